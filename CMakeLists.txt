@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(twinlog VERSION 0.1.0 LANGUAGES CXX)
+
+option(TWINLOG_WERROR "Treat compiler warnings in the source as errors" OFF)
+option(TWINLOG_TESTS "Build the tests" OFF)
+
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/libraries.cmake)
+
+foreach(layer common engine mirror)
+  twinlog_add_layer(${layer})
+endforeach()
+add_subdirectory(tools/cli)
+
+if(TWINLOG_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC fmt::fmt PRIVATE spdlog::spdlog)

@@ -1,0 +1,40 @@
+#include "common/io/frame_reader.h"
+
+#include <algorithm>
+
+#include "common/base/binary.h"
+
+namespace twinlog::io {
+
+Task<std::size_t> FrameReader::read_size(std::size_t limit) {
+  constexpr std::size_t prefix = sizeof(std::uint32_t);
+  while (end_ - begin_ < prefix) {
+    std::memmove(ahead_.data(), ahead_.data() + begin_, end_ - begin_);
+    end_ -= std::exchange(begin_, 0);
+    const std::size_t received = co_await stream_->read_some(std::span{ahead_}.subspan(end_));
+    end_ += received;
+  }
+  const std::size_t size = load_big_endian<std::uint32_t>(ahead_.data() + begin_);
+  begin_ += prefix;
+  if (size > limit) throw Malformed("a frame of {} bytes is above the limit of {}", size, limit);
+  co_return size;
+}
+
+Task<Bytes> FrameReader::read_body(std::size_t size) {
+  Bytes body = Bytes::uninitialized(size);
+  std::size_t filled = std::min(size, end_ - begin_);
+  std::memcpy(body.data(), ahead_.data() + begin_, filled);
+  begin_ += filled;
+  while (filled < size) {
+    const std::size_t received = co_await stream_->read_some(std::span{body.data() + filled, size - filled});
+    filled += received;
+  }
+  co_return body;
+}
+
+Task<Bytes> FrameReader::read(std::size_t limit) {
+  const std::size_t size = co_await read_size(limit);
+  co_return co_await read_body(size);
+}
+
+}  // namespace twinlog::io

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+
+#include "common/io/stream.h"
+
+namespace twinlog::io {
+
+// Reads frames that each start with their size as a 32-bit integer. It reads a little ahead, so that
+// small frames cost one system call or less; large ones land directly in their own buffer.
+class FrameReader {
+ public:
+  explicit FrameReader(Stream& stream) : stream_(&stream) {}
+
+  // Throws Malformed for a size above `limit`, before any memory is taken for it.
+  Task<std::size_t> read_size(std::size_t limit);
+  Task<Bytes> read_body(std::size_t size);
+  Task<Bytes> read(std::size_t limit);
+
+ private:
+  Stream* stream_;
+  std::array<char, 2048> ahead_{};
+  std::size_t begin_ = 0;
+  std::size_t end_ = 0;
+};
+
+}  // namespace twinlog::io

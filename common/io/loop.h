@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/io/task.h"
+
+namespace asio {
+class io_context;
+}
+
+namespace twinlog::io {
+
+// One thread's event loop. All that runs on it shares state without locks.
+//
+// To end one: stop(), let run() return, abandon() the unfinished tasks, destroy the objects that they
+// used, and only then destroy the loop.
+class Loop {
+ public:
+  Loop();
+  ~Loop();
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+
+  // Serves until stop(). An exception that escapes a spawned task comes out here.
+  void run();
+  // Destroys every unfinished task where it is suspended, after waiting for offloaded work.
+  void abandon();
+
+  // These three may be called from any thread.
+  void stop();
+  void post(std::function<void()> work);
+  void spawn(Task<> task);
+
+  // The loop that is running on this thread. REQUIRES: there is one.
+  static Loop& current();
+  asio::io_context& context();
+
+ private:
+  friend Task<> offload(std::function<void()> work);
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Starts a task on the current loop, to run once the caller has suspended or returned.
+inline void spawn(Task<> task) { Loop::current().spawn(std::move(task)); }
+
+Task<> sleep_for(Duration time);
+// Lets other ready work run.
+Task<> yield();
+// Runs blocking work on the loop's small pool and resumes on the loop, rethrowing what it threw.
+Task<> offload(std::function<void()> work);
+// Runs the tasks at once and waits for all of them, then rethrows the first failure.
+Task<> all_of(std::vector<Task<>> tasks);
+
+// Runs one task to its end on a loop of its own, for commands and tests. Rethrows its failure.
+void run_to_end(Task<> task);
+
+}  // namespace twinlog::io

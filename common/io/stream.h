@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "common/base/address.h"
+#include "common/base/bytes.h"
+#include "common/base/error.h"
+#include "common/io/task.h"
+
+namespace twinlog::io {
+
+// A connection could not be made, or has ended.
+class ConnectionError : public Error {
+ public:
+  using Error::Error;
+};
+
+// An ordered byte stream, on one loop. One read and one write may be under way at a time, and the
+// stream must outlive them. Failures throw ConnectionError. For a time limit, close() it from a timer.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  // Reads at least one byte. The peer's hanging up is a failure.
+  virtual Task<std::size_t> read_some(std::span<char> into) = 0;
+  virtual Task<> write(const Frame& frame) = 0;
+  // Fails the operations under way and all later ones.
+  virtual void close() = 0;
+  [[nodiscard]] virtual Address peer() const = 0;
+};
+
+}  // namespace twinlog::io

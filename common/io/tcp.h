@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+
+#include "common/base/clock.h"
+#include "common/io/stream.h"
+
+namespace twinlog::io {
+
+class Loop;
+
+// Connects on the current loop, trying each address of the name until `limit` has passed.
+Task<std::unique_ptr<Stream>> connect(Address address, Duration limit);
+
+class Listener {
+ public:
+  // Listens at once; port 0 takes a free one. Throws Error, naming the address and the cause.
+  Listener(Loop& loop, const Address& address);
+  ~Listener();
+
+  // Throws ConnectionError once closed, or when descriptors run out.
+  Task<std::unique_ptr<Stream>> accept();
+  void close();
+  [[nodiscard]] std::uint16_t port() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace twinlog::io

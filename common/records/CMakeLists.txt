@@ -1,0 +1,3 @@
+twinlog_library(
+  PUBLIC common_base
+  PRIVATE PkgConfig::isal PkgConfig::lz4 PkgConfig::snappy PkgConfig::zstd ZLIB::ZLIB)

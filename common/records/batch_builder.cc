@@ -1,0 +1,63 @@
+#include "common/records/batch_builder.h"
+
+#include <algorithm>
+
+#include "common/base/binary.h"
+#include "common/records/crc32c.h"
+
+namespace twinlog::records {
+namespace {
+
+void append_nullable(std::string& out, std::optional<std::string_view> bytes) {
+  append_varint(out, bytes ? static_cast<std::int64_t>(bytes->size()) : -1);
+  if (bytes) out += *bytes;
+}
+
+std::int64_t wrapping_difference(Timestamp time, Timestamp base) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(epoch_ms(time)) -
+                                   static_cast<std::uint64_t>(epoch_ms(base)));
+}
+
+}  // namespace
+
+void BatchBuilder::add_at(const Record& record, std::int32_t offset_delta) {
+  if (count_ == 0 && !header_.delete_horizon) header_.base_timestamp = record.timestamp;
+  ++count_;
+  last_delta_ = offset_delta;
+  newest_ = std::max(newest_, record.timestamp);
+
+  record_.assign(1, '\0');  // Attributes.
+  append_varint(record_, wrapping_difference(record.timestamp, header_.base_timestamp));
+  append_varint(record_, offset_delta);
+  append_nullable(record_, record.key);
+  append_nullable(record_, record.value);
+  append_varint(record_, static_cast<std::int64_t>(record.headers.size()));
+  for (const Header& header : record.headers) {
+    append_nullable(record_, header.key);
+    append_nullable(record_, header.value);
+  }
+  append_varint(plain_, static_cast<std::int64_t>(record_.size()));
+  plain_ += record_;
+}
+
+Batch BatchBuilder::finish() const {
+  BatchHeader header = header_;
+  if (count_ == 0) header.codec = Codec::none;
+  const std::string packed = header.codec == Codec::none ? std::string{} : compress(header.codec, plain_);
+  const std::string& payload = header.codec == Codec::none ? plain_ : packed;
+
+  header.magic = current_magic;
+  header.size = batch_header_size + payload.size();
+  header.record_count = count_;
+  header.last_offset_delta = std::max(header.last_offset_delta, last_delta_);
+  if (!header.log_append_time && count_ > 0) header.max_timestamp = newest_;
+
+  Bytes bytes = Bytes::uninitialized(header.size);
+  write_header(header, bytes.data());
+  std::ranges::copy(payload, bytes.data() + batch_header_size);
+  header.crc = crc32c(bytes.view().substr(batch_checked_position));
+  write_header(header, bytes.data());
+  return Batch{std::move(bytes)};
+}
+
+}  // namespace twinlog::records

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "common/base/clock.h"
+#include "common/base/ids.h"
+
+namespace twinlog::records {
+
+struct Header {
+  std::string_view key;
+  std::optional<std::string_view> value;
+
+  friend bool operator==(const Header&, const Header&) = default;
+};
+
+// One record. It borrows its bytes from whoever filled it in.
+struct Record {
+  Offset offset;
+  Timestamp timestamp = no_timestamp;
+  std::optional<std::string_view> key;
+  std::optional<std::string_view> value;
+  std::vector<Header> headers;
+};
+
+}  // namespace twinlog::records

@@ -1,0 +1,65 @@
+#include "common/records/record_reader.h"
+
+namespace twinlog::records {
+namespace {
+
+Bytes unpack(const Batch& batch, std::size_t limit) {
+  // The cleaner leaves empty batches with their codec set and no payload.
+  if (batch.header().codec == Codec::none || batch.payload().empty()) {
+    return batch.bytes().slice(batch_header_size, batch.payload().size());
+  }
+  return Bytes{decompress(batch.header().codec, batch.payload(), limit)};
+}
+
+std::size_t read_size(BinaryReader& reader) {
+  const std::int64_t size = reader.varint();
+  if (size < 0) throw Malformed("a record has the negative size {}", size);
+  return static_cast<std::size_t>(size);
+}
+
+std::optional<std::string_view> read_nullable(BinaryReader& reader) {
+  const std::int64_t size = reader.varint();
+  if (size < 0) return std::nullopt;
+  return reader.take(static_cast<std::size_t>(size));
+}
+
+// Wraps as Java's arithmetic does, because both numbers come from outside.
+std::int64_t wrapping_sum(std::int64_t base, std::int64_t delta) {
+  return static_cast<std::int64_t>(static_cast<std::uint64_t>(base) + static_cast<std::uint64_t>(delta));
+}
+
+}  // namespace
+
+RecordReader::RecordReader(const Batch& batch, std::size_t unpacked_limit)
+    : header_(batch.header()),
+      plain_(unpack(batch, unpacked_limit)),
+      reader_(plain_.view()),
+      left_(header_.record_count) {
+  if (left_ < 0) throw Malformed("a batch has the negative record count {}", left_);
+}
+
+Record* RecordReader::next() {
+  if (left_ == 0) {
+    if (!reader_.done())
+      throw Malformed("a batch holds more than the {} records it states", header_.record_count);
+    return nullptr;
+  }
+  --left_;
+
+  BinaryReader fields{reader_.take(read_size(reader_))};
+  fields.take(1);  // Attributes, of which none is defined.
+  const Timestamp created{Duration{wrapping_sum(epoch_ms(header_.base_timestamp), fields.varint())}};
+  record_.timestamp = header_.log_append_time ? header_.max_timestamp : created;
+  record_.offset = Offset{wrapping_sum(header_.base_offset.value, fields.varint())};
+  record_.key = read_nullable(fields);
+  record_.value = read_nullable(fields);
+  record_.headers.clear();
+  for (std::size_t count = read_size(fields); count > 0; --count) {
+    const std::string_view key = fields.take(read_size(fields));
+    record_.headers.push_back({key, read_nullable(fields)});
+  }
+  if (!fields.done()) throw Malformed("a record is longer than its fields");
+  return &record_;
+}
+
+}  // namespace twinlog::records

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/records/batch.h"
+#include "mirror/state/offsets.h"
+
+namespace twinlog::mirror {
+
+using LinkId = Strong<struct LinkIdTag, std::int32_t>;
+
+// All that a lane needs to copy one partition.
+struct LinkOrder {
+  LinkId id;
+  TopicPartition source;
+  TopicPartition target;
+  SourceOffset from;
+
+  // The rest is for a lane that speaks the protocol itself.
+  Uuid source_topic_id;
+  BrokerId source_leader;
+  BrokerId target_leader;
+  records::ProducerStamp producer;  // The sequence is that of the next record.
+  bool target_stamps_time = false;  // The target topic uses LogAppendTime.
+};
+
+enum class StopCause : std::uint8_t {
+  requested,     // By stop().
+  transient,     // A leader moved, a connection broke, an offset is out of range.
+  blocked,       // Lasts until the operator acts: missing rights, a damaged source batch.
+  refused,       // The target refuses the record at `offset`. All before it was reported as copied.
+  out_of_order,  // The target expects another sequence, or has seen a higher epoch.
+  old_format,    // The source holds messages from before Kafka 0.11, which only the record lane reads.
+};
+
+struct LinkStop {
+  StopCause cause = StopCause::requested;
+  std::string reason;  // For the operator: what happened, and the cure if there is one.
+  SourceOffset offset;
+  // Whether every write has a known outcome. If not, more may have landed than was reported, or still may.
+  bool settled = true;
+};
+
+// Told on the lane's loop, and for each link in source order. It must not call back into the lane.
+class LaneListener {
+ public:
+  virtual ~LaneListener() = default;
+
+  // The target has acknowledged these. Source offsets since the last report hold nothing to copy.
+  virtual void copied(LinkId link, Run run) = 0;
+  // Nothing before `next` is left to copy: markers, aborted or filtered records, compaction gaps.
+  virtual void passed(LinkId link, SourceOffset next) = 0;
+  // The last word on a link until it is started again. The lane holds nothing of it any more.
+  virtual void stopped(LinkId link, LinkStop stop) = 0;
+};
+
+// Moves records from source partitions to target partitions, in order and never past one that failed.
+// It stores nothing and does not recover: after a fault it stops the link, and its owner finds out
+// what landed and starts it again. All calls are made on one loop.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+
+  // REQUIRES: the link is not running in this lane.
+  virtual void start(LinkOrder order) = 0;
+  // Sends no more, waits for what is in flight, and then reports the link as stopped.
+  virtual void stop(LinkId link) = 0;
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace twinlog::mirror {
+
+// Accepts a name that one of `include` matches whole and none of `exclude` does. Patterns are Java regexes.
+class NameFilter {
+ public:
+  NameFilter() = default;  // Accepts nothing.
+  // Throws Error for a pattern that does not compile.
+  NameFilter(std::vector<std::string> include, std::vector<std::string> exclude);
+
+  [[nodiscard]] bool accepts(const std::string& name) const;
+  [[nodiscard]] const std::vector<std::string>& include() const { return include_; }
+  [[nodiscard]] const std::vector<std::string>& exclude() const { return exclude_; }
+
+  friend bool operator==(const NameFilter& left, const NameFilter& right) {
+    return left.include_ == right.include_ && left.exclude_ == right.exclude_;
+  }
+
+ private:
+  struct Compiled;
+  std::vector<std::string> include_;
+  std::vector<std::string> exclude_;
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace twinlog::mirror

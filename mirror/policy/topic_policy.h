@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/records/record.h"
+#include "mirror/policy/name_filter.h"
+#include "mirror/policy/naming.h"
+
+namespace twinlog::mirror {
+
+enum class TopicVerdict : std::uint8_t { copied, filtered_out, internal, cycle };
+
+// Which topics one flow copies, under which names, and what it does to their records.
+struct TopicPolicy {
+  Naming naming;
+  NameFilter filter;
+  bool copies_heartbeats = true;
+
+  [[nodiscard]] TopicVerdict judge(const std::string& source_topic) const;
+  [[nodiscard]] std::string target_topic(const std::string& source_topic) const;
+
+  // False if transform() would change and drop nothing, so that batches can go unopened.
+  [[nodiscard]] bool transforms_records(const std::string& source_topic) const;
+  // Edits the record, or returns false to drop it. What it adds borrows from this policy.
+  [[nodiscard]] bool transform(const std::string& source_topic, records::Record& record) const;
+
+  friend bool operator==(const TopicPolicy&, const TopicPolicy&) = default;
+};
+
+}  // namespace twinlog::mirror

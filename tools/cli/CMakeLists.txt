@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(twinlog ${sources})
+get_property(folders GLOBAL PROPERTY TWINLOG_LIBRARY_FOLDERS)
+string(REPLACE "/" "_" libraries "${folders}")
+target_link_libraries(twinlog PRIVATE ${libraries} CLI11::CLI11 twinlog_warnings)
+target_compile_definitions(twinlog PRIVATE TWINLOG_VERSION="${PROJECT_VERSION}")
+set_target_properties(twinlog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+install(TARGETS twinlog)

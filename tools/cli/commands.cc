@@ -1,0 +1,7 @@
+#include "tools/cli/command.h"
+
+namespace twinlog::cli {
+
+std::vector<Command> commands() { return {}; }
+
+}  // namespace twinlog::cli
