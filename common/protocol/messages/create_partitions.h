@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/ids.h"
+#include "common/protocol/api.h"
+#include "common/protocol/error_code.h"
+
+namespace twinlog::protocol {
+
+struct CreatePartitionsResponse {
+  struct Result {
+    std::string name;
+    ErrorCode error_code{};
+    std::optional<std::string> error_message;
+
+    static void fields(auto& m, auto& field) {
+      field(m.name);
+      field(m.error_code);
+      field(m.error_message);
+    }
+  };
+
+  std::int32_t throttle_time_ms = 0;
+  std::vector<Result> results;
+
+  static void fields(auto& m, auto& field) {
+    field(m.throttle_time_ms);
+    field(m.results);
+  }
+};
+
+struct CreatePartitionsRequest {
+  static constexpr Api api{.key = 37, .name = "CreatePartitions", .versions = {0, 3}, .flexible_since = 2};
+  using Response = CreatePartitionsResponse;
+
+  struct Assignment {
+    std::vector<BrokerId> broker_ids;
+
+    static void fields(auto& m, auto& field) { field(m.broker_ids); }
+  };
+
+  struct Topic {
+    std::string name;
+    std::int32_t count = 0;
+    std::optional<std::vector<Assignment>> assignments;
+
+    static void fields(auto& m, auto& field) {
+      field(m.name);
+      field(m.count);
+      field(m.assignments);
+    }
+  };
+
+  std::vector<Topic> topics;
+  std::int32_t timeout_ms = 0;
+  bool validate_only = false;
+
+  static void fields(auto& m, auto& field) {
+    field(m.topics);
+    field(m.timeout_ms);
+    field(m.validate_only);
+  }
+};
+
+}  // namespace twinlog::protocol

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/protocol/api.h"
+#include "common/protocol/enums.h"
+#include "common/protocol/error_code.h"
+
+namespace twinlog::protocol {
+
+struct DescribeAclsResponse {
+  struct Acl {
+    std::string principal;
+    std::string host;
+    AclOperation operation{};
+    AclPermission permission_type{};
+
+    static void fields(auto& m, auto& field) {
+      field(m.principal);
+      field(m.host);
+      field(m.operation);
+      field(m.permission_type);
+    }
+  };
+
+  struct Resource {
+    ResourceType resource_type{};
+    std::string resource_name;
+    PatternType pattern_type = PatternType::literal;
+    std::vector<Acl> acls;
+
+    static void fields(auto& m, auto& field) {
+      field(m.resource_type);
+      field(m.resource_name);
+      field(m.pattern_type);
+      field(m.acls);
+    }
+  };
+
+  std::int32_t throttle_time_ms = 0;
+  ErrorCode error_code{};
+  std::optional<std::string> error_message;
+  std::vector<Resource> resources;
+
+  static void fields(auto& m, auto& field) {
+    field(m.throttle_time_ms);
+    field(m.error_code);
+    field(m.error_message);
+    field(m.resources);
+  }
+};
+
+struct DescribeAclsRequest {
+  static constexpr Api api{.key = 29, .name = "DescribeAcls", .versions = {1, 3}, .flexible_since = 2};
+  using Response = DescribeAclsResponse;
+
+  ResourceType resource_type_filter{};
+  std::optional<std::string> resource_name_filter;
+  PatternType pattern_type_filter = PatternType::literal;
+  std::optional<std::string> principal_filter;
+  std::optional<std::string> host_filter;
+  AclOperation operation{};
+  AclPermission permission_type{};
+
+  static void fields(auto& m, auto& field) {
+    field(m.resource_type_filter);
+    field(m.resource_name_filter);
+    field(m.pattern_type_filter);
+    field(m.principal_filter);
+    field(m.host_filter);
+    field(m.operation);
+    field(m.permission_type);
+  }
+};
+
+}  // namespace twinlog::protocol

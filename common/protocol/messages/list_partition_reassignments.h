@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/ids.h"
+#include "common/protocol/api.h"
+#include "common/protocol/error_code.h"
+
+namespace twinlog::protocol {
+
+struct ListPartitionReassignmentsResponse {
+  struct Partition {
+    std::int32_t partition_index = 0;
+    std::vector<BrokerId> replicas;
+    std::vector<BrokerId> adding_replicas;
+    std::vector<BrokerId> removing_replicas;
+
+    static void fields(auto& m, auto& field) {
+      field(m.partition_index);
+      field(m.replicas);
+      field(m.adding_replicas);
+      field(m.removing_replicas);
+    }
+  };
+
+  struct Topic {
+    std::string name;
+    std::vector<Partition> partitions;
+
+    static void fields(auto& m, auto& field) {
+      field(m.name);
+      field(m.partitions);
+    }
+  };
+
+  std::int32_t throttle_time_ms = 0;
+  ErrorCode error_code{};
+  std::optional<std::string> error_message;
+  std::vector<Topic> topics;
+
+  static void fields(auto& m, auto& field) {
+    field(m.throttle_time_ms);
+    field(m.error_code);
+    field(m.error_message);
+    field(m.topics);
+  }
+};
+
+struct ListPartitionReassignmentsRequest {
+  static constexpr Api api{
+      .key = 46, .name = "ListPartitionReassignments", .versions = {0, 0}, .flexible_since = 0};
+  using Response = ListPartitionReassignmentsResponse;
+
+  struct Topic {
+    std::string name;
+    std::vector<std::int32_t> partition_indexes;
+
+    static void fields(auto& m, auto& field) {
+      field(m.name);
+      field(m.partition_indexes);
+    }
+  };
+
+  std::int32_t timeout_ms = 60000;
+  std::optional<std::vector<Topic>> topics;  // Null means all.
+
+  static void fields(auto& m, auto& field) {
+    field(m.timeout_ms);
+    field(m.topics);
+  }
+};
+
+}  // namespace twinlog::protocol

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/base/ids.h"
+#include "common/protocol/api.h"
+#include "common/protocol/error_code.h"
+
+namespace twinlog::protocol {
+
+struct OffsetForLeaderEpochResponse {
+  struct Partition {
+    ErrorCode error_code{};
+    std::int32_t partition = 0;
+    LeaderEpoch leader_epoch;
+    Offset end_offset;
+
+    static void fields(auto& m, auto& field) {
+      field(m.error_code);
+      field(m.partition);
+      field(m.leader_epoch);
+      field(m.end_offset);
+    }
+  };
+
+  struct Topic {
+    std::string topic;
+    std::vector<Partition> partitions;
+
+    static void fields(auto& m, auto& field) {
+      field(m.topic);
+      field(m.partitions);
+    }
+  };
+
+  std::int32_t throttle_time_ms = 0;
+  std::vector<Topic> topics;
+
+  static void fields(auto& m, auto& field) {
+    field(m.throttle_time_ms);
+    field(m.topics);
+  }
+};
+
+struct OffsetForLeaderEpochRequest {
+  static constexpr Api api{
+      .key = 23, .name = "OffsetForLeaderEpoch", .versions = {2, 4}, .flexible_since = 4};
+  using Response = OffsetForLeaderEpochResponse;
+
+  struct Partition {
+    std::int32_t partition = 0;
+    LeaderEpoch current_leader_epoch;
+    LeaderEpoch leader_epoch;
+
+    static void fields(auto& m, auto& field) {
+      field(m.partition);
+      field(m.current_leader_epoch);
+      field(m.leader_epoch);
+    }
+  };
+
+  struct Topic {
+    std::string topic;
+    std::vector<Partition> partitions;
+
+    static void fields(auto& m, auto& field) {
+      field(m.topic);
+      field(m.partitions);
+    }
+  };
+
+  BrokerId replica_id = BrokerId{-2};
+  std::vector<Topic> topics;
+
+  static void fields(auto& m, auto& field) {
+    field(m.replica_id, since(3));
+    field(m.topics);
+  }
+};
+
+}  // namespace twinlog::protocol
