@@ -14,6 +14,10 @@ class NameFilter {
   NameFilter(std::vector<std::string> include, std::vector<std::string> exclude);
 
   [[nodiscard]] bool accepts(const std::string& name) const;
+  // Whether one of `include` matches, whatever `exclude` says.
+  [[nodiscard]] bool includes(const std::string& name) const;
+  // The patterns of `include` that match none of `names`.
+  [[nodiscard]] std::vector<std::string> unmatched(const std::vector<std::string>& names) const;
   [[nodiscard]] const std::vector<std::string>& include() const { return include_; }
   [[nodiscard]] const std::vector<std::string>& exclude() const { return exclude_; }
 

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "common/records/record.h"
 #include "mirror/policy/name_filter.h"
 #include "mirror/policy/naming.h"
+#include "mirror/policy/transform.h"
 
 namespace twinlog::mirror {
 
@@ -16,10 +18,13 @@ struct TopicPolicy {
   Naming naming;
   NameFilter filter;
   bool copies_heartbeats = true;
+  std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
 
   [[nodiscard]] TopicVerdict judge(const std::string& source_topic) const;
   [[nodiscard]] std::string target_topic(const std::string& source_topic) const;
 
+  // The transforms that reach this topic's records. Look them up once for a link or a batch.
+  [[nodiscard]] RecordEditor editor(const std::string& source_topic) const;
   // False if transform() would change and drop nothing, so that batches can go unopened.
   [[nodiscard]] bool transforms_records(const std::string& source_topic) const;
   // Edits the record, or returns false to drop it. What it adds borrows from this policy.
