@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/metadata/metadata.h"
+
+namespace twinlog::engine {
+
+// The parts of a running node that handlers call. They are made in this order, on the loop, before any
+// request is read, and destroyed after the loop's tasks have been abandoned.
+struct Broker {
+  // Recovers every part from the disk. Throws Error.
+  explicit Broker(Metadata& cluster);
+
+  // Loads the coordinators and starts background work.
+  Task<> start();
+  // Flushes the logs and marks them clean. REQUIRES: the loop's tasks have been abandoned.
+  void close();
+
+  Metadata& metadata;
+};
+
+}  // namespace twinlog::engine

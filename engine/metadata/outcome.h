@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/protocol/error_code.h"
+#include "engine/metadata/records.h"
+
+namespace twinlog::engine {
+
+// Success, or a refusal as a client will see it.
+struct Outcome {
+  protocol::ErrorCode error{};
+  std::optional<std::string> message;
+
+  [[nodiscard]] bool ok() const { return error == protocol::ErrorCode::none; }
+};
+
+// What the controller would do about a request. A refusal carries no records.
+struct Decision {
+  Outcome outcome;
+  MetadataRecords records;
+};
+
+}  // namespace twinlog::engine

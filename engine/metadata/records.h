@@ -1,0 +1,141 @@
+#pragma once
+
+// The changes that the metadata log holds. docs/engine-metadata.md gives their format.
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/base/bytes.h"
+#include "common/protocol/enums.h"
+#include "engine/metadata/topic.h"
+
+namespace twinlog::engine {
+
+struct Acl {
+  protocol::ResourceType resource_type{};
+  protocol::PatternType pattern_type{};
+  std::string resource_name;
+  std::string principal;
+  std::string host;
+  protocol::AclOperation operation{};
+  protocol::AclPermission permission{};
+
+  friend auto operator<=>(const Acl&, const Acl&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.resource_type);
+    field(m.pattern_type);
+    field(m.resource_name);
+    field(m.principal);
+    field(m.host);
+    field(m.operation);
+    field(m.permission);
+  }
+};
+
+struct ConfigResource {
+  protocol::ConfigResourceType type{};
+  std::string name;  // For a broker, its id; empty for the defaults of all brokers.
+
+  friend auto operator<=>(const ConfigResource&, const ConfigResource&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.type);
+    field(m.name);
+  }
+};
+
+struct ScramUser {
+  std::string name;
+  std::int8_t mechanism = 0;  // 1 is SCRAM-SHA-256 and 2 is SCRAM-SHA-512.
+
+  friend auto operator<=>(const ScramUser&, const ScramUser&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.name);
+    field(m.mechanism);
+  }
+};
+
+// What checks a password, without revealing it.
+struct ScramKeys {
+  std::string salt;
+  std::string stored_key;
+  std::string server_key;
+  std::int32_t iterations = 0;
+
+  static void fields(auto& m, auto& field) {
+    field(m.salt);
+    field(m.stored_key);
+    field(m.server_key);
+    field(m.iterations);
+  }
+};
+
+// Creates the topic if it is new.
+struct PartitionsAdded {
+  std::string topic;
+  Uuid id;
+  std::vector<Placement> partitions;
+
+  static void fields(auto& m, auto& field) {
+    field(m.topic);
+    field(m.id);
+    field(m.partitions);
+  }
+};
+
+struct TopicRemoved {
+  std::string topic;
+
+  static void fields(auto& m, auto& field) { field(m.topic); }
+};
+
+struct ConfigChanged {
+  ConfigResource resource;
+  std::string key;
+  std::optional<std::string> value;  // Nothing removes the key.
+
+  static void fields(auto& m, auto& field) {
+    field(m.resource);
+    field(m.key);
+    field(m.value);
+  }
+};
+
+struct AclChanged {
+  Acl acl;
+  bool present = false;
+
+  static void fields(auto& m, auto& field) {
+    field(m.acl);
+    field(m.present);
+  }
+};
+
+struct CredentialChanged {
+  ScramUser user;
+  std::optional<ScramKeys> keys;  // Nothing removes the credential.
+
+  static void fields(auto& m, auto& field) {
+    field(m.user);
+    field(m.keys);
+  }
+};
+
+// Ids below `end` may be in use.
+struct ProducerIdsReserved {
+  ProducerId end;
+
+  static void fields(auto& m, auto& field) { field(m.end); }
+};
+
+// A record is stored with its index here, so new kinds go at the end.
+using MetadataRecord = std::variant<PartitionsAdded, TopicRemoved, ConfigChanged, AclChanged,
+                                    CredentialChanged, ProducerIdsReserved>;
+using MetadataRecords = std::vector<MetadataRecord>;
+
+std::string encode_records(const MetadataRecords& records);
+// Throws Malformed.
+MetadataRecords decode_records(Bytes bytes);
+
+}  // namespace twinlog::engine

@@ -1,0 +1,89 @@
+#pragma once
+
+// The broker's settings, with Kafka's defaults unless a comment says otherwise.
+// broker_keys.cc names the key of each.
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "common/base/clock.h"
+
+namespace twinlog::engine {
+
+struct NetworkConfig {
+  std::int32_t max_request_bytes = 100 << 20;
+  std::int64_t queued_request_bytes = std::int64_t{512} << 20;  // Negative for no limit, which is Kafka's.
+  std::int32_t max_connections = std::numeric_limits<std::int32_t>::max();
+  std::int32_t max_connections_per_ip = std::numeric_limits<std::int32_t>::max();
+  Duration max_idle = std::chrono::minutes{10};  // Negative for no limit.
+  Duration authentication_timeout{10'000};       // Kafka has none.
+  Duration failed_authentication_delay{100};
+  Duration max_session_time{0};  // Until a SASL client must log in again. Zero for no limit.
+  std::int32_t max_sasl_request_bytes = 512 << 10;
+};
+
+struct StorageConfig {
+  std::vector<std::string> log_dirs;
+  Duration retention_check_interval = std::chrono::minutes{5};
+  bool cleaner_enabled = true;
+  Duration cleaner_backoff{15'000};
+  std::int64_t cleaner_buffer_bytes = 128 << 20;
+  Duration producer_id_expiration = std::chrono::days{1};
+  std::int32_t fetch_max_bytes = 55 << 20;
+  std::int32_t fetch_session_slots = 1000;
+};
+
+struct InternalTopicConfig {
+  std::int32_t partitions = 1;  // Kafka has 50, to spread coordinators over brokers.
+  std::int32_t segment_bytes = 100 << 20;
+};
+
+struct GroupConfig {
+  InternalTopicConfig topic;
+  std::chrono::minutes offsets_retention = std::chrono::days{7};
+  Duration offsets_retention_check_interval = std::chrono::minutes{10};
+  std::int32_t offset_metadata_max_bytes = 4096;
+
+  Duration initial_rebalance_delay{3000};
+  Duration min_session_timeout{6000};
+  Duration max_session_timeout = std::chrono::minutes{30};
+  std::int32_t max_size = std::numeric_limits<std::int32_t>::max();
+
+  Duration consumer_session_timeout{45'000};
+  Duration consumer_heartbeat_interval{5000};
+  std::int32_t consumer_max_size = std::numeric_limits<std::int32_t>::max();
+  std::vector<std::string> consumer_assignors{"uniform", "range"};
+};
+
+struct TransactionConfig {
+  InternalTopicConfig topic;
+  Duration max_timeout = std::chrono::minutes{15};
+  Duration id_expiration = std::chrono::days{7};
+  Duration abort_check_interval{10'000};
+  Duration expiration_check_interval = std::chrono::hours{1};
+};
+
+struct AccessConfig {
+  std::string authorizer;   // Empty lets everyone do everything.
+  std::string super_users;  // Separated by semicolons.
+  bool allow_if_no_acl = false;
+};
+
+struct BrokerConfig {
+  std::string rack;
+  bool auto_create_topics = true;
+  bool delete_topics = true;
+  std::int32_t num_partitions = 1;
+  std::int32_t default_replication_factor = 1;
+  std::int32_t describe_partition_limit = 2000;
+
+  NetworkConfig network;
+  StorageConfig storage;
+  GroupConfig groups;
+  TransactionConfig transactions;
+  AccessConfig access;
+};
+
+}  // namespace twinlog::engine
