@@ -1,0 +1,168 @@
+#include "engine/log/disk.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+namespace twinlog::engine {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check(std::error_code fault, std::string_view action, const Path& path) {
+  if (fault) throw DiskError("cannot {} {}: {}", action, path.string(), fault.message());
+}
+
+// Makes a system call, again if a signal interrupts it, and returns its result.
+auto call(std::string_view action, const Path& path, auto system_call) {
+  auto result = system_call();
+  while (result < 0 && errno == EINTR) result = system_call();
+  if (result < 0) check({errno, std::generic_category()}, action, path);
+  return result;
+}
+
+class SystemFile final : public File {
+ public:
+  SystemFile(Path path, int flags)
+      : path_(std::move(path)),
+        descriptor_(call("open", path_, [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {}
+  ~SystemFile() override { ::close(descriptor_); }
+  SystemFile(const SystemFile&) = delete;
+  SystemFile& operator=(const SystemFile&) = delete;
+
+  void read(std::int64_t position, std::span<char> into) const override {
+    while (!into.empty()) {
+      const auto count =
+          call("read", path_, [&] { return ::pread(descriptor_, into.data(), into.size(), position); });
+      if (count == 0) throw DiskError("cannot read {}: it ends before byte {}", path_.string(), position);
+      into = into.subspan(static_cast<std::size_t>(count));
+      position += count;
+    }
+  }
+
+  void write(std::int64_t position, std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const auto count =
+          call("write", path_, [&] { return ::pwrite(descriptor_, bytes.data(), bytes.size(), position); });
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+      position += count;
+    }
+  }
+
+  void truncate(std::int64_t size) override {
+    call("truncate", path_, [&] { return ::ftruncate(descriptor_, size); });
+  }
+  void sync() override {
+    call("sync", path_, [&] { return ::fdatasync(descriptor_); });
+  }
+  [[nodiscard]] std::int64_t size() const override {
+    struct stat status{};
+    call("measure", path_, [&] { return ::fstat(descriptor_, &status); });
+    return status.st_size;
+  }
+  [[nodiscard]] int descriptor() const override { return descriptor_; }
+
+ private:
+  Path path_;
+  int descriptor_;
+};
+
+class SystemDisk final : public Disk {
+ public:
+  std::shared_ptr<File> open(const Path& file) override { return std::make_shared<SystemFile>(file, O_RDWR); }
+  std::shared_ptr<File> create(const Path& file) override {
+    return std::make_shared<SystemFile>(file, O_RDWR | O_CREAT | O_TRUNC);
+  }
+
+  bool exists(const Path& path) override {
+    std::error_code fault;
+    const bool found = fs::exists(path, fault);
+    check(fault, "look for", path);
+    return found;
+  }
+
+  Listing list(const Path& folder) override {
+    Listing listing;
+    std::error_code fault;
+    for (fs::directory_iterator at{folder, fault}; !fault && at != end(at); at.increment(fault)) {
+      struct stat status{};
+      if (::stat(at->path().c_str(), &status) != 0) continue;  // Removed meanwhile.
+      listing[at->path().filename()] = {.is_folder = S_ISDIR(status.st_mode), .size = status.st_size};
+    }
+    check(fault, "list", folder);
+    return listing;
+  }
+
+  void make_folder(const Path& folder) override {
+    std::error_code fault;
+    fs::create_directories(folder, fault);
+    check(fault, "make the folder", folder);
+  }
+
+  void rename(const Path& from, const Path& to) override {
+    call("rename", from, [&] { return ::rename(from.c_str(), to.c_str()); });
+  }
+
+  void remove(const Path& path) override {
+    std::error_code fault;
+    fs::remove_all(path, fault);
+    check(fault, "remove", path);
+  }
+
+  void sync_folder(const Path& folder) override {
+    const SystemFile opened{folder, O_RDONLY | O_DIRECTORY};
+    call("sync", folder, [&] { return ::fsync(opened.descriptor()); });
+  }
+
+  // A lock of this kind also keeps out a second engine in this process, and Apache Kafka.
+  std::shared_ptr<File> try_lock(const Path& file) override {
+    auto opened = std::make_shared<SystemFile>(file, O_RDWR | O_CREAT);
+    struct flock whole_file{};
+    whole_file.l_type = F_WRLCK;
+    if (::fcntl(opened->descriptor(), F_OFD_SETLK, &whole_file) == 0) return opened;
+    if (errno != EAGAIN && errno != EACCES) check({errno, std::generic_category()}, "lock", file);
+    return nullptr;
+  }
+
+  DiskSpace space(const Path& folder) override {
+    std::error_code fault;
+    const fs::space_info info = fs::space(folder, fault);
+    check(fault, "measure", folder);
+    return {static_cast<std::int64_t>(info.capacity), static_cast<std::int64_t>(info.available)};
+  }
+
+  std::string boot_id() override {
+    std::string id;
+    std::ifstream{"/proc/sys/kernel/random/boot_id"} >> id;
+    return id;
+  }
+};
+
+}  // namespace
+
+Disk& system_disk() {
+  static SystemDisk disk;
+  return disk;
+}
+
+std::string read_file(Disk& disk, const Path& file) {
+  const auto opened = disk.open(file);
+  std::string content(static_cast<std::size_t>(opened->size()), '\0');
+  opened->read(0, content);
+  return content;
+}
+
+void replace_file(Disk& disk, const Path& file, std::string_view content) {
+  const Path draft = file.string() + ".new";
+  const auto opened = disk.create(draft);
+  opened->write(0, content);
+  opened->sync();
+  disk.rename(draft, file);
+  disk.sync_folder(file.parent_path());
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "common/records/batch.h"
+
+namespace twinlog::engine {
+
+// The end of a producer's transaction on one partition.
+struct Marker {
+  ProducerId producer_id;
+  ProducerEpoch producer_epoch;
+  bool commit = false;
+  std::int32_t coordinator_epoch = 0;
+
+  friend bool operator==(const Marker&, const Marker&) = default;
+};
+
+records::Batch marker_batch(const Marker& marker, Timestamp now);
+// Nothing unless the batch is a transaction marker. Throws Malformed if its record is damaged.
+std::optional<Marker> read_marker(const records::Batch& batch);
+
+}  // namespace twinlog::engine
