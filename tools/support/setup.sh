@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Shared by the scripts in tools/: where things live, and installing what is missing.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/twinlog
+
+build_packages=(
+  ca-certificates ccache cmake g++ ninja-build pkgconf
+  libasio-dev libcli11-dev libfmt-dev libisal-dev liblz4-dev libpoco-dev librdkafka-dev libsasl2-dev
+  libsnappy-dev libspdlog-dev libssl-dev libzstd-dev zlib1g-dev
+)
+# shellcheck disable=SC2034  # Used by the scripts that source this file.
+{
+  unit_test_packages=(libgmock-dev libgtest-dev)
+  kafka_packages=(maven openjdk-17-jdk-headless)
+}
+
+# Installs those of the named Debian 12 packages that are missing. Other systems get the list.
+need_packages() {
+  if ! grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then
+    echo "This is not Debian 12, so nothing is installed. You need the equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package; do
+    [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "Installing ${missing[*]}" >&2
+  [ "$EUID" -eq 0 ] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Puts a Python with the packages of requirements.txt first on PATH.
+need_python() {
+  local requirements=$root/tools/support/requirements.txt venv
+  venv=$cache/python-$(sha256sum <"$requirements" | cut -c1-12)
+  need_packages python3-venv
+  mkdir -p "$cache"
+  (
+    flock 9
+    [ ! -e "$venv/complete" ] || exit 0
+    python3 -m venv --clear "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements" >&2
+    touch "$venv/complete"
+  ) 9>"$venv.lock"
+  PATH=$venv/bin:$PATH
+}
+
+# Configures build/ with the given CMake options, on top of those that it already has.
+configure() {
+  need_packages "${build_packages[@]}"
+  CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$root/build" --log-level=WARNING "$@" >/dev/null
+}
