@@ -31,7 +31,7 @@ spdlog::level::level_enum to_spdlog(Level level) {
 
 struct Troubles {
   std::mutex mutex;
-  std::unordered_map<std::string, std::string> message_by_subject;
+  std::unordered_map<std::string, std::string> kind_by_subject;
 };
 
 Troubles& troubles() {
@@ -56,15 +56,16 @@ void write(Level level, std::string_view message) {
   logger().log(to_spdlog(level), spdlog::string_view_t{line});
 }
 
-void trouble(const std::string& subject, const std::string& message) {
+void trouble(const std::string& subject, const std::string& message) { trouble(subject, message, message); }
+
+void trouble(const std::string& subject, const std::string& message, const std::string& kind) {
   const std::scoped_lock lock{troubles().mutex};
-  if (std::exchange(troubles().message_by_subject[subject], message) != message)
-    write(Level::warning, message);
+  if (std::exchange(troubles().kind_by_subject[subject], kind) != kind) write(Level::warning, message);
 }
 
 void resolved(const std::string& subject, std::string_view message) {
   const std::scoped_lock lock{troubles().mutex};
-  if (troubles().message_by_subject.erase(subject) > 0) write(Level::info, message);
+  if (troubles().kind_by_subject.erase(subject) > 0) write(Level::info, message);
 }
 
 }  // namespace twinlog::log

@@ -37,6 +37,8 @@ void error(fmt::format_string<Args...> format, Args&&... args) {
 
 // Warns of a lasting fault once: it stays quiet until `subject` has a different message or is resolved.
 void trouble(const std::string& subject, const std::string& message);
+// The same, where messages of one `kind` count as one fault.
+void trouble(const std::string& subject, const std::string& message, const std::string& kind);
 // Ends the subject's trouble. Logs `message` only if there was any.
 void resolved(const std::string& subject, std::string_view message);
 

@@ -1,0 +1,171 @@
+#include "common/client/connection.h"
+
+#include <algorithm>
+
+#include "common/client/errors.h"
+#include "common/io/frame_reader.h"
+#include "common/io/loop.h"
+#include "common/io/tcp.h"
+
+namespace twinlog::client {
+
+using protocol::ErrorCode;
+
+Connection::Connection(const SiteSettings& site, Address address, std::unique_ptr<io::Stream> stream)
+    : name_(fmt::format("site {} at {}", site.alias, to_string(address))),
+      client_id_(site.client_id),
+      request_timeout_(site.request_timeout),
+      address_(std::move(address)),
+      stream_(std::move(stream)) {}
+
+Task<std::shared_ptr<Connection>> Connection::open(const SiteSettings& site, Address address) {
+  std::unique_ptr<io::Stream> stream;
+  try {
+    stream = co_await io::connect(address, site.connect_timeout);
+  } catch (const io::ConnectionError& failure) {
+    throw io::ConnectionError("site {} at {}: {}", site.alias, to_string(address), failure.what());
+  }
+  const std::shared_ptr<Connection> connection{new Connection{site, address, std::move(stream)}};
+  io::spawn(write_requests(connection));
+  io::spawn(read_responses(connection));
+  io::spawn(watch_time(connection));
+  try {
+    // A frozen broker still accepts connections, so its first answer counts as part of connecting.
+    connection->request_timeout_ = site.connect_timeout;
+    co_await connection->learn_versions();
+    connection->request_timeout_ = site.request_timeout;
+  } catch (const Error& failure) {
+    connection->close(failure.what());
+    throw;
+  }
+  co_return connection;
+}
+
+Task<> Connection::learn_versions() {
+  const protocol::ApiVersionsRequest request{.client_software_name = "twinlog",
+                                             .client_software_version = "1"};
+  // Version 3 is the first with features. A broker that lacks it refuses in the layout of version 0.
+  for (const protocol::Version version : std::array<protocol::Version, 2>{3, 0}) {
+    const protocol::RequestHeader header{protocol::api_versions_key, version, next_correlation_id_++,
+                                         client_id_};
+    const auto exchange =
+        enqueue(header.correlation_id, protocol::encode_request(request, header), Duration{0});
+    const Bytes frame = co_await response_to(exchange);
+    BinaryReader start{frame.view()};
+    start.take(sizeof header.correlation_id);
+    if (ErrorCode{start.big_endian<std::int16_t>()} == ErrorCode::unsupported_version) continue;
+    offered_ = protocol::decode_response<protocol::ApiVersionsRequest>(frame, version);
+    throw_if_refused(offered_.error_code, name_);
+    co_return;
+  }
+  throw Refusal(ErrorCode::unsupported_version, name_);
+}
+
+std::optional<protocol::Version> Connection::version_of(const protocol::Api& api) const {
+  const auto offer =
+      std::ranges::find(offered_.api_keys, api.key, &protocol::ApiVersionsResponse::ApiVersion::api_key);
+  if (offer == offered_.api_keys.end()) return std::nullopt;
+  const protocol::Version version = std::min(offer->max_version, api.versions.last);
+  if (version < std::max(offer->min_version, api.versions.first)) return std::nullopt;
+  return version;
+}
+
+bool Connection::has_feature(std::string_view name) const {
+  return std::ranges::any_of(offered_.supported_features,
+                             [&](const auto& feature) { return feature.name == name; });
+}
+
+protocol::RequestHeader Connection::next_header(const protocol::Api& api, protocol::Version highest) {
+  protocol::Api usable = api;
+  usable.versions.last = std::min(api.versions.last, highest);
+  const auto version = version_of(usable);
+  if (!version)
+    throw Refusal(ErrorCode::unsupported_version, fmt::format("{} does not offer {}", name_, api.name));
+  next_correlation_id_ = (next_correlation_id_ % std::numeric_limits<std::int32_t>::max()) + 1;
+  return {api.key, *version, next_correlation_id_ - 1, client_id_};
+}
+
+std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlation_id, Frame frame,
+                                                          Duration broker_wait) {
+  auto exchange = std::make_shared<Exchange>();
+  if (!is_open()) return exchange;
+  exchange->correlation_id = correlation_id;
+  exchange->time_limit = request_timeout_ + broker_wait;
+  if (unanswered_.empty()) oldest_waits_since_ = steady_now();
+  unanswered_.push_back(exchange);
+  std::ranges::move(frame, std::back_inserter(unsent_));
+  queued_.notify();
+  return exchange;
+}
+
+Task<Bytes> Connection::response_to(std::shared_ptr<Exchange> exchange) {
+  while (!exchange->response && is_open()) co_await exchange->ended.wait();
+  if (!exchange->response) throw io::ConnectionError("{}: {}", name_, failure_);
+  co_return std::move(*exchange->response);
+}
+
+void Connection::throttle(Duration time) {
+  if (time > Duration{0}) throttled_until_ = std::max(throttled_until_, steady_now() + time);
+}
+
+void Connection::close(std::string_view reason) {
+  if (!is_open()) return;
+  failure_ = reason;
+  stream_->close();
+  unsent_.clear();
+  for (const auto& exchange : std::exchange(unanswered_, {})) exchange->ended.notify();
+  queued_.notify();
+  closed_.notify();
+}
+
+Task<> Connection::write_requests(std::shared_ptr<Connection> self) {
+  try {
+    while (self->is_open()) {
+      if (self->unsent_.empty()) {
+        co_await self->queued_.wait();
+      } else if (steady_now() < self->throttled_until_) {
+        co_await self->closed_.wait_until(self->throttled_until_);
+      } else {
+        const Frame frame = std::exchange(self->unsent_, {});
+        co_await self->stream_->write(frame);
+      }
+    }
+  } catch (const Error& failure) {
+    self->close(failure.what());
+  }
+}
+
+Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
+  io::FrameReader reader{*self->stream_};
+  try {
+    while (self->is_open()) {
+      Bytes frame = co_await reader.read(response_limit);
+      const auto correlation_id = BinaryReader{frame.view()}.big_endian<std::int32_t>();
+      if (self->unanswered_.empty() || self->unanswered_.front()->correlation_id != correlation_id) {
+        throw Malformed("it answered a request that was not made");
+      }
+      self->unanswered_.front()->response = std::move(frame);
+      self->unanswered_.front()->ended.notify();
+      self->unanswered_.pop_front();
+      self->oldest_waits_since_ = steady_now();
+    }
+  } catch (const Malformed& failure) {
+    self->close(fmt::format("{}; check the address and security.protocol", failure.what()));
+  } catch (const Error& failure) {
+    self->close(failure.what());
+  }
+}
+
+Task<> Connection::watch_time(std::shared_ptr<Connection> self) {
+  constexpr Duration step{1000};
+  while (self->is_open()) {
+    co_await self->closed_.wait_for(step);
+    if (self->unanswered_.empty()) continue;
+    const Duration limit = self->unanswered_.front()->time_limit;
+    if (steady_now() > std::max(self->oldest_waits_since_, self->throttled_until_) + limit) {
+      self->close(fmt::format("no answer within {} ms", limit.count()));
+    }
+  }
+}
+
+}  // namespace twinlog::client

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+
+#include "common/client/site_settings.h"
+#include "common/io/event.h"
+#include "common/io/stream.h"
+#include "common/protocol/envelope.h"
+#include "common/protocol/messages/api_versions.h"
+
+namespace twinlog::client {
+
+struct CallOptions {
+  Duration broker_wait{0};                      // How long the broker may hold the request on purpose.
+  protocol::Version highest = protocol::never;  // For a request that is filled in for older versions only.
+};
+
+// One connection to one broker, on one loop. Requests are pipelined, and answered in order.
+// Any fault closes it for good, and fails every unanswered request with io::ConnectionError.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  // Bounds the memory that a wrong address or a damaged frame can take.
+  static constexpr std::size_t response_limit = std::size_t{1} << 30;
+
+  // A request that is on its way. Pass it to receive().
+  template <class Request>
+  struct Ticket;
+
+  // Connects and learns the broker's versions. Throws Error with the cause.
+  static Task<std::shared_ptr<Connection>> open(const SiteSettings& site, Address address);
+
+  // Queues the request behind all earlier ones. Throws Refusal if the broker has no version of it in common.
+  template <class Request>
+  Ticket<Request> send(const Request& request, CallOptions options = {});
+  template <class Request>
+  Task<typename Request::Response> receive(Ticket<Request> ticket);
+  template <class Request>
+  Task<typename Request::Response> call(const Request& request, CallOptions options = {}) {
+    return receive(send(request, options));
+  }
+
+  // An open connection keeps itself alive, so its last user calls this.
+  void close(std::string_view reason = "it is not needed any more");
+  [[nodiscard]] bool is_open() const { return failure_.empty(); }
+  [[nodiscard]] const Address& address() const { return address_; }
+  // The highest version that both sides have.
+  [[nodiscard]] std::optional<protocol::Version> version_of(const protocol::Api& api) const;
+  [[nodiscard]] bool has_feature(std::string_view name) const;
+
+ private:
+  struct Exchange {
+    std::int32_t correlation_id = 0;
+    Duration time_limit{};
+    std::optional<Bytes> response;
+    io::Event ended;
+  };
+
+  Connection(const SiteSettings& site, Address address, std::unique_ptr<io::Stream> stream);
+
+  Task<> learn_versions();
+  protocol::RequestHeader next_header(const protocol::Api& api, protocol::Version highest);
+  std::shared_ptr<Exchange> enqueue(std::int32_t correlation_id, Frame frame, Duration broker_wait);
+  Task<Bytes> response_to(std::shared_ptr<Exchange> exchange);
+  void throttle(Duration time);
+
+  // Each runs for the connection's life, and holds it.
+  static Task<> write_requests(std::shared_ptr<Connection> self);
+  static Task<> read_responses(std::shared_ptr<Connection> self);
+  static Task<> watch_time(std::shared_ptr<Connection> self);
+
+  std::string name_;
+  std::string client_id_;
+  Duration request_timeout_;
+  Address address_;
+  std::unique_ptr<io::Stream> stream_;
+  protocol::ApiVersionsResponse offered_;
+
+  std::int32_t next_correlation_id_ = 0;
+  Frame unsent_;
+  std::deque<std::shared_ptr<Exchange>> unanswered_;
+  Instant oldest_waits_since_;  // A request's time starts when those before it are answered.
+  Instant throttled_until_;
+  std::string failure_;
+  io::Event queued_;
+  io::Event closed_;
+};
+
+template <class Request>
+struct Connection::Ticket {
+  std::shared_ptr<Exchange> exchange;
+  protocol::Version version = 0;
+};
+
+template <class Request>
+Connection::Ticket<Request> Connection::send(const Request& request, CallOptions options) {
+  const protocol::RequestHeader header = next_header(Request::api, options.highest);
+  return {enqueue(header.correlation_id, protocol::encode_request(request, header), options.broker_wait),
+          header.version};
+}
+
+template <class Request>
+Task<typename Request::Response> Connection::receive(Ticket<Request> ticket) {
+  const auto self = shared_from_this();
+  Bytes frame = co_await response_to(ticket.exchange);
+  auto response = protocol::decode_response<Request>(std::move(frame), ticket.version);
+  if constexpr (requires { response.throttle_time_ms; }) throttle(Duration{response.throttle_time_ms});
+  co_return response;
+}
+
+}  // namespace twinlog::client

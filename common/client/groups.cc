@@ -1,0 +1,100 @@
+#include "common/client/groups.h"
+
+#include "common/client/by_topic.h"
+#include "common/io/loop.h"
+#include "common/protocol/messages/list_groups.h"
+#include "common/protocol/messages/offset_commit.h"
+#include "common/protocol/messages/offset_fetch.h"
+
+namespace twinlog::client {
+namespace {
+
+using protocol::ErrorCode;
+
+Task<> list_on_broker(Cluster& cluster, BrokerId broker, GroupList& list) {
+  try {
+    const protocol::ListGroupsRequest request;
+    const auto connection = co_await cluster.broker(broker);
+    const auto response = co_await connection->call(request);
+    throw_if_refused(response.error_code, fmt::format("listing groups on {}", cluster.alias()));
+    for (const auto& group : response.groups) {
+      if (group.protocol_type.empty() || group.protocol_type == "consumer")
+        list.groups.insert(group.group_id);
+    }
+  } catch (const Error&) {
+    list.failure = std::current_exception();
+  }
+}
+
+template <class Request>
+Task<typename Request::Response> call_coordinator(Cluster& cluster, const Request& request,
+                                                  CallOptions options) {
+  try {
+    const BrokerId coordinator = co_await cluster.coordinator_of(request.group_id);
+    const auto connection = co_await cluster.broker(coordinator);
+    co_return co_await connection->call(request, options);
+  } catch (const Error&) {
+    cluster.forget_coordinator(request.group_id);
+    throw;
+  }
+}
+
+}  // namespace
+
+Task<GroupList> list_consumer_groups(Cluster& cluster) {
+  const std::vector<std::string> no_topics;
+  co_await cluster.describe(no_topics);
+  GroupList list;
+  std::vector<Task<>> asks;
+  for (const auto& [id, address] : cluster.brokers()) asks.push_back(list_on_broker(cluster, id, list));
+  co_await io::all_of(std::move(asks));
+  co_return list;
+}
+
+Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group) {
+  const protocol::OffsetFetchRequest request{.group_id = group};
+  const CallOptions one_group{.highest = 7};
+  const auto response = co_await call_coordinator(cluster, request, one_group);
+  const auto check = [&](ErrorCode code) {
+    if (code == ErrorCode::none) return;
+    cluster.forget_coordinator(group);
+    throw Refusal(code, fmt::format("reading the offsets of group {} on {}", group, cluster.alias()));
+  };
+  if (response.error_code != ErrorCode::group_id_not_found) check(response.error_code);
+
+  GroupPositions positions;
+  for (const auto& topic : response.topics) {
+    for (const auto& partition : topic.partitions) {
+      check(partition.error_code);
+      if (!partition.committed_offset.known()) continue;
+      positions[{topic.name, partition.partition_index}] = {partition.committed_offset,
+                                                            partition.metadata.value_or("")};
+    }
+  }
+  co_return positions;
+}
+
+Task<std::map<TopicPartition, ErrorCode>> commit_positions(Cluster& cluster, std::string group,
+                                                           const GroupPositions& positions) {
+  protocol::OffsetCommitRequest request{.group_id = group};
+  for (const auto& [name, position] : positions) {
+    entry_for(request.topics, name.topic)
+        .partitions.push_back({.partition_index = name.partition,
+                               .committed_offset = position.offset,
+                               .committed_metadata = position.metadata});
+  }
+  const CallOptions options;
+  const auto response = co_await call_coordinator(cluster, request, options);
+
+  std::map<TopicPartition, ErrorCode> refused;
+  for (const auto& topic : response.topics) {
+    for (const auto& partition : topic.partitions) {
+      if (partition.error_code == ErrorCode::none) continue;
+      refused[{topic.name, partition.partition_index}] = partition.error_code;
+      if (retriable(partition.error_code)) cluster.forget_coordinator(group);
+    }
+  }
+  co_return refused;
+}
+
+}  // namespace twinlog::client

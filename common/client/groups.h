@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "common/client/cluster.h"
+
+namespace twinlog::client {
+
+struct GroupPosition {
+  Offset offset;
+  std::string metadata;
+};
+
+using GroupPositions = std::map<TopicPartition, GroupPosition>;
+
+struct GroupList {
+  std::set<std::string> groups;
+  std::exception_ptr failure;  // Set if a broker did not answer, so that its groups are missing.
+};
+
+// The consumer groups of both protocols, and groups that only store offsets.
+Task<GroupList> list_consumer_groups(Cluster& cluster);
+
+// All that the group has committed. Throws Refusal.
+Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group);
+
+// Commits as an outsider, which a group with live members refuses. Returns the partitions that were refused.
+Task<std::map<TopicPartition, protocol::ErrorCode>> commit_positions(Cluster& cluster, std::string group,
+                                                                     const GroupPositions& positions);
+
+}  // namespace twinlog::client

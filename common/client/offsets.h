@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "common/client/cluster.h"
+#include "common/protocol/messages/list_offsets.h"
+
+namespace twinlog::client {
+
+struct ListedOffset {
+  Offset offset;  // None after a failure, or if no record is as late as the time asked for.
+  std::exception_ptr failure;
+
+  // Rethrows the failure.
+  [[nodiscard]] Offset get() const;
+};
+
+using ListedOffsets = std::map<TopicPartition, ListedOffset>;
+
+// Asks all leaders at once. `time` may be protocol::earliest_timestamp or latest_timestamp.
+// Every partition gets an entry, and fails alone.
+Task<ListedOffsets> list_offsets(
+    Cluster& cluster, std::vector<TopicPartition> partitions, Timestamp time,
+    protocol::IsolationLevel isolation = protocol::IsolationLevel::read_uncommitted);
+
+// The same for one partition, throwing its failure.
+Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time);
+
+}  // namespace twinlog::client

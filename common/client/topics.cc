@@ -1,0 +1,94 @@
+#include "common/client/topics.h"
+
+#include <algorithm>
+
+#include "common/protocol/messages/create_partitions.h"
+#include "common/protocol/messages/create_topics.h"
+#include "common/protocol/messages/describe_configs.h"
+#include "common/protocol/messages/incremental_alter_configs.h"
+
+namespace twinlog::client {
+namespace {
+
+using protocol::ErrorCode;
+
+// A KRaft controller refuses a request that needs more than 10,000 metadata records.
+constexpr std::int64_t records_per_request = 5000;
+constexpr std::size_t described_per_request = 500;
+
+std::int32_t timeout_ms(const Cluster& cluster) {
+  return static_cast<std::int32_t>(cluster.settings().request_timeout.count());
+}
+
+}  // namespace
+
+Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topics, Effect effect) {
+  Outcomes outcomes;
+  for (auto next = topics.begin(); next != topics.end();) {
+    protocol::CreateTopicsRequest request{.timeout_ms = timeout_ms(cluster),
+                                          .validate_only = effect == Effect::validate_only};
+    for (std::int64_t records = 0; next != topics.end(); ++next) {
+      records += 1 + next->partitions + std::ssize(next->configs);
+      if (records > records_per_request && !request.topics.empty()) break;
+      request.topics.push_back(
+          {.name = next->name, .num_partitions = next->partitions, .replication_factor = next->replicas});
+      for (const auto& [key, value] : next->configs) request.topics.back().configs.push_back({key, value});
+      outcomes[next->name].error = ErrorCode::unknown_server_error;
+    }
+    const auto connection = co_await cluster.controller();
+    const auto response = co_await connection->call(request);
+    for (const auto& topic : response.topics) outcomes[topic.name] = {topic.error_code, topic.error_message};
+  }
+  co_return outcomes;
+}
+
+Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::int32_t>& partitions) {
+  Outcomes outcomes;
+  if (partitions.empty()) co_return outcomes;
+  protocol::CreatePartitionsRequest request{.timeout_ms = timeout_ms(cluster)};
+  for (const auto& [name, count] : partitions) request.topics.push_back({.name = name, .count = count});
+  const auto connection = co_await cluster.controller();
+  const auto response = co_await connection->call(request);
+  for (const auto& topic : response.results) outcomes[topic.name] = {topic.error_code, topic.error_message};
+  co_return outcomes;
+}
+
+Task<std::map<std::string, DescribedConfigs>> describe_configs(Cluster& cluster,
+                                                               std::vector<std::string> topics) {
+  std::map<std::string, DescribedConfigs> described;
+  for (auto next = topics.begin(); next != topics.end();) {
+    protocol::DescribeConfigsRequest request;
+    for (; next != topics.end() && request.resources.size() < described_per_request; ++next) {
+      request.resources.push_back(
+          {.resource_type = protocol::ConfigResourceType::topic, .resource_name = *next});
+      described[*next].outcome.error = ErrorCode::unknown_server_error;
+    }
+    const auto connection = co_await cluster.any_broker();
+    const auto response = co_await connection->call(request);
+    for (const auto& result : response.results) {
+      DescribedConfigs& topic = described[result.resource_name];
+      topic.outcome = {result.error_code, result.error_message};
+      for (const auto& config : result.configs) {
+        topic.configs[config.name] = {config.value, config.config_source, config.read_only,
+                                      config.is_sensitive};
+      }
+    }
+  }
+  co_return described;
+}
+
+Task<Outcome> alter_configs(Cluster& cluster, std::string topic, const ConfigChanges& changes) {
+  protocol::IncrementalAlterConfigsRequest request;
+  request.resources.push_back({.resource_type = protocol::ConfigResourceType::topic, .resource_name = topic});
+  for (const auto& [key, value] : changes) {
+    const auto operation = value ? protocol::ConfigOperation::set : protocol::ConfigOperation::remove;
+    request.resources.back().configs.push_back({key, operation, value});
+  }
+  const auto connection = co_await cluster.any_broker();
+  const auto response = co_await connection->call(request);
+  if (response.responses.empty())
+    throw Malformed("site {} answered a change with no result", cluster.alias());
+  co_return Outcome{response.responses.front().error_code, response.responses.front().error_message};
+}
+
+}  // namespace twinlog::client

@@ -1,0 +1,60 @@
+#pragma once
+
+// Administration of topics. Each topic of a call succeeds or fails by itself.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/client/cluster.h"
+#include "common/protocol/enums.h"
+
+namespace twinlog::client {
+
+struct Outcome {
+  protocol::ErrorCode error{};
+  std::optional<std::string> message;
+
+  [[nodiscard]] bool ok() const { return error == protocol::ErrorCode::none; }
+  [[nodiscard]] std::string text() const { return explain(error, message); }
+};
+
+using Outcomes = std::map<std::string, Outcome>;
+
+struct NewTopic {
+  std::string name;
+  std::int32_t partitions = 1;
+  std::int16_t replicas = -1;
+  std::map<std::string, std::string> configs;
+};
+
+enum class Effect : std::uint8_t { apply, validate_only };
+
+Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topics,
+                             Effect effect = Effect::apply);
+Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::int32_t>& partitions);
+
+struct TopicConfig {
+  std::optional<std::string> value;
+  protocol::ConfigSource source{};
+  bool read_only = false;
+  bool sensitive = false;
+};
+
+using TopicConfigs = std::map<std::string, TopicConfig>;
+
+struct DescribedConfigs {
+  Outcome outcome;
+  TopicConfigs configs;
+};
+
+Task<std::map<std::string, DescribedConfigs>> describe_configs(Cluster& cluster,
+                                                               std::vector<std::string> topics);
+
+// A value sets the override, and none removes it.
+using ConfigChanges = std::map<std::string, std::optional<std::string>>;
+
+Task<Outcome> alter_configs(Cluster& cluster, std::string topic, const ConfigChanges& changes);
+
+}  // namespace twinlog::client
