@@ -1,1 +1,16 @@
 add_subdirectory(unit)
+
+# Each folder of pytest files is one ctest test, whose cases share their Kafka brokers.
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+list(TRANSFORM files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
+list(REMOVE_DUPLICATES folders)
+foreach(folder ${folders})
+  set(own_files ${files})
+  list(FILTER own_files INCLUDE REGEX "^${folder}/[^/]*$")
+  string(REPLACE "/" "." name ${folder})
+  string(REGEX MATCH "^[^/]*" label ${folder})
+  add_test(NAME ${name}
+    COMMAND ${PROJECT_SOURCE_DIR}/tools/python -m pytest --quiet --durations=5 ${own_files}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1500 ENVIRONMENT TWINLOG=$<TARGET_FILE:twinlog>)
+endforeach()

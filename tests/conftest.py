@@ -1,0 +1,77 @@
+"""Fixtures for every system and interoperability test. See docs/testing.md."""
+
+import os
+import secrets
+from contextlib import ExitStack
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.brokers import Engine, Kafka  # noqa: E402
+from harness.mirror import Flow  # noqa: E402
+from harness.site import Site  # noqa: E402
+
+
+@pytest.fixture
+def stack():
+    """Ends what a test starts: `kafka = stack.enter_context(Kafka(tmp_path / "kafka"))`."""
+    with ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def name():
+    """A word that no other test uses. Topics and groups that hold it leave the shared brokers afterwards."""
+    return "t" + secrets.token_hex(4)
+
+
+def _shared_kafka(variable, tmp_path_factory):
+    if bootstrap := os.environ.get(variable):
+        yield Site(bootstrap)
+    else:
+        with Kafka(tmp_path_factory.mktemp("kafka")) as kafka:
+            yield kafka
+
+
+@pytest.fixture(scope="session")
+def session_kafka_a(tmp_path_factory):
+    yield from _shared_kafka("TWINLOG_TEST_KAFKA_A", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def session_kafka_b(tmp_path_factory):
+    yield from _shared_kafka("TWINLOG_TEST_KAFKA_B", tmp_path_factory)
+
+
+@pytest.fixture
+def kafka_a(session_kafka_a, name):
+    """An Apache Kafka site that tests share: never stop it or change its broker settings."""
+    yield session_kafka_a
+    session_kafka_a.forget(name)
+
+
+@pytest.fixture
+def kafka_b(session_kafka_b, name):
+    yield session_kafka_b
+    session_kafka_b.forget(name)
+
+
+@pytest.fixture
+def engine(tmp_path):
+    """A new engine with default settings."""
+    with Engine(tmp_path / "engine") as engine:
+        yield engine
+
+
+@pytest.fixture
+def flow_between(name, tmp_path):
+    """Makes a Flow between two sites. List it after the sites' fixtures, so that its mirror ends first."""
+    with ExitStack() as mirrors:
+        yield lambda source, target, settings=None: Flow(source, target, name, tmp_path, mirrors, settings)
+
+
+@pytest.fixture
+def flow(kafka_a, kafka_b, flow_between):
+    """A flow between the shared Kafka sites, not yet started."""
+    return flow_between(kafka_a, kafka_b)

@@ -1,0 +1,1 @@
+"""What the system and interoperability tests share. It has no code in common with Twinlog."""

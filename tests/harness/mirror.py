@@ -1,0 +1,101 @@
+"""A running mirror, and the file for one flow between two sites."""
+
+import re
+
+from harness.process import KAFKA, Process, Twinlog, write_properties
+from harness.waiting import PATIENCE_S
+
+
+class Mirror(Twinlog):
+    """`twinlog mirror FILE ARGUMENTS`."""
+
+    def __init__(self, file, *arguments, env=None):
+        super().__init__(["mirror", file, *arguments], file.with_suffix(".log"), env)
+
+
+class MirrorMaker2(Process):
+    def __init__(self, file, *arguments, env=None):
+        super().__init__([KAFKA, "mirror-maker", file, *arguments], file.with_suffix(".mm2.log"), env)
+
+
+class Flow:
+    """A flow from `source` to `target` that shares no topic or group with any other test's.
+
+    Its aliases and the topics and groups that it copies all hold `name`. In settings, the aliases
+    are written A and B, as in "A->B.lane" or "B.producer.acks"; None removes a key.
+    """
+
+    def __init__(self, source, target, name, folder, stack, settings=None):
+        self.source, self.target, self.name = source, target, name
+        self.a, self.b = f"A{name}", f"B{name}"
+        self.file = folder / "mm2.properties"
+        self.mirror = None
+        self._stack = stack
+        self.settings = {
+            "clusters": f"{self.a}, {self.b}",
+            "A.bootstrap.servers": source.bootstrap,
+            "B.bootstrap.servers": target.bootstrap,
+            "A->B.enabled": True,
+            "topics": f"{name}-.*",
+            "groups": f"{name}-.*",
+            "emit.heartbeats.enabled": False,
+            "heartbeats.replication.enabled": False,
+            "replication.factor": 1,
+            "checkpoints.topic.replication.factor": 1,
+            "heartbeats.topic.replication.factor": 1,
+            "offset-syncs.topic.replication.factor": 1,
+            "offset.storage.replication.factor": 1,
+            "config.storage.replication.factor": 1,
+            "status.storage.replication.factor": 1,
+            "offset.storage.partitions": 1,
+            "status.storage.partitions": 1,
+            "refresh.topics.interval.seconds": 1,
+            "refresh.groups.interval.seconds": 1,
+            "emit.checkpoints.interval.seconds": 1,
+            "sync.group.offsets.interval.seconds": 1,
+            "sync.topic.configs.interval.seconds": 1,
+        } | (settings or {})
+
+    def __str__(self):
+        return f"{self.a}->{self.b}"
+
+    def topic(self, suffix="topic", **options):
+        """Creates a source topic that the flow copies; see Site.create_topic."""
+        return self.source.create_topic(f"{self.name}-{suffix}", **options)
+
+    def group(self, suffix="group"):
+        return f"{self.name}-{suffix}"
+
+    def remote(self, topic):
+        identity = "Identity" in self.settings.get("replication.policy.class", "")
+        return topic if identity else f"{self.a}.{topic}"
+
+    def write(self, settings=None):
+        """Adds the settings and writes the file."""
+        self.settings |= settings or {}
+
+        def with_aliases(key):
+            return re.sub(r"(?:^|(?<=->))[AB](?=\.|->)", lambda alias: alias[0] + self.name, key)
+
+        return write_properties(self.file, {with_aliases(key): value for key, value in self.settings.items()})
+
+    def start(self, settings=None, program=Mirror, arguments=(), env=None):
+        """Starts a mirror that ends with the test, and keeps it as `.mirror`."""
+        self.mirror = self._stack.enter_context(program(self.write(settings), *arguments, env=env))
+        return self.mirror
+
+    def wait_until(self, condition, what="the condition", timeout=PATIENCE_S):
+        return self.mirror.wait_until(condition, what, timeout)
+
+    def wait_for_end(self, topic, offset, partition=0, timeout=PATIENCE_S):
+        """Waits until the copy of a source topic reaches `offset`."""
+        remote = self.remote(topic)
+        what = f"{remote}-{partition} to reach {offset}"
+        self.wait_until(lambda: self.target.end_offset(remote, partition) >= offset, what, timeout)
+
+    def assert_copied(self, topic, expected=None, partition=0):
+        """Waits for the copy, which must hold exactly `expected`: by default, the source's records."""
+        expected = self.source.records(topic, partition) if expected is None else expected
+        assert expected, "an empty copy proves nothing"
+        self.wait_for_end(topic, len(expected), partition)
+        assert self.target.records(self.remote(topic), partition) == expected
