@@ -13,7 +13,7 @@ namespace twinlog::engine {
 
 class Controller;
 class MetadataStore;
-class Settings;
+struct Settings;
 
 // This node's view of the cluster, and the way to change it: decide, persist, apply. Belongs to one loop.
 class Metadata {
@@ -33,7 +33,8 @@ class Metadata {
   [[nodiscard]] BrokerId node_id() const;
   [[nodiscard]] const std::string& cluster_id() const;
   [[nodiscard]] const Image& image() const;
-  [[nodiscard]] const Settings& settings() const;
+  // For decisions that are not to be stored.
+  [[nodiscard]] const Controller& controller() const;
   // The same object for life. Its members change when an operator changes them.
   [[nodiscard]] const BrokerConfig& config() const;
   // The topic's overrides on top of the broker's defaults. Worked out at each call.

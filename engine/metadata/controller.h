@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "engine/metadata/image.h"
+#include "engine/metadata/outcome.h"
+#include "engine/settings/broker_config.h"
+#include "engine/settings/layers.h"
+
+namespace twinlog::engine {
+
+inline constexpr std::size_t max_topic_name_size = 249;
+inline constexpr std::int64_t max_new_partitions = 10'000;  // For one topic at a time.
+inline constexpr std::int64_t max_partitions = 100'000;
+inline constexpr std::size_t max_acls = 100'000;
+inline constexpr std::size_t max_config_value_size = 32'767;
+inline constexpr std::size_t max_broker_overrides = 1'000;
+inline constexpr std::int64_t producer_id_block = 1'000;
+
+using Replicas = std::vector<BrokerId>;
+
+struct ConfigEdit {
+  std::string key;
+  std::optional<std::string> value;
+  protocol::ConfigOperation operation = protocol::ConfigOperation::set;
+};
+
+struct NewTopic {
+  static constexpr std::int32_t unset = -1;
+
+  std::string name;
+  std::int32_t partitions = unset;
+  std::int32_t replication_factor = unset;
+  std::vector<Replicas> assignments;  // For each partition, in place of the two numbers.
+  std::vector<ConfigEdit> configs;
+};
+
+// What happens to the settings that a change does not name.
+enum class OtherKeys : std::uint8_t { kept, removed };
+
+// Decides changes to the metadata. It does no I/O and changes nothing: its owner stores a decision's
+// records, applies them to the image, and only then replies.
+class Controller {
+ public:
+  // The references must outlive this.
+  Controller(const Image& image, const Settings& settings, const BrokerConfig& config, std::function<Uuid()> random_id)
+      : image_(&image), settings_(&settings), config_(&config), random_id_(std::move(random_id)) {}
+
+  [[nodiscard]] const Image& image() const { return *image_; }
+  // Those of the broker, under a topic's overrides if they are given.
+  [[nodiscard]] Layers layers(const Properties* topic = nullptr) const;
+
+  [[nodiscard]] Decision create_topic(const NewTopic& topic) const;
+  // `total` counts the partitions that exist; `assignments` covers only the new ones.
+  [[nodiscard]] Decision add_partitions(const std::string& name, std::int32_t total, const std::optional<std::vector<Replicas>>& assignments) const;
+  [[nodiscard]] Decision remove_topic(const std::string& name) const;
+
+  [[nodiscard]] Decision alter_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits, OtherKeys others) const;
+  // Whether the resource exists and has settings.
+  [[nodiscard]] Outcome check_resource(const ConfigResource& resource) const;
+
+  // REQUIRES: each has passed check_acl().
+  [[nodiscard]] Decision add_acls(std::span<const Acl> acls) const;
+  [[nodiscard]] Decision reserve_producer_ids() const;
+
+ private:
+  [[nodiscard]] Outcome check_new_name(const std::string& name) const;
+  [[nodiscard]] Outcome check_room(std::int64_t new_partitions) const;
+  [[nodiscard]] Outcome check_assignments(std::span<const Replicas> assignments) const;
+  [[nodiscard]] Outcome check_shape(const NewTopic& topic, std::int64_t partitions) const;
+  [[nodiscard]] std::vector<Placement> place(std::int64_t partitions) const;
+  [[nodiscard]] Decision edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits, OtherKeys others) const;
+
+  const Image* image_;
+  const Settings* settings_;
+  const BrokerConfig* config_;
+  std::function<Uuid()> random_id_;
+};
+
+Outcome check_topic_name(std::string_view name);
+// A topic with the broker's defaults, or one of the internal topics as it must be.
+NewTopic default_topic(std::string name, const BrokerConfig& config);
+
+}  // namespace twinlog::engine

@@ -1,0 +1,98 @@
+#include "engine/metadata/image.h"
+
+#include "common/base/error.h"
+
+namespace twinlog::engine {
+
+using protocol::ConfigResourceType;
+
+void Image::apply(const MetadataRecord& record) {
+  std::visit([this](const auto& body) { change(body); }, record);
+}
+
+MetadataRecords Image::snapshot() const {
+  MetadataRecords records;
+  const auto add_overrides = [&](const ConfigResource& resource, const Overrides& overrides) {
+    for (const auto& [key, value] : overrides) records.emplace_back(ConfigChanged{resource, key, value});
+  };
+  for (const auto& [name, topic] : topics_) {
+    records.emplace_back(PartitionsAdded{name, topic.id, topic.partitions});
+    add_overrides({ConfigResourceType::topic, name}, topic.overrides);
+  }
+  for (const auto& [resource, overrides] : other_overrides_) add_overrides(resource, overrides);
+  for (const Acl& acl : acls_) records.emplace_back(AclChanged{acl, true});
+  for (const auto& [user, keys] : credentials_) records.emplace_back(CredentialChanged{user, keys});
+  records.emplace_back(ProducerIdsReserved{reserved_producer_ids_});
+  return records;
+}
+
+const Topic* Image::find_topic(std::string_view name) const {
+  const auto found = topics_.find(name);
+  return found == topics_.end() ? nullptr : &found->second;
+}
+
+const Topic* Image::find_topic(const Uuid& id) const {
+  const auto found = topic_names_.find(id);
+  return found == topic_names_.end() ? nullptr : find_topic(found->second);
+}
+
+const Image::Overrides& Image::overrides(const ConfigResource& resource) const {
+  static const Overrides none;
+  if (resource.type == ConfigResourceType::topic) {
+    const Topic* topic = find_topic(resource.name);
+    return topic == nullptr ? none : topic->overrides;
+  }
+  const auto found = other_overrides_.find(resource);
+  return found == other_overrides_.end() ? none : found->second;
+}
+
+Topic& Image::existing_topic(std::string_view name) {
+  const auto found = topics_.find(name);
+  if (found == topics_.end()) throw Malformed("a record names the unknown topic {}", name);
+  return found->second;
+}
+
+void Image::change(const PartitionsAdded& record) {
+  Topic& topic = topics_.try_emplace(record.topic, Topic{record.topic, record.id}).first->second;
+  topic.partitions.insert(topic.partitions.end(), record.partitions.begin(), record.partitions.end());
+  topic_names_.emplace(topic.id, topic.name);
+  partition_count_ += std::ssize(record.partitions);
+}
+
+void Image::change(const TopicRemoved& record) {
+  const Topic& topic = existing_topic(record.topic);
+  partition_count_ -= std::ssize(topic.partitions);
+  topic_names_.erase(topic.id);
+  topics_.erase(record.topic);
+}
+
+void Image::change(const ConfigChanged& record) {
+  Overrides& overrides = record.resource.type == ConfigResourceType::topic
+                             ? existing_topic(record.resource.name).overrides
+                             : other_overrides_[record.resource];
+  if (record.value) {
+    overrides[record.key] = *record.value;
+  } else {
+    overrides.erase(record.key);
+  }
+}
+
+void Image::change(const AclChanged& record) {
+  if (record.present) {
+    acls_.insert(record.acl);
+  } else {
+    acls_.erase(record.acl);
+  }
+}
+
+void Image::change(const CredentialChanged& record) {
+  if (record.keys) {
+    credentials_[record.user] = *record.keys;
+  } else {
+    credentials_.erase(record.user);
+  }
+}
+
+void Image::change(const ProducerIdsReserved& record) { reserved_producer_ids_ = record.end; }
+
+}  // namespace twinlog::engine

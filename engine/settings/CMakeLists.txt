@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_base common_protocol common_records PRIVATE common_properties)

@@ -1,0 +1,36 @@
+#include "engine/settings/environment.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/properties/values.h"
+
+namespace twinlog::engine {
+namespace {
+
+bool steers_the_jvm(std::string_view name) {
+  constexpr auto others = std::to_array<std::string_view>({"VERSION", "HOME", "OPTS", "LOG", "DEBUG"});
+  return name.ends_with("_OPTS") || name.starts_with("JMX_") || name.find("LOG4J") != std::string_view::npos ||
+         std::ranges::count(others, name) > 0;
+}
+
+}  // namespace
+
+std::optional<std::string> key_of_variable(std::string_view name) {
+  constexpr std::string_view prefix = "KAFKA_";
+  if (name == "CLUSTER_ID") return "cluster.id";
+  if (!name.starts_with(prefix)) return {};
+  name.remove_prefix(prefix.size());
+  if (name.empty() || steers_the_jvm(name)) return {};
+
+  constexpr std::string_view separators = "._-";  // For one, two and three underscores.
+  std::string key;
+  while (!name.empty()) {
+    const std::size_t underscores = std::min({name.find_first_not_of('_'), name.size(), separators.size()});
+    key += underscores == 0 ? name.front() : separators[underscores - 1];
+    name.remove_prefix(std::max<std::size_t>(underscores, 1));
+  }
+  return properties::lower_case(key);
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace twinlog::engine {
+
+// The broker key that an environment variable sets, by the rules of Kafka's container image:
+// KAFKA_LOG_DIRS is log.dirs, "__" is "_", "___" is "-", and CLUSTER_ID is cluster.id.
+// Nothing for other variables, and for those that only steer the JVM.
+std::optional<std::string> key_of_variable(std::string_view name);
+
+}  // namespace twinlog::engine

@@ -1,0 +1,140 @@
+#include "engine/settings/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/properties/values.h"
+#include "engine/settings/keys.h"
+#include "engine/settings/layers.h"
+#include "engine/settings/listeners.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr const char* default_log_dir = "twinlog-data";
+
+using Errors = std::vector<KeyProblem>;
+
+bool is_older_address_key(std::string_view key) {
+  return key == "host.name" || key == "port" || key == "advertised.host.name" || key == "advertised.port";
+}
+
+std::vector<std::string> list_at(const Properties& properties, const std::string& key) {
+  const auto found = properties.find(key);
+  return found == properties.end() ? std::vector<std::string>{} : properties::parse_list(found->second);
+}
+
+void settle_log_dirs(Properties& properties, Errors& errors) {
+  const std::string key = properties.contains("log.dirs") ? "log.dirs" : "log.dir";
+  if (!properties.contains(key)) {
+    properties["log.dirs"] = default_log_dir;
+    return;
+  }
+  if (list_at(properties, key).empty()) errors.push_back({key, "is empty: name a folder for the data"});
+  properties["log.dirs"] = properties[key];
+}
+
+BrokerId read_node_id(const Properties& properties, Errors& errors) {
+  std::optional<std::int32_t> id;
+  for (const char* name : {"node.id", "broker.id"}) {
+    const auto found = properties.find(name);
+    if (found == properties.end()) continue;
+    std::int32_t number = 0;
+    if (auto complaint = Key{name, &number, at_least(-1)}.set(found->second)) {
+      errors.push_back({name, std::move(*complaint)});
+    } else if (number >= 0) {  // -1 asks for one to be chosen.
+      if (id && id != number) errors.push_back({name, "differs from node.id: remove one of them"});
+      id = number;
+    }
+  }
+  return id ? BrokerId{*id} : Settings{}.node_id;
+}
+
+std::optional<std::string> read_cluster_id(const Properties& properties, Errors& errors) {
+  constexpr std::size_t max_size = 255;
+  const auto found = properties.find("cluster.id");
+  if (found == properties.end() || found->second.empty()) return {};
+  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::string_view{"-_.=+/"}.find(static_cast<char>(letter)) != std::string_view::npos; };
+  if (found->second.size() > max_size || !std::ranges::all_of(found->second, is_plain)) {
+    errors.push_back({"cluster.id", fmt::format("must be at most {} letters, digits or any of - _ . = + /", max_size)});
+  }
+  return found->second;
+}
+
+// Several nodes that each ran alone would look like one cluster, and split its data.
+void check_standalone(const Properties& properties, Errors& errors) {
+  for (const char* key : {"controller.quorum.voters", "controller.quorum.bootstrap.servers"}) {
+    if (list_at(properties, key).size() > 1) {
+      errors.push_back({key, "names several nodes, but the engine runs as a single one: remove this key"});
+    }
+  }
+  const std::vector<std::string> roles = list_at(properties, "process.roles");
+  if (!roles.empty() && std::ranges::count(roles, "broker") == 0) {
+    errors.push_back({"process.roles", "must include broker, because the engine runs as a single node"});
+  }
+}
+
+void check_together(const Properties& properties, Errors& errors) {
+  const Layers layers{.started_with = &properties};
+  const BrokerConfig config = resolve_broker(layers);
+  if (config.groups.min_session_timeout > config.groups.max_session_timeout) {
+    errors.push_back({"group.min.session.timeout.ms", "must not be above group.max.session.timeout.ms"});
+  }
+  if (config.groups.consumer_heartbeat_interval >= config.groups.consumer_session_timeout) {
+    errors.push_back({"group.consumer.heartbeat.interval.ms", "must be below group.consumer.session.timeout.ms"});
+  }
+  const std::vector<std::string>& assignors = config.groups.consumer_assignors;
+  const auto is_assignor = [](const std::string& name) { return name == "uniform" || name == "range"; };
+  if (assignors.empty() || !std::ranges::all_of(assignors, is_assignor)) {
+    errors.push_back({"group.consumer.assignors", "must list uniform, range or both"});
+  }
+  // Another class would hold rules of its own, and running without them would let the wrong people in.
+  const std::string& authorizer = config.access.authorizer;
+  if (!authorizer.empty() && !authorizer.ends_with(".StandardAuthorizer") &&
+      !authorizer.ends_with(".AclAuthorizer") && !authorizer.ends_with(".SimpleAclAuthorizer")) {
+    errors.push_back({"authorizer.class.name", "the engine loads no Java classes: for Kafka's ACLs, use org.apache.kafka.metadata.authorizer.StandardAuthorizer"});
+  }
+}
+
+bool has_effect(const std::string& key, const Settings& settings) {
+  if (is_older_address_key(key)) return list_at(settings.properties, "listeners").empty();
+  if (is_security_key(key)) {
+    return std::ranges::any_of(settings.listeners, [](const auto& one) { return one.tls || one.sasl; }) || is_obeyed_broker_key(key);
+  }
+  return is_node_key(key) || is_obeyed_broker_key(key);
+}
+
+}  // namespace
+
+bool is_node_key(std::string_view key) {
+  constexpr auto keys = std::to_array<std::string_view>(
+      {"node.id", "broker.id", "cluster.id", "log.dir", "listeners", "advertised.listeners",
+       "listener.security.protocol.map", "controller.listener.names", "process.roles"});
+  return std::ranges::count(keys, key) > 0 || is_older_address_key(key);
+}
+
+bool is_security_key(std::string_view key) {
+  return key.starts_with("ssl.") || key.starts_with("sasl.") || key.starts_with("listener.name.");
+}
+
+Settings read_settings(Properties properties, std::vector<KeyProblem>& errors) {
+  settle_log_dirs(properties, errors);
+  for (const auto& [key, value] : properties) {
+    if (auto complaint = check_broker_value(key, value)) errors.push_back({key, std::move(*complaint)});
+  }
+  check_standalone(properties, errors);
+  check_together(properties, errors);
+
+  Settings settings{.node_id = read_node_id(properties, errors),
+                    .cluster_id = read_cluster_id(properties, errors),
+                    .listeners = read_listeners(properties, errors)};
+  settings.properties = std::move(properties);
+  for (const auto& [key, value] : settings.properties) {
+    if (!has_effect(key, settings)) settings.ignored_keys.push_back(key);
+  }
+  return settings;
+}
+
+}  // namespace twinlog::engine

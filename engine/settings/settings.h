@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/address.h"
+#include "common/base/ids.h"
+
+namespace twinlog::engine {
+
+// Kafka's keys and their values.
+using Properties = std::map<std::string, std::string>;
+
+struct KeyProblem {
+  std::string key;
+  std::string reason;  // With the cure. Never holds a secret.
+};
+
+struct ListenerSettings {
+  std::string name;  // In upper case.
+  Address bound;
+  Address advertised;  // An empty host stands for this machine's name, and port 0 for the bound one.
+  bool tls = false;
+  bool sasl = false;
+};
+
+// What the broker was started with.
+struct Settings {
+  Properties properties;  // With `log.dirs` filled in, if it was missing.
+  BrokerId node_id{1};
+  std::optional<std::string> cluster_id;
+  std::vector<ListenerSettings> listeners;  // Those that serve clients.
+  std::vector<std::string> ignored_keys;
+};
+
+// Adds every mistake to `errors`. The result is only of use if there were none.
+Settings read_settings(Properties properties, std::vector<KeyProblem>& errors);
+
+// Whether the key says who this node is or how it is reached, and so is read only at the start.
+bool is_node_key(std::string_view key);
+bool is_security_key(std::string_view key);
+
+}  // namespace twinlog::engine
