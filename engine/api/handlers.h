@@ -9,6 +9,11 @@ namespace twinlog::engine {
 // Every API that the engine serves, and so advertises, in the order of their keys.
 const std::vector<Handler>& handlers();
 
+// Null for an API that is not served.
+const Handler* find_handler(std::int16_t key);
+// The answer to a version of ApiVersions that is not served, which tells the client the ones that are.
+Frame refuse_api_versions(const protocol::RequestHeader& header);
+
 // Connections.
 Handler api_versions_handler();
 Handler sasl_handshake_handler();

@@ -26,6 +26,12 @@ struct AclFilter {
   [[nodiscard]] bool matches(const Acl& acl) const;
 };
 
+// From either of the messages that carry one.
+template <class Message>
+AclFilter filter_of(const Message& message) {
+  return {message.resource_type_filter, message.pattern_type_filter, message.resource_name_filter, message.principal_filter, message.host_filter, message.operation, message.permission_type};
+}
+
 // Decides what one client may do, as Kafka's StandardAuthorizer does: a denial beats an allowance.
 // A view: its arguments must outlive it.
 class Rights {

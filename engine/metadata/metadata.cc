@@ -141,7 +141,12 @@ Task<Outcome> Metadata::change(const Decide& decide) {
 Task<Outcome> Metadata::ensure_topic(std::string name) {
   if (image().find_topic(name) != nullptr) co_return Outcome{};
   const Decide create = [&](const Controller& controller) {
-    return image().find_topic(name) != nullptr ? Decision{} : controller.create_topic(default_topic(name, config()));
+    if (image().find_topic(name) != nullptr) return Decision{};
+    Decision decision = controller.create_topic(default_topic(name, config()));
+    if (decision.outcome.error == ErrorCode::invalid_replication_factor) {
+      log::trouble(cluster_id() + " replication", "topics cannot be created on first use: set default.replication.factor=1");
+    }
+    return decision;
   };
   co_return co_await change(create);
 }

@@ -1,0 +1,37 @@
+#pragma once
+
+// What the handlers of administrative requests share.
+
+#include <set>
+
+#include "engine/api/call.h"
+#include "engine/metadata/metadata.h"
+
+namespace twinlog::engine {
+
+// Makes the change, or only decides it if the request asked for no more than validation.
+Task<Outcome> carry_out(const Call& call, const Metadata::Decide& decide, bool validate_only = false);
+
+// `operation` is describe_configs or alter_configs.
+Outcome authorize_configs(const Call& call, AclOperation operation, const ConfigResource& resource);
+// Fails also when no authorizer is set, because ACLs would then protect nothing.
+Outcome authorize_acls(const Call& call, AclOperation operation);
+bool may_create_topic(const Call& call, std::string_view name);
+
+// For fields of authorized operations: none for a caller who may not describe the cluster.
+std::int32_t cluster_operations(const Call& call);
+std::optional<std::string> rack_of(const Metadata& metadata);
+
+// The keys that more than one item has.
+template <class Item, class KeyOf>
+auto repeated_keys(const std::vector<Item>& items, KeyOf key_of) {
+  std::set<std::decay_t<std::invoke_result_t<KeyOf, const Item&>>> seen;
+  auto repeated = seen;
+  for (const Item& item : items) {
+    const auto& key = std::invoke(key_of, item);
+    if (!seen.insert(key).second) repeated.insert(key);
+  }
+  return repeated;
+}
+
+}  // namespace twinlog::engine

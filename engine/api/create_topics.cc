@@ -1,0 +1,80 @@
+#include "common/protocol/messages/create_topics.h"
+
+#include <algorithm>
+
+#include "engine/api/admin.h"
+#include "engine/api/handlers.h"
+#include "engine/metadata/controller.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::CreateTopicsRequest;
+using Response = Request::Response;
+
+// Nothing unless the partitions are numbered from 0 with no gap or repeat.
+std::optional<std::vector<Replicas>> in_order(std::vector<Request::Assignment> assignments) {
+  std::ranges::sort(assignments, {}, &Request::Assignment::partition_index);
+  std::vector<Replicas> replicas;
+  for (Request::Assignment& assignment : assignments) {
+    if (assignment.partition_index != std::ssize(replicas)) return {};
+    replicas.push_back(std::move(assignment.broker_ids));
+  }
+  return replicas;
+}
+
+Decision decide(const Request::Topic& wanted, const Controller& controller) {
+  auto assignments = in_order(wanted.assignments);
+  if (!assignments) {
+    return {{ErrorCode::invalid_replica_assignment, "Partitions must be numbered from 0, with no gap or repeat."}};
+  }
+  NewTopic topic{wanted.name, wanted.num_partitions, wanted.replication_factor, std::move(*assignments)};
+  for (const Request::Config& config : wanted.configs) topic.configs.push_back({config.name, config.value});
+  return controller.create_topic(topic);
+}
+
+// Works from the records, because a request that only validates leaves no topic to look at.
+void describe(const MetadataRecords& records, const Call& call, Response::Topic& answer) {
+  Image preview;
+  for (const MetadataRecord& record : records) preview.apply(record);
+  const Topic& topic = *preview.find_topic(answer.name);
+  answer.topic_id = topic.id;
+  if (!call.may_on_topic(AclOperation::describe_configs, topic.name)) {
+    answer.topic_config_error_code = ErrorCode::topic_authorization_failed;
+    return;
+  }
+  answer.num_partitions = static_cast<std::int32_t>(topic.partitions.size());
+  answer.replication_factor = static_cast<std::int16_t>(topic.partitions.front().replicas.size());
+  for (const Description& setting : describe_topic(call.metadata.controller().layers(&topic.overrides))) {
+    answer.configs->push_back({.name = setting.key, .value = setting.value, .config_source = setting.origins.front().source});
+  }
+}
+
+Task<Response> handle(const Request& request, const Call& call) {
+  Response response;
+  const auto repeated = repeated_keys(request.topics, &Request::Topic::name);
+  std::set<std::string_view> answered;
+  for (const Request::Topic& wanted : request.topics) {
+    if (!answered.insert(wanted.name).second) continue;
+    MetadataRecords records;
+    const Metadata::Decide create = [&](const Controller& controller) -> Decision {
+      if (repeated.contains(wanted.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
+      if (!may_create_topic(call, wanted.name)) return {{ErrorCode::topic_authorization_failed, "Authorization failed."}};
+      Decision decision = decide(wanted, controller);
+      records = decision.records;
+      return decision;
+    };
+    const Outcome outcome = co_await carry_out(call, create, request.validate_only);
+    Response::Topic answer{.name = wanted.name, .error_code = outcome.error, .error_message = outcome.message};
+    answer.configs.emplace();
+    if (outcome.ok()) describe(records, call, answer);
+    response.topics.push_back(std::move(answer));
+  }
+  co_return response;
+}
+
+}  // namespace
+
+Handler create_topics_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,37 @@
+#include "common/protocol/messages/describe_acls.h"
+
+
+#include "engine/api/admin.h"
+#include "engine/api/handlers.h"
+#include "engine/metadata/acls.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::DescribeAclsRequest;
+using Response = Request::Response;
+
+Response handle(const Request& request, const Call& call) {
+  const AclFilter filter = filter_of(request);
+  Outcome outcome = authorize_acls(call, AclOperation::describe);
+  if (outcome.ok()) outcome = filter.check();
+  Response response{.error_code = outcome.error, .error_message = outcome.message};
+  if (!outcome.ok()) return response;
+
+  auto& resources = response.resources;
+  for (const Acl& acl : call.metadata.image().acls()) {  // Those of one resource are neighbours.
+    if (!filter.matches(acl)) continue;
+    if (resources.empty() || resources.back().resource_type != acl.resource_type ||
+        resources.back().pattern_type != acl.pattern_type || resources.back().resource_name != acl.resource_name) {
+      resources.push_back({acl.resource_type, acl.resource_name, acl.pattern_type});
+    }
+    resources.back().acls.push_back({acl.principal, acl.host, acl.operation, acl.permission});
+  }
+  return response;
+}
+
+}  // namespace
+
+Handler describe_acls_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,62 @@
+#include "common/protocol/messages/describe_configs.h"
+
+#include <algorithm>
+
+#include "engine/api/admin.h"
+#include "engine/api/handlers.h"
+#include "engine/metadata/controller.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::DescribeConfigsRequest;
+using Response = Request::Response;
+
+using protocol::ConfigResourceType;
+
+std::vector<Description> describe(const ConfigResource& resource, const Controller& controller) {
+  if (resource.type == ConfigResourceType::topic) {
+    return describe_topic(controller.layers(&controller.image().overrides(resource)));
+  }
+  if (!resource.name.empty()) return describe_broker(controller.layers());
+  // The defaults of all brokers list only what has been set.
+  std::vector<Description> defaults = describe_broker({.all_brokers = controller.layers().all_brokers});
+  std::erase_if(defaults, [](const Description& setting) {
+    return setting.origins.front().source != protocol::ConfigSource::dynamic_default_broker;
+  });
+  return defaults;
+}
+
+Response::Config to_wire(const Description& setting, bool with_synonyms) {
+  Response::Config config{.name = setting.key, .value = setting.value, .read_only = setting.read_only, .config_source = setting.origins.front().source, .is_sensitive = setting.secret, .config_type = setting.type};
+  if (with_synonyms) {
+    for (const auto& [key, value, source] : setting.origins) config.synonyms.push_back({key, value, source});
+  }
+  return config;
+}
+
+Response handle(const Request& request, const Call& call) {
+  const Controller& controller = call.metadata.controller();
+  Response response;
+  std::set<ConfigResource> answered;  // A repeat of a few bytes must not cost a whole description.
+  for (const auto& [type, name, keys] : request.resources) {
+    const ConfigResource resource{type, name};
+    if (!answered.insert(resource).second) continue;
+    Outcome outcome = authorize_configs(call, AclOperation::describe_configs, resource);
+    if (outcome.ok() && type == ConfigResourceType::topic) outcome = check_topic_name(name);
+    if (outcome.ok()) outcome = controller.check_resource(resource);
+    Response::Result& result = response.results.emplace_back(Response::Result{outcome.error, outcome.message, type, name});
+    if (!outcome.ok()) continue;
+    for (const Description& setting : describe(resource, controller)) {
+      if (keys && !keys->empty() && std::ranges::count(*keys, setting.key) == 0) continue;
+      result.configs.push_back(to_wire(setting, request.include_synonyms));
+    }
+  }
+  return response;
+}
+
+}  // namespace
+
+Handler describe_configs_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,45 @@
+#include "engine/api/handlers.h"
+
+#include <algorithm>
+
+namespace twinlog::engine {
+namespace {
+
+std::int16_t key_of(const Handler& handler) { return handler.api.key; }
+
+std::vector<Handler> make_handlers() {
+  std::vector<Handler> all{
+api_versions_handler(),
+metadata_handler(),
+describe_cluster_handler(),
+describe_topic_partitions_handler(),
+find_coordinator_handler(),
+create_topics_handler(),
+create_partitions_handler(),
+delete_topics_handler(),
+list_partition_reassignments_handler(),
+describe_configs_handler(),
+alter_configs_handler(),
+incremental_alter_configs_handler(),
+list_config_resources_handler(),
+describe_acls_handler(),
+create_acls_handler(),
+delete_acls_handler(),
+};
+  std::ranges::sort(all, {}, key_of);
+  return all;
+}
+
+}  // namespace
+
+const std::vector<Handler>& handlers() {
+  static const std::vector<Handler> all = make_handlers();
+  return all;
+}
+
+const Handler* find_handler(std::int16_t key) {
+  const auto found = std::ranges::lower_bound(handlers(), key, {}, key_of);
+  return found != handlers().end() && key_of(*found) == key ? &*found : nullptr;
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,23 @@
+#include "common/protocol/messages/incremental_alter_configs.h"
+
+
+#include "engine/api/config_changes.h"
+#include "engine/api/handlers.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::IncrementalAlterConfigsRequest;
+using Response = Request::Response;
+
+ConfigEdit edit_of(const Request::Config& config) { return {config.name, config.value, config.config_operation}; }
+
+Task<Response> handle(const Request& request, const Call& call) {
+  return change_configs(request, call, OtherKeys::kept, &edit_of);
+}
+
+}  // namespace
+
+Handler incremental_alter_configs_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

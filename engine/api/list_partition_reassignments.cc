@@ -1,0 +1,22 @@
+#include "common/protocol/messages/list_partition_reassignments.h"
+
+
+#include "engine/api/handlers.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::ListPartitionReassignmentsRequest;
+using Response = Request::Response;
+
+// A partition of a single node has nowhere to move. Kafka's topic tool asks before it describes a topic.
+Response handle(const Request& /*request*/, const Call& call) {
+  if (!call.may_on_cluster(AclOperation::describe)) return {.error_code = ErrorCode::cluster_authorization_failed};
+  return {};
+}
+
+}  // namespace
+
+Handler list_partition_reassignments_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

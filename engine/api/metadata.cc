@@ -1,0 +1,84 @@
+#include "common/protocol/messages/metadata.h"
+
+#include <set>
+
+#include "engine/api/admin.h"
+#include "engine/api/handlers.h"
+#include "engine/metadata/controller.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::MetadataRequest;
+using Response = Request::Response;
+
+Response::Topic describe(const Topic& topic, const Request& request, const Call& call) {
+  Response::Topic answer{.name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name)};
+  answer.partitions.reserve(topic.partitions.size());
+  for (std::int32_t index = 0; const Placement& placement : topic.partitions) {
+    answer.partitions.push_back({.partition_index = index++, .leader_id = placement.leader, .leader_epoch = placement.leader_epoch, .replica_nodes = placement.replicas, .isr_nodes = placement.in_sync});
+  }
+  if (request.include_topic_authorized_operations) {
+    answer.topic_authorized_operations = call.authorized_operations(ResourceType::topic, topic.name);
+  }
+  return answer;
+}
+
+Response::Topic describe_by_id(const Uuid& id, const Request& request, const Call& call) {
+  const Topic* topic = call.metadata.image().find_topic(id);
+  if (topic == nullptr) return {.error_code = ErrorCode::unknown_topic_id, .topic_id = id};
+  if (!call.may_on_topic(AclOperation::describe, topic->name)) {
+    return {.error_code = ErrorCode::topic_authorization_failed, .topic_id = id};
+  }
+  return describe(*topic, request, call);
+}
+
+// Unlike Kafka, this answers once a topic that it creates exists, so that the client need not ask again.
+Task<ErrorCode> find_or_create(const std::string& name, const Request& request, const Call& call) {
+  if (!call.may_on_topic(AclOperation::describe, name)) co_return ErrorCode::topic_authorization_failed;
+  if (call.metadata.image().find_topic(name) != nullptr) co_return ErrorCode::none;
+  const bool create = request.allow_auto_topic_creation && call.metadata.config().auto_create_topics;
+  if (create && !may_create_topic(call, name)) co_return ErrorCode::topic_authorization_failed;
+  if (const Outcome legal = check_topic_name(name); !legal.ok()) co_return legal.error;
+  if (!create) co_return ErrorCode::unknown_topic_or_partition;
+  const Outcome created = co_await call.metadata.ensure_topic(name);
+  co_return created.error;
+}
+
+Task<> describe_named(const Request& request, const Call& call, Response& response) {
+  std::set<std::string_view> names;
+  std::set<Uuid> ids;
+  for (const Request::Topic& wanted : *request.topics) {
+    if (call.version < 12 && (wanted.topic_id.known() || !wanted.name)) {
+      response.topics.push_back({.error_code = ErrorCode::invalid_request, .name = wanted.name.value_or(""), .topic_id = wanted.topic_id});
+    } else if (wanted.topic_id.known() || !wanted.name) {
+      if (ids.insert(wanted.topic_id).second) response.topics.push_back(describe_by_id(wanted.topic_id, request, call));
+    } else if (names.insert(*wanted.name).second) {
+      const ErrorCode error = co_await find_or_create(*wanted.name, request, call);
+      const Topic* topic = error == ErrorCode::none ? call.metadata.image().find_topic(*wanted.name) : nullptr;
+      response.topics.push_back(topic != nullptr ? describe(*topic, request, call) : Response::Topic{.error_code = error, .name = wanted.name});
+    }
+  }
+}
+
+Task<Response> handle(const Request& request, const Call& call) {
+  const Metadata& metadata = call.metadata;
+  Response response{.cluster_id = metadata.cluster_id(), .controller_id = metadata.node_id()};
+  response.brokers.push_back({metadata.node_id(), call.caller.advertised.host, call.caller.advertised.port, rack_of(metadata)});
+  if (request.include_cluster_authorized_operations) response.cluster_authorized_operations = cluster_operations(call);
+
+  if (request.topics && !(call.version == 0 && request.topics->empty())) {
+    co_await describe_named(request, call, response);
+    co_return response;
+  }
+  for (const auto& [name, topic] : metadata.image().topics()) {
+    if (call.may_on_topic(AclOperation::describe, name)) response.topics.push_back(describe(topic, request, call));
+  }
+  co_return response;
+}
+
+}  // namespace
+
+Handler metadata_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine
