@@ -3,22 +3,15 @@
 // The engine: a broker that speaks Kafka's protocol. This is all that the rest of the program sees of it.
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "common/base/address.h"
+#include "engine/settings/environment.h"
+#include "engine/settings/settings.h"
 
 namespace twinlog::engine {
-
-// Kafka's broker keys and their values.
-using Properties = std::map<std::string, std::string>;
-
-struct KeyProblem {
-  std::string key;
-  std::string reason;  // With the cure. Never holds a secret.
-};
 
 struct Validation {
   std::vector<KeyProblem> errors;

@@ -14,10 +14,12 @@ Task<Outcome> carry_out(const Call& call, const Metadata::Decide& decide, bool v
 
 Outcome authorize_configs(const Call& call, AclOperation operation, const ConfigResource& resource) {
   if (resource.type == ConfigResourceType::topic) {
-    return call.may_on_topic(operation, resource.name) ? Outcome{} : Outcome{ErrorCode::topic_authorization_failed};
+    return call.may_on_topic(operation, resource.name) ? Outcome{}
+                                                       : Outcome{ErrorCode::topic_authorization_failed};
   }
   if (resource.type == ConfigResourceType::group) {
-    return call.may_on_group(operation, resource.name) ? Outcome{} : Outcome{ErrorCode::group_authorization_failed};
+    return call.may_on_group(operation, resource.name) ? Outcome{}
+                                                       : Outcome{ErrorCode::group_authorization_failed};
   }
   return call.may_on_cluster(operation) ? Outcome{} : Outcome{ErrorCode::cluster_authorization_failed};
 }
@@ -25,7 +27,8 @@ Outcome authorize_configs(const Call& call, AclOperation operation, const Config
 Outcome authorize_acls(const Call& call, AclOperation operation) {
   if (!call.may_on_cluster(operation)) return {ErrorCode::cluster_authorization_failed};
   if (call.metadata.config().access.authorizer.empty()) {
-    return {ErrorCode::security_disabled, "No authorizer is configured on the broker: set authorizer.class.name."};
+    return {ErrorCode::security_disabled,
+            "No authorizer is configured on the broker: set authorizer.class.name."};
   }
   return {};
 }

@@ -1,6 +1,5 @@
 #include "common/protocol/messages/alter_configs.h"
 
-
 #include "engine/api/config_changes.h"
 #include "engine/api/handlers.h"
 

@@ -12,20 +12,27 @@ using Request = protocol::ApiVersionsRequest;
 using Response = Request::Response;
 
 bool is_software_label(std::string_view text) {
-  const auto is_alphanumeric = [](char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; };
-  const auto is_legal = [&](char letter) { return is_alphanumeric(letter) || letter == '-' || letter == '.'; };
-  return !text.empty() && is_alphanumeric(text.front()) && is_alphanumeric(text.back()) && std::ranges::all_of(text, is_legal);
+  const auto is_alphanumeric = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0;
+  };
+  const auto is_legal = [&](char letter) {
+    return is_alphanumeric(letter) || letter == '-' || letter == '.';
+  };
+  return !text.empty() && is_alphanumeric(text.front()) && is_alphanumeric(text.back()) &&
+         std::ranges::all_of(text, is_legal);
 }
 
 Response handle(const Request& request, const Call& call) {
-  if (call.version >= 3 && !(is_software_label(request.client_software_name) && is_software_label(request.client_software_version))) {
+  if (call.version >= 3 && !(is_software_label(request.client_software_name) &&
+                             is_software_label(request.client_software_version))) {
     return {.error_code = ErrorCode::invalid_request};
   }
   Response response;
   for (const Handler& handler : handlers()) {
     const auto& [key, name, versions, flexible_since] = handler.api;
     // As Kafka does: older librdkafka compresses nothing unless Produce is listed from version 0.
-    const protocol::Version first = key == protocol::ProduceRequest::api.key ? protocol::Version{0} : versions.first;
+    const protocol::Version first =
+        key == protocol::ProduceRequest::api.key ? protocol::Version{0} : versions.first;
     response.api_keys.push_back({key, first, versions.last});
   }
   response.supported_features = {{"twinlog.standalone", 1, 1}};
@@ -36,8 +43,10 @@ Response handle(const Request& request, const Call& call) {
 
 Frame refuse_api_versions(const protocol::RequestHeader& header) {
   const auto& [first, last] = Request::api.versions;
-  const Response response{.error_code = ErrorCode::unsupported_version, .api_keys = {{Request::api.key, first, last}}};
-  return protocol::encode_response<Request>(response, {.version = 0, .correlation_id = header.correlation_id});
+  const Response response{.error_code = ErrorCode::unsupported_version,
+                          .api_keys = {{Request::api.key, first, last}}};
+  return protocol::encode_response<Request>(response,
+                                            {.version = 0, .correlation_id = header.correlation_id});
 }
 
 Handler api_versions_handler() { return make_handler(&handle); }

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <vector>
+
+#include "engine/log/data_directory.h"
 #include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {
@@ -8,7 +12,10 @@ namespace twinlog::engine {
 // request is read, and destroyed after the loop's tasks have been abandoned.
 struct Broker {
   // Recovers every part from the disk. Throws Error.
-  explicit Broker(Metadata& cluster);
+  Broker(Metadata& cluster, Disk& disk, std::vector<DataDirectory> directories);
+  ~Broker();
+  Broker(const Broker&) = delete;
+  Broker& operator=(const Broker&) = delete;
 
   // Loads the coordinators and starts background work.
   Task<> start();
@@ -16,6 +23,7 @@ struct Broker {
   void close();
 
   Metadata& metadata;
+  std::vector<DataDirectory> locked_directories;
 };
 
 }  // namespace twinlog::engine

@@ -8,13 +8,15 @@ namespace twinlog::engine {
 namespace {
 
 Rights rights_of(const Call& call) {
-  return {call.metadata.config().access, call.metadata.image().acls(), call.caller.principal, call.caller.host};
+  return {call.metadata.config().access, call.metadata.image().acls(), call.caller.principal,
+          call.caller.host};
 }
 
 std::vector<AclOperation> operations_on(ResourceType type) {
   using enum AclOperation;
   switch (type) {
-    case ResourceType::topic: return {read, write, create, remove, alter, describe, describe_configs, alter_configs};
+    case ResourceType::topic:
+      return {read, write, create, remove, alter, describe, describe_configs, alter_configs};
     case ResourceType::group: return {read, remove, describe, describe_configs, alter_configs};
     case ResourceType::cluster:
       return {create, alter, describe, cluster_action, describe_configs, alter_configs, idempotent_write};
@@ -27,7 +29,8 @@ std::vector<AclOperation> operations_on(ResourceType type) {
 bool Call::may(AclOperation operation, ResourceType type, std::string_view name) const {
   const bool allowed = rights_of(*this).allow(operation, type, name);
   if (!allowed) {
-    log::debug("{} from {} is denied ACL operation {} on \"{:.249}\"", caller.principal, caller.host, static_cast<int>(operation), name);
+    log::debug("{} from {} is denied ACL operation {} on \"{:.249}\"", caller.principal, caller.host,
+               static_cast<int>(operation), name);
   }
   return allowed;
 }

@@ -10,13 +10,16 @@ namespace twinlog::engine {
 template <class Request>
 Task<typename Request::Response> change_configs(const Request& request, const Call& call, OtherKeys others,
                                                 ConfigEdit (*edit_of)(const typename Request::Config&)) {
-  const auto resource_of = [](const auto& wanted) { return ConfigResource{wanted.resource_type, wanted.resource_name}; };
+  const auto resource_of = [](const auto& wanted) {
+    return ConfigResource{wanted.resource_type, wanted.resource_name};
+  };
   const auto repeated = repeated_keys(request.resources, resource_of);
   typename Request::Response response;
   for (const auto& wanted : request.resources) {
     const ConfigResource resource = resource_of(wanted);
     const Metadata::Decide alter = [&](const Controller& controller) -> Decision {
-      if (repeated.contains(resource)) return {{ErrorCode::invalid_request, "Each resource must appear at most once."}};
+      if (repeated.contains(resource))
+        return {{ErrorCode::invalid_request, "Each resource must appear at most once."}};
       const Outcome allowed = authorize_configs(call, AclOperation::alter_configs, resource);
       if (!allowed.ok()) return {allowed};
       std::vector<ConfigEdit> edits;

@@ -1,6 +1,5 @@
 #include "common/protocol/messages/create_acls.h"
 
-
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/acls.h"
@@ -17,7 +16,10 @@ Task<Response> handle(const Request& request, const Call& call) {
   Response response;
   std::vector<Acl> valid;
   for (const Request::Creation& wanted : request.creations) {
-    Acl acl{wanted.resource_type, wanted.resource_pattern_type, wanted.resource_name, wanted.principal, wanted.host, wanted.operation, wanted.permission_type};
+    Acl acl{wanted.resource_type,  wanted.resource_pattern_type,
+            wanted.resource_name,  wanted.principal,
+            wanted.host,           wanted.operation,
+            wanted.permission_type};
     const Outcome outcome = allowed.ok() ? check_acl(acl) : allowed;
     response.results.push_back({outcome.error, outcome.message});
     if (outcome.ok()) valid.push_back(std::move(acl));

@@ -1,6 +1,5 @@
 #include "common/protocol/messages/create_partitions.h"
 
-
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/controller.h"
@@ -15,7 +14,8 @@ Decision decide(const Request::Topic& topic, const Controller& controller) {
   std::optional<std::vector<Replicas>> assignments;
   if (topic.assignments) {
     assignments.emplace();
-    for (const Request::Assignment& assignment : *topic.assignments) assignments->push_back(assignment.broker_ids);
+    for (const Request::Assignment& assignment : *topic.assignments)
+      assignments->push_back(assignment.broker_ids);
   }
   return controller.add_partitions(topic.name, topic.count, assignments);
 }
@@ -28,7 +28,8 @@ Task<Response> handle(const Request& request, const Call& call) {
     if (!answered.insert(topic.name).second) continue;
     const Metadata::Decide grow = [&](const Controller& controller) -> Decision {
       if (repeated.contains(topic.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
-      if (!call.may_on_topic(AclOperation::alter, topic.name)) return {{ErrorCode::topic_authorization_failed}};
+      if (!call.may_on_topic(AclOperation::alter, topic.name))
+        return {{ErrorCode::topic_authorization_failed}};
       return decide(topic, controller);
     };
     const Outcome outcome = co_await carry_out(call, grow, request.validate_only);

@@ -26,7 +26,8 @@ std::optional<std::vector<Replicas>> in_order(std::vector<Request::Assignment> a
 Decision decide(const Request::Topic& wanted, const Controller& controller) {
   auto assignments = in_order(wanted.assignments);
   if (!assignments) {
-    return {{ErrorCode::invalid_replica_assignment, "Partitions must be numbered from 0, with no gap or repeat."}};
+    return {{ErrorCode::invalid_replica_assignment,
+             "Partitions must be numbered from 0, with no gap or repeat."}};
   }
   NewTopic topic{wanted.name, wanted.num_partitions, wanted.replication_factor, std::move(*assignments)};
   for (const Request::Config& config : wanted.configs) topic.configs.push_back({config.name, config.value});
@@ -46,7 +47,8 @@ void describe(const MetadataRecords& records, const Call& call, Response::Topic&
   answer.num_partitions = static_cast<std::int32_t>(topic.partitions.size());
   answer.replication_factor = static_cast<std::int16_t>(topic.partitions.front().replicas.size());
   for (const Description& setting : describe_topic(call.metadata.controller().layers(&topic.overrides))) {
-    answer.configs->push_back({.name = setting.key, .value = setting.value, .config_source = setting.origins.front().source});
+    answer.configs->push_back(
+        {.name = setting.key, .value = setting.value, .config_source = setting.origins.front().source});
   }
 }
 
@@ -59,13 +61,15 @@ Task<Response> handle(const Request& request, const Call& call) {
     MetadataRecords records;
     const Metadata::Decide create = [&](const Controller& controller) -> Decision {
       if (repeated.contains(wanted.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
-      if (!may_create_topic(call, wanted.name)) return {{ErrorCode::topic_authorization_failed, "Authorization failed."}};
+      if (!may_create_topic(call, wanted.name))
+        return {{ErrorCode::topic_authorization_failed, "Authorization failed."}};
       Decision decision = decide(wanted, controller);
       records = decision.records;
       return decision;
     };
     const Outcome outcome = co_await carry_out(call, create, request.validate_only);
-    Response::Topic answer{.name = wanted.name, .error_code = outcome.error, .error_message = outcome.message};
+    Response::Topic answer{
+        .name = wanted.name, .error_code = outcome.error, .error_message = outcome.message};
     answer.configs.emplace();
     if (outcome.ok()) describe(records, call, answer);
     response.topics.push_back(std::move(answer));

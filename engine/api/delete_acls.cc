@@ -1,6 +1,5 @@
 #include "common/protocol/messages/delete_acls.h"
 
-
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/acls.h"
@@ -18,7 +17,13 @@ Response::FilterResult match(const AclFilter& filter, const Image& image, std::s
   for (const Acl& acl : image.acls()) {
     // Each is reported under the first filter that matches it, which bounds the answer.
     if (!filter.matches(acl) || !doomed.insert(acl).second) continue;
-    result.matching_acls.push_back({.resource_type = acl.resource_type, .resource_name = acl.resource_name, .pattern_type = acl.pattern_type, .principal = acl.principal, .host = acl.host, .operation = acl.operation, .permission_type = acl.permission});
+    result.matching_acls.push_back({.resource_type = acl.resource_type,
+                                    .resource_name = acl.resource_name,
+                                    .pattern_type = acl.pattern_type,
+                                    .principal = acl.principal,
+                                    .host = acl.host,
+                                    .operation = acl.operation,
+                                    .permission_type = acl.permission});
   }
   return result;
 }

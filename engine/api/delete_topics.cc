@@ -1,6 +1,5 @@
 #include "common/protocol/messages/delete_topics.h"
 
-
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/controller.h"
@@ -14,7 +13,8 @@ using Response = Request::Response;
 // Fills in the half of the topic's identity that the request left out, if the caller may know it.
 Decision decide(const Call& call, const Controller& controller, Response::Topic& answer) {
   if (!call.metadata.config().delete_topics) {
-    return {{call.version < 3 ? ErrorCode::invalid_request : ErrorCode::topic_deletion_disabled, "delete.topic.enable is false."}};
+    return {{call.version < 3 ? ErrorCode::invalid_request : ErrorCode::topic_deletion_disabled,
+             "delete.topic.enable is false."}};
   }
   if (answer.name.has_value() == answer.topic_id.known()) {
     return {{ErrorCode::invalid_request, "Give either the topic's name or its id."}};
@@ -25,10 +25,12 @@ Decision decide(const Call& call, const Controller& controller, Response::Topic&
   const std::string name = topic == nullptr ? *answer.name : topic->name;
 
   const bool on_all = call.may_on_cluster(AclOperation::remove);
-  if (!on_all && !call.may_on_topic(AclOperation::describe, name)) return {{ErrorCode::topic_authorization_failed}};
+  if (!on_all && !call.may_on_topic(AclOperation::describe, name))
+    return {{ErrorCode::topic_authorization_failed}};
   answer.name = name;
   if (topic != nullptr) {
-    if (!on_all && !call.may_on_topic(AclOperation::remove, name)) return {{ErrorCode::topic_authorization_failed}};
+    if (!on_all && !call.may_on_topic(AclOperation::remove, name))
+      return {{ErrorCode::topic_authorization_failed}};
     answer.topic_id = topic->id;
   }
   return controller.remove_topic(name);

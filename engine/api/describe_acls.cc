@@ -1,6 +1,5 @@
 #include "common/protocol/messages/describe_acls.h"
 
-
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/acls.h"
@@ -22,7 +21,8 @@ Response handle(const Request& request, const Call& call) {
   for (const Acl& acl : call.metadata.image().acls()) {  // Those of one resource are neighbours.
     if (!filter.matches(acl)) continue;
     if (resources.empty() || resources.back().resource_type != acl.resource_type ||
-        resources.back().pattern_type != acl.pattern_type || resources.back().resource_name != acl.resource_name) {
+        resources.back().pattern_type != acl.pattern_type ||
+        resources.back().resource_name != acl.resource_name) {
       resources.push_back({acl.resource_type, acl.resource_name, acl.pattern_type});
     }
     resources.back().acls.push_back({acl.principal, acl.host, acl.operation, acl.permission});

@@ -1,6 +1,5 @@
 #include "common/protocol/messages/describe_cluster.h"
 
-
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 
@@ -19,8 +18,10 @@ Response handle(const Request& request, const Call& call) {
   }
   const Metadata& metadata = call.metadata;
   Response response{.cluster_id = metadata.cluster_id(), .controller_id = metadata.node_id()};
-  response.brokers.push_back({metadata.node_id(), call.caller.advertised.host, call.caller.advertised.port, rack_of(metadata)});
-  if (request.include_cluster_authorized_operations) response.cluster_authorized_operations = cluster_operations(call);
+  response.brokers.push_back(
+      {metadata.node_id(), call.caller.advertised.host, call.caller.advertised.port, rack_of(metadata)});
+  if (request.include_cluster_authorized_operations)
+    response.cluster_authorized_operations = cluster_operations(call);
   return response;
 }
 

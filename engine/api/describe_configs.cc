@@ -28,7 +28,12 @@ std::vector<Description> describe(const ConfigResource& resource, const Controll
 }
 
 Response::Config to_wire(const Description& setting, bool with_synonyms) {
-  Response::Config config{.name = setting.key, .value = setting.value, .read_only = setting.read_only, .config_source = setting.origins.front().source, .is_sensitive = setting.secret, .config_type = setting.type};
+  Response::Config config{.name = setting.key,
+                          .value = setting.value,
+                          .read_only = setting.read_only,
+                          .config_source = setting.origins.front().source,
+                          .is_sensitive = setting.secret,
+                          .config_type = setting.type};
   if (with_synonyms) {
     for (const auto& [key, value, source] : setting.origins) config.synonyms.push_back({key, value, source});
   }
@@ -45,7 +50,8 @@ Response handle(const Request& request, const Call& call) {
     Outcome outcome = authorize_configs(call, AclOperation::describe_configs, resource);
     if (outcome.ok() && type == ConfigResourceType::topic) outcome = check_topic_name(name);
     if (outcome.ok()) outcome = controller.check_resource(resource);
-    Response::Result& result = response.results.emplace_back(Response::Result{outcome.error, outcome.message, type, name});
+    Response::Result& result =
+        response.results.emplace_back(Response::Result{outcome.error, outcome.message, type, name});
     if (!outcome.ok()) continue;
     for (const Description& setting : describe(resource, controller)) {
       if (keys && !keys->empty() && std::ranges::count(*keys, setting.key) == 0) continue;

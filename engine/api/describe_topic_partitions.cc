@@ -29,41 +29,53 @@ std::set<std::string_view> wanted_names(const Request& request, const Call& call
 bool has_valid_cursor(const Request& request) {
   if (!request.cursor) return true;
   return request.cursor->partition_index >= 0 &&
-         (request.topics.empty() || std::ranges::count(request.topics, request.cursor->topic_name, &Request::Topic::name) > 0);
+         (request.topics.empty() ||
+          std::ranges::count(request.topics, request.cursor->topic_name, &Request::Topic::name) > 0);
 }
 
 ErrorCode check_topic(std::string_view name, const Call& call) {
   if (!call.may_on_topic(AclOperation::describe, name)) return ErrorCode::topic_authorization_failed;
   if (call.metadata.image().find_topic(name) != nullptr) return ErrorCode::none;
-  return check_topic_name(name).ok() ? ErrorCode::unknown_topic_or_partition : ErrorCode::invalid_topic_exception;
+  return check_topic_name(name).ok() ? ErrorCode::unknown_topic_or_partition
+                                     : ErrorCode::invalid_topic_exception;
 }
 
 Response::Partition describe(const Topic& topic, std::int32_t index) {
   const Placement& placement = topic.partitions[static_cast<std::size_t>(index)];
-  return {.partition_index = index, .leader_id = placement.leader, .leader_epoch = placement.leader_epoch, .replica_nodes = placement.replicas, .isr_nodes = placement.in_sync,
-          .eligible_leader_replicas = std::vector<BrokerId>{}, .last_known_elr = std::vector<BrokerId>{}};
+  return {.partition_index = index,
+          .leader_id = placement.leader,
+          .leader_epoch = placement.leader_epoch,
+          .replica_nodes = placement.replicas,
+          .isr_nodes = placement.in_sync,
+          .eligible_leader_replicas = std::vector<BrokerId>{},
+          .last_known_elr = std::vector<BrokerId>{}};
 }
 
 Response handle(const Request& request, const Call& call) {
   Response response;
   if (!has_valid_cursor(request)) {
-    for (const Request::Topic& topic : request.topics) response.topics.push_back({ErrorCode::invalid_request, topic.name});
+    for (const Request::Topic& topic : request.topics)
+      response.topics.push_back({ErrorCode::invalid_request, topic.name});
     return response;
   }
-  std::int32_t room = std::clamp(request.response_partition_limit, 1, call.metadata.config().describe_partition_limit);
+  std::int32_t room =
+      std::clamp(request.response_partition_limit, 1, call.metadata.config().describe_partition_limit);
   for (const std::string_view name : wanted_names(request, call)) {
     if (room == 0) {
       response.next_cursor = {std::string{name}, 0};
       break;
     }
-    Response::Topic& answer = response.topics.emplace_back(Response::Topic{check_topic(name, call), std::string{name}});
+    Response::Topic& answer =
+        response.topics.emplace_back(Response::Topic{check_topic(name, call), std::string{name}});
     if (answer.error_code != ErrorCode::none) continue;
     const Topic& topic = *call.metadata.image().find_topic(name);
     answer.topic_id = topic.id;
     answer.is_internal = is_internal_topic(name);
     answer.topic_authorized_operations = call.authorized_operations(ResourceType::topic, name);
-    std::int32_t index = request.cursor && request.cursor->topic_name == name ? request.cursor->partition_index : 0;
-    for (; topic.has_partition(index) && room > 0; ++index, --room) answer.partitions.push_back(describe(topic, index));
+    std::int32_t index =
+        request.cursor && request.cursor->topic_name == name ? request.cursor->partition_index : 0;
+    for (; topic.has_partition(index) && room > 0; ++index, --room)
+      answer.partitions.push_back(describe(topic, index));
     if (topic.has_partition(index)) {
       response.next_cursor = {topic.name, index};
       break;

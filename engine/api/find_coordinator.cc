@@ -1,6 +1,5 @@
 #include "common/protocol/messages/find_coordinator.h"
 
-
 #include "engine/api/handlers.h"
 #include "engine/metadata/metadata.h"
 
@@ -14,7 +13,8 @@ Task<ErrorCode> prepare(protocol::CoordinatorType type, const std::string& key, 
   using protocol::CoordinatorType;
   const bool of_group = type == CoordinatorType::group;
   if (!of_group && type != CoordinatorType::transaction) co_return ErrorCode::invalid_request;
-  if (of_group && !call.may_on_group(AclOperation::describe, key)) co_return ErrorCode::group_authorization_failed;
+  if (of_group && !call.may_on_group(AclOperation::describe, key))
+    co_return ErrorCode::group_authorization_failed;
   if (!of_group && !call.may_on_transaction(AclOperation::describe, key)) {
     co_return ErrorCode::transactional_id_authorization_failed;
   }

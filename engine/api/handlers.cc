@@ -9,23 +9,25 @@ std::int16_t key_of(const Handler& handler) { return handler.api.key; }
 
 std::vector<Handler> make_handlers() {
   std::vector<Handler> all{
-api_versions_handler(),
-metadata_handler(),
-describe_cluster_handler(),
-describe_topic_partitions_handler(),
-find_coordinator_handler(),
-create_topics_handler(),
-create_partitions_handler(),
-delete_topics_handler(),
-list_partition_reassignments_handler(),
-describe_configs_handler(),
-alter_configs_handler(),
-incremental_alter_configs_handler(),
-list_config_resources_handler(),
-describe_acls_handler(),
-create_acls_handler(),
-delete_acls_handler(),
-};
+      api_versions_handler(),
+      sasl_handshake_handler(),
+      sasl_authenticate_handler(),
+      metadata_handler(),
+      describe_cluster_handler(),
+      describe_topic_partitions_handler(),
+      find_coordinator_handler(),
+      create_topics_handler(),
+      create_partitions_handler(),
+      delete_topics_handler(),
+      list_partition_reassignments_handler(),
+      describe_configs_handler(),
+      alter_configs_handler(),
+      incremental_alter_configs_handler(),
+      list_config_resources_handler(),
+      describe_acls_handler(),
+      create_acls_handler(),
+      delete_acls_handler(),
+  };
   std::ranges::sort(all, {}, key_of);
   return all;
 }

@@ -1,6 +1,5 @@
 #include "common/protocol/messages/incremental_alter_configs.h"
 
-
 #include "engine/api/config_changes.h"
 #include "engine/api/handlers.h"
 
@@ -10,7 +9,9 @@ namespace {
 using Request = protocol::IncrementalAlterConfigsRequest;
 using Response = Request::Response;
 
-ConfigEdit edit_of(const Request::Config& config) { return {config.name, config.value, config.config_operation}; }
+ConfigEdit edit_of(const Request::Config& config) {
+  return {config.name, config.value, config.config_operation};
+}
 
 Task<Response> handle(const Request& request, const Call& call) {
   return change_configs(request, call, OtherKeys::kept, &edit_of);

@@ -14,18 +14,24 @@ using Response = Request::Response;
 // Only topics and the broker have settings here. Version 0 asks for client metrics alone.
 Response handle(const Request& request, const Call& call) {
   using enum protocol::ConfigResourceType;
-  if (!call.may_on_cluster(AclOperation::describe_configs)) return {.error_code = ErrorCode::cluster_authorization_failed};
+  if (!call.may_on_cluster(AclOperation::describe_configs))
+    return {.error_code = ErrorCode::cluster_authorization_failed};
   const auto& types = request.resource_types;
   const auto is_known = [](auto type) {
-    return type == topic || type == broker || type == broker_logger || type == client_metrics || type == group;
+    return type == topic || type == broker || type == broker_logger || type == client_metrics ||
+           type == group;
   };
   if (!std::ranges::all_of(types, is_known)) return {.error_code = ErrorCode::unsupported_version};
-  const auto wanted = [&](auto type) { return call.version > 0 && (types.empty() || std::ranges::count(types, type) > 0); };
+  const auto wanted = [&](auto type) {
+    return call.version > 0 && (types.empty() || std::ranges::count(types, type) > 0);
+  };
 
   Response response;
-  if (wanted(broker)) response.config_resources.push_back({std::to_string(call.metadata.node_id().value), broker});
+  if (wanted(broker))
+    response.config_resources.push_back({std::to_string(call.metadata.node_id().value), broker});
   if (wanted(topic)) {
-    for (const auto& entry : call.metadata.image().topics()) response.config_resources.push_back({entry.first, topic});
+    for (const auto& entry : call.metadata.image().topics())
+      response.config_resources.push_back({entry.first, topic});
   }
   return response;
 }

@@ -1,6 +1,5 @@
 #include "common/protocol/messages/list_partition_reassignments.h"
 
-
 #include "engine/api/handlers.h"
 
 namespace twinlog::engine {
@@ -11,7 +10,8 @@ using Response = Request::Response;
 
 // A partition of a single node has nowhere to move. Kafka's topic tool asks before it describes a topic.
 Response handle(const Request& /*request*/, const Call& call) {
-  if (!call.may_on_cluster(AclOperation::describe)) return {.error_code = ErrorCode::cluster_authorization_failed};
+  if (!call.may_on_cluster(AclOperation::describe))
+    return {.error_code = ErrorCode::cluster_authorization_failed};
   return {};
 }
 

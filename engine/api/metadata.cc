@@ -13,10 +13,15 @@ using Request = protocol::MetadataRequest;
 using Response = Request::Response;
 
 Response::Topic describe(const Topic& topic, const Request& request, const Call& call) {
-  Response::Topic answer{.name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name)};
+  Response::Topic answer{
+      .name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name)};
   answer.partitions.reserve(topic.partitions.size());
   for (std::int32_t index = 0; const Placement& placement : topic.partitions) {
-    answer.partitions.push_back({.partition_index = index++, .leader_id = placement.leader, .leader_epoch = placement.leader_epoch, .replica_nodes = placement.replicas, .isr_nodes = placement.in_sync});
+    answer.partitions.push_back({.partition_index = index++,
+                                 .leader_id = placement.leader,
+                                 .leader_epoch = placement.leader_epoch,
+                                 .replica_nodes = placement.replicas,
+                                 .isr_nodes = placement.in_sync});
   }
   if (request.include_topic_authorized_operations) {
     answer.topic_authorized_operations = call.authorized_operations(ResourceType::topic, topic.name);
@@ -50,13 +55,18 @@ Task<> describe_named(const Request& request, const Call& call, Response& respon
   std::set<Uuid> ids;
   for (const Request::Topic& wanted : *request.topics) {
     if (call.version < 12 && (wanted.topic_id.known() || !wanted.name)) {
-      response.topics.push_back({.error_code = ErrorCode::invalid_request, .name = wanted.name.value_or(""), .topic_id = wanted.topic_id});
+      response.topics.push_back({.error_code = ErrorCode::invalid_request,
+                                 .name = wanted.name.value_or(""),
+                                 .topic_id = wanted.topic_id});
     } else if (wanted.topic_id.known() || !wanted.name) {
-      if (ids.insert(wanted.topic_id).second) response.topics.push_back(describe_by_id(wanted.topic_id, request, call));
+      if (ids.insert(wanted.topic_id).second)
+        response.topics.push_back(describe_by_id(wanted.topic_id, request, call));
     } else if (names.insert(*wanted.name).second) {
       const ErrorCode error = co_await find_or_create(*wanted.name, request, call);
-      const Topic* topic = error == ErrorCode::none ? call.metadata.image().find_topic(*wanted.name) : nullptr;
-      response.topics.push_back(topic != nullptr ? describe(*topic, request, call) : Response::Topic{.error_code = error, .name = wanted.name});
+      const Topic* topic =
+          error == ErrorCode::none ? call.metadata.image().find_topic(*wanted.name) : nullptr;
+      response.topics.push_back(topic != nullptr ? describe(*topic, request, call)
+                                                 : Response::Topic{.error_code = error, .name = wanted.name});
     }
   }
 }
@@ -64,15 +74,18 @@ Task<> describe_named(const Request& request, const Call& call, Response& respon
 Task<Response> handle(const Request& request, const Call& call) {
   const Metadata& metadata = call.metadata;
   Response response{.cluster_id = metadata.cluster_id(), .controller_id = metadata.node_id()};
-  response.brokers.push_back({metadata.node_id(), call.caller.advertised.host, call.caller.advertised.port, rack_of(metadata)});
-  if (request.include_cluster_authorized_operations) response.cluster_authorized_operations = cluster_operations(call);
+  response.brokers.push_back(
+      {metadata.node_id(), call.caller.advertised.host, call.caller.advertised.port, rack_of(metadata)});
+  if (request.include_cluster_authorized_operations)
+    response.cluster_authorized_operations = cluster_operations(call);
 
   if (request.topics && !(call.version == 0 && request.topics->empty())) {
     co_await describe_named(request, call, response);
     co_return response;
   }
   for (const auto& [name, topic] : metadata.image().topics()) {
-    if (call.may_on_topic(AclOperation::describe, name)) response.topics.push_back(describe(topic, request, call));
+    if (call.may_on_topic(AclOperation::describe, name))
+      response.topics.push_back(describe(topic, request, call));
   }
   co_return response;
 }

@@ -37,7 +37,9 @@ template <class Visit>
 void visit_covering(const std::set<Acl>& acls, ResourceType type, std::string_view name, const Visit& visit) {
   const auto visit_pattern = [&](PatternType pattern, std::string_view text) {
     const auto first = acls.lower_bound({type, pattern, std::string{text}});
-    for (auto acl = first; acl != acls.end() && acl->resource_type == type && acl->pattern_type == pattern && acl->resource_name == text; ++acl) {
+    for (auto acl = first; acl != acls.end() && acl->resource_type == type && acl->pattern_type == pattern &&
+                           acl->resource_name == text;
+         ++acl) {
       visit(*acl);
     }
     return first;
@@ -58,11 +60,13 @@ void visit_covering(const std::set<Acl>& acls, ResourceType type, std::string_vi
 
 Outcome check_acl(const Acl& acl) {
   const auto invalid = [](const char* reason) { return Outcome{ErrorCode::invalid_request, reason}; };
-  if (!within(acl.resource_type, ResourceType::topic, ResourceType::user)) return invalid("Invalid resource type.");
+  if (!within(acl.resource_type, ResourceType::topic, ResourceType::user))
+    return invalid("Invalid resource type.");
   if (!within(acl.pattern_type, PatternType::literal, PatternType::prefixed)) {
     return invalid("The pattern type must be LITERAL or PREFIXED.");
   }
-  if (!within(acl.operation, AclOperation::all, AclOperation::two_phase_commit)) return invalid("Invalid operation.");
+  if (!within(acl.operation, AclOperation::all, AclOperation::two_phase_commit))
+    return invalid("Invalid operation.");
   if (!within(acl.permission, AclPermission::deny, AclPermission::allow)) {
     return invalid("The permission must be ALLOW or DENY.");
   }
@@ -70,9 +74,11 @@ Outcome check_acl(const Acl& acl) {
   if (acl.resource_type == ResourceType::cluster && acl.resource_name != cluster_resource_name) {
     return invalid("The only name for the CLUSTER resource is kafka-cluster.");
   }
-  if (acl.principal.find(':') == std::string::npos) return invalid("A principal is a type and a name, such as User:alice.");
+  if (acl.principal.find(':') == std::string::npos)
+    return invalid("A principal is a type and a name, such as User:alice.");
   // Older versions of the protocol could not list a longer one.
-  if (std::max({acl.resource_name.size(), acl.principal.size(), acl.host.size()}) > std::numeric_limits<std::int16_t>::max()) {
+  if (std::max({acl.resource_name.size(), acl.principal.size(), acl.host.size()}) >
+      std::numeric_limits<std::int16_t>::max()) {
     return invalid("A name, principal or host has at most 32767 bytes.");
   }
   return {};
@@ -92,7 +98,8 @@ bool AclFilter::matches(const Acl& acl) const {
   const bool by_coverage = pattern_type == PatternType::match;
   return (resource_type == ResourceType::any || resource_type == acl.resource_type) &&
          (pattern_type == PatternType::any || by_coverage || pattern_type == acl.pattern_type) &&
-         (!resource_name || (by_coverage ? covers(acl, *resource_name) : resource_name == acl.resource_name)) &&
+         (!resource_name ||
+          (by_coverage ? covers(acl, *resource_name) : resource_name == acl.resource_name)) &&
          (!principal || principal == acl.principal) && (!host || host == acl.host) &&
          (operation == AclOperation::any || operation == acl.operation) &&
          (permission == AclPermission::any || permission == acl.permission);
@@ -114,9 +121,12 @@ bool Rights::allow_on_some(AclOperation operation, ResourceType type) const {
   // No pattern but the wildcard covers the empty name. A name that ends in a blank is under a prefix, yet is
   // no legal topic that a literal could deny.
   return allow(operation, type, "") || std::ranges::any_of(*acls_, [&](const Acl& acl) {
-    return acl.resource_type == type && acl.permission == AclPermission::allow && applies(acl, operation) &&
-           allow(operation, type, acl.pattern_type == PatternType::prefixed ? acl.resource_name + ' ' : acl.resource_name);
-  });
+           return acl.resource_type == type && acl.permission == AclPermission::allow &&
+                  applies(acl, operation) &&
+                  allow(operation, type,
+                        acl.pattern_type == PatternType::prefixed ? acl.resource_name + ' '
+                                                                  : acl.resource_name);
+         });
 }
 
 bool Rights::unrestricted() const {

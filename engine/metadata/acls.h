@@ -29,17 +29,21 @@ struct AclFilter {
 // From either of the messages that carry one.
 template <class Message>
 AclFilter filter_of(const Message& message) {
-  return {message.resource_type_filter, message.pattern_type_filter, message.resource_name_filter, message.principal_filter, message.host_filter, message.operation, message.permission_type};
+  return {message.resource_type_filter, message.pattern_type_filter, message.resource_name_filter,
+          message.principal_filter,     message.host_filter,         message.operation,
+          message.permission_type};
 }
 
 // Decides what one client may do, as Kafka's StandardAuthorizer does: a denial beats an allowance.
 // A view: its arguments must outlive it.
 class Rights {
  public:
-  Rights(const AccessConfig& config, const std::set<Acl>& acls, std::string_view principal, std::string_view host)
+  Rights(const AccessConfig& config, const std::set<Acl>& acls, std::string_view principal,
+         std::string_view host)
       : config_(&config), acls_(&acls), principal_(principal), host_(host) {}
 
-  [[nodiscard]] bool allow(protocol::AclOperation operation, protocol::ResourceType type, std::string_view name) const;
+  [[nodiscard]] bool allow(protocol::AclOperation operation, protocol::ResourceType type,
+                           std::string_view name) const;
   // Whether there is any name for which allow() holds.
   [[nodiscard]] bool allow_on_some(protocol::AclOperation operation, protocol::ResourceType type) const;
 

@@ -44,7 +44,8 @@ enum class OtherKeys : std::uint8_t { kept, removed };
 class Controller {
  public:
   // The references must outlive this.
-  Controller(const Image& image, const Settings& settings, const BrokerConfig& config, std::function<Uuid()> random_id)
+  Controller(const Image& image, const Settings& settings, const BrokerConfig& config,
+             std::function<Uuid()> random_id)
       : image_(&image), settings_(&settings), config_(&config), random_id_(std::move(random_id)) {}
 
   [[nodiscard]] const Image& image() const { return *image_; }
@@ -53,10 +54,12 @@ class Controller {
 
   [[nodiscard]] Decision create_topic(const NewTopic& topic) const;
   // `total` counts the partitions that exist; `assignments` covers only the new ones.
-  [[nodiscard]] Decision add_partitions(const std::string& name, std::int32_t total, const std::optional<std::vector<Replicas>>& assignments) const;
+  [[nodiscard]] Decision add_partitions(const std::string& name, std::int32_t total,
+                                        const std::optional<std::vector<Replicas>>& assignments) const;
   [[nodiscard]] Decision remove_topic(const std::string& name) const;
 
-  [[nodiscard]] Decision alter_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits, OtherKeys others) const;
+  [[nodiscard]] Decision alter_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
+                                       OtherKeys others) const;
   // Whether the resource exists and has settings.
   [[nodiscard]] Outcome check_resource(const ConfigResource& resource) const;
 
@@ -70,7 +73,8 @@ class Controller {
   [[nodiscard]] Outcome check_assignments(std::span<const Replicas> assignments) const;
   [[nodiscard]] Outcome check_shape(const NewTopic& topic, std::int64_t partitions) const;
   [[nodiscard]] std::vector<Placement> place(std::int64_t partitions) const;
-  [[nodiscard]] Decision edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits, OtherKeys others) const;
+  [[nodiscard]] Decision edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
+                                      OtherKeys others) const;
 
   const Image* image_;
   const Settings* settings_;

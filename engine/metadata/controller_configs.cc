@@ -26,7 +26,8 @@ Outcome check_value(ConfigResourceType type, const std::string& key, const std::
   }
   const bool of_topic = type == ConfigResourceType::topic;
   if (!of_topic && is_read_only_broker_key(key)) {
-    return refusal(invalid_request, key, "cannot be updated dynamically: set it in the broker's file and restart");
+    return refusal(invalid_request, key,
+                   "cannot be updated dynamically: set it in the broker's file and restart");
   }
   const auto complaint = of_topic ? check_topic_value(key, value) : check_broker_value(key, value);
   return complaint ? refusal(of_topic ? invalid_config : invalid_request, key, *complaint) : Outcome{};
@@ -44,7 +45,8 @@ std::string edited_list(const std::string& list, const std::string& items, Confi
   return fmt::to_string(fmt::join(result, ","));
 }
 
-Outcome apply_edit(const ConfigEdit& edit, ConfigResourceType type, const Layers& current, Properties& overrides) {
+Outcome apply_edit(const ConfigEdit& edit, ConfigResourceType type, const Layers& current,
+                   Properties& overrides) {
   if (edit.operation == ConfigOperation::remove) {
     overrides.erase(edit.key);
     return {};
@@ -57,7 +59,8 @@ Outcome apply_edit(const ConfigEdit& edit, ConfigResourceType type, const Layers
     if (known == all.end() || known->type != protocol::ConfigType::list) {
       return refusal(invalid_config, edit.key, "is not a list, so nothing can be appended or subtracted");
     }
-    if (value.size() <= max_config_value_size) value = edited_list(known->value.value_or(""), value, edit.operation);
+    if (value.size() <= max_config_value_size)
+      value = edited_list(known->value.value_or(""), value, edit.operation);
   } else if (edit.operation != ConfigOperation::set) {
     return refusal(invalid_request, edit.key, "has an unknown operation");
   }
@@ -66,14 +69,16 @@ Outcome apply_edit(const ConfigEdit& edit, ConfigResourceType type, const Layers
   return outcome;
 }
 
-MetadataRecords differences(const ConfigResource& resource, const Properties& before, const Properties& after) {
+MetadataRecords differences(const ConfigResource& resource, const Properties& before,
+                            const Properties& after) {
   MetadataRecords records;
   for (const auto& [key, value] : before) {
     if (!after.contains(key)) records.emplace_back(ConfigChanged{resource, key, std::nullopt});
   }
   for (const auto& [key, value] : after) {
     const auto old = before.find(key);
-    if (old == before.end() || old->second != value) records.emplace_back(ConfigChanged{resource, key, value});
+    if (old == before.end() || old->second != value)
+      records.emplace_back(ConfigChanged{resource, key, value});
   }
   return records;
 }
@@ -82,12 +87,14 @@ MetadataRecords differences(const ConfigResource& resource, const Properties& be
 
 Layers Controller::layers(const Properties* topic) const {
   return {.topic = topic,
-          .this_broker = &image_->overrides({ConfigResourceType::broker, std::to_string(settings_->node_id.value)}),
+          .this_broker =
+              &image_->overrides({ConfigResourceType::broker, std::to_string(settings_->node_id.value)}),
           .all_brokers = &image_->overrides({ConfigResourceType::broker, ""}),
           .started_with = &settings_->properties};
 }
 
-Decision Controller::alter_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits, OtherKeys others) const {
+Decision Controller::alter_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
+                                   OtherKeys others) const {
   std::set<std::string_view> keys;
   for (const ConfigEdit& edit : edits) {
     if (!keys.insert(edit.key).second) return {refusal(invalid_request, edit.key, "is named twice")};
@@ -99,7 +106,8 @@ Decision Controller::alter_configs(const ConfigResource& resource, std::span<con
   return edit_configs(resource, edits, others);
 }
 
-Decision Controller::edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits, OtherKeys others) const {
+Decision Controller::edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
+                                  OtherKeys others) const {
   const bool of_topic = resource.type == ConfigResourceType::topic;
   const Properties& before = image_->overrides(resource);
   Properties after = others == OtherKeys::kept ? before : Properties{};

@@ -1,5 +1,7 @@
 // The file's format is in docs/engine-metadata.md.
 
+#include <optional>
+
 #include "common/base/binary.h"
 #include "common/base/log.h"
 #include "common/io/loop.h"
@@ -36,7 +38,8 @@ std::optional<Bytes> entry_at(const Bytes& file, std::size_t position) {
   const std::string_view guarded = reader.rest().substr(0, 2 * sizeof(std::uint32_t));
   const auto size = reader.big_endian<std::uint32_t>();
   const auto checksum = reader.big_endian<std::uint32_t>();
-  if (reader.big_endian<std::uint32_t>() != records::crc32c(guarded) || size > reader.rest().size()) return {};
+  if (reader.big_endian<std::uint32_t>() != records::crc32c(guarded) || size > reader.rest().size())
+    return {};
   if (checksum != records::crc32c(reader.take(size))) return {};
   return file.slice(position + entry_header_size, size);
 }
@@ -66,7 +69,8 @@ class FileStore final : public MetadataStore {
     }
     // Each append is synced before the next, and the first entry before the file is named, so only a
     // later entry with nothing after it can be torn.
-    if (position == file_header_size || any_entry_after(content, position)) throw damage(position, "its checksum is wrong");
+    if (position == file_header_size || any_entry_after(content, position))
+      throw damage(position, "its checksum is wrong");
     file_ = disk_->open(path_);
     end_ = static_cast<std::int64_t>(position);
     if (position < content.size()) {
@@ -84,7 +88,9 @@ class FileStore final : public MetadataStore {
     follower_(std::move(entry));
   }
 
-  [[nodiscard]] bool wants_compaction() const override { return end_ > (2 * snapshot_size_) + compaction_slack; }
+  [[nodiscard]] bool wants_compaction() const override {
+    return end_ > (2 * snapshot_size_) + compaction_slack;
+  }
 
   Task<> compact(Bytes snapshot) override {
     const std::function<void()> work = [&] {
@@ -98,14 +104,16 @@ class FileStore final : public MetadataStore {
 
  private:
   [[nodiscard]] Error damage(std::size_t position, std::string_view cause) const {
-    return Error("{} is damaged at byte {} ({}), and has been left as it is: restore it from a copy", path_.string(), position, cause);
+    return Error("{} is damaged at byte {} ({}), and has been left as it is: restore it from a copy",
+                 path_.string(), position, cause);
   }
 
   void check_header(std::string_view content) const {
     if (content.size() < file_header_size || !content.starts_with(magic)) throw damage(0, "it has no header");
     const auto version = load_big_endian<std::uint32_t>(content.substr(magic.size()).data());
     if (version > format_version) {
-      throw Error("{} is in format {}, and this Twinlog reads up to format {}: run a newer release", path_.string(), version, format_version);
+      throw Error("{} is in format {}, and this Twinlog reads up to format {}: run a newer release",
+                  path_.string(), version, format_version);
     }
   }
 

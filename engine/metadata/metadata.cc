@@ -82,7 +82,8 @@ struct Metadata::State {
     }
     if (reconfigured) config = resolve_broker(controller.layers());
     for (const auto& [name, before] : earlier) {
-      for (const TopicListener& listener : listeners) listener(before ? &*before : nullptr, image.find_topic(name));
+      for (const TopicListener& listener : listeners)
+        listener(before ? &*before : nullptr, image.find_topic(name));
     }
   }
 
@@ -144,7 +145,8 @@ Task<Outcome> Metadata::ensure_topic(std::string name) {
     if (image().find_topic(name) != nullptr) return Decision{};
     Decision decision = controller.create_topic(default_topic(name, config()));
     if (decision.outcome.error == ErrorCode::invalid_replication_factor) {
-      log::trouble(cluster_id() + " replication", "topics cannot be created on first use: set default.replication.factor=1");
+      log::trouble(cluster_id() + " replication",
+                   "topics cannot be created on first use: set default.replication.factor=1");
     }
     return decision;
   };

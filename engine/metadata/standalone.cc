@@ -29,19 +29,22 @@ std::string read_identity(Disk& disk, const Path& folder, BrokerId node) {
     throw Error("{} is damaged: it should hold cluster.id and node.id", file.string());
   }
   if (identity["node.id"] != std::to_string(node.value)) {
-    throw Error("{0} belongs to node {1}, not {2}: set node.id={1}, or set log.dirs to another folder", folder.string(), identity["node.id"], node.value);
+    throw Error("{0} belongs to node {1}, not {2}: set node.id={1}, or set log.dirs to another folder",
+                folder.string(), identity["node.id"], node.value);
   }
   return identity["cluster.id"];
 }
 
 // Nothing if no folder is marked and the settings name none.
-std::optional<std::string> agreed_cluster_id(Disk& disk, const std::vector<Path>& folders, const Settings& settings) {
+std::optional<std::string> agreed_cluster_id(Disk& disk, const std::vector<Path>& folders,
+                                             const Settings& settings) {
   std::optional<std::string> agreed = settings.cluster_id;
   for (const Path& folder : folders) {
     if (!disk.exists(folder / identity_file)) continue;
     const std::string id = read_identity(disk, folder, settings.node_id);
     if (agreed && agreed != id) {
-      throw Error("{} belongs to cluster {}, not {}: correct cluster.id (CLUSTER_ID) or log.dirs", folder.string(), id, *agreed);
+      throw Error("{} belongs to cluster {}, not {}: correct cluster.id (CLUSTER_ID) or log.dirs",
+                  folder.string(), id, *agreed);
     }
     agreed = id;
   }
@@ -54,12 +57,15 @@ Path locate_metadata(Disk& disk, const std::vector<Path>& folders) {
     if (disk.exists(folder / metadata_file)) found.push_back(folder / metadata_file);
   }
   if (found.size() > 1) {
-    throw Error("both {} and {} exist, so the folders come from different brokers: correct log.dirs", found[0].string(), found[1].string());
+    throw Error("both {} and {} exist, so the folders come from different brokers: correct log.dirs",
+                found[0].string(), found[1].string());
   }
   if (!found.empty()) return found.front();
   for (const Path& folder : folders) {
     if (!disk.exists(folder / identity_file)) continue;
-    throw Error("{} has been used, but no folder of log.dirs holds {}: add the folder that does, or restore the file", folder.string(), metadata_file);
+    throw Error(
+        "{} has been used, but no folder of log.dirs holds {}: add the folder that does, or restore the file",
+        folder.string(), metadata_file);
   }
   return folders.front() / metadata_file;
 }

@@ -61,8 +61,10 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"transaction.state.log.segment.bytes", &transactions.topic.segment_bytes, at_least(14)},
       {"transaction.max.timeout.ms", &transactions.max_timeout, period},
       {"transactional.id.expiration.ms", &transactions.id_expiration, period},
-      {"transaction.abort.timed.out.transaction.cleanup.interval.ms", &transactions.abort_check_interval, period},
-      {"transaction.remove.expired.transaction.cleanup.interval.ms", &transactions.expiration_check_interval, period},
+      {"transaction.abort.timed.out.transaction.cleanup.interval.ms", &transactions.abort_check_interval,
+       period},
+      {"transaction.remove.expired.transaction.cleanup.interval.ms", &transactions.expiration_check_interval,
+       period},
 
       {"authorizer.class.name", &config.access.authorizer},
       {"super.users", &config.access.super_users},

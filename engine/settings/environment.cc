@@ -10,8 +10,8 @@ namespace {
 
 bool steers_the_jvm(std::string_view name) {
   constexpr auto others = std::to_array<std::string_view>({"VERSION", "HOME", "OPTS", "LOG", "DEBUG"});
-  return name.ends_with("_OPTS") || name.starts_with("JMX_") || name.find("LOG4J") != std::string_view::npos ||
-         std::ranges::count(others, name) > 0;
+  return name.ends_with("_OPTS") || name.starts_with("JMX_") ||
+         name.find("LOG4J") != std::string_view::npos || std::ranges::count(others, name) > 0;
 }
 
 }  // namespace

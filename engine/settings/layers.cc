@@ -52,14 +52,17 @@ Origins resolve_topic_key(const Key& key, const Layers& layers) {
 }
 
 bool is_secret(std::string_view key) {
-  constexpr auto marks = std::to_array<std::string_view>({"password", "secret", "jaas", ".key", "token", "certificate"});
+  constexpr auto marks =
+      std::to_array<std::string_view>({"password", "secret", "jaas", ".key", "token", "certificate"});
   const std::string lower = properties::lower_case(key);
-  return std::ranges::any_of(marks, [&](std::string_view mark) { return lower.find(mark) != std::string::npos; });
+  return std::ranges::any_of(marks,
+                             [&](std::string_view mark) { return lower.find(mark) != std::string::npos; });
 }
 
 Description describe_broker_key(const std::string& key, const Layers& layers, ConfigType type,
                                 const std::optional<std::string>& default_value) {
-  Description description{.key = key, .type = type, .read_only = is_read_only_broker_key(key), .secret = is_secret(key)};
+  Description description{
+      .key = key, .type = type, .read_only = is_read_only_broker_key(key), .secret = is_secret(key)};
   add_broker_origins(description.origins, layers, key);
   if (default_value || description.origins.empty()) {
     description.origins.push_back({key, default_value, ConfigSource::default_value});
@@ -101,12 +104,16 @@ std::vector<Description> describe_topic(const Layers& layers) {
     origins.push_back(built_in);
     // A list keeps the order that it was given in.
     const auto value = key.type() == ConfigType::list ? origins.front().value : key.text();
-    descriptions.push_back({.key = std::string{key.name}, .value = value, .type = key.type(), .origins = origins});
+    descriptions.push_back(
+        {.key = std::string{key.name}, .value = value, .type = key.type(), .origins = origins});
   }
   if (layers.topic != nullptr) {
     for (const auto& [key, value] : *layers.topic) {
       if (!is_retired_topic_key(key)) continue;
-      descriptions.push_back({.key = key, .value = value, .type = ConfigType::string, .origins = {{key, value, ConfigSource::dynamic_topic}}});
+      descriptions.push_back({.key = key,
+                              .value = value,
+                              .type = ConfigType::string,
+                              .origins = {{key, value, ConfigSource::dynamic_topic}}});
     }
   }
   std::ranges::sort(descriptions, {}, &Description::key);
@@ -125,7 +132,8 @@ std::vector<Description> describe_broker(const Layers& layers) {
   for (const Key& key : topic_keys(topic_defaults)) {
     for (const Synonym& synonym : synonyms()) {
       if (synonym.topic_key != key.name) continue;
-      known[std::string{synonym.broker_key}] = synonym.scale == 1 ? Known{key.type(), key.text()} : Known{ConfigType::int32};
+      known[std::string{synonym.broker_key}] =
+          synonym.scale == 1 ? Known{key.type(), key.text()} : Known{ConfigType::int32};
     }
   }
   for (const Properties* layer : {layers.this_broker, layers.all_brokers}) {

@@ -33,6 +33,13 @@ void settle_log_dirs(Properties& properties, Errors& errors) {
     return;
   }
   if (list_at(properties, key).empty()) errors.push_back({key, "is empty: name a folder for the data"});
+  for (const std::string& folder : list_at(properties, key)) {
+    // Each of these would put the data in a folder that nobody meant.
+    if (folder.find_first_of("\"'~$") == 0 || folder.find(" #") != std::string::npos) {
+      errors.push_back(
+          {key, "takes plain paths: remove quotes, ~, variables and any comment after the value"});
+    }
+  }
   properties["log.dirs"] = properties[key];
 }
 
@@ -56,9 +63,13 @@ std::optional<std::string> read_cluster_id(const Properties& properties, Errors&
   constexpr std::size_t max_size = 255;
   const auto found = properties.find("cluster.id");
   if (found == properties.end() || found->second.empty()) return {};
-  const auto is_plain = [](unsigned char letter) { return std::isalnum(letter) != 0 || std::string_view{"-_.=+/"}.find(static_cast<char>(letter)) != std::string_view::npos; };
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"-_.=+/"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
   if (found->second.size() > max_size || !std::ranges::all_of(found->second, is_plain)) {
-    errors.push_back({"cluster.id", fmt::format("must be at most {} letters, digits or any of - _ . = + /", max_size)});
+    errors.push_back(
+        {"cluster.id", fmt::format("must be at most {} letters, digits or any of - _ . = + /", max_size)});
   }
   return found->second;
 }
@@ -83,7 +94,8 @@ void check_together(const Properties& properties, Errors& errors) {
     errors.push_back({"group.min.session.timeout.ms", "must not be above group.max.session.timeout.ms"});
   }
   if (config.groups.consumer_heartbeat_interval >= config.groups.consumer_session_timeout) {
-    errors.push_back({"group.consumer.heartbeat.interval.ms", "must be below group.consumer.session.timeout.ms"});
+    errors.push_back(
+        {"group.consumer.heartbeat.interval.ms", "must be below group.consumer.session.timeout.ms"});
   }
   const std::vector<std::string>& assignors = config.groups.consumer_assignors;
   const auto is_assignor = [](const std::string& name) { return name == "uniform" || name == "range"; };
@@ -94,14 +106,17 @@ void check_together(const Properties& properties, Errors& errors) {
   const std::string& authorizer = config.access.authorizer;
   if (!authorizer.empty() && !authorizer.ends_with(".StandardAuthorizer") &&
       !authorizer.ends_with(".AclAuthorizer") && !authorizer.ends_with(".SimpleAclAuthorizer")) {
-    errors.push_back({"authorizer.class.name", "the engine loads no Java classes: for Kafka's ACLs, use org.apache.kafka.metadata.authorizer.StandardAuthorizer"});
+    errors.push_back({"authorizer.class.name",
+                      "the engine loads no Java classes: for Kafka's ACLs, use "
+                      "org.apache.kafka.metadata.authorizer.StandardAuthorizer"});
   }
 }
 
 bool has_effect(const std::string& key, const Settings& settings) {
   if (is_older_address_key(key)) return list_at(settings.properties, "listeners").empty();
   if (is_security_key(key)) {
-    return std::ranges::any_of(settings.listeners, [](const auto& one) { return one.tls || one.sasl; }) || is_obeyed_broker_key(key);
+    return std::ranges::any_of(settings.listeners, [](const auto& one) { return one.tls || one.sasl; }) ||
+           is_obeyed_broker_key(key);
   }
   return is_node_key(key) || is_obeyed_broker_key(key);
 }

@@ -27,6 +27,8 @@ struct Command {
   std::function<int()> run;
 };
 
+Command broker_command();
+
 // Every subcommand, in the order of the help text.
 std::vector<Command> commands();
 

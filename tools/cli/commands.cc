@@ -2,6 +2,6 @@
 
 namespace twinlog::cli {
 
-std::vector<Command> commands() { return {}; }
+std::vector<Command> commands() { return {broker_command()}; }
 
 }  // namespace twinlog::cli

@@ -1,0 +1,21 @@
+#include "common/protocol/messages/sasl_authenticate.h"
+
+#include "engine/api/handlers.h"
+#include "engine/api/login.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::SaslAuthenticateRequest;
+using Response = Request::Response;
+
+Response handle(const Request& request, const Call& call) {
+  auto [outcome, reply, session_time] = call.login.step(request.auth_bytes.view(), steady_now());
+  return {outcome.error, std::move(outcome.message), Bytes{std::move(reply)}, session_time.count()};
+}
+
+}  // namespace
+
+Handler sasl_authenticate_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,22 @@
+#include "common/protocol/messages/sasl_handshake.h"
+
+#include "engine/api/handlers.h"
+#include "engine/api/login.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Request = protocol::SaslHandshakeRequest;
+using Response = Request::Response;
+
+Response handle(const Request& request, const Call& call) {
+  Response response{.error_code = call.login.begin(request.mechanism, call.version)};
+  for (const auto& [name, begin] : call.login.mechanisms()) response.mechanisms.push_back(name);
+  return response;
+}
+
+}  // namespace
+
+Handler sasl_handshake_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,140 @@
+#include "engine/engine.h"
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+
+#include <future>
+#include <thread>
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "engine/metadata/standalone.h"
+#include "engine/server/server.h"
+#include "engine/settings/layers.h"
+
+namespace twinlog::engine {
+namespace {
+
+Settings checked_settings(const Properties& properties) {
+  std::vector<KeyProblem> errors;
+  Settings settings = read_settings(properties, errors);
+  if (!errors.empty()) throw Error("{}: {}", errors.front().key, errors.front().reason);
+  return settings;
+}
+
+// Every segment and connection holds a descriptor, and the usual soft limit is 1,024.
+void allow_all_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Validation validate(const Properties& properties) {
+  Validation validation;
+  validation.ignored_keys = read_settings(properties, validation.errors).ignored_keys;
+  return validation;
+}
+
+// The members are destroyed from the last to the first, which is the order that io::Loop asks for.
+struct Engine::State {
+  io::Loop loop;
+  std::unique_ptr<Metadata> metadata;
+  std::optional<Broker> broker;
+  std::optional<Server> server;
+
+  std::vector<Address> addresses;
+  std::promise<void> started;
+  bool serving = false;
+  std::thread thread;
+
+  Task<> start(Settings settings) {
+    // The ports come first, so that a taken one leaves no folder behind.
+    server.emplace(loop, settings);
+    addresses = server->advertised();
+
+    const std::vector<std::string> names =
+        resolve_broker({.started_with = &settings.properties}).storage.log_dirs;
+    std::vector<DataDirectory> directories =
+        DataDirectory::open_all(system_disk(), {names.begin(), names.end()});
+    std::vector<Path> folders;
+    folders.reserve(directories.size());
+    for (const DataDirectory& directory : directories) folders.push_back(directory.path());
+    metadata = open_standalone(system_disk(), folders, settings);
+    broker.emplace(*metadata, system_disk(), std::move(directories));
+    co_await broker->start();
+
+    server->serve(*broker);
+    announce(settings, folders);
+    serving = true;
+    started.set_value();
+  }
+
+  void announce(const Settings& settings, const std::vector<Path>& folders) const {
+    if (!settings.ignored_keys.empty()) {
+      log::warning("these broker keys have no effect: {}", fmt::join(settings.ignored_keys, ", "));
+    }
+    std::vector<std::string> listeners;
+    listeners.reserve(addresses.size());
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      listeners.push_back(settings.listeners[i].name + "://" + to_string(addresses[i]));
+    }
+    const std::vector<std::string> paths{folders.begin(), folders.end()};
+    log::info("broker {} of cluster {} is serving on {}, with its data in {}", settings.node_id.value,
+              metadata->cluster_id(), fmt::join(listeners, ", "), fmt::join(paths, ", "));
+  }
+
+  // After a failure the logs are not marked clean, so that the next start checks them.
+  void run(const std::function<void()>& on_failure) {
+    try {
+      loop.run();
+    } catch (const std::exception& fault) {
+      loop.abandon();
+      server.reset();
+      if (!serving) {
+        started.set_exception(std::current_exception());
+        return;
+      }
+      log::error("the engine has stopped: {}", fault.what());
+      if (on_failure) on_failure();
+      return;
+    }
+    stop();
+  }
+
+  void stop() {
+    loop.abandon();
+    server.reset();
+    try {
+      broker->close();
+    } catch (const Error& fault) {
+      log::error("the engine could not close its logs, so its next start will check them: {}", fault.what());
+    }
+  }
+};
+
+Engine::Engine(const Properties& properties, std::function<void()> on_failure)
+    : state_(std::make_unique<State>()) {
+  State& state = *state_;
+  state.loop.spawn(state.start(checked_settings(properties)));
+  allow_all_descriptors();
+  std::future<void> started = state.started.get_future();
+  state.thread = std::thread{[&state, on_failure = std::move(on_failure)] { state.run(on_failure); }};
+  try {
+    started.get();
+  } catch (...) {
+    state.thread.join();
+    throw;
+  }
+}
+
+Engine::~Engine() {
+  state_->loop.stop();
+  state_->thread.join();
+}
+
+const std::vector<Address>& Engine::addresses() const { return state_->addresses; }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_base common_io engine_api engine_settings PRIVATE common_protocol engine_metadata)

@@ -1,0 +1,160 @@
+#include "engine/server/connection.h"
+
+#include "common/base/log.h"
+#include "common/io/frame_reader.h"
+#include "common/io/loop.h"
+#include "engine/api/handlers.h"
+
+namespace twinlog::engine {
+namespace {
+
+// Tells of the bytes that arrive.
+class WatchedStream final : public io::Stream {
+ public:
+  WatchedStream(std::unique_ptr<io::Stream> inner, std::function<void(std::size_t)> on_read)
+      : inner_(std::move(inner)), on_read_(std::move(on_read)) {}
+
+  Task<std::size_t> read_some(std::span<char> into) override {
+    const std::size_t size = co_await inner_->read_some(into);
+    on_read_(size);
+    co_return size;
+  }
+  Task<> write(const Frame& frame) override { return inner_->write(frame); }
+  void close() override { inner_->close(); }
+  [[nodiscard]] Address peer() const override { return inner_->peer(); }
+
+ private:
+  std::unique_ptr<io::Stream> inner_;
+  std::function<void(std::size_t)> on_read_;
+};
+
+Frame bare_frame(std::string_view message) {
+  std::string bytes;
+  append_big_endian(bytes, static_cast<std::int32_t>(message.size()));
+  return {Bytes{bytes.append(message)}};
+}
+
+class Connection {
+ public:
+  Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker, Ledger& ledger)
+      : broker_(&broker),
+        limits_(&broker.metadata.config().network),
+        caller_{.host = stream->peer().host, .advertised = endpoint.advertised},
+        subject_(fmt::format("connection from {} to {}", caller_.host, endpoint.name)),
+        login_(endpoint.mechanisms, caller_, limits_->max_session_time),
+        entry_(ledger, caller_.host, [this](std::string_view reason) { abort(reason); }),
+        stream_(std::make_unique<WatchedStream>(std::move(stream),
+                                                [this](std::size_t bytes) { on_read(bytes); })) {}
+
+  Task<> run() {
+    try {
+      io::FrameReader reader{*stream_};
+      while (!login_.failure()) {
+        Bytes request = co_await read_request(reader);
+        const Frame response = co_await answer(std::move(request));
+        if (login_.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
+        await_client();
+        if (!response.empty()) co_await stream_->write(response);
+      }
+      report("it failed to log in: " + *login_.failure());
+    } catch (const io::ConnectionError& end) {
+      log::debug("{} ended: {}", subject_, end.what());
+    } catch (const Error& fault) {
+      report(fault.what());
+    } catch (const std::bad_alloc&) {
+      report("its request needs more memory than there is");
+    }
+  }
+
+ private:
+  Task<Bytes> read_request(io::FrameReader& reader) {
+    await_client();
+    const bool trusted = login_.established();
+    const auto limit =
+        static_cast<std::size_t>(trusted ? limits_->max_request_bytes : limits_->max_sasl_request_bytes);
+    std::size_t size = 0;
+    try {
+      size = co_await reader.read_size(limit);
+    } catch (const Malformed& fault) {
+      throw Error("{} ({}); a client that speaks TLS or HTTP to a plain listener looks the same",
+                  fault.what(), trusted ? "socket.request.max.bytes" : "sasl.server.max.receive.size");
+    }
+    Bytes request = co_await reader.read_body(size);
+    entry_.clear_partial();
+    entry_.clear_deadline();
+    co_return request;
+  }
+
+  Task<Frame> answer(Bytes request) {
+    if (login_.expects_bare_message()) {
+      const Login::Answer step = login_.step(request.view(), steady_now());
+      co_return step.outcome.ok() ? bare_frame(step.reply) : Frame{};
+    }
+    const protocol::RequestHeader header = protocol::peek_request_header(request);
+    const Handler* handler = find_handler(header.api_key);
+    if (handler == nullptr)
+      throw Error("it sent a request with the API key {}, which is not served", header.api_key);
+    if (!login_.admits(header.api_key, steady_now()))
+      throw Error("it sent {} without being logged in by SASL", handler->api.name);
+    if (!handler->api.versions.contains(header.version)) {
+      if (header.api_key == protocol::api_versions_key) co_return refuse_api_versions(header);
+      throw Error("it sent {} in version {}, and only {} to {} are served", handler->api.name, header.version,
+                  handler->api.versions.first, handler->api.versions.last);
+    }
+    const Call call{*broker_, broker_->metadata, caller_,
+                    login_,   header.version,    header.client_id.value_or("")};
+    co_return co_await handler->serve(std::move(request), header, call);
+  }
+
+  // Starts the time that the client has to send or take bytes. Sending does not add to its time to log in.
+  void await_client() {
+    if (!login_.established()) {
+      if (!login_deadline_) login_deadline_ = steady_now() + limits_->authentication_timeout;
+      entry_.set_deadline(*login_deadline_, "it did not log in within connections.max.authentication.ms");
+      return;
+    }
+    login_deadline_.reset();
+    if (limits_->max_idle > Duration{0}) entry_.set_deadline(steady_now() + limits_->max_idle, {});
+  }
+
+  void on_read(std::size_t bytes) {
+    entry_.add_partial(bytes);
+    await_client();
+  }
+
+  // Being idle is no fault, and has no reason.
+  void abort(std::string_view reason) {
+    if (!reason.empty()) report(reason);
+    stream_->close();
+  }
+
+  // A client that retries the same mistake is reported once.
+  void report(std::string_view reason) const {
+    log::trouble(subject_, fmt::format("closed a {}: {}", subject_, reason));
+  }
+
+  Broker* broker_;
+  const NetworkConfig* limits_;
+  Caller caller_;
+  std::string subject_;
+  Login login_;
+  std::optional<Instant> login_deadline_;
+  Ledger::Entry entry_;
+  std::unique_ptr<io::Stream> stream_;
+};
+
+}  // namespace
+
+Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
+                        Ledger& ledger) {
+  const std::string host = stream->peer().host;
+  if (const std::string_view limit = ledger.limit_reached(host); !limit.empty()) {
+    log::trouble(fmt::format("{} {}", limit, endpoint.name),
+                 fmt::format("refusing connections to {}: {} has been reached", endpoint.name, limit));
+    co_return;
+  }
+  Connection connection{std::move(stream), endpoint, broker, ledger};
+  co_await connection.run();
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/io/stream.h"
+#include "engine/api/broker.h"
+#include "engine/server/endpoint.h"
+#include "engine/server/ledger.h"
+
+namespace twinlog::engine {
+
+// Answers one client's requests, one at a time and so in order, until either side ends the connection.
+// Whatever goes wrong ends this connection only.
+Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
+                        Ledger& ledger);
+
+}  // namespace twinlog::engine

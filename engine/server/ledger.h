@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <string>
+
+#include "engine/settings/broker_config.h"
+
+namespace twinlog::engine {
+
+// Holds the connections of a node to its limits. It makes nobody wait: whoever is past a limit is closed.
+// Does no I/O and reads no clock.
+class Ledger {
+ public:
+  // One connection's place, for as long as this lives.
+  class Entry {
+   public:
+    // `close` is called at most once, and must not destroy any entry.
+    Entry(Ledger& ledger, std::string host, std::function<void(std::string_view reason)> close);
+    ~Entry();
+    Entry(const Entry&) = delete;
+    Entry& operator=(const Entry&) = delete;
+
+    // The connection is closed at that time, unless another is set first.
+    void set_deadline(Instant deadline, std::string_view reason);
+    void clear_deadline() { deadline_ = Instant::max(); }
+    // Counts bytes of a request that is not complete yet. Memory is taken only as they arrive, so a client
+    // that announces a large request and falls silent costs nothing.
+    void add_partial(std::size_t bytes);
+    void clear_partial();
+
+   private:
+    friend class Ledger;
+    void close(std::string_view reason);
+
+    Ledger* ledger_;
+    std::string host_;
+    std::function<void(std::string_view)> close_;
+    std::list<Entry*>::iterator place_;
+    Instant deadline_ = Instant::max();
+    std::string_view deadline_reason_;
+    std::int64_t partial_bytes_ = 0;
+  };
+
+  // The config must outlive this, and this its entries.
+  explicit Ledger(const NetworkConfig& config) : config_(&config) {}
+
+  // The key of the limit that one more connection from this host would pass. Empty if there is room.
+  [[nodiscard]] std::string_view limit_reached(const std::string& host) const;
+  void close_overdue(Instant now);
+
+ private:
+  void shed_partial_requests();
+
+  const NetworkConfig* config_;
+  std::list<Entry*> entries_;  // Those with a partial request are in the order in which these began.
+  std::map<std::string, std::int32_t> per_host_;
+  std::int64_t partial_bytes_ = 0;
+};
+
+}  // namespace twinlog::engine

@@ -1,0 +1,64 @@
+#include "engine/server/server.h"
+
+#include <asio/ip/host_name.hpp>
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "engine/server/connection.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr Duration deadline_precision{500};
+constexpr Duration pause_after_failed_accept{100};
+
+}  // namespace
+
+Server::Door::Door(io::Loop& loop, const ListenerSettings& settings)
+    : listener(loop, settings.bound), endpoint{settings.name, settings.advertised} {
+  if (endpoint.advertised.host.empty()) endpoint.advertised.host = asio::ip::host_name();
+  if (endpoint.advertised.port == 0) endpoint.advertised.port = listener.port();
+}
+
+Server::Server(io::Loop& loop, const Settings& settings) {
+  for (const ListenerSettings& listener : settings.listeners) {
+    if (listener.tls || listener.sasl) throw Error("listeners: {} must use PLAINTEXT", listener.name);
+    doors_.emplace_back(loop, listener);
+  }
+}
+
+void Server::serve(Broker& broker) {
+  ledger_.emplace(broker.metadata.config().network);
+  for (Door& door : doors_) io::spawn(accept(door, broker));
+  io::spawn(enforce_deadlines());
+}
+
+std::vector<Address> Server::advertised() const {
+  std::vector<Address> addresses;
+  addresses.reserve(doors_.size());
+  for (const Door& door : doors_) addresses.push_back(door.endpoint.advertised);
+  return addresses;
+}
+
+Task<> Server::accept(Door& door, Broker& broker) {
+  const std::string subject = fmt::format("listener {}", to_string(door.endpoint.advertised));
+  while (true) {
+    try {
+      std::unique_ptr<io::Stream> stream = co_await door.listener.accept();
+      io::spawn(serve_connection(std::move(stream), door.endpoint, broker, *ledger_));
+      continue;
+    } catch (const io::ConnectionError& fault) {
+      log::trouble(subject, fmt::format("{} cannot take a connection: {}", subject, fault.what()));
+    }
+    co_await io::sleep_for(pause_after_failed_accept);
+  }
+}
+
+Task<> Server::enforce_deadlines() {
+  while (true) {
+    co_await io::sleep_for(deadline_precision);
+    ledger_->close_overdue(steady_now());
+  }
+}
+
+}  // namespace twinlog::engine

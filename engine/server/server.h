@@ -1,0 +1,39 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "common/io/tcp.h"
+#include "engine/api/broker.h"
+#include "engine/server/endpoint.h"
+#include "engine/server/ledger.h"
+#include "engine/settings/settings.h"
+
+namespace twinlog::engine {
+
+// A node's listeners. Destroy it after its loop's tasks have been abandoned.
+class Server {
+ public:
+  // Takes the ports, so that clients queue from now on. Throws Error if one cannot be had.
+  Server(io::Loop& loop, const Settings& settings);
+
+  // Starts answering, on the current loop.
+  void serve(Broker& broker);
+  [[nodiscard]] std::vector<Address> advertised() const;
+
+ private:
+  struct Door {
+    Door(io::Loop& loop, const ListenerSettings& settings);
+
+    io::Listener listener;
+    Endpoint endpoint;
+  };
+
+  Task<> accept(Door& door, Broker& broker);
+  Task<> enforce_deadlines();
+
+  std::list<Door> doors_;
+  std::optional<Ledger> ledger_;
+};
+
+}  // namespace twinlog::engine

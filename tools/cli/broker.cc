@@ -1,0 +1,107 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <memory>
+
+#include "common/base/log.h"
+#include "common/io/signals.h"
+#include "common/properties/properties.h"
+#include "common/properties/values.h"
+#include "engine/engine.h"
+#include "tools/cli/command.h"
+
+namespace twinlog::cli {
+namespace {
+
+struct Options {
+  std::string file;
+  std::vector<std::string> overrides;
+};
+
+// The broker's keys, and where each was set. The last to set one wins.
+struct Sources {
+  engine::Properties values;
+  std::map<std::string, std::string> places;
+
+  void set(const std::string& key, std::string_view value, std::string place) {
+    values[key] = properties::trim(value);
+    places[key] = std::move(place);
+  }
+};
+
+void add_file(Sources& sources, const std::string& file) {
+  try {
+    for (const properties::Entry& entry : properties::load(file)) {
+      if (!entry.has_separator && entry.value.empty()) {
+        throw properties::SyntaxError(entry.line,
+                                      "this is not a setting: write key=value, or start the line with #");
+      }
+      sources.set(entry.key, entry.value, fmt::format("{}:{}", file, entry.line));
+    }
+  } catch (const properties::SyntaxError& fault) {
+    throw Error("{}:{}: {}", file, fault.line(), fault.what());
+  }
+}
+
+void add_environment(Sources& sources) {
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string_view text = *variable;
+    const std::size_t equals = text.find('=');
+    const std::string_view name = text.substr(0, equals);
+    if (const auto key = engine::key_of_variable(name))
+      sources.set(*key, text.substr(equals + 1), std::string{name});
+  }
+}
+
+void add_override(Sources& sources, std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) throw Error("--override takes key=value, such as num.partitions=3");
+  sources.set(std::string{properties::trim(text.substr(0, equals))}, text.substr(equals + 1), "--override");
+}
+
+bool report_mistakes(const Sources& sources) {
+  const std::vector<engine::KeyProblem> errors = engine::validate(sources.values).errors;
+  for (const auto& [key, reason] : errors) {
+    const auto place = sources.places.find(key);
+    fmt::print(stderr, "twinlog: {}{}: {}\n", place == sources.places.end() ? "" : place->second + ": ", key,
+               reason);
+  }
+  return !errors.empty();
+}
+
+int run(const Options& options) {
+  Sources sources;
+  if (!options.file.empty()) add_file(sources, options.file);
+  add_environment(sources);
+  for (const std::string& text : options.overrides) add_override(sources, text);
+  if (report_mistakes(sources)) return 1;
+
+  const io::Signals signals{SIGINT, SIGTERM};
+  std::atomic<bool> failed = false;
+  const auto on_failure = [&failed] {
+    failed = true;
+    kill(getpid(), SIGTERM);
+  };
+  const engine::Engine engine{sources.values, on_failure};
+  static_cast<void>(signals.wait());
+  log::info("the broker is stopping");
+  return failed ? 1 : 0;
+}
+
+}  // namespace
+
+Command broker_command() {
+  const auto options = std::make_shared<Options>();
+  return {.name = "broker",
+          .summary = "Run the engine as a standalone Kafka broker.",
+          .example = "twinlog broker server.properties",
+          .arguments = {{"FILE", "Kafka's broker keys. KAFKA_* variables override them, and suffice alone.",
+                         &options->file},
+                        {"--override", "key=value, which overrides the file and the variables.",
+                         &options->overrides}},
+          .run = [options] { return run(*options); }};
+}
+
+}  // namespace twinlog::cli
