@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_base common_client common_properties mirror_policy PRIVATE Poco::Foundation)

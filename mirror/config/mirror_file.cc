@@ -1,0 +1,149 @@
+#include "mirror/config/mirror_file.h"
+
+#include <algorithm>
+
+#include "common/properties/values.h"
+#include "mirror/config/loops.h"
+#include "mirror/config/read_engine.h"
+#include "mirror/config/read_flow.h"
+#include "mirror/config/review_entries.h"
+#include "mirror/config/value_check.h"
+
+namespace twinlog::mirror {
+namespace {
+
+MirrorFile refused(int line, std::string message) {
+  return {.problems = {{Severity::error, line, "", std::move(message)}}};
+}
+
+// Empty, with an error, if the file names no usable sites.
+std::vector<std::string> read_sites(Document& document) {
+  const Entry* entry = document.find("clusters");
+  if (entry == nullptr) {
+    document.report(
+        {Severity::error, 0, "clusters", "the file names no sites; add a line like clusters = A, B"});
+    return {};
+  }
+  const std::optional<std::string>& value = document.value(*entry, type::list);
+  if (!value) return {};
+  std::vector<std::string> sites = properties::parse_list(*value);
+  if (sites.empty() || sites.size() > max_sites) {
+    document.fail(*entry, fmt::format("name from 1 to {} sites, separated by commas", max_sites));
+    return {};
+  }
+  if (std::ranges::any_of(
+          sites, [](const std::string& site) { return site.find_first_of(" \t=;#") != std::string::npos; })) {
+    document.fail(*entry, "an alias cannot hold a blank, =, ; or #; separate aliases with commas alone");
+    return {};
+  }
+  return sites;
+}
+
+std::vector<FlowKeys> every_pair(Document& document, const std::vector<std::string>& sites) {
+  std::vector<FlowKeys> pairs;
+  for (const std::string& source : sites) {
+    for (const std::string& target : sites) {
+      if (source != target) pairs.emplace_back(document, source, target);
+    }
+  }
+  return pairs;
+}
+
+// Looks at the whole file, because the flow that closes a loop may run in another process.
+void warn_of_loop(Document& document, const Topology& topology) {
+  std::vector<Route> routes;
+  for (const FlowName& flow : topology.enabled) {
+    routes.push_back({flow, read_topic_policy(FlowKeys{document, flow.source, flow.target})});
+  }
+  const std::optional<Loop> loop = find_loop(routes);
+  if (!loop || may_hold_secret(loop->topic)) return;
+  const FlowKeys last{document, loop->sites[loop->sites.size() - 2], loop->sites.back()};
+  std::string way = loop->sites.front();
+  for (std::size_t hop = 1; hop < loop->sites.size(); ++hop) way += "->" + loop->sites[hop];
+  const Entry* policy = last.entry("replication.policy.class");
+  document.warn(
+      policy != nullptr ? *policy : *last.entry("enabled"),
+      fmt::format("a topic such as '{}' would loop {}, because its copies' names do not show where they "
+                  "came from; give each direction its own topics, or let names take the source's alias",
+                  loop->topic, way));
+}
+
+void review_outcome(Document& document, const Topology& topology, const std::vector<std::string>& clusters,
+                    const MirrorFile& file) {
+  const Entry& entry = *document.find("clusters");
+  for (const std::string& name : clusters) {
+    if (std::ranges::count(topology.sites, name) == 0) {
+      document.warn(entry, fmt::format("--clusters names {}, which is not among these sites", name));
+    }
+  }
+  const std::string example =
+      topology.sites.size() < 2 ? "A->B." : FlowName{topology.sites[0], topology.sites[1]}.prefix();
+  if (file.flows.empty() && file.engines.empty()) {
+    document.fail(
+        entry, clusters.empty()
+                   ? fmt::format("there is no flow to run; name two sites and add {}enabled = true", example)
+                   : "no flow leads into the sites of --clusters; name the target of a flow there");
+  } else if (topology.enabled.empty() && !file.flows.empty()) {
+    document.warn(entry,
+                  fmt::format("no flow is enabled, so nothing is copied; add {}enabled = true", example));
+  }
+}
+
+MirrorFile resolve(Document& document, const std::vector<std::string>& clusters) {
+  MirrorFile file;
+  Topology topology{.sites = read_sites(document)};
+  if (topology.sites.empty()) {
+    // With no sites every prefix is a stranger, but a slip in this one key is worth naming.
+    for (const Entry& entry : document.entries()) {
+      if (entry.key == "cluster" ||
+          (entry.key != "clusters" && properties::lower_case(entry.key) == "clusters")) {
+        document.warn(entry, "there is no such key; did you mean clusters?");
+      }
+    }
+    return file;
+  }
+  const auto is_chosen = [&](const std::string& site) {
+    return clusters.empty() || std::ranges::count(clusters, site) > 0;
+  };
+  for (const FlowKeys& keys : every_pair(document, topology.sites)) {
+    if (is_enabled(keys)) topology.enabled.push_back({keys.source(), keys.target()});
+    if (!is_chosen(keys.target())) continue;
+    if (std::optional<FlowSettings> flow = read_flow(keys)) file.flows.push_back(std::move(*flow));
+  }
+  for (const std::string& site : topology.sites) {
+    if (!is_chosen(site)) continue;
+    if (std::optional<EmbeddedEngine> engine = read_engine(document, site))
+      file.engines.push_back(std::move(*engine));
+  }
+  file.unneeded_keys = review_entries(document, topology);
+  warn_of_loop(document, topology);
+  review_outcome(document, topology, clusters, file);
+  return file;
+}
+
+}  // namespace
+
+bool MirrorFile::has_errors() const {
+  return std::ranges::count(problems, Severity::error, &Problem::severity) > 0;
+}
+
+MirrorFile parse_mirror_file(std::string_view text, const std::vector<std::string>& clusters) {
+  try {
+    Document document{properties::parse(text)};
+    MirrorFile file = resolve(document, clusters);
+    file.problems = document.problems();
+    return file;
+  } catch (const properties::SyntaxError& error) {
+    return refused(error.line(), error.what());
+  }
+}
+
+MirrorFile load_mirror_file(const std::string& path, const std::vector<std::string>& clusters) {
+  try {
+    return parse_mirror_file(properties::read_file(path), clusters);
+  } catch (const Error& error) {
+    return refused(0, error.what());
+  }
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,37 @@
+#include "mirror/config/problem.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/properties/values.h"
+
+namespace twinlog::mirror {
+
+std::string_view to_string(Severity severity) { return severity == Severity::error ? "error" : "warning"; }
+
+std::string to_string(const std::string& path, const Problem& problem) {
+  const std::string place = problem.line > 0 ? fmt::format("{}:{}", path, problem.line) : path;
+  const std::string key = problem.key.empty() ? "" : problem.key + ": ";
+  return printable(fmt::format("{}: {}: {}{}", place, to_string(problem.severity), key, problem.message));
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (const char character : text) {
+    const auto byte = static_cast<unsigned char>(character);
+    result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string{character};
+  }
+  return result;
+}
+
+bool may_hold_secret(std::string_view text) {
+  constexpr std::array<std::string_view, 4> signs = {"password", "secret", "jaas", "keystore.key"};
+  const std::string lower = properties::lower_case(text);
+  return std::ranges::any_of(signs, [&](std::string_view sign) {
+    return lower.find_first_of("=:", lower.find(sign)) != std::string::npos;
+  });
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,139 @@
+#include "mirror/config/read_flow.h"
+
+#include <algorithm>
+
+#include "common/properties/values.h"
+#include "mirror/config/read_site.h"
+#include "mirror/config/read_transforms.h"
+#include "mirror/config/value_check.h"
+
+namespace twinlog::mirror {
+namespace {
+
+// Keeps a job from spinning, and its deadline from overflowing.
+constexpr Duration shortest_interval{100};
+constexpr std::chrono::seconds longest_interval = std::chrono::years{10};
+
+Duration bounded(Duration interval) {
+  return std::clamp<Duration>(interval, shortest_interval, longest_interval);
+}
+
+Interval read_interval(const FlowKeys& keys, const std::string& job) {
+  const std::chrono::seconds interval{keys.integer(job + ".interval.seconds")};
+  if (!keys.boolean(job + ".enabled") || interval.count() < 0) return std::nullopt;
+  return bounded(std::min(interval, longest_interval));
+}
+
+ReplicationFactor read_replicas(const FlowKeys& keys, std::string_view name) {
+  const Entry* entry = keys.entry(name);
+  const auto value = static_cast<std::int16_t>(keys.integer(name));
+  if (value == 0)
+    keys.document().fail(*entry, "a topic needs at least 1 replica; -1 takes the broker's default");
+  return {.value = value, .stated = entry != nullptr};
+}
+
+std::vector<std::string> read_exclusions(const FlowKeys& keys, const std::string& subject) {
+  const Entry* current = keys.entry(subject + ".exclude");
+  const Entry* older = keys.entry(subject + ".blacklist");
+  if (current != nullptr && older != nullptr && current->value != older->value) {
+    keys.document().warn(
+        *older, fmt::format("has no effect, because {} on line {} beats it; join the two lists there",
+                            current->key, current->line));
+  }
+  return parse_patterns(
+      keys.text(subject + (current == nullptr && older != nullptr ? ".blacklist" : ".exclude")));
+}
+
+NameFilter read_filter(const FlowKeys& keys, const std::string& subject) {
+  return {parse_patterns(keys.text(subject)), read_exclusions(keys, subject)};
+}
+
+Naming read_naming(const FlowKeys& keys) {
+  const bool identity = keys.text("replication.policy.class").ends_with("IdentityReplicationPolicy");
+  return {
+      .policy = identity ? NamingPolicy::identity : NamingPolicy::prefixed,
+      .source = keys.stated("source.cluster.alias").value_or(keys.source()),
+      .target = keys.stated("target.cluster.alias").value_or(keys.target()),
+      .separator = keys.text("replication.policy.separator"),
+      .separator_in_internal_topics = keys.boolean("replication.policy.internal.topic.separator.enabled")};
+}
+
+void read_internal_topics(const FlowKeys& keys, FlowSettings& flow) {
+  flow.emits_offset_syncs = keys.boolean("emit.offset-syncs.enabled");
+  flow.offset_syncs_on_target = keys.choice("offset-syncs.topic.location") == "target";
+  flow.checkpoints_replicas = read_replicas(keys, "checkpoints.topic.replication.factor");
+  flow.heartbeats_replicas = read_replicas(keys, "heartbeats.topic.replication.factor");
+  flow.offset_syncs_replicas = read_replicas(keys, "offset-syncs.topic.replication.factor");
+  flow.offset_storage_replicas = read_replicas(keys, "offset.storage.replication.factor");
+  flow.connector_name = keys.text("name");
+  flow.offset_storage_topic =
+      keys.stated("offsets.storage.topic")
+          .value_or(
+              keys.stated("offset.storage.topic").value_or("mm2-offsets." + keys.source() + ".internal"));
+  flow.offset_storage_partitions = static_cast<std::int32_t>(keys.integer("offset.storage.partitions"));
+  flow.offset_flush = bounded(Duration{keys.integer("offset.flush.interval.ms")});
+  flow.group_id = keys.stated("group.id").value_or(keys.source() + "-mm2");
+  flow.session_timeout = Duration{keys.integer("session.timeout.ms")};
+}
+
+void read_copying(const FlowKeys& keys, FlowSettings& flow) {
+  flow.source = read_site(keys, ClientRole::consumer);
+  flow.source_admin = read_site(keys, ClientRole::source_admin);
+  flow.topics = read_topic_policy(keys);
+  flow.groups = read_filter(keys, "groups");
+  flow.topic_configs = NameFilter{{".*"}, read_exclusions(keys, "config.properties")};
+  flow.defaults_from_source = keys.choice("use.defaults.from") == "source";
+  flow.topic_replicas = read_replicas(keys, "replication.factor");
+
+  const auto consumer_choice = [&](const std::string& name) {
+    return properties::lower_case(client_value(flow.source, name));
+  };
+  flow.lane = keys.choice("lane") == "record" ? LaneKind::record : LaneKind::batch;
+  flow.read_committed = consumer_choice("isolation.level") == "read_committed";
+  if (consumer_choice("auto.offset.reset") == "latest") flow.start_at = StartAt::latest;
+  if (consumer_choice("auto.offset.reset") == "none") flow.start_at = StartAt::none;
+  flow.codec = records::parse_codec(properties::lower_case(client_value(flow.target, "compression.type")));
+  flow.skips_refused_records = keys.choice("errors.tolerance") == "all";
+
+  flow.refresh_topics = read_interval(keys, "refresh.topics");
+  flow.sync_topic_configs = read_interval(keys, "sync.topic.configs");
+  flow.sync_topic_acls = read_interval(keys, "sync.topic.acls");
+  flow.refresh_groups = read_interval(keys, "refresh.groups");
+  flow.emit_checkpoints = read_interval(keys, "emit.checkpoints");
+  flow.sync_group_offsets = read_interval(keys, "sync.group.offsets");
+}
+
+}  // namespace
+
+bool is_enabled(const FlowKeys& keys) {
+  // A bare enabled=true reaches only the flows to which heartbeats give a worker.
+  const bool has_own_key = keys.document().find(keys.prefix() + "enabled") != nullptr;
+  return keys.boolean("enabled") && (has_own_key || keys.boolean("emit.heartbeats.enabled"));
+}
+
+TopicPolicy read_topic_policy(const FlowKeys& keys) {
+  return {.naming = read_naming(keys),
+          .filter = read_filter(keys, "topics"),
+          .copies_heartbeats = keys.boolean("heartbeats.replication.enabled"),
+          .transforms = read_transforms(keys)};
+}
+
+std::optional<FlowSettings> read_flow(const FlowKeys& keys) {
+  FlowSettings flow{
+      .source_alias = keys.source(), .target_alias = keys.target(), .enabled = is_enabled(keys)};
+  flow.emit_heartbeats = read_interval(keys, "emit.heartbeats");
+  if (!flow.enabled && !flow.emit_heartbeats) return std::nullopt;
+
+  flow.target = read_site(keys, ClientRole::producer);
+  flow.target_admin = read_site(keys, ClientRole::target_admin);
+  read_internal_topics(keys, flow);
+  if (flow.enabled) {
+    read_copying(keys, flow);
+  } else {
+    flow.source.alias = flow.source_admin.alias = keys.source();
+    flow.topics.naming = read_naming(keys);
+  }
+  return flow;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,58 @@
+#include "mirror/config/read_site.h"
+
+#include "common/properties/values.h"
+
+namespace twinlog::mirror {
+namespace {
+
+Duration milliseconds(const client::SiteSettings& site, const std::string& name) {
+  return Duration{properties::parse_integer(client_value(site, name)).value_or(0)};
+}
+
+// Returns false if a value was wrong or could not be resolved.
+bool read_properties(const FlowKeys& keys, ClientRole role, client::SiteSettings& site) {
+  bool complete = true;
+  for (const Key* key : all_keys()) {
+    const Entry* entry = is_client_key(*key) ? keys.client_entry(role, key->name) : nullptr;
+    if (entry == nullptr) continue;
+    const std::optional<std::string>& value = keys.document().value(*entry, key->type);
+    if (value) site.properties.emplace(key->name, *value);
+    complete = complete && value.has_value();
+  }
+  return complete;
+}
+
+void read_security(const FlowKeys& keys, ClientRole role, const client::SiteSettings& site) {
+  if (properties::lower_case(client_value(site, "security.protocol")) != "plaintext") {
+    keys.document().fail(*keys.client_entry(role, "security.protocol"), "only PLAINTEXT is supported");
+  }
+}
+
+}  // namespace
+
+std::string client_value(const client::SiteSettings& site, const std::string& name) {
+  const auto found = site.properties.find(name);
+  return found == site.properties.end() ? std::string{known_key(name).fallback} : found->second;
+}
+
+client::SiteSettings read_site(const FlowKeys& keys, ClientRole role) {
+  const bool on_source = role == ClientRole::consumer || role == ClientRole::source_admin;
+  client::SiteSettings site{.alias = on_source ? keys.source() : keys.target()};
+  if (read_properties(keys, role, site)) read_security(keys, role, site);
+
+  if (keys.client_entry(role, "bootstrap.servers") == nullptr) {
+    const std::string key = site.alias + ".bootstrap.servers";
+    const Entry* clusters = keys.document().find("clusters");
+    keys.document().report({Severity::error, clusters == nullptr ? 0 : clusters->line, key,
+                            fmt::format("the site {} has no address; add {} = host:port", site.alias, key)});
+  }
+  for (const std::string& item : properties::parse_list(client_value(site, "bootstrap.servers"))) {
+    if (const std::optional<Address> address = parse_address(item)) site.bootstrap.push_back(*address);
+  }
+  site.client_id = client_value(site, "client.id");
+  site.connect_timeout = milliseconds(site, "socket.connection.setup.timeout.ms");
+  site.request_timeout = milliseconds(site, "request.timeout.ms");
+  return site;
+}
+
+}  // namespace twinlog::mirror
