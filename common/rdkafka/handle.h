@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "common/rdkafka/config.h"
+
+struct rd_kafka_s;
+struct rd_kafka_conf_s;
+struct rd_kafka_queue_s;
+struct rd_kafka_topic_s;
+
+namespace twinlog::rdkafka {
+
+struct Release {
+  void operator()(rd_kafka_s* client) const;
+  void operator()(rd_kafka_conf_s* conf) const;
+  void operator()(rd_kafka_queue_s* queue) const;
+  void operator()(rd_kafka_topic_s* topic) const;
+};
+template <class T>
+using Owned = std::unique_ptr<T, Release>;
+
+// Says that a client has something to poll. Runs on librdkafka's threads, and must not call librdkafka.
+using Wake = std::function<void()>;
+
+// One librdkafka instance with its site's credentials: what consumers and producers share.
+// Destroying it waits for its threads. Not thread-safe.
+class Handle {
+ public:
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+
+  // Why the site cannot be reached, as one line with site, address and cause. Empty when it can.
+  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+
+ protected:
+  enum class Role : bool { consumer, producer };
+
+  Handle(const client::SiteSettings& site, Wake wake);
+  ~Handle();
+
+  // Starts the threads. `prepare` adds callbacks. Throws Error if the settings are refused.
+  void open(Role role, const Config& config, const std::function<void(rd_kafka_conf_s*)>& prepare = {});
+  [[nodiscard]] rd_kafka_s* get() const { return client_.get(); }
+  // Valid until this is destroyed.
+  rd_kafka_topic_s* topic(const std::string& name);
+  void wake_on(rd_kafka_queue_s* queue);
+  // Notes that the site has answered.
+  void reached();
+
+ private:
+  void note_error(int code, std::string reason);
+
+  client::SiteSettings site_;
+  Wake wake_;
+  std::string trouble_;
+  Owned<rd_kafka_s> client_;
+  Owned<rd_kafka_queue_s> events_;
+  std::map<std::string, Owned<rd_kafka_topic_s>> topics_;
+};
+
+}  // namespace twinlog::rdkafka

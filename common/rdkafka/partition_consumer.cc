@@ -1,0 +1,44 @@
+#include "common/rdkafka/partition_consumer.h"
+
+#include <librdkafka/rdkafka.h>
+
+#include "common/base/error.h"
+
+namespace twinlog::rdkafka {
+
+PartitionConsumer::PartitionConsumer(const client::SiteSettings& site, Config config, Wake wake)
+    : Handle(site, std::move(wake)) {
+  config["enable.partition.eof"] = "true";
+  config["auto.offset.reset"] = "error";
+  open(Role::consumer, config);
+  messages_.reset(rd_kafka_queue_new(get()));
+  wake_on(messages_.get());
+}
+
+PartitionConsumer::~PartitionConsumer() {
+  for (const TopicPartition& partition : reading_) {
+    rd_kafka_consume_stop(topic(partition.topic), partition.partition);
+  }
+}
+
+void PartitionConsumer::start(const TopicPartition& partition, Offset from) {
+  if (rd_kafka_consume_start_queue(topic(partition.topic), partition.partition, from.value,
+                                   messages_.get()) != 0) {
+    throw Error("cannot read {}: {}", to_string(partition), rd_kafka_err2str(rd_kafka_last_error()));
+  }
+  reading_.insert(partition);
+}
+
+void PartitionConsumer::stop(const TopicPartition& partition) {
+  if (reading_.erase(partition) != 0) rd_kafka_consume_stop(topic(partition.topic), partition.partition);
+}
+
+void PartitionConsumer::poll() { rd_kafka_poll(get(), 0); }
+
+Message PartitionConsumer::take() {
+  Message message{rd_kafka_consume_queue(messages_.get(), 0)};
+  if (message) reached();
+  return message;
+}
+
+}  // namespace twinlog::rdkafka
