@@ -75,3 +75,8 @@ def flow_between(name, tmp_path):
 def flow(kafka_a, kafka_b, flow_between):
     """A flow between the shared Kafka sites, not yet started."""
     return flow_between(kafka_a, kafka_b)
+
+
+@pytest.fixture(params=["batch", "record"])
+def lane(request):
+    return request.param

@@ -1,9 +1,10 @@
 """A running mirror, and the file for one flow between two sites."""
 
 import re
+import secrets
 
 from harness.process import KAFKA, Process, Twinlog, write_properties
-from harness.waiting import PATIENCE_S
+from harness.waiting import PATIENCE_S, wait_for_value
 
 
 class Mirror(Twinlog):
@@ -99,3 +100,27 @@ class Flow:
         assert expected, "an empty copy proves nothing"
         self.wait_for_end(topic, len(expected), partition)
         assert self.target.records(self.remote(topic), partition) == expected
+
+    def wait_for_progress(self, topic, partition=0):
+        """Waits until the copy of a topic that is being written has grown."""
+        self.wait_for_end(topic, self.target.end_offset(self.remote(topic), partition) + 1, partition)
+
+    def wait_for_stall(self, topic, error, partition=0):
+        """Waits for the warning about a stalled link, which names Kafka's error."""
+        return self.mirror.wait_for_log("warning", str(self), f"{topic}-{partition}", "stalled", error)
+
+    def wait_for_position(self, group, topic, expected, partition=0):
+        """Waits until the group's position on the copy of a source topic is `expected`."""
+        remote = self.remote(topic)
+        wait_for_value(lambda: self.target.committed(group, remote, partition), expected)
+
+    def wait_for_group_sync(self, topic):
+        """Returns after a whole round of group sync that began after this call.
+
+        It follows a new group on a copied topic through two rounds, so that a test can show that
+        something else did not move.
+        """
+        for _ in range(2):
+            group = self.group(f"marker-{secrets.token_hex(4)}")
+            self.source.commit(group, topic, self.source.start_offset(topic))
+            self.wait_until(lambda g=group: self.target.committed(g, self.remote(topic)) is not None, group)

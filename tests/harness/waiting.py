@@ -1,8 +1,9 @@
 """Waiting for conditions. Deadlines are generous because they only bound how long a failure takes."""
 
+import os
 import time
 
-PATIENCE_S = 60
+PATIENCE_S = int(os.environ.get("TWINLOG_TEST_PATIENCE", 60))  # Seconds.
 
 
 def wait_until(condition, what="the condition", timeout=PATIENCE_S):

@@ -1,0 +1,124 @@
+"""A proxy in front of one plain-text broker, through which a test watches and disturbs the mirror."""
+
+import contextlib
+import queue
+import socket
+import threading
+import time
+from dataclasses import dataclass
+
+from harness import wire
+from harness.batches import parse_batches
+from harness.process import free_port
+
+_PRODUCE_REQUEST = "str i16 i32 [str [i32 bytes]]"
+_FLEXIBLE_PRODUCE = 9
+
+
+@dataclass
+class Request:
+    api: int
+    version: int
+    correlation_id: bytes
+    rest: bytes  # What follows the client id: in flexible versions, the header's tags come first.
+
+    @classmethod
+    def parse(cls, frame):
+        client_id_size = max(int.from_bytes(frame[8:10], signed=True), 0)
+        return cls(*wire.decode("i16 i16", frame[:4]), frame[4:8], frame[10 + client_id_size :])
+
+    def writes(self):
+        """[(topic, partition, [Batch])] of a Produce request; empty for any other."""
+        if self.api != wire.PRODUCE:
+            return []
+        flexible = self.version >= _FLEXIBLE_PRODUCE
+        *_, topics = wire.decode(_PRODUCE_REQUEST, self.rest[flexible:], flexible)
+        return [(topic, index, parse_batches(data)) for topic, parts in topics for index, data in parts]
+
+    def writes_to(self, topic):
+        return any(written == topic for written, _, _ in self.writes())
+
+
+class HangUp(Exception):
+    """Raised by a hook to break the connection."""
+
+
+def _frames(connection):
+    with connection.makefile("rb") as stream:
+        while size := int.from_bytes(stream.read(4)):
+            frame = stream.read(size)
+            if len(frame) < size:
+                return
+            yield frame
+
+
+class Proxy:
+    """Give the mirror `.bootstrap`; the broker's own address is replaced by it in every response.
+
+    `on_request(request)` runs before a request is passed on. `on_response(request, body)` returns
+    the body to deliver. Responses are held back by `delay_s`, without holding up later requests.
+    """
+
+    def __init__(self, site):
+        host, port = site.bootstrap.split(":")
+        self._broker = (host, int(port))
+        self._port = free_port()
+        self.bootstrap = f"127.0.0.1:{self._port}"
+        self.on_request = lambda request: None
+        self.on_response = lambda request, body: body
+        self.delay_s = 0
+        self.requests = []
+        self.deepest_pipeline = 0  # The most requests that awaited their answer on one connection.
+        self._sockets = []
+
+    def __enter__(self):
+        listener = socket.create_server(("127.0.0.1", self._port))
+        self._sockets.append(listener)
+        self._spawn(self._accept, [listener])
+        return self
+
+    def __exit__(self, *_):
+        self._shut(self._sockets)
+        for connection in self._sockets:
+            connection.close()
+
+    @staticmethod
+    def _shut(sockets):
+        for connection in sockets:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def _spawn(self, job, sockets, *arguments):
+        def run():
+            with contextlib.suppress(OSError, HangUp):
+                job(*sockets, *arguments)
+            self._shut(sockets)
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def _accept(self, listener):
+        while True:
+            pair = [listener.accept()[0], socket.create_connection(self._broker)]
+            self._sockets += pair
+            for connection in pair:
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            unanswered = queue.SimpleQueue()
+            self._spawn(self._pass_requests, pair, unanswered)
+            self._spawn(self._pass_responses, pair, unanswered)
+
+    def _pass_requests(self, client, broker, unanswered):
+        for frame in _frames(client):
+            request = Request.parse(frame)
+            self.requests.append(request)
+            self.on_request(request)
+            unanswered.put((request, time.monotonic() + self.delay_s))
+            self.deepest_pipeline = max(self.deepest_pipeline, unanswered.qsize())
+            broker.sendall(wire.encode("bytes", frame))
+
+    def _pass_responses(self, client, broker, unanswered):
+        real, own = (b"127.0.0.1" + port.to_bytes(4) for port in (self._broker[1], self._port))
+        for frame in _frames(broker):
+            request, due = unanswered.get()
+            time.sleep(max(due - time.monotonic(), 0))
+            body = frame[4:] if request.api == wire.FETCH else frame[4:].replace(real, own)
+            client.sendall(wire.encode("bytes", request.correlation_id + self.on_response(request, body)))
