@@ -1,0 +1,152 @@
+#include "engine/metadata/standalone.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "common/io/loop.h"
+#include "engine/log/memory_disk.h"
+#include "engine/metadata/controller.h"
+
+namespace twinlog::engine {
+namespace {
+
+using protocol::ErrorCode;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+template <class T>
+Task<> store_result(Task<T> task, T& result) {
+  result = co_await std::move(task);
+}
+
+template <class T>
+T result_of(Task<T> task) {
+  T result{};
+  io::run_to_end(store_result(std::move(task), result));
+  return result;
+}
+
+struct Standalone : testing::Test {
+  Standalone() {
+    for (const Path& folder : folders) disk.make_folder(folder);
+    disk.sync_folder("/");
+    restart();
+  }
+  void restart() {
+    metadata.reset();
+    metadata = open_standalone(disk, folders, settings);
+  }
+  ErrorCode create(const std::string& name) { return result_of(metadata->ensure_topic(name)).error; }
+  [[nodiscard]] bool has(const std::string& name) const {
+    return metadata->image().find_topic(name) != nullptr;
+  }
+  ErrorCode set_default(const std::string& key, const std::string& value) {
+    const std::vector<ConfigEdit> edits{{key, value}};
+    const Metadata::Decide alter = [&](const Controller& controller) {
+      return controller.alter_configs({protocol::ConfigResourceType::broker, ""}, edits, OtherKeys::kept);
+    };
+    return result_of(metadata->change(alter)).error;
+  }
+  void expect_refusal(const std::string& words) {
+    EXPECT_THAT([&] { restart(); }, ThrowsMessage<Error>(HasSubstr(words)));
+  }
+
+  const Path log_file = "/a/metadata.log";
+  MemoryDisk disk;
+  std::vector<Path> folders{"/a", "/b"};
+  Settings settings;
+  std::unique_ptr<Metadata> metadata;
+};
+
+TEST_F(Standalone, WhatWasAcknowledgedSurvivesALossOfPowerAtAnyStep) {
+  std::vector<std::string> acknowledged;
+  const std::string cluster = metadata->cluster_id();
+  for (int seed = 0; seed < 400; ++seed) {
+    disk.fail_after(seed % 13);
+    set_default("filler",
+                std::string(30'000, static_cast<char>('a' + (seed % 26))));  // Brings compaction on.
+    if (const std::string name = std::to_string(seed); create(name) == ErrorCode::none)
+      acknowledged.push_back(name);
+    disk.lose_power_partly(static_cast<std::uint64_t>(seed));
+    restart();
+    for (const std::string& name : acknowledged) ASSERT_TRUE(has(name)) << name << " after seed " << seed;
+  }
+  EXPECT_GT(acknowledged.size(), 200);
+  EXPECT_EQ(metadata->cluster_id(), cluster);
+  EXPECT_LT(disk.open(log_file)->size(), 2 << 20);
+}
+
+TEST_F(Standalone, AFullDiskRefusesChangesUntilThereIsRoom) {
+  disk.set_capacity(disk.used_bytes() + 20);
+  EXPECT_EQ(create(std::string(100, 'x')), ErrorCode::kafka_storage_error);
+  EXPECT_FALSE(result_of(metadata->next_producer_id()).known());
+  disk.set_capacity({});
+  EXPECT_EQ(create("t"), ErrorCode::none);
+  restart();
+  EXPECT_EQ(metadata->image().topics().size(), 1);
+}
+
+TEST_F(Standalone, ATornTailIsCut) {
+  create("kept");
+  create("torn");
+  const auto file = disk.open(log_file);
+  file->truncate(file->size() - 3);
+  restart();
+  create("later");
+  restart();
+  EXPECT_TRUE(has("kept") && has("later"));
+  EXPECT_FALSE(has("torn"));
+}
+
+TEST_F(Standalone, DamageToAnyByteBeforeTheLastEntryIsRefusedAndLeftAlone) {
+  create("first");
+  const std::string guarded = read_file(disk, log_file);
+  create("last");
+  const std::string whole = read_file(disk, log_file);
+  for (std::size_t position = 0; position < guarded.size(); ++position) {
+    std::string damaged = whole;
+    damaged[position] ^= 0x40;
+    replace_file(disk, log_file, damaged);
+    expect_refusal(position >= 8 && position < 12 ? "run a newer release" : "is damaged at byte");
+    EXPECT_EQ(read_file(disk, log_file), damaged);
+  }
+}
+
+TEST_F(Standalone, ProducerIdsAreNeverGivenTwice) {
+  ProducerId last;
+  for (int i = 0; i < producer_id_block + 5; ++i) {
+    if (i == producer_id_block + 2) restart();
+    const ProducerId next = result_of(metadata->next_producer_id());
+    ASSERT_GT(next, last);
+    last = next;
+  }
+}
+
+TEST_F(Standalone, TheFoldersMayBeReorderedButNotLostOrMixed) {
+  create("t");
+  folders = {"/b", "/a"};
+  restart();
+  EXPECT_TRUE(has("t"));
+
+  folders = {"/b"};
+  expect_refusal("no folder of log.dirs holds metadata.log");
+  folders = {"/a"};
+  settings.node_id = BrokerId{2};
+  expect_refusal("set node.id=1");
+  settings = {.cluster_id = "other"};
+  expect_refusal("not other");
+}
+
+TEST_F(Standalone, ListenersHearOfNewTopicsAndOfDefaultsThatReachThem) {
+  std::vector<std::string> heard;
+  metadata->subscribe([&](const Topic* before, const Topic* after) {
+    heard.push_back(fmt::format("{} {}", before == nullptr ? "new" : "changed",
+                                metadata->config_of(*after).max_message_bytes));
+  });
+  create("t");
+  set_default("message.max.bytes", "77");
+  EXPECT_THAT(heard, testing::ElementsAre("new 1048588", "changed 77"));
+}
+
+}  // namespace
+}  // namespace twinlog::engine
