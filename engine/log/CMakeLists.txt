@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base common_records)
+twinlog_library(PUBLIC common_base common_records PRIVATE common_protocol)

@@ -7,19 +7,9 @@
 
 #include "engine/log/data_directory.h"
 #include "engine/partition/partition.h"
+#include "engine/settings/broker_config.h"
 
 namespace twinlog::engine {
-
-// The broker settings that concern all partitions, with Kafka's defaults.
-struct StorageSettings {
-  std::vector<Path> directories;                                // log.dirs
-  Duration retention_check_interval = std::chrono::minutes{5};  // log.retention.check.interval.ms
-  Duration checkpoint_interval = std::chrono::minutes{1};       // log.flush.offset.checkpoint.interval.ms
-  bool cleaner_enabled = true;                                  // log.cleaner.enable
-  Duration cleaner_backoff = std::chrono::seconds{15};          // log.cleaner.backoff.ms
-  std::int64_t cleaner_memory_bytes = std::int64_t{128} << 20;  // log.cleaner.dedupe.buffer.size
-  Duration producer_id_expiration = std::chrono::days{1};       // producer.id.expiration.ms
-};
 
 // The partitions on this node. It belongs to one loop, though it may be filled before that runs.
 //
@@ -28,26 +18,23 @@ struct StorageSettings {
 class Partitions {
  public:
   using MarkerListener = std::function<void(std::int32_t partition, const Marker& marker)>;
+  using ByName = std::map<TopicPartition, std::shared_ptr<Partition>>;
 
-  // Locks the directories. Throws Error if one is in use, is Apache Kafka's or has a newer format, so
-  // make this before anything else is written there.
-  Partitions(Disk& disk, StorageSettings settings);
-  ~Partitions();
+  // `config` must outlive this, and may change. Throws Error if two directories hold one partition.
+  Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config);
 
   // Recovers the partition from its folder, or creates it in the directory with the fewest. If it is
   // open already, it takes the new settings and epoch. A partition that the disk refuses is logged,
   // answers KAFKA_STORAGE_ERROR, and is tried again by maintain().
   void open(const PartitionSpec& spec);
-  // Sets aside the folders that open() has not claimed, and finishes interrupted deletions.
+  // Warns of the folders that open() has not claimed, and leaves them alone.
   void finish_loading();
   // Its waiters wake with an error, and its files go in the background. An unknown name is passed over.
   void remove(const TopicPartition& name);
 
-  // Null if there is none. A holder may keep it across a suspension: once removed, it refuses all calls.
+  // Null if there is none. Keep the pointer across a suspension: once removed, it refuses all calls.
   [[nodiscard]] std::shared_ptr<Partition> find(const TopicPartition& name) const;
-  [[nodiscard]] const std::map<TopicPartition, std::shared_ptr<Partition>>& all() const {
-    return partitions_;
-  }
+  [[nodiscard]] const ByName& all() const { return partitions_; }
   [[nodiscard]] const std::vector<DataDirectory>& directories() const { return directories_; }
   [[nodiscard]] Disk& disk() const { return *disk_; }
 
@@ -56,18 +43,28 @@ class Partitions {
   // For the group coordinator. Markers from before the start are met in Partition::replay() instead.
   void listen_for_markers(std::string topic, MarkerListener listener);
 
-  // Applies all but the directories.
-  void configure(StorageSettings settings);
   // Flushes, checkpoints, expires and compacts, for as long as the loop runs.
   Task<> maintain();
   // Blocks until all is durable, so that the next start reads no log.
   void close();
 
  private:
+  void load(Partition& partition);
+  std::size_t place(const TopicPartition& name);
+  void discard_removed();
+  Task<> keep_durable();
+  Task<> keep_within_retention();
+  Task<> keep_compact();
+  Task<> keep_tidy();
+
   Disk* disk_;
-  StorageSettings settings_;
   std::vector<DataDirectory> directories_;
-  std::map<TopicPartition, std::shared_ptr<Partition>> partitions_;
+  const StorageConfig* config_;
+  ByName partitions_;
+  std::map<TopicPartition, std::size_t> homes_;  // The directory of every folder, open or not.
+  std::vector<std::size_t> folder_counts_;       // For each directory.
+  ByName removed_;                               // Their folders still have their names.
+  std::vector<Path> trash_;
   std::map<std::string, MarkerListener> marker_listeners_;
 };
 

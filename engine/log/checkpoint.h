@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/log/leader_epochs.h"
+#include "engine/log/segment.h"
+
+namespace twinlog::engine {
+
+inline constexpr std::string_view checkpoint_file = "twinlog.checkpoint";
+
+// How far the cleaner has come.
+struct CleaningProgress {
+  Offset clean_end{0};                        // No key is there twice before it.
+  Timestamp next_horizon = Timestamp::max();  // When the first tombstone or marker may go.
+  std::int64_t generation = 0;                // Of the last staged segment.
+
+  static void fields(auto& m, auto& field) {
+    field(m.clean_end);
+    field(m.next_horizon);
+    field(m.generation);
+  }
+};
+
+// A log as it was at some moment, written only after all that it describes was synced.
+struct Checkpoint {
+  Offset start_offset{0};
+  CleaningProgress cleaning;
+  std::vector<SegmentSummary> segments;
+  LeaderEpochs epochs;
+  Bytes state;  // From LogState::save().
+
+  static void fields(auto& m, auto& field) {
+    field(m.start_offset);
+    field(m.cleaning);
+    field(m.segments);
+    field(m.epochs);
+    field(m.state);
+  }
+};
+
+std::string encode_checkpoint(const Checkpoint& checkpoint);
+// Throws Malformed unless it matches its CRC and lists at least one segment, in order.
+Checkpoint decode_checkpoint(std::string_view bytes);
+
+}  // namespace twinlog::engine

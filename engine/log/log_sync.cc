@@ -1,0 +1,81 @@
+// The part of Log that makes it durable.
+
+#include <algorithm>
+
+#include "engine/log/log.h"
+#include "engine/log/partition_folder.h"
+
+namespace twinlog::engine {
+
+void SyncJob::run() const {
+  try {
+    for (const Path& file : unsynced_) disk_->open(file)->sync();
+    if (new_folder_) sync_claim(*disk_, folder_);
+    if (new_names_) disk_->sync_folder(folder_);
+    if (checkpoint_) replace_file(*disk_, folder_ / checkpoint_file, encode_checkpoint(*checkpoint_));
+  } catch (const DiskError&) {
+    // On a full disk, only this makes room for the next checkpoint.
+    if (replaced_.empty()) remove_all(expired_);
+    throw;
+  }
+  remove_all(expired_);
+  remove_all(replaced_);
+}
+
+void SyncJob::remove_all(const std::vector<SegmentFiles>& segments) const {
+  for (const SegmentFiles& files : segments) files.remove(*disk_);
+}
+
+bool Log::checkpoint_due() const {
+  return rolls_ != checkpointed_rolls_ || !expired_.empty() || !replaced_.empty();
+}
+
+SyncJob Log::begin_sync(Sync kind) {
+  SyncJob job;
+  job.disk_ = disk_;
+  job.folder_ = folder_;
+  job.new_folder_ = new_folder_;
+  job.new_names_ = new_folder_ || rolls_ != synced_rolls_;
+  job.end_offset_ = end_offset();
+  job.changes_ = changes_;
+  job.rolls_ = rolls_;
+  for (auto segment = std::ranges::upper_bound(segments_, synced_offset_, {}, &Segment::end_offset);
+       segment != segments_.end(); ++segment) {
+    job.unsynced_.push_back(segment->files().log);
+  }
+  if (kind == Sync::data) return job;
+
+  for (Segment& segment : segments_) segment.save_indexes();
+  job.checkpoint_ = Checkpoint{start_offset_, cleaning_, segments(), epochs_, state_->save()};
+  job.expired_ = expired_;
+  job.replaced_ = replaced_;
+  return job;
+}
+
+void Log::finish_sync(const SyncJob& job) {
+  synced_offset_ = job.end_offset_;
+  synced_rolls_ = job.rolls_;
+  new_folder_ = false;
+  if (!job.checkpoint_) return;
+
+  checkpointed_changes_ = job.changes_;
+  checkpointed_rolls_ = job.rolls_;
+  expired_.erase(expired_.begin(), expired_.begin() + std::ssize(job.expired_));
+  replaced_.erase(replaced_.begin(), replaced_.begin() + std::ssize(job.replaced_));
+  for (const SegmentSummary& named : job.checkpoint_->segments) {
+    if (named.staged_generation == 0) continue;
+    const auto segment = std::ranges::lower_bound(segments_, named.base_offset, {}, &Segment::base_offset);
+    if (segment->summary().staged_generation == named.staged_generation &&
+        segment->base_offset() == named.base_offset) {
+      segment->settle();
+    }
+  }
+}
+
+void Log::sync(Sync kind) {
+  const SyncJob job = begin_sync(kind);
+  job.run();
+  finish_sync(job);
+}
+
+}  // namespace twinlog::engine

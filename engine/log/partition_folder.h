@@ -1,0 +1,22 @@
+#pragma once
+
+// A partition's folder, "orders-3", and the file in it that says which topic of that name it belongs to.
+
+#include <optional>
+
+#include "common/base/ids.h"
+#include "engine/log/disk.h"
+
+namespace twinlog::engine {
+
+std::optional<TopicPartition> parse_partition_folder(std::string_view name);
+
+// Makes the folder and notes its topic, unless that is done. False if it is another topic's.
+[[nodiscard]] bool claim_folder(Disk& disk, const Path& folder, const Uuid& topic_id);
+// Makes the claim and the folder's own name durable.
+void sync_claim(Disk& disk, const Path& folder);
+
+// Renames the folder to one that ends in "-delete" or "-stray", and returns its new path.
+Path set_aside(Disk& disk, const Path& folder, std::string_view ending);
+
+}  // namespace twinlog::engine

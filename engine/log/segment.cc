@@ -1,0 +1,140 @@
+#include "engine/log/segment.h"
+
+#include <utility>
+
+#include "common/base/log.h"
+#include "engine/log/segment_files.h"
+
+namespace twinlog::engine {
+
+Bytes Slice::read() const {
+  Bytes bytes = Bytes::uninitialized(static_cast<std::size_t>(size));
+  if (size > 0) file->read(position, {bytes.data(), bytes.size()});
+  return bytes;
+}
+
+Segment::Segment(Disk& disk, const Path& folder, const SegmentSummary& summary, std::int64_t index_interval)
+    : disk_(&disk),
+      folder_(folder),
+      summary_(summary),
+      index_interval_(index_interval),
+      offsets_(disk, SparseIndex::Kind::offsets, summary.offset_index_bytes),
+      times_(disk, SparseIndex::Kind::times, summary.time_index_bytes),
+      trusted_from_(summary.size),
+      indexes_saved_(summary.size > 0) {}
+
+Segment Segment::create(Disk& disk, const Path& folder, const SegmentSummary& summary,
+                        std::int64_t index_interval) {
+  Segment segment{disk, folder, summary, index_interval};
+  const SegmentFiles files = segment.files();
+  for (const Path* path : {&files.offset_index, &files.time_index, &files.log}) disk.create(*path);
+  return segment;
+}
+
+SegmentFiles Segment::files() const {
+  return summary_.staged_generation > 0
+             ? SegmentFiles::staged(folder_, base_offset(), summary_.staged_generation)
+             : SegmentFiles::settled(folder_, base_offset());
+}
+
+const std::shared_ptr<File>& Segment::file() {
+  if (!file_) file_ = disk_->open(files().log);
+  used_ = true;
+  return file_;
+}
+
+void Segment::append(const records::Batch& batch, Timestamp now) {
+  File& log_file = *file();
+  try {
+    log_file.write(size(), batch.bytes().view());
+  } catch (const DiskError&) {
+    log_file.truncate(size());
+    throw;
+  }
+  adopt(batch.header(), size());
+  if (summary_.created_at == no_timestamp) summary_.created_at = now;
+  summary_.written_at = now;
+}
+
+void Segment::adopt(const records::BatchHeader& header, std::int64_t position) {
+  const Offset last = header.end_offset() - 1;
+  if (header.record_count > 0) {
+    if (summary_.first_timestamp == no_timestamp) summary_.first_timestamp = header.max_timestamp;
+    if (header.max_timestamp > summary_.max_timestamp) {
+      summary_.max_timestamp = header.max_timestamp;
+      summary_.max_timestamp_offset = last;
+    }
+  }
+  if (position - summary_.indexed_position > index_interval_ && position <= max_span) {
+    offsets_.add({last - base_offset(), static_cast<std::int32_t>(position)});
+    summary_.indexed_position = position;
+    if (summary_.max_timestamp > summary_.indexed_timestamp) {
+      times_.add({epoch_ms(summary_.max_timestamp),
+                  static_cast<std::int32_t>(summary_.max_timestamp_offset - base_offset())});
+      summary_.indexed_timestamp = summary_.max_timestamp;
+    }
+    summary_.offset_index_bytes = offsets_.size_bytes();
+    summary_.time_index_bytes = times_.size_bytes();
+    indexes_saved_ = false;
+  }
+  summary_.size = position + static_cast<std::int64_t>(header.size);
+  summary_.end_offset = header.end_offset();
+}
+
+void Segment::extend_over_damage(std::int64_t size, Offset end_offset) {
+  summary_.size = size;
+  summary_.end_offset = end_offset;
+}
+
+void Segment::save_indexes() {
+  if (indexes_saved_) return;
+  try {
+    offsets_.save(files().offset_index);
+    times_.save(files().time_index);
+    indexes_saved_ = true;
+  } catch (const DiskError& fault) {
+    log::debug("{}", fault.what());  // A start rebuilds an index that is too short.
+  }
+}
+
+void Segment::shorten(Offset end) {
+  Segment fresh{*disk_,
+                folder_,
+                {.base_offset = base_offset(),
+                 .end_offset = base_offset(),
+                 .created_at = summary_.created_at,
+                 .written_at = summary_.written_at,
+                 .staged_generation = summary_.staged_generation},
+                index_interval_};
+  SegmentScanner scanner{file(), {0, size(), base_offset(), end_offset()}};
+  while (const auto batch = scanner.next()) {
+    if (batch->header().end_offset() > end) break;
+    fresh.adopt(batch->header(), scanner.position() - std::ssize(batch->bytes()));
+  }
+  fresh.close();
+  *this = std::move(fresh);
+}
+
+void Segment::reindex() {
+  const SegmentSummary before = summary_;
+  shorten(end_offset());
+  extend_over_damage(before.size, before.end_offset);
+  close();
+  save_indexes();
+}
+
+void Segment::settle() {
+  files().move_to(*disk_, SegmentFiles::settled(folder_, base_offset()));
+  summary_.staged_generation = 0;
+}
+
+void Segment::rest() {
+  if (!std::exchange(used_, false)) close();
+}
+
+void Segment::close() {
+  file_.reset();
+  trusted_from_ = size();
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,153 @@
+#pragma once
+
+#include <limits>
+
+#include "engine/log/segment_scanner.h"
+#include "engine/log/sparse_index.h"
+
+namespace twinlog::engine {
+
+struct SegmentFiles;
+
+// The records asked for are in a damaged part of a log. The text names the file and the offsets.
+class Damaged : public Error {
+ public:
+  using Error::Error;
+};
+
+// What a checkpoint remembers of a segment, so that a start need not read it.
+struct SegmentSummary {
+  Offset base_offset;
+  Offset end_offset;  // Of its last batch; if that is not there, it was lost.
+  std::int64_t size = 0;
+  Timestamp first_timestamp = no_timestamp;  // The first batch's greatest.
+  Timestamp max_timestamp = no_timestamp;
+  Offset max_timestamp_offset;          // The last offset of the first batch that has it.
+  Timestamp created_at = no_timestamp;  // By the clock, at the first append and the last.
+  Timestamp written_at = no_timestamp;
+  std::int64_t indexed_position = 0;  // Of the last index entries.
+  Timestamp indexed_timestamp = no_timestamp;
+  std::int64_t offset_index_bytes = 0;
+  std::int64_t time_index_bytes = 0;
+  std::int64_t staged_generation = 0;  // Above 0 while its files have the cleaner's names.
+
+  // By the records' own times if they have any.
+  [[nodiscard]] Timestamp oldest() const {
+    return epoch_ms(first_timestamp) < 0 ? created_at : first_timestamp;
+  }
+  [[nodiscard]] Timestamp newest() const { return epoch_ms(max_timestamp) < 0 ? written_at : max_timestamp; }
+
+  static void fields(auto& m, auto& field) {
+    field(m.base_offset);
+    field(m.end_offset);
+    field(m.size);
+    field(m.first_timestamp);
+    field(m.max_timestamp);
+    field(m.max_timestamp_offset);
+    field(m.created_at);
+    field(m.written_at);
+    field(m.indexed_position);
+    field(m.indexed_timestamp);
+    field(m.offset_index_bytes);
+    field(m.time_index_bytes);
+    field(m.staged_generation);
+  }
+};
+
+struct ReadRequest {
+  Offset from;   // The first batch may begin before it.
+  Offset limit;  // No batch reaches this far.
+  std::int64_t max_bytes = std::numeric_limits<std::int64_t>::max();
+  bool at_least_one = true;  // The first batch may then exceed `max_bytes`.
+};
+
+// Whole batches, back to back.
+struct Slice {
+  std::shared_ptr<File> file;
+  std::int64_t position = 0;
+  std::int64_t size = 0;
+  Offset end_offset;
+
+  [[nodiscard]] Bytes read() const;
+};
+
+struct TimedOffset {
+  Timestamp timestamp = no_timestamp;
+  Offset offset;
+  LeaderEpoch leader_epoch;
+};
+
+using BatchVisitor = std::function<void(const records::Batch&)>;
+
+// One .log file and its two indexes. It opens the file when it needs to. Not thread-safe.
+class Segment {
+ public:
+  // The indexes hold 32-bit offsets and positions.
+  static constexpr std::int64_t max_span = std::numeric_limits<std::int32_t>::max();
+
+  // Takes the summary's word for what the files hold.
+  Segment(Disk& disk, const Path& folder, const SegmentSummary& summary, std::int64_t index_interval);
+  // Makes the files of an empty segment.
+  static Segment create(Disk& disk, const Path& folder, const SegmentSummary& summary,
+                        std::int64_t index_interval);
+
+  [[nodiscard]] const SegmentSummary& summary() const { return summary_; }
+  [[nodiscard]] Offset base_offset() const { return summary_.base_offset; }
+  [[nodiscard]] Offset end_offset() const { return summary_.end_offset; }
+  [[nodiscard]] std::int64_t size() const { return summary_.size; }
+  [[nodiscard]] SegmentFiles files() const;
+  const std::shared_ptr<File>& file();
+  void set_index_interval(std::int64_t bytes) { index_interval_ = bytes; }
+
+  // After a failure the segment is as it was. REQUIRES: the batch follows the last, within `max_span`.
+  void append(const records::Batch& batch, Timestamp now);
+  // Counts in a batch that the file holds already.
+  void adopt(const records::BatchHeader& header, std::int64_t position);
+  // Counts in damage, so that the segment ends at this size and offset.
+  void extend_over_damage(std::int64_t size, Offset end_offset);
+
+  // Checks the CRCs of all that this process has not just written. Throws Damaged if the first batch
+  // wanted is not sound, and otherwise stops before damage. REQUIRES: `from` is below the end offset.
+  Slice read(const ReadRequest& request);
+  // The first record from `from` on whose timestamp is at least `time`.
+  std::optional<TimedOffset> find_time(Timestamp time, Offset from);
+  // Shows every sound batch. Describes the first damage that reaches `start` or later, if there is any.
+  std::optional<std::string> scan(Offset start, const BatchVisitor& visit);
+  [[nodiscard]] std::string describe(const Damage& damage, Offset next_sound) const;
+
+  // What the disk refuses stays in memory, for the next call.
+  void save_indexes();
+  // Reads the whole file, for fresh indexes.
+  void reindex();
+  // Forgets the batches that reach `end`, without changing the file.
+  void shorten(Offset end);
+  // Gives a staged segment its lasting names.
+  void settle();
+  // Closes the file if it has not been used since the last call.
+  void rest();
+  // All that is in the file so far is checked whenever it is read again.
+  void close();
+
+ private:
+  using IndexQuery = std::function<bool(IndexEntry)>;
+
+  std::optional<SegmentScanner::Range> look_up(const IndexQuery& early_enough);
+  SegmentScanner::Range range_from(const IndexQuery& early_enough);
+  SegmentScanner::Range range_before(Offset offset);
+  std::optional<Offset> look_up_time(Timestamp time);
+  std::optional<Slice> read_trusted(const ReadRequest& request, const SegmentScanner::Range& range);
+  Slice read_checked(const ReadRequest& request, const SegmentScanner::Range& range);
+
+  Disk* disk_;
+  std::string folder_;
+  SegmentSummary summary_;
+  std::int64_t index_interval_;
+  SparseIndex offsets_;
+  SparseIndex times_;
+  std::shared_ptr<File> file_;
+  std::int64_t trusted_from_;
+  bool used_ = false;
+  bool indexes_saved_;
+};
+
+}  // namespace twinlog::engine

@@ -1,0 +1,46 @@
+#include "engine/log/segment_files.h"
+
+#include <charconv>
+
+namespace twinlog::engine {
+namespace {
+
+constexpr std::size_t name_digits = 20;
+constexpr std::string_view staged_suffix = ".cleaned";
+
+SegmentFiles with_suffix(const Path& folder, Offset base, std::string_view suffix) {
+  const auto file = [&](std::string_view kind) {
+    return folder / fmt::format("{:020}.{}{}", base.value, kind, suffix);
+  };
+  return {file("log"), file("index"), file("timeindex")};
+}
+
+}  // namespace
+
+SegmentFiles SegmentFiles::settled(const Path& folder, Offset base) { return with_suffix(folder, base, ""); }
+
+SegmentFiles SegmentFiles::staged(const Path& folder, Offset base, std::int64_t generation) {
+  return with_suffix(folder, base, fmt::format(".{}{}", generation, staged_suffix));
+}
+
+void SegmentFiles::remove(Disk& disk) const {
+  for (const Path* file : {&offset_index, &time_index, &log}) disk.remove(*file);
+}
+
+void SegmentFiles::move_to(Disk& disk, const SegmentFiles& target) const {
+  if (disk.exists(offset_index)) disk.rename(offset_index, target.offset_index);
+  if (disk.exists(time_index)) disk.rename(time_index, target.time_index);
+  disk.rename(log, target.log);
+}
+
+std::optional<Offset> parse_segment_name(std::string_view file_name) {
+  if (file_name.size() <= name_digits || file_name.substr(name_digits) != ".log") return std::nullopt;
+  Offset base;
+  const auto [stop, fault] = std::from_chars(file_name.data(), file_name.data() + name_digits, base.value);
+  if (fault != std::errc{} || *stop != '.' || !base.known() || base > largest_offset) return std::nullopt;
+  return base;
+}
+
+bool is_staged(std::string_view file_name) { return file_name.ends_with(staged_suffix); }
+
+}  // namespace twinlog::engine
