@@ -8,6 +8,9 @@
 
 namespace twinlog::engine {
 
+class FetchSessions;
+class Partitions;
+
 // The parts of a running node that handlers call. They are made in this order, on the loop, before any
 // request is read, and destroyed after the loop's tasks have been abandoned.
 struct Broker {
@@ -23,7 +26,8 @@ struct Broker {
   void close();
 
   Metadata& metadata;
-  std::vector<DataDirectory> locked_directories;
+  std::unique_ptr<Partitions> partitions;
+  std::unique_ptr<FetchSessions> fetch_sessions;
 };
 
 }  // namespace twinlog::engine

@@ -27,6 +27,14 @@ std::vector<Handler> make_handlers() {
       describe_acls_handler(),
       create_acls_handler(),
       delete_acls_handler(),
+      produce_handler(),
+      fetch_handler(),
+      list_offsets_handler(),
+      delete_records_handler(),
+      offset_for_leader_epoch_handler(),
+      describe_log_dirs_handler(),
+      describe_producers_handler(),
+      init_producer_id_handler(),
   };
   std::ranges::sort(all, {}, key_of);
   return all;

@@ -43,7 +43,8 @@ SyncJob Log::begin_sync(Sync kind) {
        segment != segments_.end(); ++segment) {
     job.unsynced_.push_back(segment->files().log);
   }
-  if (kind == Sync::data) return job;
+  // A dropped segment may never have been synced, and only a checkpoint tells recovery to pass over it.
+  if (kind == Sync::data && expired_.empty() && replaced_.empty()) return job;
 
   for (Segment& segment : segments_) segment.save_indexes();
   job.checkpoint_ = Checkpoint{start_offset_, cleaning_, segments(), epochs_, state_->save()};

@@ -67,7 +67,6 @@ Appended Partition::append(records::Batch batch, SequenceRule rule, Timestamp no
 }
 
 Appended Partition::append_internal(records::Batch batch, Timestamp now) {
-  if (std::ssize(batch.bytes()) > spec_.config.max_message_bytes) return {ErrorCode::message_too_large};
   return append(std::move(batch), SequenceRule::unchecked, now);
 }
 

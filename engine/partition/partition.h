@@ -73,7 +73,7 @@ class Partition {
   // It never suspends. Answer the client only after committed().
   Appended append(records::Batch batch, SequenceRule rule, Timestamp now);
   // The same for a coordinator's batch, made by records::BatchBuilder. A transactional one carries its
-  // producer's id and epoch, and no sequence. Refusals: MESSAGE_TOO_LARGE, RECORD_LIST_TOO_LARGE,
+  // producer's id and epoch, and no sequence. Refusals: RECORD_LIST_TOO_LARGE,
   // INVALID_PRODUCER_EPOCH, and those of status().
   Appended append_internal(records::Batch batch, Timestamp now);
   // Use Partitions::append_marker(), which tells the group coordinator too.

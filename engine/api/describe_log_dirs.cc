@@ -1,0 +1,64 @@
+// DescribeLogDirs v1-v4.
+
+#include "common/protocol/messages/describe_log_dirs.h"
+
+#include "engine/api/broker.h"
+#include "engine/api/handlers.h"
+#include "engine/partition/partitions.h"
+
+namespace twinlog::engine {
+namespace {
+
+using protocol::DescribeLogDirsRequest;
+using protocol::DescribeLogDirsResponse;
+
+Partitions::ByName select(const DescribeLogDirsRequest& request, const Partitions& partitions) {
+  if (!request.topics) return partitions.all();
+  Partitions::ByName selected;
+  for (const auto& topic : *request.topics) {
+    for (const std::int32_t index : topic.partitions) {
+      const TopicPartition name{topic.topic, index};
+      if (auto partition = partitions.find(name)) selected.emplace(name, std::move(partition));
+    }
+  }
+  return selected;
+}
+
+DescribeLogDirsResponse::Result describe(const Path& directory, const Partitions::ByName& selected,
+                                         Disk& disk) {
+  DescribeLogDirsResponse::Result result{.log_dir = directory};
+  try {
+    const DiskSpace space = disk.space(directory);
+    result.total_bytes = space.total_bytes;
+    result.usable_bytes = space.usable_bytes;
+  } catch (const DiskError&) {
+    result.error_code = ErrorCode::kafka_storage_error;
+    return result;
+  }
+  for (const auto& [name, partition] : selected) {
+    if (partition->folder().parent_path() != directory) continue;
+    if (result.topics.empty() || result.topics.back().name != name.topic)
+      result.topics.push_back({name.topic});
+    result.topics.back().partitions.push_back(
+        {.partition_index = name.partition, .partition_size = partition->size()});
+  }
+  return result;
+}
+
+DescribeLogDirsResponse handle(const DescribeLogDirsRequest& request, const Call& call) {
+  if (!call.may_on_cluster(AclOperation::describe))
+    return {.error_code = ErrorCode::cluster_authorization_failed};
+  const Partitions& partitions = *call.broker.partitions;
+  const Partitions::ByName selected = select(request, partitions);
+  DescribeLogDirsResponse response;
+  for (const DataDirectory& directory : partitions.directories()) {
+    response.results.push_back(describe(directory.path(), selected, partitions.disk()));
+  }
+  return response;
+}
+
+}  // namespace
+
+Handler describe_log_dirs_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,39 @@
+// DescribeProducers v0. A partition that is listed twice is described once.
+
+#include "common/protocol/messages/describe_producers.h"
+
+#include "engine/api/handlers.h"
+#include "engine/api/lookup.h"
+
+namespace twinlog::engine {
+namespace {
+
+using protocol::DescribeProducersRequest;
+using protocol::DescribeProducersResponse;
+
+DescribeProducersResponse handle(const DescribeProducersRequest& request, const Call& call) {
+  DescribeProducersResponse response;
+  std::set<const Partition*> described;
+  for (const auto& topic : request.topics) {
+    const bool allowed = call.may_on_topic(AclOperation::read, topic.name);
+    response.topics.push_back({.name = topic.name});
+    for (const std::int32_t index : topic.partition_indexes) {
+      const Target target = look_up(call, allowed, {topic.name, index});
+      if (target.partition && !described.insert(target.partition.get()).second) continue;
+      response.topics.back().partitions.push_back({index, target.error});
+      if (!target.partition) continue;
+      for (const auto& [id, producer] : target.partition->producers().all()) {
+        response.topics.back().partitions.back().active_producers.push_back(
+            {id, producer.epoch.value, producer.last_sequence(), producer.last_timestamp,
+             producer.coordinator_epoch, producer.transaction_start});
+      }
+    }
+  }
+  return response;
+}
+
+}  // namespace
+
+Handler describe_producers_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

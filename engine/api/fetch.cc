@@ -1,0 +1,175 @@
+// Fetch v4-v17, with sessions from v7 and topic ids from v13. Unlike Kafka, it never ends a partition's
+// records with part of a batch, and it answers CORRUPT_MESSAGE rather than serve a damaged one.
+
+#include "common/io/event.h"
+#include "engine/api/broker.h"
+#include "engine/api/fetch_sessions.h"
+#include "engine/api/handlers.h"
+#include "engine/api/lookup.h"
+
+namespace twinlog::engine {
+namespace {
+
+using protocol::FetchRequest;
+using protocol::FetchResponse;
+using protocol::IsolationLevel;
+
+constexpr protocol::Version storage_error_since = 6;
+constexpr protocol::Version zstd_since = 10;
+constexpr protocol::Version topic_ids_since = 13;
+constexpr std::int64_t smallest_file_range = 8192;  // Below this, a copy costs less than a sendfile.
+
+// One partition's part of the request.
+struct Read {
+  FetchSession::Wanted wanted;
+  Target target;
+  Fetched fetched;
+  EpochEnd divergence;  // Known if the reader holds records that this log does not.
+};
+
+// Has every partition of a fetch notify one event, for as long as it lives.
+class Watch {
+ public:
+  explicit Watch(const std::vector<Read>& reads) : reads_(&reads) {
+    for (const Read& read : reads) read.target.partition->watch(event_);
+  }
+  ~Watch() {
+    for (const Read& read : *reads_) read.target.partition->unwatch(event_);
+  }
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+
+  Task<bool> wait_until(Instant deadline) { return event_.wait_until(deadline); }
+
+ private:
+  const std::vector<Read>* reads_;
+  io::Event event_;
+};
+
+Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& request, const Call& call) {
+  TopicPartition name{wanted.key.topic, wanted.key.partition};
+  if (call.version >= topic_ids_since) {
+    const Topic* topic = call.metadata.image().find_topic(wanted.key.topic_id);
+    if (topic == nullptr) return {ErrorCode::unknown_topic_id};
+    name.topic = topic->name;
+  }
+  const bool follower = request.replica_id.known() || request.replica_state.replica_id.known();
+  const bool allowed = follower ? call.may_on_cluster(AclOperation::cluster_action)
+                                : call.may_on_topic(AclOperation::read, name.topic);
+  Target target = look_up(call, allowed, name, wanted.request.current_leader_epoch);
+  if (!target.partition) return target;
+  if (follower) return {ErrorCode::not_leader_or_follower};  // No other node holds a replica.
+  if (call.version < zstd_since && target.partition->spec().config.compression == records::Codec::zstd) {
+    return {ErrorCode::unsupported_compression_type};
+  }
+  return target;
+}
+
+Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const Call& call) {
+  Read read{.target = find_target(wanted, request, call)};
+  const LeaderEpoch last_fetched = wanted.request.last_fetched_epoch;
+  if (read.target.partition && last_fetched.known()) {
+    const EpochEnd end = read.target.partition->end_of_epoch(last_fetched);
+    if (!end.epoch.known() || wanted.request.fetch_offset < read.target.partition->start_offset()) {
+      read.target = {ErrorCode::offset_out_of_range};
+    } else if (end.epoch < last_fetched || end.end_offset < wanted.request.fetch_offset) {
+      read.divergence = end;
+    }
+  }
+  read.fetched.error = read.target.error;
+  read.wanted = std::move(wanted);
+  return read;
+}
+
+// Reads every partition afresh. True if the answer is worth sending before the time is up.
+bool read_all(std::vector<Read>& reads, const FetchRequest& request, std::int64_t max_bytes) {
+  bool urgent = reads.empty();
+  std::int64_t total = 0;
+  for (Read& read : reads) {
+    if (!read.target.partition || read.divergence.epoch.known()) {
+      urgent = true;
+      continue;
+    }
+    const FetchRequest::Partition& wanted = read.wanted.request;
+    const std::int64_t room = std::min<std::int64_t>(wanted.partition_max_bytes, max_bytes - total);
+    read.fetched =
+        read.target.partition->fetch(wanted.fetch_offset, request.isolation_level, room, total == 0);
+    total += read.fetched.batches.size;
+    urgent |= read.fetched.error != ErrorCode::none || read.fetched.more;
+  }
+  return urgent || total >= request.min_bytes;
+}
+
+protocol::Records to_records(const Slice& slice) {
+  if (slice.size < smallest_file_range || slice.file->descriptor() < 0) return {.bytes = slice.read()};
+  const FileRange range{slice.file, slice.file->descriptor(), slice.position,
+                        static_cast<std::size_t>(slice.size)};
+  return {.files = {range}};
+}
+
+FetchResponse::Partition to_answer(const Read& read, const FetchRequest& request, const Call& call) {
+  FetchResponse::Partition answer{.partition_index = read.wanted.key.partition,
+                                  .error_code = read.fetched.error};
+  if (answer.error_code == ErrorCode::kafka_storage_error && call.version < storage_error_since) {
+    answer.error_code = ErrorCode::not_leader_or_follower;
+  }
+  if (answer.error_code != ErrorCode::none) return answer;
+
+  const Partition& partition = *read.target.partition;
+  answer.high_watermark = partition.high_watermark();
+  answer.last_stable_offset = partition.last_stable_offset();
+  answer.log_start_offset = partition.start_offset();
+  answer.diverging_epoch = {read.divergence.epoch, read.divergence.end_offset};
+  if (read.fetched.batches.size > 0) answer.records = to_records(read.fetched.batches);
+  if (request.isolation_level == IsolationLevel::read_committed) {
+    answer.aborted_transactions.emplace();
+    for (const AbortedTransaction& aborted : read.fetched.aborted) {
+      answer.aborted_transactions->push_back({aborted.producer_id, aborted.first_offset});
+    }
+  }
+  return answer;
+}
+
+FetchResponse respond(const std::vector<Read>& reads, FetchSession& session, const FetchRequest& request,
+                      const Call& call) {
+  FetchResponse response{.session_id = session.id()};
+  for (const Read& read : reads) {
+    const FetchSession::Key& key = read.wanted.key;
+    FetchResponse::Partition answer = to_answer(read, request, call);
+    if (!session.tell(key, answer)) continue;
+    auto& topics = response.responses;
+    if (topics.empty() || topics.back().topic != key.topic || topics.back().topic_id != key.topic_id) {
+      topics.push_back({.topic = key.topic, .topic_id = key.topic_id});
+    }
+    topics.back().partitions.push_back(std::move(answer));
+  }
+  return response;
+}
+
+Task<FetchResponse> handle(const FetchRequest& request, const Call& call) {
+  const StorageConfig& config = call.metadata.config().storage;
+  const FetchSessions::Opened opened =
+      call.broker.fetch_sessions->open(request, call.version >= topic_ids_since,
+                                       static_cast<std::size_t>(config.fetch_session_slots), steady_now());
+  if (!opened.session) co_return FetchResponse{.error_code = opened.error};
+
+  std::vector<Read> reads;
+  for (FetchSession::Wanted& wanted : opened.session->wanted()) {
+    reads.push_back(plan_read(std::move(wanted), request, call));
+  }
+  const std::int64_t max_bytes = std::min(request.max_bytes, config.fetch_max_bytes);
+  const Instant deadline = steady_now() + Duration{request.max_wait_ms};
+  if (!read_all(reads, request, max_bytes) && request.max_wait_ms > 0) {
+    Watch watch{reads};
+    do {
+      co_await watch.wait_until(deadline);
+    } while (!read_all(reads, request, max_bytes) && steady_now() < deadline);
+  }
+  co_return respond(reads, *opened.session, request, call);
+}
+
+}  // namespace
+
+Handler fetch_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

@@ -1,0 +1,16 @@
+#include "engine/api/lookup.h"
+
+#include "engine/api/broker.h"
+#include "engine/partition/partitions.h"
+
+namespace twinlog::engine {
+
+Target look_up(const Call& call, bool allowed, const TopicPartition& name, LeaderEpoch believed) {
+  if (!allowed) return {ErrorCode::topic_authorization_failed};
+  std::shared_ptr<Partition> partition = call.broker.partitions->find(name);
+  if (!partition) return {ErrorCode::unknown_topic_or_partition};
+  const ErrorCode status = partition->status(believed);
+  return {status, status == ErrorCode::none ? std::move(partition) : nullptr};
+}
+
+}  // namespace twinlog::engine

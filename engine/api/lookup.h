@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/api/call.h"
+#include "engine/partition/partition.h"
+
+namespace twinlog::engine {
+
+// A partition that a request names, or why it cannot be served.
+struct Target {
+  ErrorCode error = ErrorCode::none;
+  std::shared_ptr<Partition> partition;  // Null with an error.
+};
+
+// `allowed` says whether the caller has the right that the request needs on the topic.
+Target look_up(const Call& call, bool allowed, const TopicPartition& name, LeaderEpoch believed = {});
+
+}  // namespace twinlog::engine

@@ -1,0 +1,182 @@
+// Produce v3-v11. Each partition succeeds or fails by itself.
+// Unlike Kafka, it renumbers plain records whose offsets are wrong, and limits what a batch unpacks to.
+
+#include "common/protocol/messages/produce.h"
+
+#include <algorithm>
+
+#include "common/io/loop.h"
+#include "engine/api/broker.h"
+#include "engine/api/handlers.h"
+#include "engine/api/lookup.h"
+#include "engine/partition/validation.h"
+
+namespace twinlog::engine {
+namespace {
+
+using protocol::ProduceRequest;
+using protocol::ProduceResponse;
+
+constexpr protocol::Version zstd_since = 7;
+constexpr protocol::Version storage_error_since = 4;
+// Checking more than this would hold up the loop's other clients.
+constexpr std::size_t inline_unpacked_limit = std::size_t{4} << 20;
+constexpr Duration longest_turn{5};
+
+// One partition's part of the request.
+struct Write {
+  TopicPartition name;
+  Bytes records;
+  Target target;
+  Offset end_offset;
+  ProduceResponse::Partition answer;
+
+  void refuse(BatchRefusal refusal) {
+    answer.error_code = refusal.error;
+    if (!refusal.reason.empty()) answer.error_message = std::move(refusal.reason);
+    for (auto& fault : refusal.records)
+      answer.record_errors.push_back({fault.index, std::move(fault.reason)});
+  }
+};
+
+// As in Kafka, a partition that is listed twice counts once, with its last batch.
+std::vector<Write> list_writes(const ProduceRequest& request, const Call& call) {
+  std::vector<Write> writes;
+  std::map<std::pair<std::string_view, std::int32_t>, std::size_t> places;
+  for (const auto& topic : request.topic_data) {
+    const bool allowed = call.may_on_topic(AclOperation::write, topic.name);
+    for (const auto& part : topic.partition_data) {
+      const auto [place, is_new] = places.try_emplace({topic.name, part.index}, writes.size());
+      if (is_new) {
+        const TopicPartition name{topic.name, part.index};
+        writes.push_back(
+            {.name = name, .target = look_up(call, allowed, name), .answer = {.index = part.index}});
+      }
+      writes[place->second].records = part.records.bytes;
+    }
+  }
+  return writes;
+}
+
+bool is_transactional(const Write& write) {
+  const CheckedBatch checked = single_batch(write.records, true);
+  const auto* batch = std::get_if<records::Batch>(&checked);
+  return batch != nullptr && batch->header().transactional;
+}
+
+CheckedBatch check_request(const Write& write, const ProduceRequest& request, const Call& call) {
+  if (write.target.error != ErrorCode::none) return BatchRefusal{write.target.error};
+  CheckedBatch checked = single_batch(write.records, call.version >= zstd_since);
+  if (std::holds_alternative<BatchRefusal>(checked)) return checked;
+  if (request.acks < -1 || request.acks > 1) return BatchRefusal{ErrorCode::invalid_required_acks};
+  if (is_internal_topic(write.name.topic)) {
+    return BatchRefusal{ErrorCode::invalid_topic_exception, "Only the broker writes to an internal topic."};
+  }
+  return checked;
+}
+
+// Nothing if the batch needs more work than the loop can spare.
+std::optional<CheckedBatch> validate_quickly(const records::Batch& batch, const TopicConfig& config) {
+  const records::Codec codec = batch.header().codec;
+  if (batch.bytes().size() > inline_unpacked_limit || config.compression.value_or(codec) != codec ||
+      batch.header().log_append_time) {
+    return std::nullopt;
+  }
+  CheckedBatch checked = validate(batch, config, wall_now(), inline_unpacked_limit);
+  const auto* refusal = std::get_if<BatchRefusal>(&checked);
+  if (refusal != nullptr && refusal->error == ErrorCode::unknown_server_error) return std::nullopt;
+  return checked;
+}
+
+Task<CheckedBatch> validate_off_the_loop(records::Batch batch, TopicConfig config) {
+  std::optional<CheckedBatch> checked;
+  const std::function<void()> work = [&] {
+    const auto limit = std::max(unpacked_batch_limit, static_cast<std::size_t>(config.max_message_bytes));
+    checked = validate(batch, config, wall_now(), limit);
+  };
+  co_await io::offload(work);
+  co_return std::move(*checked);
+}
+
+void append(Write& write, records::Batch batch, SequenceRule rule) {
+  Partition& partition = *write.target.partition;
+  const bool log_append_time = batch.header().log_append_time;
+  const Appended appended = partition.append(std::move(batch), rule, wall_now());
+  write.answer.error_code = appended.error;
+  write.answer.base_offset = appended.base_offset;
+  if (log_append_time || appended.repeat) write.answer.log_append_time_ms = appended.max_timestamp;
+  write.end_offset = appended.end_offset;
+}
+
+Task<> perform(Write& write, const ProduceRequest& request, const Call& call) {
+  CheckedBatch checked = check_request(write, request, call);
+  if (const auto* received = std::get_if<records::Batch>(&checked)) {
+    const TopicConfig& config = write.target.partition->spec().config;
+    write.answer.log_start_offset = write.target.partition->start_offset();
+    std::optional<CheckedBatch> validated = validate_quickly(*received, config);
+    if (!validated) validated = co_await validate_off_the_loop(*received, config);
+    checked = std::move(*validated);
+  }
+  if (auto* refusal = std::get_if<BatchRefusal>(&checked)) {
+    write.refuse(std::move(*refusal));
+    co_return;
+  }
+  auto& batch = std::get<records::Batch>(checked);
+  if (batch.header().transactional) {
+    write.answer.error_code = ErrorCode::invalid_txn_state;
+    co_return;
+  }
+  append(write, std::move(batch), SequenceRule::any_start);
+}
+
+std::optional<ProduceResponse> respond(std::vector<Write>& writes, const ProduceRequest& request,
+                                       const Call& call) {
+  ProduceResponse response;
+  for (Write& write : writes) {
+    ErrorCode& error = write.answer.error_code;
+    if (request.acks == 0 && error != ErrorCode::none) {
+      // Closing the connection is the only way to tell a producer that waits for no answer.
+      throw Error("a write to {} with acks=0 was refused with {}", to_string(write.name), name(error));
+    }
+    if (error == ErrorCode::kafka_storage_error && call.version < storage_error_since) {
+      error = ErrorCode::not_leader_or_follower;
+    }
+    if (response.responses.empty() || response.responses.back().name != write.name.topic) {
+      response.responses.push_back({.name = std::move(write.name.topic)});
+    }
+    response.responses.back().partition_responses.push_back(std::move(write.answer));
+  }
+  if (request.acks == 0) return std::nullopt;
+  return response;
+}
+
+Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const Call& call) {
+  std::vector<Write> writes = list_writes(request, call);
+  const bool may_transact =
+      request.transactional_id && call.may_on_transaction(AclOperation::write, *request.transactional_id);
+  if (!may_transact && std::ranges::any_of(writes, is_transactional)) {
+    for (Write& write : writes) write.target = {ErrorCode::transactional_id_authorization_failed};
+  }
+
+  Instant turn_start = steady_now();
+  const Instant deadline = turn_start + Duration{request.timeout_ms};
+  for (Write& write : writes) {
+    if (steady_now() - turn_start > longest_turn) {
+      co_await io::yield();
+      turn_start = steady_now();
+    }
+    co_await perform(write, request, call);
+  }
+  // With one replica, the only wait is for the flush settings, which hold whatever acks is.
+  for (Write& write : writes) {
+    if (write.answer.error_code != ErrorCode::none) continue;
+    write.answer.error_code = co_await write.target.partition->committed(write.end_offset, deadline);
+  }
+  co_return respond(writes, request, call);
+}
+
+}  // namespace
+
+Handler produce_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine
