@@ -6,7 +6,7 @@
 
 #include "common/records/record.h"
 
-struct rd_kafka_message_s;
+struct rd_kafka_message_s;  // NOLINT(readability-identifier-naming)
 
 namespace twinlog::rdkafka {
 

@@ -4,9 +4,7 @@
 
 #include "common/rdkafka/delivery.h"
 #include "common/rdkafka/handle.h"
-#include "common/records/record.h"
-
-struct rd_kafka_message_s;
+#include "common/rdkafka/message.h"
 
 namespace twinlog::rdkafka {
 

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base common_rdkafka PRIVATE common_io mirror_policy)
+twinlog_library(PUBLIC common_io common_rdkafka mirror_policy)

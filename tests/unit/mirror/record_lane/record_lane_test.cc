@@ -41,7 +41,7 @@ struct MockSite {
 
 class RecordLaneTest : public testing::Test, public LaneListener {
  protected:
-  ~RecordLaneTest() override {
+  void TearDown() override {
     loop.abandon();
     lane.reset();
   }
