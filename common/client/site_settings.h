@@ -6,6 +6,7 @@
 
 #include "common/base/address.h"
 #include "common/base/clock.h"
+#include "common/security/settings.h"
 
 namespace twinlog::client {
 
@@ -16,6 +17,7 @@ struct SiteSettings {
   std::string client_id = "twinlog";
   Duration connect_timeout{10'000};
   Duration request_timeout{30'000};
+  security::ClientSecurity security;
   // Every Java client key that reaches this client, without its prefix. May hold secrets.
   std::map<std::string, std::string> properties;
 

@@ -1,0 +1,3 @@
+twinlog_library(
+  PUBLIC common_base common_io
+  PRIVATE common_properties OpenSSL::SSL PkgConfig::gssapi Poco::Foundation Poco::JSON Poco::NetSSL)

@@ -1,0 +1,239 @@
+#include "common/security/tls_stream.h"
+
+#include <openssl/err.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace twinlog::security {
+namespace {
+
+constexpr std::size_t record_size = 16 << 10;
+constexpr std::size_t read_size = 64 << 10;
+constexpr std::size_t flush_size = 256 << 10;
+
+// The encrypted bytes between OpenSSL and the transport.
+struct Wire {
+  std::string_view received;
+  std::string unsent;
+};
+
+int read_wire(BIO* bio, char* into, std::size_t room, std::size_t* size) {
+  Wire& wire = *static_cast<Wire*>(BIO_get_data(bio));
+  *size = wire.received.copy(into, room);
+  wire.received.remove_prefix(*size);
+  BIO_clear_retry_flags(bio);
+  if (*size == 0) BIO_set_retry_read(bio);
+  return *size > 0 ? 1 : 0;
+}
+
+int write_wire(BIO* bio, const char* bytes, std::size_t size, std::size_t* written) {
+  static_cast<Wire*>(BIO_get_data(bio))->unsent.append(bytes, size);
+  *written = size;
+  return 1;
+}
+
+BIO* make_bio(Wire& wire) {
+  static const Owned<BIO_METHOD, BIO_meth_free> method = [] {
+    Owned<BIO_METHOD, BIO_meth_free> made{BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "stream")};
+    BIO_meth_set_read_ex(made.get(), read_wire);
+    BIO_meth_set_write_ex(made.get(), write_wire);
+    BIO_meth_set_ctrl(made.get(),
+                      [](BIO*, int command, long, void*) { return command == BIO_CTRL_FLUSH ? 1L : 0L; });
+    return made;
+  }();
+  BIO* bio = BIO_new(method.get());
+  if (bio == nullptr) throw std::bad_alloc();
+  BIO_set_data(bio, &wire);
+  BIO_set_init(bio, 1);
+  return bio;
+}
+
+std::string_view cure_for_certificate(long verdict) {
+  switch (verdict) {
+    case X509_V_ERR_HOSTNAME_MISMATCH:
+    case X509_V_ERR_IP_ADDRESS_MISMATCH:
+      return "use a name that it lists, or leave ssl.endpoint.identification.algorithm empty";
+    case X509_V_ERR_CERT_HAS_EXPIRED:
+    case X509_V_ERR_CERT_NOT_YET_VALID: return "renew it, or check the clocks";
+    default: return "its authority must be in the trust store";
+  }
+}
+
+std::string_view cure_for_protocol(int reason) {
+  switch (reason) {
+    case SSL_R_TLSV13_ALERT_CERTIFICATE_REQUIRED:
+    case SSL_R_SSLV3_ALERT_BAD_CERTIFICATE:
+    case SSL_R_SSLV3_ALERT_CERTIFICATE_UNKNOWN:
+    case SSL_R_SSLV3_ALERT_CERTIFICATE_EXPIRED:
+    case SSL_R_TLSV1_ALERT_UNKNOWN_CA:
+      return "; the peer wants a certificate that it trusts: check the key store";
+    case SSL_R_WRONG_VERSION_NUMBER: return "; the peer does not speak TLS: check security.protocol";
+    default: return "";
+  }
+}
+
+class OpenSslStream final : public TlsStream {
+ public:
+  OpenSslStream(Owned<SSL, SSL_free> session, std::unique_ptr<io::Stream> transport)
+      : transport_(std::move(transport)), session_(std::move(session)) {
+    BIO* bio = make_bio(wire_);
+    SSL_set_bio(session_.get(), bio, bio);
+  }
+
+  Task<> handshake() override {
+    std::string failure;
+    try {
+      while (true) {
+        ERR_clear_error();
+        const int result = SSL_do_handshake(session_.get());
+        if (result != 1 && !wants_input(result)) failure = cause();
+        co_await flush();  // After a failure, the alert that tells the peer why.
+        if (result == 1 || !failure.empty()) break;
+        co_await receive();
+      }
+    } catch (const io::ConnectionError& error) {
+      if (failure.empty())
+        failure = fmt::format("{}; check that both ends have the same security.protocol", error.what());
+    }
+    if (!failure.empty()) throw io::ConnectionError("TLS handshake failed: {}", failure);
+  }
+
+  // What OpenSSL has to say while reading, such as the answer to a key update, leaves with the next write.
+  Task<std::size_t> read_some(std::span<char> into) override {
+    while (true) {
+      if (const std::size_t size = decrypt(into); size > 0) co_return size;
+      co_await receive();
+    }
+  }
+
+  Task<> write(const Frame& frame) override {
+    std::string gathered;  // Small chunks share a record.
+    for (const Chunk& chunk : frame) {
+      const std::size_t size = std::visit([](const auto& piece) { return size_of_chunk(piece); }, chunk);
+      for (std::size_t done = 0; done < size;) {
+        done += std::visit([&](const auto& piece) { return encrypt_part(piece, done, gathered); }, chunk);
+        if (wire_.unsent.size() >= flush_size) co_await flush();
+      }
+    }
+    encrypt(gathered);
+    co_await flush();
+  }
+
+  void close() override {
+    closed_ = true;
+    transport_->close();
+  }
+  [[nodiscard]] Address peer() const override { return transport_->peer(); }
+
+  [[nodiscard]] std::optional<std::string> peer_subject() const override {
+    const X509* certificate = SSL_get0_peer_certificate(session_.get());
+    if (certificate == nullptr) return std::nullopt;
+    const Owned<BIO, BIO_free> text{BIO_new(BIO_s_mem())};
+    X509_NAME_print_ex(text.get(), X509_get_subject_name(certificate), 0,
+                       XN_FLAG_RFC2253 & ~ASN1_STRFLGS_ESC_MSB);
+    return contents_of(text.get());
+  }
+
+ private:
+  static std::size_t size_of_chunk(const Bytes& bytes) { return bytes.size(); }
+  static std::size_t size_of_chunk(const FileRange& range) { return range.size; }
+
+  [[nodiscard]] bool wants_input(int result) const {
+    return SSL_get_error(session_.get(), result) == SSL_ERROR_WANT_READ;
+  }
+
+  [[nodiscard]] std::string cause() const {
+    if (const long verdict = SSL_get_verify_result(session_.get()); verdict != X509_V_OK) {
+      ERR_clear_error();
+      return fmt::format("the peer's certificate is refused ({}); {}", X509_verify_cert_error_string(verdict),
+                         cure_for_certificate(verdict));
+    }
+    if (ERR_peek_error() == 0) return "the peer closed the connection";
+    const std::string_view cure = cure_for_protocol(ERR_GET_REASON(ERR_peek_error()));
+    return openssl_cause().append(cure);
+  }
+
+  // Zero if more must be received first. A failure that follows some bytes is kept for the next call.
+  std::size_t decrypt(std::span<char> into) {
+    if (closed_) throw io::ConnectionError("the connection is closed");
+    std::size_t filled = 0;
+    while (filled < into.size() && read_failure_.empty()) {
+      std::size_t size = 0;
+      ERR_clear_error();
+      const int result = SSL_read_ex(session_.get(), into.data() + filled, into.size() - filled, &size);
+      if (result != 1 && wants_input(result)) break;
+      if (result != 1) read_failure_ = cause();
+      filled += size;
+    }
+    if (filled == 0 && !read_failure_.empty()) throw io::ConnectionError("TLS: {}", read_failure_);
+    return filled;
+  }
+
+  void encrypt(std::string_view plain) {
+    std::size_t written = 0;
+    ERR_clear_error();
+    if (!plain.empty() && SSL_write_ex(session_.get(), plain.data(), plain.size(), &written) != 1) {
+      throw io::ConnectionError("TLS: {}", read_failure_.empty() ? cause() : read_failure_);
+    }
+  }
+
+  // These take some of a chunk, from `position` on, and return how much.
+  std::size_t encrypt_part(const Bytes& bytes, std::size_t position, std::string& gathered) {
+    const std::string_view rest = bytes.view().substr(position);
+    if (gathered.empty() && rest.size() >= record_size) {
+      const std::size_t size = std::min(flush_size, rest.size() / record_size * record_size);
+      wire_.unsent.reserve(wire_.unsent.size() + size + record_size);
+      encrypt(rest.substr(0, size));
+      return size;
+    }
+    const std::string_view part = rest.substr(0, record_size - gathered.size());
+    gathered += part;
+    if (gathered.size() == record_size) encrypt(std::exchange(gathered, {}));
+    return part.size();
+  }
+
+  std::size_t encrypt_part(const FileRange& range, std::size_t position, std::string& gathered) {
+    const std::size_t kept = gathered.size();
+    const std::size_t size = std::min(range.size - position, flush_size - kept);
+    gathered.resize(kept + size);
+    const off_t offset = range.offset + static_cast<off_t>(position);
+    if (::pread(range.descriptor, gathered.data() + kept, size, offset) != static_cast<ssize_t>(size)) {
+      throw io::ConnectionError("a file that was being sent cannot be read");
+    }
+    if (gathered.size() >= record_size) {
+      encrypt(gathered);
+      gathered.clear();
+    }
+    return size;
+  }
+
+  // REQUIRES: OpenSSL has taken all that was received before.
+  Task<> receive() {
+    const std::span<char> room{buffer_.data(), buffer_.size()};
+    const std::size_t size = co_await transport_->read_some(room);
+    wire_.received = buffer_.view().substr(0, size);
+  }
+
+  Task<> flush() {
+    if (wire_.unsent.empty()) co_return;
+    const Frame frame{Bytes{std::exchange(wire_.unsent, {})}};
+    co_await transport_->write(frame);
+  }
+
+  std::unique_ptr<io::Stream> transport_;
+  Bytes buffer_ = Bytes::uninitialized(read_size);
+  Wire wire_;
+  Owned<SSL, SSL_free> session_;
+  std::string read_failure_;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<TlsStream> make_tls_stream(Owned<SSL, SSL_free> session,
+                                           std::unique_ptr<io::Stream> transport) {
+  return std::make_unique<OpenSslStream>(std::move(session), std::move(transport));
+}
+
+}  // namespace twinlog::security
