@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/protocol/field.h"
+#include "common/records/batch.h"
+#include "mirror/state/offset_map.h"
+
+namespace twinlog::mirror {
+
+// Which source records are given sequences. Two writers may share an epoch only if they agree on
+// that, so `unstable` (a compacted source, a transform) never matches, not even itself.
+enum class Selection : std::int8_t { unstable = 0, committed = 1, everything = 2 };
+
+// Source offsets that retention removed before they were copied.
+struct LostRange {
+  SourceOffset first;
+  SourceOffset end;
+
+  static void fields(auto& m, auto& field) {
+    field(m.first);
+    field(m.end);
+  }
+  friend bool operator==(const LostRange&, const LostRange&) = default;
+};
+
+// How far one link has come.
+struct Progress {
+  static constexpr std::size_t lost_ranges_kept = 32;
+
+  std::string source_cluster;
+  Uuid source_topic_id;
+  std::string target_topic;
+  Uuid target_topic_id;
+
+  SourceOffset source;              // Nothing before this is left to copy.
+  TargetOffset target;              // Any record that is copied later lies at or after this.
+  records::ProducerStamp producer;  // For the next record. Unknown while no id of our own is in use.
+  Selection selection = Selection::unstable;
+  bool settled = true;  // No write after this point has landed, or still can.
+
+  Offset adopted_entry;  // The last entry of mm2-offsets, by another writer, that was obeyed.
+  Offset applied_reset;  // The last reset in the state topic that was obeyed.
+  std::vector<LostRange> lost;
+
+  static void fields(auto& m, auto& field) {
+    field(m.source_cluster);
+    field(m.source_topic_id);
+    field(m.target_topic);
+    field(m.target_topic_id);
+    field(m.source);
+    field(m.target);
+    field(m.producer.id);
+    field(m.producer.epoch);
+    field(m.producer.sequence);
+    field(m.selection);
+    field(m.settled);
+    field(m.adopted_entry);
+    field(m.applied_reset);
+    field(m.lost);
+  }
+  friend bool operator==(const Progress&, const Progress&) = default;
+};
+
+// One link's progress and offset map, which change together. Does no I/O.
+struct Ledger {
+  Progress progress;
+  OffsetMap map;
+
+  // REQUIRES: the run begins at or after the progress, on both sites.
+  void add(Run run);
+  // Goes back, so that the records from `offset` on are copied again, to `target` or after.
+  void rewind(SourceOffset offset, TargetOffset target);
+  void note_lost(LostRange range);
+
+  // Where a reader of the source's `offset` goes on reading on the target. It is never past the last
+  // copied record; for an offset that the copy has not reached, that makes it inexact.
+  [[nodiscard]] Translation translate(SourceOffset offset) const;
+};
+
+}  // namespace twinlog::mirror

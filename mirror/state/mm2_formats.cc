@@ -1,0 +1,84 @@
+#include "mirror/state/mm2_formats.h"
+
+#include <Poco/JSON/Parser.h>
+#include <Poco/JSONString.h>
+
+#include "common/protocol/decoder.h"
+#include "common/protocol/encoder.h"
+
+namespace twinlog::mirror::mm2 {
+namespace {
+
+constexpr protocol::Format format{};
+constexpr std::int16_t version = 0;
+
+std::string join(const auto&... values) { return (protocol::encode(values, format) + ...); }
+
+// False unless the bytes are exactly these values.
+bool split(std::optional<std::string_view> bytes, auto&... values) {
+  try {
+    protocol::Decoder decoder{Bytes{std::string{bytes.value_or("")}}, format};
+    (decoder.get(values), ...);
+    return decoder.done();
+  } catch (const Malformed&) {
+    return false;
+  }
+}
+
+std::string quoted(std::string_view text) { return Poco::toJSON(std::string{text}, Poco::JSON_WRAP_STRINGS); }
+
+}  // namespace
+
+client::Message heartbeat(const std::string& source_alias, const std::string& target_alias, Timestamp time) {
+  return {join(source_alias, target_alias), join(version, time)};
+}
+
+client::Message to_message(const Checkpoint& checkpoint) {
+  return {join(checkpoint.group, checkpoint.partition.topic, checkpoint.partition.partition),
+          join(version, checkpoint.upstream, checkpoint.downstream, checkpoint.metadata)};
+}
+
+client::Message to_message(const OffsetSync& sync) {
+  return {join(sync.partition.topic, sync.partition.partition), join(sync.upstream, sync.downstream)};
+}
+
+std::optional<Checkpoint> read_checkpoint(const records::Record& record) {
+  Checkpoint read;
+  std::int16_t stated_version = -1;
+  if (split(record.key, read.group, read.partition.topic, read.partition.partition) &&
+      split(record.value, stated_version, read.upstream, read.downstream, read.metadata) && stated_version == version) {
+    return read;
+  }
+  return std::nullopt;
+}
+
+std::optional<OffsetSync> read_offset_sync(const records::Record& record) {
+  OffsetSync read;
+  if (split(record.key, read.partition.topic, read.partition.partition) &&
+      split(record.value, read.upstream, read.downstream)) {
+    return read;
+  }
+  return std::nullopt;
+}
+
+std::string position_key(std::string_view connector, std::string_view source_alias, const TopicPartition& source) {
+  return fmt::format(R"([{},{{"cluster":{},"partition":{},"topic":{}}}])", quoted(connector), quoted(source_alias),
+                     source.partition, quoted(source.topic));
+}
+
+std::string position_value(SourceOffset next) { return fmt::format(R"({{"offset":{}}})", next.value - 1); }
+
+std::optional<SourceOffset> read_position_value(std::optional<std::string_view> value) {
+  if (!value) return std::nullopt;
+  try {
+    Poco::JSON::Parser parser;
+    const auto object = parser.parse(std::string{*value}).extract<Poco::JSON::Object::Ptr>();
+    const auto last = object->optValue<std::int64_t>("offset", -1);
+    if (last < 0 || last == std::numeric_limits<std::int64_t>::max()) return std::nullopt;
+    return SourceOffset{last + 1};
+  } catch (const Poco::Exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace twinlog::mirror::mm2

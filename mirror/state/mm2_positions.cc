@@ -1,0 +1,74 @@
+#include "mirror/state/mm2_positions.h"
+
+#include <algorithm>
+
+#include "common/client/partition_io.h"
+#include "common/io/loop.h"
+#include "common/records/partitioner.h"
+#include "mirror/state/mm2_formats.h"
+
+namespace twinlog::mirror {
+namespace {
+
+constexpr records::Header our_mark{"twinlog", "1"};
+
+}  // namespace
+
+Mm2Positions::Mm2Positions(client::Cluster& target, std::string topic, std::string connector, std::string source_alias)
+    : target_(&target),
+      topic_(std::move(topic)),
+      connector_(std::move(connector)),
+      source_alias_(std::move(source_alias)) {}
+
+Task<> Mm2Positions::read() {
+  const client::TopicLayout layout = co_await target_->describe_topic(topic_);
+  if (layout.error == protocol::ErrorCode::unknown_topic_or_partition) co_return;
+  client::throw_if_refused(layout.error, fmt::format("reading {} on {}", topic_, target_->alias()));
+  read_up_to_.resize(layout.leaders.size());
+  std::vector<Task<>> reads;
+  reads.reserve(read_up_to_.size());
+  for (std::int32_t partition = 0; partition < std::ssize(read_up_to_); ++partition) {
+    reads.push_back(read_partition(partition));
+  }
+  co_await io::all_of(std::move(reads));
+}
+
+Task<> Mm2Positions::read_partition(std::int32_t partition) {
+  const std::function<void(const records::Record&)> visit = [this](const records::Record& record) {
+    if (!record.key) return;
+    const bool ours = std::ranges::find(record.headers, our_mark.key, &records::Header::key) != record.headers.end();
+    by_key_[std::string{*record.key}] = {mm2::read_position_value(record.value), ours, record.offset};
+  };
+  const TopicPartition name{topic_, partition};
+  const auto index = static_cast<std::size_t>(partition);
+  const Offset end = co_await client::read_to_end(*target_, name, read_up_to_[index], visit);
+  read_up_to_[index] = end;
+}
+
+const Mm2Position* Mm2Positions::find(const TopicPartition& source) const {
+  const auto found = by_key_.find(mm2::position_key(connector_, source_alias_, source));
+  return found == by_key_.end() ? nullptr : &found->second;
+}
+
+Task<> Mm2Positions::write(const std::map<TopicPartition, SourceOffset>& next) {
+  if (next.empty()) co_return;
+  const client::TopicLayout layout = co_await target_->describe_topic(topic_);
+  const std::string what = fmt::format("writing to {} on {}", topic_, target_->alias());
+  client::throw_if_refused(layout.error, what);
+  if (layout.leaders.empty()) throw client::Refusal(protocol::ErrorCode::leader_not_available, what);
+
+  std::map<std::int32_t, std::vector<client::Message>> by_partition;
+  for (const auto& [source, offset] : next) {
+    const std::string key = mm2::position_key(connector_, source_alias_, source);
+    by_partition[records::partition_for_key(key, static_cast<std::int32_t>(layout.leaders.size()))].push_back(
+        {key, mm2::position_value(offset), {our_mark}});
+  }
+  std::vector<Task<>> writes;
+  writes.reserve(by_partition.size());
+  for (const auto& [partition, messages] : by_partition) {
+    writes.push_back(client::append(*target_, {topic_, partition}, messages));
+  }
+  co_await io::all_of(std::move(writes));
+}
+
+}  // namespace twinlog::mirror
