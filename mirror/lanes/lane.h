@@ -31,6 +31,7 @@ enum class StopCause : std::uint8_t {
   blocked,       // Lasts until the operator acts: missing rights, a damaged source batch.
   refused,       // The target refuses the record at `offset`. All before it was reported as copied.
   out_of_order,  // The target expects another sequence, or has seen a higher epoch.
+  no_idempotence,  // The target refuses batches that carry a producer id.
   old_format,    // The source holds messages from before Kafka 0.11, which only the record lane reads.
 };
 
@@ -40,6 +41,7 @@ struct LinkStop {
   SourceOffset offset;
   // Whether every write has a known outcome. If not, more may have landed than was reported, or still may.
   bool settled = true;
+  bool site_is_down = false;  // The log has said so already.
 };
 
 // Told on the lane's loop, and for each link in source order. It must not call back into the lane.

@@ -1,0 +1,76 @@
+#include "mirror/lanes/forwarder.h"
+
+#include "common/client/committed_filter.h"
+#include "common/records/record_reader.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using records::Codec;
+
+bool can_go_unopened(const records::BatchHeader& header, SourceOffset from, const ForwardRules& rules) {
+  const bool has_gaps = header.record_count - 1 != header.last_offset_delta;
+  // Under LogAppendTime the records still hold their producer's times, which a plain target would show.
+  const bool hides_times = header.log_append_time && !rules.target_stamps_time;
+  return !has_gaps && !hides_times && header.base_offset >= on_wire(from) && !rules.editor.edits_records() &&
+         rules.codecs.for_batch(header.codec) == header.codec;
+}
+
+std::optional<Parcel> re_encode(const records::Batch& batch, SourceOffset from, const ForwardRules& rules) {
+  ParcelBuilder builder{rules.codecs.for_batch(batch.header().codec)};
+  records::RecordReader reader{batch};
+  Offset lowest = batch.header().base_offset;
+  while (records::Record* record = reader.next()) {
+    if (record->offset < lowest || record->offset >= batch.header().end_offset()) {
+      throw Malformed("its records' offsets are out of order");
+    }
+    lowest = record->offset + 1;
+    const SourceOffset source{record->offset.value};
+    if (source >= from && rules.editor.apply(*record)) builder.add(*record, source);
+  }
+  if (builder.empty()) return std::nullopt;
+  return std::move(builder).finish();
+}
+
+}  // namespace
+
+Codec CodecChoice::for_batch(Codec own) const {
+  for (const Codec codec : {wanted.value_or(own), Codec::gzip}) {
+    if (!refused.contains(codec)) return codec;
+  }
+  return Codec::none;
+}
+
+Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from, const ForwardRules& rules) {
+  Forwarded result{.next = from};
+  client::CommittedFilter committed{fetched};
+  records::BatchSplitter splitter{fetched.records.bytes};
+  try {
+    while (auto batch = splitter.next()) {
+      // Checked first, since a damaged header could pass records off as a marker.
+      if (!batch->crc_matches()) throw Malformed("its CRC does not match");
+      const records::BatchHeader header = batch->header();
+      const SourceOffset end{header.end_offset().value};
+      if (committed.delivers(*batch) && end > result.next) {
+        if (can_go_unopened(header, result.next, rules)) {
+          result.parcels.push_back({std::move(*batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
+        } else if (auto parcel = re_encode(*batch, result.next, rules)) {
+          result.parcels.push_back(std::move(*parcel));
+        }
+      }
+      result.next = std::max(result.next, end);
+    }
+    if (splitter.at_old_format()) {
+      result.stop = {StopCause::old_format, "the source holds messages from before Kafka 0.11", result.next};
+    }
+  } catch (const Malformed& damage) {
+    result.stop = {StopCause::blocked,
+                   fmt::format("CORRUPT_MESSAGE: the source's batch is damaged ({}); mend the source's log, or move "
+                               "the link past it with `twinlog reset`",
+                               damage.what()),
+                   result.next};
+  }
+  return result;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "common/protocol/messages/fetch.h"
+#include "mirror/lanes/lane.h"
+#include "mirror/lanes/parcel.h"
+#include "mirror/policy/topic_policy.h"
+
+namespace twinlog::mirror {
+
+// Which codec the target is sent.
+struct CodecChoice {
+  std::optional<records::Codec> wanted;  // None keeps each batch's own.
+  std::set<records::Codec> refused;      // By the target; gzip stands in, and then no compression.
+
+  [[nodiscard]] records::Codec for_batch(records::Codec own) const;
+};
+
+struct ForwardRules {
+  RecordEditor editor;
+  CodecChoice codecs;
+  bool target_stamps_time = false;
+};
+
+struct Forwarded {
+  std::vector<Parcel> parcels;
+  SourceOffset next;             // Where to fetch from next.
+  std::optional<LinkStop> stop;  // Set if what lies at `next` cannot be forwarded.
+};
+
+// Turns one partition's part of a fetch from `from` into parcels. A batch is left unopened, as a slice
+// of the fetch, unless it has gaps, starts early, or needs other records, times or another codec.
+Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from, const ForwardRules& rules);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "common/records/batch_builder.h"
+#include "mirror/state/offsets.h"
+
+namespace twinlog::mirror {
+
+// Records with consecutive source offsets.
+struct SourceSpan {
+  SourceOffset first;
+  std::int64_t count = 0;
+
+  friend bool operator==(const SourceSpan&, const SourceSpan&) = default;
+};
+
+// A batch that a target will take, with where its records came from. It holds at least one.
+struct Parcel {
+  records::Batch batch;
+  std::vector<SourceSpan> spans;
+  std::shared_ptr<const void> memory;  // Its share of the budget, given back when the last holder goes.
+  bool suspect = false;                // Part of a batch that was refused.
+
+  [[nodiscard]] std::int32_t count() const { return batch.header().record_count; }
+  // Where the records lie, if the first of them is at `target`.
+  [[nodiscard]] std::vector<Run> runs(TargetOffset target) const;
+};
+
+// Encodes records afresh, with consecutive offsets.
+class ParcelBuilder {
+ public:
+  explicit ParcelBuilder(records::Codec codec) : batch_({.codec = codec}) {}
+
+  void add(const records::Record& record, SourceOffset source);
+  [[nodiscard]] bool empty() const { return spans_.empty(); }
+  // REQUIRES: not empty.
+  Parcel finish() &&;
+
+ private:
+  records::BatchBuilder batch_;
+  std::vector<SourceSpan> spans_;
+};
+
+// Two halves. REQUIRES: at least two records. Throws Malformed if the payload is damaged.
+std::pair<Parcel, Parcel> split(const Parcel& parcel);
+
+}  // namespace twinlog::mirror

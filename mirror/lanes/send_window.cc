@@ -1,0 +1,130 @@
+#include "mirror/lanes/send_window.h"
+
+#include "common/base/error.h"
+#include "mirror/lanes/refusals.h"
+
+namespace twinlog::mirror {
+
+using protocol::ErrorCode;
+
+void SendWindow::push(Parcel parcel) {
+  bytes_ += parcel.batch.header().size;
+  parcels_.push_back(std::move(parcel));
+}
+
+void SendWindow::end_after_queued(LinkStop stop) {
+  if (!stop_) stop_ = std::move(stop);
+}
+
+void SendWindow::end_now(LinkStop stop) {
+  if (!std::exchange(sends_no_more_, true)) stop_ = std::move(stop);
+}
+
+std::optional<LinkStop> SendWindow::ended() const {
+  if (in_flight_ == 0 && (sends_no_more_ || parcels_.empty())) return stop_;
+  return std::nullopt;
+}
+
+bool SendWindow::must_go_alone(const Parcel& parcel, Instant now) const {
+  const bool broker_holds_sequence = next_.id.known() && last_accepted_ && now - *last_accepted_ < trusted_silence;
+  const bool may_be_too_large = smallest_too_large_ && parcel.batch.header().size > largest_accepted_;
+  return !broker_holds_sequence || parcel.suspect || may_be_too_large;
+}
+
+bool SendWindow::can_send(Instant now) const {
+  if (sends_no_more_ || fault_ || sent_ == parcels_.size()) return false;
+  return in_flight_ == 0 || (!one_goes_alone_ && !must_go_alone(parcels_[sent_], now));
+}
+
+const records::Batch* SendWindow::send(Instant now) {
+  if (!can_send(now)) return nullptr;
+  while (smallest_too_large_ && parcels_[sent_].batch.header().size >= *smallest_too_large_) {
+    if (!try_split(sent_, false)) break;
+  }
+  Parcel& parcel = parcels_[sent_++];
+  ++in_flight_;
+  one_goes_alone_ = must_go_alone(parcel, now);
+
+  records::BatchHeader header = parcel.batch.header();
+  header.base_offset = Offset{0};
+  header.leader_epoch = LeaderEpoch{};
+  header.producer = next_;
+  // The base timestamp stays, so record times are right without the source's deadline for tombstones.
+  header.transactional = header.delete_horizon = header.log_append_time = false;
+  parcel.batch.rewrite_header(header);
+  if (next_.id.known()) next_.sequence = advance(next_.sequence, header.record_count);
+  return &parcel.batch;
+}
+
+std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
+  if (fault_) {
+    // The broker had forgotten us, and so took this one out of turn.
+    fault_->stop.settled = false;
+    answered_after_fault();
+    return {};
+  }
+  const Parcel parcel = std::move(parcels_.front());
+  parcels_.pop_front();
+  --sent_;
+  --in_flight_;
+  bytes_ -= parcel.batch.header().size;
+  if (acknowledged_.id.known()) acknowledged_.sequence = advance(acknowledged_.sequence, parcel.count());
+  last_accepted_ = now;
+  largest_accepted_ = std::max(largest_accepted_, parcel.batch.header().size);
+  return parcel.runs(base);
+}
+
+void SendWindow::refused(ErrorCode code, const std::optional<std::string>& message) {
+  LinkStop stop = stop_for_write(code, message, parcels_.front().spans.front().first);
+  // Behind a refused batch, a wrong sequence is only the echo.
+  if (fault_) stop.settled = wrote_nothing(code);
+  note_failure(code, std::move(stop));
+}
+
+void SendWindow::unanswered(LinkStop stop) {
+  stop.settled = false;
+  note_failure(ErrorCode::network_exception, std::move(stop));
+}
+
+void SendWindow::note_failure(ErrorCode code, LinkStop stop) {
+  if (fault_) {
+    fault_->stop.settled = fault_->stop.settled && stop.settled;
+  } else {
+    fault_ = {code, std::move(stop)};
+  }
+  answered_after_fault();
+}
+
+void SendWindow::answered_after_fault() {
+  if (--in_flight_ > 0 || !fault_) return;
+  Fault fault = std::move(*fault_);
+  fault_.reset();
+  sent_ = 0;
+  next_ = acknowledged_;
+
+  if (blames_records(fault.code) && parcels_.front().count() > 1) {
+    if (blames_size(fault.code)) smallest_too_large_ = parcels_.front().batch.header().size;
+    if (fault.stop.settled && try_split(0, !blames_size(fault.code))) return;
+    // No single record is at fault yet, so none may be skipped.
+    fault.stop.cause = fault.stop.settled ? StopCause::blocked : StopCause::transient;
+  }
+  sends_no_more_ = true;
+  stop_ = std::move(fault.stop);
+}
+
+bool SendWindow::try_split(std::size_t index, bool suspect) {
+  Parcel& whole = parcels_[index];
+  if (whole.count() < 2) return false;
+  try {
+    auto [first, second] = split(whole);
+    first.suspect = second.suspect = suspect;
+    bytes_ += first.batch.header().size + second.batch.header().size - whole.batch.header().size;
+    whole = std::move(second);
+    parcels_.insert(parcels_.begin() + static_cast<std::ptrdiff_t>(index), std::move(first));
+    return true;
+  } catch (const Malformed&) {
+    return false;
+  }
+}
+
+}  // namespace twinlog::mirror

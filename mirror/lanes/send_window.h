@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "common/protocol/error_code.h"
+#include "mirror/lanes/lane.h"
+#include "mirror/lanes/parcel.h"
+
+namespace twinlog::mirror {
+
+// One link's parcels between the fetch and the target's answer: which may go now, with which sequence,
+// and what an answer means. Does no I/O and reads no clock.
+//
+// Parcels are pipelined while the broker is known to hold our sequence, because it then refuses all
+// that follow a refused one. A refused parcel is halved until it passes or is a single record.
+class SendWindow {
+ public:
+  // A broker forgets a quiet producer after a day by default; its operator may have lowered that.
+  static constexpr Duration trusted_silence{60'000};
+
+  // With an unknown producer id, parcels go one at a time and carry none.
+  explicit SendWindow(records::ProducerStamp producer) : acknowledged_(producer), next_(producer) {}
+
+  void push(Parcel parcel);
+  // The first reason given stands, unless a write fails after it.
+  void end_after_queued(LinkStop stop);
+  void end_now(LinkStop stop);
+
+  // The next batch, restamped and now in flight. Null if none may go.
+  const records::Batch* send(Instant now);
+  [[nodiscard]] bool can_send(Instant now) const;
+
+  // Each of these answers the oldest batch in flight.
+  // Returns nothing for a batch that landed after a refused one.
+  std::vector<Run> accepted(TargetOffset base, Instant now);
+  void refused(protocol::ErrorCode code, const std::optional<std::string>& message);
+  void unanswered(LinkStop stop);
+
+  // Why the link has stopped, once nothing is left to wait for.
+  [[nodiscard]] std::optional<LinkStop> ended() const;
+  [[nodiscard]] bool is_ending() const { return stop_.has_value() || fault_.has_value(); }
+  [[nodiscard]] bool empty() const { return parcels_.empty(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  // REQUIRES: a batch is in flight.
+  [[nodiscard]] records::Codec oldest_codec() const { return parcels_.front().batch.header().codec; }
+
+ private:
+  struct Fault {
+    protocol::ErrorCode code{};
+    LinkStop stop;
+  };
+
+  [[nodiscard]] bool must_go_alone(const Parcel& parcel, Instant now) const;
+  void note_failure(protocol::ErrorCode code, LinkStop stop);
+  void answered_after_fault();
+  bool try_split(std::size_t index, bool suspect);
+
+  std::deque<Parcel> parcels_;  // Not yet acknowledged; the first `sent_` have been sent.
+  std::size_t bytes_ = 0;
+  std::size_t sent_ = 0;
+  std::size_t in_flight_ = 0;
+  bool one_goes_alone_ = false;
+  records::ProducerStamp acknowledged_;  // For the first of `parcels_`.
+  records::ProducerStamp next_;          // For the first that is unsent.
+  std::optional<Instant> last_accepted_;
+  std::size_t largest_accepted_ = 0;
+  std::optional<std::size_t> smallest_too_large_;
+  std::optional<Fault> fault_;  // Of the first parcel, while later ones are still in flight.
+  std::optional<LinkStop> stop_;
+  bool sends_no_more_ = false;
+};
+
+}  // namespace twinlog::mirror

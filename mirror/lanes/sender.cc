@@ -1,0 +1,147 @@
+#include "mirror/lanes/sender.h"
+
+#include <algorithm>
+#include <map>
+
+#include "common/client/by_topic.h"
+#include "common/io/loop.h"
+#include "mirror/lanes/refusals.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::ErrorCode;
+
+// A request stops growing here; one batch may be larger.
+constexpr std::size_t request_bytes = std::size_t{4} << 20;
+// The memory budget bounds the bytes in flight, and this the bookkeeping for tiny batches.
+constexpr std::size_t most_in_flight = 1000;
+
+const TopicPartition& target_of(const BatchLinkPointer& link) { return link->order.target; }
+
+}  // namespace
+
+Sender::Sender(client::Cluster& target, BrokerId broker, BatchLinkOwner& owner)
+    : target_(&target), broker_(broker), owner_(&owner) {
+  io::spawn(run());
+}
+
+Sender::~Sender() {
+  if (connection_) connection_->close();
+}
+
+void Sender::offer(const BatchLinkPointer& link) {
+  if (!std::exchange(link->awaits_sender, true)) queue_.push_back(link);
+}
+
+void Sender::flush() {
+  if (queue_.empty()) return;
+  while (connection_ && connection_->is_open() && !queue_.empty() && in_flight_.size() < most_in_flight) {
+    send_one_request();
+  }
+  work_.notify();
+}
+
+void Sender::send_one_request() {
+  const Instant now = steady_now();
+  // A broker stores only the last batch of a partition that is listed twice, yet reports success.
+  // Two links share a partition when a transform routes two topics into one.
+  std::map<TopicPartition, std::pair<BatchLinkPointer, Bytes>> chosen;
+  std::size_t bytes = 0;
+  for (std::size_t left = queue_.size(); left > 0 && bytes < request_bytes; --left) {
+    const BatchLinkPointer link = std::move(queue_.front());
+    queue_.pop_front();
+    link->awaits_sender = false;
+    if (const records::Batch* batch = chosen.contains(target_of(link)) ? nullptr : link->window.send(now)) {
+      chosen.emplace(target_of(link), std::pair{link, batch->bytes()});
+      bytes += batch->header().size;
+    }
+    if (link->window.can_send(now)) offer(link);
+  }
+  if (chosen.empty()) return;
+
+  protocol::ProduceRequest request{
+      .acks = -1, .timeout_ms = static_cast<std::int32_t>(target_->settings().request_timeout.count())};
+  std::vector<BatchLinkPointer> links;
+  links.reserve(chosen.size());
+  for (auto& [name, choice] : chosen) {
+    client::entry_for(request.topic_data, name.topic).partition_data.push_back({name.partition, {choice.second}});
+    links.push_back(std::move(choice.first));
+  }
+  in_flight_.push_back({connection_->send(request), std::move(links)});
+}
+
+Task<> Sender::run() {
+  while (true) {
+    if (!in_flight_.empty()) {
+      co_await receive_oldest();
+    } else if (queue_.empty()) {
+      co_await work_.wait();
+    } else if (!connection_ || !connection_->is_open()) {
+      co_await connect();
+    }
+    owner_->flush();
+  }
+}
+
+Task<> Sender::connect() {
+  try {
+    auto opened = co_await target_->connect(broker_);
+    if (!opened->version_of(protocol::ProduceRequest::api)) {
+      opened->close();
+      throw Error("the target is older than Kafka 0.11; set lane = record for this flow");
+    }
+    connection_ = std::move(opened);
+  } catch (const Error& failure) {
+    for (const BatchLinkPointer& link : std::exchange(queue_, {})) {
+      link->awaits_sender = false;
+      link->window.end_now(stop_for_failure(failure));
+      owner_->changed(link);
+    }
+  }
+}
+
+Task<> Sender::receive_oldest() {
+  protocol::ProduceResponse response;
+  LinkStop no_answer{.cause = StopCause::transient, .reason = "the target left a partition out of its answer"};
+  try {
+    response = co_await connection_->receive(in_flight_.front().ticket);
+  } catch (const Error& failure) {
+    connection_->close(failure.what());
+    no_answer = stop_for_failure(failure);
+  }
+  const std::vector<BatchLinkPointer> links = std::move(in_flight_.front().links);
+  in_flight_.pop_front();
+
+  std::vector<const protocol::ProduceResponse::Partition*> answers(links.size());
+  for (const auto& topic : response.responses) {
+    for (const auto& answer : topic.partition_responses) {
+      const TopicPartition name{topic.name, answer.index};
+      const auto link = std::ranges::lower_bound(links, name, {}, target_of);
+      if (link != links.end() && target_of(*link) == name) answers[static_cast<std::size_t>(link - links.begin())] = &answer;
+    }
+  }
+  for (std::size_t index = 0; index < links.size(); ++index) {
+    if (answers[index] != nullptr) {
+      take_answer(*links[index], *answers[index]);
+    } else {
+      links[index]->window.unanswered(no_answer);
+    }
+    owner_->changed(links[index]);
+  }
+}
+
+void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer) {
+  if (answer.error_code == ErrorCode::none) {
+    for (const Run& run : link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now())) {
+      owner_->copied(link, run);
+    }
+    return;
+  }
+  if (answer.error_code == ErrorCode::unsupported_compression_type) owner_->codec_refused(link.window.oldest_codec());
+  const bool names_record = !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
+  link.window.refused(answer.error_code,
+                      names_record ? answer.record_errors.front().batch_index_error_message : answer.error_message);
+}
+
+}  // namespace twinlog::mirror

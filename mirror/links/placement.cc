@@ -1,0 +1,188 @@
+#include "mirror/links/placement.h"
+
+#include <algorithm>
+
+namespace twinlog::mirror {
+namespace {
+
+constexpr std::size_t most_syncs = 4096;
+
+// Brokers before Kafka 2.8 have no ids, and an upgrade gives them some.
+bool differ(const Uuid& stored, const Uuid& now) { return stored.known() && now.known() && stored != now; }
+
+class Placer {
+ public:
+  Placer(const Stored& stored, const Survey& survey, StartAt start_at)
+      : stored_(stored), survey_(survey), start_at_(start_at) {}
+
+  Placement run() && {
+    if (stored_.ledger != nullptr) {
+      ledger() = *stored_.ledger;
+      check_identities();
+    } else {
+      start_afresh();
+      placed_.unguided = true;
+    }
+    if (!placed_.stall.empty()) return std::move(placed_);
+
+    check_target_end();
+    obey_orders();
+    if (placed_.unguided && stored_.ledger == nullptr) start_by_policy();
+    check_source_range();
+
+    progress().source_cluster = survey_.source_cluster;
+    progress().source_topic_id = survey_.source_topic_id;
+    progress().target_topic = survey_.target_topic;
+    progress().target_topic_id = survey_.target_topic_id;
+    return std::move(placed_);
+  }
+
+ private:
+  Ledger& ledger() { return placed_.ledger; }
+  Progress& progress() { return placed_.ledger.progress; }
+  void warn(std::string text) { placed_.warnings.push_back(std::move(text)); }
+
+  [[nodiscard]] bool has_new_reset() const {
+    const Reset* reset = stored_.reset;
+    return reset != nullptr && (stored_.ledger == nullptr || reset->order > stored_.ledger->progress.applied_reset) &&
+           reset->source_cluster == survey_.source_cluster && !differ(reset->source_topic_id, survey_.source_topic_id);
+  }
+
+  void start_afresh() {
+    ledger().map.cut(SourceOffset{0});
+    progress().source = survey_.source_start;
+    progress().target = survey_.target_end;
+    placed_.jumped = true;
+    has_history_ = false;
+  }
+
+  void check_identities() {
+    if (progress().source_cluster != survey_.source_cluster) {
+      if (!has_new_reset()) {
+        placed_.stall = fmt::format(
+            "the source's cluster id is {}, and was {} when this link last ran; check bootstrap.servers, or accept "
+            "the new cluster with `twinlog reset`",
+            survey_.source_cluster, progress().source_cluster);
+      }
+      start_afresh();
+    } else if (progress().target_topic != survey_.target_topic) {
+      warn(fmt::format("it was copied to {} before, and starts again for the new name", progress().target_topic));
+      start_afresh();
+      placed_.unguided = true;
+    } else if (differ(progress().target_topic_id, survey_.target_topic_id)) {
+      warn("the target topic was recreated, so the source is copied again from its start");
+      start_afresh();
+    } else if (differ(progress().source_topic_id, survey_.source_topic_id)) {
+      warn("the source topic was recreated, so it is copied from its start, after the old topic's records");
+      start_afresh();
+    }
+  }
+
+  void check_target_end() {
+    const TargetOffset end = std::min(survey_.target_end, survey_.target_lost_from.value_or(survey_.target_end));
+    if (!has_history_ || end >= progress().target) return;
+    const SourceOffset again = ledger().map.to_source(end).value_or(progress().source);
+    warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}", end.value,
+                     progress().target.value - 1, again.value));
+    ledger().rewind(again, end);
+    progress().settled = false;
+    placed_.jumped = true;
+  }
+
+  void obey_orders() {
+    if (adopts(stored_)) adopt(*stored_.position);
+    if (!has_new_reset()) return;
+    jump_to(stored_.reset->to, {});
+    progress().applied_reset = stored_.reset->order;
+    placed_.notice = fmt::format("goes on from offset {}, as `twinlog reset` ordered", progress().source.value);
+  }
+
+  void adopt(const Mm2Position& position) {
+    const bool nothing_was_copied = survey_.target_end == TargetOffset{0};
+    if (position.ours && (nothing_was_copied || !position.next)) return;
+    progress().adopted_entry = position.entry;
+    if (!position.next) {
+      start_afresh();
+      start_by_policy();
+      placed_.unguided = false;
+      placed_.notice = "its entry in mm2-offsets was cleared, so auto.offset.reset decides where it starts";
+      return;
+    }
+    jump_to(*position.next, stored_.syncs);
+    placed_.notice = fmt::format("goes on from offset {}, its position in mm2-offsets", position.next->value);
+    if (nothing_was_copied && *position.next > survey_.source_start) {
+      warn(fmt::format("mm2-offsets says to go on from {}, but the target partition is empty; to copy the records "
+                       "before that too, run `twinlog reset --to-earliest`",
+                       position.next->value));
+    }
+  }
+
+  // Going forward leaves a hole, since something else may have copied what lies between.
+  void jump_to(SourceOffset next, const std::vector<Run>& syncs) {
+    Run known{SourceOffset{0}, survey_.target_start, 0};
+    if (has_history_) known = {progress().source, progress().target, 0};
+    if (next > known.source && survey_.target_end > known.target) {
+      ledger().map.append({known, true});
+      for (const Run& sync : syncs) {
+        const bool inside = sync.source >= known.source && sync.target >= known.target && sync.source < next &&
+                            sync.target < survey_.target_end;
+        if (inside) ledger().map.append({sync, true});
+      }
+    }
+    ledger().rewind(next, survey_.target_end);
+    placed_.jumped = has_history_ = true;
+    placed_.unguided = false;
+  }
+
+  void start_by_policy() {
+    if (start_at_ == StartAt::none) {
+      placed_.stall = "it has no stored position and auto.offset.reset is none; choose one with `twinlog reset`";
+    } else if (start_at_ == StartAt::latest) {
+      jump_to(survey_.source_end, {});
+    }
+  }
+
+  void check_source_range() {
+    if (progress().source > survey_.source_end) {
+      // The logs may have parted anywhere before the end, so nothing earlier can be trusted either.
+      warn(fmt::format("the source now ends at {}, before the {} that was copied; it is copied again from its start",
+                       survey_.source_end.value, progress().source.value));
+      start_afresh();
+    } else if (progress().source < survey_.source_start) {
+      warn(fmt::format("offsets {}-{} are lost: the source deleted them before they were copied",
+                       progress().source.value, survey_.source_start.value - 1));
+      ledger().note_lost({progress().source, survey_.source_start});
+      placed_.jumped = true;
+    }
+  }
+
+  const Stored& stored_;
+  const Survey& survey_;
+  StartAt start_at_;
+  Placement placed_;
+  bool has_history_ = true;  // Whether the ledger still describes these two partitions.
+};
+
+}  // namespace
+
+bool adopts(const Stored& stored) {
+  if (stored.position == nullptr) return false;
+  if (stored.ledger == nullptr) return true;
+  return !stored.position->ours && stored.position->entry != stored.ledger->progress.adopted_entry;
+}
+
+Placement place(const Stored& stored, const Survey& survey, StartAt start_at) {
+  return Placer{stored, survey, start_at}.run();
+}
+
+void add_sync(std::vector<Run>& syncs, SourceOffset upstream, TargetOffset downstream) {
+  // A lower offset means a rewind or a new topic, which voids the syncs that it passes.
+  while (!syncs.empty() && (syncs.back().source >= upstream || syncs.back().target >= downstream)) syncs.pop_back();
+  if (syncs.size() >= most_syncs) {
+    std::size_t index = 0;
+    std::erase_if(syncs, [&index](const Run&) { return index++ % 2 == 1 && index <= most_syncs / 2; });
+  }
+  syncs.push_back({upstream, downstream, 1});
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,56 @@
+#pragma once
+
+// Where a link goes on, given what is stored and what the sites hold now. No I/O.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mirror/config/settings.h"
+#include "mirror/state/mm2_positions.h"
+#include "mirror/state/state.h"
+
+namespace twinlog::mirror {
+
+// One link's two partitions, as the sites describe them.
+struct Survey {
+  std::string source_cluster;
+  Uuid source_topic_id;
+  SourceOffset source_start;
+  SourceOffset source_end;
+
+  std::string target_topic;
+  Uuid target_topic_id;
+  TargetOffset target_start;
+  TargetOffset target_end;
+  // Set if the target gave a write an offset that earlier records had: it has lost all from there on.
+  std::optional<TargetOffset> target_lost_from;
+};
+
+struct Stored {
+  const Ledger* ledger = nullptr;
+  const Reset* reset = nullptr;
+  const Mm2Position* position = nullptr;
+  // MirrorMaker 2's offset syncs as runs of one record, rising on both sites. Needed if adopts() holds.
+  std::vector<Run> syncs;
+};
+
+struct Placement {
+  Ledger ledger;
+  std::string stall;  // If set, the link must not start, and `ledger` means nothing.
+  std::vector<std::string> warnings;
+  std::string notice;
+  // The link does not simply continue, so its old sequence must not be used again.
+  bool jumped = false;
+  // Nobody chose this start, so records that the target already holds may be copied twice.
+  bool unguided = false;
+};
+
+// Whether the link will go on from an entry in mm2-offsets.
+bool adopts(const Stored& stored);
+Placement place(const Stored& stored, const Survey& survey, StartAt start_at);
+
+// Adds a sync, in the order of its topic, to one partition's list. Older ones are thinned to bound the list.
+void add_sync(std::vector<Run>& syncs, SourceOffset upstream, TargetOffset downstream);
+
+}  // namespace twinlog::mirror

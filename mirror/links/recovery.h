@@ -1,0 +1,33 @@
+#pragma once
+
+// What a link reads from the sites before it starts. None of it writes.
+
+#include <map>
+
+#include "mirror/links/placement.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+struct LinkEnds {
+  TopicPartition source;
+  TopicPartition target;
+  bool target_stamps_time = false;
+};
+
+struct TailReport {
+  bool sequence_holds = true;
+  ProducerEpoch highest_epoch;
+  std::int64_t unmatched = 0;
+};
+
+// Adds to the ledger all that provably landed after its progress.
+Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger);
+
+// Whether the target partition's first or last record is also in the source partition.
+Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey);
+
+// MirrorMaker 2's offset syncs by source partition. None if their topic is missing or may not be read.
+Task<std::map<TopicPartition, std::vector<Run>>> read_offset_syncs(FlowContext& flow);
+
+}  // namespace twinlog::mirror

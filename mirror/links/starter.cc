@@ -1,0 +1,246 @@
+#include "mirror/links/starter.h"
+
+#include "common/base/log.h"
+#include "common/client/offsets.h"
+#include "common/io/loop.h"
+#include "common/protocol/messages/init_producer_id.h"
+#include "mirror/lanes/refusals.h"
+#include "mirror/links/recovery.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::ErrorCode;
+
+// Each may hold a fetch from both sites.
+constexpr std::size_t recoveries_at_once = 4;
+constexpr ProducerEpoch last_epoch{std::numeric_limits<std::int16_t>::max() - 1};
+
+// One site's answers about all partitions of a round.
+struct SiteSurvey {
+  client::TopicLayouts layouts;
+  client::ListedOffsets starts;
+  client::ListedOffsets ends;
+};
+
+Task<> survey_site(client::Cluster& site, const std::vector<TopicPartition>& partitions, SiteSurvey& survey) {
+  std::vector<std::string> topics;
+  topics.reserve(partitions.size());
+  for (const TopicPartition& partition : partitions) topics.push_back(partition.topic);
+  survey.layouts = co_await site.describe(topics);
+  survey.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
+  survey.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
+}
+
+BrokerId leader_in(const SiteSurvey& survey, const TopicPartition& partition) {
+  const std::vector<BrokerId>& leaders = survey.layouts.at(partition.topic).leaders;
+  const auto index = static_cast<std::size_t>(partition.partition);
+  if (index < leaders.size() && leaders[index].known()) return leaders[index];
+  throw client::Refusal(ErrorCode::leader_not_available, to_string(partition));
+}
+
+bool is_denied(const client::Refusal& refusal) { return refusal.code() == ErrorCode::topic_authorization_failed; }
+
+class Round {
+ public:
+  Round(FlowContext& flow, std::vector<LinkStart>& starts) : flow_(flow), starts_(starts) {}
+
+  Task<> run() {
+    co_await survey();
+    std::vector<Task<>> workers;
+    workers.reserve(recoveries_at_once);
+    for (std::size_t count = 0; count < recoveries_at_once; ++count) workers.push_back(prepare_some());
+    co_await io::all_of(std::move(workers));
+    co_await flow_.store.store();
+  }
+
+ private:
+  static LinkEnds ends_of(const LinkStart& start) {
+    return {{start.topic.source, start.partition}, {start.topic.target, start.partition}, start.topic.target_stamps_time};
+  }
+
+  Stored stored_for(const TopicPartition& source) {
+    return {flow_.state().ledger(source), flow_.state().reset(source), flow_.mm2_positions.find(source)};
+  }
+
+  Task<> survey() {
+    std::vector<TopicPartition> sources;
+    std::vector<TopicPartition> targets;
+    bool any_adopts = false;
+    for (const LinkStart& start : starts_) {
+      sources.push_back(ends_of(start).source);
+      targets.push_back(ends_of(start).target);
+      any_adopts = any_adopts || adopts(stored_for(sources.back()));
+    }
+    std::vector<Task<>> surveys;
+    surveys.push_back(survey_site(flow_.source, sources, source_));
+    surveys.push_back(survey_site(flow_.target, targets, target_));
+    co_await io::all_of(std::move(surveys));
+    if (any_adopts) syncs_ = co_await read_offset_syncs(flow_);
+  }
+
+  [[nodiscard]] Survey survey_of(const LinkStart& start, const LinkEnds& link) const {
+    return {.source_cluster = flow_.source.id(),
+            .source_topic_id = source_.layouts.at(link.source.topic).id,
+            .source_start = SourceOffset{source_.starts.at(link.source).get().value},
+            .source_end = SourceOffset{source_.ends.at(link.source).get().value},
+            .target_topic = link.target.topic,
+            .target_topic_id = target_.layouts.at(link.target.topic).id,
+            .target_start = TargetOffset{target_.starts.at(link.target).get().value},
+            .target_end = TargetOffset{target_.ends.at(link.target).get().value},
+            .target_lost_from = start.target_lost_from};
+  }
+
+  Task<> prepare_some() {
+    while (next_ < starts_.size()) {
+      LinkStart& start = starts_[next_++];
+      try {
+        co_await prepare(start);
+      } catch (const Error& failure) {
+        start.failure = stop_for_failure(failure);
+      }
+    }
+  }
+
+  Task<> prepare(LinkStart& start) {
+    const LinkEnds link = ends_of(start);
+    const Survey survey = survey_of(start, link);
+    LinkOrder order{.id = start.id,
+                    .source = link.source,
+                    .target = link.target,
+                    .source_topic_id = survey.source_topic_id,
+                    .source_leader = leader_in(source_, link.source),
+                    .target_leader = leader_in(target_, link.target),
+                    .target_stamps_time = link.target_stamps_time};
+
+    Stored stored = stored_for(link.source);
+    if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
+    Placement placed = place(stored, survey, flow_.settings.start_at);
+    if (!placed.stall.empty()) throw Error("{}", placed.stall);
+    if (placed.unguided && survey.target_end > survey.target_start) co_await check_occupied(link, survey, placed);
+
+    Progress& progress = placed.ledger.progress;
+    TailReport tail{.highest_epoch = progress.producer.epoch};
+    if (!progress.settled) tail = co_await recover(link, survey, placed);
+    const Selection selection = selection_of(start);
+    const bool may_continue = tail.sequence_holds && selection == progress.selection &&
+                              (progress.settled || selection != Selection::unstable) && !placed.jumped &&
+                              !start.needs_new_epoch;
+    if (!start.idempotent) {
+      progress.producer = {};
+    } else if (!progress.producer.id.known() || (!may_continue && tail.highest_epoch >= last_epoch)) {
+      progress.producer = co_await new_producer();
+    } else if (!may_continue) {
+      progress.producer.epoch = ProducerEpoch{static_cast<std::int16_t>(tail.highest_epoch.value + 1)};
+      progress.producer.sequence = Sequence{0};
+    }
+    progress.selection = selection;
+    progress.settled = false;
+
+    const std::string name = link_name(flow_.settings, link.source);
+    for (const std::string& warning : placed.warnings) log::warning("{}: {}", name, warning);
+    if (!placed.notice.empty()) log::info("{}: {}", name, placed.notice);
+    order.from = progress.source;
+    order.producer = progress.producer;
+    start.order = std::move(order);
+    start.target_lost_from.reset();
+    flow_.state().edit_ledger(link.source) = std::move(placed.ledger);
+  }
+
+  [[nodiscard]] Selection selection_of(const LinkStart& start) const {
+    if (start.topic.source_compacted || flow_.settings.topics.transforms_records(start.topic.source)) {
+      return Selection::unstable;
+    }
+    return flow_.settings.read_committed ? Selection::committed : Selection::everything;
+  }
+
+  Task<> check_occupied(const LinkEnds& link, const Survey& survey, Placement& placed) {
+    bool is_a_copy = false;
+    try {
+      is_a_copy = co_await holds_source_records(flow_, link, survey);
+    } catch (const client::Refusal& refusal) {
+      if (!is_denied(refusal)) throw;
+    }
+    if (is_a_copy) {
+      throw Error("{} already holds records of the source, and no position is stored, so copying from the start would "
+                  "repeat them; choose where to go on with `twinlog reset`",
+                  to_string(link.target));
+    }
+    placed.warnings.push_back(fmt::format("it starts from the beginning, after the {} offsets that {} already holds",
+                                          survey.target_end - survey.target_start, to_string(link.target)));
+  }
+
+  Task<TailReport> recover(const LinkEnds& link, const Survey& survey, Placement& placed) {
+    const Progress& progress = placed.ledger.progress;
+    const bool knows_its_batches = progress.producer.id.known();
+    try {
+      const TailReport tail = co_await recover_tail(flow_, link, survey, placed.ledger);
+      if (tail.unmatched > 0) {
+        placed.warnings.push_back(fmt::format(
+            "{} records between target offsets {} and {} could not be matched with the source{}; it goes on from {}, "
+            "so they may be there twice",
+            tail.unmatched, progress.target.value, survey.target_end.value,
+            knows_its_batches ? "" : ", or are another writer's", progress.source.value));
+      }
+      co_return tail;
+    } catch (const client::Refusal& refusal) {
+      if (!is_denied(refusal)) throw;
+      log::trouble(flow_.settings.name() + " recovery",
+                   fmt::format("{}: {}; without READ on the target's topics the copy is at-least-once: a crash can "
+                               "repeat records, and loses none",
+                               flow_.settings.name(), refusal.what()),
+                   "denied");
+      co_return TailReport{.sequence_holds = false, .highest_epoch = progress.producer.epoch};
+    }
+  }
+
+  // Unknown if the target gives out no ids. Each link has its own, since two may share a partition.
+  Task<records::ProducerStamp> new_producer() {
+    const protocol::InitProducerIdRequest request;
+    const auto connection = co_await flow_.target.any_broker();
+    ErrorCode error = ErrorCode::unsupported_version;
+    if (connection->version_of(protocol::InitProducerIdRequest::api)) {
+      const auto response = co_await connection->call(request);
+      error = response.error_code;
+      if (error == ErrorCode::none) co_return records::ProducerStamp{response.producer_id, response.producer_epoch, Sequence{0}};
+    }
+    if (retriable(error)) throw client::Refusal(error, "asking the target for a producer id");
+    report_no_idempotence(flow_.settings, name(error));
+    co_return records::ProducerStamp{};
+  }
+
+  FlowContext& flow_;
+  std::vector<LinkStart>& starts_;
+  std::size_t next_ = 0;
+  SiteSurvey source_;
+  SiteSurvey target_;
+  std::map<TopicPartition, std::vector<Run>> syncs_;
+};
+
+}  // namespace
+
+std::string link_name(const FlowSettings& flow, const TopicPartition& source) {
+  return flow.name() + ' ' + to_string(source);
+}
+
+void report_no_idempotence(const FlowSettings& flow, std::string_view cause) {
+  log::trouble(flow.name() + " idempotence",
+               fmt::format("{}: the target refuses idempotent writes ({}), so each partition sends one batch at a time "
+                           "and the copy is at-least-once: a fault can repeat records, and loses none",
+                           flow.name(), cause),
+               "refused");
+}
+
+Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts) {
+  try {
+    Round round{flow, starts};
+    co_await round.run();
+  } catch (const Error& failure) {
+    for (LinkStart& start : starts) {
+      start.order.reset();
+      if (!start.failure) start.failure = stop_for_failure(failure);
+    }
+  }
+}
+
+}  // namespace twinlog::mirror

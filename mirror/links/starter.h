@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "mirror/lanes/lane.h"
+#include "mirror/links/mirrored_topic.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// One link's way through prepare_starts().
+struct LinkStart {
+  LinkId id;
+  MirroredTopic topic;
+  std::int32_t partition = 0;
+  bool idempotent = true;  // Whether the lane sends under a producer id of ours.
+  bool needs_new_epoch = false;
+  std::optional<TargetOffset> target_lost_from;
+
+  // One of these is set afterwards.
+  std::optional<LinkOrder> order;
+  std::optional<LinkStop> failure;
+};
+
+// "A->B orders-3", as the log names a link.
+std::string link_name(const FlowSettings& flow, const TopicPartition& source);
+
+void report_no_idempotence(const FlowSettings& flow, std::string_view cause);
+
+// Makes links ready for a lane: surveys both sites, places each link, recovers what landed, chooses its
+// producer id and epoch, and stores that progress. The links share requests, and each fails alone.
+// REQUIRES: none of them is in a lane, or in another call.
+Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts);
+
+}  // namespace twinlog::mirror
