@@ -85,6 +85,9 @@ Task<Outcome> alter_configs(Cluster& cluster, std::string topic, const ConfigCha
     request.resources.back().configs.push_back({key, operation, value});
   }
   const auto connection = co_await cluster.any_broker();
+  if (!connection->version_of(protocol::IncrementalAlterConfigsRequest::api)) {
+    co_return Outcome{ErrorCode::unsupported_version};
+  }
   const auto response = co_await connection->call(request);
   if (response.responses.empty())
     throw Malformed("site {} answered a change with no result", cluster.alias());

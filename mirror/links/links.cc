@@ -35,6 +35,7 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
       }
     }
   }
+  has_topics_ = true;
   if (wanted == topics_) return;
   topics_ = std::move(wanted);
 
@@ -198,6 +199,11 @@ void Links::wait_after(Link& link, const LinkStop& stop) {
   }
   const std::string place = stop.offset.known() ? fmt::format(" at offset {}", stop.offset.value) : "";
   log::trouble(name_of(link), fmt::format("{} is stalled{}: {}", name_of(link), place, stop.reason));
+}
+
+bool Links::have_started() const {
+  const auto was_tried = [](const Link& link) { return !link.topic || link.trusted || link.retry.is_failing(); };
+  return has_topics_ && std::ranges::all_of(links_, was_tried);
 }
 
 const Ledger* Links::trusted_ledger(const TopicPartition& source) const {

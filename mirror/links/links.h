@@ -28,6 +28,8 @@ class Links : LaneListener {
   // Forgets the parts of offset maps whose records the target has deleted.
   Task<> trim_maps();
 
+  // Whether topics have been set, and each of their links has been tried.
+  [[nodiscard]] bool have_started() const;
   // The ledger of a link that is wanted and has been checked against both sites. Otherwise null.
   [[nodiscard]] const Ledger* trusted_ledger(const TopicPartition& source) const;
   void for_each_trusted(const std::function<void(const TopicPartition& source, const Ledger&)>& visit) const;
@@ -71,6 +73,7 @@ class Links : LaneListener {
   std::map<TopicPartition, LinkId> ids_;
   std::map<std::string, std::shared_ptr<const MirroredTopic>> topics_;
   std::map<LaneKind, std::unique_ptr<Lane>> lanes_;
+  bool has_topics_ = false;
   bool idempotent_ = true;
   bool stopping_ = false;
   std::int64_t skipped_ = 0;

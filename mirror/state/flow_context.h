@@ -25,7 +25,7 @@ struct FlowContext {
     return {settings.topics.naming.offset_syncs_topic(settings.offset_syncs_on_target), 0};
   }
 
-  const FlowSettings settings;
+  FlowSettings settings;  // Filters and intervals may change between any two steps of a task.
   client::Cluster source;
   client::Cluster target;
   client::Cluster source_admin;

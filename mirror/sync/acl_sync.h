@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/protocol/enums.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// A binding on a topic's literal name.
+struct TopicAcl {
+  std::string topic;
+  std::string principal;
+  std::string host;
+  protocol::AclOperation operation{};
+  protocol::AclPermission permission{};
+
+  friend auto operator<=>(const TopicAcl&, const TopicAcl&) = default;
+};
+
+// What a source binding becomes on the target, if anything. Only the mirror may write to a copy.
+std::optional<TopicAcl> remote_acl(TopicAcl acl, const TopicPolicy& policy);
+
+// A Job that adds the bindings which the target lacks. It never removes one.
+Task<bool> sync_acls(FlowContext& flow);
+
+}  // namespace twinlog::mirror

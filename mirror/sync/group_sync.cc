@@ -1,0 +1,174 @@
+#include "mirror/sync/group_sync.h"
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "mirror/sync/group_rules.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::ErrorCode;
+
+constexpr std::size_t groups_at_once = 64;
+
+struct Turns {
+  std::vector<std::string> left;
+  std::exception_ptr failure;
+};
+
+Task<> take_turns(Turns& turns, const std::function<Task<>(const std::string&)>& step) {
+  while (!turns.left.empty()) {
+    const std::string group = std::move(turns.left.back());
+    turns.left.pop_back();
+    try {
+      co_await step(group);
+    } catch (const Error&) {
+      if (!turns.failure) turns.failure = std::current_exception();
+    }
+  }
+}
+
+bool means_live_members(ErrorCode code) {
+  return code == ErrorCode::unknown_member_id || code == ErrorCode::rebalance_in_progress ||
+         code == ErrorCode::illegal_generation || code == ErrorCode::stale_member_epoch;
+}
+
+}  // namespace
+
+GroupSync::GroupSync(FlowContext& flow, const Links& links)
+    : flow_(&flow),
+      links_(&links),
+      checkpoints_topic_(flow.target_admin, {flow.settings.topics.naming.checkpoints_topic()},
+                         flow.settings.checkpoints_replicas, "checkpoints.topic.replication.factor") {}
+
+Task<bool> GroupSync::refresh_groups() {
+  if (!flow_->settings.emit_checkpoints && !flow_->settings.sync_group_offsets) co_return true;
+  client::GroupList list = co_await client::list_consumer_groups(flow_->source_admin);
+  if (list.failure && groups_) list.groups.merge(*groups_);
+  std::erase_if(list.groups, [this](const std::string& group) { return !flow_->settings.groups.accepts(group); });
+  groups_ = std::move(list.groups);
+  if (list.failure) std::rethrow_exception(list.failure);
+  co_return true;
+}
+
+Task<> GroupSync::for_each_group(GroupStep step) {
+  Turns turns;
+  if (groups_) turns.left.assign(groups_->rbegin(), groups_->rend());
+  std::vector<Task<>> takers;
+  while (takers.size() < std::min(groups_at_once, turns.left.size())) takers.push_back(take_turns(turns, step));
+  co_await io::all_of(std::move(takers));
+  if (turns.failure) std::rethrow_exception(turns.failure);
+}
+
+Task<> GroupSync::load_checkpoints() {
+  std::map<GroupPartition, mm2::Checkpoint> loaded;
+  const std::function<void(const records::Record&)> visit = [&loaded](const records::Record& record) {
+    if (const auto checkpoint = mm2::read_checkpoint(record)) loaded[{checkpoint->group, checkpoint->partition}] = *checkpoint;
+  };
+  try {
+    co_await client::read_to_end(flow_->target_admin, checkpoints_topic_.first_partition(), Offset{}, visit);
+  } catch (const client::Refusal& refusal) {
+    // Without the right to read them, each is only written once more.
+    if (refusal.code() != ErrorCode::topic_authorization_failed) throw;
+  }
+  checkpoints_ = std::move(loaded);
+}
+
+Task<bool> GroupSync::emit_checkpoints() {
+  try {
+    co_await checkpoints_topic_.ensure();
+    if (!checkpoints_) co_await load_checkpoints();
+  } catch (const client::Refusal&) {
+    checkpoints_topic_.doubt();
+    throw;
+  }
+  std::vector<mm2::Checkpoint> fresh;
+  std::exception_ptr failure;
+  try {
+    const GroupStep step = [&](const std::string& group) { return gather_checkpoints(group, fresh); };
+    co_await for_each_group(step);
+  } catch (const Error&) {
+    failure = std::current_exception();
+  }
+
+  std::vector<client::Message> messages;
+  messages.reserve(fresh.size());
+  for (const mm2::Checkpoint& checkpoint : fresh) messages.push_back(mm2::to_message(checkpoint));
+  // After a failure the topic may hold any of them, or be gone, so it is read again.
+  auto written = std::exchange(checkpoints_, std::nullopt).value_or(std::map<GroupPartition, mm2::Checkpoint>{});
+  co_await checkpoints_topic_.append(messages);
+  for (const mm2::Checkpoint& checkpoint : fresh) written[{checkpoint.group, checkpoint.partition}] = checkpoint;
+  checkpoints_ = std::move(written);
+  if (failure) std::rethrow_exception(failure);
+  co_return groups_.has_value() && links_->have_started();
+}
+
+Task<> GroupSync::gather_checkpoints(const std::string& group, std::vector<mm2::Checkpoint>& fresh) {
+  const client::GroupPositions positions = co_await client::fetch_positions(flow_->source_admin, group);
+  for (const auto& [source, position] : positions) {
+    const Ledger* ledger = links_->trusted_ledger(source);
+    if (ledger == nullptr || !checkpoints_) continue;
+    const TopicPartition target{ledger->progress.target_topic, source.partition};
+    const auto last = checkpoints_->find({group, target});
+    const mm2::Checkpoint wanted{group, target, SourceOffset{position.offset.value}, {}, position.metadata};
+    if (auto next = next_checkpoint(wanted, *ledger, last == checkpoints_->end() ? nullptr : &last->second)) {
+      fresh.push_back(std::move(*next));
+    }
+  }
+}
+
+Task<bool> GroupSync::commit_positions() {
+  const GroupStep step = [this](const std::string& group) { return commit_group(group); };
+  co_await for_each_group(step);
+  co_return groups_.has_value() && links_->have_started();
+}
+
+Task<> GroupSync::commit_group(const std::string& group) {
+  client::GroupPositions source = co_await client::fetch_positions(flow_->source_admin, group);
+  std::erase_if(source, [this](const auto& entry) { return links_->trusted_ledger(entry.first) == nullptr; });
+  if (source.empty()) co_return;
+  const client::GroupPositions current = co_await client::fetch_positions(flow_->target_admin, group);
+
+  State& state = flow_->state();
+  client::GroupPositions commits;
+  for (const auto& [name, position] : source) {
+    const Ledger* ledger = links_->trusted_ledger(name);
+    if (ledger == nullptr) continue;
+    const GroupPartition key{group, {ledger->progress.target_topic, name.partition}};
+    const auto there = current.find(key.partition);
+    const TargetOffset translated = ledger->translate(SourceOffset{position.offset.value}).offset;
+    const CommitChoice choice = choose_commit(there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value},
+                                              state.our_commit(key), translated);
+    state.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);
+    if (choice.commits) commits[key.partition] = {on_wire(translated), position.metadata};
+  }
+  if (commits.empty()) co_return;
+
+  // Stored first, or a crash would leave our commit looking like the group's own progress.
+  co_await flow_->store.store();
+  const auto refused = co_await client::commit_positions(flow_->target_admin, group, commits);
+  for (const auto& [name, position] : commits) {
+    const GroupPartition key{group, name};
+    const auto refusal = refused.find(name);
+    if (refusal == refused.end()) {
+      state.set_our_commit(key, {TargetOffset{position.offset.value}});
+    } else if (!retriable(refusal->second)) {
+      state.set_our_commit(key, {state.our_commit(key).earlier});
+    }
+  }
+  report_refusal(group, refused.empty() ? ErrorCode::none : refused.begin()->second);
+}
+
+void GroupSync::report_refusal(const std::string& group, ErrorCode code) const {
+  const FlowSettings& flow = flow_->settings;
+  const std::string subject = fmt::format("{}: group {}", flow.name(), group);
+  if (code == ErrorCode::none) {
+    log::resolved(subject, subject + " is synced again");
+  } else if (means_live_members(code)) {
+    log::trouble(subject, fmt::format("{} has members on {}, so its positions there are left alone", subject, flow.target_alias));
+  } else {
+    throw client::Refusal(code, fmt::format("committing for group {} on {}", group, flow.target_alias));
+  }
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,56 @@
+#include "mirror/sync/mm2_reporter.h"
+
+#include "mirror/state/mm2_formats.h"
+
+namespace twinlog::mirror {
+
+Mm2Reporter::Mm2Reporter(FlowContext& flow, const Links& links)
+    : flow_(&flow),
+      links_(&links),
+      positions_topic_(flow.target_admin, {flow.settings.offset_storage_topic, flow.settings.offset_storage_partitions},
+                       flow.settings.offset_storage_replicas, "offset.storage.replication.factor"),
+      syncs_topic_(flow.offset_syncs_site(), {flow.offset_syncs_partition().topic}, flow.settings.offset_syncs_replicas,
+                   "offset-syncs.topic.replication.factor") {}
+
+Task<bool> Mm2Reporter::write_positions() {
+  co_await positions_topic_.ensure();
+  std::map<TopicPartition, SourceOffset> changed;
+  links_->for_each_trusted([&](const TopicPartition& source, const Ledger& ledger) {
+    const Mm2Position* found = flow_->mm2_positions.find(source);
+    // With no entry MirrorMaker 2 starts at 0, and another writer's entry needs our mark.
+    SourceOffset written{0};
+    if (found != nullptr) written = found->ours ? found->next.value_or(written) : SourceOffset{};
+    if (positions_.try_emplace(source, written).first->second != ledger.progress.source) {
+      changed[source] = ledger.progress.source;
+    }
+  });
+  try {
+    co_await flow_->mm2_positions.write(changed);
+  } catch (const client::Refusal&) {
+    positions_topic_.doubt();
+    throw;
+  }
+  for (const auto& [source, next] : changed) positions_[source] = next;
+  co_return true;
+}
+
+Task<bool> Mm2Reporter::write_offset_syncs() {
+  if (!flow_->settings.emits_offset_syncs) co_return true;
+  std::map<TopicPartition, Run> changed;
+  std::vector<client::Message> messages;
+  links_->for_each_trusted([&](const TopicPartition& source, const Ledger& ledger) {
+    const auto last = ledger.map.last();
+    const auto before = synced_.find(source);
+    if (!last || last->run.count == 0 || (before != synced_.end() && before->second == last->run)) return;
+    const Run& run = changed[source] = last->run;
+    // MirrorMaker 2 translates nothing before a partition's first sync, so each run gets its start too.
+    const bool is_new = before == synced_.end() || before->second.source != run.source;
+    if (is_new && run.count > 1) messages.push_back(mm2::to_message(mm2::OffsetSync{source, run.source, run.target}));
+    messages.push_back(mm2::to_message(mm2::OffsetSync{source, run.source_end() - 1, run.target_end() - 1}));
+  });
+  co_await syncs_topic_.append(messages);
+  for (const auto& [source, run] : changed) synced_[source] = run;
+  co_return true;
+}
+
+}  // namespace twinlog::mirror

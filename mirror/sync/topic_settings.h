@@ -1,0 +1,28 @@
+#pragma once
+
+// Which of a source topic's settings its copy gets. No I/O.
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "common/client/topics.h"
+#include "mirror/config/settings.h"
+
+namespace twinlog::mirror {
+
+std::map<std::string, std::string> settings_to_copy(const client::TopicConfigs& source, const FlowSettings& flow);
+
+struct SettingsPlan {
+  client::ConfigChanges changes;
+  std::set<std::string> ours;  // The overrides that are ours once the changes are made.
+};
+
+// Changes only what differs, and removes only overrides that are `ours`.
+SettingsPlan plan_settings(const client::TopicConfigs& source, const client::TopicConfigs& target,
+                           const std::set<std::string>& ours, const FlowSettings& flow);
+
+bool is_compacted(const client::TopicConfigs& configs);
+bool stamps_time(const client::TopicConfigs& configs);
+
+}  // namespace twinlog::mirror
