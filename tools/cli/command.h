@@ -27,6 +27,7 @@ struct Command {
   std::function<int()> run;
 };
 
+Command mirror_command();
 Command broker_command();
 
 // Every subcommand, in the order of the help text.

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "mirror/config/mirror_file.h"
+
+namespace twinlog::engine {
+class Engine;
+}
+
+namespace twinlog::mirror {
+
+class FlowThread;
+
+// One `twinlog mirror` process: a file's embedded engines and flows, running until this is destroyed.
+class Worker {
+ public:
+  // Throws Error if an engine cannot start. `on_engine_failure` is called, on another thread, if one later
+  // dies. REQUIRES: the file has no errors.
+  Worker(const MirrorFile& file, const std::function<void()>& on_engine_failure);
+  // Flows store their progress before the engines stop.
+  ~Worker();
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  // Moves to a changed file. Links whose sites, names, lane and transforms are unchanged keep running.
+  void apply(const MirrorFile& file);
+
+ private:
+  void apply_flows(const std::vector<FlowSettings>& flows);
+
+  std::map<std::string, std::map<std::string, std::string>> engine_keys_;  // By alias.
+  std::vector<std::unique_ptr<engine::Engine>> engines_;
+  std::map<std::string, std::unique_ptr<FlowThread>> flows_;  // By name.
+};
+
+}  // namespace twinlog::mirror

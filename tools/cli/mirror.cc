@@ -1,0 +1,69 @@
+#include <unistd.h>
+
+#include <atomic>
+#include <memory>
+
+#include "common/base/log.h"
+#include "common/io/signals.h"
+#include "mirror/workers/worker.h"
+#include "tools/cli/command.h"
+
+namespace twinlog::cli {
+namespace {
+
+struct Options {
+  std::string file;
+  std::vector<std::string> clusters;
+};
+
+mirror::MirrorFile load_and_report(const Options& options) {
+  mirror::MirrorFile file = mirror::load_mirror_file(options.file, options.clusters);
+  for (const mirror::Problem& problem : file.problems) {
+    log::write(problem.severity == mirror::Severity::error ? log::Level::error : log::Level::warning,
+               to_string(options.file, problem));
+  }
+  return file;
+}
+
+void reload(const Options& options, mirror::Worker& worker) {
+  const mirror::MirrorFile file = load_and_report(options);
+  if (file.has_errors()) {
+    log::error("{} has errors, so the settings from before stay in force", options.file);
+    return;
+  }
+  worker.apply(file);
+  log::info("reloaded {}", options.file);
+}
+
+int run(const Options& options) {
+  const io::Signals signals{SIGINT, SIGTERM, SIGHUP};
+  const mirror::MirrorFile file = load_and_report(options);
+  if (file.has_errors()) return 1;
+
+  std::atomic<bool> failed = false;
+  {
+    mirror::Worker worker{file, [&failed] {
+                            failed = true;
+                            kill(getpid(), SIGTERM);
+                          }};
+    while (signals.wait() == SIGHUP) reload(options, worker);
+    log::info("the mirror is stopping");
+  }
+  log::info("the mirror has stopped");
+  return failed ? 1 : 0;
+}
+
+}  // namespace
+
+Command mirror_command() {
+  const auto options = std::make_shared<Options>();
+  return {.name = "mirror",
+          .summary = "Replicate between the clusters of a MirrorMaker 2 file. SIGHUP reloads it.",
+          .example = "twinlog mirror mm2.properties --clusters B",
+          .arguments = {{"FILE", "A MirrorMaker 2 properties file.", &options->file, true},
+                        {"--clusters", "Run only the flows into these sites, and only their engines.",
+                         &options->clusters}},
+          .run = [options] { return run(*options); }};
+}
+
+}  // namespace twinlog::cli
