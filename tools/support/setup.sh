@@ -7,7 +7,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/twinlog
 build_packages=(
   ca-certificates ccache cmake g++ ninja-build pkgconf
   libasio-dev libcli11-dev libfmt-dev libisal-dev liblz4-dev libpoco-dev librdkafka-dev libkrb5-dev
-  libsnappy-dev libspdlog-dev libssl-dev libzstd-dev zlib1g-dev libsasl2-modules-gssapi-mit
+  libre2-dev libsnappy-dev libspdlog-dev libssl-dev libzstd-dev zlib1g-dev libsasl2-modules-gssapi-mit
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this file.
 {

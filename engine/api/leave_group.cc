@@ -1,0 +1,36 @@
+// LeaveGroup: from 3 on it names several members, each with an error of its own.
+
+#include "common/protocol/messages/leave_group.h"
+
+#include "engine/api/group_call.h"
+#include "engine/api/handlers.h"
+
+namespace twinlog::engine {
+namespace {
+
+using protocol::LeaveGroupRequest;
+using protocol::LeaveGroupResponse;
+
+Task<LeaveGroupResponse> handle(const LeaveGroupRequest& request, const Call& call) {
+  if (!call.may_on_group(AclOperation::read, request.group_id)) {
+    co_return LeaveGroupResponse{.error_code = ErrorCode::group_authorization_failed};
+  }
+  const bool single = call.version < 3;
+  LeaveGroupRequest batched = request;
+  if (single) batched.members.push_back({.member_id = request.member_id});
+
+  LeaveGroupResponse response;
+  const GroupCoordinator::Change decide = [&](GroupShard& groups, Step& step) {
+    response = groups.leave(batched, step);
+  };
+  const ErrorCode error = co_await call.broker.groups->change(request.group_id, decide);
+  if (error != ErrorCode::none) co_return LeaveGroupResponse{.error_code = error};
+  if (single) response.error_code = response.members.front().error_code;
+  co_return response;
+}
+
+}  // namespace
+
+Handler leave_group_handler() { return make_handler(&handle); }
+
+}  // namespace twinlog::engine

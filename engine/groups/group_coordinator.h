@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "common/io/event.h"
+#include "common/io/task.h"
+#include "common/protocol/error_code.h"
+#include "common/records/batch.h"
+#include "engine/groups/group_shard.h"
+
+namespace twinlog::engine {
+
+class Metadata;
+class Partitions;
+
+// Runs a GroupShard for each partition of __consumer_offsets: gives it the time and the topics, stores
+// what it decides, and holds every answer back until all that the answer rests on is committed.
+// Belongs to one loop.
+class GroupCoordinator {
+ public:
+  using Change = std::function<void(GroupShard&, Step&)>;
+  using Query = std::function<void(const GroupShard&, const Step&)>;
+  using HeldChange = std::function<void(GroupShard&, Ticket, Step&)>;
+
+  // Replays the stored groups. Throws Error if they cannot be read.
+  GroupCoordinator(Metadata& metadata, Partitions& partitions);
+  ~GroupCoordinator();
+  GroupCoordinator(const GroupCoordinator&) = delete;
+  GroupCoordinator& operator=(const GroupCoordinator&) = delete;
+
+  // Ends sessions and rebalances and expires offsets, for as long as the loop runs.
+  Task<> keep_time();
+
+  // These call the function on the group's shard before they first suspend, unless they refuse at once.
+  // After an error, disregard what it found. With a producer, the records are part of its transaction.
+  Task<protocol::ErrorCode> change(const std::string& group_id, const Change& decide,
+                                   records::ProducerStamp producer = {});
+  Task<protocol::ErrorCode> query(const std::string& group_id, const Query& look);
+  Task<protocol::ErrorCode> query_all(const Query& look);
+  // Also waits for the answer to the ticket.
+  Task<protocol::ErrorCode> hold(const std::string& group_id, const HeldChange& decide, HeldAnswer& answer);
+
+  // Where the group is stored. Nothing before __consumer_offsets exists.
+  [[nodiscard]] std::optional<TopicPartition> partition_of(const std::string& group_id) const;
+
+ private:
+  class Catalog;
+  struct Shard;
+
+  // Loads it if need be. Null if this node does not have it.
+  std::shared_ptr<Shard> find_shard(const std::optional<TopicPartition>& name);
+  void load(Shard& shard);
+  protocol::ErrorCode take_step(Shard& shard, const Change& decide, records::ProducerStamp producer = {});
+  void expire_offsets(Shard& shard);
+  [[nodiscard]] Step new_step() const;
+
+  Metadata* metadata_;
+  Partitions* partitions_;
+  std::unique_ptr<Catalog> catalog_;
+  std::map<std::int32_t, std::shared_ptr<Shard>> shards_;
+  std::uint64_t tickets_issued_ = 0;
+  Instant alarm_ = no_deadline;  // When keep_time() will next wake by itself.
+  io::Event alarm_moved_;
+};
+
+}  // namespace twinlog::engine

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "common/protocol/messages/join_group.h"
+#include "common/protocol/messages/sync_group.h"
+#include "engine/groups/group_records.h"
+#include "engine/settings/broker_config.h"
+
+namespace twinlog::engine {
+
+inline constexpr Instant no_deadline = Instant::max();
+
+// The cluster's topics, as far as groups care.
+class TopicCatalog {
+ public:
+  struct Topic {
+    Uuid id;
+    std::int32_t partition_count = 0;
+  };
+
+  virtual ~TopicCatalog() = default;
+  // Changes whenever a topic or an ACL does.
+  [[nodiscard]] virtual std::int64_t version() const = 0;
+  [[nodiscard]] virtual std::optional<Topic> find(const std::string& name) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> name_of(const Uuid& id) const = 0;
+  // Sorted.
+  [[nodiscard]] virtual std::vector<std::string> names() const = 0;
+};
+
+// Who sent a request.
+struct GroupClient {
+  std::string id;
+  std::string host;
+  protocol::Version version = 0;
+  std::function<bool(const std::string& topic)> may_describe;
+};
+
+// Who commits offsets. A tool that is no member has a negative generation and no ids.
+struct Committer {
+  std::string member_id;
+  std::optional<std::string> instance_id;
+  std::int32_t generation = -1;  // Or the member's epoch.
+  protocol::Version version = 0;
+  bool transactional = false;
+
+  [[nodiscard]] bool anonymous() const { return generation < 0 && member_id.empty() && !instance_id; }
+};
+
+// Names a JoinGroup or SyncGroup request, whose answer may come from a later step.
+enum class Ticket : std::uint64_t {};
+using HeldAnswer = std::variant<protocol::JoinGroupResponse, protocol::SyncGroupResponse>;
+
+// One turn of the groups' state machines: all that they may know of the world, and all that they ask of it.
+//
+// The owner stores `changes` and then `proposals` as one batch, applies the proposals, and releases
+// answers only once that batch is safe. If it cannot store the batch and there were changes, the state is
+// ahead of the log, and must be thrown away and replayed.
+struct Step {
+  const GroupConfig* settings = nullptr;
+  const TopicCatalog* topics = nullptr;
+  Instant now;
+  Timestamp wall;
+  std::function<std::string()> unique_id;
+
+  std::vector<GroupRecord> changes;    // Of membership: already applied.
+  std::vector<GroupRecord> proposals;  // Offsets and deletions: not yet applied.
+  std::vector<std::pair<Ticket, HeldAnswer>> answers;
+  Instant wake = no_deadline;  // The earliest deadline set for the group at hand.
+
+  // Returns the deadline, having asked for a tick at or before it.
+  Instant wake_at(Instant deadline) {
+    wake = std::min(wake, deadline);
+    return deadline;
+  }
+  Instant wake_after(Duration time) { return wake_at(now + time); }
+
+  void refuse_join(Ticket ticket, protocol::ErrorCode error, std::string member_id) {
+    answers.emplace_back(ticket,
+                         protocol::JoinGroupResponse{.error_code = error, .member_id = std::move(member_id)});
+  }
+  void refuse_sync(Ticket ticket, protocol::ErrorCode error) {
+    answers.emplace_back(ticket, protocol::SyncGroupResponse{.error_code = error});
+  }
+};
+
+}  // namespace twinlog::engine
