@@ -8,6 +8,7 @@ using protocol::ConfigResourceType;
 
 void Image::apply(const MetadataRecord& record) {
   std::visit([this](const auto& body) { change(body); }, record);
+  ++version_;
 }
 
 MetadataRecords Image::snapshot() const {

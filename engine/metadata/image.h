@@ -28,6 +28,8 @@ class Image {
   [[nodiscard]] const std::set<Acl>& acls() const { return acls_; }
   [[nodiscard]] const std::map<ScramUser, ScramKeys>& credentials() const { return credentials_; }
   [[nodiscard]] ProducerId reserved_producer_ids() const { return reserved_producer_ids_; }
+  // Rises with every change. It means nothing to another node, or after a restart.
+  [[nodiscard]] std::int64_t version() const { return version_; }
 
  private:
   void change(const PartitionsAdded& record);
@@ -45,6 +47,7 @@ class Image {
   std::set<Acl> acls_;
   std::map<ScramUser, ScramKeys> credentials_;
   ProducerId reserved_producer_ids_{0};
+  std::int64_t version_ = 0;
 };
 
 }  // namespace twinlog::engine

@@ -42,4 +42,8 @@ struct Topic {
   }
 };
 
+// The partition of an internal topic that stores a group or a transactional id. It is Kafka's choice for
+// ASCII keys: Java's string hash, here of the bytes. Stored data depends on it.
+std::int32_t partition_for_key(const Topic& topic, std::string_view key);
+
 }  // namespace twinlog::engine
