@@ -2,6 +2,7 @@
 
 #include "common/io/loop.h"
 #include "engine/api/fetch_sessions.h"
+#include "engine/groups/group_coordinator.h"
 #include "engine/partition/partitions.h"
 
 namespace twinlog::engine {
@@ -30,12 +31,14 @@ Broker::Broker(Metadata& cluster, Disk& disk, std::vector<DataDirectory> directo
   partitions->finish_loading();
   metadata.subscribe(
       [this](const Topic* before, const Topic* after) { follow(*partitions, metadata, before, after); });
+  groups = std::make_unique<GroupCoordinator>(metadata, *partitions);
 }
 
 Broker::~Broker() = default;
 
 Task<> Broker::start() {
   io::spawn(partitions->maintain());
+  io::spawn(groups->keep_time());
   co_return;
 }
 

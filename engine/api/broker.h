@@ -9,6 +9,7 @@
 namespace twinlog::engine {
 
 class FetchSessions;
+class GroupCoordinator;
 class Partitions;
 
 // The parts of a running node that handlers call. They are made in this order, on the loop, before any
@@ -28,6 +29,7 @@ struct Broker {
   Metadata& metadata;
   std::unique_ptr<Partitions> partitions;
   std::unique_ptr<FetchSessions> fetch_sessions;
+  std::unique_ptr<GroupCoordinator> groups;
 };
 
 }  // namespace twinlog::engine

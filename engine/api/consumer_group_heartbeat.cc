@@ -23,7 +23,8 @@ Task<Response> handle(const Request& request, const Call& call) {
   if (const ErrorCode error = authorize(request, call); error != ErrorCode::none) {
     co_return Response{.error_code = error};
   }
-  if (auto refusal = check_heartbeat(request, call.version, call.metadata.config().groups)) co_return *refusal;
+  if (auto refusal = check_heartbeat(request, call.version, call.metadata.config().groups))
+    co_return *refusal;
 
   Response response;
   const GroupCoordinator::Change decide = [&](GroupShard& groups, Step& step) {

@@ -39,7 +39,8 @@ class OffsetCommitBatch {
   }
 
   [[nodiscard]] bool empty() const { return commits_.empty(); }
-  Task<> commit(const std::string& group_id, const Committer& committer, records::ProducerStamp producer = {});
+  Task<> commit(const std::string& group_id, const Committer& committer,
+                records::ProducerStamp producer = {});
   // Of those that were not set aside.
   void refuse_rest(ErrorCode error) { outcomes_.assign(commits_.size(), error); }
   void refuse_all(ErrorCode error) { checks_.assign(checks_.size(), error); }

@@ -35,6 +35,18 @@ std::vector<Handler> make_handlers() {
       describe_log_dirs_handler(),
       describe_producers_handler(),
       init_producer_id_handler(),
+      join_group_handler(),
+      sync_group_handler(),
+      heartbeat_handler(),
+      leave_group_handler(),
+      consumer_group_heartbeat_handler(),
+      consumer_group_describe_handler(),
+      describe_groups_handler(),
+      list_groups_handler(),
+      delete_groups_handler(),
+      offset_commit_handler(),
+      offset_fetch_handler(),
+      offset_delete_handler(),
   };
   std::ranges::sort(all, {}, key_of);
   return all;

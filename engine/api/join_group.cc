@@ -22,7 +22,8 @@ Task<JoinGroupResponse> join(JoinGroupRequest request, const Call& call) {
   };
   HeldAnswer answer;
   const ErrorCode error = co_await call.broker.groups->hold(request.group_id, decide, answer);
-  if (error != ErrorCode::none) co_return JoinGroupResponse{.error_code = error, .member_id = request.member_id};
+  if (error != ErrorCode::none)
+    co_return JoinGroupResponse{.error_code = error, .member_id = request.member_id};
   co_return std::get<JoinGroupResponse>(std::move(answer));
 }
 

@@ -22,11 +22,14 @@ Response::Topic refuse_topic(const Request::Topic& topic, ErrorCode error) {
 
 // Topics that were asked for by name are refused. The others are left out.
 void hide_forbidden_topics(Response::Group& fetched, const Request::Group& asked, const Call& call) {
-  const auto forbidden = [&](const auto& topic) { return !call.may_on_topic(AclOperation::describe, topic.name); };
+  const auto forbidden = [&](const auto& topic) {
+    return !call.may_on_topic(AclOperation::describe, topic.name);
+  };
   std::erase_if(fetched.topics, forbidden);
   if (!asked.topics || fetched.error_code != ErrorCode::none) return;
   for (const Request::Topic& topic : *asked.topics) {
-    if (forbidden(topic)) fetched.topics.push_back(refuse_topic(topic, ErrorCode::topic_authorization_failed));
+    if (forbidden(topic))
+      fetched.topics.push_back(refuse_topic(topic, ErrorCode::topic_authorization_failed));
   }
 }
 

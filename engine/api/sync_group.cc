@@ -1,4 +1,5 @@
-// SyncGroup: 3 adds static members and 5 the check of the protocol. The answer waits for the leader's request.
+// SyncGroup: 3 adds static members and 5 the check of the protocol. The answer waits for the leader's
+// request.
 
 #include "common/protocol/messages/sync_group.h"
 

@@ -105,7 +105,8 @@ struct GroupCoordinator::Shard {
 
   // Waits for all that has been appended so far.
   [[nodiscard]] Task<ErrorCode> committed() const {
-    const ErrorCode error = co_await partition->committed(partition->end_offset(), steady_now() + commit_timeout);
+    const ErrorCode error =
+        co_await partition->committed(partition->end_offset(), steady_now() + commit_timeout);
     co_return to_coordinator_error(error);
   }
 
