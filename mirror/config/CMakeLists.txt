@@ -1,1 +1,3 @@
-twinlog_library(PUBLIC common_base common_client common_properties mirror_policy PRIVATE Poco::Foundation)
+twinlog_library(
+  PUBLIC common_base common_client common_properties mirror_policy
+  PRIVATE engine Poco::Foundation)

@@ -7,7 +7,8 @@
 namespace twinlog::mirror {
 namespace {
 
-using namespace type;
+using type::text, type::secret, type::boolean, type::list, type::addresses, type::integer, type::at_least,
+    type::choice;
 using enum Scope;
 using enum Effect;
 

@@ -36,6 +36,7 @@ std::string describe(const Type& type) {
     case Type::Kind::choice:
     case Type::Kind::java_class: return join(choices);
     case Type::Kind::text:
+    case Type::Kind::name:
     case Type::Kind::secret: break;
   }
   return "text";

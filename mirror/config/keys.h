@@ -33,6 +33,7 @@ enum class Effect : std::uint8_t {
 struct Type {
   enum class Kind : std::uint8_t {
     text,
+    name,  // Text that is not empty.
     secret,
     boolean,
     integer,
@@ -51,6 +52,7 @@ struct Type {
 
 namespace type {
 inline constexpr Type text{};
+inline constexpr Type name{.kind = Type::Kind::name};
 inline constexpr Type secret{.kind = Type::Kind::secret};
 inline constexpr Type boolean{.kind = Type::Kind::boolean};
 inline constexpr Type list{.kind = Type::Kind::list};

@@ -7,7 +7,8 @@
 namespace twinlog::mirror {
 namespace {
 
-using namespace type;
+using type::text, type::secret, type::name, type::boolean, type::list, type::patterns, type::integer,
+    type::at_least, type::replicas, type::choice, type::java_class;
 using enum Scope;
 using enum Effect;
 
@@ -21,7 +22,7 @@ constexpr auto sites_and_flows = std::to_array<Key>({
     {"exactly.once.support", flow_only, choice("requested, required"), "requested", "`required` is an error, for the same reason."},
     {"engine.enabled", site, boolean, "false", "Twinlog only. Run this site inside the mirror's process."},
     {"engine.config", site, text, "", "Twinlog only. A file of broker keys for the site's engine."},
-    {"engine.*", site, secret, "", "Twinlog only. One broker key, which beats that file. `listeners` defaults to the site's first bootstrap address."},
+    {"engine.*", site, secret, "", "Twinlog only. One broker key, which beats that file. `listeners` defaults to the site's first bootstrap address, and `log.dirs` to `twinlog-data-B`."},
 });
 
 constexpr auto topics = std::to_array<Key>({
@@ -78,11 +79,11 @@ constexpr auto internal_topics = std::to_array<Key>({
     {"heartbeats.topic.replication.factor", flow, replicas, "3", "Of the heartbeats topic."},
     {"offset.storage.replication.factor", worker, replicas, "3", "Of the offsets topic and of Twinlog's state topic."},
     {"offset.storage.partitions", worker, at_least(-1), "25", "Of the offsets topic."},
-    {"offset.storage.topic", worker, text, "", "The offsets topic, if not `mm2-offsets.A.internal`."},
-    {"offsets.storage.topic", flow_only, text, "", "The same for one flow. Beats `offset.storage.topic`."},
-    {"name", flow, text, "MirrorSourceConnector", "The connector name under which positions are stored in that topic."},
+    {"offset.storage.topic", worker, name, "", "The offsets topic, if not `mm2-offsets.A.internal`."},
+    {"offsets.storage.topic", flow_only, name, "", "The same for one flow. Beats `offset.storage.topic`."},
+    {"name", flow, name, "MirrorSourceConnector", "The connector name under which positions are stored in that topic."},
     {"offset.flush.interval.ms", site, at_least(0, integer.max), "60000", "How often they are stored there."},
-    {"group.id", site, text, "", "The workers' group on the target, if not `A-mm2`."},
+    {"group.id", site, name, "", "The workers' group on the target, if not `A-mm2`."},
     {"session.timeout.ms", site, at_least(1), "10000", "How long a silent worker keeps its links."},
 });
 

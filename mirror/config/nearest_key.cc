@@ -77,7 +77,7 @@ std::string fill_wildcard(std::string_view real, std::string_view written) {
 
 std::optional<std::string> nearest_name(const std::string& written) {
   if (written.ends_with(".whitelist") || written.ends_with(".include")) {
-    const std::string list = written.substr(0, written.rfind('.'));
+    std::string list = written.substr(0, written.rfind('.'));
     if (find_key(list) != nullptr) return list;
   }
   Nearest nearest;

@@ -30,7 +30,11 @@ bool may_hold_secret(std::string_view text) {
   constexpr std::array<std::string_view, 4> signs = {"password", "secret", "jaas", "keystore.key"};
   const std::string lower = properties::lower_case(text);
   return std::ranges::any_of(signs, [&](std::string_view sign) {
-    return lower.find_first_of("=:", lower.find(sign)) != std::string::npos;
+    for (std::size_t at = lower.find(sign); at != std::string::npos; at = lower.find(sign, at)) {
+      at = lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz. \t", at);
+      if (at != std::string::npos && (lower[at] == '=' || lower[at] == ':')) return true;
+    }
+    return false;
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/base/address.h"
 #include "common/properties/values.h"
+#include "engine/engine.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -33,6 +34,10 @@ class EngineReader {
     if (const Entry* file = document_->find(prefix_ + "config")) read_file(*file);
     read_own_keys();
     if (!engine_.keys.contains("listeners")) listen_on_bootstrap_address(*enabled);
+    // Two engines in one process cannot share the broker's default.
+    if (!engine_.keys.contains("log.dir"))
+      engine_.keys.try_emplace("log.dirs", "twinlog-data-" + engine_.alias);
+    validate(*enabled);
     return engine_;
   }
 
@@ -47,8 +52,12 @@ class EngineReader {
     if (!path) return;
     try {
       for (const Entry& entry : properties::load(*path)) {
-        const std::string key = is_safe_to_name(entry) ? entry.key + ": " : "";
-        set(entry.key, entry.value, {&file, fmt::format("{}:{}: {}", *path, entry.line, key)});
+        const std::string place = fmt::format("{}:{}: ", *path, entry.line);
+        if (is_safe_to_name(entry)) {
+          set(entry.key, entry.value, {&file, place + entry.key + ": "});
+        } else {
+          document_->warn(file, place + "this line is no setting; write key=value, or begin it with #");
+        }
       }
     } catch (const properties::SyntaxError& error) {
       document_->fail(file, fmt::format("{}:{}: {}", *path, error.line(), error.what()));
@@ -89,6 +98,19 @@ class EngineReader {
           Poco::toUpper(document_->value(*security, known_key("security.protocol").type).value_or(protocol));
     }
     set("listeners", protocol + "://" + to_string(*first), {bootstrap, "as the engine's listener: "});
+  }
+
+  void validate(const Entry& enabled) {
+    const auto report = [&](Severity severity, const std::string& key, const std::string& reason) {
+      const auto found = origins_.find(key);
+      const Origin origin = found == origins_.end() ? Origin{&enabled, key + ": "} : found->second;
+      document_->report({severity, origin.entry->line, origin.entry->key, origin.detail + reason});
+    };
+    const engine::Validation validation = engine::validate(engine_.keys);
+    for (const auto& [key, reason] : validation.errors) report(Severity::error, key, reason);
+    for (const std::string& key : validation.ignored_keys) {
+      report(Severity::warning, key, "has no effect on the engine; check its spelling, or remove the line");
+    }
   }
 
   Document* document_;

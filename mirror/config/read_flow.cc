@@ -80,6 +80,9 @@ void read_copying(const FlowKeys& keys, FlowSettings& flow) {
   flow.source = read_site(keys, ClientRole::consumer);
   flow.source_admin = read_site(keys, ClientRole::source_admin);
   flow.topics = read_topic_policy(keys);
+  if (flow.topics.filter.include().empty()) {
+    keys.document().warn(*keys.entry("topics"), "an empty list copies no topic; write .* to copy all");
+  }
   flow.groups = read_filter(keys, "groups");
   flow.topic_configs = NameFilter{{".*"}, read_exclusions(keys, "config.properties")};
   flow.defaults_from_source = keys.choice("use.defaults.from") == "source";

@@ -126,6 +126,9 @@ class Reviewer {
   }
 
   void review_text(const Entry& entry, const Key& key) {
+    if (!entry.has_separator && entry.value.empty()) {
+      document_->warn(entry, "this line sets the key to an empty value; if that is meant, add =");
+    }
     if (is_quoted(entry.value)) document_->warn(entry, "the quotes are part of the value; remove them");
     // A backslash before a quote or a slash is needless, but was not meant to stay.
     if (entry.lost_backslashes.find_first_not_of("\"'/;") != std::string::npos) {

@@ -34,6 +34,12 @@ std::string glob_as_regex(std::string_view pattern) {
   return regex;
 }
 
+// Whether the character is neither in topics' names nor in the syntax of regexes.
+bool is_foreign_to_topics(char character) {
+  return static_cast<unsigned char>(character) >= 0x80 ||
+         std::string_view{" \t;#"}.find(character) != std::string_view::npos;
+}
+
 Fault pattern_fault(const std::string& value, bool may_quote) {
   for (const std::string& text : parse_patterns(value)) {
     try {
@@ -93,6 +99,7 @@ Fault find_fault(const Type& type, const std::string& value, bool may_quote) {
                        has_comment ? "; a comment needs a line of its own" : "");
   };
   switch (type.kind) {
+    case Type::Kind::name: return expect(!value.empty(), "a name; give one, or remove the line");
     case Type::Kind::boolean: return expect(properties::parse_boolean(value).has_value(), "true or false");
     case Type::Kind::integer: return expect(is_integer_of(type, value), describe_integers(type));
     case Type::Kind::addresses:
@@ -114,7 +121,7 @@ std::vector<std::string> doubts_about_patterns(const std::string& value, bool fo
       doubts.push_back(fmt::format(
           "'{}' looks like a glob, but in a regular expression * repeats the character before it; write '{}'",
           text, regex));
-    } else if (for_topics && text.find_first_of(" \t;#") != std::string::npos) {
+    } else if (for_topics && std::ranges::any_of(text, is_foreign_to_topics)) {
       doubts.push_back(fmt::format(
           "no topic's name can match '{}'; separate items with commas, and give a comment a line of its own",
           text));

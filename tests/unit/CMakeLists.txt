@@ -11,6 +11,6 @@ foreach(folder ${folders})
   add_executable(${library}_test ${sources})
   target_link_libraries(${library}_test PRIVATE ${library} GTest::gmock GTest::gtest_main)
   target_compile_options(${library}_test PRIVATE -O0) # Optimising test bodies costs more time than it saves.
-  add_test(NAME unit.${library} COMMAND ${library}_test --gtest_brief=1)
+  add_test(NAME unit.${library} COMMAND ${library}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(unit.${library} PROPERTIES LABELS unit TIMEOUT 300)
 endforeach()

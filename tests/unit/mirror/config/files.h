@@ -28,7 +28,7 @@ inline FlowSettings flow_with(const std::string& lines) {
 }
 
 inline auto is_problem(Severity severity, int line, const std::string& words) {
-  using namespace ::testing;
+  using ::testing::AllOf, ::testing::Field, ::testing::HasSubstr;
   return AllOf(Field(&Problem::severity, severity), Field(&Problem::line, line),
                Field(&Problem::message, HasSubstr(words)));
 }

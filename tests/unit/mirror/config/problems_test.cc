@@ -3,7 +3,8 @@
 namespace twinlog::mirror {
 namespace {
 
-using namespace ::testing;
+using ::testing::ElementsAre, ::testing::HasSubstr, ::testing::IsEmpty, ::testing::Not,
+    ::testing::PrintToString;
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
 // Each text gets one problem, on its first line, whose message has the words beside it.
@@ -56,7 +57,10 @@ TEST(Warnings, AKeyAtTheWrongLevelGetsTheSpellingThatWorks) {
 
 TEST(Warnings, AValueThatMeansSomethingElse) {
   expect_each(Severity::warning,
-              {{"topics = orders-*", "write 'orders-.*'"},
+              {{"topics =", "copies no topic"},
+               {"groups", "empty value"},
+               {"topics = a，b", "separate items with commas"},
+               {"topics = orders-*", "write 'orders-.*'"},
                {R"(topics.exclude = .*\.bak)", "lone backslash"},
                {R"(groups = "a.*")", "quotes"},
                {"topics = a # the only one", "a comment a line of its own"},
@@ -73,7 +77,7 @@ TEST(Warnings, AValueThatMeansSomethingElse) {
 
 TEST(Warnings, AreNotGivenForRightLines) {
   const MirrorFile file = with(R"(
-topics = ^(?!B\\.).*, a\\d*, [a-z]*, (ab)*
+topics = ^(?!B\\.).*, a\\d*, [a-z]*, (ab)*, secret-(?:a|b)
 key.converter = org.apache.kafka.connect.storage.StringConverter
 metric.reporters =
 tasks.max = 4
@@ -107,6 +111,7 @@ TEST(Errors, AValueOfTheWrongType) {
                                 {"replication.factor = 0", "at least 1 replica"},
                                 {"tasks.max = 4 # cores", "a comment needs a line of its own"},
                                 {"B->A.enabled = yes", "not true or false"},
+                                {"B.group.id =", "not a name"},
                                 {"lane = fast", "not batch or record"},
                                 {"A.admin.bootstrap.servers = host", "host:port"},
                                 {"topics = *.log", "write '.*.log'"},
@@ -152,6 +157,16 @@ TEST(Errors, AFileWithNothingToRun) {
   EXPECT_THAT(load_mirror_file("/no/such/file", {}).problems, ElementsAre(is_error(0, "No such file")));
 }
 
+TEST(Errors, WhatAnEngineRefusesIsReportedWhereItWasWritten) {
+  const Folder folder;
+  const std::string file = folder.write("server.properties", "# Sizes\nnum.partitions = many");
+  const std::string enabled = "\nA.engine.enabled = true";
+  expect_each(Severity::error, {{"A.engine.num.partitions = many" + enabled, "number"},
+                                {"A.engine.config = " + file + enabled, file + ":2: num.partitions: "},
+                                {"A.engine.config = /no/such/file" + enabled, "No such file"}});
+  expect_each(Severity::warning, {{"A.engine.num.partition = 2" + enabled, "no effect on the engine"}});
+}
+
 TEST(Errors, SitesHaveALimit) {
   std::string text = "bootstrap.servers = h:1\nclusters = s0";
   for (std::size_t site = 1; site < max_sites; ++site) text += ",s" + std::to_string(site);
@@ -177,8 +192,9 @@ TEST(Problems, PrintAsOneLine) {
   EXPECT_EQ(to_string("f", {Severity::error, 0, "", "m"}), "f: error: m");
 }
 
-class ProvidersTest : public Test {
+class ProvidersTest : public ::testing::Test {
  protected:
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the tests have one thread.
   ProvidersTest() { setenv("TWINLOG_TEST_USER", "ann", 1); }
 
   static MirrorFile with_providers(const std::string& lines, const std::vector<std::string>& clusters = {}) {
@@ -191,14 +207,14 @@ config.providers.e.class = org.apache.kafka.common.config.provider.EnvVarConfigP
                 clusters);
   }
 
-  Folder folder_;
-  std::string file_ = folder_.write("secrets", "word = hunter2\n");
+  Folder folder;
+  std::string secrets = folder.write("secrets", "word = hunter2\n");
 };
 
 TEST_F(ProvidersTest, FillInEveryReferenceOnce) {
-  folder_.write("token", "${e:HOME}\n");
-  const MirrorFile file = with_providers("A.consumer.client.id = ${e:TWINLOG_TEST_USER}/${f:" + file_ +
-                                         ":word}/${d:" + folder_.path() + ":token}/");
+  folder.write("token", "${e:HOME}\n");
+  const MirrorFile file = with_providers("A.consumer.client.id = ${e:TWINLOG_TEST_USER}/${f:" + secrets +
+                                         ":word}/${d:" + folder.path() + ":token}/");
   EXPECT_THAT(file.problems, IsEmpty());
   EXPECT_EQ(file.flows.at(0).source.client_id, "ann/hunter2/${e:HOME}/");
 }
@@ -206,18 +222,18 @@ TEST_F(ProvidersTest, FillInEveryReferenceOnce) {
 TEST_F(ProvidersTest, AReferenceThatLeadsNowhereOrIsNotAllowedIsAnError) {
   for (const auto& [lines, words] :
        Cases{{"name = ${e:TWINLOG_TEST_UNSET}", "TWINLOG_TEST_UNSET is not set"},
-             {"name = ${f:" + file_ + ":other}", "has no key other"},
-             {"name = ${d:" + folder_.path() + ":other}", "No such file"},
+             {"name = ${f:" + secrets + ":other}", "has no key other"},
+             {"name = ${d:" + folder.path() + ":other}", "No such file"},
              {"name = ${e:TWINLOG_TEST_USER}\nconfig.providers.e.param.allowlist.pattern = KAFKA_.*",
               "allowlist.pattern"},
-             {"name = ${f:" + file_ + ":word}\nconfig.providers.f.param.allowed.paths = " + folder_.path() +
+             {"name = ${f:" + secrets + ":word}\nconfig.providers.f.param.allowed.paths = " + folder.path() +
                   "/sec",
               "allowed.paths"},
-             {"replication.factor = ${f:" + file_ + ":word}", "the value is not a whole number"}}) {
+             {"replication.factor = ${f:" + secrets + ":word}", "the value is not a whole number"}}) {
     EXPECT_THAT(with_providers(lines).problems, ElementsAre(is_error(5, words))) << lines;
   }
-  EXPECT_THAT(with_providers("name = ${f:" + file_ +
-                             ":word}\nconfig.providers.f.param.allowed.paths = " + folder_.path() + "/")
+  EXPECT_THAT(with_providers("name = ${f:" + secrets +
+                             ":word}\nconfig.providers.f.param.allowed.paths = " + folder.path() + "/")
                   .problems,
               IsEmpty());
 }

@@ -4,7 +4,7 @@ namespace twinlog::mirror {
 namespace {
 
 using namespace std::chrono_literals;
-using namespace ::testing;
+using ::testing::Contains, ::testing::ElementsAre, ::testing::IsEmpty, ::testing::Pair;
 
 std::vector<std::string> workers_of(const MirrorFile& file) {
   std::vector<std::string> names;
@@ -223,6 +223,7 @@ TEST(Engines, ListenOnTheirBootstrapAddressAndStartOnlyForChosenSites) {
   EXPECT_THAT(with(lines).problems, IsEmpty());
   EXPECT_THAT(with(lines).engines, ElementsAre(a, b));
   EXPECT_THAT(with(lines, {"B"}).engines, ElementsAre(b));
+  EXPECT_EQ(with("A.engine.enabled = true").engines.at(0).keys.at("log.dirs"), "twinlog-data-A");
 }
 
 }  // namespace
