@@ -6,3 +6,11 @@ target_link_libraries(twinlog PRIVATE ${libraries} CLI11::CLI11 twinlog_warnings
 target_compile_definitions(twinlog PRIVATE TWINLOG_VERSION="${PROJECT_VERSION}")
 set_target_properties(twinlog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 install(TARGETS twinlog)
+
+# The names that installed_names.cc answers to.
+foreach(script connect-mirror-maker)
+  foreach(name ${script} ${script}.sh)
+    file(CREATE_LINK twinlog ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
+    install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)
+  endforeach()
+endforeach()

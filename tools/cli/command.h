@@ -29,6 +29,7 @@ struct Command {
 
 Command mirror_command();
 Command broker_command();
+Command check_command();
 
 // Every subcommand, in the order of the help text.
 std::vector<Command> commands();

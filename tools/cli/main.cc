@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 
 #include "tools/cli/command.h"
+#include "tools/cli/installed_names.h"
 
 namespace twinlog::cli {
 namespace {
@@ -20,7 +22,7 @@ void declare(CLI::App& app, const Argument& argument) {
   option->required(argument.required);
 }
 
-int run(int argc, char** argv) {
+int run(std::vector<std::string> arguments) {
   CLI::App app{"Replicates Kafka clusters from a MirrorMaker 2 file, and serves as a Kafka broker.",
                "twinlog"};
   app.set_version_flag("--version", "twinlog " TWINLOG_VERSION);
@@ -33,7 +35,8 @@ int run(int argc, char** argv) {
     for (const Argument& argument : command.arguments) declare(*subcommand, argument);
   }
   try {
-    app.parse(argc, argv);
+    std::ranges::reverse(arguments);  // As CLI11 takes them.
+    app.parse(arguments);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 1;
   }
@@ -43,6 +46,23 @@ int run(int argc, char** argv) {
   return 1;
 }
 
+std::vector<std::string> after(std::vector<std::string> first, const std::vector<std::string>& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+int run_as(std::string_view program_path, std::vector<std::string> arguments) {
+  const InstalledName* script = find_installed_name(program_path);
+  if (script == nullptr) return run(std::move(arguments));
+  if (!script->daemon_log.empty() && !arguments.empty() && arguments.front() == "-daemon") {
+    arguments.erase(arguments.begin());
+    // A wrong file is refused while somebody is still there to see it.
+    if (const int status = run(after({"check", "--quiet"}, arguments)); status != 0) return status;
+    become_daemon(script->daemon_log);
+  }
+  return run(after({std::string{script->subcommand}}, arguments));
+}
+
 }  // namespace
 }  // namespace twinlog::cli
 
@@ -50,7 +70,7 @@ int main(int argc, char** argv) {
   // A peer that hangs up must fail one write, not the process.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   try {
-    return twinlog::cli::run(argc, argv);
+    return twinlog::cli::run_as(argv[0], {argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::cerr << "twinlog: " << error.what() << '\n';
     return 1;

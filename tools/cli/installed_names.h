@@ -1,0 +1,23 @@
+#pragma once
+
+// The names of Kafka's scripts, under which the program is installed too. CMakeLists.txt makes the links.
+
+#include <string>
+#include <string_view>
+
+namespace twinlog::cli {
+
+struct InstalledName {
+  std::string_view name;        // With or without ".sh".
+  std::string_view subcommand;  // What it stands for.
+  std::string_view daemon_log;  // Where "-daemon" sends the log. Empty if the script has no such option.
+};
+
+// Null for any other path, such as that of twinlog itself.
+const InstalledName* find_installed_name(std::string_view program_path);
+
+// Goes on in a background process whose output is appended to `log_name` in $LOG_DIR, or else in ./logs.
+// The calling process exits with status 0. REQUIRES: no other thread has been started.
+void become_daemon(std::string_view log_name);
+
+}  // namespace twinlog::cli
