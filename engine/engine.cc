@@ -18,7 +18,7 @@ namespace {
 Settings checked_settings(const Properties& properties) {
   std::vector<KeyProblem> errors;
   Settings settings = read_settings(properties, errors);
-  if (!errors.empty()) throw Error("{}: {}", errors.front().key, errors.front().reason);
+  throw_first(errors);
   return settings;
 }
 
@@ -34,7 +34,11 @@ void allow_all_descriptors() {
 
 Validation validate(const Properties& properties) {
   Validation validation;
-  validation.ignored_keys = read_settings(properties, validation.errors).ignored_keys;
+  const Settings settings = read_settings(properties, validation.errors);
+  for (const ListenerSettings& listener : settings.listeners) {
+    read_listener_security(listener, settings.properties, validation.errors);
+  }
+  validation.ignored_keys = settings.ignored_keys;
   return validation;
 }
 

@@ -47,6 +47,8 @@ std::vector<Handler> make_handlers() {
       offset_commit_handler(),
       offset_fetch_handler(),
       offset_delete_handler(),
+      describe_user_scram_credentials_handler(),
+      alter_user_scram_credentials_handler(),
   };
   std::ranges::sort(all, {}, key_of);
   return all;

@@ -37,17 +37,17 @@ Frame bare_frame(std::string_view message) {
 class Connection {
  public:
   Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker, Ledger& ledger)
-      : broker_(&broker),
+      : endpoint_(&endpoint), broker_(&broker),
         limits_(&broker.metadata.config().network),
         caller_{.host = stream->peer().host, .advertised = endpoint.advertised},
-        subject_(fmt::format("connection from {} to {}", caller_.host, endpoint.name)),
         login_(endpoint.mechanisms, caller_, limits_->max_session_time),
         entry_(ledger, caller_.host, [this](std::string_view reason) { abort(reason); }),
-        stream_(std::make_unique<WatchedStream>(std::move(stream),
-                                                [this](std::size_t bytes) { on_read(bytes); })) {}
+        stream_(std::move(stream)) {}
 
   Task<> run() {
     try {
+      if (endpoint_->security.tls) co_await start_tls();
+      stream_ = std::make_unique<WatchedStream>(std::move(stream_), [this](std::size_t bytes) { on_read(bytes); });
       io::FrameReader reader{*stream_};
       while (!login_.failure()) {
         Bytes request = co_await read_request(reader);
@@ -58,7 +58,7 @@ class Connection {
       }
       report("it failed to log in: " + *login_.failure());
     } catch (const io::ConnectionError& end) {
-      log::debug("{} ended: {}", subject_, end.what());
+      log::debug("a connection from {} ended: {}", caller_.host, end.what());
     } catch (const Error& fault) {
       report(fault.what());
     } catch (const std::bad_alloc&) {
@@ -67,6 +67,23 @@ class Connection {
   }
 
  private:
+  Task<> start_tls() {
+    std::unique_ptr<security::TlsStream> wrapped = endpoint_->security.tls->wrap(std::move(stream_));
+    security::TlsStream& tls = *wrapped;
+    stream_ = std::move(wrapped);
+    await_login();
+    try {
+      co_await tls.handshake();
+    } catch (const io::ConnectionError& fault) {
+      throw Error("{}", fault.what());
+    }
+    const std::optional<std::string> subject = tls.peer_subject();
+    if (!subject || !endpoint_->mechanisms.empty()) co_return;
+    const std::optional<std::string> user = endpoint_->security.principal_rules.user_of(*subject);
+    if (!user) throw Error("no rule of ssl.principal.mapping.rules matches \"{}\"", *subject);
+    caller_.principal = "User:" + *user;
+  }
+
   Task<Bytes> read_request(io::FrameReader& reader) {
     await_client();
     const bool trusted = login_.established();
@@ -106,13 +123,16 @@ class Connection {
     co_return co_await handler->serve(std::move(request), header, call);
   }
 
-  // Starts the time that the client has to send or take bytes. Sending does not add to its time to log in.
+  // Sending bytes does not add to a client's time to log in.
+  void await_login() {
+    if (!login_deadline_) login_deadline_ = steady_now() + limits_->authentication_timeout;
+    entry_.set_deadline(*login_deadline_, "it did not log in within connections.max.authentication.ms");
+  }
+
+  // Starts the time that the client has to send or take bytes.
   void await_client() {
-    if (!login_.established()) {
-      if (!login_deadline_) login_deadline_ = steady_now() + limits_->authentication_timeout;
-      entry_.set_deadline(*login_deadline_, "it did not log in within connections.max.authentication.ms");
-      return;
-    }
+    if (!login_.established()) return await_login();
+    entry_.clear_deadline();
     login_deadline_.reset();
     if (limits_->max_idle > Duration{0}) entry_.set_deadline(steady_now() + limits_->max_idle, {});
   }
@@ -125,20 +145,23 @@ class Connection {
   // Being idle is no fault, and has no reason.
   void abort(std::string_view reason) {
     if (!reason.empty()) report(reason);
+    aborted_ = true;
     stream_->close();
   }
 
   // A client that retries the same mistake is reported once.
   void report(std::string_view reason) const {
-    log::trouble(subject_, fmt::format("closed a {}: {}", subject_, reason));
+    if (aborted_) return;
+    log::trouble("clients of " + to_string(endpoint_->advertised), fmt::format("closed a connection from {} to {}: {}", caller_.host, endpoint_->name, reason));
   }
 
+  const Endpoint* endpoint_;
   Broker* broker_;
   const NetworkConfig* limits_;
   Caller caller_;
-  std::string subject_;
   Login login_;
   std::optional<Instant> login_deadline_;
+  bool aborted_ = false;
   Ledger::Entry entry_;
   std::unique_ptr<io::Stream> stream_;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/api/login.h"
+#include "engine/server/listener_security.h"
 
 namespace twinlog::engine {
 
@@ -8,6 +8,7 @@ namespace twinlog::engine {
 struct Endpoint {
   std::string name;
   Address advertised;
+  ListenerSecurity security;
   SaslMechanisms mechanisms;
 };
 

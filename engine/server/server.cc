@@ -22,14 +22,19 @@ Server::Door::Door(io::Loop& loop, const ListenerSettings& settings)
 
 Server::Server(io::Loop& loop, const Settings& settings) {
   for (const ListenerSettings& listener : settings.listeners) {
-    if (listener.tls || listener.sasl) throw Error("listeners: {} must use PLAINTEXT", listener.name);
-    doors_.emplace_back(loop, listener);
+    std::vector<KeyProblem> errors;
+    ListenerSecurity security = read_listener_security(listener, settings.properties, errors);
+    throw_first(errors);
+    doors_.emplace_back(loop, listener).endpoint.security = std::move(security);
   }
 }
 
 void Server::serve(Broker& broker) {
   ledger_.emplace(broker.metadata.config().network);
-  for (Door& door : doors_) io::spawn(accept(door, broker));
+  for (Door& door : doors_) {
+door.endpoint.mechanisms = make_sasl_mechanisms(door.endpoint.security, broker.metadata.image());
+io::spawn(accept(door, broker));
+}
   io::spawn(enforce_deadlines());
 }
 

@@ -14,7 +14,8 @@ namespace twinlog::engine {
 // A node's listeners. Destroy it after its loop's tasks have been abandoned.
 class Server {
  public:
-  // Takes the ports, so that clients queue from now on. Throws Error if one cannot be had.
+  // Takes the ports, so that clients queue from now on. Throws Error if one cannot be had, or a key store
+  // cannot be opened.
   Server(io::Loop& loop, const Settings& settings);
 
   // Starts answering, on the current loop.

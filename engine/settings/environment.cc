@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/properties/values.h"
+#include "engine/settings/settings.h"
 
 namespace twinlog::engine {
 namespace {
@@ -31,6 +32,14 @@ std::optional<std::string> key_of_variable(std::string_view name) {
     name.remove_prefix(std::max<std::size_t>(underscores, 1));
   }
   return properties::lower_case(key);
+}
+
+std::optional<std::string> jaas_file_in(std::string_view java_options) {
+  const std::string option = std::string{"-D"} + jaas_file_key + '=';
+  const std::size_t start = java_options.find(option);
+  if (start == std::string_view::npos) return {};
+  java_options.remove_prefix(start + option.size());
+  return std::string{java_options.substr(0, java_options.find_first_of(" \t\n"))};
 }
 
 }  // namespace twinlog::engine

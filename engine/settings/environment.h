@@ -11,4 +11,7 @@ namespace twinlog::engine {
 // Nothing for other variables, and for those that only steer the JVM.
 std::optional<std::string> key_of_variable(std::string_view name);
 
+// The JAAS file that Java options, such as those of KAFKA_OPTS, name.
+std::optional<std::string> jaas_file_in(std::string_view java_options);
+
 }  // namespace twinlog::engine

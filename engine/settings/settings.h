@@ -18,6 +18,12 @@ struct KeyProblem {
   std::string reason;  // With the cure. Never holds a secret.
 };
 
+// Throws Error if there is any.
+void throw_first(const std::vector<KeyProblem>& problems);
+
+// Java's system property for a JAAS file, taken here as a broker key.
+inline constexpr const char* jaas_file_key = "java.security.auth.login.config";
+
 struct ListenerSettings {
   std::string name;  // In upper case.
   Address bound;
@@ -25,6 +31,9 @@ struct ListenerSettings {
   bool tls = false;
   bool sasl = false;
 };
+
+// "listener.name.<name>.", under which a security key applies to one listener alone.
+std::string key_prefix(const ListenerSettings& listener);
 
 // What the broker was started with.
 struct Settings {

@@ -50,8 +50,12 @@ void add_environment(Sources& sources) {
     const std::string_view text = *variable;
     const std::size_t equals = text.find('=');
     const std::string_view name = text.substr(0, equals);
-    if (const auto key = engine::key_of_variable(name))
-      sources.set(*key, text.substr(equals + 1), std::string{name});
+    const std::string_view value = text.substr(equals + 1);
+    if (const auto key = engine::key_of_variable(name)) {
+      sources.set(*key, value, std::string{name});
+    } else if (const auto file = engine::jaas_file_in(value); file && name == "KAFKA_OPTS") {
+      sources.set(engine::jaas_file_key, *file, std::string{name});
+    }
   }
 }
 

@@ -1,0 +1,168 @@
+#include "engine/server/listener_security.h"
+
+#include <algorithm>
+
+#include "common/properties/properties.h"
+#include "common/properties/values.h"
+#include "common/security/jaas.h"
+#include "engine/api/scram.h"
+
+namespace twinlog::engine {
+namespace {
+
+using security::Mechanism;
+using Passwords = ListenerSecurity::Passwords;
+
+class SecurityReader {
+ public:
+  SecurityReader(const ListenerSettings& listener, const Properties& all, std::vector<KeyProblem>& errors)
+      : listener_(&listener), all_(&all), errors_(&errors), prefix_(key_prefix(listener)), own_(all) {
+    // As in Kafka, a listener with SASL asks for certificates only if its own key says so.
+    if (listener.sasl) own_.erase("ssl.client.auth");
+    for (const auto& [key, value] : all) {
+      if (key.starts_with(prefix_)) own_[key.substr(prefix_.size())] = value;
+    }
+  }
+
+  ListenerSecurity read() {
+    ListenerSecurity security;
+    if (listener_->tls) read_tls(security);
+    if (listener_->sasl) read_sasl(security);
+    if (listener_->tls || listener_->sasl) refuse_class("principal.builder.class");
+    return security;
+  }
+
+ private:
+  // Names the key as the user wrote it.
+  void complain(const std::string& key, std::string reason) {
+    KeyProblem problem{all_->contains(prefix_ + key) ? prefix_ + key : key, std::move(reason)};
+    if (std::ranges::count(*errors_, problem.key, &KeyProblem::key) == 0) errors_->push_back(std::move(problem));
+  }
+
+  void refuse_class(const std::string& key) {
+    const std::string& name = own_[key];
+    if (name.empty() || name.starts_with("org.apache.kafka.")) return;
+    complain(key, "the engine loads no Java classes: remove this key");
+  }
+
+  void read_tls(ListenerSecurity& security) {
+    std::vector<security::Problem> problems;
+    const security::TlsSettings settings = security::read_tls_settings(own_, security::Side::server, problems);
+    for (const auto& [key, message] : problems) complain(key, message);
+    try {
+      if (problems.empty()) security.tls = std::make_shared<security::TlsContext>(settings);
+    } catch (const security::SettingError& fault) {
+      complain(fault.key(), fault.what());
+    }
+    // The system's authorities would vouch for any name that somebody can buy a certificate for.
+    if (settings.client_certificate != security::ClientCertificate::none && !settings.trust.given()) {
+      complain("ssl.client.auth", "needs the authorities that sign clients: set ssl.truststore.location");
+    }
+    try {
+      security.principal_rules = PrincipalRules{own_["ssl.principal.mapping.rules"]};
+    } catch (const Malformed& fault) {
+      complain("ssl.principal.mapping.rules", fault.what());
+    }
+  }
+
+  void read_sasl(ListenerSecurity& security) {
+    const std::string key = "sasl.enabled.mechanisms";
+    const std::string cure = fmt::format("must list one or more of PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512 for the listener {}, and no others", listener_->name);
+    const std::vector<std::string> names = properties::parse_list(own_[key]);
+    if (names.empty()) complain(key, cure);
+    for (const std::string& name : names) {
+      const std::optional<Mechanism> mechanism = security::parse_mechanism(name);
+      if (mechanism && (mechanism == Mechanism::plain || scram_number(*mechanism))) {
+        security.mechanisms[*mechanism] = read_users(*mechanism);
+      } else {
+        complain(key, cure);
+      }
+    }
+  }
+
+  Passwords read_users(Mechanism mechanism) {
+    const std::string name = properties::lower_case(security::name(mechanism));
+    refuse_class(name + ".sasl.server.callback.handler.class");
+    const std::string own_key = name + ".sasl.jaas.config";
+    Passwords users;
+    for (const security::LoginModule& module : read_modules(own_key)) {
+      if (!module.name.ends_with(mechanism == Mechanism::plain ? "PlainLoginModule" : "ScramLoginModule")) continue;
+      for (const auto& [option, password] : module.options) {
+        if (option.starts_with("user_")) users.emplace(option.substr(std::string_view{"user_"}.size()), password);
+      }
+    }
+    if (mechanism == Mechanism::plain && users.empty()) {
+      complain(prefix_ + own_key, "must list the users of PLAIN: org.apache.kafka.common.security.plain.PlainLoginModule required user_<name>=\"<password>\";");
+    }
+    return users;
+  }
+
+  std::vector<security::LoginModule> read_modules(const std::string& own_key) {
+    std::string key = own_key;
+    for (const char* other : {"sasl.jaas.config", jaas_file_key}) {
+      if (own_[key].empty()) key = other;
+    }
+    try {
+      if (own_[key].empty()) return {};
+      if (key != jaas_file_key) return security::parse_jaas(own_[key]);
+      const std::string text = properties::read_file(own_[key]);
+      const std::string own_section = properties::lower_case(listener_->name) + ".KafkaServer";
+      return security::parse_jaas_file(text, text.find(own_section) == std::string::npos ? "KafkaServer" : own_section);
+    } catch (const Error& fault) {
+      complain(key, fault.what());
+      return {};
+    }
+  }
+
+  const ListenerSettings* listener_;
+  const Properties* all_;
+  std::vector<KeyProblem>* errors_;
+  std::string prefix_;
+  Properties own_;
+};
+
+SaslExchange exchange_with(std::shared_ptr<security::SaslServer> server) {
+  return [server = std::move(server)](std::string_view message) {
+    std::string reply = server->step(message);
+    return SaslStep{std::move(reply), server->user()};
+  };
+}
+
+template <class Value>
+std::optional<Value> look_up(const std::map<std::string, Value>& users, const std::string& user) {
+  const auto found = users.find(user);
+  return found == users.end() ? std::nullopt : std::optional{found->second};
+}
+
+std::function<SaslExchange()> plain_logins(const Passwords& users) {
+  const security::PasswordLookup lookup = [users = std::make_shared<Passwords>(users)](const std::string& user) { return look_up(*users, user); };
+  return [lookup] { return exchange_with(security::make_plain_server(lookup)); };
+}
+
+std::function<SaslExchange()> scram_logins(Mechanism mechanism, const Passwords& users, const Image& image) {
+  const auto listed = std::make_shared<std::map<std::string, security::ScramCredential>>();
+  for (const auto& [user, password] : users) listed->emplace(user, security::make_scram_credential(mechanism, password));
+  const security::ScramLookup lookup = [mechanism, listed, &image](const std::string& user) {
+    const auto stored = image.credentials().find({user, scram_number(mechanism).value()});
+    if (stored == image.credentials().end()) return look_up(*listed, user);
+    const ScramKeys& keys = stored->second;
+    return std::optional{security::ScramCredential{keys.salt, keys.iterations, keys.stored_key, keys.server_key}};
+  };
+  return [mechanism, lookup] { return exchange_with(security::make_scram_server(mechanism, lookup)); };
+}
+
+}  // namespace
+
+ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties, std::vector<KeyProblem>& errors) {
+  return SecurityReader{listener, properties, errors}.read();
+}
+
+SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image) {
+  SaslMechanisms mechanisms;
+  for (const auto& [mechanism, users] : security.mechanisms) {
+    mechanisms.emplace(security::name(mechanism), mechanism == Mechanism::plain ? plain_logins(users) : scram_logins(mechanism, users, image));
+  }
+  return mechanisms;
+}
+
+}  // namespace twinlog::engine

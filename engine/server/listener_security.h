@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "common/security/sasl.h"
+#include "common/security/tls.h"
+#include "engine/api/login.h"
+#include "engine/metadata/image.h"
+#include "engine/server/principal_rules.h"
+#include "engine/settings/settings.h"
+
+namespace twinlog::engine {
+
+// How one listener proves itself and tells who its clients are.
+struct ListenerSecurity {
+  using Passwords = std::map<std::string, std::string>;
+
+  std::shared_ptr<security::TlsContext> tls;  // Null without TLS.
+  PrincipalRules principal_rules;
+  // The enabled mechanisms, each with the users that its JAAS entry lists. Empty without SASL.
+  std::map<security::Mechanism, Passwords> mechanisms;
+};
+
+// Reads the ssl.* and sasl.* keys, where those under "listener.name.<name>." win, and opens the stores.
+// Adds every mistake to `errors`.
+ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties, std::vector<KeyProblem>& errors);
+
+// For SCRAM, a credential in the image comes before a user of the JAAS entry. The image must outlive them.
+SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image);
+
+}  // namespace twinlog::engine
