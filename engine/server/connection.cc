@@ -56,7 +56,7 @@ class Connection {
         await_client();
         if (!response.empty()) co_await stream_->write(response);
       }
-      report("it failed to log in: " + *login_.failure());
+      report(*login_.failure());
     } catch (const io::ConnectionError& end) {
       log::debug("a connection from {} ended: {}", caller_.host, end.what());
     } catch (const Error& fault) {
