@@ -1,6 +1,5 @@
 #include "common/protocol/messages/describe_user_scram_credentials.h"
 
-
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 
@@ -16,12 +15,14 @@ Response::Result describe(const std::string& user, const Image& image) {
   for (auto entry = all.lower_bound({user, 0}); entry != all.end() && entry->first.name == user; ++entry) {
     result.credential_infos.push_back({entry->first.mechanism, entry->second.iterations});
   }
-  if (result.credential_infos.empty()) return {user, ErrorCode::resource_not_found, "The user has no credential."};
+  if (result.credential_infos.empty())
+    return {user, ErrorCode::resource_not_found, "The user has no credential."};
   return result;
 }
 
 Response handle(const Request& request, const Call& call) {
-  if (!call.may_on_cluster(AclOperation::describe)) return {.error_code = ErrorCode::cluster_authorization_failed};
+  if (!call.may_on_cluster(AclOperation::describe))
+    return {.error_code = ErrorCode::cluster_authorization_failed};
   const Image& image = call.metadata.image();
   const std::vector<Request::User> named = request.users.value_or(std::vector<Request::User>{});
   std::set<std::string> users;
@@ -33,7 +34,9 @@ Response handle(const Request& request, const Call& call) {
   Response response;
   const auto repeated = repeated_keys(named, &Request::User::name);
   for (const std::string& user : users) {
-    response.results.push_back(repeated.contains(user) ? Response::Result{user, ErrorCode::duplicate_resource, "The user is named twice."} : describe(user, image));
+    response.results.push_back(repeated.contains(user) ? Response::Result{user, ErrorCode::duplicate_resource,
+                                                                          "The user is named twice."}
+                                                       : describe(user, image));
   }
   return response;
 }

@@ -43,7 +43,8 @@ Login::Answer Login::step(std::string_view message, Instant now) {
     SaslStep step = exchange_(message);
     if (!step.user) return {.reply = std::move(step.reply)};
     std::string principal = "User:" + *step.user;
-    if (renewing_ && principal != caller_->principal) throw Error("Authentication failed: a connection cannot change its user");
+    if (renewing_ && principal != caller_->principal)
+      throw Error("Authentication failed: a connection cannot change its user");
     caller_->principal = std::move(principal);
     exchange_ = nullptr;
     stage_ = Stage::established;
@@ -51,8 +52,7 @@ Login::Answer Login::step(std::string_view message, Instant now) {
     return {.reply = std::move(step.reply), .session_time = session_time_};
   } catch (const Error& refusal) {
     fail(fmt::format("{:.500}", refusal.what()));
-    return {{ErrorCode::sasl_authentication_failed,
-             failure_}};
+    return {{ErrorCode::sasl_authentication_failed, failure_}};
   }
 }
 

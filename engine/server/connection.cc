@@ -37,7 +37,8 @@ Frame bare_frame(std::string_view message) {
 class Connection {
  public:
   Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker, Ledger& ledger)
-      : endpoint_(&endpoint), broker_(&broker),
+      : endpoint_(&endpoint),
+        broker_(&broker),
         limits_(&broker.metadata.config().network),
         caller_{.host = stream->peer().host, .advertised = endpoint.advertised},
         login_(endpoint.mechanisms, caller_, limits_->max_session_time),
@@ -47,7 +48,8 @@ class Connection {
   Task<> run() {
     try {
       if (endpoint_->security.tls) co_await start_tls();
-      stream_ = std::make_unique<WatchedStream>(std::move(stream_), [this](std::size_t bytes) { on_read(bytes); });
+      stream_ =
+          std::make_unique<WatchedStream>(std::move(stream_), [this](std::size_t bytes) { on_read(bytes); });
       io::FrameReader reader{*stream_};
       while (!login_.failure()) {
         Bytes request = co_await read_request(reader);
@@ -152,7 +154,8 @@ class Connection {
   // A client that retries the same mistake is reported once.
   void report(std::string_view reason) const {
     if (aborted_) return;
-    log::trouble("clients of " + to_string(endpoint_->advertised), fmt::format("closed a connection from {} to {}: {}", caller_.host, endpoint_->name, reason));
+    log::trouble("clients of " + to_string(endpoint_->advertised),
+                 fmt::format("closed a connection from {} to {}: {}", caller_.host, endpoint_->name, reason));
   }
 
   const Endpoint* endpoint_;

@@ -36,7 +36,8 @@ class SecurityReader {
   // Names the key as the user wrote it.
   void complain(const std::string& key, std::string reason) {
     KeyProblem problem{all_->contains(prefix_ + key) ? prefix_ + key : key, std::move(reason)};
-    if (std::ranges::count(*errors_, problem.key, &KeyProblem::key) == 0) errors_->push_back(std::move(problem));
+    if (std::ranges::count(*errors_, problem.key, &KeyProblem::key) == 0)
+      errors_->push_back(std::move(problem));
   }
 
   void refuse_class(const std::string& key) {
@@ -47,7 +48,8 @@ class SecurityReader {
 
   void read_tls(ListenerSecurity& security) {
     std::vector<security::Problem> problems;
-    const security::TlsSettings settings = security::read_tls_settings(own_, security::Side::server, problems);
+    const security::TlsSettings settings =
+        security::read_tls_settings(own_, security::Side::server, problems);
     for (const auto& [key, message] : problems) complain(key, message);
     try {
       if (problems.empty()) security.tls = std::make_shared<security::TlsContext>(settings);
@@ -67,7 +69,9 @@ class SecurityReader {
 
   void read_sasl(ListenerSecurity& security) {
     const std::string key = "sasl.enabled.mechanisms";
-    const std::string cure = fmt::format("must list one or more of PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512 for the listener {}, and no others", listener_->name);
+    const std::string cure = fmt::format(
+        "must list one or more of PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512 for the listener {}, and no others",
+        listener_->name);
     const std::vector<std::string> names = properties::parse_list(own_[key]);
     if (names.empty()) complain(key, cure);
     for (const std::string& name : names) {
@@ -86,13 +90,17 @@ class SecurityReader {
     const std::string own_key = name + ".sasl.jaas.config";
     Passwords users;
     for (const security::LoginModule& module : read_modules(own_key)) {
-      if (!module.name.ends_with(mechanism == Mechanism::plain ? "PlainLoginModule" : "ScramLoginModule")) continue;
+      if (!module.name.ends_with(mechanism == Mechanism::plain ? "PlainLoginModule" : "ScramLoginModule"))
+        continue;
       for (const auto& [option, password] : module.options) {
-        if (option.starts_with("user_")) users.emplace(option.substr(std::string_view{"user_"}.size()), password);
+        if (option.starts_with("user_"))
+          users.emplace(option.substr(std::string_view{"user_"}.size()), password);
       }
     }
     if (mechanism == Mechanism::plain && users.empty()) {
-      complain(prefix_ + own_key, "must list the users of PLAIN: org.apache.kafka.common.security.plain.PlainLoginModule required user_<name>=\"<password>\";");
+      complain(prefix_ + own_key,
+               "must list the users of PLAIN: org.apache.kafka.common.security.plain.PlainLoginModule "
+               "required user_<name>=\"<password>\";");
     }
     return users;
   }
@@ -107,7 +115,8 @@ class SecurityReader {
       if (key != jaas_file_key) return security::parse_jaas(own_[key]);
       const std::string text = properties::read_file(own_[key]);
       const std::string own_section = properties::lower_case(listener_->name) + ".KafkaServer";
-      return security::parse_jaas_file(text, text.find(own_section) == std::string::npos ? "KafkaServer" : own_section);
+      return security::parse_jaas_file(
+          text, text.find(own_section) == std::string::npos ? "KafkaServer" : own_section);
     } catch (const Error& fault) {
       complain(key, fault.what());
       return {};
@@ -135,32 +144,38 @@ std::optional<Value> look_up(const std::map<std::string, Value>& users, const st
 }
 
 std::function<SaslExchange()> plain_logins(const Passwords& users) {
-  const security::PasswordLookup lookup = [users = std::make_shared<Passwords>(users)](const std::string& user) { return look_up(*users, user); };
+  const security::PasswordLookup lookup =
+      [users = std::make_shared<Passwords>(users)](const std::string& user) { return look_up(*users, user); };
   return [lookup] { return exchange_with(security::make_plain_server(lookup)); };
 }
 
 std::function<SaslExchange()> scram_logins(Mechanism mechanism, const Passwords& users, const Image& image) {
   const auto listed = std::make_shared<std::map<std::string, security::ScramCredential>>();
-  for (const auto& [user, password] : users) listed->emplace(user, security::make_scram_credential(mechanism, password));
+  for (const auto& [user, password] : users)
+    listed->emplace(user, security::make_scram_credential(mechanism, password));
   const security::ScramLookup lookup = [mechanism, listed, &image](const std::string& user) {
     const auto stored = image.credentials().find({user, scram_number(mechanism).value()});
     if (stored == image.credentials().end()) return look_up(*listed, user);
     const ScramKeys& keys = stored->second;
-    return std::optional{security::ScramCredential{keys.salt, keys.iterations, keys.stored_key, keys.server_key}};
+    return std::optional{
+        security::ScramCredential{keys.salt, keys.iterations, keys.stored_key, keys.server_key}};
   };
   return [mechanism, lookup] { return exchange_with(security::make_scram_server(mechanism, lookup)); };
 }
 
 }  // namespace
 
-ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties, std::vector<KeyProblem>& errors) {
+ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties,
+                                        std::vector<KeyProblem>& errors) {
   return SecurityReader{listener, properties, errors}.read();
 }
 
 SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image) {
   SaslMechanisms mechanisms;
   for (const auto& [mechanism, users] : security.mechanisms) {
-    mechanisms.emplace(security::name(mechanism), mechanism == Mechanism::plain ? plain_logins(users) : scram_logins(mechanism, users, image));
+    mechanisms.emplace(security::name(mechanism), mechanism == Mechanism::plain
+                                                      ? plain_logins(users)
+                                                      : scram_logins(mechanism, users, image));
   }
   return mechanisms;
 }

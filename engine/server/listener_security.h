@@ -24,7 +24,8 @@ struct ListenerSecurity {
 
 // Reads the ssl.* and sasl.* keys, where those under "listener.name.<name>." win, and opens the stores.
 // Adds every mistake to `errors`.
-ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties, std::vector<KeyProblem>& errors);
+ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties,
+                                        std::vector<KeyProblem>& errors);
 
 // For SCRAM, a credential in the image comes before a user of the JAAS entry. The image must outlive them.
 SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image);

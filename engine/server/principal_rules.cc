@@ -34,7 +34,8 @@ PrincipalRules::PrincipalRules(std::string_view text) {
   while (text.find_first_not_of(separators) != std::string_view::npos) {
     text.remove_prefix(text.find_first_not_of(separators));
     rules_.push_back(take_rule(text));
-    if (!text.empty() && separators.find(text.front()) == std::string_view::npos) throw Malformed("{}", syntax);
+    if (!text.empty() && separators.find(text.front()) == std::string_view::npos)
+      throw Malformed("{}", syntax);
   }
   if (rules_.empty()) rules_.emplace_back();
 }

@@ -16,8 +16,9 @@ namespace twinlog::engine {
 // a list of "RULE:pattern/replacement/", each perhaps followed by L or U for the case, and "DEFAULT".
 class PrincipalRules {
  public:
+  PrincipalRules() : rules_(1) {}  // DEFAULT alone.
   // Throws Malformed.
-  explicit PrincipalRules(std::string_view text = "DEFAULT");
+  explicit PrincipalRules(std::string_view text);
 
   // By the first rule that matches all of the subject. Nothing if none does.
   [[nodiscard]] std::optional<std::string> user_of(const std::string& subject) const;

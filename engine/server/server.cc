@@ -32,9 +32,9 @@ Server::Server(io::Loop& loop, const Settings& settings) {
 void Server::serve(Broker& broker) {
   ledger_.emplace(broker.metadata.config().network);
   for (Door& door : doors_) {
-door.endpoint.mechanisms = make_sasl_mechanisms(door.endpoint.security, broker.metadata.image());
-io::spawn(accept(door, broker));
-}
+    door.endpoint.mechanisms = make_sasl_mechanisms(door.endpoint.security, broker.metadata.image());
+    io::spawn(accept(door, broker));
+  }
   io::spawn(enforce_deadlines());
 }
 

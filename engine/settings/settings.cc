@@ -114,17 +114,24 @@ void check_together(const Properties& properties, Errors& errors) {
 }
 
 bool secures(std::string_view key, const ListenerSettings& listener) {
-  if (const std::string prefix = key_prefix(listener); key.starts_with(prefix)) key.remove_prefix(prefix.size());
+  if (const std::string prefix = key_prefix(listener); key.starts_with(prefix))
+    key.remove_prefix(prefix.size());
   if (key.starts_with("listener.name.")) return false;
-  constexpr auto tls_keys = std::to_array<std::string_view>({"ssl.key.password", "ssl.client.auth", "ssl.enabled.protocols", "ssl.cipher.suites", "ssl.principal.mapping.rules"});
-  const bool of_tls = key.starts_with("ssl.keystore.") || key.starts_with("ssl.truststore.") || std::ranges::count(tls_keys, key) > 0;
-  const bool of_sasl = key == "sasl.enabled.mechanisms" || key.ends_with("sasl.jaas.config") || key == jaas_file_key;
+  constexpr auto tls_keys =
+      std::to_array<std::string_view>({"ssl.key.password", "ssl.client.auth", "ssl.enabled.protocols",
+                                       "ssl.cipher.suites", "ssl.principal.mapping.rules"});
+  const bool of_tls = key.starts_with("ssl.keystore.") || key.starts_with("ssl.truststore.") ||
+                      std::ranges::count(tls_keys, key) > 0;
+  const bool of_sasl =
+      key == "sasl.enabled.mechanisms" || key.ends_with("sasl.jaas.config") || key == jaas_file_key;
   return (listener.tls && of_tls) || (listener.sasl && of_sasl);
 }
 
 bool has_effect(const std::string& key, const Settings& settings) {
   if (is_older_address_key(key)) return list_at(settings.properties, "listeners").empty();
-  return is_node_key(key) || is_obeyed_broker_key(key) || std::ranges::any_of(settings.listeners, [&](const auto& listener) { return secures(key, listener); });
+  return is_node_key(key) || is_obeyed_broker_key(key) ||
+         std::ranges::any_of(settings.listeners,
+                             [&](const auto& listener) { return secures(key, listener); });
 }
 
 }  // namespace

@@ -14,7 +14,9 @@ MESSAGE_TOO_LARGE = 10
 def set_on_broker(engine, key, value):
     operation = AlterConfigOpType.DELETE if value is None else AlterConfigOpType.SET
     entries = [ConfigEntry(key, value, incremental_operation=operation)]
-    result_of(engine.admin.incremental_alter_configs([ConfigResource("broker", "1", incremental_configs=entries)]))
+    result_of(
+        engine.admin.incremental_alter_configs([ConfigResource("broker", "1", incremental_configs=entries)])
+    )
 
 
 def takes(engine, topic, size):
