@@ -24,14 +24,16 @@ std::optional<std::vector<Replicas>> in_order(std::vector<Request::Assignment> a
 }
 
 Decision decide(const Request::Topic& wanted, const Controller& controller) {
-  auto assignments = in_order(wanted.assignments);
-  if (!assignments) {
-    return {{ErrorCode::invalid_replica_assignment,
-             "Partitions must be numbered from 0, with no gap or repeat."}};
-  }
-  NewTopic topic{wanted.name, wanted.num_partitions, wanted.replication_factor, std::move(*assignments)};
+  const auto assignments = in_order(wanted.assignments);
+  // The controller refuses an empty list of replicas, but only after the faults that Kafka reports first.
+  NewTopic topic{wanted.name, wanted.num_partitions, wanted.replication_factor,
+                 assignments.value_or(std::vector<Replicas>(1))};
   for (const Request::Config& config : wanted.configs) topic.configs.push_back({config.name, config.value});
-  return controller.create_topic(topic);
+  Decision decision = controller.create_topic(topic);
+  if (!assignments && decision.outcome.error == ErrorCode::invalid_replica_assignment) {
+    decision.outcome.message = "Partitions must be numbered from 0, with no gap or repeat.";
+  }
+  return decision;
 }
 
 // Works from the records, because a request that only validates leaves no topic to look at.

@@ -13,7 +13,6 @@ using protocol::DeleteGroupsResponse;
 
 Task<ErrorCode> remove(const std::string& id, const Call& call) {
   if (!call.may_on_group(AclOperation::remove, id)) co_return ErrorCode::group_authorization_failed;
-  if (id.empty()) co_return ErrorCode::group_id_not_found;
   ErrorCode outcome = ErrorCode::none;
   const GroupCoordinator::Change decide = [&](const GroupShard& groups, Step& step) {
     outcome = groups.delete_group(id, step);

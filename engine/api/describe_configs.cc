@@ -5,6 +5,7 @@
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/controller.h"
+#include "engine/settings/group_keys.h"
 
 namespace twinlog::engine {
 namespace {
@@ -14,7 +15,11 @@ using Response = Request::Response;
 
 using protocol::ConfigResourceType;
 
-std::vector<Description> describe(const ConfigResource& resource, const Controller& controller) {
+std::vector<Description> describe(const ConfigResource& resource, const Metadata& metadata) {
+  const Controller& controller = metadata.controller();
+  if (resource.type == ConfigResourceType::group) {
+    return describe_group(metadata.config().groups, controller.image().overrides(resource));
+  }
   if (resource.type == ConfigResourceType::topic) {
     return describe_topic(controller.layers(&controller.image().overrides(resource)));
   }
@@ -53,7 +58,7 @@ Response handle(const Request& request, const Call& call) {
     Response::Result& result =
         response.results.emplace_back(Response::Result{outcome.error, outcome.message, type, name});
     if (!outcome.ok()) continue;
-    for (const Description& setting : describe(resource, controller)) {
+    for (const Description& setting : describe(resource, call.metadata)) {
       if (keys && !keys->empty() && std::ranges::count(*keys, setting.key) == 0) continue;
       result.configs.push_back(to_wire(setting, request.include_synonyms));
     }

@@ -25,7 +25,7 @@ Task<LeaveGroupResponse> handle(const LeaveGroupRequest& request, const Call& ca
   };
   const ErrorCode error = co_await call.broker.groups->change(request.group_id, decide);
   if (error != ErrorCode::none) co_return LeaveGroupResponse{.error_code = error};
-  if (single) response.error_code = response.members.front().error_code;
+  if (single && !response.members.empty()) response.error_code = response.members.front().error_code;
   co_return response;
 }
 

@@ -11,7 +11,7 @@ namespace {
 using Request = protocol::ListConfigResourcesRequest;
 using Response = Request::Response;
 
-// Only topics and the broker have settings here. Version 0 asks for client metrics alone.
+// Only topics, groups and the broker have settings here. Version 0 asks for client metrics alone.
 Response handle(const Request& request, const Call& call) {
   using enum protocol::ConfigResourceType;
   if (!call.may_on_cluster(AclOperation::describe_configs))
@@ -32,6 +32,15 @@ Response handle(const Request& request, const Call& call) {
   if (wanted(topic)) {
     for (const auto& entry : call.metadata.image().topics())
       response.config_resources.push_back({entry.first, topic});
+  }
+  for (const MetadataRecord& record : wanted(group) ? call.metadata.image().snapshot() : MetadataRecords{}) {
+    const auto* setting = std::get_if<ConfigChanged>(&record);
+    if (setting == nullptr || setting->resource.type != group) continue;
+    auto& listed = response.config_resources;
+    if (listed.empty() || listed.back().resource_type != group ||
+        listed.back().resource_name != setting->resource.name) {
+      listed.push_back({setting->resource.name, group});
+    }
   }
   return response;
 }

@@ -229,8 +229,7 @@ protocol::DescribeGroupsResponse::Group ClassicGroup::describe() const {
   if (stable()) group.protocol_data = protocol_name_.value_or("");
   for (const auto& [id, member] : members_) {
     group.members.push_back({id, member.instance_id, member.client_id, member.client_host});
-    if (!stable()) continue;
-    group.members.back().member_metadata = metadata_for(member.protocols, protocol_name_);
+    if (stable()) group.members.back().member_metadata = metadata_for(member.protocols, protocol_name_);
     group.members.back().member_assignment = member.assignment;
   }
   return group;

@@ -108,10 +108,10 @@ void ConsumerGroup::drop_unused_patterns(Step& step) {
   for (const std::string& pattern : unused) write<PatternMatches>({{id_, pattern}}, step);
 }
 
-void ConsumerGroup::renew_session(Member& member, Step& step) {
+void ConsumerGroup::renew_session(Member& member, Step& step) const {
   const auto& classic = member.profile.classic;
   member.session_end = step.wake_after(classic ? Duration{classic->session_timeout_ms}
-                                               : step.settings->consumer_session_timeout);
+                                               : step.settings_of(id_).consumer_session_timeout);
 }
 
 void ConsumerGroup::resume(Step& step) {

@@ -103,7 +103,7 @@ class ConsumerGroup {
   void erase_member(const std::string& id, Step& step);
   void expel(const std::vector<std::string>& ids, Step& step);
   void drop_unused_patterns(Step& step);
-  static void renew_session(Member& member, Step& step);
+  void renew_session(Member& member, Step& step) const;
   [[nodiscard]] std::set<std::string> topics_of(const Member& member) const;
   [[nodiscard]] std::int64_t hash_topics(const TopicCatalog& topics) const;
   [[nodiscard]] std::string preferred_assignor(const GroupConfig& settings) const;

@@ -127,10 +127,10 @@ Response ConsumerGroup::heartbeat(const Request& request, const GroupClient& cli
         revoking ? step.wake_after(Duration{member.profile.rebalance_timeout_ms}) : no_deadline;
   }
 
-  Response response{
-      .member_id = id,
-      .member_epoch = member.holding.epoch,
-      .heartbeat_interval_ms = static_cast<std::int32_t>(step.settings->consumer_heartbeat_interval.count())};
+  Response response{.member_id = id,
+                    .member_epoch = member.holding.epoch,
+                    .heartbeat_interval_ms =
+                        static_cast<std::int32_t>(step.settings_of(id_).consumer_heartbeat_interval.count())};
   if (is_full(request) || member.holding.assigned != before.holding.assigned) {
     response.assignment = Response::Assignment{list_by_topic<Response::Topic>(member.holding.assigned_set())};
   }

@@ -9,6 +9,7 @@
 #include "common/records/record_reader.h"
 #include "engine/metadata/metadata.h"
 #include "engine/partition/partitions.h"
+#include "engine/settings/group_keys.h"
 
 namespace twinlog::engine {
 namespace {
@@ -177,7 +178,13 @@ Step GroupCoordinator::new_step() const {
           .topics = catalog_.get(),
           .now = steady_now(),
           .wall = wall_now(),
-          .unique_id = [] { return Poco::UUIDGenerator::defaultGenerator().createRandom().toString(); }};
+          .unique_id = [] { return Poco::UUIDGenerator::defaultGenerator().createRandom().toString(); },
+          .settings_of =
+              [this](const std::string& group) {
+                return resolve_group(
+                    metadata_->config().groups,
+                    metadata_->image().overrides({protocol::ConfigResourceType::group, group}));
+              }};
 }
 
 ErrorCode GroupCoordinator::take_step(Shard& shard, const Change& decide, records::ProducerStamp producer) {
@@ -207,7 +214,6 @@ ErrorCode GroupCoordinator::take_step(Shard& shard, const Change& decide, record
 
 Task<ErrorCode> GroupCoordinator::change(const std::string& group_id, const Change& decide,
                                          records::ProducerStamp producer) {
-  if (group_id.empty()) co_return ErrorCode::invalid_group_id;
   const std::shared_ptr<Shard> shard = find_shard(partition_of(group_id));
   if (!shard) co_return ErrorCode::not_coordinator;
   if (steady_now() < shard->paused_until) co_return ErrorCode::coordinator_not_available;
@@ -217,7 +223,6 @@ Task<ErrorCode> GroupCoordinator::change(const std::string& group_id, const Chan
 
 Task<ErrorCode> GroupCoordinator::hold(const std::string& group_id, const HeldChange& decide,
                                        HeldAnswer& answer) {
-  if (group_id.empty()) co_return ErrorCode::invalid_group_id;
   const std::shared_ptr<Shard> shard = find_shard(partition_of(group_id));
   if (!shard) co_return ErrorCode::not_coordinator;
   if (steady_now() < shard->paused_until) co_return ErrorCode::coordinator_not_available;

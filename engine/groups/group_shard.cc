@@ -97,6 +97,10 @@ void GroupShard::settle(const std::string& id, Group& group, Step& step) {
 
 void GroupShard::join(const protocol::JoinGroupRequest& request, const GroupClient& client, Ticket ticket,
                       Step& step) {
+  if (request.group_id.empty()) {
+    step.refuse_join(ticket, ErrorCode::invalid_group_id, request.member_id);
+    return;
+  }
   const Duration session_timeout{request.session_timeout_ms};
   if (session_timeout < step.settings->min_session_timeout ||
       session_timeout > step.settings->max_session_timeout) {
@@ -121,8 +125,9 @@ void GroupShard::join(const protocol::JoinGroupRequest& request, const GroupClie
 
 void GroupShard::sync(const protocol::SyncGroupRequest& request, Ticket ticket, Step& step) {
   const auto group = groups_.find(request.group_id);
-  if (group == groups_.end()) {
-    step.refuse_sync(ticket, ErrorCode::unknown_member_id);
+  if (group == groups_.end() || request.group_id.empty()) {
+    step.refuse_sync(ticket,
+                     request.group_id.empty() ? ErrorCode::invalid_group_id : ErrorCode::unknown_member_id);
     return;
   }
   std::visit([&](auto& kind) { kind.sync(request, ticket, step); }, group->second.members);
@@ -130,6 +135,7 @@ void GroupShard::sync(const protocol::SyncGroupRequest& request, Ticket ticket, 
 }
 
 ErrorCode GroupShard::heartbeat(const protocol::HeartbeatRequest& request, Step& step) {
+  if (request.group_id.empty()) return ErrorCode::invalid_group_id;
   const auto group = groups_.find(request.group_id);
   if (group == groups_.end()) return ErrorCode::unknown_member_id;
   const ErrorCode error =
@@ -139,6 +145,7 @@ ErrorCode GroupShard::heartbeat(const protocol::HeartbeatRequest& request, Step&
 }
 
 protocol::LeaveGroupResponse GroupShard::leave(const protocol::LeaveGroupRequest& request, Step& step) {
+  if (request.group_id.empty()) return {.error_code = ErrorCode::invalid_group_id};
   std::vector<ErrorCode> errors(request.members.size(), ErrorCode::unknown_member_id);
   if (const auto group = groups_.find(request.group_id); group != groups_.end()) {
     errors = std::visit([&](auto& kind) { return kind.leave(request.members, step); }, group->second.members);

@@ -17,6 +17,7 @@ namespace twinlog::engine {
 
 // The groups that one partition of __consumer_offsets stores. It does no I/O and reads no clock:
 // see Step for its owner's duties. Not thread-safe.
+// As in Kafka, the group with the empty id can keep offsets but have no members.
 class GroupShard {
  public:
   // For a replay, and for a step's proposals once they are stored.

@@ -112,6 +112,7 @@ std::optional<std::set<std::string>> GroupShard::topics_in_use(const Group& grou
 ErrorCode GroupShard::delete_offsets(const std::string& group_id,
                                      std::vector<protocol::OffsetDeleteResponse::Topic>& topics,
                                      Step& step) const {
+  if (group_id.empty()) return ErrorCode::invalid_group_id;
   const auto group = groups_.find(group_id);
   if (group == groups_.end()) return ErrorCode::group_id_not_found;
   const ClassicGroup* classic = find_classic(group_id);

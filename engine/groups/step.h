@@ -69,6 +69,7 @@ struct Step {
   Instant now;
   Timestamp wall;
   std::function<std::string()> unique_id;
+  std::function<GroupConfig(const std::string& group)> settings_of;  // With the group's own on top.
 
   std::vector<GroupRecord> changes;    // Of membership: already applied.
   std::vector<GroupRecord> proposals;  // Offsets and deletions: not yet applied.

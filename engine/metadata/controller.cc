@@ -99,10 +99,16 @@ Decision Controller::remove_topic(const std::string& name) const {
 
 Outcome Controller::check_resource(const ConfigResource& resource) const {
   if (resource.type == ConfigResourceType::topic) {
+    if (resource.name.empty()) return {invalid_request, "Defaults for topics are settings of the broker."};
+    if (Outcome legal = check_topic_name(resource.name); !legal.ok()) return legal;
     return image_->find_topic(resource.name) == nullptr ? unknown_topic(resource.name) : Outcome{};
   }
+  if (resource.type == ConfigResourceType::group) {
+    return resource.name.empty() ? Outcome{invalid_request, "Defaults for groups are settings of the broker."}
+                                 : Outcome{};
+  }
   if (resource.type != ConfigResourceType::broker) {
-    return {invalid_request, "The engine has settings for topics and brokers only."};
+    return {invalid_request, "The engine has settings for topics, groups and brokers only."};
   }
   if (!resource.name.empty() && resource.name != std::to_string(settings_->node_id.value)) {
     return {invalid_request, fmt::format("The only broker is {}.", settings_->node_id.value)};

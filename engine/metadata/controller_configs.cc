@@ -7,6 +7,7 @@
 
 #include "common/properties/values.h"
 #include "engine/metadata/controller.h"
+#include "engine/settings/group_keys.h"
 
 namespace twinlog::engine {
 namespace {
@@ -23,6 +24,10 @@ Outcome refusal(protocol::ErrorCode error, std::string_view key, std::string_vie
 Outcome check_value(ConfigResourceType type, const std::string& key, const std::string& value) {
   if (key.size() + value.size() > max_config_value_size) {
     return refusal(invalid_config, key, fmt::format("must have at most {} bytes", max_config_value_size));
+  }
+  if (type == ConfigResourceType::group) {
+    const auto complaint = check_group_value(key, value);
+    return complaint ? refusal(invalid_config, key, *complaint) : Outcome{};
   }
   const bool of_topic = type == ConfigResourceType::topic;
   if (!of_topic && is_read_only_broker_key(key)) {
@@ -102,8 +107,11 @@ Decision Controller::alter_configs(const ConfigResource& resource, std::span<con
       return {refusal(invalid_request, edit.key, "must not be null")};
     }
   }
-  if (Outcome exists = check_resource(resource); !exists.ok()) return {exists};
-  return edit_configs(resource, edits, others);
+  Outcome exists = check_resource(resource);
+  if (!exists.ok() && exists.error != unknown_topic_or_partition) return {exists};
+  // As in Kafka, a wrong value is reported even for a topic that is missing.
+  Decision decision = edit_configs(resource, edits, others);
+  return decision.outcome.ok() && !exists.ok() ? Decision{exists} : decision;
 }
 
 Decision Controller::edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
@@ -122,6 +130,12 @@ Decision Controller::edit_configs(const ConfigResource& resource, std::span<cons
     const TopicConfig config = resolve_topic(layers(&after));
     if (config.min_compaction_lag > config.max_compaction_lag) {
       return {refusal(invalid_config, "min.compaction.lag.ms", "must not be above max.compaction.lag.ms")};
+    }
+  }
+  if (resource.type == ConfigResourceType::group) {
+    const GroupConfig config = resolve_group(config_->groups, after);
+    if (config.consumer_heartbeat_interval >= config.consumer_session_timeout) {
+      return {refusal(invalid_config, "consumer.session.timeout.ms", "must be above the heartbeat interval")};
     }
   }
   return {.records = differences(resource, before, after)};

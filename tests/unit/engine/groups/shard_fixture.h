@@ -59,7 +59,8 @@ class ShardTest : public testing::Test {
             .topics = &topics,
             .now = Instant{} + elapsed_,
             .wall = Timestamp{std::chrono::years{50}} + elapsed_,
-            .unique_id = [this] { return std::to_string(++ids_); }};
+            .unique_id = [this] { return std::to_string(++ids_); },
+            .settings_of = [this](const std::string&) { return settings; }};
   }
 
   void run(const std::function<void(Step&)>& decide, ProducerId transaction = {}) {
