@@ -1,5 +1,8 @@
 add_subdirectory(unit)
 
+# These cases mostly wait for the mirror's one-second intervals, so several run at once.
+set(options_of_system.mirror --numprocesses=4 --dist=loadgroup)
+
 # Each folder of pytest files is one ctest test, whose cases share their Kafka brokers.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 list(TRANSFORM files REPLACE "/[^/]*$" "" OUTPUT_VARIABLE folders)
@@ -10,7 +13,7 @@ foreach(folder ${folders})
   string(REPLACE "/" "." name ${folder})
   string(REGEX MATCH "^[^/]*" label ${folder})
   add_test(NAME ${name}
-    COMMAND ${PROJECT_SOURCE_DIR}/tools/python -m pytest --quiet --durations=5 ${own_files}
+    COMMAND ${PROJECT_SOURCE_DIR}/tools/python -m pytest --quiet --durations=5 ${options_of_${name}} ${own_files}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1500 ENVIRONMENT TWINLOG=$<TARGET_FILE:twinlog>)
 endforeach()

@@ -2,7 +2,9 @@
 
 import os
 import secrets
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -14,8 +16,8 @@ from harness.site import Site  # noqa: E402
 
 
 @pytest.fixture
-def stack():
-    """Ends what a test starts: `kafka = stack.enter_context(Kafka(tmp_path / "kafka"))`."""
+def stack(tmp_path):
+    """Ends what a test starts, before its folder goes: `stack.enter_context(Kafka(tmp_path))`."""
     with ExitStack() as stack:
         yield stack
 
@@ -24,6 +26,15 @@ def stack():
 def name():
     """A word that no other test uses. Topics and groups that hold it leave the shared brokers afterwards."""
     return "t" + secrets.token_hex(4)
+
+
+def pytest_xdist_setupnodes(config):
+    """With --numprocesses, starts the shared brokers once for all workers."""
+    stack = ExitStack()
+    config.add_cleanup(stack.close)
+    for variable in {"TWINLOG_TEST_KAFKA_A", "TWINLOG_TEST_KAFKA_B"} - set(os.environ):
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        os.environ[variable] = stack.enter_context(Kafka(folder)).bootstrap
 
 
 def _shared_kafka(variable, tmp_path_factory):

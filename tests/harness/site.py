@@ -5,9 +5,7 @@ from contextlib import closing
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
-    KafkaException,
     Producer,
     TopicPartition,
 )
@@ -26,11 +24,27 @@ from harness.wire import EARLIEST, LATEST, Connection
 
 # UNKNOWN_TOPIC_OR_PARTITION, LEADER_NOT_AVAILABLE, NOT_LEADER_OR_FOLLOWER, OFFSET_NOT_AVAILABLE.
 _LEADER_IS_MOVING = {3, 5, 6, 78}
-_COORDINATOR_IS_MOVING = {
-    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
-    KafkaError.COORDINATOR_NOT_AVAILABLE,
-    KafkaError.NOT_COORDINATOR,
-}
+# COORDINATOR_LOAD_IN_PROGRESS, COORDINATOR_NOT_AVAILABLE, NOT_COORDINATOR.
+_COORDINATOR_IS_MOVING = {14, 15, 16}
+
+
+def _ask(find_broker, retriable_errors, request, *arguments):
+    """Repeats a Connection's request until the right broker answers, and returns what follows the error."""
+
+    def attempt():
+        try:
+            if not (address := find_broker()):
+                return None
+            with Connection(address) as connection:
+                answer = request(connection, *arguments)
+        except ConnectionError:
+            return None
+        return None if answer[0] in retriable_errors else answer
+
+    what = f"{request.__name__}{arguments[:2]}"
+    error, *answer = wait_until(attempt, f"a broker to answer {what}")
+    assert error == 0, f"{what} gave error {error}"
+    return answer
 
 
 def result_of(futures):
@@ -169,20 +183,12 @@ class Site:
     # Batches and offsets, through the raw client.
 
     def _ask_leader(self, request, topic, partition, *arguments):
-        """Repeats a Connection's request until a leader answers it."""
+        def find_leader():
+            brokers, topics = self.metadata([topic])
+            leader, *_ = topics.get(topic, {}).get(partition, [None])
+            return brokers.get(leader)
 
-        def attempt():
-            try:
-                brokers, topics = self.metadata([topic])
-                with Connection(brokers[topics[topic][partition][0]]) as connection:
-                    answer = request(connection, topic, partition, *arguments)
-            except (KeyError, ConnectionError):
-                return None
-            return None if answer[0] in _LEADER_IS_MOVING else answer
-
-        error, *answer = wait_until(attempt, f"a leader of {topic}-{partition}")
-        assert error == 0, f"{request.__name__} on {topic}-{partition} gave error {error}"
-        return answer
+        return _ask(find_leader, _LEADER_IS_MOVING, request, topic, partition, *arguments)
 
     def append(self, topic, batch, partition=0):
         """Writes a Batch, or a list of Records as one batch, and returns its base offset."""
@@ -208,29 +214,20 @@ class Site:
 
     # Groups.
 
-    def _ask_coordinator(self, call, group, partitions):
-        def attempt():
-            try:
-                return result_of(call([ConsumerGroupTopicPartitions(group, partitions)]))
-            except KafkaException as failure:
-                if failure.args[0].code() not in _COORDINATOR_IS_MOVING:
-                    raise
-                return None
+    def _ask_coordinator(self, request, group, *arguments):
+        def find_coordinator():
+            with self.connect() as connection:
+                return connection.coordinator(group)
 
-        [answer] = wait_until(attempt, f"the coordinator of {group}").topic_partitions
-        assert answer.error is None
-        return answer
+        return _ask(find_coordinator, _COORDINATOR_IS_MOVING, request, group, *arguments)[0]
 
     def commit(self, group, topic, offset, partition=0, metadata=""):
         """Sets the position of a group that has no members."""
-        position = TopicPartition(topic, partition, offset, metadata)
-        self._ask_coordinator(self.admin.alter_consumer_group_offsets, group, [position])
+        self._ask_coordinator(Connection.commit, group, topic, partition, offset, metadata)
 
     def committed(self, group, topic, partition=0):
         """The group's position, or None."""
-        wanted = [TopicPartition(topic, partition)]
-        offset = self._ask_coordinator(self.admin.list_consumer_group_offsets, group, wanted).offset
-        return offset if offset >= 0 else None
+        return self._ask_coordinator(Connection.committed, group, topic, partition)
 
     def groups(self):
         return {group.group_id for group in self.admin.list_consumer_groups().result(PATIENCE_S).valid}

@@ -11,7 +11,8 @@ def wait_until(condition, what="the condition", timeout=PATIENCE_S):
     deadline = time.monotonic() + timeout
     pause = 0.01
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited {timeout} s for {what}")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.25)
     return result

@@ -15,6 +15,7 @@ from harness.batches import decode_unsigned, encode_unsigned
 from harness.waiting import PATIENCE_S
 
 PRODUCE, FETCH, LIST_OFFSETS, METADATA, API_VERSIONS, INIT_PRODUCER_ID = 0, 1, 2, 3, 18, 22
+OFFSET_COMMIT, OFFSET_FETCH, FIND_COORDINATOR = 8, 9, 10
 EARLIEST, LATEST = -2, -1
 
 _FIXED = {"i8": ">b", "i16": ">h", "i32": ">i", "i64": ">q", "bool": ">?", "uuid": "16s"}
@@ -164,3 +165,28 @@ class Connection:
         layout = "[str [i32 i16 i64 i64]]"
         [[(_, [(_, error, _, offset)])]] = self.call(LIST_OFFSETS, 1, "i32 [str [i32 i64]]", request, layout)
         return error, offset
+
+    def coordinator(self, group):
+        """The address of the group's coordinator, or None."""
+        _, error, _, _, host, port = self.call(
+            FIND_COORDINATOR, 1, "str i8", (group, 0), "i32 i16 str i32 str i32"
+        )
+        return None if error else f"{host}:{port}"
+
+    def commit(self, group, topic, partition, offset, metadata):
+        """Commits from outside the group. Returns (error code, None)."""
+        request = (group, -1, "", [(topic, [(partition, offset, metadata)])])
+        layout = "i32 [str [i32 i16]]"
+        _, [(_, [(_, error)])] = self.call(
+            OFFSET_COMMIT, 5, "str i32 str [str [i32 i64 str]]", request, layout
+        )
+        return error, None
+
+    def committed(self, group, topic, partition):
+        """Returns (error code, offset or None)."""
+        request, layout = (group, [(topic, [partition])]), "i32 [str [i32 i64 str i16]] i16"
+        _, topics, error = self.call(OFFSET_FETCH, 3, "str [str [i32]]", request, layout)
+        if error:
+            return error, None
+        [(_, [(_, offset, _, error)])] = topics
+        return error, offset if offset >= 0 else None

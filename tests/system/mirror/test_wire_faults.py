@@ -1,0 +1,161 @@
+"""The batch lane seen through a proxy: what it sends, and how it bears a bad network."""
+
+import itertools
+import signal
+from dataclasses import replace
+
+import pytest
+
+from harness.batches import CODECS, Batch, now_ms, numbered
+from harness.brokers import Kafka
+from harness.mirror import Mirror
+from harness.proxy import HangUp, Proxy
+from harness.traffic import Traffic
+from harness.waiting import wait_until
+
+
+@pytest.fixture
+def proxied(stack):
+    def put_in_front(flow, alias):
+        proxy = stack.enter_context(Proxy(flow.source if alias == "A" else flow.target))
+        flow.settings[f"{alias}.bootstrap.servers"] = proxy.bootstrap
+        return proxy
+
+    return put_in_front
+
+
+def append_in_batches(site, topic, records, size, partition=0):
+    for number, first in enumerate(range(0, len(records), size)):
+        site.append(topic, Batch.of(records[first : first + size], CODECS[number % len(CODECS)]), partition)
+
+
+def hang_up_on_writes(proxy, topic, numbers, hook):
+    """Breaks the connection at some writes: "on_request" before they land, "on_response" after."""
+    count, broken = itertools.count(), []
+
+    def hang_up(request, body=None):
+        if request.writes_to(topic) and next(count) in numbers:
+            broken.append(request)
+            raise HangUp
+        return body
+
+    setattr(proxy, hook, hang_up)
+    return broken
+
+
+def test_a_request_holds_one_batch_for_each_partition(proxied, flow):
+    proxy = proxied(flow, "B")
+    links = list(
+        itertools.product([flow.topic("one", partitions=3), flow.topic("two", partitions=3)], range(3))
+    )
+    for topic, partition in links:
+        append_in_batches(flow.source, topic, numbered(30), 3, partition)
+    flow.start()
+    for topic, partition in links:
+        flow.assert_copied(topic, partition=partition)
+
+    requests = [request for request in proxy.requests if request.writes()]
+    assert max(len(request.writes()) for request in requests) > 1
+    for request in requests:
+        places = [(topic, partition) for topic, partition, _ in request.writes()]
+        assert len(places) == len(set(places))
+        assert all([batch.base_offset for batch in batches] == [0] for *_, batches in request.writes())
+        assert request.version >= 7  # The first that carries zstd.
+
+
+def test_a_long_link_is_pipelined_deeper_than_five_requests(proxied, flow):
+    proxy, topic = proxied(flow, "B"), flow.topic()
+    flow.source.append(topic, numbered(1))
+    flow.start()
+    flow.assert_copied(topic)
+    assert flow.mirror.stop() == 0
+
+    append_in_batches(flow.source, topic, numbered(100, size=20_000), 1)
+
+    def delay_from_the_first_write(request):
+        if request.writes_to(flow.remote(topic)):
+            proxy.delay_s = 0.3
+
+    proxy.on_request = delay_from_the_first_write
+    flow.mirror.start()
+    flow.assert_copied(topic)
+    proxy.on_request, proxy.delay_s = lambda request: None, 0
+    assert proxy.deepest_pipeline > 5
+
+
+@pytest.mark.parametrize("hook", ["on_request", "on_response"])
+def test_a_broken_connection_neither_loses_nor_repeats(proxied, flow, hook):
+    proxy, topic = proxied(flow, "B"), flow.topic()
+    broken = hang_up_on_writes(proxy, flow.remote(topic), {0, 3, 12}, hook)
+    with Traffic(flow.source, topic):
+        flow.start()
+        flow.wait_until(lambda: len(broken) == 3, "three broken connections")
+    flow.assert_copied(topic)
+
+
+def test_a_lost_answer_repeats_nothing_after_the_target_forgot_the_producer(
+    kafka_a, stack, proxied, flow_between, tmp_path
+):
+    forgetful = stack.enter_context(Kafka(tmp_path, {"producer.id.expiration.check.interval.ms": 10}))
+    flow = flow_between(kafka_a, forgetful)
+    proxy, topic = proxied(flow, "B"), flow.topic()
+    # Producer state expires by record time, after one day.
+    records = [record._replace(timestamp=now_ms() - 2 * 86_400_000) for record in numbered(60)]
+    append_in_batches(flow.source, topic, records, 3)
+    broken = hang_up_on_writes(proxy, flow.remote(topic), {0, 1}, "on_response")
+    flow.start()
+    flow.assert_copied(topic, records)
+    assert len(broken) == 2
+
+
+def damaged_in_transit(proxied, flow, damage):
+    """Copies three batches; the second is replaced by damage(batch) until the returned call."""
+    proxy, topic = proxied(flow, "A"), flow.topic()
+    batches = [Batch.of(numbered(5, first, size=300), "gzip") for first in (0, 5, 10)]
+    for batch in batches:
+        flow.source.append(topic, batch)
+    crc_start = 17
+    good, bad = bytes(batches[1])[crc_start:], damage(batches[1])[crc_start:]
+    proxy.on_response = lambda request, body: body.replace(good, bad)
+    flow.start()
+    return topic, lambda: setattr(proxy, "on_response", lambda request, body: body)
+
+
+def with_a_wrong_crc(batch):
+    return bytes(batch)[:-1] + b"\xff"
+
+
+def with_a_payload_that_does_not_decompress(batch):
+    return bytes(replace(batch, payload=bytes(len(batch.payload))))
+
+
+@pytest.mark.parametrize(
+    ("damage", "error"),
+    [(with_a_wrong_crc, "CORRUPT_MESSAGE"), (with_a_payload_that_does_not_decompress, "")],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_a_damaged_batch_stalls_its_link(proxied, flow, damage, error):
+    topic, heal = damaged_in_transit(proxied, flow, damage)
+    flow.wait_for_stall(topic, error)
+    assert flow.target.records(flow.remote(topic)) == flow.source.records(topic)[:5]
+    heal()
+    flow.assert_copied(topic)
+
+
+def test_a_frozen_worker_that_wakes_after_its_successor_repeats_nothing(flow, stack, tmp_path):
+    topic = flow.topic()
+    with Traffic(flow.source, topic):
+        frozen = flow.start({"B.session.timeout.ms": 6000})
+        flow.wait_for_progress(topic)
+        frozen.send_signal(signal.SIGSTOP)
+        stack.callback(frozen.send_signal, signal.SIGCONT)
+        behind = flow.source.end_offset(topic)
+
+        second_file = tmp_path / "second.properties"
+        second_file.write_text(flow.file.read_text())
+        with Mirror(second_file):
+            wait_until(lambda: flow.target.end_offset(flow.remote(topic)) > behind + 100, "the successor")
+            frozen.send_signal(signal.SIGCONT)
+            for _ in range(10):
+                flow.wait_for_progress(topic)
+    flow.assert_copied(topic)
