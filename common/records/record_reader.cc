@@ -3,6 +3,8 @@
 namespace twinlog::records {
 namespace {
 
+constexpr std::size_t max_headers = 1'000'000;  // Each takes two bytes to send and forty to hold.
+
 Bytes unpack(const Batch& batch, std::size_t limit) {
   // The cleaner leaves empty batches with their codec set and no payload.
   if (batch.header().codec == Codec::none || batch.payload().empty()) {
@@ -54,7 +56,9 @@ Record* RecordReader::next() {
   record_.key = read_nullable(fields);
   record_.value = read_nullable(fields);
   record_.headers.clear();
-  for (std::size_t count = read_size(fields); count > 0; --count) {
+  std::size_t count = read_size(fields);
+  if (count > max_headers) throw Malformed("a record has more than the limit of {} headers", max_headers);
+  for (; count > 0; --count) {
     const std::string_view key = fields.take(read_size(fields));
     record_.headers.push_back({key, read_nullable(fields)});
   }
