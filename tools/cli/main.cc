@@ -69,6 +69,7 @@ int run_as(std::string_view program_path, std::vector<std::string> arguments) {
 int main(int argc, char** argv) {
   // A peer that hangs up must fail one write, not the process.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A file at its size limit is a failed write.
   try {
     return twinlog::cli::run_as(argv[0], {argv + 1, argv + argc});
   } catch (const std::exception& error) {
