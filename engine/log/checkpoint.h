@@ -12,7 +12,7 @@ inline constexpr std::string_view checkpoint_file = "twinlog.checkpoint";
 // How far the cleaner has come.
 struct CleaningProgress {
   Offset clean_end{0};                        // No key is there twice before it.
-  Timestamp next_horizon = Timestamp::max();  // When the first tombstone or marker may go.
+  Timestamp next_horizon = Timestamp::max();  // When the tombstones and markers met so far may go.
   std::int64_t generation = 0;                // Of the last staged segment.
 
   static void fields(auto& m, auto& field) {

@@ -189,11 +189,10 @@ bool Cleaner::past_horizon(const BatchHeader& header) const {
 // Gives the batch its deadline, once its keys have been seen. False if the header stays as it was.
 bool Cleaner::start_horizon(BatchHeader& header) {
   if (header.end_offset() > progress_.clean_end) return false;
+  // One pass after this deadline serves all the earlier ones too, so they never multiply the passes.
+  progress_.next_horizon = input_.now + std::min(config_.delete_retention, Timestamp::max() - input_.now);
   const bool started = !std::exchange(header.delete_horizon, true);
-  if (started) {
-    header.base_timestamp = input_.now + std::min(config_.delete_retention, Timestamp::max() - input_.now);
-  }
-  progress_.next_horizon = std::min(progress_.next_horizon, header.base_timestamp);
+  if (started) header.base_timestamp = progress_.next_horizon;
   return started;
 }
 

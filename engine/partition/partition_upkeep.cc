@@ -100,6 +100,7 @@ Task<> Partition::clean(Timestamp now, std::int64_t memory_bytes) {
   if (status() != ErrorCode::none || cleaning_ || !spec_.config.cleanup_policy.compact) co_return;
   cleaning_ = true;
   try {
+    if (!log_->settled()) co_await sync(Log::Sync::checkpoint);  // The last pass met a failure.
     log_->roll_if_older(spec_.config.max_compaction_lag, now);
     if (log_->settled() && Cleaner::due(*log_, last_stable_offset(), now)) {
       Cleaner cleaner{*log_,
