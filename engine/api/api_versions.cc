@@ -35,7 +35,11 @@ Response handle(const Request& request, const Call& call) {
         key == protocol::ProduceRequest::api.key ? protocol::Version{0} : versions.first;
     response.api_keys.push_back({key, first, versions.last});
   }
-  response.supported_features = {{"twinlog.standalone", 1, 1}};
+  response.supported_features = {{"twinlog.standalone", 1, 1}, {"transaction.version", 0, 2}};
+  // Kafka leaves a feature whose least version is 0 out of version 3, which old clients would refuse.
+  if (call.version < 4) response.supported_features.pop_back();
+  response.finalized_features_epoch = 0;
+  response.finalized_features = {{"transaction.version", 2, 2}};
   return response;
 }
 

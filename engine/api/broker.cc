@@ -4,6 +4,7 @@
 #include "engine/api/fetch_sessions.h"
 #include "engine/groups/group_coordinator.h"
 #include "engine/partition/partitions.h"
+#include "engine/transactions/transaction_coordinator.h"
 
 namespace twinlog::engine {
 namespace {
@@ -32,6 +33,7 @@ Broker::Broker(Metadata& cluster, Disk& disk, std::vector<DataDirectory> directo
   metadata.subscribe(
       [this](const Topic* before, const Topic* after) { follow(*partitions, metadata, before, after); });
   groups = std::make_unique<GroupCoordinator>(metadata, *partitions);
+  transactions = std::make_unique<TransactionCoordinator>(metadata, *partitions);
 }
 
 Broker::~Broker() = default;
@@ -39,6 +41,7 @@ Broker::~Broker() = default;
 Task<> Broker::start() {
   io::spawn(partitions->maintain());
   io::spawn(groups->keep_time());
+  io::spawn(transactions->keep_time());
   co_return;
 }
 

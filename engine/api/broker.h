@@ -11,6 +11,7 @@ namespace twinlog::engine {
 class FetchSessions;
 class GroupCoordinator;
 class Partitions;
+class TransactionCoordinator;
 
 // The parts of a running node that handlers call. They are made in this order, on the loop, before any
 // request is read, and destroyed after the loop's tasks have been abandoned.
@@ -30,6 +31,7 @@ struct Broker {
   std::unique_ptr<Partitions> partitions;
   std::unique_ptr<FetchSessions> fetch_sessions;
   std::unique_ptr<GroupCoordinator> groups;
+  std::unique_ptr<TransactionCoordinator> transactions;
 };
 
 }  // namespace twinlog::engine

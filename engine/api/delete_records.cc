@@ -2,6 +2,7 @@
 
 #include "common/protocol/messages/delete_records.h"
 
+#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
 #include "engine/metadata/topic.h"
@@ -23,6 +24,7 @@ Task<ErrorCode> delete_before(Partition& partition, Offset offset) {
 }
 
 Task<DeleteRecordsResponse> handle(const DeleteRecordsRequest& request, const Call& call) {
+  check_extent(request.topics, &DeleteRecordsRequest::Topic::name, &DeleteRecordsRequest::Topic::partitions);
   DeleteRecordsResponse response;
   for (const auto& topic : request.topics) {
     const bool allowed = call.may_on_topic(AclOperation::remove, topic.name);

@@ -3,6 +3,7 @@
 #include "common/protocol/messages/describe_log_dirs.h"
 
 #include "engine/api/broker.h"
+#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/partition/partitions.h"
 
@@ -14,6 +15,8 @@ using protocol::DescribeLogDirsResponse;
 
 Partitions::ByName select(const DescribeLogDirsRequest& request, const Partitions& partitions) {
   if (!request.topics) return partitions.all();
+  check_extent(*request.topics, &DescribeLogDirsRequest::Topic::topic,
+               &DescribeLogDirsRequest::Topic::partitions);
   Partitions::ByName selected;
   for (const auto& topic : *request.topics) {
     for (const std::int32_t index : topic.partitions) {

@@ -2,6 +2,7 @@
 
 #include "common/protocol/messages/describe_producers.h"
 
+#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
 
@@ -12,6 +13,8 @@ using protocol::DescribeProducersRequest;
 using protocol::DescribeProducersResponse;
 
 DescribeProducersResponse handle(const DescribeProducersRequest& request, const Call& call) {
+  check_extent(request.topics, &DescribeProducersRequest::Topic::name,
+               &DescribeProducersRequest::Topic::partition_indexes);
   DescribeProducersResponse response;
   std::set<const Partition*> described;
   for (const auto& topic : request.topics) {

@@ -3,6 +3,7 @@
 
 #include "common/io/event.h"
 #include "engine/api/broker.h"
+#include "engine/api/extent.h"
 #include "engine/api/fetch_sessions.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
@@ -147,6 +148,9 @@ FetchResponse respond(const std::vector<Read>& reads, FetchSession& session, con
 }
 
 Task<FetchResponse> handle(const FetchRequest& request, const Call& call) {
+  check_extent(request.topics, &FetchRequest::Topic::topic, &FetchRequest::Topic::partitions);
+  check_extent(request.forgotten_topics_data, &FetchRequest::ForgottenTopic::topic,
+               &FetchRequest::ForgottenTopic::partitions);
   const StorageConfig& config = call.metadata.config().storage;
   const FetchSessions::Opened opened =
       call.broker.fetch_sessions->open(request, call.version >= topic_ids_since,

@@ -1,15 +1,17 @@
-// InitProducerId v0-v5.
+// InitProducerId v0-v5. Unlike Kafka, it aborts what the id's last owner left open and answers at once,
+// rather than with CONCURRENT_TRANSACTIONS first.
 
 #include "common/protocol/messages/init_producer_id.h"
 
-#include "engine/api/broker.h"
-#include "engine/api/handlers.h"
+#include "engine/api/transactional.h"
 
 namespace twinlog::engine {
 namespace {
 
 using protocol::InitProducerIdRequest;
 using protocol::InitProducerIdResponse;
+
+constexpr protocol::Version fenced_since = 4;
 
 bool allowed(const InitProducerIdRequest& request, const Call& call) {
   if (request.transactional_id)
@@ -25,7 +27,12 @@ Task<InitProducerIdResponse> handle(const InitProducerIdRequest& request, const 
   } else if (request.producer_id.known() != request.producer_epoch.known()) {
     response.error_code = ErrorCode::invalid_request;
   } else if (request.transactional_id) {
-    response.error_code = ErrorCode::coordinator_not_available;
+    const Producer held{request.producer_id, request.producer_epoch};
+    const auto answer = co_await call.broker.transactions->initialize(
+        *request.transactional_id, held, Duration{request.transaction_timeout_ms});
+    response.error_code = in_callers_terms(answer.error, call, fenced_since);
+    response.producer_id = answer.producer.id;
+    response.producer_epoch = answer.producer.epoch;
   } else {
     response.producer_id = co_await call.metadata.next_producer_id();
     if (response.producer_id.known()) {

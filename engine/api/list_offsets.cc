@@ -2,6 +2,7 @@
 
 #include "common/protocol/messages/list_offsets.h"
 
+#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
 
@@ -32,6 +33,7 @@ FoundOffset find(Partition& partition, Timestamp time, protocol::IsolationLevel 
 }
 
 ListOffsetsResponse handle(const ListOffsetsRequest& request, const Call& call) {
+  check_extent(request.topics, &ListOffsetsRequest::Topic::name, &ListOffsetsRequest::Topic::partitions);
   std::map<std::pair<std::string_view, std::int32_t>, int> mentions;
   for (const auto& topic : request.topics) {
     for (const auto& wanted : topic.partitions) ++mentions[{topic.name, wanted.partition_index}];

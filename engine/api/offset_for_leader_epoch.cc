@@ -2,6 +2,7 @@
 
 #include "common/protocol/messages/offset_for_leader_epoch.h"
 
+#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
 
@@ -12,6 +13,8 @@ using protocol::OffsetForLeaderEpochRequest;
 using protocol::OffsetForLeaderEpochResponse;
 
 OffsetForLeaderEpochResponse handle(const OffsetForLeaderEpochRequest& request, const Call& call) {
+  check_extent(request.topics, &OffsetForLeaderEpochRequest::Topic::topic,
+               &OffsetForLeaderEpochRequest::Topic::partitions);
   const bool is_broker = call.may_on_cluster(AclOperation::cluster_action);
   OffsetForLeaderEpochResponse response;
   for (const auto& topic : request.topics) {

@@ -1,4 +1,4 @@
-// Produce v3-v11. Each partition succeeds or fails by itself.
+// Produce v3-v12. Each partition succeeds or fails by itself. From v12 it joins its transaction unasked.
 // Unlike Kafka, it renumbers plain records whose offsets are wrong, and limits what a batch unpacks to.
 
 #include "common/protocol/messages/produce.h"
@@ -7,9 +7,11 @@
 
 #include "common/io/loop.h"
 #include "engine/api/broker.h"
+#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
 #include "engine/partition/validation.h"
+#include "engine/transactions/transaction_coordinator.h"
 
 namespace twinlog::engine {
 namespace {
@@ -19,6 +21,8 @@ using protocol::ProduceResponse;
 
 constexpr protocol::Version zstd_since = 7;
 constexpr protocol::Version storage_error_since = 4;
+constexpr protocol::Version abortable_since = 11;
+constexpr protocol::Version joins_transaction_since = 12;
 // Checking more than this would hold up the loop's other clients.
 constexpr std::size_t inline_unpacked_limit = std::size_t{4} << 20;
 constexpr Duration longest_turn{5};
@@ -98,6 +102,21 @@ Task<CheckedBatch> validate_off_the_loop(records::Batch batch, TopicConfig confi
   co_return std::move(*checked);
 }
 
+// The coordinator's refusal, as an error that producers expect of Produce.
+BatchRefusal explain(ErrorCode error, const Call& call) {
+  switch (error) {
+    case ErrorCode::producer_fenced: return {ErrorCode::invalid_producer_epoch};
+    case ErrorCode::transaction_abortable:
+      return {call.version >= abortable_since ? error : ErrorCode::invalid_txn_state,
+              "The partition was not added to the transaction."};
+    case ErrorCode::concurrent_transactions:
+    case ErrorCode::coordinator_not_available:
+      return {ErrorCode::not_enough_replicas,
+              fmt::format("The transaction could not be checked: {}.", name(error))};
+    default: return {error};
+  }
+}
+
 void append(Write& write, records::Batch batch, SequenceRule rule) {
   Partition& partition = *write.target.partition;
   const bool log_append_time = batch.header().log_append_time;
@@ -122,11 +141,17 @@ Task<> perform(Write& write, const ProduceRequest& request, const Call& call) {
     co_return;
   }
   auto& batch = std::get<records::Batch>(checked);
+  const bool joins = batch.header().transactional && call.version >= joins_transaction_since;
   if (batch.header().transactional) {
-    write.answer.error_code = ErrorCode::invalid_txn_state;
-    co_return;
+    const Producer producer{batch.header().producer.id, batch.header().producer.epoch};
+    const ErrorCode error =
+        co_await call.broker.transactions->admit(*request.transactional_id, producer, write.name, joins);
+    if (error != ErrorCode::none) {
+      write.refuse(explain(error, call));
+      co_return;
+    }
   }
-  append(write, std::move(batch), SequenceRule::any_start);
+  append(write, std::move(batch), joins ? SequenceRule::zero_start : SequenceRule::any_start);
 }
 
 std::optional<ProduceResponse> respond(std::vector<Write>& writes, const ProduceRequest& request,
@@ -151,6 +176,7 @@ std::optional<ProduceResponse> respond(std::vector<Write>& writes, const Produce
 }
 
 Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const Call& call) {
+  check_extent(request.topic_data, &ProduceRequest::Topic::name, &ProduceRequest::Topic::partition_data);
   std::vector<Write> writes = list_writes(request, call);
   const bool may_transact =
       request.transactional_id && call.may_on_transaction(AclOperation::write, *request.transactional_id);

@@ -62,7 +62,7 @@ struct ProduceResponse {
 };
 
 struct ProduceRequest {
-  static constexpr Api api{.key = 0, .name = "Produce", .versions = {3, 11}, .flexible_since = 9};
+  static constexpr Api api{.key = 0, .name = "Produce", .versions = {3, 12}, .flexible_since = 9};
   using Response = ProduceResponse;
 
   struct Partition {
