@@ -56,9 +56,7 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
 
 void Links::obey_resets() {
   for (Link& link : links_) {
-    const Reset* reset = flow_->state().reset(link.source);
-    const Ledger* ledger = flow_->state().ledger(link.source);
-    if (reset != nullptr && (ledger == nullptr || reset->order > ledger->progress.applied_reset)) restart(link);
+    if (flow_->state().pending_reset(link.source) != nullptr) restart(link);
   }
 }
 

@@ -44,8 +44,7 @@ class Placer {
 
   [[nodiscard]] bool has_new_reset() const {
     const Reset* reset = stored_.reset;
-    return reset != nullptr && (stored_.ledger == nullptr || reset->order > stored_.ledger->progress.applied_reset) &&
-           reset->source_cluster == survey_.source_cluster && !differ(reset->source_topic_id, survey_.source_topic_id);
+    return reset != nullptr && reset->source_cluster == survey_.source_cluster && !differ(reset->source_topic_id, survey_.source_topic_id);
   }
 
   void start_afresh() {
@@ -164,6 +163,10 @@ class Placer {
 };
 
 }  // namespace
+
+Stored stored_for(const State& state, const Mm2Positions& positions, const TopicPartition& source) {
+  return {state.ledger(source), state.pending_reset(source), positions.find(source)};
+}
 
 bool adopts(const Stored& stored) {
   if (stored.position == nullptr) return false;

@@ -29,7 +29,7 @@ struct Survey {
 
 struct Stored {
   const Ledger* ledger = nullptr;
-  const Reset* reset = nullptr;
+  const Reset* reset = nullptr;  // One that has not been obeyed.
   const Mm2Position* position = nullptr;
   // MirrorMaker 2's offset syncs as runs of one record, rising on both sites. Needed if adopts() holds.
   std::vector<Run> syncs;
@@ -45,6 +45,8 @@ struct Placement {
   // Nobody chose this start, so records that the target already holds may be copied twice.
   bool unguided = false;
 };
+
+Stored stored_for(const State& state, const Mm2Positions& positions, const TopicPartition& source);
 
 // Whether the link will go on from an entry in mm2-offsets.
 bool adopts(const Stored& stored);

@@ -59,9 +59,7 @@ class Round {
     return {{start.topic.source, start.partition}, {start.topic.target, start.partition}, start.topic.target_stamps_time};
   }
 
-  Stored stored_for(const TopicPartition& source) {
-    return {flow_.state().ledger(source), flow_.state().reset(source), flow_.mm2_positions.find(source)};
-  }
+  Stored stored_for(const TopicPartition& source) { return mirror::stored_for(flow_.state(), flow_.mm2_positions, source); }
 
   Task<> survey() {
     std::vector<TopicPartition> sources;

@@ -140,9 +140,11 @@ const Ledger* State::ledger(const TopicPartition& source) const {
   return found == links_.end() ? nullptr : &found->second.ledger;
 }
 
-const Reset* State::reset(const TopicPartition& source) const {
+const Reset* State::pending_reset(const TopicPartition& source) const {
   const auto found = resets_.find(source);
-  return found == resets_.end() ? nullptr : &found->second;
+  if (found == resets_.end()) return nullptr;
+  const Ledger* link = ledger(source);
+  return link == nullptr || found->second.order > link->progress.applied_reset ? &found->second : nullptr;
 }
 
 Ledger& State::edit_ledger(const TopicPartition& source) {

@@ -62,7 +62,7 @@ class State {
 
   // Each is by source partition. Null if there is none.
   [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
-  [[nodiscard]] const Reset* reset(const TopicPartition& source) const;
+  [[nodiscard]] const Reset* pending_reset(const TopicPartition& source) const;
   // Creates the ledger if need be, and counts it as changed.
   Ledger& edit_ledger(const TopicPartition& source);
 

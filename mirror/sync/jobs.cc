@@ -14,6 +14,23 @@ constexpr Duration shortest_interval{10};
 
 }  // namespace
 
+Task<bool> as_job(Task<> task) {
+  co_await std::move(task);
+  co_return true;
+}
+
+Task<> with_patience(Job job) {
+  for (Retry retry;;) {
+    try {
+      const bool done = co_await job();
+      if (done) co_return;
+    } catch (const client::Refusal& refusal) {
+      if (!retriable(refusal.code()) || retry.has_lasted(Retry::patience, steady_now())) throw;
+    }
+    co_await io::sleep_for(retry.failed(steady_now(), longest_wait));
+  }
+}
+
 void Jobs::repeat(std::string what, const Interval& interval, Job job, WhenOff when_off) {
   io::spawn(run_repeatedly(std::move(what), interval, std::move(job), when_off));
 }

@@ -11,6 +11,11 @@ namespace twinlog::mirror {
 // Returns false if something is left that it has reported or expects to pass, to be run again soon.
 using Job = std::function<Task<bool>()>;
 
+Task<bool> as_job(Task<> task);
+
+// For commands: runs the job until it is done, and throws its failure unless that is likely to pass soon.
+Task<> with_patience(Job job);
+
 // Runs one flow's periodic work. A job that throws Error is run again soon, and its failure is logged
 // once: at once if it needs the operator, and otherwise only when it lasts.
 class Jobs {

@@ -110,4 +110,10 @@ Task<> InternalTopic::append(std::span<const client::Message> messages) {
   }
 }
 
+InternalTopic state_topic_of(FlowContext& flow) {
+  // Small segments let the cleaner keep the topic, which is read whole at each start, near its live size.
+  return {flow.target_admin, {.name = flow.store.partition().topic, .configs = {{"segment.bytes", "16777216"}}},
+          flow.settings.offset_storage_replicas, "offset.storage.replication.factor"};
+}
+
 }  // namespace twinlog::mirror

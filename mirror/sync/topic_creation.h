@@ -4,7 +4,7 @@
 
 #include "common/client/partition_io.h"
 #include "common/client/topics.h"
-#include "mirror/config/settings.h"
+#include "mirror/state/flow_context.h"
 
 namespace twinlog::mirror {
 
@@ -43,5 +43,7 @@ class InternalTopic {
   std::string factor_key_;
   bool exists_ = false;
 };
+
+InternalTopic state_topic_of(FlowContext& flow);
 
 }  // namespace twinlog::mirror

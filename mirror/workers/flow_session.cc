@@ -39,14 +39,6 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   }
 }
 
-// Small segments let the cleaner keep the topic, which is read whole at each start, near its live size.
-client::NewTopic new_state_topic(const std::string& name) { return {.name = name, .configs = {{"segment.bytes", "16777216"}}}; }
-
-Task<bool> as_job(Task<> task) {
-  co_await std::move(task);
-  co_return true;
-}
-
 // One step of stopping, which has no second chance and must not keep the others from theirs.
 Task<> try_once(std::string failure_means, Task<bool> step) {
   try {
@@ -79,8 +71,7 @@ FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget)
       report_interval_(std::min(flow_.settings.offset_flush, longest_report_interval)),
       jobs_(flow_.settings.name()),
       membership_(flow_, [this](bool active) { group_formed(active); }),
-      state_topic_(flow_.target_admin, new_state_topic(flow_.store.partition().topic),
-                   flow_.settings.offset_storage_replicas, "offset.storage.replication.factor"),
+      state_topic_(state_topic_of(flow_)),
       heartbeats_topic_(flow_.target_admin, {std::string{heartbeats_topic}}, flow_.settings.heartbeats_replicas,
                         "heartbeats.topic.replication.factor") {
   if (flow_.settings.enabled) {
