@@ -28,6 +28,7 @@ struct Command {
 };
 
 Command mirror_command();
+Command reset_command();
 Command broker_command();
 Command check_command();
 

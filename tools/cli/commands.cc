@@ -2,6 +2,8 @@
 
 namespace twinlog::cli {
 
-std::vector<Command> commands() { return {mirror_command(), check_command(), broker_command()}; }
+std::vector<Command> commands() {
+  return {mirror_command(), check_command(), reset_command(), broker_command()};
+}
 
 }  // namespace twinlog::cli

@@ -1,0 +1,110 @@
+#include <gtest/gtest.h>
+
+#include <thread>
+
+#include "common/io/event.h"
+#include "common/io/frame_reader.h"
+#include "common/io/loop.h"
+
+namespace twinlog::io {
+namespace {
+
+// Hands out its bytes a few at a time.
+class Trickle final : public Stream {
+ public:
+  Trickle(std::string bytes, std::size_t step) : bytes_(std::move(bytes)), step_(step) {}
+
+  Task<std::size_t> read_some(std::span<char> into) override {
+    if (bytes_.empty()) throw ConnectionError("ended");
+    const std::size_t size = bytes_.copy(into.data(), std::min(step_, into.size()));
+    bytes_.erase(0, size);
+    co_return size;
+  }
+  Task<> write(const Frame& /*frame*/) override { co_return; }
+  void close() override {}
+  [[nodiscard]] Address peer() const override { return {}; }
+
+ private:
+  std::string bytes_;
+  std::size_t step_;
+};
+
+Task<> read_frames(Stream& stream, std::size_t limit, std::vector<std::string>& frames) {
+  FrameReader reader{stream};
+  while (true) {
+    const Bytes frame = co_await reader.read(limit);
+    frames.emplace_back(frame.view());
+  }
+}
+
+TEST(FrameReader, FindsTheSameFramesHoweverBytesArrive) {
+  const std::string large(5000, 'x');
+  const std::string bytes =
+      std::string{"\0\0\0\2ab\0\0\0\0\0\0\x13\x88", 14} + large + std::string{"\0\0\0\1c", 5};
+  for (const std::size_t step : {1U, 3U, 2047U, 10000U}) {
+    Trickle stream{bytes, step};
+    std::vector<std::string> frames;
+    EXPECT_THROW(run_to_end(read_frames(stream, 5000, frames)), ConnectionError);
+    EXPECT_EQ(frames, (std::vector<std::string>{"ab", "", large, "c"})) << step;
+  }
+}
+
+TEST(FrameReader, RefusesASizeAboveItsLimit) {
+  Trickle stream{"GET / HTTP/1.1", 100};
+  std::vector<std::string> frames;
+  EXPECT_THROW(run_to_end(read_frames(stream, 1 << 20, frames)), Malformed);
+}
+
+Task<> wait_then_note(Event& event, std::string& notes, char note) {
+  co_await event.wait();
+  notes += note;
+}
+
+Task<> notify_then_fail(Event& event, std::string& notes) {
+  notes += '!';
+  event.notify();
+  throw Error("failed");
+  co_return;
+}
+
+TEST(AllOf, WaitsForEveryTaskBeforeRethrowing) {
+  Event event;
+  std::string notes;
+  std::vector<Task<>> tasks;
+  tasks.push_back(wait_then_note(event, notes, 'a'));
+  tasks.push_back(wait_then_note(event, notes, 'b'));
+  tasks.push_back(notify_then_fail(event, notes));
+  EXPECT_THROW(run_to_end(all_of(std::move(tasks))), Error);
+  EXPECT_EQ(notes, "!ab");
+}
+
+Task<> hold_forever(std::shared_ptr<int> held, Event& event) {
+  ++*held;
+  Loop::current().stop();
+  co_await event.wait();
+}
+
+TEST(Loop, AbandonDestroysSuspendedTasks) {
+  const auto held = std::make_shared<int>(0);
+  Loop loop;
+  Event event;
+  loop.spawn(hold_forever(held, event));
+  loop.run();
+  EXPECT_EQ(held.use_count(), 2);
+  loop.abandon();
+  EXPECT_EQ(held.use_count(), 1);
+}
+
+TEST(Offload, RunsElsewhereAndCarriesFailuresBack) {
+  std::thread::id worker;
+  EXPECT_THROW(run_to_end(offload([&worker] {
+                 worker = std::this_thread::get_id();
+                 throw Error("disk");
+               })),
+               Error);
+  EXPECT_NE(worker, std::this_thread::get_id());
+  EXPECT_NE(worker, std::thread::id{});
+}
+
+}  // namespace
+}  // namespace twinlog::io

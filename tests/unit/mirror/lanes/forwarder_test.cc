@@ -1,0 +1,94 @@
+#include "mirror/lanes/forwarder.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/unit/support/batches.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using records::Codec;
+using testing::batch_at;
+using testing::fetched;
+using testing::marker_at;
+using testing::values_of;
+using Values = std::vector<std::int64_t>;
+
+ForwardRules plain_rules() { return {RecordEditor{{}, "t"}}; }
+
+Values values_in(const Forwarded& forwarded) {
+  Values values;
+  for (const Parcel& parcel : forwarded.parcels)
+    std::ranges::copy(values_of(parcel.batch), std::back_inserter(values));
+  return values;
+}
+
+TEST(Forward, AWholeBatchIsASliceOfTheFetch) {
+  const auto response = fetched({batch_at({5, 6, 7}, {.codec = Codec::zstd})});
+  const Forwarded forwarded = forward(response, SourceOffset{5}, plain_rules());
+  EXPECT_EQ(forwarded.parcels.at(0).batch.bytes().data(), response.records.bytes.data());
+  EXPECT_EQ(forwarded.next, SourceOffset{8});
+}
+
+TEST(Forward, GapsAndEarlyRecordsAreReEncodedInTheSameCodec) {
+  const auto response = fetched({batch_at({3, 4, 5, 9}, {.codec = Codec::lz4, .last_offset_delta = 8})});
+  const Forwarded forwarded = forward(response, SourceOffset{4}, plain_rules());
+  const Parcel& parcel = forwarded.parcels.at(0);
+  EXPECT_EQ(values_of(parcel.batch), (Values{4, 5, 9}));
+  EXPECT_EQ(parcel.batch.header().last_offset_delta, 2);
+  EXPECT_EQ(parcel.batch.header().codec, Codec::lz4);
+  EXPECT_EQ(parcel.spans, (std::vector<SourceSpan>{{SourceOffset{4}, 2}, {SourceOffset{9}, 1}}));
+  EXPECT_EQ(forwarded.next, SourceOffset{12});
+}
+
+TEST(Forward, DropsAnAbortedTransactionAndKeepsTheProducersNext) {
+  const ProducerId id{9};
+  const records::BatchHeader in_transaction{.transactional = true, .producer = {id}};
+  auto response = fetched({batch_at({0}, in_transaction), marker_at(1, id, true),
+                           batch_at({2, 3}, in_transaction), batch_at({4}), marker_at(5, id, false),
+                           batch_at({6}, in_transaction), marker_at(7, id, true)});
+  response.aborted_transactions = {{id, Offset{2}}};
+  const Forwarded forwarded = forward(response, SourceOffset{0}, plain_rules());
+  EXPECT_EQ(values_in(forwarded), (Values{0, 4, 6}));
+  EXPECT_EQ(forwarded.next, SourceOffset{8});
+}
+
+TEST(Forward, AppendTimesAreWrittenOutUnlessTheTargetStampsItsOwn) {
+  const Timestamp appended{Duration{777}};
+  const auto response = fetched({batch_at({0, 1}, {.log_append_time = true, .max_timestamp = appended})});
+  ForwardRules rules = plain_rules();
+  const records::BatchHeader written = forward(response, SourceOffset{0}, rules).parcels.at(0).batch.header();
+  EXPECT_EQ(std::pair(written.base_timestamp, written.max_timestamp), std::pair(appended, appended));
+
+  rules.target_stamps_time = true;
+  EXPECT_EQ(forward(response, SourceOffset{0}, rules).parcels.at(0).batch.bytes().data(),
+            response.records.bytes.data());
+}
+
+TEST(Forward, ADamagedBatchStopsTheLinkBeforeItEvenIfItLooksLikeAMarker) {
+  const records::Batch damaged = batch_at({2, 3});
+  damaged.bytes().data()[22] |= 0x20;
+  const Forwarded forwarded =
+      forward(fetched({batch_at({0, 1}), damaged, batch_at({4})}), SourceOffset{0}, plain_rules());
+  EXPECT_EQ(values_in(forwarded), (Values{0, 1}));
+  EXPECT_EQ(forwarded.next, SourceOffset{2});
+  EXPECT_EQ(forwarded.stop.value_or(LinkStop{}).cause, StopCause::blocked);
+}
+
+TEST(Forward, AnOldMessageAsksForTheRecordLane) {
+  const records::Batch old = batch_at({0});
+  old.bytes().data()[16] = 1;
+  EXPECT_EQ(forward(fetched({old}), SourceOffset{0}, plain_rules()).stop.value_or(LinkStop{}).cause,
+            StopCause::old_format);
+}
+
+TEST(CodecChoice, FallsBackToGzipAndThenToNone) {
+  CodecChoice choice{.refused = {Codec::zstd}};
+  EXPECT_EQ(choice.for_batch(Codec::lz4), Codec::lz4);
+  EXPECT_EQ(choice.for_batch(Codec::zstd), Codec::gzip);
+  choice.refused.insert(Codec::gzip);
+  EXPECT_EQ(choice.for_batch(Codec::zstd), Codec::none);
+}
+
+}  // namespace
+}  // namespace twinlog::mirror

@@ -1,0 +1,129 @@
+#include <gmock/gmock.h>
+
+#include "mirror/sync/acl_sync.h"
+#include "mirror/sync/group_rules.h"
+#include "mirror/sync/loop_guard.h"
+#include "mirror/sync/topic_settings.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::AclOperation;
+using protocol::AclPermission;
+using protocol::ConfigSource;
+using testing::ElementsAre;
+using testing::Key;
+
+FlowSettings flow_from(const std::string& source, NamingPolicy policy = NamingPolicy::prefixed) {
+  return {.source_alias = source,
+          .target_alias = "B",
+          .topics = {.naming = {policy, source, "B"}, .filter = {{".*"}, {"private"}}},
+          .topic_configs = {{".*"}, {"min.insync.replicas"}}};
+}
+
+bool commits(std::int64_t current, OurCommit ours, std::int64_t translated) {
+  return choose_commit(TargetOffset{current}, ours, TargetOffset{translated}).commits;
+}
+
+TEST(ChooseCommit, OurOwnPositionFollowsTheSourceBothWays) {
+  const OurCommit ours{TargetOffset{50}};
+  EXPECT_TRUE(commits(-1, {}, 0));
+  EXPECT_TRUE(commits(50, ours, 60));
+  EXPECT_TRUE(commits(50, ours, 10));
+  EXPECT_FALSE(commits(50, ours, 50));
+}
+
+TEST(ChooseCommit, TheGroupsOwnProgressIsNeverLowered) {
+  const OurCommit ours{TargetOffset{50}};
+  EXPECT_FALSE(commits(80, ours, 60));
+  EXPECT_TRUE(commits(80, ours, 90));
+  EXPECT_EQ(choose_commit(TargetOffset{80}, ours, TargetOffset{60}).ours, OurCommit{});
+}
+
+TEST(ChooseCommit, AfterACommitOfUnknownOutcomeOnlyTheValueFoundStaysOurs) {
+  const OurCommit unsure{TargetOffset{10}, TargetOffset{50}};
+  EXPECT_TRUE(commits(50, unsure, 10));
+  EXPECT_EQ(choose_commit(TargetOffset{10}, unsure, TargetOffset{10}).ours, OurCommit{TargetOffset{10}});
+}
+
+TEST(NextCheckpoint, IsWrittenOnlyWhenItAddsSomething) {
+  Ledger ledger;
+  const mm2::Checkpoint wanted{"g", {"A.t", 0}, SourceOffset{70}};
+  EXPECT_EQ(next_checkpoint(wanted, ledger, nullptr), std::nullopt);
+
+  ledger.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
+  ledger.add({SourceOffset{100}, TargetOffset{100}, 10});
+  mm2::Checkpoint last = next_checkpoint(wanted, ledger, nullptr).value_or(wanted);
+  EXPECT_EQ(last.downstream, TargetOffset{0});
+  EXPECT_EQ(next_checkpoint(wanted, ledger, &last), std::nullopt);
+
+  last.downstream = TargetOffset{65};  // As MirrorMaker 2 left it.
+  EXPECT_EQ(next_checkpoint(wanted, ledger, &last), std::nullopt);
+  last.upstream = SourceOffset{71};  // The group has rewound since.
+  EXPECT_NE(next_checkpoint(wanted, ledger, &last), std::nullopt);
+}
+
+TEST(PlanSettings, SetsWhatDiffersAndRemovesOnlyItsOwnOverrides) {
+  const client::TopicConfigs source{{"differs", {"1", ConfigSource::dynamic_topic}},
+                                    {"equal", {"1", ConfigSource::dynamic_default_broker}},
+                                    {"static", {"1", ConfigSource::static_broker}},
+                                    {"unknown.to.target", {"1", ConfigSource::dynamic_topic}},
+                                    {"min.insync.replicas", {"1", ConfigSource::dynamic_topic}},
+                                    {"was.ours", {"1", ConfigSource::default_value}},
+                                    {"operators", {"1", ConfigSource::default_value}}};
+  client::TopicConfigs target{{"equal", {"1", ConfigSource::dynamic_topic}}};
+  for (const char* key : {"differs", "static", "min.insync.replicas", "was.ours", "operators"}) {
+    target[key] = {"2", ConfigSource::dynamic_topic};
+  }
+  FlowSettings flow = flow_from("A");
+  const SettingsPlan plan = plan_settings(source, target, {"was.ours"}, flow);
+  EXPECT_EQ(plan.changes, (client::ConfigChanges{{"differs", "1"}, {"was.ours", std::nullopt}}));
+  EXPECT_THAT(plan.ours, ElementsAre("differs", "equal"));
+
+  flow.defaults_from_source = true;
+  EXPECT_EQ(plan_settings(source, target, {}, flow).changes,
+            (client::ConfigChanges{{"differs", "1"}, {"was.ours", "1"}, {"operators", "1"}}));
+}
+
+TEST(PlanSettings, KeepsATargetBrokerFromRecompressing) {
+  const FlowSettings flow = flow_from("A");
+  const auto changes = [&](const char* codec, ConfigSource source, const std::set<std::string>& ours) {
+    return plan_settings({}, {{"compression.type", {codec, source}}}, ours, flow).changes;
+  };
+  EXPECT_EQ(changes("zstd", ConfigSource::static_broker, {}),
+            (client::ConfigChanges{{"compression.type", "producer"}}));
+  EXPECT_TRUE(changes("producer", ConfigSource::dynamic_topic, {"compression.type"}).empty());
+  EXPECT_TRUE(changes("zstd", ConfigSource::dynamic_topic, {}).empty());
+}
+
+TEST(RemoteAcl, NobodyGainsTheRightToWriteACopy) {
+  const TopicPolicy policy = flow_from("A").topics;
+  const auto acl = [](const char* topic, AclOperation operation, AclPermission permission) {
+    return TopicAcl{topic, "User:app", "*", operation, permission};
+  };
+  EXPECT_EQ(remote_acl(acl("t", AclOperation::write, AclPermission::allow), policy), std::nullopt);
+  EXPECT_EQ(remote_acl(acl("private", AclOperation::read, AclPermission::allow), policy), std::nullopt);
+  EXPECT_EQ(remote_acl(acl("t", AclOperation::all, AclPermission::allow), policy),
+            acl("A.t", AclOperation::read, AclPermission::allow));
+  EXPECT_EQ(remote_acl(acl("*", AclOperation::all, AclPermission::deny), policy),
+            acl("A.*", AclOperation::all, AclPermission::deny));
+}
+
+TEST(FindLoops, OneClusterNeverCopiesItsOwnCopies) {
+  const LoopSigns signs{.one_cluster = true};
+  EXPECT_THAT(find_loops({"t", "A.t"}, signs, flow_from("A")), ElementsAre(Key("A.t")));
+  EXPECT_THAT(find_loops({"t"}, signs, flow_from("A", NamingPolicy::identity)), ElementsAre(Key("t")));
+}
+
+TEST(FindLoops, TopicsThatCameFromTheTargetUnderAnotherAliasStay) {
+  EXPECT_THAT(find_loops({"t", "remote.t"}, {.aliases_of_target = {"remote"}}, flow_from("remote")),
+              ElementsAre(Key("remote.t")));
+}
+
+TEST(FindLoops, NoNameGrowsWithoutEnd) {
+  EXPECT_THAT(find_loops({"A.x.A.t", "A.x.A.x.A.t", "AA.AA.AA.t"}, {}, flow_from("A")),
+              ElementsAre(Key("A.x.A.x.A.t")));
+}
+
+}  // namespace
+}  // namespace twinlog::mirror
