@@ -21,6 +21,7 @@ class Request:
     version: int
     correlation_id: bytes
     rest: bytes  # What follows the client id: in flexible versions, the header's tags come first.
+    answer: bytes | None = None  # If `on_request` sets this, the broker never sees the request.
 
     @classmethod
     def parse(cls, frame):
@@ -111,6 +112,8 @@ class Proxy:
             request = Request.parse(frame)
             self.requests.append(request)
             self.on_request(request)
+            if request.answer is not None:  # A harmless request keeps its place in the order of answers.
+                frame = wire.encode("i16 i16 i32 str", wire.API_VERSIONS, 0, 0, None)
             unanswered.put((request, time.monotonic() + self.delay_s))
             self.deepest_pipeline = max(self.deepest_pipeline, unanswered.qsize())
             broker.sendall(wire.encode("bytes", frame))
@@ -121,4 +124,5 @@ class Proxy:
             request, due = unanswered.get()
             time.sleep(max(due - time.monotonic(), 0))
             body = frame[4:] if request.api == wire.FETCH else frame[4:].replace(real, own)
+            body = body if request.answer is None else request.answer
             client.sendall(wire.encode("bytes", request.correlation_id + self.on_response(request, body)))

@@ -1,0 +1,132 @@
+"""A target that refuses things, as managed services do."""
+
+import time
+
+import pytest
+
+from harness import wire
+from harness.batches import CODECS, Batch, numbered
+from harness.proxy import Proxy
+
+CREATE_TOPICS, DESCRIBE_PRODUCERS = 19, 61
+CLUSTER_AUTHORIZATION_FAILED, UNSUPPORTED_FOR_MESSAGE_FORMAT = 31, 43
+POLICY_VIOLATION, UNSUPPORTED_COMPRESSION_TYPE = 44, 76
+PRODUCE_RESPONSE = "[str [i32 i16 i64 i64 i64 [i32 str] str]] i32"
+
+
+@pytest.fixture
+def proxy(flow, stack):
+    proxy = stack.enter_context(Proxy(flow.target))
+    flow.settings["B.bootstrap.servers"] = proxy.bootstrap
+    return proxy
+
+
+def flexible(layout, *values):
+    return b"\0" + wire.encode(layout, *values, flexible=True)
+
+
+def refuse_batches(proxy, error, is_refused):
+    def judge(request):
+        writes = request.writes()
+        if any(is_refused(batch) for *_, batches in writes for batch in batches):
+            topics = [(topic, [(index, error, -1, -1, -1, [], None)]) for topic, index, _ in writes]
+            request.answer = flexible(PRODUCE_RESPONSE, topics, 0)
+
+    proxy.on_request = judge
+
+
+def refuse_topics(proxy, reason_against):
+    def judge(request):
+        if request.api != CREATE_TOPICS:
+            return
+        topics, *_ = wire.decode("[str i32 i16 [i32 [i32]] [str str]] i32 bool", request.rest[1:], True)
+        [(name, _, replicas, _, settings)] = topics
+        if reason := reason_against(replicas, dict(settings)):
+            refusal = (name, bytes(16), POLICY_VIOLATION, reason, -1, -1, [])
+            request.answer = flexible("i32 [str uuid i16 str i32 i16 [str]]", 0, [refusal])
+
+    proxy.on_request = judge
+
+
+def fill(flow, codec="none", **options):
+    topic = flow.topic(**options)
+    for first in range(0, 30, 3):
+        flow.source.append(topic, Batch.of(numbered(3, first), codec))
+    return topic
+
+
+def codec_of(batch):
+    return CODECS[batch.attributes & 7]
+
+
+def test_a_refused_codec_is_replaced(flow, proxy):
+    topic = fill(flow, "zstd")
+    refuse_batches(proxy, UNSUPPORTED_COMPRESSION_TYPE, lambda batch: codec_of(batch) == "zstd")
+    flow.start().wait_for_log("refuses the codec zstd", "gzip")
+    flow.assert_copied(topic)
+    assert {codec_of(batch) for batch in flow.target.batches(flow.remote(topic))} == {"gzip"}
+
+
+@pytest.mark.parametrize("refused", ["ids", "batches"])
+def test_without_idempotence_the_copy_is_at_least_once(flow, proxy, refused):
+    def refuse_ids(request):
+        if request.api == wire.INIT_PRODUCER_ID:
+            request.answer = flexible("i32 i16 i64 i16", 0, CLUSTER_AUTHORIZATION_FAILED, -1, -1)
+
+    topic, proxy.on_request = fill(flow), refuse_ids
+    if refused == "batches":
+        refuse_batches(proxy, UNSUPPORTED_FOR_MESSAGE_FORMAT, lambda batch: batch.producer_id >= 0)
+    flow.start().wait_for_log("refuses idempotent writes", "at-least-once")
+    flow.assert_copied(topic)
+    assert {batch.producer_id for batch in flow.target.batches(flow.remote(topic))} == {-1}
+
+
+def test_recovery_does_not_need_describe_producers(flow, proxy):
+    def refuse(request):
+        if request.api == DESCRIBE_PRODUCERS:
+            request.answer = b""
+
+    topic, proxy.on_request = fill(flow), refuse
+    flow.start()
+    flow.assert_copied(topic)
+    flow.mirror.kill()
+    flow.source.append(topic, numbered(3, first=30))
+    flow.start()
+    flow.assert_copied(topic)
+    assert DESCRIBE_PRODUCERS not in {request.api for request in proxy.requests}
+
+
+def test_a_refused_setting_is_named_and_the_others_are_kept(flow, proxy):
+    topic = fill(flow, config={"segment.bytes": 5_000_000, "retention.ms": 123_456_789})
+    refuse_topics(proxy, lambda _, settings: "segment.bytes" in settings and "fixed by the service")
+    flow.start({"sync.topic.configs.enabled": False})
+    flow.mirror.wait_for_log("refuses the setting segment.bytes", flow.remote(topic), "still copied")
+    flow.assert_copied(topic)
+    assert flow.target.config(flow.remote(topic))["retention.ms"] == "123456789"
+
+
+def test_a_refused_replication_factor_names_its_key(flow, proxy):
+    topic = fill(flow)
+    refuse_topics(proxy, lambda replicas, _: replicas == 2 and "the factor must be 1")
+    flow.start({"replication.factor": 2})
+    flow.mirror.wait_for_log(flow.remote(topic), "the factor must be 1", "(replication.factor)")
+    assert flow.remote(topic) not in flow.target.topics()
+
+
+def test_a_throttle_time_is_obeyed(flow, proxy):
+    topic, throttle_ms, times = fill(flow), 700, []
+
+    def note(request):
+        if request.writes_to(flow.remote(topic)):
+            times.append(time.monotonic())
+
+    def throttle_once(request, body):
+        if len(times) != 1 or not request.writes_to(flow.remote(topic)):
+            return body
+        topics, _ = wire.decode(PRODUCE_RESPONSE, body[1:], True)
+        return flexible(PRODUCE_RESPONSE, topics, throttle_ms)
+
+    proxy.on_request, proxy.on_response = note, throttle_once
+    flow.start()
+    flow.assert_copied(topic)
+    assert times[1] - times[0] >= throttle_ms / 1000
