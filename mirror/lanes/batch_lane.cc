@@ -10,7 +10,6 @@ namespace twinlog::mirror {
 namespace {
 
 constexpr std::size_t least_fetch_bytes = std::size_t{256} << 10;
-constexpr std::size_t most_fetch_bytes = std::size_t{8} << 20;
 
 class BatchLane final : public Lane, BatchLinkOwner {
  public:
@@ -23,7 +22,7 @@ class BatchLane final : public Lane, BatchLinkOwner {
         codecs_{.wanted = flow.codec},
         for_fetchers_{&source, this, &budget_,
                       flow.read_committed ? protocol::IsolationLevel::read_committed
-                                          : protocol::IsolationLevel::read_uncommitted} {}
+                                          : protocol::IsolationLevel::read_uncommitted, FetchTuning::of(flow.source)} {}
 
   void start(LinkOrder order) override {
     const auto link = std::make_shared<BatchLink>(
@@ -34,7 +33,8 @@ class BatchLane final : public Lane, BatchLinkOwner {
     links_[order.id] = link;
     senders_.try_emplace(order.target_leader, *target_, order.target_leader, static_cast<BatchLinkOwner&>(*this));
     fetchers_.try_emplace(order.source_leader, for_fetchers_, order.source_leader).first->second.add(link);
-    for_fetchers_.fetch_bytes = std::clamp(budget_.limit() / 2 / fetchers_.size(), least_fetch_bytes, most_fetch_bytes);
+    const std::size_t share = std::max(budget_.limit() / 2 / fetchers_.size(), least_fetch_bytes);
+    for_fetchers_.fetch_bytes = std::min(share, for_fetchers_.tuning.max_bytes);
   }
 
   void stop(LinkId id) override {

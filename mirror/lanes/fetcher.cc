@@ -4,6 +4,7 @@
 
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
+#include "common/properties/values.h"
 #include "mirror/lanes/refusals.h"
 
 namespace twinlog::mirror {
@@ -11,13 +12,27 @@ namespace {
 
 using protocol::ErrorCode;
 
-constexpr Duration long_poll{500};
 // A link that is held back cannot join a poll that is under way, so the poll must end soon.
 constexpr Duration short_poll{10};
 constexpr std::size_t least_partition_bytes = std::size_t{1} << 20;
 constexpr std::size_t parcel_overhead = sizeof(Parcel) + 64;
 
+std::optional<std::int32_t> number_of(const client::SiteSettings& site, const std::string& key) {
+  const auto found = site.properties.find(key);
+  const auto number = found == site.properties.end() ? std::nullopt : properties::parse_integer(found->second);
+  if (!number) return std::nullopt;
+  return static_cast<std::int32_t>(std::clamp<std::int64_t>(*number, 1, std::numeric_limits<std::int32_t>::max()));
+}
+
 }  // namespace
+
+FetchTuning FetchTuning::of(const client::SiteSettings& consumer) {
+  FetchTuning tuning{.partition_bytes = number_of(consumer, "max.partition.fetch.bytes")};
+  if (const auto bytes = number_of(consumer, "fetch.min.bytes")) tuning.min_bytes = *bytes;
+  if (const auto wait_ms = number_of(consumer, "fetch.max.wait.ms")) tuning.max_wait = Duration{*wait_ms};
+  if (const auto bytes = number_of(consumer, "fetch.max.bytes")) tuning.max_bytes = static_cast<std::size_t>(*bytes);
+  return tuning;
+}
 
 Fetcher::Fetcher(const Shared& shared, BrokerId broker) : shared_(&shared), broker_(broker) { io::spawn(run()); }
 
@@ -71,17 +86,16 @@ Task<> Fetcher::fetch() {
 }
 
 protocol::FetchRequest Fetcher::make_request(client::CallOptions& options) {
-  protocol::FetchRequest request{.min_bytes = 1,
+  protocol::FetchRequest request{.min_bytes = shared_->tuning.min_bytes,
                                  .max_bytes = static_cast<std::int32_t>(shared_->fetch_bytes),
                                  .isolation_level = shared_->isolation};
-  const auto partition_bytes =
-      static_cast<std::int32_t>(std::max(least_partition_bytes, shared_->fetch_bytes / turns_.size()));
-  options.broker_wait = long_poll;
+  const auto partition_bytes = shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(std::max(least_partition_bytes, shared_->fetch_bytes / turns_.size())));
+  options.broker_wait = shared_->tuning.max_wait;
   topic_names_.clear();
   for (const BatchLinkPointer& link : turns_) {
     link->in_fetch = has_room(*link);
     if (!link->in_fetch) {
-      options.broker_wait = short_poll;
+      options.broker_wait = std::min(options.broker_wait, short_poll);
       continue;
     }
     const LinkOrder& order = link->order;

@@ -9,6 +9,16 @@
 
 namespace twinlog::mirror {
 
+// The consumer keys that shape a fetch. The memory budget may lower the sizes.
+struct FetchTuning {
+  std::int32_t min_bytes = 1;
+  Duration max_wait{500};
+  std::size_t max_bytes = std::size_t{8} << 20;
+  std::optional<std::int32_t> partition_bytes;  // By default an equal share, and at least 1 MiB.
+
+  static FetchTuning of(const client::SiteSettings& consumer);
+};
+
 // Fetches for all links that one source broker leads, one request at a time on a connection of its own.
 class Fetcher {
  public:
@@ -17,6 +27,7 @@ class Fetcher {
     BatchLinkOwner* owner = nullptr;
     MemoryBudget* budget = nullptr;
     protocol::IsolationLevel isolation{};
+    FetchTuning tuning;
     std::size_t fetch_bytes = 0;  // Falls as brokers are added, so that idle polls cannot hold the whole budget.
   };
 
