@@ -4,8 +4,10 @@ import socket
 
 import pytest
 
+from harness import wire
 from harness.batches import Record, now_ms, numbered
 from harness.mirror import Flow
+from harness.proxy import Proxy
 
 TRANSFORMS = "org.apache.kafka.connect.transforms"
 
@@ -103,3 +105,14 @@ def test_a_pattern_with_no_topic_is_named_and_an_unneeded_site_is_left_alone(flo
         third.setblocking(False)
         with pytest.raises(BlockingIOError):
             third.accept()
+
+
+def test_the_consumers_fetch_keys_reach_the_source(flow, lane, stack):
+    topic, proxy = flow.topic(), stack.enter_context(Proxy(flow.source))
+    flow.source.append(topic, numbered(5))
+    wanted = {"fetch.max.wait.ms": 123, "fetch.min.bytes": 7, "fetch.max.bytes": 3_000_001}
+    keys = {f"A.consumer.{key}": value for key, value in wanted.items()}
+    flow.start(keys | {"A->B.lane": lane, "A.bootstrap.servers": proxy.bootstrap})
+    flow.assert_copied(topic)
+    in_wire_order = wire.encode("i32 i32 i32", *wanted.values())
+    assert any(request.api == wire.FETCH and in_wire_order in request.rest for request in proxy.requests)
