@@ -137,7 +137,7 @@ Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
   bool cause_lasts = false;  // A failed login says more than a broker that is down.
   for (std::size_t tried = 0; tried < addresses.size(); ++tried) {
     try {
-      const Address address = addresses[next_address_++ % addresses.size()];
+      const Address& address = addresses[next_address_++ % addresses.size()];
       auto connection = co_await Connection::open(settings_, address);
       log::resolved(subject, fmt::format("site {} answers again", alias()));
       co_return connection;

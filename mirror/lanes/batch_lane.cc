@@ -13,8 +13,8 @@ constexpr std::size_t least_fetch_bytes = std::size_t{256} << 10;
 
 class BatchLane final : public Lane, BatchLinkOwner {
  public:
-  BatchLane(const FlowSettings& flow, client::Cluster& source, client::Cluster& target, std::size_t memory_budget,
-            LaneListener& listener)
+  BatchLane(const FlowSettings& flow, client::Cluster& source, client::Cluster& target,
+            std::size_t memory_budget, LaneListener& listener)
       : flow_(&flow),
         target_(&target),
         listener_(&listener),
@@ -22,7 +22,8 @@ class BatchLane final : public Lane, BatchLinkOwner {
         codecs_{.wanted = flow.codec},
         for_fetchers_{&source, this, &budget_,
                       flow.read_committed ? protocol::IsolationLevel::read_committed
-                                          : protocol::IsolationLevel::read_uncommitted, FetchTuning::of(flow.source)} {}
+                                          : protocol::IsolationLevel::read_uncommitted,
+                      FetchTuning::of(flow.source)} {}
 
   void start(LinkOrder order) override {
     const auto link = std::make_shared<BatchLink>(
@@ -31,7 +32,8 @@ class BatchLane final : public Lane, BatchLinkOwner {
                   .window = SendWindow{order.producer},
                   .fetch_offset = order.from});
     links_[order.id] = link;
-    senders_.try_emplace(order.target_leader, *target_, order.target_leader, static_cast<BatchLinkOwner&>(*this));
+    senders_.try_emplace(order.target_leader, *target_, order.target_leader,
+                         static_cast<BatchLinkOwner&>(*this));
     fetchers_.try_emplace(order.source_leader, for_fetchers_, order.source_leader).first->second.add(link);
     const std::size_t share = std::max(budget_.limit() / 2 / fetchers_.size(), least_fetch_bytes);
     for_fetchers_.fetch_bytes = std::min(share, for_fetchers_.tuning.max_bytes);
@@ -71,8 +73,9 @@ class BatchLane final : public Lane, BatchLinkOwner {
 
   void codec_refused(records::Codec codec) override {
     if (codec == records::Codec::none || !codecs_.refused.insert(codec).second) return;
-    log::warning("{}: the target refuses the codec {}, so such batches are re-encoded with {}; no record is changed",
-                 flow_->name(), name(codec), name(codecs_.for_batch(codec)));
+    log::warning(
+        "{}: the target refuses the codec {}, so such batches are re-encoded with {}; no record is changed",
+        flow_->name(), name(codec), name(codecs_.for_batch(codec)));
   }
 
   const FlowSettings* flow_;
@@ -88,8 +91,9 @@ class BatchLane final : public Lane, BatchLinkOwner {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_batch_lane(const FlowSettings& flow, client::Cluster& source, client::Cluster& target,
-                                      std::size_t memory_budget, LaneListener& listener) {
+std::unique_ptr<Lane> make_batch_lane(const FlowSettings& flow, client::Cluster& source,
+                                      client::Cluster& target, std::size_t memory_budget,
+                                      LaneListener& listener) {
   return std::make_unique<BatchLane>(flow, source, target, memory_budget, listener);
 }
 

@@ -10,7 +10,8 @@ namespace twinlog::mirror {
 
 // The lane that forwards record batches without unpacking them. It runs on the current loop.
 // REQUIRES: the arguments outlive the lane, and the lane outlives the loop's tasks.
-std::unique_ptr<Lane> make_batch_lane(const FlowSettings& flow, client::Cluster& source, client::Cluster& target,
-                                      std::size_t memory_budget, LaneListener& listener);
+std::unique_ptr<Lane> make_batch_lane(const FlowSettings& flow, client::Cluster& source,
+                                      client::Cluster& target, std::size_t memory_budget,
+                                      LaneListener& listener);
 
 }  // namespace twinlog::mirror

@@ -19,9 +19,11 @@ constexpr std::size_t parcel_overhead = sizeof(Parcel) + 64;
 
 std::optional<std::int32_t> number_of(const client::SiteSettings& site, const std::string& key) {
   const auto found = site.properties.find(key);
-  const auto number = found == site.properties.end() ? std::nullopt : properties::parse_integer(found->second);
+  const auto number =
+      found == site.properties.end() ? std::nullopt : properties::parse_integer(found->second);
   if (!number) return std::nullopt;
-  return static_cast<std::int32_t>(std::clamp<std::int64_t>(*number, 1, std::numeric_limits<std::int32_t>::max()));
+  return static_cast<std::int32_t>(
+      std::clamp<std::int64_t>(*number, 1, std::numeric_limits<std::int32_t>::max()));
 }
 
 }  // namespace
@@ -30,11 +32,14 @@ FetchTuning FetchTuning::of(const client::SiteSettings& consumer) {
   FetchTuning tuning{.partition_bytes = number_of(consumer, "max.partition.fetch.bytes")};
   if (const auto bytes = number_of(consumer, "fetch.min.bytes")) tuning.min_bytes = *bytes;
   if (const auto wait_ms = number_of(consumer, "fetch.max.wait.ms")) tuning.max_wait = Duration{*wait_ms};
-  if (const auto bytes = number_of(consumer, "fetch.max.bytes")) tuning.max_bytes = static_cast<std::size_t>(*bytes);
+  if (const auto bytes = number_of(consumer, "fetch.max.bytes"))
+    tuning.max_bytes = static_cast<std::size_t>(*bytes);
   return tuning;
 }
 
-Fetcher::Fetcher(const Shared& shared, BrokerId broker) : shared_(&shared), broker_(broker) { io::spawn(run()); }
+Fetcher::Fetcher(const Shared& shared, BrokerId broker) : shared_(&shared), broker_(broker) {
+  io::spawn(run());
+}
 
 Fetcher::~Fetcher() {
   if (connection_) connection_->close();
@@ -89,7 +94,8 @@ protocol::FetchRequest Fetcher::make_request(client::CallOptions& options) {
   protocol::FetchRequest request{.min_bytes = shared_->tuning.min_bytes,
                                  .max_bytes = static_cast<std::int32_t>(shared_->fetch_bytes),
                                  .isolation_level = shared_->isolation};
-  const auto partition_bytes = shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(std::max(least_partition_bytes, shared_->fetch_bytes / turns_.size())));
+  const auto partition_bytes = shared_->tuning.partition_bytes.value_or(
+      static_cast<std::int32_t>(std::max(least_partition_bytes, shared_->fetch_bytes / turns_.size())));
   options.broker_wait = shared_->tuning.max_wait;
   topic_names_.clear();
   for (const BatchLinkPointer& link : turns_) {
@@ -118,13 +124,14 @@ void Fetcher::take(const protocol::FetchResponse& response) {
   for (const auto& topic : response.responses) {
     for (const auto& partition : topic.partitions) {
       if (partition.error_code == ErrorCode::none && partition.records.bytes.empty()) continue;
-      const auto found =
-          by_name_.find({topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic, partition.partition_index});
+      const auto found = by_name_.find(
+          {topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic, partition.partition_index});
       if (found == by_name_.end() || !std::exchange((*found->second)->in_fetch, false)) continue;
 
       const BatchLinkPointer& link = *found->second;
       Forwarded forwarded = forward(partition, link->fetch_offset, link->rules);
-      if (partition.error_code != ErrorCode::none) forwarded.stop = stop_for_read(partition.error_code, link->fetch_offset);
+      if (partition.error_code != ErrorCode::none)
+        forwarded.stop = stop_for_read(partition.error_code, link->fetch_offset);
       if (forwarded.next > link->fetch_offset) turns_.splice(turns_.end(), turns_, found->second);
       std::size_t packed = 0;
       for (const Parcel& parcel : forwarded.parcels) packed += parcel.batch.header().size + parcel_overhead;

@@ -28,7 +28,8 @@ class Fetcher {
     MemoryBudget* budget = nullptr;
     protocol::IsolationLevel isolation{};
     FetchTuning tuning;
-    std::size_t fetch_bytes = 0;  // Falls as brokers are added, so that idle polls cannot hold the whole budget.
+    std::size_t fetch_bytes =
+        0;  // Falls as brokers are added, so that idle polls cannot hold the whole budget.
   };
 
   // REQUIRES: `shared` and this outlive the current loop's tasks.

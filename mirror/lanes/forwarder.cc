@@ -41,7 +41,8 @@ Codec CodecChoice::for_batch(Codec own) const {
   return Codec::none;
 }
 
-Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from, const ForwardRules& rules) {
+Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
+                  const ForwardRules& rules) {
   Forwarded result{.next = from};
   client::CommittedFilter committed{fetched};
   records::BatchSplitter splitter{fetched.records.bytes};
@@ -53,7 +54,8 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
       const SourceOffset end{header.end_offset().value};
       if (committed.delivers(*batch) && end > result.next) {
         if (can_go_unopened(header, result.next, rules)) {
-          result.parcels.push_back({std::move(*batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
+          result.parcels.push_back(
+              {std::move(*batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
         } else if (auto parcel = re_encode(*batch, result.next, rules)) {
           result.parcels.push_back(std::move(*parcel));
         }
@@ -64,11 +66,12 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
       result.stop = {StopCause::old_format, "the source holds messages from before Kafka 0.11", result.next};
     }
   } catch (const Malformed& damage) {
-    result.stop = {StopCause::blocked,
-                   fmt::format("CORRUPT_MESSAGE: the source's batch is damaged ({}); mend the source's log, or move "
-                               "the link past it with `twinlog reset`",
-                               damage.what()),
-                   result.next};
+    result.stop = {
+        StopCause::blocked,
+        fmt::format("CORRUPT_MESSAGE: the source's batch is damaged ({}); mend the source's log, or move "
+                    "the link past it with `twinlog reset`",
+                    damage.what()),
+        result.next};
   }
   return result;
 }

@@ -32,6 +32,7 @@ struct Forwarded {
 
 // Turns one partition's part of a fetch from `from` into parcels. A batch is left unopened, as a slice
 // of the fetch, unless it has gaps, starts early, or needs other records, times or another codec.
-Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from, const ForwardRules& rules);
+Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
+                  const ForwardRules& rules);
 
 }  // namespace twinlog::mirror

@@ -26,13 +26,13 @@ struct LinkOrder {
 };
 
 enum class StopCause : std::uint8_t {
-  requested,     // By stop().
-  transient,     // A leader moved, a connection broke, an offset is out of range.
-  blocked,       // Lasts until the operator acts: missing rights, a damaged source batch.
-  refused,       // The target refuses the record at `offset`. All before it was reported as copied.
-  out_of_order,  // The target expects another sequence, or has seen a higher epoch.
+  requested,       // By stop().
+  transient,       // A leader moved, a connection broke, an offset is out of range.
+  blocked,         // Lasts until the operator acts: missing rights, a damaged source batch.
+  refused,         // The target refuses the record at `offset`. All before it was reported as copied.
+  out_of_order,    // The target expects another sequence, or has seen a higher epoch.
   no_idempotence,  // The target refuses batches that carry a producer id.
-  old_format,    // The source holds messages from before Kafka 0.11, which only the record lane reads.
+  old_format,      // The source holds messages from before Kafka 0.11, which only the record lane reads.
 };
 
 struct LinkStop {

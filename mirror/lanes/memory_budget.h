@@ -21,7 +21,9 @@ class MemoryBudget {
               shared->freed.notify();
             }};
   }
-  [[nodiscard]] bool has_room(std::size_t bytes) const { return shared_->used == 0 || shared_->used + bytes <= limit_; }
+  [[nodiscard]] bool has_room(std::size_t bytes) const {
+    return shared_->used == 0 || shared_->used + bytes <= limit_;
+  }
   [[nodiscard]] std::size_t limit() const { return limit_; }
   Task<> until_freed() { return shared_->freed.wait(); }
 

@@ -14,7 +14,8 @@ std::string_view cure_for_write(ErrorCode code) {
     case ErrorCode::invalid_timestamp:
       return "; raise message.timestamp.after.max.ms or message.timestamp.before.max.ms on the target topic";
     case ErrorCode::invalid_record:
-    case ErrorCode::corrupt_message: return "; if it has no key, the target topic's cleanup.policy must not be compact";
+    case ErrorCode::corrupt_message:
+      return "; if it has no key, the target topic's cleanup.policy must not be compact";
     case ErrorCode::topic_authorization_failed: return "; grant WRITE on the target topic";
     case ErrorCode::not_enough_replicas:
     case ErrorCode::not_enough_replicas_after_append:
@@ -62,18 +63,21 @@ bool wrote_nothing(ErrorCode code) {
 }
 
 LinkStop stop_for_write(ErrorCode code, const std::optional<std::string>& message, SourceOffset offset) {
-  return {.cause = cause_of_write(code),
-          .reason = fmt::format("the target answers {}{}", client::explain(code, message), cure_for_write(code)),
-          .offset = offset,
-          // Another sequence means that more has landed than we know.
-          .settled = wrote_nothing(code) && !blames_sequence(code)};
+  return {
+      .cause = cause_of_write(code),
+      .reason = fmt::format("the target answers {}{}", client::explain(code, message), cure_for_write(code)),
+      .offset = offset,
+      // Another sequence means that more has landed than we know.
+      .settled = wrote_nothing(code) && !blames_sequence(code)};
 }
 
 LinkStop stop_for_read(ErrorCode code, SourceOffset offset) {
-  const bool passes = code == ErrorCode::offset_out_of_range || (retriable(code) && code != ErrorCode::corrupt_message);
-  const std::string_view cure = code == ErrorCode::topic_authorization_failed ? "; grant READ on the source topic" : "";
-  return {passes ? StopCause::transient : StopCause::blocked, fmt::format("the source answers {}{}", name(code), cure),
-          offset};
+  const bool passes =
+      code == ErrorCode::offset_out_of_range || (retriable(code) && code != ErrorCode::corrupt_message);
+  const std::string_view cure =
+      code == ErrorCode::topic_authorization_failed ? "; grant READ on the source topic" : "";
+  return {passes ? StopCause::transient : StopCause::blocked,
+          fmt::format("the source answers {}{}", name(code), cure), offset};
 }
 
 LinkStop stop_for_failure(const std::exception& failure) {

@@ -17,7 +17,8 @@ bool blames_size(protocol::ErrorCode code);
 bool wrote_nothing(protocol::ErrorCode code);
 
 // `offset` is the first record of the batch that was refused.
-LinkStop stop_for_write(protocol::ErrorCode code, const std::optional<std::string>& message, SourceOffset offset);
+LinkStop stop_for_write(protocol::ErrorCode code, const std::optional<std::string>& message,
+                        SourceOffset offset);
 LinkStop stop_for_read(protocol::ErrorCode code, SourceOffset offset);
 LinkStop stop_for_failure(const std::exception& failure);
 

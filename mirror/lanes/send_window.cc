@@ -26,7 +26,8 @@ std::optional<LinkStop> SendWindow::ended() const {
 }
 
 bool SendWindow::must_go_alone(const Parcel& parcel, Instant now) const {
-  const bool broker_holds_sequence = next_.id.known() && last_accepted_ && now - *last_accepted_ < trusted_silence;
+  const bool broker_holds_sequence =
+      next_.id.known() && last_accepted_ && now - *last_accepted_ < trusted_silence;
   const bool may_be_too_large = smallest_too_large_ && parcel.batch.header().size > largest_accepted_;
   return !broker_holds_sequence || parcel.suspect || may_be_too_large;
 }

@@ -65,7 +65,8 @@ void Sender::send_one_request() {
   std::vector<BatchLinkPointer> links;
   links.reserve(chosen.size());
   for (auto& [name, choice] : chosen) {
-    client::entry_for(request.topic_data, name.topic).partition_data.push_back({name.partition, {choice.second}});
+    client::entry_for(request.topic_data, name.topic)
+        .partition_data.push_back({name.partition, {choice.second}});
     links.push_back(std::move(choice.first));
   }
   in_flight_.push_back({connection_->send(request), std::move(links)});
@@ -103,7 +104,8 @@ Task<> Sender::connect() {
 
 Task<> Sender::receive_oldest() {
   protocol::ProduceResponse response;
-  LinkStop no_answer{.cause = StopCause::transient, .reason = "the target left a partition out of its answer"};
+  LinkStop no_answer{.cause = StopCause::transient,
+                     .reason = "the target left a partition out of its answer"};
   try {
     response = co_await connection_->receive(in_flight_.front().ticket);
   } catch (const Error& failure) {
@@ -118,7 +120,8 @@ Task<> Sender::receive_oldest() {
     for (const auto& answer : topic.partition_responses) {
       const TopicPartition name{topic.name, answer.index};
       const auto link = std::ranges::lower_bound(links, name, {}, target_of);
-      if (link != links.end() && target_of(*link) == name) answers[static_cast<std::size_t>(link - links.begin())] = &answer;
+      if (link != links.end() && target_of(*link) == name)
+        answers[static_cast<std::size_t>(link - links.begin())] = &answer;
     }
   }
   for (std::size_t index = 0; index < links.size(); ++index) {
@@ -138,10 +141,12 @@ void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Parti
     }
     return;
   }
-  if (answer.error_code == ErrorCode::unsupported_compression_type) owner_->codec_refused(link.window.oldest_codec());
-  const bool names_record = !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
-  link.window.refused(answer.error_code,
-                      names_record ? answer.record_errors.front().batch_index_error_message : answer.error_message);
+  if (answer.error_code == ErrorCode::unsupported_compression_type)
+    owner_->codec_refused(link.window.oldest_codec());
+  const bool names_record =
+      !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
+  link.window.refused(answer.error_code, names_record ? answer.record_errors.front().batch_index_error_message
+                                                      : answer.error_message);
 }
 
 }  // namespace twinlog::mirror

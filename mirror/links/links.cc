@@ -71,7 +71,8 @@ Task<> Links::stop_all(Instant deadline) {
   stopping_ = true;
   for (Link& link : links_) restart(link);
   const auto is_copying = [](const Link& link) { return link.phase == Phase::copying; };
-  while (std::ranges::any_of(links_, is_copying) && steady_now() < deadline) co_await changed_.wait_until(deadline);
+  while (std::ranges::any_of(links_, is_copying) && steady_now() < deadline)
+    co_await changed_.wait_until(deadline);
 }
 
 Task<> Links::start_due_links() {
@@ -88,8 +89,9 @@ Task<> Links::start_due_links() {
       }
       link.phase = Phase::starting;
       link.outdated = false;
-      starts.push_back({link.id, *link.topic, link.source.partition, idempotent_ && link.lane == LaneKind::batch,
-                        link.needs_new_epoch, link.target_lost_from});
+      starts.push_back({link.id, *link.topic, link.source.partition,
+                        idempotent_ && link.lane == LaneKind::batch, link.needs_new_epoch,
+                        link.target_lost_from});
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
@@ -167,14 +169,15 @@ bool Links::adapt(Link& link, const LinkStop& stop) {
     link.lane = LaneKind::record;
     return true;
   }
-  if (stop.cause == StopCause::no_idempotence && flow_->state().ledger(link.source)->progress.producer.id.known()) {
+  if (stop.cause == StopCause::no_idempotence &&
+      flow_->state().ledger(link.source)->progress.producer.id.known()) {
     report_no_idempotence(flow_->settings, stop.reason);
     idempotent_ = false;
     return true;
   }
   if (stop.cause == StopCause::refused && flow_->settings.skips_refused_records && !link.target_lost_from) {
-    log::warning("{}: skipped the record at offset {}, as errors.tolerance=all allows ({} so far): {}", name_of(link),
-                 stop.offset.value, ++skipped_, stop.reason);
+    log::warning("{}: skipped the record at offset {}, as errors.tolerance=all allows ({} so far): {}",
+                 name_of(link), stop.offset.value, ++skipped_, stop.reason);
     passed(link.id, stop.offset + 1);
     link.needs_new_epoch = true;
     return true;
@@ -200,7 +203,9 @@ void Links::wait_after(Link& link, const LinkStop& stop) {
 }
 
 bool Links::have_started() const {
-  const auto was_tried = [](const Link& link) { return !link.topic || link.trusted || link.retry.is_failing(); };
+  const auto was_tried = [](const Link& link) {
+    return !link.topic || link.trusted || link.retry.is_failing();
+  };
   return has_topics_ && std::ranges::all_of(links_, was_tried);
 }
 
@@ -226,7 +231,8 @@ Task<> Links::trim_maps() {
     candidates[link.id] = targets.back();
   }
   const Instant asked = steady_now();
-  const client::ListedOffsets starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
+  const client::ListedOffsets starts =
+      co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
   for (const auto& [id, target] : candidates) {
     const Link& link = at(id);
     const Offset start = starts.at(target).offset;

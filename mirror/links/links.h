@@ -65,7 +65,9 @@ class Links : LaneListener {
   void wait_after(Link& link, const LinkStop& stop);
   Link& at(LinkId id) { return links_[static_cast<std::size_t>(id.value)]; }
   Lane& lane_of(const Link& link);
-  [[nodiscard]] std::string name_of(const Link& link) const { return link_name(flow_->settings, link.source); }
+  [[nodiscard]] std::string name_of(const Link& link) const {
+    return link_name(flow_->settings, link.source);
+  }
 
   FlowContext* flow_;
   LaneMaker make_lane_;

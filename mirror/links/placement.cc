@@ -44,7 +44,8 @@ class Placer {
 
   [[nodiscard]] bool has_new_reset() const {
     const Reset* reset = stored_.reset;
-    return reset != nullptr && reset->source_cluster == survey_.source_cluster && !differ(reset->source_topic_id, survey_.source_topic_id);
+    return reset != nullptr && reset->source_cluster == survey_.source_cluster &&
+           !differ(reset->source_topic_id, survey_.source_topic_id);
   }
 
   void start_afresh() {
@@ -59,13 +60,15 @@ class Placer {
     if (progress().source_cluster != survey_.source_cluster) {
       if (!has_new_reset()) {
         placed_.stall = fmt::format(
-            "the source's cluster id is {}, and was {} when this link last ran; check bootstrap.servers, or accept "
+            "the source's cluster id is {}, and was {} when this link last ran; check bootstrap.servers, or "
+            "accept "
             "the new cluster with `twinlog reset`",
             survey_.source_cluster, progress().source_cluster);
       }
       start_afresh();
     } else if (progress().target_topic != survey_.target_topic) {
-      warn(fmt::format("it was copied to {} before, and starts again for the new name", progress().target_topic));
+      warn(fmt::format("it was copied to {} before, and starts again for the new name",
+                       progress().target_topic));
       start_afresh();
       placed_.unguided = true;
     } else if (differ(progress().target_topic_id, survey_.target_topic_id)) {
@@ -78,11 +81,12 @@ class Placer {
   }
 
   void check_target_end() {
-    const TargetOffset end = std::min(survey_.target_end, survey_.target_lost_from.value_or(survey_.target_end));
+    const TargetOffset end =
+        std::min(survey_.target_end, survey_.target_lost_from.value_or(survey_.target_end));
     if (!has_history_ || end >= progress().target) return;
     const SourceOffset again = ledger().map.to_source(end).value_or(progress().source);
-    warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}", end.value,
-                     progress().target.value - 1, again.value));
+    warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",
+                     end.value, progress().target.value - 1, again.value));
     ledger().rewind(again, end);
     progress().settled = false;
     placed_.jumped = true;
@@ -93,7 +97,8 @@ class Placer {
     if (!has_new_reset()) return;
     jump_to(stored_.reset->to, {});
     progress().applied_reset = stored_.reset->order;
-    placed_.notice = fmt::format("goes on from offset {}, as `twinlog reset` ordered", progress().source.value);
+    placed_.notice =
+        fmt::format("goes on from offset {}, as `twinlog reset` ordered", progress().source.value);
   }
 
   void adopt(const Mm2Position& position) {
@@ -110,9 +115,10 @@ class Placer {
     jump_to(*position.next, stored_.syncs);
     placed_.notice = fmt::format("goes on from offset {}, its position in mm2-offsets", position.next->value);
     if (nothing_was_copied && *position.next > survey_.source_start) {
-      warn(fmt::format("mm2-offsets says to go on from {}, but the target partition is empty; to copy the records "
-                       "before that too, run `twinlog reset --to-earliest`",
-                       position.next->value));
+      warn(fmt::format(
+          "mm2-offsets says to go on from {}, but the target partition is empty; to copy the records "
+          "before that too, run `twinlog reset --to-earliest`",
+          position.next->value));
     }
   }
 
@@ -123,8 +129,8 @@ class Placer {
     if (next > known.source && survey_.target_end > known.target) {
       ledger().map.append({known, true});
       for (const Run& sync : syncs) {
-        const bool inside = sync.source >= known.source && sync.target >= known.target && sync.source < next &&
-                            sync.target < survey_.target_end;
+        const bool inside = sync.source >= known.source && sync.target >= known.target &&
+                            sync.source < next && sync.target < survey_.target_end;
         if (inside) ledger().map.append({sync, true});
       }
     }
@@ -135,7 +141,8 @@ class Placer {
 
   void start_by_policy() {
     if (start_at_ == StartAt::none) {
-      placed_.stall = "it has no stored position and auto.offset.reset is none; choose one with `twinlog reset`";
+      placed_.stall =
+          "it has no stored position and auto.offset.reset is none; choose one with `twinlog reset`";
     } else if (start_at_ == StartAt::latest) {
       jump_to(survey_.source_end, {});
     }
@@ -144,8 +151,9 @@ class Placer {
   void check_source_range() {
     if (progress().source > survey_.source_end) {
       // The logs may have parted anywhere before the end, so nothing earlier can be trusted either.
-      warn(fmt::format("the source now ends at {}, before the {} that was copied; it is copied again from its start",
-                       survey_.source_end.value, progress().source.value));
+      warn(fmt::format(
+          "the source now ends at {}, before the {} that was copied; it is copied again from its start",
+          survey_.source_end.value, progress().source.value));
       start_afresh();
     } else if (progress().source < survey_.source_start) {
       warn(fmt::format("offsets {}-{} are lost: the source deleted them before they were copied",
@@ -180,7 +188,8 @@ Placement place(const Stored& stored, const Survey& survey, StartAt start_at) {
 
 void add_sync(std::vector<Run>& syncs, SourceOffset upstream, TargetOffset downstream) {
   // A lower offset means a rewind or a new topic, which voids the syncs that it passes.
-  while (!syncs.empty() && (syncs.back().source >= upstream || syncs.back().target >= downstream)) syncs.pop_back();
+  while (!syncs.empty() && (syncs.back().source >= upstream || syncs.back().target >= downstream))
+    syncs.pop_back();
   if (syncs.size() >= most_syncs) {
     std::size_t index = 0;
     std::erase_if(syncs, [&index](const Run&) { return index++ % 2 == 1 && index <= most_syncs / 2; });

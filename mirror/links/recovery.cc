@@ -13,7 +13,8 @@ namespace {
 using protocol::IsolationLevel;
 
 Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, SourceOffset from) {
-  const auto isolation = flow.settings.read_committed ? IsolationLevel::read_committed : IsolationLevel::read_uncommitted;
+  const auto isolation =
+      flow.settings.read_committed ? IsolationLevel::read_committed : IsolationLevel::read_uncommitted;
   const auto fetched = co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation);
   const ForwardRules rules{flow.settings.topics.editor(link.source.topic), {}, link.target_stamps_time};
   co_return forward(fetched, from, rules);
@@ -26,9 +27,10 @@ struct TargetBatches {
 
 // Reads past open transactions, since another writer's must not hide our batches. Transactional
 // batches may then be aborted ones, which prove nothing.
-Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetOffset from, bool with_transactional) {
-  const auto fetched =
-      co_await client::fetch_once(flow.target_admin, link.target, on_wire(from), IsolationLevel::read_uncommitted);
+Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetOffset from,
+                                bool with_transactional) {
+  const auto fetched = co_await client::fetch_once(flow.target_admin, link.target, on_wire(from),
+                                                   IsolationLevel::read_uncommitted);
   TargetBatches read{.next = from};
   client::CommittedFilter filter{fetched};
   records::BatchSplitter splitter{fetched.records.bytes};
@@ -40,7 +42,8 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
   co_return read;
 }
 
-Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey, const records::Batch& batch) {
+Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+                        const records::Batch& batch) {
   records::RecordReader copies{batch};
   const records::Record& copy = *copies.next();
   const bool stamped = batch.header().log_append_time;
@@ -83,7 +86,8 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Sur
 
 Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey) {
   // The last offset may be a transaction's marker.
-  const std::array<TargetOffset, 2> probes{survey.target_start, std::max(survey.target_start, survey.target_end - 2)};
+  const std::array<TargetOffset, 2> probes{survey.target_start,
+                                           std::max(survey.target_start, survey.target_end - 2)};
   for (const TargetOffset from : probes) {
     const TargetBatches read = co_await read_target(flow, link, from, true);
     if (read.batches.empty()) continue;
@@ -96,7 +100,8 @@ Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const S
 Task<std::map<TopicPartition, std::vector<Run>>> read_offset_syncs(FlowContext& flow) {
   std::map<TopicPartition, std::vector<Run>> syncs;
   const std::function<void(const records::Record&)> visit = [&syncs](const records::Record& record) {
-    if (const auto sync = mm2::read_offset_sync(record)) add_sync(syncs[sync->partition], sync->upstream, sync->downstream);
+    if (const auto sync = mm2::read_offset_sync(record))
+      add_sync(syncs[sync->partition], sync->upstream, sync->downstream);
   };
   const TopicPartition partition = flow.offset_syncs_partition();
   try {

@@ -39,7 +39,9 @@ BrokerId leader_in(const SiteSurvey& survey, const TopicPartition& partition) {
   throw client::Refusal(ErrorCode::leader_not_available, to_string(partition));
 }
 
-bool is_denied(const client::Refusal& refusal) { return refusal.code() == ErrorCode::topic_authorization_failed; }
+bool is_denied(const client::Refusal& refusal) {
+  return refusal.code() == ErrorCode::topic_authorization_failed;
+}
 
 class Round {
  public:
@@ -56,10 +58,14 @@ class Round {
 
  private:
   static LinkEnds ends_of(const LinkStart& start) {
-    return {{start.topic.source, start.partition}, {start.topic.target, start.partition}, start.topic.target_stamps_time};
+    return {{start.topic.source, start.partition},
+            {start.topic.target, start.partition},
+            start.topic.target_stamps_time};
   }
 
-  Stored stored_for(const TopicPartition& source) { return mirror::stored_for(flow_.state(), flow_.mm2_positions, source); }
+  Stored stored_for(const TopicPartition& source) {
+    return mirror::stored_for(flow_.state(), flow_.mm2_positions, source);
+  }
 
   Task<> survey() {
     std::vector<TopicPartition> sources;
@@ -115,7 +121,8 @@ class Round {
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
     Placement placed = place(stored, survey, flow_.settings.start_at);
     if (!placed.stall.empty()) throw Error("{}", placed.stall);
-    if (placed.unguided && survey.target_end > survey.target_start) co_await check_occupied(link, survey, placed);
+    if (placed.unguided && survey.target_end > survey.target_start)
+      co_await check_occupied(link, survey, placed);
 
     Progress& progress = placed.ledger.progress;
     TailReport tail{.highest_epoch = progress.producer.epoch};
@@ -160,12 +167,15 @@ class Round {
       if (!is_denied(refusal)) throw;
     }
     if (is_a_copy) {
-      throw Error("{} already holds records of the source, and no position is stored, so copying from the start would "
-                  "repeat them; choose where to go on with `twinlog reset`",
-                  to_string(link.target));
+      throw Error(
+          "{} already holds records of the source, and no position is stored, so copying from the start "
+          "would "
+          "repeat them; choose where to go on with `twinlog reset`",
+          to_string(link.target));
     }
-    placed.warnings.push_back(fmt::format("it starts from the beginning, after the {} offsets that {} already holds",
-                                          survey.target_end - survey.target_start, to_string(link.target)));
+    placed.warnings.push_back(
+        fmt::format("it starts from the beginning, after the {} offsets that {} already holds",
+                    survey.target_end - survey.target_start, to_string(link.target)));
   }
 
   Task<TailReport> recover(const LinkEnds& link, const Survey& survey, Placement& placed) {
@@ -174,20 +184,22 @@ class Round {
     try {
       const TailReport tail = co_await recover_tail(flow_, link, survey, placed.ledger);
       if (tail.unmatched > 0) {
-        placed.warnings.push_back(fmt::format(
-            "{} records between target offsets {} and {} could not be matched with the source{}; it goes on from {}, "
-            "so they may be there twice",
-            tail.unmatched, progress.target.value, survey.target_end.value,
-            knows_its_batches ? "" : ", or are another writer's", progress.source.value));
+        placed.warnings.push_back(
+            fmt::format("{} records between target offsets {} and {} could not be matched with the source{}; "
+                        "it goes on from {}, "
+                        "so they may be there twice",
+                        tail.unmatched, progress.target.value, survey.target_end.value,
+                        knows_its_batches ? "" : ", or are another writer's", progress.source.value));
       }
       co_return tail;
     } catch (const client::Refusal& refusal) {
       if (!is_denied(refusal)) throw;
-      log::trouble(flow_.settings.name() + " recovery",
-                   fmt::format("{}: {}; without READ on the target's topics the copy is at-least-once: a crash can "
-                               "repeat records, and loses none",
-                               flow_.settings.name(), refusal.what()),
-                   "denied");
+      log::trouble(
+          flow_.settings.name() + " recovery",
+          fmt::format("{}: {}; without READ on the target's topics the copy is at-least-once: a crash can "
+                      "repeat records, and loses none",
+                      flow_.settings.name(), refusal.what()),
+          "denied");
       co_return TailReport{.sequence_holds = false, .highest_epoch = progress.producer.epoch};
     }
   }
@@ -200,7 +212,8 @@ class Round {
     if (connection->version_of(protocol::InitProducerIdRequest::api)) {
       const auto response = co_await connection->call(request);
       error = response.error_code;
-      if (error == ErrorCode::none) co_return records::ProducerStamp{response.producer_id, response.producer_epoch, Sequence{0}};
+      if (error == ErrorCode::none)
+        co_return records::ProducerStamp{response.producer_id, response.producer_epoch, Sequence{0}};
     }
     if (retriable(error)) throw client::Refusal(error, "asking the target for a producer id");
     report_no_idempotence(flow_.settings, name(error));
@@ -222,11 +235,13 @@ std::string link_name(const FlowSettings& flow, const TopicPartition& source) {
 }
 
 void report_no_idempotence(const FlowSettings& flow, std::string_view cause) {
-  log::trouble(flow.name() + " idempotence",
-               fmt::format("{}: the target refuses idempotent writes ({}), so each partition sends one batch at a time "
-                           "and the copy is at-least-once: a fault can repeat records, and loses none",
-                           flow.name(), cause),
-               "refused");
+  log::trouble(
+      flow.name() + " idempotence",
+      fmt::format(
+          "{}: the target refuses idempotent writes ({}), so each partition sends one batch at a time "
+          "and the copy is at-least-once: a fault can repeat records, and loses none",
+          flow.name(), cause),
+      "refused");
 }
 
 Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts) {

@@ -39,7 +39,8 @@ bool TailMatcher::match_unopened() {
                     copy.header().base_timestamp == original.header().base_timestamp &&
                     copy.payload() == original.payload();
   if (!same) return false;
-  for (const Run& run : source_.front().runs(TargetOffset{copy.header().base_offset.value})) ledger_->add(run);
+  for (const Run& run : source_.front().runs(TargetOffset{copy.header().base_offset.value}))
+    ledger_->add(run);
   matched_ += copy.header().record_count;
   target_.pop_front();
   source_.pop_front();

@@ -17,7 +17,8 @@ bool is_copy_of(const records::Record& copy, const records::Record& original, bo
 // the worst that can happen is a second copy. Does no I/O.
 class TailMatcher {
  public:
-  explicit TailMatcher(Ledger& ledger) : ledger_(&ledger), writer_(ledger.progress.producer), next_(writer_.sequence) {}
+  explicit TailMatcher(Ledger& ledger)
+      : ledger_(&ledger), writer_(ledger.progress.producer), next_(writer_.sequence) {}
 
   // The target's committed batches from the progress on, in order. Other writers' are passed over.
   void add_target(const records::Batch& batch);

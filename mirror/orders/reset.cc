@@ -47,7 +47,8 @@ Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& 
       throw Error("{} on {} runs from offset {} to {}, so it cannot go on from {}", to_string(source),
                   flow.settings.source_alias, start.value, end.value, to.value);
     }
-    resets.push_back({source, stored_position(flow, source),
+    resets.push_back({source,
+                      stored_position(flow, source),
                       {SourceOffset{to.value}, flow.source.id(), topics.at(source.topic).id}});
   }
   co_return resets;

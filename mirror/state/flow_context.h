@@ -20,7 +20,9 @@ struct FlowContext {
                       settings.topics.naming.source) {}
 
   State& state() { return store.state(); }
-  client::Cluster& offset_syncs_site() { return settings.offset_syncs_on_target ? target_admin : source_admin; }
+  client::Cluster& offset_syncs_site() {
+    return settings.offset_syncs_on_target ? target_admin : source_admin;
+  }
   [[nodiscard]] TopicPartition offset_syncs_partition() const {
     return {settings.topics.naming.offset_syncs_topic(settings.offset_syncs_on_target), 0};
   }

@@ -6,7 +6,8 @@ void Ledger::add(Run run) {
   map.append({run});
   progress.source = run.source_end();
   progress.target = run.target_end();
-  if (progress.producer.id.known()) progress.producer.sequence = advance(progress.producer.sequence, run.count);
+  if (progress.producer.id.known())
+    progress.producer.sequence = advance(progress.producer.sequence, run.count);
 }
 
 void Ledger::rewind(SourceOffset offset, TargetOffset target) {

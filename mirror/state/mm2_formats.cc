@@ -46,7 +46,8 @@ std::optional<Checkpoint> read_checkpoint(const records::Record& record) {
   Checkpoint read;
   std::int16_t stated_version = -1;
   if (split(record.key, read.group, read.partition.topic, read.partition.partition) &&
-      split(record.value, stated_version, read.upstream, read.downstream, read.metadata) && stated_version == version) {
+      split(record.value, stated_version, read.upstream, read.downstream, read.metadata) &&
+      stated_version == version) {
     return read;
   }
   return std::nullopt;
@@ -61,9 +62,10 @@ std::optional<OffsetSync> read_offset_sync(const records::Record& record) {
   return std::nullopt;
 }
 
-std::string position_key(std::string_view connector, std::string_view source_alias, const TopicPartition& source) {
-  return fmt::format(R"([{},{{"cluster":{},"partition":{},"topic":{}}}])", quoted(connector), quoted(source_alias),
-                     source.partition, quoted(source.topic));
+std::string position_key(std::string_view connector, std::string_view source_alias,
+                         const TopicPartition& source) {
+  return fmt::format(R"([{},{{"cluster":{},"partition":{},"topic":{}}}])", quoted(connector),
+                     quoted(source_alias), source.partition, quoted(source.topic));
 }
 
 std::string position_value(SourceOffset next) { return fmt::format(R"({{"offset":{}}})", next.value - 1); }

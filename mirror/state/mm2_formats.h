@@ -39,7 +39,8 @@ std::optional<Checkpoint> read_checkpoint(const records::Record& record);
 std::optional<OffsetSync> read_offset_sync(const records::Record& record);
 
 // A link's key in mm2-offsets. Connect compares keys as bytes, so order and spacing matter.
-std::string position_key(std::string_view connector, std::string_view source_alias, const TopicPartition& source);
+std::string position_key(std::string_view connector, std::string_view source_alias,
+                         const TopicPartition& source);
 // The value names the last record copied, and these the one after it.
 std::string position_value(SourceOffset next);
 // Nothing if the value names no record, which leaves the start to auto.offset.reset.

@@ -14,7 +14,8 @@ constexpr records::Header our_mark{"twinlog", "1"};
 
 }  // namespace
 
-Mm2Positions::Mm2Positions(client::Cluster& target, std::string topic, std::string connector, std::string source_alias)
+Mm2Positions::Mm2Positions(client::Cluster& target, std::string topic, std::string connector,
+                           std::string source_alias)
     : target_(&target),
       topic_(std::move(topic)),
       connector_(std::move(connector)),
@@ -36,7 +37,8 @@ Task<> Mm2Positions::read() {
 Task<> Mm2Positions::read_partition(std::int32_t partition) {
   const std::function<void(const records::Record&)> visit = [this](const records::Record& record) {
     if (!record.key) return;
-    const bool ours = std::ranges::find(record.headers, our_mark.key, &records::Header::key) != record.headers.end();
+    const bool ours =
+        std::ranges::find(record.headers, our_mark.key, &records::Header::key) != record.headers.end();
     by_key_[std::string{*record.key}] = {mm2::read_position_value(record.value), ours, record.offset};
   };
   const TopicPartition name{topic_, partition};

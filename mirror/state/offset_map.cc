@@ -45,8 +45,11 @@ std::vector<MapEntry> unpack_entries(std::string_view packed) {
   return entries;
 }
 
-OffsetMap::OffsetMap(std::int64_t first_chunk, const std::vector<std::string>& chunks, std::string_view open_chunk)
-    : first_chunk_(first_chunk), first_new_chunk_(first_chunk + std::ssize(chunks)), open_(unpack_entries(open_chunk)) {
+OffsetMap::OffsetMap(std::int64_t first_chunk, const std::vector<std::string>& chunks,
+                     std::string_view open_chunk)
+    : first_chunk_(first_chunk),
+      first_new_chunk_(first_chunk + std::ssize(chunks)),
+      open_(unpack_entries(open_chunk)) {
   for (const std::string& packed : chunks) {
     const std::vector<MapEntry> entries = unpack_entries(packed);
     if (entries.empty()) throw Malformed("an offset map has an empty chunk");
@@ -83,12 +86,14 @@ OffsetMap::Neighbours OffsetMap::find(IsBefore is_before) const {
   if (chunks_.empty() || is_before(open_.front().run)) return search(open_, std::nullopt);
   const auto next = std::ranges::partition_point(chunks_, is_before, &Chunk::first);
   if (next == chunks_.begin()) return {.after = next->first};
-  return search(unpack_entries(std::prev(next)->packed), next == chunks_.end() ? open_.front().run : next->first);
+  return search(unpack_entries(std::prev(next)->packed),
+                next == chunks_.end() ? open_.front().run : next->first);
 }
 
 std::optional<Translation> OffsetMap::to_target(SourceOffset offset) const {
   const auto [before, after] = find([&](const Run& run) { return run.source <= offset; });
-  if (before && offset < before->run.source_end()) return Translation{before->run.target + (offset - before->run.source)};
+  if (before && offset < before->run.source_end())
+    return Translation{before->run.target + (offset - before->run.source)};
   if (before && before->hole_after) return Translation{before->run.target_end(), false};
   if (after) return Translation{after->target};
   return std::nullopt;
@@ -128,7 +133,8 @@ void OffsetMap::reopen_last_chunk() {
 bool OffsetMap::trim(TargetOffset log_start) {
   if (chunks_.empty()) return false;
   // A chunk ends where the next one begins.
-  auto kept = std::ranges::partition_point(chunks_, [&](const Chunk& chunk) { return chunk.first.target <= log_start; });
+  auto kept = std::ranges::partition_point(
+      chunks_, [&](const Chunk& chunk) { return chunk.first.target <= log_start; });
   if (kept != chunks_.begin() && open_.front().run.target > log_start) --kept;
   const std::int64_t dropped = kept - chunks_.begin();
   chunks_.erase(chunks_.begin(), kept);

@@ -12,7 +12,14 @@ constexpr std::string_view topic_suffix = ".internal";
 constexpr std::int16_t format_version = 1;
 constexpr protocol::Format format{.version = format_version, .flexible = true};
 
-enum class Kind : std::int8_t { origin = 1, progress = 2, chunk = 3, our_commit = 4, our_configs = 5, reset = 6 };
+enum class Kind : std::int8_t {
+  origin = 1,
+  progress = 2,
+  chunk = 3,
+  our_commit = 4,
+  our_configs = 5,
+  reset = 6
+};
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.
 struct Key {
@@ -57,8 +64,10 @@ Key decode_key(const records::Record& record) {
   BinaryReader reader{record.key.value_or("")};
   const auto version = reader.big_endian<std::int16_t>();
   if (version != format_version) {
-    throw Error("the record at offset {} has format {}, and this Twinlog reads format {}; use the release that wrote it",
-                record.offset.value, version, format_version);
+    throw Error(
+        "the record at offset {} has format {}, and this Twinlog reads format {}; use the release that wrote "
+        "it",
+        record.offset.value, version, format_version);
   }
   return decode<Key>(reader.rest());
 }
@@ -100,7 +109,8 @@ void State::load(const records::Record& record) {
       break;
     case Kind::our_commit: set_or_erase(our_commits_, {key.group, key.partition}, record.value); break;
     case Kind::our_configs: {
-      const auto keys = record.value ? decode<std::vector<std::string>>(*record.value) : std::vector<std::string>{};
+      const auto keys =
+          record.value ? decode<std::vector<std::string>>(*record.value) : std::vector<std::string>{};
       our_configs_[key.partition.topic] = {keys.begin(), keys.end()};
       break;
     }
@@ -163,7 +173,8 @@ OurCommit State::our_commit(const GroupPartition& name) const {
 
 void State::set_our_commit(const GroupPartition& name, OurCommit commit) {
   if (std::exchange(our_commits_[name], commit) == commit) return;
-  changed_values_[encode_key({Kind::our_commit, name.partition, name.group})] = protocol::encode(commit, format);
+  changed_values_[encode_key({Kind::our_commit, name.partition, name.group})] =
+      protocol::encode(commit, format);
 }
 
 std::set<std::string> State::our_configs(const std::string& topic) const {
@@ -184,7 +195,8 @@ void State::write_link(const TopicPartition& source, Link& link, std::vector<cli
   for (std::int64_t number = map.take_first_new_chunk(); number < map.end_chunk(); ++number) {
     messages.push_back({chunk_key(number), map.chunk(number)});
   }
-  const StoredProgress stored{link.ledger.progress, map.first_chunk(), map.end_chunk(), Bytes{map.open_chunk()}};
+  const StoredProgress stored{link.ledger.progress, map.first_chunk(), map.end_chunk(),
+                              Bytes{map.open_chunk()}};
   messages.push_back({encode_key({Kind::progress, source}), protocol::encode(stored, format)});
   for (std::int64_t number = link.stored_first_chunk; number < link.stored_end_chunk; ++number) {
     if (number < map.first_chunk() || number >= map.end_chunk()) messages.push_back({chunk_key(number)});
@@ -196,7 +208,8 @@ void State::write_link(const TopicPartition& source, Link& link, std::vector<cli
 std::vector<client::Message> State::take_changes() {
   std::vector<client::Message> messages;
   for (auto& [key, value] : std::exchange(changed_values_, {})) messages.push_back({key, std::move(value)});
-  for (const TopicPartition& source : std::exchange(changed_links_, {})) write_link(source, links_[source], messages);
+  for (const TopicPartition& source : std::exchange(changed_links_, {}))
+    write_link(source, links_[source], messages);
   return messages;
 }
 

@@ -44,7 +44,8 @@ Task<> create_acls(client::Cluster& site, std::set<TopicAcl> acls) {
     }
     const auto connection = co_await site.any_broker();
     const auto response = co_await connection->call(request);
-    for (const auto& result : response.results) client::throw_if_refused(result.error_code, "creating ACLs on " + site.alias());
+    for (const auto& result : response.results)
+      client::throw_if_refused(result.error_code, "creating ACLs on " + site.alias());
   }
 }
 
@@ -62,8 +63,8 @@ Task<> copy_acls(FlowContext& flow) {
   if (missing.empty()) co_return;
   const auto target = co_await describe_acls(flow.target_admin);
   if (!target) {
-    log::trouble(name + " ACLs", fmt::format("{}: {} has no authorizer, so the ACLs of {} are not synced", name,
-                                             flow.settings.target_alias, flow.settings.source_alias));
+    log::trouble(name + " ACLs", fmt::format("{}: {} has no authorizer, so the ACLs of {} are not synced",
+                                             name, flow.settings.target_alias, flow.settings.source_alias));
     co_return;
   }
   std::erase_if(missing, [&](const TopicAcl& acl) { return target->contains(acl); });
@@ -87,10 +88,12 @@ Task<bool> sync_acls(FlowContext& flow) {
     co_await copy_acls(flow);
   } catch (const client::Refusal& refusal) {
     if (retriable(refusal.code())) throw;
-    log::trouble(flow.settings.name() + " ACLs",
-                 fmt::format("{}: cannot sync ACLs: {}; grant DESCRIBE on both clusters and ALTER on the target, or set "
-                             "sync.topic.acls.enabled = false",
-                             flow.settings.name(), refusal.what()));
+    log::trouble(
+        flow.settings.name() + " ACLs",
+        fmt::format(
+            "{}: cannot sync ACLs: {}; grant DESCRIBE on both clusters and ALTER on the target, or set "
+            "sync.topic.acls.enabled = false",
+            flow.settings.name(), refusal.what()));
   }
   co_return true;
 }

@@ -4,11 +4,13 @@ namespace twinlog::mirror {
 
 CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOffset translated) {
   if (!current.known()) return {.commits = true};
-  if (current == remembered.offset || current == remembered.earlier) return {{current}, translated != current};
+  if (current == remembered.offset || current == remembered.earlier)
+    return {{current}, translated != current};
   return {.commits = translated > current};
 }
 
-std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger, const mm2::Checkpoint* last) {
+std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger,
+                                               const mm2::Checkpoint* last) {
   // As with MirrorMaker 2, a partition has no checkpoint until something was copied.
   if (!ledger.map.last()) return std::nullopt;
   const Translation translation = ledger.translate(wanted.upstream);
@@ -16,7 +18,8 @@ std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Led
   if (last == nullptr) return wanted;
   // MirrorMaker 2 may have known more about its own copies than its compacted syncs tell us.
   const bool last_is_better = !translation.exact && last->upstream <= wanted.upstream &&
-                              last->downstream > wanted.downstream && last->downstream <= ledger.progress.target;
+                              last->downstream > wanted.downstream &&
+                              last->downstream <= ledger.progress.target;
   if (last_is_better || *last == wanted) return std::nullopt;
   return wanted;
 }

@@ -20,6 +20,7 @@ struct CommitChoice {
 CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOffset translated);
 
 // The checkpoint for `wanted.upstream`, or nothing if it would add nothing to the `last` one written.
-std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger, const mm2::Checkpoint* last);
+std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger,
+                                               const mm2::Checkpoint* last);
 
 }  // namespace twinlog::mirror

@@ -45,7 +45,8 @@ Task<bool> GroupSync::refresh_groups() {
   if (!flow_->settings.emit_checkpoints && !flow_->settings.sync_group_offsets) co_return true;
   client::GroupList list = co_await client::list_consumer_groups(flow_->source_admin);
   if (list.failure && groups_) list.groups.merge(*groups_);
-  std::erase_if(list.groups, [this](const std::string& group) { return !flow_->settings.groups.accepts(group); });
+  std::erase_if(list.groups,
+                [this](const std::string& group) { return !flow_->settings.groups.accepts(group); });
   groups_ = std::move(list.groups);
   if (list.failure) std::rethrow_exception(list.failure);
   co_return true;
@@ -55,7 +56,8 @@ Task<> GroupSync::for_each_group(GroupStep step) {
   Turns turns;
   if (groups_) turns.left.assign(groups_->rbegin(), groups_->rend());
   std::vector<Task<>> takers;
-  while (takers.size() < std::min(groups_at_once, turns.left.size())) takers.push_back(take_turns(turns, step));
+  while (takers.size() < std::min(groups_at_once, turns.left.size()))
+    takers.push_back(take_turns(turns, step));
   co_await io::all_of(std::move(takers));
   if (turns.failure) std::rethrow_exception(turns.failure);
 }
@@ -63,7 +65,8 @@ Task<> GroupSync::for_each_group(GroupStep step) {
 Task<> GroupSync::load_checkpoints() {
   std::map<GroupPartition, mm2::Checkpoint> loaded;
   const std::function<void(const records::Record&)> visit = [&loaded](const records::Record& record) {
-    if (const auto checkpoint = mm2::read_checkpoint(record)) loaded[{checkpoint->group, checkpoint->partition}] = *checkpoint;
+    if (const auto checkpoint = mm2::read_checkpoint(record))
+      loaded[{checkpoint->group, checkpoint->partition}] = *checkpoint;
   };
   try {
     co_await client::read_to_end(flow_->target_admin, checkpoints_topic_.first_partition(), Offset{}, visit);
@@ -95,9 +98,11 @@ Task<bool> GroupSync::emit_checkpoints() {
   messages.reserve(fresh.size());
   for (const mm2::Checkpoint& checkpoint : fresh) messages.push_back(mm2::to_message(checkpoint));
   // After a failure the topic may hold any of them, or be gone, so it is read again.
-  auto written = std::exchange(checkpoints_, std::nullopt).value_or(std::map<GroupPartition, mm2::Checkpoint>{});
+  auto written =
+      std::exchange(checkpoints_, std::nullopt).value_or(std::map<GroupPartition, mm2::Checkpoint>{});
   co_await checkpoints_topic_.append(messages);
-  for (const mm2::Checkpoint& checkpoint : fresh) written[{checkpoint.group, checkpoint.partition}] = checkpoint;
+  for (const mm2::Checkpoint& checkpoint : fresh)
+    written[{checkpoint.group, checkpoint.partition}] = checkpoint;
   checkpoints_ = std::move(written);
   if (failure) std::rethrow_exception(failure);
   co_return groups_.has_value() && links_->have_started();
@@ -137,8 +142,9 @@ Task<> GroupSync::commit_group(const std::string& group) {
     const GroupPartition key{group, {ledger->progress.target_topic, name.partition}};
     const auto there = current.find(key.partition);
     const TargetOffset translated = ledger->translate(SourceOffset{position.offset.value}).offset;
-    const CommitChoice choice = choose_commit(there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value},
-                                              state.our_commit(key), translated);
+    const CommitChoice choice =
+        choose_commit(there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value},
+                      state.our_commit(key), translated);
     state.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);
     if (choice.commits) commits[key.partition] = {on_wire(translated), position.metadata};
   }
@@ -165,7 +171,8 @@ void GroupSync::report_refusal(const std::string& group, ErrorCode code) const {
   if (code == ErrorCode::none) {
     log::resolved(subject, subject + " is synced again");
   } else if (means_live_members(code)) {
-    log::trouble(subject, fmt::format("{} has members on {}, so its positions there are left alone", subject, flow.target_alias));
+    log::trouble(subject, fmt::format("{} has members on {}, so its positions there are left alone", subject,
+                                      flow.target_alias));
   } else {
     throw client::Refusal(code, fmt::format("committing for group {} on {}", group, flow.target_alias));
   }

@@ -73,7 +73,8 @@ Task<> Jobs::run_until_done(const std::string& what, const Job& job, const Inter
       }
     }
     // A job that partly fails keeps its own pace for the rest.
-    if (interval != nullptr && *interval) longest = std::min(longest, std::max(**interval, shortest_interval));
+    if (interval != nullptr && *interval)
+      longest = std::min(longest, std::max(**interval, shortest_interval));
     co_await rescheduled_.wait_for(retry.failed(steady_now(), longest));
   }
 }

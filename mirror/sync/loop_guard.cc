@@ -24,20 +24,23 @@ std::map<std::string, std::string> find_loops(const std::set<std::string>& topic
   for (const std::string& topic : topics) {
     const std::string copy = flow.topics.target_topic(topic);
     if (signs.one_cluster && topics.contains(copy)) {
-      loops[copy] = fmt::format("{} and {} are two aliases for one cluster, so the flow would copy its own copies",
-                                flow.source_alias, flow.target_alias);
+      loops[copy] =
+          fmt::format("{} and {} are two aliases for one cluster, so the flow would copy its own copies",
+                      flow.source_alias, flow.target_alias);
     }
     if (naming.separator.empty() || copy == topic) continue;
     for (const std::string& alias : signs.aliases_of_target) {
       if (!topic.starts_with(alias + naming.separator)) continue;
-      loops[topic] = fmt::format("the source mirrors from {0} under the alias {1}, so its topics {1}{2}* came from {0}; "
-                                 "give each site one alias in every file",
-                                 flow.target_alias, alias, naming.separator);
+      loops[topic] = fmt::format(
+          "the source mirrors from {0} under the alias {1}, so its topics {1}{2}* came from {0}; "
+          "give each site one alias in every file",
+          flow.target_alias, alias, naming.separator);
     }
     if (count_prefix(topic, naming.source + naming.separator, naming.separator) >= most_passes) {
-      loops.try_emplace(topic, fmt::format("names have passed the alias {} {} times, which is a loop; give each site "
-                                           "one alias in every file",
-                                           naming.source, most_passes));
+      loops.try_emplace(
+          topic, fmt::format("names have passed the alias {} {} times, which is a loop; give each site "
+                             "one alias in every file",
+                             naming.source, most_passes));
     }
   }
   return loops;

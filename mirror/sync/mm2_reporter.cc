@@ -7,10 +7,11 @@ namespace twinlog::mirror {
 Mm2Reporter::Mm2Reporter(FlowContext& flow, const Links& links)
     : flow_(&flow),
       links_(&links),
-      positions_topic_(flow.target_admin, {flow.settings.offset_storage_topic, flow.settings.offset_storage_partitions},
+      positions_topic_(flow.target_admin,
+                       {flow.settings.offset_storage_topic, flow.settings.offset_storage_partitions},
                        flow.settings.offset_storage_replicas, "offset.storage.replication.factor"),
-      syncs_topic_(flow.offset_syncs_site(), {flow.offset_syncs_partition().topic}, flow.settings.offset_syncs_replicas,
-                   "offset-syncs.topic.replication.factor") {}
+      syncs_topic_(flow.offset_syncs_site(), {flow.offset_syncs_partition().topic},
+                   flow.settings.offset_syncs_replicas, "offset-syncs.topic.replication.factor") {}
 
 Task<bool> Mm2Reporter::write_positions() {
   co_await positions_topic_.ensure();
@@ -45,7 +46,8 @@ Task<bool> Mm2Reporter::write_offset_syncs() {
     const Run& run = changed[source] = last->run;
     // MirrorMaker 2 translates nothing before a partition's first sync, so each run gets its start too.
     const bool is_new = before == synced_.end() || before->second.source != run.source;
-    if (is_new && run.count > 1) messages.push_back(mm2::to_message(mm2::OffsetSync{source, run.source, run.target}));
+    if (is_new && run.count > 1)
+      messages.push_back(mm2::to_message(mm2::OffsetSync{source, run.source, run.target}));
     messages.push_back(mm2::to_message(mm2::OffsetSync{source, run.source_end() - 1, run.target_end() - 1}));
   });
   co_await syncs_topic_.append(messages);

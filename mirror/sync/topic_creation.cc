@@ -10,10 +10,12 @@ using protocol::ErrorCode;
 const std::string cleanup_policy = "cleanup.policy";
 
 bool may_blame_a_setting(ErrorCode code) {
-  return code == ErrorCode::invalid_config || code == ErrorCode::policy_violation || code == ErrorCode::invalid_request;
+  return code == ErrorCode::invalid_config || code == ErrorCode::policy_violation ||
+         code == ErrorCode::invalid_request;
 }
 
-Task<client::Outcome> create_one(client::Cluster& site, const client::NewTopic& topic, client::Effect effect) {
+Task<client::Outcome> create_one(client::Cluster& site, const client::NewTopic& topic,
+                                 client::Effect effect) {
   const std::vector<client::NewTopic> one{topic};
   const client::Outcomes outcomes = co_await client::create_topics(site, one, effect);
   co_return outcomes.at(topic.name);
@@ -40,11 +42,12 @@ Task<client::Outcome> create_without_refused_settings(client::Cluster& site, con
 
 void report_refused_setting(const client::Cluster& site, const std::string& topic, const std::string& key,
                             const client::Outcome& outcome) {
-  log::trouble(fmt::format("setting {} of {} on {}", key, topic, site.alias()),
-               fmt::format("site {} refuses the setting {} for {}: {}; the topic keeps that site's value and every "
-                           "record is still copied. List the setting in config.properties.exclude to accept that",
-                           site.alias(), key, topic, outcome.text()),
-               "refused");
+  log::trouble(
+      fmt::format("setting {} of {} on {}", key, topic, site.alias()),
+      fmt::format("site {} refuses the setting {} for {}: {}; the topic keeps that site's value and every "
+                  "record is still copied. List the setting in config.properties.exclude to accept that",
+                  site.alias(), key, topic, outcome.text()),
+      "refused");
 }
 
 Task<std::int16_t> replicas_on(client::Cluster& site, ReplicationFactor factor) {
@@ -65,14 +68,15 @@ Task<client::Outcomes> create_topics_as_allowed(client::Cluster& site, std::vect
   co_return outcomes;
 }
 
-std::string explain_creation(const client::Cluster& site, const client::NewTopic& topic, const client::Outcome& outcome,
-                             std::string_view factor_key) {
+std::string explain_creation(const client::Cluster& site, const client::NewTopic& topic,
+                             const client::Outcome& outcome, std::string_view factor_key) {
   std::string cure;
   if (outcome.error == ErrorCode::invalid_replication_factor) {
-    cure = fmt::format("; it needs {} replicas, so start more brokers or change {}", topic.replicas, factor_key);
+    cure =
+        fmt::format("; it needs {} replicas, so start more brokers or change {}", topic.replicas, factor_key);
   } else if (outcome.error == ErrorCode::policy_violation) {
-    cure = fmt::format("; it was asked for with {} replicas ({}), so change that or create it by hand", topic.replicas,
-                       factor_key);
+    cure = fmt::format("; it was asked for with {} replicas ({}), so change that or create it by hand",
+                       topic.replicas, factor_key);
   } else if (outcome.error == ErrorCode::topic_authorization_failed ||
              outcome.error == ErrorCode::cluster_authorization_failed) {
     cure = "; grant DESCRIBE, CREATE, READ and WRITE on it, as `twinlog check --connect` shows";
@@ -112,8 +116,10 @@ Task<> InternalTopic::append(std::span<const client::Message> messages) {
 
 InternalTopic state_topic_of(FlowContext& flow) {
   // Small segments let the cleaner keep the topic, which is read whole at each start, near its live size.
-  return {flow.target_admin, {.name = flow.store.partition().topic, .configs = {{"segment.bytes", "16777216"}}},
-          flow.settings.offset_storage_replicas, "offset.storage.replication.factor"};
+  return {flow.target_admin,
+          {.name = flow.store.partition().topic, .configs = {{"segment.bytes", "16777216"}}},
+          flow.settings.offset_storage_replicas,
+          "offset.storage.replication.factor"};
 }
 
 }  // namespace twinlog::mirror

@@ -16,17 +16,19 @@ Task<std::int16_t> replicas_on(client::Cluster& site, ReplicationFactor factor);
 Task<client::Outcomes> create_topics_as_allowed(client::Cluster& site, std::vector<client::NewTopic> topics,
                                                 std::string essential);
 
-void report_refused_setting(const client::Cluster& site, const std::string& topic, const std::string& key, const client::Outcome& outcome);
+void report_refused_setting(const client::Cluster& site, const std::string& topic, const std::string& key,
+                            const client::Outcome& outcome);
 
 // Why a topic could not be created, with the cure. `factor_key` is the file's key for its replicas.
-std::string explain_creation(const client::Cluster& site, const client::NewTopic& topic, const client::Outcome& outcome,
-                             std::string_view factor_key);
+std::string explain_creation(const client::Cluster& site, const client::NewTopic& topic,
+                             const client::Outcome& outcome, std::string_view factor_key);
 
 // One of the mirror's own compacted topics, created when it is needed.
 class InternalTopic {
  public:
   // `factor` is read at each creation, so it must last.
-  InternalTopic(client::Cluster& site, client::NewTopic topic, const ReplicationFactor& factor, std::string factor_key);
+  InternalTopic(client::Cluster& site, client::NewTopic topic, const ReplicationFactor& factor,
+                std::string factor_key);
 
   // Throws Error with the cause and the cure.
   Task<> ensure();

@@ -19,7 +19,8 @@ bool is_copied_from(ConfigSource source, const FlowSettings& flow) {
 }
 
 // A codec in the target broker's own settings would have it recompress every batch.
-bool must_keep_codecs(const client::TopicConfigs& target, const std::set<std::string>& ours, const FlowSettings& flow) {
+bool must_keep_codecs(const client::TopicConfigs& target, const std::set<std::string>& ours,
+                      const FlowSettings& flow) {
   const auto codec = target.find(compression_type);
   if (codec == target.end() || !flow.topic_configs.accepts(compression_type)) return false;
   if (codec->second.source != ConfigSource::dynamic_topic) return codec->second.value != "producer";
@@ -28,7 +29,8 @@ bool must_keep_codecs(const client::TopicConfigs& target, const std::set<std::st
 
 }  // namespace
 
-std::map<std::string, std::string> settings_to_copy(const client::TopicConfigs& source, const FlowSettings& flow) {
+std::map<std::string, std::string> settings_to_copy(const client::TopicConfigs& source,
+                                                    const FlowSettings& flow) {
   std::map<std::string, std::string> copied;
   for (const auto& [key, config] : source) {
     if (config.value && !config.read_only && !config.sensitive && is_copied_from(config.source, flow) &&

@@ -11,7 +11,8 @@
 
 namespace twinlog::mirror {
 
-std::map<std::string, std::string> settings_to_copy(const client::TopicConfigs& source, const FlowSettings& flow);
+std::map<std::string, std::string> settings_to_copy(const client::TopicConfigs& source,
+                                                    const FlowSettings& flow);
 
 struct SettingsPlan {
   client::ConfigChanges changes;

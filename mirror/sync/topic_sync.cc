@@ -9,7 +9,9 @@ namespace {
 
 using protocol::ErrorCode;
 
-std::int32_t partitions_of(const client::TopicLayout& layout) { return static_cast<std::int32_t>(layout.leaders.size()); }
+std::int32_t partitions_of(const client::TopicLayout& layout) {
+  return static_cast<std::int32_t>(layout.leaders.size());
+}
 
 bool is_same_pair(const MirroredTopic& left, const MirroredTopic& right) {
   return left.source_id == right.source_id && left.target_id == right.target_id;
@@ -18,7 +20,8 @@ bool is_same_pair(const MirroredTopic& left, const MirroredTopic& right) {
 }  // namespace
 
 void TopicSync::trouble(const std::string& topic, const std::string& text) const {
-  log::trouble(fmt::format("{} topic {}", flow_->settings.name(), topic), fmt::format("{}: {}", flow_->settings.name(), text));
+  log::trouble(fmt::format("{} topic {}", flow_->settings.name(), topic),
+               fmt::format("{}: {}", flow_->settings.name(), text));
 }
 
 Task<TopicSync::Names> TopicSync::select(const client::TopicLayouts& source) {
@@ -32,15 +35,17 @@ Task<TopicSync::Names> TopicSync::select(const client::TopicLayouts& source) {
   }
   for (const std::string& pattern : flow.topics.filter.unmatched(all)) {
     log::trouble(fmt::format("{} pattern {}", flow.name(), pattern),
-                 fmt::format("{}: the pattern {} in `topics` matches no topic on {} yet", flow.name(), pattern,
-                             flow.source_alias));
+                 fmt::format("{}: the pattern {} in `topics` matches no topic on {} yet", flow.name(),
+                             pattern, flow.source_alias));
   }
   if (signs.one_cluster) {
-    log::trouble(flow.name() + " one cluster", fmt::format("{}: {} and {} are two aliases for one cluster, {}", flow.name(),
-                                                          flow.source_alias, flow.target_alias, flow_->source_admin.id()));
+    log::trouble(flow.name() + " one cluster",
+                 fmt::format("{}: {} and {} are two aliases for one cluster, {}", flow.name(),
+                             flow.source_alias, flow.target_alias, flow_->source_admin.id()));
   }
   for (const auto& [topic, reason] : find_loops(accepted, signs, flow)) {
-    log::trouble(flow.name() + reason, fmt::format("{}: leaves out topics such as {}: {}", flow.name(), topic, reason), reason);
+    log::trouble(flow.name() + reason,
+                 fmt::format("{}: leaves out topics such as {}: {}", flow.name(), topic, reason), reason);
     accepted.erase(topic);
   }
   co_return Names{accepted.begin(), accepted.end()};
@@ -69,7 +74,8 @@ Task<bool> TopicSync::refresh() {
     if (original.error != ErrorCode::none || copy.error != ErrorCode::none) {
       complete = false;
       if (known != topics_.end()) kept.insert(*known);
-      if (original.error == ErrorCode::none && copy.error != ErrorCode::leader_not_available) missing.push_back(name);
+      if (original.error == ErrorCode::none && copy.error != ErrorCode::leader_not_available)
+        missing.push_back(name);
       continue;
     }
     if (partitions_of(copy) < partitions_of(original)) {
@@ -85,7 +91,8 @@ Task<bool> TopicSync::refresh() {
   const Names unsettled = co_await settle(found);
   for (const std::string& name : unsettled) found.erase(name);
   for (const auto& [name, topic] : found) {
-    log::info("{}: copying {} to {}, {} partitions", flow_->settings.name(), name, topic.target, topic.partitions);
+    log::info("{}: copying {} to {}, {} partitions", flow_->settings.name(), name, topic.target,
+              topic.partitions);
   }
   topics_ = std::move(kept);
   topics_.merge(found);
@@ -93,7 +100,7 @@ Task<bool> TopicSync::refresh() {
 
   co_await create(missing, source);
   co_await grow(too_small);
-  co_return complete && too_small.empty() && unsettled.empty();
+  co_return complete&& too_small.empty() && unsettled.empty();
 }
 
 void TopicSync::publish() {
@@ -113,12 +120,14 @@ Task<> TopicSync::create(const Names& missing, const client::TopicLayouts& sourc
     const client::DescribedConfigs& original = described.at(name);
     const std::string remote = flow_->settings.topics.target_topic(name);
     if (original.outcome.ok() && named.insert(remote).second) {
-      topics.push_back({remote, partitions_of(source.at(name)), replicas, settings_to_copy(original.configs, flow_->settings)});
+      topics.push_back({remote, partitions_of(source.at(name)), replicas,
+                        settings_to_copy(original.configs, flow_->settings)});
     } else if (!original.outcome.ok() && !retriable(original.outcome.error)) {
       // With other settings, such as no compaction, the copy could lose records by retention.
-      trouble(remote, fmt::format("cannot create {} without the settings of {}: {}; grant DESCRIBE_CONFIGS on it, or "
-                                  "create the topic by hand",
-                                  remote, name, original.outcome.text()));
+      trouble(remote,
+              fmt::format("cannot create {} without the settings of {}: {}; grant DESCRIBE_CONFIGS on it, or "
+                          "create the topic by hand",
+                          remote, name, original.outcome.text()));
     }
   }
   const client::Outcomes outcomes = co_await create_topics_as_allowed(flow_->target_admin, topics, "");
@@ -137,7 +146,8 @@ Task<> TopicSync::grow(const std::map<std::string, std::int32_t>& partitions) {
   for (const auto& [name, outcome] : outcomes) {
     // The partitions are "invalid" when they are there already, and the description was behind.
     if (outcome.ok() || outcome.error == ErrorCode::invalid_partitions || retriable(outcome.error)) continue;
-    trouble(name, fmt::format("cannot add partitions to {}, so the source's new ones wait: {}", name, outcome.text()));
+    trouble(name, fmt::format("cannot add partitions to {}, so the source's new ones wait: {}", name,
+                              outcome.text()));
   }
 }
 
@@ -179,12 +189,13 @@ Task<TopicSync::Names> TopicSync::settle(std::map<std::string, MirroredTopic>& t
     const bool is_new = created_.erase(topic.target) > 0;
     if (!(is_new || flow_->settings.sync_topic_configs) || !planned.insert(topic.target).second) continue;
     if (!original.outcome.ok() || !copy.outcome.ok()) {
-      trouble(topic.target, fmt::format("cannot sync the settings of {}: {}; grant DESCRIBE_CONFIGS on it and on {}",
-                                        topic.source, (copy.outcome.ok() ? original : copy).outcome.text(), topic.target));
+      trouble(topic.target,
+              fmt::format("cannot sync the settings of {}: {}; grant DESCRIBE_CONFIGS on it and on {}",
+                          topic.source, (copy.outcome.ok() ? original : copy).outcome.text(), topic.target));
       continue;
     }
-    const SettingsPlan plan =
-        plan_settings(original.configs, copy.configs, flow_->state().our_configs(topic.target), flow_->settings);
+    const SettingsPlan plan = plan_settings(original.configs, copy.configs,
+                                            flow_->state().our_configs(topic.target), flow_->settings);
     co_await apply(topic.target, plan.changes);
     flow_->state().set_our_configs(topic.target, plan.ours);
   }

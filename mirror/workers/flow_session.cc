@@ -27,9 +27,10 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   running.skips_refused_records = wanted.skips_refused_records;
   running.emits_offset_syncs = wanted.emits_offset_syncs;
   running.offset_flush = wanted.offset_flush;
-  for (const auto interval : {&FlowSettings::refresh_topics, &FlowSettings::sync_topic_configs,
-                              &FlowSettings::sync_topic_acls, &FlowSettings::refresh_groups, &FlowSettings::emit_checkpoints,
-                              &FlowSettings::sync_group_offsets, &FlowSettings::emit_heartbeats}) {
+  for (const auto interval :
+       {&FlowSettings::refresh_topics, &FlowSettings::sync_topic_configs, &FlowSettings::sync_topic_acls,
+        &FlowSettings::refresh_groups, &FlowSettings::emit_checkpoints, &FlowSettings::sync_group_offsets,
+        &FlowSettings::emit_heartbeats}) {
     running.*interval = wanted.*interval;
   }
   for (const auto factor : {&FlowSettings::topic_replicas, &FlowSettings::checkpoints_replicas,
@@ -50,7 +51,8 @@ Task<> try_once(std::string failure_means, Task<bool> step) {
 
 Task<> stop_loop_after(Duration limit, std::string flow) {
   co_await io::sleep_for(limit);
-  log::warning("{}: a site did not answer in time, so the next start recovers from the last stored progress", flow);
+  log::warning("{}: a site did not answer in time, so the next start recovers from the last stored progress",
+               flow);
   io::Loop::current().stop();
 }
 
@@ -72,8 +74,8 @@ FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget)
       jobs_(flow_.settings.name()),
       membership_(flow_, [this](bool active) { group_formed(active); }),
       state_topic_(state_topic_of(flow_)),
-      heartbeats_topic_(flow_.target_admin, {std::string{heartbeats_topic}}, flow_.settings.heartbeats_replicas,
-                        "heartbeats.topic.replication.factor") {
+      heartbeats_topic_(flow_.target_admin, {std::string{heartbeats_topic}},
+                        flow_.settings.heartbeats_replicas, "heartbeats.topic.replication.factor") {
   if (flow_.settings.enabled) {
     jobs_.repeat("take up the flow", every_second, [this] { return membership_.keep(); });
   } else {
@@ -105,8 +107,9 @@ void FlowSession::start_over(std::string_view reason) {
 }
 
 void FlowSession::start_heartbeats() {
-  jobs_.repeat("create the heartbeats topic", only_once, [this] { return as_job(heartbeats_topic_.ensure()); },
-               Jobs::WhenOff::runs_once);
+  jobs_.repeat(
+      "create the heartbeats topic", only_once, [this] { return as_job(heartbeats_topic_.ensure()); },
+      Jobs::WhenOff::runs_once);
   jobs_.repeat("emit heartbeats", flow_.settings.emit_heartbeats, [this] { return emit_heartbeat(); });
 }
 
@@ -143,7 +146,8 @@ Task<> FlowSession::start_copying() {
   jobs_.repeat("sync ACLs", flow.sync_topic_acls, [this] { return sync_acls(flow_); });
   jobs_.repeat("refresh groups", flow.refresh_groups, [&] { return parts.groups.refresh_groups(); }, once);
   jobs_.repeat("emit checkpoints", flow.emit_checkpoints, [&] { return parts.groups.emit_checkpoints(); });
-  jobs_.repeat("sync group offsets", flow.sync_group_offsets, [&] { return parts.groups.commit_positions(); });
+  jobs_.repeat("sync group offsets", flow.sync_group_offsets,
+               [&] { return parts.groups.commit_positions(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [&] { return parts.reporter.write_positions(); });
   jobs_.repeat("write offset syncs", every_second, [&] { return parts.reporter.write_offset_syncs(); });
   jobs_.repeat("trim offset maps", trim_interval, [&] { return as_job(parts.links.trim_maps()); });
@@ -167,7 +171,8 @@ Task<> FlowSession::stop() {
   jobs_.stop();
   io::spawn(stop_loop_after(stop_limit, flow_.settings.name()));
   if (copying_) co_await finish();
-  const std::string failure_means = flow_.settings.name() + ": cannot leave the workers' group, so the next one waits";
+  const std::string failure_means =
+      flow_.settings.name() + ": cannot leave the workers' group, so the next one waits";
   co_await try_once(failure_means, as_job(membership_.leave()));
   io::Loop::current().stop();
 }
@@ -176,7 +181,8 @@ Task<> FlowSession::finish() {
   const std::string name = flow_.settings.name();
   co_await copying_->links.stop_all(steady_now() + drain_limit);
   std::vector<Task<>> steps;
-  steps.push_back(try_once(name + ": cannot store progress, so the next start recovers it", as_job(flow_.store.store())));
+  steps.push_back(
+      try_once(name + ": cannot store progress, so the next start recovers it", as_job(flow_.store.store())));
   steps.push_back(try_once(name + ": cannot write mm2-offsets", copying_->reporter.write_positions()));
   steps.push_back(try_once(name + ": cannot write offset syncs", copying_->reporter.write_offset_syncs()));
   co_await io::all_of(std::move(steps));

@@ -47,7 +47,8 @@ void FlowThread::run_session() {
     if (stopping_) return;
     name = settings_.name();
     loop_ = &loop;
-    loop.post([this, settings = settings_] { session_ = std::make_unique<FlowSession>(settings, memory_budget_); });
+    loop.post(
+        [this, settings = settings_] { session_ = std::make_unique<FlowSession>(settings, memory_budget_); });
   }
   try {
     loop.run();

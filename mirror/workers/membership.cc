@@ -17,7 +17,8 @@ const std::string protocol_name = "one-active-1";
 
 Bytes flag(bool set) { return Bytes{std::string(1, set ? '\1' : '\0')}; }
 
-std::vector<protocol::SyncGroupRequest::Assignment> assign(const std::vector<protocol::JoinGroupResponse::Member>& members) {
+std::vector<protocol::SyncGroupRequest::Assignment> assign(
+    const std::vector<protocol::JoinGroupResponse::Member>& members) {
   auto chosen = std::ranges::find(members, flag(true), &protocol::JoinGroupResponse::Member::metadata);
   if (chosen == members.end()) chosen = members.begin();
   std::vector<protocol::SyncGroupRequest::Assignment> assignments;
@@ -61,7 +62,8 @@ Task<bool> Membership::keep() {
   co_await connect();
   ErrorCode error = ErrorCode::rebalance_in_progress;
   if (generation_) error = co_await heartbeat();
-  if (error == ErrorCode::rebalance_in_progress || error == ErrorCode::illegal_generation) error = co_await join();
+  if (error == ErrorCode::rebalance_in_progress || error == ErrorCode::illegal_generation)
+    error = co_await join();
 
   switch (error) {
     case ErrorCode::none: co_return true;
@@ -81,9 +83,10 @@ Task<bool> Membership::keep() {
     case ErrorCode::illegal_generation: co_return false;
     case ErrorCode::inconsistent_group_protocol:
       if (active_) set_active(false);
-      throw Error("MirrorMaker 2 is live on this flow (group {} on {} has members that are not Twinlog); nothing is "
-                  "copied until it stops",
-                  flow.group_id, flow.target_alias);
+      throw Error(
+          "MirrorMaker 2 is live on this flow (group {} on {} has members that are not Twinlog); nothing is "
+          "copied until it stops",
+          flow.group_id, flow.target_alias);
     default:
       connection_->close();
       throw client::Refusal(error, fmt::format("joining group {} on {}", flow.group_id, flow.target_alias));
@@ -91,7 +94,8 @@ Task<bool> Membership::keep() {
 }
 
 Task<ErrorCode> Membership::heartbeat() {
-  const protocol::HeartbeatRequest request{flow_->settings.group_id, generation_.value_or(-1), member_id_, instance_id()};
+  const protocol::HeartbeatRequest request{flow_->settings.group_id, generation_.value_or(-1), member_id_,
+                                           instance_id()};
   const auto response = co_await connection_->call(request);
   co_return response.error_code;
 }
@@ -109,10 +113,12 @@ Task<ErrorCode> Membership::join() {
                                            .protocol_type = protocol_type,
                                            .protocols = {{protocol_name, flag(active_)}}};
   const auto joined = co_await connection_->call(request, waits_for_others);
-  if (joined.error_code == ErrorCode::none || joined.error_code == ErrorCode::member_id_required) member_id_ = joined.member_id;
+  if (joined.error_code == ErrorCode::none || joined.error_code == ErrorCode::member_id_required)
+    member_id_ = joined.member_id;
   if (joined.error_code != ErrorCode::none) co_return joined.error_code;
 
-  protocol::SyncGroupRequest sync{flow.group_id, joined.generation_id, member_id_, instance_id(), protocol_type, protocol_name};
+  protocol::SyncGroupRequest sync{flow.group_id, joined.generation_id, member_id_,
+                                  instance_id(), protocol_type,        protocol_name};
   if (!joined.skip_assignment) sync.assignments = assign(joined.members);
   const auto synced = co_await connection_->call(sync, waits_for_others);
   if (synced.error_code != ErrorCode::none) co_return synced.error_code;
@@ -127,7 +133,8 @@ Task<> Membership::leave() {
   client::Cluster& target = flow_->target_admin;
   const BrokerId coordinator = co_await target.coordinator_of(flow_->settings.group_id);
   const auto connection = co_await target.broker(coordinator);
-  const protocol::LeaveGroupRequest request{flow_->settings.group_id, member_id_, {{member_id_, instance_id()}}};
+  const protocol::LeaveGroupRequest request{
+      flow_->settings.group_id, member_id_, {{member_id_, instance_id()}}};
   co_await connection->call(request);
 }
 

@@ -38,8 +38,11 @@ Timestamp parse_time(const std::string& text) {
   const mirror::Pattern with_zone{R"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d))"};
   Poco::DateTime time;
   int zone_seconds = 0;
-  if (!with_zone.matches(text) || !Poco::DateTimeParser::tryParse("%Y-%m-%dT%H:%M:%s%z", text, time, zone_seconds)) {
-    throw Error("--to-datetime takes a time with its zone, such as 2026-03-01T12:00:00Z or 2026-03-01T13:00:00+01:00");
+  if (!with_zone.matches(text) ||
+      !Poco::DateTimeParser::tryParse("%Y-%m-%dT%H:%M:%s%z", text, time, zone_seconds)) {
+    throw Error(
+        "--to-datetime takes a time with its zone, such as 2026-03-01T12:00:00Z or "
+        "2026-03-01T13:00:00+01:00");
   }
   time.makeUTC(zone_seconds);
   return std::max(Timestamp{}, Timestamp{Duration{time.timestamp().epochMicroseconds() / 1000}});
@@ -55,11 +58,14 @@ mirror::ResetRequest read_request(const Options& options) {
     if (!offset) throw Error("--to-offset takes a whole number");
     destinations.emplace_back(mirror::SourceOffset{*offset});
   }
-  if (destinations.size() != 1) throw Error("give one of --to-earliest, --to-latest, --to-offset and --to-datetime");
+  if (destinations.size() != 1)
+    throw Error("give one of --to-earliest, --to-latest, --to-offset and --to-datetime");
 
-  mirror::ResetRequest request{.topics = {properties::parse_list(options.topics), {}}, .destination = destinations.front()};
+  mirror::ResetRequest request{.topics = {properties::parse_list(options.topics), {}},
+                               .destination = destinations.front()};
   if (options.partition != -1) {
-    if (!std::in_range<std::int32_t>(options.partition) || options.partition < 0) throw Error("--partition takes a partition's number");
+    if (!std::in_range<std::int32_t>(options.partition) || options.partition < 0)
+      throw Error("--partition takes a partition's number");
     request.partition = static_cast<std::int32_t>(options.partition);
   }
   return request;
@@ -77,21 +83,24 @@ mirror::FlowSettings choose_flow(const Options& options) {
     return !flow.enabled || (!options.from.empty() && flow.source_alias != options.from);
   });
   if (file.flows.empty()) throw Error("{} enables no such flow", options.file);
-  if (file.flows.size() > 1) throw Error("{} enables several flows; choose one with --from and --to", options.file);
+  if (file.flows.size() > 1)
+    throw Error("{} enables several flows; choose one with --from and --to", options.file);
   return file.flows.front();
 }
 
 void print_table(const std::string& flow, const std::vector<mirror::LinkReset>& resets, std::ostream& out) {
   std::size_t width = 5;
   for (const mirror::LinkReset& reset : resets) width = std::max(width, reset.source.topic.size());
-  out << fmt::format("{:<{}}  {:<{}}  {:>9}  {:>12}  {:>12}\n", "FLOW", flow.size(), "TOPIC", width, "PARTITION", "FROM", "TO");
+  out << fmt::format("{:<{}}  {:<{}}  {:>9}  {:>12}  {:>12}\n", "FLOW", flow.size(), "TOPIC", width,
+                     "PARTITION", "FROM", "TO");
   for (const auto& [source, from, order] : resets) {
     out << fmt::format("{}  {:<{}}  {:>9}  {:>12}  {:>12}\n", flow, source.topic, width, source.partition,
                        from ? std::to_string(from->value) : "-", order.to.value);
   }
 }
 
-void print_json(const mirror::FlowSettings& flow, const std::vector<mirror::LinkReset>& resets, bool applied) {
+void print_json(const mirror::FlowSettings& flow, const std::vector<mirror::LinkReset>& resets,
+                bool applied) {
   Poco::JSON::Array links;
   for (const auto& [source, from, order] : resets) {
     Poco::JSON::Object link{Poco::JSON_PRESERVE_KEY_ORDER};
@@ -131,8 +140,9 @@ Task<> reset_links(const Options& options, mirror::FlowSettings settings, mirror
   if (options.json) {
     print_json(flow.settings, resets, !options.dry_run);
   } else {
-    std::cout << (options.dry_run ? "Dry run: nothing was changed.\n"
-                                  : "Stored. A running mirror obeys within seconds, and a stopped one when it starts.\n");
+    std::cout << (options.dry_run
+                      ? "Dry run: nothing was changed.\n"
+                      : "Stored. A running mirror obeys within seconds, and a stopped one when it starts.\n");
   }
 }
 
@@ -147,12 +157,14 @@ Command reset_command() {
                         {"--clusters", "Consider only the flows into these sites.", &options->clusters},
                         {"--from", "The flow's source, if the file enables several flows.", &options->from},
                         {"--to", "The flow's target, likewise.", &options->to},
-                        {"--topics", "Patterns of source topics, separated by commas. Default: all.", &options->topics},
+                        {"--topics", "Patterns of source topics, separated by commas. Default: all.",
+                         &options->topics},
                         {"--partition", "Only this partition of each topic.", &options->partition},
                         {"--to-earliest", "Copy from the start of the source's log.", &options->to_earliest},
                         {"--to-latest", "Copy only what is written from now on.", &options->to_latest},
                         {"--to-offset", "Copy from this source offset.", &options->to_offset},
-                        {"--to-datetime", "Copy from this time, such as 2026-03-01T12:00:00Z.", &options->to_datetime},
+                        {"--to-datetime", "Copy from this time, such as 2026-03-01T12:00:00Z.",
+                         &options->to_datetime},
                         {"--dry-run", "Show the moves and change nothing.", &options->dry_run},
                         {"--yes", "Do not ask first.", &options->yes},
                         {"--json", "Print the moves as JSON.", &options->json}},

@@ -40,7 +40,9 @@ def test_translation_is_exact_across_filtered_records(flow, lane):
         "transforms.route.regex": "(.*)-topic",
         "transforms.route.replacement": "$1-routed",
     }
-    flow.start({f"A->B.{key}": value for key, value in settings.items()} | {"sync.group.offsets.enabled": True})
+    flow.start(
+        {f"A->B.{key}": value for key, value in settings.items()} | {"sync.group.offsets.enabled": True}
+    )
 
     routed, mark = f"{flow.name}-routed", ("site", b"east")
     kept = [records[n]._replace(headers=(*headers[n % 3][1:], mark)) for n in (0, 2, 3, 6)]

@@ -26,7 +26,9 @@ def test_a_changed_filter_starts_and_stops_only_its_own_links(flow, stack):
     flow.assert_copied(dropped)
 
     def starts_of(topic):  # A link lists its source's offsets whenever it starts.
-        return sum(request.api == LIST_OFFSETS and topic.encode() in request.rest for request in proxy.requests)
+        return sum(
+            request.api == LIST_OFFSETS and topic.encode() in request.rest for request in proxy.requests
+        )
 
     starts = starts_of(kept)
     reload(flow, {"topics": f"{kept},{added}"})

@@ -9,7 +9,8 @@ from harness.mirror import MirrorMaker2
 from harness.process import free_port
 from harness.site import result_of
 
-LOGIN = 'org.apache.kafka.common.security.plain.PlainLoginModule required {};'
+LOGIN = "org.apache.kafka.common.security.plain.PlainLoginModule required {};"
+LISTENERS = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", "SASL_PLAINTEXT": "SASL_PLAINTEXT"}
 JVM_PATIENCE_S = 240
 
 
@@ -19,7 +20,7 @@ def guarded_kafka(folder):
     kafka.login = f"127.0.0.1:{free_port()}"
     kafka.settings["listeners"] += f",SASL_PLAINTEXT://{kafka.login}"
     kafka.settings |= {
-        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
+        "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in LISTENERS.items()),
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
         "super.users": "User:ANONYMOUS",
         "sasl.enabled.mechanisms": "PLAIN",
@@ -41,7 +42,9 @@ def grant(site, kind, name, operations, user="mirror", pattern="LITERAL", permis
 
 
 def acls_on(site, topic):
-    found = site.admin.describe_acls(AclBindingFilter("TOPIC", topic, "ANY", None, None, "ANY", "ANY")).result()
+    found = site.admin.describe_acls(
+        AclBindingFilter("TOPIC", topic, "ANY", None, None, "ANY", "ANY")
+    ).result()
     return {(acl.principal, acl.permission_type.name, acl.operation.name) for acl in found}
 
 
