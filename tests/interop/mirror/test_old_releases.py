@@ -1,0 +1,66 @@
+"""Copying from and to older releases of Apache Kafka."""
+
+import pytest
+
+from harness.batches import CODECS, Batch, numbered
+from harness.brokers import Kafka, ZooKeeperKafka
+from harness.logs import Transactions
+
+
+@pytest.fixture(scope="module")
+def kafka_3(tmp_path_factory):
+    with Kafka(tmp_path_factory.mktemp("kafka-3"), version="3.9.1") as kafka:
+        yield kafka
+
+
+@pytest.fixture(scope="module")
+def kafka_2(tmp_path_factory):
+    with ZooKeeperKafka(tmp_path_factory.mktemp("kafka-2"), "2.8.2") as kafka:
+        yield kafka
+
+
+@pytest.fixture(params=["kafka_3 to kafka_b", "kafka_a to kafka_3", "kafka_2 to kafka_b"])
+def sites(request):
+    return [request.getfixturevalue(site) for site in request.param.split(" to ")]
+
+
+def test_records_settings_and_positions_are_copied(sites, flow_between, lane, name):
+    flow = flow_between(*sites, {"A->B.lane": lane, "sync.group.offsets.enabled": True})
+    topic = flow.topic(config={"retention.ms": 123_456_789})
+    Transactions(flow.source, name).begin(topic, numbered(4)).abort()
+    for codec in CODECS:
+        flow.source.append(topic, Batch.of(numbered(10), codec))
+    flow.source.commit(flow.group(), topic, 30)
+    mirror = flow.start()
+    flow.assert_copied(topic)
+    flow.wait_for_position(flow.group(), topic, 25)
+    assert flow.target.config(flow.remote(topic))["retention.ms"] == "123456789"
+
+    assert mirror.stop() == 0
+    flow.source.append(topic, numbered(10, first=10))
+    mirror.start()
+    flow.assert_copied(topic)
+
+
+@pytest.mark.parametrize(("message_format", "magic"), [("0.9.0", 0), ("0.10.2", 1)])
+def test_messages_from_before_0_11_are_copied(kafka_2, kafka_b, flow_between, message_format, magic):
+    flow = flow_between(kafka_2, kafka_b, {"sync.group.offsets.enabled": True})
+    topic = flow.topic(config={"message.format.version": message_format})
+    records = numbered(50)
+    for number, codec in enumerate(["none", "gzip", "snappy", "lz4"]):
+        kafka_2.append(topic, Batch.of(records[10 * number : 10 * number + 10], codec))
+    with kafka_2.connect() as connection:
+        assert connection.fetch(topic, 0, 0)[2][16] == magic
+    kafka_2.alter_config(topic, {"message.format.version": "2.8"})
+    kafka_2.append(topic, records[40:])
+    kafka_2.commit(flow.group(), topic, 15)
+
+    flow.start()
+    flow.wait_for_end(topic, 50)
+    copied = kafka_b.records(flow.remote(topic))
+    assert [(record.key, record.value) for record in copied] == [
+        (record.key, record.value) for record in records
+    ]
+    with_times = slice(0 if magic else 40, None)  # The first format has no timestamps.
+    assert copied[with_times] == records[with_times]
+    flow.wait_for_position(flow.group(), topic, 15)

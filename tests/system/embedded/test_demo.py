@@ -1,0 +1,11 @@
+"""The first command in the README."""
+
+from harness.process import ROOT, TWINLOG, run
+
+
+def test_the_demo_shows_the_records_and_the_translated_position():
+    output = run(ROOT / "tools/demo", env={"TWINLOG": str(TWINLOG)}).stdout
+    *_, on_a, copy, resumed = (step.splitlines()[1:] for step in output.split("\n\n== "))
+    assert on_a == ["  offset 0: order-1", "  offset 1: order-2", "  offset 3: order-3"]
+    assert copy == [f"  offset {number}: order-{number + 1}" for number in range(5)]
+    assert resumed == copy[3:]
