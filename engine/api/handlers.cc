@@ -53,6 +53,7 @@ std::vector<Handler> make_handlers() {
       offset_commit_handler(),
       offset_fetch_handler(),
       offset_delete_handler(),
+      txn_offset_commit_handler(),
       describe_user_scram_credentials_handler(),
       alter_user_scram_credentials_handler(),
   };
