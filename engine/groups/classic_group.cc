@@ -143,10 +143,10 @@ void ClassicGroup::tick(Step& step) {
   const bool sync_overdue = state_ != State::preparing && phase_end_ <= step.now;
   if (sync_overdue) phase_end_ = no_deadline;
   const auto waits = [](const Member& member) { return member.joining || member.syncing; };
-  const auto overdue = [&](const Member& member) {
-    return (sync_overdue && member.owes_sync) || (!waits(member) && member.session_end <= step.now);
-  };
-  if (remove_members(overdue, step) > 0 || state_ == State::preparing) rebalance(step);
+  const auto silent = [&](const Member& member) { return !waits(member) && member.session_end <= step.now; };
+  std::size_t removed = remove_members(silent, "its heartbeats", step);
+  if (sync_overdue) removed += remove_members(&Member::owes_sync, "a rebalance", step);
+  if (removed > 0 || state_ == State::preparing) rebalance(step);
 
   step.wake_at(phase_end_);
   for (const auto& [id, deadline] : invited_) step.wake_at(deadline);
@@ -164,10 +164,16 @@ void ClassicGroup::refuse_waiter(Member& member, ErrorCode error, const std::str
   answer_sync(member, error, step);
 }
 
-std::size_t ClassicGroup::remove_members(const std::function<bool(const Member&)>& doomed, Step& step) {
+std::size_t ClassicGroup::remove_members(const std::function<bool(const Member&)>& doomed,
+                                         std::string_view missed, Step& step) {
   const std::size_t size_before = members_.size();
   for (auto member = members_.begin(); member != members_.end();) {
-    member = doomed(member->second) ? remove_member(member, step) : std::next(member);
+    if (doomed(member->second)) {
+      step.note_removal(id_, member->first, missed);
+      member = remove_member(member, step);
+    } else {
+      ++member;
+    }
   }
   return size_before - members_.size();
 }

@@ -102,7 +102,8 @@ class ClassicGroup {
   void answer_sync(Member& member, protocol::ErrorCode error, Step& step) const;
   void refuse_waiter(Member& member, protocol::ErrorCode error, const std::string& told_id, Step& step);
   // Returns how many it removed.
-  std::size_t remove_members(const std::function<bool(const Member&)>& doomed, Step& step);
+  std::size_t remove_members(const std::function<bool(const Member&)>& doomed, std::string_view missed,
+                             Step& step);
   Members::iterator remove_member(Members::iterator member, Step& step);
   [[nodiscard]] Duration rebalance_timeout() const;
   void enter(State state, Step& step);

@@ -165,7 +165,8 @@ void ClassicGroup::rebalance(Step& step) {
 void ClassicGroup::complete_join(Step& step) {
   gathering_limit_.reset();
   // Static members stay until their sessions end.
-  remove_members([](const Member& member) { return !member.joining && !member.instance_id; }, step);
+  remove_members([](const Member& member) { return !member.joining && !member.instance_id; }, "a rebalance",
+                 step);
   if (members_.empty()) {
     ++generation_;
     protocol_name_.reset();

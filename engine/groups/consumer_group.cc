@@ -129,6 +129,7 @@ void ConsumerGroup::tick(Step& step) {
     const Instant deadline = std::min(member.session_end, member.rebalance_end);
     if (deadline <= step.now) {
       overdue.push_back(id);
+      step.note_removal(id_, id, deadline == member.session_end ? "its heartbeats" : "a rebalance");
     } else {
       step.wake_at(deadline);
     }

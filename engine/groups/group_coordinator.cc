@@ -200,6 +200,7 @@ ErrorCode GroupCoordinator::take_step(Shard& shard, const Change& decide, record
     shard.paused_until = step.now + std::max(Duration{1000}, 10 * shard.replay_time);
     return ErrorCode::coordinator_not_available;
   }
+  for (const std::string& notice : step.notices) log::info("{}", notice);
   if (error == ErrorCode::none) {
     for (const GroupRecord& record : step.proposals) groups.apply(record, producer.id);
   }

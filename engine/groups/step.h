@@ -74,7 +74,8 @@ struct Step {
   std::vector<GroupRecord> changes;    // Of membership: already applied.
   std::vector<GroupRecord> proposals;  // Offsets and deletions: not yet applied.
   std::vector<std::pair<Ticket, HeldAnswer>> answers;
-  Instant wake = no_deadline;  // The earliest deadline set for the group at hand.
+  std::vector<std::string> notices;  // For the log.
+  Instant wake = no_deadline;        // The earliest deadline set for the group at hand.
 
   // Returns the deadline, having asked for a tick at or before it.
   Instant wake_at(Instant deadline) {
@@ -82,6 +83,11 @@ struct Step {
     return deadline;
   }
   Instant wake_after(Duration time) { return wake_at(now + time); }
+
+  void note_removal(const std::string& group, const std::string& member, std::string_view missed) {
+    notices.push_back("group " + group + " removed member " + member + ", which missed " +
+                      std::string{missed});
+  }
 
   void refuse_join(Ticket ticket, protocol::ErrorCode error, std::string member_id) {
     answers.emplace_back(ticket,
