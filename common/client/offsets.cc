@@ -4,44 +4,107 @@
 
 #include "common/client/by_topic.h"
 #include "common/io/loop.h"
+#include "common/protocol/messages/offset_for_leader_epoch.h"
 
 namespace twinlog::client {
 namespace {
 
-using protocol::ListOffsetsRequest;
+using protocol::ErrorCode;
+using Partitions = std::vector<TopicPartition>;
 
-Task<> ask_leader(Cluster& cluster, BrokerId leader, const ListOffsetsRequest& request,
+struct Answer {
+  TopicPartition partition;
+  ErrorCode error{};
+  Offset offset;
+  LeaderEpoch epoch;
+};
+
+// Asks one leader about its partitions, which are in order.
+using Question = std::function<Task<std::vector<Answer>>(Connection&, const Partitions&)>;
+
+Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partitions, const Question& question,
                   ListedOffsets& listed) {
-  std::exception_ptr failure;
+  std::exception_ptr failure = std::make_exception_ptr(Malformed("site {} left a partition out", cluster.alias()));
   try {
     const auto connection = co_await cluster.broker(leader);
-    const auto response = co_await connection->call(request);
-    for (const auto& topic : response.topics) {
-      for (const auto& partition : topic.partitions) {
-        const TopicPartition name{topic.name, partition.partition_index};
-        if (partition.error_code == protocol::ErrorCode::none) {
-          listed[name] = {.offset = partition.offset};
-          continue;
-        }
-        const std::string what =
-            fmt::format("listing the offsets of {} on {}", to_string(name), cluster.alias());
-        listed[name] = {.failure = std::make_exception_ptr(Refusal(partition.error_code, what))};
-        cluster.forget_leaders(topic.name);
+    const std::vector<Answer> answers = co_await question(*connection, partitions);
+    for (const Answer& answer : answers) {
+      if (answer.error == ErrorCode::none) {
+        listed[answer.partition] = {answer.offset, answer.epoch};
+        continue;
       }
+      const std::string what = fmt::format("listing the offsets of {} on {}", to_string(answer.partition), cluster.alias());
+      listed[answer.partition] = {.failure = std::make_exception_ptr(Refusal(answer.error, what))};
     }
   } catch (const Error&) {
     failure = std::current_exception();
   }
-  for (const auto& topic : request.topics) {
-    if (failure) cluster.forget_leaders(topic.name);
-    for (const auto& partition : topic.partitions) {
-      const auto [entry, unanswered] = listed.try_emplace({topic.name, partition.partition_index});
-      if (!unanswered) continue;
-      entry->second.failure =
-          failure ? failure
-                  : std::make_exception_ptr(Malformed("site {} left a partition out", cluster.alias()));
+  for (const TopicPartition& partition : partitions) {
+    const auto entry = listed.try_emplace(partition, ListedOffset{.failure = failure}).first;
+    if (entry->second.failure) cluster.forget_leaders(partition.topic);
+  }
+}
+
+Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, Question question) {
+  std::ranges::sort(partitions);
+  partitions.erase(std::ranges::unique(partitions).begin(), partitions.end());
+
+  ListedOffsets listed;
+  std::map<BrokerId, Partitions> by_leader;
+  std::exception_ptr site_is_down;
+  for (const TopicPartition& partition : partitions) {
+    try {
+      if (site_is_down) std::rethrow_exception(site_is_down);
+      const BrokerId leader = co_await cluster.leader_of(partition);
+      by_leader[leader].push_back(partition);
+    } catch (const Refusal&) {
+      listed[partition].failure = std::current_exception();
+    } catch (const Error&) {
+      listed[partition].failure = site_is_down = std::current_exception();
     }
   }
+
+  std::vector<Task<>> asks;
+  asks.reserve(by_leader.size());
+  for (const auto& [leader, led] : by_leader) asks.push_back(ask_leader(cluster, leader, led, question, listed));
+  co_await io::all_of(std::move(asks));
+  co_return listed;
+}
+
+Task<std::vector<Answer>> ask_for_offsets(Connection& connection, const Partitions& partitions, Timestamp time,
+                                          protocol::ListOffsetsRequest request) {
+  for (const TopicPartition& name : partitions) {
+    entry_for(request.topics, name.topic).partitions.push_back({.partition_index = name.partition, .timestamp = time});
+  }
+  const auto response = co_await connection.call(request);
+  std::vector<Answer> answers;
+  for (const auto& topic : response.topics) {
+    for (const auto& each : topic.partitions) {
+      answers.push_back({{topic.name, each.partition_index}, each.error_code, each.offset, each.leader_epoch});
+    }
+  }
+  co_return answers;
+}
+
+Task<std::vector<Answer>> ask_for_epoch_ends(Connection& connection, const Partitions& partitions,
+                                             const std::map<TopicPartition, LeaderEpoch>& epochs) {
+  std::vector<Answer> answers;
+  if (!connection.version_of(protocol::OffsetForLeaderEpochRequest::api)) {
+    for (const TopicPartition& name : partitions) answers.push_back({name});
+    co_return answers;
+  }
+  protocol::OffsetForLeaderEpochRequest request{.replica_id = BrokerId{}};
+  for (const TopicPartition& name : partitions) {
+    if (request.topics.empty() || request.topics.back().topic != name.topic) request.topics.push_back({name.topic});
+    request.topics.back().partitions.push_back({.partition = name.partition, .leader_epoch = epochs.at(name)});
+  }
+  const auto response = co_await connection.call(request);
+  for (const auto& topic : response.topics) {
+    for (const auto& each : topic.partitions) {
+      answers.push_back({{topic.topic, each.partition}, each.error_code, each.end_offset, each.leader_epoch});
+    }
+  }
+  co_return answers;
 }
 
 }  // namespace
@@ -53,33 +116,19 @@ Offset ListedOffset::get() const {
 
 Task<ListedOffsets> list_offsets(Cluster& cluster, std::vector<TopicPartition> partitions, Timestamp time,
                                  protocol::IsolationLevel isolation) {
-  std::ranges::sort(partitions);
-  partitions.erase(std::ranges::unique(partitions).begin(), partitions.end());
+  const protocol::ListOffsetsRequest request{
+      .isolation_level = isolation, .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
+  return ask_leaders(cluster, std::move(partitions), [time, request](Connection& connection, const Partitions& led) {
+    return ask_for_offsets(connection, led, time, request);
+  });
+}
 
-  ListedOffsets listed;
-  std::map<BrokerId, ListOffsetsRequest> requests;
-  std::exception_ptr site_is_down;
-  for (const TopicPartition& partition : partitions) {
-    try {
-      if (site_is_down) std::rethrow_exception(site_is_down);
-      const BrokerId leader = co_await cluster.leader_of(partition);
-      entry_for(requests[leader].topics, partition.topic)
-          .partitions.push_back({.partition_index = partition.partition, .timestamp = time});
-    } catch (const Refusal&) {
-      listed[partition].failure = std::current_exception();
-    } catch (const Error&) {
-      listed[partition].failure = site_is_down = std::current_exception();
-    }
-  }
-
-  std::vector<Task<>> asks;
-  for (auto& [leader, request] : requests) {
-    request.isolation_level = isolation;
-    request.timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count());
-    asks.push_back(ask_leader(cluster, leader, request, listed));
-  }
-  co_await io::all_of(std::move(asks));
-  co_return listed;
+Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, LeaderEpoch> epochs) {
+  Partitions partitions;
+  for (const auto& [name, epoch] : epochs) partitions.push_back(name);
+  return ask_leaders(cluster, std::move(partitions), [epochs = std::move(epochs)](Connection& connection, const Partitions& led) {
+    return ask_for_epoch_ends(connection, led, epochs);
+  });
 }
 
 Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time) {

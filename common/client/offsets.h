@@ -10,6 +10,7 @@ namespace twinlog::client {
 
 struct ListedOffset {
   Offset offset;  // None after a failure, or if no record is as late as the time asked for.
+  LeaderEpoch epoch;
   std::exception_ptr failure;
 
   // Rethrows the failure.
@@ -26,5 +27,9 @@ Task<ListedOffsets> list_offsets(
 
 // The same for one partition, throwing its failure.
 Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time);
+
+// For each partition, the highest leader epoch that its log has up to the one given, and where that ends.
+// Both are unknown if the log has no such epoch, or the broker is older than Kafka 2.1.
+Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, LeaderEpoch> epochs);
 
 }  // namespace twinlog::client

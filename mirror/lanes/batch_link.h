@@ -28,6 +28,7 @@ class BatchLinkOwner {
   virtual void changed(const BatchLinkPointer& link) = 0;
   // A round of changes is complete, so what they made ready can go in full requests.
   virtual void flush() = 0;
+  virtual void epoch_began(const BatchLink& link, EpochStart start) = 0;
   virtual void copied(const BatchLink& link, const Run& run) = 0;
   virtual void codec_refused(records::Codec codec) = 0;
 };

@@ -147,6 +147,7 @@ void Fetcher::take(const protocol::FetchResponse& response) {
       parcel.memory = memory;
       link->window.push(std::move(parcel));
     }
+    for (const EpochStart& start : forwarded.epochs) shared_->owner->epoch_began(*link, start);
     link->fetch_offset = forwarded.next;
     if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
     shared_->owner->changed(link);

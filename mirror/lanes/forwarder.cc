@@ -52,6 +52,9 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
       if (!batch->crc_matches()) throw Malformed("its CRC does not match");
       const records::BatchHeader header = batch->header();
       const SourceOffset end{header.end_offset().value};
+      if (result.epochs.empty() || result.epochs.back().epoch != header.leader_epoch) {
+        result.epochs.push_back({header.leader_epoch, result.next});
+      }
       if (committed.delivers(*batch) && end > result.next) {
         if (can_go_unopened(header, result.next, rules)) {
           result.parcels.push_back(

@@ -26,6 +26,7 @@ struct ForwardRules {
 
 struct Forwarded {
   std::vector<Parcel> parcels;
+  std::vector<EpochStart> epochs;  // Of all batches, forwarded or not.
   SourceOffset next;             // Where to fetch from next.
   std::optional<LinkStop> stop;  // Set if what lies at `next` cannot be forwarded.
 };

@@ -53,6 +53,8 @@ class LaneListener {
   virtual void copied(LinkId link, Run run) = 0;
   // Nothing before `next` is left to copy: markers, aborted or filtered records, compaction gaps.
   virtual void passed(LinkId link, SourceOffset next) = 0;
+  // A lane that sees the source's leader epochs tells of each before it reports anything from there on.
+  virtual void epoch_began(LinkId /*link*/, EpochStart /*start*/) {}
   // The last word on a link until it is started again. The lane holds nothing of it any more.
   virtual void stopped(LinkId link, LinkStop stop) = 0;
 };

@@ -90,7 +90,7 @@ Task<> Links::start_due_links() {
       link.phase = Phase::starting;
       link.outdated = false;
       starts.push_back({link.id, *link.topic, link.source.partition,
-                        idempotent_ && link.lane == LaneKind::batch, link.needs_new_epoch,
+                        link.lane, idempotent_, link.needs_new_epoch,
                         link.target_lost_from});
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
@@ -133,9 +133,7 @@ void Links::copied(LinkId id, Run run) {
   if (link.target_lost_from) return;
   Ledger& ledger = flow_->state().edit_ledger(link.source);
   if (run.target < ledger.progress.target) {
-    link.target_lost_from = run.target;
-    link.trusted = false;
-    changed_.notify();
+    note_target_lost(link, run.target);
     return;
   }
   ledger.add(run);
@@ -151,6 +149,8 @@ void Links::passed(LinkId id, SourceOffset next) {
   if (link.target_lost_from || next <= flow_->state().ledger(link.source)->progress.source) return;
   flow_->state().edit_ledger(link.source).progress.source = next;
 }
+
+void Links::epoch_began(LinkId id, EpochStart start) { flow_->state().edit_ledger(at(id).source).note_epoch(start); }
 
 void Links::stopped(LinkId id, LinkStop stop) {
   Link& link = at(id);
@@ -221,25 +221,39 @@ void Links::for_each_trusted(const std::function<void(const TopicPartition&, con
   }
 }
 
-Task<> Links::trim_maps() {
-  std::map<LinkId, TopicPartition> candidates;
+Task<> Links::review_targets() {
+  struct Reviewed {
+    LinkId id;
+    TopicPartition target;
+    TargetOffset copied_to;
+  };
+  std::vector<Reviewed> reviewed;
   std::vector<TopicPartition> targets;
   for (const Link& link : links_) {
-    const Ledger* ledger = flow_->state().ledger(link.source);
-    if (link.phase != Phase::copying || ledger->map.first_chunk() == ledger->map.end_chunk()) continue;
-    targets.push_back({ledger->progress.target_topic, link.source.partition});
-    candidates[link.id] = targets.back();
+    if (link.phase != Phase::copying) continue;
+    const Progress& progress = flow_->state().ledger(link.source)->progress;
+    targets.push_back({progress.target_topic, link.source.partition});
+    reviewed.push_back({link.id, targets.back(), progress.target});
   }
   const Instant asked = steady_now();
-  const client::ListedOffsets starts =
-      co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
-  for (const auto& [id, target] : candidates) {
-    const Link& link = at(id);
-    const Offset start = starts.at(target).offset;
+  const auto starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
+  const auto ends = co_await client::list_offsets(flow_->target, targets, protocol::latest_timestamp);
+  for (const auto& [id, target, copied_to] : reviewed) {
+    Link& link = at(id);
     // A link that has restarted meanwhile may have another target topic.
-    if (link.phase != Phase::copying || link.started > asked || !start.known()) continue;
-    flow_->state().edit_ledger(link.source).map.trim(TargetOffset{start.value});
+    if (link.phase != Phase::copying || link.started > asked) continue;
+    const TargetOffset start{starts.at(target).offset.value};
+    const TargetOffset end{ends.at(target).offset.value};
+    if (end.known() && end < copied_to) note_target_lost(link, end);
+    const OffsetMap& map = flow_->state().ledger(link.source)->map;
+    if (start.known() && map.first_chunk() < map.end_chunk()) flow_->state().edit_ledger(link.source).map.trim(start);
   }
+}
+
+void Links::note_target_lost(Link& link, TargetOffset from) {
+  link.target_lost_from = std::min(from, link.target_lost_from.value_or(from));
+  link.trusted = false;
+  changed_.notify();
 }
 
 }  // namespace twinlog::mirror

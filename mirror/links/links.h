@@ -25,8 +25,9 @@ class Links : LaneListener {
   void obey_resets();
   // Stops every link for good. Returns when their writes are answered, or at the deadline.
   Task<> stop_all(Instant deadline);
-  // Forgets the parts of offset maps whose records the target has deleted.
-  Task<> trim_maps();
+  // Restarts quiet links whose target has lost records, and forgets the parts of offset maps whose
+  // records the target has deleted.
+  Task<> review_targets();
 
   // Whether topics have been set, and each of their links has been tried.
   [[nodiscard]] bool have_started() const;
@@ -55,11 +56,13 @@ class Links : LaneListener {
 
   void copied(LinkId id, Run run) override;
   void passed(LinkId id, SourceOffset next) override;
+  void epoch_began(LinkId id, EpochStart start) override;
   void stopped(LinkId id, LinkStop stop) override;
 
   Task<> start_due_links();
   Task<> start(std::vector<LinkStart> starts);
   void restart(Link& link);
+  void note_target_lost(Link& link, TargetOffset from);
   // Returns whether the link can go on at once, in another way.
   bool adapt(Link& link, const LinkStop& stop);
   void wait_after(Link& link, const LinkStop& stop);

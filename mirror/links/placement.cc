@@ -25,6 +25,7 @@ class Placer {
     }
     if (!placed_.stall.empty()) return std::move(placed_);
 
+    check_source_epoch();
     check_target_end();
     obey_orders();
     if (placed_.unguided && stored_.ledger == nullptr) start_by_policy();
@@ -50,6 +51,7 @@ class Placer {
 
   void start_afresh() {
     ledger().map.cut(SourceOffset{0});
+    progress().source_epochs.clear();
     progress().source = survey_.source_start;
     progress().target = survey_.target_end;
     placed_.jumped = true;
@@ -78,6 +80,21 @@ class Placer {
       warn("the source topic was recreated, so it is copied from its start, after the old topic's records");
       start_afresh();
     }
+  }
+
+  void check_source_epoch() {
+    if (has_history_ && survey_.source_epoch_end.known()) {
+      const SourceOffset parting = ledger().parting(survey_.source_epoch, survey_.source_epoch_end);
+      if (parting < progress().source) {
+        warn(fmt::format("the source has lost its offsets {}-{} after they were copied; the target keeps those "
+                         "records, and what the source holds there now is copied after them",
+                         parting.value, progress().source.value - 1));
+        ledger().rewind(parting, progress().target);
+        placed_.jumped = true;
+      }
+    }
+    // What was fetched but not copied is fetched again, perhaps from another leader.
+    std::erase_if(progress().source_epochs, [this](const EpochStart& start) { return start.first >= progress().source; });
   }
 
   void check_target_end() {

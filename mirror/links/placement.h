@@ -25,6 +25,10 @@ struct Survey {
   TargetOffset target_end;
   // Set if the target gave a write an offset that earlier records had: it has lost all from there on.
   std::optional<TargetOffset> target_lost_from;
+
+  // The source's highest epoch up to the ledger's last, and where it ends. Unknown if it cannot say.
+  LeaderEpoch source_epoch;
+  SourceOffset source_epoch_end;
 };
 
 struct Stored {

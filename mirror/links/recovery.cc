@@ -78,6 +78,7 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Sur
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
       Forwarded forwarded = co_await read_source(flow, link, source);
       source_ran_out = std::exchange(source, forwarded.next) == forwarded.next;
+      for (const EpochStart& start : forwarded.epochs) ledger.note_epoch(start);
       for (Parcel& parcel : forwarded.parcels) matcher.add_source(std::move(parcel));
     }
   }

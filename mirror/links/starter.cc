@@ -70,20 +70,26 @@ class Round {
   Task<> survey() {
     std::vector<TopicPartition> sources;
     std::vector<TopicPartition> targets;
+    std::map<TopicPartition, LeaderEpoch> epochs;
     bool any_adopts = false;
     for (const LinkStart& start : starts_) {
       sources.push_back(ends_of(start).source);
       targets.push_back(ends_of(start).target);
-      any_adopts = any_adopts || adopts(stored_for(sources.back()));
+      const Stored stored = stored_for(sources.back());
+      any_adopts = any_adopts || adopts(stored);
+      if (stored.ledger != nullptr && stored.ledger->last_epoch().known()) epochs[sources.back()] = stored.ledger->last_epoch();
     }
     std::vector<Task<>> surveys;
     surveys.push_back(survey_site(flow_.source, sources, source_));
     surveys.push_back(survey_site(flow_.target, targets, target_));
     co_await io::all_of(std::move(surveys));
+    epoch_ends_ = co_await client::list_epoch_ends(flow_.source, epochs);
     if (any_adopts) syncs_ = co_await read_offset_syncs(flow_);
   }
 
   [[nodiscard]] Survey survey_of(const LinkStart& start, const LinkEnds& link) const {
+    const auto asked = epoch_ends_.find(link.source);
+    const client::ListedOffset epoch_end = asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
     return {.source_cluster = flow_.source.id(),
             .source_topic_id = source_.layouts.at(link.source.topic).id,
             .source_start = SourceOffset{source_.starts.at(link.source).get().value},
@@ -92,7 +98,7 @@ class Round {
             .target_topic_id = target_.layouts.at(link.target.topic).id,
             .target_start = TargetOffset{target_.starts.at(link.target).get().value},
             .target_end = TargetOffset{target_.ends.at(link.target).get().value},
-            .target_lost_from = start.target_lost_from};
+            .target_lost_from = start.target_lost_from, .source_epoch = epoch_end.epoch, .source_epoch_end = SourceOffset{epoch_end.get().value}};
   }
 
   Task<> prepare_some() {
@@ -131,7 +137,7 @@ class Round {
     const bool may_continue = tail.sequence_holds && selection == progress.selection &&
                               (progress.settled || selection != Selection::unstable) && !placed.jumped &&
                               !start.needs_new_epoch;
-    if (!start.idempotent) {
+    if (start.lane == LaneKind::record || !start.idempotent) {
       progress.producer = {};
     } else if (!progress.producer.id.known() || (!may_continue && tail.highest_epoch >= last_epoch)) {
       progress.producer = co_await new_producer();
@@ -139,6 +145,7 @@ class Round {
       progress.producer.epoch = ProducerEpoch{static_cast<std::int16_t>(tail.highest_epoch.value + 1)};
       progress.producer.sequence = Sequence{0};
     }
+    if (start.lane == LaneKind::record) progress.source_epochs.clear();  // It would not keep them up.
     progress.selection = selection;
     progress.settled = false;
 
@@ -225,6 +232,7 @@ class Round {
   std::size_t next_ = 0;
   SiteSurvey source_;
   SiteSurvey target_;
+  client::ListedOffsets epoch_ends_;
   std::map<TopicPartition, std::vector<Run>> syncs_;
 };
 

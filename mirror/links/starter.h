@@ -14,7 +14,8 @@ struct LinkStart {
   LinkId id;
   MirroredTopic topic;
   std::int32_t partition = 0;
-  bool idempotent = true;  // Whether the lane sends under a producer id of ours.
+  LaneKind lane{};
+  bool idempotent = true;  // Whether the target takes batches under a producer id.
   bool needs_new_epoch = false;
   std::optional<TargetOffset> target_lost_from;
 

@@ -1,5 +1,7 @@
 #include "mirror/state/ledger.h"
 
+#include <algorithm>
+
 namespace twinlog::mirror {
 
 void Ledger::add(Run run) {
@@ -13,6 +15,7 @@ void Ledger::add(Run run) {
 void Ledger::rewind(SourceOffset offset, TargetOffset target) {
   map.cut(offset);
   progress.source = offset;
+  progress.source_epochs.clear();
   progress.target = target;
   // An open hole would swallow the records to come.
   if (const auto last = map.last(); last && last->hole_after) map.append({{offset, target, 0}});
@@ -22,6 +25,30 @@ void Ledger::note_lost(LostRange range) {
   if (progress.lost.size() >= Progress::lost_ranges_kept) progress.lost.erase(progress.lost.begin());
   progress.lost.push_back(range);
   progress.source = range.end;
+  progress.source_epochs.clear();
+}
+
+void Ledger::note_epoch(EpochStart start) {
+  std::vector<EpochStart>& epochs = progress.source_epochs;
+  if (!start.epoch.known() || (!epochs.empty() && start.epoch <= epochs.back().epoch)) return;
+  if (epochs.size() >= Progress::epochs_kept) epochs.erase(epochs.begin());
+  epochs.push_back(start);
+}
+
+LeaderEpoch Ledger::last_epoch() const {
+  LeaderEpoch last;
+  for (const EpochStart& start : progress.source_epochs) {
+    if (start.first < progress.source) last = start.epoch;
+  }
+  return last;
+}
+
+SourceOffset Ledger::parting(LeaderEpoch epoch, SourceOffset end) const {
+  const std::vector<EpochStart>& epochs = progress.source_epochs;
+  auto doubted = std::ranges::upper_bound(epochs, epoch, {}, &EpochStart::epoch);
+  // An epoch that was never read here began at an unknown place, somewhere in the one before it.
+  if (doubted != epochs.begin() && std::prev(doubted)->epoch != epoch) --doubted;
+  return std::min({end, progress.source, doubted == epochs.end() ? end : doubted->first});
 }
 
 Translation Ledger::translate(SourceOffset offset) const {

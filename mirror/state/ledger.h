@@ -29,6 +29,7 @@ struct LostRange {
 // How far one link has come.
 struct Progress {
   static constexpr std::size_t lost_ranges_kept = 32;
+  static constexpr std::size_t epochs_kept = 8;
 
   std::string source_cluster;
   Uuid source_topic_id;
@@ -44,6 +45,8 @@ struct Progress {
   Offset adopted_entry;  // The last entry of mm2-offsets, by another writer, that was obeyed.
   Offset applied_reset;  // The last reset in the state topic that was obeyed.
   std::vector<LostRange> lost;
+  // The newest, rising. They show where a source that has lost records parts from what was read.
+  std::vector<EpochStart> source_epochs;
 
   static void fields(auto& m, auto& field) {
     field(m.source_cluster);
@@ -60,6 +63,7 @@ struct Progress {
     field(m.adopted_entry);
     field(m.applied_reset);
     field(m.lost);
+    field(m.source_epochs);
   }
   friend bool operator==(const Progress&, const Progress&) = default;
 };
@@ -74,6 +78,14 @@ struct Ledger {
   // Goes back, so that the records from `offset` on are copied again, to `target` or after.
   void rewind(SourceOffset offset, TargetOffset target);
   void note_lost(LostRange range);
+  // Call before the progress passes `start.first`. An epoch that is not new is ignored.
+  void note_epoch(EpochStart start);
+
+  // The leader epoch of the last source offset before the progress, if that is known.
+  [[nodiscard]] LeaderEpoch last_epoch() const;
+  // Given the source's highest epoch up to last_epoch() and where that ends, the offset from which the
+  // source may differ from what was read. It is never too late.
+  [[nodiscard]] SourceOffset parting(LeaderEpoch epoch, SourceOffset end) const;
 
   // Where a reader of the source's `offset` goes on reading on the target. It is never past the last
   // copied record; for an offset that the copy has not reached, that makes it inexact.

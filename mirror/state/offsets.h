@@ -26,4 +26,16 @@ struct Run {
   friend bool operator==(const Run&, const Run&) = default;
 };
 
+// The first offset at which the source's log was seen to have this leader epoch.
+struct EpochStart {
+  LeaderEpoch epoch;
+  SourceOffset first;
+
+  static void fields(auto& m, auto& field) {
+    field(m.epoch);
+    field(m.first);
+  }
+  friend bool operator==(const EpochStart&, const EpochStart&) = default;
+};
+
 }  // namespace twinlog::mirror

@@ -10,7 +10,7 @@ namespace twinlog::mirror {
 namespace {
 
 const Interval every_second = Duration{1000};
-const Interval trim_interval = Duration{300'000};
+const Interval review_interval = Duration{10'000};
 const Interval only_once;
 // What MirrorMaker 2 would copy again if it took over after a crash.
 constexpr Duration longest_report_interval{5000};
@@ -150,7 +150,7 @@ Task<> FlowSession::start_copying() {
                [&] { return parts.groups.commit_positions(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [&] { return parts.reporter.write_positions(); });
   jobs_.repeat("write offset syncs", every_second, [&] { return parts.reporter.write_offset_syncs(); });
-  jobs_.repeat("trim offset maps", trim_interval, [&] { return as_job(parts.links.trim_maps()); });
+  jobs_.repeat("review the target", review_interval, [&] { return as_job(parts.links.review_targets()); });
   log::info("{}: running", flow.name());
 }
 

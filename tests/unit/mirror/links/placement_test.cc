@@ -67,6 +67,25 @@ TEST_F(Place, ASourceThatEndsBeforeTheProgressIsCopiedAgain) {
   EXPECT_EQ(position(placed()), at(0, 100));
 }
 
+TEST_F(Place, ASourceThatLostRecordsIsCopiedFromWhereItsLogParts) {
+  ledger.progress.source_epochs = {{LeaderEpoch{1}, SourceOffset{0}}, {LeaderEpoch{3}, SourceOffset{40}},
+                                   {LeaderEpoch{5}, SourceOffset{80}}, {LeaderEpoch{6}, SourceOffset{120}}};
+  ASSERT_EQ(ledger.last_epoch(), LeaderEpoch{5});
+  const auto goes_on_from = [this](std::int32_t epoch, std::int64_t end) {
+    survey.source_epoch = LeaderEpoch{epoch};
+    survey.source_epoch_end = SourceOffset{end};
+    return position(placed()).first;
+  };
+  EXPECT_EQ(goes_on_from(5, 90), 90);
+  EXPECT_THAT(placed().warnings, ElementsAre(HasSubstr("lost its offsets 90-99")));
+  EXPECT_EQ(goes_on_from(3, 70), 70);
+  EXPECT_EQ(goes_on_from(3, 200), 80);  // Its epoch 3 ran on where ours gave way to 5.
+  EXPECT_EQ(goes_on_from(4, 200), 40);  // Its epoch 4 may have begun anywhere in our 3.
+  EXPECT_EQ(goes_on_from(5, 100), 100);
+  EXPECT_FALSE(placed().jumped);
+  EXPECT_EQ(placed().ledger.progress.source_epochs.back().epoch, LeaderEpoch{5});
+}
+
 TEST_F(Place, ARecreatedTargetIsFilledAgain) {
   survey.target_topic_id = Uuid{{3}};
   survey.target_end = TargetOffset{0};

@@ -110,6 +110,7 @@ TEST(State, FormatOneStaysAsItIs) {
                      .selection = Selection::committed};
   ledger.add({SourceOffset{5}, TargetOffset{2}, 3});
   ledger.note_lost({SourceOffset{8}, SourceOffset{9}});
+  ledger.note_epoch({LeaderEpoch{6}, SourceOffset{9}});
   Log log = state.take_changes();
   log.push_back(State::reset_message({"s", 1}, {SourceOffset{5}, "c"}));
 
@@ -129,7 +130,7 @@ TEST(State, FormatOneStaysAsItIs) {
                                "00000003"
                                "0101" +
                                none + none +
-                               "020000000000000008000000000000000900"
+                               "020000000000000008000000000000000900" "0200000006000000000000000900"
                                "00" +
                                no_id + "0405020600",
                            "00010602730000000101000000000000000000 00000000000000050263" + no_id + "00"));
