@@ -11,7 +11,7 @@ namespace twinlog::mirror {
 namespace {
 
 // For records in transit, shared out among the enabled flows.
-constexpr std::size_t memory_budget = std::size_t{48} << 20;
+constexpr std::size_t memory_budget = std::size_t{32} << 20;
 constexpr std::size_t least_flow_budget = std::size_t{8} << 20;
 
 std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file) {
