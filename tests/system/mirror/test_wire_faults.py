@@ -13,6 +13,8 @@ from harness.proxy import HangUp, Proxy
 from harness.traffic import Traffic
 from harness.waiting import wait_until
 
+DESCRIBE_PRODUCERS = 61
+
 
 @pytest.fixture
 def proxied(stack):
@@ -29,18 +31,30 @@ def append_in_batches(site, topic, records, size, partition=0):
         site.append(topic, Batch.of(records[first : first + size], CODECS[number % len(CODECS)]), partition)
 
 
-def hang_up_on_writes(proxy, topic, numbers, hook):
+def hang_up_on_writes(proxy, topic, numbers, hook, beforehand=lambda: None):
     """Breaks the connection at some writes: "on_request" before they land, "on_response" after."""
     count, broken = itertools.count(), []
 
     def hang_up(request, body=None):
         if request.writes_to(topic) and next(count) in numbers:
+            beforehand()
             broken.append(request)
             raise HangUp
         return body
 
     setattr(proxy, hook, hang_up)
     return broken
+
+
+def known_producers(site, topic):
+    layout = "i32 [str [i32 i16 str [i64 i32 i32 i64 i32 i64]]]"
+    with site.connect() as connection:
+        answer = connection.call(
+            DESCRIBE_PRODUCERS, 0, "[str [i32]]", ([(topic, [0])],), layout, flexible=True
+        )
+    _, [(_, [(_, error, _, producers)])] = answer
+    assert error == 0
+    return producers
 
 
 def test_a_request_holds_one_batch_for_each_partition(proxied, flow):
@@ -102,7 +116,11 @@ def test_a_lost_answer_repeats_nothing_after_the_target_forgot_the_producer(
     # Producer state expires by record time, after one day.
     records = [record._replace(timestamp=now_ms() - 2 * 86_400_000) for record in numbered(60)]
     append_in_batches(flow.source, topic, records, 3)
-    broken = hang_up_on_writes(proxy, flow.remote(topic), {0, 1}, "on_response")
+
+    def wait_until_forgotten():
+        wait_until(lambda: not known_producers(forgetful, flow.remote(topic)), "the producer to expire")
+
+    broken = hang_up_on_writes(proxy, flow.remote(topic), {0, 1}, "on_response", wait_until_forgotten)
     flow.start()
     flow.assert_copied(topic, records)
     assert len(broken) == 2
@@ -131,8 +149,11 @@ def with_a_payload_that_does_not_decompress(batch):
 
 @pytest.mark.parametrize(
     ("damage", "error"),
-    [(with_a_wrong_crc, "CORRUPT_MESSAGE"), (with_a_payload_that_does_not_decompress, "")],
-    ids=lambda value: getattr(value, "__name__", ""),
+    [
+        (with_a_wrong_crc, "CORRUPT_MESSAGE"),
+        (with_a_payload_that_does_not_decompress, "UNKNOWN_SERVER_ERROR"),
+    ],
+    ids=["wrong CRC", "undecodable payload"],
 )
 def test_a_damaged_batch_stalls_its_link(proxied, flow, damage, error):
     topic, heal = damaged_in_transit(proxied, flow, damage)
