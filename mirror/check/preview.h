@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "mirror/config/problem.h"
 #include "mirror/state/offsets.h"
 
 namespace twinlog::mirror {
@@ -23,7 +22,7 @@ struct TopicPreview {
   std::string source;
   std::string target;
   bool target_exists = false;
-  std::vector<PartitionPreview> partitions;
+  std::vector<PartitionPreview> partitions;  // Empty if the stored progress could not be read.
 };
 
 struct LeftOut {
@@ -46,7 +45,6 @@ struct SitePreview {
 struct Preview {
   std::map<std::string, SitePreview> sites;  // Those that answered, by alias.
   std::map<std::string, FlowPreview> flows;  // The enabled ones that could be looked at, by name.
-  std::vector<Problem> problems;
 };
 
 }  // namespace twinlog::mirror

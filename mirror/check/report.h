@@ -11,7 +11,7 @@ namespace twinlog::mirror {
 
 struct Report {
   std::string path;
-  MirrorFile file;  // Its problems include the preview's.
+  MirrorFile file;
   Preview preview;  // Empty if no site was contacted.
 };
 

@@ -31,7 +31,8 @@ void write_left_out(Page& page, std::string_view title, const std::vector<LeftOu
 void write_preview(Page& page, const FlowPreview& flow) {
   page.line("  It would copy {}:", counted(flow.topics.size(), "topic"));
   for (const TopicPreview& topic : flow.topics) {
-    page.line("    {} -> {}{}", topic.source, topic.target, topic.target_exists ? "" : " (to be created)");
+    page.line("    {} -> {}{}", topic.source, topic.target,
+              topic.target_exists || topic.partitions.empty() ? "" : " (to be created)");
     for (const PartitionPreview& link : topic.partitions) {
       if (link.from.known()) {
         page.line("      partition {} from offset {} of {}: {}", link.partition, link.from.value,

@@ -132,6 +132,7 @@ MirrorFile parse_mirror_file(std::string_view text, const std::vector<std::strin
     Document document{properties::parse(text)};
     MirrorFile file = resolve(document, clusters);
     file.problems = document.problems();
+    for (const Entry& entry : document.entries()) file.lines[entry.key] = entry.line;
     return file;
   } catch (const properties::SyntaxError& error) {
     return refused(error.line(), error.what());

@@ -3,6 +3,7 @@
 // A MirrorMaker 2 properties file, resolved and checked.
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,7 @@ struct MirrorFile {
   std::vector<EmbeddedEngine> engines;
   std::vector<Problem> problems;           // In the order of their lines.
   std::vector<std::string> unneeded_keys;  // Right, but tuning something that Twinlog does not have.
+  std::map<std::string, int> lines;        // Of each key, as the file spells it.
 
   // If so, `flows` and `engines` may be shown but must not be run.
   [[nodiscard]] bool has_errors() const;

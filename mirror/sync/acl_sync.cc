@@ -15,25 +15,6 @@ using protocol::ErrorCode;
 
 constexpr std::size_t created_per_request = 1000;
 
-// Nothing if the site has no authorizer.
-Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site) {
-  const protocol::DescribeAclsRequest request{.resource_type_filter = protocol::ResourceType::topic,
-                                              .operation = AclOperation::any,
-                                              .permission_type = AclPermission::any};
-  const auto connection = co_await site.any_broker();
-  if (!connection->version_of(protocol::DescribeAclsRequest::api)) co_return std::nullopt;
-  const auto response = co_await connection->call(request);
-  if (response.error_code == ErrorCode::security_disabled) co_return std::nullopt;
-  client::throw_if_refused(response.error_code, "describing ACLs on " + site.alias());
-  std::set<TopicAcl> acls;
-  for (const auto& resource : response.resources) {
-    for (const auto& acl : resource.acls) {
-      acls.insert({resource.resource_name, acl.principal, acl.host, acl.operation, acl.permission_type});
-    }
-  }
-  co_return acls;
-}
-
 Task<> create_acls(client::Cluster& site, std::set<TopicAcl> acls) {
   while (!acls.empty()) {
     protocol::CreateAclsRequest request;
@@ -72,6 +53,24 @@ Task<> copy_acls(FlowContext& flow) {
 }
 
 }  // namespace
+
+Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site) {
+  const protocol::DescribeAclsRequest request{.resource_type_filter = protocol::ResourceType::topic,
+                                              .operation = AclOperation::any,
+                                              .permission_type = AclPermission::any};
+  const auto connection = co_await site.any_broker();
+  if (!connection->version_of(protocol::DescribeAclsRequest::api)) co_return std::nullopt;
+  const auto response = co_await connection->call(request);
+  if (response.error_code == ErrorCode::security_disabled) co_return std::nullopt;
+  client::throw_if_refused(response.error_code, "describing ACLs on " + site.alias());
+  std::set<TopicAcl> acls;
+  for (const auto& resource : response.resources) {
+    for (const auto& acl : resource.acls) {
+      acls.insert({resource.resource_name, acl.principal, acl.host, acl.operation, acl.permission_type});
+    }
+  }
+  co_return acls;
+}
 
 std::optional<TopicAcl> remote_acl(TopicAcl acl, const TopicPolicy& policy) {
   const bool allows = acl.permission == AclPermission::allow;

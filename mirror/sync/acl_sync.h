@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "common/protocol/enums.h"
@@ -24,5 +25,8 @@ std::optional<TopicAcl> remote_acl(TopicAcl acl, const TopicPolicy& policy);
 
 // A Job that adds the bindings which the target lacks. It never removes one.
 Task<bool> sync_acls(FlowContext& flow);
+
+// The site's literal topic ACLs. Nothing if it has no authorizer. Throws Refusal.
+Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site);
 
 }  // namespace twinlog::mirror

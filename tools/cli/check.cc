@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "mirror/check/inspect_sites.h"
 #include "mirror/check/report.h"
 #include "tools/cli/command.h"
 
@@ -11,13 +12,15 @@ namespace {
 struct Options {
   std::string file;
   std::vector<std::string> clusters;
+  bool connect = false;
   bool json = false;
   bool quiet = false;
 };
 
 int run(const Options& options) {
-  const mirror::Report report{.path = options.file,
-                              .file = mirror::load_mirror_file(options.file, options.clusters)};
+  mirror::Report report{.path = options.file,
+                        .file = mirror::load_mirror_file(options.file, options.clusters)};
+  if (options.connect && !report.file.has_errors()) report.preview = mirror::inspect_sites(report.file);
   if (options.json) {
     fmt::print("{}", mirror::json_text(report));
   } else if (options.quiet) {
@@ -34,10 +37,13 @@ Command check_command() {
   const auto options = std::make_shared<Options>();
   return {.name = "check",
           .summary = "Explain a mirror file: its flows, and each problem with its cure. Writes nothing.",
-          .example = "twinlog check mm2.properties",
+          .example = "twinlog check mm2.properties --connect",
           .arguments = {{"FILE", "A MirrorMaker 2 properties file.", &options->file, true},
                         {"--clusters", "Only the flows into, and the engines of, these sites.",
                          &options->clusters},
+                        {"--connect",
+                         "Also log in to the sites: show what would be copied, and which rights are missing.",
+                         &options->connect},
                         {"--json", "Print the report as JSON.", &options->json},
                         {"--quiet", "Print only the problems, on standard error.", &options->quiet}},
           .run = [options] { return run(*options); }};
