@@ -2,7 +2,6 @@
 
 import json
 
-
 from harness.batches import Record
 from harness.process import free_port, twinlog
 from harness.site import Site
