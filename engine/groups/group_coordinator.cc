@@ -127,7 +127,7 @@ GroupCoordinator::GroupCoordinator(Metadata& metadata, Partitions& partitions)
     if (auto& groups = shard->second->groups) groups->end_transaction(marker.producer_id, marker.commit);
   });
   for (const auto& [name, partition] : partitions.all()) {
-    if (name.topic != offsets_topic) continue;
+    if (name.topic != offsets_topic || !partition->loaded()) continue;  // find_shard() tries again.
     load(*(shards_[name.partition] = std::make_shared<Shard>(Shard{.partition = partition})));
   }
 }

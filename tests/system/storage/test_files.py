@@ -139,6 +139,20 @@ def test_a_disk_that_refuses_writes_serves_reads_and_recovers(engine):
     assert engine.records("t") == records * 2
 
 
+def test_an_offline_partition_keeps_nothing_else_from_starting_and_comes_back(engine):
+    records = fill(engine, engine.create_topic("t"), 2)
+    engine.commit("g", "t", 1)
+    engine.stop()
+    folder = engine.data / "__consumer_offsets-0"
+    aside = folder.rename(engine.folder / "aside")
+    folder.symlink_to(engine.folder / "mounted")
+    engine.start()
+    assert engine.log_lines("__consumer_offsets-0 is offline")
+    assert [batch.count for batch in engine.batches("t")] == [1] * len(records)
+    aside.rename(engine.folder / "mounted")
+    assert engine.committed("g", "t") == 1
+
+
 def test_several_directories_share_the_partitions_and_are_locked(tmp_path):
     folders = [tmp_path / "one", tmp_path / "two"]
     with Engine(tmp_path / "engine", {"log.dirs": f"{folders[0]},{folders[1]}"}) as engine:
