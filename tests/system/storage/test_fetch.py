@@ -1,6 +1,9 @@
 """Fetches and offset look-ups, on the engine and on Apache Kafka."""
 
+import pytest
+
 from harness.batches import Batch, Record, numbered, parse_batches
+from harness.brokers import Engine
 from harness.waiting import PATIENCE_S
 from harness.wire import FETCH, LIST_OFFSETS, METADATA, decode, encode
 
@@ -77,6 +80,24 @@ def test_a_session_reports_only_what_changed_and_takes_turns(site, wire, name):
     assert fetch(wire, name, {}, session=(session, 4))[0] == 71
     assert fetch(wire, name, {}, session=(session, -1))[:2] == (0, 0)
     assert fetch(wire, name, {}, session=(session, 5))[0] == 70
+
+
+def test_a_reader_that_finds_no_free_session_is_served_without_one(tmp_path):
+    with (
+        Engine(tmp_path, {"max.incremental.fetch.session.cache.slots": 1}) as engine,
+        engine.connect() as wire,
+    ):
+        engine.append(engine.create_topic("t"), numbered(1))
+        _, session, _ = fetch(wire, "t", {0: 0}, session=(0, 0))
+        assert fetch(wire, "t", {0: 0}, session=(0, 0)) == (0, 0, {0: [0]})
+        assert fetch(wire, "t", {}, session=(session, 1)) == (0, session, {0: [0]})
+
+
+@pytest.mark.parametrize(("topic", "partitions"), [("t", 200_001), ("t" * 256, 1)], ids=["count", "name"])
+def test_a_request_past_the_limits_closes_its_connection(engine, topic, partitions):
+    with engine.connect() as wire, pytest.raises(ConnectionError):
+        fetch(wire, topic, dict.fromkeys(range(partitions), 0))
+    engine.wait_for_log("200000 partitions")
 
 
 def test_a_topic_id_names_one_life_of_a_topic(site, wire, name):

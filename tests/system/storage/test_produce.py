@@ -172,3 +172,9 @@ def test_the_engine_limits_what_a_batch_unpacks_to(engine):
     assert answer[1] == -1
     assert "limit of 134217728 bytes" in answer[6]
     assert engine.append("t", Batch.of(numbered(1, size=20 << 20), "zstd")) == 0
+
+
+def test_the_engine_limits_a_records_headers(engine):
+    engine.create_topic("t")
+    with engine.connect() as wire:
+        assert wire.produce("t", 0, Batch.of([Record(headers=(("", None),) * 1_000_001)], "zstd"))[0] == 87
