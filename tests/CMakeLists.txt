@@ -1,4 +1,5 @@
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 
 # These cases mostly wait for the mirror's one-second intervals, so several run at once.
 set(options_of_system.mirror --numprocesses=4 --dist=loadgroup)
