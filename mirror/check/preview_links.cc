@@ -58,20 +58,25 @@ Task<> preview_link(FlowContext& flow, const LinkEnds& link, const Survey& surve
 Task<> preview_links(FlowContext& flow, const FlowFacts& facts, std::vector<TopicPreview>& topics) {
   std::vector<TopicPartition> sources;
   std::vector<TopicPartition> targets;
+  std::map<TopicPartition, LeaderEpoch> epochs;
   for (TopicPreview& topic : topics) {
     for (std::int32_t index = 0; index < std::ssize(facts.source.at(topic.source).leaders); ++index) {
       topic.partitions.push_back({.partition = index});
       sources.push_back({topic.source, index});
+      const Ledger* ledger = flow.state().ledger(sources.back());
+      if (ledger != nullptr && ledger->last_epoch().known()) epochs[sources.back()] = ledger->last_epoch();
       if (index < std::ssize(facts.target.at(topic.target).leaders)) targets.push_back({topic.target, index});
     }
   }
   const Ranges source = co_await list_ranges(flow.source_admin, sources);
   const Ranges target = co_await list_ranges(flow.target_admin, targets);
+  client::ListedOffsets epoch_ends = co_await client::list_epoch_ends(flow.source_admin, epochs);
 
   for (TopicPreview& topic : topics) {
     for (PartitionPreview& partition : topic.partitions) {
       try {
         const LinkEnds link{{topic.source, partition.partition}, {topic.target, partition.partition}};
+        const client::ListedOffset& epoch_end = epoch_ends[link.source];
         const Survey survey{.source_cluster = flow.source_admin.id(),
                             .source_topic_id = facts.source.at(topic.source).id,
                             .source_start = SourceOffset{offset_in(source.starts, link.source)},
@@ -79,7 +84,9 @@ Task<> preview_links(FlowContext& flow, const FlowFacts& facts, std::vector<Topi
                             .target_topic = topic.target,
                             .target_topic_id = facts.target.at(topic.target).id,
                             .target_start = TargetOffset{offset_in(target.starts, link.target)},
-                            .target_end = TargetOffset{offset_in(target.ends, link.target)}};
+                            .target_end = TargetOffset{offset_in(target.ends, link.target)},
+                            .source_epoch = epoch_end.epoch,
+                            .source_epoch_end = SourceOffset{epoch_end.get().value}};
         co_await preview_link(flow, link, survey, partition);
       } catch (const Error& failure) {
         partition.reason = failure.what();
