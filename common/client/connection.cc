@@ -6,36 +6,49 @@
 #include "common/io/frame_reader.h"
 #include "common/io/loop.h"
 #include "common/io/tcp.h"
+#include "common/security/credentials.h"
 
 namespace twinlog::client {
 
 using protocol::ErrorCode;
+
+constexpr std::size_t first_response_limit = 1 << 20;
 
 Connection::Connection(const SiteSettings& site, Address address, std::unique_ptr<io::Stream> stream)
     : name_(fmt::format("site {} at {}", site.alias, to_string(address))),
       client_id_(site.client_id),
       request_timeout_(site.request_timeout),
       address_(std::move(address)),
-      stream_(std::move(stream)) {}
+      stream_(std::move(stream)),
+      credentials_(&security::Credentials::of(site.security)) {
+  if (site.security.sasl) mechanism_ = site.security.sasl->mechanism;
+}
 
 Task<std::shared_ptr<Connection>> Connection::open(const SiteSettings& site, Address address) {
   std::unique_ptr<io::Stream> stream;
+  security::TlsStream* tls = nullptr;
   try {
     stream = co_await io::connect(address, site.connect_timeout);
+    if (security::TlsContext* context = security::Credentials::of(site.security).tls()) {
+      auto secured = context->wrap(std::move(stream), address.host);
+      tls = secured.get();
+      stream = std::move(secured);
+    }
   } catch (const io::ConnectionError& failure) {
     throw io::ConnectionError("site {} at {}: {}", site.alias, to_string(address), failure.what());
   }
   const std::shared_ptr<Connection> connection{new Connection{site, address, std::move(stream)}};
-  io::spawn(write_requests(connection));
-  io::spawn(read_responses(connection));
+  io::spawn(serve(connection, tls));
   io::spawn(watch_time(connection));
   try {
     // A frozen broker still accepts connections, so its first answer counts as part of connecting.
     connection->request_timeout_ = site.connect_timeout;
     co_await connection->learn_versions();
+    if (connection->mechanism_) co_await connection->log_in();
     connection->request_timeout_ = site.request_timeout;
   } catch (const Error& failure) {
     connection->close(failure.what());
+    if (connection->tls_refused_) throw Error("{}", failure.what());
     throw;
   }
   co_return connection;
@@ -91,11 +104,21 @@ std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlati
   if (!is_open()) return exchange;
   exchange->correlation_id = correlation_id;
   exchange->time_limit = request_timeout_ + broker_wait;
+  if (steady_now() < login_due_) {
+    transmit(exchange, std::move(frame));
+  } else {
+    if (awaiting_login_.empty()) io::spawn(log_in_again(shared_from_this()));
+    awaiting_login_.emplace_back(exchange, std::move(frame));
+  }
+  return exchange;
+}
+
+void Connection::transmit(std::shared_ptr<Exchange> exchange, Frame frame) {
+  if (!is_open()) return;
   if (unanswered_.empty()) oldest_waits_since_ = steady_now();
-  unanswered_.push_back(exchange);
+  unanswered_.push_back(std::move(exchange));
   std::ranges::move(frame, std::back_inserter(unsent_));
   queued_.notify();
-  return exchange;
 }
 
 Task<Bytes> Connection::response_to(std::shared_ptr<Exchange> exchange) {
@@ -114,8 +137,32 @@ void Connection::close(std::string_view reason) {
   stream_->close();
   unsent_.clear();
   for (const auto& exchange : std::exchange(unanswered_, {})) exchange->ended.notify();
+  for (const auto& held : std::exchange(awaiting_login_, {})) held.first->ended.notify();
   queued_.notify();
   closed_.notify();
+}
+
+// A broker that expects TLS or a login just hangs up on a client that brings none.
+std::string Connection::explain_hang_up(std::string_view cause) const {
+  if (served_) return std::string{cause};
+  if (offered_.api_keys.empty() && credentials_->tls() == nullptr) {
+    return fmt::format("{}; if it expects TLS, set security.protocol", cause);
+  }
+  if (!offered_.api_keys.empty() && !mechanism_) {
+    return fmt::format("{}; if it expects a login, set security.protocol", cause);
+  }
+  return std::string{cause};
+}
+
+Task<> Connection::serve(std::shared_ptr<Connection> self, security::TlsStream* tls) {
+  try {
+    if (tls != nullptr) co_await tls->handshake();
+    io::spawn(write_requests(self));
+    io::spawn(read_responses(self));
+  } catch (const Error& failure) {
+    self->tls_refused_ = dynamic_cast<const security::TlsError*>(&failure) != nullptr;
+    self->close(failure.what());
+  }
 }
 
 Task<> Connection::write_requests(std::shared_ptr<Connection> self) {
@@ -139,7 +186,12 @@ Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
   io::FrameReader reader{*self->stream_};
   try {
     while (self->is_open()) {
-      Bytes frame = co_await reader.read(response_limit);
+      // The first answer is small; a TLS alert or a web page would read as a huge size.
+      const std::size_t size = co_await reader.read_size(response_limit);
+      if (self->offered_.api_keys.empty() && size > first_response_limit)
+        throw Malformed("it does not answer as a broker");
+      Bytes frame = co_await reader.read_body(size);
+      self->served_ = !self->offered_.api_keys.empty();
       const auto correlation_id = BinaryReader{frame.view()}.big_endian<std::int32_t>();
       if (self->unanswered_.empty() || self->unanswered_.front()->correlation_id != correlation_id) {
         throw Malformed("it answered a request that was not made");
@@ -151,8 +203,11 @@ Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
     }
   } catch (const Malformed& failure) {
     self->close(fmt::format("{}; check the address and security.protocol", failure.what()));
-  } catch (const Error& failure) {
+  } catch (const security::TlsError& failure) {
+    self->tls_refused_ = true;
     self->close(failure.what());
+  } catch (const Error& failure) {
+    self->close(self->explain_hang_up(failure.what()));
   }
 }
 

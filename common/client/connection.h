@@ -10,6 +10,11 @@
 #include "common/protocol/envelope.h"
 #include "common/protocol/messages/api_versions.h"
 
+namespace twinlog::security {
+class Credentials;
+class TlsStream;
+}  // namespace twinlog::security
+
 namespace twinlog::client {
 
 struct CallOptions {
@@ -28,7 +33,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   template <class Request>
   struct Ticket;
 
-  // Connects and learns the broker's versions. Throws Error with the cause.
+  // Connects, learns the broker's versions and logs in. Throws Error with the cause.
   static Task<std::shared_ptr<Connection>> open(const SiteSettings& site, Address address);
 
   // Queues the request behind all earlier ones. Throws Refusal if the broker has no version of it in common.
@@ -60,11 +65,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection(const SiteSettings& site, Address address, std::unique_ptr<io::Stream> stream);
 
   Task<> learn_versions();
+  [[nodiscard]] std::string explain_hang_up(std::string_view cause) const;
   protocol::RequestHeader next_header(const protocol::Api& api, protocol::Version highest);
   std::shared_ptr<Exchange> enqueue(std::int32_t correlation_id, Frame frame, Duration broker_wait);
+  void transmit(std::shared_ptr<Exchange> exchange, Frame frame);
   Task<Bytes> response_to(std::shared_ptr<Exchange> exchange);
   void throttle(Duration time);
 
+  // In login.cc.
+  Task<> log_in();
+  template <class Request>
+  Task<typename Request::Response> call_during_login(const Request& request);
+  static Task<> log_in_again(std::shared_ptr<Connection> self);
+
+  static Task<> serve(std::shared_ptr<Connection> self, security::TlsStream* tls);
   // Each runs for the connection's life, and holds it.
   static Task<> write_requests(std::shared_ptr<Connection> self);
   static Task<> read_responses(std::shared_ptr<Connection> self);
@@ -76,6 +90,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Address address_;
   std::unique_ptr<io::Stream> stream_;
   protocol::ApiVersionsResponse offered_;
+  bool served_ = false;  // The broker has answered a request that needs a login, if it has logins.
+  bool tls_refused_ = false;
+
+  const security::Credentials* credentials_;
+  std::optional<security::Mechanism> mechanism_;
+  Instant login_due_ = Instant::max();
+  std::vector<std::pair<std::shared_ptr<Exchange>, Frame>> awaiting_login_;
 
   std::int32_t next_correlation_id_ = 0;
   Frame unsent_;

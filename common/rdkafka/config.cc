@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 #include <span>
 
 #include "common/base/error.h"
+#include "common/properties/values.h"
 
 namespace twinlog::rdkafka {
 namespace {
@@ -46,13 +46,9 @@ void apply(std::span<const Tuning> table, const client::SiteSettings& site, Conf
   for (const Tuning& tuning : table) {
     const auto found = site.properties.find(tuning.java);
     if (found == site.properties.end()) continue;
-    const std::string& text = found->second;
-    std::int64_t number = 0;
-    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (failure != std::errc{} || end != text.data() + text.size()) {
-      throw Error("site {}: {} must be a whole number, not '{}'", site.alias, tuning.java, text);
-    }
-    config[tuning.native] = std::to_string(std::clamp(number, tuning.lowest, tuning.highest));
+    const std::optional<std::int64_t> number = properties::parse_integer(found->second);
+    if (!number) throw Error("site {}: {} must be a whole number", site.alias, tuning.java);
+    config[tuning.native] = std::to_string(std::clamp(*number, tuning.lowest, tuning.highest));
   }
 }
 

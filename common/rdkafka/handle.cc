@@ -3,9 +3,11 @@
 #include <librdkafka/rdkafka.h>
 
 #include <array>
+#include <span>
 
 #include "common/base/error.h"
 #include "common/base/log.h"
+#include "common/rdkafka/login.h"
 
 namespace twinlog::rdkafka {
 namespace {
@@ -39,16 +41,28 @@ void Release::operator()(rd_kafka_queue_t* queue) const {
   rd_kafka_queue_destroy(queue);
 }
 
-Handle::Handle(const client::SiteSettings& site, Wake wake) : site_(site), wake_(std::move(wake)) {}
+Handle::Handle(const client::SiteSettings& site, Wake wake)
+    : site_(site), wake_(std::move(wake)), login_(std::make_unique<Login>(site.security)) {}
 Handle::~Handle() = default;
 
-void Handle::open(Role role, const Config& config, const std::function<void(rd_kafka_conf_t*)>& prepare) {
+void Handle::open(Role role, Config config, const std::function<void(rd_kafka_conf_t*)>& prepare) {
+  login_->add_to(config);
   Owned<rd_kafka_conf_t> conf = to_native(config, site_.alias);
   rd_kafka_conf_set_opaque(conf.get(), this);
   rd_kafka_conf_set_log_cb(conf.get(), log_line);
   rd_kafka_conf_set_error_cb(conf.get(), [](rd_kafka_t*, int code, const char* reason, void* self) {
     static_cast<Handle*>(self)->note_error(code, reason);
   });
+  rd_kafka_conf_set_socket_cb(conf.get(), [](int domain, int type, int protocol, void* self) {
+    return static_cast<Handle*>(self)->login_->open_socket(domain, type, protocol);
+  });
+  if (login_->uses_tokens()) {
+    rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(
+        conf.get(), [](rd_kafka_t* client, const char*, void* self) {
+          static_cast<Handle*>(self)->login_->refresh_token(client);
+        });
+  }
   if (prepare) prepare(conf.get());
 
   Reason reason{};
@@ -58,6 +72,26 @@ void Handle::open(Role role, const Config& config, const std::function<void(rd_k
   [[maybe_unused]] const rd_kafka_conf_t* owned_by_client = conf.release();
   events_.reset(rd_kafka_queue_get_main(get()));
   wake_on(events_.get());
+  // Fetching a token blocks, so it is left to a thread of librdkafka's.
+  if (login_->uses_tokens()) rd_kafka_error_destroy(rd_kafka_sasl_background_callbacks_enable(get()));
+}
+
+bool Handle::outdated() const { return login_->outdated(); }
+
+std::optional<Listing> Handle::list(Duration patience) {
+  const rd_kafka_metadata_t* answer = nullptr;
+  if (rd_kafka_metadata(get(), 1, nullptr, &answer, static_cast<int>(patience.count())) != 0)
+    return std::nullopt;
+  const std::unique_ptr<const rd_kafka_metadata_t, decltype(&rd_kafka_metadata_destroy)> owner{
+      answer, rd_kafka_metadata_destroy};
+  Listing listing;
+  for (const auto& broker : std::span{answer->brokers, answer->brokers + answer->broker_cnt}) {
+    listing.brokers.insert({broker.host, static_cast<std::uint16_t>(broker.port)});
+  }
+  for (const auto& topic : std::span{answer->topics, answer->topics + answer->topic_cnt})
+    listing.topics.insert(topic.topic);
+  reached();
+  return listing;
 }
 
 rd_kafka_topic_t* Handle::topic(const std::string& name) {
@@ -74,7 +108,12 @@ void Handle::wake_on(rd_kafka_queue_t* queue) {
       queue, [](rd_kafka_t*, void* wake) { (*static_cast<Wake*>(wake))(); }, &wake_);
 }
 
-void Handle::reached() { trouble_.clear(); }
+void Handle::reached() {
+  trouble_.clear();
+  if (std::exchange(refusal_logged_, false)) {
+    log::resolved("librdkafka " + alias(), fmt::format("site {} accepts the connection now", alias()));
+  }
+}
 
 void Handle::note_error(int code, std::string reason) {
   const bool names_a_cause = code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__RESOLVE ||
@@ -82,7 +121,11 @@ void Handle::note_error(int code, std::string reason) {
   // Brokers close working connections when they are idle or their session ends.
   if (!names_a_cause || reason.find(" in state UP") != std::string::npos) return;
   reason.erase(std::min(reason.find(" (after "), reason.size()));
-  trouble_ = fmt::format("site {}: {}", site_.alias, reason);
+  trouble_ = fmt::format("site {}: {}{}", alias(), reason, login_->cure_for(reason));
+  if (code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
+    refusal_logged_ = true;
+    log::trouble("librdkafka " + alias(), trouble_, std::to_string(code));
+  }
 }
 
 }  // namespace twinlog::rdkafka

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
+#include <set>
 #include <string>
 
 #include "common/rdkafka/config.h"
@@ -25,8 +27,15 @@ using Owned = std::unique_ptr<T, Release>;
 // Says that a client has something to poll. Runs on librdkafka's threads, and must not call librdkafka.
 using Wake = std::function<void()>;
 
+struct Listing {
+  std::set<Address> brokers;
+  std::set<std::string> topics;
+};
+
+class Login;
+
 // One librdkafka instance with its site's credentials: what consumers and producers share.
-// Destroying it waits for its threads. Not thread-safe.
+// It logs a refused certificate or login once. Destroying it waits for its threads. Not thread-safe.
 class Handle {
  public:
   Handle(const Handle&) = delete;
@@ -34,6 +43,10 @@ class Handle {
 
   // Why the site cannot be reached, as one line with site, address and cause. Empty when it can.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  // Whether renewed certificates have been loaded, which only a new client can use.
+  [[nodiscard]] bool outdated() const;
+  // Asks the site. Empty if it does not answer in time.
+  std::optional<Listing> list(Duration patience);
 
  protected:
   enum class Role : bool { consumer, producer };
@@ -42,13 +55,14 @@ class Handle {
   ~Handle();
 
   // Starts the threads. `prepare` adds callbacks. Throws Error if the settings are refused.
-  void open(Role role, const Config& config, const std::function<void(rd_kafka_conf_s*)>& prepare = {});
+  void open(Role role, Config config, const std::function<void(rd_kafka_conf_s*)>& prepare = {});
   [[nodiscard]] rd_kafka_s* get() const { return client_.get(); }
   // Valid until this is destroyed.
   rd_kafka_topic_s* topic(const std::string& name);
   void wake_on(rd_kafka_queue_s* queue);
   // Notes that the site has answered.
   void reached();
+  [[nodiscard]] const std::string& alias() const { return site_.alias; }
 
  private:
   void note_error(int code, std::string reason);
@@ -56,6 +70,8 @@ class Handle {
   client::SiteSettings site_;
   Wake wake_;
   std::string trouble_;
+  bool refusal_logged_ = false;
+  std::unique_ptr<Login> login_;
   Owned<rd_kafka_s> client_;
   Owned<rd_kafka_queue_s> events_;
   std::map<std::string, Owned<rd_kafka_topic_s>> topics_;

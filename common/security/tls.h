@@ -11,6 +11,12 @@ struct ssl_ctx_st;
 
 namespace twinlog::security {
 
+// One side refuses the other's certificate or protocol. Unlike a broken connection, this lasts.
+class TlsError : public io::ConnectionError {
+ public:
+  using io::ConnectionError::ConnectionError;
+};
+
 // TLS over another stream, which it owns. File ranges are read and encrypted like any other bytes.
 class TlsStream : public io::Stream {
  public:

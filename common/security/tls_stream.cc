@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t record_size = 16 << 10;
 constexpr std::size_t read_size = 64 << 10;
 constexpr std::size_t flush_size = 256 << 10;
+constexpr const char* orderly_close = "the peer closed the connection";
 
 // The encrypted bytes between OpenSSL and the transport.
 struct Wire {
@@ -93,10 +94,12 @@ class OpenSslStream final : public TlsStream {
         co_await receive();
       }
     } catch (const io::ConnectionError& error) {
-      if (failure.empty())
-        failure = fmt::format("{}; check that both ends have the same security.protocol", error.what());
+      if (failure.empty()) {
+        throw io::ConnectionError(
+            "TLS handshake failed: {}; check that both ends have the same security.protocol", error.what());
+      }
     }
-    if (!failure.empty()) throw io::ConnectionError("TLS handshake failed: {}", failure);
+    if (!failure.empty()) throw TlsError("TLS handshake failed: {}", failure);
   }
 
   // What OpenSSL has to say while reading, such as the answer to a key update, leaves with the next write.
@@ -149,7 +152,7 @@ class OpenSslStream final : public TlsStream {
       return fmt::format("the peer's certificate is refused ({}); {}", X509_verify_cert_error_string(verdict),
                          cure_for_certificate(verdict));
     }
-    if (ERR_peek_error() == 0) return "the peer closed the connection";
+    if (ERR_peek_error() == 0) return orderly_close;
     const std::string_view cure = cure_for_protocol(ERR_GET_REASON(ERR_peek_error()));
     return openssl_cause().append(cure);
   }
@@ -166,8 +169,9 @@ class OpenSslStream final : public TlsStream {
       if (result != 1) read_failure_ = cause();
       filled += size;
     }
-    if (filled == 0 && !read_failure_.empty()) throw io::ConnectionError("TLS: {}", read_failure_);
-    return filled;
+    if (filled > 0 || read_failure_.empty()) return filled;
+    if (read_failure_ == orderly_close) throw io::ConnectionError("{}", orderly_close);
+    throw TlsError("TLS: {}", read_failure_);
   }
 
   void encrypt(std::string_view plain) {

@@ -15,6 +15,7 @@ void report(void* parcel, const rdkafka::Delivery& delivery) {
 }  // namespace
 
 void dispose(std::shared_ptr<void> client) {
+  if (client.use_count() != 1) return;
   io::spawn(io::offload([client = std::move(client)]() mutable { client.reset(); }));
 }
 
@@ -81,8 +82,8 @@ void Producers::retire(std::uint64_t producer) {
   for (Slot& slot : slots_) slot.retired |= slot.id == producer;
 }
 
-void Producers::retire_all() {
-  for (Slot& slot : slots_) slot.retired = true;
+void Producers::retire_outdated() {
+  for (Slot& slot : slots_) slot.retired |= slot.producer->outdated();
 }
 
 std::string Producers::trouble(std::uint64_t producer) const {

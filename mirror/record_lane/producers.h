@@ -25,7 +25,8 @@ class Producers {
   void poll();
   // Gives a producer no more records and withdraws the ones that it has not sent.
   void retire(std::uint64_t producer);
-  void retire_all();
+  // Retires those that hold certificates which have since been renewed.
+  void retire_outdated();
   // Why a producer cannot reach the target. May be empty.
   [[nodiscard]] std::string trouble(std::uint64_t producer) const;
 
@@ -47,7 +48,8 @@ class Producers {
   Pace bulk_pace_ = Pace::pipelined;
 };
 
-// Destroys a librdkafka client off the loop, because that waits for its threads.
+// Lets go of a librdkafka client. The last owner destroys it off the loop, because that waits for its
+// threads.
 void dispose(std::shared_ptr<void> client);
 
 }  // namespace twinlog::mirror

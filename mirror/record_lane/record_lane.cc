@@ -26,6 +26,7 @@ struct Link {
       : order(std::move(link_order)), outbox(order.id, order.from, suspect_until) {}
 
   LinkOrder order;
+  std::shared_ptr<rdkafka::PartitionConsumer> consumer;  // Whose messages the outbox holds.
   Outbox outbox;
   bool reading = false;
   std::optional<LinkStop> ending;  // Reported once the outbox is empty.
@@ -76,6 +77,7 @@ class RecordLane final : public Lane {
   }
 
   void turn(Instant now) {
+    if (now >= next_renewal_check_) renew_clients(now);
     producers_.poll();
     const bool full = !read();
     std::size_t held = 0;
@@ -83,8 +85,10 @@ class RecordLane final : public Lane {
       Link& link = at->second;
       if (std::optional<LinkStop> stop = advance(link, full, now)) {
         const LinkId id = link.order.id;
+        auto consumer = link.consumer;
         release(link, *stop);
         at = links_.erase(at);
+        dispose(std::move(consumer));
         listener_->stopped(id, std::move(*stop));
       } else {
         held += link.outbox.weight();
@@ -93,6 +97,15 @@ class RecordLane final : public Lane {
     }
     held_ = held;
     if (full && has_room()) wake();
+  }
+
+  // Links move to the new clients as their outboxes empty.
+  void renew_clients(Instant now) {
+    next_renewal_check_ = now + tick;
+    producers_.retire_outdated();
+    if (!consumer_ || !consumer_->outdated()) return;
+    for (auto& [source, link] : links_) stop_reading(link);
+    dispose(std::move(consumer_));
   }
 
   // The other half of the budget is for what librdkafka has fetched ahead, and for its batches.
@@ -191,7 +204,8 @@ class RecordLane final : public Lane {
     Outbox& outbox = link.outbox;
     if (link.ending) return;
     if (!link.reading && outbox.empty()) {
-      consumer().start(link.order.source, on_wire(outbox.read_to()));
+      if (link.consumer != consumer()) dispose(std::exchange(link.consumer, consumer()));
+      link.consumer->start(link.order.source, on_wire(outbox.read_to()));
       link.reading = true;
     } else if (full && outbox.weight() > slow_link_weight &&
                (outbox.next_is_suspect() || (outbox.in_flight() && now - outbox.moved_at() > slow_link))) {
@@ -200,8 +214,8 @@ class RecordLane final : public Lane {
     }
   }
 
-  rdkafka::PartitionConsumer& consumer() {
-    if (consumer_) return *consumer_;
+  const std::shared_ptr<rdkafka::PartitionConsumer>& consumer() {
+    if (consumer_) return consumer_;
     rdkafka::Config config = rdkafka::consumer_config(flow_.source);
     config["isolation.level"] = flow_.read_committed ? "read_committed" : "read_uncommitted";
     config["queued.max.messages.kbytes"] =
@@ -212,8 +226,8 @@ class RecordLane final : public Lane {
                        std::to_string(std::clamp<std::size_t>(budget_ / 32, 1 << 20, 1 << 26)));
     // A link that starts must wait for the fetch under way.
     config.try_emplace("fetch.wait.max.ms", "200");
-    consumer_ = std::make_unique<rdkafka::PartitionConsumer>(flow_.source, std::move(config), waker());
-    return *consumer_;
+    consumer_ = std::make_shared<rdkafka::PartitionConsumer>(flow_.source, std::move(config), waker());
+    return consumer_;
   }
 
   void stop_reading(Link& link) {
@@ -247,13 +261,14 @@ class RecordLane final : public Lane {
   io::Loop* loop_ = &io::Loop::current();
   io::Event work_;
   std::atomic<bool> woken_ = false;
+  Instant next_renewal_check_;
   std::size_t held_ = 0;
   bool zero_timestamp_seen_ = false;
   std::map<LinkId, TopicPartition> sources_;
   std::map<TopicPartition, SourceOffset> suspects_;  // Of stopped links, for when they start again.
 
   // Producers borrow from the links' messages, and those from the consumer.
-  std::unique_ptr<rdkafka::PartitionConsumer> consumer_;
+  std::shared_ptr<rdkafka::PartitionConsumer> consumer_;
   std::map<TopicPartition, Link> links_;
   Producers producers_;
 };

@@ -1,0 +1,100 @@
+// A connection's SASL login, at the start and again before the broker's session ends (KIP-368).
+
+#include <fmt/format.h>
+
+#include "common/client/connection.h"
+#include "common/client/errors.h"
+#include "common/io/loop.h"
+#include "common/protocol/messages/sasl_authenticate.h"
+#include "common/protocol/messages/sasl_handshake.h"
+#include "common/security/credentials.h"
+
+namespace twinlog::client {
+namespace {
+
+using protocol::ErrorCode;
+using security::LoginError;
+
+constexpr Duration shortest_session{1'100};  // Brokers refuse two logins within a second.
+constexpr Duration longest_session = std::chrono::days{365};
+
+// The next message to send, if the login is not complete.
+Task<std::optional<std::string>> step(security::SaslClient& login, const std::string& challenge) {
+  std::optional<std::string> message;
+  const std::function<void()> work = [&] {
+    try {
+      message = login.step(challenge);
+    } catch (const Error& failure) {
+      throw LoginError("{}", failure.what());
+    }
+  };
+  co_await io::offload(work);
+  co_return message;
+}
+
+// Early enough for the requests that are queued at the broker by then.
+Instant next_login(Instant start, Duration session) {
+  if (session <= Duration{0}) return Instant::max();
+  return std::max(start + (std::min(session, longest_session) * 2 / 3), steady_now() + shortest_session);
+}
+
+}  // namespace
+
+// Goes ahead of the requests that wait for the login.
+template <class Request>
+Task<typename Request::Response> Connection::call_during_login(const Request& request) {
+  const protocol::RequestHeader header = next_header(Request::api, protocol::never);
+  auto exchange = std::make_shared<Exchange>();
+  exchange->correlation_id = header.correlation_id;
+  exchange->time_limit = request_timeout_;
+  transmit(exchange, protocol::encode_request(request, header));
+  return receive(Ticket<Request>{std::move(exchange), header.version});
+}
+
+Task<> Connection::log_in() {
+  const protocol::SaslHandshakeRequest handshake{.mechanism = std::string{name(*mechanism_)}};
+  try {
+    if (!version_of(protocol::SaslAuthenticateRequest::api))
+      throw LoginError("logins need Kafka 1.0 or later");
+    // A token or ticket is fetched first, so that the broker is not left waiting in the middle.
+    const std::unique_ptr<security::SaslClient> login = credentials_->start_login(address_.host);
+    std::string challenge;
+    std::optional<std::string> message = co_await step(*login, challenge);
+
+    const auto offer = co_await call_during_login(handshake);
+    if (offer.error_code == ErrorCode::unsupported_sasl_mechanism) {
+      throw LoginError("the listener offers only {}; change sasl.mechanism",
+                       fmt::join(offer.mechanisms, ", "));
+    }
+    if (offer.error_code != ErrorCode::none)
+      throw LoginError("the listener expects no login; check security.protocol");
+
+    const Instant start = steady_now();
+    Duration session{0};
+    while (message) {
+      const protocol::SaslAuthenticateRequest request{.auth_bytes = Bytes{std::move(*message)}};
+      const auto answer = co_await call_during_login(request);
+      if (answer.error_code != ErrorCode::none)
+        throw LoginError("{}", explain(answer.error_code, answer.error_message));
+      session = Duration{answer.session_lifetime_ms};
+      challenge = answer.auth_bytes.view();
+      message = co_await step(*login, challenge);
+    }
+    login_due_ = next_login(start, session);
+  } catch (const LoginError& failure) {
+    throw LoginError("{}: {} login failed: {}", name_, handshake.mechanism, failure.what());
+  }
+}
+
+Task<> Connection::log_in_again(std::shared_ptr<Connection> self) {
+  try {
+    co_await self->log_in();
+    for (auto& [exchange, frame] : std::exchange(self->awaiting_login_, {}))
+      self->transmit(exchange, std::move(frame));
+  } catch (const Error&) {
+    // The next connection meets the same cause, if it lasts, and reports it.
+    self->close("its session could not be renewed");
+  }
+}
+
+}  // namespace twinlog::client

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "common/rdkafka/handle.h"
+#include "common/security/credentials.h"
+
+namespace twinlog::rdkafka {
+
+// Gives one librdkafka client the credentials that the wire client uses. Nothing is written to disk.
+class Login {
+ public:
+  // Throws Error if a store cannot be opened.
+  explicit Login(const security::ClientSecurity& settings);
+  ~Login();
+  Login(const Login&) = delete;
+  Login& operator=(const Login&) = delete;
+
+  void add_to(Config& config);
+  [[nodiscard]] bool uses_tokens() const { return credentials_->tokens() != nullptr; }
+  [[nodiscard]] bool outdated() const;
+  // What to append to librdkafka's account of a failure. May be empty.
+  [[nodiscard]] std::string cure_for(std::string_view reason) const;
+
+  // These two are for librdkafka's threads, and may block.
+  void refresh_token(rd_kafka_s* client) const;
+  [[nodiscard]] int open_socket(int domain, int type, int protocol) const;
+
+ private:
+  void add_tls(Config& config);
+  void add_sasl(Config& config) const;
+  std::string as_file(std::string_view text);
+
+  security::ClientSecurity settings_;
+  const security::Credentials* credentials_;
+  std::uint64_t generation_ = 0;
+  std::vector<int> files_;
+};
+
+}  // namespace twinlog::rdkafka
