@@ -20,6 +20,12 @@ TopicLayout layout_of(const protocol::MetadataResponse::Topic& topic) {
   return layout;
 }
 
+protocol::MetadataRequest request_for_no_topics() {
+  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
+  request.topics.emplace();
+  return request;
+}
+
 // An outage shows as a reset, then as a refused connection; only a fault of another kind is news.
 void report_outage(const std::string& subject, const std::string& message, const Error& cause) {
   log::trouble(subject, message, is_passing(cause) ? "no connection" : message);
@@ -139,6 +145,9 @@ Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
     try {
       const Address& address = addresses[next_address_++ % addresses.size()];
       auto connection = co_await Connection::open(settings_, address);
+      // A listener that wants a login lets any client connect, and hangs up at its first real request.
+      const protocol::MetadataRequest greeting = request_for_no_topics();
+      if (!settings_.security.sasl) co_await connection->call(greeting);
       log::resolved(subject, fmt::format("site {} answers again", alias()));
       co_return connection;
     } catch (const Error& failure) {
