@@ -11,8 +11,6 @@ namespace {
 using Partitions = rd_kafka_topic_partition_list_t;
 using OwnedPartitions = std::unique_ptr<Partitions, decltype(&rd_kafka_topic_partition_list_destroy)>;
 
-constexpr Duration close_patience{10'000};
-
 OwnedPartitions new_list() {
   return {rd_kafka_topic_partition_list_new(0), rd_kafka_topic_partition_list_destroy};
 }
@@ -45,17 +43,7 @@ GroupConsumer::GroupConsumer(const client::SiteSettings& site, Config config) : 
   rd_kafka_poll_set_consumer(get());
 }
 
-// rd_kafka_consumer_close() would wait for a whole session when the coordinator is away.
-GroupConsumer::~GroupConsumer() {
-  const Owned<rd_kafka_queue_t> queue{rd_kafka_queue_new(get())};
-  if (rd_kafka_error_t* failure = rd_kafka_consumer_close_queue(get(), queue.get())) {
-    rd_kafka_error_destroy(failure);
-    return;
-  }
-  const Instant deadline = steady_now() + close_patience;
-  while (rd_kafka_consumer_closed(get()) == 0 && steady_now() < deadline)
-    rd_kafka_queue_poll_callback(queue.get(), 50);
-}
+GroupConsumer::~GroupConsumer() { rd_kafka_consumer_close(get()); }
 
 void GroupConsumer::subscribe(const std::set<std::string>& topics) {
   const OwnedPartitions list = new_list();

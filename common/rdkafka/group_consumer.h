@@ -10,6 +10,7 @@ namespace twinlog::rdkafka {
 class GroupConsumer : public Handle {
  public:
   GroupConsumer(const client::SiteSettings& site, Config config);
+  // Waits for up to a session if the coordinator is away.
   ~GroupConsumer();
 
   // Replaces the subscription. Throws Error.

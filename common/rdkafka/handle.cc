@@ -47,6 +47,7 @@ Handle::~Handle() = default;
 
 void Handle::open(Role role, Config config, const std::function<void(rd_kafka_conf_t*)>& prepare) {
   login_->add_to(config);
+  if (log::enabled(log::Level::debug)) config["debug"] = "broker,topic";
   Owned<rd_kafka_conf_t> conf = to_native(config, site_.alias);
   rd_kafka_conf_set_opaque(conf.get(), this);
   rd_kafka_conf_set_log_cb(conf.get(), log_line);
@@ -116,13 +117,16 @@ void Handle::reached() {
 }
 
 void Handle::note_error(int code, std::string reason) {
+  const auto mentions = [&](std::string_view words) { return reason.find(words) != std::string::npos; };
   const bool names_a_cause = code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__RESOLVE ||
                              code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION;
   // Brokers close working connections when they are idle or their session ends.
-  if (!names_a_cause || reason.find(" in state UP") != std::string::npos) return;
+  if (!names_a_cause || mentions(" in state UP")) return;
   reason.erase(std::min(reason.find(" (after "), reason.size()));
   trouble_ = fmt::format("site {}: {}{}", alias(), reason, login_->cure_for(reason));
-  if (code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION) {
+  // In TLS 1.3 a certificate is refused after the handshake, which librdkafka counts as a transport error.
+  if (code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION || mentions(" alert ") ||
+      mentions("require SASL")) {
     refusal_logged_ = true;
     log::trouble("librdkafka " + alias(), trouble_, std::to_string(code));
   }

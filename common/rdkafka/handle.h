@@ -43,6 +43,8 @@ class Handle {
 
   // Why the site cannot be reached, as one line with site, address and cause. Empty when it can.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
+  // Whether that is a refused certificate or login, which the log has already reported.
+  [[nodiscard]] bool refused() const { return refusal_logged_; }
   // Whether renewed certificates have been loaded, which only a new client can use.
   [[nodiscard]] bool outdated() const;
   // Asks the site. Empty if it does not answer in time.

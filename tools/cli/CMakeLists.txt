@@ -8,7 +8,7 @@ set_target_properties(twinlog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINA
 install(TARGETS twinlog)
 
 # The names that installed_names.cc answers to.
-foreach(script connect-mirror-maker)
+foreach(script connect-mirror-maker kafka-mirror-maker)
   foreach(name ${script} ${script}.sh)
     file(CREATE_LINK twinlog ${PROJECT_BINARY_DIR}/${name} SYMBOLIC)
     install(FILES ${PROJECT_BINARY_DIR}/${name} TYPE BIN)

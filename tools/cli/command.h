@@ -31,6 +31,7 @@ Command mirror_command();
 Command reset_command();
 Command broker_command();
 Command check_command();
+Command mirror_maker_command();
 
 // Every subcommand, in the order of the help text.
 std::vector<Command> commands();

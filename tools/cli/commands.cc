@@ -3,7 +3,7 @@
 namespace twinlog::cli {
 
 std::vector<Command> commands() {
-  return {mirror_command(), check_command(), reset_command(), broker_command()};
+  return {mirror_command(), check_command(), reset_command(), mirror_maker_command(), broker_command()};
 }
 
 }  // namespace twinlog::cli

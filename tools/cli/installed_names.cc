@@ -15,6 +15,7 @@ namespace {
 
 constexpr auto installed_names = std::to_array<InstalledName>({
     {"connect-mirror-maker", "mirror", "mirrorMaker.out"},
+    {"kafka-mirror-maker", "mirror-maker", ""},
 });
 
 int open_file(const std::string& path, int flags) {

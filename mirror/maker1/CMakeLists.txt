@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_rdkafka mirror_config PRIVATE common_security)
