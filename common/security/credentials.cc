@@ -6,7 +6,8 @@ namespace twinlog::security {
 
 Credentials& Credentials::of(const ClientSecurity& settings) {
   static std::mutex mutex;
-  static std::list<Credentials> known;
+  // Never destroyed, because OpenSSL may have cleaned up by then.
+  static std::list<Credentials>& known = *new std::list<Credentials>;
   const std::scoped_lock lock{mutex};
   for (Credentials& credentials : known) {
     if (credentials.settings_ == settings) return credentials;

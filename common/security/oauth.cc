@@ -26,6 +26,7 @@ constexpr std::size_t max_answer_size = 1 << 20;
 constexpr std::size_t max_json_depth = 32;
 constexpr double max_seconds = 1e10;
 constexpr Duration assumed_life{300'000};  // Of a token that states none.
+constexpr Duration endpoint_timeout{10'000};
 constexpr Duration retry_pause{1'000};
 
 // Empty unless the text is a JSON object.
@@ -88,7 +89,7 @@ std::string request_token(const OAuthSettings& settings, const Poco::URI& addres
   request.set("Accept", "application/json");
 
   const auto session = open_session(address, tls, settings.tls.checks_host_name);
-  session->setTimeout(Poco::Timespan{std::chrono::microseconds{settings.timeout}.count()});
+  session->setTimeout(Poco::Timespan{std::chrono::microseconds{endpoint_timeout}.count()});
   session->sendRequest(request) << body;
   Poco::Net::HTTPResponse response;
   std::string answer(max_answer_size, '\0');

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "common/base/clock.h"
 #include "common/security/sasl.h"
 
 namespace twinlog::security {

@@ -73,9 +73,6 @@ OAuthSettings read_oauth(Properties keys, const LoginModule& module, std::vector
           keys, {"sasl.oauthbearer.client.credentials.client.secret", "clientSecret", "oauth.client.secret"}),
       .scope = value_of(keys, {"sasl.oauthbearer.scope", "scope", "oauth.scope"}),
       .encodes_credentials = is_true(keys, "sasl.oauthbearer.header.urlencode")};
-  const std::string timeout = value_of(keys, {"sasl.login.read.timeout.ms", "sasl.login.connect.timeout.ms"});
-  oauth.timeout =
-      Duration{std::max<std::int64_t>(1, properties::parse_integer(timeout).value_or(oauth.timeout.count()))};
 
   Properties tls_keys;
   for (const auto& [option, value] : module.options) {

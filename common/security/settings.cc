@@ -51,6 +51,8 @@ void read_protocols(const Properties& keys, TlsSettings& tls, std::vector<Proble
 }
 
 void read_client_keys(const Properties& keys, TlsSettings& tls, std::vector<Problem>& problems) {
+  if (lower_case(value_of(keys, {"ssl.protocol"})) == "tlsv1.2" && tls.allows_tls_1_2)
+    tls.allows_tls_1_3 = false;
   const auto found = keys.find("ssl.endpoint.identification.algorithm");
   if (found == keys.end()) return;
   const std::string algorithm = lower_case(found->second);

@@ -9,8 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "common/base/clock.h"
-
 namespace twinlog::security {
 
 using Properties = std::map<std::string, std::string>;
@@ -65,7 +63,6 @@ struct OAuthSettings {
       false;  // URL-encodes the id and secret, as RFC 6749 asks and few servers expect.
   std::map<std::string, std::string> extensions;
   TlsSettings tls;  // Towards the endpoint.
-  Duration timeout{10'000};
 
   friend bool operator==(const OAuthSettings&, const OAuthSettings&) = default;
 };

@@ -22,9 +22,16 @@ bool read_properties(const FlowKeys& keys, ClientRole role, client::SiteSettings
   return complete;
 }
 
-void read_security(const FlowKeys& keys, ClientRole role, const client::SiteSettings& site) {
-  if (properties::lower_case(client_value(site, "security.protocol")) != "plaintext") {
-    keys.document().fail(*keys.client_entry(role, "security.protocol"), "only PLAINTEXT is supported");
+void read_security(const FlowKeys& keys, ClientRole role, client::SiteSettings& site) {
+  std::vector<security::Problem> problems;
+  site.security = security::read_client_security(site.properties, problems);
+  for (const security::Problem& problem : problems) {
+    if (const Entry* entry = keys.client_entry(role, problem.key)) {
+      keys.document().fail(*entry, problem.message);
+    } else {  // The key is missing, so point to the line that calls for it.
+      keys.document().report({Severity::error, keys.client_entry(role, "security.protocol")->line,
+                              site.alias + '.' + problem.key, problem.message});
+    }
   }
 }
 
