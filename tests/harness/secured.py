@@ -89,9 +89,9 @@ class Keys:
             "ssl.key.password": KEY_PASSWORD,
         }
 
-    def password(self, mechanism, user="mirror", password=PASSWORD):
+    def password(self, mechanism, password=PASSWORD):
         module = "plain.PlainLoginModule" if mechanism == "PLAIN" else "scram.ScramLoginModule"
-        jaas = f'{MODULES}.{module} required \\\n    username="{user}" \\\n    password="{password}";'
+        jaas = f'{MODULES}.{module} required \\\n    username="mirror" \\\n    password="{password}";'
         return {"sasl.mechanism": mechanism, "sasl.jaas.config": jaas}
 
     def oauth(self, endpoint=None, secret=CLIENT_SECRET, trust="root.crt"):
