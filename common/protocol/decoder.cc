@@ -40,6 +40,10 @@ void Decoder::charge_array(std::size_t length, std::size_t element_size) {
   if (length > reader_.rest().size()) {
     throw Malformed("an array of {} elements is cut short at {} bytes", length, reader_.rest().size());
   }
+  // Each element of a request costs an element of the answer, which may be many times larger.
+  constexpr std::size_t max_length = 1'000'000;
+  if (length > max_length)
+    throw Malformed("an array of {} elements is above the limit of {}", length, max_length);
   if (length * element_size > array_memory_left_) {
     throw Malformed("a message's arrays need more than {} bytes of memory", array_memory_limit);
   }

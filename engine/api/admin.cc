@@ -1,5 +1,6 @@
 #include "engine/api/admin.h"
 
+#include "common/io/loop.h"
 #include "engine/metadata/acls.h"
 #include "engine/metadata/controller.h"
 
@@ -8,6 +9,7 @@ namespace twinlog::engine {
 using protocol::ConfigResourceType;
 
 Task<Outcome> carry_out(const Call& call, const Metadata::Decide& decide, bool validate_only) {
+  co_await io::yield();  // A request with many changes must not hold up other clients.
   if (validate_only) co_return decide(call.metadata.controller()).outcome;
   co_return co_await call.metadata.change(decide);
 }

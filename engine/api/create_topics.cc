@@ -54,14 +54,28 @@ void describe(const MetadataRecords& records, const Call& call, Response::Topic&
   }
 }
 
+bool is_too_large(const Request& request, const BrokerConfig& config) {
+  std::int64_t partitions = 0;
+  for (const Request::Topic& topic : request.topics) {
+    const bool by_default = topic.num_partitions == NewTopic::unset && topic.assignments.empty();
+    partitions += std::max<std::int64_t>(
+        {1, by_default ? config.num_partitions : topic.num_partitions, std::ssize(topic.assignments)});
+  }
+  return partitions > max_new_partitions;
+}
+
 Task<Response> handle(const Request& request, const Call& call) {
   Response response;
   const auto repeated = repeated_keys(request.topics, &Request::Topic::name);
+  const bool too_large = is_too_large(request, call.metadata.config());
   std::set<std::string_view> answered;
   for (const Request::Topic& wanted : request.topics) {
     if (!answered.insert(wanted.name).second) continue;
     MetadataRecords records;
     const Metadata::Decide create = [&](const Controller& controller) -> Decision {
+      if (too_large)
+        return {{ErrorCode::policy_violation,
+                 fmt::format("One request makes at most {} partitions.", max_new_partitions)}};
       if (repeated.contains(wanted.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
       if (!may_create_topic(call, wanted.name))
         return {{ErrorCode::topic_authorization_failed, "Authorization failed."}};

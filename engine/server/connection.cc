@@ -61,10 +61,8 @@ class Connection {
       report(*login_.failure());
     } catch (const io::ConnectionError& end) {
       log::debug("a connection from {} ended: {}", caller_.host, end.what());
-    } catch (const Error& fault) {
+    } catch (const std::exception& fault) {
       report(fault.what());
-    } catch (const std::bad_alloc&) {
-      report("its request needs more memory than there is");
     }
   }
 

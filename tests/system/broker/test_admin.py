@@ -2,7 +2,7 @@
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ConfigSource
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ConfigSource, NewTopic
 
 from harness.batches import Batch, Record
 from harness.brokers import Engine
@@ -49,6 +49,17 @@ def test_broker_and_topic_settings_take_effect_at_once_and_outlast_a_kill(tmp_pa
 def test_a_key_that_needs_a_restart_is_refused_with_the_cure(engine):
     with pytest.raises(KafkaException, match="log.dirs cannot be updated dynamically.*restart"):
         set_on_broker(engine, "log.dirs", "/elsewhere")
+
+
+def test_a_key_with_no_effect_is_named_when_it_is_set(engine):
+    set_on_broker(engine, "log.cleaner.threads", "2")
+    engine.wait_for_log("log.cleaner.threads", "no effect")
+
+
+def test_one_request_makes_at_most_10000_partitions(engine):
+    for future in engine.admin.create_topics([NewTopic("a", 6000), NewTopic("b", 6000)]).values():
+        assert future.exception(30).args[0].code() == KafkaError.POLICY_VIOLATION
+    assert engine.topics() == set()
 
 
 def test_creation_on_first_use_can_be_turned_off_while_running(engine):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.batches import Record
 from harness.brokers import Engine
 from harness.waiting import wait_until
 from harness.wire import API_VERSIONS, METADATA, decode, encode
@@ -41,6 +42,7 @@ BAD_FRAMES = {
     "unknown api": (request(999, 0), "API key 999"),
     "unknown version": (request(METADATA, 99), "Metadata in version 99"),
     "cut short": (request(METADATA, 4, b"\0\0"), "closed a connection"),
+    "long array": (request(METADATA, 1, encode("i32", 1_000_001) + bytes(2_000_002)), "limit of 1000000"),
     "endless array": (request(METADATA, 1, struct.pack(">i", 2**31 - 1)), "closed a connection"),
 }
 
@@ -124,6 +126,12 @@ def test_a_connection_past_the_limit_is_refused_until_another_ends(tmp_path, sta
     engine.wait_for_log(f"{limit} has been reached")
     first.close()
     wait_until(admitted)
+
+
+def test_an_engine_at_rest_stays_below_30_mb(engine):
+    engine.append(engine.create_topic("t"), [Record(None, b"value")])
+    engine.commit("group", "t", 1)
+    assert peak_megabytes(engine) < 30
 
 
 def test_an_idle_connection_is_closed(tmp_path):
