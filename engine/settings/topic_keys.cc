@@ -26,7 +26,6 @@ constexpr auto all_synonyms = std::to_array<Synonym>({
     {"message.timestamp.type", "log.message.timestamp.type"},
     {"min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"},
     {"min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms"},
-    {"min.insync.replicas", "min.insync.replicas"},
     {"retention.bytes", "log.retention.bytes"},
     {"retention.ms", "log.retention.ms"},
     {"retention.ms", "log.retention.minutes", minutes},
@@ -41,6 +40,7 @@ constexpr auto all_synonyms = std::to_array<Synonym>({
     inert("compression.lz4.level", "compression.lz4.level"),
     inert("compression.zstd.level", "compression.zstd.level"),
     inert("file.delete.delay.ms", "log.segment.delete.delay.ms"),
+    inert("min.insync.replicas", "min.insync.replicas"),  // Kafka caps it at the number of replicas too.
     inert("preallocate", "log.preallocate"),
     inert("unclean.leader.election.enable", "unclean.leader.election.enable"),
 });
