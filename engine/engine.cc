@@ -8,6 +8,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "engine/metadata/restart.h"
 #include "engine/metadata/standalone.h"
 #include "engine/server/server.h"
 #include "engine/settings/layers.h"
@@ -28,6 +29,24 @@ void allow_all_descriptors() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Task<> begin_leadership(Metadata& metadata) {
+  const Metadata::Decide raise = [&](const Controller& /*controller*/) {
+    return raise_leader_epochs(metadata.image());
+  };
+  const Outcome raised = co_await metadata.change(raise);
+  // A full disk must not keep the engine from serving reads.
+  if (!raised.ok())
+    log::warning("leader epochs stay as they were, so readers cannot tell if a log lost its tail");
+}
+
+void log_topic_change(const Topic* before, const Topic* after) {
+  if (after == nullptr) {
+    log::info("topic {} has been deleted", before->name);
+  } else if (before == nullptr || before->partitions.size() != after->partitions.size()) {
+    log::info("topic {} now has {} partition(s)", after->name, after->partitions.size());
+  }
 }
 
 }  // namespace
@@ -67,6 +86,8 @@ struct Engine::State {
     folders.reserve(directories.size());
     for (const DataDirectory& directory : directories) folders.push_back(directory.path());
     metadata = open_standalone(system_disk(), folders, settings);
+    co_await begin_leadership(*metadata);
+    metadata->subscribe(log_topic_change);
     broker.emplace(*metadata, system_disk(), std::move(directories));
     co_await broker->start();
 

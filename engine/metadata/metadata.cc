@@ -46,17 +46,11 @@ EarlierTopics topics_touched(const Image& image, const MetadataRecords& records)
   return touched;
 }
 
-void log_change(const MetadataRecord& record, const Image& image) {
-  if (const auto* added = std::get_if<PartitionsAdded>(&record)) {
-    log::info("topic {} now has {} partition(s)", added->topic,
-              image.find_topic(added->topic)->partitions.size());
-  } else if (const auto* removed = std::get_if<TopicRemoved>(&record)) {
-    log::info("topic {} has been deleted", removed->topic);
-  } else if (const auto* changed = std::get_if<ConfigChanged>(&record)) {
-    if (changed->resource.type == ConfigResourceType::broker && changed->value &&
-        !is_obeyed_broker_key(changed->key)) {
-      log::warning("the broker key {:.200} has been stored, but has no effect", changed->key);
-    }
+void warn_of_inert_key(const MetadataRecord& record) {
+  const auto* changed = std::get_if<ConfigChanged>(&record);
+  if (changed == nullptr || changed->resource.type != ConfigResourceType::broker || !changed->value) return;
+  if (!is_obeyed_broker_key(changed->key)) {
+    log::warning("the broker key {:.200} has been stored, but has no effect", changed->key);
   }
 }
 
@@ -144,7 +138,7 @@ Task<Outcome> Metadata::change(const Decide& decide) {
   try {
     const Bytes entry{encode_records(decision.records)};
     co_await state.store->append(entry);
-    for (const MetadataRecord& record : decision.records) log_change(record, state.image);
+    for (const MetadataRecord& record : decision.records) warn_of_inert_key(record);
     log::resolved(state.cluster_id, "the metadata can be stored again");
   } catch (const DiskError& fault) {
     log::trouble(state.cluster_id, fmt::format("cannot store the metadata: {}", fault.what()));

@@ -4,14 +4,6 @@ import re
 
 import pytest
 from confluent_kafka import KafkaException
-
-from harness.batches import Batch, Record
-from harness.brokers import Engine
-from harness.site import result_of
-from harness.waiting import PATIENCE_S
-from interop.engine.differential.codec import Codec, definition
-from interop.engine.differential.session import errors_in, served_versions, values_of
-
 from confluent_kafka.admin import (
     AclBinding,
     AclBindingFilter,
@@ -20,6 +12,13 @@ from confluent_kafka.admin import (
     ResourcePatternType,
     ResourceType,
 )
+
+from harness.batches import Batch, Record
+from harness.brokers import Engine
+from harness.site import result_of
+from harness.waiting import PATIENCE_S
+from interop.engine.differential.codec import Codec, definition
+from interop.engine.differential.session import errors_in, served_versions, values_of
 
 ON_TOPIC, ON_GROUP, ON_CLUSTER, ON_TRANSACTION = 29, 30, 31, 53
 TOPIC, GROUP, TRANSACTION = "hidden-topic", "hidden-group", "hidden-transaction"
@@ -38,7 +37,10 @@ def requests(topic_id):
     by_index = {"topics": [named | {"partitions": first}]}
     commit = {"topics": [named | {"partitions": [{"partition_index": 0, "committed_offset": 0}]}]}
     indexes = {"topics": [named | {"partition_indexes": [0]}]}
-    data = {"acks": -1, "topic_data": [named | {"partition_data": [{"records": bytes(Batch.of([Record()]))}]}]}
+    data = {
+        "acks": -1,
+        "topic_data": [named | {"partition_data": [{"records": bytes(Batch.of([Record()]))}]}],
+    }
     fetched = {"topic": TOPIC, "topic_id": topic_id, "partitions": [{"partition_max_bytes": 1000}]}
     topic = {"resource_type": 2, "resource_name": TOPIC}
     broker = {"resource_type": 4, "resource_name": "1"}
@@ -46,22 +48,37 @@ def requests(topic_id):
     broker_edit = {"resources": [broker | {"configs": [{"name": "log.retention.ms", "value": "1"}]}]}
     acl = topic | {"principal": "User:ANONYMOUS", "host": "*", "operation": 2, "permission_type": 3}
     anything = dict.fromkeys(("resource_name_filter", "principal_filter", "host_filter"))
-    anything |= dict.fromkeys(("resource_type_filter", "pattern_type_filter", "operation", "permission_type"), 1)
+    anything |= dict.fromkeys(
+        ("resource_type_filter", "pattern_type_filter", "operation", "permission_type"), 1
+    )
     credential = {"name": "a", "mechanism": 1, "iterations": 4096, "salt": b"s", "salted_password": bytes(32)}
     join = {"session_timeout_ms": 10_000, "protocol_type": "consumer", "protocols": [{"name": "range"}]}
-    subscribe = {"member_id": "m", "rebalance_timeout_ms": 1, "subscribed_topic_names": [TOPIC], "topic_partitions": []}
+    subscribe = {
+        "member_id": "m",
+        "rebalance_timeout_ms": 1,
+        "subscribed_topic_names": [TOPIC],
+        "topic_partitions": [],
+    }
     added = {f"v3_and_below_{key}": value for key, value in producer.items()}
     return {
         "Produce": [(data, ON_TOPIC), (data | {"transactional_id": TRANSACTION}, ON_TOPIC)],
         "Fetch": [({"topics": [fetched]}, ON_TOPIC)],
         "ListOffsets": [(by_index | {"replica_id": -1}, ON_TOPIC)],
-        "Metadata": [({"topics": [named]}, ON_TOPIC), ({"topics": [{"name": "new"}]}, ON_TOPIC), ({"topics": None}, None)],
+        "Metadata": [
+            ({"topics": [named]}, ON_TOPIC),
+            ({"topics": [{"name": "new"}]}, ON_TOPIC),
+            ({"topics": None}, None),
+        ],
         "DescribeTopicPartitions": [({"topics": [named]}, ON_TOPIC), ({}, None)],
-        "CreateTopics": [({"topics": [{"name": "new", "num_partitions": 1, "replication_factor": 1}]}, ON_TOPIC)],
+        "CreateTopics": [
+            ({"topics": [{"name": "new", "num_partitions": 1, "replication_factor": 1}]}, ON_TOPIC)
+        ],
         "CreatePartitions": [({"topics": [named | {"count": 2, "assignments": None}]}, ON_TOPIC)],
         "DeleteTopics": [({"topics": [{"topic_id": topic_id}], "topic_names": [TOPIC]}, ON_TOPIC)],
         "DeleteRecords": [({"topics": [named | {"partitions": [{"offset": 1}]}]}, ON_TOPIC)],
-        "OffsetForLeaderEpoch": [({"topics": [{"topic": TOPIC, "partitions": [{"partition": 0}]}]}, ON_TOPIC)],
+        "OffsetForLeaderEpoch": [
+            ({"topics": [{"topic": TOPIC, "partitions": [{"partition": 0}]}]}, ON_TOPIC)
+        ],
         "DescribeProducers": [(indexes, ON_TOPIC)],
         "DescribeLogDirs": [({"topics": None}, lambda version: ON_CLUSTER if version >= 3 else None)],
         "ListPartitionReassignments": [({}, ON_CLUSTER)],
@@ -76,7 +93,10 @@ def requests(topic_id):
         "AlterUserScramCredentials": [({"upsertions": [credential]}, ON_CLUSTER)],
         "FindCoordinator": [
             ({"key": GROUP, "coordinator_keys": [GROUP]}, ON_GROUP),
-            ({"key": TRANSACTION, "coordinator_keys": [TRANSACTION], "key_type": 1}, lambda version: ON_TRANSACTION if version >= 1 else ON_GROUP),
+            (
+                {"key": TRANSACTION, "coordinator_keys": [TRANSACTION], "key_type": 1},
+                lambda version: ON_TRANSACTION if version >= 1 else ON_GROUP,
+            ),
         ],
         "JoinGroup": [(group | join, ON_GROUP)],
         "SyncGroup": [(group | {"protocol_type": "consumer", "protocol_name": "range"}, ON_GROUP)],
@@ -94,7 +114,9 @@ def requests(topic_id):
             ({"transactional_id": None}, ON_CLUSTER),
             ({"transactional_id": TRANSACTION, "transaction_timeout_ms": 1000}, ON_TRANSACTION),
         ],
-        "AddPartitionsToTxn": [(added | {"v3_and_below_topics": [named | {"partitions": [0]}]}, ON_TRANSACTION)],
+        "AddPartitionsToTxn": [
+            (added | {"v3_and_below_topics": [named | {"partitions": [0]}]}, ON_TRANSACTION)
+        ],
         "AddOffsetsToTxn": [(producer | group, ON_TRANSACTION)],
         "TxnOffsetCommit": [(producer | group | commit, ON_TRANSACTION)],
         "EndTxn": [(producer, ON_TRANSACTION)],
@@ -144,7 +166,9 @@ def test_a_user_with_no_rights_is_refused_by_every_handler_and_learns_and_change
     wrong = []
     with guarded.connect() as connection:
         for api, cases in walk.items():
-            for version in served[api][3 if api == "Produce" else 0 :]:  # Produce lists three that it refuses.
+            for version in served[api][
+                3 if api == "Produce" else 0 :
+            ]:  # Produce lists three that it refuses.
                 for request, refusal in cases:
                     raw, answer = ask(connection, api, version, request)
                     expected = {refusal(version) if callable(refusal) else refusal} - {None}
@@ -164,7 +188,14 @@ def grant(engine, kind, name, pattern, operation, permission=AclPermissionType.A
 def test_acls_open_what_they_name_and_outlast_a_restart(guarded):
     guarded.create_topic("hidden-too")
     grant(guarded, ResourceType.TOPIC, "hidden-", ResourcePatternType.PREFIXED, AclOperation.READ)
-    grant(guarded, ResourceType.TOPIC, "hidden-too", ResourcePatternType.LITERAL, AclOperation.ALL, AclPermissionType.DENY)
+    grant(
+        guarded,
+        ResourceType.TOPIC,
+        "hidden-too",
+        ResourcePatternType.LITERAL,
+        AclOperation.ALL,
+        AclPermissionType.DENY,
+    )
     grant(guarded, ResourceType.GROUP, GROUP, ResourcePatternType.LITERAL, AclOperation.READ)
     grant(guarded, ResourceType.BROKER, "kafka-cluster", ResourcePatternType.LITERAL, AclOperation.ALTER)
     restart(guarded, None)
@@ -177,7 +208,15 @@ def test_acls_open_what_they_name_and_outlast_a_restart(guarded):
         assert connection.produce(TOPIC, 0, Batch.of([Record()]))[0] == ON_TOPIC
 
         # A change reaches connections that are already open.
-        covering = AclBindingFilter(ResourceType.TOPIC, TOPIC, ResourcePatternType.MATCH, None, None, AclOperation.ANY, AclPermissionType.ANY)
+        covering = AclBindingFilter(
+            ResourceType.TOPIC,
+            TOPIC,
+            ResourcePatternType.MATCH,
+            None,
+            None,
+            AclOperation.ANY,
+            AclPermissionType.ANY,
+        )
         assert [acl.name for acl in result_of(guarded.admin.delete_acls([covering]))] == ["hidden-"]
         assert connection.fetch(TOPIC, 0, 0)[0] == ON_TOPIC
 
@@ -189,7 +228,14 @@ def test_rights_on_a_group_give_none_on_its_topics(guarded):
     restart(guarded, None)
     served, walk = served_versions(guarded), requests(bytes(16))
     with guarded.connect() as connection:
-        for api in ("OffsetCommit", "OffsetFetch", "OffsetDelete", "TxnOffsetCommit", "AddPartitionsToTxn", "ConsumerGroupHeartbeat"):
+        for api in (
+            "OffsetCommit",
+            "OffsetFetch",
+            "OffsetDelete",
+            "TxnOffsetCommit",
+            "AddPartitionsToTxn",
+            "ConsumerGroupHeartbeat",
+        ):
             [(request, _)] = walk[api]
             assert errors_in(ask(connection, api, served[api][-1], request)[1]) == {ON_TOPIC}, api
         everything = {"groups": [{"group_id": GROUP, "topics": None}]}

@@ -1,13 +1,17 @@
 """`twinlog broker`: where its keys come from, and what it refuses to start on."""
 
+import os
 import signal
 import socket
 
 import pytest
 
+from harness.batches import Record
 from harness.brokers import Engine
 from harness.process import Twinlog, free_port, twinlog, write_properties
 from harness.site import Site
+
+OFFSET_FOR_LEADER_EPOCH = 23
 
 
 def snapshot(folder):
@@ -118,6 +122,24 @@ def test_the_cluster_and_its_topics_outlast_the_process(engine, ending):
     assert engine.topics() == {"kept"}
     assert (len(engine.partitions("kept")), engine.config("kept")["retention.ms"]) == (2, "5000")
     assert engine.admin.list_topics(timeout=30).cluster_id == cluster
+
+
+def test_a_reader_can_tell_that_the_log_lost_its_tail_while_the_engine_was_down(engine):
+    engine.append(engine.create_topic("t"), [Record(None, b"kept")] * 3)
+    [segment] = (engine.data / "t-0").glob("*.log")
+    flushed = segment.stat().st_size
+    engine.append("t", [Record(None, b"lost")] * 5)
+    engine.kill()
+    os.truncate(segment, flushed)
+    engine.start()
+    engine.append("t", [Record(None, b"new")] * 10)
+    assert [batch.leader_epoch for batch in engine.batches("t")] == [0, 1]
+
+    with engine.connect() as connection:
+        request, layout = [("t", [(0, -1, 0)])], "i32 [str [i16 i32 i32 i64]]"
+        answer = connection.call(OFFSET_FOR_LEADER_EPOCH, 2, "[str [i32 i32 i32]]", (request,), layout)
+    _, [(_, [(error, _, epoch, end_offset)])] = answer
+    assert (error, epoch, end_offset) == (0, 0, 3)
 
 
 def test_each_listener_advertises_its_own_address(tmp_path, stack):
