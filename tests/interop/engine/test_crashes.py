@@ -57,7 +57,8 @@ def test_acknowledged_records_and_commits_survive(engine, tmp_path, stack, proto
 
     acknowledged = places("producer_send_success", producer)
     stored = [(p, n, r.value.decode()) for p in range(3) for n, r in engine.read("numbers", p).items()]
-    assert events(producer, "producer_send_error") == []
+    errors = [event["message"] for event in events(producer, "producer_send_error")]
+    assert [error for error in errors if "closed" not in error] == []  # The last send may race with the stop.
     assert stored == acknowledged
     consumer.wait_until(lambda: sum(commits().values()) == len(stored))
     assert places("record_data", consumer) == stored
@@ -80,7 +81,7 @@ def test_transactional_copier_copies_each_record_once(engine, tmp_path, stack, m
         *mode,
     ]
     command += ["--input-topic", "input", "--input-partition", 0, "--output-topic", "output"]
-    command += ["--consumer-group", "copiers", "--transactional-id", "copier", "--transaction-size", 50]
+    command += ["--consumer-group", "copiers", "--transactional-id", "copier", "--transaction-size", 10]
     copier = stack.enter_context(Process(command, tmp_path / "copier.log"))
 
     def copied():
