@@ -1,10 +1,18 @@
 """`twinlog check --connect` against Apache Kafka."""
 
 import json
+import shlex
+
+import pytest
 
 from harness.batches import Record
-from harness.process import free_port, twinlog
+from harness.brokers import Kafka
+from harness.process import free_port, kafka_tool, twinlog
 from harness.site import Site
+from harness.waiting import wait_until
+
+PASSWORD = "made-up-walnut"
+PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
 
 
 def records(count):
@@ -13,6 +21,7 @@ def records(count):
 
 def check(flow, settings=None, status=0):
     result = twinlog("check", flow.write(settings), "--connect", "--json", status=status)
+    assert PASSWORD not in result.stdout + result.stderr
     return json.loads(result.stdout)
 
 
@@ -117,3 +126,80 @@ def test_an_engine_needs_no_replication_factors(kafka_a, engine, flow_between):
     factors = [key for key in flow.settings if key.endswith("replication.factor") and "syncs" not in key]
     assert check(flow, dict.fromkeys(factors))["problems"] == []
     assert not engine.topics()
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """A broker that refuses its two users all that they are not granted. `.bootstrap` may do anything."""
+    kafka = Kafka(tmp_path_factory.mktemp("guarded"))
+    kafka.login = f"127.0.0.1:{free_port()}"
+    kafka.settings["listeners"] += f",SASL_PLAINTEXT://{kafka.login}"
+    protocols = "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT"
+    users = f'{PLAIN} user_in="{PASSWORD}" user_out="{PASSWORD}";'
+    kafka.settings |= {
+        "listener.security.protocol.map": protocols,
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users": "User:ANONYMOUS",
+        "sasl.enabled.mechanisms": "PLAIN",
+        "listener.name.sasl_plaintext.plain.sasl.jaas.config": users,
+    }
+    with kafka:
+        yield kafka
+
+
+def login(alias, kafka, user, password=PASSWORD):
+    return {
+        f"{alias}.bootstrap.servers": kafka.login,
+        f"{alias}.security.protocol": "SASL_PLAINTEXT",
+        f"{alias}.sasl.mechanism": "PLAIN",
+        f"{alias}.sasl.jaas.config": f'{PLAIN} username="{user}" password="{password}";',
+    }
+
+
+def grant_all_that_is_asked(flow, kafka):
+    """Runs the report's commands through Kafka's own tool, as an administrator would. Returns them."""
+    asked = {problem["message"] for problem in check(flow, status=None)["problems"]}
+    commands = [message.split("grant them with: ")[1] for message in asked if "grant them" in message]
+    for command in commands:
+        script, _, address, _, _, *rest = shlex.split(command)
+        assert (script, address) == ("kafka-acls.sh", kafka.login)
+        kafka_tool("acls", "--bootstrap-server", kafka.bootstrap, *rest)
+    return commands
+
+
+def assert_mirrors_cleanly(flow, topic):
+    wait_until(lambda: not check(flow, status=None)["problems"], "a clean report")
+    flow.start()
+    flow.assert_copied(topic)
+    flow.wait_until(lambda: flow.target.committed(flow.group(), flow.remote(topic)) == 2, "the position")
+    assert flow.mirror.stop() == 0
+    assert not flow.mirror.log_lines("AUTHORIZATION")
+
+
+def test_the_commands_for_a_target_grant_all_that_the_mirror_needs(kafka_a, guarded, flow_between):
+    flow = flow_between(kafka_a, guarded, login("B", guarded, "in") | {"sync.group.offsets.enabled": True})
+    topic = flow.topic()
+    flow.source.produce(topic, records(3))
+    flow.source.commit(flow.group(), topic, 2)
+    before = guarded.topics()
+    assert messages(check(flow, status=1), "error")
+    assert guarded.topics() == before
+    assert all("User:in " in command for command in grant_all_that_is_asked(flow, guarded))
+    assert_mirrors_cleanly(flow, topic)
+
+
+def test_the_commands_for_a_source_reveal_its_topics_and_grant_no_writing(guarded, kafka_b, flow_between):
+    settings = {"sync.group.offsets.enabled": True, "offset-syncs.topic.location": "target"}
+    flow = flow_between(guarded, kafka_b, login("A", guarded, "out") | settings)
+    topic = flow.topic()
+    flow.source.produce(topic, records(3))
+    flow.source.commit(flow.group(), topic, 2)
+    assert check(flow, status=1)["flows"][0]["topics"] == []
+    assert not any("Write" in command for command in grant_all_that_is_asked(flow, guarded))
+    assert_mirrors_cleanly(flow, topic)
+
+
+def test_a_wrong_password_is_an_error_that_names_the_site(guarded, kafka_b, flow_between):
+    flow = flow_between(guarded, kafka_b, login("A", guarded, "out", PASSWORD + "s"))
+    (message,) = messages(check(flow, status=1), "error")
+    assert flow.a in message and guarded.login in message
