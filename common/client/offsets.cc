@@ -24,7 +24,8 @@ using Question = std::function<Task<std::vector<Answer>>(Connection&, const Part
 
 Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partitions, const Question& question,
                   ListedOffsets& listed) {
-  std::exception_ptr failure = std::make_exception_ptr(Malformed("site {} left a partition out", cluster.alias()));
+  std::exception_ptr failure =
+      std::make_exception_ptr(Malformed("site {} left a partition out", cluster.alias()));
   try {
     const auto connection = co_await cluster.broker(leader);
     const std::vector<Answer> answers = co_await question(*connection, partitions);
@@ -33,7 +34,8 @@ Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partition
         listed[answer.partition] = {answer.offset, answer.epoch};
         continue;
       }
-      const std::string what = fmt::format("listing the offsets of {} on {}", to_string(answer.partition), cluster.alias());
+      const std::string what =
+          fmt::format("listing the offsets of {} on {}", to_string(answer.partition), cluster.alias());
       listed[answer.partition] = {.failure = std::make_exception_ptr(Refusal(answer.error, what))};
     }
   } catch (const Error&) {
@@ -66,21 +68,24 @@ Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, Questio
 
   std::vector<Task<>> asks;
   asks.reserve(by_leader.size());
-  for (const auto& [leader, led] : by_leader) asks.push_back(ask_leader(cluster, leader, led, question, listed));
+  for (const auto& [leader, led] : by_leader)
+    asks.push_back(ask_leader(cluster, leader, led, question, listed));
   co_await io::all_of(std::move(asks));
   co_return listed;
 }
 
-Task<std::vector<Answer>> ask_for_offsets(Connection& connection, const Partitions& partitions, Timestamp time,
-                                          protocol::ListOffsetsRequest request) {
+Task<std::vector<Answer>> ask_for_offsets(Connection& connection, const Partitions& partitions,
+                                          Timestamp time, protocol::ListOffsetsRequest request) {
   for (const TopicPartition& name : partitions) {
-    entry_for(request.topics, name.topic).partitions.push_back({.partition_index = name.partition, .timestamp = time});
+    entry_for(request.topics, name.topic)
+        .partitions.push_back({.partition_index = name.partition, .timestamp = time});
   }
   const auto response = co_await connection.call(request);
   std::vector<Answer> answers;
   for (const auto& topic : response.topics) {
     for (const auto& each : topic.partitions) {
-      answers.push_back({{topic.name, each.partition_index}, each.error_code, each.offset, each.leader_epoch});
+      answers.push_back(
+          {{topic.name, each.partition_index}, each.error_code, each.offset, each.leader_epoch});
     }
   }
   co_return answers;
@@ -95,8 +100,10 @@ Task<std::vector<Answer>> ask_for_epoch_ends(Connection& connection, const Parti
   }
   protocol::OffsetForLeaderEpochRequest request{.replica_id = BrokerId{}};
   for (const TopicPartition& name : partitions) {
-    if (request.topics.empty() || request.topics.back().topic != name.topic) request.topics.push_back({name.topic});
-    request.topics.back().partitions.push_back({.partition = name.partition, .leader_epoch = epochs.at(name)});
+    if (request.topics.empty() || request.topics.back().topic != name.topic)
+      request.topics.push_back({name.topic});
+    request.topics.back().partitions.push_back(
+        {.partition = name.partition, .leader_epoch = epochs.at(name)});
   }
   const auto response = co_await connection.call(request);
   for (const auto& topic : response.topics) {
@@ -117,18 +124,21 @@ Offset ListedOffset::get() const {
 Task<ListedOffsets> list_offsets(Cluster& cluster, std::vector<TopicPartition> partitions, Timestamp time,
                                  protocol::IsolationLevel isolation) {
   const protocol::ListOffsetsRequest request{
-      .isolation_level = isolation, .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
-  return ask_leaders(cluster, std::move(partitions), [time, request](Connection& connection, const Partitions& led) {
-    return ask_for_offsets(connection, led, time, request);
-  });
+      .isolation_level = isolation,
+      .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
+  return ask_leaders(cluster, std::move(partitions),
+                     [time, request](Connection& connection, const Partitions& led) {
+                       return ask_for_offsets(connection, led, time, request);
+                     });
 }
 
 Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, LeaderEpoch> epochs) {
   Partitions partitions;
   for (const auto& [name, epoch] : epochs) partitions.push_back(name);
-  return ask_leaders(cluster, std::move(partitions), [epochs = std::move(epochs)](Connection& connection, const Partitions& led) {
-    return ask_for_epoch_ends(connection, led, epochs);
-  });
+  return ask_leaders(cluster, std::move(partitions),
+                     [epochs = std::move(epochs)](Connection& connection, const Partitions& led) {
+                       return ask_for_epoch_ends(connection, led, epochs);
+                     });
 }
 
 Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time) {

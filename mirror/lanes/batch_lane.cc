@@ -69,7 +69,9 @@ class BatchLane final : public Lane, BatchLinkOwner {
     for (auto& [broker, sender] : senders_) sender.flush();
   }
 
-  void epoch_began(const BatchLink& link, EpochStart start) override { listener_->epoch_began(link.order.id, start); }
+  void epoch_began(const BatchLink& link, EpochStart start) override {
+    listener_->epoch_began(link.order.id, start);
+  }
   void copied(const BatchLink& link, const Run& run) override { listener_->copied(link.order.id, run); }
 
   void codec_refused(records::Codec codec) override {

@@ -27,8 +27,8 @@ struct ForwardRules {
 struct Forwarded {
   std::vector<Parcel> parcels;
   std::vector<EpochStart> epochs;  // Of all batches, forwarded or not.
-  SourceOffset next;             // Where to fetch from next.
-  std::optional<LinkStop> stop;  // Set if what lies at `next` cannot be forwarded.
+  SourceOffset next;               // Where to fetch from next.
+  std::optional<LinkStop> stop;    // Set if what lies at `next` cannot be forwarded.
 };
 
 // Turns one partition's part of a fetch from `from` into parcels. A batch is left unopened, as a slice

@@ -89,9 +89,8 @@ Task<> Links::start_due_links() {
       }
       link.phase = Phase::starting;
       link.outdated = false;
-      starts.push_back({link.id, *link.topic, link.source.partition,
-                        link.lane, idempotent_, link.needs_new_epoch,
-                        link.target_lost_from});
+      starts.push_back({link.id, *link.topic, link.source.partition, link.lane, idempotent_,
+                        link.needs_new_epoch, link.target_lost_from});
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
@@ -150,7 +149,9 @@ void Links::passed(LinkId id, SourceOffset next) {
   flow_->state().edit_ledger(link.source).progress.source = next;
 }
 
-void Links::epoch_began(LinkId id, EpochStart start) { flow_->state().edit_ledger(at(id).source).note_epoch(start); }
+void Links::epoch_began(LinkId id, EpochStart start) {
+  flow_->state().edit_ledger(at(id).source).note_epoch(start);
+}
 
 void Links::stopped(LinkId id, LinkStop stop) {
   Link& link = at(id);
@@ -246,7 +247,8 @@ Task<> Links::review_targets() {
     const TargetOffset end{ends.at(target).offset.value};
     if (end.known() && end < copied_to) note_target_lost(link, end);
     const OffsetMap& map = flow_->state().ledger(link.source)->map;
-    if (start.known() && map.first_chunk() < map.end_chunk()) flow_->state().edit_ledger(link.source).map.trim(start);
+    if (start.known() && map.first_chunk() < map.end_chunk())
+      flow_->state().edit_ledger(link.source).map.trim(start);
   }
 }
 

@@ -86,15 +86,17 @@ class Placer {
     if (has_history_ && survey_.source_epoch_end.known()) {
       const SourceOffset parting = ledger().parting(survey_.source_epoch, survey_.source_epoch_end);
       if (parting < progress().source) {
-        warn(fmt::format("the source has lost its offsets {}-{} after they were copied; the target keeps those "
-                         "records, and what the source holds there now is copied after them",
-                         parting.value, progress().source.value - 1));
+        warn(fmt::format(
+            "the source has lost its offsets {}-{} after they were copied; the target keeps those "
+            "records, and what the source holds there now is copied after them",
+            parting.value, progress().source.value - 1));
         ledger().rewind(parting, progress().target);
         placed_.jumped = true;
       }
     }
     // What was fetched but not copied is fetched again, perhaps from another leader.
-    std::erase_if(progress().source_epochs, [this](const EpochStart& start) { return start.first >= progress().source; });
+    std::erase_if(progress().source_epochs,
+                  [this](const EpochStart& start) { return start.first >= progress().source; });
   }
 
   void check_target_end() {

@@ -77,7 +77,8 @@ class Round {
       targets.push_back(ends_of(start).target);
       const Stored stored = stored_for(sources.back());
       any_adopts = any_adopts || adopts(stored);
-      if (stored.ledger != nullptr && stored.ledger->last_epoch().known()) epochs[sources.back()] = stored.ledger->last_epoch();
+      if (stored.ledger != nullptr && stored.ledger->last_epoch().known())
+        epochs[sources.back()] = stored.ledger->last_epoch();
     }
     std::vector<Task<>> surveys;
     surveys.push_back(survey_site(flow_.source, sources, source_));
@@ -89,7 +90,8 @@ class Round {
 
   [[nodiscard]] Survey survey_of(const LinkStart& start, const LinkEnds& link) const {
     const auto asked = epoch_ends_.find(link.source);
-    const client::ListedOffset epoch_end = asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
+    const client::ListedOffset epoch_end =
+        asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
     return {.source_cluster = flow_.source.id(),
             .source_topic_id = source_.layouts.at(link.source.topic).id,
             .source_start = SourceOffset{source_.starts.at(link.source).get().value},
@@ -98,7 +100,9 @@ class Round {
             .target_topic_id = target_.layouts.at(link.target.topic).id,
             .target_start = TargetOffset{target_.starts.at(link.target).get().value},
             .target_end = TargetOffset{target_.ends.at(link.target).get().value},
-            .target_lost_from = start.target_lost_from, .source_epoch = epoch_end.epoch, .source_epoch_end = SourceOffset{epoch_end.get().value}};
+            .target_lost_from = start.target_lost_from,
+            .source_epoch = epoch_end.epoch,
+            .source_epoch_end = SourceOffset{epoch_end.get().value}};
   }
 
   Task<> prepare_some() {

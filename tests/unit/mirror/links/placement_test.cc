@@ -68,8 +68,10 @@ TEST_F(Place, ASourceThatEndsBeforeTheProgressIsCopiedAgain) {
 }
 
 TEST_F(Place, ASourceThatLostRecordsIsCopiedFromWhereItsLogParts) {
-  ledger.progress.source_epochs = {{LeaderEpoch{1}, SourceOffset{0}}, {LeaderEpoch{3}, SourceOffset{40}},
-                                   {LeaderEpoch{5}, SourceOffset{80}}, {LeaderEpoch{6}, SourceOffset{120}}};
+  ledger.progress.source_epochs = {{LeaderEpoch{1}, SourceOffset{0}},
+                                   {LeaderEpoch{3}, SourceOffset{40}},
+                                   {LeaderEpoch{5}, SourceOffset{80}},
+                                   {LeaderEpoch{6}, SourceOffset{120}}};
   ASSERT_EQ(ledger.last_epoch(), LeaderEpoch{5});
   const auto goes_on_from = [this](std::int32_t epoch, std::int64_t end) {
     survey.source_epoch = LeaderEpoch{epoch};
