@@ -9,7 +9,7 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/libraries.cmake)
 
-foreach(layer common engine mirror)
+foreach(layer common engine mirror console)
   twinlog_add_layer(${layer})
 endforeach()
 add_subdirectory(tools/cli)

@@ -12,10 +12,13 @@ namespace {
 using protocol::ErrorCode;
 
 TopicLayout layout_of(const protocol::MetadataResponse::Topic& topic) {
-  TopicLayout layout{topic.error_code, topic.topic_id, std::vector<BrokerId>(topic.partitions.size())};
+  TopicLayout layout{topic.error_code, topic.topic_id, std::vector<BrokerId>(topic.partitions.size()),
+                     std::vector<LeaderEpoch>(topic.partitions.size())};
   for (const auto& partition : topic.partitions) {
     const auto index = static_cast<std::size_t>(partition.partition_index);
-    if (index < layout.leaders.size()) layout.leaders[index] = partition.leader_id;
+    if (index >= layout.leaders.size()) continue;
+    layout.leaders[index] = partition.leader_id;
+    layout.epochs[index] = partition.leader_epoch;
   }
   return layout;
 }
@@ -97,16 +100,25 @@ Task<BrokerId> Cluster::leader_of(TopicPartition partition) {
   co_return layout.leaders[index];
 }
 
-Task<BrokerId> Cluster::coordinator_of(std::string group) {
-  if (const auto known = coordinators_.find(group); known != coordinators_.end()) co_return known->second;
-  const protocol::FindCoordinatorRequest request{.key = group};
+Task<BrokerId> Cluster::coordinator_of(std::string key, protocol::CoordinatorType type) {
+  const std::pair name{type, key};
+  if (const auto known = coordinators_.find(name); known != coordinators_.end()) co_return known->second;
+  const protocol::FindCoordinatorRequest request{.key = key, .key_type = type};
   const CallOptions one_key{.highest = 3};
   const auto connection = co_await any_broker();
   const auto response = co_await connection->call(request, one_key);
-  throw_if_refused(response.error_code,
-                   fmt::format("finding the coordinator of group {} on {}", group, alias()));
+  throw_if_refused(
+      response.error_code,
+      fmt::format("finding the coordinator of {} {} on {}",
+                  type == protocol::CoordinatorType::group ? "group" : "transactional id", key, alias()));
   brokers_[response.node_id] = {response.host, static_cast<std::uint16_t>(response.port)};
-  co_return coordinators_[group] = response.node_id;
+  co_return coordinators_[name] = response.node_id;
+}
+
+Duration Cluster::round_trip(BrokerId id) const {
+  const auto slot = slots_.find(id);
+  return slot == slots_.end() || !slot->second.connection ? Duration{0}
+                                                          : slot->second.connection->round_trip();
 }
 
 Task<std::shared_ptr<Connection>> Cluster::shared(BrokerId id) {
@@ -145,6 +157,7 @@ Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
     try {
       const Address& address = addresses[next_address_++ % addresses.size()];
       auto connection = co_await Connection::open(settings_, address);
+      watch_->add(connection);
       // A listener that wants a login lets any client connect, and hangs up at its first real request.
       const protocol::MetadataRequest greeting = request_for_no_topics();
       if (!settings_.security.sasl) co_await connection->call(greeting);
@@ -173,6 +186,7 @@ Task<std::shared_ptr<Connection>> Cluster::connect(BrokerId id) {
   std::exception_ptr cause;
   try {
     auto connection = co_await Connection::open(settings_, brokers_.at(id));
+    watch_->add(connection);
     log::resolved(subject, subject + " answers again");
     co_return connection;
   } catch (const Error&) {

@@ -8,13 +8,16 @@
 
 #include "common/client/connection.h"
 #include "common/client/errors.h"
+#include "common/client/silence_watch.h"
+#include "common/protocol/enums.h"
 
 namespace twinlog::client {
 
 struct TopicLayout {
   protocol::ErrorCode error{};
-  Uuid id;                        // None before Kafka 2.8.
-  std::vector<BrokerId> leaders;  // By partition; none while a partition has no leader.
+  Uuid id;                          // None before Kafka 2.8.
+  std::vector<BrokerId> leaders;    // By partition; none while a partition has no leader.
+  std::vector<LeaderEpoch> epochs;  // By partition; none before Kafka 2.1.
 };
 
 using TopicLayouts = std::map<std::string, TopicLayout>;
@@ -24,7 +27,10 @@ using TopicLayouts = std::map<std::string, TopicLayout>;
 // A site or broker that cannot be reached is logged once, and throws Unreachable.
 class Cluster {
  public:
-  explicit Cluster(SiteSettings settings) : settings_(std::move(settings)) {}
+  // Clients of one site on one loop should share a watch.
+  explicit Cluster(SiteSettings settings,
+                   std::shared_ptr<SilenceWatch> watch = std::make_shared<SilenceWatch>())
+      : settings_(std::move(settings)), watch_(std::move(watch)) {}
   ~Cluster();
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
@@ -36,9 +42,13 @@ class Cluster {
 
   // These two remember their answers until told to forget. They throw Refusal if there is none.
   Task<BrokerId> leader_of(TopicPartition partition);
-  Task<BrokerId> coordinator_of(std::string group);
+  Task<BrokerId> coordinator_of(std::string key,
+                                protocol::CoordinatorType type = protocol::CoordinatorType::group);
   void forget_leaders(const std::string& topic) { leaders_.erase(topic); }
-  void forget_coordinator(const std::string& group) { coordinators_.erase(group); }
+  void forget_coordinator(const std::string& key,
+                          protocol::CoordinatorType type = protocol::CoordinatorType::group) {
+    coordinators_.erase({type, key});
+  }
 
   // Shared connections, for requests that the broker answers at once.
   Task<std::shared_ptr<Connection>> any_broker() { return shared(BrokerId{}); }
@@ -52,6 +62,8 @@ class Cluster {
   // As of the last description.
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] const std::map<BrokerId, Address>& brokers() const { return brokers_; }
+  // As seen on the shared connection to the broker. Zero if there has been none.
+  [[nodiscard]] Duration round_trip(BrokerId id) const;
 
  private:
   struct Slot {
@@ -66,11 +78,12 @@ class Cluster {
   Task<std::shared_ptr<Connection>> connect_to_any();
 
   SiteSettings settings_;
+  std::shared_ptr<SilenceWatch> watch_;
   std::string id_;
   BrokerId controller_;
   std::map<BrokerId, Address> brokers_;
   std::map<std::string, std::vector<BrokerId>> leaders_;
-  std::map<std::string, BrokerId> coordinators_;
+  std::map<std::pair<protocol::CoordinatorType, std::string>, BrokerId> coordinators_;
   std::map<BrokerId, Slot> slots_;  // The slot of no broker holds a connection to any.
   std::size_t next_address_ = 0;
 };

@@ -2,23 +2,9 @@
 
 #include <algorithm>
 
-#include "common/records/record_reader.h"
+#include "common/records/marker.h"
 
 namespace twinlog::client {
-namespace {
-
-// A marker's key is a version and a type. The cleaner may leave the batch without its record.
-bool is_abort_marker(const records::Batch& batch) {
-  constexpr std::int16_t abort = 0;
-  records::RecordReader reader{batch};
-  const records::Record* marker = reader.next();
-  if (marker == nullptr) return false;
-  BinaryReader key{marker->key.value_or("")};
-  key.big_endian<std::int16_t>();
-  return key.big_endian<std::int16_t>() == abort;
-}
-
-}  // namespace
 
 CommittedFilter::CommittedFilter(const protocol::FetchResponse::Partition& fetched) {
   if (!fetched.aborted_transactions) return;
@@ -32,7 +18,9 @@ bool CommittedFilter::delivers(const records::Batch& batch) {
     aborting_.insert(upcoming_.back().producer_id);
   }
   const bool aborting = header.transactional && aborting_.contains(header.producer.id);
-  if (header.control && aborting && is_abort_marker(batch)) aborting_.erase(header.producer.id);
+  // The cleaner may leave a marker's batch without its record.
+  const auto marker = aborting ? records::read_marker(batch) : std::nullopt;
+  if (marker && !marker->commit) aborting_.erase(header.producer.id);
   return !header.control && !aborting && header.record_count > 0;
 }
 

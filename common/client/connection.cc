@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/client/errors.h"
-#include "common/io/frame_reader.h"
 #include "common/io/loop.h"
 #include "common/io/tcp.h"
 #include "common/security/credentials.h"
@@ -20,6 +19,7 @@ Connection::Connection(const SiteSettings& site, Address address, std::unique_pt
       request_timeout_(site.request_timeout),
       address_(std::move(address)),
       stream_(std::move(stream)),
+      reader_(*stream_),
       credentials_(&security::Credentials::of(site.security)) {
   if (site.security.sasl) mechanism_ = site.security.sasl->mechanism;
 }
@@ -115,7 +115,8 @@ std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlati
 
 void Connection::transmit(std::shared_ptr<Exchange> exchange, Frame frame) {
   if (!is_open()) return;
-  if (unanswered_.empty()) oldest_waits_since_ = steady_now();
+  exchange->sent = steady_now();
+  if (unanswered_.empty()) oldest_waits_since_ = exchange->sent;
   unanswered_.push_back(std::move(exchange));
   std::ranges::move(frame, std::back_inserter(unsent_));
   queued_.notify();
@@ -182,24 +183,35 @@ Task<> Connection::write_requests(std::shared_ptr<Connection> self) {
   }
 }
 
+void Connection::take_response(Bytes frame) {
+  served_ = !offered_.api_keys.empty();
+  const auto correlation_id = BinaryReader{frame.view()}.big_endian<std::int32_t>();
+  if (unanswered_.empty() || unanswered_.front()->correlation_id != correlation_id) {
+    throw Malformed("it answered a request that was not made");
+  }
+  Exchange& exchange = *unanswered_.front();
+  oldest_waits_since_ = last_heard_ = steady_now();
+  round_trip_ = std::min(round_trip_, std::chrono::floor<Duration>(last_heard_ - exchange.sent));
+  exchange.response = std::move(frame);
+  exchange.ended.notify();
+  unanswered_.pop_front();
+}
+
 Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
-  io::FrameReader reader{*self->stream_};
   try {
     while (self->is_open()) {
       // The first answer is small; a TLS alert or a web page would read as a huge size.
-      const std::size_t size = co_await reader.read_size(response_limit);
+      const std::size_t size = co_await self->reader_.read_size(response_limit);
       if (self->offered_.api_keys.empty() && size > first_response_limit)
         throw Malformed("it does not answer as a broker");
-      Bytes frame = co_await reader.read_body(size);
-      self->served_ = !self->offered_.api_keys.empty();
-      const auto correlation_id = BinaryReader{frame.view()}.big_endian<std::int32_t>();
-      if (self->unanswered_.empty() || self->unanswered_.front()->correlation_id != correlation_id) {
-        throw Malformed("it answered a request that was not made");
+      if (self->admit_) {
+        self->reading_ = Reading::held_back;
+        co_await self->admit_(size);
       }
-      self->unanswered_.front()->response = std::move(frame);
-      self->unanswered_.front()->ended.notify();
-      self->unanswered_.pop_front();
-      self->oldest_waits_since_ = steady_now();
+      self->reading_ = Reading::body;
+      Bytes frame = co_await self->reader_.read_body(size);
+      self->reading_ = Reading::size;
+      self->take_response(std::move(frame));
     }
   } catch (const Malformed& failure) {
     self->close(fmt::format("{}; check the address and security.protocol", failure.what()));
@@ -213,13 +225,21 @@ Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
 
 Task<> Connection::watch_time(std::shared_ptr<Connection> self) {
   constexpr Duration step{1000};
+  Instant deadline = Instant::max();
+  std::size_t body_bytes = 0;
   while (self->is_open()) {
-    co_await self->closed_.wait_for(step);
+    co_await self->closed_.wait_until(std::min(deadline, steady_now() + step));
+    deadline = Instant::max();
     if (self->unanswered_.empty()) continue;
+    // A large answer on a slow line is not silence.
+    const std::size_t before = std::exchange(body_bytes, self->reader_.body_bytes_read());
+    if (self->reading_ == Reading::held_back || (self->reading_ == Reading::body && body_bytes != before))
+      self->oldest_waits_since_ = self->last_heard_ = steady_now();
     const Duration limit = self->unanswered_.front()->time_limit;
-    if (steady_now() > std::max(self->oldest_waits_since_, self->throttled_until_) + limit) {
-      self->close(fmt::format("no answer within {} ms", limit.count()));
-    }
+    deadline = std::max(self->oldest_waits_since_, self->throttled_until_) + limit;
+    if (steady_now() < deadline) continue;
+    self->close(fmt::format("no answer within {} ms", limit.count()));
+    if (self->on_timeout_) self->on_timeout_(self->address_, self->oldest_waits_since_);
   }
 }
 

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 
 #include "common/client/site_settings.h"
 #include "common/io/event.h"
-#include "common/io/stream.h"
+#include "common/io/frame_reader.h"
 #include "common/protocol/envelope.h"
 #include "common/protocol/messages/api_versions.h"
 
@@ -46,18 +47,32 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return receive(send(request, options));
   }
 
+  // From now on each response waits, unread, for `admit(its size)`. That time does not count as silence.
+  void read_when_admitted(std::function<Task<>(std::size_t)> admit) { admit_ = std::move(admit); }
+  // `report` is told since when the broker was silent, if that is why the connection closes.
+  void on_timeout(std::function<void(const Address&, Instant since)> report) {
+    on_timeout_ = std::move(report);
+  }
+
   // An open connection keeps itself alive, so its last user calls this.
   void close(std::string_view reason = "it is not needed any more");
   [[nodiscard]] bool is_open() const { return failure_.empty(); }
   [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] bool is_idle() const { return unanswered_.empty(); }
+  [[nodiscard]] Instant last_heard() const { return last_heard_; }
+  // The shortest time that any answer has taken, which comes close to the network's round trip.
+  [[nodiscard]] Duration round_trip() const { return round_trip_; }
   // The highest version that both sides have.
   [[nodiscard]] std::optional<protocol::Version> version_of(const protocol::Api& api) const;
   [[nodiscard]] bool has_feature(std::string_view name) const;
 
  private:
+  enum class Reading : std::uint8_t { size, held_back, body };
+
   struct Exchange {
     std::int32_t correlation_id = 0;
     Duration time_limit{};
+    Instant sent;
     std::optional<Bytes> response;
     io::Event ended;
   };
@@ -71,6 +86,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void transmit(std::shared_ptr<Exchange> exchange, Frame frame);
   Task<Bytes> response_to(std::shared_ptr<Exchange> exchange);
   void throttle(Duration time);
+  void take_response(Bytes frame);
 
   // In login.cc.
   Task<> log_in();
@@ -89,6 +105,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Duration request_timeout_;
   Address address_;
   std::unique_ptr<io::Stream> stream_;
+  io::FrameReader reader_;
+  std::function<Task<>(std::size_t)> admit_;
+  std::function<void(const Address&, Instant)> on_timeout_;
   protocol::ApiVersionsResponse offered_;
   bool served_ = false;  // The broker has answered a request that needs a login, if it has logins.
   bool tls_refused_ = false;
@@ -102,6 +121,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Frame unsent_;
   std::deque<std::shared_ptr<Exchange>> unanswered_;
   Instant oldest_waits_since_;  // A request's time starts when those before it are answered.
+  Instant last_heard_;
+  Duration round_trip_ = Duration::max();
+  Reading reading_ = Reading::size;
   Instant throttled_until_;
   std::string failure_;
   io::Event queued_;

@@ -15,6 +15,12 @@ class Unreachable : public Error {
   using Error::Error;
 };
 
+// A failure of our own making that is expected to pass.
+class Setback : public Error {
+ public:
+  using Error::Error;
+};
+
 // A broker's refusal that ends the operation under way.
 class Refusal : public Error {
  public:

@@ -11,7 +11,6 @@ namespace {
 
 using protocol::ErrorCode;
 
-constexpr std::int32_t fetch_bytes = 4 << 20;
 constexpr std::size_t batch_bytes = std::size_t{256} << 10;  // Well below Kafka's default limit of 1 MB.
 
 template <class Request>
@@ -33,29 +32,19 @@ void check(Cluster& cluster, ErrorCode code, std::string_view action, const Topi
   throw Refusal(code, fmt::format("{} {} on {}", action, to_string(partition), cluster.alias()));
 }
 
-Task<> produce(Cluster& cluster, const TopicPartition& partition, const records::Batch& batch) {
-  protocol::ProduceRequest request{
-      .acks = -1, .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
-  request.topic_data.push_back({partition.topic, {{partition.partition, {batch.bytes()}}}});
-  const CallOptions options;
-  const auto response = co_await call_leader(cluster, partition, request, options);
-  if (response.responses.empty() || response.responses.front().partition_responses.empty()) {
-    throw Malformed("site {} answered a write with no result", cluster.alias());
-  }
-  check(cluster, response.responses.front().partition_responses.front().error_code, "writing to", partition);
-}
-
 }  // namespace
 
 Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicPartition partition, Offset from,
-                                                    protocol::IsolationLevel isolation) {
-  protocol::FetchRequest request{.max_bytes = fetch_bytes, .isolation_level = isolation};
+                                                    protocol::IsolationLevel isolation,
+                                                    FetchOptions options) {
+  protocol::FetchRequest request{.max_bytes = options.bytes, .isolation_level = isolation};
   request.topics.push_back(
       {.topic = partition.topic,
+       .topic_id = options.topic_id,
        .partitions = {
-           {.partition = partition.partition, .fetch_offset = from, .partition_max_bytes = fetch_bytes}}});
-  const CallOptions by_name{.highest = last_fetch_by_name};
-  auto response = co_await call_leader(cluster, partition, request, by_name);
+           {.partition = partition.partition, .fetch_offset = from, .partition_max_bytes = options.bytes}}});
+  const CallOptions versions{.highest = options.topic_id.known() ? protocol::never : last_fetch_by_name};
+  auto response = co_await call_leader(cluster, partition, request, versions);
   check(cluster, response.error_code, "reading", partition);
   // A broker that throttles a fetch answers with no partitions.
   if (response.responses.empty() || response.responses.front().partitions.empty()) {
@@ -98,15 +87,36 @@ Task<Offset> read_to_end(Cluster& cluster, TopicPartition partition, Offset from
   co_return from;
 }
 
+records::Batch take_batch(std::span<const Message>& messages, const records::BatchHeader& header) {
+  const Timestamp now = wall_now();
+  records::BatchBuilder builder{header};
+  for (; !messages.empty() && builder.unpacked_size() < batch_bytes; messages = messages.subspan(1)) {
+    const Message& message = messages.front();
+    builder.add({.timestamp = now, .key = message.key, .value = message.value, .headers = message.headers});
+  }
+  return builder.finish();
+}
+
+Task<Offset> produce(Cluster& cluster, TopicPartition partition, records::Batch batch,
+                     std::optional<std::string> transactional_id) {
+  protocol::ProduceRequest request{
+      .transactional_id = std::move(transactional_id),
+      .acks = -1,
+      .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
+  request.topic_data.push_back({partition.topic, {{partition.partition, {batch.bytes()}}}});
+  const CallOptions options{.highest = last_produce_in_fixed_epoch};
+  const auto response = co_await call_leader(cluster, partition, request, options);
+  if (response.responses.empty() || response.responses.front().partition_responses.empty()) {
+    throw Malformed("site {} answered a write with no result", cluster.alias());
+  }
+  const auto& answer = response.responses.front().partition_responses.front();
+  check(cluster, answer.error_code, "writing to", partition);
+  co_return answer.base_offset;
+}
+
 Task<> append(Cluster& cluster, TopicPartition partition, std::span<const Message> messages) {
   while (!messages.empty()) {
-    const Timestamp now = wall_now();
-    records::BatchBuilder builder;
-    for (; !messages.empty() && builder.unpacked_size() < batch_bytes; messages = messages.subspan(1)) {
-      const Message& message = messages.front();
-      builder.add({.timestamp = now, .key = message.key, .value = message.value, .headers = message.headers});
-    }
-    const records::Batch batch = builder.finish();
+    const records::Batch batch = take_batch(messages);
     co_await produce(cluster, partition, batch);
   }
 }

@@ -9,16 +9,25 @@
 
 #include "common/client/cluster.h"
 #include "common/protocol/messages/fetch.h"
+#include "common/records/batch.h"
 #include "common/records/record.h"
 
 namespace twinlog::client {
 
 // Later versions of Fetch name topics by id alone.
 inline constexpr protocol::Version last_fetch_by_name = 12;
+// Later versions of Produce belong to transactions that raise the epoch at each end.
+inline constexpr protocol::Version last_produce_in_fixed_epoch = 11;
+
+struct FetchOptions {
+  std::int32_t bytes = 4 << 20;  // The first batch comes whole all the same.
+  Uuid topic_id;                 // If known, a broker that has ids refuses another topic of the same name.
+};
 
 // One fetch that does not wait for new records.
 Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicPartition partition, Offset from,
-                                                    protocol::IsolationLevel isolation);
+                                                    protocol::IsolationLevel isolation,
+                                                    FetchOptions options = {});
 
 // Shows `visit` each committed record from `from` (none is the log's start) to the log's present end,
 // and returns the offset to go on from.
@@ -30,6 +39,13 @@ struct Message {
   std::optional<std::string> value;
   std::vector<records::Header> headers;
 };
+
+// Takes the first of the messages, as many as any broker accepts in one batch, and gives them the present
+// time.
+records::Batch take_batch(std::span<const Message>& messages, const records::BatchHeader& header = {});
+// Writes one batch with acks=all, and returns its offset.
+Task<Offset> produce(Cluster& cluster, TopicPartition partition, records::Batch batch,
+                     std::optional<std::string> transactional_id = {});
 
 // Writes the messages in order, with acks=all and the present time. After a failure any leading
 // part of them may be there, or may still arrive.

@@ -20,6 +20,14 @@ std::int32_t timeout_ms(const Cluster& cluster) {
   return static_cast<std::int32_t>(cluster.settings().request_timeout.count());
 }
 
+TopicConfigs configs_of(const protocol::DescribeConfigsResponse::Result& result) {
+  TopicConfigs configs;
+  for (const auto& config : result.configs) {
+    configs[config.name] = {config.value, config.config_source, config.read_only, config.is_sensitive};
+  }
+  return configs;
+}
+
 }  // namespace
 
 Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topics, Effect effect) {
@@ -66,15 +74,19 @@ Task<std::map<std::string, DescribedConfigs>> describe_configs(Cluster& cluster,
     const auto connection = co_await cluster.any_broker();
     const auto response = co_await connection->call(request);
     for (const auto& result : response.results) {
-      DescribedConfigs& topic = described[result.resource_name];
-      topic.outcome = {result.error_code, result.error_message};
-      for (const auto& config : result.configs) {
-        topic.configs[config.name] = {config.value, config.config_source, config.read_only,
-                                      config.is_sensitive};
-      }
+      described[result.resource_name] = {{result.error_code, result.error_message}, configs_of(result)};
     }
   }
   co_return described;
+}
+
+Task<TopicConfigs> describe_broker(Cluster& cluster, BrokerId broker) {
+  protocol::DescribeConfigsRequest request;
+  request.resources.push_back(
+      {.resource_type = protocol::ConfigResourceType::broker, .resource_name = std::to_string(broker.value)});
+  const auto connection = co_await cluster.broker(broker);
+  const auto response = co_await connection->call(request);
+  co_return response.results.empty() ? TopicConfigs{} : configs_of(response.results.front());
 }
 
 Task<Outcome> alter_configs(Cluster& cluster, std::string topic, const ConfigChanges& changes) {

@@ -40,6 +40,8 @@ struct TopicConfig {
   protocol::ConfigSource source{};
   bool read_only = false;
   bool sensitive = false;
+
+  friend bool operator==(const TopicConfig&, const TopicConfig&) = default;
 };
 
 using TopicConfigs = std::map<std::string, TopicConfig>;
@@ -51,6 +53,9 @@ struct DescribedConfigs {
 
 Task<std::map<std::string, DescribedConfigs>> describe_configs(Cluster& cluster,
                                                                std::vector<std::string> topics);
+
+// Empty if the broker does not tell.
+Task<TopicConfigs> describe_broker(Cluster& cluster, BrokerId broker);
 
 // A value sets the override, and none removes it.
 using ConfigChanges = std::map<std::string, std::optional<std::string>>;

@@ -22,12 +22,13 @@ Task<std::size_t> FrameReader::read_size(std::size_t limit) {
 
 Task<Bytes> FrameReader::read_body(std::size_t size) {
   Bytes body = Bytes::uninitialized(size);
-  std::size_t filled = std::min(size, end_ - begin_);
-  std::memcpy(body.data(), ahead_.data() + begin_, filled);
-  begin_ += filled;
-  while (filled < size) {
-    const std::size_t received = co_await stream_->read_some(std::span{body.data() + filled, size - filled});
-    filled += received;
+  filled_ = std::min(size, end_ - begin_);
+  std::memcpy(body.data(), ahead_.data() + begin_, filled_);
+  begin_ += filled_;
+  while (filled_ < size) {
+    const std::size_t received =
+        co_await stream_->read_some(std::span{body.data() + filled_, size - filled_});
+    filled_ += received;
   }
   co_return body;
 }

@@ -16,12 +16,15 @@ class FrameReader {
   Task<std::size_t> read_size(std::size_t limit);
   Task<Bytes> read_body(std::size_t size);
   Task<Bytes> read(std::size_t limit);
+  // Of the body that is being read, or was read last.
+  [[nodiscard]] std::size_t body_bytes_read() const { return filled_; }
 
  private:
   Stream* stream_;
   std::array<char, 2048> ahead_{};
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
+  std::size_t filled_ = 0;
 };
 
 }  // namespace twinlog::io

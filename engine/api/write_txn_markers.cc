@@ -15,7 +15,7 @@ using protocol::WriteTxnMarkersResponse;
 
 constexpr Duration write_timeout = std::chrono::seconds{30};
 
-Task<ErrorCode> write(Partitions& partitions, const TopicPartition& name, const Marker& marker) {
+Task<ErrorCode> write(Partitions& partitions, const TopicPartition& name, const records::Marker& marker) {
   const Appended appended = partitions.append_marker(name, marker, wall_now());
   if (appended.error != ErrorCode::none) co_return appended.error;
   const std::shared_ptr<Partition> partition = partitions.find(name);
@@ -29,8 +29,8 @@ Task<WriteTxnMarkersResponse> handle(const WriteTxnMarkersRequest& request, cons
   for (const auto& wanted : request.markers) {
     check_extent(wanted.topics, &WriteTxnMarkersRequest::Topic::name,
                  &WriteTxnMarkersRequest::Topic::partition_indexes);
-    const Marker marker{wanted.producer_id, wanted.producer_epoch, wanted.transaction_result,
-                        wanted.coordinator_epoch};
+    const records::Marker marker{wanted.producer_id, wanted.producer_epoch, wanted.transaction_result,
+                                 wanted.coordinator_epoch};
     response.markers.push_back({wanted.producer_id});
     for (const auto& topic : wanted.topics) {
       response.markers.back().topics.push_back({topic.name});

@@ -50,7 +50,7 @@ ErrorCode append(Partition& partition, const Step& step, records::ProducerStamp 
 }
 
 void replay(const records::Batch& batch, GroupShard& groups) {
-  if (const std::optional<Marker> marker = read_marker(batch)) {
+  if (const std::optional<records::Marker> marker = read_marker(batch)) {
     groups.end_transaction(marker->producer_id, marker->commit);
   }
   if (batch.header().control) return;
@@ -121,11 +121,13 @@ struct GroupCoordinator::Shard {
 
 GroupCoordinator::GroupCoordinator(Metadata& metadata, Partitions& partitions)
     : metadata_(&metadata), partitions_(&partitions), catalog_(std::make_unique<Catalog>(metadata)) {
-  partitions.listen_for_markers(std::string{offsets_topic}, [this](std::int32_t index, const Marker& marker) {
-    const auto shard = shards_.find(index);
-    if (shard == shards_.end()) return;
-    if (auto& groups = shard->second->groups) groups->end_transaction(marker.producer_id, marker.commit);
-  });
+  partitions.listen_for_markers(std::string{offsets_topic},
+                                [this](std::int32_t index, const records::Marker& marker) {
+                                  const auto shard = shards_.find(index);
+                                  if (shard == shards_.end()) return;
+                                  if (auto& groups = shard->second->groups)
+                                    groups->end_transaction(marker.producer_id, marker.commit);
+                                });
   for (const auto& [name, partition] : partitions.all()) {
     if (name.topic != offsets_topic || !partition->loaded()) continue;  // find_shard() tries again.
     load(*(shards_[name.partition] = std::make_shared<Shard>(Shard{.partition = partition})));

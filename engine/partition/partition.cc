@@ -70,7 +70,7 @@ Appended Partition::append_internal(records::Batch batch, Timestamp now) {
   return append(std::move(batch), SequenceRule::unchecked, now);
 }
 
-Appended Partition::append_marker(const Marker& marker, Timestamp now) {
+Appended Partition::append_marker(const records::Marker& marker, Timestamp now) {
   if (status() != ErrorCode::none) return {status()};
   const ErrorCode refusal = producers_.check(marker);
   return refusal == ErrorCode::none ? store(marker_batch(marker, now), now) : Appended{refusal};

@@ -77,7 +77,7 @@ class Partition {
   // INVALID_PRODUCER_EPOCH, and those of status().
   Appended append_internal(records::Batch batch, Timestamp now);
   // Use Partitions::append_marker(), which tells the group coordinator too.
-  Appended append_marker(const Marker& marker, Timestamp now);
+  Appended append_marker(const records::Marker& marker, Timestamp now);
   // Waits until all before `end` is below the high watermark, and so on disk if the flush settings ask.
   Task<protocol::ErrorCode> committed(Offset end, Instant deadline);
 

@@ -131,7 +131,7 @@ std::shared_ptr<Partition> Partitions::find(const TopicPartition& name) const {
   return found == partitions_.end() ? nullptr : found->second;
 }
 
-Appended Partitions::append_marker(const TopicPartition& name, const Marker& marker, Timestamp now) {
+Appended Partitions::append_marker(const TopicPartition& name, const records::Marker& marker, Timestamp now) {
   const auto partition = find(name);
   if (!partition) return {protocol::ErrorCode::unknown_topic_or_partition};
   const Appended appended = partition->append_marker(marker, now);

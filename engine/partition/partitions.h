@@ -17,7 +17,7 @@ namespace twinlog::engine {
 // spawn maintain(). To stop: stop and abandon the loop, then call close().
 class Partitions {
  public:
-  using MarkerListener = std::function<void(std::int32_t partition, const Marker& marker)>;
+  using MarkerListener = std::function<void(std::int32_t partition, const records::Marker& marker)>;
   using ByName = std::map<TopicPartition, std::shared_ptr<Partition>>;
 
   // `config` must outlive this, and may change. Throws Error if two directories hold one partition.
@@ -39,7 +39,7 @@ class Partitions {
   [[nodiscard]] Disk& disk() const { return *disk_; }
 
   // Appends the marker, and tells the topic's listener before anything else is appended.
-  Appended append_marker(const TopicPartition& name, const Marker& marker, Timestamp now);
+  Appended append_marker(const TopicPartition& name, const records::Marker& marker, Timestamp now);
   // For the group coordinator. Markers from before the start are met in Partition::replay() instead.
   void listen_for_markers(std::string topic, MarkerListener listener);
 

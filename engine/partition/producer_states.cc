@@ -61,7 +61,7 @@ ErrorCode ProducerStates::check(const records::BatchHeader& header, SequenceRule
   return ErrorCode::none;
 }
 
-ErrorCode ProducerStates::check(const Marker& marker) const {
+ErrorCode ProducerStates::check(const records::Marker& marker) const {
   const ProducerState* producer = find(marker.producer_id);
   if (producer == nullptr) return ErrorCode::none;
   if (marker.producer_epoch < producer->epoch) return ErrorCode::invalid_producer_epoch;
@@ -130,7 +130,8 @@ void ProducerStates::apply(const records::Batch& batch) {
   }
 }
 
-void ProducerStates::end_transaction(ProducerState& producer, const Marker& marker, Offset marker_offset) {
+void ProducerStates::end_transaction(ProducerState& producer, const records::Marker& marker,
+                                     Offset marker_offset) {
   producer.coordinator_epoch = marker.coordinator_epoch;
   const Offset start = std::exchange(producer.transaction_start, Offset{});
   open_transactions_.erase(start);

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "common/protocol/error_code.h"
+#include "common/records/marker.h"
 #include "engine/log/aborted_transaction.h"
 #include "engine/log/log.h"
-#include "engine/log/marker.h"
 
 namespace twinlog::engine {
 
@@ -68,7 +68,7 @@ class ProducerStates final : public LogState {
   // The first copy, if the batch repeats one of its producer's last five.
   [[nodiscard]] const RecentBatch* find_repeat(const records::BatchHeader& header) const;
   [[nodiscard]] protocol::ErrorCode check(const records::BatchHeader& header, SequenceRule rule) const;
-  [[nodiscard]] protocol::ErrorCode check(const Marker& marker) const;
+  [[nodiscard]] protocol::ErrorCode check(const records::Marker& marker) const;
 
   [[nodiscard]] const std::map<ProducerId, ProducerState>& all() const { return producers_; }
   [[nodiscard]] const ProducerState* find(ProducerId id) const;
@@ -90,7 +90,7 @@ class ProducerStates final : public LogState {
   void restore(const Bytes& saved) override;
 
  private:
-  void end_transaction(ProducerState& producer, const Marker& marker, Offset marker_offset);
+  void end_transaction(ProducerState& producer, const records::Marker& marker, Offset marker_offset);
 
   std::map<ProducerId, ProducerState> producers_;
   std::set<Offset> open_transactions_;

@@ -200,9 +200,9 @@ Task<> TransactionCoordinator::finish(const std::string& id) {
   const ErrorCode decision_error = co_await home->committed(home->end_offset(), deadline);
   if (decision_error != ErrorCode::none) co_return;
 
-  const Marker marker{transaction->producer.id, transaction->producer.epoch,
-                      transaction->state == TransactionState::prepare_commit,
-                      home->spec().leader_epoch.value};
+  const records::Marker marker{transaction->producer.id, transaction->producer.epoch,
+                               transaction->state == TransactionState::prepare_commit,
+                               home->spec().leader_epoch.value};
   std::vector<std::pair<std::shared_ptr<Partition>, Offset>> written;
   for (const TopicPartition& name : transaction->partitions) {
     const Appended appended = partitions_->append_marker(name, marker, wall_now());

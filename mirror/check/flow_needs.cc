@@ -113,6 +113,14 @@ FlowNeeds needs_of(const FlowSettings& flow, const FlowFacts& facts, const FlowP
 
   needs.target_admin.push_back(
       {{ResourceType::group, flow.group_id}, operations({read}), error, "join the workers' group"});
+  if (flow.exactly_once) {
+    const std::string purpose = "copy in transactions";
+    needs.target.push_back({{ResourceType::transactional_id, flow.transactional_prefix(), true},
+                            operations({write}),
+                            error,
+                            purpose});
+    needs.target.push_back({{.name = state_topic(flow.source_alias)}, operations({write}), error, purpose});
+  }
   for (const TopicPreview& topic : preview.topics) add_for_copy(needs, flow, facts, topic);
   add_for_unseen(needs, flow, facts, preview);
   if (flow.sync_group_offsets) {

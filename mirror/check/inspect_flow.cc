@@ -6,6 +6,7 @@
 #include "mirror/check/probe_rights.h"
 #include "mirror/config/value_check.h"
 #include "mirror/sync/acl_sync.h"
+#include "mirror/sync/buffer_advice.h"
 #include "mirror/sync/loop_guard.h"
 #include "mirror/sync/topic_creation.h"
 
@@ -55,6 +56,8 @@ class Inspector {
       co_await try_creating(flow_.target_admin, false, needs.target_admin);
       co_await report_lacking(flow_.target_admin, needs.target_admin);
     }
+    if (copies) co_await report_buffers(flow_.source_admin, SiteRole::source);
+    if (copies && reach.target) co_await report_buffers(flow_.target_admin, SiteRole::target);
     if (knows_progress) {
       co_await preview_links(flow_, facts_, preview_.topics);
       report_stalls();
@@ -247,6 +250,11 @@ class Inspector {
   Task<> report_lacking(client::Cluster& site, const std::vector<Need>& needs) {
     const std::vector<Need> lacking = co_await find_lacking(site, needs);
     for (Problem& problem : grants_for(site.settings(), lacking)) findings_->add(std::move(problem));
+  }
+
+  Task<> report_buffers(client::Cluster& site, SiteRole role) {
+    const auto advice = co_await advise_on_buffers(site, role);
+    if (advice) findings_->add(Severity::warning, {site.alias() + ".bootstrap.servers"}, *advice);
   }
 
   void report_stalls() {

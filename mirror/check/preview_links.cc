@@ -34,9 +34,9 @@ std::string reason_for(const Placement& placed, const Stored& stored, StartAt st
                                      : "the start, as nothing is stored";
 }
 
-Task<> preview_link(FlowContext& flow, const LinkEnds& link, const Survey& survey,
-                    PartitionPreview& preview) {
-  const Stored stored = stored_for(flow.state(), flow.mm2_positions, link.source);
+Task<> preview_link(FlowContext& flow, const LinkEnds& link, Survey survey, PartitionPreview& preview) {
+  co_await confirm_parting(flow, link, flow.journal().ledger(link.source), survey);
+  const Stored stored = stored_for(flow.journal(), flow.mm2_positions, link.source);
   Placement placed = place(stored, survey, flow.settings.start_at);
   preview.end = survey.source_end;
   if (!placed.stall.empty()) throw Error("{}", placed.stall);

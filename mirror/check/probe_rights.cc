@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/protocol/messages/describe_groups.h"
+#include "common/protocol/messages/end_txn.h"
 #include "common/protocol/messages/heartbeat.h"
 #include "common/protocol/messages/metadata.h"
 
@@ -69,6 +70,13 @@ Task<Operations> ask_about_group(client::Connection& broker, const Need& need) {
   co_return answer == ErrorCode::group_authorization_failed ? 0 : everything;
 }
 
+// There is no such transaction to end, so nothing is changed.
+Task<Operations> ask_about_transactions(client::Connection& broker, const Need& need) {
+  const protocol::EndTxnRequest request{probe_name(need.resource), ProducerId{0}, ProducerEpoch{0}, false};
+  const auto response = co_await broker.call(request);
+  co_return response.error_code == ErrorCode::transactional_id_authorization_failed ? 0 : everything;
+}
+
 }  // namespace
 
 Task<std::vector<Need>> find_lacking(client::Cluster& site, std::vector<Need> needs) {
@@ -79,6 +87,8 @@ Task<std::vector<Need>> find_lacking(client::Cluster& site, std::vector<Need> ne
     Operations allowed = granted.cluster;
     if (need.resource.type == ResourceType::topic) allowed = granted.topics.at(probe_name(need.resource));
     if (need.resource.type == ResourceType::group) allowed = co_await ask_about_group(*broker, need);
+    if (need.resource.type == ResourceType::transactional_id)
+      allowed = co_await ask_about_transactions(*broker, need);
     need.operations &= ~allowed;
   }
   std::erase_if(needs, [](const Need& need) { return need.operations == 0; });

@@ -53,8 +53,9 @@ std::string principal_of(const security::ClientSecurity& security) {
 std::string option_for(const Resource& resource) {
   if (resource.type == ResourceType::cluster) return " --cluster";
   const bool is_any = resource.is_prefix && resource.name.empty();
-  return fmt::format(" --{} {}", resource.type == ResourceType::topic ? "topic" : "group",
-                     shell_word(is_any ? "*" : resource.name));
+  std::string_view kind = resource.type == ResourceType::topic ? "topic" : "group";
+  if (resource.type == ResourceType::transactional_id) kind = "transactional-id";
+  return fmt::format(" --{} {}", kind, shell_word(is_any ? "*" : resource.name));
 }
 
 std::string command_start(const client::SiteSettings& site, Operations granted, bool prefixed) {

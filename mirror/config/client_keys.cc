@@ -83,6 +83,7 @@ constexpr auto clients = std::to_array<Key>({
     {"compression.type", producer, choice("none, gzip, snappy, lz4, zstd"), "", "Compress anew with this codec. Without it, each batch keeps its own."},
     {"batch.size", producer, at_least(0), "", "Record lane: the size of a batch."},
     {"linger.ms", producer, at_least(0), "", "Record lane: how long to wait for it to fill."},
+    {"transaction.timeout.ms", producer, at_least(1), "60000", "Exactly-once: when the target aborts the transaction of a worker that nobody replaces."},
     {"interceptor.classes", client, list, "", "Twinlog runs no Java interceptors.", missing},
     {"security.providers", client, list, "", "Twinlog loads no Java security providers.", missing},
     unneeded_key("client.dns.lookup", client, text),
@@ -121,7 +122,6 @@ constexpr auto clients = std::to_array<Key>({
     unneeded_key("max.request.size", producer, integer),
     unneeded_key("metadata.max.idle.ms", producer, integer),
     unneeded_key("partitioner.*", producer, text),
-    unneeded_key("transaction.timeout.ms", producer, integer),
     unneeded_key("transactional.id", producer, text),
 });
 // clang-format on

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,7 @@ inline constexpr std::size_t max_sites = 64;
 struct MirrorFile {
   std::vector<FlowSettings> flows;  // Those that get a worker: enabled, or only emitting heartbeats.
   std::vector<EmbeddedEngine> engines;
+  std::optional<Address> http_listen;
   std::vector<Problem> problems;           // In the order of their lines.
   std::vector<std::string> unneeded_keys;  // Right, but tuning something that Twinlog does not have.
   std::map<std::string, int> lines;        // Of each key, as the file spells it.

@@ -76,6 +76,17 @@ void read_internal_topics(const FlowKeys& keys, FlowSettings& flow) {
   flow.session_timeout = Duration{keys.integer("session.timeout.ms")};
 }
 
+void read_exactly_once(const FlowKeys& keys, FlowSettings& flow) {
+  flow.exactly_once = keys.choice("exactly.once.source.support") == "enabled";
+  const auto timeout_ms = properties::parse_integer(client_value(flow.target, "transaction.timeout.ms"));
+  if (timeout_ms) flow.transaction_timeout = Duration{*timeout_ms};
+  if (keys.choice("exactly.once.support") == "required" && !flow.exactly_once) {
+    keys.document().fail(
+        *keys.entry("exactly.once.support"),
+        fmt::format("cannot be met without {}.exactly.once.source.support = enabled", keys.target()));
+  }
+}
+
 void read_copying(const FlowKeys& keys, FlowSettings& flow) {
   flow.source = read_site(keys, ClientRole::consumer);
   flow.source_admin = read_site(keys, ClientRole::source_admin);
@@ -97,6 +108,8 @@ void read_copying(const FlowKeys& keys, FlowSettings& flow) {
   if (consumer_choice("auto.offset.reset") == "none") flow.start_at = StartAt::none;
   flow.codec = records::parse_codec(properties::lower_case(client_value(flow.target, "compression.type")));
   flow.skips_refused_records = keys.choice("errors.tolerance") == "all";
+  flow.throttle = keys.integer("throttle.bytes.per.second");
+  read_exactly_once(keys, flow);
 
   flow.refresh_topics = read_interval(keys, "refresh.topics");
   flow.sync_topic_configs = read_interval(keys, "sync.topic.configs");

@@ -79,11 +79,7 @@ class Reviewer {
   }
 
   void review_known(const Entry& entry, const KeyPath& path) {
-    if (asks_for_exactly_once(entry, path)) {
-      document_->fail(
-          entry,
-          "Twinlog does not copy in transactions; remove this line to copy with an idempotent producer");
-    } else if (is_idle_group_key(path)) {
+    if (is_idle_group_key(path)) {
       unneeded_.push_back(entry.key);
     } else if (!has_effect(path) || is_on_the_wrong_site(path)) {
       const bool unneeded = path.key->effect != Effect::applied;
@@ -95,12 +91,6 @@ class Reviewer {
       review_text(entry, *path.key);
       if (!document_->providers().has_declared_reference(entry.value)) review_value(entry, path);
     }
-  }
-
-  bool asks_for_exactly_once(const Entry& entry, const KeyPath& path) {
-    if (!path.name.starts_with("exactly.once.")) return false;
-    const std::string value = properties::lower_case(document_->value(entry, path.key->type).value_or(""));
-    return value == "enabled" || value == "required";
   }
 
   // Such as A.producer.k where A is only read from, unless the site that is written to has the key too.

@@ -46,6 +46,9 @@ struct FlowSettings {
   StartAt start_at = StartAt::earliest;
   std::optional<records::Codec> codec;  // Empty keeps each batch's own.
   bool skips_refused_records = false;   // errors.tolerance=all
+  bool exactly_once = false;
+  Duration transaction_timeout{60'000};
+  std::int64_t throttle = 0;  // Bytes a second, for all workers together. Zero is no limit.
 
   Interval refresh_topics = Duration{5'000};
   Interval sync_topic_configs = Duration{600'000};
@@ -72,6 +75,8 @@ struct FlowSettings {
   Duration session_timeout{10'000};
 
   [[nodiscard]] std::string name() const { return source_alias + "->" + target_alias; }
+  // A worker's transactional id is this and its name.
+  [[nodiscard]] std::string transactional_prefix() const { return group_id + "-"; }
   friend bool operator==(const FlowSettings&, const FlowSettings&) = default;
 };
 

@@ -1,17 +1,21 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
-#include "common/client/cluster.h"
-#include "mirror/config/settings.h"
-#include "mirror/lanes/lane.h"
+#include "mirror/lanes/batch_link.h"
+#include "mirror/lanes/lane_context.h"
 
 namespace twinlog::mirror {
 
-// The lane that forwards record batches without unpacking them. It runs on the current loop.
+using FeedMaker = std::function<std::unique_ptr<Feed>(LaneContext&, BatchLinkOwner&)>;
+
+// Fetches record batches, and leaves them unopened where it can.
+std::unique_ptr<Feed> make_batch_feed(LaneContext& context, BatchLinkOwner& owner);
+
+// The lane that produces its feed's batches through the wire client. It runs on the current loop.
 // REQUIRES: the arguments outlive the lane, and the lane outlives the loop's tasks.
-std::unique_ptr<Lane> make_batch_lane(const FlowSettings& flow, client::Cluster& source,
-                                      client::Cluster& target, std::size_t memory_budget,
-                                      LaneListener& listener);
+std::unique_ptr<Lane> make_batch_lane(LaneContext& context, LaneListener& listener,
+                                      const FeedMaker& make_feed = make_batch_feed);
 
 }  // namespace twinlog::mirror

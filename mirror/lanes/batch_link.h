@@ -7,30 +7,47 @@
 
 namespace twinlog::mirror {
 
-// A link inside the batch lane, shared by the fetcher that fills its window and the sender that drains it.
+// A link inside the batch lane, shared by the feed that fills its window and the sender that drains it.
 struct BatchLink {
   LinkOrder order;
   ForwardRules rules;
   SendWindow window;
   SourceOffset fetch_offset;
   bool in_fetch = false;       // Named in the fetch that is under way.
-  bool awaits_sender = false;  // In its sender's queue.
+  bool awaits_sender = false;  // In its sender's queue, or held back there.
+  bool has_sequence = false;   // Borrowed from the transaction.
+  bool holds_memory = false;
 };
 
 using BatchLinkPointer = std::shared_ptr<BatchLink>;
 
-// The lane, as its fetchers and senders see it.
+// The lane, as its feed and senders see it.
 class BatchLinkOwner {
  public:
   virtual ~BatchLinkOwner() = default;
 
+  // Whether to read more for the link.
+  [[nodiscard]] virtual bool has_room(const BatchLink& link) const = 0;
+  // Takes what was read for the link. `memory` is held until the last of it is acknowledged.
+  virtual void read(const BatchLinkPointer& link, Forwarded forwarded,
+                    const std::shared_ptr<const void>& memory) = 0;
   // The link's window has changed.
   virtual void changed(const BatchLinkPointer& link) = 0;
   // A round of changes is complete, so what they made ready can go in full requests.
   virtual void flush() = 0;
-  virtual void epoch_began(const BatchLink& link, EpochStart start) = 0;
   virtual void copied(const BatchLink& link, const Run& run) = 0;
   virtual void codec_refused(records::Codec codec) = 0;
+};
+
+// Reads the source for the lane's links.
+class Feed {
+ public:
+  virtual ~Feed() = default;
+
+  virtual void add(const BatchLinkPointer& link) = 0;
+  virtual void remove(const BatchLink& link) = 0;
+  // The link may have room again.
+  virtual void wake(const BatchLink& link) = 0;
 };
 
 }  // namespace twinlog::mirror

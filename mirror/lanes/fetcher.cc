@@ -15,7 +15,16 @@ using protocol::ErrorCode;
 // A link that is held back cannot join a poll that is under way, so the poll must end soon.
 constexpr Duration short_poll{10};
 constexpr std::size_t least_partition_bytes = std::size_t{1} << 20;
-constexpr std::size_t parcel_overhead = sizeof(Parcel) + 64;
+constexpr std::size_t least_fetch_bytes = std::size_t{256} << 10;
+// Answers without records need not wait for memory, unless they name very many partitions.
+constexpr std::size_t unbudgeted_bytes = std::size_t{4} << 10;
+
+Task<> admit(MemoryBudget& budget, std::shared_ptr<std::deque<MemoryBudget::Share>> admitted,
+             std::size_t size) {
+  MemoryBudget::Share share;
+  if (size > unbudgeted_bytes) share = co_await budget.admit(size);
+  admitted->push_back(std::move(share));
+}
 
 std::optional<std::int32_t> number_of(const client::SiteSettings& site, const std::string& key) {
   const auto found = site.properties.find(key);
@@ -37,129 +46,213 @@ FetchTuning FetchTuning::of(const client::SiteSettings& consumer) {
   return tuning;
 }
 
-Fetcher::Fetcher(const Shared& shared, BrokerId broker) : shared_(&shared), broker_(broker) {
-  io::spawn(run());
-}
+Fetcher::Fetcher(Shared& shared, BrokerId broker) : shared_(&shared), broker_(broker) { io::spawn(run()); }
 
 Fetcher::~Fetcher() {
   if (connection_) connection_->close();
 }
 
 void Fetcher::add(const BatchLinkPointer& link) {
-  by_name_[link->order.source] = turns_.insert(turns_.begin(), link);
+  turns_.add(link);
   wake();
 }
 
-void Fetcher::remove(const BatchLink& link) {
-  const auto found = by_name_.find(link.order.source);
-  turns_.erase(found->second);
-  by_name_.erase(found);
-}
-
-bool Fetcher::has_room(const BatchLink& link) const {
-  return !link.window.is_ending() && link.window.bytes() < shared_->budget->limit() / 2;
+bool Fetcher::any_has_room() const {
+  const auto has_room = [this](const BatchLinkPointer& link) { return shared_->owner->has_room(*link); };
+  return std::ranges::any_of(turns_.topics(),
+                             [&](const auto& topic) { return std::ranges::any_of(topic, has_room); });
 }
 
 Task<> Fetcher::run() {
+  constexpr Duration longest_pause{1000};  // The rate may be raised meanwhile.
   while (true) {
-    if (std::ranges::none_of(turns_, [this](const auto& link) { return has_room(*link); })) {
+    if (!any_has_room()) {
+      if (turns_.size() == 0) set_busy(false);
       co_await wanted_.wait();
-    } else if (!shared_->budget->has_room(shared_->fetch_bytes)) {
-      co_await shared_->budget->until_freed();
-    } else {
-      try {
+      continue;
+    }
+    try {
+      if (!connection_ || !connection_->is_open()) {
+        co_await connect();
+      } else if (const Instant due = shared_->context->throttle.due(); due > steady_now()) {
+        co_await wanted_.wait_until(std::min(due, steady_now() + longest_pause));
+      } else {
         co_await fetch();
-      } catch (const Error& failure) {
-        end_all(stop_for_failure(failure));
       }
-      shared_->owner->flush();
+    } catch (const Error& failure) {
+      if (connection_) connection_->close(failure.what());
+      connection_.reset();
+      admitted_.reset();
+      end_all(stop_for_failure(failure));
     }
   }
+}
+
+Task<> Fetcher::connect() {
+  connection_ = co_await shared_->context->flow->source.connect(broker_);
+  admitted_ = std::make_shared<std::deque<MemoryBudget::Share>>();
+  // An answer that has to wait stays in the sockets, so no memory is set aside for a poll that may be idle.
+  connection_->read_when_admitted([&budget = shared_->context->budget, admitted = admitted_](
+                                      std::size_t size) { return admit(budget, admitted, size); });
 }
 
 Task<> Fetcher::fetch() {
-  if (!connection_ || !connection_->is_open()) {
-    connection_ = co_await shared_->source->connect(broker_);
-    co_return;  // Things have changed meanwhile.
+  const Instant began = steady_now();
+  const Ticket first = ask();
+  const std::optional<SourceOffset> guess = guess_ahead();
+  if (!guess) {
+    co_await receive(first, false);
+    last_took_ = steady_now() - began;
+    co_return;
   }
-  const auto reserved = shared_->budget->take(shared_->fetch_bytes);
+  const BatchLinkPointer link = backlog_->link;
   client::CallOptions options;
-  const protocol::FetchRequest request = make_request(options);
-  const protocol::FetchResponse response = co_await connection_->call(request, options);
-  client::throw_if_refused(response.error_code, "fetching from the source");
-  take(response);
+  protocol::FetchRequest request = empty_request();
+  name_in(request, *link, *guess, options);
+  const Ticket second = connection_->send(request, options);
+
+  co_await receive(first, false);
+  last_took_ = steady_now() - began;
+  // The two answers overlap, or else the second is useless.
+  link->in_fetch = *guess <= link->fetch_offset;
+  co_await receive(second, true);
 }
 
-protocol::FetchRequest Fetcher::make_request(client::CallOptions& options) {
-  protocol::FetchRequest request{.min_bytes = shared_->tuning.min_bytes,
-                                 .max_bytes = static_cast<std::int32_t>(shared_->fetch_bytes),
-                                 .isolation_level = shared_->isolation};
-  const auto partition_bytes = shared_->tuning.partition_bytes.value_or(
-      static_cast<std::int32_t>(std::max(least_partition_bytes, shared_->fetch_bytes / turns_.size())));
-  options.broker_wait = shared_->tuning.max_wait;
+std::optional<SourceOffset> Fetcher::guess_ahead() const {
+  // A line that is full already would carry the overlap for nothing.
+  constexpr int round_trips_of_a_full_line = 4;
+  const Duration round_trip = connection_->round_trip();
+  if (!backlog_ || !backlog_->link->in_fetch || turns_.find(backlog_->link->order.source) != backlog_->link ||
+      round_trip < distant_round_trip || last_took_ > round_trip * round_trips_of_a_full_line ||
+      shared_->context->flow->settings.throttle > 0) {
+    return std::nullopt;
+  }
+  const SourceOffset from = backlog_->link->fetch_offset;
+  if (from + backlog_->stride >= backlog_->end) return std::nullopt;
+  return from + (backlog_->stride - (backlog_->stride / 10));
+}
+
+protocol::FetchRequest Fetcher::empty_request() const {
+  const LaneContext& context = *shared_->context;
+  const std::size_t sharers = shared_->busy + (is_busy_ ? 0 : 1);
+  const std::size_t bytes = std::min({std::max(context.budget.limit() / 2 / sharers, least_fetch_bytes),
+                                      context.throttle.portion() / sharers, shared_->tuning.max_bytes});
+  return {.max_wait_ms = 0,
+          .min_bytes = shared_->tuning.min_bytes,
+          .max_bytes = std::max(static_cast<std::int32_t>(bytes), 1),
+          .isolation_level = isolation_of(context.flow->settings)};
+}
+
+void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from,
+                      client::CallOptions& options) {
+  const LinkOrder& order = link.order;
+  if (request.topics.empty() || request.topics.back().topic != order.source.topic) {
+    request.topics.push_back({order.source.topic, order.source_topic_id});
+    topic_names_.try_emplace(order.source_topic_id, order.source.topic);
+  }
+  if (!order.source_topic_id.known()) options.highest = client::last_fetch_by_name;
+  const std::size_t share =
+      std::max(least_partition_bytes, static_cast<std::size_t>(request.max_bytes) / turns_.size());
+  // With the epoch, an election ends the link even if it leaves the same broker leading a shorter log.
+  request.topics.back().partitions.push_back(
+      {.partition = order.source.partition,
+       .current_leader_epoch = order.source_epoch,
+       .fetch_offset = on_wire(from),
+       .partition_max_bytes = shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(share))});
+}
+
+Fetcher::Ticket Fetcher::ask() {
+  protocol::FetchRequest request = empty_request();
+  client::CallOptions options{.broker_wait = shared_->tuning.max_wait};
   topic_names_.clear();
-  for (const BatchLinkPointer& link : turns_) {
-    link->in_fetch = has_room(*link);
-    if (!link->in_fetch) {
-      options.broker_wait = std::min(options.broker_wait, short_poll);
-      continue;
+  for (const Turns::Topic& topic : turns_.topics()) {
+    for (const BatchLinkPointer& link : topic) {
+      link->in_fetch = shared_->owner->has_room(*link);
+      if (link->in_fetch) {
+        name_in(request, *link, link->fetch_offset, options);
+      } else {
+        options.broker_wait = std::min(options.broker_wait, short_poll);
+      }
     }
-    const LinkOrder& order = link->order;
-    if (request.topics.empty() || request.topics.back().topic != order.source.topic) {
-      request.topics.push_back({order.source.topic, order.source_topic_id});
-      topic_names_.try_emplace(order.source_topic_id, order.source.topic);
-    }
-    if (!order.source_topic_id.known()) options.highest = client::last_fetch_by_name;
-    request.topics.back().partitions.push_back({.partition = order.source.partition,
-                                                .fetch_offset = on_wire(link->fetch_offset),
-                                                .partition_max_bytes = partition_bytes});
   }
   request.max_wait_ms = static_cast<std::int32_t>(options.broker_wait.count());
-  return request;
+  return connection_->send(request, options);
 }
 
-void Fetcher::take(const protocol::FetchResponse& response) {
-  std::vector<std::pair<BatchLinkPointer, Forwarded>> served;
+Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
+  const protocol::FetchResponse response = co_await connection_->receive(ticket);
+  client::throw_if_refused(response.error_code, "fetching from the source");
+  take(response, is_guess);
+  admitted_->pop_front();
+  shared_->owner->flush();
+}
+
+void Fetcher::take(const protocol::FetchResponse& response, bool is_guess) {
+  std::vector<std::pair<BatchLinkPointer, Forwarded>> read;
+  std::vector<TopicPartition> served;
+  std::vector<Backlog> behind;
+  std::size_t fetched_bytes = 0;
   std::size_t held = 0;
   for (const auto& topic : response.responses) {
     for (const auto& partition : topic.partitions) {
-      if (partition.error_code == ErrorCode::none && partition.records.bytes.empty()) continue;
-      const auto found = by_name_.find(
+      const std::size_t size = partition.records.bytes.size();
+      const bool is_refused = partition.error_code != ErrorCode::none;
+      if (is_refused ? is_guess : size == 0) continue;
+      const BatchLinkPointer link = turns_.find(
           {topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic, partition.partition_index});
-      if (found == by_name_.end() || !std::exchange((*found->second)->in_fetch, false)) continue;
+      if (!link || !std::exchange(link->in_fetch, false) || link->window.is_ending()) continue;
 
-      const BatchLinkPointer& link = *found->second;
       Forwarded forwarded = forward(partition, link->fetch_offset, link->rules);
-      if (partition.error_code != ErrorCode::none)
-        forwarded.stop = stop_for_read(partition.error_code, link->fetch_offset);
-      if (forwarded.next > link->fetch_offset) turns_.splice(turns_.end(), turns_, found->second);
-      std::size_t packed = 0;
-      for (const Parcel& parcel : forwarded.parcels) packed += parcel.batch.header().size + parcel_overhead;
-      held += std::max(packed, partition.records.bytes.size());
-      served.emplace_back(link, std::move(forwarded));
+      if (is_refused) forwarded.stop = stop_for_read(partition.error_code, link->fetch_offset);
+      if (forwarded.next > link->fetch_offset) {
+        served.push_back(link->order.source);
+        fetched_bytes += size;
+      }
+      const SourceOffset end{partition.last_stable_offset.value};
+      if (forwarded.next < end) behind.push_back({link, forwarded.next - link->fetch_offset, end});
+      held += std::max(memory_of(forwarded.parcels), size);
+      read.emplace_back(link, std::move(forwarded));
     }
   }
-
+  turns_.served(served);
+  shared_->context->throttle.charge(fetched_bytes, steady_now());
+  if (!is_guess) {
+    set_busy(!served.empty());
+    backlog_ = behind.size() == 1 ? std::optional{behind.front()} : std::nullopt;
+  }
   // Parcels are slices of one buffer, which lives until the last of them is acknowledged.
-  const auto memory = shared_->budget->take(held);
-  for (auto& [link, forwarded] : served) {
-    for (Parcel& parcel : forwarded.parcels) {
-      parcel.memory = memory;
-      link->window.push(std::move(parcel));
-    }
-    for (const EpochStart& start : forwarded.epochs) shared_->owner->epoch_began(*link, start);
-    link->fetch_offset = forwarded.next;
-    if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
-    shared_->owner->changed(link);
-  }
+  const MemoryBudget::Share memory = shared_->context->budget.take(held);
+  for (auto& [link, forwarded] : read) shared_->owner->read(link, std::move(forwarded), memory);
+}
+
+void Fetcher::set_busy(bool busy) {
+  shared_->busy = shared_->busy + (busy ? 1 : 0) - (std::exchange(is_busy_, busy) ? 1 : 0);
+  if (!busy) backlog_.reset();
 }
 
 void Fetcher::end_all(const LinkStop& stop) {
   // A copy, since links that end are removed.
-  for (const BatchLinkPointer& link : std::list{turns_}) {
-    link->window.end_after_queued(stop);
-    shared_->owner->changed(link);
+  const std::list<Turns::Topic> topics = turns_.topics();
+  for (const Turns::Topic& topic : topics) {
+    for (const BatchLinkPointer& link : topic) {
+      link->window.end_after_queued(stop);
+      shared_->owner->changed(link);
+    }
   }
+  shared_->owner->flush();
+}
+
+void Fetchers::add(const BatchLinkPointer& link) {
+  const BrokerId broker = link->order.source_leader;
+  fetchers_.add(link->order.id, broker, shared_.context->flow->source.round_trip(broker), shared_, broker)
+      .add(link);
+}
+
+void Fetchers::remove(const BatchLink& link) {
+  Fetcher& fetcher = fetchers_.of(link.order.id);
+  fetcher.remove(link);
+  fetcher.wake();
+  fetchers_.remove(link.order.id);
 }
 
 }  // namespace twinlog::mirror

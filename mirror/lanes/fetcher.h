@@ -1,11 +1,11 @@
 #pragma once
 
-#include <list>
+#include <deque>
 #include <map>
 
-#include "common/client/cluster.h"
-#include "mirror/lanes/batch_link.h"
-#include "mirror/lanes/memory_budget.h"
+#include "mirror/lanes/lane_context.h"
+#include "mirror/lanes/spread.h"
+#include "mirror/lanes/turns.h"
 
 namespace twinlog::mirror {
 
@@ -19,46 +19,75 @@ struct FetchTuning {
   static FetchTuning of(const client::SiteSettings& consumer);
 };
 
-// Fetches for all links that one source broker leads, one request at a time on a connection of its own.
+// Fetches for links that one source broker leads, on a connection of its own.
 class Fetcher {
  public:
   struct Shared {
-    client::Cluster* source = nullptr;
+    LaneContext* context = nullptr;
     BatchLinkOwner* owner = nullptr;
-    MemoryBudget* budget = nullptr;
-    protocol::IsolationLevel isolation{};
     FetchTuning tuning;
-    std::size_t fetch_bytes =
-        0;  // Falls as brokers are added, so that idle polls cannot hold the whole budget.
+    std::size_t busy = 0;  // Fetchers whose last answer held records. They share the budget and the throttle.
   };
 
   // REQUIRES: `shared` and this outlive the current loop's tasks.
-  Fetcher(const Shared& shared, BrokerId broker);
+  Fetcher(Shared& shared, BrokerId broker);
   ~Fetcher();
   Fetcher(const Fetcher&) = delete;
   Fetcher& operator=(const Fetcher&) = delete;
 
   void add(const BatchLinkPointer& link);
-  void remove(const BatchLink& link);
-  // Call when a link's window has shrunk.
+  void remove(const BatchLink& link) { turns_.remove(link.order.source); }
   void wake() { wanted_.notify(); }
 
  private:
+  // The only link that the last answer left behind. Its next fetch is likely to bring as many offsets.
+  struct Backlog {
+    BatchLinkPointer link;
+    std::int64_t stride = 0;
+    SourceOffset end;
+  };
+  using Ticket = client::Connection::Ticket<protocol::FetchRequest>;
+
   Task<> run();
+  Task<> connect();
   Task<> fetch();
-  [[nodiscard]] bool has_room(const BatchLink& link) const;
-  protocol::FetchRequest make_request(client::CallOptions& options);
-  void take(const protocol::FetchResponse& response);
+  [[nodiscard]] bool any_has_room() const;
+  [[nodiscard]] protocol::FetchRequest empty_request() const;
+  void name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from,
+               client::CallOptions& options);
+  Ticket ask();
+  // Where to aim a second fetch, which then travels beside the first. None if that is not worth it.
+  [[nodiscard]] std::optional<SourceOffset> guess_ahead() const;
+  Task<> receive(Ticket ticket, bool is_guess);
+  void take(const protocol::FetchResponse& response, bool is_guess);
+  void set_busy(bool busy);
   void end_all(const LinkStop& stop);
 
-  const Shared* shared_;
+  Shared* shared_;
   BrokerId broker_;
   std::shared_ptr<client::Connection> connection_;
-  // A broker fills a response in the order asked, so a link that was served goes to the back.
-  std::list<BatchLinkPointer> turns_;
-  std::map<TopicPartition, std::list<BatchLinkPointer>::iterator> by_name_;
-  std::map<Uuid, std::string> topic_names_;  // Of the request under way.
+  std::shared_ptr<std::deque<MemoryBudget::Share>> admitted_;  // For the connection's answers not yet taken.
+  Turns turns_;
+  std::map<Uuid, std::string> topic_names_;  // Of the requests under way.
+  std::optional<Backlog> backlog_;
+  Instant::duration last_took_{};
+  bool is_busy_ = false;
   io::Event wanted_;
+};
+
+// The feed that fetches batches itself.
+class Fetchers final : public Feed {
+ public:
+  Fetchers(LaneContext& context, BatchLinkOwner& owner)
+      : shared_{&context, &owner, FetchTuning::of(context.flow->settings.source)} {}
+
+  void add(const BatchLinkPointer& link) override;
+  void remove(const BatchLink& link) override;
+  void wake(const BatchLink& link) override { fetchers_.of(link.order.id).wake(); }
+
+ private:
+  Fetcher::Shared shared_;
+  Spread<Fetcher> fetchers_;
 };
 
 }  // namespace twinlog::mirror

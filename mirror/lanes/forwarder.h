@@ -4,11 +4,16 @@
 #include <set>
 
 #include "common/protocol/messages/fetch.h"
+#include "mirror/config/settings.h"
 #include "mirror/lanes/lane.h"
 #include "mirror/lanes/parcel.h"
-#include "mirror/policy/topic_policy.h"
 
 namespace twinlog::mirror {
+
+inline protocol::IsolationLevel isolation_of(const FlowSettings& flow) {
+  return flow.read_committed ? protocol::IsolationLevel::read_committed
+                             : protocol::IsolationLevel::read_uncommitted;
+}
 
 // Which codec the target is sent.
 struct CodecChoice {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "common/records/batch.h"
@@ -18,8 +19,10 @@ struct LinkOrder {
   SourceOffset from;
 
   // The rest is for a lane that speaks the protocol itself.
+  std::optional<SourceOffset> until;  // A batch that begins here or later ends the link, as stop() does.
   Uuid source_topic_id;
   BrokerId source_leader;
+  LeaderEpoch source_epoch;
   BrokerId target_leader;
   records::ProducerStamp producer;  // The sequence is that of the next record.
   bool target_stamps_time = false;  // The target topic uses LogAppendTime.

@@ -3,29 +3,36 @@
 #include <cstddef>
 #include <memory>
 
-#include "common/io/event.h"
+#include "common/io/mutex.h"
 
 namespace twinlog::mirror {
 
-// Counts the bytes that one loop's fetches hold. It never refuses, so that an oversize batch is
-// always admitted; those who can wait for room do.
+// Counts the bytes of records that one loop holds.
 class MemoryBudget {
  public:
+  // The bytes count until the last copy is destroyed, which may be after the budget is.
+  using Share = std::shared_ptr<const void>;
+
   explicit MemoryBudget(std::size_t limit) : limit_(limit) {}
 
-  // The bytes count until the last copy of the result is destroyed, which may be after the budget is.
-  [[nodiscard]] std::shared_ptr<const void> take(std::size_t bytes) {
+  // For bytes that are in memory already. Never refuses.
+  [[nodiscard]] Share take(std::size_t bytes) {
     shared_->used += bytes;
     return {nullptr, [shared = shared_, bytes](const void*) {
               shared->used -= bytes;
               shared->freed.notify();
             }};
   }
+  // Waits for room, in the order of asking. More than the limit is admitted when nothing else is held.
+  Task<Share> admit(std::size_t bytes) {
+    const auto turn = co_await admitting_.lock();
+    while (!has_room(bytes)) co_await shared_->freed.wait();
+    co_return take(bytes);
+  }
   [[nodiscard]] bool has_room(std::size_t bytes) const {
     return shared_->used == 0 || shared_->used + bytes <= limit_;
   }
   [[nodiscard]] std::size_t limit() const { return limit_; }
-  Task<> until_freed() { return shared_->freed.wait(); }
 
  private:
   struct Shared {
@@ -35,6 +42,7 @@ class MemoryBudget {
 
   std::size_t limit_;
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  io::Mutex admitting_;
 };
 
 }  // namespace twinlog::mirror

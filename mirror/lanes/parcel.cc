@@ -14,6 +14,13 @@ std::vector<Run> Parcel::runs(TargetOffset target) const {
   return placed;
 }
 
+std::size_t memory_of(const std::vector<Parcel>& parcels) {
+  constexpr std::size_t overhead = sizeof(Parcel) + 64;
+  std::size_t bytes = 0;
+  for (const Parcel& parcel : parcels) bytes += parcel.batch.header().size + overhead;
+  return bytes;
+}
+
 void ParcelBuilder::add(const records::Record& record, SourceOffset source) {
   batch_.add(record);
   if (spans_.empty() || spans_.back().first + spans_.back().count != source) spans_.push_back({source, 0});

@@ -29,6 +29,9 @@ struct Parcel {
   [[nodiscard]] std::vector<Run> runs(TargetOffset target) const;
 };
 
+// What the parcels take, their bookkeeping included.
+std::size_t memory_of(const std::vector<Parcel>& parcels);
+
 // Encodes records afresh, with consecutive offsets.
 class ParcelBuilder {
  public:
@@ -36,6 +39,7 @@ class ParcelBuilder {
 
   void add(const records::Record& record, SourceOffset source);
   [[nodiscard]] bool empty() const { return spans_.empty(); }
+  [[nodiscard]] std::size_t unpacked_size() const { return batch_.unpacked_size(); }
   // REQUIRES: not empty.
   Parcel finish() &&;
 

@@ -35,9 +35,16 @@ bool blames_idempotence(ErrorCode code) {
   return code == ErrorCode::unsupported_for_message_format || code == ErrorCode::cluster_authorization_failed;
 }
 
+// The target has ended the transaction, as after its timeout.
+bool blames_transaction(ErrorCode code) {
+  return code == ErrorCode::invalid_txn_state || code == ErrorCode::transaction_abortable ||
+         code == ErrorCode::invalid_producer_id_mapping;
+}
+
 StopCause cause_of_write(ErrorCode code) {
   if (blames_records(code)) return StopCause::refused;
   if (blames_sequence(code)) return StopCause::out_of_order;
+  if (blames_transaction(code)) return StopCause::transient;
   if (blames_idempotence(code)) return StopCause::no_idempotence;
   // The lane picks another codec for the next try.
   if (code == ErrorCode::unsupported_compression_type) return StopCause::transient;
@@ -53,7 +60,7 @@ bool blames_size(ErrorCode code) {
 // Before Kafka 2.4 a missing key was CORRUPT_MESSAGE.
 bool blames_records(ErrorCode code) {
   return blames_size(code) || code == ErrorCode::invalid_record || code == ErrorCode::invalid_timestamp ||
-         code == ErrorCode::corrupt_message;
+         code == ErrorCode::corrupt_message || code == ErrorCode::policy_violation;
 }
 
 bool wrote_nothing(ErrorCode code) {

@@ -7,6 +7,11 @@ namespace twinlog::mirror {
 
 using protocol::ErrorCode;
 
+void SendWindow::continue_in_transaction(records::ProducerStamp producer) {
+  acknowledged_ = next_ = producer;
+  transactional_ = true;
+}
+
 void SendWindow::push(Parcel parcel) {
   bytes_ += parcel.batch.header().size;
   parcels_.push_back(std::move(parcel));
@@ -51,7 +56,8 @@ const records::Batch* SendWindow::send(Instant now) {
   header.leader_epoch = LeaderEpoch{};
   header.producer = next_;
   // The base timestamp stays, so record times are right without the source's deadline for tombstones.
-  header.transactional = header.delete_horizon = header.log_append_time = false;
+  header.delete_horizon = header.log_append_time = false;
+  header.transactional = transactional_;
   parcel.batch.rewrite_header(header);
   if (next_.id.known()) next_.sequence = advance(next_.sequence, header.record_count);
   return &parcel.batch;
@@ -76,7 +82,7 @@ std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
 }
 
 void SendWindow::refused(ErrorCode code, const std::optional<std::string>& message) {
-  LinkStop stop = stop_for_write(code, message, parcels_.front().spans.front().first);
+  LinkStop stop = stop_for_write(code, message, oldest_offset());
   // Behind a refused batch, a wrong sequence is only the echo.
   if (fault_) stop.settled = wrote_nothing(code);
   note_failure(code, std::move(stop));

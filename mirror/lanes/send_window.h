@@ -22,6 +22,10 @@ class SendWindow {
   // With an unknown producer id, parcels go one at a time and carry none.
   explicit SendWindow(records::ProducerStamp producer) : acknowledged_(producer), next_(producer) {}
 
+  // The next batches belong to this producer's transaction. REQUIRES: none is in flight.
+  void continue_in_transaction(records::ProducerStamp producer);
+  [[nodiscard]] Sequence acknowledged_sequence() const { return acknowledged_.sequence; }
+
   void push(Parcel parcel);
   // The first reason given stands, unless a write fails after it.
   void end_after_queued(LinkStop stop);
@@ -41,6 +45,9 @@ class SendWindow {
   [[nodiscard]] std::optional<LinkStop> ended() const;
   [[nodiscard]] bool is_ending() const { return stop_.has_value() || fault_.has_value(); }
   [[nodiscard]] bool empty() const { return parcels_.empty(); }
+  [[nodiscard]] bool has_in_flight() const { return in_flight_ > 0; }
+  // REQUIRES: not empty.
+  [[nodiscard]] SourceOffset oldest_offset() const { return parcels_.front().spans.front().first; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // REQUIRES: a batch is in flight.
   [[nodiscard]] records::Codec oldest_codec() const { return parcels_.front().batch.header().codec; }
@@ -61,6 +68,7 @@ class SendWindow {
   std::size_t sent_ = 0;
   std::size_t in_flight_ = 0;
   bool one_goes_alone_ = false;
+  bool transactional_ = false;
   records::ProducerStamp acknowledged_;  // For the first of `parcels_`.
   records::ProducerStamp next_;          // For the first that is unsent.
   std::optional<Instant> last_accepted_;

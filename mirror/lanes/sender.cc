@@ -4,6 +4,7 @@
 #include <map>
 
 #include "common/client/by_topic.h"
+#include "common/client/partition_io.h"
 #include "common/io/loop.h"
 #include "mirror/lanes/refusals.h"
 
@@ -13,7 +14,7 @@ namespace {
 using protocol::ErrorCode;
 
 // A request stops growing here; one batch may be larger.
-constexpr std::size_t request_bytes = std::size_t{4} << 20;
+constexpr std::size_t request_bytes = std::size_t{1} << 20;
 // The memory budget bounds the bytes in flight, and this the bookkeeping for tiny batches.
 constexpr std::size_t most_in_flight = 1000;
 
@@ -21,8 +22,8 @@ const TopicPartition& target_of(const BatchLinkPointer& link) { return link->ord
 
 }  // namespace
 
-Sender::Sender(client::Cluster& target, BrokerId broker, BatchLinkOwner& owner)
-    : target_(&target), broker_(broker), owner_(&owner) {
+Sender::Sender(LaneContext& context, BrokerId broker, BatchLinkOwner& owner)
+    : context_(&context), broker_(broker), owner_(&owner) {
   io::spawn(run());
 }
 
@@ -32,6 +33,26 @@ Sender::~Sender() {
 
 void Sender::offer(const BatchLinkPointer& link) {
   if (!std::exchange(link->awaits_sender, true)) queue_.push_back(link);
+}
+
+void Sender::offer_held() {
+  queue_.insert(queue_.begin(), held_.begin(), held_.end());
+  held_.clear();
+}
+
+bool Sender::clears(BatchLink& link, Instant now) {
+  if (!context_->flow->tenure.holds(now)) return false;
+  std::optional<Transaction>& transaction = context_->transaction;
+  if (!transaction) return true;
+  if (link.has_sequence) return transaction->takes_writes();
+  const auto stamp = transaction->borrow(link.order.target);
+  if (!stamp) {
+    context_->needs_committer.notify();
+    return false;
+  }
+  link.window.continue_in_transaction(*stamp);
+  link.has_sequence = true;
+  return true;
 }
 
 void Sender::flush() {
@@ -51,8 +72,14 @@ void Sender::send_one_request() {
   for (std::size_t left = queue_.size(); left > 0 && bytes < request_bytes; --left) {
     const BatchLinkPointer link = std::move(queue_.front());
     queue_.pop_front();
+    const bool goes = !chosen.contains(target_of(link)) && link->window.can_send(now);
+    if (goes && !clears(*link, now)) {
+      held_.push_back(link);
+      continue;
+    }
     link->awaits_sender = false;
-    if (const records::Batch* batch = chosen.contains(target_of(link)) ? nullptr : link->window.send(now)) {
+    if (goes) {
+      const records::Batch* batch = link->window.send(now);
       chosen.emplace(target_of(link), std::pair{link, batch->bytes()});
       bytes += batch->header().size;
     }
@@ -61,7 +88,9 @@ void Sender::send_one_request() {
   if (chosen.empty()) return;
 
   protocol::ProduceRequest request{
-      .acks = -1, .timeout_ms = static_cast<std::int32_t>(target_->settings().request_timeout.count())};
+      .acks = -1,
+      .timeout_ms = static_cast<std::int32_t>(context_->flow->settings.target.request_timeout.count())};
+  if (context_->transaction) request.transactional_id = context_->transaction->producer().name;
   std::vector<BatchLinkPointer> links;
   links.reserve(chosen.size());
   for (auto& [name, choice] : chosen) {
@@ -69,7 +98,8 @@ void Sender::send_one_request() {
         .partition_data.push_back({name.partition, {choice.second}});
     links.push_back(std::move(choice.first));
   }
-  in_flight_.push_back({connection_->send(request), std::move(links)});
+  in_flight_.push_back(
+      {connection_->send(request, {.highest = client::last_produce_in_fixed_epoch}), std::move(links)});
 }
 
 Task<> Sender::run() {
@@ -87,7 +117,7 @@ Task<> Sender::run() {
 
 Task<> Sender::connect() {
   try {
-    auto opened = co_await target_->connect(broker_);
+    auto opened = co_await context_->flow->target.connect(broker_);
     if (!opened->version_of(protocol::ProduceRequest::api)) {
       opened->close();
       throw Error("the target is older than Kafka 0.11; set lane = record for this flow");

@@ -2,23 +2,25 @@
 
 #include <deque>
 
-#include "common/client/cluster.h"
 #include "common/protocol/messages/produce.h"
 #include "mirror/lanes/batch_link.h"
+#include "mirror/lanes/lane_context.h"
 
 namespace twinlog::mirror {
 
-// Produces for all links that one target broker leads, pipelined on a connection of its own.
+// Produces for links that one target broker leads, pipelined on a connection of its own.
 class Sender {
  public:
   // REQUIRES: the arguments and this outlive the current loop's tasks.
-  Sender(client::Cluster& target, BrokerId broker, BatchLinkOwner& owner);
+  Sender(LaneContext& context, BrokerId broker, BatchLinkOwner& owner);
   ~Sender();
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
 
   // Queues a link that has a batch to send.
   void offer(const BatchLinkPointer& link);
+  // Queues the links that the tenure or the transaction has held back, before all others.
+  void offer_held();
   // Sends all that the queued links can.
   void flush();
 
@@ -32,13 +34,16 @@ class Sender {
   Task<> connect();
   Task<> receive_oldest();
   void send_one_request();
+  // Whether the tenure and the transaction let the link send now.
+  bool clears(BatchLink& link, Instant now);
   void take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer);
 
-  client::Cluster* target_;
+  LaneContext* context_;
   BrokerId broker_;
   BatchLinkOwner* owner_;
   std::shared_ptr<client::Connection> connection_;
   std::deque<BatchLinkPointer> queue_;
+  std::vector<BatchLinkPointer> held_;
   std::deque<InFlight> in_flight_;
   io::Event work_;
 };

@@ -18,7 +18,13 @@ constexpr Duration out_of_order_patience{5000};
 
 }  // namespace
 
-Links::Links(FlowContext& flow, LaneMaker make_lane) : flow_(&flow), make_lane_(std::move(make_lane)) {
+Links::Links(LaneContext& context, LaneMaker make_lane, StoreLedgers store)
+    : context_(&context),
+      flow_(context.flow),
+      journal_(&flow_->journal()),
+      make_lane_(std::move(make_lane)),
+      store_(std::move(store)),
+      paused_(context.transaction.has_value()) {
   io::spawn(start_due_links());
 }
 
@@ -30,12 +36,12 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
     wanted[topic.source] = same ? known->second : std::make_shared<MirroredTopic>(topic);
     for (std::int32_t partition = 0; !same && partition < topic.partitions; ++partition) {
       const LinkId id{static_cast<std::int32_t>(links_.size())};
-      if (ids_.try_emplace({topic.source, partition}, id).second) {
-        links_.push_back({.id = id, .source = {topic.source, partition}, .lane = flow_->settings.lane});
+      const TopicPartition source{topic.source, partition};
+      if (ids_.try_emplace(source, id).second) {
+        links_.push_back({.id = id, .source = source, .slot = slot_of(source), .lane = flow_->settings.lane});
       }
     }
   }
-  has_topics_ = true;
   if (wanted == topics_) return;
   topics_ = std::move(wanted);
 
@@ -49,40 +55,67 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
       grown.partitions = link.topic->partitions;
       if (grown == *link.topic) continue;
     }
-    link.trusted = false;
+    restart(link);
+  }
+  follow_tenure();
+}
+
+void Links::follow_tenure() {
+  for (Link& link : links_) {
+    const Generation now =
+        flow_->tenure.slots.contains(link.slot) ? journal_->generation(link.slot) : Generation{};
+    if (std::exchange(link.generation, now) == now) continue;
+    if (!is_held(link)) link.target_lost_from.reset();
+    link.retry = link.out_of_order = {};
     restart(link);
   }
 }
 
 void Links::obey_resets() {
   for (Link& link : links_) {
-    if (flow_->state().pending_reset(link.source) != nullptr) restart(link);
+    if (journal_->pending_reset(link.source) != nullptr) restart(link);
   }
 }
 
-void Links::restart(Link& link) {
-  link.due = {};
+void Links::interrupt(Link& link) {
   link.outdated = link.phase == Phase::starting;
   if (link.phase == Phase::copying) lane_of(link).stop(link.id);
   changed_.notify();
 }
 
-Task<> Links::stop_all(Instant deadline) {
-  stopping_ = true;
-  for (Link& link : links_) restart(link);
-  const auto is_copying = [](const Link& link) { return link.phase == Phase::copying; };
-  while (std::ranges::any_of(links_, is_copying) && steady_now() < deadline)
+void Links::restart(Link& link) {
+  link.due = {};
+  link.obstacle.reset();
+  interrupt(link);
+}
+
+Task<> Links::until_handed_in(Instant deadline) {
+  const auto is_draining = [](const Link& link) {
+    return link.phase == Phase::copying && !link.generation.known();
+  };
+  while (std::ranges::any_of(links_, is_draining) && steady_now() < deadline)
     co_await changed_.wait_until(deadline);
 }
 
+Task<> Links::pause() {
+  paused_ = true;
+  for (Link& link : links_) interrupt(link);
+  while (std::ranges::count(links_, Phase::copying, &Link::phase) > 0) co_await changed_.wait();
+}
+
+void Links::resume() {
+  paused_ = false;
+  changed_.notify();
+}
+
 Task<> Links::start_due_links() {
-  while (!stopping_) {
+  while (true) {
     const Instant now = steady_now();
     Instant next = Instant::max();
     std::vector<LinkStart> starts;
     for (Link& link : links_) {
       if (link.phase == Phase::copying && link.target_lost_from) lane_of(link).stop(link.id);
-      if (link.phase != Phase::waiting || !link.topic) continue;
+      if (link.phase != Phase::waiting || !link.topic || !link.generation.known() || paused_) continue;
       if (link.due > now + gathering) {
         next = std::min(next, link.due);
         continue;
@@ -90,7 +123,7 @@ Task<> Links::start_due_links() {
       link.phase = Phase::starting;
       link.outdated = false;
       starts.push_back({link.id, *link.topic, link.source.partition, link.lane, idempotent_,
-                        link.needs_new_epoch, link.target_lost_from});
+                        link.needs_new_epoch, link.target_lost_from, link.obstacle, &link.outdated});
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
@@ -99,18 +132,21 @@ Task<> Links::start_due_links() {
 }
 
 Task<> Links::start(std::vector<LinkStart> starts) {
-  co_await prepare_starts(*flow_, starts);
+  co_await prepare_starts(*flow_, starts, store_);
   for (LinkStart& start : starts) {
     Link& link = at(start.id);
     link.phase = Phase::waiting;
-    link.target_lost_from = start.target_lost_from;
+    if (link.outdated) continue;
     if (start.failure) wait_after(link, *start.failure);
-    if (!start.order || link.outdated || stopping_) continue;
+    if (!start.order) continue;
+    link.target_lost_from.reset();
+    link.obstacle = std::move(start.obstacle);
+    link.tries_obstacle = !start.order->until;
     try {
       Lane& lane = lane_of(link);
       link.phase = Phase::copying;
       link.started = steady_now();
-      link.trusted = true;
+      link.copies_in = link.generation;
       link.needs_new_epoch = false;
       lane.start(std::move(*start.order));
     } catch (const Error& failure) {
@@ -129,14 +165,15 @@ Lane& Links::lane_of(const Link& link) {
 
 void Links::copied(LinkId id, Run run) {
   Link& link = at(id);
-  if (link.target_lost_from) return;
-  Ledger& ledger = flow_->state().edit_ledger(link.source);
+  if (!is_held(link) || link.target_lost_from) return;
+  Ledger& ledger = journal_->edit_ledger(link.source);
   if (run.target < ledger.progress.target) {
     note_target_lost(link, run.target);
     return;
   }
   ledger.add(run);
-  if (link.retry.is_failing()) {
+  if (link.obstacle && run.source_end() > link.obstacle->stop().offset) link.obstacle.reset();
+  if (link.retry.is_failing() && !link.obstacle) {
     link.retry.succeeded();
     link.out_of_order.succeeded();
     log::resolved(name_of(link), name_of(link) + " is copying again");
@@ -145,12 +182,17 @@ void Links::copied(LinkId id, Run run) {
 
 void Links::passed(LinkId id, SourceOffset next) {
   const Link& link = at(id);
-  if (link.target_lost_from || next <= flow_->state().ledger(link.source)->progress.source) return;
-  flow_->state().edit_ledger(link.source).progress.source = next;
+  if (!is_held(link) || link.target_lost_from || next <= journal_->ledger(link.source)->progress.source)
+    return;
+  journal_->edit_ledger(link.source).progress.source = next;
 }
 
 void Links::epoch_began(LinkId id, EpochStart start) {
-  flow_->state().edit_ledger(at(id).source).note_epoch(start);
+  const Link& link = at(id);
+  if (!is_held(link)) return;
+  // Each fetch tells of its first epoch, which is seldom news.
+  const std::vector<EpochStart>& known = journal_->ledger(link.source)->progress.source_epochs;
+  if (known.empty() || start.epoch > known.back().epoch) journal_->edit_ledger(link.source).note_epoch(start);
 }
 
 void Links::stopped(LinkId id, LinkStop stop) {
@@ -158,7 +200,14 @@ void Links::stopped(LinkId id, LinkStop stop) {
   link.phase = Phase::waiting;
   link.due = {};
   changed_.notify();
-  flow_->state().edit_ledger(link.source).progress.settled = stop.settled && !link.target_lost_from;
+  if (!is_held(link)) return;
+  if (link.obstacle && link.tries_obstacle && stop.cause != StopCause::refused)
+    link.obstacle->give_try_back();
+  if (!context_->transaction) {
+    journal_->edit_ledger(link.source).progress.settled = stop.settled && !link.target_lost_from;
+  } else if (!stop.settled) {
+    spoil_transaction(link, stop.reason);
+  }
   // A quiet link has no copied record to show that its last fault is over.
   if (steady_now() - link.started > Retry::patience * 2) link.retry.succeeded();
   if (stop.cause != StopCause::requested && !adapt(link, stop)) wait_after(link, stop);
@@ -171,16 +220,23 @@ bool Links::adapt(Link& link, const LinkStop& stop) {
     return true;
   }
   if (stop.cause == StopCause::no_idempotence &&
-      flow_->state().ledger(link.source)->progress.producer.id.known()) {
+      journal_->ledger(link.source)->progress.producer.id.known()) {
     report_no_idempotence(flow_->settings, stop.reason);
     idempotent_ = false;
     return true;
   }
   if (stop.cause == StopCause::refused && flow_->settings.skips_refused_records && !link.target_lost_from) {
     log::warning("{}: skipped the record at offset {}, as errors.tolerance=all allows ({} so far): {}",
-                 name_of(link), stop.offset.value, ++skipped_, stop.reason);
+                 name_of(link), stop.offset.value,
+                 ++journal_->edit_ledger(link.source).progress.skipped_count, stop.reason);
     passed(link.id, stop.offset + 1);
     link.needs_new_epoch = true;
+    return true;
+  }
+  if (stop.cause == StopCause::refused && context_->transaction &&
+      (!link.obstacle || link.obstacle->stop().offset != stop.offset)) {
+    // One more try, for which the target's settings are known.
+    link.obstacle.emplace(stop);
     return true;
   }
   if (stop.cause == StopCause::out_of_order) {
@@ -188,6 +244,12 @@ bool Links::adapt(Link& link, const LinkStop& stop) {
     link.needs_new_epoch = link.out_of_order.has_lasted(out_of_order_patience, steady_now());
   }
   return false;
+}
+
+void Links::spoil_transaction(const Link& link, std::string_view reason) {
+  if (!context_->transaction) return;
+  context_->transaction->spoil(fmt::format("{}: {}", to_string(link.source), reason));
+  context_->needs_committer.notify();
 }
 
 void Links::wait_after(Link& link, const LinkStop& stop) {
@@ -203,23 +265,24 @@ void Links::wait_after(Link& link, const LinkStop& stop) {
   log::trouble(name_of(link), fmt::format("{} is stalled{}: {}", name_of(link), place, stop.reason));
 }
 
-bool Links::have_started() const {
-  const auto was_tried = [](const Link& link) {
-    return !link.topic || link.trusted || link.retry.is_failing();
-  };
-  return has_topics_ && std::ranges::all_of(links_, was_tried);
-}
-
-const Ledger* Links::trusted_ledger(const TopicPartition& source) const {
-  const auto found = ids_.find(source);
-  if (found == ids_.end() || !links_[static_cast<std::size_t>(found->second.value)].trusted) return nullptr;
-  return flow_->state().ledger(source);
-}
-
-void Links::for_each_trusted(const std::function<void(const TopicPartition&, const Ledger&)>& visit) const {
+std::vector<TopicPartition> Links::held() const {
+  std::vector<TopicPartition> sources;
   for (const Link& link : links_) {
-    if (link.trusted) visit(link.source, *flow_->state().ledger(link.source));
+    if (link.topic && journal_->generation(link.slot).known()) sources.push_back(link.source);
   }
+  return sources;
+}
+
+std::size_t Links::wanted_count() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(links_, [](const Link& link) { return link.topic != nullptr; }));
+}
+
+void Links::note_source_epoch(const TopicPartition& source, LeaderEpoch epoch) {
+  Link& link = at(ids_.at(source));
+  if (link.phase != Phase::copying || link.lane != LaneKind::record || !is_held(link)) return;
+  const LeaderEpoch started_under = journal_->ledger(source)->progress.started_under;
+  if (started_under.known() && epoch > started_under) interrupt(link);
 }
 
 Task<> Links::review_targets() {
@@ -228,33 +291,33 @@ Task<> Links::review_targets() {
     TopicPartition target;
     TargetOffset copied_to;
   };
+  const Instant asked = steady_now();
   std::vector<Reviewed> reviewed;
   std::vector<TopicPartition> targets;
   for (const Link& link : links_) {
-    if (link.phase != Phase::copying) continue;
-    const Progress& progress = flow_->state().ledger(link.source)->progress;
+    if (link.phase != Phase::copying || !is_held(link)) continue;
+    const Progress& progress = journal_->ledger(link.source)->progress;
     targets.push_back({progress.target_topic, link.source.partition});
     reviewed.push_back({link.id, targets.back(), progress.target});
   }
-  const Instant asked = steady_now();
   const auto starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
   const auto ends = co_await client::list_offsets(flow_->target, targets, protocol::latest_timestamp);
   for (const auto& [id, target, copied_to] : reviewed) {
     Link& link = at(id);
     // A link that has restarted meanwhile may have another target topic.
-    if (link.phase != Phase::copying || link.started > asked) continue;
+    if (link.phase != Phase::copying || !is_held(link) || link.started > asked) continue;
     const TargetOffset start{starts.at(target).offset.value};
     const TargetOffset end{ends.at(target).offset.value};
     if (end.known() && end < copied_to) note_target_lost(link, end);
-    const OffsetMap& map = flow_->state().ledger(link.source)->map;
+    const OffsetMap& map = journal_->ledger(link.source)->map;
     if (start.known() && map.first_chunk() < map.end_chunk())
-      flow_->state().edit_ledger(link.source).map.trim(start);
+      journal_->edit_ledger(link.source).map.trim(start);
   }
 }
 
 void Links::note_target_lost(Link& link, TargetOffset from) {
   link.target_lost_from = std::min(from, link.target_lost_from.value_or(from));
-  link.trusted = false;
+  spoil_transaction(link, "the target has lost records");
   changed_.notify();
 }
 

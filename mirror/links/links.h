@@ -5,35 +5,42 @@
 #include <map>
 #include <memory>
 
+#include "mirror/lanes/lane_context.h"
 #include "mirror/links/retry.h"
 #include "mirror/links/starter.h"
 
 namespace twinlog::mirror {
 
-// One flow's links: starts each in a lane, keeps its ledger, and starts it again after every fault.
-// It changes the flow's state and leaves storing that, apart from starts, to its owner.
+// One flow's links, as far as the tenure covers them: starts each in a lane, keeps its ledger, and starts it
+// again after every fault. It changes the journal and leaves storing that, apart from starts, to its owner.
 class Links : LaneListener {
  public:
   using LaneMaker = std::function<std::unique_ptr<Lane>(LaneKind, LaneListener&)>;
 
-  // REQUIRES: the state and mm2-offsets are loaded, and this outlives the current loop's tasks.
-  Links(FlowContext& flow, LaneMaker make_lane);
+  // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
+  Links(LaneContext& context, LaneMaker make_lane, StoreLedgers store);
 
-  // All that is to be copied from now on. Links of other topics stop, and keep their progress.
+  // All that the flow is to copy from now on. Links of other topics stop, and keep their progress.
   void set_topics(const std::vector<MirroredTopic>& topics);
+  // Call at once after any change to the tenure's slots, or to which of the journal's are open.
+  void follow_tenure();
   // Restarts the links that the operator has a new order for.
   void obey_resets();
-  // Stops every link for good. Returns when their writes are answered, or at the deadline.
-  Task<> stop_all(Instant deadline);
+  // Returns when the writes of links outside the tenure are answered, or at the deadline.
+  Task<> until_handed_in(Instant deadline);
+  // Returns when no link is in a lane. None starts, or changes its ledger, until resume().
+  Task<> pause();
+  void resume();
+
   // Restarts quiet links whose target has lost records, and forgets the parts of offset maps whose
   // records the target has deleted.
   Task<> review_targets();
+  // Restarts a link that would not notice an election, so that its place in the source is checked.
+  void note_source_epoch(const TopicPartition& source, LeaderEpoch epoch);
 
-  // Whether topics have been set, and each of their links has been tried.
-  [[nodiscard]] bool have_started() const;
-  // The ledger of a link that is wanted and has been checked against both sites. Otherwise null.
-  [[nodiscard]] const Ledger* trusted_ledger(const TopicPartition& source) const;
-  void for_each_trusted(const std::function<void(const TopicPartition& source, const Ledger&)>& visit) const;
+  // Those that are wanted and whose slot is open in the journal.
+  [[nodiscard]] std::vector<TopicPartition> held() const;
+  [[nodiscard]] std::size_t wanted_count() const;
 
  private:
   enum class Phase : std::uint8_t { waiting, starting, copying };
@@ -41,6 +48,9 @@ class Links : LaneListener {
   struct Link {
     LinkId id;
     TopicPartition source;
+    Slot slot;
+    Generation generation;                       // Of its slot, while the tenure has that.
+    Generation copies_in;                        // Of its slot, when it entered the lane.
     std::shared_ptr<const MirroredTopic> topic;  // Null while it is not wanted.
     Phase phase = Phase::waiting;
     LaneKind lane{};
@@ -48,10 +58,11 @@ class Links : LaneListener {
     Instant started;
     Retry retry;
     Retry out_of_order;
-    bool trusted = false;
-    bool outdated = false;  // Its topic or orders changed while it was starting.
+    bool outdated = false;  // It was interrupted while it was starting.
     bool needs_new_epoch = false;
     std::optional<TargetOffset> target_lost_from;
+    std::optional<Obstacle> obstacle;
+    bool tries_obstacle = false;
   };
 
   void copied(LinkId id, Run run) override;
@@ -61,27 +72,34 @@ class Links : LaneListener {
 
   Task<> start_due_links();
   Task<> start(std::vector<LinkStart> starts);
+  void interrupt(Link& link);
+  // The same, and with no wait after earlier faults.
   void restart(Link& link);
+  void spoil_transaction(const Link& link, std::string_view reason);
   void note_target_lost(Link& link, TargetOffset from);
   // Returns whether the link can go on at once, in another way.
   bool adapt(Link& link, const LinkStop& stop);
   void wait_after(Link& link, const LinkStop& stop);
   Link& at(LinkId id) { return links_[static_cast<std::size_t>(id.value)]; }
+  [[nodiscard]] bool is_held(const Link& link) const {
+    return journal_->generation(link.slot) == link.copies_in;
+  }
   Lane& lane_of(const Link& link);
   [[nodiscard]] std::string name_of(const Link& link) const {
     return link_name(flow_->settings, link.source);
   }
 
+  LaneContext* context_;
   FlowContext* flow_;
+  Journal* journal_;
   LaneMaker make_lane_;
+  StoreLedgers store_;
   std::deque<Link> links_;  // By id.
   std::map<TopicPartition, LinkId> ids_;
   std::map<std::string, std::shared_ptr<const MirroredTopic>> topics_;
   std::map<LaneKind, std::unique_ptr<Lane>> lanes_;
-  bool has_topics_ = false;
   bool idempotent_ = true;
-  bool stopping_ = false;
-  std::int64_t skipped_ = 0;
+  bool paused_;
   io::Event changed_;
 };
 

@@ -191,8 +191,14 @@ class Placer {
 
 }  // namespace
 
-Stored stored_for(const State& state, const Mm2Positions& positions, const TopicPartition& source) {
-  return {state.ledger(source), state.pending_reset(source), positions.find(source)};
+Stored stored_for(const Journal& journal, const Mm2Positions& positions, const TopicPartition& source) {
+  return {journal.ledger(source), journal.pending_reset(source), positions.find(source)};
+}
+
+bool is_same_pair(const Progress& progress, const Survey& survey) {
+  return progress.source_cluster == survey.source_cluster && progress.target_topic == survey.target_topic &&
+         !differ(progress.source_topic_id, survey.source_topic_id) &&
+         !differ(progress.target_topic_id, survey.target_topic_id);
 }
 
 bool adopts(const Stored& stored) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "mirror/config/settings.h"
+#include "mirror/state/journal.h"
 #include "mirror/state/mm2_positions.h"
-#include "mirror/state/state.h"
 
 namespace twinlog::mirror {
 
@@ -50,8 +50,10 @@ struct Placement {
   bool unguided = false;
 };
 
-Stored stored_for(const State& state, const Mm2Positions& positions, const TopicPartition& source);
+Stored stored_for(const Journal& journal, const Mm2Positions& positions, const TopicPartition& source);
 
+// Whether the progress is about the two topics that are there now.
+bool is_same_pair(const Progress& progress, const Survey& survey);
 // Whether the link will go on from an entry in mm2-offsets.
 bool adopts(const Stored& stored);
 Placement place(const Stored& stored, const Survey& survey, StartAt start_at);

@@ -4,7 +4,6 @@
 #include "common/client/committed_filter.h"
 #include "common/client/offsets.h"
 #include "mirror/lanes/forwarder.h"
-#include "mirror/links/tail_matcher.h"
 #include "mirror/state/mm2_formats.h"
 
 namespace twinlog::mirror {
@@ -13,9 +12,8 @@ namespace {
 using protocol::IsolationLevel;
 
 Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, SourceOffset from) {
-  const auto isolation =
-      flow.settings.read_committed ? IsolationLevel::read_committed : IsolationLevel::read_uncommitted;
-  const auto fetched = co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation);
+  const auto fetched =
+      co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation_of(flow.settings));
   const ForwardRules rules{flow.settings.topics.editor(link.source.topic), {}, link.target_stamps_time};
   co_return forward(fetched, from, rules);
 }
@@ -63,15 +61,14 @@ Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& s
   co_return false;
 }
 
-}  // namespace
-
-Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger) {
+Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger,
+                            bool with_transactional) {
   TailMatcher matcher{ledger};
   SourceOffset source = ledger.progress.source;
   TargetOffset target = std::max(ledger.progress.target, survey.target_start);
   bool source_ran_out = false;
   while (target < survey.target_end && !source_ran_out) {
-    const TargetBatches read = co_await read_target(flow, link, target, false);
+    const TargetBatches read = co_await read_target(flow, link, target, with_transactional);
     if (read.next <= target) break;
     target = read.next;
     for (const records::Batch& batch : read.batches) matcher.add_target(batch);
@@ -82,7 +79,33 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Sur
       for (Parcel& parcel : forwarded.parcels) matcher.add_source(std::move(parcel));
     }
   }
-  co_return TailReport{matcher.sequence_holds(), matcher.highest_epoch(), matcher.unmatched()};
+  co_return matcher.report();
+}
+
+}  // namespace
+
+Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger) {
+  return match_tail(flow, link, survey, ledger, false);
+}
+
+Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* ledger, Survey& survey) {
+  if (ledger == nullptr || !ledger->progress.source_epochs.empty() || !is_same_pair(ledger->progress, survey))
+    co_return;
+  const SourceOffset copied_to = ledger->progress.source;
+  if (!survey.source_epoch_end.known() || survey.source_epoch_end >= copied_to) co_return;
+
+  const SourceOffset from = std::max(survey.source_epoch_end, survey.source_start);
+  const auto last = ledger->map.last();
+  Ledger proven{.progress = {.source = from, .target = ledger->translate(from).offset}};
+  Survey copied = survey;
+  copied.target_end = std::min(survey.target_end, ledger->progress.target);
+  try {
+    co_await match_tail(flow, link, copied, proven, true);
+  } catch (const client::Refusal& refusal) {
+    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
+  }
+  const bool is_whole = !last || proven.progress.source >= last->run.source_end();
+  survey.source_epoch_end = is_whole ? copied_to : proven.progress.source;
 }
 
 Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey) {

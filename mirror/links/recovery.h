@@ -5,6 +5,7 @@
 #include <map>
 
 #include "mirror/links/placement.h"
+#include "mirror/links/tail_matcher.h"
 #include "mirror/state/flow_context.h"
 
 namespace twinlog::mirror {
@@ -15,14 +16,12 @@ struct LinkEnds {
   bool target_stamps_time = false;
 };
 
-struct TailReport {
-  bool sequence_holds = true;
-  ProducerEpoch highest_epoch;
-  std::int64_t unmatched = 0;
-};
-
 // Adds to the ledger all that provably landed after its progress.
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger);
+
+// A ledger that has seen no epochs may have been carried past a clean election, which then looks like a loss.
+// Moves the survey's epoch end past all that the source still holds as it was copied.
+Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* ledger, Survey& survey);
 
 // Whether the target partition's first or last record is also in the source partition.
 Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey);

@@ -1,10 +1,13 @@
 #include "mirror/links/starter.h"
 
+#include <algorithm>
+
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/init_producer_id.h"
 #include "mirror/lanes/refusals.h"
+#include "mirror/links/producer_choice.h"
 #include "mirror/links/recovery.h"
 
 namespace twinlog::mirror {
@@ -14,7 +17,6 @@ using protocol::ErrorCode;
 
 // Each may hold a fetch from both sites.
 constexpr std::size_t recoveries_at_once = 4;
-constexpr ProducerEpoch last_epoch{std::numeric_limits<std::int16_t>::max() - 1};
 
 // One site's answers about all partitions of a round.
 struct SiteSurvey {
@@ -53,7 +55,6 @@ class Round {
     workers.reserve(recoveries_at_once);
     for (std::size_t count = 0; count < recoveries_at_once; ++count) workers.push_back(prepare_some());
     co_await io::all_of(std::move(workers));
-    co_await flow_.store.store();
   }
 
  private:
@@ -64,17 +65,19 @@ class Round {
   }
 
   Stored stored_for(const TopicPartition& source) {
-    return mirror::stored_for(flow_.state(), flow_.mm2_positions, source);
+    return mirror::stored_for(flow_.journal(), flow_.mm2_positions, source);
   }
 
   Task<> survey() {
     std::vector<TopicPartition> sources;
     std::vector<TopicPartition> targets;
     std::map<TopicPartition, LeaderEpoch> epochs;
+    std::vector<std::string> refusing;
     bool any_adopts = false;
     for (const LinkStart& start : starts_) {
       sources.push_back(ends_of(start).source);
       targets.push_back(ends_of(start).target);
+      if (start.obstacle) refusing.push_back(start.topic.target);
       const Stored stored = stored_for(sources.back());
       any_adopts = any_adopts || adopts(stored);
       if (stored.ledger != nullptr && stored.ledger->last_epoch().known())
@@ -85,6 +88,9 @@ class Round {
     surveys.push_back(survey_site(flow_.target, targets, target_));
     co_await io::all_of(std::move(surveys));
     epoch_ends_ = co_await client::list_epoch_ends(flow_.source, epochs);
+    std::ranges::sort(refusing);
+    refusing.erase(std::ranges::unique(refusing).begin(), refusing.end());
+    if (!refusing.empty()) target_settings_ = co_await client::describe_configs(flow_.target_admin, refusing);
     if (any_adopts) syncs_ = co_await read_offset_syncs(flow_);
   }
 
@@ -118,15 +124,19 @@ class Round {
 
   Task<> prepare(LinkStart& start) {
     const LinkEnds link = ends_of(start);
-    const Survey survey = survey_of(start, link);
-    LinkOrder order{.id = start.id,
-                    .source = link.source,
-                    .target = link.target,
-                    .source_topic_id = survey.source_topic_id,
-                    .source_leader = leader_in(source_, link.source),
-                    .target_leader = leader_in(target_, link.target),
-                    .target_stamps_time = link.target_stamps_time};
+    Survey survey = survey_of(start, link);
+    LinkOrder order{
+        .id = start.id,
+        .source = link.source,
+        .target = link.target,
+        .source_topic_id = survey.source_topic_id,
+        .source_leader = leader_in(source_, link.source),
+        .source_epoch =
+            source_.layouts.at(link.source.topic).epochs.at(static_cast<std::size_t>(start.partition)),
+        .target_leader = leader_in(target_, link.target),
+        .target_stamps_time = link.target_stamps_time};
 
+    co_await confirm_parting(flow_, link, flow_.journal().ledger(link.source), survey);
     Stored stored = stored_for(link.source);
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
     Placement placed = place(stored, survey, flow_.settings.start_at);
@@ -138,20 +148,26 @@ class Round {
     TailReport tail{.highest_epoch = progress.producer.epoch};
     if (!progress.settled) tail = co_await recover(link, survey, placed);
     const Selection selection = selection_of(start);
-    const bool may_continue = tail.sequence_holds && selection == progress.selection &&
-                              (progress.settled || selection != Selection::unstable) && !placed.jumped &&
-                              !start.needs_new_epoch;
-    if (start.lane == LaneKind::record || !start.idempotent) {
-      progress.producer = {};
-    } else if (!progress.producer.id.known() || (!may_continue && tail.highest_epoch >= last_epoch)) {
-      progress.producer = co_await new_producer();
-    } else if (!may_continue) {
-      progress.producer.epoch = ProducerEpoch{static_cast<std::int16_t>(tail.highest_epoch.value + 1)};
-      progress.producer.sequence = Sequence{0};
-    }
+    const bool is_transactional = flow_.settings.exactly_once;
+    auto producer = choose_producer(placed, tail, selection, start.needs_new_epoch);
+    if (is_transactional || start.lane == LaneKind::record || !start.idempotent) producer.emplace();
+    if (!producer) producer = co_await new_producer();
     if (start.lane == LaneKind::record) progress.source_epochs.clear();  // It would not keep them up.
+    progress.producer = *producer;
+    progress.started_under = order.source_epoch;
     progress.selection = selection;
-    progress.settled = false;
+    progress.settled = is_transactional;  // What a transaction writes counts only together with its progress.
+
+    if (*start.outdated) co_return;
+    if (placed.jumped) start.obstacle.reset();
+    if (start.obstacle &&
+        !start.obstacle->take_try(target_settings_[link.target.topic].configs, steady_now())) {
+      order.until = start.obstacle->stop().offset;
+      if (progress.source >= *order.until) {
+        start.failure = start.obstacle->stop();
+        co_return;
+      }
+    }
 
     const std::string name = link_name(flow_.settings, link.source);
     for (const std::string& warning : placed.warnings) log::warning("{}: {}", name, warning);
@@ -159,8 +175,7 @@ class Round {
     order.from = progress.source;
     order.producer = progress.producer;
     start.order = std::move(order);
-    start.target_lost_from.reset();
-    flow_.state().edit_ledger(link.source) = std::move(placed.ledger);
+    flow_.journal().edit_ledger(link.source) = std::move(placed.ledger);
   }
 
   [[nodiscard]] Selection selection_of(const LinkStart& start) const {
@@ -237,6 +252,7 @@ class Round {
   SiteSurvey source_;
   SiteSurvey target_;
   client::ListedOffsets epoch_ends_;
+  std::map<std::string, client::DescribedConfigs> target_settings_;
   std::map<TopicPartition, std::vector<Run>> syncs_;
 };
 
@@ -256,10 +272,12 @@ void report_no_idempotence(const FlowSettings& flow, std::string_view cause) {
       "refused");
 }
 
-Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts) {
+Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreLedgers& store) {
   try {
     Round round{flow, starts};
     co_await round.run();
+    if (std::ranges::any_of(starts, [](const LinkStart& start) { return start.order.has_value(); }))
+      co_await store();
   } catch (const Error& failure) {
     for (LinkStart& start : starts) {
       start.order.reset();

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "mirror/lanes/lane.h"
 #include "mirror/links/mirrored_topic.h"
+#include "mirror/links/obstacle.h"
 #include "mirror/state/flow_context.h"
 
 namespace twinlog::mirror {
@@ -18,11 +20,16 @@ struct LinkStart {
   bool idempotent = true;  // Whether the target takes batches under a producer id.
   bool needs_new_epoch = false;
   std::optional<TargetOffset> target_lost_from;
+  std::optional<Obstacle> obstacle;
+  const bool* outdated = nullptr;  // Once it is set, the ledger is left alone.
 
-  // One of these is set afterwards.
+  // One of these is set afterwards, unless the start is outdated.
   std::optional<LinkOrder> order;
   std::optional<LinkStop> failure;
 };
+
+// Returns once the ledgers, as they were at the call, are stored and have been read back.
+using StoreLedgers = std::function<Task<>()>;
 
 // "A->B orders-3", as the log names a link.
 std::string link_name(const FlowSettings& flow, const TopicPartition& source);
@@ -32,6 +39,6 @@ void report_no_idempotence(const FlowSettings& flow, std::string_view cause);
 // Makes links ready for a lane: surveys both sites, places each link, recovers what landed, chooses its
 // producer id and epoch, and stores that progress. The links share requests, and each fails alone.
 // REQUIRES: none of them is in a lane, or in another call.
-Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts);
+Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreLedgers& store);
 
 }  // namespace twinlog::mirror

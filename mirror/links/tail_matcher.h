@@ -12,6 +12,12 @@ namespace twinlog::mirror {
 // Whether `copy` holds what `original` does. A target that stamps its own times cannot keep those.
 bool is_copy_of(const records::Record& copy, const records::Record& original, bool stamped);
 
+struct TailReport {
+  bool sequence_holds = true;
+  ProducerEpoch highest_epoch;
+  std::int64_t unmatched = 0;
+};
+
 // Finds what landed after a ledger's progress, by comparing the target's tail with the source, and adds it
 // to the ledger. A source record counts only if an equal one follows the last match on the target, so
 // the worst that can happen is a second copy. Does no I/O.
@@ -34,6 +40,7 @@ class TailMatcher {
   // Whether all that landed is the source's next records, under unbroken sequences of this epoch.
   [[nodiscard]] bool sequence_holds() const { return unbroken_ && unmatched() == 0; }
   [[nodiscard]] ProducerEpoch highest_epoch() const { return std::max(highest_epoch_, writer_.epoch); }
+  [[nodiscard]] TailReport report() const { return {sequence_holds(), highest_epoch(), unmatched()}; }
 
  private:
   bool match_unopened();

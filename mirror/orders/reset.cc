@@ -9,7 +9,7 @@ namespace twinlog::mirror {
 namespace {
 
 std::optional<SourceOffset> stored_position(FlowContext& flow, const TopicPartition& source) {
-  const Stored stored = stored_for(flow.state(), flow.mm2_positions, source);
+  const Stored stored = stored_for(flow.journal(), flow.mm2_positions, source);
   if (stored.reset != nullptr) return stored.reset->to;
   if (adopts(stored)) return stored.position->next;
   if (stored.ledger != nullptr) return stored.ledger->progress.source;
@@ -55,11 +55,12 @@ Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& 
 }
 
 Task<> order_resets(FlowContext& flow, const std::vector<LinkReset>& resets) {
-  std::vector<client::Message> messages;
-  messages.reserve(resets.size());
-  for (const LinkReset& reset : resets) messages.push_back(State::reset_message(reset.source, reset.order));
+  for (const LinkReset& reset : resets) flow.journal().order_reset(reset.source, reset.order);
+  flow.journal().set_source_cluster(flow.source.id());
   InternalTopic topic = state_topic_of(flow);
-  const Job write = [&] { return as_job(topic.append(messages)); };
+  const Job create = [&] { return as_job(topic.ensure()); };
+  const Job write = [&] { return as_job(flow.store.store_notes()); };
+  co_await with_patience(create);
   co_await with_patience(write);
 }
 

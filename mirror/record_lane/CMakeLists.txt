@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_io common_rdkafka mirror_policy)
+twinlog_library(PUBLIC common_rdkafka mirror_lanes)

@@ -1,14 +1,11 @@
 #include "mirror/record_lane/record_lane.h"
 
-#include <atomic>
 #include <map>
 
-#include "common/base/error.h"
 #include "common/base/log.h"
-#include "common/io/event.h"
-#include "common/io/loop.h"
-#include "common/rdkafka/partition_consumer.h"
 #include "mirror/record_lane/producers.h"
+#include "mirror/record_lane/reading.h"
+#include "mirror/record_lane/record_feed.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -35,8 +32,8 @@ struct Link {
 
 class RecordLane final : public Lane {
  public:
-  RecordLane(FlowSettings flow, std::size_t memory_budget, LaneListener& listener)
-      : flow_(std::move(flow)), budget_(memory_budget), listener_(&listener), producers_(flow_, waker()) {
+  RecordLane(LaneContext& context, LaneListener& listener)
+      : context_(&context), listener_(&listener), producers_(flow(), bell_.ringer()) {
     io::spawn(run());
   }
 
@@ -45,33 +42,22 @@ class RecordLane final : public Lane {
     const TopicPartition source = order.source;
     sources_[order.id] = source;
     links_.try_emplace(source, std::move(order), suspect ? suspect.mapped() : SourceOffset{});
-    wake();
+    bell_.ring();
   }
 
   void stop(LinkId id) override {
     const auto source = sources_.find(id);
     if (source == sources_.end()) return;
     halt(links_.at(source->second), {.cause = StopCause::requested});
-    wake();
+    bell_.ring();
   }
 
  private:
-  // Safe on any thread.
-  void wake() {
-    if (!woken_.exchange(true)) loop_->post([this] { work_.notify(); });
-  }
-  rdkafka::Wake waker() {
-    return [this] { wake(); };
-  }
+  [[nodiscard]] const FlowSettings& flow() const { return context_->flow->settings; }
 
   Task<> run() {
     while (true) {
-      if (woken_) {
-        co_await io::yield();
-      } else {
-        co_await work_.wait_until(links_.empty() ? Instant::max() : steady_now() + tick);
-      }
-      woken_ = false;
+      co_await bell_.wait_until(links_.empty() ? Instant::max() : steady_now() + tick);
       turn(steady_now());
     }
   }
@@ -79,7 +65,7 @@ class RecordLane final : public Lane {
   void turn(Instant now) {
     if (now >= next_renewal_check_) renew_clients(now);
     producers_.poll();
-    const bool full = !read();
+    const bool full = !read(now);
     std::size_t held = 0;
     for (auto at = links_.begin(); at != links_.end();) {
       Link& link = at->second;
@@ -96,7 +82,7 @@ class RecordLane final : public Lane {
       }
     }
     held_ = held;
-    if (full && has_room()) wake();
+    if (full && has_room()) bell_.ring();
   }
 
   // Links move to the new clients as their outboxes empty.
@@ -109,35 +95,34 @@ class RecordLane final : public Lane {
   }
 
   // The other half of the budget is for what librdkafka has fetched ahead, and for its batches.
-  [[nodiscard]] bool has_room() const { return held_ <= budget_ / 2; }
+  [[nodiscard]] bool has_room() const { return held_ <= context_->budget.limit() / 2; }
 
   // Moves what was fetched into the outboxes. False if it stopped for want of memory.
-  bool read() {
+  bool read(Instant now) {
     if (!consumer_) return true;
     consumer_->poll();
     for (int count = 0; count < messages_per_turn; ++count) {
       if (!has_room()) return false;
+      if (context_->throttle.due() > now) return true;
       rdkafka::Message message = consumer_->take();
       if (!message) return true;
       const auto link = links_.find(message.partition());
-      if (link != links_.end() && link->second.reading) accept(link->second, std::move(message));
+      if (link != links_.end() && link->second.reading) accept(link->second, std::move(message), now);
     }
-    wake();
+    bell_.ring();
     return true;
   }
 
-  void accept(Link& link, rdkafka::Message message) {
+  void accept(Link& link, rdkafka::Message message, Instant now) {
     const SourceOffset offset{message.offset().value};
     const Kind kind = message.kind();
     if (kind == Kind::end) return link.outbox.skip_to(offset);
-    if (kind != Kind::record) {
-      return end_reading(link, kind == Kind::barrier ? StopCause::blocked : StopCause::transient,
-                         message.reason());
-    }
+    if (kind != Kind::record) return end_reading(link, cause_of(kind), message.reason());
     if (offset < link.outbox.read_to()) return;
     try {
       records::Record record = message.record();
-      if (!flow_.topics.transform(link.order.source.topic, record)) return link.outbox.skip_to(offset + 1);
+      context_->throttle.charge(plain_size(record), now);
+      if (!flow().topics.transform(link.order.source.topic, record)) return link.outbox.skip_to(offset + 1);
       if (epoch_ms(record.timestamp) == 0) warn_of_zero_timestamp();
       held_ += rdkafka::weight(record);
       link.outbox.add(std::move(record), std::move(message));
@@ -148,7 +133,7 @@ class RecordLane final : public Lane {
 
   void warn_of_zero_timestamp() {
     if (std::exchange(zero_timestamp_seen_, true)) return;
-    log::warning("{}: the record lane writes a timestamp of 0 as 1; the batch lane keeps it", flow_.name());
+    log::warning("{}: the record lane writes a timestamp of 0 as 1; the batch lane keeps it", flow().name());
   }
 
   // Returns the link's last word, when that is due.
@@ -163,7 +148,8 @@ class RecordLane final : public Lane {
     }
     try {
       pace_reading(link, full, now);
-      if (link.sending && !outbox.empty()) producers_.send(outbox, link.order.target, now);
+      if (link.sending && !outbox.empty() && context_->flow->tenure.holds(now))
+        producers_.send(outbox, link.order.target, now);
     } catch (const Error& error) {
       halt(link, {.cause = StopCause::blocked, .reason = error.what()});
     }
@@ -179,7 +165,7 @@ class RecordLane final : public Lane {
       return stop;
     }
     stop.reason =
-        fmt::format("site {} {} offset {} of {} for {}: {}", flow_.target_alias,
+        fmt::format("site {} {} offset {} of {} for {}: {}", flow().target_alias,
                     stop.cause == StopCause::transient ? "did not confirm" : "refuses", stop.offset.value,
                     to_string(link.order.source), to_string(link.order.target), stop.reason);
     return stop;
@@ -188,10 +174,10 @@ class RecordLane final : public Lane {
   // librdkafka retries for ever, so giving up is the lane's task.
   void watch(Link& link, Instant now) {
     const auto waited = now - link.outbox.moved_at();
-    if (link.sending && waited > flow_.target.request_timeout) {
+    if (link.sending && waited > flow().target.request_timeout) {
       std::string reason = producers_.trouble(link.outbox.producer());
       if (reason.empty()) {
-        reason = fmt::format("site {} acknowledges no write to {}", flow_.target_alias,
+        reason = fmt::format("site {} acknowledges no write to {}", flow().target_alias,
                              to_string(link.order.target));
       }
       halt(link, {.cause = StopCause::transient, .reason = std::move(reason)});
@@ -215,18 +201,7 @@ class RecordLane final : public Lane {
   }
 
   const std::shared_ptr<rdkafka::PartitionConsumer>& consumer() {
-    if (consumer_) return consumer_;
-    rdkafka::Config config = rdkafka::consumer_config(flow_.source);
-    config["isolation.level"] = flow_.read_committed ? "read_committed" : "read_uncommitted";
-    config["queued.max.messages.kbytes"] =
-        std::to_string(std::clamp<std::size_t>(budget_ / 4 / 1024, 1, 1 << 20));
-    config["queued.min.messages"] = std::to_string(std::clamp<std::size_t>(budget_ / 4 / 512, 1, 1'000'000));
-    // A fetch is unpacked whole, however well it was compressed.
-    config.try_emplace("fetch.max.bytes",
-                       std::to_string(std::clamp<std::size_t>(budget_ / 32, 1 << 20, 1 << 26)));
-    // A link that starts must wait for the fetch under way.
-    config.try_emplace("fetch.wait.max.ms", "200");
-    consumer_ = std::make_shared<rdkafka::PartitionConsumer>(flow_.source, std::move(config), waker());
+    if (!consumer_) consumer_ = make_consumer(*context_, bell_.ringer());
     return consumer_;
   }
 
@@ -237,9 +212,7 @@ class RecordLane final : public Lane {
   // Ends the link after the records that it has read.
   void end_reading(Link& link, StopCause cause, const std::string& reason) {
     stop_reading(link);
-    link.ending = {.cause = cause,
-                   .reason = fmt::format("site {}: cannot read {} at offset {}: {}", flow_.source_alias,
-                                         to_string(link.order.source), link.outbox.read_to().value, reason)};
+    link.ending = stop_for_reading(flow(), link.order.source, link.outbox.read_to(), cause, reason);
   }
 
   // Ends the link after the records that it has sent.
@@ -255,12 +228,9 @@ class RecordLane final : public Lane {
     sources_.erase(link.order.id);
   }
 
-  FlowSettings flow_;
-  std::size_t budget_;
+  LaneContext* context_;
   LaneListener* listener_;
-  io::Loop* loop_ = &io::Loop::current();
-  io::Event work_;
-  std::atomic<bool> woken_ = false;
+  Doorbell bell_;
   Instant next_renewal_check_;
   std::size_t held_ = 0;
   bool zero_timestamp_seen_ = false;
@@ -275,9 +245,9 @@ class RecordLane final : public Lane {
 
 }  // namespace
 
-std::unique_ptr<Lane> make_record_lane(const FlowSettings& flow, std::size_t memory_budget,
-                                       LaneListener& listener) {
-  return std::make_unique<RecordLane>(flow, memory_budget, listener);
+std::unique_ptr<Lane> make_record_lane(LaneContext& context, LaneListener& listener) {
+  if (context.transaction) return make_batch_lane(context, listener, make_record_feed);
+  return std::make_unique<RecordLane>(context, listener);
 }
 
 }  // namespace twinlog::mirror

@@ -4,6 +4,7 @@
 #include "mirror/config/settings.h"
 #include "mirror/state/mm2_positions.h"
 #include "mirror/state/state_store.h"
+#include "mirror/state/tenure.h"
 
 namespace twinlog::mirror {
 
@@ -11,15 +12,18 @@ namespace twinlog::mirror {
 struct FlowContext {
   explicit FlowContext(FlowSettings flow)
       : settings(std::move(flow)),
-        source(settings.source),
-        target(settings.target),
-        source_admin(settings.source_admin),
-        target_admin(settings.target_admin),
-        store(target_admin, settings.source_alias),
+        source(settings.source, source_watch),
+        target(settings.target, target_watch),
+        source_admin(settings.source_admin, source_watch),
+        target_admin(settings.target_admin, target_watch),
+        target_groups(settings.target_admin, target_watch),
+        target_state(settings.target_admin, target_watch),
+        store(target_state, settings.source_alias),
         mm2_positions(target_admin, settings.offset_storage_topic, settings.connector_name,
                       settings.topics.naming.source) {}
 
-  State& state() { return store.state(); }
+  [[nodiscard]] const State& state() const { return store.state(); }
+  Journal& journal() { return store.journal(); }
   client::Cluster& offset_syncs_site() {
     return settings.offset_syncs_on_target ? target_admin : source_admin;
   }
@@ -28,12 +32,19 @@ struct FlowContext {
   }
 
   FlowSettings settings;  // Filters and intervals may change between any two steps of a task.
+  std::shared_ptr<client::SilenceWatch> source_watch = std::make_shared<client::SilenceWatch>();
+  std::shared_ptr<client::SilenceWatch> target_watch = std::make_shared<client::SilenceWatch>();
   client::Cluster source;
   client::Cluster target;
   client::Cluster source_admin;
   client::Cluster target_admin;
+  // A broker serves one request of a connection at a time. With connections of their own, a coordinator
+  // that is slow holds up nothing else, and nothing holds up the state.
+  client::Cluster target_groups;
+  client::Cluster target_state;
   StateStore store;
   Mm2Positions mm2_positions;
+  Tenure tenure;  // A command has none.
 };
 
 }  // namespace twinlog::mirror

@@ -24,6 +24,7 @@ void Ledger::rewind(SourceOffset offset, TargetOffset target) {
 void Ledger::note_lost(LostRange range) {
   if (progress.lost.size() >= Progress::lost_ranges_kept) progress.lost.erase(progress.lost.begin());
   progress.lost.push_back(range);
+  progress.lost_count += range.end - range.first;
   progress.source = range.end;
   progress.source_epochs.clear();
 }
@@ -36,7 +37,7 @@ void Ledger::note_epoch(EpochStart start) {
 }
 
 LeaderEpoch Ledger::last_epoch() const {
-  LeaderEpoch last;
+  LeaderEpoch last = progress.started_under;
   for (const EpochStart& start : progress.source_epochs) {
     if (start.first < progress.source) last = start.epoch;
   }

@@ -47,6 +47,10 @@ struct Progress {
   std::vector<LostRange> lost;
   // The newest, rising. They show where a source that has lost records parts from what was read.
   std::vector<EpochStart> source_epochs;
+  // For a lane that sees no epochs: the source leader's when the link started.
+  LeaderEpoch started_under;
+  std::int64_t lost_count = 0;     // Of offsets, in all ranges there have been.
+  std::int64_t skipped_count = 0;  // Of records that the target refused.
 
   static void fields(auto& m, auto& field) {
     field(m.source_cluster);
@@ -64,6 +68,9 @@ struct Progress {
     field(m.applied_reset);
     field(m.lost);
     field(m.source_epochs);
+    field(m.started_under);
+    field(m.lost_count);
+    field(m.skipped_count);
   }
   friend bool operator==(const Progress&, const Progress&) = default;
 };
@@ -81,7 +88,8 @@ struct Ledger {
   // Call before the progress passes `start.first`. An epoch that is not new is ignored.
   void note_epoch(EpochStart start);
 
-  // The leader epoch of the last source offset before the progress, if that is known.
+  // The source's leader epoch that placing the link asks about: that of the last offset before the
+  // progress, or else the one that it started under.
   [[nodiscard]] LeaderEpoch last_epoch() const;
   // Given the source's highest epoch up to last_epoch() and where that ends, the offset from which the
   // source may differ from what was read. It is never too late.

@@ -18,11 +18,22 @@ std::int64_t read_number(BinaryReader& reader, std::int64_t base) {
   return static_cast<std::int64_t>(number);
 }
 
+constexpr Run origin{SourceOffset{0}, TargetOffset{0}, 0};
+
+MapEntry read_entry(BinaryReader& reader, const Run& previous) {
+  Run run;
+  run.source = previous.source_end() + read_number(reader, previous.source_end().value);
+  run.target = previous.target_end() + read_number(reader, previous.target_end().value);
+  const std::int64_t count_and_hole = read_number(reader, std::max(run.source.value, run.target.value));
+  run.count = count_and_hole >> 1;
+  return {run, (count_and_hole & 1) != 0};
+}
+
 }  // namespace
 
 std::string pack_entries(const std::vector<MapEntry>& entries) {
   std::string packed;
-  Run previous{SourceOffset{0}, TargetOffset{0}, 0};
+  Run previous = origin;
   for (const auto& [run, hole_after] : entries) {
     append_unsigned_varint(packed, static_cast<std::uint64_t>(run.source - previous.source_end()));
     append_unsigned_varint(packed, static_cast<std::uint64_t>(run.target - previous.target_end()));
@@ -34,26 +45,19 @@ std::string pack_entries(const std::vector<MapEntry>& entries) {
 
 std::vector<MapEntry> unpack_entries(std::string_view packed) {
   std::vector<MapEntry> entries;
-  Run run{SourceOffset{0}, TargetOffset{0}, 0};
   for (BinaryReader reader{packed}; !reader.done();) {
-    run.source = run.source_end() + read_number(reader, run.source_end().value);
-    run.target = run.target_end() + read_number(reader, run.target_end().value);
-    const std::int64_t count_and_hole = read_number(reader, std::max(run.source.value, run.target.value));
-    run.count = count_and_hole >> 1;
-    entries.push_back({run, (count_and_hole & 1) != 0});
+    entries.push_back(read_entry(reader, entries.empty() ? origin : entries.back().run));
   }
   return entries;
 }
 
-OffsetMap::OffsetMap(std::int64_t first_chunk, const std::vector<std::string>& chunks,
-                     std::string_view open_chunk)
+OffsetMap::OffsetMap(std::int64_t first_chunk, const std::vector<Bytes>& chunks, std::string_view open_chunk)
     : first_chunk_(first_chunk),
       first_new_chunk_(first_chunk + std::ssize(chunks)),
       open_(unpack_entries(open_chunk)) {
-  for (const std::string& packed : chunks) {
-    const std::vector<MapEntry> entries = unpack_entries(packed);
-    if (entries.empty()) throw Malformed("an offset map has an empty chunk");
-    chunks_.push_back({entries.front().run, packed});
+  for (const Bytes& packed : chunks) {
+    BinaryReader reader{packed.view()};
+    chunks_.push_back({read_entry(reader, origin).run, packed});
   }
   if (open_.empty() && !chunks_.empty()) reopen_last_chunk();
 }
@@ -68,7 +72,7 @@ void OffsetMap::append(MapEntry entry) {
     }
   }
   if (open_.size() >= chunk_entries) {
-    chunks_.push_back({open_.front().run, pack_entries(open_)});
+    chunks_.push_back({open_.front().run, Bytes{pack_entries(open_)}});
     open_.clear();
   }
   open_.push_back(entry);
@@ -86,7 +90,7 @@ OffsetMap::Neighbours OffsetMap::find(IsBefore is_before) const {
   if (chunks_.empty() || is_before(open_.front().run)) return search(open_, std::nullopt);
   const auto next = std::ranges::partition_point(chunks_, is_before, &Chunk::first);
   if (next == chunks_.begin()) return {.after = next->first};
-  return search(unpack_entries(std::prev(next)->packed),
+  return search(unpack_entries(std::prev(next)->packed.view()),
                 next == chunks_.end() ? open_.front().run : next->first);
 }
 
@@ -125,7 +129,7 @@ void OffsetMap::cut(SourceOffset offset) {
 }
 
 void OffsetMap::reopen_last_chunk() {
-  open_ = unpack_entries(chunks_.back().packed);
+  open_ = unpack_entries(chunks_.back().packed.view());
   chunks_.pop_back();
   first_new_chunk_ = std::min(first_new_chunk_, end_chunk());
 }
@@ -142,7 +146,7 @@ bool OffsetMap::trim(TargetOffset log_start) {
   return dropped > 0;
 }
 
-const std::string& OffsetMap::chunk(std::int64_t number) const {
+const Bytes& OffsetMap::chunk(std::int64_t number) const {
   return chunks_.at(static_cast<std::size_t>(number - first_chunk_)).packed;
 }
 

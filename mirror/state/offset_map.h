@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/bytes.h"
 #include "mirror/state/offsets.h"
 
 namespace twinlog::mirror {
@@ -40,7 +41,7 @@ class OffsetMap {
 
   OffsetMap() = default;
   // Restores a map from its packed chunks, the first of which has the number `first_chunk`.
-  OffsetMap(std::int64_t first_chunk, const std::vector<std::string>& chunks, std::string_view open_chunk);
+  OffsetMap(std::int64_t first_chunk, const std::vector<Bytes>& chunks, std::string_view open_chunk);
 
   // REQUIRES: the entry begins at or after the end of the last one, on both sites.
   void append(MapEntry entry);
@@ -58,7 +59,7 @@ class OffsetMap {
 
   [[nodiscard]] std::int64_t first_chunk() const { return first_chunk_; }
   [[nodiscard]] std::int64_t end_chunk() const { return first_chunk_ + std::ssize(chunks_); }
-  [[nodiscard]] const std::string& chunk(std::int64_t number) const;
+  [[nodiscard]] const Bytes& chunk(std::int64_t number) const;
   [[nodiscard]] std::string open_chunk() const { return pack_entries(open_); }
   // The number of the first chunk that was filled since the last call; end_chunk() if none was.
   std::int64_t take_first_new_chunk();
@@ -66,7 +67,7 @@ class OffsetMap {
  private:
   struct Chunk {
     Run first;
-    std::string packed;
+    Bytes packed;  // Shared by copies of the map.
   };
 
   // Of the entries in order, the last that `is_before` and the one after it.

@@ -1,84 +1,41 @@
 #include "mirror/state/state.h"
 
-#include "common/protocol/decoder.h"
-#include "common/protocol/encoder.h"
+#include <algorithm>
 
 namespace twinlog::mirror {
 namespace {
 
+using stored::Kind;
+
 constexpr std::string_view topic_prefix = "mm2-twinlog.";
 constexpr std::string_view topic_suffix = ".internal";
-
-constexpr std::int16_t format_version = 1;
-constexpr protocol::Format format{.version = format_version, .flexible = true};
-
-enum class Kind : std::int8_t {
-  origin = 1,
-  progress = 2,
-  chunk = 3,
-  our_commit = 4,
-  our_configs = 5,
-  reset = 6
-};
-
-// One layout serves every kind, which leaves the fields that it has no use for empty.
-struct Key {
-  Kind kind{};
-  TopicPartition partition;
-  std::string group;
-  std::int64_t chunk = 0;
-
-  static void fields(auto& m, auto& field) {
-    field(m.kind);
-    field(m.partition.topic);
-    field(m.partition.partition);
-    field(m.group);
-    field(m.chunk);
-  }
-};
-
-struct StoredProgress {
-  Progress progress;
-  std::int64_t first_chunk = 0;
-  std::int64_t end_chunk = 0;
-  Bytes open_chunk;
-
-  static void fields(auto& m, auto& field) {
-    field(m.progress);
-    field(m.first_chunk);
-    field(m.end_chunk);
-    field(m.open_chunk);
-  }
-};
-
-std::string encode_key(const Key& key) {
-  return protocol::encode(format_version, format) + protocol::encode(key, format);
-}
-
-template <class T>
-T decode(std::string_view bytes) {
-  return protocol::decode<T>(Bytes{std::string{bytes}}, format);
-}
-
-Key decode_key(const records::Record& record) {
-  BinaryReader reader{record.key.value_or("")};
-  const auto version = reader.big_endian<std::int16_t>();
-  if (version != format_version) {
-    throw Error(
-        "the record at offset {} has format {}, and this Twinlog reads format {}; use the release that wrote "
-        "it",
-        record.offset.value, version, format_version);
-  }
-  return decode<Key>(reader.rest());
-}
 
 template <class Map>
 void set_or_erase(Map& map, const typename Map::key_type& key, std::optional<std::string_view> value) {
   if (value) {
-    map[key] = decode<typename Map::mapped_type>(*value);
+    map[key] = stored::decode<typename Map::mapped_type>(*value);
   } else {
     map.erase(key);
   }
+}
+
+Ledger assemble(const State::LinkRecords& records) {
+  const stored::Link& link = records.progress.rbegin()->second;
+  std::vector<Bytes> chunks;
+  std::int64_t end = 0;
+  for (const stored::ChunkRange& range : link.chunks) {
+    for (std::int64_t number = range.first; number < range.end; ++number) {
+      const auto chunk = records.chunks.find({number, range.generation});
+      // Without a chunk its records cannot be placed, and so count as a hole.
+      if (chunk == records.chunks.end()) {
+        chunks = {Bytes{pack_entries({{{SourceOffset{0}, TargetOffset{0}, 0}, true}})}};
+      } else {
+        chunks.push_back(chunk->second);
+      }
+    }
+    end = range.end;
+  }
+  return {link.progress, OffsetMap{end - std::ssize(chunks), chunks, link.open_chunk.view()}};
 }
 
 }  // namespace
@@ -95,75 +52,81 @@ std::optional<std::string> state_topic_alias(std::string_view topic) {
   return std::string{topic};
 }
 
-void State::load(const records::Record& record) {
-  const Key key = decode_key(record);
+void State::apply(const records::Record& record) {
+  const stored::Key key = stored::decode_key(record);
   switch (key.kind) {
     case Kind::origin: source_cluster_ = record.value.value_or(""); break;
-    case Kind::progress: loading_[key.partition].progress = record.value; break;
-    case Kind::chunk:
-      if (record.value) {
-        loading_[key.partition].chunks[key.chunk] = *record.value;
-      } else {
-        loading_[key.partition].chunks.erase(key.chunk);
-      }
-      break;
+    case Kind::progress:
+    case Kind::chunk: apply_to_link(key, record.value); break;
     case Kind::our_commit: set_or_erase(our_commits_, {key.group, key.partition}, record.value); break;
-    case Kind::our_configs: {
-      const auto keys =
-          record.value ? decode<std::vector<std::string>>(*record.value) : std::vector<std::string>{};
-      our_configs_[key.partition.topic] = {keys.begin(), keys.end()};
+    case Kind::our_configs: set_or_erase(our_configs_, key.partition.topic, record.value); break;
+    case Kind::reset:
+      set_or_erase(resets_, key.partition, record.value);
+      if (record.value) resets_[key.partition].order = record.offset;
+      ++orders_seen_;
       break;
-    }
-    case Kind::reset: follow(record); break;
+    case Kind::claim: apply_claim(key, record.value); break;
   }
 }
 
-bool State::follow(const records::Record& record) {
-  const Key key = decode_key(record);
-  if (key.kind != Kind::reset) return false;
-  set_or_erase(resets_, key.partition, record.value);
-  if (record.value) resets_[key.partition].order = record.offset;
-  return true;
+void State::apply_to_link(const stored::Key& key, std::optional<std::string_view> value) {
+  Link& link = links_[key.partition];
+  link.ledger.reset();
+  if (key.kind == Kind::progress) {
+    set_or_erase(link.records.progress, key.generation, value);
+  } else if (value) {
+    link.records.chunks[{key.number, key.generation}] = Bytes{std::string{*value}};
+  } else {
+    link.records.chunks.erase({key.number, key.generation});
+  }
 }
 
-void State::finish_loading() {
-  for (auto& [source, loaded] : std::exchange(loading_, {})) {
-    if (!loaded.progress) continue;
-    auto stored = decode<StoredProgress>(*loaded.progress);
-    std::vector<std::string> chunks;
-    for (std::int64_t number = stored.first_chunk; number < stored.end_chunk; ++number) {
-      const auto chunk = loaded.chunks.find(number);
-      // Without a chunk its records cannot be placed, and so count as a hole.
-      if (chunk == loaded.chunks.end()) {
-        chunks = {pack_entries({{{SourceOffset{0}, TargetOffset{0}, 0}, true}})};
-      } else {
-        chunks.push_back(std::move(chunk->second));
-      }
-    }
-    OffsetMap map{stored.end_chunk - std::ssize(chunks), chunks, stored.open_chunk.view()};
-    links_[source] = {{std::move(stored.progress), std::move(map)}, stored.first_chunk, stored.end_chunk};
+void State::apply_claim(const stored::Key& key, std::optional<std::string_view> value) {
+  const auto slot = static_cast<std::size_t>(key.partition.partition);
+  if (slot >= claims_.size()) throw Malformed("a claim names the slot {}", key.partition.partition);
+  std::vector<Claim>& claims = claims_[slot];
+  const auto has_key = [&](const Claim& claim) {
+    return claim.generation == key.generation && claim.claimant.value == key.number;
+  };
+  if (!value) {
+    std::erase_if(claims, has_key);
+  } else if (std::ranges::none_of(claims, has_key)) {
+    Claim& claim = claims.emplace_back(stored::decode<Claim>(*value));
+    claim.generation = key.generation;
+    claim.claimant = Incarnation{key.number};
   }
 }
 
 const Ledger* State::ledger(const TopicPartition& source) const {
   const auto found = links_.find(source);
-  return found == links_.end() ? nullptr : &found->second.ledger;
+  if (found == links_.end() || found->second.records.progress.empty()) return nullptr;
+  const Link& link = found->second;
+  if (!link.ledger) link.ledger = assemble(link.records);
+  return &*link.ledger;
 }
 
-const Reset* State::pending_reset(const TopicPartition& source) const {
+const Ledger* State::current_ledger(const TopicPartition& source) const {
+  const Ledger* stored = ledger(source);
+  if (stored == nullptr) return nullptr;
+  const bool is_holders = records_of(source)->progress.rbegin()->first == holder(slot_of(source)).generation;
+  const Reset* reset = last_reset(source);
+  return is_holders && (reset == nullptr || reset->order <= stored->progress.applied_reset) ? stored
+                                                                                            : nullptr;
+}
+
+const State::LinkRecords* State::records_of(const TopicPartition& source) const {
+  const auto found = links_.find(source);
+  return found == links_.end() ? nullptr : &found->second.records;
+}
+
+const Reset* State::last_reset(const TopicPartition& source) const {
   const auto found = resets_.find(source);
-  if (found == resets_.end()) return nullptr;
-  const Ledger* link = ledger(source);
-  return link == nullptr || found->second.order > link->progress.applied_reset ? &found->second : nullptr;
+  return found == resets_.end() ? nullptr : &found->second;
 }
 
-Ledger& State::edit_ledger(const TopicPartition& source) {
-  changed_links_.insert(source);
-  return links_[source].ledger;
-}
-
-void State::set_source_cluster(const std::string& id) {
-  if (std::exchange(source_cluster_, id) != id) changed_values_[encode_key({Kind::origin})] = id;
+const Claim& State::holder(Slot slot) const {
+  static const Claim never{.generation = Generation{0}};
+  return claims(slot).empty() ? never : *std::ranges::max_element(claims(slot), {}, &Claim::generation);
 }
 
 OurCommit State::our_commit(const GroupPartition& name) const {
@@ -171,50 +134,10 @@ OurCommit State::our_commit(const GroupPartition& name) const {
   return found == our_commits_.end() ? OurCommit{} : found->second;
 }
 
-void State::set_our_commit(const GroupPartition& name, OurCommit commit) {
-  if (std::exchange(our_commits_[name], commit) == commit) return;
-  changed_values_[encode_key({Kind::our_commit, name.partition, name.group})] =
-      protocol::encode(commit, format);
-}
-
 std::set<std::string> State::our_configs(const std::string& topic) const {
   const auto found = our_configs_.find(topic);
-  return found == our_configs_.end() ? std::set<std::string>{} : found->second;
-}
-
-void State::set_our_configs(const std::string& topic, const std::set<std::string>& keys) {
-  if (std::exchange(our_configs_[topic], keys) == keys) return;
-  changed_values_[encode_key({Kind::our_configs, {topic}})] =
-      protocol::encode(std::vector<std::string>{keys.begin(), keys.end()}, format);
-}
-
-void State::write_link(const TopicPartition& source, Link& link, std::vector<client::Message>& messages) {
-  OffsetMap& map = link.ledger.map;
-  const auto chunk_key = [&](std::int64_t number) { return encode_key({Kind::chunk, source, {}, number}); };
-  // Progress names its chunks, so new ones go before it and unused ones are removed after it.
-  for (std::int64_t number = map.take_first_new_chunk(); number < map.end_chunk(); ++number) {
-    messages.push_back({chunk_key(number), map.chunk(number)});
-  }
-  const StoredProgress stored{link.ledger.progress, map.first_chunk(), map.end_chunk(),
-                              Bytes{map.open_chunk()}};
-  messages.push_back({encode_key({Kind::progress, source}), protocol::encode(stored, format)});
-  for (std::int64_t number = link.stored_first_chunk; number < link.stored_end_chunk; ++number) {
-    if (number < map.first_chunk() || number >= map.end_chunk()) messages.push_back({chunk_key(number)});
-  }
-  link.stored_first_chunk = map.first_chunk();
-  link.stored_end_chunk = map.end_chunk();
-}
-
-std::vector<client::Message> State::take_changes() {
-  std::vector<client::Message> messages;
-  for (auto& [key, value] : std::exchange(changed_values_, {})) messages.push_back({key, std::move(value)});
-  for (const TopicPartition& source : std::exchange(changed_links_, {}))
-    write_link(source, links_[source], messages);
-  return messages;
-}
-
-client::Message State::reset_message(const TopicPartition& source, const Reset& reset) {
-  return {encode_key({Kind::reset, source}), protocol::encode(reset, format)};
+  if (found == our_configs_.end()) return {};
+  return {found->second.begin(), found->second.end()};
 }
 
 }  // namespace twinlog::mirror

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "common/client/partition_io.h"
-#include "mirror/state/ledger.h"
+#include "mirror/state/format.h"
 
 namespace twinlog::mirror {
 
@@ -49,60 +49,55 @@ struct Reset {
   }
 };
 
-// What a flow's state topic holds, as docs/state-format.md describes it. Does no I/O: it is built
-// from the topic's records, and turns its changes into more of them.
+// What a flow's state topic holds, from all of its writers. Does no I/O.
 class State {
  public:
-  // Takes the topic's records in order. Throws Error for a format that is newer or damaged.
-  void load(const records::Record& record);
-  // Call once, at the topic's end.
-  void finish_loading();
-  // After loading, takes only what operators wrote. Returns whether this record was that.
-  bool follow(const records::Record& record);
+  // A link's records, those of earlier generations and of workers that woke late included.
+  struct LinkRecords {
+    std::map<Generation, stored::Link> progress;  // The highest counts.
+    std::map<std::pair<std::int64_t, Generation>, Bytes> chunks;
+  };
 
-  // Each is by source partition. Null if there is none.
+  // Takes the topic's committed records in order. Throws Error for a format that is newer or damaged.
+  void apply(const records::Record& record);
+
+  // Each is by source partition. Null if there is none, and valid until the next apply().
   [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
-  [[nodiscard]] const Reset* pending_reset(const TopicPartition& source) const;
-  // Creates the ledger if need be, and counts it as changed.
-  Ledger& edit_ledger(const TopicPartition& source);
+  // Only if the worker that holds the link has stored it, and so has checked it against both sites.
+  [[nodiscard]] const Ledger* current_ledger(const TopicPartition& source) const;
+  [[nodiscard]] const LinkRecords* records_of(const TopicPartition& source) const;
+  [[nodiscard]] const Reset* last_reset(const TopicPartition& source) const;
+  // Grows with each order that an operator gives.
+  [[nodiscard]] std::int64_t orders_seen() const { return orders_seen_; }
+
+  // The claim that holds. A slot that was never claimed has a free one.
+  [[nodiscard]] const Claim& holder(Slot slot) const;
+  // All that have not been removed, in the topic's order.
+  [[nodiscard]] const std::vector<Claim>& claims(Slot slot) const {
+    return claims_.at(static_cast<std::size_t>(slot.value));
+  }
 
   [[nodiscard]] const std::string& source_cluster() const { return source_cluster_; }
-  void set_source_cluster(const std::string& id);
-
   [[nodiscard]] OurCommit our_commit(const GroupPartition& name) const;
-  void set_our_commit(const GroupPartition& name, OurCommit commit);
-
   // The overrides that config sync made on a target topic.
   [[nodiscard]] std::set<std::string> our_configs(const std::string& topic) const;
-  void set_our_configs(const std::string& topic, const std::set<std::string>& keys);
-
-  // The records that bring the topic up to date. Any leading part of them leaves it consistent.
-  std::vector<client::Message> take_changes();
-  static client::Message reset_message(const TopicPartition& source, const Reset& reset);
 
  private:
   struct Link {
-    Ledger ledger;
-    std::int64_t stored_first_chunk = 0;
-    std::int64_t stored_end_chunk = 0;
-  };
-  // A link's records until all are read, since its chunks may come before or after its progress.
-  struct Loading {
-    std::optional<std::string> progress;
-    std::map<std::int64_t, std::string> chunks;
+    LinkRecords records;
+    mutable std::optional<Ledger> ledger;  // Put together when it is asked for.
   };
 
-  static void write_link(const TopicPartition& source, Link& link, std::vector<client::Message>& messages);
+  void apply_to_link(const stored::Key& key, std::optional<std::string_view> value);
+  void apply_claim(const stored::Key& key, std::optional<std::string_view> value);
 
   std::string source_cluster_;
   std::map<TopicPartition, Link> links_;
   std::map<TopicPartition, Reset> resets_;
+  std::int64_t orders_seen_ = 0;
+  std::array<std::vector<Claim>, slot_count> claims_;
   std::map<GroupPartition, OurCommit> our_commits_;
-  std::map<std::string, std::set<std::string>> our_configs_;
-  std::map<TopicPartition, Loading> loading_;
-
-  std::set<TopicPartition> changed_links_;
-  std::map<std::string, std::optional<std::string>> changed_values_;  // By record key.
+  std::map<std::string, std::vector<std::string>> our_configs_;
 };
 
 }  // namespace twinlog::mirror

@@ -1,67 +1,108 @@
 #include "mirror/state/state_store.h"
 
+#include "common/client/offsets.h"
+#include "common/io/loop.h"
+#include "common/records/record_reader.h"
+
 namespace twinlog::mirror {
+namespace {
 
 using protocol::ErrorCode;
+
+bool means_gone(ErrorCode code) {
+  return code == ErrorCode::unknown_topic_or_partition || code == ErrorCode::unknown_topic_id ||
+         code == ErrorCode::inconsistent_topic_id;
+}
+
+}  // namespace
 
 Task<bool> StateStore::load() {
   const client::TopicLayout layout = co_await target_->describe_topic(partition_.topic);
   if (layout.error == ErrorCode::unknown_topic_or_partition) co_return false;
   client::throw_if_refused(layout.error, fmt::format("reading {} on {}", partition_.topic, target_->alias()));
-
-  State loaded;
-  const std::function<void(const records::Record&)> visit = [&](const records::Record& record) {
-    try {
-      loaded.load(record);
-    } catch (const Error& failure) {
-      throw Error("cannot read {} on {}: {}", partition_.topic, target_->alias(), failure.what());
-    }
-  };
-  read_up_to_ = co_await client::read_to_end(*target_, partition_, Offset{}, visit);
-  loaded.finish_loading();
-  state_ = std::move(loaded);
   topic_id_ = layout.id;
+  state_ = {};
+  commit_order_ = {};
+  last_batch_epoch_ = {};
+  read_up_to_ = co_await client::list_offset(*target_, partition_, protocol::earliest_timestamp);
+  co_await read_new();
   co_return true;
 }
 
-Task<bool> StateStore::follow() {
-  const client::TopicLayout layout = co_await target_->describe_topic(partition_.topic);
-  const bool replaced = layout.id.known() && topic_id_.known() && layout.id != topic_id_;
-  if (replaced || layout.error == ErrorCode::unknown_topic_or_partition) {
-    throw StateLost("{} on {} is gone", partition_.topic, target_->alias());
-  }
-
-  bool ordered = false;
-  const std::function<void(const records::Record&)> visit = [&](const records::Record& record) {
-    if (state_.follow(record)) ordered = true;
-  };
+Task<> StateStore::follow() {
+  const auto lock = co_await reading_.lock();
+  const Instant began = steady_now();
   try {
-    read_up_to_ = co_await client::read_to_end(*target_, partition_, read_up_to_, visit);
+    if (loss_.empty()) co_await read_new();
   } catch (const client::Refusal& refusal) {
-    if (refusal.code() != ErrorCode::offset_out_of_range) throw;
-    throw StateLost("{} on {} was cut short", partition_.topic, target_->alias());
+    if (!means_gone(refusal.code()) && refusal.code() != ErrorCode::offset_out_of_range) throw;
+    loss_ = means_gone(refusal.code()) ? "is gone" : "was cut short";
   }
-  co_return ordered;
+  if (!loss_.empty()) throw StateLost("{} on {} {}", partition_.topic, target_->alias(), loss_);
+  if (on_followed_) on_followed_(began);
 }
 
-Task<> StateStore::store() {
-  while (writing_) co_await written_.wait();
-  writing_ = true;
-  std::exception_ptr failure;
+Task<> StateStore::follow_past(Offset offset) {
+  constexpr Duration pause{5};
+  co_await follow();
+  while (commit_order_.is_undecided(offset)) {
+    co_await io::sleep_for(pause);
+    co_await follow();
+  }
+}
+
+Task<> StateStore::read_new() {
+  // A new leader's high watermark may be behind. A fetch hides that, but listing offsets refuses.
+  const std::vector<TopicPartition> partitions{partition_};
+  const auto listed = co_await client::list_offsets(*target_, partitions, protocol::latest_timestamp);
+  const Offset end = listed.at(partition_).get();
+  co_await check_continuity(end, listed.at(partition_).epoch);
+
+  const client::FetchOptions options{.topic_id = topic_id_};
+  while (read_up_to_ < end) {
+    const Offset asked = read_up_to_;
+    const auto fetched = co_await client::fetch_once(*target_, partition_, asked,
+                                                     protocol::IsolationLevel::read_uncommitted, options);
+    records::BatchSplitter splitter{fetched.records.bytes};
+    while (const auto batch = splitter.next()) apply(*batch);
+    if (read_up_to_ > asked) continue;
+    if (fetched.high_watermark < end)
+      throw client::Refusal(ErrorCode::offset_not_available, "reading " + partition_.topic);
+    read_up_to_ = end;
+  }
+}
+
+// A log that an unclean election has cut may have grown again past what was read.
+Task<> StateStore::check_continuity(Offset end, LeaderEpoch leader_epoch) {
+  if (last_batch_epoch_.known() && leader_epoch != checked_leader_epoch_) {
+    const std::map<TopicPartition, LeaderEpoch> asked{{partition_, last_batch_epoch_}};
+    const auto ends = co_await client::list_epoch_ends(*target_, asked);
+    if (const Offset epoch_end = ends.at(partition_).get(); epoch_end.known()) end = std::min(end, epoch_end);
+  }
+  if (end < read_up_to_) throw client::Refusal(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
+  checked_leader_epoch_ = leader_epoch;
+}
+
+void StateStore::apply(const records::Batch& batch) {
   try {
-    co_await write_changes();
-  } catch (const Error&) {
-    failure = std::current_exception();
+    if (!batch.crc_matches())
+      throw Malformed("the batch at offset {} is damaged", batch.header().base_offset.value);
+    for (const records::Batch& committed : commit_order_.take(batch)) {
+      records::RecordReader reader{committed};
+      while (const records::Record* record = reader.next()) state_.apply(*record);
+    }
+  } catch (const Error& failure) {
+    throw Error("cannot read {} on {}: {}", partition_.topic, target_->alias(), failure.what());
   }
-  writing_ = false;
-  written_.notify();
-  if (failure) std::rethrow_exception(failure);
+  read_up_to_ = batch.header().end_offset();
+  last_batch_epoch_ = batch.header().leader_epoch;
 }
 
-Task<> StateStore::write_changes() {
-  // What failed is repeated first, so that an outage gathers changes in the state and not in a queue.
+Task<> StateStore::write(std::vector<client::Message> (Journal::*take)()) {
+  const auto lock = co_await writing_.lock();
+  // What failed is repeated first, so that an outage gathers changes in the journal and not in a queue.
   co_await client::append(*target_, partition_, unconfirmed_);
-  unconfirmed_ = state_.take_changes();
+  unconfirmed_ = (journal_.*take)();
   co_await client::append(*target_, partition_, unconfirmed_);
   unconfirmed_.clear();
 }

@@ -1,17 +1,19 @@
 #pragma once
 
 #include "common/client/cluster.h"
-#include "mirror/state/state.h"
+#include "common/io/mutex.h"
+#include "mirror/state/commit_order.h"
+#include "mirror/state/journal.h"
 
 namespace twinlog::mirror {
 
 // The state topic was deleted or cut short after it was loaded. Nothing in memory can be trusted.
-class StateLost : public Error {
+class StateLost : public client::Setback {
  public:
-  using Error::Error;
+  using Setback::Setback;
 };
 
-// Keeps a State in step with its topic on the target. Needs no worker, so commands use it too.
+// Reads a flow's state topic and writes a journal to it. Needs no worker, so commands use it too.
 class StateStore {
  public:
   StateStore(client::Cluster& target, std::string_view source_alias)
@@ -19,26 +21,44 @@ class StateStore {
 
   // Reads the whole topic. Returns false if there is no such topic.
   Task<bool> load();
-  // Reads what was added since. Returns whether an operator's order was among it. Throws StateLost.
-  Task<bool> follow();
-  // Returns once every change made before the call is on the target. After a failure, call it again.
-  Task<> store();
+  // Reads all that was added before the call. Throws StateLost, and after that always.
+  Task<> follow();
+  // The same, until the transaction that holds the batch at `offset` has ended.
+  Task<> follow_past(Offset offset);
+  // `listener` is told after each follow(), with a time before which all writes have now been read.
+  void on_followed(std::function<void(Instant)> listener) { on_followed_ = std::move(listener); }
 
-  State& state() { return state_; }
+  // Each returns once such changes from before the call are on the target. After a failure, call it again.
+  Task<> store_ledgers() { return write(&Journal::take_ledgers); }
+  Task<> store_notes() { return write(&Journal::take_notes); }
+
+  [[nodiscard]] const State& state() const { return state_; }
+  Journal& journal() { return journal_; }
   [[nodiscard]] const TopicPartition& partition() const { return partition_; }
   [[nodiscard]] const Uuid& topic_id() const { return topic_id_; }
 
  private:
-  Task<> write_changes();
+  Task<> read_new();
+  Task<> check_continuity(Offset end, LeaderEpoch leader_epoch);
+  void apply(const records::Batch& batch);
+  Task<> write(std::vector<client::Message> (Journal::*take)());
 
   client::Cluster* target_;
   TopicPartition partition_;
   Uuid topic_id_;
   State state_;
+  Journal journal_{state_};
+  std::function<void(Instant)> on_followed_;
+
+  io::Mutex reading_;
+  CommitOrder commit_order_;
   Offset read_up_to_;
+  LeaderEpoch last_batch_epoch_;
+  LeaderEpoch checked_leader_epoch_;
+  std::string loss_;
+
+  io::Mutex writing_;
   std::vector<client::Message> unconfirmed_;
-  bool writing_ = false;
-  io::Event written_;
 };
 
 }  // namespace twinlog::mirror

@@ -10,6 +10,7 @@ namespace {
 using protocol::ErrorCode;
 
 constexpr std::size_t groups_at_once = 64;
+constexpr Duration time_for_links_to_start{10'000};
 
 struct Turns {
   std::vector<std::string> left;
@@ -35,11 +36,19 @@ bool means_live_members(ErrorCode code) {
 
 }  // namespace
 
-GroupSync::GroupSync(FlowContext& flow, const Links& links)
+GroupSync::GroupSync(FlowContext& flow)
     : flow_(&flow),
-      links_(&links),
       checkpoints_topic_(flow.target_admin, {flow.settings.topics.naming.checkpoints_topic()},
                          flow.settings.checkpoints_replicas, "checkpoints.topic.replication.factor") {}
+
+void GroupSync::take_up_duty() {
+  on_duty_since_ = steady_now();
+  checkpoints_.reset();
+}
+
+bool GroupSync::is_round_final(const CurrentLedgers& ledgers) const {
+  return groups_ && (steady_now() - on_duty_since_ > time_for_links_to_start || ledgers.are_complete());
+}
 
 Task<bool> GroupSync::refresh_groups() {
   if (!flow_->settings.emit_checkpoints && !flow_->settings.sync_group_offsets) co_return true;
@@ -85,15 +94,20 @@ Task<bool> GroupSync::emit_checkpoints() {
     checkpoints_topic_.doubt();
     throw;
   }
+  const CurrentLedgers ledgers = co_await CurrentLedgers::look(*flow_);
+  const bool is_final = is_round_final(ledgers);
   std::vector<mm2::Checkpoint> fresh;
   std::exception_ptr failure;
   try {
-    const GroupStep step = [&](const std::string& group) { return gather_checkpoints(group, fresh); };
+    const GroupStep step = [&](const std::string& group) {
+      return gather_checkpoints(group, ledgers, fresh);
+    };
     co_await for_each_group(step);
   } catch (const Error&) {
     failure = std::current_exception();
   }
 
+  if (!checkpoints_ || !flow_->tenure.is_on_duty(steady_now())) co_return false;
   std::vector<client::Message> messages;
   messages.reserve(fresh.size());
   for (const mm2::Checkpoint& checkpoint : fresh) messages.push_back(mm2::to_message(checkpoint));
@@ -105,13 +119,14 @@ Task<bool> GroupSync::emit_checkpoints() {
     written[{checkpoint.group, checkpoint.partition}] = checkpoint;
   checkpoints_ = std::move(written);
   if (failure) std::rethrow_exception(failure);
-  co_return groups_.has_value() && links_->have_started();
+  co_return is_final;
 }
 
-Task<> GroupSync::gather_checkpoints(const std::string& group, std::vector<mm2::Checkpoint>& fresh) {
+Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
+                                     std::vector<mm2::Checkpoint>& fresh) {
   const client::GroupPositions positions = co_await client::fetch_positions(flow_->source_admin, group);
   for (const auto& [source, position] : positions) {
-    const Ledger* ledger = links_->trusted_ledger(source);
+    const Ledger* ledger = ledgers.find(source);
     if (ledger == nullptr || !checkpoints_) continue;
     const TopicPartition target{ledger->progress.target_topic, source.partition};
     const auto last = checkpoints_->find({group, target});
@@ -123,43 +138,47 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, std::vector<mm2::
 }
 
 Task<bool> GroupSync::commit_positions() {
-  const GroupStep step = [this](const std::string& group) { return commit_group(group); };
+  const CurrentLedgers ledgers = co_await CurrentLedgers::look(*flow_);
+  const bool is_final = is_round_final(ledgers);
+  const GroupStep step = [&](const std::string& group) { return commit_group(group, ledgers); };
   co_await for_each_group(step);
-  co_return groups_.has_value() && links_->have_started();
+  co_return is_final;
 }
 
-Task<> GroupSync::commit_group(const std::string& group) {
+Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& ledgers) {
   client::GroupPositions source = co_await client::fetch_positions(flow_->source_admin, group);
-  std::erase_if(source, [this](const auto& entry) { return links_->trusted_ledger(entry.first) == nullptr; });
+  std::erase_if(source, [&](const auto& entry) { return ledgers.find(entry.first) == nullptr; });
   if (source.empty()) co_return;
-  const client::GroupPositions current = co_await client::fetch_positions(flow_->target_admin, group);
+  const client::GroupPositions current = co_await client::fetch_positions(flow_->target_groups, group);
+  if (!flow_->tenure.is_on_duty(steady_now())) co_return;
 
-  State& state = flow_->state();
+  Journal& journal = flow_->journal();
   client::GroupPositions commits;
   for (const auto& [name, position] : source) {
-    const Ledger* ledger = links_->trusted_ledger(name);
+    const Ledger* ledger = ledgers.find(name);
     if (ledger == nullptr) continue;
     const GroupPartition key{group, {ledger->progress.target_topic, name.partition}};
     const auto there = current.find(key.partition);
     const TargetOffset translated = ledger->translate(SourceOffset{position.offset.value}).offset;
     const CommitChoice choice =
         choose_commit(there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value},
-                      state.our_commit(key), translated);
-    state.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);
+                      journal.our_commit(key), translated);
+    journal.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);
     if (choice.commits) commits[key.partition] = {on_wire(translated), position.metadata};
   }
   if (commits.empty()) co_return;
 
   // Stored first, or a crash would leave our commit looking like the group's own progress.
-  co_await flow_->store.store();
-  const auto refused = co_await client::commit_positions(flow_->target_admin, group, commits);
+  co_await flow_->store.store_notes();
+  if (!flow_->tenure.is_on_duty(steady_now())) co_return;
+  const auto refused = co_await client::commit_positions(flow_->target_groups, group, commits);
   for (const auto& [name, position] : commits) {
     const GroupPartition key{group, name};
     const auto refusal = refused.find(name);
     if (refusal == refused.end()) {
-      state.set_our_commit(key, {TargetOffset{position.offset.value}});
+      journal.set_our_commit(key, {TargetOffset{position.offset.value}});
     } else if (!retriable(refusal->second)) {
-      state.set_our_commit(key, {state.our_commit(key).earlier});
+      journal.set_our_commit(key, {journal.our_commit(key).earlier});
     }
   }
   report_refusal(group, refused.empty() ? ErrorCode::none : refused.begin()->second);

@@ -5,18 +5,20 @@
 #include <set>
 
 #include "common/client/groups.h"
-#include "mirror/links/links.h"
 #include "mirror/state/mm2_formats.h"
+#include "mirror/sync/current_ledgers.h"
 #include "mirror/sync/topic_creation.h"
 
 namespace twinlog::mirror {
 
-// Carries consumer groups' positions to the target, as checkpoints and as commits. Each call is a Job,
-// in which every group succeeds or fails by itself.
+// Carries consumer groups' positions to the target, as checkpoints and as commits. Each call is a Job
+// for the worker on duty, in which every group succeeds or fails by itself.
 class GroupSync {
  public:
-  GroupSync(FlowContext& flow, const Links& links);
+  explicit GroupSync(FlowContext& flow);
 
+  // Forgets what another worker may have changed meanwhile.
+  void take_up_duty();
   Task<bool> refresh_groups();
   Task<bool> emit_checkpoints();
   Task<bool> commit_positions();
@@ -27,12 +29,15 @@ class GroupSync {
   // Rethrows the first failure, once every group has had its turn.
   Task<> for_each_group(GroupStep step);
   Task<> load_checkpoints();
-  Task<> gather_checkpoints(const std::string& group, std::vector<mm2::Checkpoint>& fresh);
-  Task<> commit_group(const std::string& group);
+  Task<> gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
+                            std::vector<mm2::Checkpoint>& fresh);
+  Task<> commit_group(const std::string& group, const CurrentLedgers& ledgers);
+  // If not, links are still starting, and the round is repeated without waiting for its interval.
+  [[nodiscard]] bool is_round_final(const CurrentLedgers& ledgers) const;
   void report_refusal(const std::string& group, protocol::ErrorCode code) const;
 
   FlowContext* flow_;
-  const Links* links_;
+  Instant on_duty_since_;
   InternalTopic checkpoints_topic_;
   std::optional<std::set<std::string>> groups_;
   std::optional<std::map<GroupPartition, mm2::Checkpoint>> checkpoints_;  // The last written.

@@ -19,6 +19,14 @@ Task<bool> as_job(Task<> task) {
   co_return true;
 }
 
+Task<> try_once(std::string failure_means, Task<bool> step) {
+  try {
+    co_await std::move(step);
+  } catch (const Error& failure) {
+    log::warning("{}: {}", failure_means, failure.what());
+  }
+}
+
 Task<> with_patience(Job job) {
   for (Retry retry;;) {
     try {

@@ -13,6 +13,9 @@ using Job = std::function<Task<bool>()>;
 
 Task<bool> as_job(Task<> task);
 
+// For a step that has no second chance, and must not keep others from theirs. A failure is logged.
+Task<> try_once(std::string failure_means, Task<bool> step);
+
 // For commands: runs the job until it is done, and throws its failure unless that is likely to pass soon.
 Task<> with_patience(Job job);
 

@@ -13,17 +13,31 @@ Mm2Reporter::Mm2Reporter(FlowContext& flow, const Links& links)
       syncs_topic_(flow.offset_syncs_site(), {flow.offset_syncs_partition().topic},
                    flow.settings.offset_syncs_replicas, "offset-syncs.topic.replication.factor") {}
 
+void Mm2Reporter::for_each_link(
+    const std::function<void(const TopicPartition&, const Ledger&, const Reported&)>& visit) {
+  if (!flow_->tenure.holds(steady_now())) return;
+  for (const TopicPartition& source : links_->held()) {
+    const Ledger* ledger = flow_->state().current_ledger(source);
+    if (ledger == nullptr) continue;
+    Reported& reported = reported_[source];
+    if (const Generation generation = flow_->journal().generation(slot_of(source));
+        reported.generation != generation) {
+      const Mm2Position* found = flow_->mm2_positions.find(source);
+      // With no entry MirrorMaker 2 starts at 0, and another writer's entry needs our mark.
+      SourceOffset written{0};
+      if (found != nullptr) written = found->ours ? found->next.value_or(written) : SourceOffset{};
+      reported = {generation, written};
+    }
+    visit(source, *ledger, reported);
+  }
+}
+
 Task<bool> Mm2Reporter::write_positions() {
+  const auto lock = co_await writing_positions_.lock();
   co_await positions_topic_.ensure();
   std::map<TopicPartition, SourceOffset> changed;
-  links_->for_each_trusted([&](const TopicPartition& source, const Ledger& ledger) {
-    const Mm2Position* found = flow_->mm2_positions.find(source);
-    // With no entry MirrorMaker 2 starts at 0, and another writer's entry needs our mark.
-    SourceOffset written{0};
-    if (found != nullptr) written = found->ours ? found->next.value_or(written) : SourceOffset{};
-    if (positions_.try_emplace(source, written).first->second != ledger.progress.source) {
-      changed[source] = ledger.progress.source;
-    }
+  for_each_link([&](const TopicPartition& source, const Ledger& ledger, const Reported& reported) {
+    if (reported.position != ledger.progress.source) changed[source] = ledger.progress.source;
   });
   try {
     co_await flow_->mm2_positions.write(changed);
@@ -31,7 +45,7 @@ Task<bool> Mm2Reporter::write_positions() {
     positions_topic_.doubt();
     throw;
   }
-  for (const auto& [source, next] : changed) positions_[source] = next;
+  for (const auto& [source, next] : changed) reported_[source].position = next;
   co_return true;
 }
 
@@ -39,19 +53,18 @@ Task<bool> Mm2Reporter::write_offset_syncs() {
   if (!flow_->settings.emits_offset_syncs) co_return true;
   std::map<TopicPartition, Run> changed;
   std::vector<client::Message> messages;
-  links_->for_each_trusted([&](const TopicPartition& source, const Ledger& ledger) {
+  for_each_link([&](const TopicPartition& source, const Ledger& ledger, const Reported& reported) {
     const auto last = ledger.map.last();
-    const auto before = synced_.find(source);
-    if (!last || last->run.count == 0 || (before != synced_.end() && before->second == last->run)) return;
+    if (!last || last->run.count == 0 || reported.synced == last->run) return;
     const Run& run = changed[source] = last->run;
     // MirrorMaker 2 translates nothing before a partition's first sync, so each run gets its start too.
-    const bool is_new = before == synced_.end() || before->second.source != run.source;
+    const bool is_new = !reported.synced || reported.synced->source != run.source;
     if (is_new && run.count > 1)
       messages.push_back(mm2::to_message(mm2::OffsetSync{source, run.source, run.target}));
     messages.push_back(mm2::to_message(mm2::OffsetSync{source, run.source_end() - 1, run.target_end() - 1}));
   });
   co_await syncs_topic_.append(messages);
-  for (const auto& [source, run] : changed) synced_[source] = run;
+  for (const auto& [source, run] : changed) reported_[source].synced = run;
   co_return true;
 }
 

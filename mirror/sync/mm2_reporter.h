@@ -7,8 +7,8 @@
 
 namespace twinlog::mirror {
 
-// Publishes the links' progress where MirrorMaker 2 looks for it, so that it can take the flow back.
-// Both calls are Jobs, and write only what has changed.
+// Publishes the stored progress of this worker's links where MirrorMaker 2 looks for it, so that it can take
+// the flow back. Both calls are Jobs, and write only what has changed.
 class Mm2Reporter {
  public:
   Mm2Reporter(FlowContext& flow, const Links& links);
@@ -17,12 +17,21 @@ class Mm2Reporter {
   Task<bool> write_offset_syncs();
 
  private:
+  // What the topics are known to hold of a link. Another holder may have written more.
+  struct Reported {
+    Generation generation;
+    SourceOffset position;
+    std::optional<Run> synced;  // The run whose last record was the last sync.
+  };
+
+  void for_each_link(const std::function<void(const TopicPartition&, const Ledger&, const Reported&)>& visit);
+
   FlowContext* flow_;
   const Links* links_;
   InternalTopic positions_topic_;
   InternalTopic syncs_topic_;
-  std::map<TopicPartition, SourceOffset> positions_;
-  std::map<TopicPartition, Run> synced_;  // The run whose last record was the last sync.
+  std::map<TopicPartition, Reported> reported_;
+  io::Mutex writing_positions_;  // An older position must not land after a newer one.
 };
 
 }  // namespace twinlog::mirror

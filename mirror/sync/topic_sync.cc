@@ -51,11 +51,27 @@ Task<TopicSync::Names> TopicSync::select(const client::TopicLayouts& source) {
   co_return Names{accepted.begin(), accepted.end()};
 }
 
+Task<> TopicSync::check_origin() {
+  const std::string now = flow_->source_admin.id();
+  const std::string before = flow_->state().source_cluster();
+  if (before == now) co_return;
+  if (before.empty()) {
+    // Stored before any topic is created, so that a mirror the other way can tell where our topics came from.
+    flow_->journal().set_source_cluster(now);
+    co_await flow_->store.store_notes();
+    co_return;
+  }
+  topics_.clear();
+  publish();
+  throw Error(
+      "the flow is stalled, because the source's cluster id is {}, and was {} when it last ran; check "
+      "{}.bootstrap.servers, or accept the new cluster with `twinlog reset`",
+      now, before, flow_->settings.source_alias);
+}
+
 Task<bool> TopicSync::refresh() {
   const client::TopicLayouts source = co_await flow_->source_admin.describe_all();
-  // Stored before any topic is created, so that a mirror the other way can tell where our topics came from.
-  flow_->state().set_source_cluster(flow_->source_admin.id());
-  co_await flow_->store.store();
+  co_await check_origin();
   const Names selected = co_await select(source);
   Names remote_names;
   for (const std::string& name : selected) remote_names.push_back(flow_->settings.topics.target_topic(name));
@@ -98,9 +114,11 @@ Task<bool> TopicSync::refresh() {
   topics_.merge(found);
   publish();
 
+  complete = complete && too_small.empty() && unsettled.empty();
+  if (!is_on_duty()) co_return complete;
   co_await create(missing, source);
   co_await grow(too_small);
-  co_return complete&& too_small.empty() && unsettled.empty();
+  co_return complete;
 }
 
 void TopicSync::publish() {
@@ -187,7 +205,9 @@ Task<TopicSync::Names> TopicSync::settle(std::map<std::string, MirroredTopic>& t
     topic.source_compacted = !original.outcome.ok() || is_compacted(original.configs);
     topic.target_stamps_time = stamps_time(copy.configs);
     const bool is_new = created_.erase(topic.target) > 0;
-    if (!(is_new || flow_->settings.sync_topic_configs) || !planned.insert(topic.target).second) continue;
+    if (!is_on_duty() || !(is_new || flow_->settings.sync_topic_configs) ||
+        !planned.insert(topic.target).second)
+      continue;
     if (!original.outcome.ok() || !copy.outcome.ok()) {
       trouble(topic.target,
               fmt::format("cannot sync the settings of {}: {}; grant DESCRIBE_CONFIGS on it and on {}",
@@ -195,9 +215,9 @@ Task<TopicSync::Names> TopicSync::settle(std::map<std::string, MirroredTopic>& t
       continue;
     }
     const SettingsPlan plan = plan_settings(original.configs, copy.configs,
-                                            flow_->state().our_configs(topic.target), flow_->settings);
+                                            flow_->journal().our_configs(topic.target), flow_->settings);
     co_await apply(topic.target, plan.changes);
-    flow_->state().set_our_configs(topic.target, plan.ours);
+    flow_->journal().set_our_configs(topic.target, plan.ours);
   }
   co_return unknown;
 }

@@ -10,7 +10,7 @@
 namespace twinlog::mirror {
 
 // Finds the topics to copy, gives each a remote topic with enough partitions and the source's settings,
-// and hands them to the links. Both calls are Jobs.
+// and hands them to the links. Only the worker on duty changes the target. Both calls are Jobs.
 class TopicSync {
  public:
   TopicSync(FlowContext& flow, Links& links) : flow_(&flow), links_(&links), loop_guard_(flow) {}
@@ -21,6 +21,8 @@ class TopicSync {
  private:
   using Names = std::vector<std::string>;  // Of source topics.
 
+  // Throws Error if the source is another cluster than before.
+  Task<> check_origin();
   Task<Names> select(const client::TopicLayouts& source);
   Task<> create(const Names& missing, const client::TopicLayouts& source);
   Task<> grow(const std::map<std::string, std::int32_t>& partitions);
@@ -29,6 +31,7 @@ class TopicSync {
   Task<Names> settle(std::map<std::string, MirroredTopic>& topics);
   Task<> apply(const std::string& topic, const client::ConfigChanges& changes);
   void publish();
+  [[nodiscard]] bool is_on_duty() const { return flow_->tenure.is_on_duty(steady_now()); }
   void trouble(const std::string& topic, const std::string& text) const;
 
   FlowContext* flow_;

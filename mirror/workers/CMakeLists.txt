@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_config PRIVATE engine mirror_record_lane mirror_sync)
+twinlog_library(PUBLIC mirror_sync PRIVATE engine mirror_record_lane)

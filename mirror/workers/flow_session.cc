@@ -2,19 +2,16 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "mirror/lanes/batch_lane.h"
-#include "mirror/record_lane/record_lane.h"
-#include "mirror/sync/acl_sync.h"
 
 namespace twinlog::mirror {
 namespace {
 
+using Standing = Membership::Standing;
+
 const Interval every_second = Duration{1000};
-const Interval review_interval = Duration{10'000};
-const Interval only_once;
-// What MirrorMaker 2 would copy again if it took over after a crash.
-constexpr Duration longest_report_interval{5000};
-constexpr Duration drain_limit{5000};
+// These two keep a handover well within two seconds.
+const Interval group_interval = Duration{250};
+const Interval state_interval = Duration{500};
 constexpr Duration stop_limit{10'000};
 
 void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
@@ -25,6 +22,7 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   running.defaults_from_source = wanted.defaults_from_source;
   running.start_at = wanted.start_at;
   running.skips_refused_records = wanted.skips_refused_records;
+  if (running.lane == LaneKind::batch) running.throttle = wanted.throttle;  // It sizes librdkafka's queue.
   running.emits_offset_syncs = wanted.emits_offset_syncs;
   running.offset_flush = wanted.offset_flush;
   for (const auto interval :
@@ -40,13 +38,9 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   }
 }
 
-// One step of stopping, which has no second chance and must not keep the others from theirs.
-Task<> try_once(std::string failure_means, Task<bool> step) {
-  try {
-    co_await std::move(step);
-  } catch (const Error& failure) {
-    log::warning("{}: {}", failure_means, failure.what());
-  }
+// MirrorMaker 2 may be copying another file's flow of this name, and is no reason to withhold heartbeats.
+std::string group_of(const FlowSettings& flow) {
+  return flow.enabled ? flow.group_id : flow.group_id + "-heartbeats";
 }
 
 Task<> stop_loop_after(Duration limit, std::string flow) {
@@ -64,128 +58,112 @@ bool applies_in_place(const FlowSettings& running, const FlowSettings& wanted) {
   return updated == wanted;
 }
 
-FlowSession::Copying::Copying(FlowContext& flow, Links::LaneMaker make_lane)
-    : links(flow, std::move(make_lane)), topics(flow, links), groups(flow, links), reporter(flow, links) {}
-
-FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget)
+FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, StatusBoard& board,
+                         std::string& name_suffix)
     : flow_(std::move(settings)),
-      memory_budget_(memory_budget),
-      report_interval_(std::min(flow_.settings.offset_flush, longest_report_interval)),
+      name_suffix_(&name_suffix),
       jobs_(flow_.settings.name()),
-      membership_(flow_, [this](bool active) { group_formed(active); }),
-      state_topic_(state_topic_of(flow_)),
-      heartbeats_topic_(flow_.target_admin, {std::string{heartbeats_topic}},
-                        flow_.settings.heartbeats_replicas, "heartbeats.topic.replication.factor") {
-  if (flow_.settings.enabled) {
-    jobs_.repeat("take up the flow", every_second, [this] { return membership_.keep(); });
-  } else {
-    start_heartbeats();
+      membership_(flow_.settings, group_of(flow_.settings), name_suffix, [this] { return held(); }),
+      state_topic_(state_topic_of(flow_)) {
+  const bool copies = flow_.settings.enabled;
+  jobs_.repeat("take up the flow", copies ? group_interval : every_second,
+               [this] { return keep_membership(); });
+  if (copies) {
+    io::spawn(start_copying(memory_budget, board));
+    return;
   }
+  lone_heartbeats_.emplace(flow_).start(
+      jobs_, [this](Job job) -> Job { return [this, job = std::move(job)] { return run_if_chosen(job); }; });
 }
 
 void FlowSession::update(const FlowSettings& settings) {
   take_live_settings(flow_.settings, settings);
-  report_interval_ = std::min(settings.offset_flush, longest_report_interval);
   jobs_.reschedule();
+  if (copying_) copying_->reschedule();
 }
 
-void FlowSession::group_formed(bool active) {
-  if (stopping_) return;
-  if (active_ && !active) {
-    start_over("its place in the workers' group has lapsed");
-  } else if (!active) {
-    log::info("{}: another worker is copying, so this one stands by", flow_.settings.name());
-  } else if (!std::exchange(active_, true)) {
-    start_heartbeats();
-    io::spawn(start_copying());
+Slots FlowSession::held() const {
+  if (copying_) return copying_->ownership().held();
+  const std::optional<GroupView>& view = membership_.view();
+  return view ? view->assigned : Slots{};
+}
+
+Task<bool> FlowSession::keep_membership() {
+  if (!has_group_) co_return true;
+  bool done = true;
+  try {
+    done = co_await membership_.keep();
+  } catch (const client::Refusal& refusal) {
+    if (flow_.settings.enabled || refusal.code() != protocol::ErrorCode::group_authorization_failed) throw;
+    log::info("{}: without READ on the group {}, each worker emits heartbeats", flow_.settings.name(),
+              group_of(flow_.settings));
+    has_group_ = false;
   }
+  if (membership_.standing() == Standing::name_taken && !stopping_) {
+    log::warning(
+        "{}: another worker has the name {}, so this one takes a new name; give each host a name of its own",
+        flow_.settings.name(), membership_.name());
+    *name_suffix_ = random_suffix();
+    io::spawn(stop());
+  }
+  co_return done;
 }
 
-void FlowSession::start_over(std::string_view reason) {
-  log::warning("{}: starts over from what the target holds, because {}", flow_.settings.name(), reason);
-  io::Loop::current().stop();
-}
-
-void FlowSession::start_heartbeats() {
-  jobs_.repeat(
-      "create the heartbeats topic", only_once, [this] { return as_job(heartbeats_topic_.ensure()); },
-      Jobs::WhenOff::runs_once);
-  jobs_.repeat("emit heartbeats", flow_.settings.emit_heartbeats, [this] { return emit_heartbeat(); });
-}
-
-Task<bool> FlowSession::emit_heartbeat() {
-  const Naming& naming = flow_.settings.topics.naming;
-  const std::array beat{mm2::heartbeat(naming.source, naming.target, wall_now())};
-  co_await heartbeats_topic_.append(beat);
-  co_return true;
+// A heartbeat too many does less harm than none, so a worker that cannot learn who is chosen emits them.
+Task<bool> FlowSession::run_if_chosen(Job job) {
+  const std::optional<GroupView>& view = membership_.view();
+  if (!view && has_group_ && steady_now() - began_ < flow_.settings.session_timeout) co_return false;
+  if (view && has_group_ && !view->assigned.contains(duty_slot)) co_return true;
+  co_return co_await job();
 }
 
 Task<bool> FlowSession::load_state() {
+  if (membership_.standing() != Standing::clear) co_return false;
   state_topic_.doubt();
   co_await state_topic_.ensure();
-  const bool loaded = co_await flow_.store.load();
-  if (loaded) co_await flow_.mm2_positions.read();
-  co_return loaded;
+  co_return co_await flow_.store.load();
 }
 
-Task<> FlowSession::start_copying() {
+Task<> FlowSession::start_copying(std::size_t memory_budget, StatusBoard& board) {
   const Job load = [this] { return load_state(); };
   co_await jobs_.until_done("load its state", load);
   if (stopping_) co_return;
-
-  copying_ = std::make_unique<Copying>(flow_, [this](LaneKind kind, LaneListener& listener) {
-    if (kind == LaneKind::record) return make_record_lane(flow_.settings, memory_budget_, listener);
-    return make_batch_lane(flow_.settings, flow_.source, flow_.target, memory_budget_, listener);
-  });
-  Copying& parts = *copying_;
-  const FlowSettings& flow = flow_.settings;
-  constexpr auto once = Jobs::WhenOff::runs_once;
-  jobs_.repeat("refresh topics", flow.refresh_topics, [&] { return parts.topics.refresh(); }, once);
-  jobs_.repeat("store progress", every_second, [this] { return store_and_follow(); });
-  jobs_.repeat("sync topic settings", flow.sync_topic_configs, [&] { return parts.topics.sync_settings(); });
-  jobs_.repeat("sync ACLs", flow.sync_topic_acls, [this] { return sync_acls(flow_); });
-  jobs_.repeat("refresh groups", flow.refresh_groups, [&] { return parts.groups.refresh_groups(); }, once);
-  jobs_.repeat("emit checkpoints", flow.emit_checkpoints, [&] { return parts.groups.emit_checkpoints(); });
-  jobs_.repeat("sync group offsets", flow.sync_group_offsets,
-               [&] { return parts.groups.commit_positions(); });
-  jobs_.repeat("write mm2-offsets", report_interval_, [&] { return parts.reporter.write_positions(); });
-  jobs_.repeat("write offset syncs", every_second, [&] { return parts.reporter.write_offset_syncs(); });
-  jobs_.repeat("review the target", review_interval, [&] { return as_job(parts.links.review_targets()); });
-  log::info("{}: running", flow.name());
+  copying_ = std::make_unique<Copying>(
+      flow_, Self{membership_.name(), random_incarnation(), flow_.settings.session_timeout}, memory_budget,
+      board);
+  jobs_.repeat("read its state", state_interval, [this] { return follow_state(); });
+  jobs_.repeat("take or give up slots", group_interval, [this] { return follow_group(); });
+  log::info("{}: running", flow_.settings.name());
 }
 
-Task<bool> FlowSession::store_and_follow() {
+Task<bool> FlowSession::follow_state() {
   try {
-    const bool ordered = co_await flow_.store.follow();
-    if (ordered) copying_->links.obey_resets();
+    co_await flow_.store.follow();
   } catch (const StateLost& loss) {
-    start_over(loss.what());
-    co_return true;
+    log::warning("{}: starts over from what the target holds, because {}", flow_.settings.name(),
+                 loss.what());
+    io::Loop::current().stop();
   }
-  co_await flow_.store.store();
   co_return true;
 }
 
-Task<> FlowSession::stop() {
-  stopping_ = true;
-  jobs_.stop();
-  io::spawn(stop_loop_after(stop_limit, flow_.settings.name()));
-  if (copying_) co_await finish();
-  const std::string failure_means =
-      flow_.settings.name() + ": cannot leave the workers' group, so the next one waits";
-  co_await try_once(failure_means, as_job(membership_.leave()));
-  io::Loop::current().stop();
+Task<bool> FlowSession::follow_group() {
+  if (membership_.standing() == Standing::barred) return as_job(copying_->ownership().release_all());
+  return as_job(copying_->ownership().follow_group(membership_.view()));
 }
 
-Task<> FlowSession::finish() {
+Task<> FlowSession::stop() {
+  if (std::exchange(stopping_, true)) co_return;
   const std::string name = flow_.settings.name();
-  co_await copying_->links.stop_all(steady_now() + drain_limit);
-  std::vector<Task<>> steps;
-  steps.push_back(
-      try_once(name + ": cannot store progress, so the next start recovers it", as_job(flow_.store.store())));
-  steps.push_back(try_once(name + ": cannot write mm2-offsets", copying_->reporter.write_positions()));
-  steps.push_back(try_once(name + ": cannot write offset syncs", copying_->reporter.write_offset_syncs()));
-  co_await io::all_of(std::move(steps));
+  jobs_.stop();
+  io::spawn(stop_loop_after(stop_limit, name));
+  if (copying_)
+    co_await try_once(name + ": cannot store progress, so the next start recovers it",
+                      as_job(copying_->stop()));
+  if (has_group_)
+    co_await try_once(name + ": cannot leave the workers' group, so the others wait",
+                      as_job(membership_.leave()));
+  io::Loop::current().stop();
 }
 
 }  // namespace twinlog::mirror

@@ -2,11 +2,7 @@
 
 #include <memory>
 
-#include "mirror/links/links.h"
-#include "mirror/sync/group_sync.h"
-#include "mirror/sync/jobs.h"
-#include "mirror/sync/mm2_reporter.h"
-#include "mirror/sync/topic_sync.h"
+#include "mirror/workers/copying.h"
 #include "mirror/workers/membership.h"
 
 namespace twinlog::mirror {
@@ -15,40 +11,34 @@ namespace twinlog::mirror {
 // loop that it runs on. REQUIRES: it is made on that loop, and outlives the loop's tasks.
 class FlowSession {
  public:
-  FlowSession(FlowSettings settings, std::size_t memory_budget);
+  // `name_suffix` is added to the worker's name, and is changed if another worker turns out to have that.
+  FlowSession(FlowSettings settings, std::size_t memory_budget, StatusBoard& board, std::string& name_suffix);
 
   // Takes on what applies_in_place() allows.
   void update(const FlowSettings& settings);
-  // Waits for writes in flight and stores progress, within a time limit.
+  // Waits for writes in flight, stores progress and hands over, within a time limit.
   Task<> stop();
 
  private:
-  struct Copying {
-    Copying(FlowContext& flow, Links::LaneMaker make_lane);
+  Task<bool> keep_membership();
+  [[nodiscard]] Slots held() const;
 
-    Links links;
-    TopicSync topics;
-    GroupSync groups;
-    Mm2Reporter reporter;
-  };
-
-  void group_formed(bool active);
-  Task<> start_copying();
+  Task<> start_copying(std::size_t memory_budget, StatusBoard& board);
   Task<bool> load_state();
-  Task<bool> store_and_follow();
-  Task<bool> emit_heartbeat();
-  void start_heartbeats();
-  Task<> finish();
-  void start_over(std::string_view reason);
+  Task<bool> follow_state();
+  Task<bool> follow_group();
+
+  // For a flow that only emits heartbeats.
+  Task<bool> run_if_chosen(Job job);
 
   FlowContext flow_;
-  std::size_t memory_budget_;
-  Interval report_interval_;
+  std::string* name_suffix_;
+  Instant began_ = steady_now();
   Jobs jobs_;
   Membership membership_;
   InternalTopic state_topic_;
-  InternalTopic heartbeats_topic_;
-  bool active_ = false;
+  std::optional<Heartbeats> lone_heartbeats_;
+  bool has_group_ = true;
   bool stopping_ = false;
   std::unique_ptr<Copying> copying_;
 };

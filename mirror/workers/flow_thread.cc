@@ -6,8 +6,11 @@
 
 namespace twinlog::mirror {
 
-FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget)
-    : memory_budget_(memory_budget), settings_(std::move(settings)), thread_([this] { run(); }) {}
+FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
+    : memory_budget_(memory_budget),
+      board_(&board),
+      settings_(std::move(settings)),
+      thread_([this] { run(); }) {}
 
 FlowThread::~FlowThread() {
   request_stop();
@@ -47,8 +50,9 @@ void FlowThread::run_session() {
     if (stopping_) return;
     name = settings_.name();
     loop_ = &loop;
-    loop.post(
-        [this, settings = settings_] { session_ = std::make_unique<FlowSession>(settings, memory_budget_); });
+    loop.post([this, settings = settings_] {
+      session_ = std::make_unique<FlowSession>(settings, memory_budget_, *board_, name_suffix_);
+    });
   }
   try {
     loop.run();

@@ -13,11 +13,12 @@ class Loop;
 namespace twinlog::mirror {
 
 class FlowSession;
+class StatusBoard;
 
 // Runs one flow on a thread and a loop of its own, one session after another, until it is destroyed.
 class FlowThread {
  public:
-  FlowThread(FlowSettings settings, std::size_t memory_budget);
+  FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board);
   // Stops the flow and waits for it.
   ~FlowThread();
   FlowThread(const FlowThread&) = delete;
@@ -33,7 +34,10 @@ class FlowThread {
   void run_session();
 
   std::size_t memory_budget_;
-  std::unique_ptr<FlowSession> session_;  // Used on the flow's thread alone.
+  StatusBoard* board_;
+  // These two are used on the flow's thread alone.
+  std::unique_ptr<FlowSession> session_;
+  std::string name_suffix_;
 
   std::mutex mutex_;  // Guards the next three.
   FlowSettings settings_;

@@ -22,8 +22,8 @@ std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file)
 
 }  // namespace
 
-Worker::Worker(const MirrorFile& file, const std::function<void()>& on_engine_failure)
-    : engine_keys_(engine_keys_of(file)) {
+Worker::Worker(const MirrorFile& file, StatusBoard& board, const std::function<void()>& on_engine_failure)
+    : board_(&board), engine_keys_(engine_keys_of(file)) {
   for (const auto& [alias, keys] : engine_keys_) {
     try {
       engines_.push_back(std::make_unique<engine::Engine>(keys, on_engine_failure));
@@ -57,7 +57,8 @@ void Worker::apply_flows(const std::vector<FlowSettings>& flows) {
   const auto enabled = static_cast<std::size_t>(std::ranges::count(flows, true, &FlowSettings::enabled));
   const std::size_t budget = std::max(least_flow_budget, memory_budget / std::max<std::size_t>(enabled, 1));
   for (const FlowSettings& flow : flows) {
-    if (!flows_.contains(flow.name())) flows_[flow.name()] = std::make_unique<FlowThread>(flow, budget);
+    if (!flows_.contains(flow.name()))
+      flows_[flow.name()] = std::make_unique<FlowThread>(flow, budget, *board_);
   }
 }
 

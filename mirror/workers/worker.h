@@ -14,13 +14,14 @@ class Engine;
 namespace twinlog::mirror {
 
 class FlowThread;
+class StatusBoard;
 
 // One `twinlog mirror` process: a file's embedded engines and flows, running until this is destroyed.
 class Worker {
  public:
   // Throws Error if an engine cannot start. `on_engine_failure` is called, on another thread, if one later
   // dies. REQUIRES: the file has no errors.
-  Worker(const MirrorFile& file, const std::function<void()>& on_engine_failure);
+  Worker(const MirrorFile& file, StatusBoard& board, const std::function<void()>& on_engine_failure);
   // Flows store their progress before the engines stop.
   ~Worker();
   Worker(const Worker&) = delete;
@@ -32,6 +33,7 @@ class Worker {
  private:
   void apply_flows(const std::vector<FlowSettings>& flows);
 
+  StatusBoard* board_;
   std::map<std::string, std::map<std::string, std::string>> engine_keys_;  // By alias.
   std::vector<std::unique_ptr<engine::Engine>> engines_;
   std::map<std::string, std::unique_ptr<FlowThread>> flows_;  // By name.

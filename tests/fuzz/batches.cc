@@ -49,7 +49,7 @@ void read_all(const Batch& batch) {
   records::BatchBuilder builder;
   while (const records::Record* record = reader.next()) builder.add(*record);
   require(builder.finish().header().record_count == batch.header().record_count, "no record is lost");
-  engine::read_marker(batch);
+  records::read_marker(batch);
 }
 
 void check_accepted(const Batch& batch) {

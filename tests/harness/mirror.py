@@ -2,8 +2,10 @@
 
 import re
 import secrets
+import urllib.error
+import urllib.request
 
-from harness.process import KAFKA, Process, Twinlog, write_properties
+from harness.process import KAFKA, Process, Twinlog, free_port, write_properties
 from harness.waiting import PATIENCE_S, wait_for_value
 
 
@@ -12,6 +14,32 @@ class Mirror(Twinlog):
 
     def __init__(self, file, *arguments, env=None):
         super().__init__(["mirror", file, *arguments], file.with_suffix(".log"), env)
+        self.file = file
+
+    def share(self):
+        """(slots, whether it is on duty), as the worker last logged them."""
+        shares = re.findall(r"holds (\d+) of 64 slots(, and is on duty)?", self.log())
+        return (int(shares[-1][0]), bool(shares[-1][1])) if shares else (0, False)
+
+    def metric(self, name, **labels):
+        """The values of the series that have these labels. The file must set http.listen."""
+        address = re.search(r"^http.listen=(.*)", self.file.read_text(), re.MULTILINE)[1]
+        try:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                f"http://{address}/metrics", timeout=PATIENCE_S
+            ) as answer:
+                lines = answer.read().decode().splitlines()
+        except urllib.error.URLError:
+            return []
+        words = [name + "{", *(f'{key}="{value}"' for key, value in labels.items())]
+        return [float(line.split()[-1]) for line in lines if all(word in line for word in words)]
+
+
+EXACTLY_ONCE = {"B.exactly.once.source.support": "enabled"}
+
+
+def with_metrics():
+    return {"http.listen": f"127.0.0.1:{free_port()}"}
 
 
 class MirrorMaker2(Process):
@@ -85,6 +113,12 @@ class Flow:
         self.mirror = self._stack.enter_context(program(self.write(settings), *arguments, env=env))
         return self.mirror
 
+    def add_worker(self, settings=None):
+        """Starts another mirror, on a copy of the file and with a log of its own."""
+        file = self.file.with_name(f"worker-{secrets.token_hex(2)}.properties")
+        file.write_bytes(self.write(settings).read_bytes())
+        return self._stack.enter_context(Mirror(file))
+
     def wait_until(self, condition, what="the condition", timeout=PATIENCE_S):
         return self.mirror.wait_until(condition, what, timeout)
 
@@ -99,7 +133,12 @@ class Flow:
         expected = self.source.records(topic, partition) if expected is None else expected
         assert expected, "an empty copy proves nothing"
         self.wait_for_end(topic, len(expected), partition)
-        assert self.target.records(self.remote(topic), partition) == expected
+
+        def copy():  # Under exactly-once, records are in the log before they can be read.
+            records = self.target.records(self.remote(topic), partition)
+            return len(records) >= len(expected) and records
+
+        assert self.wait_until(copy, f"{len(expected)} records in the copy of {topic}") == expected
 
     def wait_for_progress(self, topic, partition=0):
         """Waits until the copy of a topic that is being written has grown."""

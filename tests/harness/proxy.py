@@ -71,12 +71,17 @@ class Proxy:
         self.requests = []
         self.deepest_pipeline = 0  # The most requests that awaited their answer on one connection.
         self._sockets = []
+        self._dropped = set()
 
     def __enter__(self):
         listener = socket.create_server(("127.0.0.1", self._port))
         self._sockets.append(listener)
         self._spawn(self._accept, [listener])
         return self
+
+    def drop_silently(self):
+        """Nothing more passes on the connections that are open now, and the mirror is not told."""
+        self._dropped.update(self._sockets)
 
     def __exit__(self, *_):
         self._shut(self._sockets)
@@ -109,6 +114,8 @@ class Proxy:
 
     def _pass_requests(self, client, broker, unanswered):
         for frame in _frames(client):
+            if client in self._dropped:
+                continue
             request = Request.parse(frame)
             self.requests.append(request)
             self.on_request(request)
@@ -123,6 +130,8 @@ class Proxy:
         for frame in _frames(broker):
             request, due = unanswered.get()
             time.sleep(max(due - time.monotonic(), 0))
+            if client in self._dropped:
+                continue
             body = frame[4:] if request.api == wire.FETCH else frame[4:].replace(real, own)
             body = body if request.answer is None else request.answer
             client.sendall(wire.encode("bytes", request.correlation_id + self.on_response(request, body)))

@@ -227,7 +227,11 @@ class Site:
 
     def committed(self, group, topic, partition=0):
         """The group's position, or None."""
-        return self._ask_coordinator(Connection.committed, group, topic, partition)
+        return self.positions(group).get((topic, partition))
+
+    def positions(self, group):
+        """{(topic, partition): offset}"""
+        return self._ask_coordinator(Connection.positions, group)
 
     def groups(self):
         return {group.group_id for group in self.admin.list_consumer_groups().result(PATIENCE_S).valid}

@@ -182,11 +182,10 @@ class Connection:
         )
         return error, None
 
-    def committed(self, group, topic, partition):
-        """Returns (error code, offset or None)."""
-        request, layout = (group, [(topic, [partition])]), "i32 [str [i32 i64 str i16]] i16"
-        _, topics, error = self.call(OFFSET_FETCH, 3, "str [str [i32]]", request, layout)
-        if error:
-            return error, None
-        [(_, [(_, offset, _, error)])] = topics
-        return error, offset if offset >= 0 else None
+    def positions(self, group):
+        """Returns (error code, {(topic, partition): offset})."""
+        layout = "i32 [str [i32 i64 str i16]] i16"
+        _, topics, error = self.call(OFFSET_FETCH, 3, "str [str [i32]]", (group, None), layout)
+        answers = [(topic, *answer) for topic, partitions in topics for answer in partitions]
+        error = error or next((answer[-1] for answer in answers if answer[-1]), 0)
+        return error, {(topic, index): offset for topic, index, offset, *_ in answers if offset >= 0}

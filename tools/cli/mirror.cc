@@ -5,6 +5,7 @@
 
 #include "common/base/log.h"
 #include "common/io/signals.h"
+#include "console/http_server.h"
 #include "mirror/workers/worker.h"
 #include "tools/cli/command.h"
 
@@ -25,12 +26,14 @@ mirror::MirrorFile load_and_report(const Options& options) {
   return file;
 }
 
-void reload(const Options& options, mirror::Worker& worker) {
+void reload(const Options& options, const std::optional<Address>& http_listen, mirror::Worker& worker) {
   const mirror::MirrorFile file = load_and_report(options);
   if (file.has_errors()) {
     log::error("{} has errors, so the settings from before stay in force", options.file);
     return;
   }
+  if (file.http_listen != http_listen)
+    log::warning("http.listen keeps its value until the mirror is restarted");
   worker.apply(file);
   log::info("reloaded {}", options.file);
 }
@@ -42,11 +45,14 @@ int run(const Options& options) {
 
   std::atomic<bool> failed = false;
   {
-    mirror::Worker worker{file, [&failed] {
+    mirror::StatusBoard board;
+    std::optional<console::HttpServer> http;
+    if (file.http_listen) http.emplace(*file.http_listen, board);
+    mirror::Worker worker{file, board, [&failed] {
                             failed = true;
                             kill(getpid(), SIGTERM);
                           }};
-    while (signals.wait() == SIGHUP) reload(options, worker);
+    while (signals.wait() == SIGHUP) reload(options, file.http_listen, worker);
     log::info("the mirror is stopping");
   }
   log::info("the mirror has stopped");

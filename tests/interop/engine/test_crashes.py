@@ -8,6 +8,10 @@ from harness.batches import numbered
 from harness.process import KAFKA, Process, write_properties
 
 COUNT = 3000
+SENT_AFTER_CLOSE = (
+    "Cannot perform operation after producer has been closed",
+    "Producer closed while send in progress",
+)
 
 
 def events(process, kind):
@@ -57,8 +61,10 @@ def test_acknowledged_records_and_commits_survive(engine, tmp_path, stack, proto
 
     acknowledged = places("producer_send_success", producer)
     stored = [(p, n, r.value.decode()) for p in range(3) for n, r in engine.read("numbers", p).items()]
-    errors = [event["message"] for event in events(producer, "producer_send_error")]
-    assert [error for error in errors if "closed" not in error] == []  # The last send may race with the stop.
+    # The tool counts from 0, and its shutdown hook may close the producer under the very last send.
+    assert sorted(int(value) for *_, value in acknowledged) == list(range(len(acknowledged)))
+    refused = [(int(event["value"]), event["message"]) for event in events(producer, "producer_send_error")]
+    assert refused in ([], *([(len(acknowledged), message)] for message in SENT_AFTER_CLOSE))
     assert stored == acknowledged
     consumer.wait_until(lambda: sum(commits().values()) == len(stored))
     assert places("record_data", consumer) == stored

@@ -5,6 +5,7 @@ import pytest
 from harness.batches import CODECS, Batch, numbered
 from harness.brokers import Kafka, ZooKeeperKafka
 from harness.logs import Transactions
+from harness.waiting import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -45,13 +46,19 @@ def test_records_settings_and_positions_are_copied(sites, flow_between, lane, na
 @pytest.mark.parametrize(("message_format", "magic"), [("0.9.0", 0), ("0.10.2", 1)])
 def test_messages_from_before_0_11_are_copied(kafka_2, kafka_b, flow_between, message_format, magic):
     flow = flow_between(kafka_2, kafka_b, {"sync.group.offsets.enabled": True})
-    topic = flow.topic(config={"message.format.version": message_format})
+    topic = flow.topic(partitions=2, config={"message.format.version": message_format})
     records = numbered(50)
     for number, codec in enumerate(["none", "gzip", "snappy", "lz4"]):
         kafka_2.append(topic, Batch.of(records[10 * number : 10 * number + 10], codec))
     with kafka_2.connect() as connection:
         assert connection.fetch(topic, 0, 0)[2][16] == magic
     kafka_2.alter_config(topic, {"message.format.version": "2.8"})
+
+    def writes_the_new_format():  # The broker shows a setting before its logs obey it.
+        with kafka_2.connect() as connection:
+            return connection.fetch(topic, 1, kafka_2.append(topic, numbered(1), partition=1))[2][16] == 2
+
+    wait_until(writes_the_new_format, "the new format")
     kafka_2.append(topic, records[40:])
     kafka_2.commit(flow.group(), topic, 15)
 

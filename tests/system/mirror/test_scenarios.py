@@ -9,6 +9,7 @@ from harness.batches import numbered
 from harness.brokers import Kafka
 from harness.internal_topics import checkpoints, offset_syncs
 from harness.logs import Transactions
+from harness.mirror import EXACTLY_ONCE
 from harness.process import free_port, run
 from harness.site import record_of
 from harness.waiting import PATIENCE_S, wait_for_value
@@ -54,7 +55,13 @@ def tls_kafka(tmp_path_factory):
 
 
 @pytest.fixture(
-    params=["default", "identity", pytest.param("tls", marks=pytest.mark.xdist_group("tls")), "transactions"]
+    params=[
+        "default",
+        "identity",
+        pytest.param("tls", marks=pytest.mark.xdist_group("tls")),
+        "transactions",
+        "exactly-once",
+    ]
 )
 def setup(request):
     return request.param
@@ -64,9 +71,8 @@ def setup(request):
 def target(request, setup):
     if setup == "tls":
         return request.getfixturevalue("tls_kafka")
-    return request.getfixturevalue("kafka_b"), {
-        "replication.policy.class": IDENTITY
-    } if setup == "identity" else {}
+    settings = {"identity": {"replication.policy.class": IDENTITY}, "exactly-once": EXACTLY_ONCE}
+    return request.getfixturevalue("kafka_b"), settings.get(setup, {})
 
 
 @pytest.fixture
@@ -98,6 +104,12 @@ def first_unread(site, group, topic):
         return record_of(consumer.poll(PATIENCE_S))
 
 
+def place_of(flow, topic, index):
+    """The target offset of a copied record. Under exactly-once, markers lie among the records."""
+    flow.assert_copied(topic)
+    return list(flow.target.read(flow.remote(topic)))[index]
+
+
 def wait_for_setting(flow, topic, key, value):
     wait_for_value(lambda: flow.target.config(flow.remote(topic))[key], str(value))
 
@@ -111,7 +123,7 @@ def test_data_settings_and_heartbeats_arrive_and_a_group_fails_over_and_back(flo
     flow.assert_copied(topic)
     assert flow.target.config(flow.remote(topic))["cleanup.policy"] == "compact"
     flow.wait_until(lambda: flow.target.end_offset(f"{flow.a}.heartbeats"), "A's heartbeats on B")
-    flow.wait_for_position(group, topic, 10)
+    flow.wait_for_position(group, topic, place_of(flow, topic, 10))
     assert first_unread(flow.target, group, flow.remote(topic)) == flow.source.records(topic)[10]
     if not two_way:
         return
@@ -166,8 +178,7 @@ def test_group_sync_covers_later_topics_and_goes_on_after_a_restart(flow, write,
     assert mirror.stop() == 0
     flow.source.commit(group, first, write(first))
     mirror.start()
-    flow.wait_for_position(group, first, 20)
-    flow.assert_copied(first)
+    flow.wait_for_position(group, first, place_of(flow, first, 19) + 1)
     translated = [checkpoint.downstream for checkpoint in checkpoints(flow, group, first)]
     assert translated == sorted(translated)
 
@@ -177,8 +188,8 @@ def test_checkpoints_follow_a_group_far_behind_the_copy_up_and_down(flow, write)
     ends = [write(topic), write(topic)]
     flow.source.append(topic, numbered(20_000))
     flow.start()
-    flow.wait_for_end(topic, 20_020)
-    for upstream, downstream in [(ends[0], 10), (ends[1], 20), (3, 3)]:
+    for upstream, index in [(ends[0], 10), (ends[1], 20), (3, 3)]:
+        downstream = place_of(flow, topic, index)
         flow.source.commit(group, topic, upstream)
         wait_for_value(lambda: checkpoints(flow, group, topic)[-1:], [(upstream, downstream, "")])
 
@@ -232,7 +243,7 @@ def test_auto_offset_reset_latest_copies_only_what_is_written_after_the_start(fl
 
     def copies():
         write(topic)
-        return flow.target.end_offset(flow.remote(topic))
+        return flow.target.end_offset(flow.remote(topic)) and flow.target.records(flow.remote(topic))
 
     flow.wait_until(copies, "the link to start")
     written = flow.source.records(topic)

@@ -1,14 +1,12 @@
 """The batch lane seen through a proxy: what it sends, and how it bears a bad network."""
 
 import itertools
-import signal
 from dataclasses import replace
 
 import pytest
 
 from harness.batches import CODECS, Batch, now_ms, numbered
 from harness.brokers import Kafka
-from harness.mirror import Mirror
 from harness.proxy import HangUp, Proxy
 from harness.traffic import Traffic
 from harness.waiting import wait_until
@@ -160,23 +158,4 @@ def test_a_damaged_batch_stalls_its_link(proxied, flow, damage, error):
     flow.wait_for_stall(topic, error)
     assert flow.target.records(flow.remote(topic)) == flow.source.records(topic)[:5]
     heal()
-    flow.assert_copied(topic)
-
-
-def test_a_frozen_worker_that_wakes_after_its_successor_repeats_nothing(flow, stack, tmp_path):
-    topic = flow.topic()
-    with Traffic(flow.source, topic):
-        frozen = flow.start({"B.session.timeout.ms": 6000})
-        flow.wait_for_progress(topic)
-        frozen.send_signal(signal.SIGSTOP)
-        stack.callback(frozen.send_signal, signal.SIGCONT)
-        behind = flow.source.end_offset(topic)
-
-        second_file = tmp_path / "second.properties"
-        second_file.write_text(flow.file.read_text())
-        with Mirror(second_file):
-            wait_until(lambda: flow.target.end_offset(flow.remote(topic)) > behind + 100, "the successor")
-            frozen.send_signal(signal.SIGCONT)
-            for _ in range(10):
-                flow.wait_for_progress(topic)
     flow.assert_copied(topic)

@@ -1,12 +1,11 @@
-"""SIGHUP, and workers that share a file."""
+"""SIGHUP."""
 
 import signal
 
 from harness.batches import numbered
-from harness.mirror import Mirror
 from harness.proxy import Proxy
 from harness.traffic import Traffic
-from harness.wire import LIST_OFFSETS
+from harness.wire import EARLIEST, LIST_OFFSETS
 
 
 def reload(flow, settings):
@@ -25,10 +24,9 @@ def test_a_changed_filter_starts_and_stops_only_its_own_links(flow, stack):
     flow.assert_copied(kept)
     flow.assert_copied(dropped)
 
-    def starts_of(topic):  # A link lists its source's offsets whenever it starts.
-        return sum(
-            request.api == LIST_OFFSETS and topic.encode() in request.rest for request in proxy.requests
-        )
+    def starts_of(topic):  # A link asks for its source's first offset whenever it starts.
+        asks = [request.rest for request in proxy.requests if request.api == LIST_OFFSETS]
+        return sum(topic.encode() in ask and EARLIEST.to_bytes(8, signed=True) in ask for ask in asks)
 
     starts = starts_of(kept)
     reload(flow, {"topics": f"{kept},{added}"})
@@ -63,20 +61,4 @@ def test_a_bad_file_leaves_the_old_one_in_force(flow):
     flow.mirror.wait_for_log("error", "replication.factor")
     flow.mirror.wait_for_log("stay in force")
     flow.source.append(topic, numbered(5))
-    flow.assert_copied(topic)
-
-
-def test_a_second_worker_stands_by_and_takes_over(flow, stack):
-    topic = flow.topic()
-    first = flow.start()
-    with Traffic(flow.source, topic):
-        flow.wait_for_end(topic, 1)
-        second_file = flow.file.with_name("second.properties")
-        second_file.write_bytes(flow.file.read_bytes())
-        flow.mirror = stack.enter_context(Mirror(second_file))
-        flow.mirror.wait_for_log("stands by")
-        assert not flow.mirror.log_lines("running")
-        assert first.stop() == 0
-        flow.mirror.wait_for_log("running")
-        flow.wait_for_progress(topic)
     flow.assert_copied(topic)

@@ -30,7 +30,8 @@ inline std::vector<std::int64_t> range(std::int64_t first, std::int64_t end) {
 inline records::Batch marker_at(std::int64_t offset, ProducerId producer, bool commit) {
   records::BatchBuilder builder{
       {.base_offset = Offset{offset}, .transactional = true, .control = true, .producer = {producer}}};
-  builder.add({.key = std::string_view{commit ? "\0\0\0\1" : "\0\0\0\0", 4}, .value = ""});
+  builder.add({.key = std::string_view{commit ? "\0\0\0\1" : "\0\0\0\0", 4},
+               .value = std::string_view{"\0\0\0\0\0\0", 6}});
   return builder.finish();
 }
 

@@ -127,9 +127,8 @@ TEST(Errors, WhatTwinlogCannotGiveIsNeverIgnored) {
        {"topic.filter.class = com.example.Filter", "no equivalent"},
        {"A->B.transforms.t.type = org.apache.kafka.connect.transforms.MaskField$Value\ntransforms = t",
         "MaskField"},
-       {"B.exactly.once.source.support = enabled", "transactions"},
-       {"exactly.once.source.support = enabled", "transactions"},
-       {"A->B.exactly.once.support = required", "transactions"}});
+       {"http.listen = 8083", "a host and a port"},
+       {"A->B.exactly.once.support = required", "B.exactly.once.source.support = enabled"}});
 }
 
 TEST(Errors, AnIncompleteTransform) {

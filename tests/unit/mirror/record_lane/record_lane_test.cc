@@ -65,8 +65,9 @@ class RecordLaneTest : public testing::Test, public LaneListener {
   }
 
   Task<> drive(std::int64_t from, std::int64_t count) {
-    const FlowSettings flow{.target_alias = "B", .source = source.settings, .target = target.settings};
-    lane = make_record_lane(flow, std::size_t{64} << 20, *this);
+    flow.emplace(FlowSettings{.target_alias = "B", .source = source.settings, .target = target.settings});
+    flow->tenure.until = Instant::max();
+    lane = make_record_lane(context.emplace(*flow, std::size_t{64} << 20), *this);
     lane->start({.id = LinkId{7}, .source = partition, .target = partition, .from = SourceOffset{from}});
     while (stops.empty()) {
       if (copied_count == count) lane->stop(LinkId{7});
@@ -96,6 +97,8 @@ class RecordLaneTest : public testing::Test, public LaneListener {
   MockSite source{"A"};
   MockSite target{"B"};
   io::Loop loop;
+  std::optional<FlowContext> flow;
+  std::optional<LaneContext> context;
   std::unique_ptr<Lane> lane;
   std::int64_t copied_count = 0;
   std::vector<LinkStop> stops;

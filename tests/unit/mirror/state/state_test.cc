@@ -1,8 +1,9 @@
-#include "mirror/state/state.h"
-
 #include <gmock/gmock.h>
 
+#include "mirror/state/commit_order.h"
+#include "mirror/state/journal.h"
 #include "mirror/state/mm2_formats.h"
+#include "tests/unit/support/batches.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -24,29 +25,48 @@ std::string hex(const client::Message& message) {
 State load(const Log& log) {
   State state;
   std::int64_t offset = 0;
-  for (const client::Message& message : log) state.load({Offset{offset++}, {}, message.key, message.value});
-  state.finish_loading();
+  for (const client::Message& message : log) state.apply({Offset{offset++}, {}, message.key, message.value});
   return state;
 }
 
-void store(State& state, Log& log) { std::ranges::move(state.take_changes(), std::back_inserter(log)); }
+// A worker that has read the log and holds the slot of `orders`.
+struct Writer {
+  Writer(Log& shared, std::int64_t generation) : log(&shared), state(load(shared)) {
+    journal.open(slot_of(orders), Generation{generation});
+  }
 
-// Each run is one record after a marker, so source offset 2n lies at target offset n.
-void add_runs(State& state, std::int64_t first, std::int64_t end) {
-  for (; first < end; ++first)
-    state.edit_ledger(orders).add({SourceOffset{2 * first}, TargetOffset{first}, 1});
+  // Each run is one record after a marker, so source offset 2n lies at target offset n + shift.
+  void add_runs(std::int64_t first, std::int64_t end, std::int64_t shift = 0) {
+    for (; first < end; ++first)
+      journal.edit_ledger(orders).add({SourceOffset{2 * first}, TargetOffset{first + shift}, 1});
+  }
+  void store() {
+    std::ranges::move(journal.take_notes(), std::back_inserter(*log));
+    std::ranges::move(journal.take_ledgers(), std::back_inserter(*log));
+  }
+
+  Log* log;
+  State state;
+  Journal journal{state};
+};
+
+std::size_t live_keys(const Log& log) {
+  std::map<std::string, bool> is_live;
+  for (const client::Message& message : log) is_live[message.key] = message.value.has_value();
+  return static_cast<std::size_t>(std::ranges::count_if(is_live, [](const auto& key) { return key.second; }));
 }
 
 TEST(State, AnyLeadingPartOfTheLogLoadsAsAConsistentLedger) {
-  State state;
   Log log;
-  add_runs(state, 0, 700);
-  store(state, log);
-  state.edit_ledger(orders).rewind(SourceOffset{600}, TargetOffset{300});
-  store(state, log);
-  add_runs(state, 300, 1100);
-  state.edit_ledger(orders).map.trim(TargetOffset{280});
-  store(state, log);
+  Writer first{log, 1};
+  first.add_runs(0, 700);
+  first.store();
+  Writer second{log, 2};
+  second.journal.edit_ledger(orders).rewind(SourceOffset{600}, TargetOffset{300});
+  second.store();
+  second.add_runs(300, 1100);
+  second.journal.edit_ledger(orders).map.trim(TargetOffset{280});
+  second.store();
 
   std::int64_t last_end = 0;
   for (std::size_t size = 0; size <= log.size(); ++size) {
@@ -59,82 +79,169 @@ TEST(State, AnyLeadingPartOfTheLogLoadsAsAConsistentLedger) {
     }
   }
   EXPECT_EQ(last_end, 1100);
+  EXPECT_EQ(live_keys(log), 4);  // The progress, and chunks 1 to 3.
+}
+
+TEST(State, AWorkerThatWakesLateOverwritesNothing) {
+  Log log;
+  Writer frozen{log, 1};
+  frozen.add_runs(0, 300);
+  frozen.store();
+  Writer successor{log, 2};
+  successor.add_runs(300, 700);
+  successor.store();
+  frozen.add_runs(300, 900, 5000);
+  frozen.store();
+
+  const State loaded = load(log);
+  EXPECT_EQ(loaded.ledger(orders)->progress.target, TargetOffset{700});
+  EXPECT_EQ(loaded.ledger(orders)->translate(SourceOffset{800}), Translation{TargetOffset{400}});
+}
+
+TEST(State, TheFirstClaimOfTheHighestGenerationHolds) {
+  Log log;
+  Writer writer{log, 1};
+  const Claim winner{Generation{5}, Incarnation{2}, "second"};
+  for (const Claim& claim :
+       {Claim{Generation{4}, Incarnation{1}, "first"}, winner, Claim{Generation{5}, Incarnation{3}, "loser"},
+        Claim{Generation{3}, Incarnation{4}, "late"}}) {
+    writer.journal.claim(duty_slot, claim);
+  }
+  writer.store();
+  Writer holder{log, 5};
+  EXPECT_EQ(holder.state.holder(duty_slot), winner);
+  holder.journal.drop_beaten_claims(duty_slot);
+  holder.store();
+  EXPECT_THAT(load(log).claims(duty_slot), ::testing::ElementsAre(winner));
+}
+
+TEST(State, ALedgerIsCurrentOnceItsHolderHasStoredIt) {
+  Log log;
+  Writer first{log, 1};
+  first.add_runs(0, 5);
+  first.store();
+  Writer second{log, 2};
+  second.journal.claim(slot_of(orders), {Generation{2}, Incarnation{2}, "second"});
+  second.store();
+  EXPECT_EQ(load(log).current_ledger(orders), nullptr);
+  second.journal.edit_ledger(orders);
+  second.store();
+  EXPECT_NE(load(log).current_ledger(orders), nullptr);
 }
 
 TEST(State, AMissingChunkBecomesAHole) {
-  State state;
   Log log;
-  add_runs(state, 0, 700);
-  store(state, log);
+  Writer writer{log, 1};
+  writer.add_runs(0, 700);
+  writer.store();
   log.erase(log.begin() + 1);
   const State loaded = load(log);
   EXPECT_EQ(loaded.ledger(orders)->translate(SourceOffset{600}), (Translation{TargetOffset{0}, false}));
   EXPECT_EQ(loaded.ledger(orders)->translate(SourceOffset{1300}), Translation{TargetOffset{650}});
 }
 
-TEST(State, AResetIsPendingUntilTheLedgerNamesIt) {
-  State state = load({State::reset_message(orders, {SourceOffset{5}, "cluster"})});
-  ASSERT_NE(state.pending_reset(orders), nullptr);
-  state.edit_ledger(orders).progress.applied_reset = state.pending_reset(orders)->order;
-  EXPECT_EQ(state.pending_reset(orders), nullptr);
+TEST(Journal, RollsBackToWhatTheTopicHolds) {
+  Log log;
+  Writer writer{log, 1};
+  writer.add_runs(0, 5);
+  writer.store();
+  writer.state = load(log);
+  writer.add_runs(5, 9);
+  EXPECT_FALSE(writer.journal.take_ledgers().empty());
+  writer.journal.roll_back();
+  EXPECT_EQ(writer.journal.edit_ledger(orders).progress.target, TargetOffset{5});
 }
 
-TEST(State, WritesNothingThatIsUnchanged) {
-  State state;
+TEST(Journal, AResetIsPendingUntilTheLedgerNamesIt) {
   Log log;
-  state.set_our_commit({"g", orders}, {TargetOffset{4}});
-  state.set_our_configs("t", {"retention.ms"});
-  store(state, log);
-  State loaded = load(log);
-  loaded.set_our_commit({"g", orders}, {TargetOffset{4}});
-  loaded.set_our_configs("t", {"retention.ms"});
-  EXPECT_EQ(log.size(), 2);
-  EXPECT_TRUE(loaded.take_changes().empty());
+  Writer command{log, 1};
+  command.journal.order_reset(orders, {SourceOffset{5}, "cluster"});
+  command.store();
+  Writer worker{log, 1};
+  const Reset* reset = worker.journal.pending_reset(orders);
+  ASSERT_NE(reset, nullptr);
+  worker.journal.edit_ledger(orders).progress.applied_reset = reset->order;
+  EXPECT_EQ(worker.journal.pending_reset(orders), nullptr);
+}
+
+TEST(Journal, WritesNothingThatIsUnchanged) {
+  Log log;
+  for (const std::int64_t generation : {1, 2}) {
+    Writer writer{log, generation};
+    writer.journal.set_our_commit({"g", orders}, {TargetOffset{4}});
+    writer.journal.set_our_configs("t", {"retention.ms"});
+    writer.store();
+    EXPECT_EQ(log.size(), 2);
+  }
+}
+
+TEST(CommitOrder, AnOpenTransactionHidesOnlyItself) {
+  const auto written_by = [](std::int64_t producer, std::int64_t offset) {
+    return testing::batch_at({offset}, {.transactional = true, .producer = {ProducerId{producer}}});
+  };
+  CommitOrder order;
+  std::vector<std::int64_t> applied;
+  for (const records::Batch& batch :
+       {written_by(1, 0), written_by(2, 1), written_by(3, 2), testing::batch_at({3}),
+        testing::marker_at(4, ProducerId{2}, false), testing::marker_at(5, ProducerId{3}, true)}) {
+    for (const records::Batch& taken : order.take(batch)) applied.push_back(taken.header().base_offset.value);
+  }
+  EXPECT_THAT(applied, ::testing::ElementsAre(3, 2));
+  EXPECT_TRUE(order.is_undecided(Offset{0}));
+  EXPECT_FALSE(order.is_undecided(Offset{1}));
 }
 
 TEST(State, RefusesANewerFormat) {
   EXPECT_THAT([] { load({{std::string{"\0\2", 2}, "x"}}); },
-              testing::ThrowsMessage<Error>(testing::HasSubstr("format 2")));
+              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("format 2")));
 }
 
 // These bytes are on users' clusters. A change to them needs a new format and a migration.
 TEST(State, FormatOneStaysAsItIs) {
-  State state;
-  state.set_source_cluster("c");
-  state.set_our_commit({"g", {"t", 1}}, {TargetOffset{4}});
-  state.set_our_configs("t", {"k"});
-  Ledger& ledger = state.edit_ledger({"s", 1});
+  Log log;
+  Writer writer{log, 1};
+  Journal& journal = writer.journal;
+  journal.set_source_cluster("c");
+  journal.set_our_commit({"g", {"t", 1}}, {TargetOffset{4}});
+  journal.set_our_configs("t", {"k"});
+  journal.order_reset({"s", 1}, {SourceOffset{5}, "c"});
+  journal.claim(Slot{3}, {Generation{9}, Incarnation{2}, "w", "x"});
+  journal.open(slot_of({"s", 1}), Generation{9});
+  Ledger& ledger = journal.edit_ledger({"s", 1});
   ledger.progress = {.source_cluster = "c",
                      .target_topic = "t",
                      .producer = {ProducerId{7}, ProducerEpoch{1}, Sequence{0}},
-                     .selection = Selection::committed};
+                     .selection = Selection::committed,
+                     .started_under = LeaderEpoch{4},
+                     .skipped_count = 2};
   ledger.add({SourceOffset{5}, TargetOffset{2}, 3});
   ledger.note_lost({SourceOffset{8}, SourceOffset{9}});
   ledger.note_epoch({LeaderEpoch{6}, SourceOffset{9}});
-  Log log = state.take_changes();
-  log.push_back(State::reset_message({"s", 1}, {SourceOffset{5}, "c"}));
+  writer.store();
 
+  const auto int64 = [](int number) { return fmt::format("{:016x}", number); };
+  const auto key = [&](const std::string& start, int number, int generation) {
+    return "0001" + start + int64(number) + int64(generation) + "00 ";
+  };
   const std::string no_id(32, '0');
   const std::string none(16, 'f');
+  const std::string progress = "0263" + no_id + "0274" + no_id + int64(9) + int64(5) + int64(7) + "0001" +
+                               "00000003" + "0101" + none + none + ("02" + int64(8) + int64(9) + "00") +
+                               ("0200000006" + int64(9) + "00") + "00000004" + int64(1) + int64(2) + "00";
   std::vector<std::string> written;
   for (const client::Message& message : log) written.push_back(hex(message));
-  EXPECT_THAT(written, testing::ElementsAre(
-                           "000101010000000001000000000000000000 63",
-                           "0001040274000000010267000000000000000000 0000000000000004" + none + "00",
-                           "00010502740000000001000000000000000000 02026b",
-                           "00010202730000000101000000000000000000 0263" + no_id + "0274" + no_id +
-                               "0000000000000009"
-                               "0000000000000005"
-                               "0000000000000007"
-                               "0001"
-                               "00000003"
-                               "0101" +
-                               none + none +
-                               "020000000000000008000000000000000900"
-                               "0200000006000000000000000900"
-                               "00" +
-                               no_id + "0405020600",
-                           "00010602730000000101000000000000000000 00000000000000050263" + no_id + "00"));
+  EXPECT_THAT(written,
+              ::testing::ElementsAre(key("07010000000301", 2, 9) + "0277027800",
+                                     key("0602730000000101", 0, 0) + int64(5) + "0263" + no_id + "00",
+                                     key("0502740000000001", 0, 0) + "02026b",
+                                     key("040274000000010267", 0, 0) + int64(4) + none + "00",
+                                     key("01010000000001", 0, 0) + "63",
+                                     key("0202730000000101", 0, 9) + progress + "01" + "0405020600"));
+}
+
+TEST(State, SlotsStayAsTheyAre) {
+  EXPECT_EQ(slot_of({"orders", 0}), Slot{records::partition_for_key("orders", 64)});
+  EXPECT_EQ(slot_of({"orders", 65}), Slot{(records::partition_for_key("orders", 64) + 1) % 64});
 }
 
 TEST(Mm2Formats, MatchMirrorMakerByteForByte) {

@@ -1,9 +1,9 @@
-#include "engine/log/marker.h"
+#include "common/records/marker.h"
 
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
 
-namespace twinlog::engine {
+namespace twinlog::records {
 namespace {
 
 constexpr std::int16_t control_version = 0;
@@ -12,7 +12,7 @@ constexpr std::int16_t commit_type = 1;
 
 }  // namespace
 
-records::Batch marker_batch(const Marker& marker, Timestamp now) {
+Batch marker_batch(const Marker& marker, Timestamp now) {
   std::string key;
   append_big_endian(key, control_version);
   append_big_endian(key, marker.commit ? commit_type : abort_type);
@@ -20,17 +20,17 @@ records::Batch marker_batch(const Marker& marker, Timestamp now) {
   append_big_endian(value, control_version);
   append_big_endian(value, marker.coordinator_epoch);
 
-  records::BatchBuilder builder{
+  BatchBuilder builder{
       {.transactional = true, .control = true, .producer = {marker.producer_id, marker.producer_epoch}}};
   builder.add({.timestamp = now, .key = key, .value = value});
   return builder.finish();
 }
 
-std::optional<Marker> read_marker(const records::Batch& batch) {
-  const records::BatchHeader& header = batch.header();
+std::optional<Marker> read_marker(const Batch& batch) {
+  const BatchHeader& header = batch.header();
   if (!header.control) return std::nullopt;
-  records::RecordReader reader{batch};
-  const records::Record* record = reader.next();
+  RecordReader reader{batch};
+  const Record* record = reader.next();
   if (record == nullptr) return std::nullopt;
 
   BinaryReader key{record->key.value_or("")};
@@ -43,4 +43,4 @@ std::optional<Marker> read_marker(const records::Batch& batch) {
                 value.big_endian<std::int32_t>()};
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::records

@@ -4,7 +4,7 @@
 
 #include "common/records/batch.h"
 
-namespace twinlog::engine {
+namespace twinlog::records {
 
 // The end of a producer's transaction on one partition.
 struct Marker {
@@ -16,8 +16,8 @@ struct Marker {
   friend bool operator==(const Marker&, const Marker&) = default;
 };
 
-records::Batch marker_batch(const Marker& marker, Timestamp now);
+Batch marker_batch(const Marker& marker, Timestamp now);
 // Nothing unless the batch is a transaction marker. Throws Malformed if its record is damaged.
-std::optional<Marker> read_marker(const records::Batch& batch);
+std::optional<Marker> read_marker(const Batch& batch);
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::records

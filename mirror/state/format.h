@@ -1,0 +1,83 @@
+#pragma once
+
+// The records of the state topic, as docs/state-format.md describes them.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/protocol/decoder.h"
+#include "common/protocol/encoder.h"
+#include "common/records/record.h"
+#include "mirror/state/ledger.h"
+#include "mirror/state/slots.h"
+
+namespace twinlog::mirror::stored {
+
+inline constexpr std::int16_t format_version = 1;
+inline constexpr protocol::Format format{.version = format_version, .flexible = true};
+
+enum class Kind : std::int8_t {
+  origin = 1,
+  progress = 2,
+  chunk = 3,
+  our_commit = 4,
+  our_configs = 5,
+  reset = 6,
+  claim = 7
+};
+
+// One layout serves every kind, which leaves the fields that it has no use for empty.
+struct Key {
+  Kind kind{};
+  TopicPartition partition;
+  std::string group;
+  std::int64_t number = 0;
+  Generation generation{0};
+
+  static void fields(auto& m, auto& field) {
+    field(m.kind);
+    field(m.partition.topic);
+    field(m.partition.partition);
+    field(m.group);
+    field(m.number);
+    field(m.generation);
+  }
+};
+
+// Chunks of an offset map that were written in one generation.
+struct ChunkRange {
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  Generation generation;
+
+  static void fields(auto& m, auto& field) {
+    field(m.first);
+    field(m.end);
+    field(m.generation);
+  }
+};
+
+struct Link {
+  Progress progress;
+  std::vector<ChunkRange> chunks;
+  Bytes open_chunk;
+
+  static void fields(auto& m, auto& field) {
+    field(m.progress);
+    field(m.chunks);
+    field(m.open_chunk);
+  }
+};
+
+std::string encode_key(const Key& key);
+// Throws Error for a format that is newer or damaged.
+Key decode_key(const records::Record& record);
+
+inline std::string encode(const auto& value) { return protocol::encode(value, format); }
+template <class T>
+T decode(std::string_view bytes) {
+  return protocol::decode<T>(Bytes{std::string{bytes}}, format);
+}
+
+}  // namespace twinlog::mirror::stored

@@ -1,0 +1,170 @@
+#include "mirror/state/journal.h"
+
+#include <algorithm>
+
+namespace twinlog::mirror {
+namespace {
+
+using stored::Kind;
+
+stored::Key chunk_key(const TopicPartition& source, std::int64_t number, Generation generation) {
+  return {Kind::chunk, source, {}, number, generation};
+}
+
+stored::Key progress_key(const TopicPartition& source, Generation generation) {
+  return {Kind::progress, source, {}, 0, generation};
+}
+
+std::string claim_key(Slot slot, const Claim& claim) {
+  return stored::encode_key({Kind::claim, {"", slot.value}, {}, claim.claimant.value, claim.generation});
+}
+
+std::vector<stored::ChunkRange> ranges_of(const std::map<std::int64_t, Generation>& chunks) {
+  std::vector<stored::ChunkRange> ranges;
+  for (const auto& [number, generation] : chunks) {
+    if (ranges.empty() || ranges.back().generation != generation)
+      ranges.push_back({number, number, generation});
+    ranges.back().end = number + 1;
+  }
+  return ranges;
+}
+
+}  // namespace
+
+void Journal::close(Slot slot) {
+  slots_.erase(slot);
+  std::erase_if(links_, [slot](const auto& link) { return slot_of(link.first) == slot; });
+  std::erase_if(changed_, [slot](const TopicPartition& source) { return slot_of(source) == slot; });
+  if (slot != duty_slot) return;
+  our_commits_.clear();
+  our_configs_.clear();
+  values_.clear();
+}
+
+const Ledger* Journal::ledger(const TopicPartition& source) const {
+  const auto found = links_.find(source);
+  return found == links_.end() ? state_->ledger(source) : &found->second.ledger;
+}
+
+const Reset* Journal::pending_reset(const TopicPartition& source) const {
+  const Reset* reset = state_->last_reset(source);
+  if (reset == nullptr) return nullptr;
+  const Ledger* link = ledger(source);
+  return link == nullptr || reset->order > link->progress.applied_reset ? reset : nullptr;
+}
+
+Ledger& Journal::edit_ledger(const TopicPartition& source) {
+  auto found = links_.find(source);
+  if (found == links_.end()) found = links_.emplace(source, adopt(source)).first;
+  changed_.insert(source);
+  return found->second.ledger;
+}
+
+Journal::Link Journal::adopt(const TopicPartition& source) const {
+  const Generation own = slots_.at(slot_of(source));
+  Link link;
+  const State::LinkRecords* records = state_->records_of(source);
+  if (records == nullptr) return link;
+  if (const Ledger* ledger = state_->ledger(source)) {
+    link.ledger = *ledger;
+    for (const auto& [first, end, generation] : records->progress.rbegin()->second.chunks) {
+      for (std::int64_t number = first; number < end; ++number) link.chunks[number] = generation;
+    }
+  }
+  for (const auto& [generation, progress] : records->progress) {
+    if (generation < own) link.obsolete.push_back(progress_key(source, generation));
+  }
+  for (const auto& [name, bytes] : records->chunks) {
+    const auto [number, generation] = name;
+    const auto named = link.chunks.find(number);
+    if (generation < own && (named == link.chunks.end() || named->second != generation)) {
+      link.obsolete.push_back(chunk_key(source, number, generation));
+    }
+  }
+  return link;
+}
+
+void Journal::write_link(const TopicPartition& source, std::vector<client::Message>& messages) {
+  const Generation own = slots_.at(slot_of(source));
+  Link& link = links_.at(source);
+  OffsetMap& map = link.ledger.map;
+  const std::int64_t first_new = map.take_first_new_chunk();
+  std::erase_if(link.chunks, [&](const auto& chunk) {
+    const auto [number, generation] = chunk;
+    if (number >= map.first_chunk() && number < first_new) return false;
+    const bool is_overwritten = generation == own && number >= first_new && number < map.end_chunk();
+    if (!is_overwritten) link.obsolete.push_back(chunk_key(source, number, generation));
+    return true;
+  });
+  // Progress names its chunks, so new ones go before it and unused ones are removed after it.
+  for (std::int64_t number = first_new; number < map.end_chunk(); ++number) {
+    link.chunks[number] = own;
+    messages.push_back({encode_key(chunk_key(source, number, own)), std::string{map.chunk(number).view()}});
+  }
+  const stored::Link value{link.ledger.progress, ranges_of(link.chunks), Bytes{map.open_chunk()}};
+  messages.push_back({encode_key(progress_key(source, own)), stored::encode(value)});
+  for (const stored::Key& key : std::exchange(link.obsolete, {})) messages.push_back({encode_key(key)});
+}
+
+std::vector<client::Message> Journal::take_ledgers() {
+  std::vector<client::Message> messages;
+  for (const TopicPartition& source : std::exchange(changed_, {})) write_link(source, messages);
+  return messages;
+}
+
+void Journal::roll_back() {
+  links_.clear();
+  changed_.clear();
+}
+
+void Journal::claim(Slot slot, const Claim& claim) {
+  claims_.push_back({claim_key(slot, claim), stored::encode(claim)});
+}
+
+void Journal::drop_beaten_claims(Slot slot) {
+  for (const Claim& claim : state_->claims(slot)) {
+    if (claim != state_->holder(slot)) claims_.push_back({claim_key(slot, claim)});
+  }
+}
+
+void Journal::set_source_cluster(const std::string& id) {
+  if (state_->source_cluster() != id) values_[stored::encode_key({Kind::origin})] = id;
+}
+
+void Journal::order_reset(const TopicPartition& source, const Reset& reset) {
+  values_[stored::encode_key({Kind::reset, source})] = stored::encode(reset);
+}
+
+OurCommit Journal::our_commit(const GroupPartition& name) const {
+  const auto found = our_commits_.find(name);
+  return found == our_commits_.end() ? state_->our_commit(name) : found->second;
+}
+
+void Journal::set_our_commit(const GroupPartition& name, OurCommit commit) {
+  if (our_commit(name) == commit) return;
+  our_commits_[name] = commit;
+  values_[stored::encode_key({Kind::our_commit, name.partition, name.group})] = stored::encode(commit);
+}
+
+std::set<std::string> Journal::our_configs(const std::string& topic) const {
+  const auto found = our_configs_.find(topic);
+  return found == our_configs_.end() ? state_->our_configs(topic) : found->second;
+}
+
+void Journal::set_our_configs(const std::string& topic, const std::set<std::string>& keys) {
+  if (our_configs(topic) == keys) return;
+  our_configs_[topic] = keys;
+  values_[stored::encode_key({Kind::our_configs, {topic}})] =
+      stored::encode(std::vector<std::string>{keys.begin(), keys.end()});
+}
+
+std::vector<client::Message> Journal::take_notes() {
+  std::vector<client::Message> messages = std::exchange(claims_, {});
+  // Last key first, which puts resets before the origin that they accept.
+  const auto values = std::exchange(values_, {});
+  for (auto value = values.rbegin(); value != values.rend(); ++value)
+    messages.push_back({value->first, value->second});
+  return messages;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "common/client/partition_io.h"
+#include "mirror/state/state.h"
+
+namespace twinlog::mirror {
+
+// One writer's changes to a flow's state. Reading shows them, and for all else what the topic holds.
+// Does no I/O: it turns the changes into records, any leading part of which leaves the topic consistent.
+class Journal {
+ public:
+  explicit Journal(const State& state) : state_(&state) {}
+
+  // From here on this writer alone counts for the slot. REQUIRES: the state is up to date with the claim.
+  void open(Slot slot, Generation generation) { slots_[slot] = generation; }
+  // Forgets the slot's changes, taken or not.
+  void close(Slot slot);
+  [[nodiscard]] const std::map<Slot, Generation>& slots() const { return slots_; }
+  // Unknown unless the slot is open.
+  [[nodiscard]] Generation generation(Slot slot) const {
+    const auto found = slots_.find(slot);
+    return found == slots_.end() ? Generation{} : found->second;
+  }
+
+  // Each is by source partition. Null if there is none.
+  [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
+  [[nodiscard]] const Reset* pending_reset(const TopicPartition& source) const;
+  // Creates the ledger if need be, and counts it as changed. REQUIRES: its slot is open.
+  Ledger& edit_ledger(const TopicPartition& source);
+  [[nodiscard]] bool has_changed_ledgers() const { return !changed_.empty(); }
+  std::vector<client::Message> take_ledgers();
+  // Goes back to the ledgers that the topic holds.
+  void roll_back();
+
+  // Notes are all else. They are never part of a transaction.
+  void claim(Slot slot, const Claim& claim);
+  // Removes the claims that the one which holds has beaten.
+  void drop_beaten_claims(Slot slot);
+  void set_source_cluster(const std::string& id);
+  void order_reset(const TopicPartition& source, const Reset& reset);
+  [[nodiscard]] OurCommit our_commit(const GroupPartition& name) const;
+  void set_our_commit(const GroupPartition& name, OurCommit commit);
+  [[nodiscard]] std::set<std::string> our_configs(const std::string& topic) const;
+  void set_our_configs(const std::string& topic, const std::set<std::string>& keys);
+  std::vector<client::Message> take_notes();
+
+ private:
+  struct Link {
+    Ledger ledger;
+    std::map<std::int64_t, Generation> chunks;  // Those in the topic, by number.
+    std::vector<stored::Key> obsolete;          // Removed once the next progress is written.
+  };
+
+  [[nodiscard]] Link adopt(const TopicPartition& source) const;
+  void write_link(const TopicPartition& source, std::vector<client::Message>& messages);
+
+  const State* state_;
+  std::map<Slot, Generation> slots_;
+  std::map<TopicPartition, Link> links_;
+  std::set<TopicPartition> changed_;
+
+  std::map<GroupPartition, OurCommit> our_commits_;
+  std::map<std::string, std::set<std::string>> our_configs_;
+  std::map<std::string, std::string> values_;  // By record key.
+  std::vector<client::Message> claims_;        // Their order matters.
+};
+
+}  // namespace twinlog::mirror

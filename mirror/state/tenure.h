@@ -1,0 +1,18 @@
+#pragma once
+
+#include "common/base/clock.h"
+#include "mirror/state/slots.h"
+
+namespace twinlog::mirror {
+
+// What a worker may work on. Another may claim a slot at any time, so the right lapses unless the worker
+// keeps reading the state topic.
+struct Tenure {
+  Slots slots;
+  Instant until;
+
+  [[nodiscard]] bool holds(Instant now) const { return now < until; }
+  [[nodiscard]] bool is_on_duty(Instant now) const { return holds(now) && slots.contains(duty_slot); }
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+
+#include "mirror/links/placement.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// The stored ledgers, of any worker, that describe the topics which both sites have now.
+class CurrentLedgers {
+ public:
+  // Asks both sites, and brings the state up to date.
+  static Task<CurrentLedgers> look(FlowContext& flow);
+
+  // Null if the link is not copied, or its ledger cannot be trusted. Valid until the task next suspends.
+  [[nodiscard]] const Ledger* find(const TopicPartition& source) const;
+  // Whether every partition that the flow copies has one.
+  [[nodiscard]] bool are_complete() const;
+
+ private:
+  struct Pair {
+    Survey identities;
+    std::int32_t partitions = 0;
+  };
+
+  explicit CurrentLedgers(const State& state) : state_(&state) {}
+
+  const State* state_;
+  std::map<std::string, Pair> topics_;  // By source name.
+  bool lacks_a_copy_ = false;
+};
+
+}  // namespace twinlog::mirror

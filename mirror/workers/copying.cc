@@ -1,0 +1,146 @@
+#include "mirror/workers/copying.h"
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "mirror/lanes/batch_lane.h"
+#include "mirror/record_lane/record_lane.h"
+#include "mirror/sync/acl_sync.h"
+#include "mirror/sync/buffer_advice.h"
+
+namespace twinlog::mirror {
+namespace {
+
+const Interval at_once = Duration{0};
+const Interval every_second = Duration{1000};
+const Interval lag_interval = Duration{2000};
+const Interval review_interval = Duration{10'000};
+const Interval only_once;
+constexpr auto runs_once = Jobs::WhenOff::runs_once;
+// What MirrorMaker 2 would copy again if it took over after a crash.
+constexpr Duration longest_report_interval{5000};
+
+}  // namespace
+
+Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
+    : flow_(&flow),
+      lanes_(flow, memory_budget),
+      links_(
+          lanes_,
+          [this](LaneKind kind, LaneListener& listener) {
+            return kind == LaneKind::record ? make_record_lane(lanes_, listener)
+                                            : make_batch_lane(lanes_, listener);
+          },
+          [this] { return store_ledgers(); }),
+      ownership_(lanes_, links_, std::move(self),
+                 {.store = [this] { return store_ledgers(); },
+                  .before_release = [this] { return report_last_progress(); },
+                  .on_duty_gained =
+                      [this] {
+                        groups_.take_up_duty();
+                        jobs_.reschedule();
+                      }}),
+      topics_(flow, links_),
+      groups_(flow),
+      reporter_(flow, links_),
+      lag_(flow, links_, board),
+      heartbeats_(flow),
+      jobs_(flow.settings.name()),
+      commits_(flow.settings.name()) {
+  if (lanes_.transaction) {
+    Committer& committer = committer_.emplace(lanes_, links_, ownership_.transactional_id());
+    commits_.repeat("commit", at_once, [&committer] { return committer.step(); });
+  }
+  reschedule();
+  schedule_own_links();
+  schedule_duties();
+}
+
+void Copying::reschedule() {
+  report_interval_ = std::min(flow_->settings.offset_flush, longest_report_interval);
+  jobs_.reschedule();
+}
+
+void Copying::schedule_own_links() {
+  const FlowSettings& flow = flow_->settings;
+  jobs_.repeat("share the throttle", every_second, [this] { return share_throttle(); });
+  jobs_.repeat("refresh topics", flow.refresh_topics, [this] { return topics_.refresh(); }, runs_once);
+  jobs_.repeat("sync topic settings", flow.sync_topic_configs, [this] { return topics_.sync_settings(); });
+  jobs_.repeat("store progress", every_second, [this] { return store_progress(); });
+  jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_positions(); });
+  jobs_.repeat("write offset syncs", every_second, [this] { return reporter_.write_offset_syncs(); });
+  jobs_.repeat("review the target", review_interval, [this] { return as_job(links_.review_targets()); });
+  jobs_.repeat("measure lag", lag_interval, [this] { return lag_.measure(); });
+  jobs_.repeat("measure the sites' distance", only_once, [this] { return warn_of_buffers(); }, runs_once);
+}
+
+void Copying::schedule_duties() {
+  const FlowSettings& flow = flow_->settings;
+  heartbeats_.start(jobs_, [this](Job job) { return on_duty(std::move(job)); });
+  jobs_.repeat("sync ACLs", flow.sync_topic_acls, on_duty([this] { return sync_acls(*flow_); }));
+  jobs_.repeat("refresh groups", flow.refresh_groups, on_duty([this] { return groups_.refresh_groups(); }),
+               runs_once);
+  jobs_.repeat("emit checkpoints", flow.emit_checkpoints,
+               on_duty([this] { return groups_.emit_checkpoints(); }));
+  jobs_.repeat("sync group offsets", flow.sync_group_offsets,
+               on_duty([this] { return groups_.commit_positions(); }));
+}
+
+Job Copying::on_duty(Job job) {
+  return [this, job = std::move(job)] { return run_on_duty(job); };
+}
+
+Task<bool> Copying::run_on_duty(Job job) {
+  if (!flow_->tenure.slots.contains(duty_slot)) co_return true;
+  if (!flow_->tenure.holds(steady_now())) co_return false;
+  co_return co_await job();
+}
+
+Task<> Copying::store_ledgers() {
+  if (committer_) co_return co_await committer_->store();
+  co_await flow_->store.store_ledgers();
+  co_await flow_->store.follow();
+}
+
+Task<bool> Copying::store_progress() {
+  if (!committer_) co_await flow_->store.store_ledgers();
+  co_await flow_->store.store_notes();
+  co_return true;
+}
+
+// Workers do not talk to each other, so each takes the part of the rate that it has of the links.
+Task<bool> Copying::share_throttle() {
+  const std::int64_t whole = flow_->settings.throttle;
+  const auto all = static_cast<std::int64_t>(links_.wanted_count());
+  const std::int64_t own = whole == 0 ? 0 : std::ssize(links_.held());
+  // A worker that has no link yet may get all of them before this runs again.
+  lanes_.throttle.set_rate(own == 0 || own == all ? whole : std::max<std::int64_t>(whole / all * own, 1),
+                           steady_now());
+  co_return true;
+}
+
+Task<> Copying::report_last_progress() {
+  const std::string name = flow_->settings.name();
+  std::vector<Task<>> steps;
+  steps.push_back(try_once(name + ": cannot write mm2-offsets", reporter_.write_positions()));
+  steps.push_back(try_once(name + ": cannot write offset syncs", reporter_.write_offset_syncs()));
+  co_await io::all_of(std::move(steps));
+}
+
+Task<bool> Copying::warn_of_buffers() {
+  for (const SiteRole role : {SiteRole::source, SiteRole::target}) {
+    client::Cluster& site = role == SiteRole::source ? flow_->source_admin : flow_->target_admin;
+    const auto advice = co_await advise_on_buffers(site, role);
+    const std::string name = flow_->settings.name();
+    if (advice)
+      log::trouble(fmt::format("{} buffers of {}", name, site.alias()), fmt::format("{}: {}", name, *advice),
+                   "small");
+  }
+  co_return true;
+}
+
+Task<> Copying::stop() {
+  jobs_.stop();
+  return ownership_.retire();
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "mirror/sync/group_sync.h"
+#include "mirror/sync/lag_watch.h"
+#include "mirror/sync/mm2_reporter.h"
+#include "mirror/sync/topic_sync.h"
+#include "mirror/workers/committer.h"
+#include "mirror/workers/heartbeats.h"
+#include "mirror/workers/ownership.h"
+
+namespace twinlog::mirror {
+
+// The parts of an enabled flow, and their schedules.
+class Copying {
+ public:
+  // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
+  Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board);
+
+  Ownership& ownership() { return ownership_; }
+  // Call after the flow's settings have changed.
+  void reschedule();
+  // Waits for writes in flight, stores progress and frees the slots.
+  Task<> stop();
+
+ private:
+  void schedule_own_links();
+  void schedule_duties();
+  Job on_duty(Job job);
+  Task<bool> run_on_duty(Job job);
+  Task<> store_ledgers();
+  Task<bool> store_progress();
+  Task<bool> share_throttle();
+  Task<> report_last_progress();
+  Task<bool> warn_of_buffers();
+
+  FlowContext* flow_;
+  LaneContext lanes_;
+  Links links_;
+  Ownership ownership_;
+  std::optional<Committer> committer_;
+  TopicSync topics_;
+  GroupSync groups_;
+  Mm2Reporter reporter_;
+  LagWatch lag_;
+  Heartbeats heartbeats_;
+  Interval report_interval_;
+  Jobs jobs_;
+  Jobs commits_;  // These go on while the flow stops.
+};
+
+}  // namespace twinlog::mirror
