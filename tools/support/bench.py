@@ -1,16 +1,14 @@
 """Copies one backlog with tuned MirrorMaker 2 and with Twinlog. Exits with 1 if Twinlog misses a goal."""
 
 import argparse
-import io
 import json
 import random
 import re
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
-from contextlib import ExitStack, redirect_stdout
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +17,7 @@ from harness.mirror import Flow, Mirror, MirrorMaker2
 from harness.process import Process, kafka_tool
 from harness.site import Site
 from harness.wire import LATEST
+from workspace import say, workspace
 
 LEAST_CPU_RATIO = 15
 MOST_RESIDENT_MB = 100
@@ -60,10 +59,6 @@ class Result:
     intact: bool
 
 
-def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
-
-
 def write_events(file: Path) -> None:
     """Random ids and words from a small vocabulary, so that they compress as real events do."""
     chance = random.Random(1)
@@ -79,33 +74,40 @@ def write_events(file: Path) -> None:
             print(json.dumps(event), file=out)
 
 
-def load(source: Site, records: int, folder: Path) -> None:
-    write_events(folder / "events.json")
-    source.create_topic(TOPIC, PARTITIONS)
-    settings = [
-        f"bootstrap.servers={source.bootstrap}",
-        "compression.type=lz4",
-        "batch.size=262144",
-        "linger.ms=50",
-    ]
-    what = ["--topic", TOPIC, "--num-records", records, "--payload-file", folder / "events.json"]
-    how = ["--throughput", -1, "--command-property", *settings]
-    kafka_tool("producer-perf-test", *what, *how, env=PRODUCTION_JVM, timeout=1800)
-    if sum(source.end_offset(TOPIC, partition) for partition in range(PARTITIONS)) != records:
+def load_backlog(
+    source: Site, topic: str, partitions: int, records: int, payload: list[str], settings: list[str]
+) -> None:
+    """`payload` holds options of producer-perf-test, and `settings` those of its producer."""
+    source.create_topic(topic, partitions)
+    what = ["--topic", topic, "--num-records", records, *payload]
+    how = ["--throughput", -1, "--command-property", f"bootstrap.servers={source.bootstrap}", "linger.ms=50"]
+    kafka_tool("producer-perf-test", *what, *how, *settings, env=PRODUCTION_JVM, timeout=1800)
+    if sum(end_offsets(source, topic, partitions)) != records:
         sys.exit("The backlog was not loaded in full.")
 
 
-def checksums(site: Site, topic: str) -> list[bytes]:
-    """Of each partition's timestamps, keys and values in order, as kcat reads them."""
-    script = r'kcat -C -e -q -b "$0" -t "$1" -p "$2" -X fetch.wait.max.ms=10 -f "%T %k %s\n" | cksum'
+def end_offsets(site: Site, topic: str, partitions: int) -> list[int]:
+    return [site.end_offset(topic, partition) for partition in range(partitions)]
+
+
+def checksums(site: Site, topic: str, counts: list[int]) -> list[bytes]:
+    """Of the timestamps, keys and values of each partition's first records, as kcat reads them."""
+    script = r'kcat -C -e -q -b "$0" -t "$1" -p "$2" -c "$3" -X fetch.wait.max.ms=10 -f "%T %k %s\n" | cksum'
     commands = [
-        ["bash", "-o", "pipefail", "-c", script, site.bootstrap, topic, str(p)] for p in range(PARTITIONS)
+        ["bash", "-o", "pipefail", "-c", script, site.bootstrap, topic, str(partition), str(count)]
+        for partition, count in enumerate(counts)
+        if count
     ]
     readers = [subprocess.Popen(command, stdout=subprocess.PIPE) for command in commands]
     sums = [reader.communicate()[0] for reader in readers]
     if any(reader.returncode for reader in readers):
         sys.exit(f"kcat could not read {topic}.")
     return sums
+
+
+def default_intervals(flow: Flow) -> dict[str, object]:
+    """Settings that undo the short intervals of tests."""
+    return {key: None for key in flow.settings if key.endswith(".interval.seconds")}
 
 
 def cpu_seconds(pid: int) -> float:
@@ -133,8 +135,7 @@ def follow(mirror: Process, target: Site, topic: str, records: int) -> list[Samp
 
 
 def measure(flow: Flow, program: type[Process], records: int, expected: list[bytes]) -> Result:
-    intervals = {key: None for key in flow.settings if key.endswith(".interval.seconds")}  # The defaults.
-    mirror = flow.start(TUNED | intervals, program, env=PRODUCTION_JVM)
+    mirror = flow.start(TUNED | default_intervals(flow), program, env=PRODUCTION_JVM)
     remote = flow.remote(TOPIC)
     samples = follow(mirror, flow.target, remote, records)
     resident_mb = peak_resident_mb(mirror.pid)
@@ -144,7 +145,7 @@ def measure(flow: Flow, program: type[Process], records: int, expected: list[byt
     if first == last:
         sys.exit("The copy was too quick to measure: raise --records.")
     megabytes = (last.records - first.records) * RECORD_BYTES / 1e6
-    intact = checksums(flow.target, remote) == expected
+    intact = checksums(flow.target, remote, end_offsets(flow.target, remote, PARTITIONS)) == expected
     flow.target.delete_topic(remote)
     rate, cost = megabytes / (last.wall_s - first.wall_s), 1000 * (last.cpu_s - first.cpu_s) / megabytes
     return Result(rate, cost, resident_mb, intact)
@@ -158,8 +159,10 @@ def compare(records: int, folder: Path) -> dict[str, Result]:
             stack.enter_context(Kafka(folder / s, quick_deletes, env=PRODUCTION_JVM)) for s in "ab"
         )
         say(f"Loading {records:,} records")
-        load(source, records, folder)
-        expected = checksums(source, TOPIC)
+        write_events(events := folder / "events.json")
+        batches = ["compression.type=lz4", "batch.size=262144"]
+        load_backlog(source, TOPIC, PARTITIONS, records, ["--payload-file", str(events)], batches)
+        expected = checksums(source, TOPIC, end_offsets(source, TOPIC, PARTITIONS))
         results = {}
         for title, program in {"MirrorMaker 2, tuned": MirrorMaker2, "Twinlog": Mirror}.items():
             say(f"Copying with {title}")
@@ -181,6 +184,10 @@ def report(results: dict[str, Result]) -> bool:
         f"{ours.resident_mb:.0f} MB resident, at most {MOST_RESIDENT_MB}": ours.resident_mb
         <= MOST_RESIDENT_MB,
     }
+    return report_goals(goals)
+
+
+def report_goals(goals: dict[str, bool]) -> bool:
     for goal, met in goals.items():
         print(f"{'met' if met else 'MISSED'}: {goal}")
     return all(goals.values())
@@ -190,9 +197,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
     parser.add_argument("--records", type=int, default=4_000_000, help="of 1,000 bytes each (%(default)s)")
     records = parser.parse_args().records
-    # Keeps the logs that the harness prints out of the report. Each failure quotes the one that matters.
-    with tempfile.TemporaryDirectory(prefix="twinlog-bench.") as folder, redirect_stdout(io.StringIO()):
-        results = compare(records, Path(folder))
+    with workspace("bench") as space:
+        results = compare(records, space.folder)
     return 0 if report(results) else 1
 
 

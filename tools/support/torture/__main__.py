@@ -1,0 +1,96 @@
+import argparse
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import torture
+from torture import faults, plan, verdict
+from torture.checker import Flaw
+from torture.load import ALL_PARTITIONS, Load, create_topics
+from torture.plants import PLANTS
+from torture.report import Outcome, every_finding, summary
+from torture.rig import Rig, Setup
+from workspace import say, workspace
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="tools/torture", description=torture.__doc__)
+    parser.add_argument("--seed", type=int, required=True, help="chooses the faults and the records")
+    parser.add_argument("--minutes", type=float, required=True, help="how long faults go on")
+    parser.add_argument("--sites", choices=("kafka", "engine"), default="kafka", help="(%(default)s)")
+    parser.add_argument("--workers", type=int, choices=(2, 3), default=3, help="(%(default)s)")
+    parser.add_argument("--lane", choices=("batch", "record"), default="batch", help="(%(default)s)")
+    parser.add_argument("--exactly-once", action="store_true", help="copy in transactions")
+    parser.add_argument("--keep", action="store_true", help="keep logs and data even if the run passes")
+    parser.add_argument(
+        "--plant",
+        action="append",
+        choices=[flaw.value for flaw in PLANTS],
+        default=[],
+        help="damage the copy before the check, which must then fail; may be repeated",
+    )
+    arguments = parser.parse_args()
+    if not 0 < arguments.minutes < float("inf"):
+        parser.error("--minutes must be more than 0")
+    return arguments
+
+
+def start_copying(rig: Rig) -> None:
+    for worker in rig.workers.values():
+        faults.start(worker)
+    copies = [(rig.flow.remote(topic), index) for topic, index in ALL_PARTITIONS]
+    rig.workers[1].wait_until(
+        lambda: all(rig.target.end_offset(*copy) for copy in copies), "the first copies"
+    )
+
+
+def stop_copying(rig: Rig) -> list[str]:
+    failures = []
+    for worker in rig.workers.values():
+        try:
+            faults.stop_cleanly(worker)
+        except (RuntimeError, subprocess.TimeoutExpired) as error:
+            failures.append(str(error))
+            worker.kill()
+    return failures
+
+
+def run(setup: Setup, seed: int, length_s: float, plants: set[Flaw], folder: Path) -> Outcome:
+    with ExitStack() as stack:
+        say(f"Starting two sites in {folder}")
+        rig = Rig(setup, folder, stack)
+        create_topics(rig.source, rig.target, rig.flow.remote, setup.brokers)
+        injector = faults.Injector(rig, folder / "timeline.log")
+        with Load(rig.source, rig.target, rig.flow.remote, seed) as load:
+            start_copying(rig)
+            say(f"Injecting faults for {length_s:.0f} s")
+            injector.run(plan.draw(seed, length_s, setup.workers, setup.brokers), length_s)
+            if injector.failures:
+                say("\n".join(injector.failures))  # Now, since a dead broker makes the rest fail too.
+        say("Waiting for the copy to drain")
+        failures = verdict.wait_for_records(rig.flow) or verdict.wait_for_groups(rig.flow, load)
+        injector.note("stopping the workers")
+        failures += stop_copying(rig)
+        for flaw in plants:
+            PLANTS[flaw](rig.flow)
+        say("Checking")
+        return Outcome(injector.injected, verdict.judge(rig.flow, load, setup), injector.failures + failures)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    setup = Setup(arguments.sites, arguments.workers, arguments.lane, arguments.exactly_once)
+    plants = {Flaw(name) for name in arguments.plant}
+    with workspace("torture") as space:
+        space.keep = True
+        outcome = run(setup, arguments.seed, 60 * arguments.minutes, plants, space.folder)
+        (space.folder / "findings.log").write_text(every_finding(outcome))
+        space.keep = arguments.keep or not outcome.passed
+    print("tools/torture", *sys.argv[1:], end="\n\n")
+    print(summary(outcome))
+    return 0 if outcome.passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
