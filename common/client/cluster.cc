@@ -19,6 +19,7 @@ TopicLayout layout_of(const protocol::MetadataResponse::Topic& topic) {
     if (index >= layout.leaders.size()) continue;
     layout.leaders[index] = partition.leader_id;
     layout.epochs[index] = partition.leader_epoch;
+    if (partition.isr_nodes.size() < partition.replica_nodes.size()) ++layout.under_replicated;
   }
   return layout;
 }

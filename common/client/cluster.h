@@ -15,9 +15,10 @@ namespace twinlog::client {
 
 struct TopicLayout {
   protocol::ErrorCode error{};
-  Uuid id;                          // None before Kafka 2.8.
-  std::vector<BrokerId> leaders;    // By partition; none while a partition has no leader.
-  std::vector<LeaderEpoch> epochs;  // By partition; none before Kafka 2.1.
+  Uuid id;                            // None before Kafka 2.8.
+  std::vector<BrokerId> leaders;      // By partition; none while a partition has no leader.
+  std::vector<LeaderEpoch> epochs;    // By partition; none before Kafka 2.1.
+  std::int32_t under_replicated = 0;  // Partitions with a replica that is not in sync.
 };
 
 using TopicLayouts = std::map<std::string, TopicLayout>;

@@ -2,6 +2,8 @@
 
 #include "common/client/by_topic.h"
 #include "common/io/loop.h"
+#include "common/protocol/messages/delete_groups.h"
+#include "common/protocol/messages/describe_groups.h"
 #include "common/protocol/messages/list_groups.h"
 #include "common/protocol/messages/offset_commit.h"
 #include "common/protocol/messages/offset_fetch.h"
@@ -18,8 +20,9 @@ Task<> list_on_broker(Cluster& cluster, BrokerId broker, GroupList& list) {
     const auto response = co_await connection->call(request);
     throw_if_refused(response.error_code, fmt::format("listing groups on {}", cluster.alias()));
     for (const auto& group : response.groups) {
-      if (group.protocol_type.empty() || group.protocol_type == "consumer")
-        list.groups.insert(group.group_id);
+      if (!group.protocol_type.empty() && group.protocol_type != "consumer") continue;
+      list.groups.insert(group.group_id);
+      list.states[group.group_id] = group.group_state;
     }
   } catch (const Error&) {
     list.failure = std::current_exception();
@@ -27,16 +30,22 @@ Task<> list_on_broker(Cluster& cluster, BrokerId broker, GroupList& list) {
 }
 
 template <class Request>
-Task<typename Request::Response> call_coordinator(Cluster& cluster, const Request& request,
-                                                  CallOptions options) {
+Task<typename Request::Response> call_coordinator(Cluster& cluster, const std::string& group,
+                                                  const Request& request, CallOptions options) {
   try {
-    const BrokerId coordinator = co_await cluster.coordinator_of(request.group_id);
+    const BrokerId coordinator = co_await cluster.coordinator_of(group);
     const auto connection = co_await cluster.broker(coordinator);
     co_return co_await connection->call(request, options);
   } catch (const Error&) {
-    cluster.forget_coordinator(request.group_id);
+    cluster.forget_coordinator(group);
     throw;
   }
+}
+
+void check_group(Cluster& cluster, ErrorCode code, std::string_view action, const std::string& group) {
+  if (code == ErrorCode::none || code == ErrorCode::group_id_not_found) return;
+  cluster.forget_coordinator(group);
+  throw Refusal(code, fmt::format("{} group {} on {}", action, group, cluster.alias()));
 }
 
 }  // namespace
@@ -54,13 +63,9 @@ Task<GroupList> list_consumer_groups(Cluster& cluster) {
 Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group) {
   const protocol::OffsetFetchRequest request{.group_id = group};
   const CallOptions one_group{.highest = 7};
-  const auto response = co_await call_coordinator(cluster, request, one_group);
-  const auto check = [&](ErrorCode code) {
-    if (code == ErrorCode::none) return;
-    cluster.forget_coordinator(group);
-    throw Refusal(code, fmt::format("reading the offsets of group {} on {}", group, cluster.alias()));
-  };
-  if (response.error_code != ErrorCode::group_id_not_found) check(response.error_code);
+  const auto response = co_await call_coordinator(cluster, group, request, one_group);
+  const auto check = [&](ErrorCode code) { check_group(cluster, code, "reading the offsets of", group); };
+  check(response.error_code);
 
   GroupPositions positions;
   for (const auto& topic : response.topics) {
@@ -84,7 +89,7 @@ Task<std::map<TopicPartition, ErrorCode>> commit_positions(Cluster& cluster, std
                                .committed_metadata = position.metadata});
   }
   const CallOptions options;
-  const auto response = co_await call_coordinator(cluster, request, options);
+  const auto response = co_await call_coordinator(cluster, group, request, options);
 
   std::map<TopicPartition, ErrorCode> refused;
   for (const auto& topic : response.topics) {
@@ -95,6 +100,40 @@ Task<std::map<TopicPartition, ErrorCode>> commit_positions(Cluster& cluster, std
     }
   }
   co_return refused;
+}
+
+Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list) {
+  std::set<std::string> live;
+  for (const std::string& group : list.groups) {
+    const std::string& state = list.states.at(group);
+    if (state.empty()) {
+      const std::set<std::string> members = co_await group_members(cluster, group);
+      if (!members.empty()) live.insert(group);
+    } else if (state != "Empty" && state != "Dead") {
+      live.insert(group);
+    }
+  }
+  co_return live;
+}
+
+Task<std::set<std::string>> group_members(Cluster& cluster, std::string group) {
+  const protocol::DescribeGroupsRequest request{.groups = {group}};
+  const CallOptions options;
+  const auto response = co_await call_coordinator(cluster, group, request, options);
+  std::set<std::string> members;
+  for (const auto& described : response.groups) {
+    check_group(cluster, described.error_code, "describing", group);
+    for (const auto& member : described.members)
+      members.insert(member.group_instance_id.value_or(member.member_id));
+  }
+  co_return members;
+}
+
+Task<> delete_group(Cluster& cluster, std::string group) {
+  const protocol::DeleteGroupsRequest request{.groups_names = {group}};
+  const CallOptions options;
+  const auto response = co_await call_coordinator(cluster, group, request, options);
+  for (const auto& result : response.results) check_group(cluster, result.error_code, "deleting", group);
 }
 
 }  // namespace twinlog::client

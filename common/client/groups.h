@@ -17,6 +17,7 @@ using GroupPositions = std::map<TopicPartition, GroupPosition>;
 
 struct GroupList {
   std::set<std::string> groups;
+  std::map<std::string, std::string> states;  // Empty before Kafka 2.6.
   std::exception_ptr failure;  // Set if a broker did not answer, so that its groups are missing.
 };
 
@@ -29,5 +30,12 @@ Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group);
 // Commits as an outsider, which a group with live members refuses. Returns the partitions that were refused.
 Task<std::map<TopicPartition, protocol::ErrorCode>> commit_positions(Cluster& cluster, std::string group,
                                                                      const GroupPositions& positions);
+
+// Those of the listed groups that have members now.
+Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list);
+// Of a group of the classic protocol: each member's instance id, or else its member id.
+Task<std::set<std::string>> group_members(Cluster& cluster, std::string group);
+// A group that does not exist is a success. Throws Refusal.
+Task<> delete_group(Cluster& cluster, std::string group);
 
 }  // namespace twinlog::client

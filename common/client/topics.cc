@@ -4,6 +4,7 @@
 
 #include "common/protocol/messages/create_partitions.h"
 #include "common/protocol/messages/create_topics.h"
+#include "common/protocol/messages/delete_topics.h"
 #include "common/protocol/messages/describe_configs.h"
 #include "common/protocol/messages/incremental_alter_configs.h"
 
@@ -47,6 +48,18 @@ Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topi
     const auto response = co_await connection->call(request);
     for (const auto& topic : response.topics) outcomes[topic.name] = {topic.error_code, topic.error_message};
   }
+  co_return outcomes;
+}
+
+Task<Outcomes> delete_topics(Cluster& cluster, std::vector<std::string> topics) {
+  Outcomes outcomes;
+  if (topics.empty()) co_return outcomes;
+  protocol::DeleteTopicsRequest request{.topic_names = topics, .timeout_ms = timeout_ms(cluster)};
+  for (const std::string& name : topics) request.topics.push_back({.name = name});
+  const auto connection = co_await cluster.controller();
+  const auto response = co_await connection->call(request);
+  for (const auto& topic : response.responses)
+    outcomes[topic.name.value_or("")] = {topic.error_code, topic.error_message};
   co_return outcomes;
 }
 

@@ -33,6 +33,7 @@ enum class Effect : std::uint8_t { apply, validate_only };
 
 Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topics,
                              Effect effect = Effect::apply);
+Task<Outcomes> delete_topics(Cluster& cluster, std::vector<std::string> topics);
 Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::int32_t>& partitions);
 
 struct TopicConfig {

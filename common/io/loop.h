@@ -55,6 +55,9 @@ Task<> offload(std::function<void()> work);
 // Runs the tasks at once and waits for all of them, then rethrows the first failure.
 Task<> all_of(std::vector<Task<>> tasks);
 
+// Runs `step` for each index below `count`, at most `at_once` at a time. Every index has its turn, and then
+// the first Error is rethrown.
+Task<> for_each_index(std::size_t count, std::size_t at_once, std::function<Task<>(std::size_t)> step);
 // Runs one task to its end on a loop of its own, for commands and tests. Rethrows its failure.
 void run_to_end(Task<> task);
 

@@ -16,4 +16,9 @@ int Signals::wait() const {
   return number;
 }
 
+int Signals::wait_for(Duration time) const {
+  const timespec limit{.tv_sec = time.count() / 1000, .tv_nsec = time.count() % 1000 * 1'000'000};
+  return std::max(sigtimedwait(&set_, nullptr, &limit), 0);
+}
+
 }  // namespace twinlog::io

@@ -3,6 +3,8 @@
 #include <csignal>
 #include <initializer_list>
 
+#include "common/base/clock.h"
+
 namespace twinlog::io {
 
 // Holds signals back from every thread, so that one thread can take them in its own time.
@@ -13,6 +15,8 @@ class Signals {
 
   // Blocks until one of them arrives, and returns its number.
   [[nodiscard]] int wait() const;
+  // The same, or 0 if none arrives in time.
+  [[nodiscard]] int wait_for(Duration time) const;
 
  private:
   sigset_t set_{};

@@ -14,6 +14,11 @@ inline constexpr std::size_t batch_checked_position = 21;  // The CRC covers all
 inline constexpr std::size_t batch_header_size = 61;
 inline constexpr std::int8_t current_magic = 2;
 
+// A topic of the engine with this setting takes only batches that carry this leader epoch, and stores each at
+// its own base offset. Apache Kafka has no such thing.
+inline constexpr std::string_view keeps_offsets_key = "twinlog.preserve.offsets";
+inline constexpr LeaderEpoch keeps_its_offset{-2};
+
 // Who wrote a batch, and the sequence of its first record. All unknown without idempotence.
 struct ProducerStamp {
   ProducerId id;

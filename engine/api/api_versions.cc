@@ -35,7 +35,9 @@ Response handle(const Request& request, const Call& call) {
         key == protocol::ProduceRequest::api.key ? protocol::Version{0} : versions.first;
     response.api_keys.push_back({key, first, versions.last});
   }
-  response.supported_features = {{"twinlog.standalone", 1, 1}, {"transaction.version", 0, 2}};
+  response.supported_features = {{std::string{protocol::engine_feature}, 1, 1},
+                                 {"twinlog.standalone", 1, 1},
+                                 {"transaction.version", 0, 2}};
   // Kafka leaves a feature whose least version is 0 out of version 3, which old clients would refuse.
   if (call.version < 4) response.supported_features.pop_back();
   response.finalized_features_epoch = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/records/batch.h"
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/controller.h"
@@ -21,7 +22,14 @@ std::vector<Description> describe(const ConfigResource& resource, const Metadata
     return describe_group(metadata.config().groups, controller.image().overrides(resource));
   }
   if (resource.type == ConfigResourceType::topic) {
-    return describe_topic(controller.layers(&controller.image().overrides(resource)));
+    std::vector<Description> settings =
+        describe_topic(controller.layers(&controller.image().overrides(resource)));
+    // Tools that copy every setting to Apache Kafka must not meet one that it lacks.
+    std::erase_if(settings, [](const Description& setting) {
+      return setting.key == records::keeps_offsets_key &&
+             setting.origins.front().source == protocol::ConfigSource::default_value;
+    });
+    return settings;
   }
   if (!resource.name.empty()) return describe_broker(controller.layers());
   // The defaults of all brokers list only what has been set.

@@ -62,6 +62,9 @@ Appended Partition::append(records::Batch batch, SequenceRule rule, Timestamp no
   if (const RecentBatch* first = producers_.find_repeat(batch.header())) {
     return {ErrorCode::none, first->base_offset, first->end_offset, first->timestamp, true};
   }
+  if (batch.header().leader_epoch == records::keeps_its_offset && batch.header().base_offset < end_offset()) {
+    return {ErrorCode::out_of_order_sequence_number};
+  }
   const ErrorCode refusal = producers_.check(batch.header(), rule);
   return refusal == ErrorCode::none ? store(std::move(batch), now) : Appended{refusal};
 }
@@ -72,13 +75,16 @@ Appended Partition::append_internal(records::Batch batch, Timestamp now) {
 
 Appended Partition::append_marker(const records::Marker& marker, Timestamp now) {
   if (status() != ErrorCode::none) return {status()};
+  // All of that transaction's writes were refused, and its marker would take a mirrored record's offset.
+  if (spec_.config.keeps_offsets && last_stable_offset() == high_watermark_)
+    return {ErrorCode::none, end_offset(), end_offset()};
   const ErrorCode refusal = producers_.check(marker);
   return refusal == ErrorCode::none ? store(marker_batch(marker, now), now) : Appended{refusal};
 }
 
 Appended Partition::store(records::Batch batch, Timestamp now) {
   records::BatchHeader header = batch.header();
-  header.base_offset = end_offset();
+  if (header.leader_epoch != records::keeps_its_offset) header.base_offset = end_offset();
   header.leader_epoch = spec_.leader_epoch;
   batch.rewrite_header(header);
   try {

@@ -14,6 +14,7 @@ using records::BatchHeader;
 using records::Codec;
 
 constexpr std::size_t faults_reported = 1000;
+constexpr std::int64_t largest_kept_offset = std::int64_t{1} << 62;
 
 // What one pass over the records found.
 struct Survey {
@@ -33,11 +34,23 @@ std::optional<BatchRefusal> check_size(const Batch& batch, const TopicConfig& co
 std::optional<BatchRefusal> check_header(const Batch& batch, const TopicConfig& config) {
   const BatchHeader& header = batch.header();
   const auto invalid = [](const char* reason) { return BatchRefusal{ErrorCode::invalid_record, reason}; };
-  if (header.base_offset != Offset{0}) return invalid("A produced batch must have the base offset 0.");
+  const bool keeps_offset = header.leader_epoch == records::keeps_its_offset;
+  if (config.keeps_offsets && !keeps_offset) {
+    return BatchRefusal{ErrorCode::policy_violation,
+                        "The topic is a mirror that keeps its source's offsets. It takes other writers after "
+                        "`twinlog failover`."};
+  }
+  if (keeps_offset && !config.keeps_offsets) {
+    return BatchRefusal{ErrorCode::invalid_request,
+                        fmt::format("The topic does not have {}=true.", records::keeps_offsets_key)};
+  }
+  if (keeps_offset ? header.base_offset.value > largest_kept_offset : header.base_offset != Offset{0})
+    return invalid("A produced batch must have the base offset 0.");
   if (auto too_large = check_size(batch, config)) return too_large;
   if (!batch.crc_matches()) return BatchRefusal{ErrorCode::corrupt_message, "The batch fails its CRC."};
-  if (header.record_count <= 0) return invalid("The batch holds no record.");
-  if (header.last_offset_delta != header.record_count - 1) {
+  // The mirror moves the log's end past the source's last markers with an empty batch.
+  if (header.record_count < (keeps_offset ? 0 : 1)) return invalid("The batch holds no record.");
+  if (header.last_offset_delta != std::max(header.record_count - 1, 0)) {
     return invalid("The batch's range of offsets does not match its count of records.");
   }
   if (header.control) return invalid("Clients may not write control records.");
@@ -62,7 +75,7 @@ void note_fault(BatchRefusal& refusal, ErrorCode error, std::int32_t index, std:
   if (refusal.records.size() < faults_reported) refusal.records.push_back({index, std::move(reason)});
 }
 
-Survey survey(records::RecordReader& reader, const TopicConfig& config, Timestamp now) {
+Survey survey(records::RecordReader& reader, Offset base, const TopicConfig& config, Timestamp now) {
   Survey found;
   std::int32_t index = 0;
   for (const records::Record* record = reader.next(); record != nullptr; record = reader.next(), ++index) {
@@ -76,8 +89,8 @@ Survey survey(records::RecordReader& reader, const TopicConfig& config, Timestam
                              record->timestamp > now ? "after" : "before"));
     }
     found.newest = std::max(found.newest, record->timestamp);
-    found.misnumbered |= record->offset != Offset{index};
-    found.numbering_restarts |= index > 0 && record->offset == Offset{0};
+    found.misnumbered |= record->offset != base + index;
+    found.numbering_restarts |= index > 0 && record->offset == base;
   }
   return found;
 }
@@ -117,7 +130,7 @@ CheckedBatch validate(Batch batch, const TopicConfig& config, Timestamp now, std
   try {
     records::RecordReader reader{batch, unpacked_limit};
     if_malformed = ErrorCode::invalid_record;
-    found = survey(reader, config, now);
+    found = survey(reader, header.base_offset, config, now);
   } catch (const Malformed& fault) {
     return BatchRefusal{if_malformed, fault.what()};
   }

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "common/records/batch.h"
 #include "engine/settings/keys.h"
 
 namespace twinlog::engine {
@@ -77,6 +78,7 @@ std::vector<Key> topic_keys(AllTopicConfig& config) {
       {"segment.index.bytes", &obeyed.segment_index_bytes, at_least(4)},
       {"segment.jitter.ms", &obeyed.segment_jitter, at_least(0)},
       {"segment.ms", &obeyed.segment_time, at_least(1)},
+      {records::keeps_offsets_key, &obeyed.keeps_offsets},
 
       {"compression.gzip.level", &inert.gzip_level, {-1, 9}},
       {"compression.lz4.level", &inert.lz4_level, {1, 17}},

@@ -81,6 +81,7 @@ void add_records(Settings& settings, const FlowSettings& flow) {
   settings.add("producer.override.compression.type",
                flow.codec ? records::name(*flow.codec) : "(each batch's own)");
   settings.add("errors.tolerance", flow.skips_refused_records ? "all" : "none");
+  if (flow.keeps_offsets) settings.add("offsets", "preserve");
   settings.add("exactly.once.source.support", flow.exactly_once ? "enabled" : "disabled");
   if (flow.throttle > 0) settings.add("throttle.bytes.per.second", flow.throttle);
 }

@@ -7,6 +7,7 @@
 #include "mirror/config/value_check.h"
 #include "mirror/sync/acl_sync.h"
 #include "mirror/sync/buffer_advice.h"
+#include "mirror/sync/kept_offsets.h"
 #include "mirror/sync/loop_guard.h"
 #include "mirror/sync/topic_creation.h"
 
@@ -24,6 +25,7 @@ std::string filter_reason(const NameFilter& filter, const std::string& name, std
 }
 
 std::string reason_for(TopicVerdict verdict, const std::string& topic, const FlowSettings& flow) {
+  if (verdict == TopicVerdict::promoted) return "it has been failed over";
   if (verdict == TopicVerdict::internal) return "it is an internal topic";
   if (verdict == TopicVerdict::cycle)
     return fmt::format("its name shows that it came from {}", flow.topics.naming.target);
@@ -44,6 +46,7 @@ class Inspector {
       co_await look_for_acls();
     }
     if (copies && reach.target) co_await describe_copies();
+    if (copies && reach.target) co_await report_offsets();
 
     FlowNeeds needs = needs_of(settings(), facts_, preview_);
     if (copies) {
@@ -250,6 +253,11 @@ class Inspector {
   Task<> report_lacking(client::Cluster& site, const std::vector<Need>& needs) {
     const std::vector<Need> lacking = co_await find_lacking(site, needs);
     for (Problem& problem : grants_for(site.settings(), lacking)) findings_->add(std::move(problem));
+  }
+
+  Task<> report_offsets() {
+    const auto objection = co_await object_to_keeping_offsets(flow_);
+    if (objection) findings_->add(Severity::error, {settings().name() + ".offsets"}, *objection);
   }
 
   Task<> report_buffers(client::Cluster& site, SiteRole role) {

@@ -32,12 +32,12 @@ std::set<std::string> examples_of(const std::vector<std::string>& patterns) {
   return examples;
 }
 
-std::optional<Loop> follow(const std::vector<Route>& routes, const std::string& home,
+std::optional<Loop> follow(const std::vector<FlowPolicy>& routes, const std::string& home,
                            const std::string& topic, std::size_t& steps) {
   std::set<std::string> reached;
   for (std::deque<Loop> copies{{topic, {home}}}; !copies.empty(); copies.pop_front()) {
     steps += routes.size();
-    for (const Route& route : routes) {
+    for (const FlowPolicy& route : routes) {
       const Loop& copy = copies.front();
       if (route.flow.source != copy.sites.back() || reached.contains(route.flow.target)) continue;
       if (route.policy.judge(copy.topic) != TopicVerdict::copied) continue;
@@ -53,9 +53,9 @@ std::optional<Loop> follow(const std::vector<Route>& routes, const std::string& 
 
 }  // namespace
 
-std::optional<Loop> find_loop(const std::vector<Route>& routes) {
+std::optional<Loop> find_loop(const std::vector<FlowPolicy>& routes) {
   std::size_t steps = 0;
-  for (const Route& route : routes) {
+  for (const FlowPolicy& route : routes) {
     for (const std::string& topic : examples_of(route.policy.filter.include())) {
       if (std::optional<Loop> loop = follow(routes, route.flow.source, topic, steps)) return loop;
       if (steps > max_steps) return std::nullopt;

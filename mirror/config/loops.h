@@ -9,7 +9,7 @@
 
 namespace twinlog::mirror {
 
-struct Route {
+struct FlowPolicy {
   FlowName flow;
   TopicPolicy policy;
 };
@@ -21,6 +21,6 @@ struct Loop {
 
 // Follows names made up from each flow's patterns, and returns the first that comes back to its own site.
 // It can miss a loop, but one that it finds is real.
-std::optional<Loop> find_loop(const std::vector<Route>& routes);
+std::optional<Loop> find_loop(const std::vector<FlowPolicy>& routes);
 
 }  // namespace twinlog::mirror

@@ -16,29 +16,6 @@ MirrorFile refused(int line, std::string message) {
   return {.problems = {{Severity::error, line, "", std::move(message)}}};
 }
 
-// Empty, with an error, if the file names no usable sites.
-std::vector<std::string> read_sites(Document& document) {
-  const Entry* entry = document.find("clusters");
-  if (entry == nullptr) {
-    document.report(
-        {Severity::error, 0, "clusters", "the file names no sites; add a line like clusters = A, B"});
-    return {};
-  }
-  const std::optional<std::string>& value = document.value(*entry, type::list);
-  if (!value) return {};
-  std::vector<std::string> sites = properties::parse_list(*value);
-  if (sites.empty() || sites.size() > max_sites) {
-    document.fail(*entry, fmt::format("name from 1 to {} sites, separated by commas", max_sites));
-    return {};
-  }
-  if (std::ranges::any_of(
-          sites, [](const std::string& site) { return site.find_first_of(" \t=;#") != std::string::npos; })) {
-    document.fail(*entry, "an alias cannot hold a blank, =, ; or #; separate aliases with commas alone");
-    return {};
-  }
-  return sites;
-}
-
 std::optional<Address> read_http_listen(Document& document) {
   const Entry* entry = document.find("http.listen");
   if (entry == nullptr) return std::nullopt;
@@ -61,7 +38,7 @@ std::vector<FlowKeys> every_pair(Document& document, const std::vector<std::stri
 
 // Looks at the whole file, because the flow that closes a loop may run in another process.
 void warn_of_loop(Document& document, const Topology& topology) {
-  std::vector<Route> routes;
+  std::vector<FlowPolicy> routes;
   for (const FlowName& flow : topology.enabled) {
     routes.push_back({flow, read_topic_policy(FlowKeys{document, flow.source, flow.target})});
   }
@@ -134,6 +111,28 @@ MirrorFile resolve(Document& document, const std::vector<std::string>& clusters)
 
 }  // namespace
 
+std::vector<std::string> read_sites(Document& document) {
+  const Entry* entry = document.find("clusters");
+  if (entry == nullptr) {
+    document.report(
+        {Severity::error, 0, "clusters", "the file names no sites; add a line like clusters = A, B"});
+    return {};
+  }
+  const std::optional<std::string>& value = document.value(*entry, type::list);
+  if (!value) return {};
+  std::vector<std::string> sites = properties::parse_list(*value);
+  if (sites.empty() || sites.size() > max_sites) {
+    document.fail(*entry, fmt::format("name from 1 to {} sites, separated by commas", max_sites));
+    return {};
+  }
+  if (std::ranges::any_of(
+          sites, [](const std::string& site) { return site.find_first_of(" \t=;#") != std::string::npos; })) {
+    document.fail(*entry, "an alias cannot hold a blank, =, ; or #; separate aliases with commas alone");
+    return {};
+  }
+  return sites;
+}
+
 bool MirrorFile::has_errors() const {
   return std::ranges::count(problems, Severity::error, &Problem::severity) > 0;
 }
@@ -143,6 +142,7 @@ MirrorFile parse_mirror_file(std::string_view text, const std::vector<std::strin
     Document document{properties::parse(text)};
     MirrorFile file = resolve(document, clusters);
     file.problems = document.problems();
+    file.text = text;
     for (const Entry& entry : document.entries()) file.lines[entry.key] = entry.line;
     return file;
   } catch (const properties::SyntaxError& error) {

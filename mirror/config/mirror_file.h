@@ -23,6 +23,7 @@ struct MirrorFile {
   std::optional<Address> http_listen;
   std::vector<Problem> problems;           // In the order of their lines.
   std::vector<std::string> unneeded_keys;  // Right, but tuning something that Twinlog does not have.
+  std::string text;                        // May hold secrets.
   std::map<std::string, int> lines;        // Of each key, as the file spells it.
 
   // If so, `flows` and `engines` may be shown but must not be run.
@@ -34,5 +35,9 @@ struct MirrorFile {
 // Whatever is wrong, an unreadable file included, comes back among the problems.
 MirrorFile load_mirror_file(const std::string& path, const std::vector<std::string>& clusters);
 MirrorFile parse_mirror_file(std::string_view text, const std::vector<std::string>& clusters);
+
+class Document;
+// Empty, with an error, if the file names no usable sites.
+std::vector<std::string> read_sites(Document& document);
 
 }  // namespace twinlog::mirror

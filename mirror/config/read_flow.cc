@@ -87,9 +87,22 @@ void read_exactly_once(const FlowKeys& keys, FlowSettings& flow) {
   }
 }
 
-void read_copying(const FlowKeys& keys, FlowSettings& flow) {
-  flow.source = read_site(keys, ClientRole::consumer);
-  flow.source_admin = read_site(keys, ClientRole::source_admin);
+void read_offsets(const FlowKeys& keys, FlowSettings& flow) {
+  flow.keeps_offsets = keys.choice("offsets") == "preserve";
+  if (!flow.keeps_offsets) return;
+  const Entry& entry = *keys.entry("offsets");
+  if (flow.exactly_once)
+    keys.document().fail(entry,
+                         "the markers of exactly-once would take records' offsets; turn one of the two off");
+  if (flow.lane == LaneKind::record)
+    keys.document().fail(entry, "the record lane cannot choose offsets; remove lane = record");
+}
+
+void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
+  if (contact == Contact::both_sites) {
+    flow.source = read_site(keys, ClientRole::consumer);
+    flow.source_admin = read_site(keys, ClientRole::source_admin);
+  }
   flow.topics = read_topic_policy(keys);
   if (flow.topics.filter.include().empty()) {
     keys.document().warn(*keys.entry("topics"), "an empty list copies no topic; write .* to copy all");
@@ -110,6 +123,7 @@ void read_copying(const FlowKeys& keys, FlowSettings& flow) {
   flow.skips_refused_records = keys.choice("errors.tolerance") == "all";
   flow.throttle = keys.integer("throttle.bytes.per.second");
   read_exactly_once(keys, flow);
+  read_offsets(keys, flow);
 
   flow.refresh_topics = read_interval(keys, "refresh.topics");
   flow.sync_topic_configs = read_interval(keys, "sync.topic.configs");
@@ -117,6 +131,19 @@ void read_copying(const FlowKeys& keys, FlowSettings& flow) {
   flow.refresh_groups = read_interval(keys, "refresh.groups");
   flow.emit_checkpoints = read_interval(keys, "emit.checkpoints");
   flow.sync_group_offsets = read_interval(keys, "sync.group.offsets");
+  const FlowKeys opposite{keys.document(), keys.target(), keys.source()};
+  if (is_enabled(opposite)) flow.carry_back = read_interval(opposite, "sync.group.offsets");
+}
+
+FlowSettings read_target(const FlowKeys& keys) {
+  FlowSettings flow{.source_alias = keys.source(), .target_alias = keys.target()};
+  flow.source.alias = flow.source_admin.alias = keys.source();
+  flow.target = read_site(keys, ClientRole::producer);
+  flow.target_admin = read_site(keys, ClientRole::target_admin);
+  flow.topics.naming = read_naming(keys);
+  flow.emit_heartbeats = read_interval(keys, "emit.heartbeats");
+  read_internal_topics(keys, flow);
+  return flow;
 }
 
 }  // namespace
@@ -134,22 +161,17 @@ TopicPolicy read_topic_policy(const FlowKeys& keys) {
           .transforms = read_transforms(keys)};
 }
 
-std::optional<FlowSettings> read_flow(const FlowKeys& keys) {
-  FlowSettings flow{
-      .source_alias = keys.source(), .target_alias = keys.target(), .enabled = is_enabled(keys)};
-  flow.emit_heartbeats = read_interval(keys, "emit.heartbeats");
-  if (!flow.enabled && !flow.emit_heartbeats) return std::nullopt;
-
-  flow.target = read_site(keys, ClientRole::producer);
-  flow.target_admin = read_site(keys, ClientRole::target_admin);
-  read_internal_topics(keys, flow);
-  if (flow.enabled) {
-    read_copying(keys, flow);
-  } else {
-    flow.source.alias = flow.source_admin.alias = keys.source();
-    flow.topics.naming = read_naming(keys);
-  }
+FlowSettings read_as_enabled(const FlowKeys& keys, Contact contact) {
+  FlowSettings flow = read_target(keys);
+  flow.enabled = true;
+  read_copying(keys, contact, flow);
   return flow;
+}
+
+std::optional<FlowSettings> read_flow(const FlowKeys& keys) {
+  if (is_enabled(keys)) return read_as_enabled(keys, Contact::both_sites);
+  if (!read_interval(keys, "emit.heartbeats")) return std::nullopt;
+  return read_target(keys);
 }
 
 }  // namespace twinlog::mirror

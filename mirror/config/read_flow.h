@@ -14,6 +14,7 @@ bool is_enabled(const FlowKeys& keys);
 // source.
 std::optional<FlowSettings> read_flow(const FlowKeys& keys);
 
+FlowSettings read_as_enabled(const FlowKeys& keys, Contact contact);
 // What the flow would copy, were it enabled. Reads no site's keys.
 TopicPolicy read_topic_policy(const FlowKeys& keys);
 

@@ -26,6 +26,9 @@ enum class LaneKind : std::uint8_t { batch, record };
 // auto.offset.reset: where a link with no stored progress starts.
 enum class StartAt : std::uint8_t { earliest, latest, none };
 
+// Which sites a command may contact.
+enum class Contact : std::uint8_t { both_sites, target_only };
+
 struct FlowSettings {
   std::string source_alias;  // As in `clusters`; `topics.naming` has the aliases used in names and records.
   std::string target_alias;
@@ -47,6 +50,8 @@ struct FlowSettings {
   std::optional<records::Codec> codec;  // Empty keeps each batch's own.
   bool skips_refused_records = false;   // errors.tolerance=all
   bool exactly_once = false;
+  bool keeps_offsets = false;    // offsets=preserve
+  bool only_leads_home = false;  // The file does not enable it: it runs because its opposite is reversed.
   Duration transaction_timeout{60'000};
   std::int64_t throttle = 0;  // Bytes a second, for all workers together. Zero is no limit.
 
@@ -56,6 +61,7 @@ struct FlowSettings {
   Interval refresh_groups = Duration{5'000};
   Interval emit_checkpoints = Duration{5'000};
   Interval sync_group_offsets;
+  Interval carry_back;  // The opposite flow's group sync, if it is enabled.
   Interval emit_heartbeats = Duration{1'000};
   Duration offset_flush{60'000};
 
@@ -75,6 +81,10 @@ struct FlowSettings {
   Duration session_timeout{10'000};
 
   [[nodiscard]] std::string name() const { return source_alias + "->" + target_alias; }
+  // Whether the topic's records keep their own offsets.
+  [[nodiscard]] bool preserves(const std::string& source_topic) const {
+    return keeps_offsets && !topics.is_detoured(source_topic);
+  }
   // A worker's transactional id is this and its name.
   [[nodiscard]] std::string transactional_prefix() const { return group_id + "-"; }
   friend bool operator==(const FlowSettings&, const FlowSettings&) = default;

@@ -20,11 +20,12 @@ class BatchLane final : public Lane, BatchLinkOwner {
   }
 
   void start(LinkOrder order) override {
-    const auto link = std::make_shared<BatchLink>(
-        BatchLink{.order = order,
-                  .rules = {flow().topics.editor(order.source.topic), codecs_, order.target_stamps_time},
-                  .window = SendWindow{order.producer},
-                  .fetch_offset = order.from});
+    const auto link =
+        std::make_shared<BatchLink>(BatchLink{.order = order,
+                                              .rules = {flow().topics.editor(order.source.topic), codecs_,
+                                                        order.target_stamps_time, order.keeps_offsets},
+                                              .window = SendWindow{order.producer, order.keeps_offsets},
+                                              .fetch_offset = order.from});
     links_[order.id] = link;
     const BrokerId broker = order.target_leader;
     senders_.add(order.id, broker, context_->flow->target.round_trip(broker), *context_, broker,

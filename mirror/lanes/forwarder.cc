@@ -16,8 +16,11 @@ bool can_go_unopened(const records::BatchHeader& header, SourceOffset from, cons
          rules.codecs.for_batch(header.codec) == header.codec;
 }
 
-std::optional<Parcel> re_encode(const records::Batch& batch, SourceOffset from, const ForwardRules& rules) {
-  ParcelBuilder builder{rules.codecs.for_batch(batch.header().codec)};
+std::vector<Parcel> re_encode(const records::Batch& batch, SourceOffset from, const ForwardRules& rules) {
+  const Codec codec = rules.codecs.for_batch(batch.header().codec);
+  std::vector<Parcel> parcels;
+  ParcelBuilder builder{codec};
+  SourceOffset after_last;
   records::RecordReader reader{batch};
   Offset lowest = batch.header().base_offset;
   while (records::Record* record = reader.next()) {
@@ -26,10 +29,14 @@ std::optional<Parcel> re_encode(const records::Batch& batch, SourceOffset from, 
     }
     lowest = record->offset + 1;
     const SourceOffset source{record->offset.value};
-    if (source >= from && rules.editor.apply(*record)) builder.add(*record, source);
+    if (source < from || !rules.editor.apply(*record)) continue;
+    if (rules.keeps_offsets && !builder.empty() && source != after_last)
+      parcels.push_back(std::exchange(builder, ParcelBuilder{codec}).finish());
+    builder.add(*record, source);
+    after_last = source + 1;
   }
-  if (builder.empty()) return std::nullopt;
-  return std::move(builder).finish();
+  if (!builder.empty()) parcels.push_back(std::move(builder).finish());
+  return parcels;
 }
 
 }  // namespace
@@ -59,8 +66,8 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
         if (can_go_unopened(header, result.next, rules)) {
           result.parcels.push_back(
               {std::move(*batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
-        } else if (auto parcel = re_encode(*batch, result.next, rules)) {
-          result.parcels.push_back(std::move(*parcel));
+        } else {
+          std::ranges::move(re_encode(*batch, result.next, rules), std::back_inserter(result.parcels));
         }
       }
       result.next = std::max(result.next, end);

@@ -27,6 +27,7 @@ struct ForwardRules {
   RecordEditor editor;
   CodecChoice codecs;
   bool target_stamps_time = false;
+  bool keeps_offsets = false;  // A parcel then ends at each gap.
 };
 
 struct Forwarded {

@@ -26,6 +26,7 @@ struct LinkOrder {
   BrokerId target_leader;
   records::ProducerStamp producer;  // The sequence is that of the next record.
   bool target_stamps_time = false;  // The target topic uses LogAppendTime.
+  bool keeps_offsets = false;
 };
 
 enum class StopCause : std::uint8_t {

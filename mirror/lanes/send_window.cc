@@ -52,8 +52,8 @@ const records::Batch* SendWindow::send(Instant now) {
   one_goes_alone_ = must_go_alone(parcel, now);
 
   records::BatchHeader header = parcel.batch.header();
-  header.base_offset = Offset{0};
-  header.leader_epoch = LeaderEpoch{};
+  header.base_offset = keeps_offsets_ ? on_wire(parcel.spans.front().first) : Offset{0};
+  header.leader_epoch = keeps_offsets_ ? records::keeps_its_offset : LeaderEpoch{};
   header.producer = next_;
   // The base timestamp stays, so record times are right without the source's deadline for tombstones.
   header.delete_horizon = header.log_append_time = false;

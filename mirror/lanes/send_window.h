@@ -20,7 +20,8 @@ class SendWindow {
   static constexpr Duration trusted_silence{60'000};
 
   // With an unknown producer id, parcels go one at a time and carry none.
-  explicit SendWindow(records::ProducerStamp producer) : acknowledged_(producer), next_(producer) {}
+  explicit SendWindow(records::ProducerStamp producer, bool keeps_offsets = false)
+      : keeps_offsets_(keeps_offsets), acknowledged_(producer), next_(producer) {}
 
   // The next batches belong to this producer's transaction. REQUIRES: none is in flight.
   void continue_in_transaction(records::ProducerStamp producer);
@@ -69,6 +70,7 @@ class SendWindow {
   std::size_t in_flight_ = 0;
   bool one_goes_alone_ = false;
   bool transactional_ = false;
+  bool keeps_offsets_;
   records::ProducerStamp acknowledged_;  // For the first of `parcels_`.
   records::ProducerStamp next_;          // For the first that is unsent.
   std::optional<Instant> last_accepted_;

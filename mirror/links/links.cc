@@ -48,6 +48,7 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
   for (Link& link : links_) {
     const auto found = topics_.find(link.source.topic);
     const bool is_wanted = found != topics_.end() && link.source.partition < found->second->partitions;
+    if (is_wanted) link.is_on_hold = flow_->settings.topics.is_on_hold(link.source.topic);
     const auto before = std::exchange(link.topic, is_wanted ? found->second : nullptr);
     if (before == link.topic) continue;
     if (before && link.topic) {
@@ -71,9 +72,31 @@ void Links::follow_tenure() {
   }
 }
 
-void Links::obey_resets() {
+void Links::obey_orders() {
   for (Link& link : links_) {
-    if (journal_->pending_reset(link.source) != nullptr) restart(link);
+    const bool was_on_hold =
+        std::exchange(link.is_on_hold, flow_->settings.topics.is_on_hold(link.source.topic));
+    if (was_on_hold != link.is_on_hold || journal_->pending_reset(link.source) != nullptr ||
+        journal_->has_new_seed(link.source))
+      restart(link);
+  }
+}
+
+bool Links::have_obeyed() const {
+  return std::ranges::none_of(
+      links_, [](const Link& link) { return link.is_on_hold && link.phase == Phase::copying; });
+}
+
+void Links::note_stalls() {
+  constexpr Duration sign_of_health{2000};
+  for (Link& link : links_) {
+    if (!link.topic || !link.generation.known()) continue;
+    const bool is_healthy = link.phase == Phase::copying && steady_now() - link.started > sign_of_health;
+    if (is_healthy) link.stall.reset();
+    const Stall* stored = find_in(flow_->state().orders().stalls, link.source);
+    const bool has_ended = stored != nullptr && !link.stall && is_healthy;
+    if (has_ended || (link.stall && (stored == nullptr || *stored != *link.stall)))
+      journal_->note(order::stall(link.source, link.stall));
   }
 }
 
@@ -115,7 +138,9 @@ Task<> Links::start_due_links() {
     std::vector<LinkStart> starts;
     for (Link& link : links_) {
       if (link.phase == Phase::copying && link.target_lost_from) lane_of(link).stop(link.id);
-      if (link.phase != Phase::waiting || !link.topic || !link.generation.known() || paused_) continue;
+      if (link.phase != Phase::waiting || !link.topic || !link.generation.known() || link.is_on_hold ||
+          paused_)
+        continue;
       if (link.due > now + gathering) {
         next = std::min(next, link.due);
         continue;
@@ -176,6 +201,7 @@ void Links::copied(LinkId id, Run run) {
   if (link.retry.is_failing() && !link.obstacle) {
     link.retry.succeeded();
     link.out_of_order.succeeded();
+    link.stall.reset();
     log::resolved(name_of(link), name_of(link) + " is copying again");
   }
 }
@@ -226,10 +252,10 @@ bool Links::adapt(Link& link, const LinkStop& stop) {
     return true;
   }
   if (stop.cause == StopCause::refused && flow_->settings.skips_refused_records && !link.target_lost_from) {
+    Ledger& ledger = journal_->edit_ledger(link.source);
+    ledger.skip(stop.offset);
     log::warning("{}: skipped the record at offset {}, as errors.tolerance=all allows ({} so far): {}",
-                 name_of(link), stop.offset.value,
-                 ++journal_->edit_ledger(link.source).progress.skipped_count, stop.reason);
-    passed(link.id, stop.offset + 1);
+                 name_of(link), stop.offset.value, ledger.progress.skipped_count, stop.reason);
     link.needs_new_epoch = true;
     return true;
   }
@@ -261,6 +287,7 @@ void Links::wait_after(Link& link, const LinkStop& stop) {
     log::debug("{} starts again: {}", name_of(link), stop.reason);
     return;
   }
+  link.stall = {stop.reason, stop.offset, stop.cause == StopCause::refused};
   const std::string place = stop.offset.known() ? fmt::format(" at offset {}", stop.offset.value) : "";
   log::trouble(name_of(link), fmt::format("{} is stalled{}: {}", name_of(link), place, stop.reason));
 }

@@ -24,8 +24,12 @@ class Links : LaneListener {
   void set_topics(const std::vector<MirroredTopic>& topics);
   // Call at once after any change to the tenure's slots, or to which of the journal's are open.
   void follow_tenure();
-  // Restarts the links that the operator has a new order for.
-  void obey_resets();
+  // Stops, starts or restarts the links that the operator has a new order for.
+  void obey_orders();
+  // Whether no link that is on hold can write any more.
+  [[nodiscard]] bool have_obeyed() const;
+  // Puts each link's stall, or its end, in the journal.
+  void note_stalls();
   // Returns when the writes of links outside the tenure are answered, or at the deadline.
   Task<> until_handed_in(Instant deadline);
   // Returns when no link is in a lane. None starts, or changes its ledger, until resume().
@@ -63,6 +67,8 @@ class Links : LaneListener {
     std::optional<TargetOffset> target_lost_from;
     std::optional<Obstacle> obstacle;
     bool tries_obstacle = false;
+    bool is_on_hold = false;
+    std::optional<Stall> stall;
   };
 
   void copied(LinkId id, Run run) override;

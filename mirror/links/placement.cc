@@ -52,6 +52,8 @@ class Placer {
   void start_afresh() {
     ledger().map.cut(SourceOffset{0});
     progress().source_epochs.clear();
+    progress().turns.clear();
+    progress().skipped.clear();
     progress().source = survey_.source_start;
     progress().target = survey_.target_end;
     placed_.jumped = true;
@@ -114,10 +116,18 @@ class Placer {
   void obey_orders() {
     if (adopts(stored_)) adopt(*stored_.position);
     if (!has_new_reset()) return;
-    jump_to(stored_.reset->to, {});
     progress().applied_reset = stored_.reset->order;
+    if (stored_.reset->skips_from.known()) return skip(*stored_.reset);
+    jump_to(stored_.reset->to, {});
     placed_.notice =
         fmt::format("goes on from offset {}, as `twinlog reset` ordered", progress().source.value);
+  }
+
+  void skip(const Reset& order) {
+    if (!has_history_ || progress().source != order.skips_from) return;
+    ledger().skip(order.to - 1);
+    placed_.jumped = true;
+    warn(fmt::format("skipped the record at offset {}, as `twinlog skip` ordered", order.to.value - 1));
   }
 
   void adopt(const Mm2Position& position) {

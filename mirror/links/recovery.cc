@@ -40,27 +40,6 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
   co_return read;
 }
 
-Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
-                        const records::Batch& batch) {
-  records::RecordReader copies{batch};
-  const records::Record& copy = *copies.next();
-  const bool stamped = batch.header().log_append_time;
-  SourceOffset from = survey.source_start;
-  if (!stamped && copy.timestamp > no_timestamp) {
-    const Offset first_as_late = co_await client::list_offset(flow.source, link.source, copy.timestamp);
-    if (!first_as_late.known()) co_return false;
-    from = SourceOffset{first_as_late.value};
-  }
-  const Forwarded near = co_await read_source(flow, link, from);
-  for (const Parcel& parcel : near.parcels) {
-    records::RecordReader originals{parcel.batch};
-    while (const records::Record* original = originals.next()) {
-      if (is_copy_of(copy, *original, stamped)) co_return true;
-    }
-  }
-  co_return false;
-}
-
 Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger,
                             bool with_transactional) {
   TailMatcher matcher{ledger};
@@ -108,6 +87,24 @@ Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* le
   survey.source_epoch_end = is_whole ? copied_to : proven.progress.source;
 }
 
+Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+                        const records::Record& copy, bool stamped) {
+  SourceOffset from = survey.source_start;
+  if (!stamped && copy.timestamp > no_timestamp) {
+    const Offset first_as_late = co_await client::list_offset(flow.source, link.source, copy.timestamp);
+    if (!first_as_late.known()) co_return false;
+    from = SourceOffset{first_as_late.value};
+  }
+  const Forwarded near = co_await read_source(flow, link, from);
+  for (const Parcel& parcel : near.parcels) {
+    records::RecordReader originals{parcel.batch};
+    while (const records::Record* original = originals.next()) {
+      if (is_copy_of(copy, *original, stamped)) co_return true;
+    }
+  }
+  co_return false;
+}
+
 Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey) {
   // The last offset may be a transaction's marker.
   const std::array<TargetOffset, 2> probes{survey.target_start,
@@ -115,7 +112,9 @@ Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const S
   for (const TargetOffset from : probes) {
     const TargetBatches read = co_await read_target(flow, link, from, true);
     if (read.batches.empty()) continue;
-    const bool found = co_await is_in_source(flow, link, survey, read.batches.front());
+    records::RecordReader copies{read.batches.front()};
+    const bool found = co_await is_in_source(flow, link, survey, *copies.next(),
+                                             read.batches.front().header().log_append_time);
     if (found) co_return true;
   }
   co_return false;

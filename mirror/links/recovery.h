@@ -23,6 +23,10 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Sur
 // Moves the survey's epoch end past all that the source still holds as it was copied.
 Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* ledger, Survey& survey);
 
+// Whether the source has this record, near the first that is as late. `stamped` is as for is_copy_of().
+Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+                        const records::Record& copy, bool stamped);
+
 // Whether the target partition's first or last record is also in the source partition.
 Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey);
 

@@ -134,12 +134,14 @@ class Round {
         .source_epoch =
             source_.layouts.at(link.source.topic).epochs.at(static_cast<std::size_t>(start.partition)),
         .target_leader = leader_in(target_, link.target),
-        .target_stamps_time = link.target_stamps_time};
+        .target_stamps_time = link.target_stamps_time,
+        .keeps_offsets = flow_.settings.preserves(link.source.topic)};
 
     co_await confirm_parting(flow_, link, flow_.journal().ledger(link.source), survey);
     Stored stored = stored_for(link.source);
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
-    Placement placed = place(stored, survey, flow_.settings.start_at);
+    const bool is_detoured = flow_.settings.topics.is_detoured(link.source.topic);
+    Placement placed = place(stored, survey, is_detoured ? StartAt::earliest : flow_.settings.start_at);
     if (!placed.stall.empty()) throw Error("{}", placed.stall);
     if (placed.unguided && survey.target_end > survey.target_start)
       co_await check_occupied(link, survey, placed);
@@ -147,6 +149,7 @@ class Round {
     Progress& progress = placed.ledger.progress;
     TailReport tail{.highest_epoch = progress.producer.epoch};
     if (!progress.settled) tail = co_await recover(link, survey, placed);
+    if (order.keeps_offsets) check_room(start, survey, progress);
     const Selection selection = selection_of(start);
     const bool is_transactional = flow_.settings.exactly_once;
     auto producer = choose_producer(placed, tail, selection, start.needs_new_epoch);
@@ -176,6 +179,17 @@ class Round {
     order.producer = progress.producer;
     start.order = std::move(order);
     flow_.journal().edit_ledger(link.source) = std::move(placed.ledger);
+  }
+
+  void check_room(const LinkStart& start, const Survey& survey, const Progress& progress) const {
+    const std::string key = flow_.settings.name() + ".offsets";
+    if (start.lane == LaneKind::record)
+      throw Error("messages from before Kafka 0.11 cannot keep their offsets; set {} = translate", key);
+    if (progress.source.value >= survey.target_end.value) return;
+    throw Error(
+        "its next record cannot keep the offset {}, since {} already reaches {}; delete that topic to have "
+        "it copied afresh, or set {} = translate",
+        progress.source.value, start.topic.target, survey.target_end.value, key);
   }
 
   [[nodiscard]] Selection selection_of(const LinkStart& start) const {

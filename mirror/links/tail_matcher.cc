@@ -47,6 +47,17 @@ bool TailMatcher::match_unopened() {
   return true;
 }
 
+// The source may have compacted the record away since it was copied. A group that is in that gap must not
+// pass the copy, so the gap becomes a hole.
+void TailMatcher::blame_compaction(SourceOffset next_original) {
+  const Progress& progress = ledger_->progress;
+  if (gap_start_ != progress.source) in_gap_ = 0;
+  gap_start_ = progress.source;
+  if (progress.selection != Selection::unstable || in_gap_ >= next_original - progress.source) return;
+  if (in_gap_++ == 0) ledger_->map.append({{progress.source, progress.target, 0}, true});
+  ++compacted_;
+}
+
 void TailMatcher::match_one_record() {
   if (!target_reader_) target_reader_.emplace(target_.front());
   const records::Record* copy = target_reader_->next();
@@ -63,9 +74,11 @@ void TailMatcher::match_one_record() {
   }
   const TargetOffset place{copy->offset.value};
   const bool stamped = target_.front().header().log_append_time;
-  if (place < ledger_->progress.target || !is_copy_of(*copy, *source_record_, stamped)) return;
+  const SourceOffset origin = parcel.spans[source_span_].first + source_step_;
+  if (place < ledger_->progress.target) return;
+  if (!is_copy_of(*copy, *source_record_, stamped)) return blame_compaction(origin);
 
-  ledger_->add({parcel.spans[source_span_].first + source_step_, place, 1});
+  ledger_->add({origin, place, 1});
   ++matched_;
   if (++source_step_ == parcel.spans[source_span_].count) {
     ++source_span_;

@@ -35,16 +35,17 @@ class TailMatcher {
   // Whether target records are waiting for more of the source.
   [[nodiscard]] bool wants_source() const { return !target_.empty(); }
 
-  // Records of ours, or of an unknown writer, that matched nothing.
-  [[nodiscard]] std::int64_t unmatched() const { return seen_ - matched_; }
+  // Records of ours, or of an unknown writer, that matched nothing and that no gap in the source explains.
+  [[nodiscard]] std::int64_t unmatched() const { return seen_ - matched_ - compacted_; }
   // Whether all that landed is the source's next records, under unbroken sequences of this epoch.
-  [[nodiscard]] bool sequence_holds() const { return unbroken_ && unmatched() == 0; }
+  [[nodiscard]] bool sequence_holds() const { return unbroken_ && seen_ == matched_; }
   [[nodiscard]] ProducerEpoch highest_epoch() const { return std::max(highest_epoch_, writer_.epoch); }
   [[nodiscard]] TailReport report() const { return {sequence_holds(), highest_epoch(), unmatched()}; }
 
  private:
   bool match_unopened();
   void match_one_record();
+  void blame_compaction(SourceOffset next_original);
 
   Ledger* ledger_;
   records::ProducerStamp writer_;
@@ -53,6 +54,9 @@ class TailMatcher {
   bool unbroken_ = true;
   std::int64_t seen_ = 0;
   std::int64_t matched_ = 0;
+  std::int64_t compacted_ = 0;
+  SourceOffset gap_start_;
+  std::int64_t in_gap_ = 0;  // Of those, since the last match.
 
   std::deque<records::Batch> target_;
   std::deque<Parcel> source_;

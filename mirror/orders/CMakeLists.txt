@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_state PRIVATE mirror_sync)
+twinlog_library(PUBLIC mirror_status)

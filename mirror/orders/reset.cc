@@ -2,8 +2,8 @@
 
 #include "common/client/offsets.h"
 #include "mirror/links/placement.h"
+#include "mirror/orders/delivery.h"
 #include "mirror/sync/jobs.h"
-#include "mirror/sync/topic_creation.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -24,7 +24,7 @@ Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& 
   const client::TopicLayouts topics = co_await flow.source.describe_all();
   std::vector<TopicPartition> partitions;
   for (const auto& [name, layout] : topics) {
-    if (flow.settings.topics.judge(name) != TopicVerdict::copied || !request.topics.accepts(name)) continue;
+    if (!flow.settings.topics.covers(name) || !request.topics.accepts(name)) continue;
     for (std::int32_t partition = 0; partition < std::ssize(layout.leaders); ++partition) {
       if (request.partition.value_or(partition) == partition) partitions.push_back({name, partition});
     }
@@ -55,13 +55,9 @@ Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& 
 }
 
 Task<> order_resets(FlowContext& flow, const std::vector<LinkReset>& resets) {
-  for (const LinkReset& reset : resets) flow.journal().order_reset(reset.source, reset.order);
+  for (const LinkReset& reset : resets) flow.journal().note(order::reset(reset.source, reset.order));
   flow.journal().set_source_cluster(flow.source.id());
-  InternalTopic topic = state_topic_of(flow);
-  const Job create = [&] { return as_job(topic.ensure()); };
-  const Job write = [&] { return as_job(flow.store.store_notes()); };
-  co_await with_patience(create);
-  co_await with_patience(write);
+  co_await store_orders(flow);
 }
 
 }  // namespace twinlog::mirror

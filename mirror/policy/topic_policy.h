@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "common/records/record.h"
+#include "mirror/policy/detours.h"
 #include "mirror/policy/name_filter.h"
 #include "mirror/policy/naming.h"
 #include "mirror/policy/transform.h"
 
 namespace twinlog::mirror {
 
-enum class TopicVerdict : std::uint8_t { copied, filtered_out, internal, cycle };
+enum class TopicVerdict : std::uint8_t { copied, promoted, filtered_out, internal, cycle };
 
 // Which topics one flow copies, under which names, and what it does to their records.
 struct TopicPolicy {
@@ -19,8 +20,18 @@ struct TopicPolicy {
   NameFilter filter;
   bool copies_heartbeats = true;
   std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
+  const Detours* detours = nullptr;   // Set once the flow has its state.
 
   [[nodiscard]] TopicVerdict judge(const std::string& source_topic) const;
+  // Whether it is copied, or would be had it not been promoted.
+  [[nodiscard]] bool covers(const std::string& source_topic) const;
+  // Heartbeats are never promoted.
+  [[nodiscard]] Promotion promotion(const std::string& source_topic) const;
+  [[nodiscard]] bool is_paused(const std::string& source_topic) const;
+  // Whether its links must stand still, being paused, promoted or not covered any more.
+  [[nodiscard]] bool is_on_hold(const std::string& source_topic) const;
+  // Whether an order, and not the file, has it copied.
+  [[nodiscard]] bool is_detoured(const std::string& source_topic) const;
   [[nodiscard]] std::string target_topic(const std::string& source_topic) const;
 
   // The transforms that reach this topic's records. Look them up once for a link or a batch.

@@ -20,7 +20,9 @@ struct FlowContext {
         target_state(settings.target_admin, target_watch),
         store(target_state, settings.source_alias),
         mm2_positions(target_admin, settings.offset_storage_topic, settings.connector_name,
-                      settings.topics.naming.source) {}
+                      settings.topics.naming.source) {
+    settings.topics.detours = &state().orders().detours;
+  }
 
   [[nodiscard]] const State& state() const { return store.state(); }
   Journal& journal() { return store.journal(); }

@@ -24,7 +24,18 @@ enum class Kind : std::int8_t {
   our_commit = 4,
   our_configs = 5,
   reset = 6,
-  claim = 7
+  claim = 7,
+  pause = 8,
+  promotion = 9,
+  cut = 10,
+  own_topic = 11,
+  route = 12,
+  reversal = 13,
+  reversed = 14,
+  seed = 15,
+  seed_piece = 16,
+  answer = 17,
+  stall = 18,
 };
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.
@@ -78,6 +89,16 @@ inline std::string encode(const auto& value) { return protocol::encode(value, fo
 template <class T>
 T decode(std::string_view bytes) {
   return protocol::decode<T>(Bytes{std::string{bytes}}, format);
+}
+
+// No value is a tombstone.
+template <class Map>
+void set_or_erase(Map& map, const typename Map::key_type& key, std::optional<std::string_view> value) {
+  if (value) {
+    map[key] = decode<typename Map::mapped_type>(*value);
+  } else {
+    map.erase(key);
+  }
 }
 
 }  // namespace twinlog::mirror::stored

@@ -43,7 +43,14 @@ void Journal::close(Slot slot) {
 
 const Ledger* Journal::ledger(const TopicPartition& source) const {
   const auto found = links_.find(source);
-  return found == links_.end() ? state_->ledger(source) : &found->second.ledger;
+  if (found == links_.end()) return state_->ledger(source);
+  const Ledger* seed = state_->seed_beyond(source, &found->second.ledger);
+  return seed != nullptr ? seed : &found->second.ledger;
+}
+
+bool Journal::has_new_seed(const TopicPartition& source) const {
+  const Ledger* seed = find_in(state_->orders().seeds, source);
+  return seed != nullptr && seed == ledger(source);
 }
 
 const Reset* Journal::pending_reset(const TopicPartition& source) const {
@@ -118,12 +125,12 @@ void Journal::roll_back() {
 }
 
 void Journal::claim(Slot slot, const Claim& claim) {
-  claims_.push_back({claim_key(slot, claim), stored::encode(claim)});
+  in_order_.push_back({claim_key(slot, claim), stored::encode(claim)});
 }
 
 void Journal::drop_beaten_claims(Slot slot) {
   for (const Claim& claim : state_->claims(slot)) {
-    if (claim != state_->holder(slot)) claims_.push_back({claim_key(slot, claim)});
+    if (claim != state_->holder(slot)) in_order_.push_back({claim_key(slot, claim)});
   }
 }
 
@@ -131,8 +138,14 @@ void Journal::set_source_cluster(const std::string& id) {
   if (state_->source_cluster() != id) values_[stored::encode_key({Kind::origin})] = id;
 }
 
-void Journal::order_reset(const TopicPartition& source, const Reset& reset) {
-  values_[stored::encode_key({Kind::reset, source})] = stored::encode(reset);
+void Journal::erase_link(const TopicPartition& source) {
+  const State::LinkRecords* records = state_->records_of(source);
+  if (records == nullptr) return;
+  for (const auto& [generation, link] : records->progress)
+    note({encode_key(progress_key(source, generation))});
+  for (const auto& [name, bytes] : records->chunks)
+    note({encode_key(chunk_key(source, name.first, name.second))});
+  note(order::stall(source, std::nullopt));
 }
 
 OurCommit Journal::our_commit(const GroupPartition& name) const {
@@ -159,11 +172,8 @@ void Journal::set_our_configs(const std::string& topic, const std::set<std::stri
 }
 
 std::vector<client::Message> Journal::take_notes() {
-  std::vector<client::Message> messages = std::exchange(claims_, {});
-  // Last key first, which puts resets before the origin that they accept.
-  const auto values = std::exchange(values_, {});
-  for (auto value = values.rbegin(); value != values.rend(); ++value)
-    messages.push_back({value->first, value->second});
+  std::vector<client::Message> messages = std::exchange(in_order_, {});
+  for (const auto& [key, value] : std::exchange(values_, {})) messages.push_back({key, value});
   return messages;
 }
 

@@ -25,6 +25,8 @@ class Journal {
   // Each is by source partition. Null if there is none.
   [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
   [[nodiscard]] const Reset* pending_reset(const TopicPartition& source) const;
+  // Whether the ledger is one that a command has left, and that no worker has started from.
+  [[nodiscard]] bool has_new_seed(const TopicPartition& source) const;
   // Creates the ledger if need be, and counts it as changed. REQUIRES: its slot is open.
   Ledger& edit_ledger(const TopicPartition& source);
   [[nodiscard]] bool has_changed_ledgers() const { return !changed_.empty(); }
@@ -37,7 +39,12 @@ class Journal {
   // Removes the claims that the one which holds has beaten.
   void drop_beaten_claims(Slot slot);
   void set_source_cluster(const std::string& id);
-  void order_reset(const TopicPartition& source, const Reset& reset);
+  // For the records that `order` makes. They are written in the order of the calls, before other notes.
+  void note(client::Message message) { in_order_.push_back(std::move(message)); }
+  // Removes a link's progress and map for good. REQUIRES: no worker copies it.
+  void erase_link(const TopicPartition& source);
+  // A command may have changed them.
+  void forget_our_commits() { our_commits_.clear(); }
   [[nodiscard]] OurCommit our_commit(const GroupPartition& name) const;
   void set_our_commit(const GroupPartition& name, OurCommit commit);
   [[nodiscard]] std::set<std::string> our_configs(const std::string& topic) const;
@@ -62,7 +69,7 @@ class Journal {
   std::map<GroupPartition, OurCommit> our_commits_;
   std::map<std::string, std::set<std::string>> our_configs_;
   std::map<std::string, std::string> values_;  // By record key.
-  std::vector<client::Message> claims_;        // Their order matters.
+  std::vector<client::Message> in_order_;
 };
 
 }  // namespace twinlog::mirror

@@ -29,6 +29,13 @@ void Ledger::note_lost(LostRange range) {
   progress.source_epochs.clear();
 }
 
+void Ledger::skip(SourceOffset offset) {
+  if (progress.skipped.size() >= Progress::lost_ranges_kept) progress.skipped.erase(progress.skipped.begin());
+  progress.skipped.push_back(offset);
+  ++progress.skipped_count;
+  progress.source = std::max(progress.source, offset + 1);
+}
+
 void Ledger::note_epoch(EpochStart start) {
   std::vector<EpochStart>& epochs = progress.source_epochs;
   if (!start.epoch.known() || (!epochs.empty() && start.epoch <= epochs.back().epoch)) return;
@@ -54,6 +61,12 @@ SourceOffset Ledger::parting(LeaderEpoch epoch, SourceOffset end) const {
 
 Translation Ledger::translate(SourceOffset offset) const {
   return map.to_target(offset).value_or(Translation{progress.target, offset <= progress.source});
+}
+
+BackTranslation Ledger::translate_back(TargetOffset offset) const {
+  const SourceOffset back = map.to_source(offset).value_or(progress.source);
+  const Translation again = translate(back);
+  return {back, again.exact && again.offset >= offset && offset >= translate(SourceOffset{0}).offset};
 }
 
 }  // namespace twinlog::mirror

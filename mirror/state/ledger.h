@@ -26,10 +26,36 @@ struct LostRange {
   friend bool operator==(const LostRange&, const LostRange&) = default;
 };
 
+// The offsets that each site gained between a failover and its failback. Of these, the map has the records
+// that went home. The source's others were rescued.
+struct Turn {
+  SourceOffset source;
+  SourceOffset source_end;
+  TargetOffset target;
+  TargetOffset target_end;
+
+  static void fields(auto& m, auto& field) {
+    field(m.source);
+    field(m.source_end);
+    field(m.target);
+    field(m.target_end);
+  }
+  friend bool operator==(const Turn&, const Turn&) = default;
+};
+
+// The header that marks a rescued record, and holds the time of its failover.
+inline constexpr std::string_view rescue_header = "twinlog.failover";
+
+struct BackTranslation {
+  SourceOffset offset;
+  bool exact = true;
+};
+
 // How far one link has come.
 struct Progress {
   static constexpr std::size_t lost_ranges_kept = 32;
   static constexpr std::size_t epochs_kept = 8;
+  static constexpr std::size_t turns_kept = 64;
 
   std::string source_cluster;
   Uuid source_topic_id;
@@ -43,14 +69,16 @@ struct Progress {
   bool settled = true;  // No write after this point has landed, or still can.
 
   Offset adopted_entry;  // The last entry of mm2-offsets, by another writer, that was obeyed.
-  Offset applied_reset;  // The last reset in the state topic that was obeyed.
+  Offset applied_reset;  // The last reset or seed in the state topic that was obeyed.
   std::vector<LostRange> lost;
   // The newest, rising. They show where a source that has lost records parts from what was read.
   std::vector<EpochStart> source_epochs;
   // For a lane that sees no epochs: the source leader's when the link started.
   LeaderEpoch started_under;
-  std::int64_t lost_count = 0;     // Of offsets, in all ranges there have been.
-  std::int64_t skipped_count = 0;  // Of records that the target refused.
+  std::int64_t lost_count = 0;        // Of offsets, in all ranges there have been.
+  std::int64_t skipped_count = 0;     // Of records that the target refused.
+  std::vector<SourceOffset> skipped;  // The newest of those, as many as lost ranges.
+  std::vector<Turn> turns;
 
   static void fields(auto& m, auto& field) {
     field(m.source_cluster);
@@ -71,6 +99,8 @@ struct Progress {
     field(m.started_under);
     field(m.lost_count);
     field(m.skipped_count);
+    field(m.skipped, protocol::tagged(0));
+    field(m.turns, protocol::tagged(1));
   }
   friend bool operator==(const Progress&, const Progress&) = default;
 };
@@ -85,6 +115,8 @@ struct Ledger {
   // Goes back, so that the records from `offset` on are copied again, to `target` or after.
   void rewind(SourceOffset offset, TargetOffset target);
   void note_lost(LostRange range);
+  // Passes over a record that the target refuses.
+  void skip(SourceOffset offset);
   // Call before the progress passes `start.first`. An epoch that is not new is ignored.
   void note_epoch(EpochStart start);
 
@@ -98,6 +130,8 @@ struct Ledger {
   // Where a reader of the source's `offset` goes on reading on the target. It is never past the last
   // copied record; for an offset that the copy has not reached, that makes it inexact.
   [[nodiscard]] Translation translate(SourceOffset offset) const;
+  // The same from the target to the source.
+  [[nodiscard]] BackTranslation translate_back(TargetOffset offset) const;
 };
 
 }  // namespace twinlog::mirror

@@ -117,6 +117,14 @@ std::optional<MapEntry> OffsetMap::last() const {
   return open_.back();
 }
 
+std::vector<MapEntry> OffsetMap::entries() const {
+  std::vector<MapEntry> all;
+  for (const Chunk& chunk : chunks_)
+    std::ranges::copy(unpack_entries(chunk.packed.view()), std::back_inserter(all));
+  all.insert(all.end(), open_.begin(), open_.end());
+  return all;
+}
+
 void OffsetMap::cut(SourceOffset offset) {
   while (!open_.empty() && open_.back().run.source >= offset) {
     open_.pop_back();

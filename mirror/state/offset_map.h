@@ -51,6 +51,7 @@ class OffsetMap {
   // The first source offset whose record may lie at or after `offset`. None if all lie before it.
   [[nodiscard]] std::optional<SourceOffset> to_source(TargetOffset offset) const;
   [[nodiscard]] std::optional<MapEntry> last() const;
+  [[nodiscard]] std::vector<MapEntry> entries() const;
 
   // Forgets all records from `offset` on.
   void cut(SourceOffset offset);

@@ -6,18 +6,10 @@ namespace twinlog::mirror {
 namespace {
 
 using stored::Kind;
+using stored::set_or_erase;
 
 constexpr std::string_view topic_prefix = "mm2-twinlog.";
 constexpr std::string_view topic_suffix = ".internal";
-
-template <class Map>
-void set_or_erase(Map& map, const typename Map::key_type& key, std::optional<std::string_view> value) {
-  if (value) {
-    map[key] = stored::decode<typename Map::mapped_type>(*value);
-  } else {
-    map.erase(key);
-  }
-}
 
 Ledger assemble(const State::LinkRecords& records) {
   const stored::Link& link = records.progress.rbegin()->second;
@@ -60,12 +52,8 @@ void State::apply(const records::Record& record) {
     case Kind::chunk: apply_to_link(key, record.value); break;
     case Kind::our_commit: set_or_erase(our_commits_, {key.group, key.partition}, record.value); break;
     case Kind::our_configs: set_or_erase(our_configs_, key.partition.topic, record.value); break;
-    case Kind::reset:
-      set_or_erase(resets_, key.partition, record.value);
-      if (record.value) resets_[key.partition].order = record.offset;
-      ++orders_seen_;
-      break;
     case Kind::claim: apply_claim(key, record.value); break;
+    default: orders_.apply(key, record);
   }
 }
 
@@ -98,6 +86,28 @@ void State::apply_claim(const stored::Key& key, std::optional<std::string_view> 
 }
 
 const Ledger* State::ledger(const TopicPartition& source) const {
+  const Ledger* stored = stored_ledger(source);
+  const Ledger* seed = seed_beyond(source, stored);
+  return seed != nullptr ? seed : stored;
+}
+
+const Ledger* State::seed_beyond(const TopicPartition& source, const Ledger* ledger) const {
+  const Ledger* seed = find_in(orders_.seeds, source);
+  const bool is_newer =
+      seed != nullptr && (ledger == nullptr || ledger->progress.applied_reset < seed->progress.applied_reset);
+  return is_newer ? seed : nullptr;
+}
+
+std::set<TopicPartition> State::links() const {
+  std::set<TopicPartition> sources;
+  for (const auto& [source, link] : links_) {
+    if (!link.records.progress.empty()) sources.insert(source);
+  }
+  for (const auto& [source, seed] : orders_.seeds) sources.insert(source);
+  return sources;
+}
+
+const Ledger* State::stored_ledger(const TopicPartition& source) const {
   const auto found = links_.find(source);
   if (found == links_.end() || found->second.records.progress.empty()) return nullptr;
   const Link& link = found->second;
@@ -106,9 +116,10 @@ const Ledger* State::ledger(const TopicPartition& source) const {
 }
 
 const Ledger* State::current_ledger(const TopicPartition& source) const {
-  const Ledger* stored = ledger(source);
-  if (stored == nullptr) return nullptr;
-  const bool is_holders = records_of(source)->progress.rbegin()->first == holder(slot_of(source)).generation;
+  const Ledger* stored = stored_ledger(source);
+  if (stored == nullptr || seed_beyond(source, stored) != nullptr) return nullptr;
+  const bool is_holders = orders_.detours.pauses.find(source.topic) ||
+                          records_of(source)->progress.rbegin()->first == holder(slot_of(source)).generation;
   const Reset* reset = last_reset(source);
   return is_holders && (reset == nullptr || reset->order <= stored->progress.applied_reset) ? stored
                                                                                             : nullptr;
@@ -119,10 +130,7 @@ const State::LinkRecords* State::records_of(const TopicPartition& source) const 
   return found == links_.end() ? nullptr : &found->second.records;
 }
 
-const Reset* State::last_reset(const TopicPartition& source) const {
-  const auto found = resets_.find(source);
-  return found == resets_.end() ? nullptr : &found->second;
-}
+const Reset* State::last_reset(const TopicPartition& source) const { return find_in(orders_.resets, source); }
 
 const Claim& State::holder(Slot slot) const {
   static const Claim never{.generation = Generation{0}};

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "mirror/state/format.h"
+#include "mirror/state/orders.h"
 
 namespace twinlog::mirror {
 
@@ -35,20 +35,6 @@ struct OurCommit {
   friend bool operator==(const OurCommit&, const OurCommit&) = default;
 };
 
-// The operator's order to go on from another source offset.
-struct Reset {
-  SourceOffset to;
-  std::string source_cluster;
-  Uuid source_topic_id;
-  Offset order;  // Where the order lies in the state topic; not stored.
-
-  static void fields(auto& m, auto& field) {
-    field(m.to);
-    field(m.source_cluster);
-    field(m.source_topic_id);
-  }
-};
-
 // What a flow's state topic holds, from all of its writers. Does no I/O.
 class State {
  public:
@@ -63,12 +49,16 @@ class State {
 
   // Each is by source partition. Null if there is none, and valid until the next apply().
   [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
-  // Only if the worker that holds the link has stored it, and so has checked it against both sites.
+  // Only if it is paused, or if the worker that holds the link has stored it, and so has checked it against
+  // both sites.
   [[nodiscard]] const Ledger* current_ledger(const TopicPartition& source) const;
   [[nodiscard]] const LinkRecords* records_of(const TopicPartition& source) const;
   [[nodiscard]] const Reset* last_reset(const TopicPartition& source) const;
-  // Grows with each order that an operator gives.
-  [[nodiscard]] std::int64_t orders_seen() const { return orders_seen_; }
+  // The seed that is to replace this ledger, which may be null. Null if there is none.
+  [[nodiscard]] const Ledger* seed_beyond(const TopicPartition& source, const Ledger* ledger) const;
+  // All that have a ledger.
+  [[nodiscard]] std::set<TopicPartition> links() const;
+  [[nodiscard]] const Orders& orders() const { return orders_; }
 
   // The claim that holds. A slot that was never claimed has a free one.
   [[nodiscard]] const Claim& holder(Slot slot) const;
@@ -88,13 +78,13 @@ class State {
     mutable std::optional<Ledger> ledger;  // Put together when it is asked for.
   };
 
+  [[nodiscard]] const Ledger* stored_ledger(const TopicPartition& source) const;
   void apply_to_link(const stored::Key& key, std::optional<std::string_view> value);
   void apply_claim(const stored::Key& key, std::optional<std::string_view> value);
 
   std::string source_cluster_;
   std::map<TopicPartition, Link> links_;
-  std::map<TopicPartition, Reset> resets_;
-  std::int64_t orders_seen_ = 0;
+  Orders orders_;
   std::array<std::vector<Claim>, slot_count> claims_;
   std::map<GroupPartition, OurCommit> our_commits_;
   std::map<std::string, std::vector<std::string>> our_configs_;

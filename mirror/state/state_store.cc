@@ -26,6 +26,13 @@ Task<bool> StateStore::load() {
   last_batch_epoch_ = {};
   read_up_to_ = co_await client::list_offset(*target_, partition_, protocol::earliest_timestamp);
   co_await read_new();
+  is_loaded_ = true;
+  co_return true;
+}
+
+Task<bool> StateStore::refresh() {
+  if (!is_loaded_) co_return co_await load();
+  co_await follow();
   co_return true;
 }
 

@@ -23,7 +23,9 @@ class StateStore {
   Task<bool> load();
   // Reads all that was added before the call. Throws StateLost, and after that always.
   Task<> follow();
-  // The same, until the transaction that holds the batch at `offset` has ended.
+  // Loads it, or follows it once it is loaded.
+  Task<bool> refresh();
+  // As follow(), until the transaction that holds the batch at `offset` has ended.
   Task<> follow_past(Offset offset);
   // `listener` is told after each follow(), with a time before which all writes have now been read.
   void on_followed(std::function<void(Instant)> listener) { on_followed_ = std::move(listener); }
@@ -46,6 +48,7 @@ class StateStore {
   client::Cluster* target_;
   TopicPartition partition_;
   Uuid topic_id_;
+  bool is_loaded_ = false;
   State state_;
   Journal journal_{state_};
   std::function<void(Instant)> on_followed_;

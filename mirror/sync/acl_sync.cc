@@ -54,8 +54,9 @@ Task<> copy_acls(FlowContext& flow) {
 
 }  // namespace
 
-Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site) {
+Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site, protocol::PatternType patterns) {
   const protocol::DescribeAclsRequest request{.resource_type_filter = protocol::ResourceType::topic,
+                                              .pattern_type_filter = patterns,
                                               .operation = AclOperation::any,
                                               .permission_type = AclPermission::any};
   const auto connection = co_await site.any_broker();
@@ -66,7 +67,8 @@ Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site) {
   std::set<TopicAcl> acls;
   for (const auto& resource : response.resources) {
     for (const auto& acl : resource.acls) {
-      acls.insert({resource.resource_name, acl.principal, acl.host, acl.operation, acl.permission_type});
+      acls.insert({resource.resource_name, acl.principal, acl.host, acl.operation, acl.permission_type,
+                   resource.pattern_type == protocol::PatternType::prefixed});
     }
   }
   co_return acls;

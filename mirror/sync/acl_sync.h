@@ -9,13 +9,13 @@
 
 namespace twinlog::mirror {
 
-// A binding on a topic's literal name.
 struct TopicAcl {
   std::string topic;
   std::string principal;
   std::string host;
   protocol::AclOperation operation{};
   protocol::AclPermission permission{};
+  bool is_prefix = false;
 
   friend auto operator<=>(const TopicAcl&, const TopicAcl&) = default;
 };
@@ -26,7 +26,8 @@ std::optional<TopicAcl> remote_acl(TopicAcl acl, const TopicPolicy& policy);
 // A Job that adds the bindings which the target lacks. It never removes one.
 Task<bool> sync_acls(FlowContext& flow);
 
-// The site's literal topic ACLs. Nothing if it has no authorizer. Throws Refusal.
-Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site);
+// The site's topic ACLs. Nothing if it has no authorizer. Throws Refusal.
+Task<std::optional<std::set<TopicAcl>>> describe_acls(
+    client::Cluster& site, protocol::PatternType patterns = protocol::PatternType::literal);
 
 }  // namespace twinlog::mirror

@@ -26,6 +26,10 @@ Task<std::optional<std::string>> advise_on_buffers(client::Cluster& site, SiteRo
   const Duration round_trip = co_await measure_round_trip(site);
   if (round_trip < distant || site.brokers().empty()) co_return std::nullopt;
 
+  const auto connection = co_await site.any_broker();
+  if (connection->has_feature(protocol::engine_feature))
+    co_return std::nullopt;  // It leaves its buffers to the system.
+
   const std::string key =
       role == SiteRole::source ? "socket.send.buffer.bytes" : "socket.receive.buffer.bytes";
   const BrokerId broker = site.brokers().begin()->first;

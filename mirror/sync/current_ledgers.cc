@@ -20,6 +20,7 @@ Task<CurrentLedgers> CurrentLedgers::look(FlowContext& flow) {
       ledgers.lacks_a_copy_ = true;
       continue;
     }
+    ledgers.sources_.emplace(copy, name);
     ledgers.topics_[name] = {{.source_cluster = flow.source_admin.id(),
                               .source_topic_id = source.at(name).id,
                               .target_topic = copy,
@@ -33,6 +34,11 @@ const Ledger* CurrentLedgers::find(const TopicPartition& source) const {
   const auto topic = topics_.find(source.topic);
   const Ledger* ledger = topic == topics_.end() ? nullptr : state_->current_ledger(source);
   return ledger != nullptr && is_same_pair(ledger->progress, topic->second.identities) ? ledger : nullptr;
+}
+
+std::optional<TopicPartition> CurrentLedgers::source_of(const TopicPartition& target) const {
+  if (sources_.count(target.topic) != 1) return std::nullopt;
+  return TopicPartition{sources_.find(target.topic)->second, target.partition};
 }
 
 bool CurrentLedgers::are_complete() const {

@@ -15,6 +15,8 @@ class CurrentLedgers {
 
   // Null if the link is not copied, or its ledger cannot be trusted. Valid until the task next suspends.
   [[nodiscard]] const Ledger* find(const TopicPartition& source) const;
+  // The link that writes to a target partition. None if there is none, or several.
+  [[nodiscard]] std::optional<TopicPartition> source_of(const TopicPartition& target) const;
   // Whether every partition that the flow copies has one.
   [[nodiscard]] bool are_complete() const;
 
@@ -27,7 +29,8 @@ class CurrentLedgers {
   explicit CurrentLedgers(const State& state) : state_(&state) {}
 
   const State* state_;
-  std::map<std::string, Pair> topics_;  // By source name.
+  std::map<std::string, Pair> topics_;               // By source name.
+  std::multimap<std::string, std::string> sources_;  // By target name.
   bool lacks_a_copy_ = false;
 };
 

@@ -9,6 +9,18 @@ CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOff
   return {.commits = translated > current};
 }
 
+bool means_live_members(protocol::ErrorCode code) {
+  using protocol::ErrorCode;
+  return code == ErrorCode::unknown_member_id || code == ErrorCode::rebalance_in_progress ||
+         code == ErrorCode::illegal_generation || code == ErrorCode::stale_member_epoch;
+}
+
+std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered, const Ledger& ledger) {
+  const bool has_read_a_copy = current > ledger.translate(SourceOffset{0}).offset;
+  if (current == remembered.offset || current == remembered.earlier || !has_read_a_copy) return std::nullopt;
+  return ledger.translate_back(current).offset;
+}
+
 std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger,
                                                const mm2::Checkpoint* last) {
   // As with MirrorMaker 2, a partition has no checkpoint until something was copied.

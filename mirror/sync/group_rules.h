@@ -9,6 +9,9 @@
 
 namespace twinlog::mirror {
 
+// The groups that a drill makes, which no flow follows.
+inline constexpr std::string_view drill_group_prefix = "__twinlog-drill.";
+
 // A group's position on the target is ours while it equals what we committed, and then follows the
 // source, rewinds included. Any other is the group's own progress, and is never lowered.
 struct CommitChoice {
@@ -18,6 +21,12 @@ struct CommitChoice {
 
 // `current` is unknown if the group has no position on the target.
 CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOffset translated);
+
+// Of a commit's refusal.
+bool means_live_members(protocol::ErrorCode code);
+
+// Where a group's own progress on the target puts it on the source. Nothing if it has made none.
+std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered, const Ledger& ledger);
 
 // The checkpoint for `wanted.upstream`, or nothing if it would add nothing to the `last` one written.
 std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger,

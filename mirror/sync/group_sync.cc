@@ -1,5 +1,7 @@
 #include "mirror/sync/group_sync.h"
 
+#include <algorithm>
+
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "mirror/sync/group_rules.h"
@@ -11,28 +13,6 @@ using protocol::ErrorCode;
 
 constexpr std::size_t groups_at_once = 64;
 constexpr Duration time_for_links_to_start{10'000};
-
-struct Turns {
-  std::vector<std::string> left;
-  std::exception_ptr failure;
-};
-
-Task<> take_turns(Turns& turns, const std::function<Task<>(const std::string&)>& step) {
-  while (!turns.left.empty()) {
-    const std::string group = std::move(turns.left.back());
-    turns.left.pop_back();
-    try {
-      co_await step(group);
-    } catch (const Error&) {
-      if (!turns.failure) turns.failure = std::current_exception();
-    }
-  }
-}
-
-bool means_live_members(ErrorCode code) {
-  return code == ErrorCode::unknown_member_id || code == ErrorCode::rebalance_in_progress ||
-         code == ErrorCode::illegal_generation || code == ErrorCode::stale_member_epoch;
-}
 
 }  // namespace
 
@@ -54,21 +34,21 @@ Task<bool> GroupSync::refresh_groups() {
   if (!flow_->settings.emit_checkpoints && !flow_->settings.sync_group_offsets) co_return true;
   client::GroupList list = co_await client::list_consumer_groups(flow_->source_admin);
   if (list.failure && groups_) list.groups.merge(*groups_);
-  std::erase_if(list.groups,
-                [this](const std::string& group) { return !flow_->settings.groups.accepts(group); });
+  std::erase_if(list.groups, [this](const std::string& group) { return !follows(group); });
   groups_ = std::move(list.groups);
   if (list.failure) std::rethrow_exception(list.failure);
   co_return true;
 }
 
-Task<> GroupSync::for_each_group(GroupStep step) {
-  Turns turns;
-  if (groups_) turns.left.assign(groups_->rbegin(), groups_->rend());
-  std::vector<Task<>> takers;
-  while (takers.size() < std::min(groups_at_once, turns.left.size()))
-    takers.push_back(take_turns(turns, step));
-  co_await io::all_of(std::move(takers));
-  if (turns.failure) std::rethrow_exception(turns.failure);
+bool GroupSync::follows(const std::string& group) const {
+  return flow_->settings.groups.accepts(group) && !group.starts_with(drill_group_prefix);
+}
+
+Task<> GroupSync::for_each_group(std::optional<std::set<std::string>> groups, GroupStep step) {
+  std::vector<std::string> names;
+  if (groups) names.assign(groups->begin(), groups->end());
+  const auto take_turn = [&](std::size_t index) { return step(names[index]); };
+  co_await io::for_each_index(names.size(), groups_at_once, take_turn);
 }
 
 Task<> GroupSync::load_checkpoints() {
@@ -102,7 +82,7 @@ Task<bool> GroupSync::emit_checkpoints() {
     const GroupStep step = [&](const std::string& group) {
       return gather_checkpoints(group, ledgers, fresh);
     };
-    co_await for_each_group(step);
+    co_await for_each_group(groups_, step);
   } catch (const Error&) {
     failure = std::current_exception();
   }
@@ -137,15 +117,62 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentLedg
   }
 }
 
+// One way after the other, since each decides by what the other has remembered.
 Task<bool> GroupSync::commit_positions() {
   const CurrentLedgers ledgers = co_await CurrentLedgers::look(*flow_);
   const bool is_final = is_round_final(ledgers);
+  std::exception_ptr failure;
+  if (flow_->settings.carry_back) {
+    client::GroupList there = co_await client::list_consumer_groups(flow_->target_groups);
+    std::erase_if(there.groups, [this](const std::string& group) { return !follows(group); });
+    const GroupStep step = [&](const std::string& group) { return carry_group_back(group, ledgers); };
+    try {
+      co_await for_each_group(there.groups, step);
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+  }
   const GroupStep step = [&](const std::string& group) { return commit_group(group, ledgers); };
-  co_await for_each_group(step);
-  co_return is_final;
+  if (flow_->settings.sync_group_offsets) co_await for_each_group(groups_, step);
+  if (failure) std::rethrow_exception(failure);
+  co_return is_final || (!flow_->settings.sync_group_offsets && ledgers.are_complete());
+}
+
+Task<> GroupSync::carry_group_back(const std::string& group, const CurrentLedgers& ledgers) {
+  const client::GroupPositions there = co_await client::fetch_positions(flow_->target_groups, group);
+  client::GroupPositions commits;
+  std::map<TopicPartition, std::pair<GroupPartition, TargetOffset>> exact;
+  for (const auto& [target, position] : there) {
+    const std::optional<TopicPartition> source = ledgers.source_of(target);
+    const Ledger* ledger = source ? ledgers.find(*source) : nullptr;
+    if (ledger == nullptr) continue;
+    const TargetOffset current{position.offset.value};
+    const auto back = carry_back(current, flow_->journal().our_commit({group, target}), *ledger);
+    if (!back) continue;
+    commits[*source] = {on_wire(*back), position.metadata};
+    if (ledger->translate(*back).offset >= current) exact[*source] = {{group, target}, current};
+  }
+  if (commits.empty()) co_return;
+  for (const auto& [source, position] : co_await client::fetch_positions(flow_->source_admin, group)) {
+    if (commits.contains(source) && commits.at(source).offset <= position.offset) commits.erase(source);
+  }
+  if (!flow_->tenure.is_on_duty(steady_now())) co_return;
+  std::map<TopicPartition, ErrorCode> refused;
+  if (!commits.empty()) refused = co_await client::commit_positions(flow_->source_admin, group, commits);
+  // The source has that progress now, so a later rewind there may reach the target.
+  for (const auto& [source, place] : exact) {
+    if (!refused.contains(source)) flow_->journal().set_our_commit(place.first, {place.second});
+  }
+  if (!refused.empty() && !means_live_members(refused.begin()->second)) {
+    throw client::Refusal(refused.begin()->second,
+                          fmt::format("committing for group {} on {}", group, flow_->settings.source_alias));
+  }
 }
 
 Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& ledgers) {
+  const auto is_promoted = [this](const TopicPartition& name) {
+    return flow_->settings.topics.judge(name.topic) == TopicVerdict::promoted;
+  };
   client::GroupPositions source = co_await client::fetch_positions(flow_->source_admin, group);
   std::erase_if(source, [&](const auto& entry) { return ledgers.find(entry.first) == nullptr; });
   if (source.empty()) co_return;
@@ -156,7 +183,7 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& l
   client::GroupPositions commits;
   for (const auto& [name, position] : source) {
     const Ledger* ledger = ledgers.find(name);
-    if (ledger == nullptr) continue;
+    if (ledger == nullptr || is_promoted(name)) continue;
     const GroupPartition key{group, {ledger->progress.target_topic, name.partition}};
     const auto there = current.find(key.partition);
     const TargetOffset translated = ledger->translate(SourceOffset{position.offset.value}).offset;
@@ -171,6 +198,8 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& l
   // Stored first, or a crash would leave our commit looking like the group's own progress.
   co_await flow_->store.store_notes();
   if (!flow_->tenure.is_on_duty(steady_now())) co_return;
+  if (std::ranges::any_of(source, [&](const auto& entry) { return is_promoted(entry.first); })) co_return;
+  const auto under_way = commit_under_way_;
   const auto refused = co_await client::commit_positions(flow_->target_groups, group, commits);
   for (const auto& [name, position] : commits) {
     const GroupPartition key{group, name};

@@ -21,13 +21,18 @@ class GroupSync {
   void take_up_duty();
   Task<bool> refresh_groups();
   Task<bool> emit_checkpoints();
+  // Both ways, as far as the file asks.
   Task<bool> commit_positions();
+  // Whether a commit is on its way to a site.
+  [[nodiscard]] bool is_committing() const { return commit_under_way_.use_count() > 1; }
 
  private:
   using GroupStep = std::function<Task<>(const std::string& group)>;
 
   // Rethrows the first failure, once every group has had its turn.
-  Task<> for_each_group(GroupStep step);
+  static Task<> for_each_group(std::optional<std::set<std::string>> groups, GroupStep step);
+  [[nodiscard]] bool follows(const std::string& group) const;
+  Task<> carry_group_back(const std::string& group, const CurrentLedgers& ledgers);
   Task<> load_checkpoints();
   Task<> gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
                             std::vector<mm2::Checkpoint>& fresh);
@@ -40,7 +45,8 @@ class GroupSync {
   Instant on_duty_since_;
   InternalTopic checkpoints_topic_;
   std::optional<std::set<std::string>> groups_;
-  std::optional<std::map<GroupPartition, mm2::Checkpoint>> checkpoints_;  // The last written.
+  std::shared_ptr<const bool> commit_under_way_ = std::make_shared<const bool>();  // Each holds a copy.
+  std::optional<std::map<GroupPartition, mm2::Checkpoint>> checkpoints_;           // The last written.
 };
 
 }  // namespace twinlog::mirror

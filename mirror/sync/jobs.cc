@@ -32,8 +32,10 @@ Task<> with_patience(Job job) {
     try {
       const bool done = co_await job();
       if (done) co_return;
-    } catch (const client::Refusal& refusal) {
-      if (!retriable(refusal.code()) || retry.has_lasted(Retry::patience, steady_now())) throw;
+    } catch (const client::Unreachable&) {
+      throw;
+    } catch (const Error& failure) {
+      if (!client::is_passing(failure) || retry.has_lasted(Retry::patience, steady_now())) throw;
     }
     co_await io::sleep_for(retry.failed(steady_now(), longest_wait));
   }

@@ -18,7 +18,7 @@ void Mm2Reporter::for_each_link(
   if (!flow_->tenure.holds(steady_now())) return;
   for (const TopicPartition& source : links_->held()) {
     const Ledger* ledger = flow_->state().current_ledger(source);
-    if (ledger == nullptr) continue;
+    if (ledger == nullptr || flow_->settings.topics.naming.is_internal(source.topic)) continue;
     Reported& reported = reported_[source];
     if (const Generation generation = flow_->journal().generation(slot_of(source));
         reported.generation != generation) {

@@ -41,9 +41,21 @@ class StatusBoard {
     return flows_;
   }
 
+  // The flows whose workers are ordered to run the way home too.
+  void post_reversed(const FlowName& flow, bool is_reversed) {
+    const std::scoped_lock lock{mutex_};
+    reversed_[flow] = is_reversed;
+  }
+
+  [[nodiscard]] bool is_reversed(const FlowName& flow) const {
+    const std::scoped_lock lock{mutex_};
+    return reversed_.contains(flow) && reversed_.at(flow);
+  }
+
  private:
   mutable std::mutex mutex_;
   Flows flows_;
+  std::map<FlowName, bool> reversed_;
 };
 
 }  // namespace twinlog::mirror

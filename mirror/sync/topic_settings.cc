@@ -1,5 +1,7 @@
 #include "mirror/sync/topic_settings.h"
 
+#include "common/records/batch.h"
+
 namespace twinlog::mirror {
 namespace {
 
@@ -34,7 +36,7 @@ std::map<std::string, std::string> settings_to_copy(const client::TopicConfigs& 
   std::map<std::string, std::string> copied;
   for (const auto& [key, config] : source) {
     if (config.value && !config.read_only && !config.sensitive && is_copied_from(config.source, flow) &&
-        flow.topic_configs.accepts(key)) {
+        flow.topic_configs.accepts(key) && key != records::keeps_offsets_key) {
       copied[key] = *config.value;
     }
   }

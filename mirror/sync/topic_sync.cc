@@ -1,6 +1,7 @@
 #include "mirror/sync/topic_sync.h"
 
 #include "common/base/log.h"
+#include "mirror/sync/kept_offsets.h"
 #include "mirror/sync/topic_creation.h"
 #include "mirror/sync/topic_settings.h"
 
@@ -44,6 +45,7 @@ Task<TopicSync::Names> TopicSync::select(const client::TopicLayouts& source) {
                              flow.source_alias, flow.target_alias, flow_->source_admin.id()));
   }
   for (const auto& [topic, reason] : find_loops(accepted, signs, flow)) {
+    if (flow.topics.is_detoured(topic)) continue;
     log::trouble(flow.name() + reason,
                  fmt::format("{}: leaves out topics such as {}: {}", flow.name(), topic, reason), reason);
     accepted.erase(topic);
@@ -72,6 +74,8 @@ Task<> TopicSync::check_origin() {
 Task<bool> TopicSync::refresh() {
   const client::TopicLayouts source = co_await flow_->source_admin.describe_all();
   co_await check_origin();
+  const auto objection = co_await object_to_keeping_offsets(*flow_);
+  if (objection) throw Error("{}", *objection);
   const Names selected = co_await select(source);
   Names remote_names;
   for (const std::string& name : selected) remote_names.push_back(flow_->settings.topics.target_topic(name));
@@ -140,6 +144,7 @@ Task<> TopicSync::create(const Names& missing, const client::TopicLayouts& sourc
     if (original.outcome.ok() && named.insert(remote).second) {
       topics.push_back({remote, partitions_of(source.at(name)), replicas,
                         settings_to_copy(original.configs, flow_->settings)});
+      if (flow_->settings.preserves(name)) topics.back().configs.emplace(records::keeps_offsets_key, "true");
     } else if (!original.outcome.ok() && !retriable(original.outcome.error)) {
       // With other settings, such as no compaction, the copy could lose records by retention.
       trouble(remote,
@@ -204,6 +209,11 @@ Task<TopicSync::Names> TopicSync::settle(std::map<std::string, MirroredTopic>& t
     }
     topic.source_compacted = !original.outcome.ok() || is_compacted(original.configs);
     topic.target_stamps_time = stamps_time(copy.configs);
+    if (flow_->settings.topics.judge(topic.source) == TopicVerdict::promoted) continue;
+    const bool preserves = flow_->settings.preserves(topic.source);
+    if (copy.outcome.ok() && preserves != copy.configs.contains(std::string{records::keeps_offsets_key})) {
+      co_await reserve_topic(flow_->target_admin, topic.target, preserves);
+    }
     const bool is_new = created_.erase(topic.target) > 0;
     if (!is_on_duty() || !(is_new || flow_->settings.sync_topic_configs) ||
         !planned.insert(topic.target).second)

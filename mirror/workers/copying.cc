@@ -6,6 +6,7 @@
 #include "mirror/record_lane/record_lane.h"
 #include "mirror/sync/acl_sync.h"
 #include "mirror/sync/buffer_advice.h"
+#include "mirror/sync/stray_writes.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -38,6 +39,12 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
                       [this] {
                         groups_.take_up_duty();
                         jobs_.reschedule();
+                      },
+                  .on_new_orders =
+                      [this, &board] {
+                        board.post_reversed({flow_->settings.source_alias, flow_->settings.target_alias},
+                                            flow_->state().orders().is_reversed);
+                        jobs_.reschedule();
                       }}),
       topics_(flow, links_),
       groups_(flow),
@@ -57,6 +64,8 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
 
 void Copying::reschedule() {
   report_interval_ = std::min(flow_->settings.offset_flush, longest_report_interval);
+  group_sync_interval_ =
+      flow_->settings.sync_group_offsets ? flow_->settings.sync_group_offsets : flow_->settings.carry_back;
   jobs_.reschedule();
 }
 
@@ -66,6 +75,7 @@ void Copying::schedule_own_links() {
   jobs_.repeat("refresh topics", flow.refresh_topics, [this] { return topics_.refresh(); }, runs_once);
   jobs_.repeat("sync topic settings", flow.sync_topic_configs, [this] { return topics_.sync_settings(); });
   jobs_.repeat("store progress", every_second, [this] { return store_progress(); });
+  jobs_.repeat("answer orders", review_interval, [this] { return answer_orders(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_positions(); });
   jobs_.repeat("write offset syncs", every_second, [this] { return reporter_.write_offset_syncs(); });
   jobs_.repeat("review the target", review_interval, [this] { return as_job(links_.review_targets()); });
@@ -76,12 +86,14 @@ void Copying::schedule_own_links() {
 void Copying::schedule_duties() {
   const FlowSettings& flow = flow_->settings;
   heartbeats_.start(jobs_, [this](Job job) { return on_duty(std::move(job)); });
+  jobs_.repeat("watch promoted topics", review_interval,
+               on_duty([this] { return warn_of_stray_writes(*flow_); }));
   jobs_.repeat("sync ACLs", flow.sync_topic_acls, on_duty([this] { return sync_acls(*flow_); }));
   jobs_.repeat("refresh groups", flow.refresh_groups, on_duty([this] { return groups_.refresh_groups(); }),
                runs_once);
   jobs_.repeat("emit checkpoints", flow.emit_checkpoints,
                on_duty([this] { return groups_.emit_checkpoints(); }));
-  jobs_.repeat("sync group offsets", flow.sync_group_offsets,
+  jobs_.repeat("sync group offsets", group_sync_interval_,
                on_duty([this] { return groups_.commit_positions(); }));
 }
 
@@ -103,7 +115,19 @@ Task<> Copying::store_ledgers() {
 
 Task<bool> Copying::store_progress() {
   if (!committer_) co_await flow_->store.store_ledgers();
+  links_.note_stalls();
   co_await flow_->store.store_notes();
+  co_return true;
+}
+
+Task<bool> Copying::answer_orders() {
+  const Offset obeyed = ownership_.orders_obeyed();
+  if (obeyed == orders_answered_) co_return true;
+  if (!links_.have_obeyed() || groups_.is_committing()) co_return false;
+  if (!ownership_.held().empty()) co_await store_ledgers();
+  flow_->journal().note(order::answer(ownership_.self().name, {ownership_.self().incarnation, obeyed}));
+  co_await flow_->store.store_notes();
+  orders_answered_ = obeyed;
   co_return true;
 }
 

@@ -29,6 +29,7 @@ class Copying {
   Task<bool> run_on_duty(Job job);
   Task<> store_ledgers();
   Task<bool> store_progress();
+  Task<bool> answer_orders();
   Task<bool> share_throttle();
   Task<> report_last_progress();
   Task<bool> warn_of_buffers();
@@ -44,6 +45,8 @@ class Copying {
   LagWatch lag_;
   Heartbeats heartbeats_;
   Interval report_interval_;
+  Interval group_sync_interval_;
+  Offset orders_answered_{0};
   Jobs jobs_;
   Jobs commits_;  // These go on while the flow stops.
 };

@@ -28,7 +28,7 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   for (const auto interval :
        {&FlowSettings::refresh_topics, &FlowSettings::sync_topic_configs, &FlowSettings::sync_topic_acls,
         &FlowSettings::refresh_groups, &FlowSettings::emit_checkpoints, &FlowSettings::sync_group_offsets,
-        &FlowSettings::emit_heartbeats}) {
+        &FlowSettings::carry_back, &FlowSettings::emit_heartbeats}) {
     running.*interval = wanted.*interval;
   }
   for (const auto factor : {&FlowSettings::topic_replicas, &FlowSettings::checkpoints_replicas,

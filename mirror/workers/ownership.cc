@@ -58,7 +58,11 @@ void Ownership::state_followed(Instant as_of) {
   // It ends well before the group would give the slots away.
   flow_->tenure.until = as_of + self_.session_timeout * 2 / 3;
   context_->may_send.notify();
-  if (std::exchange(orders_seen_, flow_->state().orders_seen()) != orders_seen_) links_->obey_resets();
+  const Offset orders_end = flow_->state().orders().end;
+  if (std::exchange(orders_obeyed_, orders_end) == orders_end) return;
+  flow_->journal().forget_our_commits();
+  links_->obey_orders();
+  hooks_.on_new_orders();
 }
 
 Ownership::Plan Ownership::plan(const std::optional<GroupView>& view) const {

@@ -15,6 +15,7 @@ class Ownership {
     StoreLedgers store;
     std::function<Task<>()> before_release;  // Called once the progress is stored. Must not throw.
     std::function<void()> on_duty_gained;
+    std::function<void()> on_new_orders;
   };
 
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
@@ -27,6 +28,9 @@ class Ownership {
   Task<> retire();
 
   [[nodiscard]] Slots held() const;
+  [[nodiscard]] const Self& self() const { return self_; }
+  // The links have been told of all orders before this.
+  [[nodiscard]] Offset orders_obeyed() const { return orders_obeyed_; }
   // Empty unless the flow copies in transactions.
   [[nodiscard]] std::string transactional_id() const;
 
@@ -55,7 +59,7 @@ class Ownership {
   Self self_;
   Hooks hooks_;
   std::array<Sighting, slot_count> sightings_;
-  std::int64_t orders_seen_ = 0;
+  Offset orders_obeyed_{0};
   bool retired_ = false;
 };
 

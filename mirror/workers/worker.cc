@@ -5,6 +5,8 @@
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "engine/engine.h"
+#include "mirror/config/flow_loader.h"
+#include "mirror/sync/status_board.h"
 #include "mirror/workers/flow_thread.h"
 
 namespace twinlog::mirror {
@@ -23,7 +25,7 @@ std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file)
 }  // namespace
 
 Worker::Worker(const MirrorFile& file, StatusBoard& board, const std::function<void()>& on_engine_failure)
-    : board_(&board), engine_keys_(engine_keys_of(file)) {
+    : board_(&board), file_(file), engine_keys_(engine_keys_of(file)) {
   for (const auto& [alias, keys] : engine_keys_) {
     try {
       engines_.push_back(std::make_unique<engine::Engine>(keys, on_engine_failure));
@@ -41,7 +43,41 @@ void Worker::apply(const MirrorFile& file) {
     log::warning(
         "embedded engines keep the settings that they started with; restart the mirror to change those");
   }
-  apply_flows(file.flows);
+  file_ = file;
+  apply_flows(with_ways_home());
+}
+
+std::vector<std::string> Worker::reversed_flows() const {
+  std::vector<std::string> names;
+  for (const FlowSettings& flow : file_.flows) {
+    if (flow.enabled && board_->is_reversed({flow.source_alias, flow.target_alias}))
+      names.push_back(flow.name());
+  }
+  return names;
+}
+
+void Worker::follow_orders() {
+  const std::vector<std::string> reversed = reversed_flows();
+  if (std::exchange(reversed_, reversed) != reversed) apply_flows(with_ways_home());
+}
+
+// A way home that the file enables runs wherever the file and --clusters say.
+std::vector<FlowSettings> Worker::with_ways_home() const {
+  std::vector<FlowSettings> flows = file_.flows;
+  for (const FlowSettings& out : file_.flows) {
+    if (!out.enabled || std::ranges::count(reversed_, out.name()) == 0) continue;
+    try {
+      const FlowLoader loader{"the mirror's file", file_.text};
+      if (loader.enables({out.target_alias, out.source_alias})) continue;
+      FlowSettings home = loader.load_way_home(out);
+      std::erase_if(flows, [&](const FlowSettings& flow) { return flow.name() == home.name(); });
+      flows.push_back(std::move(home));
+    } catch (const Error& failure) {
+      log::error("{}: cannot run the way home that `twinlog reverse` ordered: {}", out.name(),
+                 failure.what());
+    }
+  }
+  return flows;
 }
 
 void Worker::apply_flows(const std::vector<FlowSettings>& flows) {

@@ -29,11 +29,17 @@ class Worker {
 
   // Moves to a changed file. Links whose sites, names, lane and transforms are unchanged keep running.
   void apply(const MirrorFile& file);
+  // Starts or ends the way home of each flow whose orders have changed. Call it often.
+  void follow_orders();
 
  private:
   void apply_flows(const std::vector<FlowSettings>& flows);
+  [[nodiscard]] std::vector<FlowSettings> with_ways_home() const;
+  [[nodiscard]] std::vector<std::string> reversed_flows() const;
 
   StatusBoard* board_;
+  MirrorFile file_;
+  std::vector<std::string> reversed_;
   std::map<std::string, std::map<std::string, std::string>> engine_keys_;  // By alias.
   std::vector<std::unique_ptr<engine::Engine>> engines_;
   std::map<std::string, std::unique_ptr<FlowThread>> flows_;  // By name.

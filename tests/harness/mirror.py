@@ -1,11 +1,12 @@
 """A running mirror, and the file for one flow between two sites."""
 
+import json
 import re
 import secrets
 import urllib.error
 import urllib.request
 
-from harness.process import KAFKA, Process, Twinlog, free_port, write_properties
+from harness.process import KAFKA, Process, Twinlog, free_port, twinlog, write_properties
 from harness.waiting import PATIENCE_S, wait_for_value
 
 
@@ -35,6 +36,7 @@ class Mirror(Twinlog):
         return [float(line.split()[-1]) for line in lines if all(word in line for word in words)]
 
 
+IDENTITY = {"replication.policy.class": "org.apache.kafka.connect.mirror.IdentityReplicationPolicy"}
 EXACTLY_ONCE = {"B.exactly.once.source.support": "enabled"}
 
 
@@ -118,6 +120,14 @@ class Flow:
         file = self.file.with_name(f"worker-{secrets.token_hex(2)}.properties")
         file.write_bytes(self.write(settings).read_bytes())
         return self._stack.enter_context(Mirror(file))
+
+    def command(self, name, *arguments, status=0):
+        """Runs `twinlog NAME FILE ARGUMENTS --json`, and returns what it printed."""
+        return json.loads(twinlog(name, self.file, *arguments, "--json", status=status).stdout)
+
+    def refusal(self, name, *arguments):
+        """Runs a command that must fail, and returns its last words."""
+        return twinlog(name, self.file, *arguments, status=1).stderr.splitlines()[-1]
 
     def wait_until(self, condition, what="the condition", timeout=PATIENCE_S):
         return self.mirror.wait_until(condition, what, timeout)

@@ -13,6 +13,7 @@ from harness.process import free_port
 
 _PRODUCE_REQUEST = "str i16 i32 [str [i32 bytes]]"
 _FLEXIBLE_PRODUCE = 9
+_CREATE_TOPICS, _POLICY_VIOLATION = 19, 44
 
 
 @dataclass
@@ -82,6 +83,21 @@ class Proxy:
     def drop_silently(self):
         """Nothing more passes on the connections that are open now, and the mirror is not told."""
         self._dropped.update(self._sockets)
+
+    def refuse_topics(self, reason_against):
+        """Refuses to create a topic if `reason_against(replicas, settings)` gives a reason."""
+
+        def judge(request):
+            if request.api != _CREATE_TOPICS:
+                return
+            topics, *_ = wire.decode("[str i32 i16 [i32 [i32]] [str str]] i32 bool", request.rest[1:], True)
+            [(name, _, replicas, _, settings)] = topics
+            if reason := reason_against(replicas, dict(settings)):
+                refusal = (name, bytes(16), _POLICY_VIOLATION, reason, -1, -1, [])
+                layout = "i32 [str uuid i16 str i32 i16 [str]]"
+                request.answer = b"\0" + wire.encode(layout, 0, [refusal], flexible=True)
+
+        self.on_request = judge
 
     def __exit__(self, *_):
         self._shut(self._sockets)

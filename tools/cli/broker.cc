@@ -10,6 +10,7 @@
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
 #include "engine/engine.h"
+#include "mirror/config/mirror_file.h"
 #include "tools/cli/command.h"
 
 namespace twinlog::cli {
@@ -18,6 +19,7 @@ namespace {
 struct Options {
   std::string file;
   std::vector<std::string> overrides;
+  std::string site;
 };
 
 // The broker's keys, and where each was set. The last to set one wins.
@@ -43,6 +45,21 @@ void add_file(Sources& sources, const std::string& file) {
   } catch (const properties::SyntaxError& fault) {
     throw Error("{}:{}: {}", file, fault.line(), fault.what());
   }
+}
+
+void add_embedded_site(Sources& sources, const Options& options) {
+  const mirror::MirrorFile file = mirror::load_mirror_file(options.file, {options.site});
+  const auto site = std::ranges::find(file.engines, options.site, &mirror::EmbeddedEngine::alias);
+  // Its flows' problems, such as another site's missing secret, do not keep the site from serving.
+  for (const mirror::Problem& problem : file.problems) {
+    const bool matters = site == file.engines.end() || problem.key.starts_with(options.site + ".engine.");
+    if (problem.severity == mirror::Severity::error && matters)
+      throw Error("{}", to_string(options.file, problem));
+  }
+  if (site == file.engines.end())
+    throw Error("{0} does not embed the site {1}; that takes {1}.engine.enabled = true", options.file,
+                options.site);
+  for (const auto& [key, value] : site->keys) sources.set(key, value, options.file);
 }
 
 void add_environment(Sources& sources) {
@@ -77,8 +94,12 @@ bool report_mistakes(const Sources& sources) {
 
 int run(const Options& options) {
   Sources sources;
-  if (!options.file.empty()) add_file(sources, options.file);
-  add_environment(sources);
+  if (!options.site.empty()) {
+    add_embedded_site(sources, options);
+  } else {
+    if (!options.file.empty()) add_file(sources, options.file);
+    add_environment(sources);
+  }
   for (const std::string& text : options.overrides) add_override(sources, text);
   if (report_mistakes(sources)) return 1;
 
@@ -104,7 +125,9 @@ Command broker_command() {
           .arguments = {{"FILE", "Kafka's broker keys. KAFKA_* variables override them, and suffice alone.",
                          &options->file},
                         {"--override", "key=value, which overrides the file and the variables.",
-                         &options->overrides}},
+                         &options->overrides},
+                        {"--site", "FILE is a mirror's file: run this embedded site of it alone.",
+                         &options->site}},
           .run = [options] { return run(*options); }};
 }
 

@@ -25,10 +25,21 @@ struct Command {
   std::string example;
   std::vector<Argument> arguments;
   std::function<int()> run;
+  int failure_status = 1;  // For wrong arguments, and for an Error.
 };
 
 Command mirror_command();
 Command reset_command();
+Command status_command();
+Command offsets_command();
+Command verify_command();
+Command pause_command();
+Command resume_command();
+Command skip_command();
+Command failover_command();
+Command reverse_command();
+Command failback_command();
+Command drill_command();
 Command broker_command();
 Command check_command();
 Command mirror_maker_command();

@@ -34,16 +34,18 @@ int run(std::vector<std::string> arguments) {
     subcommand->footer("Example:\n  " + command.example);
     for (const Argument& argument : command.arguments) declare(*subcommand, argument);
   }
+  const auto named = std::ranges::find(all, arguments.empty() ? "" : arguments.front(), &Command::name);
+  const int failure_status = named == all.end() ? 1 : named->failure_status;
   try {
     std::ranges::reverse(arguments);  // As CLI11 takes them.
     app.parse(arguments);
+    return named == all.end() ? failure_status : named->run();
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 1;
+    return app.exit(error) == 0 ? 0 : failure_status;
+  } catch (const std::exception& error) {
+    std::cerr << "twinlog: " << error.what() << '\n';
+    return failure_status;
   }
-  for (const Command& command : all) {
-    if (app.got_subcommand(command.name)) return command.run();
-  }
-  return 1;
 }
 
 std::vector<std::string> after(std::vector<std::string> first, const std::vector<std::string>& rest) {

@@ -52,7 +52,11 @@ int run(const Options& options) {
                             failed = true;
                             kill(getpid(), SIGTERM);
                           }};
-    while (signals.wait() == SIGHUP) reload(options, file.http_listen, worker);
+    constexpr Duration tick{500};
+    for (int signal = 0; signal == 0 || signal == SIGHUP; signal = signals.wait_for(tick)) {
+      if (signal == SIGHUP) reload(options, file.http_listen, worker);
+      worker.follow_orders();
+    }
     log::info("the mirror is stopping");
   }
   log::info("the mirror has stopped");

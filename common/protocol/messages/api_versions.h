@@ -8,6 +8,9 @@
 
 namespace twinlog::protocol {
 
+// The feature by which Twinlog's engine is told from other brokers.
+inline constexpr std::string_view engine_feature = "twinlog.engine";
+
 struct ApiVersionsResponse {
   struct ApiVersion {
     std::int16_t api_key = 0;

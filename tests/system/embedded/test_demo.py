@@ -3,9 +3,13 @@
 from harness.process import ROOT, TWINLOG, run
 
 
-def test_the_demo_shows_the_records_and_the_translated_position():
+def test_the_demo_shows_the_records_a_failover_and_a_verification():
     output = run(ROOT / "tools/demo", env={"TWINLOG": str(TWINLOG)}).stdout
-    *_, on_a, copy, resumed = (step.splitlines()[1:] for step in output.split("\n\n== "))
+    *_, on_a, copy, failover, resumed, verification = (
+        step.splitlines()[1:] for step in output.split("\n\n== ")
+    )
     assert on_a == ["  offset 0: order-1", "  offset 1: order-2", "  offset 3: order-3"]
     assert copy == [f"  offset {number}: order-{number + 1}" for number in range(5)]
+    assert "is failed over" in failover[-1]
     assert resumed == copy[3:]
+    assert "identical. 5 records match" in verification[-1]

@@ -8,9 +8,9 @@ from harness import wire
 from harness.batches import CODECS, Batch, numbered
 from harness.proxy import Proxy
 
-CREATE_TOPICS, DESCRIBE_PRODUCERS = 19, 61
+DESCRIBE_PRODUCERS = 61
 CLUSTER_AUTHORIZATION_FAILED, UNSUPPORTED_FOR_MESSAGE_FORMAT = 31, 43
-POLICY_VIOLATION, UNSUPPORTED_COMPRESSION_TYPE = 44, 76
+UNSUPPORTED_COMPRESSION_TYPE = 76
 PRODUCE_RESPONSE = "[str [i32 i16 i64 i64 i64 [i32 str] str]] i32"
 
 
@@ -31,19 +31,6 @@ def refuse_batches(proxy, error, is_refused):
         if any(is_refused(batch) for *_, batches in writes for batch in batches):
             topics = [(topic, [(index, error, -1, -1, -1, [], None)]) for topic, index, _ in writes]
             request.answer = flexible(PRODUCE_RESPONSE, topics, 0)
-
-    proxy.on_request = judge
-
-
-def refuse_topics(proxy, reason_against):
-    def judge(request):
-        if request.api != CREATE_TOPICS:
-            return
-        topics, *_ = wire.decode("[str i32 i16 [i32 [i32]] [str str]] i32 bool", request.rest[1:], True)
-        [(name, _, replicas, _, settings)] = topics
-        if reason := reason_against(replicas, dict(settings)):
-            refusal = (name, bytes(16), POLICY_VIOLATION, reason, -1, -1, [])
-            request.answer = flexible("i32 [str uuid i16 str i32 i16 [str]]", 0, [refusal])
 
     proxy.on_request = judge
 
@@ -98,7 +85,7 @@ def test_recovery_does_not_need_describe_producers(flow, proxy):
 
 def test_a_refused_setting_is_named_and_the_others_are_kept(flow, proxy):
     topic = fill(flow, config={"segment.bytes": 5_000_000, "retention.ms": 123_456_789})
-    refuse_topics(proxy, lambda _, settings: "segment.bytes" in settings and "fixed by the service")
+    proxy.refuse_topics(lambda _, settings: "segment.bytes" in settings and "fixed by the service")
     flow.start({"sync.topic.configs.enabled": False})
     flow.mirror.wait_for_log("refuses the setting segment.bytes", flow.remote(topic), "still copied")
     flow.assert_copied(topic)
@@ -107,7 +94,7 @@ def test_a_refused_setting_is_named_and_the_others_are_kept(flow, proxy):
 
 def test_a_refused_replication_factor_names_its_key(flow, proxy):
     topic = fill(flow)
-    refuse_topics(proxy, lambda replicas, _: replicas == 2 and "the factor must be 1")
+    proxy.refuse_topics(lambda replicas, _: replicas == 2 and "the factor must be 1")
     flow.start({"replication.factor": 2})
     flow.mirror.wait_for_log(flow.remote(topic), "the factor must be 1", "(replication.factor)")
     assert flow.remote(topic) not in flow.target.topics()

@@ -65,7 +65,7 @@ class Namespaces:
             run("ip", "link", "set", "dev", f"{link}2", "netns", holder.pid)
             for host, enter in ((1, []), (2, self.enter)):
                 run(*enter, "ip", "address", "add", f"10.0.{subnet}.{host}/24", "dev", f"{link}{host}")
-                run(*enter, "ip", "link", "set", "dev", f"{link}{host}", "up", "txqueuelen", 100_000)
+                run(*enter, "ip", "link", "set", "dev", f"{link}{host}", "up", "txqueuelen", 30_000)
                 run(*enter, "ip", "link", "set", "dev", "lo", "up")
 
         stopping = threading.Event()

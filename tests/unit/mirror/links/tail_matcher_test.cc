@@ -90,5 +90,18 @@ TEST_F(Tail, WithoutAnIdOfOursContentsAloneDecide) {
   EXPECT_EQ(ledger.progress.target, TargetOffset{3});
 }
 
+TEST(TailMatcher, AGroupDoesNotPassCopiesOfWhatTheSourceHasSinceCompactedAway) {
+  Ledger ledger{{.source = SourceOffset{0}, .target = TargetOffset{0}}};
+  TailMatcher matcher{ledger};
+  matcher.add_target(testing::batch_at({0, 1, 2, 3}));
+  for (const std::int64_t offset : {0, 3})
+    matcher.add_source({testing::batch_at({offset}), {{SourceOffset{offset}, 1}}});
+  matcher.match();
+  EXPECT_EQ(ledger.translate(SourceOffset{2}), (Translation{TargetOffset{1}, false}));
+  EXPECT_EQ(ledger.translate(SourceOffset{3}), Translation{TargetOffset{3}});
+  EXPECT_EQ(matcher.unmatched(), 0);
+  EXPECT_FALSE(matcher.sequence_holds());
+}
+
 }  // namespace
 }  // namespace twinlog::mirror

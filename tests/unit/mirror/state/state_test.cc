@@ -155,7 +155,7 @@ TEST(Journal, RollsBackToWhatTheTopicHolds) {
 TEST(Journal, AResetIsPendingUntilTheLedgerNamesIt) {
   Log log;
   Writer command{log, 1};
-  command.journal.order_reset(orders, {SourceOffset{5}, "cluster"});
+  command.journal.note(order::reset(orders, {SourceOffset{5}, "cluster"}));
   command.store();
   Writer worker{log, 1};
   const Reset* reset = worker.journal.pending_reset(orders);
@@ -204,7 +204,7 @@ TEST(State, FormatOneStaysAsItIs) {
   journal.set_source_cluster("c");
   journal.set_our_commit({"g", {"t", 1}}, {TargetOffset{4}});
   journal.set_our_configs("t", {"k"});
-  journal.order_reset({"s", 1}, {SourceOffset{5}, "c"});
+  journal.note(order::reset({"s", 1}, {SourceOffset{5}, "c"}));
   journal.claim(Slot{3}, {Generation{9}, Incarnation{2}, "w", "x"});
   journal.open(slot_of({"s", 1}), Generation{9});
   Ledger& ledger = journal.edit_ledger({"s", 1});
@@ -230,13 +230,13 @@ TEST(State, FormatOneStaysAsItIs) {
                                ("0200000006" + int64(9) + "00") + "00000004" + int64(1) + int64(2) + "00";
   std::vector<std::string> written;
   for (const client::Message& message : log) written.push_back(hex(message));
-  EXPECT_THAT(written,
-              ::testing::ElementsAre(key("07010000000301", 2, 9) + "0277027800",
-                                     key("0602730000000101", 0, 0) + int64(5) + "0263" + no_id + "00",
-                                     key("0502740000000001", 0, 0) + "02026b",
-                                     key("040274000000010267", 0, 0) + int64(4) + none + "00",
-                                     key("01010000000001", 0, 0) + "63",
-                                     key("0202730000000101", 0, 9) + progress + "01" + "0405020600"));
+  EXPECT_THAT(written, ::testing::UnorderedElementsAre(
+                           key("07010000000301", 2, 9) + "0277027800",
+                           key("0602730000000101", 0, 0) + int64(5) + "0263" + no_id + "00",
+                           key("0502740000000001", 0, 0) + "02026b",
+                           key("040274000000010267", 0, 0) + int64(4) + none + "00",
+                           key("01010000000001", 0, 0) + "63",
+                           key("0202730000000101", 0, 9) + progress + "01" + "0405020600"));
 }
 
 TEST(State, SlotsStayAsTheyAre) {

@@ -1,0 +1,76 @@
+#include "common/client/partition_reader.h"
+
+#include <algorithm>
+
+#include "common/client/committed_filter.h"
+#include "common/client/offsets.h"
+#include "common/io/loop.h"
+
+namespace twinlog::client {
+
+using protocol::ErrorCode;
+
+Task<protocol::FetchResponse::Partition> PartitionReader::fetch() {
+  constexpr Duration pause{200};
+  const Instant deadline = steady_now() + cluster_->settings().request_timeout;
+  const FetchOptions size{.bytes = options_.bytes};
+  while (true) {
+    bool is_out_of_range = false;
+    try {
+      co_return co_await fetch_once(*cluster_, partition_, position_, options_.isolation, size);
+    } catch (const Refusal& refusal) {
+      if (refusal.code() == ErrorCode::corrupt_message) throw Malformed("{}", refusal.what());
+      is_out_of_range = refusal.code() == ErrorCode::offset_out_of_range;
+      if (!is_out_of_range && (!retriable(refusal.code()) || steady_now() > deadline)) throw;
+    }
+    if (!is_out_of_range) {
+      co_await io::sleep_for(pause);
+      continue;
+    }
+    const Offset start = co_await list_offset(*cluster_, partition_, protocol::earliest_timestamp);
+    if (start <= position_)
+      throw Error("{} on {} was cut short while it was read", to_string(partition_), cluster_->alias());
+    position_ = start;
+  }
+}
+
+Task<std::vector<records::Batch>> PartitionReader::read() {
+  std::vector<records::Batch> batches;
+  if (is_done()) co_return batches;
+  const auto fetched = co_await fetch();
+  const Offset asked = position_;
+  log_start_ = fetched.log_start_offset;
+  CommittedFilter committed{fetched};
+  records::BatchSplitter splitter{fetched.records.bytes};
+  while (position_ < end_) {
+    std::optional<records::Batch> batch = splitter.next();
+    if (!batch) break;
+    position_ = std::max(position_, batch->header().end_offset());
+    if (!batch->crc_matches() || committed.delivers(*batch)) batches.push_back(std::move(*batch));
+  }
+  if (splitter.at_old_format())
+    throw Error("{} on {} holds messages from before Kafka 0.11", to_string(partition_), cluster_->alias());
+  if (position_ > asked) co_return batches;
+  const bool reads_committed = options_.isolation == protocol::IsolationLevel::read_committed;
+  is_held_back_ = (reads_committed ? fetched.last_stable_offset : fetched.high_watermark) < end_;
+  if (!is_held_back_) position_ = end_;
+  co_return batches;
+}
+
+Task<> PartitionReader::visit_records(std::function<bool(const records::Record&)> visit) {
+  const Offset from = position_;
+  while (!is_done()) {
+    const std::vector<records::Batch> batches = co_await read();
+    for (const records::Batch& batch : batches) {
+      if (!batch.crc_matches())
+        throw Malformed("{} on {} is damaged at offset {}", to_string(partition_), cluster_->alias(),
+                        batch.header().base_offset.value);
+      records::RecordReader reader{batch};
+      while (const records::Record* record = reader.next()) {
+        if (record->offset >= from && record->offset < end_ && !visit(*record)) co_return;
+      }
+    }
+  }
+}
+
+}  // namespace twinlog::client

@@ -1,0 +1,89 @@
+#include "mirror/config/flow_loader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "mirror/config/mirror_file.h"
+#include "mirror/config/read_flow.h"
+
+namespace twinlog::mirror {
+namespace {
+
+Document open(const std::string& path, const std::string& text) {
+  try {
+    return Document{properties::parse(text)};
+  } catch (const properties::SyntaxError& fault) {
+    throw Error("{}:{}: {}", path, fault.line(), fault.what());
+  }
+}
+
+void throw_errors(const std::string& path, const Document& document) {
+  std::string errors;
+  for (const Problem& problem : document.problems()) {
+    if (problem.severity == Severity::error) errors += '\n' + to_string(path, problem);
+  }
+  if (!errors.empty()) throw Error("{} has errors{}", path, errors);
+}
+
+}  // namespace
+
+FlowLoader::FlowLoader(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {
+  Document document = open(path_, text_);
+  topology_.sites = read_sites(document);
+  for (const std::string& target : topology_.sites) {
+    if (FlowKeys{document, "", target}.boolean("engine.enabled")) embedded_.insert(target);
+    for (const std::string& source : topology_.sites) {
+      if (source != target && is_enabled({document, source, target}))
+        topology_.enabled.push_back({source, target});
+    }
+  }
+  throw_errors(path_, document);
+}
+
+bool FlowLoader::enables(const FlowName& flow) const {
+  return std::ranges::count(topology_.enabled, flow.prefix(), &FlowName::prefix) > 0;
+}
+
+std::vector<FlowName> FlowLoader::flows_between(const std::string& source, const std::string& target) const {
+  std::vector<FlowName> flows;
+  std::vector<std::string> names;
+  for (const FlowName& flow : topology_.enabled) {
+    names.push_back(flow.source + "->" + flow.target);
+    if ((source.empty() || flow.source == source) && (target.empty() || flow.target == target))
+      flows.push_back(flow);
+  }
+  if (names.empty()) throw Error("{} enables no flow; add a line such as A->B.enabled = true", path_);
+  if (flows.empty())
+    throw Error("{} enables no such flow, only {}; check --from and --to", path_, fmt::join(names, ", "));
+  return flows;
+}
+
+FlowName FlowLoader::only_flow_between(const std::string& source, const std::string& target) const {
+  const std::vector<FlowName> flows = flows_between(source, target);
+  if (flows.size() > 1) throw Error("{} enables several flows; choose one with --from and --to", path_);
+  return flows.front();
+}
+
+FlowSettings FlowLoader::load(const FlowName& flow, Contact contact) const {
+  Document document = open(path_, text_);
+  FlowSettings settings = read_as_enabled({document, flow.source, flow.target}, contact);
+  throw_errors(path_, document);
+  return settings;
+}
+
+FlowSettings FlowLoader::load_way_home(const FlowSettings& out) const {
+  const FlowName name{out.target_alias, out.source_alias};
+  FlowSettings home = load(name);
+  if (enables(name)) return home;
+  home.only_leads_home = true;
+  home.topics = {.naming = out.topics.naming, .copies_heartbeats = false};
+  std::swap(home.topics.naming.source, home.topics.naming.target);
+  home.groups = out.groups;
+  home.refresh_topics = home.refresh_topics.value_or(*FlowSettings{}.refresh_topics);
+  home.sync_topic_configs = home.sync_topic_acls = home.carry_back = std::nullopt;
+  home.emits_offset_syncs = home.keeps_offsets = false;
+  return home;
+}
+
+}  // namespace twinlog::mirror

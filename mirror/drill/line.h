@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/io/tcp.h"
+
+namespace twinlog::mirror {
+
+// A relay on loopback that stands for the line between two sites. REQUIRES: it outlives the loop's tasks.
+class Line {
+ public:
+  explicit Line(Address destination);
+
+  [[nodiscard]] Address address() const { return {"127.0.0.1", listener_.port()}; }
+  // Breaks all connections, and takes no new ones.
+  void cut();
+  // In each direction.
+  void delay(Duration time) { delay_ = time; }
+  void heal();
+
+ private:
+  struct Passage;
+
+  Task<> accept();
+  Task<> relay(std::shared_ptr<Passage> passage);
+  Task<> read(std::shared_ptr<Passage> passage, std::size_t side) const;
+  static Task<> write(std::shared_ptr<Passage> passage, std::size_t side);
+
+  Address destination_;
+  io::Listener listener_;
+  bool is_cut_ = false;
+  Duration delay_{0};
+  std::vector<std::weak_ptr<Passage>> passages_;
+};
+
+}  // namespace twinlog::mirror

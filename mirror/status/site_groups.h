@@ -1,0 +1,28 @@
+#pragma once
+
+#include "common/client/groups.h"
+#include "mirror/state/flow_context.h"
+#include "mirror/state/mm2_formats.h"
+
+namespace twinlog::mirror {
+
+struct SiteGroups {
+  std::map<std::string, client::GroupPositions> positions;
+  std::set<std::string> live;  // Those with members.
+
+  // Unknown if there is none.
+  [[nodiscard]] Offset position(const std::string& group, const TopicPartition& partition) const;
+};
+
+// The site's consumer groups that `chosen` accepts, without those of drills.
+Task<SiteGroups> read_groups(client::Cluster& site, NameFilter chosen);
+
+struct StoredCheckpoint : mm2::Checkpoint {
+  Timestamp written;
+};
+using Checkpoints = std::map<GroupPartition, StoredCheckpoint>;
+
+// Each group's last checkpoints. None if their topic is missing.
+Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,44 @@
+#include "mirror/sync/stray_writes.h"
+
+#include "common/base/log.h"
+#include "common/client/offsets.h"
+
+namespace twinlog::mirror {
+
+bool watches_for_stray_writes(const FlowContext& flow, const std::string& topic) {
+  const TopicPolicy& policy = flow.settings.topics;
+  const bool is_written_home =
+      flow.state().orders().is_reversed && policy.naming.policy == NamingPolicy::identity;
+  return policy.promotion(topic).stage == Promotion::Stage::done && !is_written_home &&
+         !policy.is_detoured(topic);
+}
+
+std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition& source,
+                                  std::int64_t count) {
+  return fmt::format(
+      "{0}: {1} is failed over to {2}, but {3} has taken writes that {2} lacks ({4} offsets); stop its "
+      "writers there. `twinlog failback` rescues those records",
+      flow.name(), to_string(source), flow.target_alias, flow.source_alias, count);
+}
+
+Task<bool> warn_of_stray_writes(FlowContext& flow) {
+  std::vector<TopicPartition> promoted;
+  for (const auto& [source, cut] : flow.state().orders().cuts) {
+    if (watches_for_stray_writes(flow, source.topic)) promoted.push_back(source);
+  }
+  const client::ListedOffsets ends =
+      co_await client::list_offsets(flow.source_admin, promoted, protocol::latest_timestamp);
+  for (const auto& [source, end] : ends) {
+    const Ledger* ledger = flow.state().ledger(source);
+    const std::int64_t count = ledger == nullptr ? 0 : end.offset - on_wire(ledger->progress.source);
+    if (count <= 0 || !watches_for_stray_writes(flow, source.topic)) continue;
+    // It is said again each time that the count has grown tenfold.
+    const std::string kind = fmt::format("{} {}", epoch_ms(flow.settings.topics.promotion(source.topic).time),
+                                         std::to_string(count).size());
+    log::trouble(fmt::format("{} writes to {}", flow.settings.name(), to_string(source)),
+                 describe_stray_writes(flow.settings, source, count), kind);
+  }
+  co_return true;
+}
+
+}  // namespace twinlog::mirror

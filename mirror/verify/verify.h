@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/report/sheet.h"
+#include "mirror/status/picture.h"
+#include "mirror/verify/differences.h"
+
+namespace twinlog::mirror {
+
+struct VerifyRequest {
+  std::optional<Timestamp> since;
+  std::int64_t max_rate = 0;  // Bytes a second, from both sites together. Zero is no limit.
+};
+
+struct VerifiedLink {
+  std::string source_site;
+  std::string target_site;
+  TopicPartition source;
+  Tally tally;
+  std::int64_t lag = 0;
+  std::string failure;  // Why it could not be finished.
+};
+
+// Compares the contents of both sites. It writes nothing, and each link fails alone.
+Task<std::vector<VerifiedLink>> verify(FlowContext& flow, const Choice& choice, VerifyRequest request);
+
+// The exit status of `twinlog verify`.
+enum class Verdict : std::uint8_t { identical = 0, different = 1, unfinished = 2 };
+Verdict verdict_on(const std::vector<VerifiedLink>& links);
+report::Sheet sheet_of(const std::vector<VerifiedLink>& links);
+
+}  // namespace twinlog::mirror

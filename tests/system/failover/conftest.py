@@ -1,0 +1,70 @@
+import pytest
+
+from harness.brokers import Engine
+from harness.mirror import IDENTITY, Flow
+
+SHORT_SESSION = {"B.session.timeout.ms": 6000, "A.session.timeout.ms": 6000}
+
+
+class Failing(Flow):
+    """A flow with the commands that fail it over and back."""
+
+    def options(self, home=False):
+        source, target = (self.b, self.a) if home else (self.a, self.b)
+        return ["--from", source, "--to", target, "--yes"]
+
+    def fail_over(self, *arguments):
+        return self.command("failover", *self.options(), "--quiet-for", "0.5", *arguments)
+
+    def fail_back(self, *arguments):
+        return self.command("failback", *self.options(home=True), "--quiet-for", "0.5", *arguments)
+
+    def reverse(self, *arguments):
+        return self.command("reverse", *self.options(home=True), *arguments)
+
+    def home(self, topic):
+        """The name on the source of what applications write to `topic` on the target."""
+        return topic if self.remote(topic) == topic else f"{self.b}.{topic}"
+
+    def link(self, topic, partition=0):
+        links = self.command("status", "--from", self.a, "--topics", topic)["links"]
+        return next((link for link in links if link["partition"] == partition), {})
+
+    def wait_for_stored_progress(self, topic):
+        self.wait_until(lambda: self.link(topic).get("lag_records") == 0, "the progress to be stored")
+
+    def wait_for_checkpoint(self, group):
+        def is_current():
+            groups = self.command("status", "--from", self.a, "--groups", group)["groups"]
+            return [group["state"] for group in groups] == ["current"]
+
+        self.wait_until(is_current, f"a checkpoint of {group}")
+
+    def assert_verifies(self):
+        report = self.command("verify")
+        assert report["differences"] == []
+        assert sum(link["identical"] for link in report["links"]) > 0
+        return report
+
+
+@pytest.fixture(params=["identity", "default"])
+def policy(request):
+    return IDENTITY if request.param == "identity" else {}
+
+
+@pytest.fixture
+def between(name, tmp_path, stack):
+    return lambda source, target, settings=None: Failing(
+        source, target, name, tmp_path, stack, SHORT_SESSION | (settings or {})
+    )
+
+
+@pytest.fixture
+def flow(kafka_a, kafka_b, between):
+    return between(kafka_a, kafka_b)
+
+
+@pytest.fixture
+def engines(stack, tmp_path):
+    """Two sites that a test may stop."""
+    return [stack.enter_context(Engine(tmp_path / site)) for site in "ab"]

@@ -1,0 +1,35 @@
+#include "mirror/orders/holds.h"
+#include "tools/cli/flow_command.h"
+
+namespace twinlog::cli {
+namespace {
+
+Task<report::Sheet> order(const FlowOptions& options, const mirror::FlowLoader& loader, bool pauses,
+                          const mirror::Approve& approve) {
+  mirror::FlowContext flow{load_either_way(options, loader)};
+  const mirror::Choice choice = options.choice();
+  co_return co_await set_paused(flow, choice, pauses, approve);
+}
+
+Command command(bool pauses, std::string name, std::string summary) {
+  const auto options = std::make_shared<FlowOptions>();
+  return {.name = name,
+          .summary = std::move(summary),
+          .example = "twinlog " + name + " mm2.properties --topics orders --yes",
+          .arguments = options->acting(),
+          .run = [options, pauses] {
+            const mirror::FlowLoader loader = options->loader();
+            const mirror::Approve approve = approval(*options);
+            run_and_print(*options, loader, [&] { return order(*options, loader, pauses, approve); });
+            return 0;
+          }};
+}
+
+}  // namespace
+
+Command pause_command() {
+  return command(true, "pause", "Stop copying topics until they are resumed, across restarts.");
+}
+Command resume_command() { return command(false, "resume", "Go on copying paused topics."); }
+
+}  // namespace twinlog::cli

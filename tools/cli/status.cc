@@ -1,0 +1,71 @@
+#include <unistd.h>
+#include <iostream>
+#include <list>
+
+#include "common/io/loop.h"
+#include "mirror/status/flow_status.h"
+#include "tools/cli/flow_command.h"
+
+namespace twinlog::cli {
+namespace {
+
+struct Options : FlowOptions {
+  bool watch = false;
+};
+
+Task<report::Sheet> look(std::list<mirror::FlowContext>& flows, const Options& options,
+                         const mirror::FlowLoader& loader) {
+  const mirror::Choice choice = options.choice();
+  std::vector<mirror::FlowStatus> statuses;
+  for (mirror::FlowContext& flow : flows) {
+    mirror::FlowStatus status = co_await read_status(flow, choice);
+    status.source_failure = with_cure(loader, status.source_failure);
+    statuses.push_back(std::move(status));
+  }
+  co_return sheet_of(statuses);
+}
+
+Task<report::Sheet> look_once(const Options& options, const mirror::FlowLoader& loader) {
+  std::vector<std::string> failures;
+  std::list<mirror::FlowContext> flows = co_await open_flows(options, loader, failures);
+  report::Sheet sheet = co_await look(flows, options, loader);
+  sheet.warnings.insert(sheet.warnings.end(), failures.begin(), failures.end());
+  co_return sheet;
+}
+
+Task<> watch(const Options& options, const mirror::FlowLoader& loader) {
+  constexpr Duration interval{2000};
+  while (std::cout) {
+    report::Sheet sheet;
+    try {
+      sheet = co_await look_once(options, loader);
+    } catch (const Error& failure) {
+      sheet.warnings.push_back(with_cure(loader, failure.what()));
+    }
+    if (!options.json) std::cout << (isatty(STDOUT_FILENO) == 0 ? "\n" : "\x1b[H\x1b[2J");
+    options.print(sheet);
+    co_await io::sleep_for(interval);
+  }
+}
+
+}  // namespace
+
+Command status_command() {
+  const auto options = std::make_shared<Options>();
+  return {.name = "status",
+          .summary = "Show every flow, link and group, and what a failover now would cost.",
+          .example = "twinlog status mm2.properties --watch",
+          .arguments = options->looking({{"--watch", "Show it again every two seconds.", &options->watch}}),
+          .run = [options] {
+            const mirror::FlowLoader loader = options->loader();
+            static_cast<void>(options->choice());
+            if (options->watch) {
+              run_on_sites(loader, watch(*options, loader));
+            } else {
+              run_and_print(*options, loader, [&] { return look_once(*options, loader); });
+            }
+            return 0;
+          }};
+}
+
+}  // namespace twinlog::cli

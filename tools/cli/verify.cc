@@ -1,0 +1,66 @@
+#include <list>
+
+#include "common/properties/values.h"
+#include "mirror/verify/verify.h"
+#include "tools/cli/flow_command.h"
+
+namespace twinlog::cli {
+namespace {
+
+struct Options : FlowOptions {
+  std::string since;
+  std::string max_rate;
+};
+
+mirror::VerifyRequest read_request(const Options& options) {
+  mirror::VerifyRequest request;
+  if (!options.since.empty()) {
+    const std::optional<Duration> age = properties::parse_duration(options.since);
+    request.since =
+        age ? wall_now() - *age : time_of(options.since, "--since takes an age such as 15m, or else it");
+  }
+  if (!options.max_rate.empty()) {
+    request.max_rate = properties::parse_bytes(options.max_rate).value_or(0);
+    if (request.max_rate == 0) throw Error("--max-rate takes bytes a second, such as 500K or 20M");
+  }
+  return request;
+}
+
+Task<report::Sheet> compare(const Options& options, const mirror::FlowLoader& loader,
+                            mirror::Verdict& verdict) {
+  const mirror::VerifyRequest request = read_request(options);
+  const mirror::Choice choice = options.choice();
+  std::vector<std::string> failures;
+  std::list<mirror::FlowContext> flows = co_await open_flows(options, loader, failures);
+  if (!failures.empty()) throw Error("{}", failures.front());
+  std::vector<mirror::VerifiedLink> links;
+  for (mirror::FlowContext& flow : flows) {
+    const std::vector<mirror::VerifiedLink> verified = co_await verify(flow, choice, request);
+    links.insert(links.end(), verified.begin(), verified.end());
+  }
+  verdict = verdict_on(links);
+  co_return sheet_of(links);
+}
+
+}  // namespace
+
+Command verify_command() {
+  const auto options = std::make_shared<Options>();
+  return {.name = "verify",
+          .summary = "Compare the contents of both sites. Status 0 is identical, 1 different, 2 unfinished.",
+          .example = "twinlog verify mm2.properties --since 1h --max-rate 20M",
+          .arguments = options->looking(
+              {{"--since", "Only records from this time on: an age such as 15m, or 2026-03-01T12:00:00Z.",
+                &options->since},
+               {"--max-rate", "Read at most this many bytes a second, such as 20M.", &options->max_rate}}),
+          .run =
+              [options] {
+                const mirror::FlowLoader loader = options->loader();
+                mirror::Verdict verdict{};
+                run_and_print(*options, loader, [&] { return compare(*options, loader, verdict); });
+                return static_cast<int>(verdict);
+              },
+          .failure_status = static_cast<int>(mirror::Verdict::unfinished)};
+}
+
+}  // namespace twinlog::cli
