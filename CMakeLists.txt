@@ -13,6 +13,7 @@ foreach(layer common engine mirror console)
   twinlog_add_layer(${layer})
 endforeach()
 add_subdirectory(tools/cli)
+include(cmake/install.cmake)
 
 if(TWINLOG_TESTS)
   enable_testing()

@@ -3,13 +3,17 @@
 #include <fmt/format.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <future>
 #include <thread>
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "common/io/pulse.h"
+#include "engine/api/handlers.h"
 #include "engine/metadata/restart.h"
 #include "engine/metadata/standalone.h"
+#include "engine/partition/partitions.h"
 #include "engine/server/server.h"
 #include "engine/settings/layers.h"
 
@@ -47,6 +51,29 @@ void log_topic_change(const Topic* before, const Topic* after) {
   } else if (before == nullptr || before->partitions.size() != after->partitions.size()) {
     log::info("topic {} now has {} partition(s)", after->name, after->partitions.size());
   }
+}
+
+Stats stats_of(const Broker& broker, const Server& server) {
+  Stats stats{.connections = server.connection_count()};
+  for (const auto& [name, partition] : broker.partitions->all()) {
+    const PartitionTraffic& traffic = partition->traffic();
+    stats.partitions.push_back({name, partition->loaded(), partition->size(), partition->start_offset(),
+                                partition->high_watermark(), traffic.records_in, traffic.bytes_in,
+                                traffic.bytes_out});
+    stats.refusing_writes += partition->refuses_writes() ? 1 : 0;
+  }
+  for (const auto& [name, topic] : broker.metadata.image().topics()) {
+    stats.under_replicated += std::ranges::count_if(topic.partitions, [](const Placement& place) {
+      return place.in_sync.size() < place.replicas.size();
+    });
+  }
+  for (const DataDirectory& directory : broker.partitions->directories()) {
+    const DiskSpace space = broker.partitions->disk().space(directory.path());
+    stats.directories.push_back({directory.path(), space.total_bytes, space.usable_bytes});
+  }
+  for (const auto& [key, count] : broker.request_counts)
+    stats.requests[std::string{find_handler(key)->api.name}] = count;
+  return stats;
 }
 
 }  // namespace
@@ -93,6 +120,7 @@ struct Engine::State {
 
     server->serve(*broker);
     announce(settings, folders);
+    io::spawn(io::keep_pulse("engine"));
     serving = true;
     started.set_value();
   }
@@ -161,5 +189,18 @@ Engine::~Engine() {
 }
 
 const std::vector<Address>& Engine::addresses() const { return state_->addresses; }
+
+std::optional<Stats> Engine::stats() const {
+  const auto task = std::make_shared<std::packaged_task<Stats()>>(
+      [state = state_.get()] { return stats_of(*state->broker, *state->server); });
+  std::future<Stats> stats = task->get_future();
+  state_->loop.post([task] { (*task)(); });
+  if (stats.wait_for(Duration{2000}) != std::future_status::ready) return std::nullopt;
+  try {
+    return stats.get();
+  } catch (const DiskError&) {
+    return std::nullopt;
+  }
+}
 
 }  // namespace twinlog::engine

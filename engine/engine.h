@@ -4,12 +4,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "common/base/address.h"
 #include "engine/settings/environment.h"
 #include "engine/settings/settings.h"
+#include "engine/stats.h"
 
 namespace twinlog::engine {
 
@@ -34,6 +36,8 @@ class Engine {
 
   // Where clients are told to connect, for each listener in turn. A port of 0 has become the real one.
   [[nodiscard]] const std::vector<Address>& addresses() const;
+  // From any thread. None if the engine is too busy to tell within two seconds.
+  [[nodiscard]] std::optional<Stats> stats() const;
 
  private:
   struct State;

@@ -3,6 +3,7 @@ add_subdirectory(fuzz)
 
 # These cases mostly wait for the mirror's one-second intervals, so several run at once.
 set(options_of_system.mirror --numprocesses=4 --dist=loadgroup)
+set(options_of_system.console --numprocesses=3)
 set(options_of_system.failover --numprocesses=4)
 set(options_of_system.workers --numprocesses=3)
 

@@ -8,19 +8,15 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "common/base/repeats.h"
+#include "common/base/text.h"
+
 namespace twinlog::log {
 namespace {
 
-spdlog::logger& logger() {
-  static spdlog::logger instance = [] {
-    spdlog::logger made{"twinlog", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
-    made.set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
-    const char* wanted =
-        std::getenv("TWINLOG_LOG");  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
-    if (wanted != nullptr && std::string_view{wanted} == "debug") made.set_level(spdlog::level::debug);
-    return made;
-  }();
-  return instance;
+bool variable_is(const char* name, std::string_view value) {
+  const char* found = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
+  return found != nullptr && found == value;
 }
 
 spdlog::level::level_enum to_spdlog(Level level) {
@@ -29,21 +25,7 @@ spdlog::level::level_enum to_spdlog(Level level) {
   return levels.at(static_cast<std::size_t>(level));
 }
 
-struct Troubles {
-  std::mutex mutex;
-  std::unordered_map<std::string, std::string> kind_by_subject;
-};
-
-Troubles& troubles() {
-  static Troubles instance;
-  return instance;
-}
-
-}  // namespace
-
-bool enabled(Level level) { return logger().should_log(to_spdlog(level)); }
-
-void write(Level level, std::string_view message) {
+std::string as_one_line(std::string_view message) {
   std::string line;
   for (const char character : message) {
     const auto code = static_cast<unsigned char>(character);
@@ -53,19 +35,67 @@ void write(Level level, std::string_view message) {
       line += character;
     }
   }
-  logger().log(to_spdlog(level), spdlog::string_view_t{line});
+  return line;
+}
+
+struct Log {
+  Log() {
+    logger.set_pattern(is_json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
+                               : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
+                       spdlog::pattern_time_type::utc);
+    if (variable_is("TWINLOG_LOG", "debug")) logger.set_level(spdlog::level::debug);
+  }
+
+  void emit(Level level, std::string_view message) {
+    const std::string line = is_json ? json_string(message) : as_one_line(message);
+    logger.log(to_spdlog(level), spdlog::string_view_t{line});
+  }
+
+  const bool is_json = variable_is("TWINLOG_LOG_FORMAT", "json");
+  spdlog::logger logger{"twinlog", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+
+  std::mutex mutex;                                            // Guards the rest.
+  std::unordered_map<std::string, std::string> trouble_kinds;  // By subject.
+  Repeats repeats;
+};
+
+Log& the_log() {
+  static Log instance;
+  return instance;
+}
+
+}  // namespace
+
+bool enabled(Level level) { return the_log().logger.should_log(to_spdlog(level)); }
+
+void write(Level level, std::string_view message) {
+  Log& log = the_log();
+  if (level < Level::warning) return log.emit(level, message);
+  const std::scoped_lock lock{log.mutex};
+  if (log.repeats.admits(std::string{message})) log.emit(level, message);
 }
 
 void trouble(const std::string& subject, const std::string& message) { trouble(subject, message, message); }
 
 void trouble(const std::string& subject, const std::string& message, const std::string& kind) {
-  const std::scoped_lock lock{troubles().mutex};
-  if (std::exchange(troubles().kind_by_subject[subject], kind) != kind) write(Level::warning, message);
+  Log& log = the_log();
+  const std::scoped_lock lock{log.mutex};
+  if (std::exchange(log.trouble_kinds[subject], kind) == kind) return log.repeats.hold_back(subject, message);
+  log.emit(Level::warning, message);
 }
 
 void resolved(const std::string& subject, std::string_view message) {
-  const std::scoped_lock lock{troubles().mutex};
-  if (troubles().kind_by_subject.erase(subject) > 0) write(Level::info, message);
+  Log& log = the_log();
+  const std::scoped_lock lock{log.mutex};
+  if (log.trouble_kinds.erase(subject) == 0) return;
+  log.repeats.forget(subject);
+  log.emit(Level::info, message);
+}
+
+void summarise_repeats() {
+  Log& log = the_log();
+  const std::scoped_lock lock{log.mutex};
+  for (const std::string& line : log.repeats.summaries(steady_now())) log.emit(Level::warning, line);
 }
 
 }  // namespace twinlog::log

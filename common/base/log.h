@@ -1,6 +1,7 @@
 #pragma once
 
-// The process's log, on standard error: one line an event. Safe to call from any thread.
+// The process's log, on standard error: one line an event, as text or, with TWINLOG_LOG_FORMAT=json in the
+// environment, as JSON. Safe to call from any thread.
 
 #include <fmt/core.h>
 
@@ -41,5 +42,7 @@ void trouble(const std::string& subject, const std::string& message);
 void trouble(const std::string& subject, const std::string& message, const std::string& kind);
 // Ends the subject's trouble. Logs `message` only if there was any.
 void resolved(const std::string& subject, std::string_view message);
+// Every few minutes, says how often troubles and warnings came that were not written again. Call it often.
+void summarise_repeats();
 
 }  // namespace twinlog::log

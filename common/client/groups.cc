@@ -1,6 +1,7 @@
 #include "common/client/groups.h"
 
 #include "common/client/by_topic.h"
+#include "common/client/coordinator.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/delete_groups.h"
 #include "common/protocol/messages/describe_groups.h"
@@ -27,25 +28,6 @@ Task<> list_on_broker(Cluster& cluster, BrokerId broker, GroupList& list) {
   } catch (const Error&) {
     list.failure = std::current_exception();
   }
-}
-
-template <class Request>
-Task<typename Request::Response> call_coordinator(Cluster& cluster, const std::string& group,
-                                                  const Request& request, CallOptions options) {
-  try {
-    const BrokerId coordinator = co_await cluster.coordinator_of(group);
-    const auto connection = co_await cluster.broker(coordinator);
-    co_return co_await connection->call(request, options);
-  } catch (const Error&) {
-    cluster.forget_coordinator(group);
-    throw;
-  }
-}
-
-void check_group(Cluster& cluster, ErrorCode code, std::string_view action, const std::string& group) {
-  if (code == ErrorCode::none || code == ErrorCode::group_id_not_found) return;
-  cluster.forget_coordinator(group);
-  throw Refusal(code, fmt::format("{} group {} on {}", action, group, cluster.alias()));
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "common/io/loop.h"
 
+#include <algorithm>
+#include <array>
 #include <asio/co_spawn.hpp>
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
@@ -8,13 +10,16 @@
 #include <asio/thread_pool.hpp>
 #include <asio/use_awaitable.hpp>
 #include <optional>
+#include <thread>
 
 #include "common/io/event.h"
 
 namespace twinlog::io {
 namespace {
 
-constexpr std::size_t pool_threads = 4;
+unsigned threads_of(Pool kind) {
+  return kind == Pool::blocking ? 4 : std::clamp(std::thread::hardware_concurrency(), 1U, 32U);
+}
 
 thread_local Loop* running_loop = nullptr;
 
@@ -53,7 +58,7 @@ Task<> run_and_stop(Task<> task) {
 
 struct Loop::State {
   Context context;
-  std::optional<asio::thread_pool> pool;  // Started at first use.
+  std::array<std::optional<asio::thread_pool>, 2> pools;  // Each starts at its first use.
 };
 
 Loop::Loop() : state_(std::make_unique<State>()) {}
@@ -69,7 +74,9 @@ void Loop::run() {
 }
 
 void Loop::abandon() {
-  if (state_->pool) state_->pool->join();
+  for (auto& pool : state_->pools) {
+    if (pool) pool->join();
+  }
   state_->context.shutdown();
 }
 
@@ -92,11 +99,12 @@ Task<> sleep_for(Duration time) {
 
 Task<> yield() { return asio::post(Loop::current().context(), asio::use_awaitable); }
 
-Task<> offload(std::function<void()> work) {
+Task<> offload(std::function<void()> work, Pool kind) {
   Loop& loop = Loop::current();
-  if (!loop.state_->pool) loop.state_->pool.emplace(pool_threads);
+  auto& pool = loop.state_->pools.at(static_cast<std::size_t>(kind));
+  if (!pool) pool.emplace(threads_of(kind));
   Completion completion{.pending = 1};
-  asio::post(*loop.state_->pool, [&] {
+  asio::post(*pool, [&] {
     try {
       work();
     } catch (...) {

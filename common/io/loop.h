@@ -13,6 +13,9 @@ class io_context;
 
 namespace twinlog::io {
 
+// Work that waits, such as a sync, and work that only computes have a pool each.
+enum class Pool : std::uint8_t { blocking, computing };
+
 // One thread's event loop. All that runs on it shares state without locks.
 //
 // To end one: stop(), let run() return, abandon() the unfinished tasks, destroy the objects that they
@@ -39,7 +42,7 @@ class Loop {
   asio::io_context& context();
 
  private:
-  friend Task<> offload(std::function<void()> work);
+  friend Task<> offload(std::function<void()> work, Pool kind);
   struct State;
   std::unique_ptr<State> state_;
 };
@@ -50,8 +53,8 @@ inline void spawn(Task<> task) { Loop::current().spawn(std::move(task)); }
 Task<> sleep_for(Duration time);
 // Lets other ready work run.
 Task<> yield();
-// Runs blocking work on the loop's small pool and resumes on the loop, rethrowing what it threw.
-Task<> offload(std::function<void()> work);
+// Runs work on one of the loop's pools and resumes on the loop, rethrowing what it threw.
+Task<> offload(std::function<void()> work, Pool kind = Pool::blocking);
 // Runs the tasks at once and waits for all of them, then rethrows the first failure.
 Task<> all_of(std::vector<Task<>> tasks);
 

@@ -54,6 +54,10 @@ void Handle::open(Role role, Config config, const std::function<void(rd_kafka_co
   rd_kafka_conf_set_error_cb(conf.get(), [](rd_kafka_t*, int code, const char* reason, void* self) {
     static_cast<Handle*>(self)->note_error(code, reason);
   });
+  rd_kafka_conf_set_stats_cb(conf.get(), [](rd_kafka_t*, char* json, std::size_t size, void* self) {
+    static_cast<Handle*>(self)->statistics_.assign(json, size);
+    return 0;
+  });
   rd_kafka_conf_set_socket_cb(conf.get(), [](int domain, int type, int protocol, void* self) {
     return static_cast<Handle*>(self)->login_->open_socket(domain, type, protocol);
   });
@@ -90,8 +94,23 @@ std::optional<Listing> Handle::list(Duration patience) {
     listing.brokers.insert({broker.host, static_cast<std::uint16_t>(broker.port)});
   }
   for (const auto& topic : std::span{answer->topics, answer->topics + answer->topic_cnt})
-    listing.topics.insert(topic.topic);
+    listing.topics.emplace(topic.topic, topic.partition_cnt);
   reached();
+  return listing;
+}
+
+void Handle::complain() const {
+  if (!trouble_.empty() && !refused()) log::trouble(alias(), trouble_, "no connection");
+}
+
+std::optional<Listing> Handle::list_or_complain() {
+  constexpr Duration patience{2'000};
+  std::optional<Listing> listing = list(patience);
+  if (listing) {
+    log::resolved(alias(), fmt::format("site {} answers again", alias()));
+  } else {
+    complain();
+  }
   return listing;
 }
 

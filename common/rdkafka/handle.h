@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "common/rdkafka/config.h"
 
@@ -29,7 +30,7 @@ using Wake = std::function<void()>;
 
 struct Listing {
   std::set<Address> brokers;
-  std::set<std::string> topics;
+  std::map<std::string, std::int32_t> topics;  // With their numbers of partitions.
 };
 
 class Login;
@@ -49,6 +50,12 @@ class Handle {
   [[nodiscard]] bool outdated() const;
   // Asks the site. Empty if it does not answer in time.
   std::optional<Listing> list(Duration patience);
+  // Logs trouble() once, if there is any that the log lacks.
+  void complain() const;
+  // list() with a short wait, logging an outage and its end.
+  std::optional<Listing> list_or_complain();
+  // librdkafka's JSON, if a poll has brought any since the last call. Needs statistics.interval.ms.
+  std::string take_statistics() { return std::exchange(statistics_, {}); }
 
  protected:
   enum class Role : bool { consumer, producer };
@@ -72,6 +79,7 @@ class Handle {
   client::SiteSettings site_;
   Wake wake_;
   std::string trouble_;
+  std::string statistics_;
   bool refusal_logged_ = false;
   std::unique_ptr<Login> login_;
   Owned<rd_kafka_s> client_;

@@ -38,6 +38,12 @@ TopicPartition Message::partition() const {
 Offset Message::offset() const { return Offset{message_->offset}; }
 std::string Message::reason() const { return rd_kafka_message_errstr(message_.get()); }
 
+bool Message::has_append_time() const {
+  rd_kafka_timestamp_type_t type{};
+  rd_kafka_message_timestamp(message_.get(), &type);
+  return type == RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME;
+}
+
 records::Record Message::record() const {
   records::Record record{
       .offset = offset(),

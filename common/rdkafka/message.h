@@ -28,6 +28,8 @@ class Message {
   // The topic is empty for news that concerns no partition.
   [[nodiscard]] TopicPartition partition() const;
   [[nodiscard]] Offset offset() const;
+  // Whether the broker, and not the producer, set the record's timestamp.
+  [[nodiscard]] bool has_append_time() const;
   // The cause of a setback or barrier.
   [[nodiscard]] std::string reason() const;
   // Borrows from this message. Throws Malformed for headers that librdkafka cannot read.

@@ -6,10 +6,12 @@
 
 namespace twinlog::rdkafka {
 
+static_assert(log_start.value == RD_KAFKA_OFFSET_BEGINNING);
+
 PartitionConsumer::PartitionConsumer(const client::SiteSettings& site, Config config, Wake wake)
     : Handle(site, std::move(wake)) {
   config["enable.partition.eof"] = "true";
-  config["auto.offset.reset"] = "error";
+  config.try_emplace("auto.offset.reset", "error");
   open(Role::consumer, config);
   messages_.reset(rd_kafka_queue_new(get()));
   wake_on(messages_.get());
@@ -35,8 +37,8 @@ void PartitionConsumer::stop(const TopicPartition& partition) {
 
 void PartitionConsumer::poll() { rd_kafka_poll(get(), 0); }
 
-Message PartitionConsumer::take() {
-  Message message{rd_kafka_consume_queue(messages_.get(), 0)};
+Message PartitionConsumer::take(Duration patience) {
+  Message message{rd_kafka_consume_queue(messages_.get(), static_cast<int>(patience.count()))};
   if (message) reached();
   return message;
 }

@@ -7,7 +7,10 @@
 
 namespace twinlog::rdkafka {
 
+inline constexpr Offset log_start{-2};  // Wherever the partition begins.
+
 // Reads chosen partitions from chosen offsets. It belongs to no group and commits nothing.
+// An offset out of range is a setback, unless auto.offset.reset is given.
 class PartitionConsumer : public Handle {
  public:
   PartitionConsumer(const client::SiteSettings& site, Config config, Wake wake);
@@ -20,8 +23,8 @@ class PartitionConsumer : public Handle {
 
   // Updates trouble().
   void poll();
-  // Never waits. The next wake comes only after this has returned nothing.
-  Message take();
+  // Nothing if no message comes within `patience`. The next wake comes only after this has returned nothing.
+  Message take(Duration patience = {});
 
  private:
   Owned<rd_kafka_queue_s> messages_;

@@ -53,7 +53,9 @@ rd_kafka_headers_t* to_native(const std::vector<records::Header>& headers) {
 }  // namespace
 
 Producer::Producer(const client::SiteSettings& site, const Config& config, Report report, Wake wake)
-    : Handle(site, std::move(wake)), report_(std::move(report)) {
+    : Handle(site, std::move(wake)),
+      report_(std::move(report)),
+      awaits_acks_(!config.contains("acks") || config.at("acks") != "0") {
   open(Role::producer, config, [](rd_kafka_conf_t* conf) {
     rd_kafka_conf_set_dr_msg_cb(conf, [](rd_kafka_t*, const rd_kafka_message_t* message, void* self) {
       static_cast<Producer*>(static_cast<Handle*>(self))->deliver(*message);
@@ -85,7 +87,7 @@ void Producer::send(const TopicPartition& to, const records::Record& record, voi
 
 void Producer::deliver(const rd_kafka_message_t& message) {
   --unreported_;
-  if (message.err == RD_KAFKA_RESP_ERR_NO_ERROR && message.offset >= 0) {
+  if (message.err == RD_KAFKA_RESP_ERR_NO_ERROR && (message.offset >= 0 || !awaits_acks_)) {
     reached();
     report_(message._private, {.offset = Offset{message.offset}});
     return;

@@ -37,6 +37,7 @@ class Producer : public Handle {
   void deliver(const rd_kafka_message_s& message);
 
   Report report_;
+  bool awaits_acks_;  // With acks=0 a record counts as stored once it is sent, and has no offset.
   std::size_t unreported_ = 0;
   bool format_refused_ = false;
 };

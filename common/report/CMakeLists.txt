@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base PRIVATE Poco::JSON)
+twinlog_library(PUBLIC common_base)

@@ -1,12 +1,13 @@
 #include "common/report/sheet.h"
 
-#include <Poco/JSON/Object.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
-#include <sstream>
+
+#include "common/base/text.h"
 
 namespace twinlog::report {
 namespace {
@@ -39,16 +40,40 @@ void add_column(const Table& table, std::size_t column, std::vector<std::string>
   }
 }
 
-Poco::Dynamic::Var json_of(const Cell& cell) {
+std::string json_of(const Cell& cell) {
   return std::visit(
-      []<class T>(const T& value) {
+      []<class T>(const T& value) -> std::string {
         if constexpr (std::is_same_v<T, std::monostate>) {
-          return Poco::Dynamic::Var{};
+          return "null";
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          return json_string(value);
+        } else if constexpr (std::is_same_v<T, double>) {
+          return std::isfinite(value) ? fmt::format("{}", value) : "null";
         } else {
-          return Poco::Dynamic::Var{value};
+          return fmt::format("{}", value);
         }
       },
       cell.value);
+}
+
+// One item a line, so that a long table stays short and can be searched with line tools.
+void add_array(std::string& json, const std::string& name, const auto& items, const auto& json_of_item) {
+  json += "  " + json_string(name) + ": [";
+  for (const auto& item : items)
+    json += (&item == &items.front() ? "\n    " : ",\n    ") + json_of_item(item);
+  json += items.empty() ? "],\n" : "\n  ],\n";
+}
+
+void add_table(std::string& json, const Table& table) {
+  std::vector<std::string> members;
+  for (const std::string& column : table.columns)
+    members.push_back((members.empty() ? "" : ", ") + json_string(column) + ": ");
+  add_array(json, table.name, table.rows, [&](const Row& row) {
+    std::string object = "{";
+    for (std::size_t column = 0; column < row.size(); ++column)
+      object += members.at(column) + json_of(row[column]);
+    return object + '}';
+  });
 }
 
 }  // namespace
@@ -83,27 +108,12 @@ std::string to_text(const Sheet& sheet) {
 }
 
 std::string to_json(const Sheet& sheet) {
-  using Poco::JSON::Array;
-  using Poco::JSON::Object;
-  Object whole{Poco::JSON_PRESERVE_KEY_ORDER};
-  for (const auto& [name, cell] : sheet.facts) whole.set(name, json_of(cell));
-  for (const Table& table : sheet.tables) {
-    auto rows = Poco::makeShared<Array>();
-    for (const Row& row : table.rows) {
-      auto members = Poco::makeShared<Object>(Poco::JSON_PRESERVE_KEY_ORDER);
-      for (std::size_t column = 0; column < row.size(); ++column)
-        members->set(table.columns.at(column), json_of(row[column]));
-      rows->add(members);
-    }
-    whole.set(table.name, rows);
-  }
-  auto warnings = Poco::makeShared<Array>();
-  for (const std::string& warning : sheet.warnings) warnings->add(warning);
-  whole.set("warnings", warnings);
-  whole.set("summary", sheet.summary);
-  std::ostringstream out;
-  whole.stringify(out, 2);
-  return out.str() + '\n';
+  std::string json = "{\n";
+  for (const auto& [name, cell] : sheet.facts)
+    json += fmt::format("  {}: {},\n", json_string(name), json_of(cell));
+  for (const Table& table : sheet.tables) add_table(json, table);
+  add_array(json, "warnings", sheet.warnings, json_string);
+  return json + "  \"summary\": " + json_string(sheet.summary) + "\n}\n";
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {

@@ -38,6 +38,15 @@ std::string hmac(const EVP_MD* hash, std::string_view key, std::string_view data
   return result;
 }
 
+std::string pbkdf2(const EVP_MD* hash, std::string_view password, std::string_view salt, int iterations) {
+  std::string salted(static_cast<std::size_t>(EVP_MD_get_size(hash)), '\0');
+  if (PKCS5_PBKDF2_HMAC(password.data(), size_of(password), bytes_of(salt), size_of(salt), iterations, hash,
+                        size_of(salted), writable(salted)) != 1) {
+    throw Error("cannot hash a password: {}", openssl_cause());
+  }
+  return salted;
+}
+
 std::string random_bytes(std::size_t size) {
   std::string result(size, '\0');
   if (RAND_bytes(writable(result), size_of(result)) != 1) throw Error("no random bytes: {}", openssl_cause());

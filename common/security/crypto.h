@@ -1,6 +1,6 @@
 #pragma once
 
-// OpenSSL's objects and primitives, for this library's own sources.
+// OpenSSL's objects and primitives, for sources that link OpenSSL.
 
 #include <openssl/types.h>
 
@@ -33,6 +33,7 @@ std::string contents_of(BIO* memory);
 
 std::string digest(const EVP_MD* hash, std::string_view data);
 std::string hmac(const EVP_MD* hash, std::string_view key, std::string_view data);
+std::string pbkdf2(const EVP_MD* hash, std::string_view password, std::string_view salt, int iterations);
 std::string random_bytes(std::size_t size);
 // Takes a time that tells nothing of either's content.
 bool same_secret(std::string_view left, std::string_view right);

@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "common/properties/credential_path.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
 #include "common/security/errors.h"
@@ -25,7 +26,7 @@ std::string jaas_file() {
   const std::size_t at = options.rfind(option);
   if (at == std::string::npos) return {};
   const std::size_t begin = at + option.size();
-  return options.substr(begin, options.find(' ', begin) - begin);
+  return properties::credential_path(options.substr(begin, options.find(' ', begin) - begin));
 }
 
 LoginModule read_module(const Properties& keys) {
@@ -110,7 +111,7 @@ KerberosSettings read_kerberos(const Properties& keys, const LoginModule& module
     throw Error("the login module needs useKeyTab=true or useTicketCache=true");
   }
   kerberos.principal = required_option(module, "principal");
-  kerberos.keytab = required_option(module, "keyTab");
+  kerberos.keytab = properties::credential_path(required_option(module, "keyTab"));
   if (::access(kerberos.keytab.c_str(), R_OK) != 0) {
     throw Error("cannot read the keytab {}: {}", kerberos.keytab, std::generic_category().message(errno));
   }

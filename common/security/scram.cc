@@ -1,5 +1,7 @@
 // SCRAM (RFC 5802) without channel binding. As in Kafka, passwords are hashed as they are, with no SASLprep.
 
+#include "common/security/scram.h"
+
 #include <openssl/evp.h>
 
 #include "common/properties/values.h"
@@ -13,16 +15,6 @@ constexpr std::int64_t max_client_iterations = 1'000'000;  // About a second of 
 
 const EVP_MD* hash_of(Mechanism mechanism) {
   return mechanism == Mechanism::scram_sha_256 ? EVP_sha256() : EVP_sha512();
-}
-
-std::string salt_password(Mechanism mechanism, std::string_view password, std::string_view salt,
-                          int iterations) {
-  std::string salted(static_cast<std::size_t>(EVP_MD_get_size(hash_of(mechanism))), '\0');
-  if (PKCS5_PBKDF2_HMAC(password.data(), size_of(password), bytes_of(salt), size_of(salt), iterations,
-                        hash_of(mechanism), size_of(salted), writable(salted)) != 1) {
-    throw Error("cannot hash a password: {}", openssl_cause());
-  }
-  return salted;
 }
 
 // Takes "prefix value," from the front of a message, and returns the value.
@@ -88,7 +80,7 @@ class ScramClient final : public SaslClient {
                        min_scram_iterations, max_client_iterations);
     }
     const EVP_MD* hash = hash_of(mechanism_);
-    const std::string salted = salt_password(mechanism_, password_, salt, static_cast<int>(iterations));
+    const std::string salted = pbkdf2(hash_of(mechanism_), password_, salt, static_cast<int>(iterations));
     const std::string closing = fmt::format("c=biws,r={}", nonce);
     const std::string transcript = fmt::format("{},{},{}", opening_, challenge, closing);
     const std::string client_key = hmac(hash, salted, "Client Key");
@@ -181,11 +173,15 @@ class ScramServer final : public SaslServer {
 
 std::string random_nonce() { return to_base64(random_bytes(24)); }
 
+SaltedPassword salt_anew(Mechanism mechanism, std::string_view password, std::int32_t iterations) {
+  const std::string salt = random_bytes(24);
+  return {salt, pbkdf2(hash_of(mechanism), password, salt, iterations)};
+}
+
 ScramCredential make_scram_credential(Mechanism mechanism, std::string_view password,
                                       std::int32_t iterations) {
-  const std::string salt = random_bytes(24);
-  return scram_credential_from_salted(mechanism, salt, salt_password(mechanism, password, salt, iterations),
-                                      iterations);
+  const SaltedPassword salted = salt_anew(mechanism, password, iterations);
+  return scram_credential_from_salted(mechanism, salted.salt, salted.hash, iterations);
 }
 
 ScramCredential scram_credential_from_salted(Mechanism mechanism, std::string salt,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/properties/credential_path.h"
 #include "common/properties/values.h"
 #include "common/security/credentials.h"
 #include "common/security/keys.h"
@@ -87,12 +88,13 @@ std::optional<Mechanism> parse_mechanism(std::string_view text) {
 
 TlsSettings read_tls_settings(const Properties& properties, Side side, std::vector<Problem>& problems) {
   const auto text = [&](const char* key) { return value_of(properties, {key}); };
+  const auto file = [&](const char* key) { return properties::credential_path(text(key)); };
   TlsSettings tls{.side = side,
-                  .keys = {.location = text("ssl.keystore.location"),
+                  .keys = {.location = file("ssl.keystore.location"),
                            .password = text("ssl.keystore.password"),
                            .pem = text("ssl.keystore.key") + text("ssl.keystore.certificate.chain")},
                   .key_password = value_of(properties, {"ssl.key.password", "ssl.keystore.password"}),
-                  .trust = {.location = text("ssl.truststore.location"),
+                  .trust = {.location = file("ssl.truststore.location"),
                             .password = text("ssl.truststore.password"),
                             .pem = text("ssl.truststore.certificates")}};
   check_store(tls.keys, properties, "ssl.keystore", problems);

@@ -5,12 +5,17 @@
 
 #include <algorithm>
 
+#include "common/io/event.h"
+#include "common/io/loop.h"
+
 namespace twinlog::security {
 namespace {
 
 constexpr std::size_t record_size = 16 << 10;
 constexpr std::size_t read_size = 64 << 10;
-constexpr std::size_t flush_size = 256 << 10;
+constexpr std::size_t bulk_size = 512 << 10;  // Read or written at once, of a large message.
+// Less is encrypted faster than another thread wakes.
+constexpr std::size_t worth_a_thread = 256 << 10;
 constexpr const char* orderly_close = "the peer closed the connection";
 
 // The encrypted bytes between OpenSSL and the transport.
@@ -91,7 +96,7 @@ class OpenSslStream final : public TlsStream {
         if (result != 1 && !wants_input(result)) failure = cause();
         co_await flush();  // After a failure, the alert that tells the peer why.
         if (result == 1 || !failure.empty()) break;
-        co_await receive();
+        co_await receive(read_size);
       }
     } catch (const io::ConnectionError& error) {
       if (failure.empty()) {
@@ -104,23 +109,34 @@ class OpenSslStream final : public TlsStream {
 
   // What OpenSSL has to say while reading, such as the answer to a key update, leaves with the next write.
   Task<std::size_t> read_some(std::span<char> into) override {
+    std::size_t size = 0;
+    const std::function<void()> work = [&] { size = decrypt(into); };
     while (true) {
-      if (const std::size_t size = decrypt(into); size > 0) co_return size;
-      co_await receive();
+      while (is_lent_) co_await returned_.wait();
+      if (closed_) throw io::ConnectionError("the connection is closed");
+      if (std::min(wire_.received.size(), into.size()) >= worth_a_thread) {
+        co_await lend(work);
+      } else {
+        work();
+      }
+      if (size > 0) co_return size;
+      co_await receive(into.size() >= worth_a_thread ? bulk_size : read_size);
     }
   }
 
   Task<> write(const Frame& frame) override {
-    std::string gathered;  // Small chunks share a record.
-    for (const Chunk& chunk : frame) {
-      const std::size_t size = std::visit([](const auto& piece) { return size_of_chunk(piece); }, chunk);
-      for (std::size_t done = 0; done < size;) {
-        done += std::visit([&](const auto& piece) { return encrypt_part(piece, done, gathered); }, chunk);
-        if (wire_.unsent.size() >= flush_size) co_await flush();
+    Cursor at;
+    for (const Chunk& chunk : frame) at.left += size_of_chunk(chunk);
+    const std::function<void()> work = [&] { encrypt_some(frame, at); };
+    do {
+      while (is_lent_) co_await returned_.wait();
+      if (at.left >= worth_a_thread) {
+        co_await lend(work);
+      } else {
+        work();
       }
-    }
-    encrypt(gathered);
-    co_await flush();
+      co_await flush();
+    } while (at.chunk < frame.size());
   }
 
   void close() override {
@@ -139,8 +155,17 @@ class OpenSslStream final : public TlsStream {
   }
 
  private:
-  static std::size_t size_of_chunk(const Bytes& bytes) { return bytes.size(); }
-  static std::size_t size_of_chunk(const FileRange& range) { return range.size; }
+  struct Cursor {
+    std::size_t chunk = 0;
+    std::size_t position = 0;
+    std::size_t left = 0;
+    std::string gathered;  // Small chunks share a record.
+  };
+
+  static std::size_t size_of_chunk(const Chunk& chunk) {
+    const auto* bytes = std::get_if<Bytes>(&chunk);
+    return bytes != nullptr ? bytes->size() : std::get<FileRange>(chunk).size;
+  }
 
   [[nodiscard]] bool wants_input(int result) const {
     return SSL_get_error(session_.get(), result) == SSL_ERROR_WANT_READ;
@@ -159,7 +184,6 @@ class OpenSslStream final : public TlsStream {
 
   // Zero if more must be received first. A failure that follows some bytes is kept for the next call.
   std::size_t decrypt(std::span<char> into) {
-    if (closed_) throw io::ConnectionError("the connection is closed");
     std::size_t filled = 0;
     while (filled < into.size() && read_failure_.empty()) {
       std::size_t size = 0;
@@ -182,12 +206,43 @@ class OpenSslStream final : public TlsStream {
     }
   }
 
+  Task<> lend(const std::function<void()>& work) {
+    is_lent_ = true;
+    std::exception_ptr failure;
+    try {
+      co_await io::offload(work, io::Pool::computing);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    is_lent_ = false;
+    returned_.notify();
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  // Encrypts until there is enough to send, or the frame ends.
+  void encrypt_some(const Frame& frame, Cursor& at) {
+    wire_.unsent.reserve(std::min(at.left, bulk_size) + 2 * record_size);
+    while (at.chunk < frame.size() && wire_.unsent.size() < bulk_size) {
+      const Chunk& chunk = frame[at.chunk];
+      if (at.position == size_of_chunk(chunk)) {
+        ++at.chunk;
+        at.position = 0;
+        continue;
+      }
+      const std::size_t size =
+          std::visit([&](const auto& piece) { return encrypt_part(piece, at.position, at.gathered); }, chunk);
+      at.position += size;
+      at.left -= size;
+    }
+    if (at.chunk == frame.size()) encrypt(at.gathered);
+  }
+
   // These take some of a chunk, from `position` on, and return how much.
   std::size_t encrypt_part(const Bytes& bytes, std::size_t position, std::string& gathered) {
     const std::string_view rest = bytes.view().substr(position);
     if (gathered.empty() && rest.size() >= record_size) {
-      const std::size_t size = std::min(flush_size, rest.size() / record_size * record_size);
-      wire_.unsent.reserve(wire_.unsent.size() + size + record_size);
+      const std::size_t size =
+          std::min(bulk_size - wire_.unsent.size() + record_size, rest.size()) / record_size * record_size;
       encrypt(rest.substr(0, size));
       return size;
     }
@@ -199,7 +254,7 @@ class OpenSslStream final : public TlsStream {
 
   std::size_t encrypt_part(const FileRange& range, std::size_t position, std::string& gathered) {
     const std::size_t kept = gathered.size();
-    const std::size_t size = std::min(range.size - position, flush_size - kept);
+    const std::size_t size = std::min(range.size - position, bulk_size - kept);
     gathered.resize(kept + size);
     const off_t offset = range.offset + static_cast<off_t>(position);
     if (::pread(range.descriptor, gathered.data() + kept, size, offset) != static_cast<ssize_t>(size)) {
@@ -213,24 +268,29 @@ class OpenSslStream final : public TlsStream {
   }
 
   // REQUIRES: OpenSSL has taken all that was received before.
-  Task<> receive() {
+  Task<> receive(std::size_t wanted) {
+    if (buffer_.size() != wanted) buffer_ = Bytes::uninitialized(wanted);
     const std::span<char> room{buffer_.data(), buffer_.size()};
     const std::size_t size = co_await transport_->read_some(room);
+    while (is_lent_) co_await returned_.wait();
     wire_.received = buffer_.view().substr(0, size);
   }
 
   Task<> flush() {
+    while (is_lent_) co_await returned_.wait();
     if (wire_.unsent.empty()) co_return;
     const Frame frame{Bytes{std::exchange(wire_.unsent, {})}};
     co_await transport_->write(frame);
   }
 
   std::unique_ptr<io::Stream> transport_;
-  Bytes buffer_ = Bytes::uninitialized(read_size);
+  Bytes buffer_;
   Wire wire_;
   Owned<SSL, SSL_free> session_;
   std::string read_failure_;
   bool closed_ = false;
+  bool is_lent_ = false;  // The session and the wire are with another thread.
+  io::Event returned_;
 };
 
 }  // namespace

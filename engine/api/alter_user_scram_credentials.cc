@@ -1,9 +1,9 @@
 #include "common/protocol/messages/alter_user_scram_credentials.h"
 
 #include "common/security/sasl.h"
+#include "common/security/scram.h"
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
-#include "engine/api/scram.h"
 #include "engine/metadata/controller.h"
 
 namespace twinlog::engine {
@@ -19,7 +19,7 @@ Outcome check(const ScramUser& user) {
     return {ErrorCode::unacceptable_credential,
             fmt::format("A user's name has 1 to {} bytes.", max_field_size)};
   }
-  return scram_mechanism(user.mechanism)
+  return security::scram_mechanism(user.mechanism)
              ? Outcome{}
              : Outcome{ErrorCode::unsupported_sasl_mechanism, "Unknown SCRAM mechanism."};
 }
@@ -46,7 +46,7 @@ Decision decide(const Request::Upsertion& upsertion, const Image& /*image*/) {
         {ErrorCode::unacceptable_credential, fmt::format("A salt has at most {} bytes.", max_field_size)}};
   }
   const security::ScramCredential made = security::scram_credential_from_salted(
-      scram_mechanism(user.mechanism).value(), std::string{upsertion.salt.view()},
+      security::scram_mechanism(user.mechanism).value(), std::string{upsertion.salt.view()},
       upsertion.salted_password.view(), upsertion.iterations);
   return {.records = {CredentialChanged{
               user, ScramKeys{made.salt, made.stored_key, made.server_key, made.iterations}}}};

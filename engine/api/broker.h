@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -32,6 +33,7 @@ struct Broker {
   std::unique_ptr<FetchSessions> fetch_sessions;
   std::unique_ptr<GroupCoordinator> groups;
   std::unique_ptr<TransactionCoordinator> transactions;
+  std::map<std::int16_t, std::int64_t> request_counts;  // By API key.
 };
 
 }  // namespace twinlog::engine

@@ -116,7 +116,8 @@ FetchResponse::Partition to_answer(const Read& read, const FetchRequest& request
   }
   if (answer.error_code != ErrorCode::none) return answer;
 
-  const Partition& partition = *read.target.partition;
+  Partition& partition = *read.target.partition;
+  partition.count_bytes_out(read.fetched.batches.size);
   answer.high_watermark = partition.high_watermark();
   answer.last_stable_offset = partition.last_stable_offset();
   answer.log_start_offset = partition.start_offset();

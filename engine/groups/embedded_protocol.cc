@@ -1,6 +1,5 @@
 #include "engine/groups/embedded_protocol.h"
 
-#include "common/protocol/decoder.h"
 #include "common/protocol/encoder.h"
 #include "engine/groups/holding.h"
 
@@ -9,26 +8,7 @@ namespace {
 
 constexpr protocol::Version newest_version = 3;
 
-template <class Embedded>
-std::optional<Embedded> read(const Bytes& bytes) {
-  try {
-    const auto version = BinaryReader{bytes.view()}.big_endian<protocol::Version>();
-    if (version < 0) return std::nullopt;
-    return protocol::decode<Embedded>(bytes, {.version = version});
-  } catch (const Malformed&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
-
-std::optional<EmbeddedSubscription> read_subscription(const Bytes& bytes) {
-  return read<EmbeddedSubscription>(bytes);
-}
-
-std::optional<EmbeddedAssignment> read_assignment(const Bytes& bytes) {
-  return read<EmbeddedAssignment>(bytes);
-}
 
 Bytes write_assignment(const PartitionSet& partitions, const Bytes& subscription,
                        const TopicCatalog& topics) {

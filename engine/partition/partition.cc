@@ -97,6 +97,8 @@ Appended Partition::store(records::Batch batch, Timestamp now) {
     log::resolved("writing " + folder_.string(), to_string(spec_.name) + " takes writes again");
   }
 
+  if (!header.control) traffic_.records_in += header.record_count;
+  traffic_.bytes_in += static_cast<std::int64_t>(header.size);
   if (unsynced_since_ == no_timestamp) unsynced_since_ = now;
   if (end_offset() - std::max(log_->synced_offset(), sync_wanted_) >= spec_.config.flush_messages ||
       now - unsynced_since_ >= spec_.config.flush_time) {

@@ -37,6 +37,13 @@ struct FoundOffset {
   TimedOffset place;  // Unknown if no record fits.
 };
 
+// Since the node started. Bytes are counted as they are stored.
+struct PartitionTraffic {
+  std::int64_t records_in = 0;
+  std::int64_t bytes_in = 0;
+  std::int64_t bytes_out = 0;
+};
+
 // One partition, as its leader sees it. It belongs to one loop, and is held through a shared_ptr.
 //
 // Readers see only what is below the high watermark. With one replica, that is the log's end, except
@@ -59,6 +66,9 @@ class Partition {
   [[nodiscard]] const PartitionSpec& spec() const { return spec_; }
   [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] const ProducerStates& producers() const { return producers_; }
+  [[nodiscard]] const PartitionTraffic& traffic() const { return traffic_; }
+  void count_bytes_out(std::int64_t bytes) { traffic_.bytes_out += bytes; }
+  [[nodiscard]] bool refuses_writes() const { return write_failed_; }
   // These are unknown or zero while it is offline.
   [[nodiscard]] std::int64_t size() const { return log_ ? log_->size() : 0; }
   [[nodiscard]] Offset start_offset() const { return log_ ? log_->start_offset() : Offset{}; }
@@ -119,6 +129,7 @@ class Partition {
   std::optional<Log> log_;
   bool retired_ = false;
   bool write_failed_ = false;
+  PartitionTraffic traffic_;
 
   Offset high_watermark_;
   Offset sync_wanted_{0};  // The high watermark waits until the log is synced this far.

@@ -118,6 +118,7 @@ class Connection {
       throw Error("it sent {} in version {}, and only {} to {} are served", handler->api.name, header.version,
                   handler->api.versions.first, handler->api.versions.last);
     }
+    ++broker_->request_counts[header.api_key];
     const Call call{*broker_, broker_->metadata, caller_,
                     login_,   header.version,    header.client_id.value_or("")};
     co_return co_await handler->serve(std::move(request), header, call);

@@ -49,6 +49,7 @@ class Ledger {
   // The key of the limit that one more connection from this host would pass. Empty if there is room.
   [[nodiscard]] std::string_view limit_reached(const std::string& host) const;
   void close_overdue(Instant now);
+  [[nodiscard]] std::int64_t size() const { return std::ssize(entries_); }
 
  private:
   void shed_partial_requests();

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "common/properties/credential_path.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
 #include "common/security/jaas.h"
-#include "engine/api/scram.h"
+#include "common/security/scram.h"
 
 namespace twinlog::engine {
 namespace {
@@ -113,7 +114,7 @@ class SecurityReader {
     try {
       if (own_[key].empty()) return {};
       if (key != jaas_file_key) return security::parse_jaas(own_[key]);
-      const std::string text = properties::read_file(own_[key]);
+      const std::string text = properties::read_file(properties::credential_path(own_[key]));
       const std::string own_section = properties::lower_case(listener_->name) + ".KafkaServer";
       return security::parse_jaas_file(
           text, text.find(own_section) == std::string::npos ? "KafkaServer" : own_section);

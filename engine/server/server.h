@@ -21,6 +21,7 @@ class Server {
   // Starts answering, on the current loop.
   void serve(Broker& broker);
   [[nodiscard]] std::vector<Address> advertised() const;
+  [[nodiscard]] std::int64_t connection_count() const { return ledger_ ? ledger_->size() : 0; }
 
  private:
   struct Door {

@@ -7,6 +7,8 @@
 #include <set>
 #include <tuple>
 
+#include "common/protocol/names.h"
+
 namespace twinlog::mirror {
 namespace {
 
@@ -16,16 +18,6 @@ using protocol::ResourceType;
 constexpr std::size_t resources_per_command = 100;
 constexpr std::string_view name_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-
-constexpr auto operation_names = std::to_array<std::pair<AclOperation, std::string_view>>({
-    {AclOperation::read, "Read"},
-    {AclOperation::write, "Write"},
-    {AclOperation::create, "Create"},
-    {AclOperation::alter, "Alter"},
-    {AclOperation::describe, "Describe"},
-    {AclOperation::describe_configs, "DescribeConfigs"},
-    {AclOperation::alter_configs, "AlterConfigs"},
-});
 
 // A group's name is anybody's text, and must stay text in the operator's shell.
 std::string shell_word(std::string_view text) {
@@ -63,7 +55,7 @@ std::string command_start(const client::SiteSettings& site, Operations granted, 
       fmt::format("kafka-acls.sh --bootstrap-server {}", shell_word(to_string(site.bootstrap.at(0))));
   if (site.security.tls || site.security.sasl) command += " --command-config admin.properties";
   command += " --add --allow-principal " + shell_word(principal_of(site.security));
-  for (const auto& [operation, name] : operation_names) {
+  for (const auto& [operation, name] : protocol::operation_names) {
     if ((granted & operations({operation})) != 0) command += fmt::format(" --operation {}", name);
   }
   return prefixed ? command + " --resource-pattern-type prefixed" : command;

@@ -6,6 +6,7 @@
 
 #include "mirror/config/mirror_file.h"
 #include "mirror/config/read_flow.h"
+#include "mirror/config/read_site.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -49,6 +50,7 @@ std::vector<FlowName> FlowLoader::flows_between(const std::string& source, const
   std::vector<FlowName> flows;
   std::vector<std::string> names;
   for (const FlowName& flow : topology_.enabled) {
+    if (!targets_.empty() && std::ranges::count(targets_, flow.target) == 0) continue;
     names.push_back(flow.source + "->" + flow.target);
     if ((source.empty() || flow.source == source) && (target.empty() || flow.target == target))
       flows.push_back(flow);
@@ -84,6 +86,15 @@ FlowSettings FlowLoader::load_way_home(const FlowSettings& out) const {
   home.sync_topic_configs = home.sync_topic_acls = home.carry_back = std::nullopt;
   home.emits_offset_syncs = home.keeps_offsets = false;
   return home;
+}
+
+client::SiteSettings FlowLoader::load_site(const std::string& alias, ClientRole role) const {
+  if (std::ranges::count(topology_.sites, alias) == 0)
+    throw Error("name one of the sites of {} with --site: {}", path_, fmt::join(topology_.sites, ", "));
+  Document document = open(path_, text_);
+  client::SiteSettings site = read_site({document, alias, alias}, role);
+  throw_errors(path_, document);
+  return site;
 }
 
 }  // namespace twinlog::mirror

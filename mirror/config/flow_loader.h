@@ -7,6 +7,8 @@
 
 namespace twinlog::mirror {
 
+enum class ClientRole : std::uint8_t;
+
 // Single flows of a mirror file, for commands. It resolves only the secrets of the flow that is asked for.
 // Each call throws Error with the problems that it meets, and passes over warnings.
 class FlowLoader {
@@ -20,6 +22,9 @@ class FlowLoader {
   [[nodiscard]] const std::set<std::string>& embedded_sites() const { return embedded_; }
   [[nodiscard]] bool enables(const FlowName& flow) const;
 
+  // From now on, flows_between() gives only those into these sites, as --clusters does. Empty is all.
+  void limit_to_targets(std::vector<std::string> sites) { targets_ = std::move(sites); }
+
   // The enabled flows between these sites. An empty name is any. There is at least one.
   [[nodiscard]] std::vector<FlowName> flows_between(const std::string& source,
                                                     const std::string& target) const;
@@ -29,12 +34,15 @@ class FlowLoader {
   [[nodiscard]] FlowSettings load(const FlowName& flow, Contact contact = Contact::both_sites) const;
   // The opposite of `out`. Unless the file enables that, it copies only what orders send home.
   [[nodiscard]] FlowSettings load_way_home(const FlowSettings& out) const;
+  // One site, as a client of that role reaches it apart from any flow.
+  [[nodiscard]] client::SiteSettings load_site(const std::string& alias, ClientRole role) const;
 
  private:
   std::string path_;
   std::string text_;
   Topology topology_;
   std::set<std::string> embedded_;
+  std::vector<std::string> targets_;
 };
 
 }  // namespace twinlog::mirror

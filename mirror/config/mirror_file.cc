@@ -16,16 +16,6 @@ MirrorFile refused(int line, std::string message) {
   return {.problems = {{Severity::error, line, "", std::move(message)}}};
 }
 
-std::optional<Address> read_http_listen(Document& document) {
-  const Entry* entry = document.find("http.listen");
-  if (entry == nullptr) return std::nullopt;
-  const std::string text = document.value(*entry, type::text).value_or("");
-  if (text.empty()) return std::nullopt;
-  const std::optional<Address> address = parse_address(text);
-  if (!address) document.fail(*entry, "give a host and a port, such as 127.0.0.1:8083, or leave it empty");
-  return address;
-}
-
 std::vector<FlowKeys> every_pair(Document& document, const std::vector<std::string>& sites) {
   std::vector<FlowKeys> pairs;
   for (const std::string& source : sites) {
@@ -102,7 +92,7 @@ MirrorFile resolve(Document& document, const std::vector<std::string>& clusters)
     if (std::optional<EmbeddedEngine> engine = read_engine(document, site))
       file.engines.push_back(std::move(*engine));
   }
-  file.http_listen = read_http_listen(document);
+  file.http = read_http_settings(document);
   file.unneeded_keys = review_entries(document, topology);
   warn_of_loop(document, topology);
   review_outcome(document, topology, clusters, file);

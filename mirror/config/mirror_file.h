@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "mirror/config/embedded_engine.h"
+#include "mirror/config/http_settings.h"
 #include "mirror/config/problem.h"
 #include "mirror/config/settings.h"
 
@@ -20,7 +21,7 @@ inline constexpr std::size_t max_sites = 64;
 struct MirrorFile {
   std::vector<FlowSettings> flows;  // Those that get a worker: enabled, or only emitting heartbeats.
   std::vector<EmbeddedEngine> engines;
-  std::optional<Address> http_listen;
+  HttpSettings http;
   std::vector<Problem> problems;           // In the order of their lines.
   std::vector<std::string> unneeded_keys;  // Right, but tuning something that Twinlog does not have.
   std::string text;                        // May hold secrets.

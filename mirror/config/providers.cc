@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "common/properties/credential_path.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
 
@@ -47,14 +48,26 @@ std::vector<Reference> references_in(std::string_view value) {
 void require_allowed(const Provider& provider, const std::string& path) {
   const auto contains_path = [&](const std::string& allowed) {
     std::error_code unreadable;
-    const std::filesystem::path inner =
-        std::filesystem::weakly_canonical(path, unreadable)
-            .lexically_relative(std::filesystem::weakly_canonical(allowed, unreadable));
+    const std::filesystem::path inner = std::filesystem::weakly_canonical(path, unreadable)
+                                            .lexically_relative(std::filesystem::weakly_canonical(
+                                                properties::credential_path(allowed), unreadable));
     return !inner.empty() && *inner.begin() != "..";
   };
   if (!provider.allowed_paths.empty() && std::ranges::none_of(provider.allowed_paths, contains_path)) {
     throw Error("{} is outside the provider's allowed.paths", path);
   }
+}
+
+// The file that `path` stands for, if the provider may read it.
+std::string find_file(const Provider& provider, const std::string& path) {
+  std::string file = properties::credential_path(path);
+  require_allowed(provider, file);
+  std::error_code unreadable;
+  if (!std::filesystem::path{file}.lexically_normal().has_parent_path() &&
+      !std::filesystem::exists(file, unreadable)) {
+    throw Error("cannot read {}: it is in neither the working folder nor $CREDENTIALS_DIRECTORY", path);
+  }
+  return file;
 }
 
 std::string from_environment(const Provider& provider, const std::string& name) {
@@ -104,13 +117,9 @@ std::string Providers::look_up(const Provider& provider, const std::string& path
     return from_environment(provider, key);
   }
   if (path.empty()) throw Error("this provider needs a path; write ${{provider:path:key}}");
-  if (provider.kind == Provider::Kind::file) {
-    require_allowed(provider, path);
-    return from_file(path, key);
-  }
+  if (provider.kind == Provider::Kind::file) return from_file(find_file(provider, path), key);
   if (key.find('/') != std::string::npos) throw Error("{} is not the name of a file in {}", key, path);
-  const std::string file = std::filesystem::path{path} / key;
-  require_allowed(provider, file);
+  const std::string file = find_file(provider, std::filesystem::path{path} / key);
   // An editor ends the file with a line break, which is no part of the secret.
   return std::string{properties::trim(properties::read_file(file))};
 }

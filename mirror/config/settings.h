@@ -81,6 +81,7 @@ struct FlowSettings {
   Duration session_timeout{10'000};
 
   [[nodiscard]] std::string name() const { return source_alias + "->" + target_alias; }
+  [[nodiscard]] std::pair<std::string, std::string> sites() const { return {source_alias, target_alias}; }
   // Whether the topic's records keep their own offsets.
   [[nodiscard]] bool preserves(const std::string& source_topic) const {
     return keeps_offsets && !topics.is_detoured(source_topic);

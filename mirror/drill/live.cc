@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "mirror/drill/canaries.h"
 #include "mirror/drill/shadows.h"
+#include "mirror/orders/delivery.h"
 #include "mirror/status/flow_status.h"
 #include "mirror/sync/jobs.h"
 #include "mirror/verify/verify.h"
@@ -89,6 +90,25 @@ Task<> sample_lag(FlowSettings settings, const Choice& choice, DrillOutcome& out
   }
 }
 
+Task<> record(FlowContext& flow, const DrillOutcome& outcome) {
+  std::vector<std::string> failures;
+  for (const DrillCheck& check : outcome.checks) {
+    if (check.result == CheckResult::failed) failures.push_back(check.name);
+  }
+  for (const DrillOutcome::Measure& measure : outcome.measures()) {
+    if (measure.result == "missed") failures.emplace_back(measure.name);
+  }
+  const auto& earlier = flow.state().orders().drills;
+  std::size_t left = earlier.size();
+  for (const auto& [started, drill] : earlier) {
+    if (left-- >= DrillRecord::kept) flow.journal().note(order::drill(started, std::nullopt));
+  }
+  const DrillRecord drill{outcome.name, outcome.started, outcome.elapsed().count(), outcome.passed(),
+                          report::some_of(failures)};
+  flow.journal().note(order::drill(outcome.started, drill));
+  co_await store_orders(flow);
+}
+
 Task<> rehearse_and_clean_up(FlowContext& flow, const LivePlan& plan, const Choice& choice,
                              DrillOutcome& outcome, Interruption is_interrupted, bool& has_ended) {
   try {
@@ -102,6 +122,8 @@ Task<> rehearse_and_clean_up(FlowContext& flow, const LivePlan& plan, const Choi
   } catch (const Error& failure) {
     outcome.check("the drill leaves nothing behind", false, failure.what());
   }
+  co_await try_once("cannot store the result for `twinlog status` and the console",
+                    as_job(record(flow, outcome)));
   has_ended = true;
 }
 

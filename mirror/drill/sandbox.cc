@@ -90,7 +90,7 @@ Task<> Sandbox::start_broker(std::string site) {
   const fs::path log = own.folder / "broker.log";
   io::Child& process = own.process.emplace(
       std::vector<std::string>{this_program, "broker", own.folder / "server.properties", "--override",
-                               "log.dirs=" + (own.folder / "data").string()},
+                               "log.dirs=" + (own.folder / "data").string(), "http.listen="},
       log, log);
   const std::function<Task<bool>()> listens = [&]() -> Task<bool> {
     if (process.status()) throw Error("the broker of site {} did not start: {}", site, last_line_of(log));

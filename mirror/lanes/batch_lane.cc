@@ -20,12 +20,12 @@ class BatchLane final : public Lane, BatchLinkOwner {
   }
 
   void start(LinkOrder order) override {
-    const auto link =
-        std::make_shared<BatchLink>(BatchLink{.order = order,
-                                              .rules = {flow().topics.editor(order.source.topic), codecs_,
-                                                        order.target_stamps_time, order.keeps_offsets},
-                                              .window = SendWindow{order.producer, order.keeps_offsets},
-                                              .fetch_offset = order.from});
+    const auto link = std::make_shared<BatchLink>(
+        BatchLink{.order = order,
+                  .rules = {flow().topics.editor(order.source.topic), codecs_, order.target_stamps_time,
+                            order.keeps_offsets, !order.until},
+                  .window = SendWindow{order.producer, order.keeps_offsets},
+                  .fetch_offset = order.from});
     links_[order.id] = link;
     const BrokerId broker = order.target_leader;
     senders_.add(order.id, broker, context_->flow->target.round_trip(broker), *context_, broker,
@@ -59,6 +59,7 @@ class BatchLane final : public Lane, BatchLinkOwner {
         break;
       }
       parcel.memory = memory;
+      listener_->fetched(link->order.id, load_of(parcel.batch.header()));
       link->window.push(std::move(parcel));
     }
     for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->order.id, start);
@@ -123,7 +124,10 @@ class BatchLane final : public Lane, BatchLinkOwner {
     senders_.for_each([](Sender& sender) { sender.flush(); });
   }
 
-  void copied(const BatchLink& link, const Run& run) override { listener_->copied(link.order.id, run); }
+  void copied(const BatchLink& link, const std::vector<Run>& runs, const Load& load) override {
+    for (const Run& run : runs) listener_->copied(link.order.id, run);
+    if (!runs.empty()) listener_->acknowledged(link.order.id, load);
+  }
 
   void codec_refused(records::Codec codec) override {
     if (codec == records::Codec::none || !codecs_.refused.insert(codec).second) return;

@@ -13,9 +13,10 @@ struct BatchLink {
   ForwardRules rules;
   SendWindow window;
   SourceOffset fetch_offset;
-  bool in_fetch = false;       // Named in the fetch that is under way.
-  bool awaits_sender = false;  // In its sender's queue, or held back there.
-  bool has_sequence = false;   // Borrowed from the transaction.
+  SourceOffset session_offset;  // What its fetch session holds. Unknown if that lacks the link.
+  bool in_fetch = false;        // Part of the fetch that is under way.
+  bool awaits_sender = false;   // In its sender's queue, or held back there.
+  bool has_sequence = false;    // Borrowed from the transaction.
   bool holds_memory = false;
 };
 
@@ -35,7 +36,7 @@ class BatchLinkOwner {
   virtual void changed(const BatchLinkPointer& link) = 0;
   // A round of changes is complete, so what they made ready can go in full requests.
   virtual void flush() = 0;
-  virtual void copied(const BatchLink& link, const Run& run) = 0;
+  virtual void copied(const BatchLink& link, const std::vector<Run>& runs, const Load& load) = 0;
   virtual void codec_refused(records::Codec codec) = 0;
 };
 

@@ -54,7 +54,13 @@ Fetcher::~Fetcher() {
 
 void Fetcher::add(const BatchLinkPointer& link) {
   turns_.add(link);
+  session_.start_over();
   wake();
+}
+
+void Fetcher::remove(const BatchLink& link) {
+  turns_.remove(link.order.source);
+  session_.start_over();
 }
 
 bool Fetcher::any_has_room() const {
@@ -90,6 +96,7 @@ Task<> Fetcher::run() {
 
 Task<> Fetcher::connect() {
   connection_ = co_await shared_->context->flow->source.connect(broker_);
+  session_.start_over();
   admitted_ = std::make_shared<std::deque<MemoryBudget::Share>>();
   // An answer that has to wait stays in the sockets, so no memory is set aside for a poll that may be idle.
   connection_->read_when_admitted([&budget = shared_->context->budget, admitted = admitted_](
@@ -106,10 +113,9 @@ Task<> Fetcher::fetch() {
     co_return;
   }
   const BatchLinkPointer link = backlog_->link;
-  client::CallOptions options;
   protocol::FetchRequest request = empty_request();
-  name_in(request, *link, *guess, options);
-  const Ticket second = connection_->send(request, options);
+  name_in(request, *link, *guess);
+  const Ticket second = connection_->send(request, {.highest = highest_version_});
 
   co_await receive(first, false);
   last_took_ = steady_now() - began;
@@ -143,14 +149,12 @@ protocol::FetchRequest Fetcher::empty_request() const {
           .isolation_level = isolation_of(context.flow->settings)};
 }
 
-void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from,
-                      client::CallOptions& options) {
+void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from) {
   const LinkOrder& order = link.order;
   if (request.topics.empty() || request.topics.back().topic != order.source.topic) {
     request.topics.push_back({order.source.topic, order.source_topic_id});
     topic_names_.try_emplace(order.source_topic_id, order.source.topic);
   }
-  if (!order.source_topic_id.known()) options.highest = client::last_fetch_by_name;
   const std::size_t share =
       std::max(least_partition_bytes, static_cast<std::size_t>(request.max_bytes) / turns_.size());
   // With the epoch, an election ends the link even if it leaves the same broker leading a shorter log.
@@ -164,55 +168,90 @@ void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, So
 Fetcher::Ticket Fetcher::ask() {
   protocol::FetchRequest request = empty_request();
   client::CallOptions options{.broker_wait = shared_->tuning.max_wait};
-  topic_names_.clear();
+  // A throttle is shared among topics by the order of each request.
+  session_.begin(
+      request, turns_.size() >= FetchSession::least_links && shared_->context->flow->settings.throttle == 0);
+  if (session_.is_full()) {
+    topic_names_.clear();
+    highest_version_ = protocol::never;
+  }
   for (const Turns::Topic& topic : turns_.topics()) {
+    if (!topic.front()->order.source_topic_id.known()) highest_version_ = client::last_fetch_by_name;
     for (const BatchLinkPointer& link : topic) {
       link->in_fetch = shared_->owner->has_room(*link);
-      if (link->in_fetch) {
-        name_in(request, *link, link->fetch_offset, options);
-      } else {
+      if (!link->in_fetch) {
+        session_.leave_out(*link, request);
         options.broker_wait = std::min(options.broker_wait, short_poll);
+      } else if (session_.include(*link)) {
+        name_in(request, *link, link->fetch_offset);
       }
     }
   }
+  options.highest = highest_version_;
   request.max_wait_ms = static_cast<std::int32_t>(options.broker_wait.count());
   return connection_->send(request, options);
 }
 
 Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
   const protocol::FetchResponse response = co_await connection_->receive(ticket);
-  client::throw_if_refused(response.error_code, "fetching from the source");
-  take(response, is_guess);
+  if (is_guess || session_.answered(response))
+    client::throw_if_refused(response.error_code, "fetching from the source");
+  std::vector<Part> parts = parts_of(response, is_guess);
+  co_await forward_all(parts);
+  take(parts, is_guess);
   admitted_->pop_front();
   shared_->owner->flush();
 }
 
-void Fetcher::take(const protocol::FetchResponse& response, bool is_guess) {
-  std::vector<std::pair<BatchLinkPointer, Forwarded>> read;
+std::vector<Fetcher::Part> Fetcher::parts_of(const protocol::FetchResponse& response, bool is_guess) {
+  std::vector<Part> parts;
+  for (const auto& topic : response.responses) {
+    for (const auto& partition : topic.partitions) {
+      if (partition.error_code != ErrorCode::none ? is_guess : partition.records.bytes.empty()) continue;
+      const BatchLinkPointer link = turns_.find(
+          {topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic, partition.partition_index});
+      if (link && std::exchange(link->in_fetch, false) && !link->window.is_ending())
+        parts.push_back({link, &partition});
+    }
+  }
+  return parts;
+}
+
+// Other threads only read a link's rules and its fetch offset, which nothing changes meanwhile.
+Task<> Fetcher::forward_all(std::vector<Part>& parts) {
+  std::vector<Task<>> heavy;
+  for (Part& part : parts) {
+    const auto work = [&part] {
+      part.forwarded = forward(*part.fetched, part.link->fetch_offset, part.link->rules);
+    };
+    if (is_heavy(*part.fetched, part.link->rules)) {
+      heavy.push_back(io::offload(work, io::Pool::computing));
+    } else {
+      work();
+    }
+  }
+  if (!heavy.empty()) co_await io::all_of(std::move(heavy));
+}
+
+void Fetcher::take(std::vector<Part>& parts, bool is_guess) {
+  std::erase_if(parts, [this](const Part& part) {
+    return turns_.find(part.link->order.source) != part.link || part.link->window.is_ending();
+  });
   std::vector<TopicPartition> served;
   std::vector<Backlog> behind;
   std::size_t fetched_bytes = 0;
   std::size_t held = 0;
-  for (const auto& topic : response.responses) {
-    for (const auto& partition : topic.partitions) {
-      const std::size_t size = partition.records.bytes.size();
-      const bool is_refused = partition.error_code != ErrorCode::none;
-      if (is_refused ? is_guess : size == 0) continue;
-      const BatchLinkPointer link = turns_.find(
-          {topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic, partition.partition_index});
-      if (!link || !std::exchange(link->in_fetch, false) || link->window.is_ending()) continue;
-
-      Forwarded forwarded = forward(partition, link->fetch_offset, link->rules);
-      if (is_refused) forwarded.stop = stop_for_read(partition.error_code, link->fetch_offset);
-      if (forwarded.next > link->fetch_offset) {
-        served.push_back(link->order.source);
-        fetched_bytes += size;
-      }
-      const SourceOffset end{partition.last_stable_offset.value};
-      if (forwarded.next < end) behind.push_back({link, forwarded.next - link->fetch_offset, end});
-      held += std::max(memory_of(forwarded.parcels), size);
-      read.emplace_back(link, std::move(forwarded));
+  for (auto& [link, fetched, forwarded] : parts) {
+    const std::size_t size = fetched->records.bytes.size();
+    if (fetched->error_code != ErrorCode::none)
+      forwarded.stop = stop_for_read(fetched->error_code, link->fetch_offset);
+    if (forwarded.next > link->fetch_offset) {
+      served.push_back(link->order.source);
+      fetched_bytes += size;
     }
+    const SourceOffset end{fetched->last_stable_offset.value};
+    if (forwarded.next < end) behind.push_back({link, forwarded.next - link->fetch_offset, end});
+    held += std::max(memory_of(forwarded.parcels), size);
   }
   turns_.served(served);
   shared_->context->throttle.charge(fetched_bytes, steady_now());
@@ -222,7 +261,7 @@ void Fetcher::take(const protocol::FetchResponse& response, bool is_guess) {
   }
   // Parcels are slices of one buffer, which lives until the last of them is acknowledged.
   const MemoryBudget::Share memory = shared_->context->budget.take(held);
-  for (auto& [link, forwarded] : read) shared_->owner->read(link, std::move(forwarded), memory);
+  for (Part& part : parts) shared_->owner->read(part.link, std::move(part.forwarded), memory);
 }
 
 void Fetcher::set_busy(bool busy) {

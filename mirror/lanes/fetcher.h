@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 
+#include "mirror/lanes/fetch_session.h"
 #include "mirror/lanes/lane_context.h"
 #include "mirror/lanes/spread.h"
 #include "mirror/lanes/turns.h"
@@ -36,7 +37,7 @@ class Fetcher {
   Fetcher& operator=(const Fetcher&) = delete;
 
   void add(const BatchLinkPointer& link);
-  void remove(const BatchLink& link) { turns_.remove(link.order.source); }
+  void remove(const BatchLink& link);
   void wake() { wanted_.notify(); }
 
  private:
@@ -46,6 +47,12 @@ class Fetcher {
     std::int64_t stride = 0;
     SourceOffset end;
   };
+  // One link's part of an answer.
+  struct Part {
+    BatchLinkPointer link;
+    const protocol::FetchResponse::Partition* fetched = nullptr;
+    Forwarded forwarded;
+  };
   using Ticket = client::Connection::Ticket<protocol::FetchRequest>;
 
   Task<> run();
@@ -53,13 +60,14 @@ class Fetcher {
   Task<> fetch();
   [[nodiscard]] bool any_has_room() const;
   [[nodiscard]] protocol::FetchRequest empty_request() const;
-  void name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from,
-               client::CallOptions& options);
+  void name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from);
   Ticket ask();
   // Where to aim a second fetch, which then travels beside the first. None if that is not worth it.
   [[nodiscard]] std::optional<SourceOffset> guess_ahead() const;
   Task<> receive(Ticket ticket, bool is_guess);
-  void take(const protocol::FetchResponse& response, bool is_guess);
+  std::vector<Part> parts_of(const protocol::FetchResponse& response, bool is_guess);
+  static Task<> forward_all(std::vector<Part>& parts);
+  void take(std::vector<Part>& parts, bool is_guess);
   void set_busy(bool busy);
   void end_all(const LinkStop& stop);
 
@@ -68,7 +76,10 @@ class Fetcher {
   std::shared_ptr<client::Connection> connection_;
   std::shared_ptr<std::deque<MemoryBudget::Share>> admitted_;  // For the connection's answers not yet taken.
   Turns turns_;
-  std::map<Uuid, std::string> topic_names_;  // Of the requests under way.
+  FetchSession session_;
+  // These two hold for all since the last full request.
+  std::map<Uuid, std::string> topic_names_;
+  protocol::Version highest_version_ = protocol::never;
   std::optional<Backlog> backlog_;
   Instant::duration last_took_{};
   bool is_busy_ = false;

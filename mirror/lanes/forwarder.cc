@@ -83,7 +83,20 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
                     damage.what()),
         result.next};
   }
+  if (rules.joins_tiny && fetched.high_watermark - on_wire(from) >= far_behind)
+    result.parcels = join_tiny(std::move(result.parcels), rules.keeps_offsets);
   return result;
+}
+
+bool is_heavy(const protocol::FetchResponse::Partition& fetched, const ForwardRules& rules) {
+  constexpr std::size_t least_bytes = std::size_t{64} << 10;
+  if (fetched.records.bytes.size() < least_bytes) return false;
+  try {
+    const records::BatchHeader header = records::read_header(fetched.records.bytes.view());
+    return is_tiny(header) || !can_go_unopened(header, SourceOffset{header.base_offset.value}, rules);
+  } catch (const Malformed&) {
+    return false;
+  }
 }
 
 }  // namespace twinlog::mirror

@@ -23,11 +23,14 @@ struct CodecChoice {
   [[nodiscard]] records::Codec for_batch(records::Codec own) const;
 };
 
+inline constexpr std::int64_t far_behind = 1000;  // Offsets.
+
 struct ForwardRules {
   RecordEditor editor;
   CodecChoice codecs;
   bool target_stamps_time = false;
   bool keeps_offsets = false;  // A parcel then ends at each gap.
+  bool joins_tiny = false;     // Once the link is `far_behind`.
 };
 
 struct Forwarded {
@@ -41,5 +44,7 @@ struct Forwarded {
 // of the fetch, unless it has gaps, starts early, or needs other records, times or another codec.
 Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
                   const ForwardRules& rules);
+// Whether that would take long enough to be worth another thread, as far as the first batch tells.
+bool is_heavy(const protocol::FetchResponse::Partition& fetched, const ForwardRules& rules);
 
 }  // namespace twinlog::mirror

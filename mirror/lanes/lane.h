@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/records/batch.h"
+#include "mirror/lanes/load.h"
 #include "mirror/state/offsets.h"
 
 namespace twinlog::mirror {
@@ -59,6 +60,9 @@ class LaneListener {
   virtual void passed(LinkId link, SourceOffset next) = 0;
   // A lane that sees the source's leader epochs tells of each before it reports anything from there on.
   virtual void epoch_began(LinkId /*link*/, EpochStart /*start*/) {}
+  // For metrics.
+  virtual void fetched(LinkId /*link*/, const Load& /*load*/) {}
+  virtual void acknowledged(LinkId /*link*/, const Load& /*load*/) {}
   // The last word on a link until it is started again. The lane holds nothing of it any more.
   virtual void stopped(LinkId link, LinkStop stop) = 0;
 };

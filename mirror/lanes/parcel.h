@@ -51,4 +51,9 @@ class ParcelBuilder {
 // Two halves. REQUIRES: at least two records. Throws Malformed if the payload is damaged.
 std::pair<Parcel, Parcel> split(const Parcel& parcel);
 
+// Whether a request of its own would cost more than encoding it afresh.
+bool is_tiny(const records::BatchHeader& header);
+// Encodes each run of tiny parcels of one codec as one. A damaged one is left for the target to refuse.
+std::vector<Parcel> join_tiny(std::vector<Parcel> parcels, bool keeps_offsets);
+
 }  // namespace twinlog::mirror

@@ -51,7 +51,7 @@ class SendWindow {
   [[nodiscard]] SourceOffset oldest_offset() const { return parcels_.front().spans.front().first; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // REQUIRES: a batch is in flight.
-  [[nodiscard]] records::Codec oldest_codec() const { return parcels_.front().batch.header().codec; }
+  [[nodiscard]] const records::BatchHeader& oldest_header() const { return parcels_.front().batch.header(); }
 
  private:
   struct Fault {

@@ -166,13 +166,12 @@ Task<> Sender::receive_oldest() {
 
 void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer) {
   if (answer.error_code == ErrorCode::none) {
-    for (const Run& run : link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now())) {
-      owner_->copied(link, run);
-    }
+    const Load load = load_of(link.window.oldest_header());
+    owner_->copied(link, link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now()), load);
     return;
   }
   if (answer.error_code == ErrorCode::unsupported_compression_type)
-    owner_->codec_refused(link.window.oldest_codec());
+    owner_->codec_refused(link.window.oldest_header().codec);
   const bool names_record =
       !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
   link.window.refused(answer.error_code, names_record ? answer.record_errors.front().batch_index_error_message

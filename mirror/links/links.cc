@@ -16,6 +16,11 @@ constexpr Duration gathering{20};
 // Writes that are not yet visible explain a wrong sequence for a while. After that, nothing will.
 constexpr Duration out_of_order_patience{5000};
 
+void add_delays(Delays& delays, const Load& load) {
+  const Timestamp now = wall_now();
+  if (load.has_times()) delays.add({now - load.newest, now - load.oldest}, load.records, now);
+}
+
 }  // namespace
 
 Links::Links(LaneContext& context, LaneMaker make_lane, StoreLedgers store)
@@ -221,6 +226,16 @@ void Links::epoch_began(LinkId id, EpochStart start) {
   if (known.empty() || start.epoch > known.back().epoch) journal_->edit_ledger(link.source).note_epoch(start);
 }
 
+void Links::fetched(LinkId id, const Load& load) { add_delays(at(id).traffic.age, load); }
+
+void Links::acknowledged(LinkId id, const Load& load) {
+  LinkTraffic& traffic = at(id).traffic;
+  traffic.records += load.records;
+  traffic.bytes += load.bytes;
+  traffic.last_copied = load.newest;
+  add_delays(traffic.latency, load);
+}
+
 void Links::stopped(LinkId id, LinkStop stop) {
   Link& link = at(id);
   link.phase = Phase::waiting;
@@ -303,6 +318,15 @@ std::vector<TopicPartition> Links::held() const {
 std::size_t Links::wanted_count() const {
   return static_cast<std::size_t>(
       std::ranges::count_if(links_, [](const Link& link) { return link.topic != nullptr; }));
+}
+
+LinkState Links::state_of(const TopicPartition& source) const {
+  const Link& link = at(source);
+  if (flow_->settings.topics.promotion(source.topic).stage != Promotion::Stage::lifted)
+    return LinkState::promoted;
+  if (link.is_on_hold) return LinkState::paused;
+  if (link.stall) return LinkState::stalled;
+  return link.phase == Phase::copying ? LinkState::copying : LinkState::starting;
 }
 
 void Links::note_source_epoch(const TopicPartition& source, LeaderEpoch epoch) {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "mirror/lanes/lane_context.h"
+#include "mirror/links/link_state.h"
 #include "mirror/links/retry.h"
 #include "mirror/links/starter.h"
 
@@ -45,6 +46,11 @@ class Links : LaneListener {
   // Those that are wanted and whose slot is open in the journal.
   [[nodiscard]] std::vector<TopicPartition> held() const;
   [[nodiscard]] std::size_t wanted_count() const;
+  // REQUIRES: the link has been held.
+  [[nodiscard]] LinkState state_of(const TopicPartition& source) const;
+  [[nodiscard]] const LinkTraffic& traffic_of(const TopicPartition& source) const {
+    return at(source).traffic;
+  }
 
  private:
   enum class Phase : std::uint8_t { waiting, starting, copying };
@@ -69,11 +75,14 @@ class Links : LaneListener {
     bool tries_obstacle = false;
     bool is_on_hold = false;
     std::optional<Stall> stall;
+    LinkTraffic traffic;
   };
 
   void copied(LinkId id, Run run) override;
   void passed(LinkId id, SourceOffset next) override;
   void epoch_began(LinkId id, EpochStart start) override;
+  void fetched(LinkId id, const Load& load) override;
+  void acknowledged(LinkId id, const Load& load) override;
   void stopped(LinkId id, LinkStop stop) override;
 
   Task<> start_due_links();
@@ -87,6 +96,9 @@ class Links : LaneListener {
   bool adapt(Link& link, const LinkStop& stop);
   void wait_after(Link& link, const LinkStop& stop);
   Link& at(LinkId id) { return links_[static_cast<std::size_t>(id.value)]; }
+  [[nodiscard]] const Link& at(const TopicPartition& source) const {
+    return links_[static_cast<std::size_t>(ids_.at(source).value)];
+  }
   [[nodiscard]] bool is_held(const Link& link) const {
     return journal_->generation(link.slot) == link.copies_in;
   }

@@ -39,8 +39,6 @@ struct Job {
 Source read_source(std::string_view text, const std::string& alias, std::vector<Problem>& problems);
 Target read_target(std::string_view text, const std::string& alias, std::vector<Problem>& problems);
 
-bool has_errors(const std::vector<Problem>& problems);
-
 // From --include and --blacklist, of which either may be empty. Throws Error.
 NameFilter read_topic_filter(const std::string& include, const std::string& exclude);
 

@@ -4,6 +4,7 @@
 
 #include "common/base/error.h"
 #include "common/base/log.h"
+#include "common/protocol/names.h"
 #include "common/rdkafka/group_consumer.h"
 #include "mirror/maker1/writer.h"
 
@@ -15,10 +16,6 @@ using Kind = rdkafka::Message::Kind;
 constexpr Duration idle_step{100};
 constexpr Duration topic_refresh{5'000};
 constexpr std::size_t round_weight = std::size_t{8} << 20;
-
-bool is_brokers_own(const std::string& topic) {
-  return topic == "__consumer_offsets" || topic == "__transaction_state" || topic == "__share_group_state";
-}
 
 rdkafka::Config member_config(const Job& job, const Source& source, long number) {
   rdkafka::Config config = source.config;
@@ -64,13 +61,14 @@ class Stream {
  private:
   // Topics are matched here because librdkafka's own patterns are not Java's.
   void refresh_topics() {
-    const std::optional<rdkafka::Listing> listing = list_or_complain(consumer_, alias());
+    const std::optional<rdkafka::Listing> listing = consumer_.list_or_complain();
     if (!listing) return;
     if (!subscribed_ && !target_is_another_cluster(*listing)) return;
-    std::set<std::string> topics = listing->topics;
-    std::erase_if(topics, [this](const std::string& topic) {
-      return !job_->topics.accepts(topic) || (source_->skips_internal_topics && is_brokers_own(topic));
-    });
+    std::set<std::string> topics;
+    for (const auto& [topic, partitions] : listing->topics) {
+      const bool is_skipped = source_->skips_internal_topics && protocol::is_brokers_own(topic);
+      if (!is_skipped && job_->topics.accepts(topic)) topics.insert(topic);
+    }
     if (topics.empty())
       log::trouble("topics of " + alias(), fmt::format("no topic on site {} matches yet", alias()));
     if (topics != subscribed_) consumer_.subscribe(topics);

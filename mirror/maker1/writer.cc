@@ -13,24 +13,9 @@ using rdkafka::Fate;
 
 constexpr Duration poll_step{100};
 constexpr Duration retry_pause{1'000};
-constexpr Duration list_patience{2'000};
 constexpr Duration stop_patience{5'000};
 
-void complain(const rdkafka::Handle& client, const std::string& alias) {
-  if (!client.trouble().empty() && !client.refused()) log::trouble(alias, client.trouble(), "no connection");
-}
-
 }  // namespace
-
-std::optional<rdkafka::Listing> list_or_complain(rdkafka::Handle& client, const std::string& alias) {
-  std::optional<rdkafka::Listing> listing = client.list(list_patience);
-  if (listing) {
-    log::resolved(alias, fmt::format("site {} answers again", alias));
-  } else {
-    complain(client, alias);
-  }
-  return listing;
-}
 
 rdkafka::Producer& Writer::producer() {
   if (producer_ && !producer_->outdated()) return *producer_;
@@ -50,7 +35,7 @@ rdkafka::Producer& Writer::producer() {
 
 std::optional<rdkafka::Listing> Writer::list() {
   producer().poll();
-  return list_or_complain(producer(), job_->target.site.alias);
+  return producer().list_or_complain();
 }
 
 void Writer::write(std::span<Item> items, const std::stop_token& stop) {
@@ -105,7 +90,7 @@ void Writer::send_and_wait(const std::vector<Item*>& items, const std::stop_toke
   Instant deadline = Instant::max();
   while (sender.unreported() > 0 && steady_now() < deadline) {
     sender.poll(poll_step);
-    complain(sender, job_->target.site.alias);
+    sender.complain();
     if (sender.broken()) sender.withdraw_queued();
     if (stop.stop_requested()) deadline = std::min(deadline, steady_now() + stop_patience);
   }

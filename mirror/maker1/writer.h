@@ -42,7 +42,4 @@ class Writer {
   std::optional<rdkafka::Producer> producer_;
 };
 
-// Lists a site's topics, and says once in the log when it cannot be reached and when it is back.
-std::optional<rdkafka::Listing> list_or_complain(rdkafka::Handle& client, const std::string& alias);
-
 }  // namespace twinlog::mirror::maker1

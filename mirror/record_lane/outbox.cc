@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mirror/record_lane/reading.h"
+
 namespace twinlog::mirror {
 namespace {
 
@@ -93,6 +95,7 @@ std::optional<LinkStop> Outbox::settle(LaneListener& listener, Instant now) {
 
 void Outbox::report_stored(LaneListener& listener, Instant now) {
   Run run;
+  Load load;
   while (!parcels_.empty() && is_stored(parcels_.front())) {
     const Parcel& parcel = parcels_.front();
     const TargetOffset target{parcel.delivery->offset.value};
@@ -101,6 +104,7 @@ void Outbox::report_stored(LaneListener& listener, Instant now) {
       run = {.source = offset_of(parcel), .target = target};
     }
     ++run.count;
+    load.add(parcel.record, plain_size(parcel.record));
     --sent_;
     sent_weight_ -= parcel.weight;
     weight_ -= parcel.weight;
@@ -108,6 +112,7 @@ void Outbox::report_stored(LaneListener& listener, Instant now) {
   }
   if (run.count == 0) return;
   listener.copied(link_, run);
+  listener.acknowledged(link_, load);
   reported_to_ = run.source_end();
   known_to_broker_ = true;
   moved_at_ = now;

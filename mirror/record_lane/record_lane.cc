@@ -125,6 +125,9 @@ class RecordLane final : public Lane {
       if (!flow().topics.transform(link.order.source.topic, record)) return link.outbox.skip_to(offset + 1);
       if (epoch_ms(record.timestamp) == 0) warn_of_zero_timestamp();
       held_ += rdkafka::weight(record);
+      Load load;
+      load.add(record, plain_size(record));
+      listener_->fetched(link.order.id, load);
       link.outbox.add(std::move(record), std::move(message));
     } catch (const Malformed& error) {
       end_reading(link, StopCause::blocked, error.what());

@@ -36,6 +36,7 @@ enum class Kind : std::int8_t {
   seed_piece = 16,
   answer = 17,
   stall = 18,
+  drill = 19,
 };
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.

@@ -77,6 +77,7 @@ void Orders::apply(const Key& key, const records::Record& record) {
     case Kind::own_topic: return set_or_erase(own_topics, topic, value);
     case Kind::answer: return set_or_erase(answers, key.group, value);
     case Kind::stall: return set_or_erase(stalls, key.partition, value);
+    case Kind::drill: return set_or_erase(drills, Timestamp{Duration{key.number}}, value);
     case Kind::seed_piece: seed_pieces[key.partition][key.number] = value.value_or(""); return;
     case Kind::reset:
       set_or_erase(resets, key.partition, value);
@@ -109,6 +110,9 @@ void Orders::apply(const Key& key, const records::Record& record) {
 
 namespace order {
 
+client::Message drill(Timestamp started, const std::optional<DrillRecord>& drill) {
+  return message({.kind = Kind::drill, .number = epoch_ms(started)}, drill);
+}
 client::Message reset(const TopicPartition& source, const Reset& reset) {
   return message({Kind::reset, source}, reset);
 }

@@ -64,6 +64,25 @@ struct Stall {
   friend bool operator==(const Stall&, const Stall&) = default;
 };
 
+// How a live drill ended.
+struct DrillRecord {
+  static constexpr std::size_t kept = 5;
+
+  std::string name;
+  Timestamp started;
+  std::int64_t length_ms = 0;
+  bool passed = false;
+  std::string failures;
+
+  static void fields(auto& m, auto& field) {
+    field(m.name);
+    field(m.started);
+    field(m.length_ms);
+    field(m.passed);
+    field(m.failures);
+  }
+};
+
 // What the topic holds of those. Partitions and topics are the source's, unless said otherwise. Does no I/O.
 struct Orders {
   // Passes over kinds that are not its own.
@@ -80,6 +99,7 @@ struct Orders {
   bool is_reversed = false;               // The flow's workers are to run the way home too.
   std::map<std::string, Answer> answers;  // By worker.
   std::map<TopicPartition, Stall> stalls;
+  std::map<Timestamp, DrillRecord> drills;  // By their starts.
   std::map<TopicPartition, std::map<std::int64_t, std::string>> seed_pieces;
 };
 
@@ -107,6 +127,7 @@ client::Message reversed(bool is_reversed);
 std::vector<client::Message> seed(const TopicPartition& source, const Ledger& ledger);
 client::Message answer(const std::string& worker, Answer answer);
 client::Message stall(const TopicPartition& source, const std::optional<Stall>& stall);
+client::Message drill(Timestamp started, const std::optional<DrillRecord>& drill);
 
 }  // namespace order
 }  // namespace twinlog::mirror

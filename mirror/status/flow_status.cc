@@ -1,11 +1,11 @@
 #include "mirror/status/flow_status.h"
 
 #include <algorithm>
-#include <array>
 
 #include "common/io/loop.h"
 #include "mirror/status/group_status.h"
 #include "mirror/status/rights_gaps.h"
+#include "mirror/sync/first_waiting.h"
 #include "mirror/sync/stray_writes.h"
 
 namespace twinlog::mirror {
@@ -61,20 +61,13 @@ void find_state(const FlowContext& flow, const PicturedLink& link, const FlowSta
 
 Task<> look_at_backlog(FlowContext& flow, const PicturedLink& link, LinkReport& report) {
   const Offset next = on_wire(link.survey.source_end - link.lag());
-  const client::FetchOptions little{.bytes = 1024};
-  const auto fetched = co_await client::fetch_once(flow.source, link.ends.source, next,
-                                                   protocol::IsolationLevel::read_uncommitted, little);
-  records::BatchSplitter splitter{fetched.records.bytes};
-  const auto batch = splitter.next();
-  if (!batch) co_return;
-  const records::BatchHeader& header = batch->header();
-  const Timestamp written =
-      header.log_append_time || header.delete_horizon ? header.max_timestamp : header.base_timestamp;
-  if (written > no_timestamp) report.lag_time = std::max(wall_now() - written, Duration{0});
-  if (report.state == LinkState::copying && flow.settings.read_committed && header.transactional &&
-      fetched.last_stable_offset == next) {
+  const std::optional<FirstWaiting> first =
+      co_await look_at_first_waiting(flow.source, link.ends.source, next);
+  if (!first) co_return;
+  if (first->written > no_timestamp) report.lag_time = std::max(wall_now() - first->written, Duration{0});
+  if (report.state == LinkState::copying && flow.settings.read_committed && first->open_transaction.known()) {
     report.state = LinkState::held_back;
-    report.reason = fmt::format("by an open transaction of producer {}", header.producer.id.value);
+    report.reason = fmt::format("by an open transaction of producer {}", first->open_transaction.value);
   }
 }
 
@@ -85,8 +78,11 @@ Task<> add_links(FlowContext& flow, const Picture& picture, FlowStatus& status) 
     LinkReport& report = status.links.emplace_back(
         LinkReport{.source = link.ends.source, .guarantee = guarantee_of(flow.settings, progress)});
     find_state(flow, link, status, report);
-    if (progress != nullptr) report.lost = progress->lost;
-    if (progress != nullptr) report.skipped = progress->skipped_count;
+    if (progress != nullptr) {
+      report.lost = progress->lost;
+      report.skipped = progress->skipped_count;
+      report.next = progress->source;
+    }
     if (!picture.has_source || !link.failure.empty()) continue;
     if (report.state != LinkState::promoted) {
       report.lag = link.lag();
@@ -165,12 +161,6 @@ bool is_not_promoted(const LinkReport& link) { return link.state != LinkState::p
 
 }  // namespace
 
-std::string_view name(LinkState state) {
-  constexpr std::array<std::string_view, 7> names{"copying", "starting", "no worker", "held back",
-                                                  "stalled", "paused",   "promoted"};
-  return names.at(static_cast<std::size_t>(state));
-}
-
 std::optional<std::int64_t> FlowStatus::lag() const {
   return fold(links, &LinkReport::lag, is_not_promoted, std::plus{});
 }
@@ -196,6 +186,8 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
                     .target = flow.settings.target_alias,
                     .source_failure = picture.source_failure,
                     .guarantee = guarantee_of(flow.settings, nullptr)};
+  for (const auto& [started, drill] : flow.state().orders().drills)
+    status.drills.insert(status.drills.begin(), drill);
   co_await or_unchecked(add_workers(flow, status), "workers", status);
   co_await add_links(flow, picture, status);
   add_topic_risks(flow, picture, choice, status);

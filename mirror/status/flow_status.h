@@ -3,12 +3,10 @@
 // How a flow stands, and what a failover now would cost. It is read from the sites, so it needs no worker.
 
 #include "common/report/sheet.h"
+#include "mirror/links/link_state.h"
 #include "mirror/status/group_moves.h"
 
 namespace twinlog::mirror {
-
-enum class LinkState : std::uint8_t { copying, starting, no_worker, held_back, stalled, paused, promoted };
-std::string_view name(LinkState state);
 
 struct LinkReport {
   TopicPartition source;
@@ -19,6 +17,7 @@ struct LinkReport {
   std::string_view guarantee;
   std::vector<LostRange> lost;
   std::int64_t skipped = 0;
+  SourceOffset next;  // As last stored.
 };
 
 struct GroupReport {
@@ -45,6 +44,7 @@ struct FlowStatus {
   std::vector<LinkReport> links;
   std::vector<GroupReport> groups;
   std::vector<Risk> risks;
+  std::vector<DrillRecord> drills;  // The newest first.
 
   // Over the links that are not promoted. None if any is unknown.
   [[nodiscard]] std::optional<std::int64_t> lag() const;

@@ -38,23 +38,24 @@ std::string cost_of(const FlowStatus& flow) {
 }  // namespace
 
 report::Sheet sheet_of(const std::vector<FlowStatus>& flows) {
-  report::Table whole{
-      "flows",
-      {"source", "target", "state", "workers", "guarantee", "lag_records", "lag_seconds", "read_again"}};
+  report::Table whole{"flows",
+                      {"source", "target", "state", "workers", "guarantee", "lag_records", "lag_seconds",
+                       "read_again", "source_answers"}};
   report::Table links{"links",
-                      {"source", "target", "topic", "partition", "state", "lag_records", "lag_seconds",
-                       "guarantee", "lost_ranges", "skipped", "reason"}};
+                      {"source", "target", "topic", "partition", "state", "next_offset", "lag_records",
+                       "lag_seconds", "guarantee", "lost_ranges", "skipped", "reason"}};
   report::Table groups{
       "groups", {"source", "target", "group", "state", "read_again", "checkpoint_age_seconds", "reason"}};
   report::Table risks{"risks", {"source", "target", "kind", "name", "detail"}};
+  report::Table drills{"drills", {"source", "target", "name", "started", "seconds", "passed", "failures"}};
   report::Sheet sheet;
   for (const FlowStatus& flow : flows) {
     whole.rows.push_back({flow.source, flow.target, state_of(flow), flow.workers.size(), flow.guarantee,
-                          flow.lag(), flow.lag_time(), flow.read_again()});
+                          flow.lag(), flow.lag_time(), flow.read_again(), flow.source_failure.empty()});
     for (const LinkReport& link : flow.links) {
       links.rows.push_back({flow.source, flow.target, link.source.topic, link.source.partition,
-                            name(link.state), link.lag, link.lag_time, link.guarantee, text_of(link.lost),
-                            link.skipped, link.reason});
+                            name(link.state), link.next, link.lag, link.lag_time, link.guarantee,
+                            text_of(link.lost), link.skipped, link.reason});
     }
     for (const GroupReport& group : flow.groups) {
       groups.rows.push_back({flow.source, flow.target, group.group, group.state, group.read_again,
@@ -62,10 +63,14 @@ report::Sheet sheet_of(const std::vector<FlowStatus>& flows) {
     }
     for (const Risk& risk : flow.risks)
       risks.rows.push_back({flow.source, flow.target, risk.kind, risk.name, risk.detail});
+    for (const DrillRecord& drill : flow.drills) {
+      drills.rows.push_back({flow.source, flow.target, drill.name, drill.started, Duration{drill.length_ms},
+                             drill.passed, drill.failures});
+    }
     if (!flow.source_failure.empty()) sheet.warnings.push_back(flow.source_failure);
     sheet.summary += (sheet.summary.empty() ? "" : " ") + cost_of(flow);
   }
-  sheet.tables = {std::move(whole), std::move(links), std::move(groups), std::move(risks)};
+  sheet.tables = {std::move(whole), std::move(links), std::move(groups), std::move(risks), std::move(drills)};
   return sheet;
 }
 

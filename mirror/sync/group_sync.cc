@@ -94,11 +94,15 @@ Task<bool> GroupSync::emit_checkpoints() {
   // After a failure the topic may hold any of them, or be gone, so it is read again.
   auto written =
       std::exchange(checkpoints_, std::nullopt).value_or(std::map<GroupPartition, mm2::Checkpoint>{});
+  const Timestamp made = wall_now();
   co_await checkpoints_topic_.append(messages);
+  const Timestamp now = wall_now();
+  if (!messages.empty()) checkpoint_latency_.add({now - made, now - made}, std::ssize(messages), now);
   for (const mm2::Checkpoint& checkpoint : fresh)
     written[{checkpoint.group, checkpoint.partition}] = checkpoint;
   checkpoints_ = std::move(written);
   if (failure) std::rethrow_exception(failure);
+  checkpointed_ = steady_now();
   co_return is_final;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/client/groups.h"
+#include "mirror/links/delays.h"
 #include "mirror/state/mm2_formats.h"
 #include "mirror/sync/current_ledgers.h"
 #include "mirror/sync/topic_creation.h"
@@ -25,6 +26,9 @@ class GroupSync {
   Task<bool> commit_positions();
   // Whether a commit is on its way to a site.
   [[nodiscard]] bool is_committing() const { return commit_under_way_.use_count() > 1; }
+  [[nodiscard]] const Delays& checkpoint_latency() const { return checkpoint_latency_; }
+  // When the last round without a failure ended, or else when the duty began.
+  [[nodiscard]] Instant checkpointed() const { return std::max(checkpointed_, on_duty_since_); }
 
  private:
   using GroupStep = std::function<Task<>(const std::string& group)>;
@@ -43,6 +47,8 @@ class GroupSync {
 
   FlowContext* flow_;
   Instant on_duty_since_;
+  Instant checkpointed_;
+  Delays checkpoint_latency_;
   InternalTopic checkpoints_topic_;
   std::optional<std::set<std::string>> groups_;
   std::shared_ptr<const bool> commit_under_way_ = std::make_shared<const bool>();  // Each holds a copy.

@@ -8,32 +8,33 @@ namespace twinlog::mirror {
 // Measures how far this worker's links are behind, and finds the open transactions that hold them back.
 class LagWatch {
  public:
-  LagWatch(FlowContext& flow, Links& links, StatusBoard& board)
-      : flow_(&flow), links_(&links), board_(&board) {}
-  ~LagWatch() { post({}); }
-  LagWatch(const LagWatch&) = delete;
-  LagWatch& operator=(const LagWatch&) = delete;
+  LagWatch(FlowContext& flow, Links& links) : flow_(&flow), links_(&links) {}
 
-  // A Job.
+  // A Job. It asks the source alone.
   Task<bool> measure();
+  // The links now, against the last measurement. It asks nobody.
+  [[nodiscard]] std::vector<LinkStatus> statuses() const;
 
  private:
-  // A link that is behind and does not move.
-  struct Standstill {
-    SourceOffset at;
-    Instant since;
+  struct Reading {
+    SourceOffset next;  // The link's progress, or without any the source's start.
+    SourceOffset end;
+    Instant taken;
+    Timestamp waiting_since;
+    Instant stands_since;     // Behind, and at `next`.
+    bool has_looked = false;  // At the record there.
     std::optional<OpenTransaction> cause;
   };
+  using Readings = std::map<TopicPartition, Reading>;
 
-  Task<> explain(std::map<TopicPartition, Standstill>& standing);
-  Task<OpenTransaction> describe_transaction(const TopicPartition& source, Offset first);
+  [[nodiscard]] Reading read(const TopicPartition& source, SourceOffset next, SourceOffset end) const;
+  Task<> date_backlogs(Readings& readings);
+  Task<> find_transactions(Readings& readings);
   void report(const TopicPartition& source, const std::optional<OpenTransaction>& cause) const;
-  void post(std::vector<LinkStatus> links);
 
   FlowContext* flow_;
   Links* links_;
-  StatusBoard* board_;
-  std::map<TopicPartition, Standstill> standing_;
+  Readings readings_;
 };
 
 }  // namespace twinlog::mirror

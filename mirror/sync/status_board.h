@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "mirror/state/ledger.h"
+#include "mirror/links/link_state.h"
+#include "mirror/state/orders.h"
 
 namespace twinlog::mirror {
 
@@ -18,23 +20,46 @@ struct OpenTransaction {
 };
 
 struct LinkStatus {
+  // Up to the source's high watermark.
+  struct Lag {
+    std::int64_t records = 0;
+    Timestamp since;     // The time of the first of them.
+    Instant good_until;  // After this it is unknown.
+  };
+
   TopicPartition source;
-  std::optional<std::int64_t> lag;  // Offsets up to the source's high watermark. None if it did not answer.
+  LinkState state{};
+  std::optional<Lag> lag;
   std::optional<OpenTransaction> held_by;
   std::vector<LostRange> lost;
   std::int64_t lost_count = 0;
   std::int64_t skipped_count = 0;
+  LinkTraffic traffic;
 };
 
-// The links that this process holds, for readers on any thread.
+// One enabled flow, as far as this process works on it.
+struct FlowPost {
+  bool is_running = false;              // It has loaded its state.
+  Instant target_heard = steady_now();  // When that was last read to its end.
+  std::shared_ptr<const std::vector<LinkStatus>> links = std::make_shared<std::vector<LinkStatus>>();
+  Delays checkpoint_latency;
+  std::optional<Instant> checkpointed;  // The end of the last whole round, while this worker is on duty.
+  std::optional<DrillRecord> last_drill;
+};
+
+// Where flows post how they stand, for readers on any thread.
 class StatusBoard {
  public:
   using FlowName = std::pair<std::string, std::string>;  // Source and target.
-  using Flows = std::map<FlowName, std::vector<LinkStatus>>;
+  using Flows = std::map<FlowName, FlowPost>;
 
-  void post(const FlowName& flow, std::vector<LinkStatus> links) {
+  void post(const FlowName& flow, const auto& change) {
     const std::scoped_lock lock{mutex_};
-    flows_[flow] = std::move(links);
+    change(flows_[flow]);
+  }
+  void remove(const FlowName& flow) {
+    const std::scoped_lock lock{mutex_};
+    flows_.erase(flow);
   }
   [[nodiscard]] Flows read() const {
     const std::scoped_lock lock{mutex_};
@@ -46,7 +71,6 @@ class StatusBoard {
     const std::scoped_lock lock{mutex_};
     reversed_[flow] = is_reversed;
   }
-
   [[nodiscard]] bool is_reversed(const FlowName& flow) const {
     const std::scoped_lock lock{mutex_};
     return reversed_.contains(flow) && reversed_.at(flow);

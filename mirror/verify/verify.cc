@@ -216,4 +216,14 @@ Task<std::vector<VerifiedLink>> verify(FlowContext& flow, const Choice& choice, 
   co_return co_await verification.run();
 }
 
+Task<std::vector<VerifiedLink>> verify(ChosenFlows& chosen, const Choice& choice, VerifyRequest request) {
+  if (!chosen.failures.empty()) throw Error("{}", chosen.failures.front());
+  std::vector<VerifiedLink> links;
+  for (FlowContext& flow : chosen.flows) {
+    const std::vector<VerifiedLink> verified = co_await verify(flow, choice, request);
+    links.insert(links.end(), verified.begin(), verified.end());
+  }
+  co_return links;
+}
+
 }  // namespace twinlog::mirror

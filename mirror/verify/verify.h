@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/report/sheet.h"
-#include "mirror/status/picture.h"
+#include "mirror/status/chosen_flows.h"
 #include "mirror/verify/differences.h"
 
 namespace twinlog::mirror {
@@ -22,6 +22,8 @@ struct VerifiedLink {
 
 // Compares the contents of both sites. It writes nothing, and each link fails alone.
 Task<std::vector<VerifiedLink>> verify(FlowContext& flow, const Choice& choice, VerifyRequest request);
+// Throws Error if a flow was left out.
+Task<std::vector<VerifiedLink>> verify(ChosenFlows& chosen, const Choice& choice, VerifyRequest request);
 
 // The exit status of `twinlog verify`.
 enum class Verdict : std::uint8_t { identical = 0, different = 1, unfinished = 2 };

@@ -13,7 +13,10 @@ namespace {
 
 const Interval at_once = Duration{0};
 const Interval every_second = Duration{1000};
-const Interval lag_interval = Duration{2000};
+// Measuring and posting cost in proportion to the links, so with many they are done less often.
+constexpr std::size_t many_links = 2000;
+constexpr Duration short_lag_interval{2000};
+constexpr Duration long_lag_interval{5000};
 const Interval review_interval = Duration{10'000};
 const Interval only_once;
 constexpr auto runs_once = Jobs::WhenOff::runs_once;
@@ -24,6 +27,7 @@ constexpr Duration longest_report_interval{5000};
 
 Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
     : flow_(&flow),
+      board_(&board),
       lanes_(flow, memory_budget),
       links_(
           lanes_,
@@ -42,15 +46,15 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
                       },
                   .on_new_orders =
                       [this, &board] {
-                        board.post_reversed({flow_->settings.source_alias, flow_->settings.target_alias},
-                                            flow_->state().orders().is_reversed);
+                        board.post_reversed(flow_->settings.sites(), flow_->state().orders().is_reversed);
                         jobs_.reschedule();
                       }}),
       topics_(flow, links_),
       groups_(flow),
       reporter_(flow, links_),
-      lag_(flow, links_, board),
+      lag_(flow, links_),
       heartbeats_(flow),
+      lag_interval_(short_lag_interval),
       jobs_(flow.settings.name()),
       commits_(flow.settings.name()) {
   if (lanes_.transaction) {
@@ -79,7 +83,8 @@ void Copying::schedule_own_links() {
   jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_positions(); });
   jobs_.repeat("write offset syncs", every_second, [this] { return reporter_.write_offset_syncs(); });
   jobs_.repeat("review the target", review_interval, [this] { return as_job(links_.review_targets()); });
-  jobs_.repeat("measure lag", lag_interval, [this] { return lag_.measure(); });
+  jobs_.repeat("measure lag", lag_interval_, [this] { return measure_lag(); });
+  jobs_.repeat("post its status", every_second, [this] { return keep_status_fresh(); });
   jobs_.repeat("measure the sites' distance", only_once, [this] { return warn_of_buffers(); }, runs_once);
 }
 
@@ -160,6 +165,33 @@ Task<bool> Copying::warn_of_buffers() {
                    "small");
   }
   co_return true;
+}
+
+Task<bool> Copying::measure_lag() {
+  co_await lag_.measure();
+  post_status();
+  co_return true;
+}
+
+// Goes on while the source does not answer.
+Task<bool> Copying::keep_status_fresh() {
+  if (steady_now() >= post_due_) post_status();
+  co_return true;
+}
+
+void Copying::post_status() {
+  auto links = std::make_shared<std::vector<LinkStatus>>(lag_.statuses());
+  const bool has_many = links->size() > many_links;
+  lag_interval_ = has_many ? long_lag_interval : short_lag_interval;
+  post_due_ = has_many ? steady_now() + long_lag_interval : Instant{};
+  const auto& drills = flow_->state().orders().drills;
+  const bool emits = flow_->tenure.slots.contains(duty_slot) && flow_->settings.emit_checkpoints;
+  board_->post(flow_->settings.sites(), [&](FlowPost& post) {
+    post.links = std::move(links);
+    post.checkpoint_latency = groups_.checkpoint_latency();
+    post.checkpointed = emits ? std::optional{groups_.checkpointed()} : std::nullopt;
+    if (!drills.empty()) post.last_drill = drills.rbegin()->second;
+  });
 }
 
 Task<> Copying::stop() {

@@ -33,8 +33,12 @@ class Copying {
   Task<bool> share_throttle();
   Task<> report_last_progress();
   Task<bool> warn_of_buffers();
+  Task<bool> measure_lag();
+  Task<bool> keep_status_fresh();
+  void post_status();
 
   FlowContext* flow_;
+  StatusBoard* board_;
   LaneContext lanes_;
   Links links_;
   Ownership ownership_;
@@ -44,6 +48,8 @@ class Copying {
   Mm2Reporter reporter_;
   LagWatch lag_;
   Heartbeats heartbeats_;
+  Interval lag_interval_;
+  Instant post_due_;
   Interval report_interval_;
   Interval group_sync_interval_;
   Offset orders_answered_{0};

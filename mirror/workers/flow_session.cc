@@ -61,6 +61,7 @@ bool applies_in_place(const FlowSettings& running, const FlowSettings& wanted) {
 FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, StatusBoard& board,
                          std::string& name_suffix)
     : flow_(std::move(settings)),
+      board_(&board),
       name_suffix_(&name_suffix),
       jobs_(flow_.settings.name()),
       membership_(flow_.settings, group_of(flow_.settings), name_suffix, [this] { return held(); }),
@@ -69,7 +70,7 @@ FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, Statu
   jobs_.repeat("take up the flow", copies ? group_interval : every_second,
                [this] { return keep_membership(); });
   if (copies) {
-    io::spawn(start_copying(memory_budget, board));
+    io::spawn(start_copying(memory_budget));
     return;
   }
   lone_heartbeats_.emplace(flow_).start(
@@ -124,13 +125,13 @@ Task<bool> FlowSession::load_state() {
   co_return co_await flow_.store.load();
 }
 
-Task<> FlowSession::start_copying(std::size_t memory_budget, StatusBoard& board) {
+Task<> FlowSession::start_copying(std::size_t memory_budget) {
   const Job load = [this] { return load_state(); };
   co_await jobs_.until_done("load its state", load);
   if (stopping_) co_return;
   copying_ = std::make_unique<Copying>(
       flow_, Self{membership_.name(), random_incarnation(), flow_.settings.session_timeout}, memory_budget,
-      board);
+      *board_);
   jobs_.repeat("read its state", state_interval, [this] { return follow_state(); });
   jobs_.repeat("take or give up slots", group_interval, [this] { return follow_group(); });
   log::info("{}: running", flow_.settings.name());
@@ -139,12 +140,20 @@ Task<> FlowSession::start_copying(std::size_t memory_budget, StatusBoard& board)
 Task<bool> FlowSession::follow_state() {
   try {
     co_await flow_.store.follow();
+    post_running();
   } catch (const StateLost& loss) {
     log::warning("{}: starts over from what the target holds, because {}", flow_.settings.name(),
                  loss.what());
     io::Loop::current().stop();
   }
   co_return true;
+}
+
+void FlowSession::post_running() {
+  board_->post(flow_.settings.sites(), [](FlowPost& post) {
+    post.is_running = true;
+    post.target_heard = steady_now();
+  });
 }
 
 Task<bool> FlowSession::follow_group() {

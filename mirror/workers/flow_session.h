@@ -23,15 +23,17 @@ class FlowSession {
   Task<bool> keep_membership();
   [[nodiscard]] Slots held() const;
 
-  Task<> start_copying(std::size_t memory_budget, StatusBoard& board);
+  Task<> start_copying(std::size_t memory_budget);
   Task<bool> load_state();
   Task<bool> follow_state();
   Task<bool> follow_group();
+  void post_running();
 
   // For a flow that only emits heartbeats.
   Task<bool> run_if_chosen(Job job);
 
   FlowContext flow_;
+  StatusBoard* board_;
   std::string* name_suffix_;
   Instant began_ = steady_now();
   Jobs jobs_;

@@ -2,19 +2,27 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "common/io/pulse.h"
 #include "mirror/workers/flow_session.h"
 
 namespace twinlog::mirror {
 
 FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
-    : memory_budget_(memory_budget),
-      board_(&board),
-      settings_(std::move(settings)),
-      thread_([this] { run(); }) {}
+    : memory_budget_(memory_budget), board_(&board), settings_(std::move(settings)) {
+  post_not_running();
+  thread_ = std::thread{[this] { run(); }};
+}
 
 FlowThread::~FlowThread() {
   request_stop();
   thread_.join();
+  board_->remove(settings_.sites());
+}
+
+void FlowThread::post_not_running() {
+  const std::scoped_lock lock{mutex_};
+  if (!settings_.enabled) return;
+  board_->post(settings_.sites(), [](FlowPost& post) { post = {.target_heard = post.target_heard}; });
 }
 
 bool FlowThread::try_update(const FlowSettings& settings) {
@@ -50,6 +58,7 @@ void FlowThread::run_session() {
     if (stopping_) return;
     name = settings_.name();
     loop_ = &loop;
+    loop.spawn(io::keep_pulse(name));
     loop.post([this, settings = settings_] {
       session_ = std::make_unique<FlowSession>(settings, memory_budget_, *board_, name_suffix_);
     });
@@ -66,6 +75,7 @@ void FlowThread::run_session() {
   }
   loop.abandon();
   session_.reset();
+  post_not_running();
 }
 
 }  // namespace twinlog::mirror

@@ -32,6 +32,7 @@ class FlowThread {
  private:
   void run();
   void run_session();
+  void post_not_running();
 
   std::size_t memory_budget_;
   StatusBoard* board_;

@@ -28,7 +28,7 @@ Worker::Worker(const MirrorFile& file, StatusBoard& board, const std::function<v
     : board_(&board), file_(file), engine_keys_(engine_keys_of(file)) {
   for (const auto& [alias, keys] : engine_keys_) {
     try {
-      engines_.push_back(std::make_unique<engine::Engine>(keys, on_engine_failure));
+      engines_.emplace(alias, std::make_unique<engine::Engine>(keys, on_engine_failure));
     } catch (const Error& failure) {
       throw Error("cannot start the engine of site {}: {}", alias, failure.what());
     }
@@ -50,8 +50,7 @@ void Worker::apply(const MirrorFile& file) {
 std::vector<std::string> Worker::reversed_flows() const {
   std::vector<std::string> names;
   for (const FlowSettings& flow : file_.flows) {
-    if (flow.enabled && board_->is_reversed({flow.source_alias, flow.target_alias}))
-      names.push_back(flow.name());
+    if (flow.enabled && board_->is_reversed(flow.sites())) names.push_back(flow.name());
   }
   return names;
 }

@@ -32,6 +32,9 @@ class Worker {
   // Starts or ends the way home of each flow whose orders have changed. Call it often.
   void follow_orders();
 
+  using Engines = std::map<std::string, std::unique_ptr<engine::Engine>>;  // By alias.
+  [[nodiscard]] const Engines& engines() const { return engines_; }
+
  private:
   void apply_flows(const std::vector<FlowSettings>& flows);
   [[nodiscard]] std::vector<FlowSettings> with_ways_home() const;
@@ -41,7 +44,7 @@ class Worker {
   MirrorFile file_;
   std::vector<std::string> reversed_;
   std::map<std::string, std::map<std::string, std::string>> engine_keys_;  // By alias.
-  std::vector<std::unique_ptr<engine::Engine>> engines_;
+  Engines engines_;
   std::map<std::string, std::unique_ptr<FlowThread>> flows_;  // By name.
 };
 

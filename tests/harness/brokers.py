@@ -15,7 +15,7 @@ from harness.site import Site
 CURRENT_KAFKA = "4.3.1"
 
 # Nothing here changes an answer; it makes a broker small and prompt.
-_TEST_SETTINGS = {
+PROMPT_SETTINGS = {
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.backoff.ms": 100,
     "log.cleaner.dedupe.buffer.size": 4 << 20,
@@ -89,7 +89,7 @@ class Kafka(_Broker, Process):
             "offsets.topic.replication.factor": 1,
             "transaction.state.log.replication.factor": 1,
         }
-        self.settings = own | _TEST_SETTINGS | (settings or {})
+        self.settings = own | PROMPT_SETTINGS | (settings or {})
 
 
 class _Group(Site):

@@ -3,9 +3,8 @@
 import json
 import re
 import secrets
-import urllib.error
-import urllib.request
 
+from harness.http import Http
 from harness.process import KAFKA, Process, Twinlog, free_port, twinlog, write_properties
 from harness.waiting import PATIENCE_S, wait_for_value
 
@@ -22,18 +21,13 @@ class Mirror(Twinlog):
         shares = re.findall(r"holds (\d+) of 64 slots(, and is on duty)?", self.log())
         return (int(shares[-1][0]), bool(shares[-1][1])) if shares else (0, False)
 
+    @property
+    def http(self):
+        """The file must set http.listen."""
+        return Http(re.search(r"^http.listen=(.*)", self.file.read_text(), re.MULTILINE)[1])
+
     def metric(self, name, **labels):
-        """The values of the series that have these labels. The file must set http.listen."""
-        address = re.search(r"^http.listen=(.*)", self.file.read_text(), re.MULTILINE)[1]
-        try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                f"http://{address}/metrics", timeout=PATIENCE_S
-            ) as answer:
-                lines = answer.read().decode().splitlines()
-        except urllib.error.URLError:
-            return []
-        words = [name + "{", *(f'{key}="{value}"' for key, value in labels.items())]
-        return [float(line.split()[-1]) for line in lines if all(word in line for word in words)]
+        return self.http.metric(name, **labels)
 
 
 IDENTITY = {"replication.policy.class": "org.apache.kafka.connect.mirror.IdentityReplicationPolicy"}

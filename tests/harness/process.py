@@ -13,6 +13,9 @@ ROOT = Path(__file__).resolve().parents[2]
 TWINLOG = Path(os.environ.get("TWINLOG", ROOT / "build/twinlog"))
 KAFKA = ROOT / "tools/kafka"
 
+# A process serves HTTP only where its test has given it a free port.
+os.environ["TWINLOG_HTTP_LISTEN"] = ""
+
 _reservations = []
 
 
@@ -46,12 +49,17 @@ def write_properties(path, settings):
     return path
 
 
+def environment(changes):
+    """None removes a variable."""
+    return {name: value for name, value in (os.environ | changes).items() if value is not None}
+
+
 def run(*command, input=None, env=None, status=0, timeout=2 * PATIENCE_S):
     """Runs a command to its end and checks its exit status, unless `status` is None."""
     result = subprocess.run(
         [str(word) for word in command],
         input=input or "",
-        env=os.environ | (env or {}),
+        env=environment(env or {}),
         capture_output=True,
         text=True,
         timeout=timeout,
@@ -103,7 +111,7 @@ class Process:
         with self.log_path.open("ab") as log:
             self._log_start = log.tell()
             self._child = subprocess.Popen(
-                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=os.environ | self.env
+                self.command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment(self.env)
             )
 
     def ready(self):

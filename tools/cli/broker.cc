@@ -1,17 +1,17 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <memory>
 
 #include "common/base/log.h"
-#include "common/io/signals.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
+#include "console/broker_keys.h"
 #include "engine/engine.h"
 #include "mirror/config/mirror_file.h"
 #include "tools/cli/command.h"
+#include "tools/cli/service.h"
 
 namespace twinlog::cli {
 namespace {
@@ -59,6 +59,7 @@ void add_embedded_site(Sources& sources, const Options& options) {
   if (site == file.engines.end())
     throw Error("{0} does not embed the site {1}; that takes {1}.engine.enabled = true", options.file,
                 options.site);
+  sources.set("http.listen", "", options.file);  // The address is the mirror's.
   for (const auto& [key, value] : site->keys) sources.set(key, value, options.file);
 }
 
@@ -82,17 +83,7 @@ void add_override(Sources& sources, std::string_view text) {
   sources.set(std::string{properties::trim(text.substr(0, equals))}, text.substr(equals + 1), "--override");
 }
 
-bool report_mistakes(const Sources& sources) {
-  const std::vector<engine::KeyProblem> errors = engine::validate(sources.values).errors;
-  for (const auto& [key, reason] : errors) {
-    const auto place = sources.places.find(key);
-    fmt::print(stderr, "twinlog: {}{}: {}\n", place == sources.places.end() ? "" : place->second + ": ", key,
-               reason);
-  }
-  return !errors.empty();
-}
-
-int run(const Options& options) {
+Sources read_sources(const Options& options) {
   Sources sources;
   if (!options.site.empty()) {
     add_embedded_site(sources, options);
@@ -101,18 +92,54 @@ int run(const Options& options) {
     add_environment(sources);
   }
   for (const std::string& text : options.overrides) add_override(sources, text);
-  if (report_mistakes(sources)) return 1;
+  return sources;
+}
 
-  const io::Signals signals{SIGINT, SIGTERM};
-  std::atomic<bool> failed = false;
-  const auto on_failure = [&failed] {
-    failed = true;
-    kill(getpid(), SIGTERM);
+// Nothing if there are mistakes, which it prints.
+std::optional<console::BrokerKeys> read_keys(const Options& options) {
+  const Sources sources = read_sources(options);
+  console::BrokerKeys keys = console::split_broker_keys(sources.values);
+  for (const auto& [key, reason] : keys.errors) {
+    const auto place = sources.places.find(key);
+    fmt::print(stderr, "twinlog: {}{}: {}\n", place == sources.places.end() ? "" : place->second + ": ", key,
+               reason);
+  }
+  if (!keys.errors.empty()) return std::nullopt;
+  return keys;
+}
+
+void reload(const Options& options, const engine::Properties& running,
+            const std::function<void(const console::BrokerKeys&)>& apply) {
+  try {
+    const std::optional<console::BrokerKeys> keys = read_keys(options);
+    if (!keys) throw Error("they have errors");
+    if (keys->engine != running)
+      log::warning(
+          "broker keys stay as they were until a restart; `twinlog configs` changes most while it runs");
+    apply(*keys);
+    log::info("reloaded the http settings");
+  } catch (const Error& failure) {
+    log::error("the settings from before stay in force: {}", failure.what());
+  }
+}
+
+int run(const Options& options) {
+  Service service;
+  const std::optional<console::BrokerKeys> keys = read_keys(options);
+  if (!keys) return 1;
+  const std::string site = options.site.empty() ? "local" : options.site;
+  const mirror::StatusBoard no_flows;
+  console::Console console{{.http = keys->http}, no_flows, TWINLOG_VERSION};
+  const engine::Engine engine{keys->engine, service.on_failure()};
+  const auto apply = [&](const console::BrokerKeys& now) {
+    console.apply(subject_of(now, site, engine.addresses().front()));
   };
-  const engine::Engine engine{sources.values, on_failure};
-  static_cast<void>(signals.wait());
-  log::info("the broker is stopping");
-  return failed ? 1 : 0;
+  console.show(subject_of(*keys, site, engine.addresses().front()));
+  return service.run(console,
+                     {.name = "broker",
+                      .engines = {{site, &engine}},
+                      .reload = [&] { reload(options, keys->engine, apply); },
+                      .look_after = [&] { return "Serving at " + to_string(engine.addresses().front()); }});
 }
 
 }  // namespace

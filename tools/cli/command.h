@@ -15,6 +15,8 @@ struct Argument {
   std::string help;
   ArgumentTarget target;
   bool required = false;
+  bool one_at_a_time = false;  // A vector takes one value, as it is typed, each time the option is given.
+  std::string when_alone;      // If set, the option may be given without a value, and then has this one.
 };
 
 // A subcommand as plain data, so that only main.cc pays for compiling the parser.
@@ -42,7 +44,15 @@ Command failback_command();
 Command drill_command();
 Command broker_command();
 Command check_command();
+Command passwd_command();
 Command mirror_maker_command();
+Command topics_command();
+Command produce_command();
+Command consume_command();
+Command groups_command();
+Command configs_command();
+Command acls_command();
+Command perf_command();
 
 // Every subcommand, in the order of the help text.
 std::vector<Command> commands();

@@ -13,7 +13,7 @@
 namespace twinlog::cli {
 namespace {
 
-constexpr auto installed_names = std::to_array<InstalledName>({
+constexpr auto names = std::to_array<InstalledName>({
     {"connect-mirror-maker", "mirror", "mirrorMaker.out"},
     {"kafka-mirror-maker", "mirror-maker", ""},
 });
@@ -26,11 +26,13 @@ int open_file(const std::string& path, int flags) {
 
 }  // namespace
 
+std::span<const InstalledName> installed_names() { return names; }
+
 const InstalledName* find_installed_name(std::string_view program_path) {
   std::string_view name = program_path.substr(program_path.rfind('/') + 1);
   if (name.ends_with(".sh")) name.remove_suffix(3);
-  const auto* found = std::ranges::find(installed_names, name, &InstalledName::name);
-  return found == installed_names.end() ? nullptr : found;
+  const auto* found = std::ranges::find(names, name, &InstalledName::name);
+  return found == names.end() ? nullptr : found;
 }
 
 void become_daemon(std::string_view log_name) {

@@ -2,6 +2,7 @@
 
 // The names of Kafka's scripts, under which the program is installed too. CMakeLists.txt makes the links.
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,8 @@ struct InstalledName {
   std::string_view subcommand;  // What it stands for.
   std::string_view daemon_log;  // Where "-daemon" sends the log. Empty if the script has no such option.
 };
+
+std::span<const InstalledName> installed_names();
 
 // Null for any other path, such as that of twinlog itself.
 const InstalledName* find_installed_name(std::string_view program_path);

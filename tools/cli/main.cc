@@ -5,6 +5,7 @@
 
 #include "tools/cli/command.h"
 #include "tools/cli/installed_names.h"
+#include "tools/cli/manuals.h"
 
 namespace twinlog::cli {
 namespace {
@@ -20,6 +21,8 @@ void declare(CLI::App& app, const Argument& argument) {
       },
       argument.target);
   option->required(argument.required);
+  if (argument.one_at_a_time) option->allow_extra_args(false);
+  if (!argument.when_alone.empty()) option->expected(0, 1)->default_str(argument.when_alone);
 }
 
 int run(std::vector<std::string> arguments) {
@@ -28,7 +31,8 @@ int run(std::vector<std::string> arguments) {
   app.set_version_flag("--version", "twinlog " TWINLOG_VERSION);
   app.footer("Example:\n  twinlog mirror mm2.properties");
   app.require_subcommand(1);
-  const std::vector<Command> all = commands();
+  std::vector<Command> all = commands();
+  all.push_back(manuals_command(app.get_description(), all));
   for (const Command& command : all) {
     CLI::App* subcommand = app.add_subcommand(command.name, command.summary);
     subcommand->footer("Example:\n  " + command.example);

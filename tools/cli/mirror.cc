@@ -1,13 +1,14 @@
-#include <unistd.h>
-
-#include <atomic>
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
 #include <memory>
 
 #include "common/base/log.h"
-#include "common/io/signals.h"
-#include "console/http_server.h"
+#include "common/properties/values.h"
+#include "console/status_line.h"
 #include "mirror/workers/worker.h"
 #include "tools/cli/command.h"
+#include "tools/cli/service.h"
 
 namespace twinlog::cli {
 namespace {
@@ -26,41 +27,53 @@ mirror::MirrorFile load_and_report(const Options& options) {
   return file;
 }
 
-void reload(const Options& options, const std::optional<Address>& http_listen, mirror::Worker& worker) {
+Options with_environment(Options options) {
+  const char* variable =
+      std::getenv("TWINLOG_CLUSTERS");  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
+  if (variable == nullptr || !options.clusters.empty()) return options;
+  std::string names = variable;
+  std::ranges::replace(names, ' ', ',');
+  options.clusters = properties::parse_list(names);
+  return options;
+}
+
+console::Subject subject_of(const Options& options, const mirror::MirrorFile& file) {
+  return console::subject_of(std::filesystem::absolute(options.file), file, options.clusters);
+}
+
+void reload(const Options& options, mirror::Worker& worker, console::Console& console) {
   const mirror::MirrorFile file = load_and_report(options);
   if (file.has_errors()) {
     log::error("{} has errors, so the settings from before stay in force", options.file);
     return;
   }
-  if (file.http_listen != http_listen)
-    log::warning("http.listen keeps its value until the mirror is restarted");
   worker.apply(file);
+  console.apply(subject_of(options, file));
   log::info("reloaded {}", options.file);
 }
 
+int serve(const Options& options, const mirror::MirrorFile& file, Service& service) {
+  mirror::StatusBoard board;
+  console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
+  mirror::Worker worker{file, board, service.on_failure()};
+  Service::Duties duties{.name = "mirror",
+                         .reload = [&] { reload(options, worker, console); },
+                         .look_after =
+                             [&] {
+                               worker.follow_orders();
+                               return console::status_line(board.read(), steady_now());
+                             }};
+  for (const auto& [site, engine] : worker.engines()) duties.engines[site] = engine.get();
+  return service.run(console, duties);
+}
+
 int run(const Options& options) {
-  const io::Signals signals{SIGINT, SIGTERM, SIGHUP};
+  Service service;
   const mirror::MirrorFile file = load_and_report(options);
   if (file.has_errors()) return 1;
-
-  std::atomic<bool> failed = false;
-  {
-    mirror::StatusBoard board;
-    std::optional<console::HttpServer> http;
-    if (file.http_listen) http.emplace(*file.http_listen, board);
-    mirror::Worker worker{file, board, [&failed] {
-                            failed = true;
-                            kill(getpid(), SIGTERM);
-                          }};
-    constexpr Duration tick{500};
-    for (int signal = 0; signal == 0 || signal == SIGHUP; signal = signals.wait_for(tick)) {
-      if (signal == SIGHUP) reload(options, file.http_listen, worker);
-      worker.follow_orders();
-    }
-    log::info("the mirror is stopping");
-  }
+  const int status = serve(options, file, service);
   log::info("the mirror has stopped");
-  return failed ? 1 : 0;
+  return status;
 }
 
 }  // namespace
@@ -70,10 +83,12 @@ Command mirror_command() {
   return {.name = "mirror",
           .summary = "Replicate between the clusters of a MirrorMaker 2 file. SIGHUP reloads it.",
           .example = "twinlog mirror mm2.properties --clusters B",
-          .arguments = {{"FILE", "A MirrorMaker 2 properties file.", &options->file, true},
-                        {"--clusters", "Run only the flows into these sites, and only their engines.",
-                         &options->clusters}},
-          .run = [options] { return run(*options); }};
+          .arguments =
+              {{"FILE", "A MirrorMaker 2 properties file.", &options->file, true},
+               {"--clusters",
+                "Run only the flows into these sites, and only their engines. Default: $TWINLOG_CLUSTERS.",
+                &options->clusters}},
+          .run = [options] { return run(with_environment(*options)); }};
 }
 
 }  // namespace twinlog::cli

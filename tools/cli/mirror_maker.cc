@@ -11,6 +11,7 @@
 #include "common/io/signals.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
+#include "mirror/config/client_file.h"
 #include "mirror/maker1/stream.h"
 #include "tools/cli/command.h"
 
@@ -45,7 +46,7 @@ auto read_file(const std::string& path, auto reader, bool& failed) {
   try {
     auto result = reader(properties::read_file(path), path, problems);
     for (const mirror::Problem& problem : problems) fmt::print(stderr, "{}\n", to_string(path, problem));
-    failed |= maker1::has_errors(problems);
+    failed |= mirror::has_errors(problems);
     return result;
   } catch (const properties::SyntaxError& fault) {
     throw Error("{}:{}: {}", path, fault.line(), fault.what());

@@ -1,6 +1,3 @@
-#include <list>
-
-#include "mirror/status/positions.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {
@@ -8,17 +5,11 @@ namespace {
 
 Task<report::Sheet> look(const FlowOptions& options, const mirror::FlowLoader& loader) {
   const mirror::Choice choice = options.choice();
-  report::Sheet sheet{.tables = {mirror::empty_positions_table()}};
-  std::list<mirror::FlowContext> flows = co_await open_flows(options, loader, sheet.warnings);
-  for (mirror::FlowContext& flow : flows) {
-    const std::string failure = co_await add_positions(flow, choice, sheet.tables.front());
-    if (!failure.empty())
-      sheet.warnings.push_back(with_cure(loader, failure) +
-                               "; its positions are those of the last checkpoints");
-  }
+  mirror::ChosenFlows flows;
+  co_await open_flows(loader, options.sites(), flows);
+  const report::Sheet sheet = co_await positions_of(flows, choice, loader);
   if (sheet.tables.front().rows.empty())
     throw Error("no such group has a position in a copied topic; `twinlog status` lists the groups");
-  sheet.summary = "An inexact translation is too early: the group would read records again, and skip none.";
   co_return sheet;
 }
 

@@ -11,7 +11,7 @@ struct Options : FlowOptions {
 
 Task<report::Sheet> order(const Options& options, const mirror::FlowLoader& loader,
                           const mirror::Approve& approve) {
-  mirror::FlowContext flow{load_either_way(options, loader)};
+  mirror::FlowContext flow{load_either_way(loader, options.sites())};
   const mirror::Choice choice = options.choice();
   const mirror::SkipRequest request{partition_of(options.partition), mirror::SourceOffset{options.offset}};
   co_return co_await skip_record(flow, choice, request, approve);

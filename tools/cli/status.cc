@@ -1,9 +1,7 @@
 #include <unistd.h>
 #include <iostream>
-#include <list>
 
 #include "common/io/loop.h"
-#include "mirror/status/flow_status.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {
@@ -13,24 +11,11 @@ struct Options : FlowOptions {
   bool watch = false;
 };
 
-Task<report::Sheet> look(std::list<mirror::FlowContext>& flows, const Options& options,
-                         const mirror::FlowLoader& loader) {
-  const mirror::Choice choice = options.choice();
-  std::vector<mirror::FlowStatus> statuses;
-  for (mirror::FlowContext& flow : flows) {
-    mirror::FlowStatus status = co_await read_status(flow, choice);
-    status.source_failure = with_cure(loader, status.source_failure);
-    statuses.push_back(std::move(status));
-  }
-  co_return sheet_of(statuses);
-}
-
 Task<report::Sheet> look_once(const Options& options, const mirror::FlowLoader& loader) {
-  std::vector<std::string> failures;
-  std::list<mirror::FlowContext> flows = co_await open_flows(options, loader, failures);
-  report::Sheet sheet = co_await look(flows, options, loader);
-  sheet.warnings.insert(sheet.warnings.end(), failures.begin(), failures.end());
-  co_return sheet;
+  const mirror::Choice choice = options.choice();
+  mirror::ChosenFlows flows;
+  co_await open_flows(loader, options.sites(), flows);
+  co_return co_await status_of(flows, choice, loader);
 }
 
 Task<> watch(const Options& options, const mirror::FlowLoader& loader) {

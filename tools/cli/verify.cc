@@ -1,7 +1,5 @@
-#include <list>
-
-#include "common/properties/values.h"
 #include "mirror/verify/verify.h"
+#include "common/properties/values.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {
@@ -30,14 +28,9 @@ Task<report::Sheet> compare(const Options& options, const mirror::FlowLoader& lo
                             mirror::Verdict& verdict) {
   const mirror::VerifyRequest request = read_request(options);
   const mirror::Choice choice = options.choice();
-  std::vector<std::string> failures;
-  std::list<mirror::FlowContext> flows = co_await open_flows(options, loader, failures);
-  if (!failures.empty()) throw Error("{}", failures.front());
-  std::vector<mirror::VerifiedLink> links;
-  for (mirror::FlowContext& flow : flows) {
-    const std::vector<mirror::VerifiedLink> verified = co_await verify(flow, choice, request);
-    links.insert(links.end(), verified.begin(), verified.end());
-  }
+  mirror::ChosenFlows flows;
+  co_await open_flows(loader, options.sites(), flows);
+  const std::vector<mirror::VerifiedLink> links = co_await verify(flows, choice, request);
   verdict = verdict_on(links);
   co_return sheet_of(links);
 }

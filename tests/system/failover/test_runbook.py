@@ -11,10 +11,21 @@ from harness.waiting import wait_until
 
 def test_every_command_of_the_runbook_works(engines, stack, tmp_path):
     a, b = engines
-    sites = {"clusters": "A, B", "A.bootstrap.servers": a.bootstrap, "B.bootstrap.servers": b.bootstrap}
+    sites = {
+        "clusters": "A, B",
+        "A.bootstrap.servers": "${file:secrets:address}",
+        "B.bootstrap.servers": b.bootstrap,
+    }
+    # No command finds A unless it gets the credentials.
+    credentials = tmp_path / "mm2.credentials"
+    write_properties(credentials / "secrets", {"address": a.bootstrap})
+    providers = {
+        "config.providers": "file",
+        "config.providers.file.class": "org.apache.kafka.common.config.provider.FileConfigProvider",
+    }
     file = write_properties(
         tmp_path / "mm2.properties",
-        sites | IDENTITY | {"A->B.enabled": True, "emit.checkpoints.interval.seconds": 1},
+        sites | providers | IDENTITY | {"A->B.enabled": True, "emit.checkpoints.interval.seconds": 1},
     )
     (tmp_path / "twinlog").symlink_to(TWINLOG)
     text = (ROOT / "docs/runbook.md").read_text()
@@ -23,13 +34,15 @@ def test_every_command_of_the_runbook_works(engines, stack, tmp_path):
         for part in text.split("\n## ")[1:]
     }
 
+    preparation = "".join(sections.pop("Secrets")).replace("/etc/twinlog", str(tmp_path))
+
     def follow(heading):
-        script = f"cd {tmp_path}\n" + "".join(sections.pop(heading))
+        script = preparation + "".join(sections.pop(heading))
         run("bash", "-euc", script, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
 
     a.append(a.create_topic("orders"), first := numbered(10))
     a.commit("billing", "orders", 4)
-    stack.enter_context(Mirror(file))
+    stack.enter_context(Mirror(file, env={"CREDENTIALS_DIRECTORY": str(credentials)}))
     wait_until(lambda: b.end_offset("A.checkpoints.internal"), "a checkpoint")
     follow("Every day")
     follow("A planned failover")

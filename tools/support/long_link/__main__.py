@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import long_link
-from bench import (
+from bench.rig import (
     PRODUCTION_JVM,
     RECORD_BYTES,
     checksums,

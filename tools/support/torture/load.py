@@ -171,6 +171,11 @@ class _Writer:
         self._delivered.clear()
 
 
+def _through_an_outage() -> contextlib.suppress:
+    """On a busy machine, a coordinator can be away for longer than the harness waits."""
+    return contextlib.suppress(AssertionError, TimeoutError)
+
+
 class Load:
     """Runs while it is entered. Read its results after that."""
 
@@ -211,8 +216,9 @@ class Load:
 
     def _sample(self) -> None:
         while not self._stopping.wait(0.5):
-            for partition, positions in self.positions().items():
-                self.sampled_positions[partition].update(p for p in positions if p.target is not None)
+            with _through_an_outage():
+                for partition, positions in self.positions().items():
+                    self.sampled_positions[partition].update(p for p in positions if p.target is not None)
 
     def _consume(self, group: Group) -> None:
         read: dict[Partition, list[int]] = defaultdict(list)
@@ -224,11 +230,12 @@ class Load:
                 for message in consumer.consume(100_000, 0):
                     if not message.error():
                         read[message.topic(), message.partition()].append(message.offset())
-                for partition, offsets in read.items():
+                # Not through librdkafka, whose commit can wait for ever after its coordinator was killed.
+                for (topic, index), offsets in read.items():
                     position = offsets[int(group.share * (len(offsets) - 1))] + 1
-                    furthest[partition] = max(furthest[partition], position)
-                with contextlib.suppress(KafkaException):
-                    commits = [TopicPartition(*partition, at) for partition, at in furthest.items()]
-                    consumer.commit(offsets=commits, asynchronous=False)
+                    if position > furthest[topic, index]:
+                        furthest[topic, index] = position
+                        with _through_an_outage():
+                            self._source.commit(group.name, topic, position, index)
         for (topic, index), position in furthest.items():  # The last commit may have failed.
             self._source.commit(group.name, topic, position, index)

@@ -30,6 +30,28 @@ TEST(Forward, AWholeBatchIsASliceOfTheFetch) {
   EXPECT_EQ(forwarded.next, SourceOffset{8});
 }
 
+TEST(Forward, TinyBatchesAreJoinedOnlyFarBehindAndInOneCodec) {
+  auto response = fetched({batch_at({0}, {.codec = Codec::lz4}), batch_at({1}, {.codec = Codec::lz4}),
+                           batch_at({5}, {.codec = Codec::lz4}), batch_at({6, 7}, {.codec = Codec::lz4}),
+                           batch_at({8}, {.codec = Codec::zstd}), batch_at({9, 10}), batch_at({11})});
+  ForwardRules rules = plain_rules();
+  rules.joins_tiny = true;
+  const auto counts = [&](std::int64_t behind) {
+    response.high_watermark = Offset{behind};
+    const Forwarded forwarded = forward(response, SourceOffset{0}, rules);
+    EXPECT_EQ(values_in(forwarded), (Values{0, 1, 5, 6, 7, 8, 9, 10, 11}));
+    Values found;
+    for (const Parcel& parcel : forwarded.parcels) found.push_back(parcel.count());
+    return found;
+  };
+  EXPECT_EQ(counts(far_behind - 1), (Values{1, 1, 1, 2, 1, 2, 1}));
+  EXPECT_EQ(counts(far_behind), (Values{3, 2, 1, 3}));
+  EXPECT_EQ(forward(response, SourceOffset{0}, rules).parcels.at(0).spans,
+            (std::vector<SourceSpan>{{SourceOffset{0}, 2}, {SourceOffset{5}, 1}}));
+  rules.keeps_offsets = true;
+  EXPECT_EQ(counts(far_behind), (Values{2, 1, 2, 1, 3}));
+}
+
 TEST(Forward, GapsAndEarlyRecordsAreReEncodedInTheSameCodec) {
   const auto response = fetched({batch_at({3, 4, 5, 9}, {.codec = Codec::lz4, .last_offset_delta = 8})});
   const Forwarded forwarded = forward(response, SourceOffset{4}, plain_rules());

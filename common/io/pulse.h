@@ -1,0 +1,25 @@
+#pragma once
+
+// How a process notices that one of its event loops is stuck.
+
+#include <string>
+
+#include "common/base/clock.h"
+#include "common/io/task.h"
+
+namespace twinlog::io {
+
+inline constexpr Duration pulse_interval{1000};
+
+// Shows that the current loop turns, until that abandons its tasks. Its thread takes the name too.
+Task<> keep_pulse(std::string name);
+
+struct Silence {
+  std::string loop;
+  Duration length{};
+};
+
+// Of the loop whose pulse is oldest. May be called from any thread.
+Silence longest_silence();
+
+}  // namespace twinlog::io

@@ -1,0 +1,68 @@
+# Alert rules for Prometheus. Name this file under rule_files, and scrape every worker and broker in a job whose
+# name begins with "twinlog".
+groups:
+  - name: twinlog
+    rules:
+      - alert: TwinlogDown
+        expr: up{job=~"twinlog.*"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} does not answer"}
+      - alert: TwinlogTargetSilent
+        expr: twinlog_flow_target_silence_seconds > 60
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.source }}->{{ $labels.target }} has not reached its target for a minute"}
+      - alert: TwinlogLagUnknown
+        expr: count by (source, target) (twinlog_link_lag_known == 0)
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.source }} does not answer for {{ $value }} links to {{ $labels.target }}"}
+      - alert: TwinlogLinkStalled
+        expr: max by (source, target, topic, partition) (twinlog_link_state{state="stalled"})
+        for: 15s
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.topic }}-{{ $labels.partition }} is stalled; `twinlog status` says why"}
+      - alert: TwinlogLinkPaused
+        expr: count by (source, target, topic) (twinlog_link_state{state="paused"})
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.topic }} has been paused for an hour"}
+      - alert: TwinlogLagHigh
+        expr: max by (source, target, topic) (twinlog_link_lag_seconds) > 60
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The copy of {{ $labels.topic }} is {{ $value | humanizeDuration }} behind"}
+      # These counts are stored with a link, and follow it from worker to worker. A loss usually happens while no
+      # worker runs, so the count is compared with the last one seen, however long ago in the past week.
+      - alert: TwinlogRecordsLost
+        expr: >
+          max by (source, target, topic, partition) (twinlog_link_lost_records_total) > 0
+          unless max by (source, target, topic, partition) (twinlog_link_lost_records_total)
+            <= max by (source, target, topic, partition) (last_over_time(twinlog_link_lost_records_total[7d] offset 1h))
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.source }} deleted records of {{ $labels.topic }} before they were copied"}
+      - alert: TwinlogRecordsSkipped
+        expr: >
+          max by (source, target, topic, partition) (twinlog_link_skipped_records_total) > 0
+          unless max by (source, target, topic, partition) (twinlog_link_skipped_records_total)
+            <= max by (source, target, topic, partition) (last_over_time(twinlog_link_skipped_records_total[7d] offset 1h))
+        labels: {severity: warning}
+        annotations: {summary: "Records of {{ $labels.topic }} were skipped"}
+      - alert: TwinlogCheckpointsOld
+        expr: twinlog_flow_checkpoint_age_seconds > 300
+        labels: {severity: warning}
+        annotations: {summary: "Consumers' positions have not reached {{ $labels.target }} for five minutes"}
+      - alert: TwinlogDrillFailed
+        expr: min by (source, target) (twinlog_flow_drill_passed) == 0
+        labels: {severity: warning}
+        annotations: {summary: "The last drill of {{ $labels.source }}->{{ $labels.target }} failed"}
+      - alert: TwinlogPartitionsFailing
+        expr: twinlog_broker_offline_partitions + twinlog_broker_unwritable_partitions > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} cannot write to {{ $value }} partitions"}
+      - alert: TwinlogDiskFilling
+        expr: twinlog_broker_disk_free_bytes / twinlog_broker_disk_size_bytes < 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The disk of {{ $labels.path }} on {{ $labels.instance }} is over 90% full"}

@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC console_http PRIVATE common_properties OpenSSL::Crypto Poco::Net)

@@ -1,0 +1,272 @@
+// What the commands on a mirror's file show and do. All of it is read from the sites, so any worker will do.
+
+#include <algorithm>
+
+#include "common/properties/values.h"
+#include "console/api/route.h"
+#include "mirror/failover/failover.h"
+#include "mirror/orders/holds.h"
+#include "mirror/verify/verify.h"
+
+namespace twinlog::console {
+namespace {
+
+using report::Sheet;
+using Type = Parameter::Type;
+
+// A call's flows and filters, which outlast it.
+struct Scope {
+  explicit Scope(const Call& call)
+      : subject(call.subject),
+        sites{call.text("from"), call.text("to")},
+        choice(mirror::choose(call.text("topics", ".*"), call.text("groups", ".*"))) {
+    if (!subject->file) throw Rejection(Status::not_found, "this process runs no flow; ask a mirror");
+  }
+
+  [[nodiscard]] const mirror::FlowLoader& file() const { return *subject->file; }
+
+  std::shared_ptr<const Subject> subject;
+  mirror::FlowName sites;
+  mirror::Choice choice;
+};
+
+// `step` is a coroutine that takes the scope, the flows and `more` by value.
+Desk::Work work(const Call& call, auto step, auto... more) {
+  return [scope = Scope{call}, step, more...](Workspace& workspace) {
+    return step(scope, workspace.chosen, more...);
+  };
+}
+
+Task<Sheet> read_status(const Scope& scope, mirror::ChosenFlows& chosen) {
+  if (chosen.flows.empty()) co_await open_flows(scope.file(), scope.sites, chosen);
+  const auto count_reversed = [&chosen] {
+    return std::ranges::count_if(
+        chosen.flows, [](const mirror::FlowContext& flow) { return flow.state().orders().is_reversed; });
+  };
+  const auto reversed = count_reversed();
+  Sheet sheet = co_await status_of(chosen, scope.choice, scope.file());
+  // The next call must then open other flows.
+  if (!chosen.failures.empty() || count_reversed() != reversed) chosen = {};
+  sheet.facts.emplace_back("time_ms", epoch_ms(wall_now()));
+  co_return sheet;
+}
+
+Task<Sheet> read_positions(const Scope& scope, mirror::ChosenFlows& chosen) {
+  co_await open_flows(scope.file(), scope.sites, chosen);
+  co_return co_await positions_of(chosen, scope.choice, scope.file());
+}
+
+Task<Sheet> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pauses) {
+  const mirror::Approve at_once = [](const Sheet&) { return true; };
+  mirror::FlowContext& flow = chosen.flows.emplace_back(load_either_way(scope.file(), scope.sites));
+  co_return co_await mirror::set_paused(flow, scope.choice, pauses, at_once);
+}
+
+Task<Sheet> run_verify(const Scope& scope, mirror::ChosenFlows& chosen, mirror::VerifyRequest request) {
+  co_await open_flows(scope.file(), scope.sites, chosen);
+  const std::vector<mirror::VerifiedLink> links = co_await verify(chosen, scope.choice, request);
+  Sheet sheet = sheet_of(links);
+  sheet.facts.insert(sheet.facts.end(), {{"state", "done"}, {"finished", wall_now()}});
+  co_return sheet;
+}
+
+std::string for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"/._-,"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string{letter};
+  return quoted + "'";
+}
+
+Task<Sheet> plan_failover(const Scope& scope, mirror::ChosenFlows& chosen, bool force, std::string filters) {
+  const mirror::Approve never = [](const Sheet&) { return false; };
+  const mirror::FlowName name = scope.file().only_flow_between(scope.sites.source, scope.sites.target);
+  mirror::FlowContext& flow = chosen.flows.emplace_back(
+      scope.file().load(name, force ? mirror::Contact::target_only : mirror::Contact::both_sites));
+  const mirror::Patience patience{};
+  Sheet sheet = co_await fail_over(flow, scope.choice, patience, force, never);
+  sheet.facts.emplace_back("command", fmt::format("twinlog failover {} --from {} --to {}{}{}",
+                                                  for_shell(scope.file().path()), for_shell(name.source),
+                                                  for_shell(name.target), filters, force ? " --force" : ""));
+  co_return sheet;
+}
+
+// However many are watching, the sites are asked once, and for at most a fifth of the time.
+class SharedStatus {
+ public:
+  Response get(const Call& call) {
+    constexpr Duration limit{15'000};
+    if (!call.request.parameters.empty()) return {await(call.desk.start(work(call, read_status)))};
+    std::unique_lock lock{mutex_};
+    const Instant now = steady_now();
+    if (!answer_.valid() || subject_ != call.subject || (is_ready(answer_) && now >= fresh_until_)) {
+      answer_ = call.desk.start(work(call, read_status), call.subject);
+      subject_ = call.subject;
+      asked_ = fresh_until_ = now;
+    }
+    const Answer answer = answer_;
+    lock.unlock();
+    Response response{await(answer, limit)};
+    lock.lock();
+    if (fresh_until_ == asked_)
+      fresh_until_ =
+          asked_ + std::clamp<Instant::duration>((steady_now() - asked_) * 5, Duration{1000}, limit);
+    return response;
+  }
+
+  void expire() {
+    const std::scoped_lock lock{mutex_};
+    fresh_until_ = {};
+  }
+
+ private:
+  std::mutex mutex_;
+  std::shared_ptr<const Subject> subject_;
+  Answer answer_;
+  Instant asked_;
+  Instant fresh_until_;
+};
+
+// One at a time, since it may read both sites whole.
+class Verification {
+ public:
+  Response start(const Call& call) {
+    mirror::VerifyRequest request{.max_rate = call.number("max_rate", 1, INT64_MAX).value_or(0)};
+    if (const std::string since = call.text("since"); !since.empty()) {
+      const std::optional<Duration> age = properties::parse_duration(since);
+      if (!age) throw Error("since takes an age, such as 15m, 2h or 7d");
+      request.since = wall_now() - *age;
+    }
+    const std::scoped_lock lock{mutex_};
+    if (answer_.valid() && !is_ready(answer_))
+      throw Rejection(Status::conflict, "a verification is running; wait for its end");
+    answer_ = call.desk.start(work(call, run_verify, request));
+    call.note("verify " + call.text("topics", "all topics"));
+    return in_state("running", "Verifying.");
+  }
+
+  Response result() {
+    const std::scoped_lock lock{mutex_};
+    if (!answer_.valid()) return in_state("none", "This worker has verified nothing since it started.");
+    if (!is_ready(answer_)) return in_state("running", "Verifying.");
+    try {
+      return {await(answer_)};
+    } catch (const Error& failure) {
+      return in_state("failed", failure.what());
+    }
+  }
+
+ private:
+  static Response in_state(const char* state, std::string summary) {
+    return {to_json(Sheet{.facts = {{"state", state}}, .summary = std::move(summary)})};
+  }
+
+  std::mutex mutex_;
+  Answer answer_;
+};
+
+Response show_failover(const Call& call) {
+  std::string filters;
+  for (const std::string name : {"topics", "groups"}) {
+    if (!call.text(name).empty()) filters += fmt::format(" --{}={}", name, for_shell(call.text(name)));
+  }
+  return {await(call.desk.start(work(call, plan_failover, call.flag("force"), filters)))};
+}
+
+Response show_problems(const Call& call) {
+  report::Table table{"problems", {"severity", "line", "key", "message"}};
+  for (const auto& [severity, line, key, message] : call.subject->problems)
+    table.rows.push_back({to_string(severity), line, key, message});
+  return {to_json(Sheet{.tables = {std::move(table)}})};
+}
+
+std::vector<Parameter> scope_and(const std::vector<Parameter>& more = {}) {
+  std::vector<Parameter> parameters{
+      {"from", "The site that records come from."},
+      {"to", "The site that they go to."},
+      {"topics", "Patterns of topics, by their original names, separated by commas."},
+      {"groups", "Patterns of consumer groups, likewise."}};
+  parameters.insert(parameters.end(), more.begin(), more.end());
+  return parameters;
+}
+
+}  // namespace
+
+std::vector<Route> flow_routes() {
+  const auto status = std::make_shared<SharedStatus>();
+  const auto verification = std::make_shared<Verification>();
+  const auto order = [status](bool pauses) {
+    return [status, pauses](const Call& call) {
+      const Answer answer = call.desk.start(work(call, set_paused, pauses));
+      call.note((pauses ? "pause " : "resume ") + call.text("topics", "all topics"));
+      Response response{await(answer)};
+      status->expire();
+      return response;
+    };
+  };
+  return {
+      {"GET",
+       "/api/status",
+       Need::status,
+       "What `twinlog status --json` prints.",
+       scope_and(),
+       {"flows", "links", "groups", "risks", "drills"},
+       [status](const Call& call) { return status->get(call); }},
+      {"GET",
+       "/api/offsets",
+       Need::status,
+       "What `twinlog offsets --json` prints.",
+       scope_and(),
+       {"positions"},
+       [](const Call& call) { return Response{await(call.desk.start(work(call, read_positions)))}; }},
+      {"GET",
+       "/api/check",
+       Need::status,
+       "The warnings of `twinlog check` about the file in force.",
+       {},
+       {"problems"},
+       show_problems},
+      {"GET",
+       "/api/failover",
+       Need::status,
+       "What `twinlog failover --dry-run --json` prints, and the `command` to type.",
+       scope_and({{"force", "The source is gone: work from the target alone.", Type::boolean}}),
+       {"links", "groups"},
+       show_failover},
+      {"POST",
+       "/api/pause",
+       Need::action,
+       "Does what `twinlog pause` does.",
+       scope_and(),
+       {"topics"},
+       order(true)},
+      {"POST",
+       "/api/resume",
+       Need::action,
+       "Does what `twinlog resume` does.",
+       scope_and(),
+       {"topics"},
+       order(false)},
+      {"POST",
+       "/api/verify",
+       Need::action,
+       "Starts what `twinlog verify` does.",
+       scope_and({{"since", "Only records up to this age, such as 15m."},
+                  {"max_rate", "Read at most this many bytes a second.", Type::integer}}),
+       {},
+       [verification](const Call& call) { return verification->start(call); }},
+      {"GET",
+       "/api/verify",
+       Need::status,
+       "This worker's last verification. Its `state` is none, running, failed, or done with what `twinlog "
+       "verify --json` prints.",
+       {},
+       {"links", "differences"},
+       [verification](const Call& /*call*/) { return verification->result(); }},
+  };
+}
+
+}  // namespace twinlog::console

@@ -1,0 +1,276 @@
+// One site's brokers, topics and messages, as a client sees them.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/client/offsets.h"
+#include "common/client/partition_reader.h"
+#include "common/client/topics.h"
+#include "common/protocol/messages/metadata.h"
+#include "common/security/crypto.h"
+#include "console/api/route.h"
+
+namespace twinlog::console {
+namespace {
+
+using client::Cluster;
+using report::Sheet;
+using Type = Parameter::Type;
+
+constexpr std::int64_t most_messages = 200;
+constexpr std::size_t most_bytes_of_a_field = 256 << 10;
+constexpr std::size_t most_bytes_of_a_page = 4 << 20;
+constexpr std::int64_t most_partitions = 100'000;
+
+// `step` is a coroutine that takes the site, and `more` by value.
+Response on_site(const Call& call, auto step, auto... more) {
+  constexpr Duration longest_wait{10'000};
+  const client::SiteSettings* known = mirror::find_in(call.subject->sites, call.text("site"));
+  if (known == nullptr) throw Rejection(Status::not_found, "there is no such site; /api/session lists them");
+  client::SiteSettings site = *known;
+  site.request_timeout = std::min(site.request_timeout, longest_wait);
+  return {await(call.desk.start(
+      [site, step, more...](Workspace& workspace) { return step(workspace.site.emplace(site), more...); }))};
+}
+
+std::string list_of(const std::vector<BrokerId>& brokers) {
+  std::string list;
+  for (const BrokerId broker : brokers) list += (list.empty() ? "" : ",") + std::to_string(broker.value);
+  return list;
+}
+
+bool is_under_replicated(const protocol::MetadataResponse::Partition& partition) {
+  return partition.isr_nodes.size() < partition.replica_nodes.size();
+}
+
+Task<protocol::MetadataResponse> describe(Cluster& site, std::optional<std::string> topic) {
+  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
+  if (topic) request.topics.emplace().push_back({.name = topic});
+  const auto connection = co_await site.any_broker();
+  co_return co_await connection->call(request);
+}
+
+Task<Sheet> show_site(Cluster& site) {
+  protocol::MetadataResponse metadata = co_await describe(site, std::nullopt);
+  std::ranges::sort(metadata.topics, {}, &protocol::MetadataResponse::Topic::name);
+  std::ranges::sort(metadata.brokers, {}, &protocol::MetadataResponse::Broker::node_id);
+  report::Table topics{"topics",
+                       {"topic", "partitions", "replicas", "under_replicated", "leaderless", "internal"}};
+  std::map<BrokerId, std::int64_t> leads;
+  std::map<BrokerId, std::int64_t> holds;
+  for (const auto& topic : metadata.topics) {
+    std::size_t replicas = 0;
+    std::int64_t leaderless = 0;
+    for (const auto& partition : topic.partitions) {
+      ++(partition.leader_id.known() ? leads[partition.leader_id] : leaderless);
+      for (const BrokerId broker : partition.replica_nodes) ++holds[broker];
+      replicas = std::max(replicas, partition.replica_nodes.size());
+    }
+    topics.rows.push_back({topic.name, topic.partitions.size(), replicas,
+                           std::ranges::count_if(topic.partitions, is_under_replicated), leaderless,
+                           topic.is_internal});
+  }
+  report::Table brokers{"brokers", {"id", "address", "rack", "leaders", "replicas"}};
+  for (const auto& broker : metadata.brokers) {
+    brokers.rows.push_back({broker.node_id,
+                            to_string(Address{broker.host, static_cast<std::uint16_t>(broker.port)}),
+                            broker.rack, leads[broker.node_id], holds[broker.node_id]});
+  }
+  Sheet sheet{.facts = {{"cluster_id", metadata.cluster_id}}};
+  sheet.tables = {std::move(brokers), std::move(topics)};
+  co_return sheet;
+}
+
+Task<Sheet> show_topic(Cluster& site, std::string name) {
+  protocol::MetadataResponse metadata = co_await describe(site, name);
+  if (metadata.topics.empty() || metadata.topics.front().partitions.empty())
+    throw Rejection(Status::not_found, fmt::format("{} shows no such topic", site.alias()));
+  auto& layout = metadata.topics.front().partitions;
+  std::ranges::sort(layout, {}, &protocol::MetadataResponse::Partition::partition_index);
+  std::vector<TopicPartition> names;
+  for (const auto& partition : layout) names.push_back({name, partition.partition_index});
+  auto starts = co_await client::list_offsets(site, names, protocol::earliest_timestamp);
+  auto ends = co_await client::list_offsets(site, names, protocol::latest_timestamp);
+  const std::vector<std::string> just_this{name};
+  auto described = co_await client::describe_configs(site, just_this);
+
+  report::Table partitions{"partitions",
+                           {"partition", "leader", "replicas", "in_sync", "start_offset", "end_offset"}};
+  for (const auto& partition : layout) {
+    const TopicPartition key{name, partition.partition_index};
+    partitions.rows.push_back({key.partition, partition.leader_id, list_of(partition.replica_nodes),
+                               list_of(partition.isr_nodes), starts[key].offset, ends[key].offset});
+  }
+  report::Table settings{"settings", {"name", "value"}};
+  for (const auto& [key, config] : described[name].configs) {
+    if (config.source == protocol::ConfigSource::dynamic_topic && !config.sensitive)
+      settings.rows.push_back({key, config.value});
+  }
+  Sheet sheet;
+  sheet.tables = {std::move(partitions), std::move(settings)};
+  co_return sheet;
+}
+
+struct Page {
+  TopicPartition partition;
+  std::optional<std::int64_t> offset;
+  std::optional<std::int64_t> time_ms;
+  std::int64_t limit = 0;
+};
+
+// Messages as rows, until the page is full.
+struct Rows {
+  void add(const records::Record& record) {
+    const auto size = record.value ? report::Cell{record.value->size()} : report::Cell{};
+    messages.rows.push_back(
+        {record.offset, epoch_ms(record.timestamp), encode(record.key), encode(record.value), size});
+    for (const records::Header& header : record.headers) {
+      if (bytes < 2 * most_bytes_of_a_page)
+        headers.rows.push_back({record.offset, encode(header.key), encode(header.value)});
+    }
+  }
+
+  report::Cell encode(std::optional<std::string_view> field) {
+    constexpr std::size_t overhead = 32;
+    const std::string_view shown = field.value_or("").substr(0, most_bytes_of_a_field);
+    bytes += shown.size() + overhead;
+    return field ? report::Cell{security::to_base64(shown)} : report::Cell{};
+  }
+
+  report::Table messages{"messages", {"offset", "time_ms", "key_base64", "value_base64", "value_bytes"}};
+  report::Table headers{"headers", {"offset", "name_base64", "value_base64"}};
+  std::size_t bytes = 0;
+};
+
+Task<Sheet> show_messages(Cluster& site, Page page) {
+  const Offset start = co_await client::list_offset(site, page.partition, protocol::earliest_timestamp);
+  const Offset end = co_await client::list_offset(site, page.partition, protocol::latest_timestamp);
+  Offset from = page.offset ? Offset{*page.offset} : end - page.limit;
+  if (page.time_ms) {
+    const Offset found =
+        co_await client::list_offset(site, page.partition, Timestamp{Duration{*page.time_ms}});
+    from = found.known() ? found : end;
+  }
+  from = std::clamp(from, start, std::max(start, end));
+
+  Rows rows;
+  Offset next = from;
+  const auto has_room = [&] {
+    return std::ssize(rows.messages.rows) < page.limit && rows.bytes < most_bytes_of_a_page;
+  };
+  const std::function<bool(const records::Record&)> visit = [&](const records::Record& record) {
+    rows.add(record);
+    next = record.offset + 1;
+    return has_room();
+  };
+  client::PartitionReader reader{site, page.partition, from, end, {.bytes = 1 << 20}};
+  co_await reader.visit_records(visit);
+  if (has_room()) next = std::clamp(reader.position(), next, std::max(next, end));
+  Sheet sheet{
+      .facts = {{"start_offset", start}, {"end_offset", end}, {"from_offset", from}, {"next_offset", next}}};
+  sheet.tables = {std::move(rows.messages), std::move(rows.headers)};
+  if (reader.is_held_back()) sheet.warnings.emplace_back("an open transaction hides the records after these");
+  co_return sheet;
+}
+
+Sheet outcome_of(const client::Outcomes& outcomes, const std::string& topic, std::string_view done) {
+  const client::Outcome& outcome = outcomes.at(topic);
+  if (!outcome.ok()) throw Rejection(Status::conflict, outcome.text());
+  return {.summary = fmt::format("{} {}.", topic, done)};
+}
+
+Task<Sheet> create_topic(Cluster& site, client::NewTopic topic) {
+  const std::vector<client::NewTopic> topics{topic};
+  const client::Outcomes outcomes = co_await client::create_topics(site, topics);
+  co_return outcome_of(outcomes, topic.name, "is created");
+}
+
+Task<Sheet> add_partitions(Cluster& site, std::string topic, std::int32_t count) {
+  const std::map<std::string, std::int32_t> wanted{{topic, count}};
+  const client::Outcomes outcomes = co_await client::grow_topics(site, wanted);
+  co_return outcome_of(outcomes, topic, "now has " + report::count_of(count, "partition"));
+}
+
+std::int32_t partition_count(const Call& call) {
+  return static_cast<std::int32_t>(call.number("partitions", 1, most_partitions).value_or(1));
+}
+
+Response get_messages(const Call& call) {
+  const Page page{
+      {call.text("topic"), static_cast<std::int32_t>(call.number("partition", 0, INT32_MAX).value_or(0))},
+      call.number("offset", 0, INT64_MAX),
+      call.number("time_ms", 0, INT64_MAX),
+      call.number("limit", 1, most_messages).value_or(20)};
+  if (page.offset && page.time_ms) throw Error("give offset or time_ms, not both");
+  return on_site(call, show_messages, page);
+}
+
+Response post_topic(const Call& call) {
+  const client::NewTopic topic{call.text("topic"), partition_count(call),
+                               static_cast<std::int16_t>(call.number("replicas", 1, INT16_MAX).value_or(-1))};
+  call.note(fmt::format("create {} on {}", topic.name, call.text("site")));
+  return on_site(call, create_topic, topic);
+}
+
+Response post_partitions(const Call& call) {
+  call.note(fmt::format("give {} on {} {} partitions", call.text("topic"), call.text("site"),
+                        partition_count(call)));
+  return on_site(call, add_partitions, call.text("topic"), partition_count(call));
+}
+
+}  // namespace
+
+std::vector<Route> site_routes() {
+  const Parameter site{"site", "A site's alias.", Type::string, true};
+  const Parameter topic{"topic", "A topic's name on that site.", Type::string, true};
+  return {
+      {"GET",
+       "/api/site",
+       Need::status,
+       "A site's brokers and topics.",
+       {site},
+       {"brokers", "topics"},
+       [](const Call& call) { return on_site(call, show_site); }},
+      {"GET",
+       "/api/topic",
+       Need::status,
+       "A topic's partitions, replicas and own settings.",
+       {site, topic},
+       {"partitions", "settings"},
+       [](const Call& call) { return on_site(call, show_topic, call.text("topic")); }},
+      {"GET",
+       "/api/messages",
+       Need::contents,
+       "Committed messages, by default the newest. A key, value or header is cut at 256 KiB, and a page ends "
+       "after 4 MiB.",
+       {site,
+        topic,
+        {"partition", "Default: 0.", Type::integer},
+        {"offset", "The first offset.", Type::integer},
+        {"time_ms", "Begin at the first message of this time or later, in milliseconds since 1970.",
+         Type::integer},
+        {"limit", "How many, up to 200. Default: 20.", Type::integer}},
+       {"messages", "headers"},
+       get_messages},
+      {"POST",
+       "/api/topic",
+       Need::action,
+       "Creates a topic.",
+       {site,
+        topic,
+        {"partitions", "Default: 1.", Type::integer},
+        {"replicas", "Default: the broker's.", Type::integer}},
+       {},
+       post_topic},
+      {"POST",
+       "/api/partitions",
+       Need::action,
+       "Adds partitions to a topic.",
+       {site, topic, {"partitions", "How many it is to have in all.", Type::integer, true}},
+       {},
+       post_partitions},
+  };
+}
+
+}  // namespace twinlog::console

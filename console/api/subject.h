@@ -1,0 +1,20 @@
+#pragma once
+
+#include "mirror/config/flow_loader.h"
+#include "mirror/config/mirror_file.h"
+
+namespace twinlog::console {
+
+// What a process shows. A reload replaces it whole.
+struct Subject {
+  mirror::HttpSettings http;
+  std::optional<mirror::FlowLoader> file;  // A broker has none.
+  std::vector<mirror::Problem> problems;
+  std::map<std::string, client::SiteSettings> sites;
+};
+
+// The flows and sites that a worker with these --clusters runs. REQUIRES: the file has no errors.
+Subject subject_of(const std::string& path, const mirror::MirrorFile& file,
+                   const std::vector<std::string>& clusters);
+
+}  // namespace twinlog::console

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "console/api/subject.h"
+#include "engine/settings/settings.h"
+
+namespace twinlog::console {
+
+// A standalone broker's keys: the engine's, and those that begin with "http.".
+struct BrokerKeys {
+  engine::Properties engine;
+  mirror::HttpSettings http;
+  client::SiteSettings client;  // From http.client.*: how the console logs in to the broker.
+  std::vector<engine::KeyProblem> errors;
+};
+
+// Checks them all.
+BrokerKeys split_broker_keys(const engine::Properties& keys);
+// `listener` is where the broker is reached, unless its keys say otherwise.
+Subject subject_of(const BrokerKeys& keys, const std::string& site, const Address& listener);
+
+}  // namespace twinlog::console

@@ -1,0 +1,24 @@
+#include "console/health.h"
+
+namespace twinlog::console {
+
+std::string health_faults(const io::Silence& silence) {
+  if (silence.length < longest_healthy_silence) return {};
+  return fmt::format("the event loop of {} has been stuck for {} s\n", silence.loop,
+                     silence.length.count() / 1000);
+}
+
+std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant now) {
+  std::string faults;
+  for (const auto& [sites, post] : flows) {
+    const auto& [source, target] = sites;
+    if (!post.is_running) {
+      faults += fmt::format("{0}->{1} has not loaded its state from {1}\n", source, target);
+    } else if (now - post.target_heard >= longest_healthy_silence) {
+      faults += fmt::format("{0}->{1} gets no answer from {1}\n", source, target);
+    }
+  }
+  return faults;
+}
+
+}  // namespace twinlog::console

@@ -1,0 +1,17 @@
+#pragma once
+
+// Each returns a line for every fault. They do no I/O.
+
+#include "common/io/pulse.h"
+#include "mirror/sync/status_board.h"
+
+namespace twinlog::console {
+
+inline constexpr Duration longest_healthy_silence{15'000};
+
+// Whether a restart could help. No site has a say in it.
+std::string health_faults(const io::Silence& silence);
+// Whether the flows are at work.
+std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant now);
+
+}  // namespace twinlog::console

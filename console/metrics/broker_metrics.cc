@@ -1,0 +1,95 @@
+#include <functional>
+
+#include "console/metrics/family.h"
+#include "console/metrics/metrics.h"
+
+namespace twinlog::console {
+namespace {
+
+using engine::Stats;
+using enum MetricType;
+
+struct Writer {
+  void of_brokers(Family family, const std::function<void(Family&, const Labels&, const Stats&)>& add) const {
+    for (const auto& [site, stats] : brokers) add(family, {{"site", site}}, stats);
+    family.write(out);
+  }
+
+  void broker_value(Family family, const std::function<std::int64_t(const Stats&)>& value) const {
+    of_brokers(std::move(family), [&](Family& same, const Labels& labels, const Stats& stats) {
+      same.add(labels, value(stats));
+    });
+  }
+
+  void topic_sum(Family family, std::int64_t Stats::Partition::* value) const {
+    of_brokers(std::move(family), [&](Family& same, const Labels& labels, const Stats& stats) {
+      std::map<std::string, std::int64_t> sums;
+      for (const Stats::Partition& partition : stats.partitions)
+        sums[partition.name.topic] += partition.*value;
+      for (const auto& [topic, sum] : sums) same.add(labels, sum, {{"topic", topic}});
+    });
+  }
+
+  void partition_offset(Family family, Offset Stats::Partition::* offset) const {
+    of_brokers(std::move(family), [&](Family& same, const Labels& labels, const Stats& stats) {
+      for (const Stats::Partition& partition : stats.partitions) {
+        if (!partition.is_online) continue;
+        same.add(labels, (partition.*offset).value,
+                 {{"topic", partition.name.topic}, {"partition", std::to_string(partition.name.partition)}});
+      }
+    });
+  }
+
+  void directory_value(Family family, std::int64_t Stats::Directory::* value) const {
+    of_brokers(std::move(family), [&](Family& same, const Labels& labels, const Stats& stats) {
+      for (const Stats::Directory& directory : stats.directories)
+        same.add(labels, directory.*value, {{"path", directory.path}});
+    });
+  }
+
+  std::ostream& out;
+  const std::map<std::string, Stats>& brokers;
+};
+
+}  // namespace
+
+void write_broker_metrics(std::ostream& out, const std::map<std::string, Stats>& brokers) {
+  const Writer writer{out, brokers};
+  writer.broker_value({"twinlog_broker_connections", Gauge, "Open client connections."}, &Stats::connections);
+  writer.of_brokers({"twinlog_broker_requests_total", Counter, "Requests, by API."},
+                    [](Family& family, const Labels& labels, const Stats& stats) {
+                      for (const auto& [api, count] : stats.requests)
+                        family.add(labels, count, {{"api", api}});
+                    });
+  writer.broker_value({"twinlog_broker_partitions", Gauge, "Partitions on this node."},
+                      [](const Stats& stats) { return std::ssize(stats.partitions); });
+  writer.broker_value({"twinlog_broker_offline_partitions", Gauge, "Partitions whose logs cannot be opened."},
+                      [](const Stats& stats) {
+                        return std::ranges::count(stats.partitions, false, &Stats::Partition::is_online);
+                      });
+  writer.broker_value(
+      {"twinlog_broker_unwritable_partitions", Gauge, "Partitions whose last write the disk refused."},
+      &Stats::refusing_writes);
+  writer.broker_value(
+      {"twinlog_broker_under_replicated_partitions", Gauge, "Partitions with a replica out of sync."},
+      &Stats::under_replicated);
+  writer.topic_sum({"twinlog_broker_records_in_total", Counter, "Records appended."},
+                   &Stats::Partition::records_in);
+  writer.topic_sum({"twinlog_broker_bytes_in_total", Counter, "Bytes appended."},
+                   &Stats::Partition::bytes_in);
+  writer.topic_sum({"twinlog_broker_bytes_out_total", Counter, "Bytes fetched."},
+                   &Stats::Partition::bytes_out);
+  writer.topic_sum({"twinlog_broker_log_size_bytes", Gauge, "Size of the topic's logs."},
+                   &Stats::Partition::size_bytes);
+  writer.partition_offset({"twinlog_broker_log_start_offset", Gauge, "The first offset."},
+                          &Stats::Partition::start);
+  writer.partition_offset(
+      {"twinlog_broker_high_watermark", Gauge, "The offset after the last that can be read."},
+      &Stats::Partition::end);
+  writer.directory_value({"twinlog_broker_disk_size_bytes", Gauge, "Size of a data folder's disk."},
+                         &Stats::Directory::total_bytes);
+  writer.directory_value({"twinlog_broker_disk_free_bytes", Gauge, "Room left on it."},
+                         &Stats::Directory::usable_bytes);
+}
+
+}  // namespace twinlog::console

@@ -1,0 +1,19 @@
+#pragma once
+
+// Metrics in Prometheus's text format. docs/metrics.md lists them.
+
+#include <iosfwd>
+
+#include "engine/stats.h"
+#include "mirror/sync/status_board.h"
+
+namespace twinlog::console {
+
+void write_flow_metrics(std::ostream& out, const mirror::StatusBoard::Flows& flows, Instant now,
+                        Timestamp wall);
+// By site.
+void write_broker_metrics(std::ostream& out, const std::map<std::string, engine::Stats>& brokers);
+// Of this process.
+void write_process_metrics(std::ostream& out, const std::string& version, Timestamp started);
+
+}  // namespace twinlog::console

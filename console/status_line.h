@@ -1,0 +1,10 @@
+#pragma once
+
+#include "mirror/sync/status_board.h"
+
+namespace twinlog::console {
+
+// For `systemctl status`: this worker's links by state, and their lag.
+std::string status_line(const mirror::StatusBoard::Flows& flows, Instant now);
+
+}  // namespace twinlog::console

@@ -1,0 +1,32 @@
+import { lagChart } from "./chart.js";
+import { badge, faint, h, section, show } from "./dom.js";
+import { ago, count, number } from "./format.js";
+import { drawMap } from "./map.js";
+import { toneOf } from "./status.js";
+import { drawVerdict } from "./trouble.js";
+
+function flowCard(flow, status) {
+  const own = (rows) => rows.filter((row) => row.flow === flow.flow);
+  const [drill] = own(status.drills);
+  const facts = [count(own(status.links).length, "link"), count(own(status.groups).length, "group"), count(flow.workers, "worker"), `guarantee: ${flow.guarantee}`];
+  return section(
+    [flow.flow, " ", badge(flow.state, toneOf(flow.state))],
+    h("p", {}, facts.join(" · ")),
+    lagChart(flow.lags, "chart"),
+    faint(`Lag in records while this page is open: now ${number(flow.lag_records)}, at most ${number(Math.max(0, ...flow.lags))}`),
+    h("p", {}, drill ? ["Last drill: ", badge(drill.passed ? "passed" : "failed", drill.passed ? "good" : "bad"), ` ${ago(drill.started)}`] : "No live drill has run."),
+  );
+}
+
+export function overviewPage({ session }) {
+  const element = h("div");
+  const sites = session.sites.map(({ site }) => site);
+  const update = (status) =>
+    show(
+      element,
+      drawVerdict(status),
+      section("Sites and flows", drawMap(status.flows, sites)),
+      h("div", { class: "columns" }, status.flows.map((flow) => flowCard(flow, status))),
+    );
+  return { title: "Overview", element, update };
+}

@@ -1,0 +1,65 @@
+// Follows /api/status, and adds what only a series of answers shows: rates, and the history of lag.
+
+import { get } from "./api.js";
+import { flowName } from "./format.js";
+
+export const samplesKept = 90;
+const pauseMs = 2000;
+const samplesInARate = 5;
+
+// From the worst.
+const tones = { stalled: "bad", "no worker": "bad", paused: "warn", "held back": "warn", "no topics": "warn", starting: "faint", promoted: "faint", copying: "good" };
+const ranks = Object.keys(tones);
+
+export const toneOf = (state) => tones[state] || "faint";
+
+let times = [];
+let histories = new Map();
+
+function remember(key, row, next, kept) {
+  const history = histories.get(key) || { lags: [], offsets: [] };
+  history.lags = [...history.lags.slice(1 - samplesKept), row.lag_records];
+  history.offsets = [...history.offsets.slice(-samplesInARate), next];
+  kept.set(key, history);
+  row.lags = history.lags;
+  const [first] = history.offsets;
+  const seconds = (times[times.length - 1] - times[times.length - history.offsets.length]) / 1000;
+  row.rate = seconds > 0 && first !== null && next !== null ? Math.round(Math.max(next - first, 0) / seconds) : null;
+}
+
+function enrich(status) {
+  const kept = new Map();
+  const rates = new Map();
+  times = [...times.slice(-samplesInARate), status.time_ms];
+  for (const row of [...status.flows, ...status.links, ...status.groups, ...status.risks, ...status.drills]) row.flow = flowName(row);
+  for (const link of status.links) {
+    remember(`${link.flow} ${link.topic} ${link.partition}`, link, link.next_offset, kept);
+    if (link.rate !== null) rates.set(link.flow, (rates.get(link.flow) || 0) + link.rate);
+  }
+  for (const flow of status.flows) {
+    remember(flow.flow, flow, null, kept);
+    flow.rate = rates.has(flow.flow) ? rates.get(flow.flow) : null;
+  }
+  histories = kept;
+  status.links.sort((a, b) => ranks.indexOf(a.state) - ranks.indexOf(b.state) || Math.floor(b.lag_seconds / 10) - Math.floor(a.lag_seconds / 10));
+  return status;
+}
+
+// Calls `listener` with each new status, or with null and the failure. Returns a function that ends it.
+export function followStatus(listener) {
+  let isFollowing = true;
+  let latest = null;
+  (async () => {
+    while (isFollowing) {
+      if (!document.hidden) {
+        const [status, failure] = await get("status").then((answer) => [answer], (cause) => [null, cause]);
+        if (status && !(latest && latest.time_ms === status.time_ms)) latest = enrich(status);
+        if (isFollowing) listener(status && latest, failure);
+      }
+      await new Promise((resolve) => setTimeout(resolve, pauseMs));
+    }
+  })();
+  return () => {
+    isFollowing = false;
+  };
+}

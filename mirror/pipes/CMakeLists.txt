@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_rdkafka mirror_admin PRIVATE Poco::JSON)

@@ -1,0 +1,20 @@
+#include "mirror/sync/first_waiting.h"
+
+#include "common/client/partition_io.h"
+#include "mirror/lanes/load.h"
+
+namespace twinlog::mirror {
+
+Task<std::optional<FirstWaiting>> look_at_first_waiting(client::Cluster& source, TopicPartition partition,
+                                                        Offset next) {
+  const client::FetchOptions one_batch{.bytes = 1};
+  const auto fetched = co_await client::fetch_once(source, partition, next,
+                                                   protocol::IsolationLevel::read_uncommitted, one_batch);
+  const auto batch = records::BatchSplitter{fetched.records.bytes}.next();
+  if (!batch) co_return std::nullopt;
+  const records::BatchHeader& header = batch->header();
+  const bool is_open = header.transactional && fetched.last_stable_offset == next;
+  co_return FirstWaiting{load_of(header).oldest, is_open ? header.producer.id : ProducerId{}};
+}
+
+}  // namespace twinlog::mirror

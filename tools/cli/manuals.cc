@@ -1,0 +1,53 @@
+#include "tools/cli/manuals.h"
+
+#include <filesystem>
+#include <fstream>
+#include <memory>
+
+#include "common/base/error.h"
+#include "common/properties/values.h"
+
+namespace twinlog::cli {
+namespace {
+
+void write_file(const std::filesystem::path& path, const std::string& text) {
+  std::error_code fault;
+  std::filesystem::create_directories(path.parent_path(), fault);
+  if (fault) throw Error("cannot write {}: {}", path.string(), fault.message());
+  if (std::ofstream file{path}; !(file << text << std::flush))
+    throw Error("cannot write {}: {}", path.string(), std::generic_category().message(errno));
+}
+
+int run(const std::filesystem::path& folder, std::string_view description, std::span<const Command> all) {
+  for (const auto& [name, text] : man_pages(description, all)) write_file(folder / "man/man1" / name, text);
+  write_file(folder / "bash-completion/completions/twinlog", bash_completion(all));
+  write_file(folder / "zsh/site-functions/_twinlog", zsh_completion(all));
+  return 0;
+}
+
+}  // namespace
+
+std::vector<std::string> spellings(const Argument& argument) {
+  std::vector<std::string> names = properties::parse_list(argument.name);
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with('-'); });
+  return names;
+}
+
+std::string headline(const Command& command) {
+  std::string sentence = command.summary.substr(0, command.summary.find(". "));
+  if (sentence.ends_with('.')) sentence.pop_back();
+  return sentence;
+}
+
+Command manuals_command(std::string description, const std::vector<Command>& all) {
+  const auto folder = std::make_shared<std::string>();
+  return {
+      .name = "manuals",
+      .summary = "Write the man pages, and completion for bash and zsh.",
+      .example = "twinlog manuals ~/.local/share",
+      .arguments = {{"FOLDER", "Gains man/, bash-completion/ and zsh/, laid out as in /usr/share.",
+                     folder.get(), true}},
+      .run = [folder, description = std::move(description), &all] { return run(*folder, description, all); }};
+}
+
+}  // namespace twinlog::cli

@@ -1,0 +1,48 @@
+import argparse
+import sys
+from pathlib import Path
+
+import bench
+from bench import backlog, broker, delay, idle
+from bench.figures import Figures
+from bench.rig import Rig, report_goals
+from workspace import workspace
+
+# The cases of one group share their brokers.
+GROUPS = [
+    (backlog.run, list(backlog.CASES)),
+    (backlog.run_large, ["large"]),
+    (delay.run, ["delay"]),
+    (idle.run, list(idle.CASES)),
+    (broker.run, broker.CASES),
+    (broker.run_restart, ["broker-restart"]),
+]
+
+
+def main() -> int:
+    known = [name for _, names in GROUPS for name in names]
+    parser = argparse.ArgumentParser(prog="tools/bench", description=bench.__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"all, or some of {', '.join(known)} (lz4)")
+    parser.add_argument("--runs", type=int, default=3, help="of each case (%(default)s)")
+    parser.add_argument("--scale", type=float, default=1, help="a factor on every number of records")
+    parser.add_argument("--chart", type=Path, help="write an SVG of the CPU figures here")
+    arguments = parser.parse_args()
+    wanted = set(known if arguments.cases == ["all"] else arguments.cases or ["lz4"])
+    if unknown := wanted - set(known):
+        parser.error(f"there is no case {', '.join(unknown)}; see --help")
+    if arguments.runs < 1 or not 0.01 <= arguments.scale <= 100:
+        parser.error("--runs takes 1 or more, and --scale from 0.01 to 100")
+
+    figures = Figures()
+    for run, names in GROUPS:
+        if chosen := [name for name in names if name in wanted]:
+            with workspace("bench") as space:
+                run(Rig(space.folder, arguments.runs, arguments.scale, figures), chosen)
+    print(figures.table())
+    if arguments.chart:
+        arguments.chart.write_text(figures.chart())
+    return 0 if report_goals(figures.goals) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

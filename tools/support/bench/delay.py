@@ -1,0 +1,69 @@
+"""How long records take from a producer on the source to a consumer on the target."""
+
+import statistics
+import threading
+import time
+from contextlib import ExitStack, closing
+
+from confluent_kafka import TopicPartition
+
+from bench.figures import OURS, PEER
+from bench.rig import PRODUCTION_JVM, Rig
+from harness.batches import numbered
+from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
+from harness.site import Site
+
+RECORDS_A_SECOND = 1000
+RECORDS = 30_000
+RECORD_BYTES = 200
+
+
+def send(source: Site, topic: str, records: int) -> None:
+    producer = source.producer({"linger.ms": 0, "socket.nagle.disable": True})
+    began = time.monotonic()
+    for number in range(records):
+        time.sleep(max(began + number / RECORDS_A_SECOND - time.monotonic(), 0))
+        producer.produce(topic, (b"%d %d" % (number, time.monotonic_ns())).ljust(RECORD_BYTES), partition=0)
+        producer.poll(0)
+    producer.flush()
+
+
+def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
+    topic, records = flow.topic(), int(RECORDS * rig.scale)
+    flow.source.append(topic, numbered(1))
+    began = time.monotonic()
+    settings = with_metrics() if program == OURS else {"B.producer.linger.ms": 0}
+    mirror = flow.start(settings, Mirror if program == OURS else MirrorMaker2, env=PRODUCTION_JVM)
+    flow.wait_for_end(topic, 1, timeout=300)
+    first_s = time.monotonic() - began
+
+    numbers: list[int] = []
+    delays_ms: list[float] = []
+    with closing(flow.target.consumer("delay", {"socket.nagle.disable": True})) as consumer:
+        consumer.assign([TopicPartition(flow.remote(topic), 0, 1)])
+        sender = threading.Thread(target=send, args=(flow.source, topic, records))
+        sender.start()
+        while len(numbers) < records and (message := consumer.poll(60)):
+            number, sent_ns = map(int, message.value().split())
+            delays_ms.append((time.monotonic_ns() - sent_ns) / 1e6)
+            numbers.append(number)
+        sender.join()
+    mirror.stop()
+    rig.figures.require("every copy matches its source", numbers == list(range(records)))
+    percentiles = statistics.quantiles(delays_ms[-records // 3 :], n=100)
+    return {
+        "ms, median": percentiles[49],
+        "ms, 99th percentile": percentiles[98],
+        "s to the first record": first_s,
+    }
+
+
+def run(rig: Rig, _: list[str]) -> None:
+    with rig.kafka("delay-a") as source, rig.kafka("delay-b") as target:
+        for _run in range(rig.runs):
+            for program in (PEER, OURS):
+                with ExitStack() as stack:
+                    rig.figures.add("delay", program, measure(rig, rig.flow(source, target, stack), program))
+    for unit in ("ms, median", "ms, 99th percentile"):
+        rig.figures.times_less("delay", unit, 1, "above")
+    rig.figures.limit("delay", "s to the first record", 0.5)
