@@ -1,5 +1,6 @@
 #include "mirror/lanes/fetch_session.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace twinlog::mirror {
