@@ -190,9 +190,12 @@ void Comparer::judge_unmapped_target(TargetWalk::Place::Kind kind) {
   const bool is_in_the_tail = record.offset >= on_wire(progress_.target);
   // Its progress commits together with it, and may not have been read yet.
   if (is_in_the_tail && target_.cursor.batch().header().transactional) return;
+  // The tail is paired by reading the source from the stored progress, which retention may have passed.
+  const bool cannot_be_paired = is_in_the_tail ? on_wire(progress_.source) < source_.log_start
+                                               : kind == Where::in_hole || kind == Where::before_all;
   if (std::ranges::count(record.headers, rescue_header, &records::Header::key) > 0) {
     ++tally_.accounted;
-  } else if (!is_in_the_tail && (kind == Where::in_hole || kind == Where::before_all)) {
+  } else if (cannot_be_paired) {
     ++tally_.unchecked;
   } else {
     report(Kind::extra, true, record.offset);

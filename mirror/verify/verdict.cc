@@ -46,7 +46,8 @@ report::Sheet sheet_of(const std::vector<VerifiedLink>& links) {
     sheet.warnings.emplace_back("no topic was compared; check --topics, and the file's `topics`");
   if (sum.unchecked > 0)
     sheet.warnings.push_back(count_of(sum.unchecked, "record") +
-                             " were not compared, because they are from before Twinlog copied their links");
+                             " were not compared: they are from before Twinlog copied their links, or lie "
+                             "past a stored progress that the source has deleted");
   sheet.summary = fmt::format("Result: {}. {} match, {} differ, and {} are not copied yet.", word,
                               count_of(sum.identical, "record"), sum.different, count_of(lag, "offset"));
   return sheet;

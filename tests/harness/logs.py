@@ -1,6 +1,6 @@
 """Source logs with something special in them, made by the broker itself."""
 
-from harness.batches import Batch, Record, now_ms
+from harness.batches import CONTROL, Batch, Record, now_ms
 from harness.waiting import PATIENCE_S, wait_until
 
 # Rolls a segment whenever a record is a second newer than the segment's first, and cleans at once.
@@ -26,6 +26,7 @@ class Transactions:
     """A transactional producer."""
 
     def __init__(self, site, transactional_id, settings=None):
+        self._site = site
         self._producer = site.producer({"transactional.id": transactional_id} | (settings or {}))
         self._producer.init_transactions(PATIENCE_S)
 
@@ -36,10 +37,21 @@ class Transactions:
         for key, value, headers, timestamp in records:
             self._producer.produce(topic, value, key, partition, timestamp=timestamp, headers=list(headers))
         assert self._producer.flush(PATIENCE_S) == 0
+        self._written = (topic, partition)
         return self
 
     def commit(self):
-        self._producer.commit_transaction(PATIENCE_S)
+        self._end(self._producer.commit_transaction)
 
     def abort(self):
-        self._producer.abort_transaction(PATIENCE_S)
+        self._end(self._producer.abort_transaction)
+
+    def _end(self, request):
+        """Returns once the marker is in the log, which Kafka writes after it has answered."""
+
+        def markers():
+            return sum(bool(batch.attributes & CONTROL) for batch in self._site.batches(*self._written))
+
+        before = markers()
+        request(PATIENCE_S)
+        wait_until(lambda: markers() > before, "the transaction's marker")

@@ -52,7 +52,7 @@ Command produce_command() {
       options->client_key("--socket-buffer-size", "send.buffer.bytes")};
   return {.name = "produce",
           .summary = "Write each line of standard input to a topic.",
-          .example = "echo hello | twinlog produce --bootstrap-server localhost:9092 --topic orders",
+          .example = "twinlog produce --bootstrap-server localhost:9092 --topic orders < orders.txt",
           .arguments = options->with(own, ",--producer.config", ",--producer-property"),
           .run = [options] {
             return options->run(mirror::ClientRole::producer,

@@ -135,7 +135,6 @@ def test_messages_are_paged_by_offset_or_time(flow, api):
     topic, start = flow.topic(), now_ms() - 100_000
     flow.source.append(topic, Batch.of([Record(None, b"%d" % n, (), start + n) for n in range(50)], "zstd"))
     Transactions(flow.source, flow.name).begin(topic, numbered(3)).abort()
-    wait_for_value(lambda: flow.source.end_offset(topic), 54)  # With the marker.
     flow.source.append(
         topic, [Record(b"", b"\xff" * 300_000, (("h", None), ("h", b"\0"))), Record(b"k", None)]
     )

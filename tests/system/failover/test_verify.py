@@ -63,6 +63,7 @@ def test_it_accounts_for_retention_compaction_aborts_and_transforms(flow, name):
     )
     flow.wait_for_end(plain, 10)
     flow.wait_for_end(compacted, 30)
+    flow.wait_for_stored_progress(plain)
     compact(flow.source, compacted)
     flow.source.delete_records(plain, before=2)
     flow.assert_verifies()

@@ -87,6 +87,16 @@ TEST(Comparer, RetentionExplainsOnlyWhatLiesBeforeTheLogsStart) {
   EXPECT_EQ(link.tally.accounted, 2);
 }
 
+TEST(Comparer, ATailIsExtraOnlyIfTheSourceStillHasTheStoredProgress) {
+  Case link{{{0, 0, 2}}};
+  link.rules.target_end = TargetOffset{5};
+  link.rules.source_from = SourceOffset{2};
+  EXPECT_EQ(link.compare({batch_at(range(2, 5))}, {copy_at(0, {0, 1, 70, 71, 72})}), Found{"extra 2-4"});
+  link.rules.source_from = SourceOffset{3};
+  EXPECT_EQ(link.compare({batch_at(range(3, 5))}, {copy_at(0, range(0, 5))}), Found{});
+  EXPECT_EQ(link.tally.unchecked, 3);
+}
+
 TEST(Comparer, CompactionExplainsOnlyARecordWhoseKeyComesAgain) {
   Case link{{{0, 0, 4}}};
   link.rules.target_compacts = true;
