@@ -45,11 +45,11 @@ report::Sheet sheet_of(const std::vector<VerifiedLink>& links) {
   if (links.empty())
     sheet.warnings.emplace_back("no topic was compared; check --topics, and the file's `topics`");
   if (sum.unchecked > 0)
-    sheet.warnings.push_back(count_of(sum.unchecked, "record") +
-                             " were not compared: they are from before Twinlog copied their links, or lie "
+    sheet.warnings.push_back("did not compare " + count_of(sum.unchecked, "record") +
+                             " from before Twinlog took over their links, or "
                              "past a stored progress that the source has deleted");
-  sheet.summary = fmt::format("Result: {}. {} match, {} differ, and {} are not copied yet.", word,
-                              count_of(sum.identical, "record"), sum.different, count_of(lag, "offset"));
+  sheet.summary = fmt::format("Result: {}. Records that match: {}; that differ: {}. Offsets not copied yet: {}.",
+                              word, sum.identical, sum.different, lag);
   return sheet;
 }
 

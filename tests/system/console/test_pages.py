@@ -158,7 +158,7 @@ def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow
     browser.press("Show the dry run")
     browser.see(f"twinlog failover {flow.file} --from {flow.a} --to {flow.b}")
     browser.press("Verify")
-    browser.see("10 records match")
+    browser.see("Records that match: 10;")
     browser.picture("failover")
     browser.press("Log out")
     browser.see("Password")

@@ -12,4 +12,4 @@ def test_the_demo_shows_the_records_a_failover_and_a_verification():
     assert copy == [f"  offset {number}: order-{number + 1}" for number in range(5)]
     assert "is failed over" in failover[-1]
     assert resumed == copy[3:]
-    assert "identical. 5 records match" in verification[-1]
+    assert "identical. Records that match: 5;" in verification[-1]

@@ -61,7 +61,7 @@ def test_a_stopped_mirror_obeys_a_reset_once(flow, destination):
         "latest": (["--to-latest"], 7),
         "time": (["--to-datetime", when], 2),
     }[destination]
-    assert reset(flow, "--topics", topic, *flags, "--yes").stdout.split("\n")[1].split()[-2:] == [
+    assert reset(flow, "--topics", topic, *flags, "--yes").stdout.split("\n")[2].split()[-2:] == [
         "4",
         str(offset),
     ]

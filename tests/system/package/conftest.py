@@ -45,7 +45,7 @@ def machine(session_machine, package):
     """A booted Debian 12 on which the package has just been installed for the first time."""
     session_machine.install(package)
     yield session_machine
-    print(session_machine.shell("journalctl --no-pager --lines 60 --unit 'twinlog-*'"))
+    print(session_machine.shell("journalctl --no-pager --lines 60 --unit 'twinlog-*'", status=None))
     session_machine.shell("""
         systemctl stop 'twinlog-*'
         systemctl reset-failed

@@ -196,7 +196,7 @@ def test_secrets_that_only_root_can_read_reach_units_and_commands(machine, tmp_p
     wait_for_copies(machine, "one")
     machine.shell(f"systemctl start {DRILL}")
 
-    machine.shell(f"twinlog verify {FILE}", status=2)
+    machine.shell(f"cd / && twinlog verify {FILE}", status=2)
     preparation = block("runbook.md", "Secrets").replace("mm2", "main")
     machine.shell(preparation + "twinlog verify main.properties")
     as_the_user = (

@@ -42,6 +42,11 @@ class LogRig {
   LogRig() {
     config.segment_bytes = 10 * batch_size;
     config.index_interval_bytes = 2 * batch_size;
+    start_in("/t-0");
+  }
+
+  void start_in(const Path& new_folder) {
+    folder = new_folder;
     disk.make_folder(folder);
     open();
   }
@@ -84,7 +89,7 @@ class LogRig {
   }
 
   MemoryDisk disk;
-  const Path folder = "/t-0";
+  Path folder;
   TopicConfig config;
   LastOffsetState state;
   std::optional<Log> log;

@@ -53,20 +53,23 @@ TEST_F(Recovery, ABatchInsideATornOneIsNotTakenForARecord) {
 }
 
 TEST_F(Recovery, DamageToAnyCheckedByteIsReportedAndNeitherCutNorServed) {
-  fill(6);
   for (const bool checkpointed : {false, true}) {
-    if (checkpointed) log->sync(Log::Sync::checkpoint);
     for (std::int64_t byte = 0; byte < batch_size; ++byte) {
       if (byte >= 12 && byte < 16) continue;  // The leader epoch, which nothing can check.
       SCOPED_TRACE(byte);
+      // A folder each, as a warning that repeats word for word is held back.
+      start_in((checkpointed ? "/synced-" : "/unsynced-") + std::to_string(byte));
+      fill(6);
+      if (checkpointed) log->sync(Log::Sync::checkpoint);
       flip(files(0).log, (2 * batch_size) + byte);
       EXPECT_EQ(reopen().find("offsets 2 to 2 cannot be read") != std::string::npos, !checkpointed);
       ASSERT_THAT(read(0), ElementsAre(0, 1));
       expect_damage(2, "offsets 2 to 2");
       ASSERT_THAT(read(3), ElementsAre(3, 4, 5));
       flip(files(0).log, (2 * batch_size) + byte);
+      reopen();
+      ASSERT_THAT(read(0), ElementsAre(0, 1, 2, 3, 4, 5));
     }
-    reopen();
   }
 }
 
