@@ -116,7 +116,7 @@ net::ServerSocket make_socket(const std::optional<security::TlsSettings>& tls) {
   auto context = Poco::makeAuto<net::Context>(net::Context::TLS_SERVER_USE, "", net::Context::VERIFY_NONE, 9,
                                               false, "DEFAULT");
   security::TlsContext{*tls}.configure(context->sslContext());
-  return net::SecureServerSocket{context};
+  return net::SecureServerSocket{context};  // NOLINT(cppcoreguidelines-slicing): it is only a handle.
 }
 
 }  // namespace

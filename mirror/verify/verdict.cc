@@ -48,8 +48,9 @@ report::Sheet sheet_of(const std::vector<VerifiedLink>& links) {
     sheet.warnings.push_back("did not compare " + count_of(sum.unchecked, "record") +
                              " from before Twinlog took over their links, or "
                              "past a stored progress that the source has deleted");
-  sheet.summary = fmt::format("Result: {}. Records that match: {}; that differ: {}. Offsets not copied yet: {}.",
-                              word, sum.identical, sum.different, lag);
+  sheet.summary =
+      fmt::format("Result: {}. Records that match: {}; that differ: {}. Offsets not copied yet: {}.", word,
+                  sum.identical, sum.different, lag);
   return sheet;
 }
 

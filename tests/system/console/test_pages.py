@@ -75,7 +75,8 @@ class Browser(webdriver.Chrome):
 
     def picture(self, name):
         if folder := os.environ.get("TWINLOG_TEST_SCREENSHOTS"):
-            self.save_screenshot(f"{folder}/{name}.png")
+            os.makedirs(folder, exist_ok=True)
+            assert self.save_screenshot(f"{folder}/{name}.png")
 
 
 @pytest.fixture
