@@ -12,7 +12,6 @@
 namespace twinlog::mirror {
 namespace {
 
-using protocol::AclOperation;
 using protocol::ResourceType;
 
 constexpr std::size_t resources_per_command = 100;

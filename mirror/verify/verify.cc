@@ -149,10 +149,11 @@ class Verification {
             {Difference::Kind::damaged, on_target, reader.position(), reader.position(), 1, damage.what()});
         throw;
       }
-      if (!on_target)
-        comparer.add_source(std::move(batches), SourceOffset{reader.log_start().value}, reader.is_done());
-      if (on_target)
+      if (on_target) {
         comparer.add_target(std::move(batches), TargetOffset{reader.log_start().value}, reader.is_done());
+      } else {
+        comparer.add_source(std::move(batches), SourceOffset{reader.log_start().value}, reader.is_done());
+      }
       if (target.is_held_back() && target.position() < on_wire(ledger.progress.target)) {
         throw Error("an open transaction hides {} from offset {} on", to_string(link.ends.target),
                     target.position().value);
