@@ -4,6 +4,7 @@
 
 #include "common/client/by_topic.h"
 #include "common/io/loop.h"
+#include "common/protocol/messages/metadata.h"
 #include "common/protocol/messages/offset_for_leader_epoch.h"
 
 namespace twinlog::client {
@@ -31,7 +32,7 @@ Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partition
     const std::vector<Answer> answers = co_await question(*connection, partitions);
     for (const Answer& answer : answers) {
       if (answer.error == ErrorCode::none) {
-        listed[answer.partition] = {answer.offset, answer.epoch};
+        listed[answer.partition] = {.offset = answer.offset, .epoch = answer.epoch, .leader = leader};
         continue;
       }
       const std::string what =
@@ -114,6 +115,23 @@ Task<std::vector<Answer>> ask_for_epoch_ends(Connection& connection, const Parti
   co_return answers;
 }
 
+// Returns the in-sync replicas, as the witness knows them.
+Task<std::vector<BrokerId>> expect_leader(Cluster& cluster, const TopicPartition& partition, BrokerId leader,
+                                          BrokerId witness) {
+  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
+  request.topics.emplace().push_back({.name = partition.topic});
+  const auto connection = co_await cluster.broker(witness);
+  const auto response = co_await connection->call(request);
+  for (const auto& topic : response.topics) {
+    for (const auto& each : topic.partitions) {
+      if (each.partition_index == partition.partition && each.leader_id == leader) co_return each.isr_nodes;
+    }
+  }
+  cluster.forget_leaders(partition.topic);
+  throw Setback("broker {} of site {} answers for {}, but broker {} knows of another leader", leader.value,
+                cluster.alias(), to_string(partition), witness.value);
+}
+
 }  // namespace
 
 Offset ListedOffset::get() const {
@@ -130,6 +148,15 @@ Task<ListedOffsets> list_offsets(Cluster& cluster, std::vector<TopicPartition> p
                      [time, request](Connection& connection, const Partitions& led) {
                        return ask_for_offsets(connection, led, time, request);
                      });
+}
+
+Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset answer) {
+  // A clean election picks one of these, and the old leader cannot drop any of them by itself.
+  const std::vector<BrokerId> in_sync =
+      co_await expect_leader(cluster, partition, answer.leader, answer.leader);
+  for (const BrokerId witness : in_sync) {
+    if (witness != answer.leader) co_await expect_leader(cluster, partition, answer.leader, witness);
+  }
 }
 
 Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, LeaderEpoch> epochs) {

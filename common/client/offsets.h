@@ -12,6 +12,7 @@ struct ListedOffset {
   Offset offset;  // None after a failure, or if no record is as late as the time asked for.
   LeaderEpoch epoch;
   std::exception_ptr failure;
+  BrokerId leader;  // Who answered.
 
   // Rethrows the failure.
   [[nodiscard]] Offset get() const;
@@ -27,6 +28,10 @@ Task<ListedOffsets> list_offsets(
 
 // The same for one partition, throwing its failure.
 Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time);
+
+// A leader that was replaced unawares still answers, with an end that is too early. Throws unless the broker
+// that gave this answer, and each replica that it holds to be in sync, say that it leads.
+Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset answer);
 
 // For each partition, the highest leader epoch that its log has up to the one given, and where that ends.
 // Both are unknown if the log has no such epoch, or the broker is older than Kafka 2.1.

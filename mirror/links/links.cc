@@ -13,7 +13,7 @@ constexpr Duration longest_wait{1000};
 constexpr Duration longest_stalled_wait{4000};
 // Links that fail together start together.
 constexpr Duration gathering{20};
-// Writes that are not yet visible explain a wrong sequence for a while. After that, nothing will.
+// Writes that land late explain a wrong sequence for a while. After that, nothing will.
 constexpr Duration out_of_order_patience{5000};
 
 void add_delays(Delays& delays, const Load& load) {
@@ -73,6 +73,8 @@ void Links::follow_tenure() {
     if (std::exchange(link.generation, now) == now) continue;
     if (!is_held(link)) link.target_lost_from.reset();
     link.retry = link.out_of_order = {};
+    link.stuck_at.reset();
+    link.awaited_end.reset();
     restart(link);
   }
 }
@@ -153,7 +155,8 @@ Task<> Links::start_due_links() {
       link.phase = Phase::starting;
       link.outdated = false;
       starts.push_back({link.id, *link.topic, link.source.partition, link.lane, idempotent_,
-                        link.needs_new_epoch, link.target_lost_from, link.obstacle, &link.outdated});
+                        link.needs_new_epoch, link.stuck_at, link.awaited_end, link.target_lost_from,
+                        link.obstacle, &link.outdated});
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
@@ -167,8 +170,11 @@ Task<> Links::start(std::vector<LinkStart> starts) {
     Link& link = at(start.id);
     link.phase = Phase::waiting;
     if (link.outdated) continue;
+    link.awaited_end = start.awaited_end;
     if (start.failure) wait_after(link, *start.failure);
     if (!start.order) continue;
+    link.awaited_end.reset();
+    link.stuck_at.reset();
     link.target_lost_from.reset();
     link.obstacle = std::move(start.obstacle);
     link.tries_obstacle = !start.order->until;
@@ -281,8 +287,10 @@ bool Links::adapt(Link& link, const LinkStop& stop) {
     return true;
   }
   if (stop.cause == StopCause::out_of_order) {
+    const records::ProducerStamp stamp = journal_->ledger(link.source)->progress.producer;
+    if (std::exchange(link.refused_stamp, stamp) != stamp) link.out_of_order = {};
     link.out_of_order.failed(steady_now(), longest_wait);
-    link.needs_new_epoch = link.out_of_order.has_lasted(out_of_order_patience, steady_now());
+    if (link.out_of_order.has_lasted(out_of_order_patience, steady_now())) link.stuck_at = stamp;
   }
   return false;
 }
@@ -354,11 +362,13 @@ Task<> Links::review_targets() {
   const auto starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
   const auto ends = co_await client::list_offsets(flow_->target, targets, protocol::latest_timestamp);
   for (const auto& [id, target, copied_to] : reviewed) {
+    const TargetOffset start{starts.at(target).offset.value};
+    const TargetOffset end{ends.at(target).offset.value};
+    if (end.known() && end < copied_to)
+      co_await client::confirm_leader(flow_->target, target, ends.at(target));
     Link& link = at(id);
     // A link that has restarted meanwhile may have another target topic.
     if (link.phase != Phase::copying || !is_held(link) || link.started > asked) continue;
-    const TargetOffset start{starts.at(target).offset.value};
-    const TargetOffset end{ends.at(target).offset.value};
     if (end.known() && end < copied_to) note_target_lost(link, end);
     const OffsetMap& map = journal_->ledger(link.source)->map;
     if (start.known() && map.first_chunk() < map.end_chunk())

@@ -67,7 +67,10 @@ class Links : LaneListener {
     Instant due;
     Instant started;
     Retry retry;
-    Retry out_of_order;
+    Retry out_of_order;  // Refusals of `refused_stamp`.
+    records::ProducerStamp refused_stamp;
+    std::optional<records::ProducerStamp> stuck_at;
+    std::optional<TargetOffset> awaited_end;
     bool outdated = false;  // It was interrupted while it was starting.
     bool needs_new_epoch = false;
     std::optional<TargetOffset> target_lost_from;

@@ -23,13 +23,27 @@ struct SiteSurvey {
   client::TopicLayouts layouts;
   client::ListedOffsets starts;
   client::ListedOffsets ends;
+  client::ListedOffsets log_ends;  // With what is not yet replicated, which `ends` and fetches leave out.
 };
 
-Task<> survey_site(client::Cluster& site, const std::vector<TopicPartition>& partitions, SiteSurvey& survey) {
+struct SiteQuestions {
+  std::vector<TopicPartition> partitions;
+  std::vector<TopicPartition> log_ends;
+};
+
+Task<> survey_site(client::Cluster& site, const SiteQuestions& questions, SiteSurvey& survey) {
+  const std::vector<TopicPartition>& partitions = questions.partitions;
   std::vector<std::string> topics;
   topics.reserve(partitions.size());
   for (const TopicPartition& partition : partitions) topics.push_back(partition.topic);
   survey.layouts = co_await site.describe(topics);
+  std::map<TopicPartition, LeaderEpoch> current_epochs;
+  for (const TopicPartition& partition : questions.log_ends) {
+    const std::vector<LeaderEpoch>& epochs = survey.layouts.at(partition.topic).epochs;
+    const auto index = static_cast<std::size_t>(partition.partition);
+    if (index < epochs.size() && epochs[index].known()) current_epochs[partition] = epochs[index];
+  }
+  survey.log_ends = co_await client::list_epoch_ends(site, std::move(current_epochs));
   survey.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
   survey.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
 }
@@ -69,23 +83,26 @@ class Round {
   }
 
   Task<> survey() {
-    std::vector<TopicPartition> sources;
-    std::vector<TopicPartition> targets;
+    SiteQuestions of_source;
+    SiteQuestions of_target;
     std::map<TopicPartition, LeaderEpoch> epochs;
     std::vector<std::string> refusing;
     bool any_adopts = false;
     for (const LinkStart& start : starts_) {
-      sources.push_back(ends_of(start).source);
-      targets.push_back(ends_of(start).target);
+      const LinkEnds link = ends_of(start);
+      of_source.partitions.push_back(link.source);
+      of_target.partitions.push_back(link.target);
       if (start.obstacle) refusing.push_back(start.topic.target);
-      const Stored stored = stored_for(sources.back());
+      const Stored stored = stored_for(link.source);
       any_adopts = any_adopts || adopts(stored);
       if (stored.ledger != nullptr && stored.ledger->last_epoch().known())
-        epochs[sources.back()] = stored.ledger->last_epoch();
+        epochs[link.source] = stored.ledger->last_epoch();
+      if (stored.ledger != nullptr && !stored.ledger->progress.settled)
+        of_target.log_ends.push_back(link.target);
     }
     std::vector<Task<>> surveys;
-    surveys.push_back(survey_site(flow_.source, sources, source_));
-    surveys.push_back(survey_site(flow_.target, targets, target_));
+    surveys.push_back(survey_site(flow_.source, of_source, source_));
+    surveys.push_back(survey_site(flow_.target, of_target, target_));
     co_await io::all_of(std::move(surveys));
     epoch_ends_ = co_await client::list_epoch_ends(flow_.source, epochs);
     std::ranges::sort(refusing);
@@ -137,6 +154,7 @@ class Round {
         .target_stamps_time = link.target_stamps_time,
         .keeps_offsets = flow_.settings.preserves(link.source.topic)};
 
+    co_await confirm_early_ends(link, survey);
     co_await confirm_parting(flow_, link, flow_.journal().ledger(link.source), survey);
     Stored stored = stored_for(link.source);
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
@@ -152,8 +170,11 @@ class Round {
     if (order.keeps_offsets) check_room(start, survey, progress);
     const Selection selection = selection_of(start);
     const bool is_transactional = flow_.settings.exactly_once;
-    auto producer = choose_producer(placed, tail, selection, start.needs_new_epoch);
+    auto producer = choose_producer(placed, tail, selection,
+                                    start.needs_new_epoch || start.stuck_at == progress.producer);
     if (is_transactional || start.lane == LaneKind::record || !start.idempotent) producer.emplace();
+    const bool keeps_sequence = producer == progress.producer && progress.producer.id.known();
+    if (!keeps_sequence) check_tail_shows(start, link, survey);
     if (!producer) producer = co_await new_producer();
     if (start.lane == LaneKind::record) progress.source_epochs.clear();  // It would not keep them up.
     progress.producer = *producer;
@@ -179,6 +200,32 @@ class Round {
     order.producer = progress.producer;
     start.order = std::move(order);
     flow_.journal().edit_ledger(link.source) = std::move(placed.ledger);
+  }
+
+  // An end before the progress means lost records, and so a second copy, unless a deposed leader gave it.
+  Task<> confirm_early_ends(const LinkEnds& link, const Survey& survey) {
+    const Ledger* ledger = flow_.journal().ledger(link.source);
+    if (ledger == nullptr) co_return;
+    const SourceOffset copied_from = ledger->progress.source;
+    const TargetOffset copied_to = ledger->progress.target;
+    if (survey.source_end < copied_from)
+      co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
+    if (survey.source_epoch_end.known() && survey.source_epoch_end < copied_from)
+      co_await client::confirm_leader(flow_.source, link.source, epoch_ends_.at(link.source));
+    if (survey.target_end < copied_to)
+      co_await client::confirm_leader(flow_.target, link.target, target_.ends.at(link.target));
+  }
+
+  // Without its sequence, only the comparison keeps a link from repeating a write that awaits replication.
+  void check_tail_shows(LinkStart& start, const LinkEnds& link, const Survey& survey) const {
+    const client::ListedOffset* listed = find_in(target_.log_ends, link.target);
+    if (listed == nullptr || !listed->get().known()) return;
+    // The end as first seen, or other writers could keep the link waiting for ever.
+    const TargetOffset log_end{listed->offset.value};
+    start.awaited_end = std::min(log_end, start.awaited_end.value_or(log_end));
+    if (survey.target_end >= *start.awaited_end) return;
+    throw client::Setback("it waits for the target to replicate offsets {}-{} of {}", survey.target_end.value,
+                          start.awaited_end->value - 1, to_string(link.target));
   }
 
   void check_room(const LinkStart& start, const Survey& survey, const Progress& progress) const {

@@ -19,6 +19,10 @@ struct LinkStart {
   LaneKind lane{};
   bool idempotent = true;  // Whether the target takes batches under a producer id.
   bool needs_new_epoch = false;
+  // The target has refused this stamp for longer than a passing fault would explain.
+  std::optional<records::ProducerStamp> stuck_at;
+  // Writes up to here must show on the target before the link leaves its sequence. Kept between tries.
+  std::optional<TargetOffset> awaited_end;
   std::optional<TargetOffset> target_lost_from;
   std::optional<Obstacle> obstacle;
   const bool* outdated = nullptr;  // Once it is set, the ledger is left alone.

@@ -7,9 +7,11 @@ import random
 import pytest
 from confluent_kafka import ElectionType, TopicPartition
 
+from harness import wire
 from harness.batches import Record, numbered
 from harness.brokers import Kafka, KafkaCluster
 from harness.mirror import Mirror
+from harness.proxy import Proxy
 from harness.traffic import Traffic
 from harness.waiting import PATIENCE_S, wait_until
 
@@ -123,6 +125,40 @@ def test_the_copy_goes_on_while_brokers_restart_and_leaders_move(cluster_a, clus
         wait_for_every_link()
     for partition in range(3):
         flow.assert_copied(topic, partition=partition)
+
+
+@pytest.mark.parametrize("alias", ["A", "B"])
+def test_a_deposed_leaders_short_log_is_not_taken_for_a_loss(
+    cluster_a, cluster_b, flow_between, stack, alias
+):
+    flow = flow_between(cluster_a, cluster_b)
+    topic = flow.topic(assignment=[[2, 1]])
+    cluster_b.create_topic(flow.remote(topic), assignment=[[2, 1]])
+    cluster_a.append(topic, numbered(10))
+    first_run = flow.start()
+    flow.assert_copied(topic)
+    first_run.stop()
+
+    site, name = (cluster_a, topic) if alias == "A" else (cluster_b, flow.remote(topic))
+    proxy = stack.enter_context(Proxy(site.nodes[1]))
+    flow.settings[f"{alias}.bootstrap.servers"] = proxy.bootstrap
+    real, stale = (wire.encode("i32 i32 [i32]", leader, 0, [2, 1], flexible=True)[:-1] for leader in (2, 1))
+    short_answers = []
+
+    def answer_as_leader(request, body):
+        if request.api == wire.LIST_OFFSETS and name.encode() in request.rest:
+            short_answers.append(request)
+            empty = [(name, [(0, 0, -1, 0, 0)])]
+            return b"\0" + wire.encode("i32 [str [i32 i16 i64 i64 i32]]", 0, empty, flexible=True)
+        return body.replace(real, stale) if request.api == wire.METADATA else body
+
+    proxy.on_response = answer_as_leader
+    mirror = flow.start()
+    mirror.wait_until(lambda: len(short_answers) >= 8, "several tries")
+    proxy.on_response = lambda request, body: body
+    cluster_a.append(topic, numbered(10, 10))
+    flow.assert_copied(topic)
+    assert not mirror.log_lines("warning", "again from")
 
 
 def test_a_site_that_is_down_is_awaited_and_reported_once(cluster_a, stack, flow_between, tmp_path):

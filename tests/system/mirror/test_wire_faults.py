@@ -1,10 +1,12 @@
 """The batch lane seen through a proxy: what it sends, and how it bears a bad network."""
 
 import itertools
+import time
 from dataclasses import replace
 
 import pytest
 
+from harness import wire
 from harness.batches import CODECS, Batch, now_ms, numbered
 from harness.brokers import Kafka
 from harness.proxy import HangUp, Proxy
@@ -12,6 +14,7 @@ from harness.traffic import Traffic
 from harness.waiting import wait_until
 
 DESCRIBE_PRODUCERS = 61
+OUT_OF_ORDER_SEQUENCE_NUMBER = 45
 
 
 @pytest.fixture
@@ -158,4 +161,37 @@ def test_a_damaged_batch_stalls_its_link(proxied, flow, damage, error):
     flow.wait_for_stall(topic, error)
     assert flow.target.records(flow.remote(topic)) == flow.source.records(topic)[:5]
     heal()
+    flow.assert_copied(topic)
+
+
+@pytest.mark.parametrize("policy", ["delete", "compact"])
+def test_a_write_that_awaits_replication_is_not_sent_again(proxied, flow, policy):
+    """The target hides one write for longer than a link bears a wrong sequence."""
+    proxy = proxied(flow, "B")
+    topic = flow.topic(config={"cleanup.policy": policy})
+    copy = flow.remote(topic)
+    flow.source.append(topic, numbered(10))
+    hidden = []
+
+    def refuse_other_boundaries(request):
+        epochs = [batch.producer_epoch for name, _, [batch] in request.writes() if name == copy]
+        if hidden and epochs == [0]:
+            refusal = [(copy, [(0, OUT_OF_ORDER_SEQUENCE_NUMBER, -1, -1, -1, [], None)])]
+            layout = "[str [i32 i16 i64 i64 i64 [i32 str] str]] i32"
+            request.answer = b"\0" + wire.encode(layout, refusal, 0, flexible=True)
+
+    def hide_first_write(request, body):
+        if request.writes_to(copy) and not hidden:
+            hidden.append(request)
+            raise HangUp
+        if request.api == wire.LIST_OFFSETS and copy.encode() in request.rest:
+            empty = [(copy, [(0, 0, -1, 0, 0)])]
+            return b"\0" + wire.encode("i32 [str [i32 i16 i64 i64 i32]]", 0, empty, flexible=True)
+        return body
+
+    proxy.on_request, proxy.on_response = refuse_other_boundaries, hide_first_write
+    flow.start().wait_until(lambda: hidden, "the first write")
+    time.sleep(9)
+    proxy.on_request, proxy.on_response = lambda request: None, lambda request, body: body
+    flow.source.append(topic, numbered(10, 10))
     flow.assert_copied(topic)
