@@ -16,6 +16,7 @@ from harness.traffic import Traffic
 from harness.waiting import PATIENCE_S, wait_until
 
 FULL_SIZE = os.environ.get("TWINLOG_TEST_FULL_SIZE") == "1"
+OFFSET_FOR_LEADER_EPOCH = 23
 
 # The file of a deployment that copies very large records one way. Only the addresses are ours.
 LARGE_RECORDS_FILE = """\
@@ -150,6 +151,9 @@ def test_a_deposed_leaders_short_log_is_not_taken_for_a_loss(
             short_answers.append(request)
             empty = [(name, [(0, 0, -1, 0, 0)])]
             return b"\0" + wire.encode("i32 [str [i32 i16 i64 i64 i32]]", 0, empty, flexible=True)
+        if request.api == OFFSET_FOR_LEADER_EPOCH and name.encode() in request.rest:
+            unknown = [(name, [(0, 0, -1, -1)])]
+            return b"\0" + wire.encode("i32 [str [i16 i32 i32 i64]]", 0, unknown, flexible=True)
         return body.replace(real, stale) if request.api == wire.METADATA else body
 
     proxy.on_response = answer_as_leader
