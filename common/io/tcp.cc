@@ -1,5 +1,8 @@
 #include "common/io/tcp.h"
 
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+
 #include <asio/connect.hpp>
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
@@ -7,26 +10,98 @@
 #include <asio/redirect_error.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/use_awaitable.hpp>
+#include <asio/write.hpp>
 
 #include "common/io/loop.h"
-#include "common/io/socket_stream.h"
 
 namespace twinlog::io {
 namespace {
 
 using asio::ip::tcp;
 
-std::unique_ptr<Stream> stream_over(tcp::socket socket) {
-  std::error_code already_reset;  // The first read reports that.
-  socket.set_option(tcp::no_delay{true}, already_reset);
-  socket.set_option(asio::socket_base::keep_alive{true}, already_reset);
-  const tcp::endpoint peer = socket.remote_endpoint(already_reset);
-  asio::ip::address host = peer.address();
-  if (host.is_v6() && host.to_v6().is_v4_mapped())
-    host = asio::ip::make_address_v4(asio::ip::v4_mapped, host.to_v6());
-  return std::make_unique<SocketStream<tcp::socket>>(std::move(socket),
-                                                     Address{host.to_string(), peer.port()});
+// Linux sets the largest piece of one call; Asio's default of 64 KiB would multiply the calls.
+std::size_t transfer_whole(const std::error_code& error, std::size_t /*so_far*/) {
+  return error ? 0 : std::numeric_limits<std::int32_t>::max();
 }
+
+void throw_if(const std::error_code& error) {
+  if (error == asio::error::eof) throw ConnectionError("the peer closed the connection");
+  if (error) throw ConnectionError("{}", error.message());
+}
+
+class TcpStream final : public Stream {
+ public:
+  explicit TcpStream(tcp::socket socket) : socket_(std::move(socket)) {
+    std::error_code already_reset;  // The first read reports that.
+    socket_.set_option(tcp::no_delay{true}, already_reset);
+    socket_.set_option(asio::socket_base::keep_alive{true}, already_reset);
+    socket_.native_non_blocking(true, already_reset);
+    peer_ = socket_.remote_endpoint(already_reset);
+  }
+
+  Task<std::size_t> read_some(std::span<char> into) override {
+    std::error_code error;
+    auto token = asio::redirect_error(asio::use_awaitable, error);
+    const std::size_t size = co_await socket_.async_read_some(asio::buffer(into.data(), into.size()), token);
+    throw_if(error);
+    co_return size;
+  }
+
+  Task<> write(const Frame& frame) override {
+    std::vector<asio::const_buffer> gathered;
+    for (const Chunk& chunk : frame) {
+      if (const auto* bytes = std::get_if<Bytes>(&chunk)) {
+        gathered.emplace_back(bytes->data(), bytes->size());
+        continue;
+      }
+      co_await write_gathered(gathered);
+      co_await write_file(std::get<FileRange>(chunk));
+    }
+    co_await write_gathered(gathered);
+  }
+
+  void close() override {
+    std::error_code already_closed;
+    socket_.close(already_closed);
+  }
+
+  [[nodiscard]] Address peer() const override {
+    asio::ip::address host = peer_.address();
+    if (host.is_v6() && host.to_v6().is_v4_mapped())
+      host = asio::ip::make_address_v4(asio::ip::v4_mapped, host.to_v6());
+    return {host.to_string(), peer_.port()};
+  }
+
+ private:
+  Task<> write_gathered(std::vector<asio::const_buffer>& buffers) {
+    if (buffers.empty()) co_return;
+    std::error_code error;
+    auto token = asio::redirect_error(asio::use_awaitable, error);
+    co_await asio::async_write(socket_, buffers, &transfer_whole, token);
+    throw_if(error);
+    buffers.clear();
+  }
+
+  Task<> write_file(const FileRange& range) {
+    off_t position = range.offset;
+    const off_t end = position + static_cast<off_t>(range.size);
+    while (position < end) {
+      const auto left = static_cast<std::size_t>(end - position);
+      const ssize_t sent = ::sendfile(socket_.native_handle(), range.descriptor, &position, left);
+      if (sent > 0) continue;
+      if (sent == 0) throw ConnectionError("a file was truncated while it was being sent");
+      std::error_code error{errno, std::generic_category()};
+      if (error == std::errc::resource_unavailable_try_again) {
+        auto token = asio::redirect_error(asio::use_awaitable, error);
+        co_await socket_.async_wait(tcp::socket::wait_write, token);
+      }
+      if (error != std::errc::interrupted) throw_if(error);
+    }
+  }
+
+  tcp::socket socket_;
+  tcp::endpoint peer_;
+};
 
 }  // namespace
 
@@ -50,7 +125,7 @@ Task<std::unique_ptr<Stream>> connect(Address address, Duration limit) {
   co_await asio::async_connect(*socket, endpoints, token);
   if (error == asio::error::operation_aborted) throw ConnectionError("no answer within {} ms", limit.count());
   throw_if(error);
-  co_return stream_over(std::move(*socket));
+  co_return std::make_unique<TcpStream>(std::move(*socket));
 }
 
 struct Listener::State {
@@ -89,7 +164,7 @@ Task<std::unique_ptr<Stream>> Listener::accept() {
   tcp::socket socket{Loop::current().context()};
   co_await state_->acceptor.async_accept(socket, token);
   throw_if(error);
-  co_return stream_over(std::move(socket));
+  co_return std::make_unique<TcpStream>(std::move(socket));
 }
 
 void Listener::close() { state_->acceptor.close(); }

@@ -27,9 +27,6 @@ inline constexpr auto operation_names = std::to_array<std::pair<AclOperation, st
     {AclOperation::two_phase_commit, "TwoPhaseCommit"},
 });
 
-// The log that DescribeQuorum asks about.
-inline constexpr std::string_view quorum_topic = "__cluster_metadata";
-
 constexpr bool is_brokers_own(std::string_view topic) {
   return topic == "__consumer_offsets" || topic == "__transaction_state" || topic == "__share_group_state";
 }

@@ -7,7 +7,6 @@
 #include "engine/api/fetch_sessions.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
-#include "engine/partition/wire_records.h"
 
 namespace twinlog::engine {
 namespace {
@@ -19,6 +18,7 @@ using protocol::IsolationLevel;
 constexpr protocol::Version storage_error_since = 6;
 constexpr protocol::Version zstd_since = 10;
 constexpr protocol::Version topic_ids_since = 13;
+constexpr std::int64_t smallest_file_range = 8192;  // Below this, a copy costs less than a sendfile.
 
 // One partition's part of the request.
 struct Read {
@@ -32,10 +32,10 @@ struct Read {
 class Watch {
  public:
   explicit Watch(const std::vector<Read>& reads) : reads_(&reads) {
-    for (const Read& read : reads) read.target.partition->watch(event_, false);
+    for (const Read& read : reads) read.target.partition->watch(event_);
   }
   ~Watch() {
-    for (const Read& read : *reads_) read.target.partition->unwatch(event_, false);
+    for (const Read& read : *reads_) read.target.partition->unwatch(event_);
   }
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
@@ -59,7 +59,7 @@ Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& reque
                                 : call.may_on_topic(AclOperation::read, name.topic);
   Target target = look_up(call, allowed, name, wanted.request.current_leader_epoch);
   if (!target.partition) return target;
-  if (follower) return {ErrorCode::not_leader_or_follower};  // The engine's own use FetchCopies.
+  if (follower) return {ErrorCode::not_leader_or_follower};  // No other node holds a replica.
   if (call.version < zstd_since && target.partition->spec().config.compression == records::Codec::zstd) {
     return {ErrorCode::unsupported_compression_type};
   }
@@ -70,9 +70,12 @@ Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const C
   Read read{.target = find_target(wanted, request, call)};
   const LeaderEpoch last_fetched = wanted.request.last_fetched_epoch;
   if (read.target.partition && last_fetched.known()) {
-    const Agreement agreement = read.target.partition->compare({last_fetched, wanted.request.fetch_offset});
-    if (agreement.error != ErrorCode::none) read.target = {agreement.error};
-    read.divergence = agreement.divergence;
+    const EpochEnd end = read.target.partition->end_of_epoch(last_fetched);
+    if (!end.epoch.known() || wanted.request.fetch_offset < read.target.partition->start_offset()) {
+      read.target = {ErrorCode::offset_out_of_range};
+    } else if (end.epoch < last_fetched || end.end_offset < wanted.request.fetch_offset) {
+      read.divergence = end;
+    }
   }
   read.fetched.error = read.target.error;
   read.wanted = std::move(wanted);
@@ -96,6 +99,13 @@ bool read_all(std::vector<Read>& reads, const FetchRequest& request, std::int64_
     urgent |= read.fetched.error != ErrorCode::none || read.fetched.more;
   }
   return urgent || total >= request.min_bytes;
+}
+
+protocol::Records to_records(const Slice& slice) {
+  if (slice.size < smallest_file_range || slice.file->descriptor() < 0) return {.bytes = slice.read()};
+  const FileRange range{slice.file, slice.file->descriptor(), slice.position,
+                        static_cast<std::size_t>(slice.size)};
+  return {.files = {range}};
 }
 
 FetchResponse::Partition to_answer(const Read& read, const FetchRequest& request, const Call& call) {

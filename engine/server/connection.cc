@@ -40,10 +40,7 @@ class Connection {
       : endpoint_(&endpoint),
         broker_(&broker),
         limits_(&broker.metadata.config().network),
-        caller_{.host = stream->peer().host,
-                .advertised = endpoint.advertised,
-                .listener = endpoint.name,
-                .audiences = endpoint.audiences},
+        caller_{.host = stream->peer().host, .advertised = endpoint.advertised},
         login_(endpoint.mechanisms, caller_, limits_->max_session_time),
         entry_(ledger, caller_.host, [this](std::string_view reason) { abort(reason); }),
         stream_(std::move(stream)) {}
@@ -51,7 +48,6 @@ class Connection {
   Task<> run() {
     try {
       if (endpoint_->security.tls) co_await start_tls();
-      io::Stream& bare = *stream_;
       stream_ =
           std::make_unique<WatchedStream>(std::move(stream_), [this](std::size_t bytes) { on_read(bytes); });
       io::FrameReader reader{*stream_};
@@ -61,10 +57,6 @@ class Connection {
         if (login_.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
         await_client();
         if (!response.empty()) co_await stream_->write(response);
-        if (!sequel_) continue;
-        entry_.clear_deadline();
-        co_await sequel_(bare);
-        co_return;
       }
       report(*login_.failure());
     } catch (const io::ConnectionError& end) {
@@ -119,8 +111,6 @@ class Connection {
     const Handler* handler = find_handler(header.api_key);
     if (handler == nullptr)
       throw Error("it sent a request with the API key {}, which is not served", header.api_key);
-    if (!handler->is_for(caller_))
-      throw Error("it sent {}, which this listener does not serve", handler->api.name);
     if (!login_.admits(header.api_key, steady_now()))
       throw Error("it sent {} without being logged in by SASL", handler->api.name);
     if (!handler->api.versions.contains(header.version)) {
@@ -130,8 +120,7 @@ class Connection {
     }
     ++broker_->request_counts[header.api_key];
     const Call call{*broker_, broker_->metadata, caller_,
-                    login_,   header.version,    header.client_id.value_or(""),
-                    &sequel_};
+                    login_,   header.version,    header.client_id.value_or("")};
     co_return co_await handler->serve(std::move(request), header, call);
   }
 
@@ -175,7 +164,6 @@ class Connection {
   Login login_;
   std::optional<Instant> login_deadline_;
   bool aborted_ = false;
-  Sequel sequel_;
   Ledger::Entry entry_;
   std::unique_ptr<io::Stream> stream_;
 };

@@ -8,7 +8,6 @@ namespace twinlog::engine {
 struct Endpoint {
   std::string name;
   Address advertised;
-  unsigned audiences = Audience::clients;
   ListenerSecurity security;
   SaslMechanisms mechanisms;
 };
