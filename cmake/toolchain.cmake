@@ -10,6 +10,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
+# Most of the time goes into headers, so the files of a folder are compiled as one. Their private names must differ.
+option(CMAKE_UNITY_BUILD "Compile the files of each library together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let every checkout share one cache.
@@ -21,4 +25,5 @@ target_compile_options(twinlog_warnings INTERFACE
   -Wall -Wextra -Wconversion
   -Wno-missing-field-initializers # Designated initialisers leave defaulted members out on purpose.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> # GCC 12 reports plain string concatenation (GCC bug 105329).
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> # It takes the source files of a unity build for headers.
   $<$<BOOL:${TWINLOG_WERROR}>:-Werror>)

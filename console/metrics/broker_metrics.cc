@@ -9,7 +9,7 @@ namespace {
 using engine::Stats;
 using enum MetricType;
 
-struct Writer {
+struct BrokerWriter {
   void of_brokers(Family family, const std::function<void(Family&, const Labels&, const Stats&)>& add) const {
     for (const auto& [site, stats] : brokers) add(family, {{"site", site}}, stats);
     family.write(out);
@@ -54,7 +54,7 @@ struct Writer {
 }  // namespace
 
 void write_broker_metrics(std::ostream& out, const std::map<std::string, Stats>& brokers) {
-  const Writer writer{out, brokers};
+  const BrokerWriter writer{out, brokers};
   writer.broker_value({"twinlog_broker_connections", Gauge, "Open client connections."}, &Stats::connections);
   writer.of_brokers({"twinlog_broker_requests_total", Counter, "Requests, by API."},
                     [](Family& family, const Labels& labels, const Stats& stats) {

@@ -10,7 +10,7 @@ using mirror::FlowPost;
 using mirror::LinkStatus;
 using enum MetricType;
 
-struct Writer {
+struct FlowWriter {
   void of_flows(Family family,
                 const std::function<void(Family&, const Labels&, const FlowPost&)>& add) const {
     for (const auto& [sites, post] : flows)
@@ -42,7 +42,7 @@ struct Writer {
   Timestamp wall;
 };
 
-void write_flows(const Writer& writer) {
+void write_flows(const FlowWriter& writer) {
   writer.of_flows({"twinlog_flow_running", Gauge, "Whether this worker has loaded the flow's state."},
                   [](Family& family, const Labels& labels, const FlowPost& post) {
                     family.add(labels, post.is_running);
@@ -73,7 +73,7 @@ void write_flows(const Writer& writer) {
                   });
 }
 
-void write_lag(const Writer& writer) {
+void write_lag(const FlowWriter& writer) {
   const auto is_known = [&](const LinkStatus& link) { return link.lag && writer.now < link.lag->good_until; };
   writer.of_links({"twinlog_link_state", Gauge, "1, with the link's state as a label."},
                   [](Family& family, const Labels& labels, const LinkStatus& link) {
@@ -100,7 +100,7 @@ void write_lag(const Writer& writer) {
                   });
 }
 
-void write_counts(const Writer& writer) {
+void write_counts(const FlowWriter& writer) {
   writer.link_value({"twinlog_link_records_total", Counter, "Records that the target has acknowledged."},
                     [](const LinkStatus& link) { return link.traffic.records; });
   writer.link_value(
@@ -135,7 +135,7 @@ void write_counts(const Writer& writer) {
 
 void write_flow_metrics(std::ostream& out, const mirror::StatusBoard::Flows& flows, Instant now,
                         Timestamp wall) {
-  const Writer writer{out, flows, now, wall};
+  const FlowWriter writer{out, flows, now, wall};
   write_flows(writer);
   write_lag(writer);
   write_counts(writer);

@@ -6,6 +6,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace add_offsets_to_txn_api {
 
 using protocol::AddOffsetsToTxnRequest;
 using protocol::AddOffsetsToTxnResponse;
@@ -34,8 +35,9 @@ Task<AddOffsetsToTxnResponse> handle(const AddOffsetsToTxnRequest& request, cons
   co_return AddOffsetsToTxnResponse{.error_code = error};
 }
 
+}  // namespace add_offsets_to_txn_api
 }  // namespace
 
-Handler add_offsets_to_txn_handler() { return make_handler(&handle); }
+Handler add_offsets_to_txn_handler() { return make_handler(&add_offsets_to_txn_api::handle); }
 
 }  // namespace twinlog::engine

@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace add_partitions_to_txn_api {
 
 using protocol::AddPartitionsToTxnRequest;
 using protocol::AddPartitionsToTxnResponse;
@@ -53,8 +54,9 @@ Task<AddPartitionsToTxnResponse> handle(const AddPartitionsToTxnRequest& request
   co_return response;
 }
 
+}  // namespace add_partitions_to_txn_api
 }  // namespace
 
-Handler add_partitions_to_txn_handler() { return make_handler(&handle); }
+Handler add_partitions_to_txn_handler() { return make_handler(&add_partitions_to_txn_api::handle); }
 
 }  // namespace twinlog::engine

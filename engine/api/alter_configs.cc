@@ -5,6 +5,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace alter_configs_api {
 
 using Request = protocol::AlterConfigsRequest;
 using Response = Request::Response;
@@ -15,8 +16,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   return change_configs(request, call, OtherKeys::removed, &edit_of);
 }
 
+}  // namespace alter_configs_api
 }  // namespace
 
-Handler alter_configs_handler() { return make_handler(&handle); }
+Handler alter_configs_handler() { return make_handler(&alter_configs_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace alter_user_scram_credentials_api {
 
 using Request = protocol::AlterUserScramCredentialsRequest;
 using Response = Request::Response;
@@ -81,8 +82,11 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace alter_user_scram_credentials_api
 }  // namespace
 
-Handler alter_user_scram_credentials_handler() { return make_handler(&handle); }
+Handler alter_user_scram_credentials_handler() {
+  return make_handler(&alter_user_scram_credentials_api::handle);
+}
 
 }  // namespace twinlog::engine

@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace api_versions_api {
 
 using Request = protocol::ApiVersionsRequest;
 using Response = Request::Response;
@@ -45,16 +46,18 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace api_versions_api
 }  // namespace
 
 Frame refuse_api_versions(const protocol::RequestHeader& header) {
+  using api_versions_api::Request;
   const auto& [first, last] = Request::api.versions;
-  const Response response{.error_code = ErrorCode::unsupported_version,
-                          .api_keys = {{Request::api.key, first, last}}};
+  const protocol::ApiVersionsResponse response{.error_code = ErrorCode::unsupported_version,
+                                               .api_keys = {{Request::api.key, first, last}}};
   return protocol::encode_response<Request>(response,
                                             {.version = 0, .correlation_id = header.correlation_id});
 }
 
-Handler api_versions_handler() { return make_handler(&handle); }
+Handler api_versions_handler() { return make_handler(&api_versions_api::handle); }
 
 }  // namespace twinlog::engine

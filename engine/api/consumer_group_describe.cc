@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace consumer_group_describe_api {
 
 using Request = protocol::ConsumerGroupDescribeRequest;
 using Response = protocol::ConsumerGroupDescribeResponse;
@@ -56,8 +57,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace consumer_group_describe_api
 }  // namespace
 
-Handler consumer_group_describe_handler() { return make_handler(&handle); }
+Handler consumer_group_describe_handler() { return make_handler(&consumer_group_describe_api::handle); }
 
 }  // namespace twinlog::engine

@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace consumer_group_heartbeat_api {
 
 using Request = protocol::ConsumerGroupHeartbeatRequest;
 using Response = protocol::ConsumerGroupHeartbeatResponse;
@@ -35,8 +36,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace consumer_group_heartbeat_api
 }  // namespace
 
-Handler consumer_group_heartbeat_handler() { return make_handler(&handle); }
+Handler consumer_group_heartbeat_handler() { return make_handler(&consumer_group_heartbeat_api::handle); }
 
 }  // namespace twinlog::engine

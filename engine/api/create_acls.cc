@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace create_acls_api {
 
 using Request = protocol::CreateAclsRequest;
 using Response = Request::Response;
@@ -32,8 +33,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace create_acls_api
 }  // namespace
 
-Handler create_acls_handler() { return make_handler(&handle); }
+Handler create_acls_handler() { return make_handler(&create_acls_api::handle); }
 
 }  // namespace twinlog::engine

@@ -6,6 +6,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace create_partitions_api {
 
 using Request = protocol::CreatePartitionsRequest;
 using Response = Request::Response;
@@ -38,8 +39,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace create_partitions_api
 }  // namespace
 
-Handler create_partitions_handler() { return make_handler(&handle); }
+Handler create_partitions_handler() { return make_handler(&create_partitions_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace create_topics_api {
 
 using Request = protocol::CreateTopicsRequest;
 using Response = Request::Response;
@@ -93,8 +94,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace create_topics_api
 }  // namespace
 
-Handler create_topics_handler() { return make_handler(&handle); }
+Handler create_topics_handler() { return make_handler(&create_topics_api::handle); }
 
 }  // namespace twinlog::engine

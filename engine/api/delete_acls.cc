@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace delete_acls_api {
 
 using Request = protocol::DeleteAclsRequest;
 using Response = Request::Response;
@@ -45,8 +46,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace delete_acls_api
 }  // namespace
 
-Handler delete_acls_handler() { return make_handler(&handle); }
+Handler delete_acls_handler() { return make_handler(&delete_acls_api::handle); }
 
 }  // namespace twinlog::engine

@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace delete_groups_api {
 
 using protocol::DeleteGroupsRequest;
 using protocol::DeleteGroupsResponse;
@@ -31,8 +32,9 @@ Task<DeleteGroupsResponse> handle(const DeleteGroupsRequest& request, const Call
   co_return response;
 }
 
+}  // namespace delete_groups_api
 }  // namespace
 
-Handler delete_groups_handler() { return make_handler(&handle); }
+Handler delete_groups_handler() { return make_handler(&delete_groups_api::handle); }
 
 }  // namespace twinlog::engine

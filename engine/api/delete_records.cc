@@ -9,6 +9,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace delete_records_api {
 
 using protocol::DeleteRecordsRequest;
 using protocol::DeleteRecordsResponse;
@@ -39,8 +40,9 @@ Task<DeleteRecordsResponse> handle(const DeleteRecordsRequest& request, const Ca
   co_return response;
 }
 
+}  // namespace delete_records_api
 }  // namespace
 
-Handler delete_records_handler() { return make_handler(&handle); }
+Handler delete_records_handler() { return make_handler(&delete_records_api::handle); }
 
 }  // namespace twinlog::engine

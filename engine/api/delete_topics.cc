@@ -6,6 +6,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace delete_topics_api {
 
 using Request = protocol::DeleteTopicsRequest;
 using Response = Request::Response;
@@ -59,8 +60,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace delete_topics_api
 }  // namespace
 
-Handler delete_topics_handler() { return make_handler(&handle); }
+Handler delete_topics_handler() { return make_handler(&delete_topics_api::handle); }
 
 }  // namespace twinlog::engine

@@ -6,6 +6,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_acls_api {
 
 using Request = protocol::DescribeAclsRequest;
 using Response = Request::Response;
@@ -30,8 +31,9 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace describe_acls_api
 }  // namespace
 
-Handler describe_acls_handler() { return make_handler(&handle); }
+Handler describe_acls_handler() { return make_handler(&describe_acls_api::handle); }
 
 }  // namespace twinlog::engine

@@ -5,6 +5,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_cluster_api {
 
 using Request = protocol::DescribeClusterRequest;
 using Response = Request::Response;
@@ -25,8 +26,9 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace describe_cluster_api
 }  // namespace
 
-Handler describe_cluster_handler() { return make_handler(&handle); }
+Handler describe_cluster_handler() { return make_handler(&describe_cluster_api::handle); }
 
 }  // namespace twinlog::engine

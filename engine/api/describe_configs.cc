@@ -10,6 +10,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_configs_api {
 
 using Request = protocol::DescribeConfigsRequest;
 using Response = Request::Response;
@@ -74,8 +75,9 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace describe_configs_api
 }  // namespace
 
-Handler describe_configs_handler() { return make_handler(&handle); }
+Handler describe_configs_handler() { return make_handler(&describe_configs_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_groups_api {
 
 using Request = protocol::DescribeGroupsRequest;
 using Response = protocol::DescribeGroupsResponse;
@@ -45,8 +46,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace describe_groups_api
 }  // namespace
 
-Handler describe_groups_handler() { return make_handler(&handle); }
+Handler describe_groups_handler() { return make_handler(&describe_groups_api::handle); }
 
 }  // namespace twinlog::engine

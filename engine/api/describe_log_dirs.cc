@@ -9,6 +9,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_log_dirs_api {
 
 using protocol::DescribeLogDirsRequest;
 using protocol::DescribeLogDirsResponse;
@@ -60,8 +61,9 @@ DescribeLogDirsResponse handle(const DescribeLogDirsRequest& request, const Call
   return response;
 }
 
+}  // namespace describe_log_dirs_api
 }  // namespace
 
-Handler describe_log_dirs_handler() { return make_handler(&handle); }
+Handler describe_log_dirs_handler() { return make_handler(&describe_log_dirs_api::handle); }
 
 }  // namespace twinlog::engine

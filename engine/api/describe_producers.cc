@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_producers_api {
 
 using protocol::DescribeProducersRequest;
 using protocol::DescribeProducersResponse;
@@ -35,8 +36,9 @@ DescribeProducersResponse handle(const DescribeProducersRequest& request, const 
   return response;
 }
 
+}  // namespace describe_producers_api
 }  // namespace
 
-Handler describe_producers_handler() { return make_handler(&handle); }
+Handler describe_producers_handler() { return make_handler(&describe_producers_api::handle); }
 
 }  // namespace twinlog::engine

@@ -9,6 +9,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_topic_partitions_api {
 
 using Request = protocol::DescribeTopicPartitionsRequest;
 using Response = Request::Response;
@@ -84,8 +85,9 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace describe_topic_partitions_api
 }  // namespace
 
-Handler describe_topic_partitions_handler() { return make_handler(&handle); }
+Handler describe_topic_partitions_handler() { return make_handler(&describe_topic_partitions_api::handle); }
 
 }  // namespace twinlog::engine

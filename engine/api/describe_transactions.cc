@@ -6,6 +6,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_transactions_api {
 
 using protocol::DescribeTransactionsRequest;
 using protocol::DescribeTransactionsResponse;
@@ -50,8 +51,9 @@ DescribeTransactionsResponse handle(const DescribeTransactionsRequest& request, 
   return response;
 }
 
+}  // namespace describe_transactions_api
 }  // namespace
 
-Handler describe_transactions_handler() { return make_handler(&handle); }
+Handler describe_transactions_handler() { return make_handler(&describe_transactions_api::handle); }
 
 }  // namespace twinlog::engine

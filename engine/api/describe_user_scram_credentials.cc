@@ -5,6 +5,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace describe_user_scram_credentials_api {
 
 using Request = protocol::DescribeUserScramCredentialsRequest;
 using Response = Request::Response;
@@ -41,8 +42,11 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace describe_user_scram_credentials_api
 }  // namespace
 
-Handler describe_user_scram_credentials_handler() { return make_handler(&handle); }
+Handler describe_user_scram_credentials_handler() {
+  return make_handler(&describe_user_scram_credentials_api::handle);
+}
 
 }  // namespace twinlog::engine

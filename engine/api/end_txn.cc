@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace end_txn_api {
 
 using protocol::EndTxnRequest;
 using protocol::EndTxnResponse;
@@ -26,8 +27,9 @@ Task<EndTxnResponse> handle(const EndTxnRequest& request, const Call& call) {
                            .producer_epoch = answer.producer.epoch};
 }
 
+}  // namespace end_txn_api
 }  // namespace
 
-Handler end_txn_handler() { return make_handler(&handle); }
+Handler end_txn_handler() { return make_handler(&end_txn_api::handle); }
 
 }  // namespace twinlog::engine

@@ -10,6 +10,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace fetch_api {
 
 using protocol::FetchRequest;
 using protocol::FetchResponse;
@@ -173,8 +174,9 @@ Task<FetchResponse> handle(const FetchRequest& request, const Call& call) {
   co_return respond(reads, *opened.session, request, call);
 }
 
+}  // namespace fetch_api
 }  // namespace
 
-Handler fetch_handler() { return make_handler(&handle); }
+Handler fetch_handler() { return make_handler(&fetch_api::handle); }
 
 }  // namespace twinlog::engine

@@ -5,6 +5,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace find_coordinator_api {
 
 using Request = protocol::FindCoordinatorRequest;
 using Response = Request::Response;
@@ -42,8 +43,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace find_coordinator_api
 }  // namespace
 
-Handler find_coordinator_handler() { return make_handler(&handle); }
+Handler find_coordinator_handler() { return make_handler(&find_coordinator_api::handle); }
 
 }  // namespace twinlog::engine

@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace heartbeat_api {
 
 using protocol::HeartbeatRequest;
 using protocol::HeartbeatResponse;
@@ -22,8 +23,9 @@ Task<HeartbeatResponse> handle(const HeartbeatRequest& request, const Call& call
   co_return response;
 }
 
+}  // namespace heartbeat_api
 }  // namespace
 
-Handler heartbeat_handler() { return make_handler(&handle); }
+Handler heartbeat_handler() { return make_handler(&heartbeat_api::handle); }
 
 }  // namespace twinlog::engine

@@ -5,6 +5,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace incremental_alter_configs_api {
 
 using Request = protocol::IncrementalAlterConfigsRequest;
 using Response = Request::Response;
@@ -17,8 +18,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   return change_configs(request, call, OtherKeys::kept, &edit_of);
 }
 
+}  // namespace incremental_alter_configs_api
 }  // namespace
 
-Handler incremental_alter_configs_handler() { return make_handler(&handle); }
+Handler incremental_alter_configs_handler() { return make_handler(&incremental_alter_configs_api::handle); }
 
 }  // namespace twinlog::engine

@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace init_producer_id_api {
 
 using protocol::InitProducerIdRequest;
 using protocol::InitProducerIdResponse;
@@ -44,8 +45,9 @@ Task<InitProducerIdResponse> handle(const InitProducerIdRequest& request, const 
   co_return response;
 }
 
+}  // namespace init_producer_id_api
 }  // namespace
 
-Handler init_producer_id_handler() { return make_handler(&handle); }
+Handler init_producer_id_handler() { return make_handler(&init_producer_id_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace join_group_api {
 
 using protocol::JoinGroupRequest;
 using protocol::JoinGroupResponse;
@@ -33,8 +34,9 @@ Task<JoinGroupResponse> handle(const JoinGroupRequest& request, const Call& call
   co_return response;
 }
 
+}  // namespace join_group_api
 }  // namespace
 
-Handler join_group_handler() { return make_handler(&handle); }
+Handler join_group_handler() { return make_handler(&join_group_api::handle); }
 
 }  // namespace twinlog::engine

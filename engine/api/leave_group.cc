@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace leave_group_api {
 
 using protocol::LeaveGroupRequest;
 using protocol::LeaveGroupResponse;
@@ -29,8 +30,9 @@ Task<LeaveGroupResponse> handle(const LeaveGroupRequest& request, const Call& ca
   co_return response;
 }
 
+}  // namespace leave_group_api
 }  // namespace
 
-Handler leave_group_handler() { return make_handler(&handle); }
+Handler leave_group_handler() { return make_handler(&leave_group_api::handle); }
 
 }  // namespace twinlog::engine

@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace list_config_resources_api {
 
 using Request = protocol::ListConfigResourcesRequest;
 using Response = Request::Response;
@@ -45,8 +46,9 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace list_config_resources_api
 }  // namespace
 
-Handler list_config_resources_handler() { return make_handler(&handle); }
+Handler list_config_resources_handler() { return make_handler(&list_config_resources_api::handle); }
 
 }  // namespace twinlog::engine

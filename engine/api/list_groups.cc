@@ -9,6 +9,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace list_groups_api {
 
 using protocol::ListGroupsRequest;
 using protocol::ListGroupsResponse;
@@ -44,8 +45,9 @@ Task<ListGroupsResponse> handle(const ListGroupsRequest& request, const Call& ca
   co_return response;
 }
 
+}  // namespace list_groups_api
 }  // namespace
 
-Handler list_groups_handler() { return make_handler(&handle); }
+Handler list_groups_handler() { return make_handler(&list_groups_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace list_offsets_api {
 
 using protocol::ListOffsetsRequest;
 using protocol::ListOffsetsResponse;
@@ -61,8 +62,9 @@ ListOffsetsResponse handle(const ListOffsetsRequest& request, const Call& call) 
   return response;
 }
 
+}  // namespace list_offsets_api
 }  // namespace
 
-Handler list_offsets_handler() { return make_handler(&handle); }
+Handler list_offsets_handler() { return make_handler(&list_offsets_api::handle); }
 
 }  // namespace twinlog::engine

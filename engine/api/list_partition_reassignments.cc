@@ -4,6 +4,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace list_partition_reassignments_api {
 
 using Request = protocol::ListPartitionReassignmentsRequest;
 using Response = Request::Response;
@@ -15,8 +16,11 @@ Response handle(const Request& /*request*/, const Call& call) {
   return {};
 }
 
+}  // namespace list_partition_reassignments_api
 }  // namespace
 
-Handler list_partition_reassignments_handler() { return make_handler(&handle); }
+Handler list_partition_reassignments_handler() {
+  return make_handler(&list_partition_reassignments_api::handle);
+}
 
 }  // namespace twinlog::engine

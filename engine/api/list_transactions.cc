@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace list_transactions_api {
 
 using protocol::ListTransactionsRequest;
 using protocol::ListTransactionsResponse;
@@ -39,8 +40,9 @@ ListTransactionsResponse handle(const ListTransactionsRequest& request, const Ca
   return response;
 }
 
+}  // namespace list_transactions_api
 }  // namespace
 
-Handler list_transactions_handler() { return make_handler(&handle); }
+Handler list_transactions_handler() { return make_handler(&list_transactions_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace metadata_api {
 
 using Request = protocol::MetadataRequest;
 using Response = Request::Response;
@@ -90,8 +91,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace metadata_api
 }  // namespace
 
-Handler metadata_handler() { return make_handler(&handle); }
+Handler metadata_handler() { return make_handler(&metadata_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace offset_commit_api {
 
 using protocol::OffsetCommitRequest;
 using protocol::OffsetCommitResponse;
@@ -32,8 +33,9 @@ Task<OffsetCommitResponse> handle(const OffsetCommitRequest& request, const Call
   co_return batch.response(request);
 }
 
+}  // namespace offset_commit_api
 }  // namespace
 
-Handler offset_commit_handler() { return make_handler(&handle); }
+Handler offset_commit_handler() { return make_handler(&offset_commit_api::handle); }
 
 }  // namespace twinlog::engine

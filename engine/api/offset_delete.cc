@@ -7,6 +7,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace offset_delete_api {
 
 using Request = protocol::OffsetDeleteRequest;
 using Response = protocol::OffsetDeleteResponse;
@@ -31,8 +32,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace offset_delete_api
 }  // namespace
 
-Handler offset_delete_handler() { return make_handler(&handle); }
+Handler offset_delete_handler() { return make_handler(&offset_delete_api::handle); }
 
 }  // namespace twinlog::engine

@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace offset_fetch_api {
 
 using Request = protocol::OffsetFetchRequest;
 using Response = protocol::OffsetFetchResponse;
@@ -68,8 +69,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return response;
 }
 
+}  // namespace offset_fetch_api
 }  // namespace
 
-Handler offset_fetch_handler() { return make_handler(&handle); }
+Handler offset_fetch_handler() { return make_handler(&offset_fetch_api::handle); }
 
 }  // namespace twinlog::engine

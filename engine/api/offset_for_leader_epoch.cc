@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace offset_for_leader_epoch_api {
 
 using protocol::OffsetForLeaderEpochRequest;
 using protocol::OffsetForLeaderEpochResponse;
@@ -32,8 +33,9 @@ OffsetForLeaderEpochResponse handle(const OffsetForLeaderEpochRequest& request, 
   return response;
 }
 
+}  // namespace offset_for_leader_epoch_api
 }  // namespace
 
-Handler offset_for_leader_epoch_handler() { return make_handler(&handle); }
+Handler offset_for_leader_epoch_handler() { return make_handler(&offset_for_leader_epoch_api::handle); }
 
 }  // namespace twinlog::engine

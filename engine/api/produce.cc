@@ -15,6 +15,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace produce_api {
 
 using protocol::ProduceRequest;
 using protocol::ProduceResponse;
@@ -201,8 +202,9 @@ Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const
   co_return respond(writes, request, call);
 }
 
+}  // namespace produce_api
 }  // namespace
 
-Handler produce_handler() { return make_handler(&handle); }
+Handler produce_handler() { return make_handler(&produce_api::handle); }
 
 }  // namespace twinlog::engine

@@ -5,6 +5,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace sasl_authenticate_api {
 
 using Request = protocol::SaslAuthenticateRequest;
 using Response = Request::Response;
@@ -14,8 +15,9 @@ Response handle(const Request& request, const Call& call) {
   return {outcome.error, std::move(outcome.message), Bytes{std::move(reply)}, session_time.count()};
 }
 
+}  // namespace sasl_authenticate_api
 }  // namespace
 
-Handler sasl_authenticate_handler() { return make_handler(&handle); }
+Handler sasl_authenticate_handler() { return make_handler(&sasl_authenticate_api::handle); }
 
 }  // namespace twinlog::engine

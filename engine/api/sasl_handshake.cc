@@ -5,6 +5,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace sasl_handshake_api {
 
 using Request = protocol::SaslHandshakeRequest;
 using Response = Request::Response;
@@ -15,8 +16,9 @@ Response handle(const Request& request, const Call& call) {
   return response;
 }
 
+}  // namespace sasl_handshake_api
 }  // namespace
 
-Handler sasl_handshake_handler() { return make_handler(&handle); }
+Handler sasl_handshake_handler() { return make_handler(&sasl_handshake_api::handle); }
 
 }  // namespace twinlog::engine

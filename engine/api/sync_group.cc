@@ -8,6 +8,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace sync_group_api {
 
 using protocol::SyncGroupRequest;
 using protocol::SyncGroupResponse;
@@ -28,8 +29,9 @@ Task<SyncGroupResponse> handle(const SyncGroupRequest& request, const Call& call
   co_return std::get<SyncGroupResponse>(std::move(answer));
 }
 
+}  // namespace sync_group_api
 }  // namespace
 
-Handler sync_group_handler() { return make_handler(&handle); }
+Handler sync_group_handler() { return make_handler(&sync_group_api::handle); }
 
 }  // namespace twinlog::engine

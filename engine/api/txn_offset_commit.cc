@@ -9,6 +9,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace txn_offset_commit_api {
 
 using Request = protocol::TxnOffsetCommitRequest;
 using Response = protocol::TxnOffsetCommitResponse;
@@ -54,8 +55,9 @@ Task<Response> handle(const Request& request, const Call& call) {
   co_return batch.response(request);
 }
 
+}  // namespace txn_offset_commit_api
 }  // namespace
 
-Handler txn_offset_commit_handler() { return make_handler(&handle); }
+Handler txn_offset_commit_handler() { return make_handler(&txn_offset_commit_api::handle); }
 
 }  // namespace twinlog::engine

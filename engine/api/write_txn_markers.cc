@@ -9,6 +9,7 @@
 
 namespace twinlog::engine {
 namespace {
+namespace write_txn_markers_api {
 
 using protocol::WriteTxnMarkersRequest;
 using protocol::WriteTxnMarkersResponse;
@@ -47,8 +48,9 @@ Task<WriteTxnMarkersResponse> handle(const WriteTxnMarkersRequest& request, cons
   co_return response;
 }
 
+}  // namespace write_txn_markers_api
 }  // namespace
 
-Handler write_txn_markers_handler() { return make_handler(&handle); }
+Handler write_txn_markers_handler() { return make_handler(&write_txn_markers_api::handle); }
 
 }  // namespace twinlog::engine

@@ -7,10 +7,10 @@ namespace twinlog::engine {
 namespace {
 
 using protocol::ErrorCode;
-using Description = protocol::ConsumerGroupDescribeResponse;
+using DescribeAnswer = protocol::ConsumerGroupDescribeResponse;
 
-Description::Assignment describe_partitions(const PartitionSet& partitions, const TopicCatalog& topics) {
-  Description::Assignment assignment{list_by_topic<Description::Topic>(partitions)};
+DescribeAnswer::Assignment describe_partitions(const PartitionSet& partitions, const TopicCatalog& topics) {
+  DescribeAnswer::Assignment assignment{list_by_topic<DescribeAnswer::Topic>(partitions)};
   for (auto& topic : assignment.topic_partitions)
     topic.topic_name = topics.name_of(topic.topic_id).value_or("");
   std::erase_if(assignment.topic_partitions, [](const auto& topic) { return topic.topic_name.empty(); });
@@ -210,13 +210,13 @@ std::string_view ConsumerGroup::state_name() const {
   return arrived ? "Stable" : "Reconciling";
 }
 
-Description::Group ConsumerGroup::describe(const Step& step) const {
+DescribeAnswer::Group ConsumerGroup::describe(const Step& step) const {
   const TopicCatalog& topics = *step.topics;
-  Description::Group group{.group_id = id_,
-                           .group_state = std::string{state_name()},
-                           .group_epoch = epoch_.epoch,
-                           .assignment_epoch = target_epoch_,
-                           .assignor_name = preferred_assignor(*step.settings)};
+  DescribeAnswer::Group group{.group_id = id_,
+                              .group_state = std::string{state_name()},
+                              .group_epoch = epoch_.epoch,
+                              .assignment_epoch = target_epoch_,
+                              .assignor_name = preferred_assignor(*step.settings)};
   for (const auto& [id, member] : members_) {
     group.members.push_back({.member_id = id,
                              .instance_id = member.profile.instance_id,

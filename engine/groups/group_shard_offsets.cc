@@ -7,7 +7,7 @@ namespace twinlog::engine {
 namespace {
 
 using protocol::ErrorCode;
-using Fetched = protocol::OffsetFetchResponse;
+using OffsetsAnswer = protocol::OffsetFetchResponse;
 
 // Each record repeats the group's id, so a small request could otherwise fill the memory.
 constexpr std::size_t commit_key_bytes_limit = std::size_t{32} << 20;
@@ -18,9 +18,9 @@ bool outlived_topic(const TopicPartition& partition, const CommittedOffset& offs
   return !topic || (offset.topic_id.known() && offset.topic_id != topic->id);
 }
 
-Fetched::Partition look_up(const GroupOffsets& offsets, const TopicPartition& partition, bool require_stable,
-                           const Step& step) {
-  Fetched::Partition fetched{.partition_index = partition.partition, .metadata = ""};
+OffsetsAnswer::Partition look_up(const GroupOffsets& offsets, const TopicPartition& partition,
+                                 bool require_stable, const Step& step) {
+  OffsetsAnswer::Partition fetched{.partition_index = partition.partition, .metadata = ""};
   const auto entry = offsets.committed().find(partition);
   if (require_stable && offsets.undecided(partition)) {
     fetched.error_code = ErrorCode::unstable_offset_commit;
@@ -32,8 +32,9 @@ Fetched::Partition look_up(const GroupOffsets& offsets, const TopicPartition& pa
   return fetched;
 }
 
-std::vector<Fetched::Topic> look_up_all(const GroupOffsets& offsets, bool require_stable, const Step& step) {
-  std::vector<Fetched::Topic> topics;
+std::vector<OffsetsAnswer::Topic> look_up_all(const GroupOffsets& offsets, bool require_stable,
+                                              const Step& step) {
+  std::vector<OffsetsAnswer::Topic> topics;
   for (const auto& [partition, entry] : offsets.committed()) {
     if (outlived_topic(partition, entry.value, step)) continue;
     if (topics.empty() || topics.back().name != partition.topic) topics.push_back({.name = partition.topic});
@@ -79,9 +80,9 @@ std::vector<ErrorCode> GroupShard::commit(const std::string& group_id, const Com
   return errors;
 }
 
-Fetched::Group GroupShard::fetch(const protocol::OffsetFetchRequest::Group& request, bool require_stable,
-                                 const Step& step) const {
-  Fetched::Group fetched{.group_id = request.group_id};
+OffsetsAnswer::Group GroupShard::fetch(const protocol::OffsetFetchRequest::Group& request,
+                                       bool require_stable, const Step& step) const {
+  OffsetsAnswer::Group fetched{.group_id = request.group_id};
   if (const ConsumerGroup* consumers = find_consumer(request.group_id)) {
     fetched.error_code = consumers->check_fetch(request.member_id, request.member_epoch);
     if (fetched.error_code != ErrorCode::none) return fetched;

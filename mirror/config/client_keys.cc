@@ -126,10 +126,10 @@ constexpr auto clients = std::to_array<Key>({
 });
 // clang-format on
 
-constexpr auto key_groups = std::to_array<KeyGroup>({{"Connections", connections}, {"Clients", clients}});
+constexpr auto client_groups = std::to_array<KeyGroup>({{"Connections", connections}, {"Clients", clients}});
 
 }  // namespace
 
-std::span<const KeyGroup> client_key_groups() { return key_groups; }
+std::span<const KeyGroup> client_key_groups() { return client_groups; }
 
 }  // namespace twinlog::mirror

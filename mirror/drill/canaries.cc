@@ -12,9 +12,9 @@
 namespace twinlog::mirror {
 namespace {
 
-constexpr std::string_view check_name = "canaries arrive";
+constexpr std::string_view canary_check = "canaries arrive";
 
-std::string prefix_of(const FlowSettings& flow) {
+std::string canary_prefix_of(const FlowSettings& flow) {
   return fmt::format("mm2-twinlog-drill.{:x}.",
                      records::partition_for_key(flow.name(), std::numeric_limits<std::int32_t>::max()));
 }
@@ -93,8 +93,8 @@ class Canaries {
 
 Task<std::optional<Duration>> send_canaries(FlowContext& flow, const LivePlan& plan, DrillOutcome& outcome,
                                             Interruption is_interrupted) {
-  const std::string name{check_name};
-  const std::string stem = fmt::format("{}{}.", prefix_of(flow.settings), epoch_ms(outcome.started));
+  const std::string name{canary_check};
+  const std::string stem = fmt::format("{}{}.", canary_prefix_of(flow.settings), epoch_ms(outcome.started));
   if (flow.settings.topics.is_paused(stem) ||
       flow.settings.topics.promotion(stem).stage != Promotion::Stage::lifted) {
     outcome.check(name, false, "the whole flow is paused or failed over");
@@ -124,7 +124,7 @@ Task<std::optional<Duration>> send_canaries(FlowContext& flow, const LivePlan& p
 }
 
 Task<> remove_canaries(FlowContext& flow) {
-  const std::string prefix = prefix_of(flow.settings);
+  const std::string prefix = canary_prefix_of(flow.settings);
   co_await flow.store.refresh();
   bool has_routes = false;
   for (const auto& [topic, route] : flow.state().orders().detours.routes) {

@@ -12,11 +12,11 @@
 namespace twinlog::mirror {
 namespace {
 
-constexpr std::string_view check_name = "groups read the same next record";
+constexpr std::string_view shadow_check = "groups read the same next record";
 constexpr std::size_t at_once = 16;
 constexpr std::int32_t peek_bytes = 16 << 10;
 
-std::string prefix_of(const FlowSettings& flow) {
+std::string shadow_prefix_of(const FlowSettings& flow) {
   return fmt::format("{}{}.", drill_group_prefix, flow.source_alias);
 }
 
@@ -106,7 +106,7 @@ Task<> commit_shadows(FlowContext& flow, const std::vector<GroupMove>& moves,
   std::vector<std::string> groups;
   for (const auto& [group, positions] : shadows) groups.push_back(group);
   const auto commit = [&](std::size_t index) -> Task<> {
-    const std::string name = prefix_of(flow.settings) + groups[index];
+    const std::string name = shadow_prefix_of(flow.settings) + groups[index];
     client::GroupPositions& positions = shadows.at(groups[index]);
     const auto refused = co_await client::commit_positions(flow.target_groups, name, positions);
     if (!refused.empty())
@@ -144,7 +144,7 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
   };
   co_await poll_until(has_drained, timeout, is_interrupted);
   if (moves.empty()) {
-    outcome.checks.push_back({std::string{check_name}, CheckResult::not_rehearsed,
+    outcome.checks.push_back({std::string{shadow_check}, CheckResult::not_rehearsed,
                               "no group that the flow follows has a position in a copied topic"});
     co_return std::chrono::ceil<Duration>(steady_now() - began);
   }
@@ -166,7 +166,7 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
   };
   co_await io::for_each_index(moves.size(), at_once, look);
   std::ranges::sort(faults);
-  outcome.check(std::string{check_name}, faults.empty(),
+  outcome.check(std::string{shadow_check}, faults.empty(),
                 faults.empty() ? fmt::format("{} of {}", report::count_of(std::ssize(moves), "position"),
                                              report::count_of(std::ssize(shadows), "group"))
                                : report::some_of(faults));
@@ -177,7 +177,8 @@ Task<> remove_shadows(FlowContext& flow) {
   const client::GroupList list = co_await client::list_consumer_groups(flow.target_groups);
   if (list.failure) std::rethrow_exception(list.failure);
   for (const std::string& group : list.groups) {
-    if (group.starts_with(prefix_of(flow.settings))) co_await client::delete_group(flow.target_groups, group);
+    if (group.starts_with(shadow_prefix_of(flow.settings)))
+      co_await client::delete_group(flow.target_groups, group);
   }
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 using Kind = rdkafka::Message::Kind;
 
-constexpr Duration tick{250};
+constexpr Duration feed_tick{250};
 constexpr std::size_t parcel_bytes = std::size_t{256} << 10;
 constexpr std::size_t bytes_per_turn = std::size_t{2} << 20;
 
@@ -67,7 +67,7 @@ class RecordFeed final : public Feed {
  private:
   Task<> run() {
     while (true) {
-      co_await bell_.wait_until(links_.empty() ? Instant::max() : steady_now() + tick);
+      co_await bell_.wait_until(links_.empty() ? Instant::max() : steady_now() + feed_tick);
       try {
         pace_reading();
         read();

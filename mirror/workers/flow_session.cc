@@ -8,7 +8,7 @@ namespace {
 
 using Standing = Membership::Standing;
 
-const Interval every_second = Duration{1000};
+const Interval heartbeat_group_interval = Duration{1000};
 // These two keep a handover well within two seconds.
 const Interval group_interval = Duration{250};
 const Interval state_interval = Duration{500};
@@ -67,7 +67,7 @@ FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, Statu
       membership_(flow_.settings, group_of(flow_.settings), name_suffix, [this] { return held(); }),
       state_topic_(state_topic_of(flow_)) {
   const bool copies = flow_.settings.enabled;
-  jobs_.repeat("take up the flow", copies ? group_interval : every_second,
+  jobs_.repeat("take up the flow", copies ? group_interval : heartbeat_group_interval,
                [this] { return keep_membership(); });
   if (copies) {
     io::spawn(start_copying(memory_budget));

@@ -11,7 +11,7 @@ constexpr std::string_view resource_options =
     "--topic --group --cluster --transactional-id --delegation-token --user-principal "
     "--resource-pattern-type";
 
-struct Options : SiteOptions {
+struct AclsOptions : SiteOptions {
   bool list = false;
   bool add = false;
   bool remove = false;
@@ -19,7 +19,7 @@ struct Options : SiteOptions {
   admin::AclOptions acls;
 };
 
-admin::Answer act(const Options& options, const std::vector<Argument>& own, const Site& site) {
+admin::Answer act(const AclsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--list --add --remove");
   if (options.list) {
     allow_only(own, action, fmt::format("{} --principal", resource_options));
@@ -42,7 +42,7 @@ admin::Answer act(const Options& options, const std::vector<Argument>& own, cons
 }  // namespace
 
 Command acls_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<AclsOptions>();
   admin::AclOptions& acls = options->acls;
   const std::vector<Argument> own{
       {"--list", "Show the ACLs of the resources, or all.", &options->list},

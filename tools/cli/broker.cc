@@ -16,7 +16,7 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options {
+struct BrokerOptions {
   std::string file;
   std::vector<std::string> overrides;
   std::string site;
@@ -47,7 +47,7 @@ void add_file(Sources& sources, const std::string& file) {
   }
 }
 
-void add_embedded_site(Sources& sources, const Options& options) {
+void add_embedded_site(Sources& sources, const BrokerOptions& options) {
   const mirror::MirrorFile file = mirror::load_mirror_file(options.file, {options.site});
   const auto site = std::ranges::find(file.engines, options.site, &mirror::EmbeddedEngine::alias);
   // Its flows' problems, such as another site's missing secret, do not keep the site from serving.
@@ -83,7 +83,7 @@ void add_override(Sources& sources, std::string_view text) {
   sources.set(std::string{properties::trim(text.substr(0, equals))}, text.substr(equals + 1), "--override");
 }
 
-Sources read_sources(const Options& options) {
+Sources read_sources(const BrokerOptions& options) {
   Sources sources;
   if (!options.site.empty()) {
     add_embedded_site(sources, options);
@@ -96,7 +96,7 @@ Sources read_sources(const Options& options) {
 }
 
 // Nothing if there are mistakes, which it prints.
-std::optional<console::BrokerKeys> read_keys(const Options& options) {
+std::optional<console::BrokerKeys> read_keys(const BrokerOptions& options) {
   const Sources sources = read_sources(options);
   console::BrokerKeys keys = console::split_broker_keys(sources.values);
   for (const auto& [key, reason] : keys.errors) {
@@ -108,7 +108,7 @@ std::optional<console::BrokerKeys> read_keys(const Options& options) {
   return keys;
 }
 
-void reload(const Options& options, const engine::Properties& running,
+void reload(const BrokerOptions& options, const engine::Properties& running,
             const std::function<void(const console::BrokerKeys&)>& apply) {
   try {
     const std::optional<console::BrokerKeys> keys = read_keys(options);
@@ -123,7 +123,7 @@ void reload(const Options& options, const engine::Properties& running,
   }
 }
 
-int run(const Options& options) {
+int run(const BrokerOptions& options) {
   Service service;
   const std::optional<console::BrokerKeys> keys = read_keys(options);
   if (!keys) return 1;
@@ -145,7 +145,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command broker_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BrokerOptions>();
   return {.name = "broker",
           .summary = "Run the engine as a standalone Kafka broker.",
           .example = "twinlog broker server.properties",

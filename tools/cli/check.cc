@@ -9,7 +9,7 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options {
+struct CheckOptions {
   std::string file;
   std::vector<std::string> clusters;
   bool connect = false;
@@ -17,7 +17,7 @@ struct Options {
   bool quiet = false;
 };
 
-int run(const Options& options) {
+int run(const CheckOptions& options) {
   mirror::Report report{.path = options.file,
                         .file = mirror::load_mirror_file(options.file, options.clusters)};
   if (options.connect && !report.file.has_errors()) report.preview = mirror::inspect_sites(report.file);
@@ -34,7 +34,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command check_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<CheckOptions>();
   return {.name = "check",
           .summary = "Explain a mirror file: its flows, and each problem with its cure. Writes nothing.",
           .example = "twinlog check mm2.properties --connect",

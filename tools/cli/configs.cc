@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view entity_options =
     "--entity-type --topic --broker --broker-defaults --broker-logger --group --user --client-metrics";
 
-struct Options : SiteOptions {
+struct ConfigsOptions : SiteOptions {
   bool describe = false;
   bool alter = false;
   std::string type;
@@ -27,7 +27,7 @@ struct Options : SiteOptions {
 };
 
 // The type, and the name: none for all of that type, and empty for the default.
-std::pair<std::string, std::optional<std::string>> entity_of(const Options& options,
+std::pair<std::string, std::optional<std::string>> entity_of(const ConfigsOptions& options,
                                                              const std::vector<Argument>& own) {
   const std::string given = one_of(own, entity_options);
   const std::string naming = at_most_one_of(own, "--entity-name --entity-default");
@@ -42,7 +42,7 @@ std::pair<std::string, std::optional<std::string>> entity_of(const Options& opti
   return {options.type, options.name.empty() ? std::nullopt : std::optional{options.name}};
 }
 
-client::ConfigChanges changes_of(const Options& options) {
+client::ConfigChanges changes_of(const ConfigsOptions& options) {
   client::ConfigChanges changes;
   if (!options.added_file.empty()) {
     for (const auto& [key, value] : admin::load_pairs(options.added_file)) changes[key] = value;
@@ -61,7 +61,7 @@ client::ConfigChanges changes_of(const Options& options) {
   return changes;
 }
 
-admin::Answer act(const Options& options, const std::vector<Argument>& own, const Site& site) {
+admin::Answer act(const ConfigsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--describe --alter");
   allow_only(own, action,
              fmt::format("{} --entity-name --entity-default {}", entity_options,
@@ -80,7 +80,7 @@ admin::Answer act(const Options& options, const std::vector<Argument>& own, cons
 }  // namespace
 
 Command configs_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ConfigsOptions>();
   const auto shortcut = [&](std::string name, const std::string& type) {
     return Argument{std::move(name), fmt::format("Short for --entity-type {} --entity-name.", type),
                     &options->shortcuts[type]};

@@ -12,7 +12,7 @@ namespace {
 
 namespace pipes = mirror::pipes;
 
-struct Options : SiteOptions {
+struct ConsumeOptions : SiteOptions {
   std::string topic;
   std::string include;
   std::string partition;
@@ -28,7 +28,7 @@ struct Options : SiteOptions {
   bool skips_on_error = false;
 };
 
-pipes::Printer printer_of(const Options& options) {
+pipes::Printer printer_of(const ConsumeOptions& options) {
   if (!options.formatter.empty() && !options.formatter.ends_with("DefaultMessageFormatter"))
     throw Error("--formatter: Twinlog runs no Java classes; choose what is printed with --property");
   pipes::FormatKeys keys{format_settings(options.format_file, options.format)};
@@ -40,7 +40,7 @@ pipes::Printer printer_of(const Options& options) {
 }
 
 // -1 means no limit, as in Kafka's tool.
-pipes::Consuming limits_of(const Options& options) {
+pipes::Consuming limits_of(const ConsumeOptions& options) {
   pipes::Consuming limits{.skips_unprintable = options.skips_on_error};
   const std::int64_t records = number_of(options.max_messages, "--max-messages", -1).value_or(-1);
   const std::int64_t silence_ms =
@@ -50,7 +50,7 @@ pipes::Consuming limits_of(const Options& options) {
   return limits;
 }
 
-admin::Answer consume(const Options& options, const std::vector<Argument>& own, Site site) {
+admin::Answer consume(const ConsumeOptions& options, const std::vector<Argument>& own, Site site) {
   one_of(own, "--topic --include");
   at_most_one_of(own, "--partition --include");
   at_most_one_of(own, "--partition --group");
@@ -80,7 +80,7 @@ admin::Answer consume(const Options& options, const std::vector<Argument>& own, 
 }  // namespace
 
 Command consume_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ConsumeOptions>();
   const std::vector<Argument> own{
       {"--topic", "The topic to read.", &options->topic},
       {"--include,--whitelist", "Or else regular expressions for topics, separated by commas.",

@@ -10,14 +10,14 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options : FlowOptions {
+struct DrillOptions : FlowOptions {
   std::string plan;
   std::string junit;
   std::string html;
   bool keep = false;
 };
 
-mirror::DrillPlan read_plan(Options& options) {
+mirror::DrillPlan read_plan(DrillOptions& options) {
   mirror::DrillPlan plan = mirror::parse_plan(properties::read_file(options.plan), options.plan);
   if (options.file.empty()) options.file = plan.mirror_file;
   if (options.file.empty())
@@ -49,7 +49,7 @@ std::ofstream open_report(const std::string& path) {
   return file;
 }
 
-int run(Options& options) {
+int run(DrillOptions& options) {
   const mirror::DrillPlan plan = read_plan(options);
   const mirror::FlowLoader loader = options.loader();
   const mirror::FlowName flow = loader.only_flow_between(plan.from, plan.to);
@@ -87,7 +87,7 @@ int run(Options& options) {
 }  // namespace
 
 Command drill_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<DrillOptions>();
   return {
       .name = "drill",
       .summary =

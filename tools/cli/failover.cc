@@ -5,7 +5,7 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options : FlowOptions {
+struct FailoverOptions : FlowOptions {
   std::string quiet_for = "5s";
   std::string timeout = "5m";
   std::string rescue = "topic";
@@ -32,9 +32,10 @@ struct Options : FlowOptions {
   }
 };
 
-using Step = Task<report::Sheet> (*)(const Options&, const mirror::FlowLoader&, const mirror::Approve&);
+using Step = Task<report::Sheet> (*)(const FailoverOptions&, const mirror::FlowLoader&,
+                                     const mirror::Approve&);
 
-Task<report::Sheet> fail_over(const Options& options, const mirror::FlowLoader& loader,
+Task<report::Sheet> fail_over(const FailoverOptions& options, const mirror::FlowLoader& loader,
                               const mirror::Approve& approve) {
   if (options.force && options.undo) throw Error("give --force or --undo, not both");
   const mirror::Choice choice = options.choice();
@@ -52,10 +53,10 @@ Task<report::Sheet> fail_over(const Options& options, const mirror::FlowLoader& 
 }
 
 struct Flows {
-  Flows(const Options& options, const mirror::FlowLoader& loader)
+  Flows(const FailoverOptions& options, const mirror::FlowLoader& loader)
       : out(loader.load(failed_over(options, loader))), home(loader.load_way_home(out.settings)) {}
 
-  static mirror::FlowName failed_over(const Options& options, const mirror::FlowLoader& loader) {
+  static mirror::FlowName failed_over(const FailoverOptions& options, const mirror::FlowLoader& loader) {
     if (loader.enables({options.from, options.to}) && !loader.enables({options.to, options.from})) {
       throw Error("the way home leads the other way: --from {} --to {}", options.to, options.from);
     }
@@ -66,7 +67,7 @@ struct Flows {
   mirror::FlowContext home;
 };
 
-Task<report::Sheet> reverse(const Options& options, const mirror::FlowLoader& loader,
+Task<report::Sheet> reverse(const FailoverOptions& options, const mirror::FlowLoader& loader,
                             const mirror::Approve& approve) {
   Flows flows{options, loader};
   const mirror::RoundTrip trip{flows.out, flows.home};
@@ -74,7 +75,7 @@ Task<report::Sheet> reverse(const Options& options, const mirror::FlowLoader& lo
   co_return co_await mirror::reverse(trip, choice, options.rescue_mode(), approve);
 }
 
-Task<report::Sheet> fail_back(const Options& options, const mirror::FlowLoader& loader,
+Task<report::Sheet> fail_back(const FailoverOptions& options, const mirror::FlowLoader& loader,
                               const mirror::Approve& approve) {
   Flows flows{options, loader};
   const mirror::RoundTrip trip{flows.out, flows.home};
@@ -83,7 +84,7 @@ Task<report::Sheet> fail_back(const Options& options, const mirror::FlowLoader& 
   co_return co_await mirror::fail_back(trip, choice, patience, options.rescue_mode(), approve);
 }
 
-std::function<int()> runner(std::shared_ptr<Options> options, Step step) {
+std::function<int()> runner(std::shared_ptr<FailoverOptions> options, Step step) {
   return [options = std::move(options), step] {
     const mirror::FlowLoader loader = options->loader();
     const mirror::Approve approve = approval(*options);
@@ -95,7 +96,7 @@ std::function<int()> runner(std::shared_ptr<Options> options, Step step) {
 }  // namespace
 
 Command failover_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<FailoverOptions>();
   return {.name = "failover",
           .summary = "Move the consumer groups to the target, and stop mirroring so that it can take writes.",
           .example = "twinlog failover mm2.properties --from A --to B --dry-run",
@@ -108,7 +109,7 @@ Command failover_command() {
 }
 
 Command reverse_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<FailoverOptions>();
   return {.name = "reverse",
           .summary = "After a failover, have the workers mirror the promoted topics home.",
           .example = "twinlog reverse mm2.properties --from B --to A",
@@ -117,7 +118,7 @@ Command reverse_command() {
 }
 
 Command failback_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<FailoverOptions>();
   return {.name = "failback",
           .summary = "After a failover, bring records and groups home, and resume the mirror.",
           .example = "twinlog failback mm2.properties --from B --to A --dry-run",

@@ -12,7 +12,7 @@ constexpr const char* any_state = "all";
 constexpr std::string_view destinations =
     "--to-earliest --to-latest --to-current --to-offset --shift-by --to-datetime --by-duration --from-file";
 
-struct Options : SiteOptions {
+struct GroupsOptions : SiteOptions {
   bool list = false;
   bool describe = false;
   bool remove = false;
@@ -46,7 +46,7 @@ Timestamp datetime_of(const std::string& text) {
   return time_of(has_zone ? text : text + 'Z', "--to-datetime");
 }
 
-admin::Destination destination_of(const Options& options) {
+admin::Destination destination_of(const GroupsOptions& options) {
   using enum admin::Destination::Kind;
   if (options.to_earliest) return {earliest};
   if (options.to_latest) return {latest};
@@ -60,7 +60,7 @@ admin::Destination destination_of(const Options& options) {
   return {current};
 }
 
-admin::Reset reset_of(const Options& options, const std::vector<Argument>& own) {
+admin::Reset reset_of(const GroupsOptions& options, const std::vector<Argument>& own) {
   allow_only(
       own, "--reset-offsets",
       fmt::format("--group --all-groups --topic --all-topics --dry-run --execute --export {}", destinations));
@@ -76,7 +76,7 @@ admin::Reset reset_of(const Options& options, const std::vector<Argument>& own) 
   return reset;
 }
 
-admin::GroupView view_of(const Options& options, const std::vector<Argument>& own) {
+admin::GroupView view_of(const GroupsOptions& options, const std::vector<Argument>& own) {
   allow_only(own, "--describe", "--group --all-groups --offsets --members --state --verbose");
   at_most_one_of(own, "--offsets --members --state");
   if (options.state.empty()) return options.members ? admin::GroupView::members : admin::GroupView::offsets;
@@ -84,7 +84,7 @@ admin::GroupView view_of(const Options& options, const std::vector<Argument>& ow
   return admin::GroupView::state;
 }
 
-admin::Answer act(const Options& options, const std::vector<Argument>& own, const Site& site) {
+admin::Answer act(const GroupsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--list --describe --delete --reset-offsets --delete-offsets");
   if (options.list) {
     allow_only(own, action, "--state");
@@ -110,7 +110,7 @@ admin::Answer act(const Options& options, const std::vector<Argument>& own, cons
 }  // namespace
 
 Command groups_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<GroupsOptions>();
   const std::vector<Argument> own{
       {"--list", "List consumer groups, one to a line.", &options->list},
       {"--describe", "Show positions and lag, members, or states.", &options->describe},

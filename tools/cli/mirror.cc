@@ -13,12 +13,12 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options {
+struct MirrorOptions {
   std::string file;
   std::vector<std::string> clusters;
 };
 
-mirror::MirrorFile load_and_report(const Options& options) {
+mirror::MirrorFile load_and_report(const MirrorOptions& options) {
   mirror::MirrorFile file = mirror::load_mirror_file(options.file, options.clusters);
   for (const mirror::Problem& problem : file.problems) {
     log::write(problem.severity == mirror::Severity::error ? log::Level::error : log::Level::warning,
@@ -27,7 +27,7 @@ mirror::MirrorFile load_and_report(const Options& options) {
   return file;
 }
 
-Options with_environment(Options options) {
+MirrorOptions with_environment(MirrorOptions options) {
   const char* variable =
       std::getenv("TWINLOG_CLUSTERS");  // NOLINT(concurrency-mt-unsafe): no thread runs yet.
   if (variable == nullptr || !options.clusters.empty()) return options;
@@ -37,11 +37,11 @@ Options with_environment(Options options) {
   return options;
 }
 
-console::Subject subject_of(const Options& options, const mirror::MirrorFile& file) {
+console::Subject subject_of(const MirrorOptions& options, const mirror::MirrorFile& file) {
   return console::subject_of(std::filesystem::absolute(options.file), file, options.clusters);
 }
 
-void reload(const Options& options, mirror::Worker& worker, console::Console& console) {
+void reload(const MirrorOptions& options, mirror::Worker& worker, console::Console& console) {
   const mirror::MirrorFile file = load_and_report(options);
   if (file.has_errors()) {
     log::error("{} has errors, so the settings from before stay in force", options.file);
@@ -52,7 +52,7 @@ void reload(const Options& options, mirror::Worker& worker, console::Console& co
   log::info("reloaded {}", options.file);
 }
 
-int serve(const Options& options, const mirror::MirrorFile& file, Service& service) {
+int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service& service) {
   mirror::StatusBoard board;
   console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
   mirror::Worker worker{file, board, service.on_failure()};
@@ -67,7 +67,7 @@ int serve(const Options& options, const mirror::MirrorFile& file, Service& servi
   return service.run(console, duties);
 }
 
-int run(const Options& options) {
+int run(const MirrorOptions& options) {
   Service service;
   const mirror::MirrorFile file = load_and_report(options);
   if (file.has_errors()) return 1;
@@ -79,7 +79,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command mirror_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<MirrorOptions>();
   return {.name = "mirror",
           .summary = "Replicate between the clusters of a MirrorMaker 2 file. SIGHUP reloads it.",
           .example = "twinlog mirror mm2.properties --clusters B",

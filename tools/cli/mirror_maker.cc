@@ -24,7 +24,7 @@ constexpr int aborted_status = 255;  // The old tool's.
 constexpr Duration stop_patience{10'000};
 constexpr long longest_commit_interval = 86'400'000;
 
-struct Options {
+struct MirrorMakerOptions {
   std::vector<std::string> consumer_files;
   std::string producer_file;
   std::string include;
@@ -53,7 +53,7 @@ auto read_file(const std::string& path, auto reader, bool& failed) {
   }
 }
 
-void check_flags(const Options& options) {
+void check_flags(const MirrorMakerOptions& options) {
   if (options.consumer_files.empty() || options.producer_file.empty()) {
     throw Error("--consumer.config and --producer.config are both required");
   }
@@ -69,7 +69,7 @@ void check_flags(const Options& options) {
     throw Error("--abort.on.send.failure must be true or false");
 }
 
-std::optional<maker1::Job> read_job(const Options& options) {
+std::optional<maker1::Job> read_job(const MirrorMakerOptions& options) {
   check_flags(options);
   maker1::Job job{
       .topics = maker1::read_topic_filter(options.include.empty() ? options.whitelist : options.include,
@@ -84,7 +84,7 @@ std::optional<maker1::Job> read_job(const Options& options) {
   return failed ? std::nullopt : std::optional{std::move(job)};
 }
 
-int run(const Options& options) {
+int run(const MirrorMakerOptions& options) {
   if (options.version) {
     fmt::print("twinlog {}\n", TWINLOG_VERSION);
     return 0;
@@ -127,7 +127,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command mirror_maker_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<MirrorMakerOptions>();
   return {.name = "mirror-maker",
           .summary = "Copy topics as MirrorMaker 1 does, with its flags and files.",
           .example =

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Options {
+struct PasswdOptions {
   std::string file;
   std::string name;
   std::string role;
@@ -79,7 +79,7 @@ void list(const console::Users& users, bool json) {
   std::cout << (json ? to_json(sheet) : to_text(sheet));
 }
 
-int run(const Options& options) {
+int run(const PasswdOptions& options) {
   const bool creates = !options.name.empty() && !options.remove && !fs::exists(options.file);
   console::Users users;
   if (!creates) users = console::parse_users(properties::read_file(options.file), options.file);
@@ -114,7 +114,7 @@ int run(const Options& options) {
 }  // namespace
 
 Command passwd_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<PasswdOptions>();
   return {.name = "passwd",
           .summary = "Add, change, remove or list the console's users and tokens.",
           .example = "twinlog passwd /etc/twinlog/users admin --role operator",

@@ -12,7 +12,7 @@ namespace {
 
 namespace pipes = mirror::pipes;
 
-struct Options : SiteOptions {
+struct PerfOptions : SiteOptions {
   std::string topic;
   std::string records;
   std::string record_size;
@@ -31,7 +31,7 @@ struct Options : SiteOptions {
   [[nodiscard]] bool reads() const { return consume || !messages.empty(); }
 };
 
-pipes::Trial trial_of(const Options& options, const std::vector<Argument>& own) {
+pipes::Trial trial_of(const PerfOptions& options, const std::vector<Argument>& own) {
   admin::choose_one_topic(options.topic, "--topic");
   const std::string count_option = one_of(own, "--num-records --messages");
   pipes::Trial trial{.topic = options.topic,
@@ -45,7 +45,7 @@ pipes::Trial trial_of(const Options& options, const std::vector<Argument>& own) 
   return trial;
 }
 
-pipes::Payloads payloads_of(const Options& options) {
+pipes::Payloads payloads_of(const PerfOptions& options) {
   if (options.payload_monotonic) return pipes::Payloads::counting();
   if (const auto size = number_of(options.record_size, "--record-size", 0, pipes::max_line_size))
     return pipes::Payloads::random(static_cast<std::size_t>(*size));
@@ -54,7 +54,7 @@ pipes::Payloads payloads_of(const Options& options) {
                                     delimiter.empty() || delimiter == "\\n" ? "\n" : delimiter);
 }
 
-admin::Answer measure(const Options& options, const std::vector<Argument>& own, Site site) {
+admin::Answer measure(const PerfOptions& options, const std::vector<Argument>& own, Site site) {
   const std::string shared = "--topic --num-records --reporting-interval --print-metrics ";
   const pipes::Trial trial = trial_of(options, own);
   if (options.reads()) {
@@ -75,7 +75,7 @@ admin::Answer measure(const Options& options, const std::vector<Argument>& own, 
 }  // namespace
 
 Command perf_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<PerfOptions>();
   const std::vector<Argument> own{
       {"--topic", "The topic. Required.", &options->topic},
       {"--num-records", "How many records.", &options->records},

@@ -9,14 +9,14 @@ namespace {
 
 namespace pipes = mirror::pipes;
 
-struct Options : SiteOptions {
+struct ProduceOptions : SiteOptions {
   std::string topic;
   std::vector<std::string> format;
   std::string format_file;
   bool sync = false;
 };
 
-admin::Answer produce(const Options& options, const Site& site) {
+admin::Answer produce(const ProduceOptions& options, const Site& site) {
   admin::choose_one_topic(options.topic, "--topic");
   pipes::FormatKeys keys{format_settings(options.format_file, options.format)};
   const pipes::LineParser parser{keys};
@@ -33,7 +33,7 @@ admin::Answer produce(const Options& options, const Site& site) {
 }  // namespace
 
 Command produce_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ProduceOptions>();
   const std::vector<Argument> own{
       {"--topic", "The topic to write to. Required.", &options->topic},
       repeatable("--property,--reader-property",

@@ -6,7 +6,7 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options : FlowOptions {
+struct ResetOptions : FlowOptions {
   std::vector<std::string> clusters;
   long partition = -1;
   bool to_earliest = false;
@@ -15,7 +15,7 @@ struct Options : FlowOptions {
   std::string to_datetime;
 };
 
-mirror::ResetRequest read_request(const Options& options) {
+mirror::ResetRequest read_request(const ResetOptions& options) {
   std::vector<mirror::ResetDestination> destinations;
   if (options.to_earliest) destinations.emplace_back(mirror::Earliest{});
   if (options.to_latest) destinations.emplace_back(mirror::Latest{});
@@ -31,7 +31,7 @@ mirror::ResetRequest read_request(const Options& options) {
   return {options.choice().topics, partition_of(options.partition), destinations.front()};
 }
 
-Task<report::Sheet> reset_links(const Options& options, const mirror::FlowLoader& loader,
+Task<report::Sheet> reset_links(const ResetOptions& options, const mirror::FlowLoader& loader,
                                 const mirror::Approve& approve) {
   const mirror::ResetRequest request = read_request(options);
   const std::string target =
@@ -55,7 +55,7 @@ Task<report::Sheet> reset_links(const Options& options, const mirror::FlowLoader
 }  // namespace
 
 Command reset_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ResetOptions>();
   return {
       .name = "reset",
       .summary = "Move a flow's links to the start, the end, an offset or a time of the source.",

@@ -4,12 +4,12 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options : FlowOptions {
+struct SkipOptions : FlowOptions {
   long partition = -1;
   long offset = -1;
 };
 
-Task<report::Sheet> order(const Options& options, const mirror::FlowLoader& loader,
+Task<report::Sheet> order(const SkipOptions& options, const mirror::FlowLoader& loader,
                           const mirror::Approve& approve) {
   mirror::FlowContext flow{load_either_way(loader, options.sites())};
   const mirror::Choice choice = options.choice();
@@ -20,7 +20,7 @@ Task<report::Sheet> order(const Options& options, const mirror::FlowLoader& load
 }  // namespace
 
 Command skip_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<SkipOptions>();
   return {.name = "skip",
           .summary = "Leave out the one record at which a link is stalled, and record that.",
           .example = "twinlog skip mm2.properties --topics orders --partition 3 --offset 1207",

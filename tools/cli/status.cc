@@ -7,18 +7,18 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options : FlowOptions {
+struct StatusOptions : FlowOptions {
   bool watch = false;
 };
 
-Task<report::Sheet> look_once(const Options& options, const mirror::FlowLoader& loader) {
+Task<report::Sheet> look_once(const StatusOptions& options, const mirror::FlowLoader& loader) {
   const mirror::Choice choice = options.choice();
   mirror::ChosenFlows flows;
   co_await open_flows(loader, options.sites(), flows);
   co_return co_await status_of(flows, choice, loader);
 }
 
-Task<> watch(const Options& options, const mirror::FlowLoader& loader) {
+Task<> watch(const StatusOptions& options, const mirror::FlowLoader& loader) {
   constexpr Duration interval{2000};
   while (std::cout) {
     report::Sheet sheet;
@@ -36,7 +36,7 @@ Task<> watch(const Options& options, const mirror::FlowLoader& loader) {
 }  // namespace
 
 Command status_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<StatusOptions>();
   return {.name = "status",
           .summary = "Show every flow, link and group, and what a failover now would cost.",
           .example = "twinlog status mm2.properties --watch",

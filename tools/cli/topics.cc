@@ -6,7 +6,7 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options : SiteOptions {
+struct TopicsOptions : SiteOptions {
   bool list = false;
   bool describe = false;
   bool create = false;
@@ -23,13 +23,13 @@ struct Options : SiteOptions {
   admin::TopicFilter filter;
 };
 
-admin::TopicChoice shown_topics(const Options& options) {
+admin::TopicChoice shown_topics(const TopicsOptions& options) {
   admin::TopicChoice choice = admin::choose_topics(options.topic.empty() ? ".*" : options.topic, "--topic");
   choice.patterns_match_internal = !options.excludes_internal;
   return choice;
 }
 
-admin::TopicShape shape_of(const Options& options) {
+admin::TopicShape shape_of(const TopicsOptions& options) {
   constexpr std::int64_t most_replicas = std::numeric_limits<std::int16_t>::max();
   const auto partitions = number_of(options.partitions, "--partitions", 1, admin::max_int32);
   const auto replicas = number_of(options.replicas, "--replication-factor", -1, most_replicas);
@@ -40,7 +40,7 @@ admin::TopicShape shape_of(const Options& options) {
   return shape;
 }
 
-admin::Answer act(const Options& options, const std::vector<Argument>& own, const Site& site) {
+admin::Answer act(const TopicsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--list --describe --create --alter --delete");
   if (options.list) {
     allow_only(own, action, "--topic --exclude-internal");
@@ -79,7 +79,7 @@ admin::Answer act(const Options& options, const std::vector<Argument>& own, cons
 }  // namespace
 
 Command topics_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TopicsOptions>();
   admin::TopicFilter& filter = options->filter;
   const std::vector<Argument> own{
       {"--list", "List topics, one to a line.", &options->list},

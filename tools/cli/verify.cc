@@ -5,12 +5,12 @@
 namespace twinlog::cli {
 namespace {
 
-struct Options : FlowOptions {
+struct VerifyOptions : FlowOptions {
   std::string since;
   std::string max_rate;
 };
 
-mirror::VerifyRequest read_request(const Options& options) {
+mirror::VerifyRequest read_request(const VerifyOptions& options) {
   mirror::VerifyRequest request;
   if (!options.since.empty()) {
     const std::optional<Duration> age = properties::parse_duration(options.since);
@@ -24,7 +24,7 @@ mirror::VerifyRequest read_request(const Options& options) {
   return request;
 }
 
-Task<report::Sheet> compare(const Options& options, const mirror::FlowLoader& loader,
+Task<report::Sheet> compare(const VerifyOptions& options, const mirror::FlowLoader& loader,
                             mirror::Verdict& verdict) {
   const mirror::VerifyRequest request = read_request(options);
   const mirror::Choice choice = options.choice();
@@ -38,7 +38,7 @@ Task<report::Sheet> compare(const Options& options, const mirror::FlowLoader& lo
 }  // namespace
 
 Command verify_command() {
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<VerifyOptions>();
   return {.name = "verify",
           .summary = "Compare the contents of both sites. Status 0 is identical, 1 different, 2 unfinished.",
           .example = "twinlog verify mm2.properties --since 1h --max-rate 20M",

@@ -3,9 +3,10 @@
 
     tidy.py CACHE_FOLDER FILE ...
 
-A pass is remembered by the content of the file and of the project headers that it includes, its
+A file is checked through one of the build's translation units that includes it, which is usually all
+the source files of its folder. A pass is remembered by the content of the unit's project files, its
 compiler flags, the checks and clang-tidy's version. No path of the checkout counts, so every
-checkout shares one cache. A header is checked through one source file that includes it.
+checkout shares one cache.
 """
 
 import functools
@@ -53,22 +54,20 @@ def flags_by_source() -> dict[Path, list[str]]:
 
 
 def sources_covering(files: list[Path], built: list[Path]) -> list[Path]:
-    sources = [file for file in files if file in built]
-    for file in files:
-        if any(file in inputs_of(source) for source in sources):
-            continue
+    """The largest come first, so that the cores finish together."""
+    sources: list[Path] = []
+    for file in sorted(files, key=lambda file: file.suffix == ".h"):
         users = [source for source in built if file in inputs_of(source)]
-        if users:
-            sources.append(min(users, key=lambda user: (user.stem != file.stem, len(inputs_of(user)))))
-    return sources
+        if users and not set(users) & set(sources):
+            sources.append(min(users, key=lambda user: len(inputs_of(user))))
+    return sorted(sources, key=lambda source: -len(inputs_of(source)))
 
 
 def fingerprint(source: Path, flags: list[str], version: bytes) -> str:
     digest = hashlib.sha256(version)
     digest.update(" ".join(flags).replace(str(ROOT), "").encode())
-    configs = [folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(ROOT)]
-    for file in sorted(inputs_of(source)) + [config for config in configs if config.exists()]:
-        digest.update(bytes(file.relative_to(ROOT)) + b"\0" + file.read_bytes() + b"\0")
+    for file in [*sorted(inputs_of(source)), ROOT / ".clang-tidy"]:
+        digest.update((bytes(file) + b"\0" + file.read_bytes() + b"\0").replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 
