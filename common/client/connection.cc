@@ -231,7 +231,8 @@ Task<> Connection::watch_time(std::shared_ptr<Connection> self) {
     co_await self->closed_.wait_until(std::min(deadline, steady_now() + step));
     deadline = Instant::max();
     if (self->unanswered_.empty()) continue;
-    // A large answer on a slow line is not silence.
+    // A large answer on a slow line is not silence, so what has come of it is read now.
+    self->stream_->expect(0);
     const std::size_t before = std::exchange(body_bytes, self->reader_.body_bytes_read());
     if (self->reading_ == Reading::held_back || (self->reading_ == Reading::body && body_bytes != before))
       self->oldest_waits_since_ = self->last_heard_ = steady_now();

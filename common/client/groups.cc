@@ -7,7 +7,6 @@
 #include "common/protocol/messages/describe_groups.h"
 #include "common/protocol/messages/list_groups.h"
 #include "common/protocol/messages/offset_commit.h"
-#include "common/protocol/messages/offset_fetch.h"
 
 namespace twinlog::client {
 namespace {
@@ -40,25 +39,6 @@ Task<GroupList> list_consumer_groups(Cluster& cluster) {
   for (const auto& [id, address] : cluster.brokers()) asks.push_back(list_on_broker(cluster, id, list));
   co_await io::all_of(std::move(asks));
   co_return list;
-}
-
-Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group) {
-  const protocol::OffsetFetchRequest request{.group_id = group};
-  const CallOptions one_group{.highest = 7};
-  const auto response = co_await call_coordinator(cluster, group, request, one_group);
-  const auto check = [&](ErrorCode code) { check_group(cluster, code, "reading the offsets of", group); };
-  check(response.error_code);
-
-  GroupPositions positions;
-  for (const auto& topic : response.topics) {
-    for (const auto& partition : topic.partitions) {
-      check(partition.error_code);
-      if (!partition.committed_offset.known()) continue;
-      positions[{topic.name, partition.partition_index}] = {partition.committed_offset,
-                                                            partition.metadata.value_or("")};
-    }
-  }
-  co_return positions;
 }
 
 Task<std::map<TopicPartition, ErrorCode>> commit_positions(Cluster& cluster, std::string group,

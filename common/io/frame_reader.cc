@@ -26,10 +26,12 @@ Task<Bytes> FrameReader::read_body(std::size_t size) {
   std::memcpy(body.data(), ahead_.data() + begin_, filled_);
   begin_ += filled_;
   while (filled_ < size) {
+    stream_->expect(size - filled_);
     const std::size_t received =
         co_await stream_->read_some(std::span{body.data() + filled_, size - filled_});
     filled_ += received;
   }
+  stream_->expect(0);
   co_return body;
 }
 

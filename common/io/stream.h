@@ -24,6 +24,9 @@ class Stream {
 
   // Reads at least one byte. The peer's hanging up is a failure.
   virtual Task<std::size_t> read_some(std::span<char> into) = 0;
+  // Says that at least this many unread bytes are sure to come, so that reads may wait for a large piece of
+  // them. It holds until it is said again, which must be after every read unless it was 0.
+  virtual void expect(std::size_t /*bytes*/) {}
   virtual Task<> write(const Frame& frame) = 0;
   // Fails the operations under way and all later ones.
   virtual void close() = 0;

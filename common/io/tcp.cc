@@ -10,7 +10,7 @@
 #include <asio/redirect_error.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/use_awaitable.hpp>
-#include <asio/write.hpp>
+#include <climits>
 
 #include "common/io/loop.h"
 
@@ -19,9 +19,15 @@ namespace {
 
 using asio::ip::tcp;
 
-// Linux sets the largest piece of one call; Asio's default of 64 KiB would multiply the calls.
-std::size_t transfer_whole(const std::error_code& error, std::size_t /*so_far*/) {
-  return error ? 0 : std::numeric_limits<std::int32_t>::max();
+constexpr int awaited_piece = 256 << 10;
+
+void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
+  while (!pieces.empty() && pieces.front().iov_len <= bytes) {
+    bytes -= pieces.front().iov_len;
+    pieces = pieces.subspan(1);
+  }
+  if (bytes == 0) return;
+  pieces.front() = {static_cast<char*>(pieces.front().iov_base) + bytes, pieces.front().iov_len - bytes};
 }
 
 void throw_if(const std::error_code& error) {
@@ -47,17 +53,27 @@ class TcpStream final : public Stream {
     co_return size;
   }
 
+  // A broker's small send buffer delivers a large answer in many pieces, and each would cost a wake-up.
+  void expect(std::size_t bytes) override {
+    const int mark = bytes < awaited_piece ? 1 : awaited_piece;
+    if (std::exchange(low_water_mark_, mark) == mark) return;
+    std::error_code already_closed;
+    socket_.set_option(asio::socket_base::receive_low_watermark{mark}, already_closed);
+  }
+
   Task<> write(const Frame& frame) override {
-    std::vector<asio::const_buffer> gathered;
+    std::vector<iovec> gathered;
     for (const Chunk& chunk : frame) {
       if (const auto* bytes = std::get_if<Bytes>(&chunk)) {
-        gathered.emplace_back(bytes->data(), bytes->size());
+        gathered.push_back({bytes->data(), bytes->size()});
         continue;
       }
-      co_await write_gathered(gathered);
-      co_await write_file(std::get<FileRange>(chunk));
+      const auto& range = std::get<FileRange>(chunk);
+      co_await write_gathered(gathered, range.size > 0 ? MSG_MORE : 0);
+      gathered.clear();
+      co_await write_file(range);
     }
-    co_await write_gathered(gathered);
+    co_await write_gathered(gathered, 0);
   }
 
   void close() override {
@@ -73,13 +89,27 @@ class TcpStream final : public Stream {
   }
 
  private:
-  Task<> write_gathered(std::vector<asio::const_buffer>& buffers) {
-    if (buffers.empty()) co_return;
-    std::error_code error;
-    auto token = asio::redirect_error(asio::use_awaitable, error);
-    co_await asio::async_write(socket_, buffers, &transfer_whole, token);
-    throw_if(error);
-    buffers.clear();
+  // Asio's own writes take 16 pieces at a time, which multiplies the calls and packets for small batches.
+  Task<> write_gathered(std::span<iovec> pieces, int flags) {
+    while (!pieces.empty()) {
+      const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = std::min<std::size_t>(pieces.size(), IOV_MAX)};
+      const ssize_t sent = ::sendmsg(socket_.native_handle(), &message, flags | MSG_NOSIGNAL);
+      if (sent >= 0) {
+        drop_front(pieces, static_cast<std::size_t>(sent));
+      } else {
+        co_await await_room(errno);
+      }
+    }
+  }
+
+  // After a write that failed with this code. Throws unless it is worth another try.
+  Task<> await_room(int code) {
+    std::error_code error{code, std::generic_category()};
+    if (error == std::errc::resource_unavailable_try_again) {
+      auto token = asio::redirect_error(asio::use_awaitable, error);
+      co_await socket_.async_wait(tcp::socket::wait_write, token);
+    }
+    if (error != std::errc::interrupted) throw_if(error);
   }
 
   Task<> write_file(const FileRange& range) {
@@ -90,17 +120,13 @@ class TcpStream final : public Stream {
       const ssize_t sent = ::sendfile(socket_.native_handle(), range.descriptor, &position, left);
       if (sent > 0) continue;
       if (sent == 0) throw ConnectionError("a file was truncated while it was being sent");
-      std::error_code error{errno, std::generic_category()};
-      if (error == std::errc::resource_unavailable_try_again) {
-        auto token = asio::redirect_error(asio::use_awaitable, error);
-        co_await socket_.async_wait(tcp::socket::wait_write, token);
-      }
-      if (error != std::errc::interrupted) throw_if(error);
+      co_await await_room(errno);
     }
   }
 
   tcp::socket socket_;
   tcp::endpoint peer_;
+  int low_water_mark_ = 1;
 };
 
 }  // namespace

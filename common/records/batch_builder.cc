@@ -1,6 +1,7 @@
 #include "common/records/batch_builder.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/base/binary.h"
 #include "common/records/crc32c.h"
@@ -43,8 +44,8 @@ void BatchBuilder::add_at(const Record& record, std::int32_t offset_delta) {
 Batch BatchBuilder::finish() const {
   BatchHeader header = header_;
   if (count_ == 0) header.codec = Codec::none;
-  const std::string packed = header.codec == Codec::none ? std::string{} : compress(header.codec, plain_);
-  const std::string& payload = header.codec == Codec::none ? plain_ : packed;
+  const Bytes packed = header.codec == Codec::none ? Bytes{} : compress(header.codec, plain_);
+  const std::string_view payload = header.codec == Codec::none ? plain_ : packed.view();
 
   header.magic = current_magic;
   header.size = batch_header_size + payload.size();
@@ -54,7 +55,7 @@ Batch BatchBuilder::finish() const {
 
   Bytes bytes = Bytes::uninitialized(header.size);
   write_header(header, bytes.data());
-  std::ranges::copy(payload, bytes.data() + batch_header_size);
+  std::memcpy(bytes.data() + batch_header_size, payload.data(), payload.size());
   header.crc = crc32c(bytes.view().substr(batch_checked_position));
   write_header(header, bytes.data());
   return Batch{std::move(bytes)};

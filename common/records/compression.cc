@@ -33,13 +33,19 @@ struct Step {
   bool frame_ended = false;
 };
 
+Bytes grown(const Bytes& bytes, std::size_t size) {
+  Bytes larger = Bytes::uninitialized(size);
+  bytes.view().copy(larger.data(), bytes.size());
+  return larger;
+}
+
 // Drives a streaming decoder, `step(input, output, room)`, over one or more whole frames.
-std::string unpack_frames(std::string_view packed, std::size_t limit, auto step) {
-  std::string plain;
+Bytes unpack_frames(std::string_view packed, std::size_t limit, auto step) {
+  Bytes plain;
   std::size_t filled = 0;
   for (bool frame_ended = false; !frame_ended || !packed.empty();) {
     if (filled == plain.size())
-      plain.resize(std::min(limit + 1, std::max(filled * 2, (packed.size() * 4) + 256)));
+      plain = grown(plain, std::min(limit + 1, std::max(filled * 2, (packed.size() * 4) + 256)));
     const Step done = step(packed, plain.data() + filled, plain.size() - filled);
     if (done.consumed == 0 && done.produced == 0 && !done.frame_ended) {
       throw Malformed("a compressed payload is cut short");
@@ -49,27 +55,25 @@ std::string unpack_frames(std::string_view packed, std::size_t limit, auto step)
     frame_ended = done.frame_ended;
     if (filled > limit) throw_too_large(limit);
   }
-  plain.resize(filled);
-  return plain;
+  return plain.slice(0, filled);
 }
 
-std::string pack_gzip(std::string_view plain) {
+Bytes pack_gzip(std::string_view plain) {
   z_stream stream{};
   if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
     throw std::bad_alloc{};
   }
   const std::unique_ptr<z_stream, decltype(&deflateEnd)> cleanup{&stream, &deflateEnd};
-  std::string packed(deflateBound(&stream, plain.size()), '\0');
+  const Bytes packed = Bytes::uninitialized(deflateBound(&stream, plain.size()));
   stream.next_in = reinterpret_cast<const Bytef*>(plain.data());
   stream.avail_in = static_cast<uInt>(plain.size());
   stream.next_out = reinterpret_cast<Bytef*>(packed.data());
   stream.avail_out = static_cast<uInt>(packed.size());
   if (deflate(&stream, Z_FINISH) != Z_STREAM_END) throw Error("gzip could not pack {} bytes", plain.size());
-  packed.resize(stream.total_out);
-  return packed;
+  return packed.slice(0, stream.total_out);
 }
 
-std::string unpack_gzip(std::string_view packed, std::size_t limit) {
+Bytes unpack_gzip(std::string_view packed, std::size_t limit) {
   z_stream stream{};
   if (inflateInit2(&stream, gzip_window) != Z_OK) throw std::bad_alloc{};
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> cleanup{&stream, &inflateEnd};
@@ -130,18 +134,17 @@ std::string unpack_snappy(std::string_view packed, std::size_t limit) {
   return plain;
 }
 
-std::string pack_lz4(std::string_view plain) {
+Bytes pack_lz4(std::string_view plain) {
   LZ4F_preferences_t preferences{};
   preferences.frameInfo.blockMode = LZ4F_blockIndependent;  // Kafka refuses linked blocks.
-  std::string packed(LZ4F_compressFrameBound(plain.size(), &preferences), '\0');
+  const Bytes packed = Bytes::uninitialized(LZ4F_compressFrameBound(plain.size(), &preferences));
   const std::size_t size =
       LZ4F_compressFrame(packed.data(), packed.size(), plain.data(), plain.size(), &preferences);
   if (LZ4F_isError(size) != 0) throw Error("lz4 could not pack a batch: {}", LZ4F_getErrorName(size));
-  packed.resize(size);
-  return packed;
+  return packed.slice(0, size);
 }
 
-std::string unpack_lz4(std::string_view packed, std::size_t limit) {
+Bytes unpack_lz4(std::string_view packed, std::size_t limit) {
   thread_local const auto context = [] {
     LZ4F_dctx* made = nullptr;
     if (LZ4F_isError(LZ4F_createDecompressionContext(&made, LZ4F_VERSION)) != 0) throw std::bad_alloc{};
@@ -159,18 +162,17 @@ std::string unpack_lz4(std::string_view packed, std::size_t limit) {
   });
 }
 
-std::string pack_zstd(std::string_view plain) {
+Bytes pack_zstd(std::string_view plain) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context{ZSTD_createCCtx(),
                                                                                   &ZSTD_freeCCtx};
-  std::string packed(ZSTD_compressBound(plain.size()), '\0');
+  const Bytes packed = Bytes::uninitialized(ZSTD_compressBound(plain.size()));
   const std::size_t size =
       ZSTD_compress2(context.get(), packed.data(), packed.size(), plain.data(), plain.size());
   if (ZSTD_isError(size) != 0) throw Error("zstd could not pack a batch: {}", ZSTD_getErrorName(size));
-  packed.resize(size);
-  return packed;
+  return packed.slice(0, size);
 }
 
-std::string unpack_zstd(std::string_view packed, std::size_t limit) {
+Bytes unpack_zstd(std::string_view packed, std::size_t limit) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context{ZSTD_createDCtx(),
                                                                                   &ZSTD_freeDCtx};
   ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_only);
@@ -195,22 +197,22 @@ std::optional<Codec> parse_codec(std::string_view text) {
   return static_cast<Codec>(found - codec_names.begin());
 }
 
-std::string compress(Codec codec, std::string_view plain) {
+Bytes compress(Codec codec, std::string_view plain) {
   switch (codec) {
-    case Codec::none: return std::string{plain};
+    case Codec::none: return Bytes{std::string{plain}};
     case Codec::gzip: return pack_gzip(plain);
-    case Codec::snappy: return pack_snappy(plain);
+    case Codec::snappy: return Bytes{pack_snappy(plain)};
     case Codec::lz4: return pack_lz4(plain);
     case Codec::zstd: return pack_zstd(plain);
   }
   throw Malformed("codec {} is unknown", static_cast<int>(codec));
 }
 
-std::string decompress(Codec codec, std::string_view packed, std::size_t limit) {
+Bytes decompress(Codec codec, std::string_view packed, std::size_t limit) {
   switch (codec) {
-    case Codec::none: return std::string{packed};
+    case Codec::none: return Bytes{std::string{packed}};
     case Codec::gzip: return unpack_gzip(packed, limit);
-    case Codec::snappy: return unpack_snappy(packed, limit);
+    case Codec::snappy: return Bytes{unpack_snappy(packed, limit)};
     case Codec::lz4: return unpack_lz4(packed, limit);
     case Codec::zstd: return unpack_zstd(packed, limit);
   }

@@ -2,8 +2,9 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
+
+#include "common/base/bytes.h"
 
 namespace twinlog::records {
 
@@ -15,10 +16,10 @@ std::string_view name(Codec codec);
 std::optional<Codec> parse_codec(std::string_view text);
 
 // Writes the forms that Kafka's Java client writes: snappy in xerial framing, lz4 in independent blocks.
-std::string compress(Codec codec, std::string_view plain);
+Bytes compress(Codec codec, std::string_view plain);
 
 // Also reads raw snappy blocks, as librdkafka writes them.
 // Throws Malformed for damaged input, and as soon as the result would pass `limit` bytes.
-std::string decompress(Codec codec, std::string_view packed, std::size_t limit);
+Bytes decompress(Codec codec, std::string_view packed, std::size_t limit);
 
 }  // namespace twinlog::records

@@ -10,7 +10,7 @@ Bytes unpack(const Batch& batch, std::size_t limit) {
   if (batch.header().codec == Codec::none || batch.payload().empty()) {
     return batch.bytes().slice(batch_header_size, batch.payload().size());
   }
-  return Bytes{decompress(batch.header().codec, batch.payload(), limit)};
+  return decompress(batch.header().codec, batch.payload(), limit);
 }
 
 std::size_t read_size(BinaryReader& reader) {

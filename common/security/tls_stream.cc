@@ -124,6 +124,11 @@ class OpenSslStream final : public TlsStream {
     }
   }
 
+  void expect(std::size_t bytes) override {
+    constexpr std::size_t most_taken_ahead = bulk_size + (4 * record_size);  // By this and by OpenSSL.
+    transport_->expect(bytes - std::min(bytes, most_taken_ahead));
+  }
+
   Task<> write(const Frame& frame) override {
     Cursor at;
     for (const Chunk& chunk : frame) at.left += size_of_chunk(chunk);
@@ -185,9 +190,9 @@ class OpenSslStream final : public TlsStream {
   // Zero if more must be received first. A failure that follows some bytes is kept for the next call.
   std::size_t decrypt(std::span<char> into) {
     std::size_t filled = 0;
+    ERR_clear_error();
     while (filled < into.size() && read_failure_.empty()) {
       std::size_t size = 0;
-      ERR_clear_error();
       const int result = SSL_read_ex(session_.get(), into.data() + filled, into.size() - filled, &size);
       if (result != 1 && wants_input(result)) break;
       if (result != 1) read_failure_ = cause();

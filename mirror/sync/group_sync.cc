@@ -18,6 +18,8 @@ constexpr Duration time_for_links_to_start{10'000};
 
 GroupSync::GroupSync(FlowContext& flow)
     : flow_(&flow),
+      source_positions_(flow.source_admin),
+      target_positions_(flow.target_groups),
       checkpoints_topic_(flow.target_admin, {flow.settings.topics.naming.checkpoints_topic()},
                          flow.settings.checkpoints_replicas, "checkpoints.topic.replication.factor") {}
 
@@ -108,7 +110,7 @@ Task<bool> GroupSync::emit_checkpoints() {
 
 Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
                                      std::vector<mm2::Checkpoint>& fresh) {
-  const client::GroupPositions positions = co_await client::fetch_positions(flow_->source_admin, group);
+  const client::GroupPositions positions = co_await source_positions_.fetch(group);
   for (const auto& [source, position] : positions) {
     const Ledger* ledger = ledgers.find(source);
     if (ledger == nullptr || !checkpoints_) continue;
@@ -143,7 +145,7 @@ Task<bool> GroupSync::commit_positions() {
 }
 
 Task<> GroupSync::carry_group_back(const std::string& group, const CurrentLedgers& ledgers) {
-  const client::GroupPositions there = co_await client::fetch_positions(flow_->target_groups, group);
+  const client::GroupPositions there = co_await target_positions_.fetch(group);
   client::GroupPositions commits;
   std::map<TopicPartition, std::pair<GroupPartition, TargetOffset>> exact;
   for (const auto& [target, position] : there) {
@@ -157,7 +159,7 @@ Task<> GroupSync::carry_group_back(const std::string& group, const CurrentLedger
     if (ledger->translate(*back).offset >= current) exact[*source] = {{group, target}, current};
   }
   if (commits.empty()) co_return;
-  for (const auto& [source, position] : co_await client::fetch_positions(flow_->source_admin, group)) {
+  for (const auto& [source, position] : co_await source_positions_.fetch(group)) {
     if (commits.contains(source) && commits.at(source).offset <= position.offset) commits.erase(source);
   }
   if (!flow_->tenure.is_on_duty(steady_now())) co_return;
@@ -177,10 +179,10 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& l
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->settings.topics.judge(name.topic) == TopicVerdict::promoted;
   };
-  client::GroupPositions source = co_await client::fetch_positions(flow_->source_admin, group);
+  client::GroupPositions source = co_await source_positions_.fetch(group);
   std::erase_if(source, [&](const auto& entry) { return ledgers.find(entry.first) == nullptr; });
   if (source.empty()) co_return;
-  const client::GroupPositions current = co_await client::fetch_positions(flow_->target_groups, group);
+  const client::GroupPositions current = co_await target_positions_.fetch(group);
   if (!flow_->tenure.is_on_duty(steady_now())) co_return;
 
   Journal& journal = flow_->journal();

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "common/client/groups.h"
+#include "common/client/position_reader.h"
 #include "mirror/links/delays.h"
 #include "mirror/state/mm2_formats.h"
 #include "mirror/sync/current_ledgers.h"
@@ -46,6 +46,8 @@ class GroupSync {
   void report_refusal(const std::string& group, protocol::ErrorCode code) const;
 
   FlowContext* flow_;
+  client::PositionReader source_positions_;
+  client::PositionReader target_positions_;
   Instant on_duty_since_;
   Instant checkpointed_;
   Delays checkpoint_latency_;

@@ -33,7 +33,7 @@ Bytes sealed_batch(FuzzedDataProvider& input) {
   const auto bits = input.ConsumeIntegral<char>();
   const bool packs = input.ConsumeBool();
   std::string payload = input.ConsumeRemainingBytesAsString();
-  if (packs && header.codec != Codec::none) payload = compress(header.codec, payload);
+  if (packs && header.codec != Codec::none) payload = compress(header.codec, payload).view();
   if (place < payload.size()) payload[place] ^= bits;
 
   std::string bytes = std::string(records::batch_header_size, '\0') + payload;

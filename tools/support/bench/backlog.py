@@ -15,6 +15,7 @@ from bench.rig import (
     cpu_seconds,
     end_offsets,
     load_backlog,
+    machine_cpu_seconds,
     peak_resident_mb,
 )
 from harness.authorities import Certificates
@@ -47,6 +48,7 @@ INSERT_HEADER: dict[str, object] = {
     "A->B.transforms.mark.header": "origin",
     "A->B.transforms.mark.value.literal": "east",
 }
+TO_GZIP: dict[str, object] = {"B.producer.compression.type": "gzip"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Case:
     most_mb: float | None = 100
     settings: dict[str, object] = field(default_factory=dict)
     record_bytes: int = RECORD_BYTES
+    least_cores: float | None = None
 
     @property
     def topic(self) -> str:
@@ -72,9 +75,7 @@ CASES = {
     "tls": Case(12, None, most_mb=None),
     "transform": Case(3, 1, most_mb=None, settings=INSERT_HEADER),
     "lz4-tenth": Case(None, None, records=400_000),
-    "lz4-to-gzip": Case(
-        None, None, records=400_000, most_mb=None, settings={"B.producer.compression.type": "gzip"}
-    ),
+    "lz4-to-gzip": Case(None, None, records=400_000, most_mb=None, settings=TO_GZIP, least_cores=1.5),
     "zstd": Case(70, 3, "zstd"),
     "gzip": Case(170, 3, "gzip", records=1_500_000),
     "none": Case(10, 2, "none"),
@@ -90,11 +91,12 @@ class Sample:
     records: int
     wall_s: float
     cpu_s: float
+    machine_cpu_s: float
 
 
 def follow(mirror: Process, target: Site, topic: str, records: int) -> list[Sample]:
     """Samples the copy until it is complete."""
-    samples = [Sample(0, time.monotonic(), 0)]
+    samples = [Sample(0, time.monotonic(), 0, 0)]
     mirror.wait_until(lambda: target.partitions(topic), topic, timeout=300)
     with target.connect() as connection:
 
@@ -105,7 +107,7 @@ def follow(mirror: Process, target: Site, topic: str, records: int) -> list[Samp
 
         while samples[-1].records < records:
             if (copied := count()) > samples[-1].records:
-                samples.append(Sample(copied, time.monotonic(), cpu_seconds(mirror.pid)))
+                samples.append(Sample(copied, time.monotonic(), cpu_seconds(mirror.pid), machine_cpu_seconds()))
             elif not mirror.running or time.monotonic() > samples[-1].wall_s + 300:
                 sys.exit(f"The copy stopped at {copied} records:\n{mirror.log()[-3000:]}")
             time.sleep(0.05)
@@ -130,6 +132,7 @@ def copy(flow: Flow, program: str, case: Case, records: int) -> dict[str, float]
         "MB/s": megabytes / seconds,
         "peak MB": resident_mb,
         "cores": cpu_s / seconds,
+        "cores, all else": (last.machine_cpu_s - first.machine_cpu_s - cpu_s) / seconds,
     }
 
 
@@ -152,6 +155,8 @@ def compare(rig: Rig, name: str, case: Case, source: Site, target: Site, setting
         rig.figures.times_more(name, "MB/s", case.more_rate)
     if case.most_mb:
         rig.figures.limit(name, "peak MB", case.most_mb)
+    if case.least_cores:
+        rig.figures.judge(f"{name}, cores", [rig.figures.of(name, "cores")], "at least", case.least_cores)
 
 
 def add_tls_listener(broker: Kafka, alias: str, certificates: Certificates) -> dict[str, object]:

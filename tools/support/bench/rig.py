@@ -1,6 +1,7 @@
 """What the benchmarks share: data, brokers with Kafka's own settings, and readings of a process."""
 
 import json
+import os
 import random
 import re
 import subprocess
@@ -108,6 +109,11 @@ def default_intervals(flow: Flow) -> dict[str, object]:
 
 def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # The id that clock_getcpuclockid(3) gives on Linux.
+
+
+def machine_cpu_seconds() -> float:
+    user, nice, system, _idle, _waiting, *interrupts = Path("/proc/stat").read_text().split()[1:8]
+    return sum(map(int, [user, nice, system, *interrupts])) / os.sysconf("SC_CLK_TCK")
 
 
 def peak_resident_mb(pid: int) -> float:

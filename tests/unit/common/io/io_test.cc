@@ -16,10 +16,12 @@ class Trickle final : public Stream {
 
   Task<std::size_t> read_some(std::span<char> into) override {
     if (bytes_.empty()) throw ConnectionError("ended");
+    EXPECT_LE(expected_, std::min(bytes_.size(), into.size())) << "this read could wait for ever";
     const std::size_t size = bytes_.copy(into.data(), std::min(step_, into.size()));
     bytes_.erase(0, size);
     co_return size;
   }
+  void expect(std::size_t bytes) override { expected_ = bytes; }
   Task<> write(const Frame& /*frame*/) override { co_return; }
   void close() override {}
   [[nodiscard]] Address peer() const override { return {}; }
@@ -27,6 +29,7 @@ class Trickle final : public Stream {
  private:
   std::string bytes_;
   std::size_t step_;
+  std::size_t expected_ = 0;
 };
 
 Task<> read_frames(Stream& stream, std::size_t limit, std::vector<std::string>& frames) {

@@ -17,15 +17,15 @@ INSTANTIATE_TEST_SUITE_P(Codecs, EachCodec,
 TEST_P(EachCodec, UnpacksWhatItPacked) {
   std::string plain;
   for (int number = 0; plain.size() < 300'000; ++number) plain += std::to_string(number * 7919);
-  EXPECT_EQ(decompress(GetParam(), compress(GetParam(), plain), plain.size()), plain);
+  EXPECT_EQ(decompress(GetParam(), compress(GetParam(), plain).view(), plain.size()).view(), plain);
 }
 
 TEST_P(EachCodec, StopsAtTheLimit) {
-  EXPECT_THROW(decompress(GetParam(), compress(GetParam(), std::string(100'001, 'x')), 100'000), Malformed);
+  EXPECT_THROW(decompress(GetParam(), compress(GetParam(), std::string(100'001, 'x')).view(), 100'000), Malformed);
 }
 
 TEST_P(EachCodec, RefusesAPayloadThatIsCutShort) {
-  const std::string packed = compress(GetParam(), std::string(1000, 'x'));
+  const std::string packed{compress(GetParam(), std::string(1000, 'x')).view()};
   EXPECT_THROW(decompress(GetParam(), packed.substr(0, packed.size() - 1), 1000), Malformed);
 }
 
@@ -50,7 +50,7 @@ TEST_P(EachCodec, KeepsNullApartFromEmpty) {
 }
 
 TEST(Snappy, ReadsARawBlockAndRefusesAFalseSize) {
-  EXPECT_EQ(decompress(Codec::snappy, "\x03\x08xyz", 3), "xyz");
+  EXPECT_EQ(decompress(Codec::snappy, "\x03\x08xyz", 3).view(), "xyz");
   EXPECT_THROW(decompress(Codec::snappy, "\xff\xff\xff\x7f\x08xyz", 1 << 30), Malformed);
 }
 
