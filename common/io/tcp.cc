@@ -92,7 +92,8 @@ class TcpStream final : public Stream {
   // Asio's own writes take 16 pieces at a time, which multiplies the calls and packets for small batches.
   Task<> write_gathered(std::span<iovec> pieces, int flags) {
     while (!pieces.empty()) {
-      const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = std::min<std::size_t>(pieces.size(), IOV_MAX)};
+      const msghdr message{.msg_iov = pieces.data(),
+                           .msg_iovlen = std::min<std::size_t>(pieces.size(), IOV_MAX)};
       const ssize_t sent = ::sendmsg(socket_.native_handle(), &message, flags | MSG_NOSIGNAL);
       if (sent >= 0) {
         drop_front(pieces, static_cast<std::size_t>(sent));

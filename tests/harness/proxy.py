@@ -69,6 +69,7 @@ class Proxy:
         self.on_request = lambda request: None
         self.on_response = lambda request, body: body
         self.delay_s = 0
+        self.trickle_bytes = None  # If set, a response goes in pieces of this size, ten a second.
         self.requests = []
         self.deepest_pipeline = 0  # The most requests that awaited their answer on one connection.
         self._sockets = []
@@ -150,4 +151,13 @@ class Proxy:
                 continue
             body = frame[4:] if request.api == wire.FETCH else frame[4:].replace(real, own)
             body = body if request.answer is None else request.answer
-            client.sendall(wire.encode("bytes", request.correlation_id + self.on_response(request, body)))
+            self._deliver(
+                client, wire.encode("bytes", request.correlation_id + self.on_response(request, body))
+            )
+
+    def _deliver(self, client, response):
+        step = self.trickle_bytes or len(response)
+        for start in range(0, len(response), step):
+            if start:
+                time.sleep(0.1)
+            client.sendall(response[start : start + step])

@@ -195,3 +195,27 @@ def test_a_write_that_awaits_replication_is_not_sent_again(proxied, flow, policy
     proxy.on_request, proxy.on_response = lambda request: None, lambda request, body: body
     flow.source.append(topic, numbered(10, 10))
     flow.assert_copied(topic)
+
+
+def test_a_large_answer_on_a_slow_line_is_not_taken_for_silence(flow, proxied):
+    topic = flow.topic()
+    flow.source.append(topic, numbered(1, size=300_000))
+    proxied(flow, "A").trickle_bytes = 3000  # The answer takes 10 s.
+    flow.start({"A.request.timeout.ms": 4000})
+    flow.assert_copied(topic)
+
+
+def test_groups_share_the_requests_for_their_positions(flow, proxied):
+    topic, groups = flow.topic(), [flow.group(str(number)) for number in range(40)]
+    flow.source.append(topic, numbered(len(groups)))
+    for offset, group in enumerate(groups):
+        flow.source.commit(group, topic, offset)
+    proxy = proxied(flow, "A")
+    flow.start({"sync.group.offsets.enabled": True})
+    for offset, group in enumerate(groups):
+        flow.wait_for_position(group, topic, offset)
+
+    def is_for_all(request):
+        return request.api == wire.OFFSET_FETCH and request.rest.count(flow.name.encode()) == len(groups)
+
+    flow.wait_until(lambda: any(map(is_for_all, proxy.requests)), "one request for all groups")

@@ -107,7 +107,9 @@ def follow(mirror: Process, target: Site, topic: str, records: int) -> list[Samp
 
         while samples[-1].records < records:
             if (copied := count()) > samples[-1].records:
-                samples.append(Sample(copied, time.monotonic(), cpu_seconds(mirror.pid), machine_cpu_seconds()))
+                samples.append(
+                    Sample(copied, time.monotonic(), cpu_seconds(mirror.pid), machine_cpu_seconds())
+                )
             elif not mirror.running or time.monotonic() > samples[-1].wall_s + 300:
                 sys.exit(f"The copy stopped at {copied} records:\n{mirror.log()[-3000:]}")
             time.sleep(0.05)

@@ -2,9 +2,11 @@
 
 #include <thread>
 
+#include "common/base/binary.h"
 #include "common/io/event.h"
 #include "common/io/frame_reader.h"
 #include "common/io/loop.h"
+#include "common/io/tcp.h"
 
 namespace twinlog::io {
 namespace {
@@ -56,6 +58,49 @@ TEST(FrameReader, RefusesASizeAboveItsLimit) {
   Trickle stream{"GET / HTTP/1.1", 100};
   std::vector<std::string> frames;
   EXPECT_THROW(run_to_end(read_frames(stream, 1 << 20, frames)), Malformed);
+}
+
+Task<> write_frames_in_pieces(Stream& stream, const std::vector<std::string>& frames) {
+  constexpr std::size_t piece = 1000;
+  for (const std::string& body : frames) {
+    std::string prefix;
+    append_big_endian(prefix, static_cast<std::uint32_t>(body.size()));
+    Frame frame{Bytes{prefix}, Bytes{}};
+    for (std::size_t start = 0; start < body.size(); start += piece)
+      frame.emplace_back(Bytes{body.substr(start, piece)});
+    co_await stream.write(frame);
+  }
+}
+
+Task<> read_some_frames(Stream& stream, std::size_t count, std::vector<std::string>& frames) {
+  FrameReader reader{stream};
+  while (frames.size() < count) {
+    const Bytes frame = co_await reader.read(1 << 30);
+    frames.emplace_back(frame.view());
+  }
+}
+
+Task<> pass_over_loopback(const std::vector<std::string>& sent, std::vector<std::string>& received) {
+  Address address{"127.0.0.1", 0};
+  Listener listener{Loop::current(), address};
+  address.port = listener.port();
+  const auto near_end = co_await connect(address, Duration{60'000});
+  const auto far_end = co_await listener.accept();
+  std::vector<Task<>> tasks;
+  tasks.push_back(write_frames_in_pieces(*near_end, sent));
+  tasks.push_back(read_some_frames(*far_end, sent.size(), received));
+  co_await all_of(std::move(tasks));
+}
+
+TEST(Tcp, CarriesFramesOfMorePiecesAndBytesThanOneCallTakes) {
+  std::vector<std::string> sent;
+  for (const std::size_t size : {20'000'003U, 0U, 256U << 10, (256U << 10) + 2044, 1U}) {
+    std::string& body = sent.emplace_back(size, ' ');
+    for (std::size_t at = 0; at < size; ++at) body[at] = static_cast<char>(at % 251);
+  }
+  std::vector<std::string> received;
+  run_to_end(pass_over_loopback(sent, received));
+  EXPECT_TRUE(received == sent);
 }
 
 Task<> wait_then_note(Event& event, std::string& notes, char note) {

@@ -21,7 +21,8 @@ TEST_P(EachCodec, UnpacksWhatItPacked) {
 }
 
 TEST_P(EachCodec, StopsAtTheLimit) {
-  EXPECT_THROW(decompress(GetParam(), compress(GetParam(), std::string(100'001, 'x')).view(), 100'000), Malformed);
+  EXPECT_THROW(decompress(GetParam(), compress(GetParam(), std::string(100'001, 'x')).view(), 100'000),
+               Malformed);
 }
 
 TEST_P(EachCodec, RefusesAPayloadThatIsCutShort) {
