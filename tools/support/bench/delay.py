@@ -60,6 +60,8 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
 
 def run(rig: Rig, _: list[str]) -> None:
     with rig.kafka("delay-a") as source, rig.kafka("delay-b") as target:
+        with ExitStack() as stack:  # Brokers that have just started cannot keep up, whoever copies.
+            measure(rig, rig.flow(source, target, stack), OURS)
         for _run in range(rig.runs):
             for program in (PEER, OURS):
                 with ExitStack() as stack:
