@@ -175,21 +175,28 @@ Fetcher::Ticket Fetcher::ask() {
     topic_names_.clear();
     highest_version_ = protocol::never;
   }
+  if (session_.is_full() || !is_quiet_) is_quiet_ = name_links(request);
+  if (!is_quiet_) options.broker_wait = std::min(options.broker_wait, short_poll);
+  options.highest = highest_version_;
+  request.max_wait_ms = static_cast<std::int32_t>(options.broker_wait.count());
+  return connection_->send(request, options);
+}
+
+bool Fetcher::name_links(protocol::FetchRequest& request) {
+  bool takes_all = true;
   for (const Turns::Topic& topic : turns_.topics()) {
     if (!topic.front()->order.source_topic_id.known()) highest_version_ = client::last_fetch_by_name;
     for (const BatchLinkPointer& link : topic) {
       link->in_fetch = shared_->owner->has_room(*link);
       if (!link->in_fetch) {
         session_.leave_out(*link, request);
-        options.broker_wait = std::min(options.broker_wait, short_poll);
+        takes_all = false;
       } else if (session_.include(*link)) {
         name_in(request, *link, link->fetch_offset);
       }
     }
   }
-  options.highest = highest_version_;
-  request.max_wait_ms = static_cast<std::int32_t>(options.broker_wait.count());
-  return connection_->send(request, options);
+  return takes_all;
 }
 
 Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
@@ -197,6 +204,7 @@ Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
   if (is_guess || session_.answered(response))
     client::throw_if_refused(response.error_code, "fetching from the source");
   std::vector<Part> parts = parts_of(response, is_guess);
+  if (!parts.empty()) is_quiet_ = false;
   co_await forward_all(parts);
   take(parts, is_guess);
   admitted_->pop_front();

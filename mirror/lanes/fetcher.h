@@ -38,7 +38,11 @@ class Fetcher {
 
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
-  void wake() { wanted_.notify(); }
+  // Something has changed for one of the links.
+  void wake() {
+    is_quiet_ = false;
+    wanted_.notify();
+  }
 
  private:
   // The only link that the last answer left behind. Its next fetch is likely to bring as many offsets.
@@ -62,6 +66,8 @@ class Fetcher {
   [[nodiscard]] protocol::FetchRequest empty_request() const;
   void name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from);
   Ticket ask();
+  // False if one had to be left out, for lack of room.
+  bool name_links(protocol::FetchRequest& request);
   // Where to aim a second fetch, which then travels beside the first. None if that is not worth it.
   [[nodiscard]] std::optional<SourceOffset> guess_ahead() const;
   Task<> receive(Ticket ticket, bool is_guess);
@@ -83,6 +89,7 @@ class Fetcher {
   std::optional<Backlog> backlog_;
   Instant::duration last_took_{};
   bool is_busy_ = false;
+  bool is_quiet_ = false;  // The last request took in every link, and none has changed since.
   io::Event wanted_;
 };
 

@@ -96,9 +96,10 @@ bool Links::have_obeyed() const {
 
 void Links::note_stalls() {
   constexpr Duration sign_of_health{2000};
+  const Instant now = steady_now();
   for (Link& link : links_) {
     if (!link.topic || !link.generation.known()) continue;
-    const bool is_healthy = link.phase == Phase::copying && steady_now() - link.started > sign_of_health;
+    const bool is_healthy = link.phase == Phase::copying && now - link.started > sign_of_health;
     if (is_healthy) link.stall.reset();
     const Stall* stored = find_in(flow_->state().orders().stalls, link.source);
     const bool has_ended = stored != nullptr && !link.stall && is_healthy;

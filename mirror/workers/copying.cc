@@ -13,9 +13,7 @@ namespace {
 
 const Interval at_once = Duration{0};
 const Interval every_second = Duration{1000};
-// Measuring and posting cost in proportion to the links, so with many they are done less often.
 constexpr std::size_t many_links = 2000;
-constexpr Duration short_lag_interval{2000};
 constexpr Duration long_lag_interval{5000};
 const Interval review_interval = Duration{10'000};
 const Interval only_once;
@@ -24,6 +22,11 @@ constexpr auto runs_once = Jobs::WhenOff::runs_once;
 constexpr Duration longest_report_interval{5000};
 
 }  // namespace
+
+Copying::Pace Copying::Pace::of(std::size_t links) {
+  if (links <= many_links) return {Duration{2000}, every_second, review_interval};
+  return {long_lag_interval, Duration{10'000}, Duration{60'000}};
+}
 
 Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
     : flow_(&flow),
@@ -54,7 +57,7 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
       reporter_(flow, links_),
       lag_(flow, links_),
       heartbeats_(flow),
-      lag_interval_(short_lag_interval),
+      pace_(Pace::of(0)),
       jobs_(flow.settings.name()),
       commits_(flow.settings.name()) {
   if (lanes_.transaction) {
@@ -81,9 +84,9 @@ void Copying::schedule_own_links() {
   jobs_.repeat("store progress", every_second, [this] { return store_progress(); });
   jobs_.repeat("answer orders", review_interval, [this] { return answer_orders(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_positions(); });
-  jobs_.repeat("write offset syncs", every_second, [this] { return reporter_.write_offset_syncs(); });
-  jobs_.repeat("review the target", review_interval, [this] { return as_job(links_.review_targets()); });
-  jobs_.repeat("measure lag", lag_interval_, [this] { return measure_lag(); });
+  jobs_.repeat("write offset syncs", pace_.offset_syncs, [this] { return reporter_.write_offset_syncs(); });
+  jobs_.repeat("review the target", pace_.target_review, [this] { return as_job(links_.review_targets()); });
+  jobs_.repeat("measure lag", pace_.lag, [this] { return measure_lag(); });
   jobs_.repeat("post its status", every_second, [this] { return keep_status_fresh(); });
   jobs_.repeat("measure the sites' distance", only_once, [this] { return warn_of_buffers(); }, runs_once);
 }
@@ -181,9 +184,8 @@ Task<bool> Copying::keep_status_fresh() {
 
 void Copying::post_status() {
   auto links = std::make_shared<std::vector<LinkStatus>>(lag_.statuses());
-  const bool has_many = links->size() > many_links;
-  lag_interval_ = has_many ? long_lag_interval : short_lag_interval;
-  post_due_ = has_many ? steady_now() + long_lag_interval : Instant{};
+  pace_ = Pace::of(links->size());
+  post_due_ = links->size() > many_links ? steady_now() + long_lag_interval : Instant{};
   const auto& drills = flow_->state().orders().drills;
   const bool emits = flow_->tenure.slots.contains(duty_slot) && flow_->settings.emit_checkpoints;
   board_->post(flow_->settings.sites(), [&](FlowPost& post) {

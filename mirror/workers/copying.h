@@ -23,6 +23,15 @@ class Copying {
   Task<> stop();
 
  private:
+  // For the jobs that cost in proportion to the links.
+  struct Pace {
+    Interval lag;
+    Interval offset_syncs;
+    Interval target_review;
+
+    static Pace of(std::size_t links);
+  };
+
   void schedule_own_links();
   void schedule_duties();
   Job on_duty(Job job);
@@ -48,7 +57,7 @@ class Copying {
   Mm2Reporter reporter_;
   LagWatch lag_;
   Heartbeats heartbeats_;
-  Interval lag_interval_;
+  Pace pace_;
   Instant post_due_;
   Interval report_interval_;
   Interval group_sync_interval_;

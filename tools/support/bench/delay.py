@@ -1,6 +1,7 @@
 """How long records take from a producer on the source to a consumer on the target."""
 
 import statistics
+import sys
 import threading
 import time
 from contextlib import ExitStack, closing
@@ -12,6 +13,7 @@ from bench.rig import PRODUCTION_JVM, Rig
 from harness.batches import numbered
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
 from harness.site import Site
+from harness.wire import LATEST
 
 RECORDS_A_SECOND = 1000
 RECORDS = 30_000
@@ -34,7 +36,11 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
     began = time.monotonic()
     settings = with_metrics() if program == OURS else {"B.producer.linger.ms": 0}
     mirror = flow.start(settings, Mirror if program == OURS else MirrorMaker2, env=PRODUCTION_JVM)
-    flow.wait_for_end(topic, 1, timeout=300)
+    with flow.target.connect() as connection:
+        while connection.list_offset(flow.remote(topic), 0, LATEST)[1] < 1:
+            if not mirror.running or time.monotonic() > began + 300:
+                sys.exit(f"The first record was not copied:\n{mirror.log()[-3000:]}")
+            time.sleep(0.01)
     first_s = time.monotonic() - began
 
     numbers: list[int] = []

@@ -15,15 +15,14 @@ from workspace import say
 CASES = {"idle-1000": 1000, "idle-10000": 10_000}
 PARTITIONS_OF_A_TOPIC = 100
 GROUPS_FOR_A_PARTITION = 0.4
-INTERVAL_S = 5
-WINDOW_S = 20
-SETTLING_S = {OURS: 10, PEER: 60}
+INTERVAL_S = 20  # Of checkpoints and group sync: a third of the default, which shortens the runs.
+PEER_SETTLING_S = 60
 
 
 def cpu_shares(processes: list[Process]) -> list[float]:
     """In percent of a core."""
     before, began = [cpu_seconds(process.pid) for process in processes], time.monotonic()
-    time.sleep(WINDOW_S)
+    time.sleep(INTERVAL_S)
     used = [cpu_seconds(process.pid) - earlier for process, earlier in zip(processes, before, strict=True)]
     return [100 * seconds / (time.monotonic() - began) for seconds in used]
 
@@ -65,7 +64,8 @@ def measure(rig: Rig, name: str, source: Kafka, target: Kafka, stack: ExitStack)
         mirror = flow.start(with_metrics(), process, env=PRODUCTION_JVM)
         if program == OURS:
             move_groups(flow, topics[0], groups, 1)
-        time.sleep(SETTLING_S[program])
+        else:
+            time.sleep(PEER_SETTLING_S)
         for number in range(rig.runs):
             own, *brokers = cpu_shares([mirror, source, target])
             figures = {"% of a core": own, "% of a core, brokers": sum(brokers)}
