@@ -27,7 +27,6 @@ from harness.wire import LATEST
 from workspace import say
 
 PARTITIONS = 12
-MEASURED_SHARE = (0.40, 0.95)  # Of the backlog; the start is left out for the sake of the JVM's warm-up.
 LARGE_BYTES = 10_240_000
 
 # For MirrorMaker 2 alone, with the source's codec. Twinlog keeps its defaults.
@@ -53,7 +52,7 @@ TO_GZIP: dict[str, object] = {"B.producer.compression.type": "gzip"}
 
 @dataclass(frozen=True)
 class Case:
-    """The goals are how many times less CPU, and how many times the rate."""
+    """The goals are how many times less CPU, and how many times the rate. With neither, no peer runs."""
 
     less_cpu: float | None
     more_rate: float | None
@@ -116,7 +115,12 @@ def follow(mirror: Process, target: Site, topic: str, records: int) -> list[Samp
     return samples
 
 
-def copy(flow: Flow, program: str, case: Case, records: int) -> dict[str, float]:
+def measured_shares(scale: float) -> tuple[float, float]:
+    """Of the backlog. The start is left out for the JVM's warm-up, which does not shrink with the scale."""
+    return min(0.40 / min(scale, 1), 0.65), 0.95
+
+
+def copy(flow: Flow, program: str, case: Case, records: int, scale: float) -> dict[str, float]:
     own = with_metrics() if program == OURS else TUNED | {"B.producer.compression.type": case.codec}
     settings = own | {"topics": case.topic} | case.settings
     mirror = flow.start(settings, Mirror if program == OURS else MirrorMaker2, env=PRODUCTION_JVM)
@@ -124,7 +128,8 @@ def copy(flow: Flow, program: str, case: Case, records: int) -> dict[str, float]
     resident_mb = peak_resident_mb(mirror.pid)
     mirror.stop()
 
-    first, last = (next(s for s in samples if s.records >= share * records) for share in MEASURED_SHARE)
+    shares = measured_shares(scale)
+    first, last = (next(s for s in samples if s.records >= share * records) for share in shares)
     if first == last:
         sys.exit("The copy was too quick to measure: raise --scale.")
     megabytes = (last.records - first.records) * case.record_bytes / 1e6
@@ -142,11 +147,11 @@ def compare(rig: Rig, name: str, case: Case, source: Site, target: Site, setting
     counts = end_offsets(source, case.topic, PARTITIONS)
     expected = checksums(source, case.topic, counts)
     for _ in range(rig.runs):
-        for program in (PEER, OURS):
+        for program in (PEER, OURS) if case.more_rate or case.less_cpu else (OURS,):
             with ExitStack() as stack:
                 flow = rig.flow(source, target, stack)
                 flow.settings |= settings
-                rig.figures.add(name, program, copy(flow, program, case, sum(counts)))
+                rig.figures.add(name, program, copy(flow, program, case, sum(counts), rig.scale))
             remote = flow.remote(case.topic)
             is_intact = checksums(target, remote, end_offsets(target, remote, PARTITIONS)) == expected
             rig.figures.require("every copy matches its source", is_intact)
