@@ -42,6 +42,8 @@ TUNED = {
     "A.consumer.max.poll.records": 5000,
 }
 INSERT_HEADER: dict[str, object] = {
+    # MirrorMaker 2's default converter refuses a header that is text.
+    "A->B.header.converter": "org.apache.kafka.connect.storage.StringConverter",
     "A->B.transforms": "mark",
     "A->B.transforms.mark.type": "org.apache.kafka.connect.transforms.InsertHeader",
     "A->B.transforms.mark.header": "origin",
