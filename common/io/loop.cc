@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "common/io/event.h"
+#include "common/io/load_gauge.h"
 
 namespace twinlog::io {
 namespace {
@@ -59,6 +60,7 @@ Task<> run_and_stop(Task<> task) {
 struct Loop::State {
   Context context;
   std::array<std::optional<asio::thread_pool>, 2> pools;  // Each starts at its first use.
+  LoadGauge computing{steady_now()};
 };
 
 Loop::Loop() : state_(std::make_unique<State>()) {}
@@ -116,6 +118,22 @@ Task<> offload(std::function<void()> work, Pool kind) {
     });
   });
   co_await wait_for(completion);
+}
+
+Task<> compute(std::function<void()> work) {
+  LoadGauge& gauge = Loop::current().state_->computing;
+  std::chrono::nanoseconds spent{};
+  const std::function<void()> timed = [&] {
+    const auto began = std::chrono::steady_clock::now();
+    work();
+    spent = std::chrono::steady_clock::now() - began;
+  };
+  if (gauge.is_heavy()) {
+    co_await offload(timed, Pool::computing);
+  } else {
+    timed();
+  }
+  gauge.add(spent, steady_now());
 }
 
 Task<> all_of(std::vector<Task<>> tasks) {

@@ -43,6 +43,7 @@ class Loop {
 
  private:
   friend Task<> offload(std::function<void()> work, Pool kind);
+  friend Task<> compute(std::function<void()> work);
   struct State;
   std::unique_ptr<State> state_;
 };
@@ -55,6 +56,9 @@ Task<> sleep_for(Duration time);
 Task<> yield();
 // Runs work on one of the loop's pools and resumes on the loop, rethrowing what it threw.
 Task<> offload(std::function<void()> work, Pool kind = Pool::blocking);
+// Runs a millisecond or so of work: on the loop while such work is light, since waking another thread costs
+// about a tenth as much again, and otherwise on the computing pool.
+Task<> compute(std::function<void()> work);
 // Runs the tasks at once and waits for all of them, then rethrows the first failure.
 Task<> all_of(std::vector<Task<>> tasks);
 

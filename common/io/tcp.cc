@@ -19,7 +19,8 @@ namespace {
 
 using asio::ip::tcp;
 
-constexpr int awaited_piece = 256 << 10;
+constexpr std::size_t least_awaited = 64 << 10;
+constexpr std::size_t most_awaited = 256 << 10;
 
 void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
   while (!pieces.empty() && pieces.front().iov_len <= bytes) {
@@ -53,9 +54,9 @@ class TcpStream final : public Stream {
     co_return size;
   }
 
-  // A broker's small send buffer delivers a large answer in many pieces, and each would cost a wake-up.
+  // A peer's small send buffer delivers a large message in many pieces, and each would cost a wake-up.
   void expect(std::size_t bytes) override {
-    const int mark = bytes < awaited_piece ? 1 : awaited_piece;
+    const int mark = bytes < least_awaited ? 1 : static_cast<int>(std::min(bytes, most_awaited));
     if (std::exchange(low_water_mark_, mark) == mark) return;
     std::error_code already_closed;
     socket_.set_option(asio::socket_base::receive_low_watermark{mark}, already_closed);

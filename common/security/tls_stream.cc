@@ -215,7 +215,7 @@ class OpenSslStream final : public TlsStream {
     is_lent_ = true;
     std::exception_ptr failure;
     try {
-      co_await io::offload(work, io::Pool::computing);
+      co_await io::compute(work);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -294,7 +294,7 @@ class OpenSslStream final : public TlsStream {
   Owned<SSL, SSL_free> session_;
   std::string read_failure_;
   bool closed_ = false;
-  bool is_lent_ = false;  // The session and the wire are with another thread.
+  bool is_lent_ = false;  // The session and the wire may be with another thread.
   io::Event returned_;
 };
 

@@ -11,13 +11,17 @@ namespace {
 // Tells of the bytes that arrive.
 class WatchedStream final : public io::Stream {
  public:
-  WatchedStream(std::unique_ptr<io::Stream> inner, std::function<void(std::size_t)> on_read)
-      : inner_(std::move(inner)), on_read_(std::move(on_read)) {}
+  WatchedStream(std::unique_ptr<io::Stream> inner, bool sees_every_piece,
+                std::function<void(std::size_t)> on_read)
+      : inner_(std::move(inner)), sees_every_piece_(sees_every_piece), on_read_(std::move(on_read)) {}
 
   Task<std::size_t> read_some(std::span<char> into) override {
     const std::size_t size = co_await inner_->read_some(into);
     on_read_(size);
     co_return size;
+  }
+  void expect(std::size_t bytes) override {
+    if (!sees_every_piece_) inner_->expect(bytes);
   }
   Task<> write(const Frame& frame) override { return inner_->write(frame); }
   void close() override { inner_->close(); }
@@ -25,6 +29,7 @@ class WatchedStream final : public io::Stream {
 
  private:
   std::unique_ptr<io::Stream> inner_;
+  bool sees_every_piece_;
   std::function<void(std::size_t)> on_read_;
 };
 
@@ -48,8 +53,9 @@ class Connection {
   Task<> run() {
     try {
       if (endpoint_->security.tls) co_await start_tls();
-      stream_ =
-          std::make_unique<WatchedStream>(std::move(stream_), [this](std::size_t bytes) { on_read(bytes); });
+      // Under a short limit, a slow sender would look idle while a large piece gathers.
+      const bool is_impatient = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{60'000};
+      stream_ = std::make_unique<WatchedStream>(std::move(stream_), is_impatient, [this](std::size_t bytes) { on_read(bytes); });
       io::FrameReader reader{*stream_};
       while (!login_.failure()) {
         Bytes request = co_await read_request(reader);

@@ -46,7 +46,8 @@ class BatchLane final : public Lane, BatchLinkOwner {
 
   // However many links a slow target holds up, they leave a part of the budget to the others.
   [[nodiscard]] bool has_room(const BatchLink& link) const override {
-    return !link.window.is_ending() && link.window.bytes() <= context_->budget.limit() / (holders_ + 1);
+    return !link.window.is_ending() && !link.window.is_clogged() &&
+           link.window.bytes() <= context_->budget.limit() / (holders_ + 1);
   }
 
   void read(const BatchLinkPointer& link, Forwarded forwarded,

@@ -229,8 +229,8 @@ std::vector<Fetcher::Part> Fetcher::parts_of(const protocol::FetchResponse& resp
 Task<> Fetcher::forward_all(std::vector<Part>& parts) {
   std::vector<Task<>> heavy;
   for (Part& part : parts) {
-    const auto work = [&part] {
-      part.forwarded = forward(*part.fetched, part.link->fetch_offset, part.link->rules);
+    const auto work = [&part, waiting = part.link->window.parcels()] {
+      part.forwarded = forward(*part.fetched, part.link->fetch_offset, part.link->rules, waiting);
     };
     if (is_heavy(*part.fetched, part.link->rules)) {
       heavy.push_back(io::offload(work, io::Pool::computing));

@@ -49,7 +49,7 @@ Codec CodecChoice::for_batch(Codec own) const {
 }
 
 Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
-                  const ForwardRules& rules) {
+                  const ForwardRules& rules, std::int64_t waiting) {
   Forwarded result{.next = from};
   client::CommittedFilter committed{fetched};
   records::BatchSplitter splitter{fetched.records.bytes};
@@ -83,7 +83,7 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
                     damage.what()),
         result.next};
   }
-  if (rules.joins_tiny && fetched.high_watermark - on_wire(from) >= far_behind)
+  if (rules.joins_tiny && fetched.high_watermark - on_wire(from) + waiting >= far_behind)
     result.parcels = join_tiny(std::move(result.parcels), rules.keeps_offsets);
   return result;
 }

@@ -23,8 +23,6 @@ struct CodecChoice {
   [[nodiscard]] records::Codec for_batch(records::Codec own) const;
 };
 
-inline constexpr std::int64_t far_behind = 1000;  // Offsets.
-
 struct ForwardRules {
   RecordEditor editor;
   CodecChoice codecs;
@@ -42,8 +40,9 @@ struct Forwarded {
 
 // Turns one partition's part of a fetch from `from` into parcels. A batch is left unopened, as a slice
 // of the fetch, unless it has gaps, starts early, or needs other records, times or another codec.
+// The link's `waiting` parcels count towards how far it is behind.
 Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
-                  const ForwardRules& rules);
+                  const ForwardRules& rules, std::int64_t waiting = 0);
 // Whether that would take long enough to be worth another thread, as far as the first batch tells.
 bool is_heavy(const protocol::FetchResponse::Partition& fetched, const ForwardRules& rules);
 

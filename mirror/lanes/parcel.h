@@ -51,6 +51,9 @@ class ParcelBuilder {
 // Two halves. REQUIRES: at least two records. Throws Malformed if the payload is damaged.
 std::pair<Parcel, Parcel> split(const Parcel& parcel);
 
+// From so many records behind, a link joins its tiny batches.
+inline constexpr std::int64_t far_behind = 100;
+
 // Whether a request of its own would cost more than encoding it afresh.
 bool is_tiny(const records::BatchHeader& header);
 // Encodes each run of tiny parcels of one codec as one. A damaged one is left for the target to refuse.

@@ -46,6 +46,11 @@ class SendWindow {
   [[nodiscard]] std::optional<LinkStop> ended() const;
   [[nodiscard]] bool is_ending() const { return stop_.has_value() || fault_.has_value(); }
   [[nodiscard]] bool empty() const { return parcels_.empty(); }
+  [[nodiscard]] std::int64_t parcels() const { return std::ssize(parcels_); }
+  // Tiny batches come faster than the target takes them. Those that are left in the source can be joined.
+  [[nodiscard]] bool is_clogged() const {
+    return parcels() >= far_behind && is_tiny(parcels_.back().batch.header());
+  }
   [[nodiscard]] bool has_in_flight() const { return in_flight_ > 0; }
   // REQUIRES: not empty.
   [[nodiscard]] SourceOffset oldest_offset() const { return parcels_.front().spans.front().first; }

@@ -24,8 +24,8 @@ constexpr Duration longest_report_interval{5000};
 }  // namespace
 
 Copying::Pace Copying::Pace::of(std::size_t links) {
-  if (links <= many_links) return {Duration{2000}, every_second, review_interval};
-  return {long_lag_interval, Duration{10'000}, Duration{60'000}};
+  if (links <= many_links) return {Duration{2000}, every_second, review_interval, Duration{0}};
+  return {long_lag_interval, Duration{10'000}, Duration{60'000}, long_lag_interval};
 }
 
 Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
@@ -185,7 +185,7 @@ Task<bool> Copying::keep_status_fresh() {
 void Copying::post_status() {
   auto links = std::make_shared<std::vector<LinkStatus>>(lag_.statuses());
   pace_ = Pace::of(links->size());
-  post_due_ = links->size() > many_links ? steady_now() + long_lag_interval : Instant{};
+  post_due_ = steady_now() + pace_.between_posts;
   const auto& drills = flow_->state().orders().drills;
   const bool emits = flow_->tenure.slots.contains(duty_slot) && flow_->settings.emit_checkpoints;
   board_->post(flow_->settings.sites(), [&](FlowPost& post) {

@@ -28,6 +28,7 @@ class Copying {
     Interval lag;
     Interval offset_syncs;
     Interval target_review;
+    Duration between_posts;
 
     static Pace of(std::size_t links);
   };

@@ -18,6 +18,7 @@ from harness.wire import LATEST
 RECORDS_A_SECOND = 1000
 RECORDS = 30_000
 RECORD_BYTES = 200
+WARM_UPS = 4  # Brokers that have just started cannot keep up, whoever copies.
 
 
 def send(source: Site, topic: str, records: int) -> None:
@@ -66,8 +67,9 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
 
 def run(rig: Rig, _: list[str]) -> None:
     with rig.kafka("delay-a") as source, rig.kafka("delay-b") as target:
-        with ExitStack() as stack:  # Brokers that have just started cannot keep up, whoever copies.
-            measure(rig, rig.flow(source, target, stack), OURS)
+        for _warm_up in range(WARM_UPS):
+            with ExitStack() as stack:
+                measure(rig, rig.flow(source, target, stack), OURS)
         for _run in range(rig.runs):
             for program in (PEER, OURS):
                 with ExitStack() as stack:

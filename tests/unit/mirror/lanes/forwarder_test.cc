@@ -36,9 +36,9 @@ TEST(Forward, TinyBatchesAreJoinedOnlyFarBehindAndInOneCodec) {
                            batch_at({8}, {.codec = Codec::zstd}), batch_at({9, 10}), batch_at({11})});
   ForwardRules rules = plain_rules();
   rules.joins_tiny = true;
-  const auto counts = [&](std::int64_t behind) {
+  const auto counts = [&](std::int64_t behind, std::int64_t waiting = 0) {
     response.high_watermark = Offset{behind};
-    const Forwarded forwarded = forward(response, SourceOffset{0}, rules);
+    const Forwarded forwarded = forward(response, SourceOffset{0}, rules, waiting);
     EXPECT_EQ(values_in(forwarded), (Values{0, 1, 5, 6, 7, 8, 9, 10, 11}));
     Values found;
     for (const Parcel& parcel : forwarded.parcels) found.push_back(parcel.count());
@@ -46,6 +46,7 @@ TEST(Forward, TinyBatchesAreJoinedOnlyFarBehindAndInOneCodec) {
   };
   EXPECT_EQ(counts(far_behind - 1), (Values{1, 1, 1, 2, 1, 2, 1}));
   EXPECT_EQ(counts(far_behind), (Values{3, 2, 1, 3}));
+  EXPECT_EQ(counts(12, far_behind - 12), (Values{3, 2, 1, 3}));
   EXPECT_EQ(forward(response, SourceOffset{0}, rules).parcels.at(0).spans,
             (std::vector<SourceSpan>{{SourceOffset{0}, 2}, {SourceOffset{5}, 1}}));
   rules.keeps_offsets = true;

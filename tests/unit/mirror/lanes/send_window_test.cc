@@ -54,6 +54,19 @@ class Window : public ::testing::Test {
   SendWindow window{{ProducerId{7}, ProducerEpoch{1}, Sequence{0}}};
 };
 
+TEST_F(Window, ManyTinyBatchesClogItUntilOneIsAcknowledged) {
+  for (std::int64_t offset = 0; offset < far_behind; ++offset) {
+    EXPECT_FALSE(window.is_clogged());
+    push(offset, offset + 1);
+  }
+  window.send(now);
+  EXPECT_TRUE(window.is_clogged());
+  window.accepted(TargetOffset{0}, now);
+  EXPECT_FALSE(window.is_clogged());
+  push(far_behind, far_behind + 2000);
+  EXPECT_FALSE(window.is_clogged());
+}
+
 TEST_F(Window, TheFirstBatchGoesAloneAndThenThePipelineOpens) {
   for (const std::int64_t first : {40, 42, 44}) push(first, first + 2);
   const std::vector<records::Batch> first = send_all();
