@@ -26,4 +26,6 @@ target_compile_options(twinlog_warnings INTERFACE
   -Wno-missing-field-initializers # Designated initialisers leave defaulted members out on purpose.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict> # GCC 12 reports plain string concatenation (GCC bug 105329).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> # It takes the source files of a unity build for headers.
+  # It also takes coroutine frames for mismatched allocations, when it inlines only one side.
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>
   $<$<BOOL:${TWINLOG_WERROR}>:-Werror>)

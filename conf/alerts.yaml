@@ -66,3 +66,13 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "The disk of {{ $labels.path }} on {{ $labels.instance }} is over 90% full"}
+      - alert: TwinlogPartitionsUnavailable
+        expr: twinlog_cluster_leaderless_partitions + twinlog_broker_under_min_isr_partitions > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} partitions lack a leader or replicas in sync, and take no writes"}
+      - alert: TwinlogReplicasMissing
+        expr: twinlog_broker_under_replicated_partitions + twinlog_cluster_thin_internal_topics > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has fewer copies than it should: see its log"}

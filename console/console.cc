@@ -94,7 +94,11 @@ struct Console::State {
   Response readiness() {
     const std::shared_lock lock{engines_mutex};
     if (!engines) return verdict("the process is starting or stopping\n");
-    return verdict(health_faults(io::longest_silence()) + readiness_faults(board->read(), steady_now()));
+    std::string faults = health_faults(io::longest_silence());
+    for (const auto& [site, engine] : *engines) {
+      if (!engine->is_ready()) faults += fmt::format("the engine of {} has not joined its cluster\n", site);
+    }
+    return verdict(faults + readiness_faults(board->read(), steady_now()));
   }
 
   Response metrics() {

@@ -4,21 +4,26 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <thread>
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "common/io/pulse.h"
-#include "engine/api/handlers.h"
-#include "engine/metadata/restart.h"
-#include "engine/metadata/standalone.h"
-#include "engine/partition/partitions.h"
+#include "engine/control/control_plane.h"
+#include "engine/gather_stats.h"
+#include "engine/quorum/recovery.h"
+#include "engine/replication/replication.h"
 #include "engine/server/server.h"
 #include "engine/settings/layers.h"
 
 namespace twinlog::engine {
 namespace {
+
+constexpr Duration longest_handover{3000};
+// Clients that were waiting are told where to go before their connections close.
+constexpr Duration time_for_last_answers{50};
 
 Settings checked_settings(const Properties& properties) {
   std::vector<KeyProblem> errors;
@@ -35,14 +40,27 @@ void allow_all_descriptors() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-Task<> begin_leadership(Metadata& metadata) {
-  const Metadata::Decide raise = [&](const Controller& /*controller*/) {
-    return raise_leader_epochs(metadata.image());
-  };
-  const Outcome raised = co_await metadata.change(raise);
-  // A full disk must not keep the engine from serving reads.
-  if (!raised.ok())
-    log::warning("leader epochs stay as they were, so readers cannot tell if a log lost its tail");
+ControlPlane::Security read_cluster_security(const Settings& settings, std::vector<KeyProblem>& errors) {
+  const ClusterSettings& cluster = settings.cluster;
+  ControlPlane::Security security;
+  if (cluster.to_brokers)
+    security.to_brokers = read_peer_security(*cluster.to_brokers, settings.properties, errors);
+  if (cluster.to_controllers)
+    security.to_controllers = read_peer_security(*cluster.to_controllers, settings.properties, errors);
+  return security;
+}
+
+std::vector<DataDirectory> open_directories(const Settings& settings) {
+  const std::vector<std::string> names =
+      resolve_broker({.started_with = &settings.properties}).storage.log_dirs;
+  return DataDirectory::open_all(system_disk(), {names.begin(), names.end()});
+}
+
+NodeFolders folders_of(const std::vector<DataDirectory>& directories, const Settings& settings) {
+  std::vector<Path> folders;
+  folders.reserve(directories.size());
+  for (const DataDirectory& directory : directories) folders.push_back(directory.path());
+  return {system_disk(), std::move(folders), settings};
 }
 
 void log_topic_change(const Topic* before, const Topic* after) {
@@ -53,29 +71,6 @@ void log_topic_change(const Topic* before, const Topic* after) {
   }
 }
 
-Stats stats_of(const Broker& broker, const Server& server) {
-  Stats stats{.connections = server.connection_count()};
-  for (const auto& [name, partition] : broker.partitions->all()) {
-    const PartitionTraffic& traffic = partition->traffic();
-    stats.partitions.push_back({name, partition->loaded(), partition->size(), partition->start_offset(),
-                                partition->high_watermark(), traffic.records_in, traffic.bytes_in,
-                                traffic.bytes_out});
-    stats.refusing_writes += partition->refuses_writes() ? 1 : 0;
-  }
-  for (const auto& [name, topic] : broker.metadata.image().topics()) {
-    stats.under_replicated += std::ranges::count_if(topic.partitions, [](const Placement& place) {
-      return place.in_sync.size() < place.replicas.size();
-    });
-  }
-  for (const DataDirectory& directory : broker.partitions->directories()) {
-    const DiskSpace space = broker.partitions->disk().space(directory.path());
-    stats.directories.push_back({directory.path(), space.total_bytes, space.usable_bytes});
-  }
-  for (const auto& [key, count] : broker.request_counts)
-    stats.requests[std::string{find_handler(key)->api.name}] = count;
-  return stats;
-}
-
 }  // namespace
 
 Validation validate(const Properties& properties) {
@@ -84,48 +79,81 @@ Validation validate(const Properties& properties) {
   for (const ListenerSettings& listener : settings.listeners) {
     read_listener_security(listener, settings.properties, validation.errors);
   }
+  if (validation.errors.empty() && !settings.cluster.is_alone())
+    read_cluster_security(settings, validation.errors);
   validation.ignored_keys = settings.ignored_keys;
   return validation;
+}
+
+std::size_t recover_controller(const Properties& properties) {
+  const Settings settings = checked_settings(properties);
+  if (!settings.cluster.is_controller)
+    throw Error("these are not the settings of a controller in controller.quorum.voters");
+  const std::vector<DataDirectory> directories = open_directories(settings);
+  NodeFolders folders = folders_of(directories, settings);
+  return recover_quorum(folders, settings.node_id);
 }
 
 // The members are destroyed from the last to the first, which is the order that io::Loop asks for.
 struct Engine::State {
   io::Loop loop;
-  std::unique_ptr<Metadata> metadata;
+  std::vector<DataDirectory> directories;  // A broker takes them over.
+  std::optional<NodeFolders> folders;
+  std::optional<ControlPlane> control;
   std::optional<Broker> broker;
   std::optional<Server> server;
-
   std::vector<Address> addresses;
   std::promise<void> started;
-  bool serving = false;
+  bool has_started = false;
+  std::atomic<bool> is_ready = false;
   std::thread thread;
 
   Task<> start(Settings settings) {
+    std::vector<KeyProblem> problems;
+    const ControlPlane::Security security = read_cluster_security(settings, problems);
+    if (!settings.cluster.is_alone()) throw_first(problems);
+    for (const auto& [key, reason] : problems)
+      log::warning("before other nodes join, correct {}: {}", key, reason);
     // The ports come first, so that a taken one leaves no folder behind.
     server.emplace(loop, settings);
     addresses = server->advertised();
-
-    const std::vector<std::string> names =
-        resolve_broker({.started_with = &settings.properties}).storage.log_dirs;
-    std::vector<DataDirectory> directories =
-        DataDirectory::open_all(system_disk(), {names.begin(), names.end()});
-    std::vector<Path> folders;
-    folders.reserve(directories.size());
-    for (const DataDirectory& directory : directories) folders.push_back(directory.path());
-    metadata = open_standalone(system_disk(), folders, settings);
-    co_await begin_leadership(*metadata);
-    metadata->subscribe(log_topic_change);
-    broker.emplace(*metadata, system_disk(), std::move(directories));
-    co_await broker->start();
-
-    server->serve(*broker);
-    announce(settings, folders);
+    directories = open_directories(settings);
+    folders = folders_of(directories, settings);
+    broker.emplace(control.emplace(settings, *folders, security));
+    server->serve(*broker, Audience::controllers);
     io::spawn(io::keep_pulse("engine"));
-    serving = true;
-    started.set_value();
+    if (!settings.cluster.is_alone() || control->quorum()->standing().stage == QuorumStage::formed)
+      let_owner_go_on();
+    co_await control->start();
+    control->metadata().subscribe(log_topic_change);
+    std::vector<BrokerRegistration::Listener> listeners;
+    for (std::size_t i = 0; i < addresses.size() && !settings.listeners[i].of_controller; ++i)
+      listeners.push_back({settings.listeners[i].name, addresses[i]});
+    if (settings.cluster.is_broker) co_await broker->start(std::move(directories), std::move(listeners));
+    server->serve(*broker, Audience::clients);
+    announce(settings);
+    is_ready = true;
+    let_owner_go_on();
   }
 
-  void announce(const Settings& settings, const std::vector<Path>& folders) const {
+  void let_owner_go_on() {
+    if (!std::exchange(has_started, true)) started.set_value();
+  }
+
+  Task<> stop_after(Duration time) {
+    co_await io::sleep_for(time);
+    loop.stop();
+  }
+
+  Task<> leave() {
+    io::spawn(stop_after(longest_handover));
+    if (broker->replication) co_await broker->replication->leave();
+    if (control->metadata().image().brokers().size() > 1) co_await io::sleep_for(time_for_last_answers);
+    co_await control->stop();
+    loop.stop();
+  }
+
+  void announce(const Settings& settings) const {
     if (!settings.ignored_keys.empty()) {
       log::warning("these broker keys have no effect: {}", fmt::join(settings.ignored_keys, ", "));
     }
@@ -134,9 +162,10 @@ struct Engine::State {
     for (std::size_t i = 0; i < addresses.size(); ++i) {
       listeners.push_back(settings.listeners[i].name + "://" + to_string(addresses[i]));
     }
-    const std::vector<std::string> paths{folders.begin(), folders.end()};
-    log::info("broker {} of cluster {} is serving on {}, with its data in {}", settings.node_id.value,
-              metadata->cluster_id(), fmt::join(listeners, ", "), fmt::join(paths, ", "));
+    const std::vector<std::string> paths{folders->paths().begin(), folders->paths().end()};
+    log::info("{} {} of cluster {} is serving on {}, with its data in {}",
+              settings.cluster.is_broker ? "broker" : "controller", settings.node_id.value,
+              broker->metadata.cluster_id(), fmt::join(listeners, ", "), fmt::join(paths, ", "));
   }
 
   // After a failure the logs are not marked clean, so that the next start checks them.
@@ -146,7 +175,8 @@ struct Engine::State {
     } catch (const std::exception& fault) {
       loop.abandon();
       server.reset();
-      if (!serving) {
+      is_ready = false;
+      if (!has_started) {
         started.set_exception(std::current_exception());
         return;
       }
@@ -161,7 +191,7 @@ struct Engine::State {
     loop.abandon();
     server.reset();
     try {
-      broker->close();
+      if (broker->replication) broker->replication->close();
     } catch (const Error& fault) {
       log::error("the engine could not close its logs, so its next start will check them: {}", fault.what());
     }
@@ -184,15 +214,19 @@ Engine::Engine(const Properties& properties, std::function<void()> on_failure)
 }
 
 Engine::~Engine() {
-  state_->loop.stop();
+  state_->loop.spawn(state_->leave());
   state_->thread.join();
 }
 
 const std::vector<Address>& Engine::addresses() const { return state_->addresses; }
 
+bool Engine::is_broker() const { return state_->broker->metadata.settings().cluster.is_broker; }
+
+bool Engine::is_ready() const { return state_->is_ready; }
+
 std::optional<Stats> Engine::stats() const {
   const auto task = std::make_shared<std::packaged_task<Stats()>>(
-      [state = state_.get()] { return stats_of(*state->broker, *state->server); });
+      [state = state_.get()] { return gather_stats(*state->broker, state->server->connection_count()); });
   std::future<Stats> stats = task->get_future();
   state_->loop.post([task] { (*task)(); });
   if (stats.wait_for(Duration{2000}) != std::future_status::ready) return std::nullopt;

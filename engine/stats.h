@@ -31,8 +31,17 @@ struct Stats {
   std::vector<Directory> directories;
   std::map<std::string, std::int64_t> requests;  // By the API's name.
   std::int64_t connections = 0;
-  std::int64_t under_replicated = 0;
   std::int64_t refusing_writes = 0;  // Partitions whose last write the disk refused.
+  // These two count the partitions that this node leads.
+  std::int64_t under_replicated = 0;
+  std::int64_t under_min_in_sync = 0;
+  // The rest are the cluster's, as this node sees it.
+  std::int64_t leaderless = 0;
+  std::int64_t moving = 0;
+  std::int64_t active_brokers = 0;
+  std::int64_t inactive_brokers = 0;
+  std::int64_t thin_internal_topics = 0;
+  std::int64_t is_active_controller = 0;
 };
 
 }  // namespace twinlog::engine

@@ -5,6 +5,7 @@ add_subdirectory(fuzz)
 set(options_of_system.mirror --numprocesses=4 --dist=loadgroup)
 set(options_of_system.console --numprocesses=3)
 set(options_of_system.failover --numprocesses=4)
+set(options_of_system.replication --numprocesses=3)
 set(options_of_system.workers --numprocesses=3)
 
 # Each folder of pytest files is one ctest test, whose cases share their Kafka brokers.

@@ -12,6 +12,10 @@ struct Address {
   std::uint16_t port = 0;
 
   friend auto operator<=>(const Address&, const Address&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.host);
+    field(m.port);
+  }
 };
 
 // Reads "host:port" or "[::1]:port", after an optional "NAME://" as Kafka's clients allow.

@@ -10,6 +10,7 @@ namespace twinlog {
 
 using Offset = Position<struct OffsetTag>;
 using BrokerId = Strong<struct BrokerIdTag, std::int32_t>;
+using BrokerEpoch = Strong<struct BrokerEpochTag, std::int64_t>;  // One run of a node. It is random.
 using LeaderEpoch = Strong<struct LeaderEpochTag, std::int32_t>;
 using ProducerId = Strong<struct ProducerIdTag, std::int64_t>;
 using ProducerEpoch = Strong<struct ProducerEpochTag, std::int16_t>;
@@ -33,6 +34,10 @@ struct TopicPartition {
   std::int32_t partition = 0;
 
   friend auto operator<=>(const TopicPartition&, const TopicPartition&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.topic);
+    field(m.partition);
+  }
 };
 
 // "orders-3", as Kafka writes it.

@@ -143,6 +143,14 @@ void Connection::close(std::string_view reason) {
   closed_.notify();
 }
 
+std::unique_ptr<io::Stream> Connection::take_stream() {
+  if (!is_open()) throw io::ConnectionError("{}: {}", name_, failure_);
+  failure_ = "it has been handed over";
+  queued_.notify();
+  closed_.notify();
+  return std::move(stream_);
+}
+
 // A broker that expects TLS or a login just hangs up on a client that brings none.
 std::string Connection::explain_hang_up(std::string_view cause) const {
   if (served_) return std::string{cause};
@@ -212,6 +220,7 @@ Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
       Bytes frame = co_await self->reader_.read_body(size);
       self->reading_ = Reading::size;
       self->take_response(std::move(frame));
+      if (!self->expects_more_) break;
     }
   } catch (const Malformed& failure) {
     self->close(fmt::format("{}; check the address and security.protocol", failure.what()));

@@ -47,6 +47,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
     return receive(send(request, options));
   }
 
+  // After a request that turns the connection into a bare stream: call expect_no_more() before sending it,
+  // and take_stream() once it is answered. REQUIRES: the broker sends nothing more until it is written to.
+  void expect_no_more() { expects_more_ = false; }
+  std::unique_ptr<io::Stream> take_stream();
+
   // From now on each response waits, unread, for `admit(its size)`. That time does not count as silence.
   void read_when_admitted(std::function<Task<>(std::size_t)> admit) { admit_ = std::move(admit); }
   // `report` is told since when the broker was silent, if that is why the connection closes.
@@ -111,6 +116,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   protocol::ApiVersionsResponse offered_;
   bool served_ = false;  // The broker has answered a request that needs a login, if it has logins.
   bool tls_refused_ = false;
+  bool expects_more_ = true;
 
   const security::Credentials* credentials_;
   std::optional<security::Mechanism> mechanism_;

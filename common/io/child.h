@@ -14,11 +14,13 @@ class Child {
  public:
   // Its output is added to the two files. It ends with status 127 if the program cannot be run.
   Child(std::vector<std::string> command, const std::filesystem::path& output,
-        const std::filesystem::path& errors);
+        const std::filesystem::path& errors, const std::filesystem::path& working_folder = ".");
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
+  // Asks it to end.
+  void terminate();
   // Its exit status, or 128 and its signal. None while it runs.
   std::optional<int> status();
 

@@ -9,6 +9,8 @@ namespace twinlog::protocol {
 
 enum class IsolationLevel : std::int8_t { read_uncommitted = 0, read_committed = 1 };
 enum class CoordinatorType : std::int8_t { group = 0, transaction = 1, share = 2 };
+enum class ElectionType : std::int8_t { preferred = 0, unclean = 1 };
+
 enum class EndpointType : std::int8_t { unknown = 0, broker = 1, controller = 2 };
 
 enum class ConfigResourceType : std::int8_t {

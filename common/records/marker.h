@@ -14,6 +14,12 @@ struct Marker {
   std::int32_t coordinator_epoch = 0;
 
   friend bool operator==(const Marker&, const Marker&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.producer_id);
+    field(m.producer_epoch);
+    field(m.commit);
+    field(m.coordinator_epoch);
+  }
 };
 
 Batch marker_batch(const Marker& marker, Timestamp now);

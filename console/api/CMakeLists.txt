@@ -1,3 +1,3 @@
 twinlog_library(
   PUBLIC console_access mirror_status
-  PRIVATE mirror_failover mirror_orders mirror_verify Poco::JSON)
+  PRIVATE mirror_admin mirror_failover mirror_orders mirror_verify Poco::JSON)

@@ -4,12 +4,15 @@
 
 #include <algorithm>
 
+#include "common/base/thin_topic.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "common/client/topics.h"
 #include "common/protocol/messages/metadata.h"
 #include "common/security/crypto.h"
 #include "console/api/route.h"
+#include "mirror/admin/option_values.h"
+#include "mirror/admin/reassign.h"
 
 namespace twinlog::console {
 namespace {
@@ -34,12 +37,6 @@ Response on_site(const Call& call, auto step, auto... more) {
       [site, step, more...](Workspace& workspace) { return step(workspace.site.emplace(site), more...); }))};
 }
 
-std::string list_of(const std::vector<BrokerId>& brokers) {
-  std::string list;
-  for (const BrokerId broker : brokers) list += (list.empty() ? "" : ",") + std::to_string(broker.value);
-  return list;
-}
-
 bool is_under_replicated(const protocol::MetadataResponse::Partition& partition) {
   return partition.isr_nodes.size() < partition.replica_nodes.size();
 }
@@ -49,6 +46,19 @@ Task<protocol::MetadataResponse> describe(Cluster& site, std::optional<std::stri
   if (topic) request.topics.emplace().push_back({.name = topic});
   const auto connection = co_await site.any_broker();
   co_return co_await connection->call(request);
+}
+
+std::vector<std::string> warn_of_thin_topics(const protocol::MetadataResponse& metadata,
+                                             const Address& broker) {
+  const std::size_t possible = std::min(metadata.brokers.size(), ThinTopic::enough_replicas);
+  std::vector<std::string> warnings;
+  for (const auto& topic : metadata.topics) {
+    std::size_t fewest = possible;
+    for (const auto& partition : topic.partitions) fewest = std::min(fewest, partition.replica_nodes.size());
+    if (topic.is_internal && fewest < possible)
+      warnings.push_back(describe(ThinTopic{topic.name.value_or(""), fewest, possible}, broker));
+  }
+  return warnings;
 }
 
 Task<Sheet> show_site(Cluster& site) {
@@ -79,6 +89,7 @@ Task<Sheet> show_site(Cluster& site) {
   }
   Sheet sheet{.facts = {{"cluster_id", metadata.cluster_id}}};
   sheet.tables = {std::move(brokers), std::move(topics)};
+  sheet.warnings = warn_of_thin_topics(metadata, site.settings().bootstrap.front());
   co_return sheet;
 }
 
@@ -99,8 +110,8 @@ Task<Sheet> show_topic(Cluster& site, std::string name) {
                            {"partition", "leader", "replicas", "in_sync", "start_offset", "end_offset"}};
   for (const auto& partition : layout) {
     const TopicPartition key{name, partition.partition_index};
-    partitions.rows.push_back({key.partition, partition.leader_id, list_of(partition.replica_nodes),
-                               list_of(partition.isr_nodes), starts[key].offset, ends[key].offset});
+    partitions.rows.push_back({key.partition, partition.leader_id, to_string(partition.replica_nodes),
+                               to_string(partition.isr_nodes), starts[key].offset, ends[key].offset});
   }
   report::Table settings{"settings", {"name", "value"}};
   for (const auto& [key, config] : described[name].configs) {
@@ -192,6 +203,14 @@ Task<Sheet> add_partitions(Cluster& site, std::string topic, std::int32_t count)
   co_return outcome_of(outcomes, topic, "now has " + report::count_of(count, "partition"));
 }
 
+Task<Sheet> reassign(Cluster& site, mirror::admin::Reassignment wanted) {
+  const std::vector<std::string> no_topics;
+  co_await site.describe(no_topics);
+  const mirror::admin::Answer answer = co_await mirror::admin::execute_reassignment(site, wanted);
+  if (!answer.failures.empty()) throw Rejection(Status::conflict, answer.failures.front());
+  co_return answer.sheet;
+}
+
 std::int32_t partition_count(const Call& call) {
   return static_cast<std::int32_t>(call.number("partitions", 1, most_partitions).value_or(1));
 }
@@ -217,6 +236,21 @@ Response post_partitions(const Call& call) {
   call.note(fmt::format("give {} on {} {} partitions", call.text("topic"), call.text("site"),
                         partition_count(call)));
   return on_site(call, add_partitions, call.text("topic"), partition_count(call));
+}
+
+Response post_replicas(const Call& call) {
+  mirror::admin::Reassignment wanted{.brokers = mirror::admin::parse_brokers(call.text("brokers"), "brokers"),
+                                     .factor = call.number("replicas", 1, INT16_MAX),
+                                     .is_additional = true};
+  if (const auto partition = call.number("partition", 0, INT32_MAX)) {
+    if (wanted.brokers.empty() || wanted.factor)
+      throw Error("for one partition, give brokers and not replicas");
+    wanted.plan[{call.text("topic"), static_cast<std::int32_t>(*partition)}] = wanted.brokers;
+  } else {
+    wanted.topics = {call.text("topic")};
+  }
+  call.note(fmt::format("reassign {} on {}", call.text("topic"), call.text("site")));
+  return on_site(call, reassign, wanted);
 }
 
 }  // namespace
@@ -270,6 +304,17 @@ std::vector<Route> site_routes() {
        {site, topic, {"partitions", "How many it is to have in all.", Type::integer, true}},
        {},
        post_partitions},
+      {"POST",
+       "/api/replicas",
+       Need::action,
+       "Starts moving a topic's replicas, so that they are spread evenly over the brokers.",
+       {site,
+        topic,
+        {"replicas", "How many each partition is to have. Default: as many as now.", Type::integer},
+        {"brokers", "Their ids, separated by commas. Default: all that run."},
+        {"partition", "Move only this one, to exactly those brokers.", Type::integer}},
+       {"partitions"},
+       post_replicas},
   };
 }
 

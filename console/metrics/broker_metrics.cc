@@ -51,6 +51,27 @@ struct BrokerWriter {
   const std::map<std::string, Stats>& brokers;
 };
 
+void write_cluster_metrics(const Writer& writer) {
+  writer.broker_value({"twinlog_broker_under_min_isr_partitions", Gauge,
+                       "Partitions led here that refuse writes for want of replicas in sync."},
+                      &Stats::under_min_in_sync);
+  writer.broker_value({"twinlog_broker_active_controller", Gauge, "1 if this node watches over the brokers."},
+                      &Stats::is_active_controller);
+  writer.broker_value({"twinlog_cluster_leaderless_partitions", Gauge, "Partitions with no leader."},
+                      &Stats::leaderless);
+  writer.broker_value(
+      {"twinlog_cluster_reassigning_partitions", Gauge, "Partitions whose replicas are moving."},
+      &Stats::moving);
+  writer.broker_value({"twinlog_cluster_active_brokers", Gauge, "Brokers that serve."},
+                      &Stats::active_brokers);
+  writer.broker_value(
+      {"twinlog_cluster_inactive_brokers", Gauge, "Registered brokers that are stopped or silent."},
+      &Stats::inactive_brokers);
+  writer.broker_value({"twinlog_cluster_thin_internal_topics", Gauge,
+                       "Internal topics with fewer replicas than they could have, up to three."},
+                      &Stats::thin_internal_topics);
+}
+
 }  // namespace
 
 void write_broker_metrics(std::ostream& out, const std::map<std::string, Stats>& brokers) {
@@ -70,9 +91,10 @@ void write_broker_metrics(std::ostream& out, const std::map<std::string, Stats>&
   writer.broker_value(
       {"twinlog_broker_unwritable_partitions", Gauge, "Partitions whose last write the disk refused."},
       &Stats::refusing_writes);
-  writer.broker_value(
-      {"twinlog_broker_under_replicated_partitions", Gauge, "Partitions with a replica out of sync."},
-      &Stats::under_replicated);
+  writer.broker_value({"twinlog_broker_under_replicated_partitions", Gauge,
+                       "Partitions led here with a replica out of sync."},
+                      &Stats::under_replicated);
+  write_cluster_metrics(writer);
   writer.topic_sum({"twinlog_broker_records_in_total", Counter, "Records appended."},
                    &Stats::Partition::records_in);
   writer.topic_sum({"twinlog_broker_bytes_in_total", Counter, "Bytes appended."},

@@ -1,7 +1,7 @@
 import { get, post } from "./api.js";
 import { badge, faint, form, h, input, linkTo, report, section } from "./dom.js";
 import { messageBrowser } from "./messages.js";
-import { plainTable, table } from "./table.js";
+import { plainTable, table, warningsOf } from "./table.js";
 
 function healthOf(topic) {
   if (topic.leaderless > 0) return badge(`${topic.leaderless} without a leader`, "bad");
@@ -32,7 +32,7 @@ export function sitePage({ session, parameters }) {
     report(output, async () => {
       const sheet = await get("site", { site });
       sheet.topics.sort((a, b) => b.leaderless - a.leaderless || b.under_replicated - a.under_replicated || a.internal - b.internal);
-      return [section("Brokers", plainTable(sheet.brokers), faint(`Cluster ${sheet.cluster_id}`)), section("Topics", topics.set(sheet.topics))];
+      return [warningsOf(sheet), section("Brokers", plainTable(sheet.brokers), faint(`Cluster ${sheet.cluster_id}`)), section("Topics", topics.set(sheet.topics))];
     });
   load();
   const fields = [
@@ -56,6 +56,14 @@ export function topicPage({ session, parameters: { site, topic } }) {
   const growth =
     session.role === "operator" &&
     section("Add partitions", faint("Keys then go to other partitions than before, and this cannot be undone."), changeForm(field, "Add", "partitions", { site, topic }, load));
+  const wishes = [
+    input("Replicas", "replicas", { type: "number", min: 1, placeholder: "as now" }),
+    input("On brokers", "brokers", { placeholder: "all" }),
+    input("Only partition", "partition", { type: "number", min: 0, placeholder: "all" }),
+  ];
+  const moving =
+    session.role === "operator" &&
+    section("Change replicas", faint("Records are copied at full speed; twinlog reassign has a throttle."), changeForm(wishes, "Move", "replicas", { site, topic }, load));
   const messages = session.role ? messageBrowser(site, topic) : faint("Contents need a login; see twinlog passwd --help.");
-  return { title: `${topic} on ${site}`, tab: `site ${site}`, element: h("div", {}, output, section("Messages", messages), growth) };
+  return { title: `${topic} on ${site}`, tab: `site ${site}`, element: h("div", {}, output, section("Messages", messages), growth, moving) };
 }

@@ -44,9 +44,4 @@ std::int32_t cluster_operations(const Call& call) {
   return call.authorized_operations(ResourceType::cluster, cluster_resource_name);
 }
 
-std::optional<std::string> rack_of(const Metadata& metadata) {
-  const std::string& rack = metadata.config().rack;
-  return rack.empty() ? std::nullopt : std::optional{rack};
-}
-
 }  // namespace twinlog::engine

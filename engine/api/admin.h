@@ -20,7 +20,6 @@ bool may_create_topic(const Call& call, std::string_view name);
 
 // For fields of authorized operations: none for a caller who may not describe the cluster.
 std::int32_t cluster_operations(const Call& call);
-std::optional<std::string> rack_of(const Metadata& metadata);
 
 // The keys that more than one item has.
 template <class Item, class KeyOf>

@@ -65,6 +65,7 @@ Task<Response> handle(const Request& request, const Call& call) {
       entry->second = first ? decide(change, controller.image())
                             : Decision{{ErrorCode::duplicate_resource, "The user is named twice."}};
     };
+    by_user.clear();
     for (const Request::Deletion& deletion : request.deletions) consider(deletion);
     for (const Request::Upsertion& upsertion : request.upsertions) consider(upsertion);
     Decision all;
@@ -72,6 +73,7 @@ Task<Response> handle(const Request& request, const Call& call) {
       all.records.insert(all.records.end(), decision.records.begin(), decision.records.end());
     return all;
   };
+  alter(call.metadata.controller());  // So that each user has an answer even if the store is out of reach.
   const Outcome stored = co_await call.metadata.change(alter);
 
   Response response;

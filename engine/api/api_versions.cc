@@ -4,6 +4,8 @@
 
 #include "common/protocol/messages/produce.h"
 #include "engine/api/handlers.h"
+#include "engine/metadata/metadata.h"
+#include "engine/settings/settings.h"
 
 namespace twinlog::engine {
 namespace {
@@ -30,17 +32,18 @@ Response handle(const Request& request, const Call& call) {
   }
   Response response;
   for (const Handler& handler : handlers()) {
+    if (!handler.is_for(call.caller)) continue;
     const auto& [key, name, versions, flexible_since] = handler.api;
     // As Kafka does: older librdkafka compresses nothing unless Produce is listed from version 0.
     const protocol::Version first =
         key == protocol::ProduceRequest::api.key ? protocol::Version{0} : versions.first;
     response.api_keys.push_back({key, first, versions.last});
   }
-  response.supported_features = {{std::string{protocol::engine_feature}, 1, 1},
-                                 {"twinlog.standalone", 1, 1},
-                                 {"transaction.version", 0, 2}};
+  response.supported_features = {{std::string{protocol::engine_feature}, 1, 1}};
+  if (call.metadata.settings().cluster.is_alone() && call.metadata.image().brokers().size() <= 1)
+    response.supported_features.push_back({"twinlog.standalone", 1, 1});
   // Kafka leaves a feature whose least version is 0 out of version 3, which old clients would refuse.
-  if (call.version < 4) response.supported_features.pop_back();
+  if (call.version >= 4) response.supported_features.push_back({"transaction.version", 0, 2});
   response.finalized_features_epoch = 0;
   response.finalized_features = {{"transaction.version", 2, 2}};
   return response;

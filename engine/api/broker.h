@@ -9,27 +9,30 @@
 
 namespace twinlog::engine {
 
+class ControlPlane;
 class FetchSessions;
 class GroupCoordinator;
 class Partitions;
+class Replication;
 class TransactionCoordinator;
 
-// The parts of a running node that handlers call. They are made in this order, on the loop, before any
-// request is read, and destroyed after the loop's tasks have been abandoned.
+// The parts of a running node that handlers call. It is made on the loop, and destroyed after the loop's
+// tasks have been abandoned. Until start() has returned, and on a node that is only a controller, just the
+// first two are there, which is all that the handlers of a controller's listener use.
 struct Broker {
-  // Recovers every part from the disk. Throws Error.
-  Broker(Metadata& cluster, Disk& disk, std::vector<DataDirectory> directories);
+  explicit Broker(ControlPlane& control_plane);
   ~Broker();
   Broker(const Broker&) = delete;
   Broker& operator=(const Broker&) = delete;
 
-  // Loads the coordinators and starts background work.
-  Task<> start();
-  // Flushes the logs and marks them clean. REQUIRES: the loop's tasks have been abandoned.
-  void close();
+  // Recovers every part from the disk, registers and starts background work. Throws Error or Fatal.
+  // REQUIRES: the metadata is loaded.
+  Task<> start(std::vector<DataDirectory> directories, std::vector<BrokerRegistration::Listener> listeners);
 
+  ControlPlane& control;
   Metadata& metadata;
   std::unique_ptr<Partitions> partitions;
+  std::unique_ptr<Replication> replication;
   std::unique_ptr<FetchSessions> fetch_sessions;
   std::unique_ptr<GroupCoordinator> groups;
   std::unique_ptr<TransactionCoordinator> transactions;

@@ -27,7 +27,13 @@ std::vector<AclOperation> operations_on(ResourceType type) {
 }  // namespace
 
 bool Call::may(AclOperation operation, ResourceType type, std::string_view name) const {
-  const bool allowed = rights_of(*this).allow(operation, type, name);
+  bool allowed = rights_of(*this).allow(operation, type, name);
+  if (!metadata.loaded()) {  // That there are no ACLs yet proves nothing.
+    AccessConfig strict = metadata.config().access;
+    strict.allow_if_no_acl = false;
+    allowed =
+        Rights{strict, metadata.image().acls(), caller.principal, caller.host}.allow(operation, type, name);
+  }
   if (!allowed) {
     log::debug("{} from {} is denied ACL operation {} on \"{:.249}\"", caller.principal, caller.host,
                static_cast<int>(operation), name);

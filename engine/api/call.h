@@ -1,12 +1,18 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "common/base/address.h"
+#include "common/io/task.h"
 #include "common/protocol/enums.h"
 #include "common/protocol/error_code.h"
 #include "common/protocol/field.h"
+
+namespace twinlog::io {
+class Stream;
+}
 
 namespace twinlog::engine {
 
@@ -18,12 +24,24 @@ class Login;
 class Metadata;
 struct Broker;
 
+// Whom a listener is for. An API is served on the listeners of any of its audiences.
+enum Audience : std::uint8_t {
+  clients = 1,
+  brokers = 2,      // The listener that brokers use among themselves is for clients too.
+  controllers = 4,  // And for brokers that call them.
+};
+
 // The other end of a connection.
 struct Caller {
   std::string principal = "User:ANONYMOUS";
   std::string host;    // Its IP address.
   Address advertised;  // This node's address on the listener that it came through.
+  std::string listener;
+  unsigned audiences = Audience::clients;
 };
+
+// Takes the connection over, once the answer has been sent.
+using Sequel = std::function<Task<>(io::Stream&)>;
 
 // One request under way. It outlives the handler's task.
 // Authorize before looking anything up, so that a refusal does not reveal what exists.
@@ -34,6 +52,7 @@ struct Call {
   Login& login;
   protocol::Version version = 0;
   std::string client_id;
+  Sequel* sequel = nullptr;
 
   [[nodiscard]] bool may(AclOperation operation, ResourceType type, std::string_view name) const;
   [[nodiscard]] bool may_on_topic(AclOperation operation, std::string_view topic) const {

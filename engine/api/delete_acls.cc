@@ -35,6 +35,7 @@ Task<Response> handle(const Request& request, const Call& call) {
     Decision decision{authorize_acls(call, AclOperation::alter)};
     if (!decision.outcome.ok()) return decision;
     std::set<Acl> doomed;
+    response.filter_results.clear();
     for (const Request::Filter& filter : request.filters) {
       response.filter_results.push_back(match(filter_of(filter), controller.image(), doomed));
     }

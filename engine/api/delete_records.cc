@@ -1,4 +1,4 @@
-// DeleteRecords v0-v2. The new start is on disk before the answer.
+// DeleteRecords v0-v2. The new start is on disk, and known to the replicas in sync, before the answer.
 
 #include "common/protocol/messages/delete_records.h"
 
@@ -16,23 +16,24 @@ using protocol::DeleteRecordsResponse;
 
 constexpr Offset up_to_high_watermark{-1};
 
-Task<ErrorCode> delete_before(Partition& partition, Offset offset) {
+Task<ErrorCode> delete_before(Partition& partition, Offset offset, Instant deadline) {
   if (is_internal_topic(partition.spec().name.topic)) co_return ErrorCode::invalid_topic_exception;
   const CleanupPolicy policy = partition.spec().config.cleanup_policy;
   if (policy.compact && !policy.remove) co_return ErrorCode::policy_violation;
   if (offset == up_to_high_watermark) offset = partition.high_watermark();
-  co_return co_await partition.delete_before(offset);
+  co_return co_await partition.delete_before(offset, deadline);
 }
 
 Task<DeleteRecordsResponse> handle(const DeleteRecordsRequest& request, const Call& call) {
   check_extent(request.topics, &DeleteRecordsRequest::Topic::name, &DeleteRecordsRequest::Topic::partitions);
+  const Instant deadline = steady_now() + Duration{request.timeout_ms};
   DeleteRecordsResponse response;
   for (const auto& topic : request.topics) {
     const bool allowed = call.may_on_topic(AclOperation::remove, topic.name);
     response.topics.push_back({.name = topic.name});
     for (const auto& wanted : topic.partitions) {
       Target target = look_up(call, allowed, {topic.name, wanted.partition_index});
-      if (target.partition) target.error = co_await delete_before(*target.partition, wanted.offset);
+      if (target.partition) target.error = co_await delete_before(*target.partition, wanted.offset, deadline);
       const Offset start = target.error == ErrorCode::none ? target.partition->start_offset() : Offset{};
       response.topics.back().partitions.push_back({wanted.partition_index, start, target.error});
     }

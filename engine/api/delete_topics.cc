@@ -50,6 +50,7 @@ Task<Response> handle(const Request& request, const Call& call) {
     Response::Topic answer{topic.name, topic.topic_id};
     const Metadata::Decide remove = [&](const Controller& controller) -> Decision {
       if (repeated.contains(identity(topic))) return {{ErrorCode::invalid_request, "Duplicate topic."}};
+      answer = {topic.name, topic.topic_id};
       return decide(call, controller, answer);
     };
     const Outcome outcome = co_await call.metadata.change(remove);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/api/handlers.h"
+#include "engine/api/nodes.h"
 #include "engine/metadata/controller.h"
 #include "engine/metadata/metadata.h"
 
@@ -41,15 +42,16 @@ ErrorCode check_topic(std::string_view name, const Call& call) {
                                      : ErrorCode::invalid_topic_exception;
 }
 
-Response::Partition describe(const Topic& topic, std::int32_t index) {
-  const Placement& placement = topic.partitions[static_cast<std::size_t>(index)];
+Response::Partition describe(const Topic& topic, std::int32_t index, const Call& call) {
+  const Placement& placement = topic.at(index);
   return {.partition_index = index,
           .leader_id = placement.leader,
           .leader_epoch = placement.leader_epoch,
           .replica_nodes = placement.replicas,
           .isr_nodes = placement.in_sync,
-          .eligible_leader_replicas = std::vector<BrokerId>{},
-          .last_known_elr = std::vector<BrokerId>{}};
+          .eligible_leader_replicas = placement.eligible,
+          .last_known_elr = std::vector<BrokerId>{},
+          .offline_replicas = offline_replicas(call, placement)};
 }
 
 Response handle(const Request& request, const Call& call) {
@@ -76,7 +78,7 @@ Response handle(const Request& request, const Call& call) {
     std::int32_t index =
         request.cursor && request.cursor->topic_name == name ? request.cursor->partition_index : 0;
     for (; topic.has_partition(index) && room > 0; ++index, --room)
-      answer.partitions.push_back(describe(topic, index));
+      answer.partitions.push_back(describe(topic, index, call));
     if (topic.has_partition(index)) {
       response.next_cursor = {topic.name, index};
       break;

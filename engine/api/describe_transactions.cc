@@ -22,9 +22,10 @@ DescribeTransactionsResponse::Transaction describe(const std::string& id, const 
   if (!call.may_on_transaction(AclOperation::describe, id)) {
     return refuse(ErrorCode::transactional_id_authorization_failed);
   }
-  if (!call.broker.transactions->available()) return refuse(ErrorCode::coordinator_not_available);
   if (id.empty()) return refuse(ErrorCode::invalid_request);
-  const Transaction* found = call.broker.transactions->find(id);
+  const auto [error, shard] = call.broker.transactions->home_of(id);
+  if (!shard) return refuse(error);
+  const Transaction* found = shard->find(id);
   if (found == nullptr) return refuse(ErrorCode::transactional_id_not_found);
 
   DescribeTransactionsResponse::Transaction answer{

@@ -7,6 +7,7 @@
 #include "engine/api/fetch_sessions.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
+#include "engine/partition/wire_records.h"
 
 namespace twinlog::engine {
 namespace {
@@ -19,7 +20,6 @@ using protocol::IsolationLevel;
 constexpr protocol::Version storage_error_since = 6;
 constexpr protocol::Version zstd_since = 10;
 constexpr protocol::Version topic_ids_since = 13;
-constexpr std::int64_t smallest_file_range = 8192;  // Below this, a copy costs less than a sendfile.
 
 // One partition's part of the request.
 struct Read {
@@ -33,10 +33,10 @@ struct Read {
 class Watch {
  public:
   explicit Watch(const std::vector<Read>& reads) : reads_(&reads) {
-    for (const Read& read : reads) read.target.partition->watch(event_);
+    for (const Read& read : reads) read.target.partition->watch(event_, false);
   }
   ~Watch() {
-    for (const Read& read : *reads_) read.target.partition->unwatch(event_);
+    for (const Read& read : *reads_) read.target.partition->unwatch(event_, false);
   }
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
@@ -60,7 +60,7 @@ Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& reque
                                 : call.may_on_topic(AclOperation::read, name.topic);
   Target target = look_up(call, allowed, name, wanted.request.current_leader_epoch);
   if (!target.partition) return target;
-  if (follower) return {ErrorCode::not_leader_or_follower};  // No other node holds a replica.
+  if (follower) return {ErrorCode::not_leader_or_follower};  // The engine's own use FetchCopies.
   if (call.version < zstd_since && target.partition->spec().config.compression == records::Codec::zstd) {
     return {ErrorCode::unsupported_compression_type};
   }
@@ -71,12 +71,9 @@ Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const C
   Read read{.target = find_target(wanted, request, call)};
   const LeaderEpoch last_fetched = wanted.request.last_fetched_epoch;
   if (read.target.partition && last_fetched.known()) {
-    const EpochEnd end = read.target.partition->end_of_epoch(last_fetched);
-    if (!end.epoch.known() || wanted.request.fetch_offset < read.target.partition->start_offset()) {
-      read.target = {ErrorCode::offset_out_of_range};
-    } else if (end.epoch < last_fetched || end.end_offset < wanted.request.fetch_offset) {
-      read.divergence = end;
-    }
+    const Agreement agreement = read.target.partition->compare({last_fetched, wanted.request.fetch_offset});
+    if (agreement.error != ErrorCode::none) read.target = {agreement.error};
+    read.divergence = agreement.divergence;
   }
   read.fetched.error = read.target.error;
   read.wanted = std::move(wanted);
@@ -100,13 +97,6 @@ bool read_all(std::vector<Read>& reads, const FetchRequest& request, std::int64_
     urgent |= read.fetched.error != ErrorCode::none || read.fetched.more;
   }
   return urgent || total >= request.min_bytes;
-}
-
-protocol::Records to_records(const Slice& slice) {
-  if (slice.size < smallest_file_range || slice.file->descriptor() < 0) return {.bytes = slice.read()};
-  const FileRange range{slice.file, slice.file->descriptor(), slice.position,
-                        static_cast<std::size_t>(slice.size)};
-  return {.files = {range}};
 }
 
 FetchResponse::Partition to_answer(const Read& read, const FetchRequest& request, const Call& call) {

@@ -1,6 +1,7 @@
 #include "common/protocol/messages/find_coordinator.h"
 
 #include "engine/api/handlers.h"
+#include "engine/api/nodes.h"
 #include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {
@@ -10,8 +11,13 @@ namespace find_coordinator_api {
 using Request = protocol::FindCoordinatorRequest;
 using Response = Request::Response;
 
-Task<ErrorCode> prepare(protocol::CoordinatorType type, const std::string& key, const Call& call) {
-  using protocol::CoordinatorType;
+using protocol::CoordinatorType;
+
+std::string topic_of(CoordinatorType type) {
+  return std::string{type == CoordinatorType::group ? offsets_topic : transactions_topic};
+}
+
+Task<ErrorCode> prepare(CoordinatorType type, const std::string& key, const Call& call) {
   const bool of_group = type == CoordinatorType::group;
   if (!of_group && type != CoordinatorType::transaction) co_return ErrorCode::invalid_request;
   if (of_group && !call.may_on_group(AclOperation::describe, key))
@@ -19,26 +25,32 @@ Task<ErrorCode> prepare(protocol::CoordinatorType type, const std::string& key, 
   if (!of_group && !call.may_on_transaction(AclOperation::describe, key)) {
     co_return ErrorCode::transactional_id_authorization_failed;
   }
-  const std::string topic{of_group ? offsets_topic : transactions_topic};
+  const std::string topic = topic_of(type);
   const Outcome created = co_await call.metadata.ensure_topic(topic);
   co_return created.ok() ? ErrorCode::none : ErrorCode::coordinator_not_available;
 }
 
-Response::Coordinator answer(const std::string& key, ErrorCode error, const Call& call) {
+Response::Coordinator answer(CoordinatorType type, const std::string& key, ErrorCode error,
+                             const Call& call) {
   if (error != ErrorCode::none) return {.key = key, .port = -1, .error_code = error};
-  return {key, call.metadata.node_id(), call.caller.advertised.host, call.caller.advertised.port};
+  const Topic* topic = call.metadata.image().find_topic(topic_of(type));
+  const std::optional<VisibleBroker> leader =
+      topic == nullptr ? std::nullopt : find_visible(call, topic->at(partition_for_key(*topic, key)).leader);
+  if (!leader) return {.key = key, .port = -1, .error_code = ErrorCode::coordinator_not_available};
+  return {key, leader->id, leader->address.host, leader->address.port};
 }
 
 Task<Response> handle(const Request& request, const Call& call) {
   if (call.version < 4) {
     const ErrorCode error = co_await prepare(request.key_type, request.key, call);
-    const Response::Coordinator found = answer(request.key, error, call);
-    co_return Response{.error_code = error, .node_id = found.node_id, .host = found.host, .port = found.port};
+    const Response::Coordinator found = answer(request.key_type, request.key, error, call);
+    co_return Response{
+        .error_code = found.error_code, .node_id = found.node_id, .host = found.host, .port = found.port};
   }
   Response response;
   for (const std::string& key : request.coordinator_keys) {
     const ErrorCode error = co_await prepare(request.key_type, key, call);
-    response.coordinators.push_back(answer(key, error, call));
+    response.coordinators.push_back(answer(request.key_type, key, error, call));
   }
   co_return response;
 }

@@ -21,6 +21,10 @@ struct Handler {
   protocol::Api api;  // With the versions that are served.
   // From the request's frame to the response's, which is empty if there is none to send.
   std::function<Task<Frame>(Bytes frame, const protocol::RequestHeader& header, const Call& call)> serve;
+  unsigned audiences = Audience::clients;
+
+  [[nodiscard]] bool is_for(const Caller& caller) const { return (audiences & caller.audiences) != 0; }
+  [[nodiscard]] Handler for_audiences(unsigned these) const { return {api, serve, these}; }
 };
 
 namespace detail {

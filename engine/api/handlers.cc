@@ -8,12 +8,18 @@ namespace {
 std::int16_t key_of(const Handler& handler) { return handler.api.key; }
 
 std::vector<Handler> make_handlers() {
+  constexpr unsigned everybody = Audience::clients | Audience::controllers;
   std::vector<Handler> all{
-      api_versions_handler(),
-      sasl_handshake_handler(),
-      sasl_authenticate_handler(),
+      api_versions_handler().for_audiences(everybody),
+      sasl_handshake_handler().for_audiences(everybody),
+      sasl_authenticate_handler().for_audiences(everybody),
+      describe_cluster_handler().for_audiences(everybody),
+      describe_quorum_handler().for_audiences(everybody),
+      remove_raft_voter_handler().for_audiences(everybody),
+      unregister_broker_handler().for_audiences(everybody),
+      alter_partition_reassignments_handler(),
+      elect_leaders_handler(),
       metadata_handler(),
-      describe_cluster_handler(),
       describe_topic_partitions_handler(),
       find_coordinator_handler(),
       create_topics_handler(),
@@ -57,6 +63,8 @@ std::vector<Handler> make_handlers() {
       describe_user_scram_credentials_handler(),
       alter_user_scram_credentials_handler(),
   };
+  for (const std::vector<Handler>& more : {broker_peer_handlers(), controller_peer_handlers()})
+    all.insert(all.end(), more.begin(), more.end());
   std::ranges::sort(all, {}, key_of);
   return all;
 }

@@ -27,7 +27,18 @@ Handler find_coordinator_handler();
 Handler create_topics_handler();
 Handler create_partitions_handler();
 Handler delete_topics_handler();
+
+// Replicas and nodes.
+Handler alter_partition_reassignments_handler();
 Handler list_partition_reassignments_handler();
+Handler elect_leaders_handler();
+Handler unregister_broker_handler();
+Handler describe_quorum_handler();
+Handler remove_raft_voter_handler();
+
+// Between the engine's own nodes.
+std::vector<Handler> broker_peer_handlers();
+std::vector<Handler> controller_peer_handlers();
 
 // Settings and rights.
 Handler describe_configs_handler();

@@ -20,11 +20,13 @@ bool understood(Timestamp time, protocol::Version version) {
 }
 
 FoundOffset find(Partition& partition, Timestamp time, protocol::IsolationLevel isolation) {
+  const bool of_start = time == protocol::earliest_timestamp || time == protocol::earliest_local_timestamp;
+  // The end must never seem to go back.
+  if (!of_start && !partition.knows_watermark()) return {ErrorCode::offset_not_available};
   if (time == protocol::latest_timestamp) {
-    return {.place = {.offset = partition.readable_end(isolation),
-                      .leader_epoch = partition.spec().leader_epoch}};
+    return {.place = {.offset = partition.readable_end(isolation), .leader_epoch = partition.leader_epoch()}};
   }
-  if (time == protocol::earliest_timestamp || time == protocol::earliest_local_timestamp) {
+  if (of_start) {
     const Offset start = partition.start_offset();
     return {.place = {.offset = start, .leader_epoch = partition.epoch_at(start)}};
   }
@@ -55,6 +57,8 @@ ListOffsetsResponse handle(const ListOffsetsRequest& request, const Call& call) 
       } else if (target.partition) {
         found = find(*target.partition, wanted.timestamp, request.isolation_level);
       }
+      if (found.error == ErrorCode::offset_not_available && call.version < 5)
+        found.error = ErrorCode::leader_not_available;
       response.topics.back().partitions.push_back({wanted.partition_index, found.error, found.place.timestamp,
                                                    found.place.offset, found.place.leader_epoch});
     }

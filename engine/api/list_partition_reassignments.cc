@@ -1,6 +1,8 @@
 #include "common/protocol/messages/list_partition_reassignments.h"
 
+#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
+#include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {
 namespace {
@@ -9,11 +11,40 @@ namespace list_partition_reassignments_api {
 using Request = protocol::ListPartitionReassignmentsRequest;
 using Response = Request::Response;
 
-// A partition of a single node has nowhere to move. Kafka's topic tool asks before it describes a topic.
-Response handle(const Request& /*request*/, const Call& call) {
+Replicas without(Replicas some, const Replicas& others) {
+  std::erase_if(some, [&](BrokerId broker) { return has(others, broker); });
+  return some;
+}
+
+void add_if_moving(const Topic& topic, std::int32_t index, Response& response) {
+  if (!topic.has_partition(index) || !topic.at(index).is_moving()) return;
+  const Placement& placement = topic.at(index);
+  if (response.topics.empty() || response.topics.back().name != topic.name)
+    response.topics.push_back({topic.name});
+  response.topics.back().partitions.push_back({index, placement.replicas,
+                                               without(placement.target, placement.origin),
+                                               without(placement.origin, placement.target)});
+}
+
+Response handle(const Request& request, const Call& call) {
   if (!call.may_on_cluster(AclOperation::describe))
     return {.error_code = ErrorCode::cluster_authorization_failed};
-  return {};
+  const Image& image = call.metadata.image();
+  Response response;
+  if (!request.topics) {
+    for (const auto& [name, topic] : image.topics()) {
+      for (std::int32_t index = 0; topic.has_partition(index); ++index) add_if_moving(topic, index, response);
+    }
+    return response;
+  }
+  check_extent(*request.topics, &Request::Topic::name, &Request::Topic::partition_indexes);
+  for (const auto& [name, indexes] : *request.topics) {
+    const Topic* topic = image.find_topic(name);
+    for (const std::int32_t index : indexes) {
+      if (topic != nullptr) add_if_moving(*topic, index, response);
+    }
+  }
+  return response;
 }
 
 }  // namespace list_partition_reassignments_api

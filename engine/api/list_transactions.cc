@@ -14,7 +14,6 @@ using protocol::ListTransactionsRequest;
 using protocol::ListTransactionsResponse;
 
 ListTransactionsResponse handle(const ListTransactionsRequest& request, const Call& call) {
-  if (!call.broker.transactions->available()) return {.error_code = ErrorCode::coordinator_not_available};
   const re2::RE2 pattern{request.transactional_id_pattern.value_or(""), re2::RE2::Quiet};
   if (!pattern.ok()) return {.error_code = ErrorCode::invalid_regular_expression};
 
@@ -26,15 +25,18 @@ ListTransactionsResponse handle(const ListTransactionsRequest& request, const Ca
     if (!is_transaction_state_name(state)) response.unknown_state_filters.emplace_back(state);
   }
   const Timestamp now = wall_now();
-  for (const auto& [id, transaction] : call.broker.transactions->all()) {
-    const bool wanted =
-        (states.empty() || states.contains(name(transaction.state))) &&
-        (producers.empty() || producers.contains(transaction.producer.id)) &&
-        (request.duration_filter < 0 || now - transaction.started_at > Duration{request.duration_filter}) &&
-        (pattern.pattern().empty() || re2::RE2::FullMatch(id, pattern));
-    if (wanted && call.may_on_transaction(AclOperation::describe, id)) {
-      response.transaction_states.push_back(
-          {id, transaction.producer.id, std::string{name(transaction.state)}});
+  for (const auto& [error, shard] : call.broker.transactions->homes()) {
+    if (!shard) return {.error_code = error};
+    for (const auto& [id, transaction] : shard->all()) {
+      const bool wanted =
+          (states.empty() || states.contains(name(transaction.state))) &&
+          (producers.empty() || producers.contains(transaction.producer.id)) &&
+          (request.duration_filter < 0 || now - transaction.started_at > Duration{request.duration_filter}) &&
+          (pattern.pattern().empty() || re2::RE2::FullMatch(id, pattern));
+      if (wanted && call.may_on_transaction(AclOperation::describe, id)) {
+        response.transaction_states.push_back(
+            {id, transaction.producer.id, std::string{name(transaction.state)}});
+      }
     }
   }
   return response;

@@ -8,7 +8,10 @@ namespace twinlog::engine {
 Target look_up(const Call& call, bool allowed, const TopicPartition& name, LeaderEpoch believed) {
   if (!allowed) return {ErrorCode::topic_authorization_failed};
   std::shared_ptr<Partition> partition = call.broker.partitions->find(name);
-  if (!partition) return {ErrorCode::unknown_topic_or_partition};
+  if (!partition) {
+    const bool exists = call.metadata.image().find_placement(name) != nullptr;
+    return {exists ? ErrorCode::not_leader_or_follower : ErrorCode::unknown_topic_or_partition};
+  }
   const ErrorCode status = partition->status(believed);
   return {status, status == ErrorCode::none ? std::move(partition) : nullptr};
 }

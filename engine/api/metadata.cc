@@ -4,6 +4,7 @@
 
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
+#include "engine/api/nodes.h"
 #include "engine/metadata/controller.h"
 
 namespace twinlog::engine {
@@ -18,11 +19,14 @@ Response::Topic describe(const Topic& topic, const Request& request, const Call&
       .name = topic.name, .topic_id = topic.id, .is_internal = is_internal_topic(topic.name)};
   answer.partitions.reserve(topic.partitions.size());
   for (std::int32_t index = 0; const Placement& placement : topic.partitions) {
-    answer.partitions.push_back({.partition_index = index++,
-                                 .leader_id = placement.leader,
+    const bool is_led = placement.leader == call.metadata.node_id() || find_visible(call, placement.leader);
+    answer.partitions.push_back({.error_code = is_led ? ErrorCode::none : ErrorCode::leader_not_available,
+                                 .partition_index = index++,
+                                 .leader_id = is_led ? placement.leader : BrokerId{},
                                  .leader_epoch = placement.leader_epoch,
                                  .replica_nodes = placement.replicas,
-                                 .isr_nodes = placement.in_sync});
+                                 .isr_nodes = placement.in_sync,
+                                 .offline_replicas = offline_replicas(call, placement)});
   }
   if (request.include_topic_authorized_operations) {
     answer.topic_authorized_operations = call.authorized_operations(ResourceType::topic, topic.name);
@@ -48,7 +52,7 @@ Task<ErrorCode> find_or_create(const std::string& name, const Request& request, 
   if (const Outcome legal = check_topic_name(name); !legal.ok()) co_return legal.error;
   if (!create) co_return ErrorCode::unknown_topic_or_partition;
   const Outcome created = co_await call.metadata.ensure_topic(name);
-  co_return created.error;
+  co_return created.error == ErrorCode::request_timed_out ? ErrorCode::leader_not_available : created.error;
 }
 
 Task<> describe_named(const Request& request, const Call& call, Response& response) {
@@ -74,20 +78,21 @@ Task<> describe_named(const Request& request, const Call& call, Response& respon
 
 Task<Response> handle(const Request& request, const Call& call) {
   const Metadata& metadata = call.metadata;
+  // Any broker carries out what clients send to the controller.
   Response response{.cluster_id = metadata.cluster_id(), .controller_id = metadata.node_id()};
-  response.brokers.push_back(
-      {metadata.node_id(), call.caller.advertised.host, call.caller.advertised.port, rack_of(metadata)});
   if (request.include_cluster_authorized_operations)
     response.cluster_authorized_operations = cluster_operations(call);
 
   if (request.topics && !(call.version == 0 && request.topics->empty())) {
     co_await describe_named(request, call, response);
-    co_return response;
+  } else {
+    for (const auto& [name, topic] : metadata.image().topics()) {
+      if (call.may_on_topic(AclOperation::describe, name))
+        response.topics.push_back(describe(topic, request, call));
+    }
   }
-  for (const auto& [name, topic] : metadata.image().topics()) {
-    if (call.may_on_topic(AclOperation::describe, name))
-      response.topics.push_back(describe(topic, request, call));
-  }
+  for (const VisibleBroker& broker : visible_brokers(call))
+    response.brokers.push_back({broker.id, broker.address.host, broker.address.port, broker.rack});
   co_return response;
 }
 

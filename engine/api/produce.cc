@@ -33,7 +33,7 @@ struct Write {
   TopicPartition name;
   Bytes records;
   Target target;
-  Offset end_offset;
+  Appended appended;
   ProduceResponse::Partition answer;
 
   void refuse(BatchRefusal refusal) {
@@ -111,6 +111,7 @@ BatchRefusal explain(ErrorCode error, const Call& call) {
       return {call.version >= abortable_since ? error : ErrorCode::invalid_txn_state,
               "The partition was not added to the transaction."};
     case ErrorCode::concurrent_transactions:
+    case ErrorCode::coordinator_load_in_progress:
     case ErrorCode::coordinator_not_available:
       return {ErrorCode::not_enough_replicas,
               fmt::format("The transaction could not be checked: {}.", name(error))};
@@ -125,7 +126,7 @@ void append(Write& write, records::Batch batch, SequenceRule rule) {
   write.answer.error_code = appended.error;
   write.answer.base_offset = appended.base_offset;
   if (log_append_time || appended.repeat) write.answer.log_append_time_ms = appended.max_timestamp;
-  write.end_offset = appended.end_offset;
+  write.appended = appended;
 }
 
 Task<> perform(Write& write, const ProduceRequest& request, const Call& call) {
@@ -194,10 +195,11 @@ Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const
     }
     co_await perform(write, request, call);
   }
-  // With one replica, the only wait is for the flush settings, which hold whatever acks is.
+  // acks=1 waits too, so that nothing is acknowledged that could be lost. acks=0 waits only for a flush.
   for (Write& write : writes) {
     if (write.answer.error_code != ErrorCode::none) continue;
-    write.answer.error_code = co_await write.target.partition->committed(write.end_offset, deadline);
+    if (request.acks == 0 && write.target.partition->spec().placement.replicas.size() > 1) continue;
+    write.answer.error_code = co_await write.target.partition->committed(write.appended, deadline);
   }
   co_return respond(writes, request, call);
 }

@@ -20,7 +20,7 @@ Task<ErrorCode> write(Partitions& partitions, const TopicPartition& name, const 
   const Appended appended = partitions.append_marker(name, marker, wall_now());
   if (appended.error != ErrorCode::none) co_return appended.error;
   const std::shared_ptr<Partition> partition = partitions.find(name);
-  co_return co_await partition->committed(appended.end_offset, steady_now() + write_timeout);
+  co_return co_await partition->committed(appended, steady_now() + write_timeout);
 }
 
 Task<WriteTxnMarkersResponse> handle(const WriteTxnMarkersRequest& request, const Call& call) {

@@ -23,6 +23,7 @@ constexpr std::size_t expiries_per_batch = 1000;
 ErrorCode to_coordinator_error(ErrorCode error) {
   switch (error) {
     case ErrorCode::not_leader_or_follower:
+    case ErrorCode::fenced_leader_epoch:
     case ErrorCode::kafka_storage_error: return ErrorCode::not_coordinator;
     case ErrorCode::request_timed_out:
     case ErrorCode::not_enough_replicas:
@@ -107,11 +108,14 @@ struct GroupCoordinator::Shard {
   // Waits for all that has been appended so far.
   [[nodiscard]] Task<ErrorCode> committed() const {
     const ErrorCode error =
-        co_await partition->committed(partition->end_offset(), steady_now() + commit_timeout);
+        co_await partition->committed(partition->end_offset(), epoch, steady_now() + commit_timeout);
     co_return to_coordinator_error(error);
   }
 
+  [[nodiscard]] bool is_current() const { return partition->status(epoch) == ErrorCode::none; }
+
   std::shared_ptr<Partition> partition;
+  LeaderEpoch epoch;
   std::optional<GroupShard> groups;  // Nothing until it is replayed.
   std::map<Ticket, std::shared_ptr<Waiter>> waiters;
   Duration replay_time{};
@@ -129,12 +133,23 @@ GroupCoordinator::GroupCoordinator(Metadata& metadata, Partitions& partitions)
                                     groups->end_transaction(marker.producer_id, marker.commit);
                                 });
   for (const auto& [name, partition] : partitions.all()) {
-    if (name.topic != offsets_topic || !partition->loaded()) continue;  // find_shard() tries again.
-    load(*(shards_[name.partition] = std::make_shared<Shard>(Shard{.partition = partition})));
+    if (name.topic != offsets_topic || partition->status() != ErrorCode::none)
+      continue;  // find_shard() tries again.
+    load(*(shards_[name.partition] = std::make_shared<Shard>(Shard{partition, partition->leader_epoch()})));
   }
 }
 
 GroupCoordinator::~GroupCoordinator() = default;
+
+void GroupCoordinator::follow_leadership() {
+  std::erase_if(shards_, [](const auto& entry) {
+    if (entry.second->is_current()) return false;
+    entry.second->unload();
+    return true;
+  });
+  leadership_changed_ = true;
+  alarm_moved_.notify();
+}
 
 std::optional<TopicPartition> GroupCoordinator::partition_of(const std::string& group_id) const {
   const Topic* topic = metadata_->image().find_topic(offsets_topic);
@@ -145,11 +160,11 @@ std::optional<TopicPartition> GroupCoordinator::partition_of(const std::string& 
 std::shared_ptr<GroupCoordinator::Shard> GroupCoordinator::find_shard(
     const std::optional<TopicPartition>& name) {
   std::shared_ptr<Partition> partition = name ? partitions_->find(*name) : nullptr;
-  if (!name || !partition) return nullptr;
+  if (!name || !partition || partition->status() != ErrorCode::none) return nullptr;
   std::shared_ptr<Shard>& shard = shards_[name->partition];
-  if (!shard || shard->partition != partition) {
+  if (!shard || !shard->is_current()) {
     if (shard) shard->unload();
-    shard = std::make_shared<Shard>(Shard{.partition = std::move(partition)});
+    shard = std::make_shared<Shard>(Shard{partition, partition->leader_epoch()});
   }
   if (shard->groups) return shard;
   try {
@@ -248,9 +263,8 @@ Task<ErrorCode> GroupCoordinator::query(const std::string& group_id, const Query
 }
 
 Task<ErrorCode> GroupCoordinator::query_all(const Query& look) {
-  const auto topic = catalog_->find(std::string{offsets_topic});
-  for (std::int32_t index = 0; topic && index < topic->partition_count; ++index) {
-    const std::shared_ptr<Shard> shard = find_shard(TopicPartition{std::string{offsets_topic}, index});
+  for (const TopicPartition& name : partitions_->led_of(offsets_topic)) {
+    const std::shared_ptr<Shard> shard = find_shard(name);
     if (!shard || !shard->groups) co_return ErrorCode::coordinator_not_available;
     look(*shard->groups, new_step());
   }
@@ -274,6 +288,10 @@ Task<> GroupCoordinator::keep_time() {
   const GroupConfig& config = metadata_->config().groups;
   Instant last_expiry = steady_now();
   while (true) {
+    // Members that never come back must time out too, so this does not wait for a request.
+    if (std::exchange(leadership_changed_, false)) {
+      for (const TopicPartition& name : partitions_->led_of(offsets_topic)) find_shard(name);
+    }
     const bool expiry_due = steady_now() >= last_expiry + config.offsets_retention_check_interval;
     if (expiry_due) last_expiry = steady_now();
     alarm_ = last_expiry + config.offsets_retention_check_interval;

@@ -16,9 +16,9 @@ namespace twinlog::engine {
 class Metadata;
 class Partitions;
 
-// Runs a GroupShard for each partition of __consumer_offsets: gives it the time and the topics, stores
-// what it decides, and holds every answer back until all that the answer rests on is committed.
-// Belongs to one loop.
+// Runs a GroupShard for each partition of __consumer_offsets that this node leads: gives it the time and the
+// topics, stores what it decides, and holds every answer back until all that the answer rests on is
+// committed. Belongs to one loop.
 class GroupCoordinator {
  public:
   using Change = std::function<void(GroupShard&, Step&)>;
@@ -31,6 +31,8 @@ class GroupCoordinator {
   GroupCoordinator(const GroupCoordinator&) = delete;
   GroupCoordinator& operator=(const GroupCoordinator&) = delete;
 
+  // Call it when this node's part in __consumer_offsets may have changed.
+  void follow_leadership();
   // Ends sessions and rebalances and expires offsets, for as long as the loop runs.
   Task<> keep_time();
 
@@ -50,7 +52,7 @@ class GroupCoordinator {
   class Catalog;
   struct Shard;
 
-  // Loads it if need be. Null if this node does not have it.
+  // Loads it if need be. Null if this node does not lead it.
   std::shared_ptr<Shard> find_shard(const std::optional<TopicPartition>& name);
   void load(Shard& shard);
   protocol::ErrorCode take_step(Shard& shard, const Change& decide, records::ProducerStamp producer = {});
@@ -63,6 +65,7 @@ class GroupCoordinator {
   std::map<std::int32_t, std::shared_ptr<Shard>> shards_;
   std::uint64_t tickets_issued_ = 0;
   Instant alarm_ = no_deadline;  // When keep_time() will next wake by itself.
+  bool leadership_changed_ = false;
   io::Event alarm_moved_;
 };
 

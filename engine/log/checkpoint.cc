@@ -8,7 +8,7 @@
 namespace twinlog::engine {
 namespace {
 
-constexpr std::int16_t checkpoint_version = 1;
+constexpr std::int16_t checkpoint_version = 2;
 constexpr protocol::Format format{.version = checkpoint_version};
 
 void check_segments(const Checkpoint& checkpoint) {
@@ -38,10 +38,10 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
 Checkpoint decode_checkpoint(std::string_view bytes) {
   BinaryReader reader{bytes};
   const auto version = reader.big_endian<std::int16_t>();
-  if (version != checkpoint_version) throw Malformed("it has the unknown version {}", version);
+  if (version < 1 || version > checkpoint_version) throw Malformed("it has the unknown version {}", version);
   const auto crc = reader.big_endian<std::uint32_t>();
   if (crc != records::crc32c(reader.rest())) throw Malformed("it does not match its CRC");
-  auto checkpoint = protocol::decode<Checkpoint>(Bytes{std::string{reader.rest()}}, format);
+  auto checkpoint = protocol::decode<Checkpoint>(Bytes{std::string{reader.rest()}}, {.version = version});
   check_segments(checkpoint);
   return checkpoint;
 }

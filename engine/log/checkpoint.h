@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "common/protocol/field.h"
 #include "engine/log/leader_epochs.h"
 #include "engine/log/segment.h"
 
@@ -22,13 +23,25 @@ struct CleaningProgress {
   }
 };
 
+// What LogState::save() gave when the log ended there.
+struct SavedState {
+  Offset end;
+  Bytes state;
+
+  static void fields(auto& m, auto& field) {
+    field(m.end);
+    field(m.state);
+  }
+};
+
 // A log as it was at some moment, written only after all that it describes was synced.
 struct Checkpoint {
   Offset start_offset{0};
   CleaningProgress cleaning;
   std::vector<SegmentSummary> segments;
   LeaderEpochs epochs;
-  Bytes state;  // From LogState::save().
+  Bytes state;                        // From LogState::save().
+  std::optional<SavedState> earlier;  // Spares a truncation from reading the whole log.
 
   static void fields(auto& m, auto& field) {
     field(m.start_offset);
@@ -36,6 +49,7 @@ struct Checkpoint {
     field(m.segments);
     field(m.epochs);
     field(m.state);
+    field(m.earlier, protocol::since(2));
   }
 };
 

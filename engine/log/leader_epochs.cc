@@ -12,6 +12,10 @@ void LeaderEpochs::note(LeaderEpoch epoch, Offset offset) {
   if (starts_.empty() || starts_.back().epoch < epoch) starts_.push_back({epoch, offset});
 }
 
+void LeaderEpochs::forget_from(Offset end) {
+  std::erase_if(starts_, [&](const Start& start) { return start.offset >= end; });
+}
+
 LeaderEpoch LeaderEpochs::at(Offset offset) const {
   const auto later = std::ranges::upper_bound(starts_, offset, {}, &Start::offset);
   return later == starts_.begin() ? LeaderEpoch{} : std::prev(later)->epoch;

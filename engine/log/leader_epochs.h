@@ -18,6 +18,8 @@ class LeaderEpochs {
  public:
   // Notes that `epoch` writes at `offset`, which is the log's end.
   void note(LeaderEpoch epoch, Offset offset);
+  // For a log that has been cut back to `end`.
+  void forget_from(Offset end);
   // The epoch that wrote `offset`, or would.
   [[nodiscard]] LeaderEpoch at(Offset offset) const;
   // The greatest epoch up to `wanted`, and where the next began. Unknown for one not reached yet.

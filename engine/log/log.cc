@@ -37,6 +37,7 @@ void Log::append(const records::Batch& batch, Timestamp now) {
     throw Error("cannot append at offset {} to {}, which ends at {}", header.base_offset.value,
                 folder_.string(), end_offset().value);
   }
+  const Offset end_before = end_offset();
   if (header.base_offset - end_offset() > longest_gap_in_segment) {
     segments_.back().file()->sync();  // Recovery could not tell a lost end from this gap.
     roll(header.base_offset);
@@ -44,12 +45,14 @@ void Log::append(const records::Batch& batch, Timestamp now) {
     roll(end_offset());
   }
   segments_.back().append(batch, now);
-  note(batch);
+  note(batch, end_before);
 }
 
-void Log::note(const records::Batch& batch) {
+void Log::note(const records::Batch& batch, Offset end_before) {
   ++changes_;
-  epochs_.note(batch.header().leader_epoch, batch.header().base_offset);
+  // A gap that its writer left belongs to the new epoch: an earlier leader's records there are not this
+  // log's.
+  epochs_.note(batch.header().leader_epoch, config_.keeps_offsets ? end_before : batch.header().base_offset);
   state_->apply(batch);
 }
 
@@ -83,7 +86,7 @@ void Log::roll_if_older(Duration age, Timestamp now) {
 
 void Log::truncate(Offset end) {
   if (end >= end_offset()) return;
-  sync(Sync::checkpoint);
+  sync(Sync::checkpoint, Offset{});
   std::vector<SegmentFiles> dropped;
   while (segments_.size() > 1 && segments_.back().base_offset() >= end) {
     dropped.push_back(segments_.back().files());
@@ -93,16 +96,33 @@ void Log::truncate(Offset end) {
   start_offset_ = std::min(start_offset_, end_offset());
   synced_offset_ = end_offset();
   cleaning_.clean_end = std::min(cleaning_.clean_end, end_offset());
-  epochs_ = {};
-  state_->restore({});
-  replay([this](const records::Batch& batch) { note(batch); });
+  epochs_.forget_from(end_offset());
+  std::erase_if(states_, [&](const SavedState& saved) { return saved.end > end_offset(); });
+  const SavedState saved = states_.empty() ? SavedState{start_offset_} : states_.back();
+  state_->restore(saved.state);
+  replay_from(saved.end, [this](const records::Batch& batch) { state_->apply(batch); });
+  ++changes_;
 
   // The checkpoint goes first, so that it never describes more than there is.
-  sync(Sync::checkpoint);
+  sync(Sync::checkpoint, Offset{});
   for (const SegmentFiles& files : dropped) files.remove(*disk_);
   disk_->sync_folder(folder_);
   segments_.back().file()->truncate(segments_.back().size());
   segments_.back().file()->sync();
+}
+
+void Log::restart_at(Offset offset) {
+  truncate(segments_.front().base_offset());
+  sync(Sync::checkpoint);  // Removes what has expired, whose names the new segment may take.
+  segments_.back().files().remove(*disk_);
+  segments_.clear();
+  roll(offset);
+  start_offset_ = synced_offset_ = offset;
+  epochs_ = {};
+  cleaning_ = {.generation = cleaning_.generation};
+  states_.clear();
+  state_->restore({});
+  sync(Sync::checkpoint);
 }
 
 Slice Log::read(const ReadRequest& request) {
@@ -137,11 +157,11 @@ std::optional<TimedOffset> Log::find_newest() {
   return newest == no_timestamp ? std::nullopt : find_time(newest);
 }
 
-void Log::replay(const BatchVisitor& visit) {
+void Log::replay_from(Offset from, const BatchVisitor& visit) {
   for (Segment& segment : segments_) {
-    if (segment.end_offset() <= std::max(start_offset_, segment.base_offset())) continue;
-    const auto damage = segment.scan(start_offset_, [&](const records::Batch& batch) {
-      if (batch.header().end_offset() > start_offset_) visit(batch);
+    if (segment.end_offset() <= std::max(from, segment.base_offset())) continue;
+    const auto damage = segment.scan(from, [&](const records::Batch& batch) {
+      if (batch.header().end_offset() > from) visit(batch);
     });
     if (damage) log::error("{}", *damage);
     segment.close();

@@ -78,9 +78,12 @@ class Log {
   // Stores the batch at its own offsets, which may leave a gap. After a failure the log is as it was.
   // Throws Error if they are below the end.
   void append(const records::Batch& batch, Timestamp now);
-  // Removes every batch that reaches `end`, durably. It blocks, and reads the whole log to rebuild the
-  // state. After a failure, open the log again. REQUIRES: no sync or cleaning is under way.
+  // Removes every batch that reaches `end`, durably. It blocks, and rebuilds the state from the last
+  // checkpoint of committed batches. After a failure, open the log again. REQUIRES: no sync or cleaning is
+  // under way.
   void truncate(Offset end);
+  // The same for every batch; the log then starts and ends at `offset`.
+  void restart_at(Offset offset);
 
   // Batches from one segment; none at the end. Throws Damaged if the first is not sound.
   Slice read(const ReadRequest& request);
@@ -89,7 +92,7 @@ class Log {
   // The first record with the greatest timestamp. Throws Damaged.
   std::optional<TimedOffset> find_newest();
   // Shows every sound batch in order. Damage is logged.
-  void replay(const BatchVisitor& visit);
+  void replay(const BatchVisitor& visit) { replay_from(start_offset_, visit); }
 
   // Hides the records before `offset`; durable at the next checkpoint. REQUIRES: it is not past the end.
   void advance_start(Offset offset);
@@ -112,17 +115,20 @@ class Log {
   [[nodiscard]] bool checkpoint_due() const;
   // A sync has three steps, so that the middle one can leave the thread. One at a time.
   enum class Sync : std::uint8_t { data, checkpoint };
-  [[nodiscard]] SyncJob begin_sync(Sync kind);
+  // No truncation is expected below `committed`.
+  [[nodiscard]] SyncJob begin_sync(Sync kind, Offset committed = largest_offset);
   void finish_sync(const SyncJob& job);
   // All three steps.
-  void sync(Sync kind);
+  void sync(Sync kind, Offset committed = largest_offset);
 
  private:
   friend class LogRecovery;
 
   [[nodiscard]] bool must_roll(const records::BatchHeader& header, Timestamp now) const;
   void roll(Offset base);
-  void note(const records::Batch& batch);
+  void note(const records::Batch& batch, Offset end_before);
+  void replay_from(Offset from, const BatchVisitor& visit);
+  void keep_state(SavedState latest, Offset committed);
   void drop_first_segment();
 
   Disk* disk_;
@@ -133,6 +139,7 @@ class Log {
   Offset start_offset_{0};
   LeaderEpochs epochs_;
   CleaningProgress cleaning_;
+  std::vector<SavedState> states_;  // The last that is known to be committed, and at most one later.
 
   Offset synced_offset_{0};
   bool new_folder_ = true;

@@ -92,6 +92,8 @@ void LogRecovery::load(const Checkpoint& checkpoint) {
   for (const SegmentSummary& summary : checkpoint.segments) load_segment(summary);
   log_->epochs_ = checkpoint.epochs;
   log_->state_->restore(checkpoint.state);
+  if (checkpoint.earlier) log_->states_.push_back(*checkpoint.earlier);
+  log_->states_.push_back({last.end_offset, checkpoint.state});
   log_->synced_offset_ = last.end_offset;
 }
 
@@ -165,8 +167,9 @@ bool LogRecovery::scan_segment(Segment& segment, std::int64_t file_size, std::op
         if (holes_expected_) break;
         log::error("{}", segment.describe(*damage, batch->header().base_offset));
       }
+      const Offset end_before = segment.end_offset();
       segment.adopt(batch->header(), scanner.position() - std::ssize(batch->bytes()));
-      log_->note(*batch);
+      log_->note(*batch, end_before);
     }
   }
 

@@ -30,7 +30,14 @@ bool Log::checkpoint_due() const {
   return rolls_ != checkpointed_rolls_ || !expired_.empty() || !replaced_.empty();
 }
 
-SyncJob Log::begin_sync(Sync kind) {
+void Log::keep_state(SavedState latest, Offset committed) {
+  std::erase_if(states_, [&](const SavedState& saved) { return saved.end >= latest.end; });
+  states_.push_back(std::move(latest));
+  while (states_.size() > 1 && states_[1].end <= committed) states_.erase(states_.begin());
+  if (states_.size() > 2) states_.pop_back();
+}
+
+SyncJob Log::begin_sync(Sync kind, Offset committed) {
   SyncJob job;
   job.disk_ = disk_;
   job.folder_ = folder_;
@@ -48,6 +55,8 @@ SyncJob Log::begin_sync(Sync kind) {
 
   for (Segment& segment : segments_) segment.save_indexes();
   job.checkpoint_ = Checkpoint{start_offset_, cleaning_, segments(), epochs_, state_->save()};
+  keep_state({end_offset(), job.checkpoint_->state}, committed);
+  if (states_.front().end < end_offset()) job.checkpoint_->earlier = states_.front();
   job.expired_ = expired_;
   job.replaced_ = replaced_;
   return job;
@@ -73,8 +82,8 @@ void Log::finish_sync(const SyncJob& job) {
   }
 }
 
-void Log::sync(Sync kind) {
-  const SyncJob job = begin_sync(kind);
+void Log::sync(Sync kind, Offset committed) {
+  const SyncJob job = begin_sync(kind, committed);
   job.run();
   finish_sync(job);
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace twinlog::engine {
 namespace {
@@ -21,6 +22,11 @@ Outcome unknown_topic(std::string_view name) {
           fmt::format("Topic '{}' does not exist.", name.substr(0, max_topic_name_size))};
 }
 
+std::int32_t factor_of(const NewTopic& topic, const BrokerConfig& config) {
+  return topic.replication_factor == NewTopic::unset ? config.default_replication_factor
+                                                     : topic.replication_factor;
+}
+
 }  // namespace
 
 Outcome check_topic_name(std::string_view name) {
@@ -37,17 +43,20 @@ Outcome check_topic_name(std::string_view name) {
   return {};
 }
 
-NewTopic default_topic(std::string name, const BrokerConfig& config) {
+NewTopic Controller::default_topic(std::string name) const {
   if (!is_internal_topic(name)) return {.name = std::move(name)};
-  const InternalTopicConfig& internal =
-      name == offsets_topic ? config.groups.topic : config.transactions.topic;
-  return {.name = std::move(name),
-          .partitions = internal.partitions,
-          .replication_factor = 1,
-          .configs = {{"cleanup.policy", "compact"},
-                      {"compression.type", "producer"},
-                      {"min.insync.replicas", "1"},
-                      {"segment.bytes", std::to_string(internal.segment_bytes)}}};
+  const bool of_groups = name == offsets_topic;
+  const InternalTopicConfig& internal = of_groups ? config_->groups.topic : config_->transactions.topic;
+  NewTopic topic{
+      .name = std::move(name),
+      .partitions = internal.partitions,
+      .replication_factor = std::min(internal.replicas, static_cast<std::int32_t>(brokers(false).size())),
+      .configs = {{"cleanup.policy", "compact"},
+                  {"compression.type", "producer"},
+                  {"segment.bytes", std::to_string(internal.segment_bytes)}}};
+  if (!of_groups)
+    topic.configs.push_back({"min.insync.replicas", std::to_string(config_->transactions.min_in_sync)});
+  return topic;
 }
 
 Decision Controller::create_topic(const NewTopic& topic) const {
@@ -59,7 +68,8 @@ Decision Controller::create_topic(const NewTopic& topic) const {
   if (!decision.outcome.ok()) return decision;
   if (Outcome shaped = check_shape(topic, partitions); !shaped.ok()) return {shaped};
   decision.records.insert(decision.records.begin(),
-                          PartitionsAdded{topic.name, random_id_(), place(partitions)});
+                          PartitionsAdded{topic.name, random_id_(),
+                                          place(partitions, factor_of(topic, *config_), topic.assignments)});
   return decision;
 }
 
@@ -83,9 +93,14 @@ Decision Controller::add_partitions(const std::string& name, std::int32_t total,
              fmt::format("{} partition(s) are to be added, but {} assignment(s) were given.", added,
                          assignments->size())}};
   }
-  if (Outcome fits = assignments ? check_assignments(*assignments) : Outcome{}; !fits.ok()) return {fits};
+  const Placement& first = topic->at(0);
+  const std::size_t count = (first.is_moving() ? first.target : first.replicas).size();
+  const auto factor = static_cast<std::int32_t>(count);
+  const Outcome fits = assignments ? check_new_assignments(*assignments, count) : check_factor(factor);
+  if (!fits.ok()) return {fits};
   if (Outcome room = check_room(added); !room.ok()) return {room};
-  return {.records = {PartitionsAdded{name, topic->id, place(added)}}};
+  return {.records = {PartitionsAdded{name, topic->id,
+                                      place(added, factor, assignments.value_or(std::vector<Replicas>{}))}}};
 }
 
 Decision Controller::remove_topic(const std::string& name) const {
@@ -110,10 +125,11 @@ Outcome Controller::check_resource(const ConfigResource& resource) const {
   if (resource.type != ConfigResourceType::broker) {
     return {invalid_request, "The engine has settings for topics, groups and brokers only."};
   }
-  if (!resource.name.empty() && resource.name != std::to_string(settings_->node_id.value)) {
-    return {invalid_request, fmt::format("The only broker is {}.", settings_->node_id.value)};
-  }
-  return {};
+  const auto is_named = [&](const auto& broker) {
+    return std::to_string(broker.first.value) == resource.name;
+  };
+  if (resource.name.empty() || std::ranges::any_of(brokers(false), is_named)) return {};
+  return {invalid_request, "No broker with this id is registered."};
 }
 
 Decision Controller::add_acls(std::span<const Acl> acls) const {
@@ -128,8 +144,8 @@ Decision Controller::add_acls(std::span<const Acl> acls) const {
 }
 
 Decision Controller::reserve_producer_ids() const {
-  return {.records = {
-              ProducerIdsReserved{ProducerId{image_->reserved_producer_ids().value + producer_id_block}}}};
+  const ProducerId end{image_->reserved_producer_ids().value + producer_id_block};
+  return {.records = {ProducerIdsReserved{end, settings_->node_id}}};
 }
 
 Outcome Controller::check_new_name(const std::string& name) const {
@@ -164,11 +180,40 @@ Outcome Controller::check_room(std::int64_t new_partitions) const {
 }
 
 Outcome Controller::check_assignments(std::span<const Replicas> assignments) const {
-  const Replicas only{settings_->node_id};
-  if (std::ranges::count(assignments, only) == std::ssize(assignments)) return {};
-  return {invalid_replica_assignment,
-          fmt::format("Each partition must be assigned to broker {} alone, which is the only one.",
-                      only.front().value)};
+  const Racks known = brokers(false);
+  for (const Replicas& replicas : assignments) {
+    if (replicas.empty()) return {invalid_replica_assignment, "Each partition needs a broker."};
+    std::set<BrokerId> seen;
+    for (const BrokerId broker : replicas) {
+      if (!known.contains(broker))
+        return {invalid_replica_assignment, fmt::format("No broker {} is registered.", broker.value)};
+      if (!seen.insert(broker).second)
+        return {invalid_replica_assignment, fmt::format("A partition names broker {} twice.", broker.value)};
+    }
+  }
+  return {};
+}
+
+Outcome Controller::check_new_assignments(std::span<const Replicas> assignments, std::size_t factor) const {
+  if (Outcome valid = check_assignments(assignments); !valid.ok()) return valid;
+  const Racks active = brokers(true);
+  for (const Replicas& replicas : assignments) {
+    if (replicas.size() != factor)
+      return {invalid_replica_assignment, fmt::format("Each partition must have {} replica(s).", factor)};
+    if (std::ranges::none_of(replicas, [&](BrokerId broker) { return active.contains(broker); }))
+      return {invalid_replica_assignment, fmt::format("None of the brokers {} is up.", to_string(replicas))};
+  }
+  return {};
+}
+
+Outcome Controller::check_factor(std::int32_t factor) const {
+  const std::size_t registered = brokers(false).size();
+  if (std::cmp_greater(factor, registered)) {
+    return {invalid_replication_factor,
+            fmt::format("A replication factor of {} cannot be reached, because only {} registered.", factor,
+                        registered == 1 ? "1 broker is" : fmt::format("{} brokers are", registered))};
+  }
+  return brokers(true).empty() ? Outcome{invalid_replication_factor, "No broker is up."} : Outcome{};
 }
 
 Outcome Controller::check_shape(const NewTopic& topic, std::int64_t partitions) const {
@@ -177,28 +222,38 @@ Outcome Controller::check_shape(const NewTopic& topic, std::int64_t partitions) 
       return {invalid_request,
               "With an assignment, the partition count and the replication factor must be -1."};
     }
-    const Outcome fits = check_assignments(topic.assignments);
+    const Outcome fits = check_new_assignments(topic.assignments, topic.assignments.front().size());
     return fits.ok() ? check_room(partitions) : fits;
   }
-  const std::int32_t factor = topic.replication_factor == NewTopic::unset
-                                  ? config_->default_replication_factor
-                                  : topic.replication_factor;
+  const std::int32_t factor = factor_of(topic, *config_);
   if (factor < 1)
     return {invalid_replication_factor, "The replication factor must be above 0, or -1 for the default."};
   if (partitions < 1)
     return {invalid_partitions, "The number of partitions must be above 0, or -1 for the default."};
-  if (factor > 1) {
-    return {invalid_replication_factor,
-            fmt::format("A replication factor of {} cannot be reached, because only 1 broker is registered.",
-                        factor)};
-  }
-  return check_room(partitions);
+  const Outcome reachable = check_factor(factor);
+  return reachable.ok() ? check_room(partitions) : reachable;
 }
 
-std::vector<Placement> Controller::place(std::int64_t partitions) const {
-  const BrokerId node = settings_->node_id;
-  return {static_cast<std::size_t>(partitions),
-          Placement{.leader = node, .replicas = {node}, .in_sync = {node}}};
+// Brokers that are down are given replicas only if the others are too few.
+std::vector<Placement> Controller::place(std::int64_t partitions, std::int32_t factor,
+                                         std::vector<Replicas> assignments) const {
+  const Racks active = brokers(true);
+  if (assignments.empty()) {
+    const ReplicaWish wish{std::min(static_cast<std::size_t>(factor), active.size())};
+    assignments = spread_replicas(active, std::vector(static_cast<std::size_t>(partitions), wish),
+                                  static_cast<std::size_t>(image_->partition_count()));
+    for (const auto& [broker, rack] : brokers(false)) {
+      if (active.contains(broker) || std::ssize(assignments.front()) == factor) continue;
+      for (Replicas& replicas : assignments) replicas.push_back(broker);
+    }
+  }
+  std::vector<Placement> placements;
+  for (const Replicas& replicas : assignments) {
+    Replicas in_sync = replicas;
+    std::erase_if(in_sync, [&](BrokerId broker) { return !active.contains(broker); });
+    placements.push_back({.leader = in_sync.front(), .replicas = replicas, .in_sync = in_sync});
+  }
+  return placements;
 }
 
 }  // namespace twinlog::engine

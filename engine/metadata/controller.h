@@ -4,6 +4,7 @@
 #include <span>
 
 #include "engine/metadata/image.h"
+#include "engine/metadata/leadership.h"
 #include "engine/metadata/outcome.h"
 #include "engine/settings/broker_config.h"
 #include "engine/settings/layers.h"
@@ -17,8 +18,6 @@ inline constexpr std::size_t max_acls = 100'000;
 inline constexpr std::size_t max_config_value_size = 32'767;
 inline constexpr std::size_t max_broker_overrides = 1'000;
 inline constexpr std::int64_t producer_id_block = 1'000;
-
-using Replicas = std::vector<BrokerId>;
 
 struct ConfigEdit {
   std::string key;
@@ -39,6 +38,18 @@ struct NewTopic {
 // What happens to the settings that a change does not name.
 enum class OtherKeys : std::uint8_t { kept, removed };
 
+// What a leader asks for, on seeing its followers.
+struct InSyncChange {
+  TopicPartition name;
+  Uuid topic_id;
+  LeaderEpoch leader_epoch;
+  std::map<BrokerId, BrokerEpoch> joining;
+  Replicas leaving;
+};
+
+// What the active replicas of a leaderless partition have reported, in the epoch that it is in.
+using ReportedEnds = std::function<LogEnds(const Topic& topic, std::int32_t partition)>;
+
 // Decides changes to the metadata. It does no I/O and changes nothing: its owner stores a decision's
 // records, applies them to the image, and only then replies.
 class Controller {
@@ -52,6 +63,8 @@ class Controller {
   // Those of the broker, under a topic's overrides if they are given.
   [[nodiscard]] Layers layers(const Properties* topic = nullptr) const;
 
+  // A topic with the broker's defaults, or one of the internal topics as it must be.
+  [[nodiscard]] NewTopic default_topic(std::string name) const;
   [[nodiscard]] Decision create_topic(const NewTopic& topic) const;
   // `total` counts the partitions that exist; `assignments` covers only the new ones.
   [[nodiscard]] Decision add_partitions(const std::string& name, std::int32_t total,
@@ -67,12 +80,41 @@ class Controller {
   [[nodiscard]] Decision add_acls(std::span<const Acl> acls) const;
   [[nodiscard]] Decision reserve_producer_ids() const;
 
+  // `previous` is the broker's last run on the same folders, and `intact` says that they have lost nothing.
+  [[nodiscard]] Decision register_broker(const BrokerRegistration& broker, BrokerEpoch previous,
+                                         bool intact) const;
+  // Brokers that are not active lead nothing, and are not in sync. REQUIRES: they are registered.
+  [[nodiscard]] Decision set_state(const Replicas& brokers, BrokerState state) const;
+  [[nodiscard]] Decision unregister_broker(BrokerId id) const;
+  // Passes over what is out of date.
+  [[nodiscard]] Decision change_in_sync(std::span<const InSyncChange> changes) const;
+  [[nodiscard]] Decision elect_leaders(const ReportedEnds& reported) const;
+  [[nodiscard]] Decision restore_preferred_leaders() const;
+  // Gives the internal topics the replicas that their settings and the active brokers allow.
+  [[nodiscard]] Decision grow_internal_topics() const;
+
+  using Step = std::function<Outcome(Leadership&)>;
+  // Takes one step on one partition, and adds its record, if any, to `records`.
+  Outcome change_placement(const TopicPartition& name, const Step& step, MetadataRecords& records) const;
+  [[nodiscard]] Outcome check_assignments(std::span<const Replicas> assignments) const;
+
  private:
+  using Visit = std::function<void(const Topic&, std::int32_t partition, const TopicConfig&, Leadership&)>;
+
+  [[nodiscard]] Leadership leadership_of(const Placement& placement, const TopicConfig& config) const;
+  // Visits the placements that are `wanted`, and returns the records of those that changed.
+  [[nodiscard]] MetadataRecords change_all(const std::function<bool(const Placement&)>& wanted,
+                                           const Visit& visit) const;
+  // A standalone node counts as active even if its disk has refused to say so.
+  [[nodiscard]] Racks brokers(bool active_only) const;
+  [[nodiscard]] Outcome check_factor(std::int32_t factor) const;
   [[nodiscard]] Outcome check_new_name(const std::string& name) const;
   [[nodiscard]] Outcome check_room(std::int64_t new_partitions) const;
-  [[nodiscard]] Outcome check_assignments(std::span<const Replicas> assignments) const;
+  [[nodiscard]] Outcome check_new_assignments(std::span<const Replicas> assignments,
+                                              std::size_t factor) const;
   [[nodiscard]] Outcome check_shape(const NewTopic& topic, std::int64_t partitions) const;
-  [[nodiscard]] std::vector<Placement> place(std::int64_t partitions) const;
+  [[nodiscard]] std::vector<Placement> place(std::int64_t partitions, std::int32_t factor,
+                                             std::vector<Replicas> assignments) const;
   [[nodiscard]] Decision edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
                                       OtherKeys others) const;
 
@@ -83,7 +125,5 @@ class Controller {
 };
 
 Outcome check_topic_name(std::string_view name);
-// A topic with the broker's defaults, or one of the internal topics as it must be.
-NewTopic default_topic(std::string name, const BrokerConfig& config);
 
 }  // namespace twinlog::engine

@@ -1,10 +1,12 @@
 // The file's format is in docs/engine-metadata.md.
 
+#include <algorithm>
 #include <optional>
 
 #include "common/base/binary.h"
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "common/io/mutex.h"
 #include "common/records/crc32c.h"
 #include "engine/metadata/store.h"
 
@@ -12,10 +14,10 @@ namespace twinlog::engine {
 namespace {
 
 constexpr std::string_view magic = "TWINMETA";
-constexpr std::uint32_t format_version = 1;
+constexpr std::uint32_t format_version = 2;  // Format 1 has no entry for the snapshot's position.
 constexpr std::size_t file_header_size = magic.size() + sizeof format_version;
 constexpr std::size_t entry_header_size = 3 * sizeof(std::uint32_t);
-constexpr std::int64_t compaction_slack = 1 << 20;
+constexpr std::size_t compaction_slack = 1 << 20;
 
 std::string framed(std::string_view entry) {
   std::string bytes;
@@ -25,10 +27,12 @@ std::string framed(std::string_view entry) {
   return bytes.append(entry);
 }
 
-std::string whole_file(std::string_view snapshot) {
+std::string file_start(MetadataPosition position, std::string_view snapshot) {
   std::string bytes{magic};
   append_big_endian(bytes, format_version);
-  return bytes + framed(snapshot);
+  std::string base;
+  append_big_endian(base, position.value);
+  return bytes + framed(base) + framed(snapshot);
 }
 
 // Nothing unless an intact entry starts there.
@@ -54,23 +58,71 @@ bool any_entry_after(const Bytes& file, std::size_t position) {
 class FileStore final : public MetadataStore {
  public:
   FileStore(Disk& disk, Path path) : disk_(&disk), path_(std::move(path)) {
-    if (!disk.exists(path_)) replace_file(disk, path_, whole_file({}));
+    if (disk.exists(path_)) load();
   }
 
-  void follow(Follower follower) override {
-    follower_ = std::move(follower);
+  Task<MetadataTail> read(MetadataPosition known, Duration wait) override {
+    if (known == end() && wait > Duration{0}) co_await appended_.wait_for(wait);
+    MetadataTail tail{.end = end()};
+    if (known < base_) tail.snapshot = snapshot_;
+    tail.entries.assign(entries_.begin() + (std::clamp(known, base_, end()) - base_), entries_.end());
+    co_return tail;
+  }
+
+  Task<bool> append(MetadataPosition known, Bytes entry) override {
+    const io::Mutex::Lock lock = co_await writing_.lock();
+    if (known != end() || !has_begun()) co_return false;
+    const std::function<void()> work = [&] { write(framed(entry.view())); };
+    co_await io::offload(work);
+    entry_bytes_ += entry_header_size + entry.size();
+    entries_.push_back(std::move(entry));
+    appended_.notify();
+    co_return true;
+  }
+
+  Task<> seed(MetadataPosition position, Bytes snapshot) override {
+    const io::Mutex::Lock lock = co_await writing_.lock();
+    if (!has_begun()) co_await rewrite(position, snapshot);
+    appended_.notify();
+  }
+
+  [[nodiscard]] bool wants_compaction(MetadataPosition /*end*/) const override {
+    return entry_bytes_ > snapshot_.size() + compaction_slack;
+  }
+
+  Task<> compact(MetadataPosition position, Bytes snapshot) override {
+    const io::Mutex::Lock lock = co_await writing_.lock();
+    if (position > base_) co_await rewrite(position, snapshot);
+  }
+
+  Task<bool> leads() override { co_return true; }
+
+ private:
+  [[nodiscard]] bool has_begun() const { return base_ > MetadataPosition{0}; }
+  [[nodiscard]] MetadataPosition end() const { return base_ + std::ssize(entries_); }
+
+  void load() {
     const Bytes content{read_file(*disk_, path_)};
-    check_header(content.view());
     std::size_t position = file_header_size;
-    while (const auto entry = entry_at(content, position)) {
-      replay(*entry, position);
-      if (position == file_header_size) snapshot_size_ = static_cast<std::int64_t>(entry->size());
-      position += entry_header_size + entry->size();
-    }
-    // Each append is synced before the next, and the first entry before the file is named, so only a
-    // later entry with nothing after it can be torn.
-    if (position == file_header_size || any_entry_after(content, position))
-      throw damage(position, "its checksum is wrong");
+    const auto next = [&] {
+      std::optional<Bytes> entry = entry_at(content, position);
+      if (entry) position += entry_header_size + entry->size();
+      return entry;
+    };
+    // The file gets its name only after its snapshot is synced.
+    const auto required = [&] {
+      const std::optional<Bytes> entry = next();
+      if (!entry) throw damage(position, "its checksum is wrong");
+      return *entry;
+    };
+    const bool has_base = read_version(content.view()) > 1;
+    base_ = MetadataPosition{has_base ? BinaryReader{required().view()}.big_endian<std::int64_t>() : 1};
+    snapshot_ = required();
+    const std::size_t first_entry = position;
+    while (std::optional<Bytes> entry = next()) entries_.push_back(std::move(*entry));
+    entry_bytes_ = position - first_entry;
+    // Each append is synced before the next, so only an entry with nothing after it can be torn.
+    if (any_entry_after(content, position)) throw damage(position, "its checksum is wrong");
     file_ = disk_->open(path_);
     end_ = static_cast<std::int64_t>(position);
     if (position < content.size()) {
@@ -82,47 +134,35 @@ class FileStore final : public MetadataStore {
     disk_->sync_folder(path_.parent_path());
   }
 
-  Task<> append(Bytes entry) override {
-    const std::function<void()> work = [&] { write(framed(entry.view())); };
-    co_await io::offload(work);
-    follower_(std::move(entry));
-  }
-
-  [[nodiscard]] bool wants_compaction() const override {
-    return end_ > (2 * snapshot_size_) + compaction_slack;
-  }
-
-  Task<> compact(Bytes snapshot) override {
+  Task<> rewrite(MetadataPosition position, const Bytes& snapshot) {
+    const std::vector<Bytes> later{entries_.begin() + (std::min(position, end()) - base_), entries_.end()};
+    std::string tail;
+    for (const Bytes& entry : later) tail += framed(entry.view());
     const std::function<void()> work = [&] {
+      if (file_) cut_failed_append();
       file_.reset();  // After a failure, either file may have the name.
-      replace_file(*disk_, path_, whole_file(snapshot.view()));
-      snapshot_size_ = static_cast<std::int64_t>(snapshot.size());
-      reopen();
+      replace_file(*disk_, path_, file_start(position, snapshot.view()) + tail);
     };
     co_await io::offload(work);
+    base_ = position;
+    snapshot_ = snapshot;
+    entries_ = later;
+    entry_bytes_ = tail.size();
   }
 
- private:
   [[nodiscard]] Error damage(std::size_t position, std::string_view cause) const {
     return Error("{} is damaged at byte {} ({}), and has been left as it is: restore it from a copy",
                  path_.string(), position, cause);
   }
 
-  void check_header(std::string_view content) const {
+  [[nodiscard]] std::uint32_t read_version(std::string_view content) const {
     if (content.size() < file_header_size || !content.starts_with(magic)) throw damage(0, "it has no header");
     const auto version = load_big_endian<std::uint32_t>(content.substr(magic.size()).data());
     if (version > format_version) {
       throw Error("{} is in format {}, and this Twinlog reads up to format {}: run a newer release",
                   path_.string(), version, format_version);
     }
-  }
-
-  void replay(const Bytes& entry, std::size_t position) {
-    try {
-      follower_(entry);
-    } catch (const Malformed& fault) {
-      throw damage(position, fault.what());
-    }
+    return version;
   }
 
   void reopen() {
@@ -132,9 +172,13 @@ class FileStore final : public MetadataStore {
     file_ = std::move(file);
   }
 
+  void cut_failed_append() {
+    if (file_->size() > end_) file_->truncate(end_);
+  }
+
   void write(std::string_view bytes) {
     if (!file_) reopen();
-    if (file_->size() > end_) file_->truncate(end_);  // What a failed append left.
+    cut_failed_append();
     file_->write(end_, bytes);
     file_->sync();
     end_ += std::ssize(bytes);
@@ -144,8 +188,12 @@ class FileStore final : public MetadataStore {
   Path path_;
   std::shared_ptr<File> file_;
   std::int64_t end_ = 0;
-  std::int64_t snapshot_size_ = 0;
-  Follower follower_;
+  MetadataPosition base_{0};
+  Bytes snapshot_;
+  std::vector<Bytes> entries_;
+  std::size_t entry_bytes_ = 0;
+  io::Mutex writing_;
+  io::Event appended_;
 };
 
 }  // namespace

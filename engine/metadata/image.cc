@@ -11,8 +11,17 @@ void Image::apply(const MetadataRecord& record) {
   ++version_;
 }
 
+void Image::replace(const MetadataRecords& snapshot) {
+  Image fresh;
+  fresh.version_ = version_ + 1;
+  for (const MetadataRecord& record : snapshot) fresh.apply(record);
+  *this = std::move(fresh);
+}
+
 MetadataRecords Image::snapshot() const {
-  MetadataRecords records;
+  MetadataRecords records{founding_, active_controller_};
+  for (const auto& [id, broker] : brokers_) records.emplace_back(BrokerChanged{id, broker});
+  for (const auto& [id, address] : controllers_) records.emplace_back(ControllerChanged{id, address});
   const auto add_overrides = [&](const ConfigResource& resource, const Overrides& overrides) {
     for (const auto& [key, value] : overrides) records.emplace_back(ConfigChanged{resource, key, value});
   };
@@ -35,6 +44,25 @@ const Topic* Image::find_topic(std::string_view name) const {
 const Topic* Image::find_topic(const Uuid& id) const {
   const auto found = topic_names_.find(id);
   return found == topic_names_.end() ? nullptr : find_topic(found->second);
+}
+
+const Placement* Image::find_placement(const TopicPartition& name) const {
+  const Topic* topic = find_topic(name.topic);
+  return topic != nullptr && topic->has_partition(name.partition) ? &topic->at(name.partition) : nullptr;
+}
+
+const BrokerRegistration* Image::find_broker(BrokerId id) const {
+  const auto found = brokers_.find(id);
+  return found == brokers_.end() ? nullptr : &found->second;
+}
+
+bool Image::is_active(BrokerId id) const {
+  const BrokerRegistration* broker = find_broker(id);
+  return broker != nullptr && broker->is_active();
+}
+
+bool Image::is_active(BrokerId id, BrokerEpoch epoch) const {
+  return is_active(id) && find_broker(id)->epoch == epoch;
 }
 
 const Image::Overrides& Image::overrides(const ConfigResource& resource) const {
@@ -95,5 +123,47 @@ void Image::change(const CredentialChanged& record) {
 }
 
 void Image::change(const ProducerIdsReserved& record) { reserved_producer_ids_ = record.end; }
+
+void Image::change(const PlacementChanged& record) {
+  Topic& topic = existing_topic(record.name.topic);
+  if (!topic.has_partition(record.name.partition))
+    throw Malformed("a record names the unknown partition {}", to_string(record.name));
+  topic.partitions[static_cast<std::size_t>(record.name.partition)] = record.placement;
+}
+
+void Image::change(const ClusterFounded& record) { founding_ = record; }
+
+void Image::change(const BrokerChanged& record) {
+  if (record.registration) {
+    brokers_[record.id] = *record.registration;
+  } else {
+    brokers_.erase(record.id);
+  }
+}
+
+void Image::change(const ControllerChanged& record) {
+  if (record.address) {
+    controllers_[record.id] = *record.address;
+  } else {
+    controllers_.erase(record.id);
+  }
+}
+
+void Image::change(const ControllerElected& record) { active_controller_ = record; }
+
+std::vector<ThinTopic> thin_internal_topics(const Image& image) {
+  const auto active =
+      std::ranges::count_if(image.brokers(), [](const auto& each) { return each.second.is_active(); });
+  const std::size_t possible = std::min(static_cast<std::size_t>(active), ThinTopic::enough_replicas);
+  std::vector<ThinTopic> thin;
+  for (const std::string_view name : {offsets_topic, transactions_topic}) {
+    const Topic* topic = image.find_topic(name);
+    if (topic == nullptr) continue;
+    std::size_t fewest = possible;
+    for (const Placement& placement : topic->partitions) fewest = std::min(fewest, placement.replicas.size());
+    if (fewest < possible) thin.push_back({topic->name, fewest, possible});
+  }
+  return thin;
+}
 
 }  // namespace twinlog::engine

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "common/base/thin_topic.h"
 #include "engine/metadata/records.h"
 
 namespace twinlog::engine {
@@ -13,8 +14,10 @@ class Image {
  public:
   using Overrides = std::map<std::string, std::string>;
 
-  // The only mutator, used both live and in recovery. Throws Malformed for a record that does not fit.
+  // Used both live and in recovery. Throws Malformed for a record that does not fit.
   void apply(const MetadataRecord& record);
+  // Becomes what the records of a snapshot describe.
+  void replace(const MetadataRecords& snapshot);
   // The fewest records that rebuild this image.
   [[nodiscard]] MetadataRecords snapshot() const;
 
@@ -23,6 +26,17 @@ class Image {
   [[nodiscard]] const Topic* find_topic(const Uuid& id) const;
   [[nodiscard]] const std::map<std::string, Topic, std::less<>>& topics() const { return topics_; }
   [[nodiscard]] std::int64_t partition_count() const { return partition_count_; }
+
+  [[nodiscard]] const Placement* find_placement(const TopicPartition& name) const;
+
+  [[nodiscard]] const ClusterFounded& founding() const { return founding_; }
+  [[nodiscard]] const std::map<BrokerId, BrokerRegistration>& brokers() const { return brokers_; }
+  [[nodiscard]] const BrokerRegistration* find_broker(BrokerId id) const;
+  [[nodiscard]] bool is_active(BrokerId id) const;
+  // Whether that run of the broker is the active one.
+  [[nodiscard]] bool is_active(BrokerId id, BrokerEpoch epoch) const;
+  [[nodiscard]] const std::map<BrokerId, Address>& controllers() const { return controllers_; }
+  [[nodiscard]] const ControllerElected& active_controller() const { return active_controller_; }
 
   [[nodiscard]] const Overrides& overrides(const ConfigResource& resource) const;
   [[nodiscard]] const std::set<Acl>& acls() const { return acls_; }
@@ -38,6 +52,11 @@ class Image {
   void change(const AclChanged& record);
   void change(const CredentialChanged& record);
   void change(const ProducerIdsReserved& record);
+  void change(const PlacementChanged& record);
+  void change(const ClusterFounded& record);
+  void change(const BrokerChanged& record);
+  void change(const ControllerChanged& record);
+  void change(const ControllerElected& record);
   Topic& existing_topic(std::string_view name);
 
   std::map<std::string, Topic, std::less<>> topics_;
@@ -47,7 +66,14 @@ class Image {
   std::set<Acl> acls_;
   std::map<ScramUser, ScramKeys> credentials_;
   ProducerId reserved_producer_ids_{0};
+  ClusterFounded founding_;
+  std::map<BrokerId, BrokerRegistration> brokers_;
+  std::map<BrokerId, Address> controllers_;
+  ControllerElected active_controller_;
   std::int64_t version_ = 0;
 };
+
+// Replicas that are being added count, and brokers that are down do not.
+std::vector<ThinTopic> thin_internal_topics(const Image& image);
 
 }  // namespace twinlog::engine

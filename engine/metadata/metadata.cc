@@ -3,15 +3,18 @@
 #include <random>
 
 #include "common/base/log.h"
-#include "common/io/event.h"
+#include "common/io/loop.h"
+#include "common/io/mutex.h"
 #include "engine/metadata/controller.h"
-#include "engine/metadata/store.h"
 
 namespace twinlog::engine {
 namespace {
 
 using protocol::ConfigResourceType;
 using protocol::ErrorCode;
+
+constexpr Duration change_timeout{10'000};
+constexpr Duration retry_pause{100};
 
 Uuid random_uuid() {
   std::random_device random;
@@ -35,6 +38,7 @@ EarlierTopics topics_touched(const Image& image, const MetadataRecords& records)
   for (const MetadataRecord& record : records) {
     if (const auto* added = std::get_if<PartitionsAdded>(&record)) touch(added->topic);
     if (const auto* removed = std::get_if<TopicRemoved>(&record)) touch(removed->topic);
+    if (const auto* placed = std::get_if<PlacementChanged>(&record)) touch(placed->name.topic);
     if (const auto* changed = std::get_if<ConfigChanged>(&record)) {
       if (changed->resource.type == ConfigResourceType::topic) touch(changed->resource.name);
       defaults_change |= changed->resource.type == ConfigResourceType::broker;
@@ -54,72 +58,140 @@ void warn_of_inert_key(const MetadataRecord& record) {
   }
 }
 
-// Lets one task at a time change the metadata.
-struct Turns {
-  bool taken = false;
-  io::Event freed;
-};
-
-struct EndTurn {
-  void operator()(Turns* turns) const {
-    turns->taken = false;
-    turns->freed.notify();
-  }
+// An entry that has been offered to the store, until it is known whether it is there.
+struct Offer {
+  MetadataPosition after;
+  Bytes entry;
+  bool stored = false;
 };
 
 }  // namespace
 
 struct Metadata::State {
   Settings settings;
-  std::string cluster_id;
-  std::unique_ptr<MetadataStore> store;
+  MetadataStore* store;
+  Guard guard;
   Image image;
+  MetadataPosition position{0};
   BrokerConfig config;
   Controller controller{image, settings, config, random_uuid};
   std::vector<TopicListener> listeners;
-  Turns turns;
-  ProducerId next_producer_id;
+  io::Event changed;
+  io::Mutex changing;
+  std::optional<Offer> offer;
+  bool is_compacting = false;
+  ProducerId next_producer_id{0};
+  ProducerId producer_ids_end{0};
+
+  [[nodiscard]] std::string subject() const { return "metadata of " + image.founding().identity.id; }
+
+  void announce(const EarlierTopics& earlier) {
+    for (const auto& [name, before] : earlier) {
+      const Topic* was = before ? &*before : nullptr;
+      const Topic* now = image.find_topic(name);
+      const bool is_another = was != nullptr && now != nullptr && was->id != now->id;
+      for (const TopicListener& listener : listeners) {
+        if (is_another) listener(was, nullptr);
+        listener(is_another ? nullptr : was, now);
+      }
+    }
+  }
 
   void apply(const MetadataRecords& records) {
     const EarlierTopics earlier = listeners.empty() ? EarlierTopics{} : topics_touched(image, records);
     bool reconfigured = false;
     for (const MetadataRecord& record : records) {
       image.apply(record);
-      const auto* changed = std::get_if<ConfigChanged>(&record);
-      reconfigured |= changed != nullptr && changed->resource.type == ConfigResourceType::broker;
+      const auto* setting = std::get_if<ConfigChanged>(&record);
+      reconfigured |= setting != nullptr && setting->resource.type == ConfigResourceType::broker;
     }
     if (reconfigured) config = resolve_broker(controller.layers());
-    for (const auto& [name, before] : earlier) {
-      for (const TopicListener& listener : listeners)
-        listener(before ? &*before : nullptr, image.find_topic(name));
+    announce(earlier);
+  }
+
+  void replace(const MetadataRecords& snapshot) {
+    for (const MetadataRecord& record : snapshot) {
+      if (const auto* founding = std::get_if<ClusterFounded>(&record); founding != nullptr && guard)
+        guard(*founding);
+    }
+    EarlierTopics earlier{image.topics().begin(), image.topics().end()};
+    image.replace(snapshot);
+    config = resolve_broker(controller.layers());
+    for (const auto& [name, topic] : image.topics()) earlier.try_emplace(name);
+    announce(earlier);
+  }
+
+  // Another task may have applied some of it meanwhile.
+  void take(const MetadataTail& tail) {
+    if (tail.end <= position) return;
+    MetadataPosition at = tail.end - std::ssize(tail.entries);
+    try {
+      if (tail.snapshot && at > position) {
+        replace(decode_records(*tail.snapshot));
+        position = at;
+      }
+      for (const Bytes& entry : tail.entries) {
+        if (std::exchange(at, at + 1) != position) continue;
+        if (offer && offer->after == position) offer->stored = offer->entry == entry;
+        apply(decode_records(entry));
+        position = at;
+      }
+    } catch (const Malformed& fault) {
+      throw Fatal(
+          "the metadata after entry {} cannot be read ({}): run the newest release of the cluster's nodes",
+          position.value, fault.what());
+    }
+    changed.notify();
+  }
+
+  Task<> catch_up(Duration wait) {
+    const MetadataTail tail = co_await store->read(position, wait);
+    take(tail);
+  }
+
+  // Returns once the offer's place in the log is filled, by whatever entry.
+  Task<> settle_offer() {
+    const MetadataPosition after = offer->after;
+    const Bytes entry = offer->entry;
+    if (position > after) co_return;
+    const bool stored = co_await store->append(after, entry);
+    if (stored) {
+      take({.entries = {entry}, .end = after + 1});
+      offer->stored = true;
+    } else {
+      co_await catch_up({});
+      if (position == after)
+        throw Error("its log does not reach entry {}, which this node has seen", after.value);
     }
   }
 
   Task<> compact() {
+    if (is_compacting || !store->wants_compaction(position)) co_return;
+    is_compacting = true;
     try {
       const Bytes snapshot{encode_records(image.snapshot())};
-      co_await store->compact(snapshot);
-    } catch (const DiskError& fault) {
-      log::trouble(cluster_id, fmt::format("cannot compact the metadata: {}", fault.what()));
+      co_await store->compact(position, snapshot);
+    } catch (const Error& fault) {
+      log::trouble("compacting " + subject(), fmt::format("cannot compact the metadata: {}", fault.what()));
     }
+    is_compacting = false;
   }
 };
 
-Metadata::Metadata(Settings settings, std::string cluster_id, std::unique_ptr<MetadataStore> store)
-    : state_(new State{std::move(settings), std::move(cluster_id), std::move(store)}) {
-  State& state = *state_;
-  state.config = resolve_broker(state.controller.layers());
-  state.store->follow([&state](Bytes entry) { state.apply(decode_records(std::move(entry))); });
-  state.next_producer_id = state.image.reserved_producer_ids();
+Metadata::Metadata(Settings settings, MetadataStore& store, Guard guard)
+    : state_(new State{std::move(settings), &store, std::move(guard)}) {
+  state_->config = resolve_broker(state_->controller.layers());
 }
 
 Metadata::~Metadata() = default;
 
+const Settings& Metadata::settings() const { return state_->settings; }
 BrokerId Metadata::node_id() const { return state_->settings.node_id; }
-const std::string& Metadata::cluster_id() const { return state_->cluster_id; }
 const Image& Metadata::image() const { return state_->image; }
+MetadataPosition Metadata::position() const { return state_->position; }
 const Controller& Metadata::controller() const { return state_->controller; }
 const BrokerConfig& Metadata::config() const { return state_->config; }
+io::Event& Metadata::changed() const { return state_->changed; }
 
 TopicConfig Metadata::config_of(const Topic& topic) const {
   return resolve_topic(state_->controller.layers(&topic.overrides));
@@ -127,35 +199,67 @@ TopicConfig Metadata::config_of(const Topic& topic) const {
 
 void Metadata::subscribe(TopicListener listener) { state_->listeners.push_back(std::move(listener)); }
 
+Task<> Metadata::catch_up(Duration wait) {
+  co_await state_->catch_up(wait);
+  co_await state_->compact();
+}
+
 Task<Outcome> Metadata::change(const Decide& decide) {
   State& state = *state_;
-  while (state.turns.taken) co_await state.turns.freed.wait();
-  state.turns.taken = true;
-  const std::unique_ptr<Turns, EndTurn> turn{&state.turns};
-
-  Decision decision = decide(state.controller);
-  if (decision.records.empty()) co_return decision.outcome;
-  try {
-    const Bytes entry{encode_records(decision.records)};
-    co_await state.store->append(entry);
-    for (const MetadataRecord& record : decision.records) warn_of_inert_key(record);
-    log::resolved(state.cluster_id, "the metadata can be stored again");
-  } catch (const DiskError& fault) {
-    log::trouble(state.cluster_id, fmt::format("cannot store the metadata: {}", fault.what()));
-    decision.outcome = {ErrorCode::kafka_storage_error, "The broker cannot write to its disk."};
+  const Instant deadline = steady_now() + change_timeout;
+  const io::Mutex::Lock lock = co_await state.changing.lock();
+  std::optional<Decision> decision;
+  while (true) {
+    try {
+      if (state.offer) co_await state.settle_offer();
+      const std::optional<Offer> settled = std::exchange(state.offer, std::nullopt);
+      if (decision && settled && settled->stored) {
+        for (const MetadataRecord& record : decision->records) warn_of_inert_key(record);
+        log::resolved(state.subject(), "the metadata can be stored again");
+        co_await state.compact();
+        co_return decision->outcome;
+      }
+      co_await state.catch_up({});
+      if (!loaded()) throw Error("the cluster has not been founded yet");
+      decision = decide(state.controller);
+      if (decision->records.empty()) co_return decision->outcome;
+      state.offer = {state.position, Bytes{encode_records(decision->records)}};
+      continue;
+    } catch (const DiskError& fault) {
+      state.offer.reset();
+      log::trouble(state.subject(), fmt::format("cannot store the metadata: {}", fault.what()));
+      co_return Outcome{ErrorCode::kafka_storage_error, "The broker cannot write to its disk."};
+    } catch (const Error& fault) {
+      log::debug("cannot change the metadata yet: {}", fault.what());
+    }
+    if (steady_now() >= deadline) break;
+    co_await io::sleep_for(retry_pause);
   }
-  if (decision.outcome.ok() && state.store->wants_compaction()) co_await state.compact();
-  co_return decision.outcome;
+  co_return Outcome{ErrorCode::request_timed_out, "The controllers cannot be reached, or have no majority."};
+}
+
+Task<bool> Metadata::change_if_due(const Decide& decide) {
+  bool is_due = false;
+  const Decide noting = [&](const Controller& controller) {
+    Decision decision = decide(controller);
+    is_due = !decision.records.empty();
+    return decision;
+  };
+  noting(controller());
+  if (!is_due) co_return false;
+  const Outcome outcome = co_await change(noting);
+  co_return is_due&& outcome.ok();
 }
 
 Task<Outcome> Metadata::ensure_topic(std::string name) {
   if (image().find_topic(name) != nullptr) co_return Outcome{};
   const Decide create = [&](const Controller& controller) {
     if (image().find_topic(name) != nullptr) return Decision{};
-    Decision decision = controller.create_topic(default_topic(name, config()));
+    Decision decision = controller.create_topic(controller.default_topic(name));
     if (decision.outcome.error == ErrorCode::invalid_replication_factor) {
       log::trouble(cluster_id() + " replication",
-                   "topics cannot be created on first use: set default.replication.factor=1");
+                   fmt::format("topics cannot be created on first use: set default.replication.factor={}",
+                               std::max<std::size_t>(image().brokers().size(), 1)));
     }
     return decision;
   };
@@ -163,16 +267,21 @@ Task<Outcome> Metadata::ensure_topic(std::string name) {
 }
 
 Task<ProducerId> Metadata::next_producer_id() {
-  ProducerId& next = state_->next_producer_id;
-  const auto exhausted = [&] { return next == image().reserved_producer_ids(); };
-  const Decide reserve = [&](const Controller& controller) {
-    return exhausted() ? controller.reserve_producer_ids() : Decision{};
-  };
-  while (exhausted()) {
+  State& state = *state_;
+  while (state.next_producer_id == state.producer_ids_end) {
+    ProducerId first;
+    const Decide reserve = [&](const Controller& controller) {
+      first =
+          state.next_producer_id == state.producer_ids_end ? image().reserved_producer_ids() : ProducerId{};
+      return first.known() ? controller.reserve_producer_ids() : Decision{};
+    };
     const Outcome reserved = co_await change(reserve);
     if (!reserved.ok()) co_return ProducerId{};
+    if (!first.known()) continue;
+    state.next_producer_id = first;
+    state.producer_ids_end = ProducerId{first.value + producer_id_block};
   }
-  co_return ProducerId{next.value++};
+  co_return ProducerId{state.next_producer_id.value++};
 }
 
 }  // namespace twinlog::engine

@@ -3,36 +3,42 @@
 #include <functional>
 #include <memory>
 
-#include "common/io/task.h"
+#include "common/io/event.h"
 #include "engine/metadata/image.h"
 #include "engine/metadata/outcome.h"
+#include "engine/metadata/store.h"
 #include "engine/settings/broker_config.h"
 #include "engine/settings/topic_config.h"
 
 namespace twinlog::engine {
 
 class Controller;
-class MetadataStore;
 struct Settings;
 
-// This node's view of the cluster, and the way to change it: decide, persist, apply. Belongs to one loop.
+// This node's view of the cluster, and the way to change it. Any node decides for itself, and the store takes
+// its records only if they rest on the latest image. Belongs to one loop.
 class Metadata {
  public:
   // Told of a change as it is applied, before the request that made it is answered. `before` is null for a
-  // new topic and `after` for a deleted one; with both, partitions were added or config_of() may differ. It
-  // must not throw.
+  // new topic and `after` for a deleted one; with both, its partitions or config_of() may differ. It must not
+  // throw.
   using TopicListener = std::function<void(const Topic* before, const Topic* after)>;
   using Decide = std::function<Decision(const Controller&)>;
+  // Sees the first image, and each later snapshot, before anybody else. It throws to refuse them.
+  using Guard = std::function<void(const ClusterFounded&)>;
 
-  // Replays the store. Throws Error if that is damaged.
-  Metadata(Settings settings, std::string cluster_id, std::unique_ptr<MetadataStore> store);
+  // It is empty until it has caught up. The store must outlive it.
+  Metadata(Settings settings, MetadataStore& store, Guard guard = {});
   ~Metadata();
   Metadata(const Metadata&) = delete;
   Metadata& operator=(const Metadata&) = delete;
 
+  [[nodiscard]] const Settings& settings() const;
   [[nodiscard]] BrokerId node_id() const;
-  [[nodiscard]] const std::string& cluster_id() const;
+  [[nodiscard]] const std::string& cluster_id() const { return image().founding().identity.id; }
   [[nodiscard]] const Image& image() const;
+  [[nodiscard]] MetadataPosition position() const;
+  [[nodiscard]] bool loaded() const { return position() > MetadataPosition{0}; }
   // For decisions that are not to be stored.
   [[nodiscard]] const Controller& controller() const;
   // The same object for life. Its members change when an operator changes them.
@@ -42,10 +48,19 @@ class Metadata {
 
   // Reports changes from now on, to listeners in the order of their subscribing.
   void subscribe(TopicListener listener);
+  // Notified after every change.
+  [[nodiscard]] io::Event& changed() const;
 
-  // Calls `decide` once earlier changes are applied, then stores and applies its records, all or none.
-  // A store that fails gives KAFKA_STORAGE_ERROR.
+  // Applies all that the store holds, waiting up to `wait` for news. Throws Error if it cannot be reached.
+  Task<> catch_up(Duration wait = {});
+  // Calls `decide` on the latest image, and again if another node gets ahead. Then it stores and applies the
+  // records, all or none. A disk that refuses gives KAFKA_STORAGE_ERROR. A store that stays out of reach
+  // gives REQUEST_TIMED_OUT, and the change may then still happen, but not after a later one has had another
+  // answer.
   Task<Outcome> change(const Decide& decide);
+  // The same for a duty that is looked at often: the store is left alone unless this node's image calls for a
+  // change. True if one was stored.
+  Task<bool> change_if_due(const Decide& decide);
   // Creates the topic unless it exists, with the broker's defaults or those of an internal topic.
   Task<Outcome> ensure_topic(std::string name);
   // An id that was never given out before. Unknown if the store fails.
@@ -54,6 +69,14 @@ class Metadata {
  private:
   struct State;
   std::unique_ptr<State> state_;
+};
+
+// The node cannot go on. It is no Error, so that nothing which retries takes it for a passing fault.
+class Fatal : public std::runtime_error {
+ public:
+  template <class... Args>
+  explicit Fatal(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
 }  // namespace twinlog::engine

@@ -14,6 +14,10 @@ struct Outcome {
   std::optional<std::string> message;
 
   [[nodiscard]] bool ok() const { return error == protocol::ErrorCode::none; }
+  static void fields(auto& m, auto& field) {
+    field(m.error);
+    field(m.message);
+  }
 };
 
 // What the controller would do about a request. A refusal carries no records.

@@ -9,6 +9,7 @@
 
 #include "common/base/bytes.h"
 #include "common/protocol/enums.h"
+#include "engine/metadata/nodes.h"
 #include "engine/metadata/topic.h"
 
 namespace twinlog::engine {
@@ -125,13 +126,69 @@ struct CredentialChanged {
 // Ids below `end` may be in use.
 struct ProducerIdsReserved {
   ProducerId end;
+  BrokerId holder;  // Of the last block. It also keeps two nodes' requests for that one from looking alike.
 
-  static void fields(auto& m, auto& field) { field(m.end); }
+  static void fields(auto& m, auto& field) {
+    field(m.end);
+    field(m.holder, protocol::tagged(0));
+  }
+};
+
+struct PlacementChanged {
+  TopicPartition name;
+  Placement placement;
+
+  static void fields(auto& m, auto& field) {
+    field(m.name);
+    field(m.placement);
+  }
+};
+
+struct ClusterFounded {
+  ClusterIdentity identity;
+  std::int32_t recoveries = 0;  // From a lost majority. Each may have dropped the latest changes.
+
+  static void fields(auto& m, auto& field) {
+    field(m.identity);
+    field(m.recoveries);
+  }
+};
+
+struct BrokerChanged {
+  BrokerId id;
+  std::optional<BrokerRegistration> registration;  // Nothing removes the broker.
+
+  static void fields(auto& m, auto& field) {
+    field(m.id);
+    field(m.registration);
+  }
+};
+
+struct ControllerChanged {
+  BrokerId id;
+  std::optional<Address> address;  // Nothing removes the controller.
+
+  static void fields(auto& m, auto& field) {
+    field(m.id);
+    field(m.address);
+  }
+};
+
+// Names the node that watches over the brokers.
+struct ControllerElected {
+  BrokerId id;
+  LeaderEpoch epoch{0};
+
+  static void fields(auto& m, auto& field) {
+    field(m.id);
+    field(m.epoch);
+  }
 };
 
 // A record is stored with its index here, so new kinds go at the end.
 using MetadataRecord = std::variant<PartitionsAdded, TopicRemoved, ConfigChanged, AclChanged,
-                                    CredentialChanged, ProducerIdsReserved>;
+                                    CredentialChanged, ProducerIdsReserved, PlacementChanged, ClusterFounded,
+                                    BrokerChanged, ControllerChanged, ControllerElected>;
 using MetadataRecords = std::vector<MetadataRecord>;
 
 std::string encode_records(const MetadataRecords& records);

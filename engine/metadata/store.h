@@ -1,35 +1,55 @@
 #pragma once
 
-#include <functional>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "common/base/bytes.h"
+#include "common/base/clock.h"
+#include "common/base/strong.h"
 #include "common/io/task.h"
 #include "engine/log/disk.h"
 
 namespace twinlog::engine {
 
-// An ordered, durable log of entries, each of which is stored whole or not at all.
-// One append or compaction may be under way at a time.
-class MetadataStore {
- public:
-  using Follower = std::function<void(Bytes entry)>;
+// The number of an entry in the metadata log. A reader that has seen none is at 0.
+using MetadataPosition = Position<struct MetadataTag>;
 
-  virtual ~MetadataStore() = default;
+// What follows some position.
+struct MetadataTail {
+  std::optional<Bytes> snapshot;  // Replaces all that the reader knows, if the log does not go back that far.
+  std::vector<Bytes> entries;
+  MetadataPosition end{0};
 
-  // Gives the follower every stored entry at once, and each later one when it is durable.
-  // Throws Error if the log is damaged. REQUIRES: called once, before anything else.
-  virtual void follow(Follower follower) = 0;
-  // Completes after the follower has seen the entry. Throws Error if it could not be stored; it may then
-  // still be there after a restart.
-  virtual Task<> append(Bytes entry) = 0;
-  // Whether the log has grown enough for compact() to be worth its cost.
-  [[nodiscard]] virtual bool wants_compaction() const = 0;
-  // Replaces all entries with one that has the same effect. Throws Error, and then loses nothing.
-  virtual Task<> compact(Bytes snapshot) = 0;
+  [[nodiscard]] bool empty() const { return !snapshot && entries.empty(); }
+  static void fields(auto& m, auto& field) {
+    field(m.snapshot);
+    field(m.entries);
+    field(m.end);
+  }
 };
 
-// The store of a standalone node: one file, which is made if it is missing.
+// An ordered, durable log of entries, which several nodes may read and write. It begins with a snapshot.
+// Every call throws Error if the store cannot be reached, and DiskError if it has refused for certain.
+class MetadataStore {
+ public:
+  virtual ~MetadataStore() = default;
+
+  // Holds all that was stored before the call. If that is nothing new, it may wait up to `wait` for more.
+  virtual Task<MetadataTail> read(MetadataPosition known, Duration wait) = 0;
+  // Stores the entry only if the log ends at `known`. After an Error it may still be stored, even later.
+  virtual Task<bool> append(MetadataPosition known, Bytes entry) = 0;
+  // Begins the log with a snapshot at a position above 0, unless it has begun.
+  virtual Task<> seed(MetadataPosition position, Bytes snapshot) = 0;
+  // Whether a log that ends there has grown enough for compact() to be worth its cost.
+  [[nodiscard]] virtual bool wants_compaction(MetadataPosition end) const = 0;
+  // Replaces the entries up to `position` with their snapshot. A failure loses nothing.
+  virtual Task<> compact(MetadataPosition position, Bytes snapshot) = 0;
+  // Whether this node is to be the active controller. Only briefly do two nodes hear yes.
+  virtual Task<bool> leads() = 0;
+};
+
+// The store of a cluster's only controller: one file, which seed() makes. Throws Error if it is damaged.
 std::unique_ptr<MetadataStore> open_file_store(Disk& disk, Path file);
 
 }  // namespace twinlog::engine

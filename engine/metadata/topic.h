@@ -1,11 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "common/base/ids.h"
+#include "common/base/spread.h"
+#include "common/protocol/field.h"
 
 namespace twinlog::engine {
 
@@ -16,18 +19,48 @@ constexpr bool is_internal_topic(std::string_view name) {
   return name == offsets_topic || name == transactions_topic;
 }
 
-// Who holds one partition.
-struct Placement {
-  BrokerId leader;
-  LeaderEpoch leader_epoch{0};
-  std::vector<BrokerId> replicas;
-  std::vector<BrokerId> in_sync;
+inline bool has(const Replicas& replicas, BrokerId broker) {
+  return std::ranges::count(replicas, broker) > 0;
+}
 
+// Who holds one partition. Every member of `in_sync` and of `eligible` has all committed records.
+struct Placement {
+  BrokerId leader;  // Unknown exactly when `in_sync` is empty.
+  LeaderEpoch leader_epoch{0};
+  Replicas replicas;
+  Replicas in_sync;
+  Replicas eligible;  // Those that left when too few stayed in sync. Nothing is committed without them.
+  // During a reassignment, `replicas` is the union of these two.
+  Replicas origin;
+  Replicas target;
+
+  [[nodiscard]] bool is_moving() const { return !target.empty(); }
+  // min.insync.replicas, capped as in Kafka at the number of replicas.
+  [[nodiscard]] std::size_t needed_in_sync(std::int32_t setting) const {
+    return std::min(static_cast<std::size_t>(setting), (is_moving() ? origin : replicas).size());
+  }
+
+  friend bool operator==(const Placement&, const Placement&) = default;
   static void fields(auto& m, auto& field) {
     field(m.leader);
     field(m.leader_epoch);
     field(m.replicas);
     field(m.in_sync);
+    field(m.eligible, protocol::tagged(0));
+    field(m.origin, protocol::tagged(1));
+    field(m.target, protocol::tagged(2));
+  }
+};
+
+// How far a replica's log goes.
+struct LogEnd {
+  LeaderEpoch epoch;  // Of its last batch.
+  Offset offset;
+
+  friend auto operator<=>(const LogEnd&, const LogEnd&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.epoch);
+    field(m.offset);
   }
 };
 
@@ -40,6 +73,12 @@ struct Topic {
   [[nodiscard]] bool has_partition(std::int32_t index) const {
     return index >= 0 && index < std::ssize(partitions);
   }
+  // REQUIRES: has_partition(index).
+  [[nodiscard]] const Placement& at(std::int32_t index) const {
+    return partitions[static_cast<std::size_t>(index)];
+  }
+  // The partitions for which `key`, a list of partition:broker or "*", names this broker.
+  [[nodiscard]] std::set<std::int32_t> throttled(const std::string& key, BrokerId broker) const;
 };
 
 // The partition of an internal topic that stores a group or a transactional id. It is Kafka's choice for

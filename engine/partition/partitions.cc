@@ -17,6 +17,7 @@ constexpr std::string_view deleted_ending = "-delete";
 constexpr std::string_view stray_ending = "-stray";
 constexpr Duration tick = 200ms;
 constexpr Duration checkpoint_interval = 1min;
+constexpr Duration watermark_interval = 5s;
 constexpr std::size_t closing_threads = 8;
 
 // Sleeps for a time that an operator may change meanwhile.
@@ -41,7 +42,8 @@ Partitions::Partitions(Disk& disk, std::vector<DataDirectory> directories, const
     : disk_(&disk),
       directories_(std::move(directories)),
       config_(&config),
-      folder_counts_(directories_.size()) {
+      folder_counts_(directories_.size()),
+      watermarks_(read_watermarks(disk, directories_.front().path())) {
   for (std::size_t index = 0; index < directories_.size(); ++index) {
     const Path& directory = directories_[index].path();
     for (const auto& [name, entry] : disk.list(directory)) {
@@ -78,26 +80,44 @@ void Partitions::open(const PartitionSpec& spec) {
 
 void Partitions::load(Partition& partition) {
   const PartitionSpec& spec = partition.spec();
-  if (removed_.contains(spec.name)) return;
+  if (removed_.contains(spec.name) || partition.busy()) return;
   const std::string subject = "loading " + partition.folder().string();
   try {
     while (!claim_folder(*disk_, partition.folder(), spec.topic_id)) {
       log::warning("{} held an earlier topic of that name, and is now {}", partition.folder().string(),
                    set_aside(*disk_, partition.folder(), stray_ending).string());
     }
-    partition.load(directories_[place(spec.name)].after_reboot(), wall_now());
+    const auto watermark = watermarks_.find({spec.topic_id, spec.name.partition});
+    partition.load(directories_[place(spec.name)].after_reboot(),
+                   watermark == watermarks_.end() ? Offset{} : watermark->second, wall_now());
     log::resolved(subject, to_string(spec.name) + " is online");
   } catch (const Error& fault) {
     log::trouble(subject, fmt::format("{} is offline: {}", to_string(spec.name), fault.what()));
   }
 }
 
-void Partitions::finish_loading() {
-  for (const auto& [name, home] : homes_) {
-    if (partitions_.contains(name)) continue;
-    log::warning("{} belongs to no topic: remove it once you are sure that it is not needed",
-                 (directories_[home].path() / to_string(name)).string());
-  }
+bool Partitions::has_lost_records() const {
+  return std::ranges::any_of(partitions_, [&](const auto& entry) {
+    const auto watermark = watermarks_.find({entry.second->spec().topic_id, entry.first.partition});
+    return watermark != watermarks_.end() && entry.second->end_offset() < watermark->second;
+  });
+}
+
+void Partitions::finish_loading(Strays strays) {
+  std::erase_if(homes_, [&](const auto& entry) {
+    const auto& [name, home] = entry;
+    if (partitions_.contains(name)) return false;
+    const Path folder = directories_[home].path() / to_string(name);
+    if (strays == Strays::removed) {
+      log::info("{} was deleted or moved to other brokers while this one was down", to_string(name));
+      trash_.push_back(set_aside(*disk_, folder, deleted_ending));
+    } else {
+      log::warning("{} belongs to no topic: remove it once you are sure that it is not needed",
+                   (strays == Strays::left ? folder : set_aside(*disk_, folder, stray_ending)).string());
+    }
+    if (strays != Strays::left) --folder_counts_[home];
+    return strays != Strays::left;
+  });
   for (DataDirectory& directory : directories_) directory.mark_recovered();
 }
 
@@ -131,6 +151,15 @@ std::shared_ptr<Partition> Partitions::find(const TopicPartition& name) const {
   return found == partitions_.end() ? nullptr : found->second;
 }
 
+std::vector<TopicPartition> Partitions::led_of(std::string_view topic) const {
+  std::vector<TopicPartition> names;
+  for (auto each = partitions_.lower_bound({std::string{topic}, 0});
+       each != partitions_.end() && each->first.topic == topic; ++each) {
+    if (each->second->leads()) names.push_back(each->first);
+  }
+  return names;
+}
+
 Appended Partitions::append_marker(const TopicPartition& name, const records::Marker& marker, Timestamp now) {
   const auto partition = find(name);
   if (!partition) return {protocol::ErrorCode::unknown_topic_or_partition};
@@ -152,6 +181,7 @@ Task<> Partitions::maintain() {
   duties.push_back(keep_within_retention());
   duties.push_back(keep_compact());
   duties.push_back(keep_tidy());
+  duties.push_back(keep_watermarks());
   co_await io::all_of(std::move(duties));
 }
 
@@ -212,16 +242,42 @@ Task<> Partitions::keep_tidy() {
   }
 }
 
+bool Partitions::gather_watermarks() {
+  Watermarks now;
+  for (const auto& [name, partition] : partitions_) {
+    const PartitionSpec& spec = partition->spec();
+    if (spec.placement.replicas.size() > 1)
+      now[{spec.topic_id, name.partition}] = partition->high_watermark();
+  }
+  return std::exchange(watermarks_, now) != now;
+}
+
+Task<> Partitions::keep_watermarks() {
+  const std::function<void()> write = [this] {
+    write_watermarks(*disk_, directories_.front().path(), watermarks_);
+  };
+  while (true) {
+    co_await io::sleep_for(watermark_interval);
+    if (gather_watermarks()) co_await io::offload(write);
+  }
+}
+
 // Syncs spend their time waiting, and the file system commits those that wait together.
-void Partitions::close() {
-  const auto open = select(partitions_, [](Partition& each) { return each.loaded(); });
+bool Partitions::close() {
+  if (gather_watermarks()) write_watermarks(*disk_, directories_.front().path(), watermarks_);
+  const auto open = select(partitions_, [](Partition& /*each*/) { return true; });
+  std::atomic<bool> all_closed = true;
   std::atomic<std::size_t> next = 0;
   std::vector<std::jthread> threads(std::min(closing_threads, open.size()));
   for (std::jthread& thread : threads) {
     thread = std::jthread{[&] {
-      for (std::size_t index = next++; index < open.size(); index = next++) open[index]->close();
+      for (std::size_t index = next++; index < open.size(); index = next++) {
+        if (!open[index]->close()) all_closed = false;
+      }
     }};
   }
+  threads.clear();
+  return all_closed;
 }
 
 }  // namespace twinlog::engine

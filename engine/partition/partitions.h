@@ -7,6 +7,7 @@
 
 #include "engine/log/data_directory.h"
 #include "engine/partition/partition.h"
+#include "engine/partition/watermarks.h"
 #include "engine/settings/broker_config.h"
 
 namespace twinlog::engine {
@@ -27,13 +28,17 @@ class Partitions {
   // open already, it takes the new settings and epoch. A partition that the disk refuses is logged,
   // answers KAFKA_STORAGE_ERROR, and is tried again by maintain().
   void open(const PartitionSpec& spec);
-  // Warns of the folders that open() has not claimed, and leaves them alone.
-  void finish_loading();
+  // Whether a log that open() loaded ends before what it had once committed, or could not be loaded.
+  [[nodiscard]] bool has_lost_records() const;
+  // What becomes of the folders that open() has not claimed. Unless they are removed, the log names them.
+  enum class Strays : std::uint8_t { left, set_aside, removed };
+  void finish_loading(Strays strays = Strays::left);
   // Its waiters wake with an error, and its files go in the background. An unknown name is passed over.
   void remove(const TopicPartition& name);
 
   // Null if there is none. Keep the pointer across a suspension: once removed, it refuses all calls.
   [[nodiscard]] std::shared_ptr<Partition> find(const TopicPartition& name) const;
+  [[nodiscard]] std::vector<TopicPartition> led_of(std::string_view topic) const;
   [[nodiscard]] const ByName& all() const { return partitions_; }
   [[nodiscard]] const std::vector<DataDirectory>& directories() const { return directories_; }
   [[nodiscard]] Disk& disk() const { return *disk_; }
@@ -45,8 +50,8 @@ class Partitions {
 
   // Flushes, checkpoints, expires and compacts, for as long as the loop runs.
   Task<> maintain();
-  // Blocks until all is durable, so that the next start reads no log.
-  void close();
+  // Blocks until all is durable, so that the next start reads no log. False if the disk fails.
+  bool close();
 
  private:
   void load(Partition& partition);
@@ -56,6 +61,9 @@ class Partitions {
   Task<> keep_within_retention();
   Task<> keep_compact();
   Task<> keep_tidy();
+  Task<> keep_watermarks();
+  // False if none has moved.
+  bool gather_watermarks();
 
   Disk* disk_;
   std::vector<DataDirectory> directories_;
@@ -65,6 +73,7 @@ class Partitions {
   std::vector<std::size_t> folder_counts_;       // For each directory.
   ByName removed_;                               // Their folders still have their names.
   std::vector<Path> trash_;
+  Watermarks watermarks_;  // As last stored.
   std::map<std::string, MarkerListener> marker_listeners_;
 };
 

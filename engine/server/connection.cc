@@ -45,7 +45,10 @@ class Connection {
       : endpoint_(&endpoint),
         broker_(&broker),
         limits_(&broker.metadata.config().network),
-        caller_{.host = stream->peer().host, .advertised = endpoint.advertised},
+        caller_{.host = stream->peer().host,
+                .advertised = endpoint.advertised,
+                .listener = endpoint.name,
+                .audiences = endpoint.audiences},
         login_(endpoint.mechanisms, caller_, limits_->max_session_time),
         entry_(ledger, caller_.host, [this](std::string_view reason) { abort(reason); }),
         stream_(std::move(stream)) {}
@@ -53,6 +56,7 @@ class Connection {
   Task<> run() {
     try {
       if (endpoint_->security.tls) co_await start_tls();
+      io::Stream& bare = *stream_;
       // Under a short limit, a slow sender would look idle while a large piece gathers.
       const bool is_impatient = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{60'000};
       stream_ = std::make_unique<WatchedStream>(std::move(stream_), is_impatient, [this](std::size_t bytes) { on_read(bytes); });
@@ -63,6 +67,10 @@ class Connection {
         if (login_.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
         await_client();
         if (!response.empty()) co_await stream_->write(response);
+        if (!sequel_) continue;
+        entry_.clear_deadline();
+        co_await sequel_(bare);
+        co_return;
       }
       report(*login_.failure());
     } catch (const io::ConnectionError& end) {
@@ -117,6 +125,8 @@ class Connection {
     const Handler* handler = find_handler(header.api_key);
     if (handler == nullptr)
       throw Error("it sent a request with the API key {}, which is not served", header.api_key);
+    if (!handler->is_for(caller_))
+      throw Error("it sent {}, which this listener does not serve", handler->api.name);
     if (!login_.admits(header.api_key, steady_now()))
       throw Error("it sent {} without being logged in by SASL", handler->api.name);
     if (!handler->api.versions.contains(header.version)) {
@@ -126,7 +136,8 @@ class Connection {
     }
     ++broker_->request_counts[header.api_key];
     const Call call{*broker_, broker_->metadata, caller_,
-                    login_,   header.version,    header.client_id.value_or("")};
+                    login_,   header.version,    header.client_id.value_or(""),
+                    &sequel_};
     co_return co_await handler->serve(std::move(request), header, call);
   }
 
@@ -170,6 +181,7 @@ class Connection {
   Login login_;
   std::optional<Instant> login_deadline_;
   bool aborted_ = false;
+  Sequel sequel_;
   Ledger::Entry entry_;
   std::unique_ptr<io::Stream> stream_;
 };

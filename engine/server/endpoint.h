@@ -8,6 +8,7 @@ namespace twinlog::engine {
 struct Endpoint {
   std::string name;
   Address advertised;
+  unsigned audiences = Audience::clients;
   ListenerSecurity security;
   SaslMechanisms mechanisms;
 };

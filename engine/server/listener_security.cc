@@ -14,6 +14,10 @@ namespace {
 using security::Mechanism;
 using Passwords = ListenerSecurity::Passwords;
 
+bool serves(const security::LoginModule& module, Mechanism mechanism) {
+  return module.name.ends_with(mechanism == Mechanism::plain ? "PlainLoginModule" : "ScramLoginModule");
+}
+
 class SecurityReader {
  public:
   SecurityReader(const ListenerSettings& listener, const Properties& all, std::vector<KeyProblem>& errors)
@@ -33,7 +37,47 @@ class SecurityReader {
     return security;
   }
 
+  security::ClientSecurity read_for_peers() {
+    security::ClientSecurity security;
+    if (listener_->tls) security.tls = read_peer_tls();
+    if (listener_->sasl) security.sasl = read_peer_login();
+    return security;
+  }
+
  private:
+  security::TlsSettings read_peer_tls() {
+    std::vector<security::Problem> problems;
+    const security::TlsSettings settings =
+        security::read_tls_settings(own_, security::Side::client, problems);
+    for (const auto& [key, message] : problems) complain(key, message);
+    try {
+      if (problems.empty()) const security::TlsContext opened{settings};
+    } catch (const security::SettingError& fault) {
+      complain(fault.key(), fault.what());
+    }
+    return settings;
+  }
+
+  security::SaslSettings read_peer_login() {
+    const std::string key = listener_->of_controller ? "sasl.mechanism.controller.protocol"
+                                                     : "sasl.mechanism.inter.broker.protocol";
+    const std::vector<std::string> named =
+        properties::parse_list(own_[key] + ',' + own_["sasl.enabled.mechanisms"]);
+    const std::optional<Mechanism> mechanism = security::parse_mechanism(named.empty() ? "" : named.front());
+    if (!mechanism || (mechanism != Mechanism::plain && !scram_number(*mechanism))) {
+      complain(key, "must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512");
+      return {};
+    }
+    const std::string own_key = properties::lower_case(security::name(*mechanism)) + ".sasl.jaas.config";
+    for (security::LoginModule& module : read_modules(own_key)) {
+      if (serves(module, *mechanism) && module.options.contains("username"))
+        return {*mechanism, module.options["username"], module.options["password"]};
+    }
+    complain(prefix_ + own_key,
+             "must have the username and password with which this node logs in to the others");
+    return {};
+  }
+
   // Names the key as the user wrote it.
   void complain(const std::string& key, std::string reason) {
     KeyProblem problem{all_->contains(prefix_ + key) ? prefix_ + key : key, std::move(reason)};
@@ -91,8 +135,7 @@ class SecurityReader {
     const std::string own_key = name + ".sasl.jaas.config";
     Passwords users;
     for (const security::LoginModule& module : read_modules(own_key)) {
-      if (!module.name.ends_with(mechanism == Mechanism::plain ? "PlainLoginModule" : "ScramLoginModule"))
-        continue;
+      if (!serves(module, mechanism)) continue;
       for (const auto& [option, password] : module.options) {
         if (option.starts_with("user_"))
           users.emplace(option.substr(std::string_view{"user_"}.size()), password);
@@ -169,6 +212,11 @@ std::function<SaslExchange()> scram_logins(Mechanism mechanism, const Passwords&
 ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties,
                                         std::vector<KeyProblem>& errors) {
   return SecurityReader{listener, properties, errors}.read();
+}
+
+security::ClientSecurity read_peer_security(const ListenerSettings& listener, const Properties& properties,
+                                            std::vector<KeyProblem>& errors) {
+  return SecurityReader{listener, properties, errors}.read_for_peers();
 }
 
 SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image) {

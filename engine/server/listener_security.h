@@ -27,6 +27,11 @@ struct ListenerSecurity {
 ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties,
                                         std::vector<KeyProblem>& errors);
 
+// How this node logs in to another through such a listener: with the listener's own stores, and the username
+// and password of its JAAS entry. Adds every mistake to `errors`.
+security::ClientSecurity read_peer_security(const ListenerSettings& listener, const Properties& properties,
+                                            std::vector<KeyProblem>& errors);
+
 // For SCRAM, a credential in the image comes before a user of the JAAS entry. The image must outlive them.
 SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image);
 

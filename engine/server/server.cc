@@ -25,17 +25,24 @@ Server::Server(io::Loop& loop, const Settings& settings) {
     std::vector<KeyProblem> errors;
     ListenerSecurity security = read_listener_security(listener, settings.properties, errors);
     throw_first(errors);
-    doors_.emplace_back(loop, listener).endpoint.security = std::move(security);
+    Endpoint& endpoint = doors_.emplace_back(loop, listener).endpoint;
+    endpoint.security = std::move(security);
+    if (listener.of_controller) endpoint.audiences = Audience::controllers;
+    const std::optional<ListenerSettings>& among_brokers = settings.cluster.to_brokers;
+    if (among_brokers && among_brokers->name == listener.name) endpoint.audiences |= Audience::brokers;
   }
 }
 
-void Server::serve(Broker& broker) {
-  ledger_.emplace(broker.metadata.config().network);
+void Server::serve(Broker& broker, Audience audience) {
+  if (!ledger_) {
+    ledger_.emplace(broker.metadata.config().network);
+    io::spawn(enforce_deadlines());
+  }
   for (Door& door : doors_) {
+    if ((door.endpoint.audiences & audience) == 0) continue;
     door.endpoint.mechanisms = make_sasl_mechanisms(door.endpoint.security, broker.metadata.image());
     io::spawn(accept(door, broker));
   }
-  io::spawn(enforce_deadlines());
 }
 
 std::vector<Address> Server::advertised() const {

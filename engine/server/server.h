@@ -18,8 +18,8 @@ class Server {
   // cannot be opened.
   Server(io::Loop& loop, const Settings& settings);
 
-  // Starts answering, on the current loop.
-  void serve(Broker& broker);
+  // Starts answering on that audience's listeners, on the current loop.
+  void serve(Broker& broker, Audience audience);
   [[nodiscard]] std::vector<Address> advertised() const;
   [[nodiscard]] std::int64_t connection_count() const { return ledger_ ? ledger_->size() : 0; }
 

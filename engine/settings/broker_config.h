@@ -36,7 +36,8 @@ struct StorageConfig {
 };
 
 struct InternalTopicConfig {
-  std::int32_t partitions = 1;  // Kafka has 50, to spread coordinators over brokers.
+  std::int32_t partitions = 1;  // In a cluster it is Kafka's 50, to spread coordinators over brokers.
+  std::int32_t replicas = 3;    // Fewer for as long as there are fewer brokers.
   std::int32_t segment_bytes = 100 << 20;
 };
 
@@ -59,6 +60,7 @@ struct GroupConfig {
 
 struct TransactionConfig {
   InternalTopicConfig topic;
+  std::int32_t min_in_sync = 1;  // Kafka has 2.
   Duration max_timeout = std::chrono::minutes{15};
   Duration id_expiration = std::chrono::days{7};
   Duration abort_check_interval{10'000};
@@ -69,6 +71,21 @@ struct AccessConfig {
   std::string authorizer;   // Empty lets everyone do everything.
   std::string super_users;  // Separated by semicolons.
   bool allow_if_no_acl = false;
+};
+
+struct ClusterConfig {
+  Duration session_timeout{3000};            // Kafka has 9,000.
+  Duration heartbeat_interval{500};          // Kafka has 2,000.
+  Duration zookeeper_session_timeout{6000};  // Kafka has 18,000.
+  bool rebalances_leaders = true;
+  std::int64_t rebalance_interval_seconds = 300;
+
+  Duration replica_max_lag{30'000};
+  Duration replica_fetch_wait{500};
+  std::int32_t replica_partition_bytes = 1 << 20;
+  std::int32_t replica_response_bytes = 10 << 20;
+  std::int64_t leader_throttle = std::numeric_limits<std::int64_t>::max();  // Bytes a second.
+  std::int64_t follower_throttle = std::numeric_limits<std::int64_t>::max();
 };
 
 struct BrokerConfig {
@@ -84,6 +101,7 @@ struct BrokerConfig {
   GroupConfig groups;
   TransactionConfig transactions;
   AccessConfig access;
+  ClusterConfig cluster;
 };
 
 }  // namespace twinlog::engine

@@ -16,6 +16,7 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
   StorageConfig& storage = config.storage;
   GroupConfig& groups = config.groups;
   TransactionConfig& transactions = config.transactions;
+  ClusterConfig& cluster = config.cluster;
   return {
       {"broker.rack", &config.rack},
       {"auto.create.topics.enable", &config.auto_create_topics, {}, dynamic},
@@ -44,6 +45,7 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"max.incremental.fetch.session.cache.slots", &storage.fetch_session_slots, at_least(0)},
 
       {"offsets.topic.num.partitions", &groups.topic.partitions, at_least(1)},
+      {"offsets.topic.replication.factor", &groups.topic.replicas, at_least(1)},
       {"offsets.topic.segment.bytes", &groups.topic.segment_bytes, at_least(14)},
       {"offsets.retention.minutes", &groups.offsets_retention, at_least(1)},
       {"offsets.retention.check.interval.ms", &groups.offsets_retention_check_interval, period},
@@ -58,6 +60,8 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"group.consumer.assignors", &groups.consumer_assignors},
 
       {"transaction.state.log.num.partitions", &transactions.topic.partitions, at_least(1)},
+      {"transaction.state.log.replication.factor", &transactions.topic.replicas, at_least(1)},
+      {"transaction.state.log.min.isr", &transactions.min_in_sync, at_least(1)},
       {"transaction.state.log.segment.bytes", &transactions.topic.segment_bytes, at_least(14)},
       {"transaction.max.timeout.ms", &transactions.max_timeout, period},
       {"transactional.id.expiration.ms", &transactions.id_expiration, period},
@@ -65,6 +69,20 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
        period},
       {"transaction.remove.expired.transaction.cleanup.interval.ms", &transactions.expiration_check_interval,
        period},
+
+      {"broker.session.timeout.ms", &cluster.session_timeout, {100, delay.most}},
+      {"broker.heartbeat.interval.ms", &cluster.heartbeat_interval, period},
+      {"zookeeper.session.timeout.ms", &cluster.zookeeper_session_timeout, {1, 86'400'000}},
+      {"auto.leader.rebalance.enable", &cluster.rebalances_leaders},
+      {"leader.imbalance.check.interval.seconds",
+       &cluster.rebalance_interval_seconds,
+       {1, delay.most / 1000}},
+      {"replica.lag.time.max.ms", &cluster.replica_max_lag, period},
+      {"replica.fetch.wait.max.ms", &cluster.replica_fetch_wait, {1, 60'000}},
+      {"replica.fetch.max.bytes", &cluster.replica_partition_bytes, at_least(1)},
+      {"replica.fetch.response.max.bytes", &cluster.replica_response_bytes, at_least(1)},
+      {"leader.replication.throttled.rate", &cluster.leader_throttle, at_least(1), dynamic},
+      {"follower.replication.throttled.rate", &cluster.follower_throttle, at_least(1), dynamic},
 
       {"authorizer.class.name", &config.access.authorizer},
       {"super.users", &config.access.super_users},

@@ -15,6 +15,7 @@ struct InertTopicConfig {
   std::int32_t lz4_level = 9;
   std::int32_t zstd_level = 3;
   Duration file_delete_delay{60'000};
+  // These two do have an effect, through Topic::throttled(), which spares each partition a copy of them.
   std::vector<std::string> follower_throttled_replicas;
   std::vector<std::string> leader_throttled_replicas;
   std::int64_t local_retention_bytes = -2;
@@ -23,7 +24,6 @@ struct InertTopicConfig {
   bool remote_copy_disabled = false;
   bool remote_delete_on_disable = false;
   bool remote_storage = false;
-  bool unclean_leader_election = false;
 };
 
 // Keys that Kafka 4 has dropped. Mirrors copy them from older clusters, so they are accepted.

@@ -33,8 +33,8 @@ bool is_every_interface(std::string_view host) { return host == "0.0.0.0" || hos
 
 class ListenerReader {
  public:
-  ListenerReader(const Properties& properties, std::vector<KeyProblem>& errors)
-      : properties_(&properties), errors_(&errors) {}
+  ListenerReader(Settings& settings, std::vector<KeyProblem>& errors)
+      : properties_(&settings.properties), cluster_(&settings.cluster), errors_(&errors) {}
 
   std::vector<ListenerSettings> read() {
     const std::size_t earlier_errors = errors_->size();
@@ -42,7 +42,7 @@ class ListenerReader {
         value("listeners").empty() ? older_listener() : endpoints("listeners");
     const std::vector<std::string> controllers =
         properties::parse_list(upper_case(value("controller.listener.names")));
-    const Properties protocols = protocol_map();
+    Properties protocols = protocol_map();
     if (errors_->size() > earlier_errors) return {};
 
     std::vector<ListenerSettings> listeners;
@@ -50,15 +50,15 @@ class ListenerReader {
       if (std::ranges::count(controllers, endpoint.name) == 0)
         listeners.push_back(listener(endpoint, protocols));
     }
-    if (listeners.empty())
-      complain("listeners", "has no listener for clients: add one, such as PLAINTEXT://:9092");
-    check_ports(listeners);
-    if (value("advertised.listeners").empty() && value("listeners").empty()) {
+    check_role(listeners);
+    if (!listeners.empty() && value("advertised.listeners").empty() && value("listeners").empty())
       advertise_older(listeners.front());
-    }
     for (const Endpoint& endpoint : endpoints("advertised.listeners")) {
       if (std::ranges::count(controllers, endpoint.name) == 0) advertise(endpoint, listeners);
     }
+    if (!cluster_->is_standalone() && !listeners.empty()) choose_for_brokers(listeners);
+    if (!cluster_->voters.empty()) add_controllers(controllers, bound, protocols, listeners);
+    check_ports(listeners);
     return listeners;
   }
 
@@ -145,6 +145,50 @@ class ListenerReader {
             protocol.starts_with("SASL")};
   }
 
+  void check_role(const std::vector<ListenerSettings>& for_clients) {
+    if (cluster_->is_broker && for_clients.empty())
+      complain("listeners", "has no listener for clients: add one, such as PLAINTEXT://:9092");
+    if (!cluster_->is_broker && !for_clients.empty()) {
+      complain("listeners",
+               "must hold only controller.listener.names on a node that is no broker, such as "
+               "CONTROLLER://:9093");
+    }
+  }
+
+  void choose_for_brokers(const std::vector<ListenerSettings>& listeners) {
+    const std::string key = "inter.broker.listener.name";
+    std::string name = upper_case(value(value(key).empty() ? "security.inter.broker.protocol" : key));
+    if (name.empty()) name = listeners.size() == 1 ? listeners.front().name : "PLAINTEXT";
+    const auto found = std::ranges::find(listeners, name, &ListenerSettings::name);
+    if (found != listeners.end()) {
+      cluster_->to_brokers = *found;
+    } else {
+      complain(key, fmt::format("must name the listener that brokers use among themselves, such as {}",
+                                listeners.front().name));
+    }
+  }
+
+  void add_controllers(const std::vector<std::string>& names, const std::vector<Endpoint>& bound,
+                       Properties& protocols, std::vector<ListenerSettings>& listeners) {
+    if (names.empty()) return complain("controller.listener.names", "must be set, such as to CONTROLLER");
+    // Beside a secured listener, plain text is never assumed: it would be a way round that one.
+    const bool all_plain =
+        std::ranges::none_of(listeners, [](const auto& each) { return each.tls || each.sasl; });
+    for (const std::string& name : names) {
+      if (all_plain && !is_protocol(name)) protocols.try_emplace(name, "PLAINTEXT");
+      const auto own = std::ranges::find(bound, name, &Endpoint::name);
+      ListenerSettings settings = listener(own == bound.end() ? Endpoint{name} : *own, protocols);
+      settings.of_controller = true;
+      if (!cluster_->to_controllers) cluster_->to_controllers = settings;
+      if (!cluster_->is_controller) continue;
+      if (own != bound.end()) {
+        listeners.push_back(std::move(settings));
+      } else if (name == names.front()) {
+        complain("listeners", fmt::format("must hold {0} on a controller, such as {0}://:9093", name));
+      }
+    }
+  }
+
   void check_ports(const std::vector<ListenerSettings>& listeners) {
     std::map<Address, std::string> users;
     for (const ListenerSettings& listener : listeners) {
@@ -170,13 +214,14 @@ class ListenerReader {
   }
 
   const Properties* properties_;
+  ClusterSettings* cluster_;
   std::vector<KeyProblem>* errors_;
 };
 
 }  // namespace
 
-std::vector<ListenerSettings> read_listeners(const Properties& properties, std::vector<KeyProblem>& errors) {
-  return ListenerReader{properties, errors}.read();
+void read_listeners(Settings& settings, std::vector<KeyProblem>& errors) {
+  settings.listeners = ListenerReader{settings, errors}.read();
 }
 
 }  // namespace twinlog::engine

@@ -4,8 +4,8 @@
 
 namespace twinlog::engine {
 
-// The listeners for clients, from `listeners` and its companions or from the older `host.name` and `port`.
-// Controller listeners are left out: a standalone node has nobody to talk to on them.
-std::vector<ListenerSettings> read_listeners(const Properties& properties, std::vector<KeyProblem>& errors);
+// Fills in the listeners, and those by which the node reaches others. A standalone node leaves out its
+// controller listener. REQUIRES: the settings have their properties, roles, voters and ZooKeeper.
+void read_listeners(Settings& settings, std::vector<KeyProblem>& errors);
 
 }  // namespace twinlog::engine

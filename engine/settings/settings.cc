@@ -7,6 +7,7 @@
 
 #include "common/base/error.h"
 #include "common/properties/values.h"
+#include "engine/settings/cluster_keys.h"
 #include "engine/settings/keys.h"
 #include "engine/settings/layers.h"
 #include "engine/settings/listeners.h"
@@ -75,17 +76,11 @@ std::optional<std::string> read_cluster_id(const Properties& properties, Errors&
   return found->second;
 }
 
-// Several nodes that each ran alone would look like one cluster, and split its data.
-void check_standalone(const Properties& properties, Errors& errors) {
-  for (const char* key : {"controller.quorum.voters", "controller.quorum.bootstrap.servers"}) {
-    if (list_at(properties, key).size() > 1) {
-      errors.push_back({key, "names several nodes, but the engine runs as a single one: remove this key"});
-    }
-  }
-  const std::vector<std::string> roles = list_at(properties, "process.roles");
-  if (!roles.empty() && std::ranges::count(roles, "broker") == 0) {
-    errors.push_back({"process.roles", "must include broker, because the engine runs as a single node"});
-  }
+// Coordinators follow these partitions, so a node that will not be alone starts with enough to spread.
+void settle_internal_partitions(Settings& settings) {
+  if (settings.cluster.is_alone()) return;
+  for (const char* key : {"offsets.topic.num.partitions", "transaction.state.log.num.partitions"})
+    settings.properties.try_emplace(key, "50");
 }
 
 void check_together(const Properties& properties, Errors& errors) {
@@ -117,19 +112,20 @@ bool secures(std::string_view key, const ListenerSettings& listener) {
   if (const std::string prefix = key_prefix(listener); key.starts_with(prefix))
     key.remove_prefix(prefix.size());
   if (key.starts_with("listener.name.")) return false;
-  constexpr auto tls_keys =
-      std::to_array<std::string_view>({"ssl.key.password", "ssl.client.auth", "ssl.enabled.protocols",
-                                       "ssl.cipher.suites", "ssl.principal.mapping.rules"});
+  constexpr auto tls_keys = std::to_array<std::string_view>(
+      {"ssl.key.password", "ssl.client.auth", "ssl.enabled.protocols", "ssl.cipher.suites",
+       "ssl.principal.mapping.rules", "ssl.endpoint.identification.algorithm"});
   const bool of_tls = key.starts_with("ssl.keystore.") || key.starts_with("ssl.truststore.") ||
                       std::ranges::count(tls_keys, key) > 0;
-  const bool of_sasl =
-      key == "sasl.enabled.mechanisms" || key.ends_with("sasl.jaas.config") || key == jaas_file_key;
+  const bool of_sasl = key == "sasl.enabled.mechanisms" || key.starts_with("sasl.mechanism.") ||
+                       key.ends_with("sasl.jaas.config") || key == jaas_file_key;
   return (listener.tls && of_tls) || (listener.sasl && of_sasl);
 }
 
 bool has_effect(const std::string& key, const Settings& settings) {
   if (is_older_address_key(key)) return list_at(settings.properties, "listeners").empty();
-  return is_node_key(key) || is_obeyed_broker_key(key) ||
+  const std::optional<ListenerSettings>& remote = settings.cluster.to_controllers;
+  return is_node_key(key) || is_obeyed_broker_key(key) || (remote && secures(key, *remote)) ||
          std::ranges::any_of(settings.listeners,
                              [&](const auto& listener) { return secures(key, listener); });
 }
@@ -147,7 +143,9 @@ std::string key_prefix(const ListenerSettings& listener) {
 bool is_node_key(std::string_view key) {
   constexpr auto keys = std::to_array<std::string_view>(
       {"node.id", "broker.id", "cluster.id", "log.dir", "listeners", "advertised.listeners",
-       "listener.security.protocol.map", "controller.listener.names", "process.roles"});
+       "listener.security.protocol.map", "controller.listener.names", "process.roles",
+       "controller.quorum.voters", "zookeeper.connect", "inter.broker.listener.name",
+       "security.inter.broker.protocol"});
   return std::ranges::count(keys, key) > 0 || is_older_address_key(key);
 }
 
@@ -160,13 +158,14 @@ Settings read_settings(Properties properties, std::vector<KeyProblem>& errors) {
   for (const auto& [key, value] : properties) {
     if (auto complaint = check_broker_value(key, value)) errors.push_back({key, std::move(*complaint)});
   }
-  check_standalone(properties, errors);
   check_together(properties, errors);
 
   Settings settings{.node_id = read_node_id(properties, errors),
-                    .cluster_id = read_cluster_id(properties, errors),
-                    .listeners = read_listeners(properties, errors)};
+                    .cluster_id = read_cluster_id(properties, errors)};
+  settings.cluster = read_cluster_settings(properties, settings.node_id, errors);
   settings.properties = std::move(properties);
+  read_listeners(settings, errors);
+  settle_internal_partitions(settings);
   for (const auto& [key, value] : settings.properties) {
     if (!has_effect(key, settings)) settings.ignored_keys.push_back(key);
   }

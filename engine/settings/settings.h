@@ -30,17 +30,39 @@ struct ListenerSettings {
   Address advertised;  // An empty host stands for this machine's name, and port 0 for the bound one.
   bool tls = false;
   bool sasl = false;
+  bool of_controller = false;
 };
 
 // "listener.name.<name>.", under which a security key applies to one listener alone.
 std::string key_prefix(const ListenerSettings& listener);
 
-// What the broker was started with.
+using ControllerAddresses = std::map<BrokerId, Address>;
+
+// How a node finds the others.
+struct ClusterSettings {
+  bool is_broker = true;
+  bool is_controller = false;
+  ControllerAddresses voters;
+  std::string zookeeper;       // Its addresses, separated by commas.
+  std::string zookeeper_root;  // Empty, or a path with no final slash.
+  // The listeners through which this node reaches others. It need not have the controllers' itself.
+  std::optional<ListenerSettings> to_brokers;
+  std::optional<ListenerSettings> to_controllers;
+
+  [[nodiscard]] bool is_standalone() const { return voters.empty() && zookeeper.empty(); }
+  // Whether it needs no other node, though others may join it.
+  [[nodiscard]] bool is_alone() const {
+    return is_standalone() || (voters.size() == 1 && is_controller && is_broker);
+  }
+};
+
+// What the node was started with.
 struct Settings {
   Properties properties;  // With `log.dirs` filled in, if it was missing.
   BrokerId node_id{1};
   std::optional<std::string> cluster_id;
-  std::vector<ListenerSettings> listeners;  // Those that serve clients.
+  std::vector<ListenerSettings> listeners;  // Those for clients come first.
+  ClusterSettings cluster;
   std::vector<std::string> ignored_keys;
 };
 

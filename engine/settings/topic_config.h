@@ -25,6 +25,7 @@ struct TopicConfig {
   std::optional<records::Codec> compression;  // Nothing keeps the producer's.
   std::int32_t max_message_bytes = 1'048'588;
   std::int32_t min_insync_replicas = 1;
+  bool unclean_election = false;
   bool keeps_offsets = false;  // See records::keeps_offsets_key.
 
   TimestampType timestamp_type = TimestampType::create_time;

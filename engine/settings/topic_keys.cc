@@ -27,6 +27,7 @@ constexpr auto all_synonyms = std::to_array<Synonym>({
     {"message.timestamp.type", "log.message.timestamp.type"},
     {"min.cleanable.dirty.ratio", "log.cleaner.min.cleanable.ratio"},
     {"min.compaction.lag.ms", "log.cleaner.min.compaction.lag.ms"},
+    {"min.insync.replicas", "min.insync.replicas"},
     {"retention.bytes", "log.retention.bytes"},
     {"retention.ms", "log.retention.ms"},
     {"retention.ms", "log.retention.minutes", minutes},
@@ -37,13 +38,12 @@ constexpr auto all_synonyms = std::to_array<Synonym>({
     {"segment.jitter.ms", "log.roll.jitter.hours", hours},
     {"segment.ms", "log.roll.ms"},
     {"segment.ms", "log.roll.hours", hours},
+    {"unclean.leader.election.enable", "unclean.leader.election.enable"},
     inert("compression.gzip.level", "compression.gzip.level"),
     inert("compression.lz4.level", "compression.lz4.level"),
     inert("compression.zstd.level", "compression.zstd.level"),
     inert("file.delete.delay.ms", "log.segment.delete.delay.ms"),
-    inert("min.insync.replicas", "min.insync.replicas"),  // Kafka caps it at the number of replicas too.
     inert("preallocate", "log.preallocate"),
-    inert("unclean.leader.election.enable", "unclean.leader.election.enable"),
 });
 
 }  // namespace
@@ -78,6 +78,7 @@ std::vector<Key> topic_keys(AllTopicConfig& config) {
       {"segment.index.bytes", &obeyed.segment_index_bytes, at_least(4)},
       {"segment.jitter.ms", &obeyed.segment_jitter, at_least(0)},
       {"segment.ms", &obeyed.segment_time, at_least(1)},
+      {"unclean.leader.election.enable", &obeyed.unclean_election},
       {records::keeps_offsets_key, &obeyed.keeps_offsets},
 
       {"compression.gzip.level", &inert.gzip_level, {-1, 9}},
@@ -92,7 +93,6 @@ std::vector<Key> topic_keys(AllTopicConfig& config) {
       {"remote.log.copy.disable", &inert.remote_copy_disabled},
       {"remote.log.delete.on.disable", &inert.remote_delete_on_disable},
       {"remote.storage.enable", &inert.remote_storage},
-      {"unclean.leader.election.enable", &inert.unclean_leader_election},
   };
 }
 

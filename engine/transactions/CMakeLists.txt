@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_io common_protocol common_records PRIVATE engine_metadata engine_partition)
+twinlog_library(PUBLIC common_io common_protocol common_records PRIVATE engine_metadata engine_partition engine_peers)

@@ -4,81 +4,75 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "common/records/batch_builder.h"
-#include "common/records/record_reader.h"
-#include "engine/metadata/metadata.h"
-#include "engine/partition/partitions.h"
+#include "engine/settings/settings.h"
+#include "engine/transactions/marker_post.h"
 
 namespace twinlog::engine {
 namespace {
 
 using namespace std::chrono_literals;
 using protocol::ErrorCode;
+using Rule = TransactionShard::Rule;
 
-constexpr Duration write_timeout = 30s;
 constexpr std::size_t longest_id = std::numeric_limits<std::int16_t>::max();
+constexpr Duration admission_wait = 5s;
 
 bool is_valid(const std::string& id) { return !id.empty() && id.size() <= longest_id; }
 
-void replay_into(std::map<std::string, Transaction>& transactions, const records::Batch& batch) {
-  records::RecordReader reader{batch};
-  while (const records::Record* record = reader.next()) {
-    if (batch.header().control || !record->key) continue;
-    const std::string id = decode_transaction_key(*record->key);
-    if (record->value) {
-      transactions[id] = decode_transaction(*record->value);
-    } else {
-      transactions.erase(id);
-    }
-  }
-}
+Task<> look_after(std::shared_ptr<TransactionShard> shard, std::string id) { co_await shard->look_after(id); }
 
 }  // namespace
 
-// Keeps other requests for the id waiting, for as long as it lives.
-class TransactionCoordinator::Turn {
- public:
-  Turn(TransactionCoordinator& owner, const std::string& id)
-      : owner_(&owner), entry_(owner.busy_.insert(id).first) {}
-  ~Turn() {
-    owner_->busy_.erase(entry_);
-    owner_->turn_ended_.notify();
-  }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-
- private:
-  TransactionCoordinator* owner_;
-  std::set<std::string>::iterator entry_;
-};
-
-TransactionCoordinator::TransactionCoordinator(Metadata& metadata, Partitions& partitions)
-    : metadata_(&metadata), partitions_(&partitions) {
-  load();
+TransactionCoordinator::TransactionCoordinator(Metadata& metadata, Partitions& partitions, Peers& brokers)
+    : metadata_(&metadata),
+      partitions_(&partitions),
+      brokers_(&brokers),
+      post_(std::make_unique<MarkerPost>(metadata, partitions, brokers)) {
+  if (metadata.settings().cluster.is_standalone()) abort_orphans(homes());
 }
 
-void TransactionCoordinator::load() {
+TransactionCoordinator::~TransactionCoordinator() = default;
+
+TransactionCoordinator::Home TransactionCoordinator::find_home(const TopicPartition& name) {
+  std::shared_ptr<Partition> partition = partitions_->find(name);
+  if (!partition || !partition->leads()) return {ErrorCode::not_coordinator};
+  std::shared_ptr<TransactionShard>& shard = shards_[name.partition];
+  if (shard && shard->is_current()) return {.shard = shard};
+  const std::string subject = "loading " + partition->folder().string() + " for transactions";
   try {
-    for (const auto& [name, partition] : partitions_->all()) {
-      if (name.topic != transactions_topic) continue;
-      partition->replay([this](const records::Batch& batch) { replay_into(transactions_, batch); });
-    }
+    if (!partition->usable()) throw Error("it is offline");
+    shard = std::make_shared<TransactionShard>(std::move(partition), *metadata_, *post_);
   } catch (const Error& fault) {
-    transactions_.clear();
-    log::trouble("loading transactions", fmt::format("transactions are not available: {}", fault.what()));
-    return;
+    log::trouble(subject,
+                 fmt::format("the transactions in {} are not available: {}", to_string(name), fault.what()));
+    return {ErrorCode::coordinator_not_available};
   }
-  log::resolved("loading transactions", "transactions are available");
-  loaded_ = true;
-  abort_orphans();
+  log::resolved(subject, fmt::format("the transactions in {} are available", to_string(name)));
+  return {.shard = shard};
+}
+
+TransactionCoordinator::Home TransactionCoordinator::home_of(const std::string& id) {
+  const Topic* topic = metadata_->image().find_topic(transactions_topic);
+  if (topic == nullptr) return {ErrorCode::not_coordinator};
+  return find_home({topic->name, partition_for_key(*topic, id)});
+}
+
+std::vector<TransactionCoordinator::Home> TransactionCoordinator::homes() {
+  std::erase_if(shards_, [](const auto& entry) { return !entry.second || !entry.second->is_current(); });
+  std::vector<Home> all;
+  for (const TopicPartition& name : partitions_->led_of(transactions_topic)) all.push_back(find_home(name));
+  return all;
 }
 
 // A loss of power can take a transaction's state and leave its records, which would hold readers back
-// for ever. This node is the only coordinator, so what it does not know of is nobody's.
-void TransactionCoordinator::abort_orphans() {
+// for ever. A standalone node is the only coordinator, so what it does not know of is nobody's.
+void TransactionCoordinator::abort_orphans(const std::vector<Home>& all) {
   std::set<std::pair<ProducerId, TopicPartition>> known;
-  for (const auto& [id, transaction] : transactions_) {
-    for (const TopicPartition& name : transaction.partitions) known.emplace(transaction.producer.id, name);
+  for (const Home& home : all) {
+    if (!home.shard) return;
+    for (const auto& [id, transaction] : home.shard->all()) {
+      for (const TopicPartition& name : transaction.partitions) known.emplace(transaction.producer.id, name);
+    }
   }
   for (const auto& [name, partition] : partitions_->all()) {
     for (const auto& [id, producer] : partition->producers().all()) {
@@ -91,16 +85,6 @@ void TransactionCoordinator::abort_orphans() {
   }
 }
 
-const Transaction* TransactionCoordinator::find(const std::string& id) const {
-  const auto found = transactions_.find(id);
-  return found == transactions_.end() ? nullptr : &found->second;
-}
-
-std::shared_ptr<Partition> TransactionCoordinator::home_of(const std::string& id) const {
-  const Topic* topic = metadata_->image().find_topic(transactions_topic);
-  return topic == nullptr ? nullptr : partitions_->find({topic->name, partition_for_key(*topic, id)});
-}
-
 Task<TransactionCoordinator::Answer> TransactionCoordinator::initialize(const std::string& id, Producer held,
                                                                         Duration timeout) {
   if (!is_valid(id)) co_return Answer{ErrorCode::invalid_request};
@@ -108,7 +92,7 @@ Task<TransactionCoordinator::Answer> TransactionCoordinator::initialize(const st
     co_return Answer{ErrorCode::invalid_transaction_timeout};
   }
   const std::string topic{transactions_topic};
-  if (!home_of(id)) co_await metadata_->ensure_topic(topic);
+  co_await metadata_->ensure_topic(topic);
   const Rule rule = [&](const Situation& situation) { return engine::initialize(situation, held, timeout); };
   co_return co_await run(id, rule);
 }
@@ -127,129 +111,82 @@ Task<TransactionCoordinator::Answer> TransactionCoordinator::end(const std::stri
   co_return co_await run(id, rule);
 }
 
-Task<ErrorCode> TransactionCoordinator::admit(const std::string& id, Producer producer,
-                                              const TopicPartition& name, bool add) {
-  if (!busy_.contains(id) && verify(find(id), producer, name) == ErrorCode::none) co_return ErrorCode::none;
+Task<TransactionCoordinator::Answer> TransactionCoordinator::run(const std::string& id, const Rule& rule) {
+  if (!is_valid(id)) co_return Answer{ErrorCode::invalid_request};
+  const Home home = home_of(id);
+  if (!home.shard) co_return Answer{home.error};
+  co_return co_await home.shard->run(id, rule);
+}
+
+Task<ErrorCode> TransactionCoordinator::admit_here(const std::string& id, Producer producer,
+                                                   const TopicPartition& name, bool add) {
+  const Home home = home_of(id);
+  if (home.shard && home.shard->is_at_rest(id) &&
+      verify(home.shard->find(id), producer, name) == ErrorCode::none)
+    co_return ErrorCode::none;
   const Rule rule = [&](const Situation& situation) {
     return add ? add_partitions(situation, producer, {&name, 1})
                : Transition{verify(situation.current, producer, name)};
   };
   const Answer answer = co_await run(id, rule);
-  co_return answer.error;
+  co_return answer.error == ErrorCode::not_coordinator ? ErrorCode::coordinator_not_available : answer.error;
 }
 
-Task<TransactionCoordinator::Answer> TransactionCoordinator::run(const std::string& id, const Rule& rule) {
-  if (!is_valid(id)) co_return Answer{ErrorCode::invalid_request};
-  if (!loaded_) co_return Answer{ErrorCode::coordinator_not_available};
-  while (busy_.contains(id)) co_await turn_ended_.wait();
-  const Turn turn{*this, id};
-  co_await finish(id);
-  Transition transition;
-  do {
-    transition = co_await take_step(id, rule);
-  } while (transition.decide_again);
-  co_return Answer{transition.error, transition.producer};
+Task<ErrorCode> TransactionCoordinator::admit(const std::string& id, Producer producer,
+                                              const TopicPartition& name, bool add) {
+  const std::string topic_name{transactions_topic};
+  co_await metadata_->ensure_topic(topic_name);
+  const Topic* topic = metadata_->image().find_topic(topic_name);
+  if (topic == nullptr) co_return ErrorCode::coordinator_not_available;
+  const BrokerId coordinator = topic->at(partition_for_key(*topic, id)).leader;
+  if (coordinator == metadata_->node_id()) co_return co_await admit_here(id, producer, name, add);
+
+  const std::shared_ptr<Partition> partition = partitions_->find(name);
+  if (!partition || partition->status() != ErrorCode::none) co_return ErrorCode::coordinator_not_available;
+  // The marker that ends an open transaction will cover this write too.
+  const ProducerState* state = partition->producers().find(producer.id);
+  if (state != nullptr && state->epoch == producer.epoch && state->transaction_start.known())
+    co_return ErrorCode::none;
+
+  // A marker that overtook the answer would leave the write in a transaction that nobody ends.
+  const std::int64_t stamp = partition->marker_stamp(producer.id);
+  const ErrorCode error = co_await ask(coordinator, id, producer, name, add);
+  const bool overtaken = error == ErrorCode::none && stamp != partition->marker_stamp(producer.id);
+  co_return overtaken ? ErrorCode::concurrent_transactions : error;
 }
 
-Task<Transition> TransactionCoordinator::take_step(const std::string& id, const Rule& rule) {
-  Situation situation{.current = find(id), .now = wall_now()};
-  Transition transition = rule(situation);
-  if (transition.next && needs_spare_id(situation.current)) {  // Spent only on a request that passes.
-    situation.spare_id = co_await metadata_->next_producer_id();
-    if (!situation.spare_id.known()) co_return Transition{ErrorCode::coordinator_not_available};
-    transition = rule(situation);
+Task<ErrorCode> TransactionCoordinator::ask(BrokerId coordinator, const std::string& id, Producer producer,
+                                            const TopicPartition& name, bool add) {
+  const Image& image = metadata_->image();
+  const AdmitWriteRequest request{image.founding().identity, id, producer.id, producer.epoch, name, add};
+  try {
+    const Address address = brokers_->address_of(coordinator, image);
+    const PeerResponse response = co_await brokers_->call(address, request, admission_wait);
+    if (response.outcome.message) throw_if_refused(response.outcome, address);
+    co_return response.outcome.error;
+  } catch (const Error& fault) {
+    log::debug("the coordinator of {} cannot be asked: {}", id, fault.what());
+    co_return ErrorCode::coordinator_not_available;
   }
-  if (transition.next) {
-    const bool stored = co_await store(id, std::move(transition.next));
-    if (!stored) co_return Transition{ErrorCode::coordinator_not_available};
-    co_await finish(id);
-  }
-  co_return transition;
-}
-
-// Memory follows the log at once, as a replay would, even if the wait for the disk then fails.
-Task<bool> TransactionCoordinator::store(const std::string& id, std::optional<Transaction> next) {
-  const std::shared_ptr<Partition> home = home_of(id);
-  if (!home) co_return false;
-  const std::string key = encode_transaction_key(id);
-  std::optional<std::string> value;
-  if (next) value = encode_transaction(*next);
-  const Timestamp now = wall_now();
-  records::BatchBuilder builder;
-  builder.add({.timestamp = now, .key = key, .value = value});
-  const Appended appended = home->append_internal(builder.finish(), now);
-  if (appended.error != ErrorCode::none) co_return false;
-
-  if (next) {
-    transactions_[id] = std::move(*next);
-  } else {
-    transactions_.erase(id);
-  }
-  const ErrorCode error = co_await home->committed(appended.end_offset, steady_now() + write_timeout);
-  co_return error == ErrorCode::none;
-}
-
-// Writes a prepared transaction's markers and completes it. After a failure it stays prepared, and the
-// next call writes them all again, which changes nothing where they had arrived.
-Task<> TransactionCoordinator::finish(const std::string& id) {
-  const Transaction* transaction = find(id);
-  if (transaction == nullptr || !transaction->prepared()) co_return;
-  const std::shared_ptr<Partition> home = home_of(id);
-  if (!home) co_return;
-  const Instant deadline = steady_now() + write_timeout;
-  const ErrorCode decision_error = co_await home->committed(home->end_offset(), deadline);
-  if (decision_error != ErrorCode::none) co_return;
-
-  const records::Marker marker{transaction->producer.id, transaction->producer.epoch,
-                               transaction->state == TransactionState::prepare_commit,
-                               home->spec().leader_epoch.value};
-  std::vector<std::pair<std::shared_ptr<Partition>, Offset>> written;
-  for (const TopicPartition& name : transaction->partitions) {
-    const Appended appended = partitions_->append_marker(name, marker, wall_now());
-    if (appended.error == ErrorCode::kafka_storage_error) co_return;
-    if (appended.error == ErrorCode::none) written.emplace_back(partitions_->find(name), appended.end_offset);
-  }
-  for (const auto& [partition, end_offset] : written) {
-    const ErrorCode error = co_await partition->committed(end_offset, deadline);
-    if (error != ErrorCode::none) co_return;
-  }
-  std::optional<Transaction> next = completed(*transaction, wall_now());
-  co_await store(id, std::move(next));
 }
 
 Task<> TransactionCoordinator::keep_time() {
   const TransactionConfig& config = metadata_->config().transactions;
   for (Instant last_expiry = steady_now();;) {
-    if (!loaded_) load();
     const bool may_expire = steady_now() - last_expiry >= config.expiration_check_interval;
     if (may_expire) last_expiry = steady_now();
     const Timestamp now = wall_now();
-    std::vector<std::string> due;
-    for (const auto& [id, each] : transactions_) {
-      if (each.prepared() || timed_out(each, now) ||
-          (may_expire && expired(each, now, config.id_expiration))) {
-        due.push_back(id);
+    Duration pause = std::clamp<Duration>(config.abort_check_interval, 10ms, 10s);
+    for (const Home& home : homes()) {
+      if (!home.shard) continue;
+      for (const auto& [id, each] : home.shard->all()) {
+        if (each.prepared()) pause = std::min<Duration>(pause, 1s);
+        if (each.prepared() || timed_out(each, now) ||
+            (may_expire && expired(each, now, config.id_expiration)))
+          io::spawn(look_after(home.shard, id));
       }
     }
-    for (const std::string& id : due) co_await look_after(id);
-    co_await io::sleep_for(std::clamp<Duration>(config.abort_check_interval, 10ms, 10s));
-  }
-}
-
-Task<> TransactionCoordinator::look_after(const std::string& id) {
-  if (busy_.contains(id)) co_return;
-  const Turn turn{*this, id};
-  const Transaction* transaction = find(id);
-  if (transaction == nullptr) co_return;
-  if (expired(*transaction, wall_now(), metadata_->config().transactions.id_expiration)) {
-    co_await store(id, std::nullopt);
-  } else if (timed_out(*transaction, wall_now())) {
-    log::info("aborting the transaction of {}, which has been open for more than its {} ms", id,
-              transaction->timeout.count());
-    const Rule rule = time_out;
-    co_await take_step(id, rule);
-  } else {
-    co_await finish(id);
+    co_await leadership_changed_.wait_for(pause);
   }
 }
 

@@ -105,6 +105,18 @@ class Site:
         """{partition: (leader, replicas, in-sync replicas)}; empty if there is no such topic."""
         return self.metadata([topic])[1].get(topic, {})
 
+    def placements(self):
+        """{(topic, partition): (leader, replicas, in-sync replicas)}"""
+        return {(t, p): state for t, states in self.metadata()[1].items() for p, state in states.items()}
+
+    def wait_until_in_sync(self):
+        def in_sync():
+            return all(
+                sorted(replicas) == sorted(synced) for _, replicas, synced in self.placements().values()
+            )
+
+        wait_until(in_sync, "every replica to be in sync")
+
     def create_topic(self, topic, partitions=1, config=None, replicas=1, assignment=None):
         """Returns the name, once every partition is served. `assignment` lists each partition's nodes."""
         placement = {"replica_assignment": assignment} if assignment else {"replication_factor": replicas}

@@ -144,9 +144,9 @@ class Connection:
             {name: {p[1]: p[2:] for p in partitions} for error, name, _, partitions in found if not error},
         )
 
-    def produce(self, topic, partition, batch, transactional_id=None):
+    def produce(self, topic, partition, batch, transactional_id=None, acks=-1, timeout_ms=1000 * PATIENCE_S):
         """Returns (error code, base offset). `batch` is a Batch or bytes."""
-        request = (transactional_id, -1, 1000 * PATIENCE_S, [(topic, [(partition, bytes(batch))])])
+        request = (transactional_id, acks, timeout_ms, [(topic, [(partition, bytes(batch))])])
         layout = "[str [i32 i16 i64 i64 i64]] i32"
         [(_, [answer])], _ = self.call(PRODUCE, 7, "str i16 i32 [str [i32 bytes]]", request, layout)
         return answer[1:3]

@@ -20,6 +20,7 @@ struct BrokerOptions {
   std::string file;
   std::vector<std::string> overrides;
   std::string site;
+  bool recovers = false;
 };
 
 // The broker's keys, and where each was set. The last to set one wins.
@@ -123,7 +124,18 @@ void reload(const BrokerOptions& options, const engine::Properties& running,
   }
 }
 
+int recover(const BrokerOptions& options) {
+  const std::optional<console::BrokerKeys> keys = read_keys(options);
+  if (!keys) return 1;
+  fmt::print(
+      "This node is now the cluster's only controller, and knows {} topic(s). Start it, and then the "
+      "others.\n",
+      engine::recover_controller(keys->engine));
+  return 0;
+}
+
 int run(const BrokerOptions& options) {
+  if (options.recovers) return recover(options);
   Service service;
   const std::optional<console::BrokerKeys> keys = read_keys(options);
   if (!keys) return 1;
@@ -131,15 +143,19 @@ int run(const BrokerOptions& options) {
   const mirror::StatusBoard no_flows;
   console::Console console{{.http = keys->http}, no_flows, TWINLOG_VERSION};
   const engine::Engine engine{keys->engine, service.on_failure()};
-  const auto apply = [&](const console::BrokerKeys& now) {
-    console.apply(subject_of(now, site, engine.addresses().front()));
+  const Address& address = engine.addresses().front();
+  const auto subject = [&](const console::BrokerKeys& now) {
+    return engine.is_broker() ? subject_of(now, site, address) : console::Subject{.http = now.http};
   };
-  console.show(subject_of(*keys, site, engine.addresses().front()));
-  return service.run(console,
-                     {.name = "broker",
-                      .engines = {{site, &engine}},
-                      .reload = [&] { reload(options, keys->engine, apply); },
-                      .look_after = [&] { return "Serving at " + to_string(engine.addresses().front()); }});
+  const auto apply = [&](const console::BrokerKeys& now) { console.apply(subject(now)); };
+  console.show(subject(*keys));
+  return service.run(
+      console,
+      {.name = "broker",
+       .engines = {{site, &engine}},
+       .reload = [&] { reload(options, keys->engine, apply); },
+       .look_after =
+           [&] { return engine.is_ready() ? "Serving at " + to_string(address) : "Joining the cluster"; }});
 }
 
 }  // namespace
@@ -147,14 +163,16 @@ int run(const BrokerOptions& options) {
 Command broker_command() {
   const auto options = std::make_shared<BrokerOptions>();
   return {.name = "broker",
-          .summary = "Run the engine as a standalone Kafka broker.",
+          .summary = "Run the engine as a Kafka broker, alone or as a node of a cluster.",
           .example = "twinlog broker server.properties",
-          .arguments = {{"FILE", "Kafka's broker keys. KAFKA_* variables override them, and suffice alone.",
-                         &options->file},
-                        {"--override", "key=value, which overrides the file and the variables.",
-                         &options->overrides},
-                        {"--site", "FILE is a mirror's file: run this embedded site of it alone.",
-                         &options->site}},
+          .arguments =
+              {{"FILE", "Kafka's broker keys. KAFKA_* variables override them, and suffice alone.",
+                &options->file},
+               {"--override", "key=value, which overrides the file and the variables.", &options->overrides},
+               {"--site", "FILE is a mirror's file: run this embedded site of it alone.", &options->site},
+               {"--recover",
+                "After losing most controllers for good: make this stopped one the only one, and exit.",
+                &options->recovers}},
           .run = [options] { return run(*options); }};
 }
 

@@ -53,6 +53,8 @@ Command groups_command();
 Command configs_command();
 Command acls_command();
 Command perf_command();
+Command reassign_command();
+Command quorum_command();
 
 // Every subcommand, in the order of the help text.
 std::vector<Command> commands();

@@ -6,7 +6,7 @@ import enum
 import socket
 import struct
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -42,12 +42,22 @@ class Cut(enum.Enum):
     RESET = enum.auto()
 
 
+Crosses = Callable[[int, int], bool]  # Whether a cut lies between an origin and a server's port.
+
+
+def _always(_origin: int, _port: int) -> bool:
+    return True
+
+
 @dataclass(eq=False)
 class _Connection:
     ends: list[asyncio.StreamWriter]  # The client's, then the server's.
+    path: tuple[int, int]  # Its origin, and the server's port.
     deaf: set[asyncio.StreamWriter] = field(default_factory=set)
+    passing: asyncio.Event = field(default_factory=asyncio.Event)
 
     def suffer(self, cut: Cut | None) -> None:
+        (self.passing.clear if cut is Cut.HOLD else self.passing.set)()
         if cut is Cut.DROP:
             self.deaf.update(self.ends)
         elif cut is Cut.DROP_ANSWERS:
@@ -64,17 +74,18 @@ class Relay:
 
     It takes all that a sender offers, so TCP's windows do not limit the rate as on a real link.
     `round_trip_s` may be changed at any time, and the methods may be called from any thread.
+    `origin_of` tells from a client's port who that client is.
     """
 
-    def __init__(self, round_trip_s: float) -> None:
+    def __init__(self, round_trip_s: float, origin_of: Callable[[int], int] = int) -> None:
         self.round_trip_s = round_trip_s
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._servers: list[asyncio.Server] = []
         self._connections: dict[_Connection, asyncio.Task[Any] | None] = {}
         self._cut: Cut | None = None
-        self._passing = asyncio.Event()
-        self._passing.set()
+        self._crosses: Crosses = _always
+        self._origin_of = origin_of
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -86,24 +97,26 @@ class Relay:
         self._thread.join()
         self._loop.close()
 
-    def route(self) -> Route:
-        """A free port for a server, and another at which it is reached through the relay."""
-        bound, advertised = free_port(), free_port()
+    def route(self, bound: int = 0) -> Route:
+        """A port for a server, by default a free one, and another at which it is reached through the relay."""
+        bound, advertised = bound or free_port(), free_port()
         self._run(self._listen(advertised, bound))
         return Route(f"127.0.0.1:{bound}", f"127.0.0.1:{advertised}")
 
-    def cut(self, cut: Cut | None) -> None:
+    def cut(self, cut: Cut | None, crosses: Crosses = _always) -> None:
         """Applies to open connections and to new ones, until it is called with None."""
-        self._run(self._apply(cut))
+        self._run(self._apply(cut, crosses))
 
     def _run(self, job: Coroutine[Any, Any, None]) -> None:
         asyncio.run_coroutine_threadsafe(job, self._loop).result()
 
-    async def _apply(self, cut: Cut | None) -> None:
-        self._cut = cut
+    async def _apply(self, cut: Cut | None, crosses: Crosses = _always) -> None:
+        self._cut, self._crosses = cut, crosses
         for connection in self._connections:
-            connection.suffer(cut)
-        (self._passing.clear if cut is Cut.HOLD else self._passing.set)()
+            self._afflict(connection)
+
+    def _afflict(self, connection: _Connection) -> None:
+        connection.suffer(self._cut if self._crosses(*connection.path) else None)
 
     async def _close(self) -> None:
         for server in self._servers:
@@ -117,9 +130,11 @@ class Relay:
                 from_server, server = await asyncio.open_connection(
                     "127.0.0.1", server_port, limit=_CHUNK_BYTES
                 )
-                connection = _Connection([client, server])
+                connection = _Connection(
+                    [client, server], (self._origin_of(client.get_extra_info("peername")[1]), server_port)
+                )
                 self._connections[connection] = asyncio.current_task()  # The loop holds tasks weakly.
-                connection.suffer(self._cut)
+                self._afflict(connection)
                 with contextlib.closing(server):
                     await asyncio.gather(
                         self._carry(connection, from_client, server),
@@ -146,7 +161,7 @@ class Relay:
                 due, chunk = await on_the_way.get()
                 if (wait_s := due - self._loop.time()) > 0:
                     await asyncio.sleep(wait_s)
-                await self._passing.wait()
+                await connection.passing.wait()
                 if not chunk:
                     break
                 if writer not in connection.deaf and not writer.is_closing():

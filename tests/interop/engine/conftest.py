@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.brokers import Engine, Kafka
+from harness.clusters import EngineCluster
 from harness.process import KAFKA, kafka_tool, run
 
 # For both brokers: prompt rebalances, and ACLs that refuse nothing until a test adds some.
@@ -36,6 +37,12 @@ def kafka(tmp_path_factory):
 def engine(tmp_path):
     with Engine(tmp_path / "engine", SETTINGS) as engine:
         yield engine
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with EngineCluster(tmp_path, settings=SETTINGS | {"default.replication.factor": 3}) as cluster:
+        yield cluster
 
 
 @pytest.fixture(scope="session")

@@ -38,6 +38,14 @@ def test_only_committed_transactions_show_their_records_and_offsets(engine, java
     assert [record.value for record in engine.records(name)] == [b"turn 0", b"turn 2", b"heir"]
 
 
+@pytest.mark.parametrize("protocol", [CLASSIC, CONSUMER])
+def test_groups_and_transactions_work_across_a_clusters_nodes(cluster, java, protocol):
+    java("Groups", cluster.bootstrap, "moved", "transactions", protocol)
+    assert [record.value for record in cluster.records("moved")] == [b"turn 0", b"turn 2", b"heir"]
+    java("Groups", cluster.bootstrap, "shared", "rebalance", protocol)
+    assert [cluster.committed("shared", "shared", partition) for partition in range(6)] == [30] * 6
+
+
 def test_pattern_subscription_finds_new_topics(engine, java, name):
     java("Groups", engine.bootstrap, name, "pattern", CONSUMER)
     assert (engine.committed(name, f"{name}-1"), engine.committed(name, f"{name}-x")) == (0, None)
@@ -48,9 +56,13 @@ def test_running_group_moves_to_the_consumer_protocol_and_back(engine, java, nam
     assert engine.committed(name, name) == 40
 
 
-def test_streams_word_count_is_exact_across_crashes(engine, java_command, tmp_path, stack):
-    engine.create_topic("lines", 2)
-    engine.create_topic("counts")
+@pytest.mark.parametrize("kind", ["engine", "cluster"])
+def test_streams_word_count_is_exact_across_crashes(request, kind, java_command, tmp_path):
+    engine = request.getfixturevalue(kind)
+    stack = request.getfixturevalue("stack")  # So that the applications end first.
+    nodes = list(engine.nodes.values()) if kind == "cluster" else [engine]
+    engine.create_topic("lines", 2, replicas=len(nodes))
+    engine.create_topic("counts", replicas=len(nodes))
     expected = Counter()
 
     def write_lines(first):
@@ -73,8 +85,9 @@ def test_streams_word_count_is_exact_across_crashes(engine, java_command, tmp_pa
     write_lines(0)
     wait_for_value(counts, expected)
     write_lines(500)
-    engine.kill()
-    engine.start()
+    for node in nodes:
+        node.kill()
+        node.start()
     wait_for_value(counts, expected)
     write_lines(1000)
     first.kill()

@@ -20,6 +20,7 @@ WIRE_TYPES = {
     "Records": "records",
     "Uuid": "uuid",
     "ErrorCode": "int16",
+    "std::uint16_t": "uint16",
     **{f"std::int{bits}_t": f"int{bits}" for bits in (8, 16, 32, 64)},
 }
 # These start at -1 even where Kafka's default is 0, which matters only if older versions leave them out.
@@ -97,7 +98,7 @@ def number_of(kind, initialiser):
 
 def check_default(kind, initialiser, field, can_be_absent):
     default = str(field.get("default", "0")).lower()
-    if field["type"] == "bool" or field["type"].startswith("int"):
+    if field["type"] == "bool" or field["type"].startswith(("int", "uint")):
         if can_be_absent or "default" in field:
             assert number_of(kind, initialiser) == (
                 CONSTANTS[default] if default in CONSTANTS else int(default, 0)

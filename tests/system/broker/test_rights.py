@@ -82,6 +82,13 @@ def requests(topic_id):
         "DescribeProducers": [(indexes, ON_TOPIC)],
         "DescribeLogDirs": [({"topics": None}, lambda version: ON_CLUSTER if version >= 3 else None)],
         "ListPartitionReassignments": [({}, ON_CLUSTER)],
+        "AlterPartitionReassignments": [
+            ({"topics": [named | {"partitions": [{"replicas": [1]}]}]}, ON_CLUSTER)
+        ],
+        "ElectLeaders": [({"topic_partitions": [{"topic": TOPIC, "partitions": [0]}]}, ON_CLUSTER)],
+        "UnregisterBroker": [({"broker_id": 1}, ON_CLUSTER)],
+        "DescribeQuorum": [({}, ON_CLUSTER)],
+        "RemoveRaftVoter": [({"voter_id": 1}, ON_CLUSTER)],
         "DescribeConfigs": [({"resources": [topic]}, ON_TOPIC), ({"resources": [broker]}, ON_CLUSTER)],
         "AlterConfigs": [(topic_edit, ON_TOPIC), (broker_edit, ON_CLUSTER)],
         "IncrementalAlterConfigs": [(topic_edit, ON_TOPIC), (broker_edit, ON_CLUSTER)],

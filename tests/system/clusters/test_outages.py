@@ -1,6 +1,7 @@
 """Sites of three Apache Kafka brokers, whose leaders move and whose brokers stop."""
 
 import hashlib
+import json
 import os
 import random
 
@@ -11,9 +12,10 @@ from harness import wire
 from harness.batches import Record, numbered
 from harness.brokers import Kafka, KafkaCluster
 from harness.mirror import Mirror
+from harness.process import kafka_tool, twinlog
 from harness.proxy import Proxy
 from harness.traffic import Traffic
-from harness.waiting import PATIENCE_S, wait_until
+from harness.waiting import PATIENCE_S, wait_for_value, wait_until
 
 FULL_SIZE = os.environ.get("TWINLOG_TEST_FULL_SIZE") == "1"
 OFFSET_FOR_LEADER_EPOCH = 23
@@ -102,6 +104,27 @@ def test_large_records_match_after_a_source_broker_stops_midway(cluster_a, clust
     assert {len(replicas) for _, replicas, _ in cluster_a.partitions(f"B.{topic}").values()} == {2}
     assert "B.west-scans" not in cluster_a.topics()
     bring_back(cluster_b, 2)
+
+
+def test_reassign_and_quorum_work_on_apache_kafka(cluster_a, tmp_path):
+    at = ["--bootstrap-server", cluster_a.bootstrap]
+    topic = cluster_a.create_topic("moved", assignment=[[1], [1]])
+    cluster_a.append(topic, numbered(5))
+    (topics := tmp_path / "topics.json").write_text('{"version":1,"topics":[{"topic":"moved"}]}')
+    wish = ["--topics-to-move-json-file", topics, "--broker-list", "2,3", "--replication-factor", 2]
+    (file := tmp_path / "plan.json").write_text(twinlog("reassign", *at, "--generate", *wish).stdout.split()[-1])
+    plan = ["--reassignment-json-file", file]
+    twinlog("reassign", *at, "--execute", *plan, "--throttle", "50M")
+    wait_for_value(lambda: sorted(each[1] for each in cluster_a.partitions(topic).values()), [[2, 3], [3, 2]])
+    assert kafka_tool("reassign-partitions", *at, "--verify", "--preserve-throttles", *plan).count("is completed") == 2
+    assert cluster_a.config(topic)["leader.replication.throttled.replicas"] == "0:1,1:1"
+    assert twinlog("reassign", *at, "--verify", *plan).stdout.count("is completed") == 2
+    wait_for_value(lambda: cluster_a.config(topic)["leader.replication.throttled.replicas"] or "", "")
+    cluster_a.delete_topic(topic)
+
+    for where in (at, ["--bootstrap-controller", cluster_a.nodes[1].controller]):
+        [quorum] = json.loads(twinlog("quorum", *where, "--json").stdout)["quorum"]
+        assert (quorum["leader"], quorum["voters"], sorted(quorum["observers"].split(","))) == (1, "1", ["2", "3"])
 
 
 def test_the_copy_goes_on_while_brokers_restart_and_leaders_move(cluster_a, cluster_b, flow_between, lane):

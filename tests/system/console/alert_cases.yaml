@@ -88,3 +88,17 @@ tests:
     promql_expr_test:
       - {eval_time: 15m, expr: 'count(ALERTS{alertname="TwinlogDiskFilling", alertstate="firing"})', exp_samples: []}
       - {eval_time: 16m, expr: 'count(ALERTS{alertname="TwinlogDiskFilling", alertstate="firing"})', exp_samples: [{value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'twinlog_cluster_leaderless_partitions{site="A"}', values: '0 0 3x3'}
+      - {series: 'twinlog_broker_under_min_isr_partitions{site="A"}', values: '0x5'}
+    promql_expr_test:
+      - {eval_time: 2m, expr: 'count(ALERTS{alertname="TwinlogPartitionsUnavailable", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 3m, expr: 'count(ALERTS{alertname="TwinlogPartitionsUnavailable", alertstate="firing"})', exp_samples: [{value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'twinlog_broker_under_replicated_partitions{site="A"}', values: '0x19'}
+      - {series: 'twinlog_cluster_thin_internal_topics{site="A"}', values: '1x19'}
+    promql_expr_test:
+      - {eval_time: 14m, expr: 'count(ALERTS{alertname="TwinlogReplicasMissing", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 15m, expr: 'count(ALERTS{alertname="TwinlogReplicasMissing", alertstate="firing"})', exp_samples: [{value: 1}]}

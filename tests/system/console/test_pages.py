@@ -9,6 +9,9 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
 from harness.batches import Record, numbered
+from harness.clusters import BOTH, EngineCluster
+from harness.http import Http
+from harness.mirror import with_metrics
 from harness.traffic import Traffic
 from harness.waiting import wait_until
 
@@ -197,6 +200,30 @@ def test_a_brokers_console_makes_a_topic_and_shows_messages_as_text(start_broker
     browser.type("4", Keys.ENTER)
     wait_until(lambda: browser.count("tbody tr") == 4)
     assert len(broker.partitions("orders")) == 4
+
+
+def test_a_clusters_console_warns_of_a_thin_topic_and_changes_its_replicas(tmp_path, browser, users):
+    settings = {"offsets.topic.replication.factor": 1, "offsets.topic.num.partitions": 2}
+    cluster = EngineCluster(tmp_path, [BOTH, "broker"], settings)
+    cluster.nodes[1].settings |= with_metrics() | {"http.users": users.file}
+    with cluster:
+        cluster.commit("readers", cluster.create_topic("orders"), 0)
+        browser.visit(Http(cluster.nodes[1].settings["http.listen"]))
+        browser.log_in("operator", users.password)
+        browser.see("__consumer_offsets has 1 replica(s) and could have 2", ".warn")
+        browser.picture("thin")
+        browser.press("__consumer_offsets")
+        browser.see("In sync")
+        browser.tab_to("On brokers")
+        browser.type("1,7", Keys.ENTER)
+        browser.see("broker 7 is not running")
+        browser.type(*[Keys.BACKSPACE] * 3)
+        ActionChains(browser).key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
+        browser.type("2", Keys.ENTER)
+        wait_until(lambda: all(len(synced) == 2 for *_, synced in cluster.partitions("__consumer_offsets").values()))
+        browser.refresh()
+        browser.see("1,2", "tbody")
+        browser.picture("replicas")
 
 
 def test_thousands_of_links_are_paged_and_filtered(local_flow, browser):

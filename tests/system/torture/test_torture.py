@@ -15,7 +15,7 @@ def torture(folder, *arguments, status):
     return {title: cells for title, *cells in rows if cells}
 
 
-@pytest.mark.parametrize("sites", ["engine", "kafka"])
+@pytest.mark.parametrize("sites", ["engine", "kafka", "cluster"])
 def test_a_minute_of_faults_leaves_an_exact_copy(tmp_path, sites):
     rows = torture(tmp_path, "--seed", 1, "--minutes", 1, "--sites", sites, status=0)
     assert int(rows["kill a worker"][0]) > 0

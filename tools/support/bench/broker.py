@@ -29,9 +29,11 @@ def broker_of(rig: Rig, program: str, name: str) -> Kafka | Engine:
     return rig.kafka(name) if program == PEER else Engine(rig.folder / name, with_metrics())
 
 
-def write_and_read(rig: Rig, broker: Site, pid: int, settings: list[str], records: int) -> dict[str, float]:
-    topic = broker.create_topic(f"load-{time.time_ns()}", PARTITIONS)
-    began = cpu_seconds(pid)
+def write_and_read(
+    rig: Rig, broker: Site, pids: list[int], settings: list[str], records: int, replicas: int = 1
+) -> dict[str, float]:
+    topic = broker.create_topic(f"load-{time.time_ns()}", PARTITIONS, replicas=replicas)
+    began = sum(map(cpu_seconds, pids))
     written = produce(broker, topic, records, rig.events, settings).splitlines()[-1]
     options = [
         "--bootstrap-server",
@@ -46,7 +48,7 @@ def write_and_read(rig: Rig, broker: Site, pid: int, settings: list[str], record
     titles, values = kafka_tool(
         "consumer-perf-test", *options, env=PRODUCTION_JVM, timeout=1800
     ).splitlines()[-2:]
-    cpu_s = cpu_seconds(pid) - began
+    cpu_s = sum(map(cpu_seconds, pids)) - began
     read = dict(zip(titles.split(", "), values.split(", "), strict=True))
     rig.figures.require("every record written was read", int(read["data.consumed.in.nMsg"]) == records)
     broker.delete_topic(topic)
@@ -55,7 +57,7 @@ def write_and_read(rig: Rig, broker: Site, pid: int, settings: list[str], record
         CPU: cpu_s / (records * RECORD_BYTES / 1e9),
         "MB/s written": float(rate) * RECORD_BYTES / 1e6,
         "MB/s read": float(read["fetch.nMsg.sec"]) * RECORD_BYTES / 1e6,
-        "peak MB": peak_resident_mb(pid),
+        "peak MB": sum(map(peak_resident_mb, pids)),
     }
 
 
@@ -88,10 +90,10 @@ def run(rig: Rig, names: list[str]) -> None:
         with broker_of(rig, program, f"broker-{program}") as broker:
             for name in names:
                 if name in LOADS:
-                    write_and_read(rig, broker, broker.pid, LOADS[name], records // 2)  # Warms up the JVM.
+                    write_and_read(rig, broker, [broker.pid], LOADS[name], records // 2)  # Warms up the JVM.
                 for _ in range(rig.runs):
                     figures = (
-                        write_and_read(rig, broker, broker.pid, LOADS[name], records)
+                        write_and_read(rig, broker, [broker.pid], LOADS[name], records)
                         if name in LOADS
                         else latency(broker)
                     )

@@ -18,7 +18,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tools/torture", description=torture.__doc__)
     parser.add_argument("--seed", type=int, required=True, help="chooses the faults and the records")
     parser.add_argument("--minutes", type=float, required=True, help="how long faults go on")
-    parser.add_argument("--sites", choices=("kafka", "engine"), default="kafka", help="(%(default)s)")
+    parser.add_argument(
+        "--sites", choices=("kafka", "engine", "cluster"), default="kafka", help="(%(default)s)"
+    )
     parser.add_argument("--workers", type=int, choices=(2, 3), default=3, help="(%(default)s)")
     parser.add_argument("--lane", choices=("batch", "record"), default="batch", help="(%(default)s)")
     parser.add_argument("--exactly-once", action="store_true", help="copy in transactions")
@@ -65,7 +67,9 @@ def run(setup: Setup, seed: int, length_s: float, plants: set[Flaw], folder: Pat
         with Load(rig.source, rig.target, rig.flow.remote, seed) as load:
             start_copying(rig)
             say(f"Injecting faults for {length_s:.0f} s")
-            injector.run(plan.draw(seed, length_s, setup.workers, setup.brokers), length_s)
+            injector.run(
+                plan.draw(seed, length_s, setup.workers, setup.brokers, setup.sites == "cluster"), length_s
+            )
             if injector.failures:
                 say("\n".join(injector.failures))  # Now, since a dead broker makes the rest fail too.
         say("Waiting for the copy to drain")

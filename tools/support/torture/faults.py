@@ -11,7 +11,6 @@ from pathlib import Path
 
 from harness.process import Process, Twinlog
 from harness.site import Site
-from harness.waiting import wait_until
 from relay import Cut
 from torture.plan import Fault, Kind, Victim
 from torture.rig import HEALTHY_ROUND_TRIP_S, Rig
@@ -19,6 +18,7 @@ from torture.rig import HEALTHY_ROUND_TRIP_S, Rig
 _ELECT_LEADERS, _ALTER_PARTITION_REASSIGNMENTS = 43, 45
 _PREFERRED = 0
 _DELAYED_ROUND_TRIP_S = (0.2, 3.0)
+_KILLS = (Kind.KILL_WORKER, Kind.KILL_BROKER, Kind.KILL_CONTROLLER, Kind.KILL_MAJORITY)
 _CUTS = {Kind.HOLD: Cut.HOLD, Kind.DROP: Cut.DROP, Kind.DROP_ANSWERS: Cut.DROP_ANSWERS, Kind.RESET: Cut.RESET}
 
 
@@ -72,29 +72,53 @@ class Injector:
     def _strike(self, fault: Fault) -> bool:
         match fault.kind.victim:
             case Victim.WORKER:
-                self._disturb_process(self._rig.workers[fault.worker], fault)
+                self._disturb_processes([self._rig.workers[fault.worker]], fault)
             case Victim.BROKER:
-                self._disturb_process(self._rig.brokers[fault.site][fault.broker], fault)
-                _wait_for_replicas(self._rig.sites[fault.site])
+                self._disturb_processes([self._rig.brokers[fault.site][fault.broker]], fault)
+                self._rig.sites[fault.site].wait_until_in_sync()
+            case Victim.QUORUM:
+                self._disturb_quorum(fault)
+                self._rig.sites[fault.site].wait_until_in_sync()
             case Victim.PATH:
                 self._disturb_path(fault)
             case Victim.SITE:
                 return _move_leaders(self._rig.sites[fault.site], random.Random(fault.seed))
         return True
 
-    def _disturb_process(self, process: Process, fault: Fault) -> None:
-        require_running(process)
-        if fault.kind in (Kind.KILL_WORKER, Kind.KILL_BROKER):
-            process.kill()
-        elif fault.kind in (Kind.STOP_WORKER, Kind.STOP_BROKER):
-            stop_cleanly(process)
-        else:
-            process.send_signal(signal.SIGSTOP)
+    def _disturb_processes(self, processes: list[Process], fault: Fault) -> None:
+        for process in processes:
+            require_running(process)
+            if fault.kind in _KILLS:
+                process.kill()
+            elif fault.kind in (Kind.STOP_WORKER, Kind.STOP_BROKER):
+                stop_cleanly(process)
+            else:
+                process.send_signal(signal.SIGSTOP)
         self._ending.wait(fault.lasts_s)
-        if process.running:
-            process.send_signal(signal.SIGCONT)
-        else:
+        for process in processes:
+            if process.running:
+                process.send_signal(signal.SIGCONT)
+            else:
+                process.launch()
+        for process in processes:
             start(process)
+
+    def _disturb_quorum(self, fault: Fault) -> None:
+        cluster, mesh = self._rig.clusters[fault.site]
+        chance = random.Random(fault.seed)
+        if fault.kind in (Kind.KILL_CONTROLLER, Kind.FREEZE_CONTROLLER, Kind.ISOLATE_CONTROLLER):
+            numbers = [cluster.quorum()["leader"]]
+        elif fault.kind is Kind.ISOLATE_MINORITY:
+            numbers = [fault.broker]
+        else:
+            numbers = chance.sample(sorted(cluster.nodes), chance.choice((2, 3)))
+        self.note(f"{fault.site}: that is nodes {numbers}")
+        if fault.kind in (Kind.ISOLATE_CONTROLLER, Kind.ISOLATE_MINORITY, Kind.ISOLATE_MAJORITY):
+            mesh.isolate(numbers, chance.choice((Cut.HOLD, Cut.DROP, Cut.RESET)))
+            self._ending.wait(fault.lasts_s)
+            mesh.isolate([], None)
+        else:
+            self._disturb_processes([cluster.nodes[number] for number in numbers], fault)
 
     def _disturb_path(self, fault: Fault) -> None:
         relay = self._rig.relays[fault.worker, fault.site]
@@ -125,24 +149,11 @@ def stop_cleanly(process: Process) -> None:
         raise RuntimeError(f"the process of {process.log_path} answered SIGTERM with status {status}")
 
 
-def _partitions(site: Site) -> dict[tuple[str, int], tuple[int, list[int], list[int]]]:
-    """Each one's leader, replicas and in-sync replicas."""
-    topics = site.metadata()[1]
-    return {(topic, index): state for topic in sorted(topics) for index, state in topics[topic].items()}
-
-
-def _wait_for_replicas(site: Site) -> None:
-    def in_sync() -> bool:
-        return all(len(replicas) == len(synced) for _, replicas, synced in _partitions(site).values())
-
-    wait_until(in_sync, "the replicas to be in sync")
-
-
 def _move_leaders(site: Site, chance: random.Random) -> bool:
     """Of about half the partitions, the coordinators' included. Returns whether any moved."""
-    before = _partitions(site)
+    before = site.placements()
     orders: dict[str, list[tuple[int, list[int]]]] = {}
-    for (topic, index), (leader, replicas, _) in before.items():
+    for (topic, index), (leader, replicas, _) in sorted(before.items()):
         if chance.random() < 0.5:
             orders.setdefault(topic, []).append((index, sorted(replicas, key=lambda node: node == leader)))
     timeout_ms, outcomes = 10_000, "[str [i32 i16 str]]"

@@ -21,6 +21,7 @@ class Victim(enum.Enum):
     BROKER = enum.auto()
     PATH = enum.auto()  # Between one worker and one site.
     SITE = enum.auto()
+    QUORUM = enum.auto()  # Of a cluster of engine nodes.
 
 
 class Kind(enum.Enum):
@@ -40,6 +41,13 @@ class Kind(enum.Enum):
     RESET = ("reset connections", Victim.PATH, _ANY_S, 2)
     DELAY = ("delay", Victim.PATH, _ANY_S, 2)
     MOVE_LEADERS = ("move leaders", Victim.SITE, (0, 0), 2)
+    KILL_CONTROLLER = ("kill the active controller", Victim.QUORUM, _ANY_S, 1)
+    FREEZE_CONTROLLER = ("freeze the active controller", Victim.QUORUM, _ANY_S, 1)
+    ISOLATE_CONTROLLER = ("cut off the active controller", Victim.QUORUM, _LONG_S, 1)
+    ISOLATE_MINORITY = ("cut off one node", Victim.QUORUM, _ANY_S, 1)
+    KILL_MAJORITY = ("kill most nodes, or all", Victim.QUORUM, _BRIEF_S, 1)
+    FREEZE_MAJORITY = ("freeze most nodes, or all", Victim.QUORUM, _ANY_S, 1)
+    ISOLATE_MAJORITY = ("cut every node off from the others", Victim.QUORUM, _ANY_S, 1)
 
     def __init__(self, title: str, victim: Victim, lasts_s: tuple[float, float], cards: int) -> None:
         self.title, self.victim, self.lasts_s, self.cards = title, victim, lasts_s, cards
@@ -67,10 +75,11 @@ class Fault:
         return f"worker {self.worker} to {self.site}" if self.kind.victim is Victim.PATH else self.site
 
 
-def draw(seed: int, length_s: float, workers: int, brokers: int) -> list[Fault]:
+def draw(seed: int, length_s: float, workers: int, brokers: int, has_quorums: bool = False) -> list[Fault]:
     """Deals from shuffled decks, so that even a short run has most kinds. `brokers` is for each site."""
     chance = random.Random(seed)
     kinds = [kind for kind in Kind if brokers > 1 or kind is not Kind.MOVE_LEADERS]
+    kinds = [kind for kind in kinds if has_quorums or kind.victim is not Victim.QUORUM]
     faults: list[Fault] = []
     deck: list[Kind] = []
     busy_until: dict[str, float] = defaultdict(float)
@@ -85,7 +94,7 @@ def draw(seed: int, length_s: float, workers: int, brokers: int) -> list[Fault]:
             where = (chance.randint(1, workers), site, chance.randint(1, brokers))
             fault = Fault(kind, now, chance.uniform(*kind.lasts_s), *where, chance.getrandbits(32))
             if busy_until[fault.scope] <= now:
-                rest_s = _SITE_REST_S if kind.victim is Victim.BROKER else 0
+                rest_s = _SITE_REST_S if kind.victim in (Victim.BROKER, Victim.QUORUM) else 0
                 busy_until[fault.scope] = now + fault.lasts_s + rest_s
                 faults.append(fault)
                 deck.remove(kind)

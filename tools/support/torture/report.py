@@ -33,7 +33,7 @@ def _table(rows: list[list[str]]) -> list[str]:
 
 
 def summary(outcome: Outcome) -> str:
-    faults = [[kind.title, str(outcome.injected[kind])] for kind in Kind]
+    faults = [[kind.title, str(outcome.injected[kind])] for kind in Kind if kind in outcome.injected]
     verdicts = outcome.verdicts
     counts = [
         ["Topic", *(verdict.topic.name for verdict in verdicts)],

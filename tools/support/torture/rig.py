@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.brokers import Engine, Kafka, KafkaCluster
+from harness.clusters import EngineCluster
 from harness.mirror import Flow
 from harness.process import Twinlog
 from harness.site import Site
 from relay import Relay, add_listener
+from torture.mesh import Mesh
 from torture.plan import REQUEST_TIMEOUT_S, SESSION_TIMEOUT_S, SITES
 
 # Even a healthy path is slow, so that a light load has writes in flight when a fault strikes.
@@ -26,6 +28,7 @@ _KAFKA_SETTINGS = {
     "replica.fetch.backoff.ms": 200,
     "replica.lag.time.max.ms": 5000,
 }
+_CLUSTER_SETTINGS = {"offsets.topic.num.partitions": 3, "transaction.state.log.num.partitions": 3}
 _KAFKA_JVM = {"KAFKA_OPTS": "-Xmx384M"}
 _BROKER_SETTINGS = {"log.cleaner.backoff.ms": 1000, "group.initial.rebalance.delay.ms": 0}
 
@@ -39,8 +42,8 @@ class Setup:
 
     @property
     def brokers(self) -> int:
-        """In each site. Every Kafka broker holds a replica of every partition."""
-        return 2 if self.sites == "kafka" else 1
+        """In each site. Every broker holds a replica of every partition."""
+        return {"engine": 1, "kafka": 2, "cluster": 3}[self.sites]
 
 
 class Rig:
@@ -50,10 +53,11 @@ class Rig:
         self.setup = setup
         self.sites: dict[str, Site] = {}
         self.brokers: dict[str, dict[int, Engine | Kafka]] = {}
+        self.clusters: dict[str, tuple[EngineCluster, Mesh]] = {}
         self.relays: dict[tuple[int, str], Relay] = {}
         addresses: dict[int, dict[str, str]] = {worker: {} for worker in range(1, setup.workers + 1)}
         for name in SITES:
-            site = self._make_site(name, folder / name)
+            site = self._make_site(name, folder / name, stack)
             for worker, variables in addresses.items():
                 variables[name.upper()] = self._connect(worker, name, stack)
             stack.enter_context(site)
@@ -67,11 +71,15 @@ class Rig:
         for process in self.workers.values():
             stack.callback(process.close)
 
-    def _make_site(self, name: str, folder: Path) -> Engine | KafkaCluster:
-        site: Engine | KafkaCluster
+    def _make_site(self, name: str, folder: Path, stack: ExitStack) -> Engine | KafkaCluster | EngineCluster:
+        site: Engine | KafkaCluster | EngineCluster
         if self.setup.sites == "engine":
             site = Engine(folder, _BROKER_SETTINGS)
             self.brokers[name] = {1: site}
+        elif self.setup.sites == "cluster":
+            site = EngineCluster(folder, settings=_BROKER_SETTINGS | _CLUSTER_SETTINGS)
+            self.brokers[name] = dict(site.nodes)
+            self.clusters[name] = site, Mesh(site, stack)
         else:
             site = KafkaCluster(folder, self.setup.brokers, _BROKER_SETTINGS | _KAFKA_SETTINGS)
             self.brokers[name] = dict(site.nodes)

@@ -5,6 +5,7 @@
 #include "common/protocol/messages/add_offsets_to_txn.h"
 #include "common/protocol/messages/add_partitions_to_txn.h"
 #include "common/protocol/messages/alter_configs.h"
+#include "common/protocol/messages/alter_partition_reassignments.h"
 #include "common/protocol/messages/alter_user_scram_credentials.h"
 #include "common/protocol/messages/api_versions.h"
 #include "common/protocol/messages/consumer_group_describe.h"
@@ -22,9 +23,11 @@
 #include "common/protocol/messages/describe_groups.h"
 #include "common/protocol/messages/describe_log_dirs.h"
 #include "common/protocol/messages/describe_producers.h"
+#include "common/protocol/messages/describe_quorum.h"
 #include "common/protocol/messages/describe_topic_partitions.h"
 #include "common/protocol/messages/describe_transactions.h"
 #include "common/protocol/messages/describe_user_scram_credentials.h"
+#include "common/protocol/messages/elect_leaders.h"
 #include "common/protocol/messages/end_txn.h"
 #include "common/protocol/messages/fetch.h"
 #include "common/protocol/messages/find_coordinator.h"
@@ -44,27 +47,29 @@
 #include "common/protocol/messages/offset_fetch.h"
 #include "common/protocol/messages/offset_for_leader_epoch.h"
 #include "common/protocol/messages/produce.h"
+#include "common/protocol/messages/remove_raft_voter.h"
 #include "common/protocol/messages/sasl_authenticate.h"
 #include "common/protocol/messages/sasl_handshake.h"
 #include "common/protocol/messages/sync_group.h"
 #include "common/protocol/messages/txn_offset_commit.h"
+#include "common/protocol/messages/unregister_broker.h"
 #include "common/protocol/messages/write_txn_markers.h"
 
 namespace twinlog::protocol {
 
-using AllRequests =
-    std::tuple<AddOffsetsToTxnRequest, AddPartitionsToTxnRequest, AlterConfigsRequest,
-               AlterUserScramCredentialsRequest, ApiVersionsRequest, ConsumerGroupDescribeRequest,
-               ConsumerGroupHeartbeatRequest, CreateAclsRequest, CreatePartitionsRequest, CreateTopicsRequest,
-               DeleteAclsRequest, DeleteGroupsRequest, DeleteRecordsRequest, DeleteTopicsRequest,
-               DescribeAclsRequest, DescribeClusterRequest, DescribeConfigsRequest, DescribeGroupsRequest,
-               DescribeLogDirsRequest, DescribeProducersRequest, DescribeTopicPartitionsRequest,
-               DescribeTransactionsRequest, DescribeUserScramCredentialsRequest, EndTxnRequest, FetchRequest,
-               FindCoordinatorRequest, HeartbeatRequest, IncrementalAlterConfigsRequest,
-               InitProducerIdRequest, JoinGroupRequest, LeaveGroupRequest, ListConfigResourcesRequest,
-               ListGroupsRequest, ListOffsetsRequest, ListPartitionReassignmentsRequest,
-               ListTransactionsRequest, MetadataRequest, OffsetCommitRequest, OffsetDeleteRequest,
-               OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest, SaslAuthenticateRequest,
-               SaslHandshakeRequest, SyncGroupRequest, TxnOffsetCommitRequest, WriteTxnMarkersRequest>;
+using AllRequests = std::tuple<
+    AddOffsetsToTxnRequest, AddPartitionsToTxnRequest, AlterConfigsRequest,
+    AlterPartitionReassignmentsRequest, AlterUserScramCredentialsRequest, ApiVersionsRequest,
+    ConsumerGroupDescribeRequest, ConsumerGroupHeartbeatRequest, CreateAclsRequest, CreatePartitionsRequest,
+    CreateTopicsRequest, DeleteAclsRequest, DeleteGroupsRequest, DeleteRecordsRequest, DeleteTopicsRequest,
+    DescribeAclsRequest, DescribeClusterRequest, DescribeConfigsRequest, DescribeGroupsRequest,
+    DescribeLogDirsRequest, DescribeProducersRequest, DescribeQuorumRequest, DescribeTopicPartitionsRequest,
+    DescribeTransactionsRequest, DescribeUserScramCredentialsRequest, ElectLeadersRequest, EndTxnRequest,
+    FetchRequest, FindCoordinatorRequest, HeartbeatRequest, IncrementalAlterConfigsRequest,
+    InitProducerIdRequest, JoinGroupRequest, LeaveGroupRequest, ListConfigResourcesRequest, ListGroupsRequest,
+    ListOffsetsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest, MetadataRequest,
+    OffsetCommitRequest, OffsetDeleteRequest, OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest,
+    RemoveRaftVoterRequest, SaslAuthenticateRequest, SaslHandshakeRequest, SyncGroupRequest,
+    TxnOffsetCommitRequest, UnregisterBrokerRequest, WriteTxnMarkersRequest>;
 
 }  // namespace twinlog::protocol

@@ -2,26 +2,19 @@
 
 #include <gtest/gtest.h>
 
-#include "common/io/loop.h"
 #include "engine/log/memory_disk.h"
 #include "engine/metadata/controller.h"
-#include "engine/metadata/standalone.h"
+#include "engine/metadata/own_file.h"
 #include "engine/partition/partitions.h"
+#include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {
 namespace {
 
 using protocol::ErrorCode;
 
-Task<> store_result(Task<ErrorCode> task, ErrorCode& result) { result = co_await std::move(task); }
-
-ErrorCode result_of(Task<ErrorCode> task) {
-  ErrorCode result{};
-  io::run_to_end(store_result(std::move(task), result));
-  return result;
-}
-
 Task<> create_topics(Metadata& metadata) {
+  co_await metadata.catch_up();
   co_await metadata.ensure_topic("orders");
   co_await metadata.ensure_topic(std::string{offsets_topic});
 }
@@ -31,7 +24,9 @@ class GroupCoordinatorTest : public testing::Test {
  protected:
   GroupCoordinatorTest() {
     DataDirectory::open_all(disk, {"/data"});
-    metadata = open_standalone(disk, {"/data"}, {});
+    NodeFolders folders{disk, {"/data"}, {}};
+    store = await(open_own_file(folders));
+    metadata = std::make_unique<Metadata>(Settings{}, *store);
     io::run_to_end(create_topics(*metadata));
     crash();
   }
@@ -41,7 +36,7 @@ class GroupCoordinatorTest : public testing::Test {
     partitions.reset();
     partitions.emplace(disk, DataDirectory::open_all(disk, {"/data"}), metadata->config().storage);
     const Topic& topic = *metadata->image().find_topic(offsets_topic);
-    partitions->open({stored_in, topic.id, LeaderEpoch{0}, metadata->config_of(topic)});
+    partitions->open({stored_in, topic.id, metadata->config_of(topic), metadata->node_id(), topic.at(0)});
     coordinator.emplace(*metadata, *partitions);
   }
 
@@ -50,11 +45,11 @@ class GroupCoordinatorTest : public testing::Test {
     const GroupCoordinator::Change decide = [&](GroupShard& groups, Step& step) {
       groups.commit(group, {}, {{{"orders", 0}, {.offset = Offset{offset}}}}, step);
     };
-    return result_of(coordinator->change(group, decide, producer));
+    return await(coordinator->change(group, decide, producer));
   }
 
   void look(const GroupCoordinator::Query& query) {
-    EXPECT_EQ(result_of(coordinator->query("g", query)), ErrorCode::none);
+    EXPECT_EQ(await(coordinator->query("g", query)), ErrorCode::none);
   }
 
   std::int64_t offset() {
@@ -75,7 +70,7 @@ class GroupCoordinatorTest : public testing::Test {
     const GroupCoordinator::Change decide = [&](GroupShard& groups, Step& step) {
       groups.heartbeat(request, {}, step);
     };
-    return result_of(coordinator->change("g", decide));
+    return await(coordinator->change("g", decide));
   }
 
   std::size_t member_count() {
@@ -88,6 +83,7 @@ class GroupCoordinatorTest : public testing::Test {
 
   const TopicPartition stored_in{std::string{offsets_topic}, 0};
   MemoryDisk disk;
+  std::unique_ptr<MetadataStore> store;
   std::unique_ptr<Metadata> metadata;
   std::optional<Partitions> partitions;
   std::optional<GroupCoordinator> coordinator;

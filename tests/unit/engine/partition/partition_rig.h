@@ -2,11 +2,11 @@
 
 #include <gmock/gmock.h>
 
-#include "common/io/loop.h"
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
 #include "engine/log/memory_disk.h"
 #include "engine/partition/partitions.h"
+#include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {
 
@@ -15,18 +15,6 @@ using protocol::IsolationLevel;
 
 inline records::ProducerStamp stamp(std::int64_t id, int epoch, std::int32_t sequence) {
   return {ProducerId{id}, ProducerEpoch{static_cast<std::int16_t>(epoch)}, Sequence{sequence}};
-}
-
-template <class T>
-Task<> keep_result(Task<T> task, T& result) {
-  result = co_await std::move(task);
-}
-
-template <class T>
-T await(Task<T> task) {
-  T result{};
-  io::run_to_end(keep_result(std::move(task), result));
-  return result;
 }
 
 // One partition on a memory disk. Records are written and read as "key=value", or "key" for a tombstone.
@@ -89,7 +77,11 @@ class PartitionRig {
   MemoryDisk disk;
   std::vector<Path> directories{"/data"};
   StorageConfig storage;
-  PartitionSpec spec{.name = {"t", 0}, .topic_id = {{1}}};
+  PartitionSpec spec{
+      .name = {"t", 0},
+      .topic_id = {{1}},
+      .node = BrokerId{1},
+      .placement = {.leader = BrokerId{1}, .replicas = {BrokerId{1}}, .in_sync = {BrokerId{1}}}};
   records::Codec codec = records::Codec::none;
   Timestamp now{std::chrono::days{20'000}};
   std::optional<Partitions> partitions;

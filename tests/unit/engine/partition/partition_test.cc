@@ -10,7 +10,7 @@ using testing::IsEmpty;
 struct PartitionTest : testing::Test, PartitionRig {
   PartitionTest() { start(); }
   ErrorCode committed(const Appended& appended) {
-    return await(partition->committed(appended.end_offset, Instant::max()));
+    return await(partition->committed(appended, Instant::max()));
   }
 };
 
@@ -105,8 +105,8 @@ TEST_F(PartitionTest, DeletingRecordsIsDurableAndWorksOnAFullDisk) {
   for (const char* key : {"a", "b", "c"})
     write({key + ("=" + std::string(1500, 'x'))}, stamp(1, 0, *key - 'a'));
   disk.set_capacity(disk.used_bytes());
-  EXPECT_EQ(await(partition->delete_before(Offset{4})), ErrorCode::offset_out_of_range);
-  EXPECT_EQ(await(partition->delete_before(Offset{3})), ErrorCode::none);
+  EXPECT_EQ(await(partition->delete_before(Offset{4}, Instant::max())), ErrorCode::offset_out_of_range);
+  EXPECT_EQ(await(partition->delete_before(Offset{3}, Instant::max())), ErrorCode::none);
   disk.lose_power();
   start();
   EXPECT_EQ(partition->fetch(Offset{2}, {}, 1, true).error, ErrorCode::offset_out_of_range);

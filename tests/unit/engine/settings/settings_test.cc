@@ -96,7 +96,10 @@ TEST(Settings, EachMistakeIsNamedWithItsKeyAndReason) {
       {"log.dirs", "/data # fast disk", "comment"},
       {"log.dirs", "~/data", "plain paths"},
       {"cluster.id", "my cluster", "letters"},
-      {"controller.quorum.voters", "1@a:1,2@b:1,3@c:1", "single"},
+      {"controller.quorum.voters", "a:1,2@b:1", "id@host:port"},
+      {"controller.quorum.voters", "2@a:1,2@b:1", "twice"},
+      {"controller.quorum.bootstrap.servers", "a:1,b:1", "controller.quorum.voters"},
+      {"zookeeper.connect", "a:1/x,b:1/x", "at most one path"},
       {"process.roles", "controller", "broker"},
       {"authorizer.class.name", "com.example.Ranger", "StandardAuthorizer"},
       {"group.min.session.timeout.ms", "9999999", "group.max.session.timeout.ms"},
@@ -106,6 +109,31 @@ TEST(Settings, EachMistakeIsNamedWithItsKeyAndReason) {
     read_settings({{key, value}}, errors);
     ASSERT_EQ(errors.size(), 1) << key << '=' << value;
     EXPECT_EQ(errors[0].key, key);
+    EXPECT_THAT(errors[0].reason, HasSubstr(reason));
+  }
+}
+
+TEST(Settings, ANodeOfAClusterNeedsItsIdAndRoleToFitTheVoters) {
+  const Properties node{{"node.id", "2"},
+                        {"process.roles", " Controller , broker"},
+                        {"controller.quorum.voters", "1@a:9093, 2@b:9093 ,"},
+                        {"controller.listener.names", "CONTROLLER"},
+                        {"listeners", "CONTROLLER://:9093,PLAINTEXT://b:9092"}};
+  const Settings settings = valid(node);
+  EXPECT_EQ(settings.cluster.voters.at(BrokerId{2}), (Address{"b", 9093}));
+  EXPECT_TRUE(settings.listeners.at(1).of_controller);
+
+  const std::vector<std::array<std::string, 3>> mistakes{{"node.id", "3", "must name this controller"},
+                                                         {"process.roles", "broker", "is a controller's id"},
+                                                         {"process.roles", "controller", "no broker"},
+                                                         {"listeners", "PLAINTEXT://:1", "must hold CONTROLLER"},
+                                                         {"zookeeper.connect", "z:2181", "cannot go with"}};
+  for (const auto& [key, value, reason] : mistakes) {
+    Properties changed = node;
+    changed[key] = value;
+    std::vector<KeyProblem> errors;
+    read_settings(changed, errors);
+    ASSERT_EQ(errors.size(), 1) << key << '=' << value;
     EXPECT_THAT(errors[0].reason, HasSubstr(reason));
   }
 }

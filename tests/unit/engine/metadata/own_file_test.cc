@@ -1,11 +1,13 @@
-#include "engine/metadata/standalone.h"
+#include "engine/metadata/own_file.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "common/io/loop.h"
+#include "common/base/binary.h"
+#include "common/records/crc32c.h"
 #include "engine/log/memory_disk.h"
 #include "engine/metadata/controller.h"
+#include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {
 namespace {
@@ -13,18 +15,6 @@ namespace {
 using protocol::ErrorCode;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-
-template <class T>
-Task<> store_result(Task<T> task, T& result) {
-  result = co_await std::move(task);
-}
-
-template <class T>
-T result_of(Task<T> task) {
-  T result{};
-  io::run_to_end(store_result(std::move(task), result));
-  return result;
-}
 
 struct Standalone : testing::Test {
   Standalone() {
@@ -34,9 +24,12 @@ struct Standalone : testing::Test {
   }
   void restart() {
     metadata.reset();
-    metadata = open_standalone(disk, folders, settings);
+    NodeFolders own{disk, folders, settings};
+    store = await(open_own_file(own));
+    metadata = std::make_unique<Metadata>(settings, *store);
+    io::run_to_end(metadata->catch_up());
   }
-  ErrorCode create(const std::string& name) { return result_of(metadata->ensure_topic(name)).error; }
+  ErrorCode create(const std::string& name) { return await(metadata->ensure_topic(name)).error; }
   [[nodiscard]] bool has(const std::string& name) const {
     return metadata->image().find_topic(name) != nullptr;
   }
@@ -45,7 +38,7 @@ struct Standalone : testing::Test {
     const Metadata::Decide alter = [&](const Controller& controller) {
       return controller.alter_configs({protocol::ConfigResourceType::broker, ""}, edits, OtherKeys::kept);
     };
-    return result_of(metadata->change(alter)).error;
+    return await(metadata->change(alter)).error;
   }
   void expect_refusal(const std::string& words) {
     EXPECT_THAT([&] { restart(); }, ThrowsMessage<Error>(HasSubstr(words)));
@@ -55,6 +48,7 @@ struct Standalone : testing::Test {
   MemoryDisk disk;
   std::vector<Path> folders{"/a", "/b"};
   Settings settings;
+  std::unique_ptr<MetadataStore> store;
   std::unique_ptr<Metadata> metadata;
 };
 
@@ -79,7 +73,7 @@ TEST_F(Standalone, WhatWasAcknowledgedSurvivesALossOfPowerAtAnyStep) {
 TEST_F(Standalone, AFullDiskRefusesChangesUntilThereIsRoom) {
   disk.set_capacity(disk.used_bytes() + 20);
   EXPECT_EQ(create(std::string(100, 'x')), ErrorCode::kafka_storage_error);
-  EXPECT_FALSE(result_of(metadata->next_producer_id()).known());
+  EXPECT_FALSE(await(metadata->next_producer_id()).known());
   disk.set_capacity({});
   EXPECT_EQ(create("t"), ErrorCode::none);
   restart();
@@ -112,11 +106,48 @@ TEST_F(Standalone, DamageToAnyByteBeforeTheLastEntryIsRefusedAndLeftAlone) {
   }
 }
 
+TEST_F(Standalone, AFileOfFormat1OpensWhole) {
+  using namespace std::string_literals;
+  // An empty snapshot, and then the topic "t" with one partition in leader epoch 7.
+  const std::string entry = "\0\2t"s + std::string(16, 'i') + "\2\0\0\0\1\0\0\0\7\2\0\0\0\1\2\0\0\0\1\0\0"s;
+  std::string file = "TWINMETA\0\0\0\1"s;
+  for (const std::string& body : {""s, entry}) {
+    std::string header;
+    append_big_endian(header, static_cast<std::uint32_t>(body.size()));
+    append_big_endian(header, records::crc32c(body));
+    append_big_endian(header, records::crc32c(header));
+    file += header + body;
+  }
+  replace_file(disk, log_file, file);
+  for (const Path& folder : folders)
+    replace_file(disk, folder / "twinlog.identity", "cluster.id=old\nnode.id=1\n");
+  restart();
+  create("later");
+  restart();
+  EXPECT_EQ(metadata->cluster_id(), "old");
+  EXPECT_EQ(metadata->image().find_placement({"t", 0})->leader_epoch, LeaderEpoch{7});
+  EXPECT_TRUE(has("later"));
+}
+
+TEST_F(Standalone, ARunIsIntactUnlessTheMachineRestartedBeforeItClosed) {
+  NodeFolders own{disk, folders, settings};
+  EXPECT_FALSE(own.last_run().intact);
+  own.note_run(BrokerEpoch{5}, 0, false);
+  EXPECT_TRUE(own.last_run().intact);
+  disk.lose_power();
+  EXPECT_FALSE(own.last_run().intact);
+  own.note_run(BrokerEpoch{6}, 0, true);
+  disk.lose_power();
+  EXPECT_TRUE(own.last_run().intact);
+  EXPECT_EQ(own.last_run().epoch, BrokerEpoch{6});
+  EXPECT_FALSE((NodeFolders{disk, {"/a"}, settings}.last_run().intact));
+}
+
 TEST_F(Standalone, ProducerIdsAreNeverGivenTwice) {
   ProducerId last;
   for (int i = 0; i < producer_id_block + 5; ++i) {
     if (i == producer_id_block + 2) restart();
-    const ProducerId next = result_of(metadata->next_producer_id());
+    const ProducerId next = await(metadata->next_producer_id());
     ASSERT_GT(next, last);
     last = next;
   }

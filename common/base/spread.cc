@@ -1,0 +1,109 @@
+#include "common/base/spread.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+namespace twinlog {
+namespace {
+
+class Spreader {
+ public:
+  Spreader(const Racks& brokers, const std::vector<ReplicaWish>& wishes) : racks_(&brokers) {
+    for (const auto& [id, rack] : brokers) {
+      order_.push_back(id);
+      rack_names_.insert(rack);
+    }
+    std::size_t total = 0;
+    for (const ReplicaWish& wish : wishes) total += wish.count;
+    fair_share_ = total / brokers.size();
+    extras_ = total % brokers.size();
+  }
+
+  // Goes through the lists column by column, so that a broker above its share gives up followers first.
+  void keep(const ReplicaWish& wish, std::size_t column, Replicas& chosen) {
+    if (column >= wish.present.size() || chosen.size() == wish.count) return;
+    const BrokerId broker = wish.present[column];
+    if (!racks_->contains(broker) || held_[broker] > fair_share_) return;
+    if (neighbours(broker, chosen) > 0 && !has_room_to_share_a_rack(wish, chosen)) return;
+    if (held_[broker] == fair_share_) {
+      if (extras_ == 0) return;
+      --extras_;
+    }
+    add(broker, chosen);
+  }
+
+  void fill(const ReplicaWish& wish, std::size_t turn, Replicas& chosen) {
+    while (chosen.size() < wish.count) {
+      // Shifting with each round keeps a dead broker's partitions from all falling to one other.
+      const std::size_t start = turn + (chosen.empty() ? 0 : turn / order_.size());
+      const auto cost = [&](std::size_t index) {
+        const BrokerId broker = order_[index];
+        return std::tuple{std::ranges::count(chosen, broker), neighbours(broker, chosen), held_[broker],
+                          (index + order_.size() - (start % order_.size())) % order_.size()};
+      };
+      std::size_t best = 0;
+      for (std::size_t index = 1; index < order_.size(); ++index) {
+        if (cost(index) < cost(best)) best = index;
+      }
+      add(order_[best], chosen);
+    }
+  }
+
+  void choose_leader(Replicas& chosen) {
+    const auto leader = std::ranges::min_element(chosen, {}, [&](BrokerId broker) { return led_[broker]; });
+    ++led_[*leader];
+    std::rotate(chosen.begin(), leader, std::next(leader));
+  }
+
+ private:
+  [[nodiscard]] std::ptrdiff_t neighbours(BrokerId broker, const Replicas& chosen) const {
+    return std::ranges::count(chosen, racks_->at(broker), [&](BrokerId other) { return racks_->at(other); });
+  }
+
+  [[nodiscard]] bool has_room_to_share_a_rack(const ReplicaWish& wish, const Replicas& chosen) const {
+    std::set<std::string_view> used;
+    for (const BrokerId broker : chosen) used.insert(racks_->at(broker));
+    return wish.count - chosen.size() > rack_names_.size() - used.size();
+  }
+
+  void add(BrokerId broker, Replicas& chosen) {
+    chosen.push_back(broker);
+    ++held_[broker];
+  }
+
+  const Racks* racks_;
+  std::vector<BrokerId> order_;
+  std::set<std::string_view> rack_names_;
+  std::size_t fair_share_ = 0;
+  std::size_t extras_ = 0;  // How many more brokers may keep one replica above the share.
+  std::map<BrokerId, std::size_t> held_;
+  std::map<BrokerId, std::size_t> led_;
+};
+
+}  // namespace
+
+std::vector<Replicas> spread_replicas(const Racks& brokers, const std::vector<ReplicaWish>& wishes,
+                                      std::size_t rotation) {
+  Spreader spreader{brokers, wishes};
+  std::vector<Replicas> lists(wishes.size());
+  std::size_t columns = 0;
+  for (const ReplicaWish& wish : wishes) columns = std::max(columns, wish.present.size());
+  for (std::size_t column = 0; column < columns; ++column) {
+    for (std::size_t index = 0; index < wishes.size(); ++index)
+      spreader.keep(wishes[index], column, lists[index]);
+  }
+  for (std::size_t index = 0; index < wishes.size(); ++index) {
+    spreader.fill(wishes[index], rotation + index, lists[index]);
+    spreader.choose_leader(lists[index]);
+  }
+  return lists;
+}
+
+std::string to_string(const Replicas& replicas) {
+  std::string list;
+  for (const BrokerId broker : replicas) list += (list.empty() ? "" : ",") + std::to_string(broker.value);
+  return list;
+}
+
+}  // namespace twinlog

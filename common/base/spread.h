@@ -1,0 +1,29 @@
+#pragma once
+
+// Choosing brokers for replicas.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/base/ids.h"
+
+namespace twinlog {
+
+using Replicas = std::vector<BrokerId>;  // The preferred leader comes first.
+using Racks = std::map<BrokerId, std::string>;
+
+struct ReplicaWish {
+  std::size_t count = 1;
+  Replicas present;  // Kept as far as evenness allows, so that little data moves.
+};
+
+// Gives each partition as many racks as it can have, and within that each broker an even share of replicas
+// and of preferred leaders. `rotation` decides among equals. REQUIRES: no count is above the brokers'.
+std::vector<Replicas> spread_replicas(const Racks& brokers, const std::vector<ReplicaWish>& wishes,
+                                      std::size_t rotation = 0);
+
+// "1,2,3".
+std::string to_string(const Replicas& replicas);
+
+}  // namespace twinlog

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "common/base/address.h"
+
+namespace twinlog {
+
+// A broker's internal topic that has fewer replicas than it could.
+struct ThinTopic {
+  static constexpr std::size_t enough_replicas = 3;
+
+  std::string name;
+  std::size_t replicas = 0;  // Of the partition with the fewest.
+  std::size_t possible = 0;
+};
+
+// The danger, and the command that cures it.
+std::string describe(const ThinTopic& topic, const Address& broker);
+
+}  // namespace twinlog

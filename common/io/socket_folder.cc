@@ -1,0 +1,95 @@
+#include "common/io/socket_folder.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <asio/io_context.hpp>
+#include <asio/local/stream_protocol.hpp>
+
+#include "common/io/loop.h"
+#include "common/io/socket_stream.h"
+
+namespace twinlog::io {
+namespace {
+
+using Local = asio::local::stream_protocol;
+
+std::unique_ptr<Stream> stream_over(Local::socket socket) {
+  return std::make_unique<SocketStream<Local::socket>>(std::move(socket), Address{});
+}
+
+int open_private(const std::filesystem::path& path) {
+  ::mkdir(path.c_str(), S_IRWXU);
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (descriptor < 0 || ::fchmod(descriptor, S_IRWXU) != 0)
+    throw Error("cannot use the folder {}: {}", path.string(), std::generic_category().message(errno));
+  return descriptor;
+}
+
+Task<> accept_all(Local::acceptor acceptor, SocketFolder::Serve serve) {
+  constexpr Duration pause_after_failure{100};
+  std::error_code error;
+  auto token = asio::redirect_error(asio::use_awaitable, error);
+  while (true) {
+    Local::socket socket{Loop::current().context()};
+    co_await acceptor.async_accept(socket, token);
+    if (error) {
+      co_await sleep_for(pause_after_failure);
+    } else {
+      spawn(serve(stream_over(std::move(socket))));
+    }
+  }
+}
+
+Task<> pass(Stream& from, Stream& to) {
+  const Bytes buffer = Bytes::uninitialized(std::size_t{32} << 10);
+  try {
+    while (true) {
+      const std::size_t size = co_await from.read_some({buffer.data(), buffer.size()});
+      const Frame frame{buffer.slice(0, size)};
+      co_await to.write(frame);
+    }
+  } catch (const ConnectionError&) {
+    from.close();
+    to.close();
+  }
+}
+
+}  // namespace
+
+SocketFolder::SocketFolder(const std::filesystem::path& path) : descriptor_(open_private(path)) {}
+SocketFolder::~SocketFolder() { ::close(descriptor_); }
+
+std::string SocketFolder::short_path(const std::string& name) const {
+  return fmt::format("/proc/self/fd/{}/{}", descriptor_, name);
+}
+
+Task<std::unique_ptr<Stream>> SocketFolder::connect(std::string name) const {
+  std::error_code error;
+  auto token = asio::redirect_error(asio::use_awaitable, error);
+  Local::socket socket{Loop::current().context()};
+  const Local::endpoint endpoint{short_path(name)};
+  co_await socket.async_connect(endpoint, token);
+  throw_if(error);
+  co_return stream_over(std::move(socket));
+}
+
+void SocketFolder::listen(const std::string& name, Serve serve) const {
+  ::unlinkat(descriptor_, name.c_str(), 0);
+  try {
+    spawn(accept_all(Local::acceptor{Loop::current().context(), short_path(name)}, std::move(serve)));
+  } catch (const std::system_error& failure) {
+    throw Error("cannot listen on the Unix socket {}: {}", name, failure.code().message());
+  }
+}
+
+Task<> splice(Stream& one, Stream& other) {
+  std::vector<Task<>> directions;
+  directions.push_back(pass(one, other));
+  directions.push_back(pass(other, one));
+  co_await all_of(std::move(directions));
+}
+
+}  // namespace twinlog::io

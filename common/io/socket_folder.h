@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "common/io/stream.h"
+
+namespace twinlog::io {
+
+// A folder of Unix sockets that only its owner may enter. Its path may be longer than a socket's can be.
+class SocketFolder {
+ public:
+  using Serve = std::function<Task<>(std::unique_ptr<Stream>)>;
+
+  // Makes the folder if it is missing. Throws Error.
+  explicit SocketFolder(const std::filesystem::path& path);
+  ~SocketFolder();
+  SocketFolder(const SocketFolder&) = delete;
+  SocketFolder& operator=(const SocketFolder&) = delete;
+
+  // Throws ConnectionError.
+  [[nodiscard]] Task<std::unique_ptr<Stream>> connect(std::string name) const;
+  // Replaces the socket, and spawns `serve` for each connection for as long as the loop runs. Throws Error.
+  void listen(const std::string& name, Serve serve) const;
+
+ private:
+  [[nodiscard]] std::string short_path(const std::string& name) const;
+
+  int descriptor_;
+};
+
+// Passes bytes both ways until either stream ends, and then closes both.
+Task<> splice(Stream& one, Stream& other);
+
+}  // namespace twinlog::io

@@ -1,0 +1,71 @@
+// DescribeQuorum v0-v2. Offsets count the entries that each node has applied, as its last heartbeat told.
+
+#include "common/protocol/messages/describe_quorum.h"
+
+#include "engine/api/broker.h"
+#include "engine/api/handlers.h"
+#include "engine/control/control_plane.h"
+
+namespace twinlog::engine {
+namespace {
+namespace describe_quorum_api {
+
+using Request = protocol::DescribeQuorumRequest;
+using Response = Request::Response;
+
+Response::Replica describe(BrokerId node, const Call& call) {
+  const MetadataPosition own = call.metadata.position();
+  std::optional<Sessions::Heard> heard = call.broker.control.sessions().latest(node);
+  if (node == call.metadata.node_id()) heard = {steady_now(), own};
+  if (!heard) return {node};
+  const Timestamp time = wall_now() - std::chrono::floor<Duration>(steady_now() - heard->time);
+  return {node,
+          {},
+          Offset{std::min(heard->position, own).value},
+          time,
+          heard->position >= own ? time : no_timestamp};
+}
+
+Response describe(const std::vector<Seat>& seats, const Call& call) {
+  const Image& image = call.metadata.image();
+  const ClusterSettings& cluster = call.metadata.settings().cluster;
+  Response::Partition log{
+      .leader_id = cluster.is_standalone() ? call.metadata.node_id() : image.active_controller().id,
+      .leader_epoch = image.active_controller().epoch,
+      .high_watermark = Offset{call.metadata.position().value}};
+  std::map<BrokerId, bool> votes;
+  for (const auto& [id, broker] : image.brokers()) votes[id] = false;
+  for (const Seat& seat : seats) votes[seat.node] = seat.votes;
+  if (!cluster.zookeeper.empty()) votes[log.leader_id] = true;
+  if (!log.leader_id.known() || !votes[log.leader_id]) throw Error("there is no active controller yet");
+  for (const auto& [id, is_voter] : votes)
+    (is_voter ? log.current_voters : log.observers).push_back(describe(id, call));
+  Response response{.topics = {{std::string{protocol::metadata_topic}, {log}}}};
+  for (const auto& [id, address] : image.controllers())
+    response.nodes.push_back(
+        {id, {{cluster.to_controllers ? cluster.to_controllers->name : "", address.host, address.port}}});
+  return response;
+}
+
+Task<Response> handle(const Request& request, const Call& call) {
+  if (!call.may_on_cluster(AclOperation::describe))
+    co_return Response{ErrorCode::cluster_authorization_failed};
+  ControlPlane& control = call.broker.control;
+  try {
+    if (control.needs_a_controller() && (call.caller.audiences & Audience::controllers) == 0)
+      co_return co_await control.ask_a_controller(request, {});
+    std::vector<Seat> seats;
+    if (control.quorum() != nullptr) seats = co_await control.quorum()->seats();
+    co_await call.metadata.catch_up();  // Without a majority, what this node knows may be long past.
+    co_return describe(seats, call);
+  } catch (const Error& fault) {
+    co_return Response{ErrorCode::request_timed_out, fault.what()};
+  }
+}
+
+}  // namespace describe_quorum_api
+}  // namespace
+
+Handler describe_quorum_handler() { return make_handler(&describe_quorum_api::handle); }
+
+}  // namespace twinlog::engine

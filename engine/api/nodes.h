@@ -1,0 +1,26 @@
+#pragma once
+
+// The cluster's brokers as a client is told of them.
+
+#include <optional>
+#include <vector>
+
+#include "engine/api/call.h"
+#include "engine/metadata/topic.h"
+
+namespace twinlog::engine {
+
+struct VisibleBroker {
+  BrokerId id;
+  Address address;
+  std::optional<std::string> rack;
+  bool is_active = true;
+};
+
+// Nothing if it lacks the caller's listener.
+std::optional<VisibleBroker> find_visible(const Call& call, BrokerId id);
+std::vector<VisibleBroker> visible_brokers(const Call& call, bool with_inactive = false);
+// The replicas on brokers that are down.
+Replicas offline_replicas(const Call& call, const Placement& placement);
+
+}  // namespace twinlog::engine

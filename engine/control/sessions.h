@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+
+#include "engine/metadata/image.h"
+#include "engine/metadata/leadership.h"
+#include "engine/peers/messages.h"
+
+namespace twinlog::engine {
+
+// What a controller has heard from the nodes. Does no I/O and reads no clock.
+class Sessions {
+ public:
+  struct Heard {
+    Instant time;
+    MetadataPosition position;
+  };
+
+  void note(const NodeHeartbeatRequest& heartbeat, Instant now);
+  // Silence until now proves nothing, because this node was not listening.
+  void excuse(Instant now) { excused_ = now; }
+
+  // The active brokers that have not been heard since `time`. One that is new here counts as heard `now`.
+  Replicas silent(const Image& image, Instant time, Instant now);
+  // The fenced brokers that have.
+  [[nodiscard]] Replicas returned(const Image& image, Instant time) const;
+  [[nodiscard]] bool has_other_run(BrokerId node, BrokerEpoch run, Instant time) const;
+  // Of any run of the node.
+  [[nodiscard]] std::optional<Heard> latest(BrokerId node) const;
+
+  [[nodiscard]] bool has_log_ends() const;
+  [[nodiscard]] LogEnds log_ends(const Image& image, const Topic& topic, std::int32_t partition) const;
+
+  // Forgets the runs that have not been heard since `time`.
+  void prune(Instant time);
+
+ private:
+  using Run = std::pair<BrokerId, BrokerEpoch>;  // A second node with the same id has a session of its own.
+  struct Session {
+    Heard heard;
+    bool has_spoken = false;
+    std::map<std::pair<Uuid, std::int32_t>, std::pair<LeaderEpoch, LogEnd>> logs;
+  };
+
+  std::map<Run, Session> sessions_;
+  Instant excused_;
+};
+
+}  // namespace twinlog::engine

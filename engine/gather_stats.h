@@ -1,0 +1,11 @@
+#pragma once
+
+#include "engine/api/broker.h"
+#include "engine/stats.h"
+
+namespace twinlog::engine {
+
+// On the node's loop. Throws DiskError.
+Stats gather_stats(const Broker& broker, std::int64_t connections);
+
+}  // namespace twinlog::engine

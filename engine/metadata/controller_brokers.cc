@@ -1,0 +1,171 @@
+// The controller's decisions about brokers, and the leaders and replicas on them.
+
+#include <fmt/core.h>
+
+#include "engine/metadata/controller.h"
+
+namespace twinlog::engine {
+
+using enum protocol::ErrorCode;
+
+Racks Controller::brokers(bool active_only) const {
+  if (settings_->cluster.is_standalone()) return {{settings_->node_id, config_->rack}};
+  Racks racks;
+  for (const auto& [id, broker] : image_->brokers()) {
+    if (broker.is_active() || !active_only) racks.emplace(id, broker.rack);
+  }
+  return racks;
+}
+
+Leadership Controller::leadership_of(const Placement& placement, const TopicConfig& config) const {
+  return {placement, config.min_insync_replicas,
+          [this](BrokerId broker) { return image_->is_active(broker); }};
+}
+
+MetadataRecords Controller::change_all(const std::function<bool(const Placement&)>& wanted,
+                                       const Visit& visit) const {
+  MetadataRecords records;
+  for (const auto& [name, topic] : image_->topics()) {
+    if (std::ranges::none_of(topic.partitions, wanted)) continue;
+    const TopicConfig config = resolve_topic(layers(&topic.overrides));
+    for (std::int32_t index = 0; topic.has_partition(index); ++index) {
+      if (!wanted(topic.at(index))) continue;
+      Leadership leadership = leadership_of(topic.at(index), config);
+      visit(topic, index, config, leadership);
+      if (leadership.placement() != topic.at(index))
+        records.emplace_back(PlacementChanged{{name, index}, leadership.placement()});
+    }
+  }
+  return records;
+}
+
+Outcome Controller::change_placement(const TopicPartition& name, const Step& step,
+                                     MetadataRecords& records) const {
+  const Placement* placement = image_->find_placement(name);
+  if (placement == nullptr) return {unknown_topic_or_partition, "There is no such partition."};
+  Leadership leadership =
+      leadership_of(*placement, resolve_topic(layers(&image_->find_topic(name.topic)->overrides)));
+  Outcome outcome = step(leadership);
+  if (outcome.ok() && leadership.placement() != *placement)
+    records.emplace_back(PlacementChanged{name, leadership.placement()});
+  return outcome;
+}
+
+Decision Controller::register_broker(const BrokerRegistration& broker, BrokerEpoch previous,
+                                     bool intact) const {
+  const BrokerRegistration* known = image_->find_broker(broker.id);
+  if (known != nullptr && known->epoch == broker.epoch) return {};
+  const bool same_folders = known != nullptr && known->epoch == previous;
+  if (known != nullptr && known->is_active() && !same_folders && !settings_->cluster.is_standalone()) {
+    return {{duplicate_broker_registration,
+             fmt::format("node.id {} is in use by the broker at {}", broker.id.value,
+                         to_string(known->listeners.front().address))}};
+  }
+  Decision decision{
+      .records = change_all([&](const Placement& placement) { return has(placement.replicas, broker.id); },
+                            [&](const Topic&, std::int32_t, const TopicConfig&, Leadership& leadership) {
+                              leadership.restart(broker.id, intact && same_folders);
+                            })};
+  decision.records.emplace_back(BrokerChanged{broker.id, broker});
+  return decision;
+}
+
+Decision Controller::set_state(const Replicas& brokers, BrokerState state) const {
+  Decision decision;
+  if (state != BrokerState::active) {
+    decision.records = change_all(
+        [&](const Placement& placement) {
+          return std::ranges::find_first_of(placement.in_sync, brokers) != placement.in_sync.end();
+        },
+        [&](const Topic&, std::int32_t, const TopicConfig&, Leadership& leadership) {
+          leadership.drop(brokers);
+        });
+  }
+  for (const BrokerId id : brokers) {
+    BrokerRegistration broker = image_->brokers().at(id);
+    broker.state = state;
+    decision.records.emplace_back(BrokerChanged{id, std::move(broker)});
+  }
+  return decision;
+}
+
+Decision Controller::unregister_broker(BrokerId id) const {
+  if (image_->find_broker(id) == nullptr)
+    return {{broker_id_not_registered, fmt::format("No broker {} is registered.", id.value)}};
+  for (const auto& [name, topic] : image_->topics()) {
+    if (std::ranges::none_of(topic.partitions, [&](const Placement& each) { return has(each.replicas, id); }))
+      continue;
+    return {{invalid_request,
+             fmt::format("Broker {} still holds replicas of {}: move them with `twinlog reassign`.", id.value,
+                         name)}};
+  }
+  if (image_->is_active(id))
+    return {{invalid_request, fmt::format("Broker {} is running: stop it first.", id.value)}};
+  return {.records = {BrokerChanged{id, std::nullopt}}};
+}
+
+Decision Controller::change_in_sync(std::span<const InSyncChange> changes) const {
+  Decision decision;
+  for (const InSyncChange& change : changes) {
+    if (image_->find_topic(change.topic_id) == nullptr) continue;
+    const Step step = [&](Leadership& leadership) {
+      if (leadership.placement().leader_epoch != change.leader_epoch) return Outcome{fenced_leader_epoch};
+      Replicas admitted;
+      for (const auto& [broker, epoch] : change.joining) {
+        if (image_->is_active(broker, epoch)) admitted.push_back(broker);
+      }
+      leadership.admit(admitted);
+      leadership.drop(change.leaving);
+      // Two who each ask to leave would otherwise leave nobody.
+      return leadership.placement().leader.known() ? Outcome{} : Outcome{ineligible_replica};
+    };
+    change_placement(change.name, step, decision.records);
+  }
+  return decision;
+}
+
+Decision Controller::elect_leaders(const ReportedEnds& reported) const {
+  return {.records = change_all(
+              [](const Placement& placement) { return !placement.leader.known(); },
+              [&](const Topic& topic, std::int32_t index, const TopicConfig& config, Leadership& leadership) {
+                leadership.elect(reported(topic, index), config.unclean_election);
+              })};
+}
+
+Decision Controller::restore_preferred_leaders() const {
+  return {.records = change_all(
+              [](const Placement& placement) { return placement.leader != placement.replicas.front(); },
+              [](const Topic&, std::int32_t, const TopicConfig&, Leadership& leadership) {
+                leadership.elect_preferred();
+              })};
+}
+
+Decision Controller::grow_internal_topics() const {
+  const Racks active = brokers(true);
+  Decision decision;
+  for (const auto& [name, settings] : {std::pair{offsets_topic, config_->groups.topic},
+                                       std::pair{transactions_topic, config_->transactions.topic}}) {
+    const Topic* topic = image_->find_topic(name);
+    const std::size_t wanted = std::min(active.size(), static_cast<std::size_t>(settings.replicas));
+    const auto is_short = [&](const Placement& each) {
+      return each.replicas.size() < wanted && !each.is_moving();
+    };
+    if (topic == nullptr || std::ranges::none_of(topic->partitions, is_short)) continue;
+    std::vector<ReplicaWish> wishes;
+    for (const Placement& placement : topic->partitions) wishes.push_back({wanted, placement.replicas});
+    const std::vector<Replicas> lists = spread_replicas(active, wishes);
+    for (std::int32_t index = 0; const Replicas& list : lists) {
+      const Step grow = [&](Leadership& leadership) {
+        const Placement& now = leadership.placement();
+        // A broker that is down keeps its replica, which may be the only complete one.
+        const bool all_are_up =
+            std::ranges::all_of(now.replicas, [&](BrokerId id) { return active.contains(id); });
+        return is_short(now) && all_are_up ? leadership.reassign(list) : Outcome{};
+      };
+      change_placement({topic->name, index++}, grow, decision.records);
+    }
+  }
+  return decision;
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/log/disk.h"
+#include "engine/metadata/records.h"
+#include "engine/settings/settings.h"
+
+namespace twinlog::engine {
+
+// What a node's folders say of it: whose they are, how its last run ended, and where its metadata is.
+class NodeFolders {
+ public:
+  struct LastRun {
+    BrokerEpoch epoch;    // Unknown unless every folder tells of the same run.
+    bool intact = false;  // No write of that run can have been lost.
+    std::int32_t recoveries = -1;
+  };
+
+  // Throws Error if they belong to another cluster or node. REQUIRES: they exist and are locked.
+  NodeFolders(Disk& disk, std::vector<Path> folders, const Settings& settings);
+
+  [[nodiscard]] Disk& disk() const { return *disk_; }
+  [[nodiscard]] const std::vector<Path>& paths() const { return folders_; }
+  // As far as the folders and the settings tell.
+  [[nodiscard]] const ClusterIdentity& identity() const { return identity_; }
+  // Whether they have been part of a cluster.
+  [[nodiscard]] bool used() const { return used_; }
+  // Marks them as the cluster's. Throws Error if they are another's.
+  void join(const ClusterIdentity& cluster);
+
+  // In whichever folder has it, or else in the first. Throws Error if several have.
+  [[nodiscard]] Path metadata_file() const { return locate("metadata.log"); }
+  [[nodiscard]] Path quorum_folder() const { return locate("quorum"); }
+
+  [[nodiscard]] LastRun last_run() const;
+  // Durably. Call it before the run registers, and again once its logs are closed. Throws DiskError.
+  void note_run(BrokerEpoch epoch, std::int32_t recoveries, bool closed);
+
+ private:
+  [[nodiscard]] Path locate(std::string_view name) const;
+
+  Disk* disk_;
+  std::vector<Path> folders_;
+  BrokerId node_;
+  ClusterIdentity identity_;
+  bool used_ = false;
+};
+
+// What a new cluster's log begins with. It makes up the parts of the identity that are not known.
+MetadataRecords founding_records(ClusterIdentity identity, const ControllerAddresses& controllers);
+
+}  // namespace twinlog::engine

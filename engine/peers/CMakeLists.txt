@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_client common_protocol engine_metadata)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "common/client/connection.h"
+#include "engine/metadata/metadata.h"
+
+namespace twinlog::engine {
+
+// The way to other nodes through one listener, under its security. Belongs to one loop.
+class Peers {
+ public:
+  Peers(std::string listener, security::ClientSecurity security);
+
+  [[nodiscard]] const std::string& listener() const { return site_.alias; }
+  // Throws Error if the broker is not registered with this listener.
+  [[nodiscard]] Address address_of(BrokerId broker, const Image& image) const;
+  // A connection of the caller's own. Throws Error.
+  Task<std::shared_ptr<client::Connection>> connect(Address address);
+
+  // No request waits behind another: each has a connection to itself. Throws Error.
+  template <class Request>
+  Task<typename Request::Response> call(Address address, const Request& request, Duration wait = {}) {
+    const std::shared_ptr<client::Connection> connection = co_await borrow(std::move(address));
+    const client::CallOptions options{wait};
+    try {
+      auto response = co_await connection->call(request, options);
+      give_back(connection);
+      co_return response;
+    } catch (const Error&) {
+      connection->close();
+      throw;
+    }
+  }
+
+ private:
+  Task<std::shared_ptr<client::Connection>> borrow(Address address);
+  void give_back(const std::shared_ptr<client::Connection>& connection);
+
+  client::SiteSettings site_;
+  std::map<Address, std::vector<std::shared_ptr<client::Connection>>> idle_;
+};
+
+// Throws Error with the peer's words.
+void throw_if_refused(const Outcome& outcome, const Address& peer);
+
+}  // namespace twinlog::engine

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "common/base/clock.h"
+
+namespace twinlog::engine {
+
+// Holds a flow of bytes to a rate on average. Any amount may pass once what went before is paid off, so that
+// no batch is too large for it. Reads no clock.
+class Throttle {
+ public:
+  bool is_open(std::int64_t bytes_a_second, Instant now) {
+    const std::chrono::duration<double> passed = now - std::exchange(paid_until_, now);
+    debt_ = std::max(0.0, debt_ - passed.count() * static_cast<double>(bytes_a_second));
+    return debt_ == 0;
+  }
+  void spend(std::int64_t bytes) { debt_ += static_cast<double>(bytes); }
+
+ private:
+  double debt_ = 0;
+  Instant paid_until_;
+};
+
+// How soon to look again at what a throttle holds back.
+inline constexpr Duration throttle_pause{50};
+
+}  // namespace twinlog::engine

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "common/io/event.h"
+#include "engine/transactions/transitions.h"
+
+namespace twinlog::engine {
+
+class MarkerPost;
+class Metadata;
+class Partition;
+
+struct TransactionAnswer {
+  protocol::ErrorCode error = protocol::ErrorCode::none;
+  Producer producer;
+};
+
+// The transactions in one partition of __transaction_state, during one epoch in which this node leads it.
+// It runs the rules of transitions.h. Hold it through a shared_ptr while one of its tasks runs.
+//
+// Requests for one id take turns, and the one that ends a transaction returns after its markers are
+// committed. So CONCURRENT_TRANSACTIONS is seen only while a partition cannot take them.
+class TransactionShard {
+ public:
+  using Rule = std::function<Transition(const Situation&)>;
+
+  // Replays the partition. Throws Error.
+  TransactionShard(std::shared_ptr<Partition> home, Metadata& metadata, MarkerPost& post);
+
+  [[nodiscard]] bool is_current() const;
+  [[nodiscard]] const std::map<std::string, Transaction>& all() const { return transactions_; }
+  [[nodiscard]] const Transaction* find(const std::string& id) const;
+  // Whether what find() gives is committed, and no request is changing it.
+  [[nodiscard]] bool is_at_rest(const std::string& id) const;
+
+  Task<TransactionAnswer> run(const std::string& id, const Rule& rule);
+  // Finishes, aborts or forgets the transaction, if one of those is due and no request has its turn.
+  Task<> look_after(const std::string& id);
+
+ private:
+  class Turn;
+
+  Task<bool> settle();
+  Task<Transition> take_step(const std::string& id, const Rule& rule);
+  Task<bool> store(const std::string& id, std::optional<Transaction> next);
+  Task<> finish(const std::string& id);
+  [[nodiscard]] protocol::ErrorCode refusal() const;
+
+  std::shared_ptr<Partition> home_;
+  LeaderEpoch epoch_;
+  Metadata* metadata_;
+  MarkerPost* post_;
+  std::map<std::string, Transaction> transactions_;
+  Offset doubtful_end_;  // Memory reflects the log this far, though nobody is waiting for it to be committed.
+  std::set<std::string> busy_;
+  io::Event turn_ended_;
+};
+
+}  // namespace twinlog::engine
