@@ -115,21 +115,34 @@ Task<std::vector<Answer>> ask_for_epoch_ends(Connection& connection, const Parti
   co_return answers;
 }
 
-// Returns the in-sync replicas, as the witness knows them.
-Task<std::vector<BrokerId>> expect_leader(Cluster& cluster, const TopicPartition& partition, BrokerId leader,
-                                          BrokerId witness) {
+using PartitionView = protocol::MetadataResponse::Partition;
+
+// Its leader is unknown if the witness does not know the partition.
+Task<PartitionView> view_of(Cluster& cluster, const TopicPartition& partition, BrokerId witness) {
   protocol::MetadataRequest request{.allow_auto_topic_creation = false};
   request.topics.emplace().push_back({.name = partition.topic});
   const auto connection = co_await cluster.broker(witness);
   const auto response = co_await connection->call(request);
   for (const auto& topic : response.topics) {
     for (const auto& each : topic.partitions) {
-      if (each.partition_index == partition.partition && each.leader_id == leader) co_return each.isr_nodes;
+      if (each.partition_index == partition.partition) co_return each;
     }
   }
-  cluster.forget_leaders(partition.topic);
-  throw Setback("broker {} of site {} answers for {}, but broker {} knows of another leader", leader.value,
-                cluster.alias(), to_string(partition), witness.value);
+  co_return PartitionView{};
+}
+
+// A replica that is out of sync may be down, or behind the times, so only a later epoch counts against.
+Task<bool> knows_of_election(Cluster& cluster, const TopicPartition& partition, BrokerId witness,
+                             const PartitionView& leaders_own) {
+  const bool is_in_sync = std::ranges::count(leaders_own.isr_nodes, witness) > 0;
+  try {
+    const PartitionView view = co_await view_of(cluster, partition, witness);
+    co_return view.leader_id != leaders_own.leader_id &&
+        (is_in_sync || view.leader_epoch > leaders_own.leader_epoch);
+  } catch (const Error&) {
+    if (is_in_sync) throw;
+  }
+  co_return false;
 }
 
 }  // namespace
@@ -151,12 +164,19 @@ Task<ListedOffsets> list_offsets(Cluster& cluster, std::vector<TopicPartition> p
 }
 
 Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset answer) {
-  // A clean election picks one of these, and the old leader cannot drop any of them by itself.
-  const std::vector<BrokerId> in_sync =
-      co_await expect_leader(cluster, partition, answer.leader, answer.leader);
-  for (const BrokerId witness : in_sync) {
-    if (witness != answer.leader) co_await expect_leader(cluster, partition, answer.leader, witness);
+  // A clean election picks a replica in sync, which the old leader cannot drop by itself, or one of the last
+  // to have left them.
+  const PartitionView own = co_await view_of(cluster, partition, answer.leader);
+  BrokerId objector = own.leader_id == answer.leader ? BrokerId{} : answer.leader;
+  for (const BrokerId witness : own.replica_nodes) {
+    if (objector.known() || witness == answer.leader) continue;
+    const bool objects = co_await knows_of_election(cluster, partition, witness, own);
+    if (objects) objector = witness;
   }
+  if (!objector.known()) co_return;
+  cluster.forget_leaders(partition.topic);
+  throw Setback("broker {} of site {} answers for {}, but broker {} knows of another leader",
+                answer.leader.value, cluster.alias(), to_string(partition), objector.value);
 }
 
 Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, LeaderEpoch> epochs) {

@@ -48,7 +48,7 @@ class Loop {
   std::unique_ptr<State> state_;
 };
 
-// Starts a task on the current loop, to run once the caller has suspended or returned.
+// Starts a task on the current loop. It may run until it first suspends before this returns.
 inline void spawn(Task<> task) { Loop::current().spawn(std::move(task)); }
 
 Task<> sleep_for(Duration time);

@@ -72,10 +72,16 @@ Task<> ControlPlane::start() {
   if (quorum_) co_await quorum_->start(metadata_.config().cluster.session_timeout);
   while (!metadata_.loaded()) co_await catch_up(pause_after_failure);
   if (settings_.cluster.is_standalone()) co_return;
+  if (zookeeper_) sessions_.hear_only(settings_.node_id);
   io::spawn(follow());
   io::spawn(keep_beating());
   if (quorum_ || zookeeper_) io::spawn(watch_over_brokers(metadata_, store_, sessions_));
   if (quorum_) io::spawn(record_own_address());
+}
+
+void ControlPlane::report(LeaderlessLogs logs) {
+  leaderless_logs_ = std::move(logs);
+  sessions_.hear_all(steady_now());
 }
 
 Task<> ControlPlane::stop() {
@@ -117,9 +123,9 @@ Task<> ControlPlane::follow() {
 Task<> ControlPlane::keep_beating() {
   const ClusterConfig& config = metadata_.config().cluster;
   const Image& image = metadata_.image();
-  while (true) {
-    co_await io::sleep_for(
-        std::min(config.heartbeat_interval, config.session_timeout / heartbeats_in_a_session));
+  for (Duration pause{0};;
+       pause = std::min(config.heartbeat_interval, config.session_timeout / heartbeats_in_a_session)) {
+    co_await io::sleep_for(pause);
     // A broker speaks once it has registered, so that one with another's id is never taken for that one.
     if (!quorum_ && !leaderless_logs_) continue;
     NodeHeartbeatRequest heartbeat{folders_->identity(), settings_.node_id, run_, metadata_.position()};
@@ -166,9 +172,14 @@ Task<> ControlPlane::record_own_address() {
 }
 
 Task<JoinQuorumResponse> ControlPlane::admit_controller(const JoinQuorumRequest& request) {
+  co_await metadata_.catch_up();
+  const Image& image = metadata_.image();
   const Instant since = steady_now() - metadata_.config().cluster.session_timeout;
+  if (image.controllers().contains(request.node) && started_ > since)
+    throw Error("it has only just started, and cannot tell yet whether node {} is running", request.node.value);
   JoinQuorumResponse response;
-  if (request.node == settings_.node_id || sessions_.has_other_run(request.node, request.epoch, since)) {
+  if (request.node == settings_.node_id || sessions_.has_other_run(request.node, request.epoch, since) ||
+      (image.is_active(request.node) && !image.is_active(request.node, request.epoch))) {
     response.outcome = {ErrorCode::duplicate_broker_registration,
                         fmt::format("node.id {} is in use by a node that is running", request.node.value)};
     co_return response;
@@ -176,6 +187,7 @@ Task<JoinQuorumResponse> ControlPlane::admit_controller(const JoinQuorumRequest&
   response.outcome = co_await record_controller(request.node, request.address);
   if (!response.outcome.ok()) co_return response;
   response.members = co_await quorum_->admit(request.node);
+  sessions_.note({.node = request.node, .epoch = request.epoch}, steady_now());  // It speaks only later.
   response.cluster = folders_->identity();
   for (const auto& [id, address] : metadata_.image().controllers())
     response.controllers.push_back({id, address});

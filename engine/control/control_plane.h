@@ -22,8 +22,8 @@ class ControlPlane {
   // Returns once the metadata is loaded, however long that takes. Throws Error or Fatal if it never can be.
   Task<> start();
   Task<> stop();
-  // What the heartbeats say from now on.
-  void report(LeaderlessLogs logs) { leaderless_logs_ = std::move(logs); }
+  // The broker is about to serve, and its heartbeats say this from now on.
+  void report(LeaderlessLogs logs);
 
   [[nodiscard]] Metadata& metadata() { return metadata_; }
   [[nodiscard]] NodeFolders& folders() { return *folders_; }
@@ -66,6 +66,7 @@ class ControlPlane {
   Sessions sessions_;
   LeaderlessLogs leaderless_logs_;
   std::set<BrokerId> being_told_;
+  Instant started_ = steady_now();
   bool has_settled_in_ = false;
 };
 

@@ -12,7 +12,7 @@ void Sessions::note(const NodeHeartbeatRequest& heartbeat, Instant now) {
 Replicas Sessions::silent(const Image& image, Instant time, Instant now) {
   Replicas brokers;
   for (const auto& [id, broker] : image.brokers()) {
-    if (!broker.is_active()) continue;
+    if (!broker.is_active() || (only_.known() && id != only_)) continue;
     const Session& session = sessions_.try_emplace({id, broker.epoch}, Session{{now}}).first->second;
     if (std::max(session.heard.time, excused_) < time) brokers.push_back(id);
   }

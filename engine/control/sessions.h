@@ -20,6 +20,12 @@ class Sessions {
   // Silence until now proves nothing, because this node was not listening.
   void excuse(Instant now) { excused_ = now; }
 
+  // Until hear_all(), heartbeats cannot reach this node, so it can judge only its own earlier runs.
+  void hear_only(BrokerId node) { only_ = node; }
+  void hear_all(Instant now) {
+    if (std::exchange(only_, {}).known()) excuse(now);
+  }
+
   // The active brokers that have not been heard since `time`. One that is new here counts as heard `now`.
   Replicas silent(const Image& image, Instant time, Instant now);
   // The fenced brokers that have.
@@ -44,6 +50,7 @@ class Sessions {
 
   std::map<Run, Session> sessions_;
   Instant excused_;
+  BrokerId only_;
 };
 
 }  // namespace twinlog::engine

@@ -45,14 +45,15 @@ void Leadership::admit(const Replicas& brokers) {
 void Leadership::elect(const LogEnds& ends, bool unclean) {
   if (placement_.leader.known()) return;
   const auto reported = [&](Replicas brokers) {
-    std::erase_if(brokers, [&](BrokerId broker) { return !ends.contains(broker); });
+    std::erase_if(brokers, [&](BrokerId broker) { return !ends.contains(broker) || !ends.at(broker).offset.known(); });
     return brokers;
   };
   Replicas candidates = reported(placement_.eligible);
-  if (candidates.empty()) {
+  const auto is_awaited = [&](BrokerId broker) { return is_active_(broker) && !ends.contains(broker); };
+  if (candidates.empty() && std::ranges::none_of(placement_.replicas, is_awaited)) {
     // With nobody known to be complete, only a comparison of all can tell who has lost least.
-    const Replicas& holders = placement_.is_moving() ? placement_.origin : placement_.replicas;
-    const bool all_are_back = placement_.eligible.empty() && reported(holders) == holders;
+    const bool all_are_back =
+        placement_.eligible.empty() && reported(placement_.replicas) == placement_.replicas;
     if (all_are_back || unclean) candidates = reported(placement_.replicas);
   }
   if (candidates.empty()) return;
@@ -116,6 +117,8 @@ void Leadership::revive(BrokerId broker) {
 }
 
 void Leadership::keep_only(const Replicas& replicas) {
+  // What a leader has seen of a replica must not outlive that replica's log.
+  if (common_to(placement_.replicas, replicas) != placement_.replicas) lead_by(placement_.leader);
   placement_.replicas = replicas;
   placement_.in_sync = common_to(placement_.in_sync, replicas);
   placement_.eligible = common_to(placement_.eligible, replicas);

@@ -28,7 +28,8 @@ class Leadership {
   // The leader has seen these catch up.
   void admit(const Replicas& brokers);
 
-  // Gives a leaderless partition the longest of the logs that may lead. `ends` covers active replicas only.
+  // Gives a leaderless partition the longest of the logs that may lead. `ends` covers active replicas only,
+  // and is unknown for a log that is offline.
   void elect(const LogEnds& ends, bool unclean);
   Outcome elect_preferred();
   // Takes any active replica, whatever it lacks.

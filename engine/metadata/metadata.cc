@@ -97,7 +97,15 @@ struct Metadata::State {
     }
   }
 
+  void show_to_guard(const MetadataRecords& records) const {
+    for (const MetadataRecord& record : records) {
+      if (const auto* founding = std::get_if<ClusterFounded>(&record); founding != nullptr && guard)
+        guard(*founding);
+    }
+  }
+
   void apply(const MetadataRecords& records) {
+    show_to_guard(records);
     const EarlierTopics earlier = listeners.empty() ? EarlierTopics{} : topics_touched(image, records);
     bool reconfigured = false;
     for (const MetadataRecord& record : records) {
@@ -110,10 +118,7 @@ struct Metadata::State {
   }
 
   void replace(const MetadataRecords& snapshot) {
-    for (const MetadataRecord& record : snapshot) {
-      if (const auto* founding = std::get_if<ClusterFounded>(&record); founding != nullptr && guard)
-        guard(*founding);
-    }
+    show_to_guard(snapshot);
     EarlierTopics earlier{image.topics().begin(), image.topics().end()};
     image.replace(snapshot);
     config = resolve_broker(controller.layers());
@@ -189,6 +194,7 @@ const Settings& Metadata::settings() const { return state_->settings; }
 BrokerId Metadata::node_id() const { return state_->settings.node_id; }
 const Image& Metadata::image() const { return state_->image; }
 MetadataPosition Metadata::position() const { return state_->position; }
+bool Metadata::is_alone() const { return settings().cluster.is_alone() && image().brokers().size() <= 1; }
 const Controller& Metadata::controller() const { return state_->controller; }
 const BrokerConfig& Metadata::config() const { return state_->config; }
 io::Event& Metadata::changed() const { return state_->changed; }
@@ -248,7 +254,7 @@ Task<bool> Metadata::change_if_due(const Decide& decide) {
   noting(controller());
   if (!is_due) co_return false;
   const Outcome outcome = co_await change(noting);
-  co_return is_due&& outcome.ok();
+  co_return is_due && outcome.ok();
 }
 
 Task<Outcome> Metadata::ensure_topic(std::string name) {

@@ -24,7 +24,7 @@ class Metadata {
   // throw.
   using TopicListener = std::function<void(const Topic* before, const Topic* after)>;
   using Decide = std::function<Decision(const Controller&)>;
-  // Sees the first image, and each later snapshot, before anybody else. It throws to refuse them.
+  // Sees whose metadata it is, each time that the log says so, before anybody else. It throws to refuse it.
   using Guard = std::function<void(const ClusterFounded&)>;
 
   // It is empty until it has caught up. The store must outlive it.
@@ -39,6 +39,8 @@ class Metadata {
   [[nodiscard]] const Image& image() const;
   [[nodiscard]] MetadataPosition position() const;
   [[nodiscard]] bool loaded() const { return position() > MetadataPosition{0}; }
+  // Whether it is the only broker, and was not told to expect others.
+  [[nodiscard]] bool is_alone() const;
   // For decisions that are not to be stored.
   [[nodiscard]] const Controller& controller() const;
   // The same object for life. Its members change when an operator changes them.

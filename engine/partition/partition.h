@@ -92,7 +92,9 @@ class Partition {
   [[nodiscard]] const ProducerStates& producers() const { return producers_; }
   [[nodiscard]] const PartitionTraffic& traffic() const { return traffic_; }
   void count_bytes_out(std::int64_t bytes) { traffic_.bytes_out += bytes; }
-  [[nodiscard]] bool refuses_writes() const { return write_failed_; }
+  [[nodiscard]] bool refuses_writes() const { return write_failed_ || (sync_failed_ && owes_sync()); }
+  // Whether the flush settings ask for more to be on disk.
+  [[nodiscard]] bool owes_sync() const { return log_ && log_->synced_offset() < sync_wanted_; }
   // These are unknown or zero while it is offline.
   [[nodiscard]] std::int64_t size() const { return log_ ? log_->size() : 0; }
   [[nodiscard]] Offset start_offset() const { return log_ ? log_->start_offset() : Offset{}; }
@@ -101,6 +103,8 @@ class Partition {
   // False while a new leader's watermark may still be below what the last one showed.
   [[nodiscard]] bool knows_watermark() const { return high_watermark_ >= epoch_start_; }
   [[nodiscard]] LogEnd log_end() const { return {epoch_at(end_offset() - 1), end_offset()}; }
+  // What elections compare. An epoch that it led counts even without records, since it then had all committed.
+  [[nodiscard]] LogEnd rank() const { return {epoch_at(end_offset()), end_offset()}; }
   [[nodiscard]] Offset last_stable_offset() const;
   [[nodiscard]] Offset readable_end(protocol::IsolationLevel isolation) const;
   [[nodiscard]] LeaderEpoch epoch_at(Offset offset) const;
@@ -165,7 +169,6 @@ class Partition {
   Appended store(records::Batch batch, Timestamp now);
   void write(const records::Batch& batch, Timestamp now);
   [[nodiscard]] protocol::ErrorCode write_status() const;
-  [[nodiscard]] bool owes_sync() const { return log_->synced_offset() < sync_wanted_; }
   Fetched read(const ReadRequest& request);
   void begin_epoch();
   void advance_high_watermark();
@@ -182,6 +185,7 @@ class Partition {
   std::unique_ptr<Log> log_;
   bool retired_ = false;
   bool write_failed_ = false;
+  bool sync_failed_ = false;
   PartitionTraffic traffic_;
 
   Offset high_watermark_;
@@ -193,8 +197,8 @@ class Partition {
   // Of the epoch that this node leads.
   Offset epoch_start_;
   Followers followers_;
-  std::vector<std::pair<Offset, Offset>>
-      ending_;  // A marker that is not committed yet, and its transaction's start.
+  // A marker that is not committed yet, and its transaction's start.
+  std::vector<std::pair<Offset, Offset>> ending_;
   std::map<ProducerId, std::pair<std::int32_t, std::int64_t>> marker_attempts_;
   std::int64_t markers_passed_over_ = 0;
   std::int32_t deletions_waiting_ = 0;

@@ -54,9 +54,11 @@ Task<ErrorCode> Partition::take_copy(LeaderEpoch epoch, LogEnd asked, Copy copy)
       log::write(
           end < high_watermark_ ? log::Level::warning : log::Level::info,
           fmt::format("{} drops offsets {} to {}, which its leader lacks; {}", to_string(spec_.name),
-                      end.value, end_offset().value - 1,
+                      std::max(end, start_offset()).value, end_offset().value - 1,
                       end < high_watermark_ ? "some had been committed" : "none was known to be committed"));
-      const std::function<void(Log&)> cut = [&](Log& log) { log.truncate(end); };
+      const std::function<void(Log&)> cut = [&](Log& log) {
+        end < log.start_offset() ? log.restart_at(copy.start) : log.truncate(end);
+      };
       co_await rewind(cut);
       co_return ErrorCode::none;
     }

@@ -49,6 +49,7 @@ Task<bool> Partition::sync(Log::Sync kind) {
     synced = false;
   }
   syncing_ = false;
+  sync_failed_ = !synced;
   progressed_.notify();
   advance_high_watermark();
   co_return synced;

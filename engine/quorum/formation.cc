@@ -63,6 +63,12 @@ Move choose_move(const GreetResponse& own, std::span<const GreetResponse> others
         join.hosts.front().node.value);
   }
   if (own.stage == alone) return {Move::Kind::use_file};
+  const auto has_no_seat_for_it = [&](const GreetResponse& host) {
+    return host.stage == alone || (!host.members.empty() && !has(host.members, own.node));
+  };
+  // It began a cluster that the others never took part in.
+  if (own.stage == founding && !join.hosts.empty() && std::ranges::all_of(join.hosts, has_no_seat_for_it))
+    return join;
   if (own.stage != fresh && (own.recoveries == recoveries || join.hosts.empty())) return {Move::Kind::resume};
   if (!join.hosts.empty()) return join;
   return asked == 0 ? Move{Move::Kind::use_file} : found_or_wait(own, kin, patient);

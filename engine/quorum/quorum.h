@@ -4,6 +4,7 @@
 #include "engine/metadata/node_folders.h"
 #include "engine/quorum/controllers.h"
 #include "engine/quorum/formation.h"
+#include "engine/quorum/formation.h"
 #include "engine/quorum/member.h"
 
 namespace twinlog::engine {
@@ -43,6 +44,7 @@ class Quorum final : public MetadataStore {
   Member& member();
   Task<> greet(BrokerId id, std::vector<GreetResponse>& answers);
   Task<std::vector<GreetResponse>> greet_others();
+  Task<Move> next_move(bool patient);
   Task<> take_seat();
   Task<bool> join(const std::vector<GreetResponse>& hosts);
   void start_member();
@@ -68,6 +70,7 @@ class Quorum final : public MetadataStore {
   Replicas members_;                         // As last seen.
   std::pair<std::string, Instant> learner_;  // The latest that was seen, and since when.
   std::optional<Instant> refused_since_;
+  std::set<BrokerId> refusing_;  // They run, and may hold the metadata, but would not say.
   bool has_voted_ = false;  // In this run.
   bool is_stopping_ = false;
 };

@@ -37,6 +37,7 @@ Task<> Quorum::stop() {
 Task<> Quorum::greet(BrokerId id, std::vector<GreetResponse>& answers) {
   const std::string subject = fmt::format("greeting {} from {}", id.value, settings_->node_id.value);
   const GreetRequest request;
+  refusing_.erase(id);
   try {
     const GreetResponse answer = co_await controllers_->call(id, request);
     if (!answer.outcome.ok())
@@ -46,6 +47,7 @@ Task<> Quorum::greet(BrokerId id, std::vector<GreetResponse>& answers) {
     answers.push_back(answer);
     log::resolved(subject, fmt::format("controller {} answers", id.value));
   } catch (const Error& fault) {
+    if (dynamic_cast<const io::ConnectionError*>(&fault) == nullptr) refusing_.insert(id);
     log::trouble(subject, fmt::format("controller {} cannot be asked: {}", id.value, fault.what()));
   }
 }
@@ -60,13 +62,16 @@ Task<std::vector<GreetResponse>> Quorum::greet_others() {
   co_return answers;
 }
 
+Task<Move> Quorum::next_move(bool patient) {
+  const std::vector<GreetResponse> others = co_await greet_others();
+  const std::size_t asked = std::max<std::size_t>(controllers_->book().ids().size(), 1) - 1;
+  co_return choose_move(standing(), others, asked, patient || !refusing_.empty());
+}
+
 Task<> Quorum::take_seat() {
   const std::string subject = fmt::format("seat of {}", settings_->node_id.value);
   for (const Instant start = steady_now(); !is_seated();) {
-    const std::vector<GreetResponse> others = co_await greet_others();
-    const std::size_t asked = std::max<std::size_t>(controllers_->book().ids().size(), 1) - 1;
-    const GreetResponse own = standing();
-    const Move move = choose_move(own, others, asked, steady_now() - start < patience_for_all_voters);
+    const Move move = co_await next_move(steady_now() - start < patience_for_all_voters);
     if (move.kind == Move::Kind::use_file) {
       if (!file_) file_ = co_await open_own_file(*folders_);
       if (member_) member_->discard();
@@ -76,7 +81,7 @@ Task<> Quorum::take_seat() {
     find_etcd();
     bool has_member = move.kind != Move::Kind::wait;
     if (move.kind == Move::Kind::wait) log::trouble(subject, move.reason);
-    if (move.kind == Move::Kind::found) member().adopt({own.voters});
+    if (move.kind == Move::Kind::found) member().adopt({standing().voters});
     if (move.kind == Move::Kind::join) has_member = co_await join(move.hosts);
     if (has_member) {
       start_member();
@@ -157,6 +162,7 @@ Task<> Quorum::keep_member() {
         }
       }
     } catch (const Error& fault) {
+      members_.clear();
       log::debug("looking after the etcd member: {}", fault.what());
     }
     co_await io::sleep_for(tick);
@@ -166,6 +172,14 @@ Task<> Quorum::keep_member() {
 Task<> Quorum::tend_member() {
   open_forwarders();
   member_->trim_log();
+  if (!member_->plan()->has_worked && !member_->plan()->joins) {
+    const Move move = co_await next_move(true);
+    if (move.kind == Move::Kind::join) {
+      current_ = nullptr;
+      member_->discard();
+      co_return co_await take_seat();
+    }
+  }
   const std::vector<Seat> all = co_await seats();
   log::resolved("etcd in " + member_->folder().string(), "the etcd member runs again");
   const auto learner = std::ranges::find(all, false, &Seat::votes);
@@ -177,11 +191,14 @@ Task<> Quorum::tend_member() {
 }
 
 Task<> Quorum::revive_member() {
+  members_.clear();
   const std::vector<GreetResponse> others = co_await greet_others();
-  const bool is_dismissed = std::ranges::any_of(others, [&](const GreetResponse& other) {
-    return !other.cluster.conflicts_with(folders_->identity()) && other.stage == QuorumStage::formed &&
-           !other.members.empty() && !has(other.members, settings_->node_id);
-  });
+  Replicas seated;
+  for (const GreetResponse& other : others) {
+    if (!other.cluster.conflicts_with(folders_->identity()) && other.stage == QuorumStage::formed)
+      std::ranges::copy(other.members, std::back_inserter(seated));
+  }
+  const bool is_dismissed = !seated.empty() && !has(seated, settings_->node_id);
   const bool failed_to_join = member_->plan()->joins && !member_->has_data();
   if (!is_dismissed && !failed_to_join) {
     log::trouble(
@@ -194,7 +211,6 @@ Task<> Quorum::revive_member() {
     co_return;
   }
   current_ = nullptr;
-  members_.clear();
   member_->discard();
   if (has_voted_) {
     log::warning(

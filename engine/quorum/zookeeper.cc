@@ -210,7 +210,8 @@ class ZooKeeperShelf final : public Shelf {
     // A session's requests are served in order, so those after this see all that was written before it.
     happened(zoo_async(session_.get(), "/", [](int, const char*, const void*) {}, nullptr));
     Contents contents;
-    for (; exists(entry_path(known + 1), true); known = known + 1) {
+    const bool has_snapshot = known > MetadataPosition{0};  // The first entry is only its placeholder.
+    for (; exists(entry_path(known + 1), true) && has_snapshot; known = known + 1) {
       std::optional<std::string> entry = get(entry_path(known + 1));
       if (!entry) break;
       contents.entries.push_back(std::move(*entry));

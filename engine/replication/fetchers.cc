@@ -11,17 +11,24 @@ using protocol::ErrorCode;
 constexpr Duration pause_after_failed_fetch{100};
 constexpr Duration rest_after_failed_write{1000};
 
+// It can take seconds, which the leader's other partitions must not wait for. A failure leaves it offline.
+Task<> cut_back(std::shared_ptr<Partition> partition, FetchCopiesRequest::Wanted wanted, Copy copy) {
+  co_await partition->take_copy(wanted.leader_epoch, wanted.end, std::move(copy));
+}
+
 }  // namespace
 
 void Fetchers::regroup() {
   for (auto& [leader, source] : sources_) source.followed.clear();
+  Replicas newcomers;
   for (const auto& [name, partition] : partitions_->all()) {
     const BrokerId leader = partition->spec().placement.leader;
     if (!leader.known() || leader == metadata_->node_id()) continue;
     const auto [source, is_new] = sources_.try_emplace(leader);
     source->second.followed.push_back({partition});
-    if (is_new) io::spawn(keep_fetching(leader));
+    if (is_new) newcomers.push_back(leader);
   }
+  for (const BrokerId leader : newcomers) io::spawn(keep_fetching(leader));
 }
 
 bool Fetchers::is_throttled(const Partition& partition) const {
@@ -37,8 +44,9 @@ Fetchers::Round Fetchers::plan(Source& source) {
   Round round{{metadata_->image().founding().identity, metadata_->node_id(), run_, metadata_->position()}};
   for (std::size_t step = 0; step < source.followed.size(); ++step) {
     const auto& [partition, rests_until] = source.followed[(source.first + step) % source.followed.size()];
-    if (!partition->usable() || now < rests_until) continue;
-    if (!is_open && is_throttled(*partition)) {
+    if (now < rests_until || (!partition->loaded() && !partition->busy())) continue;
+    // To name an end is to vouch for it, so one that still has to be synced waits.
+    if (!partition->usable() || partition->owes_sync() || (!is_open && is_throttled(*partition))) {
       wait = std::min(wait, throttle_pause);
       continue;
     }
@@ -66,8 +74,13 @@ Task<> Fetchers::take(BrokerId leader, const Round& round, const FetchCopiesResp
                     answer.high_watermark,
                     {answer.divergence.epoch, answer.divergence.offset},
                     answer.records.bytes};
-    if (!copy.batches.empty()) served = index + 1;
+    // Only the first with records may exceed the limits, so each must have its turn at being first.
+    if (served == 0 && !copy.batches.empty()) served = index + 1;
     if (is_throttled(*partition)) throttle_.spend(static_cast<std::int64_t>(copy.batches.size()));
+    if (copy.error == ErrorCode::offset_out_of_range || copy.divergence.epoch.known()) {
+      io::spawn(cut_back(partition, wanted, copy));
+      continue;
+    }
     const ErrorCode error = co_await partition->take_copy(wanted.leader_epoch, wanted.end, copy);
     // The leader's own refusals do not end its wait, so they need no rest.
     if (error == ErrorCode::none || error == answer.error) continue;

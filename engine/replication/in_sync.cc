@@ -32,7 +32,10 @@ std::optional<InSyncChange> in_sync_change(const Partition& partition, Instant t
   } else if (spec.placement.in_sync.size() > 1 && !partition.busy()) {
     change.leaving = {spec.node};
   }
-  return change.joining.empty() && change.leaving.empty() ? std::nullopt : std::optional{change};
+  // After min.insync.replicas has been lowered, any change ends the wait for the eligible replicas.
+  const bool waits_in_vain = partition.has_enough_in_sync() && !spec.placement.eligible.empty();
+  if (change.joining.empty() && change.leaving.empty() && !waits_in_vain) return std::nullopt;
+  return change;
 }
 
 Task<> keep_in_sync(Metadata& metadata, Partitions& partitions, io::Event& due) {

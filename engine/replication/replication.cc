@@ -41,10 +41,9 @@ Replication::Replication(Metadata& metadata, NodeFolders& folders, Partitions& p
   metadata.subscribe(std::bind_front(&Replication::place, this));
 }
 
-// A standalone node with a full disk cannot register, and must still serve reads.
 bool Replication::is_registered() const {
   const BrokerRegistration* own = metadata_->image().find_broker(metadata_->node_id());
-  return metadata_->settings().cluster.is_standalone() ? has_started_ : own != nullptr && own->epoch == run_;
+  return serves_unregistered_ || (own != nullptr && own->epoch == run_);
 }
 
 void Replication::place(const Topic* before, const Topic* after) {
@@ -84,7 +83,7 @@ void Replication::note_run(bool closed) {
   }
 }
 
-Task<> Replication::enrol(const BrokerRegistration& registration) {
+Task<> Replication::enrol(BrokerRegistration registration) {
   const Metadata::Decide decide = [&](const Controller& controller) {
     return controller.register_broker(registration, last_run_.epoch, last_run_.intact);
   };
@@ -93,9 +92,11 @@ Task<> Replication::enrol(const BrokerRegistration& registration) {
   while (true) {
     const Outcome outcome = co_await metadata_->change(decide);
     if (outcome.ok()) break;
-    if (metadata_->settings().cluster.is_standalone()) {
+    // A node that is alone must serve reads on a full disk, and let retention make room.
+    if (!has_started_ && outcome.error == ErrorCode::kafka_storage_error && metadata_->is_alone()) {
       log::warning("leader epochs stay as they were, so readers cannot tell if a log lost its tail");
-      break;
+      serves_unregistered_ = true;
+      co_return;
     }
     // The other may be this node's own last run, on a disk that is gone. A new controller may need to fence
     // it.
@@ -110,6 +111,7 @@ Task<> Replication::enrol(const BrokerRegistration& registration) {
     log::trouble(subject, fmt::format("this broker cannot register yet: {}", outcome.message.value_or("")));
     co_await io::sleep_for(pause_between_registrations);
   }
+  serves_unregistered_ = false;
   log::resolved(subject, "this broker has registered");
 }
 
@@ -122,6 +124,7 @@ Task<> Replication::start(std::vector<BrokerRegistration::Listener> listeners) {
   place_all();
   io::spawn(partitions_->maintain());
   if (metadata_->settings().cluster.is_standalone()) co_return;
+  if (serves_unregistered_) io::spawn(enrol(registration));
   io::spawn(follow_metadata());
   io::spawn(keep_in_sync(*metadata_, *partitions_, caught_up_));
   io::spawn(keep_internal_topics());
@@ -148,6 +151,7 @@ Task<> Replication::keep_internal_topics() {
         std::ranges::find_if(image.brokers(), [](const auto& each) { return each.second.is_active(); });
     if (first != image.brokers().end() && first->first == metadata_->node_id())
       co_await metadata_->change_if_due(grow);
+    if (serves_unregistered_) continue;
     const std::vector<ThinTopic> thin = thin_internal_topics(image);
     for (const std::string_view name : {offsets_topic, transactions_topic}) {
       const auto found = std::ranges::find(thin, name, &ThinTopic::name);
@@ -165,9 +169,8 @@ Task<> Replication::keep_internal_topics() {
 std::vector<NodeHeartbeatRequest::Log> Replication::leaderless_logs() const {
   std::vector<NodeHeartbeatRequest::Log> logs;
   for (const auto& [name, partition] : partitions_->all()) {
-    if (partition->spec().placement.leader.known() || !partition->usable()) continue;
-    logs.push_back(
-        {partition->spec().topic_id, name.partition, partition->leader_epoch(), partition->log_end()});
+    if (partition->spec().placement.leader.known() || (!partition->usable() && partition->busy())) continue;
+    logs.push_back({partition->spec().topic_id, name.partition, partition->leader_epoch(), partition->rank()});
   }
   return logs;
 }

@@ -29,7 +29,7 @@ class Replication {
   void place(const Topic* before, const Topic* after);
   void place_all();
   void note_run(bool closed);
-  Task<> enrol(const BrokerRegistration& registration);
+  Task<> enrol(BrokerRegistration registration);
   Task<> follow_metadata();
   Task<> keep_internal_topics();
 
@@ -39,6 +39,7 @@ class Replication {
   BrokerEpoch run_;
   NodeFolders::LastRun last_run_;
   bool has_started_ = false;
+  bool serves_unregistered_ = false;
   io::Event caught_up_;
   CopyServer copies_;
   Fetchers fetchers_;

@@ -177,15 +177,17 @@ Task<> TransactionCoordinator::keep_time() {
     if (may_expire) last_expiry = steady_now();
     const Timestamp now = wall_now();
     Duration pause = std::clamp<Duration>(config.abort_check_interval, 10ms, 10s);
+    std::vector<Task<>> due;
     for (const Home& home : homes()) {
       if (!home.shard) continue;
       for (const auto& [id, each] : home.shard->all()) {
         if (each.prepared()) pause = std::min<Duration>(pause, 1s);
         if (each.prepared() || timed_out(each, now) ||
             (may_expire && expired(each, now, config.id_expiration)))
-          io::spawn(look_after(home.shard, id));
+          due.push_back(look_after(home.shard, id));
       }
     }
+    for (Task<>& task : due) io::spawn(std::move(task));
     co_await leadership_changed_.wait_for(pause);
   }
 }

@@ -135,6 +135,27 @@ def test_too_few_replicas_in_sync_refuse_writes(tmp_path):
         cluster.start(3)
         cluster.wait_until_in_sync()
         assert cluster.append(topic, numbered(1)) == 0
+        cluster.nodes[3].stop()
+        cluster.alter_config(topic, {"min.insync.replicas": 1})
+        assert cluster.append(topic, numbered(1)) == 1
+
+
+def test_a_replica_whose_log_starts_past_an_unclean_leaders_end_copies_afresh(tmp_path):
+    with EngineCluster(tmp_path, ["controller", "broker", "broker"]) as cluster:
+        config = {"unclean.leader.election.enable": True, "segment.bytes": 1 << 20}
+        topic = cluster.create_topic("orders", assignment=[[2, 3]], config=config)
+        cluster.append(topic, numbered(2))
+        cluster.nodes[3].stop()
+        for _ in range(3):
+            cluster.append(topic, numbered(1, size=600_000))
+        cluster.delete_records(topic, 4)
+        cluster.nodes[2].kill()
+        cluster.start(3)
+        wait_for_value(lambda: leader(cluster, topic), 3)
+        cluster.start(2)
+        cluster.wait_until_in_sync()
+        cluster.nodes[3].stop()
+        assert [record.key for record in cluster.records(topic)] == [record.key for record in numbered(2)]
 
 
 def test_a_stale_replica_leads_only_when_asked_to(tmp_path):

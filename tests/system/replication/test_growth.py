@@ -230,3 +230,5 @@ def test_a_node_of_another_cluster_or_with_a_taken_id_is_refused(cluster, roles)
     assert "node.id 4 is in use" in twin.log()
     assert cluster.metadata([])[0][4] == stranger.bootstrap
     assert stranger.running
+    cluster.wait_for_voters(*range(1, 5 if roles == BOTH else 4))
+    assert not stranger.log_lines("etcd member has ended")

@@ -57,3 +57,12 @@ def test_kafkas_own_state_is_refused_untouched_and_a_standalone_folder_moves_in(
     stack.enter_context(cluster.nodes[1])
     stack.enter_context(cluster.nodes[2])
     assert len(cluster.nodes[2].records("earlier")) == 7
+
+    other = on_zookeeper(tmp_path / "other", ensemble.connect + "/other", 1).nodes[1]
+    stack.enter_context(other)
+    moved = cluster.nodes[2]
+    assert moved.stop() == 0
+    moved.settings["zookeeper.connect"] = other.settings["zookeeper.connect"]
+    moved.launch()
+    assert moved.wait() == 1
+    assert "belongs to cluster" in moved.log()

@@ -27,6 +27,15 @@ TEST_F(SessionsTest, ABrokerHasAWholeSessionFromWhenItIsFirstSeenOrLastHeard) {
   EXPECT_FALSE(is_silent(21));
 }
 
+TEST_F(SessionsTest, ANodeThatCannotHearOthersDoesNotJudgeThem) {
+  is_silent(10);
+  sessions.hear_only(BrokerId{2});
+  EXPECT_FALSE(is_silent(20));
+  sessions.hear_all(at(20));
+  EXPECT_FALSE(is_silent(23));
+  EXPECT_TRUE(is_silent(24));
+}
+
 TEST_F(SessionsTest, AnotherRunWithTheSameIdKeepsNobodyAlive) {
   is_silent(10);
   sessions.note({.node = broker, .epoch = BrokerEpoch{8}}, at(14));

@@ -35,9 +35,12 @@ TEST_F(LeadershipTest, TheNextInSyncTakesOverInANewEpoch) {
 TEST_F(LeadershipTest, OnlyThoseThatLeftLastMayLeadUnlessUncleanIsAllowed) {
   for (const int broker : {3, 2, 1}) rules.drop(ids({broker}));
   EXPECT_EQ(now.eligible, ids({2, 1}));
-  rules.elect(ends({{3, 9}}), false);
-  EXPECT_FALSE(now.leader.known());
   rules.elect(ends({{3, 9}}), true);
+  EXPECT_FALSE(now.leader.known()) << "brokers that run are waited for";
+  const LogEnds two_are_offline = ends({{1, -1}, {2, -1}, {3, 9}});
+  rules.elect(two_are_offline, false);
+  EXPECT_FALSE(now.leader.known());
+  rules.elect(two_are_offline, true);
   EXPECT_EQ(now.leader, BrokerId{3});
   EXPECT_TRUE(now.eligible.empty());
 }
@@ -57,6 +60,23 @@ TEST_F(LeadershipTest, AReassignmentEndsWhenTheNewReplicasAreInSync) {
   rules.admit(ids({5}));
   EXPECT_EQ(now.replicas, ids({4, 5}));
   EXPECT_EQ(now.leader, BrokerId{4});
+}
+
+TEST_F(LeadershipTest, ANewReplicaThatCommittedAloneIsComparedToo) {
+  rules.reassign(ids({4, 5}));
+  rules.admit(ids({4}));
+  for (const int broker : {1, 2, 3, 4}) rules.restart(BrokerId{broker}, false);
+  rules.elect(ends({{1, 5}, {2, 5}, {3, 5}}), false);
+  EXPECT_FALSE(now.leader.known());
+  rules.elect(ends({{1, 5}, {2, 5}, {3, 5}, {4, 8}, {5, 0}}), false);
+  EXPECT_EQ(now.leader, BrokerId{4});
+}
+
+TEST_F(LeadershipTest, DroppingAReplicaBeginsAnEpoch) {
+  rules.reassign(ids({1, 4}));
+  EXPECT_EQ(now.leader_epoch, LeaderEpoch{0});
+  rules.cancel_reassignment();
+  EXPECT_EQ(now.leader_epoch, LeaderEpoch{1});
 }
 
 TEST_F(LeadershipTest, CancellingIsRefusedIfItWouldLoseRecords) {

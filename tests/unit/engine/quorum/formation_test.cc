@@ -46,6 +46,16 @@ TEST(Formation, OneHolderOfTheMetadataOutweighsAnEmptyMajority) {
   EXPECT_EQ(move_of(node(alone), {node(fresh), node(fresh)}), Kind::use_file);
 }
 
+TEST(Formation, AFounderThatTheOthersWentOnWithoutJoinsThem) {
+  GreetResponse own = node(founding);
+  own.node = BrokerId{2};
+  GreetResponse host = node(formed);
+  host.members = host.voters;
+  EXPECT_EQ(move_of(own, {host}), Kind::resume);
+  std::erase(host.members, own.node);
+  EXPECT_EQ(move_of(own, {host}), Kind::join);
+}
+
 TEST(Formation, TheLatestRecoveryWins) {
   EXPECT_EQ(move_of(node(formed), {node(formed)}), Kind::resume);
   EXPECT_EQ(move_of(node(formed), {node(formed), node(alone, 1)}), Kind::join);

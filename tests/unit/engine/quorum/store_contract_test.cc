@@ -127,6 +127,7 @@ Task<> order_and_conditions(MetadataStore& one, MetadataStore& other) {
 
 Task<> following_and_leading(MetadataStore& one, MetadataStore& other) {
   co_await one.seed(at(1), Bytes{"first"});
+  co_await expect_tail(other, 0, "[first] @1");
   co_await expect_tail(other, 1, "@1", 10ms);
   std::vector<Task<>> both;
   both.push_back(expect_tail(other, 1, "news @2", 24h));

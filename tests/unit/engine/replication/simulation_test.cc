@@ -191,7 +191,7 @@ class Simulation {
       for (const Node& each : nodes_) {
         if (each.replica && image_.is_active(each.id) &&
             each.replica->leader_epoch() == topic.at(0).leader_epoch)
-          ends[each.id] = each.replica->log_end();
+          ends[each.id] = each.replica->rank();
       }
       return ends;
     }));
