@@ -2,6 +2,7 @@
 
 #include <Poco/Environment.h>
 #include <Poco/Path.h>
+#include <fmt/ranges.h>
 
 #include "common/io/loop.h"
 #include "common/properties/properties.h"

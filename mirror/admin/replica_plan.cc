@@ -116,7 +116,7 @@ std::string to_json(const ReplicaPlan& plan) {
   for (const auto& [name, replicas] : plan) {
     entries.push_back(fmt::format(R"({{"topic":{},"partition":{},"replicas":[{}],"log_dirs":[{}]}})",
                                   json_string(name.topic), name.partition, to_string(replicas),
-                                  fmt::join(std::vector(replicas.size(), R"("any")"), ",")));
+                                  fmt::join(std::vector<std::string_view>(replicas.size(), R"("any")"), ",")));
   }
   return fmt::format(R"({{"version":1,"partitions":[{}]}})", fmt::join(entries, ","));
 }
