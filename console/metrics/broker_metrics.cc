@@ -51,7 +51,7 @@ struct BrokerWriter {
   const std::map<std::string, Stats>& brokers;
 };
 
-void write_cluster_metrics(const Writer& writer) {
+void write_cluster_metrics(const BrokerWriter& writer) {
   writer.broker_value({"twinlog_broker_under_min_isr_partitions", Gauge,
                        "Partitions led here that refuse writes for want of replicas in sync."},
                       &Stats::under_min_in_sync);

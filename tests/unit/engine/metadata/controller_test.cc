@@ -86,7 +86,7 @@ TEST_F(ControllerTest, ARecreatedTopicHasANewIdAndNoOldSettings) {
 
 TEST_F(ControllerTest, InternalTopicsCannotBeDeletedOrGrown) {
   const std::string name{offsets_topic};
-  create(default_topic(name, config));
+  create(controller.default_topic(name));
   EXPECT_EQ(apply(controller.remove_topic(name)), invalid_request);
   EXPECT_EQ(apply(controller.add_partitions(name, 9, {})), invalid_request);
 }
