@@ -56,6 +56,12 @@ class Spreader {
     std::rotate(chosen.begin(), leader, std::next(leader));
   }
 
+  // The first choice knew nothing of the later lists.
+  void choose_leader_again(Replicas& chosen) {
+    --led_[chosen.front()];
+    choose_leader(chosen);
+  }
+
  private:
   [[nodiscard]] std::ptrdiff_t neighbours(BrokerId broker, const Replicas& chosen) const {
     return std::ranges::count(chosen, racks_->at(broker), [&](BrokerId other) { return racks_->at(other); });
@@ -97,6 +103,7 @@ std::vector<Replicas> spread_replicas(const Racks& brokers, const std::vector<Re
     spreader.fill(wishes[index], rotation + index, lists[index]);
     spreader.choose_leader(lists[index]);
   }
+  for (Replicas& list : lists) spreader.choose_leader_again(list);
   return lists;
 }
 

@@ -74,6 +74,8 @@ void Member::start(bool alone) {
   const std::string own = "unix://" + peer_socket(node_);
   const std::string client = fmt::format("unix://{}", client_socket);
   process_.reset();
+  // One that was killed has left them, and etcd takes that for an address in use.
+  for (const std::string& socket : {std::string{client_socket}, peer_socket(node_)}) disk_->remove(folder_ / socket);
   // It gets no variables: ETCD_* could open a port, and HTTP_PROXY would divert its traffic.
   process_.emplace(
       std::vector<std::string>{

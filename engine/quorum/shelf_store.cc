@@ -47,13 +47,13 @@ class ShelfStore final : public MetadataStore {
   }
 
   Task<MetadataTail> read(MetadataPosition known, Duration wait) override {
-    const std::uint64_t news_before = news_count_;
-    Shelf::Contents contents = co_await shelf_->fetch(known);
-    if (!contents.snapshot && contents.entries.empty() && wait > Duration{0}) {
-      if (news_count_ == news_before) co_await news_.wait_for(wait);
-      if (news_count_ != news_before) contents = co_await shelf_->fetch(known);
+    for (const Instant deadline = steady_now() + wait;;) {
+      const std::uint64_t news_before = news_count_;
+      const Shelf::Contents contents = co_await shelf_->fetch(known);
+      const bool is_final = contents.snapshot || !contents.entries.empty() || steady_now() >= deadline;
+      if (!is_final && news_count_ == news_before) co_await news_.wait_until(deadline);
+      if (is_final || news_count_ == news_before) co_return tail_of(contents, known);
     }
-    co_return tail_of(contents, known);
   }
 
   Task<bool> append(MetadataPosition known, Bytes entry) override {

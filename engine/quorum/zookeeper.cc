@@ -211,8 +211,8 @@ class ZooKeeperShelf final : public Shelf {
     happened(zoo_async(session_.get(), "/", [](int, const char*, const void*) {}, nullptr));
     Contents contents;
     const bool has_snapshot = known > MetadataPosition{0};  // The first entry is only its placeholder.
-    for (; exists(entry_path(known + 1), true) && has_snapshot; known = known + 1) {
-      std::optional<std::string> entry = get(entry_path(known + 1));
+    for (MetadataPosition next = known + 1; exists(entry_path(next), true) && has_snapshot; next = next + 1) {
+      std::optional<std::string> entry = get(entry_path(next));
       if (!entry) break;
       contents.entries.push_back(std::move(*entry));
     }

@@ -59,7 +59,7 @@ Values values_of(Partition& replica) {
 
 class Simulation {
  public:
-  explicit Simulation(unsigned seed) : random_(seed) {
+  explicit Simulation(unsigned seed) : random_(seed), calm_(1 + (seed % 6)) {
     settings_.cluster.zookeeper = "elsewhere";
     for (int number = 0; number < broker_count; ++number) {
       nodes_[static_cast<std::size_t>(number)].id = BrokerId{number};
@@ -71,6 +71,7 @@ class Simulation {
   void step() {
     Node& any = nodes_[pick(broker_count)];
     const std::size_t dice = pick(200);
+    if (dice < 12 && pick(calm_) != 0) return;
     if (dice < 3) return disturb(any);
     if (dice < 12) return govern(any);
     if (!any.is_up) return dice < 40 ? start(any) : void();
@@ -279,6 +280,7 @@ class Simulation {
   }
 
   std::mt19937 random_;
+  std::size_t calm_;  // One fault in this many happens: storms find races, and calm gives records to lose.
   Settings settings_;
   BrokerConfig config_;
   Image image_;

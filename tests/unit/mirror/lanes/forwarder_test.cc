@@ -45,8 +45,8 @@ TEST(Forward, TinyBatchesAreJoinedOnlyFarBehindAndInOneCodec) {
     return found;
   };
   EXPECT_EQ(counts(far_behind - 1), (Values{1, 1, 1, 2, 1, 2, 1}));
-  EXPECT_EQ(counts(far_behind), (Values{3, 2, 1, 3}));
   EXPECT_EQ(counts(12, far_behind - 12), (Values{3, 2, 1, 3}));
+  EXPECT_EQ(counts(far_behind), (Values{3, 2, 1, 3}));
   EXPECT_EQ(forward(response, SourceOffset{0}, rules).parcels.at(0).spans,
             (std::vector<SourceSpan>{{SourceOffset{0}, 2}, {SourceOffset{5}, 1}}));
   rules.keeps_offsets = true;
