@@ -49,6 +49,7 @@ class CopyServer::Watch {
 };
 
 void CopyServer::note_new_metadata() {
+  throttle_.set_rate(metadata_->config().cluster.leader_throttle);
   for (io::Event* event : waiting_) event->notify();
 }
 
@@ -83,7 +84,7 @@ bool CopyServer::read_all(std::vector<Read>& reads, const FetchCopiesRequest& re
     if (read.wanted->end.offset == partition.end_offset()) continue;
     const bool is_throttled =
         partition.spec().leader_throttled && !has(partition.spec().placement.in_sync, request.node);
-    if (is_throttled && !throttle_.is_open(metadata_->config().cluster.leader_throttle, steady_now())) {
+    if (is_throttled && !throttle_.is_open(steady_now())) {
       held_back = true;
       continue;
     }

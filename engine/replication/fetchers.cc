@@ -19,6 +19,7 @@ Task<> cut_back(std::shared_ptr<Partition> partition, FetchCopiesRequest::Wanted
 }  // namespace
 
 void Fetchers::regroup() {
+  throttle_.set_rate(metadata_->config().cluster.follower_throttle);
   for (auto& [leader, source] : sources_) source.followed.clear();
   Replicas newcomers;
   for (const auto& [name, partition] : partitions_->all()) {
@@ -39,7 +40,7 @@ bool Fetchers::is_throttled(const Partition& partition) const {
 Fetchers::Round Fetchers::plan(Source& source) {
   const ClusterConfig& config = metadata_->config().cluster;
   const Instant now = steady_now();
-  const bool is_open = throttle_.is_open(config.follower_throttle, now);
+  const bool is_open = throttle_.is_open(now);
   Duration wait = config.replica_fetch_wait;
   Round round{{metadata_->image().founding().identity, metadata_->node_id(), run_, metadata_->position()}};
   for (std::size_t step = 0; step < source.followed.size(); ++step) {

@@ -12,14 +12,19 @@ namespace twinlog::engine {
 // no batch is too large for it. Reads no clock.
 class Throttle {
  public:
-  bool is_open(std::int64_t bytes_a_second, Instant now) {
+  // A new rate starts afresh, so that a move does not pay for one that was cancelled.
+  void set_rate(std::int64_t bytes_a_second) {
+    if (std::exchange(rate_, bytes_a_second) != bytes_a_second) debt_ = 0;
+  }
+  bool is_open(Instant now) {
     const std::chrono::duration<double> passed = now - std::exchange(paid_until_, now);
-    debt_ = std::max(0.0, debt_ - passed.count() * static_cast<double>(bytes_a_second));
+    debt_ = std::max(0.0, debt_ - (passed.count() * static_cast<double>(rate_)));
     return debt_ == 0;
   }
   void spend(std::int64_t bytes) { debt_ += static_cast<double>(bytes); }
 
  private:
+  std::int64_t rate_ = 0;
   double debt_ = 0;
   Instant paid_until_;
 };

@@ -180,6 +180,7 @@ class Site:
             # Knowing the leader and the offset beforehand saves librdkafka's half-second retry.
             offset = self.start_offset(topic, partition) if offset is None else offset
             consumer.list_topics(topic, PATIENCE_S)
+            self.end_offset(topic, partition)  # Until a new leader tells it, its fetches show an early end.
             consumer.assign([TopicPartition(topic, partition, offset)])
             while True:
                 message = consumer.poll(PATIENCE_S)

@@ -309,10 +309,15 @@ TEST(Throttle, LetsAnyAmountPassOnceTheLastIsPaidOff) {
   using namespace std::chrono_literals;
   Throttle throttle;
   const Instant start = Instant{} + 1h;
-  EXPECT_TRUE(throttle.is_open(100, start));
+  throttle.set_rate(100);
+  EXPECT_TRUE(throttle.is_open(start));
   throttle.spend(1000);
-  EXPECT_FALSE(throttle.is_open(100, start + 9s));
-  EXPECT_TRUE(throttle.is_open(100, start + 11s));
+  throttle.set_rate(100);
+  EXPECT_FALSE(throttle.is_open(start + 9s));
+  EXPECT_TRUE(throttle.is_open(start + 11s));
+  throttle.spend(1000);
+  throttle.set_rate(50);
+  EXPECT_TRUE(throttle.is_open(start + 11s));
 }
 
 }  // namespace
