@@ -57,6 +57,8 @@ Task<Response> handle(const Request& request, const Call& call) {
 }  // namespace alter_partition_reassignments_api
 }  // namespace
 
-Handler alter_partition_reassignments_handler() { return make_handler(&alter_partition_reassignments_api::handle); }
+Handler alter_partition_reassignments_handler() {
+  return make_handler(&alter_partition_reassignments_api::handle);
+}
 
 }  // namespace twinlog::engine

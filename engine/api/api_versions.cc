@@ -40,8 +40,7 @@ Response handle(const Request& request, const Call& call) {
     response.api_keys.push_back({key, first, versions.last});
   }
   response.supported_features = {{std::string{protocol::engine_feature}, 1, 1}};
-  if (call.metadata.is_alone())
-    response.supported_features.push_back({"twinlog.standalone", 1, 1});
+  if (call.metadata.is_alone()) response.supported_features.push_back({"twinlog.standalone", 1, 1});
   // Kafka leaves a feature whose least version is 0 out of version 3, which old clients would refuse.
   if (call.version >= 4) response.supported_features.push_back({"transaction.version", 0, 2});
   response.finalized_features_epoch = 0;

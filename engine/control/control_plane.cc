@@ -176,7 +176,8 @@ Task<JoinQuorumResponse> ControlPlane::admit_controller(const JoinQuorumRequest&
   const Image& image = metadata_.image();
   const Instant since = steady_now() - metadata_.config().cluster.session_timeout;
   if (image.controllers().contains(request.node) && started_ > since)
-    throw Error("it has only just started, and cannot tell yet whether node {} is running", request.node.value);
+    throw Error("it has only just started, and cannot tell yet whether node {} is running",
+                request.node.value);
   JoinQuorumResponse response;
   if (request.node == settings_.node_id || sessions_.has_other_run(request.node, request.epoch, since) ||
       (image.is_active(request.node) && !image.is_active(request.node, request.epoch))) {

@@ -45,7 +45,8 @@ void Leadership::admit(const Replicas& brokers) {
 void Leadership::elect(const LogEnds& ends, bool unclean) {
   if (placement_.leader.known()) return;
   const auto reported = [&](Replicas brokers) {
-    std::erase_if(brokers, [&](BrokerId broker) { return !ends.contains(broker) || !ends.at(broker).offset.known(); });
+    std::erase_if(brokers,
+                  [&](BrokerId broker) { return !ends.contains(broker) || !ends.at(broker).offset.known(); });
     return brokers;
   };
   Replicas candidates = reported(placement_.eligible);

@@ -254,7 +254,7 @@ Task<bool> Metadata::change_if_due(const Decide& decide) {
   noting(controller());
   if (!is_due) co_return false;
   const Outcome outcome = co_await change(noting);
-  co_return is_due && outcome.ok();
+  co_return is_due&& outcome.ok();
 }
 
 Task<Outcome> Metadata::ensure_topic(std::string name) {

@@ -103,7 +103,8 @@ class Partition {
   // False while a new leader's watermark may still be below what the last one showed.
   [[nodiscard]] bool knows_watermark() const { return high_watermark_ >= epoch_start_; }
   [[nodiscard]] LogEnd log_end() const { return {epoch_at(end_offset() - 1), end_offset()}; }
-  // What elections compare. An epoch that it led counts even without records, since it then had all committed.
+  // What elections compare. An epoch that it led counts even without records, since it then had all
+  // committed.
   [[nodiscard]] LogEnd rank() const { return {epoch_at(end_offset()), end_offset()}; }
   [[nodiscard]] Offset last_stable_offset() const;
   [[nodiscard]] Offset readable_end(protocol::IsolationLevel isolation) const;

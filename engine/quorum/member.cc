@@ -75,12 +75,19 @@ void Member::start(bool alone) {
   const std::string client = fmt::format("unix://{}", client_socket);
   process_.reset();
   // One that was killed has left them, and etcd takes that for an address in use.
-  for (const std::string& socket : {std::string{client_socket}, peer_socket(node_)}) disk_->remove(folder_ / socket);
+  for (const std::string& socket : {std::string{client_socket}, peer_socket(node_)})
+    disk_->remove(folder_ / socket);
   // It gets no variables: ETCD_* could open a port, and HTTP_PROXY would divert its traffic.
   process_.emplace(
       std::vector<std::string>{
-          "/usr/bin/env", "--ignore-environment", find_etcd(), fmt::format("--name=node{}", node_.value), fmt::format("--data-dir={}", data_folder),
-          "--listen-client-urls=" + client, "--advertise-client-urls=" + client, "--listen-peer-urls=" + own,
+          "/usr/bin/env",
+          "--ignore-environment",
+          find_etcd(),
+          fmt::format("--name=node{}", node_.value),
+          fmt::format("--data-dir={}", data_folder),
+          "--listen-client-urls=" + client,
+          "--advertise-client-urls=" + client,
+          "--listen-peer-urls=" + own,
           "--initial-advertise-peer-urls=" + own,
           fmt::format("--initial-cluster={}", fmt::join(members, ",")),
           fmt::format("--initial-cluster-state={}", plan_->joins ? "existing" : "new"),
@@ -88,8 +95,12 @@ void Member::start(bool alone) {
           fmt::format("--force-new-cluster={}", alone),
           "--pre-vote",                     // One that comes back does not unseat the leader.
           "--strict-reconfig-check=false",  // It would refuse to replace a member that is down.
-          "--max-request-bytes=33554432", "--auto-compaction-mode=revision",
-          "--auto-compaction-retention=100", "--snapshot-count=10000", "--logger=zap", "--log-level=warn"},
+          "--max-request-bytes=33554432",
+          "--auto-compaction-mode=revision",
+          "--auto-compaction-retention=100",
+          "--snapshot-count=10000",
+          "--logger=zap",
+          "--log-level=warn"},
       log_file(), log_file(), folder_);
 }
 

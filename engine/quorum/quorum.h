@@ -4,7 +4,6 @@
 #include "engine/metadata/node_folders.h"
 #include "engine/quorum/controllers.h"
 #include "engine/quorum/formation.h"
-#include "engine/quorum/formation.h"
 #include "engine/quorum/member.h"
 
 namespace twinlog::engine {
@@ -67,11 +66,12 @@ class Quorum final : public MetadataStore {
   io::Mutex writing_file_;
   io::Mutex changing_seats_;
   std::set<BrokerId> forwarded_;
+  std::map<BrokerId, Instant> next_tunnel_try_;  // For those whose last one failed.
   Replicas members_;                         // As last seen.
   std::pair<std::string, Instant> learner_;  // The latest that was seen, and since when.
   std::optional<Instant> refused_since_;
   std::set<BrokerId> refusing_;  // They run, and may hold the metadata, but would not say.
-  bool has_voted_ = false;  // In this run.
+  bool has_voted_ = false;       // In this run.
   bool is_stopping_ = false;
 };
 

@@ -141,11 +141,18 @@ void Quorum::open_forwarders() {
 Task<> Quorum::forward(BrokerId to, std::unique_ptr<io::Stream> local) {
   const std::string subject = fmt::format("tunnel to {} from {}", to.value, settings_->node_id.value);
   const TunnelRequest request{folders_->identity(), to};
+  // etcd dials a dead member dozens of times a second, and each try could cost a handshake and a login.
+  if (const auto failed = next_tunnel_try_.find(to); failed != next_tunnel_try_.end()) {
+    if (steady_now() < failed->second) co_return;
+    failed->second = steady_now() + pause_between_tries;
+  }
   try {
     const std::unique_ptr<io::Stream> remote = co_await controllers_->tunnel(request);
+    next_tunnel_try_.erase(to);
     log::resolved(subject, fmt::format("controller {} can be reached", to.value));
     co_await io::splice(*local, *remote);
   } catch (const Error& fault) {
+    next_tunnel_try_.try_emplace(to, steady_now() + pause_between_tries);
     log::trouble(subject, fmt::format("controller {} cannot be reached: {}", to.value, fault.what()),
                  "unreachable");
   }

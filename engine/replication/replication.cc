@@ -170,7 +170,8 @@ std::vector<NodeHeartbeatRequest::Log> Replication::leaderless_logs() const {
   std::vector<NodeHeartbeatRequest::Log> logs;
   for (const auto& [name, partition] : partitions_->all()) {
     if (partition->spec().placement.leader.known() || (!partition->usable() && partition->busy())) continue;
-    logs.push_back({partition->spec().topic_id, name.partition, partition->leader_epoch(), partition->rank()});
+    logs.push_back(
+        {partition->spec().topic_id, name.partition, partition->leader_epoch(), partition->rank()});
   }
   return logs;
 }

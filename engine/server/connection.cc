@@ -59,7 +59,8 @@ class Connection {
       io::Stream& bare = *stream_;
       // Under a short limit, a slow sender would look idle while a large piece gathers.
       const bool is_impatient = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{60'000};
-      stream_ = std::make_unique<WatchedStream>(std::move(stream_), is_impatient, [this](std::size_t bytes) { on_read(bytes); });
+      stream_ = std::make_unique<WatchedStream>(std::move(stream_), is_impatient,
+                                                [this](std::size_t bytes) { on_read(bytes); });
       io::FrameReader reader{*stream_};
       while (!login_.failure()) {
         Bytes request = co_await read_request(reader);

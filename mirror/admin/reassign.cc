@@ -22,7 +22,7 @@ constexpr const char* follower_replicas = "follower.replication.throttled.replic
 struct Layout {
   Racks brokers;       // Those that run.
   ReplicaPlan before;  // Of what was asked about, without the replicas that are being added.
-  OngoingMoves moves;         // All that are under way.
+  OngoingMoves moves;  // All that are under way.
 };
 
 bool lists(const Replicas& replicas, BrokerId broker) { return std::ranges::count(replicas, broker) > 0; }

@@ -114,9 +114,10 @@ Replicas parse_brokers(std::string_view text, std::string_view option) {
 std::string to_json(const ReplicaPlan& plan) {
   std::vector<std::string> entries;
   for (const auto& [name, replicas] : plan) {
-    entries.push_back(fmt::format(R"({{"topic":{},"partition":{},"replicas":[{}],"log_dirs":[{}]}})",
-                                  json_string(name.topic), name.partition, to_string(replicas),
-                                  fmt::join(std::vector<std::string_view>(replicas.size(), R"("any")"), ",")));
+    entries.push_back(
+        fmt::format(R"({{"topic":{},"partition":{},"replicas":[{}],"log_dirs":[{}]}})",
+                    json_string(name.topic), name.partition, to_string(replicas),
+                    fmt::join(std::vector<std::string_view>(replicas.size(), R"("any")"), ",")));
   }
   return fmt::format(R"({{"version":1,"partitions":[{}]}})", fmt::join(entries, ","));
 }

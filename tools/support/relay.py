@@ -74,10 +74,10 @@ class Relay:
 
     It takes all that a sender offers, so TCP's windows do not limit the rate as on a real link.
     `round_trip_s` may be changed at any time, and the methods may be called from any thread.
-    `origin_of` tells from a client's port who that client is.
+    `origin_of` tells who a client is, from its own port and the one that it connected to. It must be quick.
     """
 
-    def __init__(self, round_trip_s: float, origin_of: Callable[[int], int] = int) -> None:
+    def __init__(self, round_trip_s: float, origin_of: Callable[[int, int], int] = lambda *_: 0) -> None:
         self.round_trip_s = round_trip_s
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -98,7 +98,7 @@ class Relay:
         self._loop.close()
 
     def route(self, bound: int = 0) -> Route:
-        """A port for a server, by default a free one, and another at which it is reached through the relay."""
+        """A port for a server, by default a free one, and another that reaches it through the relay."""
         bound, advertised = bound or free_port(), free_port()
         self._run(self._listen(advertised, bound))
         return Route(f"127.0.0.1:{bound}", f"127.0.0.1:{advertised}")
@@ -130,9 +130,8 @@ class Relay:
                 from_server, server = await asyncio.open_connection(
                     "127.0.0.1", server_port, limit=_CHUNK_BYTES
                 )
-                connection = _Connection(
-                    [client, server], (self._origin_of(client.get_extra_info("peername")[1]), server_port)
-                )
+                origin = self._origin_of(client.get_extra_info("peername")[1], port)
+                connection = _Connection([client, server], (origin, server_port))
                 self._connections[connection] = asyncio.current_task()  # The loop holds tasks weakly.
                 self._afflict(connection)
                 with contextlib.closing(server):

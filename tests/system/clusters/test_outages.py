@@ -112,11 +112,18 @@ def test_reassign_and_quorum_work_on_apache_kafka(cluster_a, tmp_path):
     cluster_a.append(topic, numbered(5))
     (topics := tmp_path / "topics.json").write_text('{"version":1,"topics":[{"topic":"moved"}]}')
     wish = ["--topics-to-move-json-file", topics, "--broker-list", "2,3", "--replication-factor", 2]
-    (file := tmp_path / "plan.json").write_text(twinlog("reassign", *at, "--generate", *wish).stdout.split()[-1])
+    (file := tmp_path / "plan.json").write_text(
+        twinlog("reassign", *at, "--generate", *wish).stdout.split()[-1]
+    )
     plan = ["--reassignment-json-file", file]
     twinlog("reassign", *at, "--execute", *plan, "--throttle", "50M")
     wait_for_value(lambda: sorted(each[1] for each in cluster_a.partitions(topic).values()), [[2, 3], [3, 2]])
-    assert kafka_tool("reassign-partitions", *at, "--verify", "--preserve-throttles", *plan).count("is completed") == 2
+    assert (
+        kafka_tool("reassign-partitions", *at, "--verify", "--preserve-throttles", *plan).count(
+            "is completed"
+        )
+        == 2
+    )
     assert cluster_a.config(topic)["leader.replication.throttled.replicas"] == "0:1,1:1"
     assert twinlog("reassign", *at, "--verify", *plan).stdout.count("is completed") == 2
     wait_for_value(lambda: cluster_a.config(topic)["leader.replication.throttled.replicas"] or "", "")
@@ -124,7 +131,11 @@ def test_reassign_and_quorum_work_on_apache_kafka(cluster_a, tmp_path):
 
     for where in (at, ["--bootstrap-controller", cluster_a.nodes[1].controller]):
         [quorum] = json.loads(twinlog("quorum", *where, "--json").stdout)["quorum"]
-        assert (quorum["leader"], quorum["voters"], sorted(quorum["observers"].split(","))) == (1, "1", ["2", "3"])
+        assert (quorum["leader"], quorum["voters"], sorted(quorum["observers"].split(","))) == (
+            1,
+            "1",
+            ["2", "3"],
+        )
 
 
 def test_the_copy_goes_on_while_brokers_restart_and_leaders_move(cluster_a, cluster_b, flow_between, lane):

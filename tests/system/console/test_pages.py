@@ -220,7 +220,9 @@ def test_a_clusters_console_warns_of_a_thin_topic_and_changes_its_replicas(tmp_p
         browser.type(*[Keys.BACKSPACE] * 3)
         ActionChains(browser).key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
         browser.type("2", Keys.ENTER)
-        wait_until(lambda: all(len(synced) == 2 for *_, synced in cluster.partitions("__consumer_offsets").values()))
+        wait_until(
+            lambda: all(len(synced) == 2 for *_, synced in cluster.partitions("__consumer_offsets").values())
+        )
         browser.refresh()
         browser.see("1,2", "tbody")
         browser.picture("replicas")

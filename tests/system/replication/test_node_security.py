@@ -16,7 +16,8 @@ AUTHORIZER = {"authorizer.class.name": "org.apache.kafka.metadata.authorizer.Sta
 
 
 def login(password):
-    return f'org.apache.kafka.common.security.scram.ScramLoginModule required username="node" password="{password}" user_node="right";'
+    module = "org.apache.kafka.common.security.scram.ScramLoginModule"
+    return f'{module} required username="node" password="{password}" user_node="right";'
 
 
 def secure(node, certificates, password="right"):

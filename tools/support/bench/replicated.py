@@ -55,7 +55,10 @@ def run_kills(rig: Rig, _: list[str]) -> None:
             for number, node in cluster.nodes.items():
                 order = [number, *(other for other in cluster.nodes if other != number)]
                 with Clients(
-                    cluster, cluster.create_topic(f"led-by-{number}", assignment=[order]), f"readers-{number}", DEFAULT_REFRESH
+                    cluster,
+                    cluster.create_topic(f"led-by-{number}", assignment=[order]),
+                    f"readers-{number}",
+                    DEFAULT_REFRESH,
                 ) as clients:
                     clients.wait_for_progress()
                     killed = time.monotonic()

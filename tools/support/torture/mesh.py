@@ -2,12 +2,29 @@
 
 import contextlib
 import os
+import socket
+import struct
 from collections.abc import Collection
 from contextlib import ExitStack
-from pathlib import Path
 
 from harness.clusters import EngineCluster
 from relay import Cut, Relay, add_listener
+
+# From sock_diag(7).
+_NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _REQUEST = 4, 20, 1
+_INODE_AT = 84
+
+
+def _inode_of(own_port: int, peer_port: int) -> int:
+    """Of a TCP socket on loopback, or 0. Reading /proc/net/tcp would stall the relay for tens of ms."""
+    loopback = socket.inet_aton("127.0.0.1")
+    question = struct.pack("=BBxxi", socket.AF_INET, socket.IPPROTO_TCP, -1)
+    question += struct.pack("!HH16s16sIq", own_port, peer_port, loopback, loopback, 0, -1)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, _NETLINK_SOCK_DIAG) as kernel:
+        kernel.send(struct.pack("=IHHII", 16 + len(question), _SOCK_DIAG_BY_FAMILY, _REQUEST, 0, 0) + question)
+        answer = kernel.recv(4096)
+    is_found = struct.unpack_from("=H", answer, 4)[0] == _SOCK_DIAG_BY_FAMILY
+    return struct.unpack_from("=I", answer, _INODE_AT)[0] if is_found else 0
 
 
 class Mesh:
@@ -33,14 +50,13 @@ class Mesh:
         """Each of these nodes from every other."""
         self._relay.cut(cut, lambda origin, port: origin in numbers or self._servers[port] in numbers)
 
-    def _node_at(self, port: int) -> int:
-        """The node whose connection has this local port, or 0."""
-        sockets = (line.split() for line in Path("/proc/net/tcp").read_text().splitlines())
-        names = {f"socket:[{fields[9]}]" for fields in sockets if fields[1].endswith(f":{port:04X}")}
+    def _node_at(self, own_port: int, peer_port: int) -> int:
+        """The node that holds this connection, or 0."""
+        name = f"socket:[{_inode_of(own_port, peer_port)}]"
         for number, node in self._nodes.items():
             with contextlib.suppress(OSError):
                 for descriptor in os.scandir(f"/proc/{node.pid}/fd") if node.running else ():
                     with contextlib.suppress(OSError):
-                        if os.readlink(descriptor) in names:
+                        if os.readlink(descriptor) == name:
                             return int(number)
         return 0

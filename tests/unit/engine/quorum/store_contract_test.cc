@@ -51,12 +51,16 @@ class StoreContract : public testing::TestWithParam<std::string> {
       for (int count = 0; count < 2; ++count) stores_.push_back(store_on(member_->etcd().shelf()));
     } else {
       const std::uint16_t port = io::Listener{loop_, {"127.0.0.1", 0}}.port();
-      std::ofstream{folder_ / "zoo.cfg"} << fmt::format(
-          "dataDir={}\nclientPortAddress=127.0.0.1\nclientPort={}\nadmin.enableServer=false\n", folder_.string(), port);
-      const std::vector<std::string> command{
-          "/usr/bin/java", "-XX:TieredStopAtLevel=1",       "-XX:-UsePerfData",
-          "-cp",           "/usr/share/java/zookeeper.jar", "org.apache.zookeeper.server.ZooKeeperServerMain",
-          folder_ / "zoo.cfg"};
+      std::ofstream{folder_ / "zoo.cfg"}
+          << fmt::format("dataDir={}\nclientPortAddress=127.0.0.1\nclientPort={}\nadmin.enableServer=false\n",
+                         folder_.string(), port);
+      const std::vector<std::string> command{"/usr/bin/java",
+                                             "-XX:TieredStopAtLevel=1",
+                                             "-XX:-UsePerfData",
+                                             "-cp",
+                                             "/usr/share/java/zookeeper.jar",
+                                             "org.apache.zookeeper.server.ZooKeeperServerMain",
+                                             folder_ / "zoo.cfg"};
       zookeeper_.emplace(command, folder_ / "log", folder_ / "log", folder_);
       const ClusterSettings cluster{.zookeeper = fmt::format("127.0.0.1:{}", port), .zookeeper_root = "/a/b"};
       for (int count = 0; count < 2; ++count) stores_.push_back(store_on(zookeeper_shelf(cluster, 12s)));

@@ -83,6 +83,7 @@ class Simulation {
 
   // With no more faults, all must come together.
   void settle() {
+    is_settling_ = true;
     for (int round = 0; round < 30; ++round) {
       for (Node& each : nodes_) {
         if (!each.is_up) start(each);
@@ -257,7 +258,8 @@ class Simulation {
     replica.note_fetch({follower, fetch.run, Offset{0}, fetch.end.offset}, registration->is_active(),
                        steady_now());
     acknowledge(leader);
-    const Fetched fetched = replica.fetch_for_follower(fetch.end.offset, pick(2) == 0 ? 1 : 1 << 20, true);
+    const Fetched fetched =
+        replica.fetch_for_follower(fetch.end.offset, !is_settling_ && pick(2) == 0 ? 1 : 1 << 20, true);
     if (fetched.batches.size > 0) copy.batches = fetched.batches.read();
     return copy;
   }
@@ -288,12 +290,13 @@ class Simulation {
   std::vector<MetadataRecords> log_;
   std::array<Node, broker_count> nodes_;
   int written_ = 0;
+  bool is_settling_ = false;
 };
 
 TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
   std::size_t acknowledged = 0;
   int truncations = 0;
-  for (unsigned seed = 0; seed < 300 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Simulation simulation{seed};
     for (int count = 0; count < 3000 && !HasFailure(); ++count) simulation.step();

@@ -123,11 +123,12 @@ TEST(Settings, ANodeOfAClusterNeedsItsIdAndRoleToFitTheVoters) {
   EXPECT_EQ(settings.cluster.voters.at(BrokerId{2}), (Address{"b", 9093}));
   EXPECT_TRUE(settings.listeners.at(1).of_controller);
 
-  const std::vector<std::array<std::string, 3>> mistakes{{"node.id", "3", "must name this controller"},
-                                                         {"process.roles", "broker", "is a controller's id"},
-                                                         {"process.roles", "controller", "no broker"},
-                                                         {"listeners", "PLAINTEXT://:1", "must hold CONTROLLER"},
-                                                         {"zookeeper.connect", "z:2181", "cannot go with"}};
+  const std::vector<std::array<std::string, 3>> mistakes{
+      {"node.id", "3", "must name this controller"},
+      {"process.roles", "broker", "is a controller's id"},
+      {"process.roles", "controller", "no broker"},
+      {"listeners", "PLAINTEXT://:1", "must hold CONTROLLER"},
+      {"zookeeper.connect", "z:2181", "cannot go with"}};
   for (const auto& [key, value, reason] : mistakes) {
     Properties changed = node;
     changed[key] = value;
