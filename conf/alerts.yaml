@@ -71,6 +71,11 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "{{ $value }} partitions lack a leader or replicas in sync, and take no writes"}
+      - alert: TwinlogNoQuorum
+        expr: twinlog_cluster_metadata_reachable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} reaches no majority of the controllers, so no leader can be replaced"}
       - alert: TwinlogReplicasMissing
         expr: twinlog_broker_under_replicated_partitions + twinlog_cluster_thin_internal_topics > 0
         for: 15m

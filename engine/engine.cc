@@ -147,6 +147,7 @@ struct Engine::State {
 
   Task<> leave() {
     io::spawn(stop_after(longest_handover));
+    if (control->quorum() != nullptr) control->quorum()->retreat();
     if (broker->replication) co_await broker->replication->leave();
     if (control->metadata().image().brokers().size() > 1) co_await io::sleep_for(time_for_last_answers);
     co_await control->stop();

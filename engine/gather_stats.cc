@@ -1,6 +1,7 @@
 #include "engine/gather_stats.h"
 
 #include "engine/api/handlers.h"
+#include "engine/control/control_plane.h"
 #include "engine/partition/partitions.h"
 #include "engine/settings/settings.h"
 
@@ -45,6 +46,7 @@ Stats gather_stats(const Broker& broker, std::int64_t connections) {
   Stats stats{.connections = connections};
   if (broker.partitions) count_own(*broker.partitions, stats);
   count_cluster(broker.metadata, stats);
+  stats.reaches_metadata = broker.control.reaches_metadata() ? 1 : 0;
   for (const auto& [key, count] : broker.request_counts)
     stats.requests[std::string{find_handler(key)->api.name}] = count;
   return stats;

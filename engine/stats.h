@@ -42,6 +42,7 @@ struct Stats {
   std::int64_t inactive_brokers = 0;
   std::int64_t thin_internal_topics = 0;
   std::int64_t is_active_controller = 0;
+  std::int64_t reaches_metadata = 0;  // If not, the others are out of date.
 };
 
 }  // namespace twinlog::engine

@@ -13,8 +13,18 @@ using protocol::ErrorCode;
 
 constexpr std::size_t first_response_limit = 1 << 20;
 
+namespace {
+
+// The engine's links to its own nodes have no alias.
+std::string name_of(const SiteSettings& site, const Address& address) {
+  return site.alias.empty() ? to_string(address)
+                            : fmt::format("site {} at {}", site.alias, to_string(address));
+}
+
+}  // namespace
+
 Connection::Connection(const SiteSettings& site, Address address, std::unique_ptr<io::Stream> stream)
-    : name_(fmt::format("site {} at {}", site.alias, to_string(address))),
+    : name_(name_of(site, address)),
       client_id_(site.client_id),
       request_timeout_(site.request_timeout),
       address_(std::move(address)),
@@ -35,7 +45,7 @@ Task<std::shared_ptr<Connection>> Connection::open(const SiteSettings& site, Add
       stream = std::move(secured);
     }
   } catch (const io::ConnectionError& failure) {
-    throw io::ConnectionError("site {} at {}: {}", site.alias, to_string(address), failure.what());
+    throw io::ConnectionError("{}: {}", name_of(site, address), failure.what());
   }
   const std::shared_ptr<Connection> connection{new Connection{site, address, std::move(stream)}};
   io::spawn(serve(connection, tls));

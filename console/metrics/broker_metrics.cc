@@ -57,6 +57,9 @@ void write_cluster_metrics(const BrokerWriter& writer) {
                       &Stats::under_min_in_sync);
   writer.broker_value({"twinlog_broker_active_controller", Gauge, "1 if this node watches over the brokers."},
                       &Stats::is_active_controller);
+  writer.broker_value({"twinlog_cluster_metadata_reachable", Gauge,
+                       "1 if this node has heard from a majority of the controllers within 5 s."},
+                      &Stats::reaches_metadata);
   writer.broker_value({"twinlog_cluster_leaderless_partitions", Gauge, "Partitions with no leader."},
                       &Stats::leaderless);
   writer.broker_value(

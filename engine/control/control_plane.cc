@@ -15,6 +15,7 @@ using protocol::ErrorCode;
 
 constexpr Duration long_poll{500};
 constexpr Duration pause_after_failure{100};
+constexpr Duration longest_time_unread{5000};  // An election takes less.
 constexpr int heartbeats_in_a_session = 4;
 
 BrokerEpoch random_run() {
@@ -88,6 +89,10 @@ Task<> ControlPlane::stop() {
   if (quorum_) co_await quorum_->stop();
 }
 
+bool ControlPlane::reaches_metadata() const {
+  return settings_.cluster.is_standalone() || steady_now() - last_read_ < longest_time_unread;
+}
+
 bool ControlPlane::needs_a_controller() const {
   return !(quorum_ && quorum_->is_seated()) && store_.chosen().known();
 }
@@ -106,11 +111,14 @@ Task<> ControlPlane::catch_up(Duration wait) {
     if (zookeeper_ && !has_settled_in_) co_await settle_in(*zookeeper_, *folders_);
     has_settled_in_ = true;
     co_await metadata_.catch_up(wait);
+    last_read_ = steady_now();
     learn_controllers();
     log::resolved(subject, "the cluster's metadata can be read");
     co_return;
   } catch (const Error& fault) {
-    log::trouble(subject, fmt::format("the cluster's metadata cannot be read: {}", fault.what()),
+    log::trouble(subject,
+                 fmt::format("the cluster's metadata cannot be read: {}{}", fault.what(),
+                             metadata_.loaded() && !zookeeper_ ? majority_advice : ""),
                  "unreadable");
   }
   co_await io::sleep_for(pause_after_failure);
@@ -200,14 +208,13 @@ Task<Outcome> ControlPlane::dismiss_controller(BrokerId id) {
   const auto seat = std::ranges::find(seats, id, &Seat::node);
   if (seat == seats.end() && !metadata_.image().controllers().contains(id))
     co_return Outcome{ErrorCode::voter_not_found, fmt::format("Node {} is no controller.", id.value)};
-  const Instant since = steady_now() - metadata_.config().cluster.session_timeout;
+  const Replicas working = co_await quorum_->working_members();
   int staying = 0;
   int running = 0;
   for (const Seat& each : seats) {
     if (each.node == id || !each.votes) continue;
-    const std::optional<Sessions::Heard> heard = sessions_.latest(each.node);
     ++staying;
-    running += heard && heard->time >= since ? 1 : 0;
+    running += has(working, each.node) ? 1 : 0;
   }
   if (running * 2 <= staying) {
     co_return Outcome{ErrorCode::invalid_request,

@@ -6,6 +6,9 @@
 
 namespace twinlog::engine {
 
+inline constexpr const char* majority_advice =
+    ". Most controllers must run; if they are lost, see --recover in `twinlog broker --help`";
+
 // A node's part in keeping the cluster's metadata: it follows that, sends heartbeats, and is a controller if
 // its settings say so. Make it on the loop, and let it outlive the loop's tasks.
 class ControlPlane {
@@ -32,6 +35,8 @@ class ControlPlane {
   [[nodiscard]] Sessions& sessions() { return sessions_; }
   // Null unless this node is a controller or standalone.
   [[nodiscard]] Quorum* quorum() { return quorum_.get(); }
+  // False without a majority of the controllers, or of ZooKeeper.
+  [[nodiscard]] bool reaches_metadata() const;
   // Whether it holds no copy of the metadata now, and other nodes do.
   [[nodiscard]] bool needs_a_controller() const;
   // Throws Error. REQUIRES: needs_a_controller().
@@ -67,6 +72,7 @@ class ControlPlane {
   LeaderlessLogs leaderless_logs_;
   std::set<BrokerId> being_told_;
   Instant started_ = steady_now();
+  Instant last_read_;
   bool has_settled_in_ = false;
 };
 

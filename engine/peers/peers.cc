@@ -12,8 +12,8 @@ constexpr std::size_t most_idle = 16;
 }  // namespace
 
 Peers::Peers(std::string listener, security::ClientSecurity security)
-    : site_{.alias = std::move(listener),
-            .client_id = "twinlog-node",
+    : listener_(std::move(listener)),
+      site_{.client_id = "twinlog-node",
             .connect_timeout = patience,
             .request_timeout = patience,
             .security = std::move(security)} {}
@@ -51,6 +51,8 @@ void Peers::give_back(const std::shared_ptr<client::Connection>& connection) {
 
 void throw_if_refused(const Outcome& outcome, const Address& peer) {
   if (outcome.ok()) return;
+  if (outcome.error == protocol::ErrorCode::request_timed_out && outcome.message)
+    throw Error("{} answers: {}", to_string(peer), *outcome.message);
   throw Error("{} answers {}", to_string(peer), client::explain(outcome.error, outcome.message));
 }
 

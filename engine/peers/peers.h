@@ -12,7 +12,7 @@ class Peers {
  public:
   Peers(std::string listener, security::ClientSecurity security);
 
-  [[nodiscard]] const std::string& listener() const { return site_.alias; }
+  [[nodiscard]] const std::string& listener() const { return listener_; }
   // Throws Error if the broker is not registered with this listener.
   [[nodiscard]] Address address_of(BrokerId broker, const Image& image) const;
   // A connection of the caller's own. Throws Error.
@@ -37,6 +37,7 @@ class Peers {
   Task<std::shared_ptr<client::Connection>> borrow(Address address);
   void give_back(const std::shared_ptr<client::Connection>& connection);
 
+  std::string listener_;
   client::SiteSettings site_;
   std::map<Address, std::vector<std::shared_ptr<client::Connection>>> idle_;
 };

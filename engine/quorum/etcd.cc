@@ -62,7 +62,12 @@ Json parse_answer(const std::string& text) {
 }
 
 Task<Json> call(const io::SocketFolder& folder, std::string path, std::string body) {
-  const std::shared_ptr<io::Stream> stream = co_await folder.connect(client_socket);
+  std::shared_ptr<io::Stream> stream;
+  try {
+    stream = co_await folder.connect(client_socket);
+  } catch (const io::ConnectionError& fault) {
+    throw Error("etcd is not running ({})", fault.what());
+  }
   io::spawn(close_after(stream, patience + Duration{body.size() / bytes_a_millisecond}));
   co_await post(*stream, path, body);
   std::string text;

@@ -31,7 +31,8 @@ MetadataStore& Quorum::current() const {
 }
 
 GreetResponse Quorum::standing() const {
-  GreetResponse own{.cluster = folders_->identity(), .node = settings_->node_id, .members = members_};
+  GreetResponse own{.cluster = folders_->identity(), .node = settings_->node_id};
+  if (!is_stopping_) own.members = members_;
   for (const auto& [id, address] : settings_->cluster.voters) own.voters.push_back(id);
   if (folders_->disk().exists(folders_->metadata_file())) {
     own.stage = QuorumStage::alone;
@@ -139,8 +140,12 @@ Task<> Quorum::dismiss(Seat seat) {
 }
 
 Task<std::unique_ptr<io::Stream>> Quorum::connect_to_member() {
-  if (!member_ || !member_->is_running()) throw Error("its etcd member is not running");
-  co_return co_await member_->sockets().connect(peer_socket(settings_->node_id));
+  try {
+    if (member_) co_return co_await member_->sockets().connect(peer_socket(settings_->node_id));
+  } catch (const io::ConnectionError&) {
+    // It has no socket, or a dead one's.
+  }
+  throw Error("its etcd member is not running");
 }
 
 }  // namespace twinlog::engine

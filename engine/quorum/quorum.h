@@ -19,6 +19,8 @@ class Quorum final : public MetadataStore {
   // Returns once it has its file or a member, which it then looks after. A node that another's session keeps
   // out for longer than `session_timeout` is refused. Throws Error or Fatal.
   Task<> start(Duration session_timeout);
+  // The node has begun to stop, so the others must not count on it.
+  void retreat() { is_stopping_ = true; }
   Task<> stop();
 
   Task<MetadataTail> read(MetadataPosition known, Duration wait) override;
@@ -32,6 +34,8 @@ class Quorum final : public MetadataStore {
   [[nodiscard]] bool is_seated() const { return current_ != nullptr; }
   // The rest throw Error.
   Task<std::vector<Seat>> seats();
+  // Those that answer now, with an etcd member that runs.
+  Task<Replicas> working_members();
   // Gives the node an empty seat in place of any that it had, and returns all who then have one.
   Task<Replicas> admit(BrokerId node);
   Task<> dismiss(Seat seat);
@@ -67,8 +71,8 @@ class Quorum final : public MetadataStore {
   io::Mutex changing_seats_;
   std::set<BrokerId> forwarded_;
   std::map<BrokerId, Instant> next_tunnel_try_;  // For those whose last one failed.
-  Replicas members_;                         // As last seen.
-  std::pair<std::string, Instant> learner_;  // The latest that was seen, and since when.
+  Replicas members_;                             // As last seen.
+  std::pair<std::string, Instant> learner_;      // The latest that was seen, and since when.
   std::optional<Instant> refused_since_;
   std::set<BrokerId> refusing_;  // They run, and may hold the metadata, but would not say.
   bool has_voted_ = false;       // In this run.

@@ -30,7 +30,7 @@ Task<> Quorum::start(Duration session_timeout) {
 }
 
 Task<> Quorum::stop() {
-  is_stopping_ = true;
+  retreat();
   if (member_) co_await member_->stop();
 }
 
@@ -60,6 +60,16 @@ Task<std::vector<GreetResponse>> Quorum::greet_others() {
   }
   co_await io::all_of(std::move(greetings));
   co_return answers;
+}
+
+Task<Replicas> Quorum::working_members() {
+  std::vector<GreetResponse> answers = co_await greet_others();
+  answers.push_back(standing());
+  Replicas working;
+  for (const GreetResponse& each : answers) {
+    if (!each.members.empty()) working.push_back(each.node);
+  }
+  co_return working;
 }
 
 Task<Move> Quorum::next_move(bool patient) {
@@ -222,7 +232,7 @@ Task<> Quorum::revive_member() {
   if (has_voted_) {
     log::warning(
         "this controller has been removed from the quorum, and would join it again at its next start: take "
-        "controller out of process.roles, or retire the node");
+        "controller out of its process.roles and the node out of its voters list, or retire it");
   } else {
     co_await take_seat();
   }

@@ -88,8 +88,9 @@ void read_roles(const Properties& properties, BrokerId node, ClusterSettings& cl
   } else if (cluster.is_controller && !is_voter) {
     errors.push_back({voters_key, fmt::format("must name this controller: add {}@host:port", node.value)});
   } else if (is_voter && !cluster.is_controller) {
-    errors.push_back(
-        {"node.id", fmt::format("is a controller's id in {}: give the broker its own", voters_key)});
+    errors.push_back({"node.id", fmt::format("is a controller's id in {}: give the broker its own, or take a "
+                                             "retired controller out of that list",
+                                             voters_key)});
   }
 }
 

@@ -35,7 +35,11 @@ Task<Contact> reach(const QuorumSite& site, Address address) {
   for (const auto& node : cluster.brokers) {
     if (!site.at_controllers || node.broker_id != cluster.controller_id) continue;
     const Address active{node.host, static_cast<std::uint16_t>(node.port)};
-    if (active != address) contact.connection = co_await client::Connection::open(site.settings, active);
+    try {
+      if (active != address) contact.connection = co_await client::Connection::open(site.settings, active);
+    } catch (const io::ConnectionError&) {
+      // The one that answered may know better by now, or say what is wrong.
+    }
   }
   co_return contact;
 }

@@ -22,6 +22,7 @@ constexpr const char* follower_replicas = "follower.replication.throttled.replic
 struct Layout {
   Racks brokers;       // Those that run.
   ReplicaPlan before;  // Of what was asked about, without the replicas that are being added.
+  ReplicaPlan after;   // The same, once what is under way is done.
   OngoingMoves moves;  // All that are under way.
 };
 
@@ -61,9 +62,10 @@ Task<Layout> find_layout(Cluster& cluster, const Reassignment& wanted) {
       const TopicPartition name{*topic.name, partition.partition_index};
       if (!wanted.plan.empty() && !wanted.plan.contains(name)) continue;
       const auto move = layout.moves.find(name);
-      layout.before[name] = move == layout.moves.end()
-                                ? partition.replica_nodes
-                                : without(move->second.replicas, move->second.adding_replicas);
+      layout.before[name] = layout.after[name] = partition.replica_nodes;
+      if (move == layout.moves.end()) continue;
+      layout.before[name] = without(move->second.replicas, move->second.adding_replicas);
+      layout.after[name] = without(move->second.replicas, move->second.removing_replicas);
     }
   }
   for (const auto& [name, replicas] : wanted.plan) {
@@ -75,6 +77,8 @@ Task<Layout> find_layout(Cluster& cluster, const Reassignment& wanted) {
 
 ReplicaPlan plan_for(const Reassignment& wanted, const Layout& layout) {
   if (!wanted.plan.empty()) return wanted.plan;
+  // Such a command is there to change the throttle.
+  if (wanted.brokers.empty() && !wanted.factor && layout.after != layout.before) return layout.after;
   Racks chosen = wanted.brokers.empty() ? layout.brokers : Racks{};
   for (const BrokerId broker : wanted.brokers) {
     if (!layout.brokers.contains(broker))
@@ -82,7 +86,7 @@ ReplicaPlan plan_for(const Reassignment& wanted, const Layout& layout) {
     chosen[broker] = layout.brokers.at(broker);
   }
   for (auto& [broker, rack] : chosen) rack = wanted.ignores_racks ? "" : rack;
-  return propose(layout.before, chosen, wanted.factor);
+  return propose(layout.after, chosen, wanted.factor);
 }
 
 report::Table table_of(const Layout& layout, const ReplicaPlan& plan) {
@@ -179,14 +183,22 @@ Task<Answer> execute_reassignment(Cluster& cluster, const Reassignment& wanted) 
   for (const auto& [name, replicas] : plan) {
     if (wanted.keeps_factor && replicas.size() != layout.before.at(name).size())
       throw Error("the plan changes the replication factor of {}, which the options forbid", to_string(name));
+    for (const BrokerId broker : without(replicas, layout.after.at(name))) {
+      if (!layout.brokers.contains(broker) && !lists(layout.before.at(name), broker))
+        throw Error("the plan puts {} on broker {}, which is not running: start it, or change the plan",
+                    to_string(name), broker.value);
+    }
   }
   if (wanted.throttle) co_await set_throttles(cluster, layout, plan, *wanted.throttle);
+  ReplicaPlan changes = plan;
+  std::erase_if(changes, [&](const auto& entry) { return entry.second == layout.after.at(entry.first); });
   Answer answer;
-  const std::int64_t started = co_await alter(cluster, plan, answer);
+  std::int64_t started = 0;
+  if (!changes.empty()) started = co_await alter(cluster, changes, answer);
   answer.sheet.tables.push_back(table_of(layout, plan));
-  answer.sheet.summary =
-      fmt::format("Started reassigning {}.{}", report::count_of(started, "partition"),
-                  wanted.throttle ? " Run --verify until it is complete, which removes the throttle." : "");
+  answer.sheet.summary = fmt::format(
+      "Started reassigning {}.{}", report::count_of(started, "partition"),
+      wanted.throttle ? " The throttle is set. Run --verify until all is complete, which removes it." : "");
   answer.plain = fmt::format(
       "Current partition replica assignment\n\n{}\n\nTo go back, give that as "
       "--reassignment-json-file.\n{}\n",

@@ -84,6 +84,8 @@ class PlanFile {
 }  // namespace
 
 ReplicaPlan parse_replica_plan(const std::string& text, const std::string& path) {
+  if (text.find("Proposed partition reassignment") != std::string::npos)
+    throw Error("{} holds all that --generate printed: keep only the line after \"Proposed\"", path);
   const PlanFile file{path};
   ReplicaPlan plan;
   for (const YAML::Node& entry :

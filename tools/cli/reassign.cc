@@ -49,11 +49,12 @@ admin::Answer act(const ReassignOptions& options, const std::vector<Argument>& o
   std::string allowed =
       one_of(own, options.generate ? "--topics-to-move-json-file --topic"
                                    : "--reassignment-json-file --topics-to-move-json-file --topic");
-  if (options.generate || (options.execute && options.plan_file.empty()))
+  const bool has_plan = !options.plan_file.empty();
+  if (options.generate || (options.execute && !has_plan))
     allowed += " --broker-list --replication-factor --disable-rack-aware";
   if (options.execute) allowed += " --throttle --additional --disallow-replication-factor-change";
   if (options.verify || options.cancel) allowed += " --preserve-throttles";
-  allow_only(own, action, allowed);
+  allow_only(own, has_plan ? action + " with a plan" : action, action + ' ' + allowed);
   const admin::Reassignment wanted = read_wishes(options);
   if (options.generate) return admin::ask(site, admin::generate_reassignment, wanted);
   if (options.verify) return admin::ask(site, admin::verify_reassignment, wanted);

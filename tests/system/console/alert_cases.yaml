@@ -102,3 +102,9 @@ tests:
     promql_expr_test:
       - {eval_time: 14m, expr: 'count(ALERTS{alertname="TwinlogReplicasMissing", alertstate="firing"})', exp_samples: []}
       - {eval_time: 15m, expr: 'count(ALERTS{alertname="TwinlogReplicasMissing", alertstate="firing"})', exp_samples: [{value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'twinlog_cluster_metadata_reachable{site="A"}', values: '1 1 0x3'}
+    promql_expr_test:
+      - {eval_time: 2m, expr: 'count(ALERTS{alertname="TwinlogNoQuorum", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 3m, expr: 'count(ALERTS{alertname="TwinlogNoQuorum", alertstate="firing"})', exp_samples: [{value: 1}]}

@@ -224,6 +224,21 @@ def test_a_transaction_with_offsets_outlives_each_node(cluster):
     wait_for_value(lambda: cluster.committed("movers", topic), 2)
 
 
+def test_a_lost_majority_shows_in_a_metric_and_names_its_cure(tmp_path):
+    cluster = EngineCluster(tmp_path)
+    survivor = cluster.nodes[1]
+    survivor.settings |= with_metrics()
+    http = Http(survivor.settings["http.listen"])
+    with cluster:
+        assert http.metric("twinlog_cluster_metadata_reachable") == [1]
+        for number in (2, 3):
+            cluster.nodes[number].kill()
+        wait_for_value(lambda: http.metric("twinlog_cluster_metadata_reachable"), [0])
+        assert "--recover" in twinlog("quorum", "--bootstrap-server", survivor.bootstrap, status=1).stderr
+        cluster.start(2)
+        wait_for_value(lambda: http.metric("twinlog_cluster_metadata_reachable"), [1])
+
+
 def test_a_lost_majority_is_recovered_from_the_survivor(cluster):
     topic = cluster.create_topic("orders", 3, replicas=3)
     for partition in range(3):

@@ -160,10 +160,11 @@ def test_a_node_is_retired(tmp_path):
         twinlog("quorum", *at, "--unregister-broker", number)
         cluster.wait_for_voters(*staying)
         wait_for_value(lambda: cluster.quorum()["observers"], "")
-        cluster.nodes[staying[0]].kill()
+        active = cluster.quorum()["leader"]
+        cluster.nodes[min(set(staying) - {active})].kill()
+        at = ["--bootstrap-controller", cluster.nodes[active].controller]
+        assert "Only 1 of the 2" in twinlog("quorum", *at, "--remove-controller", active, status=1).stderr
         clients.wait_for_progress()
-        at = ["--bootstrap-controller", cluster.nodes[staying[1]].controller]
-        assert "no majority" in twinlog("quorum", *at, "--remove-controller", staying[1], status=1).stderr
 
 
 def test_a_throttled_move_can_be_cancelled_or_sped_up(cluster, tmp_path):
@@ -180,6 +181,12 @@ def test_a_throttled_move_can_be_cancelled_or_sped_up(cluster, tmp_path):
         assert cluster.command("reassign", "--verify", *plan)["partitions"][0]["state"] == "still in progress"
         assert sum(log.stat().st_size for log in copy.glob("*.log")) < 2_000_000
 
+    (wrong := tmp_path / "wrong").mkdir()
+    at = ["--bootstrap-server", cluster.bootstrap]
+    refusal = twinlog("reassign", *at, "--execute", *write_plan(wrong, topic, [[9]]), "--throttle", 1, status=1)
+    assert "broker 9, which is not running" in refusal.stderr
+    assert not cluster.config(topic)["leader.replication.throttled.replicas"]
+
     start_slowly()
     [move] = cluster.command("reassign", "--list")["reassignments"]
     assert (move["adding"], move["removing"]) == ("2", "1")
@@ -194,7 +201,7 @@ def test_a_throttled_move_can_be_cancelled_or_sped_up(cluster, tmp_path):
     )
 
     start_slowly()
-    cluster.command("reassign", "--execute", "--additional", *plan, "--throttle", "100M")
+    cluster.command("reassign", "--execute", "--additional", "--topic", topic, "--throttle", "100M")
     cluster.wait_for_reassignments()
     assert cluster.command("reassign", "--verify", *plan)["partitions"][0]["state"] == "completed"
     wait_for_value(lambda: cluster.config(topic)["leader.replication.throttled.replicas"] or "", "")

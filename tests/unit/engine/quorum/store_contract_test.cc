@@ -27,7 +27,7 @@ class StoreContract : public testing::TestWithParam<std::string> {
     std::string name = std::filesystem::temp_directory_path() / "twinlog-store.XXXXXX";
     folder_ = mkdtemp(name.data());
   }
-  ~StoreContract() override {
+  void TearDown() override {
     loop_.abandon();
     stores_.clear();
     member_.reset();

@@ -41,6 +41,7 @@ TEST(ReplicaPlan, MistakesAreNamedWithTheirLines) {
       {R"({"topic":"t","partition":0,"replicas":[1]},{"topic":"t","partition":0,"replicas":[2]})",
        "t-0 is named twice"},
       {R"({"topic":)", "not JSON"},
+      {"Proposed partition reassignment configuration", "keep only the line"},
       {"", "lists partitions"}};
   for (const auto& [entries, words] : cases) {
     const std::string text = "{\"partitions\":[\n" + entries + "]}";
