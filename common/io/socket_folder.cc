@@ -7,6 +7,7 @@
 #include <asio/io_context.hpp>
 #include <asio/local/stream_protocol.hpp>
 
+#include "common/io/event.h"
 #include "common/io/loop.h"
 #include "common/io/socket_stream.h"
 
@@ -43,18 +44,32 @@ Task<> accept_all(Local::acceptor acceptor, SocketFolder::Serve serve) {
   }
 }
 
-Task<> pass(Stream& from, Stream& to) {
+struct Traffic {
+  Instant last = steady_now();
+  bool is_over = false;
+  Event ended;
+};
+
+Task<> pass(Stream& from, Stream& to, Traffic& traffic) {
   const Bytes buffer = Bytes::uninitialized(std::size_t{32} << 10);
   try {
     while (true) {
       const std::size_t size = co_await from.read_some({buffer.data(), buffer.size()});
+      traffic.last = steady_now();
       const Frame frame{buffer.slice(0, size)};
       co_await to.write(frame);
     }
   } catch (const ConnectionError&) {
-    from.close();
-    to.close();
+    traffic.is_over = true;
+    traffic.ended.notify();
   }
+}
+
+Task<> close_at_end(Stream& one, Stream& other, Traffic& traffic, Duration longest_silence) {
+  while (!traffic.is_over && steady_now() < traffic.last + longest_silence)
+    co_await traffic.ended.wait_until(traffic.last + longest_silence);
+  one.close();
+  other.close();
 }
 
 }  // namespace
@@ -85,11 +100,13 @@ void SocketFolder::listen(const std::string& name, Serve serve) const {
   }
 }
 
-Task<> splice(Stream& one, Stream& other) {
-  std::vector<Task<>> directions;
-  directions.push_back(pass(one, other));
-  directions.push_back(pass(other, one));
-  co_await all_of(std::move(directions));
+Task<> splice(Stream& one, Stream& other, Duration longest_silence) {
+  Traffic traffic;
+  std::vector<Task<>> parts;
+  parts.push_back(pass(one, other, traffic));
+  parts.push_back(pass(other, one, traffic));
+  parts.push_back(close_at_end(one, other, traffic, longest_silence));
+  co_await all_of(std::move(parts));
 }
 
 }  // namespace twinlog::io

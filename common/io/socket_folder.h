@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "common/base/clock.h"
 #include "common/io/stream.h"
 
 namespace twinlog::io {
@@ -30,7 +31,8 @@ class SocketFolder {
   int descriptor_;
 };
 
-// Passes bytes both ways until either stream ends, and then closes both.
-Task<> splice(Stream& one, Stream& other);
+// Passes bytes both ways until either stream ends or none has passed for `longest_silence`, and then closes
+// both.
+Task<> splice(Stream& one, Stream& other, Duration longest_silence);
 
 }  // namespace twinlog::io

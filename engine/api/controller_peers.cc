@@ -26,7 +26,9 @@ Task<JoinQuorumResponse> admit(const JoinQuorumRequest& request, const Call& cal
   return call.broker.control.admit_controller(request);
 }
 
-Task<> relay(std::shared_ptr<io::Stream> member, io::Stream& remote) { co_await io::splice(*member, remote); }
+Task<> relay(std::shared_ptr<io::Stream> member, io::Stream& remote) {
+  co_await io::splice(*member, remote, longest_tunnel_silence);
+}
 
 Task<PeerResponse> open_tunnel(const TunnelRequest& request, const Call& call) {
   if (request.to != call.metadata.node_id())

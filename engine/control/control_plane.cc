@@ -116,10 +116,9 @@ Task<> ControlPlane::catch_up(Duration wait) {
     log::resolved(subject, "the cluster's metadata can be read");
     co_return;
   } catch (const Error& fault) {
-    log::trouble(subject,
-                 fmt::format("the cluster's metadata cannot be read: {}{}", fault.what(),
-                             metadata_.loaded() && !zookeeper_ ? majority_advice : ""),
-                 "unreadable");
+    const char* advice = metadata_.loaded() && !zookeeper_ && !reaches_metadata() ? majority_advice : "";
+    log::trouble(subject, fmt::format("the cluster's metadata cannot be read: {}{}", fault.what(), advice),
+                 fmt::format("unreadable{}", advice));
   }
   co_await io::sleep_for(pause_after_failure);
 }

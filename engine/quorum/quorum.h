@@ -8,6 +8,10 @@
 
 namespace twinlog::engine {
 
+// Over Unix sockets etcd has no timeouts, so it would never leave a connection that the network has dropped.
+// Its streams carry a heartbeat every 1.7 s.
+inline constexpr Duration longest_tunnel_silence{3500};
+
 // A controller's own copy of the metadata: a file while it is the only controller, and an etcd member from
 // when a second one joins. A standalone node has the file. Make it on the loop, and let it outlive the loop's
 // tasks.

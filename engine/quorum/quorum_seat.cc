@@ -160,7 +160,7 @@ Task<> Quorum::forward(BrokerId to, std::unique_ptr<io::Stream> local) {
     const std::unique_ptr<io::Stream> remote = co_await controllers_->tunnel(request);
     next_tunnel_try_.erase(to);
     log::resolved(subject, fmt::format("controller {} can be reached", to.value));
-    co_await io::splice(*local, *remote);
+    co_await io::splice(*local, *remote, longest_tunnel_silence);
   } catch (const Error& fault) {
     next_tunnel_try_.try_emplace(to, steady_now() + pause_between_tries);
     log::trouble(subject, fmt::format("controller {} cannot be reached: {}", to.value, fault.what()),

@@ -41,7 +41,8 @@ def engine(tmp_path):
 
 @pytest.fixture
 def cluster(tmp_path):
-    with EngineCluster(tmp_path, settings=SETTINGS | {"default.replication.factor": 3}) as cluster:
+    settings = SETTINGS | {"default.replication.factor": 3, "super.users": "User:ANONYMOUS"}
+    with EngineCluster(tmp_path, settings=settings) as cluster:
         yield cluster
 
 

@@ -14,6 +14,8 @@ from harness.http import Http
 from harness.mirror import with_metrics
 from harness.process import kafka_tool, run, twinlog
 from harness.waiting import PATIENCE_S, wait_for_value, wait_until
+from relay import Cut
+from torture.mesh import Mesh
 
 TIMED_OUT, NOT_ENOUGH_REPLICAS = 7, 19
 
@@ -222,6 +224,16 @@ def test_a_transaction_with_offsets_outlives_each_node(cluster):
     for partition in range(3):
         assert [record.value for record in cluster.records(topic, partition)] == [b"1", b"2"]
     wait_for_value(lambda: cluster.committed("movers", topic), 2)
+
+
+def test_the_controllers_find_each_other_after_the_network_forgets_their_connections(stack, tmp_path):
+    cluster = EngineCluster(tmp_path)
+    mesh = Mesh(cluster, stack)
+    with cluster:
+        cluster.wait_for_voters(1, 2, 3)
+        mesh.isolate(cluster.nodes, Cut.DROP)
+        mesh.isolate([], None)
+        cluster.append(cluster.create_topic("orders", replicas=3), numbered(1))
 
 
 def test_a_lost_majority_shows_in_a_metric_and_names_its_cure(tmp_path):
