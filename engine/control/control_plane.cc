@@ -39,9 +39,9 @@ ControlPlane::ControlPlane(const Settings& settings, NodeFolders& folders, const
     : settings_(settings),
       folders_(&folders),
       run_(random_run()),
-      brokers_(name_of(settings.cluster.to_brokers), security.to_brokers),
+      brokers_(settings.node_id, name_of(settings.cluster.to_brokers), security.to_brokers),
       controllers_({folders.disk(), folders.paths().front(), settings.cluster.voters},
-                   {name_of(settings.cluster.to_controllers), security.to_controllers}),
+                   {settings.node_id, name_of(settings.cluster.to_controllers), security.to_controllers}),
       quorum_(settings.cluster.is_controller || settings.cluster.is_standalone()
                   ? std::make_unique<Quorum>(settings_, folders, controllers_, run_)
                   : nullptr),

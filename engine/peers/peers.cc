@@ -11,9 +11,9 @@ constexpr std::size_t most_idle = 16;
 
 }  // namespace
 
-Peers::Peers(std::string listener, security::ClientSecurity security)
+Peers::Peers(BrokerId self, std::string listener, security::ClientSecurity security)
     : listener_(std::move(listener)),
-      site_{.client_id = "twinlog-node",
+      site_{.client_id = fmt::format("twinlog-node-{}", self.value),
             .connect_timeout = patience,
             .request_timeout = patience,
             .security = std::move(security)} {}

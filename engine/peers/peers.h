@@ -10,7 +10,7 @@ namespace twinlog::engine {
 // The way to other nodes through one listener, under its security. Belongs to one loop.
 class Peers {
  public:
-  Peers(std::string listener, security::ClientSecurity security);
+  Peers(BrokerId self, std::string listener, security::ClientSecurity security);
 
   [[nodiscard]] const std::string& listener() const { return listener_; }
   // Throws Error if the broker is not registered with this listener.

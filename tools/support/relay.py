@@ -52,7 +52,8 @@ def _always(_origin: int, _port: int) -> bool:
 @dataclass(eq=False)
 class _Connection:
     ends: list[asyncio.StreamWriter]  # The client's, then the server's.
-    path: tuple[int, int]  # Its origin, and the server's port.
+    server_port: int
+    origin: int | None = None  # Until the client has spoken.
     deaf: set[asyncio.StreamWriter] = field(default_factory=set)
     passing: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -74,10 +75,10 @@ class Relay:
 
     It takes all that a sender offers, so TCP's windows do not limit the rate as on a real link.
     `round_trip_s` may be changed at any time, and the methods may be called from any thread.
-    `origin_of` tells who a client is, from its own port and the one that it connected to. It must be quick.
+    `origin_of` tells who a client is, from the first bytes that it sends.
     """
 
-    def __init__(self, round_trip_s: float, origin_of: Callable[[int, int], int] = lambda *_: 0) -> None:
+    def __init__(self, round_trip_s: float, origin_of: Callable[[bytes], int] = lambda _: 0) -> None:
         self.round_trip_s = round_trip_s
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -116,7 +117,7 @@ class Relay:
             self._afflict(connection)
 
     def _afflict(self, connection: _Connection) -> None:
-        connection.suffer(self._cut if self._crosses(*connection.path) else None)
+        connection.suffer(self._cut if self._crosses(connection.origin or 0, connection.server_port) else None)
 
     async def _close(self) -> None:
         for server in self._servers:
@@ -130,8 +131,7 @@ class Relay:
                 from_server, server = await asyncio.open_connection(
                     "127.0.0.1", server_port, limit=_CHUNK_BYTES
                 )
-                origin = self._origin_of(client.get_extra_info("peername")[1], port)
-                connection = _Connection([client, server], (origin, server_port))
+                connection = _Connection([client, server], server_port)
                 self._connections[connection] = asyncio.current_task()  # The loop holds tasks weakly.
                 self._afflict(connection)
                 with contextlib.closing(server):
@@ -152,6 +152,9 @@ class Relay:
         async def take() -> None:
             with contextlib.suppress(OSError):
                 while chunk := await reader.read(_CHUNK_BYTES):
+                    if connection.origin is None:
+                        connection.origin = self._origin_of(chunk)
+                        self._afflict(connection)
                     on_the_way.put_nowait((self._loop.time() + self.round_trip_s / 2, chunk))
             on_the_way.put_nowait((0, b""))
 

@@ -108,7 +108,7 @@ def test_large_records_match_after_a_source_broker_stops_midway(cluster_a, clust
 
 def test_reassign_and_quorum_work_on_apache_kafka(cluster_a, tmp_path):
     at = ["--bootstrap-server", cluster_a.bootstrap]
-    topic = cluster_a.create_topic("moved", assignment=[[1], [1]])
+    topic = cluster_a.create_topic("moved", 2, assignment=[[1], [1]])
     cluster_a.append(topic, numbered(5))
     (topics := tmp_path / "topics.json").write_text('{"version":1,"topics":[{"topic":"moved"}]}')
     wish = ["--topics-to-move-json-file", topics, "--broker-list", "2,3", "--replication-factor", 2]

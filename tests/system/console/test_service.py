@@ -48,7 +48,8 @@ def thread_stopped(process, name):
     seize, interrupt, detach, any_child = 0x4206, 0x4207, 17, 0x40000000
     ptrace = ctypes.CDLL(None).ptrace
     tasks = Path(f"/proc/{process.pid}/task").iterdir()
-    [thread] = [int(task.name) for task in tasks if (task / "comm").read_text().strip() == name]
+    # They are listed oldest first, and the threads that a loop starts inherit its name.
+    thread = next(int(task.name) for task in tasks if (task / "comm").read_text().strip() == name)
     assert ptrace(seize, thread, None, None) == 0 and ptrace(interrupt, thread, None, None) == 0
     os.waitpid(thread, any_child)
     try:

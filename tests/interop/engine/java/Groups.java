@@ -124,6 +124,8 @@ public class Groups {
         .get();
     awaitShares(8);
     write(60);
+    // The commit on closing leaves out a partition whose position is still being looked up.
+    expect(0L, member.consumer.position(new TopicPartition(name + "-1", 0)));
   }
 
   /** A rolling move to the consumer protocol and back, with the group in use throughout. */
