@@ -117,7 +117,9 @@ class Relay:
             self._afflict(connection)
 
     def _afflict(self, connection: _Connection) -> None:
-        connection.suffer(self._cut if self._crosses(connection.origin or 0, connection.server_port) else None)
+        connection.suffer(
+            self._cut if self._crosses(connection.origin or 0, connection.server_port) else None
+        )
 
     async def _close(self) -> None:
         for server in self._servers:

@@ -183,7 +183,9 @@ def test_a_throttled_move_can_be_cancelled_or_sped_up(cluster, tmp_path):
 
     (wrong := tmp_path / "wrong").mkdir()
     at = ["--bootstrap-server", cluster.bootstrap]
-    refusal = twinlog("reassign", *at, "--execute", *write_plan(wrong, topic, [[9]]), "--throttle", 1, status=1)
+    refusal = twinlog(
+        "reassign", *at, "--execute", *write_plan(wrong, topic, [[9]]), "--throttle", 1, status=1
+    )
     assert "broker 9, which is not running" in refusal.stderr
     assert not cluster.config(topic)["leader.replication.throttled.replicas"]
 
