@@ -59,11 +59,7 @@ Task<Response> handle(const Request& request, const Call& call) {
     co_await call.metadata.catch_up();  // Without a majority, what this node knows may be long past.
     co_return describe(seats, call);
   } catch (const Error& fault) {
-    co_return Response{ErrorCode::request_timed_out,
-                       std::string{fault.what()} +
-                           (call.metadata.settings().cluster.zookeeper.empty() && !control.reaches_metadata()
-                                ? majority_advice
-                                : "")};
+    co_return Response{ErrorCode::request_timed_out, std::string{fault.what()} + control.majority_advice()};
   }
 }
 

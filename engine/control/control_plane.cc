@@ -93,6 +93,11 @@ bool ControlPlane::reaches_metadata() const {
   return settings_.cluster.is_standalone() || steady_now() - last_read_ < longest_time_unread;
 }
 
+const char* ControlPlane::majority_advice() const {
+  if (zookeeper_ || reaches_metadata()) return "";
+  return ". Most controllers must run; if they are lost, see --recover in `twinlog broker --help`";
+}
+
 bool ControlPlane::needs_a_controller() const {
   return !(quorum_ && quorum_->is_seated()) && store_.chosen().known();
 }
@@ -116,7 +121,7 @@ Task<> ControlPlane::catch_up(Duration wait) {
     log::resolved(subject, "the cluster's metadata can be read");
     co_return;
   } catch (const Error& fault) {
-    const char* advice = metadata_.loaded() && !zookeeper_ && !reaches_metadata() ? majority_advice : "";
+    const char* advice = metadata_.loaded() ? majority_advice() : "";
     log::trouble(subject, fmt::format("the cluster's metadata cannot be read: {}{}", fault.what(), advice),
                  fmt::format("unreadable{}", advice));
   }

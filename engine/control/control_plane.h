@@ -6,9 +6,6 @@
 
 namespace twinlog::engine {
 
-inline constexpr const char* majority_advice =
-    ". Most controllers must run; if they are lost, see --recover in `twinlog broker --help`";
-
 // A node's part in keeping the cluster's metadata: it follows that, sends heartbeats, and is a controller if
 // its settings say so. Make it on the loop, and let it outlive the loop's tasks.
 class ControlPlane {
@@ -37,6 +34,8 @@ class ControlPlane {
   [[nodiscard]] Quorum* quorum() { return quorum_.get(); }
   // False without a majority of the controllers, or of ZooKeeper.
   [[nodiscard]] bool reaches_metadata() const;
+  // To end a message with. Empty unless a majority of the controllers is missing.
+  [[nodiscard]] const char* majority_advice() const;
   // Whether it holds no copy of the metadata now, and other nodes do.
   [[nodiscard]] bool needs_a_controller() const;
   // Throws Error. REQUIRES: needs_a_controller().
