@@ -107,6 +107,11 @@ std::vector<Replicas> spread_replicas(const Racks& brokers, const std::vector<Re
   return lists;
 }
 
+Replicas without(Replicas some, const Replicas& others) {
+  std::erase_if(some, [&](BrokerId broker) { return has(others, broker); });
+  return some;
+}
+
 std::string to_string(const Replicas& replicas) {
   std::string list;
   for (const BrokerId broker : replicas) list += (list.empty() ? "" : ",") + std::to_string(broker.value);

@@ -2,6 +2,7 @@
 
 // Choosing brokers for replicas.
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <vector>
@@ -12,6 +13,11 @@ namespace twinlog {
 
 using Replicas = std::vector<BrokerId>;  // The preferred leader comes first.
 using Racks = std::map<BrokerId, std::string>;
+
+inline bool has(const Replicas& replicas, BrokerId broker) {
+  return std::ranges::count(replicas, broker) > 0;
+}
+Replicas without(Replicas some, const Replicas& others);
 
 struct ReplicaWish {
   std::size_t count = 1;

@@ -11,11 +11,6 @@ namespace list_partition_reassignments_api {
 using Request = protocol::ListPartitionReassignmentsRequest;
 using Response = Request::Response;
 
-Replicas without(Replicas some, const Replicas& others) {
-  std::erase_if(some, [&](BrokerId broker) { return has(others, broker); });
-  return some;
-}
-
 void add_if_moving(const Topic& topic, std::int32_t index, Response& response) {
   if (!topic.has_partition(index) || !topic.at(index).is_moving()) return;
   const Placement& placement = topic.at(index);

@@ -21,7 +21,7 @@ Replicas union_of(Replicas some, const Replicas& others) {
 
 void Leadership::drop(const Replicas& brokers) {
   placement_.eligible = union_of(placement_.eligible, common_to(brokers, placement_.in_sync));
-  std::erase_if(placement_.in_sync, [&](BrokerId broker) { return has(brokers, broker); });
+  placement_.in_sync = without(placement_.in_sync, brokers);
   settle();
 }
 
@@ -38,7 +38,7 @@ void Leadership::restart(BrokerId broker, bool intact) {
 
 void Leadership::admit(const Replicas& brokers) {
   placement_.in_sync = union_of(placement_.in_sync, common_to(brokers, placement_.replicas));
-  std::erase_if(placement_.eligible, [&](BrokerId broker) { return has(brokers, broker); });
+  placement_.eligible = without(placement_.eligible, brokers);
   settle();
 }
 

@@ -19,10 +19,6 @@ constexpr bool is_internal_topic(std::string_view name) {
   return name == offsets_topic || name == transactions_topic;
 }
 
-inline bool has(const Replicas& replicas, BrokerId broker) {
-  return std::ranges::count(replicas, broker) > 0;
-}
-
 // Who holds one partition. Every member of `in_sync` and of `eligible` has all committed records.
 struct Placement {
   BrokerId leader;  // Unknown exactly when `in_sync` is empty.

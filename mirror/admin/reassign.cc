@@ -26,13 +26,6 @@ struct Layout {
   OngoingMoves moves;  // All that are under way.
 };
 
-bool lists(const Replicas& replicas, BrokerId broker) { return std::ranges::count(replicas, broker) > 0; }
-
-Replicas without(Replicas some, const Replicas& others) {
-  std::erase_if(some, [&](BrokerId broker) { return lists(others, broker); });
-  return some;
-}
-
 Task<OngoingMoves> find_moves(Cluster& cluster) {
   const protocol::ListPartitionReassignmentsRequest request;
   const auto connection = co_await cluster.controller();
@@ -184,7 +177,7 @@ Task<Answer> execute_reassignment(Cluster& cluster, const Reassignment& wanted) 
     if (wanted.keeps_factor && replicas.size() != layout.before.at(name).size())
       throw Error("the plan changes the replication factor of {}, which the options forbid", to_string(name));
     for (const BrokerId broker : without(replicas, layout.after.at(name))) {
-      if (!layout.brokers.contains(broker) && !lists(layout.before.at(name), broker))
+      if (!layout.brokers.contains(broker) && !has(layout.before.at(name), broker))
         throw Error("the plan puts {} on broker {}, which is not running: start it, or change the plan",
                     to_string(name), broker.value);
     }

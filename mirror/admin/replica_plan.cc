@@ -61,8 +61,7 @@ class PlanFile {
     Replicas brokers;
     for (const YAML::Node& item : list) {
       const BrokerId broker{number(item, "a replica")};
-      if (std::ranges::count(brokers, broker) > 0)
-        throw fault_at(item, fmt::format("broker {} is named twice", broker.value));
+      if (has(brokers, broker)) throw fault_at(item, fmt::format("broker {} is named twice", broker.value));
       brokers.push_back(broker);
     }
     for (const YAML::Node& folder :
