@@ -12,7 +12,7 @@ from workspace import workspace
 GROUPS = [
     (backlog.run, list(backlog.CASES)),
     (backlog.run_large, ["large"]),
-    (delay.run, ["delay"]),
+    (delay.run, delay.CASES),
     (idle.run, list(idle.CASES)),
     (broker.run, broker.CASES),
     (broker.run_restart, ["broker-restart"]),

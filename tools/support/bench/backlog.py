@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from bench.figures import CPU, OURS, PEER
 from bench.rig import (
-    BROKER_SETTINGS,
     PRODUCTION_JVM,
     RECORD_BYTES,
     Rig,
@@ -207,10 +206,7 @@ def run(rig: Rig, names: list[str]) -> None:
 
 
 def run_large(rig: Rig, _: list[str]) -> None:
-    settings = BROKER_SETTINGS | {"message.max.bytes": 102_400_000}
-    source, target = (KafkaCluster(rig.folder / name, 3, settings) for name in ("large-a", "large-b"))
-    for node in [*source.nodes.values(), *target.nodes.values()]:
-        node.env |= PRODUCTION_JVM
+    source, target = (rig.kafka_cluster(f"large-{site}", {"message.max.bytes": 102_400_000}) for site in "ab")
     with source, target:
         source.create_topic(LARGE.topic, PARTITIONS, replicas=2)
         producer = ["max.request.size=102400000", "buffer.memory=134217728"]

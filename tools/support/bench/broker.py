@@ -84,20 +84,20 @@ def latency(broker: Site) -> dict[str, float]:
     }
 
 
+def measure(rig: Rig, name: str, broker: Kafka | Engine, share: float = 1) -> dict[str, float]:
+    if name not in LOADS:
+        return latency(broker)
+    return write_and_read(rig, broker, [broker.pid], LOADS[name], int(RECORDS * rig.scale * share))
+
+
 def run(rig: Rig, names: list[str]) -> None:
-    records = int(RECORDS * rig.scale)
-    for program in (PEER, OURS):
-        with broker_of(rig, program, f"broker-{program}") as broker:
-            for name in names:
-                if name in LOADS:
-                    write_and_read(rig, broker, [broker.pid], LOADS[name], records // 2)  # Warms up the JVM.
-                for _ in range(rig.runs):
-                    figures = (
-                        write_and_read(rig, broker, [broker.pid], LOADS[name], records)
-                        if name in LOADS
-                        else latency(broker)
-                    )
-                    rig.figures.add(name, program, figures)
+    with broker_of(rig, PEER, "broker-peer") as peer, broker_of(rig, OURS, "broker-ours") as ours:
+        for name in names:
+            for broker in (peer, ours):
+                measure(rig, name, broker, 0.5)  # Warms up the JVM.
+            for _ in range(rig.runs):
+                for program, broker in ((PEER, peer), (OURS, ours)):
+                    rig.figures.add(name, program, measure(rig, name, broker))
     for name in names:
         if name in LOADS:
             rig.figures.times_less(name, CPU, 3)

@@ -9,12 +9,14 @@ from contextlib import ExitStack, closing
 from confluent_kafka import TopicPartition
 
 from bench.figures import OURS, PEER
-from bench.rig import PRODUCTION_JVM, Rig
+from bench.rig import PRODUCTION_JVM, Rig, stolen_cpu_seconds
 from harness.batches import numbered
+from harness.brokers import KafkaCluster
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
 from harness.site import Site
 from harness.wire import LATEST
 
+CASES = ["delay", "delay-replicas"]
 RECORDS_A_SECOND = 1000
 RECORDS = 30_000
 RECORD_BYTES = 200
@@ -34,6 +36,8 @@ def send(source: Site, topic: str, records: int) -> None:
 def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
     topic, records = flow.topic(), int(RECORDS * rig.scale)
     flow.source.append(topic, numbered(1))
+    if isinstance(flow.target, KafkaCluster):
+        flow.target.create_topic(flow.remote(topic), assignment=[list(flow.target.nodes)])
     began = time.monotonic()
     settings = with_metrics() if program == OURS else {"B.producer.linger.ms": 0}
     mirror = flow.start(settings, Mirror if program == OURS else MirrorMaker2, env=PRODUCTION_JVM)
@@ -46,6 +50,7 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
 
     numbers: list[int] = []
     delays_ms: list[float] = []
+    began, stolen_s = time.monotonic(), stolen_cpu_seconds()
     with closing(flow.target.consumer("delay", {"socket.nagle.disable": True})) as consumer:
         consumer.assign([TopicPartition(flow.remote(topic), 0, 1)])
         sender = threading.Thread(target=send, args=(flow.source, topic, records))
@@ -55,6 +60,7 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
             delays_ms.append((time.monotonic_ns() - sent_ns) / 1e6)
             numbers.append(number)
         sender.join()
+    stolen = (stolen_cpu_seconds() - stolen_s) / (time.monotonic() - began)
     mirror.stop()
     rig.figures.require("every copy matches its source", numbers == list(range(records)))
     percentiles = statistics.quantiles(delays_ms[-records // 3 :], n=100)
@@ -62,18 +68,25 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
         "ms, median": percentiles[49],
         "ms, 99th percentile": percentiles[98],
         "s to the first record": first_s,
+        "% of a core, taken by the host": 100 * stolen,
     }
 
 
-def run(rig: Rig, _: list[str]) -> None:
-    with rig.kafka("delay-a") as source, rig.kafka("delay-b") as target:
-        for _warm_up in range(WARM_UPS):
+def compare(rig: Rig, name: str, source: Site, target: Site) -> None:
+    for _warm_up in range(WARM_UPS):
+        with ExitStack() as stack:
+            measure(rig, rig.flow(source, target, stack), OURS)
+    for _run in range(rig.runs):
+        for program in (PEER, OURS):
             with ExitStack() as stack:
-                measure(rig, rig.flow(source, target, stack), OURS)
-        for _run in range(rig.runs):
-            for program in (PEER, OURS):
-                with ExitStack() as stack:
-                    rig.figures.add("delay", program, measure(rig, rig.flow(source, target, stack), program))
+                rig.figures.add(name, program, measure(rig, rig.flow(source, target, stack), program))
     for unit in ("ms, median", "ms, 99th percentile"):
-        rig.figures.times_less("delay", unit, 1, "above")
-    rig.figures.limit("delay", "s to the first record", 0.5)
+        rig.figures.times_less(name, unit, 1, "above")
+    rig.figures.limit(name, "s to the first record", 0.5)
+
+
+def run(rig: Rig, names: list[str]) -> None:
+    with rig.kafka("delay-a") as source:
+        for name in names:
+            with rig.kafka("delay-b") if name == "delay" else rig.kafka_cluster(name) as target:
+                compare(rig, name, source, target)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench.broker import LOADS, RECORDS, write_and_read
 from bench.figures import CPU, OURS, PEER
-from bench.rig import BROKER_SETTINGS, PRODUCTION_JVM, Rig
+from bench.rig import Rig
 from harness.brokers import KafkaCluster
 from harness.clients import Clients
 from harness.clusters import EngineCluster
@@ -17,10 +17,9 @@ DEFAULT_REFRESH = {"topic.metadata.refresh.interval.ms": 300_000}
 def cluster_of(rig: Rig, program: str) -> KafkaCluster | EngineCluster:
     if program == OURS:
         return EngineCluster(rig.folder / program)
-    cluster = KafkaCluster(rig.folder / program, 3, BROKER_SETTINGS | {"broker.heartbeat.interval.ms": None})
+    cluster = rig.kafka_cluster(program, {"broker.heartbeat.interval.ms": None})
     voters = ",".join(f"{number}@{node.controller}" for number, node in cluster.nodes.items())
     for node in cluster.nodes.values():
-        node.env |= PRODUCTION_JVM
         node.settings |= {
             "process.roles": "broker,controller",
             "listeners": f"PLAINTEXT://{node.bootstrap},CONTROLLER://{node.controller}",

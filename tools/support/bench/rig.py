@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bench.figures import Figures
-from harness.brokers import PROMPT_SETTINGS, Kafka
+from harness.brokers import PROMPT_SETTINGS, Kafka, KafkaCluster
 from harness.mirror import Flow
 from harness.process import kafka_tool
 from harness.site import Site
@@ -42,6 +42,12 @@ class Rig:
 
     def kafka(self, name: str) -> Kafka:
         return Kafka(self.folder / name, BROKER_SETTINGS, env=PRODUCTION_JVM)
+
+    def kafka_cluster(self, name: str, settings: dict[str, object] | None = None) -> KafkaCluster:
+        cluster = KafkaCluster(self.folder / name, 3, BROKER_SETTINGS | (settings or {}))
+        for node in cluster.nodes.values():
+            node.env |= PRODUCTION_JVM
+        return cluster
 
     def flow(self, source: Site, target: Site, stack: ExitStack) -> Flow:
         """With aliases of its own, the default intervals, and heartbeats."""
@@ -114,6 +120,11 @@ def cpu_seconds(pid: int) -> float:
 def machine_cpu_seconds() -> float:
     user, nice, system, _idle, _waiting, *interrupts = Path("/proc/stat").read_text().split()[1:8]
     return sum(map(int, [user, nice, system, *interrupts])) / os.sysconf("SC_CLK_TCK")
+
+
+def stolen_cpu_seconds() -> float:
+    """The time for which a virtual machine's host has run something else."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 def peak_resident_mb(pid: int) -> float:
