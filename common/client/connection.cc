@@ -71,8 +71,7 @@ Task<> Connection::learn_versions() {
   for (const protocol::Version version : std::array<protocol::Version, 2>{3, 0}) {
     const protocol::RequestHeader header{protocol::api_versions_key, version, next_correlation_id_++,
                                          client_id_};
-    const auto exchange =
-        enqueue(header.correlation_id, protocol::encode_request(request, header), Duration{0});
+    const auto exchange = enqueue(header.correlation_id, protocol::encode_request(request, header), {});
     const Bytes frame = co_await response_to(exchange);
     BinaryReader start{frame.view()};
     start.take(sizeof header.correlation_id);
@@ -109,11 +108,12 @@ protocol::RequestHeader Connection::next_header(const protocol::Api& api, protoc
 }
 
 std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlation_id, Frame frame,
-                                                          Duration broker_wait) {
+                                                          const CallOptions& options) {
   auto exchange = std::make_shared<Exchange>();
   if (!is_open()) return exchange;
   exchange->correlation_id = correlation_id;
-  exchange->time_limit = request_timeout_ + broker_wait;
+  exchange->time_limit = request_timeout_ + options.broker_wait;
+  exchange->least_answer = options.least_answer;
   if (steady_now() < login_due_) {
     transmit(exchange, std::move(frame));
   } else {
@@ -215,11 +215,21 @@ void Connection::take_response(Bytes frame) {
   unanswered_.pop_front();
 }
 
+// Only a part of the pipeline, so that the broker has work until it is filled again.
+std::size_t Connection::bytes_worth_waking_for() const {
+  constexpr std::size_t most_answers = 32;
+  std::size_t bytes = 0;
+  for (std::size_t index = 0; index < std::min(unanswered_.size() / 4, most_answers); ++index)
+    bytes += unanswered_[index]->least_answer;
+  return bytes;
+}
+
 Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
   try {
     while (self->is_open()) {
       // The first answer is small; a TLS alert or a web page would read as a huge size.
-      const std::size_t size = co_await self->reader_.read_size(response_limit);
+      const std::size_t size =
+          co_await self->reader_.read_size(response_limit, self->bytes_worth_waking_for());
       if (self->offered_.api_keys.empty() && size > first_response_limit)
         throw Malformed("it does not answer as a broker");
       if (self->admit_) {

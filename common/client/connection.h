@@ -21,6 +21,8 @@ namespace twinlog::client {
 struct CallOptions {
   Duration broker_wait{0};                      // How long the broker may hold the request on purpose.
   protocol::Version highest = protocol::never;  // For a request that is filled in for older versions only.
+  // A size that the answer is sure to have. In a deep pipeline, such answers are read several at a time.
+  std::size_t least_answer = 0;
 };
 
 // One connection to one broker, on one loop. Requests are pipelined, and answered in order.
@@ -77,6 +79,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   struct Exchange {
     std::int32_t correlation_id = 0;
     Duration time_limit{};
+    std::size_t least_answer = 0;
     Instant sent;
     std::optional<Bytes> response;
     io::Event ended;
@@ -87,11 +90,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<> learn_versions();
   [[nodiscard]] std::string explain_hang_up(std::string_view cause) const;
   protocol::RequestHeader next_header(const protocol::Api& api, protocol::Version highest);
-  std::shared_ptr<Exchange> enqueue(std::int32_t correlation_id, Frame frame, Duration broker_wait);
+  std::shared_ptr<Exchange> enqueue(std::int32_t correlation_id, Frame frame, const CallOptions& options);
   void transmit(std::shared_ptr<Exchange> exchange, Frame frame);
   Task<Bytes> response_to(std::shared_ptr<Exchange> exchange);
   void throttle(Duration time);
   void take_response(Bytes frame);
+  [[nodiscard]] std::size_t bytes_worth_waking_for() const;
 
   // In login.cc.
   Task<> log_in();
@@ -145,8 +149,7 @@ struct Connection::Ticket {
 template <class Request>
 Connection::Ticket<Request> Connection::send(const Request& request, CallOptions options) {
   const protocol::RequestHeader header = next_header(Request::api, options.highest);
-  return {enqueue(header.correlation_id, protocol::encode_request(request, header), options.broker_wait),
-          header.version};
+  return {enqueue(header.correlation_id, protocol::encode_request(request, header), options), header.version};
 }
 
 template <class Request>

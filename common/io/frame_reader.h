@@ -13,7 +13,8 @@ class FrameReader {
   explicit FrameReader(Stream& stream) : stream_(&stream) {}
 
   // Throws Malformed for a size above `limit`, before any memory is taken for it.
-  Task<std::size_t> read_size(std::size_t limit);
+  // `sure_to_come` counts bytes from this frame's start on. The read may wait for them, to wake less often.
+  Task<std::size_t> read_size(std::size_t limit, std::size_t sure_to_come = 0);
   Task<Bytes> read_body(std::size_t size);
   Task<Bytes> read(std::size_t limit);
   // Of the body that is being read, or was read last.

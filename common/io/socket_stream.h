@@ -14,8 +14,7 @@
 
 namespace twinlog::io {
 
-inline constexpr std::size_t least_awaited = 64 << 10;
-inline constexpr std::size_t most_awaited = 256 << 10;
+inline constexpr std::size_t most_awaited = 1 << 20;
 
 inline void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
   while (!pieces.empty() && pieces.front().iov_len <= bytes) {
@@ -47,9 +46,8 @@ class SocketStream final : public Stream {
     co_return size;
   }
 
-  // A peer's small send buffer delivers a large message in many pieces, and each would cost a wake-up.
   void expect(std::size_t bytes) override {
-    const int mark = bytes < least_awaited ? 1 : static_cast<int>(std::min(bytes, most_awaited));
+    const auto mark = static_cast<int>(std::clamp<std::size_t>(bytes, 1, most_awaited));
     if (std::exchange(low_water_mark_, mark) == mark) return;
     std::error_code already_closed;
     socket_.set_option(asio::socket_base::receive_low_watermark{mark}, already_closed);

@@ -58,7 +58,7 @@ class Connection {
       if (endpoint_->security.tls) co_await start_tls();
       io::Stream& bare = *stream_;
       // Under a short limit, a slow sender would look idle while a large piece gathers.
-      const bool is_impatient = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{60'000};
+      const bool is_impatient = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{240'000};
       stream_ = std::make_unique<WatchedStream>(std::move(stream_), is_impatient,
                                                 [this](std::size_t bytes) { on_read(bytes); });
       io::FrameReader reader{*stream_};

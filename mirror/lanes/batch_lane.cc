@@ -20,16 +20,16 @@ class BatchLane final : public Lane, BatchLinkOwner {
   }
 
   void start(LinkOrder order) override {
+    const BrokerId broker = order.target_leader;
+    const Duration round_trip = context_->flow->target.round_trip(broker);
     const auto link = std::make_shared<BatchLink>(
         BatchLink{.order = order,
                   .rules = {flow().topics.editor(order.source.topic), codecs_, order.target_stamps_time,
                             order.keeps_offsets, !order.until},
-                  .window = SendWindow{order.producer, order.keeps_offsets},
+                  .window = SendWindow{order.producer, order.keeps_offsets, round_trip},
                   .fetch_offset = order.from});
     links_[order.id] = link;
-    const BrokerId broker = order.target_leader;
-    senders_.add(order.id, broker, context_->flow->target.round_trip(broker), *context_, broker,
-                 static_cast<BatchLinkOwner&>(*this));
+    senders_.add(order.id, broker, round_trip, *context_, broker, static_cast<BatchLinkOwner&>(*this));
     feed_->add(link);
   }
 
@@ -53,6 +53,7 @@ class BatchLane final : public Lane, BatchLinkOwner {
   void read(const BatchLinkPointer& link, Forwarded forwarded,
             const std::shared_ptr<const void>& memory) override {
     const std::optional<SourceOffset>& until = link->order.until;
+    const Instant now = steady_now();
     for (Parcel& parcel : forwarded.parcels) {
       if (const SourceOffset first = parcel.spans.front().first; until && first >= *until) {
         forwarded.next = first;
@@ -61,7 +62,7 @@ class BatchLane final : public Lane, BatchLinkOwner {
       }
       parcel.memory = memory;
       listener_->fetched(link->order.id, load_of(parcel.batch.header()));
-      link->window.push(std::move(parcel));
+      link->window.push(std::move(parcel), now);
     }
     for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->order.id, start);
     link->fetch_offset = forwarded.next;

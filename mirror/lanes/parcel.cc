@@ -1,6 +1,7 @@
 #include "mirror/lanes/parcel.h"
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "common/records/record_reader.h"
@@ -36,6 +37,9 @@ std::vector<Parcel> join(std::span<const Parcel> run) {
                   [&](const records::Record& record, SourceOffset source) { builder.add(record, source); });
   }
   joined.push_back(std::move(builder).finish());
+  const auto shares = std::make_shared<std::set<std::shared_ptr<const void>, std::owner_less<>>>();
+  for (const Parcel& parcel : run) shares->insert(parcel.memory);
+  for (Parcel& parcel : joined) parcel.memory = shares;
   return joined;
 }
 

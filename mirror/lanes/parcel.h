@@ -23,6 +23,7 @@ struct Parcel {
   std::vector<SourceSpan> spans;
   std::shared_ptr<const void> memory;  // Its share of the budget, given back when the last holder goes.
   bool suspect = false;                // Part of a batch that was refused.
+  Instant sent{};
 
   [[nodiscard]] std::int32_t count() const { return batch.header().record_count; }
   // Where the records lie, if the first of them is at `target`.

@@ -12,7 +12,12 @@ void SendWindow::continue_in_transaction(records::ProducerStamp producer) {
   transactional_ = true;
 }
 
-void SendWindow::push(Parcel parcel) {
+void SendWindow::push(Parcel parcel, Instant now) {
+  if (is_tiny(parcel.batch.header()) && is_target_late(now)) {
+    ++waiting_;
+  } else {
+    join_waiting();
+  }
   bytes_ += parcel.batch.header().size;
   parcels_.push_back(std::move(parcel));
 }
@@ -37,17 +42,36 @@ bool SendWindow::must_go_alone(const Parcel& parcel, Instant now) const {
   return !broker_holds_sequence || parcel.suspect || may_be_too_large;
 }
 
+bool SendWindow::is_target_late(Instant now) const {
+  return in_flight_ > 0 && now - parcels_.front().sent > patience_;
+}
+
 bool SendWindow::can_send(Instant now) const {
   if (sends_no_more_ || fault_ || sent_ == parcels_.size()) return false;
+  if (is_next_waiting() && is_target_late(now)) return false;
   return in_flight_ == 0 || (!one_goes_alone_ && !must_go_alone(parcels_[sent_], now));
+}
+
+void SendWindow::join_waiting() {
+  if (waiting_ == 0) return;
+  const auto first = parcels_.end() - static_cast<std::ptrdiff_t>(std::exchange(waiting_, 0));
+  std::vector<Parcel> run{std::move_iterator{first}, std::move_iterator{parcels_.end()}};
+  parcels_.erase(first, parcels_.end());
+  for (const Parcel& parcel : run) bytes_ -= parcel.batch.header().size;
+  for (Parcel& parcel : join_tiny(std::move(run), keeps_offsets_)) {
+    bytes_ += parcel.batch.header().size;
+    parcels_.push_back(std::move(parcel));
+  }
 }
 
 const records::Batch* SendWindow::send(Instant now) {
   if (!can_send(now)) return nullptr;
+  if (is_next_waiting()) join_waiting();
   while (smallest_too_large_ && parcels_[sent_].batch.header().size >= *smallest_too_large_) {
     if (!try_split(sent_, false)) break;
   }
   Parcel& parcel = parcels_[sent_++];
+  parcel.sent = now;
   ++in_flight_;
   one_goes_alone_ = must_go_alone(parcel, now);
 

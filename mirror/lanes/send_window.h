@@ -14,20 +14,28 @@ namespace twinlog::mirror {
 //
 // Parcels are pipelined while the broker is known to hold our sequence, because it then refuses all
 // that follow a refused one. A refused parcel is halved until it passes or is a single record.
+//
+// A broker serves one request after another, so tiny parcels would queue up there once it is late.
+// They wait here instead, and go as one.
 class SendWindow {
  public:
   // A broker forgets a quiet producer after a day by default; its operator may have lowered that.
   static constexpr Duration trusted_silence{60'000};
+  // The target is late when an answer takes longer than this and two round trips.
+  static constexpr Duration least_patience{2};
 
   // With an unknown producer id, parcels go one at a time and carry none.
-  explicit SendWindow(records::ProducerStamp producer, bool keeps_offsets = false)
-      : keeps_offsets_(keeps_offsets), acknowledged_(producer), next_(producer) {}
+  explicit SendWindow(records::ProducerStamp producer, bool keeps_offsets = false, Duration round_trip = {})
+      : keeps_offsets_(keeps_offsets),
+        patience_(least_patience + (2 * round_trip)),
+        acknowledged_(producer),
+        next_(producer) {}
 
   // The next batches belong to this producer's transaction. REQUIRES: none is in flight.
   void continue_in_transaction(records::ProducerStamp producer);
   [[nodiscard]] Sequence acknowledged_sequence() const { return acknowledged_.sequence; }
 
-  void push(Parcel parcel);
+  void push(Parcel parcel, Instant now);
   // The first reason given stands, unless a write fails after it.
   void end_after_queued(LinkStop stop);
   void end_now(LinkStop stop);
@@ -65,6 +73,9 @@ class SendWindow {
   };
 
   [[nodiscard]] bool must_go_alone(const Parcel& parcel, Instant now) const;
+  [[nodiscard]] bool is_target_late(Instant now) const;
+  [[nodiscard]] bool is_next_waiting() const { return sent_ + waiting_ == parcels_.size(); }
+  void join_waiting();
   void note_failure(protocol::ErrorCode code, LinkStop stop);
   void answered_after_fault();
   bool try_split(std::size_t index, bool suspect);
@@ -73,9 +84,11 @@ class SendWindow {
   std::size_t bytes_ = 0;
   std::size_t sent_ = 0;
   std::size_t in_flight_ = 0;
+  std::size_t waiting_ = 0;  // The last so many are tiny, and came while the target was late.
   bool one_goes_alone_ = false;
   bool transactional_ = false;
   bool keeps_offsets_;
+  Duration patience_;
   records::ProducerStamp acknowledged_;  // For the first of `parcels_`.
   records::ProducerStamp next_;          // For the first that is unsent.
   std::optional<Instant> last_accepted_;

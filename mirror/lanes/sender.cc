@@ -7,6 +7,7 @@
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
 #include "mirror/lanes/refusals.h"
+#include "mirror/lanes/spread.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -17,6 +18,8 @@ using protocol::ErrorCode;
 constexpr std::size_t request_bytes = std::size_t{1} << 20;
 // The memory budget bounds the bytes in flight, and this the bookkeeping for tiny batches.
 constexpr std::size_t most_in_flight = 1000;
+// Its number, error, offset and append time.
+constexpr std::size_t least_partition_answer = 4 + 2 + 8 + 8;
 
 const TopicPartition& target_of(const BatchLinkPointer& link) { return link->order.target; }
 
@@ -98,8 +101,11 @@ void Sender::send_one_request() {
         .partition_data.push_back({name.partition, {choice.second}});
     links.push_back(std::move(choice.first));
   }
-  in_flight_.push_back(
-      {connection_->send(request, {.highest = client::last_produce_in_fixed_epoch}), std::move(links)});
+  // On a long line every answer counts at once, since the memory that it frees limits the rate.
+  const bool is_near = connection_->round_trip() < distant_round_trip;
+  const client::CallOptions options{.highest = client::last_produce_in_fixed_epoch,
+                                    .least_answer = is_near ? links.size() * least_partition_answer : 0};
+  in_flight_.push_back({connection_->send(request, options), std::move(links)});
 }
 
 Task<> Sender::run() {

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include <malloc.h>
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "engine/engine.h"
 #include "mirror/config/flow_loader.h"
 #include "mirror/sync/status_board.h"
+
 #include "mirror/workers/flow_thread.h"
 
 namespace twinlog::mirror {
@@ -15,6 +17,12 @@ namespace {
 // For records in transit, shared out among the enabled flows.
 constexpr std::size_t memory_budget = std::size_t{32} << 20;
 constexpr std::size_t least_flow_budget = std::size_t{8} << 20;
+
+// Left alone, malloc hands the buffers of fetches back to the kernel, and every page then faults again.
+void keep_freed_buffers() {
+  mallopt(M_MMAP_THRESHOLD, memory_budget / 2);
+  mallopt(M_TRIM_THRESHOLD, memory_budget * 2);
+}
 
 std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file) {
   std::map<std::string, engine::Properties> keys;
@@ -26,6 +34,7 @@ std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file)
 
 Worker::Worker(const MirrorFile& file, StatusBoard& board, const std::function<void()>& on_engine_failure)
     : board_(&board), file_(file), engine_keys_(engine_keys_of(file)) {
+  keep_freed_buffers();
   for (const auto& [alias, keys] : engine_keys_) {
     try {
       engines_.emplace(alias, std::make_unique<engine::Engine>(keys, on_engine_failure));

@@ -1,6 +1,7 @@
 """The batch lane seen through a proxy: what it sends, and how it bears a bad network."""
 
 import itertools
+import threading
 import time
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pytest
 from harness import wire
 from harness.batches import CODECS, Batch, now_ms, numbered
 from harness.brokers import Kafka
+from harness.mirror import with_metrics
 from harness.proxy import HangUp, Proxy
 from harness.traffic import Traffic
 from harness.waiting import wait_until
@@ -56,6 +58,43 @@ def known_producers(site, topic):
     _, [(_, [(_, error, _, producers)])] = answer
     assert error == 0
     return producers
+
+
+def hold_answers(proxy, topic, stack, first):
+    """From write number `first` on, until the returned event is set."""
+    count, released = itertools.count(), threading.Event()
+    stack.callback(released.set)
+
+    def hold(request, body):
+        if request.writes_to(topic) and next(count) >= first:
+            released.wait()
+        return body
+
+    proxy.on_response = hold
+    return released
+
+
+def test_answers_count_although_the_rest_of_a_deep_pipeline_is_silent(proxied, flow, stack):
+    topic = flow.topic()
+    append_in_batches(flow.source, topic, numbered(90), 1)
+    released = hold_answers(proxied(flow, "B"), flow.remote(topic), stack, first=3)
+    mirror = flow.start(with_metrics())
+    flow.wait_until(lambda: mirror.metric("twinlog_link_records_total", topic=topic) == [3])
+    released.set()
+    flow.assert_copied(topic)
+
+
+def test_tiny_batches_that_come_while_the_target_is_late_go_as_one(proxied, flow, stack):
+    topic, records = flow.topic(), numbered(40)
+    released = hold_answers(proxied(flow, "B"), flow.remote(topic), stack, first=1)
+    flow.start()
+    for number, record in enumerate(records):
+        flow.source.append(topic, [record])
+        if number < 2:
+            flow.wait_for_end(topic, number + 1)
+    released.set()
+    flow.assert_copied(topic, records)
+    assert len(flow.target.batches(flow.remote(topic))) < 20
 
 
 def test_a_request_holds_one_batch_for_each_partition(proxied, flow):

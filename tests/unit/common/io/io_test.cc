@@ -54,6 +54,24 @@ TEST(FrameReader, FindsTheSameFramesHoweverBytesArrive) {
   }
 }
 
+Task<> read_two_sure_frames(Stream& stream, std::vector<std::string>& frames) {
+  FrameReader reader{stream};
+  for (const std::size_t sure_to_come : {11U, 5U}) {
+    const std::size_t size = co_await reader.read_size(10, sure_to_come);
+    const Bytes body = co_await reader.read_body(size);
+    frames.emplace_back(body.view());
+  }
+}
+
+TEST(FrameReader, NeverWaitsForMoreThanIsStillToCome) {
+  for (const std::size_t step : {1U, 3U, 7U, 100U}) {
+    Trickle stream{std::string{"\0\0\0\2ab\0\0\0\1c", 11}, step};
+    std::vector<std::string> frames;
+    run_to_end(read_two_sure_frames(stream, frames));
+    EXPECT_EQ(frames, (std::vector<std::string>{"ab", "c"})) << step;
+  }
+}
+
 TEST(FrameReader, RefusesASizeAboveItsLimit) {
   Trickle stream{"GET / HTTP/1.1", 100};
   std::vector<std::string> frames;

@@ -15,9 +15,24 @@ using Values = std::vector<std::int64_t>;
 
 class Window : public ::testing::Test {
  protected:
-  void push(std::int64_t first, std::int64_t end) {
-    window.push({testing::batch_at(range(first, end), {.transactional = true}),
-                 {{SourceOffset{first}, end - first}}});
+  void push(std::int64_t first, std::int64_t end, std::shared_ptr<const void> memory = {}) {
+    const std::vector<SourceSpan> spans{{SourceOffset{first}, end - first}};
+    window.push({testing::batch_at(range(first, end), {.transactional = true}), spans, std::move(memory)},
+                now);
+  }
+  Values send_and_count() {
+    Values counts;
+    for (const records::Batch& batch : send_all()) counts.push_back(batch.header().record_count);
+    return counts;
+  }
+  // Leaves record 1 unanswered for so long.
+  void keep_waiting(Duration time) {
+    push(0, 1);
+    window.send(now);
+    window.accepted(TargetOffset{0}, now);
+    push(1, 2);
+    window.send(now);
+    now += time;
   }
   // Opens the pipeline with record 0, and queues three batches of eight after it.
   void open() {
@@ -65,6 +80,48 @@ TEST_F(Window, ManyTinyBatchesClogItUntilOneIsAcknowledged) {
   EXPECT_FALSE(window.is_clogged());
   push(far_behind, far_behind + 2000);
   EXPECT_FALSE(window.is_clogged());
+}
+
+TEST_F(Window, TinyBatchesWaitForALateTargetAndGoAsOne) {
+  keep_waiting(SendWindow::least_patience + Duration{1});
+  auto share = std::make_shared<int>();
+  const std::weak_ptr<int> memory = share;
+  push(2, 3, std::move(share));
+  push(5, 7);
+  EXPECT_EQ(send_and_count(), Values{});
+  window.accepted(TargetOffset{1}, now);
+  EXPECT_EQ(send_and_count(), Values{3});
+  EXPECT_FALSE(memory.expired());
+  EXPECT_EQ(window.accepted(TargetOffset{2}, now),
+            (std::vector<mirror::Run>{{SourceOffset{2}, TargetOffset{2}, 1},
+                                      {SourceOffset{5}, TargetOffset{3}, 2}}));
+  EXPECT_TRUE(memory.expired());
+  EXPECT_EQ(window.bytes(), 0);
+}
+
+TEST_F(Window, ADistantTargetIsNotLate) {
+  window = SendWindow{{ProducerId{7}, ProducerEpoch{1}, Sequence{0}}, false, Duration{100}};
+  keep_waiting(Duration{200});
+  push(2, 3);
+  push(3, 4);
+  EXPECT_EQ(send_and_count(), (Values{1, 1}));
+}
+
+TEST_F(Window, ALargeBatchNeverWaitsBehindTinyOnes) {
+  keep_waiting(Duration{1000});
+  push(2, 3);
+  push(3, 4);
+  push(4, 2004);
+  push(2004, 2005);
+  EXPECT_EQ(send_and_count(), (Values{2, 2000}));
+}
+
+TEST_F(Window, WaitingBatchesAreNotJoinedOverAGapWhenOffsetsAreKept) {
+  window = SendWindow{{ProducerId{7}, ProducerEpoch{1}, Sequence{0}}, true};
+  keep_waiting(Duration{1000});
+  for (const std::int64_t first : {2, 3, 5}) push(first, first + 1);
+  window.accepted(TargetOffset{1}, now);
+  EXPECT_EQ(send_and_count(), (Values{2, 1}));
 }
 
 TEST_F(Window, TheFirstBatchGoesAloneAndThenThePipelineOpens) {

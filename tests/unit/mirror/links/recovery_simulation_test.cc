@@ -17,8 +17,6 @@ using testing::ModelPartition;
 using Values = std::vector<std::int64_t>;
 
 constexpr std::int64_t foreign = 1'000'000;  // Another writer's values begin here.
-constexpr Instant now{};
-
 struct Conditions {
   Selection selection = Selection::committed;
   bool target_forgets = false;
@@ -129,15 +127,16 @@ class Simulation {
   }
 
   void work(Sending& sending) {
+    now_ += Duration{1};  // So that the target is late now and then, and batches are joined.
     if (!sending.requests.empty() && one_in(2)) deliver(sending);
     if (!sending.is_alive) return;
     SendWindow& window = sending.window;
     if (one_in(4) && !window.is_ending()) {
       Forwarded forwarded = read(sending.fetched_to, 3);
-      for (Parcel& parcel : forwarded.parcels) window.push(std::move(parcel));
+      for (Parcel& parcel : forwarded.parcels) window.push(std::move(parcel), now_);
       sending.fetched_to = forwarded.next;
     }
-    if (const records::Batch* batch = window.send(now))
+    if (const records::Batch* batch = window.send(now_))
       sending.requests.emplace_back(Bytes{std::string{batch->bytes().view()}});
     if (!sending.answers.empty() && one_in(2)) take_answer(sending);
     const auto stop = window.ended();
@@ -147,15 +146,16 @@ class Simulation {
     if (&sending == &sendings_.front()) start(&sending.ledger);
   }
 
-  static void take_answer(Sending& sending) {
+  void take_answer(Sending& sending) const {
     const auto [error, base] = sending.answers.front();
     sending.answers.pop_front();
     if (error != protocol::ErrorCode::none) return sending.window.refused(error, {});
-    for (const Run& run : sending.window.accepted(TargetOffset{base.value}, now)) sending.ledger.add(run);
+    for (const Run& run : sending.window.accepted(TargetOffset{base.value}, now_)) sending.ledger.add(run);
   }
 
   std::mt19937 random_;
   Conditions conditions_;
+  Instant now_;
   std::vector<records::Batch> source_;
   std::int64_t source_end_ = 0;
   ModelPartition target_;
