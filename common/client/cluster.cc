@@ -118,8 +118,13 @@ Task<BrokerId> Cluster::coordinator_of(std::string key, protocol::CoordinatorTyp
 
 Duration Cluster::round_trip(BrokerId id) const {
   const auto slot = slots_.find(id);
-  return slot == slots_.end() || !slot->second.connection ? Duration{0}
-                                                          : slot->second.connection->round_trip();
+  if (slot == slots_.end() || !slot->second.connection) return Duration{0};
+  const Connection& own = *slot->second.connection;
+  // The first few answers of a busy broker make it look distant. The connection to any broker has had more.
+  const auto any = slots_.find(BrokerId{});
+  if (any == slots_.end() || !any->second.connection || any->second.connection->address() != own.address())
+    return own.round_trip();
+  return std::min(own.round_trip(), any->second.connection->round_trip());
 }
 
 Task<std::shared_ptr<Connection>> Cluster::shared(BrokerId id) {

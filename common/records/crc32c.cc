@@ -3,6 +3,7 @@
 #include <isa-l/crc.h>
 
 #include <array>
+#include <utility>
 
 namespace twinlog::records {
 namespace {
@@ -19,13 +20,15 @@ constexpr std::uint32_t multiply(std::uint32_t left, std::uint32_t right) {
   return product;
 }
 
-// Entry n is what 2^n bytes of zeros multiply a checksum by.
+// Entry [place][digit] is what digit * 256^place bytes of zeros multiply a checksum by.
 constexpr auto zeros_factor = [] {
-  std::array<std::uint32_t, 64> factors{};
-  std::uint32_t factor = 0x80000000U >> 8;
-  for (std::uint32_t& entry : factors) {
-    entry = factor;
-    factor = multiply(factor, factor);
+  constexpr std::uint32_t one = 0x80000000U;
+  std::array<std::array<std::uint32_t, 256>, 4> factors{};
+  std::uint32_t step = one >> 8;
+  for (auto& place : factors) {
+    std::uint32_t factor = one;
+    for (std::uint32_t& entry : place) entry = std::exchange(factor, multiply(factor, step));
+    step = factor;
   }
   return factors;
 }();
@@ -41,9 +44,8 @@ std::uint32_t crc32c(std::string_view bytes) {
 std::uint32_t crc32c_after_edit(std::uint32_t checksum, std::string_view old_start,
                                 std::string_view new_start, std::size_t rest) {
   std::uint32_t difference = crc32c(old_start) ^ crc32c(new_start);
-  for (std::size_t bit = 0; rest != 0; ++bit, rest >>= 1) {
-    if ((rest & 1) != 0) difference = multiply(difference, zeros_factor.at(bit));
-  }
+  for (std::size_t place = 0; rest != 0; ++place, rest >>= 8)
+    difference = multiply(difference, zeros_factor.at(place).at(rest & 0xff));
   return checksum ^ difference;
 }
 

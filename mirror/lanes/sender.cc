@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory_resource>
 
 #include "common/client/by_topic.h"
 #include "common/client/partition_io.h"
@@ -18,10 +19,17 @@ using protocol::ErrorCode;
 constexpr std::size_t request_bytes = std::size_t{1} << 20;
 // The memory budget bounds the bytes in flight, and this the bookkeeping for tiny batches.
 constexpr std::size_t most_in_flight = 1000;
+// Enough to keep a near broker busy. Batches that wait here fill the requests with more partitions.
+constexpr std::size_t most_in_flight_near = 128;
 // Its number, error, offset and append time.
 constexpr std::size_t least_partition_answer = 4 + 2 + 8 + 8;
 
-const TopicPartition& target_of(const BatchLinkPointer& link) { return link->order.target; }
+// A partition's name that costs no copy.
+using Name = std::pair<std::string_view, std::int32_t>;
+
+Name target_of(const BatchLinkPointer& link) {
+  return {link->order.target.topic, link->order.target.partition};
+}
 
 }  // namespace
 
@@ -58,9 +66,13 @@ bool Sender::clears(BatchLink& link, Instant now) {
   return true;
 }
 
+// This connection's own answers may all have waited in a queue.
+bool Sender::is_near() const { return context_->flow->target.round_trip(broker_) < distant_round_trip; }
+
 void Sender::flush() {
   if (queue_.empty()) return;
-  while (connection_ && connection_->is_open() && !queue_.empty() && in_flight_.size() < most_in_flight) {
+  while (connection_ && connection_->is_open() && !queue_.empty() &&
+         in_flight_.size() < (is_near() ? most_in_flight_near : most_in_flight)) {
     send_one_request();
   }
   work_.notify();
@@ -70,7 +82,8 @@ void Sender::send_one_request() {
   const Instant now = steady_now();
   // A broker stores only the last batch of a partition that is listed twice, yet reports success.
   // Two links share a partition when a transform routes two topics into one.
-  std::map<TopicPartition, std::pair<BatchLinkPointer, Bytes>> chosen;
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::map<Name, std::pair<BatchLinkPointer, Bytes>> chosen{&arena};
   std::size_t bytes = 0;
   for (std::size_t left = queue_.size(); left > 0 && bytes < request_bytes; --left) {
     const BatchLinkPointer link = std::move(queue_.front());
@@ -97,14 +110,13 @@ void Sender::send_one_request() {
   std::vector<BatchLinkPointer> links;
   links.reserve(chosen.size());
   for (auto& [name, choice] : chosen) {
-    client::entry_for(request.topic_data, name.topic)
-        .partition_data.push_back({name.partition, {choice.second}});
+    client::entry_for(request.topic_data, choice.first->order.target.topic)
+        .partition_data.push_back({name.second, {std::move(choice.second)}});
     links.push_back(std::move(choice.first));
   }
   // On a long line every answer counts at once, since the memory that it frees limits the rate.
-  const bool is_near = connection_->round_trip() < distant_round_trip;
   const client::CallOptions options{.highest = client::last_produce_in_fixed_epoch,
-                                    .least_answer = is_near ? links.size() * least_partition_answer : 0};
+                                    .least_answer = is_near() ? links.size() * least_partition_answer : 0};
   in_flight_.push_back({connection_->send(request, options), std::move(links)});
 }
 
@@ -154,7 +166,7 @@ Task<> Sender::receive_oldest() {
   std::vector<const protocol::ProduceResponse::Partition*> answers(links.size());
   for (const auto& topic : response.responses) {
     for (const auto& answer : topic.partition_responses) {
-      const TopicPartition name{topic.name, answer.index};
+      const Name name{topic.name, answer.index};
       const auto link = std::ranges::lower_bound(links, name, {}, target_of);
       if (link != links.end() && target_of(*link) == name)
         answers[static_cast<std::size_t>(link - links.begin())] = &answer;

@@ -33,6 +33,7 @@ class Sender {
   Task<> run();
   Task<> connect();
   Task<> receive_oldest();
+  [[nodiscard]] bool is_near() const;
   void send_one_request();
   // Whether the tenure and the transaction let the link send now.
   bool clears(BatchLink& link, Instant now);

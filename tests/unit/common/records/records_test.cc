@@ -55,6 +55,13 @@ TEST(Snappy, ReadsARawBlockAndRefusesAFalseSize) {
   EXPECT_THROW(decompress(Codec::snappy, "\xff\xff\xff\x7f\x08xyz", 1 << 30), Malformed);
 }
 
+TEST(Crc32c, FollowsAnEditAheadOfAnyLength) {
+  for (const std::size_t rest : {0U, 1U, 255U, 256U, 65'535U, 65'536U, 0x01'02'00'ffU}) {
+    const std::string tail(rest, 'x');
+    EXPECT_EQ(crc32c_after_edit(crc32c("old" + tail), "old", "new", rest), crc32c("new" + tail)) << rest;
+  }
+}
+
 TEST(Crc32c, MatchesTheStandardCheckValue) { EXPECT_EQ(crc32c("123456789"), 0xe3069283); }
 
 TEST(Batch, RewritingTheHeaderKeepsAGoodCrcGoodAndABadOneBad) {
