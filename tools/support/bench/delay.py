@@ -1,5 +1,6 @@
 """How long records take from a producer on the source to a consumer on the target."""
 
+import os
 import statistics
 import sys
 import threading
@@ -13,6 +14,7 @@ from bench.rig import PRODUCTION_JVM, Rig, stolen_cpu_seconds
 from harness.batches import numbered
 from harness.brokers import KafkaCluster
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
+from harness.process import Process
 from harness.site import Site
 from harness.wire import LATEST
 
@@ -85,8 +87,16 @@ def compare(rig: Rig, name: str, source: Site, target: Site) -> None:
     rig.figures.limit(name, "s to the first record", 0.5)
 
 
+def keep_cores_awake(rig: Rig, stack: ExitStack) -> None:
+    """A busy host takes milliseconds to wake a virtual core, which would count against whoever idles most."""
+    for core in os.sched_getaffinity(0):
+        command = ["taskset", "--cpu-list", core, "chrt", "--idle", 0, "sh", "-c", "while :; do :; done"]
+        stack.enter_context(Process(command, rig.folder / f"awake-{core}.log"))
+
+
 def run(rig: Rig, names: list[str]) -> None:
-    with rig.kafka("delay-a") as source:
+    with rig.kafka("delay-a") as source, ExitStack() as stack:
+        keep_cores_awake(rig, stack)
         for name in names:
             with rig.kafka("delay-b") if name == "delay" else rig.kafka_cluster(name) as target:
                 compare(rig, name, source, target)
