@@ -20,8 +20,10 @@ constexpr std::size_t least_flow_budget = std::size_t{8} << 20;
 
 // Left alone, malloc hands the buffers of fetches back to the kernel, and every page then faults again.
 void keep_freed_buffers() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): it races only with the first malloc.
   mallopt(M_MMAP_THRESHOLD, memory_budget / 2);
   mallopt(M_TRIM_THRESHOLD, memory_budget * 2);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file) {

@@ -85,7 +85,7 @@ def test_answers_count_although_the_rest_of_a_deep_pipeline_is_silent(proxied, f
 
 
 def test_tiny_batches_that_come_while_the_target_is_late_go_as_one(proxied, flow, stack):
-    topic, records = flow.topic(), numbered(40)
+    topic, records = flow.topic(), numbered(90)
     released = hold_answers(proxied(flow, "B"), flow.remote(topic), stack, first=1)
     flow.start()
     for number, record in enumerate(records):
@@ -94,14 +94,13 @@ def test_tiny_batches_that_come_while_the_target_is_late_go_as_one(proxied, flow
             flow.wait_for_end(topic, number + 1)
     released.set()
     flow.assert_copied(topic, records)
-    assert len(flow.target.batches(flow.remote(topic))) < 20
+    assert len(flow.target.batches(flow.remote(topic))) < len(records) / 2
 
 
 def test_a_request_holds_one_batch_for_each_partition(proxied, flow):
     proxy = proxied(flow, "B")
-    links = list(
-        itertools.product([flow.topic("one", partitions=3), flow.topic("two", partitions=3)], range(3))
-    )
+    # More links than the eight connections that a busy broker gets when it looks distant.
+    links = list(itertools.product([flow.topic(name, partitions=9) for name in ("one", "two")], range(9)))
     for topic, partition in links:
         append_in_batches(flow.source, topic, numbered(30), 3, partition)
     flow.start()
