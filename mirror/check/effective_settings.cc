@@ -74,7 +74,7 @@ void add_topics(Settings& settings, const FlowSettings& flow) {
 
 void add_records(Settings& settings, const FlowSettings& flow) {
   constexpr std::array<std::string_view, 3> starts = {"earliest", "latest", "none"};
-  settings.add("lane", flow.lane == LaneKind::batch ? "batch" : "record");
+  settings.add("lane", flow.re_encodes ? "record" : "batch");
   settings.add("source.consumer.isolation.level",
                flow.read_committed ? "read_committed" : "read_uncommitted");
   settings.add("source.consumer.auto.offset.reset", starts.at(static_cast<std::size_t>(flow.start_at)));

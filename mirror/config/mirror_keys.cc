@@ -16,7 +16,7 @@ using enum Effect;
 constexpr auto sites_and_flows = std::to_array<Key>({
     {"clusters", file, list, "", "The aliases of the sites. Required."},
     {"enabled", flow, boolean, "false", "Copy from A to B. A flow that is not enabled still emits heartbeats."},
-    {"lane", flow, choice("batch, record"), "batch", "Twinlog only. Forward whole batches, or copy record by record."},
+    {"lane", flow, choice("batch, record"), "batch", "Twinlog only. `record` encodes every batch afresh, for a service that refuses forwarded batches."},
     {"offsets", flow_only, choice("translate, preserve"), "translate", "Twinlog only. `preserve` keeps every record at its own offset, on an engine target."},
     {"errors.tolerance", flow, choice("none, all"), "none", "`all` skips a record that the target refuses; `none` stalls its link."},
     {"exactly.once.source.support", site, choice("disabled, preparing, enabled"), "disabled", "`enabled` commits records and progress in one transaction."},

@@ -94,8 +94,6 @@ void read_offsets(const FlowKeys& keys, FlowSettings& flow) {
   if (flow.exactly_once)
     keys.document().fail(entry,
                          "the markers of exactly-once would take records' offsets; turn one of the two off");
-  if (flow.lane == LaneKind::record)
-    keys.document().fail(entry, "the record lane cannot choose offsets; remove lane = record");
 }
 
 void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
@@ -115,7 +113,7 @@ void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   const auto consumer_choice = [&](const std::string& name) {
     return properties::lower_case(client_value(flow.source, name));
   };
-  flow.lane = keys.choice("lane") == "record" ? LaneKind::record : LaneKind::batch;
+  flow.re_encodes = keys.choice("lane") == "record";
   flow.read_committed = consumer_choice("isolation.level") == "read_committed";
   if (consumer_choice("auto.offset.reset") == "latest") flow.start_at = StartAt::latest;
   if (consumer_choice("auto.offset.reset") == "none") flow.start_at = StartAt::none;

@@ -22,7 +22,6 @@ struct ReplicationFactor {
   friend bool operator==(const ReplicationFactor&, const ReplicationFactor&) = default;
 };
 
-enum class LaneKind : std::uint8_t { batch, record };
 // auto.offset.reset: where a link with no stored progress starts.
 enum class StartAt : std::uint8_t { earliest, latest, none };
 
@@ -44,7 +43,7 @@ struct FlowSettings {
   NameFilter topic_configs;  // Accepts the topic settings that are copied.
   bool defaults_from_source = false;
 
-  LaneKind lane = LaneKind::batch;
+  bool re_encodes = false;  // lane=record
   bool read_committed = true;
   StartAt start_at = StartAt::earliest;
   std::optional<records::Codec> codec;  // Empty keeps each batch's own.

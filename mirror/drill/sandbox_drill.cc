@@ -219,10 +219,8 @@ class SandboxDrill {
             "of {} acknowledged, {} are on {}, {} were rescued, {} wait for a failback, and {} are nowhere",
             balance.acknowledged, balance.kept, alias(in_use_), balance.rescued, balance.stranded,
             balance.vanished));
-    const bool may_repeat = out_.lane == LaneKind::record && !out_.exactly_once;
-    outcome_->check(
-        "no record is stored twice", balance.repeated == 0 || may_repeat,
-        fmt::format("{} are{}", balance.repeated, may_repeat ? ", which the record lane allows" : ""));
+    outcome_->check("no record is stored twice", balance.repeated == 0,
+                    fmt::format("{} are", balance.repeated));
     outcome_->check("no group skips a record", balance.unread == 0,
                     count_of(balance.unread, "record") + " unread");
     if (!is_home) co_return;

@@ -25,7 +25,7 @@ class BatchLane final : public Lane, BatchLinkOwner {
     const auto link = std::make_shared<BatchLink>(
         BatchLink{.order = order,
                   .rules = {flow().topics.editor(order.source.topic), codecs_, order.target_stamps_time,
-                            order.keeps_offsets, !order.until},
+                            order.keeps_offsets, !order.until, flow().re_encodes},
                   .window = SendWindow{order.producer, order.keeps_offsets, round_trip},
                   .fetch_offset = order.from});
     links_[order.id] = link;
@@ -65,6 +65,7 @@ class BatchLane final : public Lane, BatchLinkOwner {
       link->window.push(std::move(parcel), now);
     }
     for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->order.id, start);
+    if (forwarded.first_gap.known()) listener_->found_gap(link->order.id, forwarded.first_gap);
     link->fetch_offset = forwarded.next;
     if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
     changed(link);

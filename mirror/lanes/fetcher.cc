@@ -227,6 +227,9 @@ std::vector<Fetcher::Part> Fetcher::parts_of(const protocol::FetchResponse& resp
 
 // Other threads only read a link's rules and its fetch offset, which nothing changes meanwhile.
 Task<> Fetcher::forward_all(std::vector<Part>& parts) {
+  for (const Part& part : parts) {
+    if (part.link->order.screen) part.link->rules.screen = co_await part.link->order.screen();
+  }
   std::vector<Task<>> heavy;
   for (Part& part : parts) {
     const auto work = [&part, waiting = part.link->window.parcels()] {

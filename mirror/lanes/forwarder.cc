@@ -12,8 +12,8 @@ bool can_go_unopened(const records::BatchHeader& header, SourceOffset from, cons
   const bool has_gaps = header.record_count - 1 != header.last_offset_delta;
   // Under LogAppendTime the records still hold their producer's times, which a plain target would show.
   const bool hides_times = header.log_append_time && !rules.target_stamps_time;
-  return !has_gaps && !hides_times && header.base_offset >= on_wire(from) && !rules.editor.edits_records() &&
-         rules.codecs.for_batch(header.codec) == header.codec;
+  return !rules.re_encodes && !has_gaps && !hides_times && header.base_offset >= on_wire(from) &&
+         !rules.editor.edits_records() && rules.codecs.for_batch(header.codec) == header.codec;
 }
 
 std::vector<Parcel> re_encode(const records::Batch& batch, SourceOffset from, const ForwardRules& rules) {
@@ -62,7 +62,16 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
       if (result.epochs.empty() || result.epochs.back().epoch != header.leader_epoch) {
         result.epochs.push_back({header.leader_epoch, result.next});
       }
-      if (committed.delivers(*batch) && end > result.next) {
+      const bool has_gap =
+          header.base_offset > on_wire(result.next) || header.record_count <= header.last_offset_delta;
+      if (has_gap && !result.first_gap.known()) result.first_gap = result.next;
+      Screening screening{.copies = committed.delivers(*batch) && end > result.next};
+      if (screening.copies && rules.screen) screening = rules.screen(header);
+      if (screening.stop) {
+        result.stop = std::move(screening.stop);
+        break;
+      }
+      if (screening.copies) {
         if (can_go_unopened(header, result.next, rules)) {
           result.parcels.push_back(
               {std::move(*batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});

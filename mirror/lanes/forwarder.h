@@ -29,11 +29,14 @@ struct ForwardRules {
   bool target_stamps_time = false;
   bool keeps_offsets = false;  // A parcel then ends at each gap.
   bool joins_tiny = false;     // Once the link is `far_behind`.
+  bool re_encodes = false;     // Every batch.
+  BatchScreen screen;          // None lets all pass.
 };
 
 struct Forwarded {
   std::vector<Parcel> parcels;
   std::vector<EpochStart> epochs;  // Of all batches, forwarded or not.
+  SourceOffset first_gap;          // Known if the cleaner has removed records at or after it.
   SourceOffset next;               // Where to fetch from next.
   std::optional<LinkStop> stop;    // Set if what lies at `next` cannot be forwarded.
 };

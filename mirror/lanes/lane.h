@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
+#include "common/io/task.h"
 #include "common/records/batch.h"
 #include "mirror/lanes/load.h"
 #include "mirror/state/offsets.h"
@@ -12,24 +14,6 @@ namespace twinlog::mirror {
 
 using LinkId = Strong<struct LinkIdTag, std::int32_t>;
 
-// All that a lane needs to copy one partition.
-struct LinkOrder {
-  LinkId id;
-  TopicPartition source;
-  TopicPartition target;
-  SourceOffset from;
-
-  // The rest is for a lane that speaks the protocol itself.
-  std::optional<SourceOffset> until;  // A batch that begins here or later ends the link, as stop() does.
-  Uuid source_topic_id;
-  BrokerId source_leader;
-  LeaderEpoch source_epoch;
-  BrokerId target_leader;
-  records::ProducerStamp producer;  // The sequence is that of the next record.
-  bool target_stamps_time = false;  // The target topic uses LogAppendTime.
-  bool keeps_offsets = false;
-};
-
 enum class StopCause : std::uint8_t {
   requested,       // By stop().
   transient,       // A leader moved, a connection broke, an offset is out of range.
@@ -37,7 +21,7 @@ enum class StopCause : std::uint8_t {
   refused,         // The target refuses the record at `offset`. All before it was reported as copied.
   out_of_order,    // The target expects another sequence, or has seen a higher epoch.
   no_idempotence,  // The target refuses batches that carry a producer id.
-  old_format,      // The source holds messages from before Kafka 0.11, which only the record lane reads.
+  old_format,      // The source holds messages from before Kafka 0.11.
 };
 
 struct LinkStop {
@@ -49,6 +33,33 @@ struct LinkStop {
   bool site_is_down = false;  // The log has said so already.
 };
 
+// What becomes of a source batch, by who wrote it.
+struct Screening {
+  bool copies = true;
+  std::optional<LinkStop> stop;  // If set, the link ends before the batch.
+};
+// May be called on another thread, for one link's batches in order.
+using BatchScreen = std::function<Screening(const records::BatchHeader&)>;
+
+// All that a lane needs to copy one partition.
+struct LinkOrder {
+  LinkId id;
+  TopicPartition source;
+  TopicPartition target;
+  SourceOffset from;
+
+  std::optional<SourceOffset> until;  // A batch that begins here or later ends the link, as stop() does.
+  Uuid source_topic_id;
+  BrokerId source_leader;
+  LeaderEpoch source_epoch;
+  BrokerId target_leader;
+  records::ProducerStamp producer;  // The sequence is that of the next record.
+  bool target_stamps_time = false;  // The target topic uses LogAppendTime.
+  bool keeps_offsets = false;
+  // If set, it is awaited after each fetch that brought batches, and its result judges them. Does not throw.
+  std::function<Task<BatchScreen>()> screen;
+};
+
 // Told on the lane's loop, and for each link in source order. It must not call back into the lane.
 class LaneListener {
  public:
@@ -58,8 +69,10 @@ class LaneListener {
   virtual void copied(LinkId link, Run run) = 0;
   // Nothing before `next` is left to copy: markers, aborted or filtered records, compaction gaps.
   virtual void passed(LinkId link, SourceOffset next) = 0;
-  // A lane that sees the source's leader epochs tells of each before it reports anything from there on.
-  virtual void epoch_began(LinkId /*link*/, EpochStart /*start*/) {}
+  // Each of the source's leader epochs, before anything from there on is reported.
+  virtual void epoch_began(LinkId link, EpochStart start) = 0;
+  // A fetch has shown that the source's cleaner removed records at or after `first`.
+  virtual void found_gap(LinkId /*link*/, SourceOffset /*first*/) {}
   // For metrics.
   virtual void fetched(LinkId /*link*/, const Load& /*load*/) {}
   virtual void acknowledged(LinkId /*link*/, const Load& /*load*/) {}

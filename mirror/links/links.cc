@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
+#include "mirror/lanes/batch_lane.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -23,12 +24,12 @@ void add_delays(Delays& delays, const Load& load) {
 
 }  // namespace
 
-Links::Links(LaneContext& context, LaneMaker make_lane, StoreLedgers store)
+Links::Links(LaneContext& context, StoreLedgers store)
     : context_(&context),
       flow_(context.flow),
       journal_(&flow_->journal()),
-      make_lane_(std::move(make_lane)),
       store_(std::move(store)),
+      lane_(make_batch_lane(context, *this)),
       paused_(context.transaction.has_value()) {
   io::spawn(start_due_links());
 }
@@ -43,7 +44,7 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
       const LinkId id{static_cast<std::int32_t>(links_.size())};
       const TopicPartition source{topic.source, partition};
       if (ids_.try_emplace(source, id).second) {
-        links_.push_back({.id = id, .source = source, .slot = slot_of(source), .lane = flow_->settings.lane});
+        links_.push_back({.id = id, .source = source, .slot = slot_of(source)});
       }
     }
   }
@@ -110,7 +111,7 @@ void Links::note_stalls() {
 
 void Links::interrupt(Link& link) {
   link.outdated = link.phase == Phase::starting;
-  if (link.phase == Phase::copying) lane_of(link).stop(link.id);
+  if (link.phase == Phase::copying) lane_->stop(link.id);
   changed_.notify();
 }
 
@@ -145,7 +146,7 @@ Task<> Links::start_due_links() {
     Instant next = Instant::max();
     std::vector<LinkStart> starts;
     for (Link& link : links_) {
-      if (link.phase == Phase::copying && link.target_lost_from) lane_of(link).stop(link.id);
+      if (link.phase == Phase::copying && link.target_lost_from) lane_->stop(link.id);
       if (link.phase != Phase::waiting || !link.topic || !link.generation.known() || link.is_on_hold ||
           paused_)
         continue;
@@ -155,9 +156,9 @@ Task<> Links::start_due_links() {
       }
       link.phase = Phase::starting;
       link.outdated = false;
-      starts.push_back({link.id, *link.topic, link.source.partition, link.lane, idempotent_,
-                        link.needs_new_epoch, link.stuck_at, link.awaited_end, link.target_lost_from,
-                        link.obstacle, &link.outdated});
+      starts.push_back({link.id, *link.topic, link.source.partition, idempotent_, link.needs_new_epoch,
+                        link.stuck_at, link.awaited_end, link.target_lost_from, link.obstacle,
+                        &link.outdated});
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
@@ -179,25 +180,13 @@ Task<> Links::start(std::vector<LinkStart> starts) {
     link.target_lost_from.reset();
     link.obstacle = std::move(start.obstacle);
     link.tries_obstacle = !start.order->until;
-    try {
-      Lane& lane = lane_of(link);
-      link.phase = Phase::copying;
-      link.started = steady_now();
-      link.copies_in = link.generation;
-      link.needs_new_epoch = false;
-      lane.start(std::move(*start.order));
-    } catch (const Error& failure) {
-      link.phase = Phase::waiting;
-      wait_after(link, {.cause = StopCause::blocked, .reason = failure.what()});
-    }
+    link.phase = Phase::copying;
+    link.started = steady_now();
+    link.copies_in = link.generation;
+    link.needs_new_epoch = false;
+    lane_->start(std::move(*start.order));
   }
   changed_.notify();
-}
-
-Lane& Links::lane_of(const Link& link) {
-  std::unique_ptr<Lane>& lane = lanes_[link.lane];
-  if (!lane) lane = make_lane_(link.lane, *this);
-  return *lane;
 }
 
 void Links::copied(LinkId id, Run run) {
@@ -262,11 +251,6 @@ void Links::stopped(LinkId id, LinkStop stop) {
 }
 
 bool Links::adapt(Link& link, const LinkStop& stop) {
-  if (stop.cause == StopCause::old_format && link.lane != LaneKind::record) {
-    log::info("{}: {}, so it moves to the record lane", name_of(link), stop.reason);
-    link.lane = LaneKind::record;
-    return true;
-  }
   if (stop.cause == StopCause::no_idempotence &&
       journal_->ledger(link.source)->progress.producer.id.known()) {
     report_no_idempotence(flow_->settings, stop.reason);
@@ -336,13 +320,6 @@ LinkState Links::state_of(const TopicPartition& source) const {
   if (link.is_on_hold) return LinkState::paused;
   if (link.stall) return LinkState::stalled;
   return link.phase == Phase::copying ? LinkState::copying : LinkState::starting;
-}
-
-void Links::note_source_epoch(const TopicPartition& source, LeaderEpoch epoch) {
-  Link& link = at(ids_.at(source));
-  if (link.phase != Phase::copying || link.lane != LaneKind::record || !is_held(link)) return;
-  const LeaderEpoch started_under = journal_->ledger(source)->progress.started_under;
-  if (started_under.known() && epoch > started_under) interrupt(link);
 }
 
 Task<> Links::review_targets() {

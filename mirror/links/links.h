@@ -16,10 +16,8 @@ namespace twinlog::mirror {
 // again after every fault. It changes the journal and leaves storing that, apart from starts, to its owner.
 class Links : LaneListener {
  public:
-  using LaneMaker = std::function<std::unique_ptr<Lane>(LaneKind, LaneListener&)>;
-
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
-  Links(LaneContext& context, LaneMaker make_lane, StoreLedgers store);
+  Links(LaneContext& context, StoreLedgers store);
 
   // All that the flow is to copy from now on. Links of other topics stop, and keep their progress.
   void set_topics(const std::vector<MirroredTopic>& topics);
@@ -40,8 +38,6 @@ class Links : LaneListener {
   // Restarts quiet links whose target has lost records, and forgets the parts of offset maps whose
   // records the target has deleted.
   Task<> review_targets();
-  // Restarts a link that would not notice an election, so that its place in the source is checked.
-  void note_source_epoch(const TopicPartition& source, LeaderEpoch epoch);
 
   // Those that are wanted and whose slot is open in the journal.
   [[nodiscard]] std::vector<TopicPartition> held() const;
@@ -63,7 +59,6 @@ class Links : LaneListener {
     Generation copies_in;                        // Of its slot, when it entered the lane.
     std::shared_ptr<const MirroredTopic> topic;  // Null while it is not wanted.
     Phase phase = Phase::waiting;
-    LaneKind lane{};
     Instant due;
     Instant started;
     Retry retry;
@@ -105,7 +100,6 @@ class Links : LaneListener {
   [[nodiscard]] bool is_held(const Link& link) const {
     return journal_->generation(link.slot) == link.copies_in;
   }
-  Lane& lane_of(const Link& link);
   [[nodiscard]] std::string name_of(const Link& link) const {
     return link_name(flow_->settings, link.source);
   }
@@ -113,12 +107,11 @@ class Links : LaneListener {
   LaneContext* context_;
   FlowContext* flow_;
   Journal* journal_;
-  LaneMaker make_lane_;
   StoreLedgers store_;
   std::deque<Link> links_;  // By id.
   std::map<TopicPartition, LinkId> ids_;
   std::map<std::string, std::shared_ptr<const MirroredTopic>> topics_;
-  std::map<LaneKind, std::unique_ptr<Lane>> lanes_;
+  std::unique_ptr<Lane> lane_;
   bool idempotent_ = true;
   bool paused_;
   io::Event changed_;

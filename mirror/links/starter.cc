@@ -172,11 +172,10 @@ class Round {
     const bool is_transactional = flow_.settings.exactly_once;
     auto producer = choose_producer(placed, tail, selection,
                                     start.needs_new_epoch || start.stuck_at == progress.producer);
-    if (is_transactional || start.lane == LaneKind::record || !start.idempotent) producer.emplace();
+    if (is_transactional || !start.idempotent) producer.emplace();
     const bool keeps_sequence = producer == progress.producer && progress.producer.id.known();
     if (!keeps_sequence) check_tail_shows(start, link, survey);
     if (!producer) producer = co_await new_producer();
-    if (start.lane == LaneKind::record) progress.source_epochs.clear();  // It would not keep them up.
     progress.producer = *producer;
     progress.started_under = order.source_epoch;
     progress.selection = selection;
@@ -230,8 +229,6 @@ class Round {
 
   void check_room(const LinkStart& start, const Survey& survey, const Progress& progress) const {
     const std::string key = flow_.settings.name() + ".offsets";
-    if (start.lane == LaneKind::record)
-      throw Error("messages from before Kafka 0.11 cannot keep their offsets; set {} = translate", key);
     if (progress.source.value >= survey.target_end.value) return;
     throw Error(
         "its next record cannot keep the offset {}, since {} already reaches {}; delete that topic to have "

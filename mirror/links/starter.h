@@ -16,7 +16,6 @@ struct LinkStart {
   LinkId id;
   MirroredTopic topic;
   std::int32_t partition = 0;
-  LaneKind lane{};
   bool idempotent = true;  // Whether the target takes batches under a producer id.
   bool needs_new_epoch = false;
   // The target has refused this stamp for longer than a passing fault would explain.

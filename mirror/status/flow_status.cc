@@ -19,7 +19,7 @@ std::string_view guarantee_of(const FlowSettings& flow, const Progress* progress
   if (flow.exactly_once) return exactly_once;
   const bool has_sequence =
       progress == nullptr || (progress->producer.id.known() && progress->selection != Selection::unstable);
-  return flow.lane == LaneKind::batch && has_sequence ? once : at_least_once;
+  return has_sequence ? once : at_least_once;
 }
 
 void find_state(const FlowContext& flow, const PicturedLink& link, const FlowStatus& status,

@@ -26,7 +26,6 @@ Task<bool> LagWatch::measure() {
   const auto ends = co_await client::list_offsets(flow_->source, sources, protocol::latest_timestamp);
   Readings readings;
   for (const auto& [source, end] : ends) {
-    links_->note_source_epoch(source, end.epoch);
     const Ledger* ledger = flow_->journal().ledger(source);
     const client::ListedOffset* start = find_in(starts, source);
     const SourceOffset next = ledger != nullptr ? ledger->progress.source

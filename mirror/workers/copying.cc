@@ -2,8 +2,6 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "mirror/lanes/batch_lane.h"
-#include "mirror/record_lane/record_lane.h"
 #include "mirror/sync/acl_sync.h"
 #include "mirror/sync/buffer_advice.h"
 #include "mirror/sync/stray_writes.h"
@@ -32,13 +30,7 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
     : flow_(&flow),
       board_(&board),
       lanes_(flow, memory_budget),
-      links_(
-          lanes_,
-          [this](LaneKind kind, LaneListener& listener) {
-            return kind == LaneKind::record ? make_record_lane(lanes_, listener)
-                                            : make_batch_lane(lanes_, listener);
-          },
-          [this] { return store_ledgers(); }),
+      links_(lanes_, [this] { return store_ledgers(); }),
       ownership_(lanes_, links_, std::move(self),
                  {.store = [this] { return store_ledgers(); },
                   .before_release = [this] { return report_last_progress(); },

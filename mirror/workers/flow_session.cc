@@ -22,7 +22,7 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   running.defaults_from_source = wanted.defaults_from_source;
   running.start_at = wanted.start_at;
   running.skips_refused_records = wanted.skips_refused_records;
-  if (running.lane == LaneKind::batch) running.throttle = wanted.throttle;  // It sizes librdkafka's queue.
+  running.throttle = wanted.throttle;
   running.emits_offset_syncs = wanted.emits_offset_syncs;
   running.offset_flush = wanted.offset_flush;
   for (const auto interval :

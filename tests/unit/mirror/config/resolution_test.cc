@@ -76,7 +76,7 @@ B.group.id = g
 B.offset.flush.interval.ms = 2000
 name = legacy
 )");
-  EXPECT_EQ(flow.lane, LaneKind::record);
+  EXPECT_TRUE(flow.re_encodes);
   EXPECT_TRUE(flow.skips_refused_records);
   EXPECT_TRUE(flow.defaults_from_source);
   EXPECT_FALSE(flow.read_committed);
