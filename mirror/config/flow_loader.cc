@@ -82,6 +82,7 @@ FlowSettings FlowLoader::load_way_home(const FlowSettings& out) const {
   home.topics = {.naming = out.topics.naming, .copies_heartbeats = false};
   std::swap(home.topics.naming.source, home.topics.naming.target);
   home.groups = out.groups;
+  home.opposite_topics = {};
   home.refresh_topics = home.refresh_topics.value_or(*FlowSettings{}.refresh_topics);
   home.sync_topic_configs = home.sync_topic_acls = home.carry_back = std::nullopt;
   home.emits_offset_syncs = home.keeps_offsets = false;

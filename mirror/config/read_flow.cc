@@ -130,7 +130,9 @@ void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   flow.emit_checkpoints = read_interval(keys, "emit.checkpoints");
   flow.sync_group_offsets = read_interval(keys, "sync.group.offsets");
   const FlowKeys opposite{keys.document(), keys.target(), keys.source()};
-  if (is_enabled(opposite)) flow.carry_back = read_interval(opposite, "sync.group.offsets");
+  if (!is_enabled(opposite)) return;
+  flow.carry_back = read_interval(opposite, "sync.group.offsets");
+  flow.opposite_topics = read_filter(opposite, "topics");
 }
 
 FlowSettings read_target(const FlowKeys& keys) {

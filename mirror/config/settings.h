@@ -40,7 +40,8 @@ struct FlowSettings {
 
   TopicPolicy topics;
   NameFilter groups;
-  NameFilter topic_configs;  // Accepts the topic settings that are copied.
+  NameFilter opposite_topics;  // What the opposite flow copies, if the file enables that.
+  NameFilter topic_configs;    // Accepts the topic settings that are copied.
   bool defaults_from_source = false;
 
   bool re_encodes = false;  // lane=record
@@ -57,6 +58,7 @@ struct FlowSettings {
   Interval refresh_topics = Duration{5'000};
   Interval sync_topic_configs = Duration{600'000};
   Interval sync_topic_acls = Duration{600'000};
+  Duration shrink_delay = std::chrono::days{1};
   Interval refresh_groups = Duration{5'000};
   Interval emit_checkpoints = Duration{5'000};
   Interval sync_group_offsets;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "common/base/clock.h"
 #include "common/base/ids.h"
 
 namespace twinlog::mirror {
@@ -16,6 +17,8 @@ struct MirroredTopic {
   Uuid target_id;
   bool source_compacted = true;  // Assumed while its settings are unknown, which is the safe side.
   bool target_stamps_time = false;
+  bool is_purged = false;  // Its application deletes the records that it has read, which is no loss.
+  Duration tombstones_last = std::chrono::days{1};  // The source's delete.retention.ms.
 
   friend bool operator==(const MirroredTopic&, const MirroredTopic&) = default;
 };

@@ -29,7 +29,11 @@ Task<> store_orders(FlowContext& flow) {
   const Job create = [&] { return as_job(topic.ensure()); };
   const Job write = [&] { return as_job(flow.store.store_notes()); };
   const Job read = [&] { return flow.store.refresh(); };
+  const Job mend = [&] { return as_job(flow.store.rewrite_overwritten()); };
   co_await with_patience(create);
+  // Its records count as decided at this reading.
+  co_await with_patience(read);
+  co_await with_patience(mend);
   co_await with_patience(write);
   co_await with_patience(read);
 }

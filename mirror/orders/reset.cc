@@ -4,6 +4,7 @@
 #include "mirror/links/placement.h"
 #include "mirror/orders/delivery.h"
 #include "mirror/sync/jobs.h"
+#include "mirror/sync/loop_guard.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -22,6 +23,8 @@ Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& 
   co_await flow.store.load();
   co_await flow.mm2_positions.read();
   const client::TopicLayouts topics = co_await flow.source.describe_all();
+  const client::TopicLayouts copies = co_await flow.target_admin.describe_all();
+  co_await learn_origins(flow, &topics, copies);
   std::vector<TopicPartition> partitions;
   for (const auto& [name, layout] : topics) {
     if (!flow.settings.topics.covers(name) || !request.topics.accepts(name)) continue;

@@ -28,6 +28,11 @@ struct Naming {
   friend bool operator==(const Naming&, const Naming&) = default;
 };
 
+// What the sites show of where the source's topics came from.
+struct OriginEvidence {
+  friend bool operator==(const OriginEvidence&, const OriginEvidence&) = default;
+};
+
 inline constexpr std::string_view heartbeats_topic = "heartbeats";
 
 }  // namespace twinlog::mirror

@@ -21,6 +21,7 @@ struct TopicPolicy {
   bool copies_heartbeats = true;
   std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
   const Detours* detours = nullptr;   // Set once the flow has its state.
+  OriginEvidence evidence;
 
   [[nodiscard]] TopicVerdict judge(const std::string& source_topic) const;
   // Whether it is copied, or would be had it not been promoted.

@@ -3,6 +3,7 @@
 #include "common/client/cluster.h"
 #include "mirror/config/settings.h"
 #include "mirror/state/mm2_positions.h"
+#include "mirror/state/neighbours.h"
 #include "mirror/state/state_store.h"
 #include "mirror/state/tenure.h"
 
@@ -20,7 +21,8 @@ struct FlowContext {
         target_state(settings.target_admin, target_watch),
         store(target_state, settings.source_alias),
         mm2_positions(target_admin, settings.offset_storage_topic, settings.connector_name,
-                      settings.topics.naming.source) {
+                      settings.topics.naming.source),
+        neighbours(settings, store.state(), source_admin, target_admin) {
     settings.topics.detours = &state().orders().detours;
   }
 
@@ -46,6 +48,7 @@ struct FlowContext {
   client::Cluster target_state;
   StateStore store;
   Mm2Positions mm2_positions;
+  Neighbours neighbours;
   Tenure tenure;  // A command has none.
 };
 

@@ -4,16 +4,23 @@ namespace twinlog::mirror::stored {
 
 std::string encode_key(const Key& key) { return encode(format_version) + encode(key); }
 
-Key decode_key(const records::Record& record) {
-  BinaryReader reader{record.key.value_or("")};
-  const auto version = reader.big_endian<std::int16_t>();
-  if (version != format_version) {
-    throw Error(
-        "the record at offset {} has format {}, and this Twinlog reads format {}; use the release that wrote "
-        "it",
-        record.offset.value, version, format_version);
+std::optional<Key> decode_key(const records::Record& record) {
+  std::int16_t version = 0;
+  Key key;
+  try {
+    protocol::Decoder decoder{Bytes{std::string{record.key.value_or("")}}, format};
+    decoder.get(version);
+    decoder.get(key);
+    if (!decoder.done()) return std::nullopt;
+  } catch (const Malformed&) {
+    return std::nullopt;
   }
-  return decode<Key>(reader.rest());
+  if (version == format_version) return key;
+  if (version < format_version || version > std::numeric_limits<std::int8_t>::max()) return std::nullopt;
+  throw Error(
+      "the record at offset {} has format {}, and this Twinlog reads format {}; use the release that wrote "
+      "it",
+      record.offset.value, version, format_version);
 }
 
 }  // namespace twinlog::mirror::stored

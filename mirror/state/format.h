@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/client/partition_io.h"
 #include "common/protocol/decoder.h"
 #include "common/protocol/encoder.h"
 #include "common/records/record.h"
@@ -37,6 +38,12 @@ enum class Kind : std::int8_t {
   answer = 17,
   stall = 18,
   drill = 19,
+  verification = 20,
+  synced_topic = 21,
+  group_offset = 22,
+  source_end = 23,
+  lag_round = 24,
+  first_start = 25,
 };
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.
@@ -83,13 +90,20 @@ struct Link {
 };
 
 std::string encode_key(const Key& key);
-// Throws Error for a format that is newer or damaged.
-Key decode_key(const records::Record& record);
+// Nothing for a record that Twinlog did not write. Throws Error for one of a newer format.
+std::optional<Key> decode_key(const records::Record& record);
 
 inline std::string encode(const auto& value) { return protocol::encode(value, format); }
 template <class T>
 T decode(std::string_view bytes) {
   return protocol::decode<T>(Bytes{std::string{bytes}}, format);
+}
+
+client::Message message(const Key& key, const auto& value) { return {encode_key(key), encode(value)}; }
+
+template <class T>
+client::Message message(const Key& key, const std::optional<T>& value) {
+  return value ? message(key, *value) : client::Message{encode_key(key)};
 }
 
 // No value is a tombstone.

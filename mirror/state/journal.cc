@@ -38,6 +38,7 @@ void Journal::close(Slot slot) {
   if (slot != duty_slot) return;
   our_commits_.clear();
   our_configs_.clear();
+  synced_topics_.clear();
   values_.clear();
 }
 
@@ -138,14 +139,26 @@ void Journal::set_source_cluster(const std::string& id) {
   if (state_->source_cluster() != id) values_[stored::encode_key({Kind::origin})] = id;
 }
 
+void Journal::drop_ledger(const TopicPartition& source) {
+  if (!changed_.contains(source)) links_.erase(source);
+}
+
 void Journal::erase_link(const TopicPartition& source) {
-  const State::LinkRecords* records = state_->records_of(source);
-  if (records == nullptr) return;
-  for (const auto& [generation, link] : records->progress)
-    note({encode_key(progress_key(source, generation))});
-  for (const auto& [name, bytes] : records->chunks)
-    note({encode_key(chunk_key(source, name.first, name.second))});
-  note(order::stall(source, std::nullopt));
+  links_.erase(source);
+  changed_.erase(source);
+  // Orders go first, or a crash would leave them to be obeyed again.
+  for (client::Message& message : order::forget_link(source, state_->orders())) note(std::move(message));
+  if (const State::LinkRecords* records = state_->records_of(source)) {
+    for (const auto& [generation, link] : records->progress)
+      note({encode_key(progress_key(source, generation))});
+    for (const auto& [name, bytes] : records->chunks)
+      note({encode_key(chunk_key(source, name.first, name.second))});
+  }
+  const Reports& reports = state_->reports();
+  if (state_->orders().stalls.contains(source)) note(order::stall(source, std::nullopt));
+  if (state_->orders().cuts.contains(source)) note(order::cut(source, std::nullopt));
+  if (reports.verifications.contains(source)) note(order::verification(source, std::nullopt));
+  if (reports.source_ends.contains(source)) note(order::source_end(source, std::nullopt));
 }
 
 OurCommit Journal::our_commit(const GroupPartition& name) const {
@@ -157,6 +170,29 @@ void Journal::set_our_commit(const GroupPartition& name, OurCommit commit) {
   if (our_commit(name) == commit) return;
   our_commits_[name] = commit;
   values_[stored::encode_key({Kind::our_commit, name.partition, name.group})] = stored::encode(commit);
+}
+
+void Journal::erase_our_commit(const GroupPartition& name) {
+  our_commits_.erase(name);
+  values_[stored::encode_key({Kind::our_commit, name.partition, name.group})].reset();
+}
+
+SyncedTopic Journal::synced_topic(const std::string& topic) const {
+  const SyncedTopic* changed = find_in(synced_topics_, topic);
+  return changed == nullptr ? state_->synced_topic(topic) : *changed;
+}
+
+void Journal::set_synced_topic(const std::string& topic, const SyncedTopic& synced) {
+  if (synced_topic(topic) == synced) return;
+  synced_topics_[topic] = synced;
+  values_[stored::encode_key({Kind::synced_topic, {topic}})] = stored::encode(synced);
+}
+
+void Journal::erase_synced_topic(const std::string& topic) {
+  our_configs_.erase(topic);
+  synced_topics_.erase(topic);
+  for (const Kind kind : {Kind::our_configs, Kind::synced_topic})
+    values_[stored::encode_key({kind, {topic}})].reset();
 }
 
 std::set<std::string> Journal::our_configs(const std::string& topic) const {

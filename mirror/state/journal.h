@@ -41,14 +41,21 @@ class Journal {
   void set_source_cluster(const std::string& id);
   // For the records that `order` makes. They are written in the order of the calls, before other notes.
   void note(client::Message message) { in_order_.push_back(std::move(message)); }
-  // Removes a link's progress and map for good. REQUIRES: no worker copies it.
+  // Removes all that is stored of a link, for good. REQUIRES: no worker copies it.
   void erase_link(const TopicPartition& source);
   // A command may have changed them.
   void forget_our_commits() { our_commits_.clear(); }
   [[nodiscard]] OurCommit our_commit(const GroupPartition& name) const;
   void set_our_commit(const GroupPartition& name, OurCommit commit);
+  void erase_our_commit(const GroupPartition& name);
   [[nodiscard]] std::set<std::string> our_configs(const std::string& topic) const;
   void set_our_configs(const std::string& topic, const std::set<std::string>& keys);
+  [[nodiscard]] SyncedTopic synced_topic(const std::string& topic) const;
+  void set_synced_topic(const std::string& topic, const SyncedTopic& synced);
+  // Removes both of those.
+  void erase_synced_topic(const std::string& topic);
+  // Forgets a changed ledger that is not wanted any more, so that the topic's shows again.
+  void drop_ledger(const TopicPartition& source);
   std::vector<client::Message> take_notes();
 
  private:
@@ -68,7 +75,8 @@ class Journal {
 
   std::map<GroupPartition, OurCommit> our_commits_;
   std::map<std::string, std::set<std::string>> our_configs_;
-  std::map<std::string, std::string> values_;  // By record key.
+  std::map<std::string, SyncedTopic> synced_topics_;
+  std::map<std::string, std::optional<std::string>> values_;  // By record key.
   std::vector<client::Message> in_order_;
 };
 

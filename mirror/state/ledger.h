@@ -51,11 +51,68 @@ struct BackTranslation {
   bool exact = true;
 };
 
+// A link writes under this producer id from `first` on. A write can land late, so the range has no end.
+struct LinkProducer {
+  ProducerId id;  // Unknown while the target refuses idempotent writes.
+  TargetOffset first;
+
+  static void fields(auto& m, auto& field) {
+    field(m.id);
+    field(m.first);
+  }
+  friend bool operator==(const LinkProducer&, const LinkProducer&) = default;
+};
+
+// A topic on one cluster.
+struct ClusterTopic {
+  std::string cluster;
+  std::string topic;
+  Uuid id;
+
+  // Brokers before Kafka 2.8 have no topic ids.
+  [[nodiscard]] bool is(const ClusterTopic& other) const {
+    return cluster == other.cluster && topic == other.topic &&
+           (!id.known() || !other.id.known() || id == other.id);
+  }
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.topic);
+    field(m.id);
+  }
+  friend bool operator==(const ClusterTopic&, const ClusterTopic&) = default;
+};
+
+// Records in a copy that no link wrote.
+struct ForeignWrites {
+  std::int64_t count = 0;
+  TargetOffset first;
+  TargetOffset last;
+  ProducerId producer;  // Of the last.
+
+  static void fields(auto& m, auto& field) {
+    field(m.count);
+    field(m.first);
+    field(m.last);
+    field(m.producer);
+  }
+  friend bool operator==(const ForeignWrites&, const ForeignWrites&) = default;
+};
+
+// Whether one link wrote a batch of its target partition.
+enum class Authorship : std::uint8_t {
+  no,
+  yes,
+  not_known_yet,  // The link writes without a producer id, and has not stored its progress this far.
+  mirror_maker,   // The batch lies among those that MirrorMaker 2 copied before the link took over.
+};
+
 // How far one link has come.
 struct Progress {
   static constexpr std::size_t lost_ranges_kept = 32;
   static constexpr std::size_t epochs_kept = 8;
   static constexpr std::size_t turns_kept = 64;
+  static constexpr std::size_t producers_kept = 64;
 
   std::string source_cluster;
   Uuid source_topic_id;
@@ -73,12 +130,29 @@ struct Progress {
   std::vector<LostRange> lost;
   // The newest, rising. They show where a source that has lost records parts from what was read.
   std::vector<EpochStart> source_epochs;
-  // For a lane that sees no epochs: the source leader's when the link started.
+  // The source leader's when the link started, for as long as no batch has shown one.
   LeaderEpoch started_under;
   std::int64_t lost_count = 0;        // Of offsets, in all ranges there have been.
   std::int64_t skipped_count = 0;     // Of records that the target refused.
   std::vector<SourceOffset> skipped;  // The newest of those, as many as lost ranges.
   std::vector<Turn> turns;
+
+  std::vector<LinkProducer> producers;
+  std::string target_cluster;
+  // Other topics whose records the link has copied, since they were copied into its source.
+  std::vector<ClusterTopic> upstream;
+  // The writer of every batch before this is known, and none of them is a copy that the map lacks.
+  TargetOffset checked;
+  TargetOffset others_end;  // After the last batch that anything else is known to have written.
+  ForeignWrites foreign;
+  // All that the source held at this time is copied. Kept up only for a compacted source.
+  Timestamp caught_up = no_timestamp;
+  SourceOffset tombstones_doubted;  // The last gap from which the source may have cleaned a tombstone unseen.
+  // Before this the target has copies of records that the source has lost, or of a topic that was recreated.
+  TargetOffset orphans_end;
+
+  // Known only as far as `checked`.
+  [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
 
   static void fields(auto& m, auto& field) {
     field(m.source_cluster);
@@ -101,6 +175,15 @@ struct Progress {
     field(m.skipped_count);
     field(m.skipped, protocol::tagged(0));
     field(m.turns, protocol::tagged(1));
+    field(m.producers, protocol::tagged(2));
+    field(m.target_cluster, protocol::tagged(3));
+    field(m.upstream, protocol::tagged(4));
+    field(m.checked, protocol::tagged(5));
+    field(m.others_end, protocol::tagged(6));
+    field(m.foreign, protocol::tagged(7));
+    field(m.caught_up, protocol::tagged(8));
+    field(m.tombstones_doubted, protocol::tagged(9));
+    field(m.orphans_end, protocol::tagged(10));
   }
   friend bool operator==(const Progress&, const Progress&) = default;
 };
@@ -119,6 +202,9 @@ struct Ledger {
   void skip(SourceOffset offset);
   // Call before the progress passes `start.first`. An epoch that is not new is ignored.
   void note_epoch(EpochStart start);
+  // Call before anything is sent under the id. Returns whether it is new.
+  bool note_producer(ProducerId id);
+  [[nodiscard]] Authorship wrote(const records::BatchHeader& header) const;
 
   // The source's leader epoch that placing the link asks about: that of the last offset before the
   // progress, or else the one that it started under.

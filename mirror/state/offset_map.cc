@@ -112,6 +112,14 @@ std::optional<SourceOffset> OffsetMap::to_source(TargetOffset offset) const {
   return std::nullopt;
 }
 
+std::optional<MapEntry> OffsetMap::entry_at(SourceOffset offset) const {
+  return find([&](const Run& run) { return run.source <= offset; }).before;
+}
+
+std::optional<MapEntry> OffsetMap::entry_at(TargetOffset offset) const {
+  return find([&](const Run& run) { return run.target <= offset; }).before;
+}
+
 std::optional<MapEntry> OffsetMap::last() const {
   if (open_.empty()) return std::nullopt;
   return open_.back();

@@ -11,6 +11,7 @@ namespace {
 using stored::decode;
 using stored::Key;
 using stored::Kind;
+using stored::message;
 using stored::set_or_erase;
 
 constexpr std::size_t entries_in_a_piece = 4096;
@@ -48,13 +49,15 @@ order::Patterns patterns_in(const Key& key) {
   return patterns;
 }
 
-client::Message message(const Key& key, const auto& value) {
-  return {encode_key(key), stored::encode(value)};
-}
-
-template <class T>
-client::Message message(const Key& key, const std::optional<T>& value) {
-  return value ? message(key, *value) : client::Message{encode_key(key)};
+template <class Order>
+void add_in_order(Orders::ByVersion<Order>& orders, PatternOrders<Order>& result, WriteVersion version,
+                  const order::Patterns& patterns, Order order) {
+  static_cast<void>(NameFilter{patterns, {}});  // Throws before anything changes.
+  std::erase_if(orders, [&](const auto& older) { return older.second.first == patterns; });
+  const auto added = orders.emplace(version, std::pair{patterns, order});
+  if (std::next(added) == orders.end()) return result.add(patterns, order);
+  result = {};
+  for (const auto& [decided, each] : orders) result.add(each.first, each.second);
 }
 
 Ledger assemble(const Seed& seed, const std::map<std::int64_t, std::string>& pieces, Offset place) {
@@ -69,7 +72,7 @@ Ledger assemble(const Seed& seed, const std::map<std::int64_t, std::string>& pie
 
 }  // namespace
 
-void Orders::apply(const Key& key, const records::Record& record) {
+void Orders::apply(const Key& key, const records::Record& record, WriteVersion version) {
   const std::optional<std::string_view> value = record.value;
   const std::string& topic = key.partition.topic;
   switch (key.kind) {
@@ -78,17 +81,25 @@ void Orders::apply(const Key& key, const records::Record& record) {
     case Kind::answer: return set_or_erase(answers, key.group, value);
     case Kind::stall: return set_or_erase(stalls, key.partition, value);
     case Kind::drill: return set_or_erase(drills, Timestamp{Duration{key.number}}, value);
-    case Kind::seed_piece: seed_pieces[key.partition][key.number] = value.value_or(""); return;
+    case Kind::seed_piece:
+      if (!value) {
+        piece_counts.erase(key.partition);
+        return;
+      }
+      seed_pieces[key.partition][key.number] = *value;
+      piece_counts[key.partition] = std::max(piece_counts[key.partition], key.number + 1);
+      return;
     case Kind::reset:
       set_or_erase(resets, key.partition, value);
-      if (value) resets[key.partition].order = record.offset;
+      if (value) resets[key.partition].order = version.read_to;
       break;
     case Kind::pause:
-      if (value) detours.pauses.add(patterns_in(key), decode<bool>(*value));
+      if (value) add_in_order(pauses, detours.pauses, version, patterns_in(key), decode<bool>(*value));
       break;
     case Kind::promotion:
       if (!topic.empty()) set_or_erase(detours.promoted_topics, topic, value);
-      if (topic.empty() && value) detours.promotions.add(patterns_in(key), decode<Promotion>(*value));
+      if (topic.empty() && value)
+        add_in_order(promotions, detours.promotions, version, patterns_in(key), decode<Promotion>(*value));
       break;
     case Kind::route: set_or_erase(detours.routes, topic, value); break;
     case Kind::reversal: {
@@ -100,7 +111,8 @@ void Orders::apply(const Key& key, const records::Record& record) {
     case Kind::reversed: is_reversed = value && decode<bool>(*value); break;
     case Kind::seed:
       if (value)
-        seeds[key.partition] = assemble(decode<Seed>(*value), seed_pieces[key.partition], record.offset);
+        seeds[key.partition] = assemble(decode<Seed>(*value), seed_pieces[key.partition], version.read_to);
+      if (!value) seeds.erase(key.partition);
       seed_pieces.erase(key.partition);
       break;
     default: return;
@@ -144,6 +156,16 @@ client::Message stall(const TopicPartition& source, const std::optional<Stall>& 
 
 client::Message reversal(const NameFilter& gained, const NameFilter& failed_over) {
   return message({Kind::reversal}, Reversal{gained.include(), gained.exclude(), failed_over.include()});
+}
+
+std::vector<client::Message> forget_link(const TopicPartition& source, const Orders& orders) {
+  std::vector<client::Message> messages;
+  if (orders.resets.contains(source)) messages.push_back({encode_key(Key{Kind::reset, source})});
+  if (orders.seeds.contains(source)) messages.push_back({encode_key(Key{Kind::seed, source})});
+  const std::int64_t* pieces = find_in(orders.piece_counts, source);
+  for (std::int64_t number = 0; pieces != nullptr && number < *pieces; ++number)
+    messages.push_back({encode_key(Key{Kind::seed_piece, source, {}, number})});
+  return messages;
 }
 
 std::vector<client::Message> seed(const TopicPartition& source, const Ledger& ledger) {

@@ -8,6 +8,7 @@
 #include "common/client/partition_io.h"
 #include "mirror/policy/detours.h"
 #include "mirror/state/format.h"
+#include "mirror/state/write_order.h"
 
 namespace twinlog::mirror {
 
@@ -18,7 +19,7 @@ struct Reset {
   Uuid source_topic_id;
   // If known, this skips the one record before `to`, and holds only while the link's progress is here.
   SourceOffset skips_from;
-  Offset order;  // Where the order lies in the state topic; not stored.
+  Offset order;  // Where in the state topic it was decided; not stored.
 
   static void fields(auto& m, auto& field) {
     field(m.to);
@@ -86,7 +87,7 @@ struct DrillRecord {
 // What the topic holds of those. Partitions and topics are the source's, unless said otherwise. Does no I/O.
 struct Orders {
   // Passes over kinds that are not its own.
-  void apply(const stored::Key& key, const records::Record& record);
+  void apply(const stored::Key& key, const records::Record& record, WriteVersion version);
 
   Offset end{0};  // After the last record that workers must obey.
   Detours detours;
@@ -101,6 +102,12 @@ struct Orders {
   std::map<TopicPartition, Stall> stalls;
   std::map<Timestamp, DrillRecord> drills;  // By their starts.
   std::map<TopicPartition, std::map<std::int64_t, std::string>> seed_pieces;
+  std::map<TopicPartition, std::int64_t> piece_counts;  // The most that a link has had.
+  // The orders that name topics by patterns, as they were decided. `detours` follows from them.
+  template <class Order>
+  using ByVersion = std::multimap<WriteVersion, std::pair<std::vector<std::string>, Order>>;
+  ByVersion<bool> pauses;
+  ByVersion<Promotion> promotions;
 };
 
 // The value at `key`, or null.
@@ -128,6 +135,8 @@ std::vector<client::Message> seed(const TopicPartition& source, const Ledger& le
 client::Message answer(const std::string& worker, Answer answer);
 client::Message stall(const TopicPartition& source, const std::optional<Stall>& stall);
 client::Message drill(Timestamp started, const std::optional<DrillRecord>& drill);
+// Removes the reset, the seed and its pieces that a link has.
+std::vector<client::Message> forget_link(const TopicPartition& source, const Orders& orders);
 
 }  // namespace order
 }  // namespace twinlog::mirror

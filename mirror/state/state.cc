@@ -45,28 +45,65 @@ std::optional<std::string> state_topic_alias(std::string_view topic) {
 }
 
 void State::apply(const records::Record& record) {
-  const stored::Key key = stored::decode_key(record);
-  switch (key.kind) {
-    case Kind::origin: source_cluster_ = record.value.value_or(""); break;
-    case Kind::progress:
-    case Kind::chunk: apply_to_link(key, record.value); break;
-    case Kind::our_commit: set_or_erase(our_commits_, {key.group, key.partition}, record.value); break;
-    case Kind::our_configs: set_or_erase(our_configs_, key.partition.topic, record.value); break;
-    case Kind::claim: apply_claim(key, record.value); break;
-    default: orders_.apply(key, record);
+  const std::optional<stored::Key> key = stored::decode_key(record);
+  if (!key) {
+    if (record.value) last_foreign_ = record.offset;
+    return;
+  }
+  const WriteVersion version = WriteVersion::of(record);
+  if (!write_order_.admit(record, version)) return;
+  try {
+    apply(*key, record, version);
+    if (const auto earlier = damaged_.find(*record.key); earlier != damaged_.end()) damaged_.erase(earlier);
+  } catch (const Error&) {
+    damaged_[std::string{*record.key}] = record.offset;
   }
 }
 
-void State::apply_to_link(const stored::Key& key, std::optional<std::string_view> value) {
+void State::note_damage(Offset offset) { damaged_[""] = offset; }
+
+void State::apply(const stored::Key& key, const records::Record& record, WriteVersion version) {
+  switch (key.kind) {
+    case Kind::origin: source_cluster_ = record.value.value_or(""); break;
+    case Kind::progress:
+    case Kind::chunk: apply_to_link(key, record); break;
+    case Kind::our_commit: set_or_erase(our_commits_, {key.group, key.partition}, record.value); break;
+    case Kind::our_configs: set_or_erase(our_configs_, key.partition.topic, record.value); break;
+    case Kind::synced_topic: set_or_erase(synced_topics_, key.partition.topic, record.value); break;
+    case Kind::claim: apply_claim(key, record.value); break;
+    default:
+      if (!reports_.apply(key, record)) orders_.apply(key, record, version);
+  }
+  if (const Ledger* seed = key.kind == Kind::seed ? find_in(orders_.seeds, key.partition) : nullptr)
+    source_topics_[seed->progress.target_topic].insert(key.partition.topic);
+}
+
+void State::apply_to_link(const stored::Key& key, const records::Record& record) {
+  // Maps are unpacked here only to find damage before anything changes.
+  std::optional<stored::Link> progress;
+  if (record.value && key.kind == Kind::progress) progress = stored::decode<stored::Link>(*record.value);
+  if (record.value) {
+    const bool is_empty = unpack_entries(progress ? progress->open_chunk.view() : *record.value).empty();
+    if (is_empty && !progress) throw Malformed("a chunk is empty");
+  }
   Link& link = links_[key.partition];
   link.ledger.reset();
-  if (key.kind == Kind::progress) {
-    set_or_erase(link.records.progress, key.generation, value);
-  } else if (value) {
-    link.records.chunks[{key.number, key.generation}] = Bytes{std::string{*value}};
-  } else {
+  if (progress) {
+    source_topics_[progress->progress.target_topic].insert(key.partition.topic);
+    link.records.progress[key.generation] = std::move(*progress);
+    link.entry = record.offset;
+    link.stored_at = record.timestamp;
+  } else if (record.value) {
+    link.records.chunks[{key.number, key.generation}] = Bytes{std::string{*record.value}};
+  } else if (key.kind == Kind::chunk) {
     link.records.chunks.erase({key.number, key.generation});
+  } else if (const auto removed = link.records.progress.extract(key.generation);
+             removed && link.records.progress.empty() && key.partition.partition == 0) {
+    const std::string& target = removed.mapped().progress.target_topic;
+    if (source_topics_[target].erase(key.partition.topic); source_topics_[target].empty())
+      source_topics_.erase(target);
   }
+  if (link.records.progress.empty() && link.records.chunks.empty()) links_.erase(key.partition);
 }
 
 void State::apply_claim(const stored::Key& key, std::optional<std::string_view> value) {
@@ -107,6 +144,34 @@ std::set<TopicPartition> State::links() const {
   return sources;
 }
 
+std::vector<TopicPartition> State::links_into(const TopicPartition& target) const {
+  std::vector<TopicPartition> sources;
+  const std::set<std::string>* topics = find_in(source_topics_, target.topic);
+  if (topics == nullptr) return sources;
+  for (const std::string& topic : *topics) {
+    const Ledger* found = ledger({topic, target.partition});
+    if (found != nullptr && found->progress.target_topic == target.topic)
+      sources.push_back({topic, target.partition});
+  }
+  return sources;
+}
+
+Timestamp State::stored_at(const TopicPartition& source) const {
+  const Link* link = find_in(links_, source);
+  return link == nullptr ? no_timestamp : link->stored_at;
+}
+
+bool State::may_be_outdated(const TopicPartition& source) const {
+  const Link* link = find_in(links_, source);
+  return link != nullptr && last_damaged() > link->entry;
+}
+
+Offset State::last_damaged() const {
+  Offset last;
+  for (const auto& [key, offset] : damaged_) last = std::max(last, offset);
+  return last;
+}
+
 const Ledger* State::stored_ledger(const TopicPartition& source) const {
   const auto found = links_.find(source);
   if (found == links_.end() || found->second.records.progress.empty()) return nullptr;
@@ -140,6 +205,18 @@ const Claim& State::holder(Slot slot) const {
 OurCommit State::our_commit(const GroupPartition& name) const {
   const auto found = our_commits_.find(name);
   return found == our_commits_.end() ? OurCommit{} : found->second;
+}
+
+SyncedTopic State::synced_topic(const std::string& topic) const {
+  const SyncedTopic* found = find_in(synced_topics_, topic);
+  return found == nullptr ? SyncedTopic{} : *found;
+}
+
+std::set<std::string> State::synced_topics() const {
+  std::set<std::string> topics;
+  for (const auto& [topic, keys] : our_configs_) topics.insert(topic);
+  for (const auto& [topic, synced] : synced_topics_) topics.insert(topic);
+  return topics;
 }
 
 std::set<std::string> State::our_configs(const std::string& topic) const {

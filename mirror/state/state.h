@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "mirror/state/orders.h"
+#include "mirror/state/reports.h"
+#include "mirror/state/synced_topic.h"
 
 namespace twinlog::mirror {
 
@@ -14,13 +16,6 @@ namespace twinlog::mirror {
 std::string state_topic(std::string_view source_alias);
 // The alias in a state topic's name, if it is one.
 std::optional<std::string> state_topic_alias(std::string_view topic);
-
-struct GroupPartition {
-  std::string group;
-  TopicPartition partition;  // As named on the target.
-
-  friend auto operator<=>(const GroupPartition&, const GroupPartition&) = default;
-};
 
 // The position that we committed for a group on the target. While a commit's outcome is unknown,
 // the one before it is ours too.
@@ -44,8 +39,11 @@ class State {
     std::map<std::pair<std::int64_t, Generation>, Bytes> chunks;
   };
 
-  // Takes the topic's committed records in order. Throws Error for a format that is newer or damaged.
+  // Takes the topic's committed records in order, and passes over those that are foreign, damaged or late.
+  // Throws Error for a newer format.
   void apply(const records::Record& record);
+  // For a batch of which no record can be read.
+  void note_damage(Offset offset);
 
   // Each is by source partition. Null if there is none, and valid until the next apply().
   [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
@@ -59,6 +57,19 @@ class State {
   // All that have a ledger.
   [[nodiscard]] std::set<TopicPartition> links() const;
   [[nodiscard]] const Orders& orders() const { return orders_; }
+  [[nodiscard]] const Reports& reports() const { return reports_; }
+  // Those whose ledger names this target partition.
+  [[nodiscard]] std::vector<TopicPartition> links_into(const TopicPartition& target) const;
+  // When the link's progress was last written. no_timestamp if it never was.
+  [[nodiscard]] Timestamp stored_at(const TopicPartition& source) const;
+  // Whether a damaged record may have held newer progress.
+  [[nodiscard]] bool may_be_outdated(const TopicPartition& source) const;
+
+  // Of the records that were passed over, the last one of each kind that still stands. Unknown if there is
+  // none.
+  [[nodiscard]] Offset last_damaged() const;
+  [[nodiscard]] Offset last_foreign() const { return last_foreign_; }
+  [[nodiscard]] const std::set<Offset>& overwritten() const { return write_order_.overwritten(); }
 
   // The claim that holds. A slot that was never claimed has a free one.
   [[nodiscard]] const Claim& holder(Slot slot) const;
@@ -68,26 +79,40 @@ class State {
   }
 
   [[nodiscard]] const std::string& source_cluster() const { return source_cluster_; }
+  // By target partition.
   [[nodiscard]] OurCommit our_commit(const GroupPartition& name) const;
+  [[nodiscard]] const std::map<GroupPartition, OurCommit>& our_commits() const { return our_commits_; }
   // The overrides that config sync made on a target topic.
   [[nodiscard]] std::set<std::string> our_configs(const std::string& topic) const;
+  [[nodiscard]] SyncedTopic synced_topic(const std::string& topic) const;
+  // The target topics that have either.
+  [[nodiscard]] std::set<std::string> synced_topics() const;
 
  private:
   struct Link {
     LinkRecords records;
     mutable std::optional<Ledger> ledger;  // Put together when it is asked for.
+    Offset entry;                          // Of its last progress.
+    Timestamp stored_at = no_timestamp;
   };
 
   [[nodiscard]] const Ledger* stored_ledger(const TopicPartition& source) const;
-  void apply_to_link(const stored::Key& key, std::optional<std::string_view> value);
+  void apply(const stored::Key& key, const records::Record& record, WriteVersion version);
+  void apply_to_link(const stored::Key& key, const records::Record& record);
   void apply_claim(const stored::Key& key, std::optional<std::string_view> value);
 
   std::string source_cluster_;
   std::map<TopicPartition, Link> links_;
   Orders orders_;
+  Reports reports_;
+  std::map<std::string, std::set<std::string>> source_topics_;  // By target topic; may name too many.
   std::array<std::vector<Claim>, slot_count> claims_;
   std::map<GroupPartition, OurCommit> our_commits_;
   std::map<std::string, std::vector<std::string>> our_configs_;
+  std::map<std::string, SyncedTopic> synced_topics_;
+  WriteOrder write_order_;
+  std::map<std::string, Offset, std::less<>> damaged_;  // By key, which is empty for a whole batch.
+  Offset last_foreign_;
 };
 
 }  // namespace twinlog::mirror

@@ -1,6 +1,9 @@
 #include "mirror/state/state_store.h"
 
+#include <deque>
+
 #include "common/client/offsets.h"
+#include "common/client/partition_reader.h"
 #include "common/io/loop.h"
 #include "common/records/record_reader.h"
 
@@ -17,6 +20,7 @@ bool means_gone(ErrorCode code) {
 }  // namespace
 
 Task<bool> StateStore::load() {
+  const auto lock = co_await reading_.lock();
   const client::TopicLayout layout = co_await target_->describe_topic(partition_.topic);
   if (layout.error == ErrorCode::unknown_topic_or_partition) co_return false;
   client::throw_if_refused(layout.error, fmt::format("reading {} on {}", partition_.topic, target_->alias()));
@@ -24,7 +28,8 @@ Task<bool> StateStore::load() {
   state_ = {};
   commit_order_ = {};
   last_batch_epoch_ = {};
-  read_up_to_ = co_await client::list_offset(*target_, partition_, protocol::earliest_timestamp);
+  start_ = co_await client::list_offset(*target_, partition_, protocol::earliest_timestamp);
+  read_up_to_ = start_;
   co_await read_new();
   is_loaded_ = true;
   co_return true;
@@ -72,10 +77,8 @@ Task<> StateStore::read_new() {
                                                      protocol::IsolationLevel::read_uncommitted, options);
     records::BatchSplitter splitter{fetched.records.bytes};
     while (const auto batch = splitter.next()) apply(*batch);
-    if (read_up_to_ > asked) continue;
-    if (fetched.high_watermark < end)
+    if (read_up_to_ == asked)
       throw client::Refusal(ErrorCode::offset_not_available, "reading " + partition_.topic);
-    read_up_to_ = end;
   }
 }
 
@@ -85,19 +88,27 @@ Task<> StateStore::check_continuity(Offset end, LeaderEpoch leader_epoch) {
     const std::map<TopicPartition, LeaderEpoch> asked{{partition_, last_batch_epoch_}};
     const auto ends = co_await client::list_epoch_ends(*target_, asked);
     if (const Offset epoch_end = ends.at(partition_).get(); epoch_end.known()) end = std::min(end, epoch_end);
+    // The log is older than what was read from it, as after a restore from a backup.
+    if (leader_epoch.known() && leader_epoch < last_batch_epoch_) end = Offset{0};
   }
   if (end < read_up_to_) throw client::Refusal(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
   checked_leader_epoch_ = leader_epoch;
 }
 
 void StateStore::apply(const records::Batch& batch) {
+  const Offset base = batch.header().base_offset;
+  if (!batch.crc_matches()) {
+    state_.note_damage(base);
+    read_up_to_ = std::max(read_up_to_, base) + 1;  // Its own count of offsets may be the damage.
+    return;
+  }
   try {
-    if (!batch.crc_matches())
-      throw Malformed("the batch at offset {} is damaged", batch.header().base_offset.value);
     for (const records::Batch& committed : commit_order_.take(batch)) {
       records::RecordReader reader{committed};
       while (const records::Record* record = reader.next()) state_.apply(*record);
     }
+  } catch (const Malformed&) {
+    state_.note_damage(base);
   } catch (const Error& failure) {
     throw Error("cannot read {} on {}: {}", partition_.topic, target_->alias(), failure.what());
   }
@@ -105,13 +116,52 @@ void StateStore::apply(const records::Batch& batch) {
   last_batch_epoch_ = batch.header().leader_epoch;
 }
 
+void StateStore::stamp(std::vector<client::Message>& messages, std::string& header) {
+  if (messages.empty()) return;
+  last_write_ = std::max(wall_now(), last_write_ + Duration{1});
+  header = WriteVersion{std::max(read_up_to_, Offset{0}), last_write_}.encode();
+  for (client::Message& message : messages) message.headers = {{WriteVersion::header, header}};
+}
+
+std::vector<client::Message> StateStore::take_ledgers() {
+  std::vector<client::Message> messages = journal_.take_ledgers();
+  stamp(messages, taken_version_);
+  return messages;
+}
+
 Task<> StateStore::write(std::vector<client::Message> (Journal::*take)()) {
   const auto lock = co_await writing_.lock();
   // What failed is repeated first, so that an outage gathers changes in the journal and not in a queue.
   co_await client::append(*target_, partition_, unconfirmed_);
   unconfirmed_ = (journal_.*take)();
+  stamp(unconfirmed_, unconfirmed_version_);
   co_await client::append(*target_, partition_, unconfirmed_);
   unconfirmed_.clear();
+}
+
+Task<> StateStore::rewrite_overwritten() {
+  const std::set<Offset> offsets = state_.overwritten();
+  if (offsets.empty()) co_return;
+  std::vector<client::Message> messages;
+  std::deque<std::string> versions;
+  const std::function<bool(const records::Record&)> visit = [&](const records::Record& record) {
+    if (!offsets.contains(record.offset)) return true;
+    const std::string& version = versions.emplace_back(WriteVersion::of(record).encode());
+    messages.push_back({std::string{record.key.value_or("")},
+                        std::optional<std::string>{record.value},
+                        {{WriteVersion::header, version}}});
+    return true;
+  };
+  client::PartitionReader reader{*target_,
+                                 partition_,
+                                 *offsets.begin(),
+                                 *offsets.rbegin() + 1,
+                                 {.isolation = protocol::IsolationLevel::read_uncommitted}};
+  co_await reader.visit_records(visit);
+  // The cleaner has been here first, so the late record is all that others will read.
+  if (messages.size() < offsets.size()) loss_ = "has lost a record to a late write";
+  co_await client::append(*target_, partition_, messages);
+  co_await follow();
 }
 
 }  // namespace twinlog::mirror

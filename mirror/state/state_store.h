@@ -33,17 +33,27 @@ class StateStore {
   // Each returns once such changes from before the call are on the target. After a failure, call it again.
   Task<> store_ledgers() { return write(&Journal::take_ledgers); }
   Task<> store_notes() { return write(&Journal::take_notes); }
+  // The changed ledgers, for a caller that writes them itself. They are valid until the next call.
+  std::vector<client::Message> take_ledgers();
+  // Writes the records again that a late write has followed, so that compaction keeps them.
+  Task<> rewrite_overwritten();
 
   [[nodiscard]] const State& state() const { return state_; }
   Journal& journal() { return journal_; }
   [[nodiscard]] const TopicPartition& partition() const { return partition_; }
   [[nodiscard]] const Uuid& topic_id() const { return topic_id_; }
+  // Whether retention or DeleteRecords has removed records that counted.
+  [[nodiscard]] bool has_lost_its_start() const {
+    return start_ > Offset{0} && state_.source_cluster().empty();
+  }
 
  private:
   Task<> read_new();
   Task<> check_continuity(Offset end, LeaderEpoch leader_epoch);
   void apply(const records::Batch& batch);
   Task<> write(std::vector<client::Message> (Journal::*take)());
+  // `header` keeps the bytes that the messages point to.
+  void stamp(std::vector<client::Message>& messages, std::string& header);
 
   client::Cluster* target_;
   TopicPartition partition_;
@@ -56,12 +66,16 @@ class StateStore {
   io::Mutex reading_;
   CommitOrder commit_order_;
   Offset read_up_to_;
+  Offset start_;
   LeaderEpoch last_batch_epoch_;
   LeaderEpoch checked_leader_epoch_;
   std::string loss_;
 
   io::Mutex writing_;
   std::vector<client::Message> unconfirmed_;
+  std::string unconfirmed_version_;
+  std::string taken_version_;
+  Timestamp last_write_ = no_timestamp;
 };
 
 }  // namespace twinlog::mirror

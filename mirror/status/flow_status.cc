@@ -5,6 +5,7 @@
 #include "common/io/loop.h"
 #include "mirror/status/group_status.h"
 #include "mirror/status/rights_gaps.h"
+#include "mirror/status/topic_risks.h"
 #include "mirror/sync/first_waiting.h"
 #include "mirror/sync/stray_writes.h"
 
@@ -161,6 +162,12 @@ bool is_not_promoted(const LinkReport& link) { return link.state != LinkState::p
 
 }  // namespace
 
+FlowVerdict FlowStatus::verdict() const {
+  const auto is_known = [](const Risk& risk) { return risk.kind != Risk::not_checked; };
+  if (std::ranges::any_of(risks, is_known)) return FlowVerdict::at_risk;
+  return risks.empty() && source_failure.empty() ? FlowVerdict::ready : FlowVerdict::unknown;
+}
+
 std::optional<std::int64_t> FlowStatus::lag() const {
   return fold(links, &LinkReport::lag, is_not_promoted, std::plus{});
 }
@@ -191,6 +198,7 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   co_await or_unchecked(add_workers(flow, status), "workers", status);
   co_await add_links(flow, picture, status);
   add_topic_risks(flow, picture, choice, status);
+  co_await or_unchecked(add_settings_risks(flow, picture, status.risks), "topic settings", status);
   co_await or_unchecked(add_groups(flow, picture, choice, status), "groups", status);
   if (picture.has_source) co_await or_unchecked(add_rights(flow, picture, status), "rights", status);
   co_return status;

@@ -4,6 +4,8 @@
 
 #include "common/report/sheet.h"
 #include "mirror/links/link_state.h"
+#include "mirror/state/readiness.h"
+#include "mirror/state/risk.h"
 #include "mirror/status/group_moves.h"
 
 namespace twinlog::mirror {
@@ -28,13 +30,6 @@ struct GroupReport {
   std::string reason;
 };
 
-// Something that a failover would miss.
-struct Risk {
-  std::string_view kind;
-  std::string name;
-  std::string detail;
-};
-
 struct FlowStatus {
   std::string source;
   std::string target;
@@ -46,6 +41,7 @@ struct FlowStatus {
   std::vector<Risk> risks;
   std::vector<DrillRecord> drills;  // The newest first.
 
+  [[nodiscard]] FlowVerdict verdict() const;
   // Over the links that are not promoted. None if any is unknown.
   [[nodiscard]] std::optional<std::int64_t> lag() const;
   [[nodiscard]] std::optional<Duration> lag_time() const;

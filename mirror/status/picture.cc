@@ -1,5 +1,7 @@
 #include "mirror/status/picture.h"
 
+#include "mirror/sync/loop_guard.h"
+
 #include <algorithm>
 
 namespace twinlog::mirror {
@@ -79,6 +81,7 @@ Task<Picture> take_picture(FlowContext& flow, TopicTest is_chosen, Contact conta
   co_await flow.store.refresh();
   picture.target = co_await flow.target_admin.describe_all();
   if (picture.has_source) picture.source = co_await flow.source_admin.describe_all();
+  co_await learn_origins(flow, picture.has_source ? &picture.source : nullptr, picture.target);
   const std::vector<LinkEnds> links = links_to_picture(flow, picture, is_chosen);
   std::vector<SurveyedLink> surveyed = co_await survey_links(flow, links, picture.source, picture.target);
   for (SurveyedLink& link : surveyed)

@@ -46,6 +46,11 @@ std::map<std::string, std::string> find_loops(const std::set<std::string>& topic
   return loops;
 }
 
+Task<> learn_origins(FlowContext& /*flow*/, const client::TopicLayouts* /*source*/,
+                     const client::TopicLayouts& /*target*/) {
+  co_return;
+}
+
 Task<LoopSigns> LoopGuard::look(const client::TopicLayouts& topics) {
   LoopSigns signs;
   const std::string target_id = flow_->target_admin.id();

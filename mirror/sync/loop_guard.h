@@ -19,6 +19,11 @@ struct LoopSigns {
 std::map<std::string, std::string> find_loops(const std::set<std::string>& topics, const LoopSigns& signs,
                                               const FlowSettings& flow);
 
+// Brings the flow's OriginEvidence up to date. `source` is null if that site is not contacted.
+// REQUIRES: the flow's state is loaded.
+Task<> learn_origins(FlowContext& flow, const client::TopicLayouts* source,
+                     const client::TopicLayouts& target);
+
 // Finds those signs by cluster id, in the state topics that the source holds for flows into it.
 class LoopGuard {
  public:

@@ -9,6 +9,7 @@
 
 #include "mirror/links/link_state.h"
 #include "mirror/state/orders.h"
+#include "mirror/state/readiness.h"
 
 namespace twinlog::mirror {
 
@@ -34,6 +35,7 @@ struct LinkStatus {
   std::vector<LostRange> lost;
   std::int64_t lost_count = 0;
   std::int64_t skipped_count = 0;
+  std::int64_t foreign_count = 0;  // Records in the copy that no link wrote.
   LinkTraffic traffic;
 };
 
@@ -45,6 +47,7 @@ struct FlowPost {
   Delays checkpoint_latency;
   std::optional<Instant> checkpointed;  // The end of the last whole round, while this worker is on duty.
   std::optional<DrillRecord> last_drill;
+  std::optional<Readiness> readiness;  // While this worker is on duty.
 };
 
 // Where flows post how they stand, for readers on any thread.

@@ -1,5 +1,6 @@
 #include "mirror/sync/topic_settings.h"
 
+#include "common/properties/values.h"
 #include "common/records/batch.h"
 
 namespace twinlog::mirror {
@@ -59,6 +60,21 @@ SettingsPlan plan_settings(const client::TopicConfigs& source, const client::Top
     }
   }
   return plan;
+}
+
+bool retention_was_chosen(const client::TopicConfigs& source, const client::TopicConfigs& target,
+                          const std::string& target_topic, const State& state, const FlowSettings& flow) {
+  return std::ranges::any_of(
+      std::array<std::string, 2>{"retention.ms", "retention.bytes"}, [&](const std::string& key) {
+        const client::TopicConfig* there = find_in(target, key);
+        if (there == nullptr || value_of(source, key) == value_of(target, key)) return false;
+        return !flow.topic_configs.accepts(key) || (there->source == ConfigSource::dynamic_topic &&
+                                                    !state.our_configs(target_topic).contains(key));
+      });
+}
+
+std::optional<std::int64_t> number_in(const client::TopicConfigs& configs, const std::string& key) {
+  return properties::parse_integer(value_of(configs, key));
 }
 
 bool is_compacted(const client::TopicConfigs& configs) {

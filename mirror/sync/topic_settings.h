@@ -8,6 +8,7 @@
 
 #include "common/client/topics.h"
 #include "mirror/config/settings.h"
+#include "mirror/state/state.h"
 
 namespace twinlog::mirror {
 
@@ -25,5 +26,10 @@ SettingsPlan plan_settings(const client::TopicConfigs& source, const client::Top
 
 bool is_compacted(const client::TopicConfigs& configs);
 bool stamps_time(const client::TopicConfigs& configs);
+// Whether the operator, and not a default or a fault, has the copy keep less than its source.
+bool retention_was_chosen(const client::TopicConfigs& source, const client::TopicConfigs& target,
+                          const std::string& target_topic, const State& state, const FlowSettings& flow);
+// Nothing if the setting is missing or is no number.
+std::optional<std::int64_t> number_in(const client::TopicConfigs& configs, const std::string& key);
 
 }  // namespace twinlog::mirror

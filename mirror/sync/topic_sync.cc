@@ -174,6 +174,8 @@ Task<> TopicSync::grow(const std::map<std::string, std::int32_t>& partitions) {
   }
 }
 
+Task<bool> TopicSync::trim_purged() { co_return true; }
+
 Task<bool> TopicSync::sync_settings() {
   std::map<std::string, MirroredTopic> topics = topics_;
   co_await settle(topics);
@@ -181,6 +183,7 @@ Task<bool> TopicSync::sync_settings() {
     const auto current = topics_.find(name);
     if (current == topics_.end() || !is_same_pair(current->second, topic)) continue;
     current->second.source_compacted = topic.source_compacted;
+    current->second.tombstones_last = topic.tombstones_last;
     current->second.target_stamps_time = topic.target_stamps_time;
   }
   publish();
@@ -209,6 +212,8 @@ Task<TopicSync::Names> TopicSync::settle(std::map<std::string, MirroredTopic>& t
     }
     topic.source_compacted = !original.outcome.ok() || is_compacted(original.configs);
     topic.target_stamps_time = stamps_time(copy.configs);
+    if (const auto ms = number_in(original.configs, "delete.retention.ms"))
+      topic.tombstones_last = Duration{*ms};
     if (flow_->settings.topics.judge(topic.source) == TopicVerdict::promoted) continue;
     const bool preserves = flow_->settings.preserves(topic.source);
     if (copy.outcome.ok() && preserves != copy.configs.contains(std::string{records::keeps_offsets_key})) {

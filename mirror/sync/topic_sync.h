@@ -17,6 +17,8 @@ class TopicSync {
 
   Task<bool> refresh();
   Task<bool> sync_settings();
+  // Deletes from the copies of repartition topics what their sources have purged.
+  Task<bool> trim_purged();
 
  private:
   using Names = std::vector<std::string>;  // Of source topics.

@@ -28,9 +28,9 @@ bool compacts(const Configs& configs, const std::string& topic) {
   return is_compacted(described.configs);
 }
 
-class Verification {
+class Verifier {
  public:
-  Verification(FlowContext& flow, const Picture& picture, VerifyRequest request)
+  Verifier(FlowContext& flow, const Picture& picture, VerifyRequest request)
       : flow_(&flow), picture_(&picture), request_(request) {
     throttle_.set_rate(request.max_rate, steady_now());
   }
@@ -213,8 +213,8 @@ class Verification {
 
 Task<std::vector<VerifiedLink>> verify(FlowContext& flow, const Choice& choice, VerifyRequest request) {
   const Picture picture = co_await take_picture(flow, data_topics(flow, choice.topics));
-  Verification verification{flow, picture, request};
-  co_return co_await verification.run();
+  Verifier verifier{flow, picture, request};
+  co_return co_await verifier.run();
 }
 
 Task<std::vector<VerifiedLink>> verify(ChosenFlows& chosen, const Choice& choice, VerifyRequest request) {

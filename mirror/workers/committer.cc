@@ -105,7 +105,7 @@ Task<> Committer::commit() {
 
   // With nothing in flight, the ledgers tell of exactly what the transaction holds.
   const std::int64_t number = ++taken_;
-  const std::vector<client::Message> ledgers = flow_->journal().take_ledgers();
+  const std::vector<client::Message> ledgers = flow_->store.take_ledgers();
   const Offset last_batch = co_await write(ledgers);
   if (transaction_->is_spoiled()) co_return;
   co_await client::commit_transaction(flow_->target, transaction_->producer());

@@ -14,6 +14,7 @@ const Interval every_second = Duration{1000};
 constexpr std::size_t many_links = 2000;
 constexpr Duration long_lag_interval{5000};
 const Interval review_interval = Duration{10'000};
+const Interval trim_interval = Duration{5000};
 const Interval only_once;
 constexpr auto runs_once = Jobs::WhenOff::runs_once;
 // What MirrorMaker 2 would copy again if it took over after a crash.
@@ -88,6 +89,7 @@ void Copying::schedule_duties() {
   heartbeats_.start(jobs_, [this](Job job) { return on_duty(std::move(job)); });
   jobs_.repeat("watch promoted topics", review_interval,
                on_duty([this] { return warn_of_stray_writes(*flow_); }));
+  jobs_.repeat("trim repartition topics", trim_interval, on_duty([this] { return topics_.trim_purged(); }));
   jobs_.repeat("sync ACLs", flow.sync_topic_acls, on_duty([this] { return sync_acls(*flow_); }));
   jobs_.repeat("refresh groups", flow.refresh_groups, on_duty([this] { return groups_.refresh_groups(); }),
                runs_once);

@@ -18,6 +18,8 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   running.topics.filter = wanted.topics.filter;
   running.topics.copies_heartbeats = wanted.topics.copies_heartbeats;
   running.groups = wanted.groups;
+  running.opposite_topics = wanted.opposite_topics;
+  running.shrink_delay = wanted.shrink_delay;
   running.topic_configs = wanted.topic_configs;
   running.defaults_from_source = wanted.defaults_from_source;
   running.start_at = wanted.start_at;

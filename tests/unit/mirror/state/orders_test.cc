@@ -13,7 +13,7 @@ class Ordered : public ::testing::Test {
  protected:
   void give(const client::Message& message) {
     const records::Record record{.offset = Offset{next++}, .key = message.key, .value = message.value};
-    orders.apply(stored::decode_key(record), record);
+    orders.apply(*stored::decode_key(record), record, WriteVersion::of(record));
   }
 
   std::int64_t next = 0;

@@ -192,8 +192,9 @@ TEST(CommitOrder, AnOpenTransactionHidesOnlyItself) {
 }
 
 TEST(State, RefusesANewerFormat) {
-  EXPECT_THAT([] { load({{std::string{"\0\2", 2}, "x"}}); },
-              ::testing::ThrowsMessage<Error>(::testing::HasSubstr("format 2")));
+  std::string key = stored::encode_key({stored::Kind::origin});
+  key[1] = 2;
+  EXPECT_THAT([&] { load({{key, "x"}}); }, ::testing::ThrowsMessage<Error>(::testing::HasSubstr("format 2")));
 }
 
 // These bytes are on users' clusters. A change to them needs a new format and a migration.

@@ -1,0 +1,45 @@
+#include "mirror/state/inbound_flows.h"
+
+#include "common/io/loop.h"
+
+namespace twinlog::mirror {
+
+Task<> InboundFlows::read_as_of(Instant time, std::string expected) {
+  if (as_of_ >= time) co_return;
+  const auto lock = co_await reading_.lock();
+  if (as_of_ >= time) co_return;
+  const Instant began = steady_now();
+  client::TopicLayouts topics = co_await site_->describe_all();
+  if (!expected.empty() && !topics.contains(state_topic(expected))) {
+    const client::TopicLayout layout = co_await site_->describe_topic(state_topic(expected));
+    if (layout.error != protocol::ErrorCode::unknown_topic_or_partition)
+      topics[state_topic(expected)] = layout;
+  }
+  std::erase_if(flows_, [&](const auto& entry) { return !topics.contains(state_topic(entry.first)); });
+  std::vector<Task<>> reads;
+  for (const auto& [name, layout] : topics) {
+    const std::optional<std::string> alias = state_topic_alias(name);
+    if (!alias || alias == left_out_) continue;
+    Flow& flow = flows_[*alias];
+    if (!flow.store || flow.store->topic_id() != layout.id)
+      flow.store = std::make_unique<StateStore>(*site_, *alias);
+    reads.push_back(read(flow));
+  }
+  co_await io::all_of(std::move(reads));
+  as_of_ = began;
+}
+
+Task<> InboundFlows::read(Flow& flow) {
+  try {
+    co_await flow.store->refresh();
+    flow.failure.clear();
+  } catch (const StateLost&) {
+    flow.store.reset();
+    throw;
+  } catch (const Error& failure) {
+    if (client::is_passing(failure)) throw;
+    flow.failure = failure.what();
+  }
+}
+
+}  // namespace twinlog::mirror

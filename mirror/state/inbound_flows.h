@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "mirror/state/state_store.h"
+
+namespace twinlog::mirror {
+
+// The state topics that one site holds, one for each flow into it.
+class InboundFlows {
+ public:
+  struct Flow {
+    std::unique_ptr<StateStore> store;
+    std::string failure;  // Why it cannot be read, if that will last.
+  };
+
+  // The flow from `left_out` is not read.
+  InboundFlows(client::Cluster& site, std::string left_out) : site_(&site), left_out_(std::move(left_out)) {}
+
+  // Returns once all that was stored before `time` has been read. `expected` is an alias to ask for by name,
+  // since a listing leaves out the topics that may not be described.
+  Task<> read_as_of(Instant time, std::string expected = {});
+
+  // By alias. Valid until the task next suspends.
+  [[nodiscard]] const std::map<std::string, Flow>& flows() const { return flows_; }
+  [[nodiscard]] Instant as_of() const { return as_of_; }
+
+ private:
+  static Task<> read(Flow& flow);
+
+  client::Cluster* site_;
+  std::string left_out_;
+  std::map<std::string, Flow> flows_;
+  Instant as_of_ = Instant::min();
+  io::Mutex reading_;
+};
+
+}  // namespace twinlog::mirror

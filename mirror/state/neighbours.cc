@@ -1,0 +1,85 @@
+#include "mirror/state/neighbours.h"
+
+namespace twinlog::mirror {
+namespace {
+
+const State* state_in(const InboundFlows& flows, const std::string& alias) {
+  const InboundFlows::Flow* flow = find_in(flows.flows(), alias);
+  return flow == nullptr || !flow->store ? nullptr : &flow->store->state();
+}
+
+// `site` has the partition's topic. A link that was stored without its target's cluster id is taken on trust.
+void add_links_into(const ClusterTopic& site, std::int32_t partition, const std::string& alias,
+                    const State& state, std::vector<OtherLink>& links) {
+  for (const TopicPartition& source : state.links_into({site.topic, partition})) {
+    const Ledger& ledger = *state.ledger(source);
+    const Progress& progress = ledger.progress;
+    const bool names_clusters = !progress.target_cluster.empty() && !site.cluster.empty();
+    if (!site.is(
+            {names_clusters ? progress.target_cluster : site.cluster, site.topic, progress.target_topic_id}))
+      continue;
+    links.push_back({alias, source, ledger,
+                     state.orders().detours.promotion(source.topic).stage != Promotion::Stage::lifted});
+  }
+}
+
+std::vector<OtherLink> links_into(const ClusterTopic& site, std::int32_t partition,
+                                  const InboundFlows& flows) {
+  std::vector<OtherLink> links;
+  for (const auto& [alias, flow] : flows.flows()) {
+    if (flow.store) add_links_into(site, partition, alias, flow.store->state(), links);
+  }
+  return links;
+}
+
+}  // namespace
+
+bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
+                       const std::string& target_topic) {
+  const Naming& naming = flow.topics.naming;
+  return !naming.separator.empty() && target_topic == naming.source + naming.separator + source_topic;
+}
+
+Task<> Neighbours::read_source(Instant time) {
+  return source_.read_as_of(time, flow_->opposite_topics.include().empty() ? "" : flow_->target_alias);
+}
+
+Task<> Neighbours::read_target(Instant time) { return target_.read_as_of(time); }
+
+const State* Neighbours::into_target(const std::string& alias) const {
+  return alias == flow_->source_alias ? own_ : state_in(target_, alias);
+}
+
+const State* Neighbours::into_source(const std::string& alias) const { return state_in(source_, alias); }
+
+SharedPartition Neighbours::of(const TopicPartition& source, const Progress& progress) const {
+  const ClusterTopic source_topic{progress.source_cluster, source.topic, progress.source_topic_id};
+  const ClusterTopic target_topic{progress.target_cluster, progress.target_topic, progress.target_topic_id};
+  SharedPartition shared{.siblings = links_into(target_topic, source.partition, target_)};
+  if (own_->links_into({target_topic.topic, source.partition}) != std::vector{source}) {
+    add_links_into(target_topic, source.partition, flow_->source_alias, *own_, shared.siblings);
+    std::erase_if(shared.siblings, [&](const OtherLink& link) {
+      return link.alias == flow_->source_alias && link.source == source;
+    });
+  }
+  // A reverse flow brings back what its target has lost, whoever wrote it.
+  if (flow_->topics.is_detoured(source.topic)) return shared;
+
+  for (OtherLink& link : links_into(source_topic, source.partition, source_)) {
+    // That of a failback which has ended. This link goes on after all that it wrote.
+    if (link.is_promoted && !link.ledger.progress.turns.empty()) continue;
+    ClusterTopic from = link.source_topic();
+    if (target_topic.cluster.empty() && link.alias == flow_->target_alias) from.cluster.clear();
+    if (from.is(target_topic)) {
+      shared.opposite = std::move(link);
+    } else {
+      shared.feeders.push_back(std::move(link));
+    }
+  }
+  const bool is_in_the_file = progress.turns.empty() && target_topic.topic == source.topic &&
+                              flow_->opposite_topics.accepts(source.topic);
+  shared.is_two_way = is_in_the_file || (shared.opposite && !shared.opposite->is_promoted);
+  return shared;
+}
+
+}  // namespace twinlog::mirror

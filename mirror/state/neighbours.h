@@ -1,0 +1,42 @@
+#pragma once
+
+#include "mirror/config/settings.h"
+#include "mirror/state/inbound_flows.h"
+#include "mirror/state/shared_partition.h"
+
+namespace twinlog::mirror {
+
+// The other flows into one flow's source and target.
+class Neighbours {
+ public:
+  // REQUIRES: the arguments outlive this.
+  Neighbours(const FlowSettings& flow, const State& own, client::Cluster& source, client::Cluster& target)
+      : flow_(&flow), own_(&own), source_(source, ""), target_(target, flow.source_alias) {}
+
+  // Each returns once all that was stored on its site before `time` has been read. A link stores a producer
+  // id before it uses it, so a reading from after a fetch knows the writers of all that the fetch brought.
+  Task<> read_source(Instant time = steady_now());
+  Task<> read_target(Instant time = steady_now());
+
+  // As far as the sites have been read. `progress` is the link's own, and identifies its two topics.
+  [[nodiscard]] SharedPartition of(const TopicPartition& source, const Progress& progress) const;
+  // The state of the flow from `alias` into the target, which may be this one, or into the source. Null if
+  // there is none. Valid until the task next suspends.
+  [[nodiscard]] const State* into_target(const std::string& alias) const;
+  [[nodiscard]] const State* into_source(const std::string& alias) const;
+
+  [[nodiscard]] const InboundFlows& on_source() const { return source_; }
+  [[nodiscard]] const InboundFlows& on_target() const { return target_; }
+
+ private:
+  const FlowSettings* flow_;
+  const State* own_;
+  InboundFlows source_;
+  InboundFlows target_;
+};
+
+// Whether the copy's name shows where it came from, so that no flow copies it back or feeds it by mistake.
+bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
+                       const std::string& target_topic);
+
+}  // namespace twinlog::mirror
