@@ -25,7 +25,9 @@ bool split(std::optional<std::string_view> bytes, auto&... values) {
   }
 }
 
-std::string quoted(std::string_view text) { return Poco::toJSON(std::string{text}, Poco::JSON_WRAP_STRINGS); }
+std::string as_json(std::string_view text) {
+  return Poco::toJSON(std::string{text}, Poco::JSON_WRAP_STRINGS);
+}
 
 }  // namespace
 
@@ -64,8 +66,8 @@ std::optional<OffsetSync> read_offset_sync(const records::Record& record) {
 
 std::string position_key(std::string_view connector, std::string_view source_alias,
                          const TopicPartition& source) {
-  return fmt::format(R"([{},{{"cluster":{},"partition":{},"topic":{}}}])", quoted(connector),
-                     quoted(source_alias), source.partition, quoted(source.topic));
+  return fmt::format(R"([{},{{"cluster":{},"partition":{},"topic":{}}}])", as_json(connector),
+                     as_json(source_alias), source.partition, as_json(source.topic));
 }
 
 std::string position_value(SourceOffset next) { return fmt::format(R"({{"offset":{}}})", next.value - 1); }
