@@ -5,6 +5,7 @@ add_subdirectory(fuzz)
 set(options_of_system.mirror --numprocesses=4 --dist=loadgroup)
 set(options_of_system.console --numprocesses=3)
 set(options_of_system.failover --numprocesses=4)
+set(options_of_system.readiness --numprocesses=4)
 set(options_of_system.replication --numprocesses=3)
 set(options_of_system.workers --numprocesses=3)
 

@@ -23,7 +23,9 @@ class Failback {
         .is_chosen =
             [this](const std::string& topic) { return is_chosen(topic) && stage_of(topic) != Stage::sealed; },
         .must_be_quiet =
-            [this](const std::string& topic) { return home_->settings.topics.is_detoured(topic); },
+            [this](const std::string& topic) {
+              return home_->settings.topics.is_detoured(topic) || goes_both_ways(topic);
+            },
         .chosen_groups = choice.groups,
         .followed_groups = trip.out.settings.groups,
         .patience = patience,
@@ -81,9 +83,14 @@ class Failback {
            (route == nullptr || route->kind == Route::Kind::to);
   }
 
+  [[nodiscard]] bool goes_both_ways(const std::string& topic) const {
+    return is_copied_both_ways({*out_, *home_}, topic);
+  }
+
   // Whether its link turns round. Other topics stay the target's own, with a copy on the source.
   [[nodiscard]] bool returns(const std::string& topic) const {
-    return out_->settings.topics.target_topic(home_->settings.topics.target_topic(topic)) == topic;
+    return out_->settings.topics.target_topic(home_->settings.topics.target_topic(topic)) == topic &&
+           !goes_both_ways(topic);
   }
 
   Task<> list_returning() {

@@ -13,9 +13,9 @@ namespace {
 using Stage = Promotion::Stage;
 
 // The target's topics that applications could write to in place of the chosen ones, apart from the copies.
-// Each has the sum of its partitions' ends.
+// Each has the sum of its partitions' ends. A sum that is too low at the failover only makes an undo refuse.
 Task<std::map<std::string, std::int64_t>> own_topics(FlowContext& flow, const Choice& choice,
-                                                     const Picture& picture) {
+                                                     const Picture& picture, bool accepts_unknown) {
   const TopicPolicy& policy = flow.settings.topics;
   std::set<std::string> copies;
   for (const TopicPartition& source : flow.state().links()) copies.insert(policy.target_topic(source.topic));
@@ -30,8 +30,28 @@ Task<std::map<std::string, std::int64_t>> own_topics(FlowContext& flow, const Ch
       co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
   std::map<std::string, std::int64_t> sums;
   for (const auto& [partition, end] : ends)
-    sums[partition.topic] += std::max<std::int64_t>(end.offset.value, 0);
+    sums[partition.topic] += end.failure && accepts_unknown ? 0 : end.get().value;
   co_return sums;
+}
+
+// The copies' partitions that no link has, and that hold records.
+Task<std::vector<std::string>> written_new_partitions(FlowContext& flow, const Picture& picture) {
+  std::vector<TopicPartition> partitions;
+  for (const std::string& topic : picture.topics()) {
+    const std::string copy = flow.settings.topics.target_topic(topic);
+    const client::TopicLayout* layout = find_in(picture.target, copy);
+    for (std::int32_t index = 0; layout != nullptr && index < std::ssize(layout->leaders); ++index) {
+      if (flow.state().links_into({copy, index}).empty() && picture.find({topic, index}) == nullptr)
+        partitions.push_back({copy, index});
+    }
+  }
+  const client::ListedOffsets ends =
+      co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
+  std::vector<std::string> written;
+  for (const auto& [partition, end] : ends) {
+    if (end.get() != Offset{0}) written.push_back(to_string(partition));
+  }
+  co_return written;
 }
 
 // An application that stored the offset after the source's last markers must find it in range.
@@ -53,7 +73,7 @@ Task<> open_kept_topics(FlowContext& flow, Picture& picture) {
 
 Task<> promote(FlowContext& flow, const Choice& choice, Picture& picture, Promotion promotion) {
   co_await open_kept_topics(flow, picture);
-  const std::map<std::string, std::int64_t> own = co_await own_topics(flow, choice, picture);
+  const std::map<std::string, std::int64_t> own = co_await own_topics(flow, choice, picture, true);
   Journal& journal = flow.journal();
   const TopicPolicy& policy = flow.settings.topics;
   for (const auto& [topic, ends] : own) {
@@ -237,10 +257,14 @@ Task<report::Sheet> undo_failover(FlowContext& flow, const Choice& choice, const
   std::vector<std::string> written;
   for (const PicturedLink& link : picture.links) {
     const Cut* cut = find_in(orders.cuts, link.ends.source);
-    if (cut != nullptr && link.survey.target_end > cut->target_end)
-      written.push_back(to_string(link.ends.target));
+    // A copy that was made anew has nothing to do with the cut.
+    const bool is_done = settings.topics.promotion(link.ends.source.topic).stage == Stage::done;
+    const TargetOffset before = cut != nullptr && !link.has_stale_ledger ? cut->target_end : TargetOffset{0};
+    if (is_done && link.survey.target_end > before) written.push_back(to_string(link.ends.target));
   }
-  const std::map<std::string, std::int64_t> own = co_await own_topics(flow, choice, picture);
+  const std::vector<std::string> added = co_await written_new_partitions(flow, picture);
+  written.insert(written.end(), added.begin(), added.end());
+  const std::map<std::string, std::int64_t> own = co_await own_topics(flow, choice, picture, false);
   for (const auto& [topic, ends] : own) {
     const std::int64_t* before = find_in(orders.own_topics, topic);
     const bool takes_its_place = before == nullptr || picture.find({topic, 0}) != nullptr;

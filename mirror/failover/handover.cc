@@ -105,7 +105,8 @@ Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, cons
   }
   refuse(flow, reasons);
 
-  const MoveFacts facts{picture, flow.state(), handover.followed_groups, on_target};
+  OffsetTranslator translator = co_await translator_for(flow, picture);
+  const MoveFacts facts{picture, flow.state(), handover.followed_groups, on_target, std::move(translator)};
   GroupPlan plan{exact_moves(facts, on_source)};
   StateStore opposite{flow.source_admin, flow.settings.target_alias};
   if (picture.source.contains(opposite.partition().topic)) co_await opposite.load();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mirror/links/divergence.h"
 #include "mirror/orders/holds.h"
 #include "mirror/status/group_moves.h"
 
@@ -13,6 +14,10 @@ Task<Ledger> resolve(FlowContext& out, const PicturedLink& link) {
   Ledger ledger = *link.ledger;
   Survey survey = link.survey;
   co_await confirm_parting(out, link.ends, &ledger, survey);
+  std::vector<CopiedLink> copied{{link.ends, survey, ledger}};
+  co_await find_divergence(out, copied);
+  if (copied.front().failure) std::rethrow_exception(copied.front().failure);
+  survey.diverges_at = copied.front().diverges_at;
   const SourceOffset stored = ledger.progress.source;
   forget_lost_tail(ledger, survey);
   const Cut* cut = find_in(out.state().orders().cuts, link.ends.source);
@@ -96,6 +101,19 @@ NameFilter failed_over_patterns(const FlowContext& out, const NameFilter& before
 
 }  // namespace
 
+bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic) {
+  const std::string copy = trip.out.settings.topics.target_topic(source_topic);
+  const Detours& ordered = trip.home.state().orders().detours;
+  if (ordered.route(copy) != nullptr || ordered.promotion(copy).stage != Promotion::Stage::lifted)
+    return false;
+  const Ledger* home = trip.home.state().ledger({copy, 0});
+  if (home != nullptr)
+    return home->progress.turns.empty() && home->progress.target_topic == source_topic &&
+           trip.out.state().ledger({source_topic, 0}) != nullptr;
+  const TopicPolicy& policy = trip.home.settings.topics;
+  return policy.filter.accepts(copy) && policy.target_topic(copy) == source_topic;
+}
+
 Task<ReversePlan> plan_reverse(RoundTrip trip, const Choice& choice, RescueMode mode) {
   const TopicPolicy& policy = trip.out.settings.topics;
   const TopicTest is_data = data_topics(trip.out, choice.topics);
@@ -116,7 +134,8 @@ Task<ReversePlan> plan_reverse(RoundTrip trip, const Choice& choice, RescueMode 
       throw Error("the failover of {} has not finished; run `twinlog failover` again, or with --undo", topic);
     const Route* ordered = trip.home.state().orders().detours.route(link.ends.target.topic);
     const bool is_on_its_way = ordered != nullptr && ordered->failover == promotion.time;
-    if (is_on_its_way || (!link.ledger && !link.has_stale_ledger)) continue;
+    if (is_on_its_way || is_copied_both_ways(trip, topic) || (!link.ledger && !link.has_stale_ledger))
+      continue;
     const Route& route =
         plan.routes.try_emplace(link.ends.target.topic, Route{Route::Kind::to, topic, promotion.time})
             .first->second;

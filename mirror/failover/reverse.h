@@ -14,6 +14,10 @@ struct RoundTrip {
   FlowContext& home;
 };
 
+// Whether the opposite flow has been copying the topic under the same name all along. It then has all that
+// the target gains, and the flow's own link copies what the source alone holds once it runs again.
+bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic);
+
 // What it takes to send the promoted topics home. Topics that are on their way already are left out.
 struct ReversePlan {
   std::map<std::string, Route> routes;              // By the name on the target.

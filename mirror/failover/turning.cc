@@ -28,9 +28,7 @@ Ledger flip(const Ledger& ledger, const std::string& source_cluster, const std::
 }  // namespace
 
 void forget_lost_tail(Ledger& out, const Survey& survey) {
-  SourceOffset parting = std::min(out.progress.source, survey.source_end);
-  if (survey.source_epoch_end.known())
-    parting = std::min(parting, out.parting(survey.source_epoch, survey.source_epoch_end));
+  const SourceOffset parting = std::min(parting_of(out, survey), survey.source_end);
   if (parting < out.progress.source) out.rewind(parting, out.translate(parting).offset);
 }
 

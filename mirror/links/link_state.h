@@ -7,6 +7,9 @@
 
 namespace twinlog::mirror {
 
+// A link that has lag and makes no progress for this long is stalled.
+inline constexpr Duration stalled_after{30'000};
+
 enum class LinkState : std::uint8_t { copying, starting, no_worker, held_back, stalled, paused, promoted };
 
 inline std::string_view name(LinkState state) {

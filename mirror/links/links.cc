@@ -40,15 +40,10 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
     const auto known = topics_.find(topic.source);
     const bool same = known != topics_.end() && *known->second == topic;
     wanted[topic.source] = same ? known->second : std::make_shared<MirroredTopic>(topic);
-    for (std::int32_t partition = 0; !same && partition < topic.partitions; ++partition) {
-      const LinkId id{static_cast<std::int32_t>(links_.size())};
-      const TopicPartition source{topic.source, partition};
-      if (ids_.try_emplace(source, id).second) {
-        links_.push_back({.id = id, .source = source, .slot = slot_of(source)});
-      }
-    }
+    for (std::int32_t partition = 0; !same && partition < topic.partitions; ++partition)
+      add_link({topic.source, partition});
   }
-  if (wanted == topics_) return;
+  if (wanted == topics_) return forget_erased_links();
   topics_ = std::move(wanted);
 
   for (Link& link : links_) {
@@ -65,6 +60,28 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
     restart(link);
   }
   follow_tenure();
+}
+
+void Links::add_link(const TopicPartition& source) {
+  if (ids_.contains(source)) return;
+  if (free_ids_.empty()) {
+    free_ids_.emplace_back(static_cast<std::int32_t>(links_.size()));
+    links_.emplace_back();
+  }
+  const LinkId id = ids_[source] = free_ids_.back();
+  free_ids_.pop_back();
+  at(id) = {.id = id, .source = source, .slot = slot_of(source)};
+}
+
+void Links::forget_erased_links() {
+  for (Link& link : links_) {
+    if (link.topic || link.source.topic.empty() || link.phase != Phase::waiting ||
+        !journal_->forget_if_erased(link.source))
+      continue;
+    ids_.erase(link.source);
+    free_ids_.push_back(link.id);
+    link = {.id = link.id, .slot = link.slot};
+  }
 }
 
 void Links::follow_tenure() {
@@ -102,11 +119,16 @@ void Links::note_stalls() {
     if (!link.topic || !link.generation.known()) continue;
     const bool is_healthy = link.phase == Phase::copying && now - link.started > sign_of_health;
     if (is_healthy) link.stall.reset();
+    const std::optional<Stall>& stall = link.stall ? link.stall : link.standstill;
     const Stall* stored = find_in(flow_->state().orders().stalls, link.source);
-    const bool has_ended = stored != nullptr && !link.stall && is_healthy;
-    if (has_ended || (link.stall && (stored == nullptr || *stored != *link.stall)))
-      journal_->note(order::stall(link.source, link.stall));
+    const bool has_ended = stored != nullptr && !stall && is_healthy;
+    if (has_ended || (stall && (stored == nullptr || *stored != *stall)))
+      journal_->note(order::stall(link.source, stall));
   }
+}
+
+void Links::set_standstill(const TopicPartition& source, std::optional<Stall> stall) {
+  at(source).standstill = std::move(stall);
 }
 
 void Links::interrupt(Link& link) {
@@ -159,6 +181,8 @@ Task<> Links::start_due_links() {
       starts.push_back({link.id, *link.topic, link.source.partition, idempotent_, link.needs_new_epoch,
                         link.stuck_at, link.awaited_end, link.target_lost_from, link.obstacle,
                         &link.outdated});
+      if (link.screen) starts.back().new_upstream = link.screen->new_upstream();
+      if (context_->transaction) starts.back().transaction_producer = context_->transaction->producer().id;
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
@@ -180,13 +204,27 @@ Task<> Links::start(std::vector<LinkStart> starts) {
     link.target_lost_from.reset();
     link.obstacle = std::move(start.obstacle);
     link.tries_obstacle = !start.order->until;
-    link.phase = Phase::copying;
-    link.started = steady_now();
-    link.copies_in = link.generation;
-    link.needs_new_epoch = false;
-    lane_->start(std::move(*start.order));
+    enter_lane(link, std::move(*start.order));
   }
   changed_.notify();
+}
+
+void Links::enter_lane(Link& link, LinkOrder order) {
+  const Progress& progress = journal_->ledger(link.source)->progress;
+  link.phase = Phase::copying;
+  link.started = steady_now();
+  link.copies_in = link.generation;
+  link.needs_new_epoch = false;
+  link.caught_up = std::max(link.caught_up, progress.caught_up);
+  link.wrote_after.reset();
+  link.source_leader = order.source_leader;
+  link.target_leader = order.target_leader;
+  link.screen.reset();
+  if (could_echo(flow_->settings, link.source, order.target.topic)) {
+    link.screen = std::make_shared<EchoScreen>(*flow_, link.source, progress);
+    order.screen = [screen = link.screen] { return screen->prepare(); };
+  }
+  lane_->start(std::move(order));
 }
 
 void Links::copied(LinkId id, Run run) {
@@ -197,7 +235,14 @@ void Links::copied(LinkId id, Run run) {
     note_target_lost(link, run.target);
     return;
   }
+  // Offsets that no other writer can have taken need no look.
+  const bool follows_marker =
+      link.wrote_after.value_or(commits_) != commits_ && run.target == ledger.progress.target + 1;
+  if (ledger.progress.checked == ledger.progress.target && (follows_marker || flow_->settings.keeps_offsets))
+    ledger.progress.checked = run.target;
+  link.wrote_after = commits_;
   ledger.add(run);
+  link.last_fault.clear();
   if (link.obstacle && run.source_end() > link.obstacle->stop().offset) link.obstacle.reset();
   if (link.retry.is_failing() && !link.obstacle) {
     link.retry.succeeded();
@@ -220,6 +265,33 @@ void Links::epoch_began(LinkId id, EpochStart start) {
   // Each fetch tells of its first epoch, which is seldom news.
   const std::vector<EpochStart>& known = journal_->ledger(link.source)->progress.source_epochs;
   if (known.empty() || start.epoch > known.back().epoch) journal_->edit_ledger(link.source).note_epoch(start);
+}
+
+void Links::note_caught_up(const TopicPartition& source, Timestamp time) {
+  constexpr int stores_in_a_retention = 16;
+  Link& link = at(source);
+  link.caught_up = std::max(link.caught_up, time);
+  if (link.phase != Phase::copying || !is_held(link) || !link.topic->source_compacted) return;
+  if (time - journal_->ledger(source)->progress.caught_up >
+      link.topic->tombstones_last / stores_in_a_retention)
+    journal_->edit_ledger(source).progress.caught_up = time;
+}
+
+// The cleaner keeps a tombstone for delete.retention.ms, so it can only have been missed if it is that old.
+void Links::found_gap(LinkId id, SourceOffset first) {
+  const Link& link = at(id);
+  if (!is_held(link) || !link.topic || !link.topic->source_compacted ||
+      wall_now() - link.caught_up <= link.topic->tombstones_last ||
+      !journal_->ledger(link.source)->map.last())
+    return;
+  journal_->edit_ledger(link.source).progress.tombstones_doubted = first;
+  log::trouble(
+      name_of(link) + " tombstones",
+      fmt::format("{} has been behind for longer than the source's delete.retention.ms, so tombstones from "
+                  "offset {} on may have been cleaned away before they were copied; `twinlog verify` names "
+                  "the keys that live on in the copy",
+                  name_of(link), first.value),
+      std::to_string(epoch_ms(link.caught_up)));
 }
 
 void Links::fetched(LinkId id, const Load& load) { add_delays(at(id).traffic.age, load); }
@@ -289,6 +361,7 @@ void Links::spoil_transaction(const Link& link, std::string_view reason) {
 void Links::wait_after(Link& link, const LinkStop& stop) {
   const Instant now = steady_now();
   const bool passes = stop.cause == StopCause::transient || stop.cause == StopCause::out_of_order;
+  link.last_fault = stop.reason;
   if (stop.site_is_down) link.retry.excuse(now);
   link.due = now + link.retry.failed(now, passes ? longest_wait : longest_stalled_wait);
   if (stop.site_is_down || (passes && !link.retry.has_lasted(Retry::patience, now))) {
@@ -308,6 +381,16 @@ std::vector<TopicPartition> Links::held() const {
   return sources;
 }
 
+std::vector<TopicPartition> Links::assigned() const {
+  std::vector<TopicPartition> sources;
+  for (const Link& link : links_) {
+    const bool is_ours =
+        journal_->generation(link.slot).known() || flow_->tenure.unclaimed.contains(link.slot);
+    if (link.topic && is_ours) sources.push_back(link.source);
+  }
+  return sources;
+}
+
 std::size_t Links::wanted_count() const {
   return static_cast<std::size_t>(
       std::ranges::count_if(links_, [](const Link& link) { return link.topic != nullptr; }));
@@ -318,40 +401,46 @@ LinkState Links::state_of(const TopicPartition& source) const {
   if (flow_->settings.topics.promotion(source.topic).stage != Promotion::Stage::lifted)
     return LinkState::promoted;
   if (link.is_on_hold) return LinkState::paused;
-  if (link.stall) return LinkState::stalled;
+  if (link.stall || link.standstill) return LinkState::stalled;
   return link.phase == Phase::copying ? LinkState::copying : LinkState::starting;
 }
 
-Task<> Links::review_targets() {
-  struct Reviewed {
-    LinkId id;
-    TopicPartition target;
-    TargetOffset copied_to;
-  };
+Task<> Links::follow_leaders() {
+  std::vector<std::string> sources;
+  std::vector<std::string> targets;
+  for (const auto& [name, topic] : topics_) {
+    sources.push_back(name);
+    targets.push_back(topic->target);
+  }
+  if (sources.empty()) co_return;
   const Instant asked = steady_now();
-  std::vector<Reviewed> reviewed;
-  std::vector<TopicPartition> targets;
-  for (const Link& link : links_) {
-    if (link.phase != Phase::copying || !is_held(link)) continue;
-    const Progress& progress = journal_->ledger(link.source)->progress;
-    targets.push_back({progress.target_topic, link.source.partition});
-    reviewed.push_back({link.id, targets.back(), progress.target});
+  const client::TopicLayouts on_source = co_await flow_->source.describe(sources);
+  const client::TopicLayouts on_target = co_await flow_->target.describe(targets);
+  const auto has_moved = [](const client::TopicLayouts& site, const TopicPartition& partition,
+                            BrokerId leader) {
+    const client::TopicLayout* layout = find_in(site, partition.topic);
+    const auto index = static_cast<std::size_t>(partition.partition);
+    return layout != nullptr && index < layout->leaders.size() && layout->leaders[index] != leader;
+  };
+  for (Link& link : links_) {
+    if (link.phase != Phase::copying || !link.topic || link.started > asked) continue;
+    if (has_moved(on_source, link.source, link.source_leader) ||
+        has_moved(on_target, {link.topic->target, link.source.partition}, link.target_leader)) {
+      log::debug("{} starts again: a partition has another leader", name_of(link));
+      interrupt(link);
+    }
   }
-  const auto starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
-  const auto ends = co_await client::list_offsets(flow_->target, targets, protocol::latest_timestamp);
-  for (const auto& [id, target, copied_to] : reviewed) {
-    const TargetOffset start{starts.at(target).offset.value};
-    const TargetOffset end{ends.at(target).offset.value};
-    if (end.known() && end < copied_to)
-      co_await client::confirm_leader(flow_->target, target, ends.at(target));
-    Link& link = at(id);
-    // A link that has restarted meanwhile may have another target topic.
-    if (link.phase != Phase::copying || !is_held(link) || link.started > asked) continue;
-    if (end.known() && end < copied_to) note_target_lost(link, end);
-    const OffsetMap& map = journal_->ledger(link.source)->map;
-    if (start.known() && map.first_chunk() < map.end_chunk())
-      journal_->edit_ledger(link.source).map.trim(start);
-  }
+}
+
+void Links::review_target(const TopicPartition& source, TargetOffset start, TargetOffset end,
+                          TargetOffset copied_to, Instant asked) {
+  Link& link = at(source);
+  // A link that has restarted meanwhile may have another target topic.
+  if (link.phase != Phase::copying || !is_held(link) || link.started > asked) return;
+  if (end < copied_to) note_target_lost(link, end);
+  const OffsetMap& map = journal_->ledger(source)->map;
+  if (std::exchange(link.target_start, start) != start && map.first_chunk() < map.end_chunk())
+    journal_->edit_ledger(source).map.trim(start);
 }
 
 void Links::note_target_lost(Link& link, TargetOffset from) {

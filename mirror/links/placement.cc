@@ -28,13 +28,17 @@ class Placer {
     check_source_epoch();
     check_target_end();
     obey_orders();
-    if (placed_.unguided && stored_.ledger == nullptr) start_by_policy();
+    if (placed_.unguided && stored_.ledger == nullptr) start_unguided();
     check_source_range();
 
     progress().source_cluster = survey_.source_cluster;
     progress().source_topic_id = survey_.source_topic_id;
     progress().target_topic = survey_.target_topic;
     progress().target_topic_id = survey_.target_topic_id;
+    progress().target_cluster = survey_.target_cluster;
+    if (!progress().checked.known()) progress().checked = progress().target;
+    if (placed_.unguided && survey_.target_end > survey_.target_start)
+      progress().others_end = survey_.target_end;
     return std::move(placed_);
   }
 
@@ -55,9 +59,24 @@ class Placer {
     progress().turns.clear();
     progress().skipped.clear();
     progress().source = survey_.source_start;
-    progress().target = survey_.target_end;
+    progress().target = progress().checked = survey_.target_end;
+    progress().tombstones_doubted = {};
     placed_.jumped = true;
     has_history_ = false;
+  }
+
+  // The target keeps the copies of records that the source does not have any more.
+  void start_after_orphans() {
+    if (ledger().map.last()) progress().orphans_end = progress().target;
+    start_afresh();
+  }
+
+  void start_on_another_target() {
+    progress().producers.clear();
+    progress().upstream.clear();
+    progress().others_end = progress().orphans_end = {};
+    progress().foreign = {};
+    start_afresh();
   }
 
   void check_identities() {
@@ -69,36 +88,43 @@ class Placer {
             "the new cluster with `twinlog reset`",
             survey_.source_cluster, progress().source_cluster);
       }
-      start_afresh();
+      start_after_orphans();
+      if (is_another_target()) start_on_another_target();
     } else if (progress().target_topic != survey_.target_topic) {
       warn(fmt::format("it was copied to {} before, and starts again for the new name",
                        progress().target_topic));
-      start_afresh();
+      start_on_another_target();
       placed_.unguided = true;
-    } else if (differ(progress().target_topic_id, survey_.target_topic_id)) {
+    } else if (is_another_target()) {
       warn("the target topic was recreated, so the source is copied again from its start");
-      start_afresh();
+      start_on_another_target();
     } else if (differ(progress().source_topic_id, survey_.source_topic_id)) {
       warn("the source topic was recreated, so it is copied from its start, after the old topic's records");
-      start_afresh();
+      start_after_orphans();
     }
   }
 
+  [[nodiscard]] bool is_another_target() {
+    return progress().target_topic != survey_.target_topic ||
+           differ(progress().target_topic_id, survey_.target_topic_id);
+  }
+
   void check_source_epoch() {
-    if (has_history_ && survey_.source_epoch_end.known()) {
-      const SourceOffset parting = ledger().parting(survey_.source_epoch, survey_.source_epoch_end);
-      if (parting < progress().source) {
-        warn(fmt::format(
-            "the source has lost its offsets {}-{} after they were copied; the target keeps those "
-            "records, and what the source holds there now is copied after them",
-            parting.value, progress().source.value - 1));
-        ledger().rewind(parting, progress().target);
-        placed_.jumped = true;
-      }
+    const SourceOffset parting = has_history_ ? parting_of(ledger(), survey_) : progress().source;
+    if (parting < progress().source) {
+      warn(
+          fmt::format("the source has lost its offsets {}-{} after they were copied; the target keeps those "
+                      "records, and what the source holds there now is copied after them",
+                      parting.value, progress().source.value - 1));
+      if (ledger().map.to_target(parting)) progress().orphans_end = progress().target;
+      ledger().rewind(parting, progress().target);
+      placed_.jumped = true;
     }
     // What was fetched but not copied is fetched again, perhaps from another leader.
-    std::erase_if(progress().source_epochs,
-                  [this](const EpochStart& start) { return start.first >= progress().source; });
+    const LeaderEpoch now = survey_.source_leader_epoch;
+    std::erase_if(progress().source_epochs, [&](const EpochStart& start) {
+      return start.first >= progress().source || (now.known() && start.epoch > now);
+    });
   }
 
   void check_target_end() {
@@ -164,8 +190,17 @@ class Placer {
       }
     }
     ledger().rewind(next, survey_.target_end);
+    progress().checked = survey_.target_end;
     placed_.jumped = has_history_ = true;
     placed_.unguided = false;
+  }
+
+  // `latest` leaves behind only what the source held when the flow first started.
+  void start_unguided() {
+    if (start_at_ != StartAt::latest || !stored_.has_first_start) return start_by_policy();
+    const std::optional<Stored::FirstSeen>& seen = stored_.first_seen;
+    if (!seen || differ(seen->topic_id, survey_.source_topic_id)) return;
+    jump_to(seen->end.known() ? std::min(seen->end, survey_.source_end) : survey_.source_end, {});
   }
 
   void start_by_policy() {
@@ -183,7 +218,11 @@ class Placer {
       warn(fmt::format(
           "the source now ends at {}, before the {} that was copied; it is copied again from its start",
           survey_.source_end.value, progress().source.value));
-      start_afresh();
+      start_after_orphans();
+    } else if (progress().source < survey_.source_start && stored_.is_purged) {
+      progress().source = survey_.source_start;
+      progress().source_epochs.clear();
+      placed_.jumped = true;
     } else if (progress().source < survey_.source_start) {
       warn(fmt::format("offsets {}-{} are lost: the source deleted them before they were copied",
                        progress().source.value, survey_.source_start.value - 1));
@@ -202,7 +241,30 @@ class Placer {
 }  // namespace
 
 Stored stored_for(const Journal& journal, const Mm2Positions& positions, const TopicPartition& source) {
-  return {journal.ledger(source), journal.pending_reset(source), positions.find(source)};
+  const auto& first_start = journal.stored().reports().first_start;
+  Stored stored{.ledger = journal.ledger(source),
+                .reset = journal.pending_reset(source),
+                .position = positions.find(source),
+                .has_first_start = first_start.contains("")};
+  const FirstStart* topic = find_in(first_start, source.topic);
+  if (topic != nullptr && source.partition < std::ssize(topic->ends))
+    stored.first_seen = {topic->topic_id, topic->ends[static_cast<std::size_t>(source.partition)]};
+  return stored;
+}
+
+Progress Survey::identities() const {
+  return {.source_cluster = source_cluster,
+          .source_topic_id = source_topic_id,
+          .target_topic = target_topic,
+          .target_topic_id = target_topic_id,
+          .target_cluster = target_cluster};
+}
+
+SourceOffset parting_of(const Ledger& ledger, const Survey& survey) {
+  const SourceOffset by_contents =
+      std::min(survey.diverges_at.value_or(ledger.progress.source), ledger.progress.source);
+  if (!survey.source_epoch_end.known()) return by_contents;
+  return std::min(by_contents, ledger.parting(survey.source_epoch, survey.source_epoch_end));
 }
 
 bool is_same_pair(const Progress& progress, const Survey& survey) {

@@ -29,6 +29,13 @@ struct Survey {
   // The source's highest epoch up to the ledger's last, and where it ends. Unknown if it cannot say.
   LeaderEpoch source_epoch;
   SourceOffset source_epoch_end;
+  LeaderEpoch source_leader_epoch;
+  // Set if the source is known to hold other records from here on than those that were copied.
+  std::optional<SourceOffset> diverges_at;
+  std::string target_cluster;
+
+  // The progress of a link between these two topics that has copied nothing.
+  [[nodiscard]] Progress identities() const;
 };
 
 struct Stored {
@@ -37,6 +44,15 @@ struct Stored {
   const Mm2Position* position = nullptr;
   // MirrorMaker 2's offset syncs as runs of one record, rising on both sites. Needed if adopts() holds.
   std::vector<Run> syncs;
+  // With auto.offset.reset=latest: whether the flow has noted its first start, and what this partition was
+  // then.
+  bool has_first_start = false;
+  struct FirstSeen {
+    Uuid topic_id;
+    SourceOffset end;
+  };
+  std::optional<FirstSeen> first_seen;
+  bool is_purged = false;  // The source's application deletes the records that it has read.
 };
 
 struct Placement {
@@ -54,6 +70,9 @@ Stored stored_for(const Journal& journal, const Mm2Positions& positions, const T
 
 // Whether the progress is about the two topics that are there now.
 bool is_same_pair(const Progress& progress, const Survey& survey);
+// The first source offset that may hold another record than was copied from it. It is the progress if none
+// does.
+SourceOffset parting_of(const Ledger& ledger, const Survey& survey);
 // Whether the link will go on from an entry in mm2-offsets.
 bool adopts(const Stored& stored);
 Placement place(const Stored& stored, const Survey& survey, StartAt start_at);

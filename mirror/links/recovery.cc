@@ -4,6 +4,7 @@
 #include "common/client/committed_filter.h"
 #include "common/client/offsets.h"
 #include "mirror/lanes/forwarder.h"
+#include "mirror/links/echo_screen.h"
 #include "mirror/state/mm2_formats.h"
 
 namespace twinlog::mirror {
@@ -11,10 +12,18 @@ namespace {
 
 using protocol::IsolationLevel;
 
-Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, SourceOffset from) {
+Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+                            SourceOffset from) {
   const auto fetched =
       co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation_of(flow.settings));
-  const ForwardRules rules{flow.settings.topics.editor(link.source.topic), {}, link.target_stamps_time};
+  ForwardRules rules{flow.settings.topics.editor(link.source.topic), {}, link.target_stamps_time};
+  if (could_echo(flow.settings, link.source, link.target.topic)) {
+    co_await flow.neighbours.read_source(steady_now() - announcement_time);
+    rules.screen =
+        [shared = flow.neighbours.of(link.source, survey.identities())](const records::BatchHeader& header) {
+          return Screening{.copies = !shared.is_echo(header)};
+        };
+  }
   co_return forward(fetched, from, rules);
 }
 
@@ -48,11 +57,12 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Surve
   bool source_ran_out = false;
   while (target < survey.target_end && !source_ran_out) {
     const TargetBatches read = co_await read_target(flow, link, target, with_transactional);
-    if (read.next <= target) break;
+    if (read.next <= target)
+      throw client::Refusal(protocol::ErrorCode::offset_not_available, "reading " + to_string(link.target));
     target = read.next;
     for (const records::Batch& batch : read.batches) matcher.add_target(batch);
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
-      Forwarded forwarded = co_await read_source(flow, link, source);
+      Forwarded forwarded = co_await read_source(flow, link, survey, source);
       source_ran_out = std::exchange(source, forwarded.next) == forwarded.next;
       for (const EpochStart& start : forwarded.epochs) ledger.note_epoch(start);
       for (Parcel& parcel : forwarded.parcels) matcher.add_source(std::move(parcel));
@@ -95,7 +105,7 @@ Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& s
     if (!first_as_late.known()) co_return false;
     from = SourceOffset{first_as_late.value};
   }
-  const Forwarded near = co_await read_source(flow, link, from);
+  const Forwarded near = co_await read_source(flow, link, survey, from);
   for (const Parcel& parcel : near.parcels) {
     records::RecordReader originals{parcel.batch};
     while (const records::Record* original = originals.next()) {

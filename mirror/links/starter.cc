@@ -7,6 +7,8 @@
 #include "common/io/loop.h"
 #include "common/protocol/messages/init_producer_id.h"
 #include "mirror/lanes/refusals.h"
+#include "mirror/links/divergence.h"
+#include "mirror/links/echo_screen.h"
 #include "mirror/links/producer_choice.h"
 #include "mirror/links/recovery.h"
 
@@ -31,6 +33,12 @@ struct SiteQuestions {
   std::vector<TopicPartition> log_ends;
 };
 
+LeaderEpoch epoch_in(const SiteSurvey& survey, const TopicPartition& partition) {
+  const std::vector<LeaderEpoch>& epochs = survey.layouts.at(partition.topic).epochs;
+  const auto index = static_cast<std::size_t>(partition.partition);
+  return index < epochs.size() ? epochs[index] : LeaderEpoch{};
+}
+
 Task<> survey_site(client::Cluster& site, const SiteQuestions& questions, SiteSurvey& survey) {
   const std::vector<TopicPartition>& partitions = questions.partitions;
   std::vector<std::string> topics;
@@ -39,9 +47,8 @@ Task<> survey_site(client::Cluster& site, const SiteQuestions& questions, SiteSu
   survey.layouts = co_await site.describe(topics);
   std::map<TopicPartition, LeaderEpoch> current_epochs;
   for (const TopicPartition& partition : questions.log_ends) {
-    const std::vector<LeaderEpoch>& epochs = survey.layouts.at(partition.topic).epochs;
-    const auto index = static_cast<std::size_t>(partition.partition);
-    if (index < epochs.size() && epochs[index].known()) current_epochs[partition] = epochs[index];
+    if (const LeaderEpoch epoch = epoch_in(survey, partition); epoch.known())
+      current_epochs[partition] = epoch;
   }
   survey.log_ends = co_await client::list_epoch_ends(site, std::move(current_epochs));
   survey.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
@@ -55,6 +62,12 @@ BrokerId leader_in(const SiteSurvey& survey, const TopicPartition& partition) {
   throw client::Refusal(ErrorCode::leader_not_available, to_string(partition));
 }
 
+std::int64_t listed_in(const client::ListedOffsets& offsets, const TopicPartition& partition) {
+  const Offset offset = offsets.at(partition).get();
+  if (!offset.known()) throw client::Refusal(ErrorCode::offset_not_available, to_string(partition));
+  return offset.value;
+}
+
 bool is_denied(const client::Refusal& refusal) {
   return refusal.code() == ErrorCode::topic_authorization_failed;
 }
@@ -65,6 +78,7 @@ class Round {
 
   Task<> run() {
     co_await survey();
+    co_await compare_last_copies();
     std::vector<Task<>> workers;
     workers.reserve(recoveries_at_once);
     for (std::size_t count = 0; count < recoveries_at_once; ++count) workers.push_back(prepare_some());
@@ -80,6 +94,25 @@ class Round {
 
   Stored stored_for(const TopicPartition& source) {
     return mirror::stored_for(flow_.journal(), flow_.mm2_positions, source);
+  }
+
+  Task<> compare_last_copies() {
+    std::vector<CopiedLink> links;
+    for (LinkStart& start : starts_) {
+      const LinkEnds link = ends_of(start);
+      const Ledger* ledger = flow_.journal().ledger(link.source);
+      try {
+        const Survey survey = survey_of(start, link);
+        if (ledger != nullptr && is_same_pair(ledger->progress, survey))
+          links.push_back({link, survey, *ledger});
+      } catch (const Error& failure) {
+        start.failure = stop_for_failure(failure);
+      }
+    }
+    co_await find_divergence(flow_, links);
+    for (CopiedLink& link : links) {
+      if (link.diverges_at || link.failure) diverged_.emplace(link.ends.source, std::move(link));
+    }
   }
 
   Task<> survey() {
@@ -108,7 +141,10 @@ class Round {
     std::ranges::sort(refusing);
     refusing.erase(std::ranges::unique(refusing).begin(), refusing.end());
     if (!refusing.empty()) target_settings_ = co_await client::describe_configs(flow_.target_admin, refusing);
-    if (any_adopts) syncs_ = co_await read_offset_syncs(flow_);
+    if (!any_adopts) co_return;
+    // An entry may have been removed, with its topic, since it was read.
+    co_await flow_.mm2_positions.read();
+    syncs_ = co_await read_offset_syncs(flow_);
   }
 
   [[nodiscard]] Survey survey_of(const LinkStart& start, const LinkEnds& link) const {
@@ -117,22 +153,24 @@ class Round {
         asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
     return {.source_cluster = flow_.source.id(),
             .source_topic_id = source_.layouts.at(link.source.topic).id,
-            .source_start = SourceOffset{source_.starts.at(link.source).get().value},
-            .source_end = SourceOffset{source_.ends.at(link.source).get().value},
+            .source_start = SourceOffset{listed_in(source_.starts, link.source)},
+            .source_end = SourceOffset{listed_in(source_.ends, link.source)},
             .target_topic = link.target.topic,
             .target_topic_id = target_.layouts.at(link.target.topic).id,
-            .target_start = TargetOffset{target_.starts.at(link.target).get().value},
-            .target_end = TargetOffset{target_.ends.at(link.target).get().value},
+            .target_start = TargetOffset{listed_in(target_.starts, link.target)},
+            .target_end = TargetOffset{listed_in(target_.ends, link.target)},
             .target_lost_from = start.target_lost_from,
             .source_epoch = epoch_end.epoch,
-            .source_epoch_end = SourceOffset{epoch_end.get().value}};
+            .source_epoch_end = SourceOffset{epoch_end.get().value},
+            .source_leader_epoch = epoch_in(source_, link.source),
+            .target_cluster = flow_.target.id()};
   }
 
   Task<> prepare_some() {
     while (next_ < starts_.size()) {
       LinkStart& start = starts_[next_++];
       try {
-        co_await prepare(start);
+        if (!start.failure) co_await prepare(start);
       } catch (const Error& failure) {
         start.failure = stop_for_failure(failure);
       }
@@ -142,28 +180,17 @@ class Round {
   Task<> prepare(LinkStart& start) {
     const LinkEnds link = ends_of(start);
     Survey survey = survey_of(start, link);
-    LinkOrder order{
-        .id = start.id,
-        .source = link.source,
-        .target = link.target,
-        .source_topic_id = survey.source_topic_id,
-        .source_leader = leader_in(source_, link.source),
-        .source_epoch =
-            source_.layouts.at(link.source.topic).epochs.at(static_cast<std::size_t>(start.partition)),
-        .target_leader = leader_in(target_, link.target),
-        .target_stamps_time = link.target_stamps_time,
-        .keeps_offsets = flow_.settings.preserves(link.source.topic)};
+    LinkOrder order{.id = start.id,
+                    .source = link.source,
+                    .target = link.target,
+                    .source_topic_id = survey.source_topic_id,
+                    .source_leader = leader_in(source_, link.source),
+                    .source_epoch = survey.source_leader_epoch,
+                    .target_leader = leader_in(target_, link.target),
+                    .target_stamps_time = link.target_stamps_time,
+                    .keeps_offsets = flow_.settings.preserves(link.source.topic)};
 
-    co_await confirm_early_ends(link, survey);
-    co_await confirm_parting(flow_, link, flow_.journal().ledger(link.source), survey);
-    Stored stored = stored_for(link.source);
-    if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
-    const bool is_detoured = flow_.settings.topics.is_detoured(link.source.topic);
-    Placement placed = place(stored, survey, is_detoured ? StartAt::earliest : flow_.settings.start_at);
-    if (!placed.stall.empty()) throw Error("{}", placed.stall);
-    if (placed.unguided && survey.target_end > survey.target_start)
-      co_await check_occupied(link, survey, placed);
-
+    Placement placed = co_await place_link(start, link, survey);
     Progress& progress = placed.ledger.progress;
     TailReport tail{.highest_epoch = progress.producer.epoch};
     if (!progress.settled) tail = co_await recover(link, survey, placed);
@@ -181,6 +208,7 @@ class Round {
     progress.selection = selection;
     progress.settled = is_transactional;  // What a transaction writes counts only together with its progress.
 
+    announce(start, link, placed.ledger);
     if (*start.outdated) co_return;
     if (placed.jumped) start.obstacle.reset();
     if (start.obstacle &&
@@ -199,6 +227,52 @@ class Round {
     order.producer = progress.producer;
     start.order = std::move(order);
     flow_.journal().edit_ledger(link.source) = std::move(placed.ledger);
+  }
+
+  Task<Placement> place_link(const LinkStart& start, const LinkEnds& link, Survey& survey) {
+    if (const CopiedLink* diverged = find_in(diverged_, link.source)) {
+      if (diverged->failure) std::rethrow_exception(diverged->failure);
+      survey.diverges_at = diverged->diverges_at;
+      co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
+    }
+    co_await confirm_early_ends(link, survey);
+    co_await confirm_parting(flow_, link, flow_.journal().ledger(link.source), survey);
+
+    Stored stored = stored_for(link.source);
+    stored.is_purged = start.topic.is_purged;
+    if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
+    const StartAt start_at =
+        flow_.settings.topics.is_detoured(link.source.topic) ? StartAt::earliest : flow_.settings.start_at;
+    if (start_at == StartAt::latest && stored.ledger == nullptr && !stored.has_first_start)
+      throw client::Setback("it waits for the worker on duty to note where the flow first started");
+    Placement placed = place(stored, survey, start_at);
+    if (!placed.stall.empty()) throw Error("{}", placed.stall);
+    Progress& progress = placed.ledger.progress;
+    if (flow_.state().may_be_outdated(link.source) && !flow_.settings.exactly_once) {
+      // Anything may have been sent since, under any id, so only the contents can tell.
+      progress.settled = false;
+      progress.producer = {};
+    }
+    if (!placed.ledger.map.last()) progress.caught_up = wall_now();
+    if (placed.unguided && survey.target_end > survey.target_start)
+      co_await check_occupied(link, survey, placed);
+    co_return placed;
+  }
+
+  // Notes under which id the link will write, and whose records.
+  void announce(LinkStart& start, const LinkEnds& link, Ledger& ledger) const {
+    Progress& progress = ledger.progress;
+    ledger.note_producer(flow_.settings.exactly_once ? start.transaction_producer : progress.producer.id);
+    for (const ClusterTopic& topic : start.new_upstream) {
+      if (std::ranges::count(progress.upstream, topic) == 0) progress.upstream.push_back(topic);
+    }
+    if (!could_echo(flow_.settings, link.source, link.target.topic)) return;
+    const Ledger* stored = flow_.state().ledger(link.source);
+    const bool is_stored = stored != nullptr && stored->progress.producers == progress.producers &&
+                           stored->progress.upstream == progress.upstream;
+    const bool is_used = progress.target > progress.producers.back().first;
+    start.announces =
+        !is_stored || (!is_used && wall_now() - flow_.state().stored_at(link.source) < announcement_time);
   }
 
   // An end before the progress means lost records, and so a second copy, unless a deposed leader gave it.
@@ -310,6 +384,7 @@ class Round {
   SiteSurvey source_;
   SiteSurvey target_;
   client::ListedOffsets epoch_ends_;
+  std::map<TopicPartition, CopiedLink> diverged_;
   std::map<std::string, client::DescribedConfigs> target_settings_;
   std::map<TopicPartition, std::vector<Run>> syncs_;
 };
@@ -336,6 +411,8 @@ Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const S
     co_await round.run();
     if (std::ranges::any_of(starts, [](const LinkStart& start) { return start.order.has_value(); }))
       co_await store();
+    const auto announces = [](const LinkStart& start) { return start.order && start.announces; };
+    if (std::ranges::any_of(starts, announces)) co_await io::sleep_for(announcement_time);
   } catch (const Error& failure) {
     for (LinkStart& start : starts) {
       start.order.reset();

@@ -25,10 +25,13 @@ struct LinkStart {
   std::optional<TargetOffset> target_lost_from;
   std::optional<Obstacle> obstacle;
   const bool* outdated = nullptr;  // Once it is set, the ledger is left alone.
+  std::vector<ClusterTopic> new_upstream;
+  ProducerId transaction_producer;  // Under exactly-once.
 
   // One of these is set afterwards, unless the start is outdated.
   std::optional<LinkOrder> order;
   std::optional<LinkStop> failure;
+  bool announces = false;  // The other flows must get time to read what it has stored.
 };
 
 // Returns once the ledgers, as they were at the call, are stored and have been read back.

@@ -1,5 +1,6 @@
 #include "mirror/links/survey.h"
 
+#include "common/client/errors.h"
 #include "common/client/offsets.h"
 
 namespace twinlog::mirror {
@@ -29,7 +30,9 @@ Uuid id_in(const client::TopicLayouts& topics, const std::string& topic) {
 
 std::int64_t offset_in(const client::ListedOffsets& offsets, const TopicPartition& partition) {
   const client::ListedOffset* found = find_in(offsets, partition);
-  return found == nullptr ? 0 : found->get().value;
+  if (found == nullptr) return 0;
+  if (!found->get().known()) throw client::Setback("a broker gives no offset for {}", to_string(partition));
+  return found->offset.value;
 }
 
 }  // namespace
@@ -59,7 +62,11 @@ Task<std::vector<SurveyedLink>> survey_links(FlowContext& flow, std::vector<Link
     survey = {.source_cluster = flow.source_admin.id(),
               .source_topic_id = id_in(source, link.ends.source.topic),
               .target_topic = link.ends.target.topic,
-              .target_topic_id = id_in(target, link.ends.target.topic)};
+              .target_topic_id = id_in(target, link.ends.target.topic),
+              .target_cluster = flow.target_admin.id()};
+    if (link.on_source)
+      survey.source_leader_epoch =
+          source.at(link.ends.source.topic).epochs.at(static_cast<std::size_t>(link.ends.source.partition));
     try {
       survey.target_start = TargetOffset{offset_in(on_target.starts, link.ends.target)};
       survey.target_end = TargetOffset{offset_in(on_target.ends, link.ends.target)};
@@ -70,6 +77,13 @@ Task<std::vector<SurveyedLink>> survey_links(FlowContext& flow, std::vector<Link
       survey.source_epoch_end = SourceOffset{epoch_end.get().value};
     } catch (const Error& failure) {
       link.failure = failure.what();
+    }
+    // A topic that a site cannot describe is not one that it lacks.
+    for (const auto& [topics, name] :
+         {std::pair{&source, &link.ends.source}, std::pair{&target, &link.ends.target}}) {
+      const client::TopicLayout* layout = find_in(*topics, name->topic);
+      if (layout != nullptr && layout->error != protocol::ErrorCode::none)
+        link.failure = client::Refusal(layout->error, "describing " + name->topic).what();
     }
   }
   co_return surveyed;

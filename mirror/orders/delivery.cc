@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/client/transactions.h"
 #include "common/io/loop.h"
+#include "mirror/sync/internal_settings.h"
 #include "mirror/sync/jobs.h"
 #include "mirror/sync/topic_creation.h"
 
@@ -31,6 +32,7 @@ Task<> store_orders(FlowContext& flow) {
   const Job read = [&] { return flow.store.refresh(); };
   const Job mend = [&] { return as_job(flow.store.rewrite_overwritten()); };
   co_await with_patience(create);
+  co_await try_once(flow.settings.name() + ": its state is not safe", as_job(mend_internal_settings(flow)));
   // Its records count as decided at this reading.
   co_await with_patience(read);
   co_await with_patience(mend);

@@ -6,6 +6,7 @@ namespace twinlog::mirror {
 
 Task<> InboundFlows::read_as_of(Instant time, std::string expected) {
   if (as_of_ >= time) co_return;
+  const auto reader = readers_;
   const auto lock = co_await reading_.lock();
   if (as_of_ >= time) co_return;
   const Instant began = steady_now();
@@ -21,8 +22,9 @@ Task<> InboundFlows::read_as_of(Instant time, std::string expected) {
     const std::optional<std::string> alias = state_topic_alias(name);
     if (!alias || alias == left_out_) continue;
     Flow& flow = flows_[*alias];
-    if (!flow.store || flow.store->topic_id() != layout.id)
-      flow.store = std::make_unique<StateStore>(*site_, *alias);
+    const bool is_recreated =
+        flow.store && flow.store->topic_id().known() && flow.store->topic_id() != layout.id;
+    if (!flow.store || is_recreated) flow.store = std::make_unique<StateStore>(*site_, *alias);
     reads.push_back(read(flow));
   }
   co_await io::all_of(std::move(reads));

@@ -26,6 +26,7 @@ class InboundFlows {
   // By alias. Valid until the task next suspends.
   [[nodiscard]] const std::map<std::string, Flow>& flows() const { return flows_; }
   [[nodiscard]] Instant as_of() const { return as_of_; }
+  [[nodiscard]] bool is_reading() const { return readers_.use_count() > 1; }
 
  private:
   static Task<> read(Flow& flow);
@@ -35,6 +36,7 @@ class InboundFlows {
   std::map<std::string, Flow> flows_;
   Instant as_of_ = Instant::min();
   io::Mutex reading_;
+  std::shared_ptr<const bool> readers_ = std::make_shared<const bool>();  // Each holds a copy.
 };
 
 }  // namespace twinlog::mirror

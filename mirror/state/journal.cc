@@ -139,8 +139,10 @@ void Journal::set_source_cluster(const std::string& id) {
   if (state_->source_cluster() != id) values_[stored::encode_key({Kind::origin})] = id;
 }
 
-void Journal::drop_ledger(const TopicPartition& source) {
-  if (!changed_.contains(source)) links_.erase(source);
+bool Journal::forget_if_erased(const TopicPartition& source) {
+  if (changed_.contains(source) || state_->records_of(source) != nullptr) return false;
+  links_.erase(source);
+  return true;
 }
 
 void Journal::erase_link(const TopicPartition& source) {

@@ -10,6 +10,7 @@ namespace twinlog::mirror {
 class Journal {
  public:
   explicit Journal(const State& state) : state_(&state) {}
+  [[nodiscard]] const State& stored() const { return *state_; }
 
   // From here on this writer alone counts for the slot. REQUIRES: the state is up to date with the claim.
   void open(Slot slot, Generation generation) { slots_[slot] = generation; }
@@ -54,8 +55,8 @@ class Journal {
   void set_synced_topic(const std::string& topic, const SyncedTopic& synced);
   // Removes both of those.
   void erase_synced_topic(const std::string& topic);
-  // Forgets a changed ledger that is not wanted any more, so that the topic's shows again.
-  void drop_ledger(const TopicPartition& source);
+  // Forgets a link whose records have been removed from the topic. Returns false if it still has any.
+  bool forget_if_erased(const TopicPartition& source);
   std::vector<client::Message> take_notes();
 
  private:

@@ -55,6 +55,16 @@ std::optional<Checkpoint> read_checkpoint(const records::Record& record) {
   return std::nullopt;
 }
 
+client::Message no_checkpoint(const GroupPartition& name) {
+  return {join(name.group, name.partition.topic, name.partition.partition), ""};
+}
+
+std::optional<GroupPartition> read_checkpoint_key(const records::Record& record) {
+  GroupPartition name;
+  if (split(record.key, name.group, name.partition.topic, name.partition.partition)) return name;
+  return std::nullopt;
+}
+
 std::optional<OffsetSync> read_offset_sync(const records::Record& record) {
   OffsetSync read;
   if (split(record.key, read.partition.topic, read.partition.partition) &&

@@ -8,6 +8,7 @@
 
 #include "common/client/partition_io.h"
 #include "mirror/state/offsets.h"
+#include "mirror/state/reports.h"
 
 namespace twinlog::mirror::mm2 {
 
@@ -36,6 +37,10 @@ client::Message to_message(const Checkpoint& checkpoint);
 client::Message to_message(const OffsetSync& sync);
 // Each gives nothing for a record of another shape, which MirrorMaker 2 passes over too.
 std::optional<Checkpoint> read_checkpoint(const records::Record& record);
+// A checkpoint's key with an empty value takes it back. Kafka's readers pass over that, and fail on a
+// tombstone.
+client::Message no_checkpoint(const GroupPartition& name);
+std::optional<GroupPartition> read_checkpoint_key(const records::Record& record);
 std::optional<OffsetSync> read_offset_sync(const records::Record& record);
 
 // A link's key in mm2-offsets. Connect compares keys as bytes, so order and spacing matter.

@@ -39,6 +39,7 @@ Task<> Mm2Positions::read_partition(std::int32_t partition) {
     if (!record.key) return;
     const bool ours =
         std::ranges::find(record.headers, our_mark.key, &records::Header::key) != record.headers.end();
+    if (ours && !record.value) return static_cast<void>(by_key_.erase(std::string{*record.key}));
     by_key_[std::string{*record.key}] = {mm2::read_position_value(record.value), ours, record.offset};
   };
   const TopicPartition name{topic_, partition};
@@ -63,7 +64,7 @@ Task<> Mm2Positions::write(const std::map<TopicPartition, SourceOffset>& next) {
   for (const auto& [source, offset] : next) {
     const std::string key = mm2::position_key(connector_, source_alias_, source);
     by_partition[records::partition_for_key(key, static_cast<std::int32_t>(layout.leaders.size()))].push_back(
-        {key, mm2::position_value(offset), {our_mark}});
+        {key, offset.known() ? std::optional{mm2::position_value(offset)} : std::nullopt, {our_mark}});
   }
   std::vector<Task<>> writes;
   writes.reserve(by_partition.size());

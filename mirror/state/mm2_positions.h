@@ -25,7 +25,7 @@ class Mm2Positions {
   Task<> read();
   // Null if the link has no entry.
   [[nodiscard]] const Mm2Position* find(const TopicPartition& source) const;
-  // `next` is each link's first source offset that is left to copy.
+  // `next` is each link's first source offset that is left to copy. An unknown one removes the entry.
   Task<> write(const std::map<TopicPartition, SourceOffset>& next);
 
  private:

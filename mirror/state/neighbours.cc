@@ -40,6 +40,11 @@ bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic
   return !naming.separator.empty() && target_topic == naming.source + naming.separator + source_topic;
 }
 
+bool is_two_way(const FlowSettings& flow, const std::string& source_topic) {
+  return flow.opposite_topics.accepts(source_topic) &&
+         flow.topics.target_topic(source_topic) == source_topic && !flow.topics.is_detoured(source_topic);
+}
+
 Task<> Neighbours::read_source(Instant time) {
   return source_.read_as_of(time, flow_->opposite_topics.include().empty() ? "" : flow_->target_alias);
 }
@@ -76,8 +81,7 @@ SharedPartition Neighbours::of(const TopicPartition& source, const Progress& pro
       shared.feeders.push_back(std::move(link));
     }
   }
-  const bool is_in_the_file = progress.turns.empty() && target_topic.topic == source.topic &&
-                              flow_->opposite_topics.accepts(source.topic);
+  const bool is_in_the_file = progress.turns.empty() && is_two_way(*flow_, source.topic);
   shared.is_two_way = is_in_the_file || (shared.opposite && !shared.opposite->is_promoted);
   return shared;
 }

@@ -38,5 +38,7 @@ class Neighbours {
 // Whether the copy's name shows where it came from, so that no flow copies it back or feeds it by mistake.
 bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
                        const std::string& target_topic);
+// Whether the file has the opposite flow copy the topic too, under the same name.
+bool is_two_way(const FlowSettings& flow, const std::string& source_topic);
 
 }  // namespace twinlog::mirror

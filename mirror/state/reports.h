@@ -30,10 +30,12 @@ struct Verification {
 
 // The end of a source partition, when its link was last seen to be behind.
 struct SourceEnd {
+  SourceOffset next;  // To copy.
   SourceOffset end;
   Timestamp seen = no_timestamp;
 
   static void fields(auto& m, auto& field) {
+    field(m.next);
     field(m.end);
     field(m.seen);
   }

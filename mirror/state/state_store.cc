@@ -46,9 +46,14 @@ Task<> StateStore::follow() {
   const Instant began = steady_now();
   try {
     if (loss_.empty()) co_await read_new();
+    read_failure_.clear();
   } catch (const client::Refusal& refusal) {
+    read_failure_ = refusal.what();
     if (!means_gone(refusal.code()) && refusal.code() != ErrorCode::offset_out_of_range) throw;
     loss_ = means_gone(refusal.code()) ? "is gone" : "was cut short";
+  } catch (const Error& failure) {
+    read_failure_ = failure.what();
+    throw;
   }
   if (!loss_.empty()) throw StateLost("{} on {} {}", partition_.topic, target_->alias(), loss_);
   if (on_followed_) on_followed_(began);
@@ -132,11 +137,21 @@ std::vector<client::Message> StateStore::take_ledgers() {
 Task<> StateStore::write(std::vector<client::Message> (Journal::*take)()) {
   const auto lock = co_await writing_.lock();
   // What failed is repeated first, so that an outage gathers changes in the journal and not in a queue.
-  co_await client::append(*target_, partition_, unconfirmed_);
+  co_await append_unconfirmed();
   unconfirmed_ = (journal_.*take)();
   stamp(unconfirmed_, unconfirmed_version_);
-  co_await client::append(*target_, partition_, unconfirmed_);
+  co_await append_unconfirmed();
+}
+
+Task<> StateStore::append_unconfirmed() {
+  try {
+    co_await client::append(*target_, partition_, unconfirmed_);
+  } catch (const Error& failure) {
+    write_failure_ = failure.what();
+    throw;
+  }
   unconfirmed_.clear();
+  write_failure_.clear();
 }
 
 Task<> StateStore::rewrite_overwritten() {

@@ -42,6 +42,10 @@ class StateStore {
   Journal& journal() { return journal_; }
   [[nodiscard]] const TopicPartition& partition() const { return partition_; }
   [[nodiscard]] const Uuid& topic_id() const { return topic_id_; }
+  // Why the last write, or else the last reading, failed. Empty if neither did.
+  [[nodiscard]] const std::string& failure() const {
+    return write_failure_.empty() ? read_failure_ : write_failure_;
+  }
   // Whether retention or DeleteRecords has removed records that counted.
   [[nodiscard]] bool has_lost_its_start() const {
     return start_ > Offset{0} && state_.source_cluster().empty();
@@ -52,6 +56,7 @@ class StateStore {
   Task<> check_continuity(Offset end, LeaderEpoch leader_epoch);
   void apply(const records::Batch& batch);
   Task<> write(std::vector<client::Message> (Journal::*take)());
+  Task<> append_unconfirmed();
   // `header` keeps the bytes that the messages point to.
   void stamp(std::vector<client::Message>& messages, std::string& header);
 
@@ -70,12 +75,14 @@ class StateStore {
   LeaderEpoch last_batch_epoch_;
   LeaderEpoch checked_leader_epoch_;
   std::string loss_;
+  std::string read_failure_;
 
   io::Mutex writing_;
   std::vector<client::Message> unconfirmed_;
   std::string unconfirmed_version_;
   std::string taken_version_;
   Timestamp last_write_ = no_timestamp;
+  std::string write_failure_;
 };
 
 }  // namespace twinlog::mirror

@@ -10,6 +10,7 @@ namespace twinlog::mirror {
 struct Tenure {
   Slots slots;
   Instant until;
+  Slots unclaimed;  // They are this worker's to take, but its claims are not stored yet.
 
   [[nodiscard]] bool holds(Instant now) const { return now < until; }
   [[nodiscard]] bool is_on_duty(Instant now) const { return holds(now) && slots.contains(duty_slot); }

@@ -38,7 +38,6 @@ std::string with_cure(const FlowLoader& loader, std::string failure) {
 }
 
 Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen) {
-  constexpr Duration longest_wait{5000};
   const auto is_chosen = [&](const std::string& source, const std::string& target) {
     return (sites.source.empty() || sites.source == source) &&
            (sites.target.empty() || sites.target == target);
@@ -49,9 +48,7 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
     const bool wants_way_home = is_chosen(target, source) && !loader.enables({target, source});
     if (!is_chosen(source, target) && !wants_way_home) continue;
     FlowSettings settings = loader.load({source, target});
-    client::SiteSettings& site = settings.source_admin;
-    site.connect_timeout = std::min(site.connect_timeout, longest_wait);
-    site.request_timeout = std::min(site.request_timeout, longest_wait);
+    limit_source_wait(settings);
     FlowContext& flow = flows.emplace_back(std::move(settings));
     const Job load = [&flow]() -> Task<bool> {
       co_await flow.store.refresh();
@@ -75,16 +72,20 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
   if (flows.empty()) static_cast<void>(loader.flows_between(sites.source, sites.target));
 }
 
-Task<report::Sheet> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {
+Task<std::vector<FlowStatus>> read_statuses(ChosenFlows& chosen, const Choice& choice,
+                                            const FlowLoader& loader) {
   std::vector<FlowStatus> statuses;
   for (FlowContext& flow : chosen.flows) {
     FlowStatus status = co_await read_status(flow, choice);
     status.source_failure = with_cure(loader, status.source_failure);
     statuses.push_back(std::move(status));
   }
-  report::Sheet sheet = sheet_of(statuses);
-  sheet.warnings.insert(sheet.warnings.end(), chosen.failures.begin(), chosen.failures.end());
-  co_return sheet;
+  co_return statuses;
+}
+
+Task<report::Sheet> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {
+  const std::vector<FlowStatus> statuses = co_await read_statuses(chosen, choice, loader);
+  co_return sheet_of(statuses, chosen.failures);
 }
 
 Task<report::Sheet> positions_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {

@@ -6,6 +6,7 @@
 
 #include "common/report/sheet.h"
 #include "mirror/config/flow_loader.h"
+#include "mirror/status/flow_status.h"
 #include "mirror/status/picture.h"
 
 namespace twinlog::mirror {
@@ -20,6 +21,8 @@ struct ChosenFlows {
 // Their sources get only a short time to answer. Throws Error if that leaves none.
 Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen);
 
+Task<std::vector<FlowStatus>> read_statuses(ChosenFlows& chosen, const Choice& choice,
+                                            const FlowLoader& loader);
 // What `twinlog status` and `twinlog offsets` print.
 Task<report::Sheet> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader);
 Task<report::Sheet> positions_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader);

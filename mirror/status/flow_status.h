@@ -20,6 +20,11 @@ struct LinkReport {
   std::vector<LostRange> lost;
   std::int64_t skipped = 0;
   SourceOffset next;  // As last stored.
+  // How long that record is known to have waited. Its timestamp may say more, being its producer's.
+  std::optional<Duration> waited;
+  // What a worker last saw, while `lag` is unknown.
+  std::optional<std::int64_t> last_known_lag;
+  Timestamp lag_seen = no_timestamp;
 };
 
 struct GroupReport {
@@ -39,20 +44,30 @@ struct FlowStatus {
   std::vector<LinkReport> links;
   std::vector<GroupReport> groups;
   std::vector<Risk> risks;
-  std::vector<DrillRecord> drills;  // The newest first.
+  std::map<std::string_view, std::vector<std::string>> left_out;  // On purpose; by what they are.
+  std::vector<DrillRecord> drills;                                // The newest first.
 
+  // At risk if any risk is known, and otherwise unknown if anything could not be checked.
   [[nodiscard]] FlowVerdict verdict() const;
+
   // Over the links that are not promoted. None if any is unknown.
   [[nodiscard]] std::optional<std::int64_t> lag() const;
   [[nodiscard]] std::optional<Duration> lag_time() const;
   [[nodiscard]] std::optional<std::int64_t> read_again() const;
+  // The lag, with the last known for links whose own is unknown, and the time of the oldest of those.
+  [[nodiscard]] std::optional<std::int64_t> last_known_lag() const;
+  [[nodiscard]] Timestamp lag_seen() const;
 };
 
+// Gives the source only a short time to answer, so that a status does not wait long for one that is gone.
+void limit_source_wait(FlowSettings& flow);
 // Throws Error only if the target does not answer.
 Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice);
 // The workers that the flow's group has now.
 Task<std::set<std::string>> live_workers(FlowContext& flow);
 
-report::Sheet sheet_of(const std::vector<FlowStatus>& flows);
+// Of several flows. `failures` has a line for each flow whose target does not answer.
+FlowVerdict verdict_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures);
+report::Sheet sheet_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures = {});
 
 }  // namespace twinlog::mirror

@@ -28,9 +28,13 @@ std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_
       if (link == nullptr || !link->ledger) continue;
       const TopicPartition& target = link->ends.target;
       const SourceOffset from{position.offset.value};
-      const auto [wanted, exact] = link->ledger->translate(from);
+      const auto [wanted, exact] = facts.translator.translate(group, source, *link->ledger, positions);
       const TargetOffset current{facts.on_target.position(group, target).value};
-      const bool commits = choose_commit(current, facts.state.our_commit({group, target}), wanted).commits;
+      const OurCommit ours = facts.translator.our_commit({group, target}, source, current,
+                                                         facts.state.our_commit({group, target}));
+      const bool is_from_there =
+          current.known() && facts.translator.came_from_target({group, source}, position.offset);
+      const bool commits = !is_from_there && choose_commit(current, ours, wanted).commits;
       moves.push_back({group, source, target, from, wanted, current, exact, commits, position.metadata});
     }
   }
@@ -65,9 +69,9 @@ std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroup
 
 std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoints& checkpoints,
                                         bool keeps_offsets) {
-  std::map<TopicPartition, const PicturedLink*> by_target;
+  std::multimap<TopicPartition, const PicturedLink*> by_target;
   for (const PicturedLink& link : facts.picture.links) {
-    if (link.ledger) by_target[link.ends.target] = &link;
+    if (link.ledger) by_target.emplace(link.ends.target, &link);
   }
   std::set<GroupPartition> known;
   for (const auto& [name, checkpoint] : checkpoints) known.insert(name);
@@ -77,20 +81,28 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
 
   std::vector<GroupMove> moves;
   for (const GroupPartition& name : known) {
-    if (!by_target.contains(name.partition) || !facts.followed.accepts(name.group)) continue;
-    const PicturedLink& link = *by_target.at(name.partition);
+    if (!facts.followed.accepts(name.group)) continue;
     const TargetOffset current{facts.on_target.position(name.group, name.partition).value};
-    GroupMove& move = moves.emplace_back(
-        GroupMove{name.group, link.ends.source, name.partition, {}, current, current, false});
     const StoredCheckpoint* checkpoint = find_in(checkpoints, name);
-    if (checkpoint == nullptr) continue;
-    const auto [wanted, exact] = translate_again(*checkpoint, link, keeps_offsets);
-    move.from = checkpoint->upstream;
-    move.wanted = wanted;
-    move.exact = exact;
-    move.commits = wanted > current;
-    move.metadata = checkpoint->metadata;
-    move.checkpointed = checkpoint->written;
+    for (auto [entry, end] = by_target.equal_range(name.partition); entry != end; ++entry) {
+      const PicturedLink& link = *entry->second;
+      GroupMove& move = moves.emplace_back(
+          GroupMove{name.group, link.ends.source, name.partition, {}, current, current, false});
+      if (checkpoint == nullptr) continue;
+      // The checkpoint of a shared partition has regard to the other writers, and this link's map has not.
+      const SourceOffset* shared =
+          find_in(facts.state.reports().group_offsets, {name.group, link.ends.source});
+      const auto [wanted, exact] =
+          shared != nullptr || facts.translator.is_shared(link.ends.source)
+              ? Translation{std::min(checkpoint->downstream, link.survey.target_end), false}
+              : translate_again(*checkpoint, link, keeps_offsets);
+      move.from = shared != nullptr ? *shared : checkpoint->upstream;
+      move.wanted = wanted;
+      move.exact = exact;
+      move.commits = wanted > current;
+      move.metadata = checkpoint->metadata;
+      move.checkpointed = checkpoint->written;
+    }
   }
   return moves;
 }

@@ -28,6 +28,7 @@ struct MoveFacts {
   const State& state;
   const NameFilter& followed;  // The groups that the flow follows.
   const SiteGroups& on_target;
+  OffsetTranslator translator;
 };
 
 // From the positions that the source has now.

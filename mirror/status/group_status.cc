@@ -9,6 +9,8 @@ using Moves = std::map<std::string, std::map<TopicPartition, GroupMove>>;
 
 // Longer than a healthy mirror takes to pass a position on.
 constexpr Duration old_checkpoint{60'000};
+const std::string checkpoint_cure =
+    "keep emit.checkpoints.enabled on, and look in the workers' log for why its checkpoints fail";
 
 Moves by_group(const std::vector<GroupMove>& moves) {
   Moves grouped;
@@ -28,7 +30,8 @@ Comparison compare(const std::map<TopicPartition, GroupMove>& exact,
   Comparison found;
   for (const auto& [source, right] : exact) {
     const GroupMove* known = find_in(forced, source);
-    found.lacks_a_position |= known == nullptr;
+    // A partition to which nothing was copied has no checkpoint, and no record to miss.
+    found.lacks_a_position |= known == nullptr && picture.find(source)->ledger->map.last();
     const TargetOffset place = known == nullptr ? picture.find(source)->survey.target_start : known->result();
     found.read_again += std::max<std::int64_t>(right.wanted - place, 0);
     if (right.exact) found.skipped += std::max<std::int64_t>(right.result() - right.wanted, 0);
@@ -46,16 +49,19 @@ void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
     report.state = "ahead";
     report.reason = fmt::format("its own position on {} is {} further than on {}", status.target,
                                 report::count_of(found.skipped, "offset"), status.source);
-    status.risks.push_back({"group ahead", report.group, report.reason});
+    status.risks.push_back(
+        {"group ahead", report.group, report.reason,
+         fmt::format("if it is not meant to run on {0}, delete its offsets there", status.target)});
   } else if (found.lacks_a_position) {
     report.state = "no checkpoint";
     report.checkpoint_age.reset();
-    status.risks.push_back(
-        {"no checkpoint", report.group, "a forced failover would leave it to auto.offset.reset"});
+    status.risks.push_back({"no checkpoint", report.group,
+                            "a forced failover would leave it to auto.offset.reset", checkpoint_cure});
   } else if (report.checkpoint_age > old_checkpoint) {
     status.risks.push_back({"old checkpoint", report.group,
                             fmt::format("a forced failover would have it read {} again",
-                                        report::count_of(found.read_again, "offset"))});
+                                        report::count_of(found.read_again, "offset")),
+                            checkpoint_cure});
   }
 }
 
@@ -69,7 +75,8 @@ Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choic
   SiteGroups on_source;
   if (picture.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
 
-  const MoveFacts facts{picture, flow.state(), flow.settings.groups, on_target};
+  OffsetTranslator translator = co_await translator_for(flow, picture);
+  const MoveFacts facts{picture, flow.state(), flow.settings.groups, on_target, std::move(translator)};
   Moves exact = by_group(exact_moves(facts, on_source));
   Moves forced = by_group(last_known_moves(facts, checkpoints, flow.settings.keeps_offsets));
   std::set<std::string> groups;
@@ -90,8 +97,7 @@ Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choic
     std::erase_if(forced[group], is_promoted);
     if (!flow.settings.groups.accepts(group)) {
       report.state = "excluded";
-      status.risks.push_back({"excluded group", group,
-                              "it reads copied topics, but `groups` or `groups.exclude` leaves it out"});
+      status.left_out["groups"].push_back(group);
     } else if (had_moves && exact[group].empty() && forced[group].empty()) {
       report.state = "failed over";
     } else if (picture.has_source) {

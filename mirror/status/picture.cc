@@ -44,7 +44,11 @@ PicturedLink with_ledger(SurveyedLink surveyed, FlowContext& flow, bool has_sour
 }  // namespace
 
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen) {
-  return [naming = flow.settings.topics.naming, chosen = std::move(chosen)](const std::string& topic) {
+  return data_topics(flow.settings, std::move(chosen));
+}
+
+TopicTest data_topics(const FlowSettings& flow, NameFilter chosen) {
+  return [naming = flow.topics.naming, chosen = std::move(chosen)](const std::string& topic) {
     return chosen.accepts(topic) && !naming.is_heartbeats(topic) && !naming.is_internal(topic);
   };
 }
@@ -87,6 +91,16 @@ Task<Picture> take_picture(FlowContext& flow, TopicTest is_chosen, Contact conta
   for (SurveyedLink& link : surveyed)
     picture.links.push_back(with_ledger(std::move(link), flow, picture.has_source));
   co_return picture;
+}
+
+Task<OffsetTranslator> translator_for(FlowContext& flow, const Picture& picture) {
+  std::vector<OffsetTranslator::Link> links;
+  for (const PicturedLink& link : picture.links) {
+    if (link.ledger && OffsetTranslator::could_be_shared(flow, link.ends.source, link.ends.target.topic))
+      links.push_back({link.ends.source, link.survey.identities()});
+  }
+  return OffsetTranslator::look(flow, std::move(links),
+                                picture.has_source ? Contact::both_sites : Contact::target_only);
 }
 
 Task<Picture> take_best_picture(FlowContext& flow, TopicTest is_chosen) {

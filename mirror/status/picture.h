@@ -2,7 +2,9 @@
 
 #include <functional>
 
+#include "mirror/links/link_state.h"
 #include "mirror/links/survey.h"
+#include "mirror/sync/offset_translator.h"
 
 namespace twinlog::mirror {
 
@@ -10,12 +12,14 @@ namespace twinlog::mirror {
 struct Choice {
   NameFilter topics{{".*"}, {}};  // Of source names.
   NameFilter groups{{".*"}, {}};
+  Duration max_lag = stalled_after;  // A record that has waited longer is a risk.
 };
 
 using TopicTest = std::function<bool(const std::string& source_topic)>;
 
 // The chosen topics that hold users' records: no heartbeats, and none of a drill.
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen);
+TopicTest data_topics(const FlowSettings& flow, NameFilter chosen);
 
 struct PicturedLink : SurveyedLink {
   std::optional<Ledger> ledger;   // Only if it is about the topics that are there now.
@@ -47,5 +51,7 @@ struct Picture {
 Task<Picture> take_picture(FlowContext& flow, TopicTest is_chosen, Contact contact = Contact::both_sites);
 // The same, with the source if that answers.
 Task<Picture> take_best_picture(FlowContext& flow, TopicTest is_chosen);
+// For the pictured links. REQUIRES: `flow` outlives the result.
+Task<OffsetTranslator> translator_for(FlowContext& flow, const Picture& picture);
 
 }  // namespace twinlog::mirror

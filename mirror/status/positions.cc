@@ -18,6 +18,7 @@ Task<std::string> add_positions(FlowContext& flow, const Choice& choice, report:
   Checkpoints checkpoints;
   if (!picture.has_source) checkpoints = co_await read_checkpoints(flow, choice.groups);
 
+  const OffsetTranslator translator = co_await translator_for(flow, picture);
   std::set<std::string> groups;
   for (const auto& [group, positions] : on_source.positions) groups.insert(group);
   for (const auto& [group, positions] : on_target.positions) groups.insert(group);
@@ -33,7 +34,12 @@ Task<std::string> add_positions(FlowContext& flow, const Choice& choice, report:
       report::Row forth{here, {}, {}};
       report::Row back{there, {}, {}};
       if (link.ledger && here.known()) {
-        const Translation translated = link.ledger->translate(here);
+        Translation translated = link.ledger->translate(here);
+        if (translator.is_shared(link.ends.source)) {
+          translated = checkpoint != nullptr ? Translation{checkpoint->downstream, false}
+                                             : translator.translate(group, link.ends.source, *link.ledger,
+                                                                    on_source.positions.at(group));
+        }
         forth = {here, translated.offset, translated.exact};
       }
       if (link.ledger && there.known()) {

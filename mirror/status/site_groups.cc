@@ -1,5 +1,6 @@
 #include "mirror/status/site_groups.h"
 
+#include "common/client/errors.h"
 #include "common/io/loop.h"
 #include "mirror/sync/group_rules.h"
 
@@ -35,10 +36,22 @@ Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen) {
   const client::TopicLayout layout = co_await flow.target_admin.describe_topic(partition.topic);
   if (layout.error == protocol::ErrorCode::unknown_topic_or_partition) co_return checkpoints;
   const std::function<void(const records::Record&)> visit = [&](const records::Record& record) {
-    if (const auto checkpoint = mm2::read_checkpoint(record))
+    if (const auto checkpoint = mm2::read_checkpoint(record)) {
       checkpoints[{checkpoint->group, checkpoint->partition}] = {*checkpoint, record.timestamp};
+    } else if (const auto name = mm2::read_checkpoint_key(record)) {
+      checkpoints.erase(*name);
+    }
   };
-  co_await client::read_to_end(flow.target_admin, partition, Offset{}, visit);
+  // A worker that removes old keys moves the log's start, once it has written the others again.
+  for (bool is_last_try = false;; is_last_try = true) {
+    try {
+      co_await client::read_to_end(flow.target_admin, partition, Offset{}, visit);
+      break;
+    } catch (const client::Refusal& refusal) {
+      if (is_last_try || refusal.code() != protocol::ErrorCode::offset_out_of_range) throw;
+      checkpoints.clear();
+    }
+  }
   std::erase_if(checkpoints, [&](const auto& entry) { return !chosen.accepts(entry.first.group); });
   co_return checkpoints;
 }

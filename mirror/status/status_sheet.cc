@@ -24,53 +24,72 @@ std::string text_of(const std::vector<LostRange>& lost) {
 }
 
 std::string cost_of(const FlowStatus& flow) {
-  const std::string start = fmt::format("{}->{}", flow.source, flow.target);
-  if (state_of(flow) == name(LinkState::promoted)) return start + " is failed over.";
-  const std::optional<std::int64_t> lag = flow.lag();
-  if (!lag)
-    return fmt::format("{}: what a failover would miss is unknown while {} does not answer.", start,
-                       flow.source);
-  return fmt::format("{}: a forced failover now would miss {} ({} s), and groups would read {} again.", start,
-                     report::count_of(*lag, "record"), report::Cell{flow.lag_time()}.text(),
-                     report::Cell{flow.read_again()}.text());
+  if (state_of(flow) == name(LinkState::promoted)) return "It is failed over.";
+  if (const std::optional<std::int64_t> lag = flow.lag()) {
+    return fmt::format("A forced failover now would miss {} ({} s), and groups would read {} again.",
+                       report::count_of(*lag, "record"), report::Cell{flow.lag_time()}.text(),
+                       report::Cell{flow.read_again()}.text());
+  }
+  const std::string unknown = fmt::format("What a failover would miss is unknown while {} does not answer",
+                                          flow.source_failure.empty() ? "a partition" : flow.source);
+  const std::optional<std::int64_t> last = flow.last_known_lag();
+  if (!last) return unknown + '.';
+  return fmt::format("{}: at least {}, as last seen at {}.", unknown, report::count_of(*last, "record"),
+                     report::Cell{flow.lag_seen()}.text());
+}
+
+std::string summary_of(const FlowStatus& flow) {
+  const FlowVerdict verdict = flow.verdict();
+  return fmt::format("{}->{} {}. {}", flow.source, flow.target,
+                     verdict == FlowVerdict::unknown ? "may not be ready: not all could be checked"
+                                                     : fmt::format("is {}", name(verdict)),
+                     cost_of(flow));
 }
 
 }  // namespace
 
-report::Sheet sheet_of(const std::vector<FlowStatus>& flows) {
+report::Sheet sheet_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures) {
   report::Table whole{"flows",
-                      {"source", "target", "state", "workers", "guarantee", "lag_records", "lag_seconds",
-                       "read_again", "source_answers"}};
-  report::Table links{"links",
-                      {"source", "target", "topic", "partition", "state", "next_offset", "lag_records",
-                       "lag_seconds", "guarantee", "lost_ranges", "skipped", "reason"}};
+                      {"source", "target", "verdict", "state", "workers", "guarantee", "lag_records",
+                       "lag_seconds", "last_known_lag", "lag_seen_at", "read_again", "source_answers"}};
+  report::Table links{
+      "links",
+      {"source", "target", "topic", "partition", "state", "next_offset", "lag_records", "lag_seconds",
+       "last_known_lag", "lag_seen_at", "guarantee", "lost_ranges", "skipped", "reason"}};
   report::Table groups{
       "groups", {"source", "target", "group", "state", "read_again", "checkpoint_age_seconds", "reason"}};
-  report::Table risks{"risks", {"source", "target", "kind", "name", "detail"}};
+  report::Table risks{"risks", {"source", "target", "kind", "name", "detail", "cure"}};
+  report::Table left_out{"left_out", {"source", "target", "kind", "count", "names"}};
   report::Table drills{"drills", {"source", "target", "name", "started", "seconds", "passed", "failures"}};
-  report::Sheet sheet;
+  report::Sheet sheet{.facts = {{"verdict", name(verdict_of(flows, failures))}}};
   for (const FlowStatus& flow : flows) {
-    whole.rows.push_back({flow.source, flow.target, state_of(flow), flow.workers.size(), flow.guarantee,
-                          flow.lag(), flow.lag_time(), flow.read_again(), flow.source_failure.empty()});
+    whole.rows.push_back({flow.source, flow.target, name(flow.verdict()), state_of(flow), flow.workers.size(),
+                          flow.guarantee, flow.lag(), flow.lag_time(),
+                          flow.lag() ? std::nullopt : flow.last_known_lag(), flow.lag_seen(),
+                          flow.read_again(), flow.source_failure.empty()});
     for (const LinkReport& link : flow.links) {
       links.rows.push_back({flow.source, flow.target, link.source.topic, link.source.partition,
-                            name(link.state), link.next, link.lag, link.lag_time, link.guarantee,
-                            text_of(link.lost), link.skipped, link.reason});
+                            name(link.state), link.next, link.lag, link.lag_time, link.last_known_lag,
+                            link.lag_seen, link.guarantee, text_of(link.lost), link.skipped, link.reason});
     }
     for (const GroupReport& group : flow.groups) {
       groups.rows.push_back({flow.source, flow.target, group.group, group.state, group.read_again,
                              group.checkpoint_age, group.reason});
     }
     for (const Risk& risk : flow.risks)
-      risks.rows.push_back({flow.source, flow.target, risk.kind, risk.name, risk.detail});
+      risks.rows.push_back({flow.source, flow.target, risk.kind, risk.name, risk.detail, risk.cure});
+    for (const auto& [kind, names] : flow.left_out)
+      left_out.rows.push_back({flow.source, flow.target, kind, names.size(), report::some_of(names)});
     for (const DrillRecord& drill : flow.drills) {
       drills.rows.push_back({flow.source, flow.target, drill.name, drill.started, Duration{drill.length_ms},
                              drill.passed, drill.failures});
     }
     if (!flow.source_failure.empty()) sheet.warnings.push_back(flow.source_failure);
-    sheet.summary += (sheet.summary.empty() ? "" : " ") + cost_of(flow);
+    sheet.summary += (sheet.summary.empty() ? "" : " ") + summary_of(flow);
   }
-  sheet.tables = {std::move(whole), std::move(links), std::move(groups), std::move(risks), std::move(drills)};
+  sheet.warnings.insert(sheet.warnings.end(), failures.begin(), failures.end());
+  sheet.tables = {std::move(whole), std::move(links),    std::move(groups),
+                  std::move(risks), std::move(left_out), std::move(drills)};
   return sheet;
 }
 

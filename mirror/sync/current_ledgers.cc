@@ -24,21 +24,31 @@ Task<CurrentLedgers> CurrentLedgers::look(FlowContext& flow) {
     ledgers.topics_[name] = {{.source_cluster = flow.source_admin.id(),
                               .source_topic_id = source.at(name).id,
                               .target_topic = copy,
-                              .target_topic_id = target.at(copy).id},
+                              .target_topic_id = target.at(copy).id,
+                              .target_cluster = flow.target_admin.id()},
                              static_cast<std::int32_t>(source.at(name).leaders.size())};
   }
+  std::vector<OffsetTranslator::Link> links;
+  for (const auto& [name, topic] : ledgers.topics_) {
+    for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
+      if (OffsetTranslator::could_be_shared(flow, {name, partition}, topic.survey.target_topic))
+        links.push_back({{name, partition}, topic.survey.identities()});
+    }
+  }
+  ledgers.translator_ = co_await OffsetTranslator::look(flow, std::move(links), Contact::both_sites);
   co_return ledgers;
 }
 
 const Ledger* CurrentLedgers::find(const TopicPartition& source) const {
   const auto topic = topics_.find(source.topic);
   const Ledger* ledger = topic == topics_.end() ? nullptr : state_->current_ledger(source);
-  return ledger != nullptr && is_same_pair(ledger->progress, topic->second.identities) ? ledger : nullptr;
+  return ledger != nullptr && is_same_pair(ledger->progress, topic->second.survey) ? ledger : nullptr;
 }
 
 std::optional<TopicPartition> CurrentLedgers::source_of(const TopicPartition& target) const {
   if (sources_.count(target.topic) != 1) return std::nullopt;
-  return TopicPartition{sources_.find(target.topic)->second, target.partition};
+  const TopicPartition source{sources_.find(target.topic)->second, target.partition};
+  return translator_.is_shared(source) ? std::nullopt : std::optional{source};
 }
 
 bool CurrentLedgers::are_complete() const {

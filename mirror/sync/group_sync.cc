@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "mirror/sync/group_rules.h"
+#include "mirror/sync/key_removal.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -56,8 +57,11 @@ Task<> GroupSync::for_each_group(std::optional<std::set<std::string>> groups, Gr
 Task<> GroupSync::load_checkpoints() {
   std::map<GroupPartition, mm2::Checkpoint> loaded;
   const std::function<void(const records::Record&)> visit = [&loaded](const records::Record& record) {
-    if (const auto checkpoint = mm2::read_checkpoint(record))
+    if (const auto checkpoint = mm2::read_checkpoint(record)) {
       loaded[{checkpoint->group, checkpoint->partition}] = *checkpoint;
+    } else if (const auto name = mm2::read_checkpoint_key(record)) {
+      loaded.erase(*name);
+    }
   };
   try {
     co_await client::read_to_end(flow_->target_admin, checkpoints_topic_.first_partition(), Offset{}, visit);
@@ -68,7 +72,46 @@ Task<> GroupSync::load_checkpoints() {
   checkpoints_ = std::move(loaded);
 }
 
+std::vector<GroupPartition> GroupSync::checkpointed_partitions() const {
+  std::vector<GroupPartition> names;
+  if (!checkpoints_) return names;
+  for (const auto& [name, checkpoint] : *checkpoints_) names.push_back(name);
+  return names;
+}
+
+Task<> GroupSync::remove_checkpoints(std::set<GroupPartition> names) {
+  const auto lock = co_await writing_checkpoints_.lock();
+  if (names.empty() || !checkpoints_) co_return;
+  std::vector<client::Message> messages;
+  messages.reserve(names.size());
+  for (const GroupPartition& name : names) messages.push_back(mm2::no_checkpoint(name));
+  co_await checkpoints_topic_.append(messages);
+  if (checkpoints_)
+    std::erase_if(*checkpoints_, [&](const auto& entry) { return names.contains(entry.first); });
+  const IsObsolete is_empty = [](const records::Record& record) { return record.value.value_or("").empty(); };
+  co_await remove_keys(flow_->target_admin, checkpoints_topic_.first_partition(), is_empty);
+}
+
+void GroupSync::share_offsets(const std::string& group, const client::GroupPositions& committed,
+                              const CurrentLedgers& ledgers) {
+  const auto& stored = flow_->state().reports().group_offsets;
+  for (auto entry = stored.lower_bound({group, {}}); entry != stored.end() && entry->first.group == group;
+       ++entry) {
+    const TopicPartition& source = entry->first.partition;
+    if (ledgers.find(source) != nullptr &&
+        !(committed.contains(source) && ledgers.translator().is_shared(source)))
+      flow_->journal().note(order::group_offset(entry->first, std::nullopt));
+  }
+  for (const auto& [source, position] : committed) {
+    if (!ledgers.translator().is_shared(source) || ledgers.find(source) == nullptr) continue;
+    const SourceOffset* known = find_in(stored, {group, source});
+    if (known == nullptr || on_wire(*known) != position.offset)
+      flow_->journal().note(order::group_offset({group, source}, SourceOffset{position.offset.value}));
+  }
+}
+
 Task<bool> GroupSync::emit_checkpoints() {
+  const auto lock = co_await writing_checkpoints_.lock();
   try {
     co_await checkpoints_topic_.ensure();
     if (!checkpoints_) co_await load_checkpoints();
@@ -89,6 +132,7 @@ Task<bool> GroupSync::emit_checkpoints() {
     failure = std::current_exception();
   }
 
+  if (!fresh.empty()) co_await flow_->store.store_notes();
   if (!checkpoints_ || !flow_->tenure.is_on_duty(steady_now())) co_return false;
   std::vector<client::Message> messages;
   messages.reserve(fresh.size());
@@ -111,13 +155,20 @@ Task<bool> GroupSync::emit_checkpoints() {
 Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
                                      std::vector<mm2::Checkpoint>& fresh) {
   const client::GroupPositions positions = co_await source_positions_.fetch(group);
+  share_offsets(group, positions, ledgers);
+  std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
   for (const auto& [source, position] : positions) {
     const Ledger* ledger = ledgers.find(source);
     if (ledger == nullptr || !checkpoints_) continue;
     const TopicPartition target{ledger->progress.target_topic, source.partition};
     const auto last = checkpoints_->find({group, target});
-    const mm2::Checkpoint wanted{group, target, SourceOffset{position.offset.value}, {}, position.metadata};
-    if (auto next = next_checkpoint(wanted, *ledger, last == checkpoints_->end() ? nullptr : &last->second)) {
+    mm2::Checkpoint wanted{group, target, SourceOffset{position.offset.value}, {}, position.metadata};
+    const mm2::Checkpoint* written = last == checkpoints_->end() ? nullptr : &last->second;
+    if (ledgers.translator().is_shared(source)) {
+      wanted.downstream = ledgers.translator().translate(group, source, *ledger, positions).offset;
+      if (shared_targets.insert(target).second && (written == nullptr || *written != wanted))
+        fresh.push_back(std::move(wanted));
+    } else if (auto next = next_checkpoint(wanted, *ledger, written)) {
       fresh.push_back(std::move(*next));
     }
   }
@@ -179,8 +230,14 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& l
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->settings.topics.judge(name.topic) == TopicVerdict::promoted;
   };
-  client::GroupPositions source = co_await source_positions_.fetch(group);
-  std::erase_if(source, [&](const auto& entry) { return ledgers.find(entry.first) == nullptr; });
+  const client::GroupPositions committed = co_await source_positions_.fetch(group);
+  share_offsets(group, committed, ledgers);
+  const OffsetTranslator& translator = ledgers.translator();
+  client::GroupPositions source = committed;
+  std::erase_if(source, [&](const auto& entry) {
+    return ledgers.find(entry.first) == nullptr ||
+           translator.came_from_target({group, entry.first}, entry.second.offset);
+  });
   if (source.empty()) co_return;
   const client::GroupPositions current = co_await target_positions_.fetch(group);
   if (!flow_->tenure.is_on_duty(steady_now())) co_return;
@@ -192,10 +249,12 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& l
     if (ledger == nullptr || is_promoted(name)) continue;
     const GroupPartition key{group, {ledger->progress.target_topic, name.partition}};
     const auto there = current.find(key.partition);
-    const TargetOffset translated = ledger->translate(SourceOffset{position.offset.value}).offset;
+    const TargetOffset translated = translator.translate(group, name, *ledger, committed).offset;
+    const TargetOffset now =
+        there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value};
+    if (commits.contains(key.partition)) continue;
     const CommitChoice choice =
-        choose_commit(there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value},
-                      journal.our_commit(key), translated);
+        choose_commit(now, translator.our_commit(key, name, now, journal.our_commit(key)), translated);
     journal.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);
     if (choice.commits) commits[key.partition] = {on_wire(translated), position.metadata};
   }

@@ -24,6 +24,9 @@ class GroupSync {
   Task<bool> emit_checkpoints();
   // Both ways, as far as the file asks.
   Task<bool> commit_positions();
+  // The groups and target partitions that have a checkpoint, as far as this worker has read or written them.
+  [[nodiscard]] std::vector<GroupPartition> checkpointed_partitions() const;
+  Task<> remove_checkpoints(std::set<GroupPartition> names);
   // Whether a commit is on its way to a site.
   [[nodiscard]] bool is_committing() const { return commit_under_way_.use_count() > 1; }
   [[nodiscard]] const Delays& checkpoint_latency() const { return checkpoint_latency_; }
@@ -41,6 +44,10 @@ class GroupSync {
   Task<> gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
                             std::vector<mm2::Checkpoint>& fresh);
   Task<> commit_group(const std::string& group, const CurrentLedgers& ledgers);
+  // Stores the offsets that other flows need for partitions which they share, and that a forced failover
+  // needs.
+  void share_offsets(const std::string& group, const client::GroupPositions& committed,
+                     const CurrentLedgers& ledgers);
   // If not, links are still starting, and the round is repeated without waiting for its interval.
   [[nodiscard]] bool is_round_final(const CurrentLedgers& ledgers) const;
   void report_refusal(const std::string& group, protocol::ErrorCode code) const;
@@ -52,6 +59,7 @@ class GroupSync {
   Instant checkpointed_;
   Delays checkpoint_latency_;
   InternalTopic checkpoints_topic_;
+  io::Mutex writing_checkpoints_;
   std::optional<std::set<std::string>> groups_;
   std::shared_ptr<const bool> commit_under_way_ = std::make_shared<const bool>();  // Each holds a copy.
   std::optional<std::map<GroupPartition, mm2::Checkpoint>> checkpoints_;           // The last written.

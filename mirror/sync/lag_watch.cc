@@ -14,33 +14,55 @@ constexpr Duration reading_lasts{8000};
 // Each look fetches a batch. Links that have to wait for theirs count from when they were first seen behind.
 constexpr std::size_t looks_in_a_round = 64;
 constexpr std::size_t looks_at_once = 4;
+constexpr Duration between_lag_rounds{5000};
+
+std::string text_of(const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
 
 }  // namespace
 
 Task<bool> LagWatch::measure() {
-  const std::vector<TopicPartition> sources = links_->held();
+  const Timestamp asked = wall_now();
+  const std::vector<TopicPartition> sources = links_->assigned();
   std::vector<TopicPartition> unstarted = sources;
   std::erase_if(unstarted,
                 [&](const TopicPartition& source) { return flow_->journal().ledger(source) != nullptr; });
   const auto starts = co_await client::list_offsets(flow_->source, unstarted, protocol::earliest_timestamp);
   const auto ends = co_await client::list_offsets(flow_->source, sources, protocol::latest_timestamp);
   Readings readings;
+  failure_.clear();
   for (const auto& [source, end] : ends) {
+    if (!links_->is_wanted(source)) continue;
     const Ledger* ledger = flow_->journal().ledger(source);
     const client::ListedOffset* start = find_in(starts, source);
     const SourceOffset next = ledger != nullptr ? ledger->progress.source
                                                 : SourceOffset{start != nullptr ? start->offset.value : -1};
-    if (next.known() && end.offset.known())
-      readings[source] = read(source, next, SourceOffset{end.offset.value});
+    if (next.known() && end.offset.known()) {
+      Reading& reading = readings[source] = read(source, next, SourceOffset{end.offset.value});
+      reading.asked = asked;
+      track_goal(source, reading);
+    } else if (end.failure && failure_.empty()) {
+      failure_ = text_of(end.failure);
+    }
   }
   co_await date_backlogs(readings);
   if (flow_->settings.read_committed) co_await find_transactions(readings);
 
+  // A partition that did not answer keeps its last reading.
+  for (const TopicPartition& source : sources) {
+    if (const Reading* before = find_in(readings_, source)) readings.try_emplace(source, *before);
+  }
   for (const auto& [source, before] : readings_) {
     if (before.cause && !(readings.contains(source) && readings.at(source).cause))
       report(source, std::nullopt);
   }
   readings_ = std::move(readings);
+  asked_ = asked;
   co_return true;
 }
 
@@ -57,6 +79,49 @@ LagWatch::Reading LagWatch::read(const TopicPartition& source, SourceOffset next
   reading.end = end;
   reading.taken = steady_now();
   return reading;
+}
+
+void LagWatch::track_goal(const TopicPartition& source, Reading& reading) {
+  const Reading* before = find_in(readings_, source);
+  const bool keeps_goal = before != nullptr && reading.next < before->goal && before->goal <= reading.end;
+  if (before != nullptr && reading.next >= before->goal) links_->note_caught_up(source, before->goal_asked);
+  if (reading.next >= reading.end) links_->note_caught_up(source, reading.asked);
+  reading.goal = keeps_goal ? before->goal : reading.end;
+  reading.goal_asked = keeps_goal ? before->goal_asked : reading.asked;
+}
+
+std::optional<LagWatch::SeenEnd> LagWatch::seen_end(const TopicPartition& source) const {
+  const Reading* reading = find_in(readings_, source);
+  if (reading == nullptr) return std::nullopt;
+  return SeenEnd{reading->next, reading->end, reading->taken, reading->cause};
+}
+
+void LagWatch::note_lag() {
+  // A link that keeps up has passed the measured end by then, and needs no record.
+  constexpr Duration time_to_catch_up{250};
+  if (noted_ == asked_ || wall_now() - asked_ < time_to_catch_up) return;
+  noted_ = asked_;
+  Journal& journal = flow_->journal();
+  LagRound round{asked_};
+  for (const auto& [slot, generation] : journal.slots()) {
+    if (slot != duty_slot) round.add(slot);
+  }
+  for (const TopicPartition& source : links_->held()) {
+    const Reading* reading = find_in(readings_, source);
+    if (reading == nullptr || reading->asked != asked_) {
+      round.remove(slot_of(source));
+      continue;
+    }
+    const Ledger* ledger = journal.ledger(source);
+    const SourceOffset next = ledger != nullptr ? ledger->progress.source : reading->next;
+    const SourceEnd* stored = find_in(flow_->state().reports().source_ends, source);
+    const bool is_stored = stored != nullptr && stored->end == reading->end;
+    if (!is_stored && (next < reading->end || (stored != nullptr && stored->end > next)))
+      journal.note(order::source_end(source, SourceEnd{next, reading->end, asked_}));
+  }
+  if (round.slots == 0 || asked_ - round_noted_ < between_lag_rounds) return;
+  round_noted_ = asked_;
+  journal.note(order::lag_round(round));
 }
 
 Task<> LagWatch::date_backlogs(Readings& readings) {
@@ -108,7 +173,7 @@ Task<> LagWatch::find_transactions(Readings& readings) {
 
 std::vector<LinkStatus> LagWatch::statuses() const {
   std::vector<LinkStatus> statuses;
-  for (const TopicPartition& source : links_->held()) {
+  for (const TopicPartition& source : links_->assigned()) {
     LinkStatus& status = statuses.emplace_back(LinkStatus{
         .source = source, .state = links_->state_of(source), .traffic = links_->traffic_of(source)});
     const Ledger* ledger = flow_->journal().ledger(source);
@@ -116,6 +181,7 @@ std::vector<LinkStatus> LagWatch::statuses() const {
       status.lost = ledger->progress.lost;
       status.lost_count = ledger->progress.lost_count;
       status.skipped_count = ledger->progress.skipped_count;
+      status.foreign_count = ledger->progress.foreign.count;
     }
     const Reading* reading = find_in(readings_, source);
     if (reading == nullptr) continue;

@@ -14,6 +14,19 @@ class LagWatch {
   Task<bool> measure();
   // The links now, against the last measurement. It asks nobody.
   [[nodiscard]] std::vector<LinkStatus> statuses() const;
+  // Puts the last measurement in the journal, for the time when the source is gone.
+  void note_lag();
+
+  // How far the source reached when it last answered, and when that was. Nothing if it never has.
+  struct SeenEnd {
+    SourceOffset next;
+    SourceOffset end;
+    Instant taken;
+    std::optional<OpenTransaction> held_by;
+  };
+  [[nodiscard]] std::optional<SeenEnd> seen_end(const TopicPartition& source) const;
+  // Why the last measurement failed, for all links or for some.
+  [[nodiscard]] const std::string& failure() const { return failure_; }
 
  private:
   struct Reading {
@@ -24,10 +37,15 @@ class LagWatch {
     Instant stands_since;     // Behind, and at `next`.
     bool has_looked = false;  // At the record there.
     std::optional<OpenTransaction> cause;
+    Timestamp asked = no_timestamp;
+    // An end that the link has yet to reach, and when the source had it.
+    SourceOffset goal;
+    Timestamp goal_asked = no_timestamp;
   };
   using Readings = std::map<TopicPartition, Reading>;
 
   [[nodiscard]] Reading read(const TopicPartition& source, SourceOffset next, SourceOffset end) const;
+  void track_goal(const TopicPartition& source, Reading& reading);
   Task<> date_backlogs(Readings& readings);
   Task<> find_transactions(Readings& readings);
   void report(const TopicPartition& source, const std::optional<OpenTransaction>& cause) const;
@@ -35,6 +53,10 @@ class LagWatch {
   FlowContext* flow_;
   Links* links_;
   Readings readings_;
+  std::string failure_;
+  Timestamp asked_ = no_timestamp;  // For the last measurement.
+  Timestamp noted_ = no_timestamp;
+  Timestamp round_noted_ = no_timestamp;
 };
 
 }  // namespace twinlog::mirror

@@ -16,6 +16,7 @@ Mm2Reporter::Mm2Reporter(FlowContext& flow, const Links& links)
 void Mm2Reporter::for_each_link(
     const std::function<void(const TopicPartition&, const Ledger&, const Reported&)>& visit) {
   if (!flow_->tenure.holds(steady_now())) return;
+  std::erase_if(reported_, [this](const auto& entry) { return !links_->is_wanted(entry.first); });
   for (const TopicPartition& source : links_->held()) {
     const Ledger* ledger = flow_->state().current_ledger(source);
     if (ledger == nullptr || flow_->settings.topics.naming.is_internal(source.topic)) continue;

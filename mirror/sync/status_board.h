@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -79,10 +80,15 @@ class StatusBoard {
     return reversed_.contains(flow) && reversed_.at(flow);
   }
 
+  // Verdicts cost requests to both sites, so flows work them out only if something serves them.
+  void ask_for_verdicts() { wants_verdicts_ = true; }
+  [[nodiscard]] bool wants_verdicts() const { return wants_verdicts_; }
+
  private:
   mutable std::mutex mutex_;
   Flows flows_;
   std::map<FlowName, bool> reversed_;
+  std::atomic<bool> wants_verdicts_ = false;
 };
 
 }  // namespace twinlog::mirror

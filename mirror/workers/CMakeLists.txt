@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_config mirror_sync PRIVATE engine)
+twinlog_library(PUBLIC mirror_config mirror_sync PRIVATE engine mirror_status)

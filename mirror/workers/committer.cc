@@ -110,6 +110,7 @@ Task<> Committer::commit() {
   if (transaction_->is_spoiled()) co_return;
   co_await client::commit_transaction(flow_->target, transaction_->producer());
   transaction_->committed();
+  links_->note_commit();
   context_->may_send.notify();
   co_await flow_->store.follow_past(last_batch);
   committed_ = number;

@@ -4,6 +4,8 @@
 #include "common/io/loop.h"
 #include "mirror/sync/acl_sync.h"
 #include "mirror/sync/buffer_advice.h"
+#include "mirror/sync/first_start.h"
+#include "mirror/sync/internal_settings.h"
 #include "mirror/sync/stray_writes.h"
 
 namespace twinlog::mirror {
@@ -19,12 +21,13 @@ const Interval only_once;
 constexpr auto runs_once = Jobs::WhenOff::runs_once;
 // What MirrorMaker 2 would copy again if it took over after a crash.
 constexpr Duration longest_report_interval{5000};
+constexpr Duration longest_cleanup_interval{60'000};
 
 }  // namespace
 
 Copying::Pace Copying::Pace::of(std::size_t links) {
-  if (links <= many_links) return {Duration{2000}, every_second, review_interval, Duration{0}};
-  return {long_lag_interval, Duration{10'000}, Duration{60'000}, long_lag_interval};
+  if (links <= many_links) return {Duration{2000}, every_second, Duration{5000}, Duration{5000}, Duration{0}};
+  return {long_lag_interval, Duration{10'000}, Duration{60'000}, Duration{15'000}, long_lag_interval};
 }
 
 Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
@@ -49,6 +52,10 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
       groups_(flow),
       reporter_(flow, links_),
       lag_(flow, links_),
+      stalls_(lanes_, links_, lag_),
+      target_(flow, links_),
+      cleanup_(flow, links_, groups_),
+      verdict_(flow, board),
       heartbeats_(flow),
       pace_(Pace::of(0)),
       jobs_(flow.settings.name()),
@@ -66,6 +73,9 @@ void Copying::reschedule() {
   report_interval_ = std::min(flow_->settings.offset_flush, longest_report_interval);
   group_sync_interval_ =
       flow_->settings.sync_group_offsets ? flow_->settings.sync_group_offsets : flow_->settings.carry_back;
+  cleanup_interval_ =
+      std::min(flow_->settings.refresh_topics.value_or(longest_cleanup_interval), longest_cleanup_interval);
+  verdict_.start_over();
   jobs_.reschedule();
 }
 
@@ -78,7 +88,10 @@ void Copying::schedule_own_links() {
   jobs_.repeat("answer orders", review_interval, [this] { return answer_orders(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_positions(); });
   jobs_.repeat("write offset syncs", pace_.offset_syncs, [this] { return reporter_.write_offset_syncs(); });
-  jobs_.repeat("review the target", pace_.target_review, [this] { return as_job(links_.review_targets()); });
+  jobs_.repeat("review the target", pace_.target_review, [this] { return target_.list_offsets(); });
+  jobs_.repeat("look for foreign writes", pace_.lag, [this] { return target_.check_writers(); });
+  jobs_.repeat("follow the leaders", pace_.leaders, [this] { return as_job(links_.follow_leaders()); });
+  jobs_.repeat("work out its verdict", every_second, [this] { return verdict_.look(); });
   jobs_.repeat("measure lag", pace_.lag, [this] { return measure_lag(); });
   jobs_.repeat("post its status", every_second, [this] { return keep_status_fresh(); });
   jobs_.repeat("measure the sites' distance", only_once, [this] { return warn_of_buffers(); }, runs_once);
@@ -89,6 +102,12 @@ void Copying::schedule_duties() {
   heartbeats_.start(jobs_, [this](Job job) { return on_duty(std::move(job)); });
   jobs_.repeat("watch promoted topics", review_interval,
                on_duty([this] { return warn_of_stray_writes(*flow_); }));
+  jobs_.repeat("note where it first started", every_second,
+               on_duty([this] { return note_first_start(*flow_); }));
+  jobs_.repeat("keep its state safe", review_interval,
+               on_duty([this] { return as_job(mend_internal_settings(*flow_)); }));
+  jobs_.repeat("look after its state", every_second, on_duty([this] { return look_after_state(); }));
+  jobs_.repeat("remove old state", cleanup_interval_, on_duty([this] { return cleanup_.run(); }));
   jobs_.repeat("trim repartition topics", trim_interval, on_duty([this] { return topics_.trim_purged(); }));
   jobs_.repeat("sync ACLs", flow.sync_topic_acls, on_duty([this] { return sync_acls(*flow_); }));
   jobs_.repeat("refresh groups", flow.refresh_groups, on_duty([this] { return groups_.refresh_groups(); }),
@@ -118,7 +137,28 @@ Task<> Copying::store_ledgers() {
 Task<bool> Copying::store_progress() {
   if (!committer_) co_await flow_->store.store_ledgers();
   links_.note_stalls();
+  lag_.note_lag();
   co_await flow_->store.store_notes();
+  co_return true;
+}
+
+Task<bool> Copying::look_after_state() {
+  const State& state = flow_->state();
+  const std::string& topic = flow_->store.partition().topic;
+  if (std::exchange(foreign_reported_, state.last_foreign()) != state.last_foreign()) {
+    log::trouble(topic + " foreign",
+                 fmt::format("{}: passes over records in {} that Twinlog did not write, such as the one at "
+                             "offset {}; deny others WRITE on it",
+                             flow_->settings.name(), topic, state.last_foreign().value),
+                 "foreign");
+  }
+  if (std::exchange(damage_reported_, state.last_damaged()) < state.last_damaged()) {
+    log::warning(
+        "{}: passes over the damaged record at offset {} of {}; check the result with `twinlog status` and "
+        "`twinlog verify`",
+        flow_->settings.name(), state.last_damaged().value, topic);
+  }
+  co_await flow_->store.rewrite_overwritten();
   co_return true;
 }
 
@@ -166,13 +206,16 @@ Task<bool> Copying::warn_of_buffers() {
 
 Task<bool> Copying::measure_lag() {
   co_await lag_.measure();
+  stalls_.look(steady_now());
   post_status();
   co_return true;
 }
 
 // Goes on while the source does not answer.
 Task<bool> Copying::keep_status_fresh() {
-  if (steady_now() >= post_due_) post_status();
+  if (steady_now() < post_due_) co_return true;
+  stalls_.look(steady_now());
+  post_status();
   co_return true;
 }
 

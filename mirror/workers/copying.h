@@ -3,10 +3,14 @@
 #include "mirror/sync/group_sync.h"
 #include "mirror/sync/lag_watch.h"
 #include "mirror/sync/mm2_reporter.h"
+#include "mirror/sync/stall_watch.h"
+#include "mirror/sync/state_cleanup.h"
+#include "mirror/sync/target_watch.h"
 #include "mirror/sync/topic_sync.h"
 #include "mirror/workers/committer.h"
 #include "mirror/workers/heartbeats.h"
 #include "mirror/workers/ownership.h"
+#include "mirror/workers/verdict_watch.h"
 
 namespace twinlog::mirror {
 
@@ -28,6 +32,7 @@ class Copying {
     Interval lag;
     Interval offset_syncs;
     Interval target_review;
+    Interval leaders;
     Duration between_posts;
 
     static Pace of(std::size_t links);
@@ -39,6 +44,7 @@ class Copying {
   Task<bool> run_on_duty(Job job);
   Task<> store_ledgers();
   Task<bool> store_progress();
+  Task<bool> look_after_state();
   Task<bool> answer_orders();
   Task<bool> share_throttle();
   Task<> report_last_progress();
@@ -57,12 +63,19 @@ class Copying {
   GroupSync groups_;
   Mm2Reporter reporter_;
   LagWatch lag_;
+  StallWatch stalls_;
+  TargetWatch target_;
+  StateCleanup cleanup_;
+  VerdictWatch verdict_;
   Heartbeats heartbeats_;
   Pace pace_;
   Instant post_due_;
   Interval report_interval_;
   Interval group_sync_interval_;
+  Interval cleanup_interval_;
   Offset orders_answered_{0};
+  Offset foreign_reported_;
+  Offset damage_reported_;
   Jobs jobs_;
   Jobs commits_;  // These go on while the flow stops.
 };

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "mirror/sync/internal_settings.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -124,7 +125,16 @@ Task<bool> FlowSession::load_state() {
   if (membership_.standing() != Standing::clear) co_return false;
   state_topic_.doubt();
   co_await state_topic_.ensure();
-  co_return co_await flow_.store.load();
+  co_await mend_internal_settings(flow_);
+  const bool exists = co_await flow_.store.load();
+  if (exists && flow_.store.has_lost_its_start()) {
+    throw Error(
+        "{0} on {1} has lost its first records to retention or a deletion, so it may lack a failover or a "
+        "pause. "
+        "If the flow was not failed over, delete that topic, and the links go on from mm2-offsets",
+        flow_.store.partition().topic, flow_.settings.target_alias);
+  }
+  co_return exists;
 }
 
 Task<> FlowSession::start_copying(std::size_t memory_budget) {

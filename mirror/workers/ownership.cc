@@ -82,6 +82,7 @@ Ownership::Plan Ownership::plan(const std::optional<GroupView>& view) const {
 
 Task<> Ownership::follow_group(const std::optional<GroupView>& view) {
   Plan moves = plan(view);
+  flow_->tenure.unclaimed = moves.take;
   if (!moves.take.empty() || !moves.release.empty()) {
     // A claim or a release of ours that was left in doubt is settled first.
     co_await flow_->store.store_notes();
@@ -158,6 +159,7 @@ Task<> Ownership::release(Slots slots) {
 }
 
 Task<> Ownership::release_all() {
+  flow_->tenure.unclaimed.clear();
   const Slots slots = held();
   if (!slots.empty()) co_await release(slots);
 }

@@ -54,6 +54,7 @@ void reload(const MirrorOptions& options, mirror::Worker& worker, console::Conso
 
 int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service& service) {
   mirror::StatusBoard board;
+  if (file.http.listen) board.ask_for_verdicts();
   console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
   mirror::Worker worker{file, board, service.on_failure()};
   Service::Duties duties{.name = "mirror",

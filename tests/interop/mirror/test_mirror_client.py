@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.batches import numbered
-from harness.internal_topics import checkpoints
+from harness.internal_topics import checkpoints, stored_records
 from harness.process import kafka_tool
 
 
@@ -27,3 +27,24 @@ def test_java_reads_heartbeats_and_translates_offsets(flow):
         "checkpoints true",
         f"{flow.remote(topic)}-0 45 note",
     ]
+
+
+def test_java_still_translates_after_a_deleted_groups_checkpoints_are_removed(flow):
+    topic, group, ended = flow.topic(), flow.group(), flow.group("ended")
+    flow.source.append(topic, numbered(10))
+    for name in (group, ended):
+        flow.source.commit(name, topic, 7)
+    flow.start()
+    flow.wait_until(
+        lambda: checkpoints(flow, group, topic) and checkpoints(flow, ended, topic), "checkpoints"
+    )
+    flow.source.forget(ended)
+    flow.mirror.wait_for_log("0 topics and 1 groups that are gone")
+    assert all(
+        ended.encode() not in r.key for r in stored_records(flow.target, f"{flow.a}.checkpoints.internal")
+    )
+
+    answers = kafka_tool(
+        Path(__file__).with_name("AskMirrorClient.java"), flow.target.bootstrap, flow.a, group
+    )
+    assert answers.splitlines()[-1].strip() == f"{flow.remote(topic)}-0 7"

@@ -13,6 +13,7 @@ class Place : public testing::Test {
  protected:
   Place() {
     ledger.progress = {"cluster", Uuid{{1}}, "A.t", Uuid{{2}}};
+    ledger.progress.checked = TargetOffset{0};
     ledger.add({SourceOffset{0}, TargetOffset{0}, 100});
   }
   Placement placed(StartAt start_at = StartAt::earliest) { return place(stored, survey, start_at); }
@@ -44,6 +45,31 @@ TEST_F(Place, ANewLinkFollowsAutoOffsetReset) {
   EXPECT_TRUE(placed().warnings.empty());
   EXPECT_EQ(position(placed(StartAt::latest)), at(300, 100));
   EXPECT_THAT(placed(StartAt::none).stall, HasSubstr("twinlog reset"));
+}
+
+TEST_F(Place, LatestAppliesOnlyToWhatTheFlowFoundAtItsFirstStart) {
+  stored = {.has_first_start = true};
+  EXPECT_EQ(position(placed(StartAt::latest)), at(0, 100));
+  stored.first_seen = {Uuid{{1}}, SourceOffset{120}};
+  EXPECT_EQ(position(placed(StartAt::latest)), at(120, 100));
+  stored.first_seen->topic_id = Uuid{{9}};
+  EXPECT_EQ(position(placed(StartAt::latest)), at(0, 100));
+}
+
+TEST_F(Place, ContentsThatDifferRewindALinkThatTheEpochsWouldLetGoOn) {
+  survey.diverges_at = SourceOffset{60};
+  const Placement placement = placed();
+  EXPECT_EQ(position(placement), at(60, 100));
+  EXPECT_EQ(placement.ledger.progress.orphans_end, TargetOffset{100});
+  EXPECT_THAT(placement.warnings, ElementsAre(HasSubstr("60-99")));
+}
+
+TEST_F(Place, WhatAnApplicationPurgesIsNoLoss) {
+  stored.is_purged = true;
+  survey.source_start = SourceOffset{250};
+  const Placement placement = placed();
+  EXPECT_EQ(position(placement), at(250, 100));
+  EXPECT_TRUE(placement.warnings.empty() && placement.ledger.progress.lost.empty());
 }
 
 TEST_F(Place, DeletedRecordsAreNamedAndRemembered) {

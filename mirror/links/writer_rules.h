@@ -1,0 +1,23 @@
+#pragma once
+
+// Who wrote the batches of a target partition that a link's offset map leaves out. No I/O.
+
+#include "mirror/state/shared_partition.h"
+
+namespace twinlog::mirror {
+
+// Moves `checked` towards `end` for as long as the maps of this link and of the others account for each
+// offset.
+void pass_mapped_offsets(Ledger& own, const SharedPartition& shared, TargetOffset end);
+
+struct SeenBatch {
+  records::BatchHeader header;
+  bool holds_records = false;  // It is no marker, and neither empty nor aborted.
+};
+
+// Moves `checked` past the batches, which begin at it, and counts the foreign ones. It stops at a batch of
+// this link that is not acknowledged yet, and at `end`.
+void check_batches(Ledger& own, const SharedPartition& shared, const std::vector<SeenBatch>& batches,
+                   TargetOffset end);
+
+}  // namespace twinlog::mirror

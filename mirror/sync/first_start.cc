@@ -1,0 +1,35 @@
+#include "mirror/sync/first_start.h"
+
+#include "common/client/offsets.h"
+
+namespace twinlog::mirror {
+
+Task<bool> note_first_start(FlowContext& flow) {
+  if (flow.settings.start_at != StartAt::latest || flow.state().reports().first_start.contains(""))
+    co_return true;
+  // If the flow has run before, a partition that it should copy and has no progress for is new.
+  const bool has_run = !flow.state().links().empty();
+  const client::TopicLayouts topics = co_await flow.source_admin.describe_all();
+  std::vector<TopicPartition> copied;
+  for (const auto& [name, layout] : topics) {
+    if (has_run || !flow.settings.topics.covers(name)) continue;
+    for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index) copied.push_back({name, index});
+  }
+  const client::ListedOffsets ends = co_await client::list_offsets(
+      flow.source_admin, copied, protocol::latest_timestamp, protocol::IsolationLevel::read_committed);
+  for (const auto& [name, layout] : topics) {
+    if (has_run && flow.settings.topics.covers(name)) continue;
+    FirstStart start{layout.id};
+    for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index) {
+      const client::ListedOffset* end = find_in(ends, {name, index});
+      start.ends.emplace_back(end == nullptr ? -1 : end->offset.value);
+    }
+    flow.journal().note(order::first_start(name, start));
+  }
+  flow.journal().note(order::first_start("", FirstStart{}));
+  co_await flow.store.store_notes();
+  co_await flow.store.follow();
+  co_return true;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,84 @@
+#include "mirror/sync/offset_translator.h"
+
+#include "common/client/offsets.h"
+#include "mirror/links/echo_screen.h"
+#include "mirror/sync/shared_offsets.h"
+
+namespace twinlog::mirror {
+
+bool OffsetTranslator::could_be_shared(const FlowContext& flow, const TopicPartition& source,
+                                       const std::string& target_topic) {
+  if (!has_prefixed_name(flow.settings, source.topic, target_topic)) return true;
+  const Ledger* ledger = flow.state().ledger(source);
+  return ledger != nullptr && (ledger->progress.has_other_writers() ||
+                               flow.state().links_into({target_topic, source.partition}).size() > 1);
+}
+
+Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Link> links, Contact contact) {
+  OffsetTranslator translator;
+  translator.flow_ = &flow;
+  if (links.empty()) co_return translator;
+  const Instant lately = steady_now() - (announcement_time / 4);
+  co_await flow.neighbours.read_target(lately);
+  if (contact == Contact::both_sites) co_await flow.neighbours.read_source(lately);
+
+  std::map<TopicPartition, TopicPartition> targets;  // By source.
+  std::vector<TopicPartition> asked;
+  for (const auto& [source, identities] : links) {
+    SharedPartition shared = flow.neighbours.of(source, identities);
+    // After a failover and its reversal, this link's map alone describes both partitions.
+    if (shared.opposite && !shared.opposite->ledger.progress.turns.empty()) {
+      shared.opposite.reset();
+      shared.is_two_way = false;
+    }
+    if (!shared.has_other_writers() && !shared.opposite) continue;
+    translator.shared_[source].partition = std::move(shared);
+    asked.push_back(targets[source] = {identities.target_topic, source.partition});
+  }
+  const client::ListedOffsets starts =
+      co_await client::list_offsets(flow.target_admin, asked, protocol::earliest_timestamp);
+  // An unknown start only makes the translation earlier.
+  for (auto& [source, shared] : translator.shared_)
+    shared.log_start = TargetOffset{std::max<std::int64_t>(starts.at(targets.at(source)).offset.value, 0)};
+  co_return translator;
+}
+
+Translation OffsetTranslator::translate(const std::string& group, const TopicPartition& source,
+                                        const Ledger& ledger, const client::GroupPositions& committed) const {
+  const SourceOffset offset{committed.at(source).offset.value};
+  const Shared* shared = find_in(shared_, source);
+  if (shared == nullptr) return ledger.translate(offset);
+  const SiblingOffset offset_in = [&](const OtherLink& sibling) {
+    if (sibling.alias == flow_->settings.source_alias) {
+      const client::GroupPosition* position = find_in(committed, sibling.source);
+      return SourceOffset{position == nullptr ? -1 : position->offset.value};
+    }
+    const State* state = flow_->neighbours.into_target(sibling.alias);
+    const SourceOffset* stored =
+        state == nullptr ? nullptr : find_in(state->reports().group_offsets, {group, sibling.source});
+    return stored == nullptr ? SourceOffset{} : *stored;
+  };
+  return translate_shared(ledger, offset, shared->partition, offset_in, shared->log_start);
+}
+
+OurCommit OffsetTranslator::our_commit(const GroupPartition& target, const TopicPartition& source,
+                                       TargetOffset current, OurCommit own) const {
+  const Shared* shared = find_in(shared_, source);
+  if (shared == nullptr || !current.known()) return own;
+  for (const OtherLink& sibling : shared->partition.siblings) {
+    const State* state = flow_->neighbours.into_target(sibling.alias);
+    const OurCommit theirs = state == nullptr ? OurCommit{} : state->our_commit(target);
+    if (current == theirs.offset || current == theirs.earlier) return {current};
+  }
+  return own;
+}
+
+bool OffsetTranslator::came_from_target(const GroupPartition& source, Offset offset) const {
+  const Shared* shared = find_in(shared_, source.partition);
+  if (shared == nullptr || !shared->partition.opposite) return false;
+  const State* state = flow_->neighbours.into_source(shared->partition.opposite->alias);
+  const OurCommit theirs = state == nullptr ? OurCommit{} : state->our_commit(source);
+  return offset == on_wire(theirs.offset) || offset == on_wire(theirs.earlier);
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,83 @@
+#include "mirror/sync/stall_watch.h"
+
+#include "common/base/log.h"
+
+namespace twinlog::mirror {
+
+void StallWatch::look(Instant now) {
+  const FlowContext& flow = *context_->flow;
+  std::map<TopicPartition, Movement> movements;
+  std::map<std::string, std::vector<TopicPartition>> by_reason;
+  for (const TopicPartition& source : links_->assigned()) {
+    const Ledger* ledger = flow.state().ledger(source);
+    const SourceOffset stored = ledger == nullptr ? SourceOffset{} : ledger->progress.source;
+    auto known = movements_.extract(source);
+    Movement& movement =
+        known ? movements.insert(std::move(known)).position->second : (movements[source] = {stored, now});
+    const LinkState state = links_->state_of(source);
+    if (std::exchange(movement.stored, stored) != stored || state == LinkState::paused ||
+        state == LinkState::promoted)
+      movement.since = now;
+    const std::optional<LagWatch::SeenEnd> seen = lag_->seen_end(source);
+    if (seen && (stored.known() ? stored : seen->next) >= seen->end)
+      movement.since = std::max(movement.since, seen->taken);
+
+    std::optional<Stall> stall;
+    if (now - movement.since >= stalled_after) stall = Stall{reason_for(source, now), stored};
+    if (stall && !links_->has_stall(source)) by_reason[stall->reason].push_back(source);
+    links_->set_standstill(source, std::move(stall));
+  }
+  movements_ = std::move(movements);
+  report(by_reason);
+}
+
+// Each stays the same while its cause does, since it is stored and logged when it changes.
+std::string StallWatch::reason_for(const TopicPartition& source, Instant now) const {
+  const FlowContext& flow = *context_->flow;
+  const std::string& topic = flow.store.partition().topic;
+  if (!flow.store.failure().empty())
+    return fmt::format("the worker cannot use {}: {}", topic, flow.store.failure());
+  if (!flow.tenure.holds(now))
+    return fmt::format("{} does not answer for {}, so the worker may not send", flow.settings.target_alias,
+                       topic);
+  if (!flow.tenure.slots.contains(slot_of(source)))
+    return "the worker cannot take the link's slot; its log has the cause";
+  const std::optional<LagWatch::SeenEnd> seen = lag_->seen_end(source);
+  if (seen && seen->held_by)
+    return fmt::format(
+        "an open transaction of producer {} holds it back; commit or abort that, or let it time out",
+        seen->held_by->producer.value);
+  if (context_->transaction && context_->transaction->is_spoiled())
+    return "its transaction does not commit: " + context_->transaction->spoiled_by();
+  if (!links_->last_fault(source).empty()) return links_->last_fault(source);
+  if (!seen || now - seen->taken > stalled_after / 2)
+    return "its lag is unknown: " +
+           (lag_->failure().empty() ? "the source does not answer" : lag_->failure());
+  if (!links_->is_in_the_lane(source))
+    return "a site does not answer the requests with which the link starts";
+  if (context_->throttle.due() > now) return "other links use up throttle.bytes.per.second";
+  return "the source returns no records for it, or the target does not acknowledge them";
+}
+
+void StallWatch::report(const std::map<std::string, std::vector<TopicPartition>>& by_reason) {
+  const FlowSettings& flow = context_->flow->settings;
+  const auto subject = [&](const std::string& reason) {
+    return fmt::format("{} stalled {}", flow.name(), reason);
+  };
+  std::erase_if(reported_, [&](const std::string& reason) {
+    if (by_reason.contains(reason)) return false;
+    log::resolved(subject(reason),
+                  fmt::format("{}: no link is stalled any more for this reason: {}", flow.name(), reason));
+    return true;
+  });
+  for (const auto& [reason, sources] : by_reason) {
+    reported_.insert(reason);
+    const std::string others =
+        sources.size() > 1 ? fmt::format(", as are {} more links", sources.size() - 1) : "";
+    log::trouble(subject(reason),
+                 fmt::format("{} is stalled{}: {}", link_name(flow, sources.front()), others, reason),
+                 reason);
+  }
+}
+
+}  // namespace twinlog::mirror

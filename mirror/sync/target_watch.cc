@@ -1,0 +1,113 @@
+#include "mirror/sync/target_watch.h"
+
+#include "common/base/log.h"
+#include "common/client/offsets.h"
+
+namespace twinlog::mirror {
+
+Task<bool> TargetWatch::list_offsets() {
+  struct Asked {
+    TopicPartition source;
+    TopicPartition target;
+    TargetOffset copied_to;
+    Uuid topic_id;
+  };
+  const Instant began = steady_now();
+  std::vector<Asked> asked;
+  std::vector<TopicPartition> targets;
+  for (const TopicPartition& source : links_->held()) {
+    const Ledger* ledger = flow_->journal().ledger(source);
+    if (ledger == nullptr || links_->state_of(source) == LinkState::promoted) continue;
+    targets.push_back({ledger->progress.target_topic, source.partition});
+    asked.push_back({source, targets.back(), ledger->progress.target, ledger->progress.target_topic_id});
+  }
+  const auto starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
+  const auto ends = co_await client::list_offsets(flow_->target, targets, protocol::latest_timestamp);
+  const Timestamp answered = wall_now();
+  std::map<TopicPartition, Listed> listed;
+  for (const auto& [source, target, copied_to, topic_id] : asked) {
+    const TargetOffset start{starts.at(target).offset.value};
+    const TargetOffset end{ends.at(target).offset.value};
+    if (!start.known() || !end.known()) continue;
+    if (end < copied_to) co_await client::confirm_leader(flow_->target, target, ends.at(target));
+    if (links_->is_wanted(source)) links_->review_target(source, start, end, copied_to, began);
+    listed[source] = {start, end, answered, topic_id};
+  }
+  listed_ = std::move(listed);
+  co_return true;
+}
+
+// Any other link may be about to find that something else has copied for it.
+bool TargetWatch::is_watched(const TopicPartition& source) const {
+  const Journal& journal = flow_->journal();
+  return links_->is_wanted(source) && journal.generation(slot_of(source)).known() &&
+         !journal.has_new_seed(source) &&
+         (links_->is_in_the_lane(source) || links_->state_of(source) == LinkState::paused);
+}
+
+// Past its progress, a link that writes without a producer id cannot tell its own batches until it has caught
+// up.
+TargetOffset TargetWatch::end_to_check(const TopicPartition& source, const Progress& progress) const {
+  const Listed* listed = find_in(listed_, source);
+  if (listed == nullptr || listed->topic_id != progress.target_topic_id) return progress.target;
+  const bool knows_its_batches =
+      progress.producer.id.known() || progress.settled || links_->caught_up(source) > listed->answered;
+  return knows_its_batches ? std::max(listed->end, progress.target) : progress.target;
+}
+
+Task<bool> TargetWatch::check_writers() {
+  std::vector<WriterCheck> checks;
+  for (const TopicPartition& source : links_->held()) {
+    const Ledger* ledger = flow_->journal().ledger(source);
+    if (ledger == nullptr || !is_watched(source)) continue;
+    const TargetOffset end = end_to_check(source, ledger->progress);
+    const Listed* listed = find_in(listed_, source);
+    const bool has_start = listed != nullptr && listed->topic_id == ledger->progress.target_topic_id;
+    if (ledger->progress.checked < end)
+      checks.push_back({source, *ledger, has_start ? listed->start : TargetOffset{0}, end});
+  }
+  if (checks.empty()) co_return true;
+  // Only the first so many are fetched.
+  constexpr std::size_t stride = 251;
+  std::ranges::rotate(checks,
+                      checks.begin() + static_cast<std::ptrdiff_t>(rounds_++ * stride % checks.size()));
+  std::vector<TargetOffset> before;
+  before.reserve(checks.size());
+  for (const WriterCheck& check : checks) before.push_back(check.ledger.progress.checked);
+  co_await mirror::check_writers(*flow_, checks, Contact::both_sites);
+  for (std::size_t index = 0; index < checks.size(); ++index) take(checks[index], before[index]);
+  co_return true;
+}
+
+void TargetWatch::take(const WriterCheck& check, TargetOffset checked_before) {
+  const Progress& found = check.ledger.progress;
+  const std::string name = link_name(flow_->settings, check.source);
+  if (!check.failure.empty()) {
+    log::trouble(
+        flow_->settings.name() + " writers",
+        fmt::format("{}: cannot tell who else has written to its copy: {}; grant READ on the target's topics",
+                    name, check.failure),
+        "unreadable");
+  }
+  if (found.checked == checked_before || !is_watched(check.source)) return;
+  const Progress& now = flow_->journal().ledger(check.source)->progress;
+  if (now.checked != checked_before || now.target < found.target ||
+      now.target_topic_id != found.target_topic_id)
+    return;
+
+  Ledger& ledger = flow_->journal().edit_ledger(check.source);
+  const bool has_new_foreign = found.foreign.count > ledger.progress.foreign.count;
+  ledger.progress.checked = found.checked;
+  ledger.progress.others_end = found.others_end;
+  ledger.progress.foreign = found.foreign;
+  pass_mapped_offsets(ledger, {}, ledger.progress.target);
+  if (!has_new_foreign) return;
+  // It is said again each time that the count has grown tenfold.
+  log::trouble(
+      name + " foreign",
+      fmt::format("{}: {}. Stop that producer", flow_->settings.name(),
+                  describe(found.foreign, {found.target_topic, check.source.partition}, flow_->settings)),
+      fmt::format("{} {}", found.foreign.first.value, std::to_string(found.foreign.count).size()));
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+
+#include "mirror/state/flow_context.h"
+#include "mirror/sync/status_board.h"
+
+namespace twinlog::mirror {
+
+// Reads a flow's status as `twinlog status` does, and posts the verdict for the metrics.
+class VerdictWatch {
+ public:
+  VerdictWatch(const FlowContext& flow, StatusBoard& board) : flow_(&flow), board_(&board) {}
+
+  // A Job that may run often. It does its work for the worker on duty, and in at most a twentieth of the
+  // time.
+  Task<bool> look();
+  // Call after the flow's settings have changed.
+  void start_over() { is_outdated_ = true; }
+
+ private:
+  void post(std::optional<Readiness> readiness);
+
+  const FlowContext* flow_;
+  StatusBoard* board_;
+  // Its own state stands still during a look, and its own connections hold up no link.
+  std::unique_ptr<FlowContext> reader_;
+  bool is_outdated_ = false;
+  Instant due_;
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,173 @@
+"""Partitions with several writers: foreign writes, fan-in, two-way flows and rings."""
+
+import pytest
+
+from harness.batches import Record, numbered
+from harness.internal_topics import checkpoints
+from harness.logs import Transactions
+from harness.mirror import EXACTLY_ONCE, IDENTITY, with_metrics
+from harness.waiting import wait_for_value
+
+SYNC = {"sync.group.offsets.enabled": True}
+BOTH_WAYS = IDENTITY | SYNC | {"B->A.enabled": True}
+GUARANTEES = pytest.mark.parametrize("guarantee", [{}, EXACTLY_ONCE], ids=["once", "exactly-once"])
+
+
+def named(prefix, first, count):
+    return [Record(None, b"%s%d" % (prefix, n)) for n in range(first, first + count)]
+
+
+def values(site, topic):
+    return [record.value for record in site.records(topic)] if site.partitions(topic) else []
+
+
+def offset_of(site, topic, value):
+    return next(offset for offset, record in site.read(topic).items() if record.value == value)
+
+
+def wait_for_count(flow, site, topic, count):
+    flow.wait_until(lambda: len(values(site, topic)) >= count, f"{count} records in {topic}")
+
+
+@GUARANTEES
+def test_a_foreign_write_is_found_whether_or_not_copies_follow_it(flow, guarantee):
+    topic = flow.topic()
+    flow.source.append(topic, numbered(10))
+    flow.start(guarantee | with_metrics())
+    flow.assert_copied(topic)
+    Transactions(flow.target, f"{flow.name}-app").begin(flow.remote(topic), numbered(4)).abort()
+    flow.wait_for_risks()
+
+    flow.target.append(flow.remote(topic), named(b"stray", 0, 2))
+    flow.mirror.wait_for_log("warning", flow.remote(topic), "2 records that no link wrote")
+    flow.target.produce(flow.remote(topic), named(b"stray", 2, 1), settings={"enable.idempotence": True})
+    flow.source.append(topic, numbered(10, first=10))
+    flow.wait_until(lambda: flow.mirror.metric("twinlog_link_foreign_records_total") == 3)
+    assert "3 records" in flow.wait_for_risks("foreign writes")["foreign writes"]["detail"]
+
+    flow.target.delete_topic(flow.remote(topic))
+    flow.assert_copied(topic)
+    flow.wait_for_risks()
+
+
+def test_status_finds_a_foreign_write_with_no_worker(flow):
+    topic = flow.topic()
+    flow.source.append(topic, numbered(10))
+    flow.start()
+    flow.assert_copied(topic)
+    assert flow.mirror.stop() == 0
+    flow.target.append(flow.remote(topic), named(b"stray", 0, 1))
+    assert set(flow.risks()) == {"no worker", "foreign writes"}
+
+
+@GUARANTEES
+def test_groups_skip_nothing_where_two_sites_feed_one_partition(kafka_a, kafka_b, engine, between, guarantee):
+    flow = between(kafka_a, kafka_b, IDENTITY | SYNC | guarantee)
+    c = flow.third_site(engine)
+    topic, hub, group = flow.topic(), flow.target, flow.group()
+    engine.create_topic(topic)
+    flow.start({f"{c}->B.enabled": True})
+    for turn in range(3):
+        flow.source.append(topic, named(b"a", turn * 10, 10))
+        wait_for_count(flow, hub, topic, turn * 20 + 10)
+        engine.append(topic, named(b"c", turn * 10, 10))
+        wait_for_count(flow, hub, topic, turn * 20 + 20)
+
+    def assert_placed_at(value):
+        expected = offset_of(hub, topic, value)
+        wait_for_value(lambda: hub.committed(group, topic), expected)
+        wait_for_value(lambda: checkpoints(flow, group, topic)[-1].downstream, expected)
+
+    flow.source.commit(group, topic, 25)
+    assert_placed_at(b"c0")  # It has read nothing on the other site.
+    engine.commit(group, topic, 15)
+    assert_placed_at(b"c15")
+    engine.commit(group, topic, 30)
+    assert_placed_at(b"a25")
+    engine.commit(group, topic, 3)
+    assert_placed_at(b"c3")
+    flow.wait_until(lambda: flow.command("status")["verdict"] == "ready")
+    flow.command("verify")
+
+    forced = flow.command("failover", "--from", flow.a, "--to", flow.b, "--force", "--yes")
+    assert [move["to"] for move in forced["groups"]] == [offset_of(hub, topic, b"c3")]
+
+
+def test_groups_skip_nothing_where_two_topics_feed_one_partition(flow):
+    one, two, merged = flow.topic("one"), flow.topic("two"), f"merged-{flow.name}"
+    router = {"type": "org.apache.kafka.connect.transforms.RegexRouter", "regex": ".*", "replacement": merged}
+    flow.start(
+        SYNC | {"A->B.transforms": "r"} | {f"A->B.transforms.r.{key}": value for key, value in router.items()}
+    )
+    for turn, (topic, prefix, first) in enumerate([(one, b"x", 0), (two, b"y", 0), (one, b"x", 5)]):
+        flow.source.append(topic, named(prefix, first, 5))
+        wait_for_count(flow, flow.target, merged, turn * 5 + 5)
+    flow.source.commit(flow.group(), two, 2)
+    flow.source.commit(flow.group(), one, 10)
+    wait_for_value(lambda: flow.target.committed(flow.group(), merged), 7)
+    flow.source.commit(flow.group(), two, 5)
+    wait_for_value(lambda: flow.target.committed(flow.group(), merged), 15)
+    flow.wait_for_risks()
+
+    flow.source.commit(flow.group(), two, 1)
+    flow.command("failover", "--yes", "--quiet-for", "0.2")
+    assert flow.target.committed(flow.group(), merged) == 6
+
+
+@pytest.mark.parametrize("exactly_once", [False, True])
+def test_two_way_flows_under_one_name_copy_each_record_once(flow, exactly_once):
+    a, b, topic, group = flow.source, flow.target, flow.topic(), flow.group()
+    both = EXACTLY_ONCE | {"A.exactly.once.source.support": "enabled"} if exactly_once else {}
+    a.append(topic, named(b"a", 0, 10))
+    flow.start(BOTH_WAYS | both)
+    wait_for_count(flow, b, topic, 10)
+    b.append(topic, named(b"b", 0, 10))
+    wait_for_count(flow, a, topic, 20)
+    flow.mirror.kill()
+    a.produce(topic, named(b"a", 10, 10), settings={"enable.idempotence": True})
+    Transactions(b, f"{flow.name}-app").begin(topic, numbered(10)).commit()
+    flow.mirror.start()
+    expected = sorted(r.value for r in named(b"a", 0, 21) + named(b"b", 0, 11) + numbered(10))
+    for site, other, prefix, number in (a, b, b"a", 20), (b, a, b"b", 10):
+        wait_for_count(flow, site, topic, 40)
+        # Once this has crossed, so has any echo of what came before it.
+        site.append(topic, named(prefix, number, 1))
+        flow.wait_until(lambda o=other, v=b"%s%d" % (prefix, number): v in values(o, topic))
+    assert sorted(values(a, topic)) == sorted(values(b, topic)) == expected
+
+    # On A the group has read a10 to a19, which on B lie after records that it has not read.
+    a.commit(group, topic, offset_of(a, topic, b"v0"))
+    wait_for_value(lambda: b.committed(group, topic), offset_of(b, topic, b"v0"))
+    a.commit(group, topic, a.end_offset(topic))
+    flow.wait_until(lambda: b.committed(group, topic) > offset_of(b, topic, b"b10"))
+    assert a.committed(group, topic) == a.end_offset(topic)
+    flow.wait_until(lambda: flow.command("status")["verdict"] == "ready")
+    flow.command("verify")
+
+
+def test_a_two_way_topic_fails_over_and_back_with_each_record_once(flow):
+    a, b, topic = flow.source, flow.target, flow.topic()
+    a.append(topic, named(b"a", 0, 5))
+    flow.start(BOTH_WAYS)
+    wait_for_count(flow, b, topic, 5)
+    b.append(topic, named(b"b", 0, 5))
+    wait_for_count(flow, a, topic, 10)
+    flow.command("failover", "--from", flow.a, "--to", flow.b, "--force", "--yes")
+    a.append(topic, named(b"a", 5, 5))
+    b.append(topic, named(b"b", 5, 5))
+    back = flow.command("failback", "--from", flow.b, "--to", flow.a, "--yes", "--quiet-for", "0.2")
+    assert back["rescued"] == []
+    wait_for_count(flow, b, topic, 20)
+    flow.command("verify")
+    expected = sorted(record.value for record in named(b"a", 0, 10) + named(b"b", 0, 10))
+    assert sorted(values(a, topic)) == sorted(values(b, topic)) == expected
+
+
+def test_a_chain_passes_records_on_and_a_ring_stalls_before_it_echoes(kafka_a, kafka_b, engine, between):
+    flow = between(kafka_a, kafka_b, IDENTITY)
+    c, topic = flow.third_site(engine), flow.topic()
+    flow.source.append(topic, named(b"a", 0, 3))
+    flow.start({f"B->{c}.enabled": True, f"{c}->A.enabled": True})
+    flow.mirror.wait_for_log("warning", f"{c}->{flow.a}", "is stalled", "ring")
+    assert [len(values(site, topic)) for site in (kafka_a, kafka_b, engine)] == [3, 3, 3]
+    flow.wait_until(lambda: any("ring" in risk["detail"] for risk in flow.command("status")["risks"]))

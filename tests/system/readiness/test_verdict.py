@@ -1,0 +1,175 @@
+"""One verdict for a flow, and the risks behind it."""
+
+import signal
+import threading
+
+import pytest
+
+from harness.batches import numbered
+from harness.mirror import EXACTLY_ONCE, with_metrics
+from harness.proxy import HangUp, Proxy
+from harness.traffic import Traffic
+
+
+def copied_topic(flow, count=10, settings=None, **options):
+    topic = flow.topic(**options)
+    flow.source.append(topic, numbered(count))
+    flow.start(settings)
+    flow.assert_copied(topic)
+    flow.wait_for_risks()
+    return topic
+
+
+def test_ready_needs_a_worker_and_what_the_file_leaves_out_does_not_count(flow):
+    left_out = flow.source.create_topic(f"other-{flow.name}")
+    topic = copied_topic(flow, settings={"groups.exclude": flow.group()} | with_metrics())
+    flow.source.commit(flow.group(), topic, 5)
+    assert flow.check(status=0) == "ready"
+    summary = {row["kind"]: row["names"] for row in flow.status("--topics", f".*{flow.name}.*")["left_out"]}
+    assert summary == {"topics": left_out, "groups": flow.group()}
+    flow.wait_until(lambda: flow.mirror.metric("twinlog_flow_verdict", verdict="ready") == 1)
+
+    assert flow.mirror.stop() == 0
+    assert flow.check(status=1) == "at risk"
+    assert set(flow.risks()) == {"no worker"}
+
+
+def test_a_site_that_does_not_answer_makes_it_unknown(new_engine, between):
+    flow = between(new_engine("a"), new_engine("b"))
+    copied_topic(flow)
+    flow.source.kill()
+    assert flow.check(status=2) == "unknown"
+    flow.target.kill()
+    assert flow.check(status=2) == "unknown"
+    flow.source.start(), flow.target.start()
+    flow.wait_for_risks()
+
+
+def test_topics_that_differ_are_risks_until_they_are_cured(flow):
+    topic = copied_topic(flow)
+    flow.target.grow_topic(flow.remote(topic), 2)
+    flow.wait_for_risks("partitions differ")
+    flow.source.grow_topic(topic, 2)
+    flow.wait_for_risks()
+
+    flow.source.delete_topic(topic)
+    flow.wait_for_risks("topic deleted", "not checked")
+    flow.topic(partitions=2)
+    flow.source.append(topic, numbered(3, first=100))
+    flow.wait_for_end(topic, 13)
+    flow.wait_for_risks("source lost records")
+    flow.target.delete_topic(flow.remote(topic))
+    flow.wait_for_risks()
+    flow.assert_copied(topic)
+
+
+def test_records_that_only_the_target_has_deleted_are_a_risk(flow):
+    topic = copied_topic(flow)
+    flow.target.delete_records(flow.remote(topic), 4)
+    assert "offsets 0-3" in flow.wait_for_risks("target dropped records")["target dropped records"]["detail"]
+    flow.command("verify", status=1)
+    flow.wait_for_risks("target dropped records", "verify failed")
+    flow.source.delete_records(topic, 4)
+    flow.command("verify")
+    flow.wait_for_risks()
+
+
+def test_a_topic_that_cannot_be_created_is_a_risk(flow):
+    flow.source.append(flow.topic(), numbered(1))
+    flow.start({"replication.factor": 3}).wait_for_log("INVALID_REPLICATION_FACTOR")
+    assert "topic not copied" in flow.risks()
+
+
+def test_max_lag_judges_how_long_a_record_has_waited(flow):
+    topic = copied_topic(flow)
+    flow.command("pause", "--yes")
+    flow.source.append(topic, numbered(5, first=10))
+    assert set(flow.risks()) == {"paused"}
+    flow.wait_until(lambda: set(flow.risks("--max-lag", "1s")) == {"paused", "lag"})
+    flow.command("resume", "--yes")
+    flow.wait_for_risks()
+
+
+@pytest.mark.parametrize("filtered", [False, True])
+def test_lag_leaves_out_what_is_copied_but_not_yet_stored(kafka_a, new_engine, between, stack, filtered):
+    flow = between(kafka_a, new_engine("b"))
+    proxy = stack.enter_context(Proxy(flow.target))
+    settings = {"B.bootstrap.servers": proxy.bootstrap, "B.session.timeout.ms": 60000}
+    if filtered:
+        settings |= {
+            "A->B.transforms": "drop",
+            "A->B.transforms.drop.type": "org.apache.kafka.connect.transforms.Filter",
+            "A->B.transforms.drop.predicate": "gone",
+            "A->B.predicates": "gone",
+            "A->B.predicates.gone.type": "org.apache.kafka.connect.transforms.predicates.RecordIsTombstone",
+        }
+    topic = copied_topic(flow, settings=settings)
+    flow.wait_until(lambda: flow.status()["links"][0]["next_offset"] == 10)
+
+    def keep_progress_from_being_stored(request):
+        if request.writes_to(flow.state_topic):
+            raise HangUp
+
+    proxy.on_request = keep_progress_from_being_stored
+    records = numbered(500, first=10)
+    records[7] = records[7]._replace(value=None)
+    flow.source.append(topic, records)
+    flow.wait_for_end(topic, 510 - filtered)
+    flow.mirror.kill()
+    flow.source.append(topic, numbered(30, first=510))
+    [link] = flow.status()["links"]
+    assert (link["next_offset"], link["lag_records"]) == (10, 30)
+
+
+def test_a_healthy_flow_under_traffic_stays_ready(flow):
+    topic = copied_topic(flow, settings=EXACTLY_ONCE, partitions=3)
+    with Traffic(flow.source, topic, 3):
+        for _ in range(8):
+            flow.wait_for_progress(topic)
+            assert flow.status()["risks"] == []
+
+
+def test_the_last_known_lag_outlives_the_source(new_engine, between):
+    flow = between(new_engine("a"), new_engine("b"))
+    topic = copied_topic(flow)
+    flow.command("pause", "--yes")
+    flow.source.append(topic, numbered(777, first=10))
+    unreachable = flow.file.with_name("gone.properties")
+    unreachable.write_text(flow.file.read_text().replace(flow.source.bootstrap, "127.0.0.1:1"))
+    flow.file = unreachable
+    flow.wait_until(lambda: flow.status()["flows"][0]["last_known_lag"] == 777)
+    flow.source.kill()
+    assert flow.mirror.stop() == 0
+
+    status = flow.status()
+    [whole] = status["flows"]
+    assert (whole["lag_records"], whole["last_known_lag"], status["verdict"]) == (None, 777, "at risk")
+    assert f"at least 777 records, as last seen at {whole['lag_seen_at']}" in status["summary"]
+
+
+@pytest.mark.parametrize("fault", ["writes unanswered", "state refused", "worker frozen"])
+def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, between, stack, fault):
+    flow = between(new_engine("a"), new_engine("b"))
+    proxy = stack.enter_context(Proxy(flow.target))
+    patient = {"B.request.timeout.ms": 120000, "B.session.timeout.ms": 120000}
+    topic = copied_topic(flow, settings={"B.bootstrap.servers": proxy.bootstrap} | patient | with_metrics())
+    flow.wait_until(lambda: flow.status()["links"][0]["next_offset"] == 10)
+    if fault == "writes unanswered":
+        done = threading.Event()
+        stack.callback(done.set)
+        proxy.on_request = lambda request: request.writes_to(flow.remote(topic)) and done.wait()
+    elif fault == "state refused":
+        flow.target.alter_config(flow.state_topic, {"max.message.bytes": 1})
+    else:
+        flow.mirror.send_signal(signal.SIGSTOP)
+        stack.callback(flow.mirror.kill)
+    flow.source.append(topic, numbered(5, first=10))
+
+    reason = flow.wait_until(lambda: flow.risks().get("stalled"), "a stall")["detail"]
+    assert flow.status()["links"][0]["state"] == "stalled"
+    assert ("does not acknowledge" if fault == "writes unanswered" else "stored no progress") in reason
+    if fault != "worker frozen":
+        cause = "MESSAGE_TOO_LARGE" if fault == "state refused" else "does not acknowledge"
+        flow.mirror.wait_for_log("warning", f"{topic}-0 is stalled", cause)
+        flow.wait_until(lambda: flow.mirror.metric("twinlog_link_state", state="stalled") == 1)
+        flow.mirror.kill()
