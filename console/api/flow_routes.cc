@@ -64,8 +64,8 @@ Task<Sheet> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pau
 
 Task<Sheet> run_verify(const Scope& scope, mirror::ChosenFlows& chosen, mirror::VerifyRequest request) {
   co_await open_flows(scope.file(), scope.sites, chosen);
-  const std::vector<mirror::VerifiedLink> links = co_await verify(chosen, scope.choice, request);
-  Sheet sheet = sheet_of(links);
+  const mirror::VerifyReport verified = co_await verify(chosen, scope.choice, request);
+  Sheet sheet = sheet_of(verified);
   sheet.facts.insert(sheet.facts.end(), {{"state", "done"}, {"finished", wall_now()}});
   co_return sheet;
 }

@@ -36,10 +36,28 @@ bool check_links(const FlowStatus& status, DrillOutcome& outcome) {
 }
 
 Task<> verify_window(FlowContext& flow, const Choice& choice, const LivePlan& plan, DrillOutcome& outcome) {
-  const VerifyRequest request{wall_now() - plan.verify_window, plan.max_rate};
-  const std::vector<VerifiedLink> links = co_await verify(flow, choice, request);
-  outcome.check("recent records are identical", verdict_on(links) == Verdict::identical,
-                sheet_of(links).summary);
+  const VerifyRequest request{wall_now() - plan.verify_window, plan.max_rate, plan.timeout};
+  const VerifyReport verified = co_await verify(flow, choice, request);
+  std::string detail = sheet_of(verified).summary;
+  const auto unfinished =
+      std::ranges::find_if(verified.links, [](const VerifiedLink& link) { return !link.failure.empty(); });
+  if (unfinished != verified.links.end())
+    detail += fmt::format(" {}: {}.", to_string(unfinished->source), unfinished->failure);
+  outcome.check("recent records are identical", verdict_on(verified) == Verdict::identical,
+                std::move(detail));
+}
+
+// The drill's own topics and groups are internal, so they are no part of the status.
+void check_verdict(const FlowStatus& status, DrillOutcome& outcome) {
+  outcome.verdict = status.verdict();
+  std::vector<std::string> reasons;
+  if (!status.source_failure.empty()) reasons.push_back(status.source_failure);
+  for (const Risk& risk : status.risks) reasons.push_back(fmt::format("{} ({})", risk.kind, risk.name));
+  const bool is_ready = outcome.verdict == FlowVerdict::ready;
+  outcome.check("the flow is ready to fail over", is_ready,
+                is_ready ? "its verdict is ready"
+                         : fmt::format("its verdict is {}: {}; `twinlog status` gives the cures",
+                                       name(*outcome.verdict), report::some_of(reasons)));
 }
 
 Task<> rehearse(FlowContext& flow, const LivePlan& plan, const Choice& choice, DrillOutcome& outcome,
@@ -70,6 +88,10 @@ Task<> rehearse(FlowContext& flow, const LivePlan& plan, const Choice& choice, D
 
   outcome.note("verifying recent records");
   co_await verify_window(flow, choice, plan, outcome);
+
+  outcome.note("reading the flow's verdict");
+  const FlowStatus after = co_await read_status(flow, choice);
+  check_verdict(after, outcome);
 }
 
 // It has connections and a state of its own, so that it changes nothing under the rehearsal.

@@ -53,11 +53,13 @@ report::Sheet sheet_of(const DrillOutcome& outcome) {
   for (const auto& [what, objective, measured, result] : outcome.measures())
     objectives.rows.push_back({what, objective, measured, result});
   const std::string_view mode = outcome.is_live ? "live" : "sandbox";
+  const report::Cell verdict = outcome.verdict ? report::Cell{name(*outcome.verdict)} : report::Cell{};
   return {.facts = {{"name", outcome.name},
                     {"mode", mode},
                     {"flow", outcome.flow},
                     {"started", outcome.started},
                     {"seconds", outcome.length},
+                    {"verdict", verdict},
                     {"passed", outcome.passed()}},
           .tables = {std::move(timeline), std::move(checks), std::move(objectives)},
           .summary = fmt::format("The {} drill of {} {}.", mode, outcome.flow,

@@ -4,6 +4,7 @@
 
 #include "common/report/sheet.h"
 #include "mirror/drill/plan.h"
+#include "mirror/state/readiness.h"
 
 namespace twinlog::mirror {
 
@@ -50,6 +51,7 @@ struct DrillOutcome {
   Timestamp started = wall_now();
   Instant began = steady_now();
   Duration length{};
+  std::optional<FlowVerdict> verdict;  // The flow's, at the end of a live drill.
   Objectives objectives;
   Objectives measured;
   std::vector<DrillCheck> checks;

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_status)
+twinlog_library(PUBLIC mirror_status PRIVATE mirror_orders)

@@ -4,7 +4,7 @@
 #include <deque>
 #include <optional>
 
-#include "common/records/record_reader.h"
+#include "mirror/verify/read_batch.h"
 
 namespace twinlog::mirror {
 
@@ -14,13 +14,14 @@ class BatchCursor {
   // Records before `from` are passed over.
   explicit BatchCursor(Offset from) : from_(from) {}
 
-  void add(std::vector<records::Batch> batches) { std::ranges::move(batches, std::back_inserter(batches_)); }
+  void add(std::vector<ReadBatch> batches) { std::ranges::move(batches, std::back_inserter(batches_)); }
   void close() { is_closed_ = true; }
   [[nodiscard]] bool is_dry() const { return batches_.empty() && !is_closed_; }
   [[nodiscard]] bool has_ended() const { return batches_.empty() && is_closed_; }
 
   // REQUIRES for the rest: there is a batch.
-  [[nodiscard]] const records::Batch& batch() const { return batches_.front(); }
+  [[nodiscard]] const records::Batch& batch() const { return batches_.front().batch; }
+  [[nodiscard]] ReadBatch::Origin origin() const { return batches_.front().origin; }
   [[nodiscard]] bool is_open() const { return record_ != nullptr; }
   // Leaves the cursor at the first record, or after the batch if it has none in range. Throws Malformed.
   void open() {
@@ -47,7 +48,7 @@ class BatchCursor {
 
  private:
   Offset from_;
-  std::deque<records::Batch> batches_;
+  std::deque<ReadBatch> batches_;
   bool is_closed_ = false;
   std::optional<records::RecordReader> reader_;
   const records::Record* record_ = nullptr;

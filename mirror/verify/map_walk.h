@@ -11,7 +11,7 @@ template <class Here, class There, Here Run::* here, There Run::* there>
 class MapWalk {
  public:
   struct Place {
-    enum class Kind : std::uint8_t { before_all, in_run, in_hole, in_gap };
+    enum class Kind : std::uint8_t { before_all, in_run, in_gap };
 
     Kind kind{};
     There counterpart;      // In a run.
@@ -24,10 +24,10 @@ class MapWalk {
   Place find(Here offset) {
     while (next_ < entries_->size() && (*entries_)[next_].run.*here <= offset) ++next_;
     if (next_ == 0) return {Place::Kind::before_all};
-    const auto& [run, hole_after] = (*entries_)[next_ - 1];
+    const Run& run = (*entries_)[next_ - 1].run;
     const std::int64_t step = offset - run.*here;
     if (step >= 0 && step < run.count) return {Place::Kind::in_run, run.*there + step, run.count - step};
-    return {hole_after ? Place::Kind::in_hole : Place::Kind::in_gap};
+    return {Place::Kind::in_gap};
   }
 
  private:

@@ -4,12 +4,10 @@
 
 #include "common/base/log.h"
 #include "common/client/offsets.h"
-#include "common/client/partition_reader.h"
 #include "common/io/loop.h"
-#include "mirror/lanes/forwarder.h"
-#include "mirror/lanes/throttle.h"
-#include "mirror/sync/topic_settings.h"
-#include "mirror/verify/comparer.h"
+#include "mirror/orders/delivery.h"
+#include "mirror/verify/catch_up.h"
+#include "mirror/verify/link_comparison.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -20,52 +18,78 @@ constexpr std::size_t links_at_once = 4;
 constexpr std::size_t fetch_bytes = std::size_t{4} << 20;
 constexpr Duration report_interval{5000};
 
-bool compacts(const Configs& configs, const std::string& topic) {
+const client::TopicConfigs& configs_of(const Configs& configs, const std::string& topic) {
   const client::DescribedConfigs& described = configs.at(topic);
   if (!described.outcome.ok())
     throw Error("cannot read the settings of {}: {}; grant DESCRIBE_CONFIGS on it", topic,
                 described.outcome.text());
-  return is_compacted(described.configs);
+  return described.configs;
 }
 
-class Verifier {
+class FlowVerifier {
  public:
-  Verifier(FlowContext& flow, const Picture& picture, VerifyRequest request)
-      : flow_(&flow), picture_(&picture), request_(request) {
-    throttle_.set_rate(request.max_rate, steady_now());
+  FlowVerifier(FlowContext& flow, VerifyRequest request) : flow_(&flow), request_(request) {
+    pace_.throttle.set_rate(request.max_rate, steady_now());
+    pace_.fetch_bytes = static_cast<std::int32_t>(
+        std::clamp<std::size_t>(pace_.throttle.portion() / links_at_once, 1, fetch_bytes));
+    pace_.on_read = [this](std::size_t bytes) { note_read(bytes); };
   }
 
-  Task<std::vector<VerifiedLink>> run() {
-    std::vector<std::string> sources;
-    std::set<std::string> targets;
-    for (const std::string& topic : picture_->topics()) {
-      sources.push_back(topic);
-      targets.insert(flow_->settings.topics.target_topic(topic));
-    }
-    const std::vector<std::string> copies{targets.begin(), targets.end()};
-    source_configs_ = co_await client::describe_configs(flow_->source_admin, sources);
-    target_configs_ = co_await client::describe_configs(flow_->target_admin, copies);
-    for (const PicturedLink& link : picture_->links)
-      results_.push_back({flow_->settings.source_alias, flow_->settings.target_alias, link.ends.source});
+  Task<VerifyReport> run(TopicTest is_chosen) {
+    picture_ = co_await take_picture(*flow_, is_chosen);
+    goals_ = co_await list_goals(*flow_, picture_);
+    const bool has_waited = co_await await_goals(*flow_, picture_, goals_, request_.wait);
+    if (has_waited) picture_ = co_await take_picture(*flow_, is_chosen);
+    std::erase_if(picture_.links,
+                  [this](const PicturedLink& link) { return !goals_.contains(link.ends.source); });
+    co_await read_context();
+
+    for (const PicturedLink& link : picture_.links)
+      report_.links.push_back({flow_->settings.source_alias, flow_->settings.target_alias, link.ends.source});
     const auto step = [this](std::size_t index) {
-      return verify_link(picture_->links[index], results_[index]);
+      return verify_link(picture_.links[index], report_.links[index]);
     };
-    co_await io::for_each_index(results_.size(), links_at_once, step);
-    co_return std::move(results_);
+    co_await io::for_each_index(picture_.links.size(), links_at_once, step);
+    warn_of_unread_flows();
+    co_await store_results();
+    co_return std::move(report_);
   }
 
  private:
+  Task<> read_context() {
+    std::set<std::string> sources;
+    std::set<std::string> targets;
+    for (const PicturedLink& link : picture_.links) {
+      sources.insert(link.ends.source.topic);
+      if (link.on_target) targets.insert(link.ends.target.topic);
+    }
+    const std::vector<std::string> originals{sources.begin(), sources.end()};
+    const std::vector<std::string> copies{targets.begin(), targets.end()};
+    configs_.source = co_await client::describe_configs(flow_->source_admin, originals);
+    configs_.target = co_await client::describe_configs(flow_->target_admin, copies);
+    co_await flow_->neighbours.read_source();
+    co_await flow_->neighbours.read_target();
+    try {
+      co_await flow_->mm2_positions.read();
+    } catch (const client::Refusal& refusal) {
+      if (client::is_passing(refusal)) throw;
+      warn(fmt::format("{}; what MirrorMaker 2 has repeated since Twinlog last ran counts as extra",
+                       refusal.what()));
+    }
+  }
+
   Task<> verify_link(const PicturedLink& link, VerifiedLink& result) {
     try {
-      if (!link.failure.empty()) throw Error("{}", link.failure);
+      const CopyGoal& goal = goals_.at(link.ends.source);
+      if (!goal.failure.empty() || !link.failure.empty())
+        throw Error("{}", link.failure.empty() ? goal.failure : link.failure);
       result.lag = link.lag();
-      if (link.ledger) {
-        co_await compare(link, result);
-      } else if (link.has_stale_ledger && result.lag > 0) {
-        result.tally.different = result.lag;
-        result.tally.ranges.push_back({Difference::Kind::missing, false, on_wire(link.survey.source_start),
-                                       on_wire(link.survey.source_end) - 1, std::exchange(result.lag, 0),
-                                       "a topic is not the one that was copied"});
+      if (link.has_stale_ledger && result.lag > 0) {
+        result.tally.report({Difference::Kind::missing, LinkSide::source, on_wire(link.survey.source_start),
+                             on_wire(link.survey.source_end) - 1, std::exchange(result.lag, 0),
+                             "a topic is not the one that was copied"});
+      } else if (!link.has_stale_ledger) {
+        co_await compare(link, goal, result);
       }
     } catch (const Error& failure) {
       result.failure = failure.what();
@@ -73,137 +97,101 @@ class Verifier {
     ++finished_;
   }
 
-  Task<ComparisonRules> prepare(const PicturedLink& link, Ledger& ledger) {
-    const FlowSettings& flow = flow_->settings;
-    const std::string& topic = link.ends.source.topic;
-    Survey survey = link.survey;
-    const bool is_promoted = flow.topics.judge(topic) == TopicVerdict::promoted;
-    const Cut* cut = find_in(flow_->state().orders().cuts, link.ends.source);
-    if (is_promoted && cut != nullptr) survey.target_end = std::min(survey.target_end, cut->target_end);
-    // The stored progress is a second old, or a killed worker's last.
-    ledger.progress.producer = {};
-    if (ledger.progress.source >= survey.source_start && ledger.progress.source <= survey.source_end) {
-      co_await recover_tail(*flow_, link.ends, survey, ledger);
-    }
-
-    ComparisonRules rules{.editor = flow.topics.editor(topic),
-                          .source_from = survey.source_start,
-                          .target_from = survey.target_start,
-                          .target_end = is_promoted ? ledger.progress.target
-                                                    : std::max(survey.target_end, ledger.progress.target),
-                          .source_compacts = compacts(source_configs_, topic),
-                          .target_compacts = compacts(target_configs_, link.ends.target.topic),
-                          .may_begin_late = flow.start_at != StartAt::earliest};
-    SourceOffset from;
-    // On the way home, what lies before the turn is the other flow's to verify.
-    if (flow.topics.is_detoured(topic) && !ledger.progress.turns.empty())
-      from = ledger.progress.turns.back().source;
+  Task<ComparisonPlan> plan_for(const PicturedLink& link, SourceOffset goal) {
+    ComparisonScope scope{.goal = goal, .now = wall_now()};
     if (request_.since) {
-      const Offset first = co_await client::list_offset(flow_->source, link.ends.source, *request_.since);
-      from = std::max(from, first.known() ? SourceOffset{first.value} : ledger.progress.source);
+      scope.since.source = co_await client::list_offset(flow_->source, link.ends.source, *request_.since);
+      if (link.on_target)
+        scope.since.target =
+            co_await client::list_offset(flow_->target_admin, link.ends.target, *request_.since);
     }
-    if (from.known()) {
-      rules.source_from = std::max(rules.source_from, from);
-      rules.target_from = std::max(rules.target_from, ledger.translate(from).offset);
-    }
-    if (flow.topics.is_detoured(topic) && !ledger.progress.turns.empty())
-      rules.target_from = std::max(rules.target_from, ledger.progress.turns.back().target_end);
-    co_return rules;
+    const client::TopicConfigs* source = &configs_of(configs_.source, link.ends.source.topic);
+    const client::TopicConfigs* target =
+        link.on_target ? &configs_of(configs_.target, link.ends.target.topic) : source;
+    co_return plan_comparison(*flow_, link, {source, target}, scope);
   }
 
-  Task<> compare(const PicturedLink& link, VerifiedLink& result) {
-    Ledger ledger = *link.ledger;
-    const ComparisonRules rules = co_await prepare(link, ledger);
-    const Survey& survey = link.survey;
-    result.lag =
-        std::max<std::int64_t>(survey.source_end - std::max(ledger.progress.source, survey.source_start), 0);
-
-    const auto bytes = static_cast<std::int32_t>(
-        std::clamp<std::size_t>(throttle_.portion() / links_at_once, 1, fetch_bytes));
-    // Recovery may have read past the ends that the survey saw.
-    const auto end_of = [](auto surveyed, auto stored, auto recovered) {
-      return on_wire(recovered > stored ? std::max(surveyed, recovered) : surveyed);
-    };
-    const Offset source_end = end_of(survey.source_end, link.ledger->progress.source, ledger.progress.source);
-    const Offset target_end = end_of(survey.target_end, link.ledger->progress.target, ledger.progress.target);
-    client::PartitionReader source{flow_->source,
-                                   link.ends.source,
-                                   on_wire(rules.source_from),
-                                   source_end,
-                                   {isolation_of(flow_->settings), bytes}};
-    client::PartitionReader target{
-        flow_->target_admin, link.ends.target, on_wire(rules.target_from), target_end, {.bytes = bytes}};
-    Comparer comparer{ledger, rules};
-    comparer.add_source({}, survey.source_start, false);
-    comparer.add_target({}, survey.target_start, false);
-    for (auto need = comparer.run(); need != Comparer::Need::nothing; need = comparer.run()) {
-      const bool on_target = need == Comparer::Need::target;
-      client::PartitionReader& reader = on_target ? target : source;
-      std::vector<records::Batch> batches;
-      try {
-        batches = co_await read(reader);
-      } catch (const Malformed& damage) {
-        result.tally = comparer.tally();
-        ++result.tally.different;
-        result.tally.ranges.push_back(
-            {Difference::Kind::damaged, on_target, reader.position(), reader.position(), 1, damage.what()});
-        throw;
-      }
-      if (on_target) {
-        comparer.add_target(std::move(batches), TargetOffset{reader.log_start().value}, reader.is_done());
-      } else {
-        comparer.add_source(std::move(batches), SourceOffset{reader.log_start().value}, reader.is_done());
-      }
-      if (target.is_held_back() && target.position() < on_wire(ledger.progress.target)) {
-        throw Error("an open transaction hides {} from offset {} on", to_string(link.ends.target),
-                    target.position().value);
-      }
+  Task<> compare(const PicturedLink& link, const CopyGoal& goal, VerifiedLink& result) {
+    const ComparisonPlan plan = co_await plan_for(link, goal.end);
+    LinkFindings found;
+    try {
+      co_await compare_link(*flow_, plan, pace_, found);
+    } catch (const Error& failure) {
+      result.failure = failure.what();
     }
-    result.tally = comparer.tally();
-    for (Difference& range : result.tally.ranges) {
-      if (range.kind == Difference::Kind::extra && range.note.empty()) co_await tell_if_repeated(link, range);
+    result.tally = std::move(found.tally);
+    if (!result.failure.empty()) co_return;
+    const SourceOffset next = found.first_uncopied.known()
+                                  ? found.first_uncopied
+                                  : std::max({goal.end, found.copied_end, plan.ledger.progress.source});
+    result.lag = std::max<std::int64_t>(link.survey.source_end - next, 0);
+    if (!found.first_uncopied.known()) co_return;
+    result.failure = fmt::format("the records from offset {} on are not copied: {}", next.value,
+                                 goal.obstacle.empty() ? "the link went back; run it again" : goal.obstacle);
+  }
+
+  void warn(const std::string& text) { report_.warnings.push_back(flow_->settings.name() + ": " + text); }
+
+  void warn_of_unread_flows() {
+    if (verdict_on(report_) != Verdict::different) return;
+    for (const InboundFlows* site : {&flow_->neighbours.on_source(), &flow_->neighbours.on_target()}) {
+      for (const auto& [alias, other] : site->flows()) {
+        if (!other.failure.empty())
+          warn(fmt::format("{}; records that the flow from {} wrote may count as differences", other.failure,
+                           alias));
+      }
     }
   }
 
-  Task<std::vector<records::Batch>> read(client::PartitionReader& reader) {
-    while (throttle_.due() > steady_now())
-      co_await io::sleep_for(std::chrono::ceil<Duration>(throttle_.due() - steady_now()));
-    std::vector<records::Batch> batches = co_await reader.read();
-    for (const records::Batch& batch : batches) {
-      throttle_.charge(batch.header().size, steady_now());
-      bytes_read_ += batch.header().size;
-    }
-    if (steady_now() - reported_ > report_interval) {
-      reported_ = steady_now();
-      log::info("{}: verified {} of {} links, and read {} MB", flow_->settings.name(), finished_,
-                results_.size(), bytes_read_ / 1'000'000);
-    }
-    co_return batches;
+  // A run that has not compared all of a link cannot clear an earlier difference, or lessen it.
+  [[nodiscard]] std::optional<Verification> result_to_store(const PicturedLink& link,
+                                                            const VerifiedLink& result) const {
+    const bool is_whole = !request_.since && result.failure.empty() && result.tally.unchecked == 0;
+    const Verification* earlier = find_in(flow_->state().reports().verifications, link.ends.source);
+    const bool is_no_news =
+        result.tally.different == 0 || (earlier != nullptr && earlier->different >= result.tally.different &&
+                                        earlier->source_topic_id == link.survey.source_topic_id &&
+                                        earlier->target_topic_id == link.survey.target_topic_id);
+    if (!is_whole && is_no_news) return std::nullopt;
+    // Without a link there may be no state topic, and looking must not create one.
+    if (!link.ledger && !link.has_stale_ledger) return std::nullopt;
+    return Verification{.time = wall_now(),
+                        .different = result.tally.different,
+                        .compared_to = is_whole ? goals_.at(link.ends.source).end : SourceOffset{},
+                        .source_topic_id = link.survey.source_topic_id,
+                        .target_topic_id = link.survey.target_topic_id};
   }
 
-  // By the range's first record.
-  Task<> tell_if_repeated(const PicturedLink& link, Difference& range) {
-    client::PartitionReader target{
-        flow_->target_admin, link.ends.target, range.first, range.first + 1, {.bytes = 1}};
-    const std::vector<records::Batch> batches = co_await read(target);
-    for (const records::Batch& batch : batches) {
-      records::RecordReader reader{batch};
-      const records::Record* record = reader.next();
-      while (record != nullptr && record->offset < range.first) record = reader.next();
-      if (record == nullptr) continue;
-      const bool is_repeat =
-          co_await is_in_source(*flow_, link.ends, link.survey, *record, batch.header().log_append_time);
-      if (is_repeat) range.kind = Difference::Kind::repeated;
+  Task<> store_results() {
+    bool has_any = false;
+    for (std::size_t index = 0; index < picture_.links.size(); ++index) {
+      const PicturedLink& link = picture_.links[index];
+      const std::optional<Verification> result = result_to_store(link, report_.links[index]);
+      if (result) flow_->journal().note(order::verification(link.ends.source, result));
+      has_any = has_any || result.has_value();
     }
+    try {
+      if (has_any) co_await store_orders(*flow_);
+    } catch (const Error& failure) {
+      warn(fmt::format("the result is not stored, so `twinlog status` will not show it: {}", failure.what()));
+    }
+  }
+
+  void note_read(std::size_t bytes) {
+    bytes_read_ += bytes;
+    if (steady_now() - reported_ <= report_interval) return;
+    reported_ = steady_now();
+    log::info("{}: verified {} of {} links, and read {} MB", flow_->settings.name(), finished_,
+              picture_.links.size(), bytes_read_ / 1'000'000);
   }
 
   FlowContext* flow_;
-  const Picture* picture_;
   VerifyRequest request_;
-  Configs source_configs_;
-  Configs target_configs_;
-  Throttle throttle_;
-  std::vector<VerifiedLink> results_;
+  Picture picture_;
+  CopyGoals goals_;
+  BothSides<Configs> configs_;
+  ReadPace pace_;
+  VerifyReport report_;
   std::size_t finished_ = 0;
   std::size_t bytes_read_ = 0;
   Instant reported_ = steady_now();
@@ -211,20 +199,20 @@ class Verifier {
 
 }  // namespace
 
-Task<std::vector<VerifiedLink>> verify(FlowContext& flow, const Choice& choice, VerifyRequest request) {
-  const Picture picture = co_await take_picture(flow, data_topics(flow, choice.topics));
-  Verifier verifier{flow, picture, request};
-  co_return co_await verifier.run();
+Task<VerifyReport> verify(FlowContext& flow, const Choice& choice, VerifyRequest request) {
+  FlowVerifier verifier{flow, request};
+  co_return co_await verifier.run(data_topics(flow, choice.topics));
 }
 
-Task<std::vector<VerifiedLink>> verify(ChosenFlows& chosen, const Choice& choice, VerifyRequest request) {
+Task<VerifyReport> verify(ChosenFlows& chosen, const Choice& choice, VerifyRequest request) {
   if (!chosen.failures.empty()) throw Error("{}", chosen.failures.front());
-  std::vector<VerifiedLink> links;
+  VerifyReport all;
   for (FlowContext& flow : chosen.flows) {
-    const std::vector<VerifiedLink> verified = co_await verify(flow, choice, request);
-    links.insert(links.end(), verified.begin(), verified.end());
+    const VerifyReport one = co_await verify(flow, choice, request);
+    all.links.insert(all.links.end(), one.links.begin(), one.links.end());
+    all.warnings.insert(all.warnings.end(), one.warnings.begin(), one.warnings.end());
   }
-  co_return links;
+  co_return all;
 }
 
 }  // namespace twinlog::mirror

@@ -9,6 +9,7 @@ namespace twinlog::mirror {
 struct VerifyRequest {
   std::optional<Timestamp> since;
   std::int64_t max_rate = 0;  // Bytes a second, from both sites together. Zero is no limit.
+  Duration wait{60'000};      // For each flow's links to copy what the source holds at the start.
 };
 
 struct VerifiedLink {
@@ -20,14 +21,19 @@ struct VerifiedLink {
   std::string failure;  // Why it could not be finished.
 };
 
-// Compares the contents of both sites. It writes nothing, and each link fails alone.
-Task<std::vector<VerifiedLink>> verify(FlowContext& flow, const Choice& choice, VerifyRequest request);
+struct VerifyReport {
+  std::vector<VerifiedLink> links;
+  std::vector<std::string> warnings;
+};
+
+// Compares the contents of both sites, and stores the results for `twinlog status`. Each link fails alone.
+Task<VerifyReport> verify(FlowContext& flow, const Choice& choice, VerifyRequest request);
 // Throws Error if a flow was left out.
-Task<std::vector<VerifiedLink>> verify(ChosenFlows& chosen, const Choice& choice, VerifyRequest request);
+Task<VerifyReport> verify(ChosenFlows& chosen, const Choice& choice, VerifyRequest request);
 
 // The exit status of `twinlog verify`.
 enum class Verdict : std::uint8_t { identical = 0, different = 1, unfinished = 2 };
-Verdict verdict_on(const std::vector<VerifiedLink>& links);
-report::Sheet sheet_of(const std::vector<VerifiedLink>& links);
+Verdict verdict_on(const VerifyReport& verified);
+report::Sheet sheet_of(const VerifyReport& verified);
 
 }  // namespace twinlog::mirror

@@ -8,6 +8,7 @@ namespace {
 struct VerifyOptions : FlowOptions {
   std::string since;
   std::string max_rate;
+  std::string wait;
 };
 
 mirror::VerifyRequest read_request(const VerifyOptions& options) {
@@ -21,6 +22,7 @@ mirror::VerifyRequest read_request(const VerifyOptions& options) {
     request.max_rate = properties::parse_bytes(options.max_rate).value_or(0);
     if (request.max_rate == 0) throw Error("--max-rate takes bytes a second, such as 500K or 20M");
   }
+  if (!options.wait.empty()) request.wait = duration_of(options.wait, "--wait");
   return request;
 }
 
@@ -30,9 +32,9 @@ Task<report::Sheet> compare(const VerifyOptions& options, const mirror::FlowLoad
   const mirror::Choice choice = options.choice();
   mirror::ChosenFlows flows;
   co_await open_flows(loader, options.sites(), flows);
-  const std::vector<mirror::VerifiedLink> links = co_await verify(flows, choice, request);
-  verdict = verdict_on(links);
-  co_return sheet_of(links);
+  const mirror::VerifyReport verified = co_await verify(flows, choice, request);
+  verdict = verdict_on(verified);
+  co_return sheet_of(verified);
 }
 
 }  // namespace
@@ -45,7 +47,9 @@ Command verify_command() {
           .arguments = options->looking(
               {{"--since", "Only records from this time on: an age such as 15m, or 2026-03-01T12:00:00Z.",
                 &options->since},
-               {"--max-rate", "Read at most this many bytes a second, such as 20M.", &options->max_rate}}),
+               {"--max-rate", "Read at most this many bytes a second, such as 20M.", &options->max_rate},
+               {"--wait", "How long links may take to copy what the source holds now. Default: 60s.",
+                &options->wait}}),
           .run =
               [options] {
                 const mirror::FlowLoader loader = options->loader();

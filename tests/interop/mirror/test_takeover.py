@@ -1,8 +1,12 @@
 """MirrorMaker 2 and Twinlog take turns on one file."""
 
-from harness.batches import numbered
+import dataclasses
+
+from harness.batches import Record, numbered, parse_batches
+from harness.brokers import Engine
 from harness.internal_topics import offset_syncs
-from harness.mirror import Mirror, MirrorMaker2
+from harness.logs import EAGERLY_COMPACTED, Transactions, compact
+from harness.mirror import Flow, Mirror, MirrorMaker2
 
 JVM_PATIENCE_S = 240
 
@@ -58,3 +62,55 @@ def test_each_record_arrives_once_and_no_position_skips(flow):
     assert_position(1080, least=80)
     assert_position(1125, least=100)
     assert_position(1225, least=225)
+    assert [link["identical"] for link in flow.command("verify")["links"]] == [250, 250]
+
+
+def test_verify_compares_what_mirror_maker_copied_before_it_crashed(kafka_a, name, tmp_path, stack):
+    flow = Flow(kafka_a, stack.enter_context(Engine(tmp_path / "b")), name, tmp_path, stack)
+    flow.settings |= {"B.session.timeout.ms": 6000, "B.offset.flush.interval.ms": 3_600_000}
+    flow.settings["sync.topic.configs.enabled"] = False
+    plain, stamped, compacted = (
+        flow.topic("plain"),
+        flow.topic("stamped"),
+        flow.topic("compacted", config=EAGERLY_COMPACTED),
+    )
+    flow.target.create_topic(flow.remote(stamped), config={"message.timestamp.type": "LogAppendTime"})
+    transactions = Transactions(flow.source, name)
+
+    def write_and_copy(first):
+        for topic in (plain, stamped):
+            flow.source.append(topic, numbered(20, first))
+            transactions.begin(topic, numbered(5, first + 9000)).abort()
+            transactions.begin(topic, numbered(20, first + 20)).commit()
+        flow.source.append(compacted, [Record(b"k%d" % (n % 7), b"%d" % (first + n)) for n in range(45)])
+        for topic in (plain, stamped, compacted):
+            flow.wait_for_end(topic, 45 * (first // 100 + 1), timeout=JVM_PATIENCE_S)
+
+    # The first run stores its positions as it stops. The second stores none, so Twinlog repeats its records.
+    for first, end in ((0, MirrorMaker2.stop), (100, MirrorMaker2.kill)):
+        flow.start(program=MirrorMaker2)
+        write_and_copy(first)
+        end(flow.mirror)
+    assert [link["identical"] for link in flow.command("verify")["links"][1:]] == [80, 80]
+
+    flow.start(program=Mirror)
+    flow.wait_for_end(plain, 130)
+    compact(flow.source, compacted)
+    flow.source.delete_records(stamped, before=10)
+    links = flow.command("verify")["links"]
+    assert [(link["identical"], link["unchecked"]) for link in links[1:]] == [(80, 0), (70, 0)]
+
+    log = next((flow.target.data / f"{flow.remote(plain)}-0").glob("*.log"))
+    batches = parse_batches(log.read_bytes())
+    with log.open("r+b") as file:
+        for batch in batches:
+            file.write(
+                bytes(dataclasses.replace(batch, payload=batch.payload.replace(b"\x06v14", b"\x06v1X")))
+            )
+    flow.target.delete_records(flow.remote(plain), before=3)
+    rows = flow.command("verify", status=1)["differences"]
+    assert sorted((row["kind"], row["first"], row["last"]) for row in rows) == [
+        ("extra", 14, 14),
+        ("missing", 0, 2),
+        ("missing", 14, 14),
+    ]

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness.batches import numbered
+from harness.batches import now_ms, numbered
 from harness.mirror import IDENTITY
 from harness.process import ROOT, twinlog, write_properties
 from harness.proxy import Proxy
@@ -59,7 +59,8 @@ def test_a_live_drill_passes_under_load_and_leaves_nothing_on_any_site(engines, 
     flow.wait_for_position(flow.group(), topic, 40)
     with Traffic(flow.source, topic):
         report = drill(live_plan(flow, "objectives: {seconds_lost: 1m, records_read_again: 0}"))
-    assert [row["result"] for row in report["checks"]] == ["passed"] * 4
+    assert [row["result"] for row in report["checks"]] == ["passed"] * 5
+    assert report["verdict"] == "ready"
     flow.assert_copied(topic)
     flow.wait_for_group_sync(topic)
     for site in engines:
@@ -82,8 +83,25 @@ def test_a_live_drill_fails_when_a_group_is_misplaced(flow):
     topic = mirrored_group(flow)
     assert results(drill(live_plan(flow)))["groups read the same next record"] == "passed"
     flow.target.commit(flow.group(), flow.remote(topic), 41)
-    [failed] = [row for row in drill(live_plan(flow), status=1)["checks"] if row["result"] == "failed"]
-    assert f"{flow.group()} on {topic}-0 would go on from offset 41" in failed["detail"]
+    [shadow, verdict] = [
+        row for row in drill(live_plan(flow), status=1)["checks"] if row["result"] == "failed"
+    ]
+    assert f"{flow.group()} on {topic}-0 would go on from offset 41" in shadow["detail"]
+    assert f"group ahead ({flow.group()})" in verdict["detail"]
+
+
+def test_a_live_drill_fails_for_a_risk_that_its_own_checks_do_not_meet(flow):
+    old = flow.topic("old")
+    flow.source.append(old, [record._replace(timestamp=now_ms() - 3_600_000) for record in numbered(10)])
+    mirrored_group(flow)
+    flow.wait_for_stored_progress(old)
+    flow.target.delete_records(flow.remote(old), before=3)
+    flow.command("verify", status=1)
+    report = drill(live_plan(flow), status=1)
+    assert report["verdict"] == "at risk"
+    assert [name for name, result in results(report).items() if result == "failed"] == [
+        "the flow is ready to fail over"
+    ]
 
 
 def test_on_a_read_only_source_it_says_what_it_could_not_rehearse(flow, stack):
