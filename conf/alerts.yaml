@@ -12,11 +12,20 @@ groups:
         expr: twinlog_flow_target_silence_seconds > 60
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.source }}->{{ $labels.target }} has not reached its target for a minute"}
+      # It also fires if no worker is on duty, so that nobody gives a verdict.
+      - alert: TwinlogNotReady
+        expr: >
+          count by (source, target) (twinlog_flow_running)
+          unless max by (source, target) (twinlog_flow_verdict{verdict="ready"}) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.source }}->{{ $labels.target }} is not ready to fail over; `twinlog status` gives the risks and their cures"}
       - alert: TwinlogLagUnknown
         expr: count by (source, target) (twinlog_link_lag_known == 0)
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.source }} does not answer for {{ $value }} links to {{ $labels.target }}"}
+      # A link is stalled when it has had lag and made no progress for 30 s, or at once for a known cause.
       - alert: TwinlogLinkStalled
         expr: max by (source, target, topic, partition) (twinlog_link_state{state="stalled"})
         for: 15s
@@ -48,6 +57,13 @@ groups:
             <= max by (source, target, topic, partition) (last_over_time(twinlog_link_skipped_records_total[7d] offset 1h))
         labels: {severity: warning}
         annotations: {summary: "Records of {{ $labels.topic }} were skipped"}
+      - alert: TwinlogForeignWrites
+        expr: >
+          max by (source, target, topic, partition) (twinlog_link_foreign_records_total) > 0
+          unless max by (source, target, topic, partition) (twinlog_link_foreign_records_total)
+            <= max by (source, target, topic, partition) (last_over_time(twinlog_link_foreign_records_total[7d] offset 1h))
+        labels: {severity: critical}
+        annotations: {summary: "Something other than the mirror writes to the copy of {{ $labels.topic }} on {{ $labels.target }}"}
       - alert: TwinlogCheckpointsOld
         expr: twinlog_flow_checkpoint_age_seconds > 300
         labels: {severity: warning}

@@ -10,6 +10,12 @@ using mirror::FlowPost;
 using mirror::LinkStatus;
 using enum MetricType;
 
+std::string as_label(std::string_view words) {
+  std::string label{words};
+  std::ranges::replace(label, ' ', '_');
+  return label;
+}
+
 struct FlowWriter {
   void of_flows(Family family,
                 const std::function<void(Family&, const Labels&, const FlowPost&)>& add) const {
@@ -73,13 +79,33 @@ void write_flows(const FlowWriter& writer) {
                   });
 }
 
+// It is computed by the worker on duty. Another worker says nothing, unless it cannot know who is on duty.
+void write_readiness(const FlowWriter& writer) {
+  using mirror::FlowVerdict;
+  const auto is_current = [&](const FlowPost& post) {
+    return post.is_running && post.readiness && writer.now < post.readiness->good_until;
+  };
+  writer.of_flows(
+      {"twinlog_flow_verdict", Gauge, "1 for the verdict that `twinlog status` gives, and else 0."},
+      [&](Family& family, const Labels& labels, const FlowPost& post) {
+        if (post.is_running && !post.readiness) return;
+        const FlowVerdict present = is_current(post) ? post.readiness->verdict : FlowVerdict::unknown;
+        for (const auto each : {FlowVerdict::ready, FlowVerdict::at_risk, FlowVerdict::unknown})
+          family.add(labels, each == present, {{"verdict", as_label(name(each))}});
+      });
+  writer.of_flows({"twinlog_flow_risks", Gauge, "How many risks of a kind `twinlog status` lists."},
+                  [&](Family& family, const Labels& labels, const FlowPost& post) {
+                    if (!is_current(post)) return;
+                    for (const auto& [kind, count] : post.readiness->risks)
+                      family.add(labels, count, {{"kind", as_label(kind)}});
+                  });
+}
+
 void write_lag(const FlowWriter& writer) {
   const auto is_known = [&](const LinkStatus& link) { return link.lag && writer.now < link.lag->good_until; };
   writer.of_links({"twinlog_link_state", Gauge, "1, with the link's state as a label."},
                   [](Family& family, const Labels& labels, const LinkStatus& link) {
-                    std::string state{name(link.state)};
-                    std::ranges::replace(state, ' ', '_');
-                    family.add(labels, 1, {{"state", state}});
+                    family.add(labels, 1, {{"state", as_label(name(link.state))}});
                   });
   writer.link_value({"twinlog_link_lag_known", Gauge, "0 while the source does not answer. Lag is then NaN."},
                     is_known);
@@ -103,9 +129,8 @@ void write_lag(const FlowWriter& writer) {
 void write_counts(const FlowWriter& writer) {
   writer.link_value({"twinlog_link_records_total", Counter, "Records that the target has acknowledged."},
                     [](const LinkStatus& link) { return link.traffic.records; });
-  writer.link_value(
-      {"twinlog_link_bytes_total", Counter, "Their bytes: as sent, or on the record lane unpacked."},
-      [](const LinkStatus& link) { return link.traffic.bytes; });
+  writer.link_value({"twinlog_link_bytes_total", Counter, "Their bytes, as sent."},
+                    [](const LinkStatus& link) { return link.traffic.bytes; });
   writer.of_links(
       {"twinlog_link_record_age_seconds", Summary, "From a record's timestamp until it was read."},
       [&](Family& family, const Labels& labels, const LinkStatus& link) {
@@ -129,6 +154,9 @@ void write_counts(const FlowWriter& writer) {
                   });
   writer.link_value({"twinlog_link_skipped_records_total", Counter, "Refused records that were skipped."},
                     [](const LinkStatus& link) { return link.skipped_count; });
+  writer.link_value(
+      {"twinlog_link_foreign_records_total", Counter, "Records in the copy that no link wrote."},
+      [](const LinkStatus& link) { return link.foreign_count; });
 }
 
 }  // namespace
@@ -137,6 +165,7 @@ void write_flow_metrics(std::ostream& out, const mirror::StatusBoard::Flows& flo
                         Timestamp wall) {
   const FlowWriter writer{out, flows, now, wall};
   write_flows(writer);
+  write_readiness(writer);
   write_lag(writer);
   write_counts(writer);
 }

@@ -108,3 +108,25 @@ tests:
     promql_expr_test:
       - {eval_time: 2m, expr: 'count(ALERTS{alertname="TwinlogNoQuorum", alertstate="firing"})', exp_samples: []}
       - {eval_time: 3m, expr: 'count(ALERTS{alertname="TwinlogNoQuorum", alertstate="firing"})', exp_samples: [{value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'twinlog_flow_running{source="A", target="B", instance="one"}', values: '1x30'}
+      - {series: 'twinlog_flow_running{source="A", target="B", instance="two"}', values: '1x30'}
+      - {series: 'twinlog_flow_verdict{source="A", target="B", verdict="ready", instance="one"}', values: '1 0 0 1 0x7 1 1 stale'}
+      - {series: 'twinlog_flow_verdict{source="A", target="B", verdict="at_risk", instance="one"}', values: '0 1 1 0 1 1 1 0x6 stale'}
+      - {series: 'twinlog_flow_verdict{source="A", target="B", verdict="unknown", instance="one"}', values: '0x6 1x4 0 0 stale'}
+    promql_expr_test:
+      - {eval_time: 2m, expr: 'count(ALERTS{alertname="TwinlogNotReady", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 8m, expr: 'count(ALERTS{alertname="TwinlogNotReady", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 9m, expr: 'count(ALERTS{alertname="TwinlogNotReady", alertstate="firing"})', exp_samples: [{value: 1}]}
+      - {eval_time: 13m, expr: 'count(ALERTS{alertname="TwinlogNotReady", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 18m, expr: 'count(ALERTS{alertname="TwinlogNotReady", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 19m, expr: 'count(ALERTS{alertname="TwinlogNotReady", alertstate="firing"})', exp_samples: [{value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'twinlog_link_foreign_records_total{source="A", target="B", topic="t", partition="0"}', values: '0x69 3x99 4x9'}
+    promql_expr_test:
+      - {eval_time: 69m, expr: 'count(ALERTS{alertname="TwinlogForeignWrites", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 71m, expr: 'count(ALERTS{alertname="TwinlogForeignWrites", alertstate="firing"})', exp_samples: [{value: 1}]}
+      - {eval_time: 135m, expr: 'count(ALERTS{alertname="TwinlogForeignWrites", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 171m, expr: 'count(ALERTS{alertname="TwinlogForeignWrites", alertstate="firing"})', exp_samples: [{value: 1}]}

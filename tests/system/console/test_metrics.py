@@ -87,6 +87,34 @@ def test_traffic_is_counted_and_timed(flow, lane):
     run("promtool", "check", "metrics", input=mirror.http.get("/metrics").text)
 
 
+def test_the_verdict_is_that_of_status_and_unknown_without_the_target(local_flow):
+    flow = local_flow
+    topic = flow.topic()
+    flow.source.append(topic, numbered(10))
+    mirror = flow.start()
+
+    def verdicts():
+        return [
+            mirror.metric("twinlog_flow_verdict", verdict=word) for word in ("ready", "at_risk", "unknown")
+        ]
+
+    wait_for_value(verdicts, [[1], [0], [0]])
+    assert mirror.metric("twinlog_link_foreign_records_total", topic=topic) == [0]
+    flow.target.append(flow.remote(topic), numbered(3, first=900))
+    wait_for_value(lambda: mirror.metric("twinlog_link_foreign_records_total", topic=topic), [3])
+    wait_for_value(verdicts, [[0], [1], [0]])
+    status = flow.command("status")
+    [risk] = status["risks"]
+    assert status["verdict"] == "at risk"
+    assert mirror.metric("twinlog_flow_risks", kind=risk["kind"].replace(" ", "_")) == [1]
+    run("promtool", "check", "metrics", input=mirror.http.get("/metrics").text)
+
+    flow.target.kill()
+    wait_for_value(verdicts, [[0], [0], [1]])
+    assert mirror.metric("twinlog_flow_risks") == []
+    flow.target.start()
+
+
 def test_a_broker_counts_its_traffic(start_broker):
     broker = start_broker()
     topic = broker.create_topic("t", partitions=2)
@@ -150,6 +178,7 @@ def test_prometheus_alerts_on_a_stalled_link_and_answers_the_dashboards_queries(
     [alert] = prometheus.wait_until(firing, "an alert", timeout=120)
     assert (alert["labels"]["alertname"], alert["labels"]["topic"]) == ("TwinlogLinkStalled", topic)
 
+    prometheus.wait_until(lambda: api.get("/api/v1/query", query="twinlog_flow_risks").json["data"]["result"])
     for panel in json.loads((ROOT / "conf/grafana-dashboard.json").read_text())["panels"]:
         for target in panel["targets"]:
             query = re.sub(r"\$(source|target|topic)", ".*", target["expr"]).replace("$__rate_interval", "1m")
