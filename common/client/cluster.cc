@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/client/first_to_open.h"
 #include "common/protocol/messages/find_coordinator.h"
 #include "common/protocol/messages/metadata.h"
 
@@ -11,9 +12,13 @@ namespace {
 
 using protocol::ErrorCode;
 
+constexpr Duration metadata_max_age{5000};
+
 TopicLayout layout_of(const protocol::MetadataResponse::Topic& topic) {
   TopicLayout layout{topic.error_code, topic.topic_id, std::vector<BrokerId>(topic.partitions.size()),
                      std::vector<LeaderEpoch>(topic.partitions.size())};
+  if (layout.error == ErrorCode::none && topic.partitions.empty())
+    layout.error = ErrorCode::leader_not_available;
   for (const auto& partition : topic.partitions) {
     const auto index = static_cast<std::size_t>(partition.partition_index);
     if (index >= layout.leaders.size()) continue;
@@ -24,10 +29,13 @@ TopicLayout layout_of(const protocol::MetadataResponse::Topic& topic) {
   return layout;
 }
 
-protocol::MetadataRequest request_for_no_topics() {
-  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
-  request.topics.emplace();
-  return request;
+Task<std::shared_ptr<Connection>> open_and_greet(const SiteSettings& site, Address address) {
+  auto connection = co_await Connection::open(site, address);
+  // A listener that wants a login lets any client connect, and hangs up at its first real request.
+  protocol::MetadataRequest greeting{.allow_auto_topic_creation = false};
+  greeting.topics.emplace();
+  if (!site.security.sasl) co_await connection->call(greeting);
+  co_return connection;
 }
 
 // An outage shows as a reset, then as a refused connection; only a fault of another kind is news.
@@ -65,51 +73,102 @@ Task<TopicLayouts> Cluster::fetch_metadata(std::optional<std::vector<std::string
     }
   }
   const auto connection = co_await any_broker();
-  const auto response = co_await connection->call(request);
-  if (response.error_code != ErrorCode::none || response.brokers.empty()) {
-    // This broker is starting or has left the cluster; the next call tries another.
-    connection->close("it knows of no brokers");
-    throw Refusal(ErrorCode::broker_not_available, fmt::format("describing site {}", alias()));
+  const MetadataPoll::Result result = co_await poll_.ask(connection, request);
+  if (result.better) {
+    const auto worse = std::exchange(slots_[BrokerId{}].connection, result.better);
+    if (worse) worse->close_when_idle();
   }
 
-  id_ = response.cluster_id.value_or("");
-  brokers_.clear();
-  for (const auto& broker : response.brokers) {
-    brokers_[broker.node_id] = {broker.host, static_cast<std::uint16_t>(broker.port)};
+  take_brokers(result.response);
+  for (const auto& topic : result.response.topics) {
+    if (topic.name) layouts[*topic.name] = layout_of(topic);
   }
-  controller_ = brokers_.contains(response.controller_id) ? response.controller_id : BrokerId{};
   if (!topics) leaders_.clear();
-  for (const auto& topic : response.topics) {
-    if (!topic.name) continue;
-    layouts[*topic.name] = layout_of(topic);
-    leaders_[*topic.name] = layouts[*topic.name].leaders;
-  }
+  for (const auto& [name, layout] : layouts) leaders_[name] = {layout.error, layout.leaders, steady_now()};
   co_return layouts;
 }
 
-Task<BrokerId> Cluster::leader_of(TopicPartition partition) {
-  const auto index = static_cast<std::size_t>(partition.partition);
-  const auto known = leaders_.find(partition.topic);
-  if (known != leaders_.end() && index < known->second.size() && known->second[index].known()) {
-    co_return known->second[index];
+void Cluster::take_brokers(const protocol::MetadataResponse& response) {
+  id_ = response.cluster_id.value_or("");
+  std::map<BrokerId, Address> listed;
+  for (const auto& broker : response.brokers) listed[broker.node_id] = address_of(broker);
+  if (listed != brokers_) {
+    // What a fenced broker led or coordinated has moved.
+    const auto is_gone = [&](BrokerId id) { return !listed.contains(id); };
+    coordinators_.clear();
+    std::erase_if(leaders_,
+                  [&](const auto& topic) { return std::ranges::any_of(topic.second.by_partition, is_gone); });
+    brokers_ = std::move(listed);
   }
-  const TopicLayout layout = co_await describe_topic(partition.topic);
-  const std::string what = fmt::format("finding {} on {}", to_string(partition), alias());
-  throw_if_refused(layout.error, what);
-  if (index >= layout.leaders.size()) throw Refusal(ErrorCode::unknown_topic_or_partition, what);
-  if (!layout.leaders[index].known()) throw Refusal(ErrorCode::leader_not_available, what);
-  co_return layout.leaders[index];
+  controller_ = brokers_.contains(response.controller_id) ? response.controller_id : BrokerId{};
+  described_ = steady_now();
+}
+
+Task<> Cluster::check_brokers() {
+  const std::vector<std::string> no_topics;
+  const Instant asked = steady_now();
+  const auto is_recent = [&] { return described_ && asked - *described_ < metadata_max_age; };
+  if (is_recent()) co_return;
+  const auto lock = co_await checking_brokers_.lock();
+  if (is_recent()) co_return;
+  // Those who waited for a check that failed share its failure, and do not each wait for one of their own.
+  if (check_failure_ && check_failed_at_ > asked) std::rethrow_exception(check_failure_);
+  try {
+    co_await describe(no_topics);
+  } catch (const Error&) {
+    check_failure_ = std::current_exception();
+    check_failed_at_ = steady_now();
+    throw;
+  }
+}
+
+bool Cluster::has_recent_leader(const TopicPartition& partition) const {
+  const auto index = static_cast<std::size_t>(partition.partition);
+  const auto found = leaders_.find(partition.topic);
+  return found != leaders_.end() && steady_now() - found->second.described < metadata_max_age &&
+         index < found->second.by_partition.size() && found->second.by_partition[index].known();
+}
+
+Task<> Cluster::look_up_leaders(const std::vector<TopicPartition>& partitions) {
+  if (std::ranges::all_of(partitions, [this](const TopicPartition& each) { return has_recent_leader(each); }))
+    co_return;
+  // All of them, since another task may forget some meanwhile.
+  std::vector<std::string> topics;
+  for (const TopicPartition& partition : partitions) {
+    if (topics.empty() || topics.back() != partition.topic) topics.push_back(partition.topic);
+  }
+  co_await describe(topics);
+}
+
+BrokerId Cluster::known_leader(const TopicPartition& partition) const {
+  const auto index = static_cast<std::size_t>(partition.partition);
+  const auto found = leaders_.find(partition.topic);
+  ErrorCode error = found == leaders_.end() ? ErrorCode::leader_not_available : found->second.error;
+  if (error == ErrorCode::none) {
+    const std::vector<BrokerId>& leaders = found->second.by_partition;
+    if (index < leaders.size() && leaders[index].known()) return leaders[index];
+    error = index < leaders.size() ? ErrorCode::leader_not_available : ErrorCode::unknown_topic_or_partition;
+  }
+  throw Refusal(error, fmt::format("finding {} on {}", to_string(partition), alias()));
+}
+
+Task<BrokerId> Cluster::leader_of(TopicPartition partition) {
+  const std::vector<TopicPartition> partitions{partition};
+  co_await look_up_leaders(partitions);
+  co_return known_leader(partition);
 }
 
 Task<BrokerId> Cluster::coordinator_of(std::string key, protocol::CoordinatorType type) {
+  co_await check_brokers();
   const std::pair name{type, key};
   if (const auto known = coordinators_.find(name); known != coordinators_.end()) co_return known->second;
   const protocol::FindCoordinatorRequest request{.key = key, .key_type = type};
   const CallOptions one_key{.highest = 3};
   const auto connection = co_await any_broker();
   const auto response = co_await connection->call(request, one_key);
+  const bool names_none = response.error_code == ErrorCode::none && !response.node_id.known();
   throw_if_refused(
-      response.error_code,
+      names_none ? ErrorCode::coordinator_not_available : response.error_code,
       fmt::format("finding the coordinator of {} {} on {}",
                   type == protocol::CoordinatorType::group ? "group" : "transactional id", key, alias()));
   brokers_[response.node_id] = {response.host, static_cast<std::uint16_t>(response.port)};
@@ -152,30 +211,25 @@ Task<std::shared_ptr<Connection>> Cluster::shared(BrokerId id) {
 }
 
 Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
+  constexpr Duration head_start{1000};
   std::vector<Address> addresses = settings_.bootstrap;
   for (const auto& [id, address] : brokers_) {
     if (std::ranges::find(addresses, address) == addresses.end()) addresses.push_back(address);
   }
   const std::string subject = fmt::format("site {}", alias());
-  std::exception_ptr cause = std::make_exception_ptr(Error("it has no bootstrap.servers"));
-  bool cause_lasts = false;  // A failed login says more than a broker that is down.
-  for (std::size_t tried = 0; tried < addresses.size(); ++tried) {
-    try {
-      const Address& address = addresses[next_address_++ % addresses.size()];
-      auto connection = co_await Connection::open(settings_, address);
-      watch_->add(connection);
-      // A listener that wants a login lets any client connect, and hangs up at its first real request.
-      const protocol::MetadataRequest greeting = request_for_no_topics();
-      if (!settings_.security.sasl) co_await connection->call(greeting);
-      log::resolved(subject, fmt::format("site {} answers again", alias()));
-      co_return connection;
-    } catch (const Error& failure) {
-      if (!cause_lasts) cause = std::current_exception();
-      cause_lasts = cause_lasts || !is_passing(failure);
-    }
-  }
   try {
-    std::rethrow_exception(cause);
+    if (addresses.empty()) throw Error("it has no bootstrap.servers");
+    std::ranges::rotate(addresses,
+                        addresses.begin() + static_cast<std::ptrdiff_t>(next_address_++ % addresses.size()));
+    std::ranges::stable_partition(addresses,
+                                  [this](const Address& address) { return !watch_->is_late(address); });
+    const Opener open = [site = settings_, addresses](std::size_t index) {
+      return open_and_greet(site, addresses[index]);
+    };
+    auto connection = co_await first_to_open(addresses.size(), head_start, open);
+    watch_->add(connection);
+    log::resolved(subject, fmt::format("site {} answers again", alias()));
+    co_return connection;
   } catch (const Error& failure) {
     const std::string message = fmt::format("site {} is unreachable ({})", alias(), failure.what());
     report_outage(subject, message + "; waiting for it", failure);

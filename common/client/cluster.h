@@ -8,7 +8,8 @@
 
 #include "common/client/connection.h"
 #include "common/client/errors.h"
-#include "common/client/silence_watch.h"
+#include "common/client/metadata_poll.h"
+#include "common/io/mutex.h"
 #include "common/protocol/enums.h"
 
 namespace twinlog::client {
@@ -31,20 +32,25 @@ class Cluster {
   // Clients of one site on one loop should share a watch.
   explicit Cluster(SiteSettings settings,
                    std::shared_ptr<SilenceWatch> watch = std::make_shared<SilenceWatch>())
-      : settings_(std::move(settings)), watch_(std::move(watch)) {}
+      : settings_(std::move(settings)), watch_(std::move(watch)), poll_(settings_, watch_) {}
   ~Cluster();
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
 
-  // Each asks the site afresh. A topic that is missing has an error.
+  // Each asks the site afresh, through several brokers, and follows the highest leader epoch that any
+  // reports. A topic that is missing has an error.
   Task<TopicLayouts> describe(std::vector<std::string> topics);
   Task<TopicLayout> describe_topic(std::string topic);
   Task<TopicLayouts> describe_all();
 
-  // These two remember their answers until told to forget. They throw Refusal if there is none.
+  // These two remember their answers until told to forget, and check them after five seconds, since a broker
+  // that was replaced may never say so. They throw Refusal if there is none.
   Task<BrokerId> leader_of(TopicPartition partition);
   Task<BrokerId> coordinator_of(std::string key,
                                 protocol::CoordinatorType type = protocol::CoordinatorType::group);
+  // The same in two steps, for many partitions: one description at most, and then no I/O.
+  Task<> look_up_leaders(const std::vector<TopicPartition>& partitions);
+  [[nodiscard]] BrokerId known_leader(const TopicPartition& partition) const;
   void forget_leaders(const std::string& topic) { leaders_.erase(topic); }
   void forget_coordinator(const std::string& key,
                           protocol::CoordinatorType type = protocol::CoordinatorType::group) {
@@ -74,16 +80,30 @@ class Cluster {
     io::Event opened;
   };
 
+  struct Leaders {
+    protocol::ErrorCode error{};
+    std::vector<BrokerId> by_partition;
+    Instant described;
+  };
+
+  [[nodiscard]] bool has_recent_leader(const TopicPartition& partition) const;
+  void take_brokers(const protocol::MetadataResponse& response);
+  Task<> check_brokers();
   Task<TopicLayouts> fetch_metadata(std::optional<std::vector<std::string>> topics);
   Task<std::shared_ptr<Connection>> shared(BrokerId id);
   Task<std::shared_ptr<Connection>> connect_to_any();
 
   SiteSettings settings_;
   std::shared_ptr<SilenceWatch> watch_;
+  MetadataPoll poll_;
   std::string id_;
   BrokerId controller_;
   std::map<BrokerId, Address> brokers_;
-  std::map<std::string, std::vector<BrokerId>> leaders_;
+  std::optional<Instant> described_;
+  io::Mutex checking_brokers_;
+  std::exception_ptr check_failure_;
+  Instant check_failed_at_;
+  std::map<std::string, Leaders> leaders_;
   std::map<std::pair<protocol::CoordinatorType, std::string>, BrokerId> coordinators_;
   std::map<BrokerId, Slot> slots_;  // The slot of no broker holds a connection to any.
   std::size_t next_address_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/client/errors.h"
+#include "common/client/first_to_open.h"
 #include "common/io/loop.h"
 #include "common/io/tcp.h"
 #include "common/security/credentials.h"
@@ -35,17 +36,32 @@ Connection::Connection(const SiteSettings& site, Address address, std::unique_pt
 }
 
 Task<std::shared_ptr<Connection>> Connection::open(const SiteSettings& site, Address address) {
+  constexpr Duration head_start{500};
+  std::vector<Address> numbers;
+  try {
+    numbers = co_await io::resolve(address);
+  } catch (const io::NotConnected& failure) {
+    throw io::NotConnected("{}: {}", name_of(site, address), failure.what());
+  }
+  const Opener open_one = [site, address, numbers](std::size_t index) {
+    return open_at(site, address, numbers[index]);
+  };
+  co_return co_await first_to_open(numbers.size(), head_start, open_one);
+}
+
+Task<std::shared_ptr<Connection>> Connection::open_at(const SiteSettings& site, Address address,
+                                                      Address number) {
   std::unique_ptr<io::Stream> stream;
   security::TlsStream* tls = nullptr;
   try {
-    stream = co_await io::connect(address, site.connect_timeout);
+    stream = co_await io::connect(number, site.connect_timeout);
     if (security::TlsContext* context = security::Credentials::of(site.security).tls()) {
       auto secured = context->wrap(std::move(stream), address.host);
       tls = secured.get();
       stream = std::move(secured);
     }
   } catch (const io::ConnectionError& failure) {
-    throw io::ConnectionError("{}: {}", name_of(site, address), failure.what());
+    throw io::NotConnected("{}: {}", name_of(site, address), failure.what());
   }
   const std::shared_ptr<Connection> connection{new Connection{site, address, std::move(stream)}};
   io::spawn(serve(connection, tls));
@@ -154,6 +170,11 @@ void Connection::close(std::string_view reason) {
   closed_.notify();
 }
 
+void Connection::close_when_idle() {
+  closes_when_idle_ = true;
+  if (is_idle() && awaiting_login_.empty()) close();
+}
+
 std::unique_ptr<io::Stream> Connection::take_stream() {
   if (!is_open()) throw io::ConnectionError("{}: {}", name_, failure_);
   failure_ = "it has been handed over";
@@ -233,14 +254,16 @@ Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
           co_await self->reader_.read_size(response_limit, self->bytes_worth_waking_for());
       if (self->offered_.api_keys.empty() && size > first_response_limit)
         throw Malformed("it does not answer as a broker");
-      if (self->admit_) {
+      if (!self->is_idle() && self->unanswered_.front()->admit) {
+        const auto admit = std::exchange(self->unanswered_.front()->admit, nullptr);
         self->reading_ = Reading::held_back;
-        co_await self->admit_(size);
+        co_await admit(size);
       }
       self->reading_ = Reading::body;
       Bytes frame = co_await self->reader_.read_body(size);
       self->reading_ = Reading::size;
       self->take_response(std::move(frame));
+      if (self->closes_when_idle_) self->close_when_idle();
       if (!self->expects_more_) break;
     }
   } catch (const Malformed& failure) {

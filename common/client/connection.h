@@ -36,7 +36,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   template <class Request>
   struct Ticket;
 
-  // Connects, learns the broker's versions and logs in. Throws Error with the cause.
+  // Connects, learns the broker's versions and logs in. If an address of the name is silent, its others
+  // are tried. Throws Error with the cause.
   static Task<std::shared_ptr<Connection>> open(const SiteSettings& site, Address address);
 
   // Queues the request behind all earlier ones. Throws Refusal if the broker has no version of it in common.
@@ -54,8 +55,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void expect_no_more() { expects_more_ = false; }
   std::unique_ptr<io::Stream> take_stream();
 
-  // From now on each response waits, unread, for `admit(its size)`. That time does not count as silence.
-  void read_when_admitted(std::function<Task<>(std::size_t)> admit) { admit_ = std::move(admit); }
+  // The response waits, unread, for `admit(its size)`. That time does not count as silence.
+  template <class Request>
+  static void read_when_admitted(const Ticket<Request>& ticket, std::function<Task<>(std::size_t)> admit) {
+    ticket.exchange->admit = std::move(admit);
+  }
   // `report` is told since when the broker was silent, if that is why the connection closes.
   void on_timeout(std::function<void(const Address&, Instant since)> report) {
     on_timeout_ = std::move(report);
@@ -63,6 +67,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   // An open connection keeps itself alive, so its last user calls this.
   void close(std::string_view reason = "it is not needed any more");
+  // The same, once the requests under way have been answered.
+  void close_when_idle();
   [[nodiscard]] bool is_open() const { return failure_.empty(); }
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] bool is_idle() const { return unanswered_.empty(); }
@@ -80,6 +86,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
     std::int32_t correlation_id = 0;
     Duration time_limit{};
     std::size_t least_answer = 0;
+    std::function<Task<>(std::size_t)> admit;
     Instant sent;
     std::optional<Bytes> response;
     io::Event ended;
@@ -87,6 +94,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   Connection(const SiteSettings& site, Address address, std::unique_ptr<io::Stream> stream);
 
+  // `number` is one of the addresses that `address` resolves to.
+  static Task<std::shared_ptr<Connection>> open_at(const SiteSettings& site, Address address, Address number);
   Task<> learn_versions();
   [[nodiscard]] std::string explain_hang_up(std::string_view cause) const;
   protocol::RequestHeader next_header(const protocol::Api& api, protocol::Version highest);
@@ -115,12 +124,12 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Address address_;
   std::unique_ptr<io::Stream> stream_;
   io::FrameReader reader_;
-  std::function<Task<>(std::size_t)> admit_;
   std::function<void(const Address&, Instant)> on_timeout_;
   protocol::ApiVersionsResponse offered_;
   bool served_ = false;  // The broker has answered a request that needs a login, if it has logins.
   bool tls_refused_ = false;
   bool expects_more_ = true;
+  bool closes_when_idle_ = false;
 
   const security::Credentials* credentials_;
   std::optional<security::Mechanism> mechanism_;

@@ -36,6 +36,9 @@ inline void throw_if_refused(protocol::ErrorCode code, std::string_view what) {
   if (code != protocol::ErrorCode::none) throw Refusal(code, what);
 }
 
+// Stands for the result that a response has left out.
+inline constexpr protocol::ErrorCode left_out = protocol::ErrorCode::unknown_server_error;
+
 // The error's name, with the broker's own words if it sent any.
 inline std::string explain(protocol::ErrorCode code, const std::optional<std::string>& message) {
   if (!message || message->empty()) return std::string{name(code)};

@@ -53,8 +53,9 @@ class FirstBatches {
   }
 
   Task<> fetch_together(const Request& wanted) {
-    protocol::FetchRequest request{.max_bytes =
-                                       partition_bytes * static_cast<std::int32_t>(wanted.partitions.size())};
+    protocol::FetchRequest request{
+        .max_wait_ms = remote_read_wait_ms,
+        .max_bytes = partition_bytes * static_cast<std::int32_t>(wanted.partitions.size())};
     for (const TopicPartition& name : wanted.partitions) {
       if (request.topics.empty() || request.topics.back().topic != name.topic)
         request.topics.push_back({name.topic});
@@ -63,7 +64,7 @@ class FirstBatches {
                                                   .partition_max_bytes = partition_bytes});
     }
     try {
-      const CallOptions by_name{.highest = last_fetch_by_name};
+      const CallOptions by_name{.broker_wait = Duration{remote_read_wait_ms}, .highest = last_fetch_by_name};
       const auto connection = co_await cluster_->broker(wanted.leader);
       const auto response = co_await connection->call(request, by_name);
       for (const auto& topic : response.responses) {

@@ -48,6 +48,7 @@ Task<std::optional<GroupDescription>> describe_with(Cluster& cluster, std::strin
   if (!connection->version_of(Request::api)) co_return std::nullopt;
   const CallOptions options;
   const auto response = co_await call_coordinator(cluster, group, request, options);
+  if (response.groups.empty()) check_group(cluster, left_out, "describing", group);
   for (const auto& described : response.groups) {
     // Kafka 3 offers ConsumerGroupDescribe even where that protocol is switched off.
     if (described.error_code == ErrorCode::unsupported_version) continue;
@@ -78,11 +79,12 @@ Task<std::map<TopicPartition, ErrorCode>> delete_positions(Cluster& cluster, std
   check_group(cluster, response.error_code, "deleting the offsets of", group);
 
   std::map<TopicPartition, ErrorCode> refused;
+  if (response.error_code == ErrorCode::group_id_not_found) co_return refused;
+  for (const TopicPartition& each : partitions) refused[each] = left_out;
   for (const auto& topic : response.topics) {
-    for (const auto& each : topic.partitions) {
-      if (each.error_code != ErrorCode::none) refused[{topic.name, each.partition_index}] = each.error_code;
-    }
+    for (const auto& each : topic.partitions) refused[{topic.name, each.partition_index}] = each.error_code;
   }
+  std::erase_if(refused, [](const auto& entry) { return entry.second == ErrorCode::none; });
   co_return refused;
 }
 

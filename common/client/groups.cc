@@ -54,17 +54,19 @@ Task<std::map<TopicPartition, ErrorCode>> commit_positions(Cluster& cluster, std
   const auto response = co_await call_coordinator(cluster, group, request, options);
 
   std::map<TopicPartition, ErrorCode> refused;
+  for (const auto& [name, position] : positions) refused[name] = left_out;
   for (const auto& topic : response.topics) {
     for (const auto& partition : topic.partitions) {
-      if (partition.error_code == ErrorCode::none) continue;
       refused[{topic.name, partition.partition_index}] = partition.error_code;
       if (retriable(partition.error_code)) cluster.forget_coordinator(group);
     }
   }
+  std::erase_if(refused, [](const auto& entry) { return entry.second == ErrorCode::none; });
   co_return refused;
 }
 
 Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list) {
+  if (list.failure) std::rethrow_exception(list.failure);
   std::set<std::string> live;
   for (const std::string& group : list.groups) {
     const std::string& state = list.states.at(group);
@@ -82,6 +84,7 @@ Task<std::set<std::string>> group_members(Cluster& cluster, std::string group) {
   const protocol::DescribeGroupsRequest request{.groups = {group}};
   const CallOptions options;
   const auto response = co_await call_coordinator(cluster, group, request, options);
+  if (response.groups.empty()) check_group(cluster, left_out, "describing", group);
   std::set<std::string> members;
   for (const auto& described : response.groups) {
     check_group(cluster, described.error_code, "describing", group);
@@ -95,6 +98,7 @@ Task<> delete_group(Cluster& cluster, std::string group) {
   const protocol::DeleteGroupsRequest request{.groups_names = {group}};
   const CallOptions options;
   const auto response = co_await call_coordinator(cluster, group, request, options);
+  if (response.results.empty()) check_group(cluster, left_out, "deleting", group);
   for (const auto& result : response.results) check_group(cluster, result.error_code, "deleting", group);
 }
 

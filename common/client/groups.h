@@ -31,7 +31,7 @@ Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group);
 Task<std::map<TopicPartition, protocol::ErrorCode>> commit_positions(Cluster& cluster, std::string group,
                                                                      const GroupPositions& positions);
 
-// Those of the listed groups that have members now.
+// Those of the listed groups that have members now. Throws the list's failure, since it then lacks some.
 Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list);
 // Of a group of the classic protocol: each member's instance id, or else its member id.
 Task<std::set<std::string>> group_members(Cluster& cluster, std::string group);

@@ -54,16 +54,19 @@ Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, Questio
 
   ListedOffsets listed;
   std::map<BrokerId, Partitions> by_leader;
-  std::exception_ptr site_is_down;
+  std::exception_ptr not_described;
+  try {
+    co_await cluster.look_up_leaders(partitions);
+  } catch (const Error&) {
+    not_described = std::current_exception();
+  }
   for (const TopicPartition& partition : partitions) {
     try {
-      if (site_is_down) std::rethrow_exception(site_is_down);
-      const BrokerId leader = co_await cluster.leader_of(partition);
+      if (not_described) std::rethrow_exception(not_described);
+      const BrokerId leader = cluster.known_leader(partition);
       by_leader[leader].push_back(partition);
-    } catch (const Refusal&) {
-      listed[partition].failure = std::current_exception();
     } catch (const Error&) {
-      listed[partition].failure = site_is_down = std::current_exception();
+      listed[partition].failure = std::current_exception();
     }
   }
 
@@ -85,8 +88,13 @@ Task<std::vector<Answer>> ask_for_offsets(Connection& connection, const Partitio
   std::vector<Answer> answers;
   for (const auto& topic : response.topics) {
     for (const auto& each : topic.partitions) {
-      answers.push_back(
-          {{topic.name, each.partition_index}, each.error_code, each.offset, each.leader_epoch});
+      // Every log has a start and an end. Only a search by time may find nothing.
+      const bool is_undefined = each.error_code == ErrorCode::none && !each.offset.known() &&
+                                (time == protocol::latest_timestamp || time == protocol::earliest_timestamp);
+      answers.push_back({{topic.name, each.partition_index},
+                         is_undefined ? ErrorCode::offset_not_available : each.error_code,
+                         each.offset,
+                         each.leader_epoch});
     }
   }
   co_return answers;

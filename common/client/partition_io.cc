@@ -2,8 +2,10 @@
 
 #include "common/client/committed_filter.h"
 #include "common/client/offsets.h"
+#include "common/io/loop.h"
 #include "common/protocol/messages/produce.h"
 #include "common/records/batch_builder.h"
+#include "common/records/old_messages.h"
 #include "common/records/record_reader.h"
 
 namespace twinlog::client {
@@ -32,27 +34,62 @@ void check(Cluster& cluster, ErrorCode code, std::string_view action, const Topi
   throw Refusal(code, fmt::format("{} {} on {}", action, to_string(partition), cluster.alias()));
 }
 
+// A broker that throttles a fetch answers with no partitions, which gives no records and no end.
+Task<protocol::FetchResponse::Partition> send_fetch(Cluster& cluster, const TopicPartition& partition,
+                                                    const protocol::ConsumerFetchRequest& request) {
+  const CallOptions options{
+      .broker_wait = Duration{request.max_wait_ms},
+      .highest = request.topics.front().topic_id.known() ? protocol::never : last_fetch_by_name};
+  auto response = co_await call_leader(cluster, partition, request, options);
+  check(cluster, response.error_code, "reading", partition);
+  protocol::FetchResponse::Partition fetched;
+  if (!response.responses.empty() && !response.responses.front().partitions.empty())
+    fetched = std::move(response.responses.front().partitions.front());
+  check(cluster, fetched.error_code, "reading", partition);
+  co_return fetched;
+}
+
 }  // namespace
+
+Offset readable_end(const protocol::FetchResponse::Partition& fetched, protocol::IsolationLevel isolation) {
+  // A broker without transactions has no last stable offset.
+  const bool stops_early =
+      isolation == protocol::IsolationLevel::read_committed && fetched.last_stable_offset.known();
+  return stops_early ? fetched.last_stable_offset : fetched.high_watermark;
+}
+
+std::string explain_empty_fetch(Offset from, Offset end) {
+  return fmt::format(
+      "fetches at offset {} bring no records, although the log's end is {}; if the topic has tiered storage, "
+      "raise remote.fetch.max.wait.ms on its brokers, and otherwise check the client's quota",
+      from.value, end.known() ? std::to_string(end.value) : "unknown");
+}
 
 Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicPartition partition, Offset from,
                                                     protocol::IsolationLevel isolation,
                                                     FetchOptions options) {
-  protocol::FetchRequest request{.max_bytes = options.bytes, .isolation_level = isolation};
+  constexpr Duration longest_pause{500};
+  protocol::ConsumerFetchRequest request{
+      {.max_wait_ms = remote_read_wait_ms, .max_bytes = options.bytes, .isolation_level = isolation}};
   request.topics.push_back(
       {.topic = partition.topic,
        .topic_id = options.topic_id,
        .partitions = {
            {.partition = partition.partition, .fetch_offset = from, .partition_max_bytes = options.bytes}}});
-  const CallOptions versions{.highest = options.topic_id.known() ? protocol::never : last_fetch_by_name};
-  auto response = co_await call_leader(cluster, partition, request, versions);
-  check(cluster, response.error_code, "reading", partition);
-  // A broker that throttles a fetch answers with no partitions.
-  if (response.responses.empty() || response.responses.front().partitions.empty()) {
-    check(cluster, ErrorCode::throttling_quota_exceeded, "reading", partition);
+  const Instant deadline = steady_now() + cluster.settings().request_timeout;
+  for (Duration pause{0};; pause = std::min((pause * 2) + Duration{10}, longest_pause)) {
+    auto fetched = co_await send_fetch(cluster, partition, request);
+    Bytes& bytes = fetched.records.bytes;
+    bytes = records::without_old_messages(bytes, from, static_cast<std::size_t>(options.bytes));
+    const Offset end = readable_end(fetched, isolation);
+    if (records::begins_with_whole_entry(bytes.view()) || (end.known() && from >= end)) co_return fetched;
+    if (steady_now() >= deadline)
+      throw Setback("reading {} on {}: {}", to_string(partition), cluster.alias(),
+                    explain_empty_fetch(from, end));
+    co_await io::sleep_for(pause);
+    const Duration left = std::chrono::ceil<Duration>(deadline - steady_now());
+    request.max_wait_ms = std::max(static_cast<std::int32_t>(left.count()), remote_read_wait_ms);
   }
-  auto& answer = response.responses.front().partitions.front();
-  check(cluster, answer.error_code, "reading", partition);
-  co_return std::move(answer);
 }
 
 Task<Offset> read_to_end(Cluster& cluster, TopicPartition partition, Offset from,
@@ -71,18 +108,13 @@ Task<Offset> read_to_end(Cluster& cluster, TopicPartition partition, Offset from
       if (!batch->crc_matches()) check(cluster, ErrorCode::corrupt_message, "reading", partition);
       from = std::max(from, batch->header().end_offset());
       if (!committed.delivers(*batch)) continue;
-      records::RecordReader reader{*batch};
+      records::RecordReader reader{*batch, records::Unpacking::in_pieces};
       while (const records::Record* record = reader.next()) {
         if (record->offset >= asked) visit(*record);
       }
     }
-    if (splitter.at_old_format())
-      check(cluster, ErrorCode::unsupported_for_message_format, "reading", partition);
-    if (from > asked) continue;
     // An open transaction hides the rest, and what it hides may matter.
-    if (fetched.last_stable_offset < end)
-      check(cluster, ErrorCode::offset_not_available, "reading", partition);
-    from = end;
+    if (from == asked) check(cluster, ErrorCode::offset_not_available, "reading", partition);
   }
   co_return from;
 }
@@ -111,6 +143,8 @@ Task<Offset> produce(Cluster& cluster, TopicPartition partition, records::Batch 
   }
   const auto& answer = response.responses.front().partition_responses.front();
   check(cluster, answer.error_code, "writing to", partition);
+  if (!answer.base_offset.known())
+    throw Setback("site {} accepted a write to {} and gave no offset", cluster.alias(), to_string(partition));
   co_return answer.base_offset;
 }
 

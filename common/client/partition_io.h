@@ -19,12 +19,25 @@ inline constexpr protocol::Version last_fetch_by_name = 12;
 // Later versions of Produce belong to transactions that raise the epoch at each end.
 inline constexpr protocol::Version last_produce_in_fixed_epoch = 11;
 
+// A fetch that may read from tiered storage asks for this wait, and for a minimum of 0 bytes, so that any
+// other is answered at once. Kafka 3.6 and 3.7 interrupt a remote read that outlasts the wait, which can
+// leave its segment unreadable for every client.
+inline constexpr std::int32_t remote_read_wait_ms = 5000;
+
 struct FetchOptions {
   std::int32_t bytes = 4 << 20;  // The first batch comes whole all the same.
   Uuid topic_id;                 // If known, a broker that has ids refuses another topic of the same name.
 };
 
-// One fetch that does not wait for new records.
+// Where a reader at this isolation level must stop for now. None if the response does not say.
+Offset readable_end(const protocol::FetchResponse::Partition& fetched, protocol::IsolationLevel isolation);
+// Why a log has not been read although the broker reports no error, and the cures.
+std::string explain_empty_fetch(Offset from, Offset end);
+
+// Returns at least one whole batch, or else a response whose readable_end() is `from` or earlier. It does not
+// wait for new records. A broker also answers with no records while it throttles, and when a read from tiered
+// storage is late; the fetch is then repeated for up to request.timeout.ms, after which this throws Setback.
+// Messages from before Kafka 0.11 come as batches.
 Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicPartition partition, Offset from,
                                                     protocol::IsolationLevel isolation,
                                                     FetchOptions options = {});

@@ -10,6 +10,13 @@ namespace twinlog::client {
 
 using protocol::ErrorCode;
 
+// A new leader's high watermark may be behind for a moment.
+bool PartitionReader::ends_early(const protocol::FetchResponse::Partition& fetched) const {
+  return end_ != no_end && position_ < end_ &&
+         !records::begins_with_whole_entry(fetched.records.bytes.view()) &&
+         readable_end(fetched, options_.isolation) >= fetched.high_watermark;
+}
+
 Task<protocol::FetchResponse::Partition> PartitionReader::fetch() {
   constexpr Duration pause{200};
   const Instant deadline = steady_now() + cluster_->settings().request_timeout;
@@ -17,7 +24,12 @@ Task<protocol::FetchResponse::Partition> PartitionReader::fetch() {
   while (true) {
     bool is_out_of_range = false;
     try {
-      co_return co_await fetch_once(*cluster_, partition_, position_, options_.isolation, size);
+      auto fetched = co_await fetch_once(*cluster_, partition_, position_, options_.isolation, size);
+      if (!ends_early(fetched)) co_return fetched;
+      if (steady_now() > deadline) {
+        throw Error("{} on {} ends at offset {}, and was to be read up to {}", to_string(partition_),
+                    cluster_->alias(), fetched.high_watermark.value, end_.value);
+      }
     } catch (const Refusal& refusal) {
       if (refusal.code() == ErrorCode::corrupt_message) throw Malformed("{}", refusal.what());
       is_out_of_range = refusal.code() == ErrorCode::offset_out_of_range;
@@ -30,7 +42,7 @@ Task<protocol::FetchResponse::Partition> PartitionReader::fetch() {
     const Offset start = co_await list_offset(*cluster_, partition_, protocol::earliest_timestamp);
     if (start <= position_)
       throw Error("{} on {} was cut short while it was read", to_string(partition_), cluster_->alias());
-    position_ = start;
+    position_ = log_start_ = start;
   }
 }
 
@@ -39,7 +51,7 @@ Task<std::vector<records::Batch>> PartitionReader::read() {
   if (is_done()) co_return batches;
   const auto fetched = co_await fetch();
   const Offset asked = position_;
-  log_start_ = fetched.log_start_offset;
+  log_start_ = std::max(log_start_, fetched.log_start_offset);
   CommittedFilter committed{fetched};
   records::BatchSplitter splitter{fetched.records.bytes};
   while (position_ < end_) {
@@ -48,12 +60,12 @@ Task<std::vector<records::Batch>> PartitionReader::read() {
     position_ = std::max(position_, batch->header().end_offset());
     if (!batch->crc_matches() || committed.delivers(*batch)) batches.push_back(std::move(*batch));
   }
-  if (splitter.at_old_format())
-    throw Error("{} on {} holds messages from before Kafka 0.11", to_string(partition_), cluster_->alias());
   if (position_ > asked) co_return batches;
-  const bool reads_committed = options_.isolation == protocol::IsolationLevel::read_committed;
-  is_held_back_ = (reads_committed ? fetched.last_stable_offset : fetched.high_watermark) < end_;
-  if (!is_held_back_) position_ = end_;
+  if (splitter.bytes_left() < fetched.records.bytes.size()) {
+    throw Malformed("{} on {} answers a fetch at offset {} with earlier batches only", to_string(partition_),
+                    cluster_->alias(), asked.value);
+  }
+  is_held_back_ = position_ < end_;
   co_return batches;
 }
 
@@ -65,7 +77,7 @@ Task<> PartitionReader::visit_records(std::function<bool(const records::Record&)
       if (!batch.crc_matches())
         throw Malformed("{} on {} is damaged at offset {}", to_string(partition_), cluster_->alias(),
                         batch.header().base_offset.value);
-      records::RecordReader reader{batch};
+      records::RecordReader reader{batch, records::Unpacking::in_pieces};
       while (const records::Record* record = reader.next()) {
         if (record->offset >= from && record->offset < end_ && !visit(*record)) co_return;
       }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include "common/client/partition_io.h"
@@ -9,9 +10,11 @@
 namespace twinlog::client {
 
 // Reads a range of one partition, for commands. It waits out a leader's move, and goes on after whatever
-// retention removes meanwhile.
+// retention removes meanwhile. It throws if the log ends before the range does, unless that ends at `no_end`.
 class PartitionReader {
  public:
+  static constexpr Offset no_end{std::numeric_limits<std::int64_t>::max()};
+
   struct Options {
     protocol::IsolationLevel isolation = protocol::IsolationLevel::read_committed;
     std::int32_t bytes = 4 << 20;
@@ -27,7 +30,7 @@ class PartitionReader {
   Task<> visit_records(std::function<bool(const records::Record&)> visit);
 
   [[nodiscard]] bool is_done() const { return position_ >= end_ || is_held_back_; }
-  // Whether an open transaction hides the rest.
+  // Whether an open transaction hides the rest, or a range with no end has been read as far as it goes now.
   [[nodiscard]] bool is_held_back() const { return is_held_back_; }
   [[nodiscard]] Offset position() const { return position_; }
   // As of the last fetch.
@@ -35,6 +38,7 @@ class PartitionReader {
 
  private:
   Task<protocol::FetchResponse::Partition> fetch();
+  [[nodiscard]] bool ends_early(const protocol::FetchResponse::Partition& fetched) const;
 
   Cluster* cluster_;
   TopicPartition partition_;

@@ -10,6 +10,14 @@ void SilenceWatch::add(const std::shared_ptr<Connection>& connection) {
   });
 }
 
+void SilenceWatch::set_late(const Address& address, bool is_late) {
+  if (is_late) {
+    late_.insert(address);
+  } else {
+    late_.erase(address);
+  }
+}
+
 void SilenceWatch::close_silent(const Address& address, Instant since) {
   // An answer that was on its way when the silence began is no sign of life.
   constexpr Duration in_transit{1000};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "common/client/connection.h"
@@ -14,10 +15,15 @@ class SilenceWatch : public std::enable_shared_from_this<SilenceWatch> {
  public:
   void add(const std::shared_ptr<Connection>& connection);
 
+  // A broker that has kept a description waiting is not waited for again until it has answered.
+  void set_late(const Address& address, bool is_late);
+  [[nodiscard]] bool is_late(const Address& address) const { return late_.contains(address); }
+
  private:
   void close_silent(const Address& address, Instant since);
 
   std::vector<std::weak_ptr<Connection>> connections_;
+  std::set<Address> late_;
 };
 
 }  // namespace twinlog::client

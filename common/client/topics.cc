@@ -42,7 +42,7 @@ Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topi
       request.topics.push_back(
           {.name = next->name, .num_partitions = next->partitions, .replication_factor = next->replicas});
       for (const auto& [key, value] : next->configs) request.topics.back().configs.push_back({key, value});
-      outcomes[next->name].error = ErrorCode::unknown_server_error;
+      outcomes[next->name].error = left_out;
     }
     const auto connection = co_await cluster.controller();
     const auto response = co_await connection->call(request);
@@ -55,7 +55,10 @@ Task<Outcomes> delete_topics(Cluster& cluster, std::vector<std::string> topics) 
   Outcomes outcomes;
   if (topics.empty()) co_return outcomes;
   protocol::DeleteTopicsRequest request{.topic_names = topics, .timeout_ms = timeout_ms(cluster)};
-  for (const std::string& name : topics) request.topics.push_back({.name = name});
+  for (const std::string& name : topics) {
+    request.topics.push_back({.name = name});
+    outcomes[name].error = left_out;
+  }
   const auto connection = co_await cluster.controller();
   const auto response = co_await connection->call(request);
   for (const auto& topic : response.responses)
@@ -67,7 +70,10 @@ Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::in
   Outcomes outcomes;
   if (partitions.empty()) co_return outcomes;
   protocol::CreatePartitionsRequest request{.timeout_ms = timeout_ms(cluster)};
-  for (const auto& [name, count] : partitions) request.topics.push_back({.name = name, .count = count});
+  for (const auto& [name, count] : partitions) {
+    request.topics.push_back({.name = name, .count = count});
+    outcomes[name].error = left_out;
+  }
   const auto connection = co_await cluster.controller();
   const auto response = co_await connection->call(request);
   for (const auto& topic : response.results) outcomes[topic.name] = {topic.error_code, topic.error_message};
@@ -82,7 +88,7 @@ Task<std::map<std::string, DescribedConfigs>> describe_configs(Cluster& cluster,
     for (; next != topics.end() && request.resources.size() < described_per_request; ++next) {
       request.resources.push_back(
           {.resource_type = protocol::ConfigResourceType::topic, .resource_name = *next});
-      described[*next].outcome.error = ErrorCode::unknown_server_error;
+      described[*next].outcome.error = left_out;
     }
     const auto connection = co_await cluster.any_broker();
     const auto response = co_await connection->call(request);

@@ -60,6 +60,8 @@ Task<typename Request::Response> ask_coordinator(Cluster& cluster, std::string n
 Task<TransactionalProducer> init_transactions(Cluster& cluster, std::string name, Duration timeout) {
   const protocol::InitProducerIdRequest request{name, static_cast<std::int32_t>(timeout.count())};
   const auto response = co_await ask_coordinator(cluster, name, request);
+  if (!response.producer_id.known())
+    throw Setback("site {} gave the transactional id {} no producer id", cluster.alias(), name);
   co_return TransactionalProducer{name, response.producer_id, response.producer_epoch};
 }
 
@@ -74,8 +76,12 @@ Task<std::map<TopicPartition, ErrorCode>> add_to_transaction(Cluster& cluster, T
   for (const auto& topic : response.results_by_topic_v3_and_below) {
     for (const auto& [partition, code] : topic.results_by_partition) {
       if (blames_partition(code)) refused[{topic.name, partition}] = code;
+      if (code == ErrorCode::none) partitions.erase({topic.name, partition});
     }
   }
+  if (refused.empty() && !partitions.empty())
+    throw Setback("site {} did not add {} to the transaction", cluster.alias(),
+                  to_string(*partitions.begin()));
   co_return refused;
 }
 

@@ -1,6 +1,5 @@
 #include "common/io/tcp.h"
 
-#include <asio/connect.hpp>
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/ip/v6_only.hpp>
@@ -28,29 +27,53 @@ std::unique_ptr<Stream> stream_over(tcp::socket socket) {
                                                      Address{host.to_string(), peer.port()});
 }
 
-}  // namespace
-
-Task<std::unique_ptr<Stream>> connect(Address address, Duration limit) {
+Task<std::unique_ptr<Stream>> connect_to_number(Address address, Duration limit) {
   asio::io_context& context = Loop::current().context();
-  std::error_code error;
-  auto token = asio::redirect_error(asio::use_awaitable, error);
-
-  tcp::resolver resolver{context};
-  const std::string port = std::to_string(address.port);
-  const auto endpoints =
-      co_await resolver.async_resolve(address.host, port, tcp::resolver::numeric_service, token);
-  throw_if(error);
-
+  const tcp::endpoint endpoint{asio::ip::make_address(address.host), address.port};
   const auto socket = std::make_shared<tcp::socket>(context);
   asio::steady_timer timer{context, limit};
   timer.async_wait([socket](const std::error_code& cancelled) {
     std::error_code already_closed;
     if (!cancelled) socket->close(already_closed);
   });
-  co_await asio::async_connect(*socket, endpoints, token);
-  if (error == asio::error::operation_aborted) throw ConnectionError("no answer within {} ms", limit.count());
-  throw_if(error);
+  std::error_code error;
+  auto token = asio::redirect_error(asio::use_awaitable, error);
+  co_await socket->async_connect(endpoint, token);
+  if (error == asio::error::operation_aborted) throw NotConnected("no answer within {} ms", limit.count());
+  if (error) throw NotConnected("{}", error.message());
   co_return stream_over(std::move(*socket));
+}
+
+}  // namespace
+
+Task<std::vector<Address>> resolve(Address address) {
+  std::vector<Address> numbers;
+  std::error_code error;
+  asio::ip::make_address(address.host, error);
+  if (!error) {
+    numbers.push_back(address);
+    co_return numbers;
+  }
+  auto token = asio::redirect_error(asio::use_awaitable, error);
+  tcp::resolver resolver{Loop::current().context()};
+  const std::string port = std::to_string(address.port);
+  const auto found =
+      co_await resolver.async_resolve(address.host, port, tcp::resolver::numeric_service, token);
+  if (error || found.empty()) throw NotConnected("{}", error ? error.message() : "the name has no address");
+  for (const auto& entry : found) numbers.push_back({entry.endpoint().address().to_string(), address.port});
+  co_return numbers;
+}
+
+Task<std::unique_ptr<Stream>> connect(Address address, Duration limit) {
+  const std::vector<Address> numbers = co_await resolve(address);
+  const Duration share = limit / std::ssize(numbers);
+  for (std::size_t index = 0;; ++index) {
+    try {
+      co_return co_await connect_to_number(numbers[index], share);
+    } catch (const NotConnected&) {
+      if (index + 1 == numbers.size()) throw;
+    }
+  }
 }
 
 struct Listener::State {

@@ -9,7 +9,16 @@ namespace twinlog::io {
 
 class Loop;
 
-// Connects on the current loop, trying each address of the name until `limit` has passed.
+// The peer was never reached.
+class NotConnected : public ConnectionError {
+ public:
+  using ConnectionError::ConnectionError;
+};
+
+// The name's numeric addresses, of which there is at least one. Throws NotConnected.
+Task<std::vector<Address>> resolve(Address address);
+// Connects on the current loop. The name's addresses are tried in turn, and share `limit`. Throws
+// NotConnected.
 Task<std::unique_ptr<Stream>> connect(Address address, Duration limit);
 
 class Listener {

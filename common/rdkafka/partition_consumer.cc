@@ -31,10 +31,6 @@ void PartitionConsumer::start(const TopicPartition& partition, Offset from) {
   reading_.insert(partition);
 }
 
-void PartitionConsumer::stop(const TopicPartition& partition) {
-  if (reading_.erase(partition) != 0) rd_kafka_consume_stop(topic(partition.topic), partition.partition);
-}
-
 void PartitionConsumer::poll() { rd_kafka_poll(get(), 0); }
 
 Message PartitionConsumer::take(Duration patience) {

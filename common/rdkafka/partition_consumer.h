@@ -18,8 +18,6 @@ class PartitionConsumer : public Handle {
 
   // REQUIRES: the partition is not being read.
   void start(const TopicPartition& partition, Offset from);
-  // Discards what was fetched and not yet taken. Does nothing if the partition is not being read.
-  void stop(const TopicPartition& partition);
 
   // Updates trouble().
   void poll();

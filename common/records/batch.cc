@@ -103,11 +103,24 @@ void Batch::rewrite_header(BatchHeader wanted) {
   header_ = wanted;
 }
 
+bool begins_with_whole_entry(std::string_view records) {
+  return records.size() > magic_position && load_big_endian<std::int32_t>(records.data() + length_position) <=
+                                                static_cast<std::int64_t>(records.size() - batch_prefix_size);
+}
+
 std::optional<Batch> BatchSplitter::next() {
   if (bytes_left() <= magic_position || at_old_format()) return std::nullopt;
   const std::size_t size = stated_size(records_.data() + position_);
   if (size > bytes_left()) return std::nullopt;
   return Batch{records_.slice(std::exchange(position_, position_ + size), size)};
+}
+
+std::optional<Bytes> BatchSplitter::next_old_message() {
+  const auto length = load_big_endian<std::int32_t>(records_.data() + position_ + length_position);
+  if (length <= 0) throw Malformed("a message states a length of {}", length);
+  const std::size_t size = batch_prefix_size + static_cast<std::size_t>(length);
+  if (size > bytes_left()) return std::nullopt;
+  return records_.slice(std::exchange(position_, position_ + size), size);
 }
 
 bool BatchSplitter::at_old_format() const {

@@ -76,6 +76,9 @@ class Batch {
   BatchHeader header_;
 };
 
+// Whether the bytes begin with a whole batch or old message, or with a size that none can have.
+bool begins_with_whole_entry(std::string_view records);
+
 // Cuts a fetch response's records, or a log, into batches that share its buffer.
 class BatchSplitter {
  public:
@@ -85,6 +88,8 @@ class BatchSplitter {
   // Throws Malformed for a size that no batch can have, or an unknown magic.
   std::optional<Batch> next();
   [[nodiscard]] bool at_old_format() const;
+  // The whole message there, from its offset on. Nothing if it is cut short. REQUIRES: at_old_format().
+  std::optional<Bytes> next_old_message();
   [[nodiscard]] std::size_t bytes_left() const { return records_.size() - position_; }
 
  private:

@@ -5,14 +5,6 @@ namespace {
 
 constexpr std::size_t max_headers = 1'000'000;  // Each takes two bytes to send and forty to hold.
 
-Bytes unpack(const Batch& batch, std::size_t limit) {
-  // The cleaner leaves empty batches with their codec set and no payload.
-  if (batch.header().codec == Codec::none || batch.payload().empty()) {
-    return batch.bytes().slice(batch_header_size, batch.payload().size());
-  }
-  return decompress(batch.header().codec, batch.payload(), limit);
-}
-
 std::size_t read_size(BinaryReader& reader) {
   const std::int64_t size = reader.varint();
   if (size < 0) throw Malformed("a record has the negative size {}", size);
@@ -32,23 +24,32 @@ std::int64_t wrapping_sum(std::int64_t base, std::int64_t delta) {
 
 }  // namespace
 
-RecordReader::RecordReader(const Batch& batch, std::size_t unpacked_limit)
+RecordReader::RecordReader(const Batch& batch, std::size_t unpacked_limit, Unpacking unpacking)
     : header_(batch.header()),
-      plain_(unpack(batch, unpacked_limit)),
-      reader_(plain_.view()),
+      payload_(header_.codec, batch.bytes().slice(batch_header_size, batch.payload().size()), unpacked_limit,
+               unpacking),
       left_(header_.record_count) {
   if (left_ < 0) throw Malformed("a batch has the negative record count {}", left_);
 }
 
+std::string_view RecordReader::next_encoded() {
+  constexpr std::size_t longest_varint = 10;
+  const std::string_view ahead = payload_.peek(longest_varint);
+  BinaryReader prefix{ahead};
+  const std::size_t size = read_size(prefix);
+  payload_.take(ahead.size() - prefix.rest().size());
+  return payload_.take(size);
+}
+
 Record* RecordReader::next() {
   if (left_ == 0) {
-    if (!reader_.done())
+    if (!payload_.done())
       throw Malformed("a batch holds more than the {} records it states", header_.record_count);
     return nullptr;
   }
   --left_;
 
-  BinaryReader fields{reader_.take(read_size(reader_))};
+  BinaryReader fields{next_encoded()};
   fields.take(1);  // Attributes, of which none is defined.
   const Timestamp created{Duration{wrapping_sum(epoch_ms(header_.base_timestamp), fields.varint())}};
   record_.timestamp = header_.log_append_time ? header_.max_timestamp : created;

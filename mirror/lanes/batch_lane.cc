@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "mirror/lanes/fetcher.h"
+#include "mirror/lanes/fetchers.h"
 #include "mirror/lanes/refusals.h"
 #include "mirror/lanes/sender.h"
 
@@ -11,11 +11,10 @@ namespace {
 
 class BatchLane final : public Lane, BatchLinkOwner {
  public:
-  BatchLane(LaneContext& context, LaneListener& listener, const FeedMaker& make_feed)
-      : context_(&context),
-        listener_(&listener),
-        codecs_{.wanted = flow().codec},
-        feed_(make_feed(context, *this)) {
+  BatchLane(LaneContext& context, LaneListener& listener)
+      : context_(&context), listener_(&listener), codecs_{.wanted = flow().codec}, fetchers_(context, *this) {
+    // A service that refuses forwarded batches may refuse their codecs too.
+    if (flow().re_encodes && !codecs_.wanted) codecs_.wanted = records::Codec::none;
     io::spawn(send_held_links());
   }
 
@@ -24,13 +23,22 @@ class BatchLane final : public Lane, BatchLinkOwner {
     const Duration round_trip = context_->flow->target.round_trip(broker);
     const auto link = std::make_shared<BatchLink>(
         BatchLink{.order = order,
-                  .rules = {flow().topics.editor(order.source.topic), codecs_, order.target_stamps_time,
-                            order.keeps_offsets, !order.until, flow().re_encodes},
-                  .window = SendWindow{order.producer, order.keeps_offsets, round_trip},
+                  .rules = {flow().topics.editor(order.source.topic),
+                            codecs_,
+                            order.target_stamps_time,
+                            order.keeps_offsets,
+                            !order.until,
+                            flow().re_encodes,
+                            {},
+                            write_bytes_},
+                  .window = SendWindow{order.producer, order.keeps_offsets, round_trip, write_bytes_},
                   .fetch_offset = order.from});
+    link->target = &targets_[broker];
+    if (!link->target->memory)
+      link->target->memory = context_->budget.open_account(MemoryBudget::Use::parcels, round_trip);
     links_[order.id] = link;
     senders_.add(order.id, broker, round_trip, *context_, broker, static_cast<BatchLinkOwner&>(*this));
-    feed_->add(link);
+    fetchers_.add(link);
   }
 
   void stop(LinkId id) override {
@@ -44,10 +52,17 @@ class BatchLane final : public Lane, BatchLinkOwner {
  private:
   [[nodiscard]] const FlowSettings& flow() const { return context_->flow->settings; }
 
-  // However many links a slow target holds up, they leave a part of the budget to the others.
+  // A link leaves a part of the budget to the others of its target broker, and that to the other brokers.
   [[nodiscard]] bool has_room(const BatchLink& link) const override {
-    return !link.window.is_ending() && !link.window.is_clogged() &&
-           link.window.bytes() <= context_->budget.limit() / (holders_ + 1);
+    const MemoryBudget& budget = context_->budget;
+    TargetBroker& target = *link.target;
+    if (link.window.is_ending() || link.window.is_clogged() ||
+        link.window.bytes() > budget.available() / (target.links_with_parcels + 1)) {
+      return false;
+    }
+    if (budget.has_room(*target.memory)) return true;
+    target.holds_back_reads = true;
+    return false;
   }
 
   void read(const BatchLinkPointer& link, Forwarded forwarded,
@@ -77,20 +92,23 @@ class BatchLane final : public Lane, BatchLinkOwner {
     if (running == links_.end() || running->second != link) return;
 
     if (link->has_sequence && !link->window.has_in_flight()) give_back_sequence(*link);
+    if (link->window.dropped_from().known()) link->fetch_offset = link->window.dropped_from();
     if (link->window.empty()) listener_->passed(order.id, link->fetch_offset);
     const auto stop = link->window.ended();
     const bool holds_memory = !stop && !link->window.empty();
-    holders_ = holders_ + (holds_memory ? 1 : 0) - (std::exchange(link->holds_memory, holds_memory) ? 1 : 0);
+    TargetBroker& target = *link->target;
+    target.links_with_parcels += holds_memory ? 1 : 0;
+    target.links_with_parcels -= std::exchange(link->holds_memory, holds_memory) ? 1 : 0;
     if (stop) {
       link->window = SendWindow{{}};  // A queue may keep the link for a while, but not its memory.
-      feed_->remove(*link);
+      fetchers_.remove(*link);
       senders_.remove(order.id);
       links_.erase(running);
       listener_->stopped(order.id, *stop);
       return;
     }
     if (link->window.can_send(steady_now())) senders_.of(order.id).offer(link);
-    feed_->wake(*link);
+    fetchers_.wake(*link);
   }
 
   void give_back_sequence(BatchLink& link) {
@@ -124,39 +142,52 @@ class BatchLane final : public Lane, BatchLinkOwner {
   }
 
   void flush() override {
+    for (auto& [broker, target] : targets_) {
+      if (!target.holds_back_reads || !context_->budget.has_room(*target.memory)) continue;
+      target.holds_back_reads = false;
+      fetchers_.wake_all();
+    }
     senders_.for_each([](Sender& sender) { sender.flush(); });
   }
 
   void copied(const BatchLink& link, const std::vector<Run>& runs, const Load& load) override {
+    link.target->memory->note_progress(steady_now());
     for (const Run& run : runs) listener_->copied(link.order.id, run);
     if (!runs.empty()) listener_->acknowledged(link.order.id, load);
   }
 
-  void codec_refused(records::Codec codec) override {
-    if (codec == records::Codec::none || !codecs_.refused.insert(codec).second) return;
+  // Some services give UNSUPPORTED_FOR_MESSAGE_FORMAT for a codec, and Kafka for a producer id on a topic in
+  // an old format. A batch with no codec tells which it is. Such a topic takes every codec but zstd.
+  bool try_another_codec(protocol::ErrorCode refusal, records::Codec codec) override {
+    const bool is_ambiguous = refusal == protocol::ErrorCode::unsupported_for_message_format;
+    if (!is_ambiguous && refusal != protocol::ErrorCode::unsupported_compression_type) return false;
+    if (codec == records::Codec::none) {
+      for (const records::Codec each : std::exchange(suspected_codecs_, {})) codecs_.refused.erase(each);
+      return false;
+    }
+    if (!codecs_.refused.insert(codec).second) return true;
+    if (is_ambiguous && codec != records::Codec::zstd) suspected_codecs_.insert(codec);
     log::warning(
         "{}: the target refuses the codec {}, so such batches are re-encoded with {}; no record is changed",
         flow().name(), name(codec), name(codecs_.for_batch(codec)));
+    return true;
   }
 
   LaneContext* context_;
   LaneListener* listener_;
   CodecChoice codecs_;
   std::map<LinkId, BatchLinkPointer> links_;
-  std::size_t holders_ = 0;  // Links with parcels.
-  std::unique_ptr<Feed> feed_;
+  std::set<records::Codec> suspected_codecs_;
+  std::size_t write_bytes_ = write_bytes_of(flow());
+  std::map<BrokerId, TargetBroker> targets_;
+  Fetchers fetchers_;
   Spread<Sender> senders_;
 };
 
 }  // namespace
 
-std::unique_ptr<Feed> make_batch_feed(LaneContext& context, BatchLinkOwner& owner) {
-  return std::make_unique<Fetchers>(context, owner);
-}
-
-std::unique_ptr<Lane> make_batch_lane(LaneContext& context, LaneListener& listener,
-                                      const FeedMaker& make_feed) {
-  return std::make_unique<BatchLane>(context, listener, make_feed);
+std::unique_ptr<Lane> make_batch_lane(LaneContext& context, LaneListener& listener) {
+  return std::make_unique<BatchLane>(context, listener);
 }
 
 }  // namespace twinlog::mirror

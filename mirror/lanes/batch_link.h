@@ -3,11 +3,20 @@
 #include <memory>
 
 #include "mirror/lanes/forwarder.h"
+#include "mirror/lanes/memory_budget.h"
 #include "mirror/lanes/send_window.h"
+#include "mirror/lanes/source_watch.h"
 
 namespace twinlog::mirror {
 
-// A link inside the batch lane, shared by the feed that fills its window and the sender that drains it.
+// The links to one target broker.
+struct TargetBroker {
+  MemoryBudget::AccountPointer memory;
+  std::size_t links_with_parcels = 0;
+  bool holds_back_reads = false;  // A link was not read for want of memory.
+};
+
+// A link inside the batch lane, shared by the fetcher that fills its window and the sender that drains it.
 struct BatchLink {
   LinkOrder order;
   ForwardRules rules;
@@ -18,11 +27,13 @@ struct BatchLink {
   bool awaits_sender = false;   // In its sender's queue, or held back there.
   bool has_sequence = false;    // Borrowed from the transaction.
   bool holds_memory = false;
+  TargetBroker* target = nullptr;
+  SourceWatch source;
 };
 
 using BatchLinkPointer = std::shared_ptr<BatchLink>;
 
-// The lane, as its feed and senders see it.
+// The lane, as its fetchers and senders see it.
 class BatchLinkOwner {
  public:
   virtual ~BatchLinkOwner() = default;
@@ -37,18 +48,8 @@ class BatchLinkOwner {
   // A round of changes is complete, so what they made ready can go in full requests.
   virtual void flush() = 0;
   virtual void copied(const BatchLink& link, const std::vector<Run>& runs, const Load& load) = 0;
-  virtual void codec_refused(records::Codec codec) = 0;
-};
-
-// Reads the source for the lane's links.
-class Feed {
- public:
-  virtual ~Feed() = default;
-
-  virtual void add(const BatchLinkPointer& link) = 0;
-  virtual void remove(const BatchLink& link) = 0;
-  // The link may have room again.
-  virtual void wake(const BatchLink& link) = 0;
+  // The target has refused a batch in this codec. Returns whether another codec will be tried.
+  virtual bool try_another_codec(protocol::ErrorCode refusal, records::Codec codec) = 0;
 };
 
 }  // namespace twinlog::mirror

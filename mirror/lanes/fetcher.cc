@@ -4,8 +4,8 @@
 
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
-#include "common/properties/values.h"
 #include "mirror/lanes/refusals.h"
+#include "mirror/lanes/spread.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -19,40 +19,26 @@ constexpr std::size_t least_fetch_bytes = std::size_t{256} << 10;
 // Answers without records need not wait for memory, unless they name very many partitions.
 constexpr std::size_t unbudgeted_bytes = std::size_t{4} << 10;
 
-Task<> admit(MemoryBudget& budget, std::shared_ptr<std::deque<MemoryBudget::Share>> admitted,
-             std::size_t size) {
-  MemoryBudget::Share share;
-  if (size > unbudgeted_bytes) share = co_await budget.admit(size);
-  admitted->push_back(std::move(share));
-}
-
-std::optional<std::int32_t> number_of(const client::SiteSettings& site, const std::string& key) {
-  const auto found = site.properties.find(key);
-  const auto number =
-      found == site.properties.end() ? std::nullopt : properties::parse_integer(found->second);
-  if (!number) return std::nullopt;
-  return static_cast<std::int32_t>(
-      std::clamp<std::int64_t>(*number, 1, std::numeric_limits<std::int32_t>::max()));
-}
-
 }  // namespace
 
-FetchTuning FetchTuning::of(const client::SiteSettings& consumer) {
-  FetchTuning tuning{.partition_bytes = number_of(consumer, "max.partition.fetch.bytes")};
-  if (const auto bytes = number_of(consumer, "fetch.min.bytes")) tuning.min_bytes = *bytes;
-  if (const auto wait_ms = number_of(consumer, "fetch.max.wait.ms")) tuning.max_wait = Duration{*wait_ms};
-  if (const auto bytes = number_of(consumer, "fetch.max.bytes"))
-    tuning.max_bytes = static_cast<std::size_t>(*bytes);
-  return tuning;
+Fetcher::Fetcher(Shared& shared, BrokerId broker, std::string rack)
+    : shared_(&shared),
+      broker_(broker),
+      rack_(std::move(rack)),
+      memory_(shared.context->budget.open_account(MemoryBudget::Use::response,
+                                                  shared.context->flow->source.round_trip(broker))),
+      most_bytes_(shared.tuning.max_bytes) {
+  io::spawn(run());
 }
-
-Fetcher::Fetcher(Shared& shared, BrokerId broker) : shared_(&shared), broker_(broker) { io::spawn(run()); }
 
 Fetcher::~Fetcher() {
   if (connection_) connection_->close();
 }
 
 void Fetcher::add(const BatchLinkPointer& link) {
+  link->in_fetch = false;
+  link->session_offset = {};
+  link->source = {};
   turns_.add(link);
   session_.start_over();
   wake();
@@ -61,6 +47,7 @@ void Fetcher::add(const BatchLinkPointer& link) {
 void Fetcher::remove(const BatchLink& link) {
   turns_.remove(link.order.source);
   session_.start_over();
+  wake();
 }
 
 bool Fetcher::any_has_room() const {
@@ -70,16 +57,20 @@ bool Fetcher::any_has_room() const {
 }
 
 Task<> Fetcher::run() {
-  constexpr Duration longest_pause{1000};  // The rate may be raised meanwhile.
+  constexpr Duration longest_pause{
+      1000};  // The rate may be raised meanwhile, or a stalled broker's memory freed.
   while (true) {
+    shared_->context->budget.review(steady_now());
     if (!any_has_room()) {
       if (turns_.size() == 0) set_busy(false);
-      co_await wanted_.wait();
+      const Instant until = turns_.size() == 0 ? Instant::max() : steady_now() + longest_pause;
+      co_await wanted_.wait_until(until);
       continue;
     }
     try {
       if (!connection_ || !connection_->is_open()) {
-        co_await connect();
+        connection_ = co_await shared_->context->flow->source.connect(broker_);
+        session_.start_over();
       } else if (const Instant due = shared_->context->throttle.due(); due > steady_now()) {
         co_await wanted_.wait_until(std::min(due, steady_now() + longest_pause));
       } else {
@@ -88,19 +79,13 @@ Task<> Fetcher::run() {
     } catch (const Error& failure) {
       if (connection_) connection_->close(failure.what());
       connection_.reset();
-      admitted_.reset();
-      end_all(stop_for_failure(failure));
+      // A copy, since the links are removed.
+      for (const Turns::Topic& topic : std::list{turns_.topics()}) {
+        for (const BatchLinkPointer& link : topic) give_up(link, stop_for_failure(failure));
+      }
+      shared_->owner->flush();
     }
   }
-}
-
-Task<> Fetcher::connect() {
-  connection_ = co_await shared_->context->flow->source.connect(broker_);
-  session_.start_over();
-  admitted_ = std::make_shared<std::deque<MemoryBudget::Share>>();
-  // An answer that has to wait stays in the sockets, so no memory is set aside for a poll that may be idle.
-  connection_->read_when_admitted([&budget = shared_->context->budget, admitted = admitted_](
-                                      std::size_t size) { return admit(budget, admitted, size); });
 }
 
 Task<> Fetcher::fetch() {
@@ -113,14 +98,14 @@ Task<> Fetcher::fetch() {
     co_return;
   }
   const BatchLinkPointer link = backlog_->link;
-  protocol::FetchRequest request = empty_request();
+  protocol::ConsumerFetchRequest request = empty_request();
   name_in(request, *link, *guess);
-  const Ticket second = connection_->send(request, {.highest = highest_version_});
+  const Ticket second = send(request);
 
   co_await receive(first, false);
   last_took_ = steady_now() - began;
   // The two answers overlap, or else the second is useless.
-  link->in_fetch = *guess <= link->fetch_offset;
+  if (holds(link)) link->in_fetch = *guess <= link->fetch_offset;
   co_await receive(second, true);
 }
 
@@ -128,9 +113,8 @@ std::optional<SourceOffset> Fetcher::guess_ahead() const {
   // A line that is full already would carry the overlap for nothing.
   constexpr int round_trips_of_a_full_line = 4;
   const Duration round_trip = connection_->round_trip();
-  if (!backlog_ || !backlog_->link->in_fetch || turns_.find(backlog_->link->order.source) != backlog_->link ||
-      round_trip < distant_round_trip || last_took_ > round_trip * round_trips_of_a_full_line ||
-      shared_->context->flow->settings.throttle > 0) {
+  if (!backlog_ || !backlog_->link->in_fetch || !holds(backlog_->link) || round_trip < distant_round_trip ||
+      last_took_ > round_trip * round_trips_of_a_full_line || shared_->context->flow->settings.throttle > 0) {
     return std::nullopt;
   }
   const SourceOffset from = backlog_->link->fetch_offset;
@@ -138,15 +122,15 @@ std::optional<SourceOffset> Fetcher::guess_ahead() const {
   return from + (backlog_->stride - (backlog_->stride / 10));
 }
 
-protocol::FetchRequest Fetcher::empty_request() const {
+protocol::ConsumerFetchRequest Fetcher::empty_request() const {
   const LaneContext& context = *shared_->context;
   const std::size_t sharers = shared_->busy + (is_busy_ ? 0 : 1);
-  const std::size_t bytes = std::min({std::max(context.budget.limit() / 2 / sharers, least_fetch_bytes),
-                                      context.throttle.portion() / sharers, shared_->tuning.max_bytes});
-  return {.max_wait_ms = 0,
-          .min_bytes = shared_->tuning.min_bytes,
-          .max_bytes = std::max(static_cast<std::int32_t>(bytes), 1),
-          .isolation_level = isolation_of(context.flow->settings)};
+  const std::size_t bytes = std::min({std::max(context.budget.available() / 2 / sharers, least_fetch_bytes),
+                                      context.throttle.portion() / sharers, most_bytes_});
+  return {{.max_wait_ms = client::remote_read_wait_ms,
+           .max_bytes = std::max(static_cast<std::int32_t>(bytes), 1),
+           .isolation_level = isolation_of(context.flow->settings),
+           .rack_id = rack_}};
 }
 
 void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from) {
@@ -166,8 +150,7 @@ void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, So
 }
 
 Fetcher::Ticket Fetcher::ask() {
-  protocol::FetchRequest request = empty_request();
-  client::CallOptions options{.broker_wait = shared_->tuning.max_wait};
+  protocol::ConsumerFetchRequest request = empty_request();
   // A throttle is shared among topics by the order of each request.
   session_.begin(
       request, turns_.size() >= FetchSession::least_links && shared_->context->flow->settings.throttle == 0);
@@ -176,14 +159,37 @@ Fetcher::Ticket Fetcher::ask() {
     highest_version_ = protocol::never;
   }
   if (session_.is_full() || !is_quiet_) is_quiet_ = name_links(request);
-  if (!is_quiet_) options.broker_wait = std::min(options.broker_wait, short_poll);
-  options.highest = highest_version_;
-  request.max_wait_ms = static_cast<std::int32_t>(options.broker_wait.count());
-  return connection_->send(request, options);
+  const Duration poll = is_quiet_ ? shared_->tuning.max_wait : std::min(shared_->tuning.max_wait, short_poll);
+  request.max_wait_ms = static_cast<std::int32_t>(std::max(poll, slow_read_wait_).count());
+  if (slow_read_wait_ > Duration{0}) {
+    is_quiet_ = false;
+  } else {
+    request.min_bytes = shared_->tuning.min_bytes;
+  }
+  return send(request);
+}
+
+// A response that has to wait stays in the sockets, so no memory is set aside for a poll that may be idle.
+Fetcher::Ticket Fetcher::send(const protocol::ConsumerFetchRequest& request) {
+  const auto admission = std::make_shared<Admission>();
+  const auto call = connection_->send(request, {Duration{request.max_wait_ms}, highest_version_});
+  client::Connection::read_when_admitted(
+      call, [&budget = shared_->context->budget, account = memory_, admission](std::size_t bytes) {
+        return admit(budget, account, admission, bytes);
+      });
+  return {call, admission, static_cast<std::size_t>(request.max_bytes)};
+}
+
+Task<> Fetcher::admit(MemoryBudget& budget, MemoryBudget::AccountPointer account,
+                      std::shared_ptr<Admission> admission, std::size_t bytes) {
+  admission->bytes = bytes;
+  if (bytes > unbudgeted_bytes) admission->share = co_await budget.admit_response(account, bytes);
 }
 
 bool Fetcher::name_links(protocol::FetchRequest& request) {
+  const Instant now = steady_now();
   bool takes_all = true;
+  slow_read_wait_ = Duration{0};
   for (const Turns::Topic& topic : turns_.topics()) {
     if (!topic.front()->order.source_topic_id.known()) highest_version_ = client::last_fetch_by_name;
     for (const BatchLinkPointer& link : topic) {
@@ -191,88 +197,130 @@ bool Fetcher::name_links(protocol::FetchRequest& request) {
       if (!link->in_fetch) {
         session_.leave_out(*link, request);
         takes_all = false;
-      } else if (session_.include(*link)) {
-        name_in(request, *link, link->fetch_offset);
+        continue;
       }
+      if (session_.include(*link)) name_in(request, *link, link->fetch_offset);
+      slow_read_wait_ = std::max(slow_read_wait_, link->source.wanted_wait(link->fetch_offset, now));
     }
   }
   return takes_all;
 }
 
 Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
-  const protocol::FetchResponse response = co_await connection_->receive(ticket);
-  if (is_guess || session_.answered(response))
-    client::throw_if_refused(response.error_code, "fetching from the source");
-  std::vector<Part> parts = parts_of(response, is_guess);
+  constexpr Duration pause_when_withheld{50};
+  const protocol::FetchResponse response = co_await connection_->receive(ticket.call);
+  const bool is_answered = is_guess || session_.answered(response);
+  if (is_answered) client::throw_if_refused(response.error_code, "fetching from the source");
+  const std::size_t bytes = ticket.admission->bytes;
+  std::vector<FetchedPart> parts = parts_of(response, is_guess);
   if (!parts.empty()) is_quiet_ = false;
-  co_await forward_all(parts);
-  take(parts, is_guess);
-  admitted_->pop_front();
+  const bool had_room = is_answered && !is_guess && (parts.empty() || bytes < ticket.max_bytes / 2);
+  if (had_room && may_be_behind_) find_withheld(parts);
+  // Such a request does not wait for records, so a broker that keeps giving none must not be asked without a
+  // pause.
+  const bool is_in_vain = !is_guess && parts.empty() && slow_read_wait_ > Duration{0};
+  const bool is_idling = std::exchange(was_in_vain_, is_in_vain) && is_in_vain;
+
+  MemoryBudget::Share reserved = co_await forward_parts(parts, bytes, shared_->context->budget);
+  take(parts, bytes, is_guess);
+  parts.clear();
+  reserved.reset();
+  ticket.admission->share.reset();
   shared_->owner->flush();
+  if (is_idling) co_await io::sleep_for(pause_when_withheld);
 }
 
-std::vector<Fetcher::Part> Fetcher::parts_of(const protocol::FetchResponse& response, bool is_guess) {
-  std::vector<Part> parts;
+std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& response, bool is_guess) {
+  const protocol::IsolationLevel isolation = isolation_of(shared_->context->flow->settings);
+  std::vector<FetchedPart> parts;
   for (const auto& topic : response.responses) {
+    TopicPartition name{topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic};
     for (const auto& partition : topic.partitions) {
-      if (partition.error_code != ErrorCode::none ? is_guess : partition.records.bytes.empty()) continue;
-      const BatchLinkPointer link = turns_.find(
-          {topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic, partition.partition_index});
-      if (link && std::exchange(link->in_fetch, false) && !link->window.is_ending())
-        parts.push_back({link, &partition});
+      name.partition = partition.partition_index;
+      const BatchLinkPointer link = turns_.find(name);
+      if (!link || !link->in_fetch || link->window.is_ending()) continue;
+      if (partition.error_code != ErrorCode::none) {
+        if (!is_guess) give_up(link, stop_for_read(partition.error_code, link->fetch_offset));
+        continue;
+      }
+      link->source.note_ends(SourceOffset{partition.high_watermark.value},
+                             SourceOffset{client::readable_end(partition, isolation).value});
+      may_be_behind_ = may_be_behind_ || link->fetch_offset < link->source.readable_end();
+      const BrokerId replica = partition.preferred_read_replica;
+      if (records::begins_with_whole_entry(partition.records.bytes.view())) {
+        link->in_fetch = false;
+        parts.push_back({link, &partition, link->fetch_offset});
+      } else if (replica.known() && replica != broker_ && broker_ == link->order.source_leader) {
+        shared_->chooser->read_from_replica(link, replica);
+      }
     }
   }
   return parts;
 }
 
-// Other threads only read a link's rules and its fetch offset, which nothing changes meanwhile.
-Task<> Fetcher::forward_all(std::vector<Part>& parts) {
-  for (const Part& part : parts) {
-    if (part.link->order.screen) part.link->rules.screen = co_await part.link->order.screen();
-  }
-  std::vector<Task<>> heavy;
-  for (Part& part : parts) {
-    const auto work = [&part, waiting = part.link->window.parcels()] {
-      part.forwarded = forward(*part.fetched, part.link->fetch_offset, part.link->rules, waiting);
-    };
-    if (is_heavy(*part.fetched, part.link->rules)) {
-      heavy.push_back(io::offload(work, io::Pool::computing));
-    } else {
-      work();
+void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
+  BatchLinkPointer first;
+  bool follows_records = false;
+  may_be_behind_ = false;
+  for (const Turns::Topic& topic : turns_.topics()) {
+    for (const BatchLinkPointer& link : topic) {
+      if (link->fetch_offset >= link->source.readable_end()) continue;
+      may_be_behind_ = true;
+      follows_records = follows_records || (!parts.empty() && link == parts.front().link);
+      if (!link->in_fetch || link->window.is_ending()) continue;
+      if (!first && !follows_records) first = link;
     }
   }
-  if (!heavy.empty()) co_await io::all_of(std::move(heavy));
+  if (!first) return;
+  if (first->source.note_withheld(steady_now())) {
+    const std::string cause =
+        client::explain_empty_fetch(on_wire(first->fetch_offset), on_wire(first->source.readable_end()));
+    give_up(first, {StopCause::blocked, "on the source, " + cause, first->fetch_offset});
+  } else {
+    // While it is first, no other partition is read from tiered storage.
+    turns_.served({first->order.source});
+    session_.start_over();
+  }
 }
 
-void Fetcher::take(std::vector<Part>& parts, bool is_guess) {
-  std::erase_if(parts, [this](const Part& part) {
-    return turns_.find(part.link->order.source) != part.link || part.link->window.is_ending();
+void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes, bool is_guess) {
+  const Instant now = steady_now();
+  MemoryBudget& budget = shared_->context->budget;
+  budget.review(now);
+  // What was read for a broker that has stalled since is read again later.
+  std::erase_if(parts, [this](const FetchedPart& part) {
+    const BatchLink& link = *part.link;
+    return !holds(part.link) || link.window.is_ending() || link.fetch_offset != part.from ||
+           link.target->memory->is_stalled;
   });
   std::vector<TopicPartition> served;
   std::vector<Backlog> behind;
   std::size_t fetched_bytes = 0;
-  std::size_t held = 0;
-  for (auto& [link, fetched, forwarded] : parts) {
-    const std::size_t size = fetched->records.bytes.size();
-    if (fetched->error_code != ErrorCode::none)
-      forwarded.stop = stop_for_read(fetched->error_code, link->fetch_offset);
-    if (forwarded.next > link->fetch_offset) {
-      served.push_back(link->order.source);
-      fetched_bytes += size;
+  std::size_t used_bytes = 0;
+  bool is_cut_short = false;
+  for (const FetchedPart& part : parts) {
+    const SourceOffset next = part.forwarded.next;
+    if (next > part.from) {
+      served.push_back(part.link->order.source);
+      part.link->source.note_records();
+      fetched_bytes += part.fetched->records.bytes.size();
+      used_bytes += part.forwarded.bytes_read;
     }
-    const SourceOffset end{fetched->last_stable_offset.value};
-    if (forwarded.next < end) behind.push_back({link, forwarded.next - link->fetch_offset, end});
-    held += std::max(memory_of(forwarded.parcels), size);
+    const SourceOffset end = part.link->source.readable_end();
+    if (next < end) behind.push_back({part.link, next - part.from, end});
+    is_cut_short = is_cut_short || part.forwarded.is_cut_short;
   }
   turns_.served(served);
-  shared_->context->throttle.charge(fetched_bytes, steady_now());
+  shared_->context->throttle.charge(fetched_bytes, now);
+  most_bytes_ =
+      std::min(is_cut_short ? std::max(used_bytes, unbudgeted_bytes) : most_bytes_ + (most_bytes_ / 4),
+               shared_->tuning.max_bytes);
   if (!is_guess) {
     set_busy(!served.empty());
     backlog_ = behind.size() == 1 ? std::optional{behind.front()} : std::nullopt;
   }
-  // Parcels are slices of one buffer, which lives until the last of them is acknowledged.
-  const MemoryBudget::Share memory = shared_->context->budget.take(held);
-  for (Part& part : parts) shared_->owner->read(part.link, std::move(part.forwarded), memory);
+  charge_parts(parts, response_bytes, budget, now);
+  for (FetchedPart& part : parts) shared_->owner->read(part.link, std::move(part.forwarded), part.memory);
 }
 
 void Fetcher::set_busy(bool busy) {
@@ -280,29 +328,14 @@ void Fetcher::set_busy(bool busy) {
   if (!busy) backlog_.reset();
 }
 
-void Fetcher::end_all(const LinkStop& stop) {
-  // A copy, since links that end are removed.
-  const std::list<Turns::Topic> topics = turns_.topics();
-  for (const Turns::Topic& topic : topics) {
-    for (const BatchLinkPointer& link : topic) {
-      link->window.end_after_queued(stop);
-      shared_->owner->changed(link);
-    }
+void Fetcher::give_up(const BatchLinkPointer& link, const LinkStop& stop) {
+  if (broker_ != link->order.source_leader) {
+    shared_->chooser->read_from_leader(link, stop.reason);
+    return;
   }
-  shared_->owner->flush();
-}
-
-void Fetchers::add(const BatchLinkPointer& link) {
-  const BrokerId broker = link->order.source_leader;
-  fetchers_.add(link->order.id, broker, shared_.context->flow->source.round_trip(broker), shared_, broker)
-      .add(link);
-}
-
-void Fetchers::remove(const BatchLink& link) {
-  Fetcher& fetcher = fetchers_.of(link.order.id);
-  fetcher.remove(link);
-  fetcher.wake();
-  fetchers_.remove(link.order.id);
+  is_quiet_ = false;
+  link->window.end_after_queued(stop);
+  shared_->owner->changed(link);
 }
 
 }  // namespace twinlog::mirror

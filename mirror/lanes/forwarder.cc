@@ -1,6 +1,7 @@
 #include "mirror/lanes/forwarder.h"
 
 #include "common/client/committed_filter.h"
+#include "common/records/old_messages.h"
 #include "common/records/record_reader.h"
 
 namespace twinlog::mirror {
@@ -16,12 +17,20 @@ bool can_go_unopened(const records::BatchHeader& header, SourceOffset from, cons
          !rules.editor.edits_records() && rules.codecs.for_batch(header.codec) == header.codec;
 }
 
-std::vector<Parcel> re_encode(const records::Batch& batch, SourceOffset from, const ForwardRules& rules) {
+// Returns where it stopped: at the batch's end, or earlier at the limit. Adds nothing if it throws.
+SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, EncodingLimit& limit,
+                       Forwarded& result) {
   const Codec codec = rules.codecs.for_batch(batch.header().codec);
   std::vector<Parcel> parcels;
   ParcelBuilder builder{codec};
+  const auto finish_parcel = [&] {
+    const std::size_t unpacked = builder.unpacked_size();
+    parcels.push_back(std::exchange(builder, ParcelBuilder{codec}).finish());
+    limit.spend(parcels.back().batch.header().size + sizeof(Parcel), unpacked);
+  };
   SourceOffset after_last;
-  records::RecordReader reader{batch};
+  SourceOffset next{batch.header().end_offset().value};
+  records::RecordReader reader{batch, records::Unpacking::in_pieces};
   Offset lowest = batch.header().base_offset;
   while (records::Record* record = reader.next()) {
     if (record->offset < lowest || record->offset >= batch.header().end_offset()) {
@@ -29,14 +38,48 @@ std::vector<Parcel> re_encode(const records::Batch& batch, SourceOffset from, co
     }
     lowest = record->offset + 1;
     const SourceOffset source{record->offset.value};
-    if (source < from || !rules.editor.apply(*record)) continue;
-    if (rules.keeps_offsets && !builder.empty() && source != after_last)
-      parcels.push_back(std::exchange(builder, ParcelBuilder{codec}).finish());
+    if (source < result.next || !rules.editor.apply(*record)) continue;
+    const bool follows_gap = rules.keeps_offsets && !builder.empty() && source != after_last;
+    if (follows_gap || !builder.fits(*record, rules.batch_bytes)) {
+      finish_parcel();
+      if (limit.is_reached()) {
+        next = source;
+        break;
+      }
+    }
     builder.add(*record, source);
     after_last = source + 1;
   }
-  if (!builder.empty()) parcels.push_back(std::move(builder).finish());
-  return parcels;
+  if (!builder.empty()) finish_parcel();
+  std::ranges::move(parcels, std::back_inserter(result.parcels));
+  return next;
+}
+
+// Moves `result.next` past the batch, unless it stops the link or reaches the limit.
+void forward_batch(records::Batch batch, bool is_delivered, const ForwardRules& rules, EncodingLimit& limit,
+                   Forwarded& result) {
+  const records::BatchHeader header = batch.header();
+  const SourceOffset end{header.end_offset().value};
+  if (result.epochs.empty() || result.epochs.back().epoch != header.leader_epoch) {
+    result.epochs.push_back({header.leader_epoch, result.next});
+  }
+  const bool has_gap =
+      header.base_offset > on_wire(result.next) || header.record_count <= header.last_offset_delta;
+  if (has_gap && !result.first_gap.known()) result.first_gap = result.next;
+  Screening screening{.copies = is_delivered && end > result.next};
+  if (screening.copies && rules.screen) screening = rules.screen(header);
+  if (screening.stop) {
+    result.stop = std::move(screening.stop);
+  } else if (!screening.copies) {
+    result.next = std::max(result.next, end);
+  } else if (can_go_unopened(header, result.next, rules)) {
+    result.parcels.push_back(
+        {std::move(batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
+    result.next = end;
+  } else {
+    if (!limit.is_reached()) result.next = re_encode(batch, rules, limit, result);
+    result.is_cut_short = result.next < end;
+  }
 }
 
 }  // namespace
@@ -50,39 +93,28 @@ Codec CodecChoice::for_batch(Codec own) const {
 
 Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
                   const ForwardRules& rules, std::int64_t waiting) {
+  EncodingLimit limit{std::size_t{8} << 20};
+  return forward(fetched, from, rules, waiting, limit);
+}
+
+Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
+                  const ForwardRules& rules, std::int64_t waiting, EncodingLimit& limit) {
   Forwarded result{.next = from};
   client::CommittedFilter committed{fetched};
-  records::BatchSplitter splitter{fetched.records.bytes};
+  records::ConvertingSplitter splitter{fetched.records.bytes, on_wire(from)};
   try {
-    while (auto batch = splitter.next()) {
+    while (!result.stop && !result.is_cut_short) {
+      const bool converts = splitter.at_old_format();
+      result.is_cut_short = converts && limit.is_reached();
+      std::optional<records::Batch> batch = result.is_cut_short ? std::nullopt : splitter.next();
+      if (!batch) break;
       // Checked first, since a damaged header could pass records off as a marker.
       if (!batch->crc_matches()) throw Malformed("its CRC does not match");
-      const records::BatchHeader header = batch->header();
-      const SourceOffset end{header.end_offset().value};
-      if (result.epochs.empty() || result.epochs.back().epoch != header.leader_epoch) {
-        result.epochs.push_back({header.leader_epoch, result.next});
-      }
-      const bool has_gap =
-          header.base_offset > on_wire(result.next) || header.record_count <= header.last_offset_delta;
-      if (has_gap && !result.first_gap.known()) result.first_gap = result.next;
-      Screening screening{.copies = committed.delivers(*batch) && end > result.next};
-      if (screening.copies && rules.screen) screening = rules.screen(header);
-      if (screening.stop) {
-        result.stop = std::move(screening.stop);
-        break;
-      }
-      if (screening.copies) {
-        if (can_go_unopened(header, result.next, rules)) {
-          result.parcels.push_back(
-              {std::move(*batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
-        } else {
-          std::ranges::move(re_encode(*batch, result.next, rules), std::back_inserter(result.parcels));
-        }
-      }
-      result.next = std::max(result.next, end);
-    }
-    if (splitter.at_old_format()) {
-      result.stop = {StopCause::old_format, "the source holds messages from before Kafka 0.11", result.next};
+      const std::size_t size = batch->header().size;
+      const bool is_delivered = committed.delivers(*batch);
+      forward_batch(std::move(*batch), is_delivered, rules, limit, result);
+      if (converts) limit.spend(size, records::converted_batch_size);
+      result.bytes_read += size;
     }
   } catch (const Malformed& damage) {
     result.stop = {
@@ -93,19 +125,33 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
         result.next};
   }
   if (rules.joins_tiny && fetched.high_watermark - on_wire(from) + waiting >= far_behind)
-    result.parcels = join_tiny(std::move(result.parcels), rules.keeps_offsets);
+    result.parcels = join_tiny(std::move(result.parcels), rules.keeps_offsets, rules.batch_bytes);
   return result;
 }
 
-bool is_heavy(const protocol::FetchResponse::Partition& fetched, const ForwardRules& rules) {
-  constexpr std::size_t least_bytes = std::size_t{64} << 10;
-  if (fetched.records.bytes.size() < least_bytes) return false;
+ForwardCost cost_of(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
+                    const ForwardRules& rules) {
+  constexpr std::size_t heavy_plain_bytes = std::size_t{64} << 10;
+  constexpr std::size_t heavy_packed_bytes = std::size_t{4} << 10;
+  std::size_t plain = 0;
+  std::size_t packed = 0;
+  records::BatchSplitter splitter{fetched.records.bytes};
   try {
-    const records::BatchHeader header = records::read_header(fetched.records.bytes.view());
-    return is_tiny(header) || !can_go_unopened(header, SourceOffset{header.base_offset.value}, rules);
+    while (const std::optional<records::Batch> batch = splitter.next()) {
+      const records::BatchHeader& header = batch->header();
+      const bool is_opened = !can_go_unopened(header, from, rules);
+      if (is_opened && header.codec != Codec::none) {
+        packed += header.size;
+      } else if (is_opened || is_tiny(header)) {
+        plain += header.size;
+      }
+    }
+    if (splitter.at_old_format()) packed += splitter.bytes_left();
   } catch (const Malformed&) {
-    return false;
+    packed += splitter.bytes_left();
   }
+  return {packed > 0 || plain >= heavy_plain_bytes,
+          packed >= heavy_packed_bytes || plain >= heavy_plain_bytes};
 }
 
 }  // namespace twinlog::mirror

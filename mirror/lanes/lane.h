@@ -21,7 +21,6 @@ enum class StopCause : std::uint8_t {
   refused,         // The target refuses the record at `offset`. All before it was reported as copied.
   out_of_order,    // The target expects another sequence, or has seen a higher epoch.
   no_idempotence,  // The target refuses batches that carry a producer id.
-  old_format,      // The source holds messages from before Kafka 0.11.
 };
 
 struct LinkStop {

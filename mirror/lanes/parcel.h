@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/records/batch_builder.h"
+#include "mirror/lanes/tuning.h"
 #include "mirror/state/offsets.h"
 
 namespace twinlog::mirror {
@@ -40,6 +41,8 @@ class ParcelBuilder {
 
   void add(const records::Record& record, SourceOffset source);
   [[nodiscard]] bool empty() const { return spans_.empty(); }
+  // Whether the batch would stay within `limit` before compression. The first record always fits.
+  [[nodiscard]] bool fits(const records::Record& record, std::size_t limit) const;
   [[nodiscard]] std::size_t unpacked_size() const { return batch_.unpacked_size(); }
   // REQUIRES: not empty.
   Parcel finish() &&;
@@ -49,15 +52,24 @@ class ParcelBuilder {
   std::vector<SourceSpan> spans_;
 };
 
-// Two halves. REQUIRES: at least two records. Throws Malformed if the payload is damaged.
-std::pair<Parcel, Parcel> split(const Parcel& parcel);
+struct SplitParcel {
+  std::vector<Parcel> parts;  // At least one.
+  SourceOffset rest;          // Known if the parts end before this record, since they took too much memory.
+};
+
+// Two halves, or more parts if a half is large when unpacked.
+// REQUIRES: at least two records. Throws Malformed if the payload is damaged.
+SplitParcel split(const Parcel& parcel);
 
 // From so many records behind, a link joins its tiny batches.
 inline constexpr std::int64_t far_behind = 100;
 
 // Whether a request of its own would cost more than encoding it afresh.
 bool is_tiny(const records::BatchHeader& header);
-// Encodes each run of tiny parcels of one codec as one. A damaged one is left for the target to refuse.
-std::vector<Parcel> join_tiny(std::vector<Parcel> parcels, bool keeps_offsets);
+inline constexpr std::size_t most_joined_bytes = std::size_t{128} << 10;
+// Encodes each run of tiny parcels of one codec as few, each within `limit` and `most_joined_bytes`.
+// A damaged one is left for the target to refuse.
+std::vector<Parcel> join_tiny(std::vector<Parcel> parcels, bool keeps_offsets,
+                              std::size_t limit = most_joined_bytes);
 
 }  // namespace twinlog::mirror

@@ -52,13 +52,18 @@ bool SendWindow::can_send(Instant now) const {
   return in_flight_ == 0 || (!one_goes_alone_ && !must_go_alone(parcels_[sent_], now));
 }
 
+std::size_t SendWindow::next_size() const {
+  const std::size_t own = parcels_[sent_].batch.header().size;
+  return is_next_waiting() ? std::max(own, std::min({bytes_, write_bytes_, most_joined_bytes})) : own;
+}
+
 void SendWindow::join_waiting() {
   if (waiting_ == 0) return;
   const auto first = parcels_.end() - static_cast<std::ptrdiff_t>(std::exchange(waiting_, 0));
   std::vector<Parcel> run{std::move_iterator{first}, std::move_iterator{parcels_.end()}};
   parcels_.erase(first, parcels_.end());
   for (const Parcel& parcel : run) bytes_ -= parcel.batch.header().size;
-  for (Parcel& parcel : join_tiny(std::move(run), keeps_offsets_)) {
+  for (Parcel& parcel : join_tiny(std::move(run), keeps_offsets_, write_bytes_)) {
     bytes_ += parcel.batch.header().size;
     parcels_.push_back(std::move(parcel));
   }
@@ -143,15 +148,28 @@ void SendWindow::answered_after_fault() {
   stop_ = std::move(fault.stop);
 }
 
+// The link's next start is inside a batch, which is then encoded afresh, as much at a time as memory allows.
+void SendWindow::drop_after(std::size_t index, SourceOffset first) {
+  for (; parcels_.size() > index + 1; parcels_.pop_back()) bytes_ -= parcels_.back().batch.header().size;
+  waiting_ = 0;
+  dropped_from_ = first;
+  if (!sends_no_more_)
+    stop_ = {StopCause::transient, "a batch that the target refused is sent in parts", first};
+}
+
 bool SendWindow::try_split(std::size_t index, bool suspect) {
   Parcel& whole = parcels_[index];
   if (whole.count() < 2) return false;
   try {
-    auto [first, second] = split(whole);
-    first.suspect = second.suspect = suspect;
-    bytes_ += first.batch.header().size + second.batch.header().size - whole.batch.header().size;
-    whole = std::move(second);
-    parcels_.insert(parcels_.begin() + static_cast<std::ptrdiff_t>(index), std::move(first));
+    auto [parts, rest] = split(whole);
+    bytes_ -= whole.batch.header().size;
+    for (Parcel& part : parts) {
+      part.suspect = suspect;
+      bytes_ += part.batch.header().size;
+    }
+    if (rest.known()) drop_after(index, rest);
+    const auto place = parcels_.erase(parcels_.begin() + static_cast<std::ptrdiff_t>(index));
+    parcels_.insert(place, std::move_iterator{parts.begin()}, std::move_iterator{parts.end()});
     return true;
   } catch (const Malformed&) {
     return false;

@@ -25,8 +25,10 @@ class SendWindow {
   static constexpr Duration least_patience{2};
 
   // With an unknown producer id, parcels go one at a time and carry none.
-  explicit SendWindow(records::ProducerStamp producer, bool keeps_offsets = false, Duration round_trip = {})
+  explicit SendWindow(records::ProducerStamp producer, bool keeps_offsets = false, Duration round_trip = {},
+                      std::size_t write_bytes = default_write_bytes)
       : keeps_offsets_(keeps_offsets),
+        write_bytes_(write_bytes),
         patience_(least_patience + (2 * round_trip)),
         acknowledged_(producer),
         next_(producer) {}
@@ -43,6 +45,8 @@ class SendWindow {
   // The next batch, restamped and now in flight. Null if none may go.
   const records::Batch* send(Instant now);
   [[nodiscard]] bool can_send(Instant now) const;
+  // At most this large is the next batch. REQUIRES: one can be sent.
+  [[nodiscard]] std::size_t next_size() const;
 
   // Each of these answers the oldest batch in flight.
   // Returns nothing for a batch that landed after a refused one.
@@ -53,6 +57,8 @@ class SendWindow {
   // Why the link has stopped, once nothing is left to wait for.
   [[nodiscard]] std::optional<LinkStop> ended() const;
   [[nodiscard]] bool is_ending() const { return stop_.has_value() || fault_.has_value(); }
+  // Known if the parcels from this record on were dropped to save memory. The link then ends.
+  [[nodiscard]] SourceOffset dropped_from() const { return dropped_from_; }
   [[nodiscard]] bool empty() const { return parcels_.empty(); }
   [[nodiscard]] std::int64_t parcels() const { return std::ssize(parcels_); }
   // Tiny batches come faster than the target takes them. Those that are left in the source can be joined.
@@ -79,6 +85,7 @@ class SendWindow {
   void note_failure(protocol::ErrorCode code, LinkStop stop);
   void answered_after_fault();
   bool try_split(std::size_t index, bool suspect);
+  void drop_after(std::size_t index, SourceOffset first);
 
   std::deque<Parcel> parcels_;  // Not yet acknowledged; the first `sent_` have been sent.
   std::size_t bytes_ = 0;
@@ -88,6 +95,7 @@ class SendWindow {
   bool one_goes_alone_ = false;
   bool transactional_ = false;
   bool keeps_offsets_;
+  std::size_t write_bytes_;
   Duration patience_;
   records::ProducerStamp acknowledged_;  // For the first of `parcels_`.
   records::ProducerStamp next_;          // For the first that is unsent.
@@ -97,6 +105,7 @@ class SendWindow {
   std::optional<Fault> fault_;  // Of the first parcel, while later ones are still in flight.
   std::optional<LinkStop> stop_;
   bool sends_no_more_ = false;
+  SourceOffset dropped_from_;
 };
 
 }  // namespace twinlog::mirror

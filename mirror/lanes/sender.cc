@@ -15,8 +15,8 @@ namespace {
 
 using protocol::ErrorCode;
 
-// A request stops growing here; one batch may be larger.
-constexpr std::size_t request_bytes = std::size_t{1} << 20;
+// At most this much surrounds a batch in a request, besides its topic's name.
+constexpr std::size_t partition_overhead = 20;
 // The memory budget bounds the bytes in flight, and this the bookkeeping for tiny batches.
 constexpr std::size_t most_in_flight = 1000;
 // Enough to keep a near broker busy. Batches that wait here fill the requests with more partitions.
@@ -34,7 +34,10 @@ Name target_of(const BatchLinkPointer& link) {
 }  // namespace
 
 Sender::Sender(LaneContext& context, BrokerId broker, BatchLinkOwner& owner)
-    : context_(&context), broker_(broker), owner_(&owner) {
+    : context_(&context),
+      broker_(broker),
+      owner_(&owner),
+      request_bytes_(write_bytes_of(context.flow->settings)) {
   io::spawn(run());
 }
 
@@ -85,10 +88,15 @@ void Sender::send_one_request() {
   std::pmr::monotonic_buffer_resource arena;
   std::pmr::map<Name, std::pair<BatchLinkPointer, Bytes>> chosen{&arena};
   std::size_t bytes = 0;
-  for (std::size_t left = queue_.size(); left > 0 && bytes < request_bytes; --left) {
+  for (std::size_t left = queue_.size(); left > 0; --left) {
     const BatchLinkPointer link = std::move(queue_.front());
     queue_.pop_front();
     const bool goes = !chosen.contains(target_of(link)) && link->window.can_send(now);
+    const std::size_t overhead = partition_overhead + link->order.target.topic.size();
+    if (goes && !chosen.empty() && bytes + overhead + link->window.next_size() > request_bytes_) {
+      queue_.push_front(link);
+      break;
+    }
     if (goes && !clears(*link, now)) {
       held_.push_back(link);
       continue;
@@ -97,7 +105,7 @@ void Sender::send_one_request() {
     if (goes) {
       const records::Batch* batch = link->window.send(now);
       chosen.emplace(target_of(link), std::pair{link, batch->bytes()});
-      bytes += batch->header().size;
+      bytes += overhead + batch->header().size;
     }
     if (link->window.can_send(now)) offer(link);
   }
@@ -138,7 +146,7 @@ Task<> Sender::connect() {
     auto opened = co_await context_->flow->target.connect(broker_);
     if (!opened->version_of(protocol::ProduceRequest::api)) {
       opened->close();
-      throw Error("the target is older than Kafka 0.11; set lane = record for this flow");
+      throw Error("the target is older than Kafka 0.11, and takes no record batches; upgrade it");
     }
     connection_ = std::move(opened);
   } catch (const Error& failure) {
@@ -183,17 +191,21 @@ Task<> Sender::receive_oldest() {
 }
 
 void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer) {
+  if (answer.error_code == ErrorCode::none && !answer.base_offset.known()) {
+    link.window.unanswered({StopCause::transient, "the target accepted a batch and gave no offset"});
+    return;
+  }
   if (answer.error_code == ErrorCode::none) {
     const Load load = load_of(link.window.oldest_header());
     owner_->copied(link, link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now()), load);
     return;
   }
-  if (answer.error_code == ErrorCode::unsupported_compression_type)
-    owner_->codec_refused(link.window.oldest_header().codec);
+  const bool blames_codec = owner_->try_another_codec(answer.error_code, link.window.oldest_header().codec);
   const bool names_record =
       !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
-  link.window.refused(answer.error_code, names_record ? answer.record_errors.front().batch_index_error_message
-                                                      : answer.error_message);
+  link.window.refused(
+      blames_codec ? ErrorCode::unsupported_compression_type : answer.error_code,
+      names_record ? answer.record_errors.front().batch_index_error_message : answer.error_message);
 }
 
 }  // namespace twinlog::mirror

@@ -42,6 +42,7 @@ class Sender {
   LaneContext* context_;
   BrokerId broker_;
   BatchLinkOwner* owner_;
+  std::size_t request_bytes_;  // One batch alone may be larger.
   std::shared_ptr<client::Connection> connection_;
   std::deque<BatchLinkPointer> queue_;
   std::vector<BatchLinkPointer> held_;

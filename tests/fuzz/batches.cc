@@ -2,10 +2,12 @@
 
 #include "common/records/batch_builder.h"
 #include "common/records/crc32c.h"
+#include "common/records/old_messages.h"
 #include "common/records/record_reader.h"
 #include "engine/partition/producer_states.h"
 #include "engine/partition/validation.h"
 #include "fuzz.h"
+#include "tests/unit/support/old_messages.h"
 
 namespace twinlog {
 namespace {
@@ -44,6 +46,20 @@ Bytes sealed_batch(FuzzedDataProvider& input) {
   return Bytes{bytes};
 }
 
+// Likewise a message from before Kafka 0.11, alone or inside a wrapper.
+Bytes sealed_old_message(FuzzedDataProvider& input) {
+  const int magic = input.ConsumeIntegralInRange(0, 1);
+  const Codec codec = pick_codec(input);
+  std::string value;
+  for (int count = input.ConsumeIntegralInRange(0, 3); count > 0; --count)
+    value += testing::old_message(magic, input.ConsumeIntegral<std::int64_t>(),
+                                  input.ConsumeRandomLengthString(20));
+  value += input.ConsumeRandomLengthString(100);
+  if (input.ConsumeBool()) value = compress(codec, value).view();
+  return Bytes{
+      testing::old_message(magic, input.ConsumeIntegral<std::int64_t>(), value, static_cast<int>(codec))};
+}
+
 void read_all(const Batch& batch) {
   records::RecordReader reader{batch, unpacked_limit};
   records::BatchBuilder builder;
@@ -75,11 +91,11 @@ void fuzz(FuzzedDataProvider& input) {
   config.cleanup_policy.compact = input.ConsumeBool();
   if (input.ConsumeBool()) config.compression = pick_codec(input);
   if (input.ConsumeBool()) config.timestamp_type = engine::TimestampType::log_append_time;
-  const Bytes bytes =
-      input.ConsumeBool() ? sealed_batch(input) : Bytes{input.ConsumeRemainingBytesAsString()};
+  const auto unsealed = [](FuzzedDataProvider& rest) { return Bytes{rest.ConsumeRemainingBytesAsString()}; };
+  const Bytes bytes = input.PickValueInArray({&sealed_batch, &sealed_old_message, +unsealed})(input);
 
   allowing([&] {
-    records::BatchSplitter splitter{bytes};
+    records::ConvertingSplitter splitter{bytes, Offset{0}};
     while (const auto batch = splitter.next()) read_all(*batch);
   });
   engine::CheckedBatch checked = engine::single_batch(bytes, true);

@@ -8,8 +8,10 @@ plain-text one at `.bootstrap`, or pass `port` and override `ready`.
 import base64
 import uuid
 from contextlib import ExitStack
+from pathlib import Path
+from types import MappingProxyType
 
-from harness.process import KAFKA, Process, Twinlog, free_port, write_properties
+from harness.process import KAFKA, Process, Twinlog, free_port, kafka_tool, run, write_properties
 from harness.site import Site
 
 CURRENT_KAFKA = "4.3.1"
@@ -90,6 +92,53 @@ class Kafka(_Broker, Process):
             "transaction.state.log.replication.factor": 1,
         }
         self.settings = own | PROMPT_SETTINGS | (settings or {})
+
+
+class TieredKafka(Kafka):
+    """A node whose remote storage is a directory, through the plugin in Kafka's own test jars."""
+
+    # A topic with these soon has only its last segment on the broker's disk.
+    TOPIC_SETTINGS = MappingProxyType(
+        {"remote.storage.enable": "true", "segment.bytes": 1 << 20, "local.retention.ms": 1}
+    )
+
+    def __init__(self, folder, version=CURRENT_KAFKA):
+        super().__init__(folder, version=version)
+        jars = Path(kafka_tool("classpath", env=self.env, timeout=None).strip()).parents[1] / "test-jars"
+        for name in ("kafka-storage", "kafka-clients"):
+            if not (jars / f"{name}-{version}-test.jar").exists():
+                artifact = f"-Dartifact=org.apache.kafka:{name}:{version}:jar:test"
+                run(
+                    "mvn",
+                    "--batch-mode",
+                    "dependency:copy",
+                    artifact,
+                    f"-DoutputDirectory={jars}",
+                    timeout=None,
+                )
+        plugin = "org.apache.kafka.server.log.remote.storage.LocalTieredStorage"
+        (folder / "remote").mkdir(parents=True)
+        self.settings |= {
+            "remote.log.storage.system.enable": True,
+            "remote.log.storage.manager.class.name": plugin,
+            "remote.log.storage.manager.class.path": f"{jars}/*",
+            "rsm.config.dir": folder / "remote",
+            "remote.log.metadata.manager.listener.name": "PLAINTEXT",
+            "rlmm.config.remote.log.metadata.topic.replication.factor": 1,
+            "rlmm.config.remote.log.metadata.topic.min.isr": 1,
+            "rlmm.config.remote.log.metadata.topic.num.partitions": 1,
+            "remote.log.manager.task.interval.ms": 200,
+            "log.initial.task.delay.ms": 200,
+            "log.retention.check.interval.ms": 200,
+        }
+
+    def wait_until_remote(self, topic, offset, partition=0):
+        """Until the broker's own disk begins after the offset."""
+        folder = self.data / f"{topic}-{partition}"
+        self.wait_until(
+            lambda: min((int(file.stem) for file in folder.glob("*.log")), default=0) > offset,
+            f"{folder.name} to leave the disk",
+        )
 
 
 class _Group(Site):

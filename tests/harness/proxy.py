@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from harness import wire
 from harness.batches import parse_batches
 from harness.process import free_port
+from harness.site import Site
 
 _PRODUCE_REQUEST = "str i16 i32 [str [i32 bytes]]"
 _FLEXIBLE_PRODUCE = 9
@@ -70,10 +71,13 @@ class Proxy:
         self.on_response = lambda request, body: body
         self.delay_s = 0
         self.trickle_bytes = None  # If set, a response goes in pieces of this size, ten a second.
+        self.stall_after_bytes = None  # If set, a longer response stops there for good.
+        self.has_stalled = False
         self.requests = []
         self.deepest_pipeline = 0  # The most requests that awaited their answer on one connection.
         self._sockets = []
         self._dropped = set()
+        self._highest = {}
 
     def __enter__(self):
         listener = socket.create_server(("127.0.0.1", self._port))
@@ -84,6 +88,17 @@ class Proxy:
     def drop_silently(self):
         """Nothing more passes on the connections that are open now, and the mirror is not told."""
         self._dropped.update(self._sockets)
+
+    def offer_at_most(self, api, version):
+        """Makes the broker look older, by its ApiVersions responses. Hooks do not see the change."""
+        self._highest[api] = version
+
+    def _with_lower_versions(self, body):
+        edited = bytearray(body)
+        for start in range(3, 7 * body[2] - 4, 7):  # The entries of version 3.
+            api, _, highest = wire.decode("i16 i16 i16", body[start : start + 6])
+            edited[start + 4 : start + 6] = min(highest, self._highest.get(api, highest)).to_bytes(2)
+        return bytes(edited)
 
     def refuse_topics(self, reason_against):
         """Refuses to create a topic if `reason_against(replicas, settings)` gives a reason."""
@@ -121,7 +136,12 @@ class Proxy:
 
     def _accept(self, listener):
         while True:
-            pair = [listener.accept()[0], socket.create_connection(self._broker)]
+            client = listener.accept()[0]
+            try:
+                pair = [client, socket.create_connection(self._broker)]
+            except ConnectionError:  # The broker is down, or has not started yet.
+                client.close()
+                continue
             self._sockets += pair
             for connection in pair:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -150,14 +170,41 @@ class Proxy:
             if client in self._dropped:
                 continue
             body = frame[4:] if request.api == wire.FETCH else frame[4:].replace(real, own)
+            if (request.api, request.version) == (wire.API_VERSIONS, 3) and self._highest:
+                body = self._with_lower_versions(body)
             body = body if request.answer is None else request.answer
             self._deliver(
                 client, wire.encode("bytes", request.correlation_id + self.on_response(request, body))
             )
 
     def _deliver(self, client, response):
+        if self.stall_after_bytes and len(response) > self.stall_after_bytes:
+            client.sendall(response[: self.stall_after_bytes])
+            self._dropped.add(client)
+            self.has_stalled = True
+            return
         step = self.trickle_bytes or len(response)
         for start in range(0, len(response), step):
             if start:
                 time.sleep(0.1)
             client.sendall(response[start : start + step])
+
+
+class Relay(Proxy):
+    """Passes bytes to an address unread. While `is_cut`, it drops them, and neither side is told."""
+
+    def __init__(self, address):
+        super().__init__(Site(address))
+        self.is_cut = False
+
+    def _pass_requests(self, client, broker, _):
+        while data := client.recv(1 << 16):
+            if self.is_cut:
+                self._dropped.add(client)
+            if client not in self._dropped:
+                broker.sendall(data)
+            elif not self.is_cut:
+                return
+
+    def _pass_responses(self, client, broker, unanswered):
+        self._pass_requests(broker, client, unanswered)

@@ -69,12 +69,12 @@ struct FetchResponse {
       field(m.partition_index);
       field(m.error_code);
       field(m.high_watermark);
-      field(m.last_stable_offset);
+      field(m.last_stable_offset, since(4));
       field(m.log_start_offset, since(5));
       field(m.diverging_epoch, tagged(0));
       field(m.current_leader, tagged(1));
       field(m.snapshot_id, tagged(2));
-      field(m.aborted_transactions);
+      field(m.aborted_transactions, since(4));
       field(m.preferred_read_replica, since(11));
       field(m.records);
     }
@@ -199,13 +199,21 @@ struct FetchRequest {
     field(m.max_wait_ms);
     field(m.min_bytes);
     field(m.max_bytes);
-    field(m.isolation_level);
+    field(m.isolation_level, since(4));
     field(m.session_id, since(7));
     field(m.session_epoch, since(7));
     field(m.topics);
     field(m.forgotten_topics_data, since(7));
     field(m.rack_id, since(11));
   }
+};
+
+// A client also reads from Kafka 0.10.1 and 0.10.2, in a version that the engine does not serve.
+struct ConsumerFetchRequest : FetchRequest {
+  static constexpr Api api{.key = FetchRequest::api.key,
+                           .name = FetchRequest::api.name,
+                           .versions = {3, FetchRequest::api.versions.last},
+                           .flexible_since = FetchRequest::api.flexible_since};
 };
 
 }  // namespace twinlog::protocol

@@ -2,9 +2,11 @@
 
 import pytest
 
+from harness import wire
 from harness.batches import CODECS, Batch, numbered
 from harness.brokers import Kafka, ZooKeeperKafka
 from harness.logs import Transactions
+from harness.proxy import Proxy
 from harness.waiting import wait_until
 
 
@@ -25,8 +27,8 @@ def sites(request):
     return [request.getfixturevalue(site) for site in request.param.split(" to ")]
 
 
-def test_records_settings_and_positions_are_copied(sites, flow_between, lane, name):
-    flow = flow_between(*sites, {"A->B.lane": lane, "sync.group.offsets.enabled": True})
+def test_records_settings_and_positions_are_copied(sites, flow_between, name):
+    flow = flow_between(*sites, {"sync.group.offsets.enabled": True})
     topic = flow.topic(config={"retention.ms": 123_456_789})
     Transactions(flow.source, name).begin(topic, numbered(4)).abort()
     for codec in CODECS:
@@ -64,10 +66,40 @@ def test_messages_from_before_0_11_are_copied(kafka_2, kafka_b, flow_between, me
 
     flow.start()
     flow.wait_for_end(topic, 50)
-    copied = kafka_b.records(flow.remote(topic))
-    assert [(record.key, record.value) for record in copied] == [
-        (record.key, record.value) for record in records
-    ]
-    with_times = slice(0 if magic else 40, None)  # The first format has no timestamps.
-    assert copied[with_times] == records[with_times]
+    if magic == 0:  # The first format has no timestamps.
+        records[:40] = [record._replace(timestamp=-1) for record in records[:40]]
+    assert kafka_b.records(flow.remote(topic)) == records
     flow.wait_for_position(flow.group(), topic, 15)
+    assert flow.mirror.stop() == 0
+    assert sorted(link["identical"] for link in flow.command("verify")["links"])[-1] == 50
+
+
+def test_a_source_with_the_fetch_of_0_10_is_copied(kafka_2, engine, stack, flow_between):
+    proxy = stack.enter_context(Proxy(kafka_2))
+    for api, version in {wire.FETCH: 3, wire.LIST_OFFSETS: 1, wire.METADATA: 2}.items():
+        proxy.offer_at_most(api, version)
+    flow = flow_between(kafka_2, engine, {"A.bootstrap.servers": proxy.bootstrap, "A->B.lane": "record"})
+    config = {"message.format.version": "0.10.2", "message.timestamp.type": "LogAppendTime"}
+    topic = flow.topic(config=config)
+    kafka_2.append(topic, Batch.of(numbered(10), "snappy"))
+    flow.start({"sync.topic.configs.enabled": False})
+    flow.wait_for_end(topic, 10)
+    flow.mirror.kill()
+    kafka_2.append(topic, numbered(10, first=10))
+    flow.mirror.start()
+    flow.assert_copied(topic)
+    assert {request.version for request in proxy.requests if request.api == wire.FETCH} == {3}
+
+
+@pytest.mark.parametrize(("lane", "codec"), [("batch", "lz4"), ("record", "zstd")])
+def test_a_target_topic_in_an_old_format_is_written(engine, kafka_2, flow_between, lane, codec):
+    flow = flow_between(engine, kafka_2, {"A->B.lane": lane, "sync.topic.configs.enabled": False})
+    topic = flow.topic()
+    kafka_2.create_topic(flow.remote(topic), config={"message.format.version": "0.10.2"})
+    engine.append(topic, Batch.of(numbered(10), codec))
+    flow.start()
+    flow.assert_copied(topic)
+    flow.mirror.kill()
+    engine.append(topic, Batch.of(numbered(10, first=10), codec))
+    flow.mirror.start()
+    flow.assert_copied(topic)

@@ -138,7 +138,7 @@ def test_reassign_and_quorum_work_on_apache_kafka(cluster_a, tmp_path):
         )
 
 
-def test_the_copy_goes_on_while_brokers_restart_and_leaders_move(cluster_a, cluster_b, flow_between, lane):
+def test_the_copy_goes_on_while_brokers_restart_and_leaders_move(cluster_a, cluster_b, flow_between):
     replicas = ["", "offset.storage.", "checkpoints.topic.", "offset-syncs.topic."]
     flow = flow_between(cluster_a, cluster_b, {f"{kind}replication.factor": 3 for kind in replicas})
     topic = flow.topic(partitions=3, assignment=[[1, 2, 3], [2, 3, 1], [3, 1, 2]])
@@ -148,7 +148,7 @@ def test_the_copy_goes_on_while_brokers_restart_and_leaders_move(cluster_a, clus
             flow.wait_for_end(topic, flow.source.end_offset(topic, partition) + 1, partition)
 
     with Traffic(flow.source, topic, partitions=3):
-        flow.start({"A->B.lane": lane})
+        flow.start()
         wait_for_every_link()
         assert 3 in leaders(cluster_b, flow.remote(topic)).values()
         cluster_a.nodes[2].stop()

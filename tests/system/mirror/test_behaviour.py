@@ -1,4 +1,4 @@
-"""What both lanes promise, between two Apache Kafka brokers."""
+"""What the mirror promises, between two Apache Kafka brokers."""
 
 import signal
 
@@ -7,16 +7,10 @@ import pytest
 from harness.batches import CODECS, Batch, Record, now_ms, numbered
 from harness.logs import EAGERLY_COMPACTED, Transactions, compact
 from harness.traffic import Traffic
-from harness.waiting import wait_for_value
 
 
-@pytest.fixture
-def flow(flow, lane):
+def test_every_part_of_a_record_is_kept(flow, lane):
     flow.settings["A->B.lane"] = lane
-    return flow
-
-
-def test_every_part_of_a_record_is_kept(flow):
     now = now_ms()
     records = [
         Record(None, None, (), now),
@@ -144,7 +138,8 @@ def test_a_clean_restart_repeats_nothing(flow, how):
         flow.assert_copied(topic, partition=partition)
 
 
-def test_a_crash_loses_nothing(flow, lane):
+def test_a_crash_neither_loses_nor_repeats(flow, lane):
+    flow.settings["A->B.lane"] = lane
     topic = flow.topic()
     with Traffic(flow.source, topic):
         mirror = flow.start()
@@ -153,11 +148,7 @@ def test_a_crash_loses_nothing(flow, lane):
             flow.wait_for_progress(topic)
             mirror.kill()
             mirror.start()
-    written = flow.source.records(topic)
-    if lane == "batch":
-        flow.assert_copied(topic, written)
-    else:  # The record lane may repeat records.
-        wait_for_value(lambda: list(dict.fromkeys(flow.target.records(flow.remote(topic)))), written)
+    flow.assert_copied(topic)
 
 
 def test_records_deleted_before_they_were_copied_are_reported(flow):

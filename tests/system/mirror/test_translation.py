@@ -35,10 +35,10 @@ def copied_topic(flow, count):
     return topic
 
 
-def test_lagging_groups_read_no_record_again(flow, lane):
+def test_lagging_groups_read_no_record_again(flow):
     topic, records = flow.topic(), numbered(200_000)
     flow.source.produce(topic, records, settings={"compression.type": "lz4"})
-    flow.start({"A->B.lane": lane})
+    flow.start()
     flow.wait_for_end(topic, len(records))
     positions = (1_000, 100_000, 199_990)
     for position in positions:
@@ -50,36 +50,35 @@ def test_lagging_groups_read_no_record_again(flow, lane):
             assert record_of(consumer.poll(PATIENCE_S)) == records[position]
 
 
-def test_positions_across_compaction_gaps(flow, lane):
+def test_positions_across_compaction_gaps(flow):
     topic, records = flow.topic(config=EAGERLY_COMPACTED), numbered(12)
     flow.source.append(topic, Batch.of(records[:8], "lz4"))
     flow.source.append(topic, records[8:])
     flow.source.append(topic, [records[n] for n in (0, 3, 4, 7, 8, 9, 10, 11)])
     compact(flow.source, topic)
-    flow.start({"A->B.lane": lane})
+    flow.start()
     assert_every_position_is_exact(flow, topic, range(22))
 
 
-def test_positions_across_markers_and_aborted_records(flow, lane, name):
+def test_positions_across_markers_and_aborted_records(flow, name):
     topic, producer = flow.topic(), Transactions(flow.source, name)
     for end in (producer.commit, producer.abort, producer.commit, producer.abort):
         producer.begin(topic, numbered(3))
         end()
-    flow.start({"A->B.lane": lane})
+    flow.start()
     assert_every_position_is_exact(flow, topic, range(17))
 
 
-def test_positions_when_source_and_target_begin_at_other_offsets(flow, lane):
+def test_positions_when_source_and_target_begin_at_other_offsets(flow):
     topic = flow.topic()
     flow.source.append(topic, numbered(30))
     flow.source.delete_records(topic, before=20)
     flow.target.append(flow.target.create_topic(flow.remote(topic)), numbered(7, first=500))
-    flow.start({"A->B.lane": lane})
+    flow.start()
     assert_every_position_is_exact(flow, topic, [20, 21, 29, 30], first_target_offset=7)
 
 
-def test_positions_around_another_writer_on_the_target(flow, lane):
-    flow.settings["A->B.lane"] = lane
+def test_positions_around_another_writer_on_the_target(flow):
     topic = copied_topic(flow, 10)
     flow.target.append(flow.remote(topic), numbered(5, first=500))
     flow.source.append(topic, numbered(10, first=10))

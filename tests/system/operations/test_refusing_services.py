@@ -46,12 +46,38 @@ def codec_of(batch):
     return CODECS[batch.attributes & 7]
 
 
-def test_a_refused_codec_is_replaced(flow, proxy):
+@pytest.mark.parametrize("error", [UNSUPPORTED_COMPRESSION_TYPE, UNSUPPORTED_FOR_MESSAGE_FORMAT])
+def test_a_refused_codec_is_replaced(flow, proxy, error):
     topic = fill(flow, "zstd")
-    refuse_batches(proxy, UNSUPPORTED_COMPRESSION_TYPE, lambda batch: codec_of(batch) == "zstd")
+    refuse_batches(proxy, error, lambda batch: codec_of(batch) == "zstd")
     flow.start().wait_for_log("refuses the codec zstd", "gzip")
     flow.assert_copied(topic)
     assert {codec_of(batch) for batch in flow.target.batches(flow.remote(topic))} == {"gzip"}
+    assert all(batch.producer_id >= 0 for batch in flow.target.batches(flow.remote(topic)))
+
+
+@pytest.mark.parametrize(
+    ("settings", "limit"),
+    [({}, 1_046_528), ({"A->B.lane": "record", "B.producer.batch.size": 100_000}, 101_000)],
+)
+def test_requests_stay_within_a_limit(flow, proxy, settings, limit):
+    topic = flow.topic(partitions=4)
+    for partition in [0, 1, 2, 3] * 2:
+        flow.source.append(topic, numbered(20, size=30_000), partition)
+    flow.start(settings)
+    for partition in range(4):
+        flow.assert_copied(topic, partition=partition)
+    assert max(len(request.rest) for request in proxy.requests) < limit
+
+
+def test_the_record_lane_encodes_every_batch_afresh_and_uncompressed(flow):
+    topic, records = flow.topic(), [record._replace(timestamp=0) for record in numbered(3)]
+    flow.source.append(topic, Batch.of(records, "lz4"))
+    tuning = {"linger.ms": 5, "send.buffer.bytes": -1, "reconnect.backoff.ms": 10, "batch.size": 16384}
+    flow.start({"A->B.lane": "record"} | {f"B.producer.{key}": value for key, value in tuning.items()})
+    flow.wait_for_end(topic, 3)
+    [batch] = flow.target.batches(flow.remote(topic))
+    assert (batch.codec, list(batch.records().values())) == ("none", records)
 
 
 @pytest.mark.parametrize("refused", ["ids", "batches"])

@@ -33,8 +33,8 @@ def secured_flow(brokers, keys, flow_between):
     """Starts a flow from the current release to the older one. It must log no secret."""
     flows = []
 
-    def start(lane, source_keys, target_keys, settings=None, env=None):
-        flow = flow_between(*brokers, {"A->B.lane": lane} | (settings or {}))
+    def start(source_keys, target_keys, settings=None, env=None):
+        flow = flow_between(*brokers, settings)
         flows.append(flow)
         sites = site_keys("A", brokers[0], source_keys) | site_keys("B", brokers[1], target_keys)
         flow.start(sites, env=keys.kdc.env | (env or {}))

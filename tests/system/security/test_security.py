@@ -48,27 +48,54 @@ WAYS = {
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_copies_with(way, lane, keys, secured_flow):
-    flow = secured_flow(lane, WAYS[way](keys), WAYS[way](keys))
+def test_copies_with(way, keys, secured_flow):
+    flow = secured_flow(WAYS[way](keys), WAYS[way](keys))
     assert_copies(flow)
     assert not flow.mirror.log_lines("warning", "127.0.0.1")
 
 
 @pytest.mark.parametrize("listener, mechanism", [("LOGIN", "SCRAM-SHA-256"), ("TLSLOGIN", "SCRAM-SHA-512")])
-def test_copies_with_scram(listener, mechanism, lane, keys, secured_flow):
+def test_copies_with_scram(listener, mechanism, keys, secured_flow):
     scram = keys.on(listener) | keys.password(mechanism)
-    assert_copies(secured_flow(lane, scram if lane == "batch" else {}, scram))
+    assert_copies(secured_flow(scram, scram))
 
 
-def test_the_record_lane_explains_why_scram_fails_on_kafka_4(keys, secured_flow):
+def start_mirror_maker_1(stack, folder, keys, brokers, topic, source_keys, target_keys):
+    """The command that has librdkafka alone."""
+    files = []
+    for broker, own, role in zip(brokers, (source_keys, target_keys), ("consumer", "producer"), strict=True):
+        settings = dict(own) | {
+            "bootstrap.servers": broker.addresses.get(own.get("listener"), broker.bootstrap)
+        }
+        if role == "consumer":
+            settings |= {"group.id": topic, "auto.offset.reset": "earliest"}
+        files += [f"--{role}.config", write_properties(folder / role, settings | {"listener": None})]
+    arguments = ["mirror-maker", *files, "--include", topic]
+    return stack.enter_context(Twinlog(arguments, folder / "log", keys.kdc.env))
+
+
+@pytest.mark.parametrize("way", [*WAYS, "scram"])
+def test_librdkafka_copies_with(way, keys, brokers, name, stack, tmp_path):
+    for broker in brokers:
+        broker.create_topic(name)
+    brokers[0].append(name, [Record(b"key", b"value")])
+    ends = (
+        ({}, keys.on("LOGIN") | keys.password("SCRAM-SHA-256")) if way == "scram" else [WAYS[way](keys)] * 2
+    )
+    maker = start_mirror_maker_1(stack, tmp_path, keys, brokers, name, *ends)
+    maker.wait_until(lambda: brokers[1].end_offset(name) == 1, "the copy")
+    assert not maker.log_lines("secret-of")
+
+
+def test_librdkafka_explains_why_scram_fails_on_kafka_4(keys, brokers, name, stack, tmp_path):
     if tuple(map(int, run("pkgconf", "--modversion", "rdkafka").stdout.split("."))) >= (2, 6, 1):
         pytest.skip("this librdkafka can log in")
-    flow = secured_flow("record", keys.on("LOGIN") | keys.password("SCRAM-SHA-256"), {})
-    flow.topic()
-    flow.mirror.wait_for_log(flow.a, flow.source.addresses["LOGIN"], "librdkafka 2.6.1 or later")
+    scram = keys.on("LOGIN") | keys.password("SCRAM-SHA-256")
+    maker = start_mirror_maker_1(stack, tmp_path, keys, brokers, name, scram, {})
+    maker.wait_for_log(brokers[0].addresses["LOGIN"], "librdkafka 2.6.1 or later")
 
 
-def test_a_login_may_come_from_a_jaas_file_and_a_ticket_cache(lane, keys, secured_flow, tmp_path):
+def test_a_login_may_come_from_a_jaas_file_and_a_ticket_cache(keys, secured_flow, tmp_path):
     cache = tmp_path / "tickets"
     run("kinit", "-c", cache, "-k", "-t", keys.kdc.keytab("mirror"), "mirror", env=keys.kdc.env)
     jaas = tmp_path / "jaas.conf"
@@ -77,7 +104,7 @@ def test_a_login_may_come_from_a_jaas_file_and_a_ticket_cache(lane, keys, secure
         f'KafkaClient {{\n {module}\n useTicketCache=true ticketCache="{cache}" serviceName=kafka;\n}};\n'
     )
     env = {"KAFKA_OPTS": f"-Djava.security.auth.login.config={jaas} -Xmx1G"}
-    assert_copies(secured_flow(lane, keys.on("LOGIN"), keys.on("LOGIN"), env=env))
+    assert_copies(secured_flow(keys.on("LOGIN"), keys.on("LOGIN"), env=env))
 
 
 def connections(flow):
@@ -88,7 +115,7 @@ def connections(flow):
     return {ends for ends in established if int(ends[1].split(":")[1], 16) in ports}
 
 
-def assert_outlasts_sessions(flow, lane, seconds):
+def assert_outlasts_sessions(flow, seconds):
     topic = assert_copies(flow)
     early = connections(flow)
     end = time.monotonic() + seconds
@@ -99,42 +126,34 @@ def assert_outlasts_sessions(flow, lane, seconds):
 
     flow.wait_until(keep_writing)
     flow.assert_copied(topic)
-    if lane == "batch":  # librdkafka 2.0.2 connects anew instead.
-        assert early and early <= connections(flow)
+    assert early and early <= connections(flow)
 
 
-def test_tokens_and_tickets_are_renewed(lane, keys, secured_flow):
+def test_tokens_and_tickets_are_renewed(keys, secured_flow):
     with TokenEndpoint(life_s=Kdc.SHORT_LIFE_S) as endpoint:
         flow = secured_flow(
-            lane, keys.on("BRIEF") | keys.oauth(endpoint), keys.on("BRIEF") | keys.kerberos("brief")
+            keys.on("BRIEF") | keys.oauth(endpoint), keys.on("BRIEF") | keys.kerberos("brief")
         )
-        assert_outlasts_sessions(flow, lane, Kdc.SHORT_LIFE_S + SESSION_S)
+        assert_outlasts_sessions(flow, Kdc.SHORT_LIFE_S + SESSION_S)
         assert len(endpoint.issued) > 1
 
 
-def test_passwords_log_in_again(lane, keys, secured_flow):
+def test_passwords_log_in_again(keys, secured_flow):
     brief = keys.on("BRIEF")
-    flow = secured_flow(lane, brief | keys.password("PLAIN"), brief | keys.password("SCRAM-SHA-512"))
-    assert_outlasts_sessions(flow, lane, 2 * SESSION_S)
+    flow = secured_flow(brief | keys.password("PLAIN"), brief | keys.password("SCRAM-SHA-512"))
+    assert_outlasts_sessions(flow, 2 * SESSION_S)
 
 
-def test_renewed_certificates_load_without_a_restart(lane, keys, secured_flow, tmp_path):
+def test_renewed_certificates_load_without_a_restart(keys, secured_flow, tmp_path):
     def install(name):
         Path(shutil.copy(keys.certificates / name, tmp_path / "next.pem")).rename(tmp_path / "own.pem")
 
     install("stranger.pem")
     mutual = keys.on("MUTUAL") | {"ssl.keystore.location": tmp_path / "own.pem"}
-    flow = secured_flow(lane, mutual, mutual)
+    flow = secured_flow(mutual, mutual)
     flow.mirror.wait_for_log("warning", "certificate")
     install("mirror.pem")
-    topic = assert_copies(flow)
-    if lane == "record":  # Its clients are running now, and must be replaced.
-        refusals = len(flow.mirror.log_lines("warning", "certificate"))
-        install("stranger.pem")
-        flow.wait_until(lambda: len(flow.mirror.log_lines("warning", "certificate")) > refusals)
-        write(flow, topic)
-        install("mirror.pem")
-        flow.assert_copied(topic)
+    assert_copies(flow)
 
 
 def allow(site, user, kind, prefix, *operations):
@@ -143,14 +162,14 @@ def allow(site, user, kind, prefix, *operations):
         result_of(site.admin.create_acls([AclBinding(kind, prefix, *rule)]))
 
 
-def test_a_source_may_allow_only_reading(lane, keys, brokers, name, secured_flow):
+def test_a_source_may_allow_only_reading(keys, brokers, name, secured_flow):
     allow(brokers[0], "reader", ResourceType.TOPIC, name, AclOperation.READ, AclOperation.DESCRIBE_CONFIGS)
     allow(brokers[0], "reader", ResourceType.GROUP, name, AclOperation.DESCRIBE)
     before = brokers[0].topics()
     settings = {"offset-syncs.topic.location": "target", "sync.group.offsets.enabled": True}
     # Two Kerberos principals in one process: the reader could not write to the target.
     login = keys.on("LOGIN")
-    flow = secured_flow(lane, login | keys.kerberos("reader"), login | keys.kerberos("mirror"), settings)
+    flow = secured_flow(login | keys.kerberos("reader"), login | keys.kerberos("mirror"), settings)
     topic = assert_copies(flow)
     flow.source.commit(flow.group(), topic, 1)
     flow.wait_until(lambda: flow.target.committed(flow.group(), flow.remote(topic)) == 1)
@@ -185,7 +204,7 @@ FAULTS = {
 @pytest.mark.parametrize("cause", FAULTS)
 def test_a_failure_is_one_line_with_site_address_and_cause(cause, keys, secured_flow):
     wrong = FAULTS[cause](keys)
-    flow = secured_flow("batch", {}, wrong)
+    flow = secured_flow({}, wrong)
     line = flow.mirror.wait_for_log(cause)
     assert flow.b in line
     assert flow.target.addresses[wrong["listener"]] in line
@@ -203,14 +222,9 @@ def test_a_failure_is_one_line_with_site_address_and_cause(cause, keys, secured_
     ],
 )
 def test_librdkafka_refuses_what_the_wire_client_refuses(fault, cause, keys, brokers, name, stack, tmp_path):
-    # A mirror's wire client would fail first, so this runs the command that has librdkafka alone.
     wrong = FAULTS[fault](keys)
-    address = brokers[0].addresses[wrong.pop("listener")]
-    source = write_properties(tmp_path / "source", wrong | {"bootstrap.servers": address, "group.id": name})
-    target = write_properties(tmp_path / "target", {"bootstrap.servers": brokers[1].bootstrap})
-    flags = ["--consumer.config", source, "--producer.config", target, "--include", name]
-    maker = stack.enter_context(Twinlog(["mirror-maker", *flags], tmp_path / "log", keys.kdc.env))
-    maker.wait_for_log(str(source), address, cause)
+    maker = start_mirror_maker_1(stack, tmp_path, keys, brokers, name, wrong, {})
+    maker.wait_for_log(str(tmp_path / "consumer"), brokers[0].addresses[wrong["listener"]], cause)
     assert not maker.log_lines("secret-of")
 
 

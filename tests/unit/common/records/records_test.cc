@@ -20,6 +20,22 @@ TEST_P(EachCodec, UnpacksWhatItPacked) {
   EXPECT_EQ(decompress(GetParam(), compress(GetParam(), plain).view(), plain.size()).view(), plain);
 }
 
+TEST_P(EachCodec, ALargeBatchReadsTheSameInPieces) {
+  const std::vector<std::size_t> sizes{1, 1'500'000, 0, 900'000, 5'000'000, 70'000, 3};
+  BatchBuilder builder{{.codec = GetParam()}};
+  for (const std::size_t size : sizes)
+    builder.add({.value = std::string(size, static_cast<char>(size % 251))});
+  const Batch batch = builder.finish();
+  RecordReader reader{batch, Unpacking::in_pieces};
+  for (const std::size_t size : sizes)
+    EXPECT_TRUE(reader.next()->value == std::string(size, static_cast<char>(size % 251))) << size;
+  EXPECT_EQ(reader.next(), nullptr);
+
+  RecordReader limited{batch, 5'000'000, Unpacking::in_pieces};
+  for (int count = 0; count < 4; ++count) limited.next();
+  EXPECT_THROW(limited.next(), Malformed);
+}
+
 TEST_P(EachCodec, StopsAtTheLimit) {
   EXPECT_THROW(decompress(GetParam(), compress(GetParam(), std::string(100'001, 'x')).view(), 100'000),
                Malformed);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/unit/support/batches.h"
+#include "tests/unit/support/old_messages.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -98,11 +99,36 @@ TEST(Forward, ADamagedBatchStopsTheLinkBeforeItEvenIfItLooksLikeAMarker) {
   EXPECT_EQ(forwarded.stop.value_or(LinkStop{}).cause, StopCause::blocked);
 }
 
-TEST(Forward, AnOldMessageAsksForTheRecordLane) {
-  const records::Batch old = batch_at({0});
-  old.bytes().data()[16] = 1;
-  EXPECT_EQ(forward(fetched({old}), SourceOffset{0}, plain_rules()).stop.value_or(LinkStop{}).cause,
-            StopCause::old_format);
+TEST(Forward, OldMessagesGoAsBatches) {
+  const std::string messages =
+      testing::old_wrapper(0, Codec::lz4, {0, 1, 4}) + testing::old_message(1, 5, "5");
+  const Forwarded forwarded = forward({.records = {Bytes{messages}}}, SourceOffset{1}, plain_rules());
+  EXPECT_EQ(values_in(forwarded), (Values{1, 4, 5}));
+  EXPECT_EQ(forwarded.parcels.at(0).batch.header().last_offset_delta, 1);
+  EXPECT_EQ(forwarded.next, SourceOffset{6});
+  EXPECT_FALSE(forwarded.stop);
+}
+
+TEST(Forward, StopsAtItsLimitInsideABatchAndGoesOnFromThere) {
+  const auto response = fetched({batch_at(testing::range(0, 900), {.codec = Codec::zstd}),
+                                 batch_at(testing::range(900, 1000), {.codec = Codec::zstd})});
+  ForwardRules rules = plain_rules();
+  rules.codecs.wanted = Codec::none;
+  rules.batch_bytes = 500;
+  EXPECT_TRUE(cost_of(response, SourceOffset{0}, rules).may_grow);
+  EXPECT_FALSE(cost_of(response, SourceOffset{0}, plain_rules()).may_grow);
+  Values values;
+  for (SourceOffset from{0}; from < SourceOffset{1000};) {
+    EncodingLimit limit{2000};
+    const Forwarded forwarded = forward(response, from, rules, 0, limit);
+    ASSERT_GT(forwarded.next, from);
+    EXPECT_LT(memory_of(forwarded.parcels), 3500);
+    for (const Parcel& parcel : forwarded.parcels) EXPECT_LE(parcel.batch.header().size, 500);
+    EXPECT_EQ(forwarded.is_cut_short, forwarded.next < SourceOffset{1000});
+    std::ranges::copy(values_in(forwarded), std::back_inserter(values));
+    from = forwarded.next;
+  }
+  EXPECT_EQ(values, testing::range(0, 1000));
 }
 
 TEST(CodecChoice, FallsBackToGzipAndThenToNone) {

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "common/client/metadata_views.h"
+#include "common/client/silence_watch.h"
+
+namespace twinlog::client {
+
+// Sends a Metadata request to one broker and to a few others, and merges their responses, so that a fenced
+// broker's is not believed. The others are of different racks, and take turns.
+//
+// Once one has answered, the rest have two seconds. One that takes longer is not waited for again until it
+// has answered. Of a large request, the response is fetched from two brokers; the others give their list of
+// brokers, and the rest only if that has changed.
+class MetadataPoll {
+ public:
+  MetadataPoll(const SiteSettings& site, std::shared_ptr<SilenceWatch> watch);
+  ~MetadataPoll();
+  MetadataPoll(const MetadataPoll&) = delete;
+  MetadataPoll& operator=(const MetadataPoll&) = delete;
+
+  struct Result {
+    protocol::MetadataResponse response;
+    // Set if another broker is newer than the first, or the first did not answer. The caller closes it.
+    std::shared_ptr<Connection> better;
+  };
+
+  // Throws the failure of `first` if no broker answers.
+  Task<Result> ask(std::shared_ptr<Connection> first, protocol::MetadataRequest request);
+
+ private:
+  struct Peer;
+  struct Round;
+
+  void ask_others(const std::shared_ptr<Round>& round, const std::vector<Address>& candidates);
+  void keep_only(const std::set<Address>& asked);
+  // These two may outlive the poll.
+  static Task<> ask_first(std::shared_ptr<Round> round, std::shared_ptr<Connection> first);
+  static Task<> ask_peer(std::shared_ptr<Round> round, std::shared_ptr<Peer> peer, bool in_full);
+
+  std::shared_ptr<const SiteSettings> site_;
+  std::shared_ptr<SilenceWatch> watch_;
+  std::vector<Address> brokers_;  // As of the last result.
+  std::map<Address, std::shared_ptr<Peer>> peers_;
+  std::size_t turn_;
+  Instant turn_began_ = steady_now();
+};
+
+}  // namespace twinlog::client
