@@ -46,6 +46,9 @@ class BatchLane final : public Lane, BatchLinkOwner {
     if (found == links_.end()) return;
     const BatchLinkPointer link = found->second;
     link->window.end_now({});
+    // A fenced broker would keep the link waiting until its writes time out.
+    if (link->window.has_in_flight() && !context_->flow->target.brokers().contains(link->order.target_leader))
+      senders_.of(id).disconnect("the broker has left the cluster");
     changed(link);
   }
 

@@ -23,6 +23,10 @@ class Sender {
   void offer_held();
   // Sends all that the queued links can.
   void flush();
+  // Fails the requests in flight, whose outcome is then unknown.
+  void disconnect(std::string_view reason) {
+    if (connection_) connection_->close(reason);
+  }
 
  private:
   struct InFlight {

@@ -84,7 +84,8 @@ def test_links_and_commands_leave_a_deposed_leader(cluster, engine, name, stack,
         assert second.partitions(topic)[0][0] == 2  # It still takes itself for the leader.
         first.append(topic, numbered(10, first=10))
         engine.append(incoming, numbered(10, first=10))
-        later = out.topic("later")
+        later = f"{name}-later"
+        twinlog("topics", "--bootstrap-server", through_second, "--create", "--topic", later)
         first.append(later, numbered(5))
         out.wait_for_end(topic, 20)
         out.wait_for_end(later, 5)
