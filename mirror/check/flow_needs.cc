@@ -1,5 +1,7 @@
 #include "mirror/check/flow_needs.h"
 
+#include <algorithm>
+
 #include "mirror/state/state.h"
 
 namespace twinlog::mirror {
@@ -8,6 +10,8 @@ namespace {
 using protocol::ResourceType;
 using enum protocol::AclOperation;
 using enum Severity;
+
+constexpr const char* comparing = "compare topic settings";
 
 void add_for_copy(FlowNeeds& needs, const FlowSettings& flow, const FlowFacts& facts,
                   const TopicPreview& topic) {
@@ -18,12 +22,19 @@ void add_for_copy(FlowNeeds& needs, const FlowSettings& flow, const FlowFacts& f
   if (!topic.target_exists) {
     needs.source_admin.push_back(
         {original, operations({describe_configs}), error, "give new copies the topics' settings"});
-  } else if (flow.sync_topic_configs) {
-    needs.source_admin.push_back({original, operations({describe_configs}), warning, "sync topic settings"});
+  } else {
+    needs.source_admin.push_back({original, operations({describe_configs}), warning,
+                                  flow.sync_topic_configs ? "sync topic settings" : comparing});
   }
   if (flow.sync_topic_configs) {
     needs.target_admin.push_back(
         {copy, operations({describe_configs, alter_configs}), warning, "sync topic settings"});
+  } else {
+    needs.target_admin.push_back({copy, operations({describe_configs}), warning, comparing});
+  }
+  if (facts.purged.contains(topic.source)) {
+    needs.target_admin.push_back(
+        {copy, operations({remove}), warning, "trim the copies of repartition topics"});
   }
   if (flow.sync_group_offsets) {
     needs.target_admin.push_back({copy, operations({read}), error, "commit groups' positions"});
@@ -103,6 +114,32 @@ std::vector<OwnTopic> internal_topics(const FlowSettings& flow) {
   return topics;
 }
 
+void add_shared_needs(FlowNeeds& needs, const FlowSettings& flow, const std::vector<FlowSettings>& all_flows,
+                      const FlowPreview& preview) {
+  const auto comes_back = [&](const TopicPreview& topic) {
+    return topic.target == topic.source && flow.opposite_topics.accepts(topic.target);
+  };
+  if (std::ranges::any_of(preview.topics, comes_back)) {
+    needs.source_admin.push_back({{.name = state_topic(flow.target_alias)},
+                                  operations({read}),
+                                  error,
+                                  "tell the opposite flow's copies from the source's own records"});
+  }
+  for (const FlowSettings& other : all_flows) {
+    if (!other.enabled || other.target_alias != flow.target_alias || other.source_alias == flow.source_alias)
+      continue;
+    const auto is_fed_by_both = [&](const TopicPreview& topic) {
+      return other.topics.covers(topic.source) && other.topics.target_topic(topic.source) == topic.target;
+    };
+    if (std::ranges::any_of(preview.topics, is_fed_by_both)) {
+      needs.target_admin.push_back({{.name = state_topic(other.source_alias)},
+                                    operations({read}),
+                                    error,
+                                    "share topics with another flow"});
+    }
+  }
+}
+
 FlowNeeds needs_of(const FlowSettings& flow, const FlowFacts& facts, const FlowPreview& preview) {
   FlowNeeds needs;
   for (const OwnTopic& topic : internal_topics(flow)) {
@@ -113,6 +150,17 @@ FlowNeeds needs_of(const FlowSettings& flow, const FlowFacts& facts, const FlowP
 
   needs.target_admin.push_back(
       {{ResourceType::group, flow.group_id}, operations({read}), error, "join the workers' group"});
+  const auto add_cleaning = [](std::vector<Need>& list, const std::string& topic) {
+    list.push_back({{.name = topic},
+                    operations({alter_configs, remove}),
+                    warning,
+                    "remove the checkpoints and offset syncs of deleted topics and groups (optional)"});
+  };
+  if (flow.emit_checkpoints) add_cleaning(needs.target_admin, flow.topics.naming.checkpoints_topic());
+  if (flow.emits_offset_syncs) {
+    add_cleaning(flow.offset_syncs_on_target ? needs.target_admin : needs.source_admin,
+                 flow.topics.naming.offset_syncs_topic(flow.offset_syncs_on_target));
+  }
   if (flow.exactly_once) {
     const std::string purpose = "copy in transactions";
     needs.target.push_back({{ResourceType::transactional_id, flow.transactional_prefix(), true},

@@ -31,6 +31,7 @@ struct FlowFacts {
   client::TopicLayouts source;   // All that the source shows.
   client::TopicLayouts target;   // The copies, whether or not they exist.
   std::set<std::string> groups;  // All that the source shows.
+  std::set<std::string> purged;  // The repartition topics among those that are copied.
   bool has_acls_to_copy = false;
 };
 
@@ -43,6 +44,10 @@ struct FlowNeeds {
 };
 
 FlowNeeds needs_of(const FlowSettings& flow, const FlowFacts& facts, const FlowPreview& preview);
+
+// Adds the state topics of the file's other flows that write to this one's topics.
+void add_shared_needs(FlowNeeds& needs, const FlowSettings& flow, const std::vector<FlowSettings>& all_flows,
+                      const FlowPreview& preview);
 
 bool follows_groups(const FlowSettings& flow);
 

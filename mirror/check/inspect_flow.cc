@@ -9,6 +9,8 @@
 #include "mirror/sync/buffer_advice.h"
 #include "mirror/sync/kept_offsets.h"
 #include "mirror/sync/loop_guard.h"
+#include "mirror/sync/purged_topics.h"
+#include "mirror/sync/settings_risks.h"
 #include "mirror/sync/topic_creation.h"
 
 namespace twinlog::mirror {
@@ -24,19 +26,11 @@ std::string filter_reason(const NameFilter& filter, const std::string& name, std
   return std::string{key} + (filter.includes(name) ? ".exclude matches it" : " does not match it");
 }
 
-std::string reason_for(TopicVerdict verdict, const std::string& topic, const FlowSettings& flow) {
-  if (verdict == TopicVerdict::promoted) return "it has been failed over";
-  if (verdict == TopicVerdict::internal) return "it is an internal topic";
-  if (verdict == TopicVerdict::cycle)
-    return fmt::format("its name shows that it came from {}", flow.topics.naming.target);
-  return filter_reason(flow.topics.filter, topic, "topics");
-}
-
 class Inspector {
  public:
   Inspector(const FlowSettings& settings, Findings& findings) : flow_(settings), findings_(&findings) {}
 
-  Task<> run(Reach reach) {
+  Task<> run(const std::vector<FlowSettings>& all_flows, Reach reach) {
     const bool copies = settings().enabled && reach.source;
     bool knows_progress = false;
     if (copies && reach.target) knows_progress = co_await load_progress();
@@ -49,6 +43,7 @@ class Inspector {
     if (copies && reach.target) co_await report_offsets();
 
     FlowNeeds needs = needs_of(settings(), facts_, preview_);
+    add_shared_needs(needs, settings(), all_flows, preview_);
     if (copies) {
       co_await report_lacking(flow_.source, needs.source);
       co_await try_creating(flow_.source_admin, true, needs.source_admin);
@@ -64,6 +59,7 @@ class Inspector {
     if (knows_progress) {
       co_await preview_links(flow_, facts_, preview_.topics);
       report_stalls();
+      co_await report_settings();
     }
   }
 
@@ -89,47 +85,42 @@ class Inspector {
     co_return true;
   }
 
-  Task<std::map<std::string, std::string>> find_hidden_loops(const std::set<std::string>& accepted) {
-    LoopGuard guard{flow_};
-    LoopSigns signs = co_await guard.look(facts_.source);
-    const client::Cluster& source = flow_.source_admin;
-    // The guard needs the state topic to be sure, and before a first run there is none.
-    signs.one_cluster |=
-        source.id() == flow_.target_admin.id() && source.brokers() == flow_.target_admin.brokers();
-    if (signs.one_cluster) {
+  Task<> select_topics(bool reaches_target) {
+    facts_.source = co_await flow_.source_admin.describe_all();
+    if (reaches_target) co_await learn_origins(flow_, facts_.source);
+    const TopicPolicy& policy = settings().topics;
+    if (policy.evidence.is_one_cluster) {
       findings_->add(
           Severity::warning, {"clusters"},
           fmt::format("{} and {} are two aliases for one cluster, {}; check their bootstrap.servers",
-                      settings().source_alias, settings().target_alias, source.id()));
+                      settings().source_alias, settings().target_alias, flow_.source_admin.id()));
     }
-    co_return find_loops(accepted, signs, settings());
-  }
-
-  Task<> select_topics(bool reaches_target) {
-    facts_.source = co_await flow_.source_admin.describe_all();
     std::vector<std::string> all;
-    std::set<std::string> accepted;
+    std::vector<std::string> accepted;
+    std::map<std::string, std::vector<std::string>> unexpected;  // By reason.
     for (const auto& [name, layout] : facts_.source) {
       all.push_back(name);
-      const TopicVerdict verdict = settings().topics.judge(name);
-      if (verdict == TopicVerdict::copied) {
-        accepted.insert(name);
-      } else {
-        preview_.topics_left_out.push_back({name, reason_for(verdict, name, settings())});
+      if (policy.judge(name) == TopicVerdict::copied) {
+        accepted.push_back(name);
+        preview_.topics.push_back({name, policy.target_topic(name)});
+        continue;
       }
+      preview_.topics_left_out.push_back({name, policy.why_left_out(name)});
+      if (reaches_target && policy.is_left_out_unexpectedly(name))
+        unexpected[policy.why_left_out(name)].push_back(name);
     }
-    std::map<std::string, std::string> loops;
-    if (reaches_target) loops = co_await find_hidden_loops(accepted);
-    for (const auto& [name, reason] : loops) {
-      preview_.topics_left_out.push_back({name, reason});
-      accepted.erase(name);
-    }
-    for (const std::string& name : accepted)
-      preview_.topics.push_back({name, settings().topics.target_topic(name)});
+    for (const auto& [reason, names] : unexpected)
+      report(Severity::warning, "topics", fmt::format("leaves out {}: {}", join(names), reason));
     warn_of_names(all, accepted);
+
+    PurgedTopics purged{flow_};
+    co_await purged.find(accepted);
+    for (const std::string& name : accepted) {
+      if (purged.contains(name)) facts_.purged.insert(name);
+    }
   }
 
-  void warn_of_names(const std::vector<std::string>& all, const std::set<std::string>& copied) {
+  void warn_of_names(const std::vector<std::string>& all, const std::vector<std::string>& copied) {
     for (const std::string& pattern : settings().topics.filter.unmatched(all)) {
       if (may_hold_secret(pattern)) continue;
       report(Severity::warning, "topics",
@@ -265,6 +256,23 @@ class Inspector {
     if (advice) findings_->add(Severity::warning, {site.alias() + ".bootstrap.servers"}, *advice);
   }
 
+  // Settings that cannot be read show among the missing rights.
+  Task<> report_settings() {
+    std::vector<MirroredTopic> topics;
+    for (const TopicPreview& topic : preview_.topics) {
+      if (topic.target_exists)
+        topics.push_back({topic.source, topic.target, 0, facts_.source.at(topic.source).id,
+                          facts_.target.at(topic.target).id});
+    }
+    const std::vector<Risk> risks = co_await read_settings_risks(flow_, topics, Contact::both_sites);
+    for (const Risk& risk : risks) {
+      if (risk.kind == Risk::not_checked) continue;
+      findings_->add({.severity = Severity::warning,
+                      .message = fmt::format("{} {}: {}: {}; {}", settings().name(), risk.name, risk.kind,
+                                             risk.detail, risk.cure)});
+    }
+  }
+
   void report_stalls() {
     for (const TopicPreview& topic : preview_.topics) {
       const auto stalled =
@@ -283,10 +291,12 @@ class Inspector {
 
 }  // namespace
 
-Task<std::optional<FlowPreview>> inspect_flow(const FlowSettings& settings, Reach reach, Findings& findings) {
+Task<std::optional<FlowPreview>> inspect_flow(const FlowSettings& settings,
+                                              const std::vector<FlowSettings>& all_flows, Reach reach,
+                                              Findings& findings) {
   Inspector inspector{settings, findings};
   try {
-    co_await inspector.run(reach);
+    co_await inspector.run(all_flows, reach);
   } catch (const Error& failure) {
     findings.add(
         {.message = fmt::format("{} could not be checked to the end: {}", settings.name(), failure.what())});

@@ -16,6 +16,8 @@ struct Reach {
 
 // Looks at one flow on the sites that can be reached. Nothing if it copies nothing or its source is down.
 // A site's failure becomes a finding.
-Task<std::optional<FlowPreview>> inspect_flow(const FlowSettings& settings, Reach reach, Findings& findings);
+Task<std::optional<FlowPreview>> inspect_flow(const FlowSettings& settings,
+                                              const std::vector<FlowSettings>& all_flows, Reach reach,
+                                              Findings& findings);
 
 }  // namespace twinlog::mirror

@@ -84,7 +84,7 @@ class Inspection {
     for (const FlowSettings& flow : file_->flows) {
       const Reach reach{answers(flow.source) && answers(flow.source_admin),
                         answers(flow.target) && answers(flow.target_admin)};
-      std::optional<FlowPreview> found = co_await inspect_flow(flow, reach, findings);
+      std::optional<FlowPreview> found = co_await inspect_flow(flow, file_->flows, reach, findings);
       if (found) preview.flows.emplace(flow.name(), std::move(*found));
     }
   }

@@ -79,7 +79,11 @@ FlowSettings FlowLoader::load_way_home(const FlowSettings& out) const {
   FlowSettings home = load(name);
   if (enables(name)) return home;
   home.only_leads_home = true;
-  home.topics = {.naming = out.topics.naming, .copies_heartbeats = false};
+  Document document = open(path_, text_);
+  const bool excludes = states_topic_exclusions({document, name.source, name.target});
+  home.topics = {.naming = out.topics.naming,
+                 .filter = excludes ? NameFilter{{}, home.topics.filter.exclude()} : NameFilter{},
+                 .copies_heartbeats = false};
   std::swap(home.topics.naming.source, home.topics.naming.target);
   home.groups = out.groups;
   home.opposite_topics = {};

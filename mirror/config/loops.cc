@@ -1,6 +1,8 @@
 #include "mirror/config/loops.h"
 
+#include <algorithm>
 #include <deque>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -32,36 +34,47 @@ std::set<std::string> examples_of(const std::vector<std::string>& patterns) {
   return examples;
 }
 
-std::optional<Loop> follow(const std::vector<FlowPolicy>& routes, const std::string& home,
-                           const std::string& topic, std::size_t& steps) {
-  std::set<std::string> reached;
-  for (std::deque<Loop> copies{{topic, {home}}}; !copies.empty(); copies.pop_front()) {
+struct Copy {
+  std::string topic;
+  Path sites;
+};
+
+void follow(const std::vector<FlowPolicy>& routes, const std::string& home, const std::string& topic,
+            std::size_t& steps, RouteFaults& faults) {
+  std::map<std::string, Path> reached;
+  for (std::deque<Copy> copies{{topic, {home}}}; !copies.empty(); copies.pop_front()) {
     steps += routes.size();
     for (const FlowPolicy& route : routes) {
-      const Loop& copy = copies.front();
-      if (route.flow.source != copy.sites.back() || reached.contains(route.flow.target)) continue;
-      if (route.policy.judge(copy.topic) != TopicVerdict::copied) continue;
-      std::vector<std::string> sites = copy.sites;
-      sites.push_back(route.flow.target);
-      if (route.flow.target == home) return Loop{topic, sites};
-      reached.insert(route.flow.target);
-      copies.push_back({route.policy.target_topic(copy.topic), sites});
+      const Copy& copy = copies.front();
+      const std::string& site = route.flow.target;
+      if (route.flow.source != copy.sites.back() || route.policy.judge(copy.topic) != TopicVerdict::copied)
+        continue;
+      Copy next{route.policy.target_topic(copy.topic), copy.sites};
+      next.sites.push_back(site);
+      if (site == home) {
+        const bool goes_straight_back = copy.sites.size() == 2 && next.topic == topic;
+        if (!goes_straight_back && !faults.loop) faults.loop = Loop{topic, next.sites, next.topic == topic};
+      } else if (const auto [first, is_new] = reached.try_emplace(site, next.sites); is_new) {
+        copies.push_back(std::move(next));
+      } else if (!faults.two_routes && std::ranges::count(copy.sites, site) == 0) {
+        faults.two_routes = TwoRoutes{topic, first->second, next.sites};
+      }
     }
   }
-  return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Loop> find_loop(const std::vector<FlowPolicy>& routes) {
+RouteFaults find_route_faults(const std::vector<FlowPolicy>& routes) {
+  RouteFaults faults;
   std::size_t steps = 0;
   for (const FlowPolicy& route : routes) {
     for (const std::string& topic : examples_of(route.policy.filter.include())) {
-      if (std::optional<Loop> loop = follow(routes, route.flow.source, topic, steps)) return loop;
-      if (steps > max_steps) return std::nullopt;
+      follow(routes, route.flow.source, topic, steps, faults);
+      if (steps > max_steps || (faults.loop && faults.two_routes)) return faults;
     }
   }
-  return std::nullopt;
+  return faults;
 }
 
 }  // namespace twinlog::mirror

@@ -1,5 +1,7 @@
 #include "mirror/config/mirror_file.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "common/properties/values.h"
@@ -26,23 +28,40 @@ std::vector<FlowKeys> every_pair(Document& document, const std::vector<std::stri
   return pairs;
 }
 
-// Looks at the whole file, because the flow that closes a loop may run in another process.
-void warn_of_loop(Document& document, const Topology& topology) {
-  std::vector<FlowPolicy> routes;
-  for (const FlowName& flow : topology.enabled) {
-    routes.push_back({flow, read_topic_policy(FlowKeys{document, flow.source, flow.target})});
-  }
-  const std::optional<Loop> loop = find_loop(routes);
-  if (!loop || may_hold_secret(loop->topic)) return;
-  const FlowKeys last{document, loop->sites[loop->sites.size() - 2], loop->sites.back()};
-  std::string way = loop->sites.front();
-  for (std::size_t hop = 1; hop < loop->sites.size(); ++hop) way += "->" + loop->sites[hop];
+FlowKeys last_flow_of(Document& document, const Path& path) {
+  return {document, path[path.size() - 2], path.back()};
+}
+
+void warn_of_loop(Document& document, const Loop& loop) {
+  const FlowKeys last = last_flow_of(document, loop.sites);
   const Entry* policy = last.entry("replication.policy.class");
   document.warn(
       policy != nullptr ? *policy : *last.entry("enabled"),
       fmt::format("a topic such as '{}' would loop {}, because its copies' names do not show where they "
-                  "came from; give each direction its own topics, or let names take the source's alias",
-                  loop->topic, way));
+                  "came from{}; give each direction its own topics, or let names take the source's alias",
+                  loop.topic, fmt::join(loop.sites, "->"),
+                  loop.keeps_name ? ", so its links stall before a record comes back" : ""));
+}
+
+void warn_of_two_routes(Document& document, const TwoRoutes& routes) {
+  const FlowKeys last = last_flow_of(document, routes.second);
+  document.warn(
+      *last.entry("enabled"),
+      fmt::format("a record of a topic such as '{}' would reach {} twice, by two routes: {} and {}; "
+                  "leave the topic or its copy out of one of those flows with topics.exclude",
+                  routes.topic, routes.second.back(), fmt::join(routes.first, "->"),
+                  fmt::join(routes.second, "->")));
+}
+
+// Looks at the whole file, because the flow that closes a loop may run in another process.
+void review_routes(Document& document, const Topology& topology) {
+  std::vector<FlowPolicy> routes;
+  for (const FlowName& flow : topology.enabled) {
+    routes.push_back({flow, read_topic_policy(FlowKeys{document, flow.source, flow.target})});
+  }
+  const auto [loop, two_routes] = find_route_faults(routes);
+  if (loop && !may_hold_secret(loop->topic)) warn_of_loop(document, *loop);
+  if (two_routes && !may_hold_secret(two_routes->topic)) warn_of_two_routes(document, *two_routes);
 }
 
 void review_outcome(Document& document, const Topology& topology, const std::vector<std::string>& clusters,
@@ -94,7 +113,7 @@ MirrorFile resolve(Document& document, const std::vector<std::string>& clusters)
   }
   file.http = read_http_settings(document);
   file.unneeded_keys = review_entries(document, topology);
-  warn_of_loop(document, topology);
+  review_routes(document, topology);
   review_outcome(document, topology, clusters, file);
   return file;
 }

@@ -35,7 +35,7 @@ constexpr auto sites_and_flows = std::to_array<Key>({
 
 constexpr auto topics = std::to_array<Key>({
     {"topics", flow, patterns, ".*", "Topics to copy."},
-    {"topics.exclude", flow, patterns, R"(mm2.*\.internal, .*\.replica, __.*)", "Topics to leave out. Beats `topics`."},
+    {"topics.exclude", flow, patterns, R"(mm2.*\.internal, .*\.replica, __.*)", "Topics to leave out. Beats `topics`, though the default spares a topic that is named there outright."},
     {"topics.blacklist", flow, patterns, "", "The older name of `topics.exclude`, which beats it."},
     {"refresh.topics.enabled", flow, boolean, "true", "Look for new topics and partitions."},
     {"refresh.topics.interval.seconds", flow, integer, "5", "How often."},
@@ -49,13 +49,13 @@ constexpr auto topics = std::to_array<Key>({
     {"target.cluster.alias", flow, text, "", "The target's, likewise."},
     {"sync.topic.configs.enabled", flow, boolean, "true", "Keep topic settings in step."},
     {"sync.topic.configs.interval.seconds", flow, integer, "600", "How often."},
+    {"sync.shrink.delay.seconds", flow, at_least(0, integer.max), "86400", "Twinlog only. How long a [change that would delete records](topics.md#changes-that-delete-records) on a copy waits."},
     {"config.properties.exclude", flow, patterns,
-     "follower.replication.throttled.replicas, leader.replication.throttled.replicas, message.timestamp.difference.max.ms, "
-     "message.timestamp.before.max.ms, message.timestamp.after.max.ms, message.timestamp.type, "
+     "follower.replication.throttled.replicas, leader.replication.throttled.replicas, message.timestamp.type, "
      "unclean.leader.election.enable, min.insync.replicas",
      "Topic settings that are not copied."},
     {"config.properties.blacklist", flow, patterns, "", "The older name of `config.properties.exclude`, which beats it."},
-    {"use.defaults.from", flow_only, text, "target", "`source` also copies the settings that are at the source's default."},
+    {"use.defaults.from", flow_only, text, "", "`source` also copies the settings that are at the source's default, and `target` never does. Unset, a new copy takes those that it needs to [keep what its source keeps](topics.md#settings)."},
     {"sync.topic.acls.enabled", flow, boolean, "true", "Copy topic ACLs."},
     {"sync.topic.acls.interval.seconds", flow, integer, "600", "How often."},
     {"topic.filter.class", flow, java_class("org.apache.kafka.connect.mirror.DefaultTopicFilter"), "", "Any other class is an error."},
@@ -76,7 +76,7 @@ constexpr auto groups = std::to_array<Key>({
     {"sync.group.offsets.interval.seconds", flow, integer, "5", "How often."},
     {"emit.heartbeats.enabled", flow, boolean, "true", "Write heartbeats to the target."},
     {"emit.heartbeats.interval.seconds", flow, integer, "1", "How often."},
-    {"heartbeats.replication.enabled", flow, boolean, "true", "Copy heartbeat topics whatever `topics` says."},
+    {"heartbeats.replication.enabled", flow, boolean, "true", "Copy heartbeat topics whatever `topics` says, unless `topics.exclude` matches them."},
 });
 
 constexpr auto internal_topics = std::to_array<Key>({

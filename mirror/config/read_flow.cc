@@ -48,6 +48,21 @@ NameFilter read_filter(const FlowKeys& keys, const std::string& subject) {
   return {parse_patterns(keys.text(subject)), read_exclusions(keys, subject)};
 }
 
+// The default exclusions spare a topic that `topics` names outright. Those of the file always hold.
+NameFilter read_topic_filter(const FlowKeys& keys) {
+  const NameFilter filter = read_filter(keys, "topics");
+  if (states_topic_exclusions(keys)) return filter;
+  std::vector<std::string> exclusions = filter.exclude();
+  const std::set<std::string> names = names_in(filter.include());
+  for (std::string& exclusion : exclusions) {
+    const Pattern pattern{exclusion};
+    for (const std::string& name : names) {
+      if (pattern.matches(name)) exclusion.insert(0, fmt::format(R"((?!\Q{}\E$))", name));
+    }
+  }
+  return {filter.include(), exclusions};
+}
+
 Naming read_naming(const FlowKeys& keys) {
   const bool identity = keys.text("replication.policy.class").ends_with("IdentityReplicationPolicy");
   return {
@@ -108,6 +123,9 @@ void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   flow.groups = read_filter(keys, "groups");
   flow.topic_configs = NameFilter{{".*"}, read_exclusions(keys, "config.properties")};
   flow.defaults_from_source = keys.choice("use.defaults.from") == "source";
+  flow.keeps_target_defaults = !flow.defaults_from_source && keys.entry("use.defaults.from") != nullptr;
+  flow.shrink_delay =
+      std::min(std::chrono::seconds{keys.integer("sync.shrink.delay.seconds")}, longest_interval);
   flow.topic_replicas = read_replicas(keys, "replication.factor");
 
   const auto consumer_choice = [&](const std::string& name) {
@@ -132,7 +150,7 @@ void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   const FlowKeys opposite{keys.document(), keys.target(), keys.source()};
   if (!is_enabled(opposite)) return;
   flow.carry_back = read_interval(opposite, "sync.group.offsets");
-  flow.opposite_topics = read_filter(opposite, "topics");
+  flow.opposite_topics = read_topic_filter(opposite);
 }
 
 FlowSettings read_target(const FlowKeys& keys) {
@@ -154,9 +172,13 @@ bool is_enabled(const FlowKeys& keys) {
   return keys.boolean("enabled") && (has_own_key || keys.boolean("emit.heartbeats.enabled"));
 }
 
+bool states_topic_exclusions(const FlowKeys& keys) {
+  return keys.entry("topics.exclude") != nullptr || keys.entry("topics.blacklist") != nullptr;
+}
+
 TopicPolicy read_topic_policy(const FlowKeys& keys) {
   return {.naming = read_naming(keys),
-          .filter = read_filter(keys, "topics"),
+          .filter = read_topic_filter(keys),
           .copies_heartbeats = keys.boolean("heartbeats.replication.enabled"),
           .transforms = read_transforms(keys)};
 }

@@ -9,6 +9,7 @@ namespace twinlog::mirror {
 
 // Whether the flow copies. Reads no site's keys.
 bool is_enabled(const FlowKeys& keys);
+bool states_topic_exclusions(const FlowKeys& keys);
 
 // Nothing if the flow neither copies nor emits heartbeats. One that only emits them reads nothing of its
 // source.

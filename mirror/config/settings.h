@@ -43,6 +43,7 @@ struct FlowSettings {
   NameFilter opposite_topics;  // What the opposite flow copies, if the file enables that.
   NameFilter topic_configs;    // Accepts the topic settings that are copied.
   bool defaults_from_source = false;
+  bool keeps_target_defaults = false;  // The file states use.defaults.from=target.
 
   bool re_encodes = false;  // lane=record
   bool read_committed = true;

@@ -56,12 +56,33 @@ class PatternSet {
 struct NameFilter::Compiled {
   PatternSet include;
   PatternSet exclude;
+  std::set<std::string> names;
 };
+
+std::set<std::string> names_in(const std::vector<std::string>& patterns) {
+  std::set<std::string> names;
+  for (const std::string& pattern : patterns) {
+    if (pattern.find('(') != std::string::npos) continue;
+    std::string name;
+    for (std::size_t index = 0; index <= pattern.size(); ++index) {
+      const std::string_view rest = std::string_view{pattern}.substr(index);
+      if (rest.empty() || rest.starts_with('|')) {
+        if (!name.empty() && is_plain(name)) names.insert(name);
+        name.clear();
+      } else if (!rest.starts_with("\\.") && !rest.starts_with("\\-") && !rest.starts_with('^') &&
+                 !rest.starts_with('$')) {
+        name += rest.front();
+      }
+    }
+  }
+  return names;
+}
 
 NameFilter::NameFilter(std::vector<std::string> include, std::vector<std::string> exclude)
     : include_(std::move(include)),
       exclude_(std::move(exclude)),
-      compiled_(std::make_shared<const Compiled>(Compiled{PatternSet{include_}, PatternSet{exclude_}})) {}
+      compiled_(std::make_shared<const Compiled>(
+          Compiled{PatternSet{include_}, PatternSet{exclude_}, names_in(include_)})) {}
 
 bool NameFilter::accepts(const std::string& name) const {
   return includes(name) && !compiled_->exclude.matches(name);
@@ -70,6 +91,12 @@ bool NameFilter::accepts(const std::string& name) const {
 bool NameFilter::includes(const std::string& name) const {
   return compiled_ && compiled_->include.matches(name);
 }
+
+bool NameFilter::excludes(const std::string& name) const {
+  return compiled_ && compiled_->exclude.matches(name);
+}
+
+bool NameFilter::names(const std::string& name) const { return compiled_ && compiled_->names.contains(name); }
 
 std::vector<std::string> NameFilter::unmatched(const std::vector<std::string>& names) const {
   const std::set<std::string_view> known(names.begin(), names.end());

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 namespace twinlog::mirror {
+
+// The names that patterns spell out, alone or as alternatives.
+std::set<std::string> names_in(const std::vector<std::string>& patterns);
 
 // Accepts a name that one of `include` matches whole and none of `exclude` does. Patterns are Java regexes.
 class NameFilter {
@@ -16,6 +20,9 @@ class NameFilter {
   [[nodiscard]] bool accepts(const std::string& name) const;
   // Whether one of `include` matches, whatever `exclude` says.
   [[nodiscard]] bool includes(const std::string& name) const;
+  [[nodiscard]] bool excludes(const std::string& name) const;
+  // Whether `include` spells the name out, its dots escaped or not.
+  [[nodiscard]] bool names(const std::string& name) const;
   // The patterns of `include` that match none of `names`.
   [[nodiscard]] std::vector<std::string> unmatched(const std::vector<std::string>& names) const;
   [[nodiscard]] const std::vector<std::string>& include() const { return include_; }

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <optional>
+#include <algorithm>
+#include <array>
 
 namespace twinlog::mirror {
 namespace {
@@ -38,16 +39,38 @@ std::string Naming::remote_topic(std::string_view topic) const {
   return is_prefixed(*this, topic) ? fmt::format("{}{}{}", source, separator, topic) : std::string{topic};
 }
 
-bool Naming::is_cycle(std::string_view topic) const {
-  if (!is_prefixed(*this, topic)) return false;
-  while (const std::optional<std::string_view> alias = take_alias(topic, separator)) {
-    if (*alias == target) return true;
+std::optional<Upstream> Naming::upstream(std::string_view topic, std::string_view alias) const {
+  std::vector<std::string> hops;
+  while (const std::optional<std::string_view> passed = take_alias(topic, separator)) {
+    if (*passed == alias) return Upstream{std::string{alias}, std::string{topic}, std::move(hops)};
+    hops.emplace_back(*passed);
   }
-  return false;
+  return std::nullopt;
+}
+
+bool Naming::is_cycle(std::string_view topic) const {
+  return is_prefixed(*this, topic) && upstream(topic, target);
+}
+
+bool Naming::is_reserved(std::string_view topic) const {
+  constexpr auto of_brokers =
+      std::to_array<std::string_view>({"__consumer_offsets", "__transaction_state", "__share_group_state",
+                                       "__cluster_metadata", "__remote_log_metadata"});
+  constexpr auto of_mirrors =
+      std::to_array<std::string_view>({"mm2-offset", "mm2-config", "mm2-status", "mm2-twinlog"});
+  if (!is_internal(topic)) return false;
+  const std::string suffix = checkpoints_suffix(*this);
+  return std::ranges::count(of_brokers, topic) > 0 || topic == source + suffix || topic == target + suffix ||
+         std::ranges::any_of(of_mirrors, [&](std::string_view prefix) { return topic.starts_with(prefix); });
+}
+
+bool Naming::may_be_mirrors(std::string_view topic) const {
+  if (topic.ends_with(heartbeats_topic)) return topic != heartbeats_topic && is_heartbeats(topic);
+  return topic.ends_with("internal") && topic.ends_with(checkpoints_suffix(*this)) && !is_reserved(topic);
 }
 
 bool Naming::is_internal(std::string_view topic) const {
-  if (topic.starts_with("__") || topic.starts_with('.')) return true;
+  if (topic.starts_with("__")) return true;
   if (topic.ends_with(checkpoints_suffix(*this))) return true;
   // The topics that hold progress keep their dots whatever the separator is.
   return topic.starts_with("mm2") && (topic.ends_with(".internal") ||

@@ -65,6 +65,7 @@ class RecordEditor {
 
   // The name after routing.
   [[nodiscard]] const std::string& topic() const { return topic_; }
+  void rename(std::string topic) { topic_ = std::move(topic); }
   [[nodiscard]] bool edits_records() const { return !steps_.empty(); }
   // Edits the record, or returns false to drop it.
   [[nodiscard]] bool apply(records::Record& record) const;

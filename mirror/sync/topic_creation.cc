@@ -44,8 +44,8 @@ void report_refused_setting(const client::Cluster& site, const std::string& topi
                             const client::Outcome& outcome) {
   log::trouble(
       fmt::format("setting {} of {} on {}", key, topic, site.alias()),
-      fmt::format("site {} refuses the setting {} for {}: {}; the topic keeps that site's value and every "
-                  "record is still copied. List the setting in config.properties.exclude to accept that",
+      fmt::format("site {} refuses the setting {} for {}: {}; the topic keeps that site's value, and its "
+                  "records are still copied. List the setting in config.properties.exclude to accept that",
                   site.alias(), key, topic, outcome.text()),
       "refused");
 }
@@ -55,14 +55,22 @@ Task<std::int16_t> replicas_on(client::Cluster& site, ReplicationFactor factor) 
   co_return !factor.stated && connection->has_feature("twinlog.standalone") ? std::int16_t{1} : factor.value;
 }
 
-Task<client::Outcomes> create_topics_as_allowed(client::Cluster& site, std::vector<client::NewTopic> topics,
-                                                std::string essential) {
+Task<client::Outcomes> create_new_topics(client::Cluster& site, std::vector<client::NewTopic> topics,
+                                         std::string essential) {
   client::Outcomes outcomes = co_await client::create_topics(site, topics);
   for (const client::NewTopic& topic : topics) {
     client::Outcome& outcome = outcomes.at(topic.name);
     if (may_blame_a_setting(outcome.error) && !topic.configs.empty()) {
       outcome = co_await create_without_refused_settings(site, topic, essential);
     }
+  }
+  co_return outcomes;
+}
+
+Task<client::Outcomes> create_topics_as_allowed(client::Cluster& site, std::vector<client::NewTopic> topics,
+                                                std::string essential) {
+  client::Outcomes outcomes = co_await create_new_topics(site, topics, essential);
+  for (auto& [name, outcome] : outcomes) {
     if (outcome.error == ErrorCode::topic_already_exists) outcome = {};
   }
   co_return outcomes;

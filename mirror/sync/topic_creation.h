@@ -12,7 +12,9 @@ namespace twinlog::mirror {
 Task<std::int16_t> replicas_on(client::Cluster& site, ReplicationFactor factor);
 
 // Creates the topics. Settings that the site refuses are logged and left out, unless they are `essential`.
-// A topic that exists already is a success.
+Task<client::Outcomes> create_new_topics(client::Cluster& site, std::vector<client::NewTopic> topics,
+                                         std::string essential);
+// The same, where a topic that exists already is a success.
 Task<client::Outcomes> create_topics_as_allowed(client::Cluster& site, std::vector<client::NewTopic> topics,
                                                 std::string essential);
 

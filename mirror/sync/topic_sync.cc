@@ -2,8 +2,9 @@
 
 #include "common/base/log.h"
 #include "mirror/sync/kept_offsets.h"
+#include "mirror/sync/loop_guard.h"
+#include "mirror/sync/setting_order.h"
 #include "mirror/sync/topic_creation.h"
-#include "mirror/sync/topic_settings.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -26,31 +27,35 @@ void TopicSync::trouble(const std::string& topic, const std::string& text) const
 }
 
 Task<TopicSync::Names> TopicSync::select(const client::TopicLayouts& source) {
-  const FlowSettings& flow = flow_->settings;
-  const LoopSigns signs = co_await loop_guard_.look(source);
+  co_await learn_origins(*flow_, source);
   Names all;
-  std::set<std::string> accepted;
+  Names accepted;
   for (const auto& [name, layout] : source) {
     all.push_back(name);
-    if (flow.topics.judge(name) == TopicVerdict::copied) accepted.insert(name);
+    if (flow_->settings.topics.judge(name) == TopicVerdict::copied) accepted.push_back(name);
   }
+  warn_of_names(all);
+  co_return accepted;
+}
+
+void TopicSync::warn_of_names(const Names& all) const {
+  const FlowSettings& flow = flow_->settings;
   for (const std::string& pattern : flow.topics.filter.unmatched(all)) {
     log::trouble(fmt::format("{} pattern {}", flow.name(), pattern),
                  fmt::format("{}: the pattern {} in `topics` matches no topic on {} yet", flow.name(),
                              pattern, flow.source_alias));
   }
-  if (signs.one_cluster) {
+  if (flow.topics.evidence.is_one_cluster) {
     log::trouble(flow.name() + " one cluster",
                  fmt::format("{}: {} and {} are two aliases for one cluster, {}", flow.name(),
                              flow.source_alias, flow.target_alias, flow_->source_admin.id()));
   }
-  for (const auto& [topic, reason] : find_loops(accepted, signs, flow)) {
-    if (flow.topics.is_detoured(topic)) continue;
+  for (const std::string& topic : all) {
+    if (!flow.topics.is_left_out_unexpectedly(topic)) continue;
+    const std::string reason = flow.topics.why_left_out(topic);
     log::trouble(flow.name() + reason,
                  fmt::format("{}: leaves out topics such as {}: {}", flow.name(), topic, reason), reason);
-    accepted.erase(topic);
   }
-  co_return Names{accepted.begin(), accepted.end()};
 }
 
 Task<> TopicSync::check_origin() {
@@ -77,6 +82,7 @@ Task<bool> TopicSync::refresh() {
   const auto objection = co_await object_to_keeping_offsets(*flow_);
   if (objection) throw Error("{}", *objection);
   const Names selected = co_await select(source);
+  co_await purged_.find(selected);
   Names remote_names;
   for (const std::string& name : selected) remote_names.push_back(flow_->settings.topics.target_topic(name));
   const client::TopicLayouts target = co_await flow_->target_admin.describe(remote_names);
@@ -105,24 +111,50 @@ Task<bool> TopicSync::refresh() {
     const bool is_known = known != topics_.end() && is_same_pair(known->second, topic);
     if (is_known) topic = known->second;
     topic.partitions = std::min(partitions_of(original), partitions_of(copy));
+    topic.is_purged = purged_.contains(name);
     (is_known ? kept : found).emplace(name, std::move(topic));
   }
 
-  const Names unsettled = co_await settle(found);
-  for (const std::string& name : unsettled) found.erase(name);
-  for (const auto& [name, topic] : found) {
-    log::info("{}: copying {} to {}, {} partitions", flow_->settings.name(), name, topic.target,
-              topic.partitions);
-  }
   topics_ = std::move(kept);
-  topics_.merge(found);
+  const bool are_admitted = co_await admit(std::move(found));
   publish();
 
-  complete = complete && too_small.empty() && unsettled.empty();
+  complete = complete && too_small.empty() && are_admitted;
   if (!is_on_duty()) co_return complete;
   co_await create(missing, source);
   co_await grow(too_small);
   co_return complete;
+}
+
+Task<bool> TopicSync::admit(std::map<std::string, MirroredTopic> found) {
+  std::set<std::string> copies;
+  std::vector<MirroredTopic> due;
+  for (const auto& [name, topic] : found) {
+    copies.insert(topic.target);
+    due.push_back(topic);
+  }
+  for (const auto& [name, topic] : topics_) {
+    if (copies.contains(topic.target) || settings_.is_due(topic.target)) due.push_back(topic);
+  }
+  const std::vector<MirroredTopic> synced = co_await settings_.sync(due);
+  for (const MirroredTopic& topic : synced) {
+    if (found.erase(topic.source) == 0) continue;
+    topics_[topic.source] = topic;
+    log::info("{}: copying {} to {}, {} partitions", flow_->settings.name(), topic.source, topic.target,
+              topic.partitions);
+  }
+  update(synced);
+  co_return found.empty();
+}
+
+void TopicSync::update(const std::vector<MirroredTopic>& topics) {
+  for (const MirroredTopic& topic : topics) {
+    const auto current = topics_.find(topic.source);
+    if (current == topics_.end() || !is_same_pair(current->second, topic)) continue;
+    current->second.source_compacted = topic.source_compacted;
+    current->second.tombstones_last = topic.tombstones_last;
+    current->second.target_stamps_time = topic.target_stamps_time;
+  }
 }
 
 void TopicSync::publish() {
@@ -136,16 +168,19 @@ Task<> TopicSync::create(const Names& missing, const client::TopicLayouts& sourc
   if (missing.empty()) co_return;
   const std::int16_t replicas = co_await replicas_on(flow_->target_admin, flow_->settings.topic_replicas);
   const auto described = co_await client::describe_configs(flow_->source_admin, missing);
-  std::vector<client::NewTopic> topics;
-  std::set<std::string> named;
+  const SettingValues defaults = co_await read_target_defaults(*flow_);
+  std::map<std::string, client::NewTopic> wanted;
+  std::map<std::string, std::vector<client::TopicConfigs>> feeds;
   for (const std::string& name : missing) {
     const client::DescribedConfigs& original = described.at(name);
     const std::string remote = flow_->settings.topics.target_topic(name);
-    if (original.outcome.ok() && named.insert(remote).second) {
-      topics.push_back({remote, partitions_of(source.at(name)), replicas,
-                        settings_to_copy(original.configs, flow_->settings)});
-      if (flow_->settings.preserves(name)) topics.back().configs.emplace(records::keeps_offsets_key, "true");
-    } else if (!original.outcome.ok() && !retriable(original.outcome.error)) {
+    if (original.outcome.ok()) {
+      feeds[remote].push_back(original.configs);
+      client::NewTopic& topic =
+          wanted.try_emplace(remote, client::NewTopic{remote, 0, replicas}).first->second;
+      topic.partitions = std::max(topic.partitions, partitions_of(source.at(name)));
+      if (flow_->settings.preserves(name)) topic.configs.emplace(records::keeps_offsets_key, "true");
+    } else if (!retriable(original.outcome.error)) {
       // With other settings, such as no compaction, the copy could lose records by retention.
       trouble(remote,
               fmt::format("cannot create {} without the settings of {}: {}; grant DESCRIBE_CONFIGS on it, or "
@@ -153,15 +188,21 @@ Task<> TopicSync::create(const Names& missing, const client::TopicLayouts& sourc
                           remote, name, original.outcome.text()));
     }
   }
-  const client::Outcomes outcomes = co_await create_topics_as_allowed(flow_->target_admin, topics, "");
+  std::vector<client::NewTopic> topics;
+  for (auto& [remote, topic] : wanted) {
+    topic.configs.merge(settings_for_new_copy(merge_settings(feeds.at(remote)), defaults, flow_->settings));
+    topics.push_back(std::move(topic));
+  }
+  const client::Outcomes outcomes = co_await create_new_topics(flow_->target_admin, topics, "");
   for (const client::NewTopic& topic : topics) {
     const client::Outcome& outcome = outcomes.at(topic.name);
     if (outcome.ok()) {
-      created_.insert(topic.name);
-    } else if (!retriable(outcome.error)) {
+      flow_->journal().set_synced_topic(topic.name, {.is_created = true});
+    } else if (outcome.error != ErrorCode::topic_already_exists && !retriable(outcome.error)) {
       trouble(topic.name, explain_creation(flow_->target_admin, topic, outcome, "replication.factor"));
     }
   }
+  co_await flow_->store.store_notes();
 }
 
 Task<> TopicSync::grow(const std::map<std::string, std::int32_t>& partitions) {
@@ -174,79 +215,27 @@ Task<> TopicSync::grow(const std::map<std::string, std::int32_t>& partitions) {
   }
 }
 
-Task<bool> TopicSync::trim_purged() { co_return true; }
-
-Task<bool> TopicSync::sync_settings() {
-  std::map<std::string, MirroredTopic> topics = topics_;
-  co_await settle(topics);
-  for (const auto& [name, topic] : topics) {
-    const auto current = topics_.find(name);
-    if (current == topics_.end() || !is_same_pair(current->second, topic)) continue;
-    current->second.source_compacted = topic.source_compacted;
-    current->second.tombstones_last = topic.tombstones_last;
-    current->second.target_stamps_time = topic.target_stamps_time;
+Task<bool> TopicSync::trim_purged() {
+  std::map<std::string, int> feeds;
+  std::vector<MirroredTopic> purged;
+  for (const auto& [name, topic] : topics_) {
+    if (topic.is_purged) purged.push_back(topic);
   }
-  publish();
+  if (purged.empty() || !is_on_duty()) co_return true;
+  for (const auto& [name, topic] : topics_) ++feeds[topic.target];
+  std::erase_if(purged, [&](const MirroredTopic& topic) { return feeds.at(topic.target) > 1; });
+  co_await purged_.trim(purged);
   co_return true;
 }
 
-Task<TopicSync::Names> TopicSync::settle(std::map<std::string, MirroredTopic>& topics) {
-  Names names;
-  Names remote_names;
-  for (const auto& [name, topic] : topics) {
-    names.push_back(name);
-    remote_names.push_back(topic.target);
-  }
-  const auto source = co_await client::describe_configs(flow_->source_admin, names);
-  const auto target = co_await client::describe_configs(flow_->target_admin, remote_names);
-
-  Names unknown;
-  std::set<std::string> planned;  // Of topics that share a copy, the first gives the settings.
-  for (auto& entry : topics) {
-    MirroredTopic& topic = entry.second;
-    const client::DescribedConfigs& original = source.at(topic.source);
-    const client::DescribedConfigs& copy = target.at(topic.target);
-    if (retriable(original.outcome.error) || retriable(copy.outcome.error)) {
-      unknown.push_back(topic.source);
-      continue;
-    }
-    topic.source_compacted = !original.outcome.ok() || is_compacted(original.configs);
-    topic.target_stamps_time = stamps_time(copy.configs);
-    if (const auto ms = number_in(original.configs, "delete.retention.ms"))
-      topic.tombstones_last = Duration{*ms};
-    if (flow_->settings.topics.judge(topic.source) == TopicVerdict::promoted) continue;
-    const bool preserves = flow_->settings.preserves(topic.source);
-    if (copy.outcome.ok() && preserves != copy.configs.contains(std::string{records::keeps_offsets_key})) {
-      co_await reserve_topic(flow_->target_admin, topic.target, preserves);
-    }
-    const bool is_new = created_.erase(topic.target) > 0;
-    if (!is_on_duty() || !(is_new || flow_->settings.sync_topic_configs) ||
-        !planned.insert(topic.target).second)
-      continue;
-    if (!original.outcome.ok() || !copy.outcome.ok()) {
-      trouble(topic.target,
-              fmt::format("cannot sync the settings of {}: {}; grant DESCRIBE_CONFIGS on it and on {}",
-                          topic.source, (copy.outcome.ok() ? original : copy).outcome.text(), topic.target));
-      continue;
-    }
-    const SettingsPlan plan = plan_settings(original.configs, copy.configs,
-                                            flow_->journal().our_configs(topic.target), flow_->settings);
-    co_await apply(topic.target, plan.changes);
-    flow_->journal().set_our_configs(topic.target, plan.ours);
-  }
-  co_return unknown;
-}
-
-Task<> TopicSync::apply(const std::string& topic, const client::ConfigChanges& changes) {
-  if (changes.empty()) co_return;
-  const client::Outcome together = co_await client::alter_configs(flow_->target_admin, topic, changes);
-  if (together.ok()) co_return;
-  if (retriable(together.error)) throw client::Refusal(together.error, "changing the settings of " + topic);
-  for (const auto& change : changes) {
-    const client::ConfigChanges one{change};
-    const client::Outcome alone = co_await client::alter_configs(flow_->target_admin, topic, one);
-    if (!alone.ok()) report_refused_setting(flow_->target_admin, topic, change.first, alone);
-  }
+Task<bool> TopicSync::sync_settings() {
+  std::vector<MirroredTopic> topics;
+  topics.reserve(topics_.size());
+  for (const auto& [name, topic] : topics_) topics.push_back(topic);
+  const std::vector<MirroredTopic> synced = co_await settings_.sync(topics);
+  update(synced);
+  publish();
+  co_return true;
 }
 
 }  // namespace twinlog::mirror

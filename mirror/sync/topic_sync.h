@@ -5,7 +5,8 @@
 
 #include "common/client/topics.h"
 #include "mirror/links/links.h"
-#include "mirror/sync/loop_guard.h"
+#include "mirror/sync/config_sync.h"
+#include "mirror/sync/purged_topics.h"
 
 namespace twinlog::mirror {
 
@@ -13,7 +14,7 @@ namespace twinlog::mirror {
 // and hands them to the links. Only the worker on duty changes the target. Both calls are Jobs.
 class TopicSync {
  public:
-  TopicSync(FlowContext& flow, Links& links) : flow_(&flow), links_(&links), loop_guard_(flow) {}
+  TopicSync(FlowContext& flow, Links& links) : flow_(&flow), links_(&links), settings_(flow), purged_(flow) {}
 
   Task<bool> refresh();
   Task<bool> sync_settings();
@@ -28,19 +29,21 @@ class TopicSync {
   Task<Names> select(const client::TopicLayouts& source);
   Task<> create(const Names& missing, const client::TopicLayouts& source);
   Task<> grow(const std::map<std::string, std::int32_t>& partitions);
-  // Updates `topics` from their settings on both sites, and brings the target's in line where that is wanted.
-  // Returns the topics that a site does not know yet.
-  Task<Names> settle(std::map<std::string, MirroredTopic>& topics);
-  Task<> apply(const std::string& topic, const client::ConfigChanges& changes);
+  // Syncs the settings of the topics that are new or due, and takes the new ones in. False if a site does not
+  // know one yet.
+  Task<bool> admit(std::map<std::string, MirroredTopic> found);
+  // Takes over what the topics have learnt from their settings.
+  void update(const std::vector<MirroredTopic>& topics);
+  void warn_of_names(const Names& all) const;
   void publish();
   [[nodiscard]] bool is_on_duty() const { return flow_->tenure.is_on_duty(steady_now()); }
   void trouble(const std::string& topic, const std::string& text) const;
 
   FlowContext* flow_;
   Links* links_;
-  LoopGuard loop_guard_;
+  ConfigSync settings_;
+  PurgedTopics purged_;
   std::map<std::string, MirroredTopic> topics_;
-  std::set<std::string> created_;  // Remote topics that we made and have not yet settled.
 };
 
 }  // namespace twinlog::mirror

@@ -1,14 +1,16 @@
 """`twinlog check --connect` against Apache Kafka."""
 
+import itertools
 import json
 import shlex
 
 import pytest
+from confluent_kafka.admin import AclBinding
 
 from harness.batches import Record
 from harness.brokers import Kafka
 from harness.process import free_port, kafka_tool, twinlog
-from harness.site import Site
+from harness.site import Site, result_of
 from harness.waiting import wait_until
 
 PASSWORD = "made-up-walnut"
@@ -41,6 +43,8 @@ def test_it_lists_what_would_be_copied_and_left_out_and_writes_nothing(flow, nam
     orders, old = flow.topic("orders", partitions=2), flow.topic("ledger.internal")
     scratch = flow.topic("scratch")
     returned = flow.source.create_topic(f"{flow.b}.{name}-back")
+    for site, topic in ((flow.source, returned), (flow.target, flow.target.create_topic(f"{name}-back"))):
+        site.append(topic, [Record(value=b"mirrored", timestamp=1_700_000_000_000)])
     unlisted = flow.source.create_topic(f"other-{name}")
     flow.source.produce(orders, records(10))
     flow.source.delete_records(orders, 4)
@@ -186,6 +190,29 @@ def test_the_commands_for_a_target_grant_all_that_the_mirror_needs(kafka_a, guar
     assert guarded.topics() == before
     assert all("User:in " in command for command in grant_all_that_is_asked(flow, guarded))
     assert_mirrors_cleanly(flow, topic)
+
+
+def test_a_refused_change_and_a_refused_trim_name_their_acls(kafka_a, guarded, flow_between):
+    flow = flow_between(kafka_a, guarded, login("B", guarded, "in"))
+    topic = flow.topic("app-by-user-repartition")
+    flow.source.produce(topic, records(3))
+    flow.source.commit(flow.group("app"), topic, 3)
+    (trimming,) = (message for message in messages(check(flow, status=1), "warning") if "trim" in message)
+    assert f"--operation Delete --topic {flow.remote(topic)}" in trimming
+
+    prefixes = (flow.a, f"mm2-twinlog.{flow.a}", f"mm2-offsets.{flow.a}")
+    grants = itertools.product(["TOPIC"], prefixes, ["CREATE", "READ", "WRITE", "DESCRIBE_CONFIGS"])
+    for kind, prefix, operation in [*grants, ("GROUP", flow.a, "READ")]:
+        binding = AclBinding(kind, prefix, "PREFIXED", "User:in", "*", operation, "ALLOW")
+        result_of(guarded.admin.create_acls([binding]))
+    flow.start()
+    flow.assert_copied(topic)
+    flow.source.delete_records(topic, 3)
+    flow.source.alter_config(topic, {"retention.ms": -1})
+    flow.mirror.wait_for_log("cannot trim", flow.remote(topic), "grant DELETE")
+    wait_until(
+        lambda: "refused setting" in [risk["kind"] for risk in flow.command("status")["risks"]], "the risk"
+    )
 
 
 def test_the_commands_for_a_source_reveal_its_topics_and_grant_no_writing(guarded, kafka_b, flow_between):

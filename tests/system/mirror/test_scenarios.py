@@ -215,16 +215,17 @@ def test_offset_syncs_on_the_target_leave_the_source_unwritten(flow, write):
     assert [name for name in flow.source.topics() if flow.name in name] == [topic]
 
 
-def test_config_sync_overwrites_all_but_excluded_settings_and_removes_its_own(flow):
-    topic = flow.topic(config={"retention.ms": 2 * DAY_MS, "delete.retention.ms": 2 * DAY_MS})
-    own = {"retention.ms": 3 * DAY_MS, "delete.retention.ms": 3 * DAY_MS}
-    remote = flow.target.create_topic(flow.remote(topic), config=own)
-    flow.start({"config.properties.exclude": r"delete\\.retention\\.ms"})
-    wait_for_setting(flow, topic, "retention.ms", 2 * DAY_MS)
+def test_config_sync_overwrites_all_but_excluded_settings_and_retention_and_removes_its_own(flow):
+    keys = ("segment.ms", "file.delete.delay.ms", "retention.ms")
+    topic = flow.topic(config=dict.fromkeys(keys, 2 * DAY_MS))
+    remote = flow.target.create_topic(flow.remote(topic), config=dict.fromkeys(keys, 3 * DAY_MS))
+    flow.start({"config.properties.exclude": r"file\\.delete\\..*"})
+    wait_for_setting(flow, topic, "segment.ms", 2 * DAY_MS)
 
-    flow.source.alter_config(topic, {"retention.ms": None})
-    wait_for_setting(flow, topic, "retention.ms", 7 * DAY_MS)
-    assert flow.target.config(remote)["delete.retention.ms"] == str(3 * DAY_MS)
+    flow.source.alter_config(topic, {"segment.ms": None})
+    wait_for_setting(flow, topic, "segment.ms", 7 * DAY_MS)
+    config = flow.target.config(remote)
+    assert (config["file.delete.delay.ms"], config["retention.ms"]) == (str(3 * DAY_MS), str(3 * DAY_MS))
 
 
 def test_source_defaults_replace_the_targets_overrides_unless_excluded(flow):

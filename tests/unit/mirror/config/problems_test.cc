@@ -96,14 +96,39 @@ TEST(Warnings, FlowsThatWouldLoop) {
   const std::string back = "B->A.enabled = true\n";
   EXPECT_THAT(with(back).problems, IsEmpty());
   EXPECT_THAT(with(identity + back + "A->B.topics = a.*\nB->A.topics = b.*").problems, IsEmpty());
-  expect_each(Severity::warning, {{identity + back, "loop A->B->A"},
-                                  {identity + back + "B->A.topics = ^(orders|stock)-.+", "loop B->A->B"},
-                                  {back + "replication.policy.separator =", "loop A->B->A"}});
+  EXPECT_THAT(with(identity + back).problems, IsEmpty());
+  expect_each(Severity::warning, {{back + "replication.policy.separator =", "loop A->B->A"}});
   const MirrorFile ring = parse_mirror_file(
       identity +
           "clusters=A,B,C\nbootstrap.servers=h:1\nA->B.enabled=true\nB->C.enabled=true\nC->A.enabled=true",
       {"B"});
   EXPECT_THAT(ring.problems, ElementsAre(is_warning(1, "loop A->B->C->A")));
+  EXPECT_THAT(ring.problems, ElementsAre(is_warning(1, "stall before")));
+}
+
+TEST(Warnings, ARecordThatWouldReachASiteByTwoRoutes) {
+  const std::string chain = "clusters=A,B,C\nbootstrap.servers=h:1\nA->B.enabled=true\nB->C.enabled=true\n";
+  const std::string identity = "replication.policy.class = IdentityReplicationPolicy\n";
+  const auto problems = [&](const std::string& rest) { return parse_mirror_file(chain + rest, {}).problems; };
+  EXPECT_THAT(problems(identity + "B->A.enabled=true\nC->B.enabled=true"), IsEmpty());
+  EXPECT_THAT(problems("A->C.enabled=true"), ElementsAre(is_warning(4, "two routes: A->C and A->B->C")));
+  EXPECT_THAT(problems(identity + "A->C.enabled=true\nA->C.topics=orders"),
+              ElementsAre(is_warning(4, "'orders'")));
+  EXPECT_THAT(problems("A->C.enabled=true\nB->C.topics.exclude=A[.].*"), IsEmpty());
+}
+
+TEST(Exclusions, TheDefaultSparesATopicThatIsNamedAndAStatedOneHolds) {
+  const auto copies = [](const std::string& lines, const std::string& topic) {
+    return with(lines).flows.front().topics.covers(topic);
+  };
+  const std::string named = "topics = .*, db.replica, __audit|mm2x.internal, __consumer_offsets\n";
+  for (const char* topic : {"db.replica", "__audit", "mm2x.internal"}) {
+    EXPECT_TRUE(copies(named, topic)) << topic;
+    EXPECT_FALSE(copies("", topic)) << topic;
+    EXPECT_FALSE(copies(named + "topics.exclude = " + topic, topic)) << topic;
+  }
+  for (const char* topic : {"other.replica", "__audit2", "__consumer_offsets"})
+    EXPECT_FALSE(copies(named, topic)) << topic;
 }
 
 TEST(Errors, AValueOfTheWrongType) {

@@ -20,12 +20,12 @@ TEST(TopicPolicy, NeverCopiesATopicBackToASiteThatItPassed) {
   EXPECT_EQ(policy.target_topic("C.t"), "A.C.t");
 }
 
-TEST(TopicPolicy, NoFilterLetsInternalTopicsThrough) {
+TEST(TopicPolicy, NoPatternLetsInternalTopicsThrough) {
   const TopicPolicy policy = copying(".*");
-  for (const char* topic : {"__x", ".x", "mm2x.internal", "x.checkpoints.internal"}) {
+  for (const char* topic : {"__x", "mm2x.internal", "x.checkpoints.internal"}) {
     EXPECT_EQ(policy.judge(topic), TopicVerdict::internal) << topic;
   }
-  for (const char* topic : {"billing.internal", "x-internal"})
+  for (const char* topic : {"billing.internal", "x-internal", ".x", "mm2-orders"})
     EXPECT_EQ(policy.judge(topic), TopicVerdict::copied);
 }
 
@@ -35,6 +35,31 @@ TEST(TopicPolicy, HeartbeatsPassTheFilterUnlessSwitchedOff) {
   EXPECT_EQ(policy.judge("app-heartbeats"), TopicVerdict::filtered_out);
   policy.copies_heartbeats = false;
   EXPECT_EQ(policy.judge("heartbeats"), TopicVerdict::filtered_out);
+}
+
+TEST(TopicPolicy, AnExclusionHoldsForHeartbeatsAndForWhatAFailbackGains) {
+  const Detours detours{.gained = {{".*"}, {}}, .failed_over = {{".*"}, {}}};
+  const TopicPolicy policy{.naming = {.source = "A", .target = "B"},
+                           .filter = {{}, {"secret", ".*heartbeats"}},
+                           .detours = &detours};
+  EXPECT_TRUE(policy.covers("orders"));
+  for (const char* topic : {"secret", "heartbeats", "C.heartbeats"})
+    EXPECT_FALSE(policy.covers(topic)) << topic;
+}
+
+TEST(TopicPolicy, EvidenceBeatsTheLookOfAName) {
+  TopicPolicy policy = copying(".*", {.policy = NamingPolicy::identity, .source = "A", .target = "B"});
+  for (const char* topic : {"app.heartbeats", "job.checkpoints.internal"})
+    policy.evidence.contents[topic].is_users = true;
+  for (const char* topic : {"app.heartbeats", "app-heartbeats", "job.checkpoints.internal"}) {
+    EXPECT_TRUE(policy.covers(topic)) << topic;
+    EXPECT_EQ(policy.target_topic(topic), topic);
+  }
+  EXPECT_EQ(policy.target_topic("C.heartbeats"), "A.C.heartbeats");
+  policy.evidence.old_names = {"app-heartbeats"};
+  EXPECT_EQ(policy.target_topic("app-heartbeats"), "A.app-heartbeats");
+  policy.filter = {{"orders"}, {}};
+  EXPECT_FALSE(policy.covers("app.heartbeats"));
 }
 
 TEST(Naming, IdentityKeepsEveryNameButThoseOfHeartbeats) {

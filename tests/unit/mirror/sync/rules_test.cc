@@ -2,17 +2,12 @@
 
 #include "mirror/sync/acl_sync.h"
 #include "mirror/sync/group_rules.h"
-#include "mirror/sync/loop_guard.h"
-#include "mirror/sync/topic_settings.h"
 
 namespace twinlog::mirror {
 namespace {
 
 using protocol::AclOperation;
 using protocol::AclPermission;
-using protocol::ConfigSource;
-using testing::ElementsAre;
-using testing::Key;
 
 FlowSettings flow_from(const std::string& source, NamingPolicy policy = NamingPolicy::prefixed) {
   return {.source_alias = source,
@@ -63,39 +58,6 @@ TEST(NextCheckpoint, IsWrittenOnlyWhenItAddsSomething) {
   EXPECT_NE(next_checkpoint(wanted, ledger, &last), std::nullopt);
 }
 
-TEST(PlanSettings, SetsWhatDiffersAndRemovesOnlyItsOwnOverrides) {
-  const client::TopicConfigs source{{"differs", {"1", ConfigSource::dynamic_topic}},
-                                    {"equal", {"1", ConfigSource::dynamic_default_broker}},
-                                    {"static", {"1", ConfigSource::static_broker}},
-                                    {"unknown.to.target", {"1", ConfigSource::dynamic_topic}},
-                                    {"min.insync.replicas", {"1", ConfigSource::dynamic_topic}},
-                                    {"was.ours", {"1", ConfigSource::default_value}},
-                                    {"operators", {"1", ConfigSource::default_value}}};
-  client::TopicConfigs target{{"equal", {"1", ConfigSource::dynamic_topic}}};
-  for (const char* key : {"differs", "static", "min.insync.replicas", "was.ours", "operators"}) {
-    target[key] = {"2", ConfigSource::dynamic_topic};
-  }
-  FlowSettings flow = flow_from("A");
-  const SettingsPlan plan = plan_settings(source, target, {"was.ours"}, flow);
-  EXPECT_EQ(plan.changes, (client::ConfigChanges{{"differs", "1"}, {"was.ours", std::nullopt}}));
-  EXPECT_THAT(plan.ours, ElementsAre("differs", "equal"));
-
-  flow.defaults_from_source = true;
-  EXPECT_EQ(plan_settings(source, target, {}, flow).changes,
-            (client::ConfigChanges{{"differs", "1"}, {"was.ours", "1"}, {"operators", "1"}}));
-}
-
-TEST(PlanSettings, KeepsATargetBrokerFromRecompressing) {
-  const FlowSettings flow = flow_from("A");
-  const auto changes = [&](const char* codec, ConfigSource source, const std::set<std::string>& ours) {
-    return plan_settings({}, {{"compression.type", {codec, source}}}, ours, flow).changes;
-  };
-  EXPECT_EQ(changes("zstd", ConfigSource::static_broker, {}),
-            (client::ConfigChanges{{"compression.type", "producer"}}));
-  EXPECT_TRUE(changes("producer", ConfigSource::dynamic_topic, {"compression.type"}).empty());
-  EXPECT_TRUE(changes("zstd", ConfigSource::dynamic_topic, {}).empty());
-}
-
 TEST(RemoteAcl, NobodyGainsTheRightToWriteACopy) {
   const TopicPolicy policy = flow_from("A").topics;
   const auto acl = [](const char* topic, AclOperation operation, AclPermission permission) {
@@ -107,22 +69,6 @@ TEST(RemoteAcl, NobodyGainsTheRightToWriteACopy) {
             acl("A.t", AclOperation::read, AclPermission::allow));
   EXPECT_EQ(remote_acl(acl("*", AclOperation::all, AclPermission::deny), policy),
             acl("A.*", AclOperation::all, AclPermission::deny));
-}
-
-TEST(FindLoops, OneClusterNeverCopiesItsOwnCopies) {
-  const LoopSigns signs{.one_cluster = true};
-  EXPECT_THAT(find_loops({"t", "A.t"}, signs, flow_from("A")), ElementsAre(Key("A.t")));
-  EXPECT_THAT(find_loops({"t"}, signs, flow_from("A", NamingPolicy::identity)), ElementsAre(Key("t")));
-}
-
-TEST(FindLoops, TopicsThatCameFromTheTargetUnderAnotherAliasStay) {
-  EXPECT_THAT(find_loops({"t", "remote.t"}, {.aliases_of_target = {"remote"}}, flow_from("remote")),
-              ElementsAre(Key("remote.t")));
-}
-
-TEST(FindLoops, NoNameGrowsWithoutEnd) {
-  EXPECT_THAT(find_loops({"A.x.A.t", "A.x.A.x.A.t", "AA.AA.AA.t"}, {}, flow_from("A")),
-              ElementsAre(Key("A.x.A.x.A.t")));
 }
 
 }  // namespace

@@ -1,0 +1,159 @@
+#include "mirror/sync/purged_topics.h"
+
+#include <algorithm>
+
+#include "common/base/log.h"
+#include "common/client/by_topic.h"
+#include "common/client/groups.h"
+#include "common/client/offsets.h"
+#include "common/protocol/messages/delete_records.h"
+
+namespace twinlog::mirror {
+namespace {
+
+constexpr std::string_view repartition_suffix = "-repartition";
+// A link finds another writer by itself, so a reading of the other flows need not be fresh.
+constexpr Duration neighbours_age{60'000};
+
+}  // namespace
+
+std::vector<std::string> streams_applications_of(const std::string& topic,
+                                                 const std::set<std::string>& groups) {
+  std::vector<std::string> applications;
+  if (!topic.ends_with(repartition_suffix)) return applications;
+  const std::size_t stem = topic.size() - repartition_suffix.size();
+  for (std::size_t dash = topic.find('-'); dash + 1 < stem; dash = topic.find('-', dash + 1)) {
+    if (groups.contains(topic.substr(0, dash))) applications.push_back(topic.substr(0, dash));
+  }
+  return applications;
+}
+
+std::optional<TargetOffset> trim_point(const Ledger& ledger, SourceOffset source_start,
+                                       SourceOffset committed) {
+  const SourceOffset purged = std::min(source_start, committed);
+  const Progress& progress = ledger.progress;
+  if (progress.has_other_writers() || !progress.checked.known() || purged <= SourceOffset{0})
+    return std::nullopt;
+  return std::min(ledger.translate(purged).offset, progress.checked);
+}
+
+Task<> PurgedTopics::find(const std::vector<std::string>& topics) {
+  std::map<std::string, std::vector<std::string>> found;
+  std::vector<std::string> unknown;
+  for (const std::string& topic : topics) {
+    if (const auto* known = find_in(applications_, topic)) {
+      found[topic] = *known;
+    } else if (topic.ends_with(repartition_suffix)) {
+      unknown.push_back(topic);
+    }
+  }
+  if (!unknown.empty()) {
+    const client::GroupList list = co_await client::list_consumer_groups(flow_->source_admin);
+    for (const std::string& topic : unknown) {
+      std::vector<std::string> applications = streams_applications_of(topic, list.groups);
+      if (!applications.empty()) found[topic] = std::move(applications);
+    }
+  }
+  applications_ = std::move(found);
+}
+
+Task<PurgedTopics::Offsets> PurgedTopics::read_committed(const std::vector<MirroredTopic>& topics) {
+  std::map<std::string, std::set<std::string>> topics_of;  // By group.
+  for (const MirroredTopic& topic : topics) {
+    if (!contains(topic.source)) continue;
+    for (const std::string& group : applications_.at(topic.source)) topics_of[group].insert(topic.source);
+  }
+  Offsets committed;
+  for (const auto& entry : topics_of) {
+    const client::GroupPositions positions =
+        co_await client::fetch_positions(flow_->source_admin, entry.first);
+    for (const auto& [partition, position] : positions) {
+      if (!entry.second.contains(partition.topic)) continue;
+      const SourceOffset offset{position.offset.value};
+      SourceOffset& least = committed.try_emplace(partition, offset).first->second;
+      least = std::min(least, offset);
+    }
+  }
+  co_return committed;
+}
+
+Task<std::map<TopicPartition, TargetOffset>> PurgedTopics::plan_trims(
+    const std::vector<MirroredTopic>& topics) {
+  const Offsets committed = co_await read_committed(topics);
+  std::vector<TopicPartition> partitions;
+  for (const auto& entry : committed) partitions.push_back(entry.first);
+  const auto starts =
+      co_await client::list_offsets(flow_->source_admin, partitions, protocol::earliest_timestamp);
+  // Asked for last, so that a topic that was recreated or promoted meanwhile is passed over.
+  std::vector<std::string> names;
+  std::vector<std::string> remote_names;
+  for (const MirroredTopic& topic : topics) {
+    names.push_back(topic.source);
+    remote_names.push_back(topic.target);
+  }
+  const client::TopicLayouts source = co_await flow_->source_admin.describe(names);
+  const client::TopicLayouts target = co_await flow_->target_admin.describe(remote_names);
+  co_await flow_->neighbours.read_target(steady_now() - neighbours_age);
+  co_await flow_->store.follow();
+
+  std::map<TopicPartition, TargetOffset> trims;
+  const TopicPolicy& policy = flow_->settings.topics;
+  for (const auto& [partition, start] : starts) {
+    const Ledger* ledger = flow_->state().current_ledger(partition);
+    if (ledger == nullptr || policy.is_on_hold(partition.topic) || policy.is_detoured(partition.topic))
+      continue;
+    const Progress& progress = ledger->progress;
+    const client::TopicLayout* copy = find_in(target, progress.target_topic);
+    if (copy == nullptr || copy->id != progress.target_topic_id ||
+        source.at(partition.topic).id != progress.source_topic_id)
+      continue;
+    if (flow_->neighbours.of(partition, progress).has_other_writers()) continue;
+    if (const auto point = trim_point(*ledger, SourceOffset{start.offset.value}, committed.at(partition)))
+      trims[{progress.target_topic, partition.partition}] = *point;
+  }
+  co_return trims;
+}
+
+Task<> PurgedTopics::trim(std::vector<MirroredTopic> topics) {
+  if (topics.empty()) co_return;
+  const std::map<TopicPartition, TargetOffset> trims = co_await plan_trims(topics);
+  std::vector<TopicPartition> partitions;
+  for (const auto& entry : trims) partitions.push_back(entry.first);
+  const auto starts =
+      co_await client::list_offsets(flow_->target_admin, partitions, protocol::earliest_timestamp);
+  std::map<BrokerId, std::map<TopicPartition, TargetOffset>> by_leader;
+  for (const auto& [partition, start] : starts) {
+    const TargetOffset point = trims.at(partition);
+    if (start.offset.known() && start.offset < on_wire(point)) by_leader[start.leader][partition] = point;
+  }
+  for (const auto& entry : by_leader) co_await delete_records(entry.first, entry.second);
+}
+
+Task<> PurgedTopics::delete_records(BrokerId leader, const std::map<TopicPartition, TargetOffset>& trims) {
+  // The leader deletes at once, and there is no need to wait for its followers.
+  protocol::DeleteRecordsRequest request{.timeout_ms = 0};
+  for (const auto& [partition, point] : trims)
+    client::entry_for(request.topics, partition.topic)
+        .partitions.push_back({partition.partition, on_wire(point)});
+  const auto connection = co_await flow_->target_admin.broker(leader);
+  const auto response = co_await connection->call(request);
+  const std::string flow = flow_->settings.name();
+  for (const auto& topic : response.topics) {
+    for (const auto& partition : topic.partitions) {
+      const protocol::ErrorCode error = partition.error_code;
+      const std::string subject = fmt::format("{} trimming {}", flow, topic.name);
+      if (error == protocol::ErrorCode::none)
+        log::resolved(subject, fmt::format("{}: trims {} again", flow, topic.name));
+      if (error == protocol::ErrorCode::none || retriable(error)) continue;
+      log::trouble(
+          subject,
+          fmt::format("{}: cannot trim {} as its source is purged, so it grows without limit: {}; {}", flow,
+                      topic.name, name(error),
+                      error == protocol::ErrorCode::topic_authorization_failed
+                          ? "grant DELETE on it"
+                          : "give it cleanup.policy=delete and a retention.ms of its own"));
+    }
+  }
+}
+
+}  // namespace twinlog::mirror

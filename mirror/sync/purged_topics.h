@@ -1,0 +1,48 @@
+#pragma once
+
+// The repartition topics of Kafka Streams. They have no retention: the application deletes what it has read.
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "mirror/links/mirrored_topic.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// The groups for which the topic's name is `<application.id>-<name>-repartition`.
+std::vector<std::string> streams_applications_of(const std::string& topic,
+                                                 const std::set<std::string>& groups);
+
+// The offset before which the copy holds only records that the source has purged and the application has
+// read. Nothing if the copy must not be trimmed.
+std::optional<TargetOffset> trim_point(const Ledger& ledger, SourceOffset source_start,
+                                       SourceOffset committed);
+
+class PurgedTopics {
+ public:
+  explicit PurgedTopics(FlowContext& flow) : flow_(&flow) {}
+
+  // Learns which of the source's topics are repartition topics. Asks for groups only if a name suggests one.
+  Task<> find(const std::vector<std::string>& topics);
+  [[nodiscard]] bool contains(const std::string& topic) const { return applications_.contains(topic); }
+
+  // Deletes from the copies what their sources have purged. REQUIRES: no other topic feeds those copies.
+  Task<> trim(std::vector<MirroredTopic> topics);
+
+ private:
+  using Offsets = std::map<TopicPartition, SourceOffset>;
+
+  Task<Offsets> read_committed(const std::vector<MirroredTopic>& topics);
+  // By target partition.
+  Task<std::map<TopicPartition, TargetOffset>> plan_trims(const std::vector<MirroredTopic>& topics);
+  Task<> delete_records(BrokerId leader, const std::map<TopicPartition, TargetOffset>& trims);
+
+  FlowContext* flow_;
+  std::map<std::string, std::vector<std::string>> applications_;  // By source topic.
+};
+
+}  // namespace twinlog::mirror
