@@ -44,7 +44,13 @@ Task<> preview_links(FlowContext& flow, const FlowFacts& facts, std::vector<Topi
       links.push_back({{topic.source, index}, {topic.target, index}});
     }
   }
-  const std::vector<SurveyedLink> surveyed = co_await survey_links(flow, links, facts.source, facts.target);
+  // A copy that is missing, or hidden until its ACLs are granted, is yet to be created.
+  client::TopicLayouts copies = facts.target;
+  std::erase_if(copies, [](const auto& copy) {
+    return copy.second.error == protocol::ErrorCode::unknown_topic_or_partition ||
+           copy.second.error == protocol::ErrorCode::topic_authorization_failed;
+  });
+  const std::vector<SurveyedLink> surveyed = co_await survey_links(flow, links, facts.source, copies);
   auto link = surveyed.begin();
   for (TopicPreview& topic : topics) {
     for (; link != surveyed.end() && link->ends.source.topic == topic.source; ++link) {
