@@ -2,7 +2,7 @@ import { get, post } from "./api.js";
 import { badge, faint, form, h, input, section, select, show } from "./dom.js";
 import { ago, duration } from "./format.js";
 import { plainTable, table, warningsOf } from "./table.js";
-import { drawVerdict } from "./trouble.js";
+import { drawVerdict } from "./verdict.js";
 
 const flowChoice = (flows) => select("Flow", "flow", flows.map((flow) => [JSON.stringify({ from: flow.source, to: flow.target }), flow.flow]));
 const withSites = ({ flow, ...values }) => ({ ...JSON.parse(flow), ...values });
@@ -29,7 +29,7 @@ function drawVerification(sheet) {
   return [
     h("p", {}, sheet.result || sheet.state === "failed" ? [badge(sheet.result || "failed", tone), " "] : null, sheet.summary, sheet.finished && ` (${sheet.finished})`),
     warningsOf(sheet),
-    [sheet.differences || [], failures].map((rows) => rows.length > 0 && plainTable(rows)),
+    [sheet.differences || [], sheet.undeleted_keys || [], failures].map((rows) => rows.length > 0 && plainTable(rows)),
   ];
 }
 
@@ -50,7 +50,11 @@ export function failoverPage({ session }) {
   const verdict = h("div");
   const actions = h("div");
   const risks = table(
-    [{ key: "flow", title: "Flow" }, { key: "kind", title: "Kind" }, { key: "name", title: "Name" }, { key: "detail", title: "Detail" }],
+    [{ key: "flow", title: "Flow" }, { key: "kind", title: "Kind" }, { key: "name", title: "Name" }, { key: "detail", title: "Detail" }, { key: "cure", title: "Cure" }],
+    { empty: "None." },
+  );
+  const leftOut = table(
+    [{ key: "flow", title: "Flow" }, { key: "kind", title: "Kind" }, { key: "count", title: "Count", numeric: true }, { key: "names", title: "Names" }],
     { empty: "Nothing." },
   );
   const drills = table(
@@ -69,12 +73,21 @@ export function failoverPage({ session }) {
   function update(status) {
     show(verdict, drawVerdict(status));
     risks.set(status.risks);
+    leftOut.set(status.left_out);
     drills.set(status.drills);
     const names = status.flows.map(({ flow }) => flow).join();
     if (names === flowNames) return;
     flowNames = names;
     show(actions, section("Fail over", dryRun(status.flows)), section("Verify the copy", verification(status.flows, session)));
   }
-  const element = h("div", {}, verdict, section("What else a failover would miss", risks.element), actions, section("Last drills", drills.element));
+  const element = h(
+    "div",
+    {},
+    verdict,
+    section("Risks", risks.element),
+    section("Left out on purpose", leftOut.element),
+    actions,
+    section("Last drills", drills.element),
+  );
   return { title: "Failover", element, update };
 }

@@ -1,12 +1,17 @@
 import { post } from "./api.js";
 import { lagChart } from "./chart.js";
 import { badge, h, report, section } from "./dom.js";
-import { count, duration, literal, number } from "./format.js";
+import { ago, count, duration, literal, number } from "./format.js";
 import { toneOf } from "./status.js";
 import { table, warningsOf } from "./table.js";
 
 const notesOf = (link) =>
-  [link.reason, link.lost_ranges && `lost ${link.lost_ranges}`, link.skipped > 0 && `skipped ${count(link.skipped, "record")}`].filter(Boolean).join("; ");
+  [
+    link.reason,
+    link.lag_records === null && link.last_known_lag !== null && `last known lag ${number(link.last_known_lag)}, ${ago(link.lag_seen_at)}`,
+    link.lost_ranges && `lost ${link.lost_ranges}`,
+    link.skipped > 0 && `skipped ${count(link.skipped, "record")}`,
+  ].filter(Boolean).join("; ");
 
 export function linksPage({ session, parameters }) {
   const output = h("output");

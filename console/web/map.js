@@ -36,7 +36,8 @@ function drawFlow(flow, from, to, hasOpposite) {
   const end = length - margin;
   const [x, y] = at(length / 2, 24 + 70 * Math.abs(dy));
   const rate = flow.rate === null ? "" : ` · ${number(flow.rate)} records/s`;
-  const lag = flow.lag_records === null ? "lag unknown" : `lag ${count(flow.lag_records, "record")}, ${duration(flow.lag_seconds)}`;
+  const lastKnown = flow.last_known_lag === null ? "" : `, last ${count(flow.last_known_lag, "record")}`;
+  const lag = flow.lag_records === null ? `lag unknown${lastKnown}` : `lag ${count(flow.lag_records, "record")}, ${duration(flow.lag_seconds)}`;
   return svg(
     "g",
     { class: toneOf(flow.state) },

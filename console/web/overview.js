@@ -3,15 +3,16 @@ import { badge, faint, h, section, show } from "./dom.js";
 import { ago, count, number } from "./format.js";
 import { drawMap } from "./map.js";
 import { toneOf } from "./status.js";
-import { drawVerdict } from "./trouble.js";
+import { drawVerdict, verdictBadge } from "./verdict.js";
 
 function flowCard(flow, status) {
   const own = (rows) => rows.filter((row) => row.flow === flow.flow);
   const [drill] = own(status.drills);
   const facts = [count(own(status.links).length, "link"), count(own(status.groups).length, "group"), count(flow.workers, "worker"), `guarantee: ${flow.guarantee}`];
   return section(
-    [flow.flow, " ", badge(flow.state, toneOf(flow.state))],
+    [flow.flow, " ", verdictBadge(flow.verdict), " ", badge(flow.state, toneOf(flow.state))],
     h("p", {}, facts.join(" · ")),
+    flow.last_known_lag !== null && h("p", {}, `Last known lag: ${count(flow.last_known_lag, "record")}, ${ago(flow.lag_seen_at)}`),
     lagChart(flow.lags, "chart"),
     faint(`Lag in records while this page is open: now ${number(flow.lag_records)}, at most ${number(Math.max(0, ...flow.lags))}`),
     h("p", {}, drill ? ["Last drill: ", badge(drill.passed ? "passed" : "failed", drill.passed ? "good" : "bad"), ` ${ago(drill.started)}`] : "No live drill has run."),

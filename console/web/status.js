@@ -31,7 +31,7 @@ function enrich(status) {
   const kept = new Map();
   const rates = new Map();
   times = [...times.slice(-samplesInARate), status.time_ms];
-  for (const row of [...status.flows, ...status.links, ...status.groups, ...status.risks, ...status.drills]) row.flow = flowName(row);
+  for (const row of [...status.flows, ...status.links, ...status.groups, ...status.risks, ...status.left_out, ...status.drills]) row.flow = flowName(row);
   for (const link of status.links) {
     remember(`${link.flow} ${link.topic} ${link.partition}`, link, link.next_offset, kept);
     if (link.rate !== null) rates.set(link.flow, (rates.get(link.flow) || 0) + link.rate);

@@ -99,7 +99,7 @@ def test_the_verdict_is_that_of_status_and_unknown_without_the_target(local_flow
         ]
 
     wait_for_value(verdicts, [[1], [0], [0]])
-    assert mirror.metric("twinlog_link_foreign_records_total", topic=topic) == [0]
+    wait_for_value(lambda: mirror.metric("twinlog_link_foreign_records_total", topic=topic), [0])
     flow.target.append(flow.remote(topic), numbered(3, first=900))
     wait_for_value(lambda: mirror.metric("twinlog_link_foreign_records_total", topic=topic), [3])
     wait_for_value(verdicts, [[0], [1], [0]])

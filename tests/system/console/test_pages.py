@@ -12,6 +12,7 @@ from harness.batches import Record, numbered
 from harness.clusters import BOTH, EngineCluster
 from harness.http import Http
 from harness.mirror import with_metrics
+from harness.process import free_port, twinlog
 from harness.traffic import Traffic
 from harness.waiting import wait_until
 
@@ -107,6 +108,8 @@ def test_the_overview_puts_trouble_first_and_says_when_it_is_out_of_date(local_f
         flow.source.append(small, numbered(1, size=20_000))
         browser.see("Not ready to fail over")
         browser.see("max.message.bytes", ".verdict")
+        for risk in flow.command("status")["risks"]:
+            browser.see(f"Cure: {risk['cure']}", ".verdict")
         brightness = {}
         for scheme in ("dark", "light"):
             browser.prefer(scheme)
@@ -127,6 +130,19 @@ def test_the_overview_puts_trouble_first_and_says_when_it_is_out_of_date(local_f
     flow.mirror.stop(signal.SIGTERM)
     browser.see("The status is unknown", "#notice")
     assert browser.count(".stale") == 1
+
+
+def test_the_verdict_is_unknown_when_only_the_source_is_gone(local_flow, browser):
+    flow = local_flow
+    flow.source.append(flow.topic(), numbered(10))
+    browser.visit(start(flow))
+    browser.see("Ready to fail over")
+    sourceless = flow.file.with_name("sourceless.properties")
+    sourceless.write_text(flow.file.read_text().replace(flow.source.bootstrap, f"127.0.0.1:{free_port()}"))
+    wait_until(lambda: '"last_known_lag": 0' in twinlog("status", sourceless, "--json").stdout)
+    flow.source.kill()
+    browser.see("Unknown whether a failover is safe", ".verdict.warn")
+    browser.see("Last known lag: 0 records")
 
 
 def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow, browser, users):

@@ -24,6 +24,14 @@ def differences(flow, *arguments):
     return [(row["kind"], row["first"], row["last"]) for row in report["differences"]]
 
 
+def wait_for_two_links(flow, offset):
+    def have_come():
+        reached = [link["next_offset"] for link in flow.command("status")["links"]]
+        return len(reached) == 2 and None not in reached and min(reached) >= offset
+
+    flow.wait_until(have_come, f"both links to reach {offset}")
+
+
 def unfinished(flow, *arguments):
     [link] = flow.command("verify", *arguments, status=2)["links"]
     return link["lag"], link["failure"]
@@ -204,9 +212,9 @@ def test_topics_routed_into_one_partition_verify_and_a_foreign_write_does_not(fl
         | {"A->B.transforms": "t"}
         | {f"A->B.transforms.t.{key}": value for key, value in router.items()}
     )
+    wait_for_two_links(flow, offset=0)
     with Traffic(flow.source, topics[0]), Traffic(flow.source, topics[1]):
-        for topic in topics:
-            flow.wait_until(lambda t=topic: flow.link(t).get("next_offset"))
+        wait_for_two_links(flow, offset=1)
         flow.assert_verifies()
     flow.assert_verifies()
     offset = flow.target.append(merged, numbered(1, first=10**6))
@@ -225,10 +233,9 @@ def test_several_flows_into_one_partition_verify_and_a_foreign_write_does_not(
         "C->B.enabled": True,
     }
     flow.start(IDENTITY | settings | (EXACTLY_ONCE if guarantee == "exactly-once" else {}))
+    wait_for_two_links(flow, offset=0)
     with Traffic(flow.source, topic), Traffic(third, topic):
-        flow.wait_until(
-            lambda: sum(bool(link["next_offset"]) for link in flow.command("status")["links"]) == 2
-        )
+        wait_for_two_links(flow, offset=1)
         assert [link["accounted_for"] > 0 for link in flow.assert_verifies()["links"]] == [True, True]
     flow.assert_verifies()
     offset = flow.target.append(topic, numbered(1, first=10**6))
@@ -240,10 +247,9 @@ def test_two_way_flows_under_one_name_verify_and_a_missing_record_does_not(flow,
     topic = flow.target.create_topic(flow.topic())
     both = EXACTLY_ONCE | {"A.exactly.once.source.support": "enabled"} if guarantee == "exactly-once" else {}
     flow.start(IDENTITY | both | {"B->A.enabled": True})
+    wait_for_two_links(flow, offset=0)
     with Traffic(flow.source, topic), Traffic(flow.target, topic):
-        flow.wait_until(
-            lambda: sum(bool(link["next_offset"]) for link in flow.command("status")["links"]) == 2
-        )
+        wait_for_two_links(flow, offset=1)
         flow.assert_verifies()
     assert [link["accounted_for"] > 0 for link in flow.assert_verifies()["links"]] == [True, True]
 
@@ -252,6 +258,28 @@ def test_two_way_flows_under_one_name_verify_and_a_missing_record_does_not(flow,
     flow.command("reset", *flow.options(), "--to-offset", offset + 1)
     flow.command("resume", *flow.options())
     assert differences(flow) == [("missing", offset, offset)]
+
+
+def test_more_history_and_repeats_than_fit_in_memory_are_compared_in_passes(engines, between):
+    flow = between(*engines)
+    topic = flow.topic()
+    copy = flow.target.create_topic(flow.remote(topic))
+    history, repeated, last = (numbered(10_000, first) for first in (10**6, 0, 10_000))
+    for records in (repeated, last):
+        flow.source.append(topic, records)
+    for records, times in ((history, 30), (repeated, 52), (last[:7] + last[8:], 1)):
+        batch = Batch.of(records, "zstd")
+        for _ in range(times):
+            flow.target.append(copy, batch)
+    flow.write()
+    flow.command("reset", "--to-latest", "--yes")
+    flow.start()
+    flow.wait_for_stored_progress(topic)
+    report = flow.command("verify", status=1)
+    assert [(row["kind"], row["first"], row["last"]) for row in report["differences"]] == [
+        ("missing", 10_007, 10_007)
+    ]
+    assert [(link["identical"], link["accounted_for"]) for link in report["links"]] == [(19_999, 810_000)]
 
 
 def test_a_difference_is_a_risk_until_a_whole_run_finds_none(flow):
