@@ -1,4 +1,3 @@
 twinlog_library(
-  PUBLIC common_base engine_settings
-  PRIVATE common_io engine_api engine_control engine_log engine_metadata engine_partition engine_quorum
-          engine_replication engine_server)
+  PUBLIC common_base engine_api engine_settings
+  PRIVATE common_io engine_cluster engine_replica engine_server)

@@ -11,10 +11,10 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "common/io/pulse.h"
-#include "engine/control/control_plane.h"
+#include "engine/cluster/control_plane.h"
+#include "engine/cluster/quorum_recovery.h"
 #include "engine/gather_stats.h"
-#include "engine/quorum/recovery.h"
-#include "engine/replication/replication.h"
+#include "engine/replica/replica_manager.h"
 #include "engine/server/server.h"
 #include "engine/settings/layers.h"
 

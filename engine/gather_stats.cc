@@ -1,8 +1,8 @@
 #include "engine/gather_stats.h"
 
 #include "engine/api/handlers.h"
-#include "engine/control/control_plane.h"
-#include "engine/partition/partitions.h"
+#include "engine/cluster/control_plane.h"
+#include "engine/replica/partitions.h"
 #include "engine/settings/settings.h"
 
 namespace twinlog::engine {

@@ -2,7 +2,7 @@
 
 #include "common/protocol/messages/add_partitions_to_txn.h"
 
-#include "engine/api/extent.h"
+#include "engine/api/request_limits.h"
 #include "engine/api/transactional.h"
 
 namespace twinlog::engine {

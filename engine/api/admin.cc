@@ -1,7 +1,7 @@
 #include "engine/api/admin.h"
 
 #include "common/io/loop.h"
-#include "engine/metadata/acls.h"
+#include "engine/metadata/authorizer.h"
 #include "engine/metadata/controller.h"
 
 namespace twinlog::engine {

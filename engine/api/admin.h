@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "engine/api/call.h"
+#include "engine/api/request_context.h"
 #include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {

@@ -4,9 +4,9 @@
 
 #include "common/io/loop.h"
 #include "engine/api/fetch_sessions.h"
-#include "engine/control/control_plane.h"
+#include "engine/cluster/control_plane.h"
 #include "engine/groups/group_coordinator.h"
-#include "engine/replication/replication.h"
+#include "engine/replica/replica_manager.h"
 #include "engine/transactions/transaction_coordinator.h"
 
 namespace twinlog::engine {

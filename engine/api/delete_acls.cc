@@ -2,7 +2,7 @@
 
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
-#include "engine/metadata/acls.h"
+#include "engine/metadata/authorizer.h"
 #include "engine/metadata/controller.h"
 
 namespace twinlog::engine {

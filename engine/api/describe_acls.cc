@@ -2,7 +2,7 @@
 
 #include "engine/api/admin.h"
 #include "engine/api/handlers.h"
-#include "engine/metadata/acls.h"
+#include "engine/metadata/authorizer.h"
 
 namespace twinlog::engine {
 namespace {

@@ -3,9 +3,9 @@
 #include "common/protocol/messages/describe_log_dirs.h"
 
 #include "engine/api/broker.h"
-#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
-#include "engine/partition/partitions.h"
+#include "engine/api/request_limits.h"
+#include "engine/replica/partitions.h"
 
 namespace twinlog::engine {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "common/protocol/messages/describe_producers.h"
 
-#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
+#include "engine/api/request_limits.h"
 
 namespace twinlog::engine {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/api/broker.h"
 #include "engine/api/handlers.h"
-#include "engine/control/control_plane.h"
+#include "engine/cluster/control_plane.h"
 
 namespace twinlog::engine {
 namespace {

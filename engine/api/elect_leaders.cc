@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
+#include "engine/api/request_limits.h"
 #include "engine/metadata/controller.h"
 #include "engine/metadata/metadata.h"
 

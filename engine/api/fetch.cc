@@ -3,11 +3,11 @@
 
 #include "common/io/event.h"
 #include "engine/api/broker.h"
-#include "engine/api/extent.h"
 #include "engine/api/fetch_sessions.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
-#include "engine/partition/wire_records.h"
+#include "engine/api/request_limits.h"
+#include "engine/replica/wire_records.h"
 
 namespace twinlog::engine {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "common/io/task.h"
 #include "common/protocol/envelope.h"
-#include "engine/api/call.h"
+#include "engine/api/request_context.h"
 
 namespace twinlog::engine {
 

@@ -4,7 +4,7 @@
 #include "common/protocol/messages/list_groups.h"
 
 #include "common/properties/values.h"
-#include "engine/api/group_call.h"
+#include "engine/api/group_requests.h"
 #include "engine/api/handlers.h"
 
 namespace twinlog::engine {

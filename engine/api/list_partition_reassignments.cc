@@ -1,7 +1,7 @@
 #include "common/protocol/messages/list_partition_reassignments.h"
 
-#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
+#include "engine/api/request_limits.h"
 #include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {

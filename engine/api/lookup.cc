@@ -1,7 +1,7 @@
 #include "engine/api/lookup.h"
 
 #include "engine/api/broker.h"
-#include "engine/partition/partitions.h"
+#include "engine/replica/partitions.h"
 
 namespace twinlog::engine {
 

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "engine/api/call.h"
-#include "engine/partition/partition.h"
+#include "engine/api/request_context.h"
+#include "engine/replica/partition.h"
 
 namespace twinlog::engine {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/api/call.h"
+#include "engine/api/request_context.h"
 #include "engine/metadata/topic.h"
 
 namespace twinlog::engine {

@@ -3,7 +3,7 @@
 
 #include "common/protocol/messages/offset_fetch.h"
 
-#include "engine/api/group_call.h"
+#include "engine/api/group_requests.h"
 #include "engine/api/handlers.h"
 
 namespace twinlog::engine {

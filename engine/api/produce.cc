@@ -7,10 +7,10 @@
 
 #include "common/io/loop.h"
 #include "engine/api/broker.h"
-#include "engine/api/extent.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
-#include "engine/partition/validation.h"
+#include "engine/api/request_limits.h"
+#include "engine/replica/validation.h"
 #include "engine/transactions/transaction_coordinator.h"
 
 namespace twinlog::engine {

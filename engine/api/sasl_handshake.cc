@@ -1,7 +1,7 @@
 #include "common/protocol/messages/sasl_handshake.h"
 
 #include "engine/api/handlers.h"
-#include "engine/api/login.h"
+#include "engine/api/sasl_authenticator.h"
 
 namespace twinlog::engine {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "common/protocol/messages/txn_offset_commit.h"
 
-#include "engine/api/group_call.h"
+#include "engine/api/group_requests.h"
 #include "engine/api/handlers.h"
 #include "engine/transactions/transaction_coordinator.h"
 

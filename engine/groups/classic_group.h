@@ -8,7 +8,7 @@
 #include "common/protocol/messages/describe_groups.h"
 #include "common/protocol/messages/heartbeat.h"
 #include "common/protocol/messages/leave_group.h"
-#include "engine/groups/roster.h"
+#include "engine/groups/group_members.h"
 #include "engine/groups/step.h"
 
 namespace twinlog::engine {

@@ -7,8 +7,8 @@
 #include "common/protocol/messages/consumer_group_describe.h"
 #include "common/protocol/messages/consumer_group_heartbeat.h"
 #include "engine/groups/classic_group.h"
-#include "engine/groups/holding.h"
-#include "engine/groups/roster.h"
+#include "engine/groups/group_members.h"
+#include "engine/groups/member_assignment.h"
 #include "engine/groups/step.h"
 
 namespace twinlog::engine {

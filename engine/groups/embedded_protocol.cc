@@ -1,7 +1,7 @@
 #include "engine/groups/embedded_protocol.h"
 
 #include "common/protocol/encoder.h"
-#include "engine/groups/holding.h"
+#include "engine/groups/member_assignment.h"
 
 namespace twinlog::engine {
 namespace {

@@ -8,7 +8,7 @@
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
 #include "engine/metadata/metadata.h"
-#include "engine/partition/partitions.h"
+#include "engine/replica/partitions.h"
 #include "engine/settings/group_keys.h"
 
 namespace twinlog::engine {

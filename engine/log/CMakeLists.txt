@@ -1,1 +1,2 @@
-twinlog_library(PUBLIC common_base common_records PRIVATE common_protocol)
+twinlog_library(
+  PUBLIC common_base common_protocol common_records engine_settings)

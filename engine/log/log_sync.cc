@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/log/log.h"
-#include "engine/log/partition_folder.h"
+#include "engine/log/partition_directory.h"
 
 namespace twinlog::engine {
 

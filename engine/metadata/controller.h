@@ -3,9 +3,9 @@
 #include <functional>
 #include <span>
 
-#include "engine/metadata/image.h"
-#include "engine/metadata/leadership.h"
-#include "engine/metadata/outcome.h"
+#include "engine/metadata/api_error.h"
+#include "engine/metadata/metadata_image.h"
+#include "engine/metadata/partition_change_builder.h"
 #include "engine/settings/broker_config.h"
 #include "engine/settings/layers.h"
 

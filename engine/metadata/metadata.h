@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "common/io/event.h"
-#include "engine/metadata/image.h"
-#include "engine/metadata/outcome.h"
+#include "engine/metadata/api_error.h"
+#include "engine/metadata/metadata_image.h"
 #include "engine/metadata/store.h"
 #include "engine/settings/broker_config.h"
 #include "engine/settings/topic_config.h"

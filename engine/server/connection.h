@@ -2,8 +2,8 @@
 
 #include "common/io/stream.h"
 #include "engine/api/broker.h"
+#include "engine/server/connection_quotas.h"
 #include "engine/server/endpoint.h"
-#include "engine/server/ledger.h"
 
 namespace twinlog::engine {
 

@@ -5,8 +5,8 @@
 
 #include "common/security/sasl.h"
 #include "common/security/tls.h"
-#include "engine/api/login.h"
-#include "engine/metadata/image.h"
+#include "engine/api/sasl_authenticator.h"
+#include "engine/metadata/metadata_image.h"
 #include "engine/server/principal_rules.h"
 #include "engine/settings/settings.h"
 

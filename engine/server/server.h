@@ -5,8 +5,8 @@
 
 #include "common/io/tcp.h"
 #include "engine/api/broker.h"
+#include "engine/server/connection_quotas.h"
 #include "engine/server/endpoint.h"
-#include "engine/server/ledger.h"
 #include "engine/settings/settings.h"
 
 namespace twinlog::engine {

@@ -1,1 +1,3 @@
-twinlog_library(PUBLIC common_base common_protocol common_records PRIVATE common_properties)
+twinlog_library(
+  PUBLIC common_base common_protocol common_records
+  PRIVATE common_properties)

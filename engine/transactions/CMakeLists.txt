@@ -1,1 +1,3 @@
-twinlog_library(PUBLIC common_io common_protocol common_records PRIVATE engine_metadata engine_partition engine_peers)
+twinlog_library(
+  PUBLIC common_base common_io common_protocol engine_cluster engine_replica
+  PRIVATE common_records engine_settings)

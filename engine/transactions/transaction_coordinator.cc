@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "engine/settings/settings.h"
-#include "engine/transactions/marker_post.h"
+#include "engine/transactions/txn_marker_sender.h"
 
 namespace twinlog::engine {
 namespace {

@@ -4,7 +4,7 @@
 #include "common/io/loop.h"
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
-#include "engine/transactions/marker_post.h"
+#include "engine/transactions/txn_marker_sender.h"
 
 namespace twinlog::engine {
 namespace {

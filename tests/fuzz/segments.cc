@@ -1,9 +1,9 @@
 // A log whose segments, indexes and checkpoint are damaged as the input says, through recovery and reading.
 
 #include "common/records/batch_builder.h"
-#include "engine/log/cleaner.h"
+#include "engine/log/log_cleaner.h"
 #include "engine/log/memory_disk.h"
-#include "engine/partition/producer_states.h"
+#include "engine/replica/producer_states.h"
 #include "fuzz.h"
 
 namespace twinlog::engine {

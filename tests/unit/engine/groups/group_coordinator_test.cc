@@ -4,8 +4,8 @@
 
 #include "engine/log/memory_disk.h"
 #include "engine/metadata/controller.h"
-#include "engine/metadata/own_file.h"
-#include "engine/partition/partitions.h"
+#include "engine/metadata/local_metadata.h"
+#include "engine/replica/partitions.h"
 #include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/api/handler.h"
+#include "engine/cluster/messages.h"
+#include "engine/metadata/node_directories.h"
+
+namespace twinlog::engine {
+
+// Whether the caller may act as a node, and is of this cluster.
+Outcome check_peer(const ClusterIdentity& cluster, const Call& call);
+
+namespace detail {
+
+template <class Request, auto handle>
+Task<typename Request::Response> serve_peer(const Request& request, const Call& call) {
+  typename Request::Response refusal{check_peer(request.cluster, call)};
+  try {
+    if (refusal.outcome.ok()) co_return co_await handle(request, call);
+  } catch (const DiskError& fault) {
+    refusal.outcome = {ErrorCode::kafka_storage_error, fault.what()};
+  } catch (const Error& fault) {
+    refusal.outcome = {ErrorCode::request_timed_out, fault.what()};
+  }
+  co_return refusal;
+}
+
+}  // namespace detail
+
+// For a request that only the cluster's own nodes may send. An Error that `handle` throws goes into the
+// answer.
+template <class Request, auto handle>
+Handler make_peer_handler(unsigned audiences) {
+  return make_handler(&detail::serve_peer<Request, handle>).for_audiences(audiences);
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,61 @@
+#include "engine/api/request_context.h"
+
+#include "common/base/log.h"
+#include "engine/metadata/authorizer.h"
+#include "engine/metadata/metadata.h"
+
+namespace twinlog::engine {
+namespace {
+
+Rights rights_of(const Call& call) {
+  return {call.metadata.config().access, call.metadata.image().acls(), call.caller.principal,
+          call.caller.host};
+}
+
+std::vector<AclOperation> operations_on(ResourceType type) {
+  using enum AclOperation;
+  switch (type) {
+    case ResourceType::topic:
+      return {read, write, create, remove, alter, describe, describe_configs, alter_configs};
+    case ResourceType::group: return {read, remove, describe, describe_configs, alter_configs};
+    case ResourceType::cluster:
+      return {create, alter, describe, cluster_action, describe_configs, alter_configs, idempotent_write};
+    default: return {};
+  }
+}
+
+}  // namespace
+
+bool Call::may(AclOperation operation, ResourceType type, std::string_view name) const {
+  bool allowed = rights_of(*this).allow(operation, type, name);
+  if (!metadata.loaded()) {  // That there are no ACLs yet proves nothing.
+    AccessConfig strict = metadata.config().access;
+    strict.allow_if_no_acl = false;
+    allowed =
+        Rights{strict, metadata.image().acls(), caller.principal, caller.host}.allow(operation, type, name);
+  }
+  if (!allowed) {
+    log::debug("{} from {} is denied ACL operation {} on \"{:.249}\"", caller.principal, caller.host,
+               static_cast<int>(operation), name);
+  }
+  return allowed;
+}
+
+bool Call::may_on_cluster(AclOperation operation) const {
+  return may(operation, ResourceType::cluster, cluster_resource_name);
+}
+
+bool Call::may_on_some_topic(AclOperation operation) const {
+  return rights_of(*this).allow_on_some(operation, ResourceType::topic);
+}
+
+std::int32_t Call::authorized_operations(ResourceType type, std::string_view name) const {
+  const Rights rights = rights_of(*this);
+  std::int32_t bits = 0;
+  for (const AclOperation operation : operations_on(type)) {
+    if (rights.allow(operation, type, name)) bits |= 1 << static_cast<int>(operation);
+  }
+  return bits;
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,83 @@
+#include "engine/cluster/active_controller.h"
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "engine/metadata/controller.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr Duration tick{200};
+constexpr Duration longest_own_pause{1000};
+constexpr int sessions_remembered_for = 100;  // Session timeouts.
+
+// The metadata may have been out of reach for long, but heartbeats are taken whenever the loop turns.
+Task<> notice_own_pauses(Sessions& sessions) {
+  for (Instant last = steady_now();; last = steady_now()) {
+    co_await io::sleep_for(tick / 2);
+    if (steady_now() - last > longest_own_pause) sessions.excuse(steady_now());
+  }
+}
+
+Task<> take_office(Metadata& metadata) {
+  const Metadata::Decide announce = [&](const Controller& controller) {
+    const ControllerElected& last = controller.image().active_controller();
+    if (last.id == metadata.node_id()) return Decision{};
+    return Decision{.records = {ControllerElected{metadata.node_id(), LeaderEpoch{last.epoch.value + 1}}}};
+  };
+  const bool announced = co_await metadata.change_if_due(announce);
+  if (announced) log::info("node {} is now the active controller", metadata.node_id().value);
+}
+
+Task<> follow_sessions(Metadata& metadata, Sessions& sessions) {
+  const Duration timeout = metadata.config().cluster.session_timeout;
+  Replicas brokers;
+  const Metadata::Decide fence = [&](const Controller& controller) {
+    brokers = sessions.silent(controller.image(), steady_now() - timeout, steady_now());
+    return brokers.empty() ? Decision{} : controller.set_state(brokers, BrokerState::fenced);
+  };
+  const bool fenced = co_await metadata.change_if_due(fence);
+  if (fenced)
+    log::warning("broker {} has been silent for {} ms, and leads nothing now", to_string(brokers),
+                 timeout.count());
+  const Metadata::Decide unfence = [&](const Controller& controller) {
+    brokers = sessions.returned(controller.image(), steady_now() - timeout / 2);
+    return controller.set_state(brokers, BrokerState::active);
+  };
+  const bool unfenced = co_await metadata.change_if_due(unfence);
+  if (unfenced) log::info("broker {} is back", to_string(brokers));
+  const Metadata::Decide elect = [&](const Controller& controller) {
+    return controller.elect_leaders([&](const Topic& topic, std::int32_t partition) {
+      return sessions.log_ends(controller.image(), topic, partition);
+    });
+  };
+  if (sessions.has_log_ends()) co_await metadata.change_if_due(elect);
+}
+
+}  // namespace
+
+Task<> watch_over_brokers(Metadata& metadata, MetadataStore& store, Sessions& sessions) {
+  io::spawn(notice_own_pauses(sessions));
+  const ClusterConfig& config = metadata.config().cluster;
+  const Metadata::Decide rebalance = &Controller::restore_preferred_leaders;
+  for (Instant last_rebalance = steady_now();;) {
+    co_await io::sleep_for(tick);
+    sessions.prune(steady_now() - sessions_remembered_for * config.session_timeout);
+    bool leads = false;
+    try {
+      leads = co_await store.leads();
+    } catch (const Error& fault) {
+      log::debug("this node cannot tell whether it leads: {}", fault.what());
+    }
+    if (!leads) continue;
+    co_await take_office(metadata);
+    co_await follow_sessions(metadata, sessions);
+    if (!config.rebalances_leaders ||
+        steady_now() - last_rebalance < std::chrono::seconds{config.rebalance_interval_seconds})
+      continue;
+    last_rebalance = steady_now();
+    co_await metadata.change_if_due(rebalance);
+  }
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "engine/cluster/broker_heartbeats.h"
+#include "engine/metadata/metadata.h"
+
+namespace twinlog::engine {
+
+// Whenever the store says that this node leads, it fences silent brokers and elects leaders. It never
+// returns.
+Task<> watch_over_brokers(Metadata& metadata, MetadataStore& store, Sessions& sessions);
+
+}  // namespace twinlog::engine

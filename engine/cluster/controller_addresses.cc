@@ -1,0 +1,47 @@
+#include "engine/cluster/controller_addresses.h"
+
+#include "common/properties/properties.h"
+#include "common/properties/values.h"
+
+namespace twinlog::engine {
+
+ControllerBook::ControllerBook(Disk& disk, const Path& folder, ControllerAddresses voters)
+    : disk_(&disk), file_(folder / "twinlog.controllers"), voters_(std::move(voters)) {
+  if (voters_.empty() || !disk.exists(file_)) return;
+  for (const auto& [key, value] : properties::to_map(properties::parse(read_file(disk, file_)))) {
+    const std::optional<std::int64_t> id = properties::parse_integer(key);
+    const std::optional<Address> address = parse_address(value);
+    if (id && address) recorded_.emplace(static_cast<std::int32_t>(*id), *address);
+  }
+}
+
+void ControllerBook::learn(const ControllerAddresses& recorded) {
+  if (voters_.empty() || std::exchange(recorded_, recorded) == recorded) return;
+  std::string text;
+  for (const auto& [id, address] : recorded) text += fmt::format("{}={}\n", id.value, to_string(address));
+  replace_file(*disk_, file_, text);
+}
+
+Replicas ControllerBook::ids() const {
+  ControllerAddresses all = voters_;
+  all.insert(recorded_.begin(), recorded_.end());
+  Replicas ids;
+  for (const auto& [id, address] : all) ids.push_back(id);
+  return ids;
+}
+
+Address ControllerBook::address_of(BrokerId id) const {
+  const auto listed = voters_.find(id);
+  const auto recorded = recorded_.find(id);
+  if (recorded != recorded_.end() && (listed == voters_.end() || turned_.contains(id)))
+    return recorded->second;
+  if (listed == voters_.end()) throw Error("the address of controller {} is not known", id.value);
+  return listed->second;
+}
+
+void ControllerBook::note_failure(BrokerId id, const Address& address) {
+  if (!voters_.contains(id) || address != address_of(id)) return;
+  if (turned_.erase(id) == 0) turned_.insert(id);
+}
+
+}  // namespace twinlog::engine

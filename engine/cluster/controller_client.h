@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/cluster/controller_addresses.h"
+#include "engine/cluster/messages.h"
+#include "engine/cluster/node_client.h"
+
+namespace twinlog::engine {
+
+// The way to the controllers, by their ids. Belongs to one loop.
+class Controllers {
+ public:
+  Controllers(ControllerBook book, Peers peers) : book_(std::move(book)), peers_(std::move(peers)) {}
+
+  [[nodiscard]] ControllerBook& book() { return book_; }
+
+  // Throws Error.
+  template <class Request>
+  Task<typename Request::Response> call(BrokerId id, const Request& request, Duration wait = {}) {
+    const Address address = book_.address_of(id);
+    try {
+      co_return co_await peers_.call(address, request, wait);
+    } catch (const Error&) {
+      book_.note_failure(id, address);
+      throw;
+    }
+  }
+
+  // A stream to that controller's etcd member. Throws Error.
+  Task<std::unique_ptr<io::Stream>> tunnel(TunnelRequest request);
+
+ private:
+  ControllerBook book_;
+  Peers peers_;
+};
+
+}  // namespace twinlog::engine

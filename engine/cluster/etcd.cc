@@ -1,0 +1,219 @@
+// The gateway leaves false and empty fields out of its answers, and writes 64-bit numbers as strings.
+
+#include "engine/cluster/etcd.h"
+
+#include <Poco/JSON/Parser.h>
+
+#include <array>
+
+#include "common/io/loop.h"
+#include "common/properties/values.h"
+#include "common/security/crypto.h"
+
+namespace twinlog::engine {
+namespace {
+
+using Json = Poco::JSON::Object::Ptr;
+using security::to_base64;
+
+// A request that an election swallows is never answered.
+constexpr Duration etcd_request_timeout{1500};
+constexpr std::size_t bytes_a_millisecond = 2000;
+constexpr Duration pause_between_watches{200};
+constexpr std::string_view peer_url_start = "unix://peer";
+constexpr std::string_view entry_prefix = "entry/";
+constexpr std::string_view past_entries = "entry0";
+constexpr std::string_view snapshot_key = "snapshot";
+
+// In HTTP/1.0 the answer ends with the connection.
+Task<> post(io::Stream& stream, std::string_view path, std::string_view body) {
+  const Frame frame{
+      Bytes{fmt::format("POST /v3/{} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}", path, body.size(), body)}};
+  co_await stream.write(frame);
+}
+
+Task<> close_after(std::weak_ptr<io::Stream> stream, Duration time) {
+  co_await io::sleep_for(time);
+  if (const auto open = stream.lock()) open->close();
+}
+
+Task<> read_to_end(io::Stream& stream, const std::function<void(std::string_view)>& take) {
+  std::string buffer(std::size_t{16} << 10, '\0');
+  try {
+    while (true) {
+      const std::size_t size = co_await stream.read_some(buffer);
+      take({buffer.data(), size});
+    }
+  } catch (const io::ConnectionError&) {
+    co_return;
+  }
+}
+
+Json parse_answer(const std::string& text) {
+  const std::size_t gap = text.find("\r\n\r\n");
+  if (gap == std::string::npos) throw Error("etcd does not answer, as when it has no majority");
+  try {
+    Json answer = Poco::JSON::Parser{}.parse(text.substr(gap)).extract<Json>();
+    if (!answer->has("header")) throw Error("etcd answers: {}", answer->optValue<std::string>("message", ""));
+    return answer;
+  } catch (const Poco::Exception& fault) {
+    throw Error("etcd's answer cannot be read: {}", fault.displayText());
+  }
+}
+
+Task<Json> call(const io::SocketFolder& folder, std::string path, std::string body) {
+  std::shared_ptr<io::Stream> stream;
+  try {
+    stream = co_await folder.connect(client_socket);
+  } catch (const io::ConnectionError& fault) {
+    throw Error("etcd is not running ({})", fault.what());
+  }
+  io::spawn(close_after(stream, etcd_request_timeout + Duration{body.size() / bytes_a_millisecond}));
+  co_await post(*stream, path, body);
+  std::string text;
+  const std::function<void(std::string_view)> keep = [&](std::string_view part) { text += part; };
+  co_await read_to_end(*stream, keep);
+  co_return parse_answer(text);
+}
+
+std::vector<Json> objects_at(const Json& object, const std::string& name) {
+  std::vector<Json> objects;
+  const Poco::JSON::Array::Ptr array = object->getArray(name);
+  for (unsigned index = 0; array && index < array->size(); ++index)
+    objects.push_back(array->getObject(index));
+  return objects;
+}
+
+std::vector<Seat> seats_in(const Json& answer) {
+  std::vector<Seat> seats;
+  for (const Json& member : objects_at(answer, "members")) {
+    const auto url = member->getArray("peerURLs")->getElement<std::string>(0);
+    const std::string number = url.substr(peer_url_start.size(), url.rfind(':') - peer_url_start.size());
+    seats.push_back({BrokerId{static_cast<std::int32_t>(properties::parse_integer(number).value_or(-1))},
+                     !member->optValue("isLearner", false), member->getValue<std::string>("ID")});
+  }
+  std::ranges::sort(seats, {}, &Seat::node);
+  return seats;
+}
+
+std::string key_of(MetadataPosition position) {
+  return fmt::format("{}{:020}", entry_prefix, position.value);
+}
+
+std::string presence(std::string_view key, bool present) {
+  return fmt::format(R"({{"key":"{}","target":"VERSION","result":"{}","version":"0"}})", to_base64(key),
+                     present ? "GREATER" : "EQUAL");
+}
+
+std::string on_range(std::string_view operation, std::string_view from, std::string_view to) {
+  return fmt::format(R"({{"{}":{{"key":"{}","range_end":"{}"}}}})", operation, to_base64(from),
+                     to_base64(to));
+}
+
+std::string put(std::string_view key, std::string_view value) {
+  return fmt::format(R"({{"request_put":{{"key":"{}","value":"{}"}}}})", to_base64(key), to_base64(value));
+}
+
+std::vector<std::string> values_in(const Json& response) {
+  std::vector<std::string> values;
+  for (const Json& pair : objects_at(response->getObject("response_range"), "kvs"))
+    values.push_back(security::from_base64(pair->getValue<std::string>("value")));
+  return values;
+}
+
+class EtcdShelf final : public Shelf {
+ public:
+  explicit EtcdShelf(const io::SocketFolder& folder) : folder_(&folder) {}
+
+  Task<Contents> fetch(MetadataPosition known) override {
+    const Json answer = co_await transact(presence(key_of(known), true),
+                                          on_range("request_range", key_of(known + 1), past_entries),
+                                          on_range("request_range", entry_prefix, past_entries) + ',' +
+                                              on_range("request_range", snapshot_key, ""));
+    const std::vector<Json> responses = objects_at(answer, "responses");
+    Contents contents{.entries = values_in(responses.at(0))};
+    if (responses.size() > 1) {
+      for (std::string& snapshot : values_in(responses[1])) contents.snapshot = std::move(snapshot);
+    }
+    co_return contents;
+  }
+
+  Task<bool> add(MetadataPosition known, std::string entry) override {
+    const Json answer =
+        co_await transact(presence(key_of(known), true) + ',' + presence(key_of(known + 1), false),
+                          put(key_of(known + 1), entry), "");
+    co_return answer->optValue("succeeded", false);
+  }
+
+  Task<> begin(MetadataPosition position, std::string snapshot, std::string entry) override {
+    co_await transact(presence(snapshot_key, false),
+                      put(snapshot_key, snapshot) + ',' + put(key_of(position), entry), "");
+  }
+
+  Task<> cut(MetadataPosition position, std::string snapshot) override {
+    co_await transact(
+        presence(key_of(position), true),
+        put(snapshot_key, snapshot) + ',' + on_range("request_delete_range", entry_prefix, key_of(position)),
+        "");
+  }
+
+  Task<bool> leads() override {
+    const Json status = co_await call(*folder_, "maintenance/status", "{}");
+    co_return status->optValue<std::string>("leader", "") ==
+        status->getObject("header")->getValue<std::string>("member_id");
+  }
+
+  void watch(std::function<void()> notify) override { io::spawn(keep_watching(std::move(notify))); }
+
+ private:
+  Task<Json> transact(const std::string& conditions, const std::string& then, const std::string& otherwise) {
+    return call(
+        *folder_, "kv/txn",
+        fmt::format(R"({{"compare":[{}],"success":[{}],"failure":[{}]}})", conditions, then, otherwise));
+  }
+
+  Task<> keep_watching(std::function<void()> notify) {
+    const std::string request = on_range("create_request", entry_prefix, past_entries);
+    const std::function<void(std::string_view)> take = [&](std::string_view /*event*/) { notify(); };
+    while (true) {
+      try {
+        const std::unique_ptr<io::Stream> stream = co_await folder_->connect(client_socket);
+        co_await post(*stream, "watch", request);
+        co_await read_to_end(*stream, take);
+      } catch (const io::ConnectionError&) {
+        // The member is starting, and readers poll meanwhile.
+      }
+      co_await io::sleep_for(pause_between_watches);
+    }
+  }
+
+  const io::SocketFolder* folder_;
+};
+
+}  // namespace
+
+std::string peer_socket(BrokerId node) { return fmt::format("peer{}:0", node.value); }
+
+std::unique_ptr<Shelf> Etcd::shelf() const { return std::make_unique<EtcdShelf>(*folder_); }
+
+Task<std::vector<Seat>> Etcd::seats() const {
+  const Json answer = co_await call(*folder_, "cluster/member/list", "{}");
+  co_return seats_in(answer);
+}
+
+Task<std::vector<Seat>> Etcd::add_learner(BrokerId node) const {
+  const Json answer =
+      co_await call(*folder_, "cluster/member/add",
+                    fmt::format(R"({{"peerURLs":["unix://{}"],"isLearner":true}})", peer_socket(node)));
+  co_return seats_in(answer);
+}
+
+Task<> Etcd::promote(const Seat& seat) const {
+  co_await call(*folder_, "cluster/member/promote", fmt::format(R"({{"ID":"{}"}})", seat.member_id));
+}
+
+Task<> Etcd::remove(const Seat& seat) const {
+  co_await call(*folder_, "cluster/member/remove", fmt::format(R"({{"ID":"{}"}})", seat.member_id));
+}
+
+}  // namespace twinlog::engine

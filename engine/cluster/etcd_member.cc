@@ -1,0 +1,124 @@
+#include "engine/cluster/etcd_member.h"
+
+#include <Poco/Environment.h>
+#include <Poco/Path.h>
+#include <fmt/ranges.h>
+
+#include "common/io/loop.h"
+#include "common/properties/properties.h"
+#include "common/properties/values.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr const char* plan_file = "plan";
+constexpr const char* data_folder = "data";
+constexpr std::int64_t largest_log = 4 << 20;
+constexpr Duration handover_time{1000};
+
+MemberPlan read_plan(Disk& disk, const Path& file) {
+  auto keys = properties::to_map(properties::parse(read_file(disk, file)));
+  const auto number = [&](const std::string& text) {
+    const std::optional<std::int64_t> value = properties::parse_integer(text);
+    if (!value)
+      throw Error("{} is damaged: remove its folder, and this controller will join the others again",
+                  file.string());
+    return static_cast<std::int32_t>(*value);
+  };
+  MemberPlan plan{.joins = keys["joins"] == "true",
+                  .recoveries = number(keys["recoveries"]),
+                  .has_worked = keys["worked"] == "true"};
+  for (const std::string& id : properties::parse_list(keys["members"])) plan.members.emplace_back(number(id));
+  return plan;
+}
+
+}  // namespace
+
+std::string find_etcd() {
+  Poco::Path found;
+  if (!Poco::Path::find(Poco::Environment::get("PATH", "/usr/bin"), "etcd", found))
+    throw Error(
+        "several controllers need the program etcd, which is not on PATH: install Debian's etcd-server");
+  return found.makeAbsolute().toString();
+}
+
+Member::Member(Disk& disk, Path folder, BrokerId node)
+    : disk_(&disk), folder_(std::move(folder)), node_(node), sockets_(folder_) {
+  disk.sync_folder(folder_.parent_path());
+  if (disk.exists(folder_ / plan_file)) plan_ = read_plan(disk, folder_ / plan_file);
+  // A founder that started again with nothing would vote as if it had promised nothing.
+  if (!plan_ || (plan_->has_worked && !has_data())) discard();
+}
+
+void Member::adopt(MemberPlan plan) {
+  replace_file(*disk_, folder_ / plan_file,
+               fmt::format("members={}\njoins={}\nrecoveries={}\nworked={}\n", to_string(plan.members),
+                           plan.joins, plan.recoveries, plan.has_worked));
+  plan_ = std::move(plan);
+}
+
+void Member::discard() {
+  process_.reset();
+  disk_->remove(folder_ / plan_file);
+  disk_->sync_folder(folder_);
+  disk_->remove(folder_ / data_folder);
+  plan_.reset();
+}
+
+bool Member::has_data() const { return disk_->exists(folder_ / data_folder / "member" / "wal"); }
+
+void Member::start(bool alone) {
+  std::vector<std::string> members;
+  for (const BrokerId id : plan_->members)
+    members.push_back(fmt::format("node{}=unix://{}", id.value, peer_socket(id)));
+  const std::string own = "unix://" + peer_socket(node_);
+  const std::string client = fmt::format("unix://{}", client_socket);
+  process_.reset();
+  // One that was killed has left them, and etcd takes that for an address in use.
+  for (const std::string& socket : {std::string{client_socket}, peer_socket(node_)})
+    disk_->remove(folder_ / socket);
+  // It gets no variables: ETCD_* could open a port, and HTTP_PROXY would divert its traffic.
+  process_.emplace(
+      std::vector<std::string>{
+          "/usr/bin/env",
+          "--ignore-environment",
+          find_etcd(),
+          fmt::format("--name=node{}", node_.value),
+          fmt::format("--data-dir={}", data_folder),
+          "--listen-client-urls=" + client,
+          "--advertise-client-urls=" + client,
+          "--listen-peer-urls=" + own,
+          "--initial-advertise-peer-urls=" + own,
+          fmt::format("--initial-cluster={}", fmt::join(members, ",")),
+          fmt::format("--initial-cluster-state={}", plan_->joins ? "existing" : "new"),
+          fmt::format("--initial-cluster-token=twinlog-{}", plan_->recoveries),
+          fmt::format("--force-new-cluster={}", alone),
+          "--pre-vote",                     // One that comes back does not unseat the leader.
+          "--strict-reconfig-check=false",  // It would refuse to replace a member that is down.
+          "--max-request-bytes=33554432",
+          "--auto-compaction-mode=revision",
+          "--auto-compaction-retention=100",
+          "--snapshot-count=10000",
+          "--logger=zap",
+          "--log-level=warn"},
+      log_file(), log_file(), folder_);
+}
+
+Task<> Member::stop() {
+  constexpr Duration step{10};
+  if (process_) process_->terminate();
+  for (const Instant deadline = steady_now() + handover_time; is_running() && steady_now() < deadline;)
+    co_await io::sleep_for(step);
+  process_.reset();
+}
+
+void Member::trim_log() const {
+  if (!disk_->exists(log_file())) return;
+  const std::shared_ptr<File> log = disk_->open(log_file());
+  if (log->size() < largest_log) return;
+  const std::string text = read_file(*disk_, log_file());
+  log->truncate(0);
+  disk_->create(folder_ / "etcd.log.1")->write(0, text);
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <set>
+
+#include "engine/cluster/controller_client.h"
+#include "engine/metadata/node_directories.h"
+
+namespace twinlog::engine {
+
+// The metadata as one node reaches it: through its own copy if it has one that works, and otherwise through
+// another controller. After a failure it turns to the next. Belongs to one loop.
+class NodeStore final : public MetadataStore {
+ public:
+  // `own` is null on a node that is only a broker. All must outlive this.
+  NodeStore(BrokerId node, MetadataStore* own, Controllers& controllers, const NodeFolders& folders)
+      : node_(node), own_(own), controllers_(&controllers), folders_(&folders) {}
+
+  // Throws Fatal if, before anything was read, most controllers say that the node is of another cluster.
+  Task<MetadataTail> read(MetadataPosition known, Duration wait) override;
+  Task<bool> append(MetadataPosition known, Bytes entry) override;
+  Task<> seed(MetadataPosition position, Bytes snapshot) override;
+  [[nodiscard]] bool wants_compaction(MetadataPosition end) const override;
+  Task<> compact(MetadataPosition position, Bytes snapshot) override;
+  Task<bool> leads() override;
+
+  // The other controller that is asked next. Unknown if there is none.
+  [[nodiscard]] BrokerId chosen() const;
+
+ private:
+  template <class Request>
+  Task<typename Request::Response> ask(const Request& request, Duration wait);
+  [[nodiscard]] Replicas others() const;
+
+  BrokerId node_;
+  MetadataStore* own_;
+  Controllers* controllers_;
+  const NodeFolders* folders_;
+  std::size_t turn_ = 0;
+  std::set<BrokerId> strangers_;
+};
+
+}  // namespace twinlog::engine

@@ -1,0 +1,323 @@
+#pragma once
+
+// The requests that only the engine's own nodes send, framed as Kafka's are. Each needs ClusterAction.
+
+#include "common/protocol/api.h"
+#include "common/records/marker.h"
+#include "engine/metadata/api_error.h"
+#include "engine/metadata/store.h"
+
+namespace twinlog::engine {
+
+inline constexpr std::int16_t first_private_key = 10'100;
+
+constexpr protocol::Api private_api(std::int16_t number, std::string_view name) {
+  return {static_cast<std::int16_t>(first_private_key + number), name, {0, 0}, 0};
+}
+
+struct PeerResponse {
+  Outcome outcome;
+
+  static void fields(auto& m, auto& field) { field(m.outcome); }
+};
+
+// Every node sends this to every controller, so that a new active one knows at once who is alive.
+struct NodeHeartbeatRequest {
+  static constexpr protocol::Api api = private_api(0, "NodeHeartbeat");
+  using Response = PeerResponse;
+
+  // Of a partition that has no leader.
+  struct Log {
+    Uuid topic;
+    std::int32_t partition = 0;
+    LeaderEpoch leader_epoch;
+    LogEnd end;
+
+    static void fields(auto& m, auto& field) {
+      field(m.topic);
+      field(m.partition);
+      field(m.leader_epoch);
+      field(m.end);
+    }
+  };
+
+  ClusterIdentity cluster;
+  BrokerId node;
+  BrokerEpoch epoch;
+  MetadataPosition position;
+  std::vector<Log> logs;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.node);
+    field(m.epoch);
+    field(m.position);
+    field(m.logs);
+  }
+};
+
+enum class QuorumStage : std::int8_t {
+  fresh,     // It has no member yet.
+  founding,  // Its member is one of the first, and has not been seen to work.
+  formed,
+  alone,  // It keeps the metadata in a file.
+};
+
+struct GreetResponse {
+  Outcome outcome;
+  ClusterIdentity cluster;
+  BrokerId node;
+  QuorumStage stage{};
+  Replicas voters;   // From its settings.
+  Replicas members;  // Empty if it cannot tell.
+  std::int32_t recoveries = 0;
+
+  static void fields(auto& m, auto& field) {
+    field(m.outcome);
+    field(m.cluster);
+    field(m.node);
+    field(m.stage);
+    field(m.voters);
+    field(m.members);
+    field(m.recoveries);
+  }
+};
+
+// A controller with no state asks the other voters whether to found a cluster or to join one.
+struct GreetRequest {
+  static constexpr protocol::Api api = private_api(1, "Greet");
+  using Response = GreetResponse;
+
+  ClusterIdentity cluster;  // Left empty, so that even another cluster's node says who it is.
+
+  static void fields(auto& m, auto& field) { field(m.cluster); }
+};
+
+struct JoinQuorumResponse {
+  Outcome outcome;
+  ClusterIdentity cluster;
+  Replicas members;
+  std::vector<ControllerChanged> controllers;
+
+  static void fields(auto& m, auto& field) {
+    field(m.outcome);
+    field(m.cluster);
+    field(m.members);
+    field(m.controllers);
+  }
+};
+
+// Adds an empty member for the node, in place of any that it had.
+struct JoinQuorumRequest {
+  static constexpr protocol::Api api = private_api(2, "JoinQuorum");
+  using Response = JoinQuorumResponse;
+
+  ClusterIdentity cluster;
+  BrokerId node;
+  BrokerEpoch epoch;
+  Address address;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.node);
+    field(m.epoch);
+    field(m.address);
+  }
+};
+
+// After a successful answer, the connection carries bytes to and from that node's etcd member.
+struct TunnelRequest {
+  static constexpr protocol::Api api = private_api(3, "Tunnel");
+  using Response = PeerResponse;
+
+  ClusterIdentity cluster;
+  BrokerId to;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.to);
+  }
+};
+
+struct ReadMetadataResponse {
+  Outcome outcome;
+  MetadataTail tail;
+
+  static void fields(auto& m, auto& field) {
+    field(m.outcome);
+    field(m.tail);
+  }
+};
+
+struct ReadMetadataRequest {
+  static constexpr protocol::Api api = private_api(4, "ReadMetadata");
+  using Response = ReadMetadataResponse;
+
+  ClusterIdentity cluster;
+  MetadataPosition known;
+  std::int32_t wait_ms = 0;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.known);
+    field(m.wait_ms);
+  }
+};
+
+struct AppendMetadataResponse {
+  Outcome outcome;
+  bool stored = false;
+
+  static void fields(auto& m, auto& field) {
+    field(m.outcome);
+    field(m.stored);
+  }
+};
+
+struct AppendMetadataRequest {
+  static constexpr protocol::Api api = private_api(5, "AppendMetadata");
+  using Response = AppendMetadataResponse;
+
+  ClusterIdentity cluster;
+  MetadataPosition known;
+  Bytes entry;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.known);
+    field(m.entry);
+  }
+};
+
+// A partition's leader asks a transaction's coordinator whether it may take a write.
+struct AdmitWriteRequest {
+  static constexpr protocol::Api api = private_api(6, "AdmitWrite");
+  using Response = PeerResponse;
+
+  ClusterIdentity cluster;
+  std::string transactional_id;
+  ProducerId producer_id;
+  ProducerEpoch producer_epoch;
+  TopicPartition partition;
+  bool add = false;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.transactional_id);
+    field(m.producer_id);
+    field(m.producer_epoch);
+    field(m.partition);
+    field(m.add);
+  }
+};
+
+struct WriteMarkerResponse {
+  Outcome outcome;
+  std::vector<protocol::ErrorCode> errors;  // One for each target.
+
+  static void fields(auto& m, auto& field) {
+    field(m.outcome);
+    field(m.errors);
+  }
+};
+
+struct WriteMarkerRequest {
+  static constexpr protocol::Api api = private_api(7, "WriteMarker");
+  using Response = WriteMarkerResponse;
+
+  struct Target {
+    TopicPartition name;
+    LeaderEpoch leader_epoch;
+
+    static void fields(auto& m, auto& field) {
+      field(m.name);
+      field(m.leader_epoch);
+    }
+  };
+
+  ClusterIdentity cluster;
+  records::Marker marker;
+  std::int64_t attempt = 0;  // Rises with each request of one coordinator.
+  std::vector<Target> targets;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.marker);
+    field(m.attempt);
+    field(m.targets);
+  }
+};
+
+struct FetchCopiesResponse {
+  struct Answer {
+    std::int32_t index = 0;  // In the request.
+    protocol::ErrorCode error{};
+    Offset start;
+    Offset high_watermark;
+    LogEnd divergence;  // Known if the follower holds records that the leader does not.
+    protocol::Records records;
+
+    static void fields(auto& m, auto& field) {
+      field(m.index);
+      field(m.error);
+      field(m.start);
+      field(m.high_watermark);
+      field(m.divergence);
+      field(m.records);
+    }
+  };
+
+  Outcome outcome;
+  std::vector<Answer> answers;  // Only where there is news.
+
+  static void fields(auto& m, auto& field) {
+    field(m.outcome);
+    field(m.answers);
+  }
+};
+
+// A follower asks for what follows its logs, and so tells their leader how far they go.
+struct FetchCopiesRequest {
+  static constexpr protocol::Api api = private_api(8, "FetchCopies");
+  using Response = FetchCopiesResponse;
+
+  struct Wanted {
+    Uuid topic;
+    std::int32_t partition = 0;
+    LeaderEpoch leader_epoch;
+    LogEnd end;
+    Offset start;
+    Offset high_watermark;
+
+    static void fields(auto& m, auto& field) {
+      field(m.topic);
+      field(m.partition);
+      field(m.leader_epoch);
+      field(m.end);
+      field(m.start);
+      field(m.high_watermark);
+    }
+  };
+
+  ClusterIdentity cluster;
+  BrokerId node;
+  BrokerEpoch epoch;
+  MetadataPosition position;
+  std::int32_t wait_ms = 0;
+  std::int32_t partition_bytes = 0;
+  std::int32_t response_bytes = 0;
+  std::vector<Wanted> partitions;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.node);
+    field(m.epoch);
+    field(m.position);
+    field(m.wait_ms);
+    field(m.partition_bytes);
+    field(m.response_bytes);
+    field(m.partitions);
+  }
+};
+
+}  // namespace twinlog::engine

@@ -1,0 +1,30 @@
+#pragma once
+
+// What a controller does at its start, given what the others say of themselves. It does no I/O.
+
+#include <span>
+
+#include "engine/cluster/messages.h"
+
+namespace twinlog::engine {
+
+struct Move {
+  enum class Kind : std::uint8_t {
+    wait,
+    use_file,  // It is the only controller.
+    resume,    // Its member is as good as it was.
+    found,
+    join,  // In place of any member that it has.
+  };
+
+  Kind kind = Kind::wait;
+  std::vector<GreetResponse> hosts;  // Those that can let it join.
+  std::string reason;                // For waiting.
+};
+
+// `others` holds the answers that came from the `asked` other controllers. While it is `patient`, it founds
+// nothing unless all voters have answered. Throws Fatal if this node must not take part.
+Move choose_move(const GreetResponse& own, std::span<const GreetResponse> others, std::size_t asked,
+                 bool patient);
+
+}  // namespace twinlog::engine

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/cluster/kv_log.h"
+#include "engine/metadata/node_directories.h"
+
+namespace twinlog::engine {
+
+// It keeps everything under <root>/twinlog. Its calls throw Fatal if Apache Kafka's state is at the root.
+// Make it on the loop.
+std::unique_ptr<Shelf> zookeeper_shelf(const ClusterSettings& cluster, Duration session_timeout);
+
+// Begins the store if it is empty: from the node's own metadata file, which is then put aside, or as a new
+// cluster. Throws Error if it cannot be reached, and Fatal if it has lost the folders' cluster.
+Task<> settle_in(MetadataStore& store, NodeFolders& folders);
+
+}  // namespace twinlog::engine

@@ -1,1 +1,0 @@
-twinlog_library(PUBLIC common_io engine_metadata engine_peers engine_quorum)

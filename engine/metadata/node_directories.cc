@@ -1,0 +1,113 @@
+#include "engine/metadata/node_directories.h"
+
+#include <random>
+
+#include "common/properties/properties.h"
+#include "common/properties/values.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr std::string_view identity_file = "twinlog.identity";
+constexpr std::string_view run_file = "twinlog.run";
+
+// Kafka's form: 128 bits in URL-safe base 64. Leaving out "-" keeps it from looking like an option.
+std::string random_id() {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+  std::random_device random;
+  std::string id(21, ' ');
+  for (char& digit : id) digit = digits[random() % digits.size()];
+  return id + 'A';
+}
+
+Properties read_keys(Disk& disk, const Path& file) {
+  return properties::to_map(properties::parse(read_file(disk, file)));
+}
+
+ClusterIdentity read_identity(Disk& disk, const Path& folder, BrokerId node) {
+  const Path file = folder / identity_file;
+  Properties identity = read_keys(disk, file);
+  if (identity["cluster.id"].empty() || identity["node.id"].empty()) {
+    throw Error("{} is damaged: it should hold cluster.id and node.id", file.string());
+  }
+  if (identity["node.id"] != std::to_string(node.value)) {
+    throw Error("{0} belongs to node {1}, not {2}: set node.id={1}, or set log.dirs to another folder",
+                folder.string(), identity["node.id"], node.value);
+  }
+  return {identity["cluster.id"], identity["founding"]};
+}
+
+void check_same(const std::string& owner, const ClusterIdentity& own, const ClusterIdentity& other) {
+  if (own.conflicts_with(other)) throw Error("{}", describe_conflict(owner, own, other));
+}
+
+}  // namespace
+
+NodeFolders::NodeFolders(Disk& disk, std::vector<Path> folders, const Settings& settings)
+    : disk_(&disk),
+      folders_(std::move(folders)),
+      node_(settings.node_id),
+      identity_{settings.cluster_id.value_or("")} {
+  for (const Path& folder : folders_) {
+    if (!disk.exists(folder / identity_file)) continue;
+    const ClusterIdentity own = read_identity(disk, folder, node_);
+    check_same(folder.string(), own, identity_);
+    if (identity_.founding.empty()) identity_ = own;
+    used_ = true;
+  }
+}
+
+void NodeFolders::join(const ClusterIdentity& cluster) {
+  check_same(used_ ? folders_.front().string() : "this node", identity_, cluster);
+  const std::string text =
+      fmt::format("cluster.id={}\nnode.id={}\nfounding={}\n", cluster.id, node_.value, cluster.founding);
+  for (const Path& folder : folders_) {
+    const Path file = folder / identity_file;
+    if (!disk_->exists(file) || read_file(*disk_, file) != text) replace_file(*disk_, file, text);
+  }
+  identity_ = cluster;
+  used_ = true;
+}
+
+Path NodeFolders::locate(std::string_view name) const {
+  std::vector<Path> found;
+  for (const Path& folder : folders_) {
+    if (disk_->exists(folder / name)) found.push_back(folder / name);
+  }
+  if (found.size() > 1) {
+    throw Error("both {} and {} exist, so the folders come from different brokers: correct log.dirs",
+                found[0].string(), found[1].string());
+  }
+  return found.empty() ? folders_.front() / name : found.front();
+}
+
+NodeFolders::LastRun NodeFolders::last_run() const {
+  std::vector<Properties> runs;
+  for (const Path& folder : folders_) {
+    if (disk_->exists(folder / run_file)) runs.push_back(read_keys(*disk_, folder / run_file));
+  }
+  if (runs.size() < folders_.size() || std::ranges::count(runs, runs.front()) < std::ssize(runs)) return {};
+  Properties& run = runs.front();
+  const auto number = [&](const char* key) { return properties::parse_integer(run[key]).value_or(-1); };
+  const bool same_boot = run["boot"] == properties::trim(disk_->boot_id());
+  return {BrokerEpoch{number("epoch")},
+          number("folders") == std::ssize(folders_) && (run["closed"] == "true" || same_boot),
+          static_cast<std::int32_t>(number("recoveries"))};
+}
+
+void NodeFolders::note_run(BrokerEpoch epoch, std::int32_t recoveries, bool closed) {
+  const std::string text =
+      fmt::format("epoch={}\nboot={}\nclosed={}\nfolders={}\nrecoveries={}\n", epoch.value,
+                  properties::trim(disk_->boot_id()), closed, folders_.size(), recoveries);
+  for (const Path& folder : folders_) replace_file(*disk_, folder / run_file, text);
+}
+
+MetadataRecords founding_records(ClusterIdentity identity, const ControllerAddresses& controllers) {
+  if (identity.id.empty()) identity.id = random_id();
+  if (identity.founding.empty()) identity.founding = random_id();
+  MetadataRecords records{ClusterFounded{std::move(identity)}};
+  for (const auto& [id, address] : controllers) records.emplace_back(ControllerChanged{id, address});
+  return records;
+}
+
+}  // namespace twinlog::engine

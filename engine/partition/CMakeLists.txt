@@ -1,1 +1,0 @@
-twinlog_library(PUBLIC common_io common_protocol engine_log engine_metadata)

@@ -1,1 +1,0 @@
-twinlog_library(PUBLIC common_client common_protocol engine_metadata)

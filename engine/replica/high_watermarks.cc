@@ -1,0 +1,56 @@
+#include "engine/replica/high_watermarks.h"
+
+#include "common/base/log.h"
+#include "common/protocol/decoder.h"
+#include "common/protocol/encoder.h"
+#include "common/records/crc32c.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr std::string_view file_name = "twinlog.watermarks";
+constexpr std::int16_t format_version = 1;
+
+struct Entry {
+  Uuid topic;
+  std::int32_t partition = 0;
+  Offset watermark;
+
+  static void fields(auto& m, auto& field) {
+    field(m.topic);
+    field(m.partition);
+    field(m.watermark);
+  }
+};
+
+}  // namespace
+
+Watermarks read_watermarks(Disk& disk, const Path& directory) try {
+  if (!disk.exists(directory / file_name)) return {};
+  const std::string bytes = read_file(disk, directory / file_name);
+  BinaryReader reader{bytes};
+  if (reader.big_endian<std::int16_t>() != format_version) throw Malformed("it has an unknown version");
+  const auto crc = reader.big_endian<std::uint32_t>();
+  if (crc != records::crc32c(reader.rest())) throw Malformed("it does not match its CRC");
+  Watermarks watermarks;
+  for (const Entry& entry : protocol::decode<std::vector<Entry>>(Bytes{std::string{reader.rest()}}, {}))
+    watermarks[{entry.topic, entry.partition}] = entry.watermark;
+  return watermarks;
+} catch (const Error& fault) {
+  log::warning("{} is passed over: {}", (directory / file_name).string(), fault.what());
+  return {};
+}
+
+void write_watermarks(Disk& disk, const Path& directory, const Watermarks& watermarks) try {
+  std::vector<Entry> entries;
+  for (const auto& [key, watermark] : watermarks) entries.push_back({key.first, key.second, watermark});
+  const std::string body = protocol::encode(entries, {});
+  std::string bytes;
+  append_big_endian(bytes, format_version);
+  append_big_endian(bytes, records::crc32c(body));
+  replace_file(disk, directory / file_name, bytes + body);
+} catch (const DiskError& fault) {
+  log::trouble("watermarks in " + directory.string(), fault.what());
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,283 @@
+#include "engine/replica/partitions.h"
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "engine/log/partition_directory.h"
+
+namespace twinlog::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view deleted_ending = "-delete";
+constexpr std::string_view stray_ending = "-stray";
+constexpr Duration tick = 200ms;
+constexpr Duration checkpoint_interval = 1min;
+constexpr Duration watermark_interval = 5s;
+constexpr std::size_t closing_threads = 8;
+
+// Sleeps for a time that an operator may change meanwhile.
+Task<> pause(const Duration& length) {
+  const Instant start = steady_now();
+  do {
+    co_await io::sleep_for(std::clamp<Duration>(length, 10ms, 1s));
+  } while (std::chrono::floor<Duration>(steady_now() - start) < length);
+}
+
+std::vector<std::shared_ptr<Partition>> select(const Partitions::ByName& partitions, const auto& wanted) {
+  std::vector<std::shared_ptr<Partition>> selected;
+  for (const auto& [name, partition] : partitions) {
+    if (wanted(*partition)) selected.push_back(partition);
+  }
+  return selected;
+}
+
+}  // namespace
+
+Partitions::Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config)
+    : disk_(&disk),
+      directories_(std::move(directories)),
+      config_(&config),
+      folder_counts_(directories_.size()),
+      watermarks_(read_watermarks(disk, directories_.front().path())) {
+  for (std::size_t index = 0; index < directories_.size(); ++index) {
+    const Path& directory = directories_[index].path();
+    for (const auto& [name, entry] : disk.list(directory)) {
+      if (entry.is_folder && name.ends_with(deleted_ending)) trash_.push_back(directory / name);
+      const auto partition = parse_partition_folder(name);
+      if (!entry.is_folder || !partition) continue;
+      const auto [home, first] = homes_.emplace(*partition, index);
+      if (!first) {
+        throw Error("{} is in both {} and {}: move one of them out of log.dirs", name,
+                    directories_[home->second].path().string(), directory.string());
+      }
+      ++folder_counts_[index];
+    }
+  }
+}
+
+std::size_t Partitions::place(const TopicPartition& name) {
+  const auto emptiest = std::ranges::min_element(folder_counts_);
+  const auto [home, is_new] = homes_.emplace(name, emptiest - folder_counts_.begin());
+  if (is_new) ++*emptiest;
+  return home->second;
+}
+
+void Partitions::open(const PartitionSpec& spec) {
+  std::shared_ptr<Partition>& partition = partitions_[spec.name];
+  if (partition) {
+    partition->configure(spec);
+    return;
+  }
+  const Path folder = directories_[place(spec.name)].path() / to_string(spec.name);
+  partition = std::make_shared<Partition>(*disk_, folder, spec);
+  load(*partition);
+}
+
+void Partitions::load(Partition& partition) {
+  const PartitionSpec& spec = partition.spec();
+  if (removed_.contains(spec.name) || partition.busy()) return;
+  const std::string subject = "loading " + partition.folder().string();
+  try {
+    while (!claim_folder(*disk_, partition.folder(), spec.topic_id)) {
+      log::warning("{} held an earlier topic of that name, and is now {}", partition.folder().string(),
+                   set_aside(*disk_, partition.folder(), stray_ending).string());
+    }
+    const auto watermark = watermarks_.find({spec.topic_id, spec.name.partition});
+    partition.load(directories_[place(spec.name)].after_reboot(),
+                   watermark == watermarks_.end() ? Offset{} : watermark->second, wall_now());
+    log::resolved(subject, to_string(spec.name) + " is online");
+  } catch (const Error& fault) {
+    log::trouble(subject, fmt::format("{} is offline: {}", to_string(spec.name), fault.what()));
+  }
+}
+
+bool Partitions::has_lost_records() const {
+  return std::ranges::any_of(partitions_, [&](const auto& entry) {
+    const auto watermark = watermarks_.find({entry.second->spec().topic_id, entry.first.partition});
+    return watermark != watermarks_.end() && entry.second->end_offset() < watermark->second;
+  });
+}
+
+void Partitions::finish_loading(Strays strays) {
+  std::erase_if(homes_, [&](const auto& entry) {
+    const auto& [name, home] = entry;
+    if (partitions_.contains(name)) return false;
+    const Path folder = directories_[home].path() / to_string(name);
+    if (strays == Strays::removed) {
+      log::info("{} was deleted or moved to other brokers while this one was down", to_string(name));
+      trash_.push_back(set_aside(*disk_, folder, deleted_ending));
+    } else {
+      log::warning("{} belongs to no topic: remove it once you are sure that it is not needed",
+                   (strays == Strays::left ? folder : set_aside(*disk_, folder, stray_ending)).string());
+    }
+    if (strays != Strays::left) --folder_counts_[home];
+    return strays != Strays::left;
+  });
+  for (DataDirectory& directory : directories_) directory.mark_recovered();
+}
+
+void Partitions::remove(const TopicPartition& name) {
+  auto node = partitions_.extract(name);
+  if (!node) return;
+  node.mapped()->retire();
+  removed_.insert(std::move(node));
+  discard_removed();
+}
+
+// Work on another thread names files by path, so a folder keeps its name until that has ended.
+void Partitions::discard_removed() {
+  std::erase_if(removed_, [this](const auto& entry) {
+    const auto& [name, partition] = entry;
+    if (partition->busy()) return false;
+    try {
+      const Path& folder = partition->folder();
+      if (disk_->exists(folder)) trash_.push_back(set_aside(*disk_, folder, deleted_ending));
+    } catch (const DiskError& fault) {
+      log::trouble("deleting " + to_string(name), fault.what());
+      return false;
+    }
+    if (!partitions_.contains(name)) --folder_counts_[homes_.extract(name).mapped()];
+    return true;
+  });
+}
+
+std::shared_ptr<Partition> Partitions::find(const TopicPartition& name) const {
+  const auto found = partitions_.find(name);
+  return found == partitions_.end() ? nullptr : found->second;
+}
+
+std::vector<TopicPartition> Partitions::led_of(std::string_view topic) const {
+  std::vector<TopicPartition> names;
+  for (auto each = partitions_.lower_bound({std::string{topic}, 0});
+       each != partitions_.end() && each->first.topic == topic; ++each) {
+    if (each->second->leads()) names.push_back(each->first);
+  }
+  return names;
+}
+
+Appended Partitions::append_marker(const TopicPartition& name, const records::Marker& marker, Timestamp now) {
+  const auto partition = find(name);
+  if (!partition) return {protocol::ErrorCode::unknown_topic_or_partition};
+  const Appended appended = partition->append_marker(marker, now);
+  const auto listener = marker_listeners_.find(name.topic);
+  if (appended.error == protocol::ErrorCode::none && listener != marker_listeners_.end()) {
+    listener->second(name.partition, marker);
+  }
+  return appended;
+}
+
+void Partitions::listen_for_markers(std::string topic, MarkerListener listener) {
+  marker_listeners_[std::move(topic)] = std::move(listener);
+}
+
+Task<> Partitions::maintain() {
+  std::vector<Task<>> duties;
+  duties.push_back(keep_durable());
+  duties.push_back(keep_within_retention());
+  duties.push_back(keep_compact());
+  duties.push_back(keep_tidy());
+  duties.push_back(keep_watermarks());
+  co_await io::all_of(std::move(duties));
+}
+
+Task<> Partitions::keep_durable() {
+  for (Instant next_checkpoint = steady_now() + checkpoint_interval;;) {
+    co_await io::sleep_for(tick);
+    const Timestamp now = wall_now();
+    const bool periodic = steady_now() >= next_checkpoint;
+    if (periodic) {
+      next_checkpoint = steady_now() + checkpoint_interval;
+      for (const auto& [name, partition] : partitions_)
+        partition->sweep(now, config_->producer_id_expiration);
+    }
+    const auto due =
+        select(partitions_, [&](Partition& each) { return each.sync_due(now, periodic).has_value(); });
+    for (const auto& partition : due) {
+      if (const auto kind = partition->sync_due(now, periodic)) co_await partition->sync(*kind);
+    }
+  }
+}
+
+Task<> Partitions::keep_within_retention() {
+  while (true) {
+    co_await pause(config_->retention_check_interval);
+    for (const auto& [name, partition] : partitions_) partition->expire(wall_now());
+  }
+}
+
+Task<> Partitions::keep_compact() {
+  while (true) {
+    co_await pause(config_->cleaner_backoff);
+    const auto compacted =
+        select(partitions_, [](Partition& each) { return each.spec().config.cleanup_policy.compact; });
+    for (const auto& partition : compacted) {
+      if (config_->cleaner_enabled) co_await partition->clean(wall_now(), config_->cleaner_buffer_bytes);
+    }
+  }
+}
+
+// Removes what was deleted, and brings back what is offline.
+Task<> Partitions::keep_tidy() {
+  while (true) {
+    co_await io::sleep_for(1s);
+    discard_removed();
+    for (const auto& [name, partition] : partitions_) {
+      if (!partition->loaded()) load(*partition);
+    }
+    const std::vector<Path> trash = std::exchange(trash_, {});
+    const std::function<void()> empty_trash = [&] {
+      for (const Path& folder : trash) disk_->remove(folder);
+    };
+    try {
+      if (!trash.empty()) co_await io::offload(empty_trash);
+    } catch (const DiskError& fault) {
+      log::trouble("deleting folders", fault.what());
+      trash_.insert(trash_.end(), trash.begin(), trash.end());
+    }
+  }
+}
+
+bool Partitions::gather_watermarks() {
+  Watermarks now;
+  for (const auto& [name, partition] : partitions_) {
+    const PartitionSpec& spec = partition->spec();
+    if (spec.placement.replicas.size() > 1)
+      now[{spec.topic_id, name.partition}] = partition->high_watermark();
+  }
+  return std::exchange(watermarks_, now) != now;
+}
+
+Task<> Partitions::keep_watermarks() {
+  const std::function<void()> write = [this] {
+    write_watermarks(*disk_, directories_.front().path(), watermarks_);
+  };
+  while (true) {
+    co_await io::sleep_for(watermark_interval);
+    if (gather_watermarks()) co_await io::offload(write);
+  }
+}
+
+// Syncs spend their time waiting, and the file system commits those that wait together.
+bool Partitions::close() {
+  if (gather_watermarks()) write_watermarks(*disk_, directories_.front().path(), watermarks_);
+  const auto open = select(partitions_, [](Partition& /*each*/) { return true; });
+  std::atomic<bool> all_closed = true;
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::jthread> threads(std::min(closing_threads, open.size()));
+  for (std::jthread& thread : threads) {
+    thread = std::jthread{[&] {
+      for (std::size_t index = next++; index < open.size(); index = next++) {
+        if (!open[index]->close()) all_closed = false;
+      }
+    }};
+  }
+  threads.clear();
+  return all_closed;
+}
+
+}  // namespace twinlog::engine

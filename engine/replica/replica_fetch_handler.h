@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/cluster/messages.h"
+#include "engine/metadata/metadata.h"
+#include "engine/replica/partitions.h"
+#include "engine/replica/replication_quota.h"
+
+namespace twinlog::engine {
+
+// Answers the fetches of other brokers for the partitions that this one leads. Belongs to one loop.
+class CopyServer {
+ public:
+  // `caught_up` is notified when a follower may join those in sync.
+  CopyServer(Metadata& metadata, Partitions& partitions, io::Event& caught_up)
+      : metadata_(&metadata), partitions_(&partitions), caught_up_(&caught_up) {}
+
+  Task<FetchCopiesResponse> serve(const FetchCopiesRequest& request);
+  // Ends the fetches that wait, because their followers may now want other partitions.
+  void note_new_metadata();
+
+ private:
+  struct Read;
+  class Watch;
+
+  Read plan(const FetchCopiesRequest& request, const FetchCopiesRequest::Wanted& wanted, Instant now);
+  // True if the answer is worth sending before the time is up.
+  bool read_all(std::vector<Read>& reads, const FetchCopiesRequest& request, bool& held_back);
+
+  Metadata* metadata_;
+  Partitions* partitions_;
+  io::Event* caught_up_;
+  Throttle throttle_;
+  std::vector<io::Event*> waiting_;
+};
+
+}  // namespace twinlog::engine

@@ -1,0 +1,125 @@
+#include "engine/replica/replica_fetchers.h"
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+
+namespace twinlog::engine {
+namespace {
+
+using protocol::ErrorCode;
+
+constexpr Duration pause_after_failed_fetch{100};
+constexpr Duration rest_after_failed_write{1000};
+
+// It can take seconds, which the leader's other partitions must not wait for. A failure leaves it offline.
+Task<> cut_back(std::shared_ptr<Partition> partition, FetchCopiesRequest::Wanted wanted, Copy copy) {
+  co_await partition->take_copy(wanted.leader_epoch, wanted.end, std::move(copy));
+}
+
+}  // namespace
+
+void Fetchers::regroup() {
+  throttle_.set_rate(metadata_->config().cluster.follower_throttle);
+  for (auto& [leader, source] : sources_) source.followed.clear();
+  Replicas newcomers;
+  for (const auto& [name, partition] : partitions_->all()) {
+    const BrokerId leader = partition->spec().placement.leader;
+    if (!leader.known() || leader == metadata_->node_id()) continue;
+    const auto [source, is_new] = sources_.try_emplace(leader);
+    source->second.followed.push_back({partition});
+    if (is_new) newcomers.push_back(leader);
+  }
+  for (const BrokerId leader : newcomers) io::spawn(keep_fetching(leader));
+}
+
+bool Fetchers::is_throttled(const Partition& partition) const {
+  return partition.spec().follower_throttled &&
+         !has(partition.spec().placement.in_sync, metadata_->node_id());
+}
+
+Fetchers::Round Fetchers::plan(Source& source) {
+  const ClusterConfig& config = metadata_->config().cluster;
+  const Instant now = steady_now();
+  const bool is_open = throttle_.is_open(now);
+  Duration wait = config.replica_fetch_wait;
+  Round round{{metadata_->image().founding().identity, metadata_->node_id(), run_, metadata_->position()}};
+  for (std::size_t step = 0; step < source.followed.size(); ++step) {
+    const auto& [partition, rests_until] = source.followed[(source.first + step) % source.followed.size()];
+    if (now < rests_until || (!partition->loaded() && !partition->busy())) continue;
+    // To name an end is to vouch for it, so one that still has to be synced waits.
+    if (!partition->usable() || partition->owes_sync() || (!is_open && is_throttled(*partition))) {
+      wait = std::min(wait, throttle_pause);
+      continue;
+    }
+    round.request.partitions.push_back({partition->spec().topic_id, partition->spec().name.partition,
+                                        partition->leader_epoch(), partition->log_end(),
+                                        partition->start_offset(), partition->high_watermark()});
+    round.partitions.push_back(partition);
+  }
+  round.request.wait_ms = static_cast<std::int32_t>(wait.count());
+  round.request.partition_bytes = config.replica_partition_bytes;
+  round.request.response_bytes = config.replica_response_bytes;
+  return round;
+}
+
+Task<> Fetchers::take(BrokerId leader, const Round& round, const FetchCopiesResponse& response) {
+  std::size_t served = 0;
+  for (const FetchCopiesResponse::Answer& answer : response.answers) {
+    const auto index = static_cast<std::size_t>(answer.index);
+    if (index >= round.partitions.size())
+      throw Malformed("its answer names a partition that was not asked for");
+    const std::shared_ptr<Partition>& partition = round.partitions[index];
+    const FetchCopiesRequest::Wanted& wanted = round.request.partitions[index];
+    const Copy copy{answer.error,
+                    answer.start,
+                    answer.high_watermark,
+                    {answer.divergence.epoch, answer.divergence.offset},
+                    answer.records.bytes};
+    // Only the first with records may exceed the limits, so each must have its turn at being first.
+    if (served == 0 && !copy.batches.empty()) served = index + 1;
+    if (is_throttled(*partition)) throttle_.spend(static_cast<std::int64_t>(copy.batches.size()));
+    if (copy.error == ErrorCode::offset_out_of_range || copy.divergence.epoch.known()) {
+      io::spawn(cut_back(partition, wanted, copy));
+      continue;
+    }
+    const ErrorCode error = co_await partition->take_copy(wanted.leader_epoch, wanted.end, copy);
+    // The leader's own refusals do not end its wait, so they need no rest.
+    if (error == ErrorCode::none || error == answer.error) continue;
+    for (Followed& each : sources_.at(leader).followed) {
+      if (each.partition == partition) each.rests_until = steady_now() + rest_after_failed_write;
+    }
+  }
+  sources_.at(leader).first += served;
+}
+
+Task<> Fetchers::keep_fetching(BrokerId leader) {
+  const std::string subject = fmt::format("copying from {} to {} in {}", leader.value,
+                                          metadata_->node_id().value, metadata_->cluster_id());
+  bool is_troubled = false;
+  while (!sources_.at(leader).followed.empty()) {
+    const Round round = plan(sources_.at(leader));
+    try {
+      const Address address = brokers_->address_of(leader, metadata_->image());
+      const FetchCopiesResponse response =
+          co_await brokers_->call(address, round.request, Duration{round.request.wait_ms});
+      // The leader has yet to learn that this broker has started again.
+      if (response.outcome.error != ErrorCode::stale_broker_epoch) {
+        throw_if_refused(response.outcome, address);
+        if (std::exchange(is_troubled, false))
+          log::resolved(subject, fmt::format("copying from broker {} again", leader.value));
+        co_await take(leader, round, response);
+        continue;
+      }
+    } catch (const Error& fault) {
+      is_troubled = true;
+      log::trouble(subject, fmt::format("cannot copy from broker {}: {}", leader.value, fault.what()),
+                   "failed");
+    }
+    co_await io::sleep_for(pause_after_failed_fetch);
+  }
+  if (is_troubled)
+    log::resolved(subject, fmt::format("broker {} leads nothing that this one copies", leader.value));
+  sources_.erase(leader);
+}
+
+}  // namespace twinlog::engine

@@ -1,0 +1,68 @@
+#include "engine/api/sasl_authenticator.h"
+
+#include <gtest/gtest.h>
+
+#include "common/base/error.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr std::int16_t metadata = 3;
+constexpr std::int16_t handshake = 17;
+constexpr std::int16_t api_versions = 18;
+constexpr std::int16_t authenticate = 36;
+
+SaslStep believe(std::string_view name) {
+  if (name.empty()) throw Error("no name");
+  return {.user = std::string{name}};
+}
+
+struct LoginTest : testing::Test {
+  ErrorCode log_in(std::string_view name) {
+    EXPECT_EQ(login.begin("NAME", 1), ErrorCode::none);
+    return login.step(name, now).outcome.error;
+  }
+
+  const SaslMechanisms mechanisms{{"NAME", [] { return SaslExchange{believe}; }}};
+  Caller caller;
+  Login login{mechanisms, caller, Duration{1000}};
+  Instant now;
+};
+
+TEST_F(LoginTest, AdmitsOnlyTheNextStepUntilItSucceeds) {
+  EXPECT_TRUE(login.admits(api_versions, now));
+  EXPECT_FALSE(login.admits(metadata, now) || login.admits(authenticate, now));
+  login.begin("NAME", 1);
+  EXPECT_FALSE(login.admits(metadata, now) || login.admits(handshake, now));
+  EXPECT_EQ(login.step("alice", now).session_time, Duration{1000});
+  EXPECT_TRUE(login.admits(metadata, now));
+  EXPECT_EQ(caller.principal, "User:alice");
+}
+
+TEST_F(LoginTest, ARefusalIsFinal) {
+  EXPECT_EQ(log_in(""), ErrorCode::sasl_authentication_failed);
+  EXPECT_EQ(login.failure(), "no name");
+  EXPECT_FALSE(login.admits(handshake, now));
+  EXPECT_EQ(caller.principal, "User:ANONYMOUS");
+}
+
+TEST_F(LoginTest, AnExpiredSessionCanOnlyBeRenewedAndByTheSameUser) {
+  log_in("alice");
+  now += Duration{1000};
+  EXPECT_FALSE(login.admits(metadata, now));
+  EXPECT_TRUE(login.admits(handshake, now));
+  EXPECT_EQ(log_in("alice"), ErrorCode::none);
+  EXPECT_TRUE(login.admits(metadata, now));
+  EXPECT_EQ(log_in("bob"), ErrorCode::sasl_authentication_failed);
+}
+
+TEST_F(LoginTest, AListenerWithoutSaslRefusesTheHandshakeAndCarriesOn) {
+  const SaslMechanisms none;
+  Login plain{none, caller, {}};
+  EXPECT_EQ(plain.begin("NAME", 1), ErrorCode::illegal_sasl_state);
+  EXPECT_EQ(plain.step("alice", now).outcome.error, ErrorCode::illegal_sasl_state);
+  EXPECT_TRUE(plain.admits(metadata, now));
+}
+
+}  // namespace
+}  // namespace twinlog::engine
