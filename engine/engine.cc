@@ -23,7 +23,7 @@ namespace {
 
 constexpr Duration longest_handover{3000};
 // Clients that were waiting are told where to go before their connections close.
-constexpr Duration time_for_last_answers{50};
+constexpr Duration time_for_last_responses{50};
 
 Settings checked_settings(const Properties& properties) {
   std::vector<KeyProblem> errors;
@@ -56,11 +56,11 @@ std::vector<DataDirectory> open_directories(const Settings& settings) {
   return DataDirectory::open_all(system_disk(), {names.begin(), names.end()});
 }
 
-NodeFolders folders_of(const std::vector<DataDirectory>& directories, const Settings& settings) {
-  std::vector<Path> folders;
-  folders.reserve(directories.size());
-  for (const DataDirectory& directory : directories) folders.push_back(directory.path());
-  return {system_disk(), std::move(folders), settings};
+NodeDirectories directories_of(const std::vector<DataDirectory>& directories, const Settings& settings) {
+  std::vector<Path> directories;
+  directories.reserve(directories.size());
+  for (const DataDirectory& directory : directories) directories.push_back(directory.path());
+  return {system_disk(), std::move(directories), settings};
 }
 
 void log_topic_change(const Topic* before, const Topic* after) {
@@ -90,15 +90,15 @@ std::size_t recover_controller(const Properties& properties) {
   if (!settings.cluster.is_controller)
     throw Error("these are not the settings of a controller in controller.quorum.voters");
   const std::vector<DataDirectory> directories = open_directories(settings);
-  NodeFolders folders = folders_of(directories, settings);
-  return recover_quorum(folders, settings.node_id);
+  NodeDirectories directories = directories_of(directories, settings);
+  return recover_quorum(directories, settings.node_id);
 }
 
 // The members are destroyed from the last to the first, which is the order that io::Loop asks for.
 struct Engine::State {
   io::Loop loop;
   std::vector<DataDirectory> directories;  // A broker takes them over.
-  std::optional<NodeFolders> folders;
+  std::optional<NodeDirectories> directories;
   std::optional<ControlPlane> control;
   std::optional<Broker> broker;
   std::optional<Server> server;
@@ -118,11 +118,11 @@ struct Engine::State {
     server.emplace(loop, settings);
     addresses = server->advertised();
     directories = open_directories(settings);
-    folders = folders_of(directories, settings);
-    broker.emplace(control.emplace(settings, *folders, security));
-    server->serve(*broker, Audience::controllers);
+    directories = directories_of(directories, settings);
+    broker.emplace(control.emplace(settings, *directories, security));
+    server->serve(*broker, ListenerRole::controllers);
     io::spawn(io::keep_pulse("engine"));
-    if (!settings.cluster.is_alone() || control->quorum()->standing().stage == QuorumStage::formed)
+    if (!settings.cluster.is_alone() || control->quorum()->quorum_status().stage == QuorumStage::formed)
       let_owner_go_on();
     co_await control->start();
     control->metadata().subscribe(log_topic_change);
@@ -130,7 +130,7 @@ struct Engine::State {
     for (std::size_t i = 0; i < addresses.size() && !settings.listeners[i].of_controller; ++i)
       listeners.push_back({settings.listeners[i].name, addresses[i]});
     if (settings.cluster.is_broker) co_await broker->start(std::move(directories), std::move(listeners));
-    server->serve(*broker, Audience::clients);
+    server->serve(*broker, ListenerRole::clients);
     announce(settings);
     is_ready = true;
     let_owner_go_on();
@@ -147,9 +147,9 @@ struct Engine::State {
 
   Task<> leave() {
     io::spawn(stop_after(longest_handover));
-    if (control->quorum() != nullptr) control->quorum()->retreat();
-    if (broker->replication) co_await broker->replication->leave();
-    if (control->metadata().image().brokers().size() > 1) co_await io::sleep_for(time_for_last_answers);
+    if (control->quorum() != nullptr) control->quorum()->begin_stop();
+    if (broker->replica_manager) co_await broker->replica_manager->leave();
+    if (control->metadata().image().brokers().size() > 1) co_await io::sleep_for(time_for_last_responses);
     co_await control->stop();
     loop.stop();
   }
@@ -163,7 +163,7 @@ struct Engine::State {
     for (std::size_t i = 0; i < addresses.size(); ++i) {
       listeners.push_back(settings.listeners[i].name + "://" + to_string(addresses[i]));
     }
-    const std::vector<std::string> paths{folders->paths().begin(), folders->paths().end()};
+    const std::vector<std::string> paths{directories->paths().begin(), directories->paths().end()};
     log::info("{} {} of cluster {} is serving on {}, with its data in {}",
               settings.cluster.is_broker ? "broker" : "controller", settings.node_id.value,
               broker->metadata.cluster_id(), fmt::join(listeners, ", "), fmt::join(paths, ", "));
@@ -192,7 +192,7 @@ struct Engine::State {
     loop.abandon();
     server.reset();
     try {
-      if (broker->replication) broker->replication->close();
+      if (broker->replica_manager) broker->replica_manager->close();
     } catch (const Error& fault) {
       log::error("the engine could not close its logs, so its next start will check them: {}", fault.what());
     }

@@ -16,9 +16,9 @@ void count_own(const Partitions& partitions, Stats& stats) {
                                 traffic.bytes_out});
     stats.refusing_writes += partition->refuses_writes() ? 1 : 0;
     if (!partition->leads()) continue;
-    const Placement& placement = partition->spec().placement;
-    stats.under_replicated += placement.in_sync.size() < placement.replicas.size() ? 1 : 0;
-    stats.under_min_in_sync += partition->has_enough_in_sync() ? 0 : 1;
+    const PartitionRegistration& registration = partition->spec().registration;
+    stats.under_replicated += registration.isr.size() < registration.replicas.size() ? 1 : 0;
+    stats.under_min_in_sync += partition->has_min_isr() ? 0 : 1;
   }
   for (const DataDirectory& directory : partitions.directories()) {
     const DiskSpace space = partitions.disk().space(directory.path());
@@ -27,10 +27,10 @@ void count_own(const Partitions& partitions, Stats& stats) {
 }
 
 void count_cluster(const Metadata& metadata, Stats& stats) {
-  const Image& image = metadata.image();
+  const MetadataImage& image = metadata.image();
   for (const auto& [name, topic] : image.topics()) {
-    stats.leaderless += std::ranges::count(topic.partitions, BrokerId{}, &Placement::leader);
-    stats.moving += std::ranges::count_if(topic.partitions, &Placement::is_moving);
+    stats.leaderless += std::ranges::count(topic.partitions, BrokerId{}, &PartitionRegistration::leader);
+    stats.moving += std::ranges::count_if(topic.partitions, &PartitionRegistration::is_moving);
   }
   for (const auto& [id, broker] : image.brokers())
     ++(broker.is_active() ? stats.active_brokers : stats.inactive_brokers);

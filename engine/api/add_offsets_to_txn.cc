@@ -13,25 +13,25 @@ using protocol::AddOffsetsToTxnResponse;
 
 constexpr protocol::Version fenced_since = 2;
 
-Task<ErrorCode> add_offsets(const AddOffsetsToTxnRequest& request, const Call& call) {
-  if (!call.may_on_transaction(AclOperation::write, request.transactional_id)) {
+Task<ErrorCode> add_offsets(const AddOffsetsToTxnRequest& request, const RequestContext& context) {
+  if (!context.may_on_transaction(AclOperation::write, request.transactional_id)) {
     co_return ErrorCode::transactional_id_authorization_failed;
   }
-  if (!call.may_on_group(AclOperation::read, request.group_id))
+  if (!context.may_on_group(AclOperation::read, request.group_id))
     co_return ErrorCode::group_authorization_failed;
 
   const std::string name{offsets_topic};
-  co_await call.metadata.ensure_topic(name);
-  const Topic* topic = call.metadata.image().find_topic(name);
+  co_await context.metadata.ensure_topic(name);
+  const Topic* topic = context.metadata.image().find_topic(name);
   if (topic == nullptr) co_return ErrorCode::coordinator_not_available;
   const std::vector<TopicPartition> wanted{{name, partition_for_key(*topic, request.group_id)}};
   const Producer producer{request.producer_id, request.producer_epoch};
-  const auto answer = co_await call.broker.transactions->add(request.transactional_id, producer, wanted);
-  co_return in_callers_terms(answer.error, call, fenced_since);
+  const auto result = co_await context.broker.transactions->add(request.transactional_id, producer, wanted);
+  co_return for_request_version(result.error, context, fenced_since);
 }
 
-Task<AddOffsetsToTxnResponse> handle(const AddOffsetsToTxnRequest& request, const Call& call) {
-  const ErrorCode error = co_await add_offsets(request, call);
+Task<AddOffsetsToTxnResponse> handle(const AddOffsetsToTxnRequest& request, const RequestContext& context) {
+  const ErrorCode error = co_await add_offsets(request, context);
   co_return AddOffsetsToTxnResponse{.error_code = error};
 }
 

@@ -14,18 +14,19 @@ using protocol::AddPartitionsToTxnResponse;
 
 constexpr protocol::Version fenced_since = 2;
 
-ErrorCode check(const Call& call, const std::string& name, std::int32_t index) {
-  if (!call.may_on_topic(AclOperation::write, name)) return ErrorCode::topic_authorization_failed;
-  const Topic* topic = call.metadata.image().find_topic(name);
+ErrorCode check(const RequestContext& context, const std::string& name, std::int32_t index) {
+  if (!context.may_on_topic(AclOperation::write, name)) return ErrorCode::topic_authorization_failed;
+  const Topic* topic = context.metadata.image().find_topic(name);
   return topic != nullptr && topic->has_partition(index) ? ErrorCode::none
                                                          : ErrorCode::unknown_topic_or_partition;
 }
 
-Task<AddPartitionsToTxnResponse> handle(const AddPartitionsToTxnRequest& request, const Call& call) {
-  check_extent(request.v3_and_below_topics, &AddPartitionsToTxnRequest::Topic::name,
-               &AddPartitionsToTxnRequest::Topic::partitions);
+Task<AddPartitionsToTxnResponse> handle(const AddPartitionsToTxnRequest& request,
+                                        const RequestContext& context) {
+  check_request_limits(request.v3_and_below_topics, &AddPartitionsToTxnRequest::Topic::name,
+                       &AddPartitionsToTxnRequest::Topic::partitions);
   const std::string& id = request.v3_and_below_transactional_id;
-  const bool allowed = call.may_on_transaction(AclOperation::write, id);
+  const bool allowed = context.may_on_transaction(AclOperation::write, id);
   ErrorCode error = allowed ? ErrorCode::none : ErrorCode::transactional_id_authorization_failed;
 
   AddPartitionsToTxnResponse response;
@@ -34,7 +35,7 @@ Task<AddPartitionsToTxnResponse> handle(const AddPartitionsToTxnRequest& request
   for (const auto& topic : request.v3_and_below_topics) {
     results.push_back({topic.name});
     for (const std::int32_t index : topic.partitions) {
-      const ErrorCode refusal = allowed ? check(call, topic.name, index) : ErrorCode::none;
+      const ErrorCode refusal = allowed ? check(context, topic.name, index) : ErrorCode::none;
       results.back().results_by_partition.push_back({index, refusal});
       if (refusal != ErrorCode::none) error = ErrorCode::operation_not_attempted;
       if (error == ErrorCode::none) names.insert({topic.name, index});
@@ -43,8 +44,8 @@ Task<AddPartitionsToTxnResponse> handle(const AddPartitionsToTxnRequest& request
   if (error == ErrorCode::none) {
     const Producer producer{request.v3_and_below_producer_id, request.v3_and_below_producer_epoch};
     const std::vector<TopicPartition> wanted{names.begin(), names.end()};
-    const auto answer = co_await call.broker.transactions->add(id, producer, wanted);
-    error = in_callers_terms(answer.error, call, fenced_since);
+    const auto result = co_await context.broker.transactions->add(id, producer, wanted);
+    error = for_request_version(result.error, context, fenced_since);
   }
   for (auto& topic : results) {
     for (auto& result : topic.results_by_partition) {

@@ -8,40 +8,42 @@ namespace twinlog::engine {
 
 using protocol::ConfigResourceType;
 
-Task<Outcome> carry_out(const Call& call, const Metadata::Decide& decide, bool validate_only) {
+Task<ApiError> apply_change(const RequestContext& context, const Metadata::Decide& decide,
+                            bool validate_only) {
   co_await io::yield();  // A request with many changes must not hold up other clients.
-  if (validate_only) co_return decide(call.metadata.controller()).outcome;
-  co_return co_await call.metadata.change(decide);
+  if (validate_only) co_return decide(context.metadata.controller()).outcome;
+  co_return co_await context.metadata.change(decide);
 }
 
-Outcome authorize_configs(const Call& call, AclOperation operation, const ConfigResource& resource) {
+ApiError authorize_configs(const RequestContext& context, AclOperation operation,
+                           const ConfigResource& resource) {
   if (resource.type == ConfigResourceType::topic) {
-    return call.may_on_topic(operation, resource.name) ? Outcome{}
-                                                       : Outcome{ErrorCode::topic_authorization_failed};
+    return context.may_on_topic(operation, resource.name) ? ApiError{}
+                                                          : ApiError{ErrorCode::topic_authorization_failed};
   }
   if (resource.type == ConfigResourceType::group) {
-    return call.may_on_group(operation, resource.name) ? Outcome{}
-                                                       : Outcome{ErrorCode::group_authorization_failed};
+    return context.may_on_group(operation, resource.name) ? ApiError{}
+                                                          : ApiError{ErrorCode::group_authorization_failed};
   }
-  return call.may_on_cluster(operation) ? Outcome{} : Outcome{ErrorCode::cluster_authorization_failed};
+  return context.may_on_cluster(operation) ? ApiError{} : ApiError{ErrorCode::cluster_authorization_failed};
 }
 
-Outcome authorize_acls(const Call& call, AclOperation operation) {
-  if (!call.may_on_cluster(operation)) return {ErrorCode::cluster_authorization_failed};
-  if (call.metadata.config().access.authorizer.empty()) {
+ApiError authorize_acls(const RequestContext& context, AclOperation operation) {
+  if (!context.may_on_cluster(operation)) return {ErrorCode::cluster_authorization_failed};
+  if (context.metadata.config().access.authorizer.empty()) {
     return {ErrorCode::security_disabled,
             "No authorizer is configured on the broker: set authorizer.class.name."};
   }
   return {};
 }
 
-bool may_create_topic(const Call& call, std::string_view name) {
-  return call.may_on_cluster(AclOperation::create) || call.may_on_topic(AclOperation::create, name);
+bool may_create_topic(const RequestContext& context, std::string_view name) {
+  return context.may_on_cluster(AclOperation::create) || context.may_on_topic(AclOperation::create, name);
 }
 
-std::int32_t cluster_operations(const Call& call) {
-  if (!call.may_on_cluster(AclOperation::describe)) return 0;
-  return call.authorized_operations(ResourceType::cluster, cluster_resource_name);
+std::int32_t cluster_operations(const RequestContext& context) {
+  if (!context.may_on_cluster(AclOperation::describe)) return 0;
+  return context.authorized_operations(ResourceType::cluster, cluster_resource_name);
 }
 
 }  // namespace twinlog::engine

@@ -10,16 +10,18 @@
 namespace twinlog::engine {
 
 // Makes the change, or only decides it if the request asked for no more than validation.
-Task<Outcome> carry_out(const Call& call, const Metadata::Decide& decide, bool validate_only = false);
+Task<ApiError> apply_change(const RequestContext& context, const Metadata::Decide& decide,
+                            bool validate_only = false);
 
 // `operation` is describe_configs or alter_configs.
-Outcome authorize_configs(const Call& call, AclOperation operation, const ConfigResource& resource);
+ApiError authorize_configs(const RequestContext& context, AclOperation operation,
+                           const ConfigResource& resource);
 // Fails also when no authorizer is set, because ACLs would then protect nothing.
-Outcome authorize_acls(const Call& call, AclOperation operation);
-bool may_create_topic(const Call& call, std::string_view name);
+ApiError authorize_acls(const RequestContext& context, AclOperation operation);
+bool may_create_topic(const RequestContext& context, std::string_view name);
 
 // For fields of authorized operations: none for a caller who may not describe the cluster.
-std::int32_t cluster_operations(const Call& call);
+std::int32_t cluster_operations(const RequestContext& context);
 
 // The keys that more than one item has.
 template <class Item, class KeyOf>

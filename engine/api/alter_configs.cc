@@ -12,8 +12,8 @@ using Response = Request::Response;
 
 ConfigEdit edit_of(const Request::Config& config) { return {config.name, config.value}; }
 
-Task<Response> handle(const Request& request, const Call& call) {
-  return change_configs(request, call, OtherKeys::removed, &edit_of);
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  return change_configs(request, context, OtherKeys::removed, &edit_of);
 }
 
 }  // namespace alter_configs_api

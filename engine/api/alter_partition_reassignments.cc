@@ -12,22 +12,22 @@ namespace alter_partition_reassignments_api {
 using Request = protocol::AlterPartitionReassignmentsRequest;
 using Response = Request::Response;
 
-Outcome reassign(const Request& request, const Request::Partition& wanted, const Controller& controller,
-                 Leadership& leadership) {
-  if (!wanted.replicas) return leadership.cancel_reassignment();
-  if (Outcome valid = controller.check_assignments({&*wanted.replicas, 1}); !valid.ok()) return valid;
-  const Placement& now = leadership.placement();
+ApiError reassign(const Request& request, const Request::Partition& wanted, const Controller& controller,
+                  PartitionChangeBuilder& builder) {
+  if (!wanted.replicas) return builder.cancel_reassignment();
+  if (ApiError valid = controller.check_assignments({&*wanted.replicas, 1}); !valid.ok()) return valid;
+  const PartitionRegistration& now = builder.registration();
   const std::size_t factor = (now.is_moving() ? now.target : now.replicas).size();
   if (!request.allow_replication_factor_change && wanted.replicas->size() != factor) {
     return {
         ErrorCode::invalid_replication_factor,
         fmt::format("The replication factor would change from {} to {}.", factor, wanted.replicas->size())};
   }
-  return leadership.reassign(*wanted.replicas);
+  return builder.reassign(*wanted.replicas);
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
-  check_extent(request.topics, &Request::Topic::name, &Request::Topic::partitions);
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  check_request_limits(request.topics, &Request::Topic::name, &Request::Topic::partitions);
   Response response{.allow_replication_factor_change = request.allow_replication_factor_change};
   const Metadata::Decide decide = [&](const Controller& controller) {
     Decision decision;
@@ -37,19 +37,19 @@ Task<Response> handle(const Request& request, const Call& call) {
       response.responses.push_back({topic.name});
       for (const Request::Partition& wanted : topic.partitions) {
         const TopicPartition name{topic.name, wanted.partition_index};
-        const Controller::Step step = [&](Leadership& leadership) {
-          return reassign(request, wanted, controller, leadership);
+        const Controller::Step step = [&](PartitionChangeBuilder& builder) {
+          return reassign(request, wanted, controller, builder);
         };
-        const Outcome outcome = seen.insert(name).second
-                                    ? controller.change_placement(name, step, decision.records)
-                                    : Outcome{ErrorCode::invalid_request, "The partition is named twice."};
+        const ApiError outcome = seen.insert(name).second
+                                     ? controller.change_partition(name, step, decision.records)
+                                     : ApiError{ErrorCode::invalid_request, "The partition is named twice."};
         response.responses.back().partitions.push_back({name.partition, outcome.error, outcome.message});
       }
     }
     return decision;
   };
-  Outcome outcome{ErrorCode::cluster_authorization_failed};
-  if (call.may_on_cluster(AclOperation::alter)) outcome = co_await call.metadata.change(decide);
+  ApiError outcome{ErrorCode::cluster_authorization_failed};
+  if (context.may_on_cluster(AclOperation::alter)) outcome = co_await context.metadata.change(decide);
   if (!outcome.ok()) response = {.error_code = outcome.error, .error_message = outcome.message};
   co_return response;
 }

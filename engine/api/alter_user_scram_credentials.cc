@@ -15,27 +15,27 @@ using Response = Request::Response;
 
 constexpr std::size_t max_field_size = 1024;
 
-Outcome check(const ScramUser& user) {
+ApiError check(const ScramUser& user) {
   if (user.name.empty() || user.name.size() > max_field_size) {
     return {ErrorCode::unacceptable_credential,
             fmt::format("A user's name has 1 to {} bytes.", max_field_size)};
   }
   return security::scram_mechanism(user.mechanism)
-             ? Outcome{}
-             : Outcome{ErrorCode::unsupported_sasl_mechanism, "Unknown SCRAM mechanism."};
+             ? ApiError{}
+             : ApiError{ErrorCode::unsupported_sasl_mechanism, "Unknown SCRAM mechanism."};
 }
 
-Decision decide(const Request::Deletion& deletion, const Image& image) {
+Decision decide(const Request::Deletion& deletion, const MetadataImage& image) {
   const ScramUser user{deletion.name, deletion.mechanism};
-  if (Outcome valid = check(user); !valid.ok()) return {valid};
+  if (ApiError valid = check(user); !valid.ok()) return {valid};
   if (!image.credentials().contains(user))
     return {{ErrorCode::resource_not_found, "The user has no such credential."}};
   return {.records = {CredentialChanged{user, std::nullopt}}};
 }
 
-Decision decide(const Request::Upsertion& upsertion, const Image& /*image*/) {
+Decision decide(const Request::Upsertion& upsertion, const MetadataImage& /*image*/) {
   const ScramUser user{upsertion.name, upsertion.mechanism};
-  if (Outcome valid = check(user); !valid.ok()) return {valid};
+  if (ApiError valid = check(user); !valid.ok()) return {valid};
   if (upsertion.iterations < security::min_scram_iterations ||
       upsertion.iterations > security::max_scram_iterations) {
     return {{ErrorCode::unacceptable_credential,
@@ -54,8 +54,8 @@ Decision decide(const Request::Upsertion& upsertion, const Image& /*image*/) {
 }
 
 // As in Kafka, a request may change one credential of each user.
-Task<Response> handle(const Request& request, const Call& call) {
-  const bool allowed = call.may_on_cluster(AclOperation::alter);
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  const bool allowed = context.may_on_cluster(AclOperation::alter);
   std::map<std::string, Decision> by_user;
   const Metadata::Decide alter = [&](const Controller& controller) {
     const auto consider = [&](const auto& change) {
@@ -73,12 +73,12 @@ Task<Response> handle(const Request& request, const Call& call) {
       all.records.insert(all.records.end(), decision.records.begin(), decision.records.end());
     return all;
   };
-  alter(call.metadata.controller());  // So that each user has an answer even if the store is out of reach.
-  const Outcome stored = co_await call.metadata.change(alter);
+  alter(context.metadata.controller());  // So that each user has an answer even if the store is out of reach.
+  const ApiError stored = co_await context.metadata.change(alter);
 
   Response response;
   for (const auto& [user, decision] : by_user) {
-    const Outcome& outcome = decision.outcome.ok() ? stored : decision.outcome;
+    const ApiError& outcome = decision.outcome.ok() ? stored : decision.outcome;
     response.results.push_back({user, outcome.error, outcome.message});
   }
   co_return response;

@@ -17,12 +17,12 @@ Broker::~Broker() = default;
 
 Task<> Broker::start(std::vector<DataDirectory> directories,
                      std::vector<BrokerRegistration::Listener> listeners) {
-  partitions = std::make_unique<Partitions>(control.folders().disk(), std::move(directories),
+  partitions = std::make_unique<Partitions>(control.directories().disk(), std::move(directories),
                                             metadata.config().storage);
-  replication = std::make_unique<Replication>(metadata, control.folders(), *partitions, control.brokers(),
-                                              control.run());
-  co_await replication->start(std::move(listeners));
-  control.report([this] { return replication->leaderless_logs(); });
+  replica_manager = std::make_unique<ReplicaManager>(metadata, control.directories(), *partitions,
+                                                     control.brokers(), control.broker_epoch());
+  co_await replica_manager->start(std::move(listeners));
+  control.report([this] { return replica_manager->leaderless_logs(); });
   fetch_sessions = std::make_unique<FetchSessions>(std::random_device{}());
   groups = std::make_unique<GroupCoordinator>(metadata, *partitions);
   transactions = std::make_unique<TransactionCoordinator>(metadata, *partitions, control.brokers());
@@ -31,8 +31,8 @@ Task<> Broker::start(std::vector<DataDirectory> directories,
     if (name == offsets_topic) groups->follow_leadership();
     if (name == transactions_topic) transactions->follow_leadership();
   });
-  io::spawn(groups->keep_time());
-  io::spawn(transactions->keep_time());
+  io::spawn(groups->run_timers());
+  io::spawn(transactions->run_timers());
 }
 
 }  // namespace twinlog::engine

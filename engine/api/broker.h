@@ -13,7 +13,7 @@ class ControlPlane;
 class FetchSessions;
 class GroupCoordinator;
 class Partitions;
-class Replication;
+class ReplicaManager;
 class TransactionCoordinator;
 
 // The parts of a running node that handlers call. It is made on the loop, and destroyed after the loop's
@@ -32,7 +32,7 @@ struct Broker {
   ControlPlane& control;
   Metadata& metadata;
   std::unique_ptr<Partitions> partitions;
-  std::unique_ptr<Replication> replication;
+  std::unique_ptr<ReplicaManager> replica_manager;
   std::unique_ptr<FetchSessions> fetch_sessions;
   std::unique_ptr<GroupCoordinator> groups;
   std::unique_ptr<TransactionCoordinator> transactions;

@@ -8,7 +8,8 @@ namespace twinlog::engine {
 // AlterConfigs and IncrementalAlterConfigs, which differ in their edits and in what becomes of other keys.
 // Each resource succeeds or fails as a whole, and by itself.
 template <class Request>
-Task<typename Request::Response> change_configs(const Request& request, const Call& call, OtherKeys others,
+Task<typename Request::Response> change_configs(const Request& request, const RequestContext& context,
+                                                OtherKeys others,
                                                 ConfigEdit (*edit_of)(const typename Request::Config&)) {
   const auto resource_of = [](const auto& wanted) {
     return ConfigResource{wanted.resource_type, wanted.resource_name};
@@ -20,14 +21,14 @@ Task<typename Request::Response> change_configs(const Request& request, const Ca
     const Metadata::Decide alter = [&](const Controller& controller) -> Decision {
       if (repeated.contains(resource))
         return {{ErrorCode::invalid_request, "Each resource must appear at most once."}};
-      const Outcome allowed = authorize_configs(call, AclOperation::alter_configs, resource);
+      const ApiError allowed = authorize_configs(context, AclOperation::alter_configs, resource);
       if (!allowed.ok()) return {allowed};
       std::vector<ConfigEdit> edits;
       edits.reserve(wanted.configs.size());
       for (const auto& config : wanted.configs) edits.push_back(edit_of(config));
       return controller.alter_configs(resource, edits, others);
     };
-    const Outcome outcome = co_await carry_out(call, alter, request.validate_only);
+    const ApiError outcome = co_await apply_change(context, alter, request.validate_only);
     response.responses.push_back({outcome.error, outcome.message, resource.type, resource.name});
   }
   co_return response;

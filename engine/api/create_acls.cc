@@ -12,8 +12,8 @@ namespace create_acls_api {
 using Request = protocol::CreateAclsRequest;
 using Response = Request::Response;
 
-Task<Response> handle(const Request& request, const Call& call) {
-  const Outcome allowed = authorize_acls(call, AclOperation::alter);
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  const ApiError allowed = authorize_acls(context, AclOperation::alter);
   Response response;
   std::vector<Acl> valid;
   for (const Request::Creation& wanted : request.creations) {
@@ -21,12 +21,12 @@ Task<Response> handle(const Request& request, const Call& call) {
             wanted.resource_name,  wanted.principal,
             wanted.host,           wanted.operation,
             wanted.permission_type};
-    const Outcome outcome = allowed.ok() ? check_acl(acl) : allowed;
+    const ApiError outcome = allowed.ok() ? check_acl(acl) : allowed;
     response.results.push_back({outcome.error, outcome.message});
     if (outcome.ok()) valid.push_back(std::move(acl));
   }
   const Metadata::Decide add = [&](const Controller& controller) { return controller.add_acls(valid); };
-  const Outcome stored = co_await call.metadata.change(add);
+  const ApiError stored = co_await context.metadata.change(add);
   for (Response::Result& result : response.results) {
     if (result.error_code == ErrorCode::none) result = {stored.error, stored.message};
   }

@@ -21,7 +21,7 @@ Decision decide(const Request::Topic& topic, const Controller& controller) {
   return controller.add_partitions(topic.name, topic.count, assignments);
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
+Task<Response> handle(const Request& request, const RequestContext& context) {
   Response response;
   const auto repeated = repeated_keys(request.topics, &Request::Topic::name);
   std::set<std::string_view> answered;
@@ -29,11 +29,11 @@ Task<Response> handle(const Request& request, const Call& call) {
     if (!answered.insert(topic.name).second) continue;
     const Metadata::Decide grow = [&](const Controller& controller) -> Decision {
       if (repeated.contains(topic.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
-      if (!call.may_on_topic(AclOperation::alter, topic.name))
+      if (!context.may_on_topic(AclOperation::alter, topic.name))
         return {{ErrorCode::topic_authorization_failed}};
       return decide(topic, controller);
     };
-    const Outcome outcome = co_await carry_out(call, grow, request.validate_only);
+    const ApiError outcome = co_await apply_change(context, grow, request.validate_only);
     response.results.push_back({topic.name, outcome.error, outcome.message});
   }
   co_return response;

@@ -38,19 +38,19 @@ Decision decide(const Request::Topic& wanted, const Controller& controller) {
 }
 
 // Works from the records, because a request that only validates leaves no topic to look at.
-void describe(const MetadataRecords& records, const Call& call, Response::Topic& answer) {
-  Image preview;
+void describe(const MetadataRecords& records, const RequestContext& context, Response::Topic& result) {
+  MetadataImage preview;
   for (const MetadataRecord& record : records) preview.apply(record);
-  const Topic& topic = *preview.find_topic(answer.name);
-  answer.topic_id = topic.id;
-  if (!call.may_on_topic(AclOperation::describe_configs, topic.name)) {
-    answer.topic_config_error_code = ErrorCode::topic_authorization_failed;
+  const Topic& topic = *preview.find_topic(result.name);
+  result.topic_id = topic.id;
+  if (!context.may_on_topic(AclOperation::describe_configs, topic.name)) {
+    result.topic_config_error_code = ErrorCode::topic_authorization_failed;
     return;
   }
-  answer.num_partitions = static_cast<std::int32_t>(topic.partitions.size());
-  answer.replication_factor = static_cast<std::int16_t>(topic.partitions.front().replicas.size());
-  for (const Description& setting : describe_topic(call.metadata.controller().layers(&topic.overrides))) {
-    answer.configs->push_back(
+  result.num_partitions = static_cast<std::int32_t>(topic.partitions.size());
+  result.replication_factor = static_cast<std::int16_t>(topic.partitions.front().replicas.size());
+  for (const Description& setting : describe_topic(context.metadata.controller().layers(&topic.overrides))) {
+    result.configs->push_back(
         {.name = setting.key, .value = setting.value, .config_source = setting.origins.front().source});
   }
 }
@@ -65,10 +65,10 @@ bool is_too_large(const Request& request, const BrokerConfig& config) {
   return partitions > max_new_partitions;
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
+Task<Response> handle(const Request& request, const RequestContext& context) {
   Response response;
   const auto repeated = repeated_keys(request.topics, &Request::Topic::name);
-  const bool too_large = is_too_large(request, call.metadata.config());
+  const bool too_large = is_too_large(request, context.metadata.config());
   std::set<std::string_view> answered;
   for (const Request::Topic& wanted : request.topics) {
     if (!answered.insert(wanted.name).second) continue;
@@ -78,18 +78,18 @@ Task<Response> handle(const Request& request, const Call& call) {
         return {{ErrorCode::policy_violation,
                  fmt::format("One request makes at most {} partitions.", max_new_partitions)}};
       if (repeated.contains(wanted.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
-      if (!may_create_topic(call, wanted.name))
+      if (!may_create_topic(context, wanted.name))
         return {{ErrorCode::topic_authorization_failed, "Authorization failed."}};
       Decision decision = decide(wanted, controller);
       records = decision.records;
       return decision;
     };
-    const Outcome outcome = co_await carry_out(call, create, request.validate_only);
-    Response::Topic answer{
+    const ApiError outcome = co_await apply_change(context, create, request.validate_only);
+    Response::Topic result{
         .name = wanted.name, .error_code = outcome.error, .error_message = outcome.message};
-    answer.configs.emplace();
-    if (outcome.ok()) describe(records, call, answer);
-    response.topics.push_back(std::move(answer));
+    result.configs.emplace();
+    if (outcome.ok()) describe(records, context, result);
+    response.topics.push_back(std::move(result));
   }
   co_return response;
 }

@@ -12,8 +12,8 @@ namespace delete_acls_api {
 using Request = protocol::DeleteAclsRequest;
 using Response = Request::Response;
 
-Response::FilterResult match(const AclFilter& filter, const Image& image, std::set<Acl>& doomed) {
-  if (const Outcome valid = filter.check(); !valid.ok()) return {valid.error, valid.message};
+Response::FilterResult match(const AclFilter& filter, const MetadataImage& image, std::set<Acl>& doomed) {
+  if (const ApiError valid = filter.check(); !valid.ok()) return {valid.error, valid.message};
   Response::FilterResult result;
   for (const Acl& acl : image.acls()) {
     // Each is reported under the first filter that matches it, which bounds the answer.
@@ -29,10 +29,10 @@ Response::FilterResult match(const AclFilter& filter, const Image& image, std::s
   return result;
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
+Task<Response> handle(const Request& request, const RequestContext& context) {
   Response response;
   const Metadata::Decide remove = [&](const Controller& controller) {
-    Decision decision{authorize_acls(call, AclOperation::alter)};
+    Decision decision{authorize_acls(context, AclOperation::alter)};
     if (!decision.outcome.ok()) return decision;
     std::set<Acl> doomed;
     response.filter_results.clear();
@@ -42,7 +42,7 @@ Task<Response> handle(const Request& request, const Call& call) {
     for (const Acl& acl : doomed) decision.records.emplace_back(AclChanged{acl, false});
     return decision;
   };
-  const Outcome outcome = co_await call.metadata.change(remove);
+  const ApiError outcome = co_await context.metadata.change(remove);
   if (!outcome.ok()) response.filter_results.assign(request.filters.size(), {outcome.error, outcome.message});
   co_return response;
 }

@@ -12,21 +12,21 @@ namespace delete_groups_api {
 using protocol::DeleteGroupsRequest;
 using protocol::DeleteGroupsResponse;
 
-Task<ErrorCode> remove(const std::string& id, const Call& call) {
-  if (!call.may_on_group(AclOperation::remove, id)) co_return ErrorCode::group_authorization_failed;
+Task<ErrorCode> remove(const std::string& id, const RequestContext& context) {
+  if (!context.may_on_group(AclOperation::remove, id)) co_return ErrorCode::group_authorization_failed;
   ErrorCode outcome = ErrorCode::none;
   const GroupCoordinator::Change decide = [&](const GroupShard& groups, Step& step) {
     outcome = groups.delete_group(id, step);
   };
-  const ErrorCode error = co_await call.broker.groups->change(id, decide);
+  const ErrorCode error = co_await context.broker.groups->change(id, decide);
   co_return error == ErrorCode::none ? outcome : error;
 }
 
-Task<DeleteGroupsResponse> handle(const DeleteGroupsRequest& request, const Call& call) {
+Task<DeleteGroupsResponse> handle(const DeleteGroupsRequest& request, const RequestContext& context) {
   DeleteGroupsResponse response;
   const std::vector<std::string> ids = distinct(request.groups_names);
   for (const std::string& id : ids) {
-    const ErrorCode error = co_await remove(id, call);
+    const ErrorCode error = co_await remove(id, context);
     response.results.push_back({id, error});
   }
   co_return response;

@@ -24,15 +24,16 @@ Task<ErrorCode> delete_before(Partition& partition, Offset offset, Instant deadl
   co_return co_await partition.delete_before(offset, deadline);
 }
 
-Task<DeleteRecordsResponse> handle(const DeleteRecordsRequest& request, const Call& call) {
-  check_extent(request.topics, &DeleteRecordsRequest::Topic::name, &DeleteRecordsRequest::Topic::partitions);
+Task<DeleteRecordsResponse> handle(const DeleteRecordsRequest& request, const RequestContext& context) {
+  check_request_limits(request.topics, &DeleteRecordsRequest::Topic::name,
+                       &DeleteRecordsRequest::Topic::partitions);
   const Instant deadline = steady_now() + Duration{request.timeout_ms};
   DeleteRecordsResponse response;
   for (const auto& topic : request.topics) {
-    const bool allowed = call.may_on_topic(AclOperation::remove, topic.name);
+    const bool allowed = context.may_on_topic(AclOperation::remove, topic.name);
     response.topics.push_back({.name = topic.name});
     for (const auto& wanted : topic.partitions) {
-      Target target = look_up(call, allowed, {topic.name, wanted.partition_index});
+      Target target = look_up(context, allowed, {topic.name, wanted.partition_index});
       if (target.partition) target.error = co_await delete_before(*target.partition, wanted.offset, deadline);
       const Offset start = target.error == ErrorCode::none ? target.partition->start_offset() : Offset{};
       response.topics.back().partitions.push_back({wanted.partition_index, start, target.error});

@@ -11,15 +11,15 @@ namespace describe_acls_api {
 using Request = protocol::DescribeAclsRequest;
 using Response = Request::Response;
 
-Response handle(const Request& request, const Call& call) {
+Response handle(const Request& request, const RequestContext& context) {
   const AclFilter filter = filter_of(request);
-  Outcome outcome = authorize_acls(call, AclOperation::describe);
+  ApiError outcome = authorize_acls(context, AclOperation::describe);
   if (outcome.ok()) outcome = filter.check();
   Response response{.error_code = outcome.error, .error_message = outcome.message};
   if (!outcome.ok()) return response;
 
   auto& resources = response.resources;
-  for (const Acl& acl : call.metadata.image().acls()) {  // Those of one resource are neighbours.
+  for (const Acl& acl : context.metadata.image().acls()) {  // Those of one resource are neighbours.
     if (!filter.matches(acl)) continue;
     if (resources.empty() || resources.back().resource_type != acl.resource_type ||
         resources.back().pattern_type != acl.pattern_type ||

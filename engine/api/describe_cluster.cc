@@ -13,17 +13,17 @@ using Response = Request::Response;
 
 using protocol::EndpointType;
 
-void list_controllers(const Call& call, Response& response) {
-  const Image& image = call.metadata.image();
+void list_controllers(const RequestContext& context, Response& response) {
+  const MetadataImage& image = context.metadata.image();
   for (const auto& [id, address] : image.controllers())
     response.brokers.push_back({id, address.host, address.port});
   if (!image.controllers().contains(response.controller_id))
     response.brokers.push_back(
-        {response.controller_id, call.caller.advertised.host, call.caller.advertised.port});
+        {response.controller_id, context.caller.advertised.host, context.caller.advertised.port});
 }
 
-Response handle(const Request& request, const Call& call) {
-  const bool of_controller = (call.caller.audiences & Audience::controllers) != 0;
+Response handle(const Request& request, const RequestContext& context) {
+  const bool of_controller = (context.caller.roles & ListenerRole::controllers) != 0;
   const EndpointType type = request.endpoint_type;
   if (type != (of_controller ? EndpointType::controller : EndpointType::broker)) {
     const bool known = type == EndpointType::controller || type == EndpointType::broker;
@@ -31,20 +31,20 @@ Response handle(const Request& request, const Call& call) {
         .error_code = known ? ErrorCode::mismatched_endpoint_type : ErrorCode::unsupported_endpoint_type,
         .error_message = of_controller ? "This endpoint is a controller's." : "This endpoint is a broker's."};
   }
-  if (of_controller && !call.may_on_cluster(AclOperation::alter))
+  if (of_controller && !context.may_on_cluster(AclOperation::alter))
     return {.error_code = ErrorCode::cluster_authorization_failed};
   Response response{.endpoint_type = type,
-                    .cluster_id = call.metadata.cluster_id(),
-                    .controller_id = call.metadata.node_id()};
+                    .cluster_id = context.metadata.cluster_id(),
+                    .controller_id = context.metadata.node_id()};
   if (of_controller) {
-    list_controllers(call, response);
+    list_controllers(context, response);
   } else {
-    for (const VisibleBroker& broker : visible_brokers(call, request.include_fenced_brokers))
+    for (const VisibleBroker& broker : visible_brokers(context, request.include_fenced_brokers))
       response.brokers.push_back(
           {broker.id, broker.address.host, broker.address.port, broker.rack, !broker.is_active});
   }
   if (request.include_cluster_authorized_operations)
-    response.cluster_authorized_operations = cluster_operations(call);
+    response.cluster_authorized_operations = cluster_operations(context);
   return response;
 }
 

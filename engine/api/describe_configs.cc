@@ -54,20 +54,20 @@ Response::Config to_wire(const Description& setting, bool with_synonyms) {
   return config;
 }
 
-Response handle(const Request& request, const Call& call) {
-  const Controller& controller = call.metadata.controller();
+Response handle(const Request& request, const RequestContext& context) {
+  const Controller& controller = context.metadata.controller();
   Response response;
   std::set<ConfigResource> answered;  // A repeat of a few bytes must not cost a whole description.
   for (const auto& [type, name, keys] : request.resources) {
     const ConfigResource resource{type, name};
     if (!answered.insert(resource).second) continue;
-    Outcome outcome = authorize_configs(call, AclOperation::describe_configs, resource);
+    ApiError outcome = authorize_configs(context, AclOperation::describe_configs, resource);
     if (outcome.ok() && type == ConfigResourceType::topic) outcome = check_topic_name(name);
     if (outcome.ok()) outcome = controller.check_resource(resource);
     Response::Result& result =
         response.results.emplace_back(Response::Result{outcome.error, outcome.message, type, name});
     if (!outcome.ok()) continue;
-    for (const Description& setting : describe(resource, call.metadata)) {
+    for (const Description& setting : describe(resource, context.metadata)) {
       if (keys && !keys->empty() && std::ranges::count(*keys, setting.key) == 0) continue;
       result.configs.push_back(to_wire(setting, request.include_synonyms));
     }

@@ -13,35 +13,35 @@ namespace describe_groups_api {
 using Request = protocol::DescribeGroupsRequest;
 using Response = protocol::DescribeGroupsResponse;
 
-Response::Group unknown_group(const std::string& id, const Call& call) {
+Response::Group unknown_group(const std::string& id, const RequestContext& context) {
   Response::Group group{.group_id = id, .group_state = "Dead"};
-  if (call.version >= 6) {
+  if (context.version >= 6) {
     group.error_code = ErrorCode::group_id_not_found;
     group.error_message = fmt::format("There is no classic group {}.", id);
   }
   return group;
 }
 
-Task<Response::Group> describe(const std::string& id, bool with_operations, const Call& call) {
+Task<Response::Group> describe(const std::string& id, bool with_operations, const RequestContext& context) {
   Response::Group described{.error_code = ErrorCode::group_authorization_failed, .group_id = id};
-  if (!call.may_on_group(AclOperation::describe, id)) co_return described;
+  if (!context.may_on_group(AclOperation::describe, id)) co_return described;
   const GroupCoordinator::Query look = [&](const GroupShard& groups, const Step&) {
     const ClassicGroup* group = groups.find_classic(id);
-    described = group != nullptr ? group->describe() : unknown_group(id, call);
+    described = group != nullptr ? group->describe() : unknown_group(id, context);
   };
-  const ErrorCode error = co_await call.broker.groups->query(id, look);
+  const ErrorCode error = co_await context.broker.groups->query(id, look);
   if (error != ErrorCode::none) described = {.error_code = error, .group_id = id};
   if (with_operations && described.error_code == ErrorCode::none) {
-    described.authorized_operations = call.authorized_operations(ResourceType::group, id);
+    described.authorized_operations = context.authorized_operations(ResourceType::group, id);
   }
   co_return described;
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
+Task<Response> handle(const Request& request, const RequestContext& context) {
   Response response;
   const std::vector<std::string> ids = distinct(request.groups);
   for (const std::string& id : ids) {
-    response.groups.push_back(co_await describe(id, request.include_authorized_operations, call));
+    response.groups.push_back(co_await describe(id, request.include_authorized_operations, context));
   }
   co_return response;
 }

@@ -16,8 +16,8 @@ using protocol::DescribeLogDirsResponse;
 
 Partitions::ByName select(const DescribeLogDirsRequest& request, const Partitions& partitions) {
   if (!request.topics) return partitions.all();
-  check_extent(*request.topics, &DescribeLogDirsRequest::Topic::topic,
-               &DescribeLogDirsRequest::Topic::partitions);
+  check_request_limits(*request.topics, &DescribeLogDirsRequest::Topic::topic,
+                       &DescribeLogDirsRequest::Topic::partitions);
   Partitions::ByName selected;
   for (const auto& topic : *request.topics) {
     for (const std::int32_t index : topic.partitions) {
@@ -40,7 +40,7 @@ DescribeLogDirsResponse::Result describe(const Path& directory, const Partitions
     return result;
   }
   for (const auto& [name, partition] : selected) {
-    if (partition->folder().parent_path() != directory) continue;
+    if (partition->directory().parent_path() != directory) continue;
     if (result.topics.empty() || result.topics.back().name != name.topic)
       result.topics.push_back({name.topic});
     result.topics.back().partitions.push_back(
@@ -49,10 +49,10 @@ DescribeLogDirsResponse::Result describe(const Path& directory, const Partitions
   return result;
 }
 
-DescribeLogDirsResponse handle(const DescribeLogDirsRequest& request, const Call& call) {
-  if (!call.may_on_cluster(AclOperation::describe))
+DescribeLogDirsResponse handle(const DescribeLogDirsRequest& request, const RequestContext& context) {
+  if (!context.may_on_cluster(AclOperation::describe))
     return {.error_code = ErrorCode::cluster_authorization_failed};
-  const Partitions& partitions = *call.broker.partitions;
+  const Partitions& partitions = *context.broker.partitions;
   const Partitions::ByName selected = select(request, partitions);
   DescribeLogDirsResponse response;
   for (const DataDirectory& directory : partitions.directories()) {

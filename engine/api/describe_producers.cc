@@ -13,16 +13,16 @@ namespace describe_producers_api {
 using protocol::DescribeProducersRequest;
 using protocol::DescribeProducersResponse;
 
-DescribeProducersResponse handle(const DescribeProducersRequest& request, const Call& call) {
-  check_extent(request.topics, &DescribeProducersRequest::Topic::name,
-               &DescribeProducersRequest::Topic::partition_indexes);
+DescribeProducersResponse handle(const DescribeProducersRequest& request, const RequestContext& context) {
+  check_request_limits(request.topics, &DescribeProducersRequest::Topic::name,
+                       &DescribeProducersRequest::Topic::partition_indexes);
   DescribeProducersResponse response;
   std::set<const Partition*> described;
   for (const auto& topic : request.topics) {
-    const bool allowed = call.may_on_topic(AclOperation::read, topic.name);
+    const bool allowed = context.may_on_topic(AclOperation::read, topic.name);
     response.topics.push_back({.name = topic.name});
     for (const std::int32_t index : topic.partition_indexes) {
-      const Target target = look_up(call, allowed, {topic.name, index});
+      const Target target = look_up(context, allowed, {topic.name, index});
       if (target.partition && !described.insert(target.partition.get()).second) continue;
       response.topics.back().partitions.push_back({index, target.error});
       if (!target.partition) continue;

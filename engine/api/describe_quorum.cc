@@ -13,33 +13,30 @@ namespace describe_quorum_api {
 using Request = protocol::DescribeQuorumRequest;
 using Response = Request::Response;
 
-Response::Replica describe(BrokerId node, const Call& call) {
-  const MetadataPosition own = call.metadata.position();
-  std::optional<Sessions::Heard> heard = call.broker.control.sessions().latest(node);
-  if (node == call.metadata.node_id()) heard = {steady_now(), own};
+Response::Replica describe(BrokerId node, const RequestContext& context) {
+  const MetadataOffset own = context.metadata.offset();
+  std::optional<BrokerHeartbeats::Heard> heard = context.broker.control.sessions().latest(node);
+  if (node == context.metadata.node_id()) heard = {steady_now(), own};
   if (!heard) return {node};
   const Timestamp time = wall_now() - std::chrono::floor<Duration>(steady_now() - heard->time);
-  return {node,
-          {},
-          Offset{std::min(heard->position, own).value},
-          time,
-          heard->position >= own ? time : no_timestamp};
+  return {
+      node, {}, Offset{std::min(heard->offset, own).value}, time, heard->offset >= own ? time : no_timestamp};
 }
 
-Response describe(const std::vector<Seat>& seats, const Call& call) {
-  const Image& image = call.metadata.image();
-  const ClusterSettings& cluster = call.metadata.settings().cluster;
+Response describe(const std::vector<Voter>& voters, const RequestContext& context) {
+  const MetadataImage& image = context.metadata.image();
+  const ClusterSettings& cluster = context.metadata.settings().cluster;
   Response::Partition log{
-      .leader_id = cluster.is_standalone() ? call.metadata.node_id() : image.active_controller().id,
+      .leader_id = cluster.is_standalone() ? context.metadata.node_id() : image.active_controller().id,
       .leader_epoch = image.active_controller().epoch,
-      .high_watermark = Offset{call.metadata.position().value}};
+      .high_watermark = Offset{context.metadata.offset().value}};
   std::map<BrokerId, bool> votes;
   for (const auto& [id, broker] : image.brokers()) votes[id] = false;
-  for (const Seat& seat : seats) votes[seat.node] = seat.votes;
+  for (const Voter& voter : voters) votes[voter.node] = voter.votes;
   if (!cluster.zookeeper.empty()) votes[log.leader_id] = true;
   if (!log.leader_id.known() || !votes[log.leader_id]) throw Error("there is no active controller yet");
   for (const auto& [id, is_voter] : votes)
-    (is_voter ? log.current_voters : log.observers).push_back(describe(id, call));
+    (is_voter ? log.current_voters : log.observers).push_back(describe(id, context));
   Response response{.topics = {{std::string{protocol::metadata_topic}, {log}}}};
   for (const auto& [id, address] : image.controllers())
     response.nodes.push_back(
@@ -47,17 +44,17 @@ Response describe(const std::vector<Seat>& seats, const Call& call) {
   return response;
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
-  if (!call.may_on_cluster(AclOperation::describe))
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  if (!context.may_on_cluster(AclOperation::describe))
     co_return Response{ErrorCode::cluster_authorization_failed};
-  ControlPlane& control = call.broker.control;
+  ControlPlane& control = context.broker.control;
   try {
-    if (control.needs_a_controller() && (call.caller.audiences & Audience::controllers) == 0)
+    if (control.needs_a_controller() && (context.caller.roles & ListenerRole::controllers) == 0)
       co_return co_await control.ask_a_controller(request, {});
-    std::vector<Seat> seats;
-    if (control.quorum() != nullptr) seats = co_await control.quorum()->seats();
-    co_await call.metadata.catch_up();  // Without a majority, what this node knows may be long past.
-    co_return describe(seats, call);
+    std::vector<Voter> voters;
+    if (control.quorum() != nullptr) voters = co_await control.quorum()->voters();
+    co_await context.metadata.catch_up();  // Without a majority, what this node knows may be long past.
+    co_return describe(voters, context);
   } catch (const Error& fault) {
     co_return Response{ErrorCode::request_timed_out, std::string{fault.what()} + control.majority_advice()};
   }

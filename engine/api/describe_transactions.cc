@@ -11,7 +11,7 @@ namespace describe_transactions_api {
 using protocol::DescribeTransactionsRequest;
 using protocol::DescribeTransactionsResponse;
 
-DescribeTransactionsResponse::Transaction describe(const std::string& id, const Call& call) {
+DescribeTransactionsResponse::Transaction describe(const std::string& id, const RequestContext& context) {
   const auto refuse = [&](ErrorCode error) {
     return DescribeTransactionsResponse::Transaction{.error_code = error,
                                                      .transactional_id = id,
@@ -19,16 +19,16 @@ DescribeTransactionsResponse::Transaction describe(const std::string& id, const 
                                                      .producer_id = ProducerId{0},
                                                      .producer_epoch = ProducerEpoch{0}};
   };
-  if (!call.may_on_transaction(AclOperation::describe, id)) {
+  if (!context.may_on_transaction(AclOperation::describe, id)) {
     return refuse(ErrorCode::transactional_id_authorization_failed);
   }
   if (id.empty()) return refuse(ErrorCode::invalid_request);
-  const auto [error, shard] = call.broker.transactions->home_of(id);
+  const auto [error, shard] = context.broker.transactions->shard_for(id);
   if (!shard) return refuse(error);
   const Transaction* found = shard->find(id);
   if (found == nullptr) return refuse(ErrorCode::transactional_id_not_found);
 
-  DescribeTransactionsResponse::Transaction answer{
+  DescribeTransactionsResponse::Transaction result{
       .transactional_id = id,
       .transaction_state = std::string{name(found->state)},
       .transaction_timeout_ms = static_cast<std::int32_t>(found->timeout.count()),
@@ -36,18 +36,19 @@ DescribeTransactionsResponse::Transaction describe(const std::string& id, const 
       .producer_id = found->producer.id,
       .producer_epoch = found->producer.epoch};
   for (const auto& [topic, index] : found->partitions) {
-    if (!call.may_on_topic(AclOperation::describe, topic)) continue;
-    if (answer.topics.empty() || answer.topics.back().topic != topic) answer.topics.push_back({topic});
-    answer.topics.back().partitions.push_back(index);
+    if (!context.may_on_topic(AclOperation::describe, topic)) continue;
+    if (result.topics.empty() || result.topics.back().topic != topic) result.topics.push_back({topic});
+    result.topics.back().partitions.push_back(index);
   }
-  return answer;
+  return result;
 }
 
-DescribeTransactionsResponse handle(const DescribeTransactionsRequest& request, const Call& call) {
+DescribeTransactionsResponse handle(const DescribeTransactionsRequest& request,
+                                    const RequestContext& context) {
   DescribeTransactionsResponse response;
   std::set<std::string_view> described;
   for (const std::string& id : request.transactional_ids) {
-    if (described.insert(id).second) response.transaction_states.push_back(describe(id, call));
+    if (described.insert(id).second) response.transaction_states.push_back(describe(id, context));
   }
   return response;
 }

@@ -10,7 +10,7 @@ namespace describe_user_scram_credentials_api {
 using Request = protocol::DescribeUserScramCredentialsRequest;
 using Response = Request::Response;
 
-Response::Result describe(const std::string& user, const Image& image) {
+Response::Result describe(const std::string& user, const MetadataImage& image) {
   Response::Result result{.user = user};
   const auto& all = image.credentials();
   for (auto entry = all.lower_bound({user, 0}); entry != all.end() && entry->first.name == user; ++entry) {
@@ -21,10 +21,10 @@ Response::Result describe(const std::string& user, const Image& image) {
   return result;
 }
 
-Response handle(const Request& request, const Call& call) {
-  if (!call.may_on_cluster(AclOperation::describe))
+Response handle(const Request& request, const RequestContext& context) {
+  if (!context.may_on_cluster(AclOperation::describe))
     return {.error_code = ErrorCode::cluster_authorization_failed};
-  const Image& image = call.metadata.image();
+  const MetadataImage& image = context.metadata.image();
   const std::vector<Request::User> named = request.users.value_or(std::vector<Request::User>{});
   std::set<std::string> users;
   for (const Request::User& user : named) users.insert(user.name);

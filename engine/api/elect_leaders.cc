@@ -15,7 +15,7 @@ using Request = protocol::ElectLeadersRequest;
 using Response = Request::Response;
 using protocol::ElectionType;
 
-std::vector<Request::Topic> all_partitions(const Image& image) {
+std::vector<Request::Topic> all_partitions(const MetadataImage& image) {
   std::vector<Request::Topic> topics;
   for (const auto& [name, topic] : image.topics()) {
     std::vector<std::int32_t> indexes(topic.partitions.size());
@@ -26,38 +26,39 @@ std::vector<Request::Topic> all_partitions(const Image& image) {
 }
 
 Decision decide(const Request& request, const Controller& controller, Response& response) {
-  const Controller::Step step = request.election_type == ElectionType::unclean ? &Leadership::elect_unclean
-                                                                               : &Leadership::elect_preferred;
+  const Controller::Step step = request.election_type == ElectionType::unclean
+                                    ? &PartitionChangeBuilder::elect_unclean
+                                    : &PartitionChangeBuilder::elect_preferred;
   Decision decision;
   std::set<TopicPartition> seen;
   response.replica_election_results.clear();
   for (const auto& [topic, indexes] :
        request.topic_partitions ? *request.topic_partitions : all_partitions(controller.image())) {
-    Response::Topic answer{topic};
+    Response::Topic result{topic};
     for (const std::int32_t index : indexes) {
       if (!seen.insert({topic, index}).second) continue;
-      const Outcome outcome = controller.change_placement({topic, index}, step, decision.records);
+      const ApiError outcome = controller.change_partition({topic, index}, step, decision.records);
       if (request.topic_partitions || outcome.error != ErrorCode::election_not_needed)
-        answer.partition_result.push_back({index, outcome.error, outcome.message});
+        result.partition_result.push_back({index, outcome.error, outcome.message});
     }
-    response.replica_election_results.push_back(std::move(answer));
+    response.replica_election_results.push_back(std::move(result));
   }
   return decision;
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
+Task<Response> handle(const Request& request, const RequestContext& context) {
   if (request.topic_partitions)
-    check_extent(*request.topic_partitions, &Request::Topic::topic, &Request::Topic::partitions);
+    check_request_limits(*request.topic_partitions, &Request::Topic::topic, &Request::Topic::partitions);
   Response response;
   const Metadata::Decide elect = [&](const Controller& controller) {
     return decide(request, controller, response);
   };
-  Outcome outcome{ErrorCode::invalid_request};
-  if (!call.may_on_cluster(AclOperation::alter)) {
+  ApiError outcome{ErrorCode::invalid_request};
+  if (!context.may_on_cluster(AclOperation::alter)) {
     outcome.error = ErrorCode::cluster_authorization_failed;
   } else if (request.election_type == ElectionType::preferred ||
              request.election_type == ElectionType::unclean) {
-    outcome = co_await call.metadata.change(elect);
+    outcome = co_await context.metadata.change(elect);
   }
   if (outcome.ok()) co_return response;
   response = {.error_code = outcome.error};

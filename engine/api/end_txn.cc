@@ -15,16 +15,16 @@ using protocol::EndTxnResponse;
 constexpr protocol::Version fenced_since = 2;
 constexpr protocol::Version bumps_since = 5;
 
-Task<EndTxnResponse> handle(const EndTxnRequest& request, const Call& call) {
-  if (!call.may_on_transaction(AclOperation::write, request.transactional_id)) {
+Task<EndTxnResponse> handle(const EndTxnRequest& request, const RequestContext& context) {
+  if (!context.may_on_transaction(AclOperation::write, request.transactional_id)) {
     co_return EndTxnResponse{.error_code = ErrorCode::transactional_id_authorization_failed};
   }
   const Producer producer{request.producer_id, request.producer_epoch};
-  const auto answer = co_await call.broker.transactions->end(request.transactional_id, producer,
-                                                             request.committed, call.version >= bumps_since);
-  co_return EndTxnResponse{.error_code = in_callers_terms(answer.error, call, fenced_since),
-                           .producer_id = answer.producer.id,
-                           .producer_epoch = answer.producer.epoch};
+  const auto result = co_await context.broker.transactions->end(
+      request.transactional_id, producer, request.committed, context.version >= bumps_since);
+  co_return EndTxnResponse{.error_code = for_request_version(result.error, context, fenced_since),
+                           .producer_id = result.producer.id,
+                           .producer_epoch = result.producer.epoch};
 }
 
 }  // namespace end_txn_api

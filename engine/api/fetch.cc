@@ -48,32 +48,34 @@ class Watch {
   io::Event event_;
 };
 
-Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& request, const Call& call) {
+Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& request,
+                   const RequestContext& context) {
   TopicPartition name{wanted.key.topic, wanted.key.partition};
-  if (call.version >= topic_ids_since) {
-    const Topic* topic = call.metadata.image().find_topic(wanted.key.topic_id);
+  if (context.version >= topic_ids_since) {
+    const Topic* topic = context.metadata.image().find_topic(wanted.key.topic_id);
     if (topic == nullptr) return {ErrorCode::unknown_topic_id};
     name.topic = topic->name;
   }
   const bool follower = request.replica_id.known() || request.replica_state.replica_id.known();
-  const bool allowed = follower ? call.may_on_cluster(AclOperation::cluster_action)
-                                : call.may_on_topic(AclOperation::read, name.topic);
-  Target target = look_up(call, allowed, name, wanted.request.current_leader_epoch);
+  const bool allowed = follower ? context.may_on_cluster(AclOperation::cluster_action)
+                                : context.may_on_topic(AclOperation::read, name.topic);
+  Target target = look_up(context, allowed, name, wanted.request.current_leader_epoch);
   if (!target.partition) return target;
   if (follower) return {ErrorCode::not_leader_or_follower};  // The engine's own use FetchCopies.
-  if (call.version < zstd_since && target.partition->spec().config.compression == records::Codec::zstd) {
+  if (context.version < zstd_since && target.partition->spec().config.compression == records::Codec::zstd) {
     return {ErrorCode::unsupported_compression_type};
   }
   return target;
 }
 
-Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const Call& call) {
-  Read read{.target = find_target(wanted, request, call)};
+Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const RequestContext& context) {
+  Read read{.target = find_target(wanted, request, context)};
   const LeaderEpoch last_fetched = wanted.request.last_fetched_epoch;
   if (read.target.partition && last_fetched.known()) {
-    const Agreement agreement = read.target.partition->compare({last_fetched, wanted.request.fetch_offset});
-    if (agreement.error != ErrorCode::none) read.target = {agreement.error};
-    read.divergence = agreement.divergence;
+    const EpochValidation validation =
+        read.target.partition->validate_epoch({last_fetched, wanted.request.fetch_offset});
+    if (validation.error != ErrorCode::none) read.target = {validation.error};
+    read.divergence = validation.divergence;
   }
   read.fetched.error = read.target.error;
   read.wanted = std::move(wanted);
@@ -99,59 +101,60 @@ bool read_all(std::vector<Read>& reads, const FetchRequest& request, std::int64_
   return urgent || total >= request.min_bytes;
 }
 
-FetchResponse::Partition to_answer(const Read& read, const FetchRequest& request, const Call& call) {
-  FetchResponse::Partition answer{.partition_index = read.wanted.key.partition,
+FetchResponse::Partition to_response(const Read& read, const FetchRequest& request,
+                                     const RequestContext& context) {
+  FetchResponse::Partition result{.partition_index = read.wanted.key.partition,
                                   .error_code = read.fetched.error};
-  if (answer.error_code == ErrorCode::kafka_storage_error && call.version < storage_error_since) {
-    answer.error_code = ErrorCode::not_leader_or_follower;
+  if (result.error_code == ErrorCode::kafka_storage_error && context.version < storage_error_since) {
+    result.error_code = ErrorCode::not_leader_or_follower;
   }
-  if (answer.error_code != ErrorCode::none) return answer;
+  if (result.error_code != ErrorCode::none) return result;
 
   Partition& partition = *read.target.partition;
   partition.count_bytes_out(read.fetched.batches.size);
-  answer.high_watermark = partition.high_watermark();
-  answer.last_stable_offset = partition.last_stable_offset();
-  answer.log_start_offset = partition.start_offset();
-  answer.diverging_epoch = {read.divergence.epoch, read.divergence.end_offset};
-  if (read.fetched.batches.size > 0) answer.records = to_records(read.fetched.batches);
+  result.high_watermark = partition.high_watermark();
+  result.last_stable_offset = partition.last_stable_offset();
+  result.log_start_offset = partition.start_offset();
+  result.diverging_epoch = {read.divergence.epoch, read.divergence.end_offset};
+  if (read.fetched.batches.size > 0) result.records = to_records(read.fetched.batches);
   if (request.isolation_level == IsolationLevel::read_committed) {
-    answer.aborted_transactions.emplace();
+    result.aborted_transactions.emplace();
     for (const AbortedTransaction& aborted : read.fetched.aborted) {
-      answer.aborted_transactions->push_back({aborted.producer_id, aborted.first_offset});
+      result.aborted_transactions->push_back({aborted.producer_id, aborted.first_offset});
     }
   }
-  return answer;
+  return result;
 }
 
 FetchResponse respond(const std::vector<Read>& reads, FetchSession& session, const FetchRequest& request,
-                      const Call& call) {
+                      const RequestContext& context) {
   FetchResponse response{.session_id = session.id()};
   for (const Read& read : reads) {
     const FetchSession::Key& key = read.wanted.key;
-    FetchResponse::Partition answer = to_answer(read, request, call);
-    if (!session.tell(key, answer)) continue;
+    FetchResponse::Partition result = to_response(read, request, context);
+    if (!session.tell(key, result)) continue;
     auto& topics = response.responses;
     if (topics.empty() || topics.back().topic != key.topic || topics.back().topic_id != key.topic_id) {
       topics.push_back({.topic = key.topic, .topic_id = key.topic_id});
     }
-    topics.back().partitions.push_back(std::move(answer));
+    topics.back().partitions.push_back(std::move(result));
   }
   return response;
 }
 
-Task<FetchResponse> handle(const FetchRequest& request, const Call& call) {
-  check_extent(request.topics, &FetchRequest::Topic::topic, &FetchRequest::Topic::partitions);
-  check_extent(request.forgotten_topics_data, &FetchRequest::ForgottenTopic::topic,
-               &FetchRequest::ForgottenTopic::partitions);
-  const StorageConfig& config = call.metadata.config().storage;
+Task<FetchResponse> handle(const FetchRequest& request, const RequestContext& context) {
+  check_request_limits(request.topics, &FetchRequest::Topic::topic, &FetchRequest::Topic::partitions);
+  check_request_limits(request.forgotten_topics_data, &FetchRequest::ForgottenTopic::topic,
+                       &FetchRequest::ForgottenTopic::partitions);
+  const StorageConfig& config = context.metadata.config().storage;
   const FetchSessions::Opened opened =
-      call.broker.fetch_sessions->open(request, call.version >= topic_ids_since,
-                                       static_cast<std::size_t>(config.fetch_session_slots), steady_now());
+      context.broker.fetch_sessions->open(request, context.version >= topic_ids_since,
+                                          static_cast<std::size_t>(config.fetch_session_slots), steady_now());
   if (!opened.session) co_return FetchResponse{.error_code = opened.error};
 
   std::vector<Read> reads;
   for (FetchSession::Wanted& wanted : opened.session->wanted()) {
-    reads.push_back(plan_read(std::move(wanted), request, call));
+    reads.push_back(plan_read(std::move(wanted), request, context));
   }
   const std::int64_t max_bytes = std::min(request.max_bytes, config.fetch_max_bytes);
   const Instant deadline = steady_now() + Duration{request.max_wait_ms};
@@ -161,7 +164,7 @@ Task<FetchResponse> handle(const FetchRequest& request, const Call& call) {
       co_await watch.wait_until(deadline);
     } while (!read_all(reads, request, max_bytes) && steady_now() < deadline);
   }
-  co_return respond(reads, *opened.session, request, call);
+  co_return respond(reads, *opened.session, request, context);
 }
 
 }  // namespace fetch_api

@@ -40,15 +40,15 @@ std::vector<FetchSession::Wanted> FetchSession::wanted() const {
   return wanted;
 }
 
-bool FetchSession::tell(const Key& key, const protocol::FetchResponse::Partition& answer) {
+bool FetchSession::tell(const Key& key, const protocol::FetchResponse::Partition& result) {
   const auto found = entries_.find(key);
   if (found == entries_.end()) return false;
   Entry& entry = found->second;
-  const bool has_records = !answer.records.bytes.empty() || !answer.records.files.empty();
+  const bool has_records = !result.records.bytes.empty() || !result.records.files.empty();
   if (has_records) entry.turn = next_turn_++;
-  const std::array offsets{answer.high_watermark, answer.last_stable_offset, answer.log_start_offset};
+  const std::array offsets{result.high_watermark, result.last_stable_offset, result.log_start_offset};
   const bool moved = std::exchange(entry.told, offsets) != offsets;
-  return moved || has_records || answer.error_code != ErrorCode::none || answer.diverging_epoch.epoch.known();
+  return moved || has_records || result.error_code != ErrorCode::none || result.diverging_epoch.epoch.known();
 }
 
 FetchSessions::Opened FetchSessions::open(const FetchRequest& request, bool by_topic_id, std::size_t slots,

@@ -2,18 +2,18 @@
 
 namespace twinlog::engine {
 
-GroupClient group_client(const Call& call) {
-  return {.id = call.client_id,
-          .host = '/' + call.caller.host,  // As Java prints an address.
-          .version = call.version,
-          .may_describe = [&call](const std::string& topic) {
-            return call.may_on_topic(AclOperation::describe, topic);
+GroupClient group_client(const RequestContext& context) {
+  return {.id = context.client_id,
+          .host = '/' + context.caller.host,  // As Java prints an address.
+          .version = context.version,
+          .may_describe = [&context](const std::string& topic) {
+            return context.may_on_topic(AclOperation::describe, topic);
           }};
 }
 
-ErrorCode check_readable(const Call& call, const std::string& topic, std::int32_t partition) {
-  if (!call.may_on_topic(AclOperation::read, topic)) return ErrorCode::topic_authorization_failed;
-  const Topic* found = call.metadata.image().find_topic(topic);
+ErrorCode check_readable(const RequestContext& context, const std::string& topic, std::int32_t partition) {
+  if (!context.may_on_topic(AclOperation::read, topic)) return ErrorCode::topic_authorization_failed;
+  const Topic* found = context.metadata.image().find_topic(topic);
   return found != nullptr && found->has_partition(partition) ? ErrorCode::none
                                                              : ErrorCode::unknown_topic_or_partition;
 }

@@ -13,10 +13,10 @@
 namespace twinlog::engine {
 
 // It must not outlive the call.
-GroupClient group_client(const Call& call);
+GroupClient group_client(const RequestContext& context);
 
 // Whether the caller may read the topic, and then whether the partition exists.
-ErrorCode check_readable(const Call& call, const std::string& topic, std::int32_t partition);
+ErrorCode check_readable(const RequestContext& context, const std::string& topic, std::int32_t partition);
 
 // Each name once, in the request's order, so that repeating one cannot swell the answer.
 std::vector<std::string> distinct(const std::vector<std::string>& names);
@@ -26,7 +26,8 @@ class OffsetCommitBatch {
  public:
   // Sets aside the partitions that fail check_readable().
   template <class Request>
-  OffsetCommitBatch(const Request& request, const Call& call, Timestamp expiry_time) : call_(&call) {
+  OffsetCommitBatch(const Request& request, const RequestContext& context, Timestamp expiry_time)
+      : call_(&context) {
     for (const auto& topic : request.topics) {
       for (const auto& partition : topic.partitions) {
         add(topic.name, partition.partition_index,
@@ -66,7 +67,7 @@ class OffsetCommitBatch {
  private:
   void add(const std::string& topic, std::int32_t partition, CommittedOffset offset);
 
-  const Call* call_;
+  const RequestContext* call_;
   std::vector<ErrorCode> checks_;  // One for each partition of the request.
   std::vector<GroupShard::Commit> commits_;
   std::vector<ErrorCode> outcomes_;  // One for each commit.

@@ -20,42 +20,44 @@ namespace twinlog::engine {
 struct Handler {
   protocol::Api api;  // With the versions that are served.
   // From the request's frame to the response's, which is empty if there is none to send.
-  std::function<Task<Frame>(Bytes frame, const protocol::RequestHeader& header, const Call& call)> serve;
-  unsigned audiences = Audience::clients;
+  std::function<Task<Frame>(Bytes frame, const protocol::RequestHeader& header,
+                            const RequestContext& context)>
+      serve;
+  unsigned roles = ListenerRole::clients;
 
-  [[nodiscard]] bool is_for(const Caller& caller) const { return (audiences & caller.audiences) != 0; }
-  [[nodiscard]] Handler for_audiences(unsigned these) const { return {api, serve, these}; }
+  [[nodiscard]] bool is_for(const Caller& caller) const { return (roles & caller.roles) != 0; }
+  [[nodiscard]] Handler for_roles(unsigned these) const { return {api, serve, these}; }
 };
 
 namespace detail {
 
 template <class Request>
-Frame encode_answer(const typename Request::Response& response, const protocol::RequestHeader& header) {
+Frame encode_result(const typename Request::Response& response, const protocol::RequestHeader& header) {
   return protocol::encode_response<Request>(response, header);
 }
 
 template <class Request>
-Frame encode_answer(const std::optional<typename Request::Response>& response,
+Frame encode_result(const std::optional<typename Request::Response>& response,
                     const protocol::RequestHeader& header) {
-  return response ? encode_answer<Request>(*response, header) : Frame{};
+  return response ? encode_result<Request>(*response, header) : Frame{};
 }
 
 template <class Request, class Result>
-Task<Frame> serve(Result (*handle)(const Request&, const Call&), Bytes frame,
-                  const protocol::RequestHeader& header, const Call& call) {
+Task<Frame> serve(Result (*handle)(const Request&, const RequestContext&), Bytes frame,
+                  const protocol::RequestHeader& header, const RequestContext& context) {
   const auto request = protocol::decode_request<Request>(std::move(frame));
   if constexpr (requires { typename Result::executor_type; }) {
-    const auto response = co_await handle(request, call);
-    co_return encode_answer<Request>(response, header);
+    const auto response = co_await handle(request, context);
+    co_return encode_result<Request>(response, header);
   } else {
-    co_return encode_answer<Request>(handle(request, call), header);
+    co_return encode_result<Request>(handle(request, context), header);
   }
 }
 
 }  // namespace detail
 
 template <class Request, class Result>
-Handler make_handler(Result (*handle)(const Request&, const Call&),
+Handler make_handler(Result (*handle)(const Request&, const RequestContext&),
                      protocol::Versions versions = Request::api.versions) {
   protocol::Api api = Request::api;
   api.versions = versions;

@@ -8,15 +8,15 @@ namespace {
 std::int16_t key_of(const Handler& handler) { return handler.api.key; }
 
 std::vector<Handler> make_handlers() {
-  constexpr unsigned everybody = Audience::clients | Audience::controllers;
+  constexpr unsigned everybody = ListenerRole::clients | ListenerRole::controllers;
   std::vector<Handler> all{
-      api_versions_handler().for_audiences(everybody),
-      sasl_handshake_handler().for_audiences(everybody),
-      sasl_authenticate_handler().for_audiences(everybody),
-      describe_cluster_handler().for_audiences(everybody),
-      describe_quorum_handler().for_audiences(everybody),
-      remove_raft_voter_handler().for_audiences(everybody),
-      unregister_broker_handler().for_audiences(everybody),
+      api_versions_handler().for_roles(everybody),
+      sasl_handshake_handler().for_roles(everybody),
+      sasl_authenticate_handler().for_roles(everybody),
+      describe_cluster_handler().for_roles(everybody),
+      describe_quorum_handler().for_roles(everybody),
+      remove_raft_voter_handler().for_roles(everybody),
+      unregister_broker_handler().for_roles(everybody),
       alter_partition_reassignments_handler(),
       elect_leaders_handler(),
       metadata_handler(),

@@ -12,13 +12,13 @@ namespace heartbeat_api {
 using protocol::HeartbeatRequest;
 using protocol::HeartbeatResponse;
 
-Task<HeartbeatResponse> handle(const HeartbeatRequest& request, const Call& call) {
+Task<HeartbeatResponse> handle(const HeartbeatRequest& request, const RequestContext& context) {
   HeartbeatResponse response{.error_code = ErrorCode::group_authorization_failed};
-  if (!call.may_on_group(AclOperation::read, request.group_id)) co_return response;
+  if (!context.may_on_group(AclOperation::read, request.group_id)) co_return response;
   const GroupCoordinator::Change decide = [&](GroupShard& groups, Step& step) {
     response.error_code = groups.heartbeat(request, step);
   };
-  const ErrorCode error = co_await call.broker.groups->change(request.group_id, decide);
+  const ErrorCode error = co_await context.broker.groups->change(request.group_id, decide);
   if (error != ErrorCode::none) response.error_code = error;
   co_return response;
 }

@@ -14,8 +14,8 @@ ConfigEdit edit_of(const Request::Config& config) {
   return {config.name, config.value, config.config_operation};
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
-  return change_configs(request, call, OtherKeys::kept, &edit_of);
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  return change_configs(request, context, OtherKeys::kept, &edit_of);
 }
 
 }  // namespace incremental_alter_configs_api

@@ -14,28 +14,29 @@ using protocol::InitProducerIdResponse;
 
 constexpr protocol::Version fenced_since = 4;
 
-bool allowed(const InitProducerIdRequest& request, const Call& call) {
+bool allowed(const InitProducerIdRequest& request, const RequestContext& context) {
   if (request.transactional_id)
-    return call.may_on_transaction(AclOperation::write, *request.transactional_id);
-  return call.may_on_cluster(AclOperation::idempotent_write) || call.may_on_some_topic(AclOperation::write);
+    return context.may_on_transaction(AclOperation::write, *request.transactional_id);
+  return context.may_on_cluster(AclOperation::idempotent_write) ||
+         context.may_on_some_topic(AclOperation::write);
 }
 
-Task<InitProducerIdResponse> handle(const InitProducerIdRequest& request, const Call& call) {
+Task<InitProducerIdResponse> handle(const InitProducerIdRequest& request, const RequestContext& context) {
   InitProducerIdResponse response;
-  if (!allowed(request, call)) {
+  if (!allowed(request, context)) {
     response.error_code = request.transactional_id ? ErrorCode::transactional_id_authorization_failed
                                                    : ErrorCode::cluster_authorization_failed;
   } else if (request.producer_id.known() != request.producer_epoch.known()) {
     response.error_code = ErrorCode::invalid_request;
   } else if (request.transactional_id) {
     const Producer held{request.producer_id, request.producer_epoch};
-    const auto answer = co_await call.broker.transactions->initialize(
+    const auto result = co_await context.broker.transactions->initialize(
         *request.transactional_id, held, Duration{request.transaction_timeout_ms});
-    response.error_code = in_callers_terms(answer.error, call, fenced_since);
-    response.producer_id = answer.producer.id;
-    response.producer_epoch = answer.producer.epoch;
+    response.error_code = for_request_version(result.error, context, fenced_since);
+    response.producer_id = result.producer.id;
+    response.producer_epoch = result.producer.epoch;
   } else {
-    response.producer_id = co_await call.metadata.next_producer_id();
+    response.producer_id = co_await context.metadata.next_producer_id();
     if (response.producer_id.known()) {
       response.producer_epoch = ProducerEpoch{0};
     } else {

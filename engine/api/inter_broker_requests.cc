@@ -10,30 +10,31 @@
 namespace twinlog::engine {
 namespace {
 
-Task<FetchCopiesResponse> serve_copies(const FetchCopiesRequest& request, const Call& call) {
-  return call.broker.replication->copies().serve(request);
+Task<ReplicaFetchResponse> serve_replica_fetch(const ReplicaFetchRequest& request,
+                                               const RequestContext& context) {
+  return context.broker.replica_manager->fetch_handler().serve(request);
 }
 
-Task<PeerResponse> admit_write(const AdmitWriteRequest& request, const Call& call) {
+Task<PeerResponse> verify_txn_write(const VerifyTxnWriteRequest& request, const RequestContext& context) {
   const Producer producer{request.producer_id, request.producer_epoch};
   PeerResponse response;
-  response.outcome.error = co_await call.broker.transactions->admit_here(request.transactional_id, producer,
-                                                                         request.partition, request.add);
+  response.outcome.error = co_await context.broker.transactions->verify_as_coordinator(
+      request.transactional_id, producer, request.partition, request.add);
   co_return response;
 }
 
-Task<WriteMarkerResponse> write_marker(const WriteMarkerRequest& request, const Call& call) {
+Task<WriteMarkerResponse> write_marker(const WriteMarkerRequest& request, const RequestContext& context) {
   WriteMarkerResponse response;
-  response.errors = co_await write_markers(*call.broker.partitions, request);
+  response.errors = co_await write_markers(*context.broker.partitions, request);
   co_return response;
 }
 
 }  // namespace
 
 std::vector<Handler> broker_peer_handlers() {
-  return {make_peer_handler<FetchCopiesRequest, serve_copies>(Audience::brokers),
-          make_peer_handler<AdmitWriteRequest, admit_write>(Audience::brokers),
-          make_peer_handler<WriteMarkerRequest, write_marker>(Audience::brokers)};
+  return {make_peer_handler<ReplicaFetchRequest, serve_replica_fetch>(ListenerRole::brokers),
+          make_peer_handler<VerifyTxnWriteRequest, verify_txn_write>(ListenerRole::brokers),
+          make_peer_handler<WriteMarkerRequest, write_marker>(ListenerRole::brokers)};
 }
 
 }  // namespace twinlog::engine

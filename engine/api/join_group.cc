@@ -13,24 +13,24 @@ namespace join_group_api {
 using protocol::JoinGroupRequest;
 using protocol::JoinGroupResponse;
 
-Task<JoinGroupResponse> join(JoinGroupRequest request, const Call& call) {
-  if (!call.may_on_group(AclOperation::read, request.group_id)) {
+Task<JoinGroupResponse> join(JoinGroupRequest request, const RequestContext& context) {
+  if (!context.may_on_group(AclOperation::read, request.group_id)) {
     co_return JoinGroupResponse{.error_code = ErrorCode::group_authorization_failed};
   }
-  if (call.version == 0) request.rebalance_timeout_ms = request.session_timeout_ms;
-  const GroupCoordinator::HeldChange decide = [&](GroupShard& groups, Ticket ticket, Step& step) {
-    groups.join(request, group_client(call), ticket, step);
+  if (context.version == 0) request.rebalance_timeout_ms = request.session_timeout_ms;
+  const GroupCoordinator::DeferredChange decide = [&](GroupShard& groups, RequestId request_id, Step& step) {
+    groups.join(request, group_client(context), request_id, step);
   };
-  HeldAnswer answer;
-  const ErrorCode error = co_await call.broker.groups->hold(request.group_id, decide, answer);
+  DeferredResponse result;
+  const ErrorCode error = co_await context.broker.groups->hold(request.group_id, decide, result);
   if (error != ErrorCode::none)
     co_return JoinGroupResponse{.error_code = error, .member_id = request.member_id};
-  co_return std::get<JoinGroupResponse>(std::move(answer));
+  co_return std::get<JoinGroupResponse>(std::move(result));
 }
 
-Task<JoinGroupResponse> handle(const JoinGroupRequest& request, const Call& call) {
-  JoinGroupResponse response = co_await join(request, call);
-  if (call.version < 7 && !response.protocol_name) response.protocol_name = "";
+Task<JoinGroupResponse> handle(const JoinGroupRequest& request, const RequestContext& context) {
+  JoinGroupResponse response = co_await join(request, context);
+  if (context.version < 7 && !response.protocol_name) response.protocol_name = "";
   co_return response;
 }
 

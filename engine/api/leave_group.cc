@@ -12,11 +12,11 @@ namespace leave_group_api {
 using protocol::LeaveGroupRequest;
 using protocol::LeaveGroupResponse;
 
-Task<LeaveGroupResponse> handle(const LeaveGroupRequest& request, const Call& call) {
-  if (!call.may_on_group(AclOperation::read, request.group_id)) {
+Task<LeaveGroupResponse> handle(const LeaveGroupRequest& request, const RequestContext& context) {
+  if (!context.may_on_group(AclOperation::read, request.group_id)) {
     co_return LeaveGroupResponse{.error_code = ErrorCode::group_authorization_failed};
   }
-  const bool single = call.version < 3;
+  const bool single = context.version < 3;
   LeaveGroupRequest batched = request;
   if (single) batched.members.push_back({.member_id = request.member_id});
 
@@ -24,7 +24,7 @@ Task<LeaveGroupResponse> handle(const LeaveGroupRequest& request, const Call& ca
   const GroupCoordinator::Change decide = [&](GroupShard& groups, Step& step) {
     response = groups.leave(batched, step);
   };
-  const ErrorCode error = co_await call.broker.groups->change(request.group_id, decide);
+  const ErrorCode error = co_await context.broker.groups->change(request.group_id, decide);
   if (error != ErrorCode::none) co_return LeaveGroupResponse{.error_code = error};
   if (single && !response.members.empty()) response.error_code = response.members.front().error_code;
   co_return response;

@@ -13,9 +13,9 @@ using Request = protocol::ListConfigResourcesRequest;
 using Response = Request::Response;
 
 // Only topics, groups and the broker have settings here. Version 0 asks for client metrics alone.
-Response handle(const Request& request, const Call& call) {
+Response handle(const Request& request, const RequestContext& context) {
   using enum protocol::ConfigResourceType;
-  if (!call.may_on_cluster(AclOperation::describe_configs))
+  if (!context.may_on_cluster(AclOperation::describe_configs))
     return {.error_code = ErrorCode::cluster_authorization_failed};
   const auto& types = request.resource_types;
   const auto is_known = [](auto type) {
@@ -24,17 +24,18 @@ Response handle(const Request& request, const Call& call) {
   };
   if (!std::ranges::all_of(types, is_known)) return {.error_code = ErrorCode::unsupported_version};
   const auto wanted = [&](auto type) {
-    return call.version > 0 && (types.empty() || std::ranges::count(types, type) > 0);
+    return context.version > 0 && (types.empty() || std::ranges::count(types, type) > 0);
   };
 
   Response response;
   if (wanted(broker))
-    response.config_resources.push_back({std::to_string(call.metadata.node_id().value), broker});
+    response.config_resources.push_back({std::to_string(context.metadata.node_id().value), broker});
   if (wanted(topic)) {
-    for (const auto& entry : call.metadata.image().topics())
+    for (const auto& entry : context.metadata.image().topics())
       response.config_resources.push_back({entry.first, topic});
   }
-  for (const MetadataRecord& record : wanted(group) ? call.metadata.image().snapshot() : MetadataRecords{}) {
+  for (const MetadataRecord& record :
+       wanted(group) ? context.metadata.image().snapshot() : MetadataRecords{}) {
     const auto* setting = std::get_if<ConfigChanged>(&record);
     if (setting == nullptr || setting->resource.type != group) continue;
     auto& listed = response.config_resources;

@@ -27,20 +27,20 @@ class Filter {
   std::set<std::string> wanted_;
 };
 
-Task<ListGroupsResponse> handle(const ListGroupsRequest& request, const Call& call) {
+Task<ListGroupsResponse> handle(const ListGroupsRequest& request, const RequestContext& context) {
   ListGroupsResponse response;
   const GroupCoordinator::Query look = [&](const GroupShard& groups, const Step&) {
     groups.list(response.groups);
   };
-  const ErrorCode error = co_await call.broker.groups->query_all(look);
+  const ErrorCode error = co_await context.broker.groups->query_all(look);
   if (error != ErrorCode::none) co_return ListGroupsResponse{.error_code = error};
 
   const Filter states{request.states_filter};
   const Filter types{request.types_filter};
-  const bool sees_all = call.may_on_cluster(AclOperation::describe);
+  const bool sees_all = context.may_on_cluster(AclOperation::describe);
   std::erase_if(response.groups, [&](const ListGroupsResponse::Group& group) {
     return !states.passes(group.group_state) || !types.passes(group.group_type) ||
-           (!sees_all && !call.may_on_group(AclOperation::describe, group.group_id));
+           (!sees_all && !context.may_on_group(AclOperation::describe, group.group_id));
   });
   co_return response;
 }

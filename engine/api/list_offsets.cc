@@ -35,8 +35,9 @@ FoundOffset find(Partition& partition, Timestamp time, protocol::IsolationLevel 
                                isolation);
 }
 
-ListOffsetsResponse handle(const ListOffsetsRequest& request, const Call& call) {
-  check_extent(request.topics, &ListOffsetsRequest::Topic::name, &ListOffsetsRequest::Topic::partitions);
+ListOffsetsResponse handle(const ListOffsetsRequest& request, const RequestContext& context) {
+  check_request_limits(request.topics, &ListOffsetsRequest::Topic::name,
+                       &ListOffsetsRequest::Topic::partitions);
   std::map<std::pair<std::string_view, std::int32_t>, int> mentions;
   for (const auto& topic : request.topics) {
     for (const auto& wanted : topic.partitions) ++mentions[{topic.name, wanted.partition_index}];
@@ -44,20 +45,20 @@ ListOffsetsResponse handle(const ListOffsetsRequest& request, const Call& call) 
 
   ListOffsetsResponse response;
   for (const auto& topic : request.topics) {
-    const bool allowed = call.may_on_topic(AclOperation::describe, topic.name);
+    const bool allowed = context.may_on_topic(AclOperation::describe, topic.name);
     response.topics.push_back({.name = topic.name});
     for (const auto& wanted : topic.partitions) {
       const Target target =
-          look_up(call, allowed, {topic.name, wanted.partition_index}, wanted.current_leader_epoch);
+          look_up(context, allowed, {topic.name, wanted.partition_index}, wanted.current_leader_epoch);
       FoundOffset found{target.error};
       if (allowed && mentions[{topic.name, wanted.partition_index}] > 1) {
         found.error = ErrorCode::invalid_request;
-      } else if (allowed && !understood(wanted.timestamp, call.version)) {
+      } else if (allowed && !understood(wanted.timestamp, context.version)) {
         found.error = ErrorCode::unsupported_version;
       } else if (target.partition) {
         found = find(*target.partition, wanted.timestamp, request.isolation_level);
       }
-      if (found.error == ErrorCode::offset_not_available && call.version < 5)
+      if (found.error == ErrorCode::offset_not_available && context.version < 5)
         found.error = ErrorCode::leader_not_available;
       response.topics.back().partitions.push_back({wanted.partition_index, found.error, found.place.timestamp,
                                                    found.place.offset, found.place.leader_epoch});

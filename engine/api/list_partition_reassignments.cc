@@ -13,18 +13,18 @@ using Response = Request::Response;
 
 void add_if_moving(const Topic& topic, std::int32_t index, Response& response) {
   if (!topic.has_partition(index) || !topic.at(index).is_moving()) return;
-  const Placement& placement = topic.at(index);
+  const PartitionRegistration& registration = topic.at(index);
   if (response.topics.empty() || response.topics.back().name != topic.name)
     response.topics.push_back({topic.name});
-  response.topics.back().partitions.push_back({index, placement.replicas,
-                                               without(placement.target, placement.origin),
-                                               without(placement.origin, placement.target)});
+  response.topics.back().partitions.push_back({index, registration.replicas,
+                                               without(registration.target, registration.origin),
+                                               without(registration.origin, registration.target)});
 }
 
-Response handle(const Request& request, const Call& call) {
-  if (!call.may_on_cluster(AclOperation::describe))
+Response handle(const Request& request, const RequestContext& context) {
+  if (!context.may_on_cluster(AclOperation::describe))
     return {.error_code = ErrorCode::cluster_authorization_failed};
-  const Image& image = call.metadata.image();
+  const MetadataImage& image = context.metadata.image();
   Response response;
   if (!request.topics) {
     for (const auto& [name, topic] : image.topics()) {
@@ -32,7 +32,7 @@ Response handle(const Request& request, const Call& call) {
     }
     return response;
   }
-  check_extent(*request.topics, &Request::Topic::name, &Request::Topic::partition_indexes);
+  check_request_limits(*request.topics, &Request::Topic::name, &Request::Topic::partition_indexes);
   for (const auto& [name, indexes] : *request.topics) {
     const Topic* topic = image.find_topic(name);
     for (const std::int32_t index : indexes) {

@@ -13,7 +13,7 @@ namespace list_transactions_api {
 using protocol::ListTransactionsRequest;
 using protocol::ListTransactionsResponse;
 
-ListTransactionsResponse handle(const ListTransactionsRequest& request, const Call& call) {
+ListTransactionsResponse handle(const ListTransactionsRequest& request, const RequestContext& context) {
   const re2::RE2 pattern{request.transactional_id_pattern.value_or(""), re2::RE2::Quiet};
   if (!pattern.ok()) return {.error_code = ErrorCode::invalid_regular_expression};
 
@@ -25,7 +25,7 @@ ListTransactionsResponse handle(const ListTransactionsRequest& request, const Ca
     if (!is_transaction_state_name(state)) response.unknown_state_filters.emplace_back(state);
   }
   const Timestamp now = wall_now();
-  for (const auto& [error, shard] : call.broker.transactions->homes()) {
+  for (const auto& [error, shard] : context.broker.transactions->led_shards()) {
     if (!shard) return {.error_code = error};
     for (const auto& [id, transaction] : shard->all()) {
       const bool wanted =
@@ -33,7 +33,7 @@ ListTransactionsResponse handle(const ListTransactionsRequest& request, const Ca
           (producers.empty() || producers.contains(transaction.producer.id)) &&
           (request.duration_filter < 0 || now - transaction.started_at > Duration{request.duration_filter}) &&
           (pattern.pattern().empty() || re2::RE2::FullMatch(id, pattern));
-      if (wanted && call.may_on_transaction(AclOperation::describe, id)) {
+      if (wanted && context.may_on_transaction(AclOperation::describe, id)) {
         response.transaction_states.push_back(
             {id, transaction.producer.id, std::string{name(transaction.state)}});
       }

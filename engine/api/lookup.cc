@@ -5,11 +5,12 @@
 
 namespace twinlog::engine {
 
-Target look_up(const Call& call, bool allowed, const TopicPartition& name, LeaderEpoch believed) {
+Target look_up(const RequestContext& context, bool allowed, const TopicPartition& name,
+               LeaderEpoch believed) {
   if (!allowed) return {ErrorCode::topic_authorization_failed};
-  std::shared_ptr<Partition> partition = call.broker.partitions->find(name);
+  std::shared_ptr<Partition> partition = context.broker.partitions->find(name);
   if (!partition) {
-    const bool exists = call.metadata.image().find_placement(name) != nullptr;
+    const bool exists = context.metadata.image().find_partition(name) != nullptr;
     return {exists ? ErrorCode::not_leader_or_follower : ErrorCode::unknown_topic_or_partition};
   }
   const ErrorCode status = partition->status(believed);

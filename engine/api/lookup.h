@@ -14,6 +14,7 @@ struct Target {
 };
 
 // `allowed` says whether the caller has the right that the request needs on the topic.
-Target look_up(const Call& call, bool allowed, const TopicPartition& name, LeaderEpoch believed = {});
+Target look_up(const RequestContext& context, bool allowed, const TopicPartition& name,
+               LeaderEpoch believed = {});
 
 }  // namespace twinlog::engine

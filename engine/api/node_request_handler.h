@@ -7,15 +7,15 @@
 namespace twinlog::engine {
 
 // Whether the caller may act as a node, and is of this cluster.
-Outcome check_peer(const ClusterIdentity& cluster, const Call& call);
+ApiError check_peer(const ClusterIdentity& cluster, const RequestContext& context);
 
 namespace detail {
 
 template <class Request, auto handle>
-Task<typename Request::Response> serve_peer(const Request& request, const Call& call) {
-  typename Request::Response refusal{check_peer(request.cluster, call)};
+Task<typename Request::Response> serve_peer(const Request& request, const RequestContext& context) {
+  typename Request::Response refusal{check_peer(request.cluster, context)};
   try {
-    if (refusal.outcome.ok()) co_return co_await handle(request, call);
+    if (refusal.outcome.ok()) co_return co_await handle(request, context);
   } catch (const DiskError& fault) {
     refusal.outcome = {ErrorCode::kafka_storage_error, fault.what()};
   } catch (const Error& fault) {
@@ -29,8 +29,8 @@ Task<typename Request::Response> serve_peer(const Request& request, const Call& 
 // For a request that only the cluster's own nodes may send. An Error that `handle` throws goes into the
 // answer.
 template <class Request, auto handle>
-Handler make_peer_handler(unsigned audiences) {
-  return make_handler(&detail::serve_peer<Request, handle>).for_audiences(audiences);
+Handler make_peer_handler(unsigned roles) {
+  return make_handler(&detail::serve_peer<Request, handle>).for_roles(roles);
 }
 
 }  // namespace twinlog::engine

@@ -18,9 +18,9 @@ struct VisibleBroker {
 };
 
 // Nothing if it lacks the caller's listener.
-std::optional<VisibleBroker> find_visible(const Call& call, BrokerId id);
-std::vector<VisibleBroker> visible_brokers(const Call& call, bool with_inactive = false);
+std::optional<VisibleBroker> find_visible(const RequestContext& context, BrokerId id);
+std::vector<VisibleBroker> visible_brokers(const RequestContext& context, bool with_inactive = false);
 // The replicas on brokers that are down.
-Replicas offline_replicas(const Call& call, const Placement& placement);
+Replicas offline_replicas(const RequestContext& context, const PartitionRegistration& registration);
 
 }  // namespace twinlog::engine

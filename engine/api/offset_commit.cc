@@ -19,13 +19,13 @@ Timestamp expiry_time(const OffsetCommitRequest& request) {
   return wall_now() + Duration{std::clamp<std::int64_t>(request.retention_time_ms, 0, longest_ms)};
 }
 
-Task<OffsetCommitResponse> handle(const OffsetCommitRequest& request, const Call& call) {
-  OffsetCommitBatch batch{request, call, expiry_time(request)};
-  if (call.may_on_group(AclOperation::read, request.group_id)) {
+Task<OffsetCommitResponse> handle(const OffsetCommitRequest& request, const RequestContext& context) {
+  OffsetCommitBatch batch{request, context, expiry_time(request)};
+  if (context.may_on_group(AclOperation::read, request.group_id)) {
     const Committer committer{.member_id = request.member_id,
                               .instance_id = request.group_instance_id,
                               .generation = request.generation_id_or_member_epoch,
-                              .version = call.version};
+                              .version = context.version};
     co_await batch.commit(request.group_id, committer);
   } else {
     batch.refuse_all(ErrorCode::group_authorization_failed);

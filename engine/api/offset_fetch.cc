@@ -22,9 +22,10 @@ Response::Topic refuse_topic(const Request::Topic& topic, ErrorCode error) {
 }
 
 // Topics that were asked for by name are refused. The others are left out.
-void hide_forbidden_topics(Response::Group& fetched, const Request::Group& asked, const Call& call) {
+void hide_forbidden_topics(Response::Group& fetched, const Request::Group& asked,
+                           const RequestContext& context) {
   const auto forbidden = [&](const auto& topic) {
-    return !call.may_on_topic(AclOperation::describe, topic.name);
+    return !context.may_on_topic(AclOperation::describe, topic.name);
   };
   std::erase_if(fetched.topics, forbidden);
   if (!asked.topics || fetched.error_code != ErrorCode::none) return;
@@ -34,23 +35,23 @@ void hide_forbidden_topics(Response::Group& fetched, const Request::Group& asked
   }
 }
 
-Task<Response::Group> fetch(const Request::Group& asked, bool require_stable, const Call& call) {
+Task<Response::Group> fetch(const Request::Group& asked, bool require_stable, const RequestContext& context) {
   Response::Group fetched{.group_id = asked.group_id, .error_code = ErrorCode::group_authorization_failed};
-  if (!call.may_on_group(AclOperation::describe, asked.group_id)) co_return fetched;
+  if (!context.may_on_group(AclOperation::describe, asked.group_id)) co_return fetched;
   const GroupCoordinator::Query look = [&](const GroupShard& groups, const Step& step) {
     fetched = groups.fetch(asked, require_stable, step);
   };
-  const ErrorCode error = co_await call.broker.groups->query(asked.group_id, look);
+  const ErrorCode error = co_await context.broker.groups->query(asked.group_id, look);
   if (error != ErrorCode::none) fetched = {.group_id = asked.group_id, .error_code = error};
-  hide_forbidden_topics(fetched, asked, call);
+  hide_forbidden_topics(fetched, asked, context);
   co_return fetched;
 }
 
-Task<Response> fetch_single(const Request& request, const Call& call) {
+Task<Response> fetch_single(const Request& request, const RequestContext& context) {
   const Request::Group asked{.group_id = request.group_id, .topics = request.topics};
-  Response::Group fetched = co_await fetch(asked, request.require_stable, call);
+  Response::Group fetched = co_await fetch(asked, request.require_stable, context);
   Response response{.topics = std::move(fetched.topics), .error_code = fetched.error_code};
-  if (call.version < 2 && response.error_code != ErrorCode::none && request.topics) {
+  if (context.version < 2 && response.error_code != ErrorCode::none && request.topics) {
     for (const Request::Topic& topic : *request.topics) {
       response.topics.push_back(refuse_topic(topic, response.error_code));
     }
@@ -58,13 +59,13 @@ Task<Response> fetch_single(const Request& request, const Call& call) {
   co_return response;
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
-  if (call.version < 8) co_return co_await fetch_single(request, call);
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  if (context.version < 8) co_return co_await fetch_single(request, context);
   Response response;
   std::set<std::string_view> answered;
   for (const Request::Group& asked : request.groups) {
     if (!answered.insert(asked.group_id).second) continue;
-    response.groups.push_back(co_await fetch(asked, request.require_stable, call));
+    response.groups.push_back(co_await fetch(asked, request.require_stable, context));
   }
   co_return response;
 }

@@ -34,28 +34,28 @@ struct Write {
   Bytes records;
   Target target;
   Appended appended;
-  ProduceResponse::Partition answer;
+  ProduceResponse::Partition result;
 
-  void refuse(BatchRefusal refusal) {
-    answer.error_code = refusal.error;
-    if (!refusal.reason.empty()) answer.error_message = std::move(refusal.reason);
+  void refuse(BatchError refusal) {
+    result.error_code = refusal.error;
+    if (!refusal.reason.empty()) result.error_message = std::move(refusal.reason);
     for (auto& fault : refusal.records)
-      answer.record_errors.push_back({fault.index, std::move(fault.reason)});
+      result.record_errors.push_back({fault.index, std::move(fault.reason)});
   }
 };
 
 // As in Kafka, a partition that is listed twice counts once, with its last batch.
-std::vector<Write> list_writes(const ProduceRequest& request, const Call& call) {
+std::vector<Write> list_writes(const ProduceRequest& request, const RequestContext& context) {
   std::vector<Write> writes;
   std::map<std::pair<std::string_view, std::int32_t>, std::size_t> places;
   for (const auto& topic : request.topic_data) {
-    const bool allowed = call.may_on_topic(AclOperation::write, topic.name);
+    const bool allowed = context.may_on_topic(AclOperation::write, topic.name);
     for (const auto& part : topic.partition_data) {
       const auto [place, is_new] = places.try_emplace({topic.name, part.index}, writes.size());
       if (is_new) {
         const TopicPartition name{topic.name, part.index};
         writes.push_back(
-            {.name = name, .target = look_up(call, allowed, name), .answer = {.index = part.index}});
+            {.name = name, .target = look_up(context, allowed, name), .result = {.index = part.index}});
       }
       writes[place->second].records = part.records.bytes;
     }
@@ -69,13 +69,13 @@ bool is_transactional(const Write& write) {
   return batch != nullptr && batch->header().transactional;
 }
 
-CheckedBatch check_request(const Write& write, const ProduceRequest& request, const Call& call) {
-  if (write.target.error != ErrorCode::none) return BatchRefusal{write.target.error};
-  CheckedBatch checked = single_batch(write.records, call.version >= zstd_since);
-  if (std::holds_alternative<BatchRefusal>(checked)) return checked;
-  if (request.acks < -1 || request.acks > 1) return BatchRefusal{ErrorCode::invalid_required_acks};
+CheckedBatch check_request(const Write& write, const ProduceRequest& request, const RequestContext& context) {
+  if (write.target.error != ErrorCode::none) return BatchError{write.target.error};
+  CheckedBatch checked = single_batch(write.records, context.version >= zstd_since);
+  if (std::holds_alternative<BatchError>(checked)) return checked;
+  if (request.acks < -1 || request.acks > 1) return BatchError{ErrorCode::invalid_required_acks};
   if (is_internal_topic(write.name.topic)) {
-    return BatchRefusal{ErrorCode::invalid_topic_exception, "Only the broker writes to an internal topic."};
+    return BatchError{ErrorCode::invalid_topic_exception, "Only the broker writes to an internal topic."};
   }
   return checked;
 }
@@ -88,7 +88,7 @@ std::optional<CheckedBatch> validate_quickly(const records::Batch& batch, const 
     return std::nullopt;
   }
   CheckedBatch checked = validate(batch, config, wall_now(), inline_unpacked_limit);
-  const auto* refusal = std::get_if<BatchRefusal>(&checked);
+  const auto* refusal = std::get_if<BatchError>(&checked);
   if (refusal != nullptr && refusal->error == ErrorCode::unknown_server_error) return std::nullopt;
   return checked;
 }
@@ -104,11 +104,11 @@ Task<CheckedBatch> validate_off_the_loop(records::Batch batch, TopicConfig confi
 }
 
 // The coordinator's refusal, as an error that producers expect of Produce.
-BatchRefusal explain(ErrorCode error, const Call& call) {
+BatchError explain(ErrorCode error, const RequestContext& context) {
   switch (error) {
     case ErrorCode::producer_fenced: return {ErrorCode::invalid_producer_epoch};
     case ErrorCode::transaction_abortable:
-      return {call.version >= abortable_since ? error : ErrorCode::invalid_txn_state,
+      return {context.version >= abortable_since ? error : ErrorCode::invalid_txn_state,
               "The partition was not added to the transaction."};
     case ErrorCode::concurrent_transactions:
     case ErrorCode::coordinator_load_in_progress:
@@ -123,33 +123,33 @@ void append(Write& write, records::Batch batch, SequenceRule rule) {
   Partition& partition = *write.target.partition;
   const bool log_append_time = batch.header().log_append_time;
   const Appended appended = partition.append(std::move(batch), rule, wall_now());
-  write.answer.error_code = appended.error;
-  write.answer.base_offset = appended.base_offset;
-  if (log_append_time || appended.repeat) write.answer.log_append_time_ms = appended.max_timestamp;
+  write.result.error_code = appended.error;
+  write.result.base_offset = appended.base_offset;
+  if (log_append_time || appended.repeat) write.result.log_append_time_ms = appended.max_timestamp;
   write.appended = appended;
 }
 
-Task<> perform(Write& write, const ProduceRequest& request, const Call& call) {
-  CheckedBatch checked = check_request(write, request, call);
+Task<> perform(Write& write, const ProduceRequest& request, const RequestContext& context) {
+  CheckedBatch checked = check_request(write, request, context);
   if (const auto* received = std::get_if<records::Batch>(&checked)) {
     const TopicConfig& config = write.target.partition->spec().config;
-    write.answer.log_start_offset = write.target.partition->start_offset();
+    write.result.log_start_offset = write.target.partition->start_offset();
     std::optional<CheckedBatch> validated = validate_quickly(*received, config);
     if (!validated) validated = co_await validate_off_the_loop(*received, config);
     checked = std::move(*validated);
   }
-  if (auto* refusal = std::get_if<BatchRefusal>(&checked)) {
+  if (auto* refusal = std::get_if<BatchError>(&checked)) {
     write.refuse(std::move(*refusal));
     co_return;
   }
   auto& batch = std::get<records::Batch>(checked);
-  const bool joins = batch.header().transactional && call.version >= joins_transaction_since;
+  const bool joins = batch.header().transactional && context.version >= joins_transaction_since;
   if (batch.header().transactional) {
     const Producer producer{batch.header().producer.id, batch.header().producer.epoch};
-    const ErrorCode error =
-        co_await call.broker.transactions->admit(*request.transactional_id, producer, write.name, joins);
+    const ErrorCode error = co_await context.broker.transactions->verify_write(*request.transactional_id,
+                                                                               producer, write.name, joins);
     if (error != ErrorCode::none) {
-      write.refuse(explain(error, call));
+      write.refuse(explain(error, context));
       co_return;
     }
   }
@@ -157,31 +157,32 @@ Task<> perform(Write& write, const ProduceRequest& request, const Call& call) {
 }
 
 std::optional<ProduceResponse> respond(std::vector<Write>& writes, const ProduceRequest& request,
-                                       const Call& call) {
+                                       const RequestContext& context) {
   ProduceResponse response;
   for (Write& write : writes) {
-    ErrorCode& error = write.answer.error_code;
+    ErrorCode& error = write.result.error_code;
     if (request.acks == 0 && error != ErrorCode::none) {
       // Closing the connection is the only way to tell a producer that waits for no answer.
       throw Error("a write to {} with acks=0 was refused with {}", to_string(write.name), name(error));
     }
-    if (error == ErrorCode::kafka_storage_error && call.version < storage_error_since) {
+    if (error == ErrorCode::kafka_storage_error && context.version < storage_error_since) {
       error = ErrorCode::not_leader_or_follower;
     }
     if (response.responses.empty() || response.responses.back().name != write.name.topic) {
       response.responses.push_back({.name = std::move(write.name.topic)});
     }
-    response.responses.back().partition_responses.push_back(std::move(write.answer));
+    response.responses.back().partition_responses.push_back(std::move(write.result));
   }
   if (request.acks == 0) return std::nullopt;
   return response;
 }
 
-Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const Call& call) {
-  check_extent(request.topic_data, &ProduceRequest::Topic::name, &ProduceRequest::Topic::partition_data);
-  std::vector<Write> writes = list_writes(request, call);
+Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const RequestContext& context) {
+  check_request_limits(request.topic_data, &ProduceRequest::Topic::name,
+                       &ProduceRequest::Topic::partition_data);
+  std::vector<Write> writes = list_writes(request, context);
   const bool may_transact =
-      request.transactional_id && call.may_on_transaction(AclOperation::write, *request.transactional_id);
+      request.transactional_id && context.may_on_transaction(AclOperation::write, *request.transactional_id);
   if (!may_transact && std::ranges::any_of(writes, is_transactional)) {
     for (Write& write : writes) write.target = {ErrorCode::transactional_id_authorization_failed};
   }
@@ -193,15 +194,15 @@ Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const
       co_await io::yield();
       turn_start = steady_now();
     }
-    co_await perform(write, request, call);
+    co_await perform(write, request, context);
   }
   // acks=1 waits too, so that nothing is acknowledged that could be lost. acks=0 waits only for a flush.
   for (Write& write : writes) {
-    if (write.answer.error_code != ErrorCode::none) continue;
-    if (request.acks == 0 && write.target.partition->spec().placement.replicas.size() > 1) continue;
-    write.answer.error_code = co_await write.target.partition->committed(write.appended, deadline);
+    if (write.result.error_code != ErrorCode::none) continue;
+    if (request.acks == 0 && write.target.partition->spec().registration.replicas.size() > 1) continue;
+    write.result.error_code = co_await write.target.partition->committed(write.appended, deadline);
   }
-  co_return respond(writes, request, call);
+  co_return respond(writes, request, context);
 }
 
 }  // namespace produce_api

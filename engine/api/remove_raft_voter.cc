@@ -14,25 +14,26 @@ using Request = protocol::RemoveRaftVoterRequest;
 
 constexpr Duration longest_removal{15'000};
 
-Task<Outcome> remove(const Request& request, const Call& call) {
-  ControlPlane& control = call.broker.control;
-  if (!call.may_on_cluster(AclOperation::alter)) co_return Outcome{ErrorCode::cluster_authorization_failed};
-  if (request.cluster_id && request.cluster_id != call.metadata.cluster_id())
-    co_return Outcome{ErrorCode::inconsistent_cluster_id};
+Task<ApiError> remove(const Request& request, const RequestContext& context) {
+  ControlPlane& control = context.broker.control;
+  if (!context.may_on_cluster(AclOperation::alter))
+    co_return ApiError{ErrorCode::cluster_authorization_failed};
+  if (request.cluster_id && request.cluster_id != context.metadata.cluster_id())
+    co_return ApiError{ErrorCode::inconsistent_cluster_id};
   try {
-    if (control.needs_a_controller() && (call.caller.audiences & Audience::controllers) == 0) {
-      const Request::Response answer = co_await control.ask_a_controller(request, longest_removal);
-      co_return Outcome{answer.error_code, answer.error_message};
+    if (control.needs_a_controller() && (context.caller.roles & ListenerRole::controllers) == 0) {
+      const Request::Response result = co_await control.ask_a_controller(request, longest_removal);
+      co_return ApiError{result.error_code, result.error_message};
     }
-    if (control.quorum() != nullptr) co_return co_await control.dismiss_controller(request.voter_id);
+    if (control.quorum() != nullptr) co_return co_await control.remove_controller(request.voter_id);
   } catch (const Error& fault) {
-    co_return Outcome{ErrorCode::request_timed_out, fault.what()};
+    co_return ApiError{ErrorCode::request_timed_out, fault.what()};
   }
-  co_return Outcome{ErrorCode::voter_not_found, "A cluster on ZooKeeper has no controllers of its own."};
+  co_return ApiError{ErrorCode::voter_not_found, "A cluster on ZooKeeper has no controllers of its own."};
 }
 
-Task<Request::Response> handle(const Request& request, const Call& call) {
-  const Outcome outcome = co_await remove(request, call);
+Task<Request::Response> handle(const Request& request, const RequestContext& context) {
+  const ApiError outcome = co_await remove(request, context);
   co_return Request::Response{.error_code = outcome.error, .error_message = outcome.message};
 }
 

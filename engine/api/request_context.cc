@@ -7,9 +7,9 @@
 namespace twinlog::engine {
 namespace {
 
-Rights rights_of(const Call& call) {
-  return {call.metadata.config().access, call.metadata.image().acls(), call.caller.principal,
-          call.caller.host};
+Authorizer authorizer_of(const RequestContext& context) {
+  return {context.metadata.config().access, context.metadata.image().acls(), context.caller.principal,
+          context.caller.host};
 }
 
 std::vector<AclOperation> operations_on(ResourceType type) {
@@ -26,13 +26,13 @@ std::vector<AclOperation> operations_on(ResourceType type) {
 
 }  // namespace
 
-bool Call::may(AclOperation operation, ResourceType type, std::string_view name) const {
-  bool allowed = rights_of(*this).allow(operation, type, name);
+bool RequestContext::may(AclOperation operation, ResourceType type, std::string_view name) const {
+  bool allowed = authorizer_of(*this).allow(operation, type, name);
   if (!metadata.loaded()) {  // That there are no ACLs yet proves nothing.
     AccessConfig strict = metadata.config().access;
     strict.allow_if_no_acl = false;
-    allowed =
-        Rights{strict, metadata.image().acls(), caller.principal, caller.host}.allow(operation, type, name);
+    allowed = Authorizer{strict, metadata.image().acls(), caller.principal, caller.host}.allow(operation,
+                                                                                               type, name);
   }
   if (!allowed) {
     log::debug("{} from {} is denied ACL operation {} on \"{:.249}\"", caller.principal, caller.host,
@@ -41,19 +41,19 @@ bool Call::may(AclOperation operation, ResourceType type, std::string_view name)
   return allowed;
 }
 
-bool Call::may_on_cluster(AclOperation operation) const {
+bool RequestContext::may_on_cluster(AclOperation operation) const {
   return may(operation, ResourceType::cluster, cluster_resource_name);
 }
 
-bool Call::may_on_some_topic(AclOperation operation) const {
-  return rights_of(*this).allow_on_some(operation, ResourceType::topic);
+bool RequestContext::may_on_some_topic(AclOperation operation) const {
+  return authorizer_of(*this).allow_on_some(operation, ResourceType::topic);
 }
 
-std::int32_t Call::authorized_operations(ResourceType type, std::string_view name) const {
-  const Rights rights = rights_of(*this);
+std::int32_t RequestContext::authorized_operations(ResourceType type, std::string_view name) const {
+  const Authorizer authorizer = authorizer_of(*this);
   std::int32_t bits = 0;
   for (const AclOperation operation : operations_on(type)) {
-    if (rights.allow(operation, type, name)) bits |= 1 << static_cast<int>(operation);
+    if (authorizer.allow(operation, type, name)) bits |= 1 << static_cast<int>(operation);
   }
   return bits;
 }

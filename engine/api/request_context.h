@@ -20,12 +20,12 @@ using protocol::AclOperation;
 using protocol::ErrorCode;
 using protocol::ResourceType;
 
-class Login;
+class SaslAuthenticator;
 class Metadata;
 struct Broker;
 
 // Whom a listener is for. An API is served on the listeners of any of its audiences.
-enum Audience : std::uint8_t {
+enum ListenerRole : std::uint8_t {
   clients = 1,
   brokers = 2,      // The listener that brokers use among themselves is for clients too.
   controllers = 4,  // And for brokers that call them.
@@ -37,22 +37,22 @@ struct Caller {
   std::string host;    // Its IP address.
   Address advertised;  // This node's address on the listener that it came through.
   std::string listener;
-  unsigned audiences = Audience::clients;
+  unsigned roles = ListenerRole::clients;
 };
 
 // Takes the connection over, once the answer has been sent.
-using Sequel = std::function<Task<>(io::Stream&)>;
+using ConnectionTakeover = std::function<Task<>(io::Stream&)>;
 
 // One request under way. It outlives the handler's task.
 // Authorize before looking anything up, so that a refusal does not reveal what exists.
-struct Call {
+struct RequestContext {
   Broker& broker;
   Metadata& metadata;
   const Caller& caller;
-  Login& login;
+  SaslAuthenticator& authenticator;
   protocol::Version version = 0;
   std::string client_id;
-  Sequel* sequel = nullptr;
+  ConnectionTakeover* takeover = nullptr;
 
   [[nodiscard]] bool may(AclOperation operation, ResourceType type, std::string_view name) const;
   [[nodiscard]] bool may_on_topic(AclOperation operation, std::string_view topic) const {

@@ -12,7 +12,7 @@ inline constexpr std::size_t max_name_in_request = 255;  // No topic has a name 
 // Throws Malformed, and so closes the connection, if a request's topics are past the limits above.
 // Handlers copy a name for each of its partitions, so a small request could otherwise cost a great deal.
 template <class Topics, class Topic>
-void check_extent(const Topics& topics, std::string Topic::* name, auto Topic::* partitions) {
+void check_request_limits(const Topics& topics, std::string Topic::* name, auto Topic::* partitions) {
   std::size_t count = 0;
   for (const Topic& topic : topics) {
     count += (topic.*partitions).size();

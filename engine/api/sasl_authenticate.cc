@@ -10,8 +10,8 @@ namespace sasl_authenticate_api {
 using Request = protocol::SaslAuthenticateRequest;
 using Response = Request::Response;
 
-Response handle(const Request& request, const Call& call) {
-  auto [outcome, reply, session_time] = call.login.step(request.auth_bytes.view(), steady_now());
+Response handle(const Request& request, const RequestContext& context) {
+  auto [outcome, reply, session_time] = context.authenticator.step(request.auth_bytes.view(), steady_now());
   return {outcome.error, std::move(outcome.message), Bytes{std::move(reply)}, session_time.count()};
 }
 

@@ -6,13 +6,13 @@
 
 namespace twinlog::engine {
 
-Login::Login(const SaslMechanisms& mechanisms, Caller& caller, Duration session_time)
+SaslAuthenticator::SaslAuthenticator(const SaslMechanisms& mechanisms, Caller& caller, Duration session_time)
     : mechanisms_(&mechanisms),
       caller_(&caller),
       session_time_(session_time),
       stage_(mechanisms.empty() ? Stage::established : Stage::greeting) {}
 
-bool Login::admits(std::int16_t api_key, Instant now) const {
+bool SaslAuthenticator::admits(std::int16_t api_key, Instant now) const {
   const bool is_handshake = api_key == protocol::SaslHandshakeRequest::api.key;
   switch (stage_) {
     case Stage::greeting: return is_handshake || api_key == protocol::api_versions_key;
@@ -23,7 +23,7 @@ bool Login::admits(std::int16_t api_key, Instant now) const {
   return false;
 }
 
-ErrorCode Login::begin(const std::string& mechanism, protocol::Version handshake_version) {
+ErrorCode SaslAuthenticator::begin(const std::string& mechanism, protocol::Version handshake_version) {
   if (mechanisms_->empty()) return ErrorCode::illegal_sasl_state;
   const auto found = mechanisms_->find(mechanism);
   if (found == mechanisms_->end()) {
@@ -37,7 +37,7 @@ ErrorCode Login::begin(const std::string& mechanism, protocol::Version handshake
   return ErrorCode::none;
 }
 
-Login::Answer Login::step(std::string_view message, Instant now) {
+SaslAuthenticator::Result SaslAuthenticator::step(std::string_view message, Instant now) {
   if (stage_ != Stage::exchanging) return {{ErrorCode::illegal_sasl_state, "No SASL exchange is under way."}};
   try {
     SaslStep step = exchange_(message);
@@ -56,7 +56,7 @@ Login::Answer Login::step(std::string_view message, Instant now) {
   }
 }
 
-void Login::fail(std::string reason) {
+void SaslAuthenticator::fail(std::string reason) {
   stage_ = Stage::failed;
   failure_ = std::move(reason);
 }

@@ -22,17 +22,17 @@ using SaslExchange = std::function<SaslStep(std::string_view message)>;
 using SaslMechanisms = std::map<std::string, std::function<SaslExchange()>>;
 
 // Where one connection stands in SASL, and so which requests it may send. Does no I/O and reads no clock.
-class Login {
+class SaslAuthenticator {
  public:
-  struct Answer {
-    Outcome outcome;
+  struct Result {
+    ApiError outcome;
     std::string reply;
     Duration session_time{0};
   };
 
   // With no mechanisms, the listener has no SASL. Success sets the caller's principal.
   // A `session_time` above zero makes the client log in again that often. The references must outlive this.
-  Login(const SaslMechanisms& mechanisms, Caller& caller, Duration session_time);
+  SaslAuthenticator(const SaslMechanisms& mechanisms, Caller& caller, Duration session_time);
 
   [[nodiscard]] bool admits(std::int16_t api_key, Instant now) const;
   [[nodiscard]] bool established() const { return stage_ == Stage::established; }
@@ -43,7 +43,7 @@ class Login {
   [[nodiscard]] const SaslMechanisms& mechanisms() const { return *mechanisms_; }
 
   ErrorCode begin(const std::string& mechanism, protocol::Version handshake_version);
-  Answer step(std::string_view message, Instant now);
+  Result step(std::string_view message, Instant now);
 
  private:
   enum class Stage : std::uint8_t { greeting, exchanging, established, failed };

@@ -10,9 +10,9 @@ namespace sasl_handshake_api {
 using Request = protocol::SaslHandshakeRequest;
 using Response = Request::Response;
 
-Response handle(const Request& request, const Call& call) {
-  Response response{.error_code = call.login.begin(request.mechanism, call.version)};
-  for (const auto& [name, begin] : call.login.mechanisms()) response.mechanisms.push_back(name);
+Response handle(const Request& request, const RequestContext& context) {
+  Response response{.error_code = context.authenticator.begin(request.mechanism, context.version)};
+  for (const auto& [name, begin] : context.authenticator.mechanisms()) response.mechanisms.push_back(name);
   return response;
 }
 

@@ -13,20 +13,20 @@ namespace sync_group_api {
 using protocol::SyncGroupRequest;
 using protocol::SyncGroupResponse;
 
-Task<SyncGroupResponse> handle(const SyncGroupRequest& request, const Call& call) {
-  if (!call.may_on_group(AclOperation::read, request.group_id)) {
+Task<SyncGroupResponse> handle(const SyncGroupRequest& request, const RequestContext& context) {
+  if (!context.may_on_group(AclOperation::read, request.group_id)) {
     co_return SyncGroupResponse{.error_code = ErrorCode::group_authorization_failed};
   }
-  if (call.version >= 5 && (!request.protocol_type || !request.protocol_name)) {
+  if (context.version >= 5 && (!request.protocol_type || !request.protocol_name)) {
     co_return SyncGroupResponse{.error_code = ErrorCode::inconsistent_group_protocol};
   }
-  const GroupCoordinator::HeldChange decide = [&](GroupShard& groups, Ticket ticket, Step& step) {
-    groups.sync(request, ticket, step);
+  const GroupCoordinator::DeferredChange decide = [&](GroupShard& groups, RequestId request_id, Step& step) {
+    groups.sync(request, request_id, step);
   };
-  HeldAnswer answer;
-  const ErrorCode error = co_await call.broker.groups->hold(request.group_id, decide, answer);
+  DeferredResponse result;
+  const ErrorCode error = co_await context.broker.groups->hold(request.group_id, decide, result);
   if (error != ErrorCode::none) co_return SyncGroupResponse{.error_code = error};
-  co_return std::get<SyncGroupResponse>(std::move(answer));
+  co_return std::get<SyncGroupResponse>(std::move(result));
 }
 
 }  // namespace sync_group_api

@@ -7,8 +7,9 @@
 namespace twinlog::engine {
 
 // Clients from before PRODUCER_FENCED know fencing as INVALID_PRODUCER_EPOCH.
-inline ErrorCode in_callers_terms(ErrorCode error, const Call& call, protocol::Version fenced_since) {
-  return error == ErrorCode::producer_fenced && call.version < fenced_since
+inline ErrorCode for_request_version(ErrorCode error, const RequestContext& context,
+                                     protocol::Version fenced_since) {
+  return error == ErrorCode::producer_fenced && context.version < fenced_since
              ? ErrorCode::invalid_producer_epoch
              : error;
 }

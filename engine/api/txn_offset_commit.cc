@@ -24,27 +24,27 @@ ErrorCode for_client(ErrorCode error, protocol::Version version) {
   }
 }
 
-Task<ErrorCode> enter_transaction(const Request& request, const Call& call) {
+Task<ErrorCode> enter_transaction(const Request& request, const RequestContext& context) {
   if (request.group_id.empty()) co_return ErrorCode::invalid_group_id;
-  const std::optional<TopicPartition> partition = call.broker.groups->partition_of(request.group_id);
+  const std::optional<TopicPartition> partition = context.broker.groups->partition_of(request.group_id);
   if (!partition) co_return ErrorCode::not_coordinator;
   const Producer producer{request.producer_id, request.producer_epoch};
-  const ErrorCode error = co_await call.broker.transactions->admit(request.transactional_id, producer,
-                                                                   *partition, call.version >= 5);
-  co_return for_client(error, call.version);
+  const ErrorCode error = co_await context.broker.transactions->verify_write(
+      request.transactional_id, producer, *partition, context.version >= 5);
+  co_return for_client(error, context.version);
 }
 
-Task<Response> handle(const Request& request, const Call& call) {
-  OffsetCommitBatch batch{request, call, no_timestamp};
-  if (!call.may_on_transaction(AclOperation::write, request.transactional_id)) {
+Task<Response> handle(const Request& request, const RequestContext& context) {
+  OffsetCommitBatch batch{request, context, no_timestamp};
+  if (!context.may_on_transaction(AclOperation::write, request.transactional_id)) {
     batch.refuse_all(ErrorCode::transactional_id_authorization_failed);
-  } else if (!call.may_on_group(AclOperation::read, request.group_id)) {
+  } else if (!context.may_on_group(AclOperation::read, request.group_id)) {
     batch.refuse_all(ErrorCode::group_authorization_failed);
   } else if (!batch.empty()) {
     const Committer committer{request.member_id, request.group_instance_id, request.generation_id,
-                              call.version, true};
+                              context.version, true};
     const records::ProducerStamp producer{request.producer_id, request.producer_epoch};
-    const ErrorCode error = co_await enter_transaction(request, call);
+    const ErrorCode error = co_await enter_transaction(request, context);
     if (error == ErrorCode::none) {
       co_await batch.commit(request.group_id, committer,
                             producer);  // Appends before the transaction can end.

@@ -12,12 +12,12 @@ namespace unregister_broker_api {
 
 using Request = protocol::UnregisterBrokerRequest;
 
-Task<Request::Response> handle(const Request& request, const Call& call) {
+Task<Request::Response> handle(const Request& request, const RequestContext& context) {
   const Metadata::Decide decide = [&](const Controller& controller) {
     return controller.unregister_broker(request.broker_id);
   };
-  Outcome outcome{ErrorCode::cluster_authorization_failed};
-  if (call.may_on_cluster(AclOperation::alter)) outcome = co_await call.metadata.change(decide);
+  ApiError outcome{ErrorCode::cluster_authorization_failed};
+  if (context.may_on_cluster(AclOperation::alter)) outcome = co_await context.metadata.change(decide);
   co_return Request::Response{.error_code = outcome.error, .error_message = outcome.message};
 }
 

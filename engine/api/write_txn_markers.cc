@@ -23,13 +23,13 @@ Task<ErrorCode> write(Partitions& partitions, const TopicPartition& name, const 
   co_return co_await partition->committed(appended, steady_now() + write_timeout);
 }
 
-Task<WriteTxnMarkersResponse> handle(const WriteTxnMarkersRequest& request, const Call& call) {
+Task<WriteTxnMarkersResponse> handle(const WriteTxnMarkersRequest& request, const RequestContext& context) {
   const bool allowed =
-      call.may_on_cluster(AclOperation::alter) || call.may_on_cluster(AclOperation::cluster_action);
+      context.may_on_cluster(AclOperation::alter) || context.may_on_cluster(AclOperation::cluster_action);
   WriteTxnMarkersResponse response;
   for (const auto& wanted : request.markers) {
-    check_extent(wanted.topics, &WriteTxnMarkersRequest::Topic::name,
-                 &WriteTxnMarkersRequest::Topic::partition_indexes);
+    check_request_limits(wanted.topics, &WriteTxnMarkersRequest::Topic::name,
+                         &WriteTxnMarkersRequest::Topic::partition_indexes);
     const records::Marker marker{wanted.producer_id, wanted.producer_epoch, wanted.transaction_result,
                                  wanted.coordinator_epoch};
     response.markers.push_back({wanted.producer_id});
@@ -39,7 +39,7 @@ Task<WriteTxnMarkersResponse> handle(const WriteTxnMarkersRequest& request, cons
         ErrorCode error = ErrorCode::cluster_authorization_failed;
         if (allowed) {
           const TopicPartition name{topic.name, index};
-          error = co_await write(*call.broker.partitions, name, marker);
+          error = co_await write(*context.broker.partitions, name, marker);
         }
         response.markers.back().topics.back().partitions.push_back({index, error});
       }

@@ -12,14 +12,14 @@ constexpr Duration longest_own_pause{1000};
 constexpr int sessions_remembered_for = 100;  // Session timeouts.
 
 // The metadata may have been out of reach for long, but heartbeats are taken whenever the loop turns.
-Task<> notice_own_pauses(Sessions& sessions) {
+Task<> notice_own_pauses(BrokerHeartbeats& sessions) {
   for (Instant last = steady_now();; last = steady_now()) {
     co_await io::sleep_for(tick / 2);
-    if (steady_now() - last > longest_own_pause) sessions.excuse(steady_now());
+    if (steady_now() - last > longest_own_pause) sessions.reset_timeouts(steady_now());
   }
 }
 
-Task<> take_office(Metadata& metadata) {
+Task<> become_active_controller(Metadata& metadata) {
   const Metadata::Decide announce = [&](const Controller& controller) {
     const ControllerElected& last = controller.image().active_controller();
     if (last.id == metadata.node_id()) return Decision{};
@@ -29,11 +29,11 @@ Task<> take_office(Metadata& metadata) {
   if (announced) log::info("node {} is now the active controller", metadata.node_id().value);
 }
 
-Task<> follow_sessions(Metadata& metadata, Sessions& sessions) {
+Task<> check_heartbeats(Metadata& metadata, BrokerHeartbeats& sessions) {
   const Duration timeout = metadata.config().cluster.session_timeout;
   Replicas brokers;
   const Metadata::Decide fence = [&](const Controller& controller) {
-    brokers = sessions.silent(controller.image(), steady_now() - timeout, steady_now());
+    brokers = sessions.expired_brokers(controller.image(), steady_now() - timeout, steady_now());
     return brokers.empty() ? Decision{} : controller.set_state(brokers, BrokerState::fenced);
   };
   const bool fenced = co_await metadata.change_if_due(fence);
@@ -41,7 +41,7 @@ Task<> follow_sessions(Metadata& metadata, Sessions& sessions) {
     log::warning("broker {} has been silent for {} ms, and leads nothing now", to_string(brokers),
                  timeout.count());
   const Metadata::Decide unfence = [&](const Controller& controller) {
-    brokers = sessions.returned(controller.image(), steady_now() - timeout / 2);
+    brokers = sessions.brokers_to_unfence(controller.image(), steady_now() - timeout / 2);
     return controller.set_state(brokers, BrokerState::active);
   };
   const bool unfenced = co_await metadata.change_if_due(unfence);
@@ -56,7 +56,7 @@ Task<> follow_sessions(Metadata& metadata, Sessions& sessions) {
 
 }  // namespace
 
-Task<> watch_over_brokers(Metadata& metadata, MetadataStore& store, Sessions& sessions) {
+Task<> run_active_controller(Metadata& metadata, MetadataStore& store, BrokerHeartbeats& sessions) {
   io::spawn(notice_own_pauses(sessions));
   const ClusterConfig& config = metadata.config().cluster;
   const Metadata::Decide rebalance = &Controller::restore_preferred_leaders;
@@ -70,8 +70,8 @@ Task<> watch_over_brokers(Metadata& metadata, MetadataStore& store, Sessions& se
       log::debug("this node cannot tell whether it leads: {}", fault.what());
     }
     if (!leads) continue;
-    co_await take_office(metadata);
-    co_await follow_sessions(metadata, sessions);
+    co_await become_active_controller(metadata);
+    co_await check_heartbeats(metadata, sessions);
     if (!config.rebalances_leaders ||
         steady_now() - last_rebalance < std::chrono::seconds{config.rebalance_interval_seconds})
       continue;

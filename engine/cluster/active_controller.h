@@ -7,6 +7,6 @@ namespace twinlog::engine {
 
 // Whenever the store says that this node leads, it fences silent brokers and elects leaders. It never
 // returns.
-Task<> watch_over_brokers(Metadata& metadata, MetadataStore& store, Sessions& sessions);
+Task<> run_active_controller(Metadata& metadata, MetadataStore& store, BrokerHeartbeats& sessions);
 
 }  // namespace twinlog::engine

@@ -9,33 +9,34 @@
 namespace twinlog::engine {
 
 // What a controller has heard from the nodes. Does no I/O and reads no clock.
-class Sessions {
+class BrokerHeartbeats {
  public:
   struct Heard {
     Instant time;
-    MetadataPosition position;
+    MetadataOffset offset;
   };
 
   void note(const NodeHeartbeatRequest& heartbeat, Instant now);
   // Silence until now proves nothing, because this node was not listening.
-  void excuse(Instant now) { excused_ = now; }
+  void reset_timeouts(Instant now) { timeouts_reset_at_ = now; }
 
   // Until hear_all(), heartbeats cannot reach this node, so it can judge only its own earlier runs.
   void hear_only(BrokerId node) { only_ = node; }
   void hear_all(Instant now) {
-    if (std::exchange(only_, {}).known()) excuse(now);
+    if (std::exchange(only_, {}).known()) reset_timeouts(now);
   }
 
   // The active brokers that have not been heard since `time`. One that is new here counts as heard `now`.
-  Replicas silent(const Image& image, Instant time, Instant now);
+  Replicas expired_brokers(const MetadataImage& image, Instant time, Instant now);
   // The fenced brokers that have.
-  [[nodiscard]] Replicas returned(const Image& image, Instant time) const;
-  [[nodiscard]] bool has_other_run(BrokerId node, BrokerEpoch run, Instant time) const;
+  [[nodiscard]] Replicas brokers_to_unfence(const MetadataImage& image, Instant time) const;
+  [[nodiscard]] bool has_other_run(BrokerId node, BrokerEpoch broker_epoch, Instant time) const;
   // Of any run of the node.
   [[nodiscard]] std::optional<Heard> latest(BrokerId node) const;
 
   [[nodiscard]] bool has_log_ends() const;
-  [[nodiscard]] LogEnds log_ends(const Image& image, const Topic& topic, std::int32_t partition) const;
+  [[nodiscard]] LogEnds log_ends(const MetadataImage& image, const Topic& topic,
+                                 std::int32_t partition) const;
 
   // Forgets the runs that have not been heard since `time`.
   void prune(Instant time);
@@ -44,12 +45,12 @@ class Sessions {
   using Run = std::pair<BrokerId, BrokerEpoch>;  // A second node with the same id has a session of its own.
   struct Session {
     Heard heard;
-    bool has_spoken = false;
+    bool has_heartbeat = false;
     std::map<std::pair<Uuid, std::int32_t>, std::pair<LeaderEpoch, LogEnd>> logs;
   };
 
   std::map<Run, Session> sessions_;
-  Instant excused_;
+  Instant timeouts_reset_at_;
   BrokerId only_;
 };
 

@@ -18,7 +18,7 @@ constexpr Duration pause_after_failure{100};
 constexpr Duration longest_time_unread{5000};  // An election takes less.
 constexpr int heartbeats_in_a_session = 4;
 
-BrokerEpoch random_run() {
+BrokerEpoch random_broker_epoch() {
   std::random_device random;
   return BrokerEpoch{std::uniform_int_distribution<std::int64_t>{}(random)};
 }
@@ -30,53 +30,53 @@ std::string name_of(const std::optional<ListenerSettings>& listener) {
 std::unique_ptr<MetadataStore> zookeeper_store(const Settings& settings) {
   if (settings.cluster.zookeeper.empty()) return nullptr;
   const BrokerConfig config = resolve_broker({.started_with = &settings.properties});
-  return store_on(zookeeper_shelf(settings.cluster, config.cluster.zookeeper_session_timeout));
+  return open_kv_store(zookeeper_kv_log(settings.cluster, config.cluster.zookeeper_session_timeout));
 }
 
 }  // namespace
 
-ControlPlane::ControlPlane(const Settings& settings, NodeFolders& folders, const Security& security)
+ControlPlane::ControlPlane(const Settings& settings, NodeDirectories& directories, const Security& security)
     : settings_(settings),
-      folders_(&folders),
-      run_(random_run()),
+      directories_(&directories),
+      broker_epoch_(random_broker_epoch()),
       brokers_(settings.node_id, name_of(settings.cluster.to_brokers), security.to_brokers),
-      controllers_({folders.disk(), folders.paths().front(), settings.cluster.voters},
+      controllers_({directories.disk(), directories.paths().front(), settings.cluster.voters},
                    {settings.node_id, name_of(settings.cluster.to_controllers), security.to_controllers}),
       quorum_(settings.cluster.is_controller || settings.cluster.is_standalone()
-                  ? std::make_unique<Quorum>(settings_, folders, controllers_, run_)
+                  ? std::make_unique<Quorum>(settings_, directories, controllers_, broker_epoch_)
                   : nullptr),
       zookeeper_(zookeeper_store(settings)),
-      store_(settings.node_id, quorum_ ? quorum_.get() : zookeeper_.get(), controllers_, folders),
+      store_(settings.node_id, quorum_ ? quorum_.get() : zookeeper_.get(), controllers_, directories),
       metadata_(settings, store_, std::bind_front(&ControlPlane::accept, this)) {}
 
-void ControlPlane::accept(const ClusterFounded& founding) {
-  if (metadata_.loaded() && founding.recoveries != metadata_.image().founding().recoveries)
-    throw Fatal("the controllers have been recovered from a lost majority: start this node again");
-  if (founding.recoveries < folders_->last_run().recoveries && !settings_.cluster.is_standalone())
-    throw Fatal(
+void ControlPlane::accept(const ClusterCreated& created) {
+  if (metadata_.loaded() && created.recoveries != metadata_.image().cluster().recoveries)
+    throw FatalError("the controllers have been recovered from a lost majority: start this node again");
+  if (created.recoveries < directories_->last_run().recoveries && !settings_.cluster.is_standalone())
+    throw FatalError(
         "these controllers hold the metadata from before the cluster's recovery: start the recovered one "
         "first");
   try {
-    folders_->join(founding.identity);
+    directories_->join(created.identity);
   } catch (const Error& refusal) {
-    throw Fatal("{}", refusal.what());
+    throw FatalError("{}", refusal.what());
   }
 }
 
 Task<> ControlPlane::start() {
-  if (!quorum_ && !zookeeper_ && folders_->disk().exists(folders_->metadata_file())) {
+  if (!quorum_ && !zookeeper_ && directories_->disk().exists(directories_->metadata_file())) {
     throw Error(
         "{} holds a cluster's metadata: add controller to process.roles, and this node to "
         "controller.quorum.voters",
-        folders_->metadata_file().string());
+        directories_->metadata_file().string());
   }
   if (quorum_) co_await quorum_->start(metadata_.config().cluster.session_timeout);
   while (!metadata_.loaded()) co_await catch_up(pause_after_failure);
   if (settings_.cluster.is_standalone()) co_return;
   if (zookeeper_) sessions_.hear_only(settings_.node_id);
   io::spawn(follow());
-  io::spawn(keep_beating());
-  if (quorum_ || zookeeper_) io::spawn(watch_over_brokers(metadata_, store_, sessions_));
+  io::spawn(send_heartbeats());
+  if (quorum_ || zookeeper_) io::spawn(run_active_controller(metadata_, store_, sessions_));
   if (quorum_) io::spawn(record_own_address());
 }
 
@@ -99,7 +99,7 @@ const char* ControlPlane::majority_advice() const {
 }
 
 bool ControlPlane::needs_a_controller() const {
-  return !(quorum_ && quorum_->is_seated()) && store_.chosen().known();
+  return !(quorum_ && quorum_->is_in_quorum()) && store_.chosen().known();
 }
 
 void ControlPlane::learn_controllers() {
@@ -111,10 +111,10 @@ void ControlPlane::learn_controllers() {
 }
 
 Task<> ControlPlane::catch_up(Duration wait) {
-  const std::string subject = fmt::format("metadata on {}", folders_->paths().front().string());
+  const std::string subject = fmt::format("metadata on {}", directories_->paths().front().string());
   try {
-    if (zookeeper_ && !has_settled_in_) co_await settle_in(*zookeeper_, *folders_);
-    has_settled_in_ = true;
+    if (zookeeper_ && !is_zookeeper_bootstrapped_) co_await bootstrap_zookeeper(*zookeeper_, *directories_);
+    is_zookeeper_bootstrapped_ = true;
     co_await metadata_.catch_up(wait);
     last_read_ = steady_now();
     learn_controllers();
@@ -132,15 +132,16 @@ Task<> ControlPlane::follow() {
   while (true) co_await catch_up(long_poll);
 }
 
-Task<> ControlPlane::keep_beating() {
+Task<> ControlPlane::send_heartbeats() {
   const ClusterConfig& config = metadata_.config().cluster;
-  const Image& image = metadata_.image();
+  const MetadataImage& image = metadata_.image();
   for (Duration pause{0};;
        pause = std::min(config.heartbeat_interval, config.session_timeout / heartbeats_in_a_session)) {
     co_await io::sleep_for(pause);
     // A broker speaks once it has registered, so that one with another's id is never taken for that one.
     if (!quorum_ && !leaderless_logs_) continue;
-    NodeHeartbeatRequest heartbeat{folders_->identity(), settings_.node_id, run_, metadata_.position()};
+    NodeHeartbeatRequest heartbeat{directories_->identity(), settings_.node_id, broker_epoch_,
+                                   metadata_.offset()};
     if (leaderless_logs_) heartbeat.logs = leaderless_logs_();
     sessions_.note(heartbeat, steady_now());
     Replicas listeners = controllers_.book().ids();
@@ -148,12 +149,13 @@ Task<> ControlPlane::keep_beating() {
       if (zookeeper_ && broker.state != BrokerState::stopped) listeners.push_back(id);
     }
     for (const BrokerId id : listeners) {
-      if (id != settings_.node_id && being_told_.insert(id).second) io::spawn(beat(id, heartbeat));
+      if (id != settings_.node_id && heartbeats_in_flight_.insert(id).second)
+        io::spawn(send_heartbeat(id, heartbeat));
     }
   }
 }
 
-Task<> ControlPlane::beat(BrokerId to, NodeHeartbeatRequest heartbeat) {
+Task<> ControlPlane::send_heartbeat(BrokerId to, NodeHeartbeatRequest heartbeat) {
   try {
     if (zookeeper_) {
       const Address address = brokers_.address_of(to, metadata_.image());
@@ -164,28 +166,28 @@ Task<> ControlPlane::beat(BrokerId to, NodeHeartbeatRequest heartbeat) {
   } catch (const Error& fault) {
     log::debug("a heartbeat did not reach node {}: {}", to.value, fault.what());
   }
-  being_told_.erase(to);
+  heartbeats_in_flight_.erase(to);
 }
 
-Task<Outcome> ControlPlane::record_controller(BrokerId id, std::optional<Address> address) {
+Task<ApiError> ControlPlane::record_controller(BrokerId id, std::optional<Address> address) {
   const Metadata::Decide record = [&](const Controller& controller) {
     const auto& all = controller.image().controllers();
     const std::optional<Address> now = all.contains(id) ? std::optional{all.at(id)} : std::nullopt;
     return now == address ? Decision{} : Decision{.records = {ControllerChanged{id, address}}};
   };
-  const Outcome outcome = co_await metadata_.change(record);
+  const ApiError outcome = co_await metadata_.change(record);
   learn_controllers();
   co_return outcome;
 }
 
 Task<> ControlPlane::record_own_address() {
-  for (Outcome outcome{ErrorCode::request_timed_out}; outcome.error == ErrorCode::request_timed_out;)
+  for (ApiError outcome{ErrorCode::request_timed_out}; outcome.error == ErrorCode::request_timed_out;)
     outcome = co_await record_controller(settings_.node_id, settings_.cluster.voters.at(settings_.node_id));
 }
 
-Task<JoinQuorumResponse> ControlPlane::admit_controller(const JoinQuorumRequest& request) {
+Task<JoinQuorumResponse> ControlPlane::add_controller(const JoinQuorumRequest& request) {
   co_await metadata_.catch_up();
-  const Image& image = metadata_.image();
+  const MetadataImage& image = metadata_.image();
   const Instant since = steady_now() - metadata_.config().cluster.session_timeout;
   if (image.controllers().contains(request.node) && started_ > since)
     throw Error("it has only just started, and cannot tell yet whether node {} is running",
@@ -199,33 +201,33 @@ Task<JoinQuorumResponse> ControlPlane::admit_controller(const JoinQuorumRequest&
   }
   response.outcome = co_await record_controller(request.node, request.address);
   if (!response.outcome.ok()) co_return response;
-  response.members = co_await quorum_->admit(request.node);
+  response.members = co_await quorum_->add_voter(request.node);
   sessions_.note({.node = request.node, .epoch = request.epoch}, steady_now());  // It speaks only later.
-  response.cluster = folders_->identity();
+  response.cluster = directories_->identity();
   for (const auto& [id, address] : metadata_.image().controllers())
     response.controllers.push_back({id, address});
   co_return response;
 }
 
-Task<Outcome> ControlPlane::dismiss_controller(BrokerId id) {
-  const std::vector<Seat> seats = co_await quorum_->seats();
-  const auto seat = std::ranges::find(seats, id, &Seat::node);
-  if (seat == seats.end() && !metadata_.image().controllers().contains(id))
-    co_return Outcome{ErrorCode::voter_not_found, fmt::format("Node {} is no controller.", id.value)};
+Task<ApiError> ControlPlane::remove_controller(BrokerId id) {
+  const std::vector<Voter> voters = co_await quorum_->voters();
+  const auto voter = std::ranges::find(voters, id, &Voter::node);
+  if (voter == voters.end() && !metadata_.image().controllers().contains(id))
+    co_return ApiError{ErrorCode::voter_not_found, fmt::format("Node {} is no controller.", id.value)};
   const Replicas working = co_await quorum_->working_members();
   int staying = 0;
   int running = 0;
-  for (const Seat& each : seats) {
+  for (const Voter& each : voters) {
     if (each.node == id || !each.votes) continue;
     ++staying;
     running += has(working, each.node) ? 1 : 0;
   }
   if (running * 2 <= staying) {
-    co_return Outcome{ErrorCode::invalid_request,
-                      fmt::format("Only {} of the {} other controllers are running, which is no majority.",
-                                  running, staying)};
+    co_return ApiError{ErrorCode::invalid_request,
+                       fmt::format("Only {} of the {} other controllers are running, which is no majority.",
+                                   running, staying)};
   }
-  if (seat != seats.end()) co_await quorum_->dismiss(*seat);
+  if (voter != voters.end()) co_await quorum_->remove_voter(*voter);
   co_return co_await record_controller(id, std::nullopt);
 }
 

@@ -17,7 +17,7 @@ class ControlPlane {
   using LeaderlessLogs = std::function<std::vector<NodeHeartbeatRequest::Log>()>;
 
   // The folders must outlive this.
-  ControlPlane(const Settings& settings, NodeFolders& folders, const Security& security);
+  ControlPlane(const Settings& settings, NodeDirectories& directories, const Security& security);
 
   // Returns once the metadata is loaded, however long that takes. Throws Error or Fatal if it never can be.
   Task<> start();
@@ -26,10 +26,10 @@ class ControlPlane {
   void report(LeaderlessLogs logs);
 
   [[nodiscard]] Metadata& metadata() { return metadata_; }
-  [[nodiscard]] NodeFolders& folders() { return *folders_; }
-  [[nodiscard]] BrokerEpoch run() const { return run_; }
-  [[nodiscard]] Peers& brokers() { return brokers_; }
-  [[nodiscard]] Sessions& sessions() { return sessions_; }
+  [[nodiscard]] NodeDirectories& directories() { return *directories_; }
+  [[nodiscard]] BrokerEpoch broker_epoch() const { return broker_epoch_; }
+  [[nodiscard]] NodeClient& brokers() { return brokers_; }
+  [[nodiscard]] BrokerHeartbeats& sessions() { return sessions_; }
   // Null unless this node is a controller or standalone.
   [[nodiscard]] Quorum* quorum() { return quorum_.get(); }
   // False without a majority of the controllers, or of ZooKeeper.
@@ -45,34 +45,34 @@ class ControlPlane {
   }
 
   // These two need a quorum().
-  Task<JoinQuorumResponse> admit_controller(const JoinQuorumRequest& request);
-  Task<Outcome> dismiss_controller(BrokerId id);
+  Task<JoinQuorumResponse> add_controller(const JoinQuorumRequest& request);
+  Task<ApiError> remove_controller(BrokerId id);
 
  private:
-  void accept(const ClusterFounded& founding);
+  void accept(const ClusterCreated& created);
   void learn_controllers();
   Task<> catch_up(Duration wait);
   Task<> follow();
-  Task<> keep_beating();
-  Task<> beat(BrokerId to, NodeHeartbeatRequest heartbeat);
-  Task<Outcome> record_controller(BrokerId id, std::optional<Address> address);
+  Task<> send_heartbeats();
+  Task<> send_heartbeat(BrokerId to, NodeHeartbeatRequest heartbeat);
+  Task<ApiError> record_controller(BrokerId id, std::optional<Address> address);
   Task<> record_own_address();
 
   Settings settings_;
-  NodeFolders* folders_;
-  BrokerEpoch run_;
-  Peers brokers_;
-  Controllers controllers_;
+  NodeDirectories* directories_;
+  BrokerEpoch broker_epoch_;
+  NodeClient brokers_;
+  ControllerClient controllers_;
   std::unique_ptr<Quorum> quorum_;
   std::unique_ptr<MetadataStore> zookeeper_;
-  NodeStore store_;
+  FailoverStore store_;
   Metadata metadata_;
-  Sessions sessions_;
+  BrokerHeartbeats sessions_;
   LeaderlessLogs leaderless_logs_;
-  std::set<BrokerId> being_told_;
+  std::set<BrokerId> heartbeats_in_flight_;
   Instant started_ = steady_now();
   Instant last_read_;
-  bool has_settled_in_ = false;
+  bool is_zookeeper_bootstrapped_ = false;
 };
 
 }  // namespace twinlog::engine

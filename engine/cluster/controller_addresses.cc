@@ -5,8 +5,8 @@
 
 namespace twinlog::engine {
 
-ControllerBook::ControllerBook(Disk& disk, const Path& folder, ControllerAddresses voters)
-    : disk_(&disk), file_(folder / "twinlog.controllers"), voters_(std::move(voters)) {
+ControllerAddressBook::ControllerAddressBook(Disk& disk, const Path& directory, ControllerAddresses voters)
+    : disk_(&disk), file_(directory / "twinlog.controllers"), voters_(std::move(voters)) {
   if (voters_.empty() || !disk.exists(file_)) return;
   for (const auto& [key, value] : properties::to_map(properties::parse(read_file(disk, file_)))) {
     const std::optional<std::int64_t> id = properties::parse_integer(key);
@@ -15,14 +15,14 @@ ControllerBook::ControllerBook(Disk& disk, const Path& folder, ControllerAddress
   }
 }
 
-void ControllerBook::learn(const ControllerAddresses& recorded) {
+void ControllerAddressBook::learn(const ControllerAddresses& recorded) {
   if (voters_.empty() || std::exchange(recorded_, recorded) == recorded) return;
   std::string text;
   for (const auto& [id, address] : recorded) text += fmt::format("{}={}\n", id.value, to_string(address));
   replace_file(*disk_, file_, text);
 }
 
-Replicas ControllerBook::ids() const {
+Replicas ControllerAddressBook::ids() const {
   ControllerAddresses all = voters_;
   all.insert(recorded_.begin(), recorded_.end());
   Replicas ids;
@@ -30,7 +30,7 @@ Replicas ControllerBook::ids() const {
   return ids;
 }
 
-Address ControllerBook::address_of(BrokerId id) const {
+Address ControllerAddressBook::address_of(BrokerId id) const {
   const auto listed = voters_.find(id);
   const auto recorded = recorded_.find(id);
   if (recorded != recorded_.end() && (listed == voters_.end() || turned_.contains(id)))
@@ -39,7 +39,7 @@ Address ControllerBook::address_of(BrokerId id) const {
   return listed->second;
 }
 
-void ControllerBook::note_failure(BrokerId id, const Address& address) {
+void ControllerAddressBook::note_failure(BrokerId id, const Address& address) {
   if (!voters_.contains(id) || address != address_of(id)) return;
   if (turned_.erase(id) == 0) turned_.insert(id);
 }

@@ -10,9 +10,9 @@ namespace twinlog::engine {
 
 // Where the controllers are: those of controller.quorum.voters, and those that the metadata has named. A file
 // remembers the latter, because a node may need them before it can read the metadata.
-class ControllerBook {
+class ControllerAddressBook {
  public:
-  ControllerBook(Disk& disk, const Path& folder, ControllerAddresses voters);
+  ControllerAddressBook(Disk& disk, const Path& directory, ControllerAddresses voters);
 
   // Replaces what the metadata has named. Throws DiskError, having taken them all the same.
   void learn(const ControllerAddresses& recorded);

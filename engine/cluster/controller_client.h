@@ -7,11 +7,12 @@
 namespace twinlog::engine {
 
 // The way to the controllers, by their ids. Belongs to one loop.
-class Controllers {
+class ControllerClient {
  public:
-  Controllers(ControllerBook book, Peers peers) : book_(std::move(book)), peers_(std::move(peers)) {}
+  ControllerClient(ControllerAddressBook book, NodeClient peers)
+      : book_(std::move(book)), peers_(std::move(peers)) {}
 
-  [[nodiscard]] ControllerBook& book() { return book_; }
+  [[nodiscard]] ControllerAddressBook& book() { return book_; }
 
   // Throws Error.
   template <class Request>
@@ -29,8 +30,8 @@ class Controllers {
   Task<std::unique_ptr<io::Stream>> tunnel(TunnelRequest request);
 
  private:
-  ControllerBook book_;
-  Peers peers_;
+  ControllerAddressBook book_;
+  NodeClient peers_;
 };
 
 }  // namespace twinlog::engine

@@ -49,22 +49,23 @@ Task<> read_to_end(io::Stream& stream, const std::function<void(std::string_view
   }
 }
 
-Json parse_answer(const std::string& text) {
+Json parse_response(const std::string& text) {
   const std::size_t gap = text.find("\r\n\r\n");
   if (gap == std::string::npos) throw Error("etcd does not answer, as when it has no majority");
   try {
-    Json answer = Poco::JSON::Parser{}.parse(text.substr(gap)).extract<Json>();
-    if (!answer->has("header")) throw Error("etcd answers: {}", answer->optValue<std::string>("message", ""));
-    return answer;
+    Json response = Poco::JSON::Parser{}.parse(text.substr(gap)).extract<Json>();
+    if (!response->has("header"))
+      throw Error("etcd answers: {}", response->optValue<std::string>("message", ""));
+    return response;
   } catch (const Poco::Exception& fault) {
     throw Error("etcd's answer cannot be read: {}", fault.displayText());
   }
 }
 
-Task<Json> call(const io::SocketFolder& folder, std::string path, std::string body) {
+Task<Json> call(const io::SocketFolder& directory, std::string path, std::string body) {
   std::shared_ptr<io::Stream> stream;
   try {
-    stream = co_await folder.connect(client_socket);
+    stream = co_await directory.connect(client_socket);
   } catch (const io::ConnectionError& fault) {
     throw Error("etcd is not running ({})", fault.what());
   }
@@ -73,7 +74,7 @@ Task<Json> call(const io::SocketFolder& folder, std::string path, std::string bo
   std::string text;
   const std::function<void(std::string_view)> keep = [&](std::string_view part) { text += part; };
   co_await read_to_end(*stream, keep);
-  co_return parse_answer(text);
+  co_return parse_response(text);
 }
 
 std::vector<Json> objects_at(const Json& object, const std::string& name) {
@@ -84,21 +85,19 @@ std::vector<Json> objects_at(const Json& object, const std::string& name) {
   return objects;
 }
 
-std::vector<Seat> seats_in(const Json& answer) {
-  std::vector<Seat> seats;
-  for (const Json& member : objects_at(answer, "members")) {
+std::vector<Voter> voters_in(const Json& response) {
+  std::vector<Voter> voters;
+  for (const Json& member : objects_at(response, "members")) {
     const auto url = member->getArray("peerURLs")->getElement<std::string>(0);
     const std::string number = url.substr(peer_url_start.size(), url.rfind(':') - peer_url_start.size());
-    seats.push_back({BrokerId{static_cast<std::int32_t>(properties::parse_integer(number).value_or(-1))},
-                     !member->optValue("isLearner", false), member->getValue<std::string>("ID")});
+    voters.push_back({BrokerId{static_cast<std::int32_t>(properties::parse_integer(number).value_or(-1))},
+                      !member->optValue("isLearner", false), member->getValue<std::string>("ID")});
   }
-  std::ranges::sort(seats, {}, &Seat::node);
-  return seats;
+  std::ranges::sort(voters, {}, &Voter::node);
+  return voters;
 }
 
-std::string key_of(MetadataPosition position) {
-  return fmt::format("{}{:020}", entry_prefix, position.value);
-}
+std::string key_of(MetadataOffset offset) { return fmt::format("{}{:020}", entry_prefix, offset.value); }
 
 std::string presence(std::string_view key, bool present) {
   return fmt::format(R"({{"key":"{}","target":"VERSION","result":"{}","version":"0"}})", to_base64(key),
@@ -121,16 +120,16 @@ std::vector<std::string> values_in(const Json& response) {
   return values;
 }
 
-class EtcdShelf final : public Shelf {
+class EtcdKvLog final : public KvLog {
  public:
-  explicit EtcdShelf(const io::SocketFolder& folder) : folder_(&folder) {}
+  explicit EtcdKvLog(const io::SocketFolder& directory) : directory_(&directory) {}
 
-  Task<Contents> fetch(MetadataPosition known) override {
-    const Json answer = co_await transact(presence(key_of(known), true),
-                                          on_range("request_range", key_of(known + 1), past_entries),
-                                          on_range("request_range", entry_prefix, past_entries) + ',' +
-                                              on_range("request_range", snapshot_key, ""));
-    const std::vector<Json> responses = objects_at(answer, "responses");
+  Task<Contents> fetch(MetadataOffset known) override {
+    const Json response = co_await transact(presence(key_of(known), true),
+                                            on_range("request_range", key_of(known + 1), past_entries),
+                                            on_range("request_range", entry_prefix, past_entries) + ',' +
+                                                on_range("request_range", snapshot_key, ""));
+    const std::vector<Json> responses = objects_at(response, "responses");
     Contents contents{.entries = values_in(responses.at(0))};
     if (responses.size() > 1) {
       for (std::string& snapshot : values_in(responses[1])) contents.snapshot = std::move(snapshot);
@@ -138,27 +137,27 @@ class EtcdShelf final : public Shelf {
     co_return contents;
   }
 
-  Task<bool> add(MetadataPosition known, std::string entry) override {
-    const Json answer =
+  Task<bool> add(MetadataOffset known, std::string entry) override {
+    const Json response =
         co_await transact(presence(key_of(known), true) + ',' + presence(key_of(known + 1), false),
                           put(key_of(known + 1), entry), "");
-    co_return answer->optValue("succeeded", false);
+    co_return response->optValue("succeeded", false);
   }
 
-  Task<> begin(MetadataPosition position, std::string snapshot, std::string entry) override {
+  Task<> begin(MetadataOffset offset, std::string snapshot, std::string entry) override {
     co_await transact(presence(snapshot_key, false),
-                      put(snapshot_key, snapshot) + ',' + put(key_of(position), entry), "");
+                      put(snapshot_key, snapshot) + ',' + put(key_of(offset), entry), "");
   }
 
-  Task<> cut(MetadataPosition position, std::string snapshot) override {
+  Task<> cut(MetadataOffset offset, std::string snapshot) override {
     co_await transact(
-        presence(key_of(position), true),
-        put(snapshot_key, snapshot) + ',' + on_range("request_delete_range", entry_prefix, key_of(position)),
+        presence(key_of(offset), true),
+        put(snapshot_key, snapshot) + ',' + on_range("request_delete_range", entry_prefix, key_of(offset)),
         "");
   }
 
   Task<bool> leads() override {
-    const Json status = co_await call(*folder_, "maintenance/status", "{}");
+    const Json status = co_await call(*directory_, "maintenance/status", "{}");
     co_return status->optValue<std::string>("leader", "") ==
         status->getObject("header")->getValue<std::string>("member_id");
   }
@@ -168,7 +167,7 @@ class EtcdShelf final : public Shelf {
  private:
   Task<Json> transact(const std::string& conditions, const std::string& then, const std::string& otherwise) {
     return call(
-        *folder_, "kv/txn",
+        *directory_, "kv/txn",
         fmt::format(R"({{"compare":[{}],"success":[{}],"failure":[{}]}})", conditions, then, otherwise));
   }
 
@@ -177,7 +176,7 @@ class EtcdShelf final : public Shelf {
     const std::function<void(std::string_view)> take = [&](std::string_view /*event*/) { notify(); };
     while (true) {
       try {
-        const std::unique_ptr<io::Stream> stream = co_await folder_->connect(client_socket);
+        const std::unique_ptr<io::Stream> stream = co_await directory_->connect(client_socket);
         co_await post(*stream, "watch", request);
         co_await read_to_end(*stream, take);
       } catch (const io::ConnectionError&) {
@@ -187,33 +186,33 @@ class EtcdShelf final : public Shelf {
     }
   }
 
-  const io::SocketFolder* folder_;
+  const io::SocketFolder* directory_;
 };
 
 }  // namespace
 
 std::string peer_socket(BrokerId node) { return fmt::format("peer{}:0", node.value); }
 
-std::unique_ptr<Shelf> Etcd::shelf() const { return std::make_unique<EtcdShelf>(*folder_); }
+std::unique_ptr<KvLog> Etcd::kv_log() const { return std::make_unique<EtcdKvLog>(*directory_); }
 
-Task<std::vector<Seat>> Etcd::seats() const {
-  const Json answer = co_await call(*folder_, "cluster/member/list", "{}");
-  co_return seats_in(answer);
+Task<std::vector<Voter>> Etcd::voters() const {
+  const Json response = co_await call(*directory_, "cluster/member/list", "{}");
+  co_return voters_in(response);
 }
 
-Task<std::vector<Seat>> Etcd::add_learner(BrokerId node) const {
-  const Json answer =
-      co_await call(*folder_, "cluster/member/add",
+Task<std::vector<Voter>> Etcd::add_learner(BrokerId node) const {
+  const Json response =
+      co_await call(*directory_, "cluster/member/add",
                     fmt::format(R"({{"peerURLs":["unix://{}"],"isLearner":true}})", peer_socket(node)));
-  co_return seats_in(answer);
+  co_return voters_in(response);
 }
 
-Task<> Etcd::promote(const Seat& seat) const {
-  co_await call(*folder_, "cluster/member/promote", fmt::format(R"({{"ID":"{}"}})", seat.member_id));
+Task<> Etcd::promote(const Voter& voter) const {
+  co_await call(*directory_, "cluster/member/promote", fmt::format(R"({{"ID":"{}"}})", voter.member_id));
 }
 
-Task<> Etcd::remove(const Seat& seat) const {
-  co_await call(*folder_, "cluster/member/remove", fmt::format(R"({{"ID":"{}"}})", seat.member_id));
+Task<> Etcd::remove(const Voter& voter) const {
+  co_await call(*directory_, "cluster/member/remove", fmt::format(R"({{"ID":"{}"}})", voter.member_id));
 }
 
 }  // namespace twinlog::engine

@@ -16,7 +16,7 @@ inline constexpr const char* client_socket = "client:0";
 std::string peer_socket(BrokerId node);
 
 // One member of the quorum.
-struct Seat {
+struct Voter {
   BrokerId node;
   bool votes = true;  // A new member does not, until it has caught up.
   std::string member_id;
@@ -26,20 +26,20 @@ struct Seat {
 class Etcd {
  public:
   // The folder must outlive this, and this its shelf.
-  explicit Etcd(const io::SocketFolder& folder) : folder_(&folder) {}
+  explicit Etcd(const io::SocketFolder& directory) : directory_(&directory) {}
 
-  [[nodiscard]] std::unique_ptr<Shelf> shelf() const;
+  [[nodiscard]] std::unique_ptr<KvLog> kv_log() const;
 
   // As far as this member has heard.
-  [[nodiscard]] Task<std::vector<Seat>> seats() const;
+  [[nodiscard]] Task<std::vector<Voter>> voters() const;
   // Returns the seats as they then are.
-  [[nodiscard]] Task<std::vector<Seat>> add_learner(BrokerId node) const;
+  [[nodiscard]] Task<std::vector<Voter>> add_learner(BrokerId node) const;
   // Fails while it is behind.
-  [[nodiscard]] Task<> promote(const Seat& seat) const;
-  [[nodiscard]] Task<> remove(const Seat& seat) const;
+  [[nodiscard]] Task<> promote(const Voter& voter) const;
+  [[nodiscard]] Task<> remove(const Voter& voter) const;
 
  private:
-  const io::SocketFolder* folder_;
+  const io::SocketFolder* directory_;
 };
 
 }  // namespace twinlog::engine

@@ -12,11 +12,11 @@ namespace twinlog::engine {
 namespace {
 
 constexpr const char* plan_file = "plan";
-constexpr const char* data_folder = "data";
+constexpr const char* data_directory = "data";
 constexpr std::int64_t largest_log = 4 << 20;
 constexpr Duration handover_time{1000};
 
-MemberPlan read_plan(Disk& disk, const Path& file) {
+EtcdMemberPlan read_plan(Disk& disk, const Path& file) {
   auto keys = properties::to_map(properties::parse(read_file(disk, file)));
   const auto number = [&](const std::string& text) {
     const std::optional<std::int64_t> value = properties::parse_integer(text);
@@ -25,9 +25,9 @@ MemberPlan read_plan(Disk& disk, const Path& file) {
                   file.string());
     return static_cast<std::int32_t>(*value);
   };
-  MemberPlan plan{.joins = keys["joins"] == "true",
-                  .recoveries = number(keys["recoveries"]),
-                  .has_worked = keys["worked"] == "true"};
+  EtcdMemberPlan plan{.joins = keys["joins"] == "true",
+                      .recoveries = number(keys["recoveries"]),
+                      .has_worked = keys["worked"] == "true"};
   for (const std::string& id : properties::parse_list(keys["members"])) plan.members.emplace_back(number(id));
   return plan;
 }
@@ -42,32 +42,32 @@ std::string find_etcd() {
   return found.makeAbsolute().toString();
 }
 
-Member::Member(Disk& disk, Path folder, BrokerId node)
-    : disk_(&disk), folder_(std::move(folder)), node_(node), sockets_(folder_) {
-  disk.sync_folder(folder_.parent_path());
-  if (disk.exists(folder_ / plan_file)) plan_ = read_plan(disk, folder_ / plan_file);
+EtcdMember::EtcdMember(Disk& disk, Path directory, BrokerId node)
+    : disk_(&disk), directory_(std::move(directory)), node_(node), sockets_(directory_) {
+  disk.sync_directory(directory_.parent_path());
+  if (disk.exists(directory_ / plan_file)) plan_ = read_plan(disk, directory_ / plan_file);
   // A founder that started again with nothing would vote as if it had promised nothing.
   if (!plan_ || (plan_->has_worked && !has_data())) discard();
 }
 
-void Member::adopt(MemberPlan plan) {
-  replace_file(*disk_, folder_ / plan_file,
+void EtcdMember::adopt(EtcdMemberPlan plan) {
+  replace_file(*disk_, directory_ / plan_file,
                fmt::format("members={}\njoins={}\nrecoveries={}\nworked={}\n", to_string(plan.members),
                            plan.joins, plan.recoveries, plan.has_worked));
   plan_ = std::move(plan);
 }
 
-void Member::discard() {
+void EtcdMember::discard() {
   process_.reset();
-  disk_->remove(folder_ / plan_file);
-  disk_->sync_folder(folder_);
-  disk_->remove(folder_ / data_folder);
+  disk_->remove(directory_ / plan_file);
+  disk_->sync_directory(directory_);
+  disk_->remove(directory_ / data_directory);
   plan_.reset();
 }
 
-bool Member::has_data() const { return disk_->exists(folder_ / data_folder / "member" / "wal"); }
+bool EtcdMember::has_data() const { return disk_->exists(directory_ / data_directory / "member" / "wal"); }
 
-void Member::start(bool alone) {
+void EtcdMember::start(bool alone) {
   std::vector<std::string> members;
   for (const BrokerId id : plan_->members)
     members.push_back(fmt::format("node{}=unix://{}", id.value, peer_socket(id)));
@@ -76,7 +76,7 @@ void Member::start(bool alone) {
   process_.reset();
   // One that was killed has left them, and etcd takes that for an address in use.
   for (const std::string& socket : {std::string{client_socket}, peer_socket(node_)})
-    disk_->remove(folder_ / socket);
+    disk_->remove(directory_ / socket);
   // It gets no variables: ETCD_* could open a port, and HTTP_PROXY would divert its traffic.
   process_.emplace(
       std::vector<std::string>{
@@ -84,7 +84,7 @@ void Member::start(bool alone) {
           "--ignore-environment",
           find_etcd(),
           fmt::format("--name=node{}", node_.value),
-          fmt::format("--data-dir={}", data_folder),
+          fmt::format("--data-dir={}", data_directory),
           "--listen-client-urls=" + client,
           "--advertise-client-urls=" + client,
           "--listen-peer-urls=" + own,
@@ -101,10 +101,10 @@ void Member::start(bool alone) {
           "--snapshot-count=10000",
           "--logger=zap",
           "--log-level=warn"},
-      log_file(), log_file(), folder_);
+      log_file(), log_file(), directory_);
 }
 
-Task<> Member::stop() {
+Task<> EtcdMember::stop() {
   constexpr Duration step{10};
   if (process_) process_->terminate();
   for (const Instant deadline = steady_now() + handover_time; is_running() && steady_now() < deadline;)
@@ -112,13 +112,13 @@ Task<> Member::stop() {
   process_.reset();
 }
 
-void Member::trim_log() const {
+void EtcdMember::trim_log() const {
   if (!disk_->exists(log_file())) return;
   const std::shared_ptr<File> log = disk_->open(log_file());
   if (log->size() < largest_log) return;
   const std::string text = read_file(*disk_, log_file());
   log->truncate(0);
-  disk_->create(folder_ / "etcd.log.1")->write(0, text);
+  disk_->create(directory_ / "etcd.log.1")->write(0, text);
 }
 
 }  // namespace twinlog::engine

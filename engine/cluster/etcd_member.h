@@ -10,7 +10,7 @@
 namespace twinlog::engine {
 
 // How a member came to be.
-struct MemberPlan {
+struct EtcdMemberPlan {
   Replicas members;  // With this one.
   bool joins = false;
   std::int32_t recoveries = 0;  // Members of different recoveries refuse each other.
@@ -19,19 +19,19 @@ struct MemberPlan {
 
 // This node's etcd member: its folder and its process. It listens only on Unix sockets in that folder, and
 // dies with the thread that started it. Belongs to one loop, and must outlive that loop's tasks.
-class Member {
+class EtcdMember {
  public:
   // Throws Error if the folder cannot be used.
-  Member(Disk& disk, Path folder, BrokerId node);
+  EtcdMember(Disk& disk, Path directory, BrokerId node);
 
-  [[nodiscard]] const Path& folder() const { return folder_; }
+  [[nodiscard]] const Path& directory() const { return directory_; }
   [[nodiscard]] const io::SocketFolder& sockets() const { return sockets_; }
   [[nodiscard]] const Etcd& etcd() const { return etcd_; }
   [[nodiscard]] MetadataStore& store() const { return *store_; }
 
   // Nothing while there is no member.
-  [[nodiscard]] const std::optional<MemberPlan>& plan() const { return plan_; }
-  void adopt(MemberPlan plan);
+  [[nodiscard]] const std::optional<EtcdMemberPlan>& plan() const { return plan_; }
+  void adopt(EtcdMemberPlan plan);
   // Ends the process and removes its data.
   void discard();
   [[nodiscard]] bool has_data() const;
@@ -43,18 +43,18 @@ class Member {
   // Gives it a moment to hand over its leadership.
   Task<> stop();
 
-  [[nodiscard]] Path log_file() const { return folder_ / "etcd.log"; }
+  [[nodiscard]] Path log_file() const { return directory_ / "etcd.log"; }
   // Keeps the log file and one before it within a few megabytes each.
   void trim_log() const;
 
  private:
   Disk* disk_;
-  Path folder_;
+  Path directory_;
   BrokerId node_;
   io::SocketFolder sockets_;
   Etcd etcd_{sockets_};
-  std::unique_ptr<MetadataStore> store_ = store_on(etcd_.shelf());
-  std::optional<MemberPlan> plan_;
+  std::unique_ptr<MetadataStore> store_ = open_kv_store(etcd_.kv_log());
+  std::optional<EtcdMemberPlan> plan_;
   std::optional<io::Child> process_;
 };
 

@@ -9,31 +9,32 @@ constexpr Duration time_for_etcd{1000};  // On top of the usual patience.
 
 }  // namespace
 
-Replicas NodeStore::others() const {
+Replicas FailoverStore::others() const {
   Replicas ids = controllers_->book().ids();
   std::erase(ids, node_);
   return ids;
 }
 
-BrokerId NodeStore::chosen() const {
+BrokerId FailoverStore::chosen() const {
   const Replicas ids = others();
   return ids.empty() ? BrokerId{} : ids[turn_ % ids.size()];
 }
 
 template <class Request>
-Task<typename Request::Response> NodeStore::ask(const Request& request, Duration wait) {
+Task<typename Request::Response> FailoverStore::ask(const Request& request, Duration wait) {
   const BrokerId id = chosen();
   try {
     auto response = co_await controllers_->call(id, request, wait + time_for_etcd);
-    const Outcome& outcome = response.outcome;
+    const ApiError& outcome = response.outcome;
     if (outcome.error == ErrorCode::kafka_storage_error)
       throw DiskError("controller {}: {}", id.value, outcome.message.value_or(""));
     if (outcome.error == ErrorCode::inconsistent_cluster_id && own_ == nullptr &&
-        request.known == MetadataPosition{0}) {
-      strangers_.insert(id);
-      if (strangers_.size() * 2 > others().size()) throw Fatal("{}", outcome.message.value_or(""));
+        request.known == MetadataOffset{0}) {
+      other_cluster_controllers_.insert(id);
+      if (other_cluster_controllers_.size() * 2 > others().size())
+        throw FatalError("{}", outcome.message.value_or(""));
     }
-    throw_if_refused(outcome, controllers_->book().address_of(id));
+    throw_if_error(outcome, controllers_->book().address_of(id));
     co_return response;
   } catch (const Error&) {
     if (id == chosen()) ++turn_;
@@ -41,18 +42,18 @@ Task<typename Request::Response> NodeStore::ask(const Request& request, Duration
   }
 }
 
-Task<MetadataTail> NodeStore::read(MetadataPosition known, Duration wait) {
+Task<MetadataTail> FailoverStore::read(MetadataOffset known, Duration wait) {
   try {
     if (own_ != nullptr) co_return co_await own_->read(known, wait);
   } catch (const Error&) {
     if (!chosen().known()) throw;
   }
-  const ReadMetadataRequest request{folders_->identity(), known, static_cast<std::int32_t>(wait.count())};
+  const ReadMetadataRequest request{directories_->identity(), known, static_cast<std::int32_t>(wait.count())};
   const ReadMetadataResponse response = co_await ask(request, wait);
   co_return response.tail;
 }
 
-Task<bool> NodeStore::append(MetadataPosition known, Bytes entry) {
+Task<bool> FailoverStore::append(MetadataOffset known, Bytes entry) {
   try {
     if (own_ != nullptr) co_return co_await own_->append(known, entry);
   } catch (const DiskError&) {
@@ -60,24 +61,24 @@ Task<bool> NodeStore::append(MetadataPosition known, Bytes entry) {
   } catch (const Error&) {
     if (!chosen().known()) throw;
   }
-  const AppendMetadataRequest request{folders_->identity(), known, entry};
+  const AppendMetadataRequest request{directories_->identity(), known, entry};
   const AppendMetadataResponse response = co_await ask(request, {});
   co_return response.stored;
 }
 
-Task<> NodeStore::seed(MetadataPosition position, Bytes snapshot) {
-  if (own_ != nullptr) co_await own_->seed(position, std::move(snapshot));
+Task<> FailoverStore::seed(MetadataOffset offset, Bytes snapshot) {
+  if (own_ != nullptr) co_await own_->seed(offset, std::move(snapshot));
 }
 
-bool NodeStore::wants_compaction(MetadataPosition end) const {
+bool FailoverStore::wants_compaction(MetadataOffset end) const {
   return own_ != nullptr && own_->wants_compaction(end);
 }
 
-Task<> NodeStore::compact(MetadataPosition position, Bytes snapshot) {
-  if (own_ != nullptr) co_await own_->compact(position, std::move(snapshot));
+Task<> FailoverStore::compact(MetadataOffset offset, Bytes snapshot) {
+  if (own_ != nullptr) co_await own_->compact(offset, std::move(snapshot));
 }
 
-Task<bool> NodeStore::leads() {
+Task<bool> FailoverStore::leads() {
   if (own_ == nullptr) co_return false;
   co_return co_await own_->leads();
 }

@@ -9,18 +9,19 @@ namespace twinlog::engine {
 
 // The metadata as one node reaches it: through its own copy if it has one that works, and otherwise through
 // another controller. After a failure it turns to the next. Belongs to one loop.
-class NodeStore final : public MetadataStore {
+class FailoverStore final : public MetadataStore {
  public:
   // `own` is null on a node that is only a broker. All must outlive this.
-  NodeStore(BrokerId node, MetadataStore* own, Controllers& controllers, const NodeFolders& folders)
-      : node_(node), own_(own), controllers_(&controllers), folders_(&folders) {}
+  FailoverStore(BrokerId node, MetadataStore* own, ControllerClient& controllers,
+                const NodeDirectories& directories)
+      : node_(node), own_(own), controllers_(&controllers), directories_(&directories) {}
 
   // Throws Fatal if, before anything was read, most controllers say that the node is of another cluster.
-  Task<MetadataTail> read(MetadataPosition known, Duration wait) override;
-  Task<bool> append(MetadataPosition known, Bytes entry) override;
-  Task<> seed(MetadataPosition position, Bytes snapshot) override;
-  [[nodiscard]] bool wants_compaction(MetadataPosition end) const override;
-  Task<> compact(MetadataPosition position, Bytes snapshot) override;
+  Task<MetadataTail> read(MetadataOffset known, Duration wait) override;
+  Task<bool> append(MetadataOffset known, Bytes entry) override;
+  Task<> seed(MetadataOffset offset, Bytes snapshot) override;
+  [[nodiscard]] bool wants_compaction(MetadataOffset end) const override;
+  Task<> compact(MetadataOffset offset, Bytes snapshot) override;
   Task<bool> leads() override;
 
   // The other controller that is asked next. Unknown if there is none.
@@ -33,10 +34,10 @@ class NodeStore final : public MetadataStore {
 
   BrokerId node_;
   MetadataStore* own_;
-  Controllers* controllers_;
-  const NodeFolders* folders_;
+  ControllerClient* controllers_;
+  const NodeDirectories* directories_;
   std::size_t turn_ = 0;
-  std::set<BrokerId> strangers_;
+  std::set<BrokerId> other_cluster_controllers_;
 };
 
 }  // namespace twinlog::engine

@@ -15,102 +15,102 @@ constexpr std::size_t compaction_slack = 1 << 20;
 constexpr std::size_t cost_of_an_entry = 1 << 10;  // So that small ones do not pile up.
 
 struct Item {
-  MetadataPosition position;
+  MetadataOffset offset;
   Bytes bytes;
 };
 
-std::string pack(MetadataPosition position, const Bytes& bytes) {
+std::string pack(MetadataOffset offset, const Bytes& bytes) {
   std::string packed;
   append_big_endian(packed, format_version);
-  append_big_endian(packed, position.value);
+  append_big_endian(packed, offset.value);
   return packed.append(records::compress(records::Codec::zstd, bytes.view()).view());
 }
 
 Item unpack(std::string_view packed) {
   BinaryReader reader{packed};
   if (const auto version = reader.big_endian<std::uint8_t>(); version != format_version) {
-    throw Fatal(
+    throw FatalError(
         "the cluster's metadata is in format {}, and this Twinlog reads format {}: run a newer release",
         version, format_version);
   }
-  const MetadataPosition position{reader.big_endian<std::int64_t>()};
-  return {position, records::decompress(records::Codec::zstd, reader.rest(), unpacked_limit)};
+  const MetadataOffset offset{reader.big_endian<std::int64_t>()};
+  return {offset, records::decompress(records::Codec::zstd, reader.rest(), unpacked_limit)};
 }
 
-class ShelfStore final : public MetadataStore {
+class KvMetadataStore final : public MetadataStore {
  public:
-  explicit ShelfStore(std::unique_ptr<Shelf> shelf) : shelf_(std::move(shelf)) {
-    shelf_->watch([this] {
+  explicit KvMetadataStore(std::unique_ptr<KvLog> kv_log) : kv_log_(std::move(kv_log)) {
+    kv_log_->watch([this] {
       ++news_count_;
       news_.notify();
     });
   }
 
-  Task<MetadataTail> read(MetadataPosition known, Duration wait) override {
+  Task<MetadataTail> read(MetadataOffset known, Duration wait) override {
     for (const Instant deadline = steady_now() + wait;;) {
       const std::uint64_t news_before = news_count_;
-      const Shelf::Contents contents = co_await shelf_->fetch(known);
+      const KvLog::Contents contents = co_await kv_log_->fetch(known);
       const bool is_final = contents.snapshot || !contents.entries.empty() || steady_now() >= deadline;
       if (!is_final && news_count_ == news_before) co_await news_.wait_until(deadline);
       if (is_final || news_count_ == news_before) co_return tail_of(contents, known);
     }
   }
 
-  Task<bool> append(MetadataPosition known, Bytes entry) override {
-    const bool stored = co_await shelf_->add(known, pack(known + 1, entry));
+  Task<bool> append(MetadataOffset known, Bytes entry) override {
+    const bool stored = co_await kv_log_->add(known, pack(known + 1, entry));
     if (stored) count(known + 1, entry);
     co_return stored;
   }
 
-  Task<> seed(MetadataPosition position, Bytes snapshot) override {
-    return shelf_->begin(position, pack(position, snapshot), pack(position, {}));
+  Task<> seed(MetadataOffset offset, Bytes snapshot) override {
+    return kv_log_->begin(offset, pack(offset, snapshot), pack(offset, {}));
   }
 
-  [[nodiscard]] bool wants_compaction(MetadataPosition /*end*/) const override {
+  [[nodiscard]] bool wants_compaction(MetadataOffset /*end*/) const override {
     return led_ && growth_ > snapshot_size_ + compaction_slack;
   }
 
-  Task<> compact(MetadataPosition position, Bytes snapshot) override {
+  Task<> compact(MetadataOffset offset, Bytes snapshot) override {
     growth_ = 0;
     snapshot_size_ = snapshot.size();
-    return shelf_->cut(position, pack(position, snapshot));
+    return kv_log_->cut(offset, pack(offset, snapshot));
   }
 
   Task<bool> leads() override {
-    led_ = co_await shelf_->leads();
+    led_ = co_await kv_log_->leads();
     co_return led_;
   }
 
  private:
-  MetadataTail tail_of(const Shelf::Contents& contents, MetadataPosition known) {
+  MetadataTail tail_of(const KvLog::Contents& contents, MetadataOffset known) {
     MetadataTail tail{.end = known};
     if (contents.snapshot) {
       const Item snapshot = unpack(*contents.snapshot);
-      tail = {.snapshot = snapshot.bytes, .end = snapshot.position};
+      tail = {.snapshot = snapshot.bytes, .end = snapshot.offset};
       snapshot_size_ = snapshot.bytes.size();
     }
     for (const std::string& packed : contents.entries) {
       Item entry = unpack(packed);
-      if (entry.position <= tail.end) continue;
-      if (entry.position != tail.end + 1)
+      if (entry.offset <= tail.end) continue;
+      if (entry.offset != tail.end + 1)
         throw Error("entry {} of the metadata is missing", tail.end.value + 1);
-      count(entry.position, entry.bytes);
+      count(entry.offset, entry.bytes);
       tail.entries.push_back(std::move(entry.bytes));
-      tail.end = entry.position;
+      tail.end = entry.offset;
     }
     return tail;
   }
 
-  void count(MetadataPosition position, const Bytes& entry) {
-    if (position <= counted_) return;
-    counted_ = position;
+  void count(MetadataOffset offset, const Bytes& entry) {
+    if (offset <= counted_) return;
+    counted_ = offset;
     growth_ += entry.size() + cost_of_an_entry;
   }
 
   io::Event news_;
   std::uint64_t news_count_ = 0;
-  std::unique_ptr<Shelf> shelf_;
-  MetadataPosition counted_{0};
+  std::unique_ptr<KvLog> kv_log_;
+  MetadataOffset counted_{0};
   std::size_t growth_ = 0;
   std::size_t snapshot_size_ = 0;
   bool led_ = false;
@@ -118,8 +118,8 @@ class ShelfStore final : public MetadataStore {
 
 }  // namespace
 
-std::unique_ptr<MetadataStore> store_on(std::unique_ptr<Shelf> shelf) {
-  return std::make_unique<ShelfStore>(std::move(shelf));
+std::unique_ptr<MetadataStore> open_kv_store(std::unique_ptr<KvLog> kv_log) {
+  return std::make_unique<KvMetadataStore>(std::move(kv_log));
 }
 
 }  // namespace twinlog::engine

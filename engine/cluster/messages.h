@@ -16,7 +16,7 @@ constexpr protocol::Api private_api(std::int16_t number, std::string_view name) 
 }
 
 struct PeerResponse {
-  Outcome outcome;
+  ApiError outcome;
 
   static void fields(auto& m, auto& field) { field(m.outcome); }
 };
@@ -44,27 +44,27 @@ struct NodeHeartbeatRequest {
   ClusterIdentity cluster;
   BrokerId node;
   BrokerEpoch epoch;
-  MetadataPosition position;
+  MetadataOffset offset;
   std::vector<Log> logs;
 
   static void fields(auto& m, auto& field) {
     field(m.cluster);
     field(m.node);
     field(m.epoch);
-    field(m.position);
+    field(m.offset);
     field(m.logs);
   }
 };
 
 enum class QuorumStage : std::int8_t {
-  fresh,     // It has no member yet.
-  founding,  // Its member is one of the first, and has not been seen to work.
+  fresh,          // It has no member yet.
+  bootstrapping,  // Its member is one of the first, and has not been seen to work.
   formed,
   alone,  // It keeps the metadata in a file.
 };
 
-struct GreetResponse {
-  Outcome outcome;
+struct QuorumStatusResponse {
+  ApiError outcome;
   ClusterIdentity cluster;
   BrokerId node;
   QuorumStage stage{};
@@ -84,9 +84,9 @@ struct GreetResponse {
 };
 
 // A controller with no state asks the other voters whether to found a cluster or to join one.
-struct GreetRequest {
-  static constexpr protocol::Api api = private_api(1, "Greet");
-  using Response = GreetResponse;
+struct QuorumStatusRequest {
+  static constexpr protocol::Api api = private_api(1, "Greet");  // These names are labels of metrics.
+  using Response = QuorumStatusResponse;
 
   ClusterIdentity cluster;  // Left empty, so that even another cluster's node says who it is.
 
@@ -94,7 +94,7 @@ struct GreetRequest {
 };
 
 struct JoinQuorumResponse {
-  Outcome outcome;
+  ApiError outcome;
   ClusterIdentity cluster;
   Replicas members;
   std::vector<ControllerChanged> controllers;
@@ -140,7 +140,7 @@ struct TunnelRequest {
 };
 
 struct ReadMetadataResponse {
-  Outcome outcome;
+  ApiError outcome;
   MetadataTail tail;
 
   static void fields(auto& m, auto& field) {
@@ -154,7 +154,7 @@ struct ReadMetadataRequest {
   using Response = ReadMetadataResponse;
 
   ClusterIdentity cluster;
-  MetadataPosition known;
+  MetadataOffset known;
   std::int32_t wait_ms = 0;
 
   static void fields(auto& m, auto& field) {
@@ -165,7 +165,7 @@ struct ReadMetadataRequest {
 };
 
 struct AppendMetadataResponse {
-  Outcome outcome;
+  ApiError outcome;
   bool stored = false;
 
   static void fields(auto& m, auto& field) {
@@ -179,7 +179,7 @@ struct AppendMetadataRequest {
   using Response = AppendMetadataResponse;
 
   ClusterIdentity cluster;
-  MetadataPosition known;
+  MetadataOffset known;
   Bytes entry;
 
   static void fields(auto& m, auto& field) {
@@ -190,7 +190,7 @@ struct AppendMetadataRequest {
 };
 
 // A partition's leader asks a transaction's coordinator whether it may take a write.
-struct AdmitWriteRequest {
+struct VerifyTxnWriteRequest {
   static constexpr protocol::Api api = private_api(6, "AdmitWrite");
   using Response = PeerResponse;
 
@@ -212,7 +212,7 @@ struct AdmitWriteRequest {
 };
 
 struct WriteMarkerResponse {
-  Outcome outcome;
+  ApiError outcome;
   std::vector<protocol::ErrorCode> errors;  // One for each target.
 
   static void fields(auto& m, auto& field) {
@@ -248,8 +248,8 @@ struct WriteMarkerRequest {
   }
 };
 
-struct FetchCopiesResponse {
-  struct Answer {
+struct ReplicaFetchResponse {
+  struct PartitionData {
     std::int32_t index = 0;  // In the request.
     protocol::ErrorCode error{};
     Offset start;
@@ -267,21 +267,21 @@ struct FetchCopiesResponse {
     }
   };
 
-  Outcome outcome;
-  std::vector<Answer> answers;  // Only where there is news.
+  ApiError outcome;
+  std::vector<PartitionData> partitions;  // Only where there is news.
 
   static void fields(auto& m, auto& field) {
     field(m.outcome);
-    field(m.answers);
+    field(m.partitions);
   }
 };
 
 // A follower asks for what follows its logs, and so tells their leader how far they go.
-struct FetchCopiesRequest {
+struct ReplicaFetchRequest {
   static constexpr protocol::Api api = private_api(8, "FetchCopies");
-  using Response = FetchCopiesResponse;
+  using Response = ReplicaFetchResponse;
 
-  struct Wanted {
+  struct PartitionFetch {
     Uuid topic;
     std::int32_t partition = 0;
     LeaderEpoch leader_epoch;
@@ -302,17 +302,17 @@ struct FetchCopiesRequest {
   ClusterIdentity cluster;
   BrokerId node;
   BrokerEpoch epoch;
-  MetadataPosition position;
+  MetadataOffset offset;
   std::int32_t wait_ms = 0;
   std::int32_t partition_bytes = 0;
   std::int32_t response_bytes = 0;
-  std::vector<Wanted> partitions;
+  std::vector<PartitionFetch> partitions;
 
   static void fields(auto& m, auto& field) {
     field(m.cluster);
     field(m.node);
     field(m.epoch);
-    field(m.position);
+    field(m.offset);
     field(m.wait_ms);
     field(m.partition_bytes);
     field(m.response_bytes);

@@ -11,14 +11,14 @@ constexpr std::size_t most_idle = 16;
 
 }  // namespace
 
-Peers::Peers(BrokerId self, std::string listener, security::ClientSecurity security)
+NodeClient::NodeClient(BrokerId self, std::string listener, security::ClientSecurity security)
     : listener_(std::move(listener)),
       site_{.client_id = fmt::format("twinlog-node-{}", self.value),
             .connect_timeout = node_request_timeout,
             .request_timeout = node_request_timeout,
             .security = std::move(security)} {}
 
-Address Peers::address_of(BrokerId broker, const Image& image) const {
+Address NodeClient::address_of(BrokerId broker, const MetadataImage& image) const {
   const BrokerRegistration* registration = image.find_broker(broker);
   const Address* address = registration == nullptr ? nullptr : registration->address_on(listener());
   if (address == nullptr)
@@ -27,11 +27,11 @@ Address Peers::address_of(BrokerId broker, const Image& image) const {
   return *address;
 }
 
-Task<std::shared_ptr<client::Connection>> Peers::connect(Address address) {
+Task<std::shared_ptr<client::Connection>> NodeClient::connect(Address address) {
   return client::Connection::open(site_, std::move(address));
 }
 
-Task<std::shared_ptr<client::Connection>> Peers::borrow(Address address) {
+Task<std::shared_ptr<client::Connection>> NodeClient::borrow(Address address) {
   auto& idle = idle_[address];
   std::erase_if(idle, [](const auto& connection) { return !connection->is_open(); });
   if (idle.empty()) co_return co_await connect(address);
@@ -40,7 +40,7 @@ Task<std::shared_ptr<client::Connection>> Peers::borrow(Address address) {
   co_return connection;
 }
 
-void Peers::give_back(const std::shared_ptr<client::Connection>& connection) {
+void NodeClient::give_back(const std::shared_ptr<client::Connection>& connection) {
   auto& idle = idle_[connection->address()];
   if (idle.size() < most_idle) {
     idle.push_back(connection);
@@ -49,7 +49,7 @@ void Peers::give_back(const std::shared_ptr<client::Connection>& connection) {
   }
 }
 
-void throw_if_refused(const Outcome& outcome, const Address& peer) {
+void throw_if_error(const ApiError& outcome, const Address& peer) {
   if (outcome.ok()) return;
   if (outcome.error == protocol::ErrorCode::request_timed_out && outcome.message)
     throw Error("{} answers: {}", to_string(peer), *outcome.message);

@@ -8,13 +8,13 @@
 namespace twinlog::engine {
 
 // The way to other nodes through one listener, under its security. Belongs to one loop.
-class Peers {
+class NodeClient {
  public:
-  Peers(BrokerId self, std::string listener, security::ClientSecurity security);
+  NodeClient(BrokerId self, std::string listener, security::ClientSecurity security);
 
   [[nodiscard]] const std::string& listener() const { return listener_; }
   // Throws Error if the broker is not registered with this listener.
-  [[nodiscard]] Address address_of(BrokerId broker, const Image& image) const;
+  [[nodiscard]] Address address_of(BrokerId broker, const MetadataImage& image) const;
   // A connection of the caller's own. Throws Error.
   Task<std::shared_ptr<client::Connection>> connect(Address address);
 
@@ -43,6 +43,6 @@ class Peers {
 };
 
 // Throws Error with the peer's words.
-void throw_if_refused(const Outcome& outcome, const Address& peer);
+void throw_if_error(const ApiError& outcome, const Address& peer);
 
 }  // namespace twinlog::engine

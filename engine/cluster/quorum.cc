@@ -15,13 +15,18 @@ constexpr Duration longest_learning{10'000};
 
 }  // namespace
 
-Quorum::Quorum(const Settings& settings, NodeFolders& folders, Controllers& controllers, BrokerEpoch run)
-    : settings_(&settings), folders_(&folders), controllers_(&controllers), run_(run) {
-  if (!settings.cluster.is_standalone() && folders.disk().exists(folders.quorum_folder())) member();
+Quorum::Quorum(const Settings& settings, NodeDirectories& directories, ControllerClient& controllers,
+               BrokerEpoch broker_epoch)
+    : settings_(&settings),
+      directories_(&directories),
+      controllers_(&controllers),
+      broker_epoch_(broker_epoch) {
+  if (!settings.cluster.is_standalone() && directories.disk().exists(directories.quorum_directory()))
+    member();
 }
 
-Member& Quorum::member() {
-  if (!member_) member_.emplace(folders_->disk(), folders_->quorum_folder(), settings_->node_id);
+EtcdMember& Quorum::member() {
+  if (!member_) member_.emplace(directories_->disk(), directories_->quorum_directory(), settings_->node_id);
   return *member_;
 }
 
@@ -30,66 +35,67 @@ MetadataStore& Quorum::current() const {
   return *current_;
 }
 
-GreetResponse Quorum::standing() const {
-  GreetResponse own{.cluster = folders_->identity(), .node = settings_->node_id};
+QuorumStatusResponse Quorum::quorum_status() const {
+  QuorumStatusResponse own{.cluster = directories_->identity(), .node = settings_->node_id};
   if (!is_stopping_) own.members = members_;
   for (const auto& [id, address] : settings_->cluster.voters) own.voters.push_back(id);
-  if (folders_->disk().exists(folders_->metadata_file())) {
+  if (directories_->disk().exists(directories_->metadata_file())) {
     own.stage = QuorumStage::alone;
     own.recoveries = file_recoveries_;
   } else if (member_ && member_->plan()) {
-    own.stage = member_->plan()->has_worked ? QuorumStage::formed : QuorumStage::founding;
+    own.stage = member_->plan()->has_worked ? QuorumStage::formed : QuorumStage::bootstrapping;
     own.recoveries = member_->plan()->recoveries;
   }
   return own;
 }
 
-Task<MetadataTail> Quorum::read(MetadataPosition known, Duration wait) {
+Task<MetadataTail> Quorum::read(MetadataOffset known, Duration wait) {
   MetadataStore& store = current();
   MetadataTail tail = co_await store.read(known, wait);
   if (&store == file_.get() || !member_->plan()) co_return tail;
   has_voted_ = true;  // A learner answers no read.
-  if (tail.end == MetadataPosition{0}) {
-    const Bytes founding{encode_records(founding_records(folders_->identity(), settings_->cluster.voters))};
-    co_await store.seed(MetadataPosition{1}, founding);
+  if (tail.end == MetadataOffset{0}) {
+    const Bytes created{
+        encode_records(bootstrap_records(directories_->identity(), settings_->cluster.voters))};
+    co_await store.seed(MetadataOffset{1}, created);
     tail = co_await store.read(known, {});
   }
-  if (std::optional<MemberPlan> plan = member_->plan(); plan && !std::exchange(plan->has_worked, true))
+  if (std::optional<EtcdMemberPlan> plan = member_->plan(); plan && !std::exchange(plan->has_worked, true))
     member_->adopt(*plan);
   co_return tail;
 }
 
-Task<bool> Quorum::append(MetadataPosition known, Bytes entry) {
+Task<bool> Quorum::append(MetadataOffset known, Bytes entry) {
   io::Mutex::Lock lock;
   if (current_ == file_.get()) lock = co_await writing_file_.lock();
   co_return co_await current().append(known, std::move(entry));
 }
 
-Task<> Quorum::seed(MetadataPosition position, Bytes snapshot) {
-  return current().seed(position, std::move(snapshot));
+Task<> Quorum::seed(MetadataOffset offset, Bytes snapshot) {
+  return current().seed(offset, std::move(snapshot));
 }
 
-bool Quorum::wants_compaction(MetadataPosition end) const {
-  return is_seated() && current_->wants_compaction(end);
+bool Quorum::wants_compaction(MetadataOffset end) const {
+  return is_in_quorum() && current_->wants_compaction(end);
 }
 
-Task<> Quorum::compact(MetadataPosition position, Bytes snapshot) {
+Task<> Quorum::compact(MetadataOffset offset, Bytes snapshot) {
   io::Mutex::Lock lock;
   if (current_ == file_.get()) lock = co_await writing_file_.lock();
-  co_await current().compact(position, std::move(snapshot));
+  co_await current().compact(offset, std::move(snapshot));
 }
 
 Task<bool> Quorum::leads() { co_return co_await current().leads(); }
 
-Task<std::vector<Seat>> Quorum::seats() {
-  if (&current() == file_.get()) co_return std::vector{Seat{settings_->node_id}};
-  std::vector<Seat> seats = co_await member_->etcd().seats();
+Task<std::vector<Voter>> Quorum::voters() {
+  if (&current() == file_.get()) co_return std::vector{Voter{settings_->node_id}};
+  std::vector<Voter> voters = co_await member_->etcd().voters();
   members_.clear();
-  for (const Seat& seat : seats) {
-    members_.push_back(seat.node);
-    if (!seat.votes && seat.member_id != learner_.first) learner_ = {seat.member_id, steady_now()};
+  for (const Voter& voter : voters) {
+    members_.push_back(voter.node);
+    if (!voter.votes && voter.member_id != learner_.first) learner_ = {voter.member_id, steady_now()};
   }
-  co_return seats;
+  co_return voters;
 }
 
 // The file stays the truth until it loses its name, so a crash before that changes nothing.
@@ -99,7 +105,7 @@ Task<> Quorum::leave_file() {
   member_->start();
   for (const Instant deadline = steady_now() + longest_member_start;;) {
     try {
-      co_await member_->store().read(MetadataPosition{0}, {});
+      co_await member_->store().read(MetadataOffset{0}, {});
       break;
     } catch (const Error&) {
       if (steady_now() > deadline) throw Error("etcd does not start: see {}", member_->log_file().string());
@@ -108,35 +114,35 @@ Task<> Quorum::leave_file() {
   }
   const io::Mutex::Lock lock = co_await writing_file_.lock();
   member_->adopt({.members = {settings_->node_id}, .recoveries = file_recoveries_, .has_worked = true});
-  co_await move_metadata(*file_, member_->store(), *folders_);
+  co_await move_metadata(*file_, member_->store(), *directories_);
   current_ = &member_->store();
   log::info("a second controller is joining, so the metadata has moved to an etcd member in {}",
-            member_->folder().string());
+            member_->directory().string());
 }
 
-Task<Replicas> Quorum::admit(BrokerId node) {
-  const io::Mutex::Lock lock = co_await changing_seats_.lock();
+Task<Replicas> Quorum::add_voter(BrokerId node) {
+  const io::Mutex::Lock lock = co_await changing_voters_.lock();
   if (&current() == file_.get()) co_await leave_file();
   open_forwarders();
-  const std::vector<Seat> before = co_await seats();
-  for (const Seat& seat : before) {
-    if (seat.votes || seat.node == node) continue;
+  const std::vector<Voter> before = co_await voters();
+  for (const Voter& voter : before) {
+    if (voter.votes || voter.node == node) continue;
     if (steady_now() - learner_.second < longest_learning)
-      throw Error("controller {} is joining first", seat.node.value);
+      throw Error("controller {} is joining first", voter.node.value);
   }
-  for (const Seat& seat : before) {
-    if (seat.node == node || !seat.votes) co_await member_->etcd().remove(seat);
+  for (const Voter& voter : before) {
+    if (voter.node == node || !voter.votes) co_await member_->etcd().remove(voter);
   }
-  const std::vector<Seat> after = co_await member_->etcd().add_learner(node);
+  const std::vector<Voter> after = co_await member_->etcd().add_learner(node);
   members_.clear();
-  for (const Seat& seat : after) members_.push_back(seat.node);
+  for (const Voter& voter : after) members_.push_back(voter.node);
   co_return members_;
 }
 
-Task<> Quorum::dismiss(Seat seat) {
-  const io::Mutex::Lock lock = co_await changing_seats_.lock();
-  co_await member().etcd().remove(seat);
-  std::erase(members_, seat.node);
+Task<> Quorum::remove_voter(Voter voter) {
+  const io::Mutex::Lock lock = co_await changing_voters_.lock();
+  co_await member().etcd().remove(voter);
+  std::erase(members_, voter.node);
 }
 
 Task<std::unique_ptr<io::Stream>> Quorum::connect_to_member() {

@@ -18,61 +18,62 @@ inline constexpr Duration longest_tunnel_silence{3500};
 class Quorum final : public MetadataStore {
  public:
   // The references must outlive this.
-  Quorum(const Settings& settings, NodeFolders& folders, Controllers& controllers, BrokerEpoch run);
+  Quorum(const Settings& settings, NodeDirectories& directories, ControllerClient& controllers,
+         BrokerEpoch broker_epoch);
 
   // Returns once it has its file or a member, which it then looks after. A node that another's session keeps
   // out for longer than `session_timeout` is refused. Throws Error or Fatal.
   Task<> start(Duration session_timeout);
   // The node has begun to stop, so the others must not count on it.
-  void retreat() { is_stopping_ = true; }
+  void begin_stop() { is_stopping_ = true; }
   Task<> stop();
 
-  Task<MetadataTail> read(MetadataPosition known, Duration wait) override;
-  Task<bool> append(MetadataPosition known, Bytes entry) override;
-  Task<> seed(MetadataPosition position, Bytes snapshot) override;
-  [[nodiscard]] bool wants_compaction(MetadataPosition end) const override;
-  Task<> compact(MetadataPosition position, Bytes snapshot) override;
+  Task<MetadataTail> read(MetadataOffset known, Duration wait) override;
+  Task<bool> append(MetadataOffset known, Bytes entry) override;
+  Task<> seed(MetadataOffset offset, Bytes snapshot) override;
+  [[nodiscard]] bool wants_compaction(MetadataOffset end) const override;
+  Task<> compact(MetadataOffset offset, Bytes snapshot) override;
   Task<bool> leads() override;
 
-  [[nodiscard]] GreetResponse standing() const;
-  [[nodiscard]] bool is_seated() const { return current_ != nullptr; }
+  [[nodiscard]] QuorumStatusResponse quorum_status() const;
+  [[nodiscard]] bool is_in_quorum() const { return current_ != nullptr; }
   // The rest throw Error.
-  Task<std::vector<Seat>> seats();
+  Task<std::vector<Voter>> voters();
   // Those that answer now, with an etcd member that runs.
   Task<Replicas> working_members();
   // Gives the node an empty seat in place of any that it had, and returns all who then have one.
-  Task<Replicas> admit(BrokerId node);
-  Task<> dismiss(Seat seat);
+  Task<Replicas> add_voter(BrokerId node);
+  Task<> remove_voter(Voter voter);
   // The member's side of a tunnel.
   Task<std::unique_ptr<io::Stream>> connect_to_member();
 
  private:
   [[nodiscard]] MetadataStore& current() const;
-  Member& member();
-  Task<> greet(BrokerId id, std::vector<GreetResponse>& answers);
-  Task<std::vector<GreetResponse>> greet_others();
-  Task<Move> next_move(bool patient);
-  Task<> take_seat();
-  Task<bool> join(const std::vector<GreetResponse>& hosts);
+  EtcdMember& member();
+  Task<> fetch_quorum_status(BrokerId id, std::vector<QuorumStatusResponse>& responses);
+  Task<std::vector<QuorumStatusResponse>> fetch_other_statuses();
+  Task<BootstrapAction> next_bootstrap_action(bool wait_for_all);
+  Task<> enter_quorum();
+  Task<bool> join(const std::vector<QuorumStatusResponse>& hosts);
   void start_member();
   void open_forwarders();
   Task<> forward(BrokerId to, std::unique_ptr<io::Stream> local);
-  Task<> keep_member();
-  Task<> tend_member();
-  Task<> revive_member();
+  Task<> maintain_member();
+  Task<> maintain_running_member();
+  Task<> restart_member();
   Task<> leave_file();
 
   const Settings* settings_;
-  NodeFolders* folders_;
-  Controllers* controllers_;
-  BrokerEpoch run_;
+  NodeDirectories* directories_;
+  ControllerClient* controllers_;
+  BrokerEpoch broker_epoch_;
   Duration session_timeout_{};
   std::unique_ptr<MetadataStore> file_;
   std::int32_t file_recoveries_ = 0;
-  std::optional<Member> member_;
+  std::optional<EtcdMember> member_;
   MetadataStore* current_ = nullptr;
   io::Mutex writing_file_;
-  io::Mutex changing_seats_;
+  io::Mutex changing_voters_;
   std::set<BrokerId> forwarded_;
   std::map<BrokerId, Instant> next_tunnel_try_;  // For those whose last one failed.
   Replicas members_;                             // As last seen.

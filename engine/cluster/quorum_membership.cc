@@ -12,39 +12,39 @@ namespace {
 constexpr Duration pause_between_tries{250};
 constexpr Duration member_check_interval{500};
 // A voter that is slow to start may be the one that holds the cluster's metadata.
-constexpr Duration patience_for_all_voters{10'000};
+constexpr Duration all_voters_timeout{10'000};
 constexpr Duration longest_join{30'000};
 
 }  // namespace
 
 Task<> Quorum::start(Duration session_timeout) {
   session_timeout_ = session_timeout;
-  if (folders_->disk().exists(folders_->metadata_file())) {
-    file_ = co_await open_own_file(*folders_);
+  if (directories_->disk().exists(directories_->metadata_file())) {
+    file_ = co_await open_local_metadata(*directories_);
     Metadata held{{}, *file_};
     co_await held.catch_up();
-    file_recoveries_ = held.image().founding().recoveries;
+    file_recoveries_ = held.image().cluster().recoveries;
   }
-  co_await take_seat();
-  if (!settings_->cluster.is_standalone()) io::spawn(keep_member());
+  co_await enter_quorum();
+  if (!settings_->cluster.is_standalone()) io::spawn(maintain_member());
 }
 
 Task<> Quorum::stop() {
-  retreat();
+  begin_stop();
   if (member_) co_await member_->stop();
 }
 
-Task<> Quorum::greet(BrokerId id, std::vector<GreetResponse>& answers) {
+Task<> Quorum::fetch_quorum_status(BrokerId id, std::vector<QuorumStatusResponse>& responses) {
   const std::string subject = fmt::format("greeting {} from {}", id.value, settings_->node_id.value);
-  const GreetRequest request;
+  const QuorumStatusRequest request;
   refusing_.erase(id);
   try {
-    const GreetResponse answer = co_await controllers_->call(id, request);
-    if (!answer.outcome.ok())
-      throw Error("it answers {}", client::explain(answer.outcome.error, answer.outcome.message));
-    if (answer.node != id)
-      throw Error("node {} is at its address: correct controller.quorum.voters", answer.node.value);
-    answers.push_back(answer);
+    const QuorumStatusResponse response = co_await controllers_->call(id, request);
+    if (!response.outcome.ok())
+      throw Error("it answers {}", client::explain(response.outcome.error, response.outcome.message));
+    if (response.node != id)
+      throw Error("node {} is at its address: correct controller.quorum.voters", response.node.value);
+    responses.push_back(response);
     log::resolved(subject, fmt::format("controller {} answers", id.value));
   } catch (const Error& fault) {
     if (dynamic_cast<const io::ConnectionError*>(&fault) == nullptr) refusing_.insert(id);
@@ -52,47 +52,47 @@ Task<> Quorum::greet(BrokerId id, std::vector<GreetResponse>& answers) {
   }
 }
 
-Task<std::vector<GreetResponse>> Quorum::greet_others() {
-  std::vector<GreetResponse> answers;
-  std::vector<Task<>> greetings;
+Task<std::vector<QuorumStatusResponse>> Quorum::fetch_other_statuses() {
+  std::vector<QuorumStatusResponse> responses;
+  std::vector<Task<>> requests;
   for (const BrokerId id : controllers_->book().ids()) {
-    if (id != settings_->node_id) greetings.push_back(greet(id, answers));
+    if (id != settings_->node_id) requests.push_back(fetch_quorum_status(id, responses));
   }
-  co_await io::all_of(std::move(greetings));
-  co_return answers;
+  co_await io::all_of(std::move(requests));
+  co_return responses;
 }
 
 Task<Replicas> Quorum::working_members() {
-  std::vector<GreetResponse> answers = co_await greet_others();
-  answers.push_back(standing());
+  std::vector<QuorumStatusResponse> responses = co_await fetch_other_statuses();
+  responses.push_back(quorum_status());
   Replicas working;
-  for (const GreetResponse& each : answers) {
+  for (const QuorumStatusResponse& each : responses) {
     if (!each.members.empty()) working.push_back(each.node);
   }
   co_return working;
 }
 
-Task<Move> Quorum::next_move(bool patient) {
-  const std::vector<GreetResponse> others = co_await greet_others();
+Task<BootstrapAction> Quorum::next_bootstrap_action(bool wait_for_all) {
+  const std::vector<QuorumStatusResponse> others = co_await fetch_other_statuses();
   const std::size_t asked = std::max<std::size_t>(controllers_->book().ids().size(), 1) - 1;
-  co_return choose_move(standing(), others, asked, patient || !refusing_.empty());
+  co_return choose_bootstrap_action(quorum_status(), others, asked, wait_for_all || !refusing_.empty());
 }
 
-Task<> Quorum::take_seat() {
+Task<> Quorum::enter_quorum() {
   const std::string subject = fmt::format("seat of {}", settings_->node_id.value);
-  for (const Instant start = steady_now(); !is_seated();) {
-    const Move move = co_await next_move(steady_now() - start < patience_for_all_voters);
-    if (move.kind == Move::Kind::use_file) {
-      if (!file_) file_ = co_await open_own_file(*folders_);
+  for (const Instant start = steady_now(); !is_in_quorum();) {
+    const BootstrapAction action = co_await next_bootstrap_action(steady_now() - start < all_voters_timeout);
+    if (action.kind == BootstrapAction::Kind::use_file) {
+      if (!file_) file_ = co_await open_local_metadata(*directories_);
       if (member_) member_->discard();
       current_ = file_.get();
       break;
     }
     find_etcd();
-    bool has_member = move.kind != Move::Kind::wait;
-    if (move.kind == Move::Kind::wait) log::trouble(subject, move.reason);
-    if (move.kind == Move::Kind::found) member().adopt({standing().voters});
-    if (move.kind == Move::Kind::join) has_member = co_await join(move.hosts);
+    bool has_member = action.kind != BootstrapAction::Kind::wait;
+    if (action.kind == BootstrapAction::Kind::wait) log::trouble(subject, action.reason);
+    if (action.kind == BootstrapAction::Kind::bootstrap) member().adopt({quorum_status().voters});
+    if (action.kind == BootstrapAction::Kind::join) has_member = co_await join(action.hosts);
     if (has_member) {
       start_member();
     } else {
@@ -102,27 +102,28 @@ Task<> Quorum::take_seat() {
   log::resolved(subject, "this controller has its seat in the quorum");
 }
 
-Task<bool> Quorum::join(const std::vector<GreetResponse>& hosts) {
+Task<bool> Quorum::join(const std::vector<QuorumStatusResponse>& hosts) {
   const BrokerId node = settings_->node_id;
-  const JoinQuorumRequest request{folders_->identity(), node, run_, settings_->cluster.voters.at(node)};
-  for (const GreetResponse& host : hosts) {
+  const JoinQuorumRequest request{directories_->identity(), node, broker_epoch_,
+                                  settings_->cluster.voters.at(node)};
+  for (const QuorumStatusResponse& host : hosts) {
     try {
-      const JoinQuorumResponse answer = co_await controllers_->call(host.node, request, longest_join);
-      if (answer.outcome.error == protocol::ErrorCode::duplicate_broker_registration) {
+      const JoinQuorumResponse response = co_await controllers_->call(host.node, request, longest_join);
+      if (response.outcome.error == protocol::ErrorCode::duplicate_broker_registration) {
         // The session may be that of this node's last run.
         if (!refused_since_) refused_since_ = steady_now();
         if (steady_now() - *refused_since_ < 2 * session_timeout_) co_return false;
-        throw Fatal("{}: give this node its own", answer.outcome.message.value_or(""));
+        throw FatalError("{}: give this node its own", response.outcome.message.value_or(""));
       }
-      throw_if_refused(answer.outcome, controllers_->book().address_of(host.node));
-      folders_->join(answer.cluster);
+      throw_if_error(response.outcome, controllers_->book().address_of(host.node));
+      directories_->join(response.cluster);
       ControllerAddresses addresses;
-      for (const ControllerChanged& each : answer.controllers)
+      for (const ControllerChanged& each : response.controllers)
         addresses.emplace(each.id, each.address.value());
       controllers_->book().learn(addresses);
       member().discard();
-      member_->adopt({answer.members, true, host.recoveries});
-      log::info("joining the controllers {}", to_string(answer.members));
+      member_->adopt({response.members, true, host.recoveries});
+      log::info("joining the controllers {}", to_string(response.members));
       refused_since_.reset();
       co_return true;
     } catch (const Error& fault) {
@@ -150,7 +151,7 @@ void Quorum::open_forwarders() {
 
 Task<> Quorum::forward(BrokerId to, std::unique_ptr<io::Stream> local) {
   const std::string subject = fmt::format("tunnel to {} from {}", to.value, settings_->node_id.value);
-  const TunnelRequest request{folders_->identity(), to};
+  const TunnelRequest request{directories_->identity(), to};
   // etcd dials a dead member dozens of times a second, and each try could cost a handshake and a login.
   if (const auto failed = next_tunnel_try_.find(to); failed != next_tunnel_try_.end()) {
     if (steady_now() < failed->second) co_return;
@@ -168,14 +169,14 @@ Task<> Quorum::forward(BrokerId to, std::unique_ptr<io::Stream> local) {
   }
 }
 
-Task<> Quorum::keep_member() {
+Task<> Quorum::maintain_member() {
   while (!is_stopping_) {
     try {
-      if (is_seated() && current_ != file_.get()) {
+      if (is_in_quorum() && current_ != file_.get()) {
         if (member_->is_running()) {
-          co_await tend_member();
+          co_await maintain_running_member();
         } else {
-          co_await revive_member();
+          co_await restart_member();
         }
       }
     } catch (const Error& fault) {
@@ -186,20 +187,20 @@ Task<> Quorum::keep_member() {
   }
 }
 
-Task<> Quorum::tend_member() {
+Task<> Quorum::maintain_running_member() {
   open_forwarders();
   member_->trim_log();
   if (!member_->plan()->has_worked && !member_->plan()->joins) {
-    const Move move = co_await next_move(true);
-    if (move.kind == Move::Kind::join) {
+    const BootstrapAction action = co_await next_bootstrap_action(true);
+    if (action.kind == BootstrapAction::Kind::join) {
       current_ = nullptr;
       member_->discard();
-      co_return co_await take_seat();
+      co_return co_await enter_quorum();
     }
   }
-  const std::vector<Seat> all = co_await seats();
-  log::resolved("etcd in " + member_->folder().string(), "the etcd member runs again");
-  const auto learner = std::ranges::find(all, false, &Seat::votes);
+  const std::vector<Voter> all = co_await voters();
+  log::resolved("etcd in " + member_->directory().string(), "the etcd member runs again");
+  const auto learner = std::ranges::find(all, false, &Voter::votes);
   if (learner == all.end()) co_return;
   const bool is_leader = co_await leads();
   if (!is_leader) co_return;
@@ -207,19 +208,19 @@ Task<> Quorum::tend_member() {
   log::info("controller {} has caught up, and now votes", learner->node.value);
 }
 
-Task<> Quorum::revive_member() {
+Task<> Quorum::restart_member() {
   members_.clear();
-  const std::vector<GreetResponse> others = co_await greet_others();
-  Replicas seated;
-  for (const GreetResponse& other : others) {
-    if (!other.cluster.conflicts_with(folders_->identity()) && other.stage == QuorumStage::formed)
-      std::ranges::copy(other.members, std::back_inserter(seated));
+  const std::vector<QuorumStatusResponse> others = co_await fetch_other_statuses();
+  Replicas known_members;
+  for (const QuorumStatusResponse& other : others) {
+    if (!other.cluster.conflicts_with(directories_->identity()) && other.stage == QuorumStage::formed)
+      std::ranges::copy(other.members, std::back_inserter(known_members));
   }
-  const bool is_dismissed = !seated.empty() && !has(seated, settings_->node_id);
+  const bool is_dismissed = !known_members.empty() && !has(known_members, settings_->node_id);
   const bool failed_to_join = member_->plan()->joins && !member_->has_data();
   if (!is_dismissed && !failed_to_join) {
     log::trouble(
-        "etcd in " + member_->folder().string(),
+        "etcd in " + member_->directory().string(),
         fmt::format(
             "the etcd member has ended, and is started again; {} says why. If its data is damaged and "
             "most controllers run, stop this node and remove that folder",
@@ -234,7 +235,7 @@ Task<> Quorum::revive_member() {
         "this controller has been removed from the quorum, and would join it again at its next start: take "
         "controller out of its process.roles and the node out of its voters list, or retire it");
   } else {
-    co_await take_seat();
+    co_await enter_quorum();
   }
 }
 

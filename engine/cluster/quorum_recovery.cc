@@ -26,24 +26,24 @@ void copy_member(const Path& from, const Path& to) {
 
 }  // namespace
 
-MetadataRecords records_after_recovery(const Image& image) {
+MetadataRecords records_after_recovery(const MetadataImage& image) {
   MetadataRecords records = image.snapshot();
   std::erase_if(records, [](const MetadataRecord& record) {
     return std::holds_alternative<ControllerChanged>(record);
   });
   for (MetadataRecord& record : records) {
-    if (auto* founding = std::get_if<ClusterFounded>(&record)) ++founding->recoveries;
+    if (auto* created = std::get_if<ClusterCreated>(&record)) ++created->recoveries;
     if (auto* broker = std::get_if<BrokerChanged>(&record))
       broker->registration->state = BrokerState::stopped;
     if (auto* reserved = std::get_if<ProducerIdsReserved>(&record))
       reserved->end.value += producer_ids_passed_over;
     auto* topic = std::get_if<PartitionsAdded>(&record);
     if (topic == nullptr) continue;
-    for (Placement& placement : topic->partitions) {
-      placement.leader = {};
-      placement.leader_epoch.value += epochs_passed_over;
-      placement.in_sync.clear();
-      placement.eligible.clear();
+    for (PartitionRegistration& registration : topic->partitions) {
+      registration.leader = {};
+      registration.leader_epoch.value += epochs_passed_over;
+      registration.isr.clear();
+      registration.eligible.clear();
     }
   }
   return records;
@@ -51,17 +51,19 @@ MetadataRecords records_after_recovery(const Image& image) {
 
 namespace {
 
-Task<> recover(NodeFolders& folders, BrokerId node, std::optional<Member>& copied, std::size_t& topics) {
-  Disk& disk = folders.disk();
-  if (disk.exists(folders.metadata_file()))
+Task<> recover(NodeDirectories& directories, BrokerId node, std::optional<EtcdMember>& copied,
+               std::size_t& topics) {
+  Disk& disk = directories.disk();
+  if (disk.exists(directories.metadata_file()))
     throw Error("this node is its cluster's only controller already: start it");
-  if (!disk.exists(folders.quorum_folder() / "data"))
+  if (!disk.exists(directories.quorum_directory() / "data"))
     throw Error("{} holds no metadata: run this on a controller that has kept its disk",
-                folders.paths().front().string());
-  const Path copy = folders.quorum_folder() / "recovery";
-  copy_member(folders.quorum_folder(), copy);
-  Member& member = copied.emplace(disk, copy, node);
-  if (!member.plan()) throw Error("the etcd member in {} never started", folders.quorum_folder().string());
+                directories.paths().front().string());
+  const Path copy = directories.quorum_directory() / "recovery";
+  copy_member(directories.quorum_directory(), copy);
+  EtcdMember& member = copied.emplace(disk, copy, node);
+  if (!member.plan())
+    throw Error("the etcd member in {} never started", directories.quorum_directory().string());
   member.start(true);
   Metadata metadata{{}, member.store()};
   for (const Instant deadline = steady_now() + longest_copy_start; !metadata.loaded();) {
@@ -75,18 +77,18 @@ Task<> recover(NodeFolders& folders, BrokerId node, std::optional<Member>& copie
   }
   member.discard();
   const Bytes snapshot{encode_records(records_after_recovery(metadata.image()))};
-  const std::unique_ptr<MetadataStore> file = open_file_store(disk, folders.metadata_file());
-  co_await file->seed(metadata.position() + entries_passed_over, snapshot);
+  const std::unique_ptr<MetadataStore> file = open_file_store(disk, directories.metadata_file());
+  co_await file->seed(metadata.offset() + entries_passed_over, snapshot);
   disk.remove(copy);
   topics = metadata.image().topics().size();
 }
 
 }  // namespace
 
-std::size_t recover_quorum(NodeFolders& folders, BrokerId node) {
-  std::optional<Member> copied;  // It must outlive the loop's tasks.
+std::size_t recover_quorum(NodeDirectories& directories, BrokerId node) {
+  std::optional<EtcdMember> copied;  // It must outlive the loop's tasks.
   std::size_t topics = 0;
-  io::run_to_end(recover(folders, node, copied, topics));
+  io::run_to_end(recover(directories, node, copied, topics));
   return topics;
 }
 

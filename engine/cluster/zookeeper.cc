@@ -48,21 +48,21 @@ class Multi {
   std::list<std::string> paths_;
 };
 
-class ZooKeeperShelf final : public Shelf {
+class ZooKeeperKvLog final : public KvLog {
  public:
-  ZooKeeperShelf(const ClusterSettings& cluster, Duration session_timeout)
+  ZooKeeperKvLog(const ClusterSettings& cluster, Duration session_timeout)
       : addresses_(cluster.zookeeper), root_(cluster.zookeeper_root), session_timeout_(session_timeout) {
     zoo_set_debug_level(ZooLogLevel{});
   }
 
-  Task<Contents> fetch(MetadataPosition known) override {
+  Task<Contents> fetch(MetadataOffset known) override {
     Contents contents;
     const std::function<void()> work = [&] { contents = read_from(known); };
     co_await in_session(work);
     co_return contents;
   }
 
-  Task<bool> add(MetadataPosition known, std::string entry) override {
+  Task<bool> add(MetadataOffset known, std::string entry) override {
     bool added = false;
     const std::function<void()> work = [&] {
       Multi multi;
@@ -74,33 +74,32 @@ class ZooKeeperShelf final : public Shelf {
     co_return added;
   }
 
-  Task<> begin(MetadataPosition position, std::string snapshot, std::string entry) override {
+  Task<> begin(MetadataOffset offset, std::string snapshot, std::string entry) override {
     const std::function<void()> work = [&] {
-      const std::string folders = path("entries") + '/';
-      for (std::size_t end = 0; (end = folders.find('/', end + 1)) != std::string::npos;) {
-        if (!exists(folders.substr(0, end))) create(folders.substr(0, end), 0);
+      const std::string directories = path("entries") + '/';
+      for (std::size_t end = 0; (end = directories.find('/', end + 1)) != std::string::npos;) {
+        if (!exists(directories.substr(0, end))) create(directories.substr(0, end), 0);
       }
       Multi multi;
       multi.create(path("snapshot"), snapshot);
-      multi.create(entry_path(position), entry);
+      multi.create(entry_path(offset), entry);
       happened(multi.run(session_.get()));
     };
     co_await in_session(work);
   }
 
-  Task<> cut(MetadataPosition position, std::string snapshot) override {
+  Task<> cut(MetadataOffset offset, std::string snapshot) override {
     const std::function<void()> work = [&] {
       Stat written{};
       Multi write;
-      write.check(entry_path(position));
+      write.check(entry_path(offset));
       write.set(path("snapshot"), snapshot, written);
       bool is_mine = happened(write.run(session_.get()));
-      const std::vector<MetadataPosition> all = list_entries();
-      for (auto next = all.begin(); is_mine && next != all.end() && *next < position;) {
+      const std::vector<MetadataOffset> all = list_entries();
+      for (auto next = all.begin(); is_mine && next != all.end() && *next < offset;) {
         Multi removal;
         removal.check(path("snapshot"), written.version);  // An older one may have taken its place.
-        for (std::size_t count = 0; count < removals_at_once && next != all.end() && *next < position;
-             ++count)
+        for (std::size_t count = 0; count < removals_at_once && next != all.end() && *next < offset; ++count)
           removal.remove(entry_path(*next++));
         is_mine = happened(removal.run(session_.get()));
       }
@@ -129,8 +128,8 @@ class ZooKeeperShelf final : public Shelf {
 
   static void on_event(zhandle_t* /*session*/, int /*type*/, int /*state*/, const char* /*path*/,
                        void* self) {
-    auto* shelf = static_cast<ZooKeeperShelf*>(self);
-    shelf->loop_->post(shelf->notify_);
+    auto* kv_log = static_cast<ZooKeeperKvLog*>(self);
+    kv_log->loop_->post(kv_log->notify_);
   }
 
   Task<> in_session(const std::function<void()>& work) {
@@ -156,7 +155,7 @@ class ZooKeeperShelf final : public Shelf {
     if (root_is_checked_) return;
     for (const char* kafkas : {"/brokers", "/cluster/id", "/controller_epoch"}) {
       if (!exists(root_ + kafkas)) continue;
-      throw Fatal(
+      throw FatalError(
           "ZooKeeper holds Apache Kafka's state at {}{}, which has been left as it is: end zookeeper.connect "
           "with another path, such as /twinlog, and copy the data with `twinlog mirror`",
           root_, kafkas);
@@ -174,8 +173,8 @@ class ZooKeeperShelf final : public Shelf {
   [[nodiscard]] std::string path(std::string_view name) const {
     return fmt::format("{}/twinlog/{}", root_, name);
   }
-  [[nodiscard]] std::string entry_path(MetadataPosition position) const {
-    return path(fmt::format("entries/{}", position.value));
+  [[nodiscard]] std::string entry_path(MetadataOffset offset) const {
+    return path(fmt::format("entries/{}", offset.value));
   }
 
   bool exists(const std::string& node, bool watched = false) {
@@ -195,31 +194,31 @@ class ZooKeeperShelf final : public Shelf {
     return buffer_.substr(0, static_cast<std::size_t>(std::max(size, 0)));
   }
 
-  std::vector<MetadataPosition> list_entries() {
+  std::vector<MetadataOffset> list_entries() {
     String_vector names{};
-    std::vector<MetadataPosition> positions;
-    if (!happened(zoo_get_children(session_.get(), path("entries").c_str(), 0, &names))) return positions;
+    std::vector<MetadataOffset> offsets;
+    if (!happened(zoo_get_children(session_.get(), path("entries").c_str(), 0, &names))) return offsets;
     for (const char* name : std::span{names.data, static_cast<std::size_t>(names.count)})
-      positions.emplace_back(properties::parse_integer(name).value_or(0));
+      offsets.emplace_back(properties::parse_integer(name).value_or(0));
     deallocate_String_vector(&names);
-    std::ranges::sort(positions);
-    return positions;
+    std::ranges::sort(offsets);
+    return offsets;
   }
 
-  Contents read_from(MetadataPosition known) {
+  Contents read_from(MetadataOffset known) {
     // A session's requests are served in order, so those after this see all that was written before it.
     happened(zoo_async(session_.get(), "/", [](int, const char*, const void*) {}, nullptr));
     Contents contents;
-    const bool has_snapshot = known > MetadataPosition{0};  // The first entry is only its placeholder.
-    for (MetadataPosition next = known + 1; exists(entry_path(next), true) && has_snapshot; next = next + 1) {
+    const bool has_snapshot = known > MetadataOffset{0};  // The first entry is only its placeholder.
+    for (MetadataOffset next = known + 1; exists(entry_path(next), true) && has_snapshot; next = next + 1) {
       std::optional<std::string> entry = get(entry_path(next));
       if (!entry) break;
       contents.entries.push_back(std::move(*entry));
     }
     if (exists(entry_path(known))) return contents;
     contents.entries.clear();
-    for (const MetadataPosition position : list_entries()) {
-      if (auto entry = get(entry_path(position))) contents.entries.push_back(std::move(*entry));
+    for (const MetadataOffset offset : list_entries()) {
+      if (auto entry = get(entry_path(offset))) contents.entries.push_back(std::move(*entry));
     }
     contents.snapshot = get(path("snapshot"));  // Last, so that it covers whatever was cut meanwhile.
     return contents;
@@ -238,24 +237,24 @@ class ZooKeeperShelf final : public Shelf {
 
 }  // namespace
 
-std::unique_ptr<Shelf> zookeeper_shelf(const ClusterSettings& cluster, Duration session_timeout) {
-  return std::make_unique<ZooKeeperShelf>(cluster, session_timeout);
+std::unique_ptr<KvLog> zookeeper_kv_log(const ClusterSettings& cluster, Duration session_timeout) {
+  return std::make_unique<ZooKeeperKvLog>(cluster, session_timeout);
 }
 
-Task<> settle_in(MetadataStore& store, NodeFolders& folders) {
-  const MetadataTail found = co_await store.read(MetadataPosition{0}, {});
-  if (folders.disk().exists(folders.metadata_file())) {
-    const std::unique_ptr<MetadataStore> file = co_await open_own_file(folders);
-    co_await move_metadata(*file, store, folders);
+Task<> bootstrap_zookeeper(MetadataStore& store, NodeDirectories& directories) {
+  const MetadataTail found = co_await store.read(MetadataOffset{0}, {});
+  if (directories.disk().exists(directories.metadata_file())) {
+    const std::unique_ptr<MetadataStore> file = co_await open_local_metadata(directories);
+    co_await move_metadata(*file, store, directories);
   } else if (found.empty()) {
-    if (folders.used()) {
-      throw Fatal(
+    if (directories.used()) {
+      throw FatalError(
           "ZooKeeper knows nothing of cluster {}, to which {} belongs: correct zookeeper.connect, or restore "
           "ZooKeeper's data",
-          folders.identity().id, folders.paths().front().string());
+          directories.identity().id, directories.paths().front().string());
     }
-    const Bytes founding{encode_records(founding_records(folders.identity(), {}))};
-    co_await store.seed(MetadataPosition{1}, founding);
+    const Bytes created{encode_records(bootstrap_records(directories.identity(), {}))};
+    co_await store.seed(MetadataOffset{1}, created);
   }
 }
 

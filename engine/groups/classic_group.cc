@@ -47,7 +47,7 @@ void ClassicGroup::store(Step& step) const {
   step.changes.emplace_back(Keyed<ClassicGeneration>{{id_}, std::move(stored)});
 }
 
-void ClassicGroup::sync(const protocol::SyncGroupRequest& request, Ticket ticket, Step& step) {
+void ClassicGroup::sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step) {
   ErrorCode error = check_generation(request.member_id, request.group_instance_id, request.generation_id);
   if (error == ErrorCode::none) {
     const bool other_type = request.protocol_type && request.protocol_type != protocol_type_;
@@ -57,16 +57,16 @@ void ClassicGroup::sync(const protocol::SyncGroupRequest& request, Ticket ticket
     if (other_type || other_name) error = ErrorCode::inconsistent_group_protocol;
   }
   if (error != ErrorCode::none) {
-    step.refuse_sync(ticket, error);
+    step.refuse_sync(request_id, error);
     return;
   }
 
   Member& member = members_.at(request.member_id);
-  if (member.syncing) answer_sync(member, ErrorCode::rebalance_in_progress, step);
-  member.syncing = ticket;
+  if (member.syncing) respond_to_sync(member, ErrorCode::rebalance_in_progress, step);
+  member.syncing = request_id;
   member.owes_sync = false;
   if (stable()) {
-    answer_sync(member, ErrorCode::none, step);
+    respond_to_sync(member, ErrorCode::none, step);
     return;
   }
   if (request.member_id != leader_) return;
@@ -78,15 +78,16 @@ void ClassicGroup::sync(const protocol::SyncGroupRequest& request, Ticket ticket
   }
   enter(State::stable, step);
   store(step);
-  for (auto& [id, each] : members_) answer_sync(each, ErrorCode::none, step);
+  for (auto& [id, each] : members_) respond_to_sync(each, ErrorCode::none, step);
 }
 
-void ClassicGroup::answer_sync(Member& member, ErrorCode error, Step& step) const {
+void ClassicGroup::respond_to_sync(Member& member, ErrorCode error, Step& step) const {
   if (!member.syncing) return;
   if (error == ErrorCode::none) {
-    step.answers.emplace_back(*member.syncing, protocol::SyncGroupResponse{.protocol_type = protocol_type_,
-                                                                           .protocol_name = protocol_name_,
-                                                                           .assignment = member.assignment});
+    step.responses.emplace_back(*member.syncing,
+                                protocol::SyncGroupResponse{.protocol_type = protocol_type_,
+                                                            .protocol_name = protocol_name_,
+                                                            .assignment = member.assignment});
   } else {
     step.refuse_sync(*member.syncing, error);
   }
@@ -121,7 +122,7 @@ ErrorCode ClassicGroup::remove_leaver(const protocol::LeaveGroupRequest::Member&
   return error;
 }
 
-ErrorCode ClassicGroup::admit_commit(const Committer& committer, Step& step) {
+ErrorCode ClassicGroup::validate_commit(const Committer& committer, Step& step) {
   if (committer.generation < 0 && empty()) return ErrorCode::none;
   // Producers from before Kafka 2.5 cannot say which member they commit for.
   if (committer.anonymous() && committer.transactional) return ErrorCode::none;
@@ -143,8 +144,10 @@ void ClassicGroup::tick(Step& step) {
   const bool sync_overdue = state_ != State::preparing && phase_end_ <= step.now;
   if (sync_overdue) phase_end_ = no_deadline;
   const auto waits = [](const Member& member) { return member.joining || member.syncing; };
-  const auto silent = [&](const Member& member) { return !waits(member) && member.session_end <= step.now; };
-  std::size_t removed = remove_members(silent, "its heartbeats", step);
+  const auto expired_brokers = [&](const Member& member) {
+    return !waits(member) && member.session_end <= step.now;
+  };
+  std::size_t removed = remove_members(expired_brokers, "its heartbeats", step);
   if (sync_overdue) removed += remove_members(&Member::owes_sync, "a rebalance", step);
   if (removed > 0 || state_ == State::preparing) rebalance(step);
 
@@ -155,13 +158,13 @@ void ClassicGroup::tick(Step& step) {
   }
 }
 
-void ClassicGroup::dismiss_waiters(Step& step) {
+void ClassicGroup::fail_waiters(Step& step) {
   for (auto& [id, member] : members_) refuse_waiter(member, ErrorCode::rebalance_in_progress, id, step);
 }
 
 void ClassicGroup::refuse_waiter(Member& member, ErrorCode error, const std::string& told_id, Step& step) {
-  answer_join(member, {.error_code = error, .member_id = told_id}, step);
-  answer_sync(member, error, step);
+  respond_to_join(member, {.error_code = error, .member_id = told_id}, step);
+  respond_to_sync(member, error, step);
 }
 
 std::size_t ClassicGroup::remove_members(const std::function<bool(const Member&)>& doomed,

@@ -27,8 +27,8 @@ class ClassicGroup {
     std::vector<OfferedProtocol> protocols;
     Bytes assignment;
 
-    std::optional<Ticket> joining;
-    std::optional<Ticket> syncing;
+    std::optional<RequestId> joining;
+    std::optional<RequestId> syncing;
     bool owes_sync = false;
     Instant session_end = no_deadline;  // Has no force while the member waits for an answer.
   };
@@ -37,14 +37,15 @@ class ClassicGroup {
   explicit ClassicGroup(std::string id, const ClassicGeneration& stored = {});
 
   // Each of these two answers its ticket, in this step or a later one.
-  void join(const protocol::JoinGroupRequest& request, const GroupClient& client, Ticket ticket, Step& step);
-  void sync(const protocol::SyncGroupRequest& request, Ticket ticket, Step& step);
+  void join(const protocol::JoinGroupRequest& request, const GroupClient& client, RequestId request_id,
+            Step& step);
+  void sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step);
   protocol::ErrorCode heartbeat(const protocol::HeartbeatRequest& request, Step& step);
   // An error for each member named.
   std::vector<protocol::ErrorCode> leave(const std::vector<protocol::LeaveGroupRequest::Member>& leaving,
                                          Step& step);
   // A commit that is let in counts as a heartbeat.
-  protocol::ErrorCode admit_commit(const Committer& committer, Step& step);
+  protocol::ErrorCode validate_commit(const Committer& committer, Step& step);
 
   // Starts the members' sessions after a replay.
   void resume(Step& step);
@@ -53,7 +54,7 @@ class ClassicGroup {
   // Makes every member join again.
   void rebalance(Step& step);
   // Tells the members that wait for an answer to start over.
-  void dismiss_waiters(Step& step);
+  void fail_waiters(Step& step);
 
   [[nodiscard]] bool empty() const { return state_ == State::empty; }
   [[nodiscard]] bool stable() const { return state_ == State::stable; }
@@ -75,7 +76,7 @@ class ClassicGroup {
   struct Arrival {
     const protocol::JoinGroupRequest* request;
     const GroupClient* client;
-    Ticket ticket;
+    RequestId request_id;
     std::vector<OfferedProtocol> protocols;
   };
 
@@ -90,8 +91,8 @@ class ClassicGroup {
   void await_join(Members::iterator member, const Arrival& arrival, Step& step);
   void complete_join(Step& step);
   [[nodiscard]] std::string elect_protocol() const;
-  [[nodiscard]] protocol::JoinGroupResponse join_answer(const std::string& member_id) const;
-  void answer_join(Member& member, protocol::JoinGroupResponse answer, Step& step);
+  [[nodiscard]] protocol::JoinGroupResponse join_response(const std::string& member_id) const;
+  void respond_to_join(Member& member, protocol::JoinGroupResponse response, Step& step);
 
   [[nodiscard]] protocol::ErrorCode check_member(const std::string& id,
                                                  const std::optional<std::string>& instance_id) const;
@@ -99,7 +100,7 @@ class ClassicGroup {
                                                      const std::optional<std::string>& instance_id,
                                                      std::int32_t generation) const;
   protocol::ErrorCode remove_leaver(const protocol::LeaveGroupRequest::Member& leaver, Step& step);
-  void answer_sync(Member& member, protocol::ErrorCode error, Step& step) const;
+  void respond_to_sync(Member& member, protocol::ErrorCode error, Step& step) const;
   void refuse_waiter(Member& member, protocol::ErrorCode error, const std::string& told_id, Step& step);
   // Returns how many it removed.
   std::size_t remove_members(const std::function<bool(const Member&)>& doomed, std::string_view missed,

@@ -21,15 +21,15 @@ std::string new_member_id(const std::string& name, const Step& step) {
 
 }  // namespace
 
-void ClassicGroup::join(const protocol::JoinGroupRequest& request, const GroupClient& client, Ticket ticket,
-                        Step& step) {
-  const Arrival arrival{&request, &client, ticket, offered_protocols(request)};
+void ClassicGroup::join(const protocol::JoinGroupRequest& request, const GroupClient& client,
+                        RequestId request_id, Step& step) {
+  const Arrival arrival{&request, &client, request_id, offered_protocols(request)};
   const std::string& id = request.member_id;
   if (!has_room_for(static_members_.find(request.group_instance_id).value_or(id), step)) {
     invited_.erase(id);
-    step.refuse_join(ticket, ErrorCode::group_max_size_reached, "");
+    step.refuse_join(request_id, ErrorCode::group_max_size_reached, "");
   } else if (!speaks_our_protocol(arrival)) {
-    step.refuse_join(ticket, ErrorCode::inconsistent_group_protocol, id);
+    step.refuse_join(request_id, ErrorCode::inconsistent_group_protocol, id);
   } else if (id.empty()) {
     join_without_id(arrival, step);
   } else if (!request.group_instance_id && invited_.erase(id) > 0) {
@@ -63,7 +63,7 @@ void ClassicGroup::join_without_id(const Arrival& arrival, Step& step) {
   } else {
     // A client that knows its id before it waits leaves no ghost behind each time it retries.
     invited_[id] = step.wake_after(Duration{arrival.request->session_timeout_ms});
-    step.refuse_join(arrival.ticket, ErrorCode::member_id_required, id);
+    step.refuse_join(arrival.request_id, ErrorCode::member_id_required, id);
   }
 }
 
@@ -71,7 +71,7 @@ void ClassicGroup::join_again(const Arrival& arrival, Step& step) {
   const std::string& id = arrival.request->member_id;
   if (const ErrorCode error = check_member(id, arrival.request->group_instance_id);
       error != ErrorCode::none) {
-    step.refuse_join(arrival.ticket, error, id);
+    step.refuse_join(arrival.request_id, error, id);
     return;
   }
   const auto member = members_.find(id);
@@ -79,7 +79,7 @@ void ClassicGroup::join_again(const Arrival& arrival, Step& step) {
   const bool repeated = member->second.protocols == arrival.protocols &&
                         (state_ == State::completing || (stable() && id != leader_));
   if (repeated) {
-    step.answers.emplace_back(arrival.ticket, join_answer(id));
+    step.responses.emplace_back(arrival.request_id, join_response(id));
     return;
   }
   await_join(member, arrival, step);
@@ -123,14 +123,14 @@ void ClassicGroup::replace_static_member(const std::string& old_id, const std::s
   }
   // It gets its old assignment back. A leader must not compute a new one: tell it so or, if it is too
   // old to understand, let it think that another leads.
-  protocol::JoinGroupResponse answer = join_answer(id);
+  protocol::JoinGroupResponse response = join_response(id);
   if (arrival.client->version >= first_version_that_skips_assignment) {
-    answer.skip_assignment = id == leader_;
+    response.skip_assignment = id == leader_;
   } else {
-    answer.leader = old_leader;
-    answer.members.clear();
+    response.leader = old_leader;
+    response.members.clear();
   }
-  answer_join(member->second, std::move(answer), step);
+  respond_to_join(member->second, std::move(response), step);
   store(step);
 }
 
@@ -144,7 +144,7 @@ void ClassicGroup::await_join(Members::iterator member, const Arrival& arrival, 
   joiner.client_host = arrival.client->host;
   joiner.session_timeout = Duration{arrival.request->session_timeout_ms};
   joiner.rebalance_timeout = Duration{arrival.request->rebalance_timeout_ms};
-  joiner.joining = arrival.ticket;
+  joiner.joining = arrival.request_id;
   ++joining_count_;
 }
 
@@ -152,7 +152,7 @@ void ClassicGroup::rebalance(Step& step) {
   if (empty()) return;
   if (state_ != State::preparing) {
     for (auto& [id, member] : members_) {
-      if (member.syncing) answer_sync(member, ErrorCode::rebalance_in_progress, step);
+      if (member.syncing) respond_to_sync(member, ErrorCode::rebalance_in_progress, step);
       member.owes_sync = false;
     }
     enter(State::preparing, step);
@@ -187,7 +187,7 @@ void ClassicGroup::complete_join(Step& step) {
   enter(State::completing, step);
   for (auto& [id, member] : members_) {
     member.owes_sync = true;
-    answer_join(member, join_answer(id), step);
+    respond_to_join(member, join_response(id), step);
   }
 }
 
@@ -201,22 +201,22 @@ std::string ClassicGroup::elect_protocol() const {
   return winner == votes.end() ? "" : winner->first;
 }
 
-protocol::JoinGroupResponse ClassicGroup::join_answer(const std::string& member_id) const {
-  protocol::JoinGroupResponse answer{.generation_id = generation_,
-                                     .protocol_type = protocol_type_,
-                                     .protocol_name = protocol_name_,
-                                     .leader = leader_,
-                                     .member_id = member_id};
-  if (member_id != leader_) return answer;
+protocol::JoinGroupResponse ClassicGroup::join_response(const std::string& member_id) const {
+  protocol::JoinGroupResponse response{.generation_id = generation_,
+                                       .protocol_type = protocol_type_,
+                                       .protocol_name = protocol_name_,
+                                       .leader = leader_,
+                                       .member_id = member_id};
+  if (member_id != leader_) return response;
   for (const auto& [id, member] : members_) {
-    answer.members.push_back({id, member.instance_id, metadata_for(member.protocols, protocol_name_)});
+    response.members.push_back({id, member.instance_id, metadata_for(member.protocols, protocol_name_)});
   }
-  return answer;
+  return response;
 }
 
-void ClassicGroup::answer_join(Member& member, protocol::JoinGroupResponse answer, Step& step) {
+void ClassicGroup::respond_to_join(Member& member, protocol::JoinGroupResponse response, Step& step) {
   if (!member.joining) return;
-  step.answers.emplace_back(*member.joining, std::move(answer));
+  step.responses.emplace_back(*member.joining, std::move(response));
   member.joining.reset();
   --joining_count_;
   member.session_end = step.wake_after(member.session_timeout);

@@ -7,21 +7,21 @@ namespace twinlog::engine {
 namespace {
 
 using protocol::ErrorCode;
-using DescribeAnswer = protocol::ConsumerGroupDescribeResponse;
+using DescribedGroup = protocol::ConsumerGroupDescribeResponse;
 
-DescribeAnswer::Assignment describe_partitions(const PartitionSet& partitions, const TopicCatalog& topics) {
-  DescribeAnswer::Assignment assignment{list_by_topic<DescribeAnswer::Topic>(partitions)};
+DescribedGroup::Assignment describe_partitions(const PartitionSet& partitions, const TopicCatalog& topics) {
+  DescribedGroup::Assignment assignment{list_by_topic<DescribedGroup::Topic>(partitions)};
   for (auto& topic : assignment.topic_partitions)
     topic.topic_name = topics.name_of(topic.topic_id).value_or("");
   std::erase_if(assignment.topic_partitions, [](const auto& topic) { return topic.topic_name.empty(); });
   return assignment;
 }
 
-ErrorCode wrong_epoch(const MemberProfile& profile) {
+ErrorCode wrong_epoch(const MemberMetadata& profile) {
   return profile.classic ? ErrorCode::illegal_generation : ErrorCode::stale_member_epoch;
 }
 
-bool held_since(const Holding::Partitions& held, const PartitionId& partition, std::int32_t epoch) {
+bool held_since(const MemberAssignment::Partitions& held, const PartitionId& partition, std::int32_t epoch) {
   const auto found = held.find(partition);
   return found != held.end() && found->second <= epoch;
 }
@@ -35,13 +35,13 @@ void ConsumerGroup::apply(const Keyed<TargetEpoch>& record) {
 }
 
 // Compaction can leave a member's three records in any order, so each of them may be the first.
-void ConsumerGroup::apply(const Keyed<MemberProfile>& record) {
+void ConsumerGroup::apply(const Keyed<MemberMetadata>& record) {
   const std::string& id = record.key.name;
-  MemberProfile& profile = members_[id].profile;
+  MemberMetadata& profile = members_[id].profile;
   static_members_.remove(profile.instance_id, id);
   if (profile.classic) classic_members_.remove(profile.classic->protocols);
   if (!record.value) {
-    apply(Keyed<MemberHolding>{record.key, std::nullopt});
+    apply(Keyed<CurrentMemberAssignment>{record.key, std::nullopt});
     members_.erase(id);
     return;
   }
@@ -50,19 +50,19 @@ void ConsumerGroup::apply(const Keyed<MemberProfile>& record) {
   if (profile.classic) classic_members_.add(profile.classic->protocols);
 }
 
-void ConsumerGroup::apply(const Keyed<MemberTarget>& record) {
+void ConsumerGroup::apply(const Keyed<TargetMemberAssignment>& record) {
   if (!record.value && !members_.contains(record.key.name)) return;
   members_[record.key.name].target = record.value ? to_partition_set(record.value->topics) : PartitionSet{};
 }
 
-void ConsumerGroup::apply(const Keyed<MemberHolding>& record) {
+void ConsumerGroup::apply(const Keyed<CurrentMemberAssignment>& record) {
   if (!record.value && !members_.contains(record.key.name)) return;
-  Holding& holding = members_[record.key.name].holding;
-  for (const auto* partitions : {&holding.assigned, &holding.revoking}) {
+  MemberAssignment& assignment = members_[record.key.name].assignment;
+  for (const auto* partitions : {&assignment.assigned, &assignment.revoking}) {
     for (const auto& entry : *partitions) held_.erase(held_.find(entry.first));
   }
-  holding = record.value ? from_stored(*record.value) : Holding{};
-  for (const auto* partitions : {&holding.assigned, &holding.revoking}) {
+  assignment = record.value ? from_stored(*record.value) : MemberAssignment{};
+  for (const auto* partitions : {&assignment.assigned, &assignment.revoking}) {
     for (const auto& entry : *partitions) held_.insert(entry.first);
   }
 }
@@ -77,9 +77,9 @@ void ConsumerGroup::apply(const Keyed<PatternMatches>& record) {
 
 void ConsumerGroup::add_tombstones(std::vector<GroupRecord>& records) const {
   for (const auto& [id, member] : members_) {
-    records.emplace_back(Keyed<MemberHolding>{{id_, id}});
-    records.emplace_back(Keyed<MemberTarget>{{id_, id}});
-    records.emplace_back(Keyed<MemberProfile>{{id_, id}});
+    records.emplace_back(Keyed<CurrentMemberAssignment>{{id_, id}});
+    records.emplace_back(Keyed<TargetMemberAssignment>{{id_, id}});
+    records.emplace_back(Keyed<MemberMetadata>{{id_, id}});
   }
   for (const auto& [pattern, matches] : patterns_)
     records.emplace_back(Keyed<PatternMatches>{{id_, pattern}});
@@ -89,9 +89,9 @@ void ConsumerGroup::add_tombstones(std::vector<GroupRecord>& records) const {
 
 void ConsumerGroup::erase_member(const std::string& id, Step& step) {
   const NameInGroupKey key{id_, id};
-  write<MemberHolding>({key}, step);
-  write<MemberTarget>({key}, step);
-  write<MemberProfile>({key}, step);
+  write<CurrentMemberAssignment>({key}, step);
+  write<TargetMemberAssignment>({key}, step);
+  write<MemberMetadata>({key}, step);
 }
 
 void ConsumerGroup::expel(const std::vector<std::string>& ids, Step& step) {
@@ -117,7 +117,7 @@ void ConsumerGroup::renew_session(Member& member, Step& step) const {
 void ConsumerGroup::resume(Step& step) {
   for (auto& [id, member] : members_) {
     renew_session(member, step);
-    if (member.holding.state == MemberState::revoking) {
+    if (member.assignment.state == MemberState::revoking) {
       member.rebalance_end = step.wake_after(Duration{member.profile.rebalance_timeout_ms});
     }
   }
@@ -148,11 +148,11 @@ ErrorCode ConsumerGroup::check_commit(const Committer& committer, const Partitio
     return ErrorCode::unsupported_version;
   }
   const auto still_held = [&](const PartitionId& partition) {
-    return held_since(member.holding.assigned, partition, committer.generation) ||
-           held_since(member.holding.revoking, partition, committer.generation);
+    return held_since(member.assignment.assigned, partition, committer.generation) ||
+           held_since(member.assignment.revoking, partition, committer.generation);
   };
-  if (committer.generation == member.holding.epoch ||
-      (committer.generation < member.holding.epoch && std::ranges::all_of(partitions, still_held))) {
+  if (committer.generation == member.assignment.epoch ||
+      (committer.generation < member.assignment.epoch && std::ranges::all_of(partitions, still_held))) {
     return ErrorCode::none;
   }
   return committer.transactional ? ErrorCode::illegal_generation : wrong_epoch(member.profile);
@@ -162,7 +162,7 @@ ErrorCode ConsumerGroup::check_fetch(const std::optional<std::string>& member_id
   if (!member_id && epoch < 0) return ErrorCode::none;
   const auto found = members_.find(member_id.value_or(""));
   if (found == members_.end()) return ErrorCode::unknown_member_id;
-  return epoch == found->second.holding.epoch ? ErrorCode::none : wrong_epoch(found->second.profile);
+  return epoch == found->second.assignment.epoch ? ErrorCode::none : wrong_epoch(found->second.profile);
 }
 
 std::set<std::string> ConsumerGroup::topics_of(const Member& member) const {
@@ -205,14 +205,15 @@ std::string_view ConsumerGroup::state_name() const {
   if (empty()) return "Empty";
   if (epoch_.epoch > target_epoch_) return "Assigning";
   const bool arrived = std::ranges::all_of(members_, [&](const auto& entry) {
-    return entry.second.holding.state == MemberState::stable && entry.second.holding.epoch == target_epoch_;
+    return entry.second.assignment.state == MemberState::stable &&
+           entry.second.assignment.epoch == target_epoch_;
   });
   return arrived ? "Stable" : "Reconciling";
 }
 
-DescribeAnswer::Group ConsumerGroup::describe(const Step& step) const {
+DescribedGroup::Group ConsumerGroup::describe(const Step& step) const {
   const TopicCatalog& topics = *step.topics;
-  DescribeAnswer::Group group{.group_id = id_,
+  DescribedGroup::Group group{.group_id = id_,
                               .group_state = std::string{state_name()},
                               .group_epoch = epoch_.epoch,
                               .assignment_epoch = target_epoch_,
@@ -221,12 +222,12 @@ DescribeAnswer::Group ConsumerGroup::describe(const Step& step) const {
     group.members.push_back({.member_id = id,
                              .instance_id = member.profile.instance_id,
                              .rack_id = member.profile.rack_id,
-                             .member_epoch = member.holding.epoch,
+                             .member_epoch = member.assignment.epoch,
                              .client_id = member.profile.client_id,
                              .client_host = member.profile.client_host,
                              .subscribed_topic_names = member.profile.topics,
                              .subscribed_topic_regex = member.profile.pattern.value_or(""),
-                             .assignment = describe_partitions(member.holding.assigned_set(), topics),
+                             .assignment = describe_partitions(member.assignment.assigned_set(), topics),
                              .target_assignment = describe_partitions(member.target, topics),
                              .member_type = static_cast<std::int8_t>(member.profile.classic ? 0 : 1)});
   }

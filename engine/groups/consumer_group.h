@@ -32,8 +32,9 @@ class ConsumerGroup {
                                                      const GroupClient& client, Step& step);
 
   // As in ClassicGroup, but never kept waiting.
-  void join(const protocol::JoinGroupRequest& request, const GroupClient& client, Ticket ticket, Step& step);
-  void sync(const protocol::SyncGroupRequest& request, Ticket ticket, Step& step);
+  void join(const protocol::JoinGroupRequest& request, const GroupClient& client, RequestId request_id,
+            Step& step);
+  void sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step);
   protocol::ErrorCode heartbeat(const protocol::HeartbeatRequest& request, Step& step);
   std::vector<protocol::ErrorCode> leave(const std::vector<protocol::LeaveGroupRequest::Member>& leaving,
                                          Step& step);
@@ -47,10 +48,10 @@ class ConsumerGroup {
                                                 std::int32_t epoch) const;
 
   void apply(const Keyed<GroupEpoch>& record);
-  void apply(const Keyed<MemberProfile>& record);
+  void apply(const Keyed<MemberMetadata>& record);
   void apply(const Keyed<TargetEpoch>& record);
-  void apply(const Keyed<MemberTarget>& record);
-  void apply(const Keyed<MemberHolding>& record);
+  void apply(const Keyed<TargetMemberAssignment>& record);
+  void apply(const Keyed<CurrentMemberAssignment>& record);
   void apply(const Keyed<PatternMatches>& record);
   // Adds the records that remove all of the group but its offsets.
   void add_tombstones(std::vector<GroupRecord>& records) const;
@@ -62,9 +63,9 @@ class ConsumerGroup {
 
  private:
   struct Member {
-    MemberProfile profile;
+    MemberMetadata profile;
     PartitionSet target;
-    Holding holding;
+    MemberAssignment assignment;
     Instant session_end = no_deadline;
     Instant rebalance_end = no_deadline;  // To give partitions up or, if it is classic, to join or sync.
   };
@@ -84,7 +85,7 @@ class ConsumerGroup {
   protocol::ErrorCode depart(const protocol::ConsumerGroupHeartbeatRequest& request, Step& step);
   void take_over_instance(const std::string& id, const std::optional<std::string>& instance_id, Step& step);
   // Records what the member says of itself, and moves it a step towards its target.
-  Member& advance(const std::string& id, const MemberProfile& profile,
+  Member& advance(const std::string& id, const MemberMetadata& profile,
                   const std::optional<PartitionSet>& owned, const GroupClient& client, Step& step);
   bool match_pattern(const std::string& pattern, const GroupClient& client, Step& step);
   void assign(Step& step);

@@ -10,14 +10,14 @@ namespace {
 
 using protocol::ErrorCode;
 
-void subscribe(MemberProfile& profile, const EmbeddedSubscription& subscription) {
+void subscribe(MemberMetadata& profile, const EmbeddedSubscription& subscription) {
   const std::set<std::string> sorted{subscription.topics.begin(), subscription.topics.end()};
   profile.topics.assign(sorted.begin(), sorted.end());
   if (subscription.rack_id != "") profile.rack_id = subscription.rack_id;
 }
 
 struct Convert {
-  MemberProfile profile;
+  MemberMetadata profile;
   PartitionSet partitions;
 };
 
@@ -27,7 +27,7 @@ std::optional<Convert> convert(const ClassicGroup::Member& member, const TopicCa
   const auto assignment =
       member.assignment.empty() ? std::optional{EmbeddedAssignment{}} : read_assignment(member.assignment);
   if (!subscription || !assignment || !assignment->user_data.value_or(Bytes{}).empty()) return std::nullopt;
-  MemberProfile profile{
+  MemberMetadata profile{
       .instance_id = member.instance_id,
       .client_id = member.client_id,
       .client_host = member.client_host,
@@ -57,9 +57,10 @@ std::optional<ConsumerGroup> ConsumerGroup::upgrade(const std::string& id, const
   group.write<TargetEpoch>({{id}, TargetEpoch{epoch}}, step);
   for (const auto& [member_id, member] : converts) {
     const auto partitions = list_by_topic<StoredPartitions>(member.partitions);
-    group.write<MemberProfile>({{id, member_id}, member.profile}, step);
-    group.write<MemberTarget>({{id, member_id}, MemberTarget{partitions}}, step);
-    group.write<MemberHolding>({{id, member_id}, MemberHolding{epoch, epoch, {}, partitions}}, step);
+    group.write<MemberMetadata>({{id, member_id}, member.profile}, step);
+    group.write<TargetMemberAssignment>({{id, member_id}, TargetMemberAssignment{partitions}}, step);
+    group.write<CurrentMemberAssignment>(
+        {{id, member_id}, CurrentMemberAssignment{epoch, epoch, {}, partitions}}, step);
   }
   group.resume(step);
   return group;
@@ -76,17 +77,17 @@ std::optional<ClassicGeneration> ConsumerGroup::as_classic(const Step& step) con
     if (!classic || shared == nullptr) return std::nullopt;
     if (!stored.protocol_name) stored.protocol_name = shared->name;
     const Bytes subscription = metadata_for(classic->protocols, stored.protocol_name);
-    stored.generation = std::max(stored.generation, member.holding.epoch);
-    stored.members.push_back({id, member.profile.instance_id, member.profile.client_id,
-                              member.profile.client_host, member.profile.rebalance_timeout_ms,
-                              classic->session_timeout_ms, subscription,
-                              write_assignment(member.holding.assigned_set(), subscription, *step.topics)});
+    stored.generation = std::max(stored.generation, member.assignment.epoch);
+    stored.members.push_back(
+        {id, member.profile.instance_id, member.profile.client_id, member.profile.client_host,
+         member.profile.rebalance_timeout_ms, classic->session_timeout_ms, subscription,
+         write_assignment(member.assignment.assigned_set(), subscription, *step.topics)});
   }
   return stored;
 }
 
-void ConsumerGroup::join(const protocol::JoinGroupRequest& request, const GroupClient& client, Ticket ticket,
-                         Step& step) {
+void ConsumerGroup::join(const protocol::JoinGroupRequest& request, const GroupClient& client,
+                         RequestId request_id, Step& step) {
   const bool is_new = request.member_id.empty();
   const std::string id = is_new ? step.unique_id() : request.member_id;
   const std::optional<std::string>& instance_id = request.group_instance_id;
@@ -99,54 +100,55 @@ void ConsumerGroup::join(const protocol::JoinGroupRequest& request, const GroupC
   if (error == ErrorCode::none && !subscription) error = ErrorCode::inconsistent_group_protocol;
   if (error == ErrorCode::none && !is_new) error = static_members_.check(instance_id, id);
   if (error != ErrorCode::none || !subscription) {
-    step.refuse_join(ticket, error, "");
+    step.refuse_join(request_id, error, "");
     return;
   }
   if (is_new && !instance_id && client.version >= first_join_version_given_an_id) {
-    step.refuse_join(ticket, ErrorCode::member_id_required, id);
+    step.refuse_join(request_id, ErrorCode::member_id_required, id);
     return;
   }
 
   take_over_instance(id, instance_id, step);
-  MemberProfile profile{.instance_id = instance_id,
-                        .client_id = client.id,
-                        .client_host = client.host,
-                        .rebalance_timeout_ms = request.rebalance_timeout_ms,
-                        .classic = {{request.session_timeout_ms, offers}}};
+  MemberMetadata profile{.instance_id = instance_id,
+                         .client_id = client.id,
+                         .client_host = client.host,
+                         .rebalance_timeout_ms = request.rebalance_timeout_ms,
+                         .classic = {{request.session_timeout_ms, offers}}};
   subscribe(profile, *subscription);
   Member& member = advance(id, profile, identify(subscription->owned, *step.topics), client, step);
   member.rebalance_end = step.wake_after(Duration{request.rebalance_timeout_ms});
-  step.answers.emplace_back(ticket, protocol::JoinGroupResponse{.generation_id = member.holding.epoch,
-                                                                .protocol_type = request.protocol_type,
-                                                                .protocol_name = offers.front().name,
-                                                                .member_id = id});
+  step.responses.emplace_back(request_id,
+                              protocol::JoinGroupResponse{.generation_id = member.assignment.epoch,
+                                                          .protocol_type = request.protocol_type,
+                                                          .protocol_name = offers.front().name,
+                                                          .member_id = id});
 }
 
-void ConsumerGroup::sync(const protocol::SyncGroupRequest& request, Ticket ticket, Step& step) {
+void ConsumerGroup::sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step) {
   const ErrorCode error = check_classic(request.member_id, request.group_instance_id, request.generation_id);
   if (error != ErrorCode::none) {
-    step.refuse_sync(ticket, error);
+    step.refuse_sync(request_id, error);
     return;
   }
   Member& member = members_.at(request.member_id);
-  const OfferedProtocol offer = member.profile.classic.value_or(MemberProfile::Classic{}).protocols.at(0);
+  const OfferedProtocol offer = member.profile.classic.value_or(MemberMetadata::Classic{}).protocols.at(0);
   if (request.protocol_name.value_or(offer.name) != offer.name ||
       (request.protocol_type && *request.protocol_type != consumer_protocol_type)) {
-    step.refuse_sync(ticket, ErrorCode::inconsistent_group_protocol);
+    step.refuse_sync(request_id, ErrorCode::inconsistent_group_protocol);
     return;
   }
   // One that must revoke learns which partitions from this answer, so it gets it even when it is behind.
-  if (epoch_.epoch > member.holding.epoch && member.holding.state != MemberState::revoking) {
-    step.refuse_sync(ticket, ErrorCode::rebalance_in_progress);
+  if (epoch_.epoch > member.assignment.epoch && member.assignment.state != MemberState::revoking) {
+    step.refuse_sync(request_id, ErrorCode::rebalance_in_progress);
     return;
   }
   member.rebalance_end = no_deadline;
   renew_session(member, step);
-  step.answers.emplace_back(
-      ticket, protocol::SyncGroupResponse{.protocol_type = request.protocol_type,
-                                          .protocol_name = request.protocol_name,
-                                          .assignment = write_assignment(member.holding.assigned_set(),
-                                                                         offer.metadata, *step.topics)});
+  step.responses.emplace_back(
+      request_id, protocol::SyncGroupResponse{.protocol_type = request.protocol_type,
+                                              .protocol_name = request.protocol_name,
+                                              .assignment = write_assignment(member.assignment.assigned_set(),
+                                                                             offer.metadata, *step.topics)});
 }
 
 ErrorCode ConsumerGroup::heartbeat(const protocol::HeartbeatRequest& request, Step& step) {
@@ -162,11 +164,11 @@ ErrorCode ConsumerGroup::heartbeat(const protocol::HeartbeatRequest& request, St
 }
 
 bool ConsumerGroup::can_advance(const Member& member) const {
-  if (member.holding.epoch < epoch_.epoch || member.holding.state == MemberState::revoking) return true;
+  if (member.assignment.epoch < epoch_.epoch || member.assignment.state == MemberState::revoking) return true;
   const auto withheld = [&](const PartitionId& partition) {
-    return !member.holding.assigned.contains(partition) && held_.contains(partition);
+    return !member.assignment.assigned.contains(partition) && held_.contains(partition);
   };
-  return member.holding.state == MemberState::awaiting && std::ranges::none_of(member.target, withheld);
+  return member.assignment.state == MemberState::awaiting && std::ranges::none_of(member.target, withheld);
 }
 
 // Operators remove members of either protocol with LeaveGroup.
@@ -188,7 +190,7 @@ ErrorCode ConsumerGroup::check_classic(const std::string& id, const std::optiona
   if (const ErrorCode error = check_member(id, instance_id); error != ErrorCode::none) return error;
   const Member& member = members_.at(id);
   if (!member.profile.classic) return ErrorCode::unknown_member_id;
-  return generation == member.holding.epoch ? ErrorCode::none : ErrorCode::illegal_generation;
+  return generation == member.assignment.epoch ? ErrorCode::none : ErrorCode::illegal_generation;
 }
 
 }  // namespace twinlog::engine

@@ -58,7 +58,7 @@ Response refusal(ErrorCode error, const Request& request) {
 }
 
 // A heartbeat leaves out what has not changed.
-MemberProfile updated(MemberProfile profile, const Request& request, const GroupClient& client) {
+MemberMetadata updated(MemberMetadata profile, const Request& request, const GroupClient& client) {
   if (request.instance_id) profile.instance_id = request.instance_id;
   if (request.rack_id) profile.rack_id = request.rack_id;
   if (request.rebalance_timeout_ms != -1) profile.rebalance_timeout_ms = request.rebalance_timeout_ms;
@@ -95,7 +95,7 @@ std::optional<Response> check_heartbeat(const Request& request, protocol::Versio
                                                  *request.server_assignor, fmt::join(assignors, ", "))};
   }
   if (!request.subscribed_topic_regex || request.member_epoch < 0) return std::nullopt;
-  const auto fault = pattern_fault(*request.subscribed_topic_regex);
+  const auto fault = pattern_error(*request.subscribed_topic_regex);
   if (!fault) return std::nullopt;
   return Response{.error_code = ErrorCode::invalid_regular_expression,
                   .error_message = fmt::format("The pattern is not in RE2's syntax: {}", *fault)};
@@ -121,18 +121,19 @@ Response ConsumerGroup::heartbeat(const Request& request, const GroupClient& cli
   const auto known = members_.find(id);
   const Member before = known == members_.end() ? Member{} : known->second;
   Member& member = advance(id, updated(before.profile, request, client), owned, client, step);
-  if (member.holding != before.holding) {
-    const bool revoking = member.holding.state == MemberState::revoking;
+  if (member.assignment != before.assignment) {
+    const bool revoking = member.assignment.state == MemberState::revoking;
     member.rebalance_end =
         revoking ? step.wake_after(Duration{member.profile.rebalance_timeout_ms}) : no_deadline;
   }
 
   Response response{.member_id = id,
-                    .member_epoch = member.holding.epoch,
+                    .member_epoch = member.assignment.epoch,
                     .heartbeat_interval_ms =
                         static_cast<std::int32_t>(step.settings_of(id_).consumer_heartbeat_interval.count())};
-  if (is_full(request) || member.holding.assigned != before.holding.assigned) {
-    response.assignment = Response::Assignment{list_by_topic<Response::Topic>(member.holding.assigned_set())};
+  if (is_full(request) || member.assignment.assigned != before.assignment.assigned) {
+    response.assignment =
+        Response::Assignment{list_by_topic<Response::Topic>(member.assignment.assigned_set())};
   }
   return response;
 }
@@ -148,7 +149,7 @@ ErrorCode ConsumerGroup::check_arrival(const std::string& id, const std::optiona
   if (const auto owner_id = static_members_.find(instance_id)) {
     const Member& owner = members_.at(*owner_id);
     // Classic members never say that they are away.
-    const bool released = owner.holding.epoch == away_epoch || classic || owner.profile.classic;
+    const bool released = owner.assignment.epoch == away_epoch || classic || owner.profile.classic;
     return released || *owner_id == id ? ErrorCode::none : ErrorCode::unreleased_instance_id;
   }
   const bool full = !members_.contains(id) && std::ssize(members_) >= step.settings->consumer_max_size;
@@ -157,12 +158,12 @@ ErrorCode ConsumerGroup::check_arrival(const std::string& id, const std::optiona
 
 ErrorCode ConsumerGroup::check_epoch(const std::string& id, std::int32_t epoch,
                                      const std::optional<PartitionSet>& owned) const {
-  const Holding& holding = members_.at(id).holding;
-  if (epoch == holding.epoch) return ErrorCode::none;
+  const MemberAssignment& assignment = members_.at(id).assignment;
+  if (epoch == assignment.epoch) return ErrorCode::none;
   // The answer that raised its epoch may have been lost, which is harmless if it claims nothing extra.
-  const bool missed_answer = epoch < holding.epoch && epoch == holding.previous_epoch && owned &&
-                             std::ranges::includes(holding.assigned_set(), *owned);
-  return missed_answer ? ErrorCode::none : ErrorCode::fenced_member_epoch;
+  const bool missed_response = epoch < assignment.epoch && epoch == assignment.previous_epoch && owned &&
+                               std::ranges::includes(assignment.assigned_set(), *owned);
+  return missed_response ? ErrorCode::none : ErrorCode::fenced_member_epoch;
 }
 
 ErrorCode ConsumerGroup::depart(const Request& request, Step& step) {
@@ -174,9 +175,9 @@ ErrorCode ConsumerGroup::depart(const Request& request, Step& step) {
   }
   // Its partitions are kept for it until its session ends. Its successor starts again from epoch 0.
   Member& member = members_.at(request.member_id);
-  Holding kept{.epoch = away_epoch, .previous_epoch = member.holding.epoch};
-  for (const auto& entry : member.holding.assigned) kept.assigned[entry.first] = joining_epoch;
-  write<MemberHolding>({{id_, request.member_id}, to_stored(kept)}, step);
+  MemberAssignment kept{.epoch = away_epoch, .previous_epoch = member.assignment.epoch};
+  for (const auto& entry : member.assignment.assigned) kept.assigned[entry.first] = joining_epoch;
+  write<CurrentMemberAssignment>({{id_, request.member_id}, to_stored(kept)}, step);
   member.rebalance_end = no_deadline;
   return ErrorCode::none;
 }
@@ -187,21 +188,22 @@ void ConsumerGroup::take_over_instance(const std::string& id, const std::optiona
   if (!old_id || *old_id == id) return;
   if (members_.contains(id)) expel({id}, step);
   Member old = members_.at(*old_id);
-  old.holding.epoch = joining_epoch;
+  old.assignment.epoch = joining_epoch;
   erase_member(*old_id, step);
-  write<MemberProfile>({{id_, id}, old.profile}, step);
-  write<MemberTarget>({{id_, id}, MemberTarget{list_by_topic<StoredPartitions>(old.target)}}, step);
-  write<MemberHolding>({{id_, id}, to_stored(old.holding)}, step);
+  write<MemberMetadata>({{id_, id}, old.profile}, step);
+  write<TargetMemberAssignment>(
+      {{id_, id}, TargetMemberAssignment{list_by_topic<StoredPartitions>(old.target)}}, step);
+  write<CurrentMemberAssignment>({{id_, id}, to_stored(old.assignment)}, step);
 }
 
-ConsumerGroup::Member& ConsumerGroup::advance(const std::string& id, const MemberProfile& profile,
+ConsumerGroup::Member& ConsumerGroup::advance(const std::string& id, const MemberMetadata& profile,
                                               const std::optional<PartitionSet>& owned,
                                               const GroupClient& client, Step& step) {
   const bool first_ever = members_.empty() && epoch_.epoch == 1;
   Member& member = members_[id];
-  const auto demands = [](const MemberProfile& of) { return std::tie(of.topics, of.pattern, of.assignor); };
+  const auto demands = [](const MemberMetadata& of) { return std::tie(of.topics, of.pattern, of.assignor); };
   bool outdated = first_ever || demands(profile) != demands(member.profile);
-  if (profile != member.profile) write<MemberProfile>({{id_, id}, profile}, step);
+  if (profile != member.profile) write<MemberMetadata>({{id_, id}, profile}, step);
   if (outdated) drop_unused_patterns(step);
   if (profile.pattern && match_pattern(*profile.pattern, client, step)) outdated = true;
 
@@ -214,10 +216,10 @@ ConsumerGroup::Member& ConsumerGroup::advance(const std::string& id, const Membe
   }
   if (epoch_.epoch > target_epoch_) assign(step);
 
-  if (member.holding.epoch != target_epoch_ || member.holding.state != MemberState::stable) {
+  if (member.assignment.epoch != target_epoch_ || member.assignment.state != MemberState::stable) {
     const auto is_held = [this](const PartitionId& partition) { return held_.contains(partition); };
-    const Holding next = reconcile(member.holding, target_epoch_, member.target, owned, is_held);
-    if (next != member.holding) write<MemberHolding>({{id_, id}, to_stored(next)}, step);
+    const MemberAssignment next = reconcile(member.assignment, target_epoch_, member.target, owned, is_held);
+    if (next != member.assignment) write<CurrentMemberAssignment>({{id_, id}, to_stored(next)}, step);
   }
   renew_session(member, step);
   return member;
@@ -259,7 +261,8 @@ void ConsumerGroup::assign(Step& step) {
   auto share = shares.begin();
   for (const auto& [rank, id] : order) {
     if (*share != members_.at(id).target) {
-      write<MemberTarget>({{id_, id}, MemberTarget{list_by_topic<StoredPartitions>(*share)}}, step);
+      write<TargetMemberAssignment>(
+          {{id_, id}, TargetMemberAssignment{list_by_topic<StoredPartitions>(*share)}}, step);
     }
     ++share;
   }

@@ -64,7 +64,7 @@ void replay(const records::Batch& batch, GroupShard& groups) {
 
 // A request that waits for its ticket's answer.
 struct Waiter {
-  std::optional<HeldAnswer> answer;
+  std::optional<DeferredResponse> response;
   bool dismissed = false;
   io::Event changed;
 };
@@ -99,7 +99,7 @@ class GroupCoordinator::Catalog final : public TopicCatalog {
 struct GroupCoordinator::Shard {
   void unload() {
     groups.reset();
-    for (const auto& [ticket, waiter] : std::exchange(waiters, {})) {
+    for (const auto& [request_id, waiter] : std::exchange(waiters, {})) {
       waiter->dismissed = true;
       waiter->changed.notify();
     }
@@ -117,7 +117,7 @@ struct GroupCoordinator::Shard {
   std::shared_ptr<Partition> partition;
   LeaderEpoch epoch;
   std::optional<GroupShard> groups;  // Nothing until it is replayed.
-  std::map<Ticket, std::shared_ptr<Waiter>> waiters;
+  std::map<RequestId, std::shared_ptr<Waiter>> waiters;
   Duration replay_time{};
   // Changes are refused until then, so that a full disk does not keep the loop busy with replays.
   Instant paused_until;
@@ -221,9 +221,9 @@ ErrorCode GroupCoordinator::take_step(Shard& shard, const Change& decide, record
   if (error == ErrorCode::none) {
     for (const GroupRecord& record : step.proposals) groups.apply(record, producer.id);
   }
-  for (auto& [ticket, answer] : step.answers) {
-    const std::shared_ptr<Waiter> waiter = shard.waiters.extract(ticket).mapped();
-    waiter->answer = std::move(answer);
+  for (auto& [request_id, response] : step.responses) {
+    const std::shared_ptr<Waiter> waiter = shard.waiters.extract(request_id).mapped();
+    waiter->response = std::move(response);
     waiter->changed.notify();
   }
   if (groups.next_tick() < alarm_) alarm_moved_.notify();
@@ -239,18 +239,18 @@ Task<ErrorCode> GroupCoordinator::change(const std::string& group_id, const Chan
   co_return co_await shard->committed();
 }
 
-Task<ErrorCode> GroupCoordinator::hold(const std::string& group_id, const HeldChange& decide,
-                                       HeldAnswer& answer) {
+Task<ErrorCode> GroupCoordinator::hold(const std::string& group_id, const DeferredChange& decide,
+                                       DeferredResponse& response) {
   const std::shared_ptr<Shard> shard = find_shard(partition_of(group_id));
   if (!shard) co_return ErrorCode::not_coordinator;
   if (steady_now() < shard->paused_until) co_return ErrorCode::coordinator_not_available;
 
-  const Ticket ticket{++tickets_issued_};
-  const auto waiter = shard->waiters[ticket] = std::make_shared<Waiter>();
-  take_step(*shard, [&](GroupShard& groups, Step& step) { decide(groups, ticket, step); });
-  while (!waiter->answer && !waiter->dismissed) co_await waiter->changed.wait();
-  if (!waiter->answer) co_return ErrorCode::coordinator_not_available;
-  answer = std::move(*waiter->answer);
+  const RequestId request_id{++last_request_id_};
+  const auto waiter = shard->waiters[request_id] = std::make_shared<Waiter>();
+  take_step(*shard, [&](GroupShard& groups, Step& step) { decide(groups, request_id, step); });
+  while (!waiter->response && !waiter->dismissed) co_await waiter->changed.wait();
+  if (!waiter->response) co_return ErrorCode::coordinator_not_available;
+  response = std::move(*waiter->response);
   co_return co_await shard->committed();
 }
 
@@ -284,7 +284,7 @@ void GroupCoordinator::expire_offsets(Shard& shard) {
   }
 }
 
-Task<> GroupCoordinator::keep_time() {
+Task<> GroupCoordinator::run_timers() {
   const GroupConfig& config = metadata_->config().groups;
   Instant last_expiry = steady_now();
   while (true) {

@@ -23,7 +23,7 @@ class GroupCoordinator {
  public:
   using Change = std::function<void(GroupShard&, Step&)>;
   using Query = std::function<void(const GroupShard&, const Step&)>;
-  using HeldChange = std::function<void(GroupShard&, Ticket, Step&)>;
+  using DeferredChange = std::function<void(GroupShard&, RequestId, Step&)>;
 
   // Replays the stored groups. Throws Error if they cannot be read.
   GroupCoordinator(Metadata& metadata, Partitions& partitions);
@@ -34,7 +34,7 @@ class GroupCoordinator {
   // Call it when this node's part in __consumer_offsets may have changed.
   void follow_leadership();
   // Ends sessions and rebalances and expires offsets, for as long as the loop runs.
-  Task<> keep_time();
+  Task<> run_timers();
 
   // These call the function on the group's shard before they first suspend, unless they refuse at once.
   // After an error, disregard what it found. With a producer, the records are part of its transaction.
@@ -43,7 +43,8 @@ class GroupCoordinator {
   Task<protocol::ErrorCode> query(const std::string& group_id, const Query& look);
   Task<protocol::ErrorCode> query_all(const Query& look);
   // Also waits for the answer to the ticket.
-  Task<protocol::ErrorCode> hold(const std::string& group_id, const HeldChange& decide, HeldAnswer& answer);
+  Task<protocol::ErrorCode> hold(const std::string& group_id, const DeferredChange& decide,
+                                 DeferredResponse& response);
 
   // Where the group is stored. Nothing before __consumer_offsets exists.
   [[nodiscard]] std::optional<TopicPartition> partition_of(const std::string& group_id) const;
@@ -63,8 +64,8 @@ class GroupCoordinator {
   Partitions* partitions_;
   std::unique_ptr<Catalog> catalog_;
   std::map<std::int32_t, std::shared_ptr<Shard>> shards_;
-  std::uint64_t tickets_issued_ = 0;
-  Instant alarm_ = no_deadline;  // When keep_time() will next wake by itself.
+  std::uint64_t last_request_id_ = 0;
+  Instant alarm_ = no_deadline;  // When run_timers() will next wake by itself.
   bool leadership_changed_ = false;
   io::Event alarm_moved_;
 };

@@ -64,10 +64,11 @@ GroupRecord decode_group_record(std::string_view key, std::optional<std::string_
     case CommittedOffset::layout.key_type: return decode<CommittedOffset>(reader.rest(), value);
     case ClassicGeneration::layout.key_type: return decode<ClassicGeneration>(reader.rest(), value);
     case GroupEpoch::layout.key_type: return decode<GroupEpoch>(reader.rest(), value);
-    case MemberProfile::layout.key_type: return decode<MemberProfile>(reader.rest(), value);
+    case MemberMetadata::layout.key_type: return decode<MemberMetadata>(reader.rest(), value);
     case TargetEpoch::layout.key_type: return decode<TargetEpoch>(reader.rest(), value);
-    case MemberTarget::layout.key_type: return decode<MemberTarget>(reader.rest(), value);
-    case MemberHolding::layout.key_type: return decode<MemberHolding>(reader.rest(), value);
+    case TargetMemberAssignment::layout.key_type: return decode<TargetMemberAssignment>(reader.rest(), value);
+    case CurrentMemberAssignment::layout.key_type:
+      return decode<CurrentMemberAssignment>(reader.rest(), value);
     case PatternMatches::layout.key_type: return decode<PatternMatches>(reader.rest(), value);
     default: throw Malformed("a group record has type {}, which this release does not know", type);
   }

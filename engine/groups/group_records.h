@@ -141,7 +141,7 @@ struct OfferedProtocol {
   }
 };
 
-struct MemberProfile {
+struct MemberMetadata {
   static constexpr RecordLayout layout{.key_type = 5};
   using Key = NameInGroupKey;
 
@@ -166,7 +166,7 @@ struct MemberProfile {
   std::optional<std::string> assignor;
   std::optional<Classic> classic;  // Set for a member that still speaks the classic protocol.
 
-  friend bool operator==(const MemberProfile&, const MemberProfile&) = default;
+  friend bool operator==(const MemberMetadata&, const MemberMetadata&) = default;
   static void fields(auto& m, auto& field) {
     field(m.instance_id);
     field(m.rack_id);
@@ -202,7 +202,7 @@ struct StoredPartitions {
 };
 
 // What the assignor wants a member to have.
-struct MemberTarget {
+struct TargetMemberAssignment {
   static constexpr RecordLayout layout{.key_type = 7};
   using Key = NameInGroupKey;
 
@@ -218,7 +218,7 @@ enum class MemberState : std::int8_t {
 };
 
 // What a member has now.
-struct MemberHolding {
+struct CurrentMemberAssignment {
   static constexpr RecordLayout layout{.key_type = 8};
   using Key = NameInGroupKey;
 
@@ -258,9 +258,9 @@ struct Keyed {
   std::optional<Value> value;
 };
 
-using GroupRecord =
-    std::variant<Keyed<CommittedOffset>, Keyed<ClassicGeneration>, Keyed<GroupEpoch>, Keyed<MemberProfile>,
-                 Keyed<TargetEpoch>, Keyed<MemberTarget>, Keyed<MemberHolding>, Keyed<PatternMatches>>;
+using GroupRecord = std::variant<Keyed<CommittedOffset>, Keyed<ClassicGeneration>, Keyed<GroupEpoch>,
+                                 Keyed<MemberMetadata>, Keyed<TargetEpoch>, Keyed<TargetMemberAssignment>,
+                                 Keyed<CurrentMemberAssignment>, Keyed<PatternMatches>>;
 
 struct EncodedRecord {
   std::string key;

@@ -46,7 +46,7 @@ void GroupShard::apply(const GroupRecord& record, ProducerId transaction) {
 // Offsets outlive the members when a group changes its kind.
 void GroupShard::forget_members(const std::string& id) {
   Group& group = groups_.at(id);
-  agenda_.erase({std::exchange(group.wake, no_deadline), id});
+  timers_.erase({std::exchange(group.wake, no_deadline), id});
   group.members = ClassicGroup{id};
   if (group.offsets.empty()) groups_.erase(id);
 }
@@ -63,22 +63,22 @@ void GroupShard::end_transaction(ProducerId transaction, bool committed) {
 void GroupShard::resume(Step& step) {
   for (auto& [id, group] : groups_) {
     std::visit([&](auto& kind) { kind.resume(step); }, group.members);
-    settle(id, group, step);
+    after_member_change(id, group, step);
   }
 }
 
 void GroupShard::tick(Step& step) {
   std::vector<std::string> due;
-  while (next_tick() <= step.now) due.push_back(agenda_.extract(agenda_.begin()).value().second);
+  while (next_tick() <= step.now) due.push_back(timers_.extract(timers_.begin()).value().second);
   for (const std::string& id : due) {
     Group& group = groups_.at(id);
     group.wake = no_deadline;
     std::visit([&](auto& kind) { kind.tick(step); }, group.members);
-    settle(id, group, step);
+    after_member_change(id, group, step);
   }
 }
 
-void GroupShard::settle(const std::string& id, Group& group, Step& step) {
+void GroupShard::after_member_change(const std::string& id, Group& group, Step& step) {
   if (const auto* consumers = std::get_if<ConsumerGroup>(&group.members)) {
     if (std::optional<ClassicGeneration> stored = consumers->as_classic(step)) {
       consumers->add_tombstones(step.changes);
@@ -91,27 +91,27 @@ void GroupShard::settle(const std::string& id, Group& group, Step& step) {
   // Deadlines that move later, as at every heartbeat, cost nothing until the earlier one comes.
   const Instant wake = std::exchange(step.wake, no_deadline);
   if (wake >= group.wake) return;
-  agenda_.erase({std::exchange(group.wake, wake), id});
-  agenda_.emplace(wake, id);
+  timers_.erase({std::exchange(group.wake, wake), id});
+  timers_.emplace(wake, id);
 }
 
-void GroupShard::join(const protocol::JoinGroupRequest& request, const GroupClient& client, Ticket ticket,
-                      Step& step) {
+void GroupShard::join(const protocol::JoinGroupRequest& request, const GroupClient& client,
+                      RequestId request_id, Step& step) {
   if (request.group_id.empty()) {
-    step.refuse_join(ticket, ErrorCode::invalid_group_id, request.member_id);
+    step.refuse_join(request_id, ErrorCode::invalid_group_id, request.member_id);
     return;
   }
   const Duration session_timeout{request.session_timeout_ms};
   if (session_timeout < step.settings->min_session_timeout ||
       session_timeout > step.settings->max_session_timeout) {
-    step.refuse_join(ticket, ErrorCode::invalid_session_timeout, request.member_id);
+    step.refuse_join(request_id, ErrorCode::invalid_session_timeout, request.member_id);
     return;
   }
   const std::string& id = request.group_id;
   const ConsumerGroup* consumers = find_consumer(id);
   const bool deserted = consumers != nullptr && consumers->empty();
   if (!request.member_id.empty() && (deserted || !groups_.contains(id))) {
-    step.refuse_join(ticket, ErrorCode::unknown_member_id, request.member_id);
+    step.refuse_join(request_id, ErrorCode::unknown_member_id, request.member_id);
     return;
   }
   Group& group = find_or_create(id);
@@ -119,19 +119,19 @@ void GroupShard::join(const protocol::JoinGroupRequest& request, const GroupClie
     consumers->add_tombstones(step.changes);
     group.members = ClassicGroup{id};
   }
-  std::visit([&](auto& kind) { kind.join(request, client, ticket, step); }, group.members);
-  settle(id, group, step);
+  std::visit([&](auto& kind) { kind.join(request, client, request_id, step); }, group.members);
+  after_member_change(id, group, step);
 }
 
-void GroupShard::sync(const protocol::SyncGroupRequest& request, Ticket ticket, Step& step) {
+void GroupShard::sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step) {
   const auto group = groups_.find(request.group_id);
   if (group == groups_.end() || request.group_id.empty()) {
-    step.refuse_sync(ticket,
+    step.refuse_sync(request_id,
                      request.group_id.empty() ? ErrorCode::invalid_group_id : ErrorCode::unknown_member_id);
     return;
   }
-  std::visit([&](auto& kind) { kind.sync(request, ticket, step); }, group->second.members);
-  settle(group->first, group->second, step);
+  std::visit([&](auto& kind) { kind.sync(request, request_id, step); }, group->second.members);
+  after_member_change(group->first, group->second, step);
 }
 
 ErrorCode GroupShard::heartbeat(const protocol::HeartbeatRequest& request, Step& step) {
@@ -140,7 +140,7 @@ ErrorCode GroupShard::heartbeat(const protocol::HeartbeatRequest& request, Step&
   if (group == groups_.end()) return ErrorCode::unknown_member_id;
   const ErrorCode error =
       std::visit([&](auto& kind) { return kind.heartbeat(request, step); }, group->second.members);
-  settle(group->first, group->second, step);
+  after_member_change(group->first, group->second, step);
   return error;
 }
 
@@ -149,7 +149,7 @@ protocol::LeaveGroupResponse GroupShard::leave(const protocol::LeaveGroupRequest
   std::vector<ErrorCode> errors(request.members.size(), ErrorCode::unknown_member_id);
   if (const auto group = groups_.find(request.group_id); group != groups_.end()) {
     errors = std::visit([&](auto& kind) { return kind.leave(request.members, step); }, group->second.members);
-    settle(group->first, group->second, step);
+    after_member_change(group->first, group->second, step);
   }
   protocol::LeaveGroupResponse response;
   for (std::size_t i = 0; i < errors.size(); ++i) {
@@ -176,7 +176,7 @@ protocol::ConsumerGroupHeartbeatResponse GroupShard::heartbeat(
   }
   Group& group = groups_.at(id);
   auto response = std::get<ConsumerGroup>(group.members).heartbeat(request, client, step);
-  settle(id, group, step);
+  after_member_change(id, group, step);
   return response;
 }
 
@@ -189,7 +189,7 @@ bool GroupShard::make_consumer_group(const std::string& id, Group& group, Step& 
   }
   std::optional<ConsumerGroup> upgraded = ConsumerGroup::upgrade(id, classic, step);
   if (!upgraded) return false;
-  classic.dismiss_waiters(step);
+  classic.fail_waiters(step);
   group.members = std::move(*upgraded);
   return true;
 }

@@ -28,12 +28,13 @@ class GroupShard {
   void resume(Step& step);
 
   // When tick() next has something to look at.
-  [[nodiscard]] Instant next_tick() const { return agenda_.empty() ? no_deadline : agenda_.begin()->first; }
+  [[nodiscard]] Instant next_tick() const { return timers_.empty() ? no_deadline : timers_.begin()->first; }
   void tick(Step& step);
 
   // Each of these two answers its ticket, in this step or a later one.
-  void join(const protocol::JoinGroupRequest& request, const GroupClient& client, Ticket ticket, Step& step);
-  void sync(const protocol::SyncGroupRequest& request, Ticket ticket, Step& step);
+  void join(const protocol::JoinGroupRequest& request, const GroupClient& client, RequestId request_id,
+            Step& step);
+  void sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step);
   protocol::ErrorCode heartbeat(const protocol::HeartbeatRequest& request, Step& step);
   protocol::LeaveGroupResponse leave(const protocol::LeaveGroupRequest& request, Step& step);
   // REQUIRES: check_heartbeat() has passed the request.
@@ -82,14 +83,14 @@ class GroupShard {
   void replay(const Keyed<Value>& record, ProducerId transaction);
   void forget_members(const std::string& id);
   // Follows every change to a group's members.
-  void settle(const std::string& id, Group& group, Step& step);
+  void after_member_change(const std::string& id, Group& group, Step& step);
   static bool make_consumer_group(const std::string& id, Group& group, Step& step);
   static void add_tombstones(const std::string& id, const Group& group, std::vector<GroupRecord>& records);
   static std::optional<std::set<std::string>> topics_in_use(const Group& group);
   static void expire(const std::string& id, const Group& group, Step& step);
 
   std::map<std::string, Group> groups_;
-  std::set<std::pair<Instant, std::string>> agenda_;
+  std::set<std::pair<Instant, std::string>> timers_;
   std::map<ProducerId, std::set<std::string>> groups_in_transaction_;
 };
 

@@ -7,7 +7,7 @@ namespace twinlog::engine {
 namespace {
 
 using protocol::ErrorCode;
-using OffsetsAnswer = protocol::OffsetFetchResponse;
+using GroupOffsetsResponse = protocol::OffsetFetchResponse;
 
 // Each record repeats the group's id, so a small request could otherwise fill the memory.
 constexpr std::size_t commit_key_bytes_limit = std::size_t{32} << 20;
@@ -18,9 +18,9 @@ bool outlived_topic(const TopicPartition& partition, const CommittedOffset& offs
   return !topic || (offset.topic_id.known() && offset.topic_id != topic->id);
 }
 
-OffsetsAnswer::Partition look_up(const GroupOffsets& offsets, const TopicPartition& partition,
-                                 bool require_stable, const Step& step) {
-  OffsetsAnswer::Partition fetched{.partition_index = partition.partition, .metadata = ""};
+GroupOffsetsResponse::Partition look_up(const GroupOffsets& offsets, const TopicPartition& partition,
+                                        bool require_stable, const Step& step) {
+  GroupOffsetsResponse::Partition fetched{.partition_index = partition.partition, .metadata = ""};
   const auto entry = offsets.committed().find(partition);
   if (require_stable && offsets.undecided(partition)) {
     fetched.error_code = ErrorCode::unstable_offset_commit;
@@ -32,9 +32,9 @@ OffsetsAnswer::Partition look_up(const GroupOffsets& offsets, const TopicPartiti
   return fetched;
 }
 
-std::vector<OffsetsAnswer::Topic> look_up_all(const GroupOffsets& offsets, bool require_stable,
-                                              const Step& step) {
-  std::vector<OffsetsAnswer::Topic> topics;
+std::vector<GroupOffsetsResponse::Topic> look_up_all(const GroupOffsets& offsets, bool require_stable,
+                                                     const Step& step) {
+  std::vector<GroupOffsetsResponse::Topic> topics;
   for (const auto& [partition, entry] : offsets.committed()) {
     if (outlived_topic(partition, entry.value, step)) continue;
     if (topics.empty() || topics.back().name != partition.topic) topics.push_back({.name = partition.topic});
@@ -58,8 +58,8 @@ std::vector<ErrorCode> GroupShard::commit(const std::string& group_id, const Com
     const ErrorCode missing = knows_code ? ErrorCode::group_id_not_found : ErrorCode::illegal_generation;
     if (committer.generation >= 0) error = missing;
   } else if (auto* classic = std::get_if<ClassicGroup>(&group->second.members)) {
-    error = classic->admit_commit(committer, step);
-    settle(group_id, group->second, step);
+    error = classic->validate_commit(committer, step);
+    after_member_change(group_id, group->second, step);
   } else {
     PartitionSet partitions;
     for (const Commit& each : commits) partitions.insert({each.value.topic_id, each.partition.partition});
@@ -80,9 +80,9 @@ std::vector<ErrorCode> GroupShard::commit(const std::string& group_id, const Com
   return errors;
 }
 
-OffsetsAnswer::Group GroupShard::fetch(const protocol::OffsetFetchRequest::Group& request,
-                                       bool require_stable, const Step& step) const {
-  OffsetsAnswer::Group fetched{.group_id = request.group_id};
+GroupOffsetsResponse::Group GroupShard::fetch(const protocol::OffsetFetchRequest::Group& request,
+                                              bool require_stable, const Step& step) const {
+  GroupOffsetsResponse::Group fetched{.group_id = request.group_id};
   if (const ConsumerGroup* consumers = find_consumer(request.group_id)) {
     fetched.error_code = consumers->check_fetch(request.member_id, request.member_epoch);
     if (fetched.error_code != ErrorCode::none) return fetched;

@@ -6,12 +6,12 @@ namespace twinlog::engine {
 namespace {
 
 // A member that does not say may still have them all.
-bool owns_any(const std::optional<PartitionSet>& owned, const Holding::Partitions& partitions) {
+bool owns_any(const std::optional<PartitionSet>& owned, const MemberAssignment::Partitions& partitions) {
   return std::ranges::any_of(partitions,
                              [&](const auto& entry) { return !owned || owned->contains(entry.first); });
 }
 
-std::vector<StoredPartitions> store(const Holding::Partitions& partitions) {
+std::vector<StoredPartitions> store(const MemberAssignment::Partitions& partitions) {
   std::vector<StoredPartitions> topics;
   for (const auto& [partition, epoch] : partitions) {
     if (topics.empty() || topics.back().topic_id != partition.topic) {
@@ -24,8 +24,8 @@ std::vector<StoredPartitions> store(const Holding::Partitions& partitions) {
   return topics;
 }
 
-Holding::Partitions restore(const std::vector<StoredPartitions>& topics, std::int32_t member_epoch) {
-  Holding::Partitions partitions;
+MemberAssignment::Partitions restore(const std::vector<StoredPartitions>& topics, std::int32_t member_epoch) {
+  MemberAssignment::Partitions partitions;
   for (const StoredPartitions& topic : topics) {
     for (std::size_t i = 0; i < topic.partitions.size(); ++i) {
       const bool dated = topic.epochs && i < topic.epochs->size();
@@ -37,18 +37,18 @@ Holding::Partitions restore(const std::vector<StoredPartitions>& topics, std::in
 
 }  // namespace
 
-PartitionSet Holding::assigned_set() const {
+PartitionSet MemberAssignment::assigned_set() const {
   PartitionSet partitions;
   for (const auto& entry : assigned) partitions.insert(partitions.end(), entry.first);
   return partitions;
 }
 
-Holding reconcile(const Holding& current, std::int32_t target_epoch, const PartitionSet& target,
-                  const std::optional<PartitionSet>& owned,
-                  const std::function<bool(const PartitionId&)>& is_held) {
+MemberAssignment reconcile(const MemberAssignment& current, std::int32_t target_epoch,
+                           const PartitionSet& target, const std::optional<PartitionSet>& owned,
+                           const std::function<bool(const PartitionId&)>& is_held) {
   if (owns_any(owned, current.revoking)) return current;
 
-  Holding next{.epoch = current.epoch, .previous_epoch = current.epoch};
+  MemberAssignment next{.epoch = current.epoch, .previous_epoch = current.epoch};
   for (const auto& entry : current.assigned) {
     (target.contains(entry.first) ? next.assigned : next.revoking).insert(entry);
   }
@@ -72,12 +72,12 @@ Holding reconcile(const Holding& current, std::int32_t target_epoch, const Parti
   return unchanged ? current : next;
 }
 
-MemberHolding to_stored(const Holding& holding) {
-  return {holding.epoch, holding.previous_epoch, holding.state, store(holding.assigned),
-          store(holding.revoking)};
+CurrentMemberAssignment to_stored(const MemberAssignment& assignment) {
+  return {assignment.epoch, assignment.previous_epoch, assignment.state, store(assignment.assigned),
+          store(assignment.revoking)};
 }
 
-Holding from_stored(const MemberHolding& stored) {
+MemberAssignment from_stored(const CurrentMemberAssignment& stored) {
   return {stored.epoch, stored.previous_epoch, stored.state, restore(stored.assigned, stored.epoch),
           restore(stored.revoking, stored.epoch)};
 }

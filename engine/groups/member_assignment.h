@@ -10,7 +10,7 @@
 namespace twinlog::engine {
 
 // The partitions that a member of the consumer protocol has, on its way to its target.
-struct Holding {
+struct MemberAssignment {
   // Each partition with the epoch at which the member got it.
   using Partitions = std::map<PartitionId, std::int32_t>;
 
@@ -21,18 +21,18 @@ struct Holding {
   Partitions revoking;
 
   [[nodiscard]] PartitionSet assigned_set() const;
-  friend bool operator==(const Holding&, const Holding&) = default;
+  friend bool operator==(const MemberAssignment&, const MemberAssignment&) = default;
 };
 
 // The member's next step towards `target`. It first gives up what it must, staying at its epoch until
 // it says that it has. Then it moves to `target_epoch`, and gets each partition once nobody else holds it.
 // `owned` is what the member says that it has, if it says.
-Holding reconcile(const Holding& current, std::int32_t target_epoch, const PartitionSet& target,
-                  const std::optional<PartitionSet>& owned,
-                  const std::function<bool(const PartitionId&)>& is_held);
+MemberAssignment reconcile(const MemberAssignment& current, std::int32_t target_epoch,
+                           const PartitionSet& target, const std::optional<PartitionSet>& owned,
+                           const std::function<bool(const PartitionId&)>& is_held);
 
-MemberHolding to_stored(const Holding& holding);
-Holding from_stored(const MemberHolding& stored);
+CurrentMemberAssignment to_stored(const MemberAssignment& assignment);
+MemberAssignment from_stored(const CurrentMemberAssignment& stored);
 
 // Between a set and any list of structures that have `topic_id` and `partitions`.
 template <class Topic>

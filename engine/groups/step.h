@@ -55,8 +55,8 @@ struct Committer {
 };
 
 // Names a JoinGroup or SyncGroup request, whose answer may come from a later step.
-enum class Ticket : std::uint64_t {};
-using HeldAnswer = std::variant<protocol::JoinGroupResponse, protocol::SyncGroupResponse>;
+enum class RequestId : std::uint64_t {};
+using DeferredResponse = std::variant<protocol::JoinGroupResponse, protocol::SyncGroupResponse>;
 
 // One turn of the groups' state machines: all that they may know of the world, and all that they ask of it.
 //
@@ -73,7 +73,7 @@ struct Step {
 
   std::vector<GroupRecord> changes;    // Of membership: already applied.
   std::vector<GroupRecord> proposals;  // Offsets and deletions: not yet applied.
-  std::vector<std::pair<Ticket, HeldAnswer>> answers;
+  std::vector<std::pair<RequestId, DeferredResponse>> responses;
   std::vector<std::string> notices;  // For the log.
   Instant wake = no_deadline;        // The earliest deadline set for the group at hand.
 
@@ -89,12 +89,12 @@ struct Step {
                       std::string{missed});
   }
 
-  void refuse_join(Ticket ticket, protocol::ErrorCode error, std::string member_id) {
-    answers.emplace_back(ticket,
-                         protocol::JoinGroupResponse{.error_code = error, .member_id = std::move(member_id)});
+  void refuse_join(RequestId request_id, protocol::ErrorCode error, std::string member_id) {
+    responses.emplace_back(
+        request_id, protocol::JoinGroupResponse{.error_code = error, .member_id = std::move(member_id)});
   }
-  void refuse_sync(Ticket ticket, protocol::ErrorCode error) {
-    answers.emplace_back(ticket, protocol::SyncGroupResponse{.error_code = error});
+  void refuse_sync(RequestId request_id, protocol::ErrorCode error) {
+    responses.emplace_back(request_id, protocol::SyncGroupResponse{.error_code = error});
   }
 };
 

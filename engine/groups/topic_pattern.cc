@@ -4,7 +4,7 @@
 
 namespace twinlog::engine {
 
-std::optional<std::string> pattern_fault(const std::string& pattern) {
+std::optional<std::string> pattern_error(const std::string& pattern) {
   const RE2 compiled{pattern, RE2::Quiet};
   if (compiled.ok()) return std::nullopt;
   return compiled.error();

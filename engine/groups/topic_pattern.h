@@ -9,7 +9,7 @@
 namespace twinlog::engine {
 
 // What is wrong with the pattern, if anything.
-std::optional<std::string> pattern_fault(const std::string& pattern);
+std::optional<std::string> pattern_error(const std::string& pattern);
 // The names that the pattern matches in full.
 std::vector<std::string> keep_matching(std::vector<std::string> names, const std::string& pattern);
 

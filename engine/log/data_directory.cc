@@ -30,37 +30,37 @@ void check_format(Disk& disk, const Path& file) {
     throw Error("{} is damaged: it should hold the number of the data's format", file.string());
 }
 
-void check_ownership(Disk& disk, const Path& folder) {
-  if (!disk.exists(folder)) return;
-  const Listing names = disk.list(folder);
+void check_ownership(Disk& disk, const Path& directory) {
+  if (!disk.exists(directory)) return;
+  const Listing names = disk.list(directory);
   if (names.contains(format_file)) {
-    check_format(disk, folder / format_file);
+    check_format(disk, directory / format_file);
   } else if (is_kafkas(names)) {
     throw Error(
         "{} was written by Apache Kafka, and has been left untouched: set log.dirs to an empty folder, and "
         "migrate the data by mirror (\"twinlog mirror\"; see docs/migration.md)",
-        folder.string());
+        directory.string());
   }
 }
 
-Path without_final_slash(const Path& folder) {
-  const Path normal = absolute(folder).lexically_normal();
+Path without_final_slash(const Path& directory) {
+  const Path normal = absolute(directory).lexically_normal();
   return normal.has_filename() ? normal : normal.parent_path();
 }
 
-void make_durably(Disk& disk, const Path& folder) {
-  if (disk.exists(folder)) return;
-  make_durably(disk, folder.parent_path());
-  disk.make_folder(folder);
-  disk.sync_folder(folder.parent_path());
+void make_durably(Disk& disk, const Path& directory) {
+  if (disk.exists(directory)) return;
+  make_durably(disk, directory.parent_path());
+  disk.make_directory(directory);
+  disk.sync_directory(directory.parent_path());
 }
 
 }  // namespace
 
-std::vector<DataDirectory> DataDirectory::open_all(Disk& disk, const std::vector<Path>& folders) {
+std::vector<DataDirectory> DataDirectory::open_all(Disk& disk, const std::vector<Path>& directories) {
   std::vector<Path> paths;
-  for (const Path& folder : folders) {
-    const Path path = without_final_slash(folder);
+  for (const Path& directory : directories) {
+    const Path path = without_final_slash(directory);
     if (std::ranges::count(paths, path) > 0) throw Error("log.dirs names {} twice", path.string());
     check_ownership(disk, path);
     paths.push_back(path);

@@ -14,7 +14,7 @@ class DataDirectory {
  public:
   // Makes and marks the folders that are new. Throws Error, before any of them is changed, if one holds
   // Apache Kafka's data or a newer format; and if one is in use.
-  static std::vector<DataDirectory> open_all(Disk& disk, const std::vector<Path>& folders);
+  static std::vector<DataDirectory> open_all(Disk& disk, const std::vector<Path>& directories);
 
   [[nodiscard]] const Path& path() const { return path_; }
   // Whether the machine has restarted since the last run, so that unsynced writes may be missing.

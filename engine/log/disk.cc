@@ -85,22 +85,22 @@ class SystemDisk final : public Disk {
     return found;
   }
 
-  Listing list(const Path& folder) override {
+  Listing list(const Path& directory) override {
     Listing listing;
     std::error_code fault;
-    for (fs::directory_iterator at{folder, fault}; !fault && at != end(at); at.increment(fault)) {
+    for (fs::directory_iterator at{directory, fault}; !fault && at != end(at); at.increment(fault)) {
       struct stat status{};
       if (::stat(at->path().c_str(), &status) != 0) continue;  // Removed meanwhile.
-      listing[at->path().filename()] = {.is_folder = S_ISDIR(status.st_mode), .size = status.st_size};
+      listing[at->path().filename()] = {.is_directory = S_ISDIR(status.st_mode), .size = status.st_size};
     }
-    check(fault, "list", folder);
+    check(fault, "list", directory);
     return listing;
   }
 
-  void make_folder(const Path& folder) override {
+  void make_directory(const Path& directory) override {
     std::error_code fault;
-    fs::create_directories(folder, fault);
-    check(fault, "make the folder", folder);
+    fs::create_directories(directory, fault);
+    check(fault, "make the folder", directory);
   }
 
   void rename(const Path& from, const Path& to) override {
@@ -113,9 +113,9 @@ class SystemDisk final : public Disk {
     check(fault, "remove", path);
   }
 
-  void sync_folder(const Path& folder) override {
-    const SystemFile opened{folder, O_RDONLY | O_DIRECTORY};
-    call("sync", folder, [&] { return ::fsync(opened.descriptor()); });
+  void sync_directory(const Path& directory) override {
+    const SystemFile opened{directory, O_RDONLY | O_DIRECTORY};
+    call("sync", directory, [&] { return ::fsync(opened.descriptor()); });
   }
 
   // A lock of this kind also keeps out a second engine in this process, and Apache Kafka.
@@ -128,10 +128,10 @@ class SystemDisk final : public Disk {
     return nullptr;
   }
 
-  DiskSpace space(const Path& folder) override {
+  DiskSpace space(const Path& directory) override {
     std::error_code fault;
-    const fs::space_info info = fs::space(folder, fault);
-    check(fault, "measure", folder);
+    const fs::space_info info = fs::space(directory, fault);
+    check(fault, "measure", directory);
     return {static_cast<std::int64_t>(info.capacity), static_cast<std::int64_t>(info.available)};
   }
 
@@ -162,7 +162,7 @@ void replace_file(Disk& disk, const Path& file, std::string_view content) {
   opened->write(0, content);
   opened->sync();
   disk.rename(draft, file);
-  disk.sync_folder(file.parent_path());
+  disk.sync_directory(file.parent_path());
 }
 
 }  // namespace twinlog::engine

@@ -38,11 +38,11 @@ class File {
   [[nodiscard]] virtual int descriptor() const = 0;
 };
 
-struct FolderEntry {
-  bool is_folder = false;
+struct DirectoryEntry {
+  bool is_directory = false;
   std::int64_t size = 0;
 };
-using Listing = std::map<std::string, FolderEntry, std::less<>>;
+using Listing = std::map<std::string, DirectoryEntry, std::less<>>;
 
 struct DiskSpace {
   std::int64_t total_bytes = 0;
@@ -58,17 +58,17 @@ class Disk {
   // Makes the file, or empties it.
   virtual std::shared_ptr<File> create(const Path& file) = 0;
   [[nodiscard]] virtual bool exists(const Path& path) = 0;
-  [[nodiscard]] virtual Listing list(const Path& folder) = 0;
+  [[nodiscard]] virtual Listing list(const Path& directory) = 0;
   // Makes its missing parents too.
-  virtual void make_folder(const Path& folder) = 0;
+  virtual void make_directory(const Path& directory) = 0;
   // Replaces a file at `to` in one step.
   virtual void rename(const Path& from, const Path& to) = 0;
   // Removes a file, or a folder with all in it. A missing one is no failure.
   virtual void remove(const Path& path) = 0;
-  virtual void sync_folder(const Path& folder) = 0;
+  virtual void sync_directory(const Path& directory) = 0;
   // Makes the file and locks it for as long as the result is kept. Null if somebody else holds it.
   [[nodiscard]] virtual std::shared_ptr<File> try_lock(const Path& file) = 0;
-  [[nodiscard]] virtual DiskSpace space(const Path& folder) = 0;
+  [[nodiscard]] virtual DiskSpace space(const Path& directory) = 0;
   // Changes whenever writes that were not synced may have been lost: at each start of the machine.
   [[nodiscard]] virtual std::string boot_id() = 0;
 };

@@ -8,7 +8,7 @@
 namespace twinlog::engine {
 
 Log::Log(const Opening& opening)
-    : disk_(&opening.disk), folder_(opening.folder), config_(opening.config), state_(&opening.state) {
+    : disk_(&opening.disk), directory_(opening.directory), config_(opening.config), state_(&opening.state) {
   LogRecovery{*this, opening.after_reboot, opening.now}.run();
 }
 
@@ -35,7 +35,7 @@ void Log::append(const records::Batch& batch, Timestamp now) {
   if (header.base_offset < end_offset() || header.base_offset >= largest_offset - Segment::max_span ||
       header.last_offset_delta < 0 || header.last_offset_delta >= longest_gap_in_segment) {
     throw Error("cannot append at offset {} to {}, which ends at {}", header.base_offset.value,
-                folder_.string(), end_offset().value);
+                directory_.string(), end_offset().value);
   }
   const Offset end_before = end_offset();
   if (header.base_offset - end_offset() > longest_gap_in_segment) {
@@ -67,14 +67,15 @@ bool Log::must_roll(const records::BatchHeader& header, Timestamp now) const {
   }
   // The jitter only has to differ between logs, so the folder's name can choose it.
   const auto most_jitter = std::min(config_.segment_jitter, config_.segment_time).count();
-  const Duration jitter{most_jitter == 0 ? 0 : hash_value(folder_) % static_cast<std::size_t>(most_jitter)};
+  const Duration jitter{most_jitter == 0 ? 0
+                                         : hash_value(directory_) % static_cast<std::size_t>(most_jitter)};
   const bool timed = epoch_ms(last.first_timestamp) >= 0 && epoch_ms(header.max_timestamp) >= 0;
   const Duration age = timed ? header.max_timestamp - last.first_timestamp : now - last.created_at;
   return age > config_.segment_time - jitter;
 }
 
 void Log::roll(Offset base) {
-  segments_.push_back(Segment::create(*disk_, folder_, {.base_offset = base, .end_offset = base},
+  segments_.push_back(Segment::create(*disk_, directory_, {.base_offset = base, .end_offset = base},
                                       config_.index_interval_bytes));
   ++rolls_;
 }
@@ -106,7 +107,7 @@ void Log::truncate(Offset end) {
   // The checkpoint goes first, so that it never describes more than there is.
   sync(Sync::checkpoint, Offset{});
   for (const SegmentFiles& files : dropped) files.remove(*disk_);
-  disk_->sync_folder(folder_);
+  disk_->sync_directory(directory_);
   segments_.back().file()->truncate(segments_.back().size());
   segments_.back().file()->sync();
 }
@@ -194,11 +195,11 @@ void Log::drop_first_segment() {
   ++changes_;
 }
 
-void Log::rest() {
-  for (Segment& segment : segments_) segment.rest();
+void Log::close_if_idle() {
+  for (Segment& segment : segments_) segment.close_if_idle();
 }
 
-bool Log::settled() const {
+bool Log::has_no_staged_segments() const {
   return std::ranges::all_of(segments_,
                              [](const Segment& each) { return each.summary().staged_generation == 0; });
 }

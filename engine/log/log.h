@@ -30,9 +30,9 @@ class SyncJob {
   void remove_all(const std::vector<SegmentFiles>& segments) const;
 
   Disk* disk_ = nullptr;
-  Path folder_;
+  Path directory_;
   std::vector<Path> unsynced_;
-  bool new_folder_ = false;
+  bool new_directory_ = false;
   bool new_names_ = false;
   Offset end_offset_;
   std::int64_t changes_ = 0;
@@ -51,7 +51,7 @@ class Log {
  public:
   struct Opening {
     Disk& disk;
-    Path folder;  // Must exist.
+    Path directory;  // Must exist.
     TopicConfig config;
     LogState& state;
     bool after_reboot = false;  // Unsynced writes may then have left holes.
@@ -64,7 +64,7 @@ class Log {
   Log& operator=(const Log&) = delete;
 
   [[nodiscard]] Disk& disk() const { return *disk_; }
-  [[nodiscard]] const Path& folder() const { return folder_; }
+  [[nodiscard]] const Path& directory() const { return directory_; }
   [[nodiscard]] const TopicConfig& config() const { return config_; }
   void configure(const TopicConfig& config);
   [[nodiscard]] Offset start_offset() const { return start_offset_; }
@@ -101,11 +101,11 @@ class Log {
   // Starts a new segment if the last has records older than `age`.
   void roll_if_older(Duration age, Timestamp now);
   // Closes the files that have not been used since the last call.
-  void rest();
+  void close_if_idle();
 
   [[nodiscard]] const CleaningProgress& cleaning() const { return cleaning_; }
   // Whether no segment is staged, so that no file will be renamed under a cleaner.
-  [[nodiscard]] bool settled() const;
+  [[nodiscard]] bool has_no_staged_segments() const;
   // Puts a cleaned segment in the place of those with the same offsets; durable at the next checkpoint.
   void replace(Segment cleaned);
   void note_cleaning(const CleaningProgress& progress);
@@ -132,7 +132,7 @@ class Log {
   void drop_first_segment();
 
   Disk* disk_;
-  Path folder_;
+  Path directory_;
   TopicConfig config_;
   LogState* state_;
   std::deque<Segment> segments_;  // Never empty. Only the last is written to.
@@ -142,7 +142,7 @@ class Log {
   std::vector<SavedState> states_;  // The last that is known to be committed, and at most one later.
 
   Offset synced_offset_{0};
-  bool new_folder_ = true;
+  bool new_directory_ = true;
   std::int64_t changes_ = 0;
   std::int64_t checkpointed_changes_ = 0;
   std::int64_t rolls_ = 0;

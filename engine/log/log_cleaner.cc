@@ -35,7 +35,7 @@ Batch without_records(BatchHeader header) {
 
 }  // namespace
 
-bool Cleaner::due(const Log& log, Offset stable_offset, Timestamp now) {
+bool LogCleaner::due(const Log& log, Offset stable_offset, Timestamp now) {
   double all_bytes = 0;
   double dirty_bytes = 0;
   for (const SegmentSummary& segment : cleanable(log, stable_offset, now)) {
@@ -48,9 +48,9 @@ bool Cleaner::due(const Log& log, Offset stable_offset, Timestamp now) {
          (all_bytes > 0 && now >= log.cleaning().next_horizon);
 }
 
-Cleaner::Cleaner(const Log& log, Input input)
+LogCleaner::LogCleaner(const Log& log, Input input)
     : disk_(&log.disk()),
-      folder_(log.folder()),
+      directory_(log.directory()),
       config_(log.config()),
       input_(std::move(input)),
       start_offset_(log.start_offset()),
@@ -64,19 +64,19 @@ Cleaner::Cleaner(const Log& log, Input input)
   }
 }
 
-std::optional<Segment> Cleaner::step() {
+std::optional<Segment> LogCleaner::step() {
   if (next_to_read_ == sources_.size()) return rewrite_group();
   scan(sources_[next_to_read_++], [this](const Batch& batch) { note_keys(batch); });
   if (out_of_memory_) sources_.resize(next_to_read_);
   return std::nullopt;
 }
 
-void Cleaner::scan(const SegmentSummary& source, const BatchVisitor& visit) const {
-  Segment segment{*disk_, folder_, source, config_.index_interval_bytes};
+void LogCleaner::scan(const SegmentSummary& source, const BatchVisitor& visit) const {
+  Segment segment{*disk_, directory_, source, config_.index_interval_bytes};
   if (const auto damage = segment.scan(start_offset_, visit)) throw Damaged("{}", *damage);
 }
 
-void Cleaner::note_keys(const Batch& batch) {
+void LogCleaner::note_keys(const Batch& batch) {
   const BatchHeader& header = batch.header();
   if (out_of_memory_ || header.end_offset() <= progress_.clean_end) return;
   if (!header.control && !is_aborted(header)) {
@@ -96,7 +96,7 @@ void Cleaner::note_keys(const Batch& batch) {
 }
 
 // Merges as many segments as fit into one. Its last batch stays, even if empty, to mark where it ends.
-Segment Cleaner::rewrite_group() {
+Segment LogCleaner::rewrite_group() {
   const SegmentSummary& first = sources_[next_to_rewrite_];
   std::size_t end = next_to_rewrite_ + 1;
   for (std::int64_t size = first.size; end < sources_.size(); ++end) {
@@ -109,7 +109,7 @@ Segment Cleaner::rewrite_group() {
                              .end_offset = first.base_offset,
                              .staged_generation = progress_.generation};
   try {
-    Segment cleaned = Segment::create(*disk_, folder_, blank, config_.index_interval_bytes);
+    Segment cleaned = Segment::create(*disk_, directory_, blank, config_.index_interval_bytes);
     for (; next_to_rewrite_ < end; ++next_to_rewrite_) {
       scan(sources_[next_to_rewrite_], [&](const Batch& batch) {
         const Offset batch_end = batch.header().end_offset();
@@ -123,15 +123,15 @@ Segment Cleaner::rewrite_group() {
     cleaned.save_indexes();
     cleaned.file()->sync();
     cleaned.close();
-    disk_->sync_folder(folder_);
+    disk_->sync_directory(directory_);
     return cleaned;
   } catch (const Error&) {
-    SegmentFiles::staged(folder_, blank.base_offset, blank.staged_generation).remove(*disk_);
+    SegmentFiles::staged(directory_, blank.base_offset, blank.staged_generation).remove(*disk_);
     throw;
   }
 }
 
-std::optional<Batch> Cleaner::clean_data(const Batch& batch, bool keep_header) {
+std::optional<Batch> LogCleaner::clean_data(const Batch& batch, bool keep_header) {
   BatchHeader header = batch.header();
   std::vector<Record> kept;
   records::RecordReader reader{batch};
@@ -153,7 +153,7 @@ std::optional<Batch> Cleaner::clean_data(const Batch& batch, bool keep_header) {
 }
 
 // A marker stays for as long as any batch of its transaction does.
-std::optional<Batch> Cleaner::clean_marker(const Batch& batch, bool keep_header) {
+std::optional<Batch> LogCleaner::clean_marker(const Batch& batch, bool keep_header) {
   BatchHeader header = batch.header();
   if (kept_since_marker_.erase(header.producer.id) > 0) return batch;
   if (header.record_count == 0 || past_horizon(header)) {
@@ -166,14 +166,14 @@ std::optional<Batch> Cleaner::clean_marker(const Batch& batch, bool keep_header)
   return builder.finish();
 }
 
-bool Cleaner::is_aborted(const BatchHeader& header) const {
+bool LogCleaner::is_aborted(const BatchHeader& header) const {
   if (!header.transactional) return false;
   const auto next = aborted_from_.lower_bound({header.producer.id, header.base_offset});
   return next != aborted_from_.end() && next->first.first == header.producer.id &&
          next->second <= header.base_offset;
 }
 
-bool Cleaner::keeps(const Record& record, const BatchHeader& header) const {
+bool LogCleaner::keeps(const Record& record, const BatchHeader& header) const {
   if (record.offset < start_offset_) return false;
   if (record.offset >= progress_.clean_end) return true;
   if (!record.key) return false;
@@ -182,12 +182,12 @@ bool Cleaner::keeps(const Record& record, const BatchHeader& header) const {
   return record.value || !past_horizon(header);
 }
 
-bool Cleaner::past_horizon(const BatchHeader& header) const {
+bool LogCleaner::past_horizon(const BatchHeader& header) const {
   return header.delete_horizon && header.base_timestamp <= input_.now;
 }
 
 // Gives the batch its deadline, once its keys have been seen. False if the header stays as it was.
-bool Cleaner::start_horizon(BatchHeader& header) {
+bool LogCleaner::start_horizon(BatchHeader& header) {
   if (header.end_offset() > progress_.clean_end) return false;
   // One pass after this deadline serves all the earlier ones too, so they never multiply the passes.
   progress_.next_horizon = input_.now + std::min(config_.delete_retention, Timestamp::max() - input_.now);

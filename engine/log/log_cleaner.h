@@ -15,7 +15,7 @@ namespace twinlog::engine {
 //
 // step() never touches the Log, so it may run on any thread. While a pass lasts, the log must neither
 // expire nor truncate segments.
-class Cleaner {
+class LogCleaner {
  public:
   struct Input {
     Offset stable_offset;  // Only segments wholly before it are cleaned.
@@ -28,7 +28,7 @@ class Cleaner {
   // Whether the dirty ratio, max.compaction.lag.ms or a tombstone's deadline calls for a pass.
   static bool due(const Log& log, Offset stable_offset, Timestamp now);
 
-  Cleaner(const Log& log, Input input);
+  LogCleaner(const Log& log, Input input);
 
   [[nodiscard]] bool done() const { return next_to_rewrite_ == sources_.size(); }
   // Blocks while it reads one segment's keys, or writes one segment, which is for Log::replace().
@@ -53,7 +53,7 @@ class Cleaner {
   bool start_horizon(records::BatchHeader& header);
 
   Disk* disk_;
-  Path folder_;
+  Path directory_;
   TopicConfig config_;
   Input input_;
   Offset start_offset_;

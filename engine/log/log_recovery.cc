@@ -7,7 +7,7 @@
 namespace twinlog::engine {
 
 void LogRecovery::run() {
-  names_ = disk_->list(log_->folder_);
+  names_ = disk_->list(log_->directory_);
   const std::optional<Checkpoint> checkpoint = read_checkpoint();
   if (checkpoint) finish_cleaning(*checkpoint);
   list_segments();
@@ -24,7 +24,7 @@ void LogRecovery::run() {
 
 std::optional<Checkpoint> LogRecovery::read_checkpoint() {
   if (!names_.contains(checkpoint_file)) return std::nullopt;
-  const Path file = log_->folder_ / checkpoint_file;
+  const Path file = log_->directory_ / checkpoint_file;
   try {
     return decode_checkpoint(read_file(*disk_, file));
   } catch (const Malformed& fault) {
@@ -38,15 +38,16 @@ std::optional<Checkpoint> LogRecovery::read_checkpoint() {
 void LogRecovery::finish_cleaning(const Checkpoint& checkpoint) {
   if (std::ranges::none_of(names_, [](const auto& entry) { return is_staged(entry.first); })) return;
   for (const SegmentSummary& segment : checkpoint.segments) {
-    const auto staged = SegmentFiles::staged(log_->folder_, segment.base_offset, segment.staged_generation);
+    const auto staged =
+        SegmentFiles::staged(log_->directory_, segment.base_offset, segment.staged_generation);
     if (size_of(staged.log) >= 0) {
-      staged.move_to(*disk_, SegmentFiles::settled(log_->folder_, segment.base_offset));
+      staged.move_to(*disk_, SegmentFiles::live(log_->directory_, segment.base_offset));
     }
   }
   for (const auto& [name, entry] : names_) {
-    if (is_staged(name)) disk_->remove(log_->folder_ / name);
+    if (is_staged(name)) disk_->remove(log_->directory_ / name);
   }
-  names_ = disk_->list(log_->folder_);
+  names_ = disk_->list(log_->directory_);
 }
 
 void LogRecovery::list_segments() {
@@ -65,7 +66,7 @@ void LogRecovery::load(const Checkpoint& checkpoint) {
   const SegmentSummary& last = checkpoint.segments.back();
   log_->start_offset_ = checkpoint.start_offset;
   log_->cleaning_ = checkpoint.cleaning;
-  log_->new_folder_ = false;
+  log_->new_directory_ = false;
 
   // Files that the checkpoint left out had expired or been replaced.
   std::erase_if(unclaimed_, [&](const auto& file) {
@@ -73,17 +74,17 @@ void LogRecovery::load(const Checkpoint& checkpoint) {
         std::ranges::binary_search(checkpoint.segments, file.first, {}, &SegmentSummary::base_offset)) {
       return false;
     }
-    SegmentFiles::settled(log_->folder_, file.first).remove(*disk_);
+    SegmentFiles::live(log_->directory_, file.first).remove(*disk_);
     return true;
   });
 
   if (!unclaimed_.empty() && unclaimed_.rbegin()->first == last.base_offset &&
       unclaimed_.rbegin()->second < last.size) {
     log::error("{} has lost its end: it has {} bytes, and {} were synced, up to offset {}",
-               SegmentFiles::settled(log_->folder_, last.base_offset).log.string(),
+               SegmentFiles::live(log_->directory_, last.base_offset).log.string(),
                unclaimed_.rbegin()->second, last.size, last.end_offset.value - 1);
-    disk_->remove(log_->folder_ / checkpoint_file);
-    disk_->sync_folder(log_->folder_);
+    disk_->remove(log_->directory_ / checkpoint_file);
+    disk_->sync_directory(log_->directory_);
     holes_expected_ = false;
     ++log_->changes_;
     return;
@@ -99,7 +100,7 @@ void LogRecovery::load(const Checkpoint& checkpoint) {
 
 void LogRecovery::load_segment(SegmentSummary summary) {
   summary.staged_generation = 0;
-  const auto files = SegmentFiles::settled(log_->folder_, summary.base_offset);
+  const auto files = SegmentFiles::live(log_->directory_, summary.base_offset);
   const std::int64_t file_size = size_of(files.log);
   if (file_size < 0 && log_->segments_.empty()) {
     // Retention does this when the disk is too full for a checkpoint.
@@ -115,7 +116,7 @@ void LogRecovery::load_segment(SegmentSummary summary) {
     summary.size = std::max<std::int64_t>(file_size, 0);
   }
   Segment& segment =
-      log_->segments_.emplace_back(*disk_, log_->folder_, summary, log_->config_.index_interval_bytes);
+      log_->segments_.emplace_back(*disk_, log_->directory_, summary, log_->config_.index_interval_bytes);
   if (shrunk || size_of(files.offset_index) < summary.offset_index_bytes ||
       size_of(files.time_index) < summary.time_index_bytes) {
     log::info("rebuilding the indexes of {}", files.log.string());
@@ -134,16 +135,16 @@ void LogRecovery::scan_tail() {
     const auto [base, file_size] = *file;
     const bool loaded = !segments.empty() && segments.back().base_offset() == base;
     if (!loaded && (was_cut || (!segments.empty() && base < log_->end_offset()))) {
-      const auto files = SegmentFiles::settled(log_->folder_, base);
+      const auto files = SegmentFiles::live(log_->directory_, base);
       log::warning("removing {}, as the log goes on from offset {}", files.log.string(),
                    log_->end_offset().value);
       files.remove(*disk_);
-      disk_->sync_folder(log_->folder_);
+      disk_->sync_directory(log_->directory_);
       continue;
     }
     if (!loaded) {
       segments.emplace_back(
-          *disk_, log_->folder_,
+          *disk_, log_->directory_,
           SegmentSummary{.base_offset = base, .end_offset = base, .created_at = now_, .written_at = now_},
           log_->config_.index_interval_bytes);
       ++log_->rolls_;

@@ -10,9 +10,9 @@ namespace twinlog::engine {
 void SyncJob::run() const {
   try {
     for (const Path& file : unsynced_) disk_->open(file)->sync();
-    if (new_folder_) sync_claim(*disk_, folder_);
-    if (new_names_) disk_->sync_folder(folder_);
-    if (checkpoint_) replace_file(*disk_, folder_ / checkpoint_file, encode_checkpoint(*checkpoint_));
+    if (new_directory_) sync_claim(*disk_, directory_);
+    if (new_names_) disk_->sync_directory(directory_);
+    if (checkpoint_) replace_file(*disk_, directory_ / checkpoint_file, encode_checkpoint(*checkpoint_));
   } catch (const DiskError&) {
     // On a full disk, only this makes room for the next checkpoint.
     if (replaced_.empty()) remove_all(expired_);
@@ -40,9 +40,9 @@ void Log::keep_state(SavedState latest, Offset committed) {
 SyncJob Log::begin_sync(Sync kind, Offset committed) {
   SyncJob job;
   job.disk_ = disk_;
-  job.folder_ = folder_;
-  job.new_folder_ = new_folder_;
-  job.new_names_ = new_folder_ || rolls_ != synced_rolls_;
+  job.directory_ = directory_;
+  job.new_directory_ = new_directory_;
+  job.new_names_ = new_directory_ || rolls_ != synced_rolls_;
   job.end_offset_ = end_offset();
   job.changes_ = changes_;
   job.rolls_ = rolls_;
@@ -65,7 +65,7 @@ SyncJob Log::begin_sync(Sync kind, Offset committed) {
 void Log::finish_sync(const SyncJob& job) {
   synced_offset_ = job.end_offset_;
   synced_rolls_ = job.rolls_;
-  new_folder_ = false;
+  new_directory_ = false;
   if (!job.checkpoint_) return;
 
   checkpointed_changes_ = job.changes_;
@@ -77,7 +77,7 @@ void Log::finish_sync(const SyncJob& job) {
     const auto segment = std::ranges::lower_bound(segments_, named.base_offset, {}, &Segment::base_offset);
     if (segment->summary().staged_generation == named.staged_generation &&
         segment->base_offset() == named.base_offset) {
-      segment->settle();
+      segment->unstage();
     }
   }
 }

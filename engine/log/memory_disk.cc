@@ -14,7 +14,7 @@ constexpr std::int64_t unlimited_bytes = std::int64_t{1} << 40;
 struct Node {
   using Names = std::map<std::string, std::shared_ptr<Node>>;
 
-  bool is_folder = false;
+  bool is_directory = false;
   std::string bytes;
   std::string synced_bytes;
   Names names;
@@ -89,7 +89,7 @@ struct MemoryDisk::State {
   }
 
   std::mutex mutex;  // Guards all of this, and every node.
-  std::shared_ptr<Node> root = std::make_shared<Node>(Node{.is_folder = true});
+  std::shared_ptr<Node> root = std::make_shared<Node>(Node{.is_directory = true});
   std::optional<std::int64_t> capacity;
   std::optional<int> changes_left;
   int boots = 0;
@@ -185,18 +185,19 @@ bool MemoryDisk::exists(const Path& path) {
   return state_->find(path) != nullptr;
 }
 
-Listing MemoryDisk::list(const Path& folder) {
+Listing MemoryDisk::list(const Path& directory) {
   const std::scoped_lock held{state_->mutex};
-  const auto parent = state_->require(folder);
+  const auto parent = state_->require(directory);
   Listing listing;
-  for (const auto& [name, node] : parent->names) listing[name] = {node->is_folder, std::ssize(node->bytes)};
+  for (const auto& [name, node] : parent->names)
+    listing[name] = {node->is_directory, std::ssize(node->bytes)};
   return listing;
 }
 
-void MemoryDisk::make_folder(const Path& folder) {
-  const auto held = state_->change(folder);
+void MemoryDisk::make_directory(const Path& directory) {
+  const auto held = state_->change(directory);
   Path made = "/";
-  for (const Path& part : folder.relative_path()) state_->find_or_make(made /= part)->is_folder = true;
+  for (const Path& part : directory.relative_path()) state_->find_or_make(made /= part)->is_directory = true;
 }
 
 void MemoryDisk::rename(const Path& from, const Path& to) {
@@ -212,9 +213,9 @@ void MemoryDisk::remove(const Path& path) {
   if (const auto parent = state_->find(path.parent_path())) parent->names.erase(path.filename());
 }
 
-void MemoryDisk::sync_folder(const Path& folder) {
-  const auto held = state_->change(folder);
-  const auto node = state_->require(folder);
+void MemoryDisk::sync_directory(const Path& directory) {
+  const auto held = state_->change(directory);
+  const auto node = state_->require(directory);
   node->synced_names = node->names;
 }
 
@@ -227,7 +228,7 @@ std::shared_ptr<File> MemoryDisk::try_lock(const Path& file) {
   return opened;
 }
 
-DiskSpace MemoryDisk::space(const Path& /*folder*/) {
+DiskSpace MemoryDisk::space(const Path& /*directory*/) {
   const std::scoped_lock held{state_->mutex};
   const std::int64_t total = state_->capacity.value_or(unlimited_bytes);
   return {total, std::max<std::int64_t>(total - total_size(*state_->root), 0)};

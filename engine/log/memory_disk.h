@@ -26,13 +26,13 @@ class MemoryDisk final : public Disk {
   std::shared_ptr<File> open(const Path& file) override;
   std::shared_ptr<File> create(const Path& file) override;
   bool exists(const Path& path) override;
-  Listing list(const Path& folder) override;
-  void make_folder(const Path& folder) override;
+  Listing list(const Path& directory) override;
+  void make_directory(const Path& directory) override;
   void rename(const Path& from, const Path& to) override;
   void remove(const Path& path) override;
-  void sync_folder(const Path& folder) override;
+  void sync_directory(const Path& directory) override;
   std::shared_ptr<File> try_lock(const Path& file) override;
-  DiskSpace space(const Path& folder) override;
+  DiskSpace space(const Path& directory) override;
   std::string boot_id() override;
 
  private:

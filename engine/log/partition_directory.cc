@@ -16,7 +16,7 @@ std::string claim_text(const Uuid& topic_id) {
 
 }  // namespace
 
-std::optional<TopicPartition> parse_partition_folder(std::string_view name) {
+std::optional<TopicPartition> parse_partition_directory(std::string_view name) {
   const std::size_t dash = name.rfind('-');
   if (dash == std::string_view::npos) return std::nullopt;
   TopicPartition parsed{.topic = std::string{name.substr(0, dash)}};
@@ -25,28 +25,28 @@ std::optional<TopicPartition> parse_partition_folder(std::string_view name) {
   return parsed;
 }
 
-bool claim_folder(Disk& disk, const Path& folder, const Uuid& topic_id) {
+bool claim_directory(Disk& disk, const Path& directory, const Uuid& topic_id) {
   const std::string wanted = claim_text(topic_id);
-  if (disk.exists(folder / claim_file)) {
-    const std::string found = read_file(disk, folder / claim_file);
+  if (disk.exists(directory / claim_file)) {
+    const std::string found = read_file(disk, directory / claim_file);
     if (found.size() == wanted.size() && found.ends_with('\n')) return found == wanted;
   }
-  disk.make_folder(folder);
-  disk.create(folder / claim_file)->write(0, wanted);
+  disk.make_directory(directory);
+  disk.create(directory / claim_file)->write(0, wanted);
   return true;
 }
 
-void sync_claim(Disk& disk, const Path& folder) {
-  if (disk.exists(folder / claim_file)) disk.open(folder / claim_file)->sync();
-  disk.sync_folder(folder.parent_path());
+void sync_claim(Disk& disk, const Path& directory) {
+  if (disk.exists(directory / claim_file)) disk.open(directory / claim_file)->sync();
+  disk.sync_directory(directory.parent_path());
 }
 
-Path set_aside(Disk& disk, const Path& folder, std::string_view ending) {
-  const std::string stem = folder.filename().string().substr(0, longest_stem);
+Path set_aside(Disk& disk, const Path& directory, std::string_view ending) {
+  const std::string stem = directory.filename().string().substr(0, longest_stem);
   for (int number = 1;; ++number) {
-    Path aside = folder.parent_path() / fmt::format("{}.{}{}", stem, number, ending);
+    Path aside = directory.parent_path() / fmt::format("{}.{}{}", stem, number, ending);
     if (disk.exists(aside)) continue;
-    disk.rename(folder, aside);
+    disk.rename(directory, aside);
     return aside;
   }
 }

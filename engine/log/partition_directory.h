@@ -9,14 +9,14 @@
 
 namespace twinlog::engine {
 
-std::optional<TopicPartition> parse_partition_folder(std::string_view name);
+std::optional<TopicPartition> parse_partition_directory(std::string_view name);
 
 // Makes the folder and notes its topic, unless that is done. False if it is another topic's.
-[[nodiscard]] bool claim_folder(Disk& disk, const Path& folder, const Uuid& topic_id);
+[[nodiscard]] bool claim_directory(Disk& disk, const Path& directory, const Uuid& topic_id);
 // Makes the claim and the folder's own name durable.
-void sync_claim(Disk& disk, const Path& folder);
+void sync_claim(Disk& disk, const Path& directory);
 
 // Renames the folder to one that ends in "-delete" or "-stray", and returns its new path.
-Path set_aside(Disk& disk, const Path& folder, std::string_view ending);
+Path set_aside(Disk& disk, const Path& directory, std::string_view ending);
 
 }  // namespace twinlog::engine

@@ -13,9 +13,10 @@ Bytes Slice::read() const {
   return bytes;
 }
 
-Segment::Segment(Disk& disk, const Path& folder, const SegmentSummary& summary, std::int64_t index_interval)
+Segment::Segment(Disk& disk, const Path& directory, const SegmentSummary& summary,
+                 std::int64_t index_interval)
     : disk_(&disk),
-      folder_(folder),
+      directory_(directory),
       summary_(summary),
       index_interval_(index_interval),
       offsets_(disk, SparseIndex::Kind::offsets, summary.offset_index_bytes),
@@ -23,9 +24,9 @@ Segment::Segment(Disk& disk, const Path& folder, const SegmentSummary& summary, 
       trusted_from_(summary.size),
       indexes_saved_(summary.size > 0) {}
 
-Segment Segment::create(Disk& disk, const Path& folder, const SegmentSummary& summary,
+Segment Segment::create(Disk& disk, const Path& directory, const SegmentSummary& summary,
                         std::int64_t index_interval) {
-  Segment segment{disk, folder, summary, index_interval};
+  Segment segment{disk, directory, summary, index_interval};
   const SegmentFiles files = segment.files();
   for (const Path* path : {&files.offset_index, &files.time_index, &files.log}) disk.create(*path);
   return segment;
@@ -33,8 +34,8 @@ Segment Segment::create(Disk& disk, const Path& folder, const SegmentSummary& su
 
 SegmentFiles Segment::files() const {
   return summary_.staged_generation > 0
-             ? SegmentFiles::staged(folder_, base_offset(), summary_.staged_generation)
-             : SegmentFiles::settled(folder_, base_offset());
+             ? SegmentFiles::staged(directory_, base_offset(), summary_.staged_generation)
+             : SegmentFiles::live(directory_, base_offset());
 }
 
 const std::shared_ptr<File>& Segment::file() {
@@ -99,7 +100,7 @@ void Segment::save_indexes() {
 
 void Segment::shorten(Offset end) {
   Segment fresh{*disk_,
-                folder_,
+                directory_,
                 {.base_offset = base_offset(),
                  .end_offset = base_offset(),
                  .created_at = summary_.created_at,
@@ -123,12 +124,12 @@ void Segment::reindex() {
   save_indexes();
 }
 
-void Segment::settle() {
-  files().move_to(*disk_, SegmentFiles::settled(folder_, base_offset()));
+void Segment::unstage() {
+  files().move_to(*disk_, SegmentFiles::live(directory_, base_offset()));
   summary_.staged_generation = 0;
 }
 
-void Segment::rest() {
+void Segment::close_if_idle() {
   if (!std::exchange(used_, false)) close();
 }
 

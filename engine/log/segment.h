@@ -86,9 +86,9 @@ class Segment {
   static constexpr std::int64_t max_span = std::numeric_limits<std::int32_t>::max();
 
   // Takes the summary's word for what the files hold.
-  Segment(Disk& disk, const Path& folder, const SegmentSummary& summary, std::int64_t index_interval);
+  Segment(Disk& disk, const Path& directory, const SegmentSummary& summary, std::int64_t index_interval);
   // Makes the files of an empty segment.
-  static Segment create(Disk& disk, const Path& folder, const SegmentSummary& summary,
+  static Segment create(Disk& disk, const Path& directory, const SegmentSummary& summary,
                         std::int64_t index_interval);
 
   [[nodiscard]] const SegmentSummary& summary() const { return summary_; }
@@ -122,9 +122,9 @@ class Segment {
   // Forgets the batches that reach `end`, without changing the file.
   void shorten(Offset end);
   // Gives a staged segment its lasting names.
-  void settle();
+  void unstage();
   // Closes the file if it has not been used since the last call.
-  void rest();
+  void close_if_idle();
   // All that is in the file so far is checked whenever it is read again.
   void close();
 
@@ -139,7 +139,7 @@ class Segment {
   Slice read_checked(const ReadRequest& request, const SegmentScanner::Range& range);
 
   Disk* disk_;
-  std::string folder_;
+  std::string directory_;
   SegmentSummary summary_;
   std::int64_t index_interval_;
   SparseIndex offsets_;

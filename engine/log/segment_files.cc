@@ -8,19 +8,21 @@ namespace {
 constexpr std::size_t name_digits = 20;
 constexpr std::string_view staged_suffix = ".cleaned";
 
-SegmentFiles with_suffix(const Path& folder, Offset base, std::string_view suffix) {
+SegmentFiles with_suffix(const Path& directory, Offset base, std::string_view suffix) {
   const auto file = [&](std::string_view kind) {
-    return folder / fmt::format("{:020}.{}{}", base.value, kind, suffix);
+    return directory / fmt::format("{:020}.{}{}", base.value, kind, suffix);
   };
   return {file("log"), file("index"), file("timeindex")};
 }
 
 }  // namespace
 
-SegmentFiles SegmentFiles::settled(const Path& folder, Offset base) { return with_suffix(folder, base, ""); }
+SegmentFiles SegmentFiles::live(const Path& directory, Offset base) {
+  return with_suffix(directory, base, "");
+}
 
-SegmentFiles SegmentFiles::staged(const Path& folder, Offset base, std::int64_t generation) {
-  return with_suffix(folder, base, fmt::format(".{}{}", generation, staged_suffix));
+SegmentFiles SegmentFiles::staged(const Path& directory, Offset base, std::int64_t generation) {
+  return with_suffix(directory, base, fmt::format(".{}{}", generation, staged_suffix));
 }
 
 void SegmentFiles::remove(Disk& disk) const {

@@ -12,9 +12,9 @@ inline constexpr Offset largest_offset{std::int64_t{1} << 62};  // Leaves room t
 // The paths of one segment.
 struct SegmentFiles {
   // "00000000000000000042.log" and so on.
-  static SegmentFiles settled(const Path& folder, Offset base);
+  static SegmentFiles live(const Path& directory, Offset base);
   // Where the cleaner writes a segment, until a checkpoint has named it.
-  static SegmentFiles staged(const Path& folder, Offset base, std::int64_t generation);
+  static SegmentFiles staged(const Path& directory, Offset base, std::int64_t generation);
 
   void remove(Disk& disk) const;
   // The log goes last, so that an interrupted move can be repeated.

@@ -9,7 +9,7 @@
 namespace twinlog::engine {
 
 // Success, or a refusal as a client will see it.
-struct Outcome {
+struct ApiError {
   protocol::ErrorCode error{};
   std::optional<std::string> message;
 
@@ -22,7 +22,7 @@ struct Outcome {
 
 // What the controller would do about a request. A refusal carries no records.
 struct Decision {
-  Outcome outcome;
+  ApiError outcome;
   MetadataRecords records;
 };
 

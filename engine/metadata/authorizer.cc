@@ -58,8 +58,8 @@ void visit_covering(const std::set<Acl>& acls, ResourceType type, std::string_vi
 
 }  // namespace
 
-Outcome check_acl(const Acl& acl) {
-  const auto invalid = [](const char* reason) { return Outcome{ErrorCode::invalid_request, reason}; };
+ApiError check_acl(const Acl& acl) {
+  const auto invalid = [](const char* reason) { return ApiError{ErrorCode::invalid_request, reason}; };
   if (!within(acl.resource_type, ResourceType::topic, ResourceType::user))
     return invalid("Invalid resource type.");
   if (!within(acl.pattern_type, PatternType::literal, PatternType::prefixed)) {
@@ -84,7 +84,7 @@ Outcome check_acl(const Acl& acl) {
   return {};
 }
 
-Outcome AclFilter::check() const {
+ApiError AclFilter::check() const {
   if (within(resource_type, ResourceType::any, ResourceType::user) &&
       within(pattern_type, PatternType::any, PatternType::prefixed) &&
       within(operation, AclOperation::any, AclOperation::two_phase_commit) &&
@@ -105,7 +105,7 @@ bool AclFilter::matches(const Acl& acl) const {
          (permission == AclPermission::any || permission == acl.permission);
 }
 
-bool Rights::allow(AclOperation operation, ResourceType type, std::string_view name) const {
+bool Authorizer::allow(AclOperation operation, ResourceType type, std::string_view name) const {
   if (unrestricted()) return true;
   bool governed = false;
   bool allowed = false;
@@ -117,7 +117,7 @@ bool Rights::allow(AclOperation operation, ResourceType type, std::string_view n
   return governed ? allowed && !denied : config_->allow_if_no_acl;
 }
 
-bool Rights::allow_on_some(AclOperation operation, ResourceType type) const {
+bool Authorizer::allow_on_some(AclOperation operation, ResourceType type) const {
   // No pattern but the wildcard covers the empty name. A name that ends in a blank is under a prefix, yet is
   // no legal topic that a literal could deny.
   return allow(operation, type, "") || std::ranges::any_of(*acls_, [&](const Acl& acl) {
@@ -129,7 +129,7 @@ bool Rights::allow_on_some(AclOperation operation, ResourceType type) const {
          });
 }
 
-bool Rights::unrestricted() const {
+bool Authorizer::unrestricted() const {
   if (config_->authorizer.empty()) return true;
   for (std::string_view rest = config_->super_users; !rest.empty();) {
     const std::size_t end = std::min(rest.find(';'), rest.size());
@@ -139,7 +139,7 @@ bool Rights::unrestricted() const {
   return false;
 }
 
-bool Rights::applies(const Acl& acl, AclOperation operation) const {
+bool Authorizer::applies(const Acl& acl, AclOperation operation) const {
   if (acl.principal != principal_ && acl.principal != "User:*") return false;
   if (acl.host != host_ && acl.host != wildcard) return false;
   return acl.operation == operation || acl.operation == AclOperation::all ||

@@ -10,7 +10,7 @@ namespace twinlog::engine {
 inline constexpr std::string_view cluster_resource_name = "kafka-cluster";
 
 // Whether the ACL may be stored.
-Outcome check_acl(const Acl& acl);
+ApiError check_acl(const Acl& acl);
 
 // Picks ACLs to list or delete. A missing text matches all.
 struct AclFilter {
@@ -22,7 +22,7 @@ struct AclFilter {
   protocol::AclOperation operation{};
   protocol::AclPermission permission{};
 
-  [[nodiscard]] Outcome check() const;
+  [[nodiscard]] ApiError check() const;
   [[nodiscard]] bool matches(const Acl& acl) const;
 };
 
@@ -36,10 +36,10 @@ AclFilter filter_of(const Message& message) {
 
 // Decides what one client may do, as Kafka's StandardAuthorizer does: a denial beats an allowance.
 // A view: its arguments must outlive it.
-class Rights {
+class Authorizer {
  public:
-  Rights(const AccessConfig& config, const std::set<Acl>& acls, std::string_view principal,
-         std::string_view host)
+  Authorizer(const AccessConfig& config, const std::set<Acl>& acls, std::string_view principal,
+             std::string_view host)
       : config_(&config), acls_(&acls), principal_(principal), host_(host) {}
 
   [[nodiscard]] bool allow(protocol::AclOperation operation, protocol::ResourceType type,

@@ -13,11 +13,11 @@ using enum protocol::ErrorCode;
 
 // Kafka's metrics do not tell "." from "_", so it refuses names that differ only in those.
 bool collide(std::string_view one, std::string_view other) {
-  const auto folded = [](char letter) { return letter == '.' ? '_' : letter; };
+  const auto folded = [](char exchange) { return exchange == '.' ? '_' : exchange; };
   return std::ranges::equal(one, other, {}, folded, folded);
 }
 
-Outcome unknown_topic(std::string_view name) {
+ApiError unknown_topic(std::string_view name) {
   return {unknown_topic_or_partition,
           fmt::format("Topic '{}' does not exist.", name.substr(0, max_topic_name_size))};
 }
@@ -29,9 +29,9 @@ std::int32_t factor_of(const NewTopic& topic, const BrokerConfig& config) {
 
 }  // namespace
 
-Outcome check_topic_name(std::string_view name) {
-  const auto is_legal = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
+ApiError check_topic_name(std::string_view name) {
+  const auto is_legal = [](unsigned char exchange) {
+    return std::isalnum(exchange) != 0 || exchange == '.' || exchange == '_' || exchange == '-';
   };
   if (name.empty() || name == "." || name == ".." || name.size() > max_topic_name_size ||
       !std::ranges::all_of(name, is_legal)) {
@@ -55,7 +55,7 @@ NewTopic Controller::default_topic(std::string name) const {
                   {"compression.type", "producer"},
                   {"segment.bytes", std::to_string(internal.segment_bytes)}}};
   if (!of_groups)
-    topic.configs.push_back({"min.insync.replicas", std::to_string(config_->transactions.min_in_sync)});
+    topic.configs.push_back({"min.insync.replicas", std::to_string(config_->transactions.min_isr)});
   return topic;
 }
 
@@ -63,10 +63,10 @@ Decision Controller::create_topic(const NewTopic& topic) const {
   std::int64_t partitions = topic.partitions == NewTopic::unset ? config_->num_partitions : topic.partitions;
   if (!topic.assignments.empty()) partitions = std::ssize(topic.assignments);
 
-  if (Outcome named = check_new_name(topic.name); !named.ok()) return {named};
+  if (ApiError named = check_new_name(topic.name); !named.ok()) return {named};
   Decision decision = edit_configs({ConfigResourceType::topic, topic.name}, topic.configs, OtherKeys::kept);
   if (!decision.outcome.ok()) return decision;
-  if (Outcome shaped = check_shape(topic, partitions); !shaped.ok()) return {shaped};
+  if (ApiError shaped = check_shape(topic, partitions); !shaped.ok()) return {shaped};
   decision.records.insert(decision.records.begin(),
                           PartitionsAdded{topic.name, random_id_(),
                                           place(partitions, factor_of(topic, *config_), topic.assignments)});
@@ -93,12 +93,12 @@ Decision Controller::add_partitions(const std::string& name, std::int32_t total,
              fmt::format("{} partition(s) are to be added, but {} assignment(s) were given.", added,
                          assignments->size())}};
   }
-  const Placement& first = topic->at(0);
+  const PartitionRegistration& first = topic->at(0);
   const std::size_t count = (first.is_moving() ? first.target : first.replicas).size();
   const auto factor = static_cast<std::int32_t>(count);
-  const Outcome fits = assignments ? check_new_assignments(*assignments, count) : check_factor(factor);
+  const ApiError fits = assignments ? check_new_assignments(*assignments, count) : check_factor(factor);
   if (!fits.ok()) return {fits};
-  if (Outcome room = check_room(added); !room.ok()) return {room};
+  if (ApiError room = check_room(added); !room.ok()) return {room};
   return {.records = {PartitionsAdded{name, topic->id,
                                       place(added, factor, assignments.value_or(std::vector<Replicas>{}))}}};
 }
@@ -112,15 +112,16 @@ Decision Controller::remove_topic(const std::string& name) const {
   return {.records = {TopicRemoved{name}}};
 }
 
-Outcome Controller::check_resource(const ConfigResource& resource) const {
+ApiError Controller::check_resource(const ConfigResource& resource) const {
   if (resource.type == ConfigResourceType::topic) {
     if (resource.name.empty()) return {invalid_request, "Defaults for topics are settings of the broker."};
-    if (Outcome legal = check_topic_name(resource.name); !legal.ok()) return legal;
-    return image_->find_topic(resource.name) == nullptr ? unknown_topic(resource.name) : Outcome{};
+    if (ApiError legal = check_topic_name(resource.name); !legal.ok()) return legal;
+    return image_->find_topic(resource.name) == nullptr ? unknown_topic(resource.name) : ApiError{};
   }
   if (resource.type == ConfigResourceType::group) {
-    return resource.name.empty() ? Outcome{invalid_request, "Defaults for groups are settings of the broker."}
-                                 : Outcome{};
+    return resource.name.empty()
+               ? ApiError{invalid_request, "Defaults for groups are settings of the broker."}
+               : ApiError{};
   }
   if (resource.type != ConfigResourceType::broker) {
     return {invalid_request, "The engine has settings for topics, groups and brokers only."};
@@ -148,8 +149,8 @@ Decision Controller::reserve_producer_ids() const {
   return {.records = {ProducerIdsReserved{end, settings_->node_id}}};
 }
 
-Outcome Controller::check_new_name(const std::string& name) const {
-  if (Outcome legal = check_topic_name(name); !legal.ok()) return legal;
+ApiError Controller::check_new_name(const std::string& name) const {
+  if (ApiError legal = check_topic_name(name); !legal.ok()) return legal;
   if (name == "__cluster_metadata") return {invalid_request, "Kafka reserves this name."};
   if (image_->find_topic(name) != nullptr) {
     return {topic_already_exists, fmt::format("Topic '{}' already exists.", name)};
@@ -168,7 +169,7 @@ Outcome Controller::check_new_name(const std::string& name) const {
   return {};
 }
 
-Outcome Controller::check_room(std::int64_t new_partitions) const {
+ApiError Controller::check_room(std::int64_t new_partitions) const {
   if (new_partitions > max_new_partitions) {
     return {policy_violation,
             fmt::format("At most {} partitions can be made at a time.", max_new_partitions)};
@@ -179,7 +180,7 @@ Outcome Controller::check_room(std::int64_t new_partitions) const {
   return {};
 }
 
-Outcome Controller::check_assignments(std::span<const Replicas> assignments) const {
+ApiError Controller::check_assignments(std::span<const Replicas> assignments) const {
   const Racks known = brokers(false);
   for (const Replicas& replicas : assignments) {
     if (replicas.empty()) return {invalid_replica_assignment, "Each partition needs a broker."};
@@ -194,8 +195,8 @@ Outcome Controller::check_assignments(std::span<const Replicas> assignments) con
   return {};
 }
 
-Outcome Controller::check_new_assignments(std::span<const Replicas> assignments, std::size_t factor) const {
-  if (Outcome valid = check_assignments(assignments); !valid.ok()) return valid;
+ApiError Controller::check_new_assignments(std::span<const Replicas> assignments, std::size_t factor) const {
+  if (ApiError valid = check_assignments(assignments); !valid.ok()) return valid;
   const Racks active = brokers(true);
   for (const Replicas& replicas : assignments) {
     if (replicas.size() != factor)
@@ -206,23 +207,23 @@ Outcome Controller::check_new_assignments(std::span<const Replicas> assignments,
   return {};
 }
 
-Outcome Controller::check_factor(std::int32_t factor) const {
+ApiError Controller::check_factor(std::int32_t factor) const {
   const std::size_t registered = brokers(false).size();
   if (std::cmp_greater(factor, registered)) {
     return {invalid_replication_factor,
             fmt::format("A replication factor of {} cannot be reached, because only {} registered.", factor,
                         registered == 1 ? "1 broker is" : fmt::format("{} brokers are", registered))};
   }
-  return brokers(true).empty() ? Outcome{invalid_replication_factor, "No broker is up."} : Outcome{};
+  return brokers(true).empty() ? ApiError{invalid_replication_factor, "No broker is up."} : ApiError{};
 }
 
-Outcome Controller::check_shape(const NewTopic& topic, std::int64_t partitions) const {
+ApiError Controller::check_shape(const NewTopic& topic, std::int64_t partitions) const {
   if (!topic.assignments.empty()) {
     if (topic.partitions != NewTopic::unset || topic.replication_factor != NewTopic::unset) {
       return {invalid_request,
               "With an assignment, the partition count and the replication factor must be -1."};
     }
-    const Outcome fits = check_new_assignments(topic.assignments, topic.assignments.front().size());
+    const ApiError fits = check_new_assignments(topic.assignments, topic.assignments.front().size());
     return fits.ok() ? check_room(partitions) : fits;
   }
   const std::int32_t factor = factor_of(topic, *config_);
@@ -230,13 +231,13 @@ Outcome Controller::check_shape(const NewTopic& topic, std::int64_t partitions) 
     return {invalid_replication_factor, "The replication factor must be above 0, or -1 for the default."};
   if (partitions < 1)
     return {invalid_partitions, "The number of partitions must be above 0, or -1 for the default."};
-  const Outcome reachable = check_factor(factor);
+  const ApiError reachable = check_factor(factor);
   return reachable.ok() ? check_room(partitions) : reachable;
 }
 
 // Brokers that are down are given replicas only if the others are too few.
-std::vector<Placement> Controller::place(std::int64_t partitions, std::int32_t factor,
-                                         std::vector<Replicas> assignments) const {
+std::vector<PartitionRegistration> Controller::place(std::int64_t partitions, std::int32_t factor,
+                                                     std::vector<Replicas> assignments) const {
   const Racks active = brokers(true);
   if (assignments.empty()) {
     const ReplicaWish wish{std::min(static_cast<std::size_t>(factor), active.size())};
@@ -247,13 +248,13 @@ std::vector<Placement> Controller::place(std::int64_t partitions, std::int32_t f
       for (Replicas& replicas : assignments) replicas.push_back(broker);
     }
   }
-  std::vector<Placement> placements;
+  std::vector<PartitionRegistration> registrations;
   for (const Replicas& replicas : assignments) {
-    Replicas in_sync = replicas;
-    std::erase_if(in_sync, [&](BrokerId broker) { return !active.contains(broker); });
-    placements.push_back({.leader = in_sync.front(), .replicas = replicas, .in_sync = in_sync});
+    Replicas isr = replicas;
+    std::erase_if(isr, [&](BrokerId broker) { return !active.contains(broker); });
+    registrations.push_back({.leader = isr.front(), .replicas = replicas, .isr = isr});
   }
-  return placements;
+  return registrations;
 }
 
 }  // namespace twinlog::engine

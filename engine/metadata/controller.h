@@ -39,7 +39,7 @@ struct NewTopic {
 enum class OtherKeys : std::uint8_t { kept, removed };
 
 // What a leader asks for, on seeing its followers.
-struct InSyncChange {
+struct IsrChange {
   TopicPartition name;
   Uuid topic_id;
   LeaderEpoch leader_epoch;
@@ -55,11 +55,11 @@ using ReportedEnds = std::function<LogEnds(const Topic& topic, std::int32_t part
 class Controller {
  public:
   // The references must outlive this.
-  Controller(const Image& image, const Settings& settings, const BrokerConfig& config,
+  Controller(const MetadataImage& image, const Settings& settings, const BrokerConfig& config,
              std::function<Uuid()> random_id)
       : image_(&image), settings_(&settings), config_(&config), random_id_(std::move(random_id)) {}
 
-  [[nodiscard]] const Image& image() const { return *image_; }
+  [[nodiscard]] const MetadataImage& image() const { return *image_; }
   // Those of the broker, under a topic's overrides if they are given.
   [[nodiscard]] Layers layers(const Properties* topic = nullptr) const;
 
@@ -74,7 +74,7 @@ class Controller {
   [[nodiscard]] Decision alter_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
                                        OtherKeys others) const;
   // Whether the resource exists and has settings.
-  [[nodiscard]] Outcome check_resource(const ConfigResource& resource) const;
+  [[nodiscard]] ApiError check_resource(const ConfigResource& resource) const;
 
   // REQUIRES: each has passed check_acl().
   [[nodiscard]] Decision add_acls(std::span<const Acl> acls) const;
@@ -87,43 +87,45 @@ class Controller {
   [[nodiscard]] Decision set_state(const Replicas& brokers, BrokerState state) const;
   [[nodiscard]] Decision unregister_broker(BrokerId id) const;
   // Passes over what is out of date.
-  [[nodiscard]] Decision change_in_sync(std::span<const InSyncChange> changes) const;
+  [[nodiscard]] Decision alter_isr(std::span<const IsrChange> changes) const;
   [[nodiscard]] Decision elect_leaders(const ReportedEnds& reported) const;
   [[nodiscard]] Decision restore_preferred_leaders() const;
   // Gives the internal topics the replicas that their settings and the active brokers allow.
   [[nodiscard]] Decision grow_internal_topics() const;
 
-  using Step = std::function<Outcome(Leadership&)>;
+  using Step = std::function<ApiError(PartitionChangeBuilder&)>;
   // Takes one step on one partition, and adds its record, if any, to `records`.
-  Outcome change_placement(const TopicPartition& name, const Step& step, MetadataRecords& records) const;
-  [[nodiscard]] Outcome check_assignments(std::span<const Replicas> assignments) const;
+  ApiError change_partition(const TopicPartition& name, const Step& step, MetadataRecords& records) const;
+  [[nodiscard]] ApiError check_assignments(std::span<const Replicas> assignments) const;
 
  private:
-  using Visit = std::function<void(const Topic&, std::int32_t partition, const TopicConfig&, Leadership&)>;
+  using Visit =
+      std::function<void(const Topic&, std::int32_t partition, const TopicConfig&, PartitionChangeBuilder&)>;
 
-  [[nodiscard]] Leadership leadership_of(const Placement& placement, const TopicConfig& config) const;
+  [[nodiscard]] PartitionChangeBuilder builder_for(const PartitionRegistration& registration,
+                                                   const TopicConfig& config) const;
   // Visits the placements that are `wanted`, and returns the records of those that changed.
-  [[nodiscard]] MetadataRecords change_all(const std::function<bool(const Placement&)>& wanted,
+  [[nodiscard]] MetadataRecords change_all(const std::function<bool(const PartitionRegistration&)>& wanted,
                                            const Visit& visit) const;
   // A standalone node counts as active even if its disk has refused to say so.
   [[nodiscard]] Racks brokers(bool active_only) const;
-  [[nodiscard]] Outcome check_factor(std::int32_t factor) const;
-  [[nodiscard]] Outcome check_new_name(const std::string& name) const;
-  [[nodiscard]] Outcome check_room(std::int64_t new_partitions) const;
-  [[nodiscard]] Outcome check_new_assignments(std::span<const Replicas> assignments,
-                                              std::size_t factor) const;
-  [[nodiscard]] Outcome check_shape(const NewTopic& topic, std::int64_t partitions) const;
-  [[nodiscard]] std::vector<Placement> place(std::int64_t partitions, std::int32_t factor,
-                                             std::vector<Replicas> assignments) const;
+  [[nodiscard]] ApiError check_factor(std::int32_t factor) const;
+  [[nodiscard]] ApiError check_new_name(const std::string& name) const;
+  [[nodiscard]] ApiError check_room(std::int64_t new_partitions) const;
+  [[nodiscard]] ApiError check_new_assignments(std::span<const Replicas> assignments,
+                                               std::size_t factor) const;
+  [[nodiscard]] ApiError check_shape(const NewTopic& topic, std::int64_t partitions) const;
+  [[nodiscard]] std::vector<PartitionRegistration> place(std::int64_t partitions, std::int32_t factor,
+                                                         std::vector<Replicas> assignments) const;
   [[nodiscard]] Decision edit_configs(const ConfigResource& resource, std::span<const ConfigEdit> edits,
                                       OtherKeys others) const;
 
-  const Image* image_;
+  const MetadataImage* image_;
   const Settings* settings_;
   const BrokerConfig* config_;
   std::function<Uuid()> random_id_;
 };
 
-Outcome check_topic_name(std::string_view name);
+ApiError check_topic_name(std::string_view name);
 
 }  // namespace twinlog::engine

@@ -17,12 +17,13 @@ Racks Controller::brokers(bool active_only) const {
   return racks;
 }
 
-Leadership Controller::leadership_of(const Placement& placement, const TopicConfig& config) const {
-  return {placement, config.min_insync_replicas,
+PartitionChangeBuilder Controller::builder_for(const PartitionRegistration& registration,
+                                               const TopicConfig& config) const {
+  return {registration, config.min_insync_replicas,
           [this](BrokerId broker) { return image_->is_active(broker); }};
 }
 
-MetadataRecords Controller::change_all(const std::function<bool(const Placement&)>& wanted,
+MetadataRecords Controller::change_all(const std::function<bool(const PartitionRegistration&)>& wanted,
                                        const Visit& visit) const {
   MetadataRecords records;
   for (const auto& [name, topic] : image_->topics()) {
@@ -30,24 +31,24 @@ MetadataRecords Controller::change_all(const std::function<bool(const Placement&
     const TopicConfig config = resolve_topic(layers(&topic.overrides));
     for (std::int32_t index = 0; topic.has_partition(index); ++index) {
       if (!wanted(topic.at(index))) continue;
-      Leadership leadership = leadership_of(topic.at(index), config);
-      visit(topic, index, config, leadership);
-      if (leadership.placement() != topic.at(index))
-        records.emplace_back(PlacementChanged{{name, index}, leadership.placement()});
+      PartitionChangeBuilder builder = builder_for(topic.at(index), config);
+      visit(topic, index, config, builder);
+      if (builder.registration() != topic.at(index))
+        records.emplace_back(PartitionChanged{{name, index}, builder.registration()});
     }
   }
   return records;
 }
 
-Outcome Controller::change_placement(const TopicPartition& name, const Step& step,
-                                     MetadataRecords& records) const {
-  const Placement* placement = image_->find_placement(name);
-  if (placement == nullptr) return {unknown_topic_or_partition, "There is no such partition."};
-  Leadership leadership =
-      leadership_of(*placement, resolve_topic(layers(&image_->find_topic(name.topic)->overrides)));
-  Outcome outcome = step(leadership);
-  if (outcome.ok() && leadership.placement() != *placement)
-    records.emplace_back(PlacementChanged{name, leadership.placement()});
+ApiError Controller::change_partition(const TopicPartition& name, const Step& step,
+                                      MetadataRecords& records) const {
+  const PartitionRegistration* registration = image_->find_partition(name);
+  if (registration == nullptr) return {unknown_topic_or_partition, "There is no such partition."};
+  PartitionChangeBuilder builder =
+      builder_for(*registration, resolve_topic(layers(&image_->find_topic(name.topic)->overrides)));
+  ApiError outcome = step(builder);
+  if (outcome.ok() && builder.registration() != *registration)
+    records.emplace_back(PartitionChanged{name, builder.registration()});
   return outcome;
 }
 
@@ -55,17 +56,18 @@ Decision Controller::register_broker(const BrokerRegistration& broker, BrokerEpo
                                      bool intact) const {
   const BrokerRegistration* known = image_->find_broker(broker.id);
   if (known != nullptr && known->epoch == broker.epoch) return {};
-  const bool same_folders = known != nullptr && known->epoch == previous;
-  if (known != nullptr && known->is_active() && !same_folders && !settings_->cluster.is_standalone()) {
+  const bool same_directories = known != nullptr && known->epoch == previous;
+  if (known != nullptr && known->is_active() && !same_directories && !settings_->cluster.is_standalone()) {
     return {{duplicate_broker_registration,
              fmt::format("node.id {} is in use by the broker at {}", broker.id.value,
                          to_string(known->listeners.front().address))}};
   }
   Decision decision{
-      .records = change_all([&](const Placement& placement) { return has(placement.replicas, broker.id); },
-                            [&](const Topic&, std::int32_t, const TopicConfig&, Leadership& leadership) {
-                              leadership.restart(broker.id, intact && same_folders);
-                            })};
+      .records = change_all(
+          [&](const PartitionRegistration& registration) { return has(registration.replicas, broker.id); },
+          [&](const Topic&, std::int32_t, const TopicConfig&, PartitionChangeBuilder& builder) {
+            builder.restart(broker.id, intact && same_directories);
+          })};
   decision.records.emplace_back(BrokerChanged{broker.id, broker});
   return decision;
 }
@@ -74,11 +76,11 @@ Decision Controller::set_state(const Replicas& brokers, BrokerState state) const
   Decision decision;
   if (state != BrokerState::active) {
     decision.records = change_all(
-        [&](const Placement& placement) {
-          return std::ranges::find_first_of(placement.in_sync, brokers) != placement.in_sync.end();
+        [&](const PartitionRegistration& registration) {
+          return std::ranges::find_first_of(registration.isr, brokers) != registration.isr.end();
         },
-        [&](const Topic&, std::int32_t, const TopicConfig&, Leadership& leadership) {
-          leadership.drop(brokers);
+        [&](const Topic&, std::int32_t, const TopicConfig&, PartitionChangeBuilder& builder) {
+          builder.shrink_isr(brokers);
         });
   }
   for (const BrokerId id : brokers) {
@@ -93,7 +95,8 @@ Decision Controller::unregister_broker(BrokerId id) const {
   if (image_->find_broker(id) == nullptr)
     return {{broker_id_not_registered, fmt::format("No broker {} is registered.", id.value)}};
   for (const auto& [name, topic] : image_->topics()) {
-    if (std::ranges::none_of(topic.partitions, [&](const Placement& each) { return has(each.replicas, id); }))
+    if (std::ranges::none_of(topic.partitions,
+                             [&](const PartitionRegistration& each) { return has(each.replicas, id); }))
       continue;
     return {{invalid_request,
              fmt::format("Broker {} still holds replicas of {}: move them with `twinlog reassign`.", id.value,
@@ -104,39 +107,42 @@ Decision Controller::unregister_broker(BrokerId id) const {
   return {.records = {BrokerChanged{id, std::nullopt}}};
 }
 
-Decision Controller::change_in_sync(std::span<const InSyncChange> changes) const {
+Decision Controller::alter_isr(std::span<const IsrChange> changes) const {
   Decision decision;
-  for (const InSyncChange& change : changes) {
+  for (const IsrChange& change : changes) {
     if (image_->find_topic(change.topic_id) == nullptr) continue;
-    const Step step = [&](Leadership& leadership) {
-      if (leadership.placement().leader_epoch != change.leader_epoch) return Outcome{fenced_leader_epoch};
+    const Step step = [&](PartitionChangeBuilder& builder) {
+      if (builder.registration().leader_epoch != change.leader_epoch) return ApiError{fenced_leader_epoch};
       Replicas admitted;
       for (const auto& [broker, epoch] : change.joining) {
         if (image_->is_active(broker, epoch)) admitted.push_back(broker);
       }
-      leadership.admit(admitted);
-      leadership.drop(change.leaving);
+      builder.expand_isr(admitted);
+      builder.shrink_isr(change.leaving);
       // Two who each ask to leave would otherwise leave nobody.
-      return leadership.placement().leader.known() ? Outcome{} : Outcome{ineligible_replica};
+      return builder.registration().leader.known() ? ApiError{} : ApiError{ineligible_replica};
     };
-    change_placement(change.name, step, decision.records);
+    change_partition(change.name, step, decision.records);
   }
   return decision;
 }
 
 Decision Controller::elect_leaders(const ReportedEnds& reported) const {
   return {.records = change_all(
-              [](const Placement& placement) { return !placement.leader.known(); },
-              [&](const Topic& topic, std::int32_t index, const TopicConfig& config, Leadership& leadership) {
-                leadership.elect(reported(topic, index), config.unclean_election);
+              [](const PartitionRegistration& registration) { return !registration.leader.known(); },
+              [&](const Topic& topic, std::int32_t index, const TopicConfig& config,
+                  PartitionChangeBuilder& builder) {
+                builder.elect(reported(topic, index), config.unclean_election);
               })};
 }
 
 Decision Controller::restore_preferred_leaders() const {
   return {.records = change_all(
-              [](const Placement& placement) { return placement.leader != placement.replicas.front(); },
-              [](const Topic&, std::int32_t, const TopicConfig&, Leadership& leadership) {
-                leadership.elect_preferred();
+              [](const PartitionRegistration& registration) {
+                return registration.leader != registration.replicas.front();
+              },
+              [](const Topic&, std::int32_t, const TopicConfig&, PartitionChangeBuilder& builder) {
+                builder.elect_preferred();
               })};
 }
 
@@ -147,22 +153,23 @@ Decision Controller::grow_internal_topics() const {
                                        std::pair{transactions_topic, config_->transactions.topic}}) {
     const Topic* topic = image_->find_topic(name);
     const std::size_t wanted = std::min(active.size(), static_cast<std::size_t>(settings.replicas));
-    const auto is_short = [&](const Placement& each) {
+    const auto is_short = [&](const PartitionRegistration& each) {
       return each.replicas.size() < wanted && !each.is_moving();
     };
     if (topic == nullptr || std::ranges::none_of(topic->partitions, is_short)) continue;
     std::vector<ReplicaWish> wishes;
-    for (const Placement& placement : topic->partitions) wishes.push_back({wanted, placement.replicas});
+    for (const PartitionRegistration& registration : topic->partitions)
+      wishes.push_back({wanted, registration.replicas});
     const std::vector<Replicas> lists = spread_replicas(active, wishes);
     for (std::int32_t index = 0; const Replicas& list : lists) {
-      const Step grow = [&](Leadership& leadership) {
-        const Placement& now = leadership.placement();
+      const Step grow = [&](PartitionChangeBuilder& builder) {
+        const PartitionRegistration& now = builder.registration();
         // A broker that is down keeps its replica, which may be the only complete one.
         const bool all_are_up =
             std::ranges::all_of(now.replicas, [&](BrokerId id) { return active.contains(id); });
-        return is_short(now) && all_are_up ? leadership.reassign(list) : Outcome{};
+        return is_short(now) && all_are_up ? builder.reassign(list) : ApiError{};
       };
-      change_placement({topic->name, index++}, grow, decision.records);
+      change_partition({topic->name, index++}, grow, decision.records);
     }
   }
   return decision;

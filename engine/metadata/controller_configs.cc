@@ -17,17 +17,17 @@ using protocol::ConfigResourceType;
 using enum protocol::ErrorCode;
 
 // A message must fit in a response, however long the key that it quotes.
-Outcome refusal(protocol::ErrorCode error, std::string_view key, std::string_view reason) {
+ApiError refusal(protocol::ErrorCode error, std::string_view key, std::string_view reason) {
   return {error, fmt::format("{:.200} {}.", key, reason)};
 }
 
-Outcome check_value(ConfigResourceType type, const std::string& key, const std::string& value) {
+ApiError check_value(ConfigResourceType type, const std::string& key, const std::string& value) {
   if (key.size() + value.size() > max_config_value_size) {
     return refusal(invalid_config, key, fmt::format("must have at most {} bytes", max_config_value_size));
   }
   if (type == ConfigResourceType::group) {
     const auto complaint = check_group_value(key, value);
-    return complaint ? refusal(invalid_config, key, *complaint) : Outcome{};
+    return complaint ? refusal(invalid_config, key, *complaint) : ApiError{};
   }
   const bool of_topic = type == ConfigResourceType::topic;
   if (!of_topic && is_read_only_broker_key(key)) {
@@ -35,7 +35,7 @@ Outcome check_value(ConfigResourceType type, const std::string& key, const std::
                    "cannot be updated dynamically: set it in the broker's file and restart");
   }
   const auto complaint = of_topic ? check_topic_value(key, value) : check_broker_value(key, value);
-  return complaint ? refusal(of_topic ? invalid_config : invalid_request, key, *complaint) : Outcome{};
+  return complaint ? refusal(of_topic ? invalid_config : invalid_request, key, *complaint) : ApiError{};
 }
 
 std::string edited_list(const std::string& list, const std::string& items, ConfigOperation operation) {
@@ -50,8 +50,8 @@ std::string edited_list(const std::string& list, const std::string& items, Confi
   return fmt::to_string(fmt::join(result, ","));
 }
 
-Outcome apply_edit(const ConfigEdit& edit, ConfigResourceType type, const Layers& current,
-                   Properties& overrides) {
+ApiError apply_edit(const ConfigEdit& edit, ConfigResourceType type, const Layers& current,
+                    Properties& overrides) {
   if (edit.operation == ConfigOperation::remove) {
     overrides.erase(edit.key);
     return {};
@@ -69,7 +69,7 @@ Outcome apply_edit(const ConfigEdit& edit, ConfigResourceType type, const Layers
   } else if (edit.operation != ConfigOperation::set) {
     return refusal(invalid_request, edit.key, "has an unknown operation");
   }
-  Outcome outcome = check_value(type, edit.key, value);
+  ApiError outcome = check_value(type, edit.key, value);
   overrides[edit.key] = std::move(value);
   return outcome;
 }
@@ -107,7 +107,7 @@ Decision Controller::alter_configs(const ConfigResource& resource, std::span<con
       return {refusal(invalid_request, edit.key, "must not be null")};
     }
   }
-  Outcome exists = check_resource(resource);
+  ApiError exists = check_resource(resource);
   if (!exists.ok() && exists.error != unknown_topic_or_partition) return {exists};
   // As in Kafka, a wrong value is reported even for a topic that is missing.
   Decision decision = edit_configs(resource, edits, others);
@@ -121,7 +121,7 @@ Decision Controller::edit_configs(const ConfigResource& resource, std::span<cons
   Properties after = others == OtherKeys::kept ? before : Properties{};
   const Layers current = layers(of_topic ? &before : nullptr);
   for (const ConfigEdit& edit : edits) {
-    if (Outcome applied = apply_edit(edit, resource.type, current, after); !applied.ok()) return {applied};
+    if (ApiError applied = apply_edit(edit, resource.type, current, after); !applied.ok()) return {applied};
     if (after.size() > max_broker_overrides) {
       return {{policy_violation, fmt::format("At most {} settings can be made.", max_broker_overrides)}};
     }

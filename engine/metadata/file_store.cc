@@ -27,7 +27,7 @@ std::string framed(std::string_view entry) {
   return bytes.append(entry);
 }
 
-std::string file_start(MetadataPosition position, std::string_view snapshot) {
+std::string file_start(MetadataOffset position, std::string_view snapshot) {
   std::string bytes{magic};
   append_big_endian(bytes, format_version);
   std::string base;
@@ -61,7 +61,7 @@ class FileStore final : public MetadataStore {
     if (disk.exists(path_)) load();
   }
 
-  Task<MetadataTail> read(MetadataPosition known, Duration wait) override {
+  Task<MetadataTail> read(MetadataOffset known, Duration wait) override {
     if (known == end() && wait > Duration{0}) co_await appended_.wait_for(wait);
     MetadataTail tail{.end = end()};
     if (known < base_) tail.snapshot = snapshot_;
@@ -69,7 +69,7 @@ class FileStore final : public MetadataStore {
     co_return tail;
   }
 
-  Task<bool> append(MetadataPosition known, Bytes entry) override {
+  Task<bool> append(MetadataOffset known, Bytes entry) override {
     const io::Mutex::Lock lock = co_await writing_.lock();
     if (known != end() || !has_begun()) co_return false;
     const std::function<void()> work = [&] { write(framed(entry.view())); };
@@ -80,17 +80,17 @@ class FileStore final : public MetadataStore {
     co_return true;
   }
 
-  Task<> seed(MetadataPosition position, Bytes snapshot) override {
+  Task<> seed(MetadataOffset position, Bytes snapshot) override {
     const io::Mutex::Lock lock = co_await writing_.lock();
     if (!has_begun()) co_await rewrite(position, snapshot);
     appended_.notify();
   }
 
-  [[nodiscard]] bool wants_compaction(MetadataPosition /*end*/) const override {
+  [[nodiscard]] bool wants_compaction(MetadataOffset /*end*/) const override {
     return entry_bytes_ > snapshot_.size() + compaction_slack;
   }
 
-  Task<> compact(MetadataPosition position, Bytes snapshot) override {
+  Task<> compact(MetadataOffset position, Bytes snapshot) override {
     const io::Mutex::Lock lock = co_await writing_.lock();
     if (position > base_) co_await rewrite(position, snapshot);
   }
@@ -98,8 +98,8 @@ class FileStore final : public MetadataStore {
   Task<bool> leads() override { co_return true; }
 
  private:
-  [[nodiscard]] bool has_begun() const { return base_ > MetadataPosition{0}; }
-  [[nodiscard]] MetadataPosition end() const { return base_ + std::ssize(entries_); }
+  [[nodiscard]] bool has_begun() const { return base_ > MetadataOffset{0}; }
+  [[nodiscard]] MetadataOffset end() const { return base_ + std::ssize(entries_); }
 
   void load() {
     const Bytes content{read_file(*disk_, path_)};
@@ -116,7 +116,7 @@ class FileStore final : public MetadataStore {
       return *entry;
     };
     const bool has_base = read_version(content.view()) > 1;
-    base_ = MetadataPosition{has_base ? BinaryReader{required().view()}.big_endian<std::int64_t>() : 1};
+    base_ = MetadataOffset{has_base ? BinaryReader{required().view()}.big_endian<std::int64_t>() : 1};
     snapshot_ = required();
     const std::size_t first_entry = position;
     while (std::optional<Bytes> entry = next()) entries_.push_back(std::move(*entry));
@@ -131,10 +131,10 @@ class FileStore final : public MetadataStore {
     }
     // What a killed process wrote but did not sync is about to be acted on.
     file_->sync();
-    disk_->sync_folder(path_.parent_path());
+    disk_->sync_directory(path_.parent_path());
   }
 
-  Task<> rewrite(MetadataPosition position, const Bytes& snapshot) {
+  Task<> rewrite(MetadataOffset position, const Bytes& snapshot) {
     const std::vector<Bytes> later{entries_.begin() + (std::min(position, end()) - base_), entries_.end()};
     std::string tail;
     for (const Bytes& entry : later) tail += framed(entry.view());
@@ -166,7 +166,7 @@ class FileStore final : public MetadataStore {
   }
 
   void reopen() {
-    disk_->sync_folder(path_.parent_path());
+    disk_->sync_directory(path_.parent_path());
     std::shared_ptr<File> file = disk_->open(path_);
     end_ = file->size();
     file_ = std::move(file);
@@ -188,7 +188,7 @@ class FileStore final : public MetadataStore {
   Path path_;
   std::shared_ptr<File> file_;
   std::int64_t end_ = 0;
-  MetadataPosition base_{0};
+  MetadataOffset base_{0};
   Bytes snapshot_;
   std::vector<Bytes> entries_;
   std::size_t entry_bytes_ = 0;

@@ -27,7 +27,7 @@ Uuid random_uuid() {
 // The topics as they were before some records, by name; nothing for those that did not exist.
 using EarlierTopics = std::map<std::string, std::optional<Topic>>;
 
-EarlierTopics topics_touched(const Image& image, const MetadataRecords& records) {
+EarlierTopics topics_touched(const MetadataImage& image, const MetadataRecords& records) {
   EarlierTopics touched;
   const auto touch = [&](const std::string& name) {
     const auto [entry, added] = touched.try_emplace(name);
@@ -38,7 +38,7 @@ EarlierTopics topics_touched(const Image& image, const MetadataRecords& records)
   for (const MetadataRecord& record : records) {
     if (const auto* added = std::get_if<PartitionsAdded>(&record)) touch(added->topic);
     if (const auto* removed = std::get_if<TopicRemoved>(&record)) touch(removed->topic);
-    if (const auto* placed = std::get_if<PlacementChanged>(&record)) touch(placed->name.topic);
+    if (const auto* placed = std::get_if<PartitionChanged>(&record)) touch(placed->name.topic);
     if (const auto* changed = std::get_if<ConfigChanged>(&record)) {
       if (changed->resource.type == ConfigResourceType::topic) touch(changed->resource.name);
       defaults_change |= changed->resource.type == ConfigResourceType::broker;
@@ -59,8 +59,8 @@ void warn_of_inert_key(const MetadataRecord& record) {
 }
 
 // An entry that has been offered to the store, until it is known whether it is there.
-struct Offer {
-  MetadataPosition after;
+struct PendingEntry {
+  MetadataOffset after;
   Bytes entry;
   bool stored = false;
 };
@@ -70,20 +70,20 @@ struct Offer {
 struct Metadata::State {
   Settings settings;
   MetadataStore* store;
-  Guard guard;
-  Image image;
-  MetadataPosition position{0};
+  IdentityCheck check_identity;
+  MetadataImage image;
+  MetadataOffset offset{0};
   BrokerConfig config;
   Controller controller{image, settings, config, random_uuid};
   std::vector<TopicListener> listeners;
   io::Event changed;
   io::Mutex changing;
-  std::optional<Offer> offer;
+  std::optional<PendingEntry> pending;
   bool is_compacting = false;
   ProducerId next_producer_id{0};
   ProducerId producer_ids_end{0};
 
-  [[nodiscard]] std::string subject() const { return "metadata of " + image.founding().identity.id; }
+  [[nodiscard]] std::string subject() const { return "metadata of " + image.cluster().identity.id; }
 
   void announce(const EarlierTopics& earlier) {
     for (const auto& [name, before] : earlier) {
@@ -97,15 +97,15 @@ struct Metadata::State {
     }
   }
 
-  void show_to_guard(const MetadataRecords& records) const {
+  void check_identities(const MetadataRecords& records) const {
     for (const MetadataRecord& record : records) {
-      if (const auto* founding = std::get_if<ClusterFounded>(&record); founding != nullptr && guard)
-        guard(*founding);
+      if (const auto* created = std::get_if<ClusterCreated>(&record); created != nullptr && check_identity)
+        check_identity(*created);
     }
   }
 
   void apply(const MetadataRecords& records) {
-    show_to_guard(records);
+    check_identities(records);
     const EarlierTopics earlier = listeners.empty() ? EarlierTopics{} : topics_touched(image, records);
     bool reconfigured = false;
     for (const MetadataRecord& record : records) {
@@ -118,7 +118,7 @@ struct Metadata::State {
   }
 
   void replace(const MetadataRecords& snapshot) {
-    show_to_guard(snapshot);
+    check_identities(snapshot);
     EarlierTopics earlier{image.topics().begin(), image.topics().end()};
     image.replace(snapshot);
     config = resolve_broker(controller.layers());
@@ -128,54 +128,54 @@ struct Metadata::State {
 
   // Another task may have applied some of it meanwhile.
   void take(const MetadataTail& tail) {
-    if (tail.end <= position) return;
-    MetadataPosition at = tail.end - std::ssize(tail.entries);
+    if (tail.end <= offset) return;
+    MetadataOffset at = tail.end - std::ssize(tail.entries);
     try {
-      if (tail.snapshot && at > position) {
+      if (tail.snapshot && at > offset) {
         replace(decode_records(*tail.snapshot));
-        position = at;
+        offset = at;
       }
       for (const Bytes& entry : tail.entries) {
-        if (std::exchange(at, at + 1) != position) continue;
-        if (offer && offer->after == position) offer->stored = offer->entry == entry;
+        if (std::exchange(at, at + 1) != offset) continue;
+        if (pending && pending->after == offset) pending->stored = pending->entry == entry;
         apply(decode_records(entry));
-        position = at;
+        offset = at;
       }
     } catch (const Malformed& fault) {
-      throw Fatal(
+      throw FatalError(
           "the metadata after entry {} cannot be read ({}): run the newest release of the cluster's nodes",
-          position.value, fault.what());
+          offset.value, fault.what());
     }
     changed.notify();
   }
 
   Task<> catch_up(Duration wait) {
-    const MetadataTail tail = co_await store->read(position, wait);
+    const MetadataTail tail = co_await store->read(offset, wait);
     take(tail);
   }
 
   // Returns once the offer's place in the log is filled, by whatever entry.
-  Task<> settle_offer() {
-    const MetadataPosition after = offer->after;
-    const Bytes entry = offer->entry;
-    if (position > after) co_return;
+  Task<> resolve_pending_entry() {
+    const MetadataOffset after = pending->after;
+    const Bytes entry = pending->entry;
+    if (offset > after) co_return;
     const bool stored = co_await store->append(after, entry);
     if (stored) {
       take({.entries = {entry}, .end = after + 1});
-      offer->stored = true;
+      pending->stored = true;
     } else {
       co_await catch_up({});
-      if (position == after)
+      if (offset == after)
         throw Error("its log does not reach entry {}, which this node has seen", after.value);
     }
   }
 
   Task<> compact() {
-    if (is_compacting || !store->wants_compaction(position)) co_return;
+    if (is_compacting || !store->wants_compaction(offset)) co_return;
     is_compacting = true;
     try {
       const Bytes snapshot{encode_records(image.snapshot())};
-      co_await store->compact(position, snapshot);
+      co_await store->compact(offset, snapshot);
     } catch (const Error& fault) {
       log::trouble("compacting " + subject(), fmt::format("cannot compact the metadata: {}", fault.what()));
     }
@@ -183,8 +183,8 @@ struct Metadata::State {
   }
 };
 
-Metadata::Metadata(Settings settings, MetadataStore& store, Guard guard)
-    : state_(new State{std::move(settings), &store, std::move(guard)}) {
+Metadata::Metadata(Settings settings, MetadataStore& store, IdentityCheck check_identity)
+    : state_(new State{std::move(settings), &store, std::move(check_identity)}) {
   state_->config = resolve_broker(state_->controller.layers());
 }
 
@@ -192,8 +192,8 @@ Metadata::~Metadata() = default;
 
 const Settings& Metadata::settings() const { return state_->settings; }
 BrokerId Metadata::node_id() const { return state_->settings.node_id; }
-const Image& Metadata::image() const { return state_->image; }
-MetadataPosition Metadata::position() const { return state_->position; }
+const MetadataImage& Metadata::image() const { return state_->image; }
+MetadataOffset Metadata::offset() const { return state_->offset; }
 bool Metadata::is_alone() const { return settings().cluster.is_alone() && image().brokers().size() <= 1; }
 const Controller& Metadata::controller() const { return state_->controller; }
 const BrokerConfig& Metadata::config() const { return state_->config; }
@@ -210,16 +210,16 @@ Task<> Metadata::catch_up(Duration wait) {
   co_await state_->compact();
 }
 
-Task<Outcome> Metadata::change(const Decide& decide) {
+Task<ApiError> Metadata::change(const Decide& decide) {
   State& state = *state_;
   const Instant deadline = steady_now() + change_timeout;
   const io::Mutex::Lock lock = co_await state.changing.lock();
   std::optional<Decision> decision;
   while (true) {
     try {
-      if (state.offer) co_await state.settle_offer();
-      const std::optional<Offer> settled = std::exchange(state.offer, std::nullopt);
-      if (decision && settled && settled->stored) {
+      if (state.pending) co_await state.resolve_pending_entry();
+      const std::optional<PendingEntry> resolved = std::exchange(state.pending, std::nullopt);
+      if (decision && resolved && resolved->stored) {
         for (const MetadataRecord& record : decision->records) warn_of_inert_key(record);
         log::resolved(state.subject(), "the metadata can be stored again");
         co_await state.compact();
@@ -229,19 +229,19 @@ Task<Outcome> Metadata::change(const Decide& decide) {
       if (!loaded()) throw Error("the cluster has not been founded yet");
       decision = decide(state.controller);
       if (decision->records.empty()) co_return decision->outcome;
-      state.offer = {state.position, Bytes{encode_records(decision->records)}};
+      state.pending = {state.offset, Bytes{encode_records(decision->records)}};
       continue;
     } catch (const DiskError& fault) {
-      state.offer.reset();
+      state.pending.reset();
       log::trouble(state.subject(), fmt::format("cannot store the metadata: {}", fault.what()));
-      co_return Outcome{ErrorCode::kafka_storage_error, "The broker cannot write to its disk."};
+      co_return ApiError{ErrorCode::kafka_storage_error, "The broker cannot write to its disk."};
     } catch (const Error& fault) {
       log::debug("cannot change the metadata yet: {}", fault.what());
     }
     if (steady_now() >= deadline) break;
     co_await io::sleep_for(retry_pause);
   }
-  co_return Outcome{ErrorCode::request_timed_out, "The controllers cannot be reached, or have no majority."};
+  co_return ApiError{ErrorCode::request_timed_out, "The controllers cannot be reached, or have no majority."};
 }
 
 Task<bool> Metadata::change_if_due(const Decide& decide) {
@@ -253,12 +253,12 @@ Task<bool> Metadata::change_if_due(const Decide& decide) {
   };
   noting(controller());
   if (!is_due) co_return false;
-  const Outcome outcome = co_await change(noting);
+  const ApiError outcome = co_await change(noting);
   co_return is_due&& outcome.ok();
 }
 
-Task<Outcome> Metadata::ensure_topic(std::string name) {
-  if (image().find_topic(name) != nullptr) co_return Outcome{};
+Task<ApiError> Metadata::ensure_topic(std::string name) {
+  if (image().find_topic(name) != nullptr) co_return ApiError{};
   const Decide create = [&](const Controller& controller) {
     if (image().find_topic(name) != nullptr) return Decision{};
     Decision decision = controller.create_topic(controller.default_topic(name));
@@ -281,7 +281,7 @@ Task<ProducerId> Metadata::next_producer_id() {
           state.next_producer_id == state.producer_ids_end ? image().reserved_producer_ids() : ProducerId{};
       return first.known() ? controller.reserve_producer_ids() : Decision{};
     };
-    const Outcome reserved = co_await change(reserve);
+    const ApiError reserved = co_await change(reserve);
     if (!reserved.ok()) co_return ProducerId{};
     if (!first.known()) continue;
     state.next_producer_id = first;

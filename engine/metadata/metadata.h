@@ -25,20 +25,20 @@ class Metadata {
   using TopicListener = std::function<void(const Topic* before, const Topic* after)>;
   using Decide = std::function<Decision(const Controller&)>;
   // Sees whose metadata it is, each time that the log says so, before anybody else. It throws to refuse it.
-  using Guard = std::function<void(const ClusterFounded&)>;
+  using IdentityCheck = std::function<void(const ClusterCreated&)>;
 
   // It is empty until it has caught up. The store must outlive it.
-  Metadata(Settings settings, MetadataStore& store, Guard guard = {});
+  Metadata(Settings settings, MetadataStore& store, IdentityCheck check_identity = {});
   ~Metadata();
   Metadata(const Metadata&) = delete;
   Metadata& operator=(const Metadata&) = delete;
 
   [[nodiscard]] const Settings& settings() const;
   [[nodiscard]] BrokerId node_id() const;
-  [[nodiscard]] const std::string& cluster_id() const { return image().founding().identity.id; }
-  [[nodiscard]] const Image& image() const;
-  [[nodiscard]] MetadataPosition position() const;
-  [[nodiscard]] bool loaded() const { return position() > MetadataPosition{0}; }
+  [[nodiscard]] const std::string& cluster_id() const { return image().cluster().identity.id; }
+  [[nodiscard]] const MetadataImage& image() const;
+  [[nodiscard]] MetadataOffset offset() const;
+  [[nodiscard]] bool loaded() const { return offset() > MetadataOffset{0}; }
   // Whether it is the only broker, and was not told to expect others.
   [[nodiscard]] bool is_alone() const;
   // For decisions that are not to be stored.
@@ -59,12 +59,12 @@ class Metadata {
   // records, all or none. A disk that refuses gives KAFKA_STORAGE_ERROR. A store that stays out of reach
   // gives REQUEST_TIMED_OUT, and the change may then still happen, but not after a later one has had another
   // answer.
-  Task<Outcome> change(const Decide& decide);
+  Task<ApiError> change(const Decide& decide);
   // The same for a duty that is looked at often: the store is left alone unless this node's image calls for a
   // change. True if one was stored.
   Task<bool> change_if_due(const Decide& decide);
   // Creates the topic unless it exists, with the broker's defaults or those of an internal topic.
-  Task<Outcome> ensure_topic(std::string name);
+  Task<ApiError> ensure_topic(std::string name);
   // An id that was never given out before. Unknown if the store fails.
   Task<ProducerId> next_producer_id();
 
@@ -74,10 +74,10 @@ class Metadata {
 };
 
 // The node cannot go on. It is no Error, so that nothing which retries takes it for a passing fault.
-class Fatal : public std::runtime_error {
+class FatalError : public std::runtime_error {
  public:
   template <class... Args>
-  explicit Fatal(fmt::format_string<Args...> format, Args&&... args)
+  explicit FatalError(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 

@@ -6,20 +6,20 @@ namespace twinlog::engine {
 
 using protocol::ConfigResourceType;
 
-void Image::apply(const MetadataRecord& record) {
+void MetadataImage::apply(const MetadataRecord& record) {
   std::visit([this](const auto& body) { change(body); }, record);
   ++version_;
 }
 
-void Image::replace(const MetadataRecords& snapshot) {
-  Image fresh;
+void MetadataImage::replace(const MetadataRecords& snapshot) {
+  MetadataImage fresh;
   fresh.version_ = version_ + 1;
   for (const MetadataRecord& record : snapshot) fresh.apply(record);
   *this = std::move(fresh);
 }
 
-MetadataRecords Image::snapshot() const {
-  MetadataRecords records{founding_, active_controller_};
+MetadataRecords MetadataImage::snapshot() const {
+  MetadataRecords records{cluster_, active_controller_};
   for (const auto& [id, broker] : brokers_) records.emplace_back(BrokerChanged{id, broker});
   for (const auto& [id, address] : controllers_) records.emplace_back(ControllerChanged{id, address});
   const auto add_overrides = [&](const ConfigResource& resource, const Overrides& overrides) {
@@ -36,36 +36,36 @@ MetadataRecords Image::snapshot() const {
   return records;
 }
 
-const Topic* Image::find_topic(std::string_view name) const {
+const Topic* MetadataImage::find_topic(std::string_view name) const {
   const auto found = topics_.find(name);
   return found == topics_.end() ? nullptr : &found->second;
 }
 
-const Topic* Image::find_topic(const Uuid& id) const {
+const Topic* MetadataImage::find_topic(const Uuid& id) const {
   const auto found = topic_names_.find(id);
   return found == topic_names_.end() ? nullptr : find_topic(found->second);
 }
 
-const Placement* Image::find_placement(const TopicPartition& name) const {
+const PartitionRegistration* MetadataImage::find_partition(const TopicPartition& name) const {
   const Topic* topic = find_topic(name.topic);
   return topic != nullptr && topic->has_partition(name.partition) ? &topic->at(name.partition) : nullptr;
 }
 
-const BrokerRegistration* Image::find_broker(BrokerId id) const {
+const BrokerRegistration* MetadataImage::find_broker(BrokerId id) const {
   const auto found = brokers_.find(id);
   return found == brokers_.end() ? nullptr : &found->second;
 }
 
-bool Image::is_active(BrokerId id) const {
+bool MetadataImage::is_active(BrokerId id) const {
   const BrokerRegistration* broker = find_broker(id);
   return broker != nullptr && broker->is_active();
 }
 
-bool Image::is_active(BrokerId id, BrokerEpoch epoch) const {
+bool MetadataImage::is_active(BrokerId id, BrokerEpoch epoch) const {
   return is_active(id) && find_broker(id)->epoch == epoch;
 }
 
-const Image::Overrides& Image::overrides(const ConfigResource& resource) const {
+const MetadataImage::Overrides& MetadataImage::overrides(const ConfigResource& resource) const {
   static const Overrides none;
   if (resource.type == ConfigResourceType::topic) {
     const Topic* topic = find_topic(resource.name);
@@ -75,27 +75,27 @@ const Image::Overrides& Image::overrides(const ConfigResource& resource) const {
   return found == other_overrides_.end() ? none : found->second;
 }
 
-Topic& Image::existing_topic(std::string_view name) {
+Topic& MetadataImage::existing_topic(std::string_view name) {
   const auto found = topics_.find(name);
   if (found == topics_.end()) throw Malformed("a record names the unknown topic {}", name);
   return found->second;
 }
 
-void Image::change(const PartitionsAdded& record) {
+void MetadataImage::change(const PartitionsAdded& record) {
   Topic& topic = topics_.try_emplace(record.topic, Topic{record.topic, record.id}).first->second;
   topic.partitions.insert(topic.partitions.end(), record.partitions.begin(), record.partitions.end());
   topic_names_.emplace(topic.id, topic.name);
   partition_count_ += std::ssize(record.partitions);
 }
 
-void Image::change(const TopicRemoved& record) {
+void MetadataImage::change(const TopicRemoved& record) {
   const Topic& topic = existing_topic(record.topic);
   partition_count_ -= std::ssize(topic.partitions);
   topic_names_.erase(topic.id);
   topics_.erase(record.topic);
 }
 
-void Image::change(const ConfigChanged& record) {
+void MetadataImage::change(const ConfigChanged& record) {
   Overrides& overrides = record.resource.type == ConfigResourceType::topic
                              ? existing_topic(record.resource.name).overrides
                              : other_overrides_[record.resource];
@@ -106,7 +106,7 @@ void Image::change(const ConfigChanged& record) {
   }
 }
 
-void Image::change(const AclChanged& record) {
+void MetadataImage::change(const AclChanged& record) {
   if (record.present) {
     acls_.insert(record.acl);
   } else {
@@ -114,7 +114,7 @@ void Image::change(const AclChanged& record) {
   }
 }
 
-void Image::change(const CredentialChanged& record) {
+void MetadataImage::change(const CredentialChanged& record) {
   if (record.keys) {
     credentials_[record.user] = *record.keys;
   } else {
@@ -122,18 +122,18 @@ void Image::change(const CredentialChanged& record) {
   }
 }
 
-void Image::change(const ProducerIdsReserved& record) { reserved_producer_ids_ = record.end; }
+void MetadataImage::change(const ProducerIdsReserved& record) { reserved_producer_ids_ = record.end; }
 
-void Image::change(const PlacementChanged& record) {
+void MetadataImage::change(const PartitionChanged& record) {
   Topic& topic = existing_topic(record.name.topic);
   if (!topic.has_partition(record.name.partition))
     throw Malformed("a record names the unknown partition {}", to_string(record.name));
-  topic.partitions[static_cast<std::size_t>(record.name.partition)] = record.placement;
+  topic.partitions[static_cast<std::size_t>(record.name.partition)] = record.registration;
 }
 
-void Image::change(const ClusterFounded& record) { founding_ = record; }
+void MetadataImage::change(const ClusterCreated& record) { cluster_ = record; }
 
-void Image::change(const BrokerChanged& record) {
+void MetadataImage::change(const BrokerChanged& record) {
   if (record.registration) {
     brokers_[record.id] = *record.registration;
   } else {
@@ -141,7 +141,7 @@ void Image::change(const BrokerChanged& record) {
   }
 }
 
-void Image::change(const ControllerChanged& record) {
+void MetadataImage::change(const ControllerChanged& record) {
   if (record.address) {
     controllers_[record.id] = *record.address;
   } else {
@@ -149,9 +149,9 @@ void Image::change(const ControllerChanged& record) {
   }
 }
 
-void Image::change(const ControllerElected& record) { active_controller_ = record; }
+void MetadataImage::change(const ControllerElected& record) { active_controller_ = record; }
 
-std::vector<ThinTopic> thin_internal_topics(const Image& image) {
+std::vector<ThinTopic> thin_internal_topics(const MetadataImage& image) {
   const auto active =
       std::ranges::count_if(image.brokers(), [](const auto& each) { return each.second.is_active(); });
   const std::size_t possible = std::min(static_cast<std::size_t>(active), ThinTopic::enough_replicas);
@@ -160,7 +160,8 @@ std::vector<ThinTopic> thin_internal_topics(const Image& image) {
     const Topic* topic = image.find_topic(name);
     if (topic == nullptr) continue;
     std::size_t fewest = possible;
-    for (const Placement& placement : topic->partitions) fewest = std::min(fewest, placement.replicas.size());
+    for (const PartitionRegistration& registration : topic->partitions)
+      fewest = std::min(fewest, registration.replicas.size());
     if (fewest < possible) thin.push_back({topic->name, fewest, possible});
   }
   return thin;

@@ -10,7 +10,7 @@ namespace twinlog::engine {
 
 // The cluster's metadata after some prefix of its log.
 // Pointers into it last until the next change, so never keep one across a co_await.
-class Image {
+class MetadataImage {
  public:
   using Overrides = std::map<std::string, std::string>;
 
@@ -27,9 +27,9 @@ class Image {
   [[nodiscard]] const std::map<std::string, Topic, std::less<>>& topics() const { return topics_; }
   [[nodiscard]] std::int64_t partition_count() const { return partition_count_; }
 
-  [[nodiscard]] const Placement* find_placement(const TopicPartition& name) const;
+  [[nodiscard]] const PartitionRegistration* find_partition(const TopicPartition& name) const;
 
-  [[nodiscard]] const ClusterFounded& founding() const { return founding_; }
+  [[nodiscard]] const ClusterCreated& cluster() const { return cluster_; }
   [[nodiscard]] const std::map<BrokerId, BrokerRegistration>& brokers() const { return brokers_; }
   [[nodiscard]] const BrokerRegistration* find_broker(BrokerId id) const;
   [[nodiscard]] bool is_active(BrokerId id) const;
@@ -52,8 +52,8 @@ class Image {
   void change(const AclChanged& record);
   void change(const CredentialChanged& record);
   void change(const ProducerIdsReserved& record);
-  void change(const PlacementChanged& record);
-  void change(const ClusterFounded& record);
+  void change(const PartitionChanged& record);
+  void change(const ClusterCreated& record);
   void change(const BrokerChanged& record);
   void change(const ControllerChanged& record);
   void change(const ControllerElected& record);
@@ -66,7 +66,7 @@ class Image {
   std::set<Acl> acls_;
   std::map<ScramUser, ScramKeys> credentials_;
   ProducerId reserved_producer_ids_{0};
-  ClusterFounded founding_;
+  ClusterCreated cluster_;
   std::map<BrokerId, BrokerRegistration> brokers_;
   std::map<BrokerId, Address> controllers_;
   ControllerElected active_controller_;
@@ -74,6 +74,6 @@ class Image {
 };
 
 // Replicas that are being added count, and brokers that are down do not.
-std::vector<ThinTopic> thin_internal_topics(const Image& image);
+std::vector<ThinTopic> thin_internal_topics(const MetadataImage& image);
 
 }  // namespace twinlog::engine

@@ -24,15 +24,15 @@ Properties read_keys(Disk& disk, const Path& file) {
   return properties::to_map(properties::parse(read_file(disk, file)));
 }
 
-ClusterIdentity read_identity(Disk& disk, const Path& folder, BrokerId node) {
-  const Path file = folder / identity_file;
+ClusterIdentity read_identity(Disk& disk, const Path& directory, BrokerId node) {
+  const Path file = directory / identity_file;
   Properties identity = read_keys(disk, file);
   if (identity["cluster.id"].empty() || identity["node.id"].empty()) {
     throw Error("{} is damaged: it should hold cluster.id and node.id", file.string());
   }
   if (identity["node.id"] != std::to_string(node.value)) {
     throw Error("{0} belongs to node {1}, not {2}: set node.id={1}, or set log.dirs to another folder",
-                folder.string(), identity["node.id"], node.value);
+                directory.string(), identity["node.id"], node.value);
   }
   return {identity["cluster.id"], identity["founding"]};
 }
@@ -43,69 +43,70 @@ void check_same(const std::string& owner, const ClusterIdentity& own, const Clus
 
 }  // namespace
 
-NodeFolders::NodeFolders(Disk& disk, std::vector<Path> folders, const Settings& settings)
+NodeDirectories::NodeDirectories(Disk& disk, std::vector<Path> directories, const Settings& settings)
     : disk_(&disk),
-      folders_(std::move(folders)),
+      directories_(std::move(directories)),
       node_(settings.node_id),
       identity_{settings.cluster_id.value_or("")} {
-  for (const Path& folder : folders_) {
-    if (!disk.exists(folder / identity_file)) continue;
-    const ClusterIdentity own = read_identity(disk, folder, node_);
-    check_same(folder.string(), own, identity_);
-    if (identity_.founding.empty()) identity_ = own;
+  for (const Path& directory : directories_) {
+    if (!disk.exists(directory / identity_file)) continue;
+    const ClusterIdentity own = read_identity(disk, directory, node_);
+    check_same(directory.string(), own, identity_);
+    if (identity_.nonce.empty()) identity_ = own;
     used_ = true;
   }
 }
 
-void NodeFolders::join(const ClusterIdentity& cluster) {
-  check_same(used_ ? folders_.front().string() : "this node", identity_, cluster);
+void NodeDirectories::join(const ClusterIdentity& cluster) {
+  check_same(used_ ? directories_.front().string() : "this node", identity_, cluster);
   const std::string text =
-      fmt::format("cluster.id={}\nnode.id={}\nfounding={}\n", cluster.id, node_.value, cluster.founding);
-  for (const Path& folder : folders_) {
-    const Path file = folder / identity_file;
+      fmt::format("cluster.id={}\nnode.id={}\nfounding={}\n", cluster.id, node_.value, cluster.nonce);
+  for (const Path& directory : directories_) {
+    const Path file = directory / identity_file;
     if (!disk_->exists(file) || read_file(*disk_, file) != text) replace_file(*disk_, file, text);
   }
   identity_ = cluster;
   used_ = true;
 }
 
-Path NodeFolders::locate(std::string_view name) const {
+Path NodeDirectories::locate(std::string_view name) const {
   std::vector<Path> found;
-  for (const Path& folder : folders_) {
-    if (disk_->exists(folder / name)) found.push_back(folder / name);
+  for (const Path& directory : directories_) {
+    if (disk_->exists(directory / name)) found.push_back(directory / name);
   }
   if (found.size() > 1) {
     throw Error("both {} and {} exist, so the folders come from different brokers: correct log.dirs",
                 found[0].string(), found[1].string());
   }
-  return found.empty() ? folders_.front() / name : found.front();
+  return found.empty() ? directories_.front() / name : found.front();
 }
 
-NodeFolders::LastRun NodeFolders::last_run() const {
+NodeDirectories::LastRun NodeDirectories::last_run() const {
   std::vector<Properties> runs;
-  for (const Path& folder : folders_) {
-    if (disk_->exists(folder / run_file)) runs.push_back(read_keys(*disk_, folder / run_file));
+  for (const Path& directory : directories_) {
+    if (disk_->exists(directory / run_file)) runs.push_back(read_keys(*disk_, directory / run_file));
   }
-  if (runs.size() < folders_.size() || std::ranges::count(runs, runs.front()) < std::ssize(runs)) return {};
+  if (runs.size() < directories_.size() || std::ranges::count(runs, runs.front()) < std::ssize(runs))
+    return {};
   Properties& run = runs.front();
   const auto number = [&](const char* key) { return properties::parse_integer(run[key]).value_or(-1); };
   const bool same_boot = run["boot"] == properties::trim(disk_->boot_id());
   return {BrokerEpoch{number("epoch")},
-          number("folders") == std::ssize(folders_) && (run["closed"] == "true" || same_boot),
+          number("folders") == std::ssize(directories_) && (run["closed"] == "true" || same_boot),
           static_cast<std::int32_t>(number("recoveries"))};
 }
 
-void NodeFolders::note_run(BrokerEpoch epoch, std::int32_t recoveries, bool closed) {
+void NodeDirectories::note_run(BrokerEpoch epoch, std::int32_t recoveries, bool closed) {
   const std::string text =
       fmt::format("epoch={}\nboot={}\nclosed={}\nfolders={}\nrecoveries={}\n", epoch.value,
-                  properties::trim(disk_->boot_id()), closed, folders_.size(), recoveries);
-  for (const Path& folder : folders_) replace_file(*disk_, folder / run_file, text);
+                  properties::trim(disk_->boot_id()), closed, directories_.size(), recoveries);
+  for (const Path& directory : directories_) replace_file(*disk_, directory / run_file, text);
 }
 
-MetadataRecords founding_records(ClusterIdentity identity, const ControllerAddresses& controllers) {
+MetadataRecords bootstrap_records(ClusterIdentity identity, const ControllerAddresses& controllers) {
   if (identity.id.empty()) identity.id = random_id();
-  if (identity.founding.empty()) identity.founding = random_id();
-  MetadataRecords records{ClusterFounded{std::move(identity)}};
+  if (identity.nonce.empty()) identity.nonce = random_id();
+  MetadataRecords records{ClusterCreated{std::move(identity)}};
   for (const auto& [id, address] : controllers) records.emplace_back(ControllerChanged{id, address});
   return records;
 }

@@ -10,7 +10,7 @@
 namespace twinlog::engine {
 
 // What a node's folders say of it: whose they are, how its last run ended, and where its metadata is.
-class NodeFolders {
+class NodeDirectories {
  public:
   struct LastRun {
     BrokerEpoch epoch;    // Unknown unless every folder tells of the same run.
@@ -19,10 +19,10 @@ class NodeFolders {
   };
 
   // Throws Error if they belong to another cluster or node. REQUIRES: they exist and are locked.
-  NodeFolders(Disk& disk, std::vector<Path> folders, const Settings& settings);
+  NodeDirectories(Disk& disk, std::vector<Path> directories, const Settings& settings);
 
   [[nodiscard]] Disk& disk() const { return *disk_; }
-  [[nodiscard]] const std::vector<Path>& paths() const { return folders_; }
+  [[nodiscard]] const std::vector<Path>& paths() const { return directories_; }
   // As far as the folders and the settings tell.
   [[nodiscard]] const ClusterIdentity& identity() const { return identity_; }
   // Whether they have been part of a cluster.
@@ -32,7 +32,7 @@ class NodeFolders {
 
   // In whichever folder has it, or else in the first. Throws Error if several have.
   [[nodiscard]] Path metadata_file() const { return locate("metadata.log"); }
-  [[nodiscard]] Path quorum_folder() const { return locate("quorum"); }
+  [[nodiscard]] Path quorum_directory() const { return locate("quorum"); }
 
   [[nodiscard]] LastRun last_run() const;
   // Durably. Call it before the run registers, and again once its logs are closed. Throws DiskError.
@@ -42,13 +42,13 @@ class NodeFolders {
   [[nodiscard]] Path locate(std::string_view name) const;
 
   Disk* disk_;
-  std::vector<Path> folders_;
+  std::vector<Path> directories_;
   BrokerId node_;
   ClusterIdentity identity_;
   bool used_ = false;
 };
 
 // What a new cluster's log begins with. It makes up the parts of the identity that are not known.
-MetadataRecords founding_records(ClusterIdentity identity, const ControllerAddresses& controllers);
+MetadataRecords bootstrap_records(ClusterIdentity identity, const ControllerAddresses& controllers);
 
 }  // namespace twinlog::engine

@@ -13,18 +13,18 @@ namespace twinlog::engine {
 // Which cluster something belongs to. Either part is empty for as long as it is not known.
 struct ClusterIdentity {
   std::string id;
-  std::string founding;  // Random. It tells apart two clusters that were given the same id.
+  std::string nonce;  // Random. It tells apart two clusters that were given the same id.
 
   [[nodiscard]] bool conflicts_with(const ClusterIdentity& other) const {
     const auto differ = [](const std::string& one, const std::string& two) {
       return !one.empty() && !two.empty() && one != two;
     };
-    return differ(id, other.id) || differ(founding, other.founding);
+    return differ(id, other.id) || differ(nonce, other.nonce);
   }
 
   static void fields(auto& m, auto& field) {
     field(m.id);
-    field(m.founding);
+    field(m.nonce);
   }
 };
 

@@ -19,134 +19,133 @@ Replicas union_of(Replicas some, const Replicas& others) {
 
 }  // namespace
 
-void Leadership::drop(const Replicas& brokers) {
-  placement_.eligible = union_of(placement_.eligible, common_to(brokers, placement_.in_sync));
-  placement_.in_sync = without(placement_.in_sync, brokers);
-  settle();
+void PartitionChangeBuilder::shrink_isr(const Replicas& brokers) {
+  registration_.eligible = union_of(registration_.eligible, common_to(brokers, registration_.isr));
+  registration_.isr = without(registration_.isr, brokers);
+  finish_change();
 }
 
-void Leadership::restart(BrokerId broker, bool intact) {
-  if (placement_.replicas == Replicas{broker}) return revive(broker);
+void PartitionChangeBuilder::restart(BrokerId broker, bool intact) {
+  if (registration_.replicas == Replicas{broker}) return restore_leader(broker);
   if (!intact) {
-    std::erase(placement_.in_sync, broker);
-    std::erase(placement_.eligible, broker);
-    settle();
-  } else if (placement_.leader == broker) {
-    lead_by(broker);
+    std::erase(registration_.isr, broker);
+    std::erase(registration_.eligible, broker);
+    finish_change();
+  } else if (registration_.leader == broker) {
+    set_leader(broker);
   }
 }
 
-void Leadership::admit(const Replicas& brokers) {
-  placement_.in_sync = union_of(placement_.in_sync, common_to(brokers, placement_.replicas));
-  placement_.eligible = without(placement_.eligible, brokers);
-  settle();
+void PartitionChangeBuilder::expand_isr(const Replicas& brokers) {
+  registration_.isr = union_of(registration_.isr, common_to(brokers, registration_.replicas));
+  registration_.eligible = without(registration_.eligible, brokers);
+  finish_change();
 }
 
-void Leadership::elect(const LogEnds& ends, bool unclean) {
-  if (placement_.leader.known()) return;
+void PartitionChangeBuilder::elect(const LogEnds& ends, bool unclean) {
+  if (registration_.leader.known()) return;
   const auto reported = [&](Replicas brokers) {
     std::erase_if(brokers,
                   [&](BrokerId broker) { return !ends.contains(broker) || !ends.at(broker).offset.known(); });
     return brokers;
   };
-  Replicas candidates = reported(placement_.eligible);
+  Replicas candidates = reported(registration_.eligible);
   const auto is_awaited = [&](BrokerId broker) { return is_active_(broker) && !ends.contains(broker); };
-  if (candidates.empty() && std::ranges::none_of(placement_.replicas, is_awaited)) {
+  if (candidates.empty() && std::ranges::none_of(registration_.replicas, is_awaited)) {
     // With nobody known to be complete, only a comparison of all can tell who has lost least.
     const bool all_are_back =
-        placement_.eligible.empty() && reported(placement_.replicas) == placement_.replicas;
-    if (all_are_back || unclean) candidates = reported(placement_.replicas);
+        registration_.eligible.empty() && reported(registration_.replicas) == registration_.replicas;
+    if (all_are_back || unclean) candidates = reported(registration_.replicas);
   }
   if (candidates.empty()) return;
-  revive(*std::ranges::max_element(candidates, {}, [&](BrokerId broker) { return ends.at(broker); }));
+  restore_leader(*std::ranges::max_element(candidates, {}, [&](BrokerId broker) { return ends.at(broker); }));
 }
 
-Outcome Leadership::elect_preferred() {
-  const BrokerId preferred = placement_.replicas.front();
-  if (placement_.leader == preferred) return {election_not_needed};
-  if (!has(placement_.in_sync, preferred)) return {preferred_leader_not_available};
-  lead_by(preferred);
+ApiError PartitionChangeBuilder::elect_preferred() {
+  const BrokerId preferred = registration_.replicas.front();
+  if (registration_.leader == preferred) return {election_not_needed};
+  if (!has(registration_.isr, preferred)) return {preferred_leader_not_available};
+  set_leader(preferred);
   return {};
 }
 
-Outcome Leadership::elect_unclean() {
-  if (placement_.leader.known()) return {election_not_needed};
-  const Replicas candidates = union_of(placement_.eligible, placement_.replicas);
+ApiError PartitionChangeBuilder::elect_unclean() {
+  if (registration_.leader.known()) return {election_not_needed};
+  const Replicas candidates = union_of(registration_.eligible, registration_.replicas);
   const auto first = std::ranges::find_if(candidates, is_active_);
   if (first == candidates.end()) return {eligible_leaders_not_available};
-  revive(*first);
+  restore_leader(*first);
   return {};
 }
 
-Outcome Leadership::reassign(const Replicas& target) {
-  const Replicas origin = placement_.is_moving() ? placement_.origin : placement_.replicas;
+ApiError PartitionChangeBuilder::reassign(const Replicas& target) {
+  const Replicas origin = registration_.is_moving() ? registration_.origin : registration_.replicas;
   const Replicas both = union_of(target, origin);
   if (!would_survive_on(both)) {
     return {invalid_replica_assignment,
             "Only replicas of the reassignment under way are in sync: keep one of them, or wait."};
   }
-  placement_.origin = origin;
-  placement_.target = target;
+  registration_.origin = origin;
+  registration_.target = target;
   keep_only(both);
-  settle();
+  finish_change();
   return {};
 }
 
-Outcome Leadership::cancel_reassignment() {
-  if (!placement_.is_moving()) return {no_reassignment_in_progress};
-  if (!would_survive_on(placement_.origin)) {
+ApiError PartitionChangeBuilder::cancel_reassignment() {
+  if (!registration_.is_moving()) return {no_reassignment_in_progress};
+  if (!would_survive_on(registration_.origin)) {
     return {invalid_replica_assignment,
             "None of the original replicas is in sync, so records would be lost."};
   }
-  placement_.target.clear();
-  keep_only(std::exchange(placement_.origin, {}));
-  settle();
+  registration_.target.clear();
+  keep_only(std::exchange(registration_.origin, {}));
+  finish_change();
   return {};
 }
 
-void Leadership::lead_by(BrokerId broker) {
-  placement_.leader = broker;
-  ++placement_.leader_epoch.value;
+void PartitionChangeBuilder::set_leader(BrokerId broker) {
+  registration_.leader = broker;
+  ++registration_.leader_epoch.value;
 }
 
-void Leadership::revive(BrokerId broker) {
+void PartitionChangeBuilder::restore_leader(BrokerId broker) {
   // Under a leader that may lack records, the others' logs prove nothing.
-  if (std::erase(placement_.eligible, broker) == 0) placement_.eligible.clear();
-  placement_.in_sync = {broker};
-  lead_by(broker);
-  settle();
+  if (std::erase(registration_.eligible, broker) == 0) registration_.eligible.clear();
+  registration_.isr = {broker};
+  set_leader(broker);
+  finish_change();
 }
 
-void Leadership::keep_only(const Replicas& replicas) {
+void PartitionChangeBuilder::keep_only(const Replicas& replicas) {
   // What a leader has seen of a replica must not outlive that replica's log.
-  if (common_to(placement_.replicas, replicas) != placement_.replicas) lead_by(placement_.leader);
-  placement_.replicas = replicas;
-  placement_.in_sync = common_to(placement_.in_sync, replicas);
-  placement_.eligible = common_to(placement_.eligible, replicas);
+  if (common_to(registration_.replicas, replicas) != registration_.replicas) set_leader(registration_.leader);
+  registration_.replicas = replicas;
+  registration_.isr = common_to(registration_.isr, replicas);
+  registration_.eligible = common_to(registration_.eligible, replicas);
 }
 
-bool Leadership::would_survive_on(const Replicas& replicas) const {
-  const Replicas& complete = placement_.leader.known() ? placement_.in_sync : placement_.eligible;
+bool PartitionChangeBuilder::would_survive_on(const Replicas& replicas) const {
+  const Replicas& complete = registration_.leader.known() ? registration_.isr : registration_.eligible;
   return complete.empty() || !common_to(complete, replicas).empty();
 }
 
 // Ends a reassignment whose new replicas have caught up, and draws the consequences of who is in sync.
-void Leadership::settle() {
-  Placement& now = placement_;
+void PartitionChangeBuilder::finish_change() {
+  PartitionRegistration& now = registration_;
   const bool all_added = std::ranges::all_of(
-      now.target, [&](BrokerId broker) { return has(now.in_sync, broker) || has(now.origin, broker); });
+      now.target, [&](BrokerId broker) { return has(now.isr, broker) || has(now.origin, broker); });
   const bool only_reordered =
       now.target.size() == now.replicas.size() && now.origin.size() == now.replicas.size();
-  const std::size_t needed = std::min(now.target.size(), static_cast<std::size_t>(min_in_sync_));
-  if (now.is_moving() && all_added &&
-      (only_reordered || common_to(now.in_sync, now.target).size() >= needed)) {
+  const std::size_t needed = std::min(now.target.size(), static_cast<std::size_t>(min_isr_));
+  if (now.is_moving() && all_added && (only_reordered || common_to(now.isr, now.target).size() >= needed)) {
     now.origin.clear();
     keep_only(std::exchange(now.target, {}));
   }
-  if (now.in_sync.size() >= now.needed_in_sync(min_in_sync_)) now.eligible.clear();
-  if (!now.leader.known() || has(now.in_sync, now.leader)) return;
-  const Replicas successors = common_to(now.replicas, now.in_sync);
-  lead_by(successors.empty() ? BrokerId{} : successors.front());
+  if (now.isr.size() >= now.effective_min_isr(min_isr_)) now.eligible.clear();
+  if (!now.leader.known() || has(now.isr, now.leader)) return;
+  const Replicas successors = common_to(now.replicas, now.isr);
+  set_leader(successors.empty() ? BrokerId{} : successors.front());
 }
 
 }  // namespace twinlog::engine

@@ -12,42 +12,42 @@ namespace twinlog::engine {
 using LogEnds = std::map<BrokerId, LogEnd>;
 
 // Changes a placement in steps, each of which leaves it sound.
-class Leadership {
+class PartitionChangeBuilder {
  public:
   using IsActive = std::function<bool(BrokerId)>;
 
-  Leadership(Placement placement, std::int32_t min_in_sync, IsActive is_active)
-      : placement_(std::move(placement)), min_in_sync_(min_in_sync), is_active_(std::move(is_active)) {}
+  PartitionChangeBuilder(PartitionRegistration registration, std::int32_t min_isr, IsActive is_active)
+      : registration_(std::move(registration)), min_isr_(min_isr), is_active_(std::move(is_active)) {}
 
-  [[nodiscard]] const Placement& placement() const { return placement_; }
+  [[nodiscard]] const PartitionRegistration& registration() const { return registration_; }
 
   // These stop copying, with their logs whole.
-  void drop(const Replicas& brokers);
+  void shrink_isr(const Replicas& brokers);
   // The broker has started again. Unless it is `intact`, its log may have lost its end.
   void restart(BrokerId broker, bool intact);
   // The leader has seen these catch up.
-  void admit(const Replicas& brokers);
+  void expand_isr(const Replicas& brokers);
 
   // Gives a leaderless partition the longest of the logs that may lead. `ends` covers active replicas only,
   // and is unknown for a log that is offline.
   void elect(const LogEnds& ends, bool unclean);
-  Outcome elect_preferred();
+  ApiError elect_preferred();
   // Takes any active replica, whatever it lacks.
-  Outcome elect_unclean();
+  ApiError elect_unclean();
 
   // REQUIRES: `target` has one or more brokers, each once.
-  Outcome reassign(const Replicas& target);
-  Outcome cancel_reassignment();
+  ApiError reassign(const Replicas& target);
+  ApiError cancel_reassignment();
 
  private:
-  void lead_by(BrokerId broker);
-  void revive(BrokerId broker);
+  void set_leader(BrokerId broker);
+  void restore_leader(BrokerId broker);
   void keep_only(const Replicas& replicas);
   [[nodiscard]] bool would_survive_on(const Replicas& replicas) const;
-  void settle();
+  void finish_change();
 
-  Placement placement_;
-  std::int32_t min_in_sync_;
+  PartitionRegistration registration_;
+  std::int32_t min_isr_;
   IsActive is_active_;
 };
 

@@ -76,7 +76,7 @@ struct ScramKeys {
 struct PartitionsAdded {
   std::string topic;
   Uuid id;
-  std::vector<Placement> partitions;
+  std::vector<PartitionRegistration> partitions;
 
   static void fields(auto& m, auto& field) {
     field(m.topic);
@@ -134,17 +134,17 @@ struct ProducerIdsReserved {
   }
 };
 
-struct PlacementChanged {
+struct PartitionChanged {
   TopicPartition name;
-  Placement placement;
+  PartitionRegistration registration;
 
   static void fields(auto& m, auto& field) {
     field(m.name);
-    field(m.placement);
+    field(m.registration);
   }
 };
 
-struct ClusterFounded {
+struct ClusterCreated {
   ClusterIdentity identity;
   std::int32_t recoveries = 0;  // From a lost majority. Each may have dropped the latest changes.
 
@@ -187,7 +187,7 @@ struct ControllerElected {
 
 // A record is stored with its index here, so new kinds go at the end.
 using MetadataRecord = std::variant<PartitionsAdded, TopicRemoved, ConfigChanged, AclChanged,
-                                    CredentialChanged, ProducerIdsReserved, PlacementChanged, ClusterFounded,
+                                    CredentialChanged, ProducerIdsReserved, PartitionChanged, ClusterCreated,
                                     BrokerChanged, ControllerChanged, ControllerElected>;
 using MetadataRecords = std::vector<MetadataRecord>;
 

@@ -13,13 +13,13 @@
 namespace twinlog::engine {
 
 // The number of an entry in the metadata log. A reader that has seen none is at 0.
-using MetadataPosition = Position<struct MetadataTag>;
+using MetadataOffset = Position<struct MetadataTag>;
 
 // What follows some position.
 struct MetadataTail {
   std::optional<Bytes> snapshot;  // Replaces all that the reader knows, if the log does not go back that far.
   std::vector<Bytes> entries;
-  MetadataPosition end{0};
+  MetadataOffset end{0};
 
   [[nodiscard]] bool empty() const { return !snapshot && entries.empty(); }
   static void fields(auto& m, auto& field) {
@@ -36,15 +36,15 @@ class MetadataStore {
   virtual ~MetadataStore() = default;
 
   // Holds all that was stored before the call. If that is nothing new, it may wait up to `wait` for more.
-  virtual Task<MetadataTail> read(MetadataPosition known, Duration wait) = 0;
+  virtual Task<MetadataTail> read(MetadataOffset known, Duration wait) = 0;
   // Stores the entry only if the log ends at `known`. After an Error it may still be stored, even later.
-  virtual Task<bool> append(MetadataPosition known, Bytes entry) = 0;
+  virtual Task<bool> append(MetadataOffset known, Bytes entry) = 0;
   // Begins the log with a snapshot at a position above 0, unless it has begun.
-  virtual Task<> seed(MetadataPosition position, Bytes snapshot) = 0;
+  virtual Task<> seed(MetadataOffset offset, Bytes snapshot) = 0;
   // Whether a log that ends there has grown enough for compact() to be worth its cost.
-  [[nodiscard]] virtual bool wants_compaction(MetadataPosition end) const = 0;
+  [[nodiscard]] virtual bool wants_compaction(MetadataOffset end) const = 0;
   // Replaces the entries up to `position` with their snapshot. A failure loses nothing.
-  virtual Task<> compact(MetadataPosition position, Bytes snapshot) = 0;
+  virtual Task<> compact(MetadataOffset offset, Bytes snapshot) = 0;
   // Whether this node is to be the active controller. Only briefly do two nodes hear yes.
   virtual Task<bool> leads() = 0;
 };

@@ -19,12 +19,12 @@ constexpr bool is_internal_topic(std::string_view name) {
   return name == offsets_topic || name == transactions_topic;
 }
 
-// Who holds one partition. Every member of `in_sync` and of `eligible` has all committed records.
-struct Placement {
-  BrokerId leader;  // Unknown exactly when `in_sync` is empty.
+// Who holds one partition. Every member of `isr` and of `eligible` has all committed records.
+struct PartitionRegistration {
+  BrokerId leader;  // Unknown exactly when `isr` is empty.
   LeaderEpoch leader_epoch{0};
   Replicas replicas;
-  Replicas in_sync;
+  Replicas isr;
   Replicas eligible;  // Those that left when too few stayed in sync. Nothing is committed without them.
   // During a reassignment, `replicas` is the union of these two.
   Replicas origin;
@@ -32,16 +32,16 @@ struct Placement {
 
   [[nodiscard]] bool is_moving() const { return !target.empty(); }
   // min.insync.replicas, capped as in Kafka at the number of replicas.
-  [[nodiscard]] std::size_t needed_in_sync(std::int32_t setting) const {
+  [[nodiscard]] std::size_t effective_min_isr(std::int32_t setting) const {
     return std::min(static_cast<std::size_t>(setting), (is_moving() ? origin : replicas).size());
   }
 
-  friend bool operator==(const Placement&, const Placement&) = default;
+  friend bool operator==(const PartitionRegistration&, const PartitionRegistration&) = default;
   static void fields(auto& m, auto& field) {
     field(m.leader);
     field(m.leader_epoch);
     field(m.replicas);
-    field(m.in_sync);
+    field(m.isr);
     field(m.eligible, protocol::tagged(0));
     field(m.origin, protocol::tagged(1));
     field(m.target, protocol::tagged(2));
@@ -63,14 +63,14 @@ struct LogEnd {
 struct Topic {
   std::string name;
   Uuid id;
-  std::vector<Placement> partitions;
+  std::vector<PartitionRegistration> partitions;
   std::map<std::string, std::string> overrides;  // The settings made on this topic itself.
 
   [[nodiscard]] bool has_partition(std::int32_t index) const {
     return index >= 0 && index < std::ssize(partitions);
   }
   // REQUIRES: has_partition(index).
-  [[nodiscard]] const Placement& at(std::int32_t index) const {
+  [[nodiscard]] const PartitionRegistration& at(std::int32_t index) const {
     return partitions[static_cast<std::size_t>(index)];
   }
   // The partitions for which `key`, a list of partition:broker or "*", names this broker.

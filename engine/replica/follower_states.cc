@@ -2,12 +2,12 @@
 
 namespace twinlog::engine {
 
-Followers::Progress Followers::progress_of(BrokerId broker) const {
+FollowerStates::Progress FollowerStates::progress_of(BrokerId broker) const {
   const auto found = progress_.find(broker);
   return found == progress_.end() ? Progress{.caught_up = since_} : found->second;
 }
 
-void Followers::note_fetch(const FollowerFetch& fetch, Offset leader_end, Instant now) {
+void FollowerStates::note_fetch(const FollowerFetch& fetch, Offset leader_end, Instant now) {
   const Progress before = progress_of(fetch.broker);
   Instant caught_up = before.caught_up;
   // Under steady writes a follower is never at the end, but it reaches what was the end a fetch ago.
@@ -16,38 +16,39 @@ void Followers::note_fetch(const FollowerFetch& fetch, Offset leader_end, Instan
   progress_[fetch.broker] = {fetch.start, fetch.end, caught_up, now, leader_end};
 }
 
-void Followers::let_join(const FollowerFetch& fetch, Instant now) {
+void FollowerStates::start_isr_expansion(const FollowerFetch& fetch, Instant now) {
   joining_[fetch.broker] = fetch.broker_epoch;
   progress_[fetch.broker].caught_up = now;
 }
 
-void Followers::settle(const Joining& proposed) {
+void FollowerStates::finish_isr_expansion(const Joining& proposed) {
   std::erase_if(joining_, [&](const auto& entry) { return std::ranges::count(proposed, entry) > 0; });
 }
 
-Offset Followers::shared_end(const Placement& placement, Offset leader_end) const {
+Offset FollowerStates::replicated_end(const PartitionRegistration& registration, Offset leader_end) const {
   Offset end = leader_end;
-  for (const BrokerId broker : placement.replicas) {
+  for (const BrokerId broker : registration.replicas) {
     const bool awaited =
-        has(placement.in_sync, broker) || has(placement.eligible, broker) || joining_.contains(broker);
-    if (awaited && broker != placement.leader) end = std::min(end, progress_of(broker).end);
+        has(registration.isr, broker) || has(registration.eligible, broker) || joining_.contains(broker);
+    if (awaited && broker != registration.leader) end = std::min(end, progress_of(broker).end);
   }
   return end;
 }
 
-Offset Followers::lowest_start(const Placement& placement, Offset leader_start) const {
+Offset FollowerStates::lowest_start(const PartitionRegistration& registration, Offset leader_start) const {
   Offset start = leader_start;
-  for (const BrokerId broker : placement.in_sync) {
-    if (broker != placement.leader) start = std::min(start, progress_of(broker).start);
+  for (const BrokerId broker : registration.isr) {
+    if (broker != registration.leader) start = std::min(start, progress_of(broker).start);
   }
   return start;
 }
 
-Replicas Followers::lagging(const Placement& placement, Offset leader_end, Instant time) const {
+Replicas FollowerStates::out_of_sync_replicas(const PartitionRegistration& registration, Offset leader_end,
+                                              Instant time) const {
   Replicas behind;
-  for (const BrokerId broker : placement.in_sync) {
+  for (const BrokerId broker : registration.isr) {
     const Progress progress = progress_of(broker);
-    if (broker != placement.leader && progress.end != leader_end && progress.caught_up < time)
+    if (broker != registration.leader && progress.end != leader_end && progress.caught_up < time)
       behind.push_back(broker);
   }
   return behind;

@@ -9,9 +9,9 @@ namespace {
 constexpr Duration isr_check_interval{500};
 constexpr Duration gathering_time{20};  // Followers tend to catch up on many partitions at once.
 
-void log_leavers(const std::vector<InSyncChange>& changes, BrokerId self) {
+void log_isr_shrinks(const std::vector<IsrChange>& changes, BrokerId self) {
   std::map<BrokerId, std::vector<TopicPartition>> by_broker;
-  for (const InSyncChange& change : changes) {
+  for (const IsrChange& change : changes) {
     for (const BrokerId broker : change.leaving) by_broker[broker].push_back(change.name);
   }
   for (const auto& [broker, names] : by_broker) {
@@ -23,42 +23,44 @@ void log_leavers(const std::vector<InSyncChange>& changes, BrokerId self) {
 
 }  // namespace
 
-std::optional<InSyncChange> in_sync_change(const Partition& partition, Instant time) {
+std::optional<IsrChange> propose_isr_change(const Partition& partition, Instant time) {
   const PartitionSpec& spec = partition.spec();
-  if (!partition.leads() || spec.placement.replicas.size() == 1) return std::nullopt;
-  InSyncChange change{spec.name, spec.topic_id, partition.leader_epoch(), partition.followers().joining()};
+  if (!partition.leads() || spec.registration.replicas.size() == 1) return std::nullopt;
+  IsrChange change{spec.name, spec.topic_id, partition.leader_epoch(), partition.followers().joining()};
   if (partition.loaded() && !partition.refuses_writes()) {
-    change.leaving = partition.followers().lagging(spec.placement, partition.end_offset(), time);
-  } else if (spec.placement.in_sync.size() > 1 && !partition.busy()) {
+    change.leaving =
+        partition.followers().out_of_sync_replicas(spec.registration, partition.end_offset(), time);
+  } else if (spec.registration.isr.size() > 1 && !partition.busy()) {
     change.leaving = {spec.node};
   }
   // After min.insync.replicas has been lowered, any change ends the wait for the eligible replicas.
-  const bool waits_in_vain = partition.has_enough_in_sync() && !spec.placement.eligible.empty();
+  const bool waits_in_vain = partition.has_min_isr() && !spec.registration.eligible.empty();
   if (change.joining.empty() && change.leaving.empty() && !waits_in_vain) return std::nullopt;
   return change;
 }
 
-Task<> keep_in_sync(Metadata& metadata, Partitions& partitions, io::Event& due) {
+Task<> maintain_isr(Metadata& metadata, Partitions& partitions, io::Event& due) {
   for (bool was_idle = true;;) {
     if (was_idle) co_await due.wait_for(isr_check_interval);
     co_await io::sleep_for(gathering_time);
     const Instant time = steady_now() - metadata.config().cluster.replica_max_lag;
-    std::vector<InSyncChange> changes;
+    std::vector<IsrChange> changes;
     for (const auto& [name, partition] : partitions.all()) {
-      if (auto change = in_sync_change(*partition, time)) changes.push_back(std::move(*change));
+      if (auto change = propose_isr_change(*partition, time)) changes.push_back(std::move(*change));
     }
     was_idle = changes.empty();
     if (was_idle) continue;
     const Metadata::Decide decide = [&](const Controller& controller) {
-      return controller.change_in_sync(changes);
+      return controller.alter_isr(changes);
     };
-    const Outcome outcome = co_await metadata.change(decide);
+    const ApiError outcome = co_await metadata.change(decide);
     was_idle = !outcome.ok();
     // After a timeout the change may still be stored, so those that join must still be waited for.
     if (!outcome.ok()) continue;
-    log_leavers(changes, metadata.node_id());
-    for (const InSyncChange& change : changes) {
-      if (const auto partition = partitions.find(change.name)) partition->settle_joining(change.joining);
+    log_isr_shrinks(changes, metadata.node_id());
+    for (const IsrChange& change : changes) {
+      if (const auto partition = partitions.find(change.name))
+        partition->finish_isr_expansion(change.joining);
     }
   }
 }

@@ -9,11 +9,11 @@ namespace twinlog::engine {
 using protocol::ErrorCode;
 using protocol::IsolationLevel;
 
-Partition::Partition(Disk& disk, Path folder, PartitionSpec spec)
-    : disk_(&disk), folder_(std::move(folder)), spec_(std::move(spec)) {}
+Partition::Partition(Disk& disk, Path directory, PartitionSpec spec)
+    : disk_(&disk), directory_(std::move(directory)), spec_(std::move(spec)) {}
 
 void Partition::load(bool after_reboot, Offset watermark, Timestamp now) {
-  log_ = std::make_unique<Log>(Log::Opening{*disk_, folder_, spec_.config, producers_, after_reboot, now});
+  log_ = std::make_unique<Log>(Log::Opening{*disk_, directory_, spec_.config, producers_, after_reboot, now});
   high_watermark_ = std::clamp(std::max(watermark, high_watermark_), start_offset(), end_offset());
   sync_wanted_ = Offset{0};
   if (log_->synced_offset() < log_->end_offset()) unsynced_since_ = now;
@@ -23,19 +23,19 @@ void Partition::load(bool after_reboot, Offset watermark, Timestamp now) {
 }
 
 void Partition::configure(const PartitionSpec& spec) {
-  const bool new_epoch = spec.placement.leader_epoch != leader_epoch() || spec.node != spec_.node;
-  const bool new_placement = spec.placement != spec_.placement;
+  const bool new_epoch = spec.registration.leader_epoch != leader_epoch() || spec.node != spec_.node;
+  const bool new_registration = spec.registration != spec_.registration;
   spec_ = spec;
   if (log_) {
     log_->configure(spec.config);
     if (new_epoch) begin_epoch();
     advance_high_watermark();
   }
-  if (new_epoch || new_placement) wake_all();
+  if (new_epoch || new_registration) wake_all();
 }
 
 void Partition::begin_epoch() {
-  followers_ = Followers{steady_now()};
+  followers_ = FollowerStates{steady_now()};
   ending_.clear();
   marker_attempts_.clear();
   epoch_start_ = end_offset();
@@ -55,13 +55,14 @@ ErrorCode Partition::status(LeaderEpoch believed) const {
   return leads() ? ErrorCode::none : ErrorCode::not_leader_or_follower;
 }
 
-bool Partition::has_enough_in_sync() const {
-  return spec_.placement.in_sync.size() >= spec_.placement.needed_in_sync(spec_.config.min_insync_replicas);
+bool Partition::has_min_isr() const {
+  return spec_.registration.isr.size() >=
+         spec_.registration.effective_min_isr(spec_.config.min_insync_replicas);
 }
 
 ErrorCode Partition::write_status() const {
   const ErrorCode error = status();
-  return error == ErrorCode::none && !has_enough_in_sync() ? ErrorCode::not_enough_replicas : error;
+  return error == ErrorCode::none && !has_min_isr() ? ErrorCode::not_enough_replicas : error;
 }
 
 Offset Partition::last_stable_offset() const {
@@ -140,7 +141,7 @@ Appended Partition::store(records::Batch batch, Timestamp now) {
   }
   if (!header.control) traffic_.records_in += header.record_count;
   traffic_.bytes_in += static_cast<std::int64_t>(header.size);
-  wake(copiers_);
+  wake(follower_watchers_);
   advance_high_watermark();
   return {ErrorCode::none, header.base_offset, header.end_offset(), header.max_timestamp,
           false,           leader_epoch()};
@@ -150,7 +151,8 @@ void Partition::write(const records::Batch& batch, Timestamp now) {
   const bool had_failed = std::exchange(write_failed_, true);
   log_->append(batch, now);
   write_failed_ = false;
-  if (had_failed) log::resolved("writing " + folder_.string(), to_string(spec_.name) + " takes writes again");
+  if (had_failed)
+    log::resolved("writing " + directory_.string(), to_string(spec_.name) + " takes writes again");
 
   if (unsynced_since_ == no_timestamp) unsynced_since_ = now;
   if (end_offset() - std::max(log_->synced_offset(), sync_wanted_) >= spec_.config.flush_messages ||
@@ -162,11 +164,11 @@ void Partition::write(const records::Batch& batch, Timestamp now) {
 void Partition::advance_high_watermark() {
   if (write_status() != ErrorCode::none) return;
   const Offset safe =
-      followers_.shared_end(spec_.placement, owes_sync() ? log_->synced_offset() : end_offset());
+      followers_.replicated_end(spec_.registration, owes_sync() ? log_->synced_offset() : end_offset());
   if (safe <= high_watermark_) return;
   high_watermark_ = safe;
   std::erase_if(ending_, [&](const auto& each) { return each.first < safe; });
-  wake(readers_);
+  wake(consumer_watchers_);
   progressed_.notify();
 }
 
@@ -175,8 +177,8 @@ void Partition::wake(const std::vector<io::Event*>& watchers) {
 }
 
 void Partition::wake_all() {
-  wake(readers_);
-  wake(copiers_);
+  wake(consumer_watchers_);
+  wake(follower_watchers_);
   progressed_.notify();
 }
 
@@ -215,12 +217,12 @@ FoundOffset Partition::find_offset(std::optional<Timestamp> time, IsolationLevel
 }
 
 void Partition::replay(const BatchVisitor& visit) {
-  if (!log_) throw DiskError("{} is offline", folder_.string());
+  if (!log_) throw DiskError("{} is offline", directory_.string());
   log_->replay(visit);
 }
 
 ErrorCode Partition::report(std::string_view activity, const Error& fault) const {
-  log::trouble(fmt::format("{} {}", activity, folder_.string()),
+  log::trouble(fmt::format("{} {}", activity, directory_.string()),
                fmt::format("{} {} failed: {}", activity, to_string(spec_.name), fault.what()));
   return dynamic_cast<const DiskError*>(&fault) != nullptr ? ErrorCode::kafka_storage_error
                                                            : ErrorCode::corrupt_message;

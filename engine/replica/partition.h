@@ -15,7 +15,7 @@ struct PartitionSpec {
   Uuid topic_id;
   TopicConfig config;
   BrokerId node;  // This one. Unknown until it has registered, because the placement is an earlier run's.
-  Placement placement;
+  PartitionRegistration registration;
   bool leader_throttled = false;
   bool follower_throttled = false;
 };
@@ -38,7 +38,7 @@ struct Fetched {
 };
 
 // A leader's answer to a follower.
-struct Copy {
+struct ReplicaFetchResult {
   protocol::ErrorCode error = protocol::ErrorCode::none;
   Offset start;
   Offset high_watermark;
@@ -47,7 +47,7 @@ struct Copy {
 };
 
 // Whether a log that ends at `reader` is a prefix of this one.
-struct Agreement {
+struct EpochValidation {
   protocol::ErrorCode error = protocol::ErrorCode::none;
   EpochEnd divergence;
 };
@@ -71,7 +71,7 @@ struct PartitionTraffic {
 class Partition {
  public:
   // It is offline until load() succeeds.
-  Partition(Disk& disk, Path folder, PartitionSpec spec);
+  Partition(Disk& disk, Path directory, PartitionSpec spec);
 
   // Recovers the log. All before `watermark` is known to be committed. Throws Error.
   void load(bool after_reboot, Offset watermark, Timestamp now);
@@ -79,16 +79,16 @@ class Partition {
   // From now on it refuses everything. Its files are in use until it is no longer busy().
   void retire();
   [[nodiscard]] bool loaded() const { return log_ != nullptr; }
-  [[nodiscard]] bool usable() const { return log_ && !retired_ && !rewinding_; }
-  [[nodiscard]] bool busy() const { return syncing_ || cleaning_ || rewinding_; }
+  [[nodiscard]] bool usable() const { return log_ && !retired_ && !truncating_; }
+  [[nodiscard]] bool busy() const { return syncing_ || cleaning_ || truncating_; }
 
   // Whether it can serve a client that believes in this leader epoch, or in none.
   [[nodiscard]] protocol::ErrorCode status(LeaderEpoch believed = {}) const;
   [[nodiscard]] const PartitionSpec& spec() const { return spec_; }
-  [[nodiscard]] LeaderEpoch leader_epoch() const { return spec_.placement.leader_epoch; }
-  [[nodiscard]] bool leads() const { return spec_.node.known() && spec_.placement.leader == spec_.node; }
-  [[nodiscard]] bool has_enough_in_sync() const;
-  [[nodiscard]] const Path& folder() const { return folder_; }
+  [[nodiscard]] LeaderEpoch leader_epoch() const { return spec_.registration.leader_epoch; }
+  [[nodiscard]] bool leads() const { return spec_.node.known() && spec_.registration.leader == spec_.node; }
+  [[nodiscard]] bool has_min_isr() const;
+  [[nodiscard]] const Path& directory() const { return directory_; }
   [[nodiscard]] const ProducerStates& producers() const { return producers_; }
   [[nodiscard]] const PartitionTraffic& traffic() const { return traffic_; }
   void count_bytes_out(std::int64_t bytes) { traffic_.bytes_out += bytes; }
@@ -110,7 +110,7 @@ class Partition {
   [[nodiscard]] Offset readable_end(protocol::IsolationLevel isolation) const;
   [[nodiscard]] LeaderEpoch epoch_at(Offset offset) const;
   [[nodiscard]] EpochEnd end_of_epoch(LeaderEpoch epoch) const;
-  [[nodiscard]] Agreement compare(LogEnd reader) const;
+  [[nodiscard]] EpochValidation validate_epoch(LogEnd reader) const;
 
   // Gives a validated batch its offsets, in place, and appends it unless its producer's state forbids.
   // It never suspends. Answer the client only after committed().
@@ -135,11 +135,11 @@ class Partition {
   // REQUIRES: compare() has found no fault with it.
   bool note_fetch(const FollowerFetch& fetch, bool may_join, Instant now);
   Fetched fetch_for_follower(Offset from, std::int64_t max_bytes, bool at_least_one);
-  [[nodiscard]] const Followers& followers() const { return followers_; }
-  void settle_joining(const Followers::Joining& proposed);
+  [[nodiscard]] const FollowerStates& followers() const { return followers_; }
+  void finish_isr_expansion(const FollowerStates::Joining& proposed);
   // The follower's part: acts on the answer to a fetch from log_end() in that epoch, unless it is out of
   // date.
-  Task<protocol::ErrorCode> take_copy(LeaderEpoch epoch, LogEnd asked, Copy copy);
+  Task<protocol::ErrorCode> apply_replica_fetch(LeaderEpoch epoch, LogEnd asked, ReplicaFetchResult result);
 
   Fetched fetch(Offset from, protocol::IsolationLevel isolation, std::int64_t max_bytes, bool at_least_one);
   // The first readable record at or after `time`; with no time, the one with the greatest timestamp.
@@ -148,8 +148,12 @@ class Partition {
   // Damage is logged and passed over. Throws DiskError.
   void replay(const BatchVisitor& visit);
   // The event is notified whenever a fetch could have a new answer, until unwatch().
-  void watch(io::Event& event, bool as_follower) { (as_follower ? copiers_ : readers_).push_back(&event); }
-  void unwatch(io::Event& event, bool as_follower) { std::erase(as_follower ? copiers_ : readers_, &event); }
+  void watch(io::Event& event, bool as_follower) {
+    (as_follower ? follower_watchers_ : consumer_watchers_).push_back(&event);
+  }
+  void unwatch(io::Event& event, bool as_follower) {
+    std::erase(as_follower ? follower_watchers_ : consumer_watchers_, &event);
+  }
 
   // Durably hides the records before `offset`, and waits until the replicas in sync hide them too.
   Task<protocol::ErrorCode> delete_before(Offset offset, Instant deadline);
@@ -175,12 +179,12 @@ class Partition {
   void advance_high_watermark();
   void wake_all();
   static void wake(const std::vector<io::Event*>& watchers);
-  void append_copies(const Copy& copy);
-  Task<> rewind(const std::function<void(Log&)>& change);
+  void append_as_follower(const ReplicaFetchResult& result);
+  Task<> truncate_off_loop(const std::function<void(Log&)>& change);
   protocol::ErrorCode report(std::string_view activity, const Error& fault) const;
 
   Disk* disk_;
-  Path folder_;
+  Path directory_;
   PartitionSpec spec_;
   ProducerStates producers_;
   std::unique_ptr<Log> log_;
@@ -192,12 +196,12 @@ class Partition {
   Offset high_watermark_;
   Offset sync_wanted_{0};  // The high watermark waits until the log is synced this far.
   Timestamp unsynced_since_ = no_timestamp;
-  std::vector<io::Event*> readers_;
-  std::vector<io::Event*> copiers_;
+  std::vector<io::Event*> consumer_watchers_;
+  std::vector<io::Event*> follower_watchers_;
 
   // Of the epoch that this node leads.
   Offset epoch_start_;
-  Followers followers_;
+  FollowerStates followers_;
   // A marker that is not committed yet, and its transaction's start.
   std::vector<std::pair<Offset, Offset>> ending_;
   std::map<ProducerId, std::pair<std::int32_t, std::int64_t>> marker_attempts_;
@@ -206,7 +210,7 @@ class Partition {
 
   bool syncing_ = false;
   bool cleaning_ = false;
-  bool rewinding_ = false;
+  bool truncating_ = false;
   io::Event progressed_;  // A sync has ended, or the watermark, a follower's start or the role has changed.
 };
 

@@ -11,7 +11,7 @@ using protocol::ErrorCode;
 
 Task<ErrorCode> Partition::committed(Offset end, LeaderEpoch epoch, Instant deadline) {
   while (status(epoch) == ErrorCode::none && high_watermark_ < end) {
-    if (!has_enough_in_sync()) co_return ErrorCode::not_enough_replicas_after_append;
+    if (!has_min_isr()) co_return ErrorCode::not_enough_replicas_after_append;
     if (owes_sync() && !syncing_) {
       const bool synced = co_await sync(Log::Sync::data);
       if (!synced && !retired_) co_return ErrorCode::kafka_storage_error;
@@ -42,7 +42,7 @@ Task<bool> Partition::sync(Log::Sync kind) {
     const std::function<void()> work = [&job] { job.run(); };
     co_await io::offload(work);
     log_->finish_sync(job);
-    log::resolved("syncing " + folder_.string(), to_string(spec_.name) + " syncs again");
+    log::resolved("syncing " + directory_.string(), to_string(spec_.name) + " syncs again");
   } catch (const DiskError& fault) {
     report("syncing", fault);
     if (unsynced_before != no_timestamp) unsynced_since_ = unsynced_before;
@@ -56,7 +56,7 @@ Task<bool> Partition::sync(Log::Sync kind) {
 }
 
 bool Partition::close() {
-  if (!usable()) return !rewinding_;
+  if (!usable()) return !truncating_;
   try {
     if (log_->changed() || log_->checkpoint_due()) log_->sync(Log::Sync::checkpoint, high_watermark_);
     return true;
@@ -79,7 +79,8 @@ Task<ErrorCode> Partition::delete_before(Offset offset, Instant deadline) {
 
   ++deletions_waiting_;
   bool in_time = true;
-  while (in_time && status() == ErrorCode::none && followers_.lowest_start(spec_.placement, offset) < offset)
+  while (in_time && status() == ErrorCode::none &&
+         followers_.lowest_start(spec_.registration, offset) < offset)
     in_time = co_await progressed_.wait_until(deadline);
   --deletions_waiting_;
   co_return in_time ? status() : ErrorCode::request_timed_out;
@@ -103,19 +104,20 @@ void Partition::sweep(Timestamp now, Duration producer_id_expiration) {
   if (!usable()) return;
   producers_.expire(now, producer_id_expiration);
   std::erase_if(marker_attempts_, [&](const auto& entry) { return producers_.find(entry.first) == nullptr; });
-  log_->rest();
+  log_->close_if_idle();
 }
 
 Task<> Partition::clean(Timestamp now, std::int64_t memory_bytes) {
   if (!usable() || cleaning_ || !spec_.config.cleanup_policy.compact) co_return;
   cleaning_ = true;
   try {
-    if (!log_->settled()) co_await sync(Log::Sync::checkpoint);  // The last pass met a failure.
+    if (!log_->has_no_staged_segments())
+      co_await sync(Log::Sync::checkpoint);  // The last pass met a failure.
     log_->roll_if_older(spec_.config.max_compaction_lag, now);
-    if (log_->settled() && Cleaner::due(*log_, last_stable_offset(), now)) {
-      Cleaner cleaner{*log_,
-                      {last_stable_offset(), producers_.aborted_between(Offset{0}, end_offset()),
-                       producers_.last_batch_ends(), memory_bytes, now}};
+    if (log_->has_no_staged_segments() && LogCleaner::due(*log_, last_stable_offset(), now)) {
+      LogCleaner cleaner{*log_,
+                         {last_stable_offset(), producers_.aborted_between(Offset{0}, end_offset()),
+                          producers_.last_batch_ends(), memory_bytes, now}};
       std::optional<Segment> cleaned;
       const std::function<void()> step = [&] { cleaned = cleaner.step(); };
       while (!cleaner.done() && usable()) {
@@ -126,7 +128,7 @@ Task<> Partition::clean(Timestamp now, std::int64_t memory_bytes) {
         co_await sync(Log::Sync::checkpoint);
       }
       if (cleaner.done()) log_->note_cleaning(cleaner.progress());
-      log::resolved("compacting " + folder_.string(), to_string(spec_.name) + " is compacted again");
+      log::resolved("compacting " + directory_.string(), to_string(spec_.name) + " is compacted again");
     }
   } catch (const Error& fault) {
     report("compacting", fault);

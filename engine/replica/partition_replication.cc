@@ -8,7 +8,7 @@ namespace twinlog::engine {
 
 using protocol::ErrorCode;
 
-Agreement Partition::compare(LogEnd reader) const {
+EpochValidation Partition::validate_epoch(LogEnd reader) const {
   if (reader.offset < start_offset()) return {ErrorCode::offset_out_of_range};
   if (!reader.epoch.known())
     return {reader.offset > end_offset() ? ErrorCode::offset_out_of_range : ErrorCode::none};
@@ -20,9 +20,9 @@ Agreement Partition::compare(LogEnd reader) const {
 bool Partition::note_fetch(const FollowerFetch& fetch, bool may_join, Instant now) {
   followers_.note_fetch(fetch, end_offset(), now);
   // An earlier leader may have committed all that came before this epoch.
-  const bool joins = may_join && !has(spec_.placement.in_sync, fetch.broker) &&
+  const bool joins = may_join && !has(spec_.registration.isr, fetch.broker) &&
                      fetch.end >= std::max(high_watermark_, epoch_start_);
-  if (joins) followers_.let_join(fetch, now);
+  if (joins) followers_.start_isr_expansion(fetch, now);
   advance_high_watermark();
   if (deletions_waiting_ > 0) progressed_.notify();
   return joins;
@@ -32,48 +32,49 @@ Fetched Partition::fetch_for_follower(Offset from, std::int64_t max_bytes, bool 
   return read({from, end_offset(), max_bytes, at_least_one});
 }
 
-void Partition::settle_joining(const Followers::Joining& proposed) {
-  followers_.settle(proposed);
+void Partition::finish_isr_expansion(const FollowerStates::Joining& proposed) {
+  followers_.finish_isr_expansion(proposed);
   advance_high_watermark();
 }
 
-Task<ErrorCode> Partition::take_copy(LeaderEpoch epoch, LogEnd asked, Copy copy) {
+Task<ErrorCode> Partition::apply_replica_fetch(LeaderEpoch epoch, LogEnd asked, ReplicaFetchResult result) {
   const auto is_current = [&] { return usable() && epoch == leader_epoch(); };
   if (!is_current() || asked != log_end()) co_return ErrorCode::none;
   try {
-    if (copy.error == ErrorCode::offset_out_of_range) {
+    if (result.error == ErrorCode::offset_out_of_range) {
       log::info("{} copies afresh from offset {}, where its leader starts", to_string(spec_.name),
-                copy.start.value);
-      const std::function<void(Log&)> restart = [&](Log& log) { log.restart_at(copy.start); };
-      co_await rewind(restart);
+                result.start.value);
+      const std::function<void(Log&)> restart = [&](Log& log) { log.restart_at(result.start); };
+      co_await truncate_off_loop(restart);
       co_return ErrorCode::none;
     }
-    if (copy.error != ErrorCode::none) co_return copy.error;
-    if (copy.divergence.epoch.known()) {
-      const Offset end = std::min(copy.divergence.end_offset, end_of_epoch(copy.divergence.epoch).end_offset);
+    if (result.error != ErrorCode::none) co_return result.error;
+    if (result.divergence.epoch.known()) {
+      const Offset end =
+          std::min(result.divergence.end_offset, end_of_epoch(result.divergence.epoch).end_offset);
       log::write(
           end < high_watermark_ ? log::Level::warning : log::Level::info,
           fmt::format("{} drops offsets {} to {}, which its leader lacks; {}", to_string(spec_.name),
                       std::max(end, start_offset()).value, end_offset().value - 1,
                       end < high_watermark_ ? "some had been committed" : "none was known to be committed"));
       const std::function<void(Log&)> cut = [&](Log& log) {
-        end < log.start_offset() ? log.restart_at(copy.start) : log.truncate(end);
+        end < log.start_offset() ? log.restart_at(result.start) : log.truncate(end);
       };
-      co_await rewind(cut);
+      co_await truncate_off_loop(cut);
       co_return ErrorCode::none;
     }
     // DeleteRecords can put the leader's start inside a batch.
     const Offset first =
-        copy.batches.empty() ? end_offset() : records::read_header(copy.batches.view()).base_offset;
+        result.batches.empty() ? end_offset() : records::read_header(result.batches.view()).base_offset;
     if (first < end_offset()) {
       const bool is_empty = log_->size() == 0;
       const std::function<void(Log&)> make_room = [&](Log& log) {
         is_empty ? log.restart_at(first) : log.truncate(first);
       };
-      co_await rewind(make_room);
+      co_await truncate_off_loop(make_room);
       if (!is_current() || !is_empty) co_return ErrorCode::none;
     }
-    append_copies(copy);
+    append_as_follower(result);
   } catch (const Error& fault) {
     co_return report("writing", fault);
   }
@@ -82,31 +83,31 @@ Task<ErrorCode> Partition::take_copy(LeaderEpoch epoch, LogEnd asked, Copy copy)
   co_return synced ? ErrorCode::none : ErrorCode::kafka_storage_error;
 }
 
-void Partition::append_copies(const Copy& copy) {
+void Partition::append_as_follower(const ReplicaFetchResult& result) {
   const Timestamp now = wall_now();
-  records::BatchSplitter splitter{copy.batches};
+  records::BatchSplitter splitter{result.batches};
   while (const std::optional<records::Batch> batch = splitter.next()) {
     if (!batch->crc_matches()) throw Malformed("a batch from the leader fails its CRC");
     write(*batch, now);
   }
-  high_watermark_ = std::max(high_watermark_, std::min(copy.high_watermark, end_offset()));
-  log_->advance_start(std::min(copy.start, high_watermark_));
+  high_watermark_ = std::max(high_watermark_, std::min(result.high_watermark, end_offset()));
+  log_->advance_start(std::min(result.start, high_watermark_));
 }
 
 // The log is away on another thread meanwhile, with the producers' state. After a failure it stays offline.
-Task<> Partition::rewind(const std::function<void(Log&)>& change) {
+Task<> Partition::truncate_off_loop(const std::function<void(Log&)>& change) {
   constexpr Duration pause{10};
-  rewinding_ = true;
+  truncating_ = true;
   while (syncing_ || cleaning_) co_await io::sleep_for(pause);
   std::unique_ptr<Log> log = std::move(log_);
   const std::function<void()> work = [&] { change(*log); };
   try {
     co_await io::offload(work);
   } catch (const Error&) {
-    rewinding_ = false;
+    truncating_ = false;
     throw;
   }
-  rewinding_ = false;
+  truncating_ = false;
   log_ = std::move(log);
   log_->configure(spec_.config);
   producers_.forget_aborted_before(log_->cleaning().clean_end);

@@ -42,29 +42,29 @@ Partitions::Partitions(Disk& disk, std::vector<DataDirectory> directories, const
     : disk_(&disk),
       directories_(std::move(directories)),
       config_(&config),
-      folder_counts_(directories_.size()),
+      directory_counts_(directories_.size()),
       watermarks_(read_watermarks(disk, directories_.front().path())) {
   for (std::size_t index = 0; index < directories_.size(); ++index) {
     const Path& directory = directories_[index].path();
     for (const auto& [name, entry] : disk.list(directory)) {
-      if (entry.is_folder && name.ends_with(deleted_ending)) trash_.push_back(directory / name);
-      const auto partition = parse_partition_folder(name);
-      if (!entry.is_folder || !partition) continue;
-      const auto [home, first] = homes_.emplace(*partition, index);
+      if (entry.is_directory && name.ends_with(deleted_ending)) trash_.push_back(directory / name);
+      const auto partition = parse_partition_directory(name);
+      if (!entry.is_directory || !partition) continue;
+      const auto [location, first] = locations_.emplace(*partition, index);
       if (!first) {
         throw Error("{} is in both {} and {}: move one of them out of log.dirs", name,
-                    directories_[home->second].path().string(), directory.string());
+                    directories_[location->second].path().string(), directory.string());
       }
-      ++folder_counts_[index];
+      ++directory_counts_[index];
     }
   }
 }
 
 std::size_t Partitions::place(const TopicPartition& name) {
-  const auto emptiest = std::ranges::min_element(folder_counts_);
-  const auto [home, is_new] = homes_.emplace(name, emptiest - folder_counts_.begin());
+  const auto emptiest = std::ranges::min_element(directory_counts_);
+  const auto [location, is_new] = locations_.emplace(name, emptiest - directory_counts_.begin());
   if (is_new) ++*emptiest;
-  return home->second;
+  return location->second;
 }
 
 void Partitions::open(const PartitionSpec& spec) {
@@ -73,19 +73,19 @@ void Partitions::open(const PartitionSpec& spec) {
     partition->configure(spec);
     return;
   }
-  const Path folder = directories_[place(spec.name)].path() / to_string(spec.name);
-  partition = std::make_shared<Partition>(*disk_, folder, spec);
+  const Path directory = directories_[place(spec.name)].path() / to_string(spec.name);
+  partition = std::make_shared<Partition>(*disk_, directory, spec);
   load(*partition);
 }
 
 void Partitions::load(Partition& partition) {
   const PartitionSpec& spec = partition.spec();
   if (removed_.contains(spec.name) || partition.busy()) return;
-  const std::string subject = "loading " + partition.folder().string();
+  const std::string subject = "loading " + partition.directory().string();
   try {
-    while (!claim_folder(*disk_, partition.folder(), spec.topic_id)) {
-      log::warning("{} held an earlier topic of that name, and is now {}", partition.folder().string(),
-                   set_aside(*disk_, partition.folder(), stray_ending).string());
+    while (!claim_directory(*disk_, partition.directory(), spec.topic_id)) {
+      log::warning("{} held an earlier topic of that name, and is now {}", partition.directory().string(),
+                   set_aside(*disk_, partition.directory(), stray_ending).string());
     }
     const auto watermark = watermarks_.find({spec.topic_id, spec.name.partition});
     partition.load(directories_[place(spec.name)].after_reboot(),
@@ -104,18 +104,19 @@ bool Partitions::has_lost_records() const {
 }
 
 void Partitions::finish_loading(Strays strays) {
-  std::erase_if(homes_, [&](const auto& entry) {
-    const auto& [name, home] = entry;
+  std::erase_if(locations_, [&](const auto& entry) {
+    const auto& [name, location] = entry;
     if (partitions_.contains(name)) return false;
-    const Path folder = directories_[home].path() / to_string(name);
+    const Path directory = directories_[location].path() / to_string(name);
     if (strays == Strays::removed) {
       log::info("{} was deleted or moved to other brokers while this one was down", to_string(name));
-      trash_.push_back(set_aside(*disk_, folder, deleted_ending));
+      trash_.push_back(set_aside(*disk_, directory, deleted_ending));
     } else {
-      log::warning("{} belongs to no topic: remove it once you are sure that it is not needed",
-                   (strays == Strays::left ? folder : set_aside(*disk_, folder, stray_ending)).string());
+      log::warning(
+          "{} belongs to no topic: remove it once you are sure that it is not needed",
+          (strays == Strays::left ? directory : set_aside(*disk_, directory, stray_ending)).string());
     }
-    if (strays != Strays::left) --folder_counts_[home];
+    if (strays != Strays::left) --directory_counts_[location];
     return strays != Strays::left;
   });
   for (DataDirectory& directory : directories_) directory.mark_recovered();
@@ -135,13 +136,13 @@ void Partitions::discard_removed() {
     const auto& [name, partition] = entry;
     if (partition->busy()) return false;
     try {
-      const Path& folder = partition->folder();
-      if (disk_->exists(folder)) trash_.push_back(set_aside(*disk_, folder, deleted_ending));
+      const Path& directory = partition->directory();
+      if (disk_->exists(directory)) trash_.push_back(set_aside(*disk_, directory, deleted_ending));
     } catch (const DiskError& fault) {
       log::trouble("deleting " + to_string(name), fault.what());
       return false;
     }
-    if (!partitions_.contains(name)) --folder_counts_[homes_.extract(name).mapped()];
+    if (!partitions_.contains(name)) --directory_counts_[locations_.extract(name).mapped()];
     return true;
   });
 }
@@ -177,15 +178,15 @@ void Partitions::listen_for_markers(std::string topic, MarkerListener listener) 
 
 Task<> Partitions::maintain() {
   std::vector<Task<>> duties;
-  duties.push_back(keep_durable());
-  duties.push_back(keep_within_retention());
-  duties.push_back(keep_compact());
-  duties.push_back(keep_tidy());
-  duties.push_back(keep_watermarks());
+  duties.push_back(run_flusher());
+  duties.push_back(run_retention());
+  duties.push_back(run_cleaner());
+  duties.push_back(run_housekeeping());
+  duties.push_back(run_watermark_checkpoints());
   co_await io::all_of(std::move(duties));
 }
 
-Task<> Partitions::keep_durable() {
+Task<> Partitions::run_flusher() {
   for (Instant next_checkpoint = steady_now() + checkpoint_interval;;) {
     co_await io::sleep_for(tick);
     const Timestamp now = wall_now();
@@ -203,14 +204,14 @@ Task<> Partitions::keep_durable() {
   }
 }
 
-Task<> Partitions::keep_within_retention() {
+Task<> Partitions::run_retention() {
   while (true) {
     co_await pause(config_->retention_check_interval);
     for (const auto& [name, partition] : partitions_) partition->expire(wall_now());
   }
 }
 
-Task<> Partitions::keep_compact() {
+Task<> Partitions::run_cleaner() {
   while (true) {
     co_await pause(config_->cleaner_backoff);
     const auto compacted =
@@ -222,7 +223,7 @@ Task<> Partitions::keep_compact() {
 }
 
 // Removes what was deleted, and brings back what is offline.
-Task<> Partitions::keep_tidy() {
+Task<> Partitions::run_housekeeping() {
   while (true) {
     co_await io::sleep_for(1s);
     discard_removed();
@@ -231,7 +232,7 @@ Task<> Partitions::keep_tidy() {
     }
     const std::vector<Path> trash = std::exchange(trash_, {});
     const std::function<void()> empty_trash = [&] {
-      for (const Path& folder : trash) disk_->remove(folder);
+      for (const Path& directory : trash) disk_->remove(directory);
     };
     try {
       if (!trash.empty()) co_await io::offload(empty_trash);
@@ -246,13 +247,13 @@ bool Partitions::gather_watermarks() {
   Watermarks now;
   for (const auto& [name, partition] : partitions_) {
     const PartitionSpec& spec = partition->spec();
-    if (spec.placement.replicas.size() > 1)
+    if (spec.registration.replicas.size() > 1)
       now[{spec.topic_id, name.partition}] = partition->high_watermark();
   }
   return std::exchange(watermarks_, now) != now;
 }
 
-Task<> Partitions::keep_watermarks() {
+Task<> Partitions::run_watermark_checkpoints() {
   const std::function<void()> write = [this] {
     write_watermarks(*disk_, directories_.front().path(), watermarks_);
   };

@@ -57,11 +57,11 @@ class Partitions {
   void load(Partition& partition);
   std::size_t place(const TopicPartition& name);
   void discard_removed();
-  Task<> keep_durable();
-  Task<> keep_within_retention();
-  Task<> keep_compact();
-  Task<> keep_tidy();
-  Task<> keep_watermarks();
+  Task<> run_flusher();
+  Task<> run_retention();
+  Task<> run_cleaner();
+  Task<> run_housekeeping();
+  Task<> run_watermark_checkpoints();
   // False if none has moved.
   bool gather_watermarks();
 
@@ -69,9 +69,9 @@ class Partitions {
   std::vector<DataDirectory> directories_;
   const StorageConfig* config_;
   ByName partitions_;
-  std::map<TopicPartition, std::size_t> homes_;  // The directory of every folder, open or not.
-  std::vector<std::size_t> folder_counts_;       // For each directory.
-  ByName removed_;                               // Their folders still have their names.
+  std::map<TopicPartition, std::size_t> locations_;  // The directory of every folder, open or not.
+  std::vector<std::size_t> directory_counts_;        // For each directory.
+  ByName removed_;                                   // Their folders still have their names.
   std::vector<Path> trash_;
   Watermarks watermarks_;  // As last stored.
   std::map<std::string, MarkerListener> marker_listeners_;

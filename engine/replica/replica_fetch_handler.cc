@@ -12,20 +12,20 @@ constexpr Duration longest_wait{30'000};
 
 }  // namespace
 
-struct CopyServer::Read {
-  const FetchCopiesRequest::Wanted* wanted;
+struct ReplicaFetchHandler::Read {
+  const ReplicaFetchRequest::PartitionFetch* wanted;
   std::shared_ptr<Partition> partition;
-  Agreement agreement;
+  EpochValidation validation;
   Fetched fetched;
 
   [[nodiscard]] bool is_readable() const {
-    return agreement.error == ErrorCode::none && !agreement.divergence.epoch.known();
+    return validation.error == ErrorCode::none && !validation.divergence.epoch.known();
   }
 };
 
-class CopyServer::Watch {
+class ReplicaFetchHandler::Watch {
  public:
-  Watch(CopyServer& server, const std::vector<Read>& reads) : server_(&server), reads_(&reads) {
+  Watch(ReplicaFetchHandler& server, const std::vector<Read>& reads) : server_(&server), reads_(&reads) {
     server.waiting_.push_back(&event_);
     for (const Read& read : reads) {
       if (read.partition) read.partition->watch(event_, true);
@@ -43,62 +43,64 @@ class CopyServer::Watch {
   Task<bool> wait_until(Instant deadline) { return event_.wait_until(deadline); }
 
  private:
-  CopyServer* server_;
+  ReplicaFetchHandler* server_;
   const std::vector<Read>* reads_;
   io::Event event_;
 };
 
-void CopyServer::note_new_metadata() {
+void ReplicaFetchHandler::note_new_metadata() {
   throttle_.set_rate(metadata_->config().cluster.leader_throttle);
   for (io::Event* event : waiting_) event->notify();
 }
 
-CopyServer::Read CopyServer::plan(const FetchCopiesRequest& request, const FetchCopiesRequest::Wanted& wanted,
-                                  Instant now) {
-  const Image& image = metadata_->image();
+ReplicaFetchHandler::Read ReplicaFetchHandler::plan(const ReplicaFetchRequest& request,
+                                                    const ReplicaFetchRequest::PartitionFetch& wanted,
+                                                    Instant now) {
+  const MetadataImage& image = metadata_->image();
   const Topic* topic = image.find_topic(wanted.topic);
   Read read{&wanted, topic == nullptr ? nullptr : partitions_->find({topic->name, wanted.partition})};
-  if (!read.partition || !has(read.partition->spec().placement.replicas, request.node)) {
-    read.agreement.error = ErrorCode::not_leader_or_follower;
+  if (!read.partition || !has(read.partition->spec().registration.replicas, request.node)) {
+    read.validation.error = ErrorCode::not_leader_or_follower;
     return read;
   }
-  read.agreement.error = read.partition->status(wanted.leader_epoch);
-  if (read.agreement.error == ErrorCode::none) read.agreement = read.partition->compare(wanted.end);
+  read.validation.error = read.partition->status(wanted.leader_epoch);
+  if (read.validation.error == ErrorCode::none) read.validation = read.partition->validate_epoch(wanted.end);
   const FollowerFetch fetch{request.node, request.epoch, wanted.start, wanted.end.offset};
   if (read.is_readable() && read.partition->note_fetch(fetch, image.is_active(request.node), now))
     caught_up_->notify();
   return read;
 }
 
-bool CopyServer::read_all(std::vector<Read>& reads, const FetchCopiesRequest& request, bool& held_back) {
+bool ReplicaFetchHandler::read_all(std::vector<Read>& reads, const ReplicaFetchRequest& request,
+                                   bool& held_back) {
   bool urgent = false;
   std::int64_t total = 0;
   for (Read& read : reads) {
     urgent |=
-        read.agreement.divergence.epoch.known() || read.agreement.error == ErrorCode::offset_out_of_range;
+        read.validation.divergence.epoch.known() || read.validation.error == ErrorCode::offset_out_of_range;
     if (!read.is_readable()) continue;
     Partition& partition = *read.partition;
-    read.agreement.error = partition.status(read.wanted->leader_epoch);
+    read.validation.error = partition.status(read.wanted->leader_epoch);
     if (!read.is_readable()) continue;
     urgent |= read.wanted->start < partition.start_offset();
     if (read.wanted->end.offset == partition.end_offset()) continue;
     const bool is_throttled =
-        partition.spec().leader_throttled && !has(partition.spec().placement.in_sync, request.node);
+        partition.spec().leader_throttled && !has(partition.spec().registration.isr, request.node);
     if (is_throttled && !throttle_.is_open(steady_now())) {
       held_back = true;
       continue;
     }
     const std::int64_t room = std::min<std::int64_t>(request.partition_bytes, request.response_bytes - total);
     read.fetched = partition.fetch_for_follower(read.wanted->end.offset, room, total == 0);
-    read.agreement.error = read.fetched.error;
+    read.validation.error = read.fetched.error;
     total += read.fetched.batches.size;
     if (is_throttled) throttle_.spend(read.fetched.batches.size);
   }
   return urgent || total > 0;
 }
 
-Task<FetchCopiesResponse> CopyServer::serve(const FetchCopiesRequest& request) {
-  FetchCopiesResponse response;
+Task<ReplicaFetchResponse> ReplicaFetchHandler::serve(const ReplicaFetchRequest& request) {
+  ReplicaFetchResponse response;
   // An earlier run's word says nothing of what the broker holds now.
   const BrokerRegistration* follower = metadata_->image().find_broker(request.node);
   if (follower == nullptr || follower->epoch != request.epoch) {
@@ -110,33 +112,32 @@ Task<FetchCopiesResponse> CopyServer::serve(const FetchCopiesRequest& request) {
   reads.reserve(request.partitions.size());
   for (const auto& wanted : request.partitions) reads.push_back(plan(request, wanted, now));
 
-  const MetadataPosition position = metadata_->position();
-  const Instant deadline =
-      now + std::min(Duration{request.wait_ms},
-                     request.position < position ? wait_of_a_follower_behind : longest_wait);
+  const MetadataOffset offset = metadata_->offset();
+  const Instant deadline = now + std::min(Duration{request.wait_ms},
+                                          request.offset < offset ? wait_of_a_follower_behind : longest_wait);
   bool held_back = false;
   if (!read_all(reads, request, held_back)) {
     Watch watch{*this, reads};
     do {
       co_await watch.wait_until(held_back ? std::min(deadline, steady_now() + throttle_pause) : deadline);
     } while (!read_all(reads, request, held_back) && steady_now() < deadline &&
-             position == metadata_->position());
+             offset == metadata_->offset());
   }
   for (std::int32_t index = -1; const Read& read : reads) {
-    const auto& [error, divergence] = read.agreement;
-    FetchCopiesResponse::Answer answer{++index, error};
+    const auto& [error, divergence] = read.validation;
+    ReplicaFetchResponse::PartitionData data{++index, error};
     if (read.partition) {
-      answer.start = read.partition->start_offset();
-      answer.high_watermark = read.partition->high_watermark();
+      data.start = read.partition->start_offset();
+      data.high_watermark = read.partition->high_watermark();
     }
-    answer.divergence = {divergence.epoch, divergence.end_offset};
+    data.divergence = {divergence.epoch, divergence.end_offset};
     if (read.is_readable() && read.fetched.batches.size > 0) {
-      answer.records = to_records(read.fetched.batches);
-    } else if (read.is_readable() && answer.start <= read.wanted->start &&
-               answer.high_watermark <= read.wanted->high_watermark) {
+      data.records = to_records(read.fetched.batches);
+    } else if (read.is_readable() && data.start <= read.wanted->start &&
+               data.high_watermark <= read.wanted->high_watermark) {
       continue;
     }
-    response.answers.push_back(std::move(answer));
+    response.partitions.push_back(std::move(data));
   }
   co_return response;
 }

@@ -8,13 +8,13 @@
 namespace twinlog::engine {
 
 // Answers the fetches of other brokers for the partitions that this one leads. Belongs to one loop.
-class CopyServer {
+class ReplicaFetchHandler {
  public:
   // `caught_up` is notified when a follower may join those in sync.
-  CopyServer(Metadata& metadata, Partitions& partitions, io::Event& caught_up)
+  ReplicaFetchHandler(Metadata& metadata, Partitions& partitions, io::Event& caught_up)
       : metadata_(&metadata), partitions_(&partitions), caught_up_(&caught_up) {}
 
-  Task<FetchCopiesResponse> serve(const FetchCopiesRequest& request);
+  Task<ReplicaFetchResponse> serve(const ReplicaFetchRequest& request);
   // Ends the fetches that wait, because their followers may now want other partitions.
   void note_new_metadata();
 
@@ -22,14 +22,15 @@ class CopyServer {
   struct Read;
   class Watch;
 
-  Read plan(const FetchCopiesRequest& request, const FetchCopiesRequest::Wanted& wanted, Instant now);
+  Read plan(const ReplicaFetchRequest& request, const ReplicaFetchRequest::PartitionFetch& wanted,
+            Instant now);
   // True if the answer is worth sending before the time is up.
-  bool read_all(std::vector<Read>& reads, const FetchCopiesRequest& request, bool& held_back);
+  bool read_all(std::vector<Read>& reads, const ReplicaFetchRequest& request, bool& held_back);
 
   Metadata* metadata_;
   Partitions* partitions_;
   io::Event* caught_up_;
-  Throttle throttle_;
+  ReplicationQuota throttle_;
   std::vector<io::Event*> waiting_;
 };
 

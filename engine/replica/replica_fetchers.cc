@@ -9,43 +9,44 @@ namespace {
 using protocol::ErrorCode;
 
 constexpr Duration pause_after_failed_fetch{100};
-constexpr Duration rest_after_failed_write{1000};
+constexpr Duration backoff_after_failed_write{1000};
 
 // It can take seconds, which the leader's other partitions must not wait for. A failure leaves it offline.
-Task<> cut_back(std::shared_ptr<Partition> partition, FetchCopiesRequest::Wanted wanted, Copy copy) {
-  co_await partition->take_copy(wanted.leader_epoch, wanted.end, std::move(copy));
+Task<> truncate_follower(std::shared_ptr<Partition> partition, ReplicaFetchRequest::PartitionFetch wanted,
+                         ReplicaFetchResult result) {
+  co_await partition->apply_replica_fetch(wanted.leader_epoch, wanted.end, std::move(result));
 }
 
 }  // namespace
 
-void Fetchers::regroup() {
+void ReplicaFetchers::regroup() {
   throttle_.set_rate(metadata_->config().cluster.follower_throttle);
   for (auto& [leader, source] : sources_) source.followed.clear();
   Replicas newcomers;
   for (const auto& [name, partition] : partitions_->all()) {
-    const BrokerId leader = partition->spec().placement.leader;
+    const BrokerId leader = partition->spec().registration.leader;
     if (!leader.known() || leader == metadata_->node_id()) continue;
     const auto [source, is_new] = sources_.try_emplace(leader);
     source->second.followed.push_back({partition});
     if (is_new) newcomers.push_back(leader);
   }
-  for (const BrokerId leader : newcomers) io::spawn(keep_fetching(leader));
+  for (const BrokerId leader : newcomers) io::spawn(run_fetcher(leader));
 }
 
-bool Fetchers::is_throttled(const Partition& partition) const {
-  return partition.spec().follower_throttled &&
-         !has(partition.spec().placement.in_sync, metadata_->node_id());
+bool ReplicaFetchers::is_throttled(const Partition& partition) const {
+  return partition.spec().follower_throttled && !has(partition.spec().registration.isr, metadata_->node_id());
 }
 
-Fetchers::Round Fetchers::plan(Source& source) {
+ReplicaFetchers::Round ReplicaFetchers::plan(Source& source) {
   const ClusterConfig& config = metadata_->config().cluster;
   const Instant now = steady_now();
   const bool is_open = throttle_.is_open(now);
   Duration wait = config.replica_fetch_wait;
-  Round round{{metadata_->image().founding().identity, metadata_->node_id(), run_, metadata_->position()}};
+  Round round{
+      {metadata_->image().cluster().identity, metadata_->node_id(), broker_epoch_, metadata_->offset()}};
   for (std::size_t step = 0; step < source.followed.size(); ++step) {
-    const auto& [partition, rests_until] = source.followed[(source.first + step) % source.followed.size()];
-    if (now < rests_until || (!partition->loaded() && !partition->busy())) continue;
+    const auto& [partition, delayed_until] = source.followed[(source.first + step) % source.followed.size()];
+    if (now < delayed_until || (!partition->loaded() && !partition->busy())) continue;
     // To name an end is to vouch for it, so one that still has to be synced waits.
     if (!partition->usable() || partition->owes_sync() || (!is_open && is_throttled(*partition))) {
       wait = std::min(wait, throttle_pause);
@@ -62,37 +63,37 @@ Fetchers::Round Fetchers::plan(Source& source) {
   return round;
 }
 
-Task<> Fetchers::take(BrokerId leader, const Round& round, const FetchCopiesResponse& response) {
+Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaFetchResponse& response) {
   std::size_t served = 0;
-  for (const FetchCopiesResponse::Answer& answer : response.answers) {
-    const auto index = static_cast<std::size_t>(answer.index);
+  for (const ReplicaFetchResponse::PartitionData& data : response.partitions) {
+    const auto index = static_cast<std::size_t>(data.index);
     if (index >= round.partitions.size())
       throw Malformed("its answer names a partition that was not asked for");
     const std::shared_ptr<Partition>& partition = round.partitions[index];
-    const FetchCopiesRequest::Wanted& wanted = round.request.partitions[index];
-    const Copy copy{answer.error,
-                    answer.start,
-                    answer.high_watermark,
-                    {answer.divergence.epoch, answer.divergence.offset},
-                    answer.records.bytes};
+    const ReplicaFetchRequest::PartitionFetch& wanted = round.request.partitions[index];
+    const ReplicaFetchResult result{data.error,
+                                    data.start,
+                                    data.high_watermark,
+                                    {data.divergence.epoch, data.divergence.offset},
+                                    data.records.bytes};
     // Only the first with records may exceed the limits, so each must have its turn at being first.
-    if (served == 0 && !copy.batches.empty()) served = index + 1;
-    if (is_throttled(*partition)) throttle_.spend(static_cast<std::int64_t>(copy.batches.size()));
-    if (copy.error == ErrorCode::offset_out_of_range || copy.divergence.epoch.known()) {
-      io::spawn(cut_back(partition, wanted, copy));
+    if (served == 0 && !result.batches.empty()) served = index + 1;
+    if (is_throttled(*partition)) throttle_.spend(static_cast<std::int64_t>(result.batches.size()));
+    if (result.error == ErrorCode::offset_out_of_range || result.divergence.epoch.known()) {
+      io::spawn(truncate_follower(partition, wanted, result));
       continue;
     }
-    const ErrorCode error = co_await partition->take_copy(wanted.leader_epoch, wanted.end, copy);
+    const ErrorCode error = co_await partition->apply_replica_fetch(wanted.leader_epoch, wanted.end, result);
     // The leader's own refusals do not end its wait, so they need no rest.
-    if (error == ErrorCode::none || error == answer.error) continue;
+    if (error == ErrorCode::none || error == data.error) continue;
     for (Followed& each : sources_.at(leader).followed) {
-      if (each.partition == partition) each.rests_until = steady_now() + rest_after_failed_write;
+      if (each.partition == partition) each.delayed_until = steady_now() + backoff_after_failed_write;
     }
   }
   sources_.at(leader).first += served;
 }
 
-Task<> Fetchers::keep_fetching(BrokerId leader) {
+Task<> ReplicaFetchers::run_fetcher(BrokerId leader) {
   const std::string subject = fmt::format("copying from {} to {} in {}", leader.value,
                                           metadata_->node_id().value, metadata_->cluster_id());
   bool is_troubled = false;
@@ -100,11 +101,11 @@ Task<> Fetchers::keep_fetching(BrokerId leader) {
     const Round round = plan(sources_.at(leader));
     try {
       const Address address = brokers_->address_of(leader, metadata_->image());
-      const FetchCopiesResponse response =
+      const ReplicaFetchResponse response =
           co_await brokers_->call(address, round.request, Duration{round.request.wait_ms});
       // The leader has yet to learn that this broker has started again.
       if (response.outcome.error != ErrorCode::stale_broker_epoch) {
-        throw_if_refused(response.outcome, address);
+        throw_if_error(response.outcome, address);
         if (std::exchange(is_troubled, false))
           log::resolved(subject, fmt::format("copying from broker {} again", leader.value));
         co_await take(leader, round, response);

@@ -9,10 +9,10 @@ namespace twinlog::engine {
 
 // Copies the partitions that this broker follows, with one fetch under way to each leader. Belongs to one
 // loop.
-class Fetchers {
+class ReplicaFetchers {
  public:
-  Fetchers(Metadata& metadata, Partitions& partitions, Peers& brokers, BrokerEpoch run)
-      : metadata_(&metadata), partitions_(&partitions), brokers_(&brokers), run_(run) {}
+  ReplicaFetchers(Metadata& metadata, Partitions& partitions, NodeClient& brokers, BrokerEpoch broker_epoch)
+      : metadata_(&metadata), partitions_(&partitions), brokers_(&brokers), broker_epoch_(broker_epoch) {}
 
   // Call it when the partitions' leaders may have changed.
   void regroup();
@@ -20,28 +20,28 @@ class Fetchers {
  private:
   struct Followed {
     std::shared_ptr<Partition> partition;
-    Instant rests_until;
+    Instant delayed_until;
   };
   struct Source {
     std::vector<Followed> followed;
     std::size_t first = 0;  // Rotates, so that a full answer does not always leave out the same ones.
   };
   struct Round {
-    FetchCopiesRequest request;
+    ReplicaFetchRequest request;
     std::vector<std::shared_ptr<Partition>> partitions;
   };
 
-  Task<> keep_fetching(BrokerId leader);
+  Task<> run_fetcher(BrokerId leader);
   Round plan(Source& source);
-  Task<> take(BrokerId leader, const Round& round, const FetchCopiesResponse& response);
+  Task<> take(BrokerId leader, const Round& round, const ReplicaFetchResponse& response);
   [[nodiscard]] bool is_throttled(const Partition& partition) const;
 
   Metadata* metadata_;
   Partitions* partitions_;
-  Peers* brokers_;
-  BrokerEpoch run_;
+  NodeClient* brokers_;
+  BrokerEpoch broker_epoch_;
   std::map<BrokerId, Source> sources_;  // Each has a task, which removes it once it is empty.
-  Throttle throttle_;
+  ReplicationQuota throttle_;
 };
 
 }  // namespace twinlog::engine

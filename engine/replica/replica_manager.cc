@@ -16,37 +16,37 @@ constexpr Duration time_to_grow{5000};
 
 }  // namespace
 
-Replication::Replication(Metadata& metadata, NodeFolders& folders, Partitions& partitions, Peers& brokers,
-                         BrokerEpoch run)
+ReplicaManager::ReplicaManager(Metadata& metadata, NodeDirectories& directories, Partitions& partitions,
+                               NodeClient& brokers, BrokerEpoch broker_epoch)
     : metadata_(&metadata),
-      folders_(&folders),
+      directories_(&directories),
       partitions_(&partitions),
-      run_(run),
-      last_run_(folders.last_run()),
-      copies_(metadata, partitions, caught_up_),
-      fetchers_(metadata, partitions, brokers, run) {
-  const Image& image = metadata.image();
+      broker_epoch_(broker_epoch),
+      last_run_(directories.last_run()),
+      fetch_handler_(metadata, partitions, caught_up_),
+      fetchers_(metadata, partitions, brokers, broker_epoch) {
+  const MetadataImage& image = metadata.image();
   const bool is_standalone = metadata.settings().cluster.is_standalone();
   if (is_standalone && image.brokers().size() > 1) {
     throw Error("{} belongs to a cluster of {} brokers: set controller.quorum.voters as it was",
-                folders.paths().front().string(), image.brokers().size());
+                directories.paths().front().string(), image.brokers().size());
   }
-  place_all();
+  apply_all_topics();
   last_run_.intact &= !partitions.has_lost_records();
   // After a recovery, the metadata may lack topics whose records only these folders hold.
   using enum Partitions::Strays;
-  partitions.finish_loading(is_standalone                                         ? left
-                            : last_run_.recoveries == image.founding().recoveries ? removed
-                                                                                  : set_aside);
-  metadata.subscribe(std::bind_front(&Replication::place, this));
+  partitions.finish_loading(is_standalone                                        ? left
+                            : last_run_.recoveries == image.cluster().recoveries ? removed
+                                                                                 : set_aside);
+  metadata.subscribe(std::bind_front(&ReplicaManager::apply_topic, this));
 }
 
-bool Replication::is_registered() const {
+bool ReplicaManager::is_registered() const {
   const BrokerRegistration* own = metadata_->image().find_broker(metadata_->node_id());
-  return serves_unregistered_ || (own != nullptr && own->epoch == run_);
+  return serves_unregistered_ || (own != nullptr && own->epoch == broker_epoch_);
 }
 
-void Replication::place(const Topic* before, const Topic* after) {
+void ReplicaManager::apply_topic(const Topic* before, const Topic* after) {
   if (after == nullptr) {
     for (std::int32_t index = 0; before->has_partition(index); ++index)
       partitions_->remove({before->name, index});
@@ -59,10 +59,10 @@ void Replication::place(const Topic* before, const Topic* after) {
   const std::set<std::int32_t> as_follower =
       after->throttled("follower.replication.throttled.replicas", self);
   for (std::int32_t& index = spec.name.partition; after->has_partition(index); ++index) {
-    spec.placement = after->at(index);
+    spec.registration = after->at(index);
     spec.leader_throttled = as_leader.contains(index);
     spec.follower_throttled = as_follower.contains(index);
-    if (has(spec.placement.replicas, self)) {
+    if (has(spec.registration.replicas, self)) {
       partitions_->open(spec);
     } else {
       partitions_->remove(spec.name);
@@ -70,27 +70,27 @@ void Replication::place(const Topic* before, const Topic* after) {
   }
 }
 
-void Replication::place_all() {
-  for (const auto& [name, topic] : metadata_->image().topics()) place(nullptr, &topic);
+void ReplicaManager::apply_all_topics() {
+  for (const auto& [name, topic] : metadata_->image().topics()) apply_topic(nullptr, &topic);
 }
 
 // Without the note, the next run takes its logs for possibly short, which is safe.
-void Replication::note_run(bool closed) {
+void ReplicaManager::note_run(bool closed) {
   try {
-    folders_->note_run(run_, metadata_->image().founding().recoveries, closed);
+    directories_->note_run(broker_epoch_, metadata_->image().cluster().recoveries, closed);
   } catch (const DiskError& fault) {
     log::warning("cannot note this run in the data folders: {}", fault.what());
   }
 }
 
-Task<> Replication::enrol(BrokerRegistration registration) {
+Task<> ReplicaManager::register_broker(BrokerRegistration registration) {
   const Metadata::Decide decide = [&](const Controller& controller) {
     return controller.register_broker(registration, last_run_.epoch, last_run_.intact);
   };
-  const std::string subject = "registering " + folders_->paths().front().string();
+  const std::string subject = "registering " + directories_->paths().front().string();
   std::optional<Instant> refused_since;
   while (true) {
-    const Outcome outcome = co_await metadata_->change(decide);
+    const ApiError outcome = co_await metadata_->change(decide);
     if (outcome.ok()) break;
     // A node that is alone must serve reads on a full disk, and let retention make room.
     if (!has_started_ && outcome.error == ErrorCode::kafka_storage_error && metadata_->is_alone()) {
@@ -106,7 +106,7 @@ Task<> Replication::enrol(BrokerRegistration registration) {
       refused_since = steady_now();
     } else if (steady_now() - *refused_since > 2 * metadata_->config().cluster.session_timeout +
                                                    metadata_->config().cluster.zookeeper_session_timeout) {
-      throw Fatal("{}: give this node its own", outcome.message.value_or(""));
+      throw FatalError("{}: give this node its own", outcome.message.value_or(""));
     }
     log::trouble(subject, fmt::format("this broker cannot register yet: {}", outcome.message.value_or("")));
     co_await io::sleep_for(pause_between_registrations);
@@ -115,36 +115,36 @@ Task<> Replication::enrol(BrokerRegistration registration) {
   log::resolved(subject, "this broker has registered");
 }
 
-Task<> Replication::start(std::vector<BrokerRegistration::Listener> listeners) {
+Task<> ReplicaManager::start(std::vector<BrokerRegistration::Listener> listeners) {
   note_run(false);
-  const BrokerRegistration registration{metadata_->node_id(), run_, BrokerState::active,
+  const BrokerRegistration registration{metadata_->node_id(), broker_epoch_, BrokerState::active,
                                         metadata_->config().rack, std::move(listeners)};
-  co_await enrol(registration);
+  co_await register_broker(registration);
   has_started_ = true;
-  place_all();
+  apply_all_topics();
   io::spawn(partitions_->maintain());
   if (metadata_->settings().cluster.is_standalone()) co_return;
-  if (serves_unregistered_) io::spawn(enrol(registration));
+  if (serves_unregistered_) io::spawn(register_broker(registration));
   io::spawn(follow_metadata());
-  io::spawn(keep_in_sync(*metadata_, *partitions_, caught_up_));
-  io::spawn(keep_internal_topics());
+  io::spawn(maintain_isr(*metadata_, *partitions_, caught_up_));
+  io::spawn(maintain_internal_topics());
 }
 
-Task<> Replication::follow_metadata() {
+Task<> ReplicaManager::follow_metadata() {
   while (is_registered()) {
     fetchers_.regroup();
-    copies_.note_new_metadata();
+    fetch_handler_.note_new_metadata();
     co_await metadata_->changed().wait();
   }
-  throw Fatal(
+  throw FatalError(
       "another node has taken node.id {}, or this one has been unregistered, while it was out of reach",
       metadata_->node_id().value);
 }
 
-Task<> Replication::keep_internal_topics() {
-  const Image& image = metadata_->image();
+Task<> ReplicaManager::maintain_internal_topics() {
+  const MetadataImage& image = metadata_->image();
   const Metadata::Decide grow = &Controller::grow_internal_topics;
-  const std::string subject = "internal topics on " + folders_->paths().front().string();
+  const std::string subject = "internal topics on " + directories_->paths().front().string();
   for (Instant last_sound = steady_now();;) {
     co_await io::sleep_for(internal_topic_check);
     const auto first =
@@ -166,30 +166,32 @@ Task<> Replication::keep_internal_topics() {
   }
 }
 
-std::vector<NodeHeartbeatRequest::Log> Replication::leaderless_logs() const {
+std::vector<NodeHeartbeatRequest::Log> ReplicaManager::leaderless_logs() const {
   std::vector<NodeHeartbeatRequest::Log> logs;
   for (const auto& [name, partition] : partitions_->all()) {
-    if (partition->spec().placement.leader.known() || (!partition->usable() && partition->busy())) continue;
+    if (partition->spec().registration.leader.known() || (!partition->usable() && partition->busy()))
+      continue;
     logs.push_back(
         {partition->spec().topic_id, name.partition, partition->leader_epoch(), partition->rank()});
   }
   return logs;
 }
 
-Task<> Replication::leave() {
+Task<> ReplicaManager::leave() {
   const BrokerId self = metadata_->node_id();
   const Metadata::Decide decide = [&](const Controller& controller) {
-    const bool has_heirs = std::ranges::any_of(controller.image().brokers(), [&](const auto& each) {
+    const bool has_other_brokers = std::ranges::any_of(controller.image().brokers(), [&](const auto& each) {
       return each.first != self && each.second.is_active();
     });
-    return has_started_ && is_registered() && has_heirs ? controller.set_state({self}, BrokerState::stopped)
-                                                        : Decision{};
+    return has_started_ && is_registered() && has_other_brokers
+               ? controller.set_state({self}, BrokerState::stopped)
+               : Decision{};
   };
   const bool has_left = co_await metadata_->change_if_due(decide);
   if (has_left) log::info("this broker has handed its partitions to the others");
 }
 
-void Replication::close() {
+void ReplicaManager::close() {
   if (partitions_->close() && has_started_) note_run(true);
 }
 

@@ -10,7 +10,7 @@ namespace twinlog::engine {
 
 // Holds a flow of bytes to a rate on average. Any amount may pass once what went before is paid off, so that
 // no batch is too large for it. Reads no clock.
-class Throttle {
+class ReplicationQuota {
  public:
   // A new rate starts afresh, so that a move does not pay for one that was cancelled.
   void set_rate(std::int64_t bytes_a_second) {

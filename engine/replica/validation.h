@@ -15,18 +15,18 @@ namespace twinlog::engine {
 // A batch may unpack to this much, or to max.message.bytes if that is more.
 inline constexpr std::size_t unpacked_batch_limit = std::size_t{128} << 20;
 
-struct BatchRefusal {
-  struct RecordFault {
+struct BatchError {
+  struct RecordError {
     std::int32_t index = 0;
     std::string reason;
   };
 
   protocol::ErrorCode error = protocol::ErrorCode::none;
   std::string reason;
-  std::vector<RecordFault> records;  // The first thousand.
+  std::vector<RecordError> records;  // The first thousand.
 };
 
-using CheckedBatch = std::variant<records::Batch, BatchRefusal>;
+using CheckedBatch = std::variant<records::Batch, BatchError>;
 
 // The one batch that a produce request must hold for a partition.
 CheckedBatch single_batch(const Bytes& records, bool zstd_allowed);

@@ -41,16 +41,17 @@ Frame bare_frame(std::string_view message) {
 
 class Connection {
  public:
-  Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker, Ledger& ledger)
+  Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
+             ConnectionQuotas& quotas)
       : endpoint_(&endpoint),
         broker_(&broker),
         limits_(&broker.metadata.config().network),
         caller_{.host = stream->peer().host,
                 .advertised = endpoint.advertised,
                 .listener = endpoint.name,
-                .audiences = endpoint.audiences},
-        login_(endpoint.mechanisms, caller_, limits_->max_session_time),
-        entry_(ledger, caller_.host, [this](std::string_view reason) { abort(reason); }),
+                .roles = endpoint.roles},
+        authenticator_(endpoint.mechanisms, caller_, limits_->max_session_time),
+        entry_(quotas, caller_.host, [this](std::string_view reason) { abort(reason); }),
         stream_(std::move(stream)) {}
 
   Task<> run() {
@@ -58,22 +59,22 @@ class Connection {
       if (endpoint_->security.tls) co_await start_tls();
       io::Stream& bare = *stream_;
       // Under a short limit, a slow sender would look idle while a large piece gathers.
-      const bool is_impatient = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{240'000};
-      stream_ = std::make_unique<WatchedStream>(std::move(stream_), is_impatient,
+      const bool has_short_timeout = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{240'000};
+      stream_ = std::make_unique<WatchedStream>(std::move(stream_), has_short_timeout,
                                                 [this](std::size_t bytes) { on_read(bytes); });
       io::FrameReader reader{*stream_};
-      while (!login_.failure()) {
+      while (!authenticator_.failure()) {
         Bytes request = co_await read_request(reader);
-        const Frame response = co_await answer(std::move(request));
-        if (login_.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
+        const Frame response = co_await handle_request(std::move(request));
+        if (authenticator_.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
         await_client();
         if (!response.empty()) co_await stream_->write(response);
-        if (!sequel_) continue;
+        if (!takeover_) continue;
         entry_.clear_deadline();
-        co_await sequel_(bare);
+        co_await takeover_(bare);
         co_return;
       }
-      report(*login_.failure());
+      report(*authenticator_.failure());
     } catch (const io::ConnectionError& end) {
       log::debug("a connection from {} ended: {}", caller_.host, end.what());
     } catch (const std::exception& fault) {
@@ -101,7 +102,7 @@ class Connection {
 
   Task<Bytes> read_request(io::FrameReader& reader) {
     await_client();
-    const bool trusted = login_.established();
+    const bool trusted = authenticator_.established();
     const auto limit =
         static_cast<std::size_t>(trusted ? limits_->max_request_bytes : limits_->max_sasl_request_bytes);
     std::size_t size = 0;
@@ -117,9 +118,9 @@ class Connection {
     co_return request;
   }
 
-  Task<Frame> answer(Bytes request) {
-    if (login_.expects_bare_message()) {
-      const Login::Answer step = login_.step(request.view(), steady_now());
+  Task<Frame> handle_request(Bytes request) {
+    if (authenticator_.expects_bare_message()) {
+      const SaslAuthenticator::Result step = authenticator_.step(request.view(), steady_now());
       co_return step.outcome.ok() ? bare_frame(step.reply) : Frame{};
     }
     const protocol::RequestHeader header = protocol::peek_request_header(request);
@@ -128,7 +129,7 @@ class Connection {
       throw Error("it sent a request with the API key {}, which is not served", header.api_key);
     if (!handler->is_for(caller_))
       throw Error("it sent {}, which this listener does not serve", handler->api.name);
-    if (!login_.admits(header.api_key, steady_now()))
+    if (!authenticator_.admits(header.api_key, steady_now()))
       throw Error("it sent {} without being logged in by SASL", handler->api.name);
     if (!handler->api.versions.contains(header.version)) {
       if (header.api_key == protocol::api_versions_key) co_return refuse_api_versions(header);
@@ -136,10 +137,10 @@ class Connection {
                   handler->api.versions.first, handler->api.versions.last);
     }
     ++broker_->request_counts[header.api_key];
-    const Call call{*broker_, broker_->metadata, caller_,
-                    login_,   header.version,    header.client_id.value_or(""),
-                    &sequel_};
-    co_return co_await handler->serve(std::move(request), header, call);
+    const RequestContext context{*broker_,       broker_->metadata, caller_,
+                                 authenticator_, header.version,    header.client_id.value_or(""),
+                                 &takeover_};
+    co_return co_await handler->serve(std::move(request), header, context);
   }
 
   // Sending bytes does not add to a client's time to log in.
@@ -150,7 +151,7 @@ class Connection {
 
   // Starts the time that the client has to send or take bytes.
   void await_client() {
-    if (!login_.established()) return await_login();
+    if (!authenticator_.established()) return await_login();
     entry_.clear_deadline();
     login_deadline_.reset();
     if (limits_->max_idle > Duration{0}) entry_.set_deadline(steady_now() + limits_->max_idle, {});
@@ -179,25 +180,25 @@ class Connection {
   Broker* broker_;
   const NetworkConfig* limits_;
   Caller caller_;
-  Login login_;
+  SaslAuthenticator authenticator_;
   std::optional<Instant> login_deadline_;
   bool aborted_ = false;
-  Sequel sequel_;
-  Ledger::Entry entry_;
+  ConnectionTakeover takeover_;
+  ConnectionQuotas::Entry entry_;
   std::unique_ptr<io::Stream> stream_;
 };
 
 }  // namespace
 
 Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
-                        Ledger& ledger) {
+                        ConnectionQuotas& quotas) {
   const std::string host = stream->peer().host;
-  if (const std::string_view limit = ledger.limit_reached(host); !limit.empty()) {
+  if (const std::string_view limit = quotas.limit_reached(host); !limit.empty()) {
     log::trouble(fmt::format("{} {}", limit, endpoint.name),
                  fmt::format("refusing connections to {}: {} has been reached", endpoint.name, limit));
     co_return;
   }
-  Connection connection{std::move(stream), endpoint, broker, ledger};
+  Connection connection{std::move(stream), endpoint, broker, quotas};
   co_await connection.run();
 }
 

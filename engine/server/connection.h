@@ -10,6 +10,6 @@ namespace twinlog::engine {
 // Answers one client's requests, one at a time and so in order, until either side ends the connection.
 // Whatever goes wrong ends this connection only.
 Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
-                        Ledger& ledger);
+                        ConnectionQuotas& quotas);
 
 }  // namespace twinlog::engine

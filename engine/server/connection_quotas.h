@@ -11,13 +11,13 @@ namespace twinlog::engine {
 
 // Holds the connections of a node to its limits. It makes nobody wait: whoever is past a limit is closed.
 // Does no I/O and reads no clock.
-class Ledger {
+class ConnectionQuotas {
  public:
   // One connection's place, for as long as this lives.
   class Entry {
    public:
     // `close` is called at most once, and must not destroy any entry.
-    Entry(Ledger& ledger, std::string host, std::function<void(std::string_view reason)> close);
+    Entry(ConnectionQuotas& quotas, std::string host, std::function<void(std::string_view reason)> close);
     ~Entry();
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
@@ -31,10 +31,10 @@ class Ledger {
     void clear_partial();
 
    private:
-    friend class Ledger;
+    friend class ConnectionQuotas;
     void close(std::string_view reason);
 
-    Ledger* ledger_;
+    ConnectionQuotas* quotas_;
     std::string host_;
     std::function<void(std::string_view)> close_;
     std::list<Entry*>::iterator place_;
@@ -44,7 +44,7 @@ class Ledger {
   };
 
   // The config must outlive this, and this its entries.
-  explicit Ledger(const NetworkConfig& config) : config_(&config) {}
+  explicit ConnectionQuotas(const NetworkConfig& config) : config_(&config) {}
 
   // The key of the limit that one more connection from this host would pass. Empty if there is room.
   [[nodiscard]] std::string_view limit_reached(const std::string& host) const;

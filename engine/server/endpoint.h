@@ -8,7 +8,7 @@ namespace twinlog::engine {
 struct Endpoint {
   std::string name;
   Address advertised;
-  unsigned audiences = Audience::clients;
+  unsigned roles = ListenerRole::clients;
   ListenerSecurity security;
   SaslMechanisms mechanisms;
 };

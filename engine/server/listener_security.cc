@@ -174,39 +174,6 @@ class SecurityReader {
   Properties own_;
 };
 
-SaslExchange exchange_with(std::shared_ptr<security::SaslServer> server) {
-  return [server = std::move(server)](std::string_view message) {
-    std::string reply = server->step(message);
-    return SaslStep{std::move(reply), server->user()};
-  };
-}
-
-template <class Value>
-std::optional<Value> look_up(const std::map<std::string, Value>& users, const std::string& user) {
-  const auto found = users.find(user);
-  return found == users.end() ? std::nullopt : std::optional{found->second};
-}
-
-std::function<SaslExchange()> plain_logins(const Passwords& users) {
-  const security::PasswordLookup lookup =
-      [users = std::make_shared<Passwords>(users)](const std::string& user) { return look_up(*users, user); };
-  return [lookup] { return exchange_with(security::make_plain_server(lookup)); };
-}
-
-std::function<SaslExchange()> scram_logins(Mechanism mechanism, const Passwords& users, const Image& image) {
-  const auto listed = std::make_shared<std::map<std::string, security::ScramCredential>>();
-  for (const auto& [user, password] : users)
-    listed->emplace(user, security::make_scram_credential(mechanism, password));
-  const security::ScramLookup lookup = [mechanism, listed, &image](const std::string& user) {
-    const auto stored = image.credentials().find({user, scram_number(mechanism).value()});
-    if (stored == image.credentials().end()) return look_up(*listed, user);
-    const ScramKeys& keys = stored->second;
-    return std::optional{
-        security::ScramCredential{keys.salt, keys.iterations, keys.stored_key, keys.server_key}};
-  };
-  return [mechanism, lookup] { return exchange_with(security::make_scram_server(mechanism, lookup)); };
-}
-
 }  // namespace
 
 ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties,
@@ -217,16 +184,6 @@ ListenerSecurity read_listener_security(const ListenerSettings& listener, const 
 security::ClientSecurity read_peer_security(const ListenerSettings& listener, const Properties& properties,
                                             std::vector<KeyProblem>& errors) {
   return SecurityReader{listener, properties, errors}.read_for_peers();
-}
-
-SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image) {
-  SaslMechanisms mechanisms;
-  for (const auto& [mechanism, users] : security.mechanisms) {
-    mechanisms.emplace(security::name(mechanism), mechanism == Mechanism::plain
-                                                      ? plain_logins(users)
-                                                      : scram_logins(mechanism, users, image));
-  }
-  return mechanisms;
 }
 
 }  // namespace twinlog::engine

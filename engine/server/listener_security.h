@@ -33,6 +33,6 @@ security::ClientSecurity read_peer_security(const ListenerSettings& listener, co
                                             std::vector<KeyProblem>& errors);
 
 // For SCRAM, a credential in the image comes before a user of the JAAS entry. The image must outlive them.
-SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Image& image);
+SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const MetadataImage& image);
 
 }  // namespace twinlog::engine

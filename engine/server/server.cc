@@ -14,7 +14,7 @@ constexpr Duration pause_after_failed_accept{100};
 
 }  // namespace
 
-Server::Door::Door(io::Loop& loop, const ListenerSettings& settings)
+Server::Acceptor::Acceptor(io::Loop& loop, const ListenerSettings& settings)
     : listener(loop, settings.bound), endpoint{settings.name, settings.advertised} {
   if (endpoint.advertised.host.empty()) endpoint.advertised.host = asio::ip::host_name();
   if (endpoint.advertised.port == 0) endpoint.advertised.port = listener.port();
@@ -25,39 +25,39 @@ Server::Server(io::Loop& loop, const Settings& settings) {
     std::vector<KeyProblem> errors;
     ListenerSecurity security = read_listener_security(listener, settings.properties, errors);
     throw_first(errors);
-    Endpoint& endpoint = doors_.emplace_back(loop, listener).endpoint;
+    Endpoint& endpoint = acceptors_.emplace_back(loop, listener).endpoint;
     endpoint.security = std::move(security);
-    if (listener.of_controller) endpoint.audiences = Audience::controllers;
+    if (listener.of_controller) endpoint.roles = ListenerRole::controllers;
     const std::optional<ListenerSettings>& among_brokers = settings.cluster.to_brokers;
-    if (among_brokers && among_brokers->name == listener.name) endpoint.audiences |= Audience::brokers;
+    if (among_brokers && among_brokers->name == listener.name) endpoint.roles |= ListenerRole::brokers;
   }
 }
 
-void Server::serve(Broker& broker, Audience audience) {
-  if (!ledger_) {
-    ledger_.emplace(broker.metadata.config().network);
+void Server::serve(Broker& broker, ListenerRole role) {
+  if (!quotas_) {
+    quotas_.emplace(broker.metadata.config().network);
     io::spawn(enforce_deadlines());
   }
-  for (Door& door : doors_) {
-    if ((door.endpoint.audiences & audience) == 0) continue;
-    door.endpoint.mechanisms = make_sasl_mechanisms(door.endpoint.security, broker.metadata.image());
-    io::spawn(accept(door, broker));
+  for (Acceptor& acceptor : acceptors_) {
+    if ((acceptor.endpoint.roles & role) == 0) continue;
+    acceptor.endpoint.mechanisms = make_sasl_mechanisms(acceptor.endpoint.security, broker.metadata.image());
+    io::spawn(accept(acceptor, broker));
   }
 }
 
 std::vector<Address> Server::advertised() const {
   std::vector<Address> addresses;
-  addresses.reserve(doors_.size());
-  for (const Door& door : doors_) addresses.push_back(door.endpoint.advertised);
+  addresses.reserve(acceptors_.size());
+  for (const Acceptor& acceptor : acceptors_) addresses.push_back(acceptor.endpoint.advertised);
   return addresses;
 }
 
-Task<> Server::accept(Door& door, Broker& broker) {
-  const std::string subject = fmt::format("listener {}", to_string(door.endpoint.advertised));
+Task<> Server::accept(Acceptor& acceptor, Broker& broker) {
+  const std::string subject = fmt::format("listener {}", to_string(acceptor.endpoint.advertised));
   while (true) {
     try {
-      std::unique_ptr<io::Stream> stream = co_await door.listener.accept();
-      io::spawn(serve_connection(std::move(stream), door.endpoint, broker, *ledger_));
+      std::unique_ptr<io::Stream> stream = co_await acceptor.listener.accept();
+      io::spawn(serve_connection(std::move(stream), acceptor.endpoint, broker, *quotas_));
       continue;
     } catch (const io::ConnectionError& fault) {
       log::trouble(subject, fmt::format("{} cannot take a connection: {}", subject, fault.what()));
@@ -69,7 +69,7 @@ Task<> Server::accept(Door& door, Broker& broker) {
 Task<> Server::enforce_deadlines() {
   while (true) {
     co_await io::sleep_for(deadline_precision);
-    ledger_->close_overdue(steady_now());
+    quotas_->close_overdue(steady_now());
   }
 }
 

@@ -19,23 +19,23 @@ class Server {
   Server(io::Loop& loop, const Settings& settings);
 
   // Starts answering on that audience's listeners, on the current loop.
-  void serve(Broker& broker, Audience audience);
+  void serve(Broker& broker, ListenerRole role);
   [[nodiscard]] std::vector<Address> advertised() const;
-  [[nodiscard]] std::int64_t connection_count() const { return ledger_ ? ledger_->size() : 0; }
+  [[nodiscard]] std::int64_t connection_count() const { return quotas_ ? quotas_->size() : 0; }
 
  private:
-  struct Door {
-    Door(io::Loop& loop, const ListenerSettings& settings);
+  struct Acceptor {
+    Acceptor(io::Loop& loop, const ListenerSettings& settings);
 
     io::Listener listener;
     Endpoint endpoint;
   };
 
-  Task<> accept(Door& door, Broker& broker);
+  Task<> accept(Acceptor& acceptor, Broker& broker);
   Task<> enforce_deadlines();
 
-  std::list<Door> doors_;
-  std::optional<Ledger> ledger_;
+  std::list<Acceptor> acceptors_;
+  std::optional<ConnectionQuotas> quotas_;
 };
 
 }  // namespace twinlog::engine

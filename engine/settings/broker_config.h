@@ -60,7 +60,7 @@ struct GroupConfig {
 
 struct TransactionConfig {
   InternalTopicConfig topic;
-  std::int32_t min_in_sync = 1;  // Kafka has 2.
+  std::int32_t min_isr = 1;  // Kafka has 2.
   Duration max_timeout = std::chrono::minutes{15};
   Duration id_expiration = std::chrono::days{7};
   Duration abort_check_interval{10'000};

@@ -61,7 +61,7 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
 
       {"transaction.state.log.num.partitions", &transactions.topic.partitions, at_least(1)},
       {"transaction.state.log.replication.factor", &transactions.topic.replicas, at_least(1)},
-      {"transaction.state.log.min.isr", &transactions.min_in_sync, at_least(1)},
+      {"transaction.state.log.min.isr", &transactions.min_isr, at_least(1)},
       {"transaction.state.log.segment.bytes", &transactions.topic.segment_bytes, at_least(14)},
       {"transaction.max.timeout.ms", &transactions.max_timeout, period},
       {"transactional.id.expiration.ms", &transactions.id_expiration, period},

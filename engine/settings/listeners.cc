@@ -21,7 +21,8 @@ struct Endpoint {
 
 std::string upper_case(std::string_view text) {
   std::string upper{text};
-  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  for (char& exchange : upper)
+    exchange = static_cast<char>(std::toupper(static_cast<unsigned char>(exchange)));
   return upper;
 }
 

@@ -28,16 +28,16 @@ std::vector<std::string> list_at(const Properties& properties, const std::string
   return found == properties.end() ? std::vector<std::string>{} : properties::parse_list(found->second);
 }
 
-void settle_log_dirs(Properties& properties, Errors& errors) {
+void resolve_log_dirs(Properties& properties, Errors& errors) {
   const std::string key = properties.contains("log.dirs") ? "log.dirs" : "log.dir";
   if (!properties.contains(key)) {
     properties["log.dirs"] = default_log_dir;
     return;
   }
   if (list_at(properties, key).empty()) errors.push_back({key, "is empty: name a folder for the data"});
-  for (const std::string& folder : list_at(properties, key)) {
+  for (const std::string& directory : list_at(properties, key)) {
     // Each of these would put the data in a folder that nobody meant.
-    if (folder.find_first_of("\"'~$") == 0 || folder.find(" #") != std::string::npos) {
+    if (directory.find_first_of("\"'~$") == 0 || directory.find(" #") != std::string::npos) {
       errors.push_back(
           {key, "takes plain paths: remove quotes, ~, variables and any comment after the value"});
     }
@@ -65,9 +65,9 @@ std::optional<std::string> read_cluster_id(const Properties& properties, Errors&
   constexpr std::size_t max_size = 255;
   const auto found = properties.find("cluster.id");
   if (found == properties.end() || found->second.empty()) return {};
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view{"-_.=+/"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  const auto is_plain = [](unsigned char exchange) {
+    return std::isalnum(exchange) != 0 ||
+           std::string_view{"-_.=+/"}.find(static_cast<char>(exchange)) != std::string_view::npos;
   };
   if (found->second.size() > max_size || !std::ranges::all_of(found->second, is_plain)) {
     errors.push_back(
@@ -77,7 +77,7 @@ std::optional<std::string> read_cluster_id(const Properties& properties, Errors&
 }
 
 // Coordinators follow these partitions, so a node that will not be alone starts with enough to spread.
-void settle_internal_partitions(Settings& settings) {
+void default_internal_partitions(Settings& settings) {
   if (settings.cluster.is_alone()) return;
   for (const char* key : {"offsets.topic.num.partitions", "transaction.state.log.num.partitions"})
     settings.properties.try_emplace(key, "50");
@@ -154,7 +154,7 @@ bool is_security_key(std::string_view key) {
 }
 
 Settings read_settings(Properties properties, std::vector<KeyProblem>& errors) {
-  settle_log_dirs(properties, errors);
+  resolve_log_dirs(properties, errors);
   for (const auto& [key, value] : properties) {
     if (auto complaint = check_broker_value(key, value)) errors.push_back({key, std::move(*complaint)});
   }
@@ -165,7 +165,7 @@ Settings read_settings(Properties properties, std::vector<KeyProblem>& errors) {
   settings.cluster = read_cluster_settings(properties, settings.node_id, errors);
   settings.properties = std::move(properties);
   read_listeners(settings, errors);
-  settle_internal_partitions(settings);
+  default_internal_partitions(settings);
   for (const auto& [key, value] : settings.properties) {
     if (!has_effect(key, settings)) settings.ignored_keys.push_back(key);
   }

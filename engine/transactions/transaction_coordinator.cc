@@ -15,33 +15,36 @@ using protocol::ErrorCode;
 using Rule = TransactionShard::Rule;
 
 constexpr std::size_t longest_id = std::numeric_limits<std::int16_t>::max();
-constexpr Duration admission_wait = 5s;
+constexpr Duration verification_timeout = 5s;
 
 bool is_valid(const std::string& id) { return !id.empty() && id.size() <= longest_id; }
 
-Task<> look_after(std::shared_ptr<TransactionShard> shard, std::string id) { co_await shard->look_after(id); }
+Task<> handle_timeouts(std::shared_ptr<TransactionShard> shard, std::string id) {
+  co_await shard->handle_timeouts(id);
+}
 
 }  // namespace
 
-TransactionCoordinator::TransactionCoordinator(Metadata& metadata, Partitions& partitions, Peers& brokers)
+TransactionCoordinator::TransactionCoordinator(Metadata& metadata, Partitions& partitions,
+                                               NodeClient& brokers)
     : metadata_(&metadata),
       partitions_(&partitions),
       brokers_(&brokers),
-      post_(std::make_unique<MarkerPost>(metadata, partitions, brokers)) {
-  if (metadata.settings().cluster.is_standalone()) abort_orphans(homes());
+      marker_sender_(std::make_unique<TxnMarkerSender>(metadata, partitions, brokers)) {
+  if (metadata.settings().cluster.is_standalone()) abort_orphans(led_shards());
 }
 
 TransactionCoordinator::~TransactionCoordinator() = default;
 
-TransactionCoordinator::Home TransactionCoordinator::find_home(const TopicPartition& name) {
+TransactionCoordinator::ShardLookup TransactionCoordinator::find_shard(const TopicPartition& name) {
   std::shared_ptr<Partition> partition = partitions_->find(name);
   if (!partition || !partition->leads()) return {ErrorCode::not_coordinator};
   std::shared_ptr<TransactionShard>& shard = shards_[name.partition];
   if (shard && shard->is_current()) return {.shard = shard};
-  const std::string subject = "loading " + partition->folder().string() + " for transactions";
+  const std::string subject = "loading " + partition->directory().string() + " for transactions";
   try {
     if (!partition->usable()) throw Error("it is offline");
-    shard = std::make_shared<TransactionShard>(std::move(partition), *metadata_, *post_);
+    shard = std::make_shared<TransactionShard>(std::move(partition), *metadata_, *marker_sender_);
   } catch (const Error& fault) {
     log::trouble(subject,
                  fmt::format("the transactions in {} are not available: {}", to_string(name), fault.what()));
@@ -51,26 +54,26 @@ TransactionCoordinator::Home TransactionCoordinator::find_home(const TopicPartit
   return {.shard = shard};
 }
 
-TransactionCoordinator::Home TransactionCoordinator::home_of(const std::string& id) {
+TransactionCoordinator::ShardLookup TransactionCoordinator::shard_for(const std::string& id) {
   const Topic* topic = metadata_->image().find_topic(transactions_topic);
   if (topic == nullptr) return {ErrorCode::not_coordinator};
-  return find_home({topic->name, partition_for_key(*topic, id)});
+  return find_shard({topic->name, partition_for_key(*topic, id)});
 }
 
-std::vector<TransactionCoordinator::Home> TransactionCoordinator::homes() {
+std::vector<TransactionCoordinator::ShardLookup> TransactionCoordinator::led_shards() {
   std::erase_if(shards_, [](const auto& entry) { return !entry.second || !entry.second->is_current(); });
-  std::vector<Home> all;
-  for (const TopicPartition& name : partitions_->led_of(transactions_topic)) all.push_back(find_home(name));
+  std::vector<ShardLookup> all;
+  for (const TopicPartition& name : partitions_->led_of(transactions_topic)) all.push_back(find_shard(name));
   return all;
 }
 
 // A loss of power can take a transaction's state and leave its records, which would hold readers back
 // for ever. A standalone node is the only coordinator, so what it does not know of is nobody's.
-void TransactionCoordinator::abort_orphans(const std::vector<Home>& all) {
+void TransactionCoordinator::abort_orphans(const std::vector<ShardLookup>& all) {
   std::set<std::pair<ProducerId, TopicPartition>> known;
-  for (const Home& home : all) {
-    if (!home.shard) return;
-    for (const auto& [id, transaction] : home.shard->all()) {
+  for (const ShardLookup& lookup : all) {
+    if (!lookup.shard) return;
+    for (const auto& [id, transaction] : lookup.shard->all()) {
       for (const TopicPartition& name : transaction.partitions) known.emplace(transaction.producer.id, name);
     }
   }
@@ -85,61 +88,59 @@ void TransactionCoordinator::abort_orphans(const std::vector<Home>& all) {
   }
 }
 
-Task<TransactionCoordinator::Answer> TransactionCoordinator::initialize(const std::string& id, Producer held,
+Task<TransactionCoordinator::Result> TransactionCoordinator::initialize(const std::string& id, Producer held,
                                                                         Duration timeout) {
-  if (!is_valid(id)) co_return Answer{ErrorCode::invalid_request};
+  if (!is_valid(id)) co_return Result{ErrorCode::invalid_request};
   if (timeout <= 0ms || timeout > metadata_->config().transactions.max_timeout) {
-    co_return Answer{ErrorCode::invalid_transaction_timeout};
+    co_return Result{ErrorCode::invalid_transaction_timeout};
   }
   const std::string topic{transactions_topic};
   co_await metadata_->ensure_topic(topic);
-  const Rule rule = [&](const Situation& situation) { return engine::initialize(situation, held, timeout); };
+  const Rule rule = [&](const TransitionInput& input) { return engine::initialize(input, held, timeout); };
   co_return co_await run(id, rule);
 }
 
-Task<TransactionCoordinator::Answer> TransactionCoordinator::add(const std::string& id, Producer producer,
+Task<TransactionCoordinator::Result> TransactionCoordinator::add(const std::string& id, Producer producer,
                                                                  const std::vector<TopicPartition>& names) {
-  const Rule rule = [&](const Situation& situation) { return add_partitions(situation, producer, names); };
+  const Rule rule = [&](const TransitionInput& input) { return add_partitions(input, producer, names); };
   co_return co_await run(id, rule);
 }
 
-Task<TransactionCoordinator::Answer> TransactionCoordinator::end(const std::string& id, Producer producer,
+Task<TransactionCoordinator::Result> TransactionCoordinator::end(const std::string& id, Producer producer,
                                                                  bool commit, bool bump) {
-  const Rule rule = [&](const Situation& situation) {
-    return engine::end(situation, producer, commit, bump);
-  };
+  const Rule rule = [&](const TransitionInput& input) { return engine::end(input, producer, commit, bump); };
   co_return co_await run(id, rule);
 }
 
-Task<TransactionCoordinator::Answer> TransactionCoordinator::run(const std::string& id, const Rule& rule) {
-  if (!is_valid(id)) co_return Answer{ErrorCode::invalid_request};
-  const Home home = home_of(id);
-  if (!home.shard) co_return Answer{home.error};
-  co_return co_await home.shard->run(id, rule);
+Task<TransactionCoordinator::Result> TransactionCoordinator::run(const std::string& id, const Rule& rule) {
+  if (!is_valid(id)) co_return Result{ErrorCode::invalid_request};
+  const ShardLookup lookup = shard_for(id);
+  if (!lookup.shard) co_return Result{lookup.error};
+  co_return co_await lookup.shard->run(id, rule);
 }
 
-Task<ErrorCode> TransactionCoordinator::admit_here(const std::string& id, Producer producer,
-                                                   const TopicPartition& name, bool add) {
-  const Home home = home_of(id);
-  if (home.shard && home.shard->is_at_rest(id) &&
-      verify(home.shard->find(id), producer, name) == ErrorCode::none)
+Task<ErrorCode> TransactionCoordinator::verify_as_coordinator(const std::string& id, Producer producer,
+                                                              const TopicPartition& name, bool add) {
+  const ShardLookup lookup = shard_for(id);
+  if (lookup.shard && lookup.shard->is_idle(id) &&
+      verify(lookup.shard->find(id), producer, name) == ErrorCode::none)
     co_return ErrorCode::none;
-  const Rule rule = [&](const Situation& situation) {
-    return add ? add_partitions(situation, producer, {&name, 1})
-               : Transition{verify(situation.current, producer, name)};
+  const Rule rule = [&](const TransitionInput& input) {
+    return add ? add_partitions(input, producer, {&name, 1})
+               : Transition{verify(input.current, producer, name)};
   };
-  const Answer answer = co_await run(id, rule);
-  co_return answer.error == ErrorCode::not_coordinator ? ErrorCode::coordinator_not_available : answer.error;
+  const Result result = co_await run(id, rule);
+  co_return result.error == ErrorCode::not_coordinator ? ErrorCode::coordinator_not_available : result.error;
 }
 
-Task<ErrorCode> TransactionCoordinator::admit(const std::string& id, Producer producer,
-                                              const TopicPartition& name, bool add) {
+Task<ErrorCode> TransactionCoordinator::verify_write(const std::string& id, Producer producer,
+                                                     const TopicPartition& name, bool add) {
   const std::string topic_name{transactions_topic};
   co_await metadata_->ensure_topic(topic_name);
   const Topic* topic = metadata_->image().find_topic(topic_name);
   if (topic == nullptr) co_return ErrorCode::coordinator_not_available;
   const BrokerId coordinator = topic->at(partition_for_key(*topic, id)).leader;
-  if (coordinator == metadata_->node_id()) co_return co_await admit_here(id, producer, name, add);
+  if (coordinator == metadata_->node_id()) co_return co_await verify_as_coordinator(id, producer, name, add);
 
   const std::shared_ptr<Partition> partition = partitions_->find(name);
   if (!partition || partition->status() != ErrorCode::none) co_return ErrorCode::coordinator_not_available;
@@ -150,19 +151,20 @@ Task<ErrorCode> TransactionCoordinator::admit(const std::string& id, Producer pr
 
   // A marker that overtook the answer would leave the write in a transaction that nobody ends.
   const std::int64_t stamp = partition->marker_stamp(producer.id);
-  const ErrorCode error = co_await ask(coordinator, id, producer, name, add);
+  const ErrorCode error = co_await verify_remotely(coordinator, id, producer, name, add);
   const bool overtaken = error == ErrorCode::none && stamp != partition->marker_stamp(producer.id);
   co_return overtaken ? ErrorCode::concurrent_transactions : error;
 }
 
-Task<ErrorCode> TransactionCoordinator::ask(BrokerId coordinator, const std::string& id, Producer producer,
-                                            const TopicPartition& name, bool add) {
-  const Image& image = metadata_->image();
-  const AdmitWriteRequest request{image.founding().identity, id, producer.id, producer.epoch, name, add};
+Task<ErrorCode> TransactionCoordinator::verify_remotely(BrokerId coordinator, const std::string& id,
+                                                        Producer producer, const TopicPartition& name,
+                                                        bool add) {
+  const MetadataImage& image = metadata_->image();
+  const VerifyTxnWriteRequest request{image.cluster().identity, id, producer.id, producer.epoch, name, add};
   try {
     const Address address = brokers_->address_of(coordinator, image);
-    const PeerResponse response = co_await brokers_->call(address, request, admission_wait);
-    if (response.outcome.message) throw_if_refused(response.outcome, address);
+    const PeerResponse response = co_await brokers_->call(address, request, verification_timeout);
+    if (response.outcome.message) throw_if_error(response.outcome, address);
     co_return response.outcome.error;
   } catch (const Error& fault) {
     log::debug("the coordinator of {} cannot be asked: {}", id, fault.what());
@@ -170,7 +172,7 @@ Task<ErrorCode> TransactionCoordinator::ask(BrokerId coordinator, const std::str
   }
 }
 
-Task<> TransactionCoordinator::keep_time() {
+Task<> TransactionCoordinator::run_timers() {
   const TransactionConfig& config = metadata_->config().transactions;
   for (Instant last_expiry = steady_now();;) {
     const bool may_expire = steady_now() - last_expiry >= config.expiration_check_interval;
@@ -178,13 +180,13 @@ Task<> TransactionCoordinator::keep_time() {
     const Timestamp now = wall_now();
     Duration pause = std::clamp<Duration>(config.abort_check_interval, 10ms, 10s);
     std::vector<Task<>> due;
-    for (const Home& home : homes()) {
-      if (!home.shard) continue;
-      for (const auto& [id, each] : home.shard->all()) {
+    for (const ShardLookup& lookup : led_shards()) {
+      if (!lookup.shard) continue;
+      for (const auto& [id, each] : lookup.shard->all()) {
         if (each.prepared()) pause = std::min<Duration>(pause, 1s);
         if (each.prepared() || timed_out(each, now) ||
             (may_expire && expired(each, now, config.id_expiration)))
-          due.push_back(look_after(home.shard, id));
+          due.push_back(handle_timeouts(lookup.shard, id));
       }
     }
     for (Task<>& task : due) io::spawn(std::move(task));

@@ -32,32 +32,33 @@ void replay_into(std::map<std::string, Transaction>& transactions, const records
 }  // namespace
 
 // Keeps other requests for the id waiting, for as long as it lives.
-class TransactionShard::Turn {
+class TransactionShard::IdLock {
  public:
-  Turn(TransactionShard& owner, const std::string& id)
+  IdLock(TransactionShard& owner, const std::string& id)
       : owner_(&owner), entry_(owner.busy_.insert(id).first) {}
-  ~Turn() {
+  ~IdLock() {
     owner_->busy_.erase(entry_);
-    owner_->turn_ended_.notify();
+    owner_->unlocked_.notify();
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
+  IdLock(const IdLock&) = delete;
+  IdLock& operator=(const IdLock&) = delete;
 
  private:
   TransactionShard* owner_;
   std::set<std::string>::iterator entry_;
 };
 
-TransactionShard::TransactionShard(std::shared_ptr<Partition> home, Metadata& metadata, MarkerPost& post)
-    : home_(std::move(home)),
-      epoch_(home_->leader_epoch()),
+TransactionShard::TransactionShard(std::shared_ptr<Partition> lookup, Metadata& metadata,
+                                   TxnMarkerSender& marker_sender)
+    : partition_(std::move(lookup)),
+      epoch_(partition_->leader_epoch()),
       metadata_(&metadata),
-      post_(&post),
-      doubtful_end_(home_->end_offset()) {
-  home_->replay([this](const records::Batch& batch) { replay_into(transactions_, batch); });
+      marker_sender_(&marker_sender),
+      uncommitted_end_(partition_->end_offset()) {
+  partition_->replay([this](const records::Batch& batch) { replay_into(transactions_, batch); });
 }
 
-bool TransactionShard::is_current() const { return home_->status(epoch_) == ErrorCode::none; }
+bool TransactionShard::is_current() const { return partition_->status(epoch_) == ErrorCode::none; }
 
 ErrorCode TransactionShard::refusal() const {
   return is_current() ? ErrorCode::coordinator_not_available : ErrorCode::not_coordinator;
@@ -68,35 +69,36 @@ const Transaction* TransactionShard::find(const std::string& id) const {
   return found == transactions_.end() ? nullptr : &found->second;
 }
 
-bool TransactionShard::is_at_rest(const std::string& id) const {
-  return !busy_.contains(id) && home_->high_watermark() >= doubtful_end_;
+bool TransactionShard::is_idle(const std::string& id) const {
+  return !busy_.contains(id) && partition_->high_watermark() >= uncommitted_end_;
 }
 
-Task<bool> TransactionShard::settle() {
-  const ErrorCode error = co_await home_->committed(doubtful_end_, epoch_, steady_now() + write_timeout);
+Task<bool> TransactionShard::wait_until_committed() {
+  const ErrorCode error =
+      co_await partition_->committed(uncommitted_end_, epoch_, steady_now() + write_timeout);
   co_return error == ErrorCode::none;
 }
 
-Task<TransactionAnswer> TransactionShard::run(const std::string& id, const Rule& rule) {
-  while (busy_.contains(id)) co_await turn_ended_.wait();
-  const Turn turn{*this, id};
+Task<TransactionResult> TransactionShard::run(const std::string& id, const Rule& rule) {
+  while (busy_.contains(id)) co_await unlocked_.wait();
+  const IdLock lock{*this, id};
   co_await finish(id);
   Transition transition;
   do {
     transition = co_await take_step(id, rule);
   } while (transition.decide_again);
-  co_return TransactionAnswer{transition.error, transition.producer};
+  co_return TransactionResult{transition.error, transition.producer};
 }
 
 Task<Transition> TransactionShard::take_step(const std::string& id, const Rule& rule) {
-  const bool settled = co_await settle();
-  if (!settled) co_return Transition{refusal()};
-  Situation situation{.current = find(id), .now = wall_now()};
-  Transition transition = rule(situation);
-  if (transition.next && needs_spare_id(situation.current)) {  // Spent only on a request that passes.
-    situation.spare_id = co_await metadata_->next_producer_id();
-    if (!situation.spare_id.known()) co_return Transition{refusal()};
-    transition = rule(situation);
+  const bool committed = co_await wait_until_committed();
+  if (!committed) co_return Transition{refusal()};
+  TransitionInput input{.current = find(id), .now = wall_now()};
+  Transition transition = rule(input);
+  if (transition.next && needs_spare_id(input.current)) {  // Spent only on a request that passes.
+    input.spare_id = co_await metadata_->next_producer_id();
+    if (!input.spare_id.known()) co_return Transition{refusal()};
+    transition = rule(input);
   }
   if (transition.next) {
     const bool stored = co_await store(id, std::move(transition.next));
@@ -115,7 +117,7 @@ Task<bool> TransactionShard::store(const std::string& id, std::optional<Transact
   const Timestamp now = wall_now();
   records::BatchBuilder builder;
   builder.add({.timestamp = now, .key = key, .value = value});
-  const Appended appended = home_->append_internal(builder.finish(), now);
+  const Appended appended = partition_->append_internal(builder.finish(), now);
   if (appended.error != ErrorCode::none) co_return false;
 
   if (next) {
@@ -123,8 +125,8 @@ Task<bool> TransactionShard::store(const std::string& id, std::optional<Transact
   } else {
     transactions_.erase(id);
   }
-  const ErrorCode error = co_await home_->committed(appended, steady_now() + write_timeout);
-  if (error != ErrorCode::none) doubtful_end_ = std::max(doubtful_end_, appended.end_offset);
+  const ErrorCode error = co_await partition_->committed(appended, steady_now() + write_timeout);
+  if (error != ErrorCode::none) uncommitted_end_ = std::max(uncommitted_end_, appended.end_offset);
   co_return error == ErrorCode::none;
 }
 
@@ -133,14 +135,14 @@ Task<bool> TransactionShard::store(const std::string& id, std::optional<Transact
 Task<> TransactionShard::finish(const std::string& id) {
   const Transaction* transaction = find(id);
   if (transaction == nullptr || !transaction->prepared()) co_return;
-  const bool decided = co_await settle();
+  const bool decided = co_await wait_until_committed();
   if (!decided) co_return;
 
   const records::Marker marker{transaction->producer.id, transaction->producer.epoch,
                                transaction->state == TransactionState::prepare_commit, epoch_.value};
   const Instant deadline = steady_now() + marker_timeout;
   for (std::set<TopicPartition> left = transaction->partitions; !left.empty();) {
-    const bool worth_repeating = co_await post_->deliver(marker, left);
+    const bool worth_repeating = co_await marker_sender_->deliver(marker, left);
     if (left.empty()) break;
     if (!worth_repeating || steady_now() >= deadline || !is_current()) co_return;
     co_await io::sleep_for(marker_pause);
@@ -149,9 +151,9 @@ Task<> TransactionShard::finish(const std::string& id) {
   co_await store(id, std::move(next));
 }
 
-Task<> TransactionShard::look_after(const std::string& id) {
+Task<> TransactionShard::handle_timeouts(const std::string& id) {
   if (busy_.contains(id)) co_return;
-  const Turn turn{*this, id};
+  const IdLock lock{*this, id};
   const Transaction* transaction = find(id);
   if (transaction == nullptr) co_return;
   if (expired(*transaction, wall_now(), metadata_->config().transactions.id_expiration)) {

@@ -9,11 +9,11 @@
 
 namespace twinlog::engine {
 
-class MarkerPost;
+class TxnMarkerSender;
 class Metadata;
 class Partition;
 
-struct TransactionAnswer {
+struct TransactionResult {
   protocol::ErrorCode error = protocol::ErrorCode::none;
   Producer producer;
 };
@@ -25,38 +25,39 @@ struct TransactionAnswer {
 // committed. So CONCURRENT_TRANSACTIONS is seen only while a partition cannot take them.
 class TransactionShard {
  public:
-  using Rule = std::function<Transition(const Situation&)>;
+  using Rule = std::function<Transition(const TransitionInput&)>;
 
   // Replays the partition. Throws Error.
-  TransactionShard(std::shared_ptr<Partition> home, Metadata& metadata, MarkerPost& post);
+  TransactionShard(std::shared_ptr<Partition> lookup, Metadata& metadata, TxnMarkerSender& marker_sender);
 
   [[nodiscard]] bool is_current() const;
   [[nodiscard]] const std::map<std::string, Transaction>& all() const { return transactions_; }
   [[nodiscard]] const Transaction* find(const std::string& id) const;
   // Whether what find() gives is committed, and no request is changing it.
-  [[nodiscard]] bool is_at_rest(const std::string& id) const;
+  [[nodiscard]] bool is_idle(const std::string& id) const;
 
-  Task<TransactionAnswer> run(const std::string& id, const Rule& rule);
+  Task<TransactionResult> run(const std::string& id, const Rule& rule);
   // Finishes, aborts or forgets the transaction, if one of those is due and no request has its turn.
-  Task<> look_after(const std::string& id);
+  Task<> handle_timeouts(const std::string& id);
 
  private:
-  class Turn;
+  class IdLock;
 
-  Task<bool> settle();
+  Task<bool> wait_until_committed();
   Task<Transition> take_step(const std::string& id, const Rule& rule);
   Task<bool> store(const std::string& id, std::optional<Transaction> next);
   Task<> finish(const std::string& id);
   [[nodiscard]] protocol::ErrorCode refusal() const;
 
-  std::shared_ptr<Partition> home_;
+  std::shared_ptr<Partition> partition_;
   LeaderEpoch epoch_;
   Metadata* metadata_;
-  MarkerPost* post_;
+  TxnMarkerSender* marker_sender_;
   std::map<std::string, Transaction> transactions_;
-  Offset doubtful_end_;  // Memory reflects the log this far, though nobody is waiting for it to be committed.
+  Offset
+      uncommitted_end_;  // Memory reflects the log this far, though nobody is waiting for it to be committed.
   std::set<std::string> busy_;
-  io::Event turn_ended_;
+  io::Event unlocked_;
 };
 
 }  // namespace twinlog::engine

@@ -26,25 +26,25 @@ ErrorCode check_owner(const Transaction* current, Producer producer) {
   return current->prepared() ? ErrorCode::concurrent_transactions : ErrorCode::none;
 }
 
-Transition prepare(const Situation& situation, bool commit, bool bump) {
-  Transaction next = *situation.current;
-  if (next.state != State::ongoing) next.started_at = situation.now;
+Transition prepare(const TransitionInput& input, bool commit, bool bump) {
+  Transaction next = *input.current;
+  if (next.state != State::ongoing) next.started_at = input.now;
   next.state = commit ? State::prepare_commit : State::prepare_abort;
-  next.updated_at = situation.now;
+  next.updated_at = input.now;
   next.epoch_per_transaction = bump;
   next.predecessor = bump ? next.producer : Producer{};
   if (bump) {
-    if (needs_spare_id(&next)) next.next_producer_id = situation.spare_id;
+    if (needs_spare_id(&next)) next.next_producer_id = input.spare_id;
     next.producer.epoch = successor(next.producer.epoch);
   }
-  const Producer afterwards = completed(next, situation.now).producer;
+  const Producer afterwards = completed(next, input.now).producer;
   return {.next = std::move(next), .producer = afterwards};
 }
 
 // A request to end a transaction that has been decided already.
-Transition repeat_end(const Situation& situation, bool commit) {
-  const Transaction& current = *situation.current;
-  const Transaction afterwards = current.prepared() ? completed(current, situation.now) : current;
+Transition repeat_end(const TransitionInput& input, bool commit) {
+  const Transaction& current = *input.current;
+  const Transaction afterwards = current.prepared() ? completed(current, input.now) : current;
   if (afterwards.state != (commit ? State::complete_commit : State::complete_abort)) {
     return {ErrorCode::invalid_txn_state};
   }
@@ -58,43 +58,43 @@ bool needs_spare_id(const Transaction* current) {
   return current == nullptr || current->producer.epoch >= last_usable_epoch;
 }
 
-Transition initialize(const Situation& situation, Producer held, Duration timeout) {
-  const Transaction* current = situation.current;
+Transition initialize(const TransitionInput& input, Producer held, Duration timeout) {
+  const Transaction* current = input.current;
   const bool repeated = current != nullptr && is_predecessor(*current, held);
   if (current != nullptr) {
     if (held.id.known() && held != current->producer && !repeated) return {ErrorCode::producer_fenced};
     if (current->prepared()) return {ErrorCode::concurrent_transactions};
     if (current->state == State::ongoing) {
-      Transition abort = prepare(situation, false, true);
+      Transition abort = prepare(input, false, true);
       if (!held.id.known()) abort.next->predecessor = {};
       abort.decide_again = true;
       return abort;
     }
   }
-  Transaction next{.timeout = timeout, .updated_at = situation.now};
+  Transaction next{.timeout = timeout, .updated_at = input.now};
   if (current != nullptr) next.predecessor = held;
   if (repeated) {
     next.producer = current->producer;
   } else if (needs_spare_id(current)) {
-    next.producer = {situation.spare_id, ProducerEpoch{0}};
+    next.producer = {input.spare_id, ProducerEpoch{0}};
   } else {
     next.producer = {current->producer.id, successor(current->producer.epoch)};
   }
   return {.next = next, .producer = next.producer};
 }
 
-Transition add_partitions(const Situation& situation, Producer producer,
+Transition add_partitions(const TransitionInput& input, Producer producer,
                           std::span<const TopicPartition> names) {
-  if (const ErrorCode refusal = check_owner(situation.current, producer); refusal != ErrorCode::none) {
+  if (const ErrorCode refusal = check_owner(input.current, producer); refusal != ErrorCode::none) {
     return {refusal};
   }
-  Transaction next = *situation.current;
-  if (next.state != State::ongoing) next.started_at = situation.now;
+  Transaction next = *input.current;
+  if (next.state != State::ongoing) next.started_at = input.now;
   next.state = State::ongoing;
   next.predecessor = {};  // The owner has shown that it knows its epoch.
   next.partitions.insert(names.begin(), names.end());
-  if (next == *situation.current) return {.producer = producer};
-  next.updated_at = situation.now;
+  if (next == *input.current) return {.producer = producer};
+  next.updated_at = input.now;
   return {.next = std::move(next), .producer = producer};
 }
 
@@ -104,24 +104,24 @@ ErrorCode verify(const Transaction* current, Producer producer, const TopicParti
   return current->partitions.contains(name) ? ErrorCode::none : ErrorCode::transaction_abortable;
 }
 
-Transition end(const Situation& situation, Producer producer, bool commit, bool bump) {
-  const Transaction* current = situation.current;
+Transition end(const TransitionInput& input, Producer producer, bool commit, bool bump) {
+  const Transaction* current = input.current;
   if (bump && current != nullptr && current->state != State::empty && is_predecessor(*current, producer)) {
-    return repeat_end(situation, commit);
+    return repeat_end(input, commit);
   }
   const ErrorCode refusal = check_owner(current, producer);
   if (refusal != ErrorCode::none && refusal != ErrorCode::concurrent_transactions) return {refusal};
-  if (current->state == State::ongoing) return prepare(situation, commit, bump);
-  if (!bump) return repeat_end(situation, commit);
+  if (current->state == State::ongoing) return prepare(input, commit, bump);
+  if (!bump) return repeat_end(input, commit);
 
   // A producer that cannot tell whether its writes arrived aborts all the same, to fence them.
   if (current->prepared()) return {ErrorCode::producer_fenced};
-  return commit ? Transition{ErrorCode::invalid_txn_state} : prepare(situation, false, true);
+  return commit ? Transition{ErrorCode::invalid_txn_state} : prepare(input, false, true);
 }
 
-Transition time_out(const Situation& situation) {
-  if (situation.current == nullptr || !timed_out(*situation.current, situation.now)) return {};
-  return prepare(situation, false, true);
+Transition time_out(const TransitionInput& input) {
+  if (input.current == nullptr || !timed_out(*input.current, input.now)) return {};
+  return prepare(input, false, true);
 }
 
 Transaction completed(Transaction prepared, Timestamp now) {

@@ -13,7 +13,7 @@
 
 namespace twinlog::engine {
 
-struct Situation {
+struct TransitionInput {
   const Transaction* current = nullptr;  // Null for an id that is not known.
   Timestamp now;
   ProducerId spare_id;  // One never given out. REQUIRES: known if needs_spare_id(current).
@@ -30,15 +30,15 @@ bool needs_spare_id(const Transaction* current);
 
 // Gives the id to a producer, aborting what its last owner left open. `held` is unknown for a new
 // owner, and is what it holds for one that recovers from an error.
-Transition initialize(const Situation& situation, Producer held, Duration timeout);
-Transition add_partitions(const Situation& situation, Producer producer,
+Transition initialize(const TransitionInput& input, Producer held, Duration timeout);
+Transition add_partitions(const TransitionInput& input, Producer producer,
                           std::span<const TopicPartition> names);
 // Whether the producer may write to the partition now.
 protocol::ErrorCode verify(const Transaction* current, Producer producer, const TopicPartition& name);
 // With `bump` (KIP-890), the transaction takes its epoch with it, so nothing late can reach the next.
-Transition end(const Situation& situation, Producer producer, bool commit, bool bump);
+Transition end(const TransitionInput& input, Producer producer, bool commit, bool bump);
 // Aborts the transaction and fences its producer, if its time is up.
-Transition time_out(const Situation& situation);
+Transition time_out(const TransitionInput& input);
 // What a prepared transaction becomes once its markers are written.
 Transaction completed(Transaction prepared, Timestamp now);
 

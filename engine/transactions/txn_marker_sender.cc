@@ -37,7 +37,8 @@ Task<std::vector<ErrorCode>> write_markers(Partitions& partitions, const WriteMa
   co_return errors;
 }
 
-Task<> MarkerPost::send(BrokerId leader, const WriteMarkerRequest& request, std::vector<ErrorCode>& errors) {
+Task<> TxnMarkerSender::send(BrokerId leader, const WriteMarkerRequest& request,
+                             std::vector<ErrorCode>& errors) {
   if (leader == metadata_->node_id()) {
     errors = co_await write_markers(*partitions_, request);
     co_return;
@@ -45,16 +46,16 @@ Task<> MarkerPost::send(BrokerId leader, const WriteMarkerRequest& request, std:
   try {
     const Address address = brokers_->address_of(leader, metadata_->image());
     const WriteMarkerResponse response = co_await brokers_->call(address, request, commit_timeout);
-    throw_if_refused(response.outcome, address);
+    throw_if_error(response.outcome, address);
     errors = response.errors;
   } catch (const Error& fault) {
     log::debug("a marker did not reach broker {}: {}", leader.value, fault.what());
   }
 }
 
-Task<bool> MarkerPost::deliver(const records::Marker& marker, std::set<TopicPartition>& names) {
-  const Image& image = metadata_->image();
-  const auto is_unknown = [&](const TopicPartition& name) { return image.find_placement(name) == nullptr; };
+Task<bool> TxnMarkerSender::deliver(const records::Marker& marker, std::set<TopicPartition>& names) {
+  const MetadataImage& image = metadata_->image();
+  const auto is_unknown = [&](const TopicPartition& name) { return image.find_partition(name) == nullptr; };
   try {
     // It has been deleted, or else is newer than this node's image.
     if (std::ranges::any_of(names, is_unknown)) co_await metadata_->catch_up();
@@ -63,22 +64,22 @@ Task<bool> MarkerPost::deliver(const records::Marker& marker, std::set<TopicPart
   }
   std::erase_if(names, is_unknown);
 
-  std::map<BrokerId, std::pair<WriteMarkerRequest, std::vector<ErrorCode>>> letters;
-  const WriteMarkerRequest blank{image.founding().identity, marker, ++attempts_};
+  std::map<BrokerId, std::pair<WriteMarkerRequest, std::vector<ErrorCode>>> requests;
+  const WriteMarkerRequest blank{image.cluster().identity, marker, ++attempts_};
   for (const TopicPartition& name : names) {
-    const Placement& placement = *image.find_placement(name);
-    if (!placement.leader.known()) continue;
-    auto& letter = letters.try_emplace(placement.leader, blank, std::vector<ErrorCode>{}).first->second;
-    letter.first.targets.push_back({name, placement.leader_epoch});
+    const PartitionRegistration& registration = *image.find_partition(name);
+    if (!registration.leader.known()) continue;
+    auto& exchange = requests.try_emplace(registration.leader, blank, std::vector<ErrorCode>{}).first->second;
+    exchange.first.targets.push_back({name, registration.leader_epoch});
   }
-  std::vector<Task<>> sendings;
-  sendings.reserve(letters.size());
-  for (auto& [leader, letter] : letters) sendings.push_back(send(leader, letter.first, letter.second));
-  co_await io::all_of(std::move(sendings));
+  std::vector<Task<>> sends;
+  sends.reserve(requests.size());
+  for (auto& [leader, exchange] : requests) sends.push_back(send(leader, exchange.first, exchange.second));
+  co_await io::all_of(std::move(sends));
 
   bool worth_repeating = true;
-  for (const auto& [leader, letter] : letters) {
-    const auto& [request, errors] = letter;
+  for (const auto& [leader, exchange] : requests) {
+    const auto& [request, errors] = exchange;
     for (std::size_t index = 0; index < std::min(errors.size(), request.targets.size()); ++index) {
       // A later producer or coordinator has been there, and a deposed one cannot store the completion.
       if (errors[index] == ErrorCode::none || errors[index] == ErrorCode::invalid_producer_epoch ||

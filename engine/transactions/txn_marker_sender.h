@@ -9,9 +9,9 @@
 namespace twinlog::engine {
 
 // Takes markers to the leaders of a transaction's partitions, on this node or others. Belongs to one loop.
-class MarkerPost {
+class TxnMarkerSender {
  public:
-  MarkerPost(Metadata& metadata, Partitions& partitions, Peers& brokers)
+  TxnMarkerSender(Metadata& metadata, Partitions& partitions, NodeClient& brokers)
       : metadata_(&metadata), partitions_(&partitions), brokers_(&brokers) {}
 
   // Tries each partition once, and takes out those that need no further try. False if trying again soon is
@@ -23,7 +23,7 @@ class MarkerPost {
 
   Metadata* metadata_;
   Partitions* partitions_;
-  Peers* brokers_;
+  NodeClient* brokers_;
   std::int64_t attempts_ = 0;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Timestamp now{std::chrono::days{20'000}};
 constexpr int batch_count = 12;
-const Path folder = "/t-0";
+const Path directory = "/t-0";
 
 records::Batch next_batch(const Log& log) {
   const auto number = static_cast<std::int32_t>(log.end_offset().value % batch_count);
@@ -24,15 +24,15 @@ records::Batch next_batch(const Log& log) {
 }
 
 void damage(Disk& disk, FuzzedDataProvider& input) {
-  const Listing names = disk.list(folder);
+  const Listing names = disk.list(directory);
   if (names.empty()) return;
   const auto& [name, entry] =
       *std::next(names.begin(), input.ConsumeIntegralInRange<int>(0, std::ssize(names) - 1));
   const auto position = input.ConsumeIntegralInRange<std::int64_t>(0, entry.size);
   switch (input.ConsumeIntegralInRange(0, 5)) {
-    case 0: return disk.remove(folder / name);
-    case 1: return disk.open(folder / name)->truncate(position);
-    default: return disk.open(folder / name)->write(position, input.ConsumeRandomLengthString(200));
+    case 0: return disk.remove(directory / name);
+    case 1: return disk.open(directory / name)->truncate(position);
+    default: return disk.open(directory / name)->write(position, input.ConsumeRandomLengthString(200));
   }
 }
 
@@ -58,7 +58,7 @@ void use(Log& log) {
   allowing<Damaged>([&] { log.find_time(now + Duration{7}); });
   allowing<Damaged>([&] { log.find_newest(); });
   allowing<Damaged>([&] {
-    Cleaner cleaner{log, {.stable_offset = log.end_offset(), .memory_bytes = 1000, .now = now}};
+    LogCleaner cleaner{log, {.stable_offset = log.end_offset(), .memory_bytes = 1000, .now = now}};
     while (!cleaner.done()) {
       if (auto cleaned = cleaner.step()) log.replace(std::move(*cleaned));
     }
@@ -74,10 +74,10 @@ void use(Log& log) {
 
 void twinlog::fuzz(FuzzedDataProvider& input) {
   engine::MemoryDisk disk;
-  disk.make_folder(engine::folder);
+  disk.make_directory(engine::directory);
   engine::ProducerStates producers;
   const engine::Log::Opening opening{
-      disk,      engine::folder,      {.segment_bytes = 300, .index_interval_bytes = 100},
+      disk,      engine::directory,   {.segment_bytes = 300, .index_interval_bytes = 100},
       producers, input.ConsumeBool(), engine::now};
   std::optional<engine::Log> log{opening};
   const int checkpoint_after = input.ConsumeIntegralInRange(0, engine::batch_count);

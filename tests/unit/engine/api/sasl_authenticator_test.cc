@@ -19,46 +19,46 @@ SaslStep believe(std::string_view name) {
 
 struct LoginTest : testing::Test {
   ErrorCode log_in(std::string_view name) {
-    EXPECT_EQ(login.begin("NAME", 1), ErrorCode::none);
-    return login.step(name, now).outcome.error;
+    EXPECT_EQ(authenticator.begin("NAME", 1), ErrorCode::none);
+    return authenticator.step(name, now).outcome.error;
   }
 
   const SaslMechanisms mechanisms{{"NAME", [] { return SaslExchange{believe}; }}};
   Caller caller;
-  Login login{mechanisms, caller, Duration{1000}};
+  SaslAuthenticator authenticator{mechanisms, caller, Duration{1000}};
   Instant now;
 };
 
 TEST_F(LoginTest, AdmitsOnlyTheNextStepUntilItSucceeds) {
-  EXPECT_TRUE(login.admits(api_versions, now));
-  EXPECT_FALSE(login.admits(metadata, now) || login.admits(authenticate, now));
-  login.begin("NAME", 1);
-  EXPECT_FALSE(login.admits(metadata, now) || login.admits(handshake, now));
-  EXPECT_EQ(login.step("alice", now).session_time, Duration{1000});
-  EXPECT_TRUE(login.admits(metadata, now));
+  EXPECT_TRUE(authenticator.admits(api_versions, now));
+  EXPECT_FALSE(authenticator.admits(metadata, now) || authenticator.admits(authenticate, now));
+  authenticator.begin("NAME", 1);
+  EXPECT_FALSE(authenticator.admits(metadata, now) || authenticator.admits(handshake, now));
+  EXPECT_EQ(authenticator.step("alice", now).session_time, Duration{1000});
+  EXPECT_TRUE(authenticator.admits(metadata, now));
   EXPECT_EQ(caller.principal, "User:alice");
 }
 
 TEST_F(LoginTest, ARefusalIsFinal) {
   EXPECT_EQ(log_in(""), ErrorCode::sasl_authentication_failed);
-  EXPECT_EQ(login.failure(), "no name");
-  EXPECT_FALSE(login.admits(handshake, now));
+  EXPECT_EQ(authenticator.failure(), "no name");
+  EXPECT_FALSE(authenticator.admits(handshake, now));
   EXPECT_EQ(caller.principal, "User:ANONYMOUS");
 }
 
 TEST_F(LoginTest, AnExpiredSessionCanOnlyBeRenewedAndByTheSameUser) {
   log_in("alice");
   now += Duration{1000};
-  EXPECT_FALSE(login.admits(metadata, now));
-  EXPECT_TRUE(login.admits(handshake, now));
+  EXPECT_FALSE(authenticator.admits(metadata, now));
+  EXPECT_TRUE(authenticator.admits(handshake, now));
   EXPECT_EQ(log_in("alice"), ErrorCode::none);
-  EXPECT_TRUE(login.admits(metadata, now));
+  EXPECT_TRUE(authenticator.admits(metadata, now));
   EXPECT_EQ(log_in("bob"), ErrorCode::sasl_authentication_failed);
 }
 
 TEST_F(LoginTest, AListenerWithoutSaslRefusesTheHandshakeAndCarriesOn) {
   const SaslMechanisms none;
-  Login plain{none, caller, {}};
+  SaslAuthenticator plain{none, caller, {}};
   EXPECT_EQ(plain.begin("NAME", 1), ErrorCode::illegal_sasl_state);
   EXPECT_EQ(plain.step("alice", now).outcome.error, ErrorCode::illegal_sasl_state);
   EXPECT_TRUE(plain.admits(metadata, now));

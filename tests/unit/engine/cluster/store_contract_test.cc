@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-MetadataPosition at(int number) { return MetadataPosition{number}; }
+MetadataOffset at(int number) { return MetadataOffset{number}; }
 
 // Two handles on one store, as two nodes would have.
 class StoreContract : public testing::TestWithParam<std::string> {
@@ -25,14 +25,14 @@ class StoreContract : public testing::TestWithParam<std::string> {
 
   StoreContract() {
     std::string name = std::filesystem::temp_directory_path() / "twinlog-store.XXXXXX";
-    folder_ = mkdtemp(name.data());
+    directory_ = mkdtemp(name.data());
   }
   void TearDown() override {
     loop_.abandon();
     stores_.clear();
     member_.reset();
     zookeeper_.reset();
-    std::filesystem::remove_all(folder_);
+    std::filesystem::remove_all(directory_);
   }
 
   void run(Scenario scenario) {
@@ -43,27 +43,28 @@ class StoreContract : public testing::TestWithParam<std::string> {
  private:
   void open() {
     if (GetParam() == "file") {
-      stores_.push_back(open_file_store(system_disk(), folder_ / "metadata.log"));
+      stores_.push_back(open_file_store(system_disk(), directory_ / "metadata.log"));
     } else if (GetParam() == "etcd") {
-      member_.emplace(system_disk(), folder_ / "quorum", BrokerId{1});
+      member_.emplace(system_disk(), directory_ / "quorum", BrokerId{1});
       member_->adopt({.members = {BrokerId{1}}});
       member_->start();
-      for (int count = 0; count < 2; ++count) stores_.push_back(store_on(member_->etcd().shelf()));
+      for (int count = 0; count < 2; ++count) stores_.push_back(open_kv_store(member_->etcd().kv_log()));
     } else {
       const std::uint16_t port = io::Listener{loop_, {"127.0.0.1", 0}}.port();
-      std::ofstream{folder_ / "zoo.cfg"}
+      std::ofstream{directory_ / "zoo.cfg"}
           << fmt::format("dataDir={}\nclientPortAddress=127.0.0.1\nclientPort={}\nadmin.enableServer=false\n",
-                         folder_.string(), port);
+                         directory_.string(), port);
       const std::vector<std::string> command{"/usr/bin/java",
                                              "-XX:TieredStopAtLevel=1",
                                              "-XX:-UsePerfData",
                                              "-cp",
                                              "/usr/share/java/zookeeper.jar",
                                              "org.apache.zookeeper.server.ZooKeeperServerMain",
-                                             folder_ / "zoo.cfg"};
-      zookeeper_.emplace(command, folder_ / "log", folder_ / "log", folder_);
+                                             directory_ / "zoo.cfg"};
+      zookeeper_.emplace(command, directory_ / "log", directory_ / "log", directory_);
       const ClusterSettings cluster{.zookeeper = fmt::format("127.0.0.1:{}", port), .zookeeper_root = "/a/b"};
-      for (int count = 0; count < 2; ++count) stores_.push_back(store_on(zookeeper_shelf(cluster, 12s)));
+      for (int count = 0; count < 2; ++count)
+        stores_.push_back(open_kv_store(zookeeper_kv_log(cluster, 12s)));
     }
   }
 
@@ -87,8 +88,8 @@ class StoreContract : public testing::TestWithParam<std::string> {
   }
 
   io::Loop loop_;
-  Path folder_;
-  std::optional<Member> member_;
+  Path directory_;
+  std::optional<EtcdMember> member_;
   std::optional<io::Child> zookeeper_;
   std::vector<std::unique_ptr<MetadataStore>> stores_;
 };
@@ -150,8 +151,8 @@ Task<> take_ids(Metadata& metadata, std::set<ProducerId>& ids) {
 }
 
 Task<> racing_nodes(MetadataStore& one, MetadataStore& other) {
-  const Bytes founding{encode_records(founding_records({}, {}))};
-  co_await one.seed(at(1), founding);
+  const Bytes created{encode_records(bootstrap_records({}, {}))};
+  co_await one.seed(at(1), created);
   Metadata first{Settings{.node_id = BrokerId{1}}, one};
   Metadata second{Settings{.node_id = BrokerId{2}}, other};
   std::set<ProducerId> ids;

@@ -11,12 +11,12 @@ class AnyRequestsTest : public ShardTest, public testing::WithParamInterface<uns
   struct Client {
     std::optional<std::string> instance_id;
     protocol::JoinGroupResponse known;
-    std::optional<Ticket> joining;
+    std::optional<RequestId> joining;
   };
 
   std::size_t below(std::size_t limit) { return random_() % limit; }
 
-  void beat(Client& client, std::int32_t epoch) {
+  void send_heartbeat(Client& client, std::int32_t epoch) {
     if (client.known.member_id.empty()) client.known.member_id = std::to_string(below(1000)) + "-own";
     const protocol::ConsumerGroupHeartbeatRequest request{
         .group_id = "g",
@@ -38,23 +38,23 @@ class AnyRequestsTest : public ShardTest, public testing::WithParamInterface<uns
       case 2:
       case 3:
         client.joining = join(joining(client.known.member_id, client.instance_id), below(2) == 0 ? 3 : 9);
-        tickets.push_back(*client.joining);
+        request_ids.push_back(*client.joining);
         break;
       case 4:
-      case 5: tickets.push_back(sync(client.known)); break;
+      case 5: request_ids.push_back(sync(client.known)); break;
       case 6: heartbeat(client.known, client.instance_id); break;
       case 7: leave({client.known.member_id, client.instance_id}); break;
       case 8: commit({"orders", 0}, 1, {client.known.member_id, {}, client.known.generation_id}); break;
       case 9: run([&](Step& step) { shard.expire(step); }); break;
       case 10: pass(seconds{below(8)}); break;
       case 11: compact(); break;
-      case 12: beat(client, 0); break;
-      case 13: beat(client, client.known.generation_id); break;
-      default: beat(client, below(2) == 0 ? -1 : -2);
+      case 12: send_heartbeat(client, 0); break;
+      case 13: send_heartbeat(client, client.known.generation_id); break;
+      default: send_heartbeat(client, below(2) == 0 ? -1 : -2);
     }
   }
 
-  std::vector<Ticket> tickets;
+  std::vector<RequestId> request_ids;
 
  private:
   std::mt19937 random_{GetParam()};
@@ -66,7 +66,7 @@ TEST_P(AnyRequestsTest, EveryRequestIsAnsweredAndSilenceLeavesNothingBehind) {
   for (int turn = 0; turn < 2000; ++turn) act(clients[below(clients.size())]);
 
   pass(std::chrono::days{8});
-  EXPECT_TRUE(std::ranges::all_of(tickets, [&](Ticket ticket) { return answered(ticket); }));
+  EXPECT_TRUE(std::ranges::all_of(request_ids, [&](RequestId request_id) { return answered(request_id); }));
   EXPECT_EQ(shard.next_tick(), no_deadline);
   restart();
   EXPECT_THAT(state(), testing::AnyOf("Empty", "Dead"));

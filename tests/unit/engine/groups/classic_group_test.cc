@@ -10,7 +10,7 @@ class ClassicGroupTest : public ShardTest {
   // A stable group whose leader has the assignment "L" and whose follower has "F".
   std::pair<Joined, Joined> form_pair(const std::optional<std::string>& leader_instance = std::nullopt) {
     const Joined alone = joined(join(joining("", leader_instance)));
-    const Ticket second = join(joining());
+    const RequestId second = join(joining());
     const Joined leader = joined(join(joining(alone.member_id, leader_instance)));
     const Joined follower = joined(second);
     sync(leader, {{leader.member_id, Bytes{"L"}}, {follower.member_id, Bytes{"F"}}});
@@ -29,7 +29,7 @@ class ClassicGroupTest : public ShardTest {
 
 TEST_F(ClassicGroupTest, FollowerWaitsForTheLeadersAssignment) {
   const Joined alone = joined(join(joining()));
-  const Ticket second = join(joining());
+  const RequestId second = join(joining());
   EXPECT_FALSE(answered(second));
   EXPECT_EQ(heartbeat(alone), ErrorCode::rebalance_in_progress);
 
@@ -41,7 +41,7 @@ TEST_F(ClassicGroupTest, FollowerWaitsForTheLeadersAssignment) {
   EXPECT_TRUE(follower.members.empty());
   EXPECT_EQ(heartbeat(alone), ErrorCode::illegal_generation);
 
-  const Ticket waiting = sync(follower);
+  const RequestId waiting = sync(follower);
   EXPECT_FALSE(answered(waiting));
   EXPECT_TRUE(synced(sync(leader, {{follower.member_id, Bytes{"F"}}})).assignment.empty());
   EXPECT_EQ(synced(waiting).assignment.view(), "F");
@@ -50,7 +50,7 @@ TEST_F(ClassicGroupTest, FollowerWaitsForTheLeadersAssignment) {
 TEST_F(ClassicGroupTest, AnIdThatIsNeverUsedHoldsARebalanceUpOnlyForItsSession) {
   const Joined first = joined(join(joining()));
   EXPECT_EQ(joined(join(joining(), 4)).error_code, ErrorCode::member_id_required);
-  const Ticket second = join(joining(joined(join(joining(), 4)).member_id), 4);
+  const RequestId second = join(joining(joined(join(joining(), 4)).member_id), 4);
   join(joining(first.member_id));
   EXPECT_FALSE(answered(second));
   pass(seconds{10});
@@ -59,7 +59,7 @@ TEST_F(ClassicGroupTest, AnIdThatIsNeverUsedHoldsARebalanceUpOnlyForItsSession) 
 
 TEST_F(ClassicGroupTest, FirstRebalanceGathersMembersButNotPastTheRebalanceTimeout) {
   settings.initial_rebalance_delay = seconds{3};
-  const Ticket first = join(joining());
+  const RequestId first = join(joining());
   for (int i = 0; i < 14; ++i) {
     pass(seconds{2});
     join(joining());
@@ -80,7 +80,7 @@ TEST_F(ClassicGroupTest, SilentMemberIsRemovedWhenItsSessionEnds) {
 
 TEST_F(ClassicGroupTest, HeartbeatsDoNotSaveAMemberThatNeverJoinsAgain) {
   const auto [leader, follower] = form_pair();
-  const Ticket rejoin = join(joining(leader.member_id));
+  const RequestId rejoin = join(joining(leader.member_id));
   for (int i = 0; i < 6; ++i) {
     EXPECT_EQ(heartbeat(follower), ErrorCode::rebalance_in_progress);
     pass(seconds{5});
@@ -90,8 +90,8 @@ TEST_F(ClassicGroupTest, HeartbeatsDoNotSaveAMemberThatNeverJoinsAgain) {
 
 TEST_F(ClassicGroupTest, HeartbeatsDoNotSaveALeaderThatNeverAssigns) {
   const auto [first, second] = form_pair();
-  const Ticket rejoin = join(joining(first.member_id));
-  const Ticket waiting = sync(joined(join(joining(second.member_id))));
+  const RequestId rejoin = join(joining(first.member_id));
+  const RequestId waiting = sync(joined(join(joining(second.member_id))));
   for (int i = 0; i < 6; ++i) {
     EXPECT_EQ(heartbeat(joined(rejoin)), ErrorCode::none);
     pass(seconds{5});
@@ -110,7 +110,7 @@ TEST_F(ClassicGroupTest, FollowerRebalancesOnlyIfItsSubscriptionChanged) {
 
 TEST_F(ClassicGroupTest, MembersVoteAmongTheProtocolsThatAllOffer) {
   settings.initial_rebalance_delay = seconds{1};
-  const Ticket leader = join(offering({"only-mine", "eager", "sessioned"}));
+  const RequestId leader = join(offering({"only-mine", "eager", "sessioned"}));
   join(offering({"sessioned", "eager"}));
   join(offering({"sessioned", "sessioned", "eager"}));
   EXPECT_EQ(joined(join(offering({"only-mine"}))).error_code, ErrorCode::inconsistent_group_protocol);
@@ -156,8 +156,8 @@ TEST_F(ClassicGroupTest, RestartKeepsAssignmentsAndStartsSessionsAfresh) {
 
 TEST_F(ClassicGroupTest, SecondRequestOfAMemberReleasesItsFirst) {
   const auto [leader, follower] = form_pair();
-  const Ticket first = join(joining(leader.member_id));
-  const Ticket second = join(joining(leader.member_id));
+  const RequestId first = join(joining(leader.member_id));
+  const RequestId second = join(joining(leader.member_id));
   EXPECT_EQ(joined(first).error_code, ErrorCode::rebalance_in_progress);
   EXPECT_EQ(leave({leader.member_id}), ErrorCode::none);
   EXPECT_EQ(joined(second).error_code, ErrorCode::unknown_member_id);
@@ -178,7 +178,7 @@ TEST_F(ClassicGroupTest, OnlyTheCurrentGenerationCommits) {
   const TopicPartition orders{"orders", 0};
   const Committer member{.member_id = leader.member_id, .generation = leader.generation_id};
   EXPECT_EQ(commit(orders, 1), ErrorCode::unknown_member_id);
-  const Ticket rejoin = join(joining(leader.member_id));
+  const RequestId rejoin = join(joining(leader.member_id));
   EXPECT_EQ(commit(orders, 1, member), ErrorCode::none);  // As it gives its partitions up.
   join(joining(follower.member_id));
   EXPECT_EQ(commit(orders, 2, member), ErrorCode::illegal_generation);

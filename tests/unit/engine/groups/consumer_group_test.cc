@@ -39,7 +39,7 @@ class ConsumerGroupTest : public ShardTest {
     return response;
   }
 
-  ErrorCode beat(Consumer& consumer) {
+  ErrorCode send_heartbeat(Consumer& consumer) {
     const Response response = send(consumer);
     if (response.error_code != ErrorCode::none) return response.error_code;
     consumer.epoch = response.member_epoch;
@@ -49,14 +49,14 @@ class ConsumerGroupTest : public ShardTest {
 
   void converge(const std::vector<Consumer*>& consumers) {
     for (int round = 0; round < 4; ++round) {
-      for (Consumer* consumer : consumers) EXPECT_EQ(beat(*consumer), ErrorCode::none);
+      for (Consumer* consumer : consumers) EXPECT_EQ(send_heartbeat(*consumer), ErrorCode::none);
     }
     EXPECT_EQ(state(), "Stable");
   }
 
   void depart(Consumer consumer, std::int32_t epoch = -1) {
     consumer.epoch = epoch;
-    EXPECT_EQ(beat(consumer), ErrorCode::none);
+    EXPECT_EQ(send_heartbeat(consumer), ErrorCode::none);
   }
 
   std::vector<std::int32_t> classic_share(const protocol::JoinGroupResponse& member) {
@@ -69,18 +69,18 @@ class ConsumerGroupTest : public ShardTest {
 };
 
 TEST_F(ConsumerGroupTest, PartitionMovesOnlyAfterItsOwnerHasGivenItUp) {
-  beat(a);
+  send_heartbeat(a);
   EXPECT_EQ(a.owned.size(), 4U);
-  beat(b);
-  beat(a);
+  send_heartbeat(b);
+  send_heartbeat(a);
   EXPECT_EQ(a.owned.size(), 2U);
   EXPECT_LT(a.epoch, b.epoch);
   restart();
-  beat(b);
+  send_heartbeat(b);
   EXPECT_TRUE(b.owned.empty());
   EXPECT_EQ(state(), "Reconciling");
-  beat(a);
-  beat(b);
+  send_heartbeat(a);
+  send_heartbeat(b);
   EXPECT_EQ(b.owned.size(), 2U);
   EXPECT_EQ(state(), "Stable");
 }
@@ -95,28 +95,28 @@ TEST_F(ConsumerGroupTest, SteadyHeartbeatsStoreNothing) {
 }
 
 TEST_F(ConsumerGroupTest, MemberThatClingsToAPartitionIsRemovedAtTheRebalanceTimeout) {
-  beat(a);
-  beat(b);
+  send_heartbeat(a);
+  send_heartbeat(b);
   for (int i = 0; i < 6; ++i) {
     EXPECT_EQ(send(a).error_code, ErrorCode::none);
-    beat(b);
+    send_heartbeat(b);
     pass(seconds{5});
   }
-  EXPECT_EQ(beat(a), ErrorCode::unknown_member_id);
-  beat(b);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::unknown_member_id);
+  send_heartbeat(b);
   EXPECT_EQ(b.owned.size(), 4U);
 }
 
 TEST_F(ConsumerGroupTest, LostAnswerIsForgivenButOtherEpochsAreFenced) {
-  beat(a);
+  send_heartbeat(a);
   topics.grow("orders", 6);
   send(a);
-  EXPECT_EQ(beat(a), ErrorCode::none);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::none);
   EXPECT_EQ(a.owned.size(), 6U);
   ++a.epoch;
-  EXPECT_EQ(beat(a), ErrorCode::fenced_member_epoch);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::fenced_member_epoch);
   a = Consumer{"a"};
-  EXPECT_EQ(beat(a), ErrorCode::none);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::none);
   EXPECT_EQ(a.owned.size(), 6U);
 }
 
@@ -124,27 +124,27 @@ TEST_F(ConsumerGroupTest, StaticMemberKeepsItsPartitionsWhileAwayForLessThanASes
   a.instance_id = "host-1";
   converge({&a, &b});
   Consumer successor{"a2", "host-1"};
-  EXPECT_EQ(beat(successor), ErrorCode::unreleased_instance_id);
+  EXPECT_EQ(send_heartbeat(successor), ErrorCode::unreleased_instance_id);
   depart(a, -2);
   pass(seconds{40});
-  beat(b);
-  beat(successor);
+  send_heartbeat(b);
+  send_heartbeat(successor);
   EXPECT_EQ(successor.owned, a.owned);
   EXPECT_EQ(successor.epoch, a.epoch);
-  EXPECT_EQ(beat(a), ErrorCode::fenced_instance_id);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::fenced_instance_id);
 
   depart(successor, -2);
   pass(seconds{40});
-  beat(b);
+  send_heartbeat(b);
   pass(seconds{5});
-  beat(b);
+  send_heartbeat(b);
   EXPECT_EQ(b.owned.size(), 4U);
 }
 
 TEST_F(ConsumerGroupTest, PatternFollowsTheTopicsThatTheMemberMaySee) {
   a.topics = {};
   a.pattern = "orders(";
-  EXPECT_EQ(beat(a), ErrorCode::invalid_regular_expression);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::invalid_regular_expression);
   a.pattern = "orders.*";
   converge({&a});
   topics.create("orders-eu", 2);
@@ -160,7 +160,7 @@ TEST_F(ConsumerGroupTest, PatternFollowsTheTopicsThatTheMemberMaySee) {
 
 TEST_F(ConsumerGroupTest, RangeAssignorSplitsTopicsAlike) {
   a.assignor = "sticky";
-  EXPECT_EQ(beat(a), ErrorCode::unsupported_assignor);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::unsupported_assignor);
   a.assignor = "range";
   a.topics = b.topics = {"orders", "refunds"};
   converge({&a, &b});
@@ -170,7 +170,7 @@ TEST_F(ConsumerGroupTest, RangeAssignorSplitsTopicsAlike) {
 }
 
 TEST_F(ConsumerGroupTest, EarlierEpochCommitsOnlyWhatTheMemberStillHas) {
-  beat(a);
+  send_heartbeat(a);
   const Committer earlier{.member_id = "a", .generation = a.epoch};
   converge({&a, &b});
   const TopicPartition kept{"orders", a.owned.begin()->index};
@@ -188,20 +188,20 @@ TEST_F(ConsumerGroupTest, ClassicGroupIsUpgradedAndDowngradedWhileItRuns) {
   auto old = joined(join(joining()));
   const EmbeddedAssignment all{.assigned = {{"orders", {0, 1, 2, 3}}}};
   sync(old, {{old.member_id, Bytes{protocol::encode(all, {})}}});
-  beat(a);
+  send_heartbeat(a);
   EXPECT_TRUE(a.owned.empty());
   EXPECT_EQ(heartbeat(old), ErrorCode::rebalance_in_progress);
 
   old = joined(join(joining(old.member_id, std::nullopt, {0, 1, 2, 3})));
   const std::vector<std::int32_t> kept = classic_share(old);
   EXPECT_EQ(kept.size(), 2U);
-  beat(a);
+  send_heartbeat(a);
   EXPECT_TRUE(a.owned.empty());
   old = joined(join(joining(old.member_id, std::nullopt, kept)));
   EXPECT_EQ(classic_share(old), kept);
   compact();
   restart();
-  beat(a);
+  send_heartbeat(a);
   EXPECT_EQ(a.owned.size(), 2U);
   EXPECT_EQ(heartbeat(old), ErrorCode::none);
 
@@ -214,7 +214,7 @@ TEST_F(ConsumerGroupTest, GroupOfAnotherProtocolTypeIsLeftAlone) {
   protocol::JoinGroupRequest worker = joining();
   worker.protocol_type = "connect";
   const auto member = joined(join(worker));
-  EXPECT_EQ(beat(a), ErrorCode::group_id_not_found);
+  EXPECT_EQ(send_heartbeat(a), ErrorCode::group_id_not_found);
   EXPECT_EQ(heartbeat(member), ErrorCode::none);
 }
 
@@ -237,7 +237,7 @@ TEST_F(ConsumerGroupTest, NoPartitionEverHasTwoOwnersAndAllAreOwnedInTheEnd) {
         if (consumer.epoch > 0) depart(std::exchange(consumer, Consumer{consumer.id}));
         break;
       default:
-        if (beat(consumer) != ErrorCode::none) consumer = Consumer{consumer.id};
+        if (send_heartbeat(consumer) != ErrorCode::none) consumer = Consumer{consumer.id};
     }
     std::multiset<PartitionId> owned;
     for (const Consumer& each : consumers) owned.insert(each.owned.begin(), each.owned.end());
@@ -247,7 +247,8 @@ TEST_F(ConsumerGroupTest, NoPartitionEverHasTwoOwnersAndAllAreOwnedInTheEnd) {
   std::vector<Consumer*> all;
   for (Consumer& consumer : consumers) {
     consumer.topics = subscriptions.back();
-    if (beat(consumer) != ErrorCode::none) consumer = Consumer{.id = consumer.id, .topics = consumer.topics};
+    if (send_heartbeat(consumer) != ErrorCode::none)
+      consumer = Consumer{.id = consumer.id, .topics = consumer.topics};
     all.push_back(&consumer);
   }
   converge(all);

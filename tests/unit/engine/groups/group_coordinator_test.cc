@@ -24,8 +24,8 @@ class GroupCoordinatorTest : public testing::Test {
  protected:
   GroupCoordinatorTest() {
     DataDirectory::open_all(disk, {"/data"});
-    NodeFolders folders{disk, {"/data"}, {}};
-    store = await(open_own_file(folders));
+    NodeDirectories directories{disk, {"/data"}, {}};
+    store = await(open_local_metadata(directories));
     metadata = std::make_unique<Metadata>(Settings{}, *store);
     io::run_to_end(create_topics(*metadata));
     crash();

@@ -70,8 +70,9 @@ class ShardTest : public testing::Test {
       for (const GroupRecord& record : *list) log.push_back({encode_group_record(record), transaction});
     }
     for (const GroupRecord& record : step.proposals) shard.apply(record, transaction);
-    for (auto& [ticket, answer] : step.answers) {
-      EXPECT_TRUE(answers_.emplace(ticket, std::move(answer)).second) << "a ticket was answered twice";
+    for (auto& [request_id, response] : step.responses) {
+      EXPECT_TRUE(responses_.emplace(request_id, std::move(response)).second)
+          << "a ticket was answered twice";
     }
   }
 
@@ -124,29 +125,29 @@ class ShardTest : public testing::Test {
   }
 
   // By default in the last version that needs no round trip for an id.
-  Ticket join(const protocol::JoinGroupRequest& request, protocol::Version version = 3) {
-    const Ticket ticket{++tickets_};
-    run([&](Step& step) { shard.join(request, {.id = "app", .version = version}, ticket, step); });
-    return ticket;
+  RequestId join(const protocol::JoinGroupRequest& request, protocol::Version version = 3) {
+    const RequestId request_id{++request_ids_};
+    run([&](Step& step) { shard.join(request, {.id = "app", .version = version}, request_id, step); });
+    return request_id;
   }
 
-  Ticket sync(const protocol::JoinGroupResponse& member,
-              std::vector<protocol::SyncGroupRequest::Assignment> assignments = {}) {
-    const Ticket ticket{++tickets_};
+  RequestId sync(const protocol::JoinGroupResponse& member,
+                 std::vector<protocol::SyncGroupRequest::Assignment> assignments = {}) {
+    const RequestId request_id{++request_ids_};
     const protocol::SyncGroupRequest request{.group_id = "g",
                                              .generation_id = member.generation_id,
                                              .member_id = member.member_id,
                                              .assignments = std::move(assignments)};
-    run([&](Step& step) { shard.sync(request, ticket, step); });
-    return ticket;
+    run([&](Step& step) { shard.sync(request, request_id, step); });
+    return request_id;
   }
 
-  [[nodiscard]] bool answered(Ticket ticket) const { return answers_.contains(ticket); }
-  [[nodiscard]] protocol::JoinGroupResponse joined(Ticket ticket) const {
-    return std::get<protocol::JoinGroupResponse>(answers_.at(ticket));
+  [[nodiscard]] bool answered(RequestId request_id) const { return responses_.contains(request_id); }
+  [[nodiscard]] protocol::JoinGroupResponse joined(RequestId request_id) const {
+    return std::get<protocol::JoinGroupResponse>(responses_.at(request_id));
   }
-  [[nodiscard]] protocol::SyncGroupResponse synced(Ticket ticket) const {
-    return std::get<protocol::SyncGroupResponse>(answers_.at(ticket));
+  [[nodiscard]] protocol::SyncGroupResponse synced(RequestId request_id) const {
+    return std::get<protocol::SyncGroupResponse>(responses_.at(request_id));
   }
 
   ErrorCode heartbeat(const protocol::JoinGroupResponse& member,
@@ -189,8 +190,8 @@ class ShardTest : public testing::Test {
  private:
   Duration elapsed_{};
   int ids_ = 0;
-  std::uint64_t tickets_ = 0;
-  std::map<Ticket, HeldAnswer> answers_;
+  std::uint64_t request_ids_ = 0;
+  std::map<RequestId, DeferredResponse> responses_;
 };
 
 }  // namespace twinlog::engine

@@ -45,9 +45,9 @@ class LogRig {
     start_in("/t-0");
   }
 
-  void start_in(const Path& new_folder) {
-    folder = new_folder;
-    disk.make_folder(folder);
+  void start_in(const Path& new_directory) {
+    directory = new_directory;
+    disk.make_directory(directory);
     open();
   }
 
@@ -55,7 +55,7 @@ class LogRig {
   void open(bool after_reboot = false) {
     log.reset();
     state = {};
-    log.emplace(Log::Opening{disk, folder, config, state, after_reboot, at(0)});
+    log.emplace(Log::Opening{disk, directory, config, state, after_reboot, at(0)});
   }
 
   // The record at offset N has the timestamp 1000 + N.
@@ -79,7 +79,7 @@ class LogRig {
   }
 
   [[nodiscard]] SegmentFiles files(std::int64_t base) const {
-    return SegmentFiles::settled(folder, Offset{base});
+    return SegmentFiles::live(directory, Offset{base});
   }
 
   void flip(const Path& file, std::int64_t position, int bits = 0x10) {
@@ -89,7 +89,7 @@ class LogRig {
   }
 
   MemoryDisk disk;
-  Path folder;
+  Path directory;
   TopicConfig config;
   LastOffsetState state;
   std::optional<Log> log;

@@ -40,7 +40,7 @@ class Trial : LogRig {
       case 1: return sync(Log::Sync::checkpoint);
       case 2: return truncate();
       case 3: return advance_start();
-      case 4: return log->rest();
+      case 4: return log->close_if_idle();
       default: return append();
     }
   }
@@ -90,7 +90,7 @@ class Trial : LogRig {
     log.reset();
     if (kind == 1) disk.lose_power();
     if (kind == 2) disk.lose_power_partly(random_());
-    disk.make_folder(folder);
+    disk.make_directory(directory);
     open(kind != 0);
 
     ASSERT_GE(log->end_offset(), kind == 0 && !truncating_ ? end() : synced_end_);

@@ -94,8 +94,8 @@ TEST_F(Recovery, SyncedDamageIsKeptEvenAfterAReboot) {
 
 TEST_F(Recovery, DamageWhileRunningIsNoticedOnceTheSegmentHasRested) {
   fill(5);
-  log->rest();
-  log->rest();
+  log->close_if_idle();
+  log->close_if_idle();
   flip(files(0).log, batch_size + 100);
   expect_damage(1, "offsets 1 to 1");
 }
@@ -122,7 +122,7 @@ TEST_F(Recovery, ALogThatLostItsSyncedEndSaysSoAndGoesOn) {
 TEST_F(Recovery, ADamagedCheckpointCostsOnlyTime) {
   fill(15);
   log->sync(Log::Sync::checkpoint);
-  flip(folder / checkpoint_file, 20);
+  flip(directory / checkpoint_file, 20);
   EXPECT_THAT(reopen(true), HasSubstr("reading the whole log"));
   EXPECT_EQ(state.applied, 15);
 }
@@ -158,7 +158,7 @@ TEST_F(Recovery, ADamagedIndexNeverChangesAnAnswer) {
 
 TEST(DataDirectory, RefusesKafkasAndTouchesNothing) {
   MemoryDisk disk;
-  disk.make_folder("/kafka");
+  disk.make_directory("/kafka");
   disk.create("/kafka/meta.properties");
   EXPECT_THAT([&] { DataDirectory::open_all(disk, {"/new", "/kafka"}); },
               ThrowsMessage<Error>(HasSubstr("migrate the data by mirror")));

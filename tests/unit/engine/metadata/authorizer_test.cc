@@ -17,13 +17,13 @@ constexpr auto literal = PatternType::literal;
 constexpr auto prefixed = PatternType::prefixed;
 constexpr auto topic = ResourceType::topic;
 
-struct RightsTest : testing::Test {
+struct AuthorizerTest : testing::Test {
   AccessConfig config{.authorizer = "on", .super_users = "User:CN=root,O=x; User:admin"};
   std::set<Acl> acls;
-  Rights alice{config, acls, "User:alice", "10.0.0.1"};
+  Authorizer alice{config, acls, "User:alice", "10.0.0.1"};
 };
 
-TEST_F(RightsTest, ADenialBeatsAnAllowanceButNotASuperUser) {
+TEST_F(AuthorizerTest, ADenialBeatsAnAllowanceButNotASuperUser) {
   acls = {{topic, literal, "*", "User:*", "*", all, allow},
           {topic, prefixed, "pay", "User:*", "*", read, deny}};
   EXPECT_TRUE(alice.allow(read, topic, "pa"));
@@ -31,27 +31,27 @@ TEST_F(RightsTest, ADenialBeatsAnAllowanceButNotASuperUser) {
   EXPECT_TRUE(alice.allow(describe, topic, "payments"));
   EXPECT_FALSE(alice.allow(read, ResourceType::group, "pa"));
   for (const char* name : {"User:admin", "User:CN=root,O=x"}) {
-    EXPECT_TRUE(Rights(config, acls, name, "").allow(read, topic, "payments")) << name;
+    EXPECT_TRUE(Authorizer(config, acls, name, "").allow(read, topic, "payments")) << name;
   }
 }
 
-TEST_F(RightsTest, UsingImpliesSeeingOnlyForTheNamedUserAndHost) {
+TEST_F(AuthorizerTest, UsingImpliesSeeingOnlyForTheNamedUserAndHost) {
   acls = {{topic, literal, "t", "User:alice", "10.0.0.1", write, allow}};
   EXPECT_TRUE(alice.allow(describe, topic, "t"));
   EXPECT_FALSE(alice.allow(read, topic, "t"));
   EXPECT_FALSE(alice.allow(describe_configs, topic, "t"));
-  EXPECT_FALSE(Rights(config, acls, "User:alice", "10.0.0.2").allow(write, topic, "t"));
-  EXPECT_FALSE(Rights(config, acls, "User:bob", "10.0.0.1").allow(write, topic, "t"));
+  EXPECT_FALSE(Authorizer(config, acls, "User:alice", "10.0.0.2").allow(write, topic, "t"));
+  EXPECT_FALSE(Authorizer(config, acls, "User:bob", "10.0.0.1").allow(write, topic, "t"));
 }
 
-TEST_F(RightsTest, TheOpenDefaultEndsWhereAnybodyHasAnAcl) {
+TEST_F(AuthorizerTest, TheOpenDefaultEndsWhereAnybodyHasAnAcl) {
   config.allow_if_no_acl = true;
   acls = {{topic, literal, "t", "User:bob", "*", read, allow}};
   EXPECT_TRUE(alice.allow(write, topic, "u"));
   EXPECT_FALSE(alice.allow(write, topic, "t"));
 }
 
-TEST_F(RightsTest, SomeTopicNeedsAnAllowanceThatNoDenialCovers) {
+TEST_F(AuthorizerTest, SomeTopicNeedsAnAllowanceThatNoDenialCovers) {
   EXPECT_FALSE(alice.allow_on_some(write, topic));
   acls = {{topic, prefixed, "ab", "User:alice", "*", write, allow},
           {topic, literal, "ab", "User:alice", "*", write, deny}};
@@ -60,12 +60,12 @@ TEST_F(RightsTest, SomeTopicNeedsAnAllowanceThatNoDenialCovers) {
   EXPECT_FALSE(alice.allow_on_some(write, topic));
 }
 
-TEST_F(RightsTest, TheIndexedSearchAgreesWithLookingAtEveryAcl) {
+TEST_F(AuthorizerTest, TheIndexedSearchAgreesWithLookingAtEveryAcl) {
   for (unsigned seed = 0; seed < 300; ++seed) {
     std::mt19937 random{seed};
     const auto word = [&] {
       std::string made(1 + (random() % 4), 'a');
-      for (char& letter : made) letter = "abc"[random() % 3];
+      for (char& exchange : made) exchange = "abc"[random() % 3];
       return made;
     };
     acls.clear();

@@ -24,7 +24,7 @@ struct ControllerTest : testing::Test {
 
   const ConfigResource topic_t{ConfigResourceType::topic, "t"};
   const ConfigResource all_brokers{ConfigResourceType::broker, ""};
-  Image image;
+  MetadataImage image;
   Settings settings;
   BrokerConfig config{.num_partitions = 3};
   std::uint8_t ids = 0;
@@ -126,7 +126,7 @@ TEST_F(ControllerTest, ASnapshotRebuildsEverything) {
   image.apply(AclChanged{{.principal = "User:a"}, true});
   image.apply(CredentialChanged{{"a", 1}, ScramKeys{.salt = "s"}});
 
-  Image rebuilt;
+  MetadataImage rebuilt;
   for (const MetadataRecord& record : decode_records(Bytes{encode_records(image.snapshot())}))
     rebuilt.apply(record);
   EXPECT_EQ(rebuilt.find_topic(image.find_topic("t")->id)->partitions.size(), 3);

@@ -18,14 +18,14 @@ using testing::ThrowsMessage;
 
 struct Standalone : testing::Test {
   Standalone() {
-    for (const Path& folder : folders) disk.make_folder(folder);
-    disk.sync_folder("/");
+    for (const Path& directory : directories) disk.make_directory(directory);
+    disk.sync_directory("/");
     restart();
   }
   void restart() {
     metadata.reset();
-    NodeFolders own{disk, folders, settings};
-    store = await(open_own_file(own));
+    NodeDirectories own{disk, directories, settings};
+    store = await(open_local_metadata(own));
     metadata = std::make_unique<Metadata>(settings, *store);
     io::run_to_end(metadata->catch_up());
   }
@@ -46,7 +46,7 @@ struct Standalone : testing::Test {
 
   const Path log_file = "/a/metadata.log";
   MemoryDisk disk;
-  std::vector<Path> folders{"/a", "/b"};
+  std::vector<Path> directories{"/a", "/b"};
   Settings settings;
   std::unique_ptr<MetadataStore> store;
   std::unique_ptr<Metadata> metadata;
@@ -119,18 +119,18 @@ TEST_F(Standalone, AFileOfFormat1OpensWhole) {
     file += header + body;
   }
   replace_file(disk, log_file, file);
-  for (const Path& folder : folders)
-    replace_file(disk, folder / "twinlog.identity", "cluster.id=old\nnode.id=1\n");
+  for (const Path& directory : directories)
+    replace_file(disk, directory / "twinlog.identity", "cluster.id=old\nnode.id=1\n");
   restart();
   create("later");
   restart();
   EXPECT_EQ(metadata->cluster_id(), "old");
-  EXPECT_EQ(metadata->image().find_placement({"t", 0})->leader_epoch, LeaderEpoch{7});
+  EXPECT_EQ(metadata->image().find_partition({"t", 0})->leader_epoch, LeaderEpoch{7});
   EXPECT_TRUE(has("later"));
 }
 
 TEST_F(Standalone, ARunIsIntactUnlessTheMachineRestartedBeforeItClosed) {
-  NodeFolders own{disk, folders, settings};
+  NodeDirectories own{disk, directories, settings};
   EXPECT_FALSE(own.last_run().intact);
   own.note_run(BrokerEpoch{5}, 0, false);
   EXPECT_TRUE(own.last_run().intact);
@@ -140,7 +140,7 @@ TEST_F(Standalone, ARunIsIntactUnlessTheMachineRestartedBeforeItClosed) {
   disk.lose_power();
   EXPECT_TRUE(own.last_run().intact);
   EXPECT_EQ(own.last_run().epoch, BrokerEpoch{6});
-  EXPECT_FALSE((NodeFolders{disk, {"/a"}, settings}.last_run().intact));
+  EXPECT_FALSE((NodeDirectories{disk, {"/a"}, settings}.last_run().intact));
 }
 
 TEST_F(Standalone, ProducerIdsAreNeverGivenTwice) {
@@ -153,15 +153,15 @@ TEST_F(Standalone, ProducerIdsAreNeverGivenTwice) {
   }
 }
 
-TEST_F(Standalone, TheFoldersMayBeReorderedButNotLostOrMixed) {
+TEST_F(Standalone, TheDirectoriesMayBeReorderedButNotLostOrMixed) {
   create("t");
-  folders = {"/b", "/a"};
+  directories = {"/b", "/a"};
   restart();
   EXPECT_TRUE(has("t"));
 
-  folders = {"/b"};
+  directories = {"/b"};
   expect_refusal("no folder of log.dirs holds metadata.log");
-  folders = {"/a"};
+  directories = {"/a"};
   settings.node_id = BrokerId{2};
   expect_refusal("set node.id=1");
   settings = {.cluster_id = "other"};

@@ -81,7 +81,7 @@ class PartitionRig {
       .name = {"t", 0},
       .topic_id = {{1}},
       .node = BrokerId{1},
-      .placement = {.leader = BrokerId{1}, .replicas = {BrokerId{1}}, .in_sync = {BrokerId{1}}}};
+      .registration = {.leader = BrokerId{1}, .replicas = {BrokerId{1}}, .isr = {BrokerId{1}}}};
   records::Codec codec = records::Codec::none;
   Timestamp now{std::chrono::days{20'000}};
   std::optional<Partitions> partitions;

@@ -134,7 +134,7 @@ TEST_F(PartitionTest, NewPartitionsGoToTheEmptiestDirectoryAndOldOnesStay) {
   start();
   partitions->open({.name = {"t", 1}});
   EXPECT_THAT(read(), ElementsAre("a=1"));
-  EXPECT_EQ(partitions->find({"t", 1})->folder(), "/more/t-1");
+  EXPECT_EQ(partitions->find({"t", 1})->directory(), "/more/t-1");
 }
 
 }  // namespace

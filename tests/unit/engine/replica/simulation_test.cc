@@ -28,7 +28,7 @@ struct Fetch {
   LeaderEpoch epoch;
   BrokerEpoch run;
   LogEnd end;
-  std::optional<Copy> answer;
+  std::optional<ReplicaFetchResult> response;
 };
 
 struct Node {
@@ -38,13 +38,13 @@ struct Node {
   bool is_up = false;
   bool may_be_short = false;  // It has lost power, and has not been in sync since.
   bool lost_power = false;
-  Image image;
+  MetadataImage image;
   std::size_t position = 0;
   std::optional<Partitions> partitions;
   std::shared_ptr<Partition> replica;
   std::vector<std::pair<Appended, std::string>> unacknowledged;
   std::optional<Fetch> fetch;
-  std::optional<InSyncChange> asked;
+  std::optional<IsrChange> asked;
   bool is_answered = false;
 };
 
@@ -77,29 +77,29 @@ class Simulation {
     if (!any.is_up) return dice < 40 ? start(any) : void();
     if (dice < 30) return learn(any, any.position + 1);
     if (dice < 60) return write(any);
-    if (dice < 80) return tend_followers(any, pick(6) == 0);
-    copy(any);
+    if (dice < 80) return maintain_followers(any, pick(6) == 0);
+    replicate(any);
   }
 
   // With no more faults, all must come together.
-  void settle() {
-    is_settling_ = true;
+  void heal() {
+    is_healing_ = true;
     for (int round = 0; round < 30; ++round) {
       for (Node& each : nodes_) {
         if (!each.is_up) start(each);
         if (!image_.is_active(each.id)) store(controller_.set_state({each.id}, BrokerState::active));
         learn(each, log_.size());
-        tend_followers(each, false);
-        copy(each);
+        maintain_followers(each, false);
+        replicate(each);
       }
       elect();
     }
-    const Placement& placement = *image_.find_placement(name);
-    ASSERT_EQ(placement.in_sync.size(), placement.replicas.size());
-    ASSERT_FALSE(placement.is_moving());
-    for (const BrokerId id : placement.replicas) {
+    const PartitionRegistration& registration = *image_.find_partition(name);
+    ASSERT_EQ(registration.isr.size(), registration.replicas.size());
+    ASSERT_FALSE(registration.is_moving());
+    for (const BrokerId id : registration.replicas) {
       expect_all_acknowledged(node(id));
-      EXPECT_EQ(values_of(*node(id).replica), values_of(*node(placement.leader).replica));
+      EXPECT_EQ(values_of(*node(id).replica), values_of(*node(registration.leader).replica));
     }
   }
 
@@ -175,11 +175,11 @@ class Simulation {
     victim.partitions.reset();
     victim.unacknowledged.clear();
     victim.asked.reset();
-    if (victim.fetch && victim.fetch->answer) victim.fetch.reset();
-    const Placement& placement = *image_.find_placement(name);
+    if (victim.fetch && victim.fetch->response) victim.fetch.reset();
+    const PartitionRegistration& registration = *image_.find_partition(name);
     for (Node& each : nodes_) {
-      const bool is_whole = has(placement.in_sync, each.id) ||
-                            (!has(placement.replicas, each.id) && placement.in_sync.size() > 1);
+      const bool is_whole = has(registration.isr, each.id) ||
+                            (!has(registration.replicas, each.id) && registration.isr.size() > 1);
       each.may_be_short &= each.lost_power || !is_whole;
     }
     if (pick(2) == 0 || std::ranges::any_of(nodes_, &Node::may_be_short)) return;
@@ -209,13 +209,13 @@ class Simulation {
       if (each.id != subject.id) target.push_back(each.id);
     }
     std::ranges::shuffle(target, random_);
-    const Controller::Step change = [&](Leadership& rules) {
+    const Controller::Step change = [&](PartitionChangeBuilder& rules) {
       return dice == 10     ? rules.reassign(target)
              : pick(2) == 0 ? rules.cancel_reassignment()
                             : rules.elect_preferred();
     };
     Decision decision;
-    controller_.change_placement(name, change, decision.records);
+    controller_.change_partition(name, change, decision.records);
     store(decision);
   }
 
@@ -230,53 +230,56 @@ class Simulation {
   }
 
   // One of three stages: asking, the store's taking it, and hearing so.
-  void tend_followers(Node& leader, bool is_impatient) {
+  void maintain_followers(Node& leader, bool has_short_timeout) {
     if (!leader.asked) {
       if (leader.replica)
-        leader.asked = in_sync_change(*leader.replica, is_impatient ? Instant::max() : Instant::min());
+        leader.asked =
+            propose_isr_change(*leader.replica, has_short_timeout ? Instant::max() : Instant::min());
       leader.is_answered = false;
     } else if (!std::exchange(leader.is_answered, true)) {
-      store(controller_.change_in_sync({&*leader.asked, 1}));
+      store(controller_.alter_isr({&*leader.asked, 1}));
     } else {
       learn(leader, log_.size());
-      if (leader.replica) leader.replica->settle_joining(leader.asked->joining);
+      if (leader.replica) leader.replica->finish_isr_expansion(leader.asked->joining);
       leader.asked.reset();
       acknowledge(leader);
     }
   }
 
-  std::optional<Copy> answer(Node& leader, BrokerId follower, const Fetch& fetch) {
+  std::optional<ReplicaFetchResult> response(Node& leader, BrokerId follower, const Fetch& fetch) {
     const BrokerRegistration* registration = leader.image.find_broker(follower);
     if (!leader.replica || leader.replica->status(fetch.epoch) != ErrorCode::none ||
-        registration->epoch != fetch.run || !has(leader.replica->spec().placement.replicas, follower)) {
+        registration->epoch != fetch.run || !has(leader.replica->spec().registration.replicas, follower)) {
       return std::nullopt;
     }
     Partition& replica = *leader.replica;
-    const Agreement agreement = replica.compare(fetch.end);
-    Copy copy{agreement.error, replica.start_offset(), replica.high_watermark(), agreement.divergence};
-    if (agreement.error != ErrorCode::none || agreement.divergence.epoch.known()) return copy;
+    const EpochValidation validation = replica.validate_epoch(fetch.end);
+    ReplicaFetchResult replicate{validation.error, replica.start_offset(), replica.high_watermark(),
+                                 validation.divergence};
+    if (validation.error != ErrorCode::none || validation.divergence.epoch.known()) return replicate;
     replica.note_fetch({follower, fetch.run, Offset{0}, fetch.end.offset}, registration->is_active(),
                        steady_now());
     acknowledge(leader);
     const Fetched fetched =
-        replica.fetch_for_follower(fetch.end.offset, !is_settling_ && pick(2) == 0 ? 1 : 1 << 20, true);
-    if (fetched.batches.size > 0) copy.batches = fetched.batches.read();
-    return copy;
+        replica.fetch_for_follower(fetch.end.offset, !is_healing_ && pick(2) == 0 ? 1 : 1 << 20, true);
+    if (fetched.batches.size > 0) replicate.batches = fetched.batches.read();
+    return replicate;
   }
 
   // One of three stages: asking, the leader's answering, and taking the answer.
-  void copy(Node& follower) {
+  void replicate(Node& follower) {
     std::optional<Fetch>& fetch = follower.fetch;
-    if (fetch && !fetch->answer) {
-      fetch->answer = answer(node(fetch->leader), follower.id, *fetch);
-      if (!fetch->answer || fetch->run != follower.run) fetch.reset();
+    if (fetch && !fetch->response) {
+      fetch->response = response(node(fetch->leader), follower.id, *fetch);
+      if (!fetch->response || fetch->run != follower.run) fetch.reset();
     } else if (fetch) {
-      truncations += fetch->answer->divergence.epoch.known() ? 1 : 0;
-      if (follower.replica) await(follower.replica->take_copy(fetch->epoch, fetch->end, *fetch->answer));
+      truncations += fetch->response->divergence.epoch.known() ? 1 : 0;
+      if (follower.replica)
+        await(follower.replica->apply_replica_fetch(fetch->epoch, fetch->end, *fetch->response));
       fetch.reset();
     } else if (follower.replica && !follower.replica->leads() &&
-               follower.replica->spec().placement.leader.known()) {
-      fetch = {follower.replica->spec().placement.leader, follower.replica->leader_epoch(), follower.run,
+               follower.replica->spec().registration.leader.known()) {
+      fetch = {follower.replica->spec().registration.leader, follower.replica->leader_epoch(), follower.run,
                follower.replica->log_end()};
     }
   }
@@ -285,12 +288,12 @@ class Simulation {
   std::size_t calm_;  // One fault in this many happens: storms find races, and calm gives records to lose.
   Settings settings_;
   BrokerConfig config_;
-  Image image_;
+  MetadataImage image_;
   Controller controller_{image_, settings_, config_, [] { return Uuid{{1}}; }};
   std::vector<MetadataRecords> log_;
   std::array<Node, broker_count> nodes_;
   int written_ = 0;
-  bool is_settling_ = false;
+  bool is_healing_ = false;
 };
 
 TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
@@ -300,7 +303,7 @@ TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
     SCOPED_TRACE(seed);
     Simulation simulation{seed};
     for (int count = 0; count < 3000 && !HasFailure(); ++count) simulation.step();
-    simulation.settle();
+    simulation.heal();
     acknowledged += simulation.acknowledged.size();
     truncations += simulation.truncations;
   }
@@ -308,9 +311,9 @@ TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
   EXPECT_GT(truncations, 300);
 }
 
-TEST(Throttle, LetsAnyAmountPassOnceTheLastIsPaidOff) {
+TEST(ReplicationQuota, LetsAnyAmountPassOnceTheLastIsPaidOff) {
   using namespace std::chrono_literals;
-  Throttle throttle;
+  ReplicationQuota throttle;
   const Instant start = Instant{} + 1h;
   throttle.set_rate(100);
   EXPECT_TRUE(throttle.is_open(start));

@@ -5,40 +5,40 @@
 namespace twinlog::engine {
 namespace {
 
-struct LedgerTest : testing::Test {
+struct ConnectionQuotasTest : testing::Test {
   std::function<void(std::string_view)> closer(char name) {
     return [this, name](std::string_view /*reason*/) { closed += name; };
   }
 
   NetworkConfig config{.queued_request_bytes = 100, .max_connections = 3, .max_connections_per_ip = 2};
-  Ledger ledger{config};
+  ConnectionQuotas quotas{config};
   std::string closed;
-  Ledger::Entry a{ledger, "one", closer('a')};
-  Ledger::Entry b{ledger, "one", closer('b')};
+  ConnectionQuotas::Entry a{quotas, "one", closer('a')};
+  ConnectionQuotas::Entry b{quotas, "one", closer('b')};
 };
 
-TEST_F(LedgerTest, CountsConnectionsInAllAndByHost) {
-  EXPECT_EQ(ledger.limit_reached("one"), "max.connections.per.ip");
+TEST_F(ConnectionQuotasTest, CountsConnectionsInAllAndByHost) {
+  EXPECT_EQ(quotas.limit_reached("one"), "max.connections.per.ip");
   {
-    const Ledger::Entry c{ledger, "two", closer('c')};
-    EXPECT_EQ(ledger.limit_reached("three"), "max.connections");
+    const ConnectionQuotas::Entry c{quotas, "two", closer('c')};
+    EXPECT_EQ(quotas.limit_reached("three"), "max.connections");
   }
-  EXPECT_EQ(ledger.limit_reached("three"), "");
+  EXPECT_EQ(quotas.limit_reached("three"), "");
 }
 
-TEST_F(LedgerTest, ClosesOnceAtTheDeadline) {
+TEST_F(ConnectionQuotasTest, ClosesOnceAtTheDeadline) {
   const Instant noon{std::chrono::hours{12}};
   a.set_deadline(noon, "late");
   b.set_deadline(noon, "late");
   b.clear_deadline();
-  ledger.close_overdue(noon - Duration{1});
+  quotas.close_overdue(noon - Duration{1});
   EXPECT_EQ(closed, "");
-  ledger.close_overdue(noon);
-  ledger.close_overdue(noon);
+  quotas.close_overdue(noon);
+  quotas.close_overdue(noon);
   EXPECT_EQ(closed, "a");
 }
 
-TEST_F(LedgerTest, TheOldestUnfinishedRequestMakesRoom) {
+TEST_F(ConnectionQuotasTest, TheOldestUnfinishedRequestMakesRoom) {
   b.add_partial(60);
   a.add_partial(30);
   b.add_partial(10);
@@ -47,7 +47,7 @@ TEST_F(LedgerTest, TheOldestUnfinishedRequestMakesRoom) {
   EXPECT_EQ(closed, "b");
 }
 
-TEST_F(LedgerTest, OneRequestAloneMayPassTheBudgetAndFinishedOnesDoNotCount) {
+TEST_F(ConnectionQuotasTest, OneRequestAloneMayPassTheBudgetAndFinishedOnesDoNotCount) {
   a.add_partial(500);
   a.clear_partial();
   b.add_partial(500);

@@ -20,7 +20,9 @@ Producer producer(std::int64_t id, int epoch) {
 
 // One transactional id. Each new state passes through its stored form, as after a restart.
 struct Transitions : testing::Test {
-  [[nodiscard]] Situation situation() const { return {stored ? &*stored : nullptr, now, ProducerId{spare}}; }
+  [[nodiscard]] TransitionInput input() const {
+    return {stored ? &*stored : nullptr, now, ProducerId{spare}};
+  }
 
   Transition apply(Transition transition) {
     if (!transition.next) return transition;
@@ -33,14 +35,14 @@ struct Transitions : testing::Test {
   }
 
   Transition init(Producer held = {}) {
-    const Transition first = apply(initialize(situation(), held, 1min));
-    return first.decide_again ? apply(initialize(situation(), held, 1min)) : first;
+    const Transition first = apply(initialize(input(), held, 1min));
+    return first.decide_again ? apply(initialize(input(), held, 1min)) : first;
   }
-  ErrorCode add(Producer who) { return apply(add_partitions(situation(), who, {&orders, 1})).error; }
+  ErrorCode add(Producer who) { return apply(add_partitions(input(), who, {&orders, 1})).error; }
   Transition finish(Producer who, bool committing, bool bumping) {
-    return apply(end(situation(), who, committing, bumping));
+    return apply(end(input(), who, committing, bumping));
   }
-  ErrorCode may_write(Producer who) { return verify(situation().current, who, orders); }
+  ErrorCode may_write(Producer who) { return verify(input().current, who, orders); }
 
   std::optional<Transaction> stored;
   Timestamp now{1000s};
@@ -123,7 +125,7 @@ TEST_F(Transitions, ADecisionStandsWhileItsMarkersAreLate) {
   markers_arrive = false;
   finish(first, commit, !bump);
   now += 1h;
-  EXPECT_FALSE(time_out(situation()).next);
+  EXPECT_FALSE(time_out(input()).next);
   EXPECT_EQ(add(first), ErrorCode::concurrent_transactions);
   EXPECT_EQ(finish(first, commit, !bump).error, ErrorCode::concurrent_transactions);
   EXPECT_EQ(finish(first, !commit, !bump).error, ErrorCode::invalid_txn_state);
@@ -134,9 +136,9 @@ TEST_F(Transitions, ATimeoutAbortsAndLetsTheOwnerRecover) {
   const Producer first = init().producer;
   add(first);
   now += 1min;
-  EXPECT_FALSE(time_out(situation()).next);
+  EXPECT_FALSE(time_out(input()).next);
   now += 1ms;
-  apply(time_out(situation()));
+  apply(time_out(input()));
   EXPECT_EQ(stored->state, TransactionState::complete_abort);
   EXPECT_EQ(finish(first, commit, !bump).error, ErrorCode::producer_fenced);
   EXPECT_EQ(finish(first, commit, bump).error, ErrorCode::invalid_txn_state);
