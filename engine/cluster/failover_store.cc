@@ -70,9 +70,7 @@ Task<> FailoverStore::seed(MetadataOffset offset, Bytes snapshot) {
   if (own_ != nullptr) co_await own_->seed(offset, std::move(snapshot));
 }
 
-bool FailoverStore::wants_compaction(MetadataOffset end) const {
-  return own_ != nullptr && own_->wants_compaction(end);
-}
+bool FailoverStore::wants_compaction() const { return own_ != nullptr && own_->wants_compaction(); }
 
 Task<> FailoverStore::compact(MetadataOffset offset, Bytes snapshot) {
   if (own_ != nullptr) co_await own_->compact(offset, std::move(snapshot));

@@ -20,7 +20,7 @@ class FailoverStore final : public MetadataStore {
   Task<MetadataTail> read(MetadataOffset known, Duration wait) override;
   Task<bool> append(MetadataOffset known, Bytes entry) override;
   Task<> seed(MetadataOffset offset, Bytes snapshot) override;
-  [[nodiscard]] bool wants_compaction(MetadataOffset end) const override;
+  [[nodiscard]] bool wants_compaction() const override;
   Task<> compact(MetadataOffset offset, Bytes snapshot) override;
   Task<bool> leads() override;
 

@@ -66,7 +66,7 @@ class KvMetadataStore final : public MetadataStore {
     return kv_log_->begin(offset, pack(offset, snapshot), pack(offset, {}));
   }
 
-  [[nodiscard]] bool wants_compaction(MetadataOffset /*end*/) const override {
+  [[nodiscard]] bool wants_compaction() const override {
     return led_ && growth_ > snapshot_size_ + compaction_slack;
   }
 

@@ -75,9 +75,7 @@ Task<> Quorum::seed(MetadataOffset offset, Bytes snapshot) {
   return current().seed(offset, std::move(snapshot));
 }
 
-bool Quorum::wants_compaction(MetadataOffset end) const {
-  return is_in_quorum() && current_->wants_compaction(end);
-}
+bool Quorum::wants_compaction() const { return is_in_quorum() && current_->wants_compaction(); }
 
 Task<> Quorum::compact(MetadataOffset offset, Bytes snapshot) {
   io::Mutex::Lock lock;

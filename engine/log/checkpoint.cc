@@ -38,10 +38,11 @@ std::string encode_checkpoint(const Checkpoint& checkpoint) {
 Checkpoint decode_checkpoint(std::string_view bytes) {
   BinaryReader reader{bytes};
   const auto version = reader.big_endian<std::int16_t>();
-  if (version < 1 || version > checkpoint_version) throw Malformed("it has the unknown version {}", version);
+  if (version != checkpoint_version)
+    throw Malformed("it has version {}, and this Twinlog reads version {}", version, checkpoint_version);
   const auto crc = reader.big_endian<std::uint32_t>();
   if (crc != records::crc32c(reader.rest())) throw Malformed("it does not match its CRC");
-  auto checkpoint = protocol::decode<Checkpoint>(Bytes{std::string{reader.rest()}}, {.version = version});
+  auto checkpoint = protocol::decode<Checkpoint>(Bytes{std::string{reader.rest()}}, format);
   check_segments(checkpoint);
   return checkpoint;
 }

@@ -49,7 +49,7 @@ struct Checkpoint {
     field(m.segments);
     field(m.epochs);
     field(m.state);
-    field(m.earlier, protocol::since(2));
+    field(m.earlier);
   }
 };
 

@@ -14,7 +14,7 @@ namespace twinlog::engine {
 namespace {
 
 constexpr std::string_view magic = "TWINMETA";
-constexpr std::uint32_t format_version = 2;  // Format 1 has no entry for the snapshot's position.
+constexpr std::uint32_t format_version = 2;
 constexpr std::size_t file_header_size = magic.size() + sizeof format_version;
 constexpr std::size_t entry_header_size = 3 * sizeof(std::uint32_t);
 constexpr std::size_t compaction_slack = 1 << 20;
@@ -86,7 +86,7 @@ class FileStore final : public MetadataStore {
     appended_.notify();
   }
 
-  [[nodiscard]] bool wants_compaction(MetadataOffset /*end*/) const override {
+  [[nodiscard]] bool wants_compaction() const override {
     return entry_bytes_ > snapshot_.size() + compaction_slack;
   }
 
@@ -115,8 +115,8 @@ class FileStore final : public MetadataStore {
       if (!entry) throw damage(position, "its checksum is wrong");
       return *entry;
     };
-    const bool has_base = read_version(content.view()) > 1;
-    base_ = MetadataOffset{has_base ? BinaryReader{required().view()}.big_endian<std::int64_t>() : 1};
+    check_header(content.view());
+    base_ = MetadataOffset{BinaryReader{required().view()}.big_endian<std::int64_t>()};
     snapshot_ = required();
     const std::size_t first_entry = position;
     while (std::optional<Bytes> entry = next()) entries_.push_back(std::move(*entry));
@@ -155,14 +155,17 @@ class FileStore final : public MetadataStore {
                  path_.string(), position, cause);
   }
 
-  [[nodiscard]] std::uint32_t read_version(std::string_view content) const {
+  void check_header(std::string_view content) const {
     if (content.size() < file_header_size || !content.starts_with(magic)) throw damage(0, "it has no header");
     const auto version = load_big_endian<std::uint32_t>(content.substr(magic.size()).data());
     if (version > format_version) {
       throw Error("{} is in format {}, and this Twinlog reads up to format {}: run a newer release",
                   path_.string(), version, format_version);
     }
-    return version;
+    if (version < format_version) {
+      throw Error("{} is in format {}, which no release of Twinlog wrote: set log.dirs to an empty directory",
+                  path_.string(), version);
+    }
   }
 
   void reopen() {

@@ -17,15 +17,7 @@ Task<std::unique_ptr<MetadataStore>> open_local_metadata(NodeDirectories& direct
 
   Metadata metadata{{}, *store};
   co_await metadata.catch_up();
-  const ClusterIdentity& recorded = metadata.image().cluster().identity;
-  const Metadata::Decide name_the_cluster = [&](const Controller& /*controller*/) {
-    // A file of format 1 leaves that to the folders.
-    return recorded.id.empty() ? Decision{.records = bootstrap_records(directories.identity(), {})}
-                               : Decision{};
-  };
-  const ApiError named = co_await metadata.change(name_the_cluster);
-  if (!named.ok()) throw Error("cannot write to {}", file.string());
-  directories.join(recorded);
+  directories.join(metadata.image().cluster().identity);
   co_return store;
 }
 

@@ -171,7 +171,7 @@ struct Metadata::State {
   }
 
   Task<> compact() {
-    if (is_compacting || !store->wants_compaction(offset)) co_return;
+    if (is_compacting || !store->wants_compaction()) co_return;
     is_compacting = true;
     try {
       const Bytes snapshot{encode_records(image.snapshot())};

@@ -41,8 +41,8 @@ class MetadataStore {
   virtual Task<bool> append(MetadataOffset known, Bytes entry) = 0;
   // Begins the log with a snapshot at a position above 0, unless it has begun.
   virtual Task<> seed(MetadataOffset offset, Bytes snapshot) = 0;
-  // Whether a log that ends there has grown enough for compact() to be worth its cost.
-  [[nodiscard]] virtual bool wants_compaction(MetadataOffset end) const = 0;
+  // Whether the log has grown enough for compact() to be worth its cost.
+  [[nodiscard]] virtual bool wants_compaction() const = 0;
   // Replaces the entries up to `position` with their snapshot. A failure loses nothing.
   virtual Task<> compact(MetadataOffset offset, Bytes snapshot) = 0;
   // Whether this node is to be the active controller. Only briefly do two nodes hear yes.

@@ -2,9 +2,9 @@
 
 #include "common/records/batch_builder.h"
 #include "engine/log/log_cleaner.h"
-#include "engine/log/memory_disk.h"
 #include "engine/replica/producer_states.h"
 #include "fuzz.h"
+#include "tests/unit/support/memory_disk.h"
 
 namespace twinlog::engine {
 namespace {

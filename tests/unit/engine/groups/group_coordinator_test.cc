@@ -2,10 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include "engine/log/memory_disk.h"
 #include "engine/metadata/controller.h"
 #include "engine/metadata/local_metadata.h"
 #include "engine/replica/partitions.h"
+#include "tests/unit/support/memory_disk.h"
 #include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {

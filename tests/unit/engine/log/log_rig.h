@@ -4,7 +4,7 @@
 
 #include "common/records/batch_builder.h"
 #include "engine/log/log.h"
-#include "engine/log/memory_disk.h"
+#include "tests/unit/support/memory_disk.h"
 
 namespace twinlog::engine {
 

@@ -5,8 +5,8 @@
 
 #include "common/base/binary.h"
 #include "common/records/crc32c.h"
-#include "engine/log/memory_disk.h"
 #include "engine/metadata/controller.h"
+#include "tests/unit/support/memory_disk.h"
 #include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {
@@ -106,27 +106,12 @@ TEST_F(Standalone, DamageToAnyByteBeforeTheLastEntryIsRefusedAndLeftAlone) {
   }
 }
 
-TEST_F(Standalone, AFileOfFormat1OpensWhole) {
-  using namespace std::string_literals;
-  // An empty snapshot, and then the topic "t" with one partition in leader epoch 7.
-  const std::string entry = "\0\2t"s + std::string(16, 'i') + "\2\0\0\0\1\0\0\0\7\2\0\0\0\1\2\0\0\0\1\0\0"s;
-  std::string file = "TWINMETA\0\0\0\1"s;
-  for (const std::string& body : {""s, entry}) {
-    std::string header;
-    append_big_endian(header, static_cast<std::uint32_t>(body.size()));
-    append_big_endian(header, records::crc32c(body));
-    append_big_endian(header, records::crc32c(header));
-    file += header + body;
-  }
+TEST_F(Standalone, AFileOfFormat1IsRefusedAndLeftAlone) {
+  std::string file = read_file(disk, log_file);
+  file[11] = 1;
   replace_file(disk, log_file, file);
-  for (const Path& directory : directories)
-    replace_file(disk, directory / "twinlog.identity", "cluster.id=old\nnode.id=1\n");
-  restart();
-  create("later");
-  restart();
-  EXPECT_EQ(metadata->cluster_id(), "old");
-  EXPECT_EQ(metadata->image().find_partition({"t", 0})->leader_epoch, LeaderEpoch{7});
-  EXPECT_TRUE(has("later"));
+  expect_refusal("is in format 1, which no release of Twinlog wrote");
+  EXPECT_EQ(read_file(disk, log_file), file);
 }
 
 TEST_F(Standalone, ARunIsIntactUnlessTheMachineRestartedBeforeItClosed) {

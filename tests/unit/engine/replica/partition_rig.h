@@ -4,8 +4,8 @@
 
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
-#include "engine/log/memory_disk.h"
 #include "engine/replica/partitions.h"
+#include "tests/unit/support/memory_disk.h"
 #include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {

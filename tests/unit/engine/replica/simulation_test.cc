@@ -8,10 +8,10 @@
 
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
-#include "engine/log/memory_disk.h"
 #include "engine/replica/isr.h"
 #include "engine/replica/replication_quota.h"
 #include "engine/settings/settings.h"
+#include "tests/unit/support/memory_disk.h"
 #include "tests/unit/support/tasks.h"
 
 namespace twinlog::engine {

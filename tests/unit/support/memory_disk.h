@@ -1,14 +1,53 @@
-#include "engine/log/memory_disk.h"
+#pragma once
 
 #include <algorithm>
 #include <mutex>
+#include <optional>
 #include <random>
 
-namespace twinlog::engine {
-namespace {
+#include "engine/log/disk.h"
 
-constexpr std::size_t sector_size = 512;
-constexpr std::int64_t unlimited_bytes = std::int64_t{1} << 40;
+namespace twinlog::engine {
+
+// A disk for tests, which can fill up, fail and lose power. Paths start at "/".
+// Dropping the objects that use it, and making new ones, is what `kill -9` does.
+class MemoryDisk final : public Disk {
+ public:
+  MemoryDisk();
+  ~MemoryDisk() override;
+
+  // Forgets all that was not synced. REQUIRES: files opened earlier are not used again.
+  void lose_power();
+  // The same, but as a real disk does it: by the seed's choice, some unsynced names and sectors survive.
+  void lose_power_partly(std::uint64_t seed);
+  // Writes fail part way once all files together hold this much. Nothing means no limit.
+  void set_capacity(std::optional<std::int64_t> bytes);
+  [[nodiscard]] std::int64_t used_bytes() const;
+  // After `count` more changes or syncs, each further one fails. Nothing, or a loss of power, ends that.
+  void fail_after(std::optional<int> count);
+
+  std::shared_ptr<File> open(const Path& file) override;
+  std::shared_ptr<File> create(const Path& file) override;
+  bool exists(const Path& path) override;
+  Listing list(const Path& directory) override;
+  void make_directory(const Path& directory) override;
+  void rename(const Path& from, const Path& to) override;
+  void remove(const Path& path) override;
+  void sync_directory(const Path& directory) override;
+  std::shared_ptr<File> try_lock(const Path& file) override;
+  DiskSpace space(const Path& directory) override;
+  std::string boot_id() override;
+
+ private:
+  struct State;
+  class OpenFile;
+  std::shared_ptr<State> state_;
+};
+
+namespace memory_disk {
+
+inline constexpr std::size_t sector_size = 512;
+inline constexpr std::int64_t unlimited_bytes = std::int64_t{1} << 40;
 
 // A file or a folder, as it is now and as it was when last synced.
 struct Node {
@@ -22,13 +61,13 @@ struct Node {
   std::weak_ptr<File> lock;
 };
 
-std::int64_t total_size(const Node& node) {
+inline std::int64_t total_size(const Node& node) {
   std::int64_t size = std::ssize(node.bytes);
   for (const auto& [name, child] : node.names) size += total_size(*child);
   return size;
 }
 
-std::string surviving_bytes(const Node& node, std::mt19937_64& random) {
+inline std::string surviving_bytes(const Node& node, std::mt19937_64& random) {
   const std::size_t shorter = std::min(node.bytes.size(), node.synced_bytes.size());
   const std::size_t longer = std::max(node.bytes.size(), node.synced_bytes.size());
   std::string kept = node.synced_bytes;
@@ -39,7 +78,7 @@ std::string surviving_bytes(const Node& node, std::mt19937_64& random) {
   return kept;
 }
 
-void revert(Node& node, std::mt19937_64* random) {
+inline void revert(Node& node, std::mt19937_64* random) {
   if (random != nullptr) {
     node.synced_bytes = surviving_bytes(node, *random);
     if ((*random)() % 2 == 0) node.synced_names = node.names;
@@ -49,11 +88,11 @@ void revert(Node& node, std::mt19937_64* random) {
   for (const auto& [name, child] : node.names) revert(*child, random);
 }
 
-}  // namespace
+}  // namespace memory_disk
 
 struct MemoryDisk::State {
-  [[nodiscard]] std::shared_ptr<Node> find(const Path& path) const {
-    std::shared_ptr<Node> node = root;
+  [[nodiscard]] std::shared_ptr<memory_disk::Node> find(const Path& path) const {
+    std::shared_ptr<memory_disk::Node> node = root;
     for (const Path& part : path.relative_path()) {
       const auto found = node->names.find(part);
       if (found == node->names.end()) return nullptr;
@@ -62,14 +101,14 @@ struct MemoryDisk::State {
     return node;
   }
 
-  [[nodiscard]] std::shared_ptr<Node> require(const Path& path) const {
+  [[nodiscard]] std::shared_ptr<memory_disk::Node> require(const Path& path) const {
     if (auto node = find(path)) return node;
     throw DiskError("cannot open {}: No such file or directory", path.string());
   }
 
-  std::shared_ptr<Node> find_or_make(const Path& file) const {
-    std::shared_ptr<Node>& node = require(file.parent_path())->names[file.filename()];
-    if (!node) node = std::make_shared<Node>();
+  std::shared_ptr<memory_disk::Node> find_or_make(const Path& file) const {
+    std::shared_ptr<memory_disk::Node>& node = require(file.parent_path())->names[file.filename()];
+    if (!node) node = std::make_shared<memory_disk::Node>();
     return node;
   }
 
@@ -83,13 +122,14 @@ struct MemoryDisk::State {
 
   void restart(std::mt19937_64* random) {
     const std::scoped_lock held{mutex};
-    revert(*root, random);
+    memory_disk::revert(*root, random);
     changes_left.reset();
     ++boots;
   }
 
   std::mutex mutex;  // Guards all of this, and every node.
-  std::shared_ptr<Node> root = std::make_shared<Node>(Node{.is_directory = true});
+  std::shared_ptr<memory_disk::Node> root =
+      std::make_shared<memory_disk::Node>(memory_disk::Node{.is_directory = true});
   std::optional<std::int64_t> capacity;
   std::optional<int> changes_left;
   int boots = 0;
@@ -97,7 +137,7 @@ struct MemoryDisk::State {
 
 class MemoryDisk::OpenFile final : public File {
  public:
-  OpenFile(std::shared_ptr<State> disk, std::shared_ptr<Node> node, Path path)
+  OpenFile(std::shared_ptr<State> disk, std::shared_ptr<memory_disk::Node> node, Path path)
       : disk_(std::move(disk)), node_(std::move(node)), path_(std::move(path)) {}
 
   void read(std::int64_t position, std::span<char> into) const override {
@@ -110,9 +150,9 @@ class MemoryDisk::OpenFile final : public File {
 
   void write(std::int64_t position, std::string_view bytes) override {
     const auto held = disk_->change(path_);
-    const std::int64_t room = disk_->capacity
-                                  ? std::max<std::int64_t>(*disk_->capacity - total_size(*disk_->root), 0)
-                                  : unlimited_bytes;
+    const std::int64_t room =
+        disk_->capacity ? std::max<std::int64_t>(*disk_->capacity - memory_disk::total_size(*disk_->root), 0)
+                        : memory_disk::unlimited_bytes;
     const std::int64_t wanted_end = position + std::ssize(bytes);
     const std::int64_t end = std::min(wanted_end, std::ssize(node_->bytes) + room);
     if (end > std::ssize(node_->bytes)) node_->bytes.resize(static_cast<std::size_t>(end));
@@ -139,53 +179,53 @@ class MemoryDisk::OpenFile final : public File {
 
  private:
   std::shared_ptr<State> disk_;
-  std::shared_ptr<Node> node_;
+  std::shared_ptr<memory_disk::Node> node_;
   Path path_;
 };
 
-MemoryDisk::MemoryDisk() : state_(std::make_shared<State>()) {}
-MemoryDisk::~MemoryDisk() = default;
+inline MemoryDisk::MemoryDisk() : state_(std::make_shared<State>()) {}
+inline MemoryDisk::~MemoryDisk() = default;
 
-void MemoryDisk::lose_power() { state_->restart(nullptr); }
+inline void MemoryDisk::lose_power() { state_->restart(nullptr); }
 
-void MemoryDisk::lose_power_partly(std::uint64_t seed) {
+inline void MemoryDisk::lose_power_partly(std::uint64_t seed) {
   std::mt19937_64 random{seed};
   state_->restart(&random);
 }
 
-void MemoryDisk::set_capacity(std::optional<std::int64_t> bytes) {
+inline void MemoryDisk::set_capacity(std::optional<std::int64_t> bytes) {
   const std::scoped_lock held{state_->mutex};
   state_->capacity = bytes;
 }
 
-std::int64_t MemoryDisk::used_bytes() const {
+inline std::int64_t MemoryDisk::used_bytes() const {
   const std::scoped_lock held{state_->mutex};
-  return total_size(*state_->root);
+  return memory_disk::total_size(*state_->root);
 }
 
-void MemoryDisk::fail_after(std::optional<int> count) {
+inline void MemoryDisk::fail_after(std::optional<int> count) {
   const std::scoped_lock held{state_->mutex};
   state_->changes_left = count;
 }
 
-std::shared_ptr<File> MemoryDisk::open(const Path& file) {
+inline std::shared_ptr<File> MemoryDisk::open(const Path& file) {
   const std::scoped_lock held{state_->mutex};
   return std::make_shared<OpenFile>(state_, state_->require(file), file);
 }
 
-std::shared_ptr<File> MemoryDisk::create(const Path& file) {
+inline std::shared_ptr<File> MemoryDisk::create(const Path& file) {
   const auto held = state_->change(file);
   const auto node = state_->find_or_make(file);
   node->bytes.clear();
   return std::make_shared<OpenFile>(state_, node, file);
 }
 
-bool MemoryDisk::exists(const Path& path) {
+inline bool MemoryDisk::exists(const Path& path) {
   const std::scoped_lock held{state_->mutex};
   return state_->find(path) != nullptr;
 }
 
-Listing MemoryDisk::list(const Path& directory) {
+inline Listing MemoryDisk::list(const Path& directory) {
   const std::scoped_lock held{state_->mutex};
   const auto parent = state_->require(directory);
   Listing listing;
@@ -194,13 +234,13 @@ Listing MemoryDisk::list(const Path& directory) {
   return listing;
 }
 
-void MemoryDisk::make_directory(const Path& directory) {
+inline void MemoryDisk::make_directory(const Path& directory) {
   const auto held = state_->change(directory);
   Path made = "/";
   for (const Path& part : directory.relative_path()) state_->find_or_make(made /= part)->is_directory = true;
 }
 
-void MemoryDisk::rename(const Path& from, const Path& to) {
+inline void MemoryDisk::rename(const Path& from, const Path& to) {
   const auto held = state_->change(from);
   const auto node = state_->require(from);
   const auto new_parent = state_->require(to.parent_path());
@@ -208,18 +248,18 @@ void MemoryDisk::rename(const Path& from, const Path& to) {
   new_parent->names[to.filename()] = node;
 }
 
-void MemoryDisk::remove(const Path& path) {
+inline void MemoryDisk::remove(const Path& path) {
   const auto held = state_->change(path);
   if (const auto parent = state_->find(path.parent_path())) parent->names.erase(path.filename());
 }
 
-void MemoryDisk::sync_directory(const Path& directory) {
+inline void MemoryDisk::sync_directory(const Path& directory) {
   const auto held = state_->change(directory);
   const auto node = state_->require(directory);
   node->synced_names = node->names;
 }
 
-std::shared_ptr<File> MemoryDisk::try_lock(const Path& file) {
+inline std::shared_ptr<File> MemoryDisk::try_lock(const Path& file) {
   const auto held = state_->change(file);
   const auto node = state_->find_or_make(file);
   if (!node->lock.expired()) return nullptr;
@@ -228,13 +268,13 @@ std::shared_ptr<File> MemoryDisk::try_lock(const Path& file) {
   return opened;
 }
 
-DiskSpace MemoryDisk::space(const Path& /*directory*/) {
+inline DiskSpace MemoryDisk::space(const Path& /*directory*/) {
   const std::scoped_lock held{state_->mutex};
-  const std::int64_t total = state_->capacity.value_or(unlimited_bytes);
-  return {total, std::max<std::int64_t>(total - total_size(*state_->root), 0)};
+  const std::int64_t total = state_->capacity.value_or(memory_disk::unlimited_bytes);
+  return {total, std::max<std::int64_t>(total - memory_disk::total_size(*state_->root), 0)};
 }
 
-std::string MemoryDisk::boot_id() {
+inline std::string MemoryDisk::boot_id() {
   const std::scoped_lock held{state_->mutex};
   return std::to_string(state_->boots);
 }
