@@ -114,7 +114,7 @@ struct Engine::State {
     if (!settings.cluster.is_alone()) throw_first(problems);
     for (const auto& [key, reason] : problems)
       log::warning("before other nodes join, correct {}: {}", key, reason);
-    // The ports come first, so that a taken one leaves no folder behind.
+    // The ports come first, so that a taken one leaves no directory behind.
     server.emplace(loop, settings);
     addresses = server->advertised();
     directories = open_directories(settings);

@@ -30,9 +30,9 @@ std::size_t recover_controller(const Properties& properties);
 class Engine {
  public:
   // Runs on a thread of its own. A node that needs no other returns once it serves clients, and any other
-  // once it has its ports and folders. Throws Error for what validate() refuses, a taken port, or a folder
-  // that is locked, damaged or Kafka's. `on_failure` is called on that thread if the engine later stops by
-  // itself, after it has logged why.
+  // once it has its ports and directories. Throws Error for what validate() refuses, a taken port, or a
+  // directory that is locked, damaged or Kafka's. `on_failure` is called on that thread if the engine later
+  // stops by itself, after it has logged why.
   explicit Engine(const Properties& properties, std::function<void()> on_failure = {});
   // Hands over what it leads, closes every connection, and then flushes and closes the logs.
   ~Engine();

@@ -73,7 +73,7 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
       all.records.insert(all.records.end(), decision.records.begin(), decision.records.end());
     return all;
   };
-  alter(context.metadata.controller());  // So that each user has an answer even if the store is out of reach.
+  alter(context.metadata.controller());  // So that each user has a response even if the store is unreachable.
   const ApiError stored = co_await context.metadata.change(alter);
 
   Response response;

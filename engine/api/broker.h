@@ -25,7 +25,7 @@ struct Broker {
   Broker(const Broker&) = delete;
   Broker& operator=(const Broker&) = delete;
 
-  // Recovers every part from the disk, registers and starts background work. Throws Error or Fatal.
+  // Recovers every part from the disk, registers and starts background work. Throws Error or FatalError.
   // REQUIRES: the metadata is loaded.
   Task<> start(std::vector<DataDirectory> directories, std::vector<BrokerRegistration::Listener> listeners);
 

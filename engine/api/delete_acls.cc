@@ -16,7 +16,7 @@ Response::FilterResult match(const AclFilter& filter, const MetadataImage& image
   if (const ApiError valid = filter.check(); !valid.ok()) return {valid.error, valid.message};
   Response::FilterResult result;
   for (const Acl& acl : image.acls()) {
-    // Each is reported under the first filter that matches it, which bounds the answer.
+    // Each is reported under the first filter that matches it, which bounds the response.
     if (!filter.matches(acl) || !doomed.insert(acl).second) continue;
     result.matching_acls.push_back({.resource_type = acl.resource_type,
                                     .resource_name = acl.resource_name,

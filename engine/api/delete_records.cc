@@ -1,4 +1,4 @@
-// DeleteRecords v0-v2. The new start is on disk, and known to the replicas in sync, before the answer.
+// DeleteRecords v0-v2. The new start is on disk, and known to the ISR, before the response.
 
 #include "common/protocol/messages/delete_records.h"
 

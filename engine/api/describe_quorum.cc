@@ -53,7 +53,7 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
       co_return co_await control.ask_a_controller(request, {});
     std::vector<Voter> voters;
     if (control.quorum() != nullptr) voters = co_await control.quorum()->voters();
-    co_await context.metadata.catch_up();  // Without a majority, what this node knows may be long past.
+    co_await context.metadata.catch_up();  // Without a majority, this node's metadata may be stale.
     co_return describe(voters, context);
   } catch (const Error& fault) {
     co_return Response{ErrorCode::request_timed_out, std::string{fault.what()} + control.majority_advice()};

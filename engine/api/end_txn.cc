@@ -1,5 +1,5 @@
 // EndTxn v0-v5. Version 5 raises the producer's epoch with every transaction (KIP-890).
-// Unlike Kafka, it answers after the markers are written, so a reader sees the outcome at once.
+// Unlike Kafka, it responds after the markers are written, so a reader sees the outcome at once.
 
 #include "common/protocol/messages/end_txn.h"
 

@@ -1,5 +1,5 @@
 // Fetch v4-v17, with sessions from v7 and topic ids from v13. Unlike Kafka, it never ends a partition's
-// records with part of a batch, and it answers CORRUPT_MESSAGE rather than serve a damaged one.
+// records with part of a batch, and it returns CORRUPT_MESSAGE rather than serve a damaged one.
 
 #include "common/io/event.h"
 #include "engine/api/broker.h"
@@ -82,7 +82,7 @@ Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const R
   return read;
 }
 
-// Reads every partition afresh. True if the answer is worth sending before the time is up.
+// Reads every partition afresh. True if the response is worth sending before the time is up.
 bool read_all(std::vector<Read>& reads, const FetchRequest& request, std::int64_t max_bytes) {
   bool urgent = reads.empty();
   std::int64_t total = 0;

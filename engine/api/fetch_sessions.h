@@ -30,7 +30,7 @@ class FetchSession {
   void update(const protocol::FetchRequest& request);
   // Those that got records most recently come last, so that a limit on bytes starves none.
   [[nodiscard]] std::vector<Wanted> wanted() const;
-  // Notes the answer. False if it holds nothing new, and so may be left out of the response.
+  // Notes the response. False if it holds nothing new, and so may be left out of the response.
   bool tell(const Key& key, const protocol::FetchResponse::Partition& result);
 
   [[nodiscard]] std::int32_t id() const { return id_; }

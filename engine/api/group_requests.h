@@ -18,7 +18,7 @@ GroupClient group_client(const RequestContext& context);
 // Whether the caller may read the topic, and then whether the partition exists.
 ErrorCode check_readable(const RequestContext& context, const std::string& topic, std::int32_t partition);
 
-// Each name once, in the request's order, so that repeating one cannot swell the answer.
+// Each name once, in the request's order, so that repeating one cannot swell the response.
 std::vector<std::string> distinct(const std::vector<std::string>& names);
 
 // The work of OffsetCommit and TxnOffsetCommit, whose topics and partitions look alike.

@@ -11,7 +11,7 @@ const std::vector<Handler>& handlers();
 
 // Null for an API that is not served.
 const Handler* find_handler(std::int16_t key);
-// The answer to a version of ApiVersions that is not served, which tells the client the ones that are.
+// The response to a version of ApiVersions that is not served, which tells the client the ones that are.
 Frame refuse_api_versions(const protocol::RequestHeader& header);
 
 // Connections.
@@ -40,7 +40,7 @@ Handler remove_raft_voter_handler();
 std::vector<Handler> broker_peer_handlers();
 std::vector<Handler> controller_peer_handlers();
 
-// Settings and rights.
+// Configs and ACLs.
 Handler describe_configs_handler();
 Handler alter_configs_handler();
 Handler incremental_alter_configs_handler();

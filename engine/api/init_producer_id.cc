@@ -1,4 +1,4 @@
-// InitProducerId v0-v5. Unlike Kafka, it aborts what the id's last owner left open and answers at once,
+// InitProducerId v0-v5. Unlike Kafka, it aborts what the id's last owner left open and responds at once,
 // rather than with CONCURRENT_TRANSACTIONS first.
 
 #include "common/protocol/messages/init_producer_id.h"

@@ -1,5 +1,5 @@
 // JoinGroup: 1 adds the rebalance timeout, 4 the round trip for a member id, 5 static members, and 9 lets
-// a returning static leader skip the assignment. The answer waits for the rest of the group.
+// a returning static leader skip the assignment. The response waits for the rest of the group.
 
 #include "common/protocol/messages/join_group.h"
 

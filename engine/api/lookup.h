@@ -13,7 +13,7 @@ struct Target {
   std::shared_ptr<Partition> partition;  // Null with an error.
 };
 
-// `allowed` says whether the caller has the right that the request needs on the topic.
+// `allowed` says whether the caller is authorized for the topic.
 Target look_up(const RequestContext& context, bool allowed, const TopicPartition& name,
                LeaderEpoch believed = {});
 

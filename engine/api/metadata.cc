@@ -44,7 +44,7 @@ Response::Topic describe_by_id(const Uuid& id, const Request& request, const Req
   return describe(*topic, request, context);
 }
 
-// Unlike Kafka, this answers once a topic that it creates exists, so that the client need not ask again.
+// Unlike Kafka, this responds once a topic that it creates exists, so that the client need not ask again.
 Task<ErrorCode> find_or_create(const std::string& name, const Request& request,
                                const RequestContext& context) {
   if (!context.may_on_topic(AclOperation::describe, name)) co_return ErrorCode::topic_authorization_failed;

@@ -27,7 +27,7 @@ Task<typename Request::Response> serve_peer(const Request& request, const Reques
 }  // namespace detail
 
 // For a request that only the cluster's own nodes may send. An Error that `handle` throws goes into the
-// answer.
+// response.
 template <class Request, auto handle>
 Handler make_peer_handler(unsigned roles) {
   return make_handler(&detail::serve_peer<Request, handle>).for_roles(roles);

@@ -11,7 +11,7 @@ std::optional<std::string> unless_empty(const std::string& rack) {
 
 }  // namespace
 
-// This node speaks for itself, because a standalone one may have been unable to register.
+// This node uses its own address, because a standalone one may have been unable to register.
 std::optional<VisibleBroker> find_visible(const RequestContext& context, BrokerId id) {
   if (id == context.metadata.node_id())
     return VisibleBroker{id, context.caller.advertised, unless_empty(context.metadata.config().rack)};

@@ -103,7 +103,7 @@ Task<CheckedBatch> validate_off_the_loop(records::Batch batch, TopicConfig confi
   co_return std::move(*checked);
 }
 
-// The coordinator's refusal, as an error that producers expect of Produce.
+// The coordinator's error, as an error that producers expect of Produce.
 BatchError explain(ErrorCode error, const RequestContext& context) {
   switch (error) {
     case ErrorCode::producer_fenced: return {ErrorCode::invalid_producer_epoch};
@@ -162,7 +162,7 @@ std::optional<ProduceResponse> respond(std::vector<Write>& writes, const Produce
   for (Write& write : writes) {
     ErrorCode& error = write.result.error_code;
     if (request.acks == 0 && error != ErrorCode::none) {
-      // Closing the connection is the only way to tell a producer that waits for no answer.
+      // Closing the connection is the only way to tell a producer that waits for no response.
       throw Error("a write to {} with acks=0 was refused with {}", to_string(write.name), name(error));
     }
     if (error == ErrorCode::kafka_storage_error && context.version < storage_error_since) {

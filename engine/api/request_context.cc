@@ -28,7 +28,7 @@ std::vector<AclOperation> operations_on(ResourceType type) {
 
 bool RequestContext::may(AclOperation operation, ResourceType type, std::string_view name) const {
   bool allowed = authorizer_of(*this).allow(operation, type, name);
-  if (!metadata.loaded()) {  // That there are no ACLs yet proves nothing.
+  if (!metadata.loaded()) {  // Until the metadata is loaded, the ACLs are unknown.
     AccessConfig strict = metadata.config().access;
     strict.allow_if_no_acl = false;
     allowed = Authorizer{strict, metadata.image().acls(), caller.principal, caller.host}.allow(operation,

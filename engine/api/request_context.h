@@ -24,7 +24,7 @@ class SaslAuthenticator;
 class Metadata;
 struct Broker;
 
-// Whom a listener is for. An API is served on the listeners of any of its audiences.
+// Whom a listener is for. An API is served on the listeners that have any of its roles.
 enum ListenerRole : std::uint8_t {
   clients = 1,
   brokers = 2,      // The listener that brokers use among themselves is for clients too.
@@ -40,11 +40,11 @@ struct Caller {
   unsigned roles = ListenerRole::clients;
 };
 
-// Takes the connection over, once the answer has been sent.
+// Takes the connection over, once the response has been sent.
 using ConnectionTakeover = std::function<Task<>(io::Stream&)>;
 
 // One request under way. It outlives the handler's task.
-// Authorize before looking anything up, so that a refusal does not reveal what exists.
+// Authorize before looking anything up, so that an error does not reveal what exists.
 struct RequestContext {
   Broker& broker;
   Metadata& metadata;

@@ -38,7 +38,7 @@ class SaslAuthenticator {
   [[nodiscard]] bool established() const { return stage_ == Stage::established; }
   // After a handshake of version 0, messages come as frames of their own, with no header.
   [[nodiscard]] bool expects_bare_message() const { return stage_ == Stage::exchanging && bare_; }
-  // If set, the connection is to be closed once the answer has been sent.
+  // If set, the connection is to be closed once the response has been sent.
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
   [[nodiscard]] const SaslMechanisms& mechanisms() const { return *mechanisms_; }
 

@@ -1,4 +1,4 @@
-// SyncGroup: 3 adds static members and 5 the check of the protocol. The answer waits for the leader's
+// SyncGroup: 3 adds static members and 5 the check of the protocol. The response waits for the leader's
 // request.
 
 #include "common/protocol/messages/sync_group.h"

@@ -11,7 +11,7 @@ constexpr Duration tick{200};
 constexpr Duration longest_own_pause{1000};
 constexpr int sessions_remembered_for = 100;  // Session timeouts.
 
-// The metadata may have been out of reach for long, but heartbeats are taken whenever the loop turns.
+// While this node's own loop is paused it receives no heartbeats, which must not fence anyone.
 Task<> notice_own_pauses(BrokerHeartbeats& sessions) {
   for (Instant last = steady_now();; last = steady_now()) {
     co_await io::sleep_for(tick / 2);
@@ -37,15 +37,13 @@ Task<> check_heartbeats(Metadata& metadata, BrokerHeartbeats& sessions) {
     return brokers.empty() ? Decision{} : controller.set_state(brokers, BrokerState::fenced);
   };
   const bool fenced = co_await metadata.change_if_due(fence);
-  if (fenced)
-    log::warning("broker {} has been silent for {} ms, and leads nothing now", to_string(brokers),
-                 timeout.count());
+  if (fenced) log::warning("fenced broker {}: no heartbeat for {} ms", to_string(brokers), timeout.count());
   const Metadata::Decide unfence = [&](const Controller& controller) {
     brokers = sessions.brokers_to_unfence(controller.image(), steady_now() - timeout / 2);
     return controller.set_state(brokers, BrokerState::active);
   };
   const bool unfenced = co_await metadata.change_if_due(unfence);
-  if (unfenced) log::info("broker {} is back", to_string(brokers));
+  if (unfenced) log::info("unfenced broker {}", to_string(brokers));
   const Metadata::Decide elect = [&](const Controller& controller) {
     return controller.elect_leaders([&](const Topic& topic, std::int32_t partition) {
       return sessions.log_ends(controller.image(), topic, partition);

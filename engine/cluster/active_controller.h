@@ -5,8 +5,8 @@
 
 namespace twinlog::engine {
 
-// Whenever the store says that this node leads, it fences silent brokers and elects leaders. It never
-// returns.
+// Whenever the store says that this node leads, it fences brokers without heartbeats and elects leaders. It
+// never returns.
 Task<> run_active_controller(Metadata& metadata, MetadataStore& store, BrokerHeartbeats& sessions);
 
 }  // namespace twinlog::engine

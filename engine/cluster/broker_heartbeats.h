@@ -8,7 +8,7 @@
 
 namespace twinlog::engine {
 
-// What a controller has heard from the nodes. Does no I/O and reads no clock.
+// The heartbeats that a controller has received. Does no I/O and reads no clock.
 class BrokerHeartbeats {
  public:
   struct Heard {
@@ -17,7 +17,7 @@ class BrokerHeartbeats {
   };
 
   void note(const NodeHeartbeatRequest& heartbeat, Instant now);
-  // Silence until now proves nothing, because this node was not listening.
+  // Restarts every session timeout, because this node could not receive heartbeats.
   void reset_timeouts(Instant now) { timeouts_reset_at_ = now; }
 
   // Until hear_all(), heartbeats cannot reach this node, so it can judge only its own earlier runs.
@@ -26,9 +26,9 @@ class BrokerHeartbeats {
     if (std::exchange(only_, {}).known()) reset_timeouts(now);
   }
 
-  // The active brokers that have not been heard since `time`. One that is new here counts as heard `now`.
+  // The active brokers with no heartbeat since `time`. A new one's session starts `now`.
   Replicas expired_brokers(const MetadataImage& image, Instant time, Instant now);
-  // The fenced brokers that have.
+  // The fenced brokers with a heartbeat since `time`.
   [[nodiscard]] Replicas brokers_to_unfence(const MetadataImage& image, Instant time) const;
   [[nodiscard]] bool has_other_run(BrokerId node, BrokerEpoch broker_epoch, Instant time) const;
   // Of any run of the node.
@@ -38,7 +38,7 @@ class BrokerHeartbeats {
   [[nodiscard]] LogEnds log_ends(const MetadataImage& image, const Topic& topic,
                                  std::int32_t partition) const;
 
-  // Forgets the runs that have not been heard since `time`.
+  // Forgets the sessions with no heartbeat since `time`.
   void prune(Instant time);
 
  private:

@@ -138,7 +138,8 @@ Task<> ControlPlane::send_heartbeats() {
   for (Duration pause{0};;
        pause = std::min(config.heartbeat_interval, config.session_timeout / heartbeats_in_a_session)) {
     co_await io::sleep_for(pause);
-    // A broker speaks once it has registered, so that one with another's id is never taken for that one.
+    // A broker sends heartbeats only after registering, so that a duplicate node.id cannot keep a session
+    // alive.
     if (!quorum_ && !leaderless_logs_) continue;
     NodeHeartbeatRequest heartbeat{directories_->identity(), settings_.node_id, broker_epoch_,
                                    metadata_.offset()};
@@ -202,7 +203,8 @@ Task<JoinQuorumResponse> ControlPlane::add_controller(const JoinQuorumRequest& r
   response.outcome = co_await record_controller(request.node, request.address);
   if (!response.outcome.ok()) co_return response;
   response.members = co_await quorum_->add_voter(request.node);
-  sessions_.note({.node = request.node, .epoch = request.epoch}, steady_now());  // It speaks only later.
+  sessions_.note({.node = request.node, .epoch = request.epoch},
+                 steady_now());  // Its heartbeats start later.
   response.cluster = directories_->identity();
   for (const auto& [id, address] : metadata_.image().controllers())
     response.controllers.push_back({id, address});

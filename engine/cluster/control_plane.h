@@ -16,10 +16,11 @@ class ControlPlane {
   };
   using LeaderlessLogs = std::function<std::vector<NodeHeartbeatRequest::Log>()>;
 
-  // The folders must outlive this.
+  // The directories must outlive this.
   ControlPlane(const Settings& settings, NodeDirectories& directories, const Security& security);
 
-  // Returns once the metadata is loaded, however long that takes. Throws Error or Fatal if it never can be.
+  // Returns once the metadata is loaded, however long that takes. Throws Error or FatalError if it never can
+  // be.
   Task<> start();
   Task<> stop();
   // The broker is about to serve, and its heartbeats say this from now on.

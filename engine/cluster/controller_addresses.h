@@ -20,7 +20,7 @@ class ControllerAddressBook {
   [[nodiscard]] Replicas ids() const;
   // The voters list's address comes first. Throws Error if there is none.
   [[nodiscard]] Address address_of(BrokerId id) const;
-  // Turns to the other address, if there are two.
+  // Switches to the other address, if there are two.
   void note_failure(BrokerId id, const Address& address);
 
  private:

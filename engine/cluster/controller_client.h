@@ -6,7 +6,7 @@
 
 namespace twinlog::engine {
 
-// The way to the controllers, by their ids. Belongs to one loop.
+// Sends requests to the controllers, by node id. Belongs to one loop.
 class ControllerClient {
  public:
   ControllerClient(ControllerAddressBook book, NodeClient peers)

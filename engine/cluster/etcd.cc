@@ -1,4 +1,4 @@
-// The gateway leaves false and empty fields out of its answers, and writes 64-bit numbers as strings.
+// The gateway leaves false and empty fields out of its responses, and writes 64-bit numbers as strings.
 
 #include "engine/cluster/etcd.h"
 
@@ -16,7 +16,7 @@ namespace {
 using Json = Poco::JSON::Object::Ptr;
 using security::to_base64;
 
-// A request that an election swallows is never answered.
+// A request that is lost in an election gets no response.
 constexpr Duration etcd_request_timeout{1500};
 constexpr std::size_t bytes_a_millisecond = 2000;
 constexpr Duration pause_between_watches{200};
@@ -25,7 +25,7 @@ constexpr std::string_view entry_prefix = "entry/";
 constexpr std::string_view past_entries = "entry0";
 constexpr std::string_view snapshot_key = "snapshot";
 
-// In HTTP/1.0 the answer ends with the connection.
+// In HTTP/1.0 the response ends with the connection.
 Task<> post(io::Stream& stream, std::string_view path, std::string_view body) {
   const Frame frame{
       Bytes{fmt::format("POST /v3/{} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}", path, body.size(), body)}};
@@ -51,14 +51,14 @@ Task<> read_to_end(io::Stream& stream, const std::function<void(std::string_view
 
 Json parse_response(const std::string& text) {
   const std::size_t gap = text.find("\r\n\r\n");
-  if (gap == std::string::npos) throw Error("etcd does not answer, as when it has no majority");
+  if (gap == std::string::npos) throw Error("etcd does not respond, as when it has no majority");
   try {
     Json response = Poco::JSON::Parser{}.parse(text.substr(gap)).extract<Json>();
     if (!response->has("header"))
-      throw Error("etcd answers: {}", response->optValue<std::string>("message", ""));
+      throw Error("etcd responded: {}", response->optValue<std::string>("message", ""));
     return response;
   } catch (const Poco::Exception& fault) {
-    throw Error("etcd's answer cannot be read: {}", fault.displayText());
+    throw Error("etcd's response cannot be read: {}", fault.displayText());
   }
 }
 

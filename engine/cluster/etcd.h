@@ -11,7 +11,7 @@
 
 namespace twinlog::engine {
 
-// Names of Unix sockets, which every member resolves in its own folder. etcd wants a port in each.
+// Names of Unix sockets, which every member resolves in its own directory. etcd wants a port in each.
 inline constexpr const char* client_socket = "client:0";
 std::string peer_socket(BrokerId node);
 
@@ -22,17 +22,17 @@ struct Voter {
   std::string member_id;
 };
 
-// The etcd member in one folder, through its JSON gateway. Every call throws Error. Belongs to one loop.
+// The etcd member in one directory, through its JSON gateway. Every call throws Error. Belongs to one loop.
 class Etcd {
  public:
-  // The folder must outlive this, and this its shelf.
+  // The directory must outlive this, and this its KvLog.
   explicit Etcd(const io::SocketFolder& directory) : directory_(&directory) {}
 
   [[nodiscard]] std::unique_ptr<KvLog> kv_log() const;
 
-  // As far as this member has heard.
+  // As this member knows them.
   [[nodiscard]] Task<std::vector<Voter>> voters() const;
-  // Returns the seats as they then are.
+  // Returns the new list of voters.
   [[nodiscard]] Task<std::vector<Voter>> add_learner(BrokerId node) const;
   // Fails while it is behind.
   [[nodiscard]] Task<> promote(const Voter& voter) const;

@@ -21,7 +21,7 @@ EtcdMemberPlan read_plan(Disk& disk, const Path& file) {
   const auto number = [&](const std::string& text) {
     const std::optional<std::int64_t> value = properties::parse_integer(text);
     if (!value)
-      throw Error("{} is damaged: remove its folder, and this controller will join the others again",
+      throw Error("{} is damaged: remove its directory, and this controller will join the others again",
                   file.string());
     return static_cast<std::int32_t>(*value);
   };
@@ -46,7 +46,7 @@ EtcdMember::EtcdMember(Disk& disk, Path directory, BrokerId node)
     : disk_(&disk), directory_(std::move(directory)), node_(node), sockets_(directory_) {
   disk.sync_directory(directory_.parent_path());
   if (disk.exists(directory_ / plan_file)) plan_ = read_plan(disk, directory_ / plan_file);
-  // A founder that started again with nothing would vote as if it had promised nothing.
+  // A member that restarted without its data could vote twice in one term.
   if (!plan_ || (plan_->has_worked && !has_data())) discard();
 }
 

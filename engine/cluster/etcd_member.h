@@ -9,7 +9,7 @@
 
 namespace twinlog::engine {
 
-// How a member came to be.
+// The settings with which an etcd member first started.
 struct EtcdMemberPlan {
   Replicas members;  // With this one.
   bool joins = false;
@@ -17,11 +17,11 @@ struct EtcdMemberPlan {
   bool has_worked = false;
 };
 
-// This node's etcd member: its folder and its process. It listens only on Unix sockets in that folder, and
-// dies with the thread that started it. Belongs to one loop, and must outlive that loop's tasks.
+// This node's etcd member: its directory and its process. It listens only on Unix sockets in that directory,
+// and dies with the thread that started it. Belongs to one loop, and must outlive that loop's tasks.
 class EtcdMember {
  public:
-  // Throws Error if the folder cannot be used.
+  // Throws Error if the directory cannot be used.
   EtcdMember(Disk& disk, Path directory, BrokerId node);
 
   [[nodiscard]] const Path& directory() const { return directory_; }

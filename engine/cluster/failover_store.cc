@@ -5,7 +5,7 @@ namespace {
 
 using protocol::ErrorCode;
 
-constexpr Duration time_for_etcd{1000};  // On top of the usual patience.
+constexpr Duration time_for_etcd{1000};  // On top of the request timeout.
 
 }  // namespace
 

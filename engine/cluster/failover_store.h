@@ -8,7 +8,7 @@
 namespace twinlog::engine {
 
 // The metadata as one node reaches it: through its own copy if it has one that works, and otherwise through
-// another controller. After a failure it turns to the next. Belongs to one loop.
+// another controller. After a failure it tries the next. Belongs to one loop.
 class FailoverStore final : public MetadataStore {
  public:
   // `own` is null on a node that is only a broker. All must outlive this.
@@ -16,7 +16,7 @@ class FailoverStore final : public MetadataStore {
                 const NodeDirectories& directories)
       : node_(node), own_(own), controllers_(&controllers), directories_(&directories) {}
 
-  // Throws Fatal if, before anything was read, most controllers say that the node is of another cluster.
+  // Throws FatalError if, before anything was read, most controllers say that the node is of another cluster.
   Task<MetadataTail> read(MetadataOffset known, Duration wait) override;
   Task<bool> append(MetadataOffset known, Bytes entry) override;
   Task<> seed(MetadataOffset offset, Bytes snapshot) override;

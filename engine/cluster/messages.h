@@ -60,7 +60,7 @@ enum class QuorumStage : std::int8_t {
   fresh,          // It has no member yet.
   bootstrapping,  // Its member is one of the first, and has not been seen to work.
   formed,
-  alone,  // It keeps the metadata in a file.
+  alone,  // It is the only controller, and keeps the metadata in a file.
 };
 
 struct QuorumStatusResponse {
@@ -83,7 +83,7 @@ struct QuorumStatusResponse {
   }
 };
 
-// A controller with no state asks the other voters whether to found a cluster or to join one.
+// A controller with no state asks the other voters whether to bootstrap a cluster or to join one.
 struct QuorumStatusRequest {
   static constexpr protocol::Api api = private_api(1, "Greet");  // These names are labels of metrics.
   using Response = QuorumStatusResponse;
@@ -125,7 +125,7 @@ struct JoinQuorumRequest {
   }
 };
 
-// After a successful answer, the connection carries bytes to and from that node's etcd member.
+// After a successful response, the connection carries bytes to and from that node's etcd member.
 struct TunnelRequest {
   static constexpr protocol::Api api = private_api(3, "Tunnel");
   using Response = PeerResponse;
@@ -268,7 +268,7 @@ struct ReplicaFetchResponse {
   };
 
   ApiError outcome;
-  std::vector<PartitionData> partitions;  // Only where there is news.
+  std::vector<PartitionData> partitions;  // Only those that have changed.
 
   static void fields(auto& m, auto& field) {
     field(m.outcome);

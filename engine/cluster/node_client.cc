@@ -5,7 +5,7 @@
 namespace twinlog::engine {
 namespace {
 
-// Short, because another node can usually take a silent one's place.
+// Short, because another node can usually replace one that does not respond.
 constexpr Duration node_request_timeout{2000};
 constexpr std::size_t most_idle = 16;
 
@@ -52,8 +52,8 @@ void NodeClient::give_back(const std::shared_ptr<client::Connection>& connection
 void throw_if_error(const ApiError& outcome, const Address& peer) {
   if (outcome.ok()) return;
   if (outcome.error == protocol::ErrorCode::request_timed_out && outcome.message)
-    throw Error("{} answers: {}", to_string(peer), *outcome.message);
-  throw Error("{} answers {}", to_string(peer), client::explain(outcome.error, outcome.message));
+    throw Error("{} responded: {}", to_string(peer), *outcome.message);
+  throw Error("{} responded with {}", to_string(peer), client::explain(outcome.error, outcome.message));
 }
 
 }  // namespace twinlog::engine

@@ -7,7 +7,7 @@
 
 namespace twinlog::engine {
 
-// The way to other nodes through one listener, under its security. Belongs to one loop.
+// Sends requests to other nodes through one listener, with its security settings. Belongs to one loop.
 class NodeClient {
  public:
   NodeClient(BrokerId self, std::string listener, security::ClientSecurity security);
@@ -42,7 +42,7 @@ class NodeClient {
   std::map<Address, std::vector<std::shared_ptr<client::Connection>>> idle_;
 };
 
-// Throws Error with the peer's words.
+// Throws Error with the other node's message.
 void throw_if_error(const ApiError& outcome, const Address& peer);
 
 }  // namespace twinlog::engine

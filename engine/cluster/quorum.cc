@@ -1,4 +1,4 @@
-// The part of Quorum that stores, and that changes who has a seat.
+// The part of Quorum that stores, and that changes the voters.
 
 #include "engine/cluster/quorum.h"
 
@@ -31,7 +31,7 @@ EtcdMember& Quorum::member() {
 }
 
 MetadataStore& Quorum::current() const {
-  if (current_ == nullptr) throw Error("controller {} has no seat in the quorum", settings_->node_id.value);
+  if (current_ == nullptr) throw Error("controller {} is not in the quorum", settings_->node_id.value);
   return *current_;
 }
 
@@ -53,7 +53,7 @@ Task<MetadataTail> Quorum::read(MetadataOffset known, Duration wait) {
   MetadataStore& store = current();
   MetadataTail tail = co_await store.read(known, wait);
   if (&store == file_.get() || !member_->plan()) co_return tail;
-  has_voted_ = true;  // A learner answers no read.
+  has_voted_ = true;  // A learner serves no read.
   if (tail.end == MetadataOffset{0}) {
     const Bytes created{
         encode_records(bootstrap_records(directories_->identity(), settings_->cluster.voters))};
@@ -96,7 +96,7 @@ Task<std::vector<Voter>> Quorum::voters() {
   co_return voters;
 }
 
-// The file stays the truth until it loses its name, so a crash before that changes nothing.
+// The file stays authoritative until it is renamed, so a crash before that changes nothing.
 Task<> Quorum::leave_file() {
   member().discard();
   member_->adopt({.members = {settings_->node_id}, .recoveries = file_recoveries_});
@@ -147,7 +147,7 @@ Task<std::unique_ptr<io::Stream>> Quorum::connect_to_member() {
   try {
     if (member_) co_return co_await member_->sockets().connect(peer_socket(settings_->node_id));
   } catch (const io::ConnectionError&) {
-    // It has no socket, or a dead one's.
+    // Its socket is missing or stale.
   }
   throw Error("its etcd member is not running");
 }

@@ -21,8 +21,8 @@ class Quorum final : public MetadataStore {
   Quorum(const Settings& settings, NodeDirectories& directories, ControllerClient& controllers,
          BrokerEpoch broker_epoch);
 
-  // Returns once it has its file or a member, which it then looks after. A node that another's session keeps
-  // out for longer than `session_timeout` is refused. Throws Error or Fatal.
+  // Returns once it has its file or a member, which it then keeps running. A node that another's session
+  // keeps out for longer than `session_timeout` is refused. Throws Error or FatalError.
   Task<> start(Duration session_timeout);
   // The node has begun to stop, so the others must not count on it.
   void begin_stop() { is_stopping_ = true; }
@@ -39,9 +39,9 @@ class Quorum final : public MetadataStore {
   [[nodiscard]] bool is_in_quorum() const { return current_ != nullptr; }
   // The rest throw Error.
   Task<std::vector<Voter>> voters();
-  // Those that answer now, with an etcd member that runs.
+  // Those that respond now, with an etcd member that runs.
   Task<Replicas> working_members();
-  // Gives the node an empty seat in place of any that it had, and returns all who then have one.
+  // Adds the node as a learner, replacing any member that it had, and returns all members.
   Task<Replicas> add_voter(BrokerId node);
   Task<> remove_voter(Voter voter);
   // The member's side of a tunnel.
@@ -79,7 +79,7 @@ class Quorum final : public MetadataStore {
   Replicas members_;                             // As last seen.
   std::pair<std::string, Instant> learner_;      // The latest that was seen, and since when.
   std::optional<Instant> refused_since_;
-  std::set<BrokerId> refusing_;  // They run, and may hold the metadata, but would not say.
+  std::set<BrokerId> refusing_;  // They run and may hold the metadata, but rejected the request.
   bool has_voted_ = false;       // In this run.
   bool is_stopping_ = false;
 };

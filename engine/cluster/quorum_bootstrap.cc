@@ -9,7 +9,7 @@ using enum QuorumStage;
 
 bool holds_metadata(const QuorumStatusResponse& node) { return node.stage == formed || node.stage == alone; }
 
-// One stranger at a voter's address must not stop a node of the real cluster.
+// One node of another cluster at a voter's address must not stop a node of the real cluster.
 void check_cluster_identity(const QuorumStatusResponse& own, std::span<const QuorumStatusResponse> others,
                             std::size_t asked) {
   const auto is_against = [&](const QuorumStatusResponse& other) {
@@ -24,10 +24,9 @@ BootstrapAction bootstrap_or_wait(const QuorumStatusResponse& own,
                                   const std::vector<QuorumStatusResponse>& same_cluster, bool wait_for_all) {
   const auto has_been_used = [](const QuorumStatusResponse& node) { return !node.cluster.nonce.empty(); };
   if (has_been_used(own) || std::ranges::any_of(same_cluster, has_been_used)) {
-    return {
-        .reason =
-            "the cluster exists, but no controller that answers holds its metadata: start one that does, or "
-            "see --recover in `twinlog broker --help`"};
+    return {.reason =
+                "the cluster exists, but no reachable controller holds its metadata: start one that does, or "
+                "see --recover in `twinlog broker --help`"};
   }
   for (const QuorumStatusResponse& other : same_cluster) {
     if (other.voters == own.voters) continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a controller does at its start, given what the others say of themselves. It does no I/O.
+// What a controller does at its start, given the others' quorum status. It does no I/O.
 
 #include <span>
 
@@ -12,7 +12,7 @@ struct BootstrapAction {
   enum class Kind : std::uint8_t {
     wait,
     use_file,  // It is the only controller.
-    resume,    // Its member is as good as it was.
+    resume,    // It restarts its etcd member.
     bootstrap,
     join,  // In place of any member that it has.
   };
@@ -22,8 +22,8 @@ struct BootstrapAction {
   std::string reason;                       // For waiting.
 };
 
-// `others` holds the answers that came from the `asked` other controllers. While it is `patient`, it founds
-// nothing unless all voters have answered. Throws Fatal if this node must not take part.
+// `others` holds the responses that came from the `asked` other controllers. With `wait_for_all`, it
+// bootstraps only once all voters have responded. Throws FatalError if this node must not take part.
 BootstrapAction choose_bootstrap_action(const QuorumStatusResponse& own,
                                         std::span<const QuorumStatusResponse> others, std::size_t asked,
                                         bool wait_for_all);

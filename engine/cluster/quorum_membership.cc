@@ -1,4 +1,4 @@
-// The part of Quorum that gets this node its seat, and keeps it.
+// The part of Quorum that brings this node into the quorum, and keeps its etcd member running.
 
 #include "common/base/log.h"
 #include "common/client/errors.h"
@@ -35,20 +35,20 @@ Task<> Quorum::stop() {
 }
 
 Task<> Quorum::fetch_quorum_status(BrokerId id, std::vector<QuorumStatusResponse>& responses) {
-  const std::string subject = fmt::format("greeting {} from {}", id.value, settings_->node_id.value);
+  const std::string subject = fmt::format("quorum status of {} from {}", id.value, settings_->node_id.value);
   const QuorumStatusRequest request;
   refusing_.erase(id);
   try {
     const QuorumStatusResponse response = co_await controllers_->call(id, request);
     if (!response.outcome.ok())
-      throw Error("it answers {}", client::explain(response.outcome.error, response.outcome.message));
+      throw Error("it responded with {}", client::explain(response.outcome.error, response.outcome.message));
     if (response.node != id)
       throw Error("node {} is at its address: correct controller.quorum.voters", response.node.value);
     responses.push_back(response);
-    log::resolved(subject, fmt::format("controller {} answers", id.value));
+    log::resolved(subject, fmt::format("controller {} responds", id.value));
   } catch (const Error& fault) {
     if (dynamic_cast<const io::ConnectionError*>(&fault) == nullptr) refusing_.insert(id);
-    log::trouble(subject, fmt::format("controller {} cannot be asked: {}", id.value, fault.what()));
+    log::trouble(subject, fmt::format("controller {} cannot be queried: {}", id.value, fault.what()));
   }
 }
 
@@ -79,7 +79,7 @@ Task<BootstrapAction> Quorum::next_bootstrap_action(bool wait_for_all) {
 }
 
 Task<> Quorum::enter_quorum() {
-  const std::string subject = fmt::format("seat of {}", settings_->node_id.value);
+  const std::string subject = fmt::format("voter {}", settings_->node_id.value);
   for (const Instant start = steady_now(); !is_in_quorum();) {
     const BootstrapAction action = co_await next_bootstrap_action(steady_now() - start < all_voters_timeout);
     if (action.kind == BootstrapAction::Kind::use_file) {
@@ -99,7 +99,7 @@ Task<> Quorum::enter_quorum() {
       co_await io::sleep_for(pause_between_tries);
     }
   }
-  log::resolved(subject, "this controller has its seat in the quorum");
+  log::resolved(subject, "this controller is in the quorum");
 }
 
 Task<bool> Quorum::join(const std::vector<QuorumStatusResponse>& hosts) {
@@ -127,7 +127,7 @@ Task<bool> Quorum::join(const std::vector<QuorumStatusResponse>& hosts) {
       refused_since_.reset();
       co_return true;
     } catch (const Error& fault) {
-      log::trouble(fmt::format("seat of {} at {}", node.value, host.node.value),
+      log::trouble(fmt::format("voter {} at {}", node.value, host.node.value),
                    fmt::format("cannot join the controllers yet: {}", fault.what()));
     }
   }
@@ -181,7 +181,7 @@ Task<> Quorum::maintain_member() {
       }
     } catch (const Error& fault) {
       members_.clear();
-      log::debug("looking after the etcd member: {}", fault.what());
+      log::debug("maintaining the etcd member: {}", fault.what());
     }
     co_await io::sleep_for(member_check_interval);
   }
@@ -223,7 +223,7 @@ Task<> Quorum::restart_member() {
         "etcd in " + member_->directory().string(),
         fmt::format(
             "the etcd member has ended, and is started again; {} says why. If its data is damaged and "
-            "most controllers run, stop this node and remove that folder",
+            "most controllers run, stop this node and remove that directory",
             member_->log_file().string()));
     start_member();
     co_return;

@@ -79,7 +79,7 @@ class UniformAssignment {
     std::pair<Load, PartitionId> best{load_of(giver), {}};
     for (auto next = share.begin(); next != share.end(); next = share.upper_bound({next->topic, INT32_MAX})) {
       best = std::min(best, {lightest_subscriber(next->topic), *next});
-      if (cohorts_.size() == 1) break;  // Every topic would give the same answer.
+      if (cohorts_.size() == 1) break;  // Every topic would give the same response.
     }
     return best;
   }

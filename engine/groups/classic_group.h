@@ -30,13 +30,13 @@ class ClassicGroup {
     std::optional<RequestId> joining;
     std::optional<RequestId> syncing;
     bool owes_sync = false;
-    Instant session_end = no_deadline;  // Has no force while the member waits for an answer.
+    Instant session_end = no_deadline;  // Has no force while the member waits for a response.
   };
   using Members = std::map<std::string, Member>;
 
   explicit ClassicGroup(std::string id, const ClassicGeneration& stored = {});
 
-  // Each of these two answers its ticket, in this step or a later one.
+  // Each of these two responds to its request id, in this step or a later one.
   void join(const protocol::JoinGroupRequest& request, const GroupClient& client, RequestId request_id,
             Step& step);
   void sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step);
@@ -53,7 +53,7 @@ class ClassicGroup {
   void tick(Step& step);
   // Makes every member join again.
   void rebalance(Step& step);
-  // Tells the members that wait for an answer to start over.
+  // Tells the members that wait for a response to start over.
   void fail_waiters(Step& step);
 
   [[nodiscard]] bool empty() const { return state_ == State::empty; }

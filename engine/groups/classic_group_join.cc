@@ -61,7 +61,7 @@ void ClassicGroup::join_without_id(const Arrival& arrival, Step& step) {
   } else if (instance_id || arrival.client->version < first_join_version_given_an_id) {
     add_member(id, arrival, step);
   } else {
-    // A client that knows its id before it waits leaves no ghost behind each time it retries.
+    // A client that gets its id before it waits leaves no stale member behind when it retries.
     invited_[id] = step.wake_after(Duration{arrival.request->session_timeout_ms});
     step.refuse_join(arrival.request_id, ErrorCode::member_id_required, id);
   }
@@ -75,7 +75,7 @@ void ClassicGroup::join_again(const Arrival& arrival, Step& step) {
     return;
   }
   const auto member = members_.find(id);
-  // With nothing new to say, it has only missed our answer. But a leader may have seen topics change.
+  // With unchanged metadata, it has only missed the response. But a leader may have seen topics change.
   const bool repeated = member->second.protocols == arrival.protocols &&
                         (state_ == State::completing || (stable() && id != leader_));
   if (repeated) {
@@ -176,7 +176,7 @@ void ClassicGroup::complete_join(Step& step) {
     return;
   }
   phase_end_ = step.wake_after(std::max(rebalance_timeout(), Duration{100}));
-  if (joining_count_ == 0) return;  // Nobody could lead yet.
+  if (joining_count_ == 0) return;  // No member can be the leader yet.
 
   if (!members_.contains(leader_) || !members_.at(leader_).joining) {
     leader_ =

@@ -120,7 +120,7 @@ class ConsumerGroup {
   std::optional<std::int64_t> hashed_version_;
 };
 
-// The refusal of a request that is wrong whatever the group's state.
+// The error of a request that is wrong whatever the group's state.
 std::optional<protocol::ConsumerGroupHeartbeatResponse> check_heartbeat(
     const protocol::ConsumerGroupHeartbeatRequest& request, protocol::Version version,
     const GroupConfig& settings);

@@ -137,7 +137,7 @@ void ConsumerGroup::sync(const protocol::SyncGroupRequest& request, RequestId re
     step.refuse_sync(request_id, ErrorCode::inconsistent_group_protocol);
     return;
   }
-  // One that must revoke learns which partitions from this answer, so it gets it even when it is behind.
+  // One that must revoke learns which partitions from this response, so it gets it even when it is behind.
   if (epoch_.epoch > member.assignment.epoch && member.assignment.state != MemberState::revoking) {
     step.refuse_sync(request_id, ErrorCode::rebalance_in_progress);
     return;

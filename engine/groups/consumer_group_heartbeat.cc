@@ -160,7 +160,7 @@ ErrorCode ConsumerGroup::check_epoch(const std::string& id, std::int32_t epoch,
                                      const std::optional<PartitionSet>& owned) const {
   const MemberAssignment& assignment = members_.at(id).assignment;
   if (epoch == assignment.epoch) return ErrorCode::none;
-  // The answer that raised its epoch may have been lost, which is harmless if it claims nothing extra.
+  // The response that raised its epoch may have been lost, which is harmless if it claims nothing extra.
   const bool missed_response = epoch < assignment.epoch && epoch == assignment.previous_epoch && owned &&
                                std::ranges::includes(assignment.assigned_set(), *owned);
   return missed_response ? ErrorCode::none : ErrorCode::fenced_member_epoch;

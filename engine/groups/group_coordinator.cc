@@ -62,7 +62,7 @@ void replay(const records::Batch& batch, GroupShard& groups) {
   }
 }
 
-// A request that waits for its ticket's answer.
+// A request that waits for its deferred response.
 struct Waiter {
   std::optional<DeferredResponse> response;
   bool dismissed = false;

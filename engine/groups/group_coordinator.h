@@ -17,7 +17,7 @@ class Metadata;
 class Partitions;
 
 // Runs a GroupShard for each partition of __consumer_offsets that this node leads: gives it the time and the
-// topics, stores what it decides, and holds every answer back until all that the answer rests on is
+// topics, stores what it decides, and holds every response back until all that the response rests on is
 // committed. Belongs to one loop.
 class GroupCoordinator {
  public:
@@ -42,7 +42,7 @@ class GroupCoordinator {
                                    records::ProducerStamp producer = {});
   Task<protocol::ErrorCode> query(const std::string& group_id, const Query& look);
   Task<protocol::ErrorCode> query_all(const Query& look);
-  // Also waits for the answer to the ticket.
+  // Also waits for the deferred response.
   Task<protocol::ErrorCode> hold(const std::string& group_id, const DeferredChange& decide,
                                  DeferredResponse& response);
 

@@ -192,7 +192,8 @@ struct TargetEpoch {
 struct StoredPartitions {
   Uuid topic_id;
   std::vector<std::int32_t> partitions;
-  std::optional<std::vector<std::int32_t>> epochs;  // In a holding: when each was handed to the member.
+  std::optional<std::vector<std::int32_t>>
+      epochs;  // In a current assignment: when each was handed to the member.
 
   static void fields(auto& m, auto& field) {
     field(m.topic_id);

@@ -31,7 +31,7 @@ class GroupShard {
   [[nodiscard]] Instant next_tick() const { return timers_.empty() ? no_deadline : timers_.begin()->first; }
   void tick(Step& step);
 
-  // Each of these two answers its ticket, in this step or a later one.
+  // Each of these two responds to its request id, in this step or a later one.
   void join(const protocol::JoinGroupRequest& request, const GroupClient& client, RequestId request_id,
             Step& step);
   void sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step);
@@ -73,7 +73,7 @@ class GroupShard {
 
     std::variant<ClassicGroup, ConsumerGroup> members;
     GroupOffsets offsets;
-    Instant wake = no_deadline;  // Its place in the agenda.
+    Instant wake = no_deadline;  // Its entry in `timers_`.
   };
 
   Group& find_or_create(const std::string& id) { return groups_.try_emplace(id, id).first->second; }

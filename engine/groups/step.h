@@ -54,14 +54,14 @@ struct Committer {
   [[nodiscard]] bool anonymous() const { return generation < 0 && member_id.empty() && !instance_id; }
 };
 
-// Names a JoinGroup or SyncGroup request, whose answer may come from a later step.
+// Names a JoinGroup or SyncGroup request, whose response may come from a later step.
 enum class RequestId : std::uint64_t {};
 using DeferredResponse = std::variant<protocol::JoinGroupResponse, protocol::SyncGroupResponse>;
 
-// One turn of the groups' state machines: all that they may know of the world, and all that they ask of it.
+// One step of the groups' state machines: all their inputs and outputs.
 //
 // The owner stores `changes` and then `proposals` as one batch, applies the proposals, and releases
-// answers only once that batch is safe. If it cannot store the batch and there were changes, the state is
+// responses only once that batch is safe. If it cannot store the batch and there were changes, the state is
 // ahead of the log, and must be thrown away and replayed.
 struct Step {
   const GroupConfig* settings = nullptr;

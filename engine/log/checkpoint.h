@@ -12,8 +12,8 @@ inline constexpr std::string_view checkpoint_file = "twinlog.checkpoint";
 
 // How far the cleaner has come.
 struct CleaningProgress {
-  Offset clean_end{0};                        // No key is there twice before it.
-  Timestamp next_horizon = Timestamp::max();  // When the tombstones and markers met so far may go.
+  Offset clean_end{0};                        // Before this offset, each key occurs once.
+  Timestamp next_horizon = Timestamp::max();  // When the tombstones and markers seen so far may be removed.
   std::int64_t generation = 0;                // Of the last staged segment.
 
   static void fields(auto& m, auto& field) {
@@ -41,7 +41,7 @@ struct Checkpoint {
   std::vector<SegmentSummary> segments;
   LeaderEpochs epochs;
   Bytes state;                        // From LogState::save().
-  std::optional<SavedState> earlier;  // Spares a truncation from reading the whole log.
+  std::optional<SavedState> earlier;  // Lets a truncation rebuild the state without reading the whole log.
 
   static void fields(auto& m, auto& field) {
     field(m.start_offset);

@@ -37,7 +37,8 @@ void check_ownership(Disk& disk, const Path& directory) {
     check_format(disk, directory / format_file);
   } else if (is_kafkas(names)) {
     throw Error(
-        "{} was written by Apache Kafka, and has been left untouched: set log.dirs to an empty folder, and "
+        "{} was written by Apache Kafka, and has been left untouched: set log.dirs to an empty directory, "
+        "and "
         "migrate the data by mirror (\"twinlog mirror\"; see docs/migration.md)",
         directory.string());
   }
@@ -75,7 +76,7 @@ DataDirectory::DataDirectory(Disk& disk, Path path) : disk_(&disk), path_(std::m
   make_durably(disk, path_);
   lock_ = disk.try_lock(path_ / lock_file);
   if (!lock_) {
-    throw Error("{} is in use by another broker: stop that one, or set log.dirs to another folder",
+    throw Error("{} is in use by another broker: stop that one, or set log.dirs to another directory",
                 path_.string());
   }
   if (!disk.exists(path_ / format_file)) {

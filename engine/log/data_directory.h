@@ -9,10 +9,10 @@ namespace twinlog::engine {
 // The version of everything in a data directory. docs/storage.md describes it.
 inline constexpr int storage_format_version = 1;
 
-// One folder of log.dirs, locked for as long as this lives.
+// One directory of log.dirs, locked for as long as this lives.
 class DataDirectory {
  public:
-  // Makes and marks the folders that are new. Throws Error, before any of them is changed, if one holds
+  // Makes and marks the directories that are new. Throws Error, before any of them is changed, if one holds
   // Apache Kafka's data or a newer format; and if one is in use.
   static std::vector<DataDirectory> open_all(Disk& disk, const std::vector<Path>& directories);
 

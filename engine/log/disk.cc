@@ -100,7 +100,7 @@ class SystemDisk final : public Disk {
   void make_directory(const Path& directory) override {
     std::error_code fault;
     fs::create_directories(directory, fault);
-    check(fault, "make the folder", directory);
+    check(fault, "make the directory", directory);
   }
 
   void rename(const Path& from, const Path& to) override {

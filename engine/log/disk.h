@@ -63,7 +63,7 @@ class Disk {
   virtual void make_directory(const Path& directory) = 0;
   // Replaces a file at `to` in one step.
   virtual void rename(const Path& from, const Path& to) = 0;
-  // Removes a file, or a folder with all in it. A missing one is no failure.
+  // Removes a file, or a directory with all in it. A missing one is no failure.
   virtual void remove(const Path& path) = 0;
   virtual void sync_directory(const Path& directory) = 0;
   // Makes the file and locks it for as long as the result is kept. Null if somebody else holds it.

@@ -65,7 +65,7 @@ bool Log::must_roll(const records::BatchHeader& header, Timestamp now) const {
       std::max(last.offset_index_bytes, last.time_index_bytes) >= config_.segment_index_bytes) {
     return true;
   }
-  // The jitter only has to differ between logs, so the folder's name can choose it.
+  // The jitter only has to differ between logs, so the directory's name can choose it.
   const auto most_jitter = std::min(config_.segment_jitter, config_.segment_time).count();
   const Duration jitter{most_jitter == 0 ? 0
                                          : hash_value(directory_) % static_cast<std::size_t>(most_jitter)};

@@ -58,7 +58,7 @@ class Log {
     Timestamp now;
   };
 
-  // Recovers what the folder holds, reading only what was appended after the last checkpoint.
+  // Recovers what the directory holds, reading only what was appended after the last checkpoint.
   explicit Log(const Opening& opening);
   Log(const Log&) = delete;
   Log& operator=(const Log&) = delete;
@@ -85,13 +85,13 @@ class Log {
   // The same for every batch; the log then starts and ends at `offset`.
   void restart_at(Offset offset);
 
-  // Batches from one segment; none at the end. Throws Damaged if the first is not sound.
+  // Batches from one segment; none at the end. Throws Damaged if the first is not valid.
   Slice read(const ReadRequest& request);
   // The first record whose timestamp is at least `time`. Throws Damaged.
   std::optional<TimedOffset> find_time(Timestamp time);
   // The first record with the greatest timestamp. Throws Damaged.
   std::optional<TimedOffset> find_newest();
-  // Shows every sound batch in order. Damage is logged.
+  // Shows every valid batch in order. Damage is logged.
   void replay(const BatchVisitor& visit) { replay_from(start_offset_, visit); }
 
   // Hides the records before `offset`; durable at the next checkpoint. REQUIRES: it is not past the end.

@@ -20,7 +20,7 @@ class LogCleaner {
   struct Input {
     Offset stable_offset;  // Only segments wholly before it are cleaned.
     std::vector<AbortedTransaction> aborted;
-    std::set<Offset> pinned;        // Batches that end here keep their headers, for their producers' sake.
+    std::set<Offset> pinned;        // Batches that end here keep their headers, which hold producer state.
     std::int64_t memory_bytes = 0;  // For keys. A pass that runs out leaves the rest to the next.
     Timestamp now;
   };

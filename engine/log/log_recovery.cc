@@ -29,7 +29,7 @@ std::optional<Checkpoint> LogRecovery::read_checkpoint() {
     return decode_checkpoint(read_file(*disk_, file));
   } catch (const Malformed& fault) {
     log::warning("{} is damaged ({}): reading the whole log instead", file.string(), fault.what());
-    holes_expected_ = false;  // Nothing says any more what was synced, so nothing sound may be cut.
+    holes_expected_ = false;  // What was synced is now unknown, so no valid batch may be cut.
     return std::nullopt;
   }
 }
@@ -68,7 +68,7 @@ void LogRecovery::load(const Checkpoint& checkpoint) {
   log_->cleaning_ = checkpoint.cleaning;
   log_->new_directory_ = false;
 
-  // Files that the checkpoint left out had expired or been replaced.
+  // Files that the checkpoint omits had expired or been replaced.
   std::erase_if(unclaimed_, [&](const auto& file) {
     if (file.first > last.base_offset ||
         std::ranges::binary_search(checkpoint.segments, file.first, {}, &SegmentSummary::base_offset)) {

@@ -6,9 +6,9 @@
 
 namespace twinlog::engine {
 
-// Fills a new Log from its folder: the checkpoint's segments unread, and then all that came after.
+// Fills a new Log from its directory: the checkpoint's segments unread, and then all that came after.
 //
-// Bad bytes after the checkpoint are a torn tail, and are cut, if nothing sound follows them or the
+// Bad bytes after the checkpoint are a torn tail, and are cut, if nothing valid follows them or the
 // machine has restarted. Any others are damage: reported, kept, and never served.
 class LogRecovery {
  public:

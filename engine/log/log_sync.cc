@@ -50,7 +50,7 @@ SyncJob Log::begin_sync(Sync kind, Offset committed) {
        segment != segments_.end(); ++segment) {
     job.unsynced_.push_back(segment->files().log);
   }
-  // A dropped segment may never have been synced, and only a checkpoint tells recovery to pass over it.
+  // A dropped segment may never have been synced, and only a checkpoint tells recovery to skip it.
   if (kind == Sync::data && expired_.empty() && replaced_.empty()) return job;
 
   for (Segment& segment : segments_) segment.save_indexes();

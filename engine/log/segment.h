@@ -85,7 +85,7 @@ class Segment {
   // The indexes hold 32-bit offsets and positions.
   static constexpr std::int64_t max_span = std::numeric_limits<std::int32_t>::max();
 
-  // Takes the summary's word for what the files hold.
+  // Trusts the summary, without reading the files.
   Segment(Disk& disk, const Path& directory, const SegmentSummary& summary, std::int64_t index_interval);
   // Makes the files of an empty segment.
   static Segment create(Disk& disk, const Path& directory, const SegmentSummary& summary,
@@ -101,17 +101,17 @@ class Segment {
 
   // After a failure the segment is as it was. REQUIRES: the batch follows the last, within `max_span`.
   void append(const records::Batch& batch, Timestamp now);
-  // Counts in a batch that the file holds already.
+  // Accounts for a batch that is already in the file.
   void adopt(const records::BatchHeader& header, std::int64_t position);
-  // Counts in damage, so that the segment ends at this size and offset.
+  // Skips damaged bytes, so that the segment ends at this size and offset.
   void extend_over_damage(std::int64_t size, Offset end_offset);
 
   // Checks the CRCs of all that this process has not just written. Throws Damaged if the first batch
-  // wanted is not sound, and otherwise stops before damage. REQUIRES: `from` is below the end offset.
+  // wanted is not valid, and otherwise stops before damage. REQUIRES: `from` is below the end offset.
   Slice read(const ReadRequest& request);
   // The first record from `from` on whose timestamp is at least `time`.
   std::optional<TimedOffset> find_time(Timestamp time, Offset from);
-  // Shows every sound batch. Describes the first damage that reaches `start` or later, if there is any.
+  // Shows every valid batch. Describes the first damage that reaches `start` or later, if there is any.
   std::optional<std::string> scan(Offset start, const BatchVisitor& visit);
   [[nodiscard]] std::string describe(const Damage& damage, Offset next_sound) const;
 
@@ -121,7 +121,7 @@ class Segment {
   void reindex();
   // Forgets the batches that reach `end`, without changing the file.
   void shorten(Offset end);
-  // Gives a staged segment its lasting names.
+  // Renames a staged segment's files to their final names.
   void unstage();
   // Closes the file if it has not been used since the last call.
   void close_if_idle();

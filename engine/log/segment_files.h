@@ -25,7 +25,7 @@ struct SegmentFiles {
   Path time_index;
 };
 
-// The base offset in the name of a settled segment's log file.
+// The base offset in the name of a live segment's log file.
 std::optional<Offset> parse_segment_name(std::string_view file_name);
 bool is_staged(std::string_view file_name);
 

@@ -55,7 +55,7 @@ Bytes SegmentScanner::bytes_at(std::int64_t position, std::int64_t size, std::in
   return buffer_.slice(static_cast<std::size_t>(position - buffer_position_), static_cast<std::size_t>(size));
 }
 
-// A header that could stand here. Its batch may run past the end.
+// A plausible header at this position. Its batch may run past the end.
 std::optional<BatchHeader> SegmentScanner::header_at(std::int64_t position) {
   if (left_.to - position < header_size) return std::nullopt;
   const Bytes bytes = bytes_at(position, header_size, header_read_ahead);

@@ -7,13 +7,13 @@
 
 namespace twinlog::engine {
 
-// Bytes of a segment that hold no sound batch.
+// Bytes of a segment that hold no valid batch.
 struct Damage {
   std::int64_t position = 0;
   Offset first_offset;  // The first that may have been there.
 };
 
-// Reads a segment's batches in order, trusting nothing. A sound batch is whole, matches its CRC, and has
+// Reads a segment's batches in order, trusting nothing. A valid batch is whole, matches its CRC, and has
 // offsets that follow its predecessor's.
 class SegmentScanner {
  public:
@@ -26,11 +26,11 @@ class SegmentScanner {
 
   SegmentScanner(std::shared_ptr<File> file, const Range& range) : file_(std::move(file)), left_(range) {}
 
-  // The next sound batch, passing over any damage before it. Nothing at the end.
+  // The next valid batch, skipping any damage before it. Nothing at the end.
   std::optional<records::Batch> next();
-  // What the last next() passed over.
+  // What the last next() ignored.
   [[nodiscard]] const std::optional<Damage>& damage() const { return damage_; }
-  // The next header, with its payload neither read nor checked. Nothing at the end, or at nonsense.
+  // The next header, with its payload neither read nor checked. Nothing at the end, or at an invalid header.
   std::optional<records::BatchHeader> next_header();
   // Just after what was returned last.
   [[nodiscard]] std::int64_t position() const { return left_.from; }

@@ -8,7 +8,7 @@
 
 namespace twinlog::engine {
 
-// Success, or a refusal as a client will see it.
+// An error code and message for a client, or success.
 struct ApiError {
   protocol::ErrorCode error{};
   std::optional<std::string> message;
@@ -20,7 +20,7 @@ struct ApiError {
   }
 };
 
-// What the controller would do about a request. A refusal carries no records.
+// What the controller would do about a request. An error carries no records.
 struct Decision {
   ApiError outcome;
   MetadataRecords records;

@@ -34,7 +34,7 @@ AclFilter filter_of(const Message& message) {
           message.permission_type};
 }
 
-// Decides what one client may do, as Kafka's StandardAuthorizer does: a denial beats an allowance.
+// Decides what one client may do, as Kafka's StandardAuthorizer does: a DENY ACL overrides an ALLOW.
 // A view: its arguments must outlive it.
 class Authorizer {
  public:

@@ -38,7 +38,7 @@ struct NewTopic {
 // What happens to the settings that a change does not name.
 enum class OtherKeys : std::uint8_t { kept, removed };
 
-// What a leader asks for, on seeing its followers.
+// An ISR shrink or expansion that a leader requests, like Kafka's AlterPartition.
 struct IsrChange {
   TopicPartition name;
   Uuid topic_id;
@@ -80,13 +80,15 @@ class Controller {
   [[nodiscard]] Decision add_acls(std::span<const Acl> acls) const;
   [[nodiscard]] Decision reserve_producer_ids() const;
 
-  // `previous` is the broker's last run on the same folders, and `intact` says that they have lost nothing.
+  // `previous` is the broker's last run on the same directories, and `intact` says that they have lost
+  // nothing.
   [[nodiscard]] Decision register_broker(const BrokerRegistration& broker, BrokerEpoch previous,
                                          bool intact) const;
-  // Brokers that are not active lead nothing, and are not in sync. REQUIRES: they are registered.
+  // Fences, unfences or stops brokers. One that is not active loses leadership and leaves every ISR.
+  // REQUIRES: they are registered.
   [[nodiscard]] Decision set_state(const Replicas& brokers, BrokerState state) const;
   [[nodiscard]] Decision unregister_broker(BrokerId id) const;
-  // Passes over what is out of date.
+  // Ignores stale changes.
   [[nodiscard]] Decision alter_isr(std::span<const IsrChange> changes) const;
   [[nodiscard]] Decision elect_leaders(const ReportedEnds& reported) const;
   [[nodiscard]] Decision restore_preferred_leaders() const;
@@ -104,7 +106,7 @@ class Controller {
 
   [[nodiscard]] PartitionChangeBuilder builder_for(const PartitionRegistration& registration,
                                                    const TopicConfig& config) const;
-  // Visits the placements that are `wanted`, and returns the records of those that changed.
+  // Visits the registrations that are `wanted`, and returns the records of those that changed.
   [[nodiscard]] MetadataRecords change_all(const std::function<bool(const PartitionRegistration&)>& wanted,
                                            const Visit& visit) const;
   // A standalone node counts as active even if its disk has refused to say so.

@@ -119,7 +119,7 @@ Decision Controller::alter_isr(std::span<const IsrChange> changes) const {
       }
       builder.expand_isr(admitted);
       builder.shrink_isr(change.leaving);
-      // Two who each ask to leave would otherwise leave nobody.
+      // Reject a shrink that would empty the ISR.
       return builder.registration().leader.known() ? ApiError{} : ApiError{ineligible_replica};
     };
     change_partition(change.name, step, decision.records);

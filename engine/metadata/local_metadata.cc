@@ -6,12 +6,12 @@ Task<std::unique_ptr<MetadataStore>> open_local_metadata(NodeDirectories& direct
   const Path file = directories.metadata_file();
   if (directories.used() && !directories.disk().exists(file)) {
     throw Error(
-        "{} has been used, but no folder of log.dirs holds metadata.log: add the folder that does, or "
+        "{} has been used, but no directory of log.dirs holds metadata.log: add the directory that does, or "
         "restore the file; a node of a cluster needs its controller.quorum.voters or zookeeper.connect",
         directories.paths().front().string());
   }
   std::unique_ptr<MetadataStore> store = open_file_store(directories.disk(), file);
-  // The log is made before the folders are marked, so that a marked folder proves that there was one.
+  // The log is made before the directories are marked, so that a marked directory proves that there was one.
   const Bytes created{encode_records(bootstrap_records(directories.identity(), {}))};
   co_await store->seed(MetadataOffset{1}, created);
 

@@ -58,7 +58,7 @@ void warn_of_inert_key(const MetadataRecord& record) {
   }
 }
 
-// An entry that has been offered to the store, until it is known whether it is there.
+// An entry that was sent to the store, until its outcome is known.
 struct PendingEntry {
   MetadataOffset after;
   Bytes entry;
@@ -154,7 +154,7 @@ struct Metadata::State {
     take(tail);
   }
 
-  // Returns once the offer's place in the log is filled, by whatever entry.
+  // Returns once the log has an entry at the pending one's offset, whether that one or another.
   Task<> resolve_pending_entry() {
     const MetadataOffset after = pending->after;
     const Bytes entry = pending->entry;
@@ -226,7 +226,7 @@ Task<ApiError> Metadata::change(const Decide& decide) {
         co_return decision->outcome;
       }
       co_await state.catch_up({});
-      if (!loaded()) throw Error("the cluster has not been founded yet");
+      if (!loaded()) throw Error("the cluster has not been bootstrapped yet");
       decision = decide(state.controller);
       if (decision->records.empty()) co_return decision->outcome;
       state.pending = {state.offset, Bytes{encode_records(decision->records)}};

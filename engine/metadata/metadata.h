@@ -19,12 +19,13 @@ struct Settings;
 // its records only if they rest on the latest image. Belongs to one loop.
 class Metadata {
  public:
-  // Told of a change as it is applied, before the request that made it is answered. `before` is null for a
-  // new topic and `after` for a deleted one; with both, its partitions or config_of() may differ. It must not
-  // throw.
+  // Told of a change as it is applied, before the request that made it gets its response. `before` is null
+  // for a new topic and `after` for a deleted one; with both, its partitions or config_of() may differ. It
+  // must not throw.
   using TopicListener = std::function<void(const Topic* before, const Topic* after)>;
   using Decide = std::function<Decision(const Controller&)>;
-  // Sees whose metadata it is, each time that the log says so, before anybody else. It throws to refuse it.
+  // Called with each ClusterCreated record before it is applied. It throws to reject another cluster's
+  // metadata.
   using IdentityCheck = std::function<void(const ClusterCreated&)>;
 
   // It is empty until it has caught up. The store must outlive it.
@@ -56,11 +57,11 @@ class Metadata {
   // Applies all that the store holds, waiting up to `wait` for news. Throws Error if it cannot be reached.
   Task<> catch_up(Duration wait = {});
   // Calls `decide` on the latest image, and again if another node gets ahead. Then it stores and applies the
-  // records, all or none. A disk that refuses gives KAFKA_STORAGE_ERROR. A store that stays out of reach
+  // records, all or none. A disk that refuses gives KAFKA_STORAGE_ERROR. A store that stays unreachable
   // gives REQUEST_TIMED_OUT, and the change may then still happen, but not after a later one has had another
-  // answer.
+  // response.
   Task<ApiError> change(const Decide& decide);
-  // The same for a duty that is looked at often: the store is left alone unless this node's image calls for a
+  // The same for periodic checks: the store is not contacted unless this node's image calls for a
   // change. True if one was stored.
   Task<bool> change_if_due(const Decide& decide);
   // Creates the topic unless it exists, with the broker's defaults or those of an internal topic.
@@ -73,7 +74,7 @@ class Metadata {
   std::unique_ptr<State> state_;
 };
 
-// The node cannot go on. It is no Error, so that nothing which retries takes it for a passing fault.
+// The node cannot go on. It is not an Error, so that nothing retries it.
 class FatalError : public std::runtime_error {
  public:
   template <class... Args>

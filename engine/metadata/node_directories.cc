@@ -31,7 +31,7 @@ ClusterIdentity read_identity(Disk& disk, const Path& directory, BrokerId node) 
     throw Error("{} is damaged: it should hold cluster.id and node.id", file.string());
   }
   if (identity["node.id"] != std::to_string(node.value)) {
-    throw Error("{0} belongs to node {1}, not {2}: set node.id={1}, or set log.dirs to another folder",
+    throw Error("{0} belongs to node {1}, not {2}: set node.id={1}, or set log.dirs to another directory",
                 directory.string(), identity["node.id"], node.value);
   }
   return {identity["cluster.id"], identity["founding"]};
@@ -75,7 +75,7 @@ Path NodeDirectories::locate(std::string_view name) const {
     if (disk_->exists(directory / name)) found.push_back(directory / name);
   }
   if (found.size() > 1) {
-    throw Error("both {} and {} exist, so the folders come from different brokers: correct log.dirs",
+    throw Error("both {} and {} exist, so the directories come from different brokers: correct log.dirs",
                 found[0].string(), found[1].string());
   }
   return found.empty() ? directories_.front() / name : found.front();

@@ -9,11 +9,12 @@
 
 namespace twinlog::engine {
 
-// What a node's folders say of it: whose they are, how its last run ended, and where its metadata is.
+// What a node's log directories record: their cluster and node id, how its last run ended, and where its
+// metadata is.
 class NodeDirectories {
  public:
   struct LastRun {
-    BrokerEpoch epoch;    // Unknown unless every folder tells of the same run.
+    BrokerEpoch epoch;    // Unknown unless every directory tells of the same run.
     bool intact = false;  // No write of that run can have been lost.
     std::int32_t recoveries = -1;
   };
@@ -23,14 +24,14 @@ class NodeDirectories {
 
   [[nodiscard]] Disk& disk() const { return *disk_; }
   [[nodiscard]] const std::vector<Path>& paths() const { return directories_; }
-  // As far as the folders and the settings tell.
+  // As far as the directories and the settings tell.
   [[nodiscard]] const ClusterIdentity& identity() const { return identity_; }
   // Whether they have been part of a cluster.
   [[nodiscard]] bool used() const { return used_; }
   // Marks them as the cluster's. Throws Error if they are another's.
   void join(const ClusterIdentity& cluster);
 
-  // In whichever folder has it, or else in the first. Throws Error if several have.
+  // In whichever directory has it, or else in the first. Throws Error if several have.
   [[nodiscard]] Path metadata_file() const { return locate("metadata.log"); }
   [[nodiscard]] Path quorum_directory() const { return locate("quorum"); }
 

@@ -14,7 +14,7 @@ std::string describe_conflict(std::string_view owner, const ClusterIdentity& own
   }
   return fmt::format(
       "{} belongs to another cluster that also had the id {}: bring back that one's controllers, or set "
-      "log.dirs to an empty folder",
+      "log.dirs to an empty directory",
       owner, own.id);
 }
 

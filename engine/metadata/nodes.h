@@ -34,8 +34,8 @@ std::string describe_conflict(std::string_view owner, const ClusterIdentity& own
 
 enum class BrokerState : std::int8_t {
   active,
-  fenced,   // The controller has not heard from it, and makes it active again if it does.
-  stopped,  // It has said that it is leaving.
+  fenced,   // Its heartbeats have stopped. It is unfenced when they resume.
+  stopped,  // After a controlled shutdown.
 };
 
 struct BrokerRegistration {

@@ -52,7 +52,7 @@ void PartitionChangeBuilder::elect(const LogEnds& ends, bool unclean) {
   Replicas candidates = reported(registration_.eligible);
   const auto is_awaited = [&](BrokerId broker) { return is_active_(broker) && !ends.contains(broker); };
   if (candidates.empty() && std::ranges::none_of(registration_.replicas, is_awaited)) {
-    // With nobody known to be complete, only a comparison of all can tell who has lost least.
+    // With no eligible replica, only comparing all logs finds the one that lost least.
     const bool all_are_back =
         registration_.eligible.empty() && reported(registration_.replicas) == registration_.replicas;
     if (all_are_back || unclean) candidates = reported(registration_.replicas);
@@ -83,7 +83,7 @@ ApiError PartitionChangeBuilder::reassign(const Replicas& target) {
   const Replicas both = union_of(target, origin);
   if (!would_survive_on(both)) {
     return {invalid_replica_assignment,
-            "Only replicas of the reassignment under way are in sync: keep one of them, or wait."};
+            "Only replicas of the reassignment under way are in the ISR: keep one of them, or wait."};
   }
   registration_.origin = origin;
   registration_.target = target;
@@ -96,7 +96,7 @@ ApiError PartitionChangeBuilder::cancel_reassignment() {
   if (!registration_.is_moving()) return {no_reassignment_in_progress};
   if (!would_survive_on(registration_.origin)) {
     return {invalid_replica_assignment,
-            "None of the original replicas is in sync, so records would be lost."};
+            "None of the original replicas is in the ISR, so records would be lost."};
   }
   registration_.target.clear();
   keep_only(std::exchange(registration_.origin, {}));
@@ -110,7 +110,7 @@ void PartitionChangeBuilder::set_leader(BrokerId broker) {
 }
 
 void PartitionChangeBuilder::restore_leader(BrokerId broker) {
-  // Under a leader that may lack records, the others' logs prove nothing.
+  // After an unclean election, no other replica is eligible.
   if (std::erase(registration_.eligible, broker) == 0) registration_.eligible.clear();
   registration_.isr = {broker};
   set_leader(broker);
@@ -118,7 +118,7 @@ void PartitionChangeBuilder::restore_leader(BrokerId broker) {
 }
 
 void PartitionChangeBuilder::keep_only(const Replicas& replicas) {
-  // What a leader has seen of a replica must not outlive that replica's log.
+  // Removing a replica raises the leader epoch, so that the leader forgets its fetch state.
   if (common_to(registration_.replicas, replicas) != registration_.replicas) set_leader(registration_.leader);
   registration_.replicas = replicas;
   registration_.isr = common_to(registration_.isr, replicas);
@@ -130,7 +130,8 @@ bool PartitionChangeBuilder::would_survive_on(const Replicas& replicas) const {
   return complete.empty() || !common_to(complete, replicas).empty();
 }
 
-// Ends a reassignment whose new replicas have caught up, and draws the consequences of who is in sync.
+// Ends a reassignment whose new replicas have caught up, and updates the leader and the eligible replicas
+// from the ISR.
 void PartitionChangeBuilder::finish_change() {
   PartitionRegistration& now = registration_;
   const bool all_added = std::ranges::all_of(

@@ -11,7 +11,7 @@ namespace twinlog::engine {
 
 using LogEnds = std::map<BrokerId, LogEnd>;
 
-// Changes a placement in steps, each of which leaves it sound.
+// Changes a partition's registration in steps, each of which leaves it valid.
 class PartitionChangeBuilder {
  public:
   using IsActive = std::function<bool(BrokerId)>;
@@ -21,11 +21,11 @@ class PartitionChangeBuilder {
 
   [[nodiscard]] const PartitionRegistration& registration() const { return registration_; }
 
-  // These stop copying, with their logs whole.
+  // Removes these from the ISR. Their logs are intact, so they may stay eligible.
   void shrink_isr(const Replicas& brokers);
   // The broker has started again. Unless it is `intact`, its log may have lost its end.
   void restart(BrokerId broker, bool intact);
-  // The leader has seen these catch up.
+  // Adds these to the ISR, once the leader has seen them catch up.
   void expand_isr(const Replicas& brokers);
 
   // Gives a leaderless partition the longest of the logs that may lead. `ends` covers active replicas only,

@@ -6,7 +6,7 @@
 namespace twinlog::engine {
 namespace {
 
-// Flexible, so that a later release can add tagged fields which this one passes over.
+// Flexible, so that a later release can add tagged fields which this one skips.
 constexpr protocol::Format stored_format{.version = 0, .flexible = true};
 
 template <std::size_t index = 0>

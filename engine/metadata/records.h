@@ -174,7 +174,7 @@ struct ControllerChanged {
   }
 };
 
-// Names the node that watches over the brokers.
+// Names the active controller.
 struct ControllerElected {
   BrokerId id;
   LeaderEpoch epoch{0};

@@ -15,7 +15,7 @@ namespace twinlog::engine {
 // The number of an entry in the metadata log. A reader that has seen none is at 0.
 using MetadataOffset = Position<struct MetadataTag>;
 
-// What follows some position.
+// What follows some offset.
 struct MetadataTail {
   std::optional<Bytes> snapshot;  // Replaces all that the reader knows, if the log does not go back that far.
   std::vector<Bytes> entries;
@@ -39,13 +39,13 @@ class MetadataStore {
   virtual Task<MetadataTail> read(MetadataOffset known, Duration wait) = 0;
   // Stores the entry only if the log ends at `known`. After an Error it may still be stored, even later.
   virtual Task<bool> append(MetadataOffset known, Bytes entry) = 0;
-  // Begins the log with a snapshot at a position above 0, unless it has begun.
+  // Begins the log with a snapshot at an offset above 0, unless it has begun.
   virtual Task<> seed(MetadataOffset offset, Bytes snapshot) = 0;
   // Whether the log has grown enough for compact() to be worth its cost.
   [[nodiscard]] virtual bool wants_compaction() const = 0;
-  // Replaces the entries up to `position` with their snapshot. A failure loses nothing.
+  // Replaces the entries up to `offset` with their snapshot. A failure loses nothing.
   virtual Task<> compact(MetadataOffset offset, Bytes snapshot) = 0;
-  // Whether this node is to be the active controller. Only briefly do two nodes hear yes.
+  // Whether this node is to be the active controller. Two nodes get true only briefly.
   virtual Task<bool> leads() = 0;
 };
 

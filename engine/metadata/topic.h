@@ -19,13 +19,15 @@ constexpr bool is_internal_topic(std::string_view name) {
   return name == offsets_topic || name == transactions_topic;
 }
 
-// Who holds one partition. Every member of `isr` and of `eligible` has all committed records.
+// One partition's leader, replicas and ISR. Every member of `isr` and of `eligible` has all committed
+// records.
 struct PartitionRegistration {
   BrokerId leader;  // Unknown exactly when `isr` is empty.
   LeaderEpoch leader_epoch{0};
   Replicas replicas;
   Replicas isr;
-  Replicas eligible;  // Those that left when too few stayed in sync. Nothing is committed without them.
+  Replicas
+      eligible;  // Kafka's ELR: they left an ISR that fell below min ISR. Nothing is committed without them.
   // During a reassignment, `replicas` is the union of these two.
   Replicas origin;
   Replicas target;

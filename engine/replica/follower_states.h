@@ -7,7 +7,7 @@
 
 namespace twinlog::engine {
 
-// What a follower tells of its log by fetching.
+// The state of a follower's log, from its replica fetch.
 struct FollowerFetch {
   BrokerId broker;
   BrokerEpoch broker_epoch;
@@ -15,26 +15,26 @@ struct FollowerFetch {
   Offset end;
 };
 
-// A leader's knowledge of the other replicas during one epoch. Does no I/O and reads no clock.
+// The leader's view of its followers during one leader epoch. Does no I/O and reads no clock.
 class FollowerStates {
  public:
   using Joining = std::map<BrokerId, BrokerEpoch>;
 
-  // Each has from then on to show that it keeps up.
+  // Each follower counts as caught up at `since`.
   explicit FollowerStates(Instant since = {}) : since_(since) {}
 
   void note_fetch(const FollowerFetch& fetch, Offset leader_end, Instant now);
-  // From now on it is waited for, because the metadata may name it in sync at any moment.
+  // The high watermark waits for it from now on, since the controller may add it to the ISR at any moment.
   void start_isr_expansion(const FollowerFetch& fetch, Instant now);
   [[nodiscard]] const Joining& joining() const { return joining_; }
-  // The metadata has certainly either taken or refused these.
+  // The controller has accepted or rejected these additions.
   void finish_isr_expansion(const Joining& proposed);
 
-  // How far all have come that could be elected. Unknown while one has not fetched.
+  // The lowest log end among the electable replicas. Unknown until each has fetched.
   [[nodiscard]] Offset replicated_end(const PartitionRegistration& registration, Offset leader_end) const;
-  // The lowest start among the replicas in sync.
+  // The lowest start in the ISR.
   [[nodiscard]] Offset lowest_start(const PartitionRegistration& registration, Offset leader_start) const;
-  // Those in sync that are behind, and have not reached the log's end since `time`.
+  // The ISR members that are behind, and have not reached the log's end since `time`.
   [[nodiscard]] Replicas out_of_sync_replicas(const PartitionRegistration& registration, Offset leader_end,
                                               Instant time) const;
 

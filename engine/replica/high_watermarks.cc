@@ -37,7 +37,7 @@ Watermarks read_watermarks(Disk& disk, const Path& directory) try {
     watermarks[{entry.topic, entry.partition}] = entry.watermark;
   return watermarks;
 } catch (const Error& fault) {
-  log::warning("{} is passed over: {}", (directory / file_name).string(), fault.what());
+  log::warning("{} is ignored: {}", (directory / file_name).string(), fault.what());
   return {};
 }
 

@@ -15,8 +15,8 @@ void log_isr_shrinks(const std::vector<IsrChange>& changes, BrokerId self) {
     for (const BrokerId broker : change.leaving) by_broker[broker].push_back(change.name);
   }
   for (const auto& [broker, names] : by_broker) {
-    log::warning("broker {} is out of sync on {} partition(s), such as {}: {}", broker.value, names.size(),
-                 to_string(names.front()),
+    log::warning("ISR shrink: removed broker {} from {} partition(s), such as {}: {}", broker.value,
+                 names.size(), to_string(names.front()),
                  broker == self ? "its disk fails" : "it has been behind for replica.lag.time.max.ms");
   }
 }

@@ -6,8 +6,8 @@
 
 namespace twinlog::engine {
 
-// What a partition's leader should ask for, if anything. Followers that have not caught up since `time`
-// leave, and so does a leader whose disk fails while another could lead.
+// The ISR shrink or expansion that the leader should request, if any. It removes followers that have not
+// caught up since `time`, and the leader itself if its disk fails while another replica could lead.
 std::optional<IsrChange> propose_isr_change(const Partition& partition, Instant time);
 
 // Stores those changes for the partitions that this broker leads, at once when `due` is notified. Never

@@ -14,7 +14,8 @@ struct PartitionSpec {
   TopicPartition name;
   Uuid topic_id;
   TopicConfig config;
-  BrokerId node;  // This one. Unknown until it has registered, because the placement is an earlier run's.
+  BrokerId node;  // This one. Unknown until it has registered, since the partition's state dates from its
+                  // last run.
   PartitionRegistration registration;
   bool leader_throttled = false;
   bool follower_throttled = false;
@@ -26,7 +27,7 @@ struct Appended {
   Offset base_offset;
   Offset end_offset;
   Timestamp max_timestamp = no_timestamp;
-  bool repeat = false;  // The offsets are then the first copy's.
+  bool repeat = false;  // A duplicate. The offsets are those of the original.
   LeaderEpoch leader_epoch;
 };
 
@@ -37,7 +38,7 @@ struct Fetched {
   bool more = false;                        // Whether readable batches follow these.
 };
 
-// A leader's answer to a follower.
+// A leader's response to a follower.
 struct ReplicaFetchResult {
   protocol::ErrorCode error = protocol::ErrorCode::none;
   Offset start;
@@ -82,7 +83,7 @@ class Partition {
   [[nodiscard]] bool usable() const { return log_ && !retired_ && !truncating_; }
   [[nodiscard]] bool busy() const { return syncing_ || cleaning_ || truncating_; }
 
-  // Whether it can serve a client that believes in this leader epoch, or in none.
+  // The error, if any, for a request with this current leader epoch, which may be unknown.
   [[nodiscard]] protocol::ErrorCode status(LeaderEpoch believed = {}) const;
   [[nodiscard]] const PartitionSpec& spec() const { return spec_; }
   [[nodiscard]] LeaderEpoch leader_epoch() const { return spec_.registration.leader_epoch; }
@@ -103,8 +104,8 @@ class Partition {
   // False while a new leader's watermark may still be below what the last one showed.
   [[nodiscard]] bool knows_watermark() const { return high_watermark_ >= epoch_start_; }
   [[nodiscard]] LogEnd log_end() const { return {epoch_at(end_offset() - 1), end_offset()}; }
-  // What elections compare. An epoch that it led counts even without records, since it then had all
-  // committed.
+  // Elections pick the highest. An epoch that this replica led counts even without records, since a leader
+  // has all committed records.
   [[nodiscard]] LogEnd rank() const { return {epoch_at(end_offset()), end_offset()}; }
   [[nodiscard]] Offset last_stable_offset() const;
   [[nodiscard]] Offset readable_end(protocol::IsolationLevel isolation) const;
@@ -113,10 +114,10 @@ class Partition {
   [[nodiscard]] EpochValidation validate_epoch(LogEnd reader) const;
 
   // Gives a validated batch its offsets, in place, and appends it unless its producer's state forbids.
-  // It never suspends. Answer the client only after committed().
+  // It never suspends. Respond to the client only after committed().
   Appended append(records::Batch batch, SequenceRule rule, Timestamp now);
   // The same for a coordinator's batch, made by records::BatchBuilder. A transactional one carries its
-  // producer's id and epoch, and no sequence. Refusals: RECORD_LIST_TOO_LARGE,
+  // producer's id and epoch, and no sequence. Errors: RECORD_LIST_TOO_LARGE,
   // NOT_ENOUGH_REPLICAS, INVALID_PRODUCER_EPOCH, and those of status().
   Appended append_internal(records::Batch batch, Timestamp now);
   // Use Partitions::append_marker(), which tells the group coordinator too.
@@ -132,22 +133,21 @@ class Partition {
   }
 
   // The leader's part of replication. True if the follower has caught up, and is now joining.
-  // REQUIRES: compare() has found no fault with it.
+  // REQUIRES: validate_epoch() has accepted it.
   bool note_fetch(const FollowerFetch& fetch, bool may_join, Instant now);
   Fetched fetch_for_follower(Offset from, std::int64_t max_bytes, bool at_least_one);
   [[nodiscard]] const FollowerStates& followers() const { return followers_; }
   void finish_isr_expansion(const FollowerStates::Joining& proposed);
-  // The follower's part: acts on the answer to a fetch from log_end() in that epoch, unless it is out of
-  // date.
+  // The follower's part: applies the response to a fetch from log_end() in that epoch, unless it is stale.
   Task<protocol::ErrorCode> apply_replica_fetch(LeaderEpoch epoch, LogEnd asked, ReplicaFetchResult result);
 
   Fetched fetch(Offset from, protocol::IsolationLevel isolation, std::int64_t max_bytes, bool at_least_one);
   // The first readable record at or after `time`; with no time, the one with the greatest timestamp.
   FoundOffset find_offset(std::optional<Timestamp> time, protocol::IsolationLevel isolation);
   // Blocks while it shows every batch in order, markers and aborted ones too (see read_marker()).
-  // Damage is logged and passed over. Throws DiskError.
+  // Damage is logged and ignored. Throws DiskError.
   void replay(const BatchVisitor& visit);
-  // The event is notified whenever a fetch could have a new answer, until unwatch().
+  // The event is notified whenever a fetch could have a new response, until unwatch().
   void watch(io::Event& event, bool as_follower) {
     (as_follower ? follower_watchers_ : consumer_watchers_).push_back(&event);
   }
@@ -155,7 +155,7 @@ class Partition {
     std::erase(as_follower ? follower_watchers_ : consumer_watchers_, &event);
   }
 
-  // Durably hides the records before `offset`, and waits until the replicas in sync hide them too.
+  // Durably hides the records before `offset`, and waits until the ISR's members hide them too.
   Task<protocol::ErrorCode> delete_before(Offset offset, Instant deadline);
   // Applies retention, unless a cleaning is under way.
   void expire(Timestamp now);

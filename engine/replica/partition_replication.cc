@@ -1,4 +1,4 @@
-// The part of Partition that serves followers, and that follows.
+// The part of Partition that replicates, as leader and as follower.
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
@@ -42,8 +42,8 @@ Task<ErrorCode> Partition::apply_replica_fetch(LeaderEpoch epoch, LogEnd asked, 
   if (!is_current() || asked != log_end()) co_return ErrorCode::none;
   try {
     if (result.error == ErrorCode::offset_out_of_range) {
-      log::info("{} copies afresh from offset {}, where its leader starts", to_string(spec_.name),
-                result.start.value);
+      log::info("{} is fully truncated, and fetches from offset {}, its leader's log start",
+                to_string(spec_.name), result.start.value);
       const std::function<void(Log&)> restart = [&](Log& log) { log.restart_at(result.start); };
       co_await truncate_off_loop(restart);
       co_return ErrorCode::none;
@@ -54,7 +54,7 @@ Task<ErrorCode> Partition::apply_replica_fetch(LeaderEpoch epoch, LogEnd asked, 
           std::min(result.divergence.end_offset, end_of_epoch(result.divergence.epoch).end_offset);
       log::write(
           end < high_watermark_ ? log::Level::warning : log::Level::info,
-          fmt::format("{} drops offsets {} to {}, which its leader lacks; {}", to_string(spec_.name),
+          fmt::format("{} truncates offsets {} to {}, which its leader lacks; {}", to_string(spec_.name),
                       std::max(end, start_offset()).value, end_offset().value - 1,
                       end < high_watermark_ ? "some had been committed" : "none was known to be committed"));
       const std::function<void(Log&)> cut = [&](Log& log) {
@@ -94,7 +94,7 @@ void Partition::append_as_follower(const ReplicaFetchResult& result) {
   log_->advance_start(std::min(result.start, high_watermark_));
 }
 
-// The log is away on another thread meanwhile, with the producers' state. After a failure it stays offline.
+// Another thread owns the log and the producer state meanwhile. After a failure it stays offline.
 Task<> Partition::truncate_off_loop(const std::function<void(Log&)>& change) {
   constexpr Duration pause{10};
   truncating_ = true;

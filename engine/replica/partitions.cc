@@ -130,7 +130,7 @@ void Partitions::remove(const TopicPartition& name) {
   discard_removed();
 }
 
-// Work on another thread names files by path, so a folder keeps its name until that has ended.
+// Work on another thread names files by path, so a directory keeps its name until that has ended.
 void Partitions::discard_removed() {
   std::erase_if(removed_, [this](const auto& entry) {
     const auto& [name, partition] = entry;
@@ -222,7 +222,7 @@ Task<> Partitions::run_cleaner() {
   }
 }
 
-// Removes what was deleted, and brings back what is offline.
+// Removes deleted directories, and reloads offline partitions.
 Task<> Partitions::run_housekeeping() {
   while (true) {
     co_await io::sleep_for(1s);
@@ -237,7 +237,7 @@ Task<> Partitions::run_housekeeping() {
     try {
       if (!trash.empty()) co_await io::offload(empty_trash);
     } catch (const DiskError& fault) {
-      log::trouble("deleting folders", fault.what());
+      log::trouble("deleting directories", fault.what());
       trash_.insert(trash_.end(), trash.begin(), trash.end());
     }
   }

@@ -24,16 +24,16 @@ class Partitions {
   // `config` must outlive this, and may change. Throws Error if two directories hold one partition.
   Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config);
 
-  // Recovers the partition from its folder, or creates it in the directory with the fewest. If it is
+  // Recovers the partition from its directory, or creates it in the directory with the fewest. If it is
   // open already, it takes the new settings and epoch. A partition that the disk refuses is logged,
-  // answers KAFKA_STORAGE_ERROR, and is tried again by maintain().
+  // returns KAFKA_STORAGE_ERROR, and is tried again by maintain().
   void open(const PartitionSpec& spec);
   // Whether a log that open() loaded ends before what it had once committed, or could not be loaded.
   [[nodiscard]] bool has_lost_records() const;
-  // What becomes of the folders that open() has not claimed. Unless they are removed, the log names them.
+  // What becomes of the directories that open() has not claimed. Unless they are removed, the log names them.
   enum class Strays : std::uint8_t { left, set_aside, removed };
   void finish_loading(Strays strays = Strays::left);
-  // Its waiters wake with an error, and its files go in the background. An unknown name is passed over.
+  // Its waiters wake with an error, and its files go in the background. An unknown name is ignored.
   void remove(const TopicPartition& name);
 
   // Null if there is none. Keep the pointer across a suspension: once removed, it refuses all calls.
@@ -69,9 +69,9 @@ class Partitions {
   std::vector<DataDirectory> directories_;
   const StorageConfig* config_;
   ByName partitions_;
-  std::map<TopicPartition, std::size_t> locations_;  // The directory of every folder, open or not.
+  std::map<TopicPartition, std::size_t> locations_;  // The directory of every directory, open or not.
   std::vector<std::size_t> directory_counts_;        // For each directory.
-  ByName removed_;                                   // Their folders still have their names.
+  ByName removed_;                                   // Their directories are not renamed yet.
   std::vector<Path> trash_;
   Watermarks watermarks_;  // As last stored.
   std::map<std::string, MarkerListener> marker_listeners_;

@@ -65,7 +65,7 @@ enum class SequenceRule : std::uint8_t {
 // The producers and transactions of one partition, derived from its batches. Does no I/O.
 class ProducerStates final : public LogState {
  public:
-  // The first copy, if the batch repeats one of its producer's last five.
+  // The original, if the batch duplicates one of its producer's last five.
   [[nodiscard]] const RecentBatch* find_repeat(const records::BatchHeader& header) const;
   [[nodiscard]] protocol::ErrorCode check(const records::BatchHeader& header, SequenceRule rule) const;
   [[nodiscard]] protocol::ErrorCode check(const records::Marker& marker) const;

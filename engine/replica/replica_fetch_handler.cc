@@ -101,7 +101,7 @@ bool ReplicaFetchHandler::read_all(std::vector<Read>& reads, const ReplicaFetchR
 
 Task<ReplicaFetchResponse> ReplicaFetchHandler::serve(const ReplicaFetchRequest& request) {
   ReplicaFetchResponse response;
-  // An earlier run's word says nothing of what the broker holds now.
+  // A fetch with a stale broker epoch says nothing about the follower's log now.
   const BrokerRegistration* follower = metadata_->image().find_broker(request.node);
   if (follower == nullptr || follower->epoch != request.epoch) {
     response.outcome.error = ErrorCode::stale_broker_epoch;

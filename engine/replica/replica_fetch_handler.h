@@ -7,10 +7,10 @@
 
 namespace twinlog::engine {
 
-// Answers the fetches of other brokers for the partitions that this one leads. Belongs to one loop.
+// Handles replica fetches for the partitions that this one leads. Belongs to one loop.
 class ReplicaFetchHandler {
  public:
-  // `caught_up` is notified when a follower may join those in sync.
+  // `caught_up` is notified when a follower may join the ISR.
   ReplicaFetchHandler(Metadata& metadata, Partitions& partitions, io::Event& caught_up)
       : metadata_(&metadata), partitions_(&partitions), caught_up_(&caught_up) {}
 
@@ -24,7 +24,7 @@ class ReplicaFetchHandler {
 
   Read plan(const ReplicaFetchRequest& request, const ReplicaFetchRequest::PartitionFetch& wanted,
             Instant now);
-  // True if the answer is worth sending before the time is up.
+  // True if the response is worth sending before the time is up.
   bool read_all(std::vector<Read>& reads, const ReplicaFetchRequest& request, bool& held_back);
 
   Metadata* metadata_;

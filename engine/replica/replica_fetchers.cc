@@ -47,7 +47,7 @@ ReplicaFetchers::Round ReplicaFetchers::plan(Source& source) {
   for (std::size_t step = 0; step < source.followed.size(); ++step) {
     const auto& [partition, delayed_until] = source.followed[(source.first + step) % source.followed.size()];
     if (now < delayed_until || (!partition->loaded() && !partition->busy())) continue;
-    // To name an end is to vouch for it, so one that still has to be synced waits.
+    // The fetch offset acknowledges the data, so fetch only after the fsync.
     if (!partition->usable() || partition->owes_sync() || (!is_open && is_throttled(*partition))) {
       wait = std::min(wait, throttle_pause);
       continue;
@@ -68,7 +68,7 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
   for (const ReplicaFetchResponse::PartitionData& data : response.partitions) {
     const auto index = static_cast<std::size_t>(data.index);
     if (index >= round.partitions.size())
-      throw Malformed("its answer names a partition that was not asked for");
+      throw Malformed("its response names a partition that was not asked for");
     const std::shared_ptr<Partition>& partition = round.partitions[index];
     const ReplicaFetchRequest::PartitionFetch& wanted = round.request.partitions[index];
     const ReplicaFetchResult result{data.error,
@@ -76,7 +76,7 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
                                     data.high_watermark,
                                     {data.divergence.epoch, data.divergence.offset},
                                     data.records.bytes};
-    // Only the first with records may exceed the limits, so each must have its turn at being first.
+    // Only the first with records may exceed the limits, so the order rotates.
     if (served == 0 && !result.batches.empty()) served = index + 1;
     if (is_throttled(*partition)) throttle_.spend(static_cast<std::int64_t>(result.batches.size()));
     if (result.error == ErrorCode::offset_out_of_range || result.divergence.epoch.known()) {
@@ -84,7 +84,7 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
       continue;
     }
     const ErrorCode error = co_await partition->apply_replica_fetch(wanted.leader_epoch, wanted.end, result);
-    // The leader's own refusals do not end its wait, so they need no rest.
+    // The leader's errors do not end its long poll, so they need no backoff.
     if (error == ErrorCode::none || error == data.error) continue;
     for (Followed& each : sources_.at(leader).followed) {
       if (each.partition == partition) each.delayed_until = steady_now() + backoff_after_failed_write;
@@ -94,7 +94,7 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
 }
 
 Task<> ReplicaFetchers::run_fetcher(BrokerId leader) {
-  const std::string subject = fmt::format("copying from {} to {} in {}", leader.value,
+  const std::string subject = fmt::format("replica fetch from {} to {} in {}", leader.value,
                                           metadata_->node_id().value, metadata_->cluster_id());
   bool is_troubled = false;
   while (!sources_.at(leader).followed.empty()) {
@@ -103,23 +103,24 @@ Task<> ReplicaFetchers::run_fetcher(BrokerId leader) {
       const Address address = brokers_->address_of(leader, metadata_->image());
       const ReplicaFetchResponse response =
           co_await brokers_->call(address, round.request, Duration{round.request.wait_ms});
-      // The leader has yet to learn that this broker has started again.
+      // A stale epoch means that the leader has not seen this broker's registration yet.
       if (response.outcome.error != ErrorCode::stale_broker_epoch) {
         throw_if_error(response.outcome, address);
         if (std::exchange(is_troubled, false))
-          log::resolved(subject, fmt::format("copying from broker {} again", leader.value));
+          log::resolved(subject, fmt::format("replica fetch from broker {} works again", leader.value));
         co_await take(leader, round, response);
         continue;
       }
     } catch (const Error& fault) {
       is_troubled = true;
-      log::trouble(subject, fmt::format("cannot copy from broker {}: {}", leader.value, fault.what()),
+      log::trouble(subject,
+                   fmt::format("replica fetch from broker {} failed: {}", leader.value, fault.what()),
                    "failed");
     }
     co_await io::sleep_for(pause_after_failed_fetch);
   }
   if (is_troubled)
-    log::resolved(subject, fmt::format("broker {} leads nothing that this one copies", leader.value));
+    log::resolved(subject, fmt::format("broker {} leads nothing that this one follows", leader.value));
   sources_.erase(leader);
 }
 

@@ -7,7 +7,7 @@
 
 namespace twinlog::engine {
 
-// Copies the partitions that this broker follows, with one fetch under way to each leader. Belongs to one
+// Fetches the partitions that this broker follows, with one fetch under way to each leader. Belongs to one
 // loop.
 class ReplicaFetchers {
  public:
@@ -24,7 +24,7 @@ class ReplicaFetchers {
   };
   struct Source {
     std::vector<Followed> followed;
-    std::size_t first = 0;  // Rotates, so that a full answer does not always leave out the same ones.
+    std::size_t first = 0;  // Rotates, so that a full response does not always leave out the same ones.
   };
   struct Round {
     ReplicaFetchRequest request;

@@ -33,7 +33,7 @@ ReplicaManager::ReplicaManager(Metadata& metadata, NodeDirectories& directories,
   }
   apply_all_topics();
   last_run_.intact &= !partitions.has_lost_records();
-  // After a recovery, the metadata may lack topics whose records only these folders hold.
+  // After a recovery, the metadata may lack topics whose records only these directories hold.
   using enum Partitions::Strays;
   partitions.finish_loading(is_standalone                                        ? left
                             : last_run_.recoveries == image.cluster().recoveries ? removed
@@ -74,12 +74,12 @@ void ReplicaManager::apply_all_topics() {
   for (const auto& [name, topic] : metadata_->image().topics()) apply_topic(nullptr, &topic);
 }
 
-// Without the note, the next run takes its logs for possibly short, which is safe.
+// Without this file the next start assumes an unclean shutdown, which is safe.
 void ReplicaManager::note_run(bool closed) {
   try {
     directories_->note_run(broker_epoch_, metadata_->image().cluster().recoveries, closed);
   } catch (const DiskError& fault) {
-    log::warning("cannot note this run in the data folders: {}", fault.what());
+    log::warning("cannot write twinlog.run: {}", fault.what());
   }
 }
 
@@ -98,8 +98,7 @@ Task<> ReplicaManager::register_broker(BrokerRegistration registration) {
       serves_unregistered_ = true;
       co_return;
     }
-    // The other may be this node's own last run, on a disk that is gone. A new controller may need to fence
-    // it.
+    // The duplicate may be this node's previous run, on a lost disk, which a new controller has yet to fence.
     if (outcome.error != ErrorCode::duplicate_broker_registration) {
       refused_since.reset();
     } else if (!refused_since) {
@@ -137,7 +136,7 @@ Task<> ReplicaManager::follow_metadata() {
     co_await metadata_->changed().wait();
   }
   throw FatalError(
-      "another node has taken node.id {}, or this one has been unregistered, while it was out of reach",
+      "another node has taken node.id {}, or this one has been unregistered, while it was unreachable",
       metadata_->node_id().value);
 }
 
@@ -188,7 +187,7 @@ Task<> ReplicaManager::leave() {
                : Decision{};
   };
   const bool has_left = co_await metadata_->change_if_due(decide);
-  if (has_left) log::info("this broker has handed its partitions to the others");
+  if (has_left) log::info("controlled shutdown: other brokers now lead this one's partitions");
 }
 
 void ReplicaManager::close() {

@@ -14,9 +14,10 @@ class ReplicaManager {
   ReplicaManager(Metadata& metadata, NodeDirectories& directories, Partitions& partitions,
                  NodeClient& brokers, BrokerEpoch broker_epoch);
 
-  // Returns once the broker has registered, however long that takes. Throws Fatal if its id is another's.
+  // Returns once the broker has registered, however long that takes. Throws FatalError if its id is
+  // another's.
   Task<> start(std::vector<BrokerRegistration::Listener> listeners);
-  // Hands its partitions to other brokers.
+  // Controlled shutdown: moves leadership to other brokers.
   Task<> leave();
   // Flushes the logs, and notes that they are whole. REQUIRES: the loop's tasks have been abandoned.
   void close();

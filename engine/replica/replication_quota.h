@@ -8,11 +8,11 @@
 
 namespace twinlog::engine {
 
-// Holds a flow of bytes to a rate on average. Any amount may pass once what went before is paid off, so that
-// no batch is too large for it. Reads no clock.
+// Limits the average rate of replication. Any amount may pass once the rate covers the earlier bytes, so no
+// batch is too large. Reads no clock.
 class ReplicationQuota {
  public:
-  // A new rate starts afresh, so that a move does not pay for one that was cancelled.
+  // A new rate starts afresh, so that a cancelled reassignment does not delay the next.
   void set_rate(std::int64_t bytes_a_second) {
     if (std::exchange(rate_, bytes_a_second) != bytes_a_second) debt_ = 0;
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-// The checks on a client's batch that need no state, with the answers that Apache Kafka gives.
+// The checks on a client's batch that need no state, with the responses that Apache Kafka gives.
 
 #include <string>
 #include <variant>

@@ -8,7 +8,7 @@
 namespace twinlog::engine {
 namespace {
 
-// Tells of the bytes that arrive.
+// Reports the bytes that arrive.
 class WatchedStream final : public io::Stream {
  public:
   WatchedStream(std::unique_ptr<io::Stream> inner, bool sees_every_piece,
@@ -162,7 +162,7 @@ class Connection {
     await_client();
   }
 
-  // Being idle is no fault, and has no reason.
+  // An idle timeout has no reason, and is not logged.
   void abort(std::string_view reason) {
     if (!reason.empty()) report(reason);
     aborted_ = true;

@@ -7,7 +7,7 @@
 
 namespace twinlog::engine {
 
-// Answers one client's requests, one at a time and so in order, until either side ends the connection.
+// Handles one client's requests, one at a time and so in order, until either side ends the connection.
 // Whatever goes wrong ends this connection only.
 Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
                         ConnectionQuotas& quotas);

@@ -9,7 +9,7 @@
 
 namespace twinlog::engine {
 
-// Holds the connections of a node to its limits. It makes nobody wait: whoever is past a limit is closed.
+// Enforces the node's connection limits. A connection past a limit is closed, never queued.
 // Does no I/O and reads no clock.
 class ConnectionQuotas {
  public:

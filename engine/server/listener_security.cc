@@ -101,7 +101,7 @@ class SecurityReader {
     } catch (const security::SettingError& fault) {
       complain(fault.key(), fault.what());
     }
-    // The system's authorities would vouch for any name that somebody can buy a certificate for.
+    // The system's CAs would accept any publicly issued certificate.
     if (settings.client_certificate != security::ClientCertificate::none && !settings.trust.given()) {
       complain("ssl.client.auth", "needs the authorities that sign clients: set ssl.truststore.location");
     }

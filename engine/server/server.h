@@ -18,7 +18,7 @@ class Server {
   // cannot be opened.
   Server(io::Loop& loop, const Settings& settings);
 
-  // Starts answering on that audience's listeners, on the current loop.
+  // Starts accepting on the listeners with that role, on the current loop.
   void serve(Broker& broker, ListenerRole role);
   [[nodiscard]] std::vector<Address> advertised() const;
   [[nodiscard]] std::int64_t connection_count() const { return quotas_ ? quotas_->size() : 0; }

@@ -6,7 +6,7 @@
 
 namespace twinlog::engine {
 
-// Values that do not pass their check are passed over.
+// Values that do not pass their check are ignored.
 GroupConfig resolve_group(GroupConfig broker, const Properties& overrides);
 // In the order of their keys.
 std::vector<Description> describe_group(const GroupConfig& broker, const Properties& overrides);

@@ -18,7 +18,7 @@ struct Layers {
   const Properties* started_with = nullptr;
 };
 
-// Values that do not pass their check are passed over.
+// Values that do not pass their check are ignored.
 BrokerConfig resolve_broker(const Layers& layers);
 TopicConfig resolve_topic(const Layers& layers);
 

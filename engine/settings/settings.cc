@@ -34,9 +34,9 @@ void resolve_log_dirs(Properties& properties, Errors& errors) {
     properties["log.dirs"] = default_log_dir;
     return;
   }
-  if (list_at(properties, key).empty()) errors.push_back({key, "is empty: name a folder for the data"});
+  if (list_at(properties, key).empty()) errors.push_back({key, "is empty: name a directory for the data"});
   for (const std::string& directory : list_at(properties, key)) {
-    // Each of these would put the data in a folder that nobody meant.
+    // Each of these would put the data in a directory that nobody meant.
     if (directory.find_first_of("\"'~$") == 0 || directory.find(" #") != std::string::npos) {
       errors.push_back(
           {key, "takes plain paths: remove quotes, ~, variables and any comment after the value"});

@@ -40,7 +40,7 @@ struct Transaction {
   std::set<TopicPartition> partitions;
   Timestamp started_at = no_timestamp;
   Timestamp updated_at = no_timestamp;
-  // What the present owner held before its last bump, so that it may repeat a request whose answer it
+  // What the present owner held before its last bump, so that it may repeat a request whose response it
   // missed. Unknown after a new owner has taken over.
   Producer predecessor;
   ProducerId next_producer_id;  // Takes over on completion, when the epochs have run out.

@@ -68,7 +68,8 @@ std::vector<TransactionCoordinator::ShardLookup> TransactionCoordinator::led_sha
 }
 
 // A loss of power can take a transaction's state and leave its records, which would hold readers back
-// for ever. A standalone node is the only coordinator, so what it does not know of is nobody's.
+// for ever. A standalone node is the only coordinator, so a transaction that it does not know has no
+// coordinator.
 void TransactionCoordinator::abort_orphans(const std::vector<ShardLookup>& all) {
   std::set<std::pair<ProducerId, TopicPartition>> known;
   for (const ShardLookup& lookup : all) {
@@ -149,7 +150,7 @@ Task<ErrorCode> TransactionCoordinator::verify_write(const std::string& id, Prod
   if (state != nullptr && state->epoch == producer.epoch && state->transaction_start.known())
     co_return ErrorCode::none;
 
-  // A marker that overtook the answer would leave the write in a transaction that nobody ends.
+  // A marker that overtook the response would leave the write in a transaction that nobody ends.
   const std::int64_t stamp = partition->marker_stamp(producer.id);
   const ErrorCode error = co_await verify_remotely(coordinator, id, producer, name, add);
   const bool overtaken = error == ErrorCode::none && stamp != partition->marker_stamp(producer.id);
@@ -167,7 +168,7 @@ Task<ErrorCode> TransactionCoordinator::verify_remotely(BrokerId coordinator, co
     if (response.outcome.message) throw_if_error(response.outcome, address);
     co_return response.outcome.error;
   } catch (const Error& fault) {
-    log::debug("the coordinator of {} cannot be asked: {}", id, fault.what());
+    log::debug("the coordinator of {} cannot be reached: {}", id, fault.what());
     co_return ErrorCode::coordinator_not_available;
   }
 }

@@ -35,7 +35,7 @@ class TransactionCoordinator {
   Task<Result> add(const std::string& id, Producer producer, const std::vector<TopicPartition>& names);
   Task<Result> end(const std::string& id, Producer producer, bool commit, bool bump);
   // Whether the producer may write to a partition of this node, which with `add` joins its transaction. The
-  // answer holds until the caller suspends. A partition that has not joined is TRANSACTION_ABORTABLE.
+  // response holds until the caller suspends. A partition that has not joined is TRANSACTION_ABORTABLE.
   Task<protocol::ErrorCode> verify_write(const std::string& id, Producer producer, const TopicPartition& name,
                                          bool add);
   // The part of that on the transaction's coordinator.

@@ -21,7 +21,7 @@ struct TransactionResult {
 // The transactions in one partition of __transaction_state, during one epoch in which this node leads it.
 // It runs the rules of transitions.h. Hold it through a shared_ptr while one of its tasks runs.
 //
-// Requests for one id take turns, and the one that ends a transaction returns after its markers are
+// Requests for one id run one at a time, and the one that ends a transaction returns after its markers are
 // committed. So CONCURRENT_TRANSACTIONS is seen only while a partition cannot take them.
 class TransactionShard {
  public:
@@ -37,7 +37,7 @@ class TransactionShard {
   [[nodiscard]] bool is_idle(const std::string& id) const;
 
   Task<TransactionResult> run(const std::string& id, const Rule& rule);
-  // Finishes, aborts or forgets the transaction, if one of those is due and no request has its turn.
+  // Finishes, aborts or forgets the transaction, if one of those is due and no request holds its lock.
   Task<> handle_timeouts(const std::string& id);
 
  private:

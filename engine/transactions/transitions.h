@@ -1,7 +1,7 @@
 #pragma once
 
 // The rules for one transactional id. They do no I/O and read no clock. The coordinator stores a
-// transition's new state, applies it, and only then answers. A refusal carries no new state.
+// transition's new state, applies it, and only then responds. An error carries no new state.
 //
 //   empty -> ongoing -> prepare_commit -> complete_commit -> ongoing ...
 //                    -> prepare_abort  -> complete_abort  -> ongoing ...

@@ -8,7 +8,8 @@
 
 namespace twinlog::engine {
 
-// Takes markers to the leaders of a transaction's partitions, on this node or others. Belongs to one loop.
+// Sends transaction markers to the leaders of a transaction's partitions, on this node or others. Belongs to
+// one loop.
 class TxnMarkerSender {
  public:
   TxnMarkerSender(Metadata& metadata, Partitions& partitions, NodeClient& brokers)

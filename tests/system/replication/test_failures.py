@@ -59,9 +59,9 @@ def test_a_clean_stop_hands_over_and_leaves_no_etcd(cluster):
     topic = cluster.create_topic("orders", assignment=[[1, 2, 3]])
     etcd = int(run("pgrep", "-P", cluster.nodes[1].pid).stdout)
     assert cluster.nodes[1].stop() == 0
-    assert cluster.nodes[1].log_lines("has handed its partitions")
+    assert cluster.nodes[1].log_lines("controlled shutdown")
     wait_for_value(lambda: (leader(cluster, topic), in_sync(cluster, topic)), (2, [2, 3]))
-    assert not any(node.log_lines("has been silent") for node in cluster.nodes.values())
+    assert not any(node.log_lines("no heartbeat") for node in cluster.nodes.values())
     assert run("kill", "-0", etcd, status=None).returncode != 0
 
 
@@ -101,7 +101,7 @@ def test_a_leader_without_its_followers_and_controllers_acknowledges_nothing(clu
     wait_until(lambda: leader(others, topic) in (2, 3))
     others.append(topic, numbered(2, 3))
     cluster.nodes[1].send_signal(signal.SIGCONT)
-    cluster.nodes[1].wait_for_log("orders-0 drops offsets 3 to 4")
+    cluster.nodes[1].wait_for_log("orders-0 truncates offsets 3 to 4")
     wait_for_value(lambda: in_sync(others, topic), [1, 2, 3])
     assert [record.key for record in cluster.records(topic)] == [record.key for record in numbered(5)]
     assert (
@@ -168,14 +168,14 @@ def test_a_stale_replica_leads_only_when_asked_to(tmp_path):
         cluster.append(topic, numbered(2, 2))
         cluster.nodes[2].kill()
         cluster.start(3)
-        cluster.nodes[1].wait_for_log("broker 2 has been silent")
+        cluster.nodes[1].wait_for_log("fenced broker 2")
         cluster.create_topic("later", assignment=[[3]])
         assert leader(cluster, topic) == -1
         at = ["--bootstrap-server", cluster.nodes[3].bootstrap]
         kafka_tool("leader-election", *at, "--election-type", "unclean", "--all-topic-partitions")
         assert len(cluster.records(topic)) == 2
         cluster.start(2)
-        cluster.nodes[2].wait_for_log("orders-0 drops offsets 2 to 3")
+        cluster.nodes[2].wait_for_log("orders-0 truncates offsets 2 to 3")
 
 
 def test_the_cure_for_one_replica_of_the_offsets_lets_consumers_survive_any_broker(tmp_path):

@@ -49,7 +49,7 @@ namespace memory_disk {
 inline constexpr std::size_t sector_size = 512;
 inline constexpr std::int64_t unlimited_bytes = std::int64_t{1} << 40;
 
-// A file or a folder, as it is now and as it was when last synced.
+// A file or a directory, as it is now and as it was when last synced.
 struct Node {
   using Names = std::map<std::string, std::shared_ptr<Node>>;
 

@@ -229,7 +229,7 @@ TEST_F(ConsumerGroupTest, NoPartitionEverHasTwoOwnersAndAllAreOwnedInTheEnd) {
     Consumer& consumer = consumers[random() % consumers.size()];
     switch (random() % 24) {
       case 0: consumer.topics = subscriptions[random() % subscriptions.size()]; break;
-      case 1: send(consumer); break;  // The answer is lost.
+      case 1: send(consumer); break;  // The response is lost.
       case 2: compact(); break;
       case 3: restart(); break;
       case 4: topics.grow("orders", orders_count = std::min(orders_count + 1, 20)); break;

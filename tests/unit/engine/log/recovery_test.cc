@@ -57,7 +57,7 @@ TEST_F(Recovery, DamageToAnyCheckedByteIsReportedAndNeitherCutNorServed) {
     for (std::int64_t byte = 0; byte < batch_size; ++byte) {
       if (byte >= 12 && byte < 16) continue;  // The leader epoch, which nothing can check.
       SCOPED_TRACE(byte);
-      // A folder each, as a warning that repeats word for word is held back.
+      // A directory each, as a warning that repeats word for word is held back.
       start_in((checkpointed ? "/synced-" : "/unsynced-") + std::to_string(byte));
       fill(6);
       if (checkpointed) log->sync(Log::Sync::checkpoint);

@@ -145,7 +145,7 @@ TEST_F(Standalone, TheDirectoriesMayBeReorderedButNotLostOrMixed) {
   EXPECT_TRUE(has("t"));
 
   directories = {"/b"};
-  expect_refusal("no folder of log.dirs holds metadata.log");
+  expect_refusal("no directory of log.dirs holds metadata.log");
   directories = {"/a"};
   settings.node_id = BrokerId{2};
   expect_refusal("set node.id=1");

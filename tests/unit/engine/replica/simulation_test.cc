@@ -1,6 +1,6 @@
 // One partition on four brokers, under the real rules and real logs, with a seed deciding the order of
-// everything. Brokers hear of the metadata late, fetches and their answers are delayed, the controller fences
-// whom it likes, processes are killed, and one machine at a time loses what it had not synced.
+// everything. Brokers hear of the metadata late, fetches and their responses are delayed, the controller
+// fences whom it likes, processes are killed, and one machine at a time loses what it had not synced.
 
 #include <gtest/gtest.h>
 
@@ -266,7 +266,7 @@ class Simulation {
     return replicate;
   }
 
-  // One of three stages: asking, the leader's answering, and taking the answer.
+  // One of three stages: asking, the leader's answering, and taking the response.
   void replicate(Node& follower) {
     std::optional<Fetch>& fetch = follower.fetch;
     if (fetch && !fetch->response) {
