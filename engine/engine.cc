@@ -56,11 +56,11 @@ std::vector<DataDirectory> open_directories(const Settings& settings) {
   return DataDirectory::open_all(system_disk(), {names.begin(), names.end()});
 }
 
-NodeDirectories directories_of(const std::vector<DataDirectory>& directories, const Settings& settings) {
-  std::vector<Path> directories;
-  directories.reserve(directories.size());
-  for (const DataDirectory& directory : directories) directories.push_back(directory.path());
-  return {system_disk(), std::move(directories), settings};
+NodeDirectories directories_of(const std::vector<DataDirectory>& locked, const Settings& settings) {
+  std::vector<Path> paths;
+  paths.reserve(locked.size());
+  for (const DataDirectory& directory : locked) paths.push_back(directory.path());
+  return {system_disk(), std::move(paths), settings};
 }
 
 void log_topic_change(const Topic* before, const Topic* after) {
@@ -89,15 +89,15 @@ std::size_t recover_controller(const Properties& properties) {
   const Settings settings = checked_settings(properties);
   if (!settings.cluster.is_controller)
     throw Error("these are not the settings of a controller in controller.quorum.voters");
-  const std::vector<DataDirectory> directories = open_directories(settings);
-  NodeDirectories directories = directories_of(directories, settings);
+  const std::vector<DataDirectory> locked = open_directories(settings);
+  NodeDirectories directories = directories_of(locked, settings);
   return recover_quorum(directories, settings.node_id);
 }
 
 // The members are destroyed from the last to the first, which is the order that io::Loop asks for.
 struct Engine::State {
   io::Loop loop;
-  std::vector<DataDirectory> directories;  // A broker takes them over.
+  std::vector<DataDirectory> locked;  // A broker takes them over.
   std::optional<NodeDirectories> directories;
   std::optional<ControlPlane> control;
   std::optional<Broker> broker;
@@ -117,8 +117,8 @@ struct Engine::State {
     // The ports come first, so that a taken one leaves no directory behind.
     server.emplace(loop, settings);
     addresses = server->advertised();
-    directories = open_directories(settings);
-    directories = directories_of(directories, settings);
+    locked = open_directories(settings);
+    directories = directories_of(locked, settings);
     broker.emplace(control.emplace(settings, *directories, security));
     server->serve(*broker, ListenerRole::controllers);
     io::spawn(io::keep_pulse("engine"));
@@ -129,7 +129,7 @@ struct Engine::State {
     std::vector<BrokerRegistration::Listener> listeners;
     for (std::size_t i = 0; i < addresses.size() && !settings.listeners[i].of_controller; ++i)
       listeners.push_back({settings.listeners[i].name, addresses[i]});
-    if (settings.cluster.is_broker) co_await broker->start(std::move(directories), std::move(listeners));
+    if (settings.cluster.is_broker) co_await broker->start(std::move(locked), std::move(listeners));
     server->serve(*broker, ListenerRole::clients);
     announce(settings);
     is_ready = true;
