@@ -9,7 +9,7 @@ namespace twinlog::engine {
 
 Log::Log(const Opening& opening)
     : disk_(&opening.disk), directory_(opening.directory), config_(opening.config), state_(&opening.state) {
-  LogRecovery{*this, opening.after_reboot, opening.now}.run();
+  LogRecovery{*this, opening.after_reboot || needs_rewrite(), opening.now}.run();
 }
 
 void Log::configure(const TopicConfig& config) {
@@ -39,7 +39,7 @@ void Log::append(const records::Batch& batch, Timestamp now) {
   }
   const Offset end_before = end_offset();
   if (header.base_offset - end_offset() > longest_gap_in_segment) {
-    segments_.back().file()->sync();  // Recovery could not tell a lost end from this gap.
+    sync_file(segments_.back());  // Recovery could not tell a lost end from this gap.
     roll(header.base_offset);
   } else if (must_roll(header, now)) {
     roll(end_offset());
@@ -109,7 +109,7 @@ void Log::truncate(Offset end) {
   for (const SegmentFiles& files : dropped) files.remove(*disk_);
   disk_->sync_directory(directory_);
   segments_.back().file()->truncate(segments_.back().size());
-  segments_.back().file()->sync();
+  sync_file(segments_.back());
 }
 
 void Log::restart_at(Offset offset) {

@@ -4,6 +4,7 @@
 
 #include "engine/log/checkpoint.h"
 #include "engine/log/segment_files.h"
+#include "engine/log/sync_failures.h"
 #include "engine/settings/topic_config.h"
 
 namespace twinlog::engine {
@@ -20,18 +21,35 @@ class LogState {
   virtual void restore(const Bytes& saved) = 0;
 };
 
+struct SegmentEnd {
+  Offset base_offset;
+  std::int64_t size = 0;
+};
+
 // The slow part of making a log durable. run() blocks, and may be called on any thread.
 class SyncJob {
  public:
+  // Throws DiskError, or Damaged if an earlier failed fsync has lost data.
   void run() const;
 
  private:
   friend class Log;
+
+  struct Unsynced {
+    Path file;
+    SegmentScanner::Range range;
+  };
+
+  void rewrite(const Unsynced& part) const;
   void remove_all(const std::vector<SegmentFiles>& segments) const;
 
   Disk* disk_ = nullptr;
   Path directory_;
-  std::vector<Path> unsynced_;
+  std::shared_ptr<SyncFailures> failures_;
+  std::int64_t failures_seen_ = 0;
+  std::vector<Unsynced> unsynced_;
+  SegmentEnd last_segment_;
+  Offset known_damage_end_;
   bool new_directory_ = false;
   bool new_names_ = false;
   Offset end_offset_;
@@ -113,6 +131,8 @@ class Log {
   // Whether a checkpoint would say anything new, and whether it would also free space or seal a segment.
   [[nodiscard]] bool changed() const { return changes_ != checkpointed_changes_; }
   [[nodiscard]] bool checkpoint_due() const;
+  // Whether an fsync has failed, so that the next sync first writes the unsynced batches again.
+  [[nodiscard]] bool needs_rewrite() const { return sync_failures_->count() > 0; }
   // A sync has three steps, so that the middle one can leave the thread. One at a time.
   enum class Sync : std::uint8_t { data, checkpoint };
   // No truncation is expected below `committed`.
@@ -130,6 +150,7 @@ class Log {
   void replay_from(Offset from, const BatchVisitor& visit);
   void keep_state(SavedState latest, Offset committed);
   void drop_first_segment();
+  void sync_file(Segment& segment);
 
   Disk* disk_;
   Path directory_;
@@ -142,6 +163,9 @@ class Log {
   std::vector<SavedState> states_;  // The last that is known to be committed, and at most one later.
 
   Offset synced_offset_{0};
+  SegmentEnd synced_segment_;  // The one that ended at `synced_offset_`.
+  Offset known_damage_end_;    // Of the damage that recovery has reported.
+  std::shared_ptr<SyncFailures> sync_failures_ = std::make_shared<SyncFailures>(*disk_, directory_);
   bool new_directory_ = true;
   std::int64_t changes_ = 0;
   std::int64_t checkpointed_changes_ = 0;

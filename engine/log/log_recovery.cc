@@ -96,6 +96,7 @@ void LogRecovery::load(const Checkpoint& checkpoint) {
   if (checkpoint.earlier) log_->states_.push_back(*checkpoint.earlier);
   log_->states_.push_back({last.end_offset, checkpoint.state});
   log_->synced_offset_ = last.end_offset;
+  log_->synced_segment_ = {last.base_offset, last.size};
 }
 
 void LogRecovery::load_segment(SegmentSummary summary) {
@@ -167,6 +168,7 @@ bool LogRecovery::scan_segment(Segment& segment, std::int64_t file_size, std::op
       if (const auto& damage = scanner.damage()) {
         if (holes_expected_) break;
         log::error("{}", segment.describe(*damage, batch->header().base_offset));
+        log_->known_damage_end_ = batch->header().base_offset;
       }
       const Offset end_before = segment.end_offset();
       segment.adopt(batch->header(), scanner.position() - std::ssize(batch->bytes()));
@@ -179,6 +181,7 @@ bool LogRecovery::scan_segment(Segment& segment, std::int64_t file_size, std::op
   if (end_is_lost && !holes_expected_) {
     log::error("{}", segment.describe({segment.size(), segment.end_offset()}, segment.end_offset() + gap));
     segment.extend_over_damage(file_size, segment.end_offset() + gap);
+    log_->known_damage_end_ = segment.end_offset();
     return true;
   }
   if (file_size > segment.size()) cut(segment, file_size);
@@ -189,7 +192,7 @@ void LogRecovery::cut(Segment& segment, std::int64_t file_size) {
   log::warning("cut a torn tail of {} bytes from {}, which now ends before offset {}",
                file_size - segment.size(), segment.files().log.string(), segment.end_offset().value);
   segment.file()->truncate(segment.size());
-  segment.file()->sync();
+  log_->sync_file(segment);
 }
 
 }  // namespace twinlog::engine

@@ -9,9 +9,14 @@ namespace twinlog::engine {
 
 void SyncJob::run() const {
   try {
-    for (const Path& file : unsynced_) disk_->open(file)->sync();
+    for (const Unsynced& part : unsynced_) {
+      if (failures_seen_ > 0) rewrite(part);
+      const std::shared_ptr<File> file = disk_->open(part.file);
+      failures_->guard([&] { file->sync(); });
+    }
     if (new_directory_) sync_claim(*disk_, directory_);
-    if (new_names_) disk_->sync_directory(directory_);
+    if (new_names_) failures_->guard([&] { disk_->sync_directory(directory_); });
+    failures_->clear(failures_seen_);
     if (checkpoint_) replace_file(*disk_, directory_ / checkpoint_file, encode_checkpoint(*checkpoint_));
   } catch (const DiskError&) {
     // On a full disk, only this makes room for the next checkpoint.
@@ -20,6 +25,26 @@ void SyncJob::run() const {
   }
   remove_all(expired_);
   remove_all(replaced_);
+}
+
+// The page cache may have dropped pages that never reached the disk, so every batch is checked first.
+void SyncJob::rewrite(const Unsynced& part) const {
+  const std::shared_ptr<File> file = disk_->open(part.file);
+  SegmentScanner scanner{file, part.range};
+  while (true) {
+    const std::optional<records::Batch> batch = scanner.next();
+    if (const auto& damage = scanner.damage(); damage && damage->first_offset >= known_damage_end_) {
+      throw Damaged("a failed fsync of {} has lost records from offset {}", part.file.string(),
+                    damage->first_offset.value);
+    }
+    if (!batch) return;
+    file->write(scanner.position() - std::ssize(batch->bytes()), batch->bytes().view());
+  }
+}
+
+void Log::sync_file(Segment& segment) {
+  const std::shared_ptr<File> file = segment.file();
+  sync_failures_->guard([&] { file->sync(); });
 }
 
 void SyncJob::remove_all(const std::vector<SegmentFiles>& segments) const {
@@ -46,9 +71,19 @@ SyncJob Log::begin_sync(Sync kind, Offset committed) {
   job.end_offset_ = end_offset();
   job.changes_ = changes_;
   job.rolls_ = rolls_;
+  job.failures_ = sync_failures_;
+  job.failures_seen_ = sync_failures_->count();
+  job.last_segment_ = {segments_.back().base_offset(), segments_.back().size()};
+  job.known_damage_end_ = known_damage_end_;
   for (auto segment = std::ranges::upper_bound(segments_, synced_offset_, {}, &Segment::end_offset);
        segment != segments_.end(); ++segment) {
-    job.unsynced_.push_back(segment->files().log);
+    if (segment->summary().staged_generation > 0) continue;  // The cleaner has synced it.
+    SegmentScanner::Range range{0, segment->size(), segment->base_offset(), segment->end_offset()};
+    if (segment->base_offset() == synced_segment_.base_offset) {
+      range.from = synced_segment_.size;
+      range.first_offset = synced_offset_;
+    }
+    job.unsynced_.push_back({segment->files().log, range});
   }
   // A dropped segment may never have been synced, and only a checkpoint tells recovery to skip it.
   if (kind == Sync::data && expired_.empty() && replaced_.empty()) return job;
@@ -64,6 +99,7 @@ SyncJob Log::begin_sync(Sync kind, Offset committed) {
 
 void Log::finish_sync(const SyncJob& job) {
   synced_offset_ = job.end_offset_;
+  synced_segment_ = job.last_segment_;
   synced_rolls_ = job.rolls_;
   new_directory_ = false;
   if (!job.checkpoint_) return;

@@ -6,6 +6,7 @@ namespace twinlog::engine {
 namespace {
 
 constexpr std::string_view claim_file = "twinlog.topic";
+constexpr std::string_view assignment_file = "twinlog.assigned";
 constexpr std::size_t longest_stem = 220;  // A name has at most 255 bytes.
 
 std::string claim_text(const Uuid& topic_id) {
@@ -37,7 +38,12 @@ bool claim_directory(Disk& disk, const Path& directory, const Uuid& topic_id) {
 }
 
 void sync_claim(Disk& disk, const Path& directory) {
-  if (disk.exists(directory / claim_file)) disk.open(directory / claim_file)->sync();
+  for (const std::string_view name : {claim_file, assignment_file}) {
+    if (!disk.exists(directory / name)) continue;
+    const std::shared_ptr<File> file = disk.open(directory / name);
+    file->write(0, read_file(disk, directory / name));  // In case an earlier fsync has failed.
+    file->sync();
+  }
   disk.sync_directory(directory.parent_path());
 }
 

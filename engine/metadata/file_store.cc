@@ -182,8 +182,13 @@ class FileStore final : public MetadataStore {
   void write(std::string_view bytes) {
     if (!file_) reopen();
     cut_failed_append();
-    file_->write(end_, bytes);
-    file_->sync();
+    try {
+      file_->write(end_, bytes);
+      file_->sync();
+    } catch (const DiskError&) {
+      cut_failed_append();  // A restart would take it for stored, although no later fsync writes it.
+      throw;
+    }
     end_ += std::ssize(bytes);
   }
 

@@ -80,7 +80,10 @@ class Partition {
   // From now on it refuses everything. Its files are in use until it is no longer busy().
   void retire();
   [[nodiscard]] bool loaded() const { return log_ != nullptr; }
-  [[nodiscard]] bool usable() const { return log_ && !retired_ && !truncating_; }
+  [[nodiscard]] bool usable() const { return log_ && !retired_ && !truncating_ && !lost_writes_; }
+  // Set once a failed fsync has lost records for certain. The broker must then stop.
+  [[nodiscard]] const std::optional<std::string>& lost_writes() const { return lost_writes_; }
+  [[nodiscard]] bool may_have_lost_writes() const { return log_ && log_->needs_rewrite(); }
   [[nodiscard]] bool busy() const { return syncing_ || cleaning_ || truncating_; }
 
   // The error, if any, for a request with this current leader epoch, which may be unknown.
@@ -191,6 +194,7 @@ class Partition {
   bool retired_ = false;
   bool write_failed_ = false;
   bool sync_failed_ = false;
+  std::optional<std::string> lost_writes_;
   PartitionTraffic traffic_;
 
   Offset high_watermark_;

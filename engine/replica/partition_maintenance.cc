@@ -27,7 +27,7 @@ std::optional<Log::Sync> Partition::sync_due(Timestamp now, bool periodic) const
   if (!usable()) return std::nullopt;
   if (log_->checkpoint_due() || (periodic && log_->changed())) return Log::Sync::checkpoint;
   const bool too_old = unsynced_since_ != no_timestamp && now - unsynced_since_ >= spec_.config.flush_time;
-  if (too_old || owes_sync()) return Log::Sync::data;
+  if (too_old || owes_sync() || log_->needs_rewrite()) return Log::Sync::data;
   return std::nullopt;
 }
 
@@ -46,6 +46,10 @@ Task<bool> Partition::sync(Log::Sync kind) {
   } catch (const DiskError& fault) {
     report("syncing", fault);
     if (unsynced_before != no_timestamp) unsynced_since_ = unsynced_before;
+    if (log_->needs_rewrite()) sync_wanted_ = end_offset();  // Nothing is committed until the disk works.
+    synced = false;
+  } catch (const Damaged& fault) {
+    lost_writes_ = fault.what();
     synced = false;
   }
   syncing_ = false;
@@ -56,11 +60,11 @@ Task<bool> Partition::sync(Log::Sync kind) {
 }
 
 bool Partition::close() {
-  if (!usable()) return !truncating_;
+  if (!usable()) return !truncating_ && !lost_writes_;
   try {
     if (log_->changed() || log_->checkpoint_due()) log_->sync(Log::Sync::checkpoint, high_watermark_);
     return true;
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
     report("syncing", fault);
     return false;
   }

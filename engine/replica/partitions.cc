@@ -7,6 +7,7 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "engine/log/partition_directory.h"
+#include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {
 namespace {
@@ -99,7 +100,8 @@ void Partitions::load(Partition& partition) {
 bool Partitions::has_lost_records() const {
   return std::ranges::any_of(partitions_, [&](const auto& entry) {
     const auto watermark = watermarks_.find({entry.second->spec().topic_id, entry.first.partition});
-    return watermark != watermarks_.end() && entry.second->end_offset() < watermark->second;
+    return entry.second->may_have_lost_writes() ||
+           (watermark != watermarks_.end() && entry.second->end_offset() < watermark->second);
   });
 }
 
@@ -176,19 +178,16 @@ void Partitions::listen_for_markers(std::string topic, MarkerListener listener) 
   marker_listeners_[std::move(topic)] = std::move(listener);
 }
 
-Task<> Partitions::maintain() {
-  std::vector<Task<>> duties;
-  duties.push_back(run_flusher());
-  duties.push_back(run_retention());
-  duties.push_back(run_cleaner());
-  duties.push_back(run_housekeeping());
-  duties.push_back(run_watermark_checkpoints());
-  co_await io::all_of(std::move(duties));
+void Partitions::start_maintenance() {
+  io::spawn(run_flusher());
+  io::spawn(run_retention());
+  io::spawn(run_cleaner());
+  io::spawn(run_housekeeping());
+  io::spawn(run_watermark_checkpoints());
 }
 
 Task<> Partitions::run_flusher() {
   for (Instant next_checkpoint = steady_now() + checkpoint_interval;;) {
-    co_await io::sleep_for(tick);
     const Timestamp now = wall_now();
     const bool periodic = steady_now() >= next_checkpoint;
     if (periodic) {
@@ -196,11 +195,16 @@ Task<> Partitions::run_flusher() {
       for (const auto& [name, partition] : partitions_)
         partition->sweep(now, config_->producer_id_expiration);
     }
-    const auto due =
-        select(partitions_, [&](Partition& each) { return each.sync_due(now, periodic).has_value(); });
+    const auto due = select(
+        partitions_, [&](Partition& each) { return each.lost_writes() || each.sync_due(now, periodic); });
     for (const auto& partition : due) {
       if (const auto kind = partition->sync_due(now, periodic)) co_await partition->sync(*kind);
+      if (const auto& loss = partition->lost_writes()) {
+        throw FatalError("{}: check the disk, and start this broker again, which truncates the log there",
+                         *loss);
+      }
     }
+    co_await io::sleep_for(tick);
   }
 }
 

@@ -15,7 +15,7 @@ namespace twinlog::engine {
 // The partitions on this node. It belongs to one loop, though it may be filled before that runs.
 //
 // To start: construct it, open() each partition that the metadata names, call finish_loading(), and
-// spawn maintain(). To stop: stop and abandon the loop, then call close().
+// start_maintenance(). To stop: stop and abandon the loop, then call close().
 class Partitions {
  public:
   using MarkerListener = std::function<void(std::int32_t partition, const records::Marker& marker)>;
@@ -26,7 +26,7 @@ class Partitions {
 
   // Recovers the partition from its directory, or creates it in the directory with the fewest. If it is
   // open already, it takes the new settings and epoch. A partition that the disk refuses is logged,
-  // returns KAFKA_STORAGE_ERROR, and is tried again by maintain().
+  // returns KAFKA_STORAGE_ERROR, and is tried again every second.
   void open(const PartitionSpec& spec);
   // Whether a log that open() loaded ends before what it had once committed, or could not be loaded.
   [[nodiscard]] bool has_lost_records() const;
@@ -49,7 +49,9 @@ class Partitions {
   void listen_for_markers(std::string topic, MarkerListener listener);
 
   // Flushes, checkpoints, expires and compacts, for as long as the loop runs.
-  Task<> maintain();
+  void start_maintenance();
+  // The part of that which syncs. Throws FatalError if a failed fsync has lost records.
+  Task<> run_flusher();
   // Blocks until all is durable, so that the next start reads no log. False if the disk fails.
   bool close();
 
@@ -57,7 +59,7 @@ class Partitions {
   void load(Partition& partition);
   std::size_t place(const TopicPartition& name);
   void discard_removed();
-  Task<> run_flusher();
+
   Task<> run_retention();
   Task<> run_cleaner();
   Task<> run_housekeeping();

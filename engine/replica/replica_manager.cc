@@ -121,7 +121,7 @@ Task<> ReplicaManager::start(std::vector<BrokerRegistration::Listener> listeners
   co_await register_broker(registration);
   has_started_ = true;
   apply_all_topics();
-  io::spawn(partitions_->maintain());
+  partitions_->start_maintenance();
   if (metadata_->settings().cluster.is_standalone()) co_return;
   if (serves_unregistered_) io::spawn(register_broker(registration));
   io::spawn(follow_metadata());

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 #include <random>
+#include <set>
 
 #include "engine/log/disk.h"
 
@@ -25,6 +26,9 @@ class MemoryDisk final : public Disk {
   [[nodiscard]] std::int64_t used_bytes() const;
   // After `count` more changes or syncs, each further one fails. Nothing, or a loss of power, ends that.
   void fail_after(std::optional<int> count);
+  // The next sync of a file whose name ends so fails as on Linux: no later sync stores its unsynced bytes
+  // unless they are written again. With `evicts`, they also read as zeros from then on.
+  void fail_next_sync(std::string name_ending, bool evicts);
 
   std::shared_ptr<File> open(const Path& file) override;
   std::shared_ptr<File> create(const Path& file) override;
@@ -56,6 +60,7 @@ struct Node {
   bool is_directory = false;
   std::string bytes;
   std::string synced_bytes;
+  std::set<std::size_t> dropped;  // Bytes that a failed sync has marked clean.
   Names names;
   Names synced_names;
   std::weak_ptr<File> lock;
@@ -84,6 +89,7 @@ inline void revert(Node& node, std::mt19937_64* random) {
     if ((*random)() % 2 == 0) node.synced_names = node.names;
   }
   node.bytes = node.synced_bytes;
+  node.dropped.clear();
   node.names = node.synced_names;
   for (const auto& [name, child] : node.names) revert(*child, random);
 }
@@ -133,6 +139,7 @@ struct MemoryDisk::State {
   std::optional<std::int64_t> capacity;
   std::optional<int> changes_left;
   int boots = 0;
+  std::optional<std::pair<std::string, bool>> failing_sync;
 };
 
 class MemoryDisk::OpenFile final : public File {
@@ -157,17 +164,29 @@ class MemoryDisk::OpenFile final : public File {
     const std::int64_t end = std::min(wanted_end, std::ssize(node_->bytes) + room);
     if (end > std::ssize(node_->bytes)) node_->bytes.resize(static_cast<std::size_t>(end));
     if (end > position) bytes.copy(node_->bytes.data() + position, static_cast<std::size_t>(end - position));
+    node_->dropped.erase(node_->dropped.lower_bound(static_cast<std::size_t>(position)),
+                         node_->dropped.lower_bound(static_cast<std::size_t>(std::max(end, position))));
     if (end < wanted_end) throw DiskError("cannot write {}: No space left on device", path_.string());
   }
 
   void truncate(std::int64_t size) override {
     const auto held = disk_->change(path_);
     node_->bytes.resize(static_cast<std::size_t>(size));
+    node_->dropped.erase(node_->dropped.lower_bound(node_->bytes.size()), node_->dropped.end());
   }
 
   void sync() override {
     const auto held = disk_->change(path_);
+    if (disk_->failing_sync && path_.string().ends_with(disk_->failing_sync->first)) {
+      for (std::size_t at = node_->synced_bytes.size(); at < node_->bytes.size(); ++at) {
+        node_->dropped.insert(at);
+        if (disk_->failing_sync->second) node_->bytes[at] = 0;
+      }
+      disk_->failing_sync.reset();
+      throw DiskError("cannot sync {}: Input/output error", path_.string());
+    }
     node_->synced_bytes = node_->bytes;
+    for (const std::size_t at : node_->dropped) node_->synced_bytes[at] = 0;
   }
 
   [[nodiscard]] std::int64_t size() const override {
@@ -203,6 +222,11 @@ inline std::int64_t MemoryDisk::used_bytes() const {
   return memory_disk::total_size(*state_->root);
 }
 
+inline void MemoryDisk::fail_next_sync(std::string name_ending, bool evicts) {
+  const std::scoped_lock held{state_->mutex};
+  state_->failing_sync.emplace(std::move(name_ending), evicts);
+}
+
 inline void MemoryDisk::fail_after(std::optional<int> count) {
   const std::scoped_lock held{state_->mutex};
   state_->changes_left = count;
@@ -217,6 +241,7 @@ inline std::shared_ptr<File> MemoryDisk::create(const Path& file) {
   const auto held = state_->change(file);
   const auto node = state_->find_or_make(file);
   node->bytes.clear();
+  node->dropped.clear();
   return std::make_shared<OpenFile>(state_, node, file);
 }
 

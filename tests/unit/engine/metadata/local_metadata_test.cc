@@ -80,6 +80,17 @@ TEST_F(Standalone, AFullDiskRefusesChangesUntilThereIsRoom) {
   EXPECT_EQ(metadata->image().topics().size(), 1);
 }
 
+TEST_F(Standalone, AnEntryWhoseSyncFailedLeavesNoHoleAfterARestart) {
+  disk.fail_next_sync("metadata.log", false);
+  EXPECT_EQ(create("refused"), ErrorCode::kafka_storage_error);
+  restart();
+  EXPECT_EQ(create("later"), ErrorCode::none);
+  disk.lose_power();
+  restart();
+  EXPECT_TRUE(has("later"));
+  EXPECT_FALSE(has("refused"));
+}
+
 TEST_F(Standalone, ATornTailIsCut) {
   create("kept");
   create("torn");
