@@ -127,7 +127,9 @@ void PartitionChangeBuilder::keep_only(const Replicas& replicas) {
 
 bool PartitionChangeBuilder::would_survive_on(const Replicas& replicas) const {
   const Replicas& complete = registration_.leader.known() ? registration_.isr : registration_.eligible;
-  return complete.empty() || !common_to(complete, replicas).empty();
+  // While no replica is known to be complete, any of them may be the only one.
+  if (complete.empty()) return without(registration_.replicas, replicas).empty();
+  return !common_to(complete, replicas).empty();
 }
 
 // Ends a reassignment whose new replicas have caught up, and updates the leader and the eligible replicas

@@ -17,6 +17,7 @@ void Partition::load(bool after_reboot, Offset watermark, Timestamp now) {
   high_watermark_ = std::clamp(std::max(watermark, high_watermark_), start_offset(), end_offset());
   sync_wanted_ = Offset{0};
   if (log_->synced_offset() < log_->end_offset()) unsynced_since_ = now;
+  apply_flush_messages();  // A killed process may have left an unsynced tail.
   begin_epoch();
   advance_high_watermark();
   wake_all();
@@ -28,6 +29,7 @@ void Partition::configure(const PartitionSpec& spec) {
   spec_ = spec;
   if (log_) {
     log_->configure(spec.config);
+    apply_flush_messages();
     if (new_epoch) begin_epoch();
     advance_high_watermark();
   }
@@ -39,6 +41,7 @@ void Partition::begin_epoch() {
   ending_.clear();
   marker_attempts_.clear();
   epoch_start_ = end_offset();
+  synced_epoch_ = {};
   if (leads()) log_->begin_epoch(leader_epoch());
 }
 
@@ -155,14 +158,17 @@ void Partition::write(const records::Batch& batch, Timestamp now) {
     log::resolved("writing " + directory_.string(), to_string(spec_.name) + " takes writes again");
 
   if (unsynced_since_ == no_timestamp) unsynced_since_ = now;
-  if (end_offset() - std::max(log_->synced_offset(), sync_wanted_) >= spec_.config.flush_messages ||
-      now - unsynced_since_ >= spec_.config.flush_time) {
+  if (now - unsynced_since_ >= spec_.config.flush_time) sync_wanted_ = end_offset();
+  apply_flush_messages();
+}
+
+void Partition::apply_flush_messages() {
+  if (end_offset() - std::max(log_->synced_offset(), sync_wanted_) >= spec_.config.flush_messages)
     sync_wanted_ = end_offset();
-  }
 }
 
 void Partition::advance_high_watermark() {
-  if (write_status() != ErrorCode::none) return;
+  if (write_status() != ErrorCode::none || owes_epoch_sync()) return;
   const Offset safe =
       followers_.replicated_end(spec_.registration, owes_sync() ? log_->synced_offset() : end_offset());
   if (safe <= high_watermark_) return;

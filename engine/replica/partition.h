@@ -98,7 +98,9 @@ class Partition {
   void count_bytes_out(std::int64_t bytes) { traffic_.bytes_out += bytes; }
   [[nodiscard]] bool refuses_writes() const { return write_failed_ || (sync_failed_ && owes_sync()); }
   // Whether the flush settings ask for more to be on disk.
-  [[nodiscard]] bool owes_sync() const { return log_ && log_->synced_offset() < sync_wanted_; }
+  [[nodiscard]] bool owes_sync() const {
+    return log_ && (log_->synced_offset() < sync_wanted_ || owes_epoch_sync());
+  }
   // These are unknown or zero while it is offline.
   [[nodiscard]] std::int64_t size() const { return log_ ? log_->size() : 0; }
   [[nodiscard]] Offset start_offset() const { return log_ ? log_->start_offset() : Offset{}; }
@@ -135,6 +137,12 @@ class Partition {
     return committed(appended.end_offset, appended.leader_epoch, deadline);
   }
 
+  // With flush.messages=1, a new leader serves no follower and commits nothing until its epoch is on disk.
+  // After a power loss on all replicas, an earlier leader's uncommitted records could otherwise win the
+  // election.
+  [[nodiscard]] bool owes_epoch_sync() const;
+  // Like status(), for a replica fetch.
+  [[nodiscard]] protocol::ErrorCode replica_fetch_status(LeaderEpoch believed) const;
   // The leader's part of replication. True if the follower has caught up, and is now joining.
   // REQUIRES: validate_epoch() has accepted it.
   bool note_fetch(const FollowerFetch& fetch, bool may_join, Instant now);
@@ -179,6 +187,7 @@ class Partition {
   [[nodiscard]] protocol::ErrorCode write_status() const;
   Fetched read(const ReadRequest& request);
   void begin_epoch();
+  void apply_flush_messages();
   void advance_high_watermark();
   void wake_all();
   static void wake(const std::vector<io::Event*>& watchers);
@@ -205,6 +214,7 @@ class Partition {
 
   // Of the epoch that this node leads.
   Offset epoch_start_;
+  LeaderEpoch synced_epoch_;
   FollowerStates followers_;
   // A marker that is not committed yet, and its transaction's start.
   std::vector<std::pair<Offset, Offset>> ending_;

@@ -38,10 +38,12 @@ Task<bool> Partition::sync(Log::Sync kind) {
   const Timestamp unsynced_before = std::exchange(unsynced_since_, no_timestamp);
   bool synced = true;
   try {
-    const SyncJob job = log_->begin_sync(kind, high_watermark_);
+    const LeaderEpoch new_epoch = owes_epoch_sync() ? leader_epoch() : LeaderEpoch{};
+    const SyncJob job = log_->begin_sync(new_epoch.known() ? Log::Sync::checkpoint : kind, high_watermark_);
     const std::function<void()> work = [&job] { job.run(); };
     co_await io::offload(work);
     log_->finish_sync(job);
+    if (new_epoch.known()) synced_epoch_ = new_epoch;
     log::resolved("syncing " + directory_.string(), to_string(spec_.name) + " syncs again");
   } catch (const DiskError& fault) {
     report("syncing", fault);

@@ -17,6 +17,16 @@ EpochValidation Partition::validate_epoch(LogEnd reader) const {
   return {.divergence = end.epoch < reader.epoch || end.end_offset < reader.offset ? end : EpochEnd{}};
 }
 
+bool Partition::owes_epoch_sync() const {
+  return spec_.config.flush_messages <= 1 && leads() && spec_.registration.replicas.size() > 1 &&
+         leader_epoch() > LeaderEpoch{0} && synced_epoch_ != leader_epoch();
+}
+
+ErrorCode Partition::replica_fetch_status(LeaderEpoch believed) const {
+  const ErrorCode error = status(believed);
+  return error == ErrorCode::none && owes_epoch_sync() ? ErrorCode::leader_not_available : error;
+}
+
 bool Partition::note_fetch(const FollowerFetch& fetch, bool may_join, Instant now) {
   followers_.note_fetch(fetch, end_offset(), now);
   // An earlier leader may have committed all that came before this epoch.

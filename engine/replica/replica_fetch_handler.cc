@@ -7,7 +7,7 @@ namespace {
 
 using protocol::ErrorCode;
 
-constexpr Duration wait_of_a_follower_behind{50};  // It is about to learn of other partitions.
+constexpr Duration short_wait{50};  // When the follower is about to have more partitions to fetch.
 constexpr Duration longest_wait{30'000};
 
 }  // namespace
@@ -63,7 +63,7 @@ ReplicaFetchHandler::Read ReplicaFetchHandler::plan(const ReplicaFetchRequest& r
     read.validation.error = ErrorCode::not_leader_or_follower;
     return read;
   }
-  read.validation.error = read.partition->status(wanted.leader_epoch);
+  read.validation.error = read.partition->replica_fetch_status(wanted.leader_epoch);
   if (read.validation.error == ErrorCode::none) read.validation = read.partition->validate_epoch(wanted.end);
   const FollowerFetch fetch{request.node, request.epoch, wanted.start, wanted.end.offset};
   if (read.is_readable() && read.partition->note_fetch(fetch, image.is_active(request.node), now))
@@ -113,8 +113,12 @@ Task<ReplicaFetchResponse> ReplicaFetchHandler::serve(const ReplicaFetchRequest&
   for (const auto& wanted : request.partitions) reads.push_back(plan(request, wanted, now));
 
   const MetadataOffset offset = metadata_->offset();
-  const Instant deadline = now + std::min(Duration{request.wait_ms},
-                                          request.offset < offset ? wait_of_a_follower_behind : longest_wait);
+  const bool retries_soon =
+      request.offset < offset ||
+      std::ranges::any_of(
+          reads, [](const Read& read) { return read.validation.error == ErrorCode::leader_not_available; });
+  const Instant deadline =
+      now + std::min(Duration{request.wait_ms}, retries_soon ? short_wait : longest_wait);
   bool held_back = false;
   if (!read_all(reads, request, held_back)) {
     Watch watch{*this, reads};

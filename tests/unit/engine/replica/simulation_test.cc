@@ -1,6 +1,7 @@
 // One partition on four brokers, under the real rules and real logs, with a seed deciding the order of
 // everything. Brokers hear of the metadata late, fetches and their responses are delayed, the controller
-// fences whom it likes, processes are killed, and one machine at a time loses what it had not synced.
+// fences whom it likes, processes are killed, and one machine at a time loses what it had not synced. With
+// flush.messages=1 any number do, also all at once, and processes die between a write and its sync.
 
 #include <gtest/gtest.h>
 
@@ -59,13 +60,16 @@ Values values_of(Partition& replica) {
 
 class Simulation {
  public:
-  explicit Simulation(unsigned seed) : random_(seed), calm_(1 + (seed % 6)) {
+  Simulation(unsigned seed, bool flushes) : random_(seed), calm_(1 + (seed % 6)), flushes_(flushes) {
     settings_.cluster.zookeeper = "elsewhere";
     for (int number = 0; number < broker_count; ++number) {
       nodes_[static_cast<std::size_t>(number)].id = BrokerId{number};
       start(node(BrokerId{number}));
     }
-    store(controller_.create_topic({name.topic, 1, 3, {}, {{"min.insync.replicas", "2"}}}));
+    NewTopic topic{name.topic, 1, 3, {}, {{"min.insync.replicas", "2"}}};
+    if (flushes)
+      topic.configs = {{"min.insync.replicas", seed % 2 == 0 ? "1" : "2"}, {"flush.messages", "1"}};
+    store(controller_.create_topic(topic));
   }
 
   void step() {
@@ -75,6 +79,7 @@ class Simulation {
     if (dice < 3) return disturb(any);
     if (dice < 12) return govern(any);
     if (!any.is_up) return dice < 40 ? start(any) : void();
+    if (dice >= 180 && flushes_) return flush(any);
     if (dice < 30) return learn(any, any.position + 1);
     if (dice < 60) return write(any);
     if (dice < 80) return maintain_followers(any, pick(6) == 0);
@@ -89,6 +94,7 @@ class Simulation {
         if (!each.is_up) start(each);
         if (!image_.is_active(each.id)) store(controller_.set_state({each.id}, BrokerState::active));
         learn(each, log_.size());
+        flush(each);
         maintain_followers(each, false);
         replicate(each);
       }
@@ -105,6 +111,7 @@ class Simulation {
 
   Values acknowledged;
   int truncations = 0;
+  int blackouts = 0;
 
  private:
   std::size_t pick(std::size_t count) { return random_() % count; }
@@ -123,7 +130,22 @@ class Simulation {
         << "broker " << holder.id.value << " lacks an acknowledged record";
   }
 
+  void flush(Node& node) {
+    if (!node.replica || !node.replica->owes_sync()) return;
+    await(node.replica->sync(Log::Sync::data));
+    acknowledge(node);
+  }
+
+  // An earlier leader's records count too, since a producer's retry or a consumer may be told of them.
+  void acknowledge_all_committed(Partition& leader) {
+    if (leader.status() != ErrorCode::none || leader.high_watermark().value <= std::ssize(acknowledged))
+      return;
+    const Values held = values_of(leader);
+    acknowledged.insert(held.begin(), held.lower_bound(leader.high_watermark()));
+  }
+
   void acknowledge(Node& leader) {
+    if (flushes_ && leader.replica) return acknowledge_all_committed(*leader.replica);
     std::erase_if(leader.unacknowledged, [&](const auto& entry) {
       const auto& [appended, value] = entry;
       if (!leader.replica || leader.replica->status(appended.leader_epoch) != ErrorCode::none) return true;
@@ -168,14 +190,32 @@ class Simulation {
     stopped.is_up = true;
   }
 
-  void disturb(Node& victim) {
-    if (victim.replica && pick(3) == 0) return void(await(victim.replica->sync(Log::Sync::checkpoint)));
+  static void kill(Node& victim) {
     victim.is_up = false;
     victim.replica.reset();
     victim.partitions.reset();
     victim.unacknowledged.clear();
     victim.asked.reset();
     if (victim.fetch && victim.fetch->response) victim.fetch.reset();
+  }
+
+  void cut_power(Node& victim) {
+    kill(victim);
+    victim.disk.lose_power_partly(random_());
+    victim.lost_power = true;
+  }
+
+  void disturb(Node& victim) {
+    if (victim.replica && pick(3) == 0) return void(await(victim.replica->sync(Log::Sync::checkpoint)));
+    kill(victim);
+    if (flushes_) {
+      const bool all = pick(2) == 0;
+      blackouts += all ? 1 : 0;
+      for (Node& each : nodes_) {
+        if (all || pick(4) == 0) cut_power(each);
+      }
+      return;
+    }
     const PartitionRegistration& registration = *image_.find_partition(name);
     for (Node& each : nodes_) {
       const bool is_whole = has(registration.isr, each.id) ||
@@ -246,38 +286,42 @@ class Simulation {
     }
   }
 
-  std::optional<ReplicaFetchResult> response(Node& leader, BrokerId follower, const Fetch& fetch) {
+  std::optional<ReplicaFetchResult> respond(Node& leader, BrokerId follower, const Fetch& fetch) {
     const BrokerRegistration* registration = leader.image.find_broker(follower);
-    if (!leader.replica || leader.replica->status(fetch.epoch) != ErrorCode::none ||
+    if (!leader.replica || leader.replica->replica_fetch_status(fetch.epoch) != ErrorCode::none ||
         registration->epoch != fetch.run || !has(leader.replica->spec().registration.replicas, follower)) {
       return std::nullopt;
     }
     Partition& replica = *leader.replica;
     const EpochValidation validation = replica.validate_epoch(fetch.end);
-    ReplicaFetchResult replicate{validation.error, replica.start_offset(), replica.high_watermark(),
-                                 validation.divergence};
-    if (validation.error != ErrorCode::none || validation.divergence.epoch.known()) return replicate;
+    ReplicaFetchResult result{validation.error, replica.start_offset(), replica.high_watermark(),
+                              validation.divergence};
+    if (validation.error != ErrorCode::none || validation.divergence.epoch.known()) return result;
     replica.note_fetch({follower, fetch.run, Offset{0}, fetch.end.offset}, registration->is_active(),
                        steady_now());
     acknowledge(leader);
     const Fetched fetched =
         replica.fetch_for_follower(fetch.end.offset, !is_healing_ && pick(2) == 0 ? 1 : 1 << 20, true);
-    if (fetched.batches.size > 0) replicate.batches = fetched.batches.read();
-    return replicate;
+    if (fetched.batches.size > 0) result.batches = fetched.batches.read();
+    return result;
   }
 
   // One of three stages: asking, the leader's answering, and taking the response.
   void replicate(Node& follower) {
     std::optional<Fetch>& fetch = follower.fetch;
     if (fetch && !fetch->response) {
-      fetch->response = response(node(fetch->leader), follower.id, *fetch);
+      fetch->response = respond(node(fetch->leader), follower.id, *fetch);
       if (!fetch->response || fetch->run != follower.run) fetch.reset();
     } else if (fetch) {
       truncations += fetch->response->divergence.epoch.known() ? 1 : 0;
+      const bool dies = flushes_ && !is_healing_ && pick(10 * calm_) == 0;
+      if (dies) follower.disk.fail_after(static_cast<int>(pick(3)));
       if (follower.replica)
         await(follower.replica->apply_replica_fetch(fetch->epoch, fetch->end, *fetch->response));
       fetch.reset();
-    } else if (follower.replica && !follower.replica->leads() &&
+      if (dies) kill(follower);
+      follower.disk.fail_after({});
+    } else if (follower.replica && !follower.replica->leads() && !follower.replica->owes_sync() &&
                follower.replica->spec().registration.leader.known()) {
       fetch = {follower.replica->spec().registration.leader, follower.replica->leader_epoch(), follower.run,
                follower.replica->log_end()};
@@ -286,6 +330,7 @@ class Simulation {
 
   std::mt19937 random_;
   std::size_t calm_;  // One fault in this many happens: storms find races, and calm gives records to lose.
+  bool flushes_;
   Settings settings_;
   BrokerConfig config_;
   MetadataImage image_;
@@ -301,7 +346,7 @@ TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
   int truncations = 0;
   for (unsigned seed = 0; seed < 500 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
-    Simulation simulation{seed};
+    Simulation simulation{seed, false};
     for (int count = 0; count < 3000 && !HasFailure(); ++count) simulation.step();
     simulation.heal();
     acknowledged += simulation.acknowledged.size();
@@ -309,6 +354,21 @@ TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
   }
   EXPECT_GT(acknowledged, 10'000);
   EXPECT_GT(truncations, 300);
+}
+
+TEST(ReplicationRules, WithFlushMessagesOf1NothingAcknowledgedIsLostWhenAllReplicasLosePower) {
+  std::size_t acknowledged = 0;
+  int blackouts = 0;
+  for (unsigned seed = 0; seed < 300 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Simulation simulation{seed, true};
+    for (int count = 0; count < 3000 && !HasFailure(); ++count) simulation.step();
+    simulation.heal();
+    acknowledged += simulation.acknowledged.size();
+    blackouts += simulation.blackouts;
+  }
+  EXPECT_GT(acknowledged, 5000);
+  EXPECT_GT(blackouts, 1000);
 }
 
 TEST(ReplicationQuota, LetsAnyAmountPassOnceTheLastIsPaidOff) {
