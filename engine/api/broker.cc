@@ -7,6 +7,7 @@
 #include "engine/cluster/control_plane.h"
 #include "engine/groups/group_coordinator.h"
 #include "engine/replica/replica_manager.h"
+#include "engine/transactions/hanging_transactions.h"
 #include "engine/transactions/transaction_coordinator.h"
 
 namespace twinlog::engine {
@@ -33,6 +34,10 @@ Task<> Broker::start(std::vector<DataDirectory> directories,
   });
   io::spawn(groups->run_timers());
   io::spawn(transactions->run_timers());
+  hanging_transactions =
+      std::make_unique<HangingTransactions>(metadata, *partitions, control.brokers(), *transactions);
+  if (metadata.settings().cluster.is_standalone()) co_await hanging_transactions->check();
+  io::spawn(hanging_transactions->run());
 }
 
 }  // namespace twinlog::engine

@@ -12,6 +12,7 @@ namespace twinlog::engine {
 class ControlPlane;
 class FetchSessions;
 class GroupCoordinator;
+class HangingTransactions;
 class Partitions;
 class ReplicaManager;
 class TransactionCoordinator;
@@ -36,6 +37,7 @@ struct Broker {
   std::unique_ptr<FetchSessions> fetch_sessions;
   std::unique_ptr<GroupCoordinator> groups;
   std::unique_ptr<TransactionCoordinator> transactions;
+  std::unique_ptr<HangingTransactions> hanging_transactions;
   std::map<std::int16_t, std::int64_t> request_counts;  // By API key.
 };
 

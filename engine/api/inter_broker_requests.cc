@@ -4,6 +4,7 @@
 #include "engine/api/handlers.h"
 #include "engine/api/node_request_handler.h"
 #include "engine/replica/replica_manager.h"
+#include "engine/transactions/hanging_transactions.h"
 #include "engine/transactions/transaction_coordinator.h"
 #include "engine/transactions/txn_marker_sender.h"
 
@@ -23,6 +24,11 @@ Task<PeerResponse> verify_txn_write(const VerifyTxnWriteRequest& request, const 
   co_return response;
 }
 
+Task<FindTransactionsResponse> find_transactions(const FindTransactionsRequest& request,
+                                                 const RequestContext& context) {
+  co_return context.broker.hanging_transactions->find(request);
+}
+
 Task<WriteMarkerResponse> write_marker(const WriteMarkerRequest& request, const RequestContext& context) {
   WriteMarkerResponse response;
   response.errors = co_await write_markers(*context.broker.partitions, request);
@@ -34,7 +40,8 @@ Task<WriteMarkerResponse> write_marker(const WriteMarkerRequest& request, const 
 std::vector<Handler> broker_peer_handlers() {
   return {make_peer_handler<ReplicaFetchRequest, serve_replica_fetch>(ListenerRole::brokers),
           make_peer_handler<VerifyTxnWriteRequest, verify_txn_write>(ListenerRole::brokers),
-          make_peer_handler<WriteMarkerRequest, write_marker>(ListenerRole::brokers)};
+          make_peer_handler<WriteMarkerRequest, write_marker>(ListenerRole::brokers),
+          make_peer_handler<FindTransactionsRequest, find_transactions>(ListenerRole::brokers)};
 }
 
 }  // namespace twinlog::engine

@@ -248,6 +248,53 @@ struct WriteMarkerRequest {
   }
 };
 
+struct FindTransactionsResponse {
+  // A partition of __transaction_state that was searched.
+  struct Shard {
+    std::int32_t partition = 0;
+    LeaderEpoch leader_epoch;
+
+    static void fields(auto& m, auto& field) {
+      field(m.partition);
+      field(m.leader_epoch);
+    }
+  };
+
+  struct Found {
+    ProducerId producer_id;
+    TopicPartition partition;
+
+    static void fields(auto& m, auto& field) {
+      field(m.producer_id);
+      field(m.partition);
+    }
+  };
+
+  ApiError outcome;
+  std::vector<Shard> shards;
+  std::vector<Found> found;
+
+  static void fields(auto& m, auto& field) {
+    field(m.outcome);
+    field(m.shards);
+    field(m.found);
+  }
+};
+
+// Asks a transaction coordinator which partitions are in these producers' unfinished transactions.
+struct FindTransactionsRequest {
+  static constexpr protocol::Api api = private_api(9, "FindTransactions");
+  using Response = FindTransactionsResponse;
+
+  ClusterIdentity cluster;
+  std::vector<ProducerId> producer_ids;
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.producer_ids);
+  }
+};
+
 struct ReplicaFetchResponse {
   struct PartitionData {
     std::int32_t index = 0;  // In the request.

@@ -30,9 +30,7 @@ TransactionCoordinator::TransactionCoordinator(Metadata& metadata, Partitions& p
     : metadata_(&metadata),
       partitions_(&partitions),
       brokers_(&brokers),
-      marker_sender_(std::make_unique<TxnMarkerSender>(metadata, partitions, brokers)) {
-  if (metadata.settings().cluster.is_standalone()) abort_orphans(led_shards());
-}
+      marker_sender_(std::make_unique<TxnMarkerSender>(metadata, partitions, brokers)) {}
 
 TransactionCoordinator::~TransactionCoordinator() = default;
 
@@ -65,28 +63,6 @@ std::vector<TransactionCoordinator::ShardLookup> TransactionCoordinator::led_sha
   std::vector<ShardLookup> all;
   for (const TopicPartition& name : partitions_->led_of(transactions_topic)) all.push_back(find_shard(name));
   return all;
-}
-
-// A loss of power can take a transaction's state and leave its records, which would hold readers back
-// for ever. A standalone node is the only coordinator, so a transaction that it does not know has no
-// coordinator.
-void TransactionCoordinator::abort_orphans(const std::vector<ShardLookup>& all) {
-  std::set<std::pair<ProducerId, TopicPartition>> known;
-  for (const ShardLookup& lookup : all) {
-    if (!lookup.shard) return;
-    for (const auto& [id, transaction] : lookup.shard->all()) {
-      for (const TopicPartition& name : transaction.partitions) known.emplace(transaction.producer.id, name);
-    }
-  }
-  for (const auto& [name, partition] : partitions_->all()) {
-    for (const auto& [id, producer] : partition->producers().all()) {
-      if (!producer.transaction_start.known() || known.contains({id, name})) continue;
-      log::warning("aborting the transaction of producer {} at offset {} of {}: its state was lost", id.value,
-                   producer.transaction_start.value, to_string(name));
-      partitions_->append_marker(name, {id, producer.epoch, false, std::max(producer.coordinator_epoch, 0)},
-                                 wall_now());
-    }
-  }
 }
 
 Task<TransactionCoordinator::Result> TransactionCoordinator::initialize(const std::string& id, Producer held,

@@ -48,7 +48,7 @@ class TransactionCoordinator {
 
  private:
   ShardLookup find_shard(const TopicPartition& name);
-  void abort_orphans(const std::vector<ShardLookup>& all);
+
   Task<Result> run(const std::string& id, const TransactionShard::Rule& rule);
   Task<protocol::ErrorCode> verify_remotely(BrokerId coordinator, const std::string& id, Producer producer,
                                             const TopicPartition& name, bool add);

@@ -31,6 +31,7 @@ class TransactionShard {
   TransactionShard(std::shared_ptr<Partition> lookup, Metadata& metadata, TxnMarkerSender& marker_sender);
 
   [[nodiscard]] bool is_current() const;
+  [[nodiscard]] const Partition& partition() const { return *partition_; }
   [[nodiscard]] const std::map<std::string, Transaction>& all() const { return transactions_; }
   [[nodiscard]] const Transaction* find(const std::string& id) const;
   // Whether what find() gives is committed, and no request is changing it.
