@@ -127,10 +127,23 @@ void Log::restart_at(Offset offset) {
 }
 
 Slice Log::read(const ReadRequest& request) {
-  auto segment = std::ranges::upper_bound(segments_, request.from, {}, &Segment::end_offset);
-  while (segment != segments_.end() && segment->end_offset() == segment->base_offset()) ++segment;
-  if (segment == segments_.end() || request.from >= request.limit) return {.end_offset = request.from};
-  return segment->read(request);
+  Slice slice = read_first_slice(request);
+  if (request.skips_empty_batches && slice.size == 0 && !slice.out_of_room) {
+    // Only empty batches are left, which a consumer needs in order to reach the end.
+    slice = read_first_slice({request.from, request.limit, request.max_bytes, request.at_least_one});
+  }
+  return slice;
+}
+
+Slice Log::read_first_slice(const ReadRequest& request) {
+  for (auto segment = std::ranges::upper_bound(segments_, request.from, {}, &Segment::end_offset);
+       segment != segments_.end() && std::max(request.from, segment->base_offset()) < request.limit;
+       ++segment) {
+    if (segment->end_offset() == segment->base_offset()) continue;
+    Slice slice = segment->read(request);
+    if (slice.size > 0 || slice.end_offset < segment->end_offset()) return slice;
+  }
+  return {.end_offset = request.from};
 }
 
 std::optional<TimedOffset> Log::find_time(Timestamp time) {

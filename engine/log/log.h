@@ -150,6 +150,7 @@ class Log {
   void replay_from(Offset from, const BatchVisitor& visit);
   void keep_state(SavedState latest, Offset committed);
   void drop_first_segment();
+  Slice read_first_slice(const ReadRequest& request);
   void sync_file(Segment& segment);
 
   Disk* disk_;

@@ -95,7 +95,8 @@ void LogCleaner::note_keys(const Batch& batch) {
   out_of_memory_ = input_.memory_bytes < 0;
 }
 
-// Merges as many segments as fit into one. Its last batch stays, even if empty, to mark where it ends.
+// Merges as many segments as fit into one. As in Kafka, the last batch of the whole pass stays even if it is
+// empty, so that readers reach the end.
 Segment LogCleaner::rewrite_group() {
   const SegmentSummary& first = sources_[next_to_rewrite_];
   std::size_t end = next_to_rewrite_ + 1;
@@ -113,13 +114,13 @@ Segment LogCleaner::rewrite_group() {
     for (; next_to_rewrite_ < end; ++next_to_rewrite_) {
       scan(sources_[next_to_rewrite_], [&](const Batch& batch) {
         const Offset batch_end = batch.header().end_offset();
-        const bool keep_header = batch_end == last.end_offset || input_.pinned.contains(batch_end);
+        const bool keep_header = batch_end == sources_.back().end_offset || input_.pinned.contains(batch_end);
         const auto kept =
             batch.header().control ? clean_marker(batch, keep_header) : clean_data(batch, keep_header);
         if (kept) cleaned.append(*kept, last.written_at);
       });
     }
-    cleaned.extend_over_damage(cleaned.size(), last.end_offset);  // Only what DeleteRecords hides.
+    if (cleaned.end_offset() < last.end_offset) cleaned.end_in_gap(last.end_offset);
     cleaned.save_indexes();
     cleaned.file()->sync();
     cleaned.close();

@@ -177,6 +177,10 @@ bool LogRecovery::scan_segment(Segment& segment, std::int64_t file_size, std::op
   }
 
   const std::int64_t gap = next_base ? *next_base - segment.end_offset() : 0;
+  if (gap > 0 && segment.size() == file_size && segment.ends_in_gap(file_size, segment.end_offset() + gap)) {
+    segment.extend_over_damage(file_size, segment.end_offset() + gap);
+    return true;
+  }
   const bool end_is_lost = gap > 0 && gap <= longest_gap_in_segment;
   if (end_is_lost && !holes_expected_) {
     log::error("{}", segment.describe({segment.size(), segment.end_offset()}, segment.end_offset() + gap));

@@ -59,6 +59,7 @@ void Segment::append(const records::Batch& batch, Timestamp now) {
 
 void Segment::adopt(const records::BatchHeader& header, std::int64_t position) {
   const Offset last = header.end_offset() - 1;
+  has_empty_batches_ |= header.record_count == 0;
   if (header.record_count > 0) {
     if (summary_.first_timestamp == no_timestamp) summary_.first_timestamp = header.max_timestamp;
     if (header.max_timestamp > summary_.max_timestamp) {
@@ -85,6 +86,18 @@ void Segment::adopt(const records::BatchHeader& header, std::int64_t position) {
 void Segment::extend_over_damage(std::int64_t size, Offset end_offset) {
   summary_.size = size;
   summary_.end_offset = end_offset;
+}
+
+void Segment::end_in_gap(Offset end_offset) {
+  const std::shared_ptr<File> note = disk_->create(files().gap);
+  note->write(0, fmt::format("{} {}\n", size(), end_offset.value));
+  note->sync();
+  summary_.end_offset = end_offset;
+}
+
+bool Segment::ends_in_gap(std::int64_t size, Offset end_offset) const {
+  const Path note = files().gap;
+  return disk_->exists(note) && read_file(*disk_, note) == fmt::format("{} {}\n", size, end_offset.value);
 }
 
 void Segment::save_indexes() {

@@ -18,7 +18,7 @@ class Damaged : public Error {
 // What a checkpoint remembers of a segment, so that a start need not read it.
 struct SegmentSummary {
   Offset base_offset;
-  Offset end_offset;  // Of its last batch; if that is not there, it was lost.
+  Offset end_offset;  // Of its last batch, unless that was lost or compacted away.
   std::int64_t size = 0;
   Timestamp first_timestamp = no_timestamp;  // The first batch's greatest.
   Timestamp max_timestamp = no_timestamp;
@@ -59,6 +59,8 @@ struct ReadRequest {
   Offset limit;  // No batch reaches this far.
   std::int64_t max_bytes = std::numeric_limits<std::int64_t>::max();
   bool at_least_one = true;  // The first batch may then exceed `max_bytes`.
+  // The slice then neither starts nor ends with a batch that has no records, unless no record follows.
+  bool skips_empty_batches = false;
 };
 
 // Whole batches, back to back.
@@ -67,6 +69,7 @@ struct Slice {
   std::int64_t position = 0;
   std::int64_t size = 0;
   Offset end_offset;
+  bool out_of_room = false;  // Whether `max_bytes` has kept a batch out.
 
   [[nodiscard]] Bytes read() const;
 };
@@ -105,9 +108,14 @@ class Segment {
   void adopt(const records::BatchHeader& header, std::int64_t position);
   // Skips damaged bytes, so that the segment ends at this size and offset.
   void extend_over_damage(std::int64_t size, Offset end_offset);
+  // Durably notes that the offsets from its last batch up to `end_offset` were removed on purpose.
+  void end_in_gap(Offset end_offset);
+  // Whether that was noted of a segment with this size and end. Otherwise missing batches are damage.
+  [[nodiscard]] bool ends_in_gap(std::int64_t size, Offset end_offset) const;
 
   // Checks the CRCs of all that this process has not just written. Throws Damaged if the first batch
-  // wanted is not valid, and otherwise stops before damage. REQUIRES: `from` is below the end offset.
+  // wanted is not valid, and otherwise stops before damage. If nothing is left to read here, the slice is
+  // empty and has the segment's end offset. REQUIRES: `from` is below the end offset.
   Slice read(const ReadRequest& request);
   // The first record from `from` on whose timestamp is at least `time`.
   std::optional<TimedOffset> find_time(Timestamp time, Offset from);
@@ -147,6 +155,7 @@ class Segment {
   std::shared_ptr<File> file_;
   std::int64_t trusted_from_;
   bool used_ = false;
+  bool has_empty_batches_ = false;  // Among those that this process has seen.
   bool indexes_saved_;
 };
 

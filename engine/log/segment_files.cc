@@ -12,7 +12,7 @@ SegmentFiles with_suffix(const Path& directory, Offset base, std::string_view su
   const auto file = [&](std::string_view kind) {
     return directory / fmt::format("{:020}.{}{}", base.value, kind, suffix);
   };
-  return {file("log"), file("index"), file("timeindex")};
+  return {file("log"), file("index"), file("timeindex"), file("gap")};
 }
 
 }  // namespace
@@ -26,12 +26,13 @@ SegmentFiles SegmentFiles::staged(const Path& directory, Offset base, std::int64
 }
 
 void SegmentFiles::remove(Disk& disk) const {
-  for (const Path* file : {&offset_index, &time_index, &log}) disk.remove(*file);
+  for (const Path* file : {&offset_index, &time_index, &log, &gap}) disk.remove(*file);
 }
 
 void SegmentFiles::move_to(Disk& disk, const SegmentFiles& target) const {
   if (disk.exists(offset_index)) disk.rename(offset_index, target.offset_index);
   if (disk.exists(time_index)) disk.rename(time_index, target.time_index);
+  if (disk.exists(gap)) disk.rename(gap, target.gap);
   disk.rename(log, target.log);
 }
 

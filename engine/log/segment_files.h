@@ -23,6 +23,7 @@ struct SegmentFiles {
   Path log;
   Path offset_index;
   Path time_index;
+  Path gap;  // Exists if compaction has removed the last batches. See Segment::ends_in_gap().
 };
 
 // The base offset in the name of a live segment's log file.

@@ -18,7 +18,8 @@ bool take(Slice& slice, const records::BatchHeader& header, std::int64_t end, co
   const bool first = slice.size == 0;
   if (first) slice.position = end - size;
   if (header.end_offset() > request.limit) return false;
-  if (end - slice.position > request.max_bytes && !(first && request.at_least_one)) return false;
+  slice.out_of_room = end - slice.position > request.max_bytes && !(first && request.at_least_one);
+  if (slice.out_of_room) return false;
   slice.size = end - slice.position;
   slice.end_offset = header.end_offset();
   return true;
@@ -63,7 +64,7 @@ Range Segment::range_before(Offset offset) {
 
 Slice Segment::read(const ReadRequest& request) {
   const Range range = range_before(request.from);
-  if (range.from >= trusted_from_) {
+  if (range.from >= trusted_from_ && !(request.skips_empty_batches && has_empty_batches_)) {
     if (auto slice = read_trusted(request, range)) return std::move(*slice);
   }
   return read_checked(request, range);
@@ -98,18 +99,25 @@ std::optional<Slice> Segment::read_trusted(const ReadRequest& request, const Ran
 Slice Segment::read_checked(const ReadRequest& request, const Range& range) {
   Slice slice{.file = file(), .end_offset = request.from};
   SegmentScanner scanner{file(), range};
+  Slice result = slice;  // Without the empty batches at its end.
   Damage missing_end{range.from, range.first_offset};
   while (const auto batch = scanner.next()) {
     const records::BatchHeader& header = batch->header();
-    if (scanner.damage() && slice.size > 0) return slice;
+    if (scanner.damage() && result.size > 0) return result;
     if (scanner.damage() && request.from < header.base_offset) {
       throw Damaged("{}", describe(*scanner.damage(), header.base_offset));
     }
-    if (header.end_offset() > request.from && !take(slice, header, scanner.position(), request)) return slice;
     missing_end = {scanner.position(), header.end_offset()};
+    const bool is_skipped = request.skips_empty_batches && header.record_count == 0;
+    if (header.end_offset() <= request.from || (is_skipped && slice.size == 0)) continue;
+    if (!take(slice, header, scanner.position(), request)) return result.size > 0 ? result : slice;
+    if (!is_skipped) result = slice;
   }
-  if (slice.size == 0) throw Damaged("{}", describe(missing_end, end_offset()));
-  return slice;
+  if (result.size > 0) return result;
+  if (missing_end.first_offset < end_offset() && !ends_in_gap(missing_end.position, end_offset())) {
+    throw Damaged("{}", describe(missing_end, end_offset()));
+  }
+  return {.end_offset = end_offset()};
 }
 
 std::optional<std::string> Segment::scan(Offset start, const BatchVisitor& visit) {
@@ -124,7 +132,8 @@ std::optional<std::string> Segment::scan(Offset start, const BatchVisitor& visit
     visit(*batch);
     missing_end = {scanner.position(), header.end_offset()};
   }
-  if (!first_damage && std::max(start, missing_end.first_offset) < end_offset()) {
+  if (!first_damage && std::max(start, missing_end.first_offset) < end_offset() &&
+      !ends_in_gap(missing_end.position, end_offset())) {
     first_damage = describe(missing_end, end_offset());
   }
   return first_damage;

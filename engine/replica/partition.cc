@@ -204,7 +204,9 @@ Fetched Partition::read(const ReadRequest& request) {
 }
 
 Fetched Partition::fetch(Offset from, IsolationLevel isolation, std::int64_t max_bytes, bool at_least_one) {
-  Fetched fetched = read({from, readable_end(isolation), max_bytes, at_least_one});
+  // kafka-go and KafkaJS never get past a response that ends in an empty batch.
+  const bool is_compacted = spec_.config.cleanup_policy.compact || (log_ && log_->cleaning().generation > 0);
+  Fetched fetched = read({from, readable_end(isolation), max_bytes, at_least_one, is_compacted});
   if (isolation == IsolationLevel::read_committed && fetched.batches.size > 0) {
     fetched.aborted = producers_.aborted_between(from, fetched.batches.end_offset);
   }

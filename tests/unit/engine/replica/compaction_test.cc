@@ -82,6 +82,46 @@ TEST_F(Compaction, NeitherAnOpenNorAnAbortedRecordReplacesACommittedOne) {
   EXPECT_THAT(read(), ElementsAre("a=1", "b=1"));
 }
 
+TEST_F(Compaction, KeepsNoEmptyBatchAtTheEndOfASegmentAndTakesTheGapForNoDamage) {
+  Texts expected;
+  for (int number = 0; number < 40; ++number) {
+    const bool stays = number % 10 == 0 || number == 39;
+    write({number % 10 == 0 ? fmt::format("k{}=1", number) : "same=1"});
+    if (stays) expected.push_back(number == 39 ? "same=1" : fmt::format("k{}=1", number));
+  }
+  clean();
+  partition->replay([](const records::Batch& batch) { EXPECT_GT(batch.header().record_count, 0); });
+  EXPECT_EQ(read(1), expected);
+  disk.remove("/data/t-0/twinlog.checkpoint");
+  disk.sync_directory("/data/t-0");
+  disk.lose_power();
+  start();
+  EXPECT_EQ(read(1), expected);
+
+  disk.open("/data/t-0/00000000000000000000.log")->truncate(0);
+  start();
+  EXPECT_EQ(partition->fetch(Offset{0}, {}, 1000, true).error, ErrorCode::corrupt_message);
+}
+
+TEST_F(Compaction, AFetchEndsInAnEmptyBatchOnlyIfNoRecordFollows) {
+  write({"a=1"});
+  for (int id = 1; id < 12; ++id) write({"b=1"}, stamp(id, 0, 0));  // Each live producer keeps a header.
+  write({"b=2"});
+  write({"c=1"}, stamp(20, 0, 0), true);
+  mark(20, 0, false);
+  clean();
+  clean(2h);
+  for (Offset from{0}; from < partition->end_offset(); from = from + 1) {
+    for (const std::int64_t max_bytes : {1, 150, 1 << 20}) {
+      records::BatchSplitter splitter{partition->fetch(from, {}, max_bytes, true).batches.read()};
+      std::int32_t last_count = -1;
+      while (const auto batch = splitter.next()) last_count = batch->header().record_count;
+      EXPECT_EQ(last_count, from <= Offset{12} ? 1 : 0) << "from " << from.value;
+    }
+  }
+  EXPECT_THAT(read(), ElementsAre("a=1", "b=2"));
+}
+
 TEST_F(Compaction, LeavesADamagedLogAlone) {
   write({"a=1"});
   write({"a=2"});
