@@ -18,8 +18,11 @@ Broker::~Broker() = default;
 
 Task<> Broker::start(std::vector<DataDirectory> directories,
                      std::vector<BrokerRegistration::Listener> listeners) {
+  const Partitions::WasRemoved was_removed = [this](const DirectoryClaim& claim, std::int32_t partition) {
+    return metadata.image().was_removed(claim.topic_id, partition, metadata.node_id(), claim.assigned_in);
+  };
   partitions = std::make_unique<Partitions>(control.directories().disk(), std::move(directories),
-                                            metadata.config().storage);
+                                            metadata.config().storage, was_removed);
   replica_manager = std::make_unique<ReplicaManager>(metadata, control.directories(), *partitions,
                                                      control.brokers(), control.broker_epoch());
   co_await replica_manager->start(std::move(listeners));

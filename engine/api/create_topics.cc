@@ -78,6 +78,11 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
         return {{ErrorCode::policy_violation,
                  fmt::format("One request makes at most {} partitions.", max_new_partitions)}};
       if (repeated.contains(wanted.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
+      // Adopting reveals another topic's records.
+      const bool adopts = std::ranges::count(wanted.configs, adopt_key, &Request::Config::name) > 0;
+      if (adopts && !context.may_on_cluster(AclOperation::alter))
+        return {{ErrorCode::cluster_authorization_failed,
+                 "Adopting stray partitions needs Alter on the cluster."}};
       if (!may_create_topic(context, wanted.name))
         return {{ErrorCode::topic_authorization_failed, "Authorization failed."}};
       Decision decision = decide(wanted, controller);

@@ -3,13 +3,12 @@
 #include "common/io/loop.h"
 #include "engine/cluster/etcd_member.h"
 #include "engine/metadata/metadata.h"
+#include "engine/metadata/partition_change_builder.h"
 
 namespace twinlog::engine {
 namespace {
 
-// Each is far more than the lost controllers can have used unseen.
-constexpr std::int32_t epochs_passed_over = 10'000;
-constexpr std::int64_t producer_ids_passed_over = 1'000'000'000;
+// Far more than the lost controllers can have used unseen.
 constexpr std::int64_t entries_passed_over = 1'000'000;
 constexpr Duration longest_copy_start{20'000};
 

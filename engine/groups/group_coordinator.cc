@@ -86,6 +86,8 @@ class GroupCoordinator::Catalog final : public TopicCatalog {
     if (topic == nullptr) return std::nullopt;
     return topic->name;
   }
+  [[nodiscard]] bool was_deleted(const Uuid& id) const override { return metadata_->image().was_deleted(id); }
+
   [[nodiscard]] std::vector<std::string> names() const override {
     std::vector<std::string> names;
     for (const auto& [name, topic] : metadata_->image().topics()) names.push_back(name);

@@ -163,7 +163,11 @@ void GroupShard::expire(const std::string& id, const Group& group, Step& step) {
                               ? offset.expiry_time
                               : std::max(offset.commit_time, deserted) + step.settings->offsets_retention;
     const bool abandoned = in_use && !in_use->contains(partition.topic) && due <= step.wall;
-    if ((abandoned || outlived_topic(partition, offset, step)) && !group.offsets.undecided(partition)) {
+    // A topic that is merely unknown may yet be adopted.
+    const bool is_obsolete =
+        outlived_topic(partition, offset, step) &&
+        (due <= step.wall || !offset.topic_id.known() || step.topics->was_deleted(offset.topic_id));
+    if ((abandoned || is_obsolete) && !group.offsets.undecided(partition)) {
       step.proposals.emplace_back(Keyed<CommittedOffset>{{id, partition}});
       --left;
     }

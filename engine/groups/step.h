@@ -31,6 +31,8 @@ class TopicCatalog {
   [[nodiscard]] virtual std::int64_t version() const = 0;
   [[nodiscard]] virtual std::optional<Topic> find(const std::string& name) const = 0;
   [[nodiscard]] virtual std::optional<std::string> name_of(const Uuid& id) const = 0;
+  // False for a topic that is merely unknown, as after the metadata was restored from a backup.
+  [[nodiscard]] virtual bool was_deleted(const Uuid& id) const = 0;
   // Sorted.
   [[nodiscard]] virtual std::vector<std::string> names() const = 0;
 };

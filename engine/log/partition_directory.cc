@@ -7,13 +7,7 @@ namespace {
 
 constexpr std::string_view claim_file = "twinlog.topic";
 constexpr std::string_view assignment_file = "twinlog.assigned";
-constexpr std::size_t longest_stem = 220;  // A name has at most 255 bytes.
-
-std::string claim_text(const Uuid& topic_id) {
-  std::string text;
-  for (const std::uint8_t byte : topic_id.bytes) text += fmt::format("{:02x}", byte);
-  return text + '\n';
-}
+constexpr std::size_t longest_topic = 220;  // A name has at most 255 bytes.
 
 }  // namespace
 
@@ -26,15 +20,46 @@ std::optional<TopicPartition> parse_partition_directory(std::string_view name) {
   return parsed;
 }
 
-bool claim_directory(Disk& disk, const Path& directory, const Uuid& topic_id) {
-  const std::string wanted = claim_text(topic_id);
-  if (disk.exists(directory / claim_file)) {
-    const std::string found = read_file(disk, directory / claim_file);
-    if (found.size() == wanted.size() && found.ends_with('\n')) return found == wanted;
+std::string format_topic_id(const Uuid& id) {
+  std::string text;
+  for (const std::uint8_t byte : id.bytes) text += fmt::format("{:02x}", byte);
+  return text;
+}
+
+std::optional<Uuid> parse_topic_id(std::string_view text) {
+  Uuid id;
+  if (text.size() != 2 * id.bytes.size()) return std::nullopt;
+  for (std::size_t index = 0; index < id.bytes.size(); ++index)
+    std::from_chars(text.data() + (2 * index), text.data() + (2 * index) + 2, id.bytes[index], 16);
+  return id.known() && format_topic_id(id) == text ? std::optional{id} : std::nullopt;
+}
+
+std::optional<DirectoryClaim> read_claim(Disk& disk, const Path& directory) {
+  if (!disk.exists(directory / claim_file)) return std::nullopt;
+  const std::string text = read_file(disk, directory / claim_file);
+  const std::optional<Uuid> id = parse_topic_id(std::string_view{text}.substr(0, text.find('\n')));
+  if (!id) return std::nullopt;
+  DirectoryClaim claim{*id};
+  if (disk.exists(directory / assignment_file)) {
+    const std::string epoch = read_file(disk, directory / assignment_file);
+    std::from_chars(epoch.data(), epoch.data() + epoch.size(), claim.assigned_in.value);
   }
+  return claim;
+}
+
+void write_claim(Disk& disk, const Path& directory, const DirectoryClaim& claim) {
   disk.make_directory(directory);
-  disk.create(directory / claim_file)->write(0, wanted);
-  return true;
+  if (claim.assigned_in > LeaderEpoch{0}) {
+    disk.create(directory / assignment_file)->write(0, fmt::format("{}\n", claim.assigned_in.value));
+  } else {
+    disk.remove(directory / assignment_file);
+  }
+  disk.create(directory / claim_file)->write(0, format_topic_id(claim.topic_id) + '\n');
+}
+
+std::optional<TopicPartition> parse_stray_directory(std::string_view name) {
+  if (!name.ends_with(stray_ending)) return std::nullopt;
+  return parse_partition_directory(name.substr(0, name.rfind('.')));
 }
 
 void sync_claim(Disk& disk, const Path& directory) {
@@ -48,7 +73,9 @@ void sync_claim(Disk& disk, const Path& directory) {
 }
 
 Path set_aside(Disk& disk, const Path& directory, std::string_view ending) {
-  const std::string stem = directory.filename().string().substr(0, longest_stem);
+  const std::string name = directory.filename();
+  const std::size_t dash = name.rfind('-');
+  const std::string stem = name.substr(0, std::min(dash, longest_topic)) + name.substr(dash);
   for (int number = 1;; ++number) {
     Path aside = directory.parent_path() / fmt::format("{}.{}{}", stem, number, ending);
     if (disk.exists(aside)) continue;

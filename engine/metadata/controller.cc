@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include "engine/log/partition_directory.h"
 
 namespace twinlog::engine {
 namespace {
@@ -59,7 +60,35 @@ NewTopic Controller::default_topic(std::string name) const {
   return topic;
 }
 
+Decision Controller::create_adopting_topic(NewTopic topic) const {
+  const auto key = std::ranges::find(topic.configs, adopt_key, &ConfigEdit::key);
+  const std::optional<Uuid> id = parse_topic_id(key->value.value_or(""));
+  if (!id || std::ranges::count(topic.configs, adopt_key, &ConfigEdit::key) > 1) {
+    return {{invalid_config,
+             fmt::format("{} takes one topic id of 32 hexadecimal digits, as the broker's log gives it.",
+                         adopt_key)}};
+  }
+  topic.configs.erase(key);
+  // The topic's own settings are lost, and the broker's defaults could delete its records at once.
+  for (const char* retention : {"retention.ms", "retention.bytes"}) {
+    if (std::ranges::count(topic.configs, retention, &ConfigEdit::key) == 0)
+      topic.configs.push_back({retention, "-1"});
+  }
+  Decision decision = create_topic(topic);
+  if (!decision.outcome.ok()) return decision;
+
+  auto& added = std::get<PartitionsAdded>(decision.records.front());
+  added.adopts = *id;
+  if (image_->find_topic(*id) == nullptr && !image_->was_deleted(*id))
+    added.id = *id;  // Committed offsets name it.
+  if (settings_->cluster.is_standalone()) return decision;
+  // With no leader and no ISR, the longest log is elected.
+  for (PartitionRegistration& partition : added.partitions) partition = {.replicas = partition.replicas};
+  return decision;
+}
+
 Decision Controller::create_topic(const NewTopic& topic) const {
+  if (std::ranges::count(topic.configs, adopt_key, &ConfigEdit::key) > 0) return create_adopting_topic(topic);
   std::int64_t partitions = topic.partitions == NewTopic::unset ? config_->num_partitions : topic.partitions;
   if (!topic.assignments.empty()) partitions = std::ssize(topic.assignments);
 

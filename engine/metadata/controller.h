@@ -111,6 +111,7 @@ class Controller {
                                            const Visit& visit) const;
   // A standalone node counts as active even if its disk has refused to say so.
   [[nodiscard]] Racks brokers(bool active_only) const;
+  [[nodiscard]] Decision create_adopting_topic(NewTopic topic) const;
   [[nodiscard]] ApiError check_factor(std::int32_t factor) const;
   [[nodiscard]] ApiError check_new_name(const std::string& name) const;
   [[nodiscard]] ApiError check_room(std::int64_t new_partitions) const;

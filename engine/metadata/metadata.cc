@@ -150,7 +150,14 @@ struct Metadata::State {
   }
 
   Task<> catch_up(Duration wait) {
-    const MetadataTail tail = co_await store->read(offset, wait);
+    const MetadataOffset known = offset;
+    const MetadataTail tail = co_await store->read(known, wait);
+    if (tail.end < known) {
+      throw FatalError(
+          "the metadata ends at entry {}, but this node has seen entry {}: it was restored from an older "
+          "copy, so start this node again",
+          tail.end.value, known.value);
+    }
     take(tail);
   }
 

@@ -26,7 +26,10 @@ MetadataRecords MetadataImage::snapshot() const {
     for (const auto& [key, value] : overrides) records.emplace_back(ConfigChanged{resource, key, value});
   };
   for (const auto& [name, topic] : topics_) {
-    records.emplace_back(PartitionsAdded{name, topic.id, topic.partitions});
+    PartitionsAdded added{name, topic.id, topic.partitions, topic.adopts};
+    for (const auto& [replica, epoch] : topic.removed_replicas)
+      added.removed_replicas.push_back({replica.first, replica.second, epoch});
+    records.emplace_back(std::move(added));
     add_overrides({ConfigResourceType::topic, name}, topic.overrides);
   }
   for (const auto& [resource, overrides] : other_overrides_) add_overrides(resource, overrides);
@@ -49,6 +52,19 @@ const Topic* MetadataImage::find_topic(const Uuid& id) const {
 const PartitionRegistration* MetadataImage::find_partition(const TopicPartition& name) const {
   const Topic* topic = find_topic(name.topic);
   return topic != nullptr && topic->has_partition(name.partition) ? &topic->at(name.partition) : nullptr;
+}
+
+bool MetadataImage::was_deleted(const Uuid& topic_id) const {
+  const std::vector<Uuid>& deleted = cluster_.deleted_topics;
+  return std::find(deleted.rbegin(), deleted.rend(), topic_id) != deleted.rend();
+}
+
+bool MetadataImage::was_removed(const Uuid& topic_id, std::int32_t partition, BrokerId broker,
+                                LeaderEpoch assigned_in) const {
+  const Topic* topic = find_topic(topic_id);
+  if (topic == nullptr) return was_deleted(topic_id);
+  const auto removal = topic->removed_replicas.find({partition, broker});
+  return removal != topic->removed_replicas.end() && removal->second > assigned_in;
 }
 
 const BrokerRegistration* MetadataImage::find_broker(BrokerId id) const {
@@ -84,6 +100,9 @@ Topic& MetadataImage::existing_topic(std::string_view name) {
 void MetadataImage::change(const PartitionsAdded& record) {
   Topic& topic = topics_.try_emplace(record.topic, Topic{record.topic, record.id}).first->second;
   topic.partitions.insert(topic.partitions.end(), record.partitions.begin(), record.partitions.end());
+  if (record.adopts.known()) topic.adopts = record.adopts;
+  for (const RemovedReplica& each : record.removed_replicas)
+    topic.removed_replicas[{each.partition, each.broker}] = each.leader_epoch;
   topic_names_.emplace(topic.id, topic.name);
   partition_count_ += std::ssize(record.partitions);
 }
@@ -91,6 +110,9 @@ void MetadataImage::change(const PartitionsAdded& record) {
 void MetadataImage::change(const TopicRemoved& record) {
   const Topic& topic = existing_topic(record.topic);
   partition_count_ -= std::ssize(topic.partitions);
+  std::vector<Uuid>& deleted = cluster_.deleted_topics;
+  if (deleted.size() >= max_deleted_topics) deleted.erase(deleted.begin());
+  deleted.push_back(topic.id);
   topic_names_.erase(topic.id);
   topics_.erase(record.topic);
 }
@@ -128,7 +150,11 @@ void MetadataImage::change(const PartitionChanged& record) {
   Topic& topic = existing_topic(record.name.topic);
   if (!topic.has_partition(record.name.partition))
     throw Malformed("a record names the unknown partition {}", to_string(record.name));
-  topic.partitions[static_cast<std::size_t>(record.name.partition)] = record.registration;
+  const std::int32_t index = record.name.partition;
+  for (const BrokerId broker : without(topic.at(index).replicas, record.registration.replicas))
+    topic.removed_replicas[{index, broker}] = record.registration.leader_epoch;
+  for (const BrokerId broker : record.registration.replicas) topic.removed_replicas.erase({index, broker});
+  topic.partitions[static_cast<std::size_t>(index)] = record.registration;
 }
 
 void MetadataImage::change(const ClusterCreated& record) { cluster_ = record; }

@@ -14,6 +14,8 @@ class MetadataImage {
  public:
   using Overrides = std::map<std::string, std::string>;
 
+  static constexpr std::size_t max_deleted_topics = 10'000;
+
   // Used both live and in recovery. Throws Malformed for a record that does not fit.
   void apply(const MetadataRecord& record);
   // Becomes what the records of a snapshot describe.
@@ -28,6 +30,13 @@ class MetadataImage {
   [[nodiscard]] std::int64_t partition_count() const { return partition_count_; }
 
   [[nodiscard]] const PartitionRegistration* find_partition(const TopicPartition& name) const;
+  // True only for the latest `max_deleted_topics`. A topic that is merely unknown may be newer than this
+  // image.
+  [[nodiscard]] bool was_deleted(const Uuid& topic_id) const;
+  // Whether the topic was deleted, or the partition was taken from the broker after it got it in
+  // `assigned_in`.
+  [[nodiscard]] bool was_removed(const Uuid& topic_id, std::int32_t partition, BrokerId broker,
+                                 LeaderEpoch assigned_in) const;
 
   [[nodiscard]] const ClusterCreated& cluster() const { return cluster_; }
   [[nodiscard]] const std::map<BrokerId, BrokerRegistration>& brokers() const { return brokers_; }

@@ -61,6 +61,15 @@ void PartitionChangeBuilder::elect(const LogEnds& ends, bool unclean) {
   restore_leader(*std::ranges::max_element(candidates, {}, [&](BrokerId broker) { return ends.at(broker); }));
 }
 
+void PartitionChangeBuilder::reset_if_older_than(LeaderEpoch log_epoch) {
+  if (registration_.leader_epoch >= log_epoch) return;
+  registration_.leader_epoch = LeaderEpoch{log_epoch.value + epochs_passed_over};
+  if (registration_.replicas.size() == 1) return;
+  registration_.leader = {};
+  registration_.isr.clear();
+  registration_.eligible.clear();
+}
+
 ApiError PartitionChangeBuilder::elect_preferred() {
   const BrokerId preferred = registration_.replicas.front();
   if (registration_.leader == preferred) return {election_not_needed};

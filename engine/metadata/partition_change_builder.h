@@ -9,6 +9,10 @@
 
 namespace twinlog::engine {
 
+// Far more than metadata that was lost can have used.
+inline constexpr std::int32_t epochs_passed_over = 10'000;
+inline constexpr std::int64_t producer_ids_passed_over = 1'000'000'000;
+
 using LogEnds = std::map<BrokerId, LogEnd>;
 
 // Changes a partition's registration in steps, each of which leaves it valid.
@@ -31,6 +35,9 @@ class PartitionChangeBuilder {
   // Gives a leaderless partition the longest of the logs that may lead. `ends` covers active replicas only,
   // and is unknown for a log that is offline.
   void elect(const LogEnds& ends, bool unclean);
+  // A replica's log has this leader epoch. If that is newer than the metadata, the ISR is out of date too, so
+  // the longest of all logs is elected, in a later epoch.
+  void reset_if_older_than(LeaderEpoch log_epoch);
   ApiError elect_preferred();
   // Takes any active replica, whatever it lacks.
   ApiError elect_unclean();

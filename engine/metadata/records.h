@@ -77,11 +77,15 @@ struct PartitionsAdded {
   std::string topic;
   Uuid id;
   std::vector<PartitionRegistration> partitions;
+  Uuid adopts;
+  std::vector<RemovedReplica> removed_replicas;  // Only in a snapshot.
 
   static void fields(auto& m, auto& field) {
     field(m.topic);
     field(m.id);
     field(m.partitions);
+    field(m.adopts, protocol::tagged(0));
+    field(m.removed_replicas, protocol::tagged(1));
   }
 };
 
@@ -146,11 +150,13 @@ struct PartitionChanged {
 
 struct ClusterCreated {
   ClusterIdentity identity;
-  std::int32_t recoveries = 0;  // From a lost majority. Each may have dropped the latest changes.
+  std::int32_t recoveries = 0;       // From a lost majority. Each may have dropped the latest changes.
+  std::vector<Uuid> deleted_topics;  // Only in a snapshot. Oldest first.
 
   static void fields(auto& m, auto& field) {
     field(m.identity);
     field(m.recoveries);
+    field(m.deleted_topics, protocol::tagged(0));
   }
 };
 

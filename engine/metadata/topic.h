@@ -62,11 +62,30 @@ struct LogEnd {
   }
 };
 
+// A reassignment has taken the partition from the broker, in that leader epoch.
+struct RemovedReplica {
+  std::int32_t partition = 0;
+  BrokerId broker;
+  LeaderEpoch leader_epoch;
+
+  friend bool operator==(const RemovedReplica&, const RemovedReplica&) = default;
+  static void fields(auto& m, auto& field) {
+    field(m.partition);
+    field(m.broker);
+    field(m.leader_epoch);
+  }
+};
+
+// A topic that is created with this key takes over the stray partitions of the topic with that id.
+inline constexpr std::string_view adopt_key = "twinlog.adopt.topic.id";
+
 struct Topic {
   std::string name;
   Uuid id;
   std::vector<PartitionRegistration> partitions;
   std::map<std::string, std::string> overrides;  // The settings made on this topic itself.
+  Uuid adopts;                                   // See adopt_key.
+  std::map<std::pair<std::int32_t, BrokerId>, LeaderEpoch> removed_replicas;
 
   [[nodiscard]] bool has_partition(std::int32_t index) const {
     return index >= 0 && index < std::ssize(partitions);

@@ -42,7 +42,7 @@ void Partition::begin_epoch() {
   marker_attempts_.clear();
   epoch_start_ = end_offset();
   synced_epoch_ = {};
-  if (leads()) log_->begin_epoch(leader_epoch());
+  if (leads() && !is_ahead_of_metadata()) log_->begin_epoch(leader_epoch());
 }
 
 void Partition::retire() {
@@ -55,7 +55,7 @@ ErrorCode Partition::status(LeaderEpoch believed) const {
   if (leads() && !usable()) return ErrorCode::kafka_storage_error;
   if (believed.known() && believed != leader_epoch())
     return believed < leader_epoch() ? ErrorCode::fenced_leader_epoch : ErrorCode::unknown_leader_epoch;
-  return leads() ? ErrorCode::none : ErrorCode::not_leader_or_follower;
+  return leads() && !is_ahead_of_metadata() ? ErrorCode::none : ErrorCode::not_leader_or_follower;
 }
 
 bool Partition::has_min_isr() const {

@@ -19,6 +19,9 @@ struct PartitionSpec {
   PartitionRegistration registration;
   bool leader_throttled = false;
   bool follower_throttled = false;
+  Uuid adopts;  // Topic::adopts.
+  bool must_have_log =
+      false;  // The broker is starting, and the metadata says that it has all committed records.
 };
 
 // Where a batch was stored, or why it was not.
@@ -92,6 +95,9 @@ class Partition {
   [[nodiscard]] LeaderEpoch leader_epoch() const { return spec_.registration.leader_epoch; }
   [[nodiscard]] bool leads() const { return spec_.node.known() && spec_.registration.leader == spec_.node; }
   [[nodiscard]] bool has_min_isr() const;
+  // Whether its log has a later leader epoch than the metadata, which must then be an old copy. It neither
+  // leads nor follows until the metadata has caught up.
+  [[nodiscard]] bool is_ahead_of_metadata() const { return rank().epoch > leader_epoch(); }
   [[nodiscard]] const Path& directory() const { return directory_; }
   [[nodiscard]] const ProducerStates& producers() const { return producers_; }
   [[nodiscard]] const PartitionTraffic& traffic() const { return traffic_; }

@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::string_view deleted_ending = "-delete";
-constexpr std::string_view stray_ending = "-stray";
 constexpr Duration tick = 200ms;
 constexpr Duration checkpoint_interval = 1min;
 constexpr Duration watermark_interval = 5s;
@@ -39,16 +37,19 @@ std::vector<std::shared_ptr<Partition>> select(const Partitions::ByName& partiti
 
 }  // namespace
 
-Partitions::Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config)
+Partitions::Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config,
+                       WasRemoved was_removed)
     : disk_(&disk),
       directories_(std::move(directories)),
       config_(&config),
       directory_counts_(directories_.size()),
+      was_removed_(std::move(was_removed)),
       watermarks_(read_watermarks(disk, directories_.front().path())) {
   for (std::size_t index = 0; index < directories_.size(); ++index) {
     const Path& directory = directories_[index].path();
     for (const auto& [name, entry] : disk.list(directory)) {
       if (entry.is_directory && name.ends_with(deleted_ending)) trash_.push_back(directory / name);
+      if (entry.is_directory && name.ends_with(stray_ending)) strays_.add(directory / name);
       const auto partition = parse_partition_directory(name);
       if (!entry.is_directory || !partition) continue;
       const auto [location, first] = locations_.emplace(*partition, index);
@@ -74,22 +75,60 @@ void Partitions::open(const PartitionSpec& spec) {
     partition->configure(spec);
     return;
   }
+  const bool adopted = adopt_stray(spec);
+  lacks_a_log_ |= spec.must_have_log && (adopted || !locations_.contains(spec.name));
   const Path directory = directories_[place(spec.name)].path() / to_string(spec.name);
   partition = std::make_shared<Partition>(*disk_, directory, spec);
-  load(*partition);
+  load(*partition, adopted);
 }
 
-void Partitions::load(Partition& partition) {
+bool Partitions::adopt_stray(const PartitionSpec& spec) try {
+  // Under a leader that lacks its records, the log would only be truncated.
+  const PartitionRegistration& registration = spec.registration;
+  if (registration.leader.known() && registration.replicas.size() > 1 && !spec.must_have_log) return false;
+  std::optional<Path> stray = strays_.find(spec.topic_id, spec.name.partition);
+  if (!stray) stray = strays_.find(spec.adopts, spec.name.partition);
+  if (!stray || removed_.contains(spec.name)) return false;
+
+  if (const auto location = locations_.find(spec.name); location != locations_.end()) {
+    const Path present = directories_[location->second].path() / to_string(spec.name);
+    const std::optional<DirectoryClaim> claim = read_claim(*disk_, present);
+    if (!claim || claim->topic_id == spec.topic_id) return false;
+    delete_or_set_aside(spec.name, present);
+    --directory_counts_[locations_.extract(location).mapped()];
+  }
+  const auto holder = std::ranges::find(directories_, stray->parent_path(), &DataDirectory::path);
+  ++directory_counts_[locations_[spec.name] = static_cast<std::size_t>(holder - directories_.begin())];
+  strays_.adopt(*stray, spec.name, {spec.topic_id, registration.leader_epoch});
+  return true;
+} catch (const DiskError& fault) {
+  log::error("cannot adopt a stray directory as {}: {}", to_string(spec.name), fault.what());
+  return false;
+}
+
+void Partitions::delete_or_set_aside(const TopicPartition& name, const Path& directory) {
+  const std::optional<DirectoryClaim> claim = read_claim(*disk_, directory);
+  if (claim && was_removed_(*claim, name.partition)) {
+    log::info("{} was deleted or moved to other brokers while this one was down", to_string(name));
+    trash_.push_back(set_aside(*disk_, directory, deleted_ending));
+  } else {
+    strays_.add(set_aside(*disk_, directory, stray_ending));
+    has_new_strays_ = true;
+  }
+}
+
+void Partitions::load(Partition& partition, bool adopted) {
   const PartitionSpec& spec = partition.spec();
   if (removed_.contains(spec.name) || partition.busy()) return;
   const std::string subject = "loading " + partition.directory().string();
   try {
-    while (!claim_directory(*disk_, partition.directory(), spec.topic_id)) {
-      log::warning("{} held an earlier topic of that name, and is now {}", partition.directory().string(),
-                   set_aside(*disk_, partition.directory(), stray_ending).string());
+    const std::optional<DirectoryClaim> claim = read_claim(*disk_, partition.directory());
+    if (!claim || claim->topic_id != spec.topic_id) {
+      if (claim) delete_or_set_aside(spec.name, partition.directory());
+      write_claim(*disk_, partition.directory(), {spec.topic_id, spec.registration.leader_epoch});
     }
     const auto watermark = watermarks_.find({spec.topic_id, spec.name.partition});
-    partition.load(directories_[place(spec.name)].after_reboot(),
+    partition.load(adopted || directories_[place(spec.name)].after_reboot(),
                    watermark == watermarks_.end() ? Offset{} : watermark->second, wall_now());
     log::resolved(subject, to_string(spec.name) + " is online");
   } catch (const Error& fault) {
@@ -98,28 +137,26 @@ void Partitions::load(Partition& partition) {
 }
 
 bool Partitions::has_lost_records() const {
-  return std::ranges::any_of(partitions_, [&](const auto& entry) {
-    const auto watermark = watermarks_.find({entry.second->spec().topic_id, entry.first.partition});
-    return entry.second->may_have_lost_writes() ||
-           (watermark != watermarks_.end() && entry.second->end_offset() < watermark->second);
-  });
+  return lacks_a_log_ || std::ranges::any_of(partitions_, [&](const auto& entry) {
+           const auto watermark = watermarks_.find({entry.second->spec().topic_id, entry.first.partition});
+           return entry.second->may_have_lost_writes() ||
+                  (watermark != watermarks_.end() && entry.second->end_offset() < watermark->second);
+         });
 }
 
-void Partitions::finish_loading(Strays strays) {
+void Partitions::finish_loading() {
   std::erase_if(locations_, [&](const auto& entry) {
     const auto& [name, location] = entry;
     if (partitions_.contains(name)) return false;
     const Path directory = directories_[location].path() / to_string(name);
-    if (strays == Strays::removed) {
-      log::info("{} was deleted or moved to other brokers while this one was down", to_string(name));
-      trash_.push_back(set_aside(*disk_, directory, deleted_ending));
-    } else {
-      log::warning(
-          "{} belongs to no topic: remove it once you are sure that it is not needed",
-          (strays == Strays::left ? directory : set_aside(*disk_, directory, stray_ending)).string());
+    if (!read_claim(*disk_, directory)) {
+      log::warning("{} belongs to no topic: remove it once you are sure that it is not needed",
+                   directory.string());
+      return false;
     }
-    if (strays != Strays::left) --directory_counts_[location];
-    return strays != Strays::left;
+    delete_or_set_aside(name, directory);
+    --directory_counts_[location];
+    return true;
   });
   for (DataDirectory& directory : directories_) directory.mark_recovered();
 }
@@ -128,18 +165,27 @@ void Partitions::remove(const TopicPartition& name) {
   auto node = partitions_.extract(name);
   if (!node) return;
   node.mapped()->retire();
-  removed_.insert(std::move(node));
+  removed_.emplace(name,
+                   Removed{node.mapped(), was_removed_({node.mapped()->spec().topic_id}, name.partition)});
   discard_removed();
 }
 
 // Work on another thread names files by path, so a directory keeps its name until that has ended.
 void Partitions::discard_removed() {
   std::erase_if(removed_, [this](const auto& entry) {
-    const auto& [name, partition] = entry;
+    const TopicPartition& name = entry.first;
+    const auto& [partition, is_confirmed] = entry.second;
     if (partition->busy()) return false;
     try {
       const Path& directory = partition->directory();
-      if (disk_->exists(directory)) trash_.push_back(set_aside(*disk_, directory, deleted_ending));
+      if (disk_->exists(directory)) {
+        const std::optional<DirectoryClaim> claim = read_claim(*disk_, directory);
+        if (is_confirmed && (!claim || claim->topic_id == partition->spec().topic_id)) {
+          trash_.push_back(set_aside(*disk_, directory, deleted_ending));
+        } else {
+          delete_or_set_aside(name, directory);
+        }
+      }
     } catch (const DiskError& fault) {
       log::trouble("deleting " + to_string(name), fault.what());
       return false;

@@ -8,6 +8,7 @@
 #include "engine/log/data_directory.h"
 #include "engine/replica/high_watermarks.h"
 #include "engine/replica/partition.h"
+#include "engine/replica/stray_partitions.h"
 #include "engine/settings/broker_config.h"
 
 namespace twinlog::engine {
@@ -20,20 +21,24 @@ class Partitions {
  public:
   using MarkerListener = std::function<void(std::int32_t partition, const records::Marker& marker)>;
   using ByName = std::map<TopicPartition, std::shared_ptr<Partition>>;
+  // Whether the metadata says that this replica was deleted or moved away. Nothing else is ever deleted.
+  using WasRemoved = std::function<bool(const DirectoryClaim& claim, std::int32_t partition)>;
 
   // `config` must outlive this, and may change. Throws Error if two directories hold one partition.
-  Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config);
+  Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config,
+             WasRemoved was_removed);
 
   // Recovers the partition from its directory, or creates it in the directory with the fewest. If it is
   // open already, it takes the new settings and epoch. A partition that the disk refuses is logged,
   // returns KAFKA_STORAGE_ERROR, and is tried again every second.
   void open(const PartitionSpec& spec);
-  // Whether a log that open() loaded ends before what it had once committed, or could not be loaded.
+  // Whether a log that open() loaded may lack records that it once had, or could not be loaded.
   [[nodiscard]] bool has_lost_records() const;
-  // What becomes of the directories that open() has not claimed. Unless they are removed, the log names them.
-  enum class Strays : std::uint8_t { left, set_aside, removed };
-  void finish_loading(Strays strays = Strays::left);
-  // Its waiters wake with an error, and its files go in the background. An unknown name is ignored.
+  // Deletes or sets aside the directories that open() has not claimed.
+  void finish_loading();
+  [[nodiscard]] bool has_new_strays() const { return has_new_strays_; }
+  // Its waiters wake with an error, and its directory is deleted in the background or set aside. An unknown
+  // name is ignored.
   void remove(const TopicPartition& name);
 
   // Null if there is none. Keep the pointer across a suspension: once removed, it refuses all calls.
@@ -56,7 +61,14 @@ class Partitions {
   bool close();
 
  private:
-  void load(Partition& partition);
+  struct Removed {
+    std::shared_ptr<Partition> partition;
+    bool is_confirmed = false;  // By the metadata, at the time of its removal.
+  };
+
+  void load(Partition& partition, bool adopted = false);
+  bool adopt_stray(const PartitionSpec& spec);
+  void delete_or_set_aside(const TopicPartition& name, const Path& directory);
   std::size_t place(const TopicPartition& name);
   void discard_removed();
 
@@ -73,8 +85,12 @@ class Partitions {
   ByName partitions_;
   std::map<TopicPartition, std::size_t> locations_;  // The directory of every directory, open or not.
   std::vector<std::size_t> directory_counts_;        // For each directory.
-  ByName removed_;                                   // Their directories are not renamed yet.
+  std::map<TopicPartition, Removed> removed_;        // Their directories are not renamed yet.
   std::vector<Path> trash_;
+  WasRemoved was_removed_;
+  StrayPartitions strays_{*disk_};
+  bool has_new_strays_ = false;
+  bool lacks_a_log_ = false;
   Watermarks watermarks_;  // As last stored.
   std::map<std::string, MarkerListener> marker_listeners_;
 };

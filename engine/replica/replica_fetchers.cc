@@ -48,7 +48,8 @@ ReplicaFetchers::Round ReplicaFetchers::plan(Source& source) {
     const auto& [partition, delayed_until] = source.followed[(source.first + step) % source.followed.size()];
     if (now < delayed_until || (!partition->loaded() && !partition->busy())) continue;
     // The fetch offset acknowledges the data, so fetch only after the fsync.
-    if (!partition->usable() || partition->owes_sync() || (!is_open && is_throttled(*partition))) {
+    if (!partition->usable() || partition->owes_sync() || partition->is_ahead_of_metadata() ||
+        (!is_open && is_throttled(*partition))) {
       wait = std::min(wait, throttle_pause);
       continue;
     }

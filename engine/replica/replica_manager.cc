@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "engine/replica/isr.h"
+#include "engine/replica/stale_metadata.h"
 #include "engine/settings/settings.h"
 
 namespace twinlog::engine {
@@ -33,11 +34,7 @@ ReplicaManager::ReplicaManager(Metadata& metadata, NodeDirectories& directories,
   }
   apply_all_topics();
   last_run_.intact &= !partitions.has_lost_records();
-  // After a recovery, the metadata may lack topics whose records only these directories hold.
-  using enum Partitions::Strays;
-  partitions.finish_loading(is_standalone                                        ? left
-                            : last_run_.recoveries == image.cluster().recoveries ? removed
-                                                                                 : set_aside);
+  partitions.finish_loading();
   metadata.subscribe(std::bind_front(&ReplicaManager::apply_topic, this));
 }
 
@@ -60,6 +57,9 @@ void ReplicaManager::apply_topic(const Topic* before, const Topic* after) {
       after->throttled("follower.replication.throttled.replicas", self);
   for (std::int32_t& index = spec.name.partition; after->has_partition(index); ++index) {
     spec.registration = after->at(index);
+    spec.adopts = after->adopts;
+    spec.must_have_log =
+        !has_started_ && (has(spec.registration.isr, self) || has(spec.registration.eligible, self));
     spec.leader_throttled = as_leader.contains(index);
     spec.follower_throttled = as_follower.contains(index);
     if (has(spec.registration.replicas, self)) {
@@ -116,12 +116,14 @@ Task<> ReplicaManager::register_broker(BrokerRegistration registration) {
 
 Task<> ReplicaManager::start(std::vector<BrokerRegistration::Listener> listeners) {
   note_run(false);
+  co_await repair_stale_metadata(*metadata_, *partitions_);
   const BrokerRegistration registration{metadata_->node_id(), broker_epoch_, BrokerState::active,
                                         metadata_->config().rack, std::move(listeners)};
   co_await register_broker(registration);
   has_started_ = true;
   apply_all_topics();
   partitions_->start_maintenance();
+  io::spawn(keep_repairing_leader_epochs(*metadata_, *partitions_));
   if (metadata_->settings().cluster.is_standalone()) co_return;
   if (serves_unregistered_) io::spawn(register_broker(registration));
   io::spawn(follow_metadata());

@@ -37,6 +37,7 @@ class FakeTopics final : public TopicCatalog {
     for (const auto& [name, topic] : topics_) names.push_back(name);
     return names;
   }
+  [[nodiscard]] bool was_deleted(const Uuid& id) const override { return !name_of(id); }
   [[nodiscard]] Uuid id(const std::string& name) const { return topics_.at(name).id; }
 
  private:

@@ -26,7 +26,10 @@ class PartitionRig {
   void start() {
     partition.reset();
     partitions.reset();
-    partitions.emplace(disk, DataDirectory::open_all(disk, directories), storage);
+    partitions.emplace(disk, DataDirectory::open_all(disk, directories), storage,
+                       [this](const DirectoryClaim& claim, std::int32_t /*partition*/) {
+                         return deleted_topics.contains(claim.topic_id);
+                       });
     partitions->open(spec);
     partitions->finish_loading();
     partition = partitions->find(spec.name);
@@ -77,6 +80,7 @@ class PartitionRig {
   MemoryDisk disk;
   std::vector<Path> directories{"/data"};
   StorageConfig storage;
+  std::set<Uuid> deleted_topics;
   PartitionSpec spec{
       .name = {"t", 0},
       .topic_id = {{1}},

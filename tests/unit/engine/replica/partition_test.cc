@@ -115,6 +115,7 @@ TEST_F(PartitionTest, DeletingRecordsIsDurableAndWorksOnAFullDisk) {
 
 TEST_F(PartitionTest, ATopicThatIsMadeAgainStartsEmpty) {
   write({"a=1"});
+  deleted_topics = {spec.topic_id};
   partitions->remove(spec.name);
   EXPECT_EQ(write({"b=1"}).error, ErrorCode::not_leader_or_follower);
   spec.topic_id = {{2}};

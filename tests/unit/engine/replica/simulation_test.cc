@@ -184,9 +184,12 @@ class Simulation {
                                       !std::exchange(stopped.lost_power, false)));
     learn(stopped, log_.size());
     stopped.partitions.emplace(stopped.disk, DataDirectory::open_all(stopped.disk, {"/data"}),
-                               config_.storage);
+                               config_.storage, [&stopped](const DirectoryClaim& claim, std::int32_t index) {
+                                 return stopped.image.was_removed(claim.topic_id, index, stopped.id,
+                                                                  claim.assigned_in);
+                               });
     place(stopped);
-    stopped.partitions->finish_loading(Partitions::Strays::removed);
+    stopped.partitions->finish_loading();
     stopped.is_up = true;
   }
 

@@ -1,0 +1,66 @@
+#include "engine/replica/stale_metadata.h"
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "engine/metadata/controller.h"
+
+namespace twinlog::engine {
+namespace {
+
+constexpr Duration epoch_check_interval{500};
+constexpr std::int64_t plausible_producer_ids = std::int64_t{1} << 40;  // A client may make up any id.
+
+Decision reset_leader_epochs(const Controller& controller, const Partitions& partitions) {
+  Decision decision;
+  for (const auto& [name, partition] : partitions.all()) {
+    if (!partition->is_ahead_of_metadata()) continue;
+    const Controller::Step reset = [epoch = partition->rank().epoch](PartitionChangeBuilder& builder) {
+      builder.reset_if_older_than(epoch);
+      return ApiError{};
+    };
+    controller.change_partition(name, reset, decision.records);
+  }
+  return decision;
+}
+
+// Unknown if no log has an id that would be given out again, whose batches would pass for duplicates.
+ProducerId highest_unreserved_id(const Partitions& partitions, ProducerId reserved) {
+  ProducerId highest;
+  for (const auto& [name, partition] : partitions.all()) {
+    for (const auto& [id, producer] : partition->producers().all()) {
+      if (id >= reserved && id.value - reserved.value < plausible_producer_ids)
+        highest = std::max(highest, id);
+    }
+  }
+  return highest;
+}
+
+}  // namespace
+
+Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions) {
+  const Metadata::Decide repair = [&](const Controller& controller) {
+    Decision decision = reset_leader_epochs(controller, partitions);
+    const ProducerId reserved = controller.image().reserved_producer_ids();
+    const ProducerId highest = highest_unreserved_id(partitions, reserved);
+    if (highest.known() || partitions.has_new_strays() || !decision.records.empty()) {
+      const ProducerId end{std::max(highest, reserved).value + producer_ids_passed_over};
+      decision.records.emplace_back(ProducerIdsReserved{end, metadata.node_id()});
+    }
+    return decision;
+  };
+  if (repair(metadata.controller()).records.empty()) co_return;
+  log::warning("the metadata may be older than this broker's logs: skipping leader epochs and producer ids");
+  ApiError outcome{protocol::ErrorCode::request_timed_out};
+  while (outcome.error == protocol::ErrorCode::request_timed_out) outcome = co_await metadata.change(repair);
+}
+
+Task<> keep_repairing_leader_epochs(Metadata& metadata, const Partitions& partitions) {
+  const Metadata::Decide reset = [&](const Controller& controller) {
+    return reset_leader_epochs(controller, partitions);
+  };
+  while (true) {
+    co_await io::sleep_for(epoch_check_interval);
+    co_await metadata.change_if_due(reset);
+  }
+}
+
+}  // namespace twinlog::engine

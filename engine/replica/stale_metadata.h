@@ -1,0 +1,16 @@
+#pragma once
+
+#include "engine/metadata/metadata.h"
+#include "engine/replica/partitions.h"
+
+namespace twinlog::engine {
+
+// Metadata that was restored from a backup is older than the brokers' logs. These bring it up to date, as
+// far as this broker's logs tell.
+
+// Moves leader epochs and producer ids past those in the logs. Call it before the broker registers.
+Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions);
+// The same for the leader epochs of logs that are adopted or come online later. Never returns.
+Task<> keep_repairing_leader_epochs(Metadata& metadata, const Partitions& partitions);
+
+}  // namespace twinlog::engine
