@@ -187,8 +187,9 @@ Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const
     for (Write& write : writes) write.target = {ErrorCode::transactional_id_authorization_failed};
   }
 
-  Instant turn_start = steady_now();
-  const Instant deadline = turn_start + Duration{request.timeout_ms};
+  const Instant start = steady_now();
+  Instant turn_start = start;
+  const Instant deadline = start + Duration{request.timeout_ms};
   for (Write& write : writes) {
     if (steady_now() - turn_start > longest_turn) {
       co_await io::yield();
@@ -196,11 +197,19 @@ Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const
     }
     co_await perform(write, request, context);
   }
-  // acks=1 waits too, so that nothing is acknowledged that could be lost. acks=0 waits only for a flush.
+  // acks=1 waits for the followers too, long enough for a dead one to be fenced, but never until it times
+  // out. acks=0 waits only for a flush.
+  const Instant leader_deadline = start + std::min(Duration{request.timeout_ms / 2},
+                                                   2 * context.metadata.config().cluster.session_timeout);
   for (Write& write : writes) {
     if (write.result.error_code != ErrorCode::none) continue;
     if (request.acks == 0 && write.target.partition->spec().registration.replicas.size() > 1) continue;
-    write.result.error_code = co_await write.target.partition->committed(write.appended, deadline);
+    if (request.acks == 1) {
+      write.result.error_code =
+          co_await write.target.partition->stored_on_leader(write.appended, leader_deadline);
+    } else {
+      write.result.error_code = co_await write.target.partition->committed(write.appended, deadline);
+    }
   }
   co_return respond(writes, request, context);
 }

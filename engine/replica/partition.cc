@@ -42,6 +42,7 @@ void Partition::begin_epoch() {
   marker_attempts_.clear();
   epoch_start_ = end_offset();
   synced_epoch_ = {};
+  stalled_end_ = {};
   if (leads() && !is_ahead_of_metadata()) log_->begin_epoch(leader_epoch());
 }
 

@@ -139,6 +139,9 @@ class Partition {
   [[nodiscard]] std::int64_t marker_stamp(ProducerId id) const;
   // Waits until all before `end` is below the high watermark. It fails if `epoch` ends first.
   Task<protocol::ErrorCode> committed(Offset end, LeaderEpoch epoch, Instant deadline);
+  // For acks=1. It waits for the commit until the deadline, and then succeeds if this leader has the batch,
+  // flushed as the settings ask. Once one has waited in vain, none waits until the followers have that batch.
+  Task<protocol::ErrorCode> stored_on_leader(const Appended& appended, Instant deadline);
   Task<protocol::ErrorCode> committed(const Appended& appended, Instant deadline) {
     return committed(appended.end_offset, appended.leader_epoch, deadline);
   }
@@ -220,6 +223,7 @@ class Partition {
 
   // Of the epoch that this node leads.
   Offset epoch_start_;
+  Offset stalled_end_;  // An acks=1 write that ends here was not committed in time.
   LeaderEpoch synced_epoch_;
   FollowerStates followers_;
   // A marker that is not committed yet, and its transaction's start.

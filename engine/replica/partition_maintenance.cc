@@ -23,6 +23,19 @@ Task<ErrorCode> Partition::committed(Offset end, LeaderEpoch epoch, Instant dead
   co_return epoch == leader_epoch() ? status() : ErrorCode::not_leader_or_follower;
 }
 
+Task<ErrorCode> Partition::stored_on_leader(const Appended& appended, Instant deadline) {
+  const bool is_stalled = high_watermark_ < stalled_end_;
+  const ErrorCode error = co_await committed(appended, is_stalled ? steady_now() : deadline);
+  if (error != ErrorCode::request_timed_out && error != ErrorCode::not_enough_replicas_after_append)
+    co_return error;
+  if (!is_stalled && appended.leader_epoch == leader_epoch()) stalled_end_ = appended.end_offset;
+  if (owes_sync() && log_->synced_offset() < appended.end_offset) {
+    const bool synced = co_await sync(Log::Sync::data);
+    if (!synced) co_return ErrorCode::kafka_storage_error;
+  }
+  co_return appended.leader_epoch == leader_epoch() ? status() : ErrorCode::not_leader_or_follower;
+}
+
 std::optional<Log::Sync> Partition::sync_due(Timestamp now, bool periodic) const {
   if (!usable()) return std::nullopt;
   if (log_->checkpoint_due() || (periodic && log_->changed())) return Log::Sync::checkpoint;

@@ -83,17 +83,15 @@ def test_a_node_opens_only_its_listeners_and_its_etcd_dies_with_it(cluster):
     )
 
 
-def test_a_leader_without_its_followers_and_controllers_acknowledges_nothing(cluster):
+def test_a_leader_without_its_followers_and_controllers_commits_nothing(cluster):
     topic = cluster.create_topic("orders", assignment=[[1, 2, 3]])
     cluster.append(topic, numbered(3))
     for number in (2, 3):
         cluster.nodes[number].kill()
     with cluster.nodes[1].connect() as connection:
-        for acks in (1, -1):
-            assert (
-                connection.produce(topic, 0, Batch.of(numbered(1, 100)), acks=acks, timeout_ms=500)[0]
-                == TIMED_OUT
-            )
+        batch = Batch.of(numbered(1, 100))
+        assert connection.produce(topic, 0, batch, acks=1, timeout_ms=500) == (0, 3)
+        assert connection.produce(topic, 0, batch, acks=-1, timeout_ms=500)[0] == TIMED_OUT
     assert cluster.nodes[1].end_offset(topic) == 3
     cluster.nodes[1].send_signal(signal.SIGSTOP)
     cluster.start(2, 3)
