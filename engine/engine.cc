@@ -32,7 +32,7 @@ Settings checked_settings(const Properties& properties) {
   return settings;
 }
 
-// Every segment and connection holds a descriptor, and the usual soft limit is 1,024.
+// Connections and cached segments hold descriptors, and the usual soft limit is 1,024.
 void allow_all_descriptors() {
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;

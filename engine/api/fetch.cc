@@ -20,6 +20,7 @@ using protocol::IsolationLevel;
 constexpr protocol::Version storage_error_since = 6;
 constexpr protocol::Version zstd_since = 10;
 constexpr protocol::Version topic_ids_since = 13;
+constexpr Duration disconnect_check_interval{1000};
 
 // One partition's part of the request.
 struct Read {
@@ -161,8 +162,9 @@ Task<FetchResponse> handle(const FetchRequest& request, const RequestContext& co
   if (!read_all(reads, request, max_bytes) && request.max_wait_ms > 0) {
     Watch watch{reads};
     do {
-      co_await watch.wait_until(deadline);
-    } while (!read_all(reads, request, max_bytes) && steady_now() < deadline);
+      co_await watch.wait_until(std::min(deadline, steady_now() + disconnect_check_interval));
+    } while (!read_all(reads, request, max_bytes) && steady_now() < deadline &&
+             !context.caller.has_disconnected);
   }
   co_return respond(reads, *opened.session, request, context);
 }

@@ -38,6 +38,7 @@ struct Caller {
   Address advertised;  // This node's address on the listener that it came through.
   std::string listener;
   unsigned roles = ListenerRole::clients;
+  bool has_disconnected = false;  // While its request waits.
 };
 
 // Takes the connection over, once the response has been sent.

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -25,12 +26,19 @@ auto call(std::string_view action, const Path& path, auto system_call) {
   return result;
 }
 
+std::atomic<std::size_t> open_file_count = 0;
+
 class SystemFile final : public File {
  public:
   SystemFile(Path path, int flags)
       : path_(std::move(path)),
-        descriptor_(call("open", path_, [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {}
-  ~SystemFile() override { ::close(descriptor_); }
+        descriptor_(call("open", path_, [&] { return ::open(path_.c_str(), flags | O_CLOEXEC, 0666); })) {
+    ++open_file_count;
+  }
+  ~SystemFile() override {
+    ::close(descriptor_);
+    --open_file_count;
+  }
   SystemFile(const SystemFile&) = delete;
   SystemFile& operator=(const SystemFile&) = delete;
 
@@ -148,6 +156,8 @@ Disk& system_disk() {
   static SystemDisk disk;
   return disk;
 }
+
+std::size_t open_system_files() { return open_file_count; }
 
 std::string read_file(Disk& disk, const Path& file) {
   const auto opened = disk.open(file);

@@ -75,6 +75,8 @@ class Disk {
 
 // The machine's file systems.
 Disk& system_disk();
+// How many of its files are open.
+std::size_t open_system_files();
 
 std::string read_file(Disk& disk, const Path& file);
 // Durable on return. A crash leaves the old content or the new, and perhaps a file that ends in ".new".

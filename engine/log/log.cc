@@ -132,6 +132,10 @@ Slice Log::read(const ReadRequest& request) {
     // Only empty batches are left, which a consumer needs in order to reach the end.
     slice = read_first_slice({request.from, request.limit, request.max_bytes, request.at_least_one});
   }
+  if (slice.file && too_many_open_files()) {
+    slice.copy = slice.read();
+    slice.file.reset();
+  }
   return slice;
 }
 

@@ -111,6 +111,7 @@ Segment LogCleaner::rewrite_group() {
                              .staged_generation = progress_.generation};
   try {
     Segment cleaned = Segment::create(*disk_, directory_, blank, config_.index_interval_bytes);
+    const std::shared_ptr<File> file = cleaned.file();  // Open throughout, so that its sync sees every error.
     for (; next_to_rewrite_ < end; ++next_to_rewrite_) {
       scan(sources_[next_to_rewrite_], [&](const Batch& batch) {
         const Offset batch_end = batch.header().end_offset();
@@ -122,7 +123,7 @@ Segment LogCleaner::rewrite_group() {
     }
     if (cleaned.end_offset() < last.end_offset) cleaned.end_in_gap(last.end_offset);
     cleaned.save_indexes();
-    cleaned.file()->sync();
+    file->sync();
     cleaned.close();
     disk_->sync_directory(directory_);
     return cleaned;

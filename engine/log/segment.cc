@@ -8,6 +8,7 @@
 namespace twinlog::engine {
 
 Bytes Slice::read() const {
+  if (!file) return copy;
   Bytes bytes = Bytes::uninitialized(static_cast<std::size_t>(size));
   if (size > 0) file->read(position, {bytes.data(), bytes.size()});
   return bytes;
@@ -38,18 +39,20 @@ SegmentFiles Segment::files() const {
              : SegmentFiles::live(directory_, base_offset());
 }
 
-const std::shared_ptr<File>& Segment::file() {
-  if (!file_) file_ = disk_->open(files().log);
+std::shared_ptr<File> Segment::file() {
   used_ = true;
-  return file_;
+  if (std::shared_ptr<File> cached = file_.get()) return cached;
+  std::shared_ptr<File> opened = disk_->open(files().log);
+  file_.set(opened);
+  return opened;
 }
 
 void Segment::append(const records::Batch& batch, Timestamp now) {
-  File& log_file = *file();
+  const std::shared_ptr<File> log_file = file();
   try {
-    log_file.write(size(), batch.bytes().view());
+    log_file->write(size(), batch.bytes().view());
   } catch (const DiskError&) {
-    log_file.truncate(size());
+    log_file->truncate(size());
     throw;
   }
   adopt(batch.header(), size());

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "engine/log/open_file_cache.h"
 #include "engine/log/segment_scanner.h"
 #include "engine/log/sparse_index.h"
 
@@ -70,6 +71,7 @@ struct Slice {
   std::int64_t size = 0;
   Offset end_offset;
   bool out_of_room = false;  // Whether `max_bytes` has kept a batch out.
+  Bytes copy;                // The batches, if it has no file.
 
   [[nodiscard]] Bytes read() const;
 };
@@ -99,7 +101,7 @@ class Segment {
   [[nodiscard]] Offset end_offset() const { return summary_.end_offset; }
   [[nodiscard]] std::int64_t size() const { return summary_.size; }
   [[nodiscard]] SegmentFiles files() const;
-  const std::shared_ptr<File>& file();
+  std::shared_ptr<File> file();
   void set_index_interval(std::int64_t bytes) { index_interval_ = bytes; }
 
   // After a failure the segment is as it was. REQUIRES: the batch follows the last, within `max_span`.
@@ -152,7 +154,7 @@ class Segment {
   std::int64_t index_interval_;
   SparseIndex offsets_;
   SparseIndex times_;
-  std::shared_ptr<File> file_;
+  CachedFile file_;
   std::int64_t trusted_from_;
   bool used_ = false;
   bool has_empty_batches_ = false;  // Among those that this process has seen.

@@ -4,34 +4,14 @@
 #include "common/io/frame_reader.h"
 #include "common/io/loop.h"
 #include "engine/api/handlers.h"
+#include "engine/cluster/messages.h"
+#include "engine/server/watched_stream.h"
 
 namespace twinlog::engine {
 namespace {
 
-// Reports the bytes that arrive.
-class WatchedStream final : public io::Stream {
- public:
-  WatchedStream(std::unique_ptr<io::Stream> inner, bool sees_every_piece,
-                std::function<void(std::size_t)> on_read)
-      : inner_(std::move(inner)), sees_every_piece_(sees_every_piece), on_read_(std::move(on_read)) {}
-
-  Task<std::size_t> read_some(std::span<char> into) override {
-    const std::size_t size = co_await inner_->read_some(into);
-    on_read_(size);
-    co_return size;
-  }
-  void expect(std::size_t bytes) override {
-    if (!sees_every_piece_) inner_->expect(bytes);
-  }
-  Task<> write(const Frame& frame) override { return inner_->write(frame); }
-  void close() override { inner_->close(); }
-  [[nodiscard]] Address peer() const override { return inner_->peer(); }
-
- private:
-  std::unique_ptr<io::Stream> inner_;
-  bool sees_every_piece_;
-  std::function<void(std::size_t)> on_read_;
-};
+// A request that has waited this long is watched for its client disconnecting.
+constexpr Duration disconnect_watch_delay{250};
 
 Frame bare_frame(std::string_view message) {
   std::string bytes;
@@ -55,17 +35,51 @@ class Connection {
         stream_(std::move(stream)) {}
 
   Task<> run() {
+    std::vector<Task<>> tasks;
+    tasks.push_back(serve());
+    tasks.push_back(watch_for_disconnect());
+    co_await io::all_of(std::move(tasks));
+  }
+
+ private:
+  Task<> serve() {
+    co_await serve_requests();
+    has_ended_ = true;
+    if (stream_) stream_->close();
+    request_began_.notify();
+    ended_.notify();
+  }
+
+  // Nothing reads the socket while a request waits, so a client that has gone would keep it open.
+  Task<> watch_for_disconnect() {
+    while (!has_ended_ && !caller_.has_disconnected) {
+      if (current_request_ == 0) {
+        co_await request_began_.wait();
+        if (has_ended_) break;
+      }
+      const std::uint64_t request = current_request_;
+      co_await ended_.wait_for(disconnect_watch_delay);
+      if (has_ended_ || request == 0 || request != current_request_) continue;
+      const bool is_open = co_await watched_->read_ahead();
+      caller_.has_disconnected = !is_open;
+    }
+  }
+
+  Task<> serve_requests() {
     try {
       if (endpoint_->security.tls) co_await start_tls();
       io::Stream& bare = *stream_;
       // Under a short limit, a slow sender would look idle while a large piece gathers.
       const bool has_short_timeout = limits_->max_idle > Duration{0} && limits_->max_idle < Duration{240'000};
-      stream_ = std::make_unique<WatchedStream>(std::move(stream_), has_short_timeout,
-                                                [this](std::size_t bytes) { on_read(bytes); });
+      auto watched = std::make_unique<WatchedStream>(std::move(stream_), has_short_timeout,
+                                                     [this](std::size_t bytes) { on_read(bytes); });
+      watched_ = watched.get();
+      stream_ = std::move(watched);
       io::FrameReader reader{*stream_};
       while (!authenticator_.failure()) {
         Bytes request = co_await read_request(reader);
         const Frame response = co_await handle_request(std::move(request));
+        current_request_ = 0;
         if (authenticator_.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
         await_client();
         if (!response.empty()) co_await stream_->write(response);
@@ -82,7 +96,6 @@ class Connection {
     }
   }
 
- private:
   Task<> start_tls() {
     std::unique_ptr<security::TlsStream> wrapped = endpoint_->security.tls->wrap(std::move(stream_));
     security::TlsStream& tls = *wrapped;
@@ -140,6 +153,9 @@ class Connection {
     const RequestContext context{*broker_,       broker_->metadata, caller_,
                                  authenticator_, header.version,    header.client_id.value_or(""),
                                  &takeover_};
+    // A tunnel takes the bare stream over, so nothing may be read ahead of it.
+    if (header.api_key != TunnelRequest::api.key) current_request_ = ++request_count_;
+    request_began_.notify();
     co_return co_await handler->serve(std::move(request), header, context);
   }
 
@@ -183,6 +199,12 @@ class Connection {
   SaslAuthenticator authenticator_;
   std::optional<Instant> login_deadline_;
   bool aborted_ = false;
+  bool has_ended_ = false;
+  std::uint64_t request_count_ = 0;
+  std::uint64_t current_request_ = 0;  // Its number, while one is being handled.
+  io::Event request_began_;
+  io::Event ended_;
+  WatchedStream* watched_ = nullptr;
   ConnectionTakeover takeover_;
   ConnectionQuotas::Entry entry_;
   std::unique_ptr<io::Stream> stream_;
