@@ -5,11 +5,13 @@
 #include <span>
 
 #include "common/base/log.h"
+#include "common/io/loop.h"
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
 #include "engine/metadata/metadata.h"
 #include "engine/replica/partitions.h"
 #include "engine/settings/group_keys.h"
+#include "engine/settings/settings.h"
 
 namespace twinlog::engine {
 namespace {
@@ -18,6 +20,8 @@ using protocol::ErrorCode;
 
 constexpr Duration commit_timeout{5000};
 constexpr std::size_t expiries_per_batch = 1000;
+constexpr std::int64_t largest_inline_load = 64 << 10;
+constexpr Duration backoff_after_failed_load{1000};
 
 // What a client should hear when the group's partition refuses.
 ErrorCode to_coordinator_error(ErrorCode error) {
@@ -120,6 +124,7 @@ struct GroupCoordinator::Shard {
   LeaderEpoch epoch;
   std::optional<GroupShard> groups;  // Nothing until it is replayed.
   std::map<RequestId, std::shared_ptr<Waiter>> waiters;
+  bool is_loading = false;
   Duration replay_time{};
   // Changes are refused until then, so that a full disk does not keep the loop busy with replays.
   Instant paused_until;
@@ -134,6 +139,8 @@ GroupCoordinator::GroupCoordinator(Metadata& metadata, Partitions& partitions)
                                   if (auto& groups = shard->second->groups)
                                     groups->end_transaction(marker.producer_id, marker.commit);
                                 });
+  leadership_changed_ = !metadata.settings().cluster.is_standalone();
+  if (leadership_changed_) return;  // Loading here would hold up the heartbeats.
   for (const auto& [name, partition] : partitions.all()) {
     if (name.topic != offsets_topic || partition->status() != ErrorCode::none)
       continue;  // find_shard() tries again.
@@ -168,7 +175,12 @@ std::shared_ptr<GroupCoordinator::Shard> GroupCoordinator::find_shard(
     if (shard) shard->unload();
     shard = std::make_shared<Shard>(Shard{partition, partition->leader_epoch()});
   }
-  if (shard->groups) return shard;
+  if (shard->groups || shard->is_loading) return shard;
+  if (partition->size() > largest_inline_load) {
+    shard->is_loading = true;
+    io::spawn(load_in_background(shard));
+    return shard;
+  }
   try {
     load(*shard);
     log::resolved(to_string(*name), fmt::format("the groups in {} are served again", to_string(*name)));
@@ -187,6 +199,36 @@ void GroupCoordinator::load(Shard& shard) {
   } catch (const Error& error) {
     throw Error("cannot load the groups in {}: {}", to_string(shard.partition->spec().name), error.what());
   }
+  finish_loading(shard, std::move(groups), start);
+}
+
+Task<> GroupCoordinator::load_in_background(std::shared_ptr<Shard> shard) {
+  io::Mutex::Lock lock = co_await loading_.lock();
+  if (!shard->is_current()) co_return;
+  const Instant start = steady_now();
+  const std::string name = to_string(shard->partition->spec().name);
+  GroupShard groups;
+  const BatchVisitor apply = [&](const records::Batch& batch) { replay(batch, groups); };
+  try {
+    const Offset end = shard->partition->end_offset();
+    LogReplay stored = shard->partition->begin_replay(Offset{0});
+    const std::function<void()> work = [&] { stored.run(apply); };
+    co_await io::offload(work);
+    if (!shard->is_current()) co_return;
+    shard->partition->begin_replay(end).run(apply);  // The transaction markers that came meanwhile.
+    shard->is_loading = false;
+    finish_loading(*shard, std::move(groups), start);
+    log::resolved(name, fmt::format("the groups in {} are served again", name));
+    co_return;
+  } catch (const Error& error) {
+    log::trouble(name, fmt::format("cannot load the groups in {}: {}", name, error.what()));
+  }
+  lock.reset();
+  co_await io::sleep_for(backoff_after_failed_load);
+  shard->is_loading = false;
+}
+
+void GroupCoordinator::finish_loading(Shard& shard, GroupShard groups, Instant start) {
   shard.groups = std::move(groups);
   shard.replay_time = std::chrono::ceil<Duration>(steady_now() - start);
   take_step(shard, &GroupShard::resume);
@@ -236,6 +278,7 @@ Task<ErrorCode> GroupCoordinator::change(const std::string& group_id, const Chan
                                          records::ProducerStamp producer) {
   const std::shared_ptr<Shard> shard = find_shard(partition_of(group_id));
   if (!shard) co_return ErrorCode::not_coordinator;
+  if (shard->is_loading) co_return ErrorCode::coordinator_load_in_progress;
   if (steady_now() < shard->paused_until) co_return ErrorCode::coordinator_not_available;
   if (const ErrorCode error = take_step(*shard, decide, producer); error != ErrorCode::none) co_return error;
   co_return co_await shard->committed();
@@ -245,6 +288,7 @@ Task<ErrorCode> GroupCoordinator::hold(const std::string& group_id, const Deferr
                                        DeferredResponse& response) {
   const std::shared_ptr<Shard> shard = find_shard(partition_of(group_id));
   if (!shard) co_return ErrorCode::not_coordinator;
+  if (shard->is_loading) co_return ErrorCode::coordinator_load_in_progress;
   if (steady_now() < shard->paused_until) co_return ErrorCode::coordinator_not_available;
 
   const RequestId request_id{++last_request_id_};
@@ -258,6 +302,7 @@ Task<ErrorCode> GroupCoordinator::hold(const std::string& group_id, const Deferr
 
 Task<ErrorCode> GroupCoordinator::query(const std::string& group_id, const Query& look) {
   const std::shared_ptr<Shard> shard = find_shard(partition_of(group_id));
+  if (shard && shard->is_loading) co_return ErrorCode::coordinator_load_in_progress;
   if (!shard || !shard->groups) co_return ErrorCode::not_coordinator;
   look(*shard->groups, new_step());
   if (shard->partition->high_watermark() == shard->partition->end_offset()) co_return ErrorCode::none;
@@ -267,6 +312,7 @@ Task<ErrorCode> GroupCoordinator::query(const std::string& group_id, const Query
 Task<ErrorCode> GroupCoordinator::query_all(const Query& look) {
   for (const TopicPartition& name : partitions_->led_of(offsets_topic)) {
     const std::shared_ptr<Shard> shard = find_shard(name);
+    if (shard && shard->is_loading) co_return ErrorCode::coordinator_load_in_progress;
     if (!shard || !shard->groups) co_return ErrorCode::coordinator_not_available;
     look(*shard->groups, new_step());
   }

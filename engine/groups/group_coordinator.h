@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/io/event.h"
+#include "common/io/mutex.h"
 #include "common/io/task.h"
 #include "common/protocol/error_code.h"
 #include "common/records/batch.h"
@@ -25,7 +26,7 @@ class GroupCoordinator {
   using Query = std::function<void(const GroupShard&, const Step&)>;
   using DeferredChange = std::function<void(GroupShard&, RequestId, Step&)>;
 
-  // Replays the stored groups. Throws Error if they cannot be read.
+  // A standalone node replays the stored groups here, and throws Error if they cannot be read.
   GroupCoordinator(Metadata& metadata, Partitions& partitions);
   ~GroupCoordinator();
   GroupCoordinator(const GroupCoordinator&) = delete;
@@ -53,9 +54,11 @@ class GroupCoordinator {
   class Catalog;
   struct Shard;
 
-  // Loads it if need be. Null if this node does not lead it.
+  // Loads it if need be, a large one in the background. Null if this node does not lead it.
   std::shared_ptr<Shard> find_shard(const std::optional<TopicPartition>& name);
   void load(Shard& shard);
+  Task<> load_in_background(std::shared_ptr<Shard> shard);
+  void finish_loading(Shard& shard, GroupShard groups, Instant start);
   protocol::ErrorCode take_step(Shard& shard, const Change& decide, records::ProducerStamp producer = {});
   void expire_offsets(Shard& shard);
   [[nodiscard]] Step new_step() const;
@@ -68,6 +71,7 @@ class GroupCoordinator {
   Instant alarm_ = no_deadline;  // When run_timers() will next wake by itself.
   bool leadership_changed_ = false;
   io::Event alarm_moved_;
+  io::Mutex loading_;
 };
 
 }  // namespace twinlog::engine

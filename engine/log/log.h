@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "engine/log/checkpoint.h"
+#include "engine/log/log_replay.h"
 #include "engine/log/segment_files.h"
 #include "engine/log/sync_failures.h"
 #include "engine/settings/topic_config.h"
@@ -111,6 +112,7 @@ class Log {
   std::optional<TimedOffset> find_newest();
   // Shows every valid batch in order. Damage is logged.
   void replay(const BatchVisitor& visit) { replay_from(start_offset_, visit); }
+  [[nodiscard]] LogReplay begin_replay(Offset from);
 
   // Hides the records before `offset`; durable at the next checkpoint. REQUIRES: it is not past the end.
   void advance_start(Offset offset);

@@ -121,6 +121,8 @@ class Segment {
   Slice read(const ReadRequest& request);
   // The first record from `from` on whose timestamp is at least `time`.
   std::optional<TimedOffset> find_time(Timestamp time, Offset from);
+  // It starts at or before that offset.
+  SegmentScanner scanner_from(Offset offset) { return {file(), range_before(offset)}; }
   // Shows every valid batch. Describes the first damage that reaches `start` or later, if there is any.
   std::optional<std::string> scan(Offset start, const BatchVisitor& visit);
   [[nodiscard]] std::string describe(const Damage& damage, Offset next_sound) const;

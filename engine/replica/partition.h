@@ -167,6 +167,8 @@ class Partition {
   // Blocks while it shows every batch in order, markers and aborted ones too (see read_marker()).
   // Damage is logged and ignored. Throws DiskError.
   void replay(const BatchVisitor& visit);
+  // The same for another thread. REQUIRES: usable().
+  [[nodiscard]] LogReplay begin_replay(Offset from) { return log_->begin_replay(from); }
   // The event is notified whenever a fetch could have a new response, until unwatch().
   void watch(io::Event& event, bool as_follower) {
     (as_follower ? follower_watchers_ : consumer_watchers_).push_back(&event);
