@@ -50,6 +50,24 @@ need_python() {
   PATH=$venv/bin:$PATH
 }
 
+# Builds the kafka-go and KafkaJS programs of tests/interop/engine, and prints the directory that holds them.
+need_other_clients() {
+  local sources=$root/tests/interop/engine clients
+  clients=$cache/clients-$(cat "$sources"/{kafka-go,kafkajs}/* | sha256sum | cut -c1-12)
+  command -v go >/dev/null || need_packages golang-go
+  command -v npm >/dev/null || need_packages nodejs npm
+  mkdir -p "$clients"
+  (
+    flock 9
+    [ ! -e "$clients/complete" ] || exit 0
+    (cd "$sources/kafka-go" && CGO_ENABLED=0 go build -buildvcs=false -o "$clients/kafka-go" .)
+    cp "$sources"/kafkajs/* "$clients"
+    (cd "$clients" && npm install --silent --ignore-scripts --no-audit --no-fund)
+    touch "$clients/complete"
+  ) 9>"$clients.lock" >&2
+  echo "$clients"
+}
+
 # Configures build/ with the given CMake options, on top of those that it already has.
 configure() {
   need_packages "${build_packages[@]}"

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from confluent_kafka import ElectionType, TopicPartition
 
-from harness.batches import Batch, numbered
+from harness.batches import Batch, Record, numbered
 from harness.clients import Clients
 from harness.clusters import EngineCluster
 from harness.http import Http
@@ -271,3 +271,38 @@ def test_a_lost_majority_is_recovered_from_the_survivor(cluster):
     survivor.kill()
     assert [len(cluster.records(topic, partition)) for partition in range(3)] == [5, 5, 5]
     assert cluster.committed("readers", topic) == 4
+
+
+def test_a_transaction_whose_state_was_lost_is_aborted_and_a_known_one_is_not(tmp_path):
+    settings = {
+        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+        "transaction.state.log.num.partitions": 4,
+    }
+    with EngineCluster(tmp_path, ["controller", "broker", "broker"], settings) as cluster:
+
+        def begin(name):
+            cluster.create_topic(name, replicas=2)
+            producer = cluster.producer({"transactional.id": name, "transaction.timeout.ms": 600_000})
+            producer.init_transactions(PATIENCE_S)
+            producer.begin_transaction()
+            producer.produce(name, b"in the transaction")
+            assert producer.flush(PATIENCE_S) == 0
+            cluster.append(name, [Record(None, b"plain")])
+            return producer
+
+        def values(topic):
+            return [record.value for record in cluster.records(topic)]
+
+        begin("lost")
+        for number in (2, 3):
+            cluster.nodes[number].kill()
+        for log in tmp_path.glob("node-*/data/__transaction_state-*/*.log"):
+            log.write_bytes(b"")
+        for node in cluster.having("broker"):
+            (node.data / "twinlog.run").unlink()
+        cluster.start(2, 3)
+        known = begin("known")
+        wait_for_value(lambda: values("lost"), [b"plain"])
+        known.commit_transaction(PATIENCE_S)
+        assert values("known") == [b"in the transaction", b"plain"]
+        assert sum(len(node.log_lines("hanging transaction")) for node in cluster.having("broker")) == 1

@@ -34,7 +34,8 @@ class GroupCoordinatorTest : public testing::Test {
   void crash() {
     coordinator.reset();
     partitions.reset();
-    partitions.emplace(disk, DataDirectory::open_all(disk, {"/data"}), metadata->config().storage);
+    partitions.emplace(disk, DataDirectory::open_all(disk, {"/data"}), metadata->config().storage,
+                       Partitions::WasRemoved{});
     const Topic& topic = *metadata->image().find_topic(offsets_topic);
     partitions->open({stored_in, topic.id, metadata->config_of(topic), metadata->node_id(), topic.at(0)});
     coordinator.emplace(*metadata, *partitions);
@@ -134,6 +135,30 @@ TEST_F(GroupCoordinatorTest, MarkersDecideOffsetsBothLiveAndInAReplay) {
     crash();
     EXPECT_EQ(offset(), 5);
   }
+}
+
+TEST_F(GroupCoordinatorTest, ALargePartitionLoadsOffTheLoopAndMissesNoMarker) {
+  const records::ProducerStamp producer{ProducerId{3}, ProducerEpoch{0}};
+  for (const char letter : {'a', 'b', 'c'}) commit(1, {}, std::string(30'000, letter));
+  commit(5, producer);
+  PartitionSpec spec = partitions->find(stored_in)->spec();
+  ++spec.registration.leader_epoch.value;
+  partitions->open(spec);
+
+  const std::string group = "g";
+  const GroupCoordinator::Query nothing = [](const GroupShard&, const Step&) {};
+  const auto load = [&]() -> Task<> {
+    ErrorCode error = co_await coordinator->query(group, nothing);
+    co_await io::yield();
+    EXPECT_EQ(error, ErrorCode::coordinator_load_in_progress);
+    partitions->append_marker(stored_in, {producer.id, producer.epoch, true}, wall_now());
+    while (error == ErrorCode::coordinator_load_in_progress) {
+      co_await io::yield();
+      error = co_await coordinator->query(group, nothing);
+    }
+  };
+  io::run_to_end(load());
+  EXPECT_EQ(offset(), 5);
 }
 
 TEST_F(GroupCoordinatorTest, GroupHasItsOwnSessionTimeout) {

@@ -228,7 +228,7 @@ def test_acls_open_what_they_name_and_outlast_a_restart(guarded):
         assert connection.fetch(TOPIC, 0, 0)[0] == ON_TOPIC
 
 
-def test_rights_on_a_group_give_none_on_its_topics(guarded):
+def test_acls_on_a_group_give_none_on_its_topics(guarded):
     grant(guarded, ResourceType.GROUP, GROUP, ResourcePatternType.LITERAL, AclOperation.ALL)
     grant(guarded, ResourceType.TRANSACTIONAL_ID, TRANSACTION, ResourcePatternType.LITERAL, AclOperation.ALL)
     guarded.producer({"transactional.id": TRANSACTION}).init_transactions(PATIENCE_S)
