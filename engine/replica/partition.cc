@@ -16,8 +16,14 @@ void Partition::load(bool after_reboot, Offset watermark, Timestamp now) {
   log_ = std::make_unique<Log>(Log::Opening{*disk_, directory_, spec_.config, producers_, after_reboot, now});
   high_watermark_ = std::clamp(std::max(watermark, high_watermark_), start_offset(), end_offset());
   sync_wanted_ = Offset{0};
-  if (log_->synced_offset() < log_->end_offset()) unsynced_since_ = now;
   apply_flush_messages();  // A killed process may have left an unsynced tail.
+  try {
+    if (log_->synced_offset() < sync_wanted_ && !log_->needs_rewrite())
+      log_->sync(Log::Sync::data, high_watermark_);
+  } catch (const DiskError& fault) {
+    report("syncing", fault);
+  }
+  if (log_->synced_offset() < log_->end_offset()) unsynced_since_ = now;
   begin_epoch();
   advance_high_watermark();
   wake_all();

@@ -107,8 +107,7 @@ TEST_F(Compaction, AFetchEndsInAnEmptyBatchOnlyIfNoRecordFollows) {
   write({"a=1"});
   for (int id = 1; id < 12; ++id) write({"b=1"}, stamp(id, 0, 0));  // Each live producer keeps a header.
   write({"b=2"});
-  write({"c=1"}, stamp(20, 0, 0), true);
-  mark(20, 0, false);
+  write({"c"});
   clean();
   clean(2h);
   for (Offset from{0}; from < partition->end_offset(); from = from + 1) {
