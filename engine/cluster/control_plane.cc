@@ -47,7 +47,9 @@ ControlPlane::ControlPlane(const Settings& settings, NodeDirectories& directorie
                   : nullptr),
       zookeeper_(zookeeper_store(settings)),
       store_(settings.node_id, quorum_ ? quorum_.get() : zookeeper_.get(), controllers_, directories),
-      metadata_(settings, store_, std::bind_front(&ControlPlane::accept, this)) {}
+      metadata_(settings, store_, std::bind_front(&ControlPlane::accept, this)) {
+  metadata_.expect_entry(directories.seen_entry());
+}
 
 void ControlPlane::accept(const ClusterCreated& created) {
   if (metadata_.loaded() && created.recoveries != metadata_.image().cluster().recoveries)

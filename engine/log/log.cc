@@ -128,9 +128,9 @@ void Log::restart_at(Offset offset) {
 
 Slice Log::read(const ReadRequest& request) {
   Slice slice = read_first_slice(request);
-  if (request.skips_empty_batches && slice.size == 0 && !slice.out_of_room) {
-    // Only empty batches are left, which a consumer needs in order to reach the end.
-    slice = read_first_slice({request.from, request.limit, request.max_bytes, request.at_least_one});
+  if (request.skips_empty_batches && slice.size == 0 && !slice.out_of_room && request.from < request.limit) {
+    // Only empty batches are left, and a consumer needs the last in order to reach the end.
+    slice = read_first_slice({request.limit - 1, request.limit, request.max_bytes, request.at_least_one});
   }
   if (slice.file && too_many_open_files()) {
     slice.copy = slice.read();

@@ -60,7 +60,7 @@ struct ReadRequest {
   Offset limit;  // No batch reaches this far.
   std::int64_t max_bytes = std::numeric_limits<std::int64_t>::max();
   bool at_least_one = true;  // The first batch may then exceed `max_bytes`.
-  // The slice then neither starts nor ends with a batch that has no records, unless no record follows.
+  // The slice then holds no batch without records, except the last one when no record is left.
   bool skips_empty_batches = false;
 };
 

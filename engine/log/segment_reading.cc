@@ -99,21 +99,19 @@ std::optional<Slice> Segment::read_trusted(const ReadRequest& request, const Ran
 Slice Segment::read_checked(const ReadRequest& request, const Range& range) {
   Slice slice{.file = file(), .end_offset = request.from};
   SegmentScanner scanner{file(), range};
-  Slice result = slice;  // Without the empty batches at its end.
   Damage missing_end{range.from, range.first_offset};
   while (const auto batch = scanner.next()) {
     const records::BatchHeader& header = batch->header();
-    if (scanner.damage() && result.size > 0) return result;
+    if (scanner.damage() && slice.size > 0) return slice;
     if (scanner.damage() && request.from < header.base_offset) {
       throw Damaged("{}", describe(*scanner.damage(), header.base_offset));
     }
     missing_end = {scanner.position(), header.end_offset()};
     const bool is_skipped = request.skips_empty_batches && header.record_count == 0;
     if (header.end_offset() <= request.from || (is_skipped && slice.size == 0)) continue;
-    if (!take(slice, header, scanner.position(), request)) return result.size > 0 ? result : slice;
-    if (!is_skipped) result = slice;
+    if (is_skipped || !take(slice, header, scanner.position(), request)) return slice;
   }
-  if (result.size > 0) return result;
+  if (slice.size > 0) return slice;
   if (missing_end.first_offset < end_offset() && !ends_in_gap(missing_end.position, end_offset())) {
     throw Damaged("{}", describe(missing_end, end_offset()));
   }

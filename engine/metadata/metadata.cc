@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "common/io/mutex.h"
+#include "common/records/crc32c.h"
 #include "engine/metadata/controller.h"
 
 namespace twinlog::engine {
@@ -79,6 +80,9 @@ struct Metadata::State {
   io::Event changed;
   io::Mutex changing;
   std::optional<PendingEntry> pending;
+  std::uint32_t last_crc = 0;
+  MetadataEntryId expected;
+  bool has_other_entry = false;
   bool is_compacting = false;
   ProducerId next_producer_id{0};
   ProducerId producer_ids_end{0};
@@ -133,12 +137,15 @@ struct Metadata::State {
     try {
       if (tail.snapshot && at > offset) {
         replace(decode_records(*tail.snapshot));
+        last_crc = 0;
         offset = at;
       }
       for (const Bytes& entry : tail.entries) {
         if (std::exchange(at, at + 1) != offset) continue;
         if (pending && pending->after == offset) pending->stored = pending->entry == entry;
         apply(decode_records(entry));
+        last_crc = records::crc32c(entry.view());
+        has_other_entry |= at == expected.offset && expected.crc != 0 && expected.crc != last_crc;
         offset = at;
       }
     } catch (const Malformed& fault) {
@@ -201,6 +208,11 @@ const Settings& Metadata::settings() const { return state_->settings; }
 BrokerId Metadata::node_id() const { return state_->settings.node_id; }
 const MetadataImage& Metadata::image() const { return state_->image; }
 MetadataOffset Metadata::offset() const { return state_->offset; }
+MetadataEntryId Metadata::last_entry() const { return {state_->offset, state_->last_crc}; }
+void Metadata::expect_entry(MetadataEntryId entry) { state_->expected = entry; }
+bool Metadata::lacks_expected_entry() const {
+  return state_->has_other_entry || offset() < state_->expected.offset;
+}
 bool Metadata::is_alone() const { return settings().cluster.is_alone() && image().brokers().size() <= 1; }
 const Controller& Metadata::controller() const { return state_->controller; }
 const BrokerConfig& Metadata::config() const { return state_->config; }

@@ -39,6 +39,11 @@ class Metadata {
   [[nodiscard]] const std::string& cluster_id() const { return image().cluster().identity.id; }
   [[nodiscard]] const MetadataImage& image() const;
   [[nodiscard]] MetadataOffset offset() const;
+  [[nodiscard]] MetadataEntryId last_entry() const;
+  // Names an entry that this node applied before it restarted. Call it before the first catch_up().
+  void expect_entry(MetadataEntryId entry);
+  // Whether the log ends before that entry, or has another in its place. It was then restored from a backup.
+  [[nodiscard]] bool lacks_expected_entry() const;
   [[nodiscard]] bool loaded() const { return offset() > MetadataOffset{0}; }
   // Whether it is the only broker, and was not told to expect others.
   [[nodiscard]] bool is_alone() const;

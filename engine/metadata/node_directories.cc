@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view identity_file = "twinlog.identity";
 constexpr std::string_view run_file = "twinlog.run";
+constexpr std::string_view seen_file = "twinlog.seen";
 
 // Kafka's form: 128 bits in URL-safe base 64. Leaving out "-" keeps it from looking like an option.
 std::string random_id() {
@@ -101,6 +102,23 @@ void NodeDirectories::note_run(BrokerEpoch epoch, std::int32_t recoveries, bool 
       fmt::format("epoch={}\nboot={}\nclosed={}\nfolders={}\nrecoveries={}\n", epoch.value,
                   properties::trim(disk_->boot_id()), closed, directories_.size(), recoveries);
   for (const Path& directory : directories_) replace_file(*disk_, directory / run_file, text);
+}
+
+MetadataEntryId NodeDirectories::seen_entry() const {
+  const Path file = directories_.front() / seen_file;
+  if (!disk_->exists(file)) return {};
+  Properties keys = read_keys(*disk_, file);
+  const std::optional<std::int64_t> offset = properties::parse_integer(keys["offset"]);
+  const std::optional<std::int64_t> crc = properties::parse_integer(keys["crc"]);
+  if (!offset || !crc) return {};
+  return {MetadataOffset{*offset}, static_cast<std::uint32_t>(*crc)};
+}
+
+// Overwritten in place, with a fixed size, so that a kill never leaves it empty.
+void NodeDirectories::note_seen_entry(MetadataEntryId entry) {
+  const Path file = directories_.front() / seen_file;
+  const std::shared_ptr<File> opened = disk_->exists(file) ? disk_->open(file) : disk_->create(file);
+  opened->write(0, fmt::format("crc={:>10}\noffset={:>19}\n", entry.crc, entry.offset.value));
 }
 
 MetadataRecords bootstrap_records(ClusterIdentity identity, const ControllerAddresses& controllers) {

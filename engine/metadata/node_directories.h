@@ -5,6 +5,7 @@
 
 #include "engine/log/disk.h"
 #include "engine/metadata/records.h"
+#include "engine/metadata/store.h"
 #include "engine/settings/settings.h"
 
 namespace twinlog::engine {
@@ -38,6 +39,11 @@ class NodeDirectories {
   [[nodiscard]] LastRun last_run() const;
   // Durably. Call it before the run registers, and again once its logs are closed. Throws DiskError.
   void note_run(BrokerEpoch epoch, std::int32_t recoveries, bool closed);
+
+  // The last metadata entry that the broker applied. It is not synced, so it may be an earlier one, or none.
+  [[nodiscard]] MetadataEntryId seen_entry() const;
+  // Throws DiskError.
+  void note_seen_entry(MetadataEntryId entry);
 
  private:
   [[nodiscard]] Path locate(std::string_view name) const;

@@ -15,6 +15,12 @@ namespace twinlog::engine {
 // The number of an entry in the metadata log. A reader that has seen none is at 0.
 using MetadataOffset = Position<struct MetadataTag>;
 
+// Identifies an entry. After a restore from a backup, the log has other entries at the same offsets.
+struct MetadataEntryId {
+  MetadataOffset offset{0};
+  std::uint32_t crc = 0;  // Zero if only a snapshot was seen.
+};
+
 // What follows some offset.
 struct MetadataTail {
   std::optional<Bytes> snapshot;  // Replaces all that the reader knows, if the log does not go back that far.

@@ -117,6 +117,7 @@ Task<> ReplicaManager::register_broker(BrokerRegistration registration) {
 Task<> ReplicaManager::start(std::vector<BrokerRegistration::Listener> listeners) {
   note_run(false);
   co_await repair_stale_metadata(*metadata_, *partitions_);
+  io::spawn(keep_noting_seen_entries(*metadata_, *directories_));
   const BrokerRegistration registration{metadata_->node_id(), broker_epoch_, BrokerState::active,
                                         metadata_->config().rack, std::move(listeners)};
   co_await register_broker(registration);

@@ -9,11 +9,13 @@ namespace {
 constexpr Duration epoch_check_interval{500};
 constexpr std::int64_t plausible_producer_ids = std::int64_t{1} << 40;  // A client may make up any id.
 
-Decision reset_leader_epochs(const Controller& controller, const Partitions& partitions) {
+Decision reset_leader_epochs(const Controller& controller, const Partitions& partitions, bool all) {
   Decision decision;
   for (const auto& [name, partition] : partitions.all()) {
-    if (!partition->is_ahead_of_metadata()) continue;
-    const Controller::Step reset = [epoch = partition->rank().epoch](PartitionChangeBuilder& builder) {
+    if (!all && !partition->is_ahead_of_metadata()) continue;
+    const LeaderEpoch epoch =
+        std::max(partition->rank().epoch, LeaderEpoch{partition->leader_epoch().value + 1});
+    const Controller::Step reset = [epoch](PartitionChangeBuilder& builder) {
       builder.reset_if_older_than(epoch);
       return ApiError{};
     };
@@ -37,11 +39,12 @@ ProducerId highest_unreserved_id(const Partitions& partitions, ProducerId reserv
 }  // namespace
 
 Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions) {
+  const bool is_restored = metadata.lacks_expected_entry();
   const Metadata::Decide repair = [&](const Controller& controller) {
-    Decision decision = reset_leader_epochs(controller, partitions);
+    Decision decision = reset_leader_epochs(controller, partitions, is_restored);
     const ProducerId reserved = controller.image().reserved_producer_ids();
     const ProducerId highest = highest_unreserved_id(partitions, reserved);
-    if (highest.known() || partitions.has_new_strays() || !decision.records.empty()) {
+    if (is_restored || highest.known() || partitions.has_new_strays() || !decision.records.empty()) {
       const ProducerId end{std::max(highest, reserved).value + producer_ids_passed_over};
       decision.records.emplace_back(ProducerIdsReserved{end, metadata.node_id()});
     }
@@ -53,9 +56,20 @@ Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions) {
   while (outcome.error == protocol::ErrorCode::request_timed_out) outcome = co_await metadata.change(repair);
 }
 
+Task<> keep_noting_seen_entries(Metadata& metadata, NodeDirectories& directories) {
+  while (true) {
+    try {
+      directories.note_seen_entry(metadata.last_entry());
+    } catch (const DiskError& fault) {
+      log::debug("{}", fault.what());  // A restore is then noticed only by the logs' leader epochs.
+    }
+    co_await metadata.changed().wait();
+  }
+}
+
 Task<> keep_repairing_leader_epochs(Metadata& metadata, const Partitions& partitions) {
   const Metadata::Decide reset = [&](const Controller& controller) {
-    return reset_leader_epochs(controller, partitions);
+    return reset_leader_epochs(controller, partitions, false);
   };
   while (true) {
     co_await io::sleep_for(epoch_check_interval);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/metadata/metadata.h"
+#include "engine/metadata/node_directories.h"
 #include "engine/replica/partitions.h"
 
 namespace twinlog::engine {
@@ -12,5 +13,7 @@ namespace twinlog::engine {
 Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions);
 // The same for the leader epochs of logs that are adopted or come online later. Never returns.
 Task<> keep_repairing_leader_epochs(Metadata& metadata, const Partitions& partitions);
+// Keeps NodeDirectories::seen_entry() up to date, once the metadata has been repaired. Never returns.
+Task<> keep_noting_seen_entries(Metadata& metadata, NodeDirectories& directories);
 
 }  // namespace twinlog::engine

@@ -24,12 +24,13 @@ def back_up(node):
     return (node.data / "metadata.log").read_bytes()
 
 
-def restore(cluster, backup):
+def restore(cluster, backup, start=(1, 2, 3)):
     for number in (3, 2, 1):
-        cluster.nodes[number].stop()
+        if cluster.nodes[number].running:
+            cluster.nodes[number].stop()
     cluster.disconnect()
     (cluster.nodes[1].data / "metadata.log").write_bytes(backup)
-    cluster.start(1, 2, 3)
+    cluster.start(*start)
 
 
 def directories(node, topic):
@@ -100,9 +101,10 @@ def test_an_isr_from_the_backup_does_not_truncate_later_records(cluster):
     records = numbered(5)
     cluster.append(cluster.create_topic("t", assignment=[[2, 3]]), records[:2])
     backup = back_up(cluster.nodes[1])
-    cluster.nodes[2].stop()
+    cluster.nodes[2].kill()
     cluster.append("t", records[2:])
-    restore(cluster, backup)
+    restore(cluster, backup, start=(1, 2))  # It leads again, in the very epoch that broker 3 had.
+    cluster.start(3)
     cluster.wait_until_in_sync()
     assert cluster.records("t") == records
 

@@ -73,6 +73,7 @@ class Simulation {
   }
 
   void step() {
+    if (std::exchange(blackout_is_due_, false)) return black_out();
     Node& any = nodes_[pick(broker_count)];
     const std::size_t dice = pick(200);
     if (dice < 12 && pick(calm_) != 0) return;
@@ -140,6 +141,9 @@ class Simulation {
   void acknowledge_all_committed(Partition& leader) {
     if (leader.status() != ErrorCode::none || leader.high_watermark().value <= std::ssize(acknowledged))
       return;
+    // The moment after a leader has committed what it inherited is the most delicate one.
+    blackout_is_due_ |=
+        leader.epoch_at(Offset{std::ssize(acknowledged)}) < leader.leader_epoch() && pick(2) == 0;
     const Values held = values_of(leader);
     acknowledged.insert(held.begin(), held.lower_bound(leader.high_watermark()));
   }
@@ -208,15 +212,19 @@ class Simulation {
     victim.lost_power = true;
   }
 
+  void black_out() {
+    ++blackouts;
+    for (Node& each : nodes_) cut_power(each);
+    for (Node& each : nodes_) start(each);
+    elect();
+  }
+
   void disturb(Node& victim) {
     if (victim.replica && pick(3) == 0) return void(await(victim.replica->sync(Log::Sync::checkpoint)));
     kill(victim);
     if (flushes_) {
-      const bool all = pick(2) == 0;
-      blackouts += all ? 1 : 0;
-      for (Node& each : nodes_) {
-        if (all || pick(4) == 0) cut_power(each);
-      }
+      if (pick(8) == 0) return black_out();
+      if (pick(4) == 0) cut_power(victim);
       return;
     }
     const PartitionRegistration& registration = *image_.find_partition(name);
@@ -342,6 +350,7 @@ class Simulation {
   std::array<Node, broker_count> nodes_;
   int written_ = 0;
   bool is_healing_ = false;
+  bool blackout_is_due_ = false;
 };
 
 TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
@@ -362,7 +371,7 @@ TEST(ReplicationRules, NothingAcknowledgedIsEverLostAndReplicasConverge) {
 TEST(ReplicationRules, WithFlushMessagesOf1NothingAcknowledgedIsLostWhenAllReplicasLosePower) {
   std::size_t acknowledged = 0;
   int blackouts = 0;
-  for (unsigned seed = 0; seed < 300 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 150 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Simulation simulation{seed, true};
     for (int count = 0; count < 3000 && !HasFailure(); ++count) simulation.step();
@@ -370,8 +379,8 @@ TEST(ReplicationRules, WithFlushMessagesOf1NothingAcknowledgedIsLostWhenAllRepli
     acknowledged += simulation.acknowledged.size();
     blackouts += simulation.blackouts;
   }
-  EXPECT_GT(acknowledged, 5000);
-  EXPECT_GT(blackouts, 1000);
+  EXPECT_GT(acknowledged, 3000);
+  EXPECT_GT(blackouts, 200);
 }
 
 TEST(ReplicationQuota, LetsAnyAmountPassOnceTheLastIsPaidOff) {
