@@ -24,9 +24,9 @@ Decision decide(const Request::Topic& topic, const Controller& controller) {
 Task<Response> handle(const Request& request, const RequestContext& context) {
   Response response;
   const auto repeated = repeated_keys(request.topics, &Request::Topic::name);
-  std::set<std::string_view> answered;
+  std::set<std::string_view> seen;
   for (const Request::Topic& topic : request.topics) {
-    if (!answered.insert(topic.name).second) continue;
+    if (!seen.insert(topic.name).second) continue;
     const Metadata::Decide grow = [&](const Controller& controller) -> Decision {
       if (repeated.contains(topic.name)) return {{ErrorCode::invalid_request, "Duplicate topic name."}};
       if (!context.may_on_topic(AclOperation::alter, topic.name))

@@ -69,9 +69,9 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
   Response response;
   const auto repeated = repeated_keys(request.topics, &Request::Topic::name);
   const bool too_large = is_too_large(request, context.metadata.config());
-  std::set<std::string_view> answered;
+  std::set<std::string_view> seen;
   for (const Request::Topic& wanted : request.topics) {
-    if (!answered.insert(wanted.name).second) continue;
+    if (!seen.insert(wanted.name).second) continue;
     MetadataRecords records;
     const Metadata::Decide create = [&](const Controller& controller) -> Decision {
       if (too_large)

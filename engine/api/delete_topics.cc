@@ -44,9 +44,9 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
   const auto repeated = repeated_keys(topics, identity);
 
   Response response;
-  std::set<std::pair<std::optional<std::string>, Uuid>> answered;
+  std::set<std::pair<std::optional<std::string>, Uuid>> seen;
   for (const Request::Topic& topic : topics) {
-    if (!answered.insert(identity(topic)).second) continue;
+    if (!seen.insert(identity(topic)).second) continue;
     Response::Topic result{topic.name, topic.topic_id};
     const Metadata::Decide remove = [&](const Controller& controller) -> Decision {
       if (repeated.contains(identity(topic))) return {{ErrorCode::invalid_request, "Duplicate topic."}};

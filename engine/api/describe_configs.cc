@@ -57,10 +57,10 @@ Response::Config to_wire(const Description& setting, bool with_synonyms) {
 Response handle(const Request& request, const RequestContext& context) {
   const Controller& controller = context.metadata.controller();
   Response response;
-  std::set<ConfigResource> answered;  // A repeat of a few bytes must not cost a whole description.
+  std::set<ConfigResource> seen;  // A repeat of a few bytes must not cost a whole description.
   for (const auto& [type, name, keys] : request.resources) {
     const ConfigResource resource{type, name};
-    if (!answered.insert(resource).second) continue;
+    if (!seen.insert(resource).second) continue;
     ApiError outcome = authorize_configs(context, AclOperation::describe_configs, resource);
     if (outcome.ok() && type == ConfigResourceType::topic) outcome = check_topic_name(name);
     if (outcome.ok()) outcome = controller.check_resource(resource);

@@ -62,9 +62,9 @@ Task<Response> fetch_single(const Request& request, const RequestContext& contex
 Task<Response> handle(const Request& request, const RequestContext& context) {
   if (context.version < 8) co_return co_await fetch_single(request, context);
   Response response;
-  std::set<std::string_view> answered;
+  std::set<std::string_view> seen;
   for (const Request::Group& asked : request.groups) {
-    if (!answered.insert(asked.group_id).second) continue;
+    if (!seen.insert(asked.group_id).second) continue;
     response.groups.push_back(co_await fetch(asked, request.require_stable, context));
   }
   co_return response;

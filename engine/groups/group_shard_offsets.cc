@@ -94,11 +94,11 @@ GroupOffsetsResponse::Group GroupShard::fetch(const protocol::OffsetFetchRequest
     fetched.topics = look_up_all(offsets, require_stable, step);
     return fetched;
   }
-  std::set<std::pair<std::string_view, std::int32_t>> answered;  // Repeats could swell the response.
+  std::set<std::pair<std::string_view, std::int32_t>> seen;  // Repeats could swell the response.
   for (const auto& topic : *request.topics) {
     fetched.topics.push_back({.name = topic.name});
     for (const std::int32_t index : topic.partition_indexes) {
-      if (!answered.emplace(topic.name, index).second) continue;
+      if (!seen.emplace(topic.name, index).second) continue;
       fetched.topics.back().partitions.push_back(look_up(offsets, {topic.name, index}, require_stable, step));
     }
   }

@@ -1,5 +1,7 @@
 #include "engine/replica/replica_fetch_handler.h"
 
+#include <algorithm>
+
 #include "engine/replica/wire_records.h"
 
 namespace twinlog::engine {

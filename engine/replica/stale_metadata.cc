@@ -3,6 +3,8 @@
 #include "common/io/loop.h"
 #include "engine/metadata/controller.h"
 
+#include <algorithm>
+
 namespace twinlog::engine {
 namespace {
 

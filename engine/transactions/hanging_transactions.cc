@@ -3,6 +3,8 @@
 #include "common/io/loop.h"
 #include "engine/settings/settings.h"
 
+#include <algorithm>
+
 namespace twinlog::engine {
 namespace {
 

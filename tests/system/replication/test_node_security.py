@@ -76,7 +76,7 @@ def test_nodes_log_in_to_each_other_and_nothing_else_gets_in(tmp_path):
                     send_peer_request(address, key)
         intruder = secure(cluster.add(BOTH), certificates, password="guessed")
         intruder.launch()
-        intruder.wait_for_log("controller 1 cannot be asked", "uthentication")
+        intruder.wait_for_log("controller 1 cannot be queried", "uthentication")
         assert (cluster.quorum()["voters"], cluster.quorum()["observers"]) == ("1,2,3", "")
         assert not any(
             secret in node.log() for secret in ("guessed", '"right"') for node in cluster.nodes.values()

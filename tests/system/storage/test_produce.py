@@ -134,7 +134,7 @@ def test_timestamp_types(site, wire, name):
     site.append(appending, old)
     assert [before <= record.timestamp <= now_ms() for record in site.records(appending)] == [True, True]
 
-    site.append(site.create_topic(name), marked)
+    site.append(site.create_topic(name, config={"retention.ms": -1}), marked)
     assert site.records(name) == old
 
 
