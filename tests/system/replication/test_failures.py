@@ -306,3 +306,15 @@ def test_a_transaction_whose_state_was_lost_is_aborted_and_a_known_one_is_not(tm
         known.commit_transaction(PATIENCE_S)
         assert values("known") == [b"in the transaction", b"plain"]
         assert sum(len(node.log_lines("hanging transaction")) for node in cluster.having("broker")) == 1
+
+
+def test_a_large_partition_of_offsets_is_served_by_its_next_leader(tmp_path):
+    with EngineCluster(tmp_path, ["controller", "broker", "broker"]) as cluster:
+        topic = cluster.create_topic("orders", replicas=2)
+        for offset in range(50):
+            cluster.commit("g", topic, offset, metadata="m" * 4000)
+        for number in (2, 3):
+            cluster.wait_until_in_sync()
+            cluster.nodes[number].stop()
+            assert cluster.committed("g", topic) == 49
+            cluster.start(number)
