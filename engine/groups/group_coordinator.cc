@@ -1,7 +1,7 @@
 #include "engine/groups/group_coordinator.h"
 
-#include <Poco/UUIDGenerator.h>
-
+#include <array>
+#include <random>
 #include <span>
 
 #include "common/base/log.h"
@@ -72,6 +72,14 @@ struct Waiter {
   bool dismissed = false;
   io::Event changed;
 };
+
+// In the form of a UUID, as Kafka's member ids end.
+std::string random_member_suffix() {
+  std::random_device random;
+  const std::array<std::uint32_t, 4> words{random(), random(), random(), random()};
+  return fmt::format("{:08x}-{:04x}-{:04x}-{:04x}-{:04x}{:08x}", words[0], words[1] >> 16, words[1] & 0xffff,
+                     words[2] >> 16, words[2] & 0xffff, words[3]);
+}
 
 }  // namespace
 
@@ -239,13 +247,11 @@ Step GroupCoordinator::new_step() const {
           .topics = catalog_.get(),
           .now = steady_now(),
           .wall = wall_now(),
-          .unique_id = [] { return Poco::UUIDGenerator::defaultGenerator().createRandom().toString(); },
-          .settings_of =
-              [this](const std::string& group) {
-                return resolve_group(
-                    metadata_->config().groups,
-                    metadata_->image().overrides({protocol::ConfigResourceType::group, group}));
-              }};
+          .unique_id = random_member_suffix,
+          .settings_of = [this](const std::string& group) {
+            return resolve_group(metadata_->config().groups,
+                                 metadata_->image().overrides({protocol::ConfigResourceType::group, group}));
+          }};
 }
 
 ErrorCode GroupCoordinator::take_step(Shard& shard, const Change& decide, records::ProducerStamp producer) {
