@@ -1,5 +1,9 @@
 #include "mirror/workers/flow_thread.h"
 
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "common/io/pulse.h"
@@ -7,25 +11,62 @@
 
 namespace twinlog::mirror {
 
+class FlowThread::State {
+ public:
+  State(FlowSettings settings, std::size_t memory_budget, StatusBoard& board);
+  ~State();
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  bool try_update(const FlowSettings& settings);
+  void request_stop();
+
+ private:
+  void run();
+  void run_session();
+  void post_not_running();
+
+  std::size_t memory_budget_;
+  StatusBoard* board_;
+  // These two are used on the flow's thread alone.
+  std::unique_ptr<FlowSession> session_;
+  std::string name_suffix_;
+
+  std::mutex mutex_;  // Guards the next three.
+  FlowSettings settings_;
+  bool stopping_ = false;
+  io::Loop* loop_ = nullptr;
+  std::condition_variable stop_requested_;
+
+  std::thread thread_;
+};
+
 FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
+    : state_(std::make_unique<State>(std::move(settings), memory_budget, board)) {}
+
+FlowThread::~FlowThread() = default;
+bool FlowThread::try_update(const FlowSettings& settings) { return state_->try_update(settings); }
+void FlowThread::request_stop() { state_->request_stop(); }
+
+FlowThread::State::State(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
     : memory_budget_(memory_budget), board_(&board), settings_(std::move(settings)) {
   post_not_running();
   thread_ = std::thread{[this] { run(); }};
 }
 
-FlowThread::~FlowThread() {
+FlowThread::State::~State() {
   request_stop();
   thread_.join();
   board_->remove(settings_.sites());
 }
 
-void FlowThread::post_not_running() {
+void FlowThread::State::post_not_running() {
   const std::scoped_lock lock{mutex_};
   if (!settings_.enabled) return;
   board_->post(settings_.sites(), [](FlowPost& post) { post = {.target_heard = post.target_heard}; });
 }
 
-bool FlowThread::try_update(const FlowSettings& settings) {
+bool FlowThread::State::try_update(const FlowSettings& settings) {
   const std::scoped_lock lock{mutex_};
   if (!applies_in_place(settings_, settings)) return false;
   if (std::exchange(settings_, settings) != settings && loop_ != nullptr) {
@@ -34,14 +75,14 @@ bool FlowThread::try_update(const FlowSettings& settings) {
   return true;
 }
 
-void FlowThread::request_stop() {
+void FlowThread::State::request_stop() {
   const std::scoped_lock lock{mutex_};
   if (std::exchange(stopping_, true)) return;
   if (loop_ != nullptr) loop_->post([this] { io::spawn(session_->stop()); });
   stop_requested_.notify_all();
 }
 
-void FlowThread::run() {
+void FlowThread::State::run() {
   constexpr Duration pause{500};
   while (true) {
     run_session();
@@ -50,7 +91,7 @@ void FlowThread::run() {
   }
 }
 
-void FlowThread::run_session() {
+void FlowThread::State::run_session() {
   io::Loop loop;
   std::string name;
   {

@@ -1,18 +1,11 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
-#include <thread>
+#include <memory>
 
 #include "mirror/config/settings.h"
 
-namespace twinlog::io {
-class Loop;
-}
-
 namespace twinlog::mirror {
 
-class FlowSession;
 class StatusBoard;
 
 // Runs one flow on a thread and a loop of its own, one session after another, until it is destroyed.
@@ -30,23 +23,8 @@ class FlowThread {
   void request_stop();
 
  private:
-  void run();
-  void run_session();
-  void post_not_running();
-
-  std::size_t memory_budget_;
-  StatusBoard* board_;
-  // These two are used on the flow's thread alone.
-  std::unique_ptr<FlowSession> session_;
-  std::string name_suffix_;
-
-  std::mutex mutex_;  // Guards the next three.
-  FlowSettings settings_;
-  bool stopping_ = false;
-  io::Loop* loop_ = nullptr;
-  std::condition_variable stop_requested_;
-
-  std::thread thread_;
+  class State;
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace twinlog::mirror
