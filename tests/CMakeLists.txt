@@ -1,5 +1,6 @@
 add_subdirectory(unit)
 add_subdirectory(fuzz)
+add_subdirectory(simulation)
 
 # These cases mostly wait for the mirror's one-second intervals, so several run at once.
 set(options_of_system.mirror --numprocesses=4 --dist=loadgroup)

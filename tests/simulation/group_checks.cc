@@ -1,0 +1,51 @@
+#include "tests/simulation/group_checks.h"
+
+#include <algorithm>
+
+#include "tests/simulation/runtime/scheduler.h"
+
+namespace twinlog::simulation {
+
+void GroupChecks::note_read(const std::string& group, const LogName& log, Offset offset) {
+  Offset& read_to = read_to_[group][log];
+  read_to = std::max(read_to, offset);
+}
+
+void GroupChecks::check_placement(const std::string& group, const LogName& log, Offset offset) {
+  if (!model_->logs.contains(log)) return;
+  placements_[log][group] = offset;
+  check(group, log, offset);
+}
+
+void GroupChecks::check_again(const LogName& log) {
+  for (const auto& [group, offset] : placements_[log]) check(group, log, offset);
+}
+
+bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id) const {
+  const LogName& origin = model_->record(id).origin;
+  if (model_->logs.at(origin).find(id).empty()) return true;  // Its own site has lost it.
+  // A group that comes back from the copy is placed after the records that were left behind.
+  const auto has_left_behind = [&](const Link& link) {
+    return link.source == log && id < link.first_owed && !model_->logs.at(link.target).has_had(id);
+  };
+  if (log == origin && std::ranges::any_of(model_->links, has_left_behind)) return true;
+  if (!read_to_.contains(group)) return false;
+  for (const auto& [name, offset] : read_to_.at(group)) {
+    for (const Entry* entry : model_->logs.at(name).find(id, Instant{})) {
+      if (entry->offset < offset) return true;
+    }
+  }
+  return false;
+}
+
+void GroupChecks::check(const std::string& group, const LogName& log, Offset offset) const {
+  // A site that loses records may keep committed offsets beyond them, whoever made those.
+  if (model_->logs.at(log).lost_tail != Instant{}) return;
+  for (const Entry& entry : model_->logs.at(log).history) {
+    if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id)) continue;
+    return fail("skipped: group {} is placed at offset {} of {}, and has not read {} at offset {}", group,
+                offset.value, to_string(log), model_->describe(entry.id), entry.offset.value);
+  }
+}
+
+}  // namespace twinlog::simulation

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "tests/simulation/model.h"
+
+namespace twinlog::simulation {
+
+// No group is placed past a record that it has not read. A group has read a record once it has tried to
+// commit a later offset than the record's, in any partition that holds it.
+class GroupChecks {
+ public:
+  // The model must outlive this.
+  explicit GroupChecks(const Model& model) : model_(&model) {}
+
+  // By the group itself.
+  void note_read(const std::string& group, const LogName& log, Offset offset);
+  // By a worker or a command. It counts whether or not the broker takes it.
+  void check_placement(const std::string& group, const LogName& log, Offset offset);
+  // After the log has changed: records may have come to lie before a placement.
+  void check_again(const LogName& log);
+
+ private:
+  [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id) const;
+  void check(const std::string& group, const LogName& log, Offset offset) const;
+
+  const Model* model_;
+  std::map<std::string, std::map<LogName, Offset>> read_to_;
+  std::map<LogName, std::map<std::string, Offset>> placements_;
+};
+
+}  // namespace twinlog::simulation

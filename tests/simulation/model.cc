@@ -1,0 +1,68 @@
+#include "tests/simulation/model.h"
+
+#include <fmt/core.h>
+
+namespace twinlog::simulation {
+
+std::vector<const Entry*> Log::find(RecordId id, Instant time) const {
+  std::vector<const Entry*> found;
+  for (auto [place, end] = places.equal_range(id); place != end; ++place) {
+    const Entry& entry = history[place->second];
+    if (entry.lost >= time) found.push_back(&entry);
+  }
+  return found;
+}
+
+RecordId Model::write(LogName origin, Content content) {
+  records.push_back({std::move(origin), std::move(content)});
+  return next_id() - 1;
+}
+
+Link* Model::find_link(const LogName& source, const LogName& target) {
+  for (Link& link : links) {
+    if (link.source == source && link.target == target) return &link;
+  }
+  return nullptr;
+}
+
+std::string Model::describe(RecordId id) const {
+  const LogName& origin = record(id).origin;
+  const Log& log = logs.at(origin);
+  const auto place = log.places.find(id);
+  if (place == log.places.end()) return fmt::format("record {} (not committed in {})", id, to_string(origin));
+  return fmt::format("record {} ({} offset {})", id, to_string(origin),
+                     log.history[place->second].offset.value);
+}
+
+bool Model::owes(const Link& link, const Entry& entry) const {
+  return entry.id >= link.first_owed && record(entry.id).origin == link.source;
+}
+
+std::vector<const Entry*> Model::missing(const Link& link, Instant since) const {
+  const Log& target = logs.at(link.target);
+  std::vector<const Entry*> entries;
+  for (const Entry& entry : logs.at(link.source).history) {
+    if (entry.seen > since || entry.was_removed() || !owes(link, entry)) continue;
+    if (target.find(entry.id, since).empty()) entries.push_back(&entry);
+  }
+  return entries;
+}
+
+bool Model::may_differ() const {
+  if (repeats > 0) return true;
+  for (const Link& link : links) {
+    const Log& source = logs.at(link.source);
+    const Log& target = logs.at(link.target);
+    if (source.lost_tail != Instant{} || target.lost_tail != Instant{}) return true;
+    for (const Entry& entry : source.history) {
+      if (!owes(link, entry)) continue;
+      const std::vector<const Entry*> copies = target.find(entry.id);
+      const bool is_superseded = source.is_compacted && record(entry.id).content.value;
+      if (entry.was_removed() && copies.empty() && !is_superseded) return true;
+      if (!source.is_compacted && !copies.empty() && copies.front()->removed < entry.removed) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace twinlog::simulation

@@ -1,0 +1,93 @@
+#include "tests/simulation/observer.h"
+
+#include "common/records/record_reader.h"
+#include "engine/replica/partitions.h"
+#include "tests/simulation/record_checks.h"
+#include "tests/simulation/runtime/scheduler.h"
+
+namespace twinlog::simulation {
+namespace {
+
+using protocol::IsolationLevel;
+
+SeenRecord to_seen(const records::Record& record) {
+  if (record.headers.empty() || record.headers.front().key != id_header || !record.key)
+    throw Error("the record at offset {} is no application's", record.offset.value);
+  return {std::stoll(std::string{record.headers.front().value.value_or("")}),
+          record.offset,
+          {std::string{*record.key}, std::optional<std::string>{record.value}, record.timestamp}};
+}
+
+bool is_aborted(const records::BatchHeader& header, const engine::Fetched& fetched) {
+  return header.transactional && std::ranges::any_of(fetched.aborted, [&](const auto& aborted) {
+           return aborted.producer_id == header.producer.id && aborted.first_offset <= header.base_offset &&
+                  header.base_offset <= aborted.marker_offset;
+         });
+}
+
+std::vector<SeenRecord> read_from(engine::Partition& partition, Offset from, IsolationLevel isolation) {
+  constexpr std::int64_t most_bytes = 1 << 20;
+  std::vector<SeenRecord> seen;
+  while (from < partition.readable_end(isolation)) {
+    const engine::Fetched fetched = partition.fetch(from, isolation, most_bytes, true);
+    if (fetched.error != protocol::ErrorCode::none) throw Error("{}", name(fetched.error));
+    if (fetched.batches.size == 0) break;
+    records::BatchSplitter batches{fetched.batches.read()};
+    while (const std::optional<records::Batch> batch = batches.next()) {
+      const Offset wanted = std::exchange(from, batch->header().end_offset());
+      if (batch->header().control || is_aborted(batch->header(), fetched)) continue;
+      records::RecordReader reader{*batch};
+      while (const records::Record* record = reader.next()) {
+        if (record->offset >= wanted) seen.push_back(to_seen(*record));
+      }
+    }
+  }
+  return seen;
+}
+
+Reading read_log(engine::Partition& partition, const Log& log, bool is_whole) {
+  Reading reading{partition.start_offset(), partition.last_stable_offset(), partition.high_watermark(),
+                  is_whole};
+  reading.records = read_from(partition, is_whole ? reading.start : std::max(reading.start, log.stable_end),
+                              IsolationLevel::read_committed);
+  const Offset first_undecided = std::max(reading.start, reading.stable_end);
+  for (const SeenRecord& record : read_from(partition, first_undecided, IsolationLevel::read_uncommitted))
+    reading.undecided.insert(record.id);
+  return reading;
+}
+
+}  // namespace
+
+void Observer::look_at(const Site& site, const Broker& broker) {
+  engine::Partitions* partitions = broker.partitions();
+  if (partitions == nullptr) return;
+  for (const auto& [name, log] : model_->logs) {
+    if (name.site != site.alias) continue;
+    const std::shared_ptr<engine::Partition> partition = partitions->find(name.partition);
+    if (!partition || partition->status() != protocol::ErrorCode::none || !partition->knows_watermark())
+      continue;
+    LastReading& last = last_[&log];
+    const Leader leader{&broker, broker.starts(), partition->leader_epoch()};
+    if (site.is_cluster() && leader.epoch < last.leader.epoch) continue;
+
+    const bool has_shrunk =
+        leader != last.leader || partition->start_offset() != log.start || partition->size() < last.size;
+    last.size = partition->size();
+    if (!has_shrunk && partition->high_watermark() == log.high_watermark &&
+        partition->last_stable_offset() == log.stable_end) {
+      continue;
+    }
+    try {
+      Reading reading = read_log(*partition, log, has_shrunk || log.is_compacted);
+      reading.may_have_lost = !site.is_cluster() && broker.data_losses() != last.data_losses;
+      take_reading(*model_, name, reading);
+    } catch (const Error& failure) {
+      fail("cannot read {}: {}", to_string(name), failure.what());
+    }
+    last.leader = leader;
+    last.data_losses = broker.data_losses();
+    groups_->check_again(name);
+  }
+}
+
+}  // namespace twinlog::simulation

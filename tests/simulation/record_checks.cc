@@ -1,0 +1,108 @@
+#include "tests/simulation/record_checks.h"
+
+#include <algorithm>
+
+#include "tests/simulation/runtime/scheduler.h"
+
+namespace twinlog::simulation {
+namespace {
+
+// After its target has lost copies, a link goes on from the last that is left.
+void rewind_links_into(Model& model, const LogName& name) {
+  const Log& target = model.logs.at(name);
+  for (Link& link : model.links) {
+    if (link.target != name) continue;
+    const std::vector<Entry>& history = model.logs.at(link.source).history;
+    for (; link.copied_to > 0; --link.copied_to) {
+      const RecordId id = history[link.copied_to - 1].id;
+      if (model.record(id).origin == link.source && !target.find(id).empty()) break;
+    }
+  }
+}
+
+void note_absences(Model& model, const LogName& name, const Reading& reading) {
+  Log& log = model.logs.at(name);
+  std::set<std::pair<Offset, RecordId>> present;
+  for (const SeenRecord& record : reading.records) present.emplace(record.offset, record.id);
+  bool has_lost = reading.high_watermark < log.high_watermark;
+  for (Entry& entry : log.history) {
+    if (entry.is_lost() || present.contains({entry.offset, entry.id})) continue;
+    const bool was_present = std::exchange(entry.is_present, false);
+    entry.removed = std::min(entry.removed, steady_now());
+    const bool is_cleaned = entry.offset < reading.start || log.is_compacted || !was_present;
+    if (is_cleaned && entry.offset < reading.stable_end) continue;
+    if (!reading.may_have_lost)
+      fail("{} has lost the committed {}", to_string(name), model.describe(entry.id));
+    entry.lost = steady_now();
+    has_lost = true;
+  }
+  if (!has_lost) return;
+  note("{} has lost its tail, and ends at {}", to_string(name), reading.high_watermark.value);
+  log.lost_tail = steady_now();
+  rewind_links_into(model, name);
+}
+
+void check_first_copy(const Model& model, Link& link, RecordId id, const std::string& what) {
+  const Log& source = model.logs.at(link.source);
+  const std::size_t place = std::prev(source.places.upper_bound(id))->second;
+  if (place < link.copied_to) {
+    return fail("reordered: {}, after {}", what, model.describe(source.history[link.copied_to - 1].id));
+  }
+  for (; link.copied_to < place; ++link.copied_to) {
+    const Entry& passed = source.history[link.copied_to];
+    if (model.owes(link, passed) && !passed.was_removed())
+      fail("lost: {}, without {}", what, model.describe(passed.id));
+  }
+  link.copied_to = place + 1;
+}
+
+void check_arrival(Model& model, const LogName& name, const SeenRecord& record) {
+  const Log& log = model.logs.at(name);
+  const Written& written = model.record(record.id);
+  const std::string what =
+      fmt::format("{} offset {} is {}", to_string(name), record.offset.value, model.describe(record.id));
+  if (record.content != written.content) return fail("changed: {}", what);
+  const bool is_repeat = !log.find(record.id).empty();
+  if (name == written.origin || log.is_rescue) {
+    if (is_repeat) fail("repeated: {} again", what);
+    return;
+  }
+  Link* link = model.find_link(written.origin, name);
+  if (link == nullptr) return fail("misrouted: {}", what);
+  if (!model.logs.at(written.origin).has_had(record.id)) return fail("uncommitted: {}", what);
+  if (record.id >= link->first_paused) return fail("copied while paused: {}", what);
+  if (!is_repeat) return check_first_copy(model, *link, record.id, what);
+  if (!link->may_repeat) return fail("repeated: {} again", what);
+  ++model.repeats;
+}
+
+Entry* entry_of(Log& log, const SeenRecord& record) {
+  for (auto [place, end] = log.places.equal_range(record.id); place != end; ++place) {
+    if (log.history[place->second].offset == record.offset) return &log.history[place->second];
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void take_reading(Model& model, const LogName& name, const Reading& reading) {
+  if (reading.is_whole) note_absences(model, name, reading);
+  Log& log = model.logs.at(name);
+  for (const SeenRecord& record : reading.records) {
+    Entry* known = entry_of(log, record);
+    if (known == nullptr || known->is_lost()) check_arrival(model, name, record);
+    if (known == nullptr) {
+      log.places.emplace(record.id, log.history.size());
+      log.history.push_back({record.id, record.offset, steady_now()});
+    } else {
+      known->is_present = true;
+      known->lost = Instant::max();
+    }
+  }
+  log.start = reading.start;
+  log.stable_end = reading.stable_end;
+  log.high_watermark = reading.high_watermark;
+  log.undecided = reading.undecided;
+}
+
+}  // namespace twinlog::simulation

@@ -1,0 +1,80 @@
+#include "tests/simulation/scenario.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace twinlog::simulation {
+namespace {
+
+void choose_sites(Scenario& scenario, Random& random) {
+  scenario.layout = random.one_of({Layout::one_way, Layout::one_way, Layout::fan_in, Layout::two_way});
+  scenario.sites = {{"A"}, {"B"}};
+  scenario.flows = {{"A", "B"}};
+  if (scenario.layout == Layout::two_way) scenario.flows.push_back({"B", "A"});
+  if (scenario.layout == Layout::fan_in) {
+    scenario.sites.push_back({"C"});
+    scenario.flows.push_back({"C", "B"});
+  }
+  if (random.percent(40)) random.pick(scenario.sites).brokers = 3;
+  scenario.keeps_names = scenario.layout == Layout::fan_in || random.percent(60);
+}
+
+void choose_topics(Scenario& scenario, Random& random) {
+  for (const char* name : {"orders", "users"}) {
+    TopicPlan topic{name, random.between(1, 2)};
+    if (random.percent(25)) topic.cleanup = Cleanup::compact;
+    if (scenario.may_lose_records && random.percent(20)) topic.cleanup = Cleanup::expire;
+    scenario.topics.push_back(topic);
+    if (random.percent(50)) break;
+  }
+}
+
+}  // namespace
+
+Scenario choose_scenario(Random& random) {
+  Scenario scenario;
+  choose_sites(scenario, random);
+  if (scenario.layout == Layout::one_way && random.percent(30))
+    scenario.switch_kind = random.one_of({Switch::planned, Switch::forced});
+  if (scenario.switch_kind == Switch::none) {
+    scenario.may_lose_records = random.percent(40);
+    scenario.starts_at_latest = random.percent(15);
+  }
+  choose_topics(scenario, random);
+  scenario.workers = random.between(1, 2);
+  scenario.is_exactly_once = random.percent(35);
+  scenario.re_encodes = random.percent(10);
+  scenario.emits_heartbeats = random.percent(10);
+  scenario.has_logins = random.percent(25);
+  scenario.flow_memory = random.one_of<std::size_t>({16 << 10, 8 << 20});
+  scenario.request_timeout = Duration{random.one_of({4000, 4000, 30'000})};
+  scenario.latency = std::chrono::microseconds{random.one_of({300, 3000, 40'000})};
+  return scenario;
+}
+
+std::string describe(const Scenario& scenario) {
+  constexpr std::array layouts{"one way", "fan-in", "two-way"};
+  constexpr std::array switches{"", ", planned failover", ", forced failover"};
+  constexpr std::array cleanups{"", " compacted", " expiring"};
+  std::string text = layouts.at(static_cast<std::size_t>(scenario.layout));
+  for (const SitePlan& site : scenario.sites) text += fmt::format(", {} x{}", site.alias, site.brokers);
+  for (const TopicPlan& topic : scenario.topics) {
+    text += fmt::format(", {} x{}{}", topic.name, topic.partitions,
+                        cleanups.at(static_cast<std::size_t>(topic.cleanup)));
+  }
+  text += fmt::format(", workers x{}, timeout {} ms, latency {} us, memory {} KB", scenario.workers,
+                      scenario.request_timeout.count(), scenario.latency.count(), scenario.flow_memory >> 10);
+  for (const auto& [holds, words] : {std::pair{scenario.keeps_names, "unchanged names"},
+                                     {scenario.is_exactly_once, "exactly-once"},
+                                     {scenario.starts_at_latest, "latest"},
+                                     {scenario.re_encodes, "re-encoding"},
+                                     {scenario.emits_heartbeats, "heartbeats"},
+                                     {scenario.has_logins, "logins"},
+                                     {scenario.may_lose_records, "losses"}}) {
+    if (holds) text += fmt::format(", {}", words);
+  }
+  return text + switches.at(static_cast<std::size_t>(scenario.switch_kind));
+}
+
+}  // namespace twinlog::simulation

@@ -1,0 +1,54 @@
+#pragma once
+
+// What a seed chooses before anything runs.
+
+#include <string>
+#include <vector>
+
+#include "mirror/config/key_path.h"
+#include "tests/simulation/runtime/random.h"
+
+namespace twinlog::simulation {
+
+enum class Layout : std::uint8_t { one_way, fan_in, two_way };
+enum class Switch : std::uint8_t { none, planned, forced };
+enum class Cleanup : std::uint8_t { keep, compact, expire };
+
+struct TopicPlan {
+  std::string name;
+  std::int32_t partitions = 1;
+  Cleanup cleanup{};
+};
+
+struct SitePlan {
+  std::string alias;
+  int brokers = 1;  // One is a standalone node. More have a controller of their own.
+};
+
+struct Scenario {
+  Layout layout{};
+  std::vector<SitePlan> sites;
+  std::vector<mirror::FlowName> flows;
+  std::vector<TopicPlan> topics;
+  int workers = 1;
+  bool keeps_names = false;
+  bool is_exactly_once = false;
+  bool starts_at_latest = false;
+  bool re_encodes = false;
+  bool emits_heartbeats = false;
+  bool has_logins = false;  // Then each connection must log in again every few seconds.
+  bool may_lose_records = false;
+  Switch switch_kind{};  // A failover and a failback, after the faults.
+  std::size_t flow_memory = 0;
+  Duration request_timeout{};
+  std::chrono::microseconds latency{};
+
+  [[nodiscard]] std::string copy_name(const std::string& source, const std::string& topic) const {
+    return keeps_names ? topic : source + '.' + topic;
+  }
+};
+
+Scenario choose_scenario(Random& random);
+std::string describe(const Scenario& scenario);
+
+}  // namespace twinlog::simulation

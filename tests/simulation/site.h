@@ -1,0 +1,67 @@
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "tests/simulation/runtime/process.h"
+#include "tests/simulation/scenario.h"
+
+namespace twinlog::engine {
+class MemoryDisk;
+class Partitions;
+}  // namespace twinlog::engine
+
+namespace twinlog::simulation {
+
+// A host with a disk, on which the engine runs. Like a service, it starts again if it exits by itself.
+class Broker {
+ public:
+  using Backup = std::shared_ptr<engine::MemoryDisk>;
+
+  Broker(std::string host_name, std::map<std::string, std::string> properties);
+  ~Broker();
+  Broker(const Broker&) = delete;
+  Broker& operator=(const Broker&) = delete;
+
+  void start();
+  void kill();
+  // Hands over what it leads, and closes its logs.
+  Task<> stop();
+  // These two lose records. REQUIRES: it is not running.
+  void lose_unsynced_data();
+  void restore(Backup backup);
+  [[nodiscard]] Backup back_up() const;
+
+  // Null unless it serves clients.
+  [[nodiscard]] engine::Partitions* partitions() const;
+  [[nodiscard]] bool is_ready() const;
+  [[nodiscard]] int starts() const { return starts_; }
+  [[nodiscard]] int data_losses() const { return data_losses_; }
+
+  Host host;
+
+ private:
+  struct Running;
+
+  std::map<std::string, std::string> properties_;
+  std::shared_ptr<engine::MemoryDisk> disk_;
+  std::unique_ptr<Running> running_;
+  int starts_ = 0;
+  int data_losses_ = 0;
+};
+
+struct Site {
+  Site(const Scenario& scenario, const SitePlan& plan);
+
+  [[nodiscard]] bool is_cluster() const { return brokers.size() > 1; }
+  [[nodiscard]] bool is_calm_since(Instant time) const { return !has_faulty_node && last_fault < time; }
+  [[nodiscard]] std::vector<Broker*> nodes();
+
+  std::string alias;
+  std::optional<Broker> controller;
+  std::list<Broker> brokers;
+  bool has_faulty_node = false;  // One at a time, so that a cluster keeps its promises.
+  Instant last_fault;            // Its end.
+};
+
+}  // namespace twinlog::simulation

@@ -1,0 +1,45 @@
+#include "tests/simulation/faults.h"
+
+namespace twinlog::simulation {
+namespace {
+
+enum class WorkerFault : std::uint8_t { kill, stop, freeze };
+
+template <WorkerFault kind>
+Task<> disturb_worker(World& world) {
+  WorkerHost& worker = dice().pick(world.workers);
+  if (std::exchange(worker.is_faulty, true)) co_return;
+  constexpr std::array verbs{"killed", "stopped", "frozen"};
+  note("{} is {}", worker.host.name, verbs.at(static_cast<std::size_t>(kind)));
+  if (kind == WorkerFault::kill) worker.kill();
+  if (kind == WorkerFault::stop) co_await worker.stop();
+  worker.host.is_frozen = kind == WorkerFault::freeze;
+  co_await world.wait_while_faulty(fault_length());
+  note("{} is back", worker.host.name);
+  if (!std::exchange(worker.host.is_frozen, false)) worker.start();
+  worker.is_faulty = false;
+}
+
+// From a whole site, or from one of its brokers.
+Task<> cut_worker_off(World& world) {
+  const Host& worker = dice().pick(world.workers).host;
+  Site& site = dice().pick(world.sites);
+  const Broker* only = dice().percent(50) ? &dice().pick(site.brokers) : nullptr;
+  const std::string peer = only != nullptr ? only->host.name : site.alias;
+  note("{} cannot reach {}", worker.name, peer);
+  std::vector<std::shared_ptr<void>> blocks;
+  for (const Broker& broker : site.brokers) {
+    if (only == nullptr || only == &broker) blocks.push_back(world.network.block(worker, broker.host));
+  }
+  co_await world.wait_while_faulty(fault_length());
+  note("{} reaches {} again", worker.name, peer);
+}
+
+}  // namespace
+
+std::vector<Fault> worker_faults() {
+  return {disturb_worker<WorkerFault::kill>, disturb_worker<WorkerFault::stop>,
+          disturb_worker<WorkerFault::freeze>, cut_worker_off};
+}
+
+}  // namespace twinlog::simulation

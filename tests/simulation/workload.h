@@ -1,0 +1,34 @@
+#pragma once
+
+#include "tests/simulation/world.h"
+
+namespace twinlog::simulation {
+
+// Producers of every kind, and groups that commit, on one site. They use the partitions that the model has,
+// so they take up new topics by themselves. Destroying this kills them.
+class Applications {
+ public:
+  Applications(World& world, std::string site);
+
+ private:
+  [[nodiscard]] std::vector<LogName> own_partitions() const;
+  records::Batch make_batch(const LogName& log, records::BatchHeader header);
+
+  Task<> repeat(Task<> (Applications::*session)());
+  Task<> produce_plainly();
+  Task<> produce_idempotently();
+  Task<> produce_in_transactions();
+  Task<> consume();
+
+  World* world_;
+  std::string site_;
+  client::Cluster cluster_;
+  Process process_;
+};
+
+inline const std::vector<std::string> group_names{"billing", "search"};
+
+// Creates the topic, or gives it more partitions. It tries until that is done.
+Task<> provide_topic(World& world, std::string site, TopicPlan topic);
+
+}  // namespace twinlog::simulation

@@ -1,0 +1,97 @@
+#include "tests/simulation/world.h"
+
+#include "common/protocol/messages/offset_commit.h"
+#include "tests/simulation/files.h"
+#include "tests/simulation/flow_threads.h"
+
+namespace twinlog::simulation {
+namespace {
+
+void watch_commits(World& world, const Message& message) {
+  if (!message.is_request || !message.is<protocol::OffsetCommitRequest>()) return;
+  const auto request = protocol::decode_request<protocol::OffsetCommitRequest>(message.frame);
+  for (const auto& topic : request.topics) {
+    for (const auto& partition : topic.partitions) {
+      const LogName log{world.site_of(message.server)->alias, {topic.name, partition.partition_index}};
+      if (world.is_mirror(message.client)) {
+        world.groups.check_placement(request.group_id, log, partition.committed_offset);
+      } else {
+        world.groups.note_read(request.group_id, log, partition.committed_offset);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+World::World(Scenario chosen)
+    : scenario(std::move(chosen)),
+      loader("mirror.properties", mirror_file(scenario)),
+      file(mirror::parse_mirror_file(loader.text(), {})),
+      network(scenario.latency) {
+  for (const auto& flow : scenario.flows)
+    static_cast<void>(loader.load(flow));  // It throws the file's errors.
+  limit_flow_memory(scenario.flow_memory);
+  for (const SitePlan& plan : scenario.sites) sites.emplace_back(scenario, plan);
+  for (int number = 1; number <= scenario.workers; ++number)
+    workers.emplace_back(fmt::format("worker{}", number), file);
+  commit_tap = network.add_tap([this](const Message& message) { watch_commits(*this, message); });
+}
+
+Site& World::site(const std::string& alias) { return *std::ranges::find(sites, alias, &Site::alias); }
+
+Site* World::site_of(const Host& host) {
+  for (Site& site : sites) {
+    for (const Broker& broker : site.brokers) {
+      if (&broker.host == &host) return &site;
+    }
+  }
+  return nullptr;
+}
+
+bool World::is_mirror(const Host& host) const {
+  return &host == &operator_host ||
+         std::ranges::any_of(workers, [&](const WorkerHost& worker) { return &worker.host == &host; });
+}
+
+client::SiteSettings World::client_settings(const std::string& alias) const {
+  const auto has_site = [&](const mirror::FlowSettings& flow) {
+    return flow.source_alias == alias || flow.target_alias == alias;
+  };
+  const mirror::FlowSettings& flow = *std::ranges::find_if(file.flows, has_site);
+  client::SiteSettings settings = flow.source_alias == alias ? flow.source_admin : flow.target_admin;
+  settings.connect_timeout = settings.request_timeout = Duration{3000};
+  return settings;
+}
+
+void World::after_step(const Host& host) {
+  for (const Site& site : sites) {
+    for (const Broker& broker : site.brokers) {
+      if (&broker.host == &host) observer.look_at(site, broker);
+    }
+  }
+}
+
+void World::expect_copies(const TopicPlan& topic, const std::string& source, const std::string& target) {
+  const bool is_compacted = topic.cleanup == Cleanup::compact;
+  for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
+    const LogName from{source, {topic.name, partition}};
+    const LogName to{target, {scenario.copy_name(source, topic.name), partition}};
+    model.logs[from].is_compacted = model.logs[to].is_compacted = is_compacted;
+    if (model.find_link(from, to) == nullptr)
+      model.links.push_back(
+          {.source = from, .target = to, .may_repeat = is_compacted && !scenario.is_exactly_once});
+  }
+}
+
+Task<> World::wait_while_faulty(Duration time) {
+  if (is_faulty) co_await healed.wait_for(time);
+}
+
+void World::heal() {
+  note("the faults heal");
+  is_faulty = false;
+  healed.notify();
+}
+
+}  // namespace twinlog::simulation

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "common/client/cluster.h"
+#include "mirror/config/flow_loader.h"
+#include "tests/simulation/observer.h"
+#include "tests/simulation/runtime/network.h"
+#include "tests/simulation/runtime/scheduler.h"
+#include "tests/simulation/worker.h"
+
+namespace twinlog::simulation {
+
+// Whether the operator has paused the first flow. None while a command may be changing that.
+struct Pause {
+  std::optional<bool> is_paused = false;
+  Instant since;
+};
+
+// Everything in one run. Nothing is started yet. REQUIRES: the scheduler outlives it.
+struct World {
+  explicit World(Scenario chosen);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  Site& site(const std::string& alias);
+  // Null for a host that is no broker's.
+  Site* site_of(const Host& host);
+  // A worker's or a command's.
+  [[nodiscard]] bool is_mirror(const Host& host) const;
+  [[nodiscard]] client::SiteSettings client_settings(const std::string& alias) const;
+  void after_step(const Host& host);
+
+  // Tells the model that applications may write to this topic on `source`, and that a flow copies it to
+  // `target`.
+  void expect_copies(const TopicPlan& topic, const std::string& source, const std::string& target);
+
+  // Returns after that time, or as soon as the faults heal.
+  Task<> wait_while_faulty(Duration time);
+  void heal();
+
+  Scenario scenario;
+  mirror::FlowLoader loader;
+  mirror::MirrorFile file;
+  Model model;
+  GroupChecks groups{model};
+  Observer observer{model, groups};
+  Pause pause;
+
+  bool is_faulty = false;
+  io::Event healed;
+  Instant last_late_arrival;  // Of the messages that faults have delayed.
+
+  Network network;
+  Host application_host{"application"};
+  Host operator_host{"operator"};
+  std::list<Site> sites;
+  std::list<WorkerHost> workers;
+  std::vector<std::shared_ptr<void>> lasting_faults;  // Those that never heal, since the sites can bear them.
+  std::shared_ptr<void> commit_tap;
+};
+
+}  // namespace twinlog::simulation
