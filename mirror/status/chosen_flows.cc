@@ -48,7 +48,7 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
     const bool wants_way_home = is_chosen(target, source) && !loader.enables({target, source});
     if (!is_chosen(source, target) && !wants_way_home) continue;
     FlowSettings settings = loader.load({source, target});
-    limit_source_wait(settings);
+    limit_source_wait(settings.source_admin);
     FlowContext& flow = flows.emplace_back(std::move(settings));
     const Job load = [&flow]() -> Task<bool> {
       co_await flow.store.refresh();

@@ -31,14 +31,24 @@ class CopyRisks {
     status_.risks.push_back({kind, std::move(name), std::move(detail), std::move(cure)});
   }
 
-  // One fault of a site makes one risk, and not one for each link.
+  // A fault that many links share makes one risk.
   void add_for_link(std::string_view kind, const PicturedLink& link, std::string detail, std::string cure) {
     alike_[{kind, std::move(detail), std::move(cure)}].push_back(to_string(link.ends.source));
   }
 
   void add_alike() {
-    for (const auto& [risk, names] : alike_)
-      add(std::get<0>(risk), report::some_of(names), std::get<1>(risk), std::get<2>(risk));
+    constexpr std::size_t most_rows = 20;
+    for (const auto& [risk, names] : alike_) {
+      const auto& [kind, detail, cure] = risk;
+      for (const std::string& name : names.size() > most_rows ? std::vector{report::some_of(names)} : names)
+        add(kind, name, detail, cure);
+    }
+  }
+
+  // The passive side of two flows may well have no topics of its own.
+  [[nodiscard]] bool may_lack_topics() const {
+    const bool has_opposite = flow_.only_leads_home || !flow_.opposite_topics.include().empty();
+    return has_opposite && choice_.topics == Choice{}.topics;
   }
 
   [[nodiscard]] bool is_promoted(const std::string& topic) const {
@@ -59,7 +69,7 @@ class CopyRisks {
     if (!picture_.has_source) {
       add(Risk::not_checked, flow_.source_alias, picture_.source_failure,
           fmt::format("bring {} back, or if it is lost run `twinlog failover --force`", flow_.source_alias));
-    } else if (picture_.links.empty()) {
+    } else if (picture_.links.empty() && !may_lack_topics()) {
       add(Risk::not_checked, "topics", fmt::format("no topic on {} matches", flow_.source_alias),
           "check the file's `topics`, and the right to describe them");
     }
@@ -140,9 +150,12 @@ class CopyRisks {
       const Stall* stall = find_in(state_.orders().stalls, link.ends.source);
       add_for_link("stalled", link, stall != nullptr ? stall->reason : report.reason,
                    "remove that cause; the link then goes on by itself");
-    } else if (link.on_target && (!link.ledger || link.awaits_reset) && link.has_stale_ledger) {
+    } else if (link.on_target && link.has_stale_ledger) {
       add_for_link("topic recreated", link, "the source or the copy is not the topic that was copied",
                    "a worker copies it again from its start");
+    } else if (link.on_target && !link.ledger && report.lag > 0) {
+      add_for_link("topic not copied", link, "its link has not started",
+                   "if that lasts, the workers' log has the cause");
     } else if (report.lag > 0 && !report.waited) {
       add_for_link(Risk::not_checked, link, "the age of its lag is unknown",
                    "run it again, or grant READ on the source topic");

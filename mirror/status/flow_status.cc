@@ -120,13 +120,6 @@ Task<std::set<std::string>> live_workers(FlowContext& flow) {
   return client::group_members(flow.target_groups, flow.settings.group_id);
 }
 
-void limit_source_wait(FlowSettings& flow) {
-  constexpr Duration longest_wait{5000};
-  client::SiteSettings& site = flow.source_admin;
-  site.connect_timeout = std::min(site.connect_timeout, longest_wait);
-  site.request_timeout = std::min(site.request_timeout, longest_wait);
-}
-
 Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   Picture picture = co_await take_best_picture(flow, data_topics(flow, choice.topics));
   FlowStatus status{.source = flow.settings.source_alias,
@@ -146,6 +139,14 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   co_await or_unchecked(add_groups(flow, picture, choice, status), "groups", status);
   if (picture.has_source) co_await or_unchecked(add_rights(flow, picture, status), "rights", status);
   co_return status;
+}
+
+Task<Readiness> read_readiness(FlowContext& flow) {
+  const Choice everything;
+  const FlowStatus status = co_await read_status(flow, everything);
+  Readiness readiness{status.verdict()};
+  for (const Risk& risk : status.risks) ++readiness.risks[risk.kind];
+  co_return readiness;
 }
 
 }  // namespace twinlog::mirror

@@ -59,10 +59,10 @@ struct FlowStatus {
   [[nodiscard]] Timestamp lag_seen() const;
 };
 
-// Gives the source only a short time to answer, so that a status does not wait long for one that is gone.
-void limit_source_wait(FlowSettings& flow);
 // Throws Error only if the target does not answer.
 Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice);
+// The same for all topics and groups, in short.
+Task<Readiness> read_readiness(FlowContext& flow);
 // The workers that the flow's group has now.
 Task<std::set<std::string>> live_workers(FlowContext& flow);
 

@@ -79,15 +79,16 @@ std::vector<GroupPartition> GroupSync::checkpointed_partitions() const {
   return names;
 }
 
-Task<> GroupSync::remove_checkpoints(std::set<GroupPartition> names) {
+Task<> GroupSync::remove_checkpoints(std::function<bool(const GroupPartition&)> is_gone) {
   const auto lock = co_await writing_checkpoints_.lock();
-  if (names.empty() || !checkpoints_) co_return;
+  if (!checkpoints_ && flow_->settings.emit_checkpoints) co_await load_checkpoints();
   std::vector<client::Message> messages;
-  messages.reserve(names.size());
-  for (const GroupPartition& name : names) messages.push_back(mm2::no_checkpoint(name));
+  for (const GroupPartition& name : checkpointed_partitions()) {
+    if (is_gone(name)) messages.push_back(mm2::no_checkpoint(name));
+  }
+  if (messages.empty()) co_return;
   co_await checkpoints_topic_.append(messages);
-  if (checkpoints_)
-    std::erase_if(*checkpoints_, [&](const auto& entry) { return names.contains(entry.first); });
+  if (checkpoints_) std::erase_if(*checkpoints_, [&](const auto& entry) { return is_gone(entry.first); });
   const IsObsolete is_empty = [](const records::Record& record) { return record.value.value_or("").empty(); };
   co_await remove_keys(flow_->target_admin, checkpoints_topic_.first_partition(), is_empty);
 }

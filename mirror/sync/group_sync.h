@@ -26,7 +26,7 @@ class GroupSync {
   Task<bool> commit_positions();
   // The groups and target partitions that have a checkpoint, as far as this worker has read or written them.
   [[nodiscard]] std::vector<GroupPartition> checkpointed_partitions() const;
-  Task<> remove_checkpoints(std::set<GroupPartition> names);
+  Task<> remove_checkpoints(std::function<bool(const GroupPartition&)> is_gone);
   // Whether a commit is on its way to a site.
   [[nodiscard]] bool is_committing() const { return commit_under_way_.use_count() > 1; }
   [[nodiscard]] const Delays& checkpoint_latency() const { return checkpoint_latency_; }

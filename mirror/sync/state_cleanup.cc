@@ -109,10 +109,7 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
   for (const auto& [source, stall] : state.orders().stalls) sources.insert(source);
   std::erase_if(sources, [&](const TopicPartition& source) { return !topics.contains(source.topic); });
   const std::vector<TopicPartition> links{sources.begin(), sources.end()};
-  std::set<GroupPartition> checkpoints;
-  std::ranges::copy_if(groups_->checkpointed_partitions(), std::inserter(checkpoints, checkpoints.end()),
-                       is_gone);
-  co_await groups_->remove_checkpoints(checkpoints);
+  co_await groups_->remove_checkpoints(is_gone);
   co_await remove_from_mm2_topics(links);
   if (!flow_->tenure.is_on_duty(steady_now())) co_return;
 

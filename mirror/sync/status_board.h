@@ -1,6 +1,6 @@
 #pragma once
 
-#include <atomic>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "mirror/links/link_state.h"
+#include "mirror/state/flow_context.h"
 #include "mirror/state/orders.h"
 #include "mirror/state/readiness.h"
 
@@ -80,15 +81,14 @@ class StatusBoard {
     return reversed_.contains(flow) && reversed_.at(flow);
   }
 
-  // Verdicts cost requests to both sites, so flows work them out only if something serves them.
-  void ask_for_verdicts() { wants_verdicts_ = true; }
-  [[nodiscard]] bool wants_verdicts() const { return wants_verdicts_; }
+  // Verdicts cost requests to both sites, so flows work them out only if this is set, before any starts.
+  using ReadReadiness = std::function<Task<Readiness>(FlowContext& reader)>;
+  ReadReadiness read_readiness;
 
  private:
   mutable std::mutex mutex_;
   Flows flows_;
   std::map<FlowName, bool> reversed_;
-  std::atomic<bool> wants_verdicts_ = false;
 };
 
 }  // namespace twinlog::mirror

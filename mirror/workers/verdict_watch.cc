@@ -1,7 +1,7 @@
 #include "mirror/workers/verdict_watch.h"
 
 #include "common/base/log.h"
-#include "mirror/status/flow_status.h"
+#include "mirror/state/risk.h"
 
 namespace twinlog::mirror {
 
@@ -13,7 +13,7 @@ Task<bool> VerdictWatch::look() {
   constexpr Duration least_pause{5000};
   constexpr Duration longest_pause{120'000};
   constexpr int pause_per_look = 20;
-  if (!board_->wants_verdicts() || !flow_->tenure.slots.contains(duty_slot)) {
+  if (!board_->read_readiness || !flow_->tenure.slots.contains(duty_slot)) {
     if (std::exchange(reader_, nullptr)) post(std::nullopt);
     due_ = {};
     co_return true;
@@ -22,17 +22,14 @@ Task<bool> VerdictWatch::look() {
   if (!reader_) post(Readiness{});
   if (std::exchange(is_outdated_, false) || !reader_) {
     FlowSettings settings = flow_->settings;
-    limit_source_wait(settings);
+    limit_source_wait(settings.source_admin);
     reader_ = std::make_unique<FlowContext>(std::move(settings));
   }
 
   const Instant began = steady_now();
   Readiness readiness;
   try {
-    const Choice everything;
-    const FlowStatus status = co_await read_status(*reader_, everything);
-    readiness.verdict = status.verdict();
-    for (const Risk& risk : status.risks) ++readiness.risks[risk.kind];
+    readiness = co_await board_->read_readiness(*reader_);
   } catch (const Error& failure) {
     log::debug("{}: its verdict is unknown: {}", flow_->settings.name(), failure.what());
     is_outdated_ = true;

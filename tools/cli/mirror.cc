@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/properties/values.h"
 #include "console/status_line.h"
+#include "mirror/status/flow_status.h"
 #include "mirror/workers/worker.h"
 #include "tools/cli/command.h"
 #include "tools/cli/service.h"
@@ -54,7 +55,7 @@ void reload(const MirrorOptions& options, mirror::Worker& worker, console::Conso
 
 int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service& service) {
   mirror::StatusBoard board;
-  if (file.http.listen) board.ask_for_verdicts();
+  if (file.http.listen) board.read_readiness = mirror::read_readiness;
   console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
   mirror::Worker worker{file, board, service.on_failure()};
   Service::Duties duties{.name = "mirror",

@@ -1,4 +1,4 @@
-"""The state topic outlasts foreign, damaged and late records and wrong settings, and does not grow for ever."""
+"""The state topic outlasts foreign, damaged and late records and wrong settings, and stays small."""
 
 from harness.batches import Batch, Record, numbered
 from harness.internal_topics import position_key, stored_records
