@@ -30,15 +30,23 @@ Comparison compare(const std::map<TopicPartition, GroupMove>& exact,
   Comparison found;
   for (const auto& [source, right] : exact) {
     const GroupMove* known = find_in(forced, source);
-    // A partition to which nothing was copied has no checkpoint, and no record to miss.
-    found.lacks_a_position |= known == nullptr && picture.find(source)->ledger->map.last();
-    const TargetOffset place = known == nullptr ? picture.find(source)->survey.target_start : known->result();
+    // A partition with nothing to copy has no checkpoint, and no record to miss.
+const PicturedLink& link = *picture.find(source);
+found.lacks_a_position |= known == nullptr && (link.ledger->map.last() || link.lag() > 0);
+const TargetOffset place = known == nullptr ? link.survey.target_start : known->result();
     found.read_again += std::max<std::int64_t>(right.wanted - place, 0);
     if (right.exact) found.skipped += std::max<std::int64_t>(right.result() - right.wanted, 0);
     if (known != nullptr && place < right.wanted && known->checkpointed > no_timestamp)
       found.oldest = std::min(found.oldest, known->checkpointed);
   }
   return found;
+}
+
+bool reads_an_unstarted_link(const client::GroupPositions& committed, const Picture& picture) {
+  return std::ranges::any_of(committed, [&](const auto& entry) {
+    const PicturedLink* link = picture.find(entry.first);
+    return link != nullptr && !link->ledger;
+  });
 }
 
 void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
@@ -101,7 +109,9 @@ Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choic
     } else if (had_moves && exact[group].empty() && forced[group].empty()) {
       report.state = "failed over";
     } else if (picture.has_source) {
-      judge(compare(exact[group], forced[group], picture), report, status);
+      Comparison found = compare(exact[group], forced[group], picture);
+found.lacks_a_position |= reads_an_unstarted_link(on_source.positions[group], picture);
+judge(found, report, status);
     } else {
       for (const auto& [source, move] : forced[group]) {
         if (move.checkpointed > no_timestamp)

@@ -31,7 +31,10 @@ class Failing(Flow):
         return next((link for link in links if link["partition"] == partition), {})
 
     def wait_for_stored_progress(self, topic):
-        self.wait_until(lambda: self.link(topic).get("lag_records") == 0, "the progress to be stored")
+        def is_stored():
+            return self.link(topic).get("next_offset") == self.source.end_offset(topic)
+
+        self.wait_until(is_stored, "the progress to be stored")
 
     def wait_for_checkpoint(self, group):
         def is_current():
