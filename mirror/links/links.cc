@@ -10,12 +10,8 @@
 namespace twinlog::mirror {
 namespace {
 
-constexpr Duration longest_wait{1000};
-constexpr Duration longest_stalled_wait{4000};
 // Links that fail together start together.
 constexpr Duration gathering{20};
-// Writes that land late explain a wrong sequence for a while. After that, nothing will.
-constexpr Duration out_of_order_patience{5000};
 
 void add_delays(Delays& delays, const Load& load) {
   const Timestamp now = wall_now();
@@ -47,17 +43,11 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
   topics_ = std::move(wanted);
 
   for (Link& link : links_) {
-    const auto found = topics_.find(link.source.topic);
-    const bool is_wanted = found != topics_.end() && link.source.partition < found->second->partitions;
-    if (is_wanted) link.is_on_hold = flow_->settings.topics.is_on_hold(link.source.topic);
-    const auto before = std::exchange(link.topic, is_wanted ? found->second : nullptr);
-    if (before == link.topic) continue;
-    if (before && link.topic) {
-      MirroredTopic grown = *before;
-      grown.partitions = link.topic->partitions;
-      if (grown == *link.topic) continue;
-    }
-    restart(link);
+    const auto found = topics_.find(link.source().topic);
+    const bool is_wanted = found != topics_.end() && link.source().partition < found->second->partitions;
+    const bool hold_changed =
+        is_wanted && link.set_on_hold(flow_->settings.topics.is_on_hold(link.source().topic));
+    if (link.set_topic(is_wanted ? found->second : nullptr) || hold_changed) restart(link);
   }
   follow_tenure();
 }
@@ -65,88 +55,75 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
 void Links::add_link(const TopicPartition& source) {
   if (ids_.contains(source)) return;
   if (free_ids_.empty()) {
-    free_ids_.emplace_back(static_cast<std::int32_t>(links_.size()));
-    links_.emplace_back();
+    const LinkId id = ids_[source] = LinkId{static_cast<std::int32_t>(links_.size())};
+    links_.emplace_back(id, source);
+    return;
   }
   const LinkId id = ids_[source] = free_ids_.back();
   free_ids_.pop_back();
-  at(id) = {.id = id, .source = source, .slot = slot_of(source)};
+  at(id) = {id, source};
 }
 
 void Links::forget_erased_links() {
-  for (Link& link : links_) {
-    if (link.topic || link.source.topic.empty() || link.phase != Phase::waiting ||
-        !journal_->forget_if_erased(link.source))
-      continue;
-    ids_.erase(link.source);
-    free_ids_.push_back(link.id);
-    link = {.id = link.id, .slot = link.slot};
-  }
+  std::erase_if(ids_, [this](const auto& entry) {
+    const auto& [source, id] = entry;
+    if (at(id).topic() != nullptr || at(id).phase() != Link::Phase::waiting ||
+        !journal_->forget_if_erased(source))
+      return false;
+    free_ids_.push_back(id);
+    at(id) = {id, {}};
+    return true;
+  });
 }
 
 void Links::follow_tenure() {
   for (Link& link : links_) {
     const Generation now =
-        flow_->tenure.slots.contains(link.slot) ? journal_->generation(link.slot) : Generation{};
-    if (std::exchange(link.generation, now) == now) continue;
-    if (!is_held(link)) link.target_lost_from.reset();
-    link.retry = link.out_of_order = {};
-    link.stuck_at.reset();
-    link.awaited_end.reset();
-    restart(link);
+        flow_->tenure.slots.contains(link.slot()) ? journal_->generation(link.slot()) : Generation{};
+    if (link.set_generation(now, is_held(link))) restart(link);
   }
 }
 
 void Links::obey_orders() {
   for (Link& link : links_) {
-    const bool was_on_hold =
-        std::exchange(link.is_on_hold, flow_->settings.topics.is_on_hold(link.source.topic));
-    if (was_on_hold != link.is_on_hold || journal_->pending_reset(link.source) != nullptr ||
-        journal_->has_new_seed(link.source))
+    const TopicPartition& source = link.source();
+    if (link.set_on_hold(flow_->settings.topics.is_on_hold(source.topic)) ||
+        journal_->pending_reset(source) != nullptr || journal_->has_new_seed(source))
       restart(link);
   }
 }
 
 bool Links::have_obeyed() const {
-  return std::ranges::none_of(
-      links_, [](const Link& link) { return link.is_on_hold && link.phase == Phase::copying; });
+  return std::ranges::none_of(links_,
+                              [](const Link& link) { return link.is_on_hold() && link.is_copying(); });
 }
 
 void Links::note_stalls() {
-  constexpr Duration sign_of_health{2000};
   const Instant now = steady_now();
   for (Link& link : links_) {
-    if (!link.topic || !link.generation.known()) continue;
-    const bool is_healthy = link.phase == Phase::copying && now - link.started > sign_of_health;
-    if (is_healthy) link.stall.reset();
-    const std::optional<Stall>& stall = link.stall ? link.stall : link.standstill;
-    const Stall* stored = find_in(flow_->state().orders().stalls, link.source);
+    if (link.topic() == nullptr || !link.has_slot()) continue;
+    const bool is_healthy = link.check_health(now);
+    const std::optional<Stall>& stall = link.stall();
+    const Stall* stored = find_in(flow_->state().orders().stalls, link.source());
     const bool has_ended = stored != nullptr && !stall && is_healthy;
     if (has_ended || (stall && (stored == nullptr || *stored != *stall)))
-      journal_->note(order::stall(link.source, stall));
+      journal_->note(order::stall(link.source(), stall));
   }
 }
 
-void Links::set_standstill(const TopicPartition& source, std::optional<Stall> stall) {
-  at(source).standstill = std::move(stall);
-}
-
 void Links::interrupt(Link& link) {
-  link.outdated = link.phase == Phase::starting;
-  if (link.phase == Phase::copying) lane_->stop(link.id);
+  link.interrupt();
+  if (link.is_copying()) lane_->stop(link.id());
   changed_.notify();
 }
 
 void Links::restart(Link& link) {
-  link.due = {};
-  link.obstacle.reset();
+  link.restart();
   interrupt(link);
 }
 
 Task<> Links::until_handed_in(Instant deadline) {
-  const auto is_draining = [](const Link& link) {
-    return link.phase == Phase::copying && !link.generation.known();
-  };
+  const auto is_draining = [](const Link& link) { return link.is_copying() && !link.has_slot(); };
   while (std::ranges::any_of(links_, is_draining) && steady_now() < deadline)
     co_await changed_.wait_until(deadline);
 }
@@ -154,7 +131,7 @@ Task<> Links::until_handed_in(Instant deadline) {
 Task<> Links::pause() {
   paused_ = true;
   for (Link& link : links_) interrupt(link);
-  while (std::ranges::count(links_, Phase::copying, &Link::phase) > 0) co_await changed_.wait();
+  while (std::ranges::any_of(links_, &Link::is_copying)) co_await changed_.wait();
 }
 
 void Links::resume() {
@@ -167,22 +144,18 @@ Task<> Links::start_due_links() {
     const Instant now = steady_now();
     Instant next = Instant::max();
     std::vector<LinkStart> starts;
-    for (Link& link : links_) {
-      if (link.phase == Phase::copying && link.target_lost_from) lane_->stop(link.id);
-      if (link.phase != Phase::waiting || !link.topic || !link.generation.known() || link.is_on_hold ||
-          paused_)
-        continue;
-      if (link.due > now + gathering) {
-        next = std::min(next, link.due);
+    for (Entry& link : links_) {
+      if (link.is_copying() && link.has_target_lost()) lane_->stop(link.id());
+      const std::optional<Instant> due = link.due();
+      if (!due || paused_) continue;
+      if (*due > now + gathering) {
+        next = std::min(next, *due);
         continue;
       }
-      link.phase = Phase::starting;
-      link.outdated = false;
-      starts.push_back({link.id, *link.topic, link.source.partition, idempotent_, link.needs_new_epoch,
-                        link.stuck_at, link.awaited_end, link.target_lost_from, link.obstacle,
-                        &link.outdated});
-      if (link.screen) starts.back().new_upstream = link.screen->new_upstream();
-      if (context_->transaction) starts.back().transaction_producer = context_->transaction->producer().id;
+      LinkStart& start = starts.emplace_back(link.begin_start());
+      start.idempotent = idempotent_;
+      if (link.screen) start.new_upstream = link.screen->new_upstream();
+      if (context_->transaction) start.transaction_producer = context_->transaction->producer().id;
     }
     if (!starts.empty()) io::spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
@@ -193,48 +166,35 @@ Task<> Links::start_due_links() {
 Task<> Links::start(std::vector<LinkStart> starts) {
   co_await prepare_starts(*flow_, starts, store_);
   for (LinkStart& start : starts) {
-    Link& link = at(start.id);
-    link.phase = Phase::waiting;
-    if (link.outdated) continue;
-    link.awaited_end = start.awaited_end;
+    Entry& link = at(start.id);
+    if (!link.end_start(start)) continue;
     if (start.failure) wait_after(link, *start.failure);
-    if (!start.order) continue;
-    link.awaited_end.reset();
-    link.stuck_at.reset();
-    link.target_lost_from.reset();
-    link.obstacle = std::move(start.obstacle);
-    link.tries_obstacle = !start.order->until;
-    enter_lane(link, std::move(*start.order));
+    if (start.order) enter_lane(link, start);
   }
   changed_.notify();
 }
 
-void Links::enter_lane(Link& link, LinkOrder order) {
-  const Progress& progress = journal_->ledger(link.source)->progress;
-  link.phase = Phase::copying;
-  link.started = steady_now();
-  link.copies_in = link.generation;
-  link.needs_new_epoch = false;
+void Links::enter_lane(Entry& link, LinkStart& start) {
+  link.enter_lane(start, steady_now());
+  LinkOrder& order = *start.order;
+  const Progress& progress = journal_->ledger(link.source())->progress;
   link.caught_up = std::max(link.caught_up, progress.caught_up);
   link.wrote_after.reset();
   link.source_leader = order.source_leader;
   link.target_leader = order.target_leader;
   link.screen.reset();
-  if (could_echo(flow_->settings, link.source, order.target.topic)) {
-    link.screen = std::make_shared<EchoScreen>(*flow_, link.source, progress);
+  if (could_echo(flow_->settings, link.source(), order.target.topic)) {
+    link.screen = std::make_shared<EchoScreen>(*flow_, link.source(), progress);
     order.screen = [screen = link.screen] { return screen->prepare(); };
   }
   lane_->start(std::move(order));
 }
 
 void Links::copied(LinkId id, Run run) {
-  Link& link = at(id);
-  if (!is_held(link) || link.target_lost_from) return;
-  Ledger& ledger = journal_->edit_ledger(link.source);
-  if (run.target < ledger.progress.target) {
-    note_target_lost(link, run.target);
-    return;
-  }
+  Entry& link = at(id);
+  if (!is_held(link) || link.has_target_lost()) return;
+  Ledger& ledger = journal_->edit_ledger(link.source());
+  if (run.target < ledger.progress.target) return note_target_lost(link, run.target);
   // Offsets that no other writer can have taken need no look.
   const bool follows_marker =
       link.wrote_after.value_or(commits_) != commits_ && run.target == ledger.progress.target + 1;
@@ -242,49 +202,43 @@ void Links::copied(LinkId id, Run run) {
     ledger.progress.checked = run.target;
   link.wrote_after = commits_;
   ledger.add(run);
-  link.last_fault.clear();
-  if (link.obstacle && run.source_end() > link.obstacle->stop().offset) link.obstacle.reset();
-  if (link.retry.is_failing() && !link.obstacle) {
-    link.retry.succeeded();
-    link.out_of_order.succeeded();
-    link.stall.reset();
-    log::resolved(name_of(link), name_of(link) + " is copying again");
-  }
+  if (link.note_copied(run)) log::resolved(name_of(link), name_of(link) + " is copying again");
 }
 
 void Links::passed(LinkId id, SourceOffset next) {
   const Link& link = at(id);
-  if (!is_held(link) || link.target_lost_from || next <= journal_->ledger(link.source)->progress.source)
+  if (!is_held(link) || link.has_target_lost() || next <= journal_->ledger(link.source())->progress.source)
     return;
-  journal_->edit_ledger(link.source).progress.source = next;
+  journal_->edit_ledger(link.source()).progress.source = next;
 }
 
 void Links::epoch_began(LinkId id, EpochStart start) {
   const Link& link = at(id);
   if (!is_held(link)) return;
   // Each fetch tells of its first epoch, which is seldom news.
-  const std::vector<EpochStart>& known = journal_->ledger(link.source)->progress.source_epochs;
-  if (known.empty() || start.epoch > known.back().epoch) journal_->edit_ledger(link.source).note_epoch(start);
+  const std::vector<EpochStart>& known = journal_->ledger(link.source())->progress.source_epochs;
+  if (known.empty() || start.epoch > known.back().epoch)
+    journal_->edit_ledger(link.source()).note_epoch(start);
 }
 
 void Links::note_caught_up(const TopicPartition& source, Timestamp time) {
   constexpr int stores_in_a_retention = 16;
-  Link& link = at(source);
+  Entry& link = at(source);
   link.caught_up = std::max(link.caught_up, time);
-  if (link.phase != Phase::copying || !is_held(link) || !link.topic->source_compacted) return;
+  if (!link.is_copying() || !is_held(link) || !link.topic()->source_compacted) return;
   if (time - journal_->ledger(source)->progress.caught_up >
-      link.topic->tombstones_last / stores_in_a_retention)
+      link.topic()->tombstones_last / stores_in_a_retention)
     journal_->edit_ledger(source).progress.caught_up = time;
 }
 
 // The cleaner keeps a tombstone for delete.retention.ms, so it can only have been missed if it is that old.
 void Links::found_gap(LinkId id, SourceOffset first) {
-  const Link& link = at(id);
-  if (!is_held(link) || !link.topic || !link.topic->source_compacted ||
-      wall_now() - link.caught_up <= link.topic->tombstones_last ||
-      !journal_->ledger(link.source)->map.last())
+  const Entry& link = at(id);
+  if (!is_held(link) || link.topic() == nullptr || !link.topic()->source_compacted ||
+      wall_now() - link.caught_up <= link.topic()->tombstones_last ||
+      !journal_->ledger(link.source())->map.last())
     return;
-  journal_->edit_ledger(link.source).progress.tombstones_doubted = first;
+  journal_->edit_ledger(link.source()).progress.tombstones_doubted = first;
   log::trouble(
       name_of(link) + " tombstones",
       fmt::format("{} has been behind for longer than the source's delete.retention.ms, so tombstones from "
@@ -306,69 +260,40 @@ void Links::acknowledged(LinkId id, const Load& load) {
 
 void Links::stopped(LinkId id, LinkStop stop) {
   Link& link = at(id);
-  link.phase = Phase::waiting;
-  link.due = {};
+  link.leave_lane();
   changed_.notify();
   if (!is_held(link)) return;
-  if (link.obstacle && link.tries_obstacle && stop.cause != StopCause::refused)
-    link.obstacle->give_try_back();
   if (!context_->transaction) {
-    journal_->edit_ledger(link.source).progress.settled = stop.settled && !link.target_lost_from;
+    journal_->edit_ledger(link.source()).progress.settled = stop.settled && !link.has_target_lost();
   } else if (!stop.settled) {
     spoil_transaction(link, stop.reason);
   }
-  // A quiet link has no copied record to show that its last fault is over.
-  if (steady_now() - link.started > Retry::patience * 2) link.retry.succeeded();
-  if (stop.cause != StopCause::requested && !adapt(link, stop)) wait_after(link, stop);
-}
-
-bool Links::adapt(Link& link, const LinkStop& stop) {
-  if (stop.cause == StopCause::no_idempotence &&
-      journal_->ledger(link.source)->progress.producer.id.known()) {
-    report_no_idempotence(flow_->settings, stop.reason);
-    idempotent_ = false;
-    return true;
+  const Link::StopFacts facts{journal_->ledger(link.source())->progress.producer,
+                              flow_->settings.skips_refused_records, context_->transaction.has_value()};
+  switch (link.react(stop, facts, steady_now())) {
+    case Link::Reaction::start_again: return;
+    case Link::Reaction::wait: return wait_after(link, stop);
+    case Link::Reaction::drop_idempotence:
+      report_no_idempotence(flow_->settings, stop.reason);
+      idempotent_ = false;
+      return;
+    case Link::Reaction::skip_record:
+      Ledger& ledger = journal_->edit_ledger(link.source());
+      ledger.skip(stop.offset);
+      log::warning("{}: skipped the record at offset {}, as errors.tolerance=all allows ({} so far): {}",
+                   name_of(link), stop.offset.value, ledger.progress.skipped_count, stop.reason);
   }
-  if (stop.cause == StopCause::refused && flow_->settings.skips_refused_records && !link.target_lost_from) {
-    Ledger& ledger = journal_->edit_ledger(link.source);
-    ledger.skip(stop.offset);
-    log::warning("{}: skipped the record at offset {}, as errors.tolerance=all allows ({} so far): {}",
-                 name_of(link), stop.offset.value, ledger.progress.skipped_count, stop.reason);
-    link.needs_new_epoch = true;
-    return true;
-  }
-  if (stop.cause == StopCause::refused && context_->transaction &&
-      (!link.obstacle || link.obstacle->stop().offset != stop.offset)) {
-    // One more try, for which the target's settings are known.
-    link.obstacle.emplace(stop);
-    return true;
-  }
-  if (stop.cause == StopCause::out_of_order) {
-    const records::ProducerStamp stamp = journal_->ledger(link.source)->progress.producer;
-    if (std::exchange(link.refused_stamp, stamp) != stamp) link.out_of_order = {};
-    link.out_of_order.failed(steady_now(), longest_wait);
-    if (link.out_of_order.has_lasted(out_of_order_patience, steady_now())) link.stuck_at = stamp;
-  }
-  return false;
 }
 
 void Links::spoil_transaction(const Link& link, std::string_view reason) {
   if (!context_->transaction) return;
-  context_->transaction->spoil(fmt::format("{}: {}", to_string(link.source), reason));
+  context_->transaction->spoil(fmt::format("{}: {}", to_string(link.source()), reason));
   context_->needs_committer.notify();
 }
 
 void Links::wait_after(Link& link, const LinkStop& stop) {
-  const Instant now = steady_now();
-  const bool passes = stop.cause == StopCause::transient || stop.cause == StopCause::out_of_order;
-  link.last_fault = stop.reason;
-  if (stop.site_is_down) link.retry.excuse(now);
-  link.due = now + link.retry.failed(now, passes ? longest_wait : longest_stalled_wait);
-  if (stop.site_is_down || (passes && !link.retry.has_lasted(Retry::patience, now))) {
-    log::debug("{} starts again: {}", name_of(link), stop.reason);
-    return;
-  }
-  link.stall = {stop.reason, stop.offset, stop.cause == StopCause::refused};
+  if (!link.wait_after(stop, steady_now()))
+    return log::debug("{} starts again: {}", name_of(link), stop.reason);
   const std::string place = stop.offset.known() ? fmt::format(" at offset {}", stop.offset.value) : "";
   log::trouble(name_of(link), fmt::format("{} is stalled{}: {}", name_of(link), place, stop.reason));
 }
@@ -376,7 +301,8 @@ void Links::wait_after(Link& link, const LinkStop& stop) {
 std::vector<TopicPartition> Links::held() const {
   std::vector<TopicPartition> sources;
   for (const Link& link : links_) {
-    if (link.topic && journal_->generation(link.slot).known()) sources.push_back(link.source);
+    if (link.topic() != nullptr && journal_->generation(link.slot()).known())
+      sources.push_back(link.source());
   }
   return sources;
 }
@@ -385,24 +311,22 @@ std::vector<TopicPartition> Links::assigned() const {
   std::vector<TopicPartition> sources;
   for (const Link& link : links_) {
     const bool is_ours =
-        journal_->generation(link.slot).known() || flow_->tenure.unclaimed.contains(link.slot);
-    if (link.topic && is_ours) sources.push_back(link.source);
+        journal_->generation(link.slot()).known() || flow_->tenure.unclaimed.contains(link.slot());
+    if (link.topic() != nullptr && is_ours) sources.push_back(link.source());
   }
   return sources;
 }
 
 std::size_t Links::wanted_count() const {
   return static_cast<std::size_t>(
-      std::ranges::count_if(links_, [](const Link& link) { return link.topic != nullptr; }));
+      std::ranges::count_if(links_, [](const Link& link) { return link.topic() != nullptr; }));
 }
 
 LinkState Links::state_of(const TopicPartition& source) const {
   const Link& link = at(source);
   if (flow_->settings.topics.promotion(source.topic).stage != Promotion::Stage::lifted)
     return LinkState::promoted;
-  if (link.is_on_hold) return LinkState::paused;
-  if (link.stall || link.standstill) return LinkState::stalled;
-  return link.phase == Phase::copying ? LinkState::copying : LinkState::starting;
+  return link.state();
 }
 
 Task<> Links::follow_leaders() {
@@ -422,10 +346,10 @@ Task<> Links::follow_leaders() {
     const auto index = static_cast<std::size_t>(partition.partition);
     return layout != nullptr && index < layout->leaders.size() && layout->leaders[index] != leader;
   };
-  for (Link& link : links_) {
-    if (link.phase != Phase::copying || !link.topic || link.started > asked) continue;
-    if (has_moved(on_source, link.source, link.source_leader) ||
-        has_moved(on_target, {link.topic->target, link.source.partition}, link.target_leader)) {
+  for (Entry& link : links_) {
+    if (!link.is_copying() || link.topic() == nullptr || link.started() > asked) continue;
+    if (has_moved(on_source, link.source(), link.source_leader) ||
+        has_moved(on_target, {link.topic()->target, link.source().partition}, link.target_leader)) {
       log::debug("{} starts again: a partition has another leader", name_of(link));
       interrupt(link);
     }
@@ -434,9 +358,9 @@ Task<> Links::follow_leaders() {
 
 void Links::review_target(const TopicPartition& source, TargetOffset start, TargetOffset end,
                           TargetOffset copied_to, Instant asked) {
-  Link& link = at(source);
+  Entry& link = at(source);
   // A link that has restarted meanwhile may have another target topic.
-  if (link.phase != Phase::copying || !is_held(link) || link.started > asked) return;
+  if (!link.is_copying() || !is_held(link) || link.started() > asked) return;
   if (end < copied_to) note_target_lost(link, end);
   const OffsetMap& map = journal_->ledger(source)->map;
   if (std::exchange(link.target_start, start) != start && map.first_chunk() < map.end_chunk())
@@ -444,7 +368,7 @@ void Links::review_target(const TopicPartition& source, TargetOffset start, Targ
 }
 
 void Links::note_target_lost(Link& link, TargetOffset from) {
-  link.target_lost_from = std::min(from, link.target_lost_from.value_or(from));
+  link.note_target_lost(from);
   spoil_transaction(link, "the target has lost records");
   changed_.notify();
 }

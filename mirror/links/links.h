@@ -7,8 +7,7 @@
 
 #include "mirror/lanes/lane_context.h"
 #include "mirror/links/echo_screen.h"
-#include "mirror/links/link_state.h"
-#include "mirror/links/retry.h"
+#include "mirror/links/link.h"
 #include "mirror/links/starter.h"
 
 namespace twinlog::mirror {
@@ -46,27 +45,20 @@ class Links : LaneListener {
                      TargetOffset copied_to, Instant asked);
   // All that the source held at `time` is copied.
   void note_caught_up(const TopicPartition& source, Timestamp time);
-  // Why a link that has met no lasting fault does not move. Nothing ends that.
-  void set_standstill(const TopicPartition& source, std::optional<Stall> stall);
+  void set_standstill(const TopicPartition& source, std::optional<Stall> stall) {
+    at(source).set_standstill(std::move(stall));
+  }
 
   // Those that are wanted and whose slot is open in the journal.
   [[nodiscard]] std::vector<TopicPartition> held() const;
   // The same, with those whose slot this worker has not yet been able to claim.
   [[nodiscard]] std::vector<TopicPartition> assigned() const;
   [[nodiscard]] bool is_wanted(const TopicPartition& source) const {
-    return ids_.contains(source) && at(source).topic;
+    return ids_.contains(source) && at(source).topic() != nullptr;
   }
   [[nodiscard]] std::size_t wanted_count() const;
   // REQUIRES for the rest: the link is wanted.
-  // Why it last stopped, unless it has copied since.
-  [[nodiscard]] const std::string& last_fault(const TopicPartition& source) const {
-    return at(source).last_fault;
-  }
-  [[nodiscard]] bool is_in_the_lane(const TopicPartition& source) const {
-    return at(source).phase == Phase::copying;
-  }
-  // Whether the link has reported a fault of its own that lasts.
-  [[nodiscard]] bool has_stall(const TopicPartition& source) const { return at(source).stall.has_value(); }
+  [[nodiscard]] const Link& link(const TopicPartition& source) const { return at(source); }
   [[nodiscard]] Timestamp caught_up(const TopicPartition& source) const { return at(source).caught_up; }
   [[nodiscard]] LinkState state_of(const TopicPartition& source) const;
   [[nodiscard]] const LinkTraffic& traffic_of(const TopicPartition& source) const {
@@ -74,37 +66,15 @@ class Links : LaneListener {
   }
 
  private:
-  enum class Phase : std::uint8_t { waiting, starting, copying };
+  // A link, and what has been seen of its copying.
+  struct Entry : Link {
+    using Link::Link;
 
-  struct Link {
-    LinkId id;
-    TopicPartition source;
-    Slot slot;
-    Generation generation;                       // Of its slot, while the tenure has that.
-    Generation copies_in;                        // Of its slot, when it entered the lane.
-    std::shared_ptr<const MirroredTopic> topic;  // Null while it is not wanted.
-    Phase phase = Phase::waiting;
-    Instant due;
-    Instant started;
-    Retry retry;
-    Retry out_of_order;  // Refusals of `refused_stamp`.
-    records::ProducerStamp refused_stamp;
-    std::optional<records::ProducerStamp> stuck_at;
-    std::optional<TargetOffset> awaited_end;
-    bool outdated = false;  // It was interrupted while it was starting.
-    bool needs_new_epoch = false;
-    std::optional<TargetOffset> target_lost_from;
-    std::optional<Obstacle> obstacle;
-    bool tries_obstacle = false;
-    bool is_on_hold = false;
-    std::optional<Stall> stall;
-    std::optional<Stall> standstill;
-    std::string last_fault;
     LinkTraffic traffic;
     Timestamp caught_up = no_timestamp;
     TargetOffset target_start;
-    std::optional<std::int64_t> wrote_after;  // So many commits, under exactly-once.
     // These hold while it is in the lane.
+    std::optional<std::int64_t> wrote_after;  // So many commits, under exactly-once.
     BrokerId source_leader;
     BrokerId target_leader;
     std::shared_ptr<EchoScreen> screen;
@@ -120,7 +90,7 @@ class Links : LaneListener {
 
   Task<> start_due_links();
   Task<> start(std::vector<LinkStart> starts);
-  void enter_lane(Link& link, LinkOrder order);
+  void enter_lane(Entry& link, LinkStart& start);
   void add_link(const TopicPartition& source);
   void forget_erased_links();
   void interrupt(Link& link);
@@ -128,26 +98,24 @@ class Links : LaneListener {
   void restart(Link& link);
   void spoil_transaction(const Link& link, std::string_view reason);
   void note_target_lost(Link& link, TargetOffset from);
-  // Returns whether the link can go on at once, in another way.
-  bool adapt(Link& link, const LinkStop& stop);
   void wait_after(Link& link, const LinkStop& stop);
-  Link& at(LinkId id) { return links_[static_cast<std::size_t>(id.value)]; }
-  Link& at(const TopicPartition& source) { return at(ids_.at(source)); }
-  [[nodiscard]] const Link& at(const TopicPartition& source) const {
+  Entry& at(LinkId id) { return links_[static_cast<std::size_t>(id.value)]; }
+  Entry& at(const TopicPartition& source) { return at(ids_.at(source)); }
+  [[nodiscard]] const Entry& at(const TopicPartition& source) const {
     return links_[static_cast<std::size_t>(ids_.at(source).value)];
   }
   [[nodiscard]] bool is_held(const Link& link) const {
-    return journal_->generation(link.slot) == link.copies_in;
+    return journal_->generation(link.slot()) == link.copies_in();
   }
   [[nodiscard]] std::string name_of(const Link& link) const {
-    return link_name(flow_->settings, link.source);
+    return link_name(flow_->settings, link.source());
   }
 
   LaneContext* context_;
   FlowContext* flow_;
   Journal* journal_;
   StoreLedgers store_;
-  std::deque<Link> links_;  // By id.
+  std::deque<Entry> links_;  // By id.
   std::map<TopicPartition, LinkId> ids_;
   std::vector<LinkId> free_ids_;
   std::int64_t commits_ = 0;

@@ -24,7 +24,7 @@ void StallWatch::look(Instant now) {
 
     std::optional<Stall> stall;
     if (now - movement.since >= stalled_after) stall = Stall{reason_for(source, now), stored};
-    if (stall && !links_->has_stall(source)) by_reason[stall->reason].push_back(source);
+    if (stall && !links_->link(source).has_lasting_fault()) by_reason[stall->reason].push_back(source);
     links_->set_standstill(source, std::move(stall));
   }
   movements_ = std::move(movements);
@@ -49,11 +49,11 @@ std::string StallWatch::reason_for(const TopicPartition& source, Instant now) co
         seen->held_by->producer.value);
   if (context_->transaction && context_->transaction->is_spoiled())
     return "its transaction does not commit: " + context_->transaction->spoiled_by();
-  if (!links_->last_fault(source).empty()) return links_->last_fault(source);
+  if (!links_->link(source).last_fault().empty()) return links_->link(source).last_fault();
   if (!seen || now - seen->taken > stalled_after / 2)
     return "its lag is unknown: " +
            (lag_->failure().empty() ? "the source does not answer" : lag_->failure());
-  if (!links_->is_in_the_lane(source))
+  if (!links_->link(source).is_copying())
     return "a site does not answer the requests with which the link starts";
   if (context_->throttle.due() > now) return "other links use up throttle.bytes.per.second";
   return "the source returns no records for it, or the target does not acknowledge them";

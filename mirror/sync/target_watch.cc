@@ -42,7 +42,7 @@ bool TargetWatch::is_watched(const TopicPartition& source) const {
   const Journal& journal = flow_->journal();
   return links_->is_wanted(source) && journal.generation(slot_of(source)).known() &&
          !journal.has_new_seed(source) &&
-         (links_->is_in_the_lane(source) || links_->state_of(source) == LinkState::paused);
+         (links_->link(source).is_copying() || links_->state_of(source) == LinkState::paused);
 }
 
 // Past its progress, a link that writes without a producer id cannot tell its own batches until it has caught
