@@ -20,7 +20,8 @@ Task<> list_on_broker(Cluster& cluster, BrokerId broker, GroupList& list) {
     const auto response = co_await connection->call(request);
     throw_if_refused(response.error_code, fmt::format("listing groups on {}", cluster.alias()));
     for (const auto& group : response.groups) {
-      if (!group.protocol_type.empty() && group.protocol_type != "consumer") continue;
+      const std::string& type = group.protocol_type;
+      if (!type.empty() && type != "consumer" && type != "streams") continue;
       list.groups.insert(group.group_id);
       list.states[group.group_id] = group.group_state;
     }

@@ -41,8 +41,8 @@ void Release::operator()(rd_kafka_queue_t* queue) const {
   rd_kafka_queue_destroy(queue);
 }
 
-Handle::Handle(const client::SiteSettings& site, Wake wake)
-    : site_(site), wake_(std::move(wake)), login_(std::make_unique<Login>(site.security)) {}
+Handle::Handle(const client::SiteSettings& site)
+    : site_(site), login_(std::make_unique<Login>(site.security)) {}
 Handle::~Handle() = default;
 
 void Handle::open(Role role, Config config, const std::function<void(rd_kafka_conf_t*)>& prepare) {
@@ -75,8 +75,6 @@ void Handle::open(Role role, Config config, const std::function<void(rd_kafka_co
   client_.reset(rd_kafka_new(type, conf.get(), reason.data(), reason.size()));
   if (!client_) throw Error("site {}: librdkafka cannot start: {}", site_.alias, reason.data());
   [[maybe_unused]] const rd_kafka_conf_t* owned_by_client = conf.release();
-  events_.reset(rd_kafka_queue_get_main(get()));
-  wake_on(events_.get());
   // Fetching a token blocks, so it is left to a thread of librdkafka's.
   if (login_->uses_tokens()) rd_kafka_error_destroy(rd_kafka_sasl_background_callbacks_enable(get()));
 }
@@ -120,12 +118,6 @@ rd_kafka_topic_t* Handle::topic(const std::string& name) {
   if (!topic)
     throw Error("site {}: topic {}: {}", site_.alias, name, rd_kafka_err2str(rd_kafka_last_error()));
   return topic.get();
-}
-
-void Handle::wake_on(rd_kafka_queue_t* queue) {
-  if (!wake_) return;
-  rd_kafka_queue_cb_event_enable(
-      queue, [](rd_kafka_t*, void* wake) { (*static_cast<Wake*>(wake))(); }, &wake_);
 }
 
 void Handle::reached() {

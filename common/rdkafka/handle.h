@@ -25,9 +25,6 @@ struct Release {
 template <class T>
 using Owned = std::unique_ptr<T, Release>;
 
-// Says that a client has something to poll. Runs on librdkafka's threads, and must not call librdkafka.
-using Wake = std::function<void()>;
-
 struct Listing {
   std::set<Address> brokers;
   std::map<std::string, std::int32_t> topics;  // With their numbers of partitions.
@@ -60,7 +57,7 @@ class Handle {
  protected:
   enum class Role : bool { consumer, producer };
 
-  Handle(const client::SiteSettings& site, Wake wake);
+  explicit Handle(const client::SiteSettings& site);
   ~Handle();
 
   // Starts the threads. `prepare` adds callbacks. Throws Error if the settings are refused.
@@ -68,7 +65,6 @@ class Handle {
   [[nodiscard]] rd_kafka_s* get() const { return client_.get(); }
   // Valid until this is destroyed.
   rd_kafka_topic_s* topic(const std::string& name);
-  void wake_on(rd_kafka_queue_s* queue);
   // Notes that the site has answered.
   void reached();
   [[nodiscard]] const std::string& alias() const { return site_.alias; }
@@ -77,13 +73,11 @@ class Handle {
   void note_error(int code, std::string reason);
 
   client::SiteSettings site_;
-  Wake wake_;
   std::string trouble_;
   std::string statistics_;
   bool refusal_logged_ = false;
   std::unique_ptr<Login> login_;
   Owned<rd_kafka_s> client_;
-  Owned<rd_kafka_queue_s> events_;
   std::map<std::string, Owned<rd_kafka_topic_s>> topics_;
 };
 

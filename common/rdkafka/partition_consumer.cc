@@ -8,13 +8,11 @@ namespace twinlog::rdkafka {
 
 static_assert(log_start.value == RD_KAFKA_OFFSET_BEGINNING);
 
-PartitionConsumer::PartitionConsumer(const client::SiteSettings& site, Config config, Wake wake)
-    : Handle(site, std::move(wake)) {
+PartitionConsumer::PartitionConsumer(const client::SiteSettings& site, Config config) : Handle(site) {
   config["enable.partition.eof"] = "true";
   config.try_emplace("auto.offset.reset", "error");
   open(Role::consumer, config);
   messages_.reset(rd_kafka_queue_new(get()));
-  wake_on(messages_.get());
 }
 
 PartitionConsumer::~PartitionConsumer() {

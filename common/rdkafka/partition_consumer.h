@@ -13,7 +13,7 @@ inline constexpr Offset log_start{-2};  // Wherever the partition begins.
 // An offset out of range is a setback, unless auto.offset.reset is given.
 class PartitionConsumer : public Handle {
  public:
-  PartitionConsumer(const client::SiteSettings& site, Config config, Wake wake);
+  PartitionConsumer(const client::SiteSettings& site, Config config);
   ~PartitionConsumer();
 
   // REQUIRES: the partition is not being read.
@@ -21,7 +21,7 @@ class PartitionConsumer : public Handle {
 
   // Updates trouble().
   void poll();
-  // Nothing if no message comes within `patience`. The next wake comes only after this has returned nothing.
+  // Nothing if no message comes within `patience`.
   Message take(Duration patience = {});
 
  private:

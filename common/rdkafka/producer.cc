@@ -52,8 +52,8 @@ rd_kafka_headers_t* to_native(const std::vector<records::Header>& headers) {
 
 }  // namespace
 
-Producer::Producer(const client::SiteSettings& site, const Config& config, Report report, Wake wake)
-    : Handle(site, std::move(wake)),
+Producer::Producer(const client::SiteSettings& site, const Config& config, Report report)
+    : Handle(site),
       report_(std::move(report)),
       awaits_acks_(!config.contains("acks") || config.at("acks") != "0") {
   open(Role::producer, config, [](rd_kafka_conf_t* conf) {

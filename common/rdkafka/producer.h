@@ -16,7 +16,7 @@ class Producer : public Handle {
   // Runs inside send() or poll(). Failures may be reported out of order.
   using Report = std::function<void(void* tag, const Delivery& delivery)>;
 
-  Producer(const client::SiteSettings& site, const Config& config, Report report, Wake wake);
+  Producer(const client::SiteSettings& site, const Config& config, Report report);
   ~Producer();
 
   // The record's value must stay valid until it is reported. librdkafka would replace a timestamp of 0

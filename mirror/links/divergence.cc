@@ -22,7 +22,7 @@ enum class Likeness : std::uint8_t { same, different, unknown };
 std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset offset) {
   if (!batch.crc_matches() || batch.header().base_offset > offset) return std::nullopt;
   if (batch.header().control) return Fingerprint{.is_marker = true};
-  records::RecordReader reader{batch};
+  records::RecordReader reader{batch, records::Unpacking::in_pieces};
   while (const records::Record* record = reader.next()) {
     if (record->offset != offset) continue;
     const std::hash<std::optional<std::string_view>> hash;

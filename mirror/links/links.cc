@@ -329,30 +329,24 @@ LinkState Links::state_of(const TopicPartition& source) const {
   return link.state();
 }
 
-Task<> Links::follow_leaders() {
-  std::vector<std::string> sources;
-  std::vector<std::string> targets;
-  for (const auto& [name, topic] : topics_) {
-    sources.push_back(name);
-    targets.push_back(topic->target);
-  }
-  if (sources.empty()) co_return;
+Task<> Links::follow_leaders(bool on_target) {
+  std::vector<std::string> names;
+  names.reserve(topics_.size());
+  for (const auto& [name, topic] : topics_) names.push_back(on_target ? topic->target : name);
+  if (names.empty()) co_return;
   const Instant asked = steady_now();
-  const client::TopicLayouts on_source = co_await flow_->source.describe(sources);
-  const client::TopicLayouts on_target = co_await flow_->target.describe(targets);
-  const auto has_moved = [](const client::TopicLayouts& site, const TopicPartition& partition,
-                            BrokerId leader) {
-    const client::TopicLayout* layout = find_in(site, partition.topic);
-    const auto index = static_cast<std::size_t>(partition.partition);
-    return layout != nullptr && index < layout->leaders.size() && layout->leaders[index] != leader;
-  };
+  client::Cluster& site = on_target ? flow_->target : flow_->source;
+  const client::TopicLayouts layouts = co_await site.describe(names);
   for (Entry& link : links_) {
     if (!link.is_copying() || link.topic() == nullptr || link.started() > asked) continue;
-    if (has_moved(on_source, link.source(), link.source_leader) ||
-        has_moved(on_target, {link.topic()->target, link.source().partition}, link.target_leader)) {
-      log::debug("{} starts again: a partition has another leader", name_of(link));
-      interrupt(link);
-    }
+    const client::TopicLayout* layout =
+        find_in(layouts, on_target ? link.topic()->target : link.source().topic);
+    const auto index = static_cast<std::size_t>(link.source().partition);
+    if (layout == nullptr || index >= layout->leaders.size() ||
+        layout->leaders[index] == (on_target ? link.target_leader : link.source_leader))
+      continue;
+    log::debug("{} starts again: its partition on {} has another leader", name_of(link), site.alias());
+    interrupt(link);
   }
 }
 

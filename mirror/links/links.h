@@ -38,7 +38,7 @@ class Links : LaneListener {
   // Under exactly-once: each link that has written gets a marker after its records.
   void note_commit() { ++commits_; }
   // Restarts links whose broker has been replaced as the leader, though it may not know that.
-  Task<> follow_leaders();
+  Task<> follow_leaders(bool on_target);
   // Restarts a quiet link whose target has lost records, and forgets the part of its offset map whose records
   // the target has deleted. The offsets were asked for at `asked`, when the link had copied to `copied_to`.
   void review_target(const TopicPartition& source, TargetOffset start, TargetOffset end,

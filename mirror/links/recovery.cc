@@ -107,7 +107,7 @@ Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& s
   }
   const Forwarded near = co_await read_source(flow, link, survey, from);
   for (const Parcel& parcel : near.parcels) {
-    records::RecordReader originals{parcel.batch};
+    records::RecordReader originals{parcel.batch, records::Unpacking::in_pieces};
     while (const records::Record* original = originals.next()) {
       if (is_copy_of(copy, *original, stamped)) co_return true;
     }
@@ -122,7 +122,7 @@ Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const S
   for (const TargetOffset from : probes) {
     const TargetBatches read = co_await read_target(flow, link, from, true);
     if (read.batches.empty()) continue;
-    records::RecordReader copies{read.batches.front()};
+    records::RecordReader copies{read.batches.front(), records::Unpacking::in_pieces};
     const bool found = co_await is_in_source(flow, link, survey, *copies.next(),
                                              read.batches.front().header().log_append_time);
     if (found) co_return true;

@@ -82,7 +82,8 @@ Task<std::vector<SurveyedLink>> survey_links(FlowContext& flow, std::vector<Link
     for (const auto& [topics, name] :
          {std::pair{&source, &link.ends.source}, std::pair{&target, &link.ends.target}}) {
       const client::TopicLayout* layout = find_in(*topics, name->topic);
-      if (layout != nullptr && layout->error != protocol::ErrorCode::none)
+      if (layout != nullptr && layout->error != protocol::ErrorCode::none &&
+          layout->error != protocol::ErrorCode::unknown_topic_or_partition)
         link.failure = client::Refusal(layout->error, "describing " + name->topic).what();
     }
   }

@@ -3,8 +3,8 @@
 namespace twinlog::mirror {
 
 bool is_copy_of(const records::Record& copy, const records::Record& original, bool stamped) {
-  return (stamped || copy.timestamp == original.timestamp) && copy.key == original.key &&
-         copy.value == original.value && copy.headers == original.headers;
+  return (stamped || original.timestamp == no_timestamp || copy.timestamp == original.timestamp) &&
+         copy.key == original.key && copy.value == original.value && copy.headers == original.headers;
 }
 
 void TailMatcher::add_target(const records::Batch& batch) {
@@ -59,7 +59,7 @@ void TailMatcher::blame_compaction(SourceOffset next_original) {
 }
 
 void TailMatcher::match_one_record() {
-  if (!target_reader_) target_reader_.emplace(target_.front());
+  if (!target_reader_) target_reader_.emplace(target_.front(), records::Unpacking::in_pieces);
   const records::Record* copy = target_reader_->next();
   if (copy == nullptr) {
     target_reader_.reset();
@@ -68,7 +68,7 @@ void TailMatcher::match_one_record() {
   }
   const Parcel& parcel = source_.front();
   if (!source_reader_) {
-    source_record_ = source_reader_.emplace(parcel.batch).next();
+    source_record_ = source_reader_.emplace(parcel.batch, records::Unpacking::in_pieces).next();
     source_span_ = 0;
     source_step_ = 0;
   }

@@ -30,7 +30,7 @@ rdkafka::Producer& Writer::producer() {
     static_cast<Item*>(item)->delivery = delivery;
     static_cast<Item*>(item)->done = delivery.fate == Fate::stored;
   };
-  return producer_.emplace(job_->target.site, config, report, rdkafka::Wake{});
+  return producer_.emplace(job_->target.site, config, report);
 }
 
 std::optional<rdkafka::Listing> Writer::list() {

@@ -106,7 +106,7 @@ void Reader::start_alone(const client::SiteSettings& site, const admin::FoundTop
     starts = admin::ask(site, offsets_at, partitions, time, isolation);
   }
   config["auto.offset.reset"] = "earliest";  // For when retention overtakes the reader.
-  loner_.emplace(site, std::move(config), rdkafka::Wake{});
+  loner_.emplace(site, std::move(config));
   for (const auto& [partition, offset] : starts) loner_->start(partition, offset);
 }
 

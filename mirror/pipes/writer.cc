@@ -62,12 +62,9 @@ Writer::Writer(const client::SiteSettings& site, const rdkafka::Config& config, 
     : destination_{existing(site, std::move(topic)), rdkafka::any_partition},
       on_stored_(std::move(on_stored)),
       room_(room_of(site)),
-      producer_(
-          site, config,
-          [this](void* tag, const rdkafka::Delivery& delivery) {
-            note(*static_cast<Pending*>(tag), delivery);
-          },
-          rdkafka::Wake{}) {}
+      producer_(site, config, [this](void* tag, const rdkafka::Delivery& delivery) {
+        note(*static_cast<Pending*>(tag), delivery);
+      }) {}
 
 void Writer::write(records::Record record) {
   const Instant now = steady_now();

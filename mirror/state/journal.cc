@@ -37,7 +37,6 @@ void Journal::close(Slot slot) {
   std::erase_if(changed_, [slot](const TopicPartition& source) { return slot_of(source) == slot; });
   if (slot != duty_slot) return;
   our_commits_.clear();
-  our_configs_.clear();
   synced_topics_.clear();
   values_.clear();
 }
@@ -191,22 +190,9 @@ void Journal::set_synced_topic(const std::string& topic, const SyncedTopic& sync
 }
 
 void Journal::erase_synced_topic(const std::string& topic) {
-  our_configs_.erase(topic);
   synced_topics_.erase(topic);
   for (const Kind kind : {Kind::our_configs, Kind::synced_topic})
     values_[stored::encode_key({kind, {topic}})].reset();
-}
-
-std::set<std::string> Journal::our_configs(const std::string& topic) const {
-  const auto found = our_configs_.find(topic);
-  return found == our_configs_.end() ? state_->our_configs(topic) : found->second;
-}
-
-void Journal::set_our_configs(const std::string& topic, const std::set<std::string>& keys) {
-  if (our_configs(topic) == keys) return;
-  our_configs_[topic] = keys;
-  values_[stored::encode_key({Kind::our_configs, {topic}})] =
-      stored::encode(std::vector<std::string>{keys.begin(), keys.end()});
 }
 
 std::vector<client::Message> Journal::take_notes() {

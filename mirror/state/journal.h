@@ -49,11 +49,9 @@ class Journal {
   [[nodiscard]] OurCommit our_commit(const GroupPartition& name) const;
   void set_our_commit(const GroupPartition& name, OurCommit commit);
   void erase_our_commit(const GroupPartition& name);
-  [[nodiscard]] std::set<std::string> our_configs(const std::string& topic) const;
-  void set_our_configs(const std::string& topic, const std::set<std::string>& keys);
   [[nodiscard]] SyncedTopic synced_topic(const std::string& topic) const;
   void set_synced_topic(const std::string& topic, const SyncedTopic& synced);
-  // Removes both of those.
+  // Removes the list of overrides too.
   void erase_synced_topic(const std::string& topic);
   // Forgets a link whose records have been removed from the topic. Returns false if it still has any.
   bool forget_if_erased(const TopicPartition& source);
@@ -75,7 +73,6 @@ class Journal {
   std::set<TopicPartition> changed_;
 
   std::map<GroupPartition, OurCommit> our_commits_;
-  std::map<std::string, std::set<std::string>> our_configs_;
   std::map<std::string, SyncedTopic> synced_topics_;
   std::map<std::string, std::optional<std::string>> values_;  // By record key.
   std::vector<client::Message> in_order_;

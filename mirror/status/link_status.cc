@@ -203,7 +203,7 @@ Task<> add_links(FlowContext& flow, const Picture& picture, const Choice& choice
   for (const auto& [source, end] : flow.state().reports().source_ends) {
     if (picture.has_source || picture.find(source) != nullptr || !choice.topics.accepts(source.topic) ||
         flow.settings.topics.judge(source.topic) != TopicVerdict::copied ||
-        flow.settings.topics.naming.is_heartbeats(source.topic))
+        flow.settings.topics.is_heartbeats(source.topic))
       continue;
     status.links.push_back({.source = source, .state = LinkState::starting, .guarantee = status.guarantee});
     recall_lag(flow.state(), SourceOffset{}, status.links.back());

@@ -48,8 +48,8 @@ TopicTest data_topics(const FlowContext& flow, NameFilter chosen) {
 }
 
 TopicTest data_topics(const FlowSettings& flow, NameFilter chosen) {
-  return [naming = flow.topics.naming, chosen = std::move(chosen)](const std::string& topic) {
-    return chosen.accepts(topic) && !naming.is_heartbeats(topic) && !naming.is_internal(topic);
+  return [policy = &flow.topics, chosen = std::move(chosen)](const std::string& topic) {
+    return chosen.accepts(topic) && !policy->is_heartbeats(topic) && !policy->is_internal(topic);
   };
 }
 

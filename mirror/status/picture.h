@@ -18,6 +18,7 @@ struct Choice {
 using TopicTest = std::function<bool(const std::string& source_topic)>;
 
 // The chosen topics that hold users' records: no heartbeats, and none of a drill.
+// REQUIRES: the flow outlives the result.
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen);
 TopicTest data_topics(const FlowSettings& flow, NameFilter chosen);
 

@@ -19,7 +19,7 @@ void Mm2Reporter::for_each_link(
   std::erase_if(reported_, [this](const auto& entry) { return !links_->is_wanted(entry.first); });
   for (const TopicPartition& source : links_->held()) {
     const Ledger* ledger = flow_->state().current_ledger(source);
-    if (ledger == nullptr || flow_->settings.topics.naming.is_internal(source.topic)) continue;
+    if (ledger == nullptr || flow_->settings.topics.is_internal(source.topic)) continue;
     Reported& reported = reported_[source];
     if (const Generation generation = flow_->journal().generation(slot_of(source));
         reported.generation != generation) {

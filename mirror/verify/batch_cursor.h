@@ -25,7 +25,7 @@ class BatchCursor {
   [[nodiscard]] bool is_open() const { return record_ != nullptr; }
   // Leaves the cursor at the first record, or after the batch if it has none in range. Throws Malformed.
   void open() {
-    reader_.emplace(batch());
+    reader_.emplace(batch(), records::Unpacking::in_pieces);
     advance();
   }
   // REQUIRES: it is open.

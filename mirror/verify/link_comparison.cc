@@ -224,7 +224,7 @@ class LinkComparison {
     LogReader target = reader_of(LinkSide::target, range.first, range.first + 1, {.may_end_early = true});
     const std::vector<ReadBatch> batches = co_await read(LinkSide::target, target);
     for (const ReadBatch& each : batches) {
-      records::RecordReader reader{each.batch};
+      records::RecordReader reader{each.batch, records::Unpacking::in_pieces};
       const records::Record* record = reader.next();
       while (record != nullptr && record->offset < range.first) record = reader.next();
       if (record == nullptr) continue;

@@ -23,7 +23,7 @@ struct ReadBatch {
 std::string visit_undamaged(const records::Batch& batch, const auto& visit) {
   if (!batch.crc_matches()) return "its CRC does not match";
   try {
-    records::RecordReader reader{batch};
+    records::RecordReader reader{batch, records::Unpacking::in_pieces};
     while (records::Record* record = reader.next()) visit(*record);
   } catch (const Malformed& damage) {
     return damage.what();

@@ -90,7 +90,10 @@ void Copying::schedule_own_links() {
   jobs_.repeat("write offset syncs", pace_.offset_syncs, [this] { return reporter_.write_offset_syncs(); });
   jobs_.repeat("review the target", pace_.target_review, [this] { return target_.list_offsets(); });
   jobs_.repeat("look for foreign writes", pace_.lag, [this] { return target_.check_writers(); });
-  jobs_.repeat("follow the leaders", pace_.leaders, [this] { return as_job(links_.follow_leaders()); });
+  jobs_.repeat("follow the source's leaders", pace_.leaders,
+               [this] { return as_job(links_.follow_leaders(false)); });
+  jobs_.repeat("follow the target's leaders", pace_.leaders,
+               [this] { return as_job(links_.follow_leaders(true)); });
   jobs_.repeat("work out its verdict", every_second, [this] { return verdict_.look(); });
   jobs_.repeat("measure lag", pace_.lag, [this] { return measure_lag(); });
   jobs_.repeat("post its status", every_second, [this] { return keep_status_fresh(); });

@@ -21,6 +21,7 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   running.groups = wanted.groups;
   running.opposite_topics = wanted.opposite_topics;
   running.shrink_delay = wanted.shrink_delay;
+  running.keeps_target_defaults = wanted.keeps_target_defaults;
   running.topic_configs = wanted.topic_configs;
   running.defaults_from_source = wanted.defaults_from_source;
   running.start_at = wanted.start_at;

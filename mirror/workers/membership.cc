@@ -77,7 +77,12 @@ Membership::Standing Membership::standing() const {
 }
 
 Task<> Membership::connect() {
-  if (connection_ && connection_->is_open()) co_return;
+  if (connection_ && connection_->is_open()) {
+    // A coordinator that was replaced unawares would go on answering.
+    const BrokerId now = co_await site_.coordinator_of(group_);
+    if (now == coordinator_) co_return;
+    connection_->close("the group has another coordinator");
+  }
   const std::vector<std::string> no_topics;
   co_await site_.describe(no_topics);
   if (!instance_) {
@@ -86,8 +91,8 @@ Task<> Membership::connect() {
     named_ = steady_now();
   }
   site_.forget_coordinator(group_);
-  const BrokerId coordinator = co_await site_.coordinator_of(group_);
-  connection_ = co_await site_.connect(coordinator);
+  coordinator_ = co_await site_.coordinator_of(group_);
+  connection_ = co_await site_.connect(coordinator_);
 }
 
 Task<bool> Membership::keep() {

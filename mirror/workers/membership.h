@@ -54,6 +54,7 @@ class Membership {
   std::string name_;
   Instant named_;
   Standing standing_ = Standing::unknown;
+  BrokerId coordinator_;
   std::shared_ptr<client::Connection> connection_;
   std::string member_id_;
   std::optional<std::int32_t> generation_;  // Set while the group is formed.

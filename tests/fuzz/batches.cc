@@ -4,8 +4,8 @@
 #include "common/records/crc32c.h"
 #include "common/records/old_messages.h"
 #include "common/records/record_reader.h"
-#include "engine/partition/producer_states.h"
-#include "engine/partition/validation.h"
+#include "engine/replica/producer_states.h"
+#include "engine/replica/validation.h"
 #include "fuzz.h"
 #include "tests/unit/support/old_messages.h"
 

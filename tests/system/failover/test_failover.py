@@ -39,7 +39,7 @@ def test_it_commits_exact_positions_with_group_sync_off_and_ends_all_syncing(flo
     flow.source.commit(flow.group(), topic, 2)
     for each in (topic, other):
         flow.source.alter_config(each, {"retention.ms": 12345678})
-    flow.start({"sync.group.offsets.enabled": True})
+    flow.start({"sync.group.offsets.enabled": True, "sync.shrink.delay.seconds": 0})
     assert_still_mirrors(flow, other)
     flow.wait_for_group_sync(other)
     flow.wait_until(lambda: flow.target.config(flow.remote(other))["retention.ms"] == "12345678")

@@ -45,7 +45,7 @@ def test_no_name_keeps_a_users_topic_from_being_copied(flow, policy):
         flow.assert_copied(topic)
     assert flow.mirror.stop() == 0
     flow.source.stop()
-    assert copied_by_status(flow) >= set(topics) - {"__audit"}
+    assert copied_by_status(flow) >= set(topics)
 
 
 @pytest.mark.parametrize("policy", [{}, IDENTITY], ids=["prefixed", "identity"])

@@ -169,7 +169,7 @@ TEST(Journal, WritesNothingThatIsUnchanged) {
   for (const std::int64_t generation : {1, 2}) {
     Writer writer{log, generation};
     writer.journal.set_our_commit({"g", orders}, {TargetOffset{4}});
-    writer.journal.set_our_configs("t", {"retention.ms"});
+    writer.journal.set_source_cluster("c");
     writer.store();
     EXPECT_EQ(log.size(), 2);
   }
@@ -204,7 +204,7 @@ TEST(State, FormatOneStaysAsItIs) {
   Journal& journal = writer.journal;
   journal.set_source_cluster("c");
   journal.set_our_commit({"g", {"t", 1}}, {TargetOffset{4}});
-  journal.set_our_configs("t", {"k"});
+  journal.note(stored::message({stored::Kind::our_configs, {"t"}}, std::vector<std::string>{"k"}));
   journal.note(order::reset({"s", 1}, {SourceOffset{5}, "c"}));
   journal.claim(Slot{3}, {Generation{9}, Incarnation{2}, "w", "x"});
   journal.open(slot_of({"s", 1}), Generation{9});
@@ -219,6 +219,8 @@ TEST(State, FormatOneStaysAsItIs) {
   ledger.note_lost({SourceOffset{8}, SourceOffset{9}});
   ledger.note_epoch({LeaderEpoch{6}, SourceOffset{9}});
   writer.store();
+
+  EXPECT_THAT(load(log).our_configs("t"), ::testing::ElementsAre("k"));
 
   const auto int64 = [](int number) { return fmt::format("{:016x}", number); };
   const auto key = [&](const std::string& start, int number, int generation) {
