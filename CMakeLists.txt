@@ -9,10 +9,11 @@ include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/libraries.cmake)
 
-foreach(layer common engine mirror console)
+foreach(layer common engine mirror mirror/ops tools/kafka_tools tools/mirror_maker1 console)
   twinlog_add_layer(${layer})
 endforeach()
 add_subdirectory(tools/cli)
+twinlog_check_includes(twinlog)
 include(cmake/install.cmake)
 
 if(TWINLOG_TESTS)

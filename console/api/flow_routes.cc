@@ -4,9 +4,9 @@
 
 #include "common/properties/values.h"
 #include "console/api/route.h"
-#include "mirror/failover/failover.h"
-#include "mirror/orders/holds.h"
-#include "mirror/verify/verify.h"
+#include "mirror/ops/commands/holds.h"
+#include "mirror/ops/failover/failover.h"
+#include "mirror/ops/verify/verify.h"
 
 namespace twinlog::console {
 namespace {

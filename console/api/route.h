@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "console/access/guard.h"
-#include "console/api/desk.h"
+#include "console/api/admin_executor.h"
 #include "console/api/subject.h"
 
 namespace twinlog::console {

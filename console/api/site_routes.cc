@@ -11,8 +11,8 @@
 #include "common/protocol/messages/metadata.h"
 #include "common/security/crypto.h"
 #include "console/api/route.h"
-#include "mirror/admin/option_values.h"
-#include "mirror/admin/reassign.h"
+#include "tools/kafka_tools/admin/option_values.h"
+#include "tools/kafka_tools/admin/reassign.h"
 
 namespace twinlog::console {
 namespace {

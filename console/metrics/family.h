@@ -6,7 +6,7 @@
 #include <cmath>
 #include <ostream>
 
-#include "mirror/links/delays.h"
+#include "mirror/link/delays.h"
 
 namespace twinlog::console {
 

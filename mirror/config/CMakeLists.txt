@@ -1,3 +1,3 @@
 twinlog_library(
-  PUBLIC common_base common_client common_properties mirror_policy
+  PUBLIC common_base common_client common_properties mirror_model
   PRIVATE engine Poco::Foundation)

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "mirror/config/key_path.h"
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
 
 namespace twinlog::mirror {
 

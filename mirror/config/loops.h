@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "mirror/config/key_path.h"
-#include "mirror/policy/topic_policy.h"
+#include "mirror/model/topic_policy.h"
 
 namespace twinlog::mirror {
 

@@ -12,7 +12,7 @@
 #include "mirror/config/embedded_engine.h"
 #include "mirror/config/http_settings.h"
 #include "mirror/config/problem.h"
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
 
 namespace twinlog::mirror {
 

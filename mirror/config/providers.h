@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "mirror/policy/pattern.h"
+#include "mirror/model/pattern.h"
 
 namespace twinlog::mirror {
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "mirror/config/flow_keys.h"
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
 
 namespace twinlog::mirror {
 

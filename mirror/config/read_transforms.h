@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "mirror/config/flow_keys.h"
-#include "mirror/policy/transform.h"
+#include "mirror/model/transform.h"
 
 namespace twinlog::mirror {
 

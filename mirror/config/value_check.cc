@@ -8,7 +8,7 @@
 #include "common/base/error.h"
 #include "common/properties/values.h"
 #include "mirror/config/problem.h"
-#include "mirror/policy/pattern.h"
+#include "mirror/model/pattern.h"
 
 namespace twinlog::mirror {
 namespace {

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "common/client/cluster.h"
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
+#include "mirror/state/lease.h"
 #include "mirror/state/mm2_positions.h"
 #include "mirror/state/neighbours.h"
 #include "mirror/state/state_store.h"
-#include "mirror/state/tenure.h"
 
 namespace twinlog::mirror {
 

@@ -10,7 +10,7 @@
 #include "common/protocol/decoder.h"
 #include "common/protocol/encoder.h"
 #include "common/records/record.h"
-#include "mirror/state/ledger.h"
+#include "mirror/state/link_progress.h"
 #include "mirror/state/slots.h"
 
 namespace twinlog::mirror::stored {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "common/client/partition_io.h"
-#include "mirror/state/offsets.h"
+#include "mirror/model/offsets.h"
 #include "mirror/state/reports.h"
 
 namespace twinlog::mirror::mm2 {

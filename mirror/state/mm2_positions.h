@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/client/cluster.h"
-#include "mirror/state/offsets.h"
+#include "mirror/model/offsets.h"
 
 namespace twinlog::mirror {
 

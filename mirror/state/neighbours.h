@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
 #include "mirror/state/inbound_flows.h"
 #include "mirror/state/shared_partition.h"
 

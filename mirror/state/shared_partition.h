@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "mirror/state/ledger.h"
+#include "mirror/state/link_progress.h"
 
 namespace twinlog::mirror {
 

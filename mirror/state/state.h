@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "mirror/state/orders.h"
+#include "mirror/state/commands.h"
 #include "mirror/state/reports.h"
 #include "mirror/state/synced_topic.h"
 

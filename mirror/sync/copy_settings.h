@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "mirror/links/mirrored_topic.h"
+#include "mirror/link/mirrored_topic.h"
 #include "mirror/state/flow_context.h"
 #include "mirror/sync/topic_settings.h"
 

@@ -1,7 +1,7 @@
 #include "mirror/sync/first_waiting.h"
 
 #include "common/client/partition_io.h"
-#include "mirror/lanes/load.h"
+#include "mirror/pipeline/batch_stats.h"
 
 namespace twinlog::mirror {
 

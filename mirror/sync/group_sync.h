@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "common/client/position_reader.h"
-#include "mirror/links/delays.h"
+#include "common/client/committed_offset_reader.h"
+#include "mirror/link/delays.h"
 #include "mirror/state/mm2_formats.h"
-#include "mirror/sync/current_ledgers.h"
+#include "mirror/sync/current_progress.h"
 #include "mirror/sync/topic_creation.h"
 
 namespace twinlog::mirror {

@@ -3,8 +3,8 @@
 // The settings under which a flow's state topic and its checkpoints keep their records.
 
 #include "common/client/topics.h"
+#include "mirror/model/risk.h"
 #include "mirror/state/flow_context.h"
-#include "mirror/state/risk.h"
 
 namespace twinlog::mirror {
 

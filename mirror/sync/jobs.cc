@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/client/errors.h"
 #include "common/io/loop.h"
-#include "mirror/links/retry.h"
+#include "mirror/link/retry.h"
 
 namespace twinlog::mirror {
 namespace {

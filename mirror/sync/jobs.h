@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/io/event.h"
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
 
 namespace twinlog::mirror {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/links/links.h"
+#include "mirror/link/links.h"
 #include "mirror/sync/status_board.h"
 
 namespace twinlog::mirror {

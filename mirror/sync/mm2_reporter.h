@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "mirror/links/links.h"
+#include "mirror/link/links.h"
 #include "mirror/sync/topic_creation.h"
 
 namespace twinlog::mirror {

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
 
 namespace twinlog::mirror {
 

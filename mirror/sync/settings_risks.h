@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "mirror/state/risk.h"
+#include "mirror/model/risk.h"
 #include "mirror/sync/copy_settings.h"
 
 namespace twinlog::mirror {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/lanes/lane_context.h"
+#include "mirror/pipeline/pipeline_context.h"
 #include "mirror/sync/lag_watch.h"
 
 namespace twinlog::mirror {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "mirror/links/links.h"
+#include "mirror/link/links.h"
 #include "mirror/sync/group_sync.h"
 
 namespace twinlog::mirror {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "mirror/links/link_state.h"
+#include "mirror/link/link_state.h"
+#include "mirror/model/readiness.h"
+#include "mirror/state/commands.h"
 #include "mirror/state/flow_context.h"
-#include "mirror/state/orders.h"
-#include "mirror/state/readiness.h"
 
 namespace twinlog::mirror {
 

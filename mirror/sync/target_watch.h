@@ -1,7 +1,7 @@
 #pragma once
 
-#include "mirror/links/links.h"
-#include "mirror/links/writer_check.h"
+#include "mirror/link/links.h"
+#include "mirror/link/writer_check.h"
 
 namespace twinlog::mirror {
 

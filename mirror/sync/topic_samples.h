@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/client/cluster.h"
-#include "mirror/state/offsets.h"
+#include "mirror/model/offsets.h"
 
 namespace twinlog::mirror {
 

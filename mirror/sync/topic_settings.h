@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/client/topics.h"
-#include "mirror/config/settings.h"
+#include "mirror/model/settings.h"
 #include "mirror/state/state.h"
 
 namespace twinlog::mirror {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "common/client/topics.h"
-#include "mirror/links/links.h"
+#include "mirror/link/links.h"
 #include "mirror/sync/config_sync.h"
 #include "mirror/sync/purged_topics.h"
 

@@ -1,8 +1,8 @@
 #include "tests/simulation/commands.h"
 
-#include "mirror/failover/failback.h"
-#include "mirror/failover/failover.h"
-#include "mirror/orders/holds.h"
+#include "mirror/ops/commands/holds.h"
+#include "mirror/ops/failover/failback.h"
+#include "mirror/ops/failover/failover.h"
 #include "mirror/sync/jobs.h"
 #include "tests/simulation/report_checks.h"
 

@@ -3,7 +3,7 @@
 // The operator's commands. Each runs in a process of its own, as tools/cli runs it, and returns whether it
 // succeeded. What `status` and `verify` report is checked against the model.
 
-#include "mirror/verify/verify.h"
+#include "mirror/ops/verify/verify.h"
 #include "tests/simulation/world.h"
 
 namespace twinlog::simulation {

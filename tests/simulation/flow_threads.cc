@@ -4,9 +4,9 @@
 
 #include <list>
 
-#include "mirror/workers/flow_session.h"
-#include "mirror/workers/flow_thread.h"
-#include "mirror/workers/instance_name.h"
+#include "mirror/worker/flow_session.h"
+#include "mirror/worker/flow_thread.h"
+#include "mirror/worker/instance_name.h"
 #include "tests/simulation/runtime/scheduler.h"
 
 namespace twinlog::simulation {

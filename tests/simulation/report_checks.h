@@ -3,7 +3,7 @@
 // No report is better than the truth. A command takes time, so each is held only to what was true from when
 // it `began` until now.
 
-#include "mirror/verify/verify.h"
+#include "mirror/ops/verify/verify.h"
 #include "tests/simulation/world.h"
 
 namespace twinlog::simulation {

@@ -1,7 +1,7 @@
 #include "tests/simulation/worker.h"
 
 #include "mirror/sync/status_board.h"
-#include "mirror/workers/worker.h"
+#include "mirror/worker/worker.h"
 #include "tests/simulation/flow_threads.h"
 
 namespace twinlog::simulation {

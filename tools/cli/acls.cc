@@ -1,8 +1,8 @@
-#include "mirror/admin/acls.h"
+#include "tools/kafka_tools/admin/acls.h"
 
-#include "mirror/admin/asking.h"
 #include "tools/cli/flow_command.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "mirror/check/inspect_sites.h"
-#include "mirror/check/report.h"
+#include "mirror/ops/check/inspect_sites.h"
+#include "mirror/ops/check/report.h"
 #include "tools/cli/command.h"
 
 namespace twinlog::cli {

@@ -1,9 +1,9 @@
-#include "mirror/admin/configs.h"
+#include "tools/kafka_tools/admin/configs.h"
 
 #include "common/properties/values.h"
-#include "mirror/admin/asking.h"
-#include "mirror/admin/users.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/users.h"
 
 namespace twinlog::cli {
 namespace {

@@ -1,11 +1,11 @@
-#include "mirror/pipes/consume.h"
+#include "tools/kafka_tools/clients/consume.h"
 
 #include <unistd.h>
 
 #include <iostream>
 
-#include "mirror/pipes/interruption.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/clients/interruption.h"
 
 namespace twinlog::cli {
 namespace {

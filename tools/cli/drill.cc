@@ -3,8 +3,8 @@
 
 #include "common/io/signals.h"
 #include "common/properties/properties.h"
-#include "mirror/drill/live.h"
-#include "mirror/drill/sandbox_drill.h"
+#include "mirror/ops/drill/live.h"
+#include "mirror/ops/drill/sandbox_drill.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {

@@ -1,5 +1,5 @@
-#include "mirror/failover/failover.h"
-#include "mirror/failover/failback.h"
+#include "mirror/ops/failover/failover.h"
+#include "mirror/ops/failover/failback.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {

@@ -9,7 +9,7 @@
 #include "common/io/loop.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
-#include "mirror/policy/pattern.h"
+#include "mirror/model/pattern.h"
 #include "mirror/sync/jobs.h"
 
 namespace twinlog::cli {

@@ -2,8 +2,8 @@
 
 // What the commands that work on a mirror file's flows share.
 
-#include "mirror/orders/delivery.h"
-#include "mirror/status/chosen_flows.h"
+#include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/status/chosen_flows.h"
 #include "tools/cli/command.h"
 
 namespace twinlog::cli {

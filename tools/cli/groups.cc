@@ -1,9 +1,9 @@
-#include "mirror/admin/groups.h"
+#include "tools/kafka_tools/admin/groups.h"
 
 #include "common/properties/values.h"
-#include "mirror/admin/asking.h"
 #include "tools/cli/flow_command.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::cli {
 namespace {

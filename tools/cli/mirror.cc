@@ -6,8 +6,8 @@
 #include "common/base/log.h"
 #include "common/properties/values.h"
 #include "console/status_line.h"
-#include "mirror/status/flow_status.h"
-#include "mirror/workers/worker.h"
+#include "mirror/ops/status/flow_status.h"
+#include "mirror/worker/worker.h"
 #include "tools/cli/command.h"
 #include "tools/cli/service.h"
 

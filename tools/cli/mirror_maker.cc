@@ -12,8 +12,8 @@
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
 #include "mirror/config/client_file.h"
-#include "mirror/maker1/stream.h"
 #include "tools/cli/command.h"
+#include "tools/mirror_maker1/stream.h"
 
 namespace twinlog::cli {
 namespace {

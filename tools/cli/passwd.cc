@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "common/properties/properties.h"
-#include "common/report/sheet.h"
+#include "common/report/report.h"
 #include "console/access/users.h"
 #include "tools/cli/command.h"
 

@@ -1,4 +1,4 @@
-#include "mirror/orders/holds.h"
+#include "mirror/ops/commands/holds.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {

@@ -1,11 +1,11 @@
-#include "mirror/pipes/perf.h"
+#include "tools/kafka_tools/clients/perf.h"
 
 #include <algorithm>
 #include <iostream>
 
-#include "mirror/admin/topic_choice.h"
-#include "mirror/pipes/lines.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/admin/topic_choice.h"
+#include "tools/kafka_tools/clients/lines.h"
 
 namespace twinlog::cli {
 namespace {

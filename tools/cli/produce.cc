@@ -1,8 +1,8 @@
-#include "mirror/pipes/produce.h"
+#include "tools/kafka_tools/clients/produce.h"
 
-#include "mirror/admin/topic_choice.h"
-#include "mirror/pipes/interruption.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/admin/topic_choice.h"
+#include "tools/kafka_tools/clients/interruption.h"
 
 namespace twinlog::cli {
 namespace {

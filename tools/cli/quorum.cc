@@ -1,4 +1,4 @@
-#include "mirror/admin/quorum.h"
+#include "tools/kafka_tools/admin/quorum.h"
 
 #include "tools/cli/site_command.h"
 

@@ -1,8 +1,8 @@
-#include "mirror/admin/reassign.h"
+#include "tools/kafka_tools/admin/reassign.h"
 
 #include "common/properties/values.h"
-#include "mirror/admin/asking.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::cli {
 namespace {

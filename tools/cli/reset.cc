@@ -1,6 +1,6 @@
-#include "mirror/orders/reset.h"
+#include "mirror/ops/commands/reset.h"
 #include "common/properties/values.h"
-#include "mirror/orders/holds.h"
+#include "mirror/ops/commands/holds.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {

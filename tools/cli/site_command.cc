@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <iostream>
 
-#include "mirror/admin/client_sources.h"
 #include "mirror/config/value_check.h"
 #include "tools/cli/flow_command.h"
+#include "tools/kafka_tools/admin/client_sources.h"
 
 namespace twinlog::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "common/client/site_settings.h"
-#include "mirror/admin/answer.h"
-#include "mirror/admin/option_values.h"
 #include "mirror/config/flow_keys.h"
 #include "tools/cli/command.h"
+#include "tools/kafka_tools/admin/answer.h"
+#include "tools/kafka_tools/admin/option_values.h"
 
 namespace twinlog::cli {
 

@@ -1,7 +1,7 @@
-#include "mirror/admin/topics.h"
+#include "tools/kafka_tools/admin/topics.h"
 
-#include "mirror/admin/asking.h"
 #include "tools/cli/site_command.h"
+#include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "mirror/verify/verify.h"
+#include "mirror/ops/verify/verify.h"
 #include "common/properties/values.h"
 #include "tools/cli/flow_command.h"
 

@@ -1,0 +1,86 @@
+#include "common/client/committed_offset_reader.h"
+
+#include "common/client/coordinator.h"
+#include "common/io/loop.h"
+#include "common/protocol/messages/offset_fetch.h"
+
+namespace twinlog::client {
+namespace {
+
+constexpr protocol::Version many_groups_since = 8;
+
+GroupPositions positions_in(const protocol::OffsetFetchResponse::Group& answer, Cluster& cluster) {
+  const auto check = [&](protocol::ErrorCode code) {
+    check_group(cluster, code, "reading the offsets of", answer.group_id);
+  };
+  check(answer.error_code);
+
+  GroupPositions positions;
+  for (const auto& topic : answer.topics) {
+    for (const auto& partition : topic.partitions) {
+      check(partition.error_code);
+      if (!partition.committed_offset.known()) continue;
+      positions[{topic.name, partition.partition_index}] = {partition.committed_offset,
+                                                            partition.metadata.value_or("")};
+    }
+  }
+  return positions;
+}
+
+}  // namespace
+
+Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group) {
+  const protocol::OffsetFetchRequest request{.group_id = group};
+  const CallOptions one_group{.highest = many_groups_since - 1};
+  auto response = co_await call_coordinator(cluster, group, request, one_group);
+  co_return positions_in({group, std::move(response.topics), response.error_code}, cluster);
+}
+
+struct PositionReader::Round {
+  // A group that has no answer when the round has ended must be asked for by itself.
+  std::map<std::string, std::optional<protocol::OffsetFetchResponse::Group>> groups;
+  std::exception_ptr failure;
+  bool has_ended = false;
+  io::Event ended;
+};
+
+Task<GroupPositions> PositionReader::fetch(std::string group) {
+  const BrokerId coordinator = co_await cluster_->coordinator_of(group);
+  const auto [entry, is_first] = gathering_.try_emplace(coordinator);
+  if (is_first) entry->second = std::make_shared<Round>();
+  const std::shared_ptr<Round> round = entry->second;
+  const auto& answer = round->groups[group];
+  if (is_first) {
+    try {
+      co_await ask(coordinator, *round);
+    } catch (const Error&) {
+      round->failure = std::current_exception();
+    }
+    round->has_ended = true;
+    round->ended.notify();
+  }
+  while (!round->has_ended) co_await round->ended.wait();
+  if (round->failure) {
+    cluster_->forget_coordinator(group);
+    std::rethrow_exception(round->failure);
+  }
+  if (answer) co_return positions_in(*answer, *cluster_);
+  co_return co_await fetch_positions(*cluster_, group);
+}
+
+Task<> PositionReader::ask(BrokerId coordinator, Round& round) {
+  co_await io::yield();  // Others that are ready to run join the round.
+  gathering_.erase(coordinator);
+  const auto connection = co_await cluster_->broker(coordinator);
+  if (connection->version_of(protocol::OffsetFetchRequest::api) < many_groups_since) co_return;
+
+  protocol::OffsetFetchRequest request;
+  for (const auto& [group, answer] : round.groups) request.groups.push_back({.group_id = group});
+  auto response = co_await connection->call(request);
+  for (auto& answer : response.groups) {
+    const auto asked = round.groups.find(answer.group_id);
+    if (asked != round.groups.end()) asked->second = std::move(answer);
+  }
+}
+
+}  // namespace twinlog::client

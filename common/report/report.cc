@@ -1,0 +1,130 @@
+#include "common/report/report.h"
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "common/base/text.h"
+
+namespace twinlog::report {
+namespace {
+
+std::string printable(const std::string& text) {
+  const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
+  return std::ranges::any_of(text, is_control) ? fmt::format("{:?}", text) : text;
+}
+
+std::string heading(std::string name) {
+  for (char& letter : name) letter = letter == '_' ? ' ' : static_cast<char>(std::toupper(letter));
+  return name;
+}
+
+bool is_blank(const Cell& cell) { return cell.value.index() == 0 || cell.text().empty(); }
+
+void add_column(const Table& table, std::size_t column, std::vector<std::string>& lines) {
+  if (std::ranges::all_of(table.rows, [&](const Row& row) { return is_blank(row.at(column)); })) return;
+  std::vector<std::string> texts{heading(table.columns[column])};
+  bool is_numeric = false;
+  for (const Row& row : table.rows) {
+    texts.push_back(row[column].text());
+    is_numeric |= std::holds_alternative<std::int64_t>(row[column].value) ||
+                  std::holds_alternative<double>(row[column].value);
+  }
+  const std::size_t width = std::ranges::max(texts, {}, &std::string::size).size();
+  for (std::size_t line = 0; line < lines.size(); ++line) {
+    lines[line] += is_numeric ? fmt::format("  {:>{}}", texts[line], width)
+                              : fmt::format("  {:<{}}", texts[line], width);
+  }
+}
+
+std::string json_of(const Cell& cell) {
+  return std::visit(
+      []<class T>(const T& value) -> std::string {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return "null";
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          return json_string(value);
+        } else if constexpr (std::is_same_v<T, double>) {
+          return std::isfinite(value) ? fmt::format("{}", value) : "null";
+        } else {
+          return fmt::format("{}", value);
+        }
+      },
+      cell.value);
+}
+
+// One item a line, so that a long table stays short and can be searched with line tools.
+void add_array(std::string& json, const std::string& name, const auto& items, const auto& json_of_item) {
+  json += "  " + json_string(name) + ": [";
+  for (const auto& item : items)
+    json += (&item == &items.front() ? "\n    " : ",\n    ") + json_of_item(item);
+  json += items.empty() ? "],\n" : "\n  ],\n";
+}
+
+void add_table(std::string& json, const Table& table) {
+  std::vector<std::string> members;
+  for (const std::string& column : table.columns)
+    members.push_back((members.empty() ? "" : ", ") + json_string(column) + ": ");
+  add_array(json, table.name, table.rows, [&](const Row& row) {
+    std::string object = "{";
+    for (std::size_t column = 0; column < row.size(); ++column)
+      object += members.at(column) + json_of(row[column]);
+    return object + '}';
+  });
+}
+
+}  // namespace
+
+Cell::Cell(Timestamp time) {
+  if (time > no_timestamp) value = fmt::format("{:%FT%T}Z", fmt::gmtime(epoch_ms(time) / 1000));
+}
+
+std::string Cell::text() const {
+  if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "yes" : "no";
+  if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
+  if (const auto* number = std::get_if<double>(&value)) return fmt::format("{:.1f}", *number);
+  if (const auto* words = std::get_if<std::string>(&value)) return printable(*words);
+  return "-";
+}
+
+std::string to_text(const Sheet& sheet) {
+  std::string text;
+  for (const Table& table : sheet.tables) {
+    if (table.rows.empty()) continue;
+    std::vector<std::string> lines(table.rows.size() + 1);
+    for (std::size_t column = 0; column < table.columns.size(); ++column) add_column(table, column, lines);
+    std::string title = table.name;
+    std::ranges::replace(title, '_', ' ');
+    title.front() = static_cast<char>(std::toupper(title.front()));
+    text += title + ":\n";
+    for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    text += '\n';
+  }
+  for (const std::string& warning : sheet.warnings) text += "Warning: " + printable(warning) + '\n';
+  return sheet.summary.empty() ? text : text + printable(sheet.summary) + '\n';
+}
+
+std::string to_json(const Sheet& sheet) {
+  std::string json = "{\n";
+  for (const auto& [name, cell] : sheet.facts)
+    json += fmt::format("  {}: {},\n", json_string(name), json_of(cell));
+  for (const Table& table : sheet.tables) add_table(json, table);
+  add_array(json, "warnings", sheet.warnings, json_string);
+  return json + "  \"summary\": " + json_string(sheet.summary) + "\n}\n";
+}
+
+std::string count_of(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  const auto shown = std::span{names}.first(std::min<std::size_t>(names.size(), 5));
+  const std::string first = fmt::format("{}", fmt::join(shown, ", "));
+  return shown.size() == names.size() ? first
+                                      : fmt::format("{} and {} more", first, names.size() - shown.size());
+}
+
+}  // namespace twinlog::report

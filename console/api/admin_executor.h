@@ -1,0 +1,69 @@
+#pragma once
+
+#include <future>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "common/io/loop.h"
+#include "mirror/ops/status/chosen_flows.h"
+
+namespace twinlog::console {
+
+// The clients of one piece of work. They are kept outside its task, which may be abandoned at any step.
+struct Workspace {
+  mirror::ChosenFlows chosen;
+  std::optional<client::Cluster> site;
+};
+
+// A sheet as JSON, or the failure.
+using Answer = std::shared_future<std::string>;
+
+// The console's own event loop, on which all that talks to a site runs.
+class Desk {
+ public:
+  static constexpr std::size_t most_at_once = 12;
+  static constexpr Duration kept_while_idle{60'000};
+
+  using Work = std::function<Task<report::Sheet>(Workspace&)>;
+
+  Desk();
+  ~Desk() { close(); }
+  Desk(const Desk&) = delete;
+  Desk& operator=(const Desk&) = delete;
+
+  // Work that gives the same `topic` one after the other gets the same workspace, unless the last failed or
+  // was long ago. Throws Rejection if too much is under way.
+  Answer start(Work work, std::shared_ptr<const void> topic = {});
+  // Abandons what is under way, whose answers then fail, and refuses more.
+  void close();
+
+ private:
+  struct Errand {
+    Work work;
+    std::shared_ptr<const void> topic;
+    std::promise<std::string> answer;
+    std::unique_ptr<Workspace> workspace;
+  };
+
+  Task<> run(std::list<Errand>::iterator errand);
+  Task<> forget_when_idle();
+
+  io::Loop loop_;
+  std::mutex mutex_;  // Guards the next two.
+  std::list<Errand> errands_;
+  bool is_closed_ = false;
+  // These three are used on the loop alone.
+  std::unique_ptr<Workspace> kept_;
+  std::shared_ptr<const void> kept_topic_;
+  Instant kept_since_;
+  std::thread thread_;
+};
+
+// Waits for it. Throws Rejection with the status that fits a failure, or if it takes too long.
+std::string await(const Answer& answer, Duration limit = Duration{60'000});
+inline bool is_ready(const Answer& answer) {
+  return answer.wait_for(Duration{0}) == std::future_status::ready;
+}
+
+}  // namespace twinlog::console

@@ -1,1 +1,0 @@
-twinlog_library(PUBLIC mirror_orders PRIVATE mirror_workers)

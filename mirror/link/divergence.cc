@@ -1,0 +1,176 @@
+#include "mirror/link/divergence.h"
+
+#include "common/client/errors.h"
+#include "common/client/first_batches.h"
+#include "common/io/loop.h"
+#include "common/records/record_reader.h"
+
+namespace twinlog::mirror {
+namespace {
+
+// What no transform changes in a record.
+struct Fingerprint {
+  std::size_t key = 0;
+  std::size_t value = 0;
+  std::optional<Timestamp> time;  // None if a broker may have set it.
+  bool is_marker = false;
+};
+
+enum class Likeness : std::uint8_t { same, different, unknown };
+
+// Nothing if the cleaner has removed the record, or the batch is damaged.
+std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset offset) {
+  if (!batch.crc_matches() || batch.header().base_offset > offset) return std::nullopt;
+  if (batch.header().control) return Fingerprint{.is_marker = true};
+  records::RecordReader reader{batch, records::Unpacking::in_pieces};
+  while (const records::Record* record = reader.next()) {
+    if (record->offset != offset) continue;
+    const std::hash<std::optional<std::string_view>> hash;
+    const bool has_own_time = !batch.header().log_append_time && epoch_ms(record->timestamp) > 1;
+    return Fingerprint{hash(record->key), hash(record->value),
+                       has_own_time ? std::optional{record->timestamp} : std::nullopt};
+  }
+  return std::nullopt;
+}
+
+struct Probe {
+  CopiedLink* link = nullptr;
+  Run pair;
+  std::optional<Fingerprint> original;
+  std::optional<Fingerprint> copy;
+
+  [[nodiscard]] Likeness likeness() const {
+    if (!original || !copy) return Likeness::unknown;
+    const bool is_same = original->is_marker == copy->is_marker && original->key == copy->key &&
+                         original->value == copy->value &&
+                         (!original->time || !copy->time || original->time == copy->time);
+    return is_same ? Likeness::same : Likeness::different;
+  }
+};
+
+// Without READ on the target, only the epochs can tell.
+void note_failure(CopiedLink& link, const std::exception_ptr& failure) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const client::Refusal& refusal) {
+    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) link.failure = failure;
+  } catch (const Malformed&) {
+    return;  // The lane reports damage, if it lies in its way.
+  } catch (const Error&) {
+    link.failure = failure;
+  }
+}
+
+// Links that share a target partition take turns.
+Task<> take_fingerprints(client::Cluster& site, std::vector<Probe>& probes, bool on_target) {
+  std::vector<Probe*> left;
+  left.reserve(probes.size());
+  for (Probe& probe : probes) left.push_back(&probe);
+  while (!left.empty()) {
+    std::map<TopicPartition, Probe*> asked;
+    std::map<TopicPartition, Offset> offsets;
+    std::erase_if(left, [&](Probe* probe) {
+      const TopicPartition& name = on_target ? probe->link->ends.target : probe->link->ends.source;
+      offsets.try_emplace(name, on_target ? on_wire(probe->pair.target) : on_wire(probe->pair.source));
+      return asked.try_emplace(name, probe).second;
+    });
+    const client::BatchVisitor visit = [&](const TopicPartition& name, const records::Batch& batch) {
+      (on_target ? asked.at(name)->copy : asked.at(name)->original) = fingerprint_at(batch, offsets.at(name));
+    };
+    const auto failures = co_await client::visit_first_batches(site, offsets, visit);
+    for (const auto& [name, failure] : failures) note_failure(*asked.at(name)->link, failure);
+  }
+}
+
+Task<> compare_pairs(FlowContext& flow, std::vector<Probe>& probes) {
+  std::vector<Task<>> reads;
+  reads.push_back(take_fingerprints(flow.source, probes, false));
+  reads.push_back(take_fingerprints(flow.target_admin, probes, true));
+  co_await io::all_of(std::move(reads));
+}
+
+// The part of a run that both sites still have offsets for.
+Run within(Run run, const Survey& survey) {
+  const std::int64_t skipped =
+      std::max<std::int64_t>({survey.source_start - run.source, survey.target_start - run.target, 0});
+  const std::int64_t end =
+      std::min({run.count, survey.source_end - run.source, survey.target_end - run.target});
+  return {run.source + skipped, run.target + skipped, std::max<std::int64_t>(end - skipped, 0)};
+}
+
+std::vector<Run> comparable_runs(const CopiedLink& link) {
+  std::vector<Run> runs;
+  for (const MapEntry& entry : link.ledger.map.entries()) {
+    if (const Run run = within(entry.run, link.survey); run.count > 0) runs.push_back(run);
+  }
+  return runs;
+}
+
+std::optional<Run> last_comparable(const CopiedLink& link) {
+  Run run = within(link.ledger.map.last().value_or(MapEntry{}).run, link.survey);
+  if (run.count == 0 && link.survey.source_end < link.ledger.progress.source) {
+    if (const std::vector<Run> runs = comparable_runs(link); !runs.empty()) run = runs.back();
+  }
+  if (run.count == 0) return std::nullopt;
+  return Run{run.source_end() - 1, run.target_end() - 1, 1};
+}
+
+Run nth_record(const std::vector<Run>& runs, std::int64_t index) {
+  auto run = runs.begin();
+  for (; index >= run->count; ++run) index -= run->count;
+  return {run->source + index, run->target + index, 1};
+}
+
+// A record that cannot be compared counts as different, so that the result is never too late.
+Task<> bisect(FlowContext& flow, CopiedLink& link) {
+  const std::vector<Run> runs = comparable_runs(link);
+  std::int64_t first = 0;
+  std::int64_t end = 0;
+  for (const Run& run : runs) end += run.count;
+  link.diverges_at = link.survey.source_start;
+  while (first < end && !link.failure) {
+    const std::int64_t middle = first + ((end - first) / 2);
+    std::vector<Probe> probe{{&link, nth_record(runs, middle)}};
+    co_await compare_pairs(flow, probe);
+    if (probe.front().likeness() != Likeness::same) {
+      end = middle;
+      continue;
+    }
+    first = middle + 1;
+    link.diverges_at = probe.front().pair.source_end();
+  }
+}
+
+// A leader cannot have an epoch below one that was read from its log, nor an end before it.
+bool has_gone_back(const CopiedLink& link) {
+  const LeaderEpoch now = link.survey.source_leader_epoch;
+  return (now.known() && now < link.ledger.last_epoch()) ||
+         link.survey.source_end < link.ledger.progress.source;
+}
+
+}  // namespace
+
+Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
+  constexpr std::size_t at_once = 4;
+  std::vector<Probe> probes;
+  for (CopiedLink& link : links) {
+    if (const auto pair = last_comparable(link)) probes.push_back({&link, *pair});
+    // An epoch that the source knows says where the logs part, if the contents cannot.
+    const SourceOffset epoch_end = link.survey.source_epoch_end;
+    const bool epochs_tell = epoch_end.known() && epoch_end < link.ledger.progress.source;
+    if (has_gone_back(link) && !epochs_tell) link.diverges_at = link.survey.source_start;
+  }
+  co_await compare_pairs(flow, probes);
+  std::vector<CopiedLink*> different;
+  for (const Probe& probe : probes) {
+    const bool has_gone = has_gone_back(*probe.link);
+    if (probe.likeness() == Likeness::same && has_gone) probe.link->diverges_at = probe.pair.source_end();
+    if (probe.likeness() == Likeness::different ||
+        (probe.likeness() == Likeness::unknown && probe.link->diverges_at))
+      different.push_back(probe.link);
+  }
+  const auto search = [&](std::size_t index) { return bisect(flow, *different[index]); };
+  co_await io::for_each_index(different.size(), at_once, search);
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,23 @@
+#pragma once
+
+// Whether a source still holds what was copied from it. Leader epochs do not always tell: a cluster that is
+// restored from a backup gives the same epochs and offsets to other records.
+
+#include "mirror/link/recovery.h"
+
+namespace twinlog::mirror {
+
+struct CopiedLink {
+  LinkEnds ends;
+  Survey survey;
+  Ledger ledger;
+  // One of these is set afterwards, if the source is found to differ or cannot be asked.
+  std::optional<SourceOffset> diverges_at;  // It is never too late.
+  std::exception_ptr failure;
+};
+
+// Compares each link's last copied record on both sites, and where those differ finds the first that does.
+// REQUIRES: each ledger is about the surveyed topics.
+Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+
+#include "mirror/link/echo_rules.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// Whether records could go round between the link's two topics.
+bool could_echo(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic);
+
+// Applies the echo rules to one run of a link, by what the flows into its source have stored.
+class EchoScreen {
+ public:
+  // REQUIRES: `flow` outlives the current loop's tasks.
+  EchoScreen(FlowContext& flow, TopicPartition source, Progress stored)
+      : flow_(&flow), source_(std::move(source)), stored_(std::move(stored)) {}
+
+  // For the batches of a fetch that has just come. The result must not outlive this.
+  Task<BatchScreen> prepare();
+  // Topics that the link must store as upstream before it goes on.
+  [[nodiscard]] const std::vector<ClusterTopic>& new_upstream() const { return new_upstream_; }
+
+ private:
+  [[nodiscard]] std::optional<LinkStop> stop_for_hidden_opposite() const;
+
+  FlowContext* flow_;
+  TopicPartition source_;
+  Progress stored_;
+  Instant as_of_ = Instant::min();
+  SharedPartition shared_;
+  std::vector<ClusterTopic> new_upstream_;
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,93 @@
+#include "mirror/link/partition_offsets.h"
+
+#include "common/client/errors.h"
+#include "common/client/offsets.h"
+
+namespace twinlog::mirror {
+namespace {
+
+struct Ranges {
+  client::ListedOffsets starts;
+  client::ListedOffsets ends;
+};
+
+Task<Ranges> list_ranges(client::Cluster& site, const std::vector<TopicPartition>& partitions) {
+  Ranges ranges;
+  ranges.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
+  ranges.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
+  co_return ranges;
+}
+
+bool has(const client::TopicLayouts& topics, const TopicPartition& partition) {
+  const client::TopicLayout* layout = find_in(topics, partition.topic);
+  return layout != nullptr && partition.partition < std::ssize(layout->leaders);
+}
+
+Uuid id_in(const client::TopicLayouts& topics, const std::string& topic) {
+  const client::TopicLayout* layout = find_in(topics, topic);
+  return layout == nullptr ? Uuid{} : layout->id;
+}
+
+std::int64_t offset_in(const client::ListedOffsets& offsets, const TopicPartition& partition) {
+  const client::ListedOffset* found = find_in(offsets, partition);
+  if (found == nullptr) return 0;
+  if (!found->get().known()) throw client::Setback("a broker gives no offset for {}", to_string(partition));
+  return found->offset.value;
+}
+
+}  // namespace
+
+Task<std::vector<SurveyedLink>> survey_links(FlowContext& flow, std::vector<LinkEnds> links,
+                                             const client::TopicLayouts& source,
+                                             const client::TopicLayouts& target) {
+  std::vector<SurveyedLink> surveyed;
+  std::vector<TopicPartition> sources;
+  std::vector<TopicPartition> targets;
+  std::map<TopicPartition, LeaderEpoch> epochs;
+  for (const LinkEnds& link : links) {
+    const SurveyedLink& added =
+        surveyed.emplace_back(SurveyedLink{link, {}, has(source, link.source), has(target, link.target)});
+    if (added.on_target) targets.push_back(link.target);
+    if (!added.on_source) continue;
+    sources.push_back(link.source);
+    const Ledger* ledger = flow.state().ledger(link.source);
+    if (ledger != nullptr && ledger->last_epoch().known()) epochs[link.source] = ledger->last_epoch();
+  }
+  const Ranges on_target = co_await list_ranges(flow.target_admin, targets);
+  const Ranges on_source = co_await list_ranges(flow.source_admin, sources);
+  client::ListedOffsets epoch_ends = co_await client::list_epoch_ends(flow.source_admin, epochs);
+
+  for (SurveyedLink& link : surveyed) {
+    Survey& survey = link.survey;
+    survey = {.source_cluster = flow.source_admin.id(),
+              .source_topic_id = id_in(source, link.ends.source.topic),
+              .target_topic = link.ends.target.topic,
+              .target_topic_id = id_in(target, link.ends.target.topic),
+              .target_cluster = flow.target_admin.id()};
+    if (link.on_source)
+      survey.source_leader_epoch =
+          source.at(link.ends.source.topic).epochs.at(static_cast<std::size_t>(link.ends.source.partition));
+    try {
+      survey.target_start = TargetOffset{offset_in(on_target.starts, link.ends.target)};
+      survey.target_end = TargetOffset{offset_in(on_target.ends, link.ends.target)};
+      survey.source_start = SourceOffset{offset_in(on_source.starts, link.ends.source)};
+      survey.source_end = SourceOffset{offset_in(on_source.ends, link.ends.source)};
+      const client::ListedOffset& epoch_end = epoch_ends[link.ends.source];
+      survey.source_epoch = epoch_end.epoch;
+      survey.source_epoch_end = SourceOffset{epoch_end.get().value};
+    } catch (const Error& failure) {
+      link.failure = failure.what();
+    }
+    // A topic that a site cannot describe is not one that it lacks.
+    for (const auto& [topics, name] :
+         {std::pair{&source, &link.ends.source}, std::pair{&target, &link.ends.target}}) {
+      const client::TopicLayout* layout = find_in(*topics, name->topic);
+      if (layout != nullptr && layout->error != protocol::ErrorCode::none &&
+          layout->error != protocol::ErrorCode::unknown_topic_or_partition)
+        link.failure = client::Refusal(layout->error, "describing " + name->topic).what();
+    }
+  }
+  co_return surveyed;
+}
+
+}  // namespace twinlog::mirror

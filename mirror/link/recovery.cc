@@ -1,0 +1,151 @@
+#include "mirror/link/recovery.h"
+
+#include "common/base/log.h"
+#include "common/client/committed_filter.h"
+#include "common/client/offsets.h"
+#include "mirror/link/echo_screen.h"
+#include "mirror/pipeline/forwarder.h"
+#include "mirror/state/mm2_formats.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::IsolationLevel;
+
+Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+                            SourceOffset from) {
+  const auto fetched =
+      co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation_of(flow.settings));
+  ForwardRules rules{flow.settings.topics.editor(link.source.topic), {}, link.target_stamps_time};
+  if (could_echo(flow.settings, link.source, link.target.topic)) {
+    co_await flow.neighbours.read_source(steady_now() - announcement_time);
+    rules.screen =
+        [shared = flow.neighbours.of(link.source, survey.identities())](const records::BatchHeader& header) {
+          return Screening{.copies = !shared.is_echo(header)};
+        };
+  }
+  co_return forward(fetched, from, rules);
+}
+
+struct TargetBatches {
+  std::vector<records::Batch> batches;
+  TargetOffset next;
+};
+
+// Reads past open transactions, since another writer's must not hide our batches. Transactional
+// batches may then be aborted ones, which prove nothing.
+Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetOffset from,
+                                bool with_transactional) {
+  const auto fetched = co_await client::fetch_once(flow.target_admin, link.target, on_wire(from),
+                                                   IsolationLevel::read_uncommitted);
+  TargetBatches read{.next = from};
+  client::CommittedFilter filter{fetched};
+  records::BatchSplitter splitter{fetched.records.bytes};
+  while (auto batch = splitter.next()) {
+    read.next = TargetOffset{batch->header().end_offset().value};
+    const bool counts = batch->crc_matches() && (with_transactional || !batch->header().transactional);
+    if (counts && filter.delivers(*batch)) read.batches.push_back(std::move(*batch));
+  }
+  co_return read;
+}
+
+Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger,
+                            bool with_transactional) {
+  TailMatcher matcher{ledger};
+  SourceOffset source = ledger.progress.source;
+  TargetOffset target = std::max(ledger.progress.target, survey.target_start);
+  bool source_ran_out = false;
+  while (target < survey.target_end && !source_ran_out) {
+    const TargetBatches read = co_await read_target(flow, link, target, with_transactional);
+    if (read.next <= target)
+      throw client::Refusal(protocol::ErrorCode::offset_not_available, "reading " + to_string(link.target));
+    target = read.next;
+    for (const records::Batch& batch : read.batches) matcher.add_target(batch);
+    for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
+      Forwarded forwarded = co_await read_source(flow, link, survey, source);
+      source_ran_out = std::exchange(source, forwarded.next) == forwarded.next;
+      for (const EpochStart& start : forwarded.epochs) ledger.note_epoch(start);
+      for (Parcel& parcel : forwarded.parcels) matcher.add_source(std::move(parcel));
+    }
+  }
+  co_return matcher.report();
+}
+
+}  // namespace
+
+Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger) {
+  return match_tail(flow, link, survey, ledger, false);
+}
+
+Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* ledger, Survey& survey) {
+  if (ledger == nullptr || !ledger->progress.source_epochs.empty() || !is_same_pair(ledger->progress, survey))
+    co_return;
+  const SourceOffset copied_to = ledger->progress.source;
+  if (!survey.source_epoch_end.known() || survey.source_epoch_end >= copied_to) co_return;
+
+  const SourceOffset from = std::max(survey.source_epoch_end, survey.source_start);
+  const auto last = ledger->map.last();
+  Ledger proven{.progress = {.source = from, .target = ledger->translate(from).offset}};
+  Survey copied = survey;
+  copied.target_end = std::min(survey.target_end, ledger->progress.target);
+  try {
+    co_await match_tail(flow, link, copied, proven, true);
+  } catch (const client::Refusal& refusal) {
+    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
+  }
+  const bool is_whole = !last || proven.progress.source >= last->run.source_end();
+  survey.source_epoch_end = is_whole ? copied_to : proven.progress.source;
+}
+
+Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+                        const records::Record& copy, bool stamped) {
+  SourceOffset from = survey.source_start;
+  if (!stamped && copy.timestamp > no_timestamp) {
+    const Offset first_as_late = co_await client::list_offset(flow.source, link.source, copy.timestamp);
+    if (!first_as_late.known()) co_return false;
+    from = SourceOffset{first_as_late.value};
+  }
+  const Forwarded near = co_await read_source(flow, link, survey, from);
+  for (const Parcel& parcel : near.parcels) {
+    records::RecordReader originals{parcel.batch, records::Unpacking::in_pieces};
+    while (const records::Record* original = originals.next()) {
+      if (is_copy_of(copy, *original, stamped)) co_return true;
+    }
+  }
+  co_return false;
+}
+
+Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey) {
+  // The last offset may be a transaction's marker.
+  const std::array<TargetOffset, 2> probes{survey.target_start,
+                                           std::max(survey.target_start, survey.target_end - 2)};
+  for (const TargetOffset from : probes) {
+    const TargetBatches read = co_await read_target(flow, link, from, true);
+    if (read.batches.empty()) continue;
+    records::RecordReader copies{read.batches.front(), records::Unpacking::in_pieces};
+    const bool found = co_await is_in_source(flow, link, survey, *copies.next(),
+                                             read.batches.front().header().log_append_time);
+    if (found) co_return true;
+  }
+  co_return false;
+}
+
+Task<std::map<TopicPartition, std::vector<Run>>> read_offset_syncs(FlowContext& flow) {
+  std::map<TopicPartition, std::vector<Run>> syncs;
+  const std::function<void(const records::Record&)> visit = [&syncs](const records::Record& record) {
+    if (const auto sync = mm2::read_offset_sync(record))
+      add_sync(syncs[sync->partition], sync->upstream, sync->downstream);
+  };
+  const TopicPartition partition = flow.offset_syncs_partition();
+  try {
+    co_await client::read_to_end(flow.offset_syncs_site(), partition, Offset{}, visit);
+  } catch (const client::Refusal& refusal) {
+    if (retriable(refusal.code()) && refusal.code() != protocol::ErrorCode::unknown_topic_or_partition) throw;
+    log::trouble(flow.settings.name() + " earlier syncs",
+                 fmt::format("{}: {}; groups that are behind the takeover will read some records again",
+                             flow.settings.name(), refusal.what()));
+  }
+  co_return syncs;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,36 @@
+#pragma once
+
+// What a link reads from the sites before it starts. None of it writes.
+
+#include <map>
+
+#include "mirror/link/start_position.h"
+#include "mirror/link/tail_matcher.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+struct LinkEnds {
+  TopicPartition source;
+  TopicPartition target;
+  bool target_stamps_time = false;
+};
+
+// Adds to the ledger all that provably landed after its progress.
+Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger);
+
+// A ledger that has seen no epochs may have been carried past a clean election, which then looks like a loss.
+// Moves the survey's epoch end past all that the source still holds as it was copied.
+Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* ledger, Survey& survey);
+
+// Whether the source has this record, near the first that is as late. `stamped` is as for is_copy_of().
+Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+                        const records::Record& copy, bool stamped);
+
+// Whether the target partition's first or last record is also in the source partition.
+Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey);
+
+// MirrorMaker 2's offset syncs by source partition. None if their topic is missing or may not be read.
+Task<std::map<TopicPartition, std::vector<Run>>> read_offset_syncs(FlowContext& flow);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,83 @@
+#pragma once
+
+// Where a link goes on, given what is stored and what the sites hold now. No I/O.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mirror/model/settings.h"
+#include "mirror/state/journal.h"
+#include "mirror/state/mm2_positions.h"
+
+namespace twinlog::mirror {
+
+// One link's two partitions, as the sites describe them.
+struct Survey {
+  std::string source_cluster;
+  Uuid source_topic_id;
+  SourceOffset source_start;
+  SourceOffset source_end;
+
+  std::string target_topic;
+  Uuid target_topic_id;
+  TargetOffset target_start;
+  TargetOffset target_end;
+  // Set if the target gave a write an offset that earlier records had: it has lost all from there on.
+  std::optional<TargetOffset> target_lost_from;
+
+  // The source's highest epoch up to the ledger's last, and where it ends. Unknown if it cannot say.
+  LeaderEpoch source_epoch;
+  SourceOffset source_epoch_end;
+  LeaderEpoch source_leader_epoch;
+  // Set if the source is known to hold other records from here on than those that were copied.
+  std::optional<SourceOffset> diverges_at;
+  std::string target_cluster;
+
+  // The progress of a link between these two topics that has copied nothing.
+  [[nodiscard]] Progress identities() const;
+};
+
+struct Stored {
+  const Ledger* ledger = nullptr;
+  const Reset* reset = nullptr;  // One that has not been obeyed.
+  const Mm2Position* position = nullptr;
+  // MirrorMaker 2's offset syncs as runs of one record, rising on both sites. Needed if adopts() holds.
+  std::vector<Run> syncs;
+  // With auto.offset.reset=latest: whether the flow has noted its first start, and what this partition was
+  // then.
+  bool has_first_start = false;
+  struct FirstSeen {
+    Uuid topic_id;
+    SourceOffset end;
+  };
+  std::optional<FirstSeen> first_seen;
+  bool is_purged = false;  // The source's application deletes the records that it has read.
+};
+
+struct Placement {
+  Ledger ledger;
+  std::string stall;  // If set, the link must not start, and `ledger` means nothing.
+  std::vector<std::string> warnings;
+  std::string notice;
+  // The link does not simply continue, so its old sequence must not be used again.
+  bool jumped = false;
+  // Nobody chose this start, so records that the target already holds may be copied twice.
+  bool unguided = false;
+};
+
+Stored stored_for(const Journal& journal, const Mm2Positions& positions, const TopicPartition& source);
+
+// Whether the progress is about the two topics that are there now.
+bool is_same_pair(const Progress& progress, const Survey& survey);
+// The first source offset that may hold another record than was copied from it. It is the progress if none
+// does.
+SourceOffset parting_of(const Ledger& ledger, const Survey& survey);
+// Whether the link will go on from an entry in mm2-offsets.
+bool adopts(const Stored& stored);
+Placement place(const Stored& stored, const Survey& survey, StartAt start_at);
+
+// Adds a sync, in the order of its topic, to one partition's list. Older ones are thinned to bound the list.
+void add_sync(std::vector<Run>& syncs, SourceOffset upstream, TargetOffset downstream);
+
+}  // namespace twinlog::mirror

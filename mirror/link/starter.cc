@@ -1,0 +1,424 @@
+#include "mirror/link/starter.h"
+
+#include <algorithm>
+
+#include "common/base/log.h"
+#include "common/client/offsets.h"
+#include "common/io/loop.h"
+#include "common/protocol/messages/init_producer_id.h"
+#include "mirror/link/divergence.h"
+#include "mirror/link/echo_screen.h"
+#include "mirror/link/producer_choice.h"
+#include "mirror/link/recovery.h"
+#include "mirror/pipeline/refusals.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::ErrorCode;
+
+// Each may hold a fetch from both sites.
+constexpr std::size_t recoveries_at_once = 4;
+
+// One site's answers about all partitions of a round.
+struct SiteSurvey {
+  client::TopicLayouts layouts;
+  client::ListedOffsets starts;
+  client::ListedOffsets ends;
+  client::ListedOffsets log_ends;  // With what is not yet replicated, which `ends` and fetches leave out.
+};
+
+struct SiteQuestions {
+  std::vector<TopicPartition> partitions;
+  std::vector<TopicPartition> log_ends;
+};
+
+LeaderEpoch epoch_in(const SiteSurvey& survey, const TopicPartition& partition) {
+  const std::vector<LeaderEpoch>& epochs = survey.layouts.at(partition.topic).epochs;
+  const auto index = static_cast<std::size_t>(partition.partition);
+  return index < epochs.size() ? epochs[index] : LeaderEpoch{};
+}
+
+Task<> survey_site(client::Cluster& site, const SiteQuestions& questions, SiteSurvey& survey) {
+  const std::vector<TopicPartition>& partitions = questions.partitions;
+  std::vector<std::string> topics;
+  topics.reserve(partitions.size());
+  for (const TopicPartition& partition : partitions) topics.push_back(partition.topic);
+  survey.layouts = co_await site.describe(topics);
+  std::map<TopicPartition, LeaderEpoch> current_epochs;
+  for (const TopicPartition& partition : questions.log_ends) {
+    if (const LeaderEpoch epoch = epoch_in(survey, partition); epoch.known())
+      current_epochs[partition] = epoch;
+  }
+  survey.log_ends = co_await client::list_epoch_ends(site, std::move(current_epochs));
+  survey.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
+  survey.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
+}
+
+BrokerId leader_in(const SiteSurvey& survey, const TopicPartition& partition) {
+  const std::vector<BrokerId>& leaders = survey.layouts.at(partition.topic).leaders;
+  const auto index = static_cast<std::size_t>(partition.partition);
+  if (index < leaders.size() && leaders[index].known()) return leaders[index];
+  throw client::Refusal(ErrorCode::leader_not_available, to_string(partition));
+}
+
+std::int64_t listed_in(const client::ListedOffsets& offsets, const TopicPartition& partition) {
+  const Offset offset = offsets.at(partition).get();
+  if (!offset.known()) throw client::Refusal(ErrorCode::offset_not_available, to_string(partition));
+  return offset.value;
+}
+
+bool is_denied(const client::Refusal& refusal) {
+  return refusal.code() == ErrorCode::topic_authorization_failed;
+}
+
+class Round {
+ public:
+  Round(FlowContext& flow, std::vector<LinkStart>& starts) : flow_(flow), starts_(starts) {}
+
+  Task<> run() {
+    co_await survey();
+    co_await compare_last_copies();
+    std::vector<Task<>> workers;
+    workers.reserve(recoveries_at_once);
+    for (std::size_t count = 0; count < recoveries_at_once; ++count) workers.push_back(prepare_some());
+    co_await io::all_of(std::move(workers));
+  }
+
+ private:
+  static LinkEnds ends_of(const LinkStart& start) {
+    return {{start.topic.source, start.partition},
+            {start.topic.target, start.partition},
+            start.topic.target_stamps_time};
+  }
+
+  Stored stored_for(const TopicPartition& source) {
+    return mirror::stored_for(flow_.journal(), flow_.mm2_positions, source);
+  }
+
+  Task<> compare_last_copies() {
+    std::vector<CopiedLink> links;
+    for (LinkStart& start : starts_) {
+      const LinkEnds link = ends_of(start);
+      const Ledger* ledger = flow_.journal().ledger(link.source);
+      try {
+        const Survey survey = survey_of(start, link);
+        if (ledger != nullptr && is_same_pair(ledger->progress, survey))
+          links.push_back({link, survey, *ledger});
+      } catch (const Error& failure) {
+        start.failure = stop_for_failure(failure);
+      }
+    }
+    co_await find_divergence(flow_, links);
+    for (CopiedLink& link : links) {
+      if (link.diverges_at || link.failure) diverged_.emplace(link.ends.source, std::move(link));
+    }
+  }
+
+  Task<> survey() {
+    SiteQuestions of_source;
+    SiteQuestions of_target;
+    std::map<TopicPartition, LeaderEpoch> epochs;
+    std::vector<std::string> refusing;
+    bool any_adopts = false;
+    for (const LinkStart& start : starts_) {
+      const LinkEnds link = ends_of(start);
+      of_source.partitions.push_back(link.source);
+      of_target.partitions.push_back(link.target);
+      if (start.obstacle) refusing.push_back(start.topic.target);
+      const Stored stored = stored_for(link.source);
+      any_adopts = any_adopts || adopts(stored);
+      if (stored.ledger != nullptr && stored.ledger->last_epoch().known())
+        epochs[link.source] = stored.ledger->last_epoch();
+      if (stored.ledger != nullptr && !stored.ledger->progress.settled)
+        of_target.log_ends.push_back(link.target);
+    }
+    std::vector<Task<>> surveys;
+    surveys.push_back(survey_site(flow_.source, of_source, source_));
+    surveys.push_back(survey_site(flow_.target, of_target, target_));
+    co_await io::all_of(std::move(surveys));
+    epoch_ends_ = co_await client::list_epoch_ends(flow_.source, epochs);
+    std::ranges::sort(refusing);
+    refusing.erase(std::ranges::unique(refusing).begin(), refusing.end());
+    if (!refusing.empty()) target_settings_ = co_await client::describe_configs(flow_.target_admin, refusing);
+    if (!any_adopts) co_return;
+    // An entry may have been removed, with its topic, since it was read.
+    co_await flow_.mm2_positions.read();
+    syncs_ = co_await read_offset_syncs(flow_);
+  }
+
+  [[nodiscard]] Survey survey_of(const LinkStart& start, const LinkEnds& link) const {
+    const auto asked = epoch_ends_.find(link.source);
+    const client::ListedOffset epoch_end =
+        asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
+    return {.source_cluster = flow_.source.id(),
+            .source_topic_id = source_.layouts.at(link.source.topic).id,
+            .source_start = SourceOffset{listed_in(source_.starts, link.source)},
+            .source_end = SourceOffset{listed_in(source_.ends, link.source)},
+            .target_topic = link.target.topic,
+            .target_topic_id = target_.layouts.at(link.target.topic).id,
+            .target_start = TargetOffset{listed_in(target_.starts, link.target)},
+            .target_end = TargetOffset{listed_in(target_.ends, link.target)},
+            .target_lost_from = start.target_lost_from,
+            .source_epoch = epoch_end.epoch,
+            .source_epoch_end = SourceOffset{epoch_end.get().value},
+            .source_leader_epoch = epoch_in(source_, link.source),
+            .target_cluster = flow_.target.id()};
+  }
+
+  Task<> prepare_some() {
+    while (next_ < starts_.size()) {
+      LinkStart& start = starts_[next_++];
+      try {
+        if (!start.failure) co_await prepare(start);
+      } catch (const Error& failure) {
+        start.failure = stop_for_failure(failure);
+      }
+    }
+  }
+
+  Task<> prepare(LinkStart& start) {
+    const LinkEnds link = ends_of(start);
+    Survey survey = survey_of(start, link);
+    LinkOrder order{.id = start.id,
+                    .source = link.source,
+                    .target = link.target,
+                    .source_topic_id = survey.source_topic_id,
+                    .source_leader = leader_in(source_, link.source),
+                    .source_epoch = survey.source_leader_epoch,
+                    .target_leader = leader_in(target_, link.target),
+                    .target_stamps_time = link.target_stamps_time,
+                    .keeps_offsets = flow_.settings.preserves(link.source.topic)};
+
+    Placement placed = co_await place_link(start, link, survey);
+    Progress& progress = placed.ledger.progress;
+    TailReport tail{.highest_epoch = progress.producer.epoch};
+    if (!progress.settled) tail = co_await recover(link, survey, placed);
+    if (order.keeps_offsets) check_room(start, survey, progress);
+    const Selection selection = selection_of(start);
+    const bool is_transactional = flow_.settings.exactly_once;
+    auto producer = choose_producer(placed, tail, selection,
+                                    start.needs_new_epoch || start.stuck_at == progress.producer);
+    if (is_transactional || !start.idempotent) producer.emplace();
+    const bool keeps_sequence = producer == progress.producer && progress.producer.id.known();
+    if (!keeps_sequence) check_tail_shows(start, link, survey);
+    if (!producer) producer = co_await new_producer();
+    progress.producer = *producer;
+    progress.started_under = order.source_epoch;
+    progress.selection = selection;
+    progress.settled = is_transactional;  // What a transaction writes counts only together with its progress.
+
+    announce(start, link, placed.ledger);
+    if (*start.outdated) co_return;
+    if (placed.jumped) start.obstacle.reset();
+    if (start.obstacle &&
+        !start.obstacle->take_try(target_settings_[link.target.topic].configs, steady_now())) {
+      order.until = start.obstacle->stop().offset;
+      if (progress.source >= *order.until) {
+        start.failure = start.obstacle->stop();
+        co_return;
+      }
+    }
+
+    const std::string name = link_name(flow_.settings, link.source);
+    for (const std::string& warning : placed.warnings) log::warning("{}: {}", name, warning);
+    if (!placed.notice.empty()) log::info("{}: {}", name, placed.notice);
+    order.from = progress.source;
+    order.producer = progress.producer;
+    start.order = std::move(order);
+    flow_.journal().edit_ledger(link.source) = std::move(placed.ledger);
+  }
+
+  Task<Placement> place_link(const LinkStart& start, const LinkEnds& link, Survey& survey) {
+    if (const CopiedLink* diverged = find_in(diverged_, link.source)) {
+      if (diverged->failure) std::rethrow_exception(diverged->failure);
+      survey.diverges_at = diverged->diverges_at;
+      co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
+    }
+    co_await confirm_early_ends(link, survey);
+    co_await confirm_parting(flow_, link, flow_.journal().ledger(link.source), survey);
+
+    Stored stored = stored_for(link.source);
+    stored.is_purged = start.topic.is_purged;
+    if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
+    const StartAt start_at =
+        flow_.settings.topics.is_detoured(link.source.topic) ? StartAt::earliest : flow_.settings.start_at;
+    if (start_at == StartAt::latest && stored.ledger == nullptr && !stored.has_first_start)
+      throw client::Setback("it waits for the worker on duty to note where the flow first started");
+    Placement placed = place(stored, survey, start_at);
+    if (!placed.stall.empty()) throw Error("{}", placed.stall);
+    Progress& progress = placed.ledger.progress;
+    if (flow_.state().may_be_outdated(link.source) && !flow_.settings.exactly_once) {
+      // Anything may have been sent since, under any id, so only the contents can tell.
+      progress.settled = false;
+      progress.producer = {};
+    }
+    if (!placed.ledger.map.last()) progress.caught_up = wall_now();
+    if (placed.unguided && survey.target_end > survey.target_start)
+      co_await check_occupied(link, survey, placed);
+    co_return placed;
+  }
+
+  // Notes under which id the link will write, and whose records.
+  void announce(LinkStart& start, const LinkEnds& link, Ledger& ledger) const {
+    Progress& progress = ledger.progress;
+    ledger.note_producer(flow_.settings.exactly_once ? start.transaction_producer : progress.producer.id);
+    for (const ClusterTopic& topic : start.new_upstream) {
+      if (std::ranges::count(progress.upstream, topic) == 0) progress.upstream.push_back(topic);
+    }
+    if (!could_echo(flow_.settings, link.source, link.target.topic)) return;
+    const Ledger* stored = flow_.state().ledger(link.source);
+    const bool is_stored = stored != nullptr && stored->progress.producers == progress.producers &&
+                           stored->progress.upstream == progress.upstream;
+    const bool is_used = progress.target > progress.producers.back().first;
+    start.announces =
+        !is_stored || (!is_used && wall_now() - flow_.state().stored_at(link.source) < announcement_time);
+  }
+
+  // An end before the progress means lost records, and so a second copy, unless a deposed leader gave it.
+  Task<> confirm_early_ends(const LinkEnds& link, const Survey& survey) {
+    const Ledger* ledger = flow_.journal().ledger(link.source);
+    if (ledger == nullptr) co_return;
+    const SourceOffset copied_from = ledger->progress.source;
+    const TargetOffset copied_to = ledger->progress.target;
+    if (survey.source_end < copied_from)
+      co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
+    if (survey.source_epoch_end.known() && survey.source_epoch_end < copied_from)
+      co_await client::confirm_leader(flow_.source, link.source, epoch_ends_.at(link.source));
+    if (survey.target_end < copied_to)
+      co_await client::confirm_leader(flow_.target, link.target, target_.ends.at(link.target));
+  }
+
+  // Without its sequence, only the comparison keeps a link from repeating a write that awaits replication.
+  void check_tail_shows(LinkStart& start, const LinkEnds& link, const Survey& survey) const {
+    const client::ListedOffset* listed = find_in(target_.log_ends, link.target);
+    if (listed == nullptr || !listed->get().known()) return;
+    // The end as first seen, or other writers could keep the link waiting for ever.
+    const TargetOffset log_end{listed->offset.value};
+    start.awaited_end = std::min(log_end, start.awaited_end.value_or(log_end));
+    if (survey.target_end >= *start.awaited_end) return;
+    throw client::Setback("it waits for the target to replicate offsets {}-{} of {}", survey.target_end.value,
+                          start.awaited_end->value - 1, to_string(link.target));
+  }
+
+  void check_room(const LinkStart& start, const Survey& survey, const Progress& progress) const {
+    const std::string key = flow_.settings.name() + ".offsets";
+    if (progress.source.value >= survey.target_end.value) return;
+    throw Error(
+        "its next record cannot keep the offset {}, since {} already reaches {}; delete that topic to have "
+        "it copied afresh, or set {} = translate",
+        progress.source.value, start.topic.target, survey.target_end.value, key);
+  }
+
+  [[nodiscard]] Selection selection_of(const LinkStart& start) const {
+    if (start.topic.source_compacted || flow_.settings.topics.transforms_records(start.topic.source)) {
+      return Selection::unstable;
+    }
+    return flow_.settings.read_committed ? Selection::committed : Selection::everything;
+  }
+
+  Task<> check_occupied(const LinkEnds& link, const Survey& survey, Placement& placed) {
+    bool is_a_copy = false;
+    try {
+      is_a_copy = co_await holds_source_records(flow_, link, survey);
+    } catch (const client::Refusal& refusal) {
+      if (!is_denied(refusal)) throw;
+    }
+    if (is_a_copy) {
+      throw Error(
+          "{} already holds records of the source, and no position is stored, so copying from the start "
+          "would "
+          "repeat them; choose where to go on with `twinlog reset`",
+          to_string(link.target));
+    }
+    placed.warnings.push_back(
+        fmt::format("it starts from the beginning, after the {} offsets that {} already holds",
+                    survey.target_end - survey.target_start, to_string(link.target)));
+  }
+
+  Task<TailReport> recover(const LinkEnds& link, const Survey& survey, Placement& placed) {
+    const Progress& progress = placed.ledger.progress;
+    const bool knows_its_batches = progress.producer.id.known();
+    try {
+      const TailReport tail = co_await recover_tail(flow_, link, survey, placed.ledger);
+      if (tail.unmatched > 0) {
+        placed.warnings.push_back(
+            fmt::format("{} records between target offsets {} and {} could not be matched with the source{}; "
+                        "it goes on from {}, "
+                        "so they may be there twice",
+                        tail.unmatched, progress.target.value, survey.target_end.value,
+                        knows_its_batches ? "" : ", or are another writer's", progress.source.value));
+      }
+      co_return tail;
+    } catch (const client::Refusal& refusal) {
+      if (!is_denied(refusal)) throw;
+      log::trouble(
+          flow_.settings.name() + " recovery",
+          fmt::format("{}: {}; without READ on the target's topics the copy is at-least-once: a crash can "
+                      "repeat records, and loses none",
+                      flow_.settings.name(), refusal.what()),
+          "denied");
+      co_return TailReport{.sequence_holds = false, .highest_epoch = progress.producer.epoch};
+    }
+  }
+
+  // Unknown if the target gives out no ids. Each link has its own, since two may share a partition.
+  Task<records::ProducerStamp> new_producer() {
+    const protocol::InitProducerIdRequest request;
+    const auto connection = co_await flow_.target.any_broker();
+    ErrorCode error = ErrorCode::unsupported_version;
+    if (connection->version_of(protocol::InitProducerIdRequest::api)) {
+      const auto response = co_await connection->call(request);
+      error = response.error_code;
+      if (error == ErrorCode::none)
+        co_return records::ProducerStamp{response.producer_id, response.producer_epoch, Sequence{0}};
+    }
+    if (retriable(error)) throw client::Refusal(error, "asking the target for a producer id");
+    report_no_idempotence(flow_.settings, name(error));
+    co_return records::ProducerStamp{};
+  }
+
+  FlowContext& flow_;
+  std::vector<LinkStart>& starts_;
+  std::size_t next_ = 0;
+  SiteSurvey source_;
+  SiteSurvey target_;
+  client::ListedOffsets epoch_ends_;
+  std::map<TopicPartition, CopiedLink> diverged_;
+  std::map<std::string, client::DescribedConfigs> target_settings_;
+  std::map<TopicPartition, std::vector<Run>> syncs_;
+};
+
+}  // namespace
+
+std::string link_name(const FlowSettings& flow, const TopicPartition& source) {
+  return flow.name() + ' ' + to_string(source);
+}
+
+void report_no_idempotence(const FlowSettings& flow, std::string_view cause) {
+  log::trouble(
+      flow.name() + " idempotence",
+      fmt::format(
+          "{}: the target refuses idempotent writes ({}), so each partition sends one batch at a time "
+          "and the copy is at-least-once: a fault can repeat records, and loses none",
+          flow.name(), cause),
+      "refused");
+}
+
+Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreLedgers& store) {
+  try {
+    Round round{flow, starts};
+    co_await round.run();
+    if (std::ranges::any_of(starts, [](const LinkStart& start) { return start.order.has_value(); }))
+      co_await store();
+    const auto announces = [](const LinkStart& start) { return start.order && start.announces; };
+    if (std::ranges::any_of(starts, announces)) co_await io::sleep_for(announcement_time);
+  } catch (const Error& failure) {
+    for (LinkStart& start : starts) {
+      start.order.reset();
+      if (!start.failure) start.failure = stop_for_failure(failure);
+    }
+  }
+}
+
+}  // namespace twinlog::mirror

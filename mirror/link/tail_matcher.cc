@@ -1,0 +1,94 @@
+#include "mirror/link/tail_matcher.h"
+
+namespace twinlog::mirror {
+
+bool is_copy_of(const records::Record& copy, const records::Record& original, bool stamped) {
+  return (stamped || original.timestamp == no_timestamp || copy.timestamp == original.timestamp) &&
+         copy.key == original.key && copy.value == original.value && copy.headers == original.headers;
+}
+
+void TailMatcher::add_target(const records::Batch& batch) {
+  const records::BatchHeader& header = batch.header();
+  if (header.end_offset() <= on_wire(ledger_->progress.target)) return;
+  if (writer_.id.known()) {
+    if (header.producer.id != writer_.id || header.producer.epoch < writer_.epoch) return;
+    highest_epoch_ = std::max(highest_epoch_, header.producer.epoch);
+    unbroken_ = unbroken_ && header.producer.epoch == writer_.epoch && header.producer.sequence == next_ &&
+                header.record_count - 1 == header.last_offset_delta;
+    next_ = advance(header.producer.sequence, header.record_count);
+  }
+  seen_ += header.record_count;
+  target_.push_back(batch);
+}
+
+void TailMatcher::add_source(Parcel parcel) { source_.push_back(std::move(parcel)); }
+
+void TailMatcher::match() {
+  while (!target_.empty() && !source_.empty()) {
+    if (!match_unopened()) match_one_record();
+  }
+}
+
+bool TailMatcher::match_unopened() {
+  if (target_reader_ || source_reader_) return false;
+  const records::Batch& copy = target_.front();
+  const records::Batch& original = source_.front().batch;
+  const bool same = copy.header().base_offset >= on_wire(ledger_->progress.target) &&
+                    copy.header().record_count == original.header().record_count &&
+                    copy.header().last_offset_delta == original.header().last_offset_delta &&
+                    copy.header().base_timestamp == original.header().base_timestamp &&
+                    copy.payload() == original.payload();
+  if (!same) return false;
+  for (const Run& run : source_.front().runs(TargetOffset{copy.header().base_offset.value}))
+    ledger_->add(run);
+  matched_ += copy.header().record_count;
+  target_.pop_front();
+  source_.pop_front();
+  return true;
+}
+
+// The source may have compacted the record away since it was copied. A group that is in that gap must not
+// pass the copy, so the gap becomes a hole.
+void TailMatcher::blame_compaction(SourceOffset next_original) {
+  const Progress& progress = ledger_->progress;
+  if (gap_start_ != progress.source) in_gap_ = 0;
+  gap_start_ = progress.source;
+  if (progress.selection != Selection::unstable || in_gap_ >= next_original - progress.source) return;
+  if (in_gap_++ == 0) ledger_->map.append({{progress.source, progress.target, 0}, true});
+  ++compacted_;
+}
+
+void TailMatcher::match_one_record() {
+  if (!target_reader_) target_reader_.emplace(target_.front(), records::Unpacking::in_pieces);
+  const records::Record* copy = target_reader_->next();
+  if (copy == nullptr) {
+    target_reader_.reset();
+    target_.pop_front();
+    return;
+  }
+  const Parcel& parcel = source_.front();
+  if (!source_reader_) {
+    source_record_ = source_reader_.emplace(parcel.batch, records::Unpacking::in_pieces).next();
+    source_span_ = 0;
+    source_step_ = 0;
+  }
+  const TargetOffset place{copy->offset.value};
+  const bool stamped = target_.front().header().log_append_time;
+  const SourceOffset origin = parcel.spans[source_span_].first + source_step_;
+  if (place < ledger_->progress.target) return;
+  if (!is_copy_of(*copy, *source_record_, stamped)) return blame_compaction(origin);
+
+  ledger_->add({origin, place, 1});
+  ++matched_;
+  if (++source_step_ == parcel.spans[source_span_].count) {
+    ++source_span_;
+    source_step_ = 0;
+  }
+  source_record_ = source_reader_->next();
+  if (source_record_ == nullptr) {
+    source_reader_.reset();
+    source_.pop_front();
+  }
+}
+
+}  // namespace twinlog::mirror

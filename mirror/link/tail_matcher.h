@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "common/records/record_reader.h"
+#include "mirror/pipeline/pending_batch.h"
+#include "mirror/state/link_progress.h"
+
+namespace twinlog::mirror {
+
+// Whether `copy` holds what `original` does. A target that stamps its own times cannot keep those.
+bool is_copy_of(const records::Record& copy, const records::Record& original, bool stamped);
+
+struct TailReport {
+  bool sequence_holds = true;
+  ProducerEpoch highest_epoch;
+  std::int64_t unmatched = 0;
+};
+
+// Finds what landed after a ledger's progress, by comparing the target's tail with the source, and adds it
+// to the ledger. A source record counts only if an equal one follows the last match on the target, so
+// the worst that can happen is a second copy. Does no I/O.
+class TailMatcher {
+ public:
+  explicit TailMatcher(Ledger& ledger)
+      : ledger_(&ledger), writer_(ledger.progress.producer), next_(writer_.sequence) {}
+
+  // The target's committed batches from the progress on, in order. Other writers' are passed over.
+  void add_target(const records::Batch& batch);
+  // What a lane would send, in order.
+  void add_source(Parcel parcel);
+  // Compares until one side runs out. Throws Malformed for a damaged payload.
+  void match();
+  // Whether target records are waiting for more of the source.
+  [[nodiscard]] bool wants_source() const { return !target_.empty(); }
+
+  // Records of ours, or of an unknown writer, that matched nothing and that no gap in the source explains.
+  [[nodiscard]] std::int64_t unmatched() const { return seen_ - matched_ - compacted_; }
+  // Whether all that landed is the source's next records, under unbroken sequences of this epoch.
+  [[nodiscard]] bool sequence_holds() const { return unbroken_ && seen_ == matched_; }
+  [[nodiscard]] ProducerEpoch highest_epoch() const { return std::max(highest_epoch_, writer_.epoch); }
+  [[nodiscard]] TailReport report() const { return {sequence_holds(), highest_epoch(), unmatched()}; }
+
+ private:
+  bool match_unopened();
+  void match_one_record();
+  void blame_compaction(SourceOffset next_original);
+
+  Ledger* ledger_;
+  records::ProducerStamp writer_;
+  Sequence next_;
+  ProducerEpoch highest_epoch_;
+  bool unbroken_ = true;
+  std::int64_t seen_ = 0;
+  std::int64_t matched_ = 0;
+  std::int64_t compacted_ = 0;
+  SourceOffset gap_start_;
+  std::int64_t in_gap_ = 0;  // Of those, since the last match.
+
+  std::deque<records::Batch> target_;
+  std::deque<Parcel> source_;
+  // Each is set while the first batch of its side is open.
+  std::optional<records::RecordReader> target_reader_;
+  std::optional<records::RecordReader> source_reader_;
+  const records::Record* source_record_ = nullptr;
+  std::size_t source_span_ = 0;
+  std::int64_t source_step_ = 0;  // Within that span.
+};
+
+}  // namespace twinlog::mirror

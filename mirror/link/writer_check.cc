@@ -1,0 +1,96 @@
+#include "mirror/link/writer_check.h"
+
+#include "common/client/committed_filter.h"
+#include "common/client/errors.h"
+#include "common/client/partition_io.h"
+#include "common/io/loop.h"
+#include "mirror/link/echo_screen.h"
+
+namespace twinlog::mirror {
+namespace {
+
+constexpr std::size_t most_writer_fetches = 256;
+constexpr std::size_t writer_fetches_at_once = 4;
+
+Task<> read_neighbours(FlowContext& flow, const std::vector<WriterCheck*>& checks, Contact contact) {
+  const auto echoes = [&](const WriterCheck* check) {
+    return could_echo(flow.settings, check->source, check->ledger.progress.target_topic);
+  };
+  co_await flow.neighbours.read_target();
+  if (contact == Contact::both_sites && std::ranges::any_of(checks, echoes))
+    co_await flow.neighbours.read_source();
+}
+
+Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check) {
+  constexpr std::int64_t bytes_for_an_offset = 1 << 10;
+  constexpr std::int64_t most_bytes = 1 << 20;
+  const Progress& progress = check.ledger.progress;
+  const TopicPartition target{progress.target_topic, check.source.partition};
+  const client::FetchOptions size{.bytes = static_cast<std::int32_t>(std::min(
+                                      (check.end - progress.checked) * bytes_for_an_offset, most_bytes))};
+  std::vector<SeenBatch> seen;
+  try {
+    const auto fetched = co_await client::fetch_once(flow.target_admin, target, on_wire(progress.checked),
+                                                     protocol::IsolationLevel::read_committed, size);
+    client::CommittedFilter committed{fetched};
+    records::BatchSplitter splitter{fetched.records.bytes};
+    while (const auto batch = splitter.next()) seen.push_back({batch->header(), committed.delivers(*batch)});
+  } catch (const client::Unreachable&) {
+    throw;
+  } catch (const Error& failure) {
+    if (!client::is_passing(failure)) check.failure = failure.what();
+  }
+  co_return seen;
+}
+
+}  // namespace
+
+Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contact contact) {
+  const auto is_done = [](const WriterCheck* check) { return check->ledger.progress.checked >= check->end; };
+  std::vector<WriterCheck*> open;
+  for (WriterCheck& check : checks) {
+    Progress& progress = check.ledger.progress;
+    progress.checked = std::max(progress.checked.known() ? progress.checked : progress.target, check.start);
+    pass_mapped_offsets(check.ledger, {}, check.end);
+    if (!is_done(&check)) open.push_back(&check);
+  }
+  // Where others write all the time, their maps save reading their records.
+  if (std::ranges::any_of(
+          open, [](const WriterCheck* check) { return check->ledger.progress.has_other_writers(); })) {
+    co_await read_neighbours(flow, open, contact);
+    for (WriterCheck* check : open)
+      pass_mapped_offsets(check->ledger, flow.neighbours.of(check->source, check->ledger.progress),
+                          check->end);
+    std::erase_if(open, is_done);
+  }
+  open.resize(std::min(open.size(), most_writer_fetches));
+
+  std::vector<std::vector<SeenBatch>> seen(open.size());
+  bool has_strangers = false;
+  const auto read = [&](std::size_t index) -> Task<> {
+    seen[index] = co_await read_headers(flow, *open[index]);
+    for (const SeenBatch& batch : seen[index])
+      has_strangers |= batch.holds_records && open[index]->ledger.wrote(batch.header) != Authorship::yes;
+  };
+  co_await io::for_each_index(open.size(), writer_fetches_at_once, read);
+  // After the fetches, so that it knows every link that wrote one of those batches.
+  if (has_strangers) co_await read_neighbours(flow, open, contact);
+  for (std::size_t index = 0; index < open.size(); ++index) {
+    WriterCheck& check = *open[index];
+    const SharedPartition shared = flow.neighbours.of(check.source, check.ledger.progress);
+    if (shared.is_two_way) check.ledger.progress.foreign = {};
+    check_batches(check.ledger, shared, seen[index], check.end);
+    pass_mapped_offsets(check.ledger, shared, check.end);
+  }
+}
+
+std::string describe(const ForeignWrites& foreign, const TopicPartition& target, const FlowSettings& flow) {
+  return fmt::format("{} on {} has {} that no link wrote, within offsets {}-{}; the last came from {}",
+                     to_string(target), flow.target_alias,
+                     foreign.count == 1 ? "1 record" : fmt::format("{} records", foreign.count),
+                     foreign.first.value, foreign.last.value,
+                     foreign.producer.known() ? fmt::format("producer {}", foreign.producer.value)
+                                              : "a producer without an id");
+}
+
+}  // namespace twinlog::mirror

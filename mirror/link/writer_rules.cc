@@ -1,0 +1,63 @@
+#include "mirror/link/writer_rules.h"
+
+#include <algorithm>
+
+namespace twinlog::mirror {
+namespace {
+
+// The end of the run that holds the offset, or else the offset.
+TargetOffset end_of_run(const OffsetMap& map, TargetOffset offset) {
+  const std::optional<MapEntry> entry = map.entry_at(offset);
+  return entry ? std::max(offset, entry->run.target_end()) : offset;
+}
+
+TargetOffset end_of_others_run(const SharedPartition& shared, TargetOffset offset) {
+  TargetOffset end = offset;
+  for (const OtherLink& sibling : shared.siblings)
+    end = std::max(end, end_of_run(sibling.ledger.map, offset));
+  if (!shared.opposite || !shared.is_two_way) return end;
+  const std::optional<MapEntry> entry = shared.opposite->ledger.map.entry_at(SourceOffset{offset.value});
+  return entry ? std::max(end, TargetOffset{entry->run.source_end().value}) : end;
+}
+
+void count_foreign(ForeignWrites& foreign, const records::BatchHeader& header) {
+  if (foreign.count == 0) foreign.first = TargetOffset{header.base_offset.value};
+  foreign.count += header.record_count;
+  foreign.last = TargetOffset{header.end_offset().value - 1};
+  foreign.producer = header.producer.id;
+}
+
+}  // namespace
+
+void pass_mapped_offsets(Ledger& own, const SharedPartition& shared, TargetOffset end) {
+  Progress& progress = own.progress;
+  while (progress.checked < end) {
+    TargetOffset next = end_of_run(own.map, progress.checked);
+    if (next == progress.checked) {
+      next = std::min(end_of_others_run(shared, progress.checked), end);
+      if (next == progress.checked) return;
+      progress.others_end = next;
+    }
+    progress.checked = next;
+  }
+}
+
+void check_batches(Ledger& own, const SharedPartition& shared, const std::vector<SeenBatch>& batches,
+                   TargetOffset end) {
+  Progress& progress = own.progress;
+  for (const auto& [header, holds_records] : batches) {
+    const TargetOffset first{header.base_offset.value};
+    const TargetOffset next{header.end_offset().value};
+    if (next <= progress.checked) continue;
+    if (first >= end) return;
+    const bool is_own = holds_records && own.wrote(header) == Authorship::yes;
+    if (is_own && first >= progress.target) return;
+    if (holds_records && !is_own) {
+      progress.others_end = next;
+      if (!shared.is_anothers(header, own)) count_foreign(progress.foreign, header);
+    }
+    progress.checked = next;
+  }
+}
+
+}  // namespace twinlog::mirror

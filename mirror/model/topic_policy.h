@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/records/record.h"
+#include "mirror/model/name_filter.h"
+#include "mirror/model/naming.h"
+#include "mirror/model/topic_overrides.h"
+#include "mirror/model/transform.h"
+
+namespace twinlog::mirror {
+
+enum class TopicVerdict : std::uint8_t { copied, promoted, filtered_out, internal, cycle };
+
+// Which topics one flow copies, under which names, and what it does to their records.
+struct TopicPolicy {
+  Naming naming;
+  NameFilter filter;
+  bool copies_heartbeats = true;
+  std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
+  const Detours* detours = nullptr;   // Set once the flow has its state.
+  OriginEvidence evidence;
+
+  [[nodiscard]] TopicVerdict judge(const std::string& source_topic) const;
+  // Whether it is copied, or would be had it not been promoted.
+  [[nodiscard]] bool covers(const std::string& source_topic) const;
+  // Why it is not copied. REQUIRES: it is not.
+  [[nodiscard]] std::string why_left_out(const std::string& source_topic) const;
+  // Whether it is left out though `topics` names it outright, or for a loop that the aliases do not explain.
+  [[nodiscard]] bool is_left_out_unexpectedly(const std::string& source_topic) const;
+  // Whether the file or a failback selects it by its name.
+  [[nodiscard]] bool is_selected(const std::string& source_topic) const;
+  // Whether it is selected and not internal, wherever it came from.
+  [[nodiscard]] bool wants(const std::string& source_topic) const;
+  // As Naming's, but false for a user's topic with such a name.
+  [[nodiscard]] bool is_heartbeats(const std::string& source_topic) const;
+  [[nodiscard]] bool is_internal(const std::string& source_topic) const;
+  // Heartbeats are never promoted.
+  [[nodiscard]] Promotion promotion(const std::string& source_topic) const;
+  [[nodiscard]] bool is_paused(const std::string& source_topic) const;
+  // Whether its links must stand still, being paused, promoted or not covered any more.
+  [[nodiscard]] bool is_on_hold(const std::string& source_topic) const;
+  // Whether an order, and not the file, has it copied.
+  [[nodiscard]] bool is_detoured(const std::string& source_topic) const;
+  // Whether an order gives its copy's name.
+  [[nodiscard]] bool is_routed(const std::string& source_topic) const;
+  [[nodiscard]] std::string target_topic(const std::string& source_topic) const;
+  // The name that MirrorMaker 2 gives the copy, taking it for heartbeats, if a new copy gets another.
+  [[nodiscard]] std::optional<std::string> old_target_topic(const std::string& source_topic) const;
+
+  // The transforms that reach this topic's records. Look them up once for a link or a batch.
+  [[nodiscard]] RecordEditor editor(const std::string& source_topic) const;
+  // False if transform() would change and drop nothing, so that batches can go unopened.
+  [[nodiscard]] bool transforms_records(const std::string& source_topic) const;
+  // Edits the record, or returns false to drop it. What it adds borrows from this policy.
+  [[nodiscard]] bool transform(const std::string& source_topic, records::Record& record) const;
+
+  friend bool operator==(const TopicPolicy&, const TopicPolicy&) = default;
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,59 @@
+#include "mirror/model/transform.h"
+
+#include <algorithm>
+
+namespace twinlog::mirror {
+namespace {
+
+bool reaches_topic(const Transform& transform, const std::string& topic) {
+  const auto* name = std::get_if<TopicNameMatches>(&transform.predicate);
+  return name == nullptr || name->pattern.matches(topic) != transform.negate;
+}
+
+bool reaches_record(const Transform& transform, const records::Record& record) {
+  if (const auto* header = std::get_if<HasHeaderKey>(&transform.predicate)) {
+    return (std::ranges::count(record.headers, header->name, &records::Header::key) > 0) != transform.negate;
+  }
+  if (std::holds_alternative<RecordIsTombstone>(transform.predicate)) {
+    return !record.value.has_value() != transform.negate;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool looks_at_records(const Predicate& predicate) {
+  return std::holds_alternative<HasHeaderKey>(predicate) ||
+         std::holds_alternative<RecordIsTombstone>(predicate);
+}
+
+RecordEditor::RecordEditor(const std::vector<Transform>& chain, std::string topic)
+    : topic_(std::move(topic)) {
+  for (const Transform& transform : chain) {
+    if (!reaches_topic(transform, topic_)) continue;
+    const auto* router = std::get_if<RegexRouter>(&transform.action);
+    if (router == nullptr) {
+      steps_.push_back(&transform);
+    } else if (router->regex.matches(topic_)) {
+      topic_ = router->regex.replace_first(topic_, router->replacement);
+    }
+  }
+}
+
+bool RecordEditor::apply(records::Record& record) const {
+  for (const Transform* step : steps_) {
+    if (!reaches_record(*step, record)) continue;
+    if (const auto* insert = std::get_if<InsertHeader>(&step->action)) {
+      record.headers.push_back({.key = insert->name, .value = insert->value});
+    } else if (const auto* drop = std::get_if<DropHeaders>(&step->action)) {
+      std::erase_if(record.headers, [&](const records::Header& header) {
+        return std::ranges::count(drop->names, header.key) > 0;
+      });
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mirror/ops/check/flow_needs.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// Fills in where each partition of the topics would start, by the rules that the mirror itself follows.
+// REQUIRES: the flow's state and its positions in mm2-offsets are loaded.
+Task<> preview_links(FlowContext& flow, const FlowFacts& facts, std::vector<TopicPreview>& topics);
+
+}  // namespace twinlog::mirror

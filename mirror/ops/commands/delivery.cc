@@ -1,0 +1,69 @@
+#include "mirror/ops/commands/delivery.h"
+
+#include "common/base/log.h"
+#include "common/client/transactions.h"
+#include "common/io/loop.h"
+#include "mirror/sync/internal_settings.h"
+#include "mirror/sync/jobs.h"
+#include "mirror/sync/topic_creation.h"
+
+namespace twinlog::mirror {
+namespace {
+
+// Each one's transactional id, by name.
+std::map<std::string, std::string> silent_workers(const State& state, Offset orders_end) {
+  std::map<std::string, std::string> silent;
+  for (std::int32_t number = 0; number < slot_count; ++number) {
+    const Claim& holder = state.holder(Slot{number});
+    const Answer* answer = find_in(state.orders().answers, holder.worker);
+    const bool has_answered =
+        answer != nullptr && answer->worker == holder.claimant && answer->orders_end >= orders_end;
+    if (!holder.is_free() && !has_answered) silent[holder.worker] = holder.transactional_id;
+  }
+  return silent;
+}
+
+}  // namespace
+
+Task<> store_orders(FlowContext& flow) {
+  InternalTopic topic = state_topic_of(flow);
+  const Job create = [&] { return as_job(topic.ensure()); };
+  const Job write = [&] { return as_job(flow.store.store_notes()); };
+  const Job read = [&] { return flow.store.refresh(); };
+  const Job mend = [&] { return as_job(flow.store.rewrite_overwritten()); };
+  co_await with_patience(create);
+  co_await try_once(flow.settings.name() + ": its state is not safe", as_job(mend_internal_settings(flow)));
+  // Its records count as decided at this reading.
+  co_await with_patience(read);
+  co_await with_patience(mend);
+  co_await with_patience(write);
+  co_await with_patience(read);
+}
+
+Task<std::vector<std::string>> await_workers(FlowContext& flow) {
+  constexpr Duration pause{50};
+  constexpr Duration usual_answer{2000};
+  const Offset orders_end = flow.state().orders().end;
+  const Instant began = steady_now();
+  bool has_told = false;
+  auto silent = silent_workers(flow.state(), orders_end);
+  while (!silent.empty() && steady_now() - began < flow.settings.session_timeout) {
+    if (steady_now() - began > usual_answer && !std::exchange(has_told, true)) {
+      log::info("{}: the worker {} does not answer, so it gets {} s to stop by itself", flow.settings.name(),
+                silent.begin()->first, flow.settings.session_timeout.count() / 1000);
+    }
+    co_await io::sleep_for(pause);
+    co_await flow.store.follow();
+    silent = silent_workers(flow.state(), orders_end);
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, transactional_id] : silent) {
+    names.push_back(name);
+    if (!transactional_id.empty())
+      co_await client::init_transactions(flow.target, transactional_id, flow.settings.transaction_timeout);
+  }
+  co_await flow.store.follow();
+  co_return names;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,26 @@
+#pragma once
+
+// `twinlog pause`, `resume` and `skip`. None of them contacts the source.
+
+#include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/status/snapshot.h"
+
+namespace twinlog::mirror {
+
+// The order also covers topics that match later.
+Task<report::Sheet> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Approve& approve);
+
+struct SkipRequest {
+  std::optional<std::int32_t> partition;
+  SourceOffset offset;  // If known, no other record is skipped.
+};
+
+// Skips the record at which one link is stalled. Throws Error unless exactly one fits.
+Task<report::Sheet> skip_record(FlowContext& flow, const Choice& choice, SkipRequest request,
+                                const Approve& approve);
+
+// A sheet that begins with the flow's sites, and with `applied`.
+report::Sheet sheet_about(const FlowSettings& flow);
+void mark_applied(report::Sheet& sheet, std::string summary);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,126 @@
+#include "mirror/ops/drill/sandbox.h"
+
+#include <fstream>
+#include <list>
+
+#include "common/client/cluster.h"
+#include "mirror/ops/drill/sandbox_file.h"
+
+namespace twinlog::mirror {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string this_program = "/proc/self/exe";
+const std::string loopback = "127.0.0.1";
+
+fs::path make_folder() {
+  std::string name = fs::temp_directory_path() / "twinlog-drill.XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) throw Error("cannot make the folder {}; set TMPDIR", name);
+  return name;
+}
+
+void write_file(const fs::path& path, const std::string& text) {
+  if (!(std::ofstream{path} << text << std::flush)) throw Error("cannot write {}", path.string());
+}
+
+std::string last_line_of(const fs::path& path) {
+  std::ifstream file{path};
+  std::string last;
+  for (std::string line; std::getline(file, line);) {
+    if (!line.empty()) last = line;
+  }
+  return last;
+}
+
+}  // namespace
+
+Sandbox::Sandbox(const FlowLoader& real, const std::string& source, Interruption is_interrupted)
+    : folder_(make_folder()), is_interrupted_(std::move(is_interrupted)) {
+  std::list<io::Listener> reserved;  // Until all ports are chosen, so that they differ.
+  const auto free_address = [&] {
+    return Address{loopback, reserved.emplace_back(io::Loop::current(), Address{loopback, 0}).port()};
+  };
+  std::map<std::string, Address> addresses;
+  for (const std::string& alias : real.topology().sites) {
+    Site& site = sites_[alias];
+    site.folder = folder_ / fmt::format("site-{}", sites_.size());
+    site.direct = free_address();
+    const Address for_mirror = free_address();
+    addresses[alias] = alias == source ? line_.emplace(for_mirror).address() : for_mirror;
+    fs::create_directory(site.folder);
+    write_file(site.folder / "server.properties",
+               fmt::format(
+                   "listeners = DIRECT://{0},MIRROR://{1}\nadvertised.listeners = DIRECT://{0},MIRROR://{2}\n"
+                   "listener.security.protocol.map = "
+                   "DIRECT:PLAINTEXT,MIRROR:PLAINTEXT\ninter.broker.listener.name = DIRECT\n"
+                   "group.initial.rebalance.delay.ms = 0\n",
+                   to_string(site.direct), to_string(for_mirror), to_string(addresses[alias])));
+  }
+  SandboxFile file = make_sandbox_file(real, addresses);
+  left_out_ = std::move(file.left_out);
+  write_file(folder_ / "mm2.properties", file.text);
+  file_.emplace(folder_ / "mm2.properties", file.text);
+}
+
+Sandbox::~Sandbox() {
+  workers_.clear();
+  sites_.clear();
+  std::error_code ignored;
+  if (!is_kept_) fs::remove_all(folder_, ignored);
+}
+
+client::SiteSettings Sandbox::direct(const std::string& site) const {
+  constexpr Duration patience{5000};
+  return {.alias = site,
+          .bootstrap = {sites_.at(site).direct},
+          .connect_timeout = patience,
+          .request_timeout = patience};
+}
+
+const fs::path& Sandbox::keep() {
+  is_kept_ = true;
+  return folder_;
+}
+
+Task<> Sandbox::start_broker(std::string site) {
+  constexpr Duration limit{60'000};
+  Site& own = sites_.at(site);
+  if (own.process) co_return;
+  const fs::path log = own.folder / "broker.log";
+  io::Child& process = own.process.emplace(
+      std::vector<std::string>{this_program, "broker", own.folder / "server.properties", "--override",
+                               "log.dirs=" + (own.folder / "data").string(), "http.listen="},
+      log, log);
+  const std::function<Task<bool>()> listens = [&]() -> Task<bool> {
+    if (process.status()) throw Error("the broker of site {} did not start: {}", site, last_line_of(log));
+    try {
+      co_await io::connect(own.direct, limit);
+    } catch (const io::ConnectionError&) {
+      co_return false;
+    }
+    co_return true;
+  };
+  const bool has_started = co_await poll_until(listens, limit, is_interrupted_);
+  if (!has_started) throw Error("the broker of site {} did not start in time", site);
+}
+
+void Sandbox::start_worker(std::int64_t number) {
+  const fs::path log = folder_ / fmt::format("worker-{}.log", number);
+  workers_.try_emplace(number, std::vector<std::string>{this_program, "mirror", file().path()}, log, log);
+}
+
+Task<std::string> Sandbox::run(std::string command, std::vector<std::string> arguments) {
+  constexpr Duration limit = std::chrono::minutes{10};
+  const std::string stem = folder_ / fmt::format("{}-{}", ++commands_, command);
+  std::vector<std::string> words{this_program, command, file().path()};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  io::Child process{words, stem + ".out", stem + ".log"};
+  const std::function<bool()> has_ended = [&] { return process.status().has_value(); };
+  co_await wait_for(has_ended, limit, is_interrupted_);
+  const std::string summary = last_line_of(stem + ".out");
+  if (process.status() != 0) throw Error("{}", summary.empty() ? last_line_of(stem + ".log") : summary);
+  co_return summary;
+}
+
+}  // namespace twinlog::mirror

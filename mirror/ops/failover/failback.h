@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mirror/ops/failover/handover.h"
+#include "mirror/ops/failover/reverse.h"
+
+namespace twinlog::mirror {
+
+// `twinlog failback`. It may be repeated after it was killed at any step.
+Task<report::Sheet> fail_back(RoundTrip trip, const Choice& choice, Patience patience, RescueMode mode,
+                              const Approve& approve);
+
+}  // namespace twinlog::mirror

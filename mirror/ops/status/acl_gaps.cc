@@ -1,0 +1,52 @@
+#include "mirror/ops/status/acl_gaps.h"
+
+#include <algorithm>
+
+#include "mirror/sync/acl_sync.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::AclOperation;
+
+bool covers(const TopicAcl& acl, const std::string& topic, AclOperation operation) {
+  const bool has_name = acl.is_prefix ? topic.starts_with(acl.topic) : acl.topic == topic || acl.topic == "*";
+  return has_name && (acl.operation == operation || acl.operation == AclOperation::all);
+}
+
+std::set<std::string> allowed(const std::set<TopicAcl>& acls, const std::string& topic,
+                              AclOperation operation) {
+  std::set<std::string> principals;
+  std::set<std::string> denied;
+  for (const TopicAcl& acl : acls) {
+    if (covers(acl, topic, operation))
+      (acl.permission == protocol::AclPermission::allow ? principals : denied).insert(acl.principal);
+  }
+  std::erase_if(principals, [&](const std::string& principal) { return denied.contains(principal); });
+  return principals;
+}
+
+}  // namespace
+
+Task<std::vector<RightsGap>> find_rights_gaps(FlowContext& flow, const Picture& picture) {
+  std::vector<RightsGap> gaps;
+  const auto source = co_await describe_acls(flow.source_admin, protocol::PatternType::any);
+  const auto target = co_await describe_acls(flow.target_admin, protocol::PatternType::any);
+  if (!source || !target) co_return gaps;
+  const TopicPolicy& policy = flow.settings.topics;
+  for (const std::string& topic : picture.topics()) {
+    for (const AclOperation operation : {AclOperation::read, AclOperation::write}) {
+      const bool writes = operation == AclOperation::write;
+      // Writers keep their topic's name on either site.
+      const std::string there =
+          writes && policy.naming.policy == NamingPolicy::prefixed ? topic : policy.target_topic(topic);
+      const std::set<std::string> may = allowed(*target, there, operation);
+      for (const std::string& principal : allowed(*source, topic, operation)) {
+        if (!may.contains(principal) && !may.contains("User:*")) gaps.push_back({principal, there, writes});
+      }
+    }
+  }
+  co_return gaps;
+}
+
+}  // namespace twinlog::mirror

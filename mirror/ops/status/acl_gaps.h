@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mirror/ops/status/snapshot.h"
+
+namespace twinlog::mirror {
+
+// A user who may read or write a topic on the source, and could not go on doing so on the target.
+struct RightsGap {
+  std::string principal;
+  std::string topic;  // On the target.
+  bool writes = false;
+};
+
+// By the topics' ACLs on both sites; none unless both have an authorizer. Throws Refusal.
+Task<std::vector<RightsGap>> find_rights_gaps(FlowContext& flow, const Picture& picture);
+
+}  // namespace twinlog::mirror

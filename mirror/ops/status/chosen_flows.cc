@@ -1,0 +1,109 @@
+#include "mirror/ops/status/chosen_flows.h"
+
+#include <algorithm>
+
+#include "mirror/config/value_check.h"
+#include "mirror/ops/status/committed_offsets.h"
+#include "mirror/ops/status/flow_status.h"
+#include "mirror/sync/jobs.h"
+
+namespace twinlog::mirror {
+namespace {
+
+NameFilter filter_of(const std::string& text, std::string_view option) {
+  try {
+    std::vector<std::string> patterns = parse_patterns(text);
+    if (patterns.empty()) throw Error("it is empty");
+    return {std::move(patterns), {}};
+  } catch (const Error& failure) {
+    throw Error("{} takes names or regular expressions, separated by commas: {}", option, failure.what());
+  }
+}
+
+}  // namespace
+
+Choice choose(const std::string& topics, const std::string& groups) {
+  return {filter_of(topics, "--topics"), filter_of(groups, "--groups")};
+}
+
+std::string with_cure(const FlowLoader& loader, std::string failure) {
+  for (const std::string& site : loader.embedded_sites()) {
+    if (failure.find(fmt::format("site {} is unreachable", site)) == std::string::npos) continue;
+    return fmt::format(
+        "{0}; {1} runs inside the mirror, so start that, or the site alone with `twinlog broker {2} --site "
+        "{1}`",
+        failure, site, loader.path());
+  }
+  return failure;
+}
+
+Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen) {
+  const auto is_chosen = [&](const std::string& source, const std::string& target) {
+    return (sites.source.empty() || sites.source == source) &&
+           (sites.target.empty() || sites.target == target);
+  };
+  std::list<FlowContext>& flows = chosen.flows;
+  std::exception_ptr unreachable;
+  for (const auto& [source, target] : loader.flows_between("", "")) {
+    const bool wants_way_home = is_chosen(target, source) && !loader.enables({target, source});
+    if (!is_chosen(source, target) && !wants_way_home) continue;
+    FlowSettings settings = loader.load({source, target});
+    limit_source_wait(settings.source_admin);
+    FlowContext& flow = flows.emplace_back(std::move(settings));
+    const Job load = [&flow]() -> Task<bool> {
+      co_await flow.store.refresh();
+      co_return true;
+    };
+    try {
+      co_await with_patience(load);
+    } catch (const client::Unreachable& failure) {
+      chosen.failures.push_back(
+          fmt::format("{}: {}", flow.settings.name(), with_cure(loader, failure.what())));
+      flows.pop_back();
+      unreachable = std::current_exception();
+      continue;
+    }
+    const auto out = std::prev(flows.end());
+    if (wants_way_home && flow.state().orders().is_reversed)
+      flows.emplace_back(loader.load_way_home(flow.settings));
+    if (!is_chosen(source, target)) flows.erase(out);
+  }
+  if (flows.empty() && unreachable) std::rethrow_exception(unreachable);
+  if (flows.empty()) static_cast<void>(loader.flows_between(sites.source, sites.target));
+}
+
+Task<std::vector<FlowStatus>> read_statuses(ChosenFlows& chosen, const Choice& choice,
+                                            const FlowLoader& loader) {
+  std::vector<FlowStatus> statuses;
+  for (FlowContext& flow : chosen.flows) {
+    FlowStatus status = co_await read_status(flow, choice);
+    status.source_failure = with_cure(loader, status.source_failure);
+    statuses.push_back(std::move(status));
+  }
+  co_return statuses;
+}
+
+Task<report::Sheet> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {
+  const std::vector<FlowStatus> statuses = co_await read_statuses(chosen, choice, loader);
+  co_return sheet_of(statuses, chosen.failures);
+}
+
+Task<report::Sheet> positions_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {
+  report::Sheet sheet{.tables = {empty_positions_table()}, .warnings = chosen.failures};
+  for (FlowContext& flow : chosen.flows) {
+    const std::string failure = co_await add_positions(flow, choice, sheet.tables.front());
+    if (!failure.empty())
+      sheet.warnings.push_back(with_cure(loader, failure) +
+                               "; its positions are those of the last checkpoints");
+  }
+  sheet.summary = "An inexact translation is too early: the group would read records again, and skip none.";
+  co_return sheet;
+}
+
+FlowSettings load_either_way(const FlowLoader& loader, const FlowName& sites) {
+  const FlowName opposite{sites.target, sites.source};
+  if (loader.enables(opposite) && !loader.enables(sites)) return loader.load_way_home(loader.load(opposite));
+  return loader.load(loader.only_flow_between(sites.source, sites.target), Contact::target_only);
+}
+
+}  // namespace twinlog::mirror

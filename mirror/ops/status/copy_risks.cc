@@ -1,0 +1,266 @@
+#include "mirror/ops/status/copy_risks.h"
+
+#include "mirror/sync/stray_writes.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using report::count_of;
+
+class CopyRisks {
+ public:
+  CopyRisks(const FlowSettings& flow, const State& state, const Picture& picture, const Choice& choice,
+            FlowStatus& status)
+      : flow_(flow), state_(state), picture_(picture), choice_(choice), status_(status) {}
+
+  void add_all() {
+    add_flow();
+    for (const std::string& topic : picture_.topics()) add_topic(topic);
+    for (std::size_t index = 0; index < picture_.links.size(); ++index) {
+      const PicturedLink& link = picture_.links[index];
+      add_motion(link, status_.links[index]);
+      if (status_.links[index].state != LinkState::promoted && link.ledger && link.failure.empty())
+        add_history(link);
+    }
+    add_alike();
+    if (picture_.has_source) add_unpictured_topics();
+  }
+
+ private:
+  void add(std::string_view kind, std::string name, std::string detail, std::string cure) {
+    status_.risks.push_back({kind, std::move(name), std::move(detail), std::move(cure)});
+  }
+
+  // A fault that many links share makes one risk.
+  void add_for_link(std::string_view kind, const PicturedLink& link, std::string detail, std::string cure) {
+    alike_[{kind, std::move(detail), std::move(cure)}].push_back(to_string(link.ends.source));
+  }
+
+  void add_alike() {
+    constexpr std::size_t most_rows = 20;
+    for (const auto& [risk, names] : alike_) {
+      const auto& [kind, detail, cure] = risk;
+      for (const std::string& name : names.size() > most_rows ? std::vector{report::some_of(names)} : names)
+        add(kind, name, detail, cure);
+    }
+  }
+
+  // The passive side of two flows may well have no topics of its own.
+  [[nodiscard]] bool may_lack_topics() const {
+    const bool has_opposite = flow_.only_leads_home || !flow_.opposite_topics.include().empty();
+    return has_opposite && choice_.topics == Choice{}.topics;
+  }
+
+  [[nodiscard]] bool is_promoted(const std::string& topic) const {
+    return flow_.topics.judge(topic) == TopicVerdict::promoted;
+  }
+
+  void add_flow() {
+    const bool knows_workers = std::ranges::count(status_.risks, "workers", &Risk::name) == 0;
+    const bool has_work =
+        status_.links.empty() || std::ranges::any_of(status_.links, [](const LinkReport& link) {
+          return link.state != LinkState::promoted;
+        });
+    if (knows_workers && has_work &&
+        (status_.workers.empty() ||
+         std::ranges::count(status_.links, LinkState::no_worker, &LinkReport::state) > 0))
+      add("no worker", flow_.name(), "no worker copies it",
+          "start `twinlog mirror` on this file, or look in its log if it runs");
+    if (!picture_.has_source) {
+      add(Risk::not_checked, flow_.source_alias, picture_.source_failure,
+          fmt::format("bring {} back, or if it is lost run `twinlog failover --force`", flow_.source_alias));
+    } else if (picture_.links.empty() && !may_lack_topics()) {
+      add(Risk::not_checked, "topics", fmt::format("no topic on {} matches", flow_.source_alias),
+          "check the file's `topics`, and the right to describe them");
+    }
+    const auto is_verified_since = [&](const PicturedLink& link) {
+      const Verification* verified = find_in(state_.reports().verifications, link.ends.source);
+      return verified != nullptr && verified->entry > state_.last_damaged();
+    };
+    if (state_.last_damaged().known() && !std::ranges::all_of(picture_.links, is_verified_since)) {
+      add("damaged state", state_topic(flow_.source_alias),
+          fmt::format("the record at offset {} is damaged, and may have held progress or an order",
+                      state_.last_damaged().value),
+          "repeat any pause or failover that `twinlog status` does not show, and run `twinlog verify`");
+    }
+  }
+
+  void add_topic(const std::string& topic) {
+    const std::string copy = flow_.topics.target_topic(topic);
+    const client::TopicLayout* original = find_in(picture_.source, topic);
+    const client::TopicLayout* layout = find_in(picture_.target, copy);
+    if (is_promoted(topic)) return add_promoted(topic);
+    if (flow_.topics.is_paused(topic))
+      add("paused", topic, "it is paused, so its new records have no copy", "run `twinlog resume`");
+    if (layout == nullptr) {
+      return add("topic not copied", topic, fmt::format("{} has no topic {}", flow_.target_alias, copy),
+                 "if that lasts, the workers' log and `twinlog check --connect` have the cause");
+    }
+    if (layout->under_replicated > 0) {
+      add("under-replicated", copy,
+          fmt::format("{} on {} with a replica out of sync", count_of(layout->under_replicated, "partition"),
+                      flow_.target_alias),
+          fmt::format("bring the brokers of {} back", flow_.target_alias));
+    }
+    if (original == nullptr || original->error != protocol::ErrorCode::none ||
+        layout->error != protocol::ErrorCode::none)
+      return;
+    const auto here = std::ssize(original->leaders);
+    const auto there = std::ssize(layout->leaders);
+    if (here == there) return;
+    add("partitions differ", topic,
+        fmt::format(
+            "it has {} and {} has {}, so {}", count_of(here, "partition"), copy, there,
+            here > there ? "some are not copied" : "after a failover keys would go to other partitions"),
+        here > there ? fmt::format("add partitions to {}, or grant the mirror ALTER on it", copy)
+                     : fmt::format("add partitions to {}, or {}", topic, recopy_cure(flow_, copy)));
+  }
+
+  void add_promoted(const std::string& topic) {
+    if (flow_.topics.promotion(topic).stage != Promotion::Stage::done) {
+      alike_[{"unfinished switch", "a failover or failback has stopped its links and not finished",
+              "run that command again"}]
+          .push_back(topic);
+    } else if (!state_.orders().is_reversed && !flow_.topics.is_detoured(topic) &&
+               !is_two_way(flow_, topic)) {
+      alike_[{"no second copy",
+              fmt::format("it is failed over, and what {} gains is not copied anywhere", flow_.target_alias),
+              fmt::format("run `twinlog reverse --from {} --to {}`", flow_.target_alias, flow_.source_alias)}]
+          .push_back(topic);
+    }
+  }
+
+  void add_motion(const PicturedLink& link, const LinkReport& report) {
+    if (!link.failure.empty())
+      return add_for_link(Risk::not_checked, link, link.failure,
+                          "run it again once the partition has a leader on both sites");
+    if (report.state == LinkState::promoted) {
+      if (picture_.has_source && link.lag() > 0 &&
+          watches_for_stray_writes(flow_, state_, link.ends.source.topic)) {
+        add("stray writes", to_string(link.ends.source),
+            describe_stray_writes(flow_, link.ends.source, link.lag()),
+            fmt::format("stop its writers on {}; `twinlog failback` rescues the records",
+                        flow_.source_alias));
+      }
+    } else if (!picture_.has_source) {
+      if (report.last_known_lag > 0)
+        add_for_link("lag", link, "records had not been copied when the source was last seen",
+                     "bring the source back; after a forced failover, a failback rescues them");
+    } else if (report.state == LinkState::stalled) {
+      const Stall* stall = find_in(state_.orders().stalls, link.ends.source);
+      add_for_link("stalled", link, stall != nullptr ? stall->reason : report.reason,
+                   "remove that cause; the link then goes on by itself");
+    } else if (link.on_target && link.has_stale_ledger) {
+      add_for_link("topic recreated", link, "the source or the copy is not the topic that was copied",
+                   "a worker copies it again from its start");
+    } else if (link.on_target && !link.ledger && report.lag > 0) {
+      add_for_link("topic not copied", link, "its link has not started",
+                   "if that lasts, the workers' log has the cause");
+    } else if (report.lag > 0 && !report.waited) {
+      add_for_link(Risk::not_checked, link, "the age of its lag is unknown",
+                   "run it again, or grant READ on the source topic");
+    } else if (report.waited > choice_.max_lag) {
+      add_for_link(
+          "lag", link,
+          fmt::format("records have waited for more than {} s", report::Cell{choice_.max_lag}.text()),
+          report.state == LinkState::held_back ? "end the open transaction"
+                                               : "wait, add workers, or raise throttle.bytes.per.second");
+    }
+  }
+
+  // A verification that compared the whole link shows that what happened before it has left no difference.
+  void add_history(const PicturedLink& link) {
+    const Progress& progress = link.ledger->progress;
+    const Survey& survey = link.survey;
+    const std::string name = to_string(link.ends.source);
+    const std::string recopy = recopy_cure(flow_, link.ends.target.topic);
+    const Verification* verified = find_in(state_.reports().verifications, link.ends.source);
+    if (verified != nullptr && (verified->source_topic_id != progress.source_topic_id ||
+                                verified->target_topic_id != progress.target_topic_id))
+      verified = nullptr;
+    const SourceOffset verified_to = verified == nullptr ? SourceOffset{} : verified->compared_to;
+    if (verified != nullptr && verified->different > 0) {
+      add("verify failed", name,
+          fmt::format("`twinlog verify` found {} different at {}", count_of(verified->different, "record"),
+                      report::Cell{verified->time}.text()),
+          "mend what it lists and run it again, or " + recopy);
+    }
+    if (progress.tombstones_doubted.known() && progress.tombstones_doubted >= verified_to) {
+      add("lost tombstones", name,
+          fmt::format("the link was behind for longer than delete.retention.ms, so the source may have "
+                      "cleaned away a tombstone at offset {} or later, and its key would live on in the copy",
+                      progress.tombstones_doubted.value),
+          "run `twinlog verify`, which names such keys, and write their tombstones to the source again");
+    }
+    if (!progress.lost.empty() && progress.lost.back().end > verified_to) {
+      add("lost records", name,
+          fmt::format("the source deleted offsets {}-{} before they were copied",
+                      progress.lost.back().first.value, progress.lost.back().end.value - 1),
+          "give the source a retention that outlasts an outage; this clears once `twinlog verify` has "
+          "compared the link");
+    }
+    if (!progress.skipped.empty() && progress.skipped.back() >= survey.source_start &&
+        progress.skipped.back() >= verified_to)
+      add("skipped records", name,
+          fmt::format("the target refused the record at offset {}, and it was skipped",
+                      progress.skipped.back().value),
+          "let the target accept it, then " + recopy);
+    if (progress.orphans_end > survey.target_start)
+      add("source lost records", name,
+          fmt::format(
+              "before offset {}, the copy has records that the source has lost or was recreated without",
+              progress.orphans_end.value),
+          "save them if they are needed, then " + recopy);
+    if (survey.target_end < progress.target)
+      add("target lost records", name,
+          fmt::format("the copy ends at {}, and reached {}", survey.target_end.value, progress.target.value),
+          "a worker copies them again");
+    if (picture_.has_source &&
+        (survey.source_end < progress.source ||
+         (!progress.source_epochs.empty() && parting_of(*link.ledger, survey) < progress.source)))
+      add("source lost records", name, "the source no longer has all that was copied from it",
+          "a worker copies what it holds now, after those");
+  }
+
+  void add_unpictured_topics() {
+    const TopicTest is_data = data_topics(flow_, choice_.topics);
+    for (const auto& [name, layout] : picture_.source) {
+      if (!is_data(name) || flow_.only_leads_home) continue;
+      if (flow_.topics.judge(name) == TopicVerdict::filtered_out && !flow_.topics.naming.is_cycle(name))
+        status_.left_out["topics"].push_back(name);
+      if (layout.error != protocol::ErrorCode::none && flow_.topics.covers(name))
+        add(Risk::not_checked, name,
+            fmt::format("the source describes it with {}", protocol::name(layout.error)), "run it again");
+    }
+    for (const TopicPartition& source : state_.links()) {
+      const std::string& copy = state_.ledger(source)->progress.target_topic;
+      if (source.partition != 0 || !is_data(source.topic) || picture_.source.contains(source.topic) ||
+          flow_.topics.judge(source.topic) != TopicVerdict::copied || !picture_.target.contains(copy))
+        continue;
+      add("topic deleted", source.topic,
+          fmt::format("{} does not have it, or may not describe it, and {} still has {}", flow_.source_alias,
+                      flow_.target_alias, copy),
+          fmt::format("if it was deleted on purpose, delete {} too, or add it to topics.exclude", copy));
+    }
+  }
+
+  const FlowSettings& flow_;
+  const State& state_;
+  const Picture& picture_;
+  const Choice& choice_;
+  FlowStatus& status_;
+  std::map<std::tuple<std::string_view, std::string, std::string>, std::vector<std::string>> alike_;
+};
+
+}  // namespace
+
+std::string recopy_cure(const FlowSettings& flow, const std::string& target_topic) {
+  return fmt::format("delete {} on {} to have it copied afresh", target_topic, flow.target_alias);
+}
+
+void add_copy_risks(const FlowSettings& flow, const State& state, const Picture& picture,
+                    const Choice& choice, FlowStatus& status) {
+  CopyRisks{flow, state, picture, choice, status}.add_all();
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,16 @@
+#pragma once
+
+// The risks that follow from a flow's picture, its state and its links' reports. No I/O.
+
+#include "mirror/ops/status/flow_status.h"
+
+namespace twinlog::mirror {
+
+// REQUIRES: the status has its workers and links.
+void add_copy_risks(const FlowSettings& flow, const State& state, const Picture& picture,
+                    const Choice& choice, FlowStatus& status);
+
+// What makes a copy equal to its source again, whatever has happened to it.
+std::string recopy_cure(const FlowSettings& flow, const std::string& target_topic);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,152 @@
+#include "mirror/ops/status/flow_status.h"
+
+#include <algorithm>
+
+#include "common/client/errors.h"
+#include "mirror/ops/status/acl_gaps.h"
+#include "mirror/ops/status/copy_risks.h"
+#include "mirror/ops/status/group_status.h"
+#include "mirror/ops/status/link_status.h"
+#include "mirror/ops/status/target_contents.h"
+#include "mirror/ops/status/topic_risks.h"
+#include "mirror/sync/internal_settings.h"
+
+namespace twinlog::mirror {
+namespace {
+
+Task<> add_rights(FlowContext& flow, const Picture& picture, FlowStatus& status) {
+  std::vector<RightsGap> gaps;
+  try {
+    gaps = co_await find_rights_gaps(flow, picture);
+  } catch (const client::Refusal& refusal) {
+    if (flow.settings.sync_topic_acls || refusal.code() != protocol::ErrorCode::cluster_authorization_failed)
+      throw;
+    status.left_out["ACLs"].emplace_back("sync.topic.acls.enabled = false");
+  }
+  std::map<std::pair<std::string, bool>, std::vector<std::string>> topics;
+  for (const RightsGap& gap : gaps) topics[{gap.principal, gap.writes}].push_back(gap.topic);
+  for (const auto& [who, names] : topics) {
+    status.risks.push_back({"missing right", who.first,
+                            fmt::format("may not {} {} on {}", who.second ? "write to" : "read",
+                                        report::some_of(names), status.target),
+                            fmt::format("add that ACL on {}", status.target)});
+  }
+}
+
+Task<> or_unchecked(Task<> check, std::string what, FlowStatus& status) {
+  try {
+    co_await std::move(check);
+  } catch (const Error& failure) {
+    status.risks.push_back({Risk::not_checked, std::move(what), failure.what(),
+                            "run it again, or grant the rights that `twinlog check --connect` lists"});
+  }
+}
+
+Task<> add_workers(FlowContext& flow, FlowStatus& status) { status.workers = co_await live_workers(flow); }
+
+Task<> add_state_risks(FlowContext& flow, FlowStatus& status) {
+  const std::vector<Risk> risks = co_await find_internal_settings_risks(flow);
+  status.risks.insert(status.risks.end(), risks.begin(), risks.end());
+}
+
+template <class Item, class Value>
+std::optional<Value> fold(const std::vector<Item>& items, std::optional<Value> Item::* member, auto counts,
+                          auto combine) {
+  Value total{0};
+  for (const Item& item : items) {
+    if (!counts(item)) continue;
+    const std::optional<Value>& value = item.*member;
+    if (!value) return std::nullopt;
+    total = combine(total, *value);
+  }
+  return total;
+}
+
+bool is_not_promoted(const LinkReport& link) { return link.state != LinkState::promoted; }
+
+}  // namespace
+
+FlowVerdict FlowStatus::verdict() const {
+  const auto is_known = [](const Risk& risk) { return risk.kind != Risk::not_checked; };
+  if (std::ranges::any_of(risks, is_known)) return FlowVerdict::at_risk;
+  return risks.empty() && source_failure.empty() ? FlowVerdict::ready : FlowVerdict::unknown;
+}
+
+std::optional<std::int64_t> FlowStatus::lag() const {
+  if (links.empty() && !source_failure.empty()) return std::nullopt;
+  return fold(links, &LinkReport::lag, is_not_promoted, std::plus{});
+}
+
+std::optional<Duration> FlowStatus::lag_time() const {
+  if (!lag()) return std::nullopt;
+  return fold(links, &LinkReport::lag_time, is_not_promoted, std::ranges::max);
+}
+
+std::optional<std::int64_t> FlowStatus::last_known_lag() const {
+  std::int64_t total = 0;
+  for (const LinkReport& link : links) {
+    if (!is_not_promoted(link)) continue;
+    if (!link.lag && !link.last_known_lag) return std::nullopt;
+    total += link.lag ? *link.lag : *link.last_known_lag;
+  }
+  return links.empty() && !source_failure.empty() ? std::nullopt : std::optional{total};
+}
+
+Timestamp FlowStatus::lag_seen() const {
+  Timestamp oldest = no_timestamp;
+  for (const LinkReport& link : links) {
+    if (link.last_known_lag && (oldest == no_timestamp || link.lag_seen < oldest)) oldest = link.lag_seen;
+  }
+  return oldest;
+}
+
+FlowVerdict verdict_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures) {
+  const auto any_is = [&](FlowVerdict verdict) {
+    return std::ranges::count(flows, verdict, &FlowStatus::verdict) > 0;
+  };
+  if (any_is(FlowVerdict::at_risk)) return FlowVerdict::at_risk;
+  return any_is(FlowVerdict::unknown) || flows.empty() || !failures.empty() ? FlowVerdict::unknown
+                                                                            : FlowVerdict::ready;
+}
+
+std::optional<std::int64_t> FlowStatus::read_again() const {
+  if (!source_failure.empty() || std::ranges::count(risks, "groups", &Risk::name) > 0) return std::nullopt;
+  return fold(
+      groups, &GroupReport::read_again, [](const GroupReport& group) { return group.read_again.has_value(); },
+      std::plus{});
+}
+
+Task<std::set<std::string>> live_workers(FlowContext& flow) {
+  return client::group_members(flow.target_groups, flow.settings.group_id);
+}
+
+Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
+  Picture picture = co_await take_best_picture(flow, data_topics(flow, choice.topics));
+  FlowStatus status{.source = flow.settings.source_alias,
+                    .target = flow.settings.target_alias,
+                    .source_failure = picture.source_failure,
+                    .guarantee = guarantee_of(flow.settings, nullptr)};
+  for (const auto& [started, drill] : flow.state().orders().drills)
+    status.drills.insert(status.drills.begin(), drill);
+  co_await or_unchecked(add_workers(flow, status), "workers", status);
+  co_await add_links(flow, picture, choice, status);
+  co_await or_unchecked(add_writers(flow, picture, status), "writers", status);
+  add_copy_risks(flow.settings, flow.state(), picture, choice, status);
+  co_await or_unchecked(add_state_risks(flow, status), "internal topics", status);
+  if (picture.has_source)
+    co_await or_unchecked(add_dropped_records(flow, picture, status), "retention", status);
+  co_await or_unchecked(add_settings_risks(flow, picture, status.risks), "topic settings", status);
+  co_await or_unchecked(add_groups(flow, picture, choice, status), "groups", status);
+  if (picture.has_source) co_await or_unchecked(add_rights(flow, picture, status), "rights", status);
+  co_return status;
+}
+
+Task<Readiness> read_readiness(FlowContext& flow) {
+  const Choice everything;
+  const FlowStatus status = co_await read_status(flow, everything);
+  Readiness readiness{status.verdict()};
+  for (const Risk& risk : status.risks) ++readiness.risks[risk.kind];
+  co_return readiness;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,46 @@
+#pragma once
+
+// Where a failover puts each group. No I/O.
+
+#include "common/report/report.h"
+#include "mirror/ops/status/site_groups.h"
+#include "mirror/ops/status/snapshot.h"
+
+namespace twinlog::mirror {
+
+struct GroupMove {
+  std::string group;
+  TopicPartition source;
+  TopicPartition target;
+  SourceOffset from;     // Unknown if only the target's position is known.
+  TargetOffset wanted;   // The translation of that.
+  TargetOffset current;  // Unknown if the group has no position on the target.
+  bool exact = true;
+  bool commits = false;
+  std::string metadata;
+  Timestamp checkpointed = no_timestamp;
+
+  [[nodiscard]] TargetOffset result() const { return commits ? wanted : current; }
+};
+
+struct MoveFacts {
+  const Picture& picture;
+  const State& state;
+  const NameFilter& followed;  // The groups that the flow follows.
+  const SiteGroups& on_target;
+  OffsetTranslator translator;
+};
+
+// From the positions that the source has now.
+std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_source);
+// From the source's positions in its copies of the target's own topics. `opposite` is the state of the flow
+// that made those.
+std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroups& on_source,
+                                         const State& opposite, const TopicTest& is_chosen);
+// From what the target alone knows. These lower no position.
+std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoints& checkpoints,
+                                        bool keeps_offsets);
+
+report::Table table_of(const std::vector<GroupMove>& moves);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,127 @@
+#include "mirror/ops/status/group_status.h"
+
+#include <algorithm>
+
+namespace twinlog::mirror {
+namespace {
+
+using Moves = std::map<std::string, std::map<TopicPartition, GroupMove>>;
+
+// Longer than a healthy mirror takes to pass a position on.
+constexpr Duration old_checkpoint{60'000};
+const std::string checkpoint_cure =
+    "keep emit.checkpoints.enabled on, and look in the workers' log for why its checkpoints fail";
+
+Moves by_group(const std::vector<GroupMove>& moves) {
+  Moves grouped;
+  for (const GroupMove& move : moves) grouped[move.group][move.source] = move;
+  return grouped;
+}
+
+struct Comparison {
+  std::int64_t read_again = 0;
+  std::int64_t skipped = 0;
+  bool lacks_a_position = false;
+  Timestamp oldest = Timestamp::max();  // Of the checkpoints that are behind.
+};
+
+Comparison compare(const std::map<TopicPartition, GroupMove>& exact,
+                   const std::map<TopicPartition, GroupMove>& forced, const Picture& picture) {
+  Comparison found;
+  for (const auto& [source, right] : exact) {
+    const GroupMove* known = find_in(forced, source);
+    // A partition with nothing to copy has no checkpoint, and no record to miss.
+    const PicturedLink& link = *picture.find(source);
+    found.lacks_a_position |= known == nullptr && (link.ledger->map.last() || link.lag() > 0);
+    const TargetOffset place = known == nullptr ? link.survey.target_start : known->result();
+    found.read_again += std::max<std::int64_t>(right.wanted - place, 0);
+    if (right.exact) found.skipped += std::max<std::int64_t>(right.result() - right.wanted, 0);
+    if (known != nullptr && place < right.wanted && known->checkpointed > no_timestamp)
+      found.oldest = std::min(found.oldest, known->checkpointed);
+  }
+  return found;
+}
+
+bool reads_an_unstarted_link(const client::GroupPositions& committed, const Picture& picture) {
+  return std::ranges::any_of(committed, [&](const auto& entry) {
+    const PicturedLink* link = picture.find(entry.first);
+    return link != nullptr && !link->ledger;
+  });
+}
+
+void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
+  report.read_again = found.read_again;
+  report.checkpoint_age = found.oldest == Timestamp::max() ? Duration{0} : wall_now() - found.oldest;
+  report.state = found.read_again > 0 ? "behind" : "current";
+  if (found.skipped > 0) {
+    report.state = "ahead";
+    report.reason = fmt::format("its own position on {} is {} further than on {}", status.target,
+                                report::count_of(found.skipped, "offset"), status.source);
+    status.risks.push_back(
+        {"group ahead", report.group, report.reason,
+         fmt::format("if it is not meant to run on {0}, delete its offsets there", status.target)});
+  } else if (found.lacks_a_position) {
+    report.state = "no checkpoint";
+    report.checkpoint_age.reset();
+    status.risks.push_back({"no checkpoint", report.group,
+                            "a forced failover would leave it to auto.offset.reset", checkpoint_cure});
+  } else if (report.checkpoint_age > old_checkpoint) {
+    status.risks.push_back({"old checkpoint", report.group,
+                            fmt::format("a forced failover would have it read {} again",
+                                        report::count_of(found.read_again, "offset")),
+                            checkpoint_cure});
+  }
+}
+
+}  // namespace
+
+Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choice, FlowStatus& status) {
+  // The target first, so that a group which moves on meanwhile does not look as if it were ahead there.
+  const SiteGroups on_target = co_await read_groups(flow.target_groups, choice.groups);
+  const Checkpoints checkpoints = co_await read_checkpoints(flow, choice.groups);
+  co_await flow.store.refresh();
+  SiteGroups on_source;
+  if (picture.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
+
+  OffsetTranslator translator = co_await translator_for(flow, picture);
+  const MoveFacts facts{picture, flow.state(), flow.settings.groups, on_target, std::move(translator)};
+  Moves exact = by_group(exact_moves(facts, on_source));
+  Moves forced = by_group(last_known_moves(facts, checkpoints, flow.settings.keeps_offsets));
+  std::set<std::string> groups;
+  for (const auto& [group, moves] : forced) groups.insert(group);
+  for (const auto& [group, positions] : on_source.positions) {
+    if (std::ranges::any_of(positions,
+                            [&](const auto& entry) { return picture.find(entry.first) != nullptr; }))
+      groups.insert(group);
+  }
+
+  const auto is_promoted = [&](const auto& entry) {
+    return flow.settings.topics.judge(entry.first.topic) == TopicVerdict::promoted;
+  };
+  for (const std::string& group : groups) {
+    GroupReport& report = status.groups.emplace_back(GroupReport{.group = group, .state = "unknown"});
+    const bool had_moves = !exact[group].empty() || !forced[group].empty();
+    std::erase_if(exact[group], is_promoted);
+    std::erase_if(forced[group], is_promoted);
+    if (!flow.settings.groups.accepts(group)) {
+      report.state = "excluded";
+      status.left_out["groups"].push_back(group);
+    } else if (had_moves && exact[group].empty() && forced[group].empty()) {
+      report.state = "failed over";
+    } else if (picture.has_source) {
+      Comparison found = compare(exact[group], forced[group], picture);
+      found.lacks_a_position |= reads_an_unstarted_link(on_source.positions[group], picture);
+      judge(found, report, status);
+    } else {
+      for (const auto& [source, move] : forced[group]) {
+        if (move.checkpointed > no_timestamp)
+          report.checkpoint_age =
+              std::max<std::optional<Duration>>(report.checkpoint_age, wall_now() - move.checkpointed);
+      }
+    }
+    if (on_target.live.contains(group) && report.reason.empty())
+      report.reason = "it has members on " + status.target;
+  }
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "mirror/ops/status/flow_status.h"
+
+namespace twinlog::mirror {
+
+// Adds the groups that read the pictured topics, and the risks among them.
+Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choice, FlowStatus& status);
+
+}  // namespace twinlog::mirror

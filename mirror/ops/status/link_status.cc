@@ -1,0 +1,213 @@
+#include "mirror/ops/status/link_status.h"
+
+#include "common/client/first_batches.h"
+#include "common/io/loop.h"
+#include "mirror/link/recovery.h"
+#include "mirror/sync/first_waiting.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using Copied = std::map<TopicPartition, SourceOffset>;  // Nothing before it is left to copy.
+
+constexpr std::size_t fetches_at_once = 16;
+
+void find_state(const FlowContext& flow, const PicturedLink& link, const FlowStatus& status,
+                LinkReport& report) {
+  const std::string& topic = link.ends.source.topic;
+  const Promotion promotion = flow.settings.topics.promotion(topic);
+  const Stall* stall = find_in(flow.state().orders().stalls, link.ends.source);
+  const std::string& origin = flow.state().source_cluster();
+  const auto set = [&](LinkState state, std::string reason) {
+    report.state = state;
+    report.reason = std::move(reason);
+  };
+  if (promotion.stage == Promotion::Stage::stopping)
+    return set(LinkState::promoted, "a failover or failback has not finished; run it again");
+  if (promotion.stage != Promotion::Stage::lifted) {
+    return set(LinkState::promoted, fmt::format("{} failover at {}", promotion.forced ? "forced" : "planned",
+                                                report::Cell{promotion.time}.text()));
+  }
+  if (flow.settings.topics.is_paused(topic))
+    return set(LinkState::paused, "`twinlog resume` starts it again");
+  if (status.source_failure.empty() && !origin.empty() && origin != link.survey.source_cluster) {
+    return set(
+        LinkState::stalled,
+        "the source is another cluster than before; check its address, or accept it with `twinlog reset`");
+  }
+  if (stall != nullptr && !link.awaits_reset) {
+    return set(LinkState::stalled, stall->offset.known()
+                                       ? fmt::format("at offset {}: {}", stall->offset.value, stall->reason)
+                                       : stall->reason);
+  }
+  const Claim& holder = flow.state().holder(slot_of(link.ends.source));
+  // A worker copies while its group is still forming.
+  const bool is_worked_on = !holder.is_free() && !status.workers.empty();
+  if (!is_worked_on) return set(LinkState::no_worker, "");
+  if (!status.source_failure.empty()) return set(LinkState::stalled, "the source does not answer");
+  if (!link.failure.empty()) return set(LinkState::stalled, link.failure);
+  set(link.ledger && !link.awaits_reset ? LinkState::copying : LinkState::starting, "");
+}
+
+// The stored progress is up to a second old. The sequence of the target's last batch says how many records
+// have followed it. Where that says too little, the contents do.
+Task<Copied> find_copied(FlowContext& flow, const Picture& picture) {
+  constexpr std::size_t most_compared_links = 256;
+  constexpr std::int64_t most_compared_offsets = 200'000;
+  Copied copied;
+  std::multimap<TopicPartition, const PicturedLink*> ahead;  // By target.
+  std::map<TopicPartition, Offset> last_offsets;
+  for (const PicturedLink& link : picture.links) {
+    if (!link.ledger || !link.failure.empty()) continue;
+    const Progress& progress = link.ledger->progress;
+    copied[link.ends.source] = progress.source;
+    if (progress.settled ||
+        link.survey.target_end <= std::max({progress.target, progress.checked, link.survey.target_start}) ||
+        (picture.has_source && link.lag() == 0) ||
+        flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
+      continue;
+    ahead.emplace(link.ends.target, &link);
+    last_offsets[link.ends.target] = on_wire(link.survey.target_end - 1);
+  }
+  const client::BatchVisitor count = [&](const TopicPartition& target, const records::Batch& batch) {
+    const auto [entry, end] = ahead.equal_range(target);
+    const PicturedLink& link = *entry->second;
+    const Progress& progress = link.ledger->progress;
+    const records::ProducerStamp& last = batch.header().producer;
+    if (!last.id.known() || last.id != progress.producer.id || last.epoch != progress.producer.epoch) return;
+    const std::int64_t records =
+        advance(last.sequence, batch.header().record_count - progress.producer.sequence.value).value;
+    if (records > link.survey.target_end - progress.target) return;
+    copied[link.ends.source] = progress.source + records;
+    if (!progress.has_other_writers() && !flow.settings.topics.transforms_records(link.ends.source.topic))
+      ahead.erase(entry);
+  };
+  co_await client::visit_first_batches(flow.target_admin, last_offsets, count);
+
+  std::vector<const PicturedLink*> compared;
+  for (const auto& [target, link] : ahead) {
+    const bool is_short = link->survey.target_end - link->ledger->progress.target <= most_compared_offsets;
+    if (picture.has_source && is_short && compared.size() < most_compared_links) compared.push_back(link);
+  }
+  const auto compare = [&](std::size_t index) -> Task<> {
+    const PicturedLink& link = *compared[index];
+    Ledger ledger = *link.ledger;
+    try {
+      co_await recover_tail(flow, link.ends, link.survey, ledger);
+    } catch (const Error&) {
+      co_return;  // The lag is then too high, and never too low.
+    }
+    copied[link.ends.source] = std::max(copied[link.ends.source], ledger.progress.source);
+  };
+  co_await io::for_each_index(compared.size(), fetches_at_once / 4, compare);
+  co_return copied;
+}
+
+void recall_lag(const State& state, SourceOffset copied, LinkReport& report) {
+  const SourceEnd* end = find_in(state.reports().source_ends, report.source);
+  const std::optional<Timestamp> measured = state.reports().measured(slot_of(report.source));
+  if (end == nullptr && !measured) return;
+  report.last_known_lag =
+      end == nullptr ? 0 : std::max<std::int64_t>(end->end - (copied.known() ? copied : end->next), 0);
+  report.lag_seen = std::max(measured.value_or(no_timestamp), end == nullptr ? no_timestamp : end->seen);
+}
+
+// What workers saw limits what a timestamp may claim: the record came before they saw it, and after they last
+// did not.
+Duration time_waited(const State& state, const TopicPartition& source, SourceOffset next, Timestamp written) {
+  const Timestamp now = wall_now();
+  const SourceEnd* end = find_in(state.reports().source_ends, source);
+  Timestamp since = written > no_timestamp ? written : state.stored_at(source);
+  if (end != nullptr && end->end > next) {
+    since = std::min(since, end->seen);
+  } else {
+    since = std::max(since, state.reports().measured(slot_of(source)).value_or(no_timestamp));
+  }
+  return since > no_timestamp ? std::max(now - since, Duration{0}) : Duration{0};
+}
+
+Task<> look_at_backlog(FlowContext& flow, const PicturedLink& link, LinkReport& report) {
+  const SourceOffset next = link.survey.source_end - *report.lag;
+  const std::optional<FirstWaiting> first =
+      co_await look_at_first_waiting(flow.source, link.ends.source, on_wire(next));
+  if (!first) co_return;
+  if (first->written > no_timestamp) report.lag_time = std::max(wall_now() - first->written, Duration{0});
+  report.waited = time_waited(flow.state(), link.ends.source, next, first->written);
+  if (report.state == LinkState::copying && flow.settings.read_committed && first->open_transaction.known()) {
+    report.state = LinkState::held_back;
+    report.reason = fmt::format("by an open transaction of producer {}", first->open_transaction.value);
+  }
+}
+
+// A worker stores why a link stands still. This is for one that cannot even do that.
+void find_silent_stall(const FlowContext& flow, const PicturedLink& link, const FlowStatus& status,
+                       LinkReport& report) {
+  const bool should_move = report.state == LinkState::copying || report.state == LinkState::starting ||
+                           (report.state == LinkState::no_worker && !status.workers.empty());
+  const Timestamp stored_at = flow.state().stored_at(link.ends.source);
+  const Timestamp long_ago = wall_now() - stalled_after;
+  if (!should_move || !link.on_target || link.lag() == 0 || stored_at > long_ago) return;
+  const std::optional<Timestamp> measured = flow.state().reports().measured(slot_of(link.ends.source));
+  const bool is_silent = measured && *measured < long_ago && stored_at > no_timestamp;
+  if (!is_silent && !(report.waited > stalled_after && link.ledger)) return;
+  const Claim& holder = flow.state().holder(slot_of(link.ends.source));
+  report.state = LinkState::stalled;
+  report.reason = fmt::format(
+      "{} has stored no progress since {}; it may be frozen, locked out of a site, or unable to write {}",
+      holder.is_free() ? "its worker" : "the worker " + holder.worker, report::Cell{stored_at}.text(),
+      flow.store.partition().topic);
+}
+
+}  // namespace
+
+std::string_view guarantee_of(const FlowSettings& flow, const Progress* progress) {
+  if (flow.exactly_once) return "exactly-once";
+  const bool has_sequence =
+      progress == nullptr || (progress->producer.id.known() && progress->selection != Selection::unstable);
+  return has_sequence ? "once" : "at-least-once";
+}
+
+Task<> add_links(FlowContext& flow, const Picture& picture, const Choice& choice, FlowStatus& status) {
+  Copied copied = co_await find_copied(flow, picture);
+  for (const PicturedLink& link : picture.links) {
+    const Progress* progress = link.ledger ? &link.ledger->progress : nullptr;
+    LinkReport& report = status.links.emplace_back(
+        LinkReport{.source = link.ends.source, .guarantee = guarantee_of(flow.settings, progress)});
+    find_state(flow, link, status, report);
+    if (progress != nullptr) {
+      report.lost = progress->lost;
+      report.skipped = progress->skipped_count;
+      report.next = progress->source;
+    }
+    if (report.state == LinkState::promoted) continue;
+    if (!picture.has_source || !link.failure.empty()) {
+      recall_lag(flow.state(), link.ledger ? std::max(copied[report.source], report.next) : SourceOffset{},
+                 report);
+      continue;
+    }
+    report.lag =
+        std::min(link.lag(), std::max<std::int64_t>(link.survey.source_end - copied[report.source], 0));
+    if (report.lag == 0) report.lag_time = report.waited = Duration{0};
+  }
+  const auto look = [&](std::size_t index) -> Task<> {
+    LinkReport& report = status.links[index];
+    try {
+      if (report.lag > 0) co_await look_at_backlog(flow, picture.links[index], report);
+    } catch (const Error&) {
+      report.lag_time.reset();
+    }
+    if (report.lag) find_silent_stall(flow, picture.links[index], status, report);
+  };
+  co_await io::for_each_index(picture.links.size(), fetches_at_once, look);
+
+  for (const auto& [source, end] : flow.state().reports().source_ends) {
+    if (picture.has_source || picture.find(source) != nullptr || !choice.topics.accepts(source.topic) ||
+        flow.settings.topics.judge(source.topic) != TopicVerdict::copied ||
+        flow.settings.topics.is_heartbeats(source.topic))
+      continue;
+    status.links.push_back({.source = source, .state = LinkState::starting, .guarantee = status.guarantee});
+    recall_lag(flow.state(), SourceOffset{}, status.links.back());
+  }
+}
+
+}  // namespace twinlog::mirror

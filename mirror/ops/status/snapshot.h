@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+
+#include "mirror/link/link_state.h"
+#include "mirror/link/partition_offsets.h"
+#include "mirror/sync/offset_translator.h"
+
+namespace twinlog::mirror {
+
+// What a command is limited to.
+struct Choice {
+  NameFilter topics{{".*"}, {}};  // Of source names.
+  NameFilter groups{{".*"}, {}};
+  Duration max_lag = stalled_after;  // A record that has waited longer is a risk.
+};
+
+using TopicTest = std::function<bool(const std::string& source_topic)>;
+
+// The chosen topics that hold users' records: no heartbeats, and none of a drill.
+// REQUIRES: the flow outlives the result.
+TopicTest data_topics(const FlowContext& flow, NameFilter chosen);
+TopicTest data_topics(const FlowSettings& flow, NameFilter chosen);
+
+struct PicturedLink : SurveyedLink {
+  std::optional<Ledger> ledger;   // Only if it is about the topics that are there now.
+  bool has_stale_ledger = false;  // If it is not.
+  bool awaits_reset = false;
+
+  // Source offsets that are left to copy. REQUIRES: the source was asked.
+  [[nodiscard]] std::int64_t lag() const;
+  [[nodiscard]] bool is_drained() const;
+};
+
+// A flow's links at one moment. The ledgers were read before the sites were asked.
+struct Picture {
+  bool has_source = false;
+  std::string source_failure;  // Why not, if it was tried.
+  client::TopicLayouts source;
+  client::TopicLayouts target;
+  std::vector<PicturedLink> links;  // In the order of their sources.
+
+  // Null if there is none.
+  [[nodiscard]] const PicturedLink* find(const TopicPartition& source) const;
+  [[nodiscard]] std::set<std::string> topics() const;
+  // Throws Setback for a link that a site did not answer for.
+  void require_answers() const;
+};
+
+// Has the links of the source's topics, and those of promoted topics that only the state knows. Without the
+// source it has all that the state knows.
+Task<Picture> take_picture(FlowContext& flow, TopicTest is_chosen, Contact contact = Contact::both_sites);
+// The same, with the source if that answers.
+Task<Picture> take_best_picture(FlowContext& flow, TopicTest is_chosen);
+// For the pictured links. REQUIRES: `flow` outlives the result.
+Task<OffsetTranslator> translator_for(FlowContext& flow, const Picture& picture);
+
+}  // namespace twinlog::mirror

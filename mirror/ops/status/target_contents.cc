@@ -1,0 +1,115 @@
+#include "mirror/ops/status/target_contents.h"
+
+#include "common/client/errors.h"
+#include "common/client/offsets.h"
+#include "mirror/link/writer_check.h"
+#include "mirror/ops/status/copy_risks.h"
+#include "mirror/sync/topic_settings.h"
+
+namespace twinlog::mirror {
+namespace {
+
+bool is_live_copy(const FlowContext& flow, const PicturedLink& link) {
+  return link.ledger && link.failure.empty() &&
+         flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::copied;
+}
+
+// The source offset of the first record that the copy has kept, if the source has earlier ones that were
+// copied.
+std::optional<SourceOffset> first_kept(const PicturedLink& link) {
+  const Ledger& ledger = *link.ledger;
+  if (link.survey.target_start == TargetOffset{0}) return std::nullopt;
+  const auto first = ledger.map.to_target(link.survey.source_start);
+  const bool is_trimmed = ledger.map.first_chunk() > 0 && !ledger.map.entry_at(link.survey.source_start);
+  if (!first || (!is_trimmed && (!first->exact || first->offset >= link.survey.target_start)))
+    return std::nullopt;
+  return ledger.map.to_source(link.survey.target_start).value_or(ledger.progress.source);
+}
+
+}  // namespace
+
+Task<> add_writers(FlowContext& flow, const Picture& picture, FlowStatus& status) {
+  std::vector<WriterCheck> checks;
+  for (const PicturedLink& link : picture.links) {
+    if (!is_live_copy(flow, link)) continue;
+    const Progress& progress = link.ledger->progress;
+    // What follows the progress of a link that is behind is most likely its own, and a worker will tell.
+    const bool knows_its_batches = link.lag() == 0 || (progress.settled && !flow.settings.exactly_once);
+    const TargetOffset end = knows_its_batches ? link.survey.target_end : progress.target;
+    if (progress.foreign.count > 0 || end > (progress.checked.known() ? progress.checked : progress.target))
+      checks.push_back({link.ends.source, *link.ledger, link.survey.target_start, end});
+  }
+  co_await check_writers(flow, checks, picture.has_source ? Contact::both_sites : Contact::target_only);
+  std::vector<std::string> unread;
+  for (const WriterCheck& check : checks) {
+    const Progress& progress = check.ledger.progress;
+    const TopicPartition target{progress.target_topic, check.source.partition};
+    if (!check.failure.empty()) unread.push_back(to_string(target));
+    if (progress.foreign.count == 0 || progress.foreign.last < check.start) continue;
+    status.risks.push_back({"foreign writes", to_string(check.source),
+                            describe(progress.foreign, target, flow.settings),
+                            "stop that producer and deny it WRITE; to be rid of its records, " +
+                                recopy_cure(flow.settings, target.topic)});
+  }
+  if (unread.empty()) co_return;
+  status.risks.push_back({Risk::not_checked, report::some_of(unread),
+                          "it has offsets that the link did not write, and they cannot be read",
+                          "grant READ on the target's topics"});
+}
+
+Task<> add_dropped_records(FlowContext& flow, const Picture& picture, FlowStatus& status) {
+  std::map<const PicturedLink*, SourceOffset> dropped;
+  std::set<std::string> source_names;
+  std::set<std::string> target_names;
+  for (const PicturedLink& link : picture.links) {
+    const std::optional<SourceOffset> kept = is_live_copy(flow, link) ? first_kept(link) : std::nullopt;
+    if (!kept) continue;
+    dropped[&link] = *kept;
+    source_names.insert(link.ends.source.topic);
+    target_names.insert(link.ends.target.topic);
+  }
+  if (dropped.empty()) co_return;
+  const std::vector<std::string> sources{source_names.begin(), source_names.end()};
+  const std::vector<std::string> targets{target_names.begin(), target_names.end()};
+  const auto originals = co_await client::describe_configs(flow.source_admin, sources);
+  const auto copies = co_await client::describe_configs(flow.target_admin, targets);
+
+  // Segments end at other offsets on each site, so the source may still hold what its own retention has
+  // expired.
+  std::map<Timestamp, std::vector<TopicPartition>> by_expiry;
+  const Timestamp now = wall_now();
+  for (const auto& [link, kept] : dropped) {
+    const client::DescribedConfigs& original = originals.at(link->ends.source.topic);
+    const client::DescribedConfigs& copy = copies.at(link->ends.target.topic);
+    for (const client::DescribedConfigs* described : {&original, &copy})
+      client::throw_if_refused(described->outcome.error,
+                               "reading the settings of " + link->ends.source.topic + " and its copy");
+    const bool is_by_size = number_in(original.configs, "retention.bytes") >= 0 &&
+                            number_in(copy.configs, "retention.bytes") >= 0;
+    if (is_by_size || retention_was_chosen(original.configs, copy.configs, link->ends.target.topic,
+                                           flow.state(), flow.settings))
+      continue;
+    const std::int64_t retention = number_in(original.configs, "retention.ms").value_or(-1);
+    const client::TopicConfig* policy = find_in(original.configs, "cleanup.policy");
+    const bool expires =
+        retention >= 0 && retention < epoch_ms(now) && (policy == nullptr || policy->value != "compact");
+    by_expiry[expires ? now - Duration{retention} : protocol::earliest_timestamp].push_back(
+        link->ends.source);
+  }
+  for (const auto& [expiry, partitions] : by_expiry) {
+    const client::ListedOffsets unexpired =
+        co_await client::list_offsets(flow.source_admin, partitions, expiry);
+    for (const auto& [source, listed] : unexpired) {
+      const PicturedLink* link = picture.find(source);
+      const SourceOffset first{listed.get().value};
+      if (!first.known() || first >= dropped.at(link)) continue;
+      status.risks.push_back(
+          {"target dropped records", to_string(source),
+           fmt::format("{} holds offsets {}-{}, and {} has deleted their copies", flow.settings.source_alias,
+                       first.value, dropped.at(link).value - 1, flow.settings.target_alias),
+           "check the copy's retention, then " + recopy_cure(flow.settings, link->ends.target.topic)});
+    }
+  }
+}
+
+}  // namespace twinlog::mirror

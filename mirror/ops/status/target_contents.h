@@ -1,0 +1,14 @@
+#pragma once
+
+// Risks in what the target holds, which take a look at its records.
+
+#include "mirror/ops/status/flow_status.h"
+
+namespace twinlog::mirror {
+
+// Adds the foreign writes, those that no worker has found yet included.
+Task<> add_writers(FlowContext& flow, const Picture& picture, FlowStatus& status);
+// Adds the links whose copies have lost records that the source still keeps. REQUIRES: the source was asked.
+Task<> add_dropped_records(FlowContext& flow, const Picture& picture, FlowStatus& status);
+
+}  // namespace twinlog::mirror

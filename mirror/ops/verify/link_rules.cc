@@ -1,0 +1,66 @@
+#include "mirror/ops/verify/link_rules.h"
+
+#include <algorithm>
+
+namespace twinlog::mirror {
+namespace {
+
+void widen(std::optional<Difference>& range, const Difference& more) {
+  if (!range) {
+    range = more;
+    return;
+  }
+  range->first = std::min(range->first, more.first);
+  range->last = std::max(range->last, more.last);
+  range->records += more.records;
+}
+
+}  // namespace
+
+bool LinkRules::is_in_a_turn(Offset on_source) const {
+  return std::ranges::any_of(progress.turns, [on_source](const Turn& turn) {
+    return on_wire(turn.source) <= on_source && on_source < on_wire(turn.source_end);
+  });
+}
+
+bool LinkRules::was_skipped(Offset on_source) const {
+  return std::ranges::count(progress.skipped, SourceOffset{on_source.value}) > 0;
+}
+
+bool LinkRules::follows_the_start(Offset on_target) const {
+  return !progress.producers.empty() && progress.turns.empty() && !progress.adopted_entry.known() &&
+         on_target >= on_wire(std::max(progress.producers.front().first, progress.orphans_end));
+}
+
+bool drops_tombstones(const RecordEditor& editor, const std::vector<Transform>& chain) {
+  const auto drops = [&editor](std::vector<records::Header> headers) {
+    records::Record tombstone{.key = "", .headers = std::move(headers)};
+    return !editor.apply(tombstone);
+  };
+  return drops({}) || std::ranges::any_of(chain, [&](const Transform& transform) {
+           const auto* header = std::get_if<HasHeaderKey>(&transform.predicate);
+           return header != nullptr && drops({{.key = header->name}});
+         });
+}
+
+bool is_rescued(const records::Record& copy) {
+  return std::ranges::count(copy.headers, rescue_header, &records::Header::key) > 0;
+}
+
+void LinkFindings::note_dropped(Offset offset, Timestamp time, const LinkRules& rules) {
+  if (rules.target_keeps_less || time < rules.expired) {
+    ++tally.accounted;
+  } else {
+    widen(dropped, {Difference::Kind::missing, LinkSide::source, offset, offset});
+  }
+}
+
+void LinkFindings::add(const LinkFindings& other) {
+  tally.add(other.tally);
+  if (other.dropped) widen(dropped, *other.dropped);
+  if (other.first_uncopied.known() && (!first_uncopied.known() || other.first_uncopied < first_uncopied))
+    first_uncopied = other.first_uncopied;
+  copied_end = std::max(copied_end, other.copied_end);
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,53 @@
+#pragma once
+
+// What decides whether a record may be on one site alone. No I/O.
+
+#include "mirror/model/transform.h"
+#include "mirror/ops/verify/differences.h"
+#include "mirror/state/link_progress.h"
+
+namespace twinlog::mirror {
+
+struct LinkRules {
+  RecordEditor editor;
+  Progress progress;
+  // As surveyed.
+  BothSides<Offset> log_start{Offset{0}, Offset{0}};
+  BothSides<Offset> log_end{Offset{0}, Offset{0}};
+  BothSides<Offset> from{Offset{0}, Offset{0}};  // Where the comparison begins.
+  SourceOffset goal;                             // Source records before this must have been copied.
+
+  BothSides<bool> compacts{false, false};
+  bool may_begin_late = false;           // The link was not meant to copy what lies before its first record.
+  bool drops_tombstones = false;         // A transform may.
+  bool target_keeps_less = false;        // By the operator's choice.
+  bool has_other_writers = false;        // On the target, rightly.
+  bool is_promoted = false;              // Applications may then write to the target.
+  Timestamp expired = Timestamp::min();  // The source's retention has expired the records before this time.
+  std::size_t most_in_memory = 500'000;  // Of records that wait for a counterpart or an explanation.
+
+  // Whether the record went home in a failback, untransformed, or else was rescued.
+  [[nodiscard]] bool is_in_a_turn(Offset on_source) const;
+  [[nodiscard]] bool was_skipped(Offset on_source) const;
+  // Whether the record is known to have been written after the link began with the present source topic.
+  [[nodiscard]] bool follows_the_start(Offset on_target) const;
+};
+
+// Whether the chain leaves out some tombstones of the topic that `editor` is for.
+bool drops_tombstones(const RecordEditor& editor, const std::vector<Transform>& chain);
+bool is_rescued(const records::Record& copy);
+
+// What one pass over a link has found, and what is left to judge after it.
+struct LinkFindings {
+  // For a source record whose copy lay before the target's log start.
+  void note_dropped(Offset offset, Timestamp time, const LinkRules& rules);
+  void add(const LinkFindings& other);
+
+  Tally tally;
+  // Those of such records that have not expired by their age. They may have by the source's size.
+  std::optional<Difference> dropped;
+  SourceOffset first_uncopied;  // Unknown if all before the goal is copied.
+  SourceOffset copied_end;      // After the last record that was found past the stored progress.
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,68 @@
+#include <algorithm>
+#include <array>
+
+#include "mirror/ops/verify/verify.h"
+
+namespace twinlog::mirror {
+
+Verdict verdict_on(const VerifyReport& verified) {
+  const std::vector<VerifiedLink>& links = verified.links;
+  if (std::ranges::any_of(links, [](const VerifiedLink& link) { return link.tally.different > 0; }))
+    return Verdict::different;
+  const bool is_unfinished = links.empty() || std::ranges::any_of(links, [](const VerifiedLink& link) {
+                               return !link.failure.empty() || link.tally.unchecked > 0;
+                             });
+  return is_unfinished ? Verdict::unfinished : Verdict::identical;
+}
+
+report::Sheet sheet_of(const VerifyReport& verified) {
+  using report::count_of;
+  report::Table counts{"links",
+                       {"source", "target", "topic", "partition", "identical", "unopened", "different",
+                        "accounted_for", "unchecked", "lag", "failure"}};
+  report::Table ranges{
+      "differences",
+      {"source", "target", "topic", "partition", "kind", "site", "first", "last", "records", "note"}};
+  report::Table keys{"undeleted_keys", {"source", "target", "topic", "partition", "offset", "key"}};
+  Tally sum;
+  std::int64_t lag = 0;
+  for (const auto& [source, target, name, tally, link_lag, failure] : verified.links) {
+    counts.rows.push_back({source, target, name.topic, name.partition, tally.identical, tally.unopened,
+                           tally.different, tally.accounted, tally.unchecked, link_lag, failure});
+    for (const Difference& range : tally.ranges) {
+      ranges.rows.push_back({source, target, name.topic, name.partition, mirror::name(range.kind),
+                             range.side == LinkSide::target ? target : source, range.first, range.last,
+                             range.records, range.note});
+    }
+    for (const auto& [offset, text] : tally.keys)
+      keys.rows.push_back({source, target, name.topic, name.partition, offset, text});
+    sum.identical += tally.identical;
+    sum.different += tally.different;
+    sum.unchecked += tally.unchecked;
+    lag += link_lag;
+  }
+
+  std::vector<std::string> warnings = verified.warnings;
+  if (verified.links.empty())
+    warnings.emplace_back("no topic was compared; check --topics, and the file's `topics`");
+  if (sum.unchecked > 0) {
+    warnings.push_back(fmt::format(
+        "cannot tell who wrote {} past the stored progress, since the source has deleted the records there",
+        count_of(sum.unchecked, "record")));
+  }
+  if (!keys.rows.empty()) {
+    warnings.emplace_back(
+        "the source cleaned tombstones away before they were copied; write a tombstone for each of the "
+        "undeleted keys to the source's partition again, or delete the copy to have it made afresh");
+  }
+  constexpr std::array<std::string_view, 3> words{"identical", "different", "unfinished"};
+  const std::string_view word = words.at(static_cast<std::size_t>(verdict_on(verified)));
+  return {.facts = {{"result", word}},
+          .tables = {std::move(counts), std::move(ranges), std::move(keys)},
+          .warnings = std::move(warnings),
+          .summary =
+              fmt::format("Result: {}. Records that match: {}; that differ: {}. Offsets not copied yet: {}.",
+                          word, sum.identical, sum.different, lag)};
+}
+
+}  // namespace twinlog::mirror

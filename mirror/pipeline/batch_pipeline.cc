@@ -1,0 +1,196 @@
+#include "mirror/pipeline/batch_pipeline.h"
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "mirror/pipeline/fetchers.h"
+#include "mirror/pipeline/refusals.h"
+#include "mirror/pipeline/sender.h"
+
+namespace twinlog::mirror {
+namespace {
+
+class BatchLane final : public Lane, BatchLinkOwner {
+ public:
+  BatchLane(LaneContext& context, LaneListener& listener)
+      : context_(&context), listener_(&listener), codecs_{.wanted = flow().codec}, fetchers_(context, *this) {
+    // A service that refuses forwarded batches may refuse their codecs too.
+    if (flow().re_encodes && !codecs_.wanted) codecs_.wanted = records::Codec::none;
+    io::spawn(send_held_links());
+  }
+
+  void start(LinkOrder order) override {
+    const BrokerId broker = order.target_leader;
+    const Duration round_trip = context_->flow->target.round_trip(broker);
+    const auto link = std::make_shared<BatchLink>(
+        BatchLink{.order = order,
+                  .rules = {flow().topics.editor(order.source.topic),
+                            codecs_,
+                            order.target_stamps_time,
+                            order.keeps_offsets,
+                            !order.until,
+                            flow().re_encodes,
+                            {},
+                            write_bytes_},
+                  .window = SendWindow{order.producer, order.keeps_offsets, round_trip, write_bytes_},
+                  .fetch_offset = order.from});
+    link->target = &targets_[broker];
+    if (!link->target->memory)
+      link->target->memory = context_->budget.open_account(MemoryBudget::Use::parcels, round_trip);
+    links_[order.id] = link;
+    senders_.add(order.id, broker, round_trip, *context_, broker, static_cast<BatchLinkOwner&>(*this));
+    fetchers_.add(link);
+  }
+
+  void stop(LinkId id) override {
+    const auto found = links_.find(id);
+    if (found == links_.end()) return;
+    const BatchLinkPointer link = found->second;
+    link->window.end_now({});
+    // A fenced broker would keep the link waiting until its writes time out.
+    if (link->window.has_in_flight() && !context_->flow->target.brokers().contains(link->order.target_leader))
+      senders_.of(id).disconnect("the broker has left the cluster");
+    changed(link);
+  }
+
+ private:
+  [[nodiscard]] const FlowSettings& flow() const { return context_->flow->settings; }
+
+  // A link leaves a part of the budget to the others of its target broker, and that to the other brokers.
+  [[nodiscard]] bool has_room(const BatchLink& link) const override {
+    const MemoryBudget& budget = context_->budget;
+    TargetBroker& target = *link.target;
+    if (link.window.is_ending() || link.window.is_clogged() ||
+        link.window.bytes() > budget.available() / (target.links_with_parcels + 1)) {
+      return false;
+    }
+    if (budget.has_room(*target.memory)) return true;
+    target.holds_back_reads = true;
+    return false;
+  }
+
+  void read(const BatchLinkPointer& link, Forwarded forwarded,
+            const std::shared_ptr<const void>& memory) override {
+    const std::optional<SourceOffset>& until = link->order.until;
+    const Instant now = steady_now();
+    for (Parcel& parcel : forwarded.parcels) {
+      if (const SourceOffset first = parcel.spans.front().first; until && first >= *until) {
+        forwarded.next = first;
+        forwarded.stop = LinkStop{};
+        break;
+      }
+      parcel.memory = memory;
+      listener_->fetched(link->order.id, load_of(parcel.batch.header()));
+      link->window.push(std::move(parcel), now);
+    }
+    for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->order.id, start);
+    if (forwarded.first_gap.known()) listener_->found_gap(link->order.id, forwarded.first_gap);
+    link->fetch_offset = forwarded.next;
+    if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
+    changed(link);
+  }
+
+  void changed(const BatchLinkPointer& link) override {
+    const LinkOrder& order = link->order;
+    const auto running = links_.find(order.id);
+    if (running == links_.end() || running->second != link) return;
+
+    if (link->has_sequence && !link->window.has_in_flight()) give_back_sequence(*link);
+    if (link->window.dropped_from().known()) link->fetch_offset = link->window.dropped_from();
+    if (link->window.empty()) listener_->passed(order.id, link->fetch_offset);
+    const auto stop = link->window.ended();
+    const bool holds_memory = !stop && !link->window.empty();
+    TargetBroker& target = *link->target;
+    target.links_with_parcels += holds_memory ? 1 : 0;
+    target.links_with_parcels -= std::exchange(link->holds_memory, holds_memory) ? 1 : 0;
+    if (stop) {
+      link->window = SendWindow{{}};  // A queue may keep the link for a while, but not its memory.
+      fetchers_.remove(*link);
+      senders_.remove(order.id);
+      links_.erase(running);
+      listener_->stopped(order.id, *stop);
+      return;
+    }
+    if (link->window.can_send(steady_now())) senders_.of(order.id).offer(link);
+    fetchers_.wake(*link);
+  }
+
+  void give_back_sequence(BatchLink& link) {
+    link.has_sequence = false;
+    context_->transaction->give_back(link.order.target, link.window.acknowledged_sequence());
+    context_->needs_committer.notify();
+    context_->may_send.notify();
+  }
+
+  Task<> send_held_links() {
+    while (true) {
+      co_await context_->may_send.wait();
+      if (context_->transaction) end_refused_links(*context_->transaction);
+      senders_.for_each([](Sender& sender) { sender.offer_held(); });
+      flush();
+    }
+  }
+
+  void end_refused_links(Transaction& transaction) {
+    if (!transaction.has_refusals()) return;
+    // A copy, since links that end are removed.
+    for (const auto& [id, link] : std::map{links_}) {
+      if (link->window.empty()) continue;
+      const auto refusal = transaction.take_refusal(link->order.target);
+      if (!refusal) continue;
+      LinkStop stop = stop_for_write(*refusal, {}, link->window.oldest_offset());
+      stop.settled = true;
+      link->window.end_now(std::move(stop));
+      changed(link);
+    }
+  }
+
+  void flush() override {
+    for (auto& [broker, target] : targets_) {
+      if (!target.holds_back_reads || !context_->budget.has_room(*target.memory)) continue;
+      target.holds_back_reads = false;
+      fetchers_.wake_all();
+    }
+    senders_.for_each([](Sender& sender) { sender.flush(); });
+  }
+
+  void copied(const BatchLink& link, const std::vector<Run>& runs, const Load& load) override {
+    link.target->memory->note_progress(steady_now());
+    for (const Run& run : runs) listener_->copied(link.order.id, run);
+    if (!runs.empty()) listener_->acknowledged(link.order.id, load);
+  }
+
+  // Some services give UNSUPPORTED_FOR_MESSAGE_FORMAT for a codec, and Kafka for a producer id on a topic in
+  // an old format. A batch with no codec tells which it is. Such a topic takes every codec but zstd.
+  bool try_another_codec(protocol::ErrorCode refusal, records::Codec codec) override {
+    const bool is_ambiguous = refusal == protocol::ErrorCode::unsupported_for_message_format;
+    if (!is_ambiguous && refusal != protocol::ErrorCode::unsupported_compression_type) return false;
+    if (codec == records::Codec::none) {
+      for (const records::Codec each : std::exchange(suspected_codecs_, {})) codecs_.refused.erase(each);
+      return false;
+    }
+    if (!codecs_.refused.insert(codec).second) return true;
+    if (is_ambiguous && codec != records::Codec::zstd) suspected_codecs_.insert(codec);
+    log::warning(
+        "{}: the target refuses the codec {}, so such batches are re-encoded with {}; no record is changed",
+        flow().name(), name(codec), name(codecs_.for_batch(codec)));
+    return true;
+  }
+
+  LaneContext* context_;
+  LaneListener* listener_;
+  CodecChoice codecs_;
+  std::map<LinkId, BatchLinkPointer> links_;
+  std::set<records::Codec> suspected_codecs_;
+  std::size_t write_bytes_ = write_bytes_of(flow());
+  std::map<BrokerId, TargetBroker> targets_;
+  Fetchers fetchers_;
+  Spread<Sender> senders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Lane> make_batch_lane(LaneContext& context, LaneListener& listener) {
+  return std::make_unique<BatchLane>(context, listener);
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,42 @@
+#include "mirror/pipeline/fetch_session.h"
+
+#include <limits>
+
+namespace twinlog::mirror {
+
+using protocol::ErrorCode;
+
+void FetchSession::begin(protocol::FetchRequest& request, bool is_wanted) {
+  if (std::exchange(is_outdated_, false)) epoch_ = 0;
+  if (!is_wanted) epoch_ = no_session;
+  // A full request that carries the old id also frees the old session.
+  request.session_id = id_;
+  request.session_epoch = epoch_;
+}
+
+bool FetchSession::include(BatchLink& link) const {
+  return std::exchange(link.session_offset, link.fetch_offset) != link.fetch_offset || is_full();
+}
+
+void FetchSession::leave_out(BatchLink& link, protocol::FetchRequest& request) const {
+  if (!std::exchange(link.session_offset, {}).known() || is_full()) return;
+  const LinkOrder& order = link.order;
+  auto& topics = request.forgotten_topics_data;
+  if (topics.empty() || topics.back().topic != order.source.topic)
+    topics.push_back({order.source.topic, order.source_topic_id});
+  topics.back().partitions.push_back(order.source.partition);
+}
+
+bool FetchSession::answered(const protocol::FetchResponse& response) {
+  const ErrorCode error = response.error_code;
+  const bool is_lost = !is_full() && (error == ErrorCode::fetch_session_id_not_found ||
+                                      error == ErrorCode::invalid_fetch_session_epoch ||
+                                      error == ErrorCode::fetch_session_topic_id_error);
+  if (error != ErrorCode::fetch_session_topic_id_error && error != ErrorCode::invalid_fetch_session_epoch)
+    id_ = response.session_id;
+  const bool goes_on = error == ErrorCode::none && id_ != 0 && epoch_ != no_session;
+  epoch_ = goes_on ? (epoch_ % std::numeric_limits<std::int32_t>::max()) + 1 : 0;
+  return !is_lost;
+}
+
+}  // namespace twinlog::mirror

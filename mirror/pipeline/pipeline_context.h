@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "common/client/cluster.h"
+#include "mirror/model/settings.h"
+#include "mirror/pipeline/memory_budget.h"
+#include "mirror/pipeline/throttle.h"
+#include "mirror/pipeline/transaction.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// What the lanes of one flow share, on its loop.
+struct LaneContext {
+  LaneContext(FlowContext& flow_context, std::size_t memory_budget)
+      : flow(&flow_context), budget(memory_budget) {
+    if (flow->settings.exactly_once) transaction.emplace();
+  }
+
+  FlowContext* flow;  // Nothing is sent while its tenure has lapsed.
+  MemoryBudget budget;
+  Throttle throttle;
+  std::optional<Transaction> transaction;  // Under exactly-once.
+  io::Event may_send;                      // The tenure or the transaction may now let more through.
+  io::Event needs_committer;               // The transaction is drained or spoiled, or wants a partition.
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,179 @@
+#include "mirror/pipeline/send_window.h"
+
+#include "common/base/error.h"
+#include "mirror/pipeline/refusals.h"
+
+namespace twinlog::mirror {
+
+using protocol::ErrorCode;
+
+void SendWindow::continue_in_transaction(records::ProducerStamp producer) {
+  acknowledged_ = next_ = producer;
+  transactional_ = true;
+}
+
+void SendWindow::push(Parcel parcel, Instant now) {
+  if (is_tiny(parcel.batch.header()) && is_target_late(now)) {
+    ++waiting_;
+  } else {
+    join_waiting();
+  }
+  bytes_ += parcel.batch.header().size;
+  parcels_.push_back(std::move(parcel));
+}
+
+void SendWindow::end_after_queued(LinkStop stop) {
+  if (!stop_) stop_ = std::move(stop);
+}
+
+void SendWindow::end_now(LinkStop stop) {
+  if (!std::exchange(sends_no_more_, true)) stop_ = std::move(stop);
+}
+
+std::optional<LinkStop> SendWindow::ended() const {
+  if (in_flight_ == 0 && (sends_no_more_ || parcels_.empty())) return stop_;
+  return std::nullopt;
+}
+
+bool SendWindow::must_go_alone(const Parcel& parcel, Instant now) const {
+  const bool broker_holds_sequence =
+      next_.id.known() && last_accepted_ && now - *last_accepted_ < trusted_silence;
+  const bool may_be_too_large = smallest_too_large_ && parcel.batch.header().size > largest_accepted_;
+  return !broker_holds_sequence || parcel.suspect || may_be_too_large;
+}
+
+bool SendWindow::is_target_late(Instant now) const {
+  return in_flight_ > 0 && now - parcels_.front().sent > patience_;
+}
+
+bool SendWindow::can_send(Instant now) const {
+  if (sends_no_more_ || fault_ || sent_ == parcels_.size()) return false;
+  if (is_next_waiting() && is_target_late(now)) return false;
+  return in_flight_ == 0 || (!one_goes_alone_ && !must_go_alone(parcels_[sent_], now));
+}
+
+std::size_t SendWindow::next_size() const {
+  const std::size_t own = parcels_[sent_].batch.header().size;
+  return is_next_waiting() ? std::max(own, std::min({bytes_, write_bytes_, most_joined_bytes})) : own;
+}
+
+void SendWindow::join_waiting() {
+  if (waiting_ == 0) return;
+  const auto first = parcels_.end() - static_cast<std::ptrdiff_t>(std::exchange(waiting_, 0));
+  std::vector<Parcel> run{std::move_iterator{first}, std::move_iterator{parcels_.end()}};
+  parcels_.erase(first, parcels_.end());
+  for (const Parcel& parcel : run) bytes_ -= parcel.batch.header().size;
+  for (Parcel& parcel : join_tiny(std::move(run), keeps_offsets_, write_bytes_)) {
+    bytes_ += parcel.batch.header().size;
+    parcels_.push_back(std::move(parcel));
+  }
+}
+
+const records::Batch* SendWindow::send(Instant now) {
+  if (!can_send(now)) return nullptr;
+  if (is_next_waiting()) join_waiting();
+  while (smallest_too_large_ && parcels_[sent_].batch.header().size >= *smallest_too_large_) {
+    if (!try_split(sent_, false)) break;
+  }
+  Parcel& parcel = parcels_[sent_++];
+  parcel.sent = now;
+  ++in_flight_;
+  one_goes_alone_ = must_go_alone(parcel, now);
+
+  records::BatchHeader header = parcel.batch.header();
+  header.base_offset = keeps_offsets_ ? on_wire(parcel.spans.front().first) : Offset{0};
+  header.leader_epoch = keeps_offsets_ ? records::keeps_its_offset : LeaderEpoch{};
+  header.producer = next_;
+  // The base timestamp stays, so record times are right without the source's deadline for tombstones.
+  header.delete_horizon = header.log_append_time = false;
+  header.transactional = transactional_;
+  parcel.batch.rewrite_header(header);
+  if (next_.id.known()) next_.sequence = advance(next_.sequence, header.record_count);
+  return &parcel.batch;
+}
+
+std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
+  if (fault_) {
+    // The broker had forgotten us, and so took this one out of turn.
+    fault_->stop.settled = false;
+    answered_after_fault();
+    return {};
+  }
+  const Parcel parcel = std::move(parcels_.front());
+  parcels_.pop_front();
+  --sent_;
+  --in_flight_;
+  bytes_ -= parcel.batch.header().size;
+  if (acknowledged_.id.known()) acknowledged_.sequence = advance(acknowledged_.sequence, parcel.count());
+  last_accepted_ = now;
+  largest_accepted_ = std::max(largest_accepted_, parcel.batch.header().size);
+  return parcel.runs(base);
+}
+
+void SendWindow::refused(ErrorCode code, const std::optional<std::string>& message) {
+  LinkStop stop = stop_for_write(code, message, oldest_offset());
+  // Behind a refused batch, a wrong sequence is only the echo.
+  if (fault_) stop.settled = wrote_nothing(code);
+  note_failure(code, std::move(stop));
+}
+
+void SendWindow::unanswered(LinkStop stop) {
+  stop.settled = false;
+  note_failure(ErrorCode::network_exception, std::move(stop));
+}
+
+void SendWindow::note_failure(ErrorCode code, LinkStop stop) {
+  if (fault_) {
+    fault_->stop.settled = fault_->stop.settled && stop.settled;
+  } else {
+    fault_ = {code, std::move(stop)};
+  }
+  answered_after_fault();
+}
+
+void SendWindow::answered_after_fault() {
+  if (--in_flight_ > 0 || !fault_) return;
+  Fault fault = std::move(*fault_);
+  fault_.reset();
+  sent_ = 0;
+  next_ = acknowledged_;
+
+  if (blames_records(fault.code) && parcels_.front().count() > 1) {
+    if (blames_size(fault.code)) smallest_too_large_ = parcels_.front().batch.header().size;
+    if (fault.stop.settled && try_split(0, !blames_size(fault.code))) return;
+    // No single record is at fault yet, so none may be skipped.
+    fault.stop.cause = fault.stop.settled ? StopCause::blocked : StopCause::transient;
+  }
+  sends_no_more_ = true;
+  stop_ = std::move(fault.stop);
+}
+
+// The link's next start is inside a batch, which is then encoded afresh, as much at a time as memory allows.
+void SendWindow::drop_after(std::size_t index, SourceOffset first) {
+  for (; parcels_.size() > index + 1; parcels_.pop_back()) bytes_ -= parcels_.back().batch.header().size;
+  waiting_ = 0;
+  dropped_from_ = first;
+  if (!sends_no_more_)
+    stop_ = {StopCause::transient, "a batch that the target refused is sent in parts", first};
+}
+
+bool SendWindow::try_split(std::size_t index, bool suspect) {
+  Parcel& whole = parcels_[index];
+  if (whole.count() < 2) return false;
+  try {
+    auto [parts, rest] = split(whole);
+    bytes_ -= whole.batch.header().size;
+    for (Parcel& part : parts) {
+      part.suspect = suspect;
+      bytes_ += part.batch.header().size;
+    }
+    if (rest.known()) drop_after(index, rest);
+    const auto place = parcels_.erase(parcels_.begin() + static_cast<std::ptrdiff_t>(index));
+    parcels_.insert(place, std::move_iterator{parts.begin()}, std::move_iterator{parts.end()});
+    return true;
+  } catch (const Malformed&) {
+    return false;
+  }
+}
+
+}  // namespace twinlog::mirror

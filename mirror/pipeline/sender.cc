@@ -1,0 +1,211 @@
+#include "mirror/pipeline/sender.h"
+
+#include <algorithm>
+#include <map>
+#include <memory_resource>
+
+#include "common/client/by_topic.h"
+#include "common/client/partition_io.h"
+#include "common/io/loop.h"
+#include "mirror/pipeline/connection_pool.h"
+#include "mirror/pipeline/refusals.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using protocol::ErrorCode;
+
+// At most this much surrounds a batch in a request, besides its topic's name.
+constexpr std::size_t partition_overhead = 20;
+// The memory budget bounds the bytes in flight, and this the bookkeeping for tiny batches.
+constexpr std::size_t most_in_flight = 1000;
+// Enough to keep a near broker busy. Batches that wait here fill the requests with more partitions.
+constexpr std::size_t most_in_flight_near = 128;
+// Its number, error, offset and append time.
+constexpr std::size_t least_partition_answer = 4 + 2 + 8 + 8;
+
+// A partition's name that costs no copy.
+using Name = std::pair<std::string_view, std::int32_t>;
+
+Name target_of(const BatchLinkPointer& link) {
+  return {link->order.target.topic, link->order.target.partition};
+}
+
+}  // namespace
+
+Sender::Sender(LaneContext& context, BrokerId broker, BatchLinkOwner& owner)
+    : context_(&context),
+      broker_(broker),
+      owner_(&owner),
+      request_bytes_(write_bytes_of(context.flow->settings)) {
+  io::spawn(run());
+}
+
+Sender::~Sender() {
+  if (connection_) connection_->close();
+}
+
+void Sender::offer(const BatchLinkPointer& link) {
+  if (!std::exchange(link->awaits_sender, true)) queue_.push_back(link);
+}
+
+void Sender::offer_held() {
+  queue_.insert(queue_.begin(), held_.begin(), held_.end());
+  held_.clear();
+}
+
+bool Sender::clears(BatchLink& link, Instant now) {
+  if (!context_->flow->tenure.holds(now)) return false;
+  std::optional<Transaction>& transaction = context_->transaction;
+  if (!transaction) return true;
+  if (link.has_sequence) return transaction->takes_writes();
+  const auto stamp = transaction->borrow(link.order.target);
+  if (!stamp) {
+    context_->needs_committer.notify();
+    return false;
+  }
+  link.window.continue_in_transaction(*stamp);
+  link.has_sequence = true;
+  return true;
+}
+
+// This connection's own answers may all have waited in a queue.
+bool Sender::is_near() const { return context_->flow->target.round_trip(broker_) < distant_round_trip; }
+
+void Sender::flush() {
+  if (queue_.empty()) return;
+  while (connection_ && connection_->is_open() && !queue_.empty() &&
+         in_flight_.size() < (is_near() ? most_in_flight_near : most_in_flight)) {
+    send_one_request();
+  }
+  work_.notify();
+}
+
+void Sender::send_one_request() {
+  const Instant now = steady_now();
+  // A broker stores only the last batch of a partition that is listed twice, yet reports success.
+  // Two links share a partition when a transform routes two topics into one.
+  std::pmr::monotonic_buffer_resource arena;
+  std::pmr::map<Name, std::pair<BatchLinkPointer, Bytes>> chosen{&arena};
+  std::size_t bytes = 0;
+  for (std::size_t left = queue_.size(); left > 0; --left) {
+    const BatchLinkPointer link = std::move(queue_.front());
+    queue_.pop_front();
+    const bool goes = !chosen.contains(target_of(link)) && link->window.can_send(now);
+    const std::size_t overhead = partition_overhead + link->order.target.topic.size();
+    if (goes && !chosen.empty() && bytes + overhead + link->window.next_size() > request_bytes_) {
+      queue_.push_front(link);
+      break;
+    }
+    if (goes && !clears(*link, now)) {
+      held_.push_back(link);
+      continue;
+    }
+    link->awaits_sender = false;
+    if (goes) {
+      const records::Batch* batch = link->window.send(now);
+      chosen.emplace(target_of(link), std::pair{link, batch->bytes()});
+      bytes += overhead + batch->header().size;
+    }
+    if (link->window.can_send(now)) offer(link);
+  }
+  if (chosen.empty()) return;
+
+  protocol::ProduceRequest request{
+      .acks = -1,
+      .timeout_ms = static_cast<std::int32_t>(context_->flow->settings.target.request_timeout.count())};
+  if (context_->transaction) request.transactional_id = context_->transaction->producer().name;
+  std::vector<BatchLinkPointer> links;
+  links.reserve(chosen.size());
+  for (auto& [name, choice] : chosen) {
+    client::entry_for(request.topic_data, choice.first->order.target.topic)
+        .partition_data.push_back({name.second, {std::move(choice.second)}});
+    links.push_back(std::move(choice.first));
+  }
+  // On a long line every answer counts at once, since the memory that it frees limits the rate.
+  const client::CallOptions options{.highest = client::last_produce_in_fixed_epoch,
+                                    .least_answer = is_near() ? links.size() * least_partition_answer : 0};
+  in_flight_.push_back({connection_->send(request, options), std::move(links)});
+}
+
+Task<> Sender::run() {
+  while (true) {
+    if (!in_flight_.empty()) {
+      co_await receive_oldest();
+    } else if (queue_.empty()) {
+      co_await work_.wait();
+    } else if (!connection_ || !connection_->is_open()) {
+      co_await connect();
+    }
+    owner_->flush();
+  }
+}
+
+Task<> Sender::connect() {
+  try {
+    auto opened = co_await context_->flow->target.connect(broker_);
+    if (!opened->version_of(protocol::ProduceRequest::api)) {
+      opened->close();
+      throw Error("the target is older than Kafka 0.11, and takes no record batches; upgrade it");
+    }
+    connection_ = std::move(opened);
+  } catch (const Error& failure) {
+    for (const BatchLinkPointer& link : std::exchange(queue_, {})) {
+      link->awaits_sender = false;
+      link->window.end_now(stop_for_failure(failure));
+      owner_->changed(link);
+    }
+  }
+}
+
+Task<> Sender::receive_oldest() {
+  protocol::ProduceResponse response;
+  LinkStop no_answer{.cause = StopCause::transient,
+                     .reason = "the target left a partition out of its answer"};
+  try {
+    response = co_await connection_->receive(in_flight_.front().ticket);
+  } catch (const Error& failure) {
+    connection_->close(failure.what());
+    no_answer = stop_for_failure(failure);
+  }
+  const std::vector<BatchLinkPointer> links = std::move(in_flight_.front().links);
+  in_flight_.pop_front();
+
+  std::vector<const protocol::ProduceResponse::Partition*> answers(links.size());
+  for (const auto& topic : response.responses) {
+    for (const auto& answer : topic.partition_responses) {
+      const Name name{topic.name, answer.index};
+      const auto link = std::ranges::lower_bound(links, name, {}, target_of);
+      if (link != links.end() && target_of(*link) == name)
+        answers[static_cast<std::size_t>(link - links.begin())] = &answer;
+    }
+  }
+  for (std::size_t index = 0; index < links.size(); ++index) {
+    if (answers[index] != nullptr) {
+      take_answer(*links[index], *answers[index]);
+    } else {
+      links[index]->window.unanswered(no_answer);
+    }
+    owner_->changed(links[index]);
+  }
+}
+
+void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer) {
+  if (answer.error_code == ErrorCode::none && !answer.base_offset.known()) {
+    link.window.unanswered({StopCause::transient, "the target accepted a batch and gave no offset"});
+    return;
+  }
+  if (answer.error_code == ErrorCode::none) {
+    const Load load = load_of(link.window.oldest_header());
+    owner_->copied(link, link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now()), load);
+    return;
+  }
+  const bool blames_codec = owner_->try_another_codec(answer.error_code, link.window.oldest_header().codec);
+  const bool names_record =
+      !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
+  link.window.refused(
+      blames_codec ? ErrorCode::unsupported_compression_type : answer.error_code,
+      names_record ? answer.record_errors.front().batch_index_error_message : answer.error_message);
+}
+
+}  // namespace twinlog::mirror

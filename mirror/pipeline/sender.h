@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+
+#include "common/protocol/messages/produce.h"
+#include "mirror/pipeline/batch_link.h"
+#include "mirror/pipeline/pipeline_context.h"
+
+namespace twinlog::mirror {
+
+// Produces for links that one target broker leads, pipelined on a connection of its own.
+class Sender {
+ public:
+  // REQUIRES: the arguments and this outlive the current loop's tasks.
+  Sender(LaneContext& context, BrokerId broker, BatchLinkOwner& owner);
+  ~Sender();
+  Sender(const Sender&) = delete;
+  Sender& operator=(const Sender&) = delete;
+
+  // Queues a link that has a batch to send.
+  void offer(const BatchLinkPointer& link);
+  // Queues the links that the tenure or the transaction has held back, before all others.
+  void offer_held();
+  // Sends all that the queued links can.
+  void flush();
+  // Fails the requests in flight, whose outcome is then unknown.
+  void disconnect(std::string_view reason) {
+    if (connection_) connection_->close(reason);
+  }
+
+ private:
+  struct InFlight {
+    client::Connection::Ticket<protocol::ProduceRequest> ticket;
+    std::vector<BatchLinkPointer> links;  // In the order of their target partitions.
+  };
+
+  Task<> run();
+  Task<> connect();
+  Task<> receive_oldest();
+  [[nodiscard]] bool is_near() const;
+  void send_one_request();
+  // Whether the tenure and the transaction let the link send now.
+  bool clears(BatchLink& link, Instant now);
+  void take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer);
+
+  LaneContext* context_;
+  BrokerId broker_;
+  BatchLinkOwner* owner_;
+  std::size_t request_bytes_;  // One batch alone may be larger.
+  std::shared_ptr<client::Connection> connection_;
+  std::deque<BatchLinkPointer> queue_;
+  std::vector<BatchLinkPointer> held_;
+  std::deque<InFlight> in_flight_;
+  io::Event work_;
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,70 @@
+#include "mirror/pipeline/transaction.h"
+
+namespace twinlog::mirror {
+
+void Transaction::begin(client::TransactionalProducer producer) {
+  *this = {};
+  producer_ = std::move(producer);
+  phase_ = Phase::open;
+}
+
+void Transaction::spoil(std::string reason) {
+  if (std::exchange(phase_, Phase::spoiled) != Phase::spoiled) spoiled_by_ = std::move(reason);
+}
+
+records::ProducerStamp Transaction::next_stamp(const TopicPartition& target) const {
+  const auto found = sequences_.find(target);
+  return {producer_.id, producer_.epoch, found == sequences_.end() ? Sequence{0} : found->second};
+}
+
+std::optional<records::ProducerStamp> Transaction::borrow(const TopicPartition& target) {
+  if (!takes_writes()) return std::nullopt;
+  if (!holds(target)) {
+    wanted_.insert(target);
+    return std::nullopt;
+  }
+  if (!lent_.insert(target).second) return std::nullopt;
+  return next_stamp(target);
+}
+
+void Transaction::give_back(const TopicPartition& target, Sequence next) {
+  lent_.erase(target);
+  sequences_[target] = next;
+}
+
+std::optional<protocol::ErrorCode> Transaction::take_refusal(const TopicPartition& target) {
+  const auto refusal = refusals_.extract(target);
+  return refusal ? std::optional{refusal.mapped()} : std::nullopt;
+}
+
+void Transaction::added(const std::set<TopicPartition>& partitions) {
+  for (const TopicPartition& target : partitions) {
+    wanted_.erase(target);
+    held_.insert(target);
+  }
+}
+
+void Transaction::refused(const TopicPartition& target, protocol::ErrorCode code) {
+  wanted_.erase(target);
+  refusals_[target] = code;
+}
+
+void Transaction::close_to_writes() {
+  if (takes_writes()) phase_ = Phase::closing;
+  // Each would get a marker, even if its link has stopped by then. Links that still wait ask again.
+  wanted_.clear();
+}
+
+records::ProducerStamp Transaction::stamp(const TopicPartition& target, std::int32_t record_count) {
+  const records::ProducerStamp stamp = next_stamp(target);
+  sequences_[target] = advance(stamp.sequence, record_count);
+  return stamp;
+}
+
+void Transaction::committed() {
+  held_.clear();
+  refusals_.clear();
+  if (!is_spoiled()) phase_ = Phase::open;
+}
+
+}  // namespace twinlog::mirror

@@ -1,1 +1,0 @@
-twinlog_library(PUBLIC common_rdkafka mirror_admin PRIVATE Poco::JSON)

@@ -1,1 +1,0 @@
-twinlog_library(PUBLIC common_base common_records PRIVATE Poco::Foundation)

@@ -1,0 +1,142 @@
+#pragma once
+
+// The operator's orders in a state topic, and the workers' answers. Workers never write the keys of orders.
+
+#include <map>
+#include <set>
+
+#include "common/client/partition_io.h"
+#include "mirror/model/topic_overrides.h"
+#include "mirror/state/format.h"
+#include "mirror/state/write_order.h"
+
+namespace twinlog::mirror {
+
+// To go on from another source offset.
+struct Reset {
+  SourceOffset to;
+  std::string source_cluster;
+  Uuid source_topic_id;
+  // If known, this skips the one record before `to`, and holds only while the link's progress is here.
+  SourceOffset skips_from;
+  Offset order;  // Where in the state topic it was decided; not stored.
+
+  static void fields(auto& m, auto& field) {
+    field(m.to);
+    field(m.source_cluster);
+    field(m.source_topic_id);
+    field(m.skips_from, protocol::tagged(0));
+  }
+};
+
+// Where a link's two partitions ended when it was promoted.
+struct Cut {
+  SourceOffset source_end;  // Unknown after a forced failover.
+  TargetOffset target_end;
+
+  static void fields(auto& m, auto& field) {
+    field(m.source_end);
+    field(m.target_end);
+  }
+};
+
+// A worker has stopped and stored all that the orders before this offset ask.
+struct Answer {
+  Incarnation worker;
+  Offset orders_end;
+
+  static void fields(auto& m, auto& field) {
+    field(m.worker);
+    field(m.orders_end);
+  }
+};
+
+// Why a link does not copy, as its last holder found.
+struct Stall {
+  std::string reason;
+  SourceOffset offset;
+  bool is_refused_record = false;
+
+  static void fields(auto& m, auto& field) {
+    field(m.reason);
+    field(m.offset);
+    field(m.is_refused_record);
+  }
+  friend bool operator==(const Stall&, const Stall&) = default;
+};
+
+// How a live drill ended.
+struct DrillRecord {
+  static constexpr std::size_t kept = 5;
+
+  std::string name;
+  Timestamp started;
+  std::int64_t length_ms = 0;
+  bool passed = false;
+  std::string failures;
+
+  static void fields(auto& m, auto& field) {
+    field(m.name);
+    field(m.started);
+    field(m.length_ms);
+    field(m.passed);
+    field(m.failures);
+  }
+};
+
+// What the topic holds of those. Partitions and topics are the source's, unless said otherwise. Does no I/O.
+struct Orders {
+  // Passes over kinds that are not its own.
+  void apply(const stored::Key& key, const records::Record& record, WriteVersion version);
+
+  Offset end{0};  // After the last record that workers must obey.
+  Detours detours;
+  std::map<TopicPartition, Reset> resets;
+  // Ledgers to replace the stored ones. Each has its own place in the topic as its applied reset.
+  std::map<TopicPartition, Ledger> seeds;
+  std::map<TopicPartition, Cut> cuts;
+  // The target's topics that were no copies at the failover, each with the sum of its partitions' ends.
+  std::map<std::string, std::int64_t> own_topics;
+  bool is_reversed = false;               // The flow's workers are to run the way home too.
+  std::map<std::string, Answer> answers;  // By worker.
+  std::map<TopicPartition, Stall> stalls;
+  std::map<Timestamp, DrillRecord> drills;  // By their starts.
+  std::map<TopicPartition, std::map<std::int64_t, std::string>> seed_pieces;
+  std::map<TopicPartition, std::int64_t> piece_counts;  // The most that a link has had.
+  // The orders that name topics by patterns, as they were decided. `detours` follows from them.
+  template <class Order>
+  using ByVersion = std::multimap<WriteVersion, std::pair<std::vector<std::string>, Order>>;
+  ByVersion<bool> pauses;
+  ByVersion<Promotion> promotions;
+};
+
+// The value at `key`, or null.
+template <class Map>
+const typename Map::mapped_type* find_in(const Map& map, const typename Map::key_type& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? nullptr : &found->second;
+}
+
+// The records that set each of those. Nothing removes the entry.
+namespace order {
+
+using Patterns = std::vector<std::string>;
+
+client::Message reset(const TopicPartition& source, const Reset& reset);
+client::Message pause(const Patterns& topics, bool pauses);
+client::Message promotion(const Patterns& topics, Promotion promotion);
+client::Message topic_promotion(const std::string& topic, const std::optional<Promotion>& promotion);
+client::Message cut(const TopicPartition& source, const std::optional<Cut>& cut);
+client::Message own_topic(const std::string& topic, std::optional<std::int64_t> ends);
+client::Message route(const std::string& topic, const std::optional<Route>& route);
+client::Message reversal(const NameFilter& gained, const NameFilter& failed_over);
+client::Message reversed(bool is_reversed);
+std::vector<client::Message> seed(const TopicPartition& source, const Ledger& ledger);
+client::Message answer(const std::string& worker, Answer answer);
+client::Message stall(const TopicPartition& source, const std::optional<Stall>& stall);
+client::Message drill(Timestamp started, const std::optional<DrillRecord>& drill);
+// Removes the reset, the seed and its pieces that a link has.
+std::vector<client::Message> forget_link(const TopicPartition& source, const Orders& orders);
+
+}  // namespace order
+}  // namespace twinlog::mirror

@@ -1,0 +1,223 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/protocol/field.h"
+#include "common/records/batch.h"
+#include "mirror/model/offset_map.h"
+
+namespace twinlog::mirror {
+
+// Which source records are given sequences. Two writers may share an epoch only if they agree on
+// that, so `unstable` (a compacted source, a transform) never matches, not even itself.
+enum class Selection : std::int8_t { unstable = 0, committed = 1, everything = 2 };
+
+// Source offsets that retention removed before they were copied.
+struct LostRange {
+  SourceOffset first;
+  SourceOffset end;
+
+  static void fields(auto& m, auto& field) {
+    field(m.first);
+    field(m.end);
+  }
+  friend bool operator==(const LostRange&, const LostRange&) = default;
+};
+
+// The offsets that each site gained between a failover and its failback. Of these, the map has the records
+// that went home. The source's others were rescued.
+struct Turn {
+  SourceOffset source;
+  SourceOffset source_end;
+  TargetOffset target;
+  TargetOffset target_end;
+
+  static void fields(auto& m, auto& field) {
+    field(m.source);
+    field(m.source_end);
+    field(m.target);
+    field(m.target_end);
+  }
+  friend bool operator==(const Turn&, const Turn&) = default;
+};
+
+// The header that marks a rescued record, and holds the time of its failover.
+inline constexpr std::string_view rescue_header = "twinlog.failover";
+
+struct BackTranslation {
+  SourceOffset offset;
+  bool exact = true;
+};
+
+// A link writes under this producer id from `first` on. A write can land late, so the range has no end.
+struct LinkProducer {
+  ProducerId id;  // Unknown while the target refuses idempotent writes.
+  TargetOffset first;
+
+  static void fields(auto& m, auto& field) {
+    field(m.id);
+    field(m.first);
+  }
+  friend bool operator==(const LinkProducer&, const LinkProducer&) = default;
+};
+
+// A topic on one cluster.
+struct ClusterTopic {
+  std::string cluster;
+  std::string topic;
+  Uuid id;
+
+  // Brokers before Kafka 2.8 have no topic ids.
+  [[nodiscard]] bool is(const ClusterTopic& other) const {
+    return cluster == other.cluster && topic == other.topic &&
+           (!id.known() || !other.id.known() || id == other.id);
+  }
+
+  static void fields(auto& m, auto& field) {
+    field(m.cluster);
+    field(m.topic);
+    field(m.id);
+  }
+  friend bool operator==(const ClusterTopic&, const ClusterTopic&) = default;
+};
+
+// Records in a copy that no link wrote.
+struct ForeignWrites {
+  std::int64_t count = 0;
+  TargetOffset first;
+  TargetOffset last;
+  ProducerId producer;  // Of the last.
+
+  static void fields(auto& m, auto& field) {
+    field(m.count);
+    field(m.first);
+    field(m.last);
+    field(m.producer);
+  }
+  friend bool operator==(const ForeignWrites&, const ForeignWrites&) = default;
+};
+
+// Whether one link wrote a batch of its target partition.
+enum class Authorship : std::uint8_t {
+  no,
+  yes,
+  not_known_yet,  // The link writes without a producer id, and has not stored its progress this far.
+  mirror_maker,   // The batch lies among those that MirrorMaker 2 copied before the link took over.
+};
+
+// How far one link has come.
+struct Progress {
+  static constexpr std::size_t lost_ranges_kept = 32;
+  static constexpr std::size_t epochs_kept = 8;
+  static constexpr std::size_t turns_kept = 64;
+  static constexpr std::size_t producers_kept = 64;
+
+  std::string source_cluster;
+  Uuid source_topic_id;
+  std::string target_topic;
+  Uuid target_topic_id;
+
+  SourceOffset source;              // Nothing before this is left to copy.
+  TargetOffset target;              // Any record that is copied later lies at or after this.
+  records::ProducerStamp producer;  // For the next record. Unknown while no id of our own is in use.
+  Selection selection = Selection::unstable;
+  bool settled = true;  // No write after this point has landed, or still can.
+
+  Offset adopted_entry;  // The last entry of mm2-offsets, by another writer, that was obeyed.
+  Offset applied_reset;  // The last reset or seed in the state topic that was obeyed.
+  std::vector<LostRange> lost;
+  // The newest, rising. They show where a source that has lost records parts from what was read.
+  std::vector<EpochStart> source_epochs;
+  // The source leader's when the link started, for as long as no batch has shown one.
+  LeaderEpoch started_under;
+  std::int64_t lost_count = 0;        // Of offsets, in all ranges there have been.
+  std::int64_t skipped_count = 0;     // Of records that the target refused.
+  std::vector<SourceOffset> skipped;  // The newest of those, as many as lost ranges.
+  std::vector<Turn> turns;
+
+  std::vector<LinkProducer> producers;
+  std::string target_cluster;
+  // Other topics whose records the link has copied, since they were copied into its source.
+  std::vector<ClusterTopic> upstream;
+  // The writer of every batch before this is known, and none of them is a copy that the map lacks.
+  TargetOffset checked;
+  TargetOffset others_end;  // After the last batch that anything else is known to have written.
+  ForeignWrites foreign;
+  // All that the source held at this time is copied. Kept up only for a compacted source.
+  Timestamp caught_up = no_timestamp;
+  SourceOffset tombstones_doubted;  // The last gap from which the source may have cleaned a tombstone unseen.
+  // Before this the target has copies of records that the source has lost, or of a topic that was recreated.
+  TargetOffset orphans_end;
+
+  // Known only as far as `checked`.
+  [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
+
+  static void fields(auto& m, auto& field) {
+    field(m.source_cluster);
+    field(m.source_topic_id);
+    field(m.target_topic);
+    field(m.target_topic_id);
+    field(m.source);
+    field(m.target);
+    field(m.producer.id);
+    field(m.producer.epoch);
+    field(m.producer.sequence);
+    field(m.selection);
+    field(m.settled);
+    field(m.adopted_entry);
+    field(m.applied_reset);
+    field(m.lost);
+    field(m.source_epochs);
+    field(m.started_under);
+    field(m.lost_count);
+    field(m.skipped_count);
+    field(m.skipped, protocol::tagged(0));
+    field(m.turns, protocol::tagged(1));
+    field(m.producers, protocol::tagged(2));
+    field(m.target_cluster, protocol::tagged(3));
+    field(m.upstream, protocol::tagged(4));
+    field(m.checked, protocol::tagged(5));
+    field(m.others_end, protocol::tagged(6));
+    field(m.foreign, protocol::tagged(7));
+    field(m.caught_up, protocol::tagged(8));
+    field(m.tombstones_doubted, protocol::tagged(9));
+    field(m.orphans_end, protocol::tagged(10));
+  }
+  friend bool operator==(const Progress&, const Progress&) = default;
+};
+
+// One link's progress and offset map, which change together. Does no I/O.
+struct Ledger {
+  Progress progress;
+  OffsetMap map;
+
+  // REQUIRES: the run begins at or after the progress, on both sites.
+  void add(Run run);
+  // Goes back, so that the records from `offset` on are copied again, to `target` or after.
+  void rewind(SourceOffset offset, TargetOffset target);
+  void note_lost(LostRange range);
+  // Passes over a record that the target refuses.
+  void skip(SourceOffset offset);
+  // Call before the progress passes `start.first`. An epoch that is not new is ignored.
+  void note_epoch(EpochStart start);
+  // Call before anything is sent under the id. Returns whether it is new.
+  bool note_producer(ProducerId id);
+  [[nodiscard]] Authorship wrote(const records::BatchHeader& header) const;
+
+  // The source's leader epoch that placing the link asks about: that of the last offset before the
+  // progress, or else the one that it started under.
+  [[nodiscard]] LeaderEpoch last_epoch() const;
+  // Given the source's highest epoch up to last_epoch() and where that ends, the offset from which the
+  // source may differ from what was read. It is never too late.
+  [[nodiscard]] SourceOffset parting(LeaderEpoch epoch, SourceOffset end) const;
+
+  // Where a reader of the source's `offset` goes on reading on the target. It is never past the last
+  // copied record; for an offset that the copy has not reached, that makes it inexact.
+  [[nodiscard]] Translation translate(SourceOffset offset) const;
+  // The same from the target to the source.
+  [[nodiscard]] BackTranslation translate_back(TargetOffset offset) const;
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "mirror/link/start_position.h"
+#include "mirror/state/flow_context.h"
+#include "mirror/sync/offset_translator.h"
+
+namespace twinlog::mirror {
+
+// The stored ledgers, of any worker, that describe the topics which both sites have now.
+class CurrentLedgers {
+ public:
+  // Asks both sites, and brings the state up to date.
+  static Task<CurrentLedgers> look(FlowContext& flow);
+
+  // Null if the link is not copied, or its ledger cannot be trusted. Valid until the task next suspends.
+  [[nodiscard]] const Ledger* find(const TopicPartition& source) const;
+  // The link that writes to a target partition. None if there is none, or the partition has other writers.
+  [[nodiscard]] std::optional<TopicPartition> source_of(const TopicPartition& target) const;
+  // Whether every partition that the flow copies has one.
+  [[nodiscard]] bool are_complete() const;
+  [[nodiscard]] const OffsetTranslator& translator() const { return translator_; }
+
+ private:
+  struct Pair {
+    Survey survey;  // Without offsets.
+    std::int32_t partitions = 0;
+  };
+
+  explicit CurrentLedgers(const State& state) : state_(&state) {}
+
+  const State* state_;
+  std::map<std::string, Pair> topics_;               // By source name.
+  std::multimap<std::string, std::string> sources_;  // By target name.
+  bool lacks_a_copy_ = false;
+  OffsetTranslator translator_;
+};
+
+}  // namespace twinlog::mirror

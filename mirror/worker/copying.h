@@ -1,0 +1,83 @@
+#pragma once
+
+#include "mirror/sync/group_sync.h"
+#include "mirror/sync/lag_watch.h"
+#include "mirror/sync/mm2_reporter.h"
+#include "mirror/sync/stall_watch.h"
+#include "mirror/sync/state_cleanup.h"
+#include "mirror/sync/target_watch.h"
+#include "mirror/sync/topic_sync.h"
+#include "mirror/worker/committer.h"
+#include "mirror/worker/fencing.h"
+#include "mirror/worker/heartbeats.h"
+#include "mirror/worker/verdict_watch.h"
+
+namespace twinlog::mirror {
+
+// The parts of an enabled flow, and their schedules.
+class Copying {
+ public:
+  // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
+  Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board);
+
+  Ownership& ownership() { return ownership_; }
+  // Call after the flow's settings have changed.
+  void reschedule();
+  // Waits for writes in flight, stores progress and frees the slots.
+  Task<> stop();
+
+ private:
+  // For the jobs that cost in proportion to the links.
+  struct Pace {
+    Interval lag;
+    Interval offset_syncs;
+    Interval target_review;
+    Interval leaders;
+    Duration between_posts;
+
+    static Pace of(std::size_t links);
+  };
+
+  void schedule_own_links();
+  void schedule_duties();
+  Job on_duty(Job job);
+  Task<bool> run_on_duty(Job job);
+  Task<> store_ledgers();
+  Task<bool> store_progress();
+  Task<bool> look_after_state();
+  Task<bool> answer_orders();
+  Task<bool> share_throttle();
+  Task<> report_last_progress();
+  Task<bool> warn_of_buffers();
+  Task<bool> measure_lag();
+  Task<bool> keep_status_fresh();
+  void post_status();
+
+  FlowContext* flow_;
+  StatusBoard* board_;
+  LaneContext lanes_;
+  Links links_;
+  Ownership ownership_;
+  std::optional<Committer> committer_;
+  TopicSync topics_;
+  GroupSync groups_;
+  Mm2Reporter reporter_;
+  LagWatch lag_;
+  StallWatch stalls_;
+  TargetWatch target_;
+  StateCleanup cleanup_;
+  VerdictWatch verdict_;
+  Heartbeats heartbeats_;
+  Pace pace_;
+  Instant post_due_;
+  Interval report_interval_;
+  Interval group_sync_interval_;
+  Interval cleanup_interval_;
+  Offset orders_answered_{0};
+  Offset foreign_reported_;
+  Offset damage_reported_;
+  Jobs jobs_;
+  Jobs commits_;  // These go on while the flow stops.
+};
+
+}  // namespace twinlog::mirror

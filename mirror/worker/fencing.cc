@@ -1,0 +1,179 @@
+#include "mirror/worker/fencing.h"
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+
+namespace twinlog::mirror {
+namespace {
+
+constexpr Duration drain_limit{5000};
+
+}  // namespace
+
+Ownership::Ownership(LaneContext& context, Links& links, Self self, Hooks hooks)
+    : context_(&context),
+      flow_(context.flow),
+      links_(&links),
+      self_(std::move(self)),
+      hooks_(std::move(hooks)) {
+  look_at_claims(true);
+  flow_->store.on_followed([this](Instant as_of) { state_followed(as_of); });
+}
+
+Slots Ownership::held() const {
+  Slots slots;
+  for (const auto& [slot, generation] : flow_->journal().slots()) slots.insert(slot);
+  return slots;
+}
+
+std::string Ownership::transactional_id() const {
+  return flow_->settings.exactly_once ? flow_->settings.transactional_prefix() + self_.name : "";
+}
+
+void Ownership::look_at_claims(bool at_start) {
+  for (std::int32_t number = 0; Sighting& sighting : sightings_) {
+    const Claim& holder = flow_->state().holder(Slot{number++});
+    if (at_start || holder != sighting.claim) sighting = {holder, steady_now(), at_start};
+  }
+}
+
+void Ownership::state_followed(Instant as_of) {
+  look_at_claims(false);
+  std::size_t lost = 0;
+  for (const Slot slot : held()) {
+    const Claim& holder = flow_->state().holder(slot);
+    if (is_ours(holder) && holder.generation == flow_->journal().generation(slot)) continue;
+    flow_->journal().close(slot);
+    flow_->tenure.slots.erase(slot);
+    ++lost;
+  }
+  if (lost > 0) {
+    log::warning("{}: other workers have taken over {} slots, as this one was out of touch",
+                 flow_->settings.name(), lost);
+    if (context_->transaction) context_->transaction->spoil("it has lost slots");
+    context_->needs_committer.notify();
+    links_->follow_tenure();
+    report_share();
+  }
+  // It ends well before the group would give the slots away.
+  flow_->tenure.until = as_of + self_.session_timeout * 2 / 3;
+  context_->may_send.notify();
+  const Offset orders_end = flow_->state().orders().end;
+  if (std::exchange(orders_obeyed_, orders_end) == orders_end) return;
+  flow_->journal().forget_our_commits();
+  links_->obey_orders();
+  hooks_.on_new_orders();
+}
+
+Ownership::Plan Ownership::plan(const std::optional<GroupView>& view) const {
+  Plan plan;
+  for (std::int32_t number = 0; const Sighting& sighting : sightings_) {
+    const Slot slot{number++};
+    const Move move = choose_move(slot, sighting, self_, view, steady_now());
+    if (flow_->journal().generation(slot).known()) {
+      (move == Move::release ? plan.release : plan.keep).insert(slot);
+    } else if (move != Move::leave) {
+      // Even one that is to be released, since its earlier holders may not be fenced yet.
+      plan.take.insert(slot);
+    }
+  }
+  return plan;
+}
+
+Task<> Ownership::follow_group(const std::optional<GroupView>& view) {
+  Plan moves = plan(view);
+  flow_->tenure.unclaimed = moves.take;
+  if (!moves.take.empty() || !moves.release.empty()) {
+    // A claim or a release of ours that was left in doubt is settled first.
+    co_await flow_->store.store_notes();
+    co_await flow_->store.follow();
+    moves = plan(view);
+  }
+  if (retired_) co_return;
+  work_on(moves.keep);
+  if (!moves.take.empty()) co_await take(moves.take);
+  if (!moves.release.empty()) co_await release(moves.release);
+}
+
+Task<> Ownership::take(Slots slots) {
+  const State& state = flow_->state();
+  const auto is_anothers = [&](Slot slot) { return !is_ours(state.holder(slot)); };
+  for (const Slot slot : slots) {
+    if (!is_anothers(slot)) continue;
+    flow_->journal().claim(slot, {next_generation(state.holder(slot), wall_now()), self_.incarnation,
+                                  self_.name, transactional_id()});
+  }
+  co_await flow_->store.store_notes();
+  co_await flow_->store.follow();
+  std::erase_if(slots, is_anothers);
+  if (slots.empty()) co_return;
+
+  co_await fence_earlier_holders(slots);
+  co_await flow_->mm2_positions.read();
+  co_await flow_->store.follow();
+  std::erase_if(slots, is_anothers);
+  if (retired_) co_return;
+  for (const Slot slot : slots) {
+    flow_->journal().drop_beaten_claims(slot);
+    flow_->journal().close(slot);
+    flow_->journal().open(slot, state.holder(slot).generation);
+  }
+  work_on(slots);
+  report_share();
+}
+
+Task<> Ownership::fence_earlier_holders(const Slots& slots) {
+  std::set<std::string> ids;
+  for (const Slot slot : slots) ids.merge(ids_to_fence(flow_->state().claims(slot), self_.incarnation));
+  for (const std::string& id : ids)
+    co_await client::init_transactions(flow_->target, id, flow_->settings.transaction_timeout);
+}
+
+void Ownership::work_on(const Slots& slots) {
+  Slots& tenure = flow_->tenure.slots;
+  if (std::ranges::includes(tenure, slots)) return;
+  const bool gains_duty = slots.contains(duty_slot) && !tenure.contains(duty_slot);
+  tenure.insert(slots.begin(), slots.end());
+  links_->follow_tenure();
+  context_->needs_committer.notify();
+  if (gains_duty) hooks_.on_duty_gained();
+}
+
+Task<> Ownership::release(Slots slots) {
+  for (const Slot slot : slots) flow_->tenure.slots.erase(slot);
+  links_->follow_tenure();
+  co_await links_->until_handed_in(steady_now() + drain_limit);
+  // A free slot tells its next holder that no transaction is open, so a failure here must keep it claimed.
+  co_await hooks_.store();
+  co_await hooks_.before_release();
+  co_await flow_->store.store_notes();
+  for (const Slot slot : slots) {
+    const Generation generation = flow_->journal().generation(slot);
+    if (!generation.known()) continue;
+    flow_->journal().close(slot);
+    flow_->journal().claim(slot, {Generation{generation.value + 1}, self_.incarnation});
+  }
+  co_await flow_->store.store_notes();
+  co_await flow_->store.follow();
+  if (!retired_) report_share();
+}
+
+Task<> Ownership::release_all() {
+  flow_->tenure.unclaimed.clear();
+  const Slots slots = held();
+  if (!slots.empty()) co_await release(slots);
+}
+
+Task<> Ownership::retire() {
+  retired_ = true;
+  return release_all();
+}
+
+void Ownership::report_share() const {
+  const Slots slots = held();
+  const std::size_t duties = slots.count(duty_slot);
+  log::info("{}: this worker holds {} of {} slots{}", flow_->settings.name(), slots.size() - duties,
+            link_slot_count, duties > 0 ? ", and is on duty" : "");
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "mirror/link/links.h"
+#include "mirror/worker/moves.h"
+
+namespace twinlog::mirror {
+
+// Takes and gives up slots through claims in the state topic, and keeps the flow's tenure true to them.
+class Ownership {
+ public:
+  struct Hooks {
+    StoreLedgers store;
+    std::function<Task<>()> before_release;  // Called once the progress is stored. Must not throw.
+    std::function<void()> on_duty_gained;
+    std::function<void()> on_new_orders;
+  };
+
+  // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
+  Ownership(LaneContext& context, Links& links, Self self, Hooks hooks);
+
+  // Makes the moves that the group's view calls for.
+  Task<> follow_group(const std::optional<GroupView>& view);
+  Task<> release_all();
+  // The same, and nothing is claimed afterwards.
+  Task<> retire();
+
+  [[nodiscard]] Slots held() const;
+  [[nodiscard]] const Self& self() const { return self_; }
+  // The links have been told of all orders before this.
+  [[nodiscard]] Offset orders_obeyed() const { return orders_obeyed_; }
+  // Empty unless the flow copies in transactions.
+  [[nodiscard]] std::string transactional_id() const;
+
+ private:
+  struct Plan {
+    Slots take;
+    Slots keep;
+    Slots release;
+  };
+
+  void state_followed(Instant as_of);
+  void look_at_claims(bool at_start);
+  [[nodiscard]] Plan plan(const std::optional<GroupView>& view) const;
+  Task<> take(Slots slots);
+  Task<> fence_earlier_holders(const Slots& slots);
+  Task<> release(Slots slots);
+  void work_on(const Slots& slots);
+  void report_share() const;
+  [[nodiscard]] bool is_ours(const Claim& claim) const {
+    return claim.claimant == self_.incarnation && !claim.is_free();
+  }
+
+  LaneContext* context_;
+  FlowContext* flow_;
+  Links* links_;
+  Self self_;
+  Hooks hooks_;
+  std::array<Sighting, slot_count> sightings_;
+  Offset orders_obeyed_{0};
+  bool retired_ = false;
+};
+
+}  // namespace twinlog::mirror

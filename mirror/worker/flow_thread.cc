@@ -1,0 +1,122 @@
+#include "mirror/worker/flow_thread.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "common/io/pulse.h"
+#include "mirror/worker/flow_session.h"
+
+namespace twinlog::mirror {
+
+class FlowThread::State {
+ public:
+  State(FlowSettings settings, std::size_t memory_budget, StatusBoard& board);
+  ~State();
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+
+  bool try_update(const FlowSettings& settings);
+  void request_stop();
+
+ private:
+  void run();
+  void run_session();
+  void post_not_running();
+
+  std::size_t memory_budget_;
+  StatusBoard* board_;
+  // These two are used on the flow's thread alone.
+  std::unique_ptr<FlowSession> session_;
+  std::string name_suffix_;
+
+  std::mutex mutex_;  // Guards the next three.
+  FlowSettings settings_;
+  bool stopping_ = false;
+  io::Loop* loop_ = nullptr;
+  std::condition_variable stop_requested_;
+
+  std::thread thread_;
+};
+
+FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
+    : state_(std::make_unique<State>(std::move(settings), memory_budget, board)) {}
+
+FlowThread::~FlowThread() = default;
+bool FlowThread::try_update(const FlowSettings& settings) { return state_->try_update(settings); }
+void FlowThread::request_stop() { state_->request_stop(); }
+
+FlowThread::State::State(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
+    : memory_budget_(memory_budget), board_(&board), settings_(std::move(settings)) {
+  post_not_running();
+  thread_ = std::thread{[this] { run(); }};
+}
+
+FlowThread::State::~State() {
+  request_stop();
+  thread_.join();
+  board_->remove(settings_.sites());
+}
+
+void FlowThread::State::post_not_running() {
+  const std::scoped_lock lock{mutex_};
+  if (!settings_.enabled) return;
+  board_->post(settings_.sites(), [](FlowPost& post) { post = {.target_heard = post.target_heard}; });
+}
+
+bool FlowThread::State::try_update(const FlowSettings& settings) {
+  const std::scoped_lock lock{mutex_};
+  if (!applies_in_place(settings_, settings)) return false;
+  if (std::exchange(settings_, settings) != settings && loop_ != nullptr) {
+    loop_->post([this, settings] { session_->update(settings); });
+  }
+  return true;
+}
+
+void FlowThread::State::request_stop() {
+  const std::scoped_lock lock{mutex_};
+  if (std::exchange(stopping_, true)) return;
+  if (loop_ != nullptr) loop_->post([this] { io::spawn(session_->stop()); });
+  stop_requested_.notify_all();
+}
+
+void FlowThread::State::run() {
+  constexpr Duration pause{500};
+  while (true) {
+    run_session();
+    std::unique_lock lock{mutex_};
+    if (stop_requested_.wait_for(lock, pause, [this] { return stopping_; })) return;
+  }
+}
+
+void FlowThread::State::run_session() {
+  io::Loop loop;
+  std::string name;
+  {
+    const std::scoped_lock lock{mutex_};
+    if (stopping_) return;
+    name = settings_.name();
+    loop_ = &loop;
+    loop.spawn(io::keep_pulse(name));
+    loop.post([this, settings = settings_] {
+      session_ = std::make_unique<FlowSession>(settings, memory_budget_, *board_, name_suffix_);
+    });
+  }
+  try {
+    loop.run();
+  } catch (const std::exception& failure) {
+    // A new session recovers as after a crash, and other flows and embedded engines carry on meanwhile.
+    log::error("{}: starts over after an unexpected failure: {}", name, failure.what());
+  }
+  {
+    const std::scoped_lock lock{mutex_};
+    loop_ = nullptr;
+  }
+  loop.abandon();
+  session_.reset();
+  post_not_running();
+}
+
+}  // namespace twinlog::mirror

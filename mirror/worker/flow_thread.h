@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+
+#include "mirror/model/settings.h"
+
+namespace twinlog::mirror {
+
+class StatusBoard;
+
+// Runs one flow on a thread and a loop of its own, one session after another, until it is destroyed.
+class FlowThread {
+ public:
+  FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board);
+  // Stops the flow and waits for it.
+  ~FlowThread();
+  FlowThread(const FlowThread&) = delete;
+  FlowThread& operator=(const FlowThread&) = delete;
+
+  // Applies the settings while links run, or returns false if they need a new start.
+  bool try_update(const FlowSettings& settings);
+  // Begins to stop, so that several flows can do so at once.
+  void request_stop();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace twinlog::mirror

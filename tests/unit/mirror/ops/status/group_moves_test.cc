@@ -1,0 +1,49 @@
+#include "mirror/ops/status/group_moves.h"
+
+#include <gmock/gmock.h>
+
+namespace twinlog::mirror {
+namespace {
+
+class LastKnownMoves : public ::testing::Test {
+ protected:
+  // The source's offsets 0-49 are the target's 100-149, and ten more were copied but not stored.
+  LastKnownMoves() {
+    PicturedLink& link = picture.links.emplace_back(
+        PicturedLink{{.ends = {{"t", 0}, copy}, .survey = {.target_end = TargetOffset{160}}}});
+    link.ledger.emplace().add({SourceOffset{0}, TargetOffset{100}, 50});
+  }
+
+  std::pair<std::int64_t, bool> move(std::int64_t upstream, std::int64_t downstream) {
+    const Checkpoints checkpoints{
+        {{"g", copy}, {{"g", copy, SourceOffset{upstream}, TargetOffset{downstream}}}}};
+    const GroupMove found = last_known_moves({picture, state, all, on_target}, checkpoints, false).at(0);
+    return {found.result().value, found.exact};
+  }
+
+  TopicPartition copy{"A.t", 0};
+  Picture picture;
+  State state;
+  NameFilter all{{".*"}, {}};
+  SiteGroups on_target;
+};
+
+TEST_F(LastKnownMoves, ACheckpointFromBeforeTheProgressWasStoredIsImproved) {
+  EXPECT_EQ(move(40, 120), std::pair(140L, true));
+}
+
+TEST_F(LastKnownMoves, APositionBeyondTheStoredProgressIsEarlyAndInexact) {
+  EXPECT_EQ(move(55, 150), std::pair(150L, false));
+}
+
+TEST_F(LastKnownMoves, ACheckpointOfADeletedTopicSkipsNoneOfItsSuccessor) {
+  EXPECT_EQ(move(30, 100), std::pair(100L, false));
+}
+
+TEST_F(LastKnownMoves, NoPositionIsLowered) {
+  on_target.positions["g"][copy] = {Offset{145}};
+  EXPECT_EQ(move(40, 140).first, 145);
+}
+
+}  // namespace
+}  // namespace twinlog::mirror

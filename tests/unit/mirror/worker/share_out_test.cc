@@ -1,0 +1,63 @@
+#include "mirror/worker/share_out.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+
+namespace twinlog::mirror {
+namespace {
+
+std::size_t links_in(const Slots& share) { return share.size() - share.count(duty_slot); }
+
+void expect_fair_and_whole(const std::vector<Slots>& shares) {
+  std::multiset<Slot> all;
+  for (const Slots& share : shares) all.insert(share.begin(), share.end());
+  EXPECT_EQ(all.size(), slot_count);
+  EXPECT_EQ(Slots(all.begin(), all.end()).size(), slot_count);
+  EXPECT_LE(
+      links_in(std::ranges::max(shares, {}, links_in)) - links_in(std::ranges::min(shares, {}, links_in)), 1);
+}
+
+TEST(ShareOut, MembersThatComeAndGoMoveOnlyWhatTheyTakeOrLeave) {
+  std::mt19937 random{1};
+  std::vector<Slots> held = share_out({{}});
+  for (int change = 0; change < 500; ++change) {
+    const bool joins = held.size() == 1 || random() % 5 < 3;
+    const auto place = held.begin() + static_cast<std::ptrdiff_t>(random() % held.size());
+    joins ? held.emplace(place) : held.erase(place);
+    const std::vector<Slots> shares = share_out(held);
+    expect_fair_and_whole(shares);
+    for (std::size_t member = 0; member < held.size(); ++member) {
+      const bool shrinks = joins && !held[member].empty();
+      ASSERT_TRUE(shrinks ? std::ranges::includes(held[member], shares[member])
+                          : std::ranges::includes(shares[member], held[member]))
+          << change;
+    }
+    held = shares;
+  }
+}
+
+TEST(ShareOut, EveryWorkerGetsPartOfATopicWithTwoPartitionsForEach) {
+  std::vector<Slots> shares;
+  for (std::int32_t members = 1; members <= 3; ++members) {
+    shares.emplace_back();
+    shares = share_out(shares);
+    for (std::int32_t first = 0; first < link_slot_count; ++first) {
+      for (const Slots& share : shares) {
+        std::size_t count = 0;
+        for (std::int32_t partition = 0; partition < 2 * members; ++partition)
+          count += share.count(Slot{(first + partition) % link_slot_count});
+        EXPECT_GT(count, 0) << members << " members, from slot " << first;
+      }
+    }
+  }
+}
+
+TEST(ShareOut, SlotsThatTwoMembersNameGoToOne) {
+  const Slots all = share_out({{}}).front();
+  expect_fair_and_whole(share_out({all, all, {Slot{900}}}));
+}
+
+}  // namespace
+}  // namespace twinlog::mirror

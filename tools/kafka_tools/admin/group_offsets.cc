@@ -1,0 +1,143 @@
+#include <fmt/format.h>
+
+#include "common/client/group_admin.h"
+#include "common/client/groups.h"
+#include "common/client/offsets.h"
+#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/groups.h"
+#include "tools/kafka_tools/admin/topic_choice.h"
+
+namespace twinlog::mirror::admin {
+namespace {
+
+struct Move {
+  Offset from;
+  Offset to;
+};
+
+using Moves = std::map<TopicPartition, Move>;
+
+// Throws Error for a topic or a partition that does not exist.
+Task<std::vector<TopicPartition>> expand(client::Cluster& cluster, const PartitionChoice& choice) {
+  std::vector<std::string> topics;
+  for (const auto& [topic, indexes] : choice) topics.push_back(topic);
+  const client::TopicLayouts layouts = co_await cluster.describe(topics);
+  std::vector<TopicPartition> partitions;
+  for (const auto& [topic, indexes] : choice) {
+    const client::TopicLayout& layout = layouts.at(topic);
+    if (layout.error == protocol::ErrorCode::unknown_topic_or_partition)
+      throw Error("{}", no_such_topic(cluster, topic));
+    require({layout.error}, "describe topic " + topic);
+    const auto count = static_cast<std::int32_t>(layout.leaders.size());
+    if (!indexes.empty() && *indexes.rbegin() >= count)
+      throw Error("topic {} has no partition {}; its last is {}", topic, *indexes.rbegin(), count - 1);
+    for (std::int32_t index = 0; index < count; ++index) {
+      if (indexes.empty() || indexes.contains(index)) partitions.push_back({topic, index});
+    }
+  }
+  co_return partitions;
+}
+
+PartitionChoice choice_of(const auto& by_partition) {
+  PartitionChoice choice;
+  for (const auto& [each, value] : by_partition) choice[each.topic].insert(each.partition);
+  return choice;
+}
+
+const std::map<TopicPartition, Offset>& lines_for(const OffsetPlan& plan, const std::string& group) {
+  const auto found = plan.contains(group) ? plan.find(group) : plan.find("");
+  if (found == plan.end()) throw Error("the file has no line for group {}", group);
+  return found->second;
+}
+
+Task<Moves> plan_moves(client::Cluster& cluster, const std::string& group, const Reset& reset) {
+  const client::GroupPositions positions = co_await client::fetch_positions(cluster, group);
+  PartitionChoice choice = reset.partitions.empty() ? choice_of(positions) : reset.partitions;
+  if (reset.plan) choice = choice_of(lines_for(*reset.plan, group));
+  const std::vector<TopicPartition> partitions = co_await expand(cluster, choice);
+  const auto starts = co_await client::list_offsets(cluster, partitions, protocol::earliest_timestamp);
+  const auto ends = co_await client::list_offsets(cluster, partitions, protocol::latest_timestamp);
+  client::ListedOffsets at_time;
+  if (reset.to.kind == Destination::Kind::time)
+    at_time = co_await client::list_offsets(cluster, partitions, reset.to.time);
+
+  Moves moves;
+  for (const TopicPartition& partition : partitions) {
+    const PartitionFacts facts{
+        .start = starts.at(partition).get(),
+        .end = ends.at(partition).get(),
+        .committed = positions.contains(partition) ? positions.at(partition).offset : Offset{},
+        .at_time = at_time[partition].get()};
+    Destination to = reset.to;
+    if (reset.plan) to = {Destination::Kind::offset, lines_for(*reset.plan, group).at(partition).value};
+    const std::optional<Offset> position = new_position(to, facts);
+    if (!position)
+      throw Error("group {} has no position on {} to shift; use --to-offset", group, to_string(partition));
+    moves[partition] = {facts.committed, *position};
+  }
+  co_return moves;
+}
+
+Task<> commit(client::Cluster& cluster, const std::string& group, const Moves& moves) {
+  client::GroupPositions positions;
+  for (const auto& [partition, move] : moves) positions[partition] = {move.to};
+  const auto refused = co_await client::commit_positions(cluster, group, positions);
+  for (const auto& [partition, error] : refused)
+    require({error}, fmt::format("move group {} on {}", group, to_string(partition)));
+}
+
+}  // namespace
+
+Task<Answer> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, const Reset& reset) {
+  Answer answer;
+  report::Table table{"offsets", {"group", "topic", "partition", "current_offset", "new_offset"}};
+  OffsetPlan made;
+  const std::function<Task<>(const std::string&)> step = [&](const std::string& group) -> Task<> {
+    const bool exists = co_await require_idle(cluster, group);
+    if (!exists && reset.partitions.empty() && !reset.plan) throw no_such_group(cluster, group);
+    // Planned once and then committed as plain offsets, so that a repeat cannot shift twice.
+    const Moves moves = co_await patiently(plan_moves, cluster, group, reset);
+    if (reset.executes && !moves.empty()) co_await patiently(commit, cluster, group, moves);
+    for (const auto& [each, move] : moves) {
+      table.rows.push_back({group, each.topic, each.partition, move.from, move.to});
+      made[group][each] = move.to;
+    }
+  };
+  co_await for_each_group(cluster, groups, answer, step);
+
+  const std::string count = report::count_of(std::ssize(table.rows), "position");
+  if (!table.rows.empty() || answer.failures.empty()) {
+    answer.sheet.summary = reset.executes ? fmt::format("Set {}.", count)
+                                          : fmt::format("Dry run: add --execute to set {}.", count);
+  }
+  answer.sheet.facts.emplace_back("executed", reset.executes);
+  answer.sheet.tables.push_back(std::move(table));
+  if (reset.exports) answer.plain = to_csv(made, groups.size() != 1);
+  co_return answer;
+}
+
+Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
+                            const PartitionChoice& choice) {
+  Answer answer;
+  report::Table table{"deleted_offsets", {"group", "topic", "partition"}};
+  const std::vector<TopicPartition> listed = co_await patiently(expand, cluster, choice);
+  const std::set<TopicPartition> partitions{listed.begin(), listed.end()};
+  const std::function<Task<>(const std::string&)> step = [&](const std::string& group) -> Task<> {
+    const auto described = co_await patiently(client::describe_group, cluster, group);
+    if (!described) throw no_such_group(cluster, group);
+    const auto refused = co_await patiently(client::delete_positions, cluster, group, partitions);
+    for (const TopicPartition& each : partitions) {
+      if (refused.contains(each)) {
+        const std::string what = fmt::format("delete the offset of group {} on {}", group, to_string(each));
+        answer.failures.push_back(failure_of({refused.at(each)}, what));
+      } else {
+        table.rows.push_back({group, each.topic, each.partition});
+      }
+    }
+  };
+  co_await for_each_group(cluster, groups, answer, step);
+  answer.sheet.tables.push_back(std::move(table));
+  co_return answer;
+}
+
+}  // namespace twinlog::mirror::admin

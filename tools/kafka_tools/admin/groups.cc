@@ -1,0 +1,179 @@
+#include "tools/kafka_tools/admin/groups.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/client/group_admin.h"
+#include "common/client/groups.h"
+#include "common/client/offsets.h"
+#include "common/properties/values.h"
+#include "tools/kafka_tools/admin/asking.h"
+
+namespace twinlog::mirror::admin {
+namespace {
+
+using client::GroupDescription;
+using client::GroupMember;
+using properties::lower_case;
+
+constexpr auto group_states = std::to_array<std::string_view>(
+    {"Stable", "Empty", "PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling", "Dead"});
+
+Task<client::GroupList> list_all(client::Cluster& cluster) {
+  client::GroupList list = co_await client::list_consumer_groups(cluster);
+  if (list.failure) std::rethrow_exception(list.failure);
+  co_return list;
+}
+
+// "orders:0,1 payments:2", as --topic takes them.
+std::string text_of(const std::set<TopicPartition>& partitions) {
+  std::string text;
+  const std::string* topic = nullptr;
+  for (const TopicPartition& each : partitions) {
+    const bool goes_on = topic != nullptr && *topic == each.topic;
+    text += goes_on ? "," : fmt::format("{}{}:", text.empty() ? "" : " ", each.topic);
+    text += std::to_string(each.partition);
+    topic = &each.topic;
+  }
+  return text;
+}
+
+report::Table table_for(GroupView view) {
+  if (view == GroupView::state)
+    return {"groups", {"group", "coordinator", "protocol", "assignment_strategy", "state", "members"}};
+  if (view == GroupView::members) {
+    return {"members",
+            {"group", "consumer_id", "group_instance_id", "host", "client_id", "partitions", "assignment"}};
+  }
+  return {"offsets",
+          {"group", "topic", "partition", "current_offset", "log_end_offset", "lag", "consumer_id", "host",
+           "client_id"}};
+}
+
+Task<> add_offsets(client::Cluster& cluster, const std::string& group, const GroupDescription& described,
+                   report::Sheet& sheet) {
+  const client::GroupPositions positions = co_await patiently(client::fetch_positions, cluster, group);
+  std::map<TopicPartition, const GroupMember*> readers;
+  for (const auto& [partition, position] : positions) readers[partition] = nullptr;
+  for (const GroupMember& member : described.members) {
+    for (const TopicPartition& partition : member.assigned) readers[partition] = &member;
+  }
+  std::vector<TopicPartition> partitions;
+  for (const auto& [partition, reader] : readers) partitions.push_back(partition);
+  const client::ListedOffsets ends =
+      co_await client::list_offsets(cluster, partitions, protocol::latest_timestamp);
+
+  std::vector<std::string> unknown;
+  for (const auto& [partition, reader] : readers) {
+    const Offset at = positions.contains(partition) ? positions.at(partition).offset : Offset{};
+    const Offset end = ends.at(partition).offset;
+    if (!end.known()) unknown.push_back(to_string(partition));
+    report::Row row{group, partition.topic, partition.partition, at, end};
+    row.push_back(at.known() && end.known() ? report::Cell{end - at} : report::Cell{});
+    if (reader != nullptr) row.insert(row.end(), {reader->id, reader->host, reader->client_id});
+    row.resize(sheet.tables.front().columns.size());
+    sheet.tables.front().rows.push_back(std::move(row));
+  }
+  if (!unknown.empty())
+    sheet.warnings.push_back(fmt::format("no leader tells the end of {}", report::some_of(unknown)));
+}
+
+}  // namespace
+
+Error no_such_group(const client::Cluster& cluster, const std::string& group) {
+  return Error("site {} has no group {}; see `twinlog groups --list`", cluster.alias(), group);
+}
+
+Task<bool> require_idle(client::Cluster& cluster, const std::string& group) {
+  const std::optional<GroupDescription> described =
+      co_await patiently(client::describe_group, cluster, group);
+  if (described && !described->members.empty()) {
+    throw Error("group {} has {}; stop its consumers first", group,
+                report::count_of(std::ssize(described->members), "member"));
+  }
+  co_return described.has_value();
+}
+
+Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, Answer& answer,
+                      const std::function<Task<>(const std::string&)>& step) {
+  if (groups.empty()) {
+    const client::GroupList list = co_await patiently(list_all, cluster);
+    groups = list.groups;
+  }
+  for (const std::string& group : groups) {
+    try {
+      co_await step(group);
+    } catch (const client::Unreachable& failure) {
+      answer.failures.push_back(fmt::format("stopped at group {}: {}", group, failure.what()));
+      co_return;
+    } catch (const Error& failure) {
+      answer.failures.emplace_back(failure.what());
+    }
+  }
+}
+
+Task<Answer> list_groups(client::Cluster& cluster, const std::optional<std::vector<std::string>>& states) {
+  std::set<std::string> wanted;
+  for (const std::string& state : states.value_or(std::vector<std::string>{})) {
+    if (std::ranges::count(group_states, lower_case(state), lower_case) == 0)
+      throw Error("--state takes any of {}", fmt::join(group_states, ", "));
+    wanted.insert(lower_case(state));
+  }
+  const client::GroupList list = co_await patiently(list_all, cluster);
+  const std::vector<std::string> names{list.groups.begin(), list.groups.end()};
+  if (!states) co_return list_of("group", names);
+  report::Table table{"groups", {"group", "state"}};
+  for (const auto& [group, state] : list.states) {
+    if (state.empty())
+      throw Error("brokers before Kafka 2.6 list no states; use --describe --all-groups --state");
+    if (wanted.empty() || wanted.contains(lower_case(state))) table.rows.push_back({group, state});
+  }
+  Answer answer;
+  answer.sheet.tables.push_back(std::move(table));
+  co_return answer;
+}
+
+Task<Answer> describe_groups(client::Cluster& cluster, const GroupChoice& groups, GroupView view) {
+  Answer answer;
+  std::vector<report::Row>& rows = answer.sheet.tables.emplace_back(table_for(view)).rows;
+  const std::function<Task<>(const std::string&)> describe = [&](const std::string& group) -> Task<> {
+    const std::optional<GroupDescription> found = co_await patiently(client::describe_group, cluster, group);
+    if (!found) throw no_such_group(cluster, group);
+    if (view == GroupView::offsets) {
+      co_await add_offsets(cluster, group, *found, answer.sheet);
+    } else if (view == GroupView::state) {
+      rows.push_back(
+          {group, found->coordinator, found->protocol, found->assignor, found->state, found->members.size()});
+    } else {
+      for (const GroupMember& each : found->members) {
+        rows.push_back({group, each.id, each.instance_id, each.host, each.client_id, each.assigned.size(),
+                        text_of(each.assigned)});
+      }
+    }
+  };
+  co_await for_each_group(cluster, groups, answer, describe);
+  if (rows.empty() && answer.failures.empty())
+    answer.sheet.summary = fmt::format("No {}.", answer.sheet.tables.front().name);
+  co_return answer;
+}
+
+Task<Answer> remove_groups(client::Cluster& cluster, const GroupChoice& groups) {
+  Answer answer;
+  std::vector<std::string> deleted;
+  const std::function<Task<>(const std::string&)> remove = [&](const std::string& group) -> Task<> {
+    const bool exists = co_await require_idle(cluster, group);
+    if (!exists) throw no_such_group(cluster, group);
+    co_await patiently(client::delete_group, cluster, group);
+    deleted.push_back(group);
+  };
+  co_await for_each_group(cluster, groups, answer, remove);
+  answer.sheet = list_of("group", deleted).sheet;
+  answer.plain = "";
+  for (const std::string& group : deleted)
+    *answer.plain += fmt::format("Deleted group {}.\n", report::Cell{group}.text());
+  co_return answer;
+}
+
+}  // namespace twinlog::mirror::admin

@@ -1,0 +1,46 @@
+#pragma once
+
+// `twinlog topics`. Only listing and describing are safe to repeat.
+
+#include "tools/kafka_tools/admin/answer.h"
+#include "tools/kafka_tools/admin/option_values.h"
+#include "tools/kafka_tools/admin/topic_choice.h"
+
+namespace twinlog::mirror::admin {
+
+struct TopicQuery {
+  TopicChoice choice;
+  bool may_be_missing = false;
+};
+
+// With none of these set, everything is shown. A partition is shown if it meets any that is.
+struct TopicFilter {
+  bool under_replicated = false;
+  bool unavailable = false;
+  bool under_min_isr = false;
+  bool at_min_isr = false;
+  bool with_overrides = false;  // Shows topics without their partitions.
+  std::string id;
+
+  [[nodiscard]] bool seeks_trouble() const {
+    return under_replicated || unavailable || under_min_isr || at_min_isr;
+  }
+  [[nodiscard]] bool shows(const protocol::MetadataResponse::Partition& partition,
+                           std::int64_t min_isr) const;
+};
+
+struct TopicShape {
+  std::int32_t partitions = -1;  // -1 leaves these two to the broker.
+  std::int16_t replicas = -1;
+  Assignment assignment;  // Of every partition, old ones included. May be empty.
+  Pairs configs;
+};
+
+Task<Answer> list_topics(client::Cluster& cluster, const TopicChoice& choice);
+Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, const TopicFilter& filter);
+Task<Answer> create_topic(client::Cluster& cluster, std::string topic, const TopicShape& shape,
+                          bool may_exist);
+Task<Answer> add_partitions(client::Cluster& cluster, const TopicQuery& query, const TopicShape& shape);
+Task<Answer> remove_topics(client::Cluster& cluster, const TopicQuery& query);
+
+}  // namespace twinlog::mirror::admin

@@ -1,0 +1,91 @@
+#include "tools/kafka_tools/admin/users.h"
+
+#include <algorithm>
+
+#include "common/protocol/messages/alter_user_scram_credentials.h"
+#include "common/protocol/messages/describe_user_scram_credentials.h"
+#include "common/security/sasl.h"
+#include "common/security/scram.h"
+#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/option_values.h"
+
+namespace twinlog::mirror::admin {
+namespace {
+
+void read_password(std::string_view value, CredentialChange& change) {
+  constexpr std::string_view iterations = "iterations=";
+  constexpr std::string_view password = "password=";
+  const std::size_t comma = value.find(',');
+  if (value.starts_with(iterations) && comma != std::string_view::npos) {
+    const std::string_view count = value.substr(iterations.size(), comma - iterations.size());
+    change.iterations = static_cast<std::int32_t>(
+        parse_number(count, "iterations", security::min_scram_iterations, security::max_scram_iterations));
+    value.remove_prefix(comma + 1);
+  }
+  if (!value.starts_with(password) || value == password)
+    throw Error("write {0}=[password=...] or {0}=[iterations=8192,password=...]", name(change.mechanism));
+  change.password = value.substr(password.size());
+}
+
+protocol::AlterUserScramCredentialsRequest request_for(const std::string& user,
+                                                       const CredentialChange& change) {
+  const std::int8_t mechanism = security::scram_number(change.mechanism).value();
+  if (!change.password) return {.deletions = {{user, mechanism}}};
+  const security::SaltedPassword salted = salt_anew(change.mechanism, *change.password, change.iterations);
+  return {.upsertions = {{user, mechanism, change.iterations, Bytes{salted.salt}, Bytes{salted.hash}}}};
+}
+
+}  // namespace
+
+std::vector<CredentialChange> parse_credentials(const client::ConfigChanges& changes) {
+  std::vector<CredentialChange> credentials;
+  for (const auto& [key, value] : changes) {
+    const std::optional<security::Mechanism> mechanism = security::parse_mechanism(key);
+    if (!mechanism || !scram_number(*mechanism))
+      throw Error("a user's keys are SCRAM-SHA-256 and SCRAM-SHA-512; Twinlog does not manage quotas");
+    credentials.push_back({*mechanism, security::min_scram_iterations});
+    if (value) read_password(*value, credentials.back());
+  }
+  return credentials;
+}
+
+Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::string>& user) {
+  protocol::DescribeUserScramCredentialsRequest request;
+  if (user) request.users.emplace().push_back({*user});
+  const auto connection = co_await cluster.any_broker();
+  auto response = co_await connection->call(request);
+  require({response.error_code, response.error_message}, "describe users");
+  std::ranges::sort(response.results, {}, &protocol::DescribeUserScramCredentialsResponse::Result::user);
+
+  Answer answer;
+  report::Table table{"users", {"user", "mechanism", "iterations"}};
+  for (const auto& result : response.results) {
+    const client::Outcome outcome{result.error_code, result.error_message};
+    if (!outcome.ok()) answer.failures.push_back(failure_of(outcome, "describe user " + result.user));
+    for (const auto& credential : result.credential_infos) {
+      const auto mechanism = security::scram_mechanism(credential.mechanism);
+      table.rows.push_back({result.user, mechanism ? name(*mechanism) : "unknown", credential.iterations});
+    }
+  }
+  if (response.results.empty()) answer.sheet.summary = "No user has a stored SCRAM credential.";
+  answer.sheet.tables.push_back(std::move(table));
+  co_return answer;
+}
+
+Task<Answer> alter_user(client::Cluster& cluster, const std::string& user,
+                        const std::vector<CredentialChange>& changes) {
+  // Kafka refuses two changes to one user in a request.
+  for (const CredentialChange& change : changes) {
+    const auto request = request_for(user, change);
+    const auto connection = co_await cluster.controller();
+    const auto response = co_await connection->call(request);
+    const auto& result = response.results.at(0);
+    require({result.error_code, result.error_message},
+            fmt::format("change the {} credential of user {}", name(change.mechanism), user));
+  }
+  Answer answer;
+  answer.sheet.summary = fmt::format("Completed updating config for user {}.", user);
+  co_return answer;
+}
+
+}  // namespace twinlog::mirror::admin
