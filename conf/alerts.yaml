@@ -12,7 +12,7 @@ groups:
         expr: twinlog_flow_target_silence_seconds > 60
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.source }}->{{ $labels.target }} has not reached its target for a minute"}
-      # It also fires if no worker is on duty, so that nobody gives a verdict.
+      # It also fires if no worker is the leader, so that nobody gives a verdict.
       - alert: TwinlogNotReady
         expr: >
           count by (source, target) (twinlog_flow_running)

@@ -129,7 +129,7 @@ struct Console::State {
 
   Response answer(const Request& request, const Guard& guard) {
     const Route& route = route_of(request);
-    Call call{request, subject.load(), std::nullopt, desk};
+    Call call{request, subject.load(), std::nullopt, executor};
     std::optional<SlowTurn> turn;
     if (route.need >= Need::login) {
       turn.emplace(slow_requests);
@@ -173,7 +173,7 @@ struct Console::State {
   std::atomic<int> slow_requests = 0;
   Logins logins;
   std::vector<Route> routes;
-  Desk desk;
+  AdminExecutor executor;
   std::optional<HttpServer> server;
 };
 
@@ -183,7 +183,7 @@ Console::Console(Subject subject, const mirror::StatusBoard& board, std::string 
 }
 
 // The desk goes first, so that no request waits for a site.
-Console::~Console() { state_->desk.close(); }
+Console::~Console() { state_->executor.close(); }
 
 void Console::apply(Subject subject) {
   const auto wanted = std::make_shared<const Subject>(std::move(subject));

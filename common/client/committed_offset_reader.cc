@@ -9,13 +9,13 @@ namespace {
 
 constexpr protocol::Version many_groups_since = 8;
 
-GroupPositions positions_in(const protocol::OffsetFetchResponse::Group& answer, Cluster& cluster) {
+CommittedOffsets positions_in(const protocol::OffsetFetchResponse::Group& answer, Cluster& cluster) {
   const auto check = [&](protocol::ErrorCode code) {
     check_group(cluster, code, "reading the offsets of", answer.group_id);
   };
   check(answer.error_code);
 
-  GroupPositions positions;
+  CommittedOffsets positions;
   for (const auto& topic : answer.topics) {
     for (const auto& partition : topic.partitions) {
       check(partition.error_code);
@@ -29,22 +29,22 @@ GroupPositions positions_in(const protocol::OffsetFetchResponse::Group& answer, 
 
 }  // namespace
 
-Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group) {
+Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string group) {
   const protocol::OffsetFetchRequest request{.group_id = group};
   const CallOptions one_group{.highest = many_groups_since - 1};
   auto response = co_await call_coordinator(cluster, group, request, one_group);
   co_return positions_in({group, std::move(response.topics), response.error_code}, cluster);
 }
 
-struct PositionReader::Round {
-  // A group that has no answer when the round has ended must be asked for by itself.
+struct CommittedOffsetReader::Round {
+  // A group that has no response when the round has ended must be asked for by itself.
   std::map<std::string, std::optional<protocol::OffsetFetchResponse::Group>> groups;
   std::exception_ptr failure;
   bool has_ended = false;
   io::Event ended;
 };
 
-Task<GroupPositions> PositionReader::fetch(std::string group) {
+Task<CommittedOffsets> CommittedOffsetReader::fetch(std::string group) {
   const BrokerId coordinator = co_await cluster_->coordinator_of(group);
   const auto [entry, is_first] = gathering_.try_emplace(coordinator);
   if (is_first) entry->second = std::make_shared<Round>();
@@ -65,10 +65,10 @@ Task<GroupPositions> PositionReader::fetch(std::string group) {
     std::rethrow_exception(round->failure);
   }
   if (answer) co_return positions_in(*answer, *cluster_);
-  co_return co_await fetch_positions(*cluster_, group);
+  co_return co_await fetch_committed_offsets(*cluster_, group);
 }
 
-Task<> PositionReader::ask(BrokerId coordinator, Round& round) {
+Task<> CommittedOffsetReader::ask(BrokerId coordinator, Round& round) {
   co_await io::yield();  // Others that are ready to run join the round.
   gathering_.erase(coordinator);
   const auto connection = co_await cluster_->broker(coordinator);

@@ -7,13 +7,13 @@
 
 namespace twinlog::client {
 
-// Reads groups' positions as fetch_positions() does. Calls that are made at the same time share one request
-// to each coordinator, if that is Kafka 3.0 or later.
-class PositionReader {
+// Reads groups' positions as fetch_committed_offsets() does. Calls that are made at the same time share one
+// request to each coordinator, if that is Kafka 3.0 or later.
+class CommittedOffsetReader {
  public:
-  explicit PositionReader(Cluster& cluster) : cluster_(&cluster) {}
+  explicit CommittedOffsetReader(Cluster& cluster) : cluster_(&cluster) {}
 
-  Task<GroupPositions> fetch(std::string group);
+  Task<CommittedOffsets> fetch(std::string group);
 
  private:
   struct Round;

@@ -129,7 +129,7 @@ std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlati
   if (!is_open()) return exchange;
   exchange->correlation_id = correlation_id;
   exchange->time_limit = request_timeout_ + options.broker_wait;
-  // An answer may then lie unread for a second, which a short limit would take for silence.
+  // A response may then lie unread for a second, which a short limit would take for silence.
   if (request_timeout_ >= Duration{10'000}) exchange->least_answer = options.least_answer;
   if (steady_now() < login_due_) {
     transmit(exchange, std::move(frame));

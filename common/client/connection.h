@@ -21,7 +21,7 @@ namespace twinlog::client {
 struct CallOptions {
   Duration broker_wait{0};                      // How long the broker may hold the request on purpose.
   protocol::Version highest = protocol::never;  // For a request that is filled in for older versions only.
-  // A size that the answer is sure to have. In a deep pipeline, such answers are read several at a time.
+  // A size that the response is sure to have. In a deep pipeline, such responses are read several at a time.
   std::size_t least_answer = 0;
 };
 

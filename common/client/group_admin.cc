@@ -69,8 +69,8 @@ Task<std::optional<GroupDescription>> describe_group(Cluster& cluster, std::stri
   co_return co_await describe_with(cluster, group, classic);
 }
 
-Task<std::map<TopicPartition, ErrorCode>> delete_positions(Cluster& cluster, std::string group,
-                                                           std::set<TopicPartition> partitions) {
+Task<std::map<TopicPartition, ErrorCode>> delete_offsets(Cluster& cluster, std::string group,
+                                                         std::set<TopicPartition> partitions) {
   protocol::OffsetDeleteRequest request{.group_id = group};
   for (const TopicPartition& each : partitions)
     entry_for(request.topics, each.topic).partitions.push_back({each.partition});

@@ -32,7 +32,7 @@ struct GroupDescription {
 Task<std::optional<GroupDescription>> describe_group(Cluster& cluster, std::string group);
 
 // Returns the partitions that were refused.
-Task<std::map<TopicPartition, protocol::ErrorCode>> delete_positions(Cluster& cluster, std::string group,
-                                                                     std::set<TopicPartition> partitions);
+Task<std::map<TopicPartition, protocol::ErrorCode>> delete_offsets(Cluster& cluster, std::string group,
+                                                                   std::set<TopicPartition> partitions);
 
 }  // namespace twinlog::client

@@ -42,8 +42,8 @@ Task<GroupList> list_consumer_groups(Cluster& cluster) {
   co_return list;
 }
 
-Task<std::map<TopicPartition, ErrorCode>> commit_positions(Cluster& cluster, std::string group,
-                                                           const GroupPositions& positions) {
+Task<std::map<TopicPartition, ErrorCode>> commit_offsets(Cluster& cluster, std::string group,
+                                                         const CommittedOffsets& positions) {
   protocol::OffsetCommitRequest request{.group_id = group};
   for (const auto& [name, position] : positions) {
     entry_for(request.topics, name.topic)

@@ -8,28 +8,28 @@
 
 namespace twinlog::client {
 
-struct GroupPosition {
+struct CommittedOffset {
   Offset offset;
   std::string metadata;
 };
 
-using GroupPositions = std::map<TopicPartition, GroupPosition>;
+using CommittedOffsets = std::map<TopicPartition, CommittedOffset>;
 
 struct GroupList {
   std::set<std::string> groups;
   std::map<std::string, std::string> states;  // Empty before Kafka 2.6.
-  std::exception_ptr failure;  // Set if a broker did not answer, so that its groups are missing.
+  std::exception_ptr failure;  // Set if a broker did not respond, so that its groups are missing.
 };
 
 // The consumer groups of both protocols, and groups that only store offsets.
 Task<GroupList> list_consumer_groups(Cluster& cluster);
 
 // All that the group has committed. Throws Refusal.
-Task<GroupPositions> fetch_positions(Cluster& cluster, std::string group);
+Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string group);
 
 // Commits as an outsider, which a group with live members refuses. Returns the partitions that were refused.
-Task<std::map<TopicPartition, protocol::ErrorCode>> commit_positions(Cluster& cluster, std::string group,
-                                                                     const GroupPositions& positions);
+Task<std::map<TopicPartition, protocol::ErrorCode>> commit_offsets(Cluster& cluster, std::string group,
+                                                                   const CommittedOffsets& positions);
 
 // Those of the listed groups that have members now. Throws the list's failure, since it then lacks some.
 Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list);

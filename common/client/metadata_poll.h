@@ -25,7 +25,7 @@ class MetadataPoll {
 
   struct Result {
     protocol::MetadataResponse response;
-    // Set if another broker is newer than the first, or the first did not answer. The caller closes it.
+    // Set if another broker is newer than the first, or the first did not respond. The caller closes it.
     std::shared_ptr<Connection> better;
   };
 

@@ -30,7 +30,7 @@ Task<ListedOffsets> list_offsets(
 Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time);
 
 // A leader that was replaced unawares still answers, with an end that is too early. Throws unless the broker
-// that gave this answer, and each replica that it holds to be in sync, say that it leads, and no other
+// that gave this response, and each replica that it holds to be in sync, say that it leads, and no other
 // replica that answers knows of a later one.
 Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset answer);
 

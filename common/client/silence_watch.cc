@@ -19,7 +19,7 @@ void SilenceWatch::set_late(const Address& address, bool is_late) {
 }
 
 void SilenceWatch::close_silent(const Address& address, Instant since) {
-  // An answer that was on its way when the silence began is no sign of life.
+  // A response that was on its way when the silence began is no sign of life.
   constexpr Duration in_transit{1000};
   for (const auto& known : connections_) {
     const auto other = known.lock();

@@ -21,7 +21,7 @@ GroupConsumer& consumer_at(void* handle) {
 
 }  // namespace
 
-GroupConsumer::GroupConsumer(const client::SiteSettings& site, Config config) : Handle(site, {}) {
+GroupConsumer::GroupConsumer(const client::SiteSettings& site, Config config) : Handle(site) {
   config["enable.auto.commit"] = "true";
   config["enable.partition.eof"] = "true";
   open(Role::consumer, std::move(config), [](rd_kafka_conf_t* conf) {

@@ -90,9 +90,9 @@ std::string Cell::text() const {
   return "-";
 }
 
-std::string to_text(const Sheet& sheet) {
+std::string to_text(const Report& output) {
   std::string text;
-  for (const Table& table : sheet.tables) {
+  for (const Table& table : output.tables) {
     if (table.rows.empty()) continue;
     std::vector<std::string> lines(table.rows.size() + 1);
     for (std::size_t column = 0; column < table.columns.size(); ++column) add_column(table, column, lines);
@@ -103,17 +103,17 @@ std::string to_text(const Sheet& sheet) {
     for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     text += '\n';
   }
-  for (const std::string& warning : sheet.warnings) text += "Warning: " + printable(warning) + '\n';
-  return sheet.summary.empty() ? text : text + printable(sheet.summary) + '\n';
+  for (const std::string& warning : output.warnings) text += "Warning: " + printable(warning) + '\n';
+  return output.summary.empty() ? text : text + printable(output.summary) + '\n';
 }
 
-std::string to_json(const Sheet& sheet) {
+std::string to_json(const Report& output) {
   std::string json = "{\n";
-  for (const auto& [name, cell] : sheet.facts)
+  for (const auto& [name, cell] : output.facts)
     json += fmt::format("  {}: {},\n", json_string(name), json_of(cell));
-  for (const Table& table : sheet.tables) add_table(json, table);
-  add_array(json, "warnings", sheet.warnings, json_string);
-  return json + "  \"summary\": " + json_string(sheet.summary) + "\n}\n";
+  for (const Table& table : output.tables) add_table(json, table);
+  add_array(json, "warnings", output.warnings, json_string);
+  return json + "  \"summary\": " + json_string(output.summary) + "\n}\n";
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {

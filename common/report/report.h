@@ -49,7 +49,7 @@ struct Table {
   std::vector<Row> rows;
 };
 
-struct Sheet {
+struct Report {
   std::vector<std::pair<std::string, Cell>> facts;  // Shown in JSON alone; `summary` tells people the same.
   std::vector<Table> tables;
   std::vector<std::string> warnings;
@@ -57,8 +57,8 @@ struct Sheet {
 };
 
 // Leaves out tables without rows, and columns without values.
-std::string to_text(const Sheet& sheet);
-std::string to_json(const Sheet& sheet);
+std::string to_text(const Report& output);
+std::string to_json(const Report& output);
 
 // "1 link", "2 links".
 std::string count_of(std::int64_t count, std::string_view noun);

@@ -5,7 +5,7 @@
 
 namespace twinlog::console {
 
-Desk::Desk() {
+AdminExecutor::AdminExecutor() {
   loop_.spawn(forget_when_idle());
   thread_ = std::thread{[this] {
     while (true) {
@@ -18,45 +18,47 @@ Desk::Desk() {
   }};
 }
 
-void Desk::close() {
+void AdminExecutor::close() {
   if (const std::scoped_lock lock{mutex_}; std::exchange(is_closed_, true)) return;
   loop_.stop();
   thread_.join();
   loop_.abandon();
   kept_.reset();
-  errands_.clear();
+  requests_.clear();
 }
 
-Answer Desk::start(Work work, std::shared_ptr<const void> topic) {
+Answer AdminExecutor::start(Work work, std::shared_ptr<const void> topic) {
   const std::scoped_lock lock{mutex_};
-  if (is_closed_ || errands_.size() >= most_at_once)
+  if (is_closed_ || requests_.size() >= most_at_once)
     throw Rejection(Status::unavailable, "too many requests are waiting for a site; try again",
                     {{"Retry-After", "5"}});
-  const auto errand = errands_.insert(errands_.end(), Errand{std::move(work), std::move(topic)});
-  Answer answer = errand->answer.get_future();
-  loop_.spawn(run(errand));
+  const auto admin_request =
+      requests_.insert(requests_.end(), AdminRequest{std::move(work), std::move(topic)});
+  Answer answer = admin_request->answer.get_future();
+  loop_.spawn(run(admin_request));
   return answer;
 }
 
-Task<> Desk::run(std::list<Errand>::iterator errand) {
-  if (errand->topic && errand->topic == kept_topic_) errand->workspace = std::move(kept_);
-  if (!errand->workspace) errand->workspace = std::make_unique<Workspace>();
+Task<> AdminExecutor::run(std::list<AdminRequest>::iterator admin_request) {
+  if (admin_request->topic && admin_request->topic == kept_topic_)
+    admin_request->workspace = std::move(kept_);
+  if (!admin_request->workspace) admin_request->workspace = std::make_unique<Workspace>();
   try {
-    const report::Sheet sheet = co_await errand->work(*errand->workspace);
-    if (errand->topic) {
-      kept_ = std::move(errand->workspace);
-      kept_topic_ = errand->topic;
+    const report::Report output = co_await admin_request->work(*admin_request->workspace);
+    if (admin_request->topic) {
+      kept_ = std::move(admin_request->workspace);
+      kept_topic_ = admin_request->topic;
       kept_since_ = steady_now();
     }
-    errand->answer.set_value(to_json(sheet));
+    admin_request->answer.set_value(to_json(output));
   } catch (const std::exception&) {
-    errand->answer.set_exception(std::current_exception());
+    admin_request->answer.set_exception(std::current_exception());
   }
   const std::scoped_lock lock{mutex_};
-  errands_.erase(errand);
+  requests_.erase(admin_request);
 }
 
-Task<> Desk::forget_when_idle() {
+Task<> AdminExecutor::forget_when_idle() {
   while (true) {
     co_await io::sleep_for(kept_while_idle);
     if (steady_now() - kept_since_ >= kept_while_idle) kept_.reset();

@@ -16,21 +16,21 @@ struct Workspace {
   std::optional<client::Cluster> site;
 };
 
-// A sheet as JSON, or the failure.
+// A report as JSON, or the failure.
 using Answer = std::shared_future<std::string>;
 
 // The console's own event loop, on which all that talks to a site runs.
-class Desk {
+class AdminExecutor {
  public:
   static constexpr std::size_t most_at_once = 12;
   static constexpr Duration kept_while_idle{60'000};
 
-  using Work = std::function<Task<report::Sheet>(Workspace&)>;
+  using Work = std::function<Task<report::Report>(Workspace&)>;
 
-  Desk();
-  ~Desk() { close(); }
-  Desk(const Desk&) = delete;
-  Desk& operator=(const Desk&) = delete;
+  AdminExecutor();
+  ~AdminExecutor() { close(); }
+  AdminExecutor(const AdminExecutor&) = delete;
+  AdminExecutor& operator=(const AdminExecutor&) = delete;
 
   // Work that gives the same `topic` one after the other gets the same workspace, unless the last failed or
   // was long ago. Throws Rejection if too much is under way.
@@ -39,19 +39,19 @@ class Desk {
   void close();
 
  private:
-  struct Errand {
+  struct AdminRequest {
     Work work;
     std::shared_ptr<const void> topic;
     std::promise<std::string> answer;
     std::unique_ptr<Workspace> workspace;
   };
 
-  Task<> run(std::list<Errand>::iterator errand);
+  Task<> run(std::list<AdminRequest>::iterator admin_request);
   Task<> forget_when_idle();
 
   io::Loop loop_;
   std::mutex mutex_;  // Guards the next two.
-  std::list<Errand> errands_;
+  std::list<AdminRequest> requests_;
   bool is_closed_ = false;
   // These three are used on the loop alone.
   std::unique_ptr<Workspace> kept_;

@@ -11,7 +11,7 @@
 namespace twinlog::console {
 namespace {
 
-using report::Sheet;
+using report::Report;
 using Type = Parameter::Type;
 
 // A call's flows and filters, which outlast it.
@@ -31,43 +31,43 @@ struct Scope {
 };
 
 // `step` is a coroutine that takes the scope, the flows and `more` by value.
-Desk::Work work(const Call& call, auto step, auto... more) {
+AdminExecutor::Work work(const Call& call, auto step, auto... more) {
   return [scope = Scope{call}, step, more...](Workspace& workspace) {
     return step(scope, workspace.chosen, more...);
   };
 }
 
-Task<Sheet> read_status(const Scope& scope, mirror::ChosenFlows& chosen) {
+Task<Report> read_status(const Scope& scope, mirror::ChosenFlows& chosen) {
   if (chosen.flows.empty()) co_await open_flows(scope.file(), scope.sites, chosen);
   const auto count_reversed = [&chosen] {
     return std::ranges::count_if(
-        chosen.flows, [](const mirror::FlowContext& flow) { return flow.state().orders().is_reversed; });
+        chosen.flows, [](const mirror::FlowContext& flow) { return flow.state().commands().is_reversed; });
   };
   const auto reversed = count_reversed();
-  Sheet sheet = co_await status_of(chosen, scope.choice, scope.file());
+  Report output = co_await status_of(chosen, scope.choice, scope.file());
   // The next call must then open other flows.
   if (!chosen.failures.empty() || count_reversed() != reversed) chosen = {};
-  sheet.facts.emplace_back("time_ms", epoch_ms(wall_now()));
-  co_return sheet;
+  output.facts.emplace_back("time_ms", epoch_ms(wall_now()));
+  co_return output;
 }
 
-Task<Sheet> read_positions(const Scope& scope, mirror::ChosenFlows& chosen) {
+Task<Report> read_positions(const Scope& scope, mirror::ChosenFlows& chosen) {
   co_await open_flows(scope.file(), scope.sites, chosen);
-  co_return co_await positions_of(chosen, scope.choice, scope.file());
+  co_return co_await committed_offsets_of(chosen, scope.choice, scope.file());
 }
 
-Task<Sheet> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pauses) {
-  const mirror::Approve at_once = [](const Sheet&) { return true; };
-  mirror::FlowContext& flow = chosen.flows.emplace_back(load_either_way(scope.file(), scope.sites));
+Task<Report> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pauses) {
+  const mirror::Approve at_once = [](const Report&) { return true; };
+  mirror::FlowContext& flow = chosen.flows.emplace_back(load_flow_or_reverse(scope.file(), scope.sites));
   co_return co_await mirror::set_paused(flow, scope.choice, pauses, at_once);
 }
 
-Task<Sheet> run_verify(const Scope& scope, mirror::ChosenFlows& chosen, mirror::VerifyRequest request) {
+Task<Report> run_verify(const Scope& scope, mirror::ChosenFlows& chosen, mirror::VerifyRequest request) {
   co_await open_flows(scope.file(), scope.sites, chosen);
   const mirror::VerifyReport verified = co_await verify(chosen, scope.choice, request);
-  Sheet sheet = sheet_of(verified);
-  sheet.facts.insert(sheet.facts.end(), {{"state", "done"}, {"finished", wall_now()}});
-  co_return sheet;
+  Report output = report_of(verified);
+  output.facts.insert(output.facts.end(), {{"state", "done"}, {"finished", wall_now()}});
+  co_return output;
 }
 
 std::string for_shell(const std::string& word) {
@@ -81,17 +81,17 @@ std::string for_shell(const std::string& word) {
   return quoted + "'";
 }
 
-Task<Sheet> plan_failover(const Scope& scope, mirror::ChosenFlows& chosen, bool force, std::string filters) {
-  const mirror::Approve never = [](const Sheet&) { return false; };
+Task<Report> plan_failover(const Scope& scope, mirror::ChosenFlows& chosen, bool force, std::string filters) {
+  const mirror::Approve never = [](const Report&) { return false; };
   const mirror::FlowName name = scope.file().only_flow_between(scope.sites.source, scope.sites.target);
   mirror::FlowContext& flow = chosen.flows.emplace_back(
       scope.file().load(name, force ? mirror::Contact::target_only : mirror::Contact::both_sites));
-  const mirror::Patience patience{};
-  Sheet sheet = co_await fail_over(flow, scope.choice, patience, force, never);
-  sheet.facts.emplace_back("command", fmt::format("twinlog failover {} --from {} --to {}{}{}",
-                                                  for_shell(scope.file().path()), for_shell(name.source),
-                                                  for_shell(name.target), filters, force ? " --force" : ""));
-  co_return sheet;
+  const mirror::Timeouts timeout{};
+  Report output = co_await fail_over(flow, scope.choice, timeout, force, never);
+  output.facts.emplace_back("command", fmt::format("twinlog failover {} --from {} --to {}{}{}",
+                                                   for_shell(scope.file().path()), for_shell(name.source),
+                                                   for_shell(name.target), filters, force ? " --force" : ""));
+  co_return output;
 }
 
 // However many are watching, the sites are asked once, and for at most a fifth of the time.
@@ -99,11 +99,11 @@ class SharedStatus {
  public:
   Response get(const Call& call) {
     constexpr Duration limit{15'000};
-    if (!call.request.parameters.empty()) return {await(call.desk.start(work(call, read_status)))};
+    if (!call.request.parameters.empty()) return {await(call.executor.start(work(call, read_status)))};
     std::unique_lock lock{mutex_};
     const Instant now = steady_now();
     if (!answer_.valid() || subject_ != call.subject || (is_ready(answer_) && now >= fresh_until_)) {
-      answer_ = call.desk.start(work(call, read_status), call.subject);
+      answer_ = call.executor.start(work(call, read_status), call.subject);
       subject_ = call.subject;
       asked_ = fresh_until_ = now;
     }
@@ -143,7 +143,7 @@ class Verification {
     const std::scoped_lock lock{mutex_};
     if (answer_.valid() && !is_ready(answer_))
       throw Rejection(Status::conflict, "a verification is running; wait for its end");
-    answer_ = call.desk.start(work(call, run_verify, request));
+    answer_ = call.executor.start(work(call, run_verify, request));
     call.note("verify " + call.text("topics", "all topics"));
     return in_state("running", "Verifying.");
   }
@@ -161,7 +161,7 @@ class Verification {
 
  private:
   static Response in_state(const char* state, std::string summary) {
-    return {to_json(Sheet{.facts = {{"state", state}}, .summary = std::move(summary)})};
+    return {to_json(Report{.facts = {{"state", state}}, .summary = std::move(summary)})};
   }
 
   std::mutex mutex_;
@@ -173,14 +173,14 @@ Response show_failover(const Call& call) {
   for (const std::string name : {"topics", "groups"}) {
     if (!call.text(name).empty()) filters += fmt::format(" --{}={}", name, for_shell(call.text(name)));
   }
-  return {await(call.desk.start(work(call, plan_failover, call.flag("force"), filters)))};
+  return {await(call.executor.start(work(call, plan_failover, call.flag("force"), filters)))};
 }
 
 Response show_problems(const Call& call) {
   report::Table table{"problems", {"severity", "line", "key", "message"}};
   for (const auto& [severity, line, key, message] : call.subject->problems)
     table.rows.push_back({to_string(severity), line, key, message});
-  return {to_json(Sheet{.tables = {std::move(table)}})};
+  return {to_json(Report{.tables = {std::move(table)}})};
 }
 
 std::vector<Parameter> scope_and(const std::vector<Parameter>& more = {}) {
@@ -200,7 +200,7 @@ std::vector<Route> flow_routes() {
   const auto verification = std::make_shared<Verification>();
   const auto order = [status](bool pauses) {
     return [status, pauses](const Call& call) {
-      const Answer answer = call.desk.start(work(call, set_paused, pauses));
+      const Answer answer = call.executor.start(work(call, set_paused, pauses));
       call.note((pauses ? "pause " : "resume ") + call.text("topics", "all topics"));
       Response response{await(answer)};
       status->expire();
@@ -221,7 +221,7 @@ std::vector<Route> flow_routes() {
        "What `twinlog offsets --json` prints.",
        scope_and(),
        {"positions"},
-       [](const Call& call) { return Response{await(call.desk.start(work(call, read_positions)))}; }},
+       [](const Call& call) { return Response{await(call.executor.start(work(call, read_positions)))}; }},
       {"GET",
        "/api/check",
        Need::status,

@@ -1,6 +1,6 @@
 #pragma once
 
-// The API as data, from which both its answers and its description follow.
+// The API as data, from which both its responses and its description follow.
 
 #include <functional>
 
@@ -24,7 +24,7 @@ struct Call {
   const Request& request;
   std::shared_ptr<const Subject> subject;
   std::optional<Caller> caller;
-  Desk& desk;
+  AdminExecutor& executor;
 
   [[nodiscard]] std::string text(const std::string& name, const std::string& fallback = {}) const {
     return field(request.parameters, name, fallback);
@@ -43,7 +43,7 @@ struct Route {
   Need need{};
   std::string summary;
   std::vector<Parameter> parameters;
-  std::vector<std::string> tables;  // Of the sheet that it answers with.
+  std::vector<std::string> tables;  // Of the report that it answers with.
   std::function<Response(const Call&)> handle;
   std::string content_type = "application/json";
 };

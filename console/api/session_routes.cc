@@ -28,7 +28,8 @@ Response with_cookie(const Call& call, const std::string& session, std::string s
   const std::string cookie =
       fmt::format("{}={}; Path=/; HttpOnly; SameSite=Strict{}{}", cookie_name(http), session,
                   http.tls ? "; Secure" : "", session.empty() ? "; Max-Age=0" : "");
-  return {.body = to_json(report::Sheet{.summary = std::move(summary)}), .headers = {{"Set-Cookie", cookie}}};
+  return {.body = to_json(report::Report{.summary = std::move(summary)}),
+          .headers = {{"Set-Cookie", cookie}}};
 }
 
 Response log_in(const Call& call, Logins& logins) {
@@ -47,16 +48,16 @@ Response log_out(const Call& call, Logins& logins) {
 
 Response show_session(const Call& call, const std::string& version) {
   const bool has_users = !call.subject->http.users_file.empty();
-  report::Sheet sheet{.facts = {{"has_users", has_users}}};
+  report::Report output{.facts = {{"has_users", has_users}}};
   if (call.caller)
-    sheet.facts.insert(sheet.facts.end(), {{"user", call.caller->name}, {"role", name(call.caller->role)}});
+    output.facts.insert(output.facts.end(), {{"user", call.caller->name}, {"role", name(call.caller->role)}});
   if (call.caller || !has_users) {
-    sheet.facts.insert(sheet.facts.end(),
-                       {{"version", version}, {"has_flows", call.subject->file.has_value()}});
-    report::Table& sites = sheet.tables.emplace_back(report::Table{"sites", {"site"}});
+    output.facts.insert(output.facts.end(),
+                        {{"version", version}, {"has_flows", call.subject->file.has_value()}});
+    report::Table& sites = output.tables.emplace_back(report::Table{"sites", {"site"}});
     for (const auto& [alias, settings] : call.subject->sites) sites.rows.push_back({alias});
   }
-  return {to_json(sheet)};
+  return {to_json(output)};
 }
 
 }  // namespace

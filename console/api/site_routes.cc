@@ -18,7 +18,7 @@ namespace twinlog::console {
 namespace {
 
 using client::Cluster;
-using report::Sheet;
+using report::Report;
 using Type = Parameter::Type;
 
 constexpr std::int64_t most_messages = 200;
@@ -33,7 +33,7 @@ Response on_site(const Call& call, auto step, auto... more) {
   if (known == nullptr) throw Rejection(Status::not_found, "there is no such site; /api/session lists them");
   client::SiteSettings site = *known;
   site.request_timeout = std::min(site.request_timeout, longest_wait);
-  return {await(call.desk.start(
+  return {await(call.executor.start(
       [site, step, more...](Workspace& workspace) { return step(workspace.site.emplace(site), more...); }))};
 }
 
@@ -61,7 +61,7 @@ std::vector<std::string> warn_of_thin_topics(const protocol::MetadataResponse& m
   return warnings;
 }
 
-Task<Sheet> show_site(Cluster& site) {
+Task<Report> show_site(Cluster& site) {
   protocol::MetadataResponse metadata = co_await describe(site, std::nullopt);
   std::ranges::sort(metadata.topics, {}, &protocol::MetadataResponse::Topic::name);
   std::ranges::sort(metadata.brokers, {}, &protocol::MetadataResponse::Broker::node_id);
@@ -87,13 +87,13 @@ Task<Sheet> show_site(Cluster& site) {
                             to_string(Address{broker.host, static_cast<std::uint16_t>(broker.port)}),
                             broker.rack, leads[broker.node_id], holds[broker.node_id]});
   }
-  Sheet sheet{.facts = {{"cluster_id", metadata.cluster_id}}};
-  sheet.tables = {std::move(brokers), std::move(topics)};
-  sheet.warnings = warn_of_thin_topics(metadata, site.settings().bootstrap.front());
-  co_return sheet;
+  Report output{.facts = {{"cluster_id", metadata.cluster_id}}};
+  output.tables = {std::move(brokers), std::move(topics)};
+  output.warnings = warn_of_thin_topics(metadata, site.settings().bootstrap.front());
+  co_return output;
 }
 
-Task<Sheet> show_topic(Cluster& site, std::string name) {
+Task<Report> show_topic(Cluster& site, std::string name) {
   protocol::MetadataResponse metadata = co_await describe(site, name);
   if (metadata.topics.empty() || metadata.topics.front().partitions.empty())
     throw Rejection(Status::not_found, fmt::format("{} shows no such topic", site.alias()));
@@ -118,9 +118,9 @@ Task<Sheet> show_topic(Cluster& site, std::string name) {
     if (config.source == protocol::ConfigSource::dynamic_topic && !config.sensitive)
       settings.rows.push_back({key, config.value});
   }
-  Sheet sheet;
-  sheet.tables = {std::move(partitions), std::move(settings)};
-  co_return sheet;
+  Report output;
+  output.tables = {std::move(partitions), std::move(settings)};
+  co_return output;
 }
 
 struct Page {
@@ -154,7 +154,7 @@ struct Rows {
   std::size_t bytes = 0;
 };
 
-Task<Sheet> show_messages(Cluster& site, Page page) {
+Task<Report> show_messages(Cluster& site, Page page) {
   const Offset start = co_await client::list_offset(site, page.partition, protocol::earliest_timestamp);
   const Offset end = co_await client::list_offset(site, page.partition, protocol::latest_timestamp);
   Offset from = page.offset ? Offset{*page.offset} : end - page.limit;
@@ -178,37 +178,38 @@ Task<Sheet> show_messages(Cluster& site, Page page) {
   client::PartitionReader reader{site, page.partition, from, end, {.bytes = 1 << 20}};
   co_await reader.visit_records(visit);
   if (has_room()) next = std::clamp(reader.position(), next, std::max(next, end));
-  Sheet sheet{
+  Report output{
       .facts = {{"start_offset", start}, {"end_offset", end}, {"from_offset", from}, {"next_offset", next}}};
-  sheet.tables = {std::move(rows.messages), std::move(rows.headers)};
-  if (reader.is_held_back()) sheet.warnings.emplace_back("an open transaction hides the records after these");
-  co_return sheet;
+  output.tables = {std::move(rows.messages), std::move(rows.headers)};
+  if (reader.is_held_back())
+    output.warnings.emplace_back("an open transaction hides the records after these");
+  co_return output;
 }
 
-Sheet outcome_of(const client::Outcomes& outcomes, const std::string& topic, std::string_view done) {
+Report outcome_of(const client::Outcomes& outcomes, const std::string& topic, std::string_view done) {
   const client::Outcome& outcome = outcomes.at(topic);
   if (!outcome.ok()) throw Rejection(Status::conflict, outcome.text());
   return {.summary = fmt::format("{} {}.", topic, done)};
 }
 
-Task<Sheet> create_topic(Cluster& site, client::NewTopic topic) {
+Task<Report> create_topic(Cluster& site, client::NewTopic topic) {
   const std::vector<client::NewTopic> topics{topic};
   const client::Outcomes outcomes = co_await client::create_topics(site, topics);
   co_return outcome_of(outcomes, topic.name, "is created");
 }
 
-Task<Sheet> add_partitions(Cluster& site, std::string topic, std::int32_t count) {
+Task<Report> add_partitions(Cluster& site, std::string topic, std::int32_t count) {
   const std::map<std::string, std::int32_t> wanted{{topic, count}};
   const client::Outcomes outcomes = co_await client::grow_topics(site, wanted);
   co_return outcome_of(outcomes, topic, "now has " + report::count_of(count, "partition"));
 }
 
-Task<Sheet> reassign(Cluster& site, mirror::admin::Reassignment wanted) {
+Task<Report> reassign(Cluster& site, mirror::admin::Reassignment wanted) {
   const std::vector<std::string> no_topics;
   co_await site.describe(no_topics);
   const mirror::admin::Answer answer = co_await mirror::admin::execute_reassignment(site, wanted);
   if (!answer.failures.empty()) throw Rejection(Status::conflict, answer.failures.front());
-  co_return answer.sheet;
+  co_return answer.output;
 }
 
 std::int32_t partition_count(const Call& call) {

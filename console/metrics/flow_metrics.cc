@@ -79,7 +79,7 @@ void write_flows(const FlowWriter& writer) {
                   });
 }
 
-// It is computed by the worker on duty. Another worker says nothing, unless it cannot know who is on duty.
+// It is computed by the leader worker. Another worker says nothing, unless it cannot know who is the leader.
 void write_readiness(const FlowWriter& writer) {
   using mirror::FlowVerdict;
   const auto is_current = [&](const FlowPost& post) {

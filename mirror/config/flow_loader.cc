@@ -74,11 +74,11 @@ FlowSettings FlowLoader::load(const FlowName& flow, Contact contact) const {
   return settings;
 }
 
-FlowSettings FlowLoader::load_way_home(const FlowSettings& out) const {
+FlowSettings FlowLoader::load_reverse_flow(const FlowSettings& out) const {
   const FlowName name{out.target_alias, out.source_alias};
   FlowSettings home = load(name);
   if (enables(name)) return home;
-  home.only_leads_home = true;
+  home.is_reverse_only = true;
   Document document = open(path_, text_);
   const bool excludes = states_topic_exclusions({document, name.source, name.target});
   home.topics = {.naming = out.topics.naming,

@@ -55,7 +55,7 @@ void note_failure(CopiedLink& link, const std::exception_ptr& failure) {
   } catch (const client::Refusal& refusal) {
     if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) link.failure = failure;
   } catch (const Malformed&) {
-    return;  // The lane reports damage, if it lies in its way.
+    return;  // The pipeline reports damage, if it lies in its way.
   } catch (const Error&) {
     link.failure = failure;
   }
@@ -90,25 +90,25 @@ Task<> compare_pairs(FlowContext& flow, std::vector<Probe>& probes) {
 }
 
 // The part of a run that both sites still have offsets for.
-Run within(Run run, const Survey& survey) {
+Run within(Run run, const PartitionOffsets& offsets) {
   const std::int64_t skipped =
-      std::max<std::int64_t>({survey.source_start - run.source, survey.target_start - run.target, 0});
+      std::max<std::int64_t>({offsets.source_start - run.source, offsets.target_start - run.target, 0});
   const std::int64_t end =
-      std::min({run.count, survey.source_end - run.source, survey.target_end - run.target});
+      std::min({run.count, offsets.source_end - run.source, offsets.target_end - run.target});
   return {run.source + skipped, run.target + skipped, std::max<std::int64_t>(end - skipped, 0)};
 }
 
 std::vector<Run> comparable_runs(const CopiedLink& link) {
   std::vector<Run> runs;
-  for (const MapEntry& entry : link.ledger.map.entries()) {
-    if (const Run run = within(entry.run, link.survey); run.count > 0) runs.push_back(run);
+  for (const MapEntry& entry : link.progress.map.entries()) {
+    if (const Run run = within(entry.run, link.offsets); run.count > 0) runs.push_back(run);
   }
   return runs;
 }
 
 std::optional<Run> last_comparable(const CopiedLink& link) {
-  Run run = within(link.ledger.map.last().value_or(MapEntry{}).run, link.survey);
-  if (run.count == 0 && link.survey.source_end < link.ledger.progress.source) {
+  Run run = within(link.progress.map.last().value_or(MapEntry{}).run, link.offsets);
+  if (run.count == 0 && link.offsets.source_end < link.progress.position.source) {
     if (const std::vector<Run> runs = comparable_runs(link); !runs.empty()) run = runs.back();
   }
   if (run.count == 0) return std::nullopt;
@@ -127,7 +127,7 @@ Task<> bisect(FlowContext& flow, CopiedLink& link) {
   std::int64_t first = 0;
   std::int64_t end = 0;
   for (const Run& run : runs) end += run.count;
-  link.diverges_at = link.survey.source_start;
+  link.diverges_at = link.offsets.source_start;
   while (first < end && !link.failure) {
     const std::int64_t middle = first + ((end - first) / 2);
     std::vector<Probe> probe{{&link, nth_record(runs, middle)}};
@@ -143,9 +143,9 @@ Task<> bisect(FlowContext& flow, CopiedLink& link) {
 
 // A leader cannot have an epoch below one that was read from its log, nor an end before it.
 bool has_gone_back(const CopiedLink& link) {
-  const LeaderEpoch now = link.survey.source_leader_epoch;
-  return (now.known() && now < link.ledger.last_epoch()) ||
-         link.survey.source_end < link.ledger.progress.source;
+  const LeaderEpoch now = link.offsets.source_leader_epoch;
+  return (now.known() && now < link.progress.last_epoch()) ||
+         link.offsets.source_end < link.progress.position.source;
 }
 
 }  // namespace
@@ -156,9 +156,9 @@ Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   for (CopiedLink& link : links) {
     if (const auto pair = last_comparable(link)) probes.push_back({&link, *pair});
     // An epoch that the source knows says where the logs part, if the contents cannot.
-    const SourceOffset epoch_end = link.survey.source_epoch_end;
-    const bool epochs_tell = epoch_end.known() && epoch_end < link.ledger.progress.source;
-    if (has_gone_back(link) && !epochs_tell) link.diverges_at = link.survey.source_start;
+    const SourceOffset epoch_end = link.offsets.source_epoch_end;
+    const bool epochs_tell = epoch_end.known() && epoch_end < link.progress.position.source;
+    if (has_gone_back(link) && !epochs_tell) link.diverges_at = link.offsets.source_start;
   }
   co_await compare_pairs(flow, probes);
   std::vector<CopiedLink*> different;

@@ -9,15 +9,15 @@ namespace twinlog::mirror {
 
 struct CopiedLink {
   LinkEnds ends;
-  Survey survey;
-  Ledger ledger;
+  PartitionOffsets offsets;
+  LinkProgress progress;
   // One of these is set afterwards, if the source is found to differ or cannot be asked.
   std::optional<SourceOffset> diverges_at;  // It is never too late.
   std::exception_ptr failure;
 };
 
 // Compares each link's last copied record on both sites, and where those differ finds the first that does.
-// REQUIRES: each ledger is about the surveyed topics.
+// REQUIRES: each link's progress is about the listed topics.
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links);
 
 }  // namespace twinlog::mirror

@@ -12,7 +12,7 @@ Screening stop_before(const records::BatchHeader& header, StopCause cause, std::
 }
 
 Screening screen_opposite(const records::BatchHeader& header, const OtherLink& opposite) {
-  switch (opposite.ledger.wrote(header)) {
+  switch (opposite.progress.wrote(header)) {
     case Authorship::no: return {};
     case Authorship::yes: return {.copies = false};
     case Authorship::not_known_yet:
@@ -32,15 +32,15 @@ Screening screen_opposite(const records::BatchHeader& header, const OtherLink& o
 
 }  // namespace
 
-Screening screen_batch(const records::BatchHeader& header, const SharedPartition& shared, const Progress& own,
-                       std::vector<ClusterTopic>& upstream) {
+Screening screen_batch(const records::BatchHeader& header, const SharedPartition& shared,
+                       const LinkPosition& own, std::vector<ClusterTopic>& upstream) {
   if (shared.opposite) {
     if (Screening screening = screen_opposite(header, *shared.opposite); !screening.copies) return screening;
   }
   const ClusterTopic target{own.target_cluster, own.target_topic, own.target_topic_id};
   for (const OtherLink& feeder : shared.feeders) {
-    if (feeder.ledger.wrote(header) == Authorship::no) continue;
-    std::vector<ClusterTopic> origins = feeder.ledger.progress.upstream;
+    if (feeder.progress.wrote(header) == Authorship::no) continue;
+    std::vector<ClusterTopic> origins = feeder.progress.position.upstream;
     origins.push_back(feeder.source_topic());
     if (std::ranges::any_of(origins, [&](const ClusterTopic& origin) { return origin.is(target); })) {
       return stop_before(

@@ -13,7 +13,7 @@ inline constexpr Duration announcement_time{2000};
 
 // `own` is the link's stored progress. A batch from a topic that it does not name as upstream ends the link,
 // and that topic is added to `upstream` for its next start.
-Screening screen_batch(const records::BatchHeader& header, const SharedPartition& shared, const Progress& own,
-                       std::vector<ClusterTopic>& upstream);
+Screening screen_batch(const records::BatchHeader& header, const SharedPartition& shared,
+                       const LinkPosition& own, std::vector<ClusterTopic>& upstream);
 
 }  // namespace twinlog::mirror

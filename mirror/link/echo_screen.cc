@@ -22,7 +22,7 @@ Task<> read_ahead(FlowContext& flow, Instant time) {
 }  // namespace
 
 bool could_echo(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic) {
-  return !has_prefixed_name(flow, source.topic, target_topic) && !flow.topics.is_detoured(source.topic);
+  return !has_prefixed_name(flow, source.topic, target_topic) && !flow.topics.is_overridden(source.topic);
 }
 
 std::optional<LinkStop> EchoScreen::stop_for_hidden_opposite() const {

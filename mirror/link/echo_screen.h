@@ -14,7 +14,7 @@ bool could_echo(const FlowSettings& flow, const TopicPartition& source, const st
 class EchoScreen {
  public:
   // REQUIRES: `flow` outlives the current loop's tasks.
-  EchoScreen(FlowContext& flow, TopicPartition source, Progress stored)
+  EchoScreen(FlowContext& flow, TopicPartition source, LinkPosition stored)
       : flow_(&flow), source_(std::move(source)), stored_(std::move(stored)) {}
 
   // For the batches of a fetch that has just come. The result must not outlive this.
@@ -27,7 +27,7 @@ class EchoScreen {
 
   FlowContext* flow_;
   TopicPartition source_;
-  Progress stored_;
+  LinkPosition stored_;
   Instant as_of_ = Instant::min();
   SharedPartition shared_;
   std::vector<ClusterTopic> new_upstream_;

@@ -8,7 +8,7 @@ namespace {
 constexpr Duration longest_wait{1000};
 constexpr Duration longest_stalled_wait{4000};
 // Writes that land late explain a wrong sequence for a while. After that, nothing will.
-constexpr Duration out_of_order_patience{5000};
+constexpr Duration out_of_order_timeout{5000};
 
 }  // namespace
 
@@ -31,7 +31,7 @@ bool Link::set_generation(Generation generation, bool keeps_progress) {
 
 void Link::restart() {
   due_ = {};
-  obstacle_.reset();
+  rejected_.reset();
   interrupt();
 }
 
@@ -51,7 +51,7 @@ LinkStart Link::begin_start() {
           .stuck_at = stuck_at_,
           .awaited_end = awaited_end_,
           .target_lost_from = target_lost_from_,
-          .obstacle = obstacle_,
+          .rejected = rejected_,
           .outdated = &outdated_};
 }
 
@@ -62,8 +62,8 @@ bool Link::end_start(const LinkStart& start) {
   return !outdated_;
 }
 
-void Link::enter_lane(LinkStart& start, Instant now) {
-  require(due() && start.order);
+void Link::enter_pipeline(LinkStart& start, Instant now) {
+  require(due() && start.assignment);
   phase_ = Phase::copying;
   started_ = now;
   copies_in_ = generation_;
@@ -71,14 +71,14 @@ void Link::enter_lane(LinkStart& start, Instant now) {
   awaited_end_.reset();
   stuck_at_.reset();
   target_lost_from_.reset();
-  obstacle_ = std::move(start.obstacle);
-  tries_obstacle_ = !start.order->until;
+  rejected_ = std::move(start.rejected);
+  retries_rejected_ = !start.assignment->until;
 }
 
 bool Link::note_copied(const Run& run) {
   last_fault_.clear();
-  if (obstacle_ && run.source_end() > obstacle_->stop().offset) obstacle_.reset();
-  if (!retry_.is_failing() || obstacle_) return false;
+  if (rejected_ && run.source_end() > rejected_->stop().offset) rejected_.reset();
+  if (!retry_.is_failing() || rejected_) return false;
   retry_.succeeded();
   out_of_order_.succeeded();
   stall_.reset();
@@ -86,9 +86,9 @@ bool Link::note_copied(const Run& run) {
 }
 
 Link::Reaction Link::react(const LinkStop& stop, const StopFacts& facts, Instant now) {
-  if (obstacle_ && tries_obstacle_ && stop.cause != StopCause::refused) obstacle_->give_try_back();
+  if (rejected_ && retries_rejected_ && stop.cause != StopCause::refused) rejected_->give_try_back();
   // A quiet link has no copied record to show that its last fault is over.
-  if (now - started_ > Retry::patience * 2) retry_.succeeded();
+  if (now - started_ > Retry::timeout * 2) retry_.succeeded();
 
   if (stop.cause == StopCause::requested) return Reaction::start_again;
   if (stop.cause == StopCause::no_idempotence && facts.producer.id.known()) return Reaction::drop_idempotence;
@@ -97,15 +97,15 @@ Link::Reaction Link::react(const LinkStop& stop, const StopFacts& facts, Instant
     return Reaction::skip_record;
   }
   if (stop.cause == StopCause::refused && facts.is_transactional &&
-      (!obstacle_ || obstacle_->stop().offset != stop.offset)) {
+      (!rejected_ || rejected_->stop().offset != stop.offset)) {
     // One more try, for which the target's settings are known.
-    obstacle_.emplace(stop);
+    rejected_.emplace(stop);
     return Reaction::start_again;
   }
   if (stop.cause == StopCause::out_of_order) {
     if (std::exchange(refused_stamp_, facts.producer) != facts.producer) out_of_order_ = {};
     out_of_order_.failed(now, longest_wait);
-    if (out_of_order_.has_lasted(out_of_order_patience, now)) stuck_at_ = facts.producer;
+    if (out_of_order_.has_lasted(out_of_order_timeout, now)) stuck_at_ = facts.producer;
   }
   return Reaction::wait;
 }
@@ -115,7 +115,7 @@ bool Link::wait_after(const LinkStop& stop, Instant now) {
   last_fault_ = stop.reason;
   if (stop.site_is_down) retry_.excuse(now);
   due_ = now + retry_.failed(now, passes ? longest_wait : longest_stalled_wait);
-  if (stop.site_is_down || (passes && !retry_.has_lasted(Retry::patience, now))) return false;
+  if (stop.site_is_down || (passes && !retry_.has_lasted(Retry::timeout, now))) return false;
   stall_ = {stop.reason, stop.offset, stop.cause == StopCause::refused};
   return true;
 }

@@ -29,7 +29,7 @@ class Link {
   // Whether this worker may work on its slot.
   [[nodiscard]] bool has_slot() const { return generation_.known(); }
   [[nodiscard]] bool is_on_hold() const { return is_on_hold_; }
-  // Of its slot, and the time, when it last entered the lane.
+  // Of its slot, and the time, when it last entered the pipeline.
   [[nodiscard]] Generation copies_in() const { return copies_in_; }
   [[nodiscard]] Instant started() const { return started_; }
 
@@ -52,10 +52,10 @@ class Link {
   LinkStart begin_start();
   // Returns false if the start is outdated, and its result means nothing.
   [[nodiscard]] bool end_start(const LinkStart& start);
-  void enter_lane(LinkStart& start, Instant now);
+  void enter_pipeline(LinkStart& start, Instant now);
   // Returns whether that ends a series of faults.
   [[nodiscard]] bool note_copied(const Run& run);
-  void leave_lane() {
+  void leave_pipeline() {
     phase_ = Phase::waiting;
     due_ = {};
   }
@@ -66,7 +66,7 @@ class Link {
     bool is_transactional = false;
   };
   enum class Reaction : std::uint8_t { start_again, drop_idempotence, skip_record, wait };
-  // After leave_lane(), unless the slot is lost. The last calls for wait_after().
+  // After leave_pipeline(), unless the slot is lost. The last calls for wait_after().
   [[nodiscard]] Reaction react(const LinkStop& stop, const StopFacts& facts, Instant now);
   // Returns whether the fault has lasted, or will, so that the link is stalled.
   [[nodiscard]] bool wait_after(const LinkStop& stop, Instant now);
@@ -78,7 +78,7 @@ class Link {
   }
   [[nodiscard]] bool has_target_lost() const { return target_lost_from_.has_value(); }
 
-  // Ends the stall of a link that has been in the lane for a while, and returns whether it has.
+  // Ends the stall of a link that has been in the pipeline for a while, and returns whether it has.
   bool check_health(Instant now);
   // Why a link that has met no lasting fault does not move. Nothing ends that.
   void set_standstill(std::optional<Stall> stall) { standstill_ = std::move(stall); }
@@ -107,8 +107,8 @@ class Link {
   std::optional<records::ProducerStamp> stuck_at_;
   std::optional<TargetOffset> awaited_end_;
   std::optional<TargetOffset> target_lost_from_;
-  std::optional<Obstacle> obstacle_;
-  bool tries_obstacle_ = false;
+  std::optional<RejectedRecord> rejected_;
+  bool retries_rejected_ = false;
 
   Retry retry_;
   Retry out_of_order_;  // Refusals of `refused_stamp_`.

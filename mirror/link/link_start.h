@@ -22,13 +22,13 @@ struct LinkStart {
   // Writes up to here must show on the target before the link leaves its sequence. Kept between tries.
   std::optional<TargetOffset> awaited_end;
   std::optional<TargetOffset> target_lost_from;
-  std::optional<Obstacle> obstacle;
-  const bool* outdated = nullptr;  // Once it is set, the ledger is left alone.
+  std::optional<RejectedRecord> rejected;
+  const bool* outdated = nullptr;  // Once it is set, the progress is left alone.
   std::vector<ClusterTopic> new_upstream;
   ProducerId transaction_producer;  // Under exactly-once.
 
   // One of these is set afterwards, unless the start is outdated.
-  std::optional<LinkOrder> order;
+  std::optional<LinkAssignment> assignment;
   std::optional<LinkStop> failure;
   bool announces = false;  // The other flows must get time to read what it has stored.
 };

@@ -13,19 +13,19 @@ namespace {
 // Links that fail together start together.
 constexpr Duration gathering{20};
 
-void add_delays(Delays& delays, const Load& load) {
+void add_delays(Delays& delays, const BatchStats& stats) {
   const Timestamp now = wall_now();
-  if (load.has_times()) delays.add({now - load.newest, now - load.oldest}, load.records, now);
+  if (stats.has_times()) delays.add({now - stats.newest, now - stats.oldest}, stats.records, now);
 }
 
 }  // namespace
 
-Links::Links(LaneContext& context, StoreLedgers store)
+Links::Links(PipelineContext& context, StoreProgress store)
     : context_(&context),
       flow_(context.flow),
       journal_(&flow_->journal()),
       store_(std::move(store)),
-      lane_(make_batch_lane(context, *this)),
+      pipeline_(make_pipeline(context, *this)),
       paused_(context.transaction.has_value()) {
   io::spawn(start_due_links());
 }
@@ -49,7 +49,7 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
         is_wanted && link.set_on_hold(flow_->settings.topics.is_on_hold(link.source().topic));
     if (link.set_topic(is_wanted ? found->second : nullptr) || hold_changed) restart(link);
   }
-  follow_tenure();
+  follow_lease();
 }
 
 void Links::add_link(const TopicPartition& source) {
@@ -76,15 +76,15 @@ void Links::forget_erased_links() {
   });
 }
 
-void Links::follow_tenure() {
+void Links::follow_lease() {
   for (Link& link : links_) {
     const Generation now =
-        flow_->tenure.slots.contains(link.slot()) ? journal_->generation(link.slot()) : Generation{};
+        flow_->lease.slots.contains(link.slot()) ? journal_->generation(link.slot()) : Generation{};
     if (link.set_generation(now, is_held(link))) restart(link);
   }
 }
 
-void Links::obey_orders() {
+void Links::apply_commands() {
   for (Link& link : links_) {
     const TopicPartition& source = link.source();
     if (link.set_on_hold(flow_->settings.topics.is_on_hold(source.topic)) ||
@@ -93,7 +93,7 @@ void Links::obey_orders() {
   }
 }
 
-bool Links::have_obeyed() const {
+bool Links::have_applied_commands() const {
   return std::ranges::none_of(links_,
                               [](const Link& link) { return link.is_on_hold() && link.is_copying(); });
 }
@@ -104,16 +104,16 @@ void Links::note_stalls() {
     if (link.topic() == nullptr || !link.has_slot()) continue;
     const bool is_healthy = link.check_health(now);
     const std::optional<Stall>& stall = link.stall();
-    const Stall* stored = find_in(flow_->state().orders().stalls, link.source());
+    const Stall* stored = find_in(flow_->state().commands().stalls, link.source());
     const bool has_ended = stored != nullptr && !stall && is_healthy;
     if (has_ended || (stall && (stored == nullptr || *stored != *stall)))
-      journal_->note(order::stall(link.source(), stall));
+      journal_->note(state_record::stall(link.source(), stall));
   }
 }
 
 void Links::interrupt(Link& link) {
   link.interrupt();
-  if (link.is_copying()) lane_->stop(link.id());
+  if (link.is_copying()) pipeline_->stop(link.id());
   changed_.notify();
 }
 
@@ -145,7 +145,7 @@ Task<> Links::start_due_links() {
     Instant next = Instant::max();
     std::vector<LinkStart> starts;
     for (Entry& link : links_) {
-      if (link.is_copying() && link.has_target_lost()) lane_->stop(link.id());
+      if (link.is_copying() && link.has_target_lost()) pipeline_->stop(link.id());
       const std::optional<Instant> due = link.due();
       if (!due || paused_) continue;
       if (*due > now + gathering) {
@@ -169,56 +169,57 @@ Task<> Links::start(std::vector<LinkStart> starts) {
     Entry& link = at(start.id);
     if (!link.end_start(start)) continue;
     if (start.failure) wait_after(link, *start.failure);
-    if (start.order) enter_lane(link, start);
+    if (start.assignment) enter_pipeline(link, start);
   }
   changed_.notify();
 }
 
-void Links::enter_lane(Entry& link, LinkStart& start) {
-  link.enter_lane(start, steady_now());
-  LinkOrder& order = *start.order;
-  const Progress& progress = journal_->ledger(link.source())->progress;
-  link.caught_up = std::max(link.caught_up, progress.caught_up);
+void Links::enter_pipeline(Entry& link, LinkStart& start) {
+  link.enter_pipeline(start, steady_now());
+  LinkAssignment& assignment = *start.assignment;
+  const LinkPosition& position = journal_->progress(link.source())->position;
+  link.caught_up = std::max(link.caught_up, position.caught_up);
   link.wrote_after.reset();
-  link.source_leader = order.source_leader;
-  link.target_leader = order.target_leader;
+  link.source_leader = assignment.source_leader;
+  link.target_leader = assignment.target_leader;
   link.screen.reset();
-  if (could_echo(flow_->settings, link.source(), order.target.topic)) {
-    link.screen = std::make_shared<EchoScreen>(*flow_, link.source(), progress);
-    order.screen = [screen = link.screen] { return screen->prepare(); };
+  if (could_echo(flow_->settings, link.source(), assignment.target.topic)) {
+    link.screen = std::make_shared<EchoScreen>(*flow_, link.source(), position);
+    assignment.screen = [screen = link.screen] { return screen->prepare(); };
   }
-  lane_->start(std::move(order));
+  pipeline_->start(std::move(assignment));
 }
 
 void Links::copied(LinkId id, Run run) {
   Entry& link = at(id);
   if (!is_held(link) || link.has_target_lost()) return;
-  Ledger& ledger = journal_->edit_ledger(link.source());
-  if (run.target < ledger.progress.target) return note_target_lost(link, run.target);
+  LinkProgress& progress = journal_->edit_progress(link.source());
+  if (run.target < progress.position.target) return note_target_lost(link, run.target);
   // Offsets that no other writer can have taken need no look.
   const bool follows_marker =
-      link.wrote_after.value_or(commits_) != commits_ && run.target == ledger.progress.target + 1;
-  if (ledger.progress.checked == ledger.progress.target && (follows_marker || flow_->settings.keeps_offsets))
-    ledger.progress.checked = run.target;
+      link.wrote_after.value_or(commits_) != commits_ && run.target == progress.position.target + 1;
+  if (progress.position.checked == progress.position.target &&
+      (follows_marker || flow_->settings.keeps_offsets))
+    progress.position.checked = run.target;
   link.wrote_after = commits_;
-  ledger.add(run);
+  progress.add(run);
   if (link.note_copied(run)) log::resolved(name_of(link), name_of(link) + " is copying again");
 }
 
 void Links::passed(LinkId id, SourceOffset next) {
   const Link& link = at(id);
-  if (!is_held(link) || link.has_target_lost() || next <= journal_->ledger(link.source())->progress.source)
+  if (!is_held(link) || link.has_target_lost() || next <= journal_->progress(link.source())->position.source)
     return;
-  journal_->edit_ledger(link.source()).progress.source = next;
+  journal_->edit_progress(link.source()).position.source = next;
 }
 
 void Links::epoch_began(LinkId id, EpochStart start) {
   const Link& link = at(id);
   if (!is_held(link)) return;
   // Each fetch tells of its first epoch, which is seldom news.
-  const std::vector<EpochStart>& known = journal_->ledger(link.source())->progress.source_epochs;
+  const std::vector<EpochStart>& known = journal_->progress(link.source())->position.source_epochs;
   if (known.empty() || start.epoch > known.back().epoch)
-    journal_->edit_ledger(link.source()).note_epoch(start);
+    journal_->edit_progress(link.source()).note_epoch(start);
 }
 
 void Links::note_caught_up(const TopicPartition& source, Timestamp time) {
@@ -226,9 +227,9 @@ void Links::note_caught_up(const TopicPartition& source, Timestamp time) {
   Entry& link = at(source);
   link.caught_up = std::max(link.caught_up, time);
   if (!link.is_copying() || !is_held(link) || !link.topic()->source_compacted) return;
-  if (time - journal_->ledger(source)->progress.caught_up >
+  if (time - journal_->progress(source)->position.caught_up >
       link.topic()->tombstones_last / stores_in_a_retention)
-    journal_->edit_ledger(source).progress.caught_up = time;
+    journal_->edit_progress(source).position.caught_up = time;
 }
 
 // The cleaner keeps a tombstone for delete.retention.ms, so it can only have been missed if it is that old.
@@ -236,9 +237,9 @@ void Links::found_gap(LinkId id, SourceOffset first) {
   const Entry& link = at(id);
   if (!is_held(link) || link.topic() == nullptr || !link.topic()->source_compacted ||
       wall_now() - link.caught_up <= link.topic()->tombstones_last ||
-      !journal_->ledger(link.source())->map.last())
+      !journal_->progress(link.source())->map.last())
     return;
-  journal_->edit_ledger(link.source()).progress.tombstones_doubted = first;
+  journal_->edit_progress(link.source()).position.tombstones_doubted = first;
   log::trouble(
       name_of(link) + " tombstones",
       fmt::format("{} has been behind for longer than the source's delete.retention.ms, so tombstones from "
@@ -248,27 +249,27 @@ void Links::found_gap(LinkId id, SourceOffset first) {
       std::to_string(epoch_ms(link.caught_up)));
 }
 
-void Links::fetched(LinkId id, const Load& load) { add_delays(at(id).traffic.age, load); }
+void Links::fetched(LinkId id, const BatchStats& stats) { add_delays(at(id).traffic.age, stats); }
 
-void Links::acknowledged(LinkId id, const Load& load) {
+void Links::acknowledged(LinkId id, const BatchStats& stats) {
   LinkTraffic& traffic = at(id).traffic;
-  traffic.records += load.records;
-  traffic.bytes += load.bytes;
-  traffic.last_copied = load.newest;
-  add_delays(traffic.latency, load);
+  traffic.records += stats.records;
+  traffic.bytes += stats.bytes;
+  traffic.last_copied = stats.newest;
+  add_delays(traffic.latency, stats);
 }
 
 void Links::stopped(LinkId id, LinkStop stop) {
   Link& link = at(id);
-  link.leave_lane();
+  link.leave_pipeline();
   changed_.notify();
   if (!is_held(link)) return;
   if (!context_->transaction) {
-    journal_->edit_ledger(link.source()).progress.settled = stop.settled && !link.has_target_lost();
+    journal_->edit_progress(link.source()).position.settled = stop.settled && !link.has_target_lost();
   } else if (!stop.settled) {
-    spoil_transaction(link, stop.reason);
+    mark_transaction_abortable(link, stop.reason);
   }
-  const Link::StopFacts facts{journal_->ledger(link.source())->progress.producer,
+  const Link::StopFacts facts{journal_->progress(link.source())->position.producer,
                               flow_->settings.skips_refused_records, context_->transaction.has_value()};
   switch (link.react(stop, facts, steady_now())) {
     case Link::Reaction::start_again: return;
@@ -278,16 +279,16 @@ void Links::stopped(LinkId id, LinkStop stop) {
       idempotent_ = false;
       return;
     case Link::Reaction::skip_record:
-      Ledger& ledger = journal_->edit_ledger(link.source());
-      ledger.skip(stop.offset);
+      LinkProgress& progress = journal_->edit_progress(link.source());
+      progress.skip(stop.offset);
       log::warning("{}: skipped the record at offset {}, as errors.tolerance=all allows ({} so far): {}",
-                   name_of(link), stop.offset.value, ledger.progress.skipped_count, stop.reason);
+                   name_of(link), stop.offset.value, progress.position.skipped_count, stop.reason);
   }
 }
 
-void Links::spoil_transaction(const Link& link, std::string_view reason) {
+void Links::mark_transaction_abortable(const Link& link, std::string_view reason) {
   if (!context_->transaction) return;
-  context_->transaction->spoil(fmt::format("{}: {}", to_string(link.source()), reason));
+  context_->transaction->mark_abortable(fmt::format("{}: {}", to_string(link.source()), reason));
   context_->needs_committer.notify();
 }
 
@@ -311,7 +312,7 @@ std::vector<TopicPartition> Links::assigned() const {
   std::vector<TopicPartition> sources;
   for (const Link& link : links_) {
     const bool is_ours =
-        journal_->generation(link.slot()).known() || flow_->tenure.unclaimed.contains(link.slot());
+        journal_->generation(link.slot()).known() || flow_->lease.unclaimed.contains(link.slot());
     if (link.topic() != nullptr && is_ours) sources.push_back(link.source());
   }
   return sources;
@@ -356,14 +357,14 @@ void Links::review_target(const TopicPartition& source, TargetOffset start, Targ
   // A link that has restarted meanwhile may have another target topic.
   if (!link.is_copying() || !is_held(link) || link.started() > asked) return;
   if (end < copied_to) note_target_lost(link, end);
-  const OffsetMap& map = journal_->ledger(source)->map;
+  const OffsetMap& map = journal_->progress(source)->map;
   if (std::exchange(link.target_start, start) != start && map.first_chunk() < map.end_chunk())
-    journal_->edit_ledger(source).map.trim(start);
+    journal_->edit_progress(source).map.trim(start);
 }
 
 void Links::note_target_lost(Link& link, TargetOffset from) {
   link.note_target_lost(from);
-  spoil_transaction(link, "the target has lost records");
+  mark_transaction_abortable(link, "the target has lost records");
   changed_.notify();
 }
 

@@ -12,26 +12,27 @@
 
 namespace twinlog::mirror {
 
-// One flow's links, as far as the tenure covers them: starts each in a lane, keeps its ledger, and starts it
-// again after every fault. It changes the journal and leaves storing that, apart from starts, to its owner.
-class Links : LaneListener {
+// One flow's links, as far as the lease covers them: starts each in the pipeline, keeps its progress, and
+// starts it again after every fault. It changes the journal and leaves storing that, apart from starts, to
+// its owner.
+class Links : PipelineListener {
  public:
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
-  Links(LaneContext& context, StoreLedgers store);
+  Links(PipelineContext& context, StoreProgress store);
 
   // All that the flow is to copy from now on. Links of other topics stop, and keep their progress.
   void set_topics(const std::vector<MirroredTopic>& topics);
-  // Call at once after any change to the tenure's slots, or to which of the journal's are open.
-  void follow_tenure();
+  // Call at once after any change to the lease's slots, or to which of the journal's are open.
+  void follow_lease();
   // Stops, starts or restarts the links that the operator has a new order for.
-  void obey_orders();
+  void apply_commands();
   // Whether no link that is on hold can write any more.
-  [[nodiscard]] bool have_obeyed() const;
+  [[nodiscard]] bool have_applied_commands() const;
   // Puts each link's stall, or its end, in the journal.
   void note_stalls();
-  // Returns when the writes of links outside the tenure are answered, or at the deadline.
+  // Returns when the writes of links outside the lease are answered, or at the deadline.
   Task<> until_handed_in(Instant deadline);
-  // Returns when no link is in a lane. None starts, or changes its ledger, until resume().
+  // Returns when no link is in the pipeline. None starts, or changes its progress, until resume().
   Task<> pause();
   void resume();
 
@@ -73,7 +74,7 @@ class Links : LaneListener {
     LinkTraffic traffic;
     Timestamp caught_up = no_timestamp;
     TargetOffset target_start;
-    // These hold while it is in the lane.
+    // These hold while it is in the pipeline.
     std::optional<std::int64_t> wrote_after;  // So many commits, under exactly-once.
     BrokerId source_leader;
     BrokerId target_leader;
@@ -84,19 +85,19 @@ class Links : LaneListener {
   void passed(LinkId id, SourceOffset next) override;
   void epoch_began(LinkId id, EpochStart start) override;
   void found_gap(LinkId id, SourceOffset first) override;
-  void fetched(LinkId id, const Load& load) override;
-  void acknowledged(LinkId id, const Load& load) override;
+  void fetched(LinkId id, const BatchStats& stats) override;
+  void acknowledged(LinkId id, const BatchStats& stats) override;
   void stopped(LinkId id, LinkStop stop) override;
 
   Task<> start_due_links();
   Task<> start(std::vector<LinkStart> starts);
-  void enter_lane(Entry& link, LinkStart& start);
+  void enter_pipeline(Entry& link, LinkStart& start);
   void add_link(const TopicPartition& source);
   void forget_erased_links();
   void interrupt(Link& link);
   // The same, and with no wait after earlier faults.
   void restart(Link& link);
-  void spoil_transaction(const Link& link, std::string_view reason);
+  void mark_transaction_abortable(const Link& link, std::string_view reason);
   void note_target_lost(Link& link, TargetOffset from);
   void wait_after(Link& link, const LinkStop& stop);
   Entry& at(LinkId id) { return links_[static_cast<std::size_t>(id.value)]; }
@@ -111,16 +112,16 @@ class Links : LaneListener {
     return link_name(flow_->settings, link.source());
   }
 
-  LaneContext* context_;
+  PipelineContext* context_;
   FlowContext* flow_;
   Journal* journal_;
-  StoreLedgers store_;
+  StoreProgress store_;
   std::deque<Entry> links_;  // By id.
   std::map<TopicPartition, LinkId> ids_;
   std::vector<LinkId> free_ids_;
   std::int64_t commits_ = 0;
   std::map<std::string, std::shared_ptr<const MirroredTopic>> topics_;
-  std::unique_ptr<Lane> lane_;
+  std::unique_ptr<Pipeline> pipeline_;
   bool idempotent_ = true;
   bool paused_;
   io::Event changed_;

@@ -37,44 +37,44 @@ std::int64_t offset_in(const client::ListedOffsets& offsets, const TopicPartitio
 
 }  // namespace
 
-Task<std::vector<SurveyedLink>> survey_links(FlowContext& flow, std::vector<LinkEnds> links,
-                                             const client::TopicLayouts& source,
-                                             const client::TopicLayouts& target) {
-  std::vector<SurveyedLink> surveyed;
+Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<LinkEnds> links,
+                                                const client::TopicLayouts& source,
+                                                const client::TopicLayouts& target) {
+  std::vector<ListedLink> listed_links;
   std::vector<TopicPartition> sources;
   std::vector<TopicPartition> targets;
   std::map<TopicPartition, LeaderEpoch> epochs;
   for (const LinkEnds& link : links) {
-    const SurveyedLink& added =
-        surveyed.emplace_back(SurveyedLink{link, {}, has(source, link.source), has(target, link.target)});
+    const ListedLink& added =
+        listed_links.emplace_back(ListedLink{link, {}, has(source, link.source), has(target, link.target)});
     if (added.on_target) targets.push_back(link.target);
     if (!added.on_source) continue;
     sources.push_back(link.source);
-    const Ledger* ledger = flow.state().ledger(link.source);
-    if (ledger != nullptr && ledger->last_epoch().known()) epochs[link.source] = ledger->last_epoch();
+    const LinkProgress* progress = flow.state().progress(link.source);
+    if (progress != nullptr && progress->last_epoch().known()) epochs[link.source] = progress->last_epoch();
   }
   const Ranges on_target = co_await list_ranges(flow.target_admin, targets);
   const Ranges on_source = co_await list_ranges(flow.source_admin, sources);
   client::ListedOffsets epoch_ends = co_await client::list_epoch_ends(flow.source_admin, epochs);
 
-  for (SurveyedLink& link : surveyed) {
-    Survey& survey = link.survey;
-    survey = {.source_cluster = flow.source_admin.id(),
-              .source_topic_id = id_in(source, link.ends.source.topic),
-              .target_topic = link.ends.target.topic,
-              .target_topic_id = id_in(target, link.ends.target.topic),
-              .target_cluster = flow.target_admin.id()};
+  for (ListedLink& link : listed_links) {
+    PartitionOffsets& offsets = link.offsets;
+    offsets = {.source_cluster = flow.source_admin.id(),
+               .source_topic_id = id_in(source, link.ends.source.topic),
+               .target_topic = link.ends.target.topic,
+               .target_topic_id = id_in(target, link.ends.target.topic),
+               .target_cluster = flow.target_admin.id()};
     if (link.on_source)
-      survey.source_leader_epoch =
+      offsets.source_leader_epoch =
           source.at(link.ends.source.topic).epochs.at(static_cast<std::size_t>(link.ends.source.partition));
     try {
-      survey.target_start = TargetOffset{offset_in(on_target.starts, link.ends.target)};
-      survey.target_end = TargetOffset{offset_in(on_target.ends, link.ends.target)};
-      survey.source_start = SourceOffset{offset_in(on_source.starts, link.ends.source)};
-      survey.source_end = SourceOffset{offset_in(on_source.ends, link.ends.source)};
+      offsets.target_start = TargetOffset{offset_in(on_target.starts, link.ends.target)};
+      offsets.target_end = TargetOffset{offset_in(on_target.ends, link.ends.target)};
+      offsets.source_start = SourceOffset{offset_in(on_source.starts, link.ends.source)};
+      offsets.source_end = SourceOffset{offset_in(on_source.ends, link.ends.source)};
       const client::ListedOffset& epoch_end = epoch_ends[link.ends.source];
-      survey.source_epoch = epoch_end.epoch;
-      survey.source_epoch_end = SourceOffset{epoch_end.get().value};
+      offsets.source_epoch = epoch_end.epoch;
+      offsets.source_epoch_end = SourceOffset{epoch_end.get().value};
     } catch (const Error& failure) {
       link.failure = failure.what();
     }
@@ -87,7 +87,7 @@ Task<std::vector<SurveyedLink>> survey_links(FlowContext& flow, std::vector<Link
         link.failure = client::Refusal(layout->error, "describing " + name->topic).what();
     }
   }
-  co_return surveyed;
+  co_return listed_links;
 }
 
 }  // namespace twinlog::mirror

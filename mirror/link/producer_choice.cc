@@ -4,17 +4,17 @@
 
 namespace twinlog::mirror {
 
-std::optional<records::ProducerStamp> choose_producer(const Placement& placed, const TailReport& tail,
+std::optional<records::ProducerStamp> choose_producer(const StartPosition& placed, const TailReport& tail,
                                                       Selection selection, bool needs_new_epoch) {
   constexpr ProducerEpoch last_epoch{std::numeric_limits<std::int16_t>::max() - 1};
-  const Progress& progress = placed.ledger.progress;
-  if (!progress.producer.id.known()) return std::nullopt;
+  const LinkPosition& position = placed.progress.position;
+  if (!position.producer.id.known()) return std::nullopt;
   const bool numbers_alike =
-      selection == progress.selection && (progress.settled || selection != Selection::unstable);
-  if (tail.sequence_holds && numbers_alike && !placed.jumped && !needs_new_epoch) return progress.producer;
-  const ProducerEpoch highest = std::max(tail.highest_epoch, progress.producer.epoch);
+      selection == position.selection && (position.settled || selection != Selection::unstable);
+  if (tail.sequence_holds && numbers_alike && !placed.jumped && !needs_new_epoch) return position.producer;
+  const ProducerEpoch highest = std::max(tail.highest_epoch, position.producer.epoch);
   if (highest >= last_epoch) return std::nullopt;
-  return records::ProducerStamp{progress.producer.id,
+  return records::ProducerStamp{position.producer.id,
                                 ProducerEpoch{static_cast<std::int16_t>(highest.value + 1)}, Sequence{0}};
 }
 

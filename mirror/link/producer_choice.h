@@ -12,7 +12,7 @@ namespace twinlog::mirror {
 // Keeps the sequence wherever that is safe, because the broker then refuses a second copy of a write that
 // lands late. Otherwise raises the epoch. None if the link needs a new producer id.
 // `placed` includes what was recovered, and `selection` is that of the records to come.
-std::optional<records::ProducerStamp> choose_producer(const Placement& placed, const TailReport& tail,
+std::optional<records::ProducerStamp> choose_producer(const StartPosition& placed, const TailReport& tail,
                                                       Selection selection, bool needs_new_epoch);
 
 }  // namespace twinlog::mirror

@@ -12,7 +12,7 @@ namespace {
 
 using protocol::IsolationLevel;
 
-Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                             SourceOffset from) {
   const auto fetched =
       co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation_of(flow.settings));
@@ -20,7 +20,7 @@ Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Surve
   if (could_echo(flow.settings, link.source, link.target.topic)) {
     co_await flow.neighbours.read_source(steady_now() - announcement_time);
     rules.screen =
-        [shared = flow.neighbours.of(link.source, survey.identities())](const records::BatchHeader& header) {
+        [shared = flow.neighbours.of(link.source, offsets.identities())](const records::BatchHeader& header) {
           return Screening{.copies = !shared.is_echo(header)};
         };
   }
@@ -49,23 +49,23 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
   co_return read;
 }
 
-Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger,
-                            bool with_transactional) {
-  TailMatcher matcher{ledger};
-  SourceOffset source = ledger.progress.source;
-  TargetOffset target = std::max(ledger.progress.target, survey.target_start);
+Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                            LinkProgress& progress, bool with_transactional) {
+  TailMatcher matcher{progress};
+  SourceOffset source = progress.position.source;
+  TargetOffset target = std::max(progress.position.target, offsets.target_start);
   bool source_ran_out = false;
-  while (target < survey.target_end && !source_ran_out) {
+  while (target < offsets.target_end && !source_ran_out) {
     const TargetBatches read = co_await read_target(flow, link, target, with_transactional);
     if (read.next <= target)
       throw client::Refusal(protocol::ErrorCode::offset_not_available, "reading " + to_string(link.target));
     target = read.next;
     for (const records::Batch& batch : read.batches) matcher.add_target(batch);
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
-      Forwarded forwarded = co_await read_source(flow, link, survey, source);
+      Forwarded forwarded = co_await read_source(flow, link, offsets, source);
       source_ran_out = std::exchange(source, forwarded.next) == forwarded.next;
-      for (const EpochStart& start : forwarded.epochs) ledger.note_epoch(start);
-      for (Parcel& parcel : forwarded.parcels) matcher.add_source(std::move(parcel));
+      for (const EpochStart& start : forwarded.epochs) progress.note_epoch(start);
+      for (PendingBatch& pending : forwarded.pending_batches) matcher.add_source(std::move(pending));
     }
   }
   co_return matcher.report();
@@ -73,41 +73,44 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Surve
 
 }  // namespace
 
-Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger) {
-  return match_tail(flow, link, survey, ledger, false);
+Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                              LinkProgress& progress) {
+  return match_tail(flow, link, offsets, progress, false);
 }
 
-Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* ledger, Survey& survey) {
-  if (ledger == nullptr || !ledger->progress.source_epochs.empty() || !is_same_pair(ledger->progress, survey))
+Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,
+                       PartitionOffsets& offsets) {
+  if (progress == nullptr || !progress->position.source_epochs.empty() ||
+      !is_same_pair(progress->position, offsets))
     co_return;
-  const SourceOffset copied_to = ledger->progress.source;
-  if (!survey.source_epoch_end.known() || survey.source_epoch_end >= copied_to) co_return;
+  const SourceOffset copied_to = progress->position.source;
+  if (!offsets.source_epoch_end.known() || offsets.source_epoch_end >= copied_to) co_return;
 
-  const SourceOffset from = std::max(survey.source_epoch_end, survey.source_start);
-  const auto last = ledger->map.last();
-  Ledger proven{.progress = {.source = from, .target = ledger->translate(from).offset}};
-  Survey copied = survey;
-  copied.target_end = std::min(survey.target_end, ledger->progress.target);
+  const SourceOffset from = std::max(offsets.source_epoch_end, offsets.source_start);
+  const auto last = progress->map.last();
+  LinkProgress proven{.position = {.source = from, .target = progress->translate(from).offset}};
+  PartitionOffsets copied = offsets;
+  copied.target_end = std::min(offsets.target_end, progress->position.target);
   try {
     co_await match_tail(flow, link, copied, proven, true);
   } catch (const client::Refusal& refusal) {
     if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
-  const bool is_whole = !last || proven.progress.source >= last->run.source_end();
-  survey.source_epoch_end = is_whole ? copied_to : proven.progress.source;
+  const bool is_whole = !last || proven.position.source >= last->run.source_end();
+  offsets.source_epoch_end = is_whole ? copied_to : proven.position.source;
 }
 
-Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                         const records::Record& copy, bool stamped) {
-  SourceOffset from = survey.source_start;
+  SourceOffset from = offsets.source_start;
   if (!stamped && copy.timestamp > no_timestamp) {
     const Offset first_as_late = co_await client::list_offset(flow.source, link.source, copy.timestamp);
     if (!first_as_late.known()) co_return false;
     from = SourceOffset{first_as_late.value};
   }
-  const Forwarded near = co_await read_source(flow, link, survey, from);
-  for (const Parcel& parcel : near.parcels) {
-    records::RecordReader originals{parcel.batch, records::Unpacking::in_pieces};
+  const Forwarded near = co_await read_source(flow, link, offsets, from);
+  for (const PendingBatch& pending : near.pending_batches) {
+    records::RecordReader originals{pending.batch, records::Unpacking::in_pieces};
     while (const records::Record* original = originals.next()) {
       if (is_copy_of(copy, *original, stamped)) co_return true;
     }
@@ -115,15 +118,15 @@ Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& s
   co_return false;
 }
 
-Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey) {
+Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets) {
   // The last offset may be a transaction's marker.
-  const std::array<TargetOffset, 2> probes{survey.target_start,
-                                           std::max(survey.target_start, survey.target_end - 2)};
+  const std::array<TargetOffset, 2> probes{offsets.target_start,
+                                           std::max(offsets.target_start, offsets.target_end - 2)};
   for (const TargetOffset from : probes) {
     const TargetBatches read = co_await read_target(flow, link, from, true);
     if (read.batches.empty()) continue;
     records::RecordReader copies{read.batches.front(), records::Unpacking::in_pieces};
-    const bool found = co_await is_in_source(flow, link, survey, *copies.next(),
+    const bool found = co_await is_in_source(flow, link, offsets, *copies.next(),
                                              read.batches.front().header().log_append_time);
     if (found) co_return true;
   }

@@ -16,19 +16,21 @@ struct LinkEnds {
   bool target_stamps_time = false;
 };
 
-// Adds to the ledger all that provably landed after its progress.
-Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Survey& survey, Ledger& ledger);
+// Adds to the progress all that provably landed after its position.
+Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                              LinkProgress& progress);
 
-// A ledger that has seen no epochs may have been carried past a clean election, which then looks like a loss.
-// Moves the survey's epoch end past all that the source still holds as it was copied.
-Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const Ledger* ledger, Survey& survey);
+// Progress that has seen no epochs may have been carried past a clean election, which then looks like a loss.
+// Moves the listed epoch end past all that the source still holds as it was copied.
+Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,
+                       PartitionOffsets& offsets);
 
 // Whether the source has this record, near the first that is as late. `stamped` is as for is_copy_of().
-Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Survey& survey,
+Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                         const records::Record& copy, bool stamped);
 
 // Whether the target partition's first or last record is also in the source partition.
-Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const Survey& survey);
+Task<bool> holds_source_records(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets);
 
 // MirrorMaker 2's offset syncs by source partition. None if their topic is missing or may not be read.
 Task<std::map<TopicPartition, std::vector<Run>>> read_offset_syncs(FlowContext& flow);

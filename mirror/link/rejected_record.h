@@ -9,11 +9,11 @@ namespace twinlog::mirror {
 
 // A record that the target refuses under exactly-once. Each try leaves a marker in the target partition, so
 // it is tried again only when the target topic's settings have changed, or after a long while.
-class Obstacle {
+class RejectedRecord {
  public:
   static constexpr Duration longest_wait{300'000};
 
-  explicit Obstacle(LinkStop stop) : stop_(std::move(stop)) {}
+  explicit RejectedRecord(LinkStop stop) : stop_(std::move(stop)) {}
 
   // Counts the try, if it is due. Settings that could not be read are empty, and rule out nothing.
   bool take_try(const client::TopicConfigs& settings, Instant now) {

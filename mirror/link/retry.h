@@ -11,7 +11,7 @@ namespace twinlog::mirror {
 class Retry {
  public:
   // Longer than a site takes to replace a dead leader or coordinator.
-  static constexpr Duration patience{30'000};
+  static constexpr Duration timeout{30'000};
 
   // Returns how long to wait. The wait doubles, up to `longest`.
   Duration failed(Instant now, Duration longest) {

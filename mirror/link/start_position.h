@@ -13,7 +13,7 @@
 namespace twinlog::mirror {
 
 // One link's two partitions, as the sites describe them.
-struct Survey {
+struct PartitionOffsets {
   std::string source_cluster;
   Uuid source_topic_id;
   SourceOffset source_start;
@@ -26,7 +26,7 @@ struct Survey {
   // Set if the target gave a write an offset that earlier records had: it has lost all from there on.
   std::optional<TargetOffset> target_lost_from;
 
-  // The source's highest epoch up to the ledger's last, and where it ends. Unknown if it cannot say.
+  // The source's highest epoch up to the link's last, and where it ends. Unknown if it cannot say.
   LeaderEpoch source_epoch;
   SourceOffset source_epoch_end;
   LeaderEpoch source_leader_epoch;
@@ -35,13 +35,13 @@ struct Survey {
   std::string target_cluster;
 
   // The progress of a link between these two topics that has copied nothing.
-  [[nodiscard]] Progress identities() const;
+  [[nodiscard]] LinkPosition identities() const;
 };
 
 struct Stored {
-  const Ledger* ledger = nullptr;
+  const LinkProgress* progress = nullptr;
   const Reset* reset = nullptr;  // One that has not been obeyed.
-  const Mm2Position* position = nullptr;
+  const Mm2Offset* mm2_offset = nullptr;
   // MirrorMaker 2's offset syncs as runs of one record, rising on both sites. Needed if adopts() holds.
   std::vector<Run> syncs;
   // With auto.offset.reset=latest: whether the flow has noted its first start, and what this partition was
@@ -55,9 +55,9 @@ struct Stored {
   bool is_purged = false;  // The source's application deletes the records that it has read.
 };
 
-struct Placement {
-  Ledger ledger;
-  std::string stall;  // If set, the link must not start, and `ledger` means nothing.
+struct StartPosition {
+  LinkProgress progress;
+  std::string stall;  // If set, the link must not start, and `position` means nothing.
   std::vector<std::string> warnings;
   std::string notice;
   // The link does not simply continue, so its old sequence must not be used again.
@@ -66,16 +66,16 @@ struct Placement {
   bool unguided = false;
 };
 
-Stored stored_for(const Journal& journal, const Mm2Positions& positions, const TopicPartition& source);
+Stored stored_for(const Journal& journal, const Mm2Offsets& positions, const TopicPartition& source);
 
 // Whether the progress is about the two topics that are there now.
-bool is_same_pair(const Progress& progress, const Survey& survey);
+bool is_same_pair(const LinkPosition& position, const PartitionOffsets& offsets);
 // The first source offset that may hold another record than was copied from it. It is the progress if none
 // does.
-SourceOffset parting_of(const Ledger& ledger, const Survey& survey);
+SourceOffset parting_of(const LinkProgress& progress, const PartitionOffsets& offsets);
 // Whether the link will go on from an entry in mm2-offsets.
 bool adopts(const Stored& stored);
-Placement place(const Stored& stored, const Survey& survey, StartAt start_at);
+StartPosition place(const Stored& stored, const PartitionOffsets& offsets, StartAt start_at);
 
 // Adds a sync, in the order of its topic, to one partition's list. Older ones are thinned to bound the list.
 void add_sync(std::vector<Run>& syncs, SourceOffset upstream, TargetOffset downstream);

@@ -20,8 +20,8 @@ using protocol::ErrorCode;
 // Each may hold a fetch from both sites.
 constexpr std::size_t recoveries_at_once = 4;
 
-// One site's answers about all partitions of a round.
-struct SiteSurvey {
+// One site's responses about all partitions of a round.
+struct SiteOffsets {
   client::TopicLayouts layouts;
   client::ListedOffsets starts;
   client::ListedOffsets ends;
@@ -33,30 +33,30 @@ struct SiteQuestions {
   std::vector<TopicPartition> log_ends;
 };
 
-LeaderEpoch epoch_in(const SiteSurvey& survey, const TopicPartition& partition) {
-  const std::vector<LeaderEpoch>& epochs = survey.layouts.at(partition.topic).epochs;
+LeaderEpoch epoch_in(const SiteOffsets& offsets, const TopicPartition& partition) {
+  const std::vector<LeaderEpoch>& epochs = offsets.layouts.at(partition.topic).epochs;
   const auto index = static_cast<std::size_t>(partition.partition);
   return index < epochs.size() ? epochs[index] : LeaderEpoch{};
 }
 
-Task<> survey_site(client::Cluster& site, const SiteQuestions& questions, SiteSurvey& survey) {
+Task<> list_site_offsets(client::Cluster& site, const SiteQuestions& questions, SiteOffsets& offsets) {
   const std::vector<TopicPartition>& partitions = questions.partitions;
   std::vector<std::string> topics;
   topics.reserve(partitions.size());
   for (const TopicPartition& partition : partitions) topics.push_back(partition.topic);
-  survey.layouts = co_await site.describe(topics);
+  offsets.layouts = co_await site.describe(topics);
   std::map<TopicPartition, LeaderEpoch> current_epochs;
   for (const TopicPartition& partition : questions.log_ends) {
-    if (const LeaderEpoch epoch = epoch_in(survey, partition); epoch.known())
+    if (const LeaderEpoch epoch = epoch_in(offsets, partition); epoch.known())
       current_epochs[partition] = epoch;
   }
-  survey.log_ends = co_await client::list_epoch_ends(site, std::move(current_epochs));
-  survey.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
-  survey.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
+  offsets.log_ends = co_await client::list_epoch_ends(site, std::move(current_epochs));
+  offsets.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
+  offsets.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
 }
 
-BrokerId leader_in(const SiteSurvey& survey, const TopicPartition& partition) {
-  const std::vector<BrokerId>& leaders = survey.layouts.at(partition.topic).leaders;
+BrokerId leader_in(const SiteOffsets& offsets, const TopicPartition& partition) {
+  const std::vector<BrokerId>& leaders = offsets.layouts.at(partition.topic).leaders;
   const auto index = static_cast<std::size_t>(partition.partition);
   if (index < leaders.size() && leaders[index].known()) return leaders[index];
   throw client::Refusal(ErrorCode::leader_not_available, to_string(partition));
@@ -77,7 +77,7 @@ class Round {
   Round(FlowContext& flow, std::vector<LinkStart>& starts) : flow_(flow), starts_(starts) {}
 
   Task<> run() {
-    co_await survey();
+    co_await list_both_sites();
     co_await compare_last_copies();
     std::vector<Task<>> workers;
     workers.reserve(recoveries_at_once);
@@ -93,18 +93,18 @@ class Round {
   }
 
   Stored stored_for(const TopicPartition& source) {
-    return mirror::stored_for(flow_.journal(), flow_.mm2_positions, source);
+    return mirror::stored_for(flow_.journal(), flow_.mm2_offsets, source);
   }
 
   Task<> compare_last_copies() {
     std::vector<CopiedLink> links;
     for (LinkStart& start : starts_) {
       const LinkEnds link = ends_of(start);
-      const Ledger* ledger = flow_.journal().ledger(link.source);
+      const LinkProgress* progress = flow_.journal().progress(link.source);
       try {
-        const Survey survey = survey_of(start, link);
-        if (ledger != nullptr && is_same_pair(ledger->progress, survey))
-          links.push_back({link, survey, *ledger});
+        const PartitionOffsets offsets = offsets_of(start, link);
+        if (progress != nullptr && is_same_pair(progress->position, offsets))
+          links.push_back({link, offsets, *progress});
       } catch (const Error& failure) {
         start.failure = stop_for_failure(failure);
       }
@@ -115,7 +115,7 @@ class Round {
     }
   }
 
-  Task<> survey() {
+  Task<> list_both_sites() {
     SiteQuestions of_source;
     SiteQuestions of_target;
     std::map<TopicPartition, LeaderEpoch> epochs;
@@ -125,29 +125,29 @@ class Round {
       const LinkEnds link = ends_of(start);
       of_source.partitions.push_back(link.source);
       of_target.partitions.push_back(link.target);
-      if (start.obstacle) refusing.push_back(start.topic.target);
+      if (start.rejected) refusing.push_back(start.topic.target);
       const Stored stored = stored_for(link.source);
       any_adopts = any_adopts || adopts(stored);
-      if (stored.ledger != nullptr && stored.ledger->last_epoch().known())
-        epochs[link.source] = stored.ledger->last_epoch();
-      if (stored.ledger != nullptr && !stored.ledger->progress.settled)
+      if (stored.progress != nullptr && stored.progress->last_epoch().known())
+        epochs[link.source] = stored.progress->last_epoch();
+      if (stored.progress != nullptr && !stored.progress->position.settled)
         of_target.log_ends.push_back(link.target);
     }
-    std::vector<Task<>> surveys;
-    surveys.push_back(survey_site(flow_.source, of_source, source_));
-    surveys.push_back(survey_site(flow_.target, of_target, target_));
-    co_await io::all_of(std::move(surveys));
+    std::vector<Task<>> listings;
+    listings.push_back(list_site_offsets(flow_.source, of_source, source_));
+    listings.push_back(list_site_offsets(flow_.target, of_target, target_));
+    co_await io::all_of(std::move(listings));
     epoch_ends_ = co_await client::list_epoch_ends(flow_.source, epochs);
     std::ranges::sort(refusing);
     refusing.erase(std::ranges::unique(refusing).begin(), refusing.end());
     if (!refusing.empty()) target_settings_ = co_await client::describe_configs(flow_.target_admin, refusing);
     if (!any_adopts) co_return;
     // An entry may have been removed, with its topic, since it was read.
-    co_await flow_.mm2_positions.read();
+    co_await flow_.mm2_offsets.read();
     syncs_ = co_await read_offset_syncs(flow_);
   }
 
-  [[nodiscard]] Survey survey_of(const LinkStart& start, const LinkEnds& link) const {
+  [[nodiscard]] PartitionOffsets offsets_of(const LinkStart& start, const LinkEnds& link) const {
     const auto asked = epoch_ends_.find(link.source);
     const client::ListedOffset epoch_end =
         asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
@@ -179,43 +179,43 @@ class Round {
 
   Task<> prepare(LinkStart& start) {
     const LinkEnds link = ends_of(start);
-    Survey survey = survey_of(start, link);
-    LinkOrder order{.id = start.id,
-                    .source = link.source,
-                    .target = link.target,
-                    .source_topic_id = survey.source_topic_id,
-                    .source_leader = leader_in(source_, link.source),
-                    .source_epoch = survey.source_leader_epoch,
-                    .target_leader = leader_in(target_, link.target),
-                    .target_stamps_time = link.target_stamps_time,
-                    .keeps_offsets = flow_.settings.preserves(link.source.topic)};
+    PartitionOffsets offsets = offsets_of(start, link);
+    LinkAssignment assignment{.id = start.id,
+                              .source = link.source,
+                              .target = link.target,
+                              .source_topic_id = offsets.source_topic_id,
+                              .source_leader = leader_in(source_, link.source),
+                              .source_epoch = offsets.source_leader_epoch,
+                              .target_leader = leader_in(target_, link.target),
+                              .target_stamps_time = link.target_stamps_time,
+                              .keeps_offsets = flow_.settings.preserves(link.source.topic)};
 
-    Placement placed = co_await place_link(start, link, survey);
-    Progress& progress = placed.ledger.progress;
-    TailReport tail{.highest_epoch = progress.producer.epoch};
-    if (!progress.settled) tail = co_await recover(link, survey, placed);
-    if (order.keeps_offsets) check_room(start, survey, progress);
+    StartPosition placed = co_await place_link(start, link, offsets);
+    LinkPosition& position = placed.progress.position;
+    TailReport tail{.highest_epoch = position.producer.epoch};
+    if (!position.settled) tail = co_await recover(link, offsets, placed);
+    if (assignment.keeps_offsets) check_room(start, offsets, position);
     const Selection selection = selection_of(start);
     const bool is_transactional = flow_.settings.exactly_once;
     auto producer = choose_producer(placed, tail, selection,
-                                    start.needs_new_epoch || start.stuck_at == progress.producer);
+                                    start.needs_new_epoch || start.stuck_at == position.producer);
     if (is_transactional || !start.idempotent) producer.emplace();
-    const bool keeps_sequence = producer == progress.producer && progress.producer.id.known();
-    if (!keeps_sequence) check_tail_shows(start, link, survey);
+    const bool keeps_sequence = producer == position.producer && position.producer.id.known();
+    if (!keeps_sequence) check_tail_shows(start, link, offsets);
     if (!producer) producer = co_await new_producer();
-    progress.producer = *producer;
-    progress.started_under = order.source_epoch;
-    progress.selection = selection;
-    progress.settled = is_transactional;  // What a transaction writes counts only together with its progress.
+    position.producer = *producer;
+    position.started_under = assignment.source_epoch;
+    position.selection = selection;
+    position.settled = is_transactional;  // What a transaction writes counts only together with its progress.
 
-    announce(start, link, placed.ledger);
+    announce(start, link, placed.progress);
     if (*start.outdated) co_return;
-    if (placed.jumped) start.obstacle.reset();
-    if (start.obstacle &&
-        !start.obstacle->take_try(target_settings_[link.target.topic].configs, steady_now())) {
-      order.until = start.obstacle->stop().offset;
-      if (progress.source >= *order.until) {
-        start.failure = start.obstacle->stop();
+    if (placed.jumped) start.rejected.reset();
+    if (start.rejected &&
+        !start.rejected->take_try(target_settings_[link.target.topic].configs, steady_now())) {
+      assignment.until = start.rejected->stop().offset;
+      if (position.source >= *assignment.until) {
+        start.failure = start.rejected->stop();
         co_return;
       }
     }
@@ -223,91 +223,92 @@ class Round {
     const std::string name = link_name(flow_.settings, link.source);
     for (const std::string& warning : placed.warnings) log::warning("{}: {}", name, warning);
     if (!placed.notice.empty()) log::info("{}: {}", name, placed.notice);
-    order.from = progress.source;
-    order.producer = progress.producer;
-    start.order = std::move(order);
-    flow_.journal().edit_ledger(link.source) = std::move(placed.ledger);
+    assignment.from = position.source;
+    assignment.producer = position.producer;
+    start.assignment = std::move(assignment);
+    flow_.journal().edit_progress(link.source) = std::move(placed.progress);
   }
 
-  Task<Placement> place_link(const LinkStart& start, const LinkEnds& link, Survey& survey) {
+  Task<StartPosition> place_link(const LinkStart& start, const LinkEnds& link, PartitionOffsets& offsets) {
     if (const CopiedLink* diverged = find_in(diverged_, link.source)) {
       if (diverged->failure) std::rethrow_exception(diverged->failure);
-      survey.diverges_at = diverged->diverges_at;
+      offsets.diverges_at = diverged->diverges_at;
       co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
     }
-    co_await confirm_early_ends(link, survey);
-    co_await confirm_parting(flow_, link, flow_.journal().ledger(link.source), survey);
+    co_await confirm_early_ends(link, offsets);
+    co_await confirm_parting(flow_, link, flow_.journal().progress(link.source), offsets);
 
     Stored stored = stored_for(link.source);
     stored.is_purged = start.topic.is_purged;
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
     const StartAt start_at =
-        flow_.settings.topics.is_detoured(link.source.topic) ? StartAt::earliest : flow_.settings.start_at;
-    if (start_at == StartAt::latest && stored.ledger == nullptr && !stored.has_first_start)
-      throw client::Setback("it waits for the worker on duty to note where the flow first started");
-    Placement placed = place(stored, survey, start_at);
+        flow_.settings.topics.is_overridden(link.source.topic) ? StartAt::earliest : flow_.settings.start_at;
+    if (start_at == StartAt::latest && stored.progress == nullptr && !stored.has_first_start)
+      throw client::Setback("it waits for the leader worker to note where the flow first started");
+    StartPosition placed = place(stored, offsets, start_at);
     if (!placed.stall.empty()) throw Error("{}", placed.stall);
-    Progress& progress = placed.ledger.progress;
+    LinkPosition& position = placed.progress.position;
     if (flow_.state().may_be_outdated(link.source) && !flow_.settings.exactly_once) {
       // Anything may have been sent since, under any id, so only the contents can tell.
-      progress.settled = false;
-      progress.producer = {};
+      position.settled = false;
+      position.producer = {};
     }
-    if (!placed.ledger.map.last()) progress.caught_up = wall_now();
-    if (placed.unguided && survey.target_end > survey.target_start)
-      co_await check_occupied(link, survey, placed);
+    if (!placed.progress.map.last()) position.caught_up = wall_now();
+    if (placed.unguided && offsets.target_end > offsets.target_start)
+      co_await check_occupied(link, offsets, placed);
     co_return placed;
   }
 
   // Notes under which id the link will write, and whose records.
-  void announce(LinkStart& start, const LinkEnds& link, Ledger& ledger) const {
-    Progress& progress = ledger.progress;
-    ledger.note_producer(flow_.settings.exactly_once ? start.transaction_producer : progress.producer.id);
+  void announce(LinkStart& start, const LinkEnds& link, LinkProgress& progress) const {
+    LinkPosition& position = progress.position;
+    progress.note_producer(flow_.settings.exactly_once ? start.transaction_producer : position.producer.id);
     for (const ClusterTopic& topic : start.new_upstream) {
-      if (std::ranges::count(progress.upstream, topic) == 0) progress.upstream.push_back(topic);
+      if (std::ranges::count(position.upstream, topic) == 0) position.upstream.push_back(topic);
     }
     if (!could_echo(flow_.settings, link.source, link.target.topic)) return;
-    const Ledger* stored = flow_.state().ledger(link.source);
-    const bool is_stored = stored != nullptr && stored->progress.producers == progress.producers &&
-                           stored->progress.upstream == progress.upstream;
-    const bool is_used = progress.target > progress.producers.back().first;
+    const LinkProgress* stored = flow_.state().progress(link.source);
+    const bool is_stored = stored != nullptr && stored->position.producers == position.producers &&
+                           stored->position.upstream == position.upstream;
+    const bool is_used = position.target > position.producers.back().first;
     start.announces =
         !is_stored || (!is_used && wall_now() - flow_.state().stored_at(link.source) < announcement_time);
   }
 
   // An end before the progress means lost records, and so a second copy, unless a deposed leader gave it.
-  Task<> confirm_early_ends(const LinkEnds& link, const Survey& survey) {
-    const Ledger* ledger = flow_.journal().ledger(link.source);
-    if (ledger == nullptr) co_return;
-    const SourceOffset copied_from = ledger->progress.source;
-    const TargetOffset copied_to = ledger->progress.target;
-    if (survey.source_end < copied_from)
+  Task<> confirm_early_ends(const LinkEnds& link, const PartitionOffsets& offsets) {
+    const LinkProgress* progress = flow_.journal().progress(link.source);
+    if (progress == nullptr) co_return;
+    const SourceOffset copied_from = progress->position.source;
+    const TargetOffset copied_to = progress->position.target;
+    if (offsets.source_end < copied_from)
       co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
-    if (survey.source_epoch_end.known() && survey.source_epoch_end < copied_from)
+    if (offsets.source_epoch_end.known() && offsets.source_epoch_end < copied_from)
       co_await client::confirm_leader(flow_.source, link.source, epoch_ends_.at(link.source));
-    if (survey.target_end < copied_to)
+    if (offsets.target_end < copied_to)
       co_await client::confirm_leader(flow_.target, link.target, target_.ends.at(link.target));
   }
 
   // Without its sequence, only the comparison keeps a link from repeating a write that awaits replication.
-  void check_tail_shows(LinkStart& start, const LinkEnds& link, const Survey& survey) const {
+  void check_tail_shows(LinkStart& start, const LinkEnds& link, const PartitionOffsets& offsets) const {
     const client::ListedOffset* listed = find_in(target_.log_ends, link.target);
     if (listed == nullptr || !listed->get().known()) return;
     // The end as first seen, or other writers could keep the link waiting for ever.
     const TargetOffset log_end{listed->offset.value};
     start.awaited_end = std::min(log_end, start.awaited_end.value_or(log_end));
-    if (survey.target_end >= *start.awaited_end) return;
-    throw client::Setback("it waits for the target to replicate offsets {}-{} of {}", survey.target_end.value,
-                          start.awaited_end->value - 1, to_string(link.target));
+    if (offsets.target_end >= *start.awaited_end) return;
+    throw client::Setback("it waits for the target to replicate offsets {}-{} of {}",
+                          offsets.target_end.value, start.awaited_end->value - 1, to_string(link.target));
   }
 
-  void check_room(const LinkStart& start, const Survey& survey, const Progress& progress) const {
+  void check_room(const LinkStart& start, const PartitionOffsets& offsets,
+                  const LinkPosition& position) const {
     const std::string key = flow_.settings.name() + ".offsets";
-    if (progress.source.value >= survey.target_end.value) return;
+    if (position.source.value >= offsets.target_end.value) return;
     throw Error(
         "its next record cannot keep the offset {}, since {} already reaches {}; delete that topic to have "
         "it copied afresh, or set {} = translate",
-        progress.source.value, start.topic.target, survey.target_end.value, key);
+        position.source.value, start.topic.target, offsets.target_end.value, key);
   }
 
   [[nodiscard]] Selection selection_of(const LinkStart& start) const {
@@ -317,10 +318,10 @@ class Round {
     return flow_.settings.read_committed ? Selection::committed : Selection::everything;
   }
 
-  Task<> check_occupied(const LinkEnds& link, const Survey& survey, Placement& placed) {
+  Task<> check_occupied(const LinkEnds& link, const PartitionOffsets& offsets, StartPosition& placed) {
     bool is_a_copy = false;
     try {
-      is_a_copy = co_await holds_source_records(flow_, link, survey);
+      is_a_copy = co_await holds_source_records(flow_, link, offsets);
     } catch (const client::Refusal& refusal) {
       if (!is_denied(refusal)) throw;
     }
@@ -333,21 +334,21 @@ class Round {
     }
     placed.warnings.push_back(
         fmt::format("it starts from the beginning, after the {} offsets that {} already holds",
-                    survey.target_end - survey.target_start, to_string(link.target)));
+                    offsets.target_end - offsets.target_start, to_string(link.target)));
   }
 
-  Task<TailReport> recover(const LinkEnds& link, const Survey& survey, Placement& placed) {
-    const Progress& progress = placed.ledger.progress;
-    const bool knows_its_batches = progress.producer.id.known();
+  Task<TailReport> recover(const LinkEnds& link, const PartitionOffsets& offsets, StartPosition& placed) {
+    const LinkPosition& position = placed.progress.position;
+    const bool knows_its_batches = position.producer.id.known();
     try {
-      const TailReport tail = co_await recover_tail(flow_, link, survey, placed.ledger);
+      const TailReport tail = co_await recover_tail(flow_, link, offsets, placed.progress);
       if (tail.unmatched > 0) {
         placed.warnings.push_back(
             fmt::format("{} records between target offsets {} and {} could not be matched with the source{}; "
                         "it goes on from {}, "
                         "so they may be there twice",
-                        tail.unmatched, progress.target.value, survey.target_end.value,
-                        knows_its_batches ? "" : ", or are another writer's", progress.source.value));
+                        tail.unmatched, position.target.value, offsets.target_end.value,
+                        knows_its_batches ? "" : ", or are another writer's", position.source.value));
       }
       co_return tail;
     } catch (const client::Refusal& refusal) {
@@ -358,7 +359,7 @@ class Round {
                       "repeat records, and loses none",
                       flow_.settings.name(), refusal.what()),
           "denied");
-      co_return TailReport{.sequence_holds = false, .highest_epoch = progress.producer.epoch};
+      co_return TailReport{.sequence_holds = false, .highest_epoch = position.producer.epoch};
     }
   }
 
@@ -381,8 +382,8 @@ class Round {
   FlowContext& flow_;
   std::vector<LinkStart>& starts_;
   std::size_t next_ = 0;
-  SiteSurvey source_;
-  SiteSurvey target_;
+  SiteOffsets source_;
+  SiteOffsets target_;
   client::ListedOffsets epoch_ends_;
   std::map<TopicPartition, CopiedLink> diverged_;
   std::map<std::string, client::DescribedConfigs> target_settings_;
@@ -405,17 +406,17 @@ void report_no_idempotence(const FlowSettings& flow, std::string_view cause) {
       "refused");
 }
 
-Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreLedgers& store) {
+Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreProgress& store) {
   try {
     Round round{flow, starts};
     co_await round.run();
-    if (std::ranges::any_of(starts, [](const LinkStart& start) { return start.order.has_value(); }))
+    if (std::ranges::any_of(starts, [](const LinkStart& start) { return start.assignment.has_value(); }))
       co_await store();
-    const auto announces = [](const LinkStart& start) { return start.order && start.announces; };
+    const auto announces = [](const LinkStart& start) { return start.assignment && start.announces; };
     if (std::ranges::any_of(starts, announces)) co_await io::sleep_for(announcement_time);
   } catch (const Error& failure) {
     for (LinkStart& start : starts) {
-      start.order.reset();
+      start.assignment.reset();
       if (!start.failure) start.failure = stop_for_failure(failure);
     }
   }

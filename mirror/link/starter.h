@@ -8,17 +8,17 @@
 
 namespace twinlog::mirror {
 
-// Returns once the ledgers, as they were at the call, are stored and have been read back.
-using StoreLedgers = std::function<Task<>()>;
+// Returns once the progress, as it was at the call, is stored and has been read back.
+using StoreProgress = std::function<Task<>()>;
 
 // "A->B orders-3", as the log names a link.
 std::string link_name(const FlowSettings& flow, const TopicPartition& source);
 
 void report_no_idempotence(const FlowSettings& flow, std::string_view cause);
 
-// Makes links ready for a lane: surveys both sites, places each link, recovers what landed, chooses its
-// producer id and epoch, and stores that progress. The links share requests, and each fails alone.
-// REQUIRES: none of them is in a lane, or in another call.
-Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreLedgers& store);
+// Makes links ready for the pipeline: lists both sites' offsets, places each link, recovers what landed,
+// chooses its producer id and epoch, and stores that progress. The links share requests, and each fails
+// alone. REQUIRES: none of them is in the pipeline, or in another call.
+Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreProgress& store);
 
 }  // namespace twinlog::mirror

@@ -9,7 +9,7 @@ bool is_copy_of(const records::Record& copy, const records::Record& original, bo
 
 void TailMatcher::add_target(const records::Batch& batch) {
   const records::BatchHeader& header = batch.header();
-  if (header.end_offset() <= on_wire(ledger_->progress.target)) return;
+  if (header.end_offset() <= on_wire(progress_->position.target)) return;
   if (writer_.id.known()) {
     if (header.producer.id != writer_.id || header.producer.epoch < writer_.epoch) return;
     highest_epoch_ = std::max(highest_epoch_, header.producer.epoch);
@@ -21,7 +21,7 @@ void TailMatcher::add_target(const records::Batch& batch) {
   target_.push_back(batch);
 }
 
-void TailMatcher::add_source(Parcel parcel) { source_.push_back(std::move(parcel)); }
+void TailMatcher::add_source(PendingBatch pending) { source_.push_back(std::move(pending)); }
 
 void TailMatcher::match() {
   while (!target_.empty() && !source_.empty()) {
@@ -33,14 +33,14 @@ bool TailMatcher::match_unopened() {
   if (target_reader_ || source_reader_) return false;
   const records::Batch& copy = target_.front();
   const records::Batch& original = source_.front().batch;
-  const bool same = copy.header().base_offset >= on_wire(ledger_->progress.target) &&
+  const bool same = copy.header().base_offset >= on_wire(progress_->position.target) &&
                     copy.header().record_count == original.header().record_count &&
                     copy.header().last_offset_delta == original.header().last_offset_delta &&
                     copy.header().base_timestamp == original.header().base_timestamp &&
                     copy.payload() == original.payload();
   if (!same) return false;
   for (const Run& run : source_.front().runs(TargetOffset{copy.header().base_offset.value}))
-    ledger_->add(run);
+    progress_->add(run);
   matched_ += copy.header().record_count;
   target_.pop_front();
   source_.pop_front();
@@ -50,11 +50,11 @@ bool TailMatcher::match_unopened() {
 // The source may have compacted the record away since it was copied. A group that is in that gap must not
 // pass the copy, so the gap becomes a hole.
 void TailMatcher::blame_compaction(SourceOffset next_original) {
-  const Progress& progress = ledger_->progress;
-  if (gap_start_ != progress.source) in_gap_ = 0;
-  gap_start_ = progress.source;
-  if (progress.selection != Selection::unstable || in_gap_ >= next_original - progress.source) return;
-  if (in_gap_++ == 0) ledger_->map.append({{progress.source, progress.target, 0}, true});
+  const LinkPosition& position = progress_->position;
+  if (gap_start_ != position.source) in_gap_ = 0;
+  gap_start_ = position.source;
+  if (position.selection != Selection::unstable || in_gap_ >= next_original - position.source) return;
+  if (in_gap_++ == 0) progress_->map.append({{position.source, position.target, 0}, true});
   ++compacted_;
 }
 
@@ -66,21 +66,21 @@ void TailMatcher::match_one_record() {
     target_.pop_front();
     return;
   }
-  const Parcel& parcel = source_.front();
+  const PendingBatch& pending = source_.front();
   if (!source_reader_) {
-    source_record_ = source_reader_.emplace(parcel.batch, records::Unpacking::in_pieces).next();
+    source_record_ = source_reader_.emplace(pending.batch, records::Unpacking::in_pieces).next();
     source_span_ = 0;
     source_step_ = 0;
   }
   const TargetOffset place{copy->offset.value};
   const bool stamped = target_.front().header().log_append_time;
-  const SourceOffset origin = parcel.spans[source_span_].first + source_step_;
-  if (place < ledger_->progress.target) return;
+  const SourceOffset origin = pending.spans[source_span_].first + source_step_;
+  if (place < progress_->position.target) return;
   if (!is_copy_of(*copy, *source_record_, stamped)) return blame_compaction(origin);
 
-  ledger_->add({origin, place, 1});
+  progress_->add({origin, place, 1});
   ++matched_;
-  if (++source_step_ == parcel.spans[source_span_].count) {
+  if (++source_step_ == pending.spans[source_span_].count) {
     ++source_span_;
     source_step_ = 0;
   }

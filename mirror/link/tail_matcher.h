@@ -18,18 +18,18 @@ struct TailReport {
   std::int64_t unmatched = 0;
 };
 
-// Finds what landed after a ledger's progress, by comparing the target's tail with the source, and adds it
-// to the ledger. A source record counts only if an equal one follows the last match on the target, so
+// Finds what landed after a link's position, by comparing the target's tail with the source, and adds it
+// to the progress. A source record counts only if an equal one follows the last match on the target, so
 // the worst that can happen is a second copy. Does no I/O.
 class TailMatcher {
  public:
-  explicit TailMatcher(Ledger& ledger)
-      : ledger_(&ledger), writer_(ledger.progress.producer), next_(writer_.sequence) {}
+  explicit TailMatcher(LinkProgress& progress)
+      : progress_(&progress), writer_(progress.position.producer), next_(writer_.sequence) {}
 
   // The target's committed batches from the progress on, in order. Other writers' are passed over.
   void add_target(const records::Batch& batch);
-  // What a lane would send, in order.
-  void add_source(Parcel parcel);
+  // What a pipeline would send, in order.
+  void add_source(PendingBatch pending);
   // Compares until one side runs out. Throws Malformed for a damaged payload.
   void match();
   // Whether target records are waiting for more of the source.
@@ -47,7 +47,7 @@ class TailMatcher {
   void match_one_record();
   void blame_compaction(SourceOffset next_original);
 
-  Ledger* ledger_;
+  LinkProgress* progress_;
   records::ProducerStamp writer_;
   Sequence next_;
   ProducerEpoch highest_epoch_;
@@ -59,7 +59,7 @@ class TailMatcher {
   std::int64_t in_gap_ = 0;  // Of those, since the last match.
 
   std::deque<records::Batch> target_;
-  std::deque<Parcel> source_;
+  std::deque<PendingBatch> source_;
   // Each is set while the first batch of its side is open.
   std::optional<records::RecordReader> target_reader_;
   std::optional<records::RecordReader> source_reader_;

@@ -14,7 +14,7 @@ constexpr std::size_t writer_fetches_at_once = 4;
 
 Task<> read_neighbours(FlowContext& flow, const std::vector<WriterCheck*>& checks, Contact contact) {
   const auto echoes = [&](const WriterCheck* check) {
-    return could_echo(flow.settings, check->source, check->ledger.progress.target_topic);
+    return could_echo(flow.settings, check->source, check->progress.position.target_topic);
   };
   co_await flow.neighbours.read_target();
   if (contact == Contact::both_sites && std::ranges::any_of(checks, echoes))
@@ -24,13 +24,13 @@ Task<> read_neighbours(FlowContext& flow, const std::vector<WriterCheck*>& check
 Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check) {
   constexpr std::int64_t bytes_for_an_offset = 1 << 10;
   constexpr std::int64_t most_bytes = 1 << 20;
-  const Progress& progress = check.ledger.progress;
-  const TopicPartition target{progress.target_topic, check.source.partition};
+  const LinkPosition& position = check.progress.position;
+  const TopicPartition target{position.target_topic, check.source.partition};
   const client::FetchOptions size{.bytes = static_cast<std::int32_t>(std::min(
-                                      (check.end - progress.checked) * bytes_for_an_offset, most_bytes))};
+                                      (check.end - position.checked) * bytes_for_an_offset, most_bytes))};
   std::vector<SeenBatch> seen;
   try {
-    const auto fetched = co_await client::fetch_once(flow.target_admin, target, on_wire(progress.checked),
+    const auto fetched = co_await client::fetch_once(flow.target_admin, target, on_wire(position.checked),
                                                      protocol::IsolationLevel::read_committed, size);
     client::CommittedFilter committed{fetched};
     records::BatchSplitter splitter{fetched.records.bytes};
@@ -46,20 +46,22 @@ Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check)
 }  // namespace
 
 Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contact contact) {
-  const auto is_done = [](const WriterCheck* check) { return check->ledger.progress.checked >= check->end; };
+  const auto is_done = [](const WriterCheck* check) {
+    return check->progress.position.checked >= check->end;
+  };
   std::vector<WriterCheck*> open;
   for (WriterCheck& check : checks) {
-    Progress& progress = check.ledger.progress;
-    progress.checked = std::max(progress.checked.known() ? progress.checked : progress.target, check.start);
-    pass_mapped_offsets(check.ledger, {}, check.end);
+    LinkPosition& position = check.progress.position;
+    position.checked = std::max(position.checked.known() ? position.checked : position.target, check.start);
+    pass_mapped_offsets(check.progress, {}, check.end);
     if (!is_done(&check)) open.push_back(&check);
   }
   // Where others write all the time, their maps save reading their records.
   if (std::ranges::any_of(
-          open, [](const WriterCheck* check) { return check->ledger.progress.has_other_writers(); })) {
+          open, [](const WriterCheck* check) { return check->progress.position.has_other_writers(); })) {
     co_await read_neighbours(flow, open, contact);
     for (WriterCheck* check : open)
-      pass_mapped_offsets(check->ledger, flow.neighbours.of(check->source, check->ledger.progress),
+      pass_mapped_offsets(check->progress, flow.neighbours.of(check->source, check->progress.position),
                           check->end);
     std::erase_if(open, is_done);
   }
@@ -70,17 +72,17 @@ Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contac
   const auto read = [&](std::size_t index) -> Task<> {
     seen[index] = co_await read_headers(flow, *open[index]);
     for (const SeenBatch& batch : seen[index])
-      has_strangers |= batch.holds_records && open[index]->ledger.wrote(batch.header) != Authorship::yes;
+      has_strangers |= batch.holds_records && open[index]->progress.wrote(batch.header) != Authorship::yes;
   };
   co_await io::for_each_index(open.size(), writer_fetches_at_once, read);
   // After the fetches, so that it knows every link that wrote one of those batches.
   if (has_strangers) co_await read_neighbours(flow, open, contact);
   for (std::size_t index = 0; index < open.size(); ++index) {
     WriterCheck& check = *open[index];
-    const SharedPartition shared = flow.neighbours.of(check.source, check.ledger.progress);
-    if (shared.is_two_way) check.ledger.progress.foreign = {};
-    check_batches(check.ledger, shared, seen[index], check.end);
-    pass_mapped_offsets(check.ledger, shared, check.end);
+    const SharedPartition shared = flow.neighbours.of(check.source, check.progress.position);
+    if (shared.is_two_way) check.progress.position.foreign = {};
+    check_batches(check.progress, shared, seen[index], check.end);
+    pass_mapped_offsets(check.progress, shared, check.end);
   }
 }
 

@@ -7,8 +7,8 @@ namespace twinlog::mirror {
 
 struct WriterCheck {
   TopicPartition source;
-  Ledger ledger;       // Its progress has the result.
-  TargetOffset start;  // Of the target partition.
+  LinkProgress progress;  // Its position has the result.
+  TargetOffset start;     // Of the target partition.
   TargetOffset end;
   std::string failure;  // Why the target may not be read.
 };

@@ -14,9 +14,9 @@ TargetOffset end_of_run(const OffsetMap& map, TargetOffset offset) {
 TargetOffset end_of_others_run(const SharedPartition& shared, TargetOffset offset) {
   TargetOffset end = offset;
   for (const OtherLink& sibling : shared.siblings)
-    end = std::max(end, end_of_run(sibling.ledger.map, offset));
+    end = std::max(end, end_of_run(sibling.progress.map, offset));
   if (!shared.opposite || !shared.is_two_way) return end;
-  const std::optional<MapEntry> entry = shared.opposite->ledger.map.entry_at(SourceOffset{offset.value});
+  const std::optional<MapEntry> entry = shared.opposite->progress.map.entry_at(SourceOffset{offset.value});
   return entry ? std::max(end, TargetOffset{entry->run.source_end().value}) : end;
 }
 
@@ -29,34 +29,34 @@ void count_foreign(ForeignWrites& foreign, const records::BatchHeader& header) {
 
 }  // namespace
 
-void pass_mapped_offsets(Ledger& own, const SharedPartition& shared, TargetOffset end) {
-  Progress& progress = own.progress;
-  while (progress.checked < end) {
-    TargetOffset next = end_of_run(own.map, progress.checked);
-    if (next == progress.checked) {
-      next = std::min(end_of_others_run(shared, progress.checked), end);
-      if (next == progress.checked) return;
-      progress.others_end = next;
+void pass_mapped_offsets(LinkProgress& own, const SharedPartition& shared, TargetOffset end) {
+  LinkPosition& position = own.position;
+  while (position.checked < end) {
+    TargetOffset next = end_of_run(own.map, position.checked);
+    if (next == position.checked) {
+      next = std::min(end_of_others_run(shared, position.checked), end);
+      if (next == position.checked) return;
+      position.others_end = next;
     }
-    progress.checked = next;
+    position.checked = next;
   }
 }
 
-void check_batches(Ledger& own, const SharedPartition& shared, const std::vector<SeenBatch>& batches,
+void check_batches(LinkProgress& own, const SharedPartition& shared, const std::vector<SeenBatch>& batches,
                    TargetOffset end) {
-  Progress& progress = own.progress;
+  LinkPosition& position = own.position;
   for (const auto& [header, holds_records] : batches) {
     const TargetOffset first{header.base_offset.value};
     const TargetOffset next{header.end_offset().value};
-    if (next <= progress.checked) continue;
+    if (next <= position.checked) continue;
     if (first >= end) return;
     const bool is_own = holds_records && own.wrote(header) == Authorship::yes;
-    if (is_own && first >= progress.target) return;
+    if (is_own && first >= position.target) return;
     if (holds_records && !is_own) {
-      progress.others_end = next;
-      if (!shared.is_anothers(header, own)) count_foreign(progress.foreign, header);
+      position.others_end = next;
+      if (!shared.is_anothers(header, own)) count_foreign(position.foreign, header);
     }
-    progress.checked = next;
+    position.checked = next;
   }
 }
 

@@ -8,7 +8,7 @@ namespace twinlog::mirror {
 
 // Moves `checked` towards `end` for as long as the maps of this link and of the others account for each
 // offset.
-void pass_mapped_offsets(Ledger& own, const SharedPartition& shared, TargetOffset end);
+void pass_mapped_offsets(LinkProgress& own, const SharedPartition& shared, TargetOffset end);
 
 struct SeenBatch {
   records::BatchHeader header;
@@ -17,7 +17,7 @@ struct SeenBatch {
 
 // Moves `checked` past the batches, which begin at it, and counts the foreign ones. It stops at a batch of
 // this link that is not acknowledged yet, and at `end`.
-void check_batches(Ledger& own, const SharedPartition& shared, const std::vector<SeenBatch>& batches,
+void check_batches(LinkProgress& own, const SharedPartition& shared, const std::vector<SeenBatch>& batches,
                    TargetOffset end);
 
 }  // namespace twinlog::mirror

@@ -52,7 +52,7 @@ struct FlowSettings {
   bool skips_refused_records = false;   // errors.tolerance=all
   bool exactly_once = false;
   bool keeps_offsets = false;    // offsets=preserve
-  bool only_leads_home = false;  // The file does not enable it: it runs because its opposite is reversed.
+  bool is_reverse_only = false;  // The file does not enable it: it runs because its opposite is reversed.
   Duration transaction_timeout{60'000};
   std::int64_t throttle = 0;  // Bytes a second, for all workers together. Zero is no limit.
 
@@ -86,7 +86,7 @@ struct FlowSettings {
   [[nodiscard]] std::pair<std::string, std::string> sites() const { return {source_alias, target_alias}; }
   // Whether the topic's records keep their own offsets.
   [[nodiscard]] bool preserves(const std::string& source_topic) const {
-    return keeps_offsets && !topics.is_detoured(source_topic);
+    return keeps_offsets && !topics.is_overridden(source_topic);
   }
   // A worker's transactional id is this and its name.
   [[nodiscard]] std::string transactional_prefix() const { return group_id + "-"; }

@@ -17,7 +17,7 @@ struct Promotion {
     lifted = 0,
     stopping = 1,  // The links stop, but the command has not finished.
     done = 2,
-    sealed = 3,  // Of the way home: rescued records follow, which must not be copied.
+    sealed = 3,  // Of the reverse flow: rescued records follow, which must not be copied.
   };
 
   Stage stage = Stage::lifted;
@@ -52,38 +52,38 @@ struct Route {
 
 // Orders that name topics by patterns. The newest that matches counts.
 template <class Order>
-class PatternOrders {
+class PatternCommands {
  public:
   void add(const std::vector<std::string>& patterns, Order order) {
-    std::erase_if(orders_, [&](const auto& older) {
+    std::erase_if(commands_, [&](const auto& older) {
       return older.first.include() == patterns || patterns == everything;
     });
-    orders_.emplace_back(NameFilter{patterns, {}}, order);
+    commands_.emplace_back(NameFilter{patterns, {}}, order);
   }
 
   [[nodiscard]] Order find(const std::string& topic) const {
-    for (auto order = orders_.rbegin(); order != orders_.rend(); ++order) {
+    for (auto order = commands_.rbegin(); order != commands_.rend(); ++order) {
       if (order->first.accepts(topic)) return order->second;
     }
     return {};
   }
 
   // Oldest first.
-  [[nodiscard]] const std::vector<std::pair<NameFilter, Order>>& all() const { return orders_; }
+  [[nodiscard]] const std::vector<std::pair<NameFilter, Order>>& all() const { return commands_; }
 
   static inline const std::vector<std::string> everything{".*"};
 
  private:
-  std::vector<std::pair<NameFilter, Order>> orders_;
+  std::vector<std::pair<NameFilter, Order>> commands_;
 };
 
-struct Detours {
-  PatternOrders<bool> pauses;
-  PatternOrders<Promotion> promotions;
+struct TopicOverrides {
+  PatternCommands<bool> pauses;
+  PatternCommands<Promotion> promotions;
   std::map<std::string, Promotion> promoted_topics;  // These beat the patterns.
   std::map<std::string, Route> routes;
-  // On the way home, a topic is also copied if both of these accept it: the filter of the flow that failed
-  // over, and the patterns of that failover.
+  // In the reverse flow, a topic is also copied if both of these accept it: the filter of the flow that
+  // failed over, and the patterns of that failover.
   NameFilter gained;
   NameFilter failed_over;
 

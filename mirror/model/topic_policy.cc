@@ -5,15 +5,15 @@ namespace twinlog::mirror {
 namespace {
 
 const Route* route_of(const TopicPolicy& policy, const std::string& topic, Route::Kind kind) {
-  const Route* route = policy.detours == nullptr ? nullptr : policy.detours->route(topic);
+  const Route* route = policy.overrides == nullptr ? nullptr : policy.overrides->route(topic);
   return route != nullptr && route->kind == kind ? route : nullptr;
 }
 
 const std::vector<Transform> no_transforms;
 
 bool is_gained(const TopicPolicy& policy, const std::string& topic) {
-  return policy.detours != nullptr && policy.detours->gained.accepts(topic) &&
-         policy.detours->failed_over.accepts(topic) && policy.detours->route(topic) == nullptr &&
+  return policy.overrides != nullptr && policy.overrides->gained.accepts(topic) &&
+         policy.overrides->failed_over.accepts(topic) && policy.overrides->route(topic) == nullptr &&
          !policy.filter.excludes(topic);
 }
 
@@ -100,15 +100,16 @@ bool TopicPolicy::is_internal(const std::string& source_topic) const {
   if (!naming.is_internal(source_topic)) return false;
   if (naming.is_reserved(source_topic)) return true;
   if (naming.may_be_mirrors(source_topic)) return !holds_users_records(*this, source_topic);
-  return !filter.names(source_topic) && (detours == nullptr || !detours->gained.names(source_topic));
+  return !filter.names(source_topic) && (overrides == nullptr || !overrides->gained.names(source_topic));
 }
 
 Promotion TopicPolicy::promotion(const std::string& source_topic) const {
-  return detours == nullptr || is_heartbeats(source_topic) ? Promotion{} : detours->promotion(source_topic);
+  return overrides == nullptr || is_heartbeats(source_topic) ? Promotion{}
+                                                             : overrides->promotion(source_topic);
 }
 
 bool TopicPolicy::is_paused(const std::string& source_topic) const {
-  return detours != nullptr && detours->pauses.find(source_topic);
+  return overrides != nullptr && overrides->pauses.find(source_topic);
 }
 
 bool TopicPolicy::is_on_hold(const std::string& source_topic) const {
@@ -116,7 +117,7 @@ bool TopicPolicy::is_on_hold(const std::string& source_topic) const {
          !covers(source_topic);
 }
 
-bool TopicPolicy::is_detoured(const std::string& source_topic) const {
+bool TopicPolicy::is_overridden(const std::string& source_topic) const {
   return is_routed(source_topic) ||
          (is_gained(*this, source_topic) && !is_heartbeats(source_topic) && !filter.accepts(source_topic));
 }

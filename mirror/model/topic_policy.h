@@ -20,7 +20,7 @@ struct TopicPolicy {
   NameFilter filter;
   bool copies_heartbeats = true;
   std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
-  const Detours* detours = nullptr;   // Set once the flow has its state.
+  const TopicOverrides* overrides = nullptr;  // Set once the flow has its state.
   OriginEvidence evidence;
 
   [[nodiscard]] TopicVerdict judge(const std::string& source_topic) const;
@@ -43,7 +43,7 @@ struct TopicPolicy {
   // Whether its links must stand still, being paused, promoted or not covered any more.
   [[nodiscard]] bool is_on_hold(const std::string& source_topic) const;
   // Whether an order, and not the file, has it copied.
-  [[nodiscard]] bool is_detoured(const std::string& source_topic) const;
+  [[nodiscard]] bool is_overridden(const std::string& source_topic) const;
   // Whether an order gives its copy's name.
   [[nodiscard]] bool is_routed(const std::string& source_topic) const;
   [[nodiscard]] std::string target_topic(const std::string& source_topic) const;

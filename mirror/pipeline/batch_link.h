@@ -16,9 +16,9 @@ struct TargetBroker {
   bool holds_back_reads = false;  // A link was not read for want of memory.
 };
 
-// A link inside the batch lane, shared by the fetcher that fills its window and the sender that drains it.
+// A link inside the pipeline, shared by the fetcher that fills its window and the sender that drains it.
 struct BatchLink {
-  LinkOrder order;
+  LinkAssignment assignment;
   ForwardRules rules;
   SendWindow window;
   SourceOffset fetch_offset;
@@ -33,7 +33,7 @@ struct BatchLink {
 
 using BatchLinkPointer = std::shared_ptr<BatchLink>;
 
-// The lane, as its fetchers and senders see it.
+// The pipeline, as its fetchers and senders see it.
 class BatchLinkOwner {
  public:
   virtual ~BatchLinkOwner() = default;
@@ -47,7 +47,7 @@ class BatchLinkOwner {
   virtual void changed(const BatchLinkPointer& link) = 0;
   // A round of changes is complete, so what they made ready can go in full requests.
   virtual void flush() = 0;
-  virtual void copied(const BatchLink& link, const std::vector<Run>& runs, const Load& load) = 0;
+  virtual void copied(const BatchLink& link, const std::vector<Run>& runs, const BatchStats& stats) = 0;
   // The target has refused a batch in this codec. Returns whether another codec will be tried.
   virtual bool try_another_codec(protocol::ErrorCode refusal, records::Codec codec) = 0;
 };

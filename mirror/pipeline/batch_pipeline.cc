@@ -9,35 +9,35 @@
 namespace twinlog::mirror {
 namespace {
 
-class BatchLane final : public Lane, BatchLinkOwner {
+class BatchPipeline final : public Pipeline, BatchLinkOwner {
  public:
-  BatchLane(LaneContext& context, LaneListener& listener)
+  BatchPipeline(PipelineContext& context, PipelineListener& listener)
       : context_(&context), listener_(&listener), codecs_{.wanted = flow().codec}, fetchers_(context, *this) {
     // A service that refuses forwarded batches may refuse their codecs too.
     if (flow().re_encodes && !codecs_.wanted) codecs_.wanted = records::Codec::none;
     io::spawn(send_held_links());
   }
 
-  void start(LinkOrder order) override {
-    const BrokerId broker = order.target_leader;
+  void start(LinkAssignment assignment) override {
+    const BrokerId broker = assignment.target_leader;
     const Duration round_trip = context_->flow->target.round_trip(broker);
-    const auto link = std::make_shared<BatchLink>(
-        BatchLink{.order = order,
-                  .rules = {flow().topics.editor(order.source.topic),
-                            codecs_,
-                            order.target_stamps_time,
-                            order.keeps_offsets,
-                            !order.until,
-                            flow().re_encodes,
-                            {},
-                            write_bytes_},
-                  .window = SendWindow{order.producer, order.keeps_offsets, round_trip, write_bytes_},
-                  .fetch_offset = order.from});
+    const auto link = std::make_shared<BatchLink>(BatchLink{
+        .assignment = assignment,
+        .rules = {flow().topics.editor(assignment.source.topic),
+                  codecs_,
+                  assignment.target_stamps_time,
+                  assignment.keeps_offsets,
+                  !assignment.until,
+                  flow().re_encodes,
+                  {},
+                  write_bytes_},
+        .window = SendWindow{assignment.producer, assignment.keeps_offsets, round_trip, write_bytes_},
+        .fetch_offset = assignment.from});
     link->target = &targets_[broker];
     if (!link->target->memory)
-      link->target->memory = context_->budget.open_account(MemoryBudget::Use::parcels, round_trip);
-    links_[order.id] = link;
-    senders_.add(order.id, broker, round_trip, *context_, broker, static_cast<BatchLinkOwner&>(*this));
+      link->target->memory = context_->budget.open_account(MemoryBudget::Use::pending_batches, round_trip);
+    links_[assignment.id] = link;
+    senders_.add(assignment.id, broker, round_trip, *context_, broker, static_cast<BatchLinkOwner&>(*this));
     fetchers_.add(link);
   }
 
@@ -47,7 +47,8 @@ class BatchLane final : public Lane, BatchLinkOwner {
     const BatchLinkPointer link = found->second;
     link->window.end_now({});
     // A fenced broker would keep the link waiting until its writes time out.
-    if (link->window.has_in_flight() && !context_->flow->target.brokers().contains(link->order.target_leader))
+    if (link->window.has_in_flight() &&
+        !context_->flow->target.brokers().contains(link->assignment.target_leader))
       senders_.of(id).disconnect("the broker has left the cluster");
     changed(link);
   }
@@ -70,33 +71,33 @@ class BatchLane final : public Lane, BatchLinkOwner {
 
   void read(const BatchLinkPointer& link, Forwarded forwarded,
             const std::shared_ptr<const void>& memory) override {
-    const std::optional<SourceOffset>& until = link->order.until;
+    const std::optional<SourceOffset>& until = link->assignment.until;
     const Instant now = steady_now();
-    for (Parcel& parcel : forwarded.parcels) {
-      if (const SourceOffset first = parcel.spans.front().first; until && first >= *until) {
+    for (PendingBatch& pending : forwarded.pending_batches) {
+      if (const SourceOffset first = pending.spans.front().first; until && first >= *until) {
         forwarded.next = first;
         forwarded.stop = LinkStop{};
         break;
       }
-      parcel.memory = memory;
-      listener_->fetched(link->order.id, load_of(parcel.batch.header()));
-      link->window.push(std::move(parcel), now);
+      pending.memory = memory;
+      listener_->fetched(link->assignment.id, stats_of(pending.batch.header()));
+      link->window.push(std::move(pending), now);
     }
-    for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->order.id, start);
-    if (forwarded.first_gap.known()) listener_->found_gap(link->order.id, forwarded.first_gap);
+    for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->assignment.id, start);
+    if (forwarded.first_gap.known()) listener_->found_gap(link->assignment.id, forwarded.first_gap);
     link->fetch_offset = forwarded.next;
     if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
     changed(link);
   }
 
   void changed(const BatchLinkPointer& link) override {
-    const LinkOrder& order = link->order;
-    const auto running = links_.find(order.id);
+    const LinkAssignment& assignment = link->assignment;
+    const auto running = links_.find(assignment.id);
     if (running == links_.end() || running->second != link) return;
 
     if (link->has_sequence && !link->window.has_in_flight()) give_back_sequence(*link);
     if (link->window.dropped_from().known()) link->fetch_offset = link->window.dropped_from();
-    if (link->window.empty()) listener_->passed(order.id, link->fetch_offset);
+    if (link->window.empty()) listener_->passed(assignment.id, link->fetch_offset);
     const auto stop = link->window.ended();
     const bool holds_memory = !stop && !link->window.empty();
     TargetBroker& target = *link->target;
@@ -105,18 +106,18 @@ class BatchLane final : public Lane, BatchLinkOwner {
     if (stop) {
       link->window = SendWindow{{}};  // A queue may keep the link for a while, but not its memory.
       fetchers_.remove(*link);
-      senders_.remove(order.id);
+      senders_.remove(assignment.id);
       links_.erase(running);
-      listener_->stopped(order.id, *stop);
+      listener_->stopped(assignment.id, *stop);
       return;
     }
-    if (link->window.can_send(steady_now())) senders_.of(order.id).offer(link);
+    if (link->window.can_send(steady_now())) senders_.of(assignment.id).offer(link);
     fetchers_.wake(*link);
   }
 
   void give_back_sequence(BatchLink& link) {
     link.has_sequence = false;
-    context_->transaction->give_back(link.order.target, link.window.acknowledged_sequence());
+    context_->transaction->give_back(link.assignment.target, link.window.acknowledged_sequence());
     context_->needs_committer.notify();
     context_->may_send.notify();
   }
@@ -135,7 +136,7 @@ class BatchLane final : public Lane, BatchLinkOwner {
     // A copy, since links that end are removed.
     for (const auto& [id, link] : std::map{links_}) {
       if (link->window.empty()) continue;
-      const auto refusal = transaction.take_refusal(link->order.target);
+      const auto refusal = transaction.take_refusal(link->assignment.target);
       if (!refusal) continue;
       LinkStop stop = stop_for_write(*refusal, {}, link->window.oldest_offset());
       stop.settled = true;
@@ -153,10 +154,10 @@ class BatchLane final : public Lane, BatchLinkOwner {
     senders_.for_each([](Sender& sender) { sender.flush(); });
   }
 
-  void copied(const BatchLink& link, const std::vector<Run>& runs, const Load& load) override {
+  void copied(const BatchLink& link, const std::vector<Run>& runs, const BatchStats& stats) override {
     link.target->memory->note_progress(steady_now());
-    for (const Run& run : runs) listener_->copied(link.order.id, run);
-    if (!runs.empty()) listener_->acknowledged(link.order.id, load);
+    for (const Run& run : runs) listener_->copied(link.assignment.id, run);
+    if (!runs.empty()) listener_->acknowledged(link.assignment.id, stats);
   }
 
   // Some services give UNSUPPORTED_FOR_MESSAGE_FORMAT for a codec, and Kafka for a producer id on a topic in
@@ -176,21 +177,21 @@ class BatchLane final : public Lane, BatchLinkOwner {
     return true;
   }
 
-  LaneContext* context_;
-  LaneListener* listener_;
+  PipelineContext* context_;
+  PipelineListener* listener_;
   CodecChoice codecs_;
   std::map<LinkId, BatchLinkPointer> links_;
   std::set<records::Codec> suspected_codecs_;
   std::size_t write_bytes_ = write_bytes_of(flow());
   std::map<BrokerId, TargetBroker> targets_;
   Fetchers fetchers_;
-  Spread<Sender> senders_;
+  ConnectionPool<Sender> senders_;
 };
 
 }  // namespace
 
-std::unique_ptr<Lane> make_batch_lane(LaneContext& context, LaneListener& listener) {
-  return std::make_unique<BatchLane>(context, listener);
+std::unique_ptr<Pipeline> make_pipeline(PipelineContext& context, PipelineListener& listener) {
+  return std::make_unique<BatchPipeline>(context, listener);
 }
 
 }  // namespace twinlog::mirror

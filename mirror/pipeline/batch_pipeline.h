@@ -7,8 +7,8 @@
 
 namespace twinlog::mirror {
 
-// The lane that fetches record batches and produces them, unopened where it can. It runs on the current loop.
-// REQUIRES: the arguments outlive the lane, and the lane outlives the loop's tasks.
-std::unique_ptr<Lane> make_batch_lane(LaneContext& context, LaneListener& listener);
+// The pipeline that fetches record batches and produces them, unopened where it can. It runs on the current
+// loop. REQUIRES: the arguments outlive the pipeline, and the pipeline outlives the loop's tasks.
+std::unique_ptr<Pipeline> make_pipeline(PipelineContext& context, PipelineListener& listener);
 
 }  // namespace twinlog::mirror

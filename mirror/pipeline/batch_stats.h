@@ -8,7 +8,7 @@
 namespace twinlog::mirror {
 
 // Some records, as far as metrics care.
-struct Load {
+struct BatchStats {
   std::int64_t records = 0;
   std::int64_t bytes = 0;
   Timestamp oldest = Timestamp::max();
@@ -24,7 +24,7 @@ struct Load {
 };
 
 // An unopened batch shows the times of its first record and of its newest.
-inline Load load_of(const records::BatchHeader& header) {
+inline BatchStats stats_of(const records::BatchHeader& header) {
   const Timestamp first = header.log_append_time ? header.max_timestamp : header.base_timestamp;
   return {header.record_count, static_cast<std::int64_t>(header.size), std::min(first, header.max_timestamp),
           header.max_timestamp};

@@ -15,7 +15,7 @@ inline constexpr Duration distant_round_trip{5};
 // Spreads links over the channels to their brokers: one to a near broker, and several to a distant one.
 // A link keeps its channel, and so its order. Channels last as long as this does.
 template <class Channel>
-class Spread {
+class ConnectionPool {
  public:
   static constexpr std::size_t most_to_a_broker = 8;
 

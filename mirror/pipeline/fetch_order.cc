@@ -2,14 +2,14 @@
 
 namespace twinlog::mirror {
 
-void Turns::add(const BatchLinkPointer& link) {
-  const TopicPartition& source = link->order.source;
+void FetchOrder::add(const BatchLinkPointer& link) {
+  const TopicPartition& source = link->assignment.source;
   const auto [entry, is_new] = topics_by_name_.try_emplace(source.topic);
   if (is_new) entry->second = topics_.emplace(topics_.begin());
   links_by_name_[source] = entry->second->insert(entry->second->begin(), link);
 }
 
-void Turns::remove(const TopicPartition& source) {
+void FetchOrder::remove(const TopicPartition& source) {
   const auto entry = topics_by_name_.find(source.topic);
   entry->second->erase(links_by_name_.extract(source).mapped());
   if (!entry->second->empty()) return;
@@ -17,12 +17,12 @@ void Turns::remove(const TopicPartition& source) {
   topics_by_name_.erase(entry);
 }
 
-BatchLinkPointer Turns::find(const TopicPartition& source) const {
+BatchLinkPointer FetchOrder::find(const TopicPartition& source) const {
   const auto found = links_by_name_.find(source);
   return found == links_by_name_.end() ? nullptr : *found->second;
 }
 
-void Turns::served(const std::vector<TopicPartition>& sources) {
+void FetchOrder::served(const std::vector<TopicPartition>& sources) {
   for (const TopicPartition& source : sources) {
     const auto topic = topics_by_name_.at(source.topic);
     if (source == sources.front() || source != sources.back())

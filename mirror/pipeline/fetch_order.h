@@ -8,9 +8,9 @@
 
 namespace twinlog::mirror {
 
-// The order in which a fetch names its links. A broker fills its answer in that order, so topics take turns
+// The order in which a fetch names its links. A broker fills its response in that order, so topics take turns
 // at the front, however many partitions each has, and so do a topic's partitions. Does no I/O.
-class Turns {
+class FetchOrder {
  public:
   using Topic = std::list<BatchLinkPointer>;  // Never empty.
 
@@ -18,7 +18,7 @@ class Turns {
   void remove(const TopicPartition& source);
   // Null if there is none.
   [[nodiscard]] BatchLinkPointer find(const TopicPartition& source) const;
-  // Sends those that an answer has served, given in its order, to the back. The last of several stays,
+  // Sends those that a response has served, given in its order, to the back. The last of several stays,
   // since it may have got only what was left over.
   void served(const std::vector<TopicPartition>& sources);
 

@@ -20,11 +20,11 @@ bool FetchSession::include(BatchLink& link) const {
 
 void FetchSession::leave_out(BatchLink& link, protocol::FetchRequest& request) const {
   if (!std::exchange(link.session_offset, {}).known() || is_full()) return;
-  const LinkOrder& order = link.order;
+  const LinkAssignment& assignment = link.assignment;
   auto& topics = request.forgotten_topics_data;
-  if (topics.empty() || topics.back().topic != order.source.topic)
-    topics.push_back({order.source.topic, order.source_topic_id});
-  topics.back().partitions.push_back(order.source.partition);
+  if (topics.empty() || topics.back().topic != assignment.source.topic)
+    topics.push_back({assignment.source.topic, assignment.source_topic_id});
+  topics.back().partitions.push_back(assignment.source.partition);
 }
 
 bool FetchSession::answered(const protocol::FetchResponse& response) {

@@ -5,7 +5,7 @@
 namespace twinlog::mirror {
 
 // What a broker remembers of a connection's fetches (KIP-227), so that each names only the links that have
-// moved, and its answer only those with news. Does no I/O.
+// moved, and its response only those with news. Does no I/O.
 class FetchSession {
  public:
   // Below this, naming all costs little, and keeps the order in our hands.
@@ -19,7 +19,7 @@ class FetchSession {
   void leave_out(BatchLink& link, protocol::FetchRequest& request) const;
   // False if the broker has lost the session, and so has answered nothing.
   bool answered(const protocol::FetchResponse& response);
-  // Makes the next request a full one. Call it when a link comes or goes, or an answer is lost.
+  // Makes the next request a full one. Call it when a link comes or goes, or a response is lost.
   void start_over() { is_outdated_ = true; }
 
  private:

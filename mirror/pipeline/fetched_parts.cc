@@ -9,9 +9,9 @@
 namespace twinlog::mirror {
 namespace {
 
-bool is_slice(const Parcel& parcel, const FetchedPart& part) {
+bool is_slice(const PendingBatch& pending, const FetchedPart& part) {
   const Bytes& fetched = part.fetched->records.bytes;
-  const char* start = parcel.batch.bytes().data();
+  const char* start = pending.batch.bytes().data();
   return !std::less<const char*>{}(start, fetched.data()) &&
          std::less<const char*>{}(start, fetched.data() + fetched.size());
 }
@@ -26,8 +26,8 @@ Task<MemoryBudget::Share> forward_parts(std::vector<FetchedPart>& parts, std::si
   std::vector<ForwardCost> costs;
   for (const FetchedPart& part : parts) {
     rules.push_back(&part.link->rules);
-    if (part.link->order.screen) {
-      const BatchScreen screen = co_await part.link->order.screen();
+    if (part.link->assignment.screen) {
+      const BatchScreen screen = co_await part.link->assignment.screen();
       screened.emplace_back(part.link->rules).screen = screen;
       rules.back() = &screened.back();
     }
@@ -42,7 +42,7 @@ Task<MemoryBudget::Share> forward_parts(std::vector<FetchedPart>& parts, std::si
   std::vector<Task<>> heavy;
   for (std::size_t index = 0; index < parts.size(); ++index) {
     FetchedPart& part = parts[index];
-    const auto work = [&part, &limit, own = rules[index], waiting = part.link->window.parcels()] {
+    const auto work = [&part, &limit, own = rules[index], waiting = part.link->window.pending_batches()] {
       part.forwarded = forward(*part.fetched, part.from, *own, waiting, limit);
     };
     if (costs[index].is_heavy) {
@@ -65,9 +65,9 @@ void charge_parts(std::vector<FetchedPart>& parts, std::size_t response_bytes, M
   std::map<const TargetBroker*, Portion> portions;
   for (const FetchedPart& part : parts) {
     Portion& portion = portions[part.link->target];
-    portion.bytes += memory_of(part.forwarded.parcels);
-    for (const Parcel& parcel : part.forwarded.parcels) {
-      if (is_slice(parcel, part)) portion.sliced += parcel.batch.header().size;
+    portion.bytes += memory_of(part.forwarded.pending_batches);
+    for (const PendingBatch& pending : part.forwarded.pending_batches) {
+      if (is_slice(pending, part)) portion.sliced += pending.batch.header().size;
     }
   }
   const auto keeps_slices = [&](const Portion& portion) { return portion.sliced > response_bytes / 2; };
@@ -80,9 +80,9 @@ void charge_parts(std::vector<FetchedPart>& parts, std::size_t response_bytes, M
     const Portion& portion = portions.at(part.link->target);
     part.memory = portion.share;
     if (keeps_slices(portion)) continue;
-    for (Parcel& parcel : part.forwarded.parcels) {
-      if (is_slice(parcel, part))
-        parcel.batch = records::Batch{Bytes{std::string{parcel.batch.bytes().view()}}};
+    for (PendingBatch& pending : part.forwarded.pending_batches) {
+      if (is_slice(pending, part))
+        pending.batch = records::Batch{Bytes{std::string{pending.batch.bytes().view()}}};
     }
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// From a fetch response to parcels, within the memory budget.
+// From a fetch response to batches, within the memory budget.
 
 #include <vector>
 

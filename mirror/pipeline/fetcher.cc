@@ -16,7 +16,7 @@ using protocol::ErrorCode;
 constexpr Duration short_poll{10};
 constexpr std::size_t least_partition_bytes = std::size_t{1} << 20;
 constexpr std::size_t least_fetch_bytes = std::size_t{256} << 10;
-// Answers without records need not wait for memory, unless they name very many partitions.
+// Responses without records need not wait for memory, unless they name very many partitions.
 constexpr std::size_t unbudgeted_bytes = std::size_t{4} << 10;
 
 }  // namespace
@@ -39,20 +39,20 @@ void Fetcher::add(const BatchLinkPointer& link) {
   link->in_fetch = false;
   link->session_offset = {};
   link->source = {};
-  turns_.add(link);
+  fetch_order_.add(link);
   session_.start_over();
   wake();
 }
 
 void Fetcher::remove(const BatchLink& link) {
-  turns_.remove(link.order.source);
+  fetch_order_.remove(link.assignment.source);
   session_.start_over();
   wake();
 }
 
 bool Fetcher::any_has_room() const {
   const auto has_room = [this](const BatchLinkPointer& link) { return shared_->owner->has_room(*link); };
-  return std::ranges::any_of(turns_.topics(),
+  return std::ranges::any_of(fetch_order_.topics(),
                              [&](const auto& topic) { return std::ranges::any_of(topic, has_room); });
 }
 
@@ -62,8 +62,8 @@ Task<> Fetcher::run() {
   while (true) {
     shared_->context->budget.review(steady_now());
     if (!any_has_room()) {
-      if (turns_.size() == 0) set_busy(false);
-      const Instant until = turns_.size() == 0 ? Instant::max() : steady_now() + longest_pause;
+      if (fetch_order_.size() == 0) set_busy(false);
+      const Instant until = fetch_order_.size() == 0 ? Instant::max() : steady_now() + longest_pause;
       co_await wanted_.wait_until(until);
       continue;
     }
@@ -80,7 +80,7 @@ Task<> Fetcher::run() {
       if (connection_) connection_->close(failure.what());
       connection_.reset();
       // A copy, since the links are removed.
-      for (const Turns::Topic& topic : std::list{turns_.topics()}) {
+      for (const FetchOrder::Topic& topic : std::list{fetch_order_.topics()}) {
         for (const BatchLinkPointer& link : topic) give_up(link, stop_for_failure(failure));
       }
       shared_->owner->flush();
@@ -104,7 +104,7 @@ Task<> Fetcher::fetch() {
 
   co_await receive(first, false);
   last_took_ = steady_now() - began;
-  // The two answers overlap, or else the second is useless.
+  // The two responses overlap, or else the second is useless.
   if (holds(link)) link->in_fetch = *guess <= link->fetch_offset;
   co_await receive(second, true);
 }
@@ -123,7 +123,7 @@ std::optional<SourceOffset> Fetcher::guess_ahead() const {
 }
 
 protocol::ConsumerFetchRequest Fetcher::empty_request() const {
-  const LaneContext& context = *shared_->context;
+  const PipelineContext& context = *shared_->context;
   const std::size_t sharers = shared_->busy + (is_busy_ ? 0 : 1);
   const std::size_t bytes = std::min({std::max(context.budget.available() / 2 / sharers, least_fetch_bytes),
                                       context.throttle.portion() / sharers, most_bytes_});
@@ -134,17 +134,17 @@ protocol::ConsumerFetchRequest Fetcher::empty_request() const {
 }
 
 void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from) {
-  const LinkOrder& order = link.order;
-  if (request.topics.empty() || request.topics.back().topic != order.source.topic) {
-    request.topics.push_back({order.source.topic, order.source_topic_id});
-    topic_names_.try_emplace(order.source_topic_id, order.source.topic);
+  const LinkAssignment& assignment = link.assignment;
+  if (request.topics.empty() || request.topics.back().topic != assignment.source.topic) {
+    request.topics.push_back({assignment.source.topic, assignment.source_topic_id});
+    topic_names_.try_emplace(assignment.source_topic_id, assignment.source.topic);
   }
   const std::size_t share =
-      std::max(least_partition_bytes, static_cast<std::size_t>(request.max_bytes) / turns_.size());
+      std::max(least_partition_bytes, static_cast<std::size_t>(request.max_bytes) / fetch_order_.size());
   // With the epoch, an election ends the link even if it leaves the same broker leading a shorter log.
   request.topics.back().partitions.push_back(
-      {.partition = order.source.partition,
-       .current_leader_epoch = order.source_epoch,
+      {.partition = assignment.source.partition,
+       .current_leader_epoch = assignment.source_epoch,
        .fetch_offset = on_wire(from),
        .partition_max_bytes = shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(share))});
 }
@@ -152,8 +152,8 @@ void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, So
 Fetcher::Ticket Fetcher::ask() {
   protocol::ConsumerFetchRequest request = empty_request();
   // A throttle is shared among topics by the order of each request.
-  session_.begin(
-      request, turns_.size() >= FetchSession::least_links && shared_->context->flow->settings.throttle == 0);
+  session_.begin(request, fetch_order_.size() >= FetchSession::least_links &&
+                              shared_->context->flow->settings.throttle == 0);
   if (session_.is_full()) {
     topic_names_.clear();
     highest_version_ = protocol::never;
@@ -190,8 +190,8 @@ bool Fetcher::name_links(protocol::FetchRequest& request) {
   const Instant now = steady_now();
   bool takes_all = true;
   slow_read_wait_ = Duration{0};
-  for (const Turns::Topic& topic : turns_.topics()) {
-    if (!topic.front()->order.source_topic_id.known()) highest_version_ = client::last_fetch_by_name;
+  for (const FetchOrder::Topic& topic : fetch_order_.topics()) {
+    if (!topic.front()->assignment.source_topic_id.known()) highest_version_ = client::last_fetch_by_name;
     for (const BatchLinkPointer& link : topic) {
       link->in_fetch = shared_->owner->has_room(*link);
       if (!link->in_fetch) {
@@ -237,7 +237,7 @@ std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& respon
     TopicPartition name{topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic};
     for (const auto& partition : topic.partitions) {
       name.partition = partition.partition_index;
-      const BatchLinkPointer link = turns_.find(name);
+      const BatchLinkPointer link = fetch_order_.find(name);
       if (!link || !link->in_fetch || link->window.is_ending()) continue;
       if (partition.error_code != ErrorCode::none) {
         if (!is_guess) give_up(link, stop_for_read(partition.error_code, link->fetch_offset));
@@ -250,7 +250,7 @@ std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& respon
       if (records::begins_with_whole_entry(partition.records.bytes.view())) {
         link->in_fetch = false;
         parts.push_back({link, &partition, link->fetch_offset});
-      } else if (replica.known() && replica != broker_ && broker_ == link->order.source_leader) {
+      } else if (replica.known() && replica != broker_ && broker_ == link->assignment.source_leader) {
         shared_->chooser->read_from_replica(link, replica);
       }
     }
@@ -262,7 +262,7 @@ void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
   BatchLinkPointer first;
   bool follows_records = false;
   may_be_behind_ = false;
-  for (const Turns::Topic& topic : turns_.topics()) {
+  for (const FetchOrder::Topic& topic : fetch_order_.topics()) {
     for (const BatchLinkPointer& link : topic) {
       if (link->fetch_offset >= link->source.readable_end()) continue;
       may_be_behind_ = true;
@@ -278,7 +278,7 @@ void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
     give_up(first, {StopCause::blocked, "on the source, " + cause, first->fetch_offset});
   } else {
     // While it is first, no other partition is read from tiered storage.
-    turns_.served({first->order.source});
+    fetch_order_.served({first->assignment.source});
     session_.start_over();
   }
 }
@@ -301,7 +301,7 @@ void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes, 
   for (const FetchedPart& part : parts) {
     const SourceOffset next = part.forwarded.next;
     if (next > part.from) {
-      served.push_back(part.link->order.source);
+      served.push_back(part.link->assignment.source);
       part.link->source.note_records();
       fetched_bytes += part.fetched->records.bytes.size();
       used_bytes += part.forwarded.bytes_read;
@@ -310,7 +310,7 @@ void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes, 
     if (next < end) behind.push_back({part.link, next - part.from, end});
     is_cut_short = is_cut_short || part.forwarded.is_cut_short;
   }
-  turns_.served(served);
+  fetch_order_.served(served);
   shared_->context->throttle.charge(fetched_bytes, now);
   most_bytes_ =
       std::min(is_cut_short ? std::max(used_bytes, unbudgeted_bytes) : most_bytes_ + (most_bytes_ / 4),
@@ -329,7 +329,7 @@ void Fetcher::set_busy(bool busy) {
 }
 
 void Fetcher::give_up(const BatchLinkPointer& link, const LinkStop& stop) {
-  if (broker_ != link->order.source_leader) {
+  if (broker_ != link->assignment.source_leader) {
     shared_->chooser->read_from_leader(link, stop.reason);
     return;
   }

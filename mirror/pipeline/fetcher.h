@@ -24,11 +24,12 @@ class ReplicaChooser {
 class Fetcher {
  public:
   struct Shared {
-    LaneContext* context = nullptr;
+    PipelineContext* context = nullptr;
     BatchLinkOwner* owner = nullptr;
     ReplicaChooser* chooser = nullptr;
     FetchTuning tuning;
-    std::size_t busy = 0;  // Fetchers whose last answer held records. They share the budget and the throttle.
+    std::size_t busy =
+        0;  // Fetchers whose last response held records. They share the budget and the throttle.
   };
 
   // REQUIRES: `shared` and this outlive the current loop's tasks.
@@ -46,7 +47,7 @@ class Fetcher {
   }
 
  private:
-  // The only link that the last answer left behind. Its next fetch is likely to bring as many offsets.
+  // The only link that the last response left behind. Its next fetch is likely to bring as many offsets.
   struct Backlog {
     BatchLinkPointer link;
     std::int64_t stride = 0;
@@ -67,7 +68,7 @@ class Fetcher {
   Task<> fetch();
   [[nodiscard]] bool any_has_room() const;
   [[nodiscard]] bool holds(const BatchLinkPointer& link) const {
-    return turns_.find(link->order.source) == link;
+    return fetch_order_.find(link->assignment.source) == link;
   }
   [[nodiscard]] protocol::ConsumerFetchRequest empty_request() const;
   void name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from);
@@ -93,7 +94,7 @@ class Fetcher {
   std::string rack_;
   std::shared_ptr<client::Connection> connection_;
   MemoryBudget::AccountPointer memory_;
-  Turns turns_;
+  FetchOrder fetch_order_;
   FetchSession session_;
   // These two hold for all since the last full request.
   std::map<Uuid, std::string> topic_names_;

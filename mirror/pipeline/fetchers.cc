@@ -12,35 +12,35 @@ constexpr Duration longest_stay_with_leader{30'000};
 
 }  // namespace
 
-Fetchers::Fetchers(LaneContext& context, BatchLinkOwner& owner)
+Fetchers::Fetchers(PipelineContext& context, BatchLinkOwner& owner)
     : shared_{&context, &owner, this, FetchTuning::of(context.flow->settings.source)} {
   io::spawn(watch_diversions());
 }
 
 void Fetchers::add(const BatchLinkPointer& link) {
-  const BrokerId leader = link->order.source_leader;
+  const BrokerId leader = link->assignment.source_leader;
   const Duration round_trip = shared_.context->flow->source.round_trip(leader);
-  direct_.add(link->order.id, leader, round_trip, shared_, leader, shared_.tuning.rack).add(link);
+  direct_.add(link->assignment.id, leader, round_trip, shared_, leader, shared_.tuning.rack).add(link);
 }
 
 void Fetchers::remove(const BatchLink& link) {
-  const LinkId id = link.order.id;
-  Spread<Fetcher>& spread = spread_of(link);
+  const LinkId id = link.assignment.id;
+  ConnectionPool<Fetcher>& spread = spread_of(link);
   spread.of(id).remove(link);
   spread.remove(id);
   diversions_.erase(id);
 }
 
 void Fetchers::wake_all() {
-  for (Spread<Fetcher>* spread : {&direct_, &diverted_})
+  for (ConnectionPool<Fetcher>* spread : {&direct_, &diverted_})
     spread->for_each([](Fetcher& fetcher) { fetcher.wake(); });
 }
 
 void Fetchers::divert(const BatchLinkPointer& link, BrokerId broker, Duration time) {
   remove(*link);
-  diversions_[link->order.id] = {link, broker, steady_now() + time};
-  const Duration round_trip = shared_.context->flow->source.round_trip(link->order.source_leader);
-  diverted_.add(link->order.id, broker, round_trip, shared_, broker, std::string{}).add(link);
+  diversions_[link->assignment.id] = {link, broker, steady_now() + time};
+  const Duration round_trip = shared_.context->flow->source.round_trip(link->assignment.source_leader);
+  diverted_.add(link->assignment.id, broker, round_trip, shared_, broker, std::string{}).add(link);
   has_diversions_.notify();
 }
 
@@ -50,13 +50,14 @@ void Fetchers::read_from_replica(const BatchLinkPointer& link, BrokerId replica)
 
 void Fetchers::read_from_leader(const BatchLinkPointer& link, std::string_view reason) {
   const FlowSettings& flow = shared_.context->flow->settings;
-  const BrokerId replica = diversions_.at(link->order.id).broker;
+  const BrokerId replica = diversions_.at(link->assignment.id).broker;
   log::trouble(
       fmt::format("{} replica {}", flow.name(), replica.value),
       fmt::format("{}: {} is read from its leader for now, and not from the replica on broker {}: {}",
-                  flow.name(), to_string(link->order.source), replica.value, reason),
+                  flow.name(), to_string(link->assignment.source), replica.value, reason),
       "left");
-  divert(link, link->order.source_leader, std::min(shared_.tuning.replica_lease, longest_stay_with_leader));
+  divert(link, link->assignment.source_leader,
+         std::min(shared_.tuning.replica_lease, longest_stay_with_leader));
 }
 
 Task<> Fetchers::watch_diversions() {
@@ -76,19 +77,19 @@ Task<> Fetchers::watch_diversions() {
 // A replica that has stopped following, or has frozen, gives no error.
 Task<> Fetchers::check_replicas() {
   const auto is_on_replica = [](const Diversion& each) {
-    return each.broker != each.link->order.source_leader;
+    return each.broker != each.link->assignment.source_leader;
   };
   std::vector<TopicPartition> partitions;
   for (const auto& [id, diversion] : diversions_) {
-    if (is_on_replica(diversion)) partitions.push_back(diversion.link->order.source);
+    if (is_on_replica(diversion)) partitions.push_back(diversion.link->assignment.source);
   }
-  LaneContext& context = *shared_.context;
+  PipelineContext& context = *shared_.context;
   const client::ListedOffsets ends =
       co_await client::list_offsets(context.flow->source, partitions, protocol::latest_timestamp);
   std::vector<BatchLinkPointer> behind;
   for (auto& [id, diversion] : diversions_) {
     const BatchLink& link = *diversion.link;
-    const auto end = ends.find(link.order.source);
+    const auto end = ends.find(link.assignment.source);
     if (!is_on_replica(diversion) || end == ends.end()) continue;
     // A link that is held back hears nothing from its replica.
     const bool is_read =

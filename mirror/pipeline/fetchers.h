@@ -5,19 +5,20 @@
 
 namespace twinlog::mirror {
 
-// Reads the source for a lane's links: each from its leader, or from the replica that the leader prefers.
+// Reads the source for the pipeline's links: each from its leader, or from the replica that the leader
+// prefers.
 //
 // A link goes back to its leader when the replica fails or falls behind, and names no rack there for a while,
 // since the leader would only send it back. It also asks the leader again when its lease on the replica ends.
 class Fetchers final : ReplicaChooser {
  public:
   // REQUIRES: the arguments and this outlive the current loop's tasks.
-  Fetchers(LaneContext& context, BatchLinkOwner& owner);
+  Fetchers(PipelineContext& context, BatchLinkOwner& owner);
 
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
   // The link may have room again.
-  void wake(const BatchLink& link) { spread_of(link).of(link.order.id).wake(); }
+  void wake(const BatchLink& link) { spread_of(link).of(link.assignment.id).wake(); }
   void wake_all();
 
  private:
@@ -32,15 +33,15 @@ class Fetchers final : ReplicaChooser {
   void read_from_replica(const BatchLinkPointer& link, BrokerId replica) override;
   void read_from_leader(const BatchLinkPointer& link, std::string_view reason) override;
   void divert(const BatchLinkPointer& link, BrokerId broker, Duration time);
-  Spread<Fetcher>& spread_of(const BatchLink& link) {
-    return diversions_.contains(link.order.id) ? diverted_ : direct_;
+  ConnectionPool<Fetcher>& spread_of(const BatchLink& link) {
+    return diversions_.contains(link.assignment.id) ? diverted_ : direct_;
   }
   Task<> watch_diversions();
   Task<> check_replicas();
 
   Fetcher::Shared shared_;
-  Spread<Fetcher> direct_;
-  Spread<Fetcher> diverted_;
+  ConnectionPool<Fetcher> direct_;
+  ConnectionPool<Fetcher> diverted_;
   std::map<LinkId, Diversion> diversions_;
   io::Event has_diversions_;
 };

@@ -21,12 +21,12 @@ bool can_go_unopened(const records::BatchHeader& header, SourceOffset from, cons
 SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, EncodingLimit& limit,
                        Forwarded& result) {
   const Codec codec = rules.codecs.for_batch(batch.header().codec);
-  std::vector<Parcel> parcels;
-  ParcelBuilder builder{codec};
+  std::vector<PendingBatch> pending_batches;
+  PendingBatchBuilder builder{codec};
   const auto finish_parcel = [&] {
     const std::size_t unpacked = builder.unpacked_size();
-    parcels.push_back(std::exchange(builder, ParcelBuilder{codec}).finish());
-    limit.spend(parcels.back().batch.header().size + sizeof(Parcel), unpacked);
+    pending_batches.push_back(std::exchange(builder, PendingBatchBuilder{codec}).finish());
+    limit.spend(pending_batches.back().batch.header().size + sizeof(PendingBatch), unpacked);
   };
   SourceOffset after_last;
   SourceOffset next{batch.header().end_offset().value};
@@ -51,7 +51,7 @@ SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, E
     after_last = source + 1;
   }
   if (!builder.empty()) finish_parcel();
-  std::ranges::move(parcels, std::back_inserter(result.parcels));
+  std::ranges::move(pending_batches, std::back_inserter(result.pending_batches));
   return next;
 }
 
@@ -73,7 +73,7 @@ void forward_batch(records::Batch batch, bool is_delivered, const ForwardRules& 
   } else if (!screening.copies) {
     result.next = std::max(result.next, end);
   } else if (can_go_unopened(header, result.next, rules)) {
-    result.parcels.push_back(
+    result.pending_batches.push_back(
         {std::move(batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
     result.next = end;
   } else {
@@ -125,7 +125,8 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
         result.next};
   }
   if (rules.joins_tiny && fetched.high_watermark - on_wire(from) + waiting >= far_behind)
-    result.parcels = join_tiny(std::move(result.parcels), rules.keeps_offsets, rules.batch_bytes);
+    result.pending_batches =
+        join_tiny(std::move(result.pending_batches), rules.keeps_offsets, rules.batch_bytes);
   return result;
 }
 

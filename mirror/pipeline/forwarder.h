@@ -28,7 +28,7 @@ struct ForwardRules {
   RecordEditor editor;
   CodecChoice codecs;
   bool target_stamps_time = false;
-  bool keeps_offsets = false;                     // A parcel then ends at each gap.
+  bool keeps_offsets = false;                     // A batch then ends at each gap.
   bool joins_tiny = false;                        // Once the link is `far_behind`.
   bool re_encodes = false;                        // Every batch.
   BatchScreen screen;                             // None lets all pass.
@@ -36,7 +36,7 @@ struct ForwardRules {
 };
 
 struct Forwarded {
-  std::vector<Parcel> parcels;
+  std::vector<PendingBatch> pending_batches;
   std::vector<EpochStart> epochs;  // Of all batches, forwarded or not.
   SourceOffset first_gap;          // Known if the cleaner has removed records at or after it.
   SourceOffset next;               // Where to fetch from next.
@@ -46,7 +46,7 @@ struct Forwarded {
 };
 
 // How much may be encoded afresh for one fetch response, which can be thousands of times its size. Each call
-// that shares it may pass it by one parcel. Thread-safe.
+// that shares it may pass it by one batch. Thread-safe.
 class EncodingLimit {
  public:
   explicit EncodingLimit(std::size_t bytes) : most_bytes_(bytes) {}
@@ -65,9 +65,9 @@ class EncodingLimit {
   std::atomic<std::size_t> unpacked_ = 0;
 };
 
-// Turns one partition's part of a fetch from `from` into parcels. A batch is left unopened, as a slice
+// Turns one partition's part of a fetch from `from` into batches. A batch is left unopened, as a slice
 // of the fetch, unless it has gaps, starts early, or needs other records, times or another codec.
-// The link's `waiting` parcels count towards how far it is behind. It stops at the limit, even inside a
+// The link's `waiting` batches count towards how far it is behind. It stops at the limit, even inside a
 // batch.
 Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffset from,
                   const ForwardRules& rules, std::int64_t waiting, EncodingLimit& limit);
@@ -76,7 +76,7 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
                   const ForwardRules& rules, std::int64_t waiting = 0);
 
 struct ForwardCost {
-  bool may_grow = false;  // The parcels may take much more memory than the fetch.
+  bool may_grow = false;  // The batches may take much more memory than the fetch.
   bool is_heavy = false;  // It may take long enough to be worth another thread.
 };
 

@@ -29,8 +29,8 @@ void MemoryBudget::review(Instant now) {
     const bool is_busy = account->bytes > 0 && !account->is_stalled;
     (account->is_stalled ? stalled : used_) += account->bytes;
     if (account->use == Use::response && is_busy) used_by_responses_ += account->bytes;
-    if (account->use == Use::parcels) ++targets;
-    if (account->use == Use::parcels && is_busy) ++busy_targets;
+    if (account->use == Use::pending_batches) ++targets;
+    if (account->use == Use::pending_batches && is_busy) ++busy_targets;
   }
   available_ = std::max(limit_ - std::min(stalled, limit_), limit_ / 4);
   target_allowance_ = targets > 1 ? available_ / (std::max<std::size_t>(busy_targets, 1) + 1) : limit_;

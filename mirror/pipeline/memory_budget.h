@@ -18,13 +18,13 @@ class MemoryBudget {
   using Share = std::shared_ptr<const void>;
 
   enum class Use : std::uint8_t {
-    response,  // Of a source broker, until it is read and forwarded.
-    encoding,  // Set aside for records that are being unpacked and encoded afresh.
-    parcels,   // Until a target broker acknowledges them.
+    response,         // Of a source broker, until it is read and forwarded.
+    encoding,         // Set aside for records that are being unpacked and encoded afresh.
+    pending_batches,  // Until a target broker acknowledges them.
   };
 
   struct Account {
-    Use use = Use::parcels;
+    Use use = Use::pending_batches;
     Duration timeout{};
     std::size_t bytes = 0;
     Instant active{};  // When it began to hold bytes, or last made progress.

@@ -10,9 +10,9 @@ namespace twinlog::mirror {
 namespace {
 
 // Goes on while `visit` returns true.
-void visit_records(const Parcel& parcel, std::size_t unpacked_limit, const auto& visit) {
-  records::RecordReader reader{parcel.batch, unpacked_limit, records::Unpacking::in_pieces};
-  for (const SourceSpan& span : parcel.spans) {
+void visit_records(const PendingBatch& pending, std::size_t unpacked_limit, const auto& visit) {
+  records::RecordReader reader{pending.batch, unpacked_limit, records::Unpacking::in_pieces};
+  for (const SourceSpan& span : pending.spans) {
     for (std::int64_t step = 0; step < span.count; ++step) {
       if (!visit(*reader.next(), span.first + step)) return;
     }
@@ -20,36 +20,36 @@ void visit_records(const Parcel& parcel, std::size_t unpacked_limit, const auto&
   reader.next();  // Throws if the payload holds more.
 }
 
-bool joins(const Parcel& before, const Parcel& next, bool keeps_offsets) {
+bool joins(const PendingBatch& before, const PendingBatch& next, bool keeps_offsets) {
   const SourceSpan& last = before.spans.back();
   return is_tiny(before.batch.header()) && is_tiny(next.batch.header()) &&
          before.batch.header().codec == next.batch.header().codec &&
          (!keeps_offsets || last.first + last.count == next.spans.front().first);
 }
 
-std::vector<Parcel> join(std::span<const Parcel> run, std::size_t limit) {
+std::vector<PendingBatch> join(std::span<const PendingBatch> run, std::size_t limit) {
   const records::Codec codec = run.front().batch.header().codec;
-  std::vector<Parcel> joined;
-  ParcelBuilder builder{codec};
-  for (const Parcel& parcel : run) {
+  std::vector<PendingBatch> joined;
+  PendingBatchBuilder builder{codec};
+  for (const PendingBatch& pending : run) {
     // One that only looks tiny is refused, as a damaged one is.
-    visit_records(parcel, default_write_bytes, [&](const records::Record& record, SourceOffset source) {
+    visit_records(pending, default_write_bytes, [&](const records::Record& record, SourceOffset source) {
       if (!builder.fits(record, limit))
-        joined.push_back(std::exchange(builder, ParcelBuilder{codec}).finish());
+        joined.push_back(std::exchange(builder, PendingBatchBuilder{codec}).finish());
       builder.add(record, source);
       return true;
     });
   }
   joined.push_back(std::move(builder).finish());
   const auto shares = std::make_shared<std::set<std::shared_ptr<const void>, std::owner_less<>>>();
-  for (const Parcel& parcel : run) shares->insert(parcel.memory);
-  for (Parcel& parcel : joined) parcel.memory = shares;
+  for (const PendingBatch& pending : run) shares->insert(pending.memory);
+  for (PendingBatch& pending : joined) pending.memory = shares;
   return joined;
 }
 
 }  // namespace
 
-std::vector<Run> Parcel::runs(TargetOffset target) const {
+std::vector<Run> PendingBatch::runs(TargetOffset target) const {
   std::vector<Run> placed;
   placed.reserve(spans.size());
   for (const SourceSpan& span : spans) {
@@ -59,22 +59,22 @@ std::vector<Run> Parcel::runs(TargetOffset target) const {
   return placed;
 }
 
-std::size_t memory_of(const std::vector<Parcel>& parcels) {
-  constexpr std::size_t overhead = sizeof(Parcel) + 64;
+std::size_t memory_of(const std::vector<PendingBatch>& pending_batches) {
+  constexpr std::size_t overhead = sizeof(PendingBatch) + 64;
   std::size_t bytes = 0;
-  for (const Parcel& parcel : parcels) bytes += parcel.batch.header().size + overhead;
+  for (const PendingBatch& pending : pending_batches) bytes += pending.batch.header().size + overhead;
   return bytes;
 }
 
-void ParcelBuilder::add(const records::Record& record, SourceOffset source) {
+void PendingBatchBuilder::add(const records::Record& record, SourceOffset source) {
   batch_.add(record);
   if (spans_.empty() || spans_.back().first + spans_.back().count != source) spans_.push_back({source, 0});
   ++spans_.back().count;
 }
 
-Parcel ParcelBuilder::finish() && { return {batch_.finish(), std::move(spans_)}; }
+PendingBatch PendingBatchBuilder::finish() && { return {batch_.finish(), std::move(spans_)}; }
 
-bool ParcelBuilder::fits(const records::Record& record, std::size_t limit) const {
+bool PendingBatchBuilder::fits(const records::Record& record, std::size_t limit) const {
   constexpr std::size_t most_record_overhead = 36;  // Its attributes, and six varints.
   constexpr std::size_t most_header_overhead = 10;
   std::size_t size = most_record_overhead + record.key.value_or("").size() + record.value.value_or("").size();
@@ -83,22 +83,23 @@ bool ParcelBuilder::fits(const records::Record& record, std::size_t limit) const
   return empty() || unpacked_size() + size <= limit;
 }
 
-SplitParcel split(const Parcel& parcel) {
+SplitParcel split(const PendingBatch& pending) {
   // Parts may compress far worse than the whole did.
-  const std::size_t most_bytes = (2 * parcel.batch.header().size) + default_write_bytes;
-  const records::Codec codec = parcel.batch.header().codec;
+  const std::size_t most_bytes = (2 * pending.batch.header().size) + default_write_bytes;
+  const records::Codec codec = pending.batch.header().codec;
   SplitParcel result;
-  ParcelBuilder builder{codec};
+  PendingBatchBuilder builder{codec};
   std::size_t bytes = 0;
   const auto finish_part = [&] {
-    Parcel& part = result.parts.emplace_back(std::exchange(builder, ParcelBuilder{codec}).finish());
-    part.memory = parcel.memory;
+    PendingBatch& part =
+        result.parts.emplace_back(std::exchange(builder, PendingBatchBuilder{codec}).finish());
+    part.memory = pending.memory;
     bytes += part.batch.header().size;
   };
   std::int32_t index = 0;
-  visit_records(parcel, records::default_unpacked_limit,
+  visit_records(pending, records::default_unpacked_limit,
                 [&](const records::Record& record, SourceOffset source) {
-                  if (index++ == parcel.count() / 2 || !builder.fits(record, default_write_bytes))
+                  if (index++ == pending.count() / 2 || !builder.fits(record, default_write_bytes))
                     finish_part();
                   if (bytes > most_bytes) {
                     result.rest = source;
@@ -116,13 +117,14 @@ bool is_tiny(const records::BatchHeader& header) {
   return header.size <= limit && (header.record_count == 1 || header.codec == records::Codec::none);
 }
 
-std::vector<Parcel> join_tiny(std::vector<Parcel> parcels, bool keeps_offsets, std::size_t limit) {
-  std::vector<Parcel> result;
-  for (auto first = parcels.begin(); first != parcels.end();) {
+std::vector<PendingBatch> join_tiny(std::vector<PendingBatch> pending_batches, bool keeps_offsets,
+                                    std::size_t limit) {
+  std::vector<PendingBatch> result;
+  for (auto first = pending_batches.begin(); first != pending_batches.end();) {
     auto end = std::next(first);
-    while (end != parcels.end() && joins(*std::prev(end), *end, keeps_offsets)) ++end;
-    std::span<Parcel> run{std::exchange(first, end), end};
-    std::vector<Parcel> joined;
+    while (end != pending_batches.end() && joins(*std::prev(end), *end, keeps_offsets)) ++end;
+    std::span<PendingBatch> run{std::exchange(first, end), end};
+    std::vector<PendingBatch> joined;
     try {
       if (run.size() > 1) joined = join(run, std::min(limit, most_joined_bytes));
     } catch (const Malformed&) {

@@ -19,7 +19,7 @@ struct SourceSpan {
 };
 
 // A batch that a target will take, with where its records came from. It holds at least one.
-struct Parcel {
+struct PendingBatch {
   records::Batch batch;
   std::vector<SourceSpan> spans;
   std::shared_ptr<const void> memory;  // Its share of the budget, given back when the last holder goes.
@@ -31,13 +31,13 @@ struct Parcel {
   [[nodiscard]] std::vector<Run> runs(TargetOffset target) const;
 };
 
-// What the parcels take, their bookkeeping included.
-std::size_t memory_of(const std::vector<Parcel>& parcels);
+// What the batches take, their bookkeeping included.
+std::size_t memory_of(const std::vector<PendingBatch>& pending_batches);
 
 // Encodes records afresh, with consecutive offsets.
-class ParcelBuilder {
+class PendingBatchBuilder {
  public:
-  explicit ParcelBuilder(records::Codec codec) : batch_({.codec = codec}) {}
+  explicit PendingBatchBuilder(records::Codec codec) : batch_({.codec = codec}) {}
 
   void add(const records::Record& record, SourceOffset source);
   [[nodiscard]] bool empty() const { return spans_.empty(); }
@@ -45,7 +45,7 @@ class ParcelBuilder {
   [[nodiscard]] bool fits(const records::Record& record, std::size_t limit) const;
   [[nodiscard]] std::size_t unpacked_size() const { return batch_.unpacked_size(); }
   // REQUIRES: not empty.
-  Parcel finish() &&;
+  PendingBatch finish() &&;
 
  private:
   records::BatchBuilder batch_;
@@ -53,13 +53,13 @@ class ParcelBuilder {
 };
 
 struct SplitParcel {
-  std::vector<Parcel> parts;  // At least one.
-  SourceOffset rest;          // Known if the parts end before this record, since they took too much memory.
+  std::vector<PendingBatch> parts;  // At least one.
+  SourceOffset rest;  // Known if the parts end before this record, since they took too much memory.
 };
 
 // Two halves, or more parts if a half is large when unpacked.
 // REQUIRES: at least two records. Throws Malformed if the payload is damaged.
-SplitParcel split(const Parcel& parcel);
+SplitParcel split(const PendingBatch& pending);
 
 // From so many records behind, a link joins its tiny batches.
 inline constexpr std::int64_t far_behind = 100;
@@ -67,9 +67,9 @@ inline constexpr std::int64_t far_behind = 100;
 // Whether a request of its own would cost more than encoding it afresh.
 bool is_tiny(const records::BatchHeader& header);
 inline constexpr std::size_t most_joined_bytes = std::size_t{128} << 10;
-// Encodes each run of tiny parcels of one codec as few, each within `limit` and `most_joined_bytes`.
+// Encodes each run of tiny batches of one codec as few, each within `limit` and `most_joined_bytes`.
 // A damaged one is left for the target to refuse.
-std::vector<Parcel> join_tiny(std::vector<Parcel> parcels, bool keeps_offsets,
-                              std::size_t limit = most_joined_bytes);
+std::vector<PendingBatch> join_tiny(std::vector<PendingBatch> pending_batches, bool keeps_offsets,
+                                    std::size_t limit = most_joined_bytes);
 
 }  // namespace twinlog::mirror

@@ -40,8 +40,8 @@ struct Screening {
 // May be called on another thread, for one link's batches in order.
 using BatchScreen = std::function<Screening(const records::BatchHeader&)>;
 
-// All that a lane needs to copy one partition.
-struct LinkOrder {
+// All that a pipeline needs to copy one partition.
+struct LinkAssignment {
   LinkId id;
   TopicPartition source;
   TopicPartition target;
@@ -59,10 +59,10 @@ struct LinkOrder {
   std::function<Task<BatchScreen>()> screen;
 };
 
-// Told on the lane's loop, and for each link in source order. It must not call back into the lane.
-class LaneListener {
+// Told on the pipeline's loop, and for each link in source order. It must not call back into the pipeline.
+class PipelineListener {
  public:
-  virtual ~LaneListener() = default;
+  virtual ~PipelineListener() = default;
 
   // The target has acknowledged these. Source offsets since the last report hold nothing to copy.
   virtual void copied(LinkId link, Run run) = 0;
@@ -73,21 +73,21 @@ class LaneListener {
   // A fetch has shown that the source's cleaner removed records at or after `first`.
   virtual void found_gap(LinkId /*link*/, SourceOffset /*first*/) {}
   // For metrics.
-  virtual void fetched(LinkId /*link*/, const Load& /*load*/) {}
-  virtual void acknowledged(LinkId /*link*/, const Load& /*load*/) {}
-  // The last word on a link until it is started again. The lane holds nothing of it any more.
+  virtual void fetched(LinkId /*link*/, const BatchStats& /*stats*/) {}
+  virtual void acknowledged(LinkId /*link*/, const BatchStats& /*stats*/) {}
+  // The last word on a link until it is started again. The pipeline holds nothing of it any more.
   virtual void stopped(LinkId link, LinkStop stop) = 0;
 };
 
 // Moves records from source partitions to target partitions, in order and never past one that failed.
 // It stores nothing and does not recover: after a fault it stops the link, and its owner finds out
 // what landed and starts it again. All calls are made on one loop.
-class Lane {
+class Pipeline {
  public:
-  virtual ~Lane() = default;
+  virtual ~Pipeline() = default;
 
-  // REQUIRES: the link is not running in this lane.
-  virtual void start(LinkOrder order) = 0;
+  // REQUIRES: the link is not running in this pipeline.
+  virtual void start(LinkAssignment assignment) = 0;
   // Sends no more, waits for what is in flight, and then reports the link as stopped.
   virtual void stop(LinkId link) = 0;
 };

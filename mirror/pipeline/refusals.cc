@@ -46,7 +46,7 @@ StopCause cause_of_write(ErrorCode code) {
   if (blames_sequence(code)) return StopCause::out_of_order;
   if (blames_transaction(code)) return StopCause::transient;
   if (blames_idempotence(code)) return StopCause::no_idempotence;
-  // The lane picks another codec for the next try.
+  // The pipeline picks another codec for the next try.
   if (code == ErrorCode::unsupported_compression_type) return StopCause::transient;
   return retriable(code) ? StopCause::transient : StopCause::blocked;
 }

@@ -12,14 +12,14 @@ void SendWindow::continue_in_transaction(records::ProducerStamp producer) {
   transactional_ = true;
 }
 
-void SendWindow::push(Parcel parcel, Instant now) {
-  if (is_tiny(parcel.batch.header()) && is_target_late(now)) {
+void SendWindow::push(PendingBatch pending, Instant now) {
+  if (is_tiny(pending.batch.header()) && is_target_late(now)) {
     ++waiting_;
   } else {
     join_waiting();
   }
-  bytes_ += parcel.batch.header().size;
-  parcels_.push_back(std::move(parcel));
+  bytes_ += pending.batch.header().size;
+  batches_.push_back(std::move(pending));
 }
 
 void SendWindow::end_after_queued(LinkStop stop) {
@@ -31,65 +31,65 @@ void SendWindow::end_now(LinkStop stop) {
 }
 
 std::optional<LinkStop> SendWindow::ended() const {
-  if (in_flight_ == 0 && (sends_no_more_ || parcels_.empty())) return stop_;
+  if (in_flight_ == 0 && (sends_no_more_ || batches_.empty())) return stop_;
   return std::nullopt;
 }
 
-bool SendWindow::must_go_alone(const Parcel& parcel, Instant now) const {
+bool SendWindow::must_go_alone(const PendingBatch& pending, Instant now) const {
   const bool broker_holds_sequence =
       next_.id.known() && last_accepted_ && now - *last_accepted_ < trusted_silence;
-  const bool may_be_too_large = smallest_too_large_ && parcel.batch.header().size > largest_accepted_;
-  return !broker_holds_sequence || parcel.suspect || may_be_too_large;
+  const bool may_be_too_large = smallest_too_large_ && pending.batch.header().size > largest_accepted_;
+  return !broker_holds_sequence || pending.suspect || may_be_too_large;
 }
 
 bool SendWindow::is_target_late(Instant now) const {
-  return in_flight_ > 0 && now - parcels_.front().sent > patience_;
+  return in_flight_ > 0 && now - batches_.front().sent > late_after_;
 }
 
 bool SendWindow::can_send(Instant now) const {
-  if (sends_no_more_ || fault_ || sent_ == parcels_.size()) return false;
+  if (sends_no_more_ || fault_ || sent_ == batches_.size()) return false;
   if (is_next_waiting() && is_target_late(now)) return false;
-  return in_flight_ == 0 || (!one_goes_alone_ && !must_go_alone(parcels_[sent_], now));
+  return in_flight_ == 0 || (!one_goes_alone_ && !must_go_alone(batches_[sent_], now));
 }
 
 std::size_t SendWindow::next_size() const {
-  const std::size_t own = parcels_[sent_].batch.header().size;
+  const std::size_t own = batches_[sent_].batch.header().size;
   return is_next_waiting() ? std::max(own, std::min({bytes_, write_bytes_, most_joined_bytes})) : own;
 }
 
 void SendWindow::join_waiting() {
   if (waiting_ == 0) return;
-  const auto first = parcels_.end() - static_cast<std::ptrdiff_t>(std::exchange(waiting_, 0));
-  std::vector<Parcel> run{std::move_iterator{first}, std::move_iterator{parcels_.end()}};
-  parcels_.erase(first, parcels_.end());
-  for (const Parcel& parcel : run) bytes_ -= parcel.batch.header().size;
-  for (Parcel& parcel : join_tiny(std::move(run), keeps_offsets_, write_bytes_)) {
-    bytes_ += parcel.batch.header().size;
-    parcels_.push_back(std::move(parcel));
+  const auto first = batches_.end() - static_cast<std::ptrdiff_t>(std::exchange(waiting_, 0));
+  std::vector<PendingBatch> run{std::move_iterator{first}, std::move_iterator{batches_.end()}};
+  batches_.erase(first, batches_.end());
+  for (const PendingBatch& pending : run) bytes_ -= pending.batch.header().size;
+  for (PendingBatch& pending : join_tiny(std::move(run), keeps_offsets_, write_bytes_)) {
+    bytes_ += pending.batch.header().size;
+    batches_.push_back(std::move(pending));
   }
 }
 
 const records::Batch* SendWindow::send(Instant now) {
   if (!can_send(now)) return nullptr;
   if (is_next_waiting()) join_waiting();
-  while (smallest_too_large_ && parcels_[sent_].batch.header().size >= *smallest_too_large_) {
+  while (smallest_too_large_ && batches_[sent_].batch.header().size >= *smallest_too_large_) {
     if (!try_split(sent_, false)) break;
   }
-  Parcel& parcel = parcels_[sent_++];
-  parcel.sent = now;
+  PendingBatch& pending = batches_[sent_++];
+  pending.sent = now;
   ++in_flight_;
-  one_goes_alone_ = must_go_alone(parcel, now);
+  one_goes_alone_ = must_go_alone(pending, now);
 
-  records::BatchHeader header = parcel.batch.header();
-  header.base_offset = keeps_offsets_ ? on_wire(parcel.spans.front().first) : Offset{0};
+  records::BatchHeader header = pending.batch.header();
+  header.base_offset = keeps_offsets_ ? on_wire(pending.spans.front().first) : Offset{0};
   header.leader_epoch = keeps_offsets_ ? records::keeps_its_offset : LeaderEpoch{};
   header.producer = next_;
   // The base timestamp stays, so record times are right without the source's deadline for tombstones.
   header.delete_horizon = header.log_append_time = false;
   header.transactional = transactional_;
-  parcel.batch.rewrite_header(header);
+  pending.batch.rewrite_header(header);
   if (next_.id.known()) next_.sequence = advance(next_.sequence, header.record_count);
-  return &parcel.batch;
+  return &pending.batch;
 }
 
 std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
@@ -99,15 +99,15 @@ std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
     answered_after_fault();
     return {};
   }
-  const Parcel parcel = std::move(parcels_.front());
-  parcels_.pop_front();
+  const PendingBatch pending = std::move(batches_.front());
+  batches_.pop_front();
   --sent_;
   --in_flight_;
-  bytes_ -= parcel.batch.header().size;
-  if (acknowledged_.id.known()) acknowledged_.sequence = advance(acknowledged_.sequence, parcel.count());
+  bytes_ -= pending.batch.header().size;
+  if (acknowledged_.id.known()) acknowledged_.sequence = advance(acknowledged_.sequence, pending.count());
   last_accepted_ = now;
-  largest_accepted_ = std::max(largest_accepted_, parcel.batch.header().size);
-  return parcel.runs(base);
+  largest_accepted_ = std::max(largest_accepted_, pending.batch.header().size);
+  return pending.runs(base);
 }
 
 void SendWindow::refused(ErrorCode code, const std::optional<std::string>& message) {
@@ -138,8 +138,8 @@ void SendWindow::answered_after_fault() {
   sent_ = 0;
   next_ = acknowledged_;
 
-  if (blames_records(fault.code) && parcels_.front().count() > 1) {
-    if (blames_size(fault.code)) smallest_too_large_ = parcels_.front().batch.header().size;
+  if (blames_records(fault.code) && batches_.front().count() > 1) {
+    if (blames_size(fault.code)) smallest_too_large_ = batches_.front().batch.header().size;
     if (fault.stop.settled && try_split(0, !blames_size(fault.code))) return;
     // No single record is at fault yet, so none may be skipped.
     fault.stop.cause = fault.stop.settled ? StopCause::blocked : StopCause::transient;
@@ -150,7 +150,7 @@ void SendWindow::answered_after_fault() {
 
 // The link's next start is inside a batch, which is then encoded afresh, as much at a time as memory allows.
 void SendWindow::drop_after(std::size_t index, SourceOffset first) {
-  for (; parcels_.size() > index + 1; parcels_.pop_back()) bytes_ -= parcels_.back().batch.header().size;
+  for (; batches_.size() > index + 1; batches_.pop_back()) bytes_ -= batches_.back().batch.header().size;
   waiting_ = 0;
   dropped_from_ = first;
   if (!sends_no_more_)
@@ -158,18 +158,18 @@ void SendWindow::drop_after(std::size_t index, SourceOffset first) {
 }
 
 bool SendWindow::try_split(std::size_t index, bool suspect) {
-  Parcel& whole = parcels_[index];
+  PendingBatch& whole = batches_[index];
   if (whole.count() < 2) return false;
   try {
     auto [parts, rest] = split(whole);
     bytes_ -= whole.batch.header().size;
-    for (Parcel& part : parts) {
+    for (PendingBatch& part : parts) {
       part.suspect = suspect;
       bytes_ += part.batch.header().size;
     }
     if (rest.known()) drop_after(index, rest);
-    const auto place = parcels_.erase(parcels_.begin() + static_cast<std::ptrdiff_t>(index));
-    parcels_.insert(place, std::move_iterator{parts.begin()}, std::move_iterator{parts.end()});
+    const auto place = batches_.erase(batches_.begin() + static_cast<std::ptrdiff_t>(index));
+    batches_.insert(place, std::move_iterator{parts.begin()}, std::move_iterator{parts.end()});
     return true;
   } catch (const Malformed&) {
     return false;

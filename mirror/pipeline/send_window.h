@@ -9,27 +9,27 @@
 
 namespace twinlog::mirror {
 
-// One link's parcels between the fetch and the target's answer: which may go now, with which sequence,
-// and what an answer means. Does no I/O and reads no clock.
+// One link's batches between the fetch and the target's response: which may go now, with which sequence,
+// and what a response means. Does no I/O and reads no clock.
 //
-// Parcels are pipelined while the broker is known to hold our sequence, because it then refuses all
-// that follow a refused one. A refused parcel is halved until it passes or is a single record.
+// Batches are pipelined while the broker is known to hold our sequence, because it then refuses all
+// that follow a refused one. A refused batch is halved until it passes or is a single record.
 //
-// A broker serves one request after another, so tiny parcels would queue up there once it is late.
+// A broker serves one request after another, so tiny batches would queue up there once it is late.
 // They wait here instead, and go as one.
 class SendWindow {
  public:
   // A broker forgets a quiet producer after a day by default; its operator may have lowered that.
   static constexpr Duration trusted_silence{60'000};
-  // The target is late when an answer takes longer than this and two round trips.
-  static constexpr Duration least_patience{2};
+  // The target is late when a response takes longer than this and two round trips.
+  static constexpr Duration least_late_after{2};
 
-  // With an unknown producer id, parcels go one at a time and carry none.
+  // With an unknown producer id, batches go one at a time and carry none.
   explicit SendWindow(records::ProducerStamp producer, bool keeps_offsets = false, Duration round_trip = {},
                       std::size_t write_bytes = default_write_bytes)
       : keeps_offsets_(keeps_offsets),
         write_bytes_(write_bytes),
-        patience_(least_patience + (2 * round_trip)),
+        late_after_(least_late_after + (2 * round_trip)),
         acknowledged_(producer),
         next_(producer) {}
 
@@ -37,7 +37,7 @@ class SendWindow {
   void continue_in_transaction(records::ProducerStamp producer);
   [[nodiscard]] Sequence acknowledged_sequence() const { return acknowledged_.sequence; }
 
-  void push(Parcel parcel, Instant now);
+  void push(PendingBatch pending, Instant now);
   // The first reason given stands, unless a write fails after it.
   void end_after_queued(LinkStop stop);
   void end_now(LinkStop stop);
@@ -57,20 +57,20 @@ class SendWindow {
   // Why the link has stopped, once nothing is left to wait for.
   [[nodiscard]] std::optional<LinkStop> ended() const;
   [[nodiscard]] bool is_ending() const { return stop_.has_value() || fault_.has_value(); }
-  // Known if the parcels from this record on were dropped to save memory. The link then ends.
+  // Known if the batches from this record on were dropped to save memory. The link then ends.
   [[nodiscard]] SourceOffset dropped_from() const { return dropped_from_; }
-  [[nodiscard]] bool empty() const { return parcels_.empty(); }
-  [[nodiscard]] std::int64_t parcels() const { return std::ssize(parcels_); }
+  [[nodiscard]] bool empty() const { return batches_.empty(); }
+  [[nodiscard]] std::int64_t pending_batches() const { return std::ssize(batches_); }
   // Tiny batches come faster than the target takes them. Those that are left in the source can be joined.
   [[nodiscard]] bool is_clogged() const {
-    return parcels() >= far_behind && is_tiny(parcels_.back().batch.header());
+    return pending_batches() >= far_behind && is_tiny(batches_.back().batch.header());
   }
   [[nodiscard]] bool has_in_flight() const { return in_flight_ > 0; }
   // REQUIRES: not empty.
-  [[nodiscard]] SourceOffset oldest_offset() const { return parcels_.front().spans.front().first; }
+  [[nodiscard]] SourceOffset oldest_offset() const { return batches_.front().spans.front().first; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // REQUIRES: a batch is in flight.
-  [[nodiscard]] const records::BatchHeader& oldest_header() const { return parcels_.front().batch.header(); }
+  [[nodiscard]] const records::BatchHeader& oldest_header() const { return batches_.front().batch.header(); }
 
  private:
   struct Fault {
@@ -78,16 +78,16 @@ class SendWindow {
     LinkStop stop;
   };
 
-  [[nodiscard]] bool must_go_alone(const Parcel& parcel, Instant now) const;
+  [[nodiscard]] bool must_go_alone(const PendingBatch& pending, Instant now) const;
   [[nodiscard]] bool is_target_late(Instant now) const;
-  [[nodiscard]] bool is_next_waiting() const { return sent_ + waiting_ == parcels_.size(); }
+  [[nodiscard]] bool is_next_waiting() const { return sent_ + waiting_ == batches_.size(); }
   void join_waiting();
   void note_failure(protocol::ErrorCode code, LinkStop stop);
   void answered_after_fault();
   bool try_split(std::size_t index, bool suspect);
   void drop_after(std::size_t index, SourceOffset first);
 
-  std::deque<Parcel> parcels_;  // Not yet acknowledged; the first `sent_` have been sent.
+  std::deque<PendingBatch> batches_;  // Not yet acknowledged; the first `sent_` have been sent.
   std::size_t bytes_ = 0;
   std::size_t sent_ = 0;
   std::size_t in_flight_ = 0;
@@ -96,13 +96,13 @@ class SendWindow {
   bool transactional_ = false;
   bool keeps_offsets_;
   std::size_t write_bytes_;
-  Duration patience_;
-  records::ProducerStamp acknowledged_;  // For the first of `parcels_`.
+  Duration late_after_;
+  records::ProducerStamp acknowledged_;  // For the first of `batches_`.
   records::ProducerStamp next_;          // For the first that is unsent.
   std::optional<Instant> last_accepted_;
   std::size_t largest_accepted_ = 0;
   std::optional<std::size_t> smallest_too_large_;
-  std::optional<Fault> fault_;  // Of the first parcel, while later ones are still in flight.
+  std::optional<Fault> fault_;  // Of the first batch, while later ones are still in flight.
   std::optional<LinkStop> stop_;
   bool sends_no_more_ = false;
   SourceOffset dropped_from_;

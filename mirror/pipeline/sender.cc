@@ -28,12 +28,12 @@ constexpr std::size_t least_partition_answer = 4 + 2 + 8 + 8;
 using Name = std::pair<std::string_view, std::int32_t>;
 
 Name target_of(const BatchLinkPointer& link) {
-  return {link->order.target.topic, link->order.target.partition};
+  return {link->assignment.target.topic, link->assignment.target.partition};
 }
 
 }  // namespace
 
-Sender::Sender(LaneContext& context, BrokerId broker, BatchLinkOwner& owner)
+Sender::Sender(PipelineContext& context, BrokerId broker, BatchLinkOwner& owner)
     : context_(&context),
       broker_(broker),
       owner_(&owner),
@@ -55,11 +55,11 @@ void Sender::offer_held() {
 }
 
 bool Sender::clears(BatchLink& link, Instant now) {
-  if (!context_->flow->tenure.holds(now)) return false;
+  if (!context_->flow->lease.holds(now)) return false;
   std::optional<Transaction>& transaction = context_->transaction;
   if (!transaction) return true;
   if (link.has_sequence) return transaction->takes_writes();
-  const auto stamp = transaction->borrow(link.order.target);
+  const auto stamp = transaction->borrow(link.assignment.target);
   if (!stamp) {
     context_->needs_committer.notify();
     return false;
@@ -92,7 +92,7 @@ void Sender::send_one_request() {
     const BatchLinkPointer link = std::move(queue_.front());
     queue_.pop_front();
     const bool goes = !chosen.contains(target_of(link)) && link->window.can_send(now);
-    const std::size_t overhead = partition_overhead + link->order.target.topic.size();
+    const std::size_t overhead = partition_overhead + link->assignment.target.topic.size();
     if (goes && !chosen.empty() && bytes + overhead + link->window.next_size() > request_bytes_) {
       queue_.push_front(link);
       break;
@@ -118,11 +118,11 @@ void Sender::send_one_request() {
   std::vector<BatchLinkPointer> links;
   links.reserve(chosen.size());
   for (auto& [name, choice] : chosen) {
-    client::entry_for(request.topic_data, choice.first->order.target.topic)
+    client::entry_for(request.topic_data, choice.first->assignment.target.topic)
         .partition_data.push_back({name.second, {std::move(choice.second)}});
     links.push_back(std::move(choice.first));
   }
-  // On a long line every answer counts at once, since the memory that it frees limits the rate.
+  // On a long line every response counts at once, since the memory that it frees limits the rate.
   const client::CallOptions options{.highest = client::last_produce_in_fixed_epoch,
                                     .least_answer = is_near() ? links.size() * least_partition_answer : 0};
   in_flight_.push_back({connection_->send(request, options), std::move(links)});
@@ -196,8 +196,8 @@ void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Parti
     return;
   }
   if (answer.error_code == ErrorCode::none) {
-    const Load load = load_of(link.window.oldest_header());
-    owner_->copied(link, link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now()), load);
+    const BatchStats stats = stats_of(link.window.oldest_header());
+    owner_->copied(link, link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now()), stats);
     return;
   }
   const bool blames_codec = owner_->try_another_codec(answer.error_code, link.window.oldest_header().codec);

@@ -12,14 +12,14 @@ namespace twinlog::mirror {
 class Sender {
  public:
   // REQUIRES: the arguments and this outlive the current loop's tasks.
-  Sender(LaneContext& context, BrokerId broker, BatchLinkOwner& owner);
+  Sender(PipelineContext& context, BrokerId broker, BatchLinkOwner& owner);
   ~Sender();
   Sender(const Sender&) = delete;
   Sender& operator=(const Sender&) = delete;
 
   // Queues a link that has a batch to send.
   void offer(const BatchLinkPointer& link);
-  // Queues the links that the tenure or the transaction has held back, before all others.
+  // Queues the links that the lease or the transaction has held back, before all others.
   void offer_held();
   // Sends all that the queued links can.
   void flush();
@@ -39,11 +39,11 @@ class Sender {
   Task<> receive_oldest();
   [[nodiscard]] bool is_near() const;
   void send_one_request();
-  // Whether the tenure and the transaction let the link send now.
+  // Whether the lease and the transaction let the link send now.
   bool clears(BatchLink& link, Instant now);
   void take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer);
 
-  LaneContext* context_;
+  PipelineContext* context_;
   BrokerId broker_;
   BatchLinkOwner* owner_;
   std::size_t request_bytes_;  // One batch alone may be larger.

@@ -8,8 +8,8 @@ void Transaction::begin(client::TransactionalProducer producer) {
   phase_ = Phase::open;
 }
 
-void Transaction::spoil(std::string reason) {
-  if (std::exchange(phase_, Phase::spoiled) != Phase::spoiled) spoiled_by_ = std::move(reason);
+void Transaction::mark_abortable(std::string reason) {
+  if (std::exchange(phase_, Phase::abortable) != Phase::abortable) abort_reason_ = std::move(reason);
 }
 
 records::ProducerStamp Transaction::next_stamp(const TopicPartition& target) const {
@@ -64,7 +64,7 @@ records::ProducerStamp Transaction::stamp(const TopicPartition& target, std::int
 void Transaction::committed() {
   held_.clear();
   refusals_.clear();
-  if (!is_spoiled()) phase_ = Phase::open;
+  if (!is_abortable()) phase_ = Phase::open;
 }
 
 }  // namespace twinlog::mirror

@@ -20,9 +20,9 @@ class Transaction {
   // Starts afresh under a new epoch. REQUIRES: nothing is lent.
   void begin(client::TransactionalProducer producer);
   // It is not known what the transaction holds, so it must not commit. The first reason stands.
-  void spoil(std::string reason);
-  [[nodiscard]] bool is_spoiled() const { return phase_ == Phase::spoiled; }
-  [[nodiscard]] const std::string& spoiled_by() const { return spoiled_by_; }
+  void mark_abortable(std::string reason);
+  [[nodiscard]] bool is_abortable() const { return phase_ == Phase::abortable; }
+  [[nodiscard]] const std::string& abort_reason() const { return abort_reason_; }
   [[nodiscard]] const client::TransactionalProducer& producer() const { return producer_; }
 
   // The stamp for a first batch. None while the link must wait; a partition that the transaction lacks is
@@ -49,12 +49,12 @@ class Transaction {
   void committed();
 
  private:
-  enum class Phase : std::uint8_t { spoiled, open, closing };
+  enum class Phase : std::uint8_t { abortable, open, closing };
 
   [[nodiscard]] records::ProducerStamp next_stamp(const TopicPartition& target) const;
 
-  Phase phase_ = Phase::spoiled;
-  std::string spoiled_by_ = "no transaction has begun";
+  Phase phase_ = Phase::abortable;
+  std::string abort_reason_ = "no transaction has begun";
   client::TransactionalProducer producer_;
   std::map<TopicPartition, Sequence> sequences_;
   std::set<TopicPartition> lent_;

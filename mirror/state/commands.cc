@@ -17,9 +17,9 @@ using stored::set_or_erase;
 constexpr std::size_t entries_in_a_piece = 4096;
 
 struct Reversal {
-  order::Patterns include;
-  order::Patterns exclude;
-  order::Patterns failed_over;
+  state_record::Patterns include;
+  state_record::Patterns exclude;
+  state_record::Patterns failed_over;
 
   static void fields(auto& m, auto& field) {
     field(m.include);
@@ -29,50 +29,50 @@ struct Reversal {
 };
 
 struct Seed {
-  Progress progress;
+  LinkPosition position;
   std::int64_t pieces = 0;
 
   static void fields(auto& m, auto& field) {
-    field(m.progress);
+    field(m.position);
     field(m.pieces);
   }
 };
 
-Key key_of(Kind kind, const order::Patterns& patterns) {
+Key key_of(Kind kind, const state_record::Patterns& patterns) {
   return {.kind = kind, .group = fmt::format("{}", fmt::join(patterns, "\n"))};
 }
 
-order::Patterns patterns_in(const Key& key) {
-  order::Patterns patterns;
+state_record::Patterns patterns_in(const Key& key) {
+  state_record::Patterns patterns;
   std::istringstream lines{key.group};
   for (std::string line; std::getline(lines, line);) patterns.push_back(line);
   return patterns;
 }
 
 template <class Order>
-void add_in_order(Orders::ByVersion<Order>& orders, PatternOrders<Order>& result, WriteVersion version,
-                  const order::Patterns& patterns, Order order) {
+void add_in_order(Commands::ByVersion<Order>& commands, PatternCommands<Order>& result, WriteVersion version,
+                  const state_record::Patterns& patterns, Order order) {
   static_cast<void>(NameFilter{patterns, {}});  // Throws before anything changes.
-  std::erase_if(orders, [&](const auto& older) { return older.second.first == patterns; });
-  const auto added = orders.emplace(version, std::pair{patterns, order});
-  if (std::next(added) == orders.end()) return result.add(patterns, order);
+  std::erase_if(commands, [&](const auto& older) { return older.second.first == patterns; });
+  const auto added = commands.emplace(version, std::pair{patterns, order});
+  if (std::next(added) == commands.end()) return result.add(patterns, order);
   result = {};
-  for (const auto& [decided, each] : orders) result.add(each.first, each.second);
+  for (const auto& [decided, each] : commands) result.add(each.first, each.second);
 }
 
-Ledger assemble(const Seed& seed, const std::map<std::int64_t, std::string>& pieces, Offset place) {
-  Ledger ledger{seed.progress};
-  ledger.progress.applied_reset = place;
+LinkProgress assemble(const Seed& seed, const std::map<std::int64_t, std::string>& pieces, Offset place) {
+  LinkProgress progress{seed.position};
+  progress.position.applied_reset = place;
   for (const auto& [number, packed] : pieces) {
     if (number >= seed.pieces) break;
-    for (const MapEntry& entry : unpack_entries(packed)) ledger.map.append(entry);
+    for (const MapEntry& entry : unpack_entries(packed)) progress.map.append(entry);
   }
-  return ledger;
+  return progress;
 }
 
 }  // namespace
 
-void Orders::apply(const Key& key, const records::Record& record, WriteVersion version) {
+void Commands::apply(const Key& key, const records::Record& record, WriteVersion version) {
   const std::optional<std::string_view> value = record.value;
   const std::string& topic = key.partition.topic;
   switch (key.kind) {
@@ -94,18 +94,18 @@ void Orders::apply(const Key& key, const records::Record& record, WriteVersion v
       if (value) resets[key.partition].order = version.read_to;
       break;
     case Kind::pause:
-      if (value) add_in_order(pauses, detours.pauses, version, patterns_in(key), decode<bool>(*value));
+      if (value) add_in_order(pauses, overrides.pauses, version, patterns_in(key), decode<bool>(*value));
       break;
     case Kind::promotion:
-      if (!topic.empty()) set_or_erase(detours.promoted_topics, topic, value);
+      if (!topic.empty()) set_or_erase(overrides.promoted_topics, topic, value);
       if (topic.empty() && value)
-        add_in_order(promotions, detours.promotions, version, patterns_in(key), decode<Promotion>(*value));
+        add_in_order(promotions, overrides.promotions, version, patterns_in(key), decode<Promotion>(*value));
       break;
-    case Kind::route: set_or_erase(detours.routes, topic, value); break;
+    case Kind::route: set_or_erase(overrides.routes, topic, value); break;
     case Kind::reversal: {
       const Reversal reversal = value ? decode<Reversal>(*value) : Reversal{};
-      detours.gained = {reversal.include, reversal.exclude};
-      detours.failed_over = {reversal.failed_over, {}};
+      overrides.gained = {reversal.include, reversal.exclude};
+      overrides.failed_over = {reversal.failed_over, {}};
       break;
     }
     case Kind::reversed: is_reversed = value && decode<bool>(*value); break;
@@ -120,7 +120,7 @@ void Orders::apply(const Key& key, const records::Record& record, WriteVersion v
   end = record.offset + 1;
 }
 
-namespace order {
+namespace state_record {
 
 client::Message drill(Timestamp started, const std::optional<DrillRecord>& drill) {
   return message({.kind = Kind::drill, .number = epoch_ms(started)}, drill);
@@ -158,28 +158,28 @@ client::Message reversal(const NameFilter& gained, const NameFilter& failed_over
   return message({Kind::reversal}, Reversal{gained.include(), gained.exclude(), failed_over.include()});
 }
 
-std::vector<client::Message> forget_link(const TopicPartition& source, const Orders& orders) {
+std::vector<client::Message> forget_link(const TopicPartition& source, const Commands& commands) {
   std::vector<client::Message> messages;
-  if (orders.resets.contains(source)) messages.push_back({encode_key(Key{Kind::reset, source})});
-  if (orders.seeds.contains(source)) messages.push_back({encode_key(Key{Kind::seed, source})});
-  const std::int64_t* pieces = find_in(orders.piece_counts, source);
+  if (commands.resets.contains(source)) messages.push_back({encode_key(Key{Kind::reset, source})});
+  if (commands.seeds.contains(source)) messages.push_back({encode_key(Key{Kind::seed, source})});
+  const std::int64_t* pieces = find_in(commands.piece_counts, source);
   for (std::int64_t number = 0; pieces != nullptr && number < *pieces; ++number)
     messages.push_back({encode_key(Key{Kind::seed_piece, source, {}, number})});
   return messages;
 }
 
-std::vector<client::Message> seed(const TopicPartition& source, const Ledger& ledger) {
+std::vector<client::Message> seed(const TopicPartition& source, const LinkProgress& progress) {
   std::vector<client::Message> messages;
-  const std::vector<MapEntry> entries = ledger.map.entries();
+  const std::vector<MapEntry> entries = progress.map.entries();
   for (std::span rest{entries}; !rest.empty();) {
     const auto piece = rest.first(std::min(rest.size(), entries_in_a_piece));
     messages.push_back({encode_key(Key{Kind::seed_piece, source, {}, std::ssize(messages)}),
                         pack_entries({piece.begin(), piece.end()})});
     rest = rest.subspan(piece.size());
   }
-  messages.push_back(message({Kind::seed, source}, Seed{ledger.progress, std::ssize(messages)}));
+  messages.push_back(message({Kind::seed, source}, Seed{progress.position, std::ssize(messages)}));
   return messages;
 }
 
-}  // namespace order
+}  // namespace state_record
 }  // namespace twinlog::mirror

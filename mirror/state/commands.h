@@ -43,11 +43,11 @@ struct Cut {
 // A worker has stopped and stored all that the orders before this offset ask.
 struct Answer {
   Incarnation worker;
-  Offset orders_end;
+  Offset commands_end;
 
   static void fields(auto& m, auto& field) {
     field(m.worker);
-    field(m.orders_end);
+    field(m.commands_end);
   }
 };
 
@@ -85,25 +85,25 @@ struct DrillRecord {
 };
 
 // What the topic holds of those. Partitions and topics are the source's, unless said otherwise. Does no I/O.
-struct Orders {
+struct Commands {
   // Passes over kinds that are not its own.
   void apply(const stored::Key& key, const records::Record& record, WriteVersion version);
 
   Offset end{0};  // After the last record that workers must obey.
-  Detours detours;
+  TopicOverrides overrides;
   std::map<TopicPartition, Reset> resets;
-  // Ledgers to replace the stored ones. Each has its own place in the topic as its applied reset.
-  std::map<TopicPartition, Ledger> seeds;
+  // Progress to replace a link's stored one. Each has its own place in the topic as its applied reset.
+  std::map<TopicPartition, LinkProgress> seeds;
   std::map<TopicPartition, Cut> cuts;
   // The target's topics that were no copies at the failover, each with the sum of its partitions' ends.
   std::map<std::string, std::int64_t> own_topics;
-  bool is_reversed = false;               // The flow's workers are to run the way home too.
+  bool is_reversed = false;               // The flow's workers are to run the reverse flow too.
   std::map<std::string, Answer> answers;  // By worker.
   std::map<TopicPartition, Stall> stalls;
   std::map<Timestamp, DrillRecord> drills;  // By their starts.
   std::map<TopicPartition, std::map<std::int64_t, std::string>> seed_pieces;
   std::map<TopicPartition, std::int64_t> piece_counts;  // The most that a link has had.
-  // The orders that name topics by patterns, as they were decided. `detours` follows from them.
+  // The orders that name topics by patterns, as they were decided. `overrides` follows from them.
   template <class Order>
   using ByVersion = std::multimap<WriteVersion, std::pair<std::vector<std::string>, Order>>;
   ByVersion<bool> pauses;
@@ -118,7 +118,7 @@ const typename Map::mapped_type* find_in(const Map& map, const typename Map::key
 }
 
 // The records that set each of those. Nothing removes the entry.
-namespace order {
+namespace state_record {
 
 using Patterns = std::vector<std::string>;
 
@@ -131,12 +131,12 @@ client::Message own_topic(const std::string& topic, std::optional<std::int64_t> 
 client::Message route(const std::string& topic, const std::optional<Route>& route);
 client::Message reversal(const NameFilter& gained, const NameFilter& failed_over);
 client::Message reversed(bool is_reversed);
-std::vector<client::Message> seed(const TopicPartition& source, const Ledger& ledger);
+std::vector<client::Message> seed(const TopicPartition& source, const LinkProgress& progress);
 client::Message answer(const std::string& worker, Answer answer);
 client::Message stall(const TopicPartition& source, const std::optional<Stall>& stall);
 client::Message drill(Timestamp started, const std::optional<DrillRecord>& drill);
 // Removes the reset, the seed and its pieces that a link has.
-std::vector<client::Message> forget_link(const TopicPartition& source, const Orders& orders);
+std::vector<client::Message> forget_link(const TopicPartition& source, const Commands& commands);
 
-}  // namespace order
+}  // namespace state_record
 }  // namespace twinlog::mirror

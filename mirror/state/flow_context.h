@@ -20,10 +20,10 @@ struct FlowContext {
         target_groups(settings.target_admin, target_watch),
         target_state(settings.target_admin, target_watch),
         store(target_state, settings.source_alias),
-        mm2_positions(target_admin, settings.offset_storage_topic, settings.connector_name,
-                      settings.topics.naming.source),
+        mm2_offsets(target_admin, settings.offset_storage_topic, settings.connector_name,
+                    settings.topics.naming.source),
         neighbours(settings, store.state(), source_admin, target_admin) {
-    settings.topics.detours = &state().orders().detours;
+    settings.topics.overrides = &state().commands().overrides;
   }
 
   [[nodiscard]] const State& state() const { return store.state(); }
@@ -47,9 +47,9 @@ struct FlowContext {
   client::Cluster target_groups;
   client::Cluster target_state;
   StateStore store;
-  Mm2Positions mm2_positions;
+  Mm2Offsets mm2_offsets;
   Neighbours neighbours;
-  Tenure tenure;  // A command has none.
+  Lease lease;  // A command has none.
 };
 
 }  // namespace twinlog::mirror

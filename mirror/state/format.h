@@ -78,12 +78,12 @@ struct ChunkRange {
 };
 
 struct Link {
-  Progress progress;
+  LinkPosition position;
   std::vector<ChunkRange> chunks;
   Bytes open_chunk;
 
   static void fields(auto& m, auto& field) {
-    field(m.progress);
+    field(m.position);
     field(m.chunks);
     field(m.open_chunk);
   }

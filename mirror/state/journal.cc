@@ -35,36 +35,36 @@ void Journal::close(Slot slot) {
   slots_.erase(slot);
   std::erase_if(links_, [slot](const auto& link) { return slot_of(link.first) == slot; });
   std::erase_if(changed_, [slot](const TopicPartition& source) { return slot_of(source) == slot; });
-  if (slot != duty_slot) return;
+  if (slot != leader_slot) return;
   our_commits_.clear();
   synced_topics_.clear();
   values_.clear();
 }
 
-const Ledger* Journal::ledger(const TopicPartition& source) const {
+const LinkProgress* Journal::progress(const TopicPartition& source) const {
   const auto found = links_.find(source);
-  if (found == links_.end()) return state_->ledger(source);
-  const Ledger* seed = state_->seed_beyond(source, &found->second.ledger);
-  return seed != nullptr ? seed : &found->second.ledger;
+  if (found == links_.end()) return state_->progress(source);
+  const LinkProgress* seed = state_->seed_beyond(source, &found->second.progress);
+  return seed != nullptr ? seed : &found->second.progress;
 }
 
 bool Journal::has_new_seed(const TopicPartition& source) const {
-  const Ledger* seed = find_in(state_->orders().seeds, source);
-  return seed != nullptr && seed == ledger(source);
+  const LinkProgress* seed = find_in(state_->commands().seeds, source);
+  return seed != nullptr && seed == progress(source);
 }
 
 const Reset* Journal::pending_reset(const TopicPartition& source) const {
   const Reset* reset = state_->last_reset(source);
   if (reset == nullptr) return nullptr;
-  const Ledger* link = ledger(source);
-  return link == nullptr || reset->order > link->progress.applied_reset ? reset : nullptr;
+  const LinkProgress* link = progress(source);
+  return link == nullptr || reset->order > link->position.applied_reset ? reset : nullptr;
 }
 
-Ledger& Journal::edit_ledger(const TopicPartition& source) {
+LinkProgress& Journal::edit_progress(const TopicPartition& source) {
   auto found = links_.find(source);
   if (found == links_.end()) found = links_.emplace(source, adopt(source)).first;
   changed_.insert(source);
-  return found->second.ledger;
+  return found->second.progress;
 }
 
 Journal::Link Journal::adopt(const TopicPartition& source) const {
@@ -72,13 +72,13 @@ Journal::Link Journal::adopt(const TopicPartition& source) const {
   Link link;
   const State::LinkRecords* records = state_->records_of(source);
   if (records == nullptr) return link;
-  if (const Ledger* ledger = state_->ledger(source)) {
-    link.ledger = *ledger;
-    for (const auto& [first, end, generation] : records->progress.rbegin()->second.chunks) {
+  if (const LinkProgress* progress = state_->progress(source)) {
+    link.progress = *progress;
+    for (const auto& [first, end, generation] : records->position.rbegin()->second.chunks) {
       for (std::int64_t number = first; number < end; ++number) link.chunks[number] = generation;
     }
   }
-  for (const auto& [generation, progress] : records->progress) {
+  for (const auto& [generation, position] : records->position) {
     if (generation < own) link.obsolete.push_back(progress_key(source, generation));
   }
   for (const auto& [name, bytes] : records->chunks) {
@@ -94,7 +94,7 @@ Journal::Link Journal::adopt(const TopicPartition& source) const {
 void Journal::write_link(const TopicPartition& source, std::vector<client::Message>& messages) {
   const Generation own = slots_.at(slot_of(source));
   Link& link = links_.at(source);
-  OffsetMap& map = link.ledger.map;
+  OffsetMap& map = link.progress.map;
   const std::int64_t first_new = map.take_first_new_chunk();
   std::erase_if(link.chunks, [&](const auto& chunk) {
     const auto [number, generation] = chunk;
@@ -108,12 +108,12 @@ void Journal::write_link(const TopicPartition& source, std::vector<client::Messa
     link.chunks[number] = own;
     messages.push_back({encode_key(chunk_key(source, number, own)), std::string{map.chunk(number).view()}});
   }
-  const stored::Link value{link.ledger.progress, ranges_of(link.chunks), Bytes{map.open_chunk()}};
+  const stored::Link value{link.progress.position, ranges_of(link.chunks), Bytes{map.open_chunk()}};
   messages.push_back({encode_key(progress_key(source, own)), stored::encode(value)});
   for (const stored::Key& key : std::exchange(link.obsolete, {})) messages.push_back({encode_key(key)});
 }
 
-std::vector<client::Message> Journal::take_ledgers() {
+std::vector<client::Message> Journal::take_link_progress() {
   std::vector<client::Message> messages;
   for (const TopicPartition& source : std::exchange(changed_, {})) write_link(source, messages);
   return messages;
@@ -148,18 +148,19 @@ void Journal::erase_link(const TopicPartition& source) {
   links_.erase(source);
   changed_.erase(source);
   // Orders go first, or a crash would leave them to be obeyed again.
-  for (client::Message& message : order::forget_link(source, state_->orders())) note(std::move(message));
+  for (client::Message& message : state_record::forget_link(source, state_->commands()))
+    note(std::move(message));
   if (const State::LinkRecords* records = state_->records_of(source)) {
-    for (const auto& [generation, link] : records->progress)
+    for (const auto& [generation, link] : records->position)
       note({encode_key(progress_key(source, generation))});
     for (const auto& [name, bytes] : records->chunks)
       note({encode_key(chunk_key(source, name.first, name.second))});
   }
   const Reports& reports = state_->reports();
-  if (state_->orders().stalls.contains(source)) note(order::stall(source, std::nullopt));
-  if (state_->orders().cuts.contains(source)) note(order::cut(source, std::nullopt));
-  if (reports.verifications.contains(source)) note(order::verification(source, std::nullopt));
-  if (reports.source_ends.contains(source)) note(order::source_end(source, std::nullopt));
+  if (state_->commands().stalls.contains(source)) note(state_record::stall(source, std::nullopt));
+  if (state_->commands().cuts.contains(source)) note(state_record::cut(source, std::nullopt));
+  if (reports.verifications.contains(source)) note(state_record::verification(source, std::nullopt));
+  if (reports.source_ends.contains(source)) note(state_record::source_end(source, std::nullopt));
 }
 
 OurCommit Journal::our_commit(const GroupPartition& name) const {

@@ -24,15 +24,15 @@ class Journal {
   }
 
   // Each is by source partition. Null if there is none.
-  [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
+  [[nodiscard]] const LinkProgress* progress(const TopicPartition& source) const;
   [[nodiscard]] const Reset* pending_reset(const TopicPartition& source) const;
-  // Whether the ledger is one that a command has left, and that no worker has started from.
+  // Whether the progress is one that a command has left, and that no worker has started from.
   [[nodiscard]] bool has_new_seed(const TopicPartition& source) const;
-  // Creates the ledger if need be, and counts it as changed. REQUIRES: its slot is open.
-  Ledger& edit_ledger(const TopicPartition& source);
-  [[nodiscard]] bool has_changed_ledgers() const { return !changed_.empty(); }
-  std::vector<client::Message> take_ledgers();
-  // Goes back to the ledgers that the topic holds.
+  // Creates the progress if need be, and counts it as changed. REQUIRES: its slot is open.
+  LinkProgress& edit_progress(const TopicPartition& source);
+  [[nodiscard]] bool has_changed_progress() const { return !changed_.empty(); }
+  std::vector<client::Message> take_link_progress();
+  // Goes back to the progress that the topic holds.
   void roll_back();
 
   // Notes are all else. They are never part of a transaction.
@@ -59,7 +59,7 @@ class Journal {
 
  private:
   struct Link {
-    Ledger ledger;
+    LinkProgress progress;
     std::map<std::int64_t, Generation> chunks;  // Those in the topic, by number.
     std::vector<stored::Key> obsolete;          // Removed once the next progress is written.
   };

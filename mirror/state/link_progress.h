@@ -108,7 +108,7 @@ enum class Authorship : std::uint8_t {
 };
 
 // How far one link has come.
-struct Progress {
+struct LinkPosition {
   static constexpr std::size_t lost_ranges_kept = 32;
   static constexpr std::size_t epochs_kept = 8;
   static constexpr std::size_t turns_kept = 64;
@@ -185,22 +185,22 @@ struct Progress {
     field(m.tombstones_doubted, protocol::tagged(9));
     field(m.orphans_end, protocol::tagged(10));
   }
-  friend bool operator==(const Progress&, const Progress&) = default;
+  friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };
 
-// One link's progress and offset map, which change together. Does no I/O.
-struct Ledger {
-  Progress progress;
+// One link's position and offset map, which change together. Does no I/O.
+struct LinkProgress {
+  LinkPosition position;
   OffsetMap map;
 
-  // REQUIRES: the run begins at or after the progress, on both sites.
+  // REQUIRES: the run begins at or after the position, on both sites.
   void add(Run run);
   // Goes back, so that the records from `offset` on are copied again, to `target` or after.
   void rewind(SourceOffset offset, TargetOffset target);
   void note_lost(LostRange range);
   // Passes over a record that the target refuses.
   void skip(SourceOffset offset);
-  // Call before the progress passes `start.first`. An epoch that is not new is ignored.
+  // Call before the position passes `start.first`. An epoch that is not new is ignored.
   void note_epoch(EpochStart start);
   // Call before anything is sent under the id. Returns whether it is new.
   bool note_producer(ProducerId id);

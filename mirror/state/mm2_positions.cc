@@ -14,14 +14,14 @@ constexpr records::Header our_mark{"twinlog", "1"};
 
 }  // namespace
 
-Mm2Positions::Mm2Positions(client::Cluster& target, std::string topic, std::string connector,
-                           std::string source_alias)
+Mm2Offsets::Mm2Offsets(client::Cluster& target, std::string topic, std::string connector,
+                       std::string source_alias)
     : target_(&target),
       topic_(std::move(topic)),
       connector_(std::move(connector)),
       source_alias_(std::move(source_alias)) {}
 
-Task<> Mm2Positions::read() {
+Task<> Mm2Offsets::read() {
   const client::TopicLayout layout = co_await target_->describe_topic(topic_);
   if (layout.error == protocol::ErrorCode::unknown_topic_or_partition) co_return;
   client::throw_if_refused(layout.error, fmt::format("reading {} on {}", topic_, target_->alias()));
@@ -34,7 +34,7 @@ Task<> Mm2Positions::read() {
   co_await io::all_of(std::move(reads));
 }
 
-Task<> Mm2Positions::read_partition(std::int32_t partition) {
+Task<> Mm2Offsets::read_partition(std::int32_t partition) {
   const std::function<void(const records::Record&)> visit = [this](const records::Record& record) {
     if (!record.key) return;
     const bool ours =
@@ -48,12 +48,12 @@ Task<> Mm2Positions::read_partition(std::int32_t partition) {
   read_up_to_[index] = end;
 }
 
-const Mm2Position* Mm2Positions::find(const TopicPartition& source) const {
+const Mm2Offset* Mm2Offsets::find(const TopicPartition& source) const {
   const auto found = by_key_.find(mm2::position_key(connector_, source_alias_, source));
   return found == by_key_.end() ? nullptr : &found->second;
 }
 
-Task<> Mm2Positions::write(const std::map<TopicPartition, SourceOffset>& next) {
+Task<> Mm2Offsets::write(const std::map<TopicPartition, SourceOffset>& next) {
   if (next.empty()) co_return;
   const client::TopicLayout layout = co_await target_->describe_topic(topic_);
   const std::string what = fmt::format("writing to {} on {}", topic_, target_->alias());

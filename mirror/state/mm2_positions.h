@@ -9,7 +9,7 @@
 namespace twinlog::mirror {
 
 // A link's newest entry in mm2-offsets.
-struct Mm2Position {
+struct Mm2Offset {
   std::optional<SourceOffset> next;  // None for a tombstone.
   bool ours = false;
   Offset entry;  // Its offset in the topic.
@@ -17,14 +17,14 @@ struct Mm2Position {
 
 // MirrorMaker 2's record of progress, mm2-offsets. Twinlog writes it so that MirrorMaker 2 can take
 // over, and reads it to take over in turn. Our entries carry a header.
-class Mm2Positions {
+class Mm2Offsets {
  public:
-  Mm2Positions(client::Cluster& target, std::string topic, std::string connector, std::string source_alias);
+  Mm2Offsets(client::Cluster& target, std::string topic, std::string connector, std::string source_alias);
 
   // Reads what was added since the last call, or all of it. A missing topic is an empty one.
   Task<> read();
   // Null if the link has no entry.
-  [[nodiscard]] const Mm2Position* find(const TopicPartition& source) const;
+  [[nodiscard]] const Mm2Offset* find(const TopicPartition& source) const;
   // `next` is each link's first source offset that is left to copy. An unknown one removes the entry.
   Task<> write(const std::map<TopicPartition, SourceOffset>& next);
 
@@ -36,7 +36,7 @@ class Mm2Positions {
   std::string connector_;
   std::string source_alias_;
   std::vector<Offset> read_up_to_;  // By partition.
-  std::map<std::string, Mm2Position, std::less<>> by_key_;
+  std::map<std::string, Mm2Offset, std::less<>> by_key_;
 };
 
 }  // namespace twinlog::mirror

@@ -12,14 +12,14 @@ const State* state_in(const InboundFlows& flows, const std::string& alias) {
 void add_links_into(const ClusterTopic& site, std::int32_t partition, const std::string& alias,
                     const State& state, std::vector<OtherLink>& links) {
   for (const TopicPartition& source : state.links_into({site.topic, partition})) {
-    const Ledger& ledger = *state.ledger(source);
-    const Progress& progress = ledger.progress;
-    const bool names_clusters = !progress.target_cluster.empty() && !site.cluster.empty();
+    const LinkProgress& progress = *state.progress(source);
+    const LinkPosition& position = progress.position;
+    const bool names_clusters = !position.target_cluster.empty() && !site.cluster.empty();
     if (!site.is(
-            {names_clusters ? progress.target_cluster : site.cluster, site.topic, progress.target_topic_id}))
+            {names_clusters ? position.target_cluster : site.cluster, site.topic, position.target_topic_id}))
       continue;
-    links.push_back({alias, source, ledger,
-                     state.orders().detours.promotion(source.topic).stage != Promotion::Stage::lifted});
+    links.push_back({alias, source, progress,
+                     state.commands().overrides.promotion(source.topic).stage != Promotion::Stage::lifted});
   }
 }
 
@@ -42,7 +42,7 @@ bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic
 
 bool is_two_way(const FlowSettings& flow, const std::string& source_topic) {
   return flow.opposite_topics.accepts(source_topic) &&
-         flow.topics.target_topic(source_topic) == source_topic && !flow.topics.is_detoured(source_topic);
+         flow.topics.target_topic(source_topic) == source_topic && !flow.topics.is_overridden(source_topic);
 }
 
 Task<> Neighbours::read_source(Instant time) {
@@ -57,9 +57,9 @@ const State* Neighbours::into_target(const std::string& alias) const {
 
 const State* Neighbours::into_source(const std::string& alias) const { return state_in(source_, alias); }
 
-SharedPartition Neighbours::of(const TopicPartition& source, const Progress& progress) const {
-  const ClusterTopic source_topic{progress.source_cluster, source.topic, progress.source_topic_id};
-  const ClusterTopic target_topic{progress.target_cluster, progress.target_topic, progress.target_topic_id};
+SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition& position) const {
+  const ClusterTopic source_topic{position.source_cluster, source.topic, position.source_topic_id};
+  const ClusterTopic target_topic{position.target_cluster, position.target_topic, position.target_topic_id};
   SharedPartition shared{.siblings = links_into(target_topic, source.partition, target_)};
   if (own_->links_into({target_topic.topic, source.partition}) != std::vector{source}) {
     add_links_into(target_topic, source.partition, flow_->source_alias, *own_, shared.siblings);
@@ -68,11 +68,11 @@ SharedPartition Neighbours::of(const TopicPartition& source, const Progress& pro
     });
   }
   // A reverse flow brings back what its target has lost, whoever wrote it.
-  if (flow_->topics.is_detoured(source.topic)) return shared;
+  if (flow_->topics.is_overridden(source.topic)) return shared;
 
   for (OtherLink& link : links_into(source_topic, source.partition, source_)) {
     // That of a failback which has ended. This link goes on after all that it wrote.
-    if (link.is_promoted && !link.ledger.progress.turns.empty()) continue;
+    if (link.is_promoted && !link.progress.position.turns.empty()) continue;
     ClusterTopic from = link.source_topic();
     if (target_topic.cluster.empty() && link.alias == flow_->target_alias) from.cluster.clear();
     if (from.is(target_topic)) {
@@ -81,7 +81,7 @@ SharedPartition Neighbours::of(const TopicPartition& source, const Progress& pro
       shared.feeders.push_back(std::move(link));
     }
   }
-  const bool is_in_the_file = progress.turns.empty() && is_two_way(*flow_, source.topic);
+  const bool is_in_the_file = position.turns.empty() && is_two_way(*flow_, source.topic);
   shared.is_two_way = is_in_the_file || (shared.opposite && !shared.opposite->is_promoted);
   return shared;
 }

@@ -18,8 +18,8 @@ class Neighbours {
   Task<> read_source(Instant time = steady_now());
   Task<> read_target(Instant time = steady_now());
 
-  // As far as the sites have been read. `progress` is the link's own, and identifies its two topics.
-  [[nodiscard]] SharedPartition of(const TopicPartition& source, const Progress& progress) const;
+  // As far as the sites have been read. `position` is the link's own, and identifies its two topics.
+  [[nodiscard]] SharedPartition of(const TopicPartition& source, const LinkPosition& position) const;
   // The state of the flow from `alias` into the target, which may be this one, or into the source. Null if
   // there is none. Valid until the task next suspends.
   [[nodiscard]] const State* into_target(const std::string& alias) const;

@@ -32,7 +32,7 @@ std::optional<Timestamp> Reports::measured(Slot slot) const {
   return last;
 }
 
-namespace order {
+namespace state_record {
 
 client::Message verification(const TopicPartition& source, const std::optional<Verification>& verification) {
   return message({Kind::verification, source}, verification);
@@ -54,5 +54,5 @@ client::Message group_offset(const GroupPartition& source, std::optional<SourceO
   return message({Kind::group_offset, source.partition, source.group}, offset);
 }
 
-}  // namespace order
+}  // namespace state_record
 }  // namespace twinlog::mirror

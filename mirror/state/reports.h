@@ -91,7 +91,7 @@ struct Reports {
 };
 
 // The records that set each of those. Nothing removes the entry.
-namespace order {
+namespace state_record {
 
 client::Message verification(const TopicPartition& source, const std::optional<Verification>& verification);
 client::Message source_end(const TopicPartition& source, const std::optional<SourceEnd>& end);
@@ -100,5 +100,5 @@ client::Message lag_round(const LagRound& round);
 client::Message first_start(const std::string& topic, const std::optional<FirstStart>& start);
 client::Message group_offset(const GroupPartition& source, std::optional<SourceOffset> offset);
 
-}  // namespace order
+}  // namespace state_record
 }  // namespace twinlog::mirror

@@ -13,11 +13,11 @@ namespace twinlog::mirror {
 struct OtherLink {
   std::string alias;  // Of its source site.
   TopicPartition source;
-  Ledger ledger;
+  LinkProgress progress;
   bool is_promoted = false;
 
   [[nodiscard]] ClusterTopic source_topic() const {
-    return {ledger.progress.source_cluster, source.topic, ledger.progress.source_topic_id};
+    return {progress.position.source_cluster, source.topic, progress.position.source_topic_id};
   }
 };
 
@@ -30,12 +30,12 @@ struct SharedPartition {
 
   // Whether a source batch is a copy of the target's own records, which the link leaves out.
   [[nodiscard]] bool is_echo(const records::BatchHeader& header) const {
-    return opposite && opposite->ledger.wrote(header) == Authorship::yes;
+    return opposite && opposite->progress.wrote(header) == Authorship::yes;
   }
-  // Whether a target batch is rightly another writer's. `own` is this link's ledger.
-  [[nodiscard]] bool is_anothers(const records::BatchHeader& header, const Ledger& own) const {
+  // Whether a target batch is rightly another writer's. `own` is this link's progress.
+  [[nodiscard]] bool is_anothers(const records::BatchHeader& header, const LinkProgress& own) const {
     for (const OtherLink& sibling : siblings) {
-      if (sibling.ledger.wrote(header) != Authorship::no) return true;
+      if (sibling.progress.wrote(header) != Authorship::no) return true;
     }
     return is_two_way && own.wrote(header) != Authorship::yes;
   }

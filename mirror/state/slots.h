@@ -1,6 +1,6 @@
 #pragma once
 
-// Workers share a flow by slots. Each link belongs to one, and one more stands for the flow's duties:
+// Workers share a flow by slots. Each link belongs to one, and one more stands for the leader's work:
 // creating topics, syncing settings, ACLs and groups, and heartbeats.
 
 #include <set>
@@ -17,7 +17,7 @@ using Generation = Strong<struct GenerationTag, std::int64_t>;    // Counts one 
 using Incarnation = Strong<struct IncarnationTag, std::int64_t>;  // Random, for one run of one worker.
 
 inline constexpr std::int32_t link_slot_count = 64;
-inline constexpr Slot duty_slot{link_slot_count};
+inline constexpr Slot leader_slot{link_slot_count};
 inline constexpr std::int32_t slot_count = link_slot_count + 1;
 
 // Part of the stored format. A topic's partitions take neighbouring slots, so that they spread evenly.

@@ -11,8 +11,8 @@ using stored::set_or_erase;
 constexpr std::string_view topic_prefix = "mm2-twinlog.";
 constexpr std::string_view topic_suffix = ".internal";
 
-Ledger assemble(const State::LinkRecords& records) {
-  const stored::Link& link = records.progress.rbegin()->second;
+LinkProgress assemble(const State::LinkRecords& records) {
+  const stored::Link& link = records.position.rbegin()->second;
   std::vector<Bytes> chunks;
   std::int64_t end = 0;
   for (const stored::ChunkRange& range : link.chunks) {
@@ -27,7 +27,7 @@ Ledger assemble(const State::LinkRecords& records) {
     }
     end = range.end;
   }
-  return {link.progress, OffsetMap{end - std::ssize(chunks), chunks, link.open_chunk.view()}};
+  return {link.position, OffsetMap{end - std::ssize(chunks), chunks, link.open_chunk.view()}};
 }
 
 }  // namespace
@@ -72,38 +72,38 @@ void State::apply(const stored::Key& key, const records::Record& record, WriteVe
     case Kind::synced_topic: set_or_erase(synced_topics_, key.partition.topic, record.value); break;
     case Kind::claim: apply_claim(key, record.value); break;
     default:
-      if (!reports_.apply(key, record)) orders_.apply(key, record, version);
+      if (!reports_.apply(key, record)) commands_.apply(key, record, version);
   }
-  if (const Ledger* seed = key.kind == Kind::seed ? find_in(orders_.seeds, key.partition) : nullptr)
-    source_topics_[seed->progress.target_topic].insert(key.partition.topic);
+  if (const LinkProgress* seed = key.kind == Kind::seed ? find_in(commands_.seeds, key.partition) : nullptr)
+    source_topics_[seed->position.target_topic].insert(key.partition.topic);
 }
 
 void State::apply_to_link(const stored::Key& key, const records::Record& record) {
   // Maps are unpacked here only to find damage before anything changes.
-  std::optional<stored::Link> progress;
-  if (record.value && key.kind == Kind::progress) progress = stored::decode<stored::Link>(*record.value);
+  std::optional<stored::Link> position;
+  if (record.value && key.kind == Kind::progress) position = stored::decode<stored::Link>(*record.value);
   if (record.value) {
-    const bool is_empty = unpack_entries(progress ? progress->open_chunk.view() : *record.value).empty();
-    if (is_empty && !progress) throw Malformed("a chunk is empty");
+    const bool is_empty = unpack_entries(position ? position->open_chunk.view() : *record.value).empty();
+    if (is_empty && !position) throw Malformed("a chunk is empty");
   }
   Link& link = links_[key.partition];
-  link.ledger.reset();
-  if (progress) {
-    source_topics_[progress->progress.target_topic].insert(key.partition.topic);
-    link.records.progress[key.generation] = std::move(*progress);
+  link.progress.reset();
+  if (position) {
+    source_topics_[position->position.target_topic].insert(key.partition.topic);
+    link.records.position[key.generation] = std::move(*position);
     link.entry = record.offset;
     link.stored_at = record.timestamp;
   } else if (record.value) {
     link.records.chunks[{key.number, key.generation}] = Bytes{std::string{*record.value}};
   } else if (key.kind == Kind::chunk) {
     link.records.chunks.erase({key.number, key.generation});
-  } else if (const auto removed = link.records.progress.extract(key.generation);
-             removed && link.records.progress.empty() && key.partition.partition == 0) {
-    const std::string& target = removed.mapped().progress.target_topic;
+  } else if (const auto removed = link.records.position.extract(key.generation);
+             removed && link.records.position.empty() && key.partition.partition == 0) {
+    const std::string& target = removed.mapped().position.target_topic;
     if (source_topics_[target].erase(key.partition.topic); source_topics_[target].empty())
       source_topics_.erase(target);
   }
-  if (link.records.progress.empty() && link.records.chunks.empty()) links_.erase(key.partition);
+  if (link.records.position.empty() && link.records.chunks.empty()) links_.erase(key.partition);
 }
 
 void State::apply_claim(const stored::Key& key, std::optional<std::string_view> value) {
@@ -122,25 +122,25 @@ void State::apply_claim(const stored::Key& key, std::optional<std::string_view> 
   }
 }
 
-const Ledger* State::ledger(const TopicPartition& source) const {
-  const Ledger* stored = stored_ledger(source);
-  const Ledger* seed = seed_beyond(source, stored);
+const LinkProgress* State::progress(const TopicPartition& source) const {
+  const LinkProgress* stored = stored_progress(source);
+  const LinkProgress* seed = seed_beyond(source, stored);
   return seed != nullptr ? seed : stored;
 }
 
-const Ledger* State::seed_beyond(const TopicPartition& source, const Ledger* ledger) const {
-  const Ledger* seed = find_in(orders_.seeds, source);
-  const bool is_newer =
-      seed != nullptr && (ledger == nullptr || ledger->progress.applied_reset < seed->progress.applied_reset);
+const LinkProgress* State::seed_beyond(const TopicPartition& source, const LinkProgress* progress) const {
+  const LinkProgress* seed = find_in(commands_.seeds, source);
+  const bool is_newer = seed != nullptr && (progress == nullptr ||
+                                            progress->position.applied_reset < seed->position.applied_reset);
   return is_newer ? seed : nullptr;
 }
 
 std::set<TopicPartition> State::links() const {
   std::set<TopicPartition> sources;
   for (const auto& [source, link] : links_) {
-    if (!link.records.progress.empty()) sources.insert(source);
+    if (!link.records.position.empty()) sources.insert(source);
   }
-  for (const auto& [source, seed] : orders_.seeds) sources.insert(source);
+  for (const auto& [source, seed] : commands_.seeds) sources.insert(source);
   return sources;
 }
 
@@ -149,8 +149,8 @@ std::vector<TopicPartition> State::links_into(const TopicPartition& target) cons
   const std::set<std::string>* topics = find_in(source_topics_, target.topic);
   if (topics == nullptr) return sources;
   for (const std::string& topic : *topics) {
-    const Ledger* found = ledger({topic, target.partition});
-    if (found != nullptr && found->progress.target_topic == target.topic)
+    const LinkProgress* found = progress({topic, target.partition});
+    if (found != nullptr && found->position.target_topic == target.topic)
       sources.push_back({topic, target.partition});
   }
   return sources;
@@ -172,21 +172,21 @@ Offset State::last_damaged() const {
   return last;
 }
 
-const Ledger* State::stored_ledger(const TopicPartition& source) const {
+const LinkProgress* State::stored_progress(const TopicPartition& source) const {
   const auto found = links_.find(source);
-  if (found == links_.end() || found->second.records.progress.empty()) return nullptr;
+  if (found == links_.end() || found->second.records.position.empty()) return nullptr;
   const Link& link = found->second;
-  if (!link.ledger) link.ledger = assemble(link.records);
-  return &*link.ledger;
+  if (!link.progress) link.progress = assemble(link.records);
+  return &*link.progress;
 }
 
-const Ledger* State::current_ledger(const TopicPartition& source) const {
-  const Ledger* stored = stored_ledger(source);
+const LinkProgress* State::current_progress(const TopicPartition& source) const {
+  const LinkProgress* stored = stored_progress(source);
   if (stored == nullptr || seed_beyond(source, stored) != nullptr) return nullptr;
-  const bool is_holders = orders_.detours.pauses.find(source.topic) ||
-                          records_of(source)->progress.rbegin()->first == holder(slot_of(source)).generation;
+  const bool is_holders = commands_.overrides.pauses.find(source.topic) ||
+                          records_of(source)->position.rbegin()->first == holder(slot_of(source)).generation;
   const Reset* reset = last_reset(source);
-  return is_holders && (reset == nullptr || reset->order <= stored->progress.applied_reset) ? stored
+  return is_holders && (reset == nullptr || reset->order <= stored->position.applied_reset) ? stored
                                                                                             : nullptr;
 }
 
@@ -195,7 +195,9 @@ const State::LinkRecords* State::records_of(const TopicPartition& source) const 
   return found == links_.end() ? nullptr : &found->second.records;
 }
 
-const Reset* State::last_reset(const TopicPartition& source) const { return find_in(orders_.resets, source); }
+const Reset* State::last_reset(const TopicPartition& source) const {
+  return find_in(commands_.resets, source);
+}
 
 const Claim& State::holder(Slot slot) const {
   static const Claim never{.generation = Generation{0}};

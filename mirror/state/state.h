@@ -35,7 +35,7 @@ class State {
  public:
   // A link's records, those of earlier generations and of workers that woke late included.
   struct LinkRecords {
-    std::map<Generation, stored::Link> progress;  // The highest counts.
+    std::map<Generation, stored::Link> position;  // The highest counts.
     std::map<std::pair<std::int64_t, Generation>, Bytes> chunks;
   };
 
@@ -46,19 +46,20 @@ class State {
   void note_damage(Offset offset);
 
   // Each is by source partition. Null if there is none, and valid until the next apply().
-  [[nodiscard]] const Ledger* ledger(const TopicPartition& source) const;
+  [[nodiscard]] const LinkProgress* progress(const TopicPartition& source) const;
   // Only if it is paused, or if the worker that holds the link has stored it, and so has checked it against
   // both sites.
-  [[nodiscard]] const Ledger* current_ledger(const TopicPartition& source) const;
+  [[nodiscard]] const LinkProgress* current_progress(const TopicPartition& source) const;
   [[nodiscard]] const LinkRecords* records_of(const TopicPartition& source) const;
   [[nodiscard]] const Reset* last_reset(const TopicPartition& source) const;
-  // The seed that is to replace this ledger, which may be null. Null if there is none.
-  [[nodiscard]] const Ledger* seed_beyond(const TopicPartition& source, const Ledger* ledger) const;
-  // All that have a ledger.
+  // The seed that is to replace this progress, which may be null. Null if there is none.
+  [[nodiscard]] const LinkProgress* seed_beyond(const TopicPartition& source,
+                                                const LinkProgress* progress) const;
+  // All that have progress.
   [[nodiscard]] std::set<TopicPartition> links() const;
-  [[nodiscard]] const Orders& orders() const { return orders_; }
+  [[nodiscard]] const Commands& commands() const { return commands_; }
   [[nodiscard]] const Reports& reports() const { return reports_; }
-  // Those whose ledger names this target partition.
+  // Those whose progress names this target partition.
   [[nodiscard]] std::vector<TopicPartition> links_into(const TopicPartition& target) const;
   // When the link's progress was last written. no_timestamp if it never was.
   [[nodiscard]] Timestamp stored_at(const TopicPartition& source) const;
@@ -91,19 +92,19 @@ class State {
  private:
   struct Link {
     LinkRecords records;
-    mutable std::optional<Ledger> ledger;  // Put together when it is asked for.
-    Offset entry;                          // Of its last progress.
+    mutable std::optional<LinkProgress> progress;  // Put together when it is asked for.
+    Offset entry;                                  // Of its last progress.
     Timestamp stored_at = no_timestamp;
   };
 
-  [[nodiscard]] const Ledger* stored_ledger(const TopicPartition& source) const;
+  [[nodiscard]] const LinkProgress* stored_progress(const TopicPartition& source) const;
   void apply(const stored::Key& key, const records::Record& record, WriteVersion version);
   void apply_to_link(const stored::Key& key, const records::Record& record);
   void apply_claim(const stored::Key& key, std::optional<std::string_view> value);
 
   std::string source_cluster_;
   std::map<TopicPartition, Link> links_;
-  Orders orders_;
+  Commands commands_;
   Reports reports_;
   std::map<std::string, std::set<std::string>> source_topics_;  // By target topic; may name too many.
   std::array<std::vector<Claim>, slot_count> claims_;

@@ -128,8 +128,8 @@ void StateStore::stamp(std::vector<client::Message>& messages, std::string& head
   for (client::Message& message : messages) message.headers = {{WriteVersion::header, header}};
 }
 
-std::vector<client::Message> StateStore::take_ledgers() {
-  std::vector<client::Message> messages = journal_.take_ledgers();
+std::vector<client::Message> StateStore::take_link_progress() {
+  std::vector<client::Message> messages = journal_.take_link_progress();
   stamp(messages, taken_version_);
   return messages;
 }

@@ -31,10 +31,10 @@ class StateStore {
   void on_followed(std::function<void(Instant)> listener) { on_followed_ = std::move(listener); }
 
   // Each returns once such changes from before the call are on the target. After a failure, call it again.
-  Task<> store_ledgers() { return write(&Journal::take_ledgers); }
+  Task<> store_link_progress() { return write(&Journal::take_link_progress); }
   Task<> store_notes() { return write(&Journal::take_notes); }
-  // The changed ledgers, for a caller that writes them itself. They are valid until the next call.
-  std::vector<client::Message> take_ledgers();
+  // The changed progress, for a caller that writes it itself. The messages are valid until the next call.
+  std::vector<client::Message> take_link_progress();
   // Writes the records again that a late write has followed, so that compaction keeps them.
   Task<> rewrite_overwritten();
 

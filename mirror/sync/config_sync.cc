@@ -23,12 +23,12 @@ Task<std::vector<MirroredTopic>> ConfigSync::sync(std::vector<MirroredTopic> top
       known.insert(known.end(), copy.topics.begin(), copy.topics.end());
     }
   }
-  if (is_on_duty()) co_await flow_->store.store_notes();
+  if (is_leader()) co_await flow_->store.store_notes();
   co_return known;
 }
 
 bool ConfigSync::is_due(const std::string& target_topic) const {
-  if (!is_on_duty()) return false;
+  if (!is_leader()) return false;
   const SyncedTopic synced = flow_->journal().synced_topic(target_topic);
   const Timestamp now = wall_now();
   const auto has_waited = [&](const SyncedSetting& setting) {
@@ -49,10 +49,10 @@ Task<> ConfigSync::sync_copy(CopySettings& copy) {
   if (copy.copy_outcome.ok() &&
       preserves != copy.facts.copy.contains(std::string{records::keeps_offsets_key}))
     co_await reserve_topic(flow_->target_admin, topic.target, preserves);
-  if (!is_on_duty()) co_return;
+  if (!is_leader()) co_return;
   if (copy.is_known()) {
     co_await apply(topic.target, copy.plan);
-    if (is_on_duty()) flow_->journal().set_synced_topic(topic.target, copy.plan.synced);
+    if (is_leader()) flow_->journal().set_synced_topic(topic.target, copy.plan.synced);
     log_risks(copy);
   } else if (flow.sync_topic_configs || copy.facts.synced.is_new()) {
     log::trouble(fmt::format("{} topic {}", flow.name(), topic.target),

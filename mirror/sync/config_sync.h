@@ -9,7 +9,7 @@
 
 namespace twinlog::mirror {
 
-// Keeps the copies' settings in step with their sources'. Only the worker on duty changes them.
+// Keeps the copies' settings in step with their sources'. Only the leader worker changes them.
 class ConfigSync {
  public:
   explicit ConfigSync(FlowContext& flow) : flow_(&flow) {}
@@ -25,7 +25,7 @@ class ConfigSync {
   Task<> sync_copy(CopySettings& copy);
   Task<> apply(const std::string& topic, SettingsPlan& plan);
   void log_risks(const CopySettings& copy) const;
-  [[nodiscard]] bool is_on_duty() const { return flow_->tenure.is_on_duty(steady_now()); }
+  [[nodiscard]] bool is_leader() const { return flow_->lease.is_leader(steady_now()); }
 
   FlowContext* flow_;
   io::Mutex syncing_;

@@ -28,20 +28,20 @@ void add_stored(FlowContext& flow, CopySettings& copy) {
   facts.synced.topic_id = topic.target_id;
   if (!may_be_shared(flow, topic)) return;
 
-  const Ledger* ledger = flow.state().ledger({topic.source, 0});
+  const LinkProgress* progress = flow.state().progress({topic.source, 0});
   for (const auto& [alias, other] : flow.neighbours.on_target().flows()) {
-    if (!other.failure.empty() && ledger != nullptr && ledger->progress.has_other_writers())
+    if (!other.failure.empty() && progress != nullptr && progress->position.has_other_writers())
       facts.has_unknown_feeds = true;
     if (!other.store) continue;
     SyncedTopic theirs = other.store->state().synced_topic(topic.target);
     if (!theirs.settings.empty() && is_about(theirs, topic)) facts.other_flows.push_back(std::move(theirs));
   }
-  const Progress pair{.source_cluster = flow.source_admin.id(),
-                      .source_topic_id = topic.source_id,
-                      .target_topic = topic.target,
-                      .target_topic_id = topic.target_id};
+  const LinkPosition pair{.source_cluster = flow.source_admin.id(),
+                          .source_topic_id = topic.source_id,
+                          .target_topic = topic.target,
+                          .target_topic_id = topic.target_id};
   facts.is_two_way =
-      flow.neighbours.of({topic.source, 0}, ledger != nullptr ? ledger->progress : pair).is_two_way;
+      flow.neighbours.of({topic.source, 0}, progress != nullptr ? progress->position : pair).is_two_way;
 }
 
 void add_described(const Descriptions& source, CopySettings& copy) {

@@ -2,7 +2,7 @@
 
 namespace twinlog::mirror {
 
-Task<CurrentLedgers> CurrentLedgers::look(FlowContext& flow) {
+Task<CurrentProgress> CurrentProgress::look(FlowContext& flow) {
   const client::TopicLayouts source = co_await flow.source_admin.describe_all();
   std::map<std::string, std::string> copies;
   std::vector<std::string> names;
@@ -14,44 +14,44 @@ Task<CurrentLedgers> CurrentLedgers::look(FlowContext& flow) {
   const client::TopicLayouts target = co_await flow.target_admin.describe(names);
   co_await flow.store.follow();
 
-  CurrentLedgers ledgers{flow.state()};
+  CurrentProgress all_progress{flow.state()};
   for (const auto& [name, copy] : copies) {
     if (target.at(copy).error != protocol::ErrorCode::none) {
-      ledgers.lacks_a_copy_ = true;
+      all_progress.lacks_a_copy_ = true;
       continue;
     }
-    ledgers.sources_.emplace(copy, name);
-    ledgers.topics_[name] = {{.source_cluster = flow.source_admin.id(),
-                              .source_topic_id = source.at(name).id,
-                              .target_topic = copy,
-                              .target_topic_id = target.at(copy).id,
-                              .target_cluster = flow.target_admin.id()},
-                             static_cast<std::int32_t>(source.at(name).leaders.size())};
+    all_progress.sources_.emplace(copy, name);
+    all_progress.topics_[name] = {{.source_cluster = flow.source_admin.id(),
+                                   .source_topic_id = source.at(name).id,
+                                   .target_topic = copy,
+                                   .target_topic_id = target.at(copy).id,
+                                   .target_cluster = flow.target_admin.id()},
+                                  static_cast<std::int32_t>(source.at(name).leaders.size())};
   }
   std::vector<OffsetTranslator::Link> links;
-  for (const auto& [name, topic] : ledgers.topics_) {
+  for (const auto& [name, topic] : all_progress.topics_) {
     for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
-      if (OffsetTranslator::could_be_shared(flow, {name, partition}, topic.survey.target_topic))
-        links.push_back({{name, partition}, topic.survey.identities()});
+      if (OffsetTranslator::could_be_shared(flow, {name, partition}, topic.offsets.target_topic))
+        links.push_back({{name, partition}, topic.offsets.identities()});
     }
   }
-  ledgers.translator_ = co_await OffsetTranslator::look(flow, std::move(links), Contact::both_sites);
-  co_return ledgers;
+  all_progress.translator_ = co_await OffsetTranslator::look(flow, std::move(links), Contact::both_sites);
+  co_return all_progress;
 }
 
-const Ledger* CurrentLedgers::find(const TopicPartition& source) const {
+const LinkProgress* CurrentProgress::find(const TopicPartition& source) const {
   const auto topic = topics_.find(source.topic);
-  const Ledger* ledger = topic == topics_.end() ? nullptr : state_->current_ledger(source);
-  return ledger != nullptr && is_same_pair(ledger->progress, topic->second.survey) ? ledger : nullptr;
+  const LinkProgress* progress = topic == topics_.end() ? nullptr : state_->current_progress(source);
+  return progress != nullptr && is_same_pair(progress->position, topic->second.offsets) ? progress : nullptr;
 }
 
-std::optional<TopicPartition> CurrentLedgers::source_of(const TopicPartition& target) const {
+std::optional<TopicPartition> CurrentProgress::source_of(const TopicPartition& target) const {
   if (sources_.count(target.topic) != 1) return std::nullopt;
   const TopicPartition source{sources_.find(target.topic)->second, target.partition};
   return translator_.is_shared(source) ? std::nullopt : std::optional{source};
 }
 
-bool CurrentLedgers::are_complete() const {
+bool CurrentProgress::are_complete() const {
   for (const auto& [name, topic] : topics_) {
     for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
       if (find({name, partition}) == nullptr) return false;

@@ -8,14 +8,14 @@
 
 namespace twinlog::mirror {
 
-// The stored ledgers, of any worker, that describe the topics which both sites have now.
-class CurrentLedgers {
+// The stored progress, of any worker, that describes the topics which both sites have now.
+class CurrentProgress {
  public:
   // Asks both sites, and brings the state up to date.
-  static Task<CurrentLedgers> look(FlowContext& flow);
+  static Task<CurrentProgress> look(FlowContext& flow);
 
-  // Null if the link is not copied, or its ledger cannot be trusted. Valid until the task next suspends.
-  [[nodiscard]] const Ledger* find(const TopicPartition& source) const;
+  // Null if the link is not copied, or its progress cannot be trusted. Valid until the task next suspends.
+  [[nodiscard]] const LinkProgress* find(const TopicPartition& source) const;
   // The link that writes to a target partition. None if there is none, or the partition has other writers.
   [[nodiscard]] std::optional<TopicPartition> source_of(const TopicPartition& target) const;
   // Whether every partition that the flow copies has one.
@@ -24,11 +24,11 @@ class CurrentLedgers {
 
  private:
   struct Pair {
-    Survey survey;  // Without offsets.
+    PartitionOffsets offsets;  // Without offsets.
     std::int32_t partitions = 0;
   };
 
-  explicit CurrentLedgers(const State& state) : state_(&state) {}
+  explicit CurrentProgress(const State& state) : state_(&state) {}
 
   const State* state_;
   std::map<std::string, Pair> topics_;               // By source name.

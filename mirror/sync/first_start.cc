@@ -24,9 +24,9 @@ Task<bool> note_first_start(FlowContext& flow) {
       const client::ListedOffset* end = find_in(ends, {name, index});
       start.ends.emplace_back(end == nullptr ? -1 : end->offset.value);
     }
-    flow.journal().note(order::first_start(name, start));
+    flow.journal().note(state_record::first_start(name, start));
   }
-  flow.journal().note(order::first_start("", FirstStart{}));
+  flow.journal().note(state_record::first_start("", FirstStart{}));
   co_await flow.store.store_notes();
   co_await flow.store.follow();
   co_return true;

@@ -14,7 +14,7 @@ Task<std::optional<FirstWaiting>> look_at_first_waiting(client::Cluster& source,
   if (!batch) co_return std::nullopt;
   const records::BatchHeader& header = batch->header();
   const bool is_open = header.transactional && fetched.last_stable_offset == next;
-  co_return FirstWaiting{load_of(header).oldest, is_open ? header.producer.id : ProducerId{}};
+  co_return FirstWaiting{stats_of(header).oldest, is_open ? header.producer.id : ProducerId{}};
 }
 
 }  // namespace twinlog::mirror

@@ -15,23 +15,24 @@ bool means_live_members(protocol::ErrorCode code) {
          code == ErrorCode::illegal_generation || code == ErrorCode::stale_member_epoch;
 }
 
-std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered, const Ledger& ledger) {
-  const bool has_read_a_copy = current > ledger.translate(SourceOffset{0}).offset;
+std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,
+                                       const LinkProgress& progress) {
+  const bool has_read_a_copy = current > progress.translate(SourceOffset{0}).offset;
   if (current == remembered.offset || current == remembered.earlier || !has_read_a_copy) return std::nullopt;
-  return ledger.translate_back(current).offset;
+  return progress.translate_back(current).offset;
 }
 
-std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger,
+std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const LinkProgress& progress,
                                                const mm2::Checkpoint* last) {
   // As with MirrorMaker 2, a partition has no checkpoint until something was copied.
-  if (!ledger.map.last()) return std::nullopt;
-  const Translation translation = ledger.translate(wanted.upstream);
+  if (!progress.map.last()) return std::nullopt;
+  const Translation translation = progress.translate(wanted.upstream);
   wanted.downstream = translation.offset;
   if (last == nullptr) return wanted;
   // MirrorMaker 2 may have known more about its own copies than its compacted syncs tell us.
   const bool last_is_better = !translation.exact && last->upstream <= wanted.upstream &&
                               last->downstream > wanted.downstream &&
-                              last->downstream <= ledger.progress.target;
+                              last->downstream <= progress.position.target;
   if (last_is_better || *last == wanted) return std::nullopt;
   return wanted;
 }

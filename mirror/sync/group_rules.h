@@ -26,10 +26,11 @@ CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOff
 bool means_live_members(protocol::ErrorCode code);
 
 // Where a group's own progress on the target puts it on the source. Nothing if it has made none.
-std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered, const Ledger& ledger);
+std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,
+                                       const LinkProgress& progress);
 
 // The checkpoint for `wanted.upstream`, or nothing if it would add nothing to the `last` one written.
-std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Ledger& ledger,
+std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const LinkProgress& progress,
                                                const mm2::Checkpoint* last);
 
 }  // namespace twinlog::mirror

@@ -19,18 +19,18 @@ constexpr Duration time_for_links_to_start{10'000};
 
 GroupSync::GroupSync(FlowContext& flow)
     : flow_(&flow),
-      source_positions_(flow.source_admin),
-      target_positions_(flow.target_groups),
+      source_offsets_(flow.source_admin),
+      target_offsets_(flow.target_groups),
       checkpoints_topic_(flow.target_admin, {flow.settings.topics.naming.checkpoints_topic()},
                          flow.settings.checkpoints_replicas, "checkpoints.topic.replication.factor") {}
 
-void GroupSync::take_up_duty() {
-  on_duty_since_ = steady_now();
+void GroupSync::become_leader() {
+  leader_since_ = steady_now();
   checkpoints_.reset();
 }
 
-bool GroupSync::is_round_final(const CurrentLedgers& ledgers) const {
-  return groups_ && (steady_now() - on_duty_since_ > time_for_links_to_start || ledgers.are_complete());
+bool GroupSync::is_round_final(const CurrentProgress& all_progress) const {
+  return groups_ && (steady_now() - leader_since_ > time_for_links_to_start || all_progress.are_complete());
 }
 
 Task<bool> GroupSync::refresh_groups() {
@@ -93,21 +93,22 @@ Task<> GroupSync::remove_checkpoints(std::function<bool(const GroupPartition&)> 
   co_await remove_keys(flow_->target_admin, checkpoints_topic_.first_partition(), is_empty);
 }
 
-void GroupSync::share_offsets(const std::string& group, const client::GroupPositions& committed,
-                              const CurrentLedgers& ledgers) {
+void GroupSync::share_offsets(const std::string& group, const client::CommittedOffsets& committed,
+                              const CurrentProgress& all_progress) {
   const auto& stored = flow_->state().reports().group_offsets;
   for (auto entry = stored.lower_bound({group, {}}); entry != stored.end() && entry->first.group == group;
        ++entry) {
     const TopicPartition& source = entry->first.partition;
-    if (ledgers.find(source) != nullptr &&
-        !(committed.contains(source) && ledgers.translator().is_shared(source)))
-      flow_->journal().note(order::group_offset(entry->first, std::nullopt));
+    if (all_progress.find(source) != nullptr &&
+        !(committed.contains(source) && all_progress.translator().is_shared(source)))
+      flow_->journal().note(state_record::group_offset(entry->first, std::nullopt));
   }
-  for (const auto& [source, position] : committed) {
-    if (!ledgers.translator().is_shared(source) || ledgers.find(source) == nullptr) continue;
+  for (const auto& [source, committed_offset] : committed) {
+    if (!all_progress.translator().is_shared(source) || all_progress.find(source) == nullptr) continue;
     const SourceOffset* known = find_in(stored, {group, source});
-    if (known == nullptr || on_wire(*known) != position.offset)
-      flow_->journal().note(order::group_offset({group, source}, SourceOffset{position.offset.value}));
+    if (known == nullptr || on_wire(*known) != committed_offset.offset)
+      flow_->journal().note(
+          state_record::group_offset({group, source}, SourceOffset{committed_offset.offset.value}));
   }
 }
 
@@ -120,13 +121,13 @@ Task<bool> GroupSync::emit_checkpoints() {
     checkpoints_topic_.doubt();
     throw;
   }
-  const CurrentLedgers ledgers = co_await CurrentLedgers::look(*flow_);
-  const bool is_final = is_round_final(ledgers);
+  const CurrentProgress all_progress = co_await CurrentProgress::look(*flow_);
+  const bool is_final = is_round_final(all_progress);
   std::vector<mm2::Checkpoint> fresh;
   std::exception_ptr failure;
   try {
     const GroupStep step = [&](const std::string& group) {
-      return gather_checkpoints(group, ledgers, fresh);
+      return gather_checkpoints(group, all_progress, fresh);
     };
     co_await for_each_group(groups_, step);
   } catch (const Error&) {
@@ -134,7 +135,7 @@ Task<bool> GroupSync::emit_checkpoints() {
   }
 
   if (!fresh.empty()) co_await flow_->store.store_notes();
-  if (!checkpoints_ || !flow_->tenure.is_on_duty(steady_now())) co_return false;
+  if (!checkpoints_ || !flow_->lease.is_leader(steady_now())) co_return false;
   std::vector<client::Message> messages;
   messages.reserve(fresh.size());
   for (const mm2::Checkpoint& checkpoint : fresh) messages.push_back(mm2::to_message(checkpoint));
@@ -153,70 +154,72 @@ Task<bool> GroupSync::emit_checkpoints() {
   co_return is_final;
 }
 
-Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
+Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                                      std::vector<mm2::Checkpoint>& fresh) {
-  const client::GroupPositions positions = co_await source_positions_.fetch(group);
-  share_offsets(group, positions, ledgers);
+  const client::CommittedOffsets positions = co_await source_offsets_.fetch(group);
+  share_offsets(group, positions, all_progress);
   std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
-  for (const auto& [source, position] : positions) {
-    const Ledger* ledger = ledgers.find(source);
-    if (ledger == nullptr || !checkpoints_) continue;
-    const TopicPartition target{ledger->progress.target_topic, source.partition};
+  for (const auto& [source, committed_offset] : positions) {
+    const LinkProgress* progress = all_progress.find(source);
+    if (progress == nullptr || !checkpoints_) continue;
+    const TopicPartition target{progress->position.target_topic, source.partition};
     const auto last = checkpoints_->find({group, target});
-    mm2::Checkpoint wanted{group, target, SourceOffset{position.offset.value}, {}, position.metadata};
+    mm2::Checkpoint wanted{
+        group, target, SourceOffset{committed_offset.offset.value}, {}, committed_offset.metadata};
     const mm2::Checkpoint* written = last == checkpoints_->end() ? nullptr : &last->second;
-    if (ledgers.translator().is_shared(source)) {
-      wanted.downstream = ledgers.translator().translate(group, source, *ledger, positions).offset;
+    if (all_progress.translator().is_shared(source)) {
+      wanted.downstream = all_progress.translator().translate(group, source, *progress, positions).offset;
       if (shared_targets.insert(target).second && (written == nullptr || *written != wanted))
         fresh.push_back(std::move(wanted));
-    } else if (auto next = next_checkpoint(wanted, *ledger, written)) {
+    } else if (auto next = next_checkpoint(wanted, *progress, written)) {
       fresh.push_back(std::move(*next));
     }
   }
 }
 
 // One way after the other, since each decides by what the other has remembered.
-Task<bool> GroupSync::commit_positions() {
-  const CurrentLedgers ledgers = co_await CurrentLedgers::look(*flow_);
-  const bool is_final = is_round_final(ledgers);
+Task<bool> GroupSync::commit_offsets() {
+  const CurrentProgress all_progress = co_await CurrentProgress::look(*flow_);
+  const bool is_final = is_round_final(all_progress);
   std::exception_ptr failure;
   if (flow_->settings.carry_back) {
     client::GroupList there = co_await client::list_consumer_groups(flow_->target_groups);
     std::erase_if(there.groups, [this](const std::string& group) { return !follows(group); });
-    const GroupStep step = [&](const std::string& group) { return carry_group_back(group, ledgers); };
+    const GroupStep step = [&](const std::string& group) { return carry_group_back(group, all_progress); };
     try {
       co_await for_each_group(there.groups, step);
     } catch (const Error&) {
       failure = std::current_exception();
     }
   }
-  const GroupStep step = [&](const std::string& group) { return commit_group(group, ledgers); };
+  const GroupStep step = [&](const std::string& group) { return commit_group(group, all_progress); };
   if (flow_->settings.sync_group_offsets) co_await for_each_group(groups_, step);
   if (failure) std::rethrow_exception(failure);
-  co_return is_final || (!flow_->settings.sync_group_offsets && ledgers.are_complete());
+  co_return is_final || (!flow_->settings.sync_group_offsets && all_progress.are_complete());
 }
 
-Task<> GroupSync::carry_group_back(const std::string& group, const CurrentLedgers& ledgers) {
-  const client::GroupPositions there = co_await target_positions_.fetch(group);
-  client::GroupPositions commits;
+Task<> GroupSync::carry_group_back(const std::string& group, const CurrentProgress& all_progress) {
+  const client::CommittedOffsets there = co_await target_offsets_.fetch(group);
+  client::CommittedOffsets commits;
   std::map<TopicPartition, std::pair<GroupPartition, TargetOffset>> exact;
-  for (const auto& [target, position] : there) {
-    const std::optional<TopicPartition> source = ledgers.source_of(target);
-    const Ledger* ledger = source ? ledgers.find(*source) : nullptr;
-    if (ledger == nullptr) continue;
-    const TargetOffset current{position.offset.value};
-    const auto back = carry_back(current, flow_->journal().our_commit({group, target}), *ledger);
+  for (const auto& [target, committed_offset] : there) {
+    const std::optional<TopicPartition> source = all_progress.source_of(target);
+    const LinkProgress* progress = source ? all_progress.find(*source) : nullptr;
+    if (progress == nullptr) continue;
+    const TargetOffset current{committed_offset.offset.value};
+    const auto back = carry_back(current, flow_->journal().our_commit({group, target}), *progress);
     if (!back) continue;
-    commits[*source] = {on_wire(*back), position.metadata};
-    if (ledger->translate(*back).offset >= current) exact[*source] = {{group, target}, current};
+    commits[*source] = {on_wire(*back), committed_offset.metadata};
+    if (progress->translate(*back).offset >= current) exact[*source] = {{group, target}, current};
   }
   if (commits.empty()) co_return;
-  for (const auto& [source, position] : co_await source_positions_.fetch(group)) {
-    if (commits.contains(source) && commits.at(source).offset <= position.offset) commits.erase(source);
+  for (const auto& [source, committed_offset] : co_await source_offsets_.fetch(group)) {
+    if (commits.contains(source) && commits.at(source).offset <= committed_offset.offset)
+      commits.erase(source);
   }
-  if (!flow_->tenure.is_on_duty(steady_now())) co_return;
+  if (!flow_->lease.is_leader(steady_now())) co_return;
   std::map<TopicPartition, ErrorCode> refused;
-  if (!commits.empty()) refused = co_await client::commit_positions(flow_->source_admin, group, commits);
+  if (!commits.empty()) refused = co_await client::commit_offsets(flow_->source_admin, group, commits);
   // The source has that progress now, so a later rewind there may reach the target.
   for (const auto& [source, place] : exact) {
     if (!refused.contains(source)) flow_->journal().set_our_commit(place.first, {place.second});
@@ -227,51 +230,51 @@ Task<> GroupSync::carry_group_back(const std::string& group, const CurrentLedger
   }
 }
 
-Task<> GroupSync::commit_group(const std::string& group, const CurrentLedgers& ledgers) {
+Task<> GroupSync::commit_group(const std::string& group, const CurrentProgress& all_progress) {
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->settings.topics.judge(name.topic) == TopicVerdict::promoted;
   };
-  const client::GroupPositions committed = co_await source_positions_.fetch(group);
-  share_offsets(group, committed, ledgers);
-  const OffsetTranslator& translator = ledgers.translator();
-  client::GroupPositions source = committed;
+  const client::CommittedOffsets committed = co_await source_offsets_.fetch(group);
+  share_offsets(group, committed, all_progress);
+  const OffsetTranslator& translator = all_progress.translator();
+  client::CommittedOffsets source = committed;
   std::erase_if(source, [&](const auto& entry) {
-    return ledgers.find(entry.first) == nullptr ||
+    return all_progress.find(entry.first) == nullptr ||
            translator.came_from_target({group, entry.first}, entry.second.offset);
   });
   if (source.empty()) co_return;
-  const client::GroupPositions current = co_await target_positions_.fetch(group);
-  if (!flow_->tenure.is_on_duty(steady_now())) co_return;
+  const client::CommittedOffsets current = co_await target_offsets_.fetch(group);
+  if (!flow_->lease.is_leader(steady_now())) co_return;
 
   Journal& journal = flow_->journal();
-  client::GroupPositions commits;
-  for (const auto& [name, position] : source) {
-    const Ledger* ledger = ledgers.find(name);
-    if (ledger == nullptr || is_promoted(name)) continue;
-    const GroupPartition key{group, {ledger->progress.target_topic, name.partition}};
+  client::CommittedOffsets commits;
+  for (const auto& [name, committed_offset] : source) {
+    const LinkProgress* progress = all_progress.find(name);
+    if (progress == nullptr || is_promoted(name)) continue;
+    const GroupPartition key{group, {progress->position.target_topic, name.partition}};
     const auto there = current.find(key.partition);
-    const TargetOffset translated = translator.translate(group, name, *ledger, committed).offset;
+    const TargetOffset translated = translator.translate(group, name, *progress, committed).offset;
     const TargetOffset now =
         there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value};
     if (commits.contains(key.partition)) continue;
     const CommitChoice choice =
         choose_commit(now, translator.our_commit(key, name, now, journal.our_commit(key)), translated);
     journal.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);
-    if (choice.commits) commits[key.partition] = {on_wire(translated), position.metadata};
+    if (choice.commits) commits[key.partition] = {on_wire(translated), committed_offset.metadata};
   }
   if (commits.empty()) co_return;
 
   // Stored first, or a crash would leave our commit looking like the group's own progress.
   co_await flow_->store.store_notes();
-  if (!flow_->tenure.is_on_duty(steady_now())) co_return;
+  if (!flow_->lease.is_leader(steady_now())) co_return;
   if (std::ranges::any_of(source, [&](const auto& entry) { return is_promoted(entry.first); })) co_return;
   const auto under_way = commit_under_way_;
-  const auto refused = co_await client::commit_positions(flow_->target_groups, group, commits);
-  for (const auto& [name, position] : commits) {
+  const auto refused = co_await client::commit_offsets(flow_->target_groups, group, commits);
+  for (const auto& [name, committed_offset] : commits) {
     const GroupPartition key{group, name};
     const auto refusal = refused.find(name);
     if (refusal == refused.end()) {
-      journal.set_our_commit(key, {TargetOffset{position.offset.value}});
+      journal.set_our_commit(key, {TargetOffset{committed_offset.offset.value}});
     } else if (!retriable(refusal->second)) {
       journal.set_our_commit(key, {journal.our_commit(key).earlier});
     }

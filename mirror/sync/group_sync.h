@@ -13,25 +13,25 @@
 namespace twinlog::mirror {
 
 // Carries consumer groups' positions to the target, as checkpoints and as commits. Each call is a Job
-// for the worker on duty, in which every group succeeds or fails by itself.
+// for the leader worker, in which every group succeeds or fails by itself.
 class GroupSync {
  public:
   explicit GroupSync(FlowContext& flow);
 
   // Forgets what another worker may have changed meanwhile.
-  void take_up_duty();
+  void become_leader();
   Task<bool> refresh_groups();
   Task<bool> emit_checkpoints();
   // Both ways, as far as the file asks.
-  Task<bool> commit_positions();
+  Task<bool> commit_offsets();
   // The groups and target partitions that have a checkpoint, as far as this worker has read or written them.
   [[nodiscard]] std::vector<GroupPartition> checkpointed_partitions() const;
   Task<> remove_checkpoints(std::function<bool(const GroupPartition&)> is_gone);
   // Whether a commit is on its way to a site.
   [[nodiscard]] bool is_committing() const { return commit_under_way_.use_count() > 1; }
   [[nodiscard]] const Delays& checkpoint_latency() const { return checkpoint_latency_; }
-  // When the last round without a failure ended, or else when the duty began.
-  [[nodiscard]] Instant checkpointed() const { return std::max(checkpointed_, on_duty_since_); }
+  // When the last round without a failure ended, or else when this worker became the leader.
+  [[nodiscard]] Instant checkpointed() const { return std::max(checkpointed_, leader_since_); }
 
  private:
   using GroupStep = std::function<Task<>(const std::string& group)>;
@@ -39,23 +39,23 @@ class GroupSync {
   // Rethrows the first failure, once every group has had its turn.
   static Task<> for_each_group(std::optional<std::set<std::string>> groups, GroupStep step);
   [[nodiscard]] bool follows(const std::string& group) const;
-  Task<> carry_group_back(const std::string& group, const CurrentLedgers& ledgers);
+  Task<> carry_group_back(const std::string& group, const CurrentProgress& all_progress);
   Task<> load_checkpoints();
-  Task<> gather_checkpoints(const std::string& group, const CurrentLedgers& ledgers,
+  Task<> gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                             std::vector<mm2::Checkpoint>& fresh);
-  Task<> commit_group(const std::string& group, const CurrentLedgers& ledgers);
+  Task<> commit_group(const std::string& group, const CurrentProgress& all_progress);
   // Stores the offsets that other flows need for partitions which they share, and that a forced failover
   // needs.
-  void share_offsets(const std::string& group, const client::GroupPositions& committed,
-                     const CurrentLedgers& ledgers);
+  void share_offsets(const std::string& group, const client::CommittedOffsets& committed,
+                     const CurrentProgress& all_progress);
   // If not, links are still starting, and the round is repeated without waiting for its interval.
-  [[nodiscard]] bool is_round_final(const CurrentLedgers& ledgers) const;
+  [[nodiscard]] bool is_round_final(const CurrentProgress& all_progress) const;
   void report_refusal(const std::string& group, protocol::ErrorCode code) const;
 
   FlowContext* flow_;
-  client::PositionReader source_positions_;
-  client::PositionReader target_positions_;
-  Instant on_duty_since_;
+  client::CommittedOffsetReader source_offsets_;
+  client::CommittedOffsetReader target_offsets_;
+  Instant leader_since_;
   Instant checkpointed_;
   Delays checkpoint_latency_;
   InternalTopic checkpoints_topic_;

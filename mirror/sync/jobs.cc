@@ -27,7 +27,7 @@ Task<> try_once(std::string failure_means, Task<bool> step) {
   }
 }
 
-Task<> with_patience(Job job) {
+Task<> with_retries(Job job) {
   for (Retry retry;;) {
     try {
       const bool done = co_await job();
@@ -35,7 +35,7 @@ Task<> with_patience(Job job) {
     } catch (const client::Unreachable&) {
       throw;
     } catch (const Error& failure) {
-      if (!client::is_passing(failure) || retry.has_lasted(Retry::patience, steady_now())) throw;
+      if (!client::is_passing(failure) || retry.has_lasted(Retry::timeout, steady_now())) throw;
     }
     co_await io::sleep_for(retry.failed(steady_now(), longest_wait));
   }
@@ -75,7 +75,7 @@ Task<> Jobs::run_until_done(const std::string& what, const Job& job, const Inter
     } catch (const client::Unreachable&) {
       retry.excuse(steady_now());
     } catch (const Error& failure) {
-      if (client::is_passing(failure) && !retry.has_lasted(Retry::patience, steady_now())) {
+      if (client::is_passing(failure) && !retry.has_lasted(Retry::timeout, steady_now())) {
         log::debug("{}: cannot {} yet: {}", flow_, what, failure.what());
       } else {
         log::trouble(subject, fmt::format("{}: cannot {}: {}", flow_, what, failure.what()));

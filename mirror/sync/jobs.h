@@ -17,7 +17,7 @@ Task<bool> as_job(Task<> task);
 Task<> try_once(std::string failure_means, Task<bool> step);
 
 // For commands: runs the job until it is done, and throws its failure unless that is likely to pass soon.
-Task<> with_patience(Job job);
+Task<> with_retries(Job job);
 
 // Runs one flow's periodic work. A job that throws Error is run again soon, and its failure is logged
 // once: at once if it needs the operator, and otherwise only when it lasts.

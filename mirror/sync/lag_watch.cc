@@ -31,17 +31,17 @@ Task<bool> LagWatch::measure() {
   const std::vector<TopicPartition> sources = links_->assigned();
   std::vector<TopicPartition> unstarted = sources;
   std::erase_if(unstarted,
-                [&](const TopicPartition& source) { return flow_->journal().ledger(source) != nullptr; });
+                [&](const TopicPartition& source) { return flow_->journal().progress(source) != nullptr; });
   const auto starts = co_await client::list_offsets(flow_->source, unstarted, protocol::earliest_timestamp);
   const auto ends = co_await client::list_offsets(flow_->source, sources, protocol::latest_timestamp);
   Readings readings;
   failure_.clear();
   for (const auto& [source, end] : ends) {
     if (!links_->is_wanted(source)) continue;
-    const Ledger* ledger = flow_->journal().ledger(source);
+    const LinkProgress* progress = flow_->journal().progress(source);
     const client::ListedOffset* start = find_in(starts, source);
-    const SourceOffset next = ledger != nullptr ? ledger->progress.source
-                                                : SourceOffset{start != nullptr ? start->offset.value : -1};
+    const SourceOffset next = progress != nullptr ? progress->position.source
+                                                  : SourceOffset{start != nullptr ? start->offset.value : -1};
     if (next.known() && end.offset.known()) {
       Reading& reading = readings[source] = read(source, next, SourceOffset{end.offset.value});
       reading.asked = asked;
@@ -53,7 +53,7 @@ Task<bool> LagWatch::measure() {
   co_await date_backlogs(readings);
   if (flow_->settings.read_committed) co_await find_transactions(readings);
 
-  // A partition that did not answer keeps its last reading.
+  // A partition that did not respond keeps its last reading.
   for (const TopicPartition& source : sources) {
     if (const Reading* before = find_in(readings_, source)) readings.try_emplace(source, *before);
   }
@@ -104,7 +104,7 @@ void LagWatch::note_lag() {
   Journal& journal = flow_->journal();
   LagRound round{asked_};
   for (const auto& [slot, generation] : journal.slots()) {
-    if (slot != duty_slot) round.add(slot);
+    if (slot != leader_slot) round.add(slot);
   }
   for (const TopicPartition& source : links_->held()) {
     const Reading* reading = find_in(readings_, source);
@@ -112,16 +112,16 @@ void LagWatch::note_lag() {
       round.remove(slot_of(source));
       continue;
     }
-    const Ledger* ledger = journal.ledger(source);
-    const SourceOffset next = ledger != nullptr ? ledger->progress.source : reading->next;
+    const LinkProgress* progress = journal.progress(source);
+    const SourceOffset next = progress != nullptr ? progress->position.source : reading->next;
     const SourceEnd* stored = find_in(flow_->state().reports().source_ends, source);
     const bool is_stored = stored != nullptr && stored->end == reading->end;
     if (!is_stored && (next < reading->end || (stored != nullptr && stored->end > next)))
-      journal.note(order::source_end(source, SourceEnd{next, reading->end, asked_}));
+      journal.note(state_record::source_end(source, SourceEnd{next, reading->end, asked_}));
   }
   if (round.slots == 0 || asked_ - round_noted_ < between_lag_rounds) return;
   round_noted_ = asked_;
-  journal.note(order::lag_round(round));
+  journal.note(state_record::lag_round(round));
 }
 
 Task<> LagWatch::date_backlogs(Readings& readings) {
@@ -176,16 +176,16 @@ std::vector<LinkStatus> LagWatch::statuses() const {
   for (const TopicPartition& source : links_->assigned()) {
     LinkStatus& status = statuses.emplace_back(LinkStatus{
         .source = source, .state = links_->state_of(source), .traffic = links_->traffic_of(source)});
-    const Ledger* ledger = flow_->journal().ledger(source);
-    if (ledger != nullptr) {
-      status.lost = ledger->progress.lost;
-      status.lost_count = ledger->progress.lost_count;
-      status.skipped_count = ledger->progress.skipped_count;
-      status.foreign_count = ledger->progress.foreign.count;
+    const LinkProgress* progress = flow_->journal().progress(source);
+    if (progress != nullptr) {
+      status.lost = progress->position.lost;
+      status.lost_count = progress->position.lost_count;
+      status.skipped_count = progress->position.skipped_count;
+      status.foreign_count = progress->position.foreign.count;
     }
     const Reading* reading = find_in(readings_, source);
     if (reading == nullptr) continue;
-    const SourceOffset next = ledger != nullptr ? ledger->progress.source : reading->next;
+    const SourceOffset next = progress != nullptr ? progress->position.source : reading->next;
     status.lag = {std::max<std::int64_t>(reading->end - next, 0), reading->waiting_since,
                   reading->taken + reading_lasts};
     status.held_by = reading->cause;

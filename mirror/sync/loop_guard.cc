@@ -30,8 +30,8 @@ std::vector<std::string> traces_of(const std::string& alias, Naming naming) {
 
 // The name that an earlier Twinlog or MirrorMaker 2 has given the topic's copy, if that is known.
 const std::string* stored_target(const FlowContext& flow, const std::string& topic) {
-  const Ledger* ledger = flow.state().ledger({topic, 0});
-  return ledger == nullptr ? nullptr : &ledger->progress.target_topic;
+  const LinkProgress* progress = flow.state().progress({topic, 0});
+  return progress == nullptr ? nullptr : &progress->position.target_topic;
 }
 
 // Whether the flow has copied the topic as its file says, and not only for a failback.
@@ -112,7 +112,7 @@ class OriginSurvey {
     policy_->evidence.is_one_cluster = is_one_cluster();
     std::erase_if(accepted, [&](const std::string& topic) {
       const TopicOrigin* origin = find_in(origins_, topic);
-      return policy_->is_detoured(topic) || (origin != nullptr && origin->kind != TopicOrigin::Kind::own);
+      return policy_->is_overridden(topic) || (origin != nullptr && origin->kind != TopicOrigin::Kind::own);
     });
     for (auto& [topic, loop] : find_loops(accepted, policy_->evidence.is_one_cluster, flow_->settings))
       origins_[topic] = std::move(loop);
@@ -205,8 +205,8 @@ class OriginSurvey {
     for (const std::string& alias : aliases_) {
       const bool is_own_alias = alias == naming().target;
       const std::optional<Upstream> upstream = naming().upstream(topic, alias);
-      if (!upstream ||
-          (is_own_alias ? !naming().is_cycle(topic) : !upstream->hops.empty() || policy_->is_detoured(topic)))
+      if (!upstream || (is_own_alias ? !naming().is_cycle(topic)
+                                     : !upstream->hops.empty() || policy_->is_overridden(topic)))
         continue;
       const TopicOrigin* known = find_in(policy_->evidence.origins, topic);
       if (policy_->is_heartbeats(topic)) {
@@ -289,7 +289,7 @@ class OriginSurvey {
     const std::string offsets = fmt::format("mm2-offsets.{}.internal", upstream.alias);
     if (facts.is_in_progress || !has_topic(*source_, offsets)) co_return;
     if (!positions_.contains(upstream.alias)) {
-      std::optional<Mm2Positions>& read = positions_[upstream.alias];
+      std::optional<Mm2Offsets>& read = positions_[upstream.alias];
       read.emplace(flow_->source_admin, offsets, FlowSettings{}.connector_name, upstream.alias);
       try {
         co_await read->read();
@@ -298,7 +298,7 @@ class OriginSurvey {
         read.reset();
       }
     }
-    const std::optional<Mm2Positions>& positions = positions_.at(upstream.alias);
+    const std::optional<Mm2Offsets>& positions = positions_.at(upstream.alias);
     if (!positions) co_return;
     facts.has_progress = true;
     for (std::int32_t index = 0; index < std::ssize(source_->at(topic).leaders); ++index)
@@ -312,7 +312,7 @@ class OriginSurvey {
   std::vector<std::string> aliases_;  // The target's, on the source.
   std::map<std::string, Upstream> suspects_;
   std::map<std::string, TopicOrigin> origins_;
-  std::map<std::string, std::optional<Mm2Positions>> positions_;  // By alias; nothing if it may not be read.
+  std::map<std::string, std::optional<Mm2Offsets>> positions_;  // By alias; nothing if it may not be read.
 };
 
 }  // namespace
@@ -330,8 +330,8 @@ Task<> learn_origins(FlowContext& flow, const client::TopicLayouts& source) {
   const std::vector<std::string> no_topics;
   if (flow.target_admin.id().empty()) co_await flow.target_admin.describe(no_topics);
   if (flow.source_admin.id().empty()) co_await flow.source_admin.describe(no_topics);
-  OriginSurvey survey{flow, source};
-  co_await survey.run();
+  OriginSurvey offsets{flow, source};
+  co_await offsets.run();
 }
 
 }  // namespace twinlog::mirror

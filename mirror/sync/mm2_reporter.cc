@@ -14,22 +14,22 @@ Mm2Reporter::Mm2Reporter(FlowContext& flow, const Links& links)
                    flow.settings.offset_syncs_replicas, "offset-syncs.topic.replication.factor") {}
 
 void Mm2Reporter::for_each_link(
-    const std::function<void(const TopicPartition&, const Ledger&, const Reported&)>& visit) {
-  if (!flow_->tenure.holds(steady_now())) return;
+    const std::function<void(const TopicPartition&, const LinkProgress&, const Reported&)>& visit) {
+  if (!flow_->lease.holds(steady_now())) return;
   std::erase_if(reported_, [this](const auto& entry) { return !links_->is_wanted(entry.first); });
   for (const TopicPartition& source : links_->held()) {
-    const Ledger* ledger = flow_->state().current_ledger(source);
-    if (ledger == nullptr || flow_->settings.topics.is_internal(source.topic)) continue;
+    const LinkProgress* progress = flow_->state().current_progress(source);
+    if (progress == nullptr || flow_->settings.topics.is_internal(source.topic)) continue;
     Reported& reported = reported_[source];
     if (const Generation generation = flow_->journal().generation(slot_of(source));
         reported.generation != generation) {
-      const Mm2Position* found = flow_->mm2_positions.find(source);
+      const Mm2Offset* found = flow_->mm2_offsets.find(source);
       // With no entry MirrorMaker 2 starts at 0, and another writer's entry needs our mark.
       SourceOffset written{0};
       if (found != nullptr) written = found->ours ? found->next.value_or(written) : SourceOffset{};
       reported = {generation, written};
     }
-    visit(source, *ledger, reported);
+    visit(source, *progress, reported);
   }
 }
 
@@ -37,16 +37,16 @@ Task<bool> Mm2Reporter::write_positions() {
   const auto lock = co_await writing_positions_.lock();
   co_await positions_topic_.ensure();
   std::map<TopicPartition, SourceOffset> changed;
-  for_each_link([&](const TopicPartition& source, const Ledger& ledger, const Reported& reported) {
-    if (reported.position != ledger.progress.source) changed[source] = ledger.progress.source;
+  for_each_link([&](const TopicPartition& source, const LinkProgress& progress, const Reported& reported) {
+    if (reported.mm2_offset != progress.position.source) changed[source] = progress.position.source;
   });
   try {
-    co_await flow_->mm2_positions.write(changed);
+    co_await flow_->mm2_offsets.write(changed);
   } catch (const client::Refusal&) {
     positions_topic_.doubt();
     throw;
   }
-  for (const auto& [source, next] : changed) reported_[source].position = next;
+  for (const auto& [source, next] : changed) reported_[source].mm2_offset = next;
   co_return true;
 }
 
@@ -54,8 +54,8 @@ Task<bool> Mm2Reporter::write_offset_syncs() {
   if (!flow_->settings.emits_offset_syncs) co_return true;
   std::map<TopicPartition, Run> changed;
   std::vector<client::Message> messages;
-  for_each_link([&](const TopicPartition& source, const Ledger& ledger, const Reported& reported) {
-    const auto last = ledger.map.last();
+  for_each_link([&](const TopicPartition& source, const LinkProgress& progress, const Reported& reported) {
+    const auto last = progress.map.last();
     if (!last || last->run.count == 0 || reported.synced == last->run) return;
     const Run& run = changed[source] = last->run;
     // MirrorMaker 2 translates nothing before a partition's first sync, so each run gets its start too.

@@ -20,11 +20,12 @@ class Mm2Reporter {
   // What the topics are known to hold of a link. Another holder may have written more.
   struct Reported {
     Generation generation;
-    SourceOffset position;
+    SourceOffset mm2_offset;
     std::optional<Run> synced;  // The run whose last record was the last sync.
   };
 
-  void for_each_link(const std::function<void(const TopicPartition&, const Ledger&, const Reported&)>& visit);
+  void for_each_link(
+      const std::function<void(const TopicPartition&, const LinkProgress&, const Reported&)>& visit);
 
   FlowContext* flow_;
   const Links* links_;

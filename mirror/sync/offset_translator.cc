@@ -9,9 +9,9 @@ namespace twinlog::mirror {
 bool OffsetTranslator::could_be_shared(const FlowContext& flow, const TopicPartition& source,
                                        const std::string& target_topic) {
   if (!has_prefixed_name(flow.settings, source.topic, target_topic)) return true;
-  const Ledger* ledger = flow.state().ledger(source);
-  return ledger != nullptr && (ledger->progress.has_other_writers() ||
-                               flow.state().links_into({target_topic, source.partition}).size() > 1);
+  const LinkProgress* progress = flow.state().progress(source);
+  return progress != nullptr && (progress->position.has_other_writers() ||
+                                 flow.state().links_into({target_topic, source.partition}).size() > 1);
 }
 
 Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Link> links, Contact contact) {
@@ -27,7 +27,7 @@ Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Lin
   for (const auto& [source, identities] : links) {
     SharedPartition shared = flow.neighbours.of(source, identities);
     // After a failover and its reversal, this link's map alone describes both partitions.
-    if (shared.opposite && !shared.opposite->ledger.progress.turns.empty()) {
+    if (shared.opposite && !shared.opposite->progress.position.turns.empty()) {
       shared.opposite.reset();
       shared.is_two_way = false;
     }
@@ -44,21 +44,22 @@ Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Lin
 }
 
 Translation OffsetTranslator::translate(const std::string& group, const TopicPartition& source,
-                                        const Ledger& ledger, const client::GroupPositions& committed) const {
+                                        const LinkProgress& progress,
+                                        const client::CommittedOffsets& committed) const {
   const SourceOffset offset{committed.at(source).offset.value};
   const Shared* shared = find_in(shared_, source);
-  if (shared == nullptr) return ledger.translate(offset);
+  if (shared == nullptr) return progress.translate(offset);
   const SiblingOffset offset_in = [&](const OtherLink& sibling) {
     if (sibling.alias == flow_->settings.source_alias) {
-      const client::GroupPosition* position = find_in(committed, sibling.source);
-      return SourceOffset{position == nullptr ? -1 : position->offset.value};
+      const client::CommittedOffset* committed_offset = find_in(committed, sibling.source);
+      return SourceOffset{committed_offset == nullptr ? -1 : committed_offset->offset.value};
     }
     const State* state = flow_->neighbours.into_target(sibling.alias);
     const SourceOffset* stored =
         state == nullptr ? nullptr : find_in(state->reports().group_offsets, {group, sibling.source});
     return stored == nullptr ? SourceOffset{} : *stored;
   };
-  return translate_shared(ledger, offset, shared->partition, offset_in, shared->log_start);
+  return translate_shared(progress, offset, shared->partition, offset_in, shared->log_start);
 }
 
 OurCommit OffsetTranslator::our_commit(const GroupPartition& target, const TopicPartition& source,

@@ -11,7 +11,7 @@ class OffsetTranslator {
  public:
   struct Link {
     TopicPartition source;
-    Progress identities;
+    LinkPosition identities;
   };
 
   static bool could_be_shared(const FlowContext& flow, const TopicPartition& source,
@@ -22,7 +22,8 @@ class OffsetTranslator {
   [[nodiscard]] bool is_shared(const TopicPartition& source) const { return shared_.contains(source); }
   // `committed` is all that the group has on the source, and includes `source`.
   [[nodiscard]] Translation translate(const std::string& group, const TopicPartition& source,
-                                      const Ledger& ledger, const client::GroupPositions& committed) const;
+                                      const LinkProgress& progress,
+                                      const client::CommittedOffsets& committed) const;
   // `own`, unless the group's `current` offset on the target is one that a sibling's flow committed.
   [[nodiscard]] OurCommit our_commit(const GroupPartition& target, const TopicPartition& source,
                                      TargetOffset current, OurCommit own) const;

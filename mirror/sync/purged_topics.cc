@@ -28,13 +28,13 @@ std::vector<std::string> streams_applications_of(const std::string& topic,
   return applications;
 }
 
-std::optional<TargetOffset> trim_point(const Ledger& ledger, SourceOffset source_start,
+std::optional<TargetOffset> trim_point(const LinkProgress& progress, SourceOffset source_start,
                                        SourceOffset committed) {
   const SourceOffset purged = std::min(source_start, committed);
-  const Progress& progress = ledger.progress;
-  if (progress.has_other_writers() || !progress.checked.known() || purged <= SourceOffset{0})
+  const LinkPosition& position = progress.position;
+  if (position.has_other_writers() || !position.checked.known() || purged <= SourceOffset{0})
     return std::nullopt;
-  return std::min(ledger.translate(purged).offset, progress.checked);
+  return std::min(progress.translate(purged).offset, position.checked);
 }
 
 Task<> PurgedTopics::find(const std::vector<std::string>& topics) {
@@ -65,11 +65,11 @@ Task<PurgedTopics::Offsets> PurgedTopics::read_committed(const std::vector<Mirro
   }
   Offsets committed;
   for (const auto& entry : topics_of) {
-    const client::GroupPositions positions =
-        co_await client::fetch_positions(flow_->source_admin, entry.first);
-    for (const auto& [partition, position] : positions) {
+    const client::CommittedOffsets positions =
+        co_await client::fetch_committed_offsets(flow_->source_admin, entry.first);
+    for (const auto& [partition, committed_offset] : positions) {
       if (!entry.second.contains(partition.topic)) continue;
-      const SourceOffset offset{position.offset.value};
+      const SourceOffset offset{committed_offset.offset.value};
       SourceOffset& least = committed.try_emplace(partition, offset).first->second;
       least = std::min(least, offset);
     }
@@ -99,17 +99,17 @@ Task<std::map<TopicPartition, TargetOffset>> PurgedTopics::plan_trims(
   std::map<TopicPartition, TargetOffset> trims;
   const TopicPolicy& policy = flow_->settings.topics;
   for (const auto& [partition, start] : starts) {
-    const Ledger* ledger = flow_->state().current_ledger(partition);
-    if (ledger == nullptr || policy.is_on_hold(partition.topic) || policy.is_detoured(partition.topic))
+    const LinkProgress* progress = flow_->state().current_progress(partition);
+    if (progress == nullptr || policy.is_on_hold(partition.topic) || policy.is_overridden(partition.topic))
       continue;
-    const Progress& progress = ledger->progress;
-    const client::TopicLayout* copy = find_in(target, progress.target_topic);
-    if (copy == nullptr || copy->id != progress.target_topic_id ||
-        source.at(partition.topic).id != progress.source_topic_id)
+    const LinkPosition& position = progress->position;
+    const client::TopicLayout* copy = find_in(target, position.target_topic);
+    if (copy == nullptr || copy->id != position.target_topic_id ||
+        source.at(partition.topic).id != position.source_topic_id)
       continue;
-    if (flow_->neighbours.of(partition, progress).has_other_writers()) continue;
-    if (const auto point = trim_point(*ledger, SourceOffset{start.offset.value}, committed.at(partition)))
-      trims[{progress.target_topic, partition.partition}] = *point;
+    if (flow_->neighbours.of(partition, position).has_other_writers()) continue;
+    if (const auto point = trim_point(*progress, SourceOffset{start.offset.value}, committed.at(partition)))
+      trims[{position.target_topic, partition.partition}] = *point;
   }
   co_return trims;
 }

@@ -19,7 +19,7 @@ std::vector<std::string> streams_applications_of(const std::string& topic,
 
 // The offset before which the copy holds only records that the source has purged and the application has
 // read. Nothing if the copy must not be trimmed.
-std::optional<TargetOffset> trim_point(const Ledger& ledger, SourceOffset source_start,
+std::optional<TargetOffset> trim_point(const LinkProgress& progress, SourceOffset source_start,
                                        SourceOffset committed);
 
 class PurgedTopics {

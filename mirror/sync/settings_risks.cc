@@ -68,7 +68,7 @@ std::vector<Risk> risks_in(const CopySettings& copy, const FlowSettings& flow) {
     if (setting.is_held()) risks.push_back(held_change(topic, setting, flow));
   }
   // What a failback writes to is the original, whose settings are not the mirror's concern.
-  if (flow.topics.is_detoured(topic.source)) return risks;
+  if (flow.topics.is_overridden(topic.source)) return risks;
   for (const Shortfall& shortfall : copy.plan.shortfalls) {
     const SyncedSetting* setting = copy.plan.synced.find(shortfall.key);
     if (setting == nullptr || !setting->is_held() || !setting->refusal.empty())
@@ -83,7 +83,7 @@ Task<std::vector<Risk>> read_settings_risks(FlowContext& flow, std::vector<Mirro
   const std::vector<std::vector<MirroredTopic>> rounds = in_rounds(std::move(topics));
   for (const std::vector<MirroredTopic>& round : rounds) {
     const Job read = [&] { return add_round(flow, round, contact, risks); };
-    co_await with_patience(read);
+    co_await with_retries(read);
   }
   co_return risks;
 }

@@ -14,7 +14,7 @@ namespace twinlog::mirror {
 using SiblingOffset = std::function<SourceOffset(const OtherLink& sibling)>;
 
 // It is exact only if the group has read all records there are; otherwise it may read some again.
-Translation translate_shared(const Ledger& own, SourceOffset offset, const SharedPartition& shared,
+Translation translate_shared(const LinkProgress& own, SourceOffset offset, const SharedPartition& shared,
                              const SiblingOffset& offset_in, TargetOffset log_start);
 
 }  // namespace twinlog::mirror

@@ -9,8 +9,8 @@ void StallWatch::look(Instant now) {
   std::map<TopicPartition, Movement> movements;
   std::map<std::string, std::vector<TopicPartition>> by_reason;
   for (const TopicPartition& source : links_->assigned()) {
-    const Ledger* ledger = flow.state().ledger(source);
-    const SourceOffset stored = ledger == nullptr ? SourceOffset{} : ledger->progress.source;
+    const LinkProgress* progress = flow.state().progress(source);
+    const SourceOffset stored = progress == nullptr ? SourceOffset{} : progress->position.source;
     auto known = movements_.extract(source);
     Movement& movement =
         known ? movements.insert(std::move(known)).position->second : (movements[source] = {stored, now});
@@ -37,18 +37,18 @@ std::string StallWatch::reason_for(const TopicPartition& source, Instant now) co
   const std::string& topic = flow.store.partition().topic;
   if (!flow.store.failure().empty())
     return fmt::format("the worker cannot use {}: {}", topic, flow.store.failure());
-  if (!flow.tenure.holds(now))
+  if (!flow.lease.holds(now))
     return fmt::format("{} does not answer for {}, so the worker may not send", flow.settings.target_alias,
                        topic);
-  if (!flow.tenure.slots.contains(slot_of(source)))
+  if (!flow.lease.slots.contains(slot_of(source)))
     return "the worker cannot take the link's slot; its log has the cause";
   const std::optional<LagWatch::SeenEnd> seen = lag_->seen_end(source);
   if (seen && seen->held_by)
     return fmt::format(
         "an open transaction of producer {} holds it back; commit or abort that, or let it time out",
         seen->held_by->producer.value);
-  if (context_->transaction && context_->transaction->is_spoiled())
-    return "its transaction does not commit: " + context_->transaction->spoiled_by();
+  if (context_->transaction && context_->transaction->is_abortable())
+    return "its transaction does not commit: " + context_->transaction->abort_reason();
   if (!links_->link(source).last_fault().empty()) return links_->link(source).last_fault();
   if (!seen || now - seen->taken > stalled_after / 2)
     return "its lag is unknown: " +

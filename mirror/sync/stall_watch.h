@@ -9,7 +9,7 @@ namespace twinlog::mirror {
 // It asks nobody, so it works while both sites are silent.
 class StallWatch {
  public:
-  StallWatch(LaneContext& context, Links& links, const LagWatch& lag)
+  StallWatch(PipelineContext& context, Links& links, const LagWatch& lag)
       : context_(&context), links_(&links), lag_(&lag) {}
 
   void look(Instant now);
@@ -23,7 +23,7 @@ class StallWatch {
   [[nodiscard]] std::string reason_for(const TopicPartition& source, Instant now) const;
   void report(const std::map<std::string, std::vector<TopicPartition>>& by_reason);
 
-  LaneContext* context_;
+  PipelineContext* context_;
   Links* links_;
   const LagWatch* lag_;
   std::map<TopicPartition, Movement> movements_;

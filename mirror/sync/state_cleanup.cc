@@ -12,13 +12,13 @@ StateCleanup::Topics StateCleanup::stored_topics() const {
   const TopicPolicy& policy = flow_->settings.topics;
   Topics topics;
   for (const TopicPartition& source : state.links()) {
-    if (!topics.contains(source.topic)) topics[source.topic] = state.ledger(source)->progress.target_topic;
+    if (!topics.contains(source.topic)) topics[source.topic] = state.progress(source)->position.target_topic;
   }
   const auto add = [&](const std::string& topic) {
     if (!topic.empty() && !topics.contains(topic)) topics[topic] = policy.target_topic(topic);
   };
   for (const auto& [source, end] : state.reports().source_ends) add(source.topic);
-  for (const auto& [source, stall] : state.orders().stalls) add(source.topic);
+  for (const auto& [source, stall] : state.commands().stalls) add(source.topic);
   for (const auto& [topic, start] : state.reports().first_start) add(topic);
   // A failback needs all that a promoted topic has.
   std::erase_if(topics, [&](const auto& topic) {
@@ -64,10 +64,10 @@ Task<StateCleanup::Names> StateCleanup::find_absent_groups() {
   const std::vector<std::string> unlisted{groups.begin(), groups.end()};
   const auto ask = [&](std::size_t index) -> Task<> {
     try {
-      const client::GroupPositions here =
-          co_await client::fetch_positions(flow_->source_admin, unlisted[index]);
-      const client::GroupPositions there =
-          co_await client::fetch_positions(flow_->target_groups, unlisted[index]);
+      const client::CommittedOffsets here =
+          co_await client::fetch_committed_offsets(flow_->source_admin, unlisted[index]);
+      const client::CommittedOffsets there =
+          co_await client::fetch_committed_offsets(flow_->target_groups, unlisted[index]);
       if (here.empty() && there.empty()) co_return;
     } catch (const client::Refusal& refusal) {
       if (refusal.code() == protocol::ErrorCode::group_id_not_found) co_return;
@@ -106,12 +106,12 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
   };
   std::set<TopicPartition> sources = state.links();
   for (const auto& [source, end] : state.reports().source_ends) sources.insert(source);
-  for (const auto& [source, stall] : state.orders().stalls) sources.insert(source);
+  for (const auto& [source, stall] : state.commands().stalls) sources.insert(source);
   std::erase_if(sources, [&](const TopicPartition& source) { return !topics.contains(source.topic); });
   const std::vector<TopicPartition> links{sources.begin(), sources.end()};
   co_await groups_->remove_checkpoints(is_gone);
   co_await remove_from_mm2_topics(links);
-  if (!flow_->tenure.is_on_duty(steady_now())) co_return;
+  if (!flow_->lease.is_leader(steady_now())) co_return;
 
   Journal& journal = flow_->journal();
   for (const auto& [name, commit] : state.our_commits()) {
@@ -119,13 +119,14 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
   }
   for (const auto& [name, offset] : state.reports().group_offsets) {
     if (groups.contains(name.group) || topics.contains(name.partition.topic))
-      journal.note(order::group_offset(name, std::nullopt));
+      journal.note(state_record::group_offset(name, std::nullopt));
   }
   for (const std::string& topic : state.synced_topics()) {
     if (targets.contains(topic)) journal.erase_synced_topic(topic);
   }
   for (const auto& [source, target] : topics) {
-    if (state.reports().first_start.contains(source)) journal.note(order::first_start(source, std::nullopt));
+    if (state.reports().first_start.contains(source))
+      journal.note(state_record::first_start(source, std::nullopt));
   }
   co_await flow_->store.store_notes();
   for (const TopicPartition& source : links) {
@@ -141,14 +142,14 @@ Task<> StateCleanup::remove_from_mm2_topics(const std::vector<TopicPartition>& l
   if (links.empty()) co_return;
   std::map<TopicPartition, SourceOffset> no_positions;
   for (const TopicPartition& source : links) no_positions[source] = SourceOffset{};
-  co_await flow_->mm2_positions.write(no_positions);
+  co_await flow_->mm2_offsets.write(no_positions);
   if (!flow_->settings.emits_offset_syncs) co_return;
   // Those of earlier rounds too, which may have been too few to be worth it.
   const IsObsolete is_of_no_link = [&](const records::Record& record) {
     const auto sync = mm2::read_offset_sync(record);
     return sync &&
            (no_positions.contains(sync->partition) ||
-            (flow_->state().ledger(sync->partition) == nullptr && !links_->is_wanted(sync->partition) &&
+            (flow_->state().progress(sync->partition) == nullptr && !links_->is_wanted(sync->partition) &&
              flow_->settings.topics.covers(sync->partition.topic)));
   };
   co_await try_once(

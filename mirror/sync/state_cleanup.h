@@ -13,7 +13,7 @@ class StateCleanup {
   StateCleanup(FlowContext& flow, const Links& links, GroupSync& groups)
       : flow_(&flow), links_(&links), groups_(&groups) {}
 
-  // A Job for the worker on duty.
+  // A Job for the leader worker.
   Task<bool> run();
 
  private:

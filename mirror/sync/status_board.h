@@ -47,9 +47,9 @@ struct FlowPost {
   Instant target_heard = steady_now();  // When that was last read to its end.
   std::shared_ptr<const std::vector<LinkStatus>> links = std::make_shared<std::vector<LinkStatus>>();
   Delays checkpoint_latency;
-  std::optional<Instant> checkpointed;  // The end of the last whole round, while this worker is on duty.
+  std::optional<Instant> checkpointed;  // The end of the last whole round, while this worker is the leader.
   std::optional<DrillRecord> last_drill;
-  std::optional<Readiness> readiness;  // While this worker is on duty.
+  std::optional<Readiness> readiness;  // While this worker is the leader.
 };
 
 // Where flows post how they stand, for readers on any thread.
@@ -71,7 +71,7 @@ class StatusBoard {
     return flows_;
   }
 
-  // The flows whose workers are ordered to run the way home too.
+  // The flows whose workers are ordered to run the reverse flow too.
   void post_reversed(const FlowName& flow, bool is_reversed) {
     const std::scoped_lock lock{mutex_};
     reversed_[flow] = is_reversed;

@@ -7,10 +7,10 @@ namespace twinlog::mirror {
 
 bool watches_for_stray_writes(const FlowSettings& flow, const State& state, const std::string& topic) {
   const TopicPolicy& policy = flow.topics;
-  const bool is_written_home = is_two_way(flow, topic) ||
-                               (state.orders().is_reversed && policy.naming.policy == NamingPolicy::identity);
+  const bool is_written_home = is_two_way(flow, topic) || (state.commands().is_reversed &&
+                                                           policy.naming.policy == NamingPolicy::identity);
   return policy.promotion(topic).stage == Promotion::Stage::done && !is_written_home &&
-         !policy.is_detoured(topic);
+         !policy.is_overridden(topic);
 }
 
 std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition& source,
@@ -23,14 +23,14 @@ std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition
 
 Task<bool> warn_of_stray_writes(FlowContext& flow) {
   std::vector<TopicPartition> promoted;
-  for (const auto& [source, cut] : flow.state().orders().cuts) {
+  for (const auto& [source, cut] : flow.state().commands().cuts) {
     if (watches_for_stray_writes(flow.settings, flow.state(), source.topic)) promoted.push_back(source);
   }
   const client::ListedOffsets ends =
       co_await client::list_offsets(flow.source_admin, promoted, protocol::latest_timestamp);
   for (const auto& [source, end] : ends) {
-    const Ledger* ledger = flow.state().ledger(source);
-    const std::int64_t count = ledger == nullptr ? 0 : end.offset - on_wire(ledger->progress.source);
+    const LinkProgress* progress = flow.state().progress(source);
+    const std::int64_t count = progress == nullptr ? 0 : end.offset - on_wire(progress->position.source);
     if (count <= 0 || !watches_for_stray_writes(flow.settings, flow.state(), source.topic)) continue;
     // It is said again each time that the count has grown tenfold.
     const std::string kind = fmt::format("{} {}", epoch_ms(flow.settings.topics.promotion(source.topic).time),

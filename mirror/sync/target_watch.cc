@@ -16,10 +16,10 @@ Task<bool> TargetWatch::list_offsets() {
   std::vector<Asked> asked;
   std::vector<TopicPartition> targets;
   for (const TopicPartition& source : links_->held()) {
-    const Ledger* ledger = flow_->journal().ledger(source);
-    if (ledger == nullptr || links_->state_of(source) == LinkState::promoted) continue;
-    targets.push_back({ledger->progress.target_topic, source.partition});
-    asked.push_back({source, targets.back(), ledger->progress.target, ledger->progress.target_topic_id});
+    const LinkProgress* progress = flow_->journal().progress(source);
+    if (progress == nullptr || links_->state_of(source) == LinkState::promoted) continue;
+    targets.push_back({progress->position.target_topic, source.partition});
+    asked.push_back({source, targets.back(), progress->position.target, progress->position.target_topic_id});
   }
   const auto starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
   const auto ends = co_await client::list_offsets(flow_->target, targets, protocol::latest_timestamp);
@@ -47,24 +47,24 @@ bool TargetWatch::is_watched(const TopicPartition& source) const {
 
 // Past its progress, a link that writes without a producer id cannot tell its own batches until it has caught
 // up.
-TargetOffset TargetWatch::end_to_check(const TopicPartition& source, const Progress& progress) const {
+TargetOffset TargetWatch::end_to_check(const TopicPartition& source, const LinkPosition& position) const {
   const Listed* listed = find_in(listed_, source);
-  if (listed == nullptr || listed->topic_id != progress.target_topic_id) return progress.target;
+  if (listed == nullptr || listed->topic_id != position.target_topic_id) return position.target;
   const bool knows_its_batches =
-      progress.producer.id.known() || progress.settled || links_->caught_up(source) > listed->answered;
-  return knows_its_batches ? std::max(listed->end, progress.target) : progress.target;
+      position.producer.id.known() || position.settled || links_->caught_up(source) > listed->answered;
+  return knows_its_batches ? std::max(listed->end, position.target) : position.target;
 }
 
 Task<bool> TargetWatch::check_writers() {
   std::vector<WriterCheck> checks;
   for (const TopicPartition& source : links_->held()) {
-    const Ledger* ledger = flow_->journal().ledger(source);
-    if (ledger == nullptr || !is_watched(source)) continue;
-    const TargetOffset end = end_to_check(source, ledger->progress);
+    const LinkProgress* progress = flow_->journal().progress(source);
+    if (progress == nullptr || !is_watched(source)) continue;
+    const TargetOffset end = end_to_check(source, progress->position);
     const Listed* listed = find_in(listed_, source);
-    const bool has_start = listed != nullptr && listed->topic_id == ledger->progress.target_topic_id;
-    if (ledger->progress.checked < end)
-      checks.push_back({source, *ledger, has_start ? listed->start : TargetOffset{0}, end});
+    const bool has_start = listed != nullptr && listed->topic_id == progress->position.target_topic_id;
+    if (progress->position.checked < end)
+      checks.push_back({source, *progress, has_start ? listed->start : TargetOffset{0}, end});
   }
   if (checks.empty()) co_return true;
   // Only the first so many are fetched.
@@ -73,14 +73,14 @@ Task<bool> TargetWatch::check_writers() {
                       checks.begin() + static_cast<std::ptrdiff_t>(rounds_++ * stride % checks.size()));
   std::vector<TargetOffset> before;
   before.reserve(checks.size());
-  for (const WriterCheck& check : checks) before.push_back(check.ledger.progress.checked);
+  for (const WriterCheck& check : checks) before.push_back(check.progress.position.checked);
   co_await mirror::check_writers(*flow_, checks, Contact::both_sites);
   for (std::size_t index = 0; index < checks.size(); ++index) take(checks[index], before[index]);
   co_return true;
 }
 
 void TargetWatch::take(const WriterCheck& check, TargetOffset checked_before) {
-  const Progress& found = check.ledger.progress;
+  const LinkPosition& found = check.progress.position;
   const std::string name = link_name(flow_->settings, check.source);
   if (!check.failure.empty()) {
     log::trouble(
@@ -90,17 +90,17 @@ void TargetWatch::take(const WriterCheck& check, TargetOffset checked_before) {
         "unreadable");
   }
   if (found.checked == checked_before || !is_watched(check.source)) return;
-  const Progress& now = flow_->journal().ledger(check.source)->progress;
+  const LinkPosition& now = flow_->journal().progress(check.source)->position;
   if (now.checked != checked_before || now.target < found.target ||
       now.target_topic_id != found.target_topic_id)
     return;
 
-  Ledger& ledger = flow_->journal().edit_ledger(check.source);
-  const bool has_new_foreign = found.foreign.count > ledger.progress.foreign.count;
-  ledger.progress.checked = found.checked;
-  ledger.progress.others_end = found.others_end;
-  ledger.progress.foreign = found.foreign;
-  pass_mapped_offsets(ledger, {}, ledger.progress.target);
+  LinkProgress& progress = flow_->journal().edit_progress(check.source);
+  const bool has_new_foreign = found.foreign.count > progress.position.foreign.count;
+  progress.position.checked = found.checked;
+  progress.position.others_end = found.others_end;
+  progress.position.foreign = found.foreign;
+  pass_mapped_offsets(progress, {}, progress.position.target);
   if (!has_new_foreign) return;
   // It is said again each time that the count has grown tenfold.
   log::trouble(

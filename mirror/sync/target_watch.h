@@ -23,7 +23,7 @@ class TargetWatch {
   };
 
   [[nodiscard]] bool is_watched(const TopicPartition& source) const;
-  [[nodiscard]] TargetOffset end_to_check(const TopicPartition& source, const Progress& progress) const;
+  [[nodiscard]] TargetOffset end_to_check(const TopicPartition& source, const LinkPosition& position) const;
   void take(const WriterCheck& check, TargetOffset checked_before);
 
   FlowContext* flow_;

@@ -19,7 +19,7 @@ struct SamplePlace {
   Offset end;
 };
 
-// Nothing for a topic that is empty, and no entry for one that the site does not answer for.
+// Nothing for a topic that is empty, and no entry for one that the site does not respond for.
 using SamplePlaces = std::map<std::string, std::optional<SamplePlace>>;
 Task<SamplePlaces> find_sample_places(client::Cluster& site, const client::TopicLayouts& layouts,
                                       std::vector<std::string> topics);

@@ -120,7 +120,7 @@ Task<bool> TopicSync::refresh() {
   publish();
 
   complete = complete && too_small.empty() && are_admitted;
-  if (!is_on_duty()) co_return complete;
+  if (!is_leader()) co_return complete;
   co_await create(missing, source);
   co_await grow(too_small);
   co_return complete;
@@ -221,7 +221,7 @@ Task<bool> TopicSync::trim_purged() {
   for (const auto& [name, topic] : topics_) {
     if (topic.is_purged) purged.push_back(topic);
   }
-  if (purged.empty() || !is_on_duty()) co_return true;
+  if (purged.empty() || !is_leader()) co_return true;
   for (const auto& [name, topic] : topics_) ++feeds[topic.target];
   std::erase_if(purged, [&](const MirroredTopic& topic) { return feeds.at(topic.target) > 1; });
   co_await purged_.trim(purged);

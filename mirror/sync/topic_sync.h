@@ -11,7 +11,7 @@
 namespace twinlog::mirror {
 
 // Finds the topics to copy, gives each a remote topic with enough partitions and the source's settings,
-// and hands them to the links. Only the worker on duty changes the target. Both calls are Jobs.
+// and hands them to the links. Only the leader worker changes the target. Both calls are Jobs.
 class TopicSync {
  public:
   TopicSync(FlowContext& flow, Links& links) : flow_(&flow), links_(&links), settings_(flow), purged_(flow) {}
@@ -36,7 +36,7 @@ class TopicSync {
   void update(const std::vector<MirroredTopic>& topics);
   void warn_of_names(const Names& all) const;
   void publish();
-  [[nodiscard]] bool is_on_duty() const { return flow_->tenure.is_on_duty(steady_now()); }
+  [[nodiscard]] bool is_leader() const { return flow_->lease.is_leader(steady_now()); }
   void trouble(const std::string& topic, const std::string& text) const;
 
   FlowContext* flow_;

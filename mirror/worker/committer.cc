@@ -14,7 +14,7 @@ constexpr int open_per_commit = 4;
 
 }  // namespace
 
-Committer::Committer(LaneContext& context, Links& links, std::string transactional_id)
+Committer::Committer(PipelineContext& context, Links& links, std::string transactional_id)
     : context_(&context),
       flow_(context.flow),
       transaction_(&context.transaction.value()),
@@ -24,14 +24,14 @@ Committer::Committer(LaneContext& context, Links& links, std::string transaction
 
 Task<bool> Committer::step() {
   try {
-    if (transaction_->is_spoiled()) {
+    if (transaction_->is_abortable()) {
       co_await start_afresh();
     } else {
       co_await stay_open();
       co_await commit();
     }
   } catch (const Error& failure) {
-    transaction_->spoil(failure.what());
+    transaction_->mark_abortable(failure.what());
     ended_.notify();
     throw;
   }
@@ -42,10 +42,10 @@ Task<> Committer::store() {
   const std::int64_t wanted = awaited_ = taken_ + 1;
   const std::int64_t fresh_starts = fresh_starts_;
   context_->needs_committer.notify();
-  while (committed_ < wanted && !transaction_->is_spoiled() && fresh_starts_ == fresh_starts)
+  while (committed_ < wanted && !transaction_->is_abortable() && fresh_starts_ == fresh_starts)
     co_await ended_.wait();
   if (committed_ < wanted || fresh_starts_ != fresh_starts)
-    throw client::Setback("its transaction did not commit: {}", transaction_->spoiled_by());
+    throw client::Setback("its transaction did not commit: {}", transaction_->abort_reason());
 }
 
 Task<> Committer::start_afresh() {
@@ -53,7 +53,7 @@ Task<> Committer::start_afresh() {
   co_await links_->pause();
   while (flow_->journal().slots().empty()) co_await context_->needs_committer.wait();
   log::debug("{}: starts a new producer epoch, because {}", flow_->settings.name(),
-             transaction_->spoiled_by());
+             transaction_->abort_reason());
   // This ends the last transaction, so what is read next is final.
   const auto producer = co_await client::init_transactions(flow_->target, transactional_id_,
                                                            flow_->settings.transaction_timeout);
@@ -66,7 +66,7 @@ Task<> Committer::start_afresh() {
 
 Task<> Committer::stay_open() {
   Instant due = steady_now() + idle_interval;
-  while (!transaction_->is_spoiled() && awaited_ <= taken_ && steady_now() < due) {
+  while (!transaction_->is_abortable() && awaited_ <= taken_ && steady_now() < due) {
     if (transaction_->wanted().empty()) {
       co_await context_->needs_committer.wait_until(due);
       continue;
@@ -87,8 +87,8 @@ Task<> Committer::add_wanted() {
 }
 
 Task<> Committer::commit() {
-  if (transaction_->is_spoiled()) co_return;
-  if (transaction_->is_empty() && !flow_->journal().has_changed_ledgers()) {
+  if (transaction_->is_abortable()) co_return;
+  if (transaction_->is_empty() && !flow_->journal().has_changed_progress()) {
     committed_ = ++taken_;
     ended_.notify();
     co_return;
@@ -99,15 +99,15 @@ Task<> Committer::commit() {
   const auto refused = co_await client::add_to_transaction(flow_->target, transaction_->producer(), state);
   if (!refused.empty())
     throw client::Refusal(refused.begin()->second, "adding " + state.begin()->topic + " to a transaction");
-  while (!transaction_->is_drained() && !transaction_->is_spoiled())
+  while (!transaction_->is_drained() && !transaction_->is_abortable())
     co_await context_->needs_committer.wait();
-  if (transaction_->is_spoiled()) co_return;
+  if (transaction_->is_abortable()) co_return;
 
-  // With nothing in flight, the ledgers tell of exactly what the transaction holds.
+  // With nothing in flight, the progress tells of exactly what the transaction holds.
   const std::int64_t number = ++taken_;
-  const std::vector<client::Message> ledgers = flow_->store.take_ledgers();
-  const Offset last_batch = co_await write(ledgers);
-  if (transaction_->is_spoiled()) co_return;
+  const std::vector<client::Message> all_progress = flow_->store.take_link_progress();
+  const Offset last_batch = co_await write(all_progress);
+  if (transaction_->is_abortable()) co_return;
   co_await client::commit_transaction(flow_->target, transaction_->producer());
   transaction_->committed();
   links_->note_commit();

@@ -4,15 +4,15 @@
 
 namespace twinlog::mirror {
 
-// Under exactly-once, commits what all of a worker's links have written together with their ledgers. After
-// any doubt it aborts, and the links go on from the ledgers that were last committed.
+// Under exactly-once, commits what all of a worker's links have written together with their progress. After
+// any doubt it aborts, and the links go on from the progress that was last committed.
 class Committer {
  public:
-  Committer(LaneContext& context, Links& links, std::string transactional_id);
+  Committer(PipelineContext& context, Links& links, std::string transactional_id);
 
   // A Job: sees one transaction through, or starts afresh.
   Task<bool> step();
-  // A StoreLedgers. Throws Setback if the changes may have been given up.
+  // A StoreProgress. Throws Setback if the changes may have been given up.
   Task<> store();
 
  private:
@@ -22,7 +22,7 @@ class Committer {
   Task<> commit();
   Task<Offset> write(std::span<const client::Message> messages);
 
-  LaneContext* context_;
+  PipelineContext* context_;
   FlowContext* flow_;
   Transaction* transaction_;
   Links* links_;

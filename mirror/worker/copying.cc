@@ -33,26 +33,26 @@ Copying::Pace Copying::Pace::of(std::size_t links) {
 Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
     : flow_(&flow),
       board_(&board),
-      lanes_(flow, memory_budget),
-      links_(lanes_, [this] { return store_ledgers(); }),
-      ownership_(lanes_, links_, std::move(self),
-                 {.store = [this] { return store_ledgers(); },
-                  .before_release = [this] { return report_last_progress(); },
-                  .on_duty_gained =
-                      [this] {
-                        groups_.take_up_duty();
-                        jobs_.reschedule();
-                      },
-                  .on_new_orders =
-                      [this, &board] {
-                        board.post_reversed(flow_->settings.sites(), flow_->state().orders().is_reversed);
-                        jobs_.reschedule();
-                      }}),
+      pipeline_context_(flow, memory_budget),
+      links_(pipeline_context_, [this] { return store_link_progress(); }),
+      fencing_(pipeline_context_, links_, std::move(self),
+               {.store = [this] { return store_link_progress(); },
+                .before_release = [this] { return report_last_progress(); },
+                .on_become_leader =
+                    [this] {
+                      groups_.become_leader();
+                      jobs_.reschedule();
+                    },
+                .on_new_commands =
+                    [this, &board] {
+                      board.post_reversed(flow_->settings.sites(), flow_->state().commands().is_reversed);
+                      jobs_.reschedule();
+                    }}),
       topics_(flow, links_),
       groups_(flow),
       reporter_(flow, links_),
       lag_(flow, links_),
-      stalls_(lanes_, links_, lag_),
+      stalls_(pipeline_context_, links_, lag_),
       target_(flow, links_),
       cleanup_(flow, links_, groups_),
       verdict_(flow, board),
@@ -60,13 +60,13 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
       pace_(Pace::of(0)),
       jobs_(flow.settings.name()),
       commits_(flow.settings.name()) {
-  if (lanes_.transaction) {
-    Committer& committer = committer_.emplace(lanes_, links_, ownership_.transactional_id());
+  if (pipeline_context_.transaction) {
+    Committer& committer = committer_.emplace(pipeline_context_, links_, fencing_.transactional_id());
     commits_.repeat("commit", at_once, [&committer] { return committer.step(); });
   }
   reschedule();
   schedule_own_links();
-  schedule_duties();
+  schedule_leader_jobs();
 }
 
 void Copying::reschedule() {
@@ -85,7 +85,7 @@ void Copying::schedule_own_links() {
   jobs_.repeat("refresh topics", flow.refresh_topics, [this] { return topics_.refresh(); }, runs_once);
   jobs_.repeat("sync topic settings", flow.sync_topic_configs, [this] { return topics_.sync_settings(); });
   jobs_.repeat("store progress", every_second, [this] { return store_progress(); });
-  jobs_.repeat("answer orders", review_interval, [this] { return answer_orders(); });
+  jobs_.repeat("answer orders", review_interval, [this] { return acknowledge_commands(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_positions(); });
   jobs_.repeat("write offset syncs", pace_.offset_syncs, [this] { return reporter_.write_offset_syncs(); });
   jobs_.repeat("review the target", pace_.target_review, [this] { return target_.list_offsets(); });
@@ -100,45 +100,45 @@ void Copying::schedule_own_links() {
   jobs_.repeat("measure the sites' distance", only_once, [this] { return warn_of_buffers(); }, runs_once);
 }
 
-void Copying::schedule_duties() {
+void Copying::schedule_leader_jobs() {
   const FlowSettings& flow = flow_->settings;
-  heartbeats_.start(jobs_, [this](Job job) { return on_duty(std::move(job)); });
+  heartbeats_.start(jobs_, [this](Job job) { return if_leader(std::move(job)); });
   jobs_.repeat("watch promoted topics", review_interval,
-               on_duty([this] { return warn_of_stray_writes(*flow_); }));
+               if_leader([this] { return warn_of_stray_writes(*flow_); }));
   jobs_.repeat("note where it first started", every_second,
-               on_duty([this] { return note_first_start(*flow_); }));
+               if_leader([this] { return note_first_start(*flow_); }));
   jobs_.repeat("keep its state safe", review_interval,
-               on_duty([this] { return as_job(mend_internal_settings(*flow_)); }));
-  jobs_.repeat("look after its state", every_second, on_duty([this] { return look_after_state(); }));
-  jobs_.repeat("remove old state", cleanup_interval_, on_duty([this] { return cleanup_.run(); }));
-  jobs_.repeat("trim repartition topics", trim_interval, on_duty([this] { return topics_.trim_purged(); }));
-  jobs_.repeat("sync ACLs", flow.sync_topic_acls, on_duty([this] { return sync_acls(*flow_); }));
-  jobs_.repeat("refresh groups", flow.refresh_groups, on_duty([this] { return groups_.refresh_groups(); }),
+               if_leader([this] { return as_job(mend_internal_settings(*flow_)); }));
+  jobs_.repeat("look after its state", every_second, if_leader([this] { return look_after_state(); }));
+  jobs_.repeat("remove old state", cleanup_interval_, if_leader([this] { return cleanup_.run(); }));
+  jobs_.repeat("trim repartition topics", trim_interval, if_leader([this] { return topics_.trim_purged(); }));
+  jobs_.repeat("sync ACLs", flow.sync_topic_acls, if_leader([this] { return sync_acls(*flow_); }));
+  jobs_.repeat("refresh groups", flow.refresh_groups, if_leader([this] { return groups_.refresh_groups(); }),
                runs_once);
   jobs_.repeat("emit checkpoints", flow.emit_checkpoints,
-               on_duty([this] { return groups_.emit_checkpoints(); }));
+               if_leader([this] { return groups_.emit_checkpoints(); }));
   jobs_.repeat("sync group offsets", group_sync_interval_,
-               on_duty([this] { return groups_.commit_positions(); }));
+               if_leader([this] { return groups_.commit_offsets(); }));
 }
 
-Job Copying::on_duty(Job job) {
-  return [this, job = std::move(job)] { return run_on_duty(job); };
+Job Copying::if_leader(Job job) {
+  return [this, job = std::move(job)] { return run_if_leader(job); };
 }
 
-Task<bool> Copying::run_on_duty(Job job) {
-  if (!flow_->tenure.slots.contains(duty_slot)) co_return true;
-  if (!flow_->tenure.holds(steady_now())) co_return false;
+Task<bool> Copying::run_if_leader(Job job) {
+  if (!flow_->lease.slots.contains(leader_slot)) co_return true;
+  if (!flow_->lease.holds(steady_now())) co_return false;
   co_return co_await job();
 }
 
-Task<> Copying::store_ledgers() {
+Task<> Copying::store_link_progress() {
   if (committer_) co_return co_await committer_->store();
-  co_await flow_->store.store_ledgers();
+  co_await flow_->store.store_link_progress();
   co_await flow_->store.follow();
 }
 
 Task<bool> Copying::store_progress() {
-  if (!committer_) co_await flow_->store.store_ledgers();
+  if (!committer_) co_await flow_->store.store_link_progress();
   links_.note_stalls();
   lag_.note_lag();
   co_await flow_->store.store_notes();
@@ -165,14 +165,14 @@ Task<bool> Copying::look_after_state() {
   co_return true;
 }
 
-Task<bool> Copying::answer_orders() {
-  const Offset obeyed = ownership_.orders_obeyed();
-  if (obeyed == orders_answered_) co_return true;
-  if (!links_.have_obeyed() || groups_.is_committing()) co_return false;
-  if (!ownership_.held().empty()) co_await store_ledgers();
-  flow_->journal().note(order::answer(ownership_.self().name, {ownership_.self().incarnation, obeyed}));
+Task<bool> Copying::acknowledge_commands() {
+  const Offset obeyed = fencing_.commands_applied();
+  if (obeyed == commands_acknowledged_) co_return true;
+  if (!links_.have_applied_commands() || groups_.is_committing()) co_return false;
+  if (!fencing_.held().empty()) co_await store_link_progress();
+  flow_->journal().note(state_record::answer(fencing_.self().name, {fencing_.self().incarnation, obeyed}));
   co_await flow_->store.store_notes();
-  orders_answered_ = obeyed;
+  commands_acknowledged_ = obeyed;
   co_return true;
 }
 
@@ -182,8 +182,8 @@ Task<bool> Copying::share_throttle() {
   const auto all = static_cast<std::int64_t>(links_.wanted_count());
   const std::int64_t own = whole == 0 ? 0 : std::ssize(links_.held());
   // A worker that has no link yet may get all of them before this runs again.
-  lanes_.throttle.set_rate(own == 0 || own == all ? whole : std::max<std::int64_t>(whole / all * own, 1),
-                           steady_now());
+  pipeline_context_.throttle.set_rate(
+      own == 0 || own == all ? whole : std::max<std::int64_t>(whole / all * own, 1), steady_now());
   co_return true;
 }
 
@@ -214,7 +214,7 @@ Task<bool> Copying::measure_lag() {
   co_return true;
 }
 
-// Goes on while the source does not answer.
+// Goes on while the source does not respond.
 Task<bool> Copying::keep_status_fresh() {
   if (steady_now() < post_due_) co_return true;
   stalls_.look(steady_now());
@@ -226,8 +226,8 @@ void Copying::post_status() {
   auto links = std::make_shared<std::vector<LinkStatus>>(lag_.statuses());
   pace_ = Pace::of(links->size());
   post_due_ = steady_now() + pace_.between_posts;
-  const auto& drills = flow_->state().orders().drills;
-  const bool emits = flow_->tenure.slots.contains(duty_slot) && flow_->settings.emit_checkpoints;
+  const auto& drills = flow_->state().commands().drills;
+  const bool emits = flow_->lease.slots.contains(leader_slot) && flow_->settings.emit_checkpoints;
   board_->post(flow_->settings.sites(), [&](FlowPost& post) {
     post.links = std::move(links);
     post.checkpoint_latency = groups_.checkpoint_latency();
@@ -238,7 +238,7 @@ void Copying::post_status() {
 
 Task<> Copying::stop() {
   jobs_.stop();
-  return ownership_.retire();
+  return fencing_.retire();
 }
 
 }  // namespace twinlog::mirror

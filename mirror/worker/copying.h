@@ -20,7 +20,7 @@ class Copying {
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
   Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board);
 
-  Ownership& ownership() { return ownership_; }
+  Fencing& fencing() { return fencing_; }
   // Call after the flow's settings have changed.
   void reschedule();
   // Waits for writes in flight, stores progress and frees the slots.
@@ -39,13 +39,13 @@ class Copying {
   };
 
   void schedule_own_links();
-  void schedule_duties();
-  Job on_duty(Job job);
-  Task<bool> run_on_duty(Job job);
-  Task<> store_ledgers();
+  void schedule_leader_jobs();
+  Job if_leader(Job job);
+  Task<bool> run_if_leader(Job job);
+  Task<> store_link_progress();
   Task<bool> store_progress();
   Task<bool> look_after_state();
-  Task<bool> answer_orders();
+  Task<bool> acknowledge_commands();
   Task<bool> share_throttle();
   Task<> report_last_progress();
   Task<bool> warn_of_buffers();
@@ -55,9 +55,9 @@ class Copying {
 
   FlowContext* flow_;
   StatusBoard* board_;
-  LaneContext lanes_;
+  PipelineContext pipeline_context_;
   Links links_;
-  Ownership ownership_;
+  Fencing fencing_;
   std::optional<Committer> committer_;
   TopicSync topics_;
   GroupSync groups_;
@@ -73,7 +73,7 @@ class Copying {
   Interval report_interval_;
   Interval group_sync_interval_;
   Interval cleanup_interval_;
-  Offset orders_answered_{0};
+  Offset commands_acknowledged_{0};
   Offset foreign_reported_;
   Offset damage_reported_;
   Jobs jobs_;

@@ -10,7 +10,7 @@ constexpr Duration drain_limit{5000};
 
 }  // namespace
 
-Ownership::Ownership(LaneContext& context, Links& links, Self self, Hooks hooks)
+Fencing::Fencing(PipelineContext& context, Links& links, Self self, Hooks hooks)
     : context_(&context),
       flow_(context.flow),
       links_(&links),
@@ -20,52 +20,52 @@ Ownership::Ownership(LaneContext& context, Links& links, Self self, Hooks hooks)
   flow_->store.on_followed([this](Instant as_of) { state_followed(as_of); });
 }
 
-Slots Ownership::held() const {
+Slots Fencing::held() const {
   Slots slots;
   for (const auto& [slot, generation] : flow_->journal().slots()) slots.insert(slot);
   return slots;
 }
 
-std::string Ownership::transactional_id() const {
+std::string Fencing::transactional_id() const {
   return flow_->settings.exactly_once ? flow_->settings.transactional_prefix() + self_.name : "";
 }
 
-void Ownership::look_at_claims(bool at_start) {
+void Fencing::look_at_claims(bool at_start) {
   for (std::int32_t number = 0; Sighting& sighting : sightings_) {
     const Claim& holder = flow_->state().holder(Slot{number++});
     if (at_start || holder != sighting.claim) sighting = {holder, steady_now(), at_start};
   }
 }
 
-void Ownership::state_followed(Instant as_of) {
+void Fencing::state_followed(Instant as_of) {
   look_at_claims(false);
   std::size_t lost = 0;
   for (const Slot slot : held()) {
     const Claim& holder = flow_->state().holder(slot);
     if (is_ours(holder) && holder.generation == flow_->journal().generation(slot)) continue;
     flow_->journal().close(slot);
-    flow_->tenure.slots.erase(slot);
+    flow_->lease.slots.erase(slot);
     ++lost;
   }
   if (lost > 0) {
     log::warning("{}: other workers have taken over {} slots, as this one was out of touch",
                  flow_->settings.name(), lost);
-    if (context_->transaction) context_->transaction->spoil("it has lost slots");
+    if (context_->transaction) context_->transaction->mark_abortable("it has lost slots");
     context_->needs_committer.notify();
-    links_->follow_tenure();
+    links_->follow_lease();
     report_share();
   }
   // It ends well before the group would give the slots away.
-  flow_->tenure.until = as_of + self_.session_timeout * 2 / 3;
+  flow_->lease.until = as_of + self_.session_timeout * 2 / 3;
   context_->may_send.notify();
-  const Offset orders_end = flow_->state().orders().end;
-  if (std::exchange(orders_obeyed_, orders_end) == orders_end) return;
+  const Offset commands_end = flow_->state().commands().end;
+  if (std::exchange(commands_applied_, commands_end) == commands_end) return;
   flow_->journal().forget_our_commits();
-  links_->obey_orders();
-  hooks_.on_new_orders();
+  links_->apply_commands();
+  hooks_.on_new_commands();
 }
 
-Ownership::Plan Ownership::plan(const std::optional<GroupView>& view) const {
+Fencing::Plan Fencing::plan(const std::optional<GroupView>& view) const {
   Plan plan;
   for (std::int32_t number = 0; const Sighting& sighting : sightings_) {
     const Slot slot{number++};
@@ -80,9 +80,9 @@ Ownership::Plan Ownership::plan(const std::optional<GroupView>& view) const {
   return plan;
 }
 
-Task<> Ownership::follow_group(const std::optional<GroupView>& view) {
+Task<> Fencing::follow_group(const std::optional<GroupView>& view) {
   Plan moves = plan(view);
-  flow_->tenure.unclaimed = moves.take;
+  flow_->lease.unclaimed = moves.take;
   if (!moves.take.empty() || !moves.release.empty()) {
     // A claim or a release of ours that was left in doubt is settled first.
     co_await flow_->store.store_notes();
@@ -95,7 +95,7 @@ Task<> Ownership::follow_group(const std::optional<GroupView>& view) {
   if (!moves.release.empty()) co_await release(moves.release);
 }
 
-Task<> Ownership::take(Slots slots) {
+Task<> Fencing::take(Slots slots) {
   const State& state = flow_->state();
   const auto is_anothers = [&](Slot slot) { return !is_ours(state.holder(slot)); };
   for (const Slot slot : slots) {
@@ -109,7 +109,7 @@ Task<> Ownership::take(Slots slots) {
   if (slots.empty()) co_return;
 
   co_await fence_earlier_holders(slots);
-  co_await flow_->mm2_positions.read();
+  co_await flow_->mm2_offsets.read();
   co_await flow_->store.follow();
   std::erase_if(slots, is_anothers);
   if (retired_) co_return;
@@ -122,26 +122,26 @@ Task<> Ownership::take(Slots slots) {
   report_share();
 }
 
-Task<> Ownership::fence_earlier_holders(const Slots& slots) {
+Task<> Fencing::fence_earlier_holders(const Slots& slots) {
   std::set<std::string> ids;
   for (const Slot slot : slots) ids.merge(ids_to_fence(flow_->state().claims(slot), self_.incarnation));
   for (const std::string& id : ids)
     co_await client::init_transactions(flow_->target, id, flow_->settings.transaction_timeout);
 }
 
-void Ownership::work_on(const Slots& slots) {
-  Slots& tenure = flow_->tenure.slots;
-  if (std::ranges::includes(tenure, slots)) return;
-  const bool gains_duty = slots.contains(duty_slot) && !tenure.contains(duty_slot);
-  tenure.insert(slots.begin(), slots.end());
-  links_->follow_tenure();
+void Fencing::work_on(const Slots& slots) {
+  Slots& lease = flow_->lease.slots;
+  if (std::ranges::includes(lease, slots)) return;
+  const bool becomes_leader = slots.contains(leader_slot) && !lease.contains(leader_slot);
+  lease.insert(slots.begin(), slots.end());
+  links_->follow_lease();
   context_->needs_committer.notify();
-  if (gains_duty) hooks_.on_duty_gained();
+  if (becomes_leader) hooks_.on_become_leader();
 }
 
-Task<> Ownership::release(Slots slots) {
-  for (const Slot slot : slots) flow_->tenure.slots.erase(slot);
-  links_->follow_tenure();
+Task<> Fencing::release(Slots slots) {
+  for (const Slot slot : slots) flow_->lease.slots.erase(slot);
+  links_->follow_lease();
   co_await links_->until_handed_in(steady_now() + drain_limit);
   // A free slot tells its next holder that no transaction is open, so a failure here must keep it claimed.
   co_await hooks_.store();
@@ -158,22 +158,22 @@ Task<> Ownership::release(Slots slots) {
   if (!retired_) report_share();
 }
 
-Task<> Ownership::release_all() {
-  flow_->tenure.unclaimed.clear();
+Task<> Fencing::release_all() {
+  flow_->lease.unclaimed.clear();
   const Slots slots = held();
   if (!slots.empty()) co_await release(slots);
 }
 
-Task<> Ownership::retire() {
+Task<> Fencing::retire() {
   retired_ = true;
   return release_all();
 }
 
-void Ownership::report_share() const {
+void Fencing::report_share() const {
   const Slots slots = held();
-  const std::size_t duties = slots.count(duty_slot);
+  const std::size_t duties = slots.count(leader_slot);
   log::info("{}: this worker holds {} of {} slots{}", flow_->settings.name(), slots.size() - duties,
-            link_slot_count, duties > 0 ? ", and is on duty" : "");
+            link_slot_count, duties > 0 ? ", and is the leader" : "");
 }
 
 }  // namespace twinlog::mirror

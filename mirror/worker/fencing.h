@@ -8,18 +8,18 @@
 
 namespace twinlog::mirror {
 
-// Takes and gives up slots through claims in the state topic, and keeps the flow's tenure true to them.
-class Ownership {
+// Takes and gives up slots through claims in the state topic, and keeps the flow's lease true to them.
+class Fencing {
  public:
   struct Hooks {
-    StoreLedgers store;
+    StoreProgress store;
     std::function<Task<>()> before_release;  // Called once the progress is stored. Must not throw.
-    std::function<void()> on_duty_gained;
-    std::function<void()> on_new_orders;
+    std::function<void()> on_become_leader;
+    std::function<void()> on_new_commands;
   };
 
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
-  Ownership(LaneContext& context, Links& links, Self self, Hooks hooks);
+  Fencing(PipelineContext& context, Links& links, Self self, Hooks hooks);
 
   // Makes the moves that the group's view calls for.
   Task<> follow_group(const std::optional<GroupView>& view);
@@ -30,7 +30,7 @@ class Ownership {
   [[nodiscard]] Slots held() const;
   [[nodiscard]] const Self& self() const { return self_; }
   // The links have been told of all orders before this.
-  [[nodiscard]] Offset orders_obeyed() const { return orders_obeyed_; }
+  [[nodiscard]] Offset commands_applied() const { return commands_applied_; }
   // Empty unless the flow copies in transactions.
   [[nodiscard]] std::string transactional_id() const;
 
@@ -53,13 +53,13 @@ class Ownership {
     return claim.claimant == self_.incarnation && !claim.is_free();
   }
 
-  LaneContext* context_;
+  PipelineContext* context_;
   FlowContext* flow_;
   Links* links_;
   Self self_;
   Hooks hooks_;
   std::array<Sighting, slot_count> sightings_;
-  Offset orders_obeyed_{0};
+  Offset commands_applied_{0};
   bool retired_ = false;
 };
 

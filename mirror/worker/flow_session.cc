@@ -88,7 +88,7 @@ void FlowSession::update(const FlowSettings& settings) {
 }
 
 Slots FlowSession::held() const {
-  if (copying_) return copying_->ownership().held();
+  if (copying_) return copying_->fencing().held();
   const std::optional<GroupView>& view = membership_.view();
   return view ? view->assigned : Slots{};
 }
@@ -118,7 +118,7 @@ Task<bool> FlowSession::keep_membership() {
 Task<bool> FlowSession::run_if_chosen(Job job) {
   const std::optional<GroupView>& view = membership_.view();
   if (!view && has_group_ && steady_now() - began_ < flow_.settings.session_timeout) co_return false;
-  if (view && has_group_ && !view->assigned.contains(duty_slot)) co_return true;
+  if (view && has_group_ && !view->assigned.contains(leader_slot)) co_return true;
   co_return co_await job();
 }
 
@@ -170,8 +170,8 @@ void FlowSession::post_running() {
 }
 
 Task<bool> FlowSession::follow_group() {
-  if (membership_.standing() == Standing::barred) return as_job(copying_->ownership().release_all());
-  return as_job(copying_->ownership().follow_group(membership_.view()));
+  if (membership_.standing() == Standing::barred) return as_job(copying_->fencing().release_all());
+  return as_job(copying_->fencing().follow_group(membership_.view()));
 }
 
 Task<> FlowSession::stop() {

@@ -15,7 +15,7 @@ const std::string protocol_type = "twinlog";
 const std::string protocol_name = "slots-1";
 constexpr protocol::Format roster_format{.version = 1, .flexible = true};
 // A coordinator that is away must not keep a lone worker from starting.
-constexpr Duration coordinator_patience{5000};
+constexpr Duration coordinator_timeout{5000};
 
 // A member sends its name and the slots that it holds, and gets all names and the slots that it is to hold.
 struct Roster {
@@ -72,7 +72,7 @@ Membership::~Membership() {
 
 Membership::Standing Membership::standing() const {
   const bool has_waited =
-      standing_ == Standing::unknown && instance_ && steady_now() - named_ > coordinator_patience;
+      standing_ == Standing::unknown && instance_ && steady_now() - named_ > coordinator_timeout;
   return has_waited ? Standing::clear : standing_;
 }
 

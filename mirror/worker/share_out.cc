@@ -49,9 +49,10 @@ std::vector<Slots> share_out(const std::vector<Slots>& held) {
     --*neediest;
     shares[static_cast<std::size_t>(neediest - lacking.begin())].insert(slot);
   }
-  const auto on_duty =
-      std::ranges::find_if(held, [](const Slots& slots) { return slots.contains(duty_slot); });
-  shares[on_duty == held.end() ? 0 : static_cast<std::size_t>(on_duty - held.begin())].insert(duty_slot);
+  const auto if_leader =
+      std::ranges::find_if(held, [](const Slots& slots) { return slots.contains(leader_slot); });
+  shares[if_leader == held.end() ? 0 : static_cast<std::size_t>(if_leader - held.begin())].insert(
+      leader_slot);
   return shares;
 }
 

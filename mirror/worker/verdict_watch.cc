@@ -13,7 +13,7 @@ Task<bool> VerdictWatch::look() {
   constexpr Duration least_pause{5000};
   constexpr Duration longest_pause{120'000};
   constexpr int pause_per_look = 20;
-  if (!board_->read_readiness || !flow_->tenure.slots.contains(duty_slot)) {
+  if (!board_->read_readiness || !flow_->lease.slots.contains(leader_slot)) {
     if (std::exchange(reader_, nullptr)) post(std::nullopt);
     due_ = {};
     co_return true;

@@ -12,7 +12,7 @@ class VerdictWatch {
  public:
   VerdictWatch(const FlowContext& flow, StatusBoard& board) : flow_(&flow), board_(&board) {}
 
-  // A Job that may run often. It does its work for the worker on duty, and in at most a twentieth of the
+  // A Job that may run often. It does its work for the leader worker, and in at most a twentieth of the
   // time.
   Task<bool> look();
   // Call after the flow's settings have changed.

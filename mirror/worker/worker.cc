@@ -55,7 +55,7 @@ void Worker::apply(const MirrorFile& file) {
         "embedded engines keep the settings that they started with; restart the mirror to change those");
   }
   file_ = file;
-  apply_flows(with_ways_home());
+  apply_flows(with_reverse_flows());
 }
 
 std::vector<std::string> Worker::reversed_flows() const {
@@ -66,24 +66,24 @@ std::vector<std::string> Worker::reversed_flows() const {
   return names;
 }
 
-void Worker::follow_orders() {
+void Worker::follow_commands() {
   const std::vector<std::string> reversed = reversed_flows();
-  if (std::exchange(reversed_, reversed) != reversed) apply_flows(with_ways_home());
+  if (std::exchange(reversed_, reversed) != reversed) apply_flows(with_reverse_flows());
 }
 
-// A way home that the file enables runs wherever the file and --clusters say.
-std::vector<FlowSettings> Worker::with_ways_home() const {
+// A reverse flow that the file enables runs wherever the file and --clusters say.
+std::vector<FlowSettings> Worker::with_reverse_flows() const {
   std::vector<FlowSettings> flows = file_.flows;
   for (const FlowSettings& out : file_.flows) {
     if (!out.enabled || std::ranges::count(reversed_, out.name()) == 0) continue;
     try {
       const FlowLoader loader{"the mirror's file", file_.text};
       if (loader.enables({out.target_alias, out.source_alias})) continue;
-      FlowSettings home = loader.load_way_home(out);
+      FlowSettings home = loader.load_reverse_flow(out);
       std::erase_if(flows, [&](const FlowSettings& flow) { return flow.name() == home.name(); });
       flows.push_back(std::move(home));
     } catch (const Error& failure) {
-      log::error("{}: cannot run the way home that `twinlog reverse` ordered: {}", out.name(),
+      log::error("{}: cannot run the reverse flow that `twinlog reverse` ordered: {}", out.name(),
                  failure.what());
     }
   }

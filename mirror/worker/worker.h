@@ -29,15 +29,15 @@ class Worker {
 
   // Moves to a changed file. Links whose sites, names, lane and transforms are unchanged keep running.
   void apply(const MirrorFile& file);
-  // Starts or ends the way home of each flow whose orders have changed. Call it often.
-  void follow_orders();
+  // Starts or ends the reverse flow of each flow whose orders have changed. Call it often.
+  void follow_commands();
 
   using Engines = std::map<std::string, std::unique_ptr<engine::Engine>>;  // By alias.
   [[nodiscard]] const Engines& engines() const { return engines_; }
 
  private:
   void apply_flows(const std::vector<FlowSettings>& flows);
-  [[nodiscard]] std::vector<FlowSettings> with_ways_home() const;
+  [[nodiscard]] std::vector<FlowSettings> with_reverse_flows() const;
   [[nodiscard]] std::vector<std::string> reversed_flows() const;
 
   StatusBoard* board_;

@@ -17,8 +17,8 @@ class Mirror(Twinlog):
         self.file = file
 
     def share(self):
-        """(slots, whether it is on duty), as the worker last logged them."""
-        shares = re.findall(r"holds (\d+) of 64 slots(, and is on duty)?", self.log())
+        """(slots, whether it is the leader), as the worker last logged them."""
+        shares = re.findall(r"holds (\d+) of 64 slots(, and is the leader)?", self.log())
         return (int(shares[-1][0]), bool(shares[-1][1])) if shares else (0, False)
 
     @property

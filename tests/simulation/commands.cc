@@ -11,13 +11,13 @@ namespace {
 
 using Command = std::function<Task<>()>;
 
-const mirror::Approve yes = [](const report::Sheet& /*plan*/) { return true; };
-constexpr mirror::Patience switch_timeouts{Duration{2000}, Duration{60'000}};
+const mirror::Approve yes = [](const report::Report& /*plan*/) { return true; };
+constexpr mirror::Timeouts switch_timeouts{Duration{2000}, Duration{60'000}};
 
 Task<> run_as_main(const std::string& name, const Command& command, bool& has_succeeded) {
   const mirror::Job job = [&command] { return mirror::as_job(command()); };
   try {
-    co_await mirror::with_patience(job);
+    co_await mirror::with_retries(job);
     has_succeeded = true;
     note("`{}` succeeds", name);
   } catch (const Error& failure) {
@@ -34,8 +34,8 @@ Task<bool> run_command(World& world, std::string name, Command command) {
   co_return has_succeeded;
 }
 
-void note_report(const report::Sheet& sheet) {
-  if (scheduler().trace().is_verbose()) scheduler().trace().note_detail("\n" + to_text(sheet));
+void note_report(const report::Report& output) {
+  if (scheduler().trace().is_verbose()) scheduler().trace().note_detail("\n" + to_text(output));
 }
 
 Task<> status_command(World& world, std::optional<std::vector<mirror::FlowStatus>>& result) {
@@ -45,7 +45,7 @@ Task<> status_command(World& world, std::optional<std::vector<mirror::FlowStatus
   mirror::ChosenFlows flows;
   co_await open_flows(world.loader, every_flow, flows);
   result = co_await read_statuses(flows, all, world.loader);
-  note_report(sheet_of(*result));
+  note_report(report_of(*result));
   for (const mirror::FlowStatus& status : *result) check_status(world, status, began);
 }
 
@@ -57,35 +57,35 @@ Task<> verify_command(World& world, mirror::VerifyRequest request,
   mirror::ChosenFlows flows;
   co_await open_flows(world.loader, every_flow, flows);
   result = co_await verify(flows, all, request);
-  note_report(sheet_of(*result));
+  note_report(report_of(*result));
   check_verify(world, *result, began);
 }
 
 Task<> pause_command(World& world, bool pauses) {
   const mirror::Choice all;
-  mirror::FlowContext flow{load_either_way(world.loader, world.scenario.flows.front())};
-  const report::Sheet sheet = co_await set_paused(flow, all, pauses, yes);
-  note_report(sheet);
+  mirror::FlowContext flow{load_flow_or_reverse(world.loader, world.scenario.flows.front())};
+  const report::Report output = co_await set_paused(flow, all, pauses, yes);
+  note_report(output);
 }
 
 Task<> failover_command(World& world, bool force) {
   const mirror::Choice all;
   const mirror::Contact contact = force ? mirror::Contact::target_only : mirror::Contact::both_sites;
   mirror::FlowContext flow{world.loader.load(world.scenario.flows.front(), contact)};
-  const report::Sheet sheet = co_await fail_over(flow, all, switch_timeouts, force, yes);
-  note_report(sheet);
+  const report::Report output = co_await fail_over(flow, all, switch_timeouts, force, yes);
+  note_report(output);
 }
 
 Task<> return_command(World& world, bool fails_back) {
   const mirror::Choice all;
   mirror::FlowContext out{world.loader.load(world.scenario.flows.front())};
-  mirror::FlowContext back{world.loader.load_way_home(out.settings)};
+  mirror::FlowContext back{world.loader.load_reverse_flow(out.settings)};
   const mirror::RoundTrip trip{out, back};
-  Task<report::Sheet> step = fails_back
-                                 ? fail_back(trip, all, switch_timeouts, mirror::RescueMode::topic, yes)
-                                 : reverse(trip, all, mirror::RescueMode::topic, yes);
-  const report::Sheet sheet = co_await std::move(step);
-  note_report(sheet);
+  Task<report::Report> step = fails_back
+                                  ? fail_back(trip, all, switch_timeouts, mirror::RescueMode::topic, yes)
+                                  : reverse(trip, all, mirror::RescueMode::topic, yes);
+  const report::Report output = co_await std::move(step);
+  note_report(output);
 }
 
 void set_first_paused(World& world, RecordId id) {

@@ -63,8 +63,8 @@ Task<std::string> find_lagging_group(World& world, const std::string& source) {
     client::Cluster from{world.client_settings(link.source.site)};
     client::Cluster to{world.client_settings(link.target.site)};
     for (const std::string& group : group_names) {
-      client::GroupPositions on_source = co_await client::fetch_positions(from, group);
-      client::GroupPositions on_target = co_await client::fetch_positions(to, group);
+      client::CommittedOffsets on_source = co_await client::fetch_committed_offsets(from, group);
+      client::CommittedOffsets on_target = co_await client::fetch_committed_offsets(to, group);
       const Entry* again = find_read_again(world.model, link, on_source[link.source.partition].offset,
                                            on_target[link.target.partition].offset);
       if (again != nullptr)

@@ -13,7 +13,7 @@ struct WorkerHost::Running {
     worker.emplace(file, board, std::function<void()>{});
     while (true) {
       co_await io::sleep_for(Duration{500});
-      worker->follow_orders();
+      worker->follow_commands();
     }
   }
 

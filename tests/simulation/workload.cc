@@ -136,8 +136,8 @@ Task<> Applications::consume() {
   while (true) {
     co_await think();
     const std::string& group = site_ == "C" ? group_names.front() : dice().pick(group_names);
-    const client::GroupPositions committed = co_await client::fetch_positions(cluster_, group);
-    client::GroupPositions wanted;
+    const client::CommittedOffsets committed = co_await client::fetch_committed_offsets(cluster_, group);
+    client::CommittedOffsets wanted;
     for (const auto& [name, log] : world_->model.logs) {
       if (name.site != site_ || log.is_rescue || dice().percent(30)) continue;
       const auto found = committed.find(name.partition);
@@ -145,7 +145,7 @@ Task<> Applications::consume() {
       if (from < log.stable_end)
         wanted[name.partition].offset = Offset{dice().between(from.value, log.stable_end.value)};
     }
-    if (!wanted.empty()) co_await client::commit_positions(cluster_, group, wanted);
+    if (!wanted.empty()) co_await client::commit_offsets(cluster_, group, wanted);
   }
 }
 

@@ -24,8 +24,8 @@ admin::Answer act(const AclsOptions& options, const std::vector<Argument>& own, 
   if (options.list) {
     allow_only(own, action, fmt::format("{} --principal", resource_options));
     const admin::Acls found = admin::ask(site, admin::find_acls, admin::filters_to_list(options.acls));
-    return {.sheet = {.tables = {admin::table_of("acls", found)},
-                      .summary = found.empty() ? "No ACL matches." : ""}};
+    return {.output = {.tables = {admin::table_of("acls", found)},
+                       .summary = found.empty() ? "No ACL matches." : ""}};
   }
   allow_only(
       own, action,

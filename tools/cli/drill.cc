@@ -31,7 +31,7 @@ mirror::DrillPlan read_plan(DrillOptions& options) {
   return plan;
 }
 
-report::Sheet describe(const mirror::DrillPlan& plan, const mirror::FlowName& flow) {
+report::Report describe(const mirror::DrillPlan& plan, const mirror::FlowName& flow) {
   report::Table steps{"steps", {"line", "step"}};
   for (const mirror::DrillStep& step : plan.steps) steps.rows.push_back({step.line, step.text});
   return {.tables = {std::move(steps)},
@@ -57,7 +57,7 @@ int run(DrillOptions& options) {
   if (plan.is_live) settings = loader.load(flow);
   if (!plan.is_live) check_sandbox_plan(plan, loader, flow);
   options.yes = options.yes || !plan.is_live;
-  if (report::Sheet intent = describe(plan, flow); !approval(options)(intent)) {
+  if (report::Report intent = describe(plan, flow); !approval(options)(intent)) {
     intent.summary += " Dry run: the plan is sound, and nothing was started.";
     options.print(intent);
     return 0;
@@ -76,7 +76,7 @@ int run(DrillOptions& options) {
     if (plan.is_live) check.detail = with_cure(loader, check.detail);
   }
 
-  options.print(sheet_of(outcome));
+  options.print(report_of(outcome));
   if (junit.is_open() && !(junit << to_junit(outcome) << std::flush))
     throw Error("cannot write {}", options.junit);
   if (html.is_open() && !(html << to_html(outcome) << std::flush))

@@ -23,7 +23,7 @@ struct FailoverOptions : FlowOptions {
             &rescue};
   }
 
-  [[nodiscard]] mirror::Patience patience() const {
+  [[nodiscard]] mirror::Timeouts timeouts() const {
     return {duration_of(quiet_for, "--quiet-for"), duration_of(timeout, "--timeout")};
   }
   [[nodiscard]] mirror::RescueMode rescue_mode() const {
@@ -32,20 +32,20 @@ struct FailoverOptions : FlowOptions {
   }
 };
 
-using Step = Task<report::Sheet> (*)(const FailoverOptions&, const mirror::FlowLoader&,
-                                     const mirror::Approve&);
+using Step = Task<report::Report> (*)(const FailoverOptions&, const mirror::FlowLoader&,
+                                      const mirror::Approve&);
 
-Task<report::Sheet> fail_over(const FailoverOptions& options, const mirror::FlowLoader& loader,
-                              const mirror::Approve& approve) {
+Task<report::Report> fail_over(const FailoverOptions& options, const mirror::FlowLoader& loader,
+                               const mirror::Approve& approve) {
   if (options.force && options.undo) throw Error("give --force or --undo, not both");
   const mirror::Choice choice = options.choice();
-  const mirror::Patience patience = options.patience();
+  const mirror::Timeouts timeouts = options.timeouts();
   const mirror::Contact contact =
       options.force || options.undo ? mirror::Contact::target_only : mirror::Contact::both_sites;
   mirror::FlowContext flow{loader.load(loader.only_flow_between(options.from, options.to), contact)};
   if (options.undo) co_return co_await undo_failover(flow, choice, approve);
   try {
-    co_return co_await mirror::fail_over(flow, choice, patience, options.force, approve);
+    co_return co_await mirror::fail_over(flow, choice, timeouts, options.force, approve);
   } catch (const client::Unreachable& failure) {
     if (!std::string_view{failure.what()}.starts_with("site " + flow.settings.source_alias + " ")) throw;
     throw Error("{}; if it is gone, add --force", failure.what());
@@ -54,11 +54,11 @@ Task<report::Sheet> fail_over(const FailoverOptions& options, const mirror::Flow
 
 struct Flows {
   Flows(const FailoverOptions& options, const mirror::FlowLoader& loader)
-      : out(loader.load(failed_over(options, loader))), home(loader.load_way_home(out.settings)) {}
+      : out(loader.load(failed_over(options, loader))), home(loader.load_reverse_flow(out.settings)) {}
 
   static mirror::FlowName failed_over(const FailoverOptions& options, const mirror::FlowLoader& loader) {
     if (loader.enables({options.from, options.to}) && !loader.enables({options.to, options.from})) {
-      throw Error("the way home leads the other way: --from {} --to {}", options.to, options.from);
+      throw Error("the reverse flow leads the other way: --from {} --to {}", options.to, options.from);
     }
     return loader.only_flow_between(options.to, options.from);
   }
@@ -67,21 +67,21 @@ struct Flows {
   mirror::FlowContext home;
 };
 
-Task<report::Sheet> reverse(const FailoverOptions& options, const mirror::FlowLoader& loader,
-                            const mirror::Approve& approve) {
+Task<report::Report> reverse(const FailoverOptions& options, const mirror::FlowLoader& loader,
+                             const mirror::Approve& approve) {
   Flows flows{options, loader};
   const mirror::RoundTrip trip{flows.out, flows.home};
   const mirror::Choice choice = options.choice();
   co_return co_await mirror::reverse(trip, choice, options.rescue_mode(), approve);
 }
 
-Task<report::Sheet> fail_back(const FailoverOptions& options, const mirror::FlowLoader& loader,
-                              const mirror::Approve& approve) {
+Task<report::Report> fail_back(const FailoverOptions& options, const mirror::FlowLoader& loader,
+                               const mirror::Approve& approve) {
   Flows flows{options, loader};
   const mirror::RoundTrip trip{flows.out, flows.home};
   const mirror::Choice choice = options.choice();
-  const mirror::Patience patience = options.patience();
-  co_return co_await mirror::fail_back(trip, choice, patience, options.rescue_mode(), approve);
+  const mirror::Timeouts timeouts = options.timeouts();
+  co_return co_await mirror::fail_back(trip, choice, timeouts, options.rescue_mode(), approve);
 }
 
 std::function<int()> runner(std::shared_ptr<FailoverOptions> options, Step step) {

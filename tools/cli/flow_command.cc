@@ -15,15 +15,15 @@
 namespace twinlog::cli {
 namespace {
 
-Task<> repeat_and_print(const FlowOptions& options, const std::function<Task<report::Sheet>()>& step) {
-  report::Sheet sheet;
+Task<> repeat_and_print(const FlowOptions& options, const std::function<Task<report::Report>()>& step) {
+  report::Report output;
   const mirror::Job job = [&]() -> Task<bool> {
-    sheet = co_await step();
+    output = co_await step();
     co_return true;
   };
-  co_await mirror::with_patience(job);
-  if (options.dry_run) sheet.summary += " Dry run: nothing was changed.";
-  options.print(sheet);
+  co_await mirror::with_retries(job);
+  if (options.dry_run) output.summary += " Dry run: nothing was changed.";
+  options.print(output);
 }
 
 }  // namespace
@@ -52,11 +52,11 @@ mirror::FlowLoader FlowOptions::loader() const { return {file, properties::read_
 
 mirror::Choice FlowOptions::choice() const { return mirror::choose(topics, groups); }
 
-void FlowOptions::print(const report::Sheet& sheet) const {
-  std::cout << (json ? to_json(sheet) : to_text(sheet)) << std::flush;
+void FlowOptions::print(const report::Report& output) const {
+  std::cout << (json ? to_json(output) : to_text(output)) << std::flush;
 }
 
-void confirm(const report::Sheet& plan) {
+void confirm(const report::Report& plan) {
   std::cerr << to_text(plan);
   if (isatty(STDIN_FILENO) == 0) throw Error("nothing was changed; add --yes to go on");
   std::cerr << "Go on? [y/N] ";
@@ -67,7 +67,7 @@ void confirm(const report::Sheet& plan) {
 }
 
 mirror::Approve approval(const FlowOptions& options) {
-  return [&options, agreed = std::make_shared<bool>(options.yes)](const report::Sheet& plan) {
+  return [&options, agreed = std::make_shared<bool>(options.yes)](const report::Report& plan) {
     if (options.dry_run) return false;
     if (std::exchange(*agreed, true)) return true;
     confirm(plan);
@@ -84,7 +84,7 @@ void run_on_sites(const mirror::FlowLoader& loader, Task<> task) {
 }
 
 void run_and_print(const FlowOptions& options, const mirror::FlowLoader& loader,
-                   const std::function<Task<report::Sheet>()>& step) {
+                   const std::function<Task<report::Report>()>& step) {
   run_on_sites(loader, repeat_and_print(options, step));
 }
 

@@ -26,17 +26,17 @@ struct FlowOptions {
   [[nodiscard]] mirror::FlowLoader loader() const;
   [[nodiscard]] mirror::FlowName sites() const { return {from, to}; }
   [[nodiscard]] mirror::Choice choice() const;
-  void print(const report::Sheet& sheet) const;
+  void print(const report::Report& output) const;
 };
 
-// Shows the plan and asks. Throws Error unless the answer is yes.
-void confirm(const report::Sheet& plan);
+// Shows the plan and asks. Throws Error unless the response is yes.
+void confirm(const report::Report& plan);
 // The same, unless --yes or --dry-run answers. It asks only once.
 mirror::Approve approval(const FlowOptions& options);
 
-// Runs a step that may be repeated, again after faults that pass, and prints its sheet.
+// Runs a step that may be repeated, again after faults that pass, and prints its report.
 void run_and_print(const FlowOptions& options, const mirror::FlowLoader& loader,
-                   const std::function<Task<report::Sheet>()>& step);
+                   const std::function<Task<report::Report>()>& step);
 // Runs a task. If an embedded site is not running, the error says how to start it.
 void run_on_sites(const mirror::FlowLoader& loader, Task<> task);
 

@@ -62,7 +62,7 @@ int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service&
                          .reload = [&] { reload(options, worker, console); },
                          .look_after =
                              [&] {
-                               worker.follow_orders();
+                               worker.follow_commands();
                                return console::status_line(board.read(), steady_now());
                              }};
   for (const auto& [site, engine] : worker.engines()) duties.engines[site] = engine.get();

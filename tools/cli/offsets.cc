@@ -3,14 +3,14 @@
 namespace twinlog::cli {
 namespace {
 
-Task<report::Sheet> look(const FlowOptions& options, const mirror::FlowLoader& loader) {
+Task<report::Report> look(const FlowOptions& options, const mirror::FlowLoader& loader) {
   const mirror::Choice choice = options.choice();
   mirror::ChosenFlows flows;
   co_await open_flows(loader, options.sites(), flows);
-  const report::Sheet sheet = co_await positions_of(flows, choice, loader);
-  if (sheet.tables.front().rows.empty())
+  const report::Report output = co_await committed_offsets_of(flows, choice, loader);
+  if (output.tables.front().rows.empty())
     throw Error("no such group has a position in a copied topic; `twinlog status` lists the groups");
-  co_return sheet;
+  co_return output;
 }
 
 }  // namespace

@@ -75,8 +75,8 @@ void list(const console::Users& users, bool json) {
     table.rows.push_back({who, "user", name(credential.role)});
   for (const auto& [who, credential] : users.tokens)
     table.rows.push_back({who, "token", name(credential.role)});
-  const report::Sheet sheet{.tables = {std::move(table)}};
-  std::cout << (json ? to_json(sheet) : to_text(sheet));
+  const report::Report output{.tables = {std::move(table)}};
+  std::cout << (json ? to_json(output) : to_text(output));
 }
 
 int run(const PasswdOptions& options) {

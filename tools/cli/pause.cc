@@ -4,9 +4,9 @@
 namespace twinlog::cli {
 namespace {
 
-Task<report::Sheet> order(const FlowOptions& options, const mirror::FlowLoader& loader, bool pauses,
-                          const mirror::Approve& approve) {
-  mirror::FlowContext flow{load_either_way(loader, options.sites())};
+Task<report::Report> order(const FlowOptions& options, const mirror::FlowLoader& loader, bool pauses,
+                           const mirror::Approve& approve) {
+  mirror::FlowContext flow{load_flow_or_reverse(loader, options.sites())};
   const mirror::Choice choice = options.choice();
   co_return co_await set_paused(flow, choice, pauses, approve);
 }

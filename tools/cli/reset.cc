@@ -31,25 +31,25 @@ mirror::ResetRequest read_request(const ResetOptions& options) {
   return {options.choice().topics, partition_of(options.partition), destinations.front()};
 }
 
-Task<report::Sheet> reset_links(const ResetOptions& options, const mirror::FlowLoader& loader,
-                                const mirror::Approve& approve) {
+Task<report::Report> reset_links(const ResetOptions& options, const mirror::FlowLoader& loader,
+                                 const mirror::Approve& approve) {
   const mirror::ResetRequest request = read_request(options);
   const std::string target =
       options.to.empty() && options.clusters.size() == 1 ? options.clusters.front() : options.to;
   mirror::FlowContext flow{loader.load(loader.only_flow_between(options.from, target))};
   const std::vector<mirror::LinkReset> resets = co_await plan_resets(flow, request);
   if (resets.empty()) throw Error("{} copies no partition that matches", flow.settings.name());
-  report::Sheet sheet = sheet_about(flow.settings);
+  report::Report output = report_about(flow.settings);
   report::Table& table =
-      sheet.tables.emplace_back(report::Table{"links", {"topic", "partition", "from", "to"}});
+      output.tables.emplace_back(report::Table{"links", {"topic", "partition", "from", "to"}});
   for (const auto& [source, from, order] : resets)
     table.rows.push_back({source.topic, source.partition, from, order.to});
-  sheet.summary = "Moving a link forward leaves records uncopied, and back copies them again.";
-  if (!approve(sheet)) co_return sheet;
-  co_await order_resets(flow, resets);
-  mirror::mark_applied(sheet,
+  output.summary = "Moving a link forward leaves records uncopied, and back copies them again.";
+  if (!approve(output)) co_return output;
+  co_await store_resets(flow, resets);
+  mirror::mark_applied(output,
                        "Stored. A running mirror obeys within seconds, and a stopped one when it starts.");
-  co_return sheet;
+  co_return output;
 }
 
 }  // namespace

@@ -48,10 +48,11 @@ Site read_site(const SiteOptions& options, Site mirrored) {
 
 int print(admin::Answer answer, bool json) {
   if (json) {
-    answer.sheet.warnings.insert(answer.sheet.warnings.end(), answer.failures.begin(), answer.failures.end());
-    std::cout << to_json(answer.sheet);
+    answer.output.warnings.insert(answer.output.warnings.end(), answer.failures.begin(),
+                                  answer.failures.end());
+    std::cout << to_json(answer.output);
   } else {
-    std::cout << (answer.plain ? *answer.plain : to_text(answer.sheet));
+    std::cout << (answer.plain ? *answer.plain : to_text(answer.output));
   }
   if (!std::cout.flush() && errno != EPIPE)
     throw Error("cannot write the output: {}", std::generic_category().message(errno));

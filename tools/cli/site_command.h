@@ -1,6 +1,6 @@
 #pragma once
 
-// What the everyday tools share: naming a site, choosing an action and printing the answer.
+// What the everyday tools share: naming a site, choosing an action and printing the result.
 
 #include <memory>
 
@@ -32,7 +32,7 @@ struct SiteOptions {
   // An option that stands for a key of Kafka's clients.
   Argument client_key(std::string name, const std::string& key);
 
-  // Reads the site's settings, runs the tool, prints its answer and returns the exit status.
+  // Reads the site's settings, runs the tool, prints its result and returns the exit status.
   int run(mirror::ClientRole role, const std::function<admin::Answer(const Site&)>& tool) const;
 };
 

@@ -9,9 +9,9 @@ struct SkipOptions : FlowOptions {
   long offset = -1;
 };
 
-Task<report::Sheet> order(const SkipOptions& options, const mirror::FlowLoader& loader,
-                          const mirror::Approve& approve) {
-  mirror::FlowContext flow{load_either_way(loader, options.sites())};
+Task<report::Report> order(const SkipOptions& options, const mirror::FlowLoader& loader,
+                           const mirror::Approve& approve) {
+  mirror::FlowContext flow{load_flow_or_reverse(loader, options.sites())};
   const mirror::Choice choice = options.choice();
   const mirror::SkipRequest request{partition_of(options.partition), mirror::SourceOffset{options.offset}};
   co_return co_await skip_record(flow, choice, request, approve);

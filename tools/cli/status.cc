@@ -19,14 +19,14 @@ struct StatusOptions : FlowOptions {
   }
 };
 
-Task<report::Sheet> look_once(const StatusOptions& options, const mirror::FlowLoader& loader,
-                              mirror::FlowVerdict& verdict) {
+Task<report::Report> look_once(const StatusOptions& options, const mirror::FlowLoader& loader,
+                               mirror::FlowVerdict& verdict) {
   const mirror::Choice choice = options.limits();
   mirror::ChosenFlows flows;
   co_await open_flows(loader, options.sites(), flows);
   const std::vector<mirror::FlowStatus> statuses = co_await read_statuses(flows, choice, loader);
   verdict = verdict_of(statuses, flows.failures);
-  co_return sheet_of(statuses, flows.failures);
+  co_return report_of(statuses, flows.failures);
 }
 
 // Whatever keeps it from looking is an unknown verdict, and never a risk that was found.
@@ -37,9 +37,9 @@ int check_readiness(const StatusOptions& options) {
     const mirror::FlowLoader loader = options.loader();
     run_and_print(options, loader, [&] { return look_once(options, loader, verdict); });
   } catch (const Error& failure) {
-    report::Sheet sheet = mirror::sheet_of(std::vector<mirror::FlowStatus>{}, {failure.what()});
-    sheet.summary = "The verdict is unknown.";
-    options.print(sheet);
+    report::Report output = mirror::report_of(std::vector<mirror::FlowStatus>{}, {failure.what()});
+    output.summary = "The verdict is unknown.";
+    options.print(output);
   }
   return static_cast<int>(verdict);
 }
@@ -47,15 +47,15 @@ int check_readiness(const StatusOptions& options) {
 Task<> watch(const StatusOptions& options, const mirror::FlowLoader& loader) {
   constexpr Duration interval{2000};
   while (std::cout) {
-    report::Sheet sheet;
+    report::Report output;
     try {
       mirror::FlowVerdict verdict{};
-      sheet = co_await look_once(options, loader, verdict);
+      output = co_await look_once(options, loader, verdict);
     } catch (const Error& failure) {
-      sheet = mirror::sheet_of(std::vector<mirror::FlowStatus>{}, {with_cure(loader, failure.what())});
+      output = mirror::report_of(std::vector<mirror::FlowStatus>{}, {with_cure(loader, failure.what())});
     }
     if (!options.json) std::cout << (isatty(STDOUT_FILENO) == 0 ? "\n" : "\x1b[H\x1b[2J");
-    options.print(sheet);
+    options.print(output);
     co_await io::sleep_for(interval);
   }
 }

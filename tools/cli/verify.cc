@@ -26,15 +26,15 @@ mirror::VerifyRequest read_request(const VerifyOptions& options) {
   return request;
 }
 
-Task<report::Sheet> compare(const VerifyOptions& options, const mirror::FlowLoader& loader,
-                            mirror::Verdict& verdict) {
+Task<report::Report> compare(const VerifyOptions& options, const mirror::FlowLoader& loader,
+                             mirror::Verdict& verdict) {
   const mirror::VerifyRequest request = read_request(options);
   const mirror::Choice choice = options.choice();
   mirror::ChosenFlows flows;
   co_await open_flows(loader, options.sites(), flows);
   const mirror::VerifyReport verified = co_await verify(flows, choice, request);
   verdict = verdict_on(verified);
-  co_return sheet_of(verified);
+  co_return report_of(verified);
 }
 
 }  // namespace

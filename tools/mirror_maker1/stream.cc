@@ -76,7 +76,7 @@ class Stream {
     refresh_at_ = steady_now() + topic_refresh;
   }
 
-  // False while the target does not answer.
+  // False while the target does not respond.
   bool target_is_another_cluster(const rdkafka::Listing& source) {
     const std::optional<rdkafka::Listing> target = writer_.list();
     if (target && target->brokers == source.brokers) {

@@ -84,15 +84,15 @@ std::vector<OwnTopic> internal_topics(const FlowSettings& flow) {
          .purpose = fmt::format("emit heartbeats (or set {}.emit.heartbeats.enabled = false)", flow.name())});
   }
   if (!flow.enabled) return topics;
-  OwnTopic progress{.name = state_topic(flow.source_alias),
+  OwnTopic position{.name = state_topic(flow.source_alias),
                     .replicas = flow.offset_storage_replicas,
                     .replicas_key = "offset.storage.replication.factor",
                     .operations = operations({read, write}),
                     .purpose = "store its progress"};
-  topics.push_back(progress);
-  progress.name = flow.offset_storage_topic;
-  progress.partitions = flow.offset_storage_partitions;
-  topics.push_back(progress);
+  topics.push_back(position);
+  position.name = flow.offset_storage_topic;
+  position.partitions = flow.offset_storage_partitions;
+  topics.push_back(position);
   if (flow.emit_checkpoints) {
     topics.push_back({.name = flow.topics.naming.checkpoints_topic(),
                       .replicas = flow.checkpoints_replicas,

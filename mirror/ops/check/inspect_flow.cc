@@ -77,7 +77,7 @@ class Inspector {
   Task<bool> load_progress() {
     try {
       co_await flow_.store.load();
-      co_await flow_.mm2_positions.read();
+      co_await flow_.mm2_offsets.read();
     } catch (const client::Refusal& refusal) {
       if (!is_denial(refusal.code())) throw;
       co_return false;
@@ -149,7 +149,8 @@ class Inspector {
         continue;
       }
       try {
-        const client::GroupPositions positions = co_await client::fetch_positions(flow_.source_admin, group);
+        const client::CommittedOffsets positions =
+            co_await client::fetch_committed_offsets(flow_.source_admin, group);
         add_group(group, positions);
       } catch (const Error& failure) {
         preview_.groups_left_out.push_back({group, failure.what()});
@@ -157,9 +158,9 @@ class Inspector {
     }
   }
 
-  void add_group(const std::string& group, const client::GroupPositions& positions) {
-    const auto is_copied = [&](const auto& position) {
-      return std::ranges::binary_search(preview_.topics, position.first.topic, {}, &TopicPreview::source);
+  void add_group(const std::string& group, const client::CommittedOffsets& positions) {
+    const auto is_copied = [&](const auto& mm2_offset) {
+      return std::ranges::binary_search(preview_.topics, mm2_offset.first.topic, {}, &TopicPreview::source);
     };
     if (std::ranges::any_of(positions, is_copied)) {
       preview_.groups.push_back(group);

@@ -25,7 +25,9 @@ Var array(const auto& items, const auto& convert) {
 }
 
 Var text(const std::string& item) { return item; }
-Var offset(SourceOffset position) { return position.known() ? Var{position.value} : Var{}; }
+Var offset(SourceOffset committed_offset) {
+  return committed_offset.known() ? Var{committed_offset.value} : Var{};
+}
 
 Var left_out(const LeftOut& left) { return object({{"name", left.name}, {"reason", left.reason}}); }
 

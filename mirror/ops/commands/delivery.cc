@@ -11,13 +11,13 @@ namespace twinlog::mirror {
 namespace {
 
 // Each one's transactional id, by name.
-std::map<std::string, std::string> silent_workers(const State& state, Offset orders_end) {
+std::map<std::string, std::string> silent_workers(const State& state, Offset commands_end) {
   std::map<std::string, std::string> silent;
   for (std::int32_t number = 0; number < slot_count; ++number) {
     const Claim& holder = state.holder(Slot{number});
-    const Answer* answer = find_in(state.orders().answers, holder.worker);
+    const Answer* answer = find_in(state.commands().answers, holder.worker);
     const bool has_answered =
-        answer != nullptr && answer->worker == holder.claimant && answer->orders_end >= orders_end;
+        answer != nullptr && answer->worker == holder.claimant && answer->commands_end >= commands_end;
     if (!holder.is_free() && !has_answered) silent[holder.worker] = holder.transactional_id;
   }
   return silent;
@@ -25,28 +25,28 @@ std::map<std::string, std::string> silent_workers(const State& state, Offset ord
 
 }  // namespace
 
-Task<> store_orders(FlowContext& flow) {
+Task<> store_commands(FlowContext& flow) {
   InternalTopic topic = state_topic_of(flow);
   const Job create = [&] { return as_job(topic.ensure()); };
   const Job write = [&] { return as_job(flow.store.store_notes()); };
   const Job read = [&] { return flow.store.refresh(); };
   const Job mend = [&] { return as_job(flow.store.rewrite_overwritten()); };
-  co_await with_patience(create);
+  co_await with_retries(create);
   co_await try_once(flow.settings.name() + ": its state is not safe", as_job(mend_internal_settings(flow)));
   // Its records count as decided at this reading.
-  co_await with_patience(read);
-  co_await with_patience(mend);
-  co_await with_patience(write);
-  co_await with_patience(read);
+  co_await with_retries(read);
+  co_await with_retries(mend);
+  co_await with_retries(write);
+  co_await with_retries(read);
 }
 
 Task<std::vector<std::string>> await_workers(FlowContext& flow) {
   constexpr Duration pause{50};
   constexpr Duration usual_answer{2000};
-  const Offset orders_end = flow.state().orders().end;
+  const Offset commands_end = flow.state().commands().end;
   const Instant began = steady_now();
   bool has_told = false;
-  auto silent = silent_workers(flow.state(), orders_end);
+  auto silent = silent_workers(flow.state(), commands_end);
   while (!silent.empty() && steady_now() - began < flow.settings.session_timeout) {
     if (steady_now() - began > usual_answer && !std::exchange(has_told, true)) {
       log::info("{}: the worker {} does not answer, so it gets {} s to stop by itself", flow.settings.name(),
@@ -54,7 +54,7 @@ Task<std::vector<std::string>> await_workers(FlowContext& flow) {
     }
     co_await io::sleep_for(pause);
     co_await flow.store.follow();
-    silent = silent_workers(flow.state(), orders_end);
+    silent = silent_workers(flow.state(), commands_end);
   }
   std::vector<std::string> names;
   for (const auto& [name, transactional_id] : silent) {

@@ -5,72 +5,74 @@
 namespace twinlog::mirror {
 namespace {
 
-bool was_skipped(const PicturedLink& link, SourceOffset offset, const State& state) {
+bool was_skipped(const LinkSnapshot& link, SourceOffset offset, const State& state) {
   const Reset* reset = state.last_reset(link.ends.source);
   return reset != nullptr && reset->skips_from.known() && reset->to == offset + 1;
 }
 
 }  // namespace
 
-report::Sheet sheet_about(const FlowSettings& flow) {
+report::Report report_about(const FlowSettings& flow) {
   return {.facts = {{"source", flow.source_alias}, {"target", flow.target_alias}, {"applied", false}}};
 }
 
-void mark_applied(report::Sheet& sheet, std::string summary) {
-  std::ranges::find(sheet.facts, "applied", [](const auto& fact) { return fact.first; })->second = true;
-  sheet.summary = std::move(summary);
+void mark_applied(report::Report& output, std::string summary) {
+  std::ranges::find(output.facts, "applied", [](const auto& fact) { return fact.first; })->second = true;
+  output.summary = std::move(summary);
 }
 
-Task<report::Sheet> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Approve& approve) {
+Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pauses,
+                                const Approve& approve) {
   const TopicTest is_chosen = [&](const std::string& topic) { return choice.topics.accepts(topic); };
-  const Picture picture = co_await take_picture(flow, is_chosen, Contact::target_only);
-  report::Sheet sheet = sheet_about(flow.settings);
+  const FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, Contact::target_only);
+  report::Report output = report_about(flow.settings);
   report::Table table{"topics", {"topic", "was_paused", "paused"}};
-  for (const std::string& topic : picture.topics()) {
+  for (const std::string& topic : snapshot.topics()) {
     table.rows.push_back({topic, flow.settings.topics.is_paused(topic), pauses});
     if (flow.settings.topics.judge(topic) == TopicVerdict::promoted)
-      sheet.warnings.push_back(topic +
-                               " is failed over, and stays stopped until a failback or `failover --undo`");
+      output.warnings.push_back(topic +
+                                " is failed over, and stays stopped until a failback or `failover --undo`");
   }
   if (table.rows.empty())
-    sheet.warnings.emplace_back(
+    output.warnings.emplace_back(
         "no topic that the flow has copied matches; the order holds for any that does later");
   const std::string topics = report::count_of(std::ssize(table.rows), "topic");
-  sheet.tables.push_back(std::move(table));
-  sheet.summary =
+  output.tables.push_back(std::move(table));
+  output.summary =
       fmt::format("This {} {} of {}.", pauses ? "pauses" : "resumes", topics, flow.settings.name());
-  if (!approve(sheet)) co_return sheet;
+  if (!approve(output)) co_return output;
 
-  flow.journal().note(order::pause(choice.topics.include(), pauses));
-  co_await store_orders(flow);
+  flow.journal().note(state_record::pause(choice.topics.include(), pauses));
+  co_await store_commands(flow);
   if (pauses) co_await await_workers(flow);
-  mark_applied(sheet,
+  mark_applied(output,
                fmt::format("{} {} of {}.", pauses ? "Paused" : "Resumed", topics, flow.settings.name()));
-  co_return sheet;
+  co_return output;
 }
 
-Task<report::Sheet> skip_record(FlowContext& flow, const Choice& choice, SkipRequest request,
-                                const Approve& approve) {
-  const Picture picture = co_await take_picture(flow, data_topics(flow, choice.topics), Contact::target_only);
-  report::Sheet sheet = sheet_about(flow.settings);
+Task<report::Report> skip_record(FlowContext& flow, const Choice& choice, SkipRequest request,
+                                 const Approve& approve) {
+  const FlowSnapshot snapshot =
+      co_await take_snapshot(flow, data_topics(flow, choice.topics), Contact::target_only);
+  report::Report output = report_about(flow.settings);
   report::Table& table =
-      sheet.tables.emplace_back(report::Table{"records", {"topic", "partition", "offset", "reason"}});
-  std::vector<client::Message> orders;
+      output.tables.emplace_back(report::Table{"records", {"topic", "partition", "offset", "reason"}});
+  std::vector<client::Message> commands;
   std::vector<std::string> names;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     const TopicPartition& source = link.ends.source;
-    if (request.partition.value_or(source.partition) != source.partition || !link.ledger) continue;
+    if (request.partition.value_or(source.partition) != source.partition || !link.progress) continue;
     if (request.offset.known() && was_skipped(link, request.offset, flow.state())) {
-      mark_applied(sheet, "That record has been skipped already.");
-      co_return sheet;
+      mark_applied(output, "That record has been skipped already.");
+      co_return output;
     }
-    const Stall* stall = find_in(flow.state().orders().stalls, source);
-    const Progress& progress = link.ledger->progress;
-    if (stall == nullptr || !stall->is_refused_record || stall->offset < progress.source) continue;
+    const Stall* stall = find_in(flow.state().commands().stalls, source);
+    const LinkPosition& position = link.progress->position;
+    if (stall == nullptr || !stall->is_refused_record || stall->offset < position.source) continue;
     if (request.offset.known() && request.offset != stall->offset) continue;
     table.rows.push_back({source.topic, source.partition, stall->offset, stall->reason});
-    orders.push_back(order::reset(
-        source, {stall->offset + 1, progress.source_cluster, progress.source_topic_id, progress.source}));
+    commands.push_back(state_record::reset(
+        source, {stall->offset + 1, position.source_cluster, position.source_topic_id, position.source}));
     names.push_back(fmt::format("offset {} of {}", stall->offset.value, to_string(source)));
   }
   if (names.empty())
@@ -81,17 +83,17 @@ Task<report::Sheet> skip_record(FlowContext& flow, const Choice& choice, SkipReq
   if (names.size() > 1)
     throw Error("several records are refused ({}); choose one with --topics and --partition",
                 report::some_of(names));
-  sheet.summary =
+  output.summary =
       fmt::format("The record at {} will never be copied to {}.", names.front(), flow.settings.target_alias);
-  if (!approve(sheet)) co_return sheet;
+  if (!approve(output)) co_return output;
 
-  flow.journal().note(orders.front());
-  co_await store_orders(flow);
+  flow.journal().note(commands.front());
+  co_await store_commands(flow);
   mark_applied(
-      sheet,
+      output,
       fmt::format("Skipped the record at {}. `twinlog status` counts it, and `twinlog verify` names it.",
                   names.front()));
-  co_return sheet;
+  co_return output;
 }
 
 }  // namespace twinlog::mirror

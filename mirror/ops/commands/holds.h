@@ -8,7 +8,7 @@
 namespace twinlog::mirror {
 
 // The order also covers topics that match later.
-Task<report::Sheet> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Approve& approve);
+Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Approve& approve);
 
 struct SkipRequest {
   std::optional<std::int32_t> partition;
@@ -16,11 +16,11 @@ struct SkipRequest {
 };
 
 // Skips the record at which one link is stalled. Throws Error unless exactly one fits.
-Task<report::Sheet> skip_record(FlowContext& flow, const Choice& choice, SkipRequest request,
-                                const Approve& approve);
+Task<report::Report> skip_record(FlowContext& flow, const Choice& choice, SkipRequest request,
+                                 const Approve& approve);
 
-// A sheet that begins with the flow's sites, and with `applied`.
-report::Sheet sheet_about(const FlowSettings& flow);
-void mark_applied(report::Sheet& sheet, std::string summary);
+// A report that begins with the flow's sites, and with `applied`.
+report::Report report_about(const FlowSettings& flow);
+void mark_applied(report::Report& output, std::string summary);
 
 }  // namespace twinlog::mirror

@@ -10,10 +10,10 @@ namespace twinlog::mirror {
 namespace {
 
 std::optional<SourceOffset> stored_position(FlowContext& flow, const TopicPartition& source) {
-  const Stored stored = stored_for(flow.journal(), flow.mm2_positions, source);
+  const Stored stored = stored_for(flow.journal(), flow.mm2_offsets, source);
   if (stored.reset != nullptr) return stored.reset->to;
-  if (adopts(stored)) return stored.position->next;
-  if (stored.ledger != nullptr) return stored.ledger->progress.source;
+  if (adopts(stored)) return stored.mm2_offset->next;
+  if (stored.progress != nullptr) return stored.progress->position.source;
   return std::nullopt;
 }
 
@@ -21,7 +21,7 @@ std::optional<SourceOffset> stored_position(FlowContext& flow, const TopicPartit
 
 Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& request) {
   co_await flow.store.load();
-  co_await flow.mm2_positions.read();
+  co_await flow.mm2_offsets.read();
   const client::TopicLayouts topics = co_await flow.source.describe_all();
   const client::TopicLayouts copies = co_await flow.target_admin.describe_all();
   co_await learn_origins(flow, &topics, copies);
@@ -57,10 +57,10 @@ Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& 
   co_return resets;
 }
 
-Task<> order_resets(FlowContext& flow, const std::vector<LinkReset>& resets) {
-  for (const LinkReset& reset : resets) flow.journal().note(order::reset(reset.source, reset.order));
+Task<> store_resets(FlowContext& flow, const std::vector<LinkReset>& resets) {
+  for (const LinkReset& reset : resets) flow.journal().note(state_record::reset(reset.source, reset.order));
   flow.journal().set_source_cluster(flow.source.id());
-  co_await store_orders(flow);
+  co_await store_commands(flow);
 }
 
 }  // namespace twinlog::mirror

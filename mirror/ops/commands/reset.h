@@ -31,6 +31,6 @@ struct LinkReset {
 // Writes nothing. Throws Error if an offset lies outside its log.
 Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& request);
 // Also accepts the source as the cluster that it is now. REQUIRES: the plan was made on this context.
-Task<> order_resets(FlowContext& flow, const std::vector<LinkReset>& resets);
+Task<> store_resets(FlowContext& flow, const std::vector<LinkReset>& resets);
 
 }  // namespace twinlog::mirror

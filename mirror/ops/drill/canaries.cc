@@ -51,12 +51,12 @@ class Canaries {
                             outcome.text());
     const Job first = [this] { return as_job(send()); };
     try {
-      co_await with_patience(first);
+      co_await with_retries(first);
     } catch (const client::Refusal& refusal) {
       co_return refusal.what();
     }
-    flow_->journal().note(order::route(source_.topic, Route{Route::Kind::to, target_.topic}));
-    co_await store_orders(*flow_);
+    flow_->journal().note(state_record::route(source_.topic, Route{Route::Kind::to, target_.topic}));
+    co_await store_commands(*flow_);
     co_return "";
   }
 
@@ -127,13 +127,13 @@ Task<> remove_canaries(FlowContext& flow) {
   const std::string prefix = canary_prefix_of(flow.settings);
   co_await flow.store.refresh();
   bool has_routes = false;
-  for (const auto& [topic, route] : flow.state().orders().detours.routes) {
+  for (const auto& [topic, route] : flow.state().commands().overrides.routes) {
     if (!topic.starts_with(prefix)) continue;
-    flow.journal().note(order::route(topic, std::nullopt));
+    flow.journal().note(state_record::route(topic, std::nullopt));
     has_routes = true;
   }
   if (has_routes) {
-    co_await store_orders(flow);
+    co_await store_commands(flow);
     co_await await_workers(flow);
   }
   // The source first, so that no worker creates the copy again.
@@ -145,7 +145,7 @@ Task<> remove_canaries(FlowContext& flow) {
     flow.journal().erase_link(source);
     has_links = true;
   }
-  if (has_links) co_await store_orders(flow);
+  if (has_links) co_await store_commands(flow);
 }
 
 }  // namespace twinlog::mirror

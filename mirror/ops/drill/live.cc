@@ -16,8 +16,8 @@ namespace {
 Task<> remove_what_was_made(FlowContext& flow) {
   const Job groups = [&] { return as_job(remove_shadows(flow)); };
   const Job topics = [&] { return as_job(remove_canaries(flow)); };
-  co_await with_patience(groups);
-  co_await with_patience(topics);
+  co_await with_retries(groups);
+  co_await with_retries(topics);
 }
 
 // Returns whether any worker runs.
@@ -38,7 +38,7 @@ bool check_links(const FlowStatus& status, DrillOutcome& outcome) {
 Task<> verify_window(FlowContext& flow, const Choice& choice, const LivePlan& plan, DrillOutcome& outcome) {
   const VerifyRequest request{wall_now() - plan.verify_window, plan.max_rate, plan.timeout};
   const VerifyReport verified = co_await verify(flow, choice, request);
-  std::string detail = sheet_of(verified).summary;
+  std::string detail = report_of(verified).summary;
   const auto unfinished =
       std::ranges::find_if(verified.links, [](const VerifiedLink& link) { return !link.failure.empty(); });
   if (unfinished != verified.links.end())
@@ -100,10 +100,10 @@ Task<> sample_lag(FlowSettings settings, const Choice& choice, DrillOutcome& out
   FlowContext flow{std::move(settings)};
   while (!has_ended) {
     try {
-      const Picture picture = co_await take_picture(flow, data_topics(flow, choice.topics));
-      picture.require_answers();
+      const FlowSnapshot snapshot = co_await take_snapshot(flow, data_topics(flow, choice.topics));
+      snapshot.require_responses();
       std::int64_t lag = 0;
-      for (const PicturedLink& link : picture.links) lag += link.lag();
+      for (const LinkSnapshot& link : snapshot.links) lag += link.lag();
       outcome.lag.push_back({outcome.elapsed(), lag});
     } catch (const Error& failure) {
       log::debug("drill: cannot measure the lag: {}", failure.what());
@@ -120,15 +120,15 @@ Task<> record(FlowContext& flow, const DrillOutcome& outcome) {
   for (const DrillOutcome::Measure& measure : outcome.measures()) {
     if (measure.result == "missed") failures.emplace_back(measure.name);
   }
-  const auto& earlier = flow.state().orders().drills;
+  const auto& earlier = flow.state().commands().drills;
   std::size_t left = earlier.size();
   for (const auto& [started, drill] : earlier) {
-    if (left-- >= DrillRecord::kept) flow.journal().note(order::drill(started, std::nullopt));
+    if (left-- >= DrillRecord::kept) flow.journal().note(state_record::drill(started, std::nullopt));
   }
   const DrillRecord drill{outcome.name, outcome.started, outcome.elapsed().count(), outcome.passed(),
                           report::some_of(failures)};
-  flow.journal().note(order::drill(outcome.started, drill));
-  co_await store_orders(flow);
+  flow.journal().note(state_record::drill(outcome.started, drill));
+  co_await store_commands(flow);
 }
 
 Task<> rehearse_and_clean_up(FlowContext& flow, const LivePlan& plan, const Choice& choice,

@@ -18,8 +18,8 @@ LoadReader::LoadReader(client::SiteSettings site, std::vector<std::string> topic
 }
 
 Task<> LoadReader::poll() {
-  if (!positions_) positions_ = co_await client::fetch_positions(site_, group_);
-  client::GroupPositions& positions = *positions_;
+  if (!positions_) positions_ = co_await client::fetch_committed_offsets(site_, group_);
+  client::CommittedOffsets& positions = *positions_;
   std::vector<TopicPartition> partitions;
   for (const auto& [topic, layout] : co_await site_.describe(topics_)) {
     for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index)
@@ -29,11 +29,11 @@ Task<> LoadReader::poll() {
       site_, partitions, protocol::latest_timestamp, protocol::IsolationLevel::read_committed);
   for (const auto& entry : ends) {
     const TopicPartition& partition = entry.first;
-    Offset& position =
-        positions.try_emplace(partition, client::GroupPosition{Offset{0}}).first->second.offset;
-    client::PartitionReader reader{site_, partition, position, entry.second.get(), {}};
+    Offset& committed_offset =
+        positions.try_emplace(partition, client::CommittedOffset{Offset{0}}).first->second.offset;
+    client::PartitionReader reader{site_, partition, committed_offset, entry.second.get(), {}};
     const std::function<bool(const records::Record&)> take = [&](const records::Record& record) {
-      position = record.offset + 1;
+      committed_offset = record.offset + 1;
       has_uncommitted_ = !group_.empty();
       if (const auto id = properties::parse_integer(record.key.value_or("")))
         visit_(partition.topic, static_cast<Accounts::RecordId>(*id));
@@ -42,7 +42,7 @@ Task<> LoadReader::poll() {
     co_await reader.visit_records(take);
   }
   if (!has_uncommitted_) co_return;
-  const auto refused = co_await client::commit_positions(site_, group_, positions);
+  const auto refused = co_await client::commit_offsets(site_, group_, positions);
   has_uncommitted_ = !refused.empty();
 }
 

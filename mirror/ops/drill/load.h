@@ -28,7 +28,7 @@ class LoadReader {
   std::vector<std::string> topics_;
   std::string group_;
   Visit visit_;
-  std::optional<client::GroupPositions> positions_;
+  std::optional<client::CommittedOffsets> positions_;
   bool has_uncommitted_ = false;
 };
 

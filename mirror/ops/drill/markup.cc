@@ -115,7 +115,7 @@ std::string to_junit(const DrillOutcome& outcome) {
 }
 
 std::string to_html(const DrillOutcome& outcome) {
-  const report::Sheet sheet = sheet_of(outcome);
+  const report::Report output = report_of(outcome);
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>{0}</title><style>{1}</style></head><body>
@@ -124,9 +124,9 @@ std::string to_html(const DrillOutcome& outcome) {
 {6}{7}{8}{9}</body></html>
 )",
                      escaped(outcome.name), style, outcome.passed() ? "passed" : "failed",
-                     escaped(sheet.summary), escaped(outcome.started), escaped(outcome.length),
-                     html_of(sheet.tables[2], "Objectives"), html_of(sheet.tables[1], "Checks"),
-                     chart_of(outcome), html_of(sheet.tables[0], "Timeline"));
+                     escaped(output.summary), escaped(outcome.started), escaped(outcome.length),
+                     html_of(output.tables[2], "Objectives"), html_of(output.tables[1], "Checks"),
+                     chart_of(outcome), html_of(output.tables[0], "Timeline"));
 }
 
 }  // namespace twinlog::mirror

@@ -43,7 +43,7 @@ std::string_view name(CheckResult result) {
   return names.at(static_cast<std::size_t>(result));
 }
 
-report::Sheet sheet_of(const DrillOutcome& outcome) {
+report::Report report_of(const DrillOutcome& outcome) {
   report::Table timeline{"timeline", {"seconds", "event"}};
   for (const auto& [at, text] : outcome.timeline) timeline.rows.push_back({at, text});
   report::Table checks{"checks", {"check", "result", "detail"}};

@@ -60,7 +60,7 @@ struct DrillOutcome {
 };
 
 std::string_view name(CheckResult result);
-report::Sheet sheet_of(const DrillOutcome& outcome);
+report::Report report_of(const DrillOutcome& outcome);
 std::string to_junit(const DrillOutcome& outcome);
 // One page that loads nothing else.
 std::string to_html(const DrillOutcome& outcome);

@@ -71,11 +71,11 @@ Sandbox::~Sandbox() {
 }
 
 client::SiteSettings Sandbox::direct(const std::string& site) const {
-  constexpr Duration patience{5000};
+  constexpr Duration timeout{5000};
   return {.alias = site,
           .bootstrap = {sites_.at(site).direct},
-          .connect_timeout = patience,
-          .request_timeout = patience};
+          .connect_timeout = timeout,
+          .request_timeout = timeout};
 }
 
 const fs::path& Sandbox::keep() {

@@ -16,7 +16,7 @@ using Action = DrillStep::Action;
 using Site = Accounts::Site;
 using report::count_of;
 
-constexpr Duration patience{60'000};
+constexpr Duration timeout{60'000};
 constexpr std::string_view rescued_prefix = "rescued.";
 
 class SandboxDrill {
@@ -29,7 +29,7 @@ class SandboxDrill {
         is_interrupted_(std::move(is_interrupted)),
         sandbox_(real, flow_.source, is_interrupted_),
         out_(sandbox_.file().load(flow_)),
-        home_(sandbox_.file().load_way_home(out_)),
+        home_(sandbox_.file().load_reverse_flow(out_)),
         accounts_(plan.load.groups) {}
 
   Sandbox& sandbox() { return sandbox_; }
@@ -80,7 +80,7 @@ class SandboxDrill {
     io::spawn(audit_for_ever());
     co_await start_applications();
     const std::function<bool()> is_mirrored = [this] { return accounts_.balance(Site::standby).kept > 0; };
-    const bool has_begun = co_await wait_for(is_mirrored, patience, is_interrupted_);
+    const bool has_begun = co_await wait_for(is_mirrored, timeout, is_interrupted_);
     if (!has_begun) throw Error("no record reached {}; see the workers' logs, with --keep", flow_.target);
     outcome_->measured = {0, Duration{0}, 0, Duration{0}};
   }
@@ -124,7 +124,7 @@ class SandboxDrill {
     const Applications& started = applications_.emplace_back(plan_->load, sandbox_.direct(alias(in_use_)),
                                                              names_on(in_use_), accounts_);
     const std::function<bool()> works = [&] { return started.working_since().has_value(); };
-    co_await wait_for(works, patience, is_interrupted_);
+    co_await wait_for(works, timeout, is_interrupted_);
     const std::optional<Instant> since = started.working_since();
     if (!since) throw Error("the load did not start on {}", alias(in_use_));
     const std::optional<Instant> down_since = std::exchange(down_since_, std::nullopt);
@@ -208,7 +208,7 @@ class SandboxDrill {
       const Accounts::Balance now = accounts_.balance(in_use_);
       co_return now.unread == 0 && now.vanished == 0 && (!is_home || accounts_.without_second_copy() == 0);
     };
-    co_await poll_until(has_settled, patience, is_interrupted_);
+    co_await poll_until(has_settled, timeout, is_interrupted_);
     co_await stop_applications();
 
     const Accounts::Balance balance = accounts_.balance(in_use_);

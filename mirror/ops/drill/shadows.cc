@@ -57,11 +57,12 @@ Task<bool> either_compacts(FlowContext& flow, const GroupMove& move) {
   co_return is_compacted(source.begin()->second.configs) || is_compacted(target.begin()->second.configs);
 }
 
-// What is wrong with the shadow's position, if anything. Both sites are read only as far as the ledger goes.
-Task<std::string> examine(FlowContext& flow, const PicturedLink& link, const GroupMove& move, Offset shadow) {
-  const Ledger& ledger = *link.ledger;
+// What is wrong with the shadow's position, if anything. Both sites are read only as far as the progress
+// goes.
+Task<std::string> examine(FlowContext& flow, const LinkSnapshot& link, const GroupMove& move, Offset shadow) {
+  const LinkProgress& progress = *link.progress;
   const std::string subject = fmt::format("{} on {}", move.group, to_string(move.source));
-  if (!move.exact && move.from > ledger.progress.source && move.from <= link.survey.source_end)
+  if (!move.exact && move.from > progress.position.source && move.from <= link.offsets.source_end)
     co_return subject + " has read records that are not copied";
   const bool is_as_wanted = shadow == on_wire(move.wanted);
   const auto holds_position = [&](const Turn& turn) {
@@ -69,17 +70,17 @@ Task<std::string> examine(FlowContext& flow, const PicturedLink& link, const Gro
   };
   // There the sites hold different records for good reason.
   if (is_as_wanted &&
-      (move.from < link.survey.source_start || std::ranges::any_of(ledger.progress.turns, holds_position)))
+      (move.from < link.offsets.source_start || std::ranges::any_of(progress.position.turns, holds_position)))
     co_return "";
 
   const RecordEditor editor = flow.settings.topics.editor(move.source.topic);
   const client::PartitionReader source{flow.source,
                                        move.source,
                                        on_wire(move.from),
-                                       on_wire(ledger.progress.source),
+                                       on_wire(progress.position.source),
                                        {isolation_of(flow.settings), peek_bytes}};
   const client::PartitionReader target{
-      flow.target_admin, move.target, shadow, on_wire(ledger.progress.target), {.bytes = peek_bytes}};
+      flow.target_admin, move.target, shadow, on_wire(progress.position.target), {.bytes = peek_bytes}};
   const std::function<bool(records::Record&)> edited = [&](records::Record& record) {
     return editor.apply(record);
   };
@@ -88,8 +89,8 @@ Task<std::string> examine(FlowContext& flow, const PicturedLink& link, const Gro
   const NextRecord copy = co_await next_record(target, any);
   const bool is_in_place =
       original.offset.known()
-          ? on_wire(ledger.translate(SourceOffset{original.offset.value}).offset) == copy.offset
-          : !copy.offset.known() && shadow <= on_wire(link.survey.target_end);
+          ? on_wire(progress.translate(SourceOffset{original.offset.value}).offset) == copy.offset
+          : !copy.offset.known() && shadow <= on_wire(link.offsets.target_end);
   if (is_in_place && original.contents == copy.contents) co_return "";
   if (is_as_wanted && move.exact && !is_in_place) {
     const bool is_explained = co_await either_compacts(flow, move);
@@ -101,21 +102,21 @@ Task<std::string> examine(FlowContext& flow, const PicturedLink& link, const Gro
 }
 
 Task<> commit_shadows(FlowContext& flow, const std::vector<GroupMove>& moves,
-                      std::map<std::string, client::GroupPositions>& shadows) {
+                      std::map<std::string, client::CommittedOffsets>& shadows) {
   for (const GroupMove& move : moves) shadows[move.group][move.target] = {on_wire(move.result())};
   std::vector<std::string> groups;
   for (const auto& [group, positions] : shadows) groups.push_back(group);
   const auto commit = [&](std::size_t index) -> Task<> {
     const std::string name = shadow_prefix_of(flow.settings) + groups[index];
-    client::GroupPositions& positions = shadows.at(groups[index]);
-    const auto refused = co_await client::commit_positions(flow.target_groups, name, positions);
+    client::CommittedOffsets& positions = shadows.at(groups[index]);
+    const auto refused = co_await client::commit_offsets(flow.target_groups, name, positions);
     if (!refused.empty())
       throw client::Refusal(refused.begin()->second,
                             fmt::format("committing for group {} on {}", name, flow.settings.target_alias));
-    positions = co_await client::fetch_positions(flow.target_groups, name);
+    positions = co_await client::fetch_committed_offsets(flow.target_groups, name);
   };
   const Job all = [&] { return as_job(io::for_each_index(groups.size(), at_once, commit)); };
-  co_await with_patience(all);
+  co_await with_retries(all);
 }
 
 }  // namespace
@@ -128,15 +129,15 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
   const Checkpoints checkpoints = co_await read_checkpoints(flow, choice.groups);
   const SiteGroups on_source = co_await read_groups(flow.source_admin, choice.groups);
 
-  Picture picture;
+  FlowSnapshot snapshot;
   std::vector<GroupMove> moves;
-  const MoveFacts facts{picture, flow.state(), flow.settings.groups, on_target};
+  const MoveFacts facts{snapshot, flow.state(), flow.settings.groups, on_target};
   const std::function<Task<bool>()> has_drained = [&]() -> Task<bool> {
-    picture = co_await take_picture(flow, data_topics(flow, choice.topics));
+    snapshot = co_await take_snapshot(flow, data_topics(flow, choice.topics));
     moves = exact_moves(facts, on_source);
     const bool is_behind = std::ranges::any_of(moves, [&](const GroupMove& move) {
-      const PicturedLink& link = *picture.find(move.source);
-      return std::min(move.from, link.survey.source_end) > link.ledger->progress.source &&
+      const LinkSnapshot& link = *snapshot.find(move.source);
+      return std::min(move.from, link.offsets.source_end) > link.progress->position.source &&
              !flow.settings.topics.is_on_hold(move.source.topic);
     });
     if (is_behind) co_await io::sleep_for(drill_tick * 10);
@@ -148,7 +149,7 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
                               "no group that the flow follows has a position in a copied topic"});
     co_return std::chrono::ceil<Duration>(steady_now() - began);
   }
-  std::map<std::string, client::GroupPositions> shadows;
+  std::map<std::string, client::CommittedOffsets> shadows;
   co_await commit_shadows(flow, moves, shadows);
   const Duration took = std::chrono::ceil<Duration>(steady_now() - began);
 
@@ -156,7 +157,7 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
   const auto look = [&](std::size_t index) -> Task<> {
     const GroupMove& move = moves[index];
     const Offset shadow = shadows.at(move.group)[move.target].offset;
-    std::string fault = co_await examine(flow, *picture.find(move.source), move, shadow);
+    std::string fault = co_await examine(flow, *snapshot.find(move.source), move, shadow);
     const StoredCheckpoint* checkpoint = find_in(checkpoints, {move.group, move.target});
     if (fault.empty() && move.exact && checkpoint != nullptr && checkpoint->downstream > move.wanted) {
       fault = fmt::format("the checkpoint of {} on {} would skip from offset {} to {}", move.group,

@@ -12,7 +12,7 @@ using Interruption = std::function<bool()>;
 
 inline constexpr Duration drill_tick{20};
 
-// Asks until the answer is true or the time is up, and says which. Throws Error when it is interrupted.
+// Asks until the condition holds or the time is up, and says which. Throws Error when it is interrupted.
 inline Task<bool> poll_until(std::function<Task<bool>()> is_done, Duration limit,
                              Interruption is_interrupted) {
   for (const Instant deadline = steady_now() + limit;;) {

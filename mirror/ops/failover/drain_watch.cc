@@ -4,25 +4,25 @@
 
 namespace twinlog::mirror {
 
-void DrainWatch::look(const Picture& picture, Instant now) {
+void DrainWatch::look(const FlowSnapshot& snapshot, Instant now) {
   if (behind_.empty()) moved_ = now;
   written_.clear();
   behind_.clear();
   lag_ = 0;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     const std::string name = to_string(link.ends.source);
     if (!link.failure.empty()) {
       behind_.push_back(name);
       continue;
     }
-    const SourceOffset end = link.survey.source_end;
-    const SourceOffset progress = link.ledger ? link.ledger->progress.source : SourceOffset{};
-    Seen& seen = seen_.try_emplace(link.ends.source, Seen{end, end, now, progress}).first->second;
+    const SourceOffset end = link.offsets.source_end;
+    const SourceOffset position = link.progress ? link.progress->position.source : SourceOffset{};
+    Seen& seen = seen_.try_emplace(link.ends.source, Seen{end, end, now, position}).first->second;
     if (std::exchange(seen.end, end) != end) seen.grew = now;
-    if (std::exchange(seen.progress, progress) != progress) moved_ = now;
+    if (std::exchange(seen.position, position) != position) moved_ = now;
     const bool must_be_quiet = must_be_quiet_(link.ends.source.topic);
     if (must_be_quiet && now - seen.grew < quiet_for_) written_.push_back(name);
-    if (!link.on_source || (must_be_quiet ? link.is_drained() : progress >= seen.first_end)) continue;
+    if (!link.on_source || (must_be_quiet ? link.is_drained() : position >= seen.first_end)) continue;
     behind_.push_back(name);
     lag_ += link.lag();
   }

@@ -4,7 +4,7 @@
 
 namespace twinlog::mirror {
 
-// Judges, from one picture after another, whether a flow's writers have stopped and its links have drained.
+// Judges, from one snapshot after another, whether a flow's writers have stopped and its links have drained.
 // Does no I/O.
 class DrainWatch {
  public:
@@ -12,7 +12,7 @@ class DrainWatch {
   DrainWatch(Duration quiet_for, TopicTest must_be_quiet)
       : quiet_for_(quiet_for), must_be_quiet_(std::move(must_be_quiet)) {}
 
-  void look(const Picture& picture, Instant now);
+  void look(const FlowSnapshot& snapshot, Instant now);
 
   [[nodiscard]] bool is_quiet() const { return written_.empty(); }
   [[nodiscard]] bool is_drained() const { return behind_.empty(); }
@@ -26,7 +26,7 @@ class DrainWatch {
     SourceOffset first_end;
     SourceOffset end;
     Instant grew;
-    SourceOffset progress;
+    SourceOffset position;
   };
 
   Duration quiet_for_;

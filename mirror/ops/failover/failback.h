@@ -6,7 +6,7 @@
 namespace twinlog::mirror {
 
 // `twinlog failback`. It may be repeated after it was killed at any step.
-Task<report::Sheet> fail_back(RoundTrip trip, const Choice& choice, Patience patience, RescueMode mode,
-                              const Approve& approve);
+Task<report::Report> fail_back(RoundTrip trip, const Choice& choice, Timeouts timeouts, RescueMode mode,
+                               const Approve& approve);
 
 }  // namespace twinlog::mirror

@@ -7,13 +7,13 @@
 namespace twinlog::mirror {
 
 // With `force` the source is never contacted, and need not be in the flow's settings.
-Task<report::Sheet> fail_over(FlowContext& flow, const Choice& choice, Patience patience, bool force,
-                              const Approve& approve);
+Task<report::Report> fail_over(FlowContext& flow, const Choice& choice, Timeouts timeouts, bool force,
+                               const Approve& approve);
 
 // Resumes mirroring. Throws Error if the target has taken writes. Does not contact the source.
-Task<report::Sheet> undo_failover(FlowContext& flow, const Choice& choice, const Approve& approve);
+Task<report::Report> undo_failover(FlowContext& flow, const Choice& choice, const Approve& approve);
 
 // Lets the links of the chosen topics run again.
-Task<> lift_promotion(FlowContext& flow, const Choice& choice, const Picture& picture);
+Task<> lift_promotion(FlowContext& flow, const Choice& choice, const FlowSnapshot& snapshot);
 
 }  // namespace twinlog::mirror

@@ -20,17 +20,18 @@ constexpr Duration report_interval{5000};
 // A worker stores its progress every second, and tries a stalled link every four.
 constexpr Duration sign_of_no_worker{3000};
 constexpr Duration time_to_retry_stalls{5000};
-constexpr std::size_t stand_in_memory = std::size_t{32} << 20;
+constexpr std::size_t temporary_worker_memory = std::size_t{32} << 20;
 
 void refuse(const FlowContext& flow, const std::vector<std::string>& reasons) {
   if (!reasons.empty())
     throw Error("{} cannot be handed over: {}", flow.settings.name(), fmt::join(reasons, "; "));
 }
 
-std::vector<std::string> link_obstacles(const FlowContext& flow, const Picture& picture, bool trusts_stalls) {
+std::vector<std::string> link_blockers(const FlowContext& flow, const FlowSnapshot& snapshot,
+                                       bool trusts_stalls) {
   std::vector<std::string> reasons;
   std::vector<std::string> paused;
-  for (const std::string& topic : picture.topics()) {
+  for (const std::string& topic : snapshot.topics()) {
     if (flow.settings.topics.is_paused(topic)) paused.push_back(topic);
   }
   if (!paused.empty())
@@ -38,8 +39,8 @@ std::vector<std::string> link_obstacles(const FlowContext& flow, const Picture& 
   const std::string& origin = flow.state().source_cluster();
   if (!origin.empty() && origin != flow.source_admin.id())
     reasons.emplace_back("it is stalled, because its source is another cluster than before");
-  for (const PicturedLink& link : picture.links) {
-    const Stall* stall = find_in(flow.state().orders().stalls, link.ends.source);
+  for (const LinkSnapshot& link : snapshot.links) {
+    const Stall* stall = find_in(flow.state().commands().stalls, link.ends.source);
     if (!trusts_stalls || stall == nullptr || link.is_drained() || link.awaits_reset) continue;
     reasons.push_back(fmt::format("{} is stalled ({})", to_string(link.ends.source), stall->reason));
     break;
@@ -47,9 +48,9 @@ std::vector<std::string> link_obstacles(const FlowContext& flow, const Picture& 
   return reasons;
 }
 
-Task<> refuse_open_transactions(FlowContext& flow, const Handover& handover, const Picture& picture) {
+Task<> refuse_open_transactions(FlowContext& flow, const Handover& handover, const FlowSnapshot& snapshot) {
   std::vector<TopicPartition> sources;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     if (link.on_source && link.failure.empty() && handover.must_be_quiet(link.ends.source.topic))
       sources.push_back(link.ends.source);
   }
@@ -57,7 +58,7 @@ Task<> refuse_open_transactions(FlowContext& flow, const Handover& handover, con
                                                   protocol::IsolationLevel::read_committed);
   std::vector<std::string> open;
   for (const auto& [source, end] : ends) {
-    if (end.get() < on_wire(picture.find(source)->survey.source_end))
+    if (end.get() < on_wire(snapshot.find(source)->offsets.source_end))
       open.push_back(fmt::format("{} from offset {}", to_string(source), end.offset.value));
   }
   if (!open.empty())
@@ -67,22 +68,22 @@ Task<> refuse_open_transactions(FlowContext& flow, const Handover& handover, con
 }
 
 // A worker inside the command, for a flow that has none.
-struct StandIn {
-  explicit StandIn(const FlowSettings& flow) : thread(flow, stand_in_memory, board) {}
+struct TemporaryWorker {
+  explicit TemporaryWorker(const FlowSettings& flow) : thread(flow, temporary_worker_memory, board) {}
 
   Instant started = steady_now();
   StatusBoard board;
   FlowThread thread;
 };
 
-Task<> give_order(FlowContext& flow, const Handover& handover, Promotion::Stage stage) {
+Task<> store_stage(FlowContext& flow, const Handover& handover, Promotion::Stage stage) {
   handover.order(stage);
-  co_await store_orders(flow);
+  co_await store_commands(flow);
 }
 
 }  // namespace
 
-Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, const Picture& picture) {
+Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, const FlowSnapshot& snapshot) {
   const std::set<std::string> workers = co_await live_workers(flow);
   const SiteGroups on_target = co_await read_groups(flow.target_groups, handover.chosen_groups);
   const SiteGroups on_source = co_await read_groups(flow.source_admin, handover.chosen_groups);
@@ -90,14 +91,14 @@ Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, cons
   std::vector<std::string> excluded;
   for (const auto& [group, positions] : on_source.positions) {
     const bool reads = std::ranges::any_of(
-        positions, [&](const auto& entry) { return picture.find(entry.first) != nullptr; });
+        positions, [&](const auto& entry) { return snapshot.find(entry.first) != nullptr; });
     if (!handover.followed_groups.accepts(group)) {
       if (reads) excluded.push_back(group);
     } else if (on_source.live.contains(group) && (reads || positions.empty())) {
       live.push_back(group);
     }
   }
-  std::vector<std::string> reasons = link_obstacles(flow, picture, !workers.empty());
+  std::vector<std::string> reasons = link_blockers(flow, snapshot, !workers.empty());
   if (!live.empty()) {
     reasons.push_back(
         fmt::format("{} has live consumers in {}, so stop them, or leave them out with --groups",
@@ -105,11 +106,11 @@ Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, cons
   }
   refuse(flow, reasons);
 
-  OffsetTranslator translator = co_await translator_for(flow, picture);
-  const MoveFacts facts{picture, flow.state(), handover.followed_groups, on_target, std::move(translator)};
+  OffsetTranslator translator = co_await translator_for(flow, snapshot);
+  const MoveFacts facts{snapshot, flow.state(), handover.followed_groups, on_target, std::move(translator)};
   GroupPlan plan{exact_moves(facts, on_source)};
   StateStore opposite{flow.source_admin, flow.settings.target_alias};
-  if (picture.source.contains(opposite.partition().topic)) co_await opposite.load();
+  if (snapshot.source.contains(opposite.partition().topic)) co_await opposite.load();
   std::ranges::move(moves_from_copies(facts, on_source, opposite.state(), handover.is_chosen),
                     std::back_inserter(plan.moves));
   if (!excluded.empty())
@@ -132,42 +133,42 @@ void warn_of_live_groups(const FlowSettings& flow, const SiteGroups& on_target, 
   }
 }
 
-Task<Picture> drain(FlowContext& flow, const Handover& handover) {
-  DrainWatch watch{handover.patience.quiet_for, handover.must_be_quiet};
+Task<FlowSnapshot> drain(FlowContext& flow, const Handover& handover) {
+  DrainWatch watch{handover.timeouts.quiet_for, handover.must_be_quiet};
   const std::set<std::string> workers = co_await live_workers(flow);
-  std::optional<StandIn> stand_in;
+  std::optional<TemporaryWorker> temporary_worker;
   const Instant began = steady_now();
   for (Instant reported = began - report_interval;;) {
-    Picture picture = co_await take_picture(flow, handover.is_chosen);
-    watch.look(picture, steady_now());
+    FlowSnapshot snapshot = co_await take_snapshot(flow, handover.is_chosen);
+    watch.look(snapshot, steady_now());
     const bool trusts_stalls =
-        stand_in ? steady_now() - stand_in->started > time_to_retry_stalls : !workers.empty();
-    refuse(flow, link_obstacles(flow, picture, trusts_stalls));
-    if (watch.is_quiet()) co_await refuse_open_transactions(flow, handover, picture);
+        temporary_worker ? steady_now() - temporary_worker->started > time_to_retry_stalls : !workers.empty();
+    refuse(flow, link_blockers(flow, snapshot, trusts_stalls));
+    if (watch.is_quiet()) co_await refuse_open_transactions(flow, handover, snapshot);
 
     if (watch.is_quiet() && watch.is_drained()) {
-      co_await give_order(flow, handover, Promotion::Stage::stopping);
+      co_await store_stage(flow, handover, Promotion::Stage::stopping);
       co_await await_workers(flow);
-      picture = co_await take_picture(flow, handover.is_chosen);
-      watch.look(picture, steady_now());
-      if (watch.is_quiet() && watch.is_drained()) co_return picture;
+      snapshot = co_await take_snapshot(flow, handover.is_chosen);
+      watch.look(snapshot, steady_now());
+      if (watch.is_quiet() && watch.is_drained()) co_return snapshot;
     }
     // Writes came after all, or an earlier run was killed here.
     const auto is_stopping = [&](const std::string& topic) {
       return flow.settings.topics.promotion(topic).stage != Promotion::Stage::lifted;
     };
-    if (std::ranges::any_of(picture.topics(), is_stopping))
-      co_await give_order(flow, handover, Promotion::Stage::lifted);
+    if (std::ranges::any_of(snapshot.topics(), is_stopping))
+      co_await store_stage(flow, handover, Promotion::Stage::lifted);
 
-    if (steady_now() - began > handover.patience.timeout) {
+    if (steady_now() - began > handover.timeouts.timeout) {
       refuse(flow,
              {fmt::format("time ran out while waiting for {}; stop the writers on {}, or raise --timeout",
                           watch.awaited(), flow.settings.source_alias)});
     }
-    if (!stand_in && !watch.is_drained() &&
+    if (!temporary_worker && !watch.is_drained() &&
         (workers.empty() || watch.standstill(steady_now()) > sign_of_no_worker)) {
       log::info("{}: no worker is copying, so this command does", flow.settings.name());
-      stand_in.emplace(flow.settings);
+      temporary_worker.emplace(flow.settings);
     }
     if (steady_now() - reported >= report_interval) {
       reported = steady_now();
@@ -179,7 +180,7 @@ Task<Picture> drain(FlowContext& flow, const Handover& handover) {
 
 Task<> commit_moves(FlowContext& flow, GroupPlan& plan) {
   constexpr std::size_t groups_at_once = 64;
-  std::map<std::string, client::GroupPositions> by_group;
+  std::map<std::string, client::CommittedOffsets> by_group;
   for (const GroupMove& move : plan.moves) {
     if (!move.commits) continue;
     by_group[move.group][move.target] = {on_wire(move.wanted), move.metadata};
@@ -188,15 +189,16 @@ Task<> commit_moves(FlowContext& flow, GroupPlan& plan) {
         name,
         {move.wanted, choose_commit(move.current, flow.state().our_commit(name), move.wanted).ours.offset});
   }
-  co_await store_orders(flow);
+  co_await store_commands(flow);
 
-  const std::vector<std::pair<std::string, client::GroupPositions>> commits{by_group.begin(), by_group.end()};
+  const std::vector<std::pair<std::string, client::CommittedOffsets>> commits{by_group.begin(),
+                                                                              by_group.end()};
   const auto commit = [&](std::size_t index) -> Task<> {
     const auto& [group, positions] = commits[index];
-    const auto refused = co_await client::commit_positions(flow.target_groups, group, positions);
+    const auto refused = co_await client::commit_offsets(flow.target_groups, group, positions);
     if (refused.empty()) {
-      for (const auto& [target, position] : positions)
-        flow.journal().set_our_commit({group, target}, {TargetOffset{position.offset.value}});
+      for (const auto& [target, committed_offset] : positions)
+        flow.journal().set_our_commit({group, target}, {TargetOffset{committed_offset.offset.value}});
     } else if (means_live_members(refused.begin()->second)) {
       plan.warnings.push_back(
           fmt::format("group {} gained members on {} meanwhile, so its positions there are left alone", group,
@@ -207,7 +209,7 @@ Task<> commit_moves(FlowContext& flow, GroupPlan& plan) {
     }
   };
   co_await io::for_each_index(commits.size(), groups_at_once, commit);
-  co_await store_orders(flow);
+  co_await store_commands(flow);
 }
 
 }  // namespace twinlog::mirror

@@ -7,7 +7,7 @@
 
 namespace twinlog::mirror {
 
-struct Patience {
+struct Timeouts {
   Duration quiet_for{5000};
   Duration timeout{300'000};
 };
@@ -17,7 +17,7 @@ struct Handover {
   TopicTest must_be_quiet;
   NameFilter chosen_groups;
   NameFilter followed_groups;
-  Patience patience;
+  Timeouts timeouts;
   // Notes, in the journal, the orders that stop the links or let them go on.
   std::function<void(Promotion::Stage)> order;
 };
@@ -29,12 +29,12 @@ struct GroupPlan {
 
 // Throws Error, with all the reasons, while the source has live consumers or a link is stalled or paused.
 // Otherwise returns where the groups would go now.
-Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, const Picture& picture);
+Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, const FlowSnapshot& snapshot);
 
 // Returns once writers have stopped, and the links have drained and stand still at the stage `stopping`. If
-// no worker copies, this process does. Throws Error, with the links running, for an obstacle or when time is
-// up.
-Task<Picture> drain(FlowContext& flow, const Handover& handover);
+// no worker copies, this process does. Throws Error, with the links running, if something blocks it or when
+// time is up.
+Task<FlowSnapshot> drain(FlowContext& flow, const Handover& handover);
 
 // Commits the moves on the target, and adds a warning for each group that has members there.
 Task<> commit_moves(FlowContext& flow, GroupPlan& plan);

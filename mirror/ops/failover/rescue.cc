@@ -73,9 +73,9 @@ Task<SourceOffset> first_unsaved(FlowContext& out, const Rescue& rescue, const T
 
 Task<> create_rescued_topic(FlowContext& out, FlowContext& home, const Rescue& rescue) {
   const std::string& name = rescue.saved_to;
-  if (home.state().orders().detours.route(name) == nullptr) {
-    home.journal().note(order::route(name, Route{Route::Kind::nowhere}));
-    co_await store_orders(home);
+  if (home.state().commands().overrides.route(name) == nullptr) {
+    home.journal().note(state_record::route(name, Route{Route::Kind::nowhere}));
+    co_await store_commands(home);
     co_await await_workers(home);
   }
   const client::TopicLayout original = co_await out.source_admin.describe_topic(rescue.source.topic);
@@ -144,7 +144,7 @@ Task<> save_rescue(FlowContext& out, FlowContext& home, const Rescue& rescue) {
             to_string(rescue.source), rescue.saved_to);
   if (rescue.saved_to == rescued_topic(rescue.source.topic)) co_await create_rescued_topic(out, home, rescue);
   const Job save = [&] { return save_the_rest(out, rescue); };
-  co_await with_patience(save);
+  co_await with_retries(save);
 }
 
 report::Table table_of(const std::vector<Rescue>& rescues) {

@@ -10,59 +10,61 @@ namespace twinlog::mirror {
 namespace {
 
 // Adds what a killed worker copied after its last stored progress.
-Task<Ledger> resolve(FlowContext& out, const PicturedLink& link) {
-  Ledger ledger = *link.ledger;
-  Survey survey = link.survey;
-  co_await confirm_parting(out, link.ends, &ledger, survey);
-  std::vector<CopiedLink> copied{{link.ends, survey, ledger}};
+Task<LinkProgress> resolve(FlowContext& out, const LinkSnapshot& link) {
+  LinkProgress progress = *link.progress;
+  PartitionOffsets offsets = link.offsets;
+  co_await confirm_parting(out, link.ends, &progress, offsets);
+  std::vector<CopiedLink> copied{{link.ends, offsets, progress}};
   co_await find_divergence(out, copied);
   if (copied.front().failure) std::rethrow_exception(copied.front().failure);
-  survey.diverges_at = copied.front().diverges_at;
-  const SourceOffset stored = ledger.progress.source;
-  forget_lost_tail(ledger, survey);
-  const Cut* cut = find_in(out.state().orders().cuts, link.ends.source);
-  if (cut != nullptr) survey.target_end = std::min(survey.target_end, cut->target_end);
-  if (!ledger.progress.settled && ledger.progress.source == stored && stored >= survey.source_start)
-    co_await recover_tail(out, link.ends, survey, ledger);
-  co_return ledger;
+  offsets.diverges_at = copied.front().diverges_at;
+  const SourceOffset stored = progress.position.source;
+  forget_lost_tail(progress, offsets);
+  const Cut* cut = find_in(out.state().commands().cuts, link.ends.source);
+  if (cut != nullptr) offsets.target_end = std::min(offsets.target_end, cut->target_end);
+  if (!progress.position.settled && progress.position.source == stored && stored >= offsets.source_start)
+    co_await recover_tail(out, link.ends, offsets, progress);
+  co_return progress;
 }
 
-Task<> plan_link(RoundTrip trip, const PicturedLink& link, Timestamp failover, RescueMode mode,
+Task<> plan_link(RoundTrip trip, const LinkSnapshot& link, Timestamp failover, RescueMode mode,
                  ReversePlan& plan) {
   const auto& [source, target, stamps] = link.ends;
-  const Survey& survey = link.survey;
-  if (!link.ledger) {
-    const Progress& before = trip.out.state().ledger(source)->progress;
+  const PartitionOffsets& offsets = link.offsets;
+  if (!link.progress) {
+    const LinkPosition& before = trip.out.state().progress(source)->position;
     const bool source_is_new =
-        before.source_cluster != survey.source_cluster || before.source_topic_id != survey.source_topic_id;
-    if (source_is_new && survey.source_end > survey.source_start) {
+        before.source_cluster != offsets.source_cluster || before.source_topic_id != offsets.source_topic_id;
+    if (source_is_new && offsets.source_end > offsets.source_start) {
       throw Error(
           "{} on {} is not the partition that was mirrored, and is not empty; check {}.bootstrap.servers, or "
           "delete the topic there to have it filled from {}",
           to_string(source), trip.out.settings.source_alias, trip.out.settings.source_alias,
           trip.out.settings.target_alias);
     }
-    plan.links.rows.push_back({target.topic, target.partition, source.topic, survey.target_start,
-                               survey.target_end - survey.target_start});
+    plan.links.rows.push_back({target.topic, target.partition, source.topic, offsets.target_start,
+                               offsets.target_end - offsets.target_start});
     co_return;
   }
-  const Ledger ledger = co_await resolve(trip.out, link);
-  Ledger& seed = plan.seeds[target] =
-      turn_home(ledger, survey.source_end, trip.out.target_admin.id(), source.topic);
-  if (const Mm2Position* position = trip.home.mm2_positions.find(target))
-    seed.progress.adopted_entry = position->entry;
-  plan.links.rows.push_back({target.topic, target.partition, source.topic, seed.progress.source,
-                             survey.target_end - ledger.progress.target});
+  const LinkProgress progress = co_await resolve(trip.out, link);
+  LinkProgress& seed = plan.seeds[target] =
+      turn_home(progress, offsets.source_end, trip.out.target_admin.id(), source.topic);
+  if (const Mm2Offset* mm2_offset = trip.home.mm2_offsets.find(target))
+    seed.position.adopted_entry = mm2_offset->entry;
+  plan.links.rows.push_back({target.topic, target.partition, source.topic, seed.position.source,
+                             offsets.target_end - progress.position.target});
   Rescue rescue{source, stayed_behind(seed), failover};
   co_await count_rescue(trip.out, rescue, mode);
   plan.rescues.push_back(std::move(rescue));
 }
 
 // Such a position is no progress of the group's own, so a rewind on the other site may lower it.
-Task<> find_conveyed(FlowContext& out, const Choice& choice, const Picture& picture, ReversePlan& plan) {
+Task<> find_conveyed(FlowContext& out, const Choice& choice, const FlowSnapshot& snapshot,
+                     ReversePlan& plan) {
   const SiteGroups on_source = co_await read_groups(out.source_admin, choice.groups);
   const SiteGroups nothing;
-  for (const GroupMove& move : exact_moves({picture, out.state(), out.settings.groups, nothing}, on_source)) {
+  for (const GroupMove& move :
+       exact_moves({snapshot, out.state(), out.settings.groups, nothing}, on_source)) {
     if (plan.seeds.contains(move.target) && move.exact &&
         out.state().our_commit({move.group, move.target}).offset == move.wanted) {
       plan.conveyed[{move.group, move.source}] = TargetOffset{move.from.value};
@@ -71,12 +73,13 @@ Task<> find_conveyed(FlowContext& out, const Choice& choice, const Picture& pict
 }
 
 // The target's topics that are neither promoted copies, nor what applications use in their place.
-void find_bystanders(RoundTrip trip, const Picture& picture, ReversePlan& plan) {
+void find_bystanders(RoundTrip trip, const FlowSnapshot& snapshot, ReversePlan& plan) {
   const TopicPolicy& policy = trip.out.settings.topics;
-  const Detours& ordered = trip.home.state().orders().detours;
+  const TopicOverrides& ordered = trip.home.state().commands().overrides;
   std::set<std::string> names;
-  for (const auto& [topic, ends] : trip.out.state().orders().own_topics) {
-    const bool stands_in = picture.source.contains(topic) || trip.out.state().ledger({topic, 0}) != nullptr;
+  for (const auto& [topic, ends] : trip.out.state().commands().own_topics) {
+    const bool stands_in =
+        snapshot.source.contains(topic) || trip.out.state().progress({topic, 0}) != nullptr;
     if (!stands_in) names.insert(topic);
   }
   for (const TopicPartition& source : trip.out.state().links()) {
@@ -90,9 +93,9 @@ void find_bystanders(RoundTrip trip, const Picture& picture, ReversePlan& plan) 
 
 NameFilter failed_over_patterns(const FlowContext& out, const NameFilter& before, const NameFilter& chosen) {
   std::set<std::string> patterns{before.include().begin(), before.include().end()};
-  const bool chooses_all = chosen.include() == PatternOrders<Promotion>::everything;
+  const bool chooses_all = chosen.include() == PatternCommands<Promotion>::everything;
   if (!chooses_all) patterns.insert(chosen.include().begin(), chosen.include().end());
-  for (const auto& [filter, promotion] : out.state().orders().detours.promotions.all()) {
+  for (const auto& [filter, promotion] : out.state().commands().overrides.promotions.all()) {
     if (chooses_all && promotion.stage == Promotion::Stage::done)
       patterns.insert(filter.include().begin(), filter.include().end());
   }
@@ -103,13 +106,13 @@ NameFilter failed_over_patterns(const FlowContext& out, const NameFilter& before
 
 bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic) {
   const std::string copy = trip.out.settings.topics.target_topic(source_topic);
-  const Detours& ordered = trip.home.state().orders().detours;
+  const TopicOverrides& ordered = trip.home.state().commands().overrides;
   if (ordered.route(copy) != nullptr || ordered.promotion(copy).stage != Promotion::Stage::lifted)
     return false;
-  const Ledger* home = trip.home.state().ledger({copy, 0});
+  const LinkProgress* home = trip.home.state().progress({copy, 0});
   if (home != nullptr)
-    return home->progress.turns.empty() && home->progress.target_topic == source_topic &&
-           trip.out.state().ledger({source_topic, 0}) != nullptr;
+    return home->position.turns.empty() && home->position.target_topic == source_topic &&
+           trip.out.state().progress({source_topic, 0}) != nullptr;
   const TopicPolicy& policy = trip.home.settings.topics;
   return policy.filter.accepts(copy) && policy.target_topic(copy) == source_topic;
 }
@@ -120,21 +123,21 @@ Task<ReversePlan> plan_reverse(RoundTrip trip, const Choice& choice, RescueMode 
   const TopicTest is_chosen = [&](const std::string& topic) {
     return is_data(topic) && policy.judge(topic) == TopicVerdict::promoted;
   };
-  const Picture picture = co_await take_picture(trip.out, is_chosen);
-  picture.require_answers();
+  const FlowSnapshot snapshot = co_await take_snapshot(trip.out, is_chosen);
+  snapshot.require_responses();
   co_await trip.home.store.refresh();
-  co_await trip.home.mm2_positions.read();
+  co_await trip.home.mm2_offsets.read();
 
   ReversePlan plan{.links = {"links", {"topic", "partition", "home_topic", "from", "offsets"}},
-                   .promoted_links = picture.links.size()};
-  for (const PicturedLink& link : picture.links) {
+                   .promoted_links = snapshot.links.size()};
+  for (const LinkSnapshot& link : snapshot.links) {
     const std::string& topic = link.ends.source.topic;
     const Promotion promotion = policy.promotion(topic);
     if (promotion.stage != Promotion::Stage::done)
       throw Error("the failover of {} has not finished; run `twinlog failover` again, or with --undo", topic);
-    const Route* ordered = trip.home.state().orders().detours.route(link.ends.target.topic);
+    const Route* ordered = trip.home.state().commands().overrides.route(link.ends.target.topic);
     const bool is_on_its_way = ordered != nullptr && ordered->failover == promotion.time;
-    if (is_on_its_way || is_copied_both_ways(trip, topic) || (!link.ledger && !link.has_stale_ledger))
+    if (is_on_its_way || is_copied_both_ways(trip, topic) || (!link.progress && !link.has_stale_progress))
       continue;
     const Route& route =
         plan.routes.try_emplace(link.ends.target.topic, Route{Route::Kind::to, topic, promotion.time})
@@ -146,8 +149,8 @@ Task<ReversePlan> plan_reverse(RoundTrip trip, const Choice& choice, RescueMode 
           route.target, topic, link.ends.target.topic);
     co_await plan_link(trip, link, promotion.time, mode, plan);
   }
-  co_await find_conveyed(trip.out, choice, picture, plan);
-  if (!picture.links.empty()) find_bystanders(trip, picture, plan);
+  co_await find_conveyed(trip.out, choice, snapshot, plan);
+  if (!snapshot.links.empty()) find_bystanders(trip, snapshot, plan);
   co_return plan;
 }
 
@@ -157,48 +160,48 @@ Task<> apply_reverse(RoundTrip trip, const Choice& choice, const ReversePlan& pl
   }
   Journal& journal = trip.home.journal();
   journal.set_source_cluster(trip.out.target_admin.id());
-  for (const auto& [name, position] : plan.conveyed) journal.set_our_commit(name, {position});
+  for (const auto& [name, mm2_offset] : plan.conveyed) journal.set_our_commit(name, {mm2_offset});
   for (const auto& [source, seed] : plan.seeds) {
-    for (client::Message& message : order::seed(source, seed)) journal.note(std::move(message));
+    for (client::Message& message : state_record::seed(source, seed)) journal.note(std::move(message));
   }
-  co_await store_orders(trip.home);
+  co_await store_commands(trip.home);
 
   // A route starts its links, and tells a later run that they have their seeds.
   for (const auto& [topic, route] : plan.routes) {
-    if (route.kind == Route::Kind::to) journal.note(order::topic_promotion(topic, std::nullopt));
-    journal.note(order::route(topic, route));
+    if (route.kind == Route::Kind::to) journal.note(state_record::topic_promotion(topic, std::nullopt));
+    journal.note(state_record::route(topic, route));
   }
-  const Detours& ordered = trip.home.state().orders().detours;
+  const TopicOverrides& ordered = trip.home.state().commands().overrides;
   for (const auto& [topic, route] : ordered.routes) {
     // An earlier failback has left it, and applications now write to it again.
     const bool stands_in = route.kind == Route::Kind::by_file && choice.topics.accepts(topic) &&
-                           trip.out.state().orders().detours.promoted_topics.contains(topic);
-    if (stands_in && !plan.routes.contains(topic)) journal.note(order::route(topic, std::nullopt));
+                           trip.out.state().commands().overrides.promoted_topics.contains(topic);
+    if (stands_in && !plan.routes.contains(topic)) journal.note(state_record::route(topic, std::nullopt));
   }
-  journal.note(order::reversal(trip.out.settings.topics.filter,
-                               failed_over_patterns(trip.out, ordered.failed_over, choice.topics)));
-  co_await store_orders(trip.home);
-  trip.out.journal().note(order::reversed(true));
-  co_await store_orders(trip.out);
+  journal.note(state_record::reversal(trip.out.settings.topics.filter,
+                                      failed_over_patterns(trip.out, ordered.failed_over, choice.topics)));
+  co_await store_commands(trip.home);
+  trip.out.journal().note(state_record::reversed(true));
+  co_await store_commands(trip.out);
 }
 
-Task<report::Sheet> reverse(RoundTrip trip, const Choice& choice, RescueMode mode, const Approve& approve) {
+Task<report::Report> reverse(RoundTrip trip, const Choice& choice, RescueMode mode, const Approve& approve) {
   const ReversePlan plan = co_await plan_reverse(trip, choice, mode);
   const FlowSettings& home = trip.home.settings;
   if (plan.promoted_links == 0)
     throw Error("no such topic of {} is failed over; run `twinlog failover` first", trip.out.settings.name());
-  report::Sheet sheet = sheet_about(home);
-  sheet.tables = {plan.links, table_of(plan.rescues)};
-  if (mode == RescueMode::append && !sheet.tables.back().rows.empty())
-    sheet.warnings.emplace_back("these records are appended only by `twinlog failback --rescue append`");
-  sheet.summary = fmt::format("This has the workers copy to {} all that {} has gained since the failover.",
-                              home.target_alias, home.source_alias);
-  if (!approve(sheet)) co_return sheet;
+  report::Report output = report_about(home);
+  output.tables = {plan.links, table_of(plan.rescues)};
+  if (mode == RescueMode::append && !output.tables.back().rows.empty())
+    output.warnings.emplace_back("these records are appended only by `twinlog failback --rescue append`");
+  output.summary = fmt::format("This has the workers copy to {} all that {} has gained since the failover.",
+                               home.target_alias, home.source_alias);
+  if (!approve(output)) co_return output;
   co_await apply_reverse(trip, choice, plan, mode);
-  mark_applied(sheet,
+  mark_applied(output,
                fmt::format("The workers now mirror {}. Keep applications off {} until `twinlog failback`.",
                            home.name(), home.target_alias));
-  co_return sheet;
+  co_return output;
 }
 
 }  // namespace twinlog::mirror

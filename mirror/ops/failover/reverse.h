@@ -21,7 +21,7 @@ bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic);
 // What it takes to send the promoted topics home. Topics that are on their way already are left out.
 struct ReversePlan {
   std::map<std::string, Route> routes;              // By the name on the target.
-  std::map<TopicPartition, Ledger> seeds;           // Likewise.
+  std::map<TopicPartition, LinkProgress> seeds;     // Likewise.
   std::map<GroupPartition, TargetOffset> conveyed;  // The source's positions that the failover carried over.
   std::vector<Rescue> rescues;
   report::Table links;
@@ -29,9 +29,9 @@ struct ReversePlan {
 };
 
 Task<ReversePlan> plan_reverse(RoundTrip trip, const Choice& choice, RescueMode mode);
-// Saves the records that the target lacks, unless they are to be appended, and starts the way home.
+// Saves the records that the target lacks, unless they are to be appended, and starts the reverse flow.
 Task<> apply_reverse(RoundTrip trip, const Choice& choice, const ReversePlan& plan, RescueMode mode);
 
-Task<report::Sheet> reverse(RoundTrip trip, const Choice& choice, RescueMode mode, const Approve& approve);
+Task<report::Report> reverse(RoundTrip trip, const Choice& choice, RescueMode mode, const Approve& approve);
 
 }  // namespace twinlog::mirror

@@ -15,19 +15,20 @@ struct SourceRange {
 };
 
 // Forgets what a source that has lost its tail no longer holds, so that those records go home too.
-void forget_lost_tail(Ledger& out, const Survey& survey);
+void forget_lost_tail(LinkProgress& out, const PartitionOffsets& offsets);
 
-// The ledger for the way home. It begins after the last copy, and writes after all that the source holds.
-// `home_source` is the cluster id of the flow's target, and `home_topic` the name of its source topic.
-Ledger turn_home(const Ledger& out, SourceOffset source_end, const std::string& home_source,
-                 const std::string& home_topic);
+// The progress for the reverse flow. It begins after the last copy, and writes after all that the source
+// holds. `home_source` is the cluster id of the flow's target, and `home_topic` the name of its source topic.
+LinkProgress turn_home(const LinkProgress& out, SourceOffset source_end, const std::string& home_source,
+                       const std::string& home_topic);
 
-// What the way home has not written on its target since it began: the records that the other site never got.
-std::vector<SourceRange> stayed_behind(const Ledger& home);
+// What the reverse flow has not written on its target since it began: the records that the other site never
+// got.
+std::vector<SourceRange> stayed_behind(const LinkProgress& home);
 
-// The ledger with which the flow goes on after a failback, from `target_end`.
+// The progress with which the flow goes on after a failback, from `target_end`.
 // The other arguments are the cluster id of its source, and the name of its target topic.
-Ledger turn_out(const Ledger& home, TargetOffset target_end, const std::string& out_source,
-                const std::string& out_topic);
+LinkProgress turn_out(const LinkProgress& home, TargetOffset target_end, const std::string& out_source,
+                      const std::string& out_topic);
 
 }  // namespace twinlog::mirror

@@ -28,13 +28,13 @@ std::set<std::string> allowed(const std::set<TopicAcl>& acls, const std::string&
 
 }  // namespace
 
-Task<std::vector<RightsGap>> find_rights_gaps(FlowContext& flow, const Picture& picture) {
-  std::vector<RightsGap> gaps;
+Task<std::vector<AclGap>> find_acl_gaps(FlowContext& flow, const FlowSnapshot& snapshot) {
+  std::vector<AclGap> gaps;
   const auto source = co_await describe_acls(flow.source_admin, protocol::PatternType::any);
   const auto target = co_await describe_acls(flow.target_admin, protocol::PatternType::any);
   if (!source || !target) co_return gaps;
   const TopicPolicy& policy = flow.settings.topics;
-  for (const std::string& topic : picture.topics()) {
+  for (const std::string& topic : snapshot.topics()) {
     for (const AclOperation operation : {AclOperation::read, AclOperation::write}) {
       const bool writes = operation == AclOperation::write;
       // Writers keep their topic's name on either site.

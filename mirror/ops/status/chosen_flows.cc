@@ -45,8 +45,8 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
   std::list<FlowContext>& flows = chosen.flows;
   std::exception_ptr unreachable;
   for (const auto& [source, target] : loader.flows_between("", "")) {
-    const bool wants_way_home = is_chosen(target, source) && !loader.enables({target, source});
-    if (!is_chosen(source, target) && !wants_way_home) continue;
+    const bool wants_reverse_flow = is_chosen(target, source) && !loader.enables({target, source});
+    if (!is_chosen(source, target) && !wants_reverse_flow) continue;
     FlowSettings settings = loader.load({source, target});
     limit_source_wait(settings.source_admin);
     FlowContext& flow = flows.emplace_back(std::move(settings));
@@ -55,7 +55,7 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
       co_return true;
     };
     try {
-      co_await with_patience(load);
+      co_await with_retries(load);
     } catch (const client::Unreachable& failure) {
       chosen.failures.push_back(
           fmt::format("{}: {}", flow.settings.name(), with_cure(loader, failure.what())));
@@ -64,8 +64,8 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
       continue;
     }
     const auto out = std::prev(flows.end());
-    if (wants_way_home && flow.state().orders().is_reversed)
-      flows.emplace_back(loader.load_way_home(flow.settings));
+    if (wants_reverse_flow && flow.state().commands().is_reversed)
+      flows.emplace_back(loader.load_reverse_flow(flow.settings));
     if (!is_chosen(source, target)) flows.erase(out);
   }
   if (flows.empty() && unreachable) std::rethrow_exception(unreachable);
@@ -83,26 +83,28 @@ Task<std::vector<FlowStatus>> read_statuses(ChosenFlows& chosen, const Choice& c
   co_return statuses;
 }
 
-Task<report::Sheet> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {
+Task<report::Report> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {
   const std::vector<FlowStatus> statuses = co_await read_statuses(chosen, choice, loader);
-  co_return sheet_of(statuses, chosen.failures);
+  co_return report_of(statuses, chosen.failures);
 }
 
-Task<report::Sheet> positions_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader) {
-  report::Sheet sheet{.tables = {empty_positions_table()}, .warnings = chosen.failures};
+Task<report::Report> committed_offsets_of(ChosenFlows& chosen, const Choice& choice,
+                                          const FlowLoader& loader) {
+  report::Report output{.tables = {empty_offsets_table()}, .warnings = chosen.failures};
   for (FlowContext& flow : chosen.flows) {
-    const std::string failure = co_await add_positions(flow, choice, sheet.tables.front());
+    const std::string failure = co_await add_committed_offsets(flow, choice, output.tables.front());
     if (!failure.empty())
-      sheet.warnings.push_back(with_cure(loader, failure) +
-                               "; its positions are those of the last checkpoints");
+      output.warnings.push_back(with_cure(loader, failure) +
+                                "; its positions are those of the last checkpoints");
   }
-  sheet.summary = "An inexact translation is too early: the group would read records again, and skip none.";
-  co_return sheet;
+  output.summary = "An inexact translation is too early: the group would read records again, and skip none.";
+  co_return output;
 }
 
-FlowSettings load_either_way(const FlowLoader& loader, const FlowName& sites) {
+FlowSettings load_flow_or_reverse(const FlowLoader& loader, const FlowName& sites) {
   const FlowName opposite{sites.target, sites.source};
-  if (loader.enables(opposite) && !loader.enables(sites)) return loader.load_way_home(loader.load(opposite));
+  if (loader.enables(opposite) && !loader.enables(sites))
+    return loader.load_reverse_flow(loader.load(opposite));
   return loader.load(loader.only_flow_between(sites.source, sites.target), Contact::target_only);
 }
 

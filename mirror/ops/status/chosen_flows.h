@@ -14,21 +14,22 @@ namespace twinlog::mirror {
 struct ChosenFlows {
   std::list<FlowContext> flows;
   std::vector<std::string>
-      failures;  // A line for each flow that is left out, since its target does not answer.
+      failures;  // A line for each flow that is left out, since its target does not respond.
 };
 
-// Opens the flows between the sites, of which an empty one is any, and the way home of each that is reversed.
-// Their sources get only a short time to answer. Throws Error if that leaves none.
+// Opens the flows between the sites, of which an empty one is any, and the reverse flow of each that is
+// reversed. Their sources get only a short time to answer. Throws Error if that leaves none.
 Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen);
 
 Task<std::vector<FlowStatus>> read_statuses(ChosenFlows& chosen, const Choice& choice,
                                             const FlowLoader& loader);
 // What `twinlog status` and `twinlog offsets` print.
-Task<report::Sheet> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader);
-Task<report::Sheet> positions_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader);
+Task<report::Report> status_of(ChosenFlows& chosen, const Choice& choice, const FlowLoader& loader);
+Task<report::Report> committed_offsets_of(ChosenFlows& chosen, const Choice& choice,
+                                          const FlowLoader& loader);
 
-// One flow that the file enables, without its source's secrets, or else the way home of one.
-FlowSettings load_either_way(const FlowLoader& loader, const FlowName& sites);
+// One flow that the file enables, without its source's secrets, or else the reverse flow of one.
+FlowSettings load_flow_or_reverse(const FlowLoader& loader, const FlowName& sites);
 
 // From patterns that are separated by commas. Throws Error.
 Choice choose(const std::string& topics, const std::string& groups);

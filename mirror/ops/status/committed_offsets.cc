@@ -4,27 +4,27 @@
 
 namespace twinlog::mirror {
 
-report::Table empty_positions_table() {
+report::Table empty_offsets_table() {
   return {"positions",
           {"source", "target", "group", "topic", "partition", "source_offset", "to_target", "to_target_exact",
            "target_offset", "to_source", "to_source_exact"}};
 }
 
-Task<std::string> add_positions(FlowContext& flow, const Choice& choice, report::Table& table) {
-  const Picture picture = co_await take_best_picture(flow, data_topics(flow, choice.topics));
+Task<std::string> add_committed_offsets(FlowContext& flow, const Choice& choice, report::Table& table) {
+  const FlowSnapshot snapshot = co_await take_best_snapshot(flow, data_topics(flow, choice.topics));
   const SiteGroups on_target = co_await read_groups(flow.target_groups, choice.groups);
   SiteGroups on_source;
-  if (picture.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
+  if (snapshot.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
   Checkpoints checkpoints;
-  if (!picture.has_source) checkpoints = co_await read_checkpoints(flow, choice.groups);
+  if (!snapshot.has_source) checkpoints = co_await read_checkpoints(flow, choice.groups);
 
-  const OffsetTranslator translator = co_await translator_for(flow, picture);
+  const OffsetTranslator translator = co_await translator_for(flow, snapshot);
   std::set<std::string> groups;
   for (const auto& [group, positions] : on_source.positions) groups.insert(group);
   for (const auto& [group, positions] : on_target.positions) groups.insert(group);
   for (const auto& [name, checkpoint] : checkpoints) groups.insert(name.group);
   for (const std::string& group : groups) {
-    for (const PicturedLink& link : picture.links) {
+    for (const LinkSnapshot& link : snapshot.links) {
       const StoredCheckpoint* checkpoint = find_in(checkpoints, {group, link.ends.target});
       const SourceOffset here = checkpoint != nullptr
                                     ? checkpoint->upstream
@@ -33,17 +33,17 @@ Task<std::string> add_positions(FlowContext& flow, const Choice& choice, report:
       if (!here.known() && !there.known()) continue;
       report::Row forth{here, {}, {}};
       report::Row back{there, {}, {}};
-      if (link.ledger && here.known()) {
-        Translation translated = link.ledger->translate(here);
+      if (link.progress && here.known()) {
+        Translation translated = link.progress->translate(here);
         if (translator.is_shared(link.ends.source)) {
           translated = checkpoint != nullptr ? Translation{checkpoint->downstream, false}
-                                             : translator.translate(group, link.ends.source, *link.ledger,
+                                             : translator.translate(group, link.ends.source, *link.progress,
                                                                     on_source.positions.at(group));
         }
         forth = {here, translated.offset, translated.exact};
       }
-      if (link.ledger && there.known()) {
-        const BackTranslation translated = link.ledger->translate_back(there);
+      if (link.progress && there.known()) {
+        const BackTranslation translated = link.progress->translate_back(there);
         back = {there, translated.offset, translated.exact};
       }
       report::Row& row =
@@ -53,7 +53,7 @@ Task<std::string> add_positions(FlowContext& flow, const Choice& choice, report:
       row.insert(row.end(), back.begin(), back.end());
     }
   }
-  co_return picture.source_failure;
+  co_return snapshot.source_failure;
 }
 
 }  // namespace twinlog::mirror

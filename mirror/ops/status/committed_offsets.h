@@ -5,10 +5,10 @@
 
 namespace twinlog::mirror {
 
-report::Table empty_positions_table();
+report::Table empty_offsets_table();
 
 // Adds a row for each partition that a chosen group has a position in, on either site, with both
-// translations. Returns why the source did not answer, in which case checkpoints stand in for its positions.
-Task<std::string> add_positions(FlowContext& flow, const Choice& choice, report::Table& table);
+// translations. Returns why the source did not respond, in which case checkpoints stand in for its positions.
+Task<std::string> add_committed_offsets(FlowContext& flow, const Choice& choice, report::Table& table);
 
 }  // namespace twinlog::mirror

@@ -9,21 +9,21 @@ using report::count_of;
 
 class CopyRisks {
  public:
-  CopyRisks(const FlowSettings& flow, const State& state, const Picture& picture, const Choice& choice,
+  CopyRisks(const FlowSettings& flow, const State& state, const FlowSnapshot& snapshot, const Choice& choice,
             FlowStatus& status)
-      : flow_(flow), state_(state), picture_(picture), choice_(choice), status_(status) {}
+      : flow_(flow), state_(state), snapshot_(snapshot), choice_(choice), status_(status) {}
 
   void add_all() {
     add_flow();
-    for (const std::string& topic : picture_.topics()) add_topic(topic);
-    for (std::size_t index = 0; index < picture_.links.size(); ++index) {
-      const PicturedLink& link = picture_.links[index];
+    for (const std::string& topic : snapshot_.topics()) add_topic(topic);
+    for (std::size_t index = 0; index < snapshot_.links.size(); ++index) {
+      const LinkSnapshot& link = snapshot_.links[index];
       add_motion(link, status_.links[index]);
-      if (status_.links[index].state != LinkState::promoted && link.ledger && link.failure.empty())
+      if (status_.links[index].state != LinkState::promoted && link.progress && link.failure.empty())
         add_history(link);
     }
     add_alike();
-    if (picture_.has_source) add_unpictured_topics();
+    if (snapshot_.has_source) add_topics_without_links();
   }
 
  private:
@@ -32,7 +32,7 @@ class CopyRisks {
   }
 
   // A fault that many links share makes one risk.
-  void add_for_link(std::string_view kind, const PicturedLink& link, std::string detail, std::string cure) {
+  void add_for_link(std::string_view kind, const LinkSnapshot& link, std::string detail, std::string cure) {
     alike_[{kind, std::move(detail), std::move(cure)}].push_back(to_string(link.ends.source));
   }
 
@@ -47,7 +47,7 @@ class CopyRisks {
 
   // The passive side of two flows may well have no topics of its own.
   [[nodiscard]] bool may_lack_topics() const {
-    const bool has_opposite = flow_.only_leads_home || !flow_.opposite_topics.include().empty();
+    const bool has_opposite = flow_.is_reverse_only || !flow_.opposite_topics.include().empty();
     return has_opposite && choice_.topics == Choice{}.topics;
   }
 
@@ -66,18 +66,18 @@ class CopyRisks {
          std::ranges::count(status_.links, LinkState::no_worker, &LinkReport::state) > 0))
       add("no worker", flow_.name(), "no worker copies it",
           "start `twinlog mirror` on this file, or look in its log if it runs");
-    if (!picture_.has_source) {
-      add(Risk::not_checked, flow_.source_alias, picture_.source_failure,
+    if (!snapshot_.has_source) {
+      add(Risk::not_checked, flow_.source_alias, snapshot_.source_failure,
           fmt::format("bring {} back, or if it is lost run `twinlog failover --force`", flow_.source_alias));
-    } else if (picture_.links.empty() && !may_lack_topics()) {
+    } else if (snapshot_.links.empty() && !may_lack_topics()) {
       add(Risk::not_checked, "topics", fmt::format("no topic on {} matches", flow_.source_alias),
           "check the file's `topics`, and the right to describe them");
     }
-    const auto is_verified_since = [&](const PicturedLink& link) {
+    const auto is_verified_since = [&](const LinkSnapshot& link) {
       const Verification* verified = find_in(state_.reports().verifications, link.ends.source);
       return verified != nullptr && verified->entry > state_.last_damaged();
     };
-    if (state_.last_damaged().known() && !std::ranges::all_of(picture_.links, is_verified_since)) {
+    if (state_.last_damaged().known() && !std::ranges::all_of(snapshot_.links, is_verified_since)) {
       add("damaged state", state_topic(flow_.source_alias),
           fmt::format("the record at offset {} is damaged, and may have held progress or an order",
                       state_.last_damaged().value),
@@ -87,8 +87,8 @@ class CopyRisks {
 
   void add_topic(const std::string& topic) {
     const std::string copy = flow_.topics.target_topic(topic);
-    const client::TopicLayout* original = find_in(picture_.source, topic);
-    const client::TopicLayout* layout = find_in(picture_.target, copy);
+    const client::TopicLayout* original = find_in(snapshot_.source, topic);
+    const client::TopicLayout* layout = find_in(snapshot_.target, copy);
     if (is_promoted(topic)) return add_promoted(topic);
     if (flow_.topics.is_paused(topic))
       add("paused", topic, "it is paused, so its new records have no copy", "run `twinlog resume`");
@@ -121,7 +121,7 @@ class CopyRisks {
       alike_[{"unfinished switch", "a failover or failback has stopped its links and not finished",
               "run that command again"}]
           .push_back(topic);
-    } else if (!state_.orders().is_reversed && !flow_.topics.is_detoured(topic) &&
+    } else if (!state_.commands().is_reversed && !flow_.topics.is_overridden(topic) &&
                !is_two_way(flow_, topic)) {
       alike_[{"no second copy",
               fmt::format("it is failed over, and what {} gains is not copied anywhere", flow_.target_alias),
@@ -130,30 +130,30 @@ class CopyRisks {
     }
   }
 
-  void add_motion(const PicturedLink& link, const LinkReport& report) {
+  void add_motion(const LinkSnapshot& link, const LinkReport& report) {
     if (!link.failure.empty())
       return add_for_link(Risk::not_checked, link, link.failure,
                           "run it again once the partition has a leader on both sites");
     if (report.state == LinkState::promoted) {
-      if (picture_.has_source && link.lag() > 0 &&
+      if (snapshot_.has_source && link.lag() > 0 &&
           watches_for_stray_writes(flow_, state_, link.ends.source.topic)) {
         add("stray writes", to_string(link.ends.source),
             describe_stray_writes(flow_, link.ends.source, link.lag()),
             fmt::format("stop its writers on {}; `twinlog failback` rescues the records",
                         flow_.source_alias));
       }
-    } else if (!picture_.has_source) {
+    } else if (!snapshot_.has_source) {
       if (report.last_known_lag > 0)
         add_for_link("lag", link, "records had not been copied when the source was last seen",
                      "bring the source back; after a forced failover, a failback rescues them");
     } else if (report.state == LinkState::stalled) {
-      const Stall* stall = find_in(state_.orders().stalls, link.ends.source);
+      const Stall* stall = find_in(state_.commands().stalls, link.ends.source);
       add_for_link("stalled", link, stall != nullptr ? stall->reason : report.reason,
                    "remove that cause; the link then goes on by itself");
-    } else if (link.on_target && link.has_stale_ledger) {
+    } else if (link.on_target && link.has_stale_progress) {
       add_for_link("topic recreated", link, "the source or the copy is not the topic that was copied",
                    "a worker copies it again from its start");
-    } else if (link.on_target && !link.ledger && report.lag > 0) {
+    } else if (link.on_target && !link.progress && report.lag > 0) {
       add_for_link("topic not copied", link, "its link has not started",
                    "if that lasts, the workers' log has the cause");
     } else if (report.lag > 0 && !report.waited) {
@@ -169,14 +169,14 @@ class CopyRisks {
   }
 
   // A verification that compared the whole link shows that what happened before it has left no difference.
-  void add_history(const PicturedLink& link) {
-    const Progress& progress = link.ledger->progress;
-    const Survey& survey = link.survey;
+  void add_history(const LinkSnapshot& link) {
+    const LinkPosition& position = link.progress->position;
+    const PartitionOffsets& offsets = link.offsets;
     const std::string name = to_string(link.ends.source);
     const std::string recopy = recopy_cure(flow_, link.ends.target.topic);
     const Verification* verified = find_in(state_.reports().verifications, link.ends.source);
-    if (verified != nullptr && (verified->source_topic_id != progress.source_topic_id ||
-                                verified->target_topic_id != progress.target_topic_id))
+    if (verified != nullptr && (verified->source_topic_id != position.source_topic_id ||
+                                verified->target_topic_id != position.target_topic_id))
       verified = nullptr;
     const SourceOffset verified_to = verified == nullptr ? SourceOffset{} : verified->compared_to;
     if (verified != nullptr && verified->different > 0) {
@@ -185,47 +185,47 @@ class CopyRisks {
                       report::Cell{verified->time}.text()),
           "mend what it lists and run it again, or " + recopy);
     }
-    if (progress.tombstones_doubted.known() && progress.tombstones_doubted >= verified_to) {
+    if (position.tombstones_doubted.known() && position.tombstones_doubted >= verified_to) {
       add("lost tombstones", name,
           fmt::format("the link was behind for longer than delete.retention.ms, so the source may have "
                       "cleaned away a tombstone at offset {} or later, and its key would live on in the copy",
-                      progress.tombstones_doubted.value),
+                      position.tombstones_doubted.value),
           "run `twinlog verify`, which names such keys, and write their tombstones to the source again");
     }
-    if (!progress.lost.empty() && progress.lost.back().end > verified_to) {
+    if (!position.lost.empty() && position.lost.back().end > verified_to) {
       add("lost records", name,
           fmt::format("the source deleted offsets {}-{} before they were copied",
-                      progress.lost.back().first.value, progress.lost.back().end.value - 1),
+                      position.lost.back().first.value, position.lost.back().end.value - 1),
           "give the source a retention that outlasts an outage; this clears once `twinlog verify` has "
           "compared the link");
     }
-    if (!progress.skipped.empty() && progress.skipped.back() >= survey.source_start &&
-        progress.skipped.back() >= verified_to)
+    if (!position.skipped.empty() && position.skipped.back() >= offsets.source_start &&
+        position.skipped.back() >= verified_to)
       add("skipped records", name,
           fmt::format("the target refused the record at offset {}, and it was skipped",
-                      progress.skipped.back().value),
+                      position.skipped.back().value),
           "let the target accept it, then " + recopy);
-    if (progress.orphans_end > survey.target_start)
+    if (position.orphans_end > offsets.target_start)
       add("source lost records", name,
           fmt::format(
               "before offset {}, the copy has records that the source has lost or was recreated without",
-              progress.orphans_end.value),
+              position.orphans_end.value),
           "save them if they are needed, then " + recopy);
-    if (survey.target_end < progress.target)
+    if (offsets.target_end < position.target)
       add("target lost records", name,
-          fmt::format("the copy ends at {}, and reached {}", survey.target_end.value, progress.target.value),
+          fmt::format("the copy ends at {}, and reached {}", offsets.target_end.value, position.target.value),
           "a worker copies them again");
-    if (picture_.has_source &&
-        (survey.source_end < progress.source ||
-         (!progress.source_epochs.empty() && parting_of(*link.ledger, survey) < progress.source)))
+    if (snapshot_.has_source &&
+        (offsets.source_end < position.source ||
+         (!position.source_epochs.empty() && parting_of(*link.progress, offsets) < position.source)))
       add("source lost records", name, "the source no longer has all that was copied from it",
           "a worker copies what it holds now, after those");
   }
 
-  void add_unpictured_topics() {
+  void add_topics_without_links() {
     const TopicTest is_data = data_topics(flow_, choice_.topics);
-    for (const auto& [name, layout] : picture_.source) {
-      if (!is_data(name) || flow_.only_leads_home) continue;
+    for (const auto& [name, layout] : snapshot_.source) {
+      if (!is_data(name) || flow_.is_reverse_only) continue;
       if (flow_.topics.judge(name) == TopicVerdict::filtered_out && !flow_.topics.naming.is_cycle(name))
         status_.left_out["topics"].push_back(name);
       if (layout.error != protocol::ErrorCode::none && flow_.topics.covers(name))
@@ -233,9 +233,9 @@ class CopyRisks {
             fmt::format("the source describes it with {}", protocol::name(layout.error)), "run it again");
     }
     for (const TopicPartition& source : state_.links()) {
-      const std::string& copy = state_.ledger(source)->progress.target_topic;
-      if (source.partition != 0 || !is_data(source.topic) || picture_.source.contains(source.topic) ||
-          flow_.topics.judge(source.topic) != TopicVerdict::copied || !picture_.target.contains(copy))
+      const std::string& copy = state_.progress(source)->position.target_topic;
+      if (source.partition != 0 || !is_data(source.topic) || snapshot_.source.contains(source.topic) ||
+          flow_.topics.judge(source.topic) != TopicVerdict::copied || !snapshot_.target.contains(copy))
         continue;
       add("topic deleted", source.topic,
           fmt::format("{} does not have it, or may not describe it, and {} still has {}", flow_.source_alias,
@@ -246,7 +246,7 @@ class CopyRisks {
 
   const FlowSettings& flow_;
   const State& state_;
-  const Picture& picture_;
+  const FlowSnapshot& snapshot_;
   const Choice& choice_;
   FlowStatus& status_;
   std::map<std::tuple<std::string_view, std::string, std::string>, std::vector<std::string>> alike_;
@@ -258,9 +258,9 @@ std::string recopy_cure(const FlowSettings& flow, const std::string& target_topi
   return fmt::format("delete {} on {} to have it copied afresh", target_topic, flow.target_alias);
 }
 
-void add_copy_risks(const FlowSettings& flow, const State& state, const Picture& picture,
+void add_copy_risks(const FlowSettings& flow, const State& state, const FlowSnapshot& snapshot,
                     const Choice& choice, FlowStatus& status) {
-  CopyRisks{flow, state, picture, choice, status}.add_all();
+  CopyRisks{flow, state, snapshot, choice, status}.add_all();
 }
 
 }  // namespace twinlog::mirror

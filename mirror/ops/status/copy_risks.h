@@ -1,13 +1,13 @@
 #pragma once
 
-// The risks that follow from a flow's picture, its state and its links' reports. No I/O.
+// The risks that follow from a flow's snapshot, its state and its links' reports. No I/O.
 
 #include "mirror/ops/status/flow_status.h"
 
 namespace twinlog::mirror {
 
 // REQUIRES: the status has its workers and links.
-void add_copy_risks(const FlowSettings& flow, const State& state, const Picture& picture,
+void add_copy_risks(const FlowSettings& flow, const State& state, const FlowSnapshot& snapshot,
                     const Choice& choice, FlowStatus& status);
 
 // What makes a copy equal to its source again, whatever has happened to it.

@@ -14,17 +14,17 @@
 namespace twinlog::mirror {
 namespace {
 
-Task<> add_rights(FlowContext& flow, const Picture& picture, FlowStatus& status) {
-  std::vector<RightsGap> gaps;
+Task<> add_acl_gaps(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
+  std::vector<AclGap> gaps;
   try {
-    gaps = co_await find_rights_gaps(flow, picture);
+    gaps = co_await find_acl_gaps(flow, snapshot);
   } catch (const client::Refusal& refusal) {
     if (flow.settings.sync_topic_acls || refusal.code() != protocol::ErrorCode::cluster_authorization_failed)
       throw;
     status.left_out["ACLs"].emplace_back("sync.topic.acls.enabled = false");
   }
   std::map<std::pair<std::string, bool>, std::vector<std::string>> topics;
-  for (const RightsGap& gap : gaps) topics[{gap.principal, gap.writes}].push_back(gap.topic);
+  for (const AclGap& gap : gaps) topics[{gap.principal, gap.writes}].push_back(gap.topic);
   for (const auto& [who, names] : topics) {
     status.risks.push_back({"missing right", who.first,
                             fmt::format("may not {} {} on {}", who.second ? "write to" : "read",
@@ -121,23 +121,23 @@ Task<std::set<std::string>> live_workers(FlowContext& flow) {
 }
 
 Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
-  Picture picture = co_await take_best_picture(flow, data_topics(flow, choice.topics));
+  FlowSnapshot snapshot = co_await take_best_snapshot(flow, data_topics(flow, choice.topics));
   FlowStatus status{.source = flow.settings.source_alias,
                     .target = flow.settings.target_alias,
-                    .source_failure = picture.source_failure,
+                    .source_failure = snapshot.source_failure,
                     .guarantee = guarantee_of(flow.settings, nullptr)};
-  for (const auto& [started, drill] : flow.state().orders().drills)
+  for (const auto& [started, drill] : flow.state().commands().drills)
     status.drills.insert(status.drills.begin(), drill);
   co_await or_unchecked(add_workers(flow, status), "workers", status);
-  co_await add_links(flow, picture, choice, status);
-  co_await or_unchecked(add_writers(flow, picture, status), "writers", status);
-  add_copy_risks(flow.settings, flow.state(), picture, choice, status);
+  co_await add_links(flow, snapshot, choice, status);
+  co_await or_unchecked(add_writers(flow, snapshot, status), "writers", status);
+  add_copy_risks(flow.settings, flow.state(), snapshot, choice, status);
   co_await or_unchecked(add_state_risks(flow, status), "internal topics", status);
-  if (picture.has_source)
-    co_await or_unchecked(add_dropped_records(flow, picture, status), "retention", status);
-  co_await or_unchecked(add_settings_risks(flow, picture, status.risks), "topic settings", status);
-  co_await or_unchecked(add_groups(flow, picture, choice, status), "groups", status);
-  if (picture.has_source) co_await or_unchecked(add_rights(flow, picture, status), "rights", status);
+  if (snapshot.has_source)
+    co_await or_unchecked(add_dropped_records(flow, snapshot, status), "retention", status);
+  co_await or_unchecked(add_settings_risks(flow, snapshot, status.risks), "topic settings", status);
+  co_await or_unchecked(add_groups(flow, snapshot, choice, status), "groups", status);
+  if (snapshot.has_source) co_await or_unchecked(add_acl_gaps(flow, snapshot, status), "rights", status);
   co_return status;
 }
 

@@ -14,7 +14,7 @@ struct LinkReport {
   TopicPartition source;
   LinkState state{};
   std::string reason;
-  std::optional<std::int64_t> lag;   // None while the source does not answer.
+  std::optional<std::int64_t> lag;   // None while the source does not respond.
   std::optional<Duration> lag_time;  // The age of the first record that is left to copy.
   std::string_view guarantee;
   std::vector<LostRange> lost;
@@ -59,15 +59,15 @@ struct FlowStatus {
   [[nodiscard]] Timestamp lag_seen() const;
 };
 
-// Throws Error only if the target does not answer.
+// Throws Error only if the target does not respond.
 Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice);
 // The same for all topics and groups, in short.
 Task<Readiness> read_readiness(FlowContext& flow);
 // The workers that the flow's group has now.
 Task<std::set<std::string>> live_workers(FlowContext& flow);
 
-// Of several flows. `failures` has a line for each flow whose target does not answer.
+// Of several flows. `failures` has a line for each flow whose target does not respond.
 FlowVerdict verdict_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures);
-report::Sheet sheet_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures = {});
+report::Report report_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures = {});
 
 }  // namespace twinlog::mirror

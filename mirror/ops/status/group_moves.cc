@@ -5,16 +5,16 @@
 namespace twinlog::mirror {
 namespace {
 
-// The ledger may have come further since the checkpoint was written, or be about a newer topic.
-Translation translate_again(const mm2::Checkpoint& checkpoint, const PicturedLink& link, bool keeps_offsets) {
-  const Translation now = link.ledger->translate(checkpoint.upstream);
-  const bool is_of_this_ledger = now.offset == checkpoint.downstream ||
-                                 checkpoint.downstream > link.ledger->translate(SourceOffset{0}).offset;
-  Translation best = is_of_this_ledger && now.offset >= checkpoint.downstream
+// The progress may have come further since the checkpoint was written, or be about a newer topic.
+Translation translate_again(const mm2::Checkpoint& checkpoint, const LinkSnapshot& link, bool keeps_offsets) {
+  const Translation now = link.progress->translate(checkpoint.upstream);
+  const bool is_of_this_progress = now.offset == checkpoint.downstream ||
+                                   checkpoint.downstream > link.progress->translate(SourceOffset{0}).offset;
+  Translation best = is_of_this_progress && now.offset >= checkpoint.downstream
                          ? now
                          : Translation{checkpoint.downstream, false};
   if (keeps_offsets && !now.exact) best = {TargetOffset{checkpoint.upstream.value}};
-  return best.offset > link.survey.target_end ? Translation{link.survey.target_end, false} : best;
+  return best.offset > link.offsets.target_end ? Translation{link.offsets.target_end, false} : best;
 }
 
 }  // namespace
@@ -23,19 +23,20 @@ std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_
   std::vector<GroupMove> moves;
   for (const auto& [group, positions] : on_source.positions) {
     if (!facts.followed.accepts(group)) continue;
-    for (const auto& [source, position] : positions) {
-      const PicturedLink* link = facts.picture.find(source);
-      if (link == nullptr || !link->ledger) continue;
+    for (const auto& [source, committed_offset] : positions) {
+      const LinkSnapshot* link = facts.snapshot.find(source);
+      if (link == nullptr || !link->progress) continue;
       const TopicPartition& target = link->ends.target;
-      const SourceOffset from{position.offset.value};
-      const auto [wanted, exact] = facts.translator.translate(group, source, *link->ledger, positions);
+      const SourceOffset from{committed_offset.offset.value};
+      const auto [wanted, exact] = facts.translator.translate(group, source, *link->progress, positions);
       const TargetOffset current{facts.on_target.position(group, target).value};
       const OurCommit ours = facts.translator.our_commit({group, target}, source, current,
                                                          facts.state.our_commit({group, target}));
       const bool is_from_there =
-          current.known() && facts.translator.came_from_target({group, source}, position.offset);
+          current.known() && facts.translator.came_from_target({group, source}, committed_offset.offset);
       const bool commits = !is_from_there && choose_commit(current, ours, wanted).commits;
-      moves.push_back({group, source, target, from, wanted, current, exact, commits, position.metadata});
+      moves.push_back(
+          {group, source, target, from, wanted, current, exact, commits, committed_offset.metadata});
     }
   }
   return moves;
@@ -48,20 +49,20 @@ std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroup
   };
   std::vector<GroupMove> moves;
   for (const TopicPartition& original : opposite.links()) {
-    const Ledger& ledger = *opposite.ledger(original);
-    const TopicPartition copy{ledger.progress.target_topic, original.partition};
-    const bool is_current = has(facts.picture.target, original.topic, ledger.progress.source_topic_id) &&
-                            has(facts.picture.source, copy.topic, ledger.progress.target_topic_id);
-    if (!is_current || !is_chosen(original.topic) || facts.picture.find(copy) != nullptr) continue;
+    const LinkProgress& progress = *opposite.progress(original);
+    const TopicPartition copy{progress.position.target_topic, original.partition};
+    const bool is_current = has(facts.snapshot.target, original.topic, progress.position.source_topic_id) &&
+                            has(facts.snapshot.source, copy.topic, progress.position.target_topic_id);
+    if (!is_current || !is_chosen(original.topic) || facts.snapshot.find(copy) != nullptr) continue;
     for (const auto& [group, positions] : on_source.positions) {
-      const client::GroupPosition* position = find_in(positions, copy);
-      if (position == nullptr || !facts.followed.accepts(group)) continue;
-      const auto back = carry_back(TargetOffset{position->offset.value}, {}, ledger);
+      const client::CommittedOffset* committed_offset = find_in(positions, copy);
+      if (committed_offset == nullptr || !facts.followed.accepts(group)) continue;
+      const auto back = carry_back(TargetOffset{committed_offset->offset.value}, {}, progress);
       const TargetOffset current{facts.on_target.position(group, original).value};
       if (!back || back->value <= current.value) continue;
-      const bool exact = ledger.translate_back(TargetOffset{position->offset.value}).exact;
-      moves.push_back({group, copy, original, SourceOffset{position->offset.value}, TargetOffset{back->value},
-                       current, exact, true, position->metadata});
+      const bool exact = progress.translate_back(TargetOffset{committed_offset->offset.value}).exact;
+      moves.push_back({group, copy, original, SourceOffset{committed_offset->offset.value},
+                       TargetOffset{back->value}, current, exact, true, committed_offset->metadata});
     }
   }
   return moves;
@@ -69,14 +70,14 @@ std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroup
 
 std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoints& checkpoints,
                                         bool keeps_offsets) {
-  std::multimap<TopicPartition, const PicturedLink*> by_target;
-  for (const PicturedLink& link : facts.picture.links) {
-    if (link.ledger) by_target.emplace(link.ends.target, &link);
+  std::multimap<TopicPartition, const LinkSnapshot*> by_target;
+  for (const LinkSnapshot& link : facts.snapshot.links) {
+    if (link.progress) by_target.emplace(link.ends.target, &link);
   }
   std::set<GroupPartition> known;
   for (const auto& [name, checkpoint] : checkpoints) known.insert(name);
   for (const auto& [group, positions] : facts.on_target.positions) {
-    for (const auto& [target, position] : positions) known.insert({group, target});
+    for (const auto& [target, committed_offset] : positions) known.insert({group, target});
   }
 
   std::vector<GroupMove> moves;
@@ -85,7 +86,7 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
     const TargetOffset current{facts.on_target.position(name.group, name.partition).value};
     const StoredCheckpoint* checkpoint = find_in(checkpoints, name);
     for (auto [entry, end] = by_target.equal_range(name.partition); entry != end; ++entry) {
-      const PicturedLink& link = *entry->second;
+      const LinkSnapshot& link = *entry->second;
       GroupMove& move = moves.emplace_back(
           GroupMove{name.group, link.ends.source, name.partition, {}, current, current, false});
       if (checkpoint == nullptr) continue;
@@ -94,7 +95,7 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
           find_in(facts.state.reports().group_offsets, {name.group, link.ends.source});
       const auto [wanted, exact] =
           shared != nullptr || facts.translator.is_shared(link.ends.source)
-              ? Translation{std::min(checkpoint->downstream, link.survey.target_end), false}
+              ? Translation{std::min(checkpoint->downstream, link.offsets.target_end), false}
               : translate_again(*checkpoint, link, keeps_offsets);
       move.from = shared != nullptr ? *shared : checkpoint->upstream;
       move.wanted = wanted;

@@ -24,7 +24,7 @@ struct GroupMove {
 };
 
 struct MoveFacts {
-  const Picture& picture;
+  const FlowSnapshot& snapshot;
   const State& state;
   const NameFilter& followed;  // The groups that the flow follows.
   const SiteGroups& on_target;

@@ -21,19 +21,19 @@ Moves by_group(const std::vector<GroupMove>& moves) {
 struct Comparison {
   std::int64_t read_again = 0;
   std::int64_t skipped = 0;
-  bool lacks_a_position = false;
+  bool lacks_an_offset = false;
   Timestamp oldest = Timestamp::max();  // Of the checkpoints that are behind.
 };
 
 Comparison compare(const std::map<TopicPartition, GroupMove>& exact,
-                   const std::map<TopicPartition, GroupMove>& forced, const Picture& picture) {
+                   const std::map<TopicPartition, GroupMove>& forced, const FlowSnapshot& snapshot) {
   Comparison found;
   for (const auto& [source, right] : exact) {
     const GroupMove* known = find_in(forced, source);
     // A partition with nothing to copy has no checkpoint, and no record to miss.
-    const PicturedLink& link = *picture.find(source);
-    found.lacks_a_position |= known == nullptr && (link.ledger->map.last() || link.lag() > 0);
-    const TargetOffset place = known == nullptr ? link.survey.target_start : known->result();
+    const LinkSnapshot& link = *snapshot.find(source);
+    found.lacks_an_offset |= known == nullptr && (link.progress->map.last() || link.lag() > 0);
+    const TargetOffset place = known == nullptr ? link.offsets.target_start : known->result();
     found.read_again += std::max<std::int64_t>(right.wanted - place, 0);
     if (right.exact) found.skipped += std::max<std::int64_t>(right.result() - right.wanted, 0);
     if (known != nullptr && place < right.wanted && known->checkpointed > no_timestamp)
@@ -42,10 +42,10 @@ Comparison compare(const std::map<TopicPartition, GroupMove>& exact,
   return found;
 }
 
-bool reads_an_unstarted_link(const client::GroupPositions& committed, const Picture& picture) {
+bool reads_an_unstarted_link(const client::CommittedOffsets& committed, const FlowSnapshot& snapshot) {
   return std::ranges::any_of(committed, [&](const auto& entry) {
-    const PicturedLink* link = picture.find(entry.first);
-    return link != nullptr && !link->ledger;
+    const LinkSnapshot* link = snapshot.find(entry.first);
+    return link != nullptr && !link->progress;
   });
 }
 
@@ -60,7 +60,7 @@ void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
     status.risks.push_back(
         {"group ahead", report.group, report.reason,
          fmt::format("if it is not meant to run on {0}, delete its offsets there", status.target)});
-  } else if (found.lacks_a_position) {
+  } else if (found.lacks_an_offset) {
     report.state = "no checkpoint";
     report.checkpoint_age.reset();
     status.risks.push_back({"no checkpoint", report.group,
@@ -75,23 +75,23 @@ void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
 
 }  // namespace
 
-Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choice, FlowStatus& status) {
+Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status) {
   // The target first, so that a group which moves on meanwhile does not look as if it were ahead there.
   const SiteGroups on_target = co_await read_groups(flow.target_groups, choice.groups);
   const Checkpoints checkpoints = co_await read_checkpoints(flow, choice.groups);
   co_await flow.store.refresh();
   SiteGroups on_source;
-  if (picture.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
+  if (snapshot.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
 
-  OffsetTranslator translator = co_await translator_for(flow, picture);
-  const MoveFacts facts{picture, flow.state(), flow.settings.groups, on_target, std::move(translator)};
+  OffsetTranslator translator = co_await translator_for(flow, snapshot);
+  const MoveFacts facts{snapshot, flow.state(), flow.settings.groups, on_target, std::move(translator)};
   Moves exact = by_group(exact_moves(facts, on_source));
   Moves forced = by_group(last_known_moves(facts, checkpoints, flow.settings.keeps_offsets));
   std::set<std::string> groups;
   for (const auto& [group, moves] : forced) groups.insert(group);
   for (const auto& [group, positions] : on_source.positions) {
     if (std::ranges::any_of(positions,
-                            [&](const auto& entry) { return picture.find(entry.first) != nullptr; }))
+                            [&](const auto& entry) { return snapshot.find(entry.first) != nullptr; }))
       groups.insert(group);
   }
 
@@ -108,9 +108,9 @@ Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choic
       status.left_out["groups"].push_back(group);
     } else if (had_moves && exact[group].empty() && forced[group].empty()) {
       report.state = "failed over";
-    } else if (picture.has_source) {
-      Comparison found = compare(exact[group], forced[group], picture);
-      found.lacks_a_position |= reads_an_unstarted_link(on_source.positions[group], picture);
+    } else if (snapshot.has_source) {
+      Comparison found = compare(exact[group], forced[group], snapshot);
+      found.lacks_an_offset |= reads_an_unstarted_link(on_source.positions[group], snapshot);
       judge(found, report, status);
     } else {
       for (const auto& [source, move] : forced[group]) {

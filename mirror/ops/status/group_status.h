@@ -4,7 +4,7 @@
 
 namespace twinlog::mirror {
 
-// Adds the groups that read the pictured topics, and the risks among them.
-Task<> add_groups(FlowContext& flow, const Picture& picture, const Choice& choice, FlowStatus& status);
+// Adds the groups that read the snapshot's topics, and the risks among them.
+Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status);
 
 }  // namespace twinlog::mirror

@@ -12,11 +12,11 @@ using Copied = std::map<TopicPartition, SourceOffset>;  // Nothing before it is 
 
 constexpr std::size_t fetches_at_once = 16;
 
-void find_state(const FlowContext& flow, const PicturedLink& link, const FlowStatus& status,
+void find_state(const FlowContext& flow, const LinkSnapshot& link, const FlowStatus& status,
                 LinkReport& report) {
   const std::string& topic = link.ends.source.topic;
   const Promotion promotion = flow.settings.topics.promotion(topic);
-  const Stall* stall = find_in(flow.state().orders().stalls, link.ends.source);
+  const Stall* stall = find_in(flow.state().commands().stalls, link.ends.source);
   const std::string& origin = flow.state().source_cluster();
   const auto set = [&](LinkState state, std::string reason) {
     report.state = state;
@@ -30,7 +30,7 @@ void find_state(const FlowContext& flow, const PicturedLink& link, const FlowSta
   }
   if (flow.settings.topics.is_paused(topic))
     return set(LinkState::paused, "`twinlog resume` starts it again");
-  if (status.source_failure.empty() && !origin.empty() && origin != link.survey.source_cluster) {
+  if (status.source_failure.empty() && !origin.empty() && origin != link.offsets.source_cluster) {
     return set(
         LinkState::stalled,
         "the source is another cluster than before; check its address, or accept it with `twinlog reset`");
@@ -46,58 +46,58 @@ void find_state(const FlowContext& flow, const PicturedLink& link, const FlowSta
   if (!is_worked_on) return set(LinkState::no_worker, "");
   if (!status.source_failure.empty()) return set(LinkState::stalled, "the source does not answer");
   if (!link.failure.empty()) return set(LinkState::stalled, link.failure);
-  set(link.ledger && !link.awaits_reset ? LinkState::copying : LinkState::starting, "");
+  set(link.progress && !link.awaits_reset ? LinkState::copying : LinkState::starting, "");
 }
 
 // The stored progress is up to a second old. The sequence of the target's last batch says how many records
 // have followed it. Where that says too little, the contents do.
-Task<Copied> find_copied(FlowContext& flow, const Picture& picture) {
+Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
   constexpr std::size_t most_compared_links = 256;
   constexpr std::int64_t most_compared_offsets = 200'000;
   Copied copied;
-  std::multimap<TopicPartition, const PicturedLink*> ahead;  // By target.
+  std::multimap<TopicPartition, const LinkSnapshot*> ahead;  // By target.
   std::map<TopicPartition, Offset> last_offsets;
-  for (const PicturedLink& link : picture.links) {
-    if (!link.ledger || !link.failure.empty()) continue;
-    const Progress& progress = link.ledger->progress;
-    copied[link.ends.source] = progress.source;
-    if (progress.settled ||
-        link.survey.target_end <= std::max({progress.target, progress.checked, link.survey.target_start}) ||
-        (picture.has_source && link.lag() == 0) ||
+  for (const LinkSnapshot& link : snapshot.links) {
+    if (!link.progress || !link.failure.empty()) continue;
+    const LinkPosition& position = link.progress->position;
+    copied[link.ends.source] = position.source;
+    if (position.settled ||
+        link.offsets.target_end <= std::max({position.target, position.checked, link.offsets.target_start}) ||
+        (snapshot.has_source && link.lag() == 0) ||
         flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
       continue;
     ahead.emplace(link.ends.target, &link);
-    last_offsets[link.ends.target] = on_wire(link.survey.target_end - 1);
+    last_offsets[link.ends.target] = on_wire(link.offsets.target_end - 1);
   }
   const client::BatchVisitor count = [&](const TopicPartition& target, const records::Batch& batch) {
     const auto [entry, end] = ahead.equal_range(target);
-    const PicturedLink& link = *entry->second;
-    const Progress& progress = link.ledger->progress;
+    const LinkSnapshot& link = *entry->second;
+    const LinkPosition& position = link.progress->position;
     const records::ProducerStamp& last = batch.header().producer;
-    if (!last.id.known() || last.id != progress.producer.id || last.epoch != progress.producer.epoch) return;
+    if (!last.id.known() || last.id != position.producer.id || last.epoch != position.producer.epoch) return;
     const std::int64_t records =
-        advance(last.sequence, batch.header().record_count - progress.producer.sequence.value).value;
-    if (records > link.survey.target_end - progress.target) return;
-    copied[link.ends.source] = progress.source + records;
-    if (!progress.has_other_writers() && !flow.settings.topics.transforms_records(link.ends.source.topic))
+        advance(last.sequence, batch.header().record_count - position.producer.sequence.value).value;
+    if (records > link.offsets.target_end - position.target) return;
+    copied[link.ends.source] = position.source + records;
+    if (!position.has_other_writers() && !flow.settings.topics.transforms_records(link.ends.source.topic))
       ahead.erase(entry);
   };
   co_await client::visit_first_batches(flow.target_admin, last_offsets, count);
 
-  std::vector<const PicturedLink*> compared;
+  std::vector<const LinkSnapshot*> compared;
   for (const auto& [target, link] : ahead) {
-    const bool is_short = link->survey.target_end - link->ledger->progress.target <= most_compared_offsets;
-    if (picture.has_source && is_short && compared.size() < most_compared_links) compared.push_back(link);
+    const bool is_short = link->offsets.target_end - link->progress->position.target <= most_compared_offsets;
+    if (snapshot.has_source && is_short && compared.size() < most_compared_links) compared.push_back(link);
   }
   const auto compare = [&](std::size_t index) -> Task<> {
-    const PicturedLink& link = *compared[index];
-    Ledger ledger = *link.ledger;
+    const LinkSnapshot& link = *compared[index];
+    LinkProgress progress = *link.progress;
     try {
-      co_await recover_tail(flow, link.ends, link.survey, ledger);
+      co_await recover_tail(flow, link.ends, link.offsets, progress);
     } catch (const Error&) {
       co_return;  // The lag is then too high, and never too low.
     }
-    copied[link.ends.source] = std::max(copied[link.ends.source], ledger.progress.source);
+    copied[link.ends.source] = std::max(copied[link.ends.source], progress.position.source);
   };
   co_await io::for_each_index(compared.size(), fetches_at_once / 4, compare);
   co_return copied;
@@ -126,8 +126,8 @@ Duration time_waited(const State& state, const TopicPartition& source, SourceOff
   return since > no_timestamp ? std::max(now - since, Duration{0}) : Duration{0};
 }
 
-Task<> look_at_backlog(FlowContext& flow, const PicturedLink& link, LinkReport& report) {
-  const SourceOffset next = link.survey.source_end - *report.lag;
+Task<> look_at_backlog(FlowContext& flow, const LinkSnapshot& link, LinkReport& report) {
+  const SourceOffset next = link.offsets.source_end - *report.lag;
   const std::optional<FirstWaiting> first =
       co_await look_at_first_waiting(flow.source, link.ends.source, on_wire(next));
   if (!first) co_return;
@@ -140,7 +140,7 @@ Task<> look_at_backlog(FlowContext& flow, const PicturedLink& link, LinkReport& 
 }
 
 // A worker stores why a link stands still. This is for one that cannot even do that.
-void find_silent_stall(const FlowContext& flow, const PicturedLink& link, const FlowStatus& status,
+void find_silent_stall(const FlowContext& flow, const LinkSnapshot& link, const FlowStatus& status,
                        LinkReport& report) {
   const bool should_move = report.state == LinkState::copying || report.state == LinkState::starting ||
                            (report.state == LinkState::no_worker && !status.workers.empty());
@@ -149,7 +149,7 @@ void find_silent_stall(const FlowContext& flow, const PicturedLink& link, const 
   if (!should_move || !link.on_target || link.lag() == 0 || stored_at > long_ago) return;
   const std::optional<Timestamp> measured = flow.state().reports().measured(slot_of(link.ends.source));
   const bool is_silent = measured && *measured < long_ago && stored_at > no_timestamp;
-  if (!is_silent && !(report.waited > stalled_after && link.ledger)) return;
+  if (!is_silent && !(report.waited > stalled_after && link.progress)) return;
   const Claim& holder = flow.state().holder(slot_of(link.ends.source));
   report.state = LinkState::stalled;
   report.reason = fmt::format(
@@ -160,48 +160,48 @@ void find_silent_stall(const FlowContext& flow, const PicturedLink& link, const 
 
 }  // namespace
 
-std::string_view guarantee_of(const FlowSettings& flow, const Progress* progress) {
+std::string_view guarantee_of(const FlowSettings& flow, const LinkPosition* position) {
   if (flow.exactly_once) return "exactly-once";
   const bool has_sequence =
-      progress == nullptr || (progress->producer.id.known() && progress->selection != Selection::unstable);
+      position == nullptr || (position->producer.id.known() && position->selection != Selection::unstable);
   return has_sequence ? "once" : "at-least-once";
 }
 
-Task<> add_links(FlowContext& flow, const Picture& picture, const Choice& choice, FlowStatus& status) {
-  Copied copied = co_await find_copied(flow, picture);
-  for (const PicturedLink& link : picture.links) {
-    const Progress* progress = link.ledger ? &link.ledger->progress : nullptr;
+Task<> add_links(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status) {
+  Copied copied = co_await find_copied(flow, snapshot);
+  for (const LinkSnapshot& link : snapshot.links) {
+    const LinkPosition* position = link.progress ? &link.progress->position : nullptr;
     LinkReport& report = status.links.emplace_back(
-        LinkReport{.source = link.ends.source, .guarantee = guarantee_of(flow.settings, progress)});
+        LinkReport{.source = link.ends.source, .guarantee = guarantee_of(flow.settings, position)});
     find_state(flow, link, status, report);
-    if (progress != nullptr) {
-      report.lost = progress->lost;
-      report.skipped = progress->skipped_count;
-      report.next = progress->source;
+    if (position != nullptr) {
+      report.lost = position->lost;
+      report.skipped = position->skipped_count;
+      report.next = position->source;
     }
     if (report.state == LinkState::promoted) continue;
-    if (!picture.has_source || !link.failure.empty()) {
-      recall_lag(flow.state(), link.ledger ? std::max(copied[report.source], report.next) : SourceOffset{},
+    if (!snapshot.has_source || !link.failure.empty()) {
+      recall_lag(flow.state(), link.progress ? std::max(copied[report.source], report.next) : SourceOffset{},
                  report);
       continue;
     }
     report.lag =
-        std::min(link.lag(), std::max<std::int64_t>(link.survey.source_end - copied[report.source], 0));
+        std::min(link.lag(), std::max<std::int64_t>(link.offsets.source_end - copied[report.source], 0));
     if (report.lag == 0) report.lag_time = report.waited = Duration{0};
   }
   const auto look = [&](std::size_t index) -> Task<> {
     LinkReport& report = status.links[index];
     try {
-      if (report.lag > 0) co_await look_at_backlog(flow, picture.links[index], report);
+      if (report.lag > 0) co_await look_at_backlog(flow, snapshot.links[index], report);
     } catch (const Error&) {
       report.lag_time.reset();
     }
-    if (report.lag) find_silent_stall(flow, picture.links[index], status, report);
+    if (report.lag) find_silent_stall(flow, snapshot.links[index], status, report);
   };
-  co_await io::for_each_index(picture.links.size(), fetches_at_once, look);
+  co_await io::for_each_index(snapshot.links.size(), fetches_at_once, look);
 
   for (const auto& [source, end] : flow.state().reports().source_ends) {
-    if (picture.has_source || picture.find(source) != nullptr || !choice.topics.accepts(source.topic) ||
+    if (snapshot.has_source || snapshot.find(source) != nullptr || !choice.topics.accepts(source.topic) ||
         flow.settings.topics.judge(source.topic) != TopicVerdict::copied ||
         flow.settings.topics.is_heartbeats(source.topic))
       continue;

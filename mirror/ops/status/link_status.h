@@ -4,11 +4,11 @@
 
 namespace twinlog::mirror {
 
-// `progress` is null for the flow as a whole, or for a link that has none.
-std::string_view guarantee_of(const FlowSettings& flow, const Progress* progress);
+// `position` is null for the flow as a whole, or for a link that has none.
+std::string_view guarantee_of(const FlowSettings& flow, const LinkPosition* position);
 
-// Adds each link's state and lag: first the pictured ones in their order, then those that a worker saw behind
-// and that only the source could picture. REQUIRES: the status has its workers.
-Task<> add_links(FlowContext& flow, const Picture& picture, const Choice& choice, FlowStatus& status);
+// Adds each link's state and lag: first the snapshot's in their order, then those that a worker saw behind
+// and that the snapshot lacks without the source. REQUIRES: the status has its workers.
+Task<> add_links(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status);
 
 }  // namespace twinlog::mirror

@@ -7,8 +7,8 @@
 namespace twinlog::mirror {
 
 Offset SiteGroups::position(const std::string& group, const TopicPartition& partition) const {
-  const client::GroupPositions* own = find_in(positions, group);
-  const client::GroupPosition* found = own == nullptr ? nullptr : find_in(*own, partition);
+  const client::CommittedOffsets* own = find_in(positions, group);
+  const client::CommittedOffset* found = own == nullptr ? nullptr : find_in(*own, partition);
   return found == nullptr ? Offset{} : found->offset;
 }
 
@@ -23,7 +23,7 @@ Task<SiteGroups> read_groups(client::Cluster& site, NameFilter chosen) {
   groups.live = co_await client::live_groups(site, list);
   const std::vector<std::string> names{list.groups.begin(), list.groups.end()};
   const auto read = [&](std::size_t index) -> Task<> {
-    client::GroupPositions positions = co_await client::fetch_positions(site, names[index]);
+    client::CommittedOffsets positions = co_await client::fetch_committed_offsets(site, names[index]);
     groups.positions[names[index]] = std::move(positions);
   };
   co_await io::for_each_index(names.size(), groups_at_once, read);

@@ -7,7 +7,7 @@
 namespace twinlog::mirror {
 
 struct SiteGroups {
-  std::map<std::string, client::GroupPositions> positions;
+  std::map<std::string, client::CommittedOffsets> positions;
   std::set<std::string> live;  // Those with members.
 
   // Unknown if there is none.

@@ -22,9 +22,9 @@ using TopicTest = std::function<bool(const std::string& source_topic)>;
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen);
 TopicTest data_topics(const FlowSettings& flow, NameFilter chosen);
 
-struct PicturedLink : SurveyedLink {
-  std::optional<Ledger> ledger;   // Only if it is about the topics that are there now.
-  bool has_stale_ledger = false;  // If it is not.
+struct LinkSnapshot : ListedLink {
+  std::optional<LinkProgress> progress;  // Only if it is about the topics that are there now.
+  bool has_stale_progress = false;       // If it is not.
   bool awaits_reset = false;
 
   // Source offsets that are left to copy. REQUIRES: the source was asked.
@@ -32,27 +32,28 @@ struct PicturedLink : SurveyedLink {
   [[nodiscard]] bool is_drained() const;
 };
 
-// A flow's links at one moment. The ledgers were read before the sites were asked.
-struct Picture {
+// A flow's links at one moment. The progress was read before the sites were asked.
+struct FlowSnapshot {
   bool has_source = false;
   std::string source_failure;  // Why not, if it was tried.
   client::TopicLayouts source;
   client::TopicLayouts target;
-  std::vector<PicturedLink> links;  // In the order of their sources.
+  std::vector<LinkSnapshot> links;  // In the order of their sources.
 
   // Null if there is none.
-  [[nodiscard]] const PicturedLink* find(const TopicPartition& source) const;
+  [[nodiscard]] const LinkSnapshot* find(const TopicPartition& source) const;
   [[nodiscard]] std::set<std::string> topics() const;
-  // Throws Setback for a link that a site did not answer for.
-  void require_answers() const;
+  // Throws Setback for a link that a site did not respond for.
+  void require_responses() const;
 };
 
 // Has the links of the source's topics, and those of promoted topics that only the state knows. Without the
 // source it has all that the state knows.
-Task<Picture> take_picture(FlowContext& flow, TopicTest is_chosen, Contact contact = Contact::both_sites);
+Task<FlowSnapshot> take_snapshot(FlowContext& flow, TopicTest is_chosen,
+                                 Contact contact = Contact::both_sites);
 // The same, with the source if that answers.
-Task<Picture> take_best_picture(FlowContext& flow, TopicTest is_chosen);
-// For the pictured links. REQUIRES: `flow` outlives the result.
-Task<OffsetTranslator> translator_for(FlowContext& flow, const Picture& picture);
+Task<FlowSnapshot> take_best_snapshot(FlowContext& flow, TopicTest is_chosen);
+// For the snapshot's links. REQUIRES: `flow` outlives the result.
+Task<OffsetTranslator> translator_for(FlowContext& flow, const FlowSnapshot& snapshot);
 
 }  // namespace twinlog::mirror

@@ -48,7 +48,7 @@ std::string summary_of(const FlowStatus& flow) {
 
 }  // namespace
 
-report::Sheet sheet_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures) {
+report::Report report_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures) {
   report::Table whole{"flows",
                       {"source", "target", "verdict", "state", "workers", "guarantee", "lag_records",
                        "lag_seconds", "last_known_lag", "lag_seen_at", "read_again", "source_answers"}};
@@ -61,7 +61,7 @@ report::Sheet sheet_of(const std::vector<FlowStatus>& flows, const std::vector<s
   report::Table risks{"risks", {"source", "target", "kind", "name", "detail", "cure"}};
   report::Table left_out{"left_out", {"source", "target", "kind", "count", "names"}};
   report::Table drills{"drills", {"source", "target", "name", "started", "seconds", "passed", "failures"}};
-  report::Sheet sheet{.facts = {{"verdict", name(verdict_of(flows, failures))}}};
+  report::Report output{.facts = {{"verdict", name(verdict_of(flows, failures))}}};
   for (const FlowStatus& flow : flows) {
     whole.rows.push_back({flow.source, flow.target, name(flow.verdict()), state_of(flow), flow.workers.size(),
                           flow.guarantee, flow.lag(), flow.lag_time(),
@@ -84,13 +84,13 @@ report::Sheet sheet_of(const std::vector<FlowStatus>& flows, const std::vector<s
       drills.rows.push_back({flow.source, flow.target, drill.name, drill.started, Duration{drill.length_ms},
                              drill.passed, drill.failures});
     }
-    if (!flow.source_failure.empty()) sheet.warnings.push_back(flow.source_failure);
-    sheet.summary += (sheet.summary.empty() ? "" : " ") + summary_of(flow);
+    if (!flow.source_failure.empty()) output.warnings.push_back(flow.source_failure);
+    output.summary += (output.summary.empty() ? "" : " ") + summary_of(flow);
   }
-  sheet.warnings.insert(sheet.warnings.end(), failures.begin(), failures.end());
-  sheet.tables = {std::move(whole), std::move(links),    std::move(groups),
-                  std::move(risks), std::move(left_out), std::move(drills)};
-  return sheet;
+  output.warnings.insert(output.warnings.end(), failures.begin(), failures.end());
+  output.tables = {std::move(whole), std::move(links),    std::move(groups),
+                   std::move(risks), std::move(left_out), std::move(drills)};
+  return output;
 }
 
 }  // namespace twinlog::mirror

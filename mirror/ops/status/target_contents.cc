@@ -9,45 +9,45 @@
 namespace twinlog::mirror {
 namespace {
 
-bool is_live_copy(const FlowContext& flow, const PicturedLink& link) {
-  return link.ledger && link.failure.empty() &&
+bool is_live_copy(const FlowContext& flow, const LinkSnapshot& link) {
+  return link.progress && link.failure.empty() &&
          flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::copied;
 }
 
 // The source offset of the first record that the copy has kept, if the source has earlier ones that were
 // copied.
-std::optional<SourceOffset> first_kept(const PicturedLink& link) {
-  const Ledger& ledger = *link.ledger;
-  if (link.survey.target_start == TargetOffset{0}) return std::nullopt;
-  const auto first = ledger.map.to_target(link.survey.source_start);
-  const bool is_trimmed = ledger.map.first_chunk() > 0 && !ledger.map.entry_at(link.survey.source_start);
-  if (!first || (!is_trimmed && (!first->exact || first->offset >= link.survey.target_start)))
+std::optional<SourceOffset> first_kept(const LinkSnapshot& link) {
+  const LinkProgress& progress = *link.progress;
+  if (link.offsets.target_start == TargetOffset{0}) return std::nullopt;
+  const auto first = progress.map.to_target(link.offsets.source_start);
+  const bool is_trimmed = progress.map.first_chunk() > 0 && !progress.map.entry_at(link.offsets.source_start);
+  if (!first || (!is_trimmed && (!first->exact || first->offset >= link.offsets.target_start)))
     return std::nullopt;
-  return ledger.map.to_source(link.survey.target_start).value_or(ledger.progress.source);
+  return progress.map.to_source(link.offsets.target_start).value_or(progress.position.source);
 }
 
 }  // namespace
 
-Task<> add_writers(FlowContext& flow, const Picture& picture, FlowStatus& status) {
+Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
   std::vector<WriterCheck> checks;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     if (!is_live_copy(flow, link)) continue;
-    const Progress& progress = link.ledger->progress;
+    const LinkPosition& position = link.progress->position;
     // What follows the progress of a link that is behind is most likely its own, and a worker will tell.
-    const bool knows_its_batches = link.lag() == 0 || (progress.settled && !flow.settings.exactly_once);
-    const TargetOffset end = knows_its_batches ? link.survey.target_end : progress.target;
-    if (progress.foreign.count > 0 || end > (progress.checked.known() ? progress.checked : progress.target))
-      checks.push_back({link.ends.source, *link.ledger, link.survey.target_start, end});
+    const bool knows_its_batches = link.lag() == 0 || (position.settled && !flow.settings.exactly_once);
+    const TargetOffset end = knows_its_batches ? link.offsets.target_end : position.target;
+    if (position.foreign.count > 0 || end > (position.checked.known() ? position.checked : position.target))
+      checks.push_back({link.ends.source, *link.progress, link.offsets.target_start, end});
   }
-  co_await check_writers(flow, checks, picture.has_source ? Contact::both_sites : Contact::target_only);
+  co_await check_writers(flow, checks, snapshot.has_source ? Contact::both_sites : Contact::target_only);
   std::vector<std::string> unread;
   for (const WriterCheck& check : checks) {
-    const Progress& progress = check.ledger.progress;
-    const TopicPartition target{progress.target_topic, check.source.partition};
+    const LinkPosition& position = check.progress.position;
+    const TopicPartition target{position.target_topic, check.source.partition};
     if (!check.failure.empty()) unread.push_back(to_string(target));
-    if (progress.foreign.count == 0 || progress.foreign.last < check.start) continue;
+    if (position.foreign.count == 0 || position.foreign.last < check.start) continue;
     status.risks.push_back({"foreign writes", to_string(check.source),
-                            describe(progress.foreign, target, flow.settings),
+                            describe(position.foreign, target, flow.settings),
                             "stop that producer and deny it WRITE; to be rid of its records, " +
                                 recopy_cure(flow.settings, target.topic)});
   }
@@ -57,11 +57,11 @@ Task<> add_writers(FlowContext& flow, const Picture& picture, FlowStatus& status
                           "grant READ on the target's topics"});
 }
 
-Task<> add_dropped_records(FlowContext& flow, const Picture& picture, FlowStatus& status) {
-  std::map<const PicturedLink*, SourceOffset> dropped;
+Task<> add_dropped_records(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
+  std::map<const LinkSnapshot*, SourceOffset> dropped;
   std::set<std::string> source_names;
   std::set<std::string> target_names;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     const std::optional<SourceOffset> kept = is_live_copy(flow, link) ? first_kept(link) : std::nullopt;
     if (!kept) continue;
     dropped[&link] = *kept;
@@ -100,7 +100,7 @@ Task<> add_dropped_records(FlowContext& flow, const Picture& picture, FlowStatus
     const client::ListedOffsets unexpired =
         co_await client::list_offsets(flow.source_admin, partitions, expiry);
     for (const auto& [source, listed] : unexpired) {
-      const PicturedLink* link = picture.find(source);
+      const LinkSnapshot* link = snapshot.find(source);
       const SourceOffset first{listed.get().value};
       if (!first.known() || first >= dropped.at(link)) continue;
       status.risks.push_back(

@@ -7,8 +7,8 @@
 namespace twinlog::mirror {
 
 // Adds the foreign writes, those that no worker has found yet included.
-Task<> add_writers(FlowContext& flow, const Picture& picture, FlowStatus& status);
+Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 // Adds the links whose copies have lost records that the source still keeps. REQUIRES: the source was asked.
-Task<> add_dropped_records(FlowContext& flow, const Picture& picture, FlowStatus& status);
+Task<> add_dropped_records(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 
 }  // namespace twinlog::mirror

@@ -4,27 +4,27 @@
 
 namespace twinlog::mirror {
 
-Task<> add_settings_risks(FlowContext& flow, const Picture& picture, std::vector<Risk>& risks) {
+Task<> add_settings_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks) {
   const TopicPolicy& policy = flow.settings.topics;
   for (const auto& [name, origin] : policy.evidence.origins) {
     if (origin.kind == TopicOrigin::Kind::unknown)
       risks.push_back({"possible loop", name, origin.reason, origin.cure});
   }
   // A copy's settings follow all the topics that feed it, whether or not they are pictured.
-  std::set<std::string> names = picture.topics();
+  std::set<std::string> names = snapshot.topics();
   std::set<std::string> copies;
   for (const std::string& name : names) copies.insert(policy.target_topic(name));
-  for (const auto& [name, layout] : picture.source) names.insert(name);
+  for (const auto& [name, layout] : snapshot.source) names.insert(name);
   std::vector<MirroredTopic> topics;
   for (const std::string& name : names) {
     if (policy.judge(name) != TopicVerdict::copied) continue;
     const std::string copy = policy.target_topic(name);
-    const client::TopicLayout* from = find_in(picture.source, name);
-    const client::TopicLayout* to = find_in(picture.target, copy);
-    if (to != nullptr && copies.contains(copy) && (from != nullptr || !picture.has_source))
+    const client::TopicLayout* from = find_in(snapshot.source, name);
+    const client::TopicLayout* to = find_in(snapshot.target, copy);
+    if (to != nullptr && copies.contains(copy) && (from != nullptr || !snapshot.has_source))
       topics.push_back({name, copy, 0, from != nullptr ? from->id : Uuid{}, to->id});
   }
-  const Contact contact = picture.has_source ? Contact::both_sites : Contact::target_only;
+  const Contact contact = snapshot.has_source ? Contact::both_sites : Contact::target_only;
   const std::vector<Risk> found = co_await read_settings_risks(flow, topics, contact);
   risks.insert(risks.end(), found.begin(), found.end());
 }

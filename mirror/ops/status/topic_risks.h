@@ -7,7 +7,7 @@
 
 namespace twinlog::mirror {
 
-// Adds the risks in the settings of the pictured topics and their copies. The picture may lack the source.
-Task<> add_settings_risks(FlowContext& flow, const Picture& picture, std::vector<Risk>& risks);
+// Adds the risks in the settings of the snapshot's topics and their copies. The snapshot may lack the source.
+Task<> add_settings_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks);
 
 }  // namespace twinlog::mirror

@@ -11,18 +11,19 @@ namespace twinlog::mirror {
 namespace {
 
 struct AwaitedLink {
-  const PicturedLink* link = nullptr;
+  const LinkSnapshot* link = nullptr;
   CopyGoal* goal = nullptr;
-  SourceOffset progress;
+  SourceOffset position;
   Instant moved;
 };
 
-SourceOffset stored_progress(const FlowContext& flow, const PicturedLink& link) {
-  const Ledger* ledger = flow.state().ledger(link.ends.source);
-  Survey now = link.survey;
-  // The copy may have been created since the survey.
-  if (ledger != nullptr && !link.on_target) now.target_topic_id = ledger->progress.target_topic_id;
-  return ledger != nullptr && is_same_pair(ledger->progress, now) ? ledger->progress.source : SourceOffset{};
+SourceOffset stored_progress(const FlowContext& flow, const LinkSnapshot& link) {
+  const LinkProgress* progress = flow.state().progress(link.ends.source);
+  PartitionOffsets now = link.offsets;
+  // The copy may have been created since it was listed.
+  if (progress != nullptr && !link.on_target) now.target_topic_id = progress->position.target_topic_id;
+  return progress != nullptr && is_same_pair(progress->position, now) ? progress->position.source
+                                                                      : SourceOffset{};
 }
 
 std::string standing_obstacle(FlowContext& flow, const TopicPartition& source) {
@@ -30,7 +31,7 @@ std::string standing_obstacle(FlowContext& flow, const TopicPartition& source) {
   if (policy.promotion(source.topic).stage != Promotion::Stage::lifted)
     return "the link is promoted; `twinlog failback` rescues them";
   if (policy.is_paused(source.topic)) return "the link is paused; `twinlog resume` starts it again";
-  const Stall* stall = find_in(flow.state().orders().stalls, source);
+  const Stall* stall = find_in(flow.state().commands().stalls, source);
   if (stall != nullptr && flow.journal().pending_reset(source) == nullptr)
     return "the link is stalled: " + stall->reason;
   return {};
@@ -58,20 +59,20 @@ Task<bool> has_live_workers(FlowContext& flow) {
 
 }  // namespace
 
-Task<CopyGoals> list_goals(FlowContext& flow, const Picture& picture) {
+Task<CopyGoals> list_goals(FlowContext& flow, const FlowSnapshot& snapshot) {
   std::vector<TopicPartition> sources;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     if (link.on_source) sources.push_back(link.ends.source);
   }
   const client::ListedOffsets ends = co_await client::list_offsets(
       flow.source_admin, sources, protocol::latest_timestamp, isolation_of(flow.settings));
   CopyGoals goals;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     CopyGoal& goal = goals[link.ends.source];
     try {
       if (!link.failure.empty()) throw Error("{}", link.failure);
       if (!link.on_source) throw Error("{} has no such partition", flow.settings.source_alias);
-      goal.end = std::min(link.survey.source_end, SourceOffset{ends.at(link.ends.source).get().value});
+      goal.end = std::min(link.offsets.source_end, SourceOffset{ends.at(link.ends.source).get().value});
     } catch (const Error& failure) {
       goal.failure = failure.what();
     }
@@ -79,15 +80,15 @@ Task<CopyGoals> list_goals(FlowContext& flow, const Picture& picture) {
   co_return goals;
 }
 
-Task<bool> await_goals(FlowContext& flow, const Picture& picture, CopyGoals& goals, Duration limit) {
+Task<bool> await_goals(FlowContext& flow, const FlowSnapshot& snapshot, CopyGoals& goals, Duration limit) {
   constexpr Duration pause{200};
   const Instant began = steady_now();
   std::vector<AwaitedLink> awaited;
-  for (const PicturedLink& link : picture.links) {
+  for (const LinkSnapshot& link : snapshot.links) {
     CopyGoal& goal = goals.at(link.ends.source);
-    const SourceOffset progress = stored_progress(flow, link);
-    if (goal.failure.empty() && std::max(progress, link.survey.source_start) < goal.end)
-      awaited.push_back({&link, &goal, progress, began});
+    const SourceOffset position = stored_progress(flow, link);
+    if (goal.failure.empty() && std::max(position, link.offsets.source_start) < goal.end)
+      awaited.push_back({&link, &goal, position, began});
   }
   bool has_waited = false;
   while (!awaited.empty()) {
@@ -95,18 +96,18 @@ Task<bool> await_goals(FlowContext& flow, const Picture& picture, CopyGoals& goa
     const Instant now = steady_now();
     for (AwaitedLink& each : awaited) {
       const TopicPartition& source = each.link->ends.source;
-      const SourceOffset progress = stored_progress(flow, *each.link);
-      if (std::exchange(each.progress, progress) != progress) each.moved = now;
-      std::string& obstacle = each.goal->obstacle;
-      obstacle = standing_obstacle(flow, source);
+      const SourceOffset position = stored_progress(flow, *each.link);
+      if (std::exchange(each.position, position) != position) each.moved = now;
+      std::string& rejected = each.goal->rejected;
+      rejected = standing_obstacle(flow, source);
       const auto silence = std::chrono::floor<Duration>(now - each.moved);
-      if (obstacle.empty())
-        obstacle = silence_obstacle(silence, has_members, !flow.state().holder(slot_of(source)).is_free());
-      if (obstacle.empty() && now - began >= limit)
-        obstacle = "the link is behind; run it again, or with a longer --wait";
+      if (rejected.empty())
+        rejected = silence_obstacle(silence, has_members, !flow.state().holder(slot_of(source)).is_free());
+      if (rejected.empty() && now - began >= limit)
+        rejected = "the link is behind; run it again, or with a longer --wait";
     }
     std::erase_if(awaited, [](const AwaitedLink& each) {
-      return each.progress >= each.goal->end || !each.goal->obstacle.empty();
+      return each.position >= each.goal->end || !each.goal->rejected.empty();
     });
     if (awaited.empty()) break;
     has_waited = true;

@@ -9,13 +9,13 @@ namespace twinlog::mirror {
 struct CopyGoal {
   SourceOffset end;      // After the last record that the link could have copied at that moment.
   std::string failure;   // Set if the source did not say.
-  std::string obstacle;  // Why the link has not got there, if it has not.
+  std::string rejected;  // Why the link has not got there, if it has not.
 };
 
 using CopyGoals = std::map<TopicPartition, CopyGoal>;
 
-Task<CopyGoals> list_goals(FlowContext& flow, const Picture& picture);
-// Returns when each link has reached its goal or has an obstacle, and says whether it had to wait.
-Task<bool> await_goals(FlowContext& flow, const Picture& picture, CopyGoals& goals, Duration limit);
+Task<CopyGoals> list_goals(FlowContext& flow, const FlowSnapshot& snapshot);
+// Returns when each link has reached its goal or cannot, and says whether it had to wait.
+Task<bool> await_goals(FlowContext& flow, const FlowSnapshot& snapshot, CopyGoals& goals, Duration limit);
 
 }  // namespace twinlog::mirror

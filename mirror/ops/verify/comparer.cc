@@ -15,7 +15,7 @@ Comparer::Comparer(const LinkRules& rules, const std::vector<MapEntry>& entries,
                    Suspects& suspects)
     : rules_(&rules),
       suspects_(&suspects),
-      first_copy_(on_wire(entries.empty() ? rules.progress.target : entries.front().run.target)),
+      first_copy_(on_wire(entries.empty() ? rules.position.target : entries.front().run.target)),
       source_walk_(entries),
       target_walk_(entries),
       source_{BatchCursor{std::max(stretch.begin.source, rules.from.source)}, LinkSide::source,

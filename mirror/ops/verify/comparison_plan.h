@@ -9,8 +9,8 @@ namespace twinlog::mirror {
 // All that is known of a link before its records are read.
 struct ComparisonPlan {
   LinkEnds ends;
-  Survey survey;
-  Ledger ledger;
+  PartitionOffsets offsets;
+  LinkProgress progress;
   SharedPartition shared;
   LinkRules rules;
   std::vector<MapEntry> entries;
@@ -25,8 +25,9 @@ struct ComparisonScope {
   Timestamp now;
 };
 
-// Does no I/O. REQUIRES: the flow has read its neighbours and mm2-offsets since the link was surveyed.
-ComparisonPlan plan_comparison(FlowContext& flow, const PicturedLink& link,
+// Does no I/O. REQUIRES: the flow has read its neighbours and mm2-offsets since the link's offsets were
+// listed.
+ComparisonPlan plan_comparison(FlowContext& flow, const LinkSnapshot& link,
                                BothSides<const client::TopicConfigs*> configs, const ComparisonScope& scope);
 
 }  // namespace twinlog::mirror

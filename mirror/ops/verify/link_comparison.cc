@@ -63,8 +63,8 @@ class LinkComparison {
   [[nodiscard]] ReadBatch::Origin origin_of(LinkSide side, const records::BatchHeader& header) const {
     using Origin = ReadBatch::Origin;
     if (side == LinkSide::source) return plan_->shared.is_echo(header) ? Origin::elsewhere : Origin::unknown;
-    if (plan_->shared.is_anothers(header, plan_->ledger)) return Origin::elsewhere;
-    return plan_->ledger.wrote(header) == Authorship::no ? Origin::unknown : Origin::this_link;
+    if (plan_->shared.is_anothers(header, plan_->progress)) return Origin::elsewhere;
+    return plan_->progress.wrote(header) == Authorship::no ? Origin::unknown : Origin::this_link;
   }
 
   Task<std::vector<ReadBatch>> read(LinkSide side, LogReader& reader) {
@@ -228,7 +228,7 @@ class LinkComparison {
       const records::Record* record = reader.next();
       while (record != nullptr && record->offset < range.first) record = reader.next();
       if (record == nullptr) continue;
-      const bool is_repeat = co_await is_in_source(*flow_, plan_->ends, plan_->survey, *record,
+      const bool is_repeat = co_await is_in_source(*flow_, plan_->ends, plan_->offsets, *record,
                                                    each.batch.header().log_append_time);
       if (is_repeat) range.kind = Difference::Kind::repeated;
     }

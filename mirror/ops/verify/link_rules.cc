@@ -18,18 +18,18 @@ void widen(std::optional<Difference>& range, const Difference& more) {
 }  // namespace
 
 bool LinkRules::is_in_a_turn(Offset on_source) const {
-  return std::ranges::any_of(progress.turns, [on_source](const Turn& turn) {
+  return std::ranges::any_of(position.turns, [on_source](const Turn& turn) {
     return on_wire(turn.source) <= on_source && on_source < on_wire(turn.source_end);
   });
 }
 
 bool LinkRules::was_skipped(Offset on_source) const {
-  return std::ranges::count(progress.skipped, SourceOffset{on_source.value}) > 0;
+  return std::ranges::count(position.skipped, SourceOffset{on_source.value}) > 0;
 }
 
 bool LinkRules::follows_the_start(Offset on_target) const {
-  return !progress.producers.empty() && progress.turns.empty() && !progress.adopted_entry.known() &&
-         on_target >= on_wire(std::max(progress.producers.front().first, progress.orphans_end));
+  return !position.producers.empty() && position.turns.empty() && !position.adopted_entry.known() &&
+         on_target >= on_wire(std::max(position.producers.front().first, position.orphans_end));
 }
 
 bool drops_tombstones(const RecordEditor& editor, const std::vector<Transform>& chain) {

@@ -10,8 +10,8 @@ namespace twinlog::mirror {
 
 struct LinkRules {
   RecordEditor editor;
-  Progress progress;
-  // As surveyed.
+  LinkPosition position;
+  // As listed.
   BothSides<Offset> log_start{Offset{0}, Offset{0}};
   BothSides<Offset> log_end{Offset{0}, Offset{0}};
   BothSides<Offset> from{Offset{0}, Offset{0}};  // Where the comparison begins.

@@ -8,11 +8,11 @@ constexpr std::int64_t longest_run_of_syncs = 16;
 
 }  // namespace
 
-std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const Progress& progress,
+std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const LinkPosition& position,
                                   bool starts_at_latest) {
   using Offsets = BothSides<Offset>;
   const auto start_of = [&](std::size_t index) -> Offsets {
-    if (index >= entries.size()) return {on_wire(progress.source), on_wire(progress.target)};
+    if (index >= entries.size()) return {on_wire(position.source), on_wire(position.target)};
     return {on_wire(entries[index].run.source), on_wire(entries[index].run.target)};
   };
   const auto is_short = [&](std::size_t index) {
@@ -25,7 +25,7 @@ std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const Pr
     if (!hole_after) continue;
     const Offsets hole{on_wire(run.source_end()), on_wire(run.target_end())};
     stretches.push_back({Stretch::Kind::mapped, begin, hole});
-    const bool is_left_out = starts_at_latest && !progress.adopted_entry.known() &&
+    const bool is_left_out = starts_at_latest && !position.adopted_entry.known() &&
                              hole.source == Offset{0} &&
                              (index == entries.size() || !entries[index].hole_after);
     // A repeat can lie on either side of a sync, so syncs do not divide a hole.

@@ -26,7 +26,7 @@ struct Stretch {
 };
 
 // All that lies before the progress, in order. `starts_at_latest` is what auto.offset.reset says.
-std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const Progress& progress,
+std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const LinkPosition& position,
                                   bool starts_at_latest);
 
 }  // namespace twinlog::mirror

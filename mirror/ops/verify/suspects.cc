@@ -10,7 +10,7 @@ bool Suspects::add_original(const Suspect& suspect) {
   ++added_;
   // The cleaner removes a tombstone in the end, and with an application's tombstone the whole key.
   const bool has_new_writes =
-      rules_->is_promoted && rules_->log_end.target > on_wire(rules_->progress.target);
+      rules_->is_promoted && rules_->log_end.target > on_wire(rules_->position.target);
   if (!suspect.print.is_tombstone && !has_new_writes) add_by_key(LinkSide::source, suspect);
   return true;
 }

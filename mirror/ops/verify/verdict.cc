@@ -15,7 +15,7 @@ Verdict verdict_on(const VerifyReport& verified) {
   return is_unfinished ? Verdict::unfinished : Verdict::identical;
 }
 
-report::Sheet sheet_of(const VerifyReport& verified) {
+report::Report report_of(const VerifyReport& verified) {
   using report::count_of;
   report::Table counts{"links",
                        {"source", "target", "topic", "partition", "identical", "unopened", "different",

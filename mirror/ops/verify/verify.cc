@@ -36,20 +36,20 @@ class FlowVerifier {
   }
 
   Task<VerifyReport> run(TopicTest is_chosen) {
-    picture_ = co_await take_picture(*flow_, is_chosen);
-    goals_ = co_await list_goals(*flow_, picture_);
-    const bool has_waited = co_await await_goals(*flow_, picture_, goals_, request_.wait);
-    if (has_waited) picture_ = co_await take_picture(*flow_, is_chosen);
-    std::erase_if(picture_.links,
-                  [this](const PicturedLink& link) { return !goals_.contains(link.ends.source); });
+    snapshot_ = co_await take_snapshot(*flow_, is_chosen);
+    goals_ = co_await list_goals(*flow_, snapshot_);
+    const bool has_waited = co_await await_goals(*flow_, snapshot_, goals_, request_.wait);
+    if (has_waited) snapshot_ = co_await take_snapshot(*flow_, is_chosen);
+    std::erase_if(snapshot_.links,
+                  [this](const LinkSnapshot& link) { return !goals_.contains(link.ends.source); });
     co_await read_context();
 
-    for (const PicturedLink& link : picture_.links)
+    for (const LinkSnapshot& link : snapshot_.links)
       report_.links.push_back({flow_->settings.source_alias, flow_->settings.target_alias, link.ends.source});
     const auto step = [this](std::size_t index) {
-      return verify_link(picture_.links[index], report_.links[index]);
+      return verify_link(snapshot_.links[index], report_.links[index]);
     };
-    co_await io::for_each_index(picture_.links.size(), links_at_once, step);
+    co_await io::for_each_index(snapshot_.links.size(), links_at_once, step);
     warn_of_unread_flows();
     co_await store_results();
     co_return std::move(report_);
@@ -59,7 +59,7 @@ class FlowVerifier {
   Task<> read_context() {
     std::set<std::string> sources;
     std::set<std::string> targets;
-    for (const PicturedLink& link : picture_.links) {
+    for (const LinkSnapshot& link : snapshot_.links) {
       sources.insert(link.ends.source.topic);
       if (link.on_target) targets.insert(link.ends.target.topic);
     }
@@ -70,7 +70,7 @@ class FlowVerifier {
     co_await flow_->neighbours.read_source();
     co_await flow_->neighbours.read_target();
     try {
-      co_await flow_->mm2_positions.read();
+      co_await flow_->mm2_offsets.read();
     } catch (const client::Refusal& refusal) {
       if (client::is_passing(refusal)) throw;
       warn(fmt::format("{}; what MirrorMaker 2 has repeated since Twinlog last ran counts as extra",
@@ -78,17 +78,17 @@ class FlowVerifier {
     }
   }
 
-  Task<> verify_link(const PicturedLink& link, VerifiedLink& result) {
+  Task<> verify_link(const LinkSnapshot& link, VerifiedLink& result) {
     try {
       const CopyGoal& goal = goals_.at(link.ends.source);
       if (!goal.failure.empty() || !link.failure.empty())
         throw Error("{}", link.failure.empty() ? goal.failure : link.failure);
       result.lag = link.lag();
-      if (link.has_stale_ledger && result.lag > 0) {
-        result.tally.report({Difference::Kind::missing, LinkSide::source, on_wire(link.survey.source_start),
-                             on_wire(link.survey.source_end) - 1, std::exchange(result.lag, 0),
+      if (link.has_stale_progress && result.lag > 0) {
+        result.tally.report({Difference::Kind::missing, LinkSide::source, on_wire(link.offsets.source_start),
+                             on_wire(link.offsets.source_end) - 1, std::exchange(result.lag, 0),
                              "a topic is not the one that was copied"});
-      } else if (!link.has_stale_ledger) {
+      } else if (!link.has_stale_progress) {
         co_await compare(link, goal, result);
       }
     } catch (const Error& failure) {
@@ -97,7 +97,7 @@ class FlowVerifier {
     ++finished_;
   }
 
-  Task<ComparisonPlan> plan_for(const PicturedLink& link, SourceOffset goal) {
+  Task<ComparisonPlan> plan_for(const LinkSnapshot& link, SourceOffset goal) {
     ComparisonScope scope{.goal = goal, .now = wall_now()};
     if (request_.since) {
       scope.since.source = co_await client::list_offset(flow_->source, link.ends.source, *request_.since);
@@ -111,7 +111,7 @@ class FlowVerifier {
     co_return plan_comparison(*flow_, link, {source, target}, scope);
   }
 
-  Task<> compare(const PicturedLink& link, const CopyGoal& goal, VerifiedLink& result) {
+  Task<> compare(const LinkSnapshot& link, const CopyGoal& goal, VerifiedLink& result) {
     const ComparisonPlan plan = co_await plan_for(link, goal.end);
     LinkFindings found;
     try {
@@ -123,11 +123,11 @@ class FlowVerifier {
     if (!result.failure.empty()) co_return;
     const SourceOffset next = found.first_uncopied.known()
                                   ? found.first_uncopied
-                                  : std::max({goal.end, found.copied_end, plan.ledger.progress.source});
-    result.lag = std::max<std::int64_t>(link.survey.source_end - next, 0);
+                                  : std::max({goal.end, found.copied_end, plan.progress.position.source});
+    result.lag = std::max<std::int64_t>(link.offsets.source_end - next, 0);
     if (!found.first_uncopied.known()) co_return;
     result.failure = fmt::format("the records from offset {} on are not copied: {}", next.value,
-                                 goal.obstacle.empty() ? "the link went back; run it again" : goal.obstacle);
+                                 goal.rejected.empty() ? "the link went back; run it again" : goal.rejected);
   }
 
   void warn(const std::string& text) { report_.warnings.push_back(flow_->settings.name() + ": " + text); }
@@ -144,34 +144,34 @@ class FlowVerifier {
   }
 
   // A run that has not compared all of a link cannot clear an earlier difference, or lessen it.
-  [[nodiscard]] std::optional<Verification> result_to_store(const PicturedLink& link,
+  [[nodiscard]] std::optional<Verification> result_to_store(const LinkSnapshot& link,
                                                             const VerifiedLink& result) const {
     const bool is_whole = !request_.since && result.failure.empty() && result.tally.unchecked == 0;
     const Verification* earlier = find_in(flow_->state().reports().verifications, link.ends.source);
     const bool is_no_news =
         result.tally.different == 0 || (earlier != nullptr && earlier->different >= result.tally.different &&
-                                        earlier->source_topic_id == link.survey.source_topic_id &&
-                                        earlier->target_topic_id == link.survey.target_topic_id);
+                                        earlier->source_topic_id == link.offsets.source_topic_id &&
+                                        earlier->target_topic_id == link.offsets.target_topic_id);
     if (!is_whole && is_no_news) return std::nullopt;
     // Without a link there may be no state topic, and looking must not create one.
-    if (!link.ledger && !link.has_stale_ledger) return std::nullopt;
+    if (!link.progress && !link.has_stale_progress) return std::nullopt;
     return Verification{.time = wall_now(),
                         .different = result.tally.different,
                         .compared_to = is_whole ? goals_.at(link.ends.source).end : SourceOffset{},
-                        .source_topic_id = link.survey.source_topic_id,
-                        .target_topic_id = link.survey.target_topic_id};
+                        .source_topic_id = link.offsets.source_topic_id,
+                        .target_topic_id = link.offsets.target_topic_id};
   }
 
   Task<> store_results() {
     bool has_any = false;
-    for (std::size_t index = 0; index < picture_.links.size(); ++index) {
-      const PicturedLink& link = picture_.links[index];
+    for (std::size_t index = 0; index < snapshot_.links.size(); ++index) {
+      const LinkSnapshot& link = snapshot_.links[index];
       const std::optional<Verification> result = result_to_store(link, report_.links[index]);
-      if (result) flow_->journal().note(order::verification(link.ends.source, result));
+      if (result) flow_->journal().note(state_record::verification(link.ends.source, result));
       has_any = has_any || result.has_value();
     }
     try {
-      if (has_any) co_await store_orders(*flow_);
+      if (has_any) co_await store_commands(*flow_);
     } catch (const Error& failure) {
       warn(fmt::format("the result is not stored, so `twinlog status` will not show it: {}", failure.what()));
     }
@@ -182,12 +182,12 @@ class FlowVerifier {
     if (steady_now() - reported_ <= report_interval) return;
     reported_ = steady_now();
     log::info("{}: verified {} of {} links, and read {} MB", flow_->settings.name(), finished_,
-              picture_.links.size(), bytes_read_ / 1'000'000);
+              snapshot_.links.size(), bytes_read_ / 1'000'000);
   }
 
   FlowContext* flow_;
   VerifyRequest request_;
-  Picture picture_;
+  FlowSnapshot snapshot_;
   CopyGoals goals_;
   BothSides<Configs> configs_;
   ReadPace pace_;

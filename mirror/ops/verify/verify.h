@@ -34,6 +34,6 @@ Task<VerifyReport> verify(ChosenFlows& chosen, const Choice& choice, VerifyReque
 // The exit status of `twinlog verify`.
 enum class Verdict : std::uint8_t { identical = 0, different = 1, unfinished = 2 };
 Verdict verdict_on(const VerifyReport& verified);
-report::Sheet sheet_of(const VerifyReport& verified);
+report::Report report_of(const VerifyReport& verified);
 
 }  // namespace twinlog::mirror

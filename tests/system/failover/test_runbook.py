@@ -55,7 +55,7 @@ def test_every_command_of_the_runbook_works(engines, stack, tmp_path):
     b.commit("billing", "orders", 12)
     a.start()
     follow("A is back")
-    wait_until(lambda: a.end_offset("orders") == 15, "the way home")
+    wait_until(lambda: a.end_offset("orders") == 15, "the reverse flow")
     follow("Failing back")
     assert (a.records("orders"), a.committed("billing", "orders")) == (first + gained, 12)
     assert not any(sections.values())

@@ -44,8 +44,8 @@ Task<> change(client::Cluster& cluster, const Acls& acls, std::vector<Item> Requ
 }
 
 Answer report_of(std::string_view verb, const Acls& acls) {
-  return {.sheet = {.tables = {table_of("acls", acls)},
-                    .summary = fmt::format("{} {}.", verb, report::count_of(std::ssize(acls), "ACL"))}};
+  return {.output = {.tables = {table_of("acls", acls)},
+                     .summary = fmt::format("{} {}.", verb, report::count_of(std::ssize(acls), "ACL"))}};
 }
 
 }  // namespace

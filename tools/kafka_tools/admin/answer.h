@@ -10,7 +10,7 @@ namespace twinlog::mirror::admin {
 
 // What a tool has to say.
 struct Answer {
-  report::Sheet sheet;
+  report::Report output;
   std::optional<std::string> plain;   // Shown in place of the tables, where scripts read Kafka's own format.
   std::vector<std::string> failures;  // Of single topics or groups. Any makes the exit status 1.
 };
@@ -23,7 +23,7 @@ inline Answer list_of(const std::string& noun, const std::vector<std::string>& n
     table.rows.push_back({name});
     lines += report::Cell{name}.text() + '\n';
   }
-  return {.sheet = {.tables = {std::move(table)}}, .plain = std::move(lines)};
+  return {.output = {.tables = {std::move(table)}}, .plain = std::move(lines)};
 }
 
 }  // namespace twinlog::mirror::admin

@@ -28,7 +28,7 @@ template <class T>
 Task<T> until_answered(std::function<Task<T>()> step) {
   std::optional<T> result;
   const Job job = [&] { return as_job(keep(result, step())); };
-  co_await with_patience(job);
+  co_await with_retries(job);
   co_return std::move(*result);
 }
 
@@ -37,7 +37,7 @@ template <class T, class... Parameters, class... Arguments>
 Task<T> patiently(Task<T> (*step)(client::Cluster&, Parameters...), client::Cluster& cluster,
                   const Arguments&... arguments) {
   if constexpr (std::is_void_v<T>) {
-    return with_patience([step, &cluster, &arguments...] { return as_job(step(cluster, arguments...)); });
+    return with_retries([step, &cluster, &arguments...] { return as_job(step(cluster, arguments...)); });
   } else {
     return until_answered<T>([step, &cluster, &arguments...] { return step(cluster, arguments...); });
   }

@@ -96,7 +96,7 @@ void add_rows(protocol::DescribeConfigsResponse::Result result, bool all, Answer
   std::ranges::sort(result.configs, {}, &protocol::DescribeConfigsResponse::Config::name);
   for (const auto& config : result.configs) {
     if (!all && config.config_source != own) continue;
-    answer.sheet.tables.front().rows.push_back(
+    answer.output.tables.front().rows.push_back(
         {name.empty() ? "<default>" : name, config.name,
          config.is_sensitive ? report::Cell{} : report::Cell{config.value}, config.is_sensitive,
          text_of(config.config_source)});
@@ -116,7 +116,7 @@ ConfigResourceType parse_entity_type(std::string_view text) {
 Task<Answer> describe_entities(client::Cluster& cluster, const Entity& entity, bool all) {
   const std::size_t per_request = is_of_one_broker(entity.type) ? 1 : 500;
   Answer answer;
-  answer.sheet.tables.push_back({"configs", {"entity", "key", "value", "sensitive", "source"}});
+  answer.output.tables.push_back({"configs", {"entity", "key", "value", "sensitive", "source"}});
   const std::vector<std::string> names = co_await names_of(cluster, entity);
   for (std::size_t first = 0; first < names.size(); first += per_request) {
     protocol::DescribeConfigsRequest request;
@@ -130,8 +130,8 @@ Task<Answer> describe_entities(client::Cluster& cluster, const Entity& entity, b
       add_rows(std::move(result), all, answer);
     }
   }
-  if (!all && answer.sheet.tables.front().rows.empty() && answer.failures.empty())
-    answer.sheet.summary = "Nothing is set here; --all shows the defaults too.";
+  if (!all && answer.output.tables.front().rows.empty() && answer.failures.empty())
+    answer.output.summary = "Nothing is set here; --all shows the defaults too.";
   co_return answer;
 }
 
@@ -149,7 +149,7 @@ Task<Answer> alter_entity(client::Cluster& cluster, const Entity& entity,
   const auto& result = response.responses.at(0);
   require({result.error_code, result.error_message}, "change the settings of " + title);
   Answer answer;
-  answer.sheet.summary = fmt::format("Completed updating config for {}.", title);
+  answer.output.summary = fmt::format("Completed updating config for {}.", title);
   co_return answer;
 }
 

@@ -51,7 +51,7 @@ const std::map<TopicPartition, Offset>& lines_for(const OffsetPlan& plan, const 
 }
 
 Task<Moves> plan_moves(client::Cluster& cluster, const std::string& group, const Reset& reset) {
-  const client::GroupPositions positions = co_await client::fetch_positions(cluster, group);
+  const client::CommittedOffsets positions = co_await client::fetch_committed_offsets(cluster, group);
   PartitionChoice choice = reset.partitions.empty() ? choice_of(positions) : reset.partitions;
   if (reset.plan) choice = choice_of(lines_for(*reset.plan, group));
   const std::vector<TopicPartition> partitions = co_await expand(cluster, choice);
@@ -79,9 +79,9 @@ Task<Moves> plan_moves(client::Cluster& cluster, const std::string& group, const
 }
 
 Task<> commit(client::Cluster& cluster, const std::string& group, const Moves& moves) {
-  client::GroupPositions positions;
+  client::CommittedOffsets positions;
   for (const auto& [partition, move] : moves) positions[partition] = {move.to};
-  const auto refused = co_await client::commit_positions(cluster, group, positions);
+  const auto refused = co_await client::commit_offsets(cluster, group, positions);
   for (const auto& [partition, error] : refused)
     require({error}, fmt::format("move group {} on {}", group, to_string(partition)));
 }
@@ -107,11 +107,11 @@ Task<Answer> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, 
 
   const std::string count = report::count_of(std::ssize(table.rows), "position");
   if (!table.rows.empty() || answer.failures.empty()) {
-    answer.sheet.summary = reset.executes ? fmt::format("Set {}.", count)
-                                          : fmt::format("Dry run: add --execute to set {}.", count);
+    answer.output.summary = reset.executes ? fmt::format("Set {}.", count)
+                                           : fmt::format("Dry run: add --execute to set {}.", count);
   }
-  answer.sheet.facts.emplace_back("executed", reset.executes);
-  answer.sheet.tables.push_back(std::move(table));
+  answer.output.facts.emplace_back("executed", reset.executes);
+  answer.output.tables.push_back(std::move(table));
   if (reset.exports) answer.plain = to_csv(made, groups.size() != 1);
   co_return answer;
 }
@@ -125,7 +125,7 @@ Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
   const std::function<Task<>(const std::string&)> step = [&](const std::string& group) -> Task<> {
     const auto described = co_await patiently(client::describe_group, cluster, group);
     if (!described) throw no_such_group(cluster, group);
-    const auto refused = co_await patiently(client::delete_positions, cluster, group, partitions);
+    const auto refused = co_await patiently(client::delete_offsets, cluster, group, partitions);
     for (const TopicPartition& each : partitions) {
       if (refused.contains(each)) {
         const std::string what = fmt::format("delete the offset of group {} on {}", group, to_string(each));
@@ -136,7 +136,7 @@ Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
     }
   };
   co_await for_each_group(cluster, groups, answer, step);
-  answer.sheet.tables.push_back(std::move(table));
+  answer.output.tables.push_back(std::move(table));
   co_return answer;
 }
 

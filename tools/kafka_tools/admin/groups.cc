@@ -53,8 +53,9 @@ report::Table table_for(GroupView view) {
 }
 
 Task<> add_offsets(client::Cluster& cluster, const std::string& group, const GroupDescription& described,
-                   report::Sheet& sheet) {
-  const client::GroupPositions positions = co_await patiently(client::fetch_positions, cluster, group);
+                   report::Report& output) {
+  const client::CommittedOffsets positions =
+      co_await patiently(client::fetch_committed_offsets, cluster, group);
   std::map<TopicPartition, const GroupMember*> readers;
   for (const auto& [partition, position] : positions) readers[partition] = nullptr;
   for (const GroupMember& member : described.members) {
@@ -73,11 +74,11 @@ Task<> add_offsets(client::Cluster& cluster, const std::string& group, const Gro
     report::Row row{group, partition.topic, partition.partition, at, end};
     row.push_back(at.known() && end.known() ? report::Cell{end - at} : report::Cell{});
     if (reader != nullptr) row.insert(row.end(), {reader->id, reader->host, reader->client_id});
-    row.resize(sheet.tables.front().columns.size());
-    sheet.tables.front().rows.push_back(std::move(row));
+    row.resize(output.tables.front().columns.size());
+    output.tables.front().rows.push_back(std::move(row));
   }
   if (!unknown.empty())
-    sheet.warnings.push_back(fmt::format("no leader tells the end of {}", report::some_of(unknown)));
+    output.warnings.push_back(fmt::format("no leader tells the end of {}", report::some_of(unknown)));
 }
 
 }  // namespace
@@ -131,18 +132,18 @@ Task<Answer> list_groups(client::Cluster& cluster, const std::optional<std::vect
     if (wanted.empty() || wanted.contains(lower_case(state))) table.rows.push_back({group, state});
   }
   Answer answer;
-  answer.sheet.tables.push_back(std::move(table));
+  answer.output.tables.push_back(std::move(table));
   co_return answer;
 }
 
 Task<Answer> describe_groups(client::Cluster& cluster, const GroupChoice& groups, GroupView view) {
   Answer answer;
-  std::vector<report::Row>& rows = answer.sheet.tables.emplace_back(table_for(view)).rows;
+  std::vector<report::Row>& rows = answer.output.tables.emplace_back(table_for(view)).rows;
   const std::function<Task<>(const std::string&)> describe = [&](const std::string& group) -> Task<> {
     const std::optional<GroupDescription> found = co_await patiently(client::describe_group, cluster, group);
     if (!found) throw no_such_group(cluster, group);
     if (view == GroupView::offsets) {
-      co_await add_offsets(cluster, group, *found, answer.sheet);
+      co_await add_offsets(cluster, group, *found, answer.output);
     } else if (view == GroupView::state) {
       rows.push_back(
           {group, found->coordinator, found->protocol, found->assignor, found->state, found->members.size()});
@@ -155,7 +156,7 @@ Task<Answer> describe_groups(client::Cluster& cluster, const GroupChoice& groups
   };
   co_await for_each_group(cluster, groups, answer, describe);
   if (rows.empty() && answer.failures.empty())
-    answer.sheet.summary = fmt::format("No {}.", answer.sheet.tables.front().name);
+    answer.output.summary = fmt::format("No {}.", answer.output.tables.front().name);
   co_return answer;
 }
 
@@ -169,7 +170,7 @@ Task<Answer> remove_groups(client::Cluster& cluster, const GroupChoice& groups) 
     deleted.push_back(group);
   };
   co_await for_each_group(cluster, groups, answer, remove);
-  answer.sheet = list_of("group", deleted).sheet;
+  answer.output = list_of("group", deleted).output;
   answer.plain = "";
   for (const std::string& group : deleted)
     *answer.plain += fmt::format("Deleted group {}.\n", report::Cell{group}.text());

@@ -33,7 +33,7 @@ Task<Answer> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, 
 Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
                             const PartitionChoice& choice);
 
-// Runs `step` for one group after another, and adds what it throws to the answer's failures.
+// Runs `step` for one group after another, and adds what it throws to the response's failures.
 Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, Answer& answer,
                       const std::function<Task<>(const std::string&)>& step);
 // Throws Error if the group has members. False if it does not exist.

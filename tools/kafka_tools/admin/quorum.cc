@@ -100,7 +100,7 @@ Task<> describe(const QuorumSite& site, QuorumView view, Answer& answer) {
   report::Table status{"quorum", {"cluster_id", "leader", "epoch", "position", "voters", "observers"}};
   status.rows.push_back({contact.cluster_id, log.leader_id, log.leader_epoch, log.high_watermark,
                          ids_of(log.current_voters), ids_of(log.observers)});
-  answer.sheet.tables.push_back(view == QuorumView::status ? status : replication_of(quorum));
+  answer.output.tables.push_back(view == QuorumView::status ? status : replication_of(quorum));
 }
 
 Task<> remove(const QuorumSite& site, BrokerId id) {

@@ -159,7 +159,7 @@ Task<Answer> generate_reassignment(Cluster& cluster, const Reassignment& wanted)
   const Layout layout = co_await find_layout(cluster, wanted);
   const ReplicaPlan plan = plan_for(wanted, layout);
   Answer answer;
-  answer.sheet.tables.push_back(table_of(layout, plan));
+  answer.output.tables.push_back(table_of(layout, plan));
   answer.plain = fmt::format(
       "Current partition replica assignment\n{}\n\nProposed partition reassignment configuration\n{}\n",
       to_json(layout.before), to_json(plan));
@@ -188,14 +188,14 @@ Task<Answer> execute_reassignment(Cluster& cluster, const Reassignment& wanted) 
   Answer answer;
   std::int64_t started = 0;
   if (!changes.empty()) started = co_await alter(cluster, changes, answer);
-  answer.sheet.tables.push_back(table_of(layout, plan));
-  answer.sheet.summary = fmt::format(
+  answer.output.tables.push_back(table_of(layout, plan));
+  answer.output.summary = fmt::format(
       "Started reassigning {}.{}", report::count_of(started, "partition"),
       wanted.throttle ? " The throttle is set. Run --verify until all is complete, which removes it." : "");
   answer.plain = fmt::format(
       "Current partition replica assignment\n\n{}\n\nTo go back, give that as "
       "--reassignment-json-file.\n{}\n",
-      to_json(layout.before), answer.sheet.summary);
+      to_json(layout.before), answer.output.summary);
   co_return answer;
 }
 
@@ -216,7 +216,7 @@ Task<Answer> verify_reassignment(Cluster& cluster, const Reassignment& wanted) {
                                             to_string(wanted.plan.at(name))));
     }
   }
-  answer.sheet.tables.push_back(std::move(table));
+  answer.output.tables.push_back(std::move(table));
   if (!layout.moves.empty() || wanted.keeps_throttles) co_return answer;
   co_await clear_throttles(cluster, layout);
   *answer.plain += "Any throttles have been removed.\n";
@@ -234,7 +234,7 @@ Task<Answer> cancel_reassignment(Cluster& cluster, const Reassignment& wanted) {
   if (!cancellations.empty()) cancelled = co_await alter(cluster, cancellations, answer);
   if (cancelled == std::ssize(layout.moves) && !wanted.keeps_throttles)
     co_await clear_throttles(cluster, layout);
-  answer.sheet.summary =
+  answer.output.summary =
       fmt::format("Cancelled the reassignment of {}.", report::count_of(cancelled, "partition"));
   co_return answer;
 }
@@ -247,8 +247,8 @@ Task<Answer> list_reassignments(Cluster& cluster) {
                           to_string(move.adding_replicas), to_string(move.removing_replicas)});
   }
   Answer answer;
-  answer.sheet.tables.push_back(std::move(table));
-  if (moves.empty()) answer.sheet.summary = "No partition is being reassigned.";
+  answer.output.tables.push_back(std::move(table));
+  if (moves.empty()) answer.output.summary = "No partition is being reassigned.";
   co_return answer;
 }
 

@@ -76,7 +76,7 @@ Task<> conclude(client::Cluster& cluster, const client::Outcomes& outcomes, std:
           failure_of(outcome, (deletes ? "delete topic " : "add partitions to ") + topic));
     }
   }
-  answer.sheet.tables.push_back(std::move(table));
+  answer.output.tables.push_back(std::move(table));
   answer.plain = "";
   if (done.empty()) co_return;
   co_await await_topic(cluster, done.back(), partitions, Creation::never);
@@ -118,7 +118,7 @@ Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, 
   for (const TopicFacts& topic : found.topics) {
     const auto& [outcome, configs] = described.at(*topic.name);
     if (!outcome.ok())
-      answer.sheet.warnings.push_back(failure_of(outcome, "read the settings of " + *topic.name));
+      answer.output.warnings.push_back(failure_of(outcome, "read the settings of " + *topic.name));
     const std::string overrides = overrides_of(configs);
     if (filter.with_overrides && overrides.empty()) continue;
     const std::size_t replicas = topic.partitions.empty() ? 0 : topic.partitions.front().replica_nodes.size();
@@ -132,7 +132,7 @@ Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, 
                                  text_of(each.replica_nodes), text_of(each.isr_nodes)});
     }
   }
-  answer.sheet.tables = {std::move(topics), std::move(partitions)};
+  answer.output.tables = {std::move(topics), std::move(partitions)};
   co_return answer;
 }
 
@@ -155,8 +155,8 @@ Task<Answer> create_topic(client::Cluster& cluster, std::string topic, const Top
     co_await await_topic(cluster, topic, partitions, Creation::never);
   }
   Answer answer;
-  answer.sheet.facts = {{"topic", topic}, {"created", !existed}};
-  answer.sheet.summary =
+  answer.output.facts = {{"topic", topic}, {"created", !existed}};
+  answer.output.summary =
       existed ? fmt::format("Topic {} exists already.", topic) : fmt::format("Created topic {}.", topic);
   co_return answer;
 }

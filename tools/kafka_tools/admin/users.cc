@@ -67,8 +67,8 @@ Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::s
       table.rows.push_back({result.user, mechanism ? name(*mechanism) : "unknown", credential.iterations});
     }
   }
-  if (response.results.empty()) answer.sheet.summary = "No user has a stored SCRAM credential.";
-  answer.sheet.tables.push_back(std::move(table));
+  if (response.results.empty()) answer.output.summary = "No user has a stored SCRAM credential.";
+  answer.output.tables.push_back(std::move(table));
   co_return answer;
 }
 
@@ -84,7 +84,7 @@ Task<Answer> alter_user(client::Cluster& cluster, const std::string& user,
             fmt::format("change the {} credential of user {}", name(change.mechanism), user));
   }
   Answer answer;
-  answer.sheet.summary = fmt::format("Completed updating config for user {}.", user);
+  answer.output.summary = fmt::format("Completed updating config for user {}.", user);
   co_return answer;
 }
 

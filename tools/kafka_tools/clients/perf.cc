@@ -40,7 +40,7 @@ std::string sent_line(const Tally& tally, Instant now) {
 
 std::string read_line(const Tally& tally, Instant now) { return tally.rates("read", now); }
 
-report::Sheet sheet_of(const Tally& tally, Instant end) {
+report::Report report_of(const Tally& tally, Instant end) {
   return {.facts = {{"records", tally.records},
                     {"bytes", tally.bytes},
                     {"seconds", std::chrono::duration<double>{end - tally.since}.count()},
@@ -49,16 +49,16 @@ report::Sheet sheet_of(const Tally& tally, Instant end) {
 }
 
 // Statistics come on a timer, and the first to arrive may have been taken before the run ended.
-void add_metrics(rdkafka::Handle& handle, const std::function<void()>& poll, report::Sheet& sheet) {
+void add_metrics(rdkafka::Handle& handle, const std::function<void()>& poll, report::Report& output) {
   constexpr Duration patience{5'000};
   const Instant deadline = steady_now() + patience;
   for (int fresh = -1; steady_now() < deadline; poll()) {
     const std::string statistics = handle.take_statistics();
     if (statistics.empty() || ++fresh < 2) continue;
-    sheet.tables.push_back(metrics_of(statistics));
+    output.tables.push_back(metrics_of(statistics));
     return;
   }
-  sheet.warnings.emplace_back("the client gave no metrics");
+  output.warnings.emplace_back("the client gave no metrics");
 }
 
 }  // namespace
@@ -88,21 +88,21 @@ admin::Answer measure_writing(const client::SiteSettings& site, const Trial& tri
 
   const Instant end = steady_now();
   const Latencies& latencies = tallies.whole.latencies;
-  admin::Answer answer{.sheet = sheet_of(tallies.whole, end)};
-  report::Sheet& sheet = answer.sheet;
-  sheet.summary = sent_line(tallies.whole, end);
-  sheet.facts.emplace_back("latency_avg_ms", latencies.mean_ms());
-  sheet.facts.emplace_back("latency_max_ms", latencies.max_ms());
+  admin::Answer answer{.output = report_of(tallies.whole, end)};
+  report::Report& output = answer.output;
+  output.summary = sent_line(tallies.whole, end);
+  output.facts.emplace_back("latency_avg_ms", latencies.mean_ms());
+  output.facts.emplace_back("latency_max_ms", latencies.max_ms());
   for (const std::int64_t thousandths : {500, 950, 990, 999}) {
     const std::int64_t latency = latencies.percentile_ms(thousandths);
-    sheet.summary += fmt::format(", {} ms {:g}th", latency, static_cast<double>(thousandths) / 10);
-    sheet.facts.emplace_back(
+    output.summary += fmt::format(", {} ms {:g}th", latency, static_cast<double>(thousandths) / 10);
+    output.facts.emplace_back(
         fmt::format("latency_p{}_ms", thousandths % 10 == 0 ? thousandths / 10 : thousandths), latency);
   }
-  sheet.summary += '.';
+  output.summary += '.';
   if (const auto& failure = writer.failure())
     answer.failures.push_back(fmt::format("record {} is not written: {}", failure->number, failure->cause));
-  if (trial.wants_metrics) add_metrics(writer.handle(), [&] { writer.poll(step); }, sheet);
+  if (trial.wants_metrics) add_metrics(writer.handle(), [&] { writer.poll(step); }, output);
   return answer;
 }
 
@@ -129,16 +129,16 @@ admin::Answer measure_reading(const client::SiteSettings& site, const Trial& tri
   }
   reader.commit();
 
-  admin::Answer answer{.sheet = sheet_of(tallies.whole, last_heard)};
+  admin::Answer answer{.output = report_of(tallies.whole, last_heard)};
   const std::int64_t wait_ms = std::chrono::floor<Duration>(tallies.whole.since - start).count();
-  answer.sheet.facts.emplace_back("first_record_ms", wait_ms);
-  answer.sheet.summary =
+  answer.output.facts.emplace_back("first_record_ms", wait_ms);
+  answer.output.summary =
       fmt::format("{}, {} ms to the first.", read_line(tallies.whole, last_heard), wait_ms);
   if (tallies.whole.records < trial.records && !is_interrupted()) {
     answer.failures.push_back(fmt::format("only {} of {} records came; write more, or raise --timeout",
                                           tallies.whole.records, trial.records));
   }
-  if (trial.wants_metrics) add_metrics(reader.handle(), [&] { reader.take(step); }, answer.sheet);
+  if (trial.wants_metrics) add_metrics(reader.handle(), [&] { reader.take(step); }, answer.output);
   return answer;
 }
 

@@ -5,19 +5,19 @@
 namespace twinlog::report {
 namespace {
 
-Sheet example() {
+Report example() {
   return {.facts = {{"applied", true}},
           .tables = {{"links", {"topic", "lag_records", "reason"}, {{"a\nb", 5, ""}, {"c", {}, ""}}},
                      {"risks", {"kind"}}},
           .summary = "Done."};
 }
 
-TEST(Sheet, TextLeavesOutWhatIsEmptyAndEscapesControls) {
+TEST(Report, TextLeavesOutWhatIsEmptyAndEscapesControls) {
   EXPECT_EQ(to_text(example()),
             "Links:\n  TOPIC   LAG RECORDS\n  \"a\\nb\"            5\n  c                 -\n\nDone.\n");
 }
 
-TEST(Sheet, JsonHasEveryMember) {
+TEST(Report, JsonHasEveryMember) {
   std::string json = to_json(example());
   std::erase_if(json, [](char letter) { return letter == ' ' || letter == '\n'; });
   EXPECT_EQ(

@@ -17,17 +17,17 @@ class LinkLife : public testing::Test {
 
   LinkStart start() {
     LinkStart start = link.begin_start();
-    start.order.emplace();
+    start.assignment.emplace();
     EXPECT_TRUE(link.end_start(start));
     LinkStart asked = start;
-    link.enter_lane(start, now);
+    link.enter_pipeline(start, now);
     return asked;
   }
 
   // Returns whether the link is stalled after it.
   bool fail(const LinkStop& stop) {
     start();
-    link.leave_lane();
+    link.leave_pipeline();
     EXPECT_EQ(link.react(stop, facts, now), Reaction::wait);
     const bool is_stalled = link.wait_after(stop, now);
     now = link.due().value();
@@ -87,10 +87,10 @@ TEST_F(LinkLife, NoRecordIsSkippedWhileTheTargetHasLostOthers) {
   const LinkStop refused{StopCause::refused, "too large", SourceOffset{5}};
   start();
   link.note_target_lost(TargetOffset{3});
-  link.leave_lane();
+  link.leave_pipeline();
   EXPECT_EQ(link.react(refused, facts, now), Reaction::wait);
   EXPECT_EQ(start().target_lost_from, TargetOffset{3});
-  link.leave_lane();
+  link.leave_pipeline();
   EXPECT_EQ(link.react(refused, facts, now), Reaction::skip_record);
   EXPECT_TRUE(start().needs_new_epoch);
 }

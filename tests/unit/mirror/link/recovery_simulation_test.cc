@@ -25,7 +25,7 @@ struct Conditions {
 
 // A worker from one start of the link until the next, and what it has on the network.
 struct Sending {
-  Ledger ledger;
+  LinkProgress progress;
   SendWindow window;
   SourceOffset fetched_to;
   std::deque<records::Batch> requests;
@@ -47,13 +47,13 @@ class Simulation {
       work(*std::next(sendings_.begin(),
                       static_cast<std::ptrdiff_t>(one_in(3) ? random_() % sendings_.size() : 0)));
     }
-    while (ledger().progress.source.value < source_end_) work(sendings_.front());
+    while (progress().position.source.value < source_end_) work(sendings_.front());
     for (Sending& sending : sendings_) {
       while (!sending.requests.empty()) deliver(sending);
     }
   }
 
-  [[nodiscard]] const Ledger& ledger() const { return sendings_.front().ledger; }
+  [[nodiscard]] const LinkProgress& progress() const { return sendings_.front().progress; }
   [[nodiscard]] Values written() const { return values_in(source_); }
   [[nodiscard]] Values target() const { return values_in(target_.log); }
   [[nodiscard]] Values copied() const {
@@ -81,36 +81,36 @@ class Simulation {
     return forward(testing::fetched(batches), from, {RecordEditor{{}, "t"}});
   }
 
-  void start(const Ledger* from) {
-    const Survey survey{.source_start = SourceOffset{0},
-                        .source_end = SourceOffset{source_end_},
-                        .target_start = TargetOffset{0},
-                        .target_end = TargetOffset{target_.end().value}};
-    Placement placed = place({.ledger = from}, survey, StartAt::earliest);
-    Progress& progress = placed.ledger.progress;
+  void start(const LinkProgress* from) {
+    const PartitionOffsets offsets{.source_start = SourceOffset{0},
+                                   .source_end = SourceOffset{source_end_},
+                                   .target_start = TargetOffset{0},
+                                   .target_end = TargetOffset{target_.end().value}};
+    StartPosition placed = place({.progress = from}, offsets, StartAt::earliest);
+    LinkPosition& position = placed.progress.position;
     TailReport tail{.sequence_holds = !conditions_.skips_recovery};
-    if (!progress.settled && !conditions_.skips_recovery) {
-      TailMatcher matcher{placed.ledger};
+    if (!position.settled && !conditions_.skips_recovery) {
+      TailMatcher matcher{placed.progress};
       for (const records::Batch& batch : target_.log) matcher.add_target(batch);
-      for (Parcel& parcel : read(progress.source, source_.size()).parcels)
-        matcher.add_source(std::move(parcel));
+      for (PendingBatch& pending : read(position.source, source_.size()).pending_batches)
+        matcher.add_source(std::move(pending));
       matcher.match();
       tail = matcher.report();
     }
-    const bool has_lost_patience = from != nullptr && progress.source == stuck_at_ && ++starts_there_ > 20;
-    if (std::exchange(stuck_at_, progress.source) != progress.source || has_lost_patience) starts_there_ = 0;
+    const bool has_lost_patience = from != nullptr && position.source == stuck_at_ && ++starts_there_ > 20;
+    if (std::exchange(stuck_at_, position.source) != position.source || has_lost_patience) starts_there_ = 0;
     const records::ProducerStamp fresh{ProducerId{next_producer_++}, ProducerEpoch{0}, Sequence{0}};
-    progress.producer =
+    position.producer =
         choose_producer(placed, tail, conditions_.selection, has_lost_patience).value_or(fresh);
-    progress.selection = conditions_.selection;
-    progress.settled = false;
-    stored_ = placed.ledger;
-    sendings_.push_front({placed.ledger, SendWindow{progress.producer}, progress.source});
+    position.selection = conditions_.selection;
+    position.settled = false;
+    stored_ = placed.progress;
+    sendings_.push_front({placed.progress, SendWindow{position.producer}, position.source});
     if (sendings_.size() > 4) sendings_.pop_back();
   }
 
   void disturb() {
-    if (one_in(10)) stored_ = ledger();
+    if (one_in(10)) stored_ = progress();
     if (one_in(20)) target_.most_records = 1 + static_cast<std::int32_t>(random_() % 8);
     if (one_in(30)) target_.append(testing::batch_at({foreign}));
     if (one_in(30) && conditions_.target_forgets) target_.forget_producers();
@@ -118,7 +118,7 @@ class Simulation {
     Sending& last = sendings_.front();
     const bool connection_broke = one_in(3);
     last.is_alive = !connection_broke && one_in(2);  // It was only frozen.
-    start(connection_broke ? &last.ledger : &stored_);
+    start(connection_broke ? &last.progress : &stored_);
   }
 
   void deliver(Sending& sending) {
@@ -133,7 +133,7 @@ class Simulation {
     SendWindow& window = sending.window;
     if (one_in(4) && !window.is_ending()) {
       Forwarded forwarded = read(sending.fetched_to, 3);
-      for (Parcel& parcel : forwarded.parcels) window.push(std::move(parcel), now_);
+      for (PendingBatch& pending : forwarded.pending_batches) window.push(std::move(pending), now_);
       sending.fetched_to = forwarded.next;
     }
     if (const records::Batch* batch = window.send(now_))
@@ -142,15 +142,15 @@ class Simulation {
     const auto stop = window.ended();
     if (!stop) return;
     sending.is_alive = false;
-    sending.ledger.progress.settled = stop->settled;
-    if (&sending == &sendings_.front()) start(&sending.ledger);
+    sending.progress.position.settled = stop->settled;
+    if (&sending == &sendings_.front()) start(&sending.progress);
   }
 
   void take_answer(Sending& sending) const {
     const auto [error, base] = sending.answers.front();
     sending.answers.pop_front();
     if (error != protocol::ErrorCode::none) return sending.window.refused(error, {});
-    for (const Run& run : sending.window.accepted(TargetOffset{base.value}, now_)) sending.ledger.add(run);
+    for (const Run& run : sending.window.accepted(TargetOffset{base.value}, now_)) sending.progress.add(run);
   }
 
   std::mt19937 random_;
@@ -159,7 +159,7 @@ class Simulation {
   std::vector<records::Batch> source_;
   std::int64_t source_end_ = 0;
   ModelPartition target_;
-  Ledger stored_;
+  LinkProgress stored_;
   std::list<Sending> sendings_;  // The first holds the link.
   std::int64_t next_producer_ = 1;
   SourceOffset stuck_at_;
@@ -172,7 +172,7 @@ constexpr std::uint32_t seeds = 300;
 void expect_translations_lead_to_their_records(const Simulation& simulation) {
   const Values target = simulation.target();
   for (const std::int64_t value : simulation.written()) {
-    const Translation place = simulation.ledger().translate(SourceOffset{value});
+    const Translation place = simulation.progress().translate(SourceOffset{value});
     ASSERT_EQ(target.at(static_cast<std::size_t>(place.offset.value)), value);
   }
 }

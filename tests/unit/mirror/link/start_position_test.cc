@@ -5,41 +5,41 @@
 namespace twinlog::mirror {
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 // A link that has copied source offsets 0-99 to target offsets 0-99.
-class Place : public testing::Test {
+class Place : public ::testing::Test {
  protected:
   Place() {
-    ledger.progress = {"cluster", Uuid{{1}}, "A.t", Uuid{{2}}};
-    ledger.progress.checked = TargetOffset{0};
-    ledger.add({SourceOffset{0}, TargetOffset{0}, 100});
+    progress.position = {"cluster", Uuid{{1}}, "A.t", Uuid{{2}}};
+    progress.position.checked = TargetOffset{0};
+    progress.add({SourceOffset{0}, TargetOffset{0}, 100});
   }
-  Placement placed(StartAt start_at = StartAt::earliest) { return place(stored, survey, start_at); }
-  static std::pair<std::int64_t, std::int64_t> position(const Placement& placement) {
-    return {placement.ledger.progress.source.value, placement.ledger.progress.target.value};
+  StartPosition placed(StartAt start_at = StartAt::earliest) { return place(stored, offsets, start_at); }
+  static std::pair<std::int64_t, std::int64_t> position(const StartPosition& placement) {
+    return {placement.progress.position.source.value, placement.progress.position.target.value};
   }
   static std::pair<std::int64_t, std::int64_t> at(std::int64_t source, std::int64_t target) {
     return {source, target};
   }
 
-  Ledger ledger;
-  Stored stored{&ledger};
-  Survey survey{"cluster", Uuid{{1}}, SourceOffset{0}, SourceOffset{300},
-                "A.t",     Uuid{{2}}, TargetOffset{0}, TargetOffset{100}};
+  LinkProgress progress;
+  Stored stored{&progress};
+  PartitionOffsets offsets{"cluster", Uuid{{1}}, SourceOffset{0}, SourceOffset{300},
+                           "A.t",     Uuid{{2}}, TargetOffset{0}, TargetOffset{100}};
 };
 
 TEST_F(Place, AnUndisturbedLinkContinues) {
-  const Placement placement = placed();
-  EXPECT_EQ(placement.ledger.progress, ledger.progress);
+  const StartPosition placement = placed();
+  EXPECT_EQ(placement.progress.position, progress.position);
   EXPECT_FALSE(placement.jumped || placement.unguided);
   EXPECT_TRUE(placement.warnings.empty());
 }
 
 TEST_F(Place, ANewLinkFollowsAutoOffsetReset) {
   stored = {};
-  survey.source_start = SourceOffset{20};
+  offsets.source_start = SourceOffset{20};
   EXPECT_EQ(position(placed()), at(20, 100));
   EXPECT_TRUE(placed().unguided);
   EXPECT_TRUE(placed().warnings.empty());
@@ -57,51 +57,51 @@ TEST_F(Place, LatestAppliesOnlyToWhatTheFlowFoundAtItsFirstStart) {
 }
 
 TEST_F(Place, ContentsThatDifferRewindALinkThatTheEpochsWouldLetGoOn) {
-  survey.diverges_at = SourceOffset{60};
-  const Placement placement = placed();
+  offsets.diverges_at = SourceOffset{60};
+  const StartPosition placement = placed();
   EXPECT_EQ(position(placement), at(60, 100));
-  EXPECT_EQ(placement.ledger.progress.orphans_end, TargetOffset{100});
+  EXPECT_EQ(placement.progress.position.orphans_end, TargetOffset{100});
   EXPECT_THAT(placement.warnings, ElementsAre(HasSubstr("60-99")));
 }
 
 TEST_F(Place, WhatAnApplicationPurgesIsNoLoss) {
   stored.is_purged = true;
-  survey.source_start = SourceOffset{250};
-  const Placement placement = placed();
+  offsets.source_start = SourceOffset{250};
+  const StartPosition placement = placed();
   EXPECT_EQ(position(placement), at(250, 100));
-  EXPECT_TRUE(placement.warnings.empty() && placement.ledger.progress.lost.empty());
+  EXPECT_TRUE(placement.warnings.empty() && placement.progress.position.lost.empty());
 }
 
 TEST_F(Place, DeletedRecordsAreNamedAndRemembered) {
-  survey.source_start = SourceOffset{250};
-  const Placement placement = placed();
+  offsets.source_start = SourceOffset{250};
+  const StartPosition placement = placed();
   EXPECT_THAT(placement.warnings, ElementsAre(HasSubstr("100-249 are lost")));
-  EXPECT_THAT(placement.ledger.progress.lost, ElementsAre(LostRange{SourceOffset{100}, SourceOffset{250}}));
+  EXPECT_THAT(placement.progress.position.lost, ElementsAre(LostRange{SourceOffset{100}, SourceOffset{250}}));
   EXPECT_EQ(position(placement), at(250, 100));
   EXPECT_TRUE(placement.jumped);
 }
 
 TEST_F(Place, ARecreatedSourceIsCopiedWholeAndItsOldMapIsDropped) {
-  survey.source_topic_id = Uuid{{3}};
-  const Placement placement = placed(StartAt::latest);
+  offsets.source_topic_id = Uuid{{3}};
+  const StartPosition placement = placed(StartAt::latest);
   EXPECT_EQ(position(placement), at(0, 100));
-  EXPECT_EQ(placement.ledger.translate(SourceOffset{0}).offset, TargetOffset{100});
+  EXPECT_EQ(placement.progress.translate(SourceOffset{0}).offset, TargetOffset{100});
 }
 
 TEST_F(Place, ASourceThatEndsBeforeTheProgressIsCopiedAgain) {
-  survey.source_end = SourceOffset{60};
+  offsets.source_end = SourceOffset{60};
   EXPECT_EQ(position(placed()), at(0, 100));
 }
 
 TEST_F(Place, ASourceThatLostRecordsIsCopiedFromWhereItsLogParts) {
-  ledger.progress.source_epochs = {{LeaderEpoch{1}, SourceOffset{0}},
-                                   {LeaderEpoch{3}, SourceOffset{40}},
-                                   {LeaderEpoch{5}, SourceOffset{80}},
-                                   {LeaderEpoch{6}, SourceOffset{120}}};
-  ASSERT_EQ(ledger.last_epoch(), LeaderEpoch{5});
+  progress.position.source_epochs = {{LeaderEpoch{1}, SourceOffset{0}},
+                                     {LeaderEpoch{3}, SourceOffset{40}},
+                                     {LeaderEpoch{5}, SourceOffset{80}},
+                                     {LeaderEpoch{6}, SourceOffset{120}}};
+  ASSERT_EQ(progress.last_epoch(), LeaderEpoch{5});
   const auto goes_on_from = [this](std::int32_t epoch, std::int64_t end) {
-    survey.source_epoch = LeaderEpoch{epoch};
-    survey.source_epoch_end = SourceOffset{end};
+    offsets.source_epoch = LeaderEpoch{epoch};
+    offsets.source_epoch_end = SourceOffset{end};
     return position(placed()).first;
   };
   EXPECT_EQ(goes_on_from(5, 90), 90);
@@ -111,65 +111,65 @@ TEST_F(Place, ASourceThatLostRecordsIsCopiedFromWhereItsLogParts) {
   EXPECT_EQ(goes_on_from(4, 200), 40);  // Its epoch 4 may have begun anywhere in our 3.
   EXPECT_EQ(goes_on_from(5, 100), 100);
   EXPECT_FALSE(placed().jumped);
-  EXPECT_EQ(placed().ledger.progress.source_epochs.back().epoch, LeaderEpoch{5});
+  EXPECT_EQ(placed().progress.position.source_epochs.back().epoch, LeaderEpoch{5});
 }
 
 TEST_F(Place, ARecreatedTargetIsFilledAgain) {
-  survey.target_topic_id = Uuid{{3}};
-  survey.target_end = TargetOffset{0};
+  offsets.target_topic_id = Uuid{{3}};
+  offsets.target_end = TargetOffset{0};
   EXPECT_EQ(position(placed()), at(0, 0));
 }
 
 TEST_F(Place, WhatATargetLostIsCopiedAgain) {
-  survey.target_end = TargetOffset{70};
+  offsets.target_end = TargetOffset{70};
   EXPECT_EQ(position(placed()), at(70, 70));
-  survey.target_end = TargetOffset{120};
-  survey.target_lost_from = TargetOffset{40};
+  offsets.target_end = TargetOffset{120};
+  offsets.target_lost_from = TargetOffset{40};
   EXPECT_EQ(position(placed()), at(40, 40));
 }
 
 TEST_F(Place, AnotherSourceClusterStallsUntilTheOperatorAcceptsIt) {
-  survey.source_cluster = "other";
+  offsets.source_cluster = "other";
   Reset reset{SourceOffset{0}, "cluster", Uuid{{1}}, {}, Offset{8}};
   stored.reset = &reset;
   EXPECT_THAT(placed().stall, HasSubstr("cluster id is other"));
   reset.source_cluster = "other";
   EXPECT_EQ(placed().stall, "");
   EXPECT_EQ(position(placed()), at(0, 100));
-  EXPECT_EQ(placed().ledger.progress.applied_reset, Offset{8});
+  EXPECT_EQ(placed().progress.position.applied_reset, Offset{8});
 }
 
 TEST_F(Place, WhatMirrorMakerCopiedMeanwhileIsAHoleNarrowedByItsSyncs) {
-  const Mm2Position position_of_mm2{SourceOffset{200}, false, Offset{4}};
-  stored.position = &position_of_mm2;
+  const Mm2Offset position_of_mm2{SourceOffset{200}, false, Offset{4}};
+  stored.mm2_offset = &position_of_mm2;
   stored.syncs = {{SourceOffset{50}, TargetOffset{50}, 1},
                   {SourceOffset{150}, TargetOffset{155}, 1},
                   {SourceOffset{220}, TargetOffset{225}, 1}};
-  survey.target_end = TargetOffset{240};
-  Placement placement = placed();
+  offsets.target_end = TargetOffset{240};
+  StartPosition placement = placed();
   EXPECT_EQ(position(placement), at(200, 240));
-  placement.ledger.add({SourceOffset{200}, TargetOffset{240}, 10});
-  EXPECT_EQ(placement.ledger.translate(SourceOffset{99}), (Translation{TargetOffset{99}, true}));
-  EXPECT_EQ(placement.ledger.translate(SourceOffset{149}), (Translation{TargetOffset{100}, false}));
-  EXPECT_EQ(placement.ledger.translate(SourceOffset{199}), (Translation{TargetOffset{156}, false}));
-  EXPECT_EQ(placement.ledger.translate(SourceOffset{205}), (Translation{TargetOffset{245}, true}));
+  placement.progress.add({SourceOffset{200}, TargetOffset{240}, 10});
+  EXPECT_EQ(placement.progress.translate(SourceOffset{99}), (Translation{TargetOffset{99}, true}));
+  EXPECT_EQ(placement.progress.translate(SourceOffset{149}), (Translation{TargetOffset{100}, false}));
+  EXPECT_EQ(placement.progress.translate(SourceOffset{199}), (Translation{TargetOffset{156}, false}));
+  EXPECT_EQ(placement.progress.translate(SourceOffset{205}), (Translation{TargetOffset{245}, true}));
 
-  stored.ledger = &placement.ledger;
+  stored.progress = &placement.progress;
   EXPECT_FALSE(adopts(stored));
 }
 
 TEST_F(Place, AClearedEntryCopiesEverythingAgainWithoutAsking) {
-  const Mm2Position cleared{std::nullopt, false, Offset{4}};
-  stored.position = &cleared;
+  const Mm2Offset cleared{std::nullopt, false, Offset{4}};
+  stored.mm2_offset = &cleared;
   EXPECT_EQ(position(placed()), at(0, 100));
   EXPECT_FALSE(placed().unguided);
 }
 
 TEST_F(Place, OurOwnEntryStandsInForLostStateUnlessTheCopyIsGoneToo) {
-  const Mm2Position ours{SourceOffset{90}, true, Offset{4}};
-  stored = {.position = &ours};
+  const Mm2Offset ours{SourceOffset{90}, true, Offset{4}};
+  stored = {.mm2_offset = &ours};
   EXPECT_EQ(position(placed()), at(90, 100));
-  survey.target_end = TargetOffset{0};
+  offsets.target_end = TargetOffset{0};
   EXPECT_EQ(position(placed()), at(0, 0));
 }
 

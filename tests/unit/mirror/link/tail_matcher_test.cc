@@ -15,9 +15,9 @@ class Tail : public ::testing::Test {
   static constexpr ProducerId ours{7};
 
   Tail() {
-    ledger.progress.source = SourceOffset{10};
-    ledger.progress.target = TargetOffset{0};
-    ledger.progress.producer = {ours, ProducerEpoch{1}, Sequence{0}};
+    progress.position.source = SourceOffset{10};
+    progress.position.target = TargetOffset{0};
+    progress.position.producer = {ours, ProducerEpoch{1}, Sequence{0}};
   }
   // Appends copies of these source records to the target.
   void land(const Values& records, std::int32_t sequence, ProducerId id = ours, std::int16_t epoch = 1) {
@@ -29,10 +29,10 @@ class Tail : public ::testing::Test {
     end = target.back().header().end_offset();
   }
   TailMatcher match(const std::vector<Values>& source) {
-    TailMatcher matcher{ledger};
+    TailMatcher matcher{progress};
     for (const records::Batch& batch : target) matcher.add_target(batch);
     for (const Values& offsets : source) {
-      ParcelBuilder builder{records::Codec::none};
+      PendingBatchBuilder builder{records::Codec::none};
       records::RecordReader reader{batch_at(offsets)};
       while (const records::Record* record = reader.next())
         builder.add(*record, SourceOffset{record->offset.value});
@@ -42,7 +42,7 @@ class Tail : public ::testing::Test {
     return matcher;
   }
 
-  Ledger ledger;
+  LinkProgress progress;
   std::vector<records::Batch> target;
   Offset end{0};
 };
@@ -53,10 +53,10 @@ TEST_F(Tail, CountsWhatLandedWhateverItsBoundariesAndOtherWriters) {
   land({12}, 2);
   land({15, 16}, 3);
   EXPECT_TRUE(match({{10, 11}, {12, 15}, {16, 17}}).sequence_holds());
-  EXPECT_EQ(ledger.progress.source, SourceOffset{17});
-  EXPECT_EQ(ledger.progress.producer.sequence, Sequence{5});
-  EXPECT_EQ(ledger.translate(SourceOffset{12}).offset, TargetOffset{3});
-  EXPECT_EQ(ledger.translate(SourceOffset{13}).offset, TargetOffset{4});
+  EXPECT_EQ(progress.position.source, SourceOffset{17});
+  EXPECT_EQ(progress.position.producer.sequence, Sequence{5});
+  EXPECT_EQ(progress.translate(SourceOffset{12}).offset, TargetOffset{3});
+  EXPECT_EQ(progress.translate(SourceOffset{13}).offset, TargetOffset{4});
 }
 
 TEST_F(Tail, ABatchThatLandedBehindAHoleProvesNothing) {
@@ -65,13 +65,13 @@ TEST_F(Tail, ABatchThatLandedBehindAHoleProvesNothing) {
   const TailMatcher matcher = match({{10}, {11, 12}, {13, 14}});
   EXPECT_FALSE(matcher.sequence_holds());
   EXPECT_EQ(matcher.unmatched(), 2);
-  EXPECT_EQ(ledger.progress.source, SourceOffset{11});
+  EXPECT_EQ(progress.position.source, SourceOffset{11});
 }
 
 TEST_F(Tail, RecordsThatTheSourceHasCompactedAwayAreNotCountedAgainstOthers) {
   land({10, 11, 12}, 0);
   EXPECT_FALSE(match({{10, 12, 13, 14}}).sequence_holds());
-  EXPECT_EQ(ledger.progress.source, SourceOffset{13});
+  EXPECT_EQ(progress.position.source, SourceOffset{13});
 }
 
 TEST_F(Tail, AHigherEpochIsNeverReused) {
@@ -79,26 +79,26 @@ TEST_F(Tail, AHigherEpochIsNeverReused) {
   const TailMatcher matcher = match({{10}});
   EXPECT_FALSE(matcher.sequence_holds());
   EXPECT_EQ(matcher.highest_epoch(), ProducerEpoch{4});
-  EXPECT_EQ(ledger.progress.source, SourceOffset{11});
+  EXPECT_EQ(progress.position.source, SourceOffset{11});
 }
 
 TEST_F(Tail, WithoutAnIdOfOursContentsAloneDecide) {
-  ledger.progress.producer = {};
+  progress.position.producer = {};
   land({10, 99, 11}, 0, ProducerId{8});
   EXPECT_EQ(match({{10, 11, 12}}).unmatched(), 1);
-  EXPECT_EQ(ledger.progress.source, SourceOffset{12});
-  EXPECT_EQ(ledger.progress.target, TargetOffset{3});
+  EXPECT_EQ(progress.position.source, SourceOffset{12});
+  EXPECT_EQ(progress.position.target, TargetOffset{3});
 }
 
 TEST(TailMatcher, AGroupDoesNotPassCopiesOfWhatTheSourceHasSinceCompactedAway) {
-  Ledger ledger{{.source = SourceOffset{0}, .target = TargetOffset{0}}};
-  TailMatcher matcher{ledger};
+  LinkProgress progress{{.source = SourceOffset{0}, .target = TargetOffset{0}}};
+  TailMatcher matcher{progress};
   matcher.add_target(testing::batch_at({0, 1, 2, 3}));
   for (const std::int64_t offset : {0, 3})
     matcher.add_source({testing::batch_at({offset}), {{SourceOffset{offset}, 1}}});
   matcher.match();
-  EXPECT_EQ(ledger.translate(SourceOffset{2}), (Translation{TargetOffset{1}, false}));
-  EXPECT_EQ(ledger.translate(SourceOffset{3}), Translation{TargetOffset{3}});
+  EXPECT_EQ(progress.translate(SourceOffset{2}), (Translation{TargetOffset{1}, false}));
+  EXPECT_EQ(progress.translate(SourceOffset{3}), Translation{TargetOffset{3}});
   EXPECT_EQ(matcher.unmatched(), 0);
   EXPECT_FALSE(matcher.sequence_holds());
 }

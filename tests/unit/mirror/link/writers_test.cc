@@ -14,22 +14,25 @@ records::BatchHeader batch_at(std::int64_t offset, std::int64_t producer, std::i
 }
 
 // From topic t on one cluster to t on another, under one producer id from target offset `first` on.
-Ledger link_between(std::string source, std::string target, std::int64_t producer, std::int64_t first = 0) {
-  Ledger ledger{{.source_cluster = std::move(source),
-                 .target_topic = "t",
-                 .source = SourceOffset{0},
-                 .target = TargetOffset{first},
-                 .settled = false,
-                 .target_cluster = std::move(target),
-                 .checked = TargetOffset{first}}};
-  ledger.note_producer(ProducerId{producer});
-  return ledger;
+LinkProgress link_between(std::string source, std::string target, std::int64_t producer,
+                          std::int64_t first = 0) {
+  LinkProgress progress{{.source_cluster = std::move(source),
+                         .target_topic = "t",
+                         .source = SourceOffset{0},
+                         .target = TargetOffset{first},
+                         .settled = false,
+                         .target_cluster = std::move(target),
+                         .checked = TargetOffset{first}}};
+  progress.note_producer(ProducerId{producer});
+  return progress;
 }
 
-OtherLink other(Ledger ledger) { return {ledger.progress.source_cluster, {"t", 0}, std::move(ledger)}; }
+OtherLink other(LinkProgress progress) {
+  return {progress.position.source_cluster, {"t", 0}, std::move(progress)};
+}
 
 TEST(Authorship, AnIdCountsFromWhereItWasFirstUsedAndForEver) {
-  Ledger link = link_between("a", "b", 7, 100);
+  LinkProgress link = link_between("a", "b", 7, 100);
   link.add({SourceOffset{0}, TargetOffset{100}, 5});
   link.note_producer(ProducerId{8});
   EXPECT_EQ(link.wrote(batch_at(95, 7)), Authorship::no);
@@ -39,7 +42,7 @@ TEST(Authorship, AnIdCountsFromWhereItWasFirstUsedAndForEver) {
 }
 
 TEST(Authorship, WithoutAnIdOnlyTheMapCanTell) {
-  Ledger link = link_between("a", "b", -1);
+  LinkProgress link = link_between("a", "b", -1);
   link.add({SourceOffset{0}, TargetOffset{5}, 5});
   EXPECT_EQ(link.wrote(batch_at(0, -1)), Authorship::no);
   EXPECT_EQ(link.wrote(batch_at(5, -1)), Authorship::yes);
@@ -48,11 +51,11 @@ TEST(Authorship, WithoutAnIdOnlyTheMapCanTell) {
 }
 
 TEST(EchoRules, TheOppositeLinksCopiesAreLeftOutAndMirrorMakersStall) {
-  Ledger opposite = link_between("b", "a", 7, 50);
-  opposite.progress.adopted_entry = Offset{1};
+  LinkProgress opposite = link_between("b", "a", 7, 50);
+  opposite.position.adopted_entry = Offset{1};
   opposite.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
   const SharedPartition shared{.opposite = other(opposite)};
-  const Progress own = link_between("a", "b", 1).progress;
+  const LinkPosition own = link_between("a", "b", 1).position;
   std::vector<ClusterTopic> upstream;
   EXPECT_TRUE(screen_batch(batch_at(60, 3), shared, own, upstream).copies);
   const Screening echo = screen_batch(batch_at(60, 7), shared, own, upstream);
@@ -61,23 +64,23 @@ TEST(EchoRules, TheOppositeLinksCopiesAreLeftOutAndMirrorMakersStall) {
 }
 
 TEST(EchoRules, ALinkStoresWhoseRecordsItPassesOnSoThatTheLastOfARingStalls) {
-  Ledger second = link_between("b", "c", 2);
+  LinkProgress second = link_between("b", "c", 2);
   const SharedPartition on_b{.feeders = {other(link_between("a", "b", 1))}};
   std::vector<ClusterTopic> upstream;
-  EXPECT_EQ(screen_batch(batch_at(0, 1), on_b, second.progress, upstream).stop.value().cause,
+  EXPECT_EQ(screen_batch(batch_at(0, 1), on_b, second.position, upstream).stop.value().cause,
             StopCause::requested);
-  second.progress.upstream = upstream;
-  EXPECT_TRUE(screen_batch(batch_at(0, 1), on_b, second.progress, upstream).copies);
+  second.position.upstream = upstream;
+  EXPECT_TRUE(screen_batch(batch_at(0, 1), on_b, second.position, upstream).copies);
 
   const SharedPartition on_c{.feeders = {other(second)}};
-  const Progress third = link_between("c", "a", 3).progress;
+  const LinkPosition third = link_between("c", "a", 3).position;
   EXPECT_TRUE(screen_batch(batch_at(0, 9), on_c, third, upstream).copies);
   EXPECT_THAT(screen_batch(batch_at(5, 2), on_c, third, upstream).stop.value().reason,
               ::testing::HasSubstr("ring"));
 }
 
 TEST(WriterRules, CountsOnlyWhatNoLinkWroteAndWaitsForItsOwnAcknowledgement) {
-  Ledger own = link_between("a", "b", 1);
+  LinkProgress own = link_between("a", "b", 1);
   const SharedPartition shared{.siblings = {other(link_between("c", "b", 2))}};
   check_batches(own, shared,
                 {{batch_at(0, 2), true},
@@ -86,19 +89,19 @@ TEST(WriterRules, CountsOnlyWhatNoLinkWroteAndWaitsForItsOwnAcknowledgement) {
                  {batch_at(15, 1), true},
                  {batch_at(20, 9), true}},
                 TargetOffset{25});
-  EXPECT_EQ(own.progress.foreign, (ForeignWrites{5, TargetOffset{10}, TargetOffset{14}, ProducerId{9}}));
-  EXPECT_EQ(own.progress.checked, TargetOffset{15});
+  EXPECT_EQ(own.position.foreign, (ForeignWrites{5, TargetOffset{10}, TargetOffset{14}, ProducerId{9}}));
+  EXPECT_EQ(own.position.checked, TargetOffset{15});
 }
 
 TEST(WriterRules, MapsExplainOffsetsWithoutAFetch) {
-  Ledger own = link_between("a", "b", 1);
-  Ledger sibling = link_between("c", "b", 2);
+  LinkProgress own = link_between("a", "b", 1);
+  LinkProgress sibling = link_between("c", "b", 2);
   sibling.add({SourceOffset{0}, TargetOffset{0}, 5});
   own.add({SourceOffset{0}, TargetOffset{5}, 5});
   own.add({SourceOffset{5}, TargetOffset{11}, 5});
-  pass_mapped_offsets(own, {.siblings = {other(sibling)}}, own.progress.target);
-  EXPECT_EQ(own.progress.checked, TargetOffset{10});
-  EXPECT_EQ(own.progress.others_end, TargetOffset{5});
+  pass_mapped_offsets(own, {.siblings = {other(sibling)}}, own.position.target);
+  EXPECT_EQ(own.position.checked, TargetOffset{10});
+  EXPECT_EQ(own.position.others_end, TargetOffset{5});
 }
 
 }  // namespace

@@ -38,10 +38,10 @@ TEST(TopicPolicy, HeartbeatsPassTheFilterUnlessSwitchedOff) {
 }
 
 TEST(TopicPolicy, AnExclusionHoldsForHeartbeatsAndForWhatAFailbackGains) {
-  const Detours detours{.gained = {{".*"}, {}}, .failed_over = {{".*"}, {}}};
+  const TopicOverrides overrides{.gained = {{".*"}, {}}, .failed_over = {{".*"}, {}}};
   const TopicPolicy policy{.naming = {.source = "A", .target = "B"},
                            .filter = {{}, {"secret", ".*heartbeats"}},
-                           .detours = &detours};
+                           .overrides = &overrides};
   EXPECT_TRUE(policy.covers("orders"));
   for (const char* topic : {"secret", "heartbeats", "C.heartbeats"})
     EXPECT_FALSE(policy.covers(topic)) << topic;

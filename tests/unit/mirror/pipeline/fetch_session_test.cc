@@ -15,7 +15,7 @@ struct Session : ::testing::Test {
     session.begin(request, is_wanted);
     std::string text = fmt::format("{}/{}", request.session_id, request.session_epoch);
     for (BatchLink& link : links) {
-      const std::int32_t partition = link.order.source.partition;
+      const std::int32_t partition = link.assignment.source.partition;
       if (partition == without_room) {
         session.leave_out(link, request);
       } else if (session.include(link)) {
@@ -28,7 +28,7 @@ struct Session : ::testing::Test {
   }
 
   static BatchLink link_of(std::int32_t partition) {
-    return {.order = {.source = {"t", partition}},
+    return {.assignment = {.source = {"t", partition}},
             .rules = {RecordEditor{{}, "t"}},
             .window = SendWindow{{}},
             .fetch_offset = SourceOffset{0}};

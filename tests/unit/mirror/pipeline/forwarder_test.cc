@@ -19,15 +19,15 @@ ForwardRules plain_rules() { return {RecordEditor{{}, "t"}}; }
 
 Values values_in(const Forwarded& forwarded) {
   Values values;
-  for (const Parcel& parcel : forwarded.parcels)
-    std::ranges::copy(values_of(parcel.batch), std::back_inserter(values));
+  for (const PendingBatch& pending : forwarded.pending_batches)
+    std::ranges::copy(values_of(pending.batch), std::back_inserter(values));
   return values;
 }
 
 TEST(Forward, AWholeBatchIsASliceOfTheFetch) {
   const auto response = fetched({batch_at({5, 6, 7}, {.codec = Codec::zstd})});
   const Forwarded forwarded = forward(response, SourceOffset{5}, plain_rules());
-  EXPECT_EQ(forwarded.parcels.at(0).batch.bytes().data(), response.records.bytes.data());
+  EXPECT_EQ(forwarded.pending_batches.at(0).batch.bytes().data(), response.records.bytes.data());
   EXPECT_EQ(forwarded.next, SourceOffset{8});
 }
 
@@ -42,13 +42,13 @@ TEST(Forward, TinyBatchesAreJoinedOnlyFarBehindAndInOneCodec) {
     const Forwarded forwarded = forward(response, SourceOffset{0}, rules, waiting);
     EXPECT_EQ(values_in(forwarded), (Values{0, 1, 5, 6, 7, 8, 9, 10, 11}));
     Values found;
-    for (const Parcel& parcel : forwarded.parcels) found.push_back(parcel.count());
+    for (const PendingBatch& pending : forwarded.pending_batches) found.push_back(pending.count());
     return found;
   };
   EXPECT_EQ(counts(far_behind - 1), (Values{1, 1, 1, 2, 1, 2, 1}));
   EXPECT_EQ(counts(12, far_behind - 12), (Values{3, 2, 1, 3}));
   EXPECT_EQ(counts(far_behind), (Values{3, 2, 1, 3}));
-  EXPECT_EQ(forward(response, SourceOffset{0}, rules).parcels.at(0).spans,
+  EXPECT_EQ(forward(response, SourceOffset{0}, rules).pending_batches.at(0).spans,
             (std::vector<SourceSpan>{{SourceOffset{0}, 2}, {SourceOffset{5}, 1}}));
   rules.keeps_offsets = true;
   EXPECT_EQ(counts(far_behind), (Values{2, 1, 2, 1, 3}));
@@ -57,11 +57,11 @@ TEST(Forward, TinyBatchesAreJoinedOnlyFarBehindAndInOneCodec) {
 TEST(Forward, GapsAndEarlyRecordsAreReEncodedInTheSameCodec) {
   const auto response = fetched({batch_at({3, 4, 5, 9}, {.codec = Codec::lz4, .last_offset_delta = 8})});
   const Forwarded forwarded = forward(response, SourceOffset{4}, plain_rules());
-  const Parcel& parcel = forwarded.parcels.at(0);
-  EXPECT_EQ(values_of(parcel.batch), (Values{4, 5, 9}));
-  EXPECT_EQ(parcel.batch.header().last_offset_delta, 2);
-  EXPECT_EQ(parcel.batch.header().codec, Codec::lz4);
-  EXPECT_EQ(parcel.spans, (std::vector<SourceSpan>{{SourceOffset{4}, 2}, {SourceOffset{9}, 1}}));
+  const PendingBatch& pending = forwarded.pending_batches.at(0);
+  EXPECT_EQ(values_of(pending.batch), (Values{4, 5, 9}));
+  EXPECT_EQ(pending.batch.header().last_offset_delta, 2);
+  EXPECT_EQ(pending.batch.header().codec, Codec::lz4);
+  EXPECT_EQ(pending.spans, (std::vector<SourceSpan>{{SourceOffset{4}, 2}, {SourceOffset{9}, 1}}));
   EXPECT_EQ(forwarded.next, SourceOffset{12});
 }
 
@@ -81,11 +81,12 @@ TEST(Forward, AppendTimesAreWrittenOutUnlessTheTargetStampsItsOwn) {
   const Timestamp appended{Duration{777}};
   const auto response = fetched({batch_at({0, 1}, {.log_append_time = true, .max_timestamp = appended})});
   ForwardRules rules = plain_rules();
-  const records::BatchHeader written = forward(response, SourceOffset{0}, rules).parcels.at(0).batch.header();
+  const records::BatchHeader written =
+      forward(response, SourceOffset{0}, rules).pending_batches.at(0).batch.header();
   EXPECT_EQ(std::pair(written.base_timestamp, written.max_timestamp), std::pair(appended, appended));
 
   rules.target_stamps_time = true;
-  EXPECT_EQ(forward(response, SourceOffset{0}, rules).parcels.at(0).batch.bytes().data(),
+  EXPECT_EQ(forward(response, SourceOffset{0}, rules).pending_batches.at(0).batch.bytes().data(),
             response.records.bytes.data());
 }
 
@@ -104,7 +105,7 @@ TEST(Forward, OldMessagesGoAsBatches) {
       testing::old_wrapper(0, Codec::lz4, {0, 1, 4}) + testing::old_message(1, 5, "5");
   const Forwarded forwarded = forward({.records = {Bytes{messages}}}, SourceOffset{1}, plain_rules());
   EXPECT_EQ(values_in(forwarded), (Values{1, 4, 5}));
-  EXPECT_EQ(forwarded.parcels.at(0).batch.header().last_offset_delta, 1);
+  EXPECT_EQ(forwarded.pending_batches.at(0).batch.header().last_offset_delta, 1);
   EXPECT_EQ(forwarded.next, SourceOffset{6});
   EXPECT_FALSE(forwarded.stop);
 }
@@ -122,8 +123,8 @@ TEST(Forward, StopsAtItsLimitInsideABatchAndGoesOnFromThere) {
     EncodingLimit limit{2000};
     const Forwarded forwarded = forward(response, from, rules, 0, limit);
     ASSERT_GT(forwarded.next, from);
-    EXPECT_LT(memory_of(forwarded.parcels), 3500);
-    for (const Parcel& parcel : forwarded.parcels) EXPECT_LE(parcel.batch.header().size, 500);
+    EXPECT_LT(memory_of(forwarded.pending_batches), 3500);
+    for (const PendingBatch& pending : forwarded.pending_batches) EXPECT_LE(pending.batch.header().size, 500);
     EXPECT_EQ(forwarded.is_cut_short, forwarded.next < SourceOffset{1000});
     std::ranges::copy(values_in(forwarded), std::back_inserter(values));
     from = forwarded.next;

@@ -15,11 +15,11 @@ constexpr Instant budget_start = Instant{} + 1h;
 
 TEST(MemoryBudget, ATargetBrokerLeavesAPartToTheOthers) {
   MemoryBudget budget{1000};
-  const auto slow = budget.open_account(parcels, {});
+  const auto slow = budget.open_account(pending_batches, {});
   const auto share = budget.take(slow, 600, budget_start);
   budget.review(budget_start);
   EXPECT_TRUE(budget.has_room(*slow));
-  const auto other = budget.open_account(parcels, {});
+  const auto other = budget.open_account(pending_batches, {});
   budget.review(budget_start);
   EXPECT_FALSE(budget.has_room(*slow));
   EXPECT_TRUE(budget.has_room(*other));
@@ -27,9 +27,9 @@ TEST(MemoryBudget, ATargetBrokerLeavesAPartToTheOthers) {
 
 TEST(MemoryBudget, NobodyWaitsForStalledBrokers) {
   MemoryBudget budget{1000};
-  const auto target = budget.open_account(parcels, {});
+  const auto target = budget.open_account(pending_batches, {});
   const std::array shares{budget.take(target, 10, budget_start),
-                          budget.take(budget.open_account(parcels, {}), 900, budget_start),
+                          budget.take(budget.open_account(pending_batches, {}), 900, budget_start),
                           budget.take(budget.open_account(response, {}), 900, budget_start)};
   budget.review(budget_start + 500ms);
   EXPECT_FALSE(budget.admits(response, 1));
@@ -47,7 +47,7 @@ TEST(MemoryBudget, NobodyWaitsForStalledBrokers) {
 TEST(MemoryBudget, EncodingWaitsForParcelsButNotForResponses) {
   MemoryBudget budget{1000};
   const auto held = budget.take(budget.open_account(response, {}), 1000, budget_start);
-  auto sent = budget.take(budget.open_account(parcels, {}), 1, budget_start);
+  auto sent = budget.take(budget.open_account(pending_batches, {}), 1, budget_start);
   budget.review(budget_start);
   EXPECT_FALSE(budget.admits(encoding, 250));
   sent.reset();
@@ -57,8 +57,8 @@ TEST(MemoryBudget, EncodingWaitsForParcelsButNotForResponses) {
 
 TEST(ChargeParts, ASmallPartDoesNotKeepTheResponseAlive) {
   MemoryBudget budget{1 << 20};
-  std::array targets{TargetBroker{budget.open_account(parcels, {})},
-                     TargetBroker{budget.open_account(parcels, {})}};
+  std::array targets{TargetBroker{budget.open_account(pending_batches, {})},
+                     TargetBroker{budget.open_account(pending_batches, {})}};
   const std::array responses{testing::fetched({testing::batch_at(testing::range(0, 1000))}),
                              testing::fetched({testing::batch_at({0})})};
   std::vector<FetchedPart> parts;
@@ -70,8 +70,8 @@ TEST(ChargeParts, ASmallPartDoesNotKeepTheResponseAlive) {
   }
   const std::size_t size = responses[0].records.bytes.size() + 500;
   charge_parts(parts, size, budget, budget_start);
-  EXPECT_EQ(parts[0].forwarded.parcels.at(0).batch.bytes().data(), responses[0].records.bytes.data());
-  EXPECT_NE(parts[1].forwarded.parcels.at(0).batch.bytes().data(), responses[1].records.bytes.data());
+  EXPECT_EQ(parts[0].forwarded.pending_batches.at(0).batch.bytes().data(), responses[0].records.bytes.data());
+  EXPECT_NE(parts[1].forwarded.pending_batches.at(0).batch.bytes().data(), responses[1].records.bytes.data());
   EXPECT_GE(targets[0].memory->bytes, size);
   EXPECT_LT(targets[1].memory->bytes, 500);
   parts.erase(parts.begin());
@@ -83,7 +83,7 @@ TEST(SendWindow, DropsTheRestOfABatchWhosePartsCompressFarWorse) {
   std::ranges::generate(noise, [random = std::minstd_rand{std::random_device{}()}]() mutable {
     return static_cast<char>(random() >> 8);
   });
-  ParcelBuilder builder{records::Codec::zstd};
+  PendingBatchBuilder builder{records::Codec::zstd};
   for (std::int64_t offset = 0; offset < 20; ++offset) builder.add({.value = noise}, SourceOffset{offset});
   SendWindow window{{}};
   window.push(std::move(builder).finish(), budget_start);

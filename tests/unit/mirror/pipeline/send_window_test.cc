@@ -83,7 +83,7 @@ TEST_F(Window, ManyTinyBatchesClogItUntilOneIsAcknowledged) {
 }
 
 TEST_F(Window, TinyBatchesWaitForALateTargetAndGoAsOne) {
-  keep_waiting(SendWindow::least_patience + Duration{1});
+  keep_waiting(SendWindow::least_late_after + Duration{1});
   auto share = std::make_shared<int>();
   const std::weak_ptr<int> memory = share;
   push(2, 3, std::move(share));

@@ -34,14 +34,14 @@ TEST(Transaction, LendsAPartitionsSequenceToOneLinkOnceItHoldsThePartition) {
   EXPECT_EQ(transaction.borrow(orders).value_or(records::ProducerStamp{}).sequence, Sequence{10});
 }
 
-TEST(Transaction, StaysSpoiledUntilItBeginsAgain) {
+TEST(Transaction, StaysAbortableUntilItBeginsAgain) {
   Transaction transaction;
   transaction.begin({});
-  transaction.spoil("first");
-  transaction.spoil("second");
+  transaction.mark_abortable("first");
+  transaction.mark_abortable("second");
   transaction.committed();
   EXPECT_FALSE(transaction.takes_writes());
-  EXPECT_EQ(transaction.spoiled_by(), "first");
+  EXPECT_EQ(transaction.abort_reason(), "first");
 }
 
 TEST(Throttle, KeepsTheRateAndSavesUpOnlyHalfASecond) {
@@ -63,17 +63,18 @@ TEST(Throttle, ADebtIsPaidAtTheNewRate) {
   EXPECT_LE(throttle.due(), start);
 }
 
-TEST(Turns, ATopicWithOnePartitionIsServedAsOftenAsOneWithMany) {
-  Turns turns;
+TEST(FetchOrder, ATopicWithOnePartitionIsServedAsOftenAsOneWithMany) {
+  FetchOrder turns;
   const auto add = [&turns](const TopicPartition& source) {
-    turns.add(std::make_shared<BatchLink>(BatchLink{
-        .order = {.source = source}, .rules = {RecordEditor{{}, source.topic}}, .window = SendWindow{{}}}));
+    turns.add(std::make_shared<BatchLink>(BatchLink{.assignment = {.source = source},
+                                                    .rules = {RecordEditor{{}, source.topic}},
+                                                    .window = SendWindow{{}}}));
   };
   for (std::int32_t partition = 0; partition < 10; ++partition) add({"wide", partition});
   add(orders);
   std::map<TopicPartition, int> served;
   for (int fetch = 0; fetch < 40; ++fetch) {
-    const TopicPartition first = turns.topics().front().front()->order.source;
+    const TopicPartition first = turns.topics().front().front()->assignment.source;
     ++served[first];
     turns.served({first});
   }

@@ -17,35 +17,35 @@ class Ordered : public ::testing::Test {
   }
 
   std::int64_t next = 0;
-  Orders orders;
+  Commands orders;
   TopicPolicy policy{
-      .naming = {.source = "B", .target = "A"}, .filter = {{"kept.*"}, {}}, .detours = &orders.detours};
+      .naming = {.source = "B", .target = "A"}, .filter = {{"kept.*"}, {}}, .overrides = &orders.overrides};
 };
 
 TEST_F(Ordered, TheNewestPauseThatMatchesCounts) {
-  give(order::pause({".*"}, true));
-  give(order::pause({"kept-1", "x{1,2}"}, false));
+  give(state_record::pause({".*"}, true));
+  give(state_record::pause({"kept-1", "x{1,2}"}, false));
   EXPECT_FALSE(policy.is_paused("kept-1") || policy.is_paused("xx"));
   EXPECT_TRUE(policy.is_paused("kept-2"));
-  give(order::pause({".*"}, true));
+  give(state_record::pause({".*"}, true));
   EXPECT_TRUE(policy.is_paused("kept-1"));
 }
 
 TEST_F(Ordered, AFinishedPromotionOutlastsAnAttemptThatIsGivenUp) {
-  give(order::topic_promotion("kept-1", Promotion{Stage::done}));
-  give(order::promotion({".*"}, {Stage::stopping}));
+  give(state_record::topic_promotion("kept-1", Promotion{Stage::done}));
+  give(state_record::promotion({".*"}, {Stage::stopping}));
   EXPECT_EQ(policy.judge("kept-2"), TopicVerdict::promoted);
   EXPECT_EQ(policy.judge("heartbeats"), TopicVerdict::copied);
-  give(order::promotion({".*"}, {}));
+  give(state_record::promotion({".*"}, {}));
   EXPECT_EQ(policy.judge("kept-1"), TopicVerdict::promoted);
   EXPECT_EQ(policy.judge("kept-2"), TopicVerdict::copied);
 }
 
 TEST_F(Ordered, RoutesAndAReversalBeatTheFile) {
-  give(order::route("A.t", Route{Route::Kind::to, "t"}));
-  give(order::route("kept-rescued", Route{Route::Kind::nowhere}));
-  give(order::route("t-bystander", Route{Route::Kind::by_file}));
-  give(order::reversal({{"t.*"}, {"t-excluded"}}, {{".*"}, {}}));
+  give(state_record::route("A.t", Route{Route::Kind::to, "t"}));
+  give(state_record::route("kept-rescued", Route{Route::Kind::nowhere}));
+  give(state_record::route("t-bystander", Route{Route::Kind::by_file}));
+  give(state_record::reversal({{"t.*"}, {"t-excluded"}}, {{".*"}, {}}));
   EXPECT_EQ(policy.target_topic("A.t"), "t");
   for (const std::string topic : {"A.t", "t-new", "kept"}) EXPECT_TRUE(policy.covers(topic)) << topic;
   for (const std::string topic : {"kept-rescued", "t-bystander", "t-excluded", "other"})
@@ -53,18 +53,18 @@ TEST_F(Ordered, RoutesAndAReversalBeatTheFile) {
 }
 
 TEST_F(Ordered, ASeedOfAnySizeArrivesWhole) {
-  Ledger ledger;
+  LinkProgress progress;
   for (std::int64_t index = 0; index < 10'000; ++index)
-    ledger.add({SourceOffset{index * 3}, TargetOffset{index * 2}, 2});
-  for (const client::Message& message : order::seed({"t", 0}, ledger)) give(message);
-  const Ledger& seed = orders.seeds.at({"t", 0});
-  EXPECT_EQ(seed.map.entries(), ledger.map.entries());
-  EXPECT_EQ(seed.progress.applied_reset + 1, orders.end);
+    progress.add({SourceOffset{index * 3}, TargetOffset{index * 2}, 2});
+  for (const client::Message& message : state_record::seed({"t", 0}, progress)) give(message);
+  const LinkProgress& seed = orders.seeds.at({"t", 0});
+  EXPECT_EQ(seed.map.entries(), progress.map.entries());
+  EXPECT_EQ(seed.position.applied_reset + 1, orders.end);
 }
 
 TEST_F(Ordered, WorkersOwnRecordsAskForNoAnswer) {
-  give(order::answer("w", {}));
-  give(order::stall({"t", 0}, Stall{"why"}));
+  give(state_record::answer("w", {}));
+  give(state_record::stall({"t", 0}, Stall{"why"}));
   EXPECT_EQ(orders.end, Offset{0});
 }
 

@@ -38,11 +38,11 @@ struct Writer {
   // Each run is one record after a marker, so source offset 2n lies at target offset n + shift.
   void add_runs(std::int64_t first, std::int64_t end, std::int64_t shift = 0) {
     for (; first < end; ++first)
-      journal.edit_ledger(orders).add({SourceOffset{2 * first}, TargetOffset{first + shift}, 1});
+      journal.edit_progress(orders).add({SourceOffset{2 * first}, TargetOffset{first + shift}, 1});
   }
   void store() {
     std::ranges::move(journal.take_notes(), std::back_inserter(*log));
-    std::ranges::move(journal.take_ledgers(), std::back_inserter(*log));
+    std::ranges::move(journal.take_link_progress(), std::back_inserter(*log));
   }
 
   Log* log;
@@ -62,20 +62,21 @@ TEST(State, AnyLeadingPartOfTheLogLoadsAsAConsistentLedger) {
   first.add_runs(0, 700);
   first.store();
   Writer second{log, 2};
-  second.journal.edit_ledger(orders).rewind(SourceOffset{600}, TargetOffset{300});
+  second.journal.edit_progress(orders).rewind(SourceOffset{600}, TargetOffset{300});
   second.store();
   second.add_runs(300, 1100);
-  second.journal.edit_ledger(orders).map.trim(TargetOffset{280});
+  second.journal.edit_progress(orders).map.trim(TargetOffset{280});
   second.store();
 
   std::int64_t last_end = 0;
   for (std::size_t size = 0; size <= log.size(); ++size) {
     const State loaded = load({log.begin(), log.begin() + static_cast<std::ptrdiff_t>(size)});
-    const Ledger* ledger = loaded.ledger(orders);
-    if (ledger == nullptr) continue;
-    last_end = ledger->progress.target.value;
+    const LinkProgress* progress = loaded.progress(orders);
+    if (progress == nullptr) continue;
+    last_end = progress->position.target.value;
     for (std::int64_t target = 280; target < last_end; target += 7) {
-      ASSERT_EQ(ledger->translate(SourceOffset{(2 * target) - 1}), Translation{TargetOffset{target}}) << size;
+      ASSERT_EQ(progress->translate(SourceOffset{(2 * target) - 1}), Translation{TargetOffset{target}})
+          << size;
     }
   }
   EXPECT_EQ(last_end, 1100);
@@ -94,8 +95,8 @@ TEST(State, AWorkerThatWakesLateOverwritesNothing) {
   frozen.store();
 
   const State loaded = load(log);
-  EXPECT_EQ(loaded.ledger(orders)->progress.target, TargetOffset{700});
-  EXPECT_EQ(loaded.ledger(orders)->translate(SourceOffset{800}), Translation{TargetOffset{400}});
+  EXPECT_EQ(loaded.progress(orders)->position.target, TargetOffset{700});
+  EXPECT_EQ(loaded.progress(orders)->translate(SourceOffset{800}), Translation{TargetOffset{400}});
 }
 
 TEST(State, TheFirstClaimOfTheHighestGenerationHolds) {
@@ -105,14 +106,14 @@ TEST(State, TheFirstClaimOfTheHighestGenerationHolds) {
   for (const Claim& claim :
        {Claim{Generation{4}, Incarnation{1}, "first"}, winner, Claim{Generation{5}, Incarnation{3}, "loser"},
         Claim{Generation{3}, Incarnation{4}, "late"}}) {
-    writer.journal.claim(duty_slot, claim);
+    writer.journal.claim(leader_slot, claim);
   }
   writer.store();
   Writer holder{log, 5};
-  EXPECT_EQ(holder.state.holder(duty_slot), winner);
-  holder.journal.drop_beaten_claims(duty_slot);
+  EXPECT_EQ(holder.state.holder(leader_slot), winner);
+  holder.journal.drop_beaten_claims(leader_slot);
   holder.store();
-  EXPECT_THAT(load(log).claims(duty_slot), ::testing::ElementsAre(winner));
+  EXPECT_THAT(load(log).claims(leader_slot), ::testing::ElementsAre(winner));
 }
 
 TEST(State, ALedgerIsCurrentOnceItsHolderHasStoredIt) {
@@ -123,10 +124,10 @@ TEST(State, ALedgerIsCurrentOnceItsHolderHasStoredIt) {
   Writer second{log, 2};
   second.journal.claim(slot_of(orders), {Generation{2}, Incarnation{2}, "second"});
   second.store();
-  EXPECT_EQ(load(log).current_ledger(orders), nullptr);
-  second.journal.edit_ledger(orders);
+  EXPECT_EQ(load(log).current_progress(orders), nullptr);
+  second.journal.edit_progress(orders);
   second.store();
-  EXPECT_NE(load(log).current_ledger(orders), nullptr);
+  EXPECT_NE(load(log).current_progress(orders), nullptr);
 }
 
 TEST(State, AMissingChunkBecomesAHole) {
@@ -136,8 +137,8 @@ TEST(State, AMissingChunkBecomesAHole) {
   writer.store();
   log.erase(log.begin() + 1);
   const State loaded = load(log);
-  EXPECT_EQ(loaded.ledger(orders)->translate(SourceOffset{600}), (Translation{TargetOffset{0}, false}));
-  EXPECT_EQ(loaded.ledger(orders)->translate(SourceOffset{1300}), Translation{TargetOffset{650}});
+  EXPECT_EQ(loaded.progress(orders)->translate(SourceOffset{600}), (Translation{TargetOffset{0}, false}));
+  EXPECT_EQ(loaded.progress(orders)->translate(SourceOffset{1300}), Translation{TargetOffset{650}});
 }
 
 TEST(Journal, RollsBackToWhatTheTopicHolds) {
@@ -147,20 +148,20 @@ TEST(Journal, RollsBackToWhatTheTopicHolds) {
   writer.store();
   writer.state = load(log);
   writer.add_runs(5, 9);
-  EXPECT_FALSE(writer.journal.take_ledgers().empty());
+  EXPECT_FALSE(writer.journal.take_link_progress().empty());
   writer.journal.roll_back();
-  EXPECT_EQ(writer.journal.edit_ledger(orders).progress.target, TargetOffset{5});
+  EXPECT_EQ(writer.journal.edit_progress(orders).position.target, TargetOffset{5});
 }
 
 TEST(Journal, AResetIsPendingUntilTheLedgerNamesIt) {
   Log log;
   Writer command{log, 1};
-  command.journal.note(order::reset(orders, {SourceOffset{5}, "cluster"}));
+  command.journal.note(state_record::reset(orders, {SourceOffset{5}, "cluster"}));
   command.store();
   Writer worker{log, 1};
   const Reset* reset = worker.journal.pending_reset(orders);
   ASSERT_NE(reset, nullptr);
-  worker.journal.edit_ledger(orders).progress.applied_reset = reset->order;
+  worker.journal.edit_progress(orders).position.applied_reset = reset->order;
   EXPECT_EQ(worker.journal.pending_reset(orders), nullptr);
 }
 
@@ -205,19 +206,19 @@ TEST(State, FormatOneStaysAsItIs) {
   journal.set_source_cluster("c");
   journal.set_our_commit({"g", {"t", 1}}, {TargetOffset{4}});
   journal.note(stored::message({stored::Kind::our_configs, {"t"}}, std::vector<std::string>{"k"}));
-  journal.note(order::reset({"s", 1}, {SourceOffset{5}, "c"}));
+  journal.note(state_record::reset({"s", 1}, {SourceOffset{5}, "c"}));
   journal.claim(Slot{3}, {Generation{9}, Incarnation{2}, "w", "x"});
   journal.open(slot_of({"s", 1}), Generation{9});
-  Ledger& ledger = journal.edit_ledger({"s", 1});
-  ledger.progress = {.source_cluster = "c",
-                     .target_topic = "t",
-                     .producer = {ProducerId{7}, ProducerEpoch{1}, Sequence{0}},
-                     .selection = Selection::committed,
-                     .started_under = LeaderEpoch{4},
-                     .skipped_count = 2};
-  ledger.add({SourceOffset{5}, TargetOffset{2}, 3});
-  ledger.note_lost({SourceOffset{8}, SourceOffset{9}});
-  ledger.note_epoch({LeaderEpoch{6}, SourceOffset{9}});
+  LinkProgress& progress = journal.edit_progress({"s", 1});
+  progress.position = {.source_cluster = "c",
+                       .target_topic = "t",
+                       .producer = {ProducerId{7}, ProducerEpoch{1}, Sequence{0}},
+                       .selection = Selection::committed,
+                       .started_under = LeaderEpoch{4},
+                       .skipped_count = 2};
+  progress.add({SourceOffset{5}, TargetOffset{2}, 3});
+  progress.note_lost({SourceOffset{8}, SourceOffset{9}});
+  progress.note_epoch({LeaderEpoch{6}, SourceOffset{9}});
   writer.store();
 
   EXPECT_THAT(load(log).our_configs("t"), ::testing::ElementsAre("k"));
@@ -228,7 +229,7 @@ TEST(State, FormatOneStaysAsItIs) {
   };
   const std::string no_id(32, '0');
   const std::string none(16, 'f');
-  const std::string progress = "0263" + no_id + "0274" + no_id + int64(9) + int64(5) + int64(7) + "0001" +
+  const std::string position = "0263" + no_id + "0274" + no_id + int64(9) + int64(5) + int64(7) + "0001" +
                                "00000003" + "0101" + none + none + ("02" + int64(8) + int64(9) + "00") +
                                ("0200000006" + int64(9) + "00") + "00000004" + int64(1) + int64(2) + "00";
   std::vector<std::string> written;
@@ -239,7 +240,7 @@ TEST(State, FormatOneStaysAsItIs) {
                            key("0502740000000001", 0, 0) + "02026b",
                            key("040274000000010267", 0, 0) + int64(4) + none + "00",
                            key("01010000000001", 0, 0) + "63",
-                           key("0202730000000101", 0, 9) + progress + "01" + "0405020600"));
+                           key("0202730000000101", 0, 9) + position + "01" + "0405020600"));
 }
 
 TEST(State, SlotsStayAsTheyAre) {

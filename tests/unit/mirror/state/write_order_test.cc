@@ -18,7 +18,7 @@ class Written : public ::testing::Test {
     state.apply({Offset{next++}, {}, message.key, message.value});
   }
   [[nodiscard]] bool is_paused(const std::string& topic) const {
-    return state.orders().detours.pauses.find(topic);
+    return state.commands().overrides.pauses.find(topic);
   }
 
   std::int64_t next = 10;
@@ -26,55 +26,55 @@ class Written : public ::testing::Test {
 };
 
 TEST_F(Written, ALateRecordCountsForNothingUntilTheNewestIsWrittenAgain) {
-  land(order::pause({"t"}, false), 10);
-  land(order::pause({"t"}, true), 5);
+  land(state_record::pause({"t"}, false), 10);
+  land(state_record::pause({"t"}, true), 5);
   EXPECT_FALSE(is_paused("t"));
   EXPECT_THAT(state.overwritten(), ::testing::ElementsAre(Offset{10}));
-  land(order::pause({"t"}, false), 10);
+  land(state_record::pause({"t"}, false), 10);
   EXPECT_THAT(state.overwritten(), ::testing::IsEmpty());
 }
 
 TEST_F(Written, TimeOrdersWritesThatReadTheSame) {
-  land(order::pause({"t"}, false), 10, 2);
-  land(order::pause({"t"}, true), 10, 1);
+  land(state_record::pause({"t"}, false), 10, 2);
+  land(state_record::pause({"t"}, true), 10, 1);
   EXPECT_FALSE(is_paused("t"));
 }
 
 TEST_F(Written, ALateOrderForOneTopicDoesNotBeatANewerOneForAll) {
-  land(order::pause({".*"}, false), 10);
-  land(order::pause({"t"}, true), 5);
+  land(state_record::pause({".*"}, false), 10);
+  land(state_record::pause({"t"}, true), 5);
   EXPECT_FALSE(is_paused("t"));
-  land(order::pause({"t"}, true), 12);
+  land(state_record::pause({"t"}, true), 12);
   EXPECT_TRUE(is_paused("t"));
 }
 
 TEST_F(Written, ALateRecordDoesNotBringBackARemovedOne) {
-  land(order::topic_promotion("t", std::nullopt), 10);
-  land(order::topic_promotion("t", Promotion{Promotion::Stage::done}), 5);
-  EXPECT_TRUE(state.orders().detours.promoted_topics.empty());
+  land(state_record::topic_promotion("t", std::nullopt), 10);
+  land(state_record::topic_promotion("t", Promotion{Promotion::Stage::done}), 5);
+  EXPECT_TRUE(state.commands().overrides.promoted_topics.empty());
 }
 
 TEST_F(Written, ARecordWithoutAVersionCountsWhereItLies) {
-  land(order::pause({"t"}, false), 10, 99);
-  land_unversioned(order::pause({"t"}, true));
+  land(state_record::pause({"t"}, false), 10, 99);
+  land_unversioned(state_record::pause({"t"}, true));
   EXPECT_TRUE(is_paused("t"));
 }
 
 TEST_F(Written, AWriterOfAnEarlierTopicCannotOutrankAllToCome) {
-  land(order::pause({"t"}, true), 1'000'000);
-  land(order::pause({"t"}, false), 11);
+  land(state_record::pause({"t"}, true), 1'000'000);
+  land(state_record::pause({"t"}, false), 11);
   EXPECT_FALSE(is_paused("t"));
 }
 
 TEST_F(Written, DamageStandsUntilItsKeyIsWrittenAgainAndChangesNothing) {
-  land_unversioned(order::pause({"t"}, true));
-  land_unversioned({order::pause({"t"}, true).key, ""});
-  land_unversioned(order::pause({"("}, true));
+  land_unversioned(state_record::pause({"t"}, true));
+  land_unversioned({state_record::pause({"t"}, true).key, ""});
+  land_unversioned(state_record::pause({"("}, true));
   land_unversioned({"test", "hello"});
   EXPECT_TRUE(is_paused("t"));
   EXPECT_EQ(state.last_damaged(), Offset{12});
   EXPECT_EQ(state.last_foreign(), Offset{13});
-  land_unversioned({order::pause({"("}, true).key});
+  land_unversioned({state_record::pause({"("}, true).key});
   EXPECT_EQ(state.last_damaged(), Offset{11});
 }
 

@@ -67,15 +67,15 @@ TEST(PurgedTopics, AreKnownByTheirNameAndTheirGroup) {
 }
 
 TEST(PurgedTopics, AreTrimmedOnlyOfWhatWasPurgedAndRead) {
-  Ledger ledger;
-  ledger.add({SourceOffset{10}, TargetOffset{0}, 90});
-  ledger.progress.checked = ledger.progress.target;
-  EXPECT_EQ(trim_point(ledger, SourceOffset{50}, SourceOffset{70}), TargetOffset{40});
-  EXPECT_EQ(trim_point(ledger, SourceOffset{100}, SourceOffset{70}), TargetOffset{60});
-  EXPECT_EQ(trim_point(ledger, SourceOffset{500}, SourceOffset{500}), TargetOffset{90});
-  EXPECT_EQ(trim_point(ledger, SourceOffset{}, SourceOffset{70}), std::nullopt);
-  ledger.progress.others_end = TargetOffset{1};
-  EXPECT_EQ(trim_point(ledger, SourceOffset{50}, SourceOffset{70}), std::nullopt);
+  LinkProgress progress;
+  progress.add({SourceOffset{10}, TargetOffset{0}, 90});
+  progress.position.checked = progress.position.target;
+  EXPECT_EQ(trim_point(progress, SourceOffset{50}, SourceOffset{70}), TargetOffset{40});
+  EXPECT_EQ(trim_point(progress, SourceOffset{100}, SourceOffset{70}), TargetOffset{60});
+  EXPECT_EQ(trim_point(progress, SourceOffset{500}, SourceOffset{500}), TargetOffset{90});
+  EXPECT_EQ(trim_point(progress, SourceOffset{}, SourceOffset{70}), std::nullopt);
+  progress.position.others_end = TargetOffset{1};
+  EXPECT_EQ(trim_point(progress, SourceOffset{50}, SourceOffset{70}), std::nullopt);
 }
 
 }  // namespace

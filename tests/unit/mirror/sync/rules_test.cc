@@ -42,20 +42,20 @@ TEST(ChooseCommit, AfterACommitOfUnknownOutcomeOnlyTheValueFoundStaysOurs) {
 }
 
 TEST(NextCheckpoint, IsWrittenOnlyWhenItAddsSomething) {
-  Ledger ledger;
+  LinkProgress progress;
   const mm2::Checkpoint wanted{"g", {"A.t", 0}, SourceOffset{70}};
-  EXPECT_EQ(next_checkpoint(wanted, ledger, nullptr), std::nullopt);
+  EXPECT_EQ(next_checkpoint(wanted, progress, nullptr), std::nullopt);
 
-  ledger.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
-  ledger.add({SourceOffset{100}, TargetOffset{100}, 10});
-  mm2::Checkpoint last = next_checkpoint(wanted, ledger, nullptr).value_or(wanted);
+  progress.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
+  progress.add({SourceOffset{100}, TargetOffset{100}, 10});
+  mm2::Checkpoint last = next_checkpoint(wanted, progress, nullptr).value_or(wanted);
   EXPECT_EQ(last.downstream, TargetOffset{0});
-  EXPECT_EQ(next_checkpoint(wanted, ledger, &last), std::nullopt);
+  EXPECT_EQ(next_checkpoint(wanted, progress, &last), std::nullopt);
 
   last.downstream = TargetOffset{65};  // As MirrorMaker 2 left it.
-  EXPECT_EQ(next_checkpoint(wanted, ledger, &last), std::nullopt);
+  EXPECT_EQ(next_checkpoint(wanted, progress, &last), std::nullopt);
   last.upstream = SourceOffset{71};  // The group has rewound since.
-  EXPECT_NE(next_checkpoint(wanted, ledger, &last), std::nullopt);
+  EXPECT_NE(next_checkpoint(wanted, progress, &last), std::nullopt);
 }
 
 TEST(RemoteAcl, NobodyGainsTheRightToWriteACopy) {

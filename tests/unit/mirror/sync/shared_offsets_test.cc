@@ -7,7 +7,7 @@
 namespace twinlog::mirror {
 namespace {
 
-Ledger empty_link() {
+LinkProgress empty_link() {
   return {{.source = SourceOffset{0}, .target = TargetOffset{0}, .checked = TargetOffset{0}}};
 }
 
@@ -18,13 +18,13 @@ TEST(SharedOffsets, AGroupGoesToItsFirstUnreadRecordOfAnySource) {
     std::vector<std::pair<std::size_t, SourceOffset>> hub;
     for (int count = 0; count < 30; ++count) {
       const std::size_t writer = random() % links.size();
-      hub.emplace_back(writer, links.at(writer).progress.source);
+      hub.emplace_back(writer, links.at(writer).position.source);
       links.at(writer).add({hub.back().second, TargetOffset{count}, 1});
     }
     std::array<SourceOffset, 3> read_to;
     for (std::size_t index = 0; index < links.size(); ++index) {
-      links.at(index).progress.checked = links.at(index).progress.others_end = TargetOffset{std::ssize(hub)};
-      const auto copied = static_cast<unsigned>(links.at(index).progress.source.value);
+      links.at(index).position.checked = links.at(index).position.others_end = TargetOffset{std::ssize(hub)};
+      const auto copied = static_cast<unsigned>(links.at(index).position.source.value);
       read_to.at(index) =
           SourceOffset{random() % 2 == 0 ? copied : static_cast<std::int64_t>(random() % (copied + 1))};
     }
@@ -43,12 +43,12 @@ TEST(SharedOffsets, AGroupGoesToItsFirstUnreadRecordOfAnySource) {
 }
 
 TEST(SharedOffsets, ASiblingsUnstoredCopiesAreNotPassed) {
-  Ledger own = empty_link();
-  Ledger sibling = empty_link();
+  LinkProgress own = empty_link();
+  LinkProgress sibling = empty_link();
   sibling.add({SourceOffset{0}, TargetOffset{0}, 5});
   own.add({SourceOffset{0}, TargetOffset{8}, 5});
-  own.progress.checked = own.progress.target;
-  own.progress.others_end = TargetOffset{8};
+  own.position.checked = own.position.target;
+  own.position.others_end = TargetOffset{8};
   const SharedPartition shared{.siblings = {{"C", {}, sibling}}};
   const SiblingOffset all = [](const OtherLink&) { return SourceOffset{5}; };
   EXPECT_EQ(translate_shared(own, SourceOffset{5}, shared, all, TargetOffset{0}),
@@ -57,11 +57,11 @@ TEST(SharedOffsets, ASiblingsUnstoredCopiesAreNotPassed) {
 
 TEST(SharedOffsets, BothWaysTheTargetsOwnRecordsCountAsReadOnlyThroughTheirCopies) {
   // A holds a0-a4 and then b0-b4. B holds b0-b4 and then a0-a4.
-  Ledger out = empty_link();
-  Ledger back = empty_link();
+  LinkProgress out = empty_link();
+  LinkProgress back = empty_link();
   out.add({SourceOffset{0}, TargetOffset{5}, 5});
   back.add({SourceOffset{0}, TargetOffset{5}, 5});
-  out.progress.source = back.progress.source = SourceOffset{10};
+  out.position.source = back.position.source = SourceOffset{10};
   const SharedPartition shared{.opposite = OtherLink{"B", {}, back}, .is_two_way = true};
   const auto translate = [&](std::int64_t offset) {
     return translate_shared(out, SourceOffset{offset}, shared, {}, TargetOffset{0});

@@ -8,7 +8,7 @@
 namespace twinlog::mirror {
 namespace {
 
-std::size_t links_in(const Slots& share) { return share.size() - share.count(duty_slot); }
+std::size_t links_in(const Slots& share) { return share.size() - share.count(leader_slot); }
 
 void expect_fair_and_whole(const std::vector<Slots>& shares) {
   std::multiset<Slot> all;

@@ -5,13 +5,13 @@
 namespace twinlog::mirror {
 namespace {
 
-Picture picture(std::int64_t progress, std::int64_t end) {
-  PicturedLink link{{.ends = {{"t", 0}},
-                     .survey = {.source_start = SourceOffset{0},
-                                .source_end = SourceOffset{end},
-                                .target_end = TargetOffset{0}},
+FlowSnapshot snapshot(std::int64_t position, std::int64_t end) {
+  LinkSnapshot link{{.ends = {{"t", 0}},
+                     .offsets = {.source_start = SourceOffset{0},
+                                 .source_end = SourceOffset{end},
+                                 .target_end = TargetOffset{0}},
                      .on_source = true}};
-  link.ledger = Ledger{{.source = SourceOffset{progress}, .target = TargetOffset{0}}};
+  link.progress = LinkProgress{{.source = SourceOffset{position}, .target = TargetOffset{0}}};
   return {.links = {link}};
 }
 
@@ -19,29 +19,29 @@ Instant at(int seconds) { return Instant{} + std::chrono::seconds{seconds}; }
 
 TEST(DrainWatch, EveryWriteStartsTheQuietTimeAgain) {
   DrainWatch watch{Duration{5000}, [](const std::string&) { return true; }};
-  watch.look(picture(10, 10), at(0));
-  watch.look(picture(11, 11), at(4));
-  watch.look(picture(11, 11), at(8));
+  watch.look(snapshot(10, 10), at(0));
+  watch.look(snapshot(11, 11), at(4));
+  watch.look(snapshot(11, 11), at(8));
   EXPECT_TRUE(watch.is_drained());
   EXPECT_FALSE(watch.is_quiet());
-  watch.look(picture(11, 11), at(9));
+  watch.look(snapshot(11, 11), at(9));
   EXPECT_TRUE(watch.is_quiet());
 }
 
 TEST(DrainWatch, TellsHowLongLinksThatAreBehindHaveStood) {
   DrainWatch watch{Duration{0}, [](const std::string&) { return true; }};
-  watch.look(picture(2, 10), at(0));
-  watch.look(picture(4, 10), at(1));
-  watch.look(picture(4, 10), at(4));
+  watch.look(snapshot(2, 10), at(0));
+  watch.look(snapshot(4, 10), at(1));
+  watch.look(snapshot(4, 10), at(4));
   EXPECT_EQ(watch.standstill(at(4)), Duration{3000});
   EXPECT_EQ(watch.awaited(), "t-0 to drain (6 offsets left)");
 }
 
 TEST(DrainWatch, ATopicThatStaysInUseNeedOnlyCatchUp) {
   DrainWatch watch{Duration{5000}, [](const std::string&) { return false; }};
-  watch.look(picture(2, 10), at(0));
+  watch.look(snapshot(2, 10), at(0));
   EXPECT_FALSE(watch.is_drained());
-  watch.look(picture(10, 50), at(1));
+  watch.look(snapshot(10, 50), at(1));
   EXPECT_TRUE(watch.is_drained() && watch.is_quiet());
 }
 

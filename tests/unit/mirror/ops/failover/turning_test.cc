@@ -11,39 +11,39 @@ Run run(std::int64_t source, std::int64_t target, std::int64_t count) {
   return {SourceOffset{source}, TargetOffset{target}, count};
 }
 SourceRange range(std::int64_t first, std::int64_t end) { return {SourceOffset{first}, SourceOffset{end}}; }
-std::int64_t translated(const Ledger& ledger, std::int64_t offset) {
-  return ledger.translate(SourceOffset{offset}).offset.value;
+std::int64_t translated(const LinkProgress& progress, std::int64_t offset) {
+  return progress.translate(SourceOffset{offset}).offset.value;
 }
 
 // The source's offsets 10-109 are the target's 0-99.
-Ledger copied() {
-  Ledger ledger;
-  ledger.add(run(10, 0, 100));
-  return ledger;
+LinkProgress copied() {
+  LinkProgress progress;
+  progress.add(run(10, 0, 100));
+  return progress;
 }
 
 TEST(Turning, AGroupThatHasReadTheCopyGoesOnAfterWhatStayedBehind) {
-  const Ledger home = turn_home(copied(), SourceOffset{160}, "b", "t");
-  EXPECT_EQ(home.progress.source, SourceOffset{100});
+  const LinkProgress home = turn_home(copied(), SourceOffset{160}, "b", "t");
+  EXPECT_EQ(home.position.source, SourceOffset{100});
   EXPECT_EQ(stayed_behind(home), Ranges{range(110, 160)});
   EXPECT_EQ(translated(home, 99), 109);
   EXPECT_EQ(translated(home, 100), 160);
 }
 
 TEST(Turning, StrayWritesAmongWhatWentHomeAreRescuedToo) {
-  Ledger home = turn_home(copied(), SourceOffset{110}, "b", "t");
+  LinkProgress home = turn_home(copied(), SourceOffset{110}, "b", "t");
   home.add(run(100, 110, 5));
   home.add(run(105, 118, 5));
   EXPECT_EQ(stayed_behind(home), Ranges{range(115, 118)});
 }
 
 TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
-  Ledger home = turn_home(copied(), SourceOffset{160}, "b", "t");
+  LinkProgress home = turn_home(copied(), SourceOffset{160}, "b", "t");
   home.add(run(100, 160, 30));
-  Ledger out = turn_out(home, TargetOffset{130}, "a", "t");
-  EXPECT_EQ(out.progress.source, SourceOffset{190});
+  LinkProgress out = turn_out(home, TargetOffset{130}, "a", "t");
+  EXPECT_EQ(out.position.source, SourceOffset{190});
   EXPECT_EQ(
-      out.progress.turns,
+      out.position.turns,
       (std::vector<Turn>{{SourceOffset{110}, SourceOffset{190}, TargetOffset{100}, TargetOffset{130}}}));
   out.add(run(190, 130, 10));
   EXPECT_EQ(translated(out, 50), 40);
@@ -53,10 +53,10 @@ TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
 }
 
 TEST(Turning, WhatTheSourceHasLostGoesHomeAgain) {
-  Ledger out = copied();
+  LinkProgress out = copied();
   forget_lost_tail(out, {.source_end = SourceOffset{90}});
-  const Ledger home = turn_home(out, SourceOffset{90}, "b", "t");
-  EXPECT_EQ(home.progress.source, SourceOffset{80});
+  const LinkProgress home = turn_home(out, SourceOffset{90}, "b", "t");
+  EXPECT_EQ(home.position.source, SourceOffset{80});
   EXPECT_EQ(stayed_behind(home), Ranges{});
 }
 

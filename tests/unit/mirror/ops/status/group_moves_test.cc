@@ -9,20 +9,20 @@ class LastKnownMoves : public ::testing::Test {
  protected:
   // The source's offsets 0-49 are the target's 100-149, and ten more were copied but not stored.
   LastKnownMoves() {
-    PicturedLink& link = picture.links.emplace_back(
-        PicturedLink{{.ends = {{"t", 0}, copy}, .survey = {.target_end = TargetOffset{160}}}});
-    link.ledger.emplace().add({SourceOffset{0}, TargetOffset{100}, 50});
+    LinkSnapshot& link = snapshot.links.emplace_back(
+        LinkSnapshot{{.ends = {{"t", 0}, copy}, .offsets = {.target_end = TargetOffset{160}}}});
+    link.progress.emplace().add({SourceOffset{0}, TargetOffset{100}, 50});
   }
 
   std::pair<std::int64_t, bool> move(std::int64_t upstream, std::int64_t downstream) {
     const Checkpoints checkpoints{
         {{"g", copy}, {{"g", copy, SourceOffset{upstream}, TargetOffset{downstream}}}}};
-    const GroupMove found = last_known_moves({picture, state, all, on_target}, checkpoints, false).at(0);
+    const GroupMove found = last_known_moves({snapshot, state, all, on_target}, checkpoints, false).at(0);
     return {found.result().value, found.exact};
   }
 
   TopicPartition copy{"A.t", 0};
-  Picture picture;
+  FlowSnapshot snapshot;
   State state;
   NameFilter all{{".*"}, {}};
   SiteGroups on_target;

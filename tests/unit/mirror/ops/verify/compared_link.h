@@ -16,29 +16,29 @@ using Found = std::vector<std::string>;
 
 struct ComparedLink {
   explicit ComparedLink(const std::vector<std::array<std::int64_t, 3>>& runs = {}) {
-    for (const auto& [from, to, count] : runs) ledger.add({SourceOffset{from}, TargetOffset{to}, count});
+    for (const auto& [from, to, count] : runs) progress.add({SourceOffset{from}, TargetOffset{to}, count});
   }
 
   // Something else has copied up to these offsets.
   void add_hole(std::int64_t source_end, std::int64_t target_end) {
-    Progress& progress = ledger.progress;
-    ledger.map.append(
-        {{std::max(progress.source, SourceOffset{0}), std::max(progress.target, TargetOffset{0}), 0}, true});
-    ledger.rewind(SourceOffset{source_end}, TargetOffset{target_end});
+    LinkPosition& position = progress.position;
+    progress.map.append(
+        {{std::max(position.source, SourceOffset{0}), std::max(position.target, TargetOffset{0}), 0}, true});
+    progress.rewind(SourceOffset{source_end}, TargetOffset{target_end});
   }
 
   Found compare(const TestLog& source, const TestLog& target, HashSample sample = {}) {
     logs = {source, target};
-    const Progress& progress = rules.progress = ledger.progress;
-    const BothSides<Offset> stored{on_wire(progress.source), on_wire(progress.target)};
+    const LinkPosition& position = rules.position = progress.position;
+    const BothSides<Offset> stored{on_wire(position.source), on_wire(position.target)};
     for (const LinkSide side : sides) {
       rules.from[side] = std::max(rules.from[side], rules.log_start[side]);
       rules.log_end[side] = std::max(
           stored[side], logs[side].empty() ? Offset{0} : logs[side].back().batch.header().end_offset());
     }
     rules.goal = SourceOffset{rules.log_end.source.value};
-    const std::vector<MapEntry> entries = ledger.map.entries();
-    std::vector<Stretch> stretches = stretches_of(entries, progress, starts_at_latest);
+    const std::vector<MapEntry> entries = progress.map.entries();
+    std::vector<Stretch> stretches = stretches_of(entries, position, starts_at_latest);
     stretches.push_back({Stretch::Kind::tail, stored, rules.log_end});
 
     Suspects suspects{rules, sample};
@@ -116,7 +116,7 @@ struct ComparedLink {
 
   static constexpr std::array<LinkSide, 2> sides{LinkSide::source, LinkSide::target};
 
-  Ledger ledger{.progress = {.source = SourceOffset{0}, .target = TargetOffset{0}}};
+  LinkProgress progress{.position = {.source = SourceOffset{0}, .target = TargetOffset{0}}};
   LinkRules rules{RecordEditor{{}, "t"}};
   bool starts_at_latest = false;
   bool is_cleaned_meanwhile = false;

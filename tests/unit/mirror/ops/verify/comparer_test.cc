@@ -76,7 +76,7 @@ TEST(Comparer, RecordsBeforeTheMapWereDroppedOrNeverCopiedOrLeftOut) {
 
 TEST(Comparer, AWriteBetweenTheLinksStartAndItsFirstCopyIsNoHistory) {
   ComparedLink link{{{0, 3, 1}}};
-  link.ledger.progress.producers = {{ProducerId{7}, TargetOffset{1}}};
+  link.progress.position.producers = {{ProducerId{7}, TargetOffset{1}}};
   EXPECT_EQ(link.compare(log_of("a"), log_of("x y+ z a")), Found{"extra 2-2"});
 }
 
@@ -126,7 +126,7 @@ TEST(Comparer, EchoesAndOtherWritersAreAccountedForAndNothingElse) {
 
 TEST(Comparer, ATurnExplainsTheSourcesRecordsInsideItAlone) {
   ComparedLink link{{{0, 0, 2}, {5, 2, 1}, {7, 3, 1}}};
-  link.ledger.progress.turns = {{SourceOffset{2}, SourceOffset{6}, TargetOffset{2}, TargetOffset{3}}};
+  link.progress.position.turns = {{SourceOffset{2}, SourceOffset{6}, TargetOffset{2}, TargetOffset{3}}};
   EXPECT_EQ(link.compare({original_at(range(0, 8))}, {copy_at(0, {0, 1, 5, 7})}), Found{"missing 6-6"});
 }
 

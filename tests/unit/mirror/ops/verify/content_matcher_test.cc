@@ -19,7 +19,7 @@ ComparedLink taken_over_at(std::int64_t source_end, std::int64_t target_end) {
 
 TEST(ContentMatcher, RepeatsAndAbortedRecordsAreNoDifference) {
   ComparedLink link = taken_over_at(5, 8);
-  link.ledger.add({SourceOffset{5}, TargetOffset{8}, 1});
+  link.progress.add({SourceOffset{5}, TargetOffset{8}, 1});
   EXPECT_EQ(link.compare(log_of("a b x! y! c d"), log_of("a b x a b x c d d")), Found{});
   EXPECT_EQ(link.findings.tally.identical, 4);
 }
@@ -86,17 +86,17 @@ TEST(ContentMatcher, WhatLiesBeforeALateStartIsLeftOut) {
   ComparedLink link = taken_over_at(3, 2);
   link.starts_at_latest = link.rules.may_begin_late = true;
   EXPECT_EQ(link.compare(log_of("a b c"), log_of("a z")), Found{});
-  link.ledger.progress.adopted_entry = Offset{0};
+  link.progress.position.adopted_entry = Offset{0};
   EXPECT_EQ(link.compare(log_of("a b c"), log_of("b -")), Found{"missing 2-2"});
 }
 
 TEST(ContentMatcher, SyncsDoNotDivideAHoleAndRepeatsMayFollowTheLast) {
   ComparedLink link;
-  link.ledger.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
-  link.ledger.map.append({{SourceOffset{1}, TargetOffset{3}, 1}, true});
-  link.ledger.map.append({{SourceOffset{3}, TargetOffset{5}, 1}, true});
-  link.ledger.rewind(SourceOffset{4}, TargetOffset{7});
-  link.ledger.add({SourceOffset{4}, TargetOffset{7}, 1});
+  link.progress.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
+  link.progress.map.append({{SourceOffset{1}, TargetOffset{3}, 1}, true});
+  link.progress.map.append({{SourceOffset{3}, TargetOffset{5}, 1}, true});
+  link.progress.rewind(SourceOffset{4}, TargetOffset{7});
+  link.progress.add({SourceOffset{4}, TargetOffset{7}, 1});
   EXPECT_EQ(link.compare(log_of("a b c d e"), log_of("a b c b c d e e")), Found{});
 }
 

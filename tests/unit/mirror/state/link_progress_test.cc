@@ -1,10 +1,11 @@
+#include "mirror/state/link_progress.h"
+
 #include <gtest/gtest.h>
 
 #include <map>
 #include <random>
 
 #include "common/base/error.h"
-#include "mirror/state/link_progress.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -16,18 +17,18 @@ mirror::Run run(std::int64_t source, std::int64_t target, std::int64_t count) {
 Translation at(std::int64_t target, bool exact = true) { return {TargetOffset{target}, exact}; }
 
 TEST(OffsetMap, AnOrdinaryPartitionIsOneRunForLife) {
-  Ledger ledger;
-  for (std::int64_t batch = 0; batch < 2000; ++batch) ledger.add(run(50 + (batch * 100), batch * 100, 100));
-  EXPECT_EQ(unpack_entries(ledger.map.open_chunk()), (std::vector<MapEntry>{{run(50, 0, 200'000)}}));
-  EXPECT_EQ(ledger.translate(SourceOffset{1050}), at(1000));
+  LinkProgress progress;
+  for (std::int64_t batch = 0; batch < 2000; ++batch) progress.add(run(50 + (batch * 100), batch * 100, 100));
+  EXPECT_EQ(unpack_entries(progress.map.open_chunk()), (std::vector<MapEntry>{{run(50, 0, 200'000)}}));
+  EXPECT_EQ(progress.translate(SourceOffset{1050}), at(1000));
 }
 
-TEST(Ledger, NeverTranslatesPastTheLastCopiedRecord) {
-  Ledger ledger;
-  ledger.add(run(0, 0, 10));
-  ledger.progress.source = SourceOffset{11};  // Past a marker.
-  EXPECT_EQ(ledger.translate(SourceOffset{11}), at(10));
-  EXPECT_EQ(ledger.translate(SourceOffset{500}), at(10, false));
+TEST(LinkProgress, NeverTranslatesPastTheLastCopiedRecord) {
+  LinkProgress progress;
+  progress.add(run(0, 0, 10));
+  progress.position.source = SourceOffset{11};  // Past a marker.
+  EXPECT_EQ(progress.translate(SourceOffset{11}), at(10));
+  EXPECT_EQ(progress.translate(SourceOffset{500}), at(10, false));
 }
 
 TEST(OffsetMap, InAHoleItErrsEarly) {
