@@ -198,7 +198,12 @@ REFUSALS = pytest.mark.parametrize(
     ("spoil", "target_config", "error", "cure"),
     [
         (keyless, {"cleanup.policy": "compact"}, "INVALID_RECORD", {"cleanup.policy": "delete"}),
-        (two_hours_ahead, {"message.timestamp.after.max.ms": 3_600_000}, "INVALID_TIMESTAMP", {"message.timestamp.after.max.ms": 86_400_000}),
+        (
+            two_hours_ahead,
+            {"message.timestamp.after.max.ms": 3_600_000},
+            "INVALID_TIMESTAMP",
+            {"message.timestamp.after.max.ms": 86_400_000},
+        ),
     ],
     ids=["no key", "timestamp ahead"],
 )

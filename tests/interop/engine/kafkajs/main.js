@@ -1,4 +1,5 @@
 // Prints the offsets of the first COUNT records of a topic: node main.js BROKER TOPIC COUNT
+/* eslint-env node */
 const { Kafka, logLevel } = require("kafkajs");
 
 async function main([broker, topic, count]) {
