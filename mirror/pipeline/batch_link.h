@@ -12,7 +12,7 @@ namespace twinlog::mirror {
 // The links to one target broker.
 struct TargetBroker {
   MemoryBudget::AccountPointer memory;
-  std::size_t links_with_parcels = 0;
+  std::size_t links_with_batches = 0;
   bool holds_back_reads = false;  // A link was not read for want of memory.
 };
 

@@ -61,7 +61,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     const MemoryBudget& budget = context_->budget;
     TargetBroker& target = *link.target;
     if (link.window.is_ending() || link.window.is_clogged() ||
-        link.window.bytes() > budget.available() / (target.links_with_parcels + 1)) {
+        link.window.bytes() > budget.available() / (target.links_with_batches + 1)) {
       return false;
     }
     if (budget.has_room(*target.memory)) return true;
@@ -101,8 +101,8 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     const auto stop = link->window.ended();
     const bool holds_memory = !stop && !link->window.empty();
     TargetBroker& target = *link->target;
-    target.links_with_parcels += holds_memory ? 1 : 0;
-    target.links_with_parcels -= std::exchange(link->holds_memory, holds_memory) ? 1 : 0;
+    target.links_with_batches += holds_memory ? 1 : 0;
+    target.links_with_batches -= std::exchange(link->holds_memory, holds_memory) ? 1 : 0;
     if (stop) {
       link->window = SendWindow{{}};  // A queue may keep the link for a while, but not its memory.
       fetchers_.remove(*link);

@@ -23,7 +23,7 @@ SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, E
   const Codec codec = rules.codecs.for_batch(batch.header().codec);
   std::vector<PendingBatch> pending_batches;
   PendingBatchBuilder builder{codec};
-  const auto finish_parcel = [&] {
+  const auto finish_batch = [&] {
     const std::size_t unpacked = builder.unpacked_size();
     pending_batches.push_back(std::exchange(builder, PendingBatchBuilder{codec}).finish());
     limit.spend(pending_batches.back().batch.header().size + sizeof(PendingBatch), unpacked);
@@ -41,7 +41,7 @@ SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, E
     if (source < result.next || !rules.editor.apply(*record)) continue;
     const bool follows_gap = rules.keeps_offsets && !builder.empty() && source != after_last;
     if (follows_gap || !builder.fits(*record, rules.batch_bytes)) {
-      finish_parcel();
+      finish_batch();
       if (limit.is_reached()) {
         next = source;
         break;
@@ -50,7 +50,7 @@ SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, E
     builder.add(*record, source);
     after_last = source + 1;
   }
-  if (!builder.empty()) finish_parcel();
+  if (!builder.empty()) finish_batch();
   std::ranges::move(pending_batches, std::back_inserter(result.pending_batches));
   return next;
 }

@@ -83,11 +83,11 @@ bool PendingBatchBuilder::fits(const records::Record& record, std::size_t limit)
   return empty() || unpacked_size() + size <= limit;
 }
 
-SplitParcel split(const PendingBatch& pending) {
+SplitBatch split(const PendingBatch& pending) {
   // Parts may compress far worse than the whole did.
   const std::size_t most_bytes = (2 * pending.batch.header().size) + default_write_bytes;
   const records::Codec codec = pending.batch.header().codec;
-  SplitParcel result;
+  SplitBatch result;
   PendingBatchBuilder builder{codec};
   std::size_t bytes = 0;
   const auto finish_part = [&] {

@@ -52,14 +52,14 @@ class PendingBatchBuilder {
   std::vector<SourceSpan> spans_;
 };
 
-struct SplitParcel {
+struct SplitBatch {
   std::vector<PendingBatch> parts;  // At least one.
   SourceOffset rest;  // Known if the parts end before this record, since they took too much memory.
 };
 
 // Two halves, or more parts if a half is large when unpacked.
 // REQUIRES: at least two records. Throws Malformed if the payload is damaged.
-SplitParcel split(const PendingBatch& pending);
+SplitBatch split(const PendingBatch& pending);
 
 // From so many records behind, a link joins its tiny batches.
 inline constexpr std::int64_t far_behind = 100;

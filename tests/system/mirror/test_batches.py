@@ -1,4 +1,4 @@
-"""How the batch lane forwards each kind of batch, and what it does when Apache Kafka refuses one."""
+"""How the mirror forwards each kind of batch, and what it does when Apache Kafka refuses one."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""What the batch lane does differently for many links, and for a long backlog of tiny batches."""
+"""What the mirror does differently for many links, and for a long backlog of tiny batches."""
 
 import random
 

@@ -1,4 +1,4 @@
-"""The batch lane seen through a proxy: what it sends, and how it bears a bad network."""
+"""The mirror seen through a proxy: what it sends, and how it bears a bad network."""
 
 import itertools
 import threading

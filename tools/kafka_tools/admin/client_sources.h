@@ -10,7 +10,7 @@ namespace twinlog::mirror::admin {
 
 // Where a tool's client settings come from. Each beats those before it.
 struct ClientSources {
-  client::SiteSettings mirrored;  // From a mirror file, if any. Its tuning of the lanes is left out.
+  client::SiteSettings mirrored;  // From a mirror file, if any. Its tuning of the data path is left out.
   std::string path;               // Of the client file, for messages.
   std::vector<properties::Entry> file;
   Pairs typed;  // On the command line.

@@ -44,7 +44,7 @@ TEST(MemoryBudget, NobodyWaitsForStalledBrokers) {
   EXPECT_FALSE(budget.admits(response, 241));
 }
 
-TEST(MemoryBudget, EncodingWaitsForParcelsButNotForResponses) {
+TEST(MemoryBudget, EncodingWaitsForPendingBatchesButNotForResponses) {
   MemoryBudget budget{1000};
   const auto held = budget.take(budget.open_account(response, {}), 1000, budget_start);
   auto sent = budget.take(budget.open_account(pending_batches, {}), 1, budget_start);

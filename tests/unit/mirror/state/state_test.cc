@@ -56,7 +56,7 @@ std::size_t live_keys(const Log& log) {
   return static_cast<std::size_t>(std::ranges::count_if(is_live, [](const auto& key) { return key.second; }));
 }
 
-TEST(State, AnyLeadingPartOfTheLogLoadsAsAConsistentLedger) {
+TEST(State, AnyLeadingPartOfTheLogLoadsAsConsistentProgress) {
   Log log;
   Writer first{log, 1};
   first.add_runs(0, 700);
@@ -116,7 +116,7 @@ TEST(State, TheFirstClaimOfTheHighestGenerationHolds) {
   EXPECT_THAT(load(log).claims(leader_slot), ::testing::ElementsAre(winner));
 }
 
-TEST(State, ALedgerIsCurrentOnceItsHolderHasStoredIt) {
+TEST(State, ProgressIsCurrentOnceItsHolderHasStoredIt) {
   Log log;
   Writer first{log, 1};
   first.add_runs(0, 5);
@@ -153,7 +153,7 @@ TEST(Journal, RollsBackToWhatTheTopicHolds) {
   EXPECT_EQ(writer.journal.edit_progress(orders).position.target, TargetOffset{5});
 }
 
-TEST(Journal, AResetIsPendingUntilTheLedgerNamesIt) {
+TEST(Journal, AResetIsPendingUntilTheProgressNamesIt) {
   Log log;
   Writer command{log, 1};
   command.journal.note(state_record::reset(orders, {SourceOffset{5}, "cluster"}));
