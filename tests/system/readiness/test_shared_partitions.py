@@ -42,7 +42,7 @@ def test_a_foreign_write_is_found_whether_or_not_copies_follow_it(flow, guarante
     flow.mirror.wait_for_log("warning", flow.remote(topic), "2 records that no link wrote")
     flow.target.produce(flow.remote(topic), named(b"stray", 2, 1), settings={"enable.idempotence": True})
     flow.source.append(topic, numbered(10, first=10))
-    flow.wait_until(lambda: flow.mirror.metric("twinlog_link_foreign_records_total") == 3)
+    flow.wait_until(lambda: flow.mirror.metric("twinlog_link_foreign_records_total", topic=topic) == [3])
     assert "3 records" in flow.wait_for_risks("foreign writes")["foreign writes"]["detail"]
 
     flow.target.delete_topic(flow.remote(topic))

@@ -27,7 +27,7 @@ def test_ready_needs_a_worker_and_what_the_file_leaves_out_does_not_count(flow):
     assert flow.check(status=0) == "ready"
     summary = {row["kind"]: row["names"] for row in flow.status("--topics", f".*{flow.name}.*")["left_out"]}
     assert summary == {"topics": left_out, "groups": flow.group()}
-    flow.wait_until(lambda: flow.mirror.metric("twinlog_flow_verdict", verdict="ready") == 1)
+    flow.wait_until(lambda: flow.mirror.metric("twinlog_flow_verdict", verdict="ready") == [1])
 
     assert flow.mirror.stop() == 0
     assert flow.check(status=1) == "at risk"
@@ -151,7 +151,7 @@ def test_the_last_known_lag_outlives_the_source(new_engine, between):
 def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, between, stack, fault):
     flow = between(new_engine("a"), new_engine("b"))
     proxy = stack.enter_context(Proxy(flow.target))
-    patient = {"B.request.timeout.ms": 120000, "B.session.timeout.ms": 120000}
+    patient = {"B.producer.request.timeout.ms": 120000, "B.session.timeout.ms": 120000}
     topic = copied_topic(flow, settings={"B.bootstrap.servers": proxy.bootstrap} | patient | with_metrics())
     flow.wait_until(lambda: flow.status()["links"][0]["next_offset"] == 10)
     if fault == "writes unanswered":
@@ -171,5 +171,5 @@ def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, betw
     if fault != "worker frozen":
         cause = "MESSAGE_TOO_LARGE" if fault == "state refused" else "does not acknowledge"
         flow.mirror.wait_for_log("warning", f"{topic}-0 is stalled", cause)
-        flow.wait_until(lambda: flow.mirror.metric("twinlog_link_state", state="stalled") == 1)
+        flow.wait_until(lambda: flow.mirror.metric("twinlog_link_state", state="stalled", topic=topic) == [1])
         flow.mirror.kill()
