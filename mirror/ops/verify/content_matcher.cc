@@ -80,7 +80,8 @@ void ContentMatcher::take(LinkSide side, records::Record& record, const ReadBatc
               sides_[side].taken,
               {record, !is_source && read.batch.header().log_append_time},
               Need::required,
-              read.origin == Origin::this_link};
+              read.origin == Origin::this_link,
+              read.origin == Origin::elsewhere};
   if (!sample_.holds(entry.print)) return;
   if (read.origin == Origin::aborted || (is_source && record.offset >= on_wire(rules_->goal))) {
     entry.need = Need::spare;
@@ -103,7 +104,9 @@ void ContentMatcher::pair(LinkSide side, Entry entry, Entry counterpart) {
                         side == LinkSide::source ? counterpart : entry};
   const BothSides<Offset> at{both.source.offset, both.target.offset};
   if (both.source.need == Need::required) ++findings_.tally.identical;
-  findings_.copied_end = std::max(findings_.copied_end, SourceOffset{at.source.value} + 1);
+  // The opposite link's copy of one of the target's records says nothing of how far this link has come.
+  if (!both.source.is_from_elsewhere)
+    findings_.copied_end = std::max(findings_.copied_end, SourceOffset{at.source.value} + 1);
   const bool has_lost_its_start = sides_.source.is_cut && sides_.source.start > stretch_.begin.source;
   if (has_lost_its_start && stretch_.may_hold_repeats() && !rules_->compacts.source)
     first_original_ = both.source.print.contents;

@@ -42,6 +42,7 @@ class ContentMatcher {
     Fingerprint print;
     Need need{};
     bool is_ours = false;
+    bool is_from_elsewhere = false;
   };
 
   struct Side {
