@@ -216,8 +216,7 @@ class CopyRisks {
           fmt::format("the copy ends at {}, and reached {}", offsets.target_end.value, position.target.value),
           "a worker copies them again");
     if (snapshot_.has_source &&
-        (offsets.source_end < position.source ||
-         (!position.source_epochs.empty() && parting_of(*link.progress, offsets) < position.source)))
+        (offsets.source_end < position.source || link.source_parting() < position.source))
       add("source lost records", name, "the source no longer has all that was copied from it",
           "a worker copies what it holds now, after those");
   }

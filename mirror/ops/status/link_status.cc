@@ -103,6 +103,16 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
   co_return copied;
 }
 
+// Where a worker will go back to, if a site has lost records since the progress was stored.
+std::optional<SourceOffset> rewound_position(const LinkSnapshot& link) {
+  if (!link.progress) return std::nullopt;
+  const auto& position = link.progress->position;
+  SourceOffset next = link.source_parting();
+  if (link.offsets.target_end < position.target)
+    next = std::min(next, link.progress->map.to_source(link.offsets.target_end).value_or(next));
+  return next < position.source ? std::optional{std::max(next, link.offsets.source_start)} : std::nullopt;
+}
+
 void recall_lag(const State& state, SourceOffset copied, LinkReport& report) {
   const SourceEnd* end = find_in(state.reports().source_ends, report.source);
   const std::optional<Timestamp> measured = state.reports().measured(slot_of(report.source));
@@ -187,6 +197,8 @@ Task<> add_links(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& 
     }
     report.lag =
         std::min(link.lag(), std::max<std::int64_t>(link.offsets.source_end - copied[report.source], 0));
+    if (const std::optional<SourceOffset> next = rewound_position(link))
+      report.lag = link.offsets.source_end - *next;
     if (report.lag == 0) report.lag_time = report.waited = Duration{0};
   }
   const auto look = [&](std::size_t index) -> Task<> {

@@ -59,6 +59,14 @@ std::int64_t LinkSnapshot::lag() const {
   return std::max<std::int64_t>(offsets.source_end - next, 0);
 }
 
+SourceOffset LinkSnapshot::source_parting() const {
+  const auto& position = progress->position;
+  // Without epochs of its own, the progress takes a clean election for a loss.
+  const SourceOffset parting =
+      position.source_epochs.empty() ? position.source : parting_of(*progress, offsets);
+  return parting > offsets.source_end ? offsets.source_start : parting;
+}
+
 bool LinkSnapshot::is_drained() const {
   return failure.empty() && progress && !awaits_reset && progress->position.source == offsets.source_end &&
          progress->position.target <= offsets.target_end;

@@ -30,6 +30,9 @@ struct LinkSnapshot : ListedLink {
   // Source offsets that are left to copy. REQUIRES: the source was asked.
   [[nodiscard]] std::int64_t lag() const;
   [[nodiscard]] bool is_drained() const;
+  // The first offset at which the source may not hold what was copied, or else the link's position.
+  // REQUIRES: the source was asked, and there is progress.
+  [[nodiscard]] SourceOffset source_parting() const;
 };
 
 // A flow's links at one moment. The progress was read before the sites were asked.
