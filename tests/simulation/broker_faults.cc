@@ -36,7 +36,7 @@ Task<> freeze_broker(World& world, Site& /*site*/, Broker& broker) {
 
 // A standalone broker loses the tails of its logs. A cluster must lose nothing.
 Task<> cut_power(World& world, Site& site, Broker& broker) {
-  if (!site.is_cluster() && !world.scenario.may_lose_records) co_return;
+  if (!site.is_cluster() && !world.scenario.allows(site.alias, Loss::power)) co_return;
   note("{} loses power", broker.host.name);
   broker.host.is_off = true;
   broker.kill();
@@ -66,7 +66,7 @@ Task<> depose_broker(World& world, Site& site, Broker& broker) {
 // A restart after the backup makes the restored broker use a leader epoch twice. While the workers are cut
 // off, its logs may grow past where they were.
 Task<> restore_from_backup(World& world, Site& site, Broker& broker) {
-  if (site.is_cluster()) co_return;
+  if (!world.scenario.allows(site.alias, Loss::restore)) co_return;
   note("{} is backed up", broker.host.name);
   const Broker::Backup backup = broker.back_up();
   if (dice().percent(50)) broker.start();
@@ -97,7 +97,8 @@ Task<> on_a_broker(World& world) {
 Task<> delete_source_records(World& world) {
   const LogName source = dice().pick(world.model.links).source;
   const Log& log = world.model.logs.at(source);
-  if (log.is_compacted || log.stable_end <= log.start) co_return;
+  if (!world.scenario.allows(source.site, Loss::retention) || log.is_compacted || log.stable_end <= log.start)
+    co_return;
   const Offset offset{dice().between(log.start.value, log.stable_end.value)};
   note("{} is deleted before offset {}", to_string(source), offset.value);
   const protocol::DeleteRecordsRequest request{
@@ -114,12 +115,14 @@ Task<> delete_source_records(World& world) {
 
 }  // namespace
 
-std::vector<Fault> broker_faults(const Scenario& scenario) {
-  std::vector<Fault> faults{on_a_broker<kill_broker>, on_a_broker<stop_broker>,   on_a_broker<freeze_broker>,
-                            on_a_broker<cut_power>,   on_a_broker<depose_broker>, on_a_broker<depose_broker>};
-  if (scenario.may_lose_records)
-    faults.insert(faults.end(), {on_a_broker<restore_from_backup>, delete_source_records});
-  return faults;
+std::vector<Fault> broker_faults() {
+  return {on_a_broker<kill_broker>, on_a_broker<stop_broker>,   on_a_broker<freeze_broker>,
+          on_a_broker<cut_power>,   on_a_broker<depose_broker>, on_a_broker<depose_broker>};
+}
+
+Fault fault_for(Loss loss) {
+  if (loss == Loss::retention) return delete_source_records;
+  return loss == Loss::power ? on_a_broker<cut_power> : on_a_broker<restore_from_backup>;
 }
 
 }  // namespace twinlog::simulation

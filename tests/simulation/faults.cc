@@ -22,10 +22,11 @@ Duration fault_length() {
 Task<> inject_faults(World& world) {
   std::vector<Fault> kinds;
   while (kinds.empty()) {
-    for (const auto& family : {worker_faults(), broker_faults(world.scenario), message_faults()}) {
+    for (const auto& family : {worker_faults(), broker_faults(), message_faults()}) {
       std::ranges::copy_if(family, std::back_inserter(kinds), [](Fault) { return dice().percent(35); });
     }
   }
+  for (const auto& [site, loss] : world.scenario.losses) kinds.insert(kinds.end(), 2, fault_for(loss));
   std::vector<Task<>> strands;
   for (int count = dice().between(1, 3); count > 0; --count)
     strands.push_back(inject_one_after_another(world, kinds));

@@ -8,10 +8,11 @@ namespace twinlog::simulation {
 // nothing.
 using Fault = Task<> (*)(World&);
 
-// Those that the scenario allows: of workers and the ways to them, of brokers, and of single messages.
+// Of workers and the ways to them, of brokers, and of single messages.
 std::vector<Fault> worker_faults();
-std::vector<Fault> broker_faults(const Scenario& scenario);
+std::vector<Fault> broker_faults();
 std::vector<Fault> message_faults();
+Fault fault_for(Loss loss);
 
 // Injects faults of a few kinds, which overlap, until the world heals. Returns when all are undone.
 Task<> inject_faults(World& world);

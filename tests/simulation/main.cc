@@ -12,11 +12,11 @@ namespace twinlog::simulation {
 namespace {
 
 constexpr std::string_view usage = R"(usage: simulation FIRST_SEED [LAST_SEED] [OPTION ...]
-  --trace               print the faults, the commands and every log line
-  --verbose             the same, with each request and each report
-  --twice               run each seed twice, and fail unless the runs are the same
-  --keep-going          do not stop at the first seed that fails
-  --faults-in-switches  inject faults during failover and failback too
+  --trace       print the faults, the commands and every log line
+  --verbose     the same, with each request and each report
+  --twice       run each seed twice, and fail unless the runs are the same
+  --keep-going  do not stop at the first seed that fails
+  --beyond      also try what the mirror is known not to bear
 )";
 
 struct Arguments {
@@ -38,8 +38,8 @@ std::optional<Arguments> parse_arguments(std::span<char*> words) {
       arguments.runs_twice = true;
     } else if (word == "--keep-going") {
       arguments.keeps_going = true;
-    } else if (word == "--faults-in-switches") {
-      arguments.run.has_faults_in_switches = true;
+    } else if (word == "--beyond") {
+      arguments.run.goes_beyond = true;
     } else {
       const auto [end, error] = std::from_chars(word.begin(), word.end(), arguments.seeds.emplace_back());
       if (error != std::errc{} || end != word.end()) return std::nullopt;
@@ -71,7 +71,7 @@ RunResult run_and_print(std::uint64_t seed, const Arguments& arguments) {
   }
   if (result.failure) {
     fmt::print("seed {} FAILED: {}\n  in: {}\n  see: tools/simulate {} --trace{}\n", seed, *result.failure,
-               result.scenario, seed, arguments.run.has_faults_in_switches ? " --faults-in-switches" : "");
+               result.scenario, seed, arguments.run.goes_beyond ? " --beyond" : "");
   }
   static_cast<void>(std::fflush(stdout));
   return result;

@@ -55,8 +55,12 @@ bool Model::may_differ() const {
     const Log& target = logs.at(link.target);
     if (source.lost_tail != Instant{} || target.lost_tail != Instant{}) return true;
     for (const Entry& entry : source.history) {
-      if (!owes(link, entry)) continue;
+      if (record(entry.id).origin != link.source) continue;
       const std::vector<const Entry*> copies = target.find(entry.id);
+      // A tombstone that a forced failover has stranded leaves its key in the copy.
+      if (!owes(link, entry) && source.is_compacted && copies.empty() && !record(entry.id).content.value)
+        return true;
+      if (!owes(link, entry)) continue;
       const bool is_superseded = source.is_compacted && record(entry.id).content.value;
       if (entry.was_removed() && copies.empty() && !is_superseded) return true;
       if (!source.is_compacted && !copies.empty() && copies.front()->removed < entry.removed) return true;

@@ -104,7 +104,7 @@ std::string complain_of_link(const World& world, const mirror::FlowStatus& statu
 }
 
 bool expects_good_reports(const World& world) {
-  return !world.scenario.may_lose_records && !world.model.may_differ() && world.lasting_faults.empty();
+  return world.scenario.losses.empty() && !world.model.may_differ() && world.lasting_faults.empty();
 }
 
 Task<std::string> find_bad_status(World& world) {
@@ -115,10 +115,13 @@ Task<std::string> find_bad_status(World& world) {
       const std::string complaint = complain_of_link(world, status, link);
       if (!complaint.empty()) co_return complaint;
     }
-    if (status.verdict() == mirror::FlowVerdict::ready || !expects_good_reports(world)) continue;
-    if (status.risks.empty()) co_return status.source_failure;
-    const mirror::Risk& risk = status.risks.front();
-    co_return fmt::format("status has the risk `{}` for {}: {}", risk.kind, risk.name, risk.detail);
+    if (!expects_good_reports(world)) continue;
+    if (!status.source_failure.empty()) co_return status.source_failure;
+    for (const mirror::Risk& risk : status.risks) {
+      // With two-way flows, the groups do run on both sites.
+      if (risk.kind != "group ahead" || world.scenario.layout != Layout::two_way)
+        co_return fmt::format("status has the risk `{}` for {}: {}", risk.kind, risk.name, risk.detail);
+    }
   }
   co_return "";
 }

@@ -48,6 +48,16 @@ Task<> start_workers(World& world) {
   co_await io::sleep_for(Duration{10'000});
 }
 
+// A link whose target has kept its copies and lost all its state waits for `twinlog reset`, as it should.
+Task<> make_first_state_durable(World& world) {
+  for (Site& site : world.sites) {
+    if (!world.scenario.allows(site.alias, Loss::power)) continue;
+    co_await io::sleep_for(Duration{8000});
+    co_await site.brokers.front().stop();
+    site.brokers.front().start();
+  }
+}
+
 Task<> add_topic_or_partition(World& world) {
   co_await world.wait_while_faulty(dice().between(Duration{1}, faulty_time));
   std::vector<TopicPlan>& topics = world.scenario.topics;
@@ -93,9 +103,9 @@ Task<> mirror_amid_faults(World& world) {
   std::vector<Task<>> strands;
   strands.push_back(heal_after(world, io::sleep_for(faulty_time)));
   strands.push_back(inject_faults(world));
-  strands.push_back(ask_for_reports(world));
+  if (world.scenario.has_reports_amid_faults) strands.push_back(ask_for_reports(world));
   // A site that loses records may lose these changes too.
-  if (!world.scenario.may_lose_records) {
+  if (world.scenario.losses.empty()) {
     if (world.scenario.starts_at_latest || dice().percent(40))
       strands.push_back(add_topic_or_partition(world));
     if (dice().percent(30)) strands.push_back(pause_and_resume(world));
@@ -113,16 +123,18 @@ Task<> switch_amid_faults(World& world) {
   co_await await_late_messages(world);
 }
 
-Task<> direct(World& world, RunOptions options) {
+Task<> direct(World& world) {
   co_await start_sites(world);
   co_await start_workers(world);
+  co_await make_first_state_durable(world);
   co_await mirror_amid_faults(world);
   co_await await_late_messages(world);
   co_await await_copies(world);
   for (const auto& flow : world.scenario.flows) co_await await_groups(world, flow.source);
   co_await await_good_reports(world);
   if (world.scenario.switch_kind == Switch::none) co_return;
-  Task<> round_trip = options.has_faults_in_switches ? switch_amid_faults(world) : fail_over_and_back(world);
+  Task<> round_trip =
+      world.scenario.has_faults_in_switches ? switch_amid_faults(world) : fail_over_and_back(world);
   co_await std::move(round_trip);
   co_await await_copies(world);
   co_await await_good_reports(world);
@@ -132,11 +144,11 @@ Task<> direct(World& world, RunOptions options) {
 
 RunResult run_seed(std::uint64_t seed, RunOptions options) {
   Scheduler scheduler{seed, options.is_verbose};
-  World world{choose_scenario(scheduler.random())};
+  World world{choose_scenario(scheduler.random(), options.goes_beyond)};
   const std::string scenario = describe(world.scenario);
   Host host{"director"};
   Process director{host};
-  director.run_to_end(direct(world, options));
+  director.run_to_end(direct(world));
   scheduler.at(scheduler.now() + longest_run, [] { fail("no progress: the run does not end"); });
   scheduler.run(director, [&world](const Host& stepped) { world.after_step(stepped); });
   return {scenario,

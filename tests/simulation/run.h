@@ -9,7 +9,7 @@ namespace twinlog::simulation {
 
 struct RunOptions {
   bool is_verbose = false;
-  bool has_faults_in_switches = false;  // Failover and failback do not bear that yet.
+  bool goes_beyond = false;  // The limits that docs/simulation.md lists.
 };
 
 struct RunResult {

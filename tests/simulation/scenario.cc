@@ -24,21 +24,45 @@ void choose_topics(Scenario& scenario, Random& random) {
   for (const char* name : {"orders", "users"}) {
     TopicPlan topic{name, random.between(1, 2)};
     if (random.percent(25)) topic.cleanup = Cleanup::compact;
-    if (scenario.may_lose_records && random.percent(20)) topic.cleanup = Cleanup::expire;
+    if (scenario.allows("A", Loss::retention) && random.percent(50)) topic.cleanup = Cleanup::expire;
     scenario.topics.push_back(topic);
     if (random.percent(50)) break;
   }
 }
 
+void choose_losses(Scenario& scenario, Random& random, int count) {
+  for (; count > 0; --count) {
+    const Loss loss = random.one_of({Loss::retention, Loss::power, Loss::restore});
+    const SitePlan& site = random.pick(scenario.sites);
+    if (loss != Loss::retention && site.brokers == 1) {
+      scenario.losses.emplace(site.alias, loss);
+      continue;
+    }
+    for (const SitePlan& each : scenario.sites) scenario.losses.emplace(each.alias, Loss::retention);
+  }
+}
+
+void keep_to_limits(Scenario& scenario) {
+  if (scenario.layout == Layout::two_way)
+    std::erase_if(scenario.losses, [](const auto& loss) { return loss.second != Loss::retention; });
+  for (const auto& [site, loss] : scenario.losses) {
+    if (loss == Loss::retention) continue;
+    if (site == "B") scenario.starts_at_latest = scenario.is_exactly_once = false;
+    if (loss != Loss::restore) continue;
+    scenario.has_transactions = scenario.has_reports_amid_faults = false;
+    for (TopicPlan& topic : scenario.topics) topic.cleanup = Cleanup::keep;
+  }
+}
+
 }  // namespace
 
-Scenario choose_scenario(Random& random) {
+Scenario choose_scenario(Random& random, bool beyond) {
   Scenario scenario;
   choose_sites(scenario, random);
   if (scenario.layout == Layout::one_way && random.percent(30))
     scenario.switch_kind = random.one_of({Switch::planned, Switch::forced});
   if (scenario.switch_kind == Switch::none) {
-    scenario.may_lose_records = random.percent(40);
+    if (random.percent(40)) choose_losses(scenario, random, beyond ? random.between(1, 3) : 1);
     scenario.starts_at_latest = random.percent(15);
   }
   choose_topics(scenario, random);
@@ -50,6 +74,8 @@ Scenario choose_scenario(Random& random) {
   scenario.flow_memory = random.one_of<std::size_t>({16 << 10, 8 << 20});
   scenario.request_timeout = Duration{random.one_of({4000, 4000, 30'000})};
   scenario.latency = std::chrono::microseconds{random.one_of({300, 3000, 40'000})};
+  scenario.has_faults_in_switches = beyond;
+  if (!beyond) keep_to_limits(scenario);
   return scenario;
 }
 
@@ -70,10 +96,12 @@ std::string describe(const Scenario& scenario) {
                                      {scenario.starts_at_latest, "latest"},
                                      {scenario.re_encodes, "re-encoding"},
                                      {scenario.emits_heartbeats, "heartbeats"},
-                                     {scenario.has_logins, "logins"},
-                                     {scenario.may_lose_records, "losses"}}) {
+                                     {scenario.has_logins, "logins"}}) {
     if (holds) text += fmt::format(", {}", words);
   }
+  constexpr std::array losses{"deletes records", "loses power", "is restored"};
+  for (const auto& [site, loss] : scenario.losses)
+    text += fmt::format(", {} {}", site, losses.at(static_cast<std::size_t>(loss)));
   return text + switches.at(static_cast<std::size_t>(scenario.switch_kind));
 }
 

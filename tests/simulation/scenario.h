@@ -2,6 +2,7 @@
 
 // What a seed chooses before anything runs.
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,8 @@ namespace twinlog::simulation {
 
 enum class Layout : std::uint8_t { one_way, fan_in, two_way };
 enum class Switch : std::uint8_t { none, planned, forced };
+// Of records, by a site: to retention, with the unsynced tails of its logs, or by a restore from a backup.
+enum class Loss : std::uint8_t { retention, power, restore };
 enum class Cleanup : std::uint8_t { keep, compact, expire };
 
 struct TopicPlan {
@@ -36,19 +39,26 @@ struct Scenario {
   bool starts_at_latest = false;
   bool re_encodes = false;
   bool emits_heartbeats = false;
-  bool has_logins = false;  // Then each connection must log in again every few seconds.
-  bool may_lose_records = false;
+  bool has_logins = false;                        // Then each connection must log in again every few seconds.
+  bool has_transactions = true;                   // The applications'.
+  std::set<std::pair<std::string, Loss>> losses;  // That may happen, by site.
+  bool has_faults_in_switches = false;
+  bool has_reports_amid_faults = true;
   Switch switch_kind{};  // A failover and a failback, after the faults.
   std::size_t flow_memory = 0;
   Duration request_timeout{};
   std::chrono::microseconds latency{};
 
+  [[nodiscard]] bool allows(const std::string& site, Loss loss) const {
+    return losses.contains({site, loss});
+  }
   [[nodiscard]] std::string copy_name(const std::string& source, const std::string& topic) const {
     return keeps_names ? topic : source + '.' + topic;
   }
 };
 
-Scenario choose_scenario(Random& random);
+// Unless it may go `beyond` them, it keeps to the limits that docs/simulation.md lists.
+Scenario choose_scenario(Random& random, bool beyond);
 std::string describe(const Scenario& scenario);
 
 }  // namespace twinlog::simulation

@@ -50,12 +50,7 @@ void Broker::start() {
   kill();
   ++starts_;
   running_ = std::make_unique<Running>(host, *disk_);
-  Process& process = running_->process;
-  process.allow_failure();
-  process.after_stop([this] {
-    if (running_->process.has_failed()) start();
-  });
-  process.loop().spawn(running_->node.start(std::move(settings), [] {}));
+  running_->process.loop().spawn(running_->node.start(std::move(settings), [] {}));
 }
 
 void Broker::kill() { running_.reset(); }

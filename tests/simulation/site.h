@@ -13,7 +13,7 @@ class Partitions;
 
 namespace twinlog::simulation {
 
-// A host with a disk, on which the engine runs. Like a service, it starts again if it exits by itself.
+// A host with a disk, on which the engine runs.
 class Broker {
  public:
   using Backup = std::shared_ptr<engine::MemoryDisk>;

@@ -37,11 +37,10 @@ Applications::Applications(World& world, std::string site)
       site_(std::move(site)),
       cluster_(world.client_settings(site_)),
       process_(world.application_host) {
-  for (const auto session : {&Applications::produce_plainly, &Applications::produce_idempotently,
-                             &Applications::produce_in_transactions}) {
-    if (session == &Applications::produce_plainly || dice().percent(60))
-      process_.loop().spawn(repeat(session));
-  }
+  process_.loop().spawn(repeat(&Applications::produce_plainly));
+  if (dice().percent(60)) process_.loop().spawn(repeat(&Applications::produce_idempotently));
+  if (world.scenario.has_transactions && dice().percent(60))
+    process_.loop().spawn(repeat(&Applications::produce_in_transactions));
   process_.loop().spawn(repeat(&Applications::consume));
 }
 

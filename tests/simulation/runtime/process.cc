@@ -46,9 +46,8 @@ void Process::step() {
   try {
     loop_.run();
   } catch (const std::exception& failure) {
-    const std::string text = fmt::format("{} ends with an exception: {}", host_->name, failure.what());
-    may_fail_ ? note("{}", text) : fail("{}", text);
-    has_failed_ = is_stopping_ = true;
+    fail("{} ends with an exception: {}", host_->name, failure.what());
+    is_stopping_ = true;
   }
   current_process = nullptr;
   if (!is_stopping_) return scheduler().forget(*this);

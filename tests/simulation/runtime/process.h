@@ -33,13 +33,12 @@ class Process {
   // Destroys its tasks where they are suspended. REQUIRES: it is not the current one.
   void kill();
 
-  // False once it has been killed, its loop has been stopped, or an exception has escaped a task.
+  // False once it has been killed, or its loop stopped. An exception that escapes a task fails the
+  // simulation.
   [[nodiscard]] bool is_running() const { return is_running_; }
   // For a task of another process.
   Task<> wait_for_end();
-  // In place of failing the simulation, an exception that escapes is only noted in the trace.
-  void allow_failure() { may_fail_ = true; }
-  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
   // It is called from a timer, so it may destroy the process.
   void after_stop(std::function<void()> action) { after_stop_ = std::move(action); }
 
@@ -58,8 +57,7 @@ class Process {
   io::Loop loop_;
   bool is_running_ = true;
   bool is_stopping_ = false;
-  bool may_fail_ = false;
-  bool has_failed_ = false;
+
   std::function<void()> after_stop_;
   std::shared_ptr<bool> lifetime_ = std::make_shared<bool>();
   io::Event ended_;
