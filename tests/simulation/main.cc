@@ -16,12 +16,14 @@ constexpr std::string_view usage = R"(usage: simulation FIRST_SEED [LAST_SEED] [
   --verbose     the same, with each request and each report
   --twice       run each seed twice, and fail unless the runs are the same
   --keep-going  do not stop at the first seed that fails
+  --only=TEXT   pass over seeds whose scenario does not mention this, such as fan-in
   --beyond      also try what the mirror is known not to bear
 )";
 
 struct Arguments {
   std::vector<std::uint64_t> seeds;
   RunOptions run;
+  std::string_view only;
   bool prints_trace = false;
   bool runs_twice = false;
   bool keeps_going = false;
@@ -38,6 +40,8 @@ std::optional<Arguments> parse_arguments(std::span<char*> words) {
       arguments.runs_twice = true;
     } else if (word == "--keep-going") {
       arguments.keeps_going = true;
+    } else if (word.starts_with("--only=")) {
+      arguments.only = word.substr(word.find('=') + 1);
     } else if (word == "--beyond") {
       arguments.run.goes_beyond = true;
     } else {
@@ -83,9 +87,11 @@ int run_seeds(const Arguments& arguments) {
   RunResult sum;
   std::uint64_t runs = 0;
   int failures = 0;
-  for (; runs <= arguments.seeds.back() - arguments.seeds.front() && (failures == 0 || arguments.keeps_going);
-       ++runs) {
-    const RunResult result = run_and_print(arguments.seeds.front() + runs, arguments);
+  for (std::uint64_t seed = arguments.seeds.front(); seed <= arguments.seeds.back(); ++seed) {
+    if (failures > 0 && !arguments.keeps_going) break;
+    if (scenario_of(seed, arguments.run).find(arguments.only) == std::string::npos) continue;
+    const RunResult result = run_and_print(seed, arguments);
+    ++runs;
     failures += result.failure ? 1 : 0;
     sum.steps += result.steps;
     sum.records += result.records;

@@ -142,6 +142,11 @@ Task<> direct(World& world) {
 
 }  // namespace
 
+std::string scenario_of(std::uint64_t seed, RunOptions options) {
+  Random random{seed};
+  return describe(choose_scenario(random, options.goes_beyond));
+}
+
 RunResult run_seed(std::uint64_t seed, RunOptions options) {
   Scheduler scheduler{seed, options.is_verbose};
   World world{choose_scenario(scheduler.random(), options.goes_beyond)};

@@ -22,6 +22,8 @@ struct RunResult {
   double virtual_seconds = 0;
 };
 
+// In words, without running it.
+std::string scenario_of(std::uint64_t seed, RunOptions options);
 // The result depends on the seed and the program alone.
 RunResult run_seed(std::uint64_t seed, RunOptions options);
 

@@ -57,7 +57,8 @@ records::Batch Applications::make_batch(const LogName& log, records::BatchHeader
   records::BatchBuilder builder{header};
   for (int count = dice().between(1, 4); count > 0; --count) {
     Content content{.key = fmt::format("key{}", dice().between(1, 12)), .timestamp = wall_now()};
-    if (!dice().percent(10)) content.value = std::string(dice().between<std::size_t>(0, 300), 'v');
+    const std::size_t longest = dice().percent(5) ? 6000 : 300;
+    if (!dice().percent(10)) content.value = std::string(dice().between<std::size_t>(0, longest), 'v');
     const std::string id = std::to_string(world_->model.write(log, content));
     builder.add({.timestamp = content.timestamp,
                  .key = content.key,
