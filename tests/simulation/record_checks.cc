@@ -29,7 +29,9 @@ void note_absences(Model& model, const LogName& name, const Reading& reading) {
     if (entry.is_lost() || present.contains({entry.offset, entry.id})) continue;
     const bool was_present = std::exchange(entry.is_present, false);
     entry.removed = std::min(entry.removed, steady_now());
-    const bool is_cleaned = entry.offset < reading.start || log.is_compacted || !was_present;
+    // A loss can also abort records in the middle of a log, by taking their marker.
+    const bool is_cleaned =
+        entry.offset < reading.start || !was_present || (log.is_compacted && !reading.may_have_lost);
     if (is_cleaned && entry.offset < reading.stable_end) continue;
     if (!reading.may_have_lost)
       fail("{} has lost the committed {}", to_string(name), model.describe(entry.id));

@@ -74,7 +74,8 @@ Task<> ask_for_reports(World& world) {
     if (dice().percent(75)) {
       co_await run_status(world);
     } else {
-      co_await run_verify(world, Duration{dice().one_of({0, 5000})});
+      const Duration wait{dice().one_of({0, 5000})};
+      co_await run_verify(world, wait);
     }
   }
 }
