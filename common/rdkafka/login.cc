@@ -70,8 +70,7 @@ std::string Login::cure_for(std::string_view reason) const {
   if (mentions("invalid credentials") && mentions("SCRAM") && rd_kafka_version() < first_with_exact_nonce) {
     return fmt::format(
         "; if the password is right, the cause is librdkafka {}, which cannot log in to Kafka 4 with SCRAM: "
-        "use the "
-        "batch lane, another mechanism, or librdkafka 2.6.1 or later",
+        "use another mechanism, or librdkafka 2.6.1 or later",
         rd_kafka_version_str());
   }
   if (mentions("No worthy mechs"))

@@ -7,7 +7,7 @@
 namespace twinlog::security {
 
 // The opened stores, token and tickets behind some settings. Every client with those settings shares them,
-// on either lane, so a store is opened and a token is fetched once. Thread-safe.
+// so a store is opened and a token is fetched once. Thread-safe.
 class Credentials {
  public:
   // The result lasts as long as the process. Throws SettingError.

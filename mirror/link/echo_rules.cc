@@ -11,8 +11,9 @@ Screening stop_before(const records::BatchHeader& header, StopCause cause, std::
   return {false, LinkStop{cause, std::move(reason), SourceOffset{header.base_offset.value}}};
 }
 
-Screening screen_opposite(const records::BatchHeader& header, const OtherLink& opposite) {
-  switch (opposite.progress.wrote(header)) {
+Screening screen_opposite(const records::BatchHeader& header, const SharedPartition& shared) {
+  const OtherLink& opposite = *shared.opposite;
+  switch (shared.came_from_target(header)) {
     case Authorship::no: return {};
     case Authorship::yes: return {.copies = false};
     case Authorship::not_known_yet:
@@ -34,8 +35,9 @@ Screening screen_opposite(const records::BatchHeader& header, const OtherLink& o
 
 Screening screen_batch(const records::BatchHeader& header, const SharedPartition& shared,
                        const LinkPosition& own, std::vector<ClusterTopic>& upstream) {
+  if (shared.leaves_out(header)) return {.copies = false};
   if (shared.opposite) {
-    if (Screening screening = screen_opposite(header, *shared.opposite); !screening.copies) return screening;
+    if (Screening screening = screen_opposite(header, shared); !screening.copies) return screening;
   }
   const ClusterTopic target{own.target_cluster, own.target_topic, own.target_topic_id};
   for (const OtherLink& feeder : shared.feeders) {

@@ -25,11 +25,18 @@ bool could_echo(const FlowSettings& flow, const TopicPartition& source, const st
   return !has_prefixed_name(flow, source.topic, target_topic) && !flow.topics.is_overridden(source.topic);
 }
 
+bool needs_screen(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic) {
+  if (!flow.topics.is_overridden(source.topic)) return could_echo(flow, source, target_topic);
+  // Third sites may feed the copy that a reverse link reads, unless its name says whose it is.
+  return source.topic != flow.target_alias + flow.topics.naming.separator + target_topic;
+}
+
 std::optional<LinkStop> EchoScreen::stop_for_hidden_opposite() const {
   const FlowSettings& flow = flow_->settings;
   const InboundFlows::Flow* opposite = find_in(flow_->neighbours.on_source().flows(), flow.target_alias);
   const bool is_ruled_out =
-      !flow.opposite_topics.include().empty() && !flow.opposite_topics.accepts(source_.topic);
+      flow.topics.is_overridden(source_.topic) ||
+      (!flow.opposite_topics.include().empty() && !flow.opposite_topics.accepts(source_.topic));
   if (opposite == nullptr || opposite->failure.empty() || is_ruled_out) return std::nullopt;
   return LinkStop{
       StopCause::blocked,

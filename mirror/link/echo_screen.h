@@ -10,6 +10,9 @@ namespace twinlog::mirror {
 // Whether records could go round between the link's two topics.
 bool could_echo(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic);
 
+// Whether the link's source may hold copies that it must leave out.
+bool needs_screen(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic);
+
 // Applies the echo rules to one run of a link, by what the flows into its source have stored.
 class EchoScreen {
  public:

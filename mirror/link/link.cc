@@ -32,6 +32,7 @@ bool Link::set_generation(Generation generation, bool keeps_progress) {
 void Link::restart() {
   due_ = {};
   rejected_.reset();
+  last_fault_.clear();
   interrupt();
 }
 

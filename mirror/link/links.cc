@@ -183,7 +183,7 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   link.source_leader = assignment.source_leader;
   link.target_leader = assignment.target_leader;
   link.screen.reset();
-  if (could_echo(flow_->settings, link.source(), assignment.target.topic)) {
+  if (needs_screen(flow_->settings, link.source(), assignment.target.topic)) {
     link.screen = std::make_shared<EchoScreen>(*flow_, link.source(), position);
     assignment.screen = [screen = link.screen] { return screen->prepare(); };
   }

@@ -17,11 +17,11 @@ Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Parti
   const auto fetched =
       co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation_of(flow.settings));
   ForwardRules rules{flow.settings.topics.editor(link.source.topic), {}, link.target_stamps_time};
-  if (could_echo(flow.settings, link.source, link.target.topic)) {
+  if (needs_screen(flow.settings, link.source, link.target.topic)) {
     co_await flow.neighbours.read_source(steady_now() - announcement_time);
     rules.screen =
         [shared = flow.neighbours.of(link.source, offsets.identities())](const records::BatchHeader& header) {
-          return Screening{.copies = !shared.is_echo(header)};
+          return Screening{.copies = !shared.leaves_out(header)};
         };
   }
   co_return forward(fetched, from, rules);

@@ -60,7 +60,7 @@ class StartPlanner {
     position().skipped.clear();
     position().source = offsets_.source_start;
     position().target = position().checked = offsets_.target_end;
-    position().tombstones_doubted = {};
+    position().tombstones_doubted = position().passed_first = position().passed_end = {};
     placed_.jumped = true;
     has_history_ = false;
   }
@@ -71,12 +71,22 @@ class StartPlanner {
     start_afresh();
   }
 
+  void start_on_another_source() {
+    start_after_orphans();
+    position().earlier_topic_end = offsets_.target_end;
+  }
+
   void start_on_another_target() {
-    position().producers.clear();
+    const bool is_recreated = position().target_topic == offsets_.target_topic;
+    // Until it noticed, the link may have written to the new topic of that name.
+    for (LinkProducer& used : position().producers) used.first = TargetOffset{0};
+    if (!is_recreated) position().producers.clear();
     position().upstream.clear();
-    position().others_end = position().orphans_end = {};
+    position().others_end = position().orphans_end = position().earlier_topic_end = {};
     position().foreign = {};
     start_afresh();
+    // A recreated copy has no history, so the writers of all that it holds are looked at.
+    if (is_recreated) position().checked = offsets_.target_start;
   }
 
   void check_identities() {
@@ -88,7 +98,7 @@ class StartPlanner {
             "the new cluster with `twinlog reset`",
             offsets_.source_cluster, position().source_cluster);
       }
-      start_after_orphans();
+      start_on_another_source();
       if (is_another_target()) start_on_another_target();
     } else if (position().target_topic != offsets_.target_topic) {
       warn(fmt::format("it was copied to {} before, and starts again for the new name",
@@ -100,7 +110,7 @@ class StartPlanner {
       start_on_another_target();
     } else if (differ(position().source_topic_id, offsets_.source_topic_id)) {
       warn("the source topic was recreated, so it is copied from its start, after the old topic's records");
-      start_after_orphans();
+      start_on_another_source();
     }
   }
 
@@ -144,9 +154,21 @@ class StartPlanner {
     if (!has_new_reset()) return;
     position().applied_reset = stored_.reset->order;
     if (stored_.reset->skips_from.known()) return skip(*stored_.reset);
+    note_passed(stored_.reset->to);
     jump_to(stored_.reset->to, {});
     placed_.notice =
         fmt::format("goes on from offset {}, as `twinlog reset` ordered", position().source.value);
+  }
+
+  void note_passed(SourceOffset next) {
+    if (next > position().source) {
+      if (!position().passed_first.known()) position().passed_first = position().source;
+      position().passed_end = next;
+    } else if (next <= position().passed_first) {
+      position().passed_first = position().passed_end = {};
+    } else {
+      position().passed_end = std::min(position().passed_end, next);
+    }
   }
 
   void skip(const Reset& order) {

@@ -269,7 +269,9 @@ class Round {
     if (!could_echo(flow_.settings, link.source, link.target.topic)) return;
     const LinkProgress* stored = flow_.state().progress(link.source);
     const bool is_stored = stored != nullptr && stored->position.producers == position.producers &&
-                           stored->position.upstream == position.upstream;
+                           stored->position.upstream == position.upstream &&
+                           stored->position.source_topic_id == position.source_topic_id &&
+                           stored->position.target_topic_id == position.target_topic_id;
     const bool is_used = position.target > position.producers.back().first;
     start.announces =
         !is_stored || (!is_used && wall_now() - flow_.state().stored_at(link.source) < announcement_time);

@@ -33,10 +33,12 @@ struct Reset {
 struct Cut {
   SourceOffset source_end;  // Unknown after a forced failover.
   TargetOffset target_end;
+  SourceOffset rescued_end;  // What stayed on the source before this has been rescued.
 
   static void fields(auto& m, auto& field) {
     field(m.source_end);
     field(m.target_end);
+    field(m.rescued_end, protocol::tagged(0));
   }
 };
 

@@ -150,6 +150,9 @@ struct LinkPosition {
   SourceOffset tombstones_doubted;  // The last gap from which the source may have cleaned a tombstone unseen.
   // Before this the target has copies of records that the source has lost, or of a topic that was recreated.
   TargetOffset orphans_end;
+  TargetOffset earlier_topic_end;  // Before this, the link's copies are of a source topic that is gone.
+  SourceOffset passed_first;       // A reset moved the link from here to `passed_end`, without copying.
+  SourceOffset passed_end;
 
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
@@ -184,6 +187,9 @@ struct LinkPosition {
     field(m.caught_up, protocol::tagged(8));
     field(m.tombstones_doubted, protocol::tagged(9));
     field(m.orphans_end, protocol::tagged(10));
+    field(m.earlier_topic_end, protocol::tagged(11));
+    field(m.passed_first, protocol::tagged(12));
+    field(m.passed_end, protocol::tagged(13));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };

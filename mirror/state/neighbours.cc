@@ -32,6 +32,25 @@ std::vector<OtherLink> links_into(const ClusterTopic& site, std::int32_t partiti
   return links;
 }
 
+// Brokers take writes by a topic's name, so a link goes on writing to a recreated topic until it notices.
+// Only its producer ids hold there.
+std::vector<OtherLink> unaware_links(const ClusterTopic& from, const ClusterTopic& into,
+                                     std::int32_t partition, const std::string& alias, const State& state) {
+  std::vector<OtherLink> links;
+  for (const TopicPartition& source : state.links_into({into.topic, partition})) {
+    const LinkPosition& position = state.progress(source)->position;
+    if (into.is({into.cluster, into.topic, position.target_topic_id}) ||
+        !from.is({position.source_cluster, source.topic, position.source_topic_id}))
+      continue;
+    OtherLink link{alias, source, {}};
+    link.progress.position.producer = position.producer;
+    for (const LinkProducer& used : position.producers)
+      link.progress.position.producers.push_back({used.id, TargetOffset{0}});
+    links.push_back(std::move(link));
+  }
+  return links;
+}
+
 }  // namespace
 
 bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
@@ -67,8 +86,15 @@ SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition&
       return link.alias == flow_->source_alias && link.source == source;
     });
   }
-  // A reverse flow brings back what its target has lost, whoever wrote it.
-  if (flow_->topics.is_overridden(source.topic)) return shared;
+  // A reverse flow brings back the copies of its target's own records too, if that has lost them.
+  if (flow_->topics.is_overridden(source.topic)) {
+    shared.left_out = links_into(source_topic, source.partition, source_);
+    std::erase_if(shared.left_out, [&](const OtherLink& link) { return link.alias == flow_->target_alias; });
+    return shared;
+  }
+  if (const State* opposite = into_source(flow_->target_alias))
+    shared.left_out =
+        unaware_links(target_topic, source_topic, source.partition, flow_->target_alias, *opposite);
 
   for (OtherLink& link : links_into(source_topic, source.partition, source_)) {
     // That of a failback which has ended. This link goes on after all that it wrote.

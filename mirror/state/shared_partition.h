@@ -2,6 +2,7 @@
 
 // The other links that write to, or read from, one link's partitions. No I/O.
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,11 +27,22 @@ struct SharedPartition {
   // It copies this link's target partition into its source partition.
   std::optional<OtherLink> opposite;
   std::vector<OtherLink> feeders;  // The others that write to the source partition.
-  bool is_two_way = false;         // Applications write to both partitions, and each is copied to the other.
+  // More whose copies the link leaves out: the opposite link while it still takes the source for an earlier
+  // topic, and for a reverse link those from third sites.
+  std::vector<OtherLink> left_out;
+  bool is_two_way = false;  // Applications write to both partitions, and each is copied to the other.
 
-  // Whether a source batch is a copy of the target's own records, which the link leaves out.
-  [[nodiscard]] bool is_echo(const records::BatchHeader& header) const {
-    return opposite && opposite->progress.wrote(header) == Authorship::yes;
+  // Whether the opposite link made a source batch from the present target topic. Its copies of an earlier
+  // topic of that name are records that the target lacks.
+  [[nodiscard]] Authorship came_from_target(const records::BatchHeader& header) const {
+    if (!opposite || header.base_offset < on_wire(opposite->progress.position.earlier_topic_end))
+      return Authorship::no;
+    return opposite->progress.wrote(header);
+  }
+  // Whether a source batch is a copy that does not belong on the target.
+  [[nodiscard]] bool leaves_out(const records::BatchHeader& header) const {
+    const auto wrote = [&](const OtherLink& link) { return link.progress.wrote(header) == Authorship::yes; };
+    return came_from_target(header) == Authorship::yes || std::ranges::any_of(left_out, wrote);
   }
   // Whether a target batch is rightly another writer's. `own` is this link's progress.
   [[nodiscard]] bool is_anothers(const records::BatchHeader& header, const LinkProgress& own) const {

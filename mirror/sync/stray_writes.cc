@@ -13,6 +13,13 @@ bool watches_for_stray_writes(const FlowSettings& flow, const State& state, cons
          !policy.is_overridden(topic);
 }
 
+std::int64_t count_stray_writes(const State& state, const TopicPartition& source, SourceOffset end) {
+  const LinkProgress* progress = state.progress(source);
+  const Cut* cut = find_in(state.commands().cuts, source);
+  if (progress == nullptr) return 0;
+  return end - std::max(progress->position.source, cut == nullptr ? SourceOffset{} : cut->rescued_end);
+}
+
 std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition& source,
                                   std::int64_t count) {
   return fmt::format(
@@ -29,8 +36,7 @@ Task<bool> warn_of_stray_writes(FlowContext& flow) {
   const client::ListedOffsets ends =
       co_await client::list_offsets(flow.source_admin, promoted, protocol::latest_timestamp);
   for (const auto& [source, end] : ends) {
-    const LinkProgress* progress = flow.state().progress(source);
-    const std::int64_t count = progress == nullptr ? 0 : end.offset - on_wire(progress->position.source);
+    const std::int64_t count = count_stray_writes(flow.state(), source, SourceOffset{end.offset.value});
     if (count <= 0 || !watches_for_stray_writes(flow.settings, flow.state(), source.topic)) continue;
     // It is said again each time that the count has grown tenfold.
     const std::string kind = fmt::format("{} {}", epoch_ms(flow.settings.topics.promotion(source.topic).time),

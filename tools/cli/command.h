@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <variant>
 #include <vector>
@@ -27,7 +28,8 @@ struct Command {
   std::string example;
   std::vector<Argument> arguments;
   std::function<int()> run;
-  int failure_status = 1;  // For wrong arguments, and for an Error.
+  int failure_status = 1;                             // For wrong arguments, and for an Error.
+  std::map<std::string, int> failure_status_by_flag;  // In its place, if the flag is given.
 };
 
 Command mirror_command();

@@ -25,6 +25,13 @@ void declare(CLI::App& app, const Argument& argument) {
   if (!argument.when_alone.empty()) option->expected(0, 1)->default_str(argument.when_alone);
 }
 
+int failure_status_of(const Command& command, const std::vector<std::string>& arguments) {
+  for (const auto& [flag, status] : command.failure_status_by_flag) {
+    if (std::ranges::count(arguments, flag) > 0) return status;
+  }
+  return command.failure_status;
+}
+
 int run(std::vector<std::string> arguments) {
   CLI::App app{"Replicates Kafka clusters from a MirrorMaker 2 file, and serves as a Kafka broker.",
                "twinlog"};
@@ -39,7 +46,7 @@ int run(std::vector<std::string> arguments) {
     for (const Argument& argument : command.arguments) declare(*subcommand, argument);
   }
   const auto named = std::ranges::find(all, arguments.empty() ? "" : arguments.front(), &Command::name);
-  const int failure_status = named == all.end() ? 1 : named->failure_status;
+  const int failure_status = named == all.end() ? 1 : failure_status_of(*named, arguments);
   try {
     std::ranges::reverse(arguments);  // As CLI11 takes them.
     app.parse(arguments);

@@ -73,18 +73,20 @@ Command status_command() {
                 &options->check},
                {"--max-lag", "A record that has waited longer than this is a risk. Default: 30s.",
                 &options->max_lag}}),
-          .run = [options] {
-            if (options->check) return check_readiness(*options);
-            const mirror::FlowLoader loader = options->loader();
-            static_cast<void>(options->limits());
-            if (options->watch) {
-              run_on_sites(loader, watch(*options, loader));
-            } else {
-              mirror::FlowVerdict verdict{};
-              run_and_print(*options, loader, [&] { return look_once(*options, loader, verdict); });
-            }
-            return 0;
-          }};
+          .run =
+              [options] {
+                if (options->check) return check_readiness(*options);
+                const mirror::FlowLoader loader = options->loader();
+                static_cast<void>(options->limits());
+                if (options->watch) {
+                  run_on_sites(loader, watch(*options, loader));
+                } else {
+                  mirror::FlowVerdict verdict{};
+                  run_and_print(*options, loader, [&] { return look_once(*options, loader, verdict); });
+                }
+                return 0;
+              },
+          .failure_status_by_flag = {{"--check", static_cast<int>(mirror::FlowVerdict::unknown)}}};
 }
 
 }  // namespace twinlog::cli

@@ -17,6 +17,8 @@ mirror::VerifyRequest read_request(const VerifyOptions& options) {
     const std::optional<Duration> age = properties::parse_duration(options.since);
     request.since =
         age ? wall_now() - *age : time_of(options.since, "--since takes an age such as 15m, or else it");
+    if (*request.since > wall_now())
+      throw Error("--since names a time to come, so nothing would be compared");
   }
   if (!options.max_rate.empty()) {
     request.max_rate = properties::parse_bytes(options.max_rate).value_or(0);

@@ -168,6 +168,10 @@ class Failback {
         seed.position.skipped = before->position.skipped;
         seed.position.skipped_count = before->position.skipped_count;
       }
+      // By these, other links into the partition know this one's earlier copies.
+      if (const LinkProgress* before = out_->state().progress(source);
+          before != nullptr && before->position.target_topic_id == seed.position.target_topic_id)
+        seed.position.producers = before->position.producers;
       if (const Mm2Offset* mm2_offset = out_->mm2_offsets.find(source))
         seed.position.adopted_entry = mm2_offset->entry;
       for (client::Message& message : state_record::seed(source, seed)) journal.note(std::move(message));

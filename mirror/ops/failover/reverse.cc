@@ -181,6 +181,12 @@ Task<> apply_reverse(RoundTrip trip, const Choice& choice, const ReversePlan& pl
   journal.note(state_record::reversal(trip.out.settings.topics.filter,
                                       failed_over_patterns(trip.out, ordered.failed_over, choice.topics)));
   co_await store_commands(trip.home);
+  for (const Rescue& rescue : plan.rescues) {
+    const Cut* cut = find_in(trip.out.state().commands().cuts, rescue.source);
+    if (mode != RescueMode::topic || cut == nullptr || rescue.ranges.empty()) continue;
+    trip.out.journal().note(
+        state_record::cut(rescue.source, Cut{cut->source_end, cut->target_end, rescue.ranges.back().end}));
+  }
   trip.out.journal().note(state_record::reversed(true));
   co_await store_commands(trip.out);
 }

@@ -7,6 +7,14 @@ namespace {
 
 using report::count_of;
 
+// Each site of a two-way topic has records of its own, which must reach the other first.
+std::string two_way_recopy_cure(const std::string& topic, const std::string& site, const std::string& other) {
+  return fmt::format(
+      "stop the applications that write to {0} on {1}, wait until {1}->{2} has no lag, and delete {0} on {1} "
+      "to have it filled from {2}",
+      topic, site, other);
+}
+
 class CopyRisks {
  public:
   CopyRisks(const FlowSettings& flow, const State& state, const FlowSnapshot& snapshot, const Choice& choice,
@@ -135,10 +143,14 @@ class CopyRisks {
       return add_for_link(Risk::not_checked, link, link.failure,
                           "run it again once the partition has a leader on both sites");
     if (report.state == LinkState::promoted) {
-      if (snapshot_.has_source && link.lag() > 0 &&
+      const std::int64_t strays =
+          link.progress
+              ? std::min(link.lag(), count_stray_writes(state_, link.ends.source, link.offsets.source_end))
+              : link.lag();
+      if (snapshot_.has_source && strays > 0 &&
           watches_for_stray_writes(flow_, state_, link.ends.source.topic)) {
         add("stray writes", to_string(link.ends.source),
-            describe_stray_writes(flow_, link.ends.source, link.lag()),
+            describe_stray_writes(flow_, link.ends.source, strays),
             fmt::format("stop its writers on {}; `twinlog failback` rescues the records",
                         flow_.source_alias));
       }
@@ -179,13 +191,14 @@ class CopyRisks {
                                 verified->target_topic_id != position.target_topic_id))
       verified = nullptr;
     const SourceOffset verified_to = verified == nullptr ? SourceOffset{} : verified->compared_to;
-    if (verified != nullptr && verified->different > 0) {
+    const bool is_different = verified != nullptr && verified->different > 0;
+    if (is_different) {
       add("verify failed", name,
           fmt::format("`twinlog verify` found {} different at {}", count_of(verified->different, "record"),
                       report::Cell{verified->time}.text()),
           "mend what it lists and run it again, or " + recopy);
     }
-    if (position.tombstones_doubted.known() && position.tombstones_doubted >= verified_to) {
+    if (position.tombstones_doubted.known() && (position.tombstones_doubted >= verified_to || is_different)) {
       add("lost tombstones", name,
           fmt::format("the link was behind for longer than delete.retention.ms, so the source may have "
                       "cleaned away a tombstone at offset {} or later, and its key would live on in the copy",
@@ -205,12 +218,29 @@ class CopyRisks {
           fmt::format("the target refused the record at offset {}, and it was skipped",
                       position.skipped.back().value),
           "let the target accept it, then " + recopy);
-    if (position.orphans_end > offsets.target_start)
+    if (position.passed_end > std::max(offsets.source_start, verified_to))
+      add("skipped records", name,
+          fmt::format("`twinlog reset` moved the link past offsets {}-{}", position.passed_first.value,
+                      position.passed_end.value - 1),
+          "if the copy has those records, run `twinlog verify`; else " + recopy);
+    add_losses(link);
+  }
+
+  void add_losses(const LinkSnapshot& link) {
+    const LinkPosition& position = link.progress->position;
+    const PartitionOffsets& offsets = link.offsets;
+    const std::string name = to_string(link.ends.source);
+    const std::string& topic = link.ends.source.topic;
+    // The opposite flow fills a recreated source with those records again.
+    const bool both_ways = is_two_way(flow_, topic);
+    const bool is_refilled = both_ways && position.orphans_end <= position.earlier_topic_end;
+    if (position.orphans_end > offsets.target_start && !is_refilled)
       add("source lost records", name,
           fmt::format(
               "before offset {}, the copy has records that the source has lost or was recreated without",
               position.orphans_end.value),
-          "save them if they are needed, then " + recopy);
+          both_ways ? two_way_recopy_cure(topic, flow_.source_alias, flow_.target_alias)
+                    : "save them if they are needed, then " + recopy_cure(flow_, link.ends.target.topic));
     if (offsets.target_end < position.target)
       add("target lost records", name,
           fmt::format("the copy ends at {}, and reached {}", offsets.target_end.value, position.target.value),
@@ -254,6 +284,8 @@ class CopyRisks {
 }  // namespace
 
 std::string recopy_cure(const FlowSettings& flow, const std::string& target_topic) {
+  if (is_two_way(flow, target_topic))
+    return two_way_recopy_cure(target_topic, flow.target_alias, flow.source_alias);
   return fmt::format("delete {} on {} to have it copied afresh", target_topic, flow.target_alias);
 }
 

@@ -157,8 +157,8 @@ void find_silent_stall(const FlowContext& flow, const LinkSnapshot& link, const 
   const Timestamp stored_at = flow.state().stored_at(link.ends.source);
   const Timestamp long_ago = wall_now() - stalled_after;
   if (!should_move || !link.on_target || link.lag() == 0 || stored_at > long_ago) return;
-  const std::optional<Timestamp> measured = flow.state().reports().measured(slot_of(link.ends.source));
-  const bool is_silent = measured && *measured < long_ago && stored_at > no_timestamp;
+  const Timestamp measured = flow.state().reports().measured(slot_of(link.ends.source)).value_or(stored_at);
+  const bool is_silent = measured < long_ago && stored_at > no_timestamp;
   if (!is_silent && !(report.waited > stalled_after && link.progress)) return;
   const Claim& holder = flow.state().holder(slot_of(link.ends.source));
   report.state = LinkState::stalled;

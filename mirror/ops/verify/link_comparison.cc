@@ -62,7 +62,8 @@ class LinkComparison {
 
   [[nodiscard]] ReadBatch::Origin origin_of(LinkSide side, const records::BatchHeader& header) const {
     using Origin = ReadBatch::Origin;
-    if (side == LinkSide::source) return plan_->shared.is_echo(header) ? Origin::elsewhere : Origin::unknown;
+    if (side == LinkSide::source)
+      return plan_->shared.leaves_out(header) ? Origin::elsewhere : Origin::unknown;
     if (plan_->shared.is_anothers(header, plan_->progress)) return Origin::elsewhere;
     return plan_->progress.wrote(header) == Authorship::no ? Origin::unknown : Origin::this_link;
   }

@@ -9,7 +9,8 @@ Verdict verdict_on(const VerifyReport& verified) {
   const std::vector<VerifiedLink>& links = verified.links;
   if (std::ranges::any_of(links, [](const VerifiedLink& link) { return link.tally.different > 0; }))
     return Verdict::different;
-  const bool is_unfinished = links.empty() || std::ranges::any_of(links, [](const VerifiedLink& link) {
+  const bool is_unfinished = links.empty() || !verified.unmatched.empty() ||
+                             std::ranges::any_of(links, [](const VerifiedLink& link) {
                                return !link.failure.empty() || link.tally.unchecked > 0;
                              });
   return is_unfinished ? Verdict::unfinished : Verdict::identical;
@@ -45,6 +46,8 @@ report::Report report_of(const VerifyReport& verified) {
   std::vector<std::string> warnings = verified.warnings;
   if (verified.links.empty())
     warnings.emplace_back("no topic was compared; check --topics, and the file's `topics`");
+  for (const std::string& pattern : verified.unmatched)
+    warnings.push_back(fmt::format("no topic that a flow copies matches {}; check --topics", pattern));
   if (sum.unchecked > 0) {
     warnings.push_back(fmt::format(
         "cannot tell who wrote {} past the stored progress, since the source has deleted the records there",

@@ -212,6 +212,10 @@ Task<VerifyReport> verify(ChosenFlows& chosen, const Choice& choice, VerifyReque
     all.links.insert(all.links.end(), one.links.begin(), one.links.end());
     all.warnings.insert(all.warnings.end(), one.warnings.begin(), one.warnings.end());
   }
+  std::vector<std::string> compared;
+  compared.reserve(all.links.size());
+  for (const VerifiedLink& link : all.links) compared.push_back(link.source.topic);
+  if (!compared.empty()) all.unmatched = choice.topics.unmatched(compared);
   co_return all;
 }
 

@@ -24,6 +24,7 @@ struct VerifiedLink {
 struct VerifyReport {
   std::vector<VerifiedLink> links;
   std::vector<std::string> warnings;
+  std::vector<std::string> unmatched;  // Patterns that were asked for, and that no compared topic matches.
 };
 
 // Compares the contents of both sites, and stores the results for `twinlog status`. Each link fails alone.

@@ -29,9 +29,11 @@ def test_status_counts_what_a_failover_would_miss_with_and_without_a_worker(flow
     )
     assert whole["lag_seconds"] >= 90
     assert {(risk["kind"], risk["name"]) for risk in status["risks"]} == {
-        ("excluded group", excluded),
+        ("no worker", f"{flow.a}->{flow.b}"),
+        ("lag", f"{topic}-0"),
         ("no checkpoint", flow.group("new")),
     }
+    assert [row["names"] for row in status["left_out"] if row["kind"] == "groups"] == [excluded]
     assert "would miss 500 records" in twinlog("status", flow.file).stdout
 
 

@@ -171,3 +171,65 @@ def test_a_chain_passes_records_on_and_a_ring_stalls_before_it_echoes(kafka_a, k
     flow.mirror.wait_for_log("warning", f"{c}->{flow.a}", "is stalled", "ring")
     assert [len(values(site, topic)) for site in (kafka_a, kafka_b, engine)] == [3, 3, 3]
     flow.wait_until(lambda: any("ring" in risk["detail"] for risk in flow.command("status")["risks"]))
+
+
+def test_a_deleted_side_of_a_two_way_topic_is_filled_again_with_each_record_once(flow):
+    a, b = flow.source, flow.target
+    topics = [flow.topic(f"t{number}") for number in range(6)]
+    flow.start(BOTH_WAYS)
+    for topic in topics:
+        a.append(topic, named(b"a", 0, 5))
+    for topic in topics:
+        wait_for_count(flow, b, topic, 5)
+        b.append(topic, named(b"b", 0, 2))
+    for topic in topics:
+        wait_for_count(flow, a, topic, 7)
+
+    # One after another, so that the two links notice in different orders.
+    for topic in topics:
+        b.delete_topic(topic)
+        flow.mirror.wait_for_log(f"{topic}-0", "topic was recreated")
+    for topic in topics:
+        wait_for_count(flow, b, topic, 7)
+        b.append(topic, named(b"b", 2, 1))
+    expected = [record.value for record in named(b"a", 0, 5) + named(b"b", 0, 3)]
+    for topic in topics:
+        flow.wait_until(lambda t=topic: b"b2" in values(a, t))
+        assert values(a, topic) == values(b, topic) == expected
+    flow.wait_until(lambda: flow.command("status")["verdict"] == "ready")
+    flow.command("verify")
+
+
+def test_a_failback_brings_no_third_sites_records_home(kafka_a, kafka_b, engine, between):
+    flow = between(kafka_a, kafka_b, IDENTITY)
+    c, topic, hub = flow.third_site(engine), flow.topic(), flow.target
+    engine.create_topic(topic)
+    flow.start({f"{c}->B.enabled": True})
+    for turn, (site, prefix) in enumerate([(engine, b"c"), (kafka_a, b"a")] * 2 + [(engine, b"c")]):
+        site.append(topic, named(prefix, turn * 5, 5))
+        wait_for_count(flow, hub, topic, turn * 5 + 5)
+    at_home = values(kafka_a, topic)
+
+    flow.command("failover", "--from", flow.a, "--to", flow.b, "--yes", "--quiet-for", "0.2")
+    hub.append(topic, named(b"b", 0, 1))
+    flow.command("failback", "--from", flow.b, "--to", flow.a, "--yes", "--quiet-for", "0.2")
+    assert values(kafka_a, topic) == [*at_home, b"b0"]
+    flow.command("verify", "--from", flow.a, "--to", flow.b)
+    # The one record that an application wrote on the hub is now a copy of one at home.
+    flow.command("verify", "--from", c, "--to", flow.b)
+
+
+def test_records_in_a_recreated_copy_are_foreign_writes(flow):
+    topic = flow.topic()
+    flow.source.append(topic, numbered(10))
+    flow.start()
+    flow.assert_copied(topic)
+    assert flow.mirror.stop() == 0
+    flow.target.delete_topic(flow.remote(topic))
+    flow.target.create_topic(flow.remote(topic))
+    flow.target.append(flow.remote(topic), named(b"stray", 0, 15))
+    flow.mirror.start()
+    wait_for_count(flow, flow.target, flow.remote(topic), 25)
+    assert "15 records" in flow.wait_for_risks("foreign writes")["foreign writes"]["detail"]
+    [extra] = flow.command("verify", status=1)["differences"]
+    assert (extra["kind"], extra["first"], extra["last"]) == ("extra", 0, 14)

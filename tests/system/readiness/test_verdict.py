@@ -7,6 +7,7 @@ import pytest
 
 from harness.batches import numbered
 from harness.mirror import EXACTLY_ONCE, with_metrics
+from harness.process import twinlog
 from harness.proxy import HangUp, Proxy
 from harness.traffic import Traffic
 
@@ -173,3 +174,33 @@ def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, betw
         flow.mirror.wait_for_log("warning", f"{topic}-0 is stalled", cause)
         flow.wait_until(lambda: flow.mirror.metric("twinlog_link_state", state="stalled", topic=topic) == [1])
         flow.mirror.kill()
+
+
+def test_records_that_a_reset_passes_are_a_risk_until_they_are_copied(flow):
+    topic = copied_topic(flow)
+    assert flow.mirror.stop() == 0
+    flow.source.append(topic, numbered(10, first=10))
+    flow.command("reset", "--to-latest", "--yes")
+    flow.mirror.start()
+    assert "10-19" in flow.wait_for_risks("skipped records")["skipped records"]["detail"]
+    flow.command("reset", "--to-offset", "10", "--yes")
+    flow.assert_copied(topic)
+    flow.wait_for_risks()
+
+
+def test_rescued_records_are_no_stray_writes(flow):
+    topic = copied_topic(flow)
+    flow.command("failover", "--force", "--yes")
+    flow.source.append(topic, numbered(5, first=10))
+    assert "stray writes" in flow.risks()
+    flow.command("reverse", "--from", flow.b, "--to", flow.a, "--yes")
+    assert "stray writes" not in flow.risks()
+    flow.source.append(topic, numbered(1, first=15))
+    assert "stray writes" in flow.risks()
+
+
+def test_a_request_that_cannot_be_met_is_neither_good_nor_bad_news(flow):
+    topic = copied_topic(flow)
+    assert flow.command("verify", "--topics", f"{topic},typo", status=2)["result"] == "unfinished"
+    assert "to come" in twinlog("verify", flow.file, "--since", "2999-01-01T00:00:00Z", status=2).stderr
+    assert "--bogus" in twinlog("status", flow.file, "--check", "--bogus", status=2).stderr
