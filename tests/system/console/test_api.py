@@ -106,7 +106,7 @@ def test_the_last_drills_are_shown_and_measured(flow, api):
     assert (drills[0]["name"], drills[0]["started"], drills[0]["failures"]) == (
         "weekly",
         failed["started"],
-        "links are copying",
+        "links are copying, the flow is ready to fail over",
     )
     wait_for_value(lambda: api.metric("twinlog_flow_drill_passed"), [0])
 

@@ -114,6 +114,7 @@ def test_tombstones_that_an_outage_may_have_hidden_are_a_risk_until_verified(flo
     flow.mirror.wait_for_log("warning", f"{topic}-0", "tombstones")
     flow.wait_for_risks("lost tombstones")
     flow.command("verify", status=1)
+    assert set(flow.risks()) == {"lost tombstones", "verify failed"}
     flow.source.append(topic, [Record(b"k3", None)])
     flow.command("verify")
     flow.wait_for_risks()
