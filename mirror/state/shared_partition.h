@@ -20,6 +20,13 @@ struct OtherLink {
   [[nodiscard]] ClusterTopic source_topic() const {
     return {progress.position.source_cluster, source.topic, progress.position.source_topic_id};
   }
+  // Whether the offset was written while the link was failed over, when applications use its target.
+  [[nodiscard]] bool was_promoted_at(TargetOffset offset) const {
+    return (is_promoted && offset >= progress.position.target) ||
+           std::ranges::any_of(progress.position.turns, [offset](const Turn& turn) {
+             return turn.target <= offset && offset < turn.target_end;
+           });
+  }
 };
 
 struct SharedPartition {
@@ -48,6 +55,9 @@ struct SharedPartition {
   [[nodiscard]] bool is_anothers(const records::BatchHeader& header, const LinkProgress& own) const {
     for (const OtherLink& sibling : siblings) {
       if (sibling.progress.wrote(header) != Authorship::no) return true;
+      if (sibling.was_promoted_at(TargetOffset{header.base_offset.value}) &&
+          own.wrote(header) != Authorship::yes)
+        return true;
     }
     return is_two_way && own.wrote(header) != Authorship::yes;
   }

@@ -215,7 +215,7 @@ def test_a_failback_brings_no_third_sites_records_home(kafka_a, kafka_b, engine,
     flow.command("failback", "--from", flow.b, "--to", flow.a, "--yes", "--quiet-for", "0.2")
     assert values(kafka_a, topic) == [*at_home, b"b0"]
     flow.command("verify", "--from", flow.a, "--to", flow.b)
-    # The one record that an application wrote on the hub is now a copy of one at home.
+    # An application was right to write on the hub while the other flow was failed over.
     flow.command("verify", "--from", c, "--to", flow.b)
 
 

@@ -166,9 +166,9 @@ def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, betw
         stack.callback(flow.mirror.kill)
     flow.source.append(topic, numbered(5, first=10))
 
-    reason = flow.wait_until(lambda: flow.risks().get("stalled"), "a stall")["detail"]
+    reason = "does not acknowledge" if fault == "writes unanswered" else "stored no progress"
+    flow.wait_until(lambda: reason in flow.risks().get("stalled", {}).get("detail", ""), "a stall")
     assert flow.status()["links"][0]["state"] == "stalled"
-    assert ("does not acknowledge" if fault == "writes unanswered" else "stored no progress") in reason
     if fault != "worker frozen":
         cause = "MESSAGE_TOO_LARGE" if fault == "state refused" else "does not acknowledge"
         flow.mirror.wait_for_log("warning", f"{topic}-0 is stalled", cause)
