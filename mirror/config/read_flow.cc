@@ -50,7 +50,7 @@ NameFilter read_filter(const FlowKeys& keys, const std::string& subject) {
 
 // The default exclusions spare a topic that `topics` names outright. Those of the file always hold.
 NameFilter read_topic_filter(const FlowKeys& keys) {
-  const NameFilter filter = read_filter(keys, "topics");
+  NameFilter filter = read_filter(keys, "topics");
   if (states_topic_exclusions(keys)) return filter;
   std::vector<std::string> exclusions = filter.exclude();
   const std::set<std::string> names = names_in(filter.include());

@@ -4,6 +4,7 @@
 #include "common/client/first_batches.h"
 #include "common/io/loop.h"
 #include "common/records/record_reader.h"
+#include "mirror/link/echo_screen.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -148,6 +149,39 @@ bool has_gone_back(const CopiedLink& link) {
          link.offsets.source_end < link.progress.position.source;
 }
 
+// The end of the last copied record, if the link then passed a few offsets that can only have been those of
+// transactions' markers and aborted records.
+std::optional<SourceOffset> start_of_last_markers(const FlowSettings& flow, const CopiedLink& link) {
+  constexpr std::int64_t most_offsets = 16;
+  const LinkPosition& position = link.progress.position;
+  const MapEntry last = link.progress.map.last().value_or(MapEntry{});
+  const SourceOffset end = last.run.source_end();
+  const bool has_other_cause = position.selection == Selection::unstable || position.passed_end > end ||
+                               (!position.skipped.empty() && position.skipped.back() >= end) ||
+                               (!position.lost.empty() && position.lost.back().end > end) ||
+                               (!position.turns.empty() && position.turns.back().source_end > end) ||
+                               needs_screen(flow, link.ends.source, link.ends.target.topic);
+  if (last.run.count == 0 || last.hole_after || has_other_cause || end < link.offsets.source_start ||
+      position.source <= end || position.source - end > most_offsets)
+    return std::nullopt;
+  return end;
+}
+
+// A source that was restored to just after the last copied record has new records in the markers' place.
+Task<> check_last_markers(FlowContext& flow, std::vector<CopiedLink>& links) {
+  std::vector<Probe> probes;
+  for (CopiedLink& link : links) {
+    if (!link.diverges_at && !link.failure && !has_gone_back(link) &&
+        start_of_last_markers(flow.settings, link))
+      probes.push_back({&link, {link.progress.position.source - 1, {}, 1}});
+  }
+  co_await take_fingerprints(flow.source, probes, false);
+  for (const Probe& probe : probes) {
+    if (probe.original && !probe.original->is_marker)
+      probe.link->diverges_at = start_of_last_markers(flow.settings, *probe.link);
+  }
+}
+
 }  // namespace
 
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
@@ -171,6 +205,7 @@ Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   }
   const auto search = [&](std::size_t index) { return bisect(flow, *different[index]); };
   co_await io::for_each_index(different.size(), at_once, search);
+  co_await check_last_markers(flow, links);
 }
 
 }  // namespace twinlog::mirror

@@ -37,6 +37,10 @@ Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check)
     while (const auto batch = splitter.next()) seen.push_back({batch->header(), committed.delivers(*batch)});
   } catch (const client::Unreachable&) {
     throw;
+  } catch (const client::Refusal& refusal) {
+    // Retention may have passed the offset since the log's start was listed.
+    if (!client::is_passing(refusal) && refusal.code() != protocol::ErrorCode::offset_out_of_range)
+      check.failure = refusal.what();
   } catch (const Error& failure) {
     if (!client::is_passing(failure)) check.failure = failure.what();
   }

@@ -235,12 +235,15 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentProgress& 
     return flow_->settings.topics.judge(name.topic) == TopicVerdict::promoted;
   };
   const client::CommittedOffsets committed = co_await source_offsets_.fetch(group);
+  const Instant fetched = steady_now();
   share_offsets(group, committed, all_progress);
   const OffsetTranslator& translator = all_progress.translator();
+  const auto came_from_target = [&](const auto& entry) {
+    return translator.came_from_target({group, entry.first}, entry.second.offset);
+  };
   client::CommittedOffsets source = committed;
   std::erase_if(source, [&](const auto& entry) {
-    return all_progress.find(entry.first) == nullptr ||
-           translator.came_from_target({group, entry.first}, entry.second.offset);
+    return all_progress.find(entry.first) == nullptr || came_from_target(entry);
   });
   if (source.empty()) co_return;
   const client::CommittedOffsets current = co_await target_offsets_.fetch(group);
@@ -266,7 +269,12 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentProgress& 
 
   // Stored first, or a crash would leave our commit looking like the group's own progress.
   co_await flow_->store.store_notes();
-  if (!flow_->lease.is_leader(steady_now())) co_return;
+  // The opposite flow may have committed since its state was read. Its offset can lie past unread records
+  // that the source has deleted, and that the target still has.
+  const bool has_opposite = std::ranges::any_of(
+      source, [&](const auto& entry) { return is_two_way(flow_->settings, entry.first.topic); });
+  if (has_opposite) co_await flow_->neighbours.read_source(fetched);
+  if (!flow_->lease.is_leader(steady_now()) || std::ranges::any_of(source, came_from_target)) co_return;
   if (std::ranges::any_of(source, [&](const auto& entry) { return is_promoted(entry.first); })) co_return;
   const auto under_way = commit_under_way_;
   const auto refused = co_await client::commit_offsets(flow_->target_groups, group, commits);

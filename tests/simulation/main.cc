@@ -106,9 +106,9 @@ int run_seeds(const Arguments& arguments) {
 }  // namespace twinlog::simulation
 
 int main(int count, char** words) {
-  using namespace twinlog::simulation;
-  const std::optional<Arguments> arguments = parse_arguments({words + 1, words + count});
-  if (arguments) return run_seeds(*arguments);
-  fmt::print(stderr, "{}", usage);
+  namespace simulation = twinlog::simulation;
+  const auto arguments = simulation::parse_arguments({words + 1, words + count});
+  if (arguments) return simulation::run_seeds(*arguments);
+  fmt::print(stderr, "{}", simulation::usage);
   return 2;
 }

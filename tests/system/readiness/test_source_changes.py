@@ -6,7 +6,7 @@ import pytest
 
 from harness.batches import Record, numbered
 from harness.brokers import Kafka
-from harness.logs import EAGERLY_COMPACTED, compact
+from harness.logs import EAGERLY_COMPACTED, Transactions, compact
 from harness.mirror import IDENTITY
 from harness.waiting import wait_until
 
@@ -53,6 +53,23 @@ def test_a_source_restored_from_a_backup_is_copied_from_where_it_differs(
     flow.assert_copied(topic, kept + lost + new)
     flow.mirror.wait_for_log("warning", "has lost its offsets 100-199")
     flow.wait_for_risks("source lost records")
+
+
+def test_a_restored_source_loses_no_record_in_the_place_of_a_marker(new_engine, between, tmp_path):
+    flow = between(new_engine("a"), new_engine("b"))
+    topic = flow.topic()
+    kept, new = numbered(10), numbered(5, first=100)
+    back_up(flow.source, tmp_path / "backup")
+    Transactions(flow.source, "app").begin(topic, kept).commit()
+    flow.start()
+    flow.wait_until(lambda: [link["next_offset"] for link in flow.status()["links"]] == [11])
+    assert flow.mirror.stop() == 0
+
+    # The last copied record is unchanged, so only the offset after it can tell.
+    restore(flow.source, tmp_path / "backup")
+    flow.source.append(topic, kept + new)
+    flow.mirror.start()
+    flow.assert_copied(topic, kept + new)
 
 
 def test_a_failback_to_a_restored_source_brings_back_what_it_lost(new_engine, between, tmp_path):
