@@ -8,6 +8,7 @@
 #include "common/protocol/messages/init_producer_id.h"
 #include "mirror/link/divergence.h"
 #include "mirror/link/echo_screen.h"
+#include "mirror/link/last_transaction.h"
 #include "mirror/link/producer_choice.h"
 #include "mirror/link/recovery.h"
 #include "mirror/pipeline/refusals.h"
@@ -110,8 +111,10 @@ class Round {
       }
     }
     co_await find_divergence(flow_, links);
+    if (flow_.settings.exactly_once) co_await check_last_transactions(flow_, links);
     for (CopiedLink& link : links) {
-      if (link.diverges_at || link.failure) diverged_.emplace(link.ends.source, std::move(link));
+      if (link.diverges_at || link.failure || link.offsets.target_lost_from)
+        diverged_.emplace(link.ends.source, std::move(link));
     }
   }
 
@@ -233,7 +236,9 @@ class Round {
     if (const CopiedLink* diverged = find_in(diverged_, link.source)) {
       if (diverged->failure) std::rethrow_exception(diverged->failure);
       offsets.diverges_at = diverged->diverges_at;
-      co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
+      offsets.target_lost_from = diverged->offsets.target_lost_from;
+      if (offsets.diverges_at)
+        co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
     }
     co_await confirm_early_ends(link, offsets);
     co_await confirm_parting(flow_, link, flow_.journal().progress(link.source), offsets);

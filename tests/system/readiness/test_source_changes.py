@@ -1,5 +1,6 @@
 """Sources that change behind a link's back, and where links start."""
 
+import os
 import shutil
 
 import pytest
@@ -7,9 +8,10 @@ import pytest
 from harness.batches import Record, numbered
 from harness.brokers import Kafka
 from harness.logs import EAGERLY_COMPACTED, Transactions, compact
-from harness.mirror import IDENTITY
+from harness.mirror import EXACTLY_ONCE, IDENTITY
 from harness.waiting import wait_until
 
+MARKER_BYTES = 78
 LATEST = {"A.consumer.auto.offset.reset": "latest"}
 
 
@@ -70,6 +72,25 @@ def test_a_restored_source_loses_no_record_in_the_place_of_a_marker(new_engine, 
     flow.source.append(topic, kept + new)
     flow.mirror.start()
     flow.assert_copied(topic, kept + new)
+
+
+def test_records_whose_commit_marker_the_target_has_lost_are_copied_again(new_engine, between):
+    flow = between(new_engine("a"), new_engine("b"), EXACTLY_ONCE)
+    topic = flow.topic()
+    flow.source.append(topic, numbered(10))
+    flow.start()
+    flow.assert_copied(topic)
+    assert flow.mirror.stop() == 0
+
+    flow.target.kill()
+    [segment] = (flow.target.data / f"{flow.remote(topic)}-0").glob("*.log")
+    os.truncate(segment, segment.stat().st_size - MARKER_BYTES)
+    flow.target.start()
+    flow.source.append(topic, numbered(5, first=10))
+    flow.mirror.start()
+    flow.mirror.wait_for_log("warning", "the target has lost its offsets 0-9")
+    flow.assert_copied(topic)
+    flow.command("verify")
 
 
 def test_a_failback_to_a_restored_source_brings_back_what_it_lost(new_engine, between, tmp_path):

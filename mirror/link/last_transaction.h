@@ -1,0 +1,14 @@
+#pragma once
+
+// Whether the target still has each link's last transaction as committed. A broker that loses a commit marker
+// and keeps the records before it aborts them later, or leaves them open, though the progress counts them.
+
+#include "mirror/link/divergence.h"
+
+namespace twinlog::mirror {
+
+// Sets `offsets.target_lost_from` where that transaction was aborted, and `failure` where it has no marker
+// yet.
+Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links);
+
+}  // namespace twinlog::mirror
