@@ -152,3 +152,12 @@ def test_each_listener_advertises_its_own_address(tmp_path, stack):
     stack.enter_context(engine)
     assert engine.metadata()[0] == {1: engine.bootstrap}
     assert Site(f"127.0.0.1:{outer}").metadata()[0] == {1: "127.0.0.2:443"}
+
+
+def test_zeros_that_a_loss_of_power_left_in_an_unsynced_file_do_not_stop_it(tmp_path):
+    with Engine(tmp_path) as engine:
+        engine.create_topic("t")
+        engine.kill()
+        (engine.data / "twinlog.seen").write_bytes(bytes(40))
+        engine.start()
+        assert engine.partitions("t")
