@@ -1,10 +1,6 @@
 #include "mirror/sync/acl_sync.h"
 
-#include <set>
-
 #include "common/base/log.h"
-#include "common/protocol/messages/create_acls.h"
-#include "common/protocol/messages/describe_acls.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -13,74 +9,46 @@ using protocol::AclOperation;
 using protocol::AclPermission;
 using protocol::ErrorCode;
 
-constexpr std::size_t created_per_request = 1000;
-
-Task<> create_acls(client::Cluster& site, std::set<TopicAcl> acls) {
-  while (!acls.empty()) {
-    protocol::CreateAclsRequest request;
-    while (!acls.empty() && request.creations.size() < created_per_request) {
-      const TopicAcl acl = acls.extract(acls.begin()).value();
-      request.creations.push_back({protocol::ResourceType::topic, acl.topic, protocol::PatternType::literal,
-                                   acl.principal, acl.host, acl.operation, acl.permission});
-    }
-    const auto connection = co_await site.any_broker();
-    const auto response = co_await connection->call(request);
-    for (const auto& result : response.results)
-      client::throw_if_refused(result.error_code, "creating ACLs on " + site.alias());
-  }
-}
-
 Task<> copy_acls(FlowContext& flow) {
   const std::string name = flow.settings.name();
-  const auto source = co_await describe_acls(flow.source_admin);
+  const auto source = co_await read_topic_acls(flow.source_admin);
   if (!source) {
     log::debug("{}: {} has no authorizer, so there are no ACLs to sync", name, flow.settings.source_alias);
     co_return;
   }
-  std::set<TopicAcl> missing;
-  for (const TopicAcl& acl : *source) {
+  client::Acls missing;
+  for (const client::Acl& acl : *source) {
     if (auto remote = remote_acl(acl, flow.settings.topics)) missing.insert(std::move(*remote));
   }
   if (missing.empty()) co_return;
-  const auto target = co_await describe_acls(flow.target_admin);
+  const auto target = co_await read_topic_acls(flow.target_admin);
   if (!target) {
     log::trouble(name + " ACLs", fmt::format("{}: {} has no authorizer, so the ACLs of {} are not synced",
                                              name, flow.settings.target_alias, flow.settings.source_alias));
     co_return;
   }
-  std::erase_if(missing, [&](const TopicAcl& acl) { return target->contains(acl); });
-  co_await create_acls(flow.target_admin, std::move(missing));
+  std::erase_if(missing, [&](const client::Acl& acl) { return target->contains(acl); });
+  const client::Outcome outcome = co_await client::create_acls(flow.target_admin, missing);
+  client::throw_if_refused(outcome.error, "creating ACLs on " + flow.settings.target_alias);
 }
 
 }  // namespace
 
-Task<std::optional<std::set<TopicAcl>>> describe_acls(client::Cluster& site, protocol::PatternType patterns) {
-  const protocol::DescribeAclsRequest request{.resource_type_filter = protocol::ResourceType::topic,
-                                              .pattern_type_filter = patterns,
-                                              .operation = AclOperation::any,
-                                              .permission_type = AclPermission::any};
-  const auto connection = co_await site.any_broker();
-  if (!connection->version_of(protocol::DescribeAclsRequest::api)) co_return std::nullopt;
-  const auto response = co_await connection->call(request);
-  if (response.error_code == ErrorCode::security_disabled) co_return std::nullopt;
-  client::throw_if_refused(response.error_code, "describing ACLs on " + site.alias());
-  std::set<TopicAcl> acls;
-  for (const auto& resource : response.resources) {
-    for (const auto& acl : resource.acls) {
-      acls.insert({resource.resource_name, acl.principal, acl.host, acl.operation, acl.permission_type,
-                   resource.pattern_type == protocol::PatternType::prefixed});
-    }
-  }
-  co_return acls;
+Task<std::optional<client::Acls>> read_topic_acls(client::Cluster& site) {
+  const client::Acl of_topics{protocol::ResourceType::topic};
+  client::DescribedAcls described = co_await client::describe_acls(site, of_topics);
+  if (described.outcome.error == ErrorCode::security_disabled) co_return std::nullopt;
+  client::throw_if_refused(described.outcome.error, "describing ACLs on " + site.alias());
+  co_return std::move(described.acls);
 }
 
-std::optional<TopicAcl> remote_acl(TopicAcl acl, const TopicPolicy& policy) {
+std::optional<client::Acl> remote_acl(client::Acl acl, const TopicPolicy& policy) {
   const bool allows = acl.permission == AclPermission::allow;
-  if (policy.judge(acl.topic) != TopicVerdict::copied || (allows && acl.operation == AclOperation::write)) {
+  if (acl.pattern != protocol::PatternType::literal || policy.judge(acl.resource) != TopicVerdict::copied ||
+      (allows && acl.operation == AclOperation::write))
     return std::nullopt;
-  }
   if (allows && acl.operation == AclOperation::all) acl.operation = AclOperation::read;
-  acl.topic = policy.target_topic(acl.topic);
+  acl.resource = policy.target_topic(acl.resource);
   return acl;
 }
 

@@ -172,8 +172,8 @@ class Inspector {
   Task<> look_for_acls() {
     if (!settings().sync_topic_acls) co_return;
     try {
-      const std::optional<std::set<TopicAcl>> acls = co_await describe_acls(flow_.source_admin);
-      const auto is_copied = [&](const TopicAcl& acl) {
+      const std::optional<client::Acls> acls = co_await read_topic_acls(flow_.source_admin);
+      const auto is_copied = [&](const client::Acl& acl) {
         return remote_acl(acl, settings().topics).has_value();
       };
       facts_.has_acls_to_copy = acls && std::ranges::any_of(*acls, is_copied);

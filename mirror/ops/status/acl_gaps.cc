@@ -9,17 +9,11 @@ namespace {
 
 using protocol::AclOperation;
 
-bool covers(const TopicAcl& acl, const std::string& topic, AclOperation operation) {
-  const bool has_name = acl.is_prefix ? topic.starts_with(acl.topic) : acl.topic == topic || acl.topic == "*";
-  return has_name && (acl.operation == operation || acl.operation == AclOperation::all);
-}
-
-std::set<std::string> allowed(const std::set<TopicAcl>& acls, const std::string& topic,
-                              AclOperation operation) {
+std::set<std::string> allowed(const client::Acls& acls, const std::string& topic, AclOperation operation) {
   std::set<std::string> principals;
   std::set<std::string> denied;
-  for (const TopicAcl& acl : acls) {
-    if (covers(acl, topic, operation))
+  for (const client::Acl& acl : acls) {
+    if (acl.covers(protocol::ResourceType::topic, topic, operation))
       (acl.permission == protocol::AclPermission::allow ? principals : denied).insert(acl.principal);
   }
   std::erase_if(principals, [&](const std::string& principal) { return denied.contains(principal); });
@@ -30,8 +24,8 @@ std::set<std::string> allowed(const std::set<TopicAcl>& acls, const std::string&
 
 Task<std::vector<AclGap>> find_acl_gaps(FlowContext& flow, const FlowSnapshot& snapshot) {
   std::vector<AclGap> gaps;
-  const auto source = co_await describe_acls(flow.source_admin, protocol::PatternType::any);
-  const auto target = co_await describe_acls(flow.target_admin, protocol::PatternType::any);
+  const auto source = co_await read_topic_acls(flow.source_admin);
+  const auto target = co_await read_topic_acls(flow.target_admin);
   if (!source || !target) co_return gaps;
   const TopicPolicy& policy = flow.settings.topics;
   for (const std::string& topic : snapshot.topics()) {

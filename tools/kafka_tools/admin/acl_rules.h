@@ -7,25 +7,13 @@
 #include <string>
 #include <vector>
 
-#include "common/protocol/enums.h"
+#include "common/client/acls.h"
 #include "common/report/report.h"
 
 namespace twinlog::mirror::admin {
 
-// In a filter, empty text and `any` match all.
-struct Acl {
-  protocol::ResourceType type = protocol::ResourceType::any;
-  std::string resource;
-  protocol::PatternType pattern = protocol::PatternType::any;
-  std::string principal;
-  std::string host;
-  protocol::AclOperation operation = protocol::AclOperation::any;
-  protocol::AclPermission permission = protocol::AclPermission::any;
-
-  friend auto operator<=>(const Acl&, const Acl&) = default;
-};
-
-using Acls = std::set<Acl>;
+using client::Acl;
+using client::Acls;
 
 // As they are typed.
 struct AclOptions {

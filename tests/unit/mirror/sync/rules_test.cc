@@ -61,7 +61,13 @@ TEST(NextCheckpoint, IsWrittenOnlyWhenItAddsSomething) {
 TEST(RemoteAcl, NobodyGainsTheRightToWriteACopy) {
   const TopicPolicy policy = flow_from("A").topics;
   const auto acl = [](const char* topic, AclOperation operation, AclPermission permission) {
-    return TopicAcl{topic, "User:app", "*", operation, permission};
+    return client::Acl{protocol::ResourceType::topic,
+                       topic,
+                       protocol::PatternType::literal,
+                       "User:app",
+                       "*",
+                       operation,
+                       permission};
   };
   EXPECT_EQ(remote_acl(acl("t", AclOperation::write, AclPermission::allow), policy), std::nullopt);
   EXPECT_EQ(remote_acl(acl("private", AclOperation::read, AclPermission::allow), policy), std::nullopt);

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+
+#include "common/client/topics.h"
+
+namespace twinlog::client {
+
+// In a filter, empty text and `any` match all.
+struct Acl {
+  protocol::ResourceType type = protocol::ResourceType::any;
+  std::string resource;
+  protocol::PatternType pattern = protocol::PatternType::any;
+  std::string principal;
+  std::string host;
+  protocol::AclOperation operation = protocol::AclOperation::any;
+  protocol::AclPermission permission = protocol::AclPermission::any;
+
+  // Whether it grants or denies that operation on that resource.
+  [[nodiscard]] bool covers(protocol::ResourceType wanted, const std::string& name,
+                            protocol::AclOperation asked) const;
+
+  friend auto operator<=>(const Acl&, const Acl&) = default;
+};
+
+using Acls = std::set<Acl>;
+
+struct DescribedAcls {
+  Outcome outcome;  // SECURITY_DISABLED if the site has no authorizer.
+  Acls acls;
+};
+
+// Asks that broker, or else any.
+Task<DescribedAcls> describe_acls(Cluster& cluster, Acl filter, BrokerId broker = {});
+// Each ends at the first refusal, and is safe to repeat.
+Task<Outcome> create_acls(Cluster& cluster, const Acls& acls);
+Task<Outcome> delete_acls(Cluster& cluster, const Acls& acls);
+
+}  // namespace twinlog::client
