@@ -5,6 +5,8 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "common/io/pulse.h"
+#include "common/security/scram.h"
+#include "engine/api/handlers.h"
 #include "engine/replica/replica_manager.h"
 #include "engine/settings/layers.h"
 
@@ -23,6 +25,15 @@ void log_topic_change(const Topic* before, const Topic* after) {
   }
 }
 
+std::optional<security::ScramCredential> find_credential(const MetadataImage* image,
+                                                         security::Mechanism mechanism,
+                                                         const std::string& user) {
+  const auto stored = image->credentials().find({user, scram_number(mechanism).value()});
+  if (stored == image->credentials().end()) return std::nullopt;
+  const ScramKeys& keys = stored->second;
+  return security::ScramCredential{keys.salt, keys.iterations, keys.stored_key, keys.server_key};
+}
+
 Task<> stop_after(Duration time) {
   co_await io::sleep_for(time);
   io::Loop::current().stop();
@@ -34,9 +45,10 @@ ControlPlane::Security read_cluster_security(const Settings& settings, std::vect
   const ClusterSettings& cluster = settings.cluster;
   ControlPlane::Security security;
   if (cluster.to_brokers)
-    security.to_brokers = read_peer_security(*cluster.to_brokers, settings.properties, errors);
+    security.to_brokers = server::read_peer_security(*cluster.to_brokers, settings.properties, errors);
   if (cluster.to_controllers)
-    security.to_controllers = read_peer_security(*cluster.to_controllers, settings.properties, errors);
+    security.to_controllers =
+        server::read_peer_security(*cluster.to_controllers, settings.properties, errors);
   return security;
 }
 
@@ -61,12 +73,12 @@ Task<> Node::start(Settings settings, std::function<void()> on_started) {
   for (const auto& [key, reason] : problems)
     log::warning("before other nodes join, correct {}: {}", key, reason);
   // The ports come first, so that a taken one leaves no directory behind.
-  server_.emplace(*loop_, settings);
+  server_.emplace(*loop_, settings.listeners, settings.properties);
   addresses_ = server_->advertised();
   locked_ = open_directories(*disk_, settings);
   directories_ = directories_of(*disk_, locked_, settings);
   broker_.emplace(control_.emplace(settings, *directories_, security));
-  server_->serve(*broker_, ListenerRole::controllers);
+  serve(settings, true);
   io::spawn(io::keep_pulse("engine"));
   if (!settings.cluster.is_alone() || control_->quorum()->quorum_status().stage == QuorumStage::formed)
     on_started();
@@ -76,10 +88,23 @@ Task<> Node::start(Settings settings, std::function<void()> on_started) {
   for (std::size_t i = 0; i < addresses_.size() && !settings.listeners[i].of_controller; ++i)
     listeners.push_back({settings.listeners[i].name, addresses_[i]});
   if (settings.cluster.is_broker) co_await broker_->start(std::move(locked_), std::move(listeners));
-  server_->serve(*broker_, ListenerRole::clients);
+  serve(settings, false);
   announce(settings);
   is_ready_ = true;
   on_started();
+}
+
+void Node::serve(const Settings& settings, bool controller_listeners) {
+  const Metadata& metadata = broker_->metadata;
+  const std::optional<ListenerSettings>& among_brokers = settings.cluster.to_brokers;
+  for (std::size_t index = 0; index < settings.listeners.size(); ++index) {
+    const ListenerSettings& listener = settings.listeners[index];
+    if (listener.of_controller != controller_listeners) continue;
+    unsigned roles = listener.of_controller ? ListenerRole::controllers : ListenerRole::clients;
+    if (among_brokers && among_brokers->name == listener.name) roles |= ListenerRole::brokers;
+    server_->serve(index, metadata.config().network, std::bind_front(&find_credential, &metadata.image()),
+                   std::bind_front(&make_request_handler, std::ref(*broker_), roles));
+  }
 }
 
 Task<> Node::leave() {

@@ -4,8 +4,9 @@
 #include <functional>
 #include <optional>
 
+#include "common/server/server.h"
+#include "engine/api/broker.h"
 #include "engine/cluster/control_plane.h"
-#include "engine/server/server.h"
 
 namespace twinlog::engine {
 
@@ -33,6 +34,7 @@ class Node {
   [[nodiscard]] std::int64_t connection_count() const { return server_->connection_count(); }
 
  private:
+  void serve(const Settings& settings, bool controller_listeners);
   void announce(const Settings& settings) const;
 
   io::Loop* loop_;
@@ -41,7 +43,7 @@ class Node {
   std::optional<NodeDirectories> directories_;
   std::optional<ControlPlane> control_;
   std::optional<Broker> broker_;
-  std::optional<Server> server_;
+  std::optional<server::Server> server_;
   std::vector<Address> addresses_;
   std::atomic<bool> is_ready_ = false;
 };

@@ -32,7 +32,7 @@ Response handle(const Request& request, const RequestContext& context) {
   }
   Response response;
   for (const Handler& handler : handlers()) {
-    if (!handler.is_for(context.caller)) continue;
+    if ((handler.roles & context.roles) == 0) continue;
     const auto& [key, name, versions, flexible_since] = handler.api;
     // As Kafka does: older librdkafka compresses nothing unless Produce is listed from version 0.
     const protocol::Version first =
@@ -50,15 +50,6 @@ Response handle(const Request& request, const RequestContext& context) {
 
 }  // namespace api_versions_api
 }  // namespace
-
-Frame refuse_api_versions(const protocol::RequestHeader& header) {
-  using api_versions_api::Request;
-  const auto& [first, last] = Request::api.versions;
-  const protocol::ApiVersionsResponse response{.error_code = ErrorCode::unsupported_version,
-                                               .api_keys = {{Request::api.key, first, last}}};
-  return protocol::encode_response<Request>(response,
-                                            {.version = 0, .correlation_id = header.correlation_id});
-}
 
 Handler api_versions_handler() { return make_handler(&api_versions_api::handle); }
 

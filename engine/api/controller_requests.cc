@@ -34,8 +34,9 @@ Task<> relay(std::shared_ptr<io::Stream> member, io::Stream& remote) {
 Task<PeerResponse> open_tunnel(const TunnelRequest& request, const RequestContext& context) {
   if (request.to != context.metadata.node_id())
     throw Error("this is node {}, not {}", context.metadata.node_id().value, request.to.value);
+  context.session.expects_takeover = true;
   const std::shared_ptr<io::Stream> member = co_await quorum_of(context).connect_to_member();
-  *context.takeover = std::bind_front(&relay, member);
+  context.session.takeover = std::bind_front(&relay, member);
   co_return PeerResponse{};
 }
 
@@ -59,7 +60,7 @@ Task<AppendMetadataResponse> append_metadata(const AppendMetadataRequest& reques
 ApiError check_peer(const ClusterIdentity& cluster, const RequestContext& context) {
   if (!context.may_on_cluster(AclOperation::cluster_action)) {
     return {ErrorCode::cluster_authorization_failed,
-            fmt::format("add {} to super.users", context.caller.principal)};
+            fmt::format("add {} to super.users", context.session.principal)};
   }
   const ClusterIdentity& own = context.broker.control.directories().identity();
   if (!own.conflicts_with(cluster)) return {};

@@ -19,11 +19,11 @@ void list_controllers(const RequestContext& context, Response& response) {
     response.brokers.push_back({id, address.host, address.port});
   if (!image.controllers().contains(response.controller_id))
     response.brokers.push_back(
-        {response.controller_id, context.caller.advertised.host, context.caller.advertised.port});
+        {response.controller_id, context.session.advertised.host, context.session.advertised.port});
 }
 
 Response handle(const Request& request, const RequestContext& context) {
-  const bool of_controller = (context.caller.roles & ListenerRole::controllers) != 0;
+  const bool of_controller = (context.roles & ListenerRole::controllers) != 0;
   const EndpointType type = request.endpoint_type;
   if (type != (of_controller ? EndpointType::controller : EndpointType::broker)) {
     const bool known = type == EndpointType::controller || type == EndpointType::broker;

@@ -49,7 +49,7 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
     co_return Response{ErrorCode::cluster_authorization_failed};
   ControlPlane& control = context.broker.control;
   try {
-    if (control.needs_a_controller() && (context.caller.roles & ListenerRole::controllers) == 0)
+    if (control.needs_a_controller() && (context.roles & ListenerRole::controllers) == 0)
       co_return co_await control.ask_a_controller(request, {});
     std::vector<Voter> voters;
     if (control.quorum() != nullptr) voters = co_await control.quorum()->voters();

@@ -164,7 +164,7 @@ Task<FetchResponse> handle(const FetchRequest& request, const RequestContext& co
     do {
       co_await watch.wait_until(std::min(deadline, steady_now() + disconnect_check_interval));
     } while (!read_all(reads, request, max_bytes) && steady_now() < deadline &&
-             !context.caller.has_disconnected);
+             !context.session.has_disconnected);
   }
   co_return respond(reads, *opened.session, request, context);
 }

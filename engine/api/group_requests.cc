@@ -4,7 +4,7 @@ namespace twinlog::engine {
 
 GroupClient group_client(const RequestContext& context) {
   return {.id = context.client_id,
-          .host = '/' + context.caller.host,  // As Java prints an address.
+          .host = '/' + context.session.host,  // As Java prints an address.
           .version = context.version,
           .may_describe = [&context](const std::string& topic) {
             return context.may_on_topic(AclOperation::describe, topic);

@@ -2,7 +2,7 @@
 
 // Each API has one file here, which defines its handler:
 //
-//   HeartbeatResponse handle(const HeartbeatRequest& request, const Call& call) { ... }
+//   HeartbeatResponse handle(const HeartbeatRequest& request, const RequestContext& context) { ... }
 //   Handler heartbeat_handler() { return make_handler(&handle); }
 //
 // The function returns the response, or an optional one if it may send none, or a Task of either.
@@ -25,7 +25,6 @@ struct Handler {
       serve;
   unsigned roles = ListenerRole::clients;
 
-  [[nodiscard]] bool is_for(const Caller& caller) const { return (roles & caller.roles) != 0; }
   [[nodiscard]] Handler for_roles(unsigned these) const { return {api, serve, these}; }
 };
 

@@ -1,6 +1,7 @@
 #include "engine/api/handlers.h"
 
 #include <algorithm>
+#include "engine/api/broker.h"
 
 namespace twinlog::engine {
 namespace {
@@ -69,6 +70,27 @@ std::vector<Handler> make_handlers() {
   return all;
 }
 
+class Dispatcher final : public server::RequestHandler {
+ public:
+  Dispatcher(Broker& broker, unsigned roles, server::Session& session)
+      : context_{broker, broker.metadata, session, roles} {}
+
+  [[nodiscard]] const protocol::Api* find_api(std::int16_t key) const override {
+    const Handler* handler = find_handler(key);
+    return handler != nullptr && (handler->roles & context_.roles) != 0 ? &handler->api : nullptr;
+  }
+
+  Task<Frame> handle(Bytes request, const protocol::RequestHeader& header) override {
+    ++context_.broker.request_counts[header.api_key];
+    context_.version = header.version;
+    context_.client_id = header.client_id.value_or("");
+    return find_handler(header.api_key)->serve(std::move(request), header, context_);
+  }
+
+ private:
+  RequestContext context_;
+};
+
 }  // namespace
 
 const std::vector<Handler>& handlers() {
@@ -79,6 +101,11 @@ const std::vector<Handler>& handlers() {
 const Handler* find_handler(std::int16_t key) {
   const auto found = std::ranges::lower_bound(handlers(), key, {}, key_of);
   return found != handlers().end() && key_of(*found) == key ? &*found : nullptr;
+}
+
+std::unique_ptr<server::RequestHandler> make_request_handler(Broker& broker, unsigned roles,
+                                                             server::Session& session) {
+  return std::make_unique<Dispatcher>(broker, roles, session);
 }
 
 }  // namespace twinlog::engine

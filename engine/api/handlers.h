@@ -11,8 +11,9 @@ const std::vector<Handler>& handlers();
 
 // Null for an API that is not served.
 const Handler* find_handler(std::int16_t key);
-// The response to a version of ApiVersions that is not served, which tells the client the ones that are.
-Frame refuse_api_versions(const protocol::RequestHeader& header);
+// Serves a connection to a listener with those roles.
+std::unique_ptr<server::RequestHandler> make_request_handler(Broker& broker, unsigned roles,
+                                                             server::Session& session);
 
 // Connections.
 Handler api_versions_handler();

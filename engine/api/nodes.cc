@@ -14,9 +14,9 @@ std::optional<std::string> unless_empty(const std::string& rack) {
 // This node uses its own address, because a standalone one may have been unable to register.
 std::optional<VisibleBroker> find_visible(const RequestContext& context, BrokerId id) {
   if (id == context.metadata.node_id())
-    return VisibleBroker{id, context.caller.advertised, unless_empty(context.metadata.config().rack)};
+    return VisibleBroker{id, context.session.advertised, unless_empty(context.metadata.config().rack)};
   const BrokerRegistration* broker = context.metadata.image().find_broker(id);
-  const Address* address = broker == nullptr ? nullptr : broker->address_on(context.caller.listener);
+  const Address* address = broker == nullptr ? nullptr : broker->address_on(context.session.listener);
   if (address == nullptr) return std::nullopt;
   return VisibleBroker{id, *address, unless_empty(broker->rack), broker->is_active()};
 }

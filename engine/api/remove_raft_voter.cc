@@ -21,7 +21,7 @@ Task<ApiError> remove(const Request& request, const RequestContext& context) {
   if (request.cluster_id && request.cluster_id != context.metadata.cluster_id())
     co_return ApiError{ErrorCode::inconsistent_cluster_id};
   try {
-    if (control.needs_a_controller() && (context.caller.roles & ListenerRole::controllers) == 0) {
+    if (control.needs_a_controller() && (context.roles & ListenerRole::controllers) == 0) {
       const Request::Response result = co_await control.ask_a_controller(request, longest_removal);
       co_return ApiError{result.error_code, result.error_message};
     }

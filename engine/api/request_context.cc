@@ -8,8 +8,8 @@ namespace twinlog::engine {
 namespace {
 
 Authorizer authorizer_of(const RequestContext& context) {
-  return {context.metadata.config().access, context.metadata.image().acls(), context.caller.principal,
-          context.caller.host};
+  return {context.metadata.config().access, context.metadata.image().acls(), context.session.principal,
+          context.session.host};
 }
 
 std::vector<AclOperation> operations_on(ResourceType type) {
@@ -31,11 +31,11 @@ bool RequestContext::may(AclOperation operation, ResourceType type, std::string_
   if (!metadata.loaded()) {  // Until the metadata is loaded, the ACLs are unknown.
     AccessConfig strict = metadata.config().access;
     strict.allow_if_no_acl = false;
-    allowed = Authorizer{strict, metadata.image().acls(), caller.principal, caller.host}.allow(operation,
-                                                                                               type, name);
+    allowed = Authorizer{strict, metadata.image().acls(), session.principal, session.host}.allow(operation,
+                                                                                                 type, name);
   }
   if (!allowed) {
-    log::debug("{} from {} is denied ACL operation {} on \"{:.249}\"", caller.principal, caller.host,
+    log::debug("{} from {} is denied ACL operation {} on \"{:.249}\"", session.principal, session.host,
                static_cast<int>(operation), name);
   }
   return allowed;

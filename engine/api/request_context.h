@@ -1,18 +1,13 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <string_view>
 
-#include "common/base/address.h"
 #include "common/io/task.h"
 #include "common/protocol/enums.h"
 #include "common/protocol/error_code.h"
 #include "common/protocol/field.h"
-
-namespace twinlog::io {
-class Stream;
-}
+#include "common/server/session.h"
 
 namespace twinlog::engine {
 
@@ -20,7 +15,6 @@ using protocol::AclOperation;
 using protocol::ErrorCode;
 using protocol::ResourceType;
 
-class SaslAuthenticator;
 class Metadata;
 struct Broker;
 
@@ -31,29 +25,15 @@ enum ListenerRole : std::uint8_t {
   controllers = 4,  // And for brokers that call them.
 };
 
-// The other end of a connection.
-struct Caller {
-  std::string principal = "User:ANONYMOUS";
-  std::string host;    // Its IP address.
-  Address advertised;  // This node's address on the listener that it came through.
-  std::string listener;
-  unsigned roles = ListenerRole::clients;
-  bool has_disconnected = false;  // While its request waits.
-};
-
-// Takes the connection over, once the response has been sent.
-using ConnectionTakeover = std::function<Task<>(io::Stream&)>;
-
 // One request under way. It outlives the handler's task.
 // Authorize before looking anything up, so that an error does not reveal what exists.
 struct RequestContext {
   Broker& broker;
   Metadata& metadata;
-  const Caller& caller;
-  SaslAuthenticator& authenticator;
+  server::Session& session;
+  unsigned roles = ListenerRole::clients;  // Of its listener.
   protocol::Version version = 0;
   std::string client_id;
-  ConnectionTakeover* takeover = nullptr;
 
   [[nodiscard]] bool may(AclOperation operation, ResourceType type, std::string_view name) const;
   [[nodiscard]] bool may_on_topic(AclOperation operation, std::string_view topic) const {

@@ -1,7 +1,6 @@
 #include "common/protocol/messages/sasl_authenticate.h"
 
 #include "engine/api/handlers.h"
-#include "engine/api/sasl_authenticator.h"
 
 namespace twinlog::engine {
 namespace {
@@ -11,8 +10,7 @@ using Request = protocol::SaslAuthenticateRequest;
 using Response = Request::Response;
 
 Response handle(const Request& request, const RequestContext& context) {
-  auto [outcome, reply, session_time] = context.authenticator.step(request.auth_bytes.view(), steady_now());
-  return {outcome.error, std::move(outcome.message), Bytes{std::move(reply)}, session_time.count()};
+  return context.session.authenticator.step(request.auth_bytes.view(), steady_now());
 }
 
 }  // namespace sasl_authenticate_api

@@ -1,7 +1,6 @@
 #include "common/protocol/messages/sasl_handshake.h"
 
 #include "engine/api/handlers.h"
-#include "engine/api/sasl_authenticator.h"
 
 namespace twinlog::engine {
 namespace {
@@ -11,9 +10,7 @@ using Request = protocol::SaslHandshakeRequest;
 using Response = Request::Response;
 
 Response handle(const Request& request, const RequestContext& context) {
-  Response response{.error_code = context.authenticator.begin(request.mechanism, context.version)};
-  for (const auto& [name, begin] : context.authenticator.mechanisms()) response.mechanisms.push_back(name);
-  return response;
+  return context.session.authenticator.begin(request.mechanism, context.version);
 }
 
 }  // namespace sasl_handshake_api

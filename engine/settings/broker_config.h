@@ -9,20 +9,9 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/server/settings.h"
 
 namespace twinlog::engine {
-
-struct NetworkConfig {
-  std::int32_t max_request_bytes = 100 << 20;
-  std::int64_t queued_request_bytes = std::int64_t{512} << 20;  // Negative for no limit, which is Kafka's.
-  std::int32_t max_connections = std::numeric_limits<std::int32_t>::max();
-  std::int32_t max_connections_per_ip = std::numeric_limits<std::int32_t>::max();
-  Duration max_idle = std::chrono::minutes{10};  // Negative for no limit.
-  Duration authentication_timeout{10'000};       // Kafka has none.
-  Duration failed_authentication_delay{100};
-  Duration max_session_time{0};  // Until a SASL client must log in again. Zero for no limit.
-  std::int32_t max_sasl_request_bytes = 512 << 10;
-};
 
 struct StorageConfig {
   std::vector<std::string> log_dirs;
@@ -96,7 +85,7 @@ struct BrokerConfig {
   std::int32_t default_replication_factor = 1;
   std::int32_t describe_partition_limit = 2000;
 
-  NetworkConfig network;
+  server::ConnectionLimits network;
   StorageConfig storage;
   GroupConfig groups;
   TransactionConfig transactions;

@@ -12,7 +12,7 @@ constexpr Bounds period{1, delay.most};
 }  // namespace
 
 std::vector<Key> broker_keys(BrokerConfig& config) {
-  NetworkConfig& network = config.network;
+  server::ConnectionLimits& network = config.network;
   StorageConfig& storage = config.storage;
   GroupConfig& groups = config.groups;
   TransactionConfig& transactions = config.transactions;

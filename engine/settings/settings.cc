@@ -132,14 +132,6 @@ bool has_effect(const std::string& key, const Settings& settings) {
 
 }  // namespace
 
-void throw_first(const std::vector<KeyProblem>& problems) {
-  if (!problems.empty()) throw Error("{}: {}", problems.front().key, problems.front().reason);
-}
-
-std::string key_prefix(const ListenerSettings& listener) {
-  return "listener.name." + properties::lower_case(listener.name) + '.';
-}
-
 bool is_node_key(std::string_view key) {
   constexpr auto keys = std::to_array<std::string_view>(
       {"node.id", "broker.id", "cluster.id", "log.dir", "listeners", "advertised.listeners",

@@ -7,34 +7,14 @@
 
 #include "common/base/address.h"
 #include "common/base/ids.h"
+#include "common/server/settings.h"
 
 namespace twinlog::engine {
 
-// Kafka's keys and their values.
-using Properties = std::map<std::string, std::string>;
-
-struct KeyProblem {
-  std::string key;
-  std::string reason;  // With the cure. Never holds a secret.
-};
-
-// Throws Error if there is any.
-void throw_first(const std::vector<KeyProblem>& problems);
-
-// Java's system property for a JAAS file, taken here as a broker key.
-inline constexpr const char* jaas_file_key = "java.security.auth.login.config";
-
-struct ListenerSettings {
-  std::string name;  // In upper case.
-  Address bound;
-  Address advertised;  // An empty host stands for this machine's name, and port 0 for the bound one.
-  bool tls = false;
-  bool sasl = false;
-  bool of_controller = false;
-};
-
-// "listener.name.<name>.", under which a security key applies to one listener alone.
-std::string key_prefix(const ListenerSettings& listener);
+using server::jaas_file_key;
+using server::KeyProblem;
+using server::ListenerSettings;
+using server::Properties;
 
 using ControllerAddresses = std::map<BrokerId, Address>;
 

@@ -1,9 +1,9 @@
 // How a client logs in by SASL/SCRAM or SASL/PLAIN: where its credential comes from.
 
 #include "common/security/scram.h"
-#include "engine/server/listener_security.h"
+#include "common/server/listener_security.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
 
 SaslExchange exchange_with(std::shared_ptr<security::SaslServer> server) {
@@ -27,30 +27,27 @@ std::function<SaslExchange()> plain_logins(const ListenerSecurity::Passwords& us
 
 std::function<SaslExchange()> scram_logins(security::Mechanism mechanism,
                                            const ListenerSecurity::Passwords& users,
-                                           const MetadataImage& image) {
+                                           const ScramStore& stored) {
   const auto listed = std::make_shared<std::map<std::string, security::ScramCredential>>();
   for (const auto& [user, password] : users)
     listed->emplace(user, security::make_scram_credential(mechanism, password));
-  const security::ScramLookup lookup = [mechanism, listed, &image](const std::string& user) {
-    const auto stored = image.credentials().find({user, scram_number(mechanism).value()});
-    if (stored == image.credentials().end()) return look_up(*listed, user);
-    const ScramKeys& keys = stored->second;
-    return std::optional{
-        security::ScramCredential{keys.salt, keys.iterations, keys.stored_key, keys.server_key}};
+  const security::ScramLookup lookup = [mechanism, listed, stored](const std::string& user) {
+    const std::optional<security::ScramCredential> credential = stored(mechanism, user);
+    return credential ? credential : look_up(*listed, user);
   };
   return [mechanism, lookup] { return exchange_with(security::make_scram_server(mechanism, lookup)); };
 }
 
 }  // namespace
 
-SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const MetadataImage& image) {
+SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const ScramStore& stored) {
   SaslMechanisms mechanisms;
   for (const auto& [mechanism, users] : security.mechanisms) {
     mechanisms.emplace(security::name(mechanism), mechanism == security::Mechanism::plain
                                                       ? plain_logins(users)
-                                                      : scram_logins(mechanism, users, image));
+                                                      : scram_logins(mechanism, users, stored));
   }
   return mechanisms;
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

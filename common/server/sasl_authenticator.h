@@ -6,10 +6,10 @@
 #include <string>
 
 #include "common/base/clock.h"
-#include "engine/api/request_context.h"
-#include "engine/metadata/api_error.h"
+#include "common/protocol/messages/sasl_authenticate.h"
+#include "common/protocol/messages/sasl_handshake.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
 struct SaslStep {
   std::string reply;
@@ -24,15 +24,9 @@ using SaslMechanisms = std::map<std::string, std::function<SaslExchange()>>;
 // Where one connection stands in SASL, and so which requests it may send. Does no I/O and reads no clock.
 class SaslAuthenticator {
  public:
-  struct Result {
-    ApiError outcome;
-    std::string reply;
-    Duration session_time{0};
-  };
-
-  // With no mechanisms, the listener has no SASL. Success sets the caller's principal.
+  // With no mechanisms, the listener has no SASL. Success sets `principal`.
   // A `session_time` above zero makes the client log in again that often. The references must outlive this.
-  SaslAuthenticator(const SaslMechanisms& mechanisms, Caller& caller, Duration session_time);
+  SaslAuthenticator(const SaslMechanisms& mechanisms, std::string& principal, Duration session_time);
 
   [[nodiscard]] bool admits(std::int16_t api_key, Instant now) const;
   [[nodiscard]] bool established() const { return stage_ == Stage::established; }
@@ -40,10 +34,9 @@ class SaslAuthenticator {
   [[nodiscard]] bool expects_bare_message() const { return stage_ == Stage::exchanging && bare_; }
   // If set, the connection is to be closed once the response has been sent.
   [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
-  [[nodiscard]] const SaslMechanisms& mechanisms() const { return *mechanisms_; }
 
-  ErrorCode begin(const std::string& mechanism, protocol::Version handshake_version);
-  Result step(std::string_view message, Instant now);
+  protocol::SaslHandshakeResponse begin(const std::string& mechanism, protocol::Version handshake_version);
+  protocol::SaslAuthenticateResponse step(std::string_view message, Instant now);
 
  private:
   enum class Stage : std::uint8_t { greeting, exchanging, established, failed };
@@ -51,7 +44,7 @@ class SaslAuthenticator {
   void fail(std::string reason);
 
   const SaslMechanisms* mechanisms_;
-  Caller* caller_;
+  std::string* principal_;
   Duration session_time_;
   Stage stage_;
   bool bare_ = false;
@@ -61,4 +54,4 @@ class SaslAuthenticator {
   std::optional<std::string> failure_;
 };
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,8 +1,8 @@
-#include "engine/server/connection_quotas.h"
+#include "common/server/connection_quotas.h"
 
 #include <gtest/gtest.h>
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
 
 struct ConnectionQuotasTest : testing::Test {
@@ -10,7 +10,7 @@ struct ConnectionQuotasTest : testing::Test {
     return [this, name](std::string_view /*reason*/) { closed += name; };
   }
 
-  NetworkConfig config{.queued_request_bytes = 100, .max_connections = 3, .max_connections_per_ip = 2};
+  ConnectionLimits config{.queued_request_bytes = 100, .max_connections = 3, .max_connections_per_ip = 2};
   ConnectionQuotas quotas{config};
   std::string closed;
   ConnectionQuotas::Entry a{quotas, "one", closer('a')};
@@ -55,4 +55,4 @@ TEST_F(ConnectionQuotasTest, OneRequestAloneMayPassTheBudgetAndFinishedOnesDoNot
 }
 
 }  // namespace
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -5,11 +5,11 @@
 #include <map>
 #include <string>
 
-#include "engine/settings/broker_config.h"
+#include "common/server/settings.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
-// Enforces the node's connection limits. A connection past a limit is closed, never queued.
+// Enforces a server's connection limits. A connection past a limit is closed, never queued.
 // Does no I/O and reads no clock.
 class ConnectionQuotas {
  public:
@@ -44,20 +44,21 @@ class ConnectionQuotas {
   };
 
   // The config must outlive this, and this its entries.
-  explicit ConnectionQuotas(const NetworkConfig& config) : config_(&config) {}
+  explicit ConnectionQuotas(const ConnectionLimits& config) : config_(&config) {}
 
   // The key of the limit that one more connection from this host would pass. Empty if there is room.
   [[nodiscard]] std::string_view limit_reached(const std::string& host) const;
   void close_overdue(Instant now);
+  [[nodiscard]] const ConnectionLimits& limits() const { return *config_; }
   [[nodiscard]] std::int64_t size() const { return std::ssize(entries_); }
 
  private:
   void shed_partial_requests();
 
-  const NetworkConfig* config_;
+  const ConnectionLimits* config_;
   std::list<Entry*> entries_;  // Those with a partial request are in the order in which these began.
   std::map<std::string, std::int32_t> per_host_;
   std::int64_t partial_bytes_ = 0;
 };
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,4 +1,4 @@
-#include "engine/server/listener_security.h"
+#include "common/server/listener_security.h"
 
 #include <algorithm>
 
@@ -8,7 +8,7 @@
 #include "common/security/jaas.h"
 #include "common/security/scram.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
 
 using security::Mechanism;
@@ -88,7 +88,7 @@ class SecurityReader {
   void refuse_class(const std::string& key) {
     const std::string& name = own_[key];
     if (name.empty() || name.starts_with("org.apache.kafka.")) return;
-    complain(key, "the engine loads no Java classes: remove this key");
+    complain(key, "Twinlog loads no Java classes: remove this key");
   }
 
   void read_tls(ListenerSecurity& security) {
@@ -186,4 +186,4 @@ security::ClientSecurity read_peer_security(const ListenerSettings& listener, co
   return SecurityReader{listener, properties, errors}.read_for_peers();
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,10 +1,10 @@
-#include "engine/server/principal_rules.h"
+#include "common/server/principal_rules.h"
 
 #include <gtest/gtest.h>
 
 #include "common/base/error.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
 
 TEST(PrincipalRules, TheFirstRuleThatMatchesAllOfTheSubjectWins) {
@@ -27,4 +27,4 @@ TEST(PrincipalRules, RefusesWhatIsNoRule) {
 }
 
 }  // namespace
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,12 +1,11 @@
-#include "engine/server/server.h"
+#include "common/server/server.h"
 
 #include <asio/ip/host_name.hpp>
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "engine/server/connection.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
 
 constexpr Duration deadline_precision{500};
@@ -20,29 +19,25 @@ Server::Acceptor::Acceptor(io::Loop& loop, const ListenerSettings& settings)
   if (endpoint.advertised.port == 0) endpoint.advertised.port = listener.port();
 }
 
-Server::Server(io::Loop& loop, const Settings& settings) {
-  for (const ListenerSettings& listener : settings.listeners) {
+Server::Server(io::Loop& loop, const std::vector<ListenerSettings>& listeners, const Properties& properties) {
+  for (const ListenerSettings& listener : listeners) {
     std::vector<KeyProblem> errors;
-    ListenerSecurity security = read_listener_security(listener, settings.properties, errors);
+    ListenerSecurity security = read_listener_security(listener, properties, errors);
     throw_first(errors);
-    Endpoint& endpoint = acceptors_.emplace_back(loop, listener).endpoint;
-    endpoint.security = std::move(security);
-    if (listener.of_controller) endpoint.roles = ListenerRole::controllers;
-    const std::optional<ListenerSettings>& among_brokers = settings.cluster.to_brokers;
-    if (among_brokers && among_brokers->name == listener.name) endpoint.roles |= ListenerRole::brokers;
+    acceptors_.emplace_back(loop, listener).endpoint.security = std::move(security);
   }
 }
 
-void Server::serve(Broker& broker, ListenerRole role) {
+void Server::serve(std::size_t listener, const ConnectionLimits& limits, const ScramStore& users,
+                   MakeHandler make_handler) {
   if (!quotas_) {
-    quotas_.emplace(broker.metadata.config().network);
+    quotas_.emplace(limits);
     io::spawn(enforce_deadlines());
   }
-  for (Acceptor& acceptor : acceptors_) {
-    if ((acceptor.endpoint.roles & role) == 0) continue;
-    acceptor.endpoint.mechanisms = make_sasl_mechanisms(acceptor.endpoint.security, broker.metadata.image());
-    io::spawn(accept(acceptor, broker));
-  }
+  Acceptor& acceptor = acceptors_.at(listener);
+  acceptor.endpoint.mechanisms = make_sasl_mechanisms(acceptor.endpoint.security, users);
+  acceptor.endpoint.make_handler = std::move(make_handler);
+  io::spawn(accept(acceptor));
 }
 
 std::vector<Address> Server::advertised() const {
@@ -52,12 +47,12 @@ std::vector<Address> Server::advertised() const {
   return addresses;
 }
 
-Task<> Server::accept(Acceptor& acceptor, Broker& broker) {
+Task<> Server::accept(Acceptor& acceptor) {
   const std::string subject = fmt::format("listener {}", to_string(acceptor.endpoint.advertised));
   while (true) {
     try {
       std::unique_ptr<io::Stream> stream = co_await acceptor.listener.accept();
-      io::spawn(serve_connection(std::move(stream), acceptor.endpoint, broker, *quotas_));
+      io::spawn(serve_connection(std::move(stream), acceptor.endpoint, *quotas_));
       continue;
     } catch (const io::ConnectionError& fault) {
       log::trouble(subject, fmt::format("{} cannot take a connection: {}", subject, fault.what()));
@@ -73,4 +68,4 @@ Task<> Server::enforce_deadlines() {
   }
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -5,12 +5,11 @@
 
 #include "common/security/sasl.h"
 #include "common/security/tls.h"
-#include "engine/api/sasl_authenticator.h"
-#include "engine/metadata/metadata_image.h"
-#include "engine/server/principal_rules.h"
-#include "engine/settings/settings.h"
+#include "common/server/principal_rules.h"
+#include "common/server/sasl_authenticator.h"
+#include "common/server/settings.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
 // How one listener proves itself and tells who its clients are.
 struct ListenerSecurity {
@@ -32,7 +31,11 @@ ListenerSecurity read_listener_security(const ListenerSettings& listener, const 
 security::ClientSecurity read_peer_security(const ListenerSettings& listener, const Properties& properties,
                                             std::vector<KeyProblem>& errors);
 
-// For SCRAM, a credential in the image comes before a user of the JAAS entry. The image must outlive them.
-SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const MetadataImage& image);
+// The SCRAM credentials that are kept outside the listener's settings.
+using ScramStore =
+    std::function<std::optional<security::ScramCredential>(security::Mechanism, const std::string& user)>;
 
-}  // namespace twinlog::engine
+// For SCRAM, a stored credential comes before a user of the JAAS entry.
+SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const ScramStore& stored);
+
+}  // namespace twinlog::server

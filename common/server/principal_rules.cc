@@ -1,4 +1,4 @@
-#include "engine/server/principal_rules.h"
+#include "common/server/principal_rules.h"
 
 #include <Poco/Exception.h>
 #include <Poco/RegularExpression.h>
@@ -6,7 +6,7 @@
 
 #include "common/base/error.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
 
 constexpr std::string_view separators = ", \t\r\n";
@@ -74,4 +74,4 @@ std::optional<std::string> PrincipalRules::user_of(const std::string& subject) c
   return {};
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,11 +1,13 @@
-#include "engine/api/sasl_authenticator.h"
+#include "common/server/sasl_authenticator.h"
 
 #include <gtest/gtest.h>
 
 #include "common/base/error.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
+
+using protocol::ErrorCode;
 
 constexpr std::int16_t metadata = 3;
 constexpr std::int16_t handshake = 17;
@@ -19,13 +21,13 @@ SaslStep believe(std::string_view name) {
 
 struct LoginTest : testing::Test {
   ErrorCode log_in(std::string_view name) {
-    EXPECT_EQ(authenticator.begin("NAME", 1), ErrorCode::none);
-    return authenticator.step(name, now).outcome.error;
+    EXPECT_EQ(authenticator.begin("NAME", 1).error_code, ErrorCode::none);
+    return authenticator.step(name, now).error_code;
   }
 
   const SaslMechanisms mechanisms{{"NAME", [] { return SaslExchange{believe}; }}};
-  Caller caller;
-  SaslAuthenticator authenticator{mechanisms, caller, Duration{1000}};
+  std::string principal = "User:ANONYMOUS";
+  SaslAuthenticator authenticator{mechanisms, principal, Duration{1000}};
   Instant now;
 };
 
@@ -34,16 +36,16 @@ TEST_F(LoginTest, AdmitsOnlyTheNextStepUntilItSucceeds) {
   EXPECT_FALSE(authenticator.admits(metadata, now) || authenticator.admits(authenticate, now));
   authenticator.begin("NAME", 1);
   EXPECT_FALSE(authenticator.admits(metadata, now) || authenticator.admits(handshake, now));
-  EXPECT_EQ(authenticator.step("alice", now).session_time, Duration{1000});
+  EXPECT_EQ(authenticator.step("alice", now).session_lifetime_ms, 1000);
   EXPECT_TRUE(authenticator.admits(metadata, now));
-  EXPECT_EQ(caller.principal, "User:alice");
+  EXPECT_EQ(principal, "User:alice");
 }
 
 TEST_F(LoginTest, ARefusalIsFinal) {
   EXPECT_EQ(log_in(""), ErrorCode::sasl_authentication_failed);
   EXPECT_EQ(authenticator.failure(), "no name");
   EXPECT_FALSE(authenticator.admits(handshake, now));
-  EXPECT_EQ(caller.principal, "User:ANONYMOUS");
+  EXPECT_EQ(principal, "User:ANONYMOUS");
 }
 
 TEST_F(LoginTest, AnExpiredSessionCanOnlyBeRenewedAndByTheSameUser) {
@@ -58,11 +60,11 @@ TEST_F(LoginTest, AnExpiredSessionCanOnlyBeRenewedAndByTheSameUser) {
 
 TEST_F(LoginTest, AListenerWithoutSaslRefusesTheHandshakeAndCarriesOn) {
   const SaslMechanisms none;
-  SaslAuthenticator plain{none, caller, {}};
-  EXPECT_EQ(plain.begin("NAME", 1), ErrorCode::illegal_sasl_state);
-  EXPECT_EQ(plain.step("alice", now).outcome.error, ErrorCode::illegal_sasl_state);
+  SaslAuthenticator plain{none, principal, {}};
+  EXPECT_EQ(plain.begin("NAME", 1).error_code, ErrorCode::illegal_sasl_state);
+  EXPECT_EQ(plain.step("alice", now).error_code, ErrorCode::illegal_sasl_state);
   EXPECT_TRUE(plain.admits(metadata, now));
 }
 
 }  // namespace
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

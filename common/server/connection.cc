@@ -1,13 +1,12 @@
-#include "engine/server/connection.h"
+#include "common/server/connection.h"
 
 #include "common/base/log.h"
 #include "common/io/frame_reader.h"
 #include "common/io/loop.h"
-#include "engine/api/handlers.h"
-#include "engine/cluster/messages.h"
-#include "engine/server/watched_stream.h"
+#include "common/protocol/messages/api_versions.h"
+#include "common/server/watched_stream.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 namespace {
 
 // A request that has waited this long is watched for its client disconnecting.
@@ -19,19 +18,27 @@ Frame bare_frame(std::string_view message) {
   return {Bytes{bytes.append(message)}};
 }
 
+// Tells the client which versions of ApiVersions are served.
+Frame refuse_api_versions(const protocol::Api& api, const protocol::RequestHeader& header) {
+  const protocol::ApiVersionsResponse response{
+      .error_code = protocol::ErrorCode::unsupported_version,
+      .api_keys = {{api.key, api.versions.first, api.versions.last}}};
+  return protocol::encode_response<protocol::ApiVersionsRequest>(
+      response, {.version = 0, .correlation_id = header.correlation_id});
+}
+
 class Connection {
  public:
-  Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
-             ConnectionQuotas& quotas)
+  Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, ConnectionQuotas& quotas)
       : endpoint_(&endpoint),
-        broker_(&broker),
-        limits_(&broker.metadata.config().network),
-        caller_{.host = stream->peer().host,
-                .advertised = endpoint.advertised,
-                .listener = endpoint.name,
-                .roles = endpoint.roles},
-        authenticator_(endpoint.mechanisms, caller_, limits_->max_session_time),
-        entry_(quotas, caller_.host, [this](std::string_view reason) { abort(reason); }),
+
+        limits_(&quotas.limits()),
+        session_{.host = stream->peer().host,
+                 .advertised = endpoint.advertised,
+                 .listener = endpoint.name,
+                 .authenticator{endpoint.mechanisms, session_.principal, limits_->max_session_time}},
+        handler_(endpoint.make_handler(session_)),
+        entry_(quotas, session_.host, [this](std::string_view reason) { abort(reason); }),
         stream_(std::move(stream)) {}
 
   Task<> run() {
@@ -52,16 +59,16 @@ class Connection {
 
   // Nothing reads the socket while a request waits, so a client that has gone would keep it open.
   Task<> watch_for_disconnect() {
-    while (!has_ended_ && !caller_.has_disconnected) {
+    while (!has_ended_ && !session_.has_disconnected) {
       if (current_request_ == 0) {
         co_await request_began_.wait();
         if (has_ended_) break;
       }
       const std::uint64_t request = current_request_;
       co_await ended_.wait_for(disconnect_watch_delay);
-      if (has_ended_ || request == 0 || request != current_request_) continue;
+      if (has_ended_ || request == 0 || request != current_request_ || session_.expects_takeover) continue;
       const bool is_open = co_await watched_->read_ahead();
-      caller_.has_disconnected = !is_open;
+      session_.has_disconnected = !is_open;
     }
   }
 
@@ -76,21 +83,21 @@ class Connection {
       watched_ = watched.get();
       stream_ = std::move(watched);
       io::FrameReader reader{*stream_};
-      while (!authenticator_.failure()) {
+      while (!session_.authenticator.failure()) {
         Bytes request = co_await read_request(reader);
         const Frame response = co_await handle_request(std::move(request));
         current_request_ = 0;
-        if (authenticator_.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
+        if (session_.authenticator.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
         await_client();
         if (!response.empty()) co_await stream_->write(response);
-        if (!takeover_) continue;
+        if (!session_.takeover) continue;
         entry_.clear_deadline();
-        co_await takeover_(bare);
+        co_await session_.takeover(bare);
         co_return;
       }
-      report(*authenticator_.failure());
+      report(*session_.authenticator.failure());
     } catch (const io::ConnectionError& end) {
-      log::debug("a connection from {} ended: {}", caller_.host, end.what());
+      log::debug("a connection from {} ended: {}", session_.host, end.what());
     } catch (const std::exception& fault) {
       report(fault.what());
     }
@@ -110,12 +117,12 @@ class Connection {
     if (!subject || !endpoint_->mechanisms.empty()) co_return;
     const std::optional<std::string> user = endpoint_->security.principal_rules.user_of(*subject);
     if (!user) throw Error("no rule of ssl.principal.mapping.rules matches \"{}\"", *subject);
-    caller_.principal = "User:" + *user;
+    session_.principal = "User:" + *user;
   }
 
   Task<Bytes> read_request(io::FrameReader& reader) {
     await_client();
-    const bool trusted = authenticator_.established();
+    const bool trusted = session_.authenticator.established();
     const auto limit =
         static_cast<std::size_t>(trusted ? limits_->max_request_bytes : limits_->max_sasl_request_bytes);
     std::size_t size = 0;
@@ -132,31 +139,25 @@ class Connection {
   }
 
   Task<Frame> handle_request(Bytes request) {
-    if (authenticator_.expects_bare_message()) {
-      const SaslAuthenticator::Result step = authenticator_.step(request.view(), steady_now());
-      co_return step.outcome.ok() ? bare_frame(step.reply) : Frame{};
+    if (session_.authenticator.expects_bare_message()) {
+      const auto step = session_.authenticator.step(request.view(), steady_now());
+      co_return step.error_code == protocol::ErrorCode::none ? bare_frame(step.auth_bytes.view()) : Frame{};
     }
     const protocol::RequestHeader header = protocol::peek_request_header(request);
-    const Handler* handler = find_handler(header.api_key);
-    if (handler == nullptr)
-      throw Error("it sent a request with the API key {}, which is not served", header.api_key);
-    if (!handler->is_for(caller_))
-      throw Error("it sent {}, which this listener does not serve", handler->api.name);
-    if (!authenticator_.admits(header.api_key, steady_now()))
-      throw Error("it sent {} without being logged in by SASL", handler->api.name);
-    if (!handler->api.versions.contains(header.version)) {
-      if (header.api_key == protocol::api_versions_key) co_return refuse_api_versions(header);
-      throw Error("it sent {} in version {}, and only {} to {} are served", handler->api.name, header.version,
-                  handler->api.versions.first, handler->api.versions.last);
+    const protocol::Api* api = handler_->find_api(header.api_key);
+    if (api == nullptr)
+      throw Error("it sent a request with the API key {}, which is not served on this listener",
+                  header.api_key);
+    if (!session_.authenticator.admits(header.api_key, steady_now()))
+      throw Error("it sent {} without being logged in by SASL", api->name);
+    if (!api->versions.contains(header.version)) {
+      if (header.api_key == protocol::api_versions_key) co_return refuse_api_versions(*api, header);
+      throw Error("it sent {} in version {}, and only {} to {} are served", api->name, header.version,
+                  api->versions.first, api->versions.last);
     }
-    ++broker_->request_counts[header.api_key];
-    const RequestContext context{*broker_,       broker_->metadata, caller_,
-                                 authenticator_, header.version,    header.client_id.value_or(""),
-                                 &takeover_};
-    // A tunnel takes the bare stream over, so nothing may be read ahead of it.
-    if (header.api_key != TunnelRequest::api.key) current_request_ = ++request_count_;
+    current_request_ = ++request_count_;
     request_began_.notify();
-    co_return co_await handler->serve(std::move(request), header, context);
+    co_return co_await handler_->handle(std::move(request), header);
   }
 
   // Sending bytes does not add to a client's time to log in.
@@ -167,7 +168,7 @@ class Connection {
 
   // Starts the time that the client has to send or take bytes.
   void await_client() {
-    if (!authenticator_.established()) return await_login();
+    if (!session_.authenticator.established()) return await_login();
     entry_.clear_deadline();
     login_deadline_.reset();
     if (limits_->max_idle > Duration{0}) entry_.set_deadline(steady_now() + limits_->max_idle, {});
@@ -188,15 +189,16 @@ class Connection {
   // A client that retries the same mistake is reported once.
   void report(std::string_view reason) const {
     if (aborted_) return;
-    log::trouble("clients of " + to_string(endpoint_->advertised),
-                 fmt::format("closed a connection from {} to {}: {}", caller_.host, endpoint_->name, reason));
+    log::trouble(
+        "clients of " + to_string(endpoint_->advertised),
+        fmt::format("closed a connection from {} to {}: {}", session_.host, endpoint_->name, reason));
   }
 
   const Endpoint* endpoint_;
-  Broker* broker_;
-  const NetworkConfig* limits_;
-  Caller caller_;
-  SaslAuthenticator authenticator_;
+
+  const ConnectionLimits* limits_;
+  Session session_;
+  std::unique_ptr<RequestHandler> handler_;
   std::optional<Instant> login_deadline_;
   bool aborted_ = false;
   bool has_ended_ = false;
@@ -205,14 +207,14 @@ class Connection {
   io::Event request_began_;
   io::Event ended_;
   WatchedStream* watched_ = nullptr;
-  ConnectionTakeover takeover_;
+
   ConnectionQuotas::Entry entry_;
   std::unique_ptr<io::Stream> stream_;
 };
 
 }  // namespace
 
-Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, Broker& broker,
+Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint,
                         ConnectionQuotas& quotas) {
   const std::string host = stream->peer().host;
   if (const std::string_view limit = quotas.limit_reached(host); !limit.empty()) {
@@ -220,8 +222,8 @@ Task<> serve_connection(std::unique_ptr<io::Stream> stream, const Endpoint& endp
                  fmt::format("refusing connections to {}: {} has been reached", endpoint.name, limit));
     co_return;
   }
-  Connection connection{std::move(stream), endpoint, broker, quotas};
+  Connection connection{std::move(stream), endpoint, quotas};
   co_await connection.run();
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,8 +1,8 @@
-#include "engine/server/connection_quotas.h"
+#include "common/server/connection_quotas.h"
 
 #include <utility>
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
 ConnectionQuotas::Entry::Entry(ConnectionQuotas& quotas, std::string host,
                                std::function<void(std::string_view)> close)
@@ -64,4 +64,4 @@ void ConnectionQuotas::shed_partial_requests() {
   }
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

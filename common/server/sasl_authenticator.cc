@@ -1,14 +1,15 @@
-#include "engine/api/sasl_authenticator.h"
+#include "common/server/sasl_authenticator.h"
 
 #include "common/base/error.h"
-#include "common/protocol/messages/sasl_authenticate.h"
-#include "common/protocol/messages/sasl_handshake.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
-SaslAuthenticator::SaslAuthenticator(const SaslMechanisms& mechanisms, Caller& caller, Duration session_time)
+using protocol::ErrorCode;
+
+SaslAuthenticator::SaslAuthenticator(const SaslMechanisms& mechanisms, std::string& principal,
+                                     Duration session_time)
     : mechanisms_(&mechanisms),
-      caller_(&caller),
+      principal_(&principal),
       session_time_(session_time),
       stage_(mechanisms.empty() ? Stage::established : Stage::greeting) {}
 
@@ -23,36 +24,39 @@ bool SaslAuthenticator::admits(std::int16_t api_key, Instant now) const {
   return false;
 }
 
-ErrorCode SaslAuthenticator::begin(const std::string& mechanism, protocol::Version handshake_version) {
-  if (mechanisms_->empty()) return ErrorCode::illegal_sasl_state;
+protocol::SaslHandshakeResponse SaslAuthenticator::begin(const std::string& mechanism,
+                                                         protocol::Version handshake_version) {
+  if (mechanisms_->empty()) return {ErrorCode::illegal_sasl_state};
+  std::vector<std::string> enabled;
+  for (const auto& [name, exchange] : *mechanisms_) enabled.push_back(name);
   const auto found = mechanisms_->find(mechanism);
   if (found == mechanisms_->end()) {
     fail(fmt::format("the mechanism \"{:.40}\" is not in sasl.enabled.mechanisms", mechanism));
-    return ErrorCode::unsupported_sasl_mechanism;
+    return {ErrorCode::unsupported_sasl_mechanism, enabled};
   }
   renewing_ = established();
   bare_ = handshake_version == 0;
   exchange_ = found->second();
   stage_ = Stage::exchanging;
-  return ErrorCode::none;
+  return {ErrorCode::none, enabled};
 }
 
-SaslAuthenticator::Result SaslAuthenticator::step(std::string_view message, Instant now) {
-  if (stage_ != Stage::exchanging) return {{ErrorCode::illegal_sasl_state, "No SASL exchange is under way."}};
+protocol::SaslAuthenticateResponse SaslAuthenticator::step(std::string_view message, Instant now) {
+  if (stage_ != Stage::exchanging) return {ErrorCode::illegal_sasl_state, "No SASL exchange is under way."};
   try {
     SaslStep step = exchange_(message);
-    if (!step.user) return {.reply = std::move(step.reply)};
+    if (!step.user) return {.auth_bytes = Bytes{std::move(step.reply)}};
     std::string principal = "User:" + *step.user;
-    if (renewing_ && principal != caller_->principal)
+    if (renewing_ && principal != *principal_)
       throw Error("Authentication failed: a connection cannot change its user");
-    caller_->principal = std::move(principal);
+    *principal_ = std::move(principal);
     exchange_ = nullptr;
     stage_ = Stage::established;
     if (session_time_ > Duration{0}) expiry_ = now + session_time_;
-    return {.reply = std::move(step.reply), .session_time = session_time_};
+    return {.auth_bytes = Bytes{std::move(step.reply)}, .session_lifetime_ms = session_time_.count()};
   } catch (const Error& refusal) {
     fail(fmt::format("{:.500}", refusal.what()));
-    return {{ErrorCode::sasl_authentication_failed, failure_}};
+    return {ErrorCode::sasl_authentication_failed, failure_};
   }
 }
 
@@ -61,4 +65,4 @@ void SaslAuthenticator::fail(std::string reason) {
   failure_ = std::move(reason);
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

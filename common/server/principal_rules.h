@@ -10,7 +10,7 @@ namespace Poco {  // NOLINT(readability-identifier-naming)
 class RegularExpression;
 }
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
 // Turns a certificate's subject into a user's name, as ssl.principal.mapping.rules says:
 // a list of "RULE:pattern/replacement/", each perhaps followed by L or U for the case, and "DEFAULT".
@@ -35,4 +35,4 @@ class PrincipalRules {
   std::vector<Rule> rules_;
 };
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,6 +1,6 @@
-#include "engine/server/watched_stream.h"
+#include "common/server/watched_stream.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
 Task<bool> WatchedStream::read_ahead() {
   constexpr std::size_t most_ahead = std::size_t{64} << 10;
@@ -30,4 +30,4 @@ Task<std::size_t> WatchedStream::read_some(std::span<char> into) {
   co_return size;
 }
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -4,7 +4,7 @@
 #include "common/io/event.h"
 #include "common/io/stream.h"
 
-namespace twinlog::engine {
+namespace twinlog::server {
 
 // Reports the bytes that arrive, and can read ahead to notice that the client has disconnected.
 class WatchedStream final : public io::Stream {
@@ -34,4 +34,4 @@ class WatchedStream final : public io::Stream {
   io::Event read_ahead_ended_;
 };
 
-}  // namespace twinlog::engine
+}  // namespace twinlog::server

@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_io common_protocol common_security PRIVATE common_properties Poco::Foundation)
