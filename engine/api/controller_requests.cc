@@ -42,8 +42,8 @@ Task<PeerResponse> open_tunnel(const TunnelRequest& request, const RequestContex
 
 Task<ReadMetadataResponse> read_metadata(const ReadMetadataRequest& request, const RequestContext& context) {
   ReadMetadataResponse response;
-  response.tail =
-      co_await quorum_of(context).read(request.known, std::min(Duration{request.wait_ms}, longest_wait));
+  response.tail = co_await quorum_of(context).read_own_copy(
+      request.known, std::min(Duration{request.wait_ms}, longest_wait));
   co_return response;
 }
 
@@ -51,7 +51,7 @@ Task<AppendMetadataResponse> append_metadata(const AppendMetadataRequest& reques
                                              const RequestContext& context) {
   decode_records(request.entry);  // What cannot be read would stop every node.
   AppendMetadataResponse response;
-  response.stored = co_await quorum_of(context).append(request.known, request.entry);
+  response.stored = co_await quorum_of(context).append_to_own_copy(request.known, request.entry);
   co_return response;
 }
 

@@ -30,7 +30,7 @@ std::string name_of(const std::optional<ListenerSettings>& listener) {
 std::unique_ptr<MetadataStore> zookeeper_store(const Settings& settings) {
   if (settings.cluster.zookeeper.empty()) return nullptr;
   const BrokerConfig config = resolve_broker({.started_with = &settings.properties});
-  return open_kv_store(zookeeper_kv_log(settings.cluster, config.cluster.zookeeper_session_timeout));
+  return open_zookeeper_store(settings.cluster, config.cluster.zookeeper_session_timeout);
 }
 
 }  // namespace
@@ -42,12 +42,10 @@ ControlPlane::ControlPlane(const Settings& settings, NodeDirectories& directorie
       brokers_(settings.node_id, name_of(settings.cluster.to_brokers), security.to_brokers),
       controllers_({directories.disk(), directories.paths().front(), settings.cluster.voters},
                    {settings.node_id, name_of(settings.cluster.to_controllers), security.to_controllers}),
-      quorum_(settings.cluster.is_controller || settings.cluster.is_standalone()
-                  ? std::make_unique<Quorum>(settings_, directories, controllers_, broker_epoch_)
-                  : nullptr),
+      quorum_(settings_, directories, controllers_, broker_epoch_),
       zookeeper_(zookeeper_store(settings)),
-      store_(settings.node_id, quorum_ ? quorum_.get() : zookeeper_.get(), controllers_, directories),
-      metadata_(settings, store_, std::bind_front(&ControlPlane::accept, this)) {
+      store_(zookeeper_ ? zookeeper_.get() : &quorum_),
+      metadata_(settings, *store_, std::bind_front(&ControlPlane::accept, this)) {
   metadata_.expect_entry(directories.seen_entry());
 }
 
@@ -66,20 +64,20 @@ void ControlPlane::accept(const ClusterCreated& created) {
 }
 
 Task<> ControlPlane::start() {
-  if (!quorum_ && !zookeeper_ && directories_->disk().exists(directories_->metadata_file())) {
+  if (!quorum_.has_copy() && !zookeeper_ && directories_->disk().exists(directories_->metadata_file())) {
     throw Error(
         "{} holds a cluster's metadata: add controller to process.roles, and this node to "
         "controller.quorum.voters",
         directories_->metadata_file().string());
   }
-  if (quorum_) co_await quorum_->start(metadata_.config().cluster.session_timeout);
+  if (quorum_.has_copy()) co_await quorum_.start(metadata_.config().cluster.session_timeout);
   while (!metadata_.loaded()) co_await catch_up(pause_after_failure);
   if (settings_.cluster.is_standalone()) co_return;
   if (zookeeper_) sessions_.hear_only(settings_.node_id);
   io::spawn(follow());
   io::spawn(send_heartbeats());
-  if (quorum_ || zookeeper_) io::spawn(run_active_controller(metadata_, store_, sessions_));
-  if (quorum_) io::spawn(record_own_address());
+  if (quorum_.has_copy() || zookeeper_) io::spawn(run_active_controller(metadata_, *store_, sessions_));
+  if (quorum_.has_copy()) io::spawn(record_own_address());
 }
 
 void ControlPlane::report(LeaderlessLogs logs) {
@@ -88,7 +86,7 @@ void ControlPlane::report(LeaderlessLogs logs) {
 }
 
 Task<> ControlPlane::stop() {
-  if (quorum_) co_await quorum_->stop();
+  if (quorum_.has_copy()) co_await quorum_.stop();
 }
 
 bool ControlPlane::reaches_metadata() const {
@@ -101,7 +99,7 @@ const char* ControlPlane::majority_advice() const {
 }
 
 bool ControlPlane::needs_a_controller() const {
-  return !(quorum_ && quorum_->is_in_quorum()) && store_.chosen().known();
+  return !quorum_.is_in_quorum() && quorum_.next_controller().known();
 }
 
 void ControlPlane::learn_controllers() {
@@ -142,7 +140,7 @@ Task<> ControlPlane::send_heartbeats() {
     co_await io::sleep_for(pause);
     // A broker sends heartbeats only after registering, so that a duplicate node.id cannot keep a session
     // alive.
-    if (!quorum_ && !leaderless_logs_) continue;
+    if (!quorum_.has_copy() && !leaderless_logs_) continue;
     NodeHeartbeatRequest heartbeat{directories_->identity(), settings_.node_id, broker_epoch_,
                                    metadata_.offset()};
     if (leaderless_logs_) heartbeat.logs = leaderless_logs_();
@@ -204,7 +202,7 @@ Task<JoinQuorumResponse> ControlPlane::add_controller(const JoinQuorumRequest& r
   }
   response.outcome = co_await record_controller(request.node, request.address);
   if (!response.outcome.ok()) co_return response;
-  response.members = co_await quorum_->add_voter(request.node);
+  response.members = co_await quorum_.add_voter(request.node);
   sessions_.note({.node = request.node, .epoch = request.epoch},
                  steady_now());  // Its heartbeats start later.
   response.cluster = directories_->identity();
@@ -214,11 +212,11 @@ Task<JoinQuorumResponse> ControlPlane::add_controller(const JoinQuorumRequest& r
 }
 
 Task<ApiError> ControlPlane::remove_controller(BrokerId id) {
-  const std::vector<Voter> voters = co_await quorum_->voters();
+  const std::vector<Voter> voters = co_await quorum_.voters();
   const auto voter = std::ranges::find(voters, id, &Voter::node);
   if (voter == voters.end() && !metadata_.image().controllers().contains(id))
     co_return ApiError{ErrorCode::voter_not_found, fmt::format("Node {} is no controller.", id.value)};
-  const Replicas working = co_await quorum_->working_members();
+  const Replicas working = co_await quorum_.working_members();
   int staying = 0;
   int running = 0;
   for (const Voter& each : voters) {
@@ -231,7 +229,7 @@ Task<ApiError> ControlPlane::remove_controller(BrokerId id) {
                        fmt::format("Only {} of the {} other controllers are running, which is no majority.",
                                    running, staying)};
   }
-  if (voter != voters.end()) co_await quorum_->remove_voter(*voter);
+  if (voter != voters.end()) co_await quorum_.remove_voter(*voter);
   co_return co_await record_controller(id, std::nullopt);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "engine/cluster/broker_heartbeats.h"
-#include "engine/cluster/failover_store.h"
 #include "engine/cluster/quorum.h"
 
 namespace twinlog::engine {
@@ -32,7 +31,7 @@ class ControlPlane {
   [[nodiscard]] NodeClient& brokers() { return brokers_; }
   [[nodiscard]] BrokerHeartbeats& sessions() { return sessions_; }
   // Null unless this node is a controller or standalone.
-  [[nodiscard]] Quorum* quorum() { return quorum_.get(); }
+  [[nodiscard]] Quorum* quorum() { return quorum_.has_copy() ? &quorum_ : nullptr; }
   // False without a majority of the controllers, or of ZooKeeper.
   [[nodiscard]] bool reaches_metadata() const;
   // To end a message with. Empty unless a majority of the controllers is missing.
@@ -42,7 +41,7 @@ class ControlPlane {
   // Throws Error. REQUIRES: needs_a_controller().
   template <class Request>
   Task<typename Request::Response> ask_a_controller(const Request& request, Duration wait) {
-    return controllers_.call(store_.chosen(), request, wait);
+    return controllers_.call(quorum_.next_controller(), request, wait);
   }
 
   // These two need a quorum().
@@ -64,9 +63,9 @@ class ControlPlane {
   BrokerEpoch broker_epoch_;
   NodeClient brokers_;
   ControllerClient controllers_;
-  std::unique_ptr<Quorum> quorum_;
+  Quorum quorum_;
   std::unique_ptr<MetadataStore> zookeeper_;
-  FailoverStore store_;
+  MetadataStore* store_;  // One of those two.
   Metadata metadata_;
   BrokerHeartbeats sessions_;
   LeaderlessLogs leaderless_logs_;

@@ -120,9 +120,11 @@ std::vector<std::string> values_in(const Json& response) {
   return values;
 }
 
-class EtcdKvLog final : public KvLog {
+class EtcdStore final : public KvMetadataStore {
  public:
-  explicit EtcdKvLog(const io::SocketFolder& directory) : directory_(&directory) {}
+  explicit EtcdStore(const io::SocketFolder& directory) : directory_(&directory) {
+    io::spawn(keep_watching());
+  }
 
   Task<Contents> fetch(MetadataOffset known) override {
     const Json response = co_await transact(presence(key_of(known), true),
@@ -158,11 +160,10 @@ class EtcdKvLog final : public KvLog {
 
   Task<bool> leads() override {
     const Json status = co_await call(*directory_, "maintenance/status", "{}");
-    co_return status->optValue<std::string>("leader", "") ==
-        status->getObject("header")->getValue<std::string>("member_id");
+    is_leader_ = status->optValue<std::string>("leader", "") ==
+                 status->getObject("header")->getValue<std::string>("member_id");
+    co_return is_leader_;
   }
-
-  void watch(std::function<void()> notify) override { io::spawn(keep_watching(std::move(notify))); }
 
  private:
   Task<Json> transact(const std::string& conditions, const std::string& then, const std::string& otherwise) {
@@ -171,9 +172,9 @@ class EtcdKvLog final : public KvLog {
         fmt::format(R"({{"compare":[{}],"success":[{}],"failure":[{}]}})", conditions, then, otherwise));
   }
 
-  Task<> keep_watching(std::function<void()> notify) {
+  Task<> keep_watching() {
     const std::string request = on_range("create_request", entry_prefix, past_entries);
-    const std::function<void(std::string_view)> take = [&](std::string_view /*event*/) { notify(); };
+    const std::function<void(std::string_view)> take = [&](std::string_view /*event*/) { notify_readers(); };
     while (true) {
       try {
         const std::unique_ptr<io::Stream> stream = co_await directory_->connect(client_socket);
@@ -193,7 +194,7 @@ class EtcdKvLog final : public KvLog {
 
 std::string peer_socket(BrokerId node) { return fmt::format("peer{}:0", node.value); }
 
-std::unique_ptr<KvLog> Etcd::kv_log() const { return std::make_unique<EtcdKvLog>(*directory_); }
+std::unique_ptr<MetadataStore> Etcd::open_store() const { return std::make_unique<EtcdStore>(*directory_); }
 
 Task<std::vector<Voter>> Etcd::voters() const {
   const Json response = co_await call(*directory_, "cluster/member/list", "{}");

@@ -7,7 +7,7 @@
 
 #include "common/base/ids.h"
 #include "common/io/socket_folder.h"
-#include "engine/cluster/kv_log.h"
+#include "engine/cluster/kv_metadata_store.h"
 
 namespace twinlog::engine {
 
@@ -25,10 +25,10 @@ struct Voter {
 // The etcd member in one directory, through its JSON gateway. Every call throws Error. Belongs to one loop.
 class Etcd {
  public:
-  // The directory must outlive this, and this its KvLog.
+  // The directory must outlive this, and this its stores.
   explicit Etcd(const io::SocketFolder& directory) : directory_(&directory) {}
 
-  [[nodiscard]] std::unique_ptr<KvLog> kv_log() const;
+  [[nodiscard]] std::unique_ptr<MetadataStore> open_store() const;
 
   // As this member knows them.
   [[nodiscard]] Task<std::vector<Voter>> voters() const;

@@ -53,7 +53,7 @@ class EtcdMember {
   BrokerId node_;
   io::SocketFolder sockets_;
   Etcd etcd_{sockets_};
-  std::unique_ptr<MetadataStore> store_ = open_kv_store(etcd_.kv_log());
+  std::unique_ptr<MetadataStore> store_ = etcd_.open_store();
   std::optional<EtcdMemberPlan> plan_;
   std::optional<io::Child> process_;
 };

@@ -1,9 +1,9 @@
 // The format of the values is in docs/engine-metadata.md.
 
+#include "engine/cluster/kv_metadata_store.h"
 #include "common/base/binary.h"
 #include "common/io/event.h"
 #include "common/records/compression.h"
-#include "engine/cluster/kv_log.h"
 #include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {
@@ -37,89 +37,65 @@ Item unpack(std::string_view packed) {
   return {offset, records::decompress(records::Codec::zstd, reader.rest(), unpacked_limit)};
 }
 
-class KvMetadataStore final : public MetadataStore {
- public:
-  explicit KvMetadataStore(std::unique_ptr<KvLog> kv_log) : kv_log_(std::move(kv_log)) {
-    kv_log_->watch([this] {
-      ++news_count_;
-      news_.notify();
-    });
-  }
-
-  Task<MetadataTail> read(MetadataOffset known, Duration wait) override {
-    for (const Instant deadline = steady_now() + wait;;) {
-      const std::uint64_t news_before = news_count_;
-      const KvLog::Contents contents = co_await kv_log_->fetch(known);
-      const bool is_final = contents.snapshot || !contents.entries.empty() || steady_now() >= deadline;
-      if (!is_final && news_count_ == news_before) co_await news_.wait_until(deadline);
-      if (is_final || news_count_ == news_before) co_return tail_of(contents, known);
-    }
-  }
-
-  Task<bool> append(MetadataOffset known, Bytes entry) override {
-    const bool stored = co_await kv_log_->add(known, pack(known + 1, entry));
-    if (stored) count(known + 1, entry);
-    co_return stored;
-  }
-
-  Task<> seed(MetadataOffset offset, Bytes snapshot) override {
-    return kv_log_->begin(offset, pack(offset, snapshot), pack(offset, {}));
-  }
-
-  [[nodiscard]] bool wants_compaction() const override {
-    return led_ && growth_ > snapshot_size_ + compaction_slack;
-  }
-
-  Task<> compact(MetadataOffset offset, Bytes snapshot) override {
-    growth_ = 0;
-    snapshot_size_ = snapshot.size();
-    return kv_log_->cut(offset, pack(offset, snapshot));
-  }
-
-  Task<bool> leads() override {
-    led_ = co_await kv_log_->leads();
-    co_return led_;
-  }
-
- private:
-  MetadataTail tail_of(const KvLog::Contents& contents, MetadataOffset known) {
-    MetadataTail tail{.end = known};
-    if (contents.snapshot) {
-      const Item snapshot = unpack(*contents.snapshot);
-      tail = {.snapshot = snapshot.bytes, .end = snapshot.offset};
-      snapshot_size_ = snapshot.bytes.size();
-    }
-    for (const std::string& packed : contents.entries) {
-      Item entry = unpack(packed);
-      if (entry.offset <= tail.end) continue;
-      if (entry.offset != tail.end + 1)
-        throw Error("entry {} of the metadata is missing", tail.end.value + 1);
-      count(entry.offset, entry.bytes);
-      tail.entries.push_back(std::move(entry.bytes));
-      tail.end = entry.offset;
-    }
-    return tail;
-  }
-
-  void count(MetadataOffset offset, const Bytes& entry) {
-    if (offset <= counted_) return;
-    counted_ = offset;
-    growth_ += entry.size() + cost_of_an_entry;
-  }
-
-  io::Event news_;
-  std::uint64_t news_count_ = 0;
-  std::unique_ptr<KvLog> kv_log_;
-  MetadataOffset counted_{0};
-  std::size_t growth_ = 0;
-  std::size_t snapshot_size_ = 0;
-  bool led_ = false;
-};
-
 }  // namespace
 
-std::unique_ptr<MetadataStore> open_kv_store(std::unique_ptr<KvLog> kv_log) {
-  return std::make_unique<KvMetadataStore>(std::move(kv_log));
+void KvMetadataStore::notify_readers() {
+  ++change_count_;
+  changed_.notify();
+}
+
+Task<MetadataTail> KvMetadataStore::read(MetadataOffset known, Duration wait) {
+  for (const Instant deadline = steady_now() + wait;;) {
+    const std::uint64_t count_before = change_count_;
+    const Contents contents = co_await fetch(known);
+    const bool is_final = contents.snapshot || !contents.entries.empty() || steady_now() >= deadline;
+    if (!is_final && change_count_ == count_before) co_await changed_.wait_until(deadline);
+    if (is_final || change_count_ == count_before) co_return tail_of(contents, known);
+  }
+}
+
+Task<bool> KvMetadataStore::append(MetadataOffset known, Bytes entry) {
+  const bool stored = co_await add(known, pack(known + 1, entry));
+  if (stored) count(known + 1, entry);
+  co_return stored;
+}
+
+Task<> KvMetadataStore::seed(MetadataOffset offset, Bytes snapshot) {
+  return begin(offset, pack(offset, snapshot), pack(offset, {}));
+}
+
+bool KvMetadataStore::wants_compaction() const {
+  return is_leader_ && growth_ > snapshot_size_ + compaction_slack;
+}
+
+Task<> KvMetadataStore::compact(MetadataOffset offset, Bytes snapshot) {
+  growth_ = 0;
+  snapshot_size_ = snapshot.size();
+  return cut(offset, pack(offset, snapshot));
+}
+
+MetadataTail KvMetadataStore::tail_of(const Contents& contents, MetadataOffset known) {
+  MetadataTail tail{.end = known};
+  if (contents.snapshot) {
+    const Item snapshot = unpack(*contents.snapshot);
+    tail = {.snapshot = snapshot.bytes, .end = snapshot.offset};
+    snapshot_size_ = snapshot.bytes.size();
+  }
+  for (const std::string& packed : contents.entries) {
+    Item entry = unpack(packed);
+    if (entry.offset <= tail.end) continue;
+    if (entry.offset != tail.end + 1) throw Error("entry {} of the metadata is missing", tail.end.value + 1);
+    count(entry.offset, entry.bytes);
+    tail.entries.push_back(std::move(entry.bytes));
+    tail.end = entry.offset;
+  }
+  return tail;
+}
+
+void KvMetadataStore::count(MetadataOffset offset, const Bytes& entry) {
+  if (offset <= counted_) return;
+  counted_ = offset;
+  growth_ += entry.size() + cost_of_an_entry;
 }
 
 }  // namespace twinlog::engine

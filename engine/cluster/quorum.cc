@@ -5,10 +5,12 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "engine/metadata/local_metadata.h"
+#include "engine/metadata/metadata.h"
 
 namespace twinlog::engine {
 namespace {
 
+constexpr Duration time_for_etcd{1000};  // On top of the request timeout.
 constexpr Duration longest_member_start{8000};
 // etcd takes one learner at a time, so one that never comes must not keep the others out.
 constexpr Duration longest_learning{10'000};
@@ -21,7 +23,8 @@ Quorum::Quorum(const Settings& settings, NodeDirectories& directories, Controlle
       directories_(&directories),
       controllers_(&controllers),
       broker_epoch_(broker_epoch) {
-  if (!settings.cluster.is_standalone() && directories.disk().exists(directories.quorum_directory()))
+  if (settings.cluster.is_controller && !settings.cluster.is_standalone() &&
+      directories.disk().exists(directories.quorum_directory()))
     member();
 }
 
@@ -49,7 +52,62 @@ QuorumStatusResponse Quorum::quorum_status() const {
   return own;
 }
 
+Replicas Quorum::other_controllers() const {
+  return without(controllers_->book().ids(), {settings_->node_id});
+}
+
+BrokerId Quorum::next_controller() const {
+  const Replicas ids = other_controllers();
+  return ids.empty() ? BrokerId{} : ids[failed_requests_ % ids.size()];
+}
+
+template <class Request>
+Task<typename Request::Response> Quorum::ask_controller(const Request& request, Duration wait) {
+  const BrokerId id = next_controller();
+  try {
+    auto response = co_await controllers_->call(id, request, wait + time_for_etcd);
+    const ApiError& outcome = response.outcome;
+    if (outcome.error == protocol::ErrorCode::kafka_storage_error)
+      throw DiskError("controller {}: {}", id.value, outcome.message.value_or(""));
+    if (outcome.error == protocol::ErrorCode::inconsistent_cluster_id && !has_copy() &&
+        request.known == MetadataOffset{0}) {
+      of_other_cluster_.insert(id);
+      if (of_other_cluster_.size() * 2 > other_controllers().size())
+        throw FatalError("{}", outcome.message.value_or(""));
+    }
+    throw_if_error(outcome, controllers_->book().address_of(id));
+    co_return response;
+  } catch (const Error&) {
+    if (id == next_controller()) ++failed_requests_;
+    throw;
+  }
+}
+
 Task<MetadataTail> Quorum::read(MetadataOffset known, Duration wait) {
+  try {
+    co_return co_await read_own_copy(known, wait);
+  } catch (const Error&) {
+    if (!next_controller().known()) throw;
+  }
+  const ReadMetadataRequest request{directories_->identity(), known, static_cast<std::int32_t>(wait.count())};
+  const ReadMetadataResponse response = co_await ask_controller(request, wait);
+  co_return response.tail;
+}
+
+Task<bool> Quorum::append(MetadataOffset known, Bytes entry) {
+  try {
+    co_return co_await append_to_own_copy(known, entry);
+  } catch (const DiskError&) {
+    throw;
+  } catch (const Error&) {
+    if (!next_controller().known()) throw;
+  }
+  const AppendMetadataRequest request{directories_->identity(), known, entry};
+  const AppendMetadataResponse response = co_await ask_controller(request, {});
+  co_return response.stored;
+}
+
+Task<MetadataTail> Quorum::read_own_copy(MetadataOffset known, Duration wait) {
   MetadataStore& store = current();
   MetadataTail tail = co_await store.read(known, wait);
   if (&store == file_.get() || !member_->plan()) co_return tail;
@@ -65,7 +123,7 @@ Task<MetadataTail> Quorum::read(MetadataOffset known, Duration wait) {
   co_return tail;
 }
 
-Task<bool> Quorum::append(MetadataOffset known, Bytes entry) {
+Task<bool> Quorum::append_to_own_copy(MetadataOffset known, Bytes entry) {
   io::Mutex::Lock lock;
   if (current_ == file_.get()) lock = co_await writing_file_.lock();
   co_return co_await current().append(known, std::move(entry));

@@ -12,22 +12,24 @@ namespace twinlog::engine {
 // Its streams carry a heartbeat every 1.7 s.
 inline constexpr Duration longest_tunnel_silence{3500};
 
-// A controller's own copy of the metadata: a file while it is the only controller, and an etcd member from
-// when a second one joins. A standalone node has the file. Make it on the loop, and let it outlive the loop's
-// tasks.
+// The metadata log of the controllers. A node uses its own copy if that works, and otherwise asks the other
+// controllers in turn. A controller's copy is a file while it is the only one, and an etcd member from when a
+// second joins. A standalone node has the file. Make it on the loop, and let it outlive the loop's tasks.
 class Quorum final : public MetadataStore {
  public:
   // The references must outlive this.
   Quorum(const Settings& settings, NodeDirectories& directories, ControllerClient& controllers,
          BrokerEpoch broker_epoch);
 
-  // Returns once it has its file or a member, which it then keeps running. A node that another's session
-  // keeps out for longer than `session_timeout` is refused. Throws Error or FatalError.
+  // For a node that has_copy(). Returns once it has its file or a member, which it then keeps running. A node
+  // that another's session keeps out for longer than `session_timeout` is refused. Throws Error or
+  // FatalError.
   Task<> start(Duration session_timeout);
   // The node has begun to stop, so the others must not count on it.
   void begin_stop() { is_stopping_ = true; }
   Task<> stop();
 
+  // Throws FatalError if, before anything was read, most controllers say that the node is of another cluster.
   Task<MetadataTail> read(MetadataOffset known, Duration wait) override;
   Task<bool> append(MetadataOffset known, Bytes entry) override;
   Task<> seed(MetadataOffset offset, Bytes snapshot) override;
@@ -35,9 +37,16 @@ class Quorum final : public MetadataStore {
   Task<> compact(MetadataOffset offset, Bytes snapshot) override;
   Task<bool> leads() override;
 
+  [[nodiscard]] bool has_copy() const {
+    return settings_->cluster.is_controller || settings_->cluster.is_standalone();
+  }
+  // The other controller that is asked next. Unknown if there is none.
+  [[nodiscard]] BrokerId next_controller() const;
   [[nodiscard]] QuorumStatusResponse quorum_status() const;
   [[nodiscard]] bool is_in_quorum() const { return current_ != nullptr; }
   // The rest throw Error.
+  Task<MetadataTail> read_own_copy(MetadataOffset known, Duration wait);
+  Task<bool> append_to_own_copy(MetadataOffset known, Bytes entry);
   Task<std::vector<Voter>> voters();
   // Those that respond now, with an etcd member that runs.
   Task<Replicas> working_members();
@@ -48,6 +57,9 @@ class Quorum final : public MetadataStore {
   Task<std::unique_ptr<io::Stream>> connect_to_member();
 
  private:
+  template <class Request>
+  Task<typename Request::Response> ask_controller(const Request& request, Duration wait);
+  [[nodiscard]] Replicas other_controllers() const;
   [[nodiscard]] MetadataStore& current() const;
   EtcdMember& member();
   Task<> fetch_quorum_status(BrokerId id, std::vector<QuorumStatusResponse>& responses);
@@ -68,6 +80,8 @@ class Quorum final : public MetadataStore {
   ControllerClient* controllers_;
   BrokerEpoch broker_epoch_;
   Duration session_timeout_{};
+  std::size_t failed_requests_ = 0;
+  std::set<BrokerId> of_other_cluster_;
   std::unique_ptr<MetadataStore> file_;
   std::int32_t file_recoveries_ = 0;
   std::optional<EtcdMember> member_;

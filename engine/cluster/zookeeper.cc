@@ -48,9 +48,9 @@ class Multi {
   std::list<std::string> paths_;
 };
 
-class ZooKeeperKvLog final : public KvLog {
+class ZooKeeperStore final : public KvMetadataStore {
  public:
-  ZooKeeperKvLog(const ClusterSettings& cluster, Duration session_timeout)
+  ZooKeeperStore(const ClusterSettings& cluster, Duration session_timeout)
       : addresses_(cluster.zookeeper), root_(cluster.zookeeper_root), session_timeout_(session_timeout) {
     zoo_set_debug_level(ZooLogLevel{});
   }
@@ -116,10 +116,8 @@ class ZooKeeperKvLog final : public KvLog {
                     : create(path("controller"), ZOO_EPHEMERAL);
     };
     co_await in_session(work);
-    co_return is_mine;
+    co_return is_leader_ = is_mine;
   }
-
-  void watch(std::function<void()> notify) override { notify_ = std::move(notify); }
 
  private:
   struct Close {
@@ -128,8 +126,8 @@ class ZooKeeperKvLog final : public KvLog {
 
   static void on_event(zhandle_t* /*session*/, int /*type*/, int /*state*/, const char* /*path*/,
                        void* self) {
-    auto* kv_log = static_cast<ZooKeeperKvLog*>(self);
-    kv_log->loop_->post(kv_log->notify_);
+    auto* store = static_cast<ZooKeeperStore*>(self);
+    store->loop_->post([store] { store->notify_readers(); });
   }
 
   Task<> in_session(const std::function<void()>& work) {
@@ -228,7 +226,7 @@ class ZooKeeperKvLog final : public KvLog {
   std::string root_;
   Duration session_timeout_;
   io::Loop* loop_ = &io::Loop::current();
-  std::function<void()> notify_ = [] {};
+
   io::Mutex turn_;
   std::string buffer_;
   bool root_is_checked_ = false;
@@ -237,8 +235,9 @@ class ZooKeeperKvLog final : public KvLog {
 
 }  // namespace
 
-std::unique_ptr<KvLog> zookeeper_kv_log(const ClusterSettings& cluster, Duration session_timeout) {
-  return std::make_unique<ZooKeeperKvLog>(cluster, session_timeout);
+std::unique_ptr<MetadataStore> open_zookeeper_store(const ClusterSettings& cluster,
+                                                    Duration session_timeout) {
+  return std::make_unique<ZooKeeperStore>(cluster, session_timeout);
 }
 
 Task<> bootstrap_zookeeper(MetadataStore& store, NodeDirectories& directories) {

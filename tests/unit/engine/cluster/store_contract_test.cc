@@ -48,7 +48,7 @@ class StoreContract : public testing::TestWithParam<std::string> {
       member_.emplace(system_disk(), directory_ / "quorum", BrokerId{1});
       member_->adopt({.members = {BrokerId{1}}});
       member_->start();
-      for (int count = 0; count < 2; ++count) stores_.push_back(open_kv_store(member_->etcd().kv_log()));
+      for (int count = 0; count < 2; ++count) stores_.push_back(member_->etcd().open_store());
     } else {
       const std::uint16_t port = io::Listener{loop_, {"127.0.0.1", 0}}.port();
       std::ofstream{directory_ / "zoo.cfg"}
@@ -63,8 +63,7 @@ class StoreContract : public testing::TestWithParam<std::string> {
                                              directory_ / "zoo.cfg"};
       zookeeper_.emplace(command, directory_ / "log", directory_ / "log", directory_);
       const ClusterSettings cluster{.zookeeper = fmt::format("127.0.0.1:{}", port), .zookeeper_root = "/a/b"};
-      for (int count = 0; count < 2; ++count)
-        stores_.push_back(open_kv_store(zookeeper_kv_log(cluster, 12s)));
+      for (int count = 0; count < 2; ++count) stores_.push_back(open_zookeeper_store(cluster, 12s));
     }
   }
 
