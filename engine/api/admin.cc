@@ -6,35 +6,11 @@
 
 namespace twinlog::engine {
 
-using protocol::ConfigResourceType;
-
 Task<ApiError> apply_change(const RequestContext& context, const Metadata::Decide& decide,
                             bool validate_only) {
   co_await io::yield();  // A request with many changes must not hold up other clients.
   if (validate_only) co_return decide(context.metadata.controller()).outcome;
   co_return co_await context.metadata.change(decide);
-}
-
-ApiError authorize_configs(const RequestContext& context, AclOperation operation,
-                           const ConfigResource& resource) {
-  if (resource.type == ConfigResourceType::topic) {
-    return context.may_on_topic(operation, resource.name) ? ApiError{}
-                                                          : ApiError{ErrorCode::topic_authorization_failed};
-  }
-  if (resource.type == ConfigResourceType::group) {
-    return context.may_on_group(operation, resource.name) ? ApiError{}
-                                                          : ApiError{ErrorCode::group_authorization_failed};
-  }
-  return context.may_on_cluster(operation) ? ApiError{} : ApiError{ErrorCode::cluster_authorization_failed};
-}
-
-ApiError authorize_acls(const RequestContext& context, AclOperation operation) {
-  if (!context.may_on_cluster(operation)) return {ErrorCode::cluster_authorization_failed};
-  if (context.metadata.config().access.authorizer.empty()) {
-    return {ErrorCode::security_disabled,
-            "No authorizer is configured on the broker: set authorizer.class.name."};
-  }
-  return {};
 }
 
 bool may_create_topic(const RequestContext& context, std::string_view name) {

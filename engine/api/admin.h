@@ -13,11 +13,6 @@ namespace twinlog::engine {
 Task<ApiError> apply_change(const RequestContext& context, const Metadata::Decide& decide,
                             bool validate_only = false);
 
-// `operation` is describe_configs or alter_configs.
-ApiError authorize_configs(const RequestContext& context, AclOperation operation,
-                           const ConfigResource& resource);
-// Fails also when no authorizer is set, because ACLs would then protect nothing.
-ApiError authorize_acls(const RequestContext& context, AclOperation operation);
 bool may_create_topic(const RequestContext& context, std::string_view name);
 
 // For fields of authorized operations: none for a caller who may not describe the cluster.

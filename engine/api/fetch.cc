@@ -62,7 +62,7 @@ Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& reque
                                 : context.may_on_topic(AclOperation::read, name.topic);
   Target target = look_up(context, allowed, name, wanted.request.current_leader_epoch);
   if (!target.partition) return target;
-  if (follower) return {ErrorCode::not_leader_or_follower};  // The engine's own use FetchCopies.
+  if (follower) return {ErrorCode::not_leader_or_follower};  // The engine's own use ReplicaFetch.
   if (context.version < zstd_since && target.partition->spec().config.compression == records::Codec::zstd) {
     return {ErrorCode::unsupported_compression_type};
   }

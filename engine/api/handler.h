@@ -1,9 +1,8 @@
 #pragma once
 
-// Each API has one file here, which defines its handler:
+// An API is served by a function in a namespace of its name:
 //
 //   HeartbeatResponse handle(const HeartbeatRequest& request, const RequestContext& context) { ... }
-//   Handler heartbeat_handler() { return make_handler(&handle); }
 //
 // The function returns the response, or an optional one if it may send none, or a Task of either.
 // A connection's requests are handled one at a time. Throwing Error closes the connection.
@@ -18,14 +17,12 @@
 namespace twinlog::engine {
 
 struct Handler {
-  protocol::Api api;  // With the versions that are served.
+  protocol::Api api;
   // From the request's frame to the response's, which is empty if there is none to send.
   std::function<Task<Frame>(Bytes frame, const protocol::RequestHeader& header,
                             const RequestContext& context)>
       serve;
   unsigned roles = ListenerRole::clients;
-
-  [[nodiscard]] Handler for_roles(unsigned these) const { return {api, serve, these}; }
 };
 
 namespace detail {
@@ -57,10 +54,8 @@ Task<Frame> serve(Result (*handle)(const Request&, const RequestContext&), Bytes
 
 template <class Request, class Result>
 Handler make_handler(Result (*handle)(const Request&, const RequestContext&),
-                     protocol::Versions versions = Request::api.versions) {
-  protocol::Api api = Request::api;
-  api.versions = versions;
-  return {api, std::bind_front(&detail::serve<Request, Result>, handle)};
+                     unsigned roles = ListenerRole::clients) {
+  return {Request::api, std::bind_front(&detail::serve<Request, Result>, handle), roles};
 }
 
 }  // namespace twinlog::engine

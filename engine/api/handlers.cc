@@ -9,63 +9,12 @@ namespace {
 std::int16_t key_of(const Handler& handler) { return handler.api.key; }
 
 std::vector<Handler> make_handlers() {
-  constexpr unsigned everybody = ListenerRole::clients | ListenerRole::controllers;
-  std::vector<Handler> all{
-      api_versions_handler().for_roles(everybody),
-      sasl_handshake_handler().for_roles(everybody),
-      sasl_authenticate_handler().for_roles(everybody),
-      describe_cluster_handler().for_roles(everybody),
-      describe_quorum_handler().for_roles(everybody),
-      remove_raft_voter_handler().for_roles(everybody),
-      unregister_broker_handler().for_roles(everybody),
-      alter_partition_reassignments_handler(),
-      elect_leaders_handler(),
-      metadata_handler(),
-      describe_topic_partitions_handler(),
-      find_coordinator_handler(),
-      create_topics_handler(),
-      create_partitions_handler(),
-      delete_topics_handler(),
-      list_partition_reassignments_handler(),
-      describe_configs_handler(),
-      alter_configs_handler(),
-      incremental_alter_configs_handler(),
-      list_config_resources_handler(),
-      describe_acls_handler(),
-      create_acls_handler(),
-      delete_acls_handler(),
-      produce_handler(),
-      fetch_handler(),
-      list_offsets_handler(),
-      delete_records_handler(),
-      offset_for_leader_epoch_handler(),
-      describe_log_dirs_handler(),
-      describe_producers_handler(),
-      init_producer_id_handler(),
-      add_partitions_to_txn_handler(),
-      add_offsets_to_txn_handler(),
-      end_txn_handler(),
-      write_txn_markers_handler(),
-      describe_transactions_handler(),
-      list_transactions_handler(),
-      join_group_handler(),
-      sync_group_handler(),
-      heartbeat_handler(),
-      leave_group_handler(),
-      consumer_group_heartbeat_handler(),
-      consumer_group_describe_handler(),
-      describe_groups_handler(),
-      list_groups_handler(),
-      delete_groups_handler(),
-      offset_commit_handler(),
-      offset_fetch_handler(),
-      offset_delete_handler(),
-      txn_offset_commit_handler(),
-      describe_user_scram_credentials_handler(),
-      alter_user_scram_credentials_handler(),
-  };
-  for (const std::vector<Handler>& more : {broker_peer_handlers(), controller_peer_handlers()})
-    all.insert(all.end(), more.begin(), more.end());
+  std::vector<Handler> all{produce_handler(), fetch_handler()};
+  for (const auto family :
+       {acl_apis, cluster_apis, config_apis, controller_apis, discovery_apis, group_admin_apis,
+        inter_broker_apis, log_apis, log_dir_apis, login_apis, membership_apis, offset_apis,
+        reassignment_apis, topic_apis, transaction_admin_apis, transaction_apis})
+    std::ranges::move(family(), std::back_inserter(all));
   std::ranges::sort(all, {}, key_of);
   return all;
 }

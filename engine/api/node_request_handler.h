@@ -30,7 +30,7 @@ Task<typename Request::Response> serve_peer(const Request& request, const Reques
 // response.
 template <class Request, auto handle>
 Handler make_peer_handler(unsigned roles) {
-  return make_handler(&detail::serve_peer<Request, handle>).for_roles(roles);
+  return make_handler(&detail::serve_peer<Request, handle>, roles);
 }
 
 }  // namespace twinlog::engine

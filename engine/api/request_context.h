@@ -23,6 +23,7 @@ enum ListenerRole : std::uint8_t {
   clients = 1,
   brokers = 2,      // The listener that brokers use among themselves is for clients too.
   controllers = 4,  // And for brokers that call them.
+  all_listeners = clients | controllers,
 };
 
 // One request under way. It outlives the handler's task.

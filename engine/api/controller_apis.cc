@@ -67,7 +67,7 @@ ApiError check_peer(const ClusterIdentity& cluster, const RequestContext& contex
   return {ErrorCode::inconsistent_cluster_id, describe_conflict("this node", cluster, own)};
 }
 
-std::vector<Handler> controller_peer_handlers() {
+std::vector<Handler> controller_apis() {
   // With ZooKeeper, any broker may become the active controller.
   return {make_peer_handler<NodeHeartbeatRequest, take_heartbeat>(ListenerRole::controllers |
                                                                   ListenerRole::brokers),

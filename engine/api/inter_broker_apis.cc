@@ -37,7 +37,7 @@ Task<WriteMarkerResponse> write_marker(const WriteMarkerRequest& request, const 
 
 }  // namespace
 
-std::vector<Handler> broker_peer_handlers() {
+std::vector<Handler> inter_broker_apis() {
   return {make_peer_handler<ReplicaFetchRequest, serve_replica_fetch>(ListenerRole::brokers),
           make_peer_handler<VerifyTxnWriteRequest, verify_txn_write>(ListenerRole::brokers),
           make_peer_handler<WriteMarkerRequest, write_marker>(ListenerRole::brokers),

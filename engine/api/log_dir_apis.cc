@@ -1,7 +1,6 @@
-// DescribeLogDirs v1-v4.
+// The APIs of log directories.
 
 #include "common/protocol/messages/describe_log_dirs.h"
-
 #include "engine/api/broker.h"
 #include "engine/api/handlers.h"
 #include "engine/api/request_limits.h"
@@ -9,6 +8,8 @@
 
 namespace twinlog::engine {
 namespace {
+
+// DescribeLogDirs v1-v4.
 namespace describe_log_dirs_api {
 
 using protocol::DescribeLogDirsRequest;
@@ -62,8 +63,9 @@ DescribeLogDirsResponse handle(const DescribeLogDirsRequest& request, const Requ
 }
 
 }  // namespace describe_log_dirs_api
+
 }  // namespace
 
-Handler describe_log_dirs_handler() { return make_handler(&describe_log_dirs_api::handle); }
+std::vector<Handler> log_dir_apis() { return {make_handler(&describe_log_dirs_api::handle)}; }
 
 }  // namespace twinlog::engine
