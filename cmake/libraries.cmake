@@ -8,6 +8,7 @@ function(twinlog_library)
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE} twinlog_warnings)
+  twinlog_set_optimisation(${name})
   set_property(GLOBAL APPEND PROPERTY TWINLOG_LIBRARY_FOLDERS ${folder})
 endfunction()
 

@@ -9,6 +9,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# GCC's garbage collector takes about 7% of a build. With this, it starts only at 768 MB.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=393216>)
 
 # Most of the time goes into headers, so the files of a folder are compiled as one. Their private names must differ.
 option(CMAKE_UNITY_BUILD "Compile the files of each library together" ON)
@@ -28,4 +30,5 @@ target_compile_options(twinlog_warnings INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage> # It takes the source files of a unity build for headers.
   # It also takes coroutine frames for mismatched allocations, when it inlines only one side.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-sign-conversion> # GCC leaves this out of -Wconversion.
   $<$<BOOL:${TWINLOG_WERROR}>:-Werror>)

@@ -23,4 +23,8 @@ foreach(folder ${folders})
     COMMAND ${PROJECT_SOURCE_DIR}/tools/python -m pytest --quiet --durations=5 ${options_of_${name}} ${own_files}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 1500 ENVIRONMENT TWINLOG=$<TARGET_FILE:twinlog>)
+  if(options_of_${name})
+    # Under `ctest --parallel 2`, such a suite runs alone, and the others run in pairs.
+    set_tests_properties(${name} PROPERTIES PROCESSORS 2)
+  endif()
 endforeach()

@@ -16,6 +16,10 @@ target_link_options(simulation PRIVATE
   LINKER:--wrap=_ZNSt6chrono3_V212system_clock3nowEv
   LINKER:--wrap=_ZNSt13random_device9_M_getvalEv)
 
-add_test(NAME simulation.seeds COMMAND simulation 1 60)
+foreach(first 1 16 31 46)
+  math(EXPR last "${first} + 14")
+  add_test(NAME simulation.seeds.${first}-${last} COMMAND simulation ${first} ${last})
+  set_tests_properties(simulation.seeds.${first}-${last} PROPERTIES LABELS simulation TIMEOUT 1500)
+endforeach()
 add_test(NAME simulation.replay COMMAND simulation 1 5 --twice)
-set_tests_properties(simulation.seeds simulation.replay PROPERTIES LABELS simulation TIMEOUT 1500)
+set_tests_properties(simulation.replay PROPERTIES LABELS simulation TIMEOUT 1500)

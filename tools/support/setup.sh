@@ -14,6 +14,15 @@ build_packages=(
 {
   unit_test_packages=(libgmock-dev libgtest-dev)
   kafka_packages=(maven openjdk-17-jdk-headless)
+  # libclang-rt also has the header that the fuzzers include, and llvm names the frames of a sanitizer's report.
+  lint_packages=(clang-format-22 clang-tidy-22 libclang-rt-22-dev eslint git shellcheck "${unit_test_packages[@]}")
+  sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22 mold)
+  test_packages=(
+    "${build_packages[@]}" "${unit_test_packages[@]}" "${kafka_packages[@]}" kcat
+    krb5-admin-server krb5-kdc krb5-user openssl chromium chromium-driver fonts-dejavu-core prometheus
+    bash-completion binutils debootstrap dpkg-dev man-db procps systemd systemd-container zsh
+    etcd-server iproute2 libzookeeper-java
+  )
 }
 
 # Installs those of the named Debian 12 packages that are missing. Other systems get the list.
@@ -66,6 +75,13 @@ need_other_clients() {
     touch "$clients/complete"
   ) 9>"$clients.lock" >&2
   echo "$clients"
+}
+
+# Fetches ahead of the tests, so that a slow download does not count against a time limit.
+fetch_for_tests() {
+  need_python
+  need_other_clients >/dev/null
+  "$root/tools/kafka" fetch
 }
 
 # Configures build/ with the given CMake options, on top of those that it already has.

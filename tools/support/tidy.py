@@ -24,7 +24,7 @@ CLANG_TIDY = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parents[2]
 PROJECT_INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 # What the compiler warns about is the build's business, and does not change what the checks find.
-IRRELEVANT_FLAGS = ("-W", "-O")
+IRRELEVANT_FLAGS = ("-W", "-O", "--param")
 
 
 @functools.cache
