@@ -1,5 +1,6 @@
 #include "console/broker_keys.h"
 
+#include "common/login/read_security.h"
 #include "console/http/message.h"
 #include "engine/engine.h"
 #include "mirror/config/document.h"
@@ -11,13 +12,15 @@ const std::string client_prefix = "http.client.";
 
 void read_client(BrokerKeys& keys) {
   std::vector<security::Problem> problems;
-  keys.client.security = security::read_client_security(keys.client.properties, problems);
+  keys.client.security = login::read_client_security(keys.client.properties, problems);
   if (const std::string text = field(keys.client.properties, "bootstrap.servers"); !text.empty()) {
     const std::optional<Address> address = parse_address(text);
     if (address) keys.client.bootstrap = {*address};
     if (!address) problems.push_back({"bootstrap.servers", "give one listener's host and port"});
   }
-  for (const auto& [key, message] : problems) keys.errors.push_back({client_prefix + key, message});
+  for (const security::Problem& problem : problems) {
+    if (!problem.is_warning) keys.errors.push_back({client_prefix + problem.key, problem.message});
+  }
 }
 
 }  // namespace

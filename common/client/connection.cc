@@ -6,7 +6,7 @@
 #include "common/client/first_to_open.h"
 #include "common/io/loop.h"
 #include "common/io/tcp.h"
-#include "common/security/credentials.h"
+#include "common/login/credentials.h"
 
 namespace twinlog::client {
 
@@ -31,7 +31,7 @@ Connection::Connection(const SiteSettings& site, Address address, std::unique_pt
       address_(std::move(address)),
       stream_(std::move(stream)),
       reader_(*stream_),
-      credentials_(&security::Credentials::of(site.security)) {
+      credentials_(&login::Credentials::of(site.security)) {
   if (site.security.sasl) mechanism_ = site.security.sasl->mechanism;
 }
 
@@ -55,7 +55,7 @@ Task<std::shared_ptr<Connection>> Connection::open_at(const SiteSettings& site, 
   security::TlsStream* tls = nullptr;
   try {
     stream = co_await io::connect(number, site.connect_timeout);
-    if (security::TlsContext* context = security::Credentials::of(site.security).tls()) {
+    if (security::TlsContext* context = login::Credentials::of(site.security).tls()) {
       auto secured = context->wrap(std::move(stream), address.host);
       tls = secured.get();
       stream = std::move(secured);

@@ -11,8 +11,11 @@
 #include "common/protocol/envelope.h"
 #include "common/protocol/messages/api_versions.h"
 
-namespace twinlog::security {
+namespace twinlog::login {
 class Credentials;
+}  // namespace twinlog::login
+
+namespace twinlog::security {
 class TlsStream;
 }  // namespace twinlog::security
 
@@ -131,7 +134,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool expects_more_ = true;
   bool closes_when_idle_ = false;
 
-  const security::Credentials* credentials_;
+  const login::Credentials* credentials_;
   std::optional<security::Mechanism> mechanism_;
   Instant login_due_ = Instant::max();
   std::vector<std::pair<std::shared_ptr<Exchange>, Frame>> awaiting_login_;

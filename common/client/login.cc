@@ -5,9 +5,9 @@
 #include "common/client/connection.h"
 #include "common/client/errors.h"
 #include "common/io/loop.h"
+#include "common/login/credentials.h"
 #include "common/protocol/messages/sasl_authenticate.h"
 #include "common/protocol/messages/sasl_handshake.h"
-#include "common/security/credentials.h"
 
 namespace twinlog::client {
 namespace {

@@ -14,7 +14,7 @@ namespace twinlog::rdkafka {
 using security::Mechanism;
 
 Login::Login(const security::ClientSecurity& settings)
-    : settings_(settings), credentials_(&security::Credentials::of(settings)) {}
+    : settings_(settings), credentials_(&login::Credentials::of(settings)) {}
 
 Login::~Login() {
   for (const int file : files_) ::close(file);
@@ -80,9 +80,9 @@ std::string Login::cure_for(std::string_view reason) const {
 
 void Login::refresh_token(rd_kafka_t* client) const {
   try {
-    const security::Token token = credentials_->tokens()->token();
+    const login::Token token = credentials_->tokens()->token();
     std::vector<const char*> extensions;
-    for (const auto& [name, value] : settings_.sasl->oauth.extensions) {
+    for (const auto& [name, value] : credentials_->tokens()->settings().extensions) {
       extensions.insert(extensions.end(), {name.c_str(), value.c_str()});
     }
     std::array<char, 512> reason{};

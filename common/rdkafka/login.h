@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "common/login/credentials.h"
 #include "common/rdkafka/handle.h"
-#include "common/security/credentials.h"
 
 namespace twinlog::rdkafka {
 
@@ -32,7 +32,7 @@ class Login {
   std::string as_file(std::string_view text);
 
   security::ClientSecurity settings_;
-  const security::Credentials* credentials_;
+  const login::Credentials* credentials_;
   std::uint64_t generation_ = 0;
   std::vector<int> files_;
 };

@@ -1,3 +1,1 @@
-twinlog_library(
-  PUBLIC common_base common_io
-  PRIVATE common_properties OpenSSL::SSL PkgConfig::gssapi Poco::Foundation Poco::JSON Poco::NetSSL)
+twinlog_library(PUBLIC common_base common_io PRIVATE common_properties OpenSSL::SSL PkgConfig::gssapi)

@@ -1,6 +1,6 @@
 #pragma once
 
-// Shared by the readers of settings in this library.
+// Shared by the readers of security settings.
 
 #include "common/security/settings.h"
 
@@ -14,7 +14,5 @@ inline std::string value_of(const Properties& properties, std::initializer_list<
   }
   return {};
 }
-
-SaslSettings read_sasl_settings(const Properties& properties, std::vector<Problem>& problems);
 
 }  // namespace twinlog::security

@@ -7,7 +7,6 @@
 
 #include "common/properties/credential_path.h"
 #include "common/properties/values.h"
-#include "common/security/credentials.h"
 #include "common/security/keys.h"
 
 namespace twinlog::security {
@@ -15,8 +14,8 @@ namespace {
 
 using properties::lower_case;
 
-constexpr std::array<std::string_view, 5> mechanism_names{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512",
-                                                          "OAUTHBEARER", "GSSAPI"};
+constexpr std::array<std::string_view, 6> mechanism_names{"PLAIN",       "SCRAM-SHA-256", "SCRAM-SHA-512",
+                                                          "OAUTHBEARER", "GSSAPI",        "AWS_MSK_IAM"};
 
 void check_store(const Store& store, const Properties& keys, const std::string& prefix,
                  std::vector<Problem>& problems) {
@@ -108,26 +107,6 @@ TlsSettings read_tls_settings(const Properties& properties, Side side, std::vect
          fmt::format("Twinlog has no equivalent of the Java class {}; use key and trust stores", factory)});
   }
   return tls;
-}
-
-ClientSecurity read_client_security(const Properties& properties, std::vector<Problem>& problems) {
-  const std::size_t earlier_problems = problems.size();
-  const std::string protocol = lower_case(value_of(properties, {"security.protocol"}));
-  ClientSecurity security;
-  if (protocol == "ssl" || protocol == "sasl_ssl")
-    security.tls = read_tls_settings(properties, Side::client, problems);
-  if (protocol == "sasl_plaintext" || protocol == "sasl_ssl")
-    security.sasl = read_sasl_settings(properties, problems);
-  if (!security.tls && !security.sasl && !protocol.empty() && protocol != "plaintext") {
-    problems.push_back({"security.protocol", "must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL"});
-  }
-  if (problems.size() > earlier_problems) return security;
-  try {
-    Credentials::of(security);
-  } catch (const SettingError& error) {
-    problems.push_back({error.key(), error.what()});
-  }
-  return security;
 }
 
 }  // namespace twinlog::security

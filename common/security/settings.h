@@ -13,10 +13,12 @@ namespace twinlog::security {
 
 using Properties = std::map<std::string, std::string>;
 
-// A key whose value cannot work. The message gives the cause and the cure, and holds no secret.
+// A key whose value cannot work, or is not obeyed. The message gives the cause and the cure, and holds no
+// secret.
 struct Problem {
   std::string key;
   std::string message;
+  bool is_warning = false;
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };
@@ -48,24 +50,11 @@ struct TlsSettings {
   friend bool operator==(const TlsSettings&, const TlsSettings&) = default;
 };
 
-enum class Mechanism : std::uint8_t { plain, scram_sha_256, scram_sha_512, oauthbearer, gssapi };
+enum class Mechanism : std::uint8_t { plain, scram_sha_256, scram_sha_512, oauthbearer, gssapi, aws_msk_iam };
 
 // As on the wire: "SCRAM-SHA-256".
 std::string_view name(Mechanism mechanism);
 std::optional<Mechanism> parse_mechanism(std::string_view text);
-
-struct OAuthSettings {
-  std::string endpoint;  // http, https, or a file that holds the token.
-  std::string client_id;
-  std::string client_secret;
-  std::string scope;
-  bool encodes_credentials =
-      false;  // URL-encodes the id and secret, as RFC 6749 asks and few servers expect.
-  std::map<std::string, std::string> extensions;
-  TlsSettings tls;  // Towards the endpoint.
-
-  friend bool operator==(const OAuthSettings&, const OAuthSettings&) = default;
-};
 
 struct KerberosSettings {
   std::string service;
@@ -80,7 +69,8 @@ struct SaslSettings {
   Mechanism mechanism = Mechanism::plain;
   std::string username;
   std::string password;
-  OAuthSettings oauth;
+  Properties keys;     // For a token or a signature: the sasl.* keys,
+  Properties options;  // and the options of the login module.
   KerberosSettings kerberos;
 
   friend bool operator==(const SaslSettings&, const SaslSettings&) = default;
@@ -92,10 +82,6 @@ struct ClientSecurity {
 
   friend bool operator==(const ClientSecurity&, const ClientSecurity&) = default;
 };
-
-// Reads security.protocol and the ssl.* and sasl.* keys that it calls for, and opens the stores and
-// keytabs that they name. Contacts nobody. The result is usable only if no problem was added.
-ClientSecurity read_client_security(const Properties& properties, std::vector<Problem>& problems);
 
 // Reads the ssl.* keys of a client or of one listener, without opening any store.
 TlsSettings read_tls_settings(const Properties& properties, Side side, std::vector<Problem>& problems);

@@ -49,7 +49,7 @@ class SecurityReader {
     std::vector<security::Problem> problems;
     const security::TlsSettings settings =
         security::read_tls_settings(own_, security::Side::client, problems);
-    for (const auto& [key, message] : problems) complain(key, message);
+    for (const security::Problem& problem : problems) complain(problem.key, problem.message);
     try {
       if (problems.empty()) const security::TlsContext opened{settings};
     } catch (const security::SettingError& fault) {
@@ -95,7 +95,7 @@ class SecurityReader {
     std::vector<security::Problem> problems;
     const security::TlsSettings settings =
         security::read_tls_settings(own_, security::Side::server, problems);
-    for (const auto& [key, message] : problems) complain(key, message);
+    for (const security::Problem& problem : problems) complain(problem.key, problem.message);
     try {
       if (problems.empty()) security.tls = std::make_shared<security::TlsContext>(settings);
     } catch (const security::SettingError& fault) {

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "common/http/client.h"
 #include "common/io/loop.h"
 #include "common/properties/values.h"
 #include "common/security/crypto.h"
@@ -25,35 +26,16 @@ constexpr std::string_view entry_prefix = "entry/";
 constexpr std::string_view past_entries = "entry0";
 constexpr std::string_view snapshot_key = "snapshot";
 
-// In HTTP/1.0 the response ends with the connection.
-Task<> post(io::Stream& stream, std::string_view path, std::string_view body) {
-  const Frame frame{
-      Bytes{fmt::format("POST /v3/{} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}", path, body.size(), body)}};
-  co_await stream.write(frame);
-}
+// The whole of the metadata comes in one response.
+constexpr std::size_t etcd_response_limit = std::size_t{1} << 30;
 
-Task<> close_after(std::weak_ptr<io::Stream> stream, Duration time) {
-  co_await io::sleep_for(time);
-  if (const auto open = stream.lock()) open->close();
-}
-
-Task<> read_to_end(io::Stream& stream, const std::function<void(std::string_view)>& take) {
-  std::string buffer(std::size_t{16} << 10, '\0');
-  try {
-    while (true) {
-      const std::size_t size = co_await stream.read_some(buffer);
-      take({buffer.data(), size});
-    }
-  } catch (const io::ConnectionError&) {
-    co_return;
-  }
+http::Request post(std::string_view path, std::string body) {
+  return {.method = "POST", .url = fmt::format("http://localhost/v3/{}", path), .body = std::move(body)};
 }
 
 Json parse_response(const std::string& text) {
-  const std::size_t gap = text.find("\r\n\r\n");
-  if (gap == std::string::npos) throw Error("etcd does not respond, as when it has no majority");
   try {
-    Json response = Poco::JSON::Parser{}.parse(text.substr(gap)).extract<Json>();
+    Json response = Poco::JSON::Parser{}.parse(text).extract<Json>();
     if (!response->has("header"))
       throw Error("etcd responded: {}", response->optValue<std::string>("message", ""));
     return response;
@@ -69,12 +51,16 @@ Task<Json> call(const io::SocketFolder& directory, std::string path, std::string
   } catch (const io::ConnectionError& fault) {
     throw Error("etcd is not running ({})", fault.what());
   }
-  io::spawn(close_after(stream, etcd_request_timeout + Duration{body.size() / bytes_a_millisecond}));
-  co_await post(*stream, path, body);
-  std::string text;
-  const std::function<void(std::string_view)> keep = [&](std::string_view part) { text += part; };
-  co_await read_to_end(*stream, keep);
-  co_return parse_response(text);
+  const http::Limits limits{.response = etcd_request_timeout + Duration{body.size() / bytes_a_millisecond},
+                            .body_size = etcd_response_limit};
+  const http::Request request = post(path, std::move(body));
+  http::Response response;
+  try {
+    response = co_await http::exchange(stream, request, limits);
+  } catch (const io::ConnectionError&) {
+    throw Error("etcd does not respond, as when it has no majority");
+  }
+  co_return parse_response(response.body);
 }
 
 std::vector<Json> objects_at(const Json& object, const std::string& name) {
@@ -173,14 +159,13 @@ class EtcdStore final : public KvMetadataStore {
   }
 
   Task<> keep_watching() {
-    const std::string request = on_range("create_request", entry_prefix, past_entries);
+    const http::Request request = post("watch", on_range("create_request", entry_prefix, past_entries));
     const std::function<void(std::string_view)> take = [&](std::string_view /*event*/) { notify_readers(); };
     while (true) {
       try {
         const std::unique_ptr<io::Stream> stream = co_await directory_->connect(client_socket);
-        co_await post(*stream, "watch", request);
-        co_await read_to_end(*stream, take);
-      } catch (const io::ConnectionError&) {
+        co_await http::follow(*stream, request, take);
+      } catch (const Error&) {
         // The member is starting, and readers poll meanwhile.
       }
       co_await io::sleep_for(pause_between_watches);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/login/read_security.h"
 #include "common/properties/values.h"
 #include "mirror/config/read_site.h"
 
@@ -67,9 +68,9 @@ ClientFile::ClientFile(std::vector<Entry> entries, const std::string& alias)
   site_.request_timeout = milliseconds("request.timeout.ms");
   std::vector<security::Problem> problems;
   if (!has_errors(document_.problems()))
-    site_.security = security::read_client_security(site_.properties, problems);
+    site_.security = login::read_client_security(site_.properties, problems);
   for (security::Problem& problem : problems)
-    report(Severity::error, problem.key, std::move(problem.message));
+    report(problem.is_warning ? Severity::warning : Severity::error, problem.key, std::move(problem.message));
 }
 
 bool ClientFile::is_false(const std::string& key) const {

@@ -32,7 +32,7 @@ std::optional<security::TlsSettings> read_tls(Document& document) {
   } catch (const security::SettingError& error) {
     problems.push_back({error.key(), error.what()});
   }
-  for (const auto& [key, message] : problems) {
+  for (const auto& [key, message, is_warning] : problems) {
     const Entry* entry = document.find(prefix + key);
     if (entry == nullptr) entry = document.find(prefix + keys.begin()->first);
     document.report({Severity::error, entry->line, prefix + key, message});

@@ -1,5 +1,6 @@
 #include "mirror/config/read_site.h"
 
+#include "common/login/read_security.h"
 #include "common/properties/values.h"
 
 namespace twinlog::mirror {
@@ -24,12 +25,13 @@ bool read_properties(const FlowKeys& keys, ClientRole role, client::SiteSettings
 
 void read_security(const FlowKeys& keys, ClientRole role, client::SiteSettings& site) {
   std::vector<security::Problem> problems;
-  site.security = security::read_client_security(site.properties, problems);
+  site.security = login::read_client_security(site.properties, problems);
   for (const security::Problem& problem : problems) {
+    const Severity severity = problem.is_warning ? Severity::warning : Severity::error;
     if (const Entry* entry = keys.client_entry(role, problem.key)) {
-      keys.document().fail(*entry, problem.message);
+      keys.document().report({severity, entry->line, entry->key, problem.message});
     } else {  // The key is missing, so point to the line that calls for it.
-      keys.document().report({Severity::error, keys.client_entry(role, "security.protocol")->line,
+      keys.document().report({severity, keys.client_entry(role, "security.protocol")->line,
                               site.alias + '.' + problem.key, problem.message});
     }
   }

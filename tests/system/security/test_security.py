@@ -196,7 +196,7 @@ FAULTS = {
         keys.on("LOGIN") | keys.password("SCRAM-SHA-256", password="secret-of-no")
     ),
     "HTTP 401 invalid_client": lambda keys: keys.on("LOGIN") | keys.oauth(secret="secret-of-no"),
-    "certificate verify failed": lambda keys: keys.on("LOGIN") | keys.oauth(trust="stranger.crt"),
+    "certificate is refused": lambda keys: keys.on("LOGIN") | keys.oauth(trust="stranger.crt"),
     "Kerberos: ": lambda keys: keys.on("LOGIN") | keys.kerberos("mirror", keys.kdc.keytab("reader")),
 }
 

@@ -4,7 +4,6 @@
 #include <openssl/evp.h>
 
 #include "common/security/crypto.h"
-#include "common/security/oauth.h"
 
 namespace twinlog::security {
 namespace {
@@ -93,19 +92,6 @@ TEST(Scram, TheClientDistrustsAServerThatCannotProveItself) {
   const auto client = after_opening();
   client->step("r=CS,s=c2FsdA==,i=4096");
   EXPECT_THROW(client->step("v=c2FsdA=="), LoginError);
-}
-
-TEST(OAuth, ATokensOwnExpiryCountsBeforeTheEndpoints) {
-  const Timestamp now{Duration{1'000'000}};
-  // The middle part is {"exp":2000}.
-  EXPECT_EQ(
-      parse_token_answer(R"({"access_token":"e30.eyJleHAiOjIwMDB9.c2ln","expires_in":5})", now).expires_at,
-      Timestamp{Duration{2'000'000}});
-  EXPECT_EQ(parse_token_answer(R"({"access_token":"opaque~1","expires_in":"5"})", now).expires_at,
-            now + Duration{5'000});
-  for (const char* answer : {"", "<html>", "[]", "{}", R"({"access_token":"a\u0001b"})"}) {
-    EXPECT_THROW(parse_token_answer(answer, now), LoginError) << answer;
-  }
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
-#include "common/security/settings.h"
+#include "common/login/read_security.h"
 
 #include <gmock/gmock.h>
+#include "common/login/credentials.h"
 
-namespace twinlog::security {
+namespace twinlog::login {
 namespace {
 
 using testing::HasSubstr;
@@ -43,8 +44,9 @@ TEST(SecuritySettings, KafkasAndStrimzisOAuthOptionsMeanTheSame) {
   const Properties strimzi =
       sasl("OAUTHBEARER", module + R"(oauth.client.id=i oauth.client.secret=s oauth.scope=k
                                                              oauth.token.endpoint.uri="http://127.0.0.1/t";)");
-  EXPECT_EQ(read(kafka).sasl->oauth.client_secret, "s");
-  EXPECT_EQ(read(kafka), read(strimzi));
+  const OAuthSettings& settings = Credentials::of(read(kafka)).tokens()->settings();
+  EXPECT_EQ(settings.client_secret, "s");
+  EXPECT_EQ(settings, Credentials::of(read(strimzi)).tokens()->settings());
 }
 
 TEST(SecuritySettings, EachProblemNamesItsKeyAndNoSecret) {
@@ -81,5 +83,18 @@ TEST(SecuritySettings, EachProblemNamesItsKeyAndNoSecret) {
   }
 }
 
+TEST(OAuth, ATokensOwnExpiryCountsBeforeTheEndpoints) {
+  const Timestamp now{Duration{1'000'000}};
+  // The middle part is {"exp":2000}.
+  EXPECT_EQ(
+      parse_token_answer(R"({"access_token":"e30.eyJleHAiOjIwMDB9.c2ln","expires_in":5})", now).expires_at,
+      Timestamp{Duration{2'000'000}});
+  EXPECT_EQ(parse_token_answer(R"({"access_token":"opaque~1","expires_in":"5"})", now).expires_at,
+            now + Duration{5'000});
+  for (const char* answer : {"", "<html>", "[]", "{}", R"({"access_token":"a\u0001b"})"}) {
+    EXPECT_THROW(parse_token_answer(answer, now), LoginError) << answer;
+  }
+}
+
 }  // namespace
-}  // namespace twinlog::security
+}  // namespace twinlog::login

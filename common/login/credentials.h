@@ -1,10 +1,10 @@
 #pragma once
 
+#include "common/login/oauth.h"
 #include "common/security/kerberos.h"
-#include "common/security/oauth.h"
 #include "common/security/tls.h"
 
-namespace twinlog::security {
+namespace twinlog::login {
 
 // The opened stores, token and tickets behind some settings. Every client with those settings shares them,
 // so a store is opened and a token is fetched once. Thread-safe.
@@ -15,18 +15,18 @@ class Credentials {
   explicit Credentials(ClientSecurity settings);
 
   // Each is null unless the settings call for it.
-  [[nodiscard]] TlsContext* tls() const { return tls_.get(); }
+  [[nodiscard]] security::TlsContext* tls() const { return tls_.get(); }
   [[nodiscard]] TokenSource* tokens() const { return tokens_.get(); }
-  [[nodiscard]] Tickets* tickets() const { return tickets_.get(); }
+  [[nodiscard]] security::Tickets* tickets() const { return tickets_.get(); }
 
   // A login to the broker at `host`. Null without SASL.
   [[nodiscard]] std::unique_ptr<SaslClient> start_login(const std::string& host) const;
 
  private:
   ClientSecurity settings_;
-  std::unique_ptr<TlsContext> tls_;
+  std::unique_ptr<security::TlsContext> tls_;
   std::unique_ptr<TokenSource> tokens_;
-  std::unique_ptr<Tickets> tickets_;
+  std::unique_ptr<security::Tickets> tickets_;
 };
 
-}  // namespace twinlog::security
+}  // namespace twinlog::login

@@ -3,11 +3,23 @@
 #include <mutex>
 
 #include "common/base/clock.h"
-#include "common/security/sasl.h"
+#include "common/http/client.h"
+#include "common/login/names.h"
 
-namespace twinlog::security {
+namespace twinlog::login {
 
-class TlsContext;
+struct OAuthSettings {
+  std::string endpoint;  // http, https, or a file that holds the token.
+  std::string client_id;
+  std::string client_secret;
+  std::string scope;
+  bool encodes_credentials =
+      false;  // URL-encodes the id and secret, as RFC 6749 asks and few servers expect.
+  std::map<std::string, std::string> extensions;
+  TlsSettings tls;  // Towards the endpoint.
+
+  friend bool operator==(const OAuthSettings&, const OAuthSettings&) = default;
+};
 
 struct Token {
   std::string value;
@@ -21,8 +33,7 @@ Token parse_token_answer(const std::string& json, Timestamp now);
 class TokenSource {
  public:
   // Throws SettingError if the stores for an https endpoint cannot be opened.
-  explicit TokenSource(OAuthSettings settings);
-  ~TokenSource();
+  explicit TokenSource(const SaslSettings& sasl);
 
   // Blocks for a new token once half of the last one's life has passed. While the endpoint fails, the last
   // one serves until it expires. Throws LoginError.
@@ -34,7 +45,7 @@ class TokenSource {
   void renew();
 
   OAuthSettings settings_;
-  std::unique_ptr<TlsContext> tls_;
+  std::unique_ptr<http::Client> http_;
   std::mutex mutex_;
   Token token_;  // This and the rest are guarded by `mutex_`.
   Timestamp renew_at_;
@@ -44,4 +55,4 @@ class TokenSource {
 // OAUTHBEARER (RFC 7628). `tokens` must outlive it.
 std::unique_ptr<SaslClient> make_oauth_client(TokenSource& tokens);
 
-}  // namespace twinlog::security
+}  // namespace twinlog::login

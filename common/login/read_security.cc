@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "common/login/credentials.h"
+#include "common/login/read_security.h"
 #include "common/properties/credential_path.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
@@ -12,11 +14,12 @@
 #include "common/security/jaas.h"
 #include "common/security/keys.h"
 
-namespace twinlog::security {
+namespace twinlog::login {
 namespace {
 
+using security::value_of;
+
 constexpr const char* jaas_key = "sasl.jaas.config";
-constexpr const char* endpoint_key = "sasl.oauthbearer.token.endpoint.url";
 
 // The file that a JVM started by Kafka's scripts would fall back on.
 std::string jaas_file() {
@@ -29,18 +32,19 @@ std::string jaas_file() {
   return properties::credential_path(options.substr(begin, options.find(' ', begin) - begin));
 }
 
-LoginModule read_module(const Properties& keys) {
+security::LoginModule read_module(const Properties& keys) {
   std::string text = value_of(keys, {jaas_key});
   const std::string file = text.empty() ? jaas_file() : "";
   if (text.empty() && file.empty())
     throw Error("a SASL protocol needs this key, with a login module and its options");
-  const std::vector<LoginModule> modules =
-      file.empty() ? parse_jaas(text) : parse_jaas_file(properties::read_file(file), "KafkaClient");
+  const std::vector<security::LoginModule> modules =
+      file.empty() ? security::parse_jaas(text)
+                   : security::parse_jaas_file(properties::read_file(file), "KafkaClient");
   if (modules.size() != 1) throw Error("there must be exactly one login module");
   return modules.front();
 }
 
-void require_module(const LoginModule& module, Mechanism mechanism,
+void require_module(const security::LoginModule& module, Mechanism mechanism,
                     std::initializer_list<const char*> classes) {
   const auto is_module = [&](const char* name) {
     return module.name.ends_with(fmt::format(".{}LoginModule", name));
@@ -53,7 +57,7 @@ void require_module(const LoginModule& module, Mechanism mechanism,
               name(mechanism), *classes.begin());
 }
 
-std::string required_option(const LoginModule& module, const char* option) {
+std::string required_option(const security::LoginModule& module, const char* option) {
   std::string value = value_of(module.options, {option});
   if (value.empty()) throw Error("the login module needs {}=\"...\"", option);
   return value;
@@ -63,44 +67,11 @@ bool is_true(const Properties& keys, const char* key) {
   return properties::parse_boolean(value_of(keys, {key})).value_or(false);
 }
 
-OAuthSettings read_oauth(Properties keys, const LoginModule& module, std::vector<Problem>& problems) {
-  keys.insert(module.options.begin(), module.options.end());
-  // Each has a name as a key, as an option of Kafka's module, and as an option of Strimzi's.
-  OAuthSettings oauth{
-      .endpoint = value_of(keys, {endpoint_key, "oauth.token.endpoint.uri"}),
-      .client_id =
-          value_of(keys, {"sasl.oauthbearer.client.credentials.client.id", "clientId", "oauth.client.id"}),
-      .client_secret = value_of(
-          keys, {"sasl.oauthbearer.client.credentials.client.secret", "clientSecret", "oauth.client.secret"}),
-      .scope = value_of(keys, {"sasl.oauthbearer.scope", "scope", "oauth.scope"}),
-      .encodes_credentials = is_true(keys, "sasl.oauthbearer.header.urlencode")};
-
-  Properties tls_keys;
-  for (const auto& [option, value] : module.options) {
-    if (option.starts_with("extension_")) oauth.extensions[option.substr(std::strlen("extension_"))] = value;
-    tls_keys[option.starts_with("oauth.") ? option.substr(std::strlen("oauth.")) : option] = value;
-  }
-  std::vector<Problem> tls_problems;
-  oauth.tls = read_tls_settings(tls_keys, Side::client, tls_problems);
-  for (const Problem& problem : tls_problems)
-    problems.push_back({jaas_key, problem.key + ": " + problem.message});
-
-  if (oauth.endpoint.starts_with("file:")) return oauth;
-  if (!oauth.endpoint.starts_with("https://") && !oauth.endpoint.starts_with("http://")) {
-    problems.push_back(
-        {endpoint_key, "OAUTHBEARER needs the token endpoint's https:, http: or file: address"});
-  }
-  if (oauth.client_id.empty() || oauth.client_secret.empty()) {
-    throw Error(R"(the login module needs clientId="..." and clientSecret="...")");
-  }
-  return oauth;
-}
-
-KerberosSettings read_kerberos(const Properties& keys, const LoginModule& module,
-                               std::vector<Problem>& problems) {
-  KerberosSettings kerberos{.service = value_of(keys, {"sasl.kerberos.service.name"}),
-                            .principal = value_of(module.options, {"principal"}),
-                            .ticket_cache = value_of(module.options, {"ticketCache"})};
+security::KerberosSettings read_kerberos(const Properties& keys, const security::LoginModule& module,
+                                         std::vector<Problem>& problems) {
+  security::KerberosSettings kerberos{.service = value_of(keys, {"sasl.kerberos.service.name"}),
+                                      .principal = value_of(module.options, {"principal"}),
+                                      .ticket_cache = value_of(module.options, {"ticketCache"})};
   if (kerberos.service.empty()) kerberos.service = value_of(module.options, {"serviceName"});
   if (kerberos.service.empty()) {
     problems.push_back(
@@ -138,13 +109,12 @@ void check_classes(const Properties& keys, std::vector<Problem>& problems) {
   }
 }
 
-}  // namespace
-
 SaslSettings read_sasl_settings(const Properties& properties, std::vector<Problem>& problems) {
   check_classes(properties, problems);
   const std::string stated = value_of(properties, {"sasl.mechanism"});
-  const std::optional<Mechanism> mechanism = stated.empty() ? Mechanism::gssapi : parse_mechanism(stated);
-  if (!mechanism) {
+  const std::optional<Mechanism> mechanism =
+      stated.empty() ? Mechanism::gssapi : security::parse_mechanism(stated);
+  if (!mechanism || mechanism == Mechanism::aws_msk_iam) {
     problems.push_back(
         {"sasl.mechanism", fmt::format("Twinlog has no equivalent of {}; use PLAIN, SCRAM-SHA-256, "
                                        "SCRAM-SHA-512, OAUTHBEARER or GSSAPI",
@@ -153,13 +123,15 @@ SaslSettings read_sasl_settings(const Properties& properties, std::vector<Proble
   }
   SaslSettings sasl{.mechanism = *mechanism};
   try {
-    const LoginModule module = read_module(properties);
+    const security::LoginModule module = read_module(properties);
     if (mechanism == Mechanism::gssapi) {
       require_module(module, *mechanism, {"Krb5"});
       sasl.kerberos = read_kerberos(properties, module, problems);
     } else if (mechanism == Mechanism::oauthbearer) {
       require_module(module, *mechanism, {"OAuthBearer"});
-      sasl.oauth = read_oauth(properties, module, problems);
+      sasl.keys = properties;
+      std::erase_if(sasl.keys, [](const auto& entry) { return !entry.first.starts_with("sasl."); });
+      sasl.options = module.options;
     } else {
       // Java takes the password from either module.
       require_module(module, *mechanism,
@@ -174,4 +146,26 @@ SaslSettings read_sasl_settings(const Properties& properties, std::vector<Proble
   return sasl;
 }
 
-}  // namespace twinlog::security
+}  // namespace
+
+ClientSecurity read_client_security(const Properties& properties, std::vector<Problem>& problems) {
+  const std::size_t earlier_problems = problems.size();
+  const std::string protocol = properties::lower_case(value_of(properties, {"security.protocol"}));
+  ClientSecurity security;
+  if (protocol == "ssl" || protocol == "sasl_ssl")
+    security.tls = security::read_tls_settings(properties, security::Side::client, problems);
+  if (protocol == "sasl_plaintext" || protocol == "sasl_ssl")
+    security.sasl = read_sasl_settings(properties, problems);
+  if (!security.tls && !security.sasl && !protocol.empty() && protocol != "plaintext") {
+    problems.push_back({"security.protocol", "must be PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL"});
+  }
+  if (problems.size() > earlier_problems) return security;
+  try {
+    Credentials::of(security);
+  } catch (const SettingError& error) {
+    problems.push_back({error.key(), error.what()});
+  }
+  return security;
+}
+
+}  // namespace twinlog::login

@@ -1,32 +1,30 @@
-#include "common/security/oauth.h"
+#include "common/login/oauth.h"
 
 #include <Poco/Base64Decoder.h>
 #include <Poco/Base64Encoder.h>
 #include <Poco/JSON/Parser.h>
-#include <Poco/Net/HTTPRequest.h>
-#include <Poco/Net/HTTPResponse.h>
-#include <Poco/Net/HTTPSClientSession.h>
 #include <Poco/URI.h>
 
 #include <algorithm>
 #include <sstream>
 
+#include <cstring>
 #include "common/base/log.h"
 #include "common/properties/properties.h"
 #include "common/properties/values.h"
 #include "common/security/crypto.h"
-#include "common/security/tls.h"
+#include "common/security/keys.h"
 
-namespace twinlog::security {
+namespace twinlog::login {
 namespace {
+
+using security::value_of;
 
 using Json = Poco::JSON::Object::Ptr;
 
-constexpr std::size_t max_answer_size = 1 << 20;
 constexpr std::size_t max_json_depth = 32;
 constexpr double max_seconds = 1e10;
 constexpr Duration assumed_life{300'000};  // Of a token that states none.
-constexpr Duration endpoint_timeout{10'000};
 constexpr Duration retry_pause{1'000};
 
 // Empty unless the text is a JSON object.
@@ -56,52 +54,61 @@ Token make_token(std::string value, Timestamp fallback_expiry) {
   return {.value = std::move(value), .expires_at = expiry.count() > 0 ? Timestamp{expiry} : fallback_expiry};
 }
 
-std::string form_encode(const std::string& text) {
-  std::string encoded;
-  Poco::URI::encode(text, "!#$&'()*+,/:;=?@[]", encoded);
-  return encoded;
-}
+OAuthSettings read_oauth(Properties keys, const Properties& options) {
+  keys.insert(options.begin(), options.end());
+  // Each has a name as a key, as an option of Kafka's module, and as an option of Strimzi's.
+  OAuthSettings oauth{
+      .endpoint = value_of(keys, {"sasl.oauthbearer.token.endpoint.url", "oauth.token.endpoint.uri"}),
+      .client_id =
+          value_of(keys, {"sasl.oauthbearer.client.credentials.client.id", "clientId", "oauth.client.id"}),
+      .client_secret = value_of(
+          keys, {"sasl.oauthbearer.client.credentials.client.secret", "clientSecret", "oauth.client.secret"}),
+      .scope = value_of(keys, {"sasl.oauthbearer.scope", "scope", "oauth.scope"}),
+      .encodes_credentials =
+          properties::parse_boolean(value_of(keys, {"sasl.oauthbearer.header.urlencode"})) == true};
 
-std::unique_ptr<Poco::Net::HTTPClientSession> open_session(const Poco::URI& address, TlsContext* tls,
-                                                           bool checks_name) {
-  using Poco::Net::Context;
-  if (tls == nullptr)
-    return std::make_unique<Poco::Net::HTTPClientSession>(address.getHost(), address.getPort());
-  Context::Ptr context =
-      Poco::makeAuto<Context>(Context::TLS_CLIENT_USE, "", Context::VERIFY_STRICT, 9, false, "DEFAULT");
-  context->enableExtendedCertificateVerification(checks_name);
-  tls->configure(context->sslContext());
-  return std::make_unique<Poco::Net::HTTPSClientSession>(address.getHost(), address.getPort(), context);
-}
-
-std::string request_token(const OAuthSettings& settings, const Poco::URI& address, TlsContext* tls) {
-  const auto credential = [&](const std::string& text) {
-    return settings.encodes_credentials ? form_encode(text) : text;
-  };
-  std::string body = "grant_type=client_credentials";
-  if (!settings.scope.empty()) body += "&scope=" + form_encode(settings.scope);
-  const std::string path = address.getPathAndQuery();
-  Poco::Net::HTTPRequest request{"POST", path.empty() ? "/" : path, Poco::Net::HTTPMessage::HTTP_1_1};
-  request.setCredentials(
-      "Basic", to_base64(credential(settings.client_id) + ':' + credential(settings.client_secret)));
-  request.setContentType("application/x-www-form-urlencoded");
-  request.setContentLength(std::ssize(body));
-  request.set("Accept", "application/json");
-
-  const auto session = open_session(address, tls, settings.tls.checks_host_name);
-  session->setTimeout(Poco::Timespan{std::chrono::microseconds{endpoint_timeout}.count()});
-  session->sendRequest(request) << body;
-  Poco::Net::HTTPResponse response;
-  std::string answer(max_answer_size, '\0');
-  answer.resize(static_cast<std::size_t>(
-      session->receiveResponse(response).read(answer.data(), std::ssize(answer)).gcount()));
-  if (response.getStatus() != Poco::Net::HTTPResponse::HTTP_OK) {
-    // Only the standard code is shown, because a description may quote the request.
-    throw LoginError("it answers HTTP {} {:.40}; check clientId, clientSecret and scope",
-                     static_cast<int>(response.getStatus()),
-                     parse_object(answer)->optValue<std::string>("error", ""));
+  Properties tls_keys;
+  for (const auto& [option, value] : options) {
+    if (option.starts_with("extension_")) oauth.extensions[option.substr(std::strlen("extension_"))] = value;
+    tls_keys[option.starts_with("oauth.") ? option.substr(std::strlen("oauth.")) : option] = value;
   }
-  return answer;
+  std::vector<Problem> tls_problems;
+  oauth.tls = security::read_tls_settings(tls_keys, security::Side::client, tls_problems);
+  for (const Problem& problem : tls_problems)
+    throw SettingError("sasl.jaas.config", problem.key + ": " + problem.message);
+
+  if (oauth.endpoint.starts_with("file:")) return oauth;
+  if (!oauth.endpoint.starts_with("https://") && !oauth.endpoint.starts_with("http://")) {
+    throw SettingError("sasl.oauthbearer.token.endpoint.url",
+                       "OAUTHBEARER needs the token endpoint's https:, http: or file: address");
+  }
+  if (oauth.client_id.empty() || oauth.client_secret.empty()) {
+    throw SettingError("sasl.jaas.config", R"(the login module needs clientId="..." and clientSecret="...")");
+  }
+  return oauth;
+}
+
+std::string request_token(const OAuthSettings& settings, http::Client& client) {
+  const auto credential = [&](const std::string& text) {
+    return settings.encodes_credentials ? http::percent_encode(text) : text;
+  };
+  http::Fields form{{"grant_type", "client_credentials"}};
+  if (!settings.scope.empty()) form.emplace_back("scope", settings.scope);
+  const std::string basic =
+      security::to_base64(credential(settings.client_id) + ':' + credential(settings.client_secret));
+  const http::Response response =
+      client.send_and_wait({.method = "POST",
+                            .url = settings.endpoint,
+                            .headers = {{"Authorization", "Basic " + basic},
+                                        {"Content-Type", "application/x-www-form-urlencoded"},
+                                        {"Accept", "application/json"}},
+                            .body = http::encode_form(form)});
+  if (!response.is_success()) {
+    // Only the standard code is shown, because a description may quote the request.
+    throw LoginError("it answers HTTP {} {:.40}; check clientId, clientSecret and scope", response.status,
+                     parse_object(response.body)->optValue<std::string>("error", ""));
+  }
+  return response.body;
 }
 
 class OAuthClient final : public SaslClient {
@@ -133,15 +140,14 @@ Token parse_token_answer(const std::string& json, Timestamp now) {
                     now + (life.count() > 0 ? life : assumed_life));
 }
 
-TokenSource::TokenSource(OAuthSettings settings) : settings_(std::move(settings)) {
+TokenSource::TokenSource(const SaslSettings& sasl) : settings_(read_oauth(sasl.keys, sasl.options)) {
   try {
-    if (settings_.endpoint.starts_with("https:")) tls_ = std::make_unique<TlsContext>(settings_.tls);
+    http_ = std::make_unique<http::Client>(settings_.endpoint.starts_with("https:") ? settings_.tls
+                                                                                    : TlsSettings{});
   } catch (const SettingError& error) {
     throw SettingError("sasl.jaas.config", fmt::format("{}: {}", error.key(), error.what()));
   }
 }
-
-TokenSource::~TokenSource() = default;
 
 Token TokenSource::fetch() const {
   std::string place = "the token endpoint";
@@ -152,7 +158,7 @@ Token TokenSource::fetch() const {
                         wall_now() + assumed_life);
     }
     place += fmt::format(" {}:{}", address.getHost(), address.getPort());
-    return parse_token_answer(request_token(settings_, address, tls_.get()), wall_now());
+    return parse_token_answer(request_token(settings_, *http_), wall_now());
   } catch (const Poco::Exception& error) {
     throw LoginError("no token from {}: {}", place, error.displayText());
   } catch (const Error& error) {
@@ -184,4 +190,4 @@ std::unique_ptr<SaslClient> make_oauth_client(TokenSource& tokens) {
   return std::make_unique<OAuthClient>(tokens);
 }
 
-}  // namespace twinlog::security
+}  // namespace twinlog::login

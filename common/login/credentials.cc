@@ -1,8 +1,8 @@
-#include "common/security/credentials.h"
+#include "common/login/credentials.h"
 
 #include <list>
 
-namespace twinlog::security {
+namespace twinlog::login {
 
 Credentials& Credentials::of(const ClientSecurity& settings) {
   static std::mutex mutex;
@@ -16,20 +16,20 @@ Credentials& Credentials::of(const ClientSecurity& settings) {
 }
 
 Credentials::Credentials(ClientSecurity settings) : settings_(std::move(settings)) {
-  if (settings_.tls) tls_ = std::make_unique<TlsContext>(*settings_.tls);
+  if (settings_.tls) tls_ = std::make_unique<security::TlsContext>(*settings_.tls);
   if (!settings_.sasl) return;
   const SaslSettings& sasl = *settings_.sasl;
-  if (sasl.mechanism == Mechanism::oauthbearer) tokens_ = std::make_unique<TokenSource>(sasl.oauth);
-  if (sasl.mechanism == Mechanism::gssapi) tickets_ = std::make_unique<Tickets>(sasl.kerberos);
+  if (sasl.mechanism == Mechanism::oauthbearer) tokens_ = std::make_unique<TokenSource>(sasl);
+  if (sasl.mechanism == Mechanism::gssapi) tickets_ = std::make_unique<security::Tickets>(sasl.kerberos);
 }
 
 std::unique_ptr<SaslClient> Credentials::start_login(const std::string& host) const {
   if (!settings_.sasl) return nullptr;
   if (tokens_) return make_oauth_client(*tokens_);
-  if (tickets_) return make_gssapi_client(*tickets_, host);
+  if (tickets_) return security::make_gssapi_client(*tickets_, host);
   const SaslSettings& sasl = *settings_.sasl;
-  if (sasl.mechanism == Mechanism::plain) return make_plain_client(sasl.username, sasl.password);
-  return make_scram_client(sasl.mechanism, sasl.username, sasl.password);
+  if (sasl.mechanism == Mechanism::plain) return security::make_plain_client(sasl.username, sasl.password);
+  return security::make_scram_client(sasl.mechanism, sasl.username, sasl.password);
 }
 
-}  // namespace twinlog::security
+}  // namespace twinlog::login

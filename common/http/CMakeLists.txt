@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_base common_io common_security PRIVATE common_properties)
