@@ -37,6 +37,8 @@ TopicVerdict judge_name(const TopicPolicy& policy, const std::string& topic) {
 // Clients find upstream sites by the names of heartbeat topics, and those names stop them looping.
 RecordEditor editor_by_file(const TopicPolicy& policy, const std::string& topic) {
   if (policy.is_heartbeats(topic)) return {no_transforms, policy.naming.remote_topic(topic)};
+  if (const auto renamed = policy.renames.find(topic); renamed != policy.renames.end())
+    return {policy.transforms, renamed->second};
   return {policy.transforms,
           policy.naming.policy == NamingPolicy::identity ? topic : policy.naming.remote_topic(topic)};
 }
@@ -131,7 +133,7 @@ std::string TopicPolicy::target_topic(const std::string& source_topic) const {
 }
 
 std::optional<std::string> TopicPolicy::old_target_topic(const std::string& source_topic) const {
-  if (!source_topic.ends_with(heartbeats_topic)) return std::nullopt;
+  if (!source_topic.ends_with(heartbeats_topic) || renames.contains(source_topic)) return std::nullopt;
   const RecordEditor old{naming.is_heartbeats(source_topic) ? no_transforms : transforms,
                          naming.remote_topic(source_topic)};
   return old.topic() == editor_by_file(*this, source_topic).topic() ? std::nullopt

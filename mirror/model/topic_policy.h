@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "common/records/record.h"
 #include "mirror/model/name_filter.h"
 #include "mirror/model/naming.h"
@@ -19,6 +20,7 @@ struct TopicPolicy {
   Naming naming;
   NameFilter filter;
   bool copies_heartbeats = true;
+  std::map<std::string, std::string> renames;  // Whole names on the target, in place of the policy's.
   std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
   const TopicOverrides* overrides = nullptr;  // Set once the flow has its state.
   OriginEvidence evidence;
