@@ -133,7 +133,26 @@ Entry parse_entry(std::string_view text, int line) {
   return entry;
 }
 
+std::string escape(std::string_view text, std::string_view special) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '\n') {
+      escaped += "\\n";
+    } else if (static_cast<unsigned char>(letter) < ' ') {
+      escaped += fmt::format("\\u{:04x}", static_cast<int>(letter));
+    } else {
+      if (special.find(letter) != std::string_view::npos) escaped += '\\';
+      escaped += letter;
+    }
+  }
+  return escaped;
+}
+
 }  // namespace
+
+std::string format_entry(std::string_view key, std::string_view value) {
+  return fmt::format("{} ={}{}\n", escape(key, "\\ =:#!"), value.empty() ? "" : " ", escape(value, "\\"));
+}
 
 std::vector<Entry> parse(std::string_view text) {
   std::vector<Entry> entries;

@@ -47,6 +47,9 @@ std::vector<Entry> load(const std::string& path);
 // The bytes of a file or pipe of at most `max_file_size`. Throws Error naming the path.
 std::string read_file(const std::string& path);
 
+// A line, with its line break, that parse() reads as this key and value.
+std::string format_entry(std::string_view key, std::string_view value);
+
 // The value of each key. Of repeated keys the last wins, as in Java.
 std::map<std::string, std::string> to_map(const std::vector<Entry>& entries);
 

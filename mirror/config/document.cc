@@ -6,6 +6,17 @@
 #include "mirror/config/value_check.h"
 
 namespace twinlog::mirror {
+namespace {
+
+// No boolean or number holds a comment's sign, so what follows one cannot be part of it.
+std::string without_comment(const std::string& value, const Type& type) {
+  if (type.kind != Type::Kind::boolean && type.kind != Type::Kind::integer) return value;
+  const std::size_t sign = std::min({value.find('#'), value.find("//"), value.find(" !"), value.find(" ;")});
+  const std::string before{properties::trim(std::string_view{value}.substr(0, sign))};
+  return sign == std::string::npos || find_fault(type, before, false) ? value : before;
+}
+
+}  // namespace
 
 bool is_safe_to_name(const Entry& entry) {
   const std::string& key = entry.key;
@@ -65,8 +76,14 @@ const std::optional<std::string>& Document::value(const Entry& entry, const Type
   const auto [known, is_new] = values_by_line_.try_emplace(entry.line);
   if (!is_new) return known->second;
   try {
-    std::string expanded = providers_.expand(entry.value);
-    if (std::optional<std::string> fault = find_fault(type, expanded, expanded == entry.value)) {
+    const std::string written = without_comment(entry.value, type);
+    if (written != entry.value) {
+      warn(entry, fmt::format("read as {}, but MirrorMaker 2 would take the comment for part of the value; "
+                              "give the comment a line of its own",
+                              written));
+    }
+    std::string expanded = providers_.expand(written);
+    if (std::optional<std::string> fault = find_fault(type, expanded, expanded == written)) {
       fail(entry, std::move(*fault));
     } else {
       known->second = std::move(expanded);

@@ -18,6 +18,29 @@ MirrorFile refused(int line, std::string message) {
   return {.problems = {{Severity::error, line, "", std::move(message)}}};
 }
 
+// What kind of file it is, if it describes MirrorMaker 2 in another form. Such a file is read as properties
+// too.
+std::string_view other_form_of(const Document& document) {
+  const auto has_word = [&](std::string_view word) {
+    return std::ranges::any_of(document.entries(), [&](const Entry& entry) {
+      return (entry.key == "kind" || entry.value.starts_with("kind:")) &&
+             entry.value.find(word) != std::string::npos;
+    });
+  };
+  if (has_word("KafkaMirrorMaker2") || has_word("KafkaConnector")) return "a resource of Strimzi";
+  const auto names_a_site = [](const Entry& entry) {
+    return entry.key.ends_with("bootstrap.servers") &&
+           entry.key.find("cluster.bootstrap") == std::string::npos &&
+           entry.key.find("override.") == std::string::npos && entry.key.find('"') == std::string::npos;
+  };
+  const bool has_sites =
+      document.find("clusters") != nullptr && std::ranges::any_of(document.entries(), names_a_site);
+  if (has_sites || document.entries().empty()) return {};
+  const std::string& first = document.entries().front().key;
+  if (first.starts_with('{') || first == "[" || first.starts_with("[{")) return "JSON, as for Kafka Connect";
+  return document.find("connector.class") == nullptr ? "" : "a connector's file for Kafka Connect";
+}
+
 std::vector<FlowKeys> every_pair(Document& document, const std::vector<std::string>& sites) {
   std::vector<FlowKeys> pairs;
   for (const std::string& source : sites) {
@@ -121,6 +144,11 @@ MirrorFile resolve(Document& document, const std::vector<std::string>& clusters)
 }  // namespace
 
 std::vector<std::string> read_sites(Document& document) {
+  if (const std::string_view form = other_form_of(document); !form.empty()) {
+    document.report({Severity::error, 0, "",
+                     fmt::format("this is {}; `twinlog import FILE` prints it as a mirror file", form)});
+    return {};
+  }
   const Entry* entry = document.find("clusters");
   if (entry == nullptr) {
     document.report(

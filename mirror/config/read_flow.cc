@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "common/properties/values.h"
 #include "mirror/config/read_site.h"
 #include "mirror/config/read_transforms.h"
@@ -64,13 +65,43 @@ NameFilter read_topic_filter(const FlowKeys& keys) {
 }
 
 Naming read_naming(const FlowKeys& keys) {
-  const bool identity = keys.text("replication.policy.class").ends_with("IdentityReplicationPolicy");
+  const bool identity = !keys.text("replication.policy.class").ends_with("DefaultReplicationPolicy");
   return {
       .policy = identity ? NamingPolicy::identity : NamingPolicy::prefixed,
       .source = keys.stated("source.cluster.alias").value_or(keys.source()),
       .target = keys.stated("target.cluster.alias").value_or(keys.target()),
       .separator = keys.text("replication.policy.separator"),
       .separator_in_internal_topics = keys.boolean("replication.policy.internal.topic.separator.enabled")};
+}
+
+bool is_topic_name(std::string_view name) {
+  constexpr std::size_t longest = 249;
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+  return !name.empty() && name.size() <= longest && name != "." && name != ".." &&
+         name.find_first_not_of(letters) == std::string_view::npos;
+}
+
+std::map<std::string, std::string> read_renames(const FlowKeys& keys) {
+  std::map<std::string, std::string> renames;
+  const Entry* entry = keys.entry("topics.rename");
+  const NameFilter filter = entry == nullptr ? NameFilter{} : read_topic_filter(keys);
+  for (const std::string& pair : properties::parse_list(keys.text("topics.rename"))) {
+    const std::size_t colon = std::min(pair.find(':'), pair.size());
+    const std::string from{properties::trim(pair.substr(0, colon))};
+    const std::string to{properties::trim(pair.substr(std::min(colon + 1, pair.size())))};
+    if (!is_topic_name(from) || !is_topic_name(to)) {
+      keys.document().fail(*entry,
+                           "each item must be two topics' names with a colon between them, as in "
+                           "orders:orders-eu, payments:payments-eu");
+    } else if (renames.try_emplace(from, to).first->second != to) {
+      keys.document().fail(*entry,
+                           fmt::format("{} has two new names; a flow makes one copy of a topic", from));
+    } else if (!filter.accepts(from)) {
+      keys.document().warn(*entry,
+                           fmt::format("{} is not copied, so it is not renamed; add it to topics", from));
+    }
+  }
+  return renames;
 }
 
 void read_internal_topics(const FlowKeys& keys, FlowSettings& flow) {
@@ -180,6 +211,7 @@ TopicPolicy read_topic_policy(const FlowKeys& keys) {
   return {.naming = read_naming(keys),
           .filter = read_topic_filter(keys),
           .copies_heartbeats = keys.boolean("heartbeats.replication.enabled"),
+          .renames = read_renames(keys),
           .transforms = read_transforms(keys)};
 }
 

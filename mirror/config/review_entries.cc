@@ -54,6 +54,7 @@ class Reviewer {
   void review_unknown(const Entry& entry) {
     const std::optional<std::string> nearest =
         suggestions_++ < max_suggestions ? nearest_key(entry.key, *topology_) : std::nullopt;
+    if (nearest && would_enable_another_flow(entry, *nearest)) return warn_of_lost_switch(entry);
     // To drop the prefix of C.bootstrap.servers would be a small edit, but not what was meant.
     if (nearest && !(has_stray_prefix(entry.key) && entry.key.ends_with(*nearest))) {
       document_->warn(entry, fmt::format("there is no such key; did you mean {}?", *nearest));
@@ -73,6 +74,22 @@ class Reviewer {
     }
   }
 
+  // A flow that starts by a guess may copy everything to the wrong site.
+  [[nodiscard]] bool would_enable_another_flow(const Entry& entry, const std::string& spelling) const {
+    const KeyPath path = parse_key_path(spelling, *topology_);
+    if (path.name != "enabled" || properties::lower_case(entry.value).starts_with("false")) return false;
+    if (path.level != Level::flow) return true;
+    if (std::ranges::count(topology_->enabled, path.flow.prefix(), &FlowName::prefix) > 0) return false;
+    return !properties::lower_case(entry.key).starts_with(properties::lower_case(path.flow.prefix()));
+  }
+
+  void warn_of_lost_switch(const Entry& entry) {
+    document_->warn(entry,
+                    fmt::format("has no effect; a flow is switched on by SOURCE->TARGET.enabled, with two "
+                                "sites of clusters = {}",
+                                join(topology_->sites)));
+  }
+
   [[nodiscard]] bool has_stray_prefix(const std::string& key) const {
     if (parse_key_path(key, *topology_).level != Level::global) return false;
     return parse_key_path(key.substr(key.find('.') + 1), *topology_).key != nullptr;
@@ -81,6 +98,8 @@ class Reviewer {
   void review_known(const Entry& entry, const KeyPath& path) {
     if (is_idle_group_key(path)) {
       unneeded_.push_back(entry.key);
+    } else if (!has_effect(path) && would_enable_another_flow(entry, working_spelling(path, *topology_))) {
+      warn_of_lost_switch(entry);
     } else if (!has_effect(path) || is_on_the_wrong_site(path)) {
       const bool unneeded = path.key->effect != Effect::applied;
       document_->warn(entry, fmt::format("has no effect here; the spelling that works is {}{}",

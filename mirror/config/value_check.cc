@@ -75,9 +75,17 @@ bool is_choice_of(const Type& type, const std::string& value) {
 Fault class_fault(const Type& type, const std::string& value, const std::string& shown) {
   const std::vector<std::string> classes = properties::parse_list(type.choices);
   const auto is_named = [&](const std::string& name) {
-    return value == name || value == simple_class_name(name);
+    return value == name || (name.starts_with("org.apache.kafka.") && value == simple_class_name(name));
   };
   if (std::ranges::any_of(classes, is_named)) return std::nullopt;
+  if (classes.front().ends_with("ReplicationPolicy")) {
+    return fmt::format(
+        "{} is a Java class that Twinlog has no equivalent for; say what it does with keys. To keep names: "
+        "replication.policy.class = {}. For another prefix: A->B.source.cluster.alias and "
+        "replication.policy.separator. For single topics: A->B.topics.rename = old:new, ... For a rule: a "
+        "RegexRouter in A->B.transforms",
+        shown, classes.at(1));
+  }
   return fmt::format("{} is a Java class that Twinlog has no equivalent for; use {}", shown,
                      join(classes, " or "));
 }

@@ -9,6 +9,7 @@
 
 #include "common/base/error.h"
 #include "common/base/log.h"
+#include "mirror/model/character_classes.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -17,30 +18,41 @@ using Regex = Poco::RegularExpression;
 
 // Bounds the time and the stack that one match may take.
 constexpr std::string_view limits = "(*LIMIT_MATCH=1000000)(*LIMIT_RECURSION=4000)";
+constexpr std::size_t max_written_out = 8 << 20;
 
 bool is_digit(char character) { return character >= '0' && character <= '9'; }
 
 struct Features {
   bool back_reference = false;
   bool nested_class = false;  // Java reads a union or an intersection where PCRE reads plain characters.
+  std::string for_pcre;       // The text, with each \p{...} written out.
 };
 
 Features features_of(std::string_view text) {
   Features features;
   bool in_class = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const std::string_view rest = text.substr(at);
-    if (rest.starts_with("\\Q")) {
-      at = std::min(text.find("\\E", at), text.size()) + 1;
-    } else if (rest.starts_with('\\')) {
-      features.back_reference |= rest.size() > 1 && is_digit(rest[1]);
-      ++at;
+  while (!text.empty()) {
+    std::string_view token = text.substr(0, 1);
+    if (text.starts_with("\\Q")) {
+      token = text.substr(0, std::min(text.find("\\E"), text.size()) + 2);
+    } else if ((text.starts_with("\\p{") || text.starts_with("\\P{")) &&
+               text.find('}') != std::string_view::npos) {
+      const std::string ranges = ranges_of_class(text.substr(3, text.find('}') - 3), text[1] == 'P');
+      features.for_pcre += in_class ? ranges : '[' + ranges + ']';
+      if (features.for_pcre.size() > max_written_out) throw Error("it has too many character classes");
+      text.remove_prefix(text.find('}') + 1);
+      continue;
+    } else if (token == "\\") {
+      token = text.substr(0, 2);
+      features.back_reference |= is_digit(token.back());
     } else if (in_class) {
-      features.nested_class |= rest.starts_with('[') || rest.starts_with("&&");
-      in_class = !rest.starts_with(']');
+      features.nested_class |= token == "[" || text.starts_with("&&");
+      in_class = token != "]";
     } else {
-      in_class = rest.starts_with('[');
+      in_class = token == "[";
     }
+    features.for_pcre += token;
+    text.remove_prefix(token.size());
   }
   return features;
 }
@@ -90,22 +102,29 @@ std::size_t count_groups(const std::string& text) {
 
 struct Pattern::Compiled {
   Compiled(const std::string& text, int whole_options)
-      : anywhere(fmt::format("{}{}", limits, text), Regex::RE_UTF8),
+      : pcre_text(text),
+        anywhere(fmt::format("{}{}", limits, text), Regex::RE_UTF8),
         whole(fmt::format(R"({}\A(?:{}\E)\z)", limits, text), whole_options) {}
 
+  std::string pcre_text;
   Regex anywhere;
   Regex whole;
 };
 
 Pattern::Pattern(std::string text) : text_(std::move(text)) {
-  const Features features = features_of(text_);
+  Features features;
+  try {
+    features = features_of(text_);
+  } catch (const Error& error) {
+    throw Error("'{}' is not a regular expression: {}", text_, error.what());
+  }
   if (features.nested_class) {
     throw Error("'{}' has a character class inside another; list the characters in one class", text_);
   }
   // Poco has room for few groups, so a whole match captures none unless it must.
   const int options = Regex::RE_UTF8 | (features.back_reference ? 0 : Regex::RE_NO_AUTO_CAPTURE);
   try {
-    compiled_ = std::make_shared<const Compiled>(text_, options);
+    compiled_ = std::make_shared<const Compiled>(features.for_pcre, options);
   } catch (const Poco::RegularExpressionException& error) {
     const std::string& reason = error.message();
     throw Error("'{}' is not a regular expression: {}", text_, reason.substr(0, reason.find(" (at offset")));
@@ -129,7 +148,7 @@ bool Pattern::matches(const std::string& name) const {
 std::string Pattern::replace_first(const std::string& name, const std::string& replacement) const {
   Regex::MatchVec found;
   if (compiled_->anywhere.match(name, 0, found) == 0) return name;
-  std::vector<std::string> groups(count_groups(text_));
+  std::vector<std::string> groups(count_groups(compiled_->pcre_text));
   for (std::size_t group = 0; group < found.size(); ++group) {
     if (found[group].length > 0) groups[group] = name.substr(found[group].offset, found[group].length);
   }
@@ -138,7 +157,7 @@ std::string Pattern::replace_first(const std::string& name, const std::string& r
 
 void Pattern::check_replacement(const std::string& replacement) const {
   try {
-    expand(replacement, std::vector<std::string>(count_groups(text_)));
+    expand(replacement, std::vector<std::string>(count_groups(compiled_->pcre_text)));
   } catch (const Poco::RegularExpressionException&) {
     throw Error("the regex has too many groups; write (?:...) for those that the replacement does not use");
   }

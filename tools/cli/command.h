@@ -46,6 +46,7 @@ Command failback_command();
 Command drill_command();
 Command broker_command();
 Command check_command();
+Command import_command();
 Command passwd_command();
 Command mirror_maker_command();
 Command topics_command();

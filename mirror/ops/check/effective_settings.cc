@@ -61,6 +61,9 @@ void add_topics(Settings& settings, const FlowSettings& flow) {
                                                : "DefaultReplicationPolicy");
   settings.add("source.cluster.alias", naming.source);
   settings.add("replication.policy.separator", naming.separator);
+  std::vector<std::string> renames;
+  for (const auto& [from, to] : flow.topics.renames) renames.push_back(fmt::format("{}:{}", from, to));
+  if (!renames.empty()) settings.add("topics.rename", join(renames));
   std::vector<std::string> transforms;
   transforms.reserve(flow.topics.transforms.size());
   for (const Transform& transform : flow.topics.transforms) transforms.emplace_back(name_of(transform));

@@ -17,17 +17,6 @@ bool shapes_a_flow(const Key& key) {
   return key.scope != Scope::file || key.name == "clusters";
 }
 
-std::string as_property(std::string_view text) {
-  constexpr std::string_view special = "\\ =:#!";
-  std::string escaped;
-  for (const char letter : text) {
-    const bool is_special =
-        special.find(letter) != std::string_view::npos || static_cast<unsigned char>(letter) < ' ';
-    escaped += is_special ? fmt::format("\\u{:04x}", static_cast<int>(letter)) : std::string{letter};
-  }
-  return escaped;
-}
-
 }  // namespace
 
 SandboxFile make_sandbox_file(const FlowLoader& real, const std::map<std::string, Address>& sites) {
@@ -36,13 +25,13 @@ SandboxFile make_sandbox_file(const FlowLoader& real, const std::map<std::string
     const Key* key = parse_key_path(entry.key, real.topology()).key;
     if (key == nullptr || !shapes_a_flow(*key)) continue;
     if (entry.value.find("${") == std::string::npos) {
-      file.text += fmt::format("{} = {}\n", as_property(entry.key), as_property(entry.value));
+      file.text += properties::format_entry(entry.key, entry.value);
     } else {
       file.left_out.push_back(entry.key);
     }
   }
   for (const auto& [site, address] : sites)
-    file.text += fmt::format("{}.bootstrap.servers = {}\n", as_property(site), to_string(address));
+    file.text += properties::format_entry(site + ".bootstrap.servers", to_string(address));
   return file;
 }
 

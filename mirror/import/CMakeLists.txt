@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_base PRIVATE common_properties mirror_config PkgConfig::yaml)

@@ -1,0 +1,114 @@
+#include "mirror/import/yaml_nodes.h"
+
+#include <yaml-cpp/eventhandler.h>
+
+#include <sstream>
+
+#include "common/base/error.h"
+#include "common/properties/values.h"
+
+namespace twinlog::mirror {
+namespace {
+
+constexpr std::size_t max_documents = 2'000;
+constexpr std::size_t max_aliases = 100;
+
+// yaml-cpp finds empty documents without end after a stray comma, and each alias may stand for a whole tree.
+class SizeCheck final : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (++documents_ > max_documents)
+      throw YAML::Exception(mark, fmt::format("stray text, or more than {} documents", max_documents));
+  }
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t /*anchor*/) override {
+    if (++aliases_ > max_aliases)
+      throw YAML::Exception(mark, fmt::format("more than {} aliases", max_aliases));
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& /*mark*/, YAML::anchor_t /*anchor*/) override {}
+  void OnScalar(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                const std::string& /*value*/) override {}
+  void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                       YAML::EmitterStyle::value /*style*/) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t /*anchor*/,
+                  YAML::EmitterStyle::value /*style*/) override {}
+  void OnMapEnd() override {}
+
+ private:
+  std::size_t documents_ = 0;
+  std::size_t aliases_ = 0;
+};
+
+// Members that are there already win, as they do over those of a merge key.
+void add_members(const YAML::Node& node, std::map<std::string, YAML::Node>& members, int merges_left) {
+  if (!node.IsMap()) return;
+  std::map<std::string, YAML::Node> own;
+  for (const auto& member : node) {
+    const std::string key{properties::trim(member.first.Scalar())};
+    own.erase(key);
+    if (!member.second.IsNull()) own.emplace(key, member.second);
+  }
+  const auto merged = own.extract("<<");
+  members.merge(own);
+  if (merged.empty() || merges_left == 0) return;
+  add_members(merged.mapped(), members, merges_left - 1);
+  if (!merged.mapped().IsSequence()) return;
+  for (const YAML::Node& item : merged.mapped()) add_members(item, members, merges_left - 1);
+}
+
+}  // namespace
+
+std::vector<YAML::Node> load_documents(const std::string& text) {
+  try {
+    std::istringstream stream{text};
+    YAML::Parser parser{stream};
+    SizeCheck check;
+    while (parser.HandleNextDocument(check)) {
+    }
+    return YAML::LoadAll(text);
+  } catch (const YAML::Exception& fault) {
+    throw Error("line {} is neither JSON nor YAML: {}", fault.mark.line + 1, fault.msg);
+  }
+}
+
+Mapping::Mapping(const YAML::Node& node) {
+  constexpr int deepest_merge = 4;
+  add_members(node, members_, deepest_merge);
+}
+
+YAML::Node Mapping::node(const std::string& key) {
+  asked_.insert(key);
+  const auto found = members_.find(key);
+  return found == members_.end() ? YAML::Node{} : found->second;
+}
+
+std::string Mapping::text(const std::string& key) {
+  const YAML::Node value = node(key);
+  if (!value.IsSequence()) return std::string{properties::trim(value.Scalar())};
+  std::string joined;
+  for (const YAML::Node& item : value) joined += (joined.empty() ? "" : ", ") + item.Scalar();
+  return joined;
+}
+
+std::vector<Mapping> Mapping::list(const std::string& key) {
+  std::vector<Mapping> items;
+  const YAML::Node value = node(key);
+  if (!value.IsSequence()) return items;
+  for (const YAML::Node& item : value) items.emplace_back(item);
+  return items;
+}
+
+ConnectKeys Mapping::all_texts() {
+  ConnectKeys keys;
+  for (const auto& [key, value] : members_) keys[key] = text(key);
+  return keys;
+}
+
+void Mapping::name_the_rest(const std::string& path, std::vector<std::string>& notes) const {
+  for (const auto& [key, value] : members_) {
+    if (!asked_.contains(key)) notes.push_back(fmt::format("{}.{} is not carried over", path, key));
+  }
+}
+
+}  // namespace twinlog::mirror
