@@ -100,6 +100,10 @@ void SocketFolder::listen(const std::string& name, Serve serve) const {
   }
 }
 
+std::unique_ptr<Stream> adopt_socket(int descriptor) {
+  return stream_over(Local::socket{Loop::current().context(), Local{}, descriptor});
+}
+
 Task<> splice(Stream& one, Stream& other, Duration longest_silence) {
   Traffic traffic;
   std::vector<Task<>> parts;

@@ -31,6 +31,9 @@ class SocketFolder {
   int descriptor_;
 };
 
+// Takes over a connected Unix socket, on the current loop.
+std::unique_ptr<Stream> adopt_socket(int descriptor);
+
 // Passes bytes both ways until either stream ends or none has passed for `longest_silence`, and then closes
 // both.
 Task<> splice(Stream& one, Stream& other, Duration longest_silence);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/login/msk.h"
 #include "common/login/oauth.h"
 #include "common/security/kerberos.h"
 #include "common/security/tls.h"
@@ -19,6 +20,9 @@ class Credentials {
   [[nodiscard]] TokenSource* tokens() const { return tokens_.get(); }
   [[nodiscard]] security::Tickets* tickets() const { return tickets_.get(); }
 
+  // The options that this login does not obey.
+  [[nodiscard]] const std::vector<Problem>& warnings() const { return warnings_; }
+
   // A login to the broker at `host`. Null without SASL.
   [[nodiscard]] std::unique_ptr<SaslClient> start_login(const std::string& host) const;
 
@@ -26,7 +30,9 @@ class Credentials {
   ClientSecurity settings_;
   std::unique_ptr<security::TlsContext> tls_;
   std::unique_ptr<TokenSource> tokens_;
+  std::unique_ptr<MskIdentity> msk_;
   std::unique_ptr<security::Tickets> tickets_;
+  std::vector<Problem> warnings_;
 };
 
 }  // namespace twinlog::login

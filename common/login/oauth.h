@@ -1,58 +1,31 @@
 #pragma once
 
-#include <mutex>
-
-#include "common/base/clock.h"
-#include "common/http/client.h"
-#include "common/login/names.h"
+#include "common/login/options.h"
+#include "common/login/token.h"
 
 namespace twinlog::login {
 
-struct OAuthSettings {
-  std::string endpoint;  // http, https, or a file that holds the token.
-  std::string client_id;
-  std::string client_secret;
-  std::string scope;
-  bool encodes_credentials =
-      false;  // URL-encodes the id and secret, as RFC 6749 asks and few servers expect.
-  std::map<std::string, std::string> extensions;
-  TlsSettings tls;  // Towards the endpoint.
-
-  friend bool operator==(const OAuthSettings&, const OAuthSettings&) = default;
-};
-
-struct Token {
-  std::string value;
-  Timestamp expires_at;
-};
-
-// Reads a token endpoint's answer. The token's own `exp` claim counts before `expires_in`. Throws LoginError.
-Token parse_token_answer(const std::string& json, Timestamp now);
-
-// Gets tokens by OAuth's client credentials grant, or from a file. Thread-safe.
+// The tokens of one OAUTHBEARER login, by the method that its settings name. Thread-safe.
 class TokenSource {
  public:
-  // Throws SettingError if the stores for an https endpoint cannot be opened.
-  explicit TokenSource(const SaslSettings& sasl);
+  // Contacts nobody. Throws SettingError.
+  explicit TokenSource(LoginOptions& options);
 
-  // Blocks for a new token once half of the last one's life has passed. While the endpoint fails, the last
-  // one serves until it expires. Throws LoginError.
-  Token token();
-  [[nodiscard]] const OAuthSettings& settings() const { return settings_; }
+  // May block. Throws LoginError.
+  Token token() { return tokens_.get(); }
+  [[nodiscard]] const Properties& extensions() const { return extensions_; }
 
  private:
-  [[nodiscard]] Token fetch() const;
-  void renew();
+  TokenSource(LoginOptions& options, const TokenMethod& method);
 
-  OAuthSettings settings_;
-  std::unique_ptr<http::Client> http_;
-  std::mutex mutex_;
-  Token token_;  // This and the rest are guarded by `mutex_`.
-  Timestamp renew_at_;
-  std::string failure_;
+  Renewing<Token> tokens_;
+  Properties extensions_;
 };
 
 // OAUTHBEARER (RFC 7628). `tokens` must outlive it.
 std::unique_ptr<SaslClient> make_oauth_client(TokenSource& tokens);
+
+// "aws", "azure" or "google" if the class is a handler of that cloud's, and otherwise empty.
+std::string_view cloud_of_handler(std::string_view java_class);
 
 }  // namespace twinlog::login

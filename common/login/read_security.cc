@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <cstring>
 
 #include "common/login/credentials.h"
+#include "common/login/environment.h"
 #include "common/login/read_security.h"
 #include "common/properties/credential_path.h"
 #include "common/properties/properties.h"
@@ -19,22 +18,10 @@ namespace {
 
 using security::value_of;
 
-constexpr const char* jaas_key = "sasl.jaas.config";
-
-// The file that a JVM started by Kafka's scripts would fall back on.
-std::string jaas_file() {
-  constexpr std::string_view option = "-Djava.security.auth.login.config=";
-  const char* variable = std::getenv("KAFKA_OPTS");  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
-  const std::string options = variable != nullptr ? variable : "";
-  const std::size_t at = options.rfind(option);
-  if (at == std::string::npos) return {};
-  const std::size_t begin = at + option.size();
-  return properties::credential_path(options.substr(begin, options.find(' ', begin) - begin));
-}
-
 security::LoginModule read_module(const Properties& keys) {
   std::string text = value_of(keys, {jaas_key});
-  const std::string file = text.empty() ? jaas_file() : "";
+  const std::string file =
+      text.empty() ? properties::credential_path(java_property("java.security.auth.login.config")) : "";
   if (text.empty() && file.empty())
     throw Error("a SASL protocol needs this key, with a login module and its options");
   const std::vector<security::LoginModule> modules =
@@ -50,7 +37,7 @@ void require_module(const security::LoginModule& module, Mechanism mechanism,
     return module.name.ends_with(fmt::format(".{}LoginModule", name));
   };
   if (std::ranges::any_of(classes, is_module)) return;
-  if (std::ranges::any_of(std::array{"Plain", "Scram", "OAuthBearer", "Krb5"}, is_module)) {
+  if (std::ranges::any_of(std::array{"Plain", "Scram", "OAuthBearer", "Krb5", "IAM"}, is_module)) {
     throw Error("{} does not go with sasl.mechanism={}; change one of them", module.name, name(mechanism));
   }
   throw Error("Twinlog has no equivalent of the Java class {}; {} logs in with {}LoginModule", module.name,
@@ -95,16 +82,23 @@ void check_classes(const Properties& keys, std::vector<Problem>& problems) {
                                 ".ClientCredentialsJwtRetriever",
                                 ".DefaultJwtRetriever",
                                 ".FileJwtRetriever",
+                                ".JwtBearerJwtRetriever",
+                                ".IAMClientCallbackHandler",
+                                ".OAuthBearerSaslClientCallbackHandler",
                                 ".SaslClientCallbackHandler"};
   for (const char* key : {"sasl.login.class", "sasl.login.callback.handler.class",
                           "sasl.client.callback.handler.class", "sasl.oauthbearer.jwt.retriever.class"}) {
     const std::string named = value_of(keys, {key});
-    if (named.empty() ||
+    // The key for a cloud stands in for a handler of the user's own.
+    const bool is_replaced = std::string_view{key}.ends_with("handler.class") &&
+                             !value_of(keys, {"sasl.oauthbearer.cloud"}).empty();
+    if (named.empty() || is_replaced || !cloud_of_handler(named).empty() ||
         std::ranges::any_of(built_in, [&](const char* name) { return named.ends_with(name); }))
       continue;
     problems.push_back(
-        {key, fmt::format("Twinlog has no equivalent of the Java class {}; log in with a password, OAuth "
-                          "client credentials, Kerberos or a client certificate",
+        {key, fmt::format("Twinlog has no equivalent of the Java class {}; if it gets a cloud's tokens, set "
+                          "sasl.oauthbearer.cloud to aws, azure or google, and otherwise log in with a "
+                          "password, OAuth, Kerberos or a client certificate",
                           named)});
   }
 }
@@ -114,10 +108,10 @@ SaslSettings read_sasl_settings(const Properties& properties, std::vector<Proble
   const std::string stated = value_of(properties, {"sasl.mechanism"});
   const std::optional<Mechanism> mechanism =
       stated.empty() ? Mechanism::gssapi : security::parse_mechanism(stated);
-  if (!mechanism || mechanism == Mechanism::aws_msk_iam) {
+  if (!mechanism) {
     problems.push_back(
         {"sasl.mechanism", fmt::format("Twinlog has no equivalent of {}; use PLAIN, SCRAM-SHA-256, "
-                                       "SCRAM-SHA-512, OAUTHBEARER or GSSAPI",
+                                       "SCRAM-SHA-512, OAUTHBEARER, AWS_MSK_IAM or GSSAPI",
                                        stated)});
     return {};
   }
@@ -127,10 +121,12 @@ SaslSettings read_sasl_settings(const Properties& properties, std::vector<Proble
     if (mechanism == Mechanism::gssapi) {
       require_module(module, *mechanism, {"Krb5"});
       sasl.kerberos = read_kerberos(properties, module, problems);
-    } else if (mechanism == Mechanism::oauthbearer) {
-      require_module(module, *mechanism, {"OAuthBearer"});
+    } else if (mechanism == Mechanism::oauthbearer || mechanism == Mechanism::aws_msk_iam) {
+      require_module(module, *mechanism, {mechanism == Mechanism::oauthbearer ? "OAuthBearer" : "IAM"});
       sasl.keys = properties;
-      std::erase_if(sasl.keys, [](const auto& entry) { return !entry.first.starts_with("sasl."); });
+      std::erase_if(sasl.keys, [](const auto& entry) {
+        return !entry.first.starts_with("sasl.") && entry.first != "bootstrap.servers";
+      });
       sasl.options = module.options;
     } else {
       // Java takes the password from either module.
@@ -161,7 +157,7 @@ ClientSecurity read_client_security(const Properties& properties, std::vector<Pr
   }
   if (problems.size() > earlier_problems) return security;
   try {
-    Credentials::of(security);
+    std::ranges::copy(Credentials::of(security).warnings(), std::back_inserter(problems));
   } catch (const SettingError& error) {
     problems.push_back({error.key(), error.what()});
   }

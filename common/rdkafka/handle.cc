@@ -41,8 +41,7 @@ void Release::operator()(rd_kafka_queue_t* queue) const {
   rd_kafka_queue_destroy(queue);
 }
 
-Handle::Handle(const client::SiteSettings& site)
-    : site_(site), login_(std::make_unique<Login>(site.security)) {}
+Handle::Handle(const client::SiteSettings& site) : site_(site), login_(std::make_unique<Login>(site)) {}
 Handle::~Handle() = default;
 
 void Handle::open(Role role, Config config, const std::function<void(rd_kafka_conf_t*)>& prepare) {
@@ -61,6 +60,12 @@ void Handle::open(Role role, Config config, const std::function<void(rd_kafka_co
   rd_kafka_conf_set_socket_cb(conf.get(), [](int domain, int type, int protocol, void* self) {
     return static_cast<Handle*>(self)->login_->open_socket(domain, type, protocol);
   });
+  if (login_->relay() != nullptr) {
+    rd_kafka_conf_set_connect_cb(
+        conf.get(), [](int socket, const sockaddr*, int, const char* broker, void* self) {
+          return static_cast<Handle*>(self)->login_->relay()->connect(socket, broker);
+        });
+  }
   if (login_->uses_tokens()) {
     rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
     rd_kafka_conf_set_oauthbearer_token_refresh_cb(
@@ -134,10 +139,14 @@ void Handle::note_error(int code, std::string reason) {
   // Brokers close working connections when they are idle or their session ends.
   if (!names_a_cause || mentions(" in state UP")) return;
   reason.erase(std::min(reason.find(" (after "), reason.size()));
-  trouble_ = fmt::format("site {}: {}{}", alias(), reason, login_->cure_for(reason));
+  trouble_ = fmt::format("site {}: {}{}", alias(), reason, Login::cure_for(reason));
+  // All that librdkafka sees of a relay's failure is a closed connection.
+  const Relay::Failure relayed =
+      login_->relay() == nullptr ? Relay::Failure{} : login_->relay()->last_failure();
+  if (!relayed.text.empty()) trouble_ = relayed.text;
   // In TLS 1.3 a certificate is refused after the handshake, which librdkafka counts as a transport error.
-  if (code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION || mentions(" alert ") ||
-      mentions("require SASL")) {
+  if (relayed.is_refusal || code == RD_KAFKA_RESP_ERR__SSL || code == RD_KAFKA_RESP_ERR__AUTHENTICATION ||
+      mentions(" alert ") || mentions("require SASL")) {
     refusal_logged_ = true;
     log::trouble("librdkafka " + alias(), trouble_, std::to_string(code));
   }

@@ -8,19 +8,25 @@
 #include <array>
 
 #include "common/base/log.h"
+#include "common/security/scram.h"
 
 namespace twinlog::rdkafka {
 
 using security::Mechanism;
 
-Login::Login(const security::ClientSecurity& settings)
-    : settings_(settings), credentials_(&login::Credentials::of(settings)) {}
+Login::Login(const client::SiteSettings& site)
+    : settings_(site.security), credentials_(&login::Credentials::of(settings_)) {
+  const auto& sasl = settings_.sasl;
+  if (sasl && (sasl->mechanism == Mechanism::aws_msk_iam || security::scram_number(sasl->mechanism)))
+    relay_ = std::make_unique<Relay>(site);
+}
 
 Login::~Login() {
   for (const int file : files_) ::close(file);
 }
 
 void Login::add_to(Config& config) {
+  if (relay_) return;
   config["security.protocol"] =
       fmt::format("{}{}", settings_.sasl ? "sasl_" : "", settings_.tls ? "ssl" : "plaintext");
   if (settings_.tls) add_tls(config);
@@ -62,27 +68,20 @@ void Login::add_sasl(Config& config) const {
   }
 }
 
-bool Login::outdated() const { return settings_.tls && credentials_->tls()->generation() != generation_; }
+bool Login::outdated() const {
+  return !relay_ && settings_.tls && credentials_->tls()->generation() != generation_;
+}
 
-std::string Login::cure_for(std::string_view reason) const {
-  constexpr int first_with_exact_nonce = 0x02060100;
-  const auto mentions = [&](std::string_view words) { return reason.find(words) != std::string_view::npos; };
-  if (mentions("invalid credentials") && mentions("SCRAM") && rd_kafka_version() < first_with_exact_nonce) {
-    return fmt::format(
-        "; if the password is right, the cause is librdkafka {}, which cannot log in to Kafka 4 with SCRAM: "
-        "use another mechanism, or librdkafka 2.6.1 or later",
-        rd_kafka_version_str());
-  }
-  if (mentions("No worthy mechs"))
-    return "; install Cyrus SASL's GSSAPI module (libsasl2-modules-gssapi-mit)";
-  return {};
+std::string Login::cure_for(std::string_view reason) {
+  if (reason.find("No worthy mechs") == std::string_view::npos) return {};
+  return "; install Cyrus SASL's GSSAPI module (libsasl2-modules-gssapi-mit)";
 }
 
 void Login::refresh_token(rd_kafka_t* client) const {
   try {
     const login::Token token = credentials_->tokens()->token();
     std::vector<const char*> extensions;
-    for (const auto& [name, value] : credentials_->tokens()->settings().extensions) {
+    for (const auto& [name, value] : credentials_->tokens()->extensions()) {
       extensions.insert(extensions.end(), {name.c_str(), value.c_str()});
     }
     std::array<char, 512> reason{};

@@ -4,6 +4,7 @@
 
 #include "common/login/credentials.h"
 #include "common/rdkafka/handle.h"
+#include "common/rdkafka/relay.h"
 
 namespace twinlog::rdkafka {
 
@@ -11,16 +12,18 @@ namespace twinlog::rdkafka {
 class Login {
  public:
   // Throws Error if a store cannot be opened.
-  explicit Login(const security::ClientSecurity& settings);
+  explicit Login(const client::SiteSettings& site);
   ~Login();
   Login(const Login&) = delete;
   Login& operator=(const Login&) = delete;
 
   void add_to(Config& config);
   [[nodiscard]] bool uses_tokens() const { return credentials_->tokens() != nullptr; }
+  // Null if librdkafka connects by itself.
+  [[nodiscard]] Relay* relay() const { return relay_.get(); }
   [[nodiscard]] bool outdated() const;
   // What to append to librdkafka's account of a failure. May be empty.
-  [[nodiscard]] std::string cure_for(std::string_view reason) const;
+  static std::string cure_for(std::string_view reason);
 
   // These two are for librdkafka's threads, and may block.
   void refresh_token(rd_kafka_s* client) const;
@@ -35,6 +38,7 @@ class Login {
   const login::Credentials* credentials_;
   std::uint64_t generation_ = 0;
   std::vector<int> files_;
+  std::unique_ptr<Relay> relay_;
 };
 
 }  // namespace twinlog::rdkafka

@@ -77,11 +77,30 @@ need_other_clients() {
   echo "$clients"
 }
 
+# Fetches the vendors' logins of tests/interop/logins and compiles its classes, and prints their class path.
+need_login_jars() {
+  local sources=$root/tests/interop/logins jars classes
+  jars=$cache/logins-$(sha256sum <"$sources/pom.xml" | cut -c1-12)
+  classes=$jars/classes-$(cat "$sources"/*.java | sha256sum | cut -c1-12)
+  need_packages "${kafka_packages[@]}"
+  mkdir -p "$classes"
+  (
+    flock 9
+    [ ! -e "$classes/complete" ] || exit 0
+    mvn --batch-mode --quiet --file "$sources/pom.xml" dependency:copy-dependencies \
+      "-DoutputDirectory=$jars" -DexcludeGroupIds=org.apache.kafka,org.slf4j
+    javac -proc:none -cp "$("$root/tools/kafka" classpath)" -d "$classes" "$sources"/*.java
+    touch "$classes/complete"
+  ) 9>"$jars.lock" >&2
+  echo "$classes:$jars/*"
+}
+
 # Fetches ahead of the tests, so that a slow download does not count against a time limit.
 fetch_for_tests() {
   need_python
   need_other_clients >/dev/null
   "$root/tools/kafka" fetch
+  need_login_jars >/dev/null
 }
 
 # Configures build/ with the given CMake options, on top of those that it already has.

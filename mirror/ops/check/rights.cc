@@ -35,6 +35,8 @@ std::string principal_of(const security::ClientSecurity& security) {
   }
   const security::SaslSettings& sasl = *security.sasl;
   if (sasl.mechanism == security::Mechanism::oauthbearer) return "User:<the token's subject>";
+  if (sasl.mechanism == security::Mechanism::aws_msk_iam)
+    return "User:<the IAM role, whose policy stands for ACLs>";
   if (sasl.mechanism != security::Mechanism::gssapi) return "User:" + sasl.username;
   const std::string& principal = sasl.kerberos.principal;
   return principal.empty() ? "User:<the ticket's principal>"

@@ -16,7 +16,7 @@ def keys(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def brokers(keys, tmp_path_factory):
-    """The current release, and the last that librdkafka 2.0.2 can log in to with SCRAM."""
+    """The current release, and the last of Kafka 3."""
     pair = [
         SecuredKafka(tmp_path_factory.mktemp("kafka"), version, keys.certificates, keys.kdc)
         for version in (CURRENT_KAFKA, "3.9.1")

@@ -79,20 +79,14 @@ def test_librdkafka_copies_with(way, keys, brokers, name, stack, tmp_path):
     for broker in brokers:
         broker.create_topic(name)
     brokers[0].append(name, [Record(b"key", b"value")])
-    ends = (
-        ({}, keys.on("LOGIN") | keys.password("SCRAM-SHA-256")) if way == "scram" else [WAYS[way](keys)] * 2
+    scram = (
+        keys.on("TLSLOGIN") | keys.password("SCRAM-SHA-512"),
+        keys.on("LOGIN") | keys.password("SCRAM-SHA-256"),
     )
+    ends = scram if way == "scram" else [WAYS[way](keys)] * 2
     maker = start_mirror_maker_1(stack, tmp_path, keys, brokers, name, *ends)
     maker.wait_until(lambda: brokers[1].end_offset(name) == 1, "the copy")
     assert not maker.log_lines("secret-of")
-
-
-def test_librdkafka_explains_why_scram_fails_on_kafka_4(keys, brokers, name, stack, tmp_path):
-    if tuple(map(int, run("pkgconf", "--modversion", "rdkafka").stdout.split("."))) >= (2, 6, 1):
-        pytest.skip("this librdkafka can log in")
-    scram = keys.on("LOGIN") | keys.password("SCRAM-SHA-256")
-    maker = start_mirror_maker_1(stack, tmp_path, keys, brokers, name, scram, {})
-    maker.wait_for_log(brokers[0].addresses["LOGIN"], "librdkafka 2.6.1 or later")
 
 
 def test_a_login_may_come_from_a_jaas_file_and_a_ticket_cache(keys, secured_flow, tmp_path):
@@ -219,6 +213,7 @@ def test_a_failure_is_one_line_with_site_address_and_cause(cause, keys, secured_
         ("must be in the trust store", "certificate verify failed"),
         ("check the key store", " alert "),
         ("Invalid username or password", "Invalid username or password"),
+        ("invalid credentials", "invalid credentials"),
     ],
 )
 def test_librdkafka_refuses_what_the_wire_client_refuses(fault, cause, keys, brokers, name, stack, tmp_path):

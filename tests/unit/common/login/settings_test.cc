@@ -13,6 +13,8 @@ const std::string modules = "org.apache.kafka.common.security.";
 const std::string plain_login =
     modules + R"(plain.PlainLoginModule required username="u" password="sesame";)";
 
+const std::string iam_module = "software.amazon.msk.auth.iam.IAMLoginModule required ";
+
 Properties sasl(const std::string& mechanism, const std::string& jaas) {
   return {{"security.protocol", "SASL_PLAINTEXT"}, {"sasl.mechanism", mechanism}, {"sasl.jaas.config", jaas}};
 }
@@ -37,16 +39,32 @@ TEST(SecuritySettings, HostNamesAreCheckedUnlessTheAlgorithmIsEmpty) {
   EXPECT_FALSE(read(ssl("ssl.endpoint.identification.algorithm", "")).tls->checks_host_name);
 }
 
-TEST(SecuritySettings, KafkasAndStrimzisOAuthOptionsMeanTheSame) {
-  const std::string module = modules + "oauthbearer.OAuthBearerLoginModule required ";
-  Properties kafka = sasl("OAUTHBEARER", module + "clientId=i clientSecret=s scope=k;");
-  kafka["sasl.oauthbearer.token.endpoint.url"] = "http://127.0.0.1/t";
-  const Properties strimzi =
-      sasl("OAUTHBEARER", module + R"(oauth.client.id=i oauth.client.secret=s oauth.scope=k
-                                                             oauth.token.endpoint.uri="http://127.0.0.1/t";)");
-  const OAuthSettings& settings = Credentials::of(read(kafka)).tokens()->settings();
-  EXPECT_EQ(settings.client_secret, "s");
-  EXPECT_EQ(settings, Credentials::of(read(strimzi)).tokens()->settings());
+TEST(SecuritySettings, AnOptionThatIsNotObeyedIsNamed) {
+  Properties oauth =
+      sasl("OAUTHBEARER",
+           modules + "oauthbearer.OAuthBearerLoginModule required oauth.access.token=sesame oauth.scope=k;");
+  oauth["sasl.oauthbearer.assertion.claim.iss"] = "me";
+  const auto is_warning = [](const std::string& key, const std::string& words) {
+    return testing::FieldsAre(key, HasSubstr(words), true);
+  };
+  std::vector<Problem> problems;
+  read_client_security(oauth, problems);
+  read_client_security(sasl("AWS_MSK_IAM", iam_module + "awsStsRegion=us-east-1;"), problems);
+  EXPECT_THAT(problems, testing::ElementsAre(is_warning("sasl.jaas.config", "oauth.scope"),
+                                             is_warning("sasl.oauthbearer.assertion.claim.iss", "no effect"),
+                                             is_warning("sasl.jaas.config", "awsStsRegion")));
+}
+
+TEST(SecuritySettings, TheKeyForACloudReplacesAHandlerOfOnesOwn) {
+  Properties keys = sasl("OAUTHBEARER", modules + "oauthbearer.OAuthBearerLoginModule required;");
+  keys.insert(
+      {{"sasl.login.callback.handler.class", "com.example.Handler"}, {"bootstrap.servers", "hub.test:9093"}});
+  std::vector<Problem> problems;
+  read_client_security(keys, problems);
+  EXPECT_THAT(problems,
+              testing::ElementsAre(testing::Field(&Problem::message, HasSubstr("sasl.oauthbearer.cloud"))));
+  keys["sasl.oauthbearer.cloud"] = "azure";
+  read(keys);
 }
 
 TEST(SecuritySettings, EachProblemNamesItsKeyAndNoSecret) {
@@ -57,7 +75,12 @@ TEST(SecuritySettings, EachProblemNamesItsKeyAndNoSecret) {
   };
   for (const Case& wrong : std::vector<Case>{
            {{{"security.protocol", "TLS"}}, "security.protocol", "SASL_SSL"},
-           {sasl("AWS_MSK_IAM", ""), "sasl.mechanism", "AWS_MSK_IAM"},
+           {sasl("NTLM", ""), "sasl.mechanism", "NTLM"},
+           {sasl("AWS_MSK_IAM", plain_login), "sasl.jaas.config", "does not go with"},
+           {sasl("AWS_MSK_IAM", iam_module + "awsMskRegionProvider=a.B;"), "sasl.jaas.config", "AWS_REGION"},
+           {sasl("AWS_MSK_IAM", iam_module + "awsRoleArn=r awsRoleSecretAccessKey=sesame;"),
+            "sasl.jaas.config", "awsRoleAccessKeyId"},
+           {sasl("AWS_MSK_IAM", iam_module + "awsMaxRetries=sesame;"), "sasl.jaas.config", "awsMaxRetries"},
            {sasl("PLAIN", "com.example.VaultModule required;"), "sasl.jaas.config",
             "com.example.VaultModule"},
            {sasl("", plain_login), "sasl.jaas.config", "sasl.mechanism=GSSAPI"},
@@ -87,12 +110,14 @@ TEST(OAuth, ATokensOwnExpiryCountsBeforeTheEndpoints) {
   const Timestamp now{Duration{1'000'000}};
   // The middle part is {"exp":2000}.
   EXPECT_EQ(
-      parse_token_answer(R"({"access_token":"e30.eyJleHAiOjIwMDB9.c2ln","expires_in":5})", now).expires_at,
+      parse_token_response(R"({"access_token":"e30.eyJleHAiOjIwMDB9.c2ln","expires_in":5})", now).expires_at,
       Timestamp{Duration{2'000'000}});
-  EXPECT_EQ(parse_token_answer(R"({"access_token":"opaque~1","expires_in":"5"})", now).expires_at,
+  EXPECT_EQ(parse_token_response(R"({"access_token":"opaque~1","expires_in":"5"})", now).expires_at,
             now + Duration{5'000});
+  EXPECT_EQ(parse_token_response(R"({"id_token":"opaque","expires_on":"1007"})", now).expires_at,
+            now + Duration{7'000});
   for (const char* answer : {"", "<html>", "[]", "{}", R"({"access_token":"a\u0001b"})"}) {
-    EXPECT_THROW(parse_token_answer(answer, now), LoginError) << answer;
+    EXPECT_THROW(parse_token_response(answer, now), LoginError) << answer;
   }
 }
 

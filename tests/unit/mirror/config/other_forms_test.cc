@@ -34,10 +34,8 @@ TEST(OtherForms, ACommentAfterABooleanOrANumberIsNoPartOfIt) {
 }
 
 TEST(OtherForms, NoSuggestionSwitchesOnAFlowThatWasNotNamed) {
-  for (const std::string key :
-       {"C->A.enabled", "B->C.enabled", "enable", "B.enabled", "B->A.consumer.x.enabled"}) {
-    const std::string text =
-        "clusters = A, B, D\nbootstrap.servers = h:1\nA->D.enabled = true\n\n" + key + " = true";
+  for (const std::string key : {"C->A.enabled", "B->C.enabled", "enable", "B.enabled", "B-A.enabled"}) {
+    const std::string text = "clusters = A, B, D\nbootstrap.servers = h:1\n" + key + " = true";
     for (const Problem& problem : parse_mirror_file(text, {}).problems)
       EXPECT_THAT(problem.message,
                   ::testing::Not(::testing::ContainsRegex("(mean|works is) (.->.\\.)?enabled")))

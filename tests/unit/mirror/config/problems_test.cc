@@ -134,7 +134,7 @@ TEST(Exclusions, TheDefaultSparesATopicThatIsNamedAndAStatedOneHolds) {
 TEST(Errors, AValueOfTheWrongType) {
   expect_each(Severity::error, {{"replication.factor = two", "'two' is not a whole number from -1 to 32767"},
                                 {"replication.factor = 0", "at least 1 replica"},
-                                {"tasks.max = 4 # cores", "a comment needs a line of its own"},
+                                {"lane = batch # as before", "a comment needs a line of its own"},
                                 {"B->A.enabled = yes", "not true or false"},
                                 {"B.group.id =", "not a name"},
                                 {"lane = fast", "not batch or record"},

@@ -1,0 +1,29 @@
+#include "common/login/environment.h"
+
+#include <cstdlib>
+
+#include "common/properties/credential_path.h"
+#include "common/properties/properties.h"
+#include "common/properties/values.h"
+
+namespace twinlog::login {
+
+std::string variable(const std::string& name, const std::string& otherwise) {
+  const char* value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
+  return value == nullptr || *value == '\0' ? otherwise : std::string{properties::trim(value)};
+}
+
+std::string java_property(const std::string& name) {
+  const std::string option = "-D" + name + '=';
+  const std::string options = variable("KAFKA_OPTS");
+  const std::size_t at = options.rfind(option);
+  if (at == std::string::npos) return {};
+  const std::size_t begin = at + option.size();
+  return options.substr(begin, options.find_first_of(" \t\n", begin) - begin);
+}
+
+std::string read_secret_file(const std::string& path) {
+  return std::string{properties::trim(properties::read_file(properties::credential_path(path)))};
+}
+
+}  // namespace twinlog::login
