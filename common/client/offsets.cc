@@ -79,18 +79,21 @@ Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, Questio
 }
 
 Task<std::vector<Answer>> ask_for_offsets(Connection& connection, const Partitions& partitions,
-                                          Timestamp time, protocol::ListOffsetsRequest request) {
+                                          const std::map<TopicPartition, Timestamp>& times,
+                                          protocol::ListOffsetsRequest request) {
   for (const TopicPartition& name : partitions) {
     entry_for(request.topics, name.topic)
-        .partitions.push_back({.partition_index = name.partition, .timestamp = time});
+        .partitions.push_back({.partition_index = name.partition, .timestamp = times.at(name)});
   }
   const auto response = co_await connection.call(request);
   std::vector<Answer> answers;
   for (const auto& topic : response.topics) {
     for (const auto& each : topic.partitions) {
+      const auto time = times.find({topic.name, each.partition_index});
       // Every log has a start and an end. Only a search by time may find nothing.
-      const bool is_undefined = each.error_code == ErrorCode::none && !each.offset.known() &&
-                                (time == protocol::latest_timestamp || time == protocol::earliest_timestamp);
+      const bool is_undefined =
+          each.error_code == ErrorCode::none && !each.offset.known() && time != times.end() &&
+          (time->second == protocol::latest_timestamp || time->second == protocol::earliest_timestamp);
       answers.push_back({{topic.name, each.partition_index},
                          is_undefined ? ErrorCode::offset_not_available : each.error_code,
                          each.offset,
@@ -162,12 +165,21 @@ Offset ListedOffset::get() const {
 
 Task<ListedOffsets> list_offsets(Cluster& cluster, std::vector<TopicPartition> partitions, Timestamp time,
                                  protocol::IsolationLevel isolation) {
+  std::map<TopicPartition, Timestamp> times;
+  for (TopicPartition& name : partitions) times.emplace(std::move(name), time);
+  return list_offsets_at(cluster, std::move(times), isolation);
+}
+
+Task<ListedOffsets> list_offsets_at(Cluster& cluster, std::map<TopicPartition, Timestamp> times,
+                                    protocol::IsolationLevel isolation) {
+  Partitions partitions;
+  for (const auto& [name, time] : times) partitions.push_back(name);
   const protocol::ListOffsetsRequest request{
       .isolation_level = isolation,
       .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
   return ask_leaders(cluster, std::move(partitions),
-                     [time, request](Connection& connection, const Partitions& led) {
-                       return ask_for_offsets(connection, led, time, request);
+                     [times = std::move(times), request](Connection& connection, const Partitions& led) {
+                       return ask_for_offsets(connection, led, times, request);
                      });
 }
 

@@ -26,6 +26,11 @@ Task<ListedOffsets> list_offsets(
     Cluster& cluster, std::vector<TopicPartition> partitions, Timestamp time,
     protocol::IsolationLevel isolation = protocol::IsolationLevel::read_uncommitted);
 
+// The same, with a time for each partition.
+Task<ListedOffsets> list_offsets_at(
+    Cluster& cluster, std::map<TopicPartition, Timestamp> times,
+    protocol::IsolationLevel isolation = protocol::IsolationLevel::read_uncommitted);
+
 // The same for one partition, throwing its failure.
 Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time);
 

@@ -2,6 +2,7 @@
 
 #include "common/client/errors.h"
 #include "common/client/first_batches.h"
+#include "common/client/offsets.h"
 #include "common/io/loop.h"
 #include "common/records/record_reader.h"
 #include "mirror/link/echo_screen.h"
@@ -15,6 +16,7 @@ struct Fingerprint {
   std::size_t value = 0;
   std::optional<Timestamp> time;  // None if a broker may have set it.
   bool is_marker = false;
+  Timestamp max_timestamp;  // Of its batch.
 };
 
 enum class Likeness : std::uint8_t { same, different, unknown };
@@ -22,14 +24,16 @@ enum class Likeness : std::uint8_t { same, different, unknown };
 // Nothing if the cleaner has removed the record, or the batch is damaged.
 std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset offset) {
   if (!batch.crc_matches() || batch.header().base_offset > offset) return std::nullopt;
-  if (batch.header().control) return Fingerprint{.is_marker = true};
+  if (batch.header().control)
+    return Fingerprint{.is_marker = true, .max_timestamp = batch.header().max_timestamp};
   records::RecordReader reader{batch, records::Unpacking::in_pieces};
   while (const records::Record* record = reader.next()) {
     if (record->offset != offset) continue;
     const std::hash<std::optional<std::string_view>> hash;
     const bool has_own_time = !batch.header().log_append_time && epoch_ms(record->timestamp) > 1;
     return Fingerprint{hash(record->key), hash(record->value),
-                       has_own_time ? std::optional{record->timestamp} : std::nullopt};
+                       has_own_time ? std::optional{record->timestamp} : std::nullopt, false,
+                       batch.header().max_timestamp};
   }
   return std::nullopt;
 }
@@ -49,19 +53,6 @@ struct Probe {
   }
 };
 
-// Without READ on the target, only the epochs can tell.
-void note_failure(CopiedLink& link, const std::exception_ptr& failure) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const client::Refusal& refusal) {
-    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) link.failure = failure;
-  } catch (const Malformed&) {
-    return;  // The pipeline reports damage, if it lies in its way.
-  } catch (const Error&) {
-    link.failure = failure;
-  }
-}
-
 // Links that share a target partition take turns.
 Task<> take_fingerprints(client::Cluster& site, std::vector<Probe>& probes, bool on_target) {
   std::vector<Probe*> left;
@@ -79,7 +70,7 @@ Task<> take_fingerprints(client::Cluster& site, std::vector<Probe>& probes, bool
       (on_target ? asked.at(name)->copy : asked.at(name)->original) = fingerprint_at(batch, offsets.at(name));
     };
     const auto failures = co_await client::visit_first_batches(site, offsets, visit);
-    for (const auto& [name, failure] : failures) note_failure(*asked.at(name)->link, failure);
+    for (const auto& [name, failure] : failures) asked.at(name)->link->note_failure(failure);
   }
 }
 
@@ -122,15 +113,16 @@ Run nth_record(const std::vector<Run>& runs, std::int64_t index) {
   return {run->source + index, run->target + index, 1};
 }
 
-// A record that cannot be compared counts as different, so that the result is never too late.
+// A record that cannot be compared counts as different, so that the result is never too late. The search
+// works back from the end until it meets an equal one, since the cleaner leaves fewest gaps there.
 Task<> bisect(FlowContext& flow, CopiedLink& link) {
   const std::vector<Run> runs = comparable_runs(link);
   std::int64_t first = 0;
   std::int64_t end = 0;
   for (const Run& run : runs) end += run.count;
   link.diverges_at = link.offsets.source_start;
-  while (first < end && !link.failure) {
-    const std::int64_t middle = first + ((end - first) / 2);
+  for (std::int64_t step = 1; first < end && !link.failure; step = std::min(step * 2, end)) {
+    const std::int64_t middle = first == 0 ? end - step : first + ((end - first) / 2);
     std::vector<Probe> probe{{&link, nth_record(runs, middle)}};
     co_await compare_pairs(flow, probe);
     if (probe.front().likeness() != Likeness::same) {
@@ -149,9 +141,9 @@ bool has_gone_back(const CopiedLink& link) {
          link.offsets.source_end < link.progress.position.source;
 }
 
-// The end of the last copied record, if the link then passed a few offsets that can only have been those of
+// Whether the link has passed a few offsets after its last copied record that can only have been those of
 // transactions' markers and aborted records.
-std::optional<SourceOffset> start_of_last_markers(const FlowSettings& flow, const CopiedLink& link) {
+bool has_passed_markers(const FlowSettings& flow, const CopiedLink& link) {
   constexpr std::int64_t most_offsets = 16;
   const LinkPosition& position = link.progress.position;
   const MapEntry last = link.progress.map.last().value_or(MapEntry{});
@@ -161,38 +153,77 @@ std::optional<SourceOffset> start_of_last_markers(const FlowSettings& flow, cons
                                (!position.lost.empty() && position.lost.back().end > end) ||
                                (!position.turns.empty() && position.turns.back().source_end > end) ||
                                needs_screen(flow, link.ends.source, link.ends.target.topic);
-  if (last.run.count == 0 || last.hole_after || has_other_cause || end < link.offsets.source_start ||
-      position.source <= end || position.source - end > most_offsets)
-    return std::nullopt;
-  return end;
+  return last.run.count > 0 && !last.hole_after && !has_other_cause && end >= link.offsets.source_start &&
+         position.source > end && position.source - end <= most_offsets;
 }
 
 // A source that was restored to just after the last copied record has new records in the markers' place.
 Task<> check_last_markers(FlowContext& flow, std::vector<CopiedLink>& links) {
   std::vector<Probe> probes;
   for (CopiedLink& link : links) {
-    if (!link.diverges_at && !link.failure && !has_gone_back(link) &&
-        start_of_last_markers(flow.settings, link))
+    if (!link.diverges_at && !link.failure && !has_gone_back(link) && has_passed_markers(flow.settings, link))
       probes.push_back({&link, {link.progress.position.source - 1, {}, 1}});
   }
   co_await take_fingerprints(flow.source, probes, false);
   for (const Probe& probe : probes) {
     if (probe.original && !probe.original->is_marker)
-      probe.link->diverges_at = start_of_last_markers(flow.settings, *probe.link);
+      probe.link->diverges_at = probe.link->progress.map.last().value_or(MapEntry{}).run.source_end();
   }
 }
 
 }  // namespace
 
+// Without READ on the target, only epochs and timestamps can tell.
+void CopiedLink::note_failure(const std::exception_ptr& of_read) {
+  try {
+    std::rethrow_exception(of_read);
+  } catch (const client::Refusal& refusal) {
+    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) failure = of_read;
+  } catch (const Malformed&) {
+    return;  // The pipeline reports damage, if it lies in its way.
+  } catch (const Error&) {
+    failure = of_read;
+  }
+}
+
+Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
+  std::map<TopicPartition, Timestamp> times;
+  for (const CopiedLink& link : links) {
+    const Timestamp newest = link.progress.position.read.max_timestamp;
+    if (newest > no_timestamp && newest < Timestamp::max()) times[link.ends.source] = newest + Duration{1};
+  }
+  const client::ListedOffsets listed = co_await client::list_offsets_at(flow.source, std::move(times));
+  std::vector<Probe> probes;
+  for (CopiedLink& link : links) {
+    if (!listed.contains(link.ends.source)) continue;
+    try {
+      const SourceOffset newer{listed.at(link.ends.source).get().value};
+      if (newer >= link.progress.position.read.first && newer < link.progress.position.source)
+        probes.push_back({&link, {newer, {}, 1}});
+    } catch (const Error& failure) {
+      // Some services cannot search by time.
+      if (client::is_passing(failure)) link.failure = std::current_exception();
+    }
+  }
+  // Others search by the time of arrival.
+  co_await take_fingerprints(flow.source, probes, false);
+  for (const Probe& probe : probes) {
+    if (probe.original && probe.original->max_timestamp > probe.link->progress.position.read.max_timestamp)
+      probe.link->diverges_at = probe.link->offsets.source_end = probe.pair.source;
+  }
+}
+
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   constexpr std::size_t at_once = 4;
+  co_await find_newer_records(flow, links);
   std::vector<Probe> probes;
   for (CopiedLink& link : links) {
     if (const auto pair = last_comparable(link)) probes.push_back({&link, *pair});
     // An epoch that the source knows says where the logs part, if the contents cannot.
     const SourceOffset epoch_end = link.offsets.source_epoch_end;
     const bool epochs_tell = epoch_end.known() && epoch_end < link.progress.position.source;
-    if (has_gone_back(link) && !epochs_tell) link.diverges_at = link.offsets.source_start;
+    if (has_gone_back(link) && !epochs_tell && !link.diverges_at)
+      link.diverges_at = link.offsets.source_start;
   }
   co_await compare_pairs(flow, probes);
   std::vector<CopiedLink*> different;
@@ -200,7 +231,8 @@ Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
     const bool has_gone = has_gone_back(*probe.link);
     if (probe.likeness() == Likeness::same && has_gone) probe.link->diverges_at = probe.pair.source_end();
     if (probe.likeness() == Likeness::different ||
-        (probe.likeness() == Likeness::unknown && probe.link->diverges_at))
+        (probe.likeness() == Likeness::unknown &&
+         probe.link->diverges_at == probe.link->offsets.source_start))
       different.push_back(probe.link);
   }
   const auto search = [&](std::size_t index) { return bisect(flow, *different[index]); };

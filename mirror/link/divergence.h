@@ -14,10 +14,17 @@ struct CopiedLink {
   // One of these is set afterwards, if the source is found to differ or cannot be asked.
   std::optional<SourceOffset> diverges_at;  // It is never too late.
   std::exception_ptr failure;
+
+  // Keeps a failure to read one of its partitions, unless the link can do without.
+  void note_failure(const std::exception_ptr& of_read);
 };
 
-// Compares each link's last copied record on both sites, and where those differ finds the first that does.
-// REQUIRES: each link's progress is about the listed topics.
+// Finds a record before each link's position that is newer than all it has read, and so was written since.
+// `offsets.source_end` is then cut to that. It costs one ListOffsets request for each broker.
+Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links);
+
+// The same, and compares each link's last copied record on both sites. Where those differ, it finds the first
+// that does. REQUIRES: each link's progress is about the listed topics.
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links);
 
 }  // namespace twinlog::mirror

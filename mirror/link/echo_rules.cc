@@ -11,34 +11,29 @@ Screening stop_before(const records::BatchHeader& header, StopCause cause, std::
   return {false, LinkStop{cause, std::move(reason), SourceOffset{header.base_offset.value}}};
 }
 
-Screening screen_opposite(const records::BatchHeader& header, const SharedPartition& shared) {
-  const OtherLink& opposite = *shared.opposite;
-  switch (shared.came_from_target(header)) {
-    case Authorship::no: return {};
-    case Authorship::yes: return {.copies = false};
-    case Authorship::not_known_yet:
-      return stop_before(
-          header, StopCause::transient,
-          fmt::format("the flow from {} writes here without a producer id, and has not yet stored "
-                      "whether this batch is its copy; check that it runs",
-                      opposite.alias));
-    case Authorship::mirror_maker: break;
+Screening stop_for_unknown_origin(const records::BatchHeader& header, Authorship origin,
+                                  const std::string& alias) {
+  if (origin == Authorship::not_known_yet) {
+    return stop_before(
+        header, StopCause::transient,
+        fmt::format("the flow from {} writes here without a producer id, and has not yet stored "
+                    "whether this batch is its copy; check that it runs",
+                    alias));
   }
   return stop_before(
       header, StopCause::blocked,
       fmt::format("MirrorMaker 2 may have copied this batch from {}, so copying it could echo it "
                   "back; move the link past MirrorMaker 2's copies with `twinlog reset`",
-                  opposite.alias));
+                  alias));
 }
 
 }  // namespace
 
 Screening screen_batch(const records::BatchHeader& header, const SharedPartition& shared,
                        const LinkPosition& own, std::vector<ClusterTopic>& upstream) {
-  if (shared.leaves_out(header)) return {.copies = false};
-  if (shared.opposite) {
-    if (Screening screening = screen_opposite(header, shared); !screening.copies) return screening;
-  }
+  const Authorship origin = shared.came_from_target(header);
+  if (origin == Authorship::yes || shared.is_left_out(header)) return {.copies = false};
+  if (origin != Authorship::no) return stop_for_unknown_origin(header, origin, shared.opposite->alias);
   const ClusterTopic target{own.target_cluster, own.target_topic, own.target_topic_id};
   for (const OtherLink& feeder : shared.feeders) {
     if (feeder.progress.wrote(header) == Authorship::no) continue;

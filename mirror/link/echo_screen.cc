@@ -28,22 +28,22 @@ bool could_echo(const FlowSettings& flow, const TopicPartition& source, const st
 bool needs_screen(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic) {
   if (!flow.topics.is_overridden(source.topic)) return could_echo(flow, source, target_topic);
   // Third sites may feed the copy that a reverse link reads, unless its name says whose it is.
-  return source.topic != flow.target_alias + flow.topics.naming.separator + target_topic;
+  return !has_prefixed_name(flow, target_topic, source.topic, flow.target_alias);
 }
 
-std::optional<LinkStop> EchoScreen::stop_for_hidden_opposite() const {
-  const FlowSettings& flow = flow_->settings;
-  const InboundFlows::Flow* opposite = find_in(flow_->neighbours.on_source().flows(), flow.target_alias);
-  const bool is_ruled_out =
-      flow.topics.is_overridden(source_.topic) ||
-      (!flow.opposite_topics.include().empty() && !flow.opposite_topics.accepts(source_.topic));
-  if (opposite == nullptr || opposite->failure.empty() || is_ruled_out) return std::nullopt;
-  return LinkStop{
-      StopCause::blocked,
-      fmt::format("it cannot tell the copies that {}->{} has made from other records ({}); grant READ "
-                  "on {} at {}",
-                  flow.target_alias, flow.source_alias, opposite->failure, state_topic(flow.target_alias),
-                  flow.source_alias)};
+std::string explain_unknown_origins(const FlowContext& flow, const std::string& source_topic) {
+  const FlowSettings& settings = flow.settings;
+  const bool needs_no_opposite =
+      settings.topics.is_overridden(source_topic) ||
+      (!settings.opposite_topics.include().empty() && !settings.opposite_topics.accepts(source_topic));
+  return flow.neighbours.on_source().explain_unreadable(needs_no_opposite ? settings.target_alias : "");
+}
+
+std::string explain_unknown_writers(const FlowContext& flow, const std::string& source_topic,
+                                    const std::string& target_topic) {
+  return has_prefixed_name(flow.settings, source_topic, target_topic)
+             ? ""
+             : flow.neighbours.on_target().explain_unreadable();
 }
 
 Task<BatchScreen> EchoScreen::prepare() {
@@ -59,7 +59,8 @@ Task<BatchScreen> EchoScreen::prepare() {
   if (flows.as_of() < ageing && !flows.is_reading()) io::spawn(read_ahead(*flow_, ageing));
 
   if (flows.flows().empty()) co_return BatchScreen{};
-  if (auto stop = stop_for_hidden_opposite()) co_return stopping_at_once(std::move(*stop));
+  if (std::string reason = explain_unknown_origins(*flow_, source_.topic); !reason.empty())
+    co_return stopping_at_once({StopCause::blocked, std::move(reason)});
   if (std::exchange(as_of_, flows.as_of()) != flows.as_of()) shared_ = flow_->neighbours.of(source_, stored_);
   co_return [this](const records::BatchHeader& header) {
     return screen_batch(header, shared_, stored_, new_upstream_);

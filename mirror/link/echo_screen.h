@@ -13,6 +13,13 @@ bool could_echo(const FlowSettings& flow, const TopicPartition& source, const st
 // Whether the link's source may hold copies that it must leave out.
 bool needs_screen(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic);
 
+// Why the copies in such a source cannot be told from other records. Empty if they can.
+std::string explain_unknown_origins(const FlowContext& flow, const std::string& source_topic);
+
+// The same for other flows' copies in the link's target.
+std::string explain_unknown_writers(const FlowContext& flow, const std::string& source_topic,
+                                    const std::string& target_topic);
+
 // Applies the echo rules to one run of a link, by what the flows into its source have stored.
 class EchoScreen {
  public:
@@ -26,8 +33,6 @@ class EchoScreen {
   [[nodiscard]] const std::vector<ClusterTopic>& new_upstream() const { return new_upstream_; }
 
  private:
-  [[nodiscard]] std::optional<LinkStop> stop_for_hidden_opposite() const;
-
   FlowContext* flow_;
   TopicPartition source_;
   LinkPosition stored_;

@@ -3,6 +3,7 @@
 #include "common/client/errors.h"
 #include "common/client/first_batches.h"
 #include "common/client/partition_io.h"
+#include "common/io/loop.h"
 #include "common/records/marker.h"
 
 namespace twinlog::mirror {
@@ -10,86 +11,77 @@ namespace {
 
 struct LastTransaction {
   CopiedLink* link = nullptr;
-  Offset end;           // After its last record.
-  ProducerId producer;  // Unknown if that record is in no transaction.
-  bool is_aborted = false;
+  Offset end;  // After its last record.
+  bool needs_no_look = false;
 };
 
-// By target partition. Only committed progress counts, since the rest has no marker yet.
-std::map<TopicPartition, LastTransaction> last_transactions(const State& state,
-                                                            std::vector<CopiedLink>& links) {
-  std::map<TopicPartition, LastTransaction> found;
-  for (CopiedLink& link : links) {
-    const LinkProgress* stored = state.progress(link.ends.source);
-    const Run last = link.progress.map.last().value_or(MapEntry{}).run;
-    if (link.failure || stored == nullptr || last.count == 0 || stored->position.target < last.target_end() ||
-        last.target_end() <= link.offsets.target_start || last.target_end() > link.offsets.target_end)
-      continue;
-    LastTransaction& entry = found[link.ends.target];
-    if (entry.end < on_wire(last.target_end())) entry = {&link, on_wire(last.target_end())};
-  }
-  return found;
+// The end of the last copy that the target has kept. Only stored progress counts, since the rest has no
+// marker yet.
+std::optional<TargetOffset> end_of_kept_copies(const LinkProgress& stored, const CopiedLink& link) {
+  const PartitionOffsets& offsets = link.offsets;
+  TargetOffset end = std::min(stored.position.target, offsets.kept_end());
+  if (link.diverges_at) end = std::min(end, link.progress.translate(*link.diverges_at).offset);
+  const Run last = link.progress.map.entry_at(end - 1).value_or(MapEntry{}).run;
+  end = std::min(end, last.target_end());
+  return last.count > 0 && end > offsets.target_start ? std::optional{end} : std::nullopt;
 }
 
-Task<TargetOffset> start_of_aborted(FlowContext& flow, const LastTransaction& last) {
+Task<> read_as_committed(FlowContext& flow, const LastTransaction& last) {
+  const TopicPartition& target = last.link->ends.target;
   const client::FetchOptions one_batch{.bytes = 1};
-  const auto fetched = co_await client::fetch_once(flow.target_admin, last.link->ends.target, last.end - 1,
+  const auto fetched = co_await client::fetch_once(flow.target_admin, target, last.end - 1,
                                                    protocol::IsolationLevel::read_committed, one_batch);
-  if (fetched.aborted_transactions) {
-    for (const auto& aborted : *fetched.aborted_transactions) {
-      if (aborted.producer_id == last.producer && aborted.first_offset < last.end)
-        co_return TargetOffset{aborted.first_offset.value};
-    }
+  const std::optional<records::Batch> batch = records::BatchSplitter{fetched.records.bytes}.next();
+  if (!batch) {
+    throw client::Setback(
+        "it waits for the end of a transaction that holds back {} from offset {} on; if that "
+        "never comes, abort it with kafka-transactions.sh, and any copies in it are made again",
+        to_string(target), fetched.last_stable_offset.value);
   }
-  throw client::Setback("the target does not say yet where the aborted transaction before offset {} begins",
-                        last.end.value);
+  if (!fetched.aborted_transactions || !batch->header().transactional) co_return;
+  for (const auto& aborted : *fetched.aborted_transactions) {
+    if (aborted.producer_id == batch->header().producer.id && aborted.first_offset < last.end)
+      last.link->offsets.target_lost_from = TargetOffset{aborted.first_offset.value};
+  }
 }
 
 }  // namespace
 
-// A partition that cannot be read is passed over: find_divergence reads the same one, and reports that.
 Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links) {
-  std::map<TopicPartition, LastTransaction> lasts = last_transactions(flow.state(), links);
+  constexpr std::size_t at_once = 4;
+  if (!flow.settings.exactly_once) co_return;
+  std::vector<LastTransaction> lasts;
+  std::map<TopicPartition, std::size_t> asked;
   std::map<TopicPartition, Offset> offsets;
-  for (const auto& [target, last] : lasts) offsets[target] = last.end - 1;
-  const client::BatchVisitor note_producer = [&](const TopicPartition& target, const records::Batch& batch) {
-    const records::BatchHeader& header = batch.header();
-    LastTransaction& last = lasts.at(target);
-    if (header.transactional && !header.control && header.end_offset() == last.end)
-      last.producer = header.producer.id;
-  };
-  co_await client::visit_first_batches(flow.target_admin, offsets, note_producer);
-
-  offsets.clear();
-  for (const auto& [target, last] : lasts) {
-    if (!last.producer.known()) continue;
-    if (last.end < on_wire(last.link->offsets.target_end)) {
-      offsets[target] = last.end;
-      continue;
-    }
-    last.link->failure = std::make_exception_ptr(
-        client::Setback("it waits for the marker of producer {}'s transaction at the end of {}; if that "
-                        "never comes, abort the "
-                        "transaction with kafka-transactions.sh, and its records are copied again",
-                        last.producer.value, to_string(target)));
+  for (CopiedLink& link : links) {
+    const LinkProgress* stored = flow.state().progress(link.ends.source);
+    const auto end = link.failure || stored == nullptr ? std::nullopt : end_of_kept_copies(*stored, link);
+    if (!end) continue;
+    if (*end < link.offsets.target_end && offsets.try_emplace(link.ends.target, on_wire(*end)).second)
+      asked[link.ends.target] = lasts.size();
+    lasts.push_back({&link, on_wire(*end)});
   }
+  // The commit marker is nearly always the next batch, and those are fetched together.
   const client::BatchVisitor note_marker = [&](const TopicPartition& target, const records::Batch& batch) {
+    LastTransaction& last = lasts[asked.at(target)];
     const std::optional<records::Marker> marker = records::read_marker(batch);
-    LastTransaction& last = lasts.at(target);
-    last.is_aborted = marker && marker->producer_id == last.producer && !marker->commit;
+    last.needs_no_look =
+        marker && marker->commit && last.link->progress.wrote(batch.header()) == Authorship::yes;
   };
-  co_await client::visit_first_batches(flow.target_admin, offsets, note_marker);
-
-  for (const auto& [target, last] : lasts) {
-    if (!last.is_aborted) continue;
-    try {
-      const TargetOffset first = co_await start_of_aborted(flow, last);
-      last.link->offsets.target_lost_from =
-          std::min(first, last.link->offsets.target_lost_from.value_or(first));
-    } catch (const Error&) {
-      last.link->failure = std::current_exception();
-    }
+  const auto failures = co_await client::visit_first_batches(flow.target_admin, offsets, note_marker);
+  for (const auto& [target, failure] : failures) {
+    lasts[asked.at(target)].link->note_failure(failure);
+    lasts[asked.at(target)].needs_no_look = true;
   }
+  std::erase_if(lasts, [](const LastTransaction& last) { return last.needs_no_look; });
+  const auto look = [&](std::size_t index) -> Task<> {
+    try {
+      co_await read_as_committed(flow, lasts[index]);
+    } catch (const Error&) {
+      lasts[index].link->note_failure(std::current_exception());
+    }
+  };
+  co_await io::for_each_index(lasts.size(), at_once, look);
 }
 
 }  // namespace twinlog::mirror

@@ -7,8 +7,8 @@
 
 namespace twinlog::mirror {
 
-// Sets `offsets.target_lost_from` where that transaction was aborted, and `failure` where it has no marker
-// yet.
+// Under exactly-once, sets `offsets.target_lost_from` where that transaction was aborted, and `failure` where
+// it is undecided. REQUIRES: find_divergence() has seen the links.
 Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links);
 
 }  // namespace twinlog::mirror

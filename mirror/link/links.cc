@@ -12,6 +12,8 @@ namespace {
 
 // Links that fail together start together.
 constexpr Duration gathering{20};
+// No broker restarts within this time.
+constexpr Duration time_to_connect{1000};
 
 void add_delays(Delays& delays, const BatchStats& stats) {
   const Timestamp now = wall_now();
@@ -182,6 +184,7 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   link.wrote_after.reset();
   link.source_leader = assignment.source_leader;
   link.target_leader = assignment.target_leader;
+  assignment.connect_by = steady_now() + time_to_connect;
   link.screen.reset();
   if (needs_screen(flow_->settings, link.source(), assignment.target.topic)) {
     link.screen = std::make_shared<EchoScreen>(*flow_, link.source(), position);
@@ -220,6 +223,14 @@ void Links::epoch_began(LinkId id, EpochStart start) {
   const std::vector<EpochStart>& known = journal_->progress(link.source())->position.source_epochs;
   if (known.empty() || start.epoch > known.back().epoch)
     journal_->edit_progress(link.source()).note_epoch(start);
+}
+
+void Links::read(LinkId id, SourceOffset from, Timestamp max_timestamp) {
+  const Link& link = at(id);
+  if (!is_held(link) || max_timestamp == no_timestamp) return;
+  const ReadRange known = journal_->progress(link.source())->position.read;
+  if (max_timestamp > known.max_timestamp || from < known.first)
+    journal_->edit_progress(link.source()).note_read({from, max_timestamp});
 }
 
 void Links::note_caught_up(const TopicPartition& source, Timestamp time) {
@@ -343,10 +354,14 @@ Task<> Links::follow_leaders(bool on_target) {
     const client::TopicLayout* layout =
         find_in(layouts, on_target ? link.topic()->target : link.source().topic);
     const auto index = static_cast<std::size_t>(link.source().partition);
-    if (layout == nullptr || index >= layout->leaders.size() ||
-        layout->leaders[index] == (on_target ? link.target_leader : link.source_leader))
+    if (layout == nullptr || index >= layout->leaders.size()) continue;
+    const bool has_new_epoch =
+        on_target && is_held(link) &&
+        layout->epochs.at(index) > journal_->progress(link.source())->position.target_epoch;
+    if (!has_new_epoch && layout->leaders[index] == (on_target ? link.target_leader : link.source_leader))
       continue;
-    log::debug("{} starts again: its partition on {} has another leader", name_of(link), site.alias());
+    log::debug("{} starts again: its partition on {} has another leader or leader epoch", name_of(link),
+               site.alias());
     interrupt(link);
   }
 }

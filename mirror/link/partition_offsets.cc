@@ -2,6 +2,7 @@
 
 #include "common/client/errors.h"
 #include "common/client/offsets.h"
+#include "mirror/link/last_transaction.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -35,6 +36,45 @@ std::int64_t offset_in(const client::ListedOffsets& offsets, const TopicPartitio
   return found->offset.value;
 }
 
+LeaderEpoch leader_epoch_in(const client::TopicLayouts& topics, const TopicPartition& partition) {
+  return has(topics, partition)
+             ? topics.at(partition.topic).epochs.at(static_cast<std::size_t>(partition.partition))
+             : LeaderEpoch{};
+}
+
+// Finds the losses that a worker will find when it next starts each link. Records are fetched only where a
+// leader epoch has changed since the last start.
+Task<> find_unnoticed_losses(FlowContext& flow, std::vector<ListedLink>& links) {
+  std::vector<CopiedLink> steady;
+  std::vector<CopiedLink> changed;
+  std::map<TopicPartition, ListedLink*> by_source;
+  for (ListedLink& link : links) {
+    const LinkProgress* progress = flow.state().progress(link.ends.source);
+    if (progress == nullptr || !link.on_source || !link.on_target || !link.failure.empty() ||
+        !is_same_pair(progress->position, link.offsets) ||
+        flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
+      continue;
+    const bool is_steady = progress->position.started_under == link.offsets.source_leader_epoch &&
+                           progress->position.target_epoch == link.offsets.target_leader_epoch;
+    (is_steady ? steady : changed).push_back({link.ends, link.offsets, *progress});
+    by_source[link.ends.source] = &link;
+  }
+  co_await find_newer_records(flow, steady);
+  co_await find_divergence(flow, changed);
+  co_await check_last_transactions(flow, changed);
+  std::ranges::move(changed, std::back_inserter(steady));
+  for (const CopiedLink& found : steady) {
+    ListedLink& link = *by_source.at(found.ends.source);
+    link.offsets.diverges_at = found.diverges_at;
+    link.offsets.target_lost_from = found.offsets.target_lost_from;
+    try {
+      if (found.failure) std::rethrow_exception(found.failure);
+    } catch (const Error& failure) {
+      link.failure = failure.what();
+    }
+  }
+}
+
 }  // namespace
 
 Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<LinkEnds> links,
@@ -63,10 +103,9 @@ Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<L
                .source_topic_id = id_in(source, link.ends.source.topic),
                .target_topic = link.ends.target.topic,
                .target_topic_id = id_in(target, link.ends.target.topic),
-               .target_cluster = flow.target_admin.id()};
-    if (link.on_source)
-      offsets.source_leader_epoch =
-          source.at(link.ends.source.topic).epochs.at(static_cast<std::size_t>(link.ends.source.partition));
+               .source_leader_epoch = leader_epoch_in(source, link.ends.source),
+               .target_cluster = flow.target_admin.id(),
+               .target_leader_epoch = leader_epoch_in(target, link.ends.target)};
     try {
       offsets.target_start = TargetOffset{offset_in(on_target.starts, link.ends.target)};
       offsets.target_end = TargetOffset{offset_in(on_target.ends, link.ends.target)};
@@ -87,7 +126,29 @@ Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<L
         link.failure = client::Refusal(layout->error, "describing " + name->topic).what();
     }
   }
+  co_await find_unnoticed_losses(flow, listed_links);
   co_return listed_links;
+}
+
+Task<std::set<TopicPartition>> find_intact_copies(FlowContext& flow, std::vector<LinkEnds> links) {
+  std::set<TopicPartition> intact;
+  if (links.empty()) co_return intact;
+  const client::TopicLayouts source = co_await flow.source_admin.describe_all();
+  const client::TopicLayouts target = co_await flow.target_admin.describe_all();
+  // As they were before the sites were asked, since they move on meanwhile.
+  std::map<TopicPartition, LinkProgress> stored;
+  for (const LinkEnds& link : links) {
+    if (const LinkProgress* progress = flow.state().progress(link.source))
+      stored[link.source].position = progress->position;
+  }
+  const std::vector<ListedLink> listed = co_await list_link_offsets(flow, std::move(links), source, target);
+  for (const ListedLink& link : listed) {
+    const LinkProgress* progress = find_in(stored, link.ends.source);
+    if (progress != nullptr && link.failure.empty() && link.offsets.kept_end() >= progress->position.target &&
+        std::min(link.offsets.source_end, parting_of(*progress, link.offsets)) >= progress->position.source)
+      intact.insert(link.ends.target);
+  }
+  co_return intact;
 }
 
 }  // namespace twinlog::mirror

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include "mirror/link/recovery.h"
 
 namespace twinlog::mirror {
@@ -17,5 +18,8 @@ struct ListedLink {
 Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<LinkEnds> links,
                                                 const client::TopicLayouts& source,
                                                 const client::TopicLayouts& target);
+
+// The target partitions of those links for which both sites are seen to hold what the stored progress says.
+Task<std::set<TopicPartition>> find_intact_copies(FlowContext& flow, std::vector<LinkEnds> links);
 
 }  // namespace twinlog::mirror

@@ -63,6 +63,7 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
     for (const records::Batch& batch : read.batches) matcher.add_target(batch);
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
       Forwarded forwarded = co_await read_source(flow, link, offsets, source);
+      progress.note_read({source, forwarded.max_timestamp});
       source_ran_out = std::exchange(source, forwarded.next) == forwarded.next;
       for (const EpochStart& start : forwarded.epochs) progress.note_epoch(start);
       for (PendingBatch& pending : forwarded.pending_batches) matcher.add_source(std::move(pending));
@@ -76,6 +77,44 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                               LinkProgress& progress) {
   return match_tail(flow, link, offsets, progress, false);
+}
+
+Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                                   LinkProgress& progress) {
+  const FlowSettings& settings = flow.settings;
+  const std::string& topic = link.source.topic;
+  LinkPosition& position = progress.position;
+  const TargetOffset after_marker = position.target + (settings.exactly_once ? 1 : 0);
+  if (offsets.target_end <= std::max(after_marker, position.checked) ||
+      position.source >= offsets.source_end || position.source < offsets.source_start ||
+      settings.topics.is_overridden(topic) || settings.topics.judge(topic) == TopicVerdict::promoted)
+    co_return false;
+  if (!has_prefixed_name(settings, topic, link.target.topic))
+    co_await flow.neighbours.read_target(steady_now() - announcement_time);
+  if (flow.neighbours.of(link.source, position).has_other_writers() ||
+      !explain_unknown_writers(flow, topic, link.target.topic).empty())
+    co_return false;
+
+  LinkProgress found = progress;
+  found.position.producer = {};
+  TailReport tail;
+  try {
+    tail = co_await match_tail(flow, link, offsets, found, false);
+  } catch (const client::Refusal& refusal) {
+    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
+  }
+  if (found.position.source == position.source) co_return false;
+  if (tail.unmatched == 0) {
+    progress = std::move(found);
+    co_return true;
+  }
+  // MirrorMaker 2 also repeats records, and copies aborted ones.
+  progress.map.append({{position.source, position.target, 0}, true});
+  progress.rewind(found.position.source, offsets.target_end);
+  position.checked = offsets.target_end;
+  position.adopted_entry = std::max(position.adopted_entry, Offset{0});
+  position.producer = {};
+  co_return true;
 }
 
 Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,

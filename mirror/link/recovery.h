@@ -20,6 +20,11 @@ struct LinkEnds {
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                               LinkProgress& progress);
 
+// The same for copies by something else, such as a MirrorMaker 2 that was killed before it stored a position.
+// Returns whether there are any. Partitions that several flows write to are left alone.
+Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                                   LinkProgress& progress);
+
 // Progress that has seen no epochs may have been carried past a clean election, which then looks like a loss.
 // Moves the listed epoch end past all that the source still holds as it was copied.
 Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,

@@ -58,6 +58,7 @@ class StartPlanner {
     position().source_epochs.clear();
     position().turns.clear();
     position().skipped.clear();
+    position().read = {};
     position().source = offsets_.source_start;
     position().target = position().checked = offsets_.target_end;
     position().tombstones_doubted = position().passed_first = position().passed_end = {};
@@ -138,8 +139,7 @@ class StartPlanner {
   }
 
   void check_target_end() {
-    const TargetOffset end =
-        std::min(offsets_.target_end, offsets_.target_lost_from.value_or(offsets_.target_end));
+    const TargetOffset end = offsets_.kept_end();
     if (!has_history_ || end >= position().target) return;
     const SourceOffset again = progress().map.to_source(end).value_or(position().source);
     warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "mirror/model/settings.h"
 #include "mirror/state/journal.h"
 #include "mirror/state/mm2_positions.h"
@@ -33,7 +34,12 @@ struct PartitionOffsets {
   // Set if the source is known to hold other records from here on than those that were copied.
   std::optional<SourceOffset> diverges_at;
   std::string target_cluster;
+  LeaderEpoch target_leader_epoch;
 
+  // Where the target's copies end, as far as it has kept them.
+  [[nodiscard]] TargetOffset kept_end() const {
+    return std::min(target_end, target_lost_from.value_or(target_end));
+  }
   // The progress of a link between these two topics that has copied nothing.
   [[nodiscard]] LinkPosition identities() const;
 };

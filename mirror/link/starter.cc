@@ -111,7 +111,7 @@ class Round {
       }
     }
     co_await find_divergence(flow_, links);
-    if (flow_.settings.exactly_once) co_await check_last_transactions(flow_, links);
+    co_await check_last_transactions(flow_, links);
     for (CopiedLink& link : links) {
       if (link.diverges_at || link.failure || link.offsets.target_lost_from)
         diverged_.emplace(link.ends.source, std::move(link));
@@ -166,7 +166,8 @@ class Round {
             .source_epoch = epoch_end.epoch,
             .source_epoch_end = SourceOffset{epoch_end.get().value},
             .source_leader_epoch = epoch_in(source_, link.source),
-            .target_cluster = flow_.target.id()};
+            .target_cluster = flow_.target.id(),
+            .target_leader_epoch = epoch_in(target_, link.target)};
   }
 
   Task<> prepare_some() {
@@ -197,6 +198,11 @@ class Round {
     LinkPosition& position = placed.progress.position;
     TailReport tail{.highest_epoch = position.producer.epoch};
     if (!position.settled) tail = co_await recover(link, offsets, placed);
+    bool has_adopted = false;
+    if (!placed.jumped) has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
+    if (has_adopted)
+      placed.notice = fmt::format("goes on from offset {}, since something else has copied up to there",
+                                  position.source.value);
     if (assignment.keeps_offsets) check_room(start, offsets, position);
     const Selection selection = selection_of(start);
     const bool is_transactional = flow_.settings.exactly_once;
@@ -208,6 +214,7 @@ class Round {
     if (!producer) producer = co_await new_producer();
     position.producer = *producer;
     position.started_under = assignment.source_epoch;
+    position.target_epoch = offsets.target_leader_epoch;
     position.selection = selection;
     position.settled = is_transactional;  // What a transaction writes counts only together with its progress.
 

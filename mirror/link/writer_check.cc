@@ -85,6 +85,16 @@ Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contac
     WriterCheck& check = *open[index];
     const SharedPartition shared = flow.neighbours.of(check.source, check.progress.position);
     if (shared.is_two_way) check.progress.position.foreign = {};
+    const auto is_stranger = [&](const SeenBatch& batch) {
+      return batch.holds_records && check.progress.wrote(batch.header) != Authorship::yes &&
+             !shared.is_anothers(batch.header, check.progress);
+    };
+    if (std::string reason =
+            explain_unknown_writers(flow, check.source.topic, check.progress.position.target_topic);
+        !reason.empty() && std::ranges::any_of(seen[index], is_stranger)) {
+      check.failure = std::move(reason);
+      continue;
+    }
     check_batches(check.progress, shared, seen[index], check.end);
     pass_mapped_offsets(check.progress, shared, check.end);
   }

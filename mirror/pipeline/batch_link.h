@@ -9,6 +9,8 @@
 
 namespace twinlog::mirror {
 
+class Sender;
+
 // The links to one target broker.
 struct TargetBroker {
   MemoryBudget::AccountPointer memory;
@@ -43,6 +45,8 @@ class BatchLinkOwner {
   // Takes what was read for the link. `memory` is held until the last of it is acknowledged.
   virtual void read(const BatchLinkPointer& link, Forwarded forwarded,
                     const std::shared_ptr<const void>& memory) = 0;
+  // A sender has opened a connection, and sent nothing on it yet.
+  virtual void connected(const Sender& sender) = 0;
   // The link's window has changed.
   virtual void changed(const BatchLinkPointer& link) = 0;
   // A round of changes is complete, so what they made ready can go in full requests.

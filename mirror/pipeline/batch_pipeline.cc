@@ -84,10 +84,17 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
       link->window.push(std::move(pending), now);
     }
     for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->assignment.id, start);
+    listener_->read(link->assignment.id, link->fetch_offset, forwarded.max_timestamp);
     if (forwarded.first_gap.known()) listener_->found_gap(link->assignment.id, forwarded.first_gap);
     link->fetch_offset = forwarded.next;
     if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
     changed(link);
+  }
+
+  void connected(const Sender& sender) override {
+    for (const auto& [id, link] : std::map{links_}) {
+      if (&senders_.of(id) == &sender && link->assignment.connect_by < steady_now()) stop(id);
+    }
   }
 
   void changed(const BatchLinkPointer& link) override {

@@ -63,6 +63,7 @@ void forward_batch(records::Batch batch, bool is_delivered, const ForwardRules& 
   if (result.epochs.empty() || result.epochs.back().epoch != header.leader_epoch) {
     result.epochs.push_back({header.leader_epoch, result.next});
   }
+  result.max_timestamp = std::max(result.max_timestamp, header.max_timestamp);
   const bool has_gap =
       header.base_offset > on_wire(result.next) || header.record_count <= header.last_offset_delta;
   if (has_gap && !result.first_gap.known()) result.first_gap = result.next;

@@ -55,6 +55,8 @@ struct LinkAssignment {
   records::ProducerStamp producer;  // The sequence is that of the next record.
   bool target_stamps_time = false;  // The target topic uses LogAppendTime.
   bool keeps_offsets = false;
+  // A later connection to the target stops the link: the broker may have restarted, and lost records.
+  Instant connect_by = Instant::max();
   // If set, it is awaited after each fetch that brought batches, and its result judges them. Does not throw.
   std::function<Task<BatchScreen>()> screen;
 };
@@ -70,6 +72,8 @@ class PipelineListener {
   virtual void passed(LinkId link, SourceOffset next) = 0;
   // Each of the source's leader epochs, before anything from there on is reported.
   virtual void epoch_began(LinkId link, EpochStart start) = 0;
+  // The highest timestamp in a fetch, before anything in it is reported.
+  virtual void read(LinkId link, SourceOffset from, Timestamp max_timestamp) = 0;
   // A fetch has shown that the source's cleaner removed records at or after `first`.
   virtual void found_gap(LinkId /*link*/, SourceOffset /*first*/) {}
   // For metrics.

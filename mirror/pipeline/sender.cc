@@ -149,6 +149,7 @@ Task<> Sender::connect() {
       throw Error("the target is older than Kafka 0.11, and takes no record batches; upgrade it");
     }
     connection_ = std::move(opened);
+    owner_->connected(*this);
   } catch (const Error& failure) {
     for (const BatchLinkPointer& link : std::exchange(queue_, {})) {
       link->awaits_sender = false;

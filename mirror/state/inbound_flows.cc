@@ -31,6 +31,16 @@ Task<> InboundFlows::read_as_of(Instant time, std::string expected) {
   as_of_ = began;
 }
 
+std::string InboundFlows::explain_unreadable(std::string_view ignored) const {
+  for (const auto& [alias, flow] : flows_) {
+    if (flow.failure.empty() || alias == ignored) continue;
+    return fmt::format(
+        "the copies that {0}->{1} has made cannot be told from other records ({2}); grant READ on {3} at {1}",
+        alias, site_->alias(), flow.failure, state_topic(alias));
+  }
+  return {};
+}
+
 Task<> InboundFlows::read(Flow& flow) {
   try {
     co_await flow.store->refresh();

@@ -25,6 +25,8 @@ class InboundFlows {
 
   // By alias. Valid until the task next suspends.
   [[nodiscard]] const std::map<std::string, Flow>& flows() const { return flows_; }
+  // Names a flow that cannot be read, and the cure. Empty if there is none but that from `ignored`.
+  [[nodiscard]] std::string explain_unreadable(std::string_view ignored = {}) const;
   [[nodiscard]] Instant as_of() const { return as_of_; }
   [[nodiscard]] bool is_reading() const { return readers_.use_count() > 1; }
 

@@ -14,6 +14,7 @@ void LinkProgress::add(Run run) {
 }
 
 void LinkProgress::rewind(SourceOffset offset, TargetOffset target) {
+  if (offset > position.source) position.read = {};
   map.cut(offset);
   position.source = offset;
   position.source_epochs.clear();
@@ -36,6 +37,7 @@ void LinkProgress::skip(SourceOffset offset) {
     position.skipped.erase(position.skipped.begin());
   position.skipped.push_back(offset);
   ++position.skipped_count;
+  position.read = {};
   position.source = std::max(position.source, offset + 1);
 }
 
@@ -44,6 +46,12 @@ void LinkProgress::note_epoch(EpochStart start) {
   if (!start.epoch.known() || (!epochs.empty() && start.epoch <= epochs.back().epoch)) return;
   if (epochs.size() >= LinkPosition::epochs_kept) epochs.erase(epochs.begin());
   epochs.push_back(start);
+}
+
+void LinkProgress::note_read(ReadRange range) {
+  ReadRange& read = position.read;
+  read = {read.first.known() ? std::min(read.first, range.first) : range.first,
+          std::max(read.max_timestamp, range.max_timestamp)};
 }
 
 bool LinkProgress::note_producer(ProducerId id) {

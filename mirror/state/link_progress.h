@@ -99,6 +99,18 @@ struct ForeignWrites {
   friend bool operator==(const ForeignWrites&, const ForeignWrites&) = default;
 };
 
+// No record that a link has read, from offset `first` on, has a timestamp above `max_timestamp`.
+struct ReadRange {
+  SourceOffset first;
+  Timestamp max_timestamp = no_timestamp;
+
+  static void fields(auto& m, auto& field) {
+    field(m.first);
+    field(m.max_timestamp);
+  }
+  friend bool operator==(const ReadRange&, const ReadRange&) = default;
+};
+
 // Whether one link wrote a batch of its target partition.
 enum class Authorship : std::uint8_t {
   no,
@@ -153,6 +165,8 @@ struct LinkPosition {
   TargetOffset earlier_topic_end;  // Before this, the link's copies are of a source topic that is gone.
   SourceOffset passed_first;       // A reset moved the link from here to `passed_end`, without copying.
   SourceOffset passed_end;
+  ReadRange read;            // It reaches at least to `source`.
+  LeaderEpoch target_epoch;  // The target leader's when the link started.
 
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
@@ -190,6 +204,8 @@ struct LinkPosition {
     field(m.earlier_topic_end, protocol::tagged(11));
     field(m.passed_first, protocol::tagged(12));
     field(m.passed_end, protocol::tagged(13));
+    field(m.read, protocol::tagged(14));
+    field(m.target_epoch, protocol::tagged(15));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };
@@ -208,6 +224,8 @@ struct LinkProgress {
   void skip(SourceOffset offset);
   // Call before the position passes `start.first`. An epoch that is not new is ignored.
   void note_epoch(EpochStart start);
+  // Call before the position passes any record of the fetch from `range.first`.
+  void note_read(ReadRange range);
   // Call before anything is sent under the id. Returns whether it is new.
   bool note_producer(ProducerId id);
   [[nodiscard]] Authorship wrote(const records::BatchHeader& header) const;

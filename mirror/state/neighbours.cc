@@ -55,8 +55,13 @@ std::vector<OtherLink> unaware_links(const ClusterTopic& from, const ClusterTopi
 
 bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
                        const std::string& target_topic) {
-  const Naming& naming = flow.topics.naming;
-  return !naming.separator.empty() && target_topic == naming.source + naming.separator + source_topic;
+  return has_prefixed_name(flow, source_topic, target_topic, flow.topics.naming.source);
+}
+
+bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
+                       const std::string& target_topic, const std::string& alias) {
+  const std::string& separator = flow.topics.naming.separator;
+  return !separator.empty() && target_topic == alias + separator + source_topic;
 }
 
 bool is_two_way(const FlowSettings& flow, const std::string& source_topic) {

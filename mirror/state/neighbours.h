@@ -38,6 +38,9 @@ class Neighbours {
 // Whether the copy's name shows where it came from, so that no flow copies it back or feeds it by mistake.
 bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
                        const std::string& target_topic);
+// The same for a copy of a topic on the site `alias`.
+bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic,
+                       const std::string& target_topic, const std::string& alias);
 // Whether the file has the opposite flow copy the topic too, under the same name.
 bool is_two_way(const FlowSettings& flow, const std::string& source_topic);
 

@@ -46,10 +46,13 @@ struct SharedPartition {
       return Authorship::no;
     return opposite->progress.wrote(header);
   }
+  [[nodiscard]] bool is_left_out(const records::BatchHeader& header) const {
+    return std::ranges::any_of(
+        left_out, [&](const OtherLink& link) { return link.progress.wrote(header) == Authorship::yes; });
+  }
   // Whether a source batch is a copy that does not belong on the target.
   [[nodiscard]] bool leaves_out(const records::BatchHeader& header) const {
-    const auto wrote = [&](const OtherLink& link) { return link.progress.wrote(header) == Authorship::yes; };
-    return came_from_target(header) == Authorship::yes || std::ranges::any_of(left_out, wrote);
+    return came_from_target(header) == Authorship::yes || is_left_out(header);
   }
   // Whether a target batch is rightly another writer's. `own` is this link's progress.
   [[nodiscard]] bool is_anothers(const records::BatchHeader& header, const LinkProgress& own) const {

@@ -124,8 +124,11 @@ Task<> InternalTopic::append(std::span<const client::Message> messages) {
 
 InternalTopic state_topic_of(FlowContext& flow) {
   // Small segments let the cleaner keep the topic, which is read whole at each start, near its live size.
+  // A producer id must be on disk before any batch under it is, or a loss of power makes copies look like
+  // originals.
   return {flow.target_admin,
-          {.name = flow.store.partition().topic, .configs = {{"segment.bytes", "16777216"}}},
+          {.name = flow.store.partition().topic,
+           .configs = {{"flush.messages", "1"}, {"segment.bytes", "16777216"}}},
           flow.settings.offset_storage_replicas,
           "offset.storage.replication.factor"};
 }

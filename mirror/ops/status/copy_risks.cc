@@ -241,9 +241,9 @@ class CopyRisks {
               position.orphans_end.value),
           both_ways ? two_way_recopy_cure(topic, flow_.source_alias, flow_.target_alias)
                     : "save them if they are needed, then " + recopy_cure(flow_, link.ends.target.topic));
-    if (offsets.target_end < position.target)
+    if (offsets.kept_end() < position.target)
       add("target lost records", name,
-          fmt::format("the copy ends at {}, and reached {}", offsets.target_end.value, position.target.value),
+          fmt::format("the copy ends at {}, and reached {}", offsets.kept_end().value, position.target.value),
           "a worker copies them again");
     if (snapshot_.has_source &&
         (offsets.source_end < position.source || link.source_parting() < position.source))

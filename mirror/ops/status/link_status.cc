@@ -108,8 +108,8 @@ std::optional<SourceOffset> rewound_position(const LinkSnapshot& link) {
   if (!link.progress) return std::nullopt;
   const auto& position = link.progress->position;
   SourceOffset next = link.source_parting();
-  if (link.offsets.target_end < position.target)
-    next = std::min(next, link.progress->map.to_source(link.offsets.target_end).value_or(next));
+  if (link.offsets.kept_end() < position.target)
+    next = std::min(next, link.progress->map.to_source(link.offsets.kept_end()).value_or(next));
   return next < position.source ? std::optional{std::max(next, link.offsets.source_start)} : std::nullopt;
 }
 

@@ -62,8 +62,8 @@ std::int64_t LinkSnapshot::lag() const {
 SourceOffset LinkSnapshot::source_parting() const {
   const auto& position = progress->position;
   // Without epochs of its own, the progress takes a clean election for a loss.
-  const SourceOffset parting =
-      position.source_epochs.empty() ? position.source : parting_of(*progress, offsets);
+  const SourceOffset parting = position.source_epochs.empty() ? offsets.diverges_at.value_or(position.source)
+                                                              : parting_of(*progress, offsets);
   return parting > offsets.source_end ? offsets.source_start : parting;
 }
 

@@ -97,7 +97,9 @@ void Suspects::report(LinkSide side, const records::Record& record, bool is_in_a
   if (side == LinkSide::source) {
     tally_.report(Kind::missing, side, record.offset, "no later record has its key");
   } else if (rules_->compacts.source && record.key) {
-    tally_.report(Kind::not_deleted, side, record.offset, "the source has deleted its key");
+    tally_.report(Kind::not_deleted, side, record.offset,
+                  is_in_a_hole ? "the source has deleted its key, or never committed it"
+                               : "the source has deleted its key");
     tally_.name_key(record.offset, *record.key);
   } else {
     tally_.report(Kind::extra, side, record.offset,

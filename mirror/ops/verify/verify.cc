@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
+#include "mirror/link/echo_screen.h"
 #include "mirror/ops/commands/delivery.h"
 #include "mirror/ops/verify/catch_up.h"
 #include "mirror/ops/verify/link_comparison.h"
@@ -50,7 +51,7 @@ class FlowVerifier {
       return verify_link(snapshot_.links[index], report_.links[index]);
     };
     co_await io::for_each_index(snapshot_.links.size(), links_at_once, step);
-    warn_of_unread_flows();
+
     co_await store_results();
     co_return std::move(report_);
   }
@@ -97,7 +98,9 @@ class FlowVerifier {
     ++finished_;
   }
 
-  Task<ComparisonPlan> plan_for(const LinkSnapshot& link, SourceOffset goal) {
+  Task<ComparisonPlan> plan_for(LinkSnapshot link, SourceOffset goal) {
+    if (link.progress && link.progress->position.settled)
+      co_await adopt_unrecorded_copies(*flow_, link.ends, link.offsets, *link.progress);
     ComparisonScope scope{.goal = goal, .now = wall_now()};
     if (request_.since) {
       scope.since.source = co_await client::list_offset(flow_->source, link.ends.source, *request_.since);
@@ -120,6 +123,12 @@ class FlowVerifier {
       result.failure = failure.what();
     }
     result.tally = std::move(found.tally);
+    if (std::string doubt = explain_doubt(link.ends, result.tally); !doubt.empty()) {
+      result.failure = std::move(doubt);
+      result.tally.different = 0;
+      result.tally.ranges.clear();
+      result.tally.keys.clear();
+    }
     if (!result.failure.empty()) co_return;
     const SourceOffset next = found.first_uncopied.known()
                                   ? found.first_uncopied
@@ -132,15 +141,19 @@ class FlowVerifier {
 
   void warn(const std::string& text) { report_.warnings.push_back(flow_->settings.name() + ": " + text); }
 
-  void warn_of_unread_flows() {
-    if (verdict_on(report_) != Verdict::different) return;
-    for (const InboundFlows* site : {&flow_->neighbours.on_source(), &flow_->neighbours.on_target()}) {
-      for (const auto& [alias, other] : site->flows()) {
-        if (!other.failure.empty())
-          warn(fmt::format("{}; records that the flow from {} wrote may count as differences", other.failure,
-                           alias));
-      }
+  // Why the differences may all be the copies of a flow whose state cannot be read. Empty if they cannot.
+  [[nodiscard]] std::string explain_doubt(const LinkEnds& link, const Tally& tally) const {
+    std::string reason;
+    for (const Difference& range : tally.ranges) {
+      if (range.kind == Difference::Kind::changed || range.kind == Difference::Kind::damaged) return {};
+      if (range.side == LinkSide::source && !needs_screen(flow_->settings, link.source, link.target.topic))
+        return {};
+      reason = range.side == LinkSide::source
+                   ? explain_unknown_origins(*flow_, link.source.topic)
+                   : explain_unknown_writers(*flow_, link.source.topic, link.target.topic);
+      if (reason.empty()) return {};
     }
+    return reason;
   }
 
   // A run that has not compared all of a link cannot clear an earlier difference, or lessen it.

@@ -370,6 +370,27 @@ def test_it_names_extra_and_repeated_records_and_since_limits_it(flow):
     assert differences(flow, "--since", "10m") == [("extra", 23, 24)]
 
 
+@pytest.mark.parametrize("crashes", [1, 2])
+def test_copies_by_a_mirror_maker_that_never_stored_a_position_are_taken_over(flow, crashes):
+    topic = flow.topic()
+    flow.source.append(topic, numbered(10))
+    flow.start()
+    flow.wait_for_stored_progress(topic)
+    assert flow.mirror.stop() == 0
+    flow.source.append(topic, later := numbered(10, first=10))
+    for copied in range(11 - crashes, 11):
+        flow.target.append(flow.remote(topic), later[:copied])
+    flow.assert_verifies()
+
+    end = flow.target.end_offset(flow.remote(topic))
+    flow.source.append(topic, numbered(5, first=20))
+    flow.mirror.start()
+    flow.wait_for_stored_progress(topic)
+    assert flow.target.end_offset(flow.remote(topic)) == end + 5
+    flow.assert_verifies()
+    assert flow.command("status")["risks"] == []
+
+
 def test_since_finds_a_foreign_write_before_the_first_recent_copy(flow):
     topic = flow.topic()
     flow.source.append(topic, [record._replace(timestamp=now_ms() - 3_600_000) for record in numbered(10)])

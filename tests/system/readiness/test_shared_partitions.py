@@ -1,11 +1,19 @@
 """Partitions with several writers: foreign writes, fan-in, two-way flows and rings."""
 
 import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AclOperation,
+    AclPermissionType,
+    ResourcePatternType,
+    ResourceType,
+)
 
 from harness.batches import Record, numbered
 from harness.internal_topics import checkpoints
 from harness.logs import Transactions
 from harness.mirror import EXACTLY_ONCE, IDENTITY, with_metrics
+from harness.site import result_of
 from harness.waiting import wait_for_value
 
 SYNC = {"sync.group.offsets.enabled": True}
@@ -217,6 +225,57 @@ def test_a_failback_brings_no_third_sites_records_home(kafka_a, kafka_b, engine,
     flow.command("verify", "--from", flow.a, "--to", flow.b)
     # An application was right to write on the hub while the other flow was failed over.
     flow.command("verify", "--from", c, "--to", flow.b)
+
+
+def test_a_third_sites_unreadable_state_is_no_difference_and_stalls_the_reverse_flow(new_engine, between):
+    acls = {
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": True,
+    }
+    flow, third = between(new_engine("a"), new_engine("b", acls), IDENTITY), new_engine("c")
+    c, topic, hub = flow.third_site(third), flow.topic(), flow.target
+    third.create_topic(topic)
+    flow.start({f"{c}->B.enabled": True})
+    for turn, (site, prefix) in enumerate([(flow.source, b"a"), (third, b"c")] * 2):
+        site.append(topic, named(prefix, turn * 5, 5))
+        wait_for_count(flow, hub, topic, turn * 5 + 5)
+    assert flow.mirror.stop() == 0
+    at_home, state = values(flow.source, topic), f"mm2-twinlog.{c}.internal"
+
+    def allow(operation):
+        rule = (ResourcePatternType.LITERAL, "User:ANONYMOUS", "*", operation, AclPermissionType.ALLOW)
+        result_of(hub.admin.create_acls([AclBinding(ResourceType.TOPIC, state, *rule)]))
+
+    allow(AclOperation.DESCRIBE)
+    flow.start({f"{c}->B.enabled": False})
+    report = flow.command("verify", status=2)
+    assert f"grant READ on {state}" in report["links"][0]["failure"]
+    assert report["differences"] == []
+    assert "foreign writes" not in flow.risks()
+
+    flow.command("failover", "--from", flow.a, "--to", flow.b, "--yes", "--quiet-for", "0.2")
+    hub.append(topic, named(b"b", 0, 1))
+    flow.command("reverse", "--from", flow.b, "--to", flow.a, "--yes")
+    flow.mirror.wait_for_log("is stalled", f"grant READ on {state}")
+    assert values(flow.source, topic) == at_home
+    allow(AclOperation.READ)
+    wait_for_value(lambda: values(flow.source, topic), [*at_home, b"b0"])
+
+
+def test_two_way_verify_gives_the_lag_of_the_flow_that_is_behind(flow):
+    a, b, topic = flow.source, flow.target, flow.topic()
+    a.append(topic, named(b"a", 0, 5))
+    flow.start(BOTH_WAYS)
+    wait_for_count(flow, b, topic, 5)
+    flow.command("pause", "--from", flow.a, "--to", flow.b, "--yes")
+    a.append(topic, named(b"a", 5, 3))
+    b.append(topic, named(b"b", 0, 4))
+    wait_for_count(flow, a, topic, 12)
+    report = flow.command("verify", status=2)
+    assert report["differences"] == []
+    [behind] = [link for link in report["links"] if link["failure"]]
+    assert behind["source"] == flow.a
+    assert "from offset 5 on are not copied" in behind["failure"]
 
 
 def test_records_in_a_recreated_copy_are_foreign_writes(flow):

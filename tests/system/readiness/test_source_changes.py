@@ -9,7 +9,7 @@ from harness.batches import Record, numbered
 from harness.brokers import Kafka
 from harness.logs import EAGERLY_COMPACTED, Transactions, compact
 from harness.mirror import EXACTLY_ONCE, IDENTITY
-from harness.waiting import wait_until
+from harness.waiting import wait_for_value, wait_until
 
 MARKER_BYTES = 78
 LATEST = {"A.consumer.auto.offset.reset": "latest"}
@@ -39,7 +39,7 @@ def test_a_source_restored_from_a_backup_is_copied_from_where_it_differs(
     source = stack.enter_context(Kafka(tmp_path / "a")) if kind == "kafka" else new_engine("a")
     flow = between(source, new_engine("b"))
     topic = flow.topic()
-    kept, lost, new = numbered(100), numbered(100, first=100), numbered(grown, first=1000)
+    kept, lost = numbered(100), numbered(100, first=100)
     source.append(topic, kept)
     back_up(source, tmp_path / "backup")
     for _ in range(restarts):
@@ -50,7 +50,9 @@ def test_a_source_restored_from_a_backup_is_copied_from_where_it_differs(
     assert flow.mirror.stop() == 0
 
     restore(source, tmp_path / "backup")
-    source.append(topic, new)
+    source.append(topic, new := numbered(grown, first=1000))
+    assert flow.status()["links"][0]["lag_records"] == grown
+    assert set(flow.risks()) == {"no worker", "source lost records"}
     flow.mirror.start()
     flow.assert_copied(topic, kept + lost + new)
     flow.mirror.wait_for_log("warning", "has lost its offsets 100-199")
@@ -74,6 +76,22 @@ def test_a_restored_source_loses_no_record_in_the_place_of_a_marker(new_engine, 
     flow.assert_copied(topic, kept + new)
 
 
+def test_a_restored_source_is_noticed_although_the_last_copies_are_gone(new_engine, between, tmp_path):
+    flow = between(new_engine("a"), new_engine("b"))
+    topic = flow.topic()
+    back_up(flow.source, tmp_path / "backup")
+    flow.source.append(topic, numbered(10))
+    flow.start()
+    flow.assert_copied(topic)
+    assert flow.mirror.stop() == 0
+
+    flow.target.delete_records(flow.remote(topic), 10)
+    restore(flow.source, tmp_path / "backup")
+    flow.source.append(topic, new := numbered(15, first=100))
+    flow.mirror.start()
+    wait_for_value(lambda: flow.target.records(flow.remote(topic)), new)
+
+
 def test_records_whose_commit_marker_the_target_has_lost_are_copied_again(new_engine, between):
     flow = between(new_engine("a"), new_engine("b"), EXACTLY_ONCE)
     topic = flow.topic()
@@ -86,6 +104,8 @@ def test_records_whose_commit_marker_the_target_has_lost_are_copied_again(new_en
     [segment] = (flow.target.data / f"{flow.remote(topic)}-0").glob("*.log")
     os.truncate(segment, segment.stat().st_size - MARKER_BYTES)
     flow.target.start()
+    flow.wait_until(lambda: flow.status()["links"][0]["lag_records"] == 10)
+    assert "target lost records" in flow.risks()
     flow.source.append(topic, numbered(5, first=10))
     flow.mirror.start()
     flow.mirror.wait_for_log("warning", "the target has lost its offsets 0-9")

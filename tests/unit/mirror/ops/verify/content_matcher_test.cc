@@ -76,6 +76,15 @@ TEST(ContentMatcher, EitherSideMayBeCompacted) {
   EXPECT_EQ(link.compare(log_of("- - - c=1"), whole), Found{"not deleted 1-2"});
 }
 
+TEST(ContentMatcher, AnAbortedCopyThatIsItsKeysOnlyRecordDiffersOnlyOnceTheSourceHasCleanedIt) {
+  ComparedLink link = taken_over_at(3, 4);
+  link.rules.compacts = {true, true};
+  EXPECT_EQ(link.compare(log_of("a=1 b=1! c=1"), log_of("a=1 b=1 - c=1")), Found{});
+  EXPECT_EQ(link.compare(log_of("a=1 b=1! c=1"), log_of("a=1 b=1 b=1 c=1")), Found{});
+  EXPECT_EQ(link.compare(log_of("a=1 - c=1"), log_of("a=1 b=1 - c=1")), Found{"not deleted 1-1"});
+  EXPECT_THAT(link.findings.tally.ranges.at(0).note, testing::HasSubstr("never committed"));
+}
+
 TEST(ContentMatcher, AnotherSourcesRecordsMayLieBetween) {
   ComparedLink link = taken_over_at(3, 5);
   EXPECT_EQ(link.compare(log_of("a b c"), log_of("a? x? b? y? c?")), Found{});
