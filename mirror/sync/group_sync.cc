@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "mirror/link/partition_offsets.h"
 #include "mirror/sync/group_rules.h"
 #include "mirror/sync/key_removal.h"
 
@@ -182,24 +183,66 @@ Task<bool> GroupSync::commit_offsets() {
   const CurrentProgress all_progress = co_await CurrentProgress::look(*flow_);
   const bool is_final = is_round_final(all_progress);
   std::exception_ptr failure;
-  if (flow_->settings.carry_back) {
-    client::GroupList there = co_await client::list_consumer_groups(flow_->target_groups);
-    std::erase_if(there.groups, [this](const std::string& group) { return !follows(group); });
-    const GroupStep step = [&](const std::string& group) { return carry_group_back(group, all_progress); };
-    try {
-      co_await for_each_group(there.groups, step);
-    } catch (const Error&) {
-      failure = std::current_exception();
-    }
+  try {
+    if (flow_->settings.carry_back) co_await carry_groups_back(all_progress);
+  } catch (const Error&) {
+    failure = std::current_exception();
   }
-  const GroupStep step = [&](const std::string& group) { return commit_group(group, all_progress); };
-  if (flow_->settings.sync_group_offsets) co_await for_each_group(groups_, step);
+  if (flow_->settings.sync_group_offsets) co_await commit_groups(all_progress);
   if (failure) std::rethrow_exception(failure);
   co_return is_final || (!flow_->settings.sync_group_offsets && all_progress.are_complete());
 }
 
-Task<> GroupSync::carry_group_back(const std::string& group, const CurrentProgress& all_progress) {
-  const client::CommittedOffsets there = co_await target_offsets_.fetch(group);
+Task<GroupSync::GroupOffsets> GroupSync::fetch_offsets(client::CommittedOffsetReader& site,
+                                                       std::optional<std::set<std::string>> groups,
+                                                       std::exception_ptr& failure) {
+  GroupOffsets fetched;
+  const GroupStep step = [&](const std::string& group) -> Task<> {
+    client::CommittedOffsets committed = co_await site.fetch(group);
+    fetched[group] = std::move(committed);
+  };
+  try {
+    co_await for_each_group(std::move(groups), step);
+  } catch (const Error&) {
+    failure = std::current_exception();
+  }
+  co_return fetched;
+}
+
+Task<> GroupSync::carry_groups_back(const CurrentProgress& all_progress) {
+  client::GroupList there = co_await client::list_consumer_groups(flow_->target_groups);
+  std::erase_if(there.groups, [this](const std::string& group) { return !follows(group); });
+  std::exception_ptr failure;
+  GroupOffsets fetched = co_await fetch_offsets(target_offsets_, there.groups, failure);
+  co_await keep_own_progress(fetched, all_progress);
+  const GroupStep step = [&](const std::string& group) {
+    return carry_group_back(group, fetched[group], all_progress);
+  };
+  co_await for_each_group(there.groups, step);
+  if (failure) std::rethrow_exception(failure);
+}
+
+Task<> GroupSync::keep_own_progress(GroupOffsets& on_target, const CurrentProgress& all_progress) {
+  std::map<TopicPartition, TopicPartition> sources;  // By target.
+  for (const auto& [group, committed] : on_target) {
+    for (const auto& [target, entry] : committed) {
+      const std::optional<TopicPartition> source = all_progress.source_of(target);
+      const LinkProgress* progress = source ? all_progress.find(*source) : nullptr;
+      if (progress != nullptr && carry_back(TargetOffset{entry.offset.value},
+                                            flow_->journal().our_commit({group, target}), *progress))
+        sources.emplace(target, *source);
+    }
+  }
+  std::vector<LinkEnds> links;
+  links.reserve(sources.size());
+  for (const auto& [target, source] : sources) links.push_back({source, target});
+  const std::set<TopicPartition> intact = co_await find_intact_copies(*flow_, std::move(links));
+  for (auto& [group, committed] : on_target)
+    std::erase_if(committed, [&](const auto& entry) { return !intact.contains(entry.first); });
+}
+
+Task<> GroupSync::carry_group_back(const std::string& group, const client::CommittedOffsets& there,
+                                   const CurrentProgress& all_progress) {
   client::CommittedOffsets commits;
   std::map<TopicPartition, std::pair<GroupPartition, TargetOffset>> exact;
   for (const auto& [target, committed_offset] : there) {
@@ -213,7 +256,8 @@ Task<> GroupSync::carry_group_back(const std::string& group, const CurrentProgre
     if (progress->translate(*back).offset >= current) exact[*source] = {{group, target}, current};
   }
   if (commits.empty()) co_return;
-  for (const auto& [source, committed_offset] : co_await source_offsets_.fetch(group)) {
+  const client::CommittedOffsets here = co_await source_offsets_.fetch(group);
+  for (const auto& [source, committed_offset] : here) {
     if (commits.contains(source) && commits.at(source).offset <= committed_offset.offset)
       commits.erase(source);
   }
@@ -230,20 +274,36 @@ Task<> GroupSync::carry_group_back(const std::string& group, const CurrentProgre
   }
 }
 
-Task<> GroupSync::commit_group(const std::string& group, const CurrentProgress& all_progress) {
+Task<> GroupSync::commit_groups(const CurrentProgress& all_progress) {
+  const std::optional<std::set<std::string>> groups = groups_;
+  std::exception_ptr failure;
+  const GroupOffsets fetched = co_await fetch_offsets(source_offsets_, groups, failure);
+  // The opposite flow may have committed since its state was read. Its offset can lie past unread records
+  // that the source has deleted, and that the target still has.
+  const auto has_two_way_topic = [&](const auto& group) {
+    return std::ranges::any_of(
+        group.second, [&](const auto& entry) { return is_two_way(flow_->settings, entry.first.topic); });
+  };
+  if (std::ranges::any_of(fetched, has_two_way_topic)) co_await flow_->neighbours.read_source();
+  const GroupStep step = [&](const std::string& group) -> Task<> {
+    if (fetched.contains(group)) co_await commit_group(group, fetched.at(group), all_progress);
+  };
+  co_await for_each_group(groups, step);
+  if (failure) std::rethrow_exception(failure);
+}
+
+Task<> GroupSync::commit_group(const std::string& group, const client::CommittedOffsets& committed,
+                               const CurrentProgress& all_progress) {
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->settings.topics.judge(name.topic) == TopicVerdict::promoted;
   };
-  const client::CommittedOffsets committed = co_await source_offsets_.fetch(group);
-  const Instant fetched = steady_now();
+
   share_offsets(group, committed, all_progress);
   const OffsetTranslator& translator = all_progress.translator();
-  const auto came_from_target = [&](const auto& entry) {
-    return translator.came_from_target({group, entry.first}, entry.second.offset);
-  };
   client::CommittedOffsets source = committed;
   std::erase_if(source, [&](const auto& entry) {
-    return all_progress.find(entry.first) == nullptr || came_from_target(entry);
+    return all_progress.find(entry.first) == nullptr ||
+           translator.came_from_target({group, entry.first}, entry.second.offset);
   });
   if (source.empty()) co_return;
   const client::CommittedOffsets current = co_await target_offsets_.fetch(group);
@@ -269,12 +329,7 @@ Task<> GroupSync::commit_group(const std::string& group, const CurrentProgress& 
 
   // Stored first, or a crash would leave our commit looking like the group's own progress.
   co_await flow_->store.store_notes();
-  // The opposite flow may have committed since its state was read. Its offset can lie past unread records
-  // that the source has deleted, and that the target still has.
-  const bool has_opposite = std::ranges::any_of(
-      source, [&](const auto& entry) { return is_two_way(flow_->settings, entry.first.topic); });
-  if (has_opposite) co_await flow_->neighbours.read_source(fetched);
-  if (!flow_->lease.is_leader(steady_now()) || std::ranges::any_of(source, came_from_target)) co_return;
+  if (!flow_->lease.is_leader(steady_now())) co_return;
   if (std::ranges::any_of(source, [&](const auto& entry) { return is_promoted(entry.first); })) co_return;
   const auto under_way = commit_under_way_;
   const auto refused = co_await client::commit_offsets(flow_->target_groups, group, commits);

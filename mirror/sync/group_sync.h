@@ -35,15 +35,26 @@ class GroupSync {
 
  private:
   using GroupStep = std::function<Task<>(const std::string& group)>;
+  using GroupOffsets = std::map<std::string, client::CommittedOffsets>;
 
   // Rethrows the first failure, once every group has had its turn.
   static Task<> for_each_group(std::optional<std::set<std::string>> groups, GroupStep step);
   [[nodiscard]] bool follows(const std::string& group) const;
-  Task<> carry_group_back(const std::string& group, const CurrentProgress& all_progress);
+  // Leaves out the groups that fail, and keeps the first failure.
+  static Task<GroupOffsets> fetch_offsets(client::CommittedOffsetReader& site,
+                                          std::optional<std::set<std::string>> groups,
+                                          std::exception_ptr& failure);
+  Task<> carry_groups_back(const CurrentProgress& all_progress);
+  Task<> commit_groups(const CurrentProgress& all_progress);
+  // Keeps the offsets that are a group's own progress, on links whose offset maps still describe both logs.
+  Task<> keep_own_progress(GroupOffsets& on_target, const CurrentProgress& all_progress);
+  Task<> carry_group_back(const std::string& group, const client::CommittedOffsets& there,
+                          const CurrentProgress& all_progress);
   Task<> load_checkpoints();
   Task<> gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                             std::vector<mm2::Checkpoint>& fresh);
-  Task<> commit_group(const std::string& group, const CurrentProgress& all_progress);
+  Task<> commit_group(const std::string& group, const client::CommittedOffsets& committed,
+                      const CurrentProgress& all_progress);
   // Stores the offsets that other flows need for partitions which they share, and that a forced failover
   // needs.
   void share_offsets(const std::string& group, const client::CommittedOffsets& committed,
