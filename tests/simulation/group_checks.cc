@@ -24,6 +24,7 @@ void GroupChecks::check_again(const LogName& log) {
 bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id) const {
   const LogName& origin = model_->record(id).origin;
   if (model_->logs.at(origin).find(id).empty()) return true;  // Its own site has lost it.
+  if (log != origin && model_->logs.at(origin).has_lost_among_gaps()) return true;
   // A group that comes back from the copy is placed after the records that were left behind.
   const auto has_left_behind = [&](const Link& link) {
     return link.source == log && id < link.first_owed && !model_->logs.at(link.target).has_had(id);

@@ -58,6 +58,9 @@ struct Log {
   [[nodiscard]] std::vector<const Entry*> find(RecordId id, Instant time = Instant::max()) const;
   [[nodiscard]] bool has_had(RecordId id) const { return places.contains(id); }
 
+  // A link may then copy records again, since gaps hide where the loss began.
+  [[nodiscard]] bool has_lost_among_gaps() const { return is_compacted && lost_tail != Instant{}; }
+
   bool is_compacted = false;
   bool is_rescue = false;      // It takes records by no link.
   std::vector<Entry> history;  // In the order in which they were first seen.
@@ -65,8 +68,9 @@ struct Log {
   Offset start{0};
   Offset stable_end{0};
   Offset high_watermark{0};
-  std::set<RecordId> undecided;  // Past the last stable offset.
-  Instant lost_tail;             // When it last did.
+  std::set<RecordId> undecided;          // Past the last stable offset.
+  std::set<RecordId> expired_undecided;  // Retention took them before their transaction ended.
+  Instant lost_tail;                     // When it last did.
 };
 
 // The promise that the records which applications write to `source` reach `target`.

@@ -74,7 +74,9 @@ void check_arrival(Model& model, const LogName& name, const SeenRecord& record) 
   if (!model.logs.at(written.origin).has_had(record.id)) return fail("uncommitted: {}", what);
   if (record.id >= link->first_paused) return fail("copied while paused: {}", what);
   if (!is_repeat) return check_first_copy(model, *link, record.id, what);
-  if (!link->may_repeat) return fail("repeated: {} again", what);
+  const bool may_repeat =
+      link->may_repeat || log.has_lost_among_gaps() || model.logs.at(written.origin).has_lost_among_gaps();
+  if (!may_repeat) return fail("repeated: {} again", what);
   ++model.repeats;
 }
 
@@ -101,6 +103,7 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
       known->lost = Instant::max();
     }
   }
+  if (reading.start > log.stable_end) log.expired_undecided.merge(log.undecided);
   log.start = reading.start;
   log.stable_end = reading.stable_end;
   log.high_watermark = reading.high_watermark;

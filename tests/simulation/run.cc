@@ -48,16 +48,6 @@ Task<> start_workers(World& world) {
   co_await io::sleep_for(Duration{10'000});
 }
 
-// A link whose target has kept its copies and lost all its state waits for `twinlog reset`, as it should.
-Task<> make_first_state_durable(World& world) {
-  for (Site& site : world.sites) {
-    if (!world.scenario.allows(site.alias, Loss::power)) continue;
-    co_await io::sleep_for(Duration{8000});
-    co_await site.brokers.front().stop();
-    site.brokers.front().start();
-  }
-}
-
 Task<> add_topic_or_partition(World& world) {
   co_await world.wait_while_faulty(dice().between(Duration{1}, faulty_time));
   std::vector<TopicPlan>& topics = world.scenario.topics;
@@ -104,7 +94,7 @@ Task<> mirror_amid_faults(World& world) {
   std::vector<Task<>> strands;
   strands.push_back(heal_after(world, io::sleep_for(faulty_time)));
   strands.push_back(inject_faults(world));
-  if (world.scenario.has_reports_amid_faults) strands.push_back(ask_for_reports(world));
+  strands.push_back(ask_for_reports(world));
   // A site that loses records may lose these changes too.
   if (world.scenario.losses.empty()) {
     if (world.scenario.starts_at_latest || dice().percent(40))
@@ -127,7 +117,7 @@ Task<> switch_amid_faults(World& world) {
 Task<> direct(World& world) {
   co_await start_sites(world);
   co_await start_workers(world);
-  co_await make_first_state_durable(world);
+
   co_await mirror_amid_faults(world);
   co_await await_late_messages(world);
   co_await await_copies(world);

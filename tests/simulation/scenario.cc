@@ -42,18 +42,6 @@ void choose_losses(Scenario& scenario, Random& random, int count) {
   }
 }
 
-void keep_to_limits(Scenario& scenario) {
-  if (scenario.layout == Layout::two_way)
-    std::erase_if(scenario.losses, [](const auto& loss) { return loss.second != Loss::retention; });
-  for (const auto& [site, loss] : scenario.losses) {
-    if (loss == Loss::retention) continue;
-    if (site == "B") scenario.starts_at_latest = scenario.is_exactly_once = false;
-    if (loss != Loss::restore) continue;
-    scenario.has_transactions = scenario.has_reports_amid_faults = false;
-    for (TopicPlan& topic : scenario.topics) topic.cleanup = Cleanup::keep;
-  }
-}
-
 }  // namespace
 
 Scenario choose_scenario(Random& random, bool beyond) {
@@ -75,7 +63,7 @@ Scenario choose_scenario(Random& random, bool beyond) {
   scenario.request_timeout = Duration{random.one_of({4000, 4000, 30'000})};
   scenario.latency = std::chrono::microseconds{random.one_of({300, 3000, 40'000})};
   scenario.has_faults_in_switches = beyond;
-  if (!beyond) keep_to_limits(scenario);
+
   return scenario;
 }
 

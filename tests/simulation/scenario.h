@@ -40,10 +40,9 @@ struct Scenario {
   bool re_encodes = false;
   bool emits_heartbeats = false;
   bool has_logins = false;                        // Then each connection must log in again every few seconds.
-  bool has_transactions = true;                   // The applications'.
   std::set<std::pair<std::string, Loss>> losses;  // That may happen, by site.
   bool has_faults_in_switches = false;
-  bool has_reports_amid_faults = true;
+
   Switch switch_kind{};  // A failover and a failback, after the faults.
   std::size_t flow_memory = 0;
   Duration request_timeout{};

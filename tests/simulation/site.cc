@@ -46,7 +46,7 @@ Broker::~Broker() = default;
 void Broker::start() {
   std::vector<engine::KeyProblem> problems;
   engine::Settings settings = engine::read_settings(properties_, problems);
-  engine::throw_first(problems);
+  server::throw_first(problems);
   kill();
   ++starts_;
   running_ = std::make_unique<Running>(host, *disk_);

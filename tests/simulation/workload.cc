@@ -39,8 +39,7 @@ Applications::Applications(World& world, std::string site)
       process_(world.application_host) {
   process_.loop().spawn(repeat(&Applications::produce_plainly));
   if (dice().percent(60)) process_.loop().spawn(repeat(&Applications::produce_idempotently));
-  if (world.scenario.has_transactions && dice().percent(60))
-    process_.loop().spawn(repeat(&Applications::produce_in_transactions));
+  if (dice().percent(60)) process_.loop().spawn(repeat(&Applications::produce_in_transactions));
   process_.loop().spawn(repeat(&Applications::consume));
 }
 
