@@ -84,7 +84,13 @@ class MirrorTextWriter {
     for (const Connector& connector : deployment_->connectors) {
       if (kind_of(connector) != ConnectorKind::source) attach(connector);
     }
-    if (flows_.empty()) throw Error("these files hold no MirrorSourceConnector; add the file that has it");
+    if (flows_.empty()) {
+      std::set<std::string> classes;
+      for (const Connector& connector : deployment_->connectors)
+        classes.insert(fmt::format("'{:.100}'", printable(value_in(connector.config, "connector.class"))));
+      throw Error("these files hold no MirrorSourceConnector{}{}; add the file that has it",
+                  classes.empty() ? "" : ", only ", fmt::join(classes, ", "));
+    }
     for (const ImportedFlow& flow : flows_) carry_flow(flow);
     if (!unneeded_.empty())
       deployment_->notes.push_back(

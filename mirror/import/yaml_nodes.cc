@@ -2,6 +2,7 @@
 
 #include <yaml-cpp/eventhandler.h>
 
+#include <charconv>
 #include <sstream>
 
 #include "common/base/error.h"
@@ -40,6 +41,31 @@ class SizeCheck final : public YAML::EventHandler {
   std::size_t aliases_ = 0;
 };
 
+// yaml-cpp knows neither a lone CR as a line's end, nor the pairs of escapes by which JSON writes rare
+// characters.
+std::string in_yaml_syntax(std::string_view text) {
+  const auto unit_at = [&](std::size_t at) {
+    unsigned unit = 0;
+    if (text.size() >= at + 6 && text.substr(at, 2) == "\\u")
+      std::from_chars(&text[at + 2], &text[at + 5] + 1, unit, 16);
+    return unit;
+  };
+  if (text.find('\0') != std::string_view::npos)
+    return std::string{text};  // UTF-16, which it reads by itself.
+  std::string result;
+  while (!text.empty()) {
+    std::size_t size = text.starts_with("\\\\") ? 2 : 1;
+    if (unit_at(0) >> 10 == 0xd800 >> 10 && unit_at(6) >> 10 == 0xdc00 >> 10) {
+      result += fmt::format("\\U{:08x}", 0x10000 + ((unit_at(0) & 0x3ff) << 10) + (unit_at(6) & 0x3ff));
+      size = 12;
+    } else {
+      result += text.starts_with('\r') && !text.starts_with("\r\n") ? "\n" : text.substr(0, size);
+    }
+    text.remove_prefix(size);
+  }
+  return result;
+}
+
 // Members that are there already win, as they do over those of a merge key.
 void add_members(const YAML::Node& node, std::map<std::string, YAML::Node>& members, int merges_left) {
   if (!node.IsMap()) return;
@@ -59,7 +85,8 @@ void add_members(const YAML::Node& node, std::map<std::string, YAML::Node>& memb
 
 }  // namespace
 
-std::vector<YAML::Node> load_documents(const std::string& text) {
+std::vector<YAML::Node> load_documents(const std::string& saved) {
+  const std::string text = in_yaml_syntax(saved);
   try {
     std::istringstream stream{text};
     YAML::Parser parser{stream};

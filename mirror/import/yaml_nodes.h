@@ -11,7 +11,7 @@
 namespace twinlog::mirror {
 
 // Throws Error, with the line.
-std::vector<YAML::Node> load_documents(const std::string& text);
+std::vector<YAML::Node> load_documents(const std::string& saved);
 
 // A mapping that remembers which members were asked for, so that the others can be named.
 class Mapping {

@@ -6,6 +6,7 @@ plain-text one at `.bootstrap`, or pass `port` and override `ready`.
 """
 
 import base64
+import os
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,7 +15,7 @@ from types import MappingProxyType
 from harness.process import KAFKA, Process, Twinlog, free_port, kafka_tool, run, write_properties
 from harness.site import Site
 
-CURRENT_KAFKA = "4.3.1"
+CURRENT_KAFKA = os.environ.get("KAFKA_VERSION", "4.3.1")
 
 # Nothing here changes an answer; it makes a broker small and prompt.
 PROMPT_SETTINGS = {

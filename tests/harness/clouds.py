@@ -1,15 +1,12 @@
 """The endpoints of AWS, Google, Azure and OAuth servers, played in a network with only loopback."""
 
 import base64
-import ctypes
 import json
-import os
 import socket
 import socketserver
 import ssl
 import threading
 import time
-from contextlib import contextmanager
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -20,26 +17,8 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 from harness import wire
-from harness.process import run
 
-CLONE_NEWNET = 0x40000000
 GOOGLE_ACCOUNT = "mirror@project.iam.gserviceaccount.com"
-
-
-@contextmanager
-def only_loopback():
-    """This thread, and the threads and processes that it starts, reach no other address. Needs root."""
-    libc = ctypes.CDLL(None, use_errno=True)
-    with open("/proc/thread-self/ns/net") as before:
-        assert libc.unshare(CLONE_NEWNET) == 0, f"no network namespace: {os.strerror(ctypes.get_errno())}"
-        try:
-            run("ip", "link", "set", "lo", "up")
-            assert [
-                link["ifname"] for link in json.loads(run("ip", "-json", "link", "show", "up").stdout)
-            ] == ["lo"]
-            yield
-        finally:
-            assert libc.setns(before.fileno(), CLONE_NEWNET) == 0
 
 
 def unpadded(text):

@@ -68,6 +68,12 @@ def run(*command, input=None, env=None, status=0, timeout=2 * PATIENCE_S):
     return result
 
 
+def set_up(function):
+    """Runs a function of tools/support/setup.sh, and returns what it prints."""
+    script = f'set -euo pipefail; source "$0"; {function}'
+    return run("bash", "-c", script, ROOT / "tools/support/setup.sh", timeout=600).stdout.strip()
+
+
 def twinlog(*arguments, **options):
     return run(TWINLOG, *arguments, **options)
 

@@ -23,11 +23,6 @@
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>
-      <artifactId>connect-mirror</artifactId>
-      <version>${release}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.apache.kafka</groupId>
       <artifactId>connect-runtime</artifactId>
       <version>${release}</version>
     </dependency>
@@ -37,4 +32,16 @@
       <version>1.7.36</version>
     </dependency>
   </dependencies>
+  <profiles>
+    <profile>
+      <id>mirror-maker</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>connect-mirror</artifactId>
+          <version>${release}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>

@@ -13,7 +13,7 @@ build_packages=(
 # shellcheck disable=SC2034  # Used by the scripts that source this file.
 {
   unit_test_packages=(libgmock-dev libgtest-dev)
-  kafka_packages=(maven openjdk-17-jdk-headless)
+  kafka_packages=(maven default-jdk-headless)
   # libclang-rt also has the header that the fuzzers include, and llvm names the frames of a sanitizer's report.
   lint_packages=(clang-format-22 clang-tidy-22 libclang-rt-22-dev eslint git shellcheck "${unit_test_packages[@]}")
   sanitizer_packages=(clang-22 libclang-rt-22-dev llvm-22 mold)
@@ -21,14 +21,14 @@ build_packages=(
     "${build_packages[@]}" "${unit_test_packages[@]}" "${kafka_packages[@]}" kcat
     krb5-admin-server krb5-kdc krb5-user openssl chromium chromium-driver fonts-dejavu-core prometheus
     bash-completion binutils debootstrap dpkg-dev man-db procps systemd systemd-container zsh
-    etcd-server iproute2 libzookeeper-java
+    bubblewrap etcd-server iproute2 libzookeeper-java
   )
 }
 
-# Installs those of the named Debian 12 packages that are missing. Other systems get the list.
+# Installs those of the named packages that are missing. The names are Debian's. A system without apt gets the list.
 need_packages() {
-  if ! grep -qsx 'VERSION_CODENAME=bookworm' /etc/os-release; then
-    echo "This is not Debian 12, so nothing is installed. You need the equivalents of: $*" >&2
+  if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt, so nothing is installed. You need the equivalents of: $*" >&2
     return
   fi
   local package missing=() as_root=()
@@ -39,8 +39,18 @@ need_packages() {
   echo "Installing ${missing[*]}" >&2
   [ "$EUID" -eq 0 ] || as_root=(sudo)
   "${as_root[@]}" apt-get update -qq >&2
+  # Another release may lack a name. The rest is installed all the same.
+  local offered=()
+  for package in "${missing[@]}"; do
+    if LC_ALL=C apt-cache policy "$package" | grep 'Candidate: [^(]' >/dev/null; then
+      offered+=("$package")
+    else
+      echo "apt has no $package here; install its equivalent if a step fails for want of it" >&2
+    fi
+  done
+  [ ${#offered[@]} -gt 0 ] || return 0
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+    apt-get install -qq --no-install-recommends "${offered[@]}" >&2
 }
 
 # Puts a Python with the packages of requirements.txt first on PATH.
@@ -95,12 +105,27 @@ need_login_jars() {
   echo "$classes:$jars/*"
 }
 
+# Prints a directory with helm and kube-apiserver, which Debian lacks. Needs micromamba.
+need_kubernetes() {
+  local prefix=$cache/kubernetes-1.34.3
+  mkdir -p "$cache"
+  (
+    flock 9
+    [ ! -e "$prefix/complete" ] || exit 0
+    micromamba create --quiet --yes --no-deps --prefix "$prefix" --override-channels --channel conda-forge \
+      kubernetes-helm=4.2.0 kubernetes-server=1.34.3
+    touch "$prefix/complete"
+  ) 9>"$prefix.lock" >&2
+  echo "$prefix/bin"
+}
+
 # Fetches ahead of the tests, so that a slow download does not count against a time limit.
 fetch_for_tests() {
   need_python
   need_other_clients >/dev/null
   "$root/tools/kafka" fetch
   need_login_jars >/dev/null
+  if command -v micromamba >/dev/null; then need_kubernetes >/dev/null; fi
 }
 
 # Configures build/ with the given CMake options, on top of those that it already has.

@@ -6,14 +6,13 @@ import pytest
 
 from harness.batches import Batch, Record
 from harness.brokers import Engine
-from harness.process import ROOT, run
+from harness.process import run, set_up
 from harness.waiting import wait_for_value
 
 
 @pytest.fixture(scope="module")
 def clients():
-    script = 'set -euo pipefail; source "$0"; need_other_clients'
-    built = Path(run("bash", "-c", script, ROOT / "tools/support/setup.sh", timeout=600).stdout.strip())
+    built = Path(set_up("need_other_clients"))
     return {"kafka-go": [built / "kafka-go"], "KafkaJS": ["node", built / "main.js"]}
 
 

@@ -4,16 +4,14 @@ import os
 
 import pytest
 
-from harness.clouds import Cloud, LoginRecorder, only_loopback
-from harness.process import ROOT, kafka_tool, run, twinlog, write_properties
+from harness.clouds import Cloud, LoginRecorder
+from harness.isolation import only_loopback
+from harness.process import kafka_tool, set_up, twinlog, write_properties
 
 
 @pytest.fixture(scope="session")
 def jars():
-    script = 'set -euo pipefail; source "$0"; need_login_jars'
-    return {
-        "KAFKA_JARS": run("bash", "-c", script, ROOT / "tools/support/setup.sh", timeout=600).stdout.strip()
-    }
+    return {"KAFKA_JARS": set_up("need_login_jars")}
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,4 +1,4 @@
-"""Copying from and to older releases of Apache Kafka."""
+"""Copying from and to other releases of Apache Kafka."""
 
 import pytest
 
@@ -22,7 +22,21 @@ def kafka_2(tmp_path_factory):
         yield kafka
 
 
-@pytest.fixture(params=["kafka_3 to kafka_b", "kafka_a to kafka_3", "kafka_2 to kafka_b"])
+@pytest.fixture(scope="module")
+def kafka_4_4(tmp_path_factory):
+    with Kafka(tmp_path_factory.mktemp("kafka-4-4"), version="4.4.0") as kafka:
+        yield kafka
+
+
+@pytest.fixture(
+    params=[
+        "kafka_4_4 to kafka_b",
+        "kafka_a to kafka_4_4",
+        "kafka_3 to kafka_b",
+        "kafka_a to kafka_3",
+        "kafka_2 to kafka_b",
+    ]
+)
 def sites(request):
     return [request.getfixturevalue(site) for site in request.param.split(" to ")]
 

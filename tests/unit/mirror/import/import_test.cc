@@ -96,6 +96,14 @@ TEST(Import, TwoConnectorsBetweenTheSameClustersKeepTheirOwnOffsets) {
   EXPECT_EQ(flows[1].connector_name + flows[1].topics.target_topic("b"), "twoeast.b");
 }
 
+TEST(Import, EscapesAndLineEndsAreReadAsJsonMeansThem) {
+  const std::string groups =
+      ",\r"
+      R"("groups": "\ud83d\ude00\u00e9\/\\ud83d\\ude00")";
+  EXPECT_EQ(keys_of(import_texts({config("Source"), config("Checkpoint", groups)})).at("east->west.groups"),
+            "\U0001f600é/\\ud83d\\ude00");
+}
+
 TEST(Import, AnEmptyAliasStillKeepsNames) {
   const std::string body =
       config("Source", R"(, "source.cluster.alias": "", "replication.policy.separator": "")");

@@ -1,0 +1,1 @@
+../../../conf/alerts.yaml

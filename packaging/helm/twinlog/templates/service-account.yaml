@@ -1,0 +1,5 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ include "twinlog.name" . }}
+  annotations: {{ toJson .Values.serviceAccountAnnotations }}
