@@ -70,10 +70,9 @@ Grant read_grant(LoginOptions& options, bool is_strimzi) {
     return {{{"grant_type", "refresh_token"}, {"client_id", id}}, basic, "refresh_token", token};
   if (const std::string user = options.text({"oauth.password.grant.username"}); !user.empty()) {
     return {{{"grant_type", "password"},
-             {"client_id", id},
              {"username", user},
              {"password", options.text({"oauth.password.grant.password"})}},
-            basic};
+            basic.empty() ? "Basic " + security::to_base64(http::percent_encode(id) + ':') : basic};
   }
   const std::string type = options.text({"oauth.client.credentials.grant.type"}, "client_credentials");
   if (!basic.empty()) return {{{"grant_type", type}}, basic};
