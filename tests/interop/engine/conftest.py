@@ -1,7 +1,6 @@
 """Fixtures for running other people's software against the engine."""
 
 import json
-import re
 import subprocess
 from pathlib import Path
 
@@ -58,7 +57,7 @@ def java_command(tmp_path_factory):
 @pytest.fixture(scope="session")
 def java(java_command, tmp_path_factory):
     """Runs a class, or a tool by its name in tools/kafka, in one shared JVM, and returns its output."""
-    tools = dict(re.findall(r"^ +\[([\w-]+)\]=(\S+)$", KAFKA.read_text(), re.MULTILINE))
+    tools = dict(line.split() for line in kafka_tool("programs").splitlines())
     log = tmp_path_factory.mktemp("java") / "errors.log"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with log.open("w") as errors, subprocess.Popen([*java_command, "Runner"], stderr=errors, **pipes) as jvm:

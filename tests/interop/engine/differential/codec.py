@@ -30,6 +30,8 @@ def _jar():
 @functools.cache
 def definition(name):
     text = _jar().read(f"common/message/{name}.json").decode()
+    if name == "TxnOffsetCommitRequest":  # Kafka 4.4 renamed the field.
+        text = text.replace("GenerationIdOrMemberEpoch", "GenerationId")
     return json.loads(re.sub(r"^\s*//.*$", "", text, flags=re.MULTILINE))
 
 

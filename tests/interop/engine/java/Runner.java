@@ -10,7 +10,9 @@ import java.util.List;
 import java.util.Map;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import org.apache.kafka.common.utils.Exit;
+// Exit is in the first up to Kafka 4.3, and in the second from 4.4.
+import org.apache.kafka.common.utils.*;
+import org.apache.kafka.common.utils.internals.*;
 
 /**
  * Runs main methods one after another in one JVM, which spares a start for each. It reads a JSON
