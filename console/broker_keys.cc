@@ -11,15 +11,16 @@ namespace {
 const std::string client_prefix = "http.client.";
 
 void read_client(BrokerKeys& keys) {
-  std::vector<security::Problem> problems;
+  std::vector<Problem> problems;
   keys.client.security = login::read_client_security(keys.client.properties, problems);
   if (const std::string text = field(keys.client.properties, "bootstrap.servers"); !text.empty()) {
     const std::optional<Address> address = parse_address(text);
     if (address) keys.client.bootstrap = {*address};
     if (!address) problems.push_back({"bootstrap.servers", "give one listener's host and port"});
   }
-  for (const security::Problem& problem : problems) {
-    if (!problem.is_warning) keys.errors.push_back({client_prefix + problem.key, problem.message});
+  for (const Problem& problem : problems) {
+    if (problem.severity == Severity::error)
+      keys.errors.push_back({client_prefix + problem.key, problem.message});
   }
 }
 
@@ -40,8 +41,7 @@ BrokerKeys split_broker_keys(const engine::Properties& keys) {
   split.errors = engine::validate(split.engine).errors;
   mirror::Document document{std::move(http)};
   split.http = read_http_settings(document);
-  for (const mirror::Problem& problem : document.problems())
-    split.errors.push_back({problem.key, problem.message});
+  for (const Problem& problem : document.problems()) split.errors.push_back({problem.key, problem.message});
   read_client(split);
   return split;
 }

@@ -10,7 +10,7 @@ struct BrokerKeys {
   engine::Properties engine;
   mirror::HttpSettings http;
   client::SiteSettings client;  // From http.client.*: how the console logs in to the broker.
-  std::vector<engine::KeyProblem> errors;
+  std::vector<Problem> errors;
 };
 
 // Checks them all.

@@ -7,8 +7,8 @@
 #include <sstream>
 
 #include "common/base/log.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "console/api/session_routes.h"
 #include "console/health.h"
 #include "console/http/server.h"

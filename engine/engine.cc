@@ -15,9 +15,9 @@ namespace twinlog::engine {
 namespace {
 
 Settings checked_settings(const Properties& properties) {
-  std::vector<KeyProblem> errors;
+  std::vector<Problem> errors;
   Settings settings = read_settings(properties, errors);
-  throw_first(errors);
+  server::throw_first(errors);
   return settings;
 }
 
@@ -118,7 +118,8 @@ std::optional<Stats> Engine::stats() const {
   if (stats.wait_for(Duration{2000}) != std::future_status::ready) return std::nullopt;
   try {
     return stats.get();
-  } catch (const DiskError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::disk)) throw;
     return std::nullopt;
   }
 }

@@ -16,7 +16,7 @@
 namespace twinlog::engine {
 
 struct Validation {
-  std::vector<KeyProblem> errors;
+  std::vector<Problem> errors;
   std::vector<std::string> ignored_keys;  // Accepted, but with no effect.
 };
 

@@ -5,7 +5,7 @@
 
 namespace twinlog::engine {
 
-// On the node's loop. Throws DiskError.
+// On the node's loop. Throws ErrorKind::disk.
 Stats gather_stats(const Broker& broker, std::int64_t connections);
 
 }  // namespace twinlog::engine

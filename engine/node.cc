@@ -41,7 +41,7 @@ Task<> stop_after(Duration time) {
 
 }  // namespace
 
-ControlPlane::Security read_cluster_security(const Settings& settings, std::vector<KeyProblem>& errors) {
+ControlPlane::Security read_cluster_security(const Settings& settings, std::vector<Problem>& errors) {
   const ClusterSettings& cluster = settings.cluster;
   ControlPlane::Security security;
   if (cluster.to_brokers)
@@ -67,11 +67,11 @@ NodeDirectories directories_of(Disk& disk, const std::vector<DataDirectory>& loc
 }
 
 Task<> Node::start(Settings settings, std::function<void()> on_started) {
-  std::vector<KeyProblem> problems;
+  std::vector<Problem> problems;
   const ControlPlane::Security security = read_cluster_security(settings, problems);
-  if (!settings.cluster.is_alone()) throw_first(problems);
-  for (const auto& [key, reason] : problems)
-    log::warning("before other nodes join, correct {}: {}", key, reason);
+  if (!settings.cluster.is_alone()) server::throw_first(problems);
+  for (const Problem& problem : problems)
+    log::warning("before other nodes join, correct {}: {}", problem.key, problem.message);
   // The ports come first, so that a taken one leaves no directory behind.
   server_.emplace(*loop_, settings.listeners, settings.properties);
   addresses_ = server_->advertised();
@@ -79,7 +79,7 @@ Task<> Node::start(Settings settings, std::function<void()> on_started) {
   directories_ = directories_of(*disk_, locked_, settings);
   broker_.emplace(control_.emplace(settings, *directories_, security));
   serve(settings, true);
-  io::spawn(io::keep_pulse("engine"));
+  tasks_.spawn(io::keep_pulse("engine"));
   if (!settings.cluster.is_alone() || control_->quorum()->quorum_status().stage == QuorumStage::formed)
     on_started();
   co_await control_->start();
@@ -108,7 +108,7 @@ void Node::serve(const Settings& settings, bool controller_listeners) {
 }
 
 Task<> Node::leave() {
-  io::spawn(stop_after(longest_handover));
+  tasks_.spawn(stop_after(longest_handover));
   if (control_->quorum() != nullptr) control_->quorum()->begin_stop();
   if (broker_->replica_manager) co_await broker_->replica_manager->leave();
   if (control_->metadata().image().brokers().size() > 1) co_await io::sleep_for(time_for_last_responses);

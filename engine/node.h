@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 
+#include "common/io/scope.h"
 #include "common/server/server.h"
 #include "engine/api/broker.h"
 #include "engine/cluster/control_plane.h"
@@ -46,10 +47,11 @@ class Node {
   std::optional<server::Server> server_;
   std::vector<Address> addresses_;
   std::atomic<bool> is_ready_ = false;
+  io::Scope tasks_;
 };
 
 // Steps of a start, which checking a file and recovering a controller take too.
-ControlPlane::Security read_cluster_security(const Settings& settings, std::vector<KeyProblem>& errors);
+ControlPlane::Security read_cluster_security(const Settings& settings, std::vector<Problem>& errors);
 std::vector<DataDirectory> open_directories(Disk& disk, const Settings& settings);
 NodeDirectories directories_of(Disk& disk, const std::vector<DataDirectory>& locked,
                                const Settings& settings);

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC fmt::fmt PRIVATE Poco::Foundation spdlog::spdlog)
+twinlog_library(PUBLIC fmt::fmt PRIVATE Poco::Foundation Poco::JSON spdlog::spdlog)

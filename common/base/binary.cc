@@ -19,11 +19,11 @@ std::uint64_t BinaryReader::long_varint() {
     number |= std::uint64_t{byte & 0x7fU} << shift;
     if (byte < 0x80) return number;
   }
-  throw Malformed("a varint is longer than 10 bytes");
+  throw Error(ErrorKind::malformed, "a varint is longer than 10 bytes");
 }
 
 void BinaryReader::throw_cut_short(std::size_t wanted) const {
-  throw Malformed("a field of {} bytes is cut short at {}", wanted, rest_.size());
+  throw Error(ErrorKind::malformed, "a field of {} bytes is cut short at {}", wanted, rest_.size());
 }
 
 }  // namespace twinlog

@@ -50,7 +50,7 @@ void append_big_endian(std::string& out, T number) {
 void append_unsigned_varint(std::string& out, std::uint64_t number);
 void append_varint(std::string& out, std::int64_t number);  // Zigzag.
 
-// Consumes bytes that it does not own. Throws Malformed instead of reading past their end.
+// Consumes bytes that it does not own. Throws ErrorKind::malformed instead of reading past their end.
 class BinaryReader {
  public:
   explicit BinaryReader(std::string_view bytes) : rest_(bytes) {}

@@ -8,8 +8,8 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "common/base/json.h"
 #include "common/base/repeats.h"
-#include "common/base/text.h"
 
 namespace twinlog::log {
 namespace {
@@ -47,7 +47,7 @@ struct Log {
   }
 
   void emit(Level level, std::string_view message) {
-    const std::string line = is_json ? json_string(message) : as_one_line(message);
+    const std::string line = is_json ? Json{message}.dump() : as_one_line(message);
     logger.log(to_spdlog(level), spdlog::string_view_t{line});
   }
 

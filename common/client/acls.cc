@@ -17,15 +17,15 @@ Wire acl_on_wire(const Acl& acl) {
 
 // `results` has an entry for each of the request's `items`.
 template <class Request, class Item, class Result>
-Task<Outcome> change_acls(Cluster& cluster, const Acls& acls, std::vector<Item> Request::* items,
-                          std::vector<Result> Request::Response::* results) {
+Task<ApiError> change_acls(Cluster& cluster, const Acls& acls, std::vector<Item> Request::* items,
+                           std::vector<Result> Request::Response::* results) {
   for (auto next = acls.begin(); next != acls.end();) {
     Request request;
     for (; next != acls.end() && (request.*items).size() < acls_per_request; ++next)
       (request.*items).push_back(acl_on_wire<Item>(*next));
     const auto connection = co_await cluster.any_broker();
     const auto response = co_await connection->call(request);
-    std::vector<Outcome> outcomes;
+    std::vector<ApiError> outcomes;
     for (const Result& result : response.*results) {
       outcomes.push_back({result.error_code, result.error_message});
       if constexpr (requires { result.matching_acls; }) {
@@ -33,11 +33,11 @@ Task<Outcome> change_acls(Cluster& cluster, const Acls& acls, std::vector<Item> 
           outcomes.push_back({match.error_code, match.error_message});
       }
     }
-    for (const Outcome& outcome : outcomes) {
+    for (const ApiError& outcome : outcomes) {
       if (!outcome.ok()) co_return outcome;
     }
   }
-  co_return Outcome{};
+  co_return ApiError{};
 }
 
 }  // namespace
@@ -68,12 +68,12 @@ Task<DescribedAcls> describe_acls(Cluster& cluster, Acl filter, BrokerId broker)
   co_return described;
 }
 
-Task<Outcome> create_acls(Cluster& cluster, const Acls& acls) {
+Task<ApiError> create_acls(Cluster& cluster, const Acls& acls) {
   using Request = protocol::CreateAclsRequest;
   return change_acls(cluster, acls, &Request::creations, &Request::Response::results);
 }
 
-Task<Outcome> delete_acls(Cluster& cluster, const Acls& acls) {
+Task<ApiError> delete_acls(Cluster& cluster, const Acls& acls) {
   using Request = protocol::DeleteAclsRequest;
   return change_acls(cluster, acls, &Request::filters, &Request::Response::filter_results);
 }

@@ -26,14 +26,14 @@ struct Acl {
 using Acls = std::set<Acl>;
 
 struct DescribedAcls {
-  Outcome outcome;  // SECURITY_DISABLED if the site has no authorizer.
+  ApiError outcome;  // SECURITY_DISABLED if the site has no authorizer.
   Acls acls;
 };
 
 // Asks that broker, or else any.
 Task<DescribedAcls> describe_acls(Cluster& cluster, Acl filter, BrokerId broker = {});
 // Each ends at the first refusal, and is safe to repeat.
-Task<Outcome> create_acls(Cluster& cluster, const Acls& acls);
-Task<Outcome> delete_acls(Cluster& cluster, const Acls& acls);
+Task<ApiError> create_acls(Cluster& cluster, const Acls& acls);
+Task<ApiError> delete_acls(Cluster& cluster, const Acls& acls);
 
 }  // namespace twinlog::client

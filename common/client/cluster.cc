@@ -14,47 +14,84 @@ using protocol::ErrorCode;
 
 constexpr Duration metadata_max_age{5000};
 
-TopicLayout layout_of(const protocol::MetadataResponse::Topic& topic) {
-  TopicLayout layout{topic.error_code, topic.topic_id, std::vector<BrokerId>(topic.partitions.size()),
-                     std::vector<LeaderEpoch>(topic.partitions.size())};
-  if (layout.error == ErrorCode::none && topic.partitions.empty())
-    layout.error = ErrorCode::leader_not_available;
-  for (const auto& partition : topic.partitions) {
+TopicLayout layout_of(protocol::MetadataResponse::Topic& topic) {
+  const std::size_t count = topic.partitions.size();
+  TopicLayout layout{.error = topic.error_code,
+                     .id = topic.topic_id,
+                     .leaders = std::vector<BrokerId>(count),
+                     .epochs = std::vector<LeaderEpoch>(count),
+                     .replicas = std::vector<Replicas>(count),
+                     .isr = std::vector<Replicas>(count),
+                     .is_internal = topic.is_internal};
+  if (layout.error == ErrorCode::none && count == 0) layout.error = ErrorCode::leader_not_available;
+  for (auto& partition : topic.partitions) {
     const auto index = static_cast<std::size_t>(partition.partition_index);
-    if (index >= layout.leaders.size()) continue;
+    if (index >= count) continue;
+    if (partition.isr_nodes.size() < partition.replica_nodes.size()) ++layout.under_replicated;
     layout.leaders[index] = partition.leader_id;
     layout.epochs[index] = partition.leader_epoch;
-    if (partition.isr_nodes.size() < partition.replica_nodes.size()) ++layout.under_replicated;
+    layout.replicas[index] = std::move(partition.replica_nodes);
+    layout.isr[index] = std::move(partition.isr_nodes);
   }
   return layout;
+}
+
+TopicLayouts layouts_of(const protocol::MetadataRequest& request, protocol::MetadataResponse response) {
+  TopicLayouts layouts;
+  for (auto& topic : response.topics) {
+    if (topic.name) layouts[*topic.name] = layout_of(topic);
+  }
+  if (!request.topics) return layouts;
+  for (const auto& topic : *request.topics)
+    layouts.try_emplace(*topic.name, TopicLayout{.error = ErrorCode::unknown_topic_or_partition});
+  return layouts;
 }
 
 Task<std::shared_ptr<Connection>> open_and_greet(const SiteSettings& site, Address address) {
   auto connection = co_await Connection::open(site, address);
   // A listener that wants a login lets any client connect, and hangs up at its first real request.
-  protocol::MetadataRequest greeting{.allow_auto_topic_creation = false};
-  greeting.topics.emplace();
+  const protocol::MetadataRequest greeting = metadata_request({});
   if (!site.security.sasl) co_await connection->call(greeting);
   co_return connection;
 }
 
 // An outage shows as a reset, then as a refused connection; only a fault of another kind is news.
 void report_outage(const std::string& subject, const std::string& message, const Error& cause) {
-  log::trouble(subject, message, is_passing(cause) ? "no connection" : message);
+  log::trouble(subject, message, is_retriable(cause) ? "no connection" : message);
 }
 
 }  // namespace
 
-Cluster::~Cluster() {
-  for (auto& [id, slot] : slots_) {
-    if (slot.connection) slot.connection->close();
-  }
+std::vector<TopicPartition> TopicLayout::partitions(const std::string& topic) const {
+  std::vector<TopicPartition> names(leaders.size());
+  for (std::int32_t index = 0; TopicPartition& name : names) name = {topic, index++};
+  return names;
+}
+
+std::vector<TopicPartition> partitions_of(const TopicLayouts& topics) {
+  std::vector<TopicPartition> names;
+  for (const auto& [topic, layout] : topics)
+    std::ranges::move(layout.partitions(topic), std::back_inserter(names));
+  return names;
 }
 
 Task<TopicLayouts> Cluster::describe(std::vector<std::string> topics) {
-  return fetch_metadata(std::move(topics));
+  return fetch_metadata(metadata_request(topics));
 }
-Task<TopicLayouts> Cluster::describe_all() { return fetch_metadata(std::nullopt); }
+
+Task<TopicLayouts> Cluster::describe_all() { return fetch_metadata({.allow_auto_topic_creation = false}); }
+
+Task<> Cluster::describe_brokers() {
+  const std::vector<std::string> no_topics;
+  co_await describe(no_topics);
+}
+
+Task<TopicLayouts> Cluster::describe_at(BrokerId id, std::vector<std::string> topics) {
+  const protocol::MetadataRequest request = metadata_request(topics);
+  const auto connection = co_await broker(id);
+  protocol::MetadataResponse response = co_await connection->call(request);
+  co_return layouts_of(request, std::move(response));
+}
 
 Task<TopicLayout> Cluster::describe_topic(std::string topic) {
   const std::vector<std::string> names{topic};
@@ -62,28 +99,13 @@ Task<TopicLayout> Cluster::describe_topic(std::string topic) {
   co_return layouts.at(topic);
 }
 
-Task<TopicLayouts> Cluster::fetch_metadata(std::optional<std::vector<std::string>> topics) {
-  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
-  TopicLayouts layouts;
-  if (topics) {
-    request.topics.emplace();
-    for (const std::string& name : *topics) {
-      const TopicLayout missing{.error = ErrorCode::unknown_topic_or_partition};
-      if (layouts.emplace(name, missing).second) request.topics->push_back({.name = name});
-    }
-  }
+Task<TopicLayouts> Cluster::fetch_metadata(protocol::MetadataRequest request) {
   const auto connection = co_await any_broker();
-  const MetadataPoll::Result result = co_await poll_.ask(connection, request);
-  if (result.better) {
-    const auto worse = std::exchange(slots_[BrokerId{}].connection, result.better);
-    if (worse) worse->close_when_idle();
-  }
-
+  MetadataPoll::Result result = co_await poll_.ask(connection, request);
+  if (result.better) slots_[BrokerId{}].connection = result.better;
   take_brokers(result.response);
-  for (const auto& topic : result.response.topics) {
-    if (topic.name) layouts[*topic.name] = layout_of(topic);
-  }
-  if (!topics) leaders_.clear();
+  TopicLayouts layouts = layouts_of(request, std::move(result.response));
+  if (!request.topics) leaders_.clear();
   for (const auto& [name, layout] : layouts) leaders_[name] = {layout.error, layout.leaders, steady_now()};
   co_return layouts;
 }
@@ -91,7 +113,11 @@ Task<TopicLayouts> Cluster::fetch_metadata(std::optional<std::vector<std::string
 void Cluster::take_brokers(const protocol::MetadataResponse& response) {
   id_ = response.cluster_id.value_or("");
   std::map<BrokerId, Address> listed;
-  for (const auto& broker : response.brokers) listed[broker.node_id] = address_of(broker);
+  racks_.clear();
+  for (const auto& broker : response.brokers) {
+    listed[broker.node_id] = address_of(broker);
+    racks_[broker.node_id] = broker.rack.value_or("");
+  }
   if (listed != brokers_) {
     // What a fenced broker led or coordinated has moved.
     const auto is_gone = [&](BrokerId id) { return !listed.contains(id); };
@@ -105,21 +131,8 @@ void Cluster::take_brokers(const protocol::MetadataResponse& response) {
 }
 
 Task<> Cluster::check_brokers() {
-  const std::vector<std::string> no_topics;
-  const Instant asked = steady_now();
-  const auto is_recent = [&] { return described_ && asked - *described_ < metadata_max_age; };
-  if (is_recent()) co_return;
-  const auto lock = co_await checking_brokers_.lock();
-  if (is_recent()) co_return;
-  // Those who waited for a check that failed share its failure, and do not each wait for one of their own.
-  if (check_failure_ && check_failed_at_ > asked) std::rethrow_exception(check_failure_);
-  try {
-    co_await describe(no_topics);
-  } catch (const Error&) {
-    check_failure_ = std::current_exception();
-    check_failed_at_ = steady_now();
-    throw;
-  }
+  if (!described_ || steady_now() - *described_ >= metadata_max_age)
+    co_await checking_brokers_.run(describe_brokers());
 }
 
 bool Cluster::has_recent_leader(const TopicPartition& partition) const {
@@ -149,7 +162,7 @@ BrokerId Cluster::known_leader(const TopicPartition& partition) const {
     if (index < leaders.size() && leaders[index].known()) return leaders[index];
     error = index < leaders.size() ? ErrorCode::leader_not_available : ErrorCode::unknown_topic_or_partition;
   }
-  throw Refusal(error, fmt::format("finding {} on {}", to_string(partition), alias()));
+  throw kafka_error(error, fmt::format("finding {} on {}", to_string(partition), alias()));
 }
 
 Task<BrokerId> Cluster::leader_of(TopicPartition partition) {
@@ -167,7 +180,7 @@ Task<BrokerId> Cluster::coordinator_of(std::string key, protocol::CoordinatorTyp
   const auto connection = co_await any_broker();
   const auto response = co_await connection->call(request, one_key);
   const bool names_none = response.error_code == ErrorCode::none && !response.node_id.known();
-  throw_if_refused(
+  throw_if_error(
       names_none ? ErrorCode::coordinator_not_available : response.error_code,
       fmt::format("finding the coordinator of {} {} on {}",
                   type == protocol::CoordinatorType::group ? "group" : "transactional id", key, alias()));
@@ -191,23 +204,14 @@ Task<std::shared_ptr<Connection>> Cluster::shared(BrokerId id) {
   if (slot.connection && brokers_.contains(id) && slot.connection->address() != brokers_.at(id)) {
     slot.connection->close("the broker has a new address");
   }
-  if (slot.connection && slot.connection->is_open()) co_return slot.connection;
-  if (slot.opening) {
-    co_await slot.opened.wait();
-  } else {
-    slot.opening = true;
-    try {
-      Task<std::shared_ptr<Connection>> opening = id.known() ? connect(id) : connect_to_any();
-      slot.connection = co_await std::move(opening);
-      slot.failure = nullptr;
-    } catch (const Error&) {
-      slot.failure = std::current_exception();
-    }
-    slot.opening = false;
-    slot.opened.notify();
-  }
-  if (slot.failure) std::rethrow_exception(slot.failure);
+  if (!slot.connection || !slot.connection->is_open()) co_await slot.opening.run(open_shared(id));
   co_return slot.connection;
+}
+
+Task<> Cluster::open_shared(BrokerId id) {
+  Task<std::shared_ptr<Connection>> opening = id.known() ? connect(id) : connect_to_any();
+  const std::shared_ptr<Connection> connection = co_await std::move(opening);
+  slots_[id].connection = connection;
 }
 
 Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
@@ -223,9 +227,7 @@ Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
                         addresses.begin() + static_cast<std::ptrdiff_t>(next_address_++ % addresses.size()));
     std::ranges::stable_partition(addresses,
                                   [this](const Address& address) { return !watch_->is_late(address); });
-    const Opener open = [site = settings_, addresses](std::size_t index) {
-      return open_and_greet(site, addresses[index]);
-    };
+    const Opener open = [&](std::size_t index) { return open_and_greet(settings_, addresses[index]); };
     auto connection = co_await first_to_open(addresses.size(), head_start, open);
     watch_->add(connection);
     log::resolved(subject, fmt::format("site {} answers again", alias()));
@@ -233,35 +235,30 @@ Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
   } catch (const Error& failure) {
     const std::string message = fmt::format("site {} is unreachable ({})", alias(), failure.what());
     report_outage(subject, message + "; waiting for it", failure);
-    throw Unreachable("{}", message);
+    throw Error(ErrorKind::unreachable, "{}", message);
   }
 }
 
 Task<std::shared_ptr<Connection>> Cluster::connect(BrokerId id) {
-  const std::vector<std::string> no_topics;
-  if (!brokers_.contains(id)) co_await describe(no_topics);
+  if (!brokers_.contains(id)) co_await describe_brokers();
   const std::string subject = fmt::format("broker {} of site {}", id.value, alias());
-  if (!brokers_.contains(id)) throw Refusal(ErrorCode::broker_not_available, subject);
+  if (!brokers_.contains(id)) throw kafka_error(ErrorCode::broker_not_available, subject);
 
-  std::exception_ptr cause;
+  std::optional<Error> cause;
   try {
     auto connection = co_await Connection::open(settings_, brokers_.at(id));
     watch_->add(connection);
     log::resolved(subject, subject + " answers again");
     co_return connection;
-  } catch (const Error&) {
-    cause = std::current_exception();
+  } catch (const Error& failure) {
+    cause = failure;
   }
   // Throws if the whole site is down, which is then the one thing to say.
-  co_await describe(no_topics);
-  if (!brokers_.contains(id)) throw Refusal(ErrorCode::broker_not_available, subject);
-  try {
-    std::rethrow_exception(cause);
-  } catch (const Error& failure) {
-    const std::string message = fmt::format("{} does not answer ({})", subject, failure.what());
-    report_outage(subject, message + "; waiting for it or for new leaders", failure);
-    throw Unreachable("{}", message);
-  }
+  co_await describe_brokers();
+  if (!brokers_.contains(id)) throw kafka_error(ErrorCode::broker_not_available, subject);
+  const std::string message = fmt::format("{} does not answer ({})", subject, cause->what());
+  report_outage(subject, message + "; waiting for it or for new leaders", *cause);
+  throw Error(ErrorKind::unreachable, "{}", message);
 }
 
 }  // namespace twinlog::client

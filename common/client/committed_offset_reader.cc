@@ -39,9 +39,7 @@ Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string gro
 struct CommittedOffsetReader::Round {
   // A group that has no response when the round has ended must be asked for by itself.
   std::map<std::string, std::optional<protocol::OffsetFetchResponse::Group>> groups;
-  std::exception_ptr failure;
-  bool has_ended = false;
-  io::Event ended;
+  io::SingleFlight asking;
 };
 
 Task<CommittedOffsets> CommittedOffsetReader::fetch(std::string group) {
@@ -50,19 +48,11 @@ Task<CommittedOffsets> CommittedOffsetReader::fetch(std::string group) {
   if (is_first) entry->second = std::make_shared<Round>();
   const std::shared_ptr<Round> round = entry->second;
   const auto& answer = round->groups[group];
-  if (is_first) {
-    try {
-      co_await ask(coordinator, *round);
-    } catch (const Error&) {
-      round->failure = std::current_exception();
-    }
-    round->has_ended = true;
-    round->ended.notify();
-  }
-  while (!round->has_ended) co_await round->ended.wait();
-  if (round->failure) {
+  try {
+    co_await round->asking.run(ask(coordinator, *round));
+  } catch (const Error&) {
     cluster_->forget_coordinator(group);
-    std::rethrow_exception(round->failure);
+    throw;
   }
   if (answer) co_return positions_in(*answer, *cluster_);
   co_return co_await fetch_committed_offsets(*cluster_, group);

@@ -40,12 +40,11 @@ Task<std::shared_ptr<Connection>> Connection::open(const SiteSettings& site, Add
   std::vector<Address> numbers;
   try {
     numbers = co_await io::resolve(address);
-  } catch (const io::NotConnected& failure) {
-    throw io::NotConnected("{}: {}", name_of(site, address), failure.what());
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::not_connected)) throw;
+    throw Error(ErrorKind::not_connected, "{}: {}", name_of(site, address), failure.what());
   }
-  const Opener open_one = [site, address, numbers](std::size_t index) {
-    return open_at(site, address, numbers[index]);
-  };
+  const Opener open_one = [&](std::size_t index) { return open_at(site, address, numbers[index]); };
   co_return co_await first_to_open(numbers.size(), head_start, open_one);
 }
 
@@ -60,12 +59,13 @@ Task<std::shared_ptr<Connection>> Connection::open_at(const SiteSettings& site, 
       tls = secured.get();
       stream = std::move(secured);
     }
-  } catch (const io::ConnectionError& failure) {
-    throw io::NotConnected("{}: {}", name_of(site, address), failure.what());
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::connection)) throw;
+    throw Error(ErrorKind::not_connected, "{}: {}", name_of(site, address), failure.what());
   }
   const std::shared_ptr<Connection> connection{new Connection{site, address, std::move(stream)}};
-  io::spawn(serve(connection, tls));
-  io::spawn(watch_time(connection));
+  connection->tasks_.spawn(connection->serve(tls));
+  connection->tasks_.spawn(connection->watch_time());
   try {
     // A frozen broker still accepts connections, so its first answer counts as part of connecting.
     connection->request_timeout_ = site.connect_timeout;
@@ -93,10 +93,10 @@ Task<> Connection::learn_versions() {
     start.take(sizeof header.correlation_id);
     if (ErrorCode{start.big_endian<std::int16_t>()} == ErrorCode::unsupported_version) continue;
     offered_ = protocol::decode_response<protocol::ApiVersionsRequest>(frame, version);
-    throw_if_refused(offered_.error_code, name_);
+    throw_if_error(offered_.error_code, name_);
     co_return;
   }
-  throw Refusal(ErrorCode::unsupported_version, name_);
+  throw kafka_error(ErrorCode::unsupported_version, name_);
 }
 
 std::optional<protocol::Version> Connection::version_of(const protocol::Api& api) const {
@@ -118,7 +118,7 @@ protocol::RequestHeader Connection::next_header(const protocol::Api& api, protoc
   usable.versions.last = std::min(api.versions.last, highest);
   const auto version = version_of(usable);
   if (!version)
-    throw Refusal(ErrorCode::unsupported_version, fmt::format("{} does not offer {}", name_, api.name));
+    throw kafka_error(ErrorCode::unsupported_version, fmt::format("{} does not offer {}", name_, api.name));
   next_correlation_id_ = (next_correlation_id_ % std::numeric_limits<std::int32_t>::max()) + 1;
   return {api.key, *version, next_correlation_id_ - 1, client_id_};
 }
@@ -134,7 +134,7 @@ std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlati
   if (steady_now() < login_due_) {
     transmit(exchange, std::move(frame));
   } else {
-    if (awaiting_login_.empty()) io::spawn(log_in_again(shared_from_this()));
+    if (awaiting_login_.empty()) tasks_.spawn(log_in_again());
     awaiting_login_.emplace_back(exchange, std::move(frame));
   }
   return exchange;
@@ -151,7 +151,7 @@ void Connection::transmit(std::shared_ptr<Exchange> exchange, Frame frame) {
 
 Task<Bytes> Connection::response_to(std::shared_ptr<Exchange> exchange) {
   while (!exchange->response && is_open()) co_await exchange->ended.wait();
-  if (!exchange->response) throw io::ConnectionError("{}: {}", name_, failure_);
+  if (!exchange->response) throw Error(ErrorKind::connection, "{}: {}", name_, failure_);
   co_return std::move(*exchange->response);
 }
 
@@ -170,13 +170,8 @@ void Connection::close(std::string_view reason) {
   closed_.notify();
 }
 
-void Connection::close_when_idle() {
-  closes_when_idle_ = true;
-  if (is_idle() && awaiting_login_.empty()) close();
-}
-
 std::unique_ptr<io::Stream> Connection::take_stream() {
-  if (!is_open()) throw io::ConnectionError("{}: {}", name_, failure_);
+  if (!is_open()) throw Error(ErrorKind::connection, "{}: {}", name_, failure_);
   failure_ = "it has been handed over";
   queued_.notify();
   closed_.notify();
@@ -195,31 +190,31 @@ std::string Connection::explain_hang_up(std::string_view cause) const {
   return std::string{cause};
 }
 
-Task<> Connection::serve(std::shared_ptr<Connection> self, security::TlsStream* tls) {
+Task<> Connection::serve(security::TlsStream* tls) {
   try {
     if (tls != nullptr) co_await tls->handshake();
-    io::spawn(write_requests(self));
-    io::spawn(read_responses(self));
+    tasks_.spawn(write_requests());
+    tasks_.spawn(read_responses());
   } catch (const Error& failure) {
-    self->tls_refused_ = dynamic_cast<const security::TlsError*>(&failure) != nullptr;
-    self->close(failure.what());
+    tls_refused_ = failure.is(ErrorKind::tls);
+    close(failure.what());
   }
 }
 
-Task<> Connection::write_requests(std::shared_ptr<Connection> self) {
+Task<> Connection::write_requests() {
   try {
-    while (self->is_open()) {
-      if (self->unsent_.empty()) {
-        co_await self->queued_.wait();
-      } else if (steady_now() < self->throttled_until_) {
-        co_await self->closed_.wait_until(self->throttled_until_);
+    while (is_open()) {
+      if (unsent_.empty()) {
+        co_await queued_.wait();
+      } else if (steady_now() < throttled_until_) {
+        co_await closed_.wait_until(throttled_until_);
       } else {
-        const Frame frame = std::exchange(self->unsent_, {});
-        co_await self->stream_->write(frame);
+        const Frame frame = std::exchange(unsent_, {});
+        co_await stream_->write(frame);
       }
     }
   } catch (const Error& failure) {
-    self->close(failure.what());
+    close(failure.what());
   }
 }
 
@@ -227,7 +222,7 @@ void Connection::take_response(Bytes frame) {
   served_ = !offered_.api_keys.empty();
   const auto correlation_id = BinaryReader{frame.view()}.big_endian<std::int32_t>();
   if (unanswered_.empty() || unanswered_.front()->correlation_id != correlation_id) {
-    throw Malformed("it answered a request that was not made");
+    throw Error(ErrorKind::malformed, "it answered a request that was not made");
   }
   Exchange& exchange = *unanswered_.front();
   oldest_waits_since_ = last_heard_ = steady_now();
@@ -246,54 +241,51 @@ std::size_t Connection::bytes_worth_waking_for() const {
   return bytes;
 }
 
-Task<> Connection::read_responses(std::shared_ptr<Connection> self) {
+Task<> Connection::read_responses() {
   try {
-    while (self->is_open()) {
+    while (is_open()) {
       // The first answer is small; a TLS alert or a web page would read as a huge size.
-      const std::size_t size =
-          co_await self->reader_.read_size(response_limit, self->bytes_worth_waking_for());
-      if (self->offered_.api_keys.empty() && size > first_response_limit)
-        throw Malformed("it does not answer as a broker");
-      if (!self->is_idle() && self->unanswered_.front()->admit) {
-        const auto admit = std::exchange(self->unanswered_.front()->admit, nullptr);
-        self->reading_ = Reading::held_back;
+      const std::size_t size = co_await reader_.read_size(response_limit, bytes_worth_waking_for());
+      if (offered_.api_keys.empty() && size > first_response_limit)
+        throw Error(ErrorKind::malformed, "it does not answer as a broker");
+      if (!is_idle() && unanswered_.front()->admit) {
+        const auto admit = std::exchange(unanswered_.front()->admit, nullptr);
+        reading_ = Reading::held_back;
         co_await admit(size);
       }
-      self->reading_ = Reading::body;
-      Bytes frame = co_await self->reader_.read_body(size);
-      self->reading_ = Reading::size;
-      self->take_response(std::move(frame));
-      if (self->closes_when_idle_) self->close_when_idle();
-      if (!self->expects_more_) break;
+      reading_ = Reading::body;
+      Bytes frame = co_await reader_.read_body(size);
+      reading_ = Reading::size;
+      take_response(std::move(frame));
+
+      if (!expects_more_) break;
     }
-  } catch (const Malformed& failure) {
-    self->close(fmt::format("{}; check the address and security.protocol", failure.what()));
-  } catch (const security::TlsError& failure) {
-    self->tls_refused_ = true;
-    self->close(failure.what());
   } catch (const Error& failure) {
-    self->close(self->explain_hang_up(failure.what()));
+    if (failure.is(ErrorKind::malformed))
+      close(fmt::format("{}; check the address and security.protocol", failure.what()));
+    tls_refused_ = failure.is(ErrorKind::tls);
+    close(tls_refused_ ? failure.what() : explain_hang_up(failure.what()));
   }
 }
 
-Task<> Connection::watch_time(std::shared_ptr<Connection> self) {
+Task<> Connection::watch_time() {
   constexpr Duration step{1000};
   Instant deadline = Instant::max();
   std::size_t body_bytes = 0;
-  while (self->is_open()) {
-    co_await self->closed_.wait_until(std::min(deadline, steady_now() + step));
+  while (is_open()) {
+    co_await closed_.wait_until(std::min(deadline, steady_now() + step));
     deadline = Instant::max();
-    if (self->unanswered_.empty()) continue;
+    if (unanswered_.empty()) continue;
     // A large answer on a slow line is not silence, so what has come of it is read now.
-    self->stream_->expect(0);
-    const std::size_t before = std::exchange(body_bytes, self->reader_.body_bytes_read());
-    if (self->reading_ == Reading::held_back || (self->reading_ == Reading::body && body_bytes != before))
-      self->oldest_waits_since_ = self->last_heard_ = steady_now();
-    const Duration limit = self->unanswered_.front()->time_limit;
-    deadline = std::max(self->oldest_waits_since_, self->throttled_until_) + limit;
+    stream_->expect(0);
+    const std::size_t before = std::exchange(body_bytes, reader_.body_bytes_read());
+    if (reading_ == Reading::held_back || (reading_ == Reading::body && body_bytes != before))
+      oldest_waits_since_ = last_heard_ = steady_now();
+    const Duration limit = unanswered_.front()->time_limit;
+    deadline = std::max(oldest_waits_since_, throttled_until_) + limit;
     if (steady_now() < deadline) continue;
-    self->close(fmt::format("no answer within {} ms", limit.count()));
-    if (self->on_timeout_) self->on_timeout_(self->address_, self->oldest_waits_since_);
+    close(fmt::format("no answer within {} ms", limit.count()));
+    if (on_timeout_) on_timeout_(address_, oldest_waits_since_);
   }
 }
 

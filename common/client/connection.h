@@ -8,6 +8,7 @@
 #include "common/client/site_settings.h"
 #include "common/io/event.h"
 #include "common/io/frame_reader.h"
+#include "common/io/scope.h"
 #include "common/protocol/envelope.h"
 #include "common/protocol/messages/api_versions.h"
 
@@ -29,7 +30,8 @@ struct CallOptions {
 };
 
 // One connection to one broker, on one loop. Requests are pipelined, and answered in order.
-// Any fault closes it for good, and fails every unanswered request with io::ConnectionError.
+// It closes when its last holder lets go. Any fault closes it for good, and fails every unanswered request
+// with ErrorKind::connection.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   // Bounds the memory that a wrong address or a damaged frame can take.
@@ -43,11 +45,14 @@ class Connection : public std::enable_shared_from_this<Connection> {
   // are tried. Throws Error with the cause.
   static Task<std::shared_ptr<Connection>> open(const SiteSettings& site, Address address);
 
-  // Queues the request behind all earlier ones. Throws Refusal if the broker has no version of it in common.
+  // Queues the request behind all earlier ones. Throws ErrorKind::kafka if the broker has no version of it in
+  // common.
   template <class Request>
   Ticket<Request> send(const Request& request, CallOptions options = {});
   template <class Request>
-  Task<typename Request::Response> receive(Ticket<Request> ticket);
+  Task<typename Request::Response> receive(Ticket<Request> ticket) {
+    return receive_on(shared_from_this(), std::move(ticket));
+  }
   template <class Request>
   Task<typename Request::Response> call(const Request& request, CallOptions options = {}) {
     return receive(send(request, options));
@@ -68,10 +73,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
     on_timeout_ = std::move(report);
   }
 
-  // An open connection keeps itself alive, so its last user calls this.
   void close(std::string_view reason = "it is not needed any more");
-  // The same, once the requests under way have been answered.
-  void close_when_idle();
+
   [[nodiscard]] bool is_open() const { return failure_.empty(); }
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] bool is_idle() const { return unanswered_.empty(); }
@@ -113,13 +116,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Task<> log_in();
   template <class Request>
   Task<typename Request::Response> call_during_login(const Request& request);
-  static Task<> log_in_again(std::shared_ptr<Connection> self);
+  Task<> log_in_again();
 
-  static Task<> serve(std::shared_ptr<Connection> self, security::TlsStream* tls);
-  // Each runs for the connection's life, and holds it.
-  static Task<> write_requests(std::shared_ptr<Connection> self);
-  static Task<> read_responses(std::shared_ptr<Connection> self);
-  static Task<> watch_time(std::shared_ptr<Connection> self);
+  template <class Request>
+  static Task<typename Request::Response> receive_on(std::shared_ptr<Connection> self,
+                                                     Ticket<Request> ticket);
+  Task<> serve(security::TlsStream* tls);
+  // Each runs until the connection closes.
+  Task<> write_requests();
+  Task<> read_responses();
+  Task<> watch_time();
 
   std::string name_;
   std::string client_id_;
@@ -132,7 +138,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool served_ = false;  // The broker has answered a request that needs a login, if it has logins.
   bool tls_refused_ = false;
   bool expects_more_ = true;
-  bool closes_when_idle_ = false;
 
   const login::Credentials* credentials_;
   std::optional<security::Mechanism> mechanism_;
@@ -150,6 +155,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string failure_;
   io::Event queued_;
   io::Event closed_;
+  io::Scope tasks_;
 };
 
 template <class Request>
@@ -165,11 +171,11 @@ Connection::Ticket<Request> Connection::send(const Request& request, CallOptions
 }
 
 template <class Request>
-Task<typename Request::Response> Connection::receive(Ticket<Request> ticket) {
-  const auto self = shared_from_this();
-  Bytes frame = co_await response_to(ticket.exchange);
+Task<typename Request::Response> Connection::receive_on(std::shared_ptr<Connection> self,
+                                                        Ticket<Request> ticket) {
+  Bytes frame = co_await self->response_to(ticket.exchange);
   auto response = protocol::decode_response<Request>(std::move(frame), ticket.version);
-  if constexpr (requires { response.throttle_time_ms; }) throttle(Duration{response.throttle_time_ms});
+  if constexpr (requires { response.throttle_time_ms; }) self->throttle(Duration{response.throttle_time_ms});
   co_return response;
 }
 

@@ -19,12 +19,12 @@ Task<typename Request::Response> call_coordinator(Cluster& cluster, const std::s
   }
 }
 
-// Throws Refusal, unless the code only says that there is no such group.
+// Throws ErrorKind::kafka, unless the code only says that there is no such group.
 inline void check_group(Cluster& cluster, protocol::ErrorCode code, std::string_view action,
                         const std::string& group) {
   if (code == protocol::ErrorCode::none || code == protocol::ErrorCode::group_id_not_found) return;
   cluster.forget_coordinator(group);
-  throw Refusal(code, fmt::format("{} group {} on {}", action, group, cluster.alias()));
+  throw kafka_error(code, fmt::format("{} group {} on {}", action, group, cluster.alias()));
 }
 
 }  // namespace twinlog::client

@@ -12,7 +12,7 @@ class FirstBatches {
   FirstBatches(Cluster& cluster, std::map<TopicPartition, Offset> from, BatchVisitor visit)
       : cluster_(&cluster), left_(std::move(from)), visit_(std::move(visit)) {}
 
-  Task<std::map<TopicPartition, std::exception_ptr>> run() {
+  Task<std::map<TopicPartition, Error>> run() {
     const std::vector<Request> requests = co_await group_by_leader();
     const auto together = [&](std::size_t index) { return fetch_together(requests[index]); };
     co_await io::for_each_index(requests.size(), at_once, together);
@@ -45,8 +45,9 @@ class FirstBatches {
           requests.push_back({leader});
         }
         requests[open.at(leader)].partitions.push_back(partition);
-      } catch (const Refusal&) {
-        fail(partition, std::current_exception());
+      } catch (const Error& failure) {
+        if (!failure.is(ErrorKind::kafka)) throw;
+        fail(partition, failure);
       }
     }
     co_return requests;
@@ -70,21 +71,22 @@ class FirstBatches {
       for (const auto& topic : response.responses) {
         for (const auto& fetched : topic.partitions) take({topic.topic, fetched.partition_index}, fetched);
       }
-    } catch (const Error&) {
-      for (const TopicPartition& name : wanted.partitions) fail(name, std::current_exception());
+    } catch (const Error& error) {
+      for (const TopicPartition& name : wanted.partitions) fail(name, error);
     }
   }
 
   void take(const TopicPartition& name, const protocol::FetchResponse::Partition& fetched) {
     if (fetched.error_code == protocol::ErrorCode::topic_authorization_failed)
-      return fail(name, std::make_exception_ptr(Refusal(fetched.error_code, "reading " + to_string(name))));
+      return fail(name, kafka_error(fetched.error_code, "reading " + to_string(name)));
     try {
       const auto batch = records::BatchSplitter{fetched.records.bytes}.next();
       if (!batch || !left_.contains(name)) return;
       visit_(name, *batch);
       left_.erase(name);
-    } catch (const Malformed&) {
-      fail(name, std::current_exception());
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::malformed)) throw;
+      fail(name, failure);
     }
   }
 
@@ -94,26 +96,26 @@ class FirstBatches {
       const auto fetched =
           co_await fetch_once(*cluster_, name, from, protocol::IsolationLevel::read_uncommitted, one_batch);
       take(name, fetched);
-    } catch (const Error&) {
-      fail(name, std::current_exception());
+    } catch (const Error& error) {
+      fail(name, error);
     }
   }
 
-  void fail(const TopicPartition& name, std::exception_ptr failure) {
-    if (left_.erase(name) > 0) failures_[name] = std::move(failure);
+  void fail(const TopicPartition& name, const Error& failure) {
+    if (left_.erase(name) > 0) failures_.emplace(name, failure);
   }
 
   Cluster* cluster_;
   std::map<TopicPartition, Offset> left_;
   BatchVisitor visit_;
-  std::map<TopicPartition, std::exception_ptr> failures_;
+  std::map<TopicPartition, Error> failures_;
 };
 
 }  // namespace
 
-Task<std::map<TopicPartition, std::exception_ptr>> visit_first_batches(Cluster& cluster,
-                                                                       std::map<TopicPartition, Offset> from,
-                                                                       BatchVisitor visit) {
+Task<std::map<TopicPartition, Error>> visit_first_batches(Cluster& cluster,
+                                                          std::map<TopicPartition, Offset> from,
+                                                          BatchVisitor visit) {
   FirstBatches fetches{cluster, std::move(from), std::move(visit)};
   co_return co_await fetches.run();
 }

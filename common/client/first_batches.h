@@ -12,8 +12,8 @@ using BatchVisitor = std::function<void(const TopicPartition&, const records::Ba
 
 // Shows `visit` the first batch at or after each offset, uncommitted, asking for many partitions in each
 // request. A partition that has no such batch is passed over. Returns those that failed, each alone.
-Task<std::map<TopicPartition, std::exception_ptr>> visit_first_batches(Cluster& cluster,
-                                                                       std::map<TopicPartition, Offset> from,
-                                                                       BatchVisitor visit);
+Task<std::map<TopicPartition, Error>> visit_first_batches(Cluster& cluster,
+                                                          std::map<TopicPartition, Offset> from,
+                                                          BatchVisitor visit);
 
 }  // namespace twinlog::client

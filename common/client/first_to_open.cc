@@ -1,60 +1,45 @@
 #include "common/client/first_to_open.h"
 
+#include "common/base/require.h"
 #include "common/client/errors.h"
-#include "common/io/loop.h"
-#include "common/io/tcp.h"
+#include "common/io/scope.h"
 
 namespace twinlog::client {
 namespace {
 
-struct Attempts {
-  Opener open;
-  std::shared_ptr<Connection> winner;
-  std::size_t failed = 0;
-  std::exception_ptr failure;
-  int failure_weight = 0;
-  io::Event changed;
-};
-
 // A failed login says more than a broken connection, and that more than a broker that is down.
 int weight_of(const Error& failure) {
-  if (!is_passing(failure)) return 2;
-  return dynamic_cast<const io::NotConnected*>(&failure) == nullptr ? 1 : 0;
-}
-
-Task<> attempt(std::shared_ptr<Attempts> attempts, std::size_t index) {
-  try {
-    const std::shared_ptr<Connection> connection = co_await attempts->open(index);
-    if (attempts->winner) {
-      connection->close();
-    } else {
-      attempts->winner = connection;
-    }
-  } catch (const Error& failure) {
-    ++attempts->failed;
-    if (weight_of(failure) >= attempts->failure_weight) {
-      attempts->failure_weight = weight_of(failure);
-      attempts->failure = std::current_exception();
-    }
-  }
-  attempts->changed.notify();
+  if (!is_retriable(failure)) return 2;
+  return failure.is(ErrorKind::not_connected) ? 0 : 1;
 }
 
 }  // namespace
 
 Task<std::shared_ptr<Connection>> first_to_open(std::size_t count, Duration head_start, Opener open) {
-  if (count == 1) co_return co_await open(0);
-  const auto attempts = std::make_shared<Attempts>();
-  attempts->open = std::move(open);
-  for (std::size_t index = 0; index < count && !attempts->winner; ++index) {
-    const std::size_t failed_before = attempts->failed;
-    io::spawn(attempt(attempts, index));
-    if (!attempts->winner && attempts->failed == failed_before)
-      co_await attempts->changed.wait_for(head_start);
+  require(count > 0);
+  std::shared_ptr<Connection> winner;
+  std::size_t failed = 0;
+  std::optional<Error> worst;
+  io::Event changed;
+  const auto attempt = [&](std::size_t index) -> Task<> {
+    try {
+      const std::shared_ptr<Connection> connection = co_await open(index);
+      if (!winner) winner = connection;
+    } catch (const Error& failure) {
+      ++failed;
+      if (!worst || weight_of(failure) >= weight_of(*worst)) worst = failure;
+    }
+    changed.notify();
+  };
+  io::Scope attempts;
+  for (std::size_t index = 0; index < count && !winner; ++index) {
+    const std::size_t failed_before = failed;
+    attempts.spawn(attempt(index));
+    if (!winner && failed == failed_before) co_await changed.wait_for(head_start);
   }
-  while (!attempts->winner && attempts->failed < count) co_await attempts->changed.wait();
-  if (!attempts->winner) std::rethrow_exception(attempts->failure);
-  co_return attempts->winner;
+  while (!winner && failed < count) co_await changed.wait();
+  if (!winner) throw_if_failed(worst);
+  co_return winner;
 }
 
 }  // namespace twinlog::client

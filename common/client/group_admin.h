@@ -1,6 +1,6 @@
 #pragma once
 
-// A group as an operator sees it. Each call throws Refusal.
+// A group as an operator sees it. Each call throws ErrorKind::kafka.
 
 #include <map>
 #include <optional>

@@ -18,23 +18,22 @@ Task<> list_on_broker(Cluster& cluster, BrokerId broker, GroupList& list) {
     const protocol::ListGroupsRequest request;
     const auto connection = co_await cluster.broker(broker);
     const auto response = co_await connection->call(request);
-    throw_if_refused(response.error_code, fmt::format("listing groups on {}", cluster.alias()));
+    throw_if_error(response.error_code, fmt::format("listing groups on {}", cluster.alias()));
     for (const auto& group : response.groups) {
       const std::string& type = group.protocol_type;
       if (!type.empty() && type != "consumer" && type != "streams") continue;
       list.groups.insert(group.group_id);
       list.states[group.group_id] = group.group_state;
     }
-  } catch (const Error&) {
-    list.failure = std::current_exception();
+  } catch (const Error& error) {
+    list.failure = error;
   }
 }
 
 }  // namespace
 
 Task<GroupList> list_consumer_groups(Cluster& cluster) {
-  const std::vector<std::string> no_topics;
-  co_await cluster.describe(no_topics);
+  co_await cluster.describe_brokers();
   GroupList list;
   std::vector<Task<>> asks;
   for (const auto& [id, address] : cluster.brokers()) asks.push_back(list_on_broker(cluster, id, list));
@@ -67,7 +66,7 @@ Task<std::map<TopicPartition, ErrorCode>> commit_offsets(Cluster& cluster, std::
 }
 
 Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list) {
-  if (list.failure) std::rethrow_exception(list.failure);
+  throw_if_failed(list.failure);
   std::set<std::string> live;
   for (const std::string& group : list.groups) {
     const std::string& state = list.states.at(group);

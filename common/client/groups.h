@@ -18,13 +18,13 @@ using CommittedOffsets = std::map<TopicPartition, CommittedOffset>;
 struct GroupList {
   std::set<std::string> groups;
   std::map<std::string, std::string> states;  // Empty before Kafka 2.6.
-  std::exception_ptr failure;  // Set if a broker did not respond, so that its groups are missing.
+  std::optional<Error> failure;  // Set if a broker did not respond, so that its groups are missing.
 };
 
 // The consumer groups of both protocols, and groups that only store offsets.
 Task<GroupList> list_consumer_groups(Cluster& cluster);
 
-// All that the group has committed. Throws Refusal.
+// All that the group has committed. Throws ErrorKind::kafka.
 Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string group);
 
 // Commits as an outsider, which a group with live members refuses. Returns the partitions that were refused.
@@ -35,7 +35,7 @@ Task<std::map<TopicPartition, protocol::ErrorCode>> commit_offsets(Cluster& clus
 Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list);
 // Of a group of the classic protocol: each member's instance id, or else its member id.
 Task<std::set<std::string>> group_members(Cluster& cluster, std::string group);
-// A group that does not exist is a success. Throws Refusal.
+// A group that does not exist is a success. Throws ErrorKind::kafka.
 Task<> delete_group(Cluster& cluster, std::string group);
 
 }  // namespace twinlog::client

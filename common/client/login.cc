@@ -13,7 +13,6 @@ namespace twinlog::client {
 namespace {
 
 using protocol::ErrorCode;
-using security::LoginError;
 
 constexpr Duration shortest_session{1'100};  // Brokers refuse two logins within a second.
 constexpr Duration longest_session = std::chrono::days{365};
@@ -25,7 +24,7 @@ Task<std::optional<std::string>> step(security::SaslClient& login, const std::st
     try {
       message = login.step(challenge);
     } catch (const Error& failure) {
-      throw LoginError("{}", failure.what());
+      throw Error(ErrorKind::login, "{}", failure.what());
     }
   };
   co_await io::offload(work);
@@ -55,7 +54,7 @@ Task<> Connection::log_in() {
   const protocol::SaslHandshakeRequest handshake{.mechanism = std::string{name(*mechanism_)}};
   try {
     if (!version_of(protocol::SaslAuthenticateRequest::api))
-      throw LoginError("logins need Kafka 1.0 or later");
+      throw Error(ErrorKind::login, "logins need Kafka 1.0 or later");
     // A token or ticket is fetched first, so that the broker is not left waiting in the middle.
     const std::unique_ptr<security::SaslClient> login = credentials_->start_login(address_.host);
     std::string challenge;
@@ -63,11 +62,11 @@ Task<> Connection::log_in() {
 
     const auto offer = co_await call_during_login(handshake);
     if (offer.error_code == ErrorCode::unsupported_sasl_mechanism) {
-      throw LoginError("the listener offers only {}; change sasl.mechanism",
-                       fmt::join(offer.mechanisms, ", "));
+      throw Error(ErrorKind::login, "the listener offers only {}; change sasl.mechanism",
+                  fmt::join(offer.mechanisms, ", "));
     }
     if (offer.error_code != ErrorCode::none)
-      throw LoginError("the listener expects no login; check security.protocol");
+      throw Error(ErrorKind::login, "the listener expects no login; check security.protocol");
 
     const Instant start = steady_now();
     Duration session{0};
@@ -75,25 +74,25 @@ Task<> Connection::log_in() {
       const protocol::SaslAuthenticateRequest request{.auth_bytes = Bytes{std::move(*message)}};
       const auto answer = co_await call_during_login(request);
       if (answer.error_code != ErrorCode::none)
-        throw LoginError("{}", explain(answer.error_code, answer.error_message));
+        throw Error(ErrorKind::login, "{}", ApiError{answer.error_code, answer.error_message}.text());
       session = Duration{answer.session_lifetime_ms};
       challenge = answer.auth_bytes.view();
       message = co_await step(*login, challenge);
     }
     login_due_ = next_login(start, session);
-  } catch (const LoginError& failure) {
-    throw LoginError("{}: {} login failed: {}", name_, handshake.mechanism, failure.what());
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::login)) throw;
+    throw Error(ErrorKind::login, "{}: {} login failed: {}", name_, handshake.mechanism, failure.what());
   }
 }
 
-Task<> Connection::log_in_again(std::shared_ptr<Connection> self) {
+Task<> Connection::log_in_again() {
   try {
-    co_await self->log_in();
-    for (auto& [exchange, frame] : std::exchange(self->awaiting_login_, {}))
-      self->transmit(exchange, std::move(frame));
+    co_await log_in();
+    for (auto& [exchange, frame] : std::exchange(awaiting_login_, {})) transmit(exchange, std::move(frame));
   } catch (const Error&) {
     // The next connection meets the same cause, if it lasts, and reports it.
-    self->close("its session could not be renewed");
+    close("its session could not be renewed");
   }
 }
 

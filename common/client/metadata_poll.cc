@@ -5,6 +5,7 @@
 
 #include "common/client/errors.h"
 #include "common/io/loop.h"
+#include "common/io/mutex.h"
 
 namespace twinlog::client {
 namespace {
@@ -20,15 +21,13 @@ constexpr Duration turn_length{10'000};
 struct MetadataPoll::Peer {
   Address address;
   std::shared_ptr<Connection> connection;
-  bool is_dropped = false;
   std::size_t questions = 0;  // Under way.
-  bool is_connecting = false;
-  io::Event connected;
+  io::Mutex connecting;
 };
 
 struct MetadataPoll::Round {
-  std::shared_ptr<const SiteSettings> site;
-  std::shared_ptr<SilenceWatch> watch;
+  const SiteSettings* site = nullptr;
+  SilenceWatch* watch = nullptr;
   protocol::MetadataRequest request;
   std::vector<Address> known_brokers;
   std::set<Address> asked;
@@ -36,14 +35,15 @@ struct MetadataPoll::Round {
   std::vector<MetadataView> views;
   bool has_heard_peer = false;
   bool has_asked_peer_in_full = false;
-  std::exception_ptr failure;
+  std::optional<Error> failure;
   io::Event changed;
 
   // Throws if the broker is starting or has left the cluster.
   void require_brokers(const protocol::MetadataResponse& response, Connection& connection) const {
     if (response.error_code == protocol::ErrorCode::none && !response.brokers.empty()) return;
     connection.close("it knows of no brokers");
-    throw Refusal(protocol::ErrorCode::broker_not_available, fmt::format("describing site {}", site->alias));
+    throw kafka_error(protocol::ErrorCode::broker_not_available,
+                      fmt::format("describing site {}", site->alias));
   }
 
   void end(const Address& address) {
@@ -61,12 +61,8 @@ struct MetadataPoll::Round {
   }
 };
 
-MetadataPoll::MetadataPoll(const SiteSettings& site, std::shared_ptr<SilenceWatch> watch)
-    : site_(std::make_shared<const SiteSettings>(site)),
-      watch_(std::move(watch)),
-      turn_(std::random_device{}()) {}
-
-MetadataPoll::~MetadataPoll() { keep_only({}); }
+MetadataPoll::MetadataPoll(const SiteSettings& site, SilenceWatch& watch)
+    : site_(&site), watch_(&watch), turn_(std::random_device{}()) {}
 
 Task<MetadataPoll::Result> MetadataPoll::ask(std::shared_ptr<Connection> first,
                                              protocol::MetadataRequest request) {
@@ -80,11 +76,11 @@ Task<MetadataPoll::Result> MetadataPoll::ask(std::shared_ptr<Connection> first,
   round->request = std::move(request);
   round->known_brokers = brokers_;
   round->asked = round->pending = {first->address()};
-  io::spawn(ask_first(round, first));
+  tasks_.spawn(ask_first(round, first));
   // A fenced broker does not know of those that joined later, which the operator may have named.
   ask_others(round, brokers_.empty() ? site_->bootstrap : brokers_);
   co_await round->wait();
-  if (round->views.empty()) std::rethrow_exception(round->failure);
+  if (round->views.empty()) throw_if_failed(round->failure);
   if (round->known_brokers.empty() || !round->has_heard_peer) {
     round->known_brokers = across_racks(round->views.front().response.brokers);
     ask_others(round, round->known_brokers);
@@ -96,9 +92,9 @@ Task<MetadataPoll::Result> MetadataPoll::ask(std::shared_ptr<Connection> first,
   Result result{std::move(merged.response)};
   if (const auto peer = peers_.find(merged.from); peer != peers_.end() && merged.from != first->address())
     result.better = std::exchange(peer->second->connection, nullptr);
-  std::erase_if(round->asked,
-                [this](const Address& address) { return std::ranges::count(brokers_, address) == 0; });
-  keep_only(round->asked);
+  std::erase_if(peers_, [&](const auto& peer) {
+    return !round->asked.contains(peer.first) || std::ranges::count(brokers_, peer.first) == 0;
+  });
   co_return result;
 }
 
@@ -123,18 +119,8 @@ void MetadataPoll::ask_others(const std::shared_ptr<Round>& round, const std::ve
     if (!is_late) ++awaited;
     const bool in_full = is_small || (!is_late && !std::exchange(round->has_asked_peer_in_full, true));
     round->pending.insert(address);
-    io::spawn(ask_peer(round, peer, in_full));
+    tasks_.spawn(ask_peer(round, peer, in_full));
   }
-}
-
-void MetadataPoll::keep_only(const std::set<Address>& asked) {
-  std::erase_if(peers_, [&](const auto& entry) {
-    if (asked.contains(entry.first)) return false;
-    Peer& peer = *entry.second;
-    peer.is_dropped = true;
-    if (peer.connection && peer.questions == 0) peer.connection->close_when_idle();
-    return true;
-  });
 }
 
 Task<> MetadataPoll::ask_first(std::shared_ptr<Round> round, std::shared_ptr<Connection> first) {
@@ -143,8 +129,8 @@ Task<> MetadataPoll::ask_first(std::shared_ptr<Round> round, std::shared_ptr<Con
     round->watch->set_late(first->address(), false);
     round->require_brokers(response, *first);
     round->views.insert(round->views.begin(), MetadataView{first->address(), std::move(response)});
-  } catch (const Error&) {
-    round->failure = std::current_exception();
+  } catch (const Error& error) {
+    round->failure = error;
   }
   round->end(first->address());
 }
@@ -152,20 +138,17 @@ Task<> MetadataPoll::ask_first(std::shared_ptr<Round> round, std::shared_ptr<Con
 Task<> MetadataPoll::ask_peer(std::shared_ptr<Round> round, std::shared_ptr<Peer> peer, bool in_full) {
   ++peer->questions;
   const Instant began = steady_now();
-  bool is_connecting = false;
+
   try {
-    while (peer->is_connecting) co_await peer->connected.wait();
+    auto turn = co_await peer->connecting.lock();
     if (!peer->connection || !peer->connection->is_open()) {
-      peer->is_connecting = is_connecting = true;
       peer->connection = co_await Connection::open(*round->site, peer->address);
       round->watch->add(peer->connection);
-      peer->is_connecting = is_connecting = false;
-      peer->connected.notify();
     }
+    turn.reset();
     const std::shared_ptr<Connection> connection = peer->connection;
     if (!in_full) {
-      protocol::MetadataRequest brokers_only{.allow_auto_topic_creation = false};
-      brokers_only.topics.emplace();
+      const protocol::MetadataRequest brokers_only = metadata_request({});
       const protocol::MetadataResponse list = co_await connection->call(brokers_only);
       const bool agrees = across_racks(list.brokers) == round->known_brokers;
       // Those that were asked in full may all be silent.
@@ -184,10 +167,8 @@ Task<> MetadataPoll::ask_peer(std::shared_ptr<Round> round, std::shared_ptr<Peer
   } catch (const Error&) {
     // One that fails at once holds nothing up.
     round->watch->set_late(peer->address, steady_now() - began >= straggler_wait);
-    if (is_connecting) peer->is_connecting = false;
-    peer->connected.notify();
   }
-  if (--peer->questions == 0 && peer->is_dropped && peer->connection) peer->connection->close_when_idle();
+  --peer->questions;
   round->end(peer->address);
 }
 

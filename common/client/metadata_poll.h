@@ -7,6 +7,7 @@
 
 #include "common/client/metadata_views.h"
 #include "common/client/silence_watch.h"
+#include "common/io/scope.h"
 
 namespace twinlog::client {
 
@@ -18,14 +19,11 @@ namespace twinlog::client {
 // brokers, and the rest only if that has changed.
 class MetadataPoll {
  public:
-  MetadataPoll(const SiteSettings& site, std::shared_ptr<SilenceWatch> watch);
-  ~MetadataPoll();
-  MetadataPoll(const MetadataPoll&) = delete;
-  MetadataPoll& operator=(const MetadataPoll&) = delete;
+  MetadataPoll(const SiteSettings& site, SilenceWatch& watch);
 
   struct Result {
     protocol::MetadataResponse response;
-    // Set if another broker is newer than the first, or the first did not respond. The caller closes it.
+    // Set if another broker is newer than the first, or the first did not respond.
     std::shared_ptr<Connection> better;
   };
 
@@ -37,17 +35,18 @@ class MetadataPoll {
   struct Round;
 
   void ask_others(const std::shared_ptr<Round>& round, const std::vector<Address>& candidates);
-  void keep_only(const std::set<Address>& asked);
-  // These two may outlive the poll.
+
+  // These two may outlast ask().
   static Task<> ask_first(std::shared_ptr<Round> round, std::shared_ptr<Connection> first);
   static Task<> ask_peer(std::shared_ptr<Round> round, std::shared_ptr<Peer> peer, bool in_full);
 
-  std::shared_ptr<const SiteSettings> site_;
-  std::shared_ptr<SilenceWatch> watch_;
+  const SiteSettings* site_;
+  SilenceWatch* watch_;
   std::vector<Address> brokers_;  // As of the last result.
   std::map<Address, std::shared_ptr<Peer>> peers_;
   std::size_t turn_;
   Instant turn_began_ = steady_now();
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::client

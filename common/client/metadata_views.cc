@@ -88,6 +88,14 @@ void add_view(MetadataView& merged, MetadataView view, bool is_outdated) {
 
 }  // namespace
 
+protocol::MetadataRequest metadata_request(const std::vector<std::string>& topics) {
+  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
+  request.topics.emplace();
+  for (const std::string& name : std::set(topics.begin(), topics.end()))
+    request.topics->push_back({.name = name});
+  return request;
+}
+
 Address address_of(const MetadataResponse::Broker& broker) {
   return {broker.host, static_cast<std::uint16_t>(broker.port)};
 }

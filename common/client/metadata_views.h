@@ -12,6 +12,9 @@
 
 namespace twinlog::client {
 
+// It creates no topic.
+protocol::MetadataRequest metadata_request(const std::vector<std::string>& topics);
+
 struct MetadataView {
   Address from;
   protocol::MetadataResponse response;

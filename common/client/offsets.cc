@@ -4,6 +4,7 @@
 
 #include "common/client/by_topic.h"
 #include "common/io/loop.h"
+#include "common/protocol/messages/delete_records.h"
 #include "common/protocol/messages/metadata.h"
 #include "common/protocol/messages/offset_for_leader_epoch.h"
 
@@ -25,8 +26,7 @@ using Question = std::function<Task<std::vector<Answer>>(Connection&, const Part
 
 Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partitions, const Question& question,
                   ListedOffsets& listed) {
-  std::exception_ptr failure =
-      std::make_exception_ptr(Malformed("site {} left a partition out", cluster.alias()));
+  std::optional<Error> failure = Error(ErrorKind::malformed, "site {} left a partition out", cluster.alias());
   try {
     const auto connection = co_await cluster.broker(leader);
     const std::vector<Answer> answers = co_await question(*connection, partitions);
@@ -37,10 +37,10 @@ Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partition
       }
       const std::string what =
           fmt::format("listing the offsets of {} on {}", to_string(answer.partition), cluster.alias());
-      listed[answer.partition] = {.failure = std::make_exception_ptr(Refusal(answer.error, what))};
+      listed[answer.partition] = {.failure = kafka_error(answer.error, what)};
     }
-  } catch (const Error&) {
-    failure = std::current_exception();
+  } catch (const Error& cause) {
+    failure = cause;
   }
   for (const TopicPartition& partition : partitions) {
     const auto entry = listed.try_emplace(partition, ListedOffset{.failure = failure}).first;
@@ -54,22 +54,16 @@ Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, Questio
 
   ListedOffsets listed;
   std::map<BrokerId, Partitions> by_leader;
-  std::exception_ptr not_described;
-  try {
-    co_await cluster.look_up_leaders(partitions);
-  } catch (const Error&) {
-    not_described = std::current_exception();
-  }
+  const std::optional<Error> not_described = co_await io::error_of(cluster.look_up_leaders(partitions));
   for (const TopicPartition& partition : partitions) {
     try {
-      if (not_described) std::rethrow_exception(not_described);
+      throw_if_failed(not_described);
       const BrokerId leader = cluster.known_leader(partition);
       by_leader[leader].push_back(partition);
-    } catch (const Error&) {
-      listed[partition].failure = std::current_exception();
+    } catch (const Error& failure) {
+      listed[partition].failure = failure;
     }
   }
-
   std::vector<Task<>> asks;
   asks.reserve(by_leader.size());
   for (const auto& [leader, led] : by_leader)
@@ -126,20 +120,35 @@ Task<std::vector<Answer>> ask_for_epoch_ends(Connection& connection, const Parti
   co_return answers;
 }
 
-using PartitionView = protocol::MetadataResponse::Partition;
-
-// Its leader is unknown if the witness does not know the partition.
-Task<PartitionView> view_of(Cluster& cluster, const TopicPartition& partition, BrokerId witness) {
-  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
-  request.topics.emplace().push_back({.name = partition.topic});
-  const auto connection = co_await cluster.broker(witness);
-  const auto response = co_await connection->call(request);
+Task<std::vector<Answer>> ask_to_delete(Connection& connection, const Partitions& partitions,
+                                        const std::map<TopicPartition, Offset>& before, Duration timeout) {
+  protocol::DeleteRecordsRequest request{.timeout_ms = static_cast<std::int32_t>(timeout.count())};
+  for (const TopicPartition& name : partitions)
+    entry_for(request.topics, name.topic).partitions.push_back({name.partition, before.at(name)});
+  const auto response = co_await connection.call(request);
+  std::vector<Answer> answers;
   for (const auto& topic : response.topics) {
-    for (const auto& each : topic.partitions) {
-      if (each.partition_index == partition.partition) co_return each;
-    }
+    for (const auto& each : topic.partitions)
+      answers.push_back({{topic.name, each.partition_index}, each.error_code, each.low_watermark});
   }
-  co_return PartitionView{};
+  co_return answers;
+}
+
+struct PartitionView {
+  BrokerId leader_id;  // Unknown if the witness does not know the partition.
+  LeaderEpoch leader_epoch;
+  Replicas replica_nodes;
+  Replicas isr_nodes;
+};
+
+Task<PartitionView> view_of(Cluster& cluster, const TopicPartition& partition, BrokerId witness) {
+  const std::vector<std::string> topics{partition.topic};
+  const TopicLayouts layouts = co_await cluster.describe_at(witness, topics);
+  const TopicLayout& layout = layouts.at(partition.topic);
+  const auto index = static_cast<std::size_t>(partition.partition);
+  if (index >= layout.leaders.size()) co_return PartitionView{};
+  co_return PartitionView{layout.leaders[index], layout.epochs[index], layout.replicas[index],
+                          layout.isr[index]};
 }
 
 // A replica that is out of sync may be down, or behind the times, so only a later epoch counts against.
@@ -159,7 +168,7 @@ Task<bool> knows_of_election(Cluster& cluster, const TopicPartition& partition, 
 }  // namespace
 
 Offset ListedOffset::get() const {
-  if (failure) std::rethrow_exception(failure);
+  throw_if_failed(failure);
   return offset;
 }
 
@@ -174,9 +183,8 @@ Task<ListedOffsets> list_offsets_at(Cluster& cluster, std::map<TopicPartition, T
                                     protocol::IsolationLevel isolation) {
   Partitions partitions;
   for (const auto& [name, time] : times) partitions.push_back(name);
-  const protocol::ListOffsetsRequest request{
-      .isolation_level = isolation,
-      .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
+  const protocol::ListOffsetsRequest request{.isolation_level = isolation,
+                                             .timeout_ms = cluster.timeout_ms()};
   return ask_leaders(cluster, std::move(partitions),
                      [times = std::move(times), request](Connection& connection, const Partitions& led) {
                        return ask_for_offsets(connection, led, times, request);
@@ -195,8 +203,9 @@ Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset a
   }
   if (!objector.known()) co_return;
   cluster.forget_leaders(partition.topic);
-  throw Setback("broker {} of site {} answers for {}, but broker {} knows of another leader",
-                answer.leader.value, cluster.alias(), to_string(partition), objector.value);
+  throw Error(ErrorKind::retriable,
+              "broker {} of site {} answers for {}, but broker {} knows of another leader",
+              answer.leader.value, cluster.alias(), to_string(partition), objector.value);
 }
 
 Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, LeaderEpoch> epochs) {
@@ -205,6 +214,23 @@ Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, L
   return ask_leaders(cluster, std::move(partitions),
                      [epochs = std::move(epochs)](Connection& connection, const Partitions& led) {
                        return ask_for_epoch_ends(connection, led, epochs);
+                     });
+}
+
+Task<LogRanges> list_ranges(Cluster& cluster, std::vector<TopicPartition> partitions) {
+  LogRanges ranges;
+  ranges.starts = co_await list_offsets(cluster, partitions, protocol::earliest_timestamp);
+  ranges.ends = co_await list_offsets(cluster, partitions, protocol::latest_timestamp);
+  co_return ranges;
+}
+
+Task<ListedOffsets> delete_records(Cluster& cluster, std::map<TopicPartition, Offset> before,
+                                   Duration timeout) {
+  Partitions partitions;
+  for (const auto& [name, offset] : before) partitions.push_back(name);
+  return ask_leaders(cluster, std::move(partitions),
+                     [before = std::move(before), timeout](Connection& connection, const Partitions& led) {
+                       return ask_to_delete(connection, led, before, timeout);
                      });
 }
 

@@ -11,7 +11,7 @@ namespace twinlog::client {
 struct ListedOffset {
   Offset offset;  // None after a failure, or if no record is as late as the time asked for.
   LeaderEpoch epoch;
-  std::exception_ptr failure;
+  std::optional<Error> failure;
   BrokerId leader;  // Who answered.
 
   // Rethrows the failure.
@@ -33,6 +33,18 @@ Task<ListedOffsets> list_offsets_at(
 
 // The same for one partition, throwing its failure.
 Task<Offset> list_offset(Cluster& cluster, TopicPartition partition, Timestamp time);
+
+// The log start offsets, and then the high watermarks.
+struct LogRanges {
+  ListedOffsets starts;
+  ListedOffsets ends;
+};
+Task<LogRanges> list_ranges(Cluster& cluster, std::vector<TopicPartition> partitions);
+
+// Moves the log start offsets. Each partition gets an entry, and fails alone. With a timeout of 0 the leader
+// deletes at once, and responds REQUEST_TIMED_OUT if it has followers.
+Task<ListedOffsets> delete_records(Cluster& cluster, std::map<TopicPartition, Offset> before,
+                                   Duration timeout);
 
 // A leader that was replaced unawares still answers, with an end that is too early. Throws unless the broker
 // that gave this response, and each replica that it holds to be in sync, say that it leads, and no other

@@ -1,7 +1,8 @@
 #include "common/client/partition_io.h"
 
-#include "common/client/committed_filter.h"
+#include "common/base/retry.h"
 #include "common/client/offsets.h"
+#include "common/client/partition_reader.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/produce.h"
 #include "common/records/batch_builder.h"
@@ -31,7 +32,7 @@ Task<typename Request::Response> call_leader(Cluster& cluster, const TopicPartit
 void check(Cluster& cluster, ErrorCode code, std::string_view action, const TopicPartition& partition) {
   if (code == ErrorCode::none) return;
   cluster.forget_leaders(partition.topic);
-  throw Refusal(code, fmt::format("{} {} on {}", action, to_string(partition), cluster.alias()));
+  throw kafka_error(code, fmt::format("{} {} on {}", action, to_string(partition), cluster.alias()));
 }
 
 // A broker that throttles a fetch answers with no partitions, which gives no records and no end.
@@ -77,16 +78,16 @@ Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicParti
        .partitions = {
            {.partition = partition.partition, .fetch_offset = from, .partition_max_bytes = options.bytes}}});
   const Instant deadline = steady_now() + cluster.settings().request_timeout;
-  for (Duration pause{0};; pause = std::min((pause * 2) + Duration{10}, longest_pause)) {
+  for (Retry retry{Duration{5}};;) {
     auto fetched = co_await send_fetch(cluster, partition, request);
     Bytes& bytes = fetched.records.bytes;
     bytes = records::without_old_messages(bytes, from, static_cast<std::size_t>(options.bytes));
     const Offset end = readable_end(fetched, isolation);
     if (records::begins_with_whole_entry(bytes.view()) || (end.known() && from >= end)) co_return fetched;
     if (steady_now() >= deadline)
-      throw Setback("reading {} on {}: {}", to_string(partition), cluster.alias(),
-                    explain_empty_fetch(from, end));
-    co_await io::sleep_for(pause);
+      throw Error(ErrorKind::retriable, "reading {} on {}: {}", to_string(partition), cluster.alias(),
+                  explain_empty_fetch(from, end));
+    co_await io::sleep_for(retry.failed(steady_now(), longest_pause));
     const Duration left = std::chrono::ceil<Duration>(deadline - steady_now());
     request.max_wait_ms = std::max(static_cast<std::int32_t>(left.count()), remote_read_wait_ms);
   }
@@ -98,25 +99,15 @@ Task<Offset> read_to_end(Cluster& cluster, TopicPartition partition, Offset from
   const Offset end = co_await list_offset(cluster, partition, protocol::latest_timestamp);
   if (!from.known()) from = co_await list_offset(cluster, partition, protocol::earliest_timestamp);
   if (from > end) check(cluster, ErrorCode::offset_out_of_range, "reading", partition);
-  while (from < end) {
-    const auto fetched =
-        co_await fetch_once(cluster, partition, from, protocol::IsolationLevel::read_committed);
-    const Offset asked = from;
-    CommittedFilter committed{fetched};
-    records::BatchSplitter splitter{fetched.records.bytes};
-    while (const auto batch = splitter.next()) {
-      if (!batch->crc_matches()) check(cluster, ErrorCode::corrupt_message, "reading", partition);
-      from = std::max(from, batch->header().end_offset());
-      if (!committed.delivers(*batch)) continue;
-      records::RecordReader reader{*batch, records::Unpacking::in_pieces};
-      while (const records::Record* record = reader.next()) {
-        if (record->offset >= asked) visit(*record);
-      }
-    }
-    // An open transaction hides the rest, and what it hides may matter.
-    if (from == asked) check(cluster, ErrorCode::offset_not_available, "reading", partition);
-  }
-  co_return from;
+  const std::function<bool(const records::Record&)> visit_all = [&](const records::Record& record) {
+    visit(record);
+    return true;
+  };
+  PartitionReader reader{cluster, partition, from, end, {.fails_fast = true}};
+  co_await reader.visit_records(visit_all);
+  // An open transaction hides the rest, and what it hides may matter.
+  if (reader.is_held_back()) check(cluster, ErrorCode::offset_not_available, "reading", partition);
+  co_return reader.position();
 }
 
 records::Batch take_batch(std::span<const Message>& messages, const records::BatchHeader& header) {
@@ -132,19 +123,18 @@ records::Batch take_batch(std::span<const Message>& messages, const records::Bat
 Task<Offset> produce(Cluster& cluster, TopicPartition partition, records::Batch batch,
                      std::optional<std::string> transactional_id) {
   protocol::ProduceRequest request{
-      .transactional_id = std::move(transactional_id),
-      .acks = -1,
-      .timeout_ms = static_cast<std::int32_t>(cluster.settings().request_timeout.count())};
+      .transactional_id = std::move(transactional_id), .acks = -1, .timeout_ms = cluster.timeout_ms()};
   request.topic_data.push_back({partition.topic, {{partition.partition, {batch.bytes()}}}});
   const CallOptions options{.highest = last_produce_in_fixed_epoch};
   const auto response = co_await call_leader(cluster, partition, request, options);
   if (response.responses.empty() || response.responses.front().partition_responses.empty()) {
-    throw Malformed("site {} answered a write with no result", cluster.alias());
+    throw Error(ErrorKind::malformed, "site {} answered a write with no result", cluster.alias());
   }
   const auto& answer = response.responses.front().partition_responses.front();
   check(cluster, answer.error_code, "writing to", partition);
   if (!answer.base_offset.known())
-    throw Setback("site {} accepted a write to {} and gave no offset", cluster.alias(), to_string(partition));
+    throw Error(ErrorKind::retriable, "site {} accepted a write to {} and gave no offset", cluster.alias(),
+                to_string(partition));
   co_return answer.base_offset;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Reads and writes of single partitions, for internal topics and for looking at a log.
-// Each throws Refusal if the broker refuses.
+// Each throws ErrorKind::kafka if the broker refuses.
 
 #include <functional>
 #include <optional>
@@ -36,8 +36,8 @@ std::string explain_empty_fetch(Offset from, Offset end);
 
 // Returns at least one whole batch, or else a response whose readable_end() is `from` or earlier. It does not
 // wait for new records. A broker also answers with no records while it throttles, and when a read from tiered
-// storage is late; the fetch is then repeated for up to request.timeout.ms, after which this throws Setback.
-// Messages from before Kafka 0.11 come as batches.
+// storage is late; the fetch is then repeated for up to request.timeout.ms, after which this throws
+// ErrorKind::retriable. Messages from before Kafka 0.11 come as batches.
 Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicPartition partition, Offset from,
                                                     protocol::IsolationLevel isolation,
                                                     FetchOptions options = {});

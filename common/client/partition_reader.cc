@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/retry.h"
 #include "common/client/committed_filter.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
@@ -18,25 +19,27 @@ bool PartitionReader::ends_early(const protocol::FetchResponse::Partition& fetch
 }
 
 Task<protocol::FetchResponse::Partition> PartitionReader::fetch() {
-  constexpr Duration pause{200};
+  constexpr Duration longest_pause{200};
   const Instant deadline = steady_now() + cluster_->settings().request_timeout;
   const FetchOptions size{.bytes = options_.bytes};
-  while (true) {
+  for (Retry retry;;) {
     bool is_out_of_range = false;
     try {
       auto fetched = co_await fetch_once(*cluster_, partition_, position_, options_.isolation, size);
-      if (!ends_early(fetched)) co_return fetched;
+      if (options_.fails_fast || !ends_early(fetched)) co_return fetched;
       if (steady_now() > deadline) {
         throw Error("{} on {} ends at offset {}, and was to be read up to {}", to_string(partition_),
                     cluster_->alias(), fetched.high_watermark.value, end_.value);
       }
-    } catch (const Refusal& refusal) {
-      if (refusal.code() == ErrorCode::corrupt_message) throw Malformed("{}", refusal.what());
+    } catch (const Error& refusal) {
+      if (options_.fails_fast || !refusal.is(ErrorKind::kafka)) throw;
+      if (refusal.code() == ErrorCode::corrupt_message)
+        throw Error(ErrorKind::malformed, "{}", refusal.what());
       is_out_of_range = refusal.code() == ErrorCode::offset_out_of_range;
       if (!is_out_of_range && (!retriable(refusal.code()) || steady_now() > deadline)) throw;
     }
     if (!is_out_of_range) {
-      co_await io::sleep_for(pause);
+      co_await io::sleep_for(retry.failed(steady_now(), longest_pause));
       continue;
     }
     const Offset start = co_await list_offset(*cluster_, partition_, protocol::earliest_timestamp);
@@ -62,8 +65,8 @@ Task<std::vector<records::Batch>> PartitionReader::read() {
   }
   if (position_ > asked) co_return batches;
   if (splitter.bytes_left() < fetched.records.bytes.size()) {
-    throw Malformed("{} on {} answers a fetch at offset {} with earlier batches only", to_string(partition_),
-                    cluster_->alias(), asked.value);
+    throw Error(ErrorKind::malformed, "{} on {} answers a fetch at offset {} with earlier batches only",
+                to_string(partition_), cluster_->alias(), asked.value);
   }
   is_held_back_ = position_ < end_;
   co_return batches;
@@ -75,8 +78,8 @@ Task<> PartitionReader::visit_records(std::function<bool(const records::Record&)
     const std::vector<records::Batch> batches = co_await read();
     for (const records::Batch& batch : batches) {
       if (!batch.crc_matches())
-        throw Malformed("{} on {} is damaged at offset {}", to_string(partition_), cluster_->alias(),
-                        batch.header().base_offset.value);
+        throw Error(ErrorKind::malformed, "{} on {} is damaged at offset {}", to_string(partition_),
+                    cluster_->alias(), batch.header().base_offset.value);
       records::RecordReader reader{batch, records::Unpacking::in_pieces};
       while (const records::Record* record = reader.next()) {
         if (record->offset >= from && record->offset < end_ && !visit(*record)) co_return;

@@ -18,15 +18,17 @@ class PartitionReader {
   struct Options {
     protocol::IsolationLevel isolation = protocol::IsolationLevel::read_committed;
     std::int32_t bytes = 4 << 20;
+    bool fails_fast = false;  // It waits for nothing and skips nothing, for a caller that retries as a whole.
   };
 
   PartitionReader(Cluster& cluster, TopicPartition partition, Offset from, Offset end, Options options)
       : cluster_(&cluster), partition_(std::move(partition)), position_(from), end_(end), options_(options) {}
 
   // One fetch's batches that hold records, and those that fail their CRC. The first may begin before the
-  // range and the last end after it. Throws Malformed where batches cannot be told apart.
+  // range and the last end after it. Throws ErrorKind::malformed where batches cannot be told apart.
   Task<std::vector<records::Batch>> read();
-  // Shows `visit` the records in the range until it returns false. Throws Malformed for any damage.
+  // Shows `visit` the records in the range until it returns false. Throws ErrorKind::malformed for any
+  // damage.
   Task<> visit_records(std::function<bool(const records::Record&)> visit);
 
   [[nodiscard]] bool is_done() const { return position_ >= end_ || is_held_back_; }

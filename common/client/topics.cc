@@ -17,10 +17,6 @@ using protocol::ErrorCode;
 constexpr std::int64_t records_per_request = 5000;
 constexpr std::size_t described_per_request = 500;
 
-std::int32_t timeout_ms(const Cluster& cluster) {
-  return static_cast<std::int32_t>(cluster.settings().request_timeout.count());
-}
-
 TopicConfigs configs_of(const protocol::DescribeConfigsResponse::Result& result) {
   TopicConfigs configs;
   for (const auto& config : result.configs) {
@@ -34,7 +30,7 @@ TopicConfigs configs_of(const protocol::DescribeConfigsResponse::Result& result)
 Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topics, Effect effect) {
   Outcomes outcomes;
   for (auto next = topics.begin(); next != topics.end();) {
-    protocol::CreateTopicsRequest request{.timeout_ms = timeout_ms(cluster),
+    protocol::CreateTopicsRequest request{.timeout_ms = cluster.timeout_ms(),
                                           .validate_only = effect == Effect::validate_only};
     for (std::int64_t records = 0; next != topics.end(); ++next) {
       records += 1 + next->partitions + std::ssize(next->configs);
@@ -42,6 +38,9 @@ Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topi
       request.topics.push_back(
           {.name = next->name, .num_partitions = next->partitions, .replication_factor = next->replicas});
       for (const auto& [key, value] : next->configs) request.topics.back().configs.push_back({key, value});
+      auto& assignments = request.topics.back().assignments;
+      for (const Replicas& replicas : next->assignment)
+        assignments.push_back({static_cast<std::int32_t>(assignments.size()), replicas});
       outcomes[next->name].error = left_out;
     }
     const auto connection = co_await cluster.controller();
@@ -54,7 +53,7 @@ Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topi
 Task<Outcomes> delete_topics(Cluster& cluster, std::vector<std::string> topics) {
   Outcomes outcomes;
   if (topics.empty()) co_return outcomes;
-  protocol::DeleteTopicsRequest request{.topic_names = topics, .timeout_ms = timeout_ms(cluster)};
+  protocol::DeleteTopicsRequest request{.topic_names = topics, .timeout_ms = cluster.timeout_ms()};
   for (const std::string& name : topics) {
     request.topics.push_back({.name = name});
     outcomes[name].error = left_out;
@@ -66,12 +65,15 @@ Task<Outcomes> delete_topics(Cluster& cluster, std::vector<std::string> topics) 
   co_return outcomes;
 }
 
-Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::int32_t>& partitions) {
+Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::int32_t>& partitions,
+                           std::map<std::string, std::vector<Replicas>> added) {
   Outcomes outcomes;
   if (partitions.empty()) co_return outcomes;
-  protocol::CreatePartitionsRequest request{.timeout_ms = timeout_ms(cluster)};
+  protocol::CreatePartitionsRequest request{.timeout_ms = cluster.timeout_ms()};
   for (const auto& [name, count] : partitions) {
     request.topics.push_back({.name = name, .count = count});
+    if (added.contains(name)) request.topics.back().assignments.emplace();
+    for (const Replicas& replicas : added[name]) request.topics.back().assignments->push_back({replicas});
     outcomes[name].error = left_out;
   }
   const auto connection = co_await cluster.controller();
@@ -108,7 +110,7 @@ Task<TopicConfigs> describe_broker(Cluster& cluster, BrokerId broker) {
   co_return response.results.empty() ? TopicConfigs{} : configs_of(response.results.front());
 }
 
-Task<Outcome> alter_configs(Cluster& cluster, std::string topic, const ConfigChanges& changes) {
+Task<ApiError> alter_configs(Cluster& cluster, std::string topic, const ConfigChanges& changes) {
   protocol::IncrementalAlterConfigsRequest request;
   request.resources.push_back({.resource_type = protocol::ConfigResourceType::topic, .resource_name = topic});
   for (const auto& [key, value] : changes) {
@@ -117,12 +119,12 @@ Task<Outcome> alter_configs(Cluster& cluster, std::string topic, const ConfigCha
   }
   const auto connection = co_await cluster.any_broker();
   if (!connection->version_of(protocol::IncrementalAlterConfigsRequest::api)) {
-    co_return Outcome{ErrorCode::unsupported_version};
+    co_return ApiError{ErrorCode::unsupported_version};
   }
   const auto response = co_await connection->call(request);
   if (response.responses.empty())
-    throw Malformed("site {} answered a change with no result", cluster.alias());
-  co_return Outcome{response.responses.front().error_code, response.responses.front().error_message};
+    throw Error(ErrorKind::malformed, "site {} answered a change with no result", cluster.alias());
+  co_return ApiError{response.responses.front().error_code, response.responses.front().error_message};
 }
 
 }  // namespace twinlog::client

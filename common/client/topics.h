@@ -12,21 +12,14 @@
 
 namespace twinlog::client {
 
-struct Outcome {
-  protocol::ErrorCode error{};
-  std::optional<std::string> message;
-
-  [[nodiscard]] bool ok() const { return error == protocol::ErrorCode::none; }
-  [[nodiscard]] std::string text() const { return explain(error, message); }
-};
-
-using Outcomes = std::map<std::string, Outcome>;
+using Outcomes = std::map<std::string, ApiError>;
 
 struct NewTopic {
   std::string name;
   std::int32_t partitions = 1;
   std::int16_t replicas = -1;
   std::map<std::string, std::string> configs;
+  std::vector<Replicas> assignment;  // By partition. With one, the two counts are -1.
 };
 
 enum class Effect : std::uint8_t { apply, validate_only };
@@ -34,7 +27,9 @@ enum class Effect : std::uint8_t { apply, validate_only };
 Task<Outcomes> create_topics(Cluster& cluster, const std::vector<NewTopic>& topics,
                              Effect effect = Effect::apply);
 Task<Outcomes> delete_topics(Cluster& cluster, std::vector<std::string> topics);
-Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::int32_t>& partitions);
+// `added` has the replicas of the new partitions, for the topics that do not leave them to the controller.
+Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::int32_t>& partitions,
+                           std::map<std::string, std::vector<Replicas>> added = {});
 
 struct TopicConfig {
   std::optional<std::string> value;
@@ -48,7 +43,7 @@ struct TopicConfig {
 using TopicConfigs = std::map<std::string, TopicConfig>;
 
 struct DescribedConfigs {
-  Outcome outcome;
+  ApiError outcome;
   TopicConfigs configs;
 };
 
@@ -61,6 +56,6 @@ Task<TopicConfigs> describe_broker(Cluster& cluster, BrokerId broker);
 // A value sets the override, and none removes it.
 using ConfigChanges = std::map<std::string, std::optional<std::string>>;
 
-Task<Outcome> alter_configs(Cluster& cluster, std::string topic, const ConfigChanges& changes);
+Task<ApiError> alter_configs(Cluster& cluster, std::string topic, const ConfigChanges& changes);
 
 }  // namespace twinlog::client

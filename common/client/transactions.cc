@@ -1,5 +1,6 @@
 #include "common/client/transactions.h"
 
+#include "common/base/retry.h"
 #include "common/client/by_topic.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/add_partitions_to_txn.h"
@@ -37,17 +38,17 @@ Task<typename Request::Response> ask_coordinator(Cluster& cluster, std::string n
   const CallOptions options{.highest = last_in_fixed_epoch};
   const Instant deadline = steady_now() + cluster.settings().request_timeout;
   try {
-    for (Duration wait{2};; wait = std::min(wait * 2, longest_wait)) {
+    for (Retry retry{Duration{2}};;) {
       const BrokerId coordinator = co_await cluster.coordinator_of(name, of_transactions);
       const auto connection = co_await cluster.broker(coordinator);
       auto response = co_await connection->call(request, options);
       const ErrorCode error = error_of(response);
       if (error == ErrorCode::none) co_return response;
       if (error != ErrorCode::concurrent_transactions || steady_now() > deadline) {
-        throw Refusal(error, fmt::format("{} for the transactional id {} on {}", Request::api.name, name,
-                                         cluster.alias()));
+        throw kafka_error(error, fmt::format("{} for the transactional id {} on {}", Request::api.name, name,
+                                             cluster.alias()));
       }
-      co_await io::sleep_for(wait);
+      co_await io::sleep_for(retry.failed(steady_now(), longest_wait));
     }
   } catch (const Error&) {
     cluster.forget_coordinator(name, of_transactions);
@@ -61,7 +62,8 @@ Task<TransactionalProducer> init_transactions(Cluster& cluster, std::string name
   const protocol::InitProducerIdRequest request{name, static_cast<std::int32_t>(timeout.count())};
   const auto response = co_await ask_coordinator(cluster, name, request);
   if (!response.producer_id.known())
-    throw Setback("site {} gave the transactional id {} no producer id", cluster.alias(), name);
+    throw Error(ErrorKind::retriable, "site {} gave the transactional id {} no producer id", cluster.alias(),
+                name);
   co_return TransactionalProducer{name, response.producer_id, response.producer_epoch};
 }
 
@@ -80,8 +82,8 @@ Task<std::map<TopicPartition, ErrorCode>> add_to_transaction(Cluster& cluster, T
     }
   }
   if (refused.empty() && !partitions.empty())
-    throw Setback("site {} did not add {} to the transaction", cluster.alias(),
-                  to_string(*partitions.begin()));
+    throw Error(ErrorKind::retriable, "site {} did not add {} to the transaction", cluster.alias(),
+                to_string(*partitions.begin()));
   co_return refused;
 }
 

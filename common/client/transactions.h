@@ -2,7 +2,8 @@
 
 // A transactional producer's requests to its coordinator, in the protocol that every broker since Kafka 0.11
 // speaks: partitions are added explicitly, and the epoch stays from one transaction to the next.
-// Each call waits while an earlier transaction is still ending, and throws Refusal for any other error.
+// Each call waits while an earlier transaction is still ending, and throws ErrorKind::kafka for any other
+// error.
 
 #include <map>
 #include <set>

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base common_io common_security PRIVATE common_properties)
+twinlog_library(PUBLIC common_base common_io common_security PRIVATE common_config)

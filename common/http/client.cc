@@ -18,7 +18,7 @@ Frame encode(const Request& request) {
   if (request.method != "GET") text += fmt::format("Content-Length: {}\r\n", request.body.size());
   for (const auto& [name, value] : request.headers) {
     if (value.find_first_of("\r\n") != std::string::npos)
-      throw Malformed("the value for the header {} holds a line break", name);
+      throw Error(ErrorKind::malformed, "the value for the header {} holds a line break", name);
     text += fmt::format("{}: {}\r\n", name, value);
   }
   return {Bytes{text + "\r\n" + request.body}};
@@ -37,24 +37,20 @@ Task<> converse(io::Stream& stream, const Request& request, ResponseParser& pars
   }
 }
 
-Task<> close_after(std::weak_ptr<io::Stream> stream, Duration time) {
-  co_await io::sleep_for(time);
-  if (const auto open = stream.lock()) open->close();
-}
-
 // `tls` is the same stream, if it needs a handshake.
 Task<Response> exchange_within(std::shared_ptr<io::Stream> stream, security::TlsStream* tls,
                                const Request& request, Limits limits) {
   const Instant deadline = steady_now() + limits.response;
-  io::spawn(close_after(stream, limits.response));
+  const io::Loop::Timer timer = io::Loop::current().call_at(deadline, [&stream] { stream->close(); });
   ResponseParser parser{limits.body_size};
   const std::function<void(std::string_view)> keep_body;
   try {
     if (tls != nullptr) co_await tls->handshake();
     co_await converse(*stream, request, parser, keep_body);
-  } catch (const io::ConnectionError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::connection)) throw;
     if (steady_now() >= deadline)
-      throw io::ConnectionError("no response within {} ms", limits.response.count());
+      throw Error(ErrorKind::connection, "no response within {} ms", limits.response.count());
     parser.end();
     if (!parser.is_complete()) throw;
   }

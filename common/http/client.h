@@ -1,8 +1,8 @@
 #pragma once
 
 // The program's one HTTP client. Each request has a connection of its own. It follows no redirect and uses
-// no proxy. A response of any status is returned. Failures throw io::ConnectionError or Malformed, with a
-// text that holds neither the path nor a header.
+// no proxy. A response of any status is returned. Failures throw ErrorKind::connection or
+// ErrorKind::malformed, with a text that holds neither the path nor a header.
 
 #include <functional>
 #include <memory>
@@ -23,7 +23,7 @@ struct Limits {
 // Thread-safe.
 class Client {
  public:
-  // Opens the stores that `tls` names. Throws security::SettingError.
+  // Opens the stores that `tls` names. Throws ErrorKind::setting.
   explicit Client(security::TlsSettings tls = {}, Limits limits = {});
 
   // On the current loop.

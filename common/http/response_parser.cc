@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::http {
 namespace {
@@ -15,7 +15,7 @@ std::size_t read_number(std::string_view text, int base) {
   std::size_t number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
   if (error != std::errc{} || end != text.data() + text.size())
-    throw Malformed("the response is not valid HTTP");
+    throw Error(ErrorKind::malformed, "the response is not valid HTTP");
   return number;
 }
 
@@ -32,7 +32,7 @@ void ResponseParser::add(std::string_view bytes) {
     line_ += piece;
     head_size_ += piece.size();
     if (head_size_ > max_head_size)
-      throw Malformed("the response's headers exceed the limit of {} bytes", max_head_size);
+      throw Error(ErrorKind::malformed, "the response's headers exceed the limit of {} bytes", max_head_size);
     if (line_.ends_with('\n')) take_line(properties::trim(std::exchange(line_, {})));
   }
 }
@@ -44,7 +44,7 @@ void ResponseParser::end() {
 void ResponseParser::take_body(std::string_view& bytes) {
   const std::size_t size = std::min(left_, bytes.size());
   if (size > max_body_size_ - response_.body.size())
-    throw Malformed("the response exceeds the limit of {} bytes", max_body_size_);
+    throw Error(ErrorKind::malformed, "the response exceeds the limit of {} bytes", max_body_size_);
   response_.body += bytes.substr(0, size);
   bytes.remove_prefix(size);
   head_size_ = 0;
@@ -56,11 +56,11 @@ void ResponseParser::take_line(std::string_view line) {
   if (part_ == Part::status) {
     constexpr std::size_t code_at = std::string_view{"HTTP/1.1 "}.size();
     if (!line.starts_with("HTTP/1.") || line.size() < code_at + 3)
-      throw Malformed("it does not respond in HTTP; check the port, and http or https");
+      throw Error(ErrorKind::malformed, "it does not respond in HTTP; check the port, and http or https");
     response_ = {.status = static_cast<int>(read_number(line.substr(code_at, 3), 10))};
     part_ = Part::header;
   } else if (part_ == Part::chunk_end) {
-    if (!line.empty()) throw Malformed("the response is not valid HTTP");
+    if (!line.empty()) throw Error(ErrorKind::malformed, "the response is not valid HTTP");
     part_ = Part::chunk_size;
   } else if (part_ == Part::chunk_size) {
     left_ = read_number(properties::trim(line.substr(0, line.find(';'))), 16);

@@ -8,7 +8,7 @@ namespace twinlog::http {
 
 inline constexpr std::size_t max_head_size = 64 << 10;
 
-// Reads one HTTP/1.x response from bytes as they come. Does no I/O. Failures throw Malformed.
+// Reads one HTTP/1.x response from bytes as they come. Does no I/O. Failures throw ErrorKind::malformed.
 class ResponseParser {
  public:
   // The limit is on what response().body holds, so a caller that empties it may read without end.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::http {
 
@@ -11,9 +11,9 @@ Url parse_url(std::string_view text) {
   const std::size_t scheme_end = text.find("://");
   const std::string scheme = properties::lower_case(text.substr(0, scheme_end));
   if (scheme_end == std::string_view::npos || (scheme != "http" && scheme != "https"))
-    throw Malformed("the address must begin with https:// or http://");
+    throw Error(ErrorKind::malformed, "the address must begin with https:// or http://");
   if (std::ranges::any_of(text, [](char letter) { return static_cast<unsigned char>(letter) <= ' '; }))
-    throw Malformed("the address holds a blank or a control character");
+    throw Error(ErrorKind::malformed, "the address holds a blank or a control character");
   text = text.substr(0, text.find('#')).substr(scheme_end + 3);
   std::string_view host = text.substr(0, text.find_first_of("/?"));
   Url url{.is_https = scheme == "https", .target = std::string{text.substr(host.size())}};
@@ -25,7 +25,7 @@ Url parse_url(std::string_view text) {
   const std::optional<Address> address =
       parse_address(has_port ? url.host_header : fmt::format("{}:{}", host, url.is_https ? 443 : 80));
   if (!address || address->host.empty() || address->port == 0)
-    throw Malformed("the address needs a host, and a port from 1 to 65535 if it has one");
+    throw Error(ErrorKind::malformed, "the address needs a host, and a port from 1 to 65535 if it has one");
   url.address = *address;
   return url;
 }

@@ -19,8 +19,8 @@ struct Url {
   std::string target;       // The path and the query, as they are written. May hold secrets.
 };
 
-// Reads an http: or https: address. A user name before the host is passed over. Throws Malformed, with a text
-// that quotes nothing.
+// Reads an http: or https: address. A user name before the host is passed over. Throws ErrorKind::malformed,
+// with a text that quotes nothing.
 Url parse_url(std::string_view text);
 
 // Leaves only letters, digits and -_.~ as they are (RFC 3986).

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base asio)
+twinlog_library(PUBLIC common_base PRIVATE asio)

@@ -1,18 +1,12 @@
 #include "common/io/event.h"
 
-#include <asio/io_context.hpp>
-#include <asio/redirect_error.hpp>
-#include <asio/steady_timer.hpp>
-#include <asio/use_awaitable.hpp>
-
-#include "common/io/loop.h"
+#include "common/io/fiber.h"
 
 namespace twinlog::io {
 
 // Lives in the waiting task's frame, and is on the event's list for as long as `event` is set.
 struct Event::Waiter {
-  Waiter(Event& owner, Instant deadline)
-      : event(&owner), previous(owner.last_), timer(Loop::current().context(), deadline) {
+  explicit Waiter(Event& owner) : event(&owner), previous(owner.last_) {
     (previous != nullptr ? previous->next : owner.first_) = this;
     owner.last_ = this;
   }
@@ -27,26 +21,33 @@ struct Event::Waiter {
     event = nullptr;
   }
 
+  void wake() {
+    if (fiber) std::exchange(fiber, nullptr)->resume_soon();
+  }
+
   Event* event;
   Waiter* previous;
   Waiter* next = nullptr;
-  asio::steady_timer timer;
+  std::shared_ptr<Fiber> fiber = Fiber::current();
 };
 
 void Event::notify() noexcept {
   while (Waiter* waiter = first_) {
     waiter->leave();
-    waiter->timer.cancel();
+    waiter->wake();
   }
 }
 
-Task<> Event::wait() { co_await wait_until(Instant::max()); }
+Task<> Event::wait() {
+  Waiter waiter{*this};
+  co_await suspend;
+}
 
 Task<bool> Event::wait_until(Instant deadline) {
-  Waiter waiter{*this, deadline};
-  std::error_code cancelled;
-  auto token = asio::redirect_error(asio::use_awaitable, cancelled);
-  co_await waiter.timer.async_wait(token);
+  Waiter waiter{*this};
+  Loop::Timer timer;
+  if (deadline != Instant::max()) timer = Loop::current().call_at(deadline, [&waiter] { waiter.wake(); });
+  co_await suspend;
   co_return waiter.event == nullptr;
 }
 

@@ -18,7 +18,8 @@ Task<std::size_t> FrameReader::read_size(std::size_t limit, std::size_t sure_to_
   stream_->expect(0);
   const std::size_t size = load_big_endian<std::uint32_t>(ahead_.data() + begin_);
   begin_ += prefix;
-  if (size > limit) throw Malformed("a frame of {} bytes is above the limit of {}", size, limit);
+  if (size > limit)
+    throw Error(ErrorKind::malformed, "a frame of {} bytes is above the limit of {}", size, limit);
   co_return size;
 }
 

@@ -12,7 +12,7 @@ class FrameReader {
  public:
   explicit FrameReader(Stream& stream) : stream_(&stream) {}
 
-  // Throws Malformed for a size above `limit`, before any memory is taken for it.
+  // Throws ErrorKind::malformed for a size above `limit`, before any memory is taken for it.
   // `sure_to_come` counts bytes from this frame's start on. The read may wait for them, to wake less often.
   Task<std::size_t> read_size(std::size_t limit, std::size_t sure_to_come = 0);
   Task<Bytes> read_body(std::size_t size);

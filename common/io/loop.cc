@@ -2,17 +2,17 @@
 
 #include <algorithm>
 #include <array>
-#include <asio/co_spawn.hpp>
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/thread_pool.hpp>
-#include <asio/use_awaitable.hpp>
+#include <future>
 #include <optional>
 #include <thread>
 
-#include "common/io/event.h"
+#include "common/base/require.h"
+#include "common/io/fiber.h"
 #include "common/io/load_gauge.h"
 
 namespace twinlog::io {
@@ -29,26 +29,14 @@ struct Context : asio::io_context {
   using asio::io_context::shutdown;
 };
 
-struct Completion {
-  std::size_t pending = 0;
-  std::exception_ptr failure;
-  Event changed;
-};
+// Offloaded work uses its task's frame, so cancelling the task waits for it.
+struct Offloaded {
+  std::future<void> result;
 
-Task<> run_and_count(Task<> task, std::shared_ptr<Completion> completion) {
-  try {
-    co_await std::move(task);
-  } catch (...) {
-    if (!completion->failure) completion->failure = std::current_exception();
+  ~Offloaded() {
+    if (result.valid()) result.wait();
   }
-  --completion->pending;
-  completion->changed.notify();
-}
-
-Task<> wait_for(Completion& completion) {
-  while (completion.pending > 0) co_await completion.changed.wait();
-  if (completion.failure) std::rethrow_exception(completion.failure);
-}
+};
 
 Task<> run_and_stop(Task<> task) {
   co_await std::move(task);
@@ -79,45 +67,40 @@ void Loop::abandon() {
   for (auto& pool : state_->pools) {
     if (pool) pool->join();
   }
+  cancel_tasks();
   state_->context.shutdown();
 }
 
 void Loop::stop() { state_->context.stop(); }
 void Loop::post(std::function<void()> work) { asio::post(context(), std::move(work)); }
 
-void Loop::spawn(Task<> task) {
-  asio::co_spawn(context(), std::move(task), [](const std::exception_ptr& failure) {
-    if (failure) std::rethrow_exception(failure);
+Loop::Timer Loop::call_at(Instant time, std::function<void()> action) {
+  auto timer = std::make_shared<asio::steady_timer>(context(), time);
+  timer->async_wait([alive = std::weak_ptr{timer}, action = std::move(action)](std::error_code /*error*/) {
+    if (!alive.expired()) action();
   });
+  return timer;
 }
 
-Loop& Loop::current() { return *running_loop; }
+Loop& Loop::current() {
+  require(running_loop != nullptr);
+  return *running_loop;
+}
+
 asio::io_context& Loop::context() { return state_->context; }
-
-Task<> sleep_for(Duration time) {
-  asio::steady_timer timer{Loop::current().context(), time};
-  co_await timer.async_wait(asio::use_awaitable);
-}
-
-Task<> yield() { return asio::post(Loop::current().context(), asio::use_awaitable); }
 
 Task<> offload(std::function<void()> work, Pool kind) {
   Loop& loop = Loop::current();
   auto& pool = loop.state_->pools.at(static_cast<std::size_t>(kind));
   if (!pool) pool.emplace(threads_of(kind));
-  Completion completion{.pending = 1};
-  asio::post(*pool, [&] {
-    try {
-      work();
-    } catch (...) {
-      completion.failure = std::current_exception();
-    }
-    loop.post([&completion] {
-      completion.pending = 0;
-      completion.changed.notify();
-    });
+  std::packaged_task<void()> job{std::ref(work)};
+  Offloaded offloaded{job.get_future()};
+  asio::post(*pool, [job = std::move(job), fiber = Fiber::current()]() mutable {
+    job();
+    fiber->resume_soon();
   });
-  co_await wait_for(completion);
+  co_await suspend;
+  offloaded.result.get();
 }
 
 Task<> compute(std::function<void()> work) {
@@ -134,13 +117,6 @@ Task<> compute(std::function<void()> work) {
     timed();
   }
   gauge.add(spent, steady_now());
-}
-
-Task<> all_of(std::vector<Task<>> tasks) {
-  const auto completion = std::make_shared<Completion>();
-  completion->pending = tasks.size();
-  for (Task<>& task : tasks) spawn(run_and_count(std::move(task), completion));
-  co_await wait_for(*completion);
 }
 
 void run_to_end(Task<> task) {

@@ -4,7 +4,11 @@
 #include <memory>
 #include <vector>
 
+#include <list>
+#include <optional>
 #include "common/base/clock.h"
+#include "common/base/error.h"
+#include "common/io/scope.h"
 #include "common/io/task.h"
 
 namespace asio {
@@ -35,21 +39,29 @@ class Loop {
   // These three may be called from any thread.
   void stop();
   void post(std::function<void()> work);
+  // The task belongs to the loop itself. That is for its owner; all other code spawns in a Scope.
   void spawn(Task<> task);
 
-  // The loop that is running on this thread. REQUIRES: there is one.
+  // Destroying it cancels the call.
+  using Timer = std::shared_ptr<void>;
+  [[nodiscard]] Timer call_at(Instant time, std::function<void()> action);
+
+  // The loop that is running on this thread.
   static Loop& current();
   asio::io_context& context();
 
  private:
   friend Task<> offload(std::function<void()> work, Pool kind);
   friend Task<> compute(std::function<void()> work);
+  friend class Fiber;
   struct State;
-  std::unique_ptr<State> state_;
-};
 
-// Starts a task on the current loop. It may run until it first suspends before this returns.
-inline void spawn(Task<> task) { Loop::current().spawn(std::move(task)); }
+  void cancel_tasks();
+
+  std::unique_ptr<State> state_;
+  std::list<std::shared_ptr<Fiber>> fibers_;  // Of every scope.
+  Scope tasks_;
+};
 
 Task<> sleep_for(Duration time);
 // Lets other ready work run.
@@ -65,7 +77,22 @@ Task<> all_of(std::vector<Task<>> tasks);
 // Runs `step` for each index below `count`, at most `at_once` at a time. Every index has its turn, and then
 // the first Error is rethrown.
 Task<> for_each_index(std::size_t count, std::size_t at_once, std::function<Task<>(std::size_t)> step);
+// Runs the task, and returns the Error that it throws.
+Task<std::optional<Error>> error_of(Task<> task);
+
 // Runs one task to its end on a loop of its own, for commands and tests. Rethrows its failure.
 void run_to_end(Task<> task);
+
+template <class T>
+Task<> store_result(Task<T> task, std::optional<T>& result) {
+  result.emplace(co_await std::move(task));
+}
+
+template <class T>
+T run_to_end(Task<T> task) {
+  std::optional<T> result;
+  run_to_end(store_result(std::move(task), result));
+  return std::move(*result);
+}
 
 }  // namespace twinlog::io

@@ -32,14 +32,15 @@ int open_private(const std::filesystem::path& path) {
 Task<> accept_all(Local::acceptor acceptor, SocketFolder::Serve serve) {
   constexpr Duration pause_after_failure{100};
   std::error_code error;
-  auto token = asio::redirect_error(asio::use_awaitable, error);
+  Scope connections;
   while (true) {
     Local::socket socket{Loop::current().context()};
-    co_await acceptor.async_accept(socket, token);
+    acceptor.async_accept(resume_with(error, socket));
+    co_await suspend;
     if (error) {
       co_await sleep_for(pause_after_failure);
     } else {
-      spawn(serve(stream_over(std::move(socket))));
+      connections.spawn(serve(stream_over(std::move(socket))));
     }
   }
 }
@@ -59,7 +60,8 @@ Task<> pass(Stream& from, Stream& to, Traffic& traffic) {
       const Frame frame{buffer.slice(0, size)};
       co_await to.write(frame);
     }
-  } catch (const ConnectionError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::connection)) throw;
     traffic.is_over = true;
     traffic.ended.notify();
   }
@@ -83,18 +85,19 @@ std::string SocketFolder::short_path(const std::string& name) const {
 
 Task<std::unique_ptr<Stream>> SocketFolder::connect(std::string name) const {
   std::error_code error;
-  auto token = asio::redirect_error(asio::use_awaitable, error);
+
   Local::socket socket{Loop::current().context()};
   const Local::endpoint endpoint{short_path(name)};
-  co_await socket.async_connect(endpoint, token);
+  socket.async_connect(endpoint, resume_with(error));
+  co_await suspend;
   throw_if(error);
   co_return stream_over(std::move(socket));
 }
 
-void SocketFolder::listen(const std::string& name, Serve serve) const {
+Task<> SocketFolder::listen(const std::string& name, Serve serve) const {
   ::unlinkat(descriptor_, name.c_str(), 0);
   try {
-    spawn(accept_all(Local::acceptor{Loop::current().context(), short_path(name)}, std::move(serve)));
+    return accept_all(Local::acceptor{Loop::current().context(), short_path(name)}, std::move(serve));
   } catch (const std::system_error& failure) {
     throw Error("cannot listen on the Unix socket {}: {}", name, failure.code().message());
   }

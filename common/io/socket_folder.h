@@ -20,10 +20,10 @@ class SocketFolder {
   SocketFolder(const SocketFolder&) = delete;
   SocketFolder& operator=(const SocketFolder&) = delete;
 
-  // Throws ConnectionError.
+  // Throws ErrorKind::connection.
   [[nodiscard]] Task<std::unique_ptr<Stream>> connect(std::string name) const;
-  // Replaces the socket, and spawns `serve` for each connection for as long as the loop runs. Throws Error.
-  void listen(const std::string& name, Serve serve) const;
+  // Replaces the socket at once, or throws Error. The task runs `serve` for each connection.
+  Task<> listen(const std::string& name, Serve serve) const;
 
  private:
   [[nodiscard]] std::string short_path(const std::string& name) const;

@@ -5,12 +5,12 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 
-#include "common/io/stream.h"
-// Asio needs what the header above includes first.
-#include <asio/redirect_error.hpp>
+#include <asio/buffer.hpp>
+#include <asio/error.hpp>
 #include <asio/socket_base.hpp>
-#include <asio/use_awaitable.hpp>
 #include <climits>
+#include "common/io/fiber.h"
+#include "common/io/stream.h"
 
 namespace twinlog::io {
 
@@ -26,22 +26,36 @@ inline void drop_front(std::span<iovec>& pieces, std::size_t bytes) {
 }
 
 inline void throw_if(const std::error_code& error) {
-  if (error == asio::error::eof) throw ConnectionError("the peer closed the connection");
-  if (error) throw ConnectionError("{}", error.message());
+  if (error == asio::error::eof) throw Error(ErrorKind::connection, "the peer closed the connection");
+  if (error) throw Error(ErrorKind::connection, "{}", error.message());
+}
+
+// The handler for one of Asio's operations. It stores the results, and ends the caller's `co_await suspend`.
+template <class... Results>
+auto resume_with(Results&... results) {
+  return [&results..., fiber = Fiber::current()](Results... values) {
+    if (fiber->has_ended()) return;
+    ((results = std::move(values)), ...);
+    fiber->resume();
+  };
 }
 
 template <class Socket>
 class SocketStream final : public Stream {
  public:
-  SocketStream(Socket socket, Address peer) : socket_(std::move(socket)), peer_(std::move(peer)) {
+  SocketStream(Socket socket, Address peer)
+      : socket_(std::make_shared<Socket>(std::move(socket))), peer_(std::move(peer)) {
     std::error_code already_reset;  // The first read reports that.
-    socket_.native_non_blocking(true, already_reset);
+    socket_->native_non_blocking(true, already_reset);
   }
 
   Task<std::size_t> read_some(std::span<char> into) override {
     std::error_code error;
-    auto token = asio::redirect_error(asio::use_awaitable, error);
-    const std::size_t size = co_await socket_.async_read_some(asio::buffer(into.data(), into.size()), token);
+    std::size_t size = 0;
+    PendingRead pending{socket_};
+    socket_->async_read_some(asio::buffer(into.data(), into.size()), resume_with(error, size));
+    co_await suspend;
+    pending.socket.reset();
     throw_if(error);
     co_return size;
   }
@@ -50,7 +64,7 @@ class SocketStream final : public Stream {
     const auto mark = static_cast<int>(std::clamp<std::size_t>(bytes, 1, most_awaited));
     if (std::exchange(low_water_mark_, mark) == mark) return;
     std::error_code already_closed;
-    socket_.set_option(asio::socket_base::receive_low_watermark{mark}, already_closed);
+    socket_->set_option(asio::socket_base::receive_low_watermark{mark}, already_closed);
   }
 
   Task<> write(const Frame& frame) override {
@@ -70,18 +84,28 @@ class SocketStream final : public Stream {
 
   void close() override {
     std::error_code already_closed;
-    socket_.close(already_closed);
+    socket_->close(already_closed);
   }
 
   [[nodiscard]] Address peer() const override { return peer_; }
 
  private:
+  // Closes the socket if the reader is cancelled, so that nothing is written to the reader's buffer.
+  struct PendingRead {
+    std::weak_ptr<Socket> socket;
+
+    ~PendingRead() {
+      std::error_code already_closed;
+      if (const auto open = socket.lock()) open->close(already_closed);
+    }
+  };
+
   // Asio's own writes take 16 pieces at a time, which multiplies the calls and packets for small batches.
   Task<> write_gathered(std::span<iovec> pieces, int flags) {
     while (!pieces.empty()) {
       const msghdr message{.msg_iov = pieces.data(),
                            .msg_iovlen = std::min<std::size_t>(pieces.size(), IOV_MAX)};
-      const ssize_t sent = ::sendmsg(socket_.native_handle(), &message, flags | MSG_NOSIGNAL);
+      const ssize_t sent = ::sendmsg(socket_->native_handle(), &message, flags | MSG_NOSIGNAL);
       if (sent >= 0) {
         drop_front(pieces, static_cast<std::size_t>(sent));
       } else {
@@ -94,8 +118,8 @@ class SocketStream final : public Stream {
   Task<> await_room(int code) {
     std::error_code error{code, std::generic_category()};
     if (error == std::errc::resource_unavailable_try_again) {
-      auto token = asio::redirect_error(asio::use_awaitable, error);
-      co_await socket_.async_wait(Socket::wait_write, token);
+      socket_->async_wait(Socket::wait_write, resume_with(error));
+      co_await suspend;
     }
     if (error != std::errc::interrupted) throw_if(error);
   }
@@ -105,14 +129,14 @@ class SocketStream final : public Stream {
     const off_t end = position + static_cast<off_t>(range.size);
     while (position < end) {
       const auto left = static_cast<std::size_t>(end - position);
-      const ssize_t sent = ::sendfile(socket_.native_handle(), range.descriptor, &position, left);
+      const ssize_t sent = ::sendfile(socket_->native_handle(), range.descriptor, &position, left);
       if (sent > 0) continue;
-      if (sent == 0) throw ConnectionError("a file was truncated while it was being sent");
+      if (sent == 0) throw Error(ErrorKind::connection, "a file was truncated while it was being sent");
       co_await await_room(errno);
     }
   }
 
-  Socket socket_;
+  std::shared_ptr<Socket> socket_;
   Address peer_;
   int low_water_mark_ = 1;
 };

@@ -3,9 +3,6 @@
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/ip/v6_only.hpp>
-#include <asio/redirect_error.hpp>
-#include <asio/steady_timer.hpp>
-#include <asio/use_awaitable.hpp>
 
 #include "common/io/loop.h"
 #include "common/io/socket_stream.h"
@@ -30,18 +27,18 @@ std::unique_ptr<Stream> stream_over(tcp::socket socket) {
 Task<std::unique_ptr<Stream>> connect_to_number(Address address, Duration limit) {
   asio::io_context& context = Loop::current().context();
   const tcp::endpoint endpoint{asio::ip::make_address(address.host), address.port};
-  const auto socket = std::make_shared<tcp::socket>(context);
-  asio::steady_timer timer{context, limit};
-  timer.async_wait([socket](const std::error_code& cancelled) {
+  tcp::socket socket{context};
+  const Loop::Timer timer = Loop::current().call_at(steady_now() + limit, [&socket] {
     std::error_code already_closed;
-    if (!cancelled) socket->close(already_closed);
+    socket.close(already_closed);
   });
   std::error_code error;
-  auto token = asio::redirect_error(asio::use_awaitable, error);
-  co_await socket->async_connect(endpoint, token);
-  if (error == asio::error::operation_aborted) throw NotConnected("no answer within {} ms", limit.count());
-  if (error) throw NotConnected("{}", error.message());
-  co_return stream_over(std::move(*socket));
+  socket.async_connect(endpoint, resume_with(error));
+  co_await suspend;
+  if (error == asio::error::operation_aborted)
+    throw Error(ErrorKind::not_connected, "no answer within {} ms", limit.count());
+  if (error) throw Error(ErrorKind::not_connected, "{}", error.message());
+  co_return stream_over(std::move(socket));
 }
 
 }  // namespace
@@ -54,12 +51,13 @@ Task<std::vector<Address>> resolve(Address address) {
     numbers.push_back(address);
     co_return numbers;
   }
-  auto token = asio::redirect_error(asio::use_awaitable, error);
   tcp::resolver resolver{Loop::current().context()};
   const std::string port = std::to_string(address.port);
-  const auto found =
-      co_await resolver.async_resolve(address.host, port, tcp::resolver::numeric_service, token);
-  if (error || found.empty()) throw NotConnected("{}", error ? error.message() : "the name has no address");
+  tcp::resolver::results_type found;
+  resolver.async_resolve(address.host, port, tcp::resolver::numeric_service, resume_with(error, found));
+  co_await suspend;
+  if (error || found.empty())
+    throw Error(ErrorKind::not_connected, "{}", error ? error.message() : "the name has no address");
   for (const auto& entry : found) numbers.push_back({entry.endpoint().address().to_string(), address.port});
   co_return numbers;
 }
@@ -70,8 +68,8 @@ Task<std::unique_ptr<Stream>> connect(Address address, Duration limit) {
   for (std::size_t index = 0;; ++index) {
     try {
       co_return co_await connect_to_number(numbers[index], share);
-    } catch (const NotConnected&) {
-      if (index + 1 == numbers.size()) throw;
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::not_connected) || index + 1 == numbers.size()) throw;
     }
   }
 }
@@ -108,9 +106,10 @@ Listener::~Listener() = default;
 
 Task<std::unique_ptr<Stream>> Listener::accept() {
   std::error_code error;
-  auto token = asio::redirect_error(asio::use_awaitable, error);
+
   tcp::socket socket{Loop::current().context()};
-  co_await state_->acceptor.async_accept(socket, token);
+  state_->acceptor.async_accept(resume_with(error, socket));
+  co_await suspend;
   throw_if(error);
   co_return stream_over(std::move(socket));
 }

@@ -9,16 +9,10 @@ namespace twinlog::io {
 
 class Loop;
 
-// The peer was never reached.
-class NotConnected : public ConnectionError {
- public:
-  using ConnectionError::ConnectionError;
-};
-
-// The name's numeric addresses, of which there is at least one. Throws NotConnected.
+// The name's numeric addresses, of which there is at least one. Throws ErrorKind::not_connected.
 Task<std::vector<Address>> resolve(Address address);
 // Connects on the current loop. The name's addresses are tried in turn, and share `limit`. Throws
-// NotConnected.
+// ErrorKind::not_connected.
 Task<std::unique_ptr<Stream>> connect(Address address, Duration limit);
 
 class Listener {
@@ -27,7 +21,7 @@ class Listener {
   Listener(Loop& loop, const Address& address);
   ~Listener();
 
-  // Throws ConnectionError once closed, or when descriptors run out.
+  // Throws ErrorKind::connection once closed, or when descriptors run out.
   Task<std::unique_ptr<Stream>> accept();
   void close();
   [[nodiscard]] std::uint16_t port() const;

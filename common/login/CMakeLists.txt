@@ -1,3 +1,3 @@
 twinlog_library(
   PUBLIC common_base common_http common_security
-  PRIVATE common_properties OpenSSL::Crypto Poco::Foundation Poco::JSON)
+  PRIVATE common_config OpenSSL::Crypto Poco::Foundation)

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
 
-#include "common/base/text.h"
+#include "common/base/json.h"
+#include "common/config/values.h"
 #include "common/login/environment.h"
 #include "common/login/json.h"
 #include "common/login/jwt.h"
 #include "common/login/token_methods.h"
-#include "common/properties/values.h"
 #include "common/security/crypto.h"
 
 namespace twinlog::login {
@@ -29,14 +29,14 @@ struct SignedAssertion {
     Properties parts =
         template_file.empty() ? Properties{} : read_json_members(read_secret_file(template_file));
     if (!template_file.empty() && !parts.contains("header") && !parts.contains("payload"))
-      throw SettingError(template_key, template_file + " must be a JSON object with `header` and `payload`");
+      throw setting_error(template_key, template_file + " must be a JSON object with `header` and `payload`");
     Properties payload = read_json_members(parts["payload"]);
     payload.insert(claims.begin(), claims.end());
     const Timestamp now = wall_now();
     payload["iat"] = epoch_seconds(now);
     payload["exp"] = epoch_seconds(now + life);
     payload["nbf"] = epoch_seconds(now - lead);
-    if (has_id) payload["jti"] = json_string(to_base64_url(security::random_bytes(16)));
+    if (has_id) payload["jti"] = Json{to_base64_url(security::random_bytes(16))}.dump();
     SigningKey opened = key;
     opened.store = read_secret_file(key_file);
     return sign_jwt(read_json_members(parts["header"]), payload, opened);
@@ -52,13 +52,13 @@ std::function<std::string()> kafka_assertions(LoginOptions& options) {
   if (assertion.key_file.empty()) return {};
   const std::string algorithm = properties::lower_case(options.text({algorithm_key}, "RS256"));
   if (algorithm != "rs256" && algorithm != "es256")
-    throw SettingError(algorithm_key, "must be RS256 or ES256");
+    throw setting_error(algorithm_key, "must be RS256 or ES256");
   assertion.key = {.password = options.text({"sasl.oauthbearer.assertion.private.key.passphrase"}),
                    .algorithm = algorithm == "rs256" ? "RS256" : "ES256"};
   assertion.template_file = options.text({template_key});
   for (const std::string claim : {"iss", "sub", "aud"}) {
     const std::string value = options.text({("sasl.oauthbearer.assertion.claim." + claim).c_str()});
-    if (!value.empty()) assertion.claims[claim] = json_string(value);
+    if (!value.empty()) assertion.claims[claim] = Json{value}.dump();
   }
   assertion.life =
       std::chrono::seconds{options.number("sasl.oauthbearer.assertion.claim.exp.seconds", 300, 86'400)};
@@ -67,10 +67,9 @@ std::function<std::string()> kafka_assertions(LoginOptions& options) {
   assertion.has_id = options.flag("sasl.oauthbearer.assertion.claim.jti.include", false);
   try {
     assertion();
-  } catch (const SettingError&) {
-    throw;
   } catch (const Error& fault) {
-    throw SettingError(private_key_key, fault.what());
+    if (fault.is(ErrorKind::setting)) throw;
+    throw setting_error(private_key_key, fault.what());
   }
   return assertion;
 }

@@ -4,10 +4,10 @@
 
 #include <sstream>
 
+#include "common/config/values.h"
 #include "common/login/aws_sources.h"
 #include "common/login/environment.h"
 #include "common/login/renewing.h"
-#include "common/properties/values.h"
 
 namespace twinlog::login {
 namespace {
@@ -67,18 +67,20 @@ AwsKey AwsProfiles::caller_for(const std::string& name, Properties& profile, int
   if (profile["credential_source"] == "EcsContainer") caller = container_key();
   if (profile["credential_source"] == "Ec2InstanceMetadata") caller = instance_key();
   if (!caller)
-    throw LoginError(
-        "the AWS profile {} has a role_arn, but its source_profile or credential_source gives no key", name);
+    throw Error(ErrorKind::login,
+                "the AWS profile {} has a role_arn, but its source_profile or credential_source gives no key",
+                name);
   return *caller;
 }
 
 std::optional<AwsKey> AwsProfiles::key(const std::string& name, int roles_left) const {
   if (!profiles_.contains(name)) return std::nullopt;
   if (roles_left == 0)
-    throw LoginError("the AWS profile {} is in a loop of source_profile, or over 5 deep", name);
+    throw Error(ErrorKind::login, "the AWS profile {} is in a loop of source_profile, or over 5 deep", name);
   Properties profile = profiles_.at(name);
   if (!profile["mfa_serial"].empty() || !profile["sso_role_name"].empty())
-    throw LoginError(
+    throw Error(
+        ErrorKind::login,
         "the AWS profile {} needs a person to log in, by SSO or MFA; use a key, a role or credential_process",
         name);
   if (!profile["role_arn"].empty()) {

@@ -4,7 +4,7 @@
 #include <fmt/chrono.h>
 #include <openssl/evp.h>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "common/security/crypto.h"
 
 namespace twinlog::login {

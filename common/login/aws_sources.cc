@@ -10,11 +10,11 @@
 
 #include <array>
 
+#include "common/config/values.h"
 #include "common/login/endpoint.h"
 #include "common/login/environment.h"
 #include "common/login/json.h"
 #include "common/login/renewing.h"
-#include "common/properties/values.h"
 
 namespace twinlog::login {
 namespace {
@@ -23,13 +23,13 @@ AwsKey key_from(Properties members, std::string_view source) {
   AwsKey key{members["AccessKeyId"], members["SecretAccessKey"],
              members[members.contains("Token") ? "Token" : "SessionToken"], wall_now() + assumed_life};
   if (key.id.empty() || key.secret.empty())
-    throw LoginError("{} gave no AccessKeyId and SecretAccessKey", source);
+    throw Error(ErrorKind::login, "{} gave no AccessKeyId and SecretAccessKey", source);
   if (members["Expiration"].empty()) return key;
   Poco::DateTime time;
   int zone = 0;
   if (!Poco::DateTimeParser::tryParse(Poco::DateTimeFormat::ISO8601_FRAC_FORMAT, members["Expiration"], time,
                                       zone))
-    throw LoginError("{} gave an Expiration that is not in ISO 8601", source);
+    throw Error(ErrorKind::login, "{} gave an Expiration that is not in ISO 8601", source);
   time.makeUTC(zone);
   key.expires_at = Timestamp{Duration{time.timestamp().epochMicroseconds() / 1000}};
   return key;
@@ -135,7 +135,7 @@ std::optional<AwsKey> environment_key() {
                             java_property("aws.sessionToken")}}) {
     if (key.id.empty()) continue;
     if (key.secret.empty())
-      throw LoginError("an AWS key's id is set without its secret; set AWS_SECRET_ACCESS_KEY");
+      throw Error(ErrorKind::login, "an AWS key's id is set without its secret; set AWS_SECRET_ACCESS_KEY");
     key.expires_at = wall_now() + assumed_life;
     return key;
   }
@@ -146,7 +146,7 @@ std::optional<AwsKey> web_identity_key(const std::string& region) {
   const std::string file = variable("AWS_WEB_IDENTITY_TOKEN_FILE");
   if (file.empty()) return std::nullopt;
   if (variable("AWS_ROLE_ARN").empty())
-    throw LoginError("AWS_WEB_IDENTITY_TOKEN_FILE is set without AWS_ROLE_ARN");
+    throw Error(ErrorKind::login, "AWS_WEB_IDENTITY_TOKEN_FILE is set without AWS_ROLE_ARN");
   return assume_role_with_token({.arn = variable("AWS_ROLE_ARN"),
                                  .session_name = variable("AWS_ROLE_SESSION_NAME"),
                                  .sts_region = region},
@@ -161,7 +161,8 @@ std::optional<AwsKey> container_key() {
                  : joined_url(variable("AWS_CONTAINER_SERVICE_ENDPOINT", "http://169.254.170.2"), path)};
   if (request.url.empty()) return std::nullopt;
   if (!is_safe_for_container_token(http::parse_url(request.url)))
-    throw LoginError(
+    throw Error(
+        ErrorKind::login,
         "AWS_CONTAINER_CREDENTIALS_FULL_URI must be https, or name loopback or the agent of ECS or EKS");
   const std::string file = variable("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE");
   const std::string token =
@@ -202,11 +203,12 @@ AwsKey process_key(const std::string& command) {
     const std::optional<std::string> output = read_output(pipe);
     if (!output) Poco::Process::kill(process);
     const int status = process.wait();
-    if (!output) throw LoginError("credential_process ran for over a minute, or printed over 1 MiB");
-    if (status != 0) throw LoginError("credential_process ended with status {}", status);
+    if (!output)
+      throw Error(ErrorKind::login, "credential_process ran for over a minute, or printed over 1 MiB");
+    if (status != 0) throw Error(ErrorKind::login, "credential_process ended with status {}", status);
     return key_from(read_members(*output), "credential_process");
   } catch (const Poco::Exception& fault) {
-    throw LoginError("credential_process cannot be run: {}", fault.name());
+    throw Error(ErrorKind::login, "credential_process cannot be run: {}", fault.name());
   }
 }
 

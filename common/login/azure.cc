@@ -1,13 +1,13 @@
 // Microsoft Entra, in the order of Azure's DefaultAzureCredential.
 
-#include "common/base/text.h"
+#include "common/base/json.h"
+#include "common/config/credential_path.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "common/login/endpoint.h"
 #include "common/login/environment.h"
 #include "common/login/jwt.h"
 #include "common/login/token_methods.h"
-#include "common/properties/credential_path.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
 #include "common/security/crypto.h"
 
 namespace twinlog::login {
@@ -21,11 +21,11 @@ class AzureLogin {
         client_id_(options.text({"clientId"}, variable("AZURE_CLIENT_ID"))) {
     if (!type_.empty() && type_ != "clientcertificate" && type_ != "environment" && type_ != "workload" &&
         type_ != "managed")
-      throw SettingError(jaas_key,
-                         "azureAuthType must be clientcertificate, environment, workload or managed");
+      throw setting_error(jaas_key,
+                          "azureAuthType must be clientcertificate, environment, workload or managed");
     const std::string broker = first_broker(options);
     if (scope_.empty() && broker.empty())
-      throw SettingError(
+      throw setting_error(
           jaas_key, R"(the login module needs scope="https://NAMESPACE.servicebus.windows.net/.default")");
     if (scope_.empty()) scope_ = fmt::format("https://{}/.default", broker);
     if (type_ == "managed") return;
@@ -49,20 +49,21 @@ class AzureLogin {
     if (!token_file.empty() && (type_.empty() || type_ == "workload"))
       return asserted_token(read_secret_file(token_file));
     if (type_.empty()) return managed_token();
-    throw LoginError(
-        "azureAuthType={} needs {}", type_,
-        type_ == "workload" ? "AZURE_FEDERATED_TOKEN_FILE" : "AZURE_CLIENT_SECRET or a certificate");
+    throw Error(ErrorKind::login, "azureAuthType={} needs {}", type_,
+                type_ == "workload" ? "AZURE_FEDERATED_TOKEN_FILE" : "AZURE_CLIENT_SECRET or a certificate");
   }
 
  private:
   [[nodiscard]] std::string token_url() const {
     if (client_id_.empty() || tenant_.empty())
-      throw LoginError(
+      throw Error(
+          ErrorKind::login,
           "Entra needs a client and a tenant; set AZURE_CLIENT_ID and AZURE_TENANT_ID, or the options "
           "clientId and tenantId");
     std::string authority = variable("AZURE_AUTHORITY_HOST", "login.microsoftonline.com");
     if (authority.find("://") == std::string::npos) authority.insert(0, "https://");
-    if (!authority.starts_with("https://")) throw LoginError("AZURE_AUTHORITY_HOST must be an https address");
+    if (!authority.starts_with("https://"))
+      throw Error(ErrorKind::login, "AZURE_AUTHORITY_HOST must be an https address");
     return joined_url(authority, fmt::format("/{}/oauth2/v2.0/token", http::percent_encode(tenant_)));
   }
 
@@ -81,10 +82,10 @@ class AzureLogin {
   [[nodiscard]] std::string certificate_assertion() const {
     const Timestamp now = wall_now();
     return sign_jwt({},
-                    {{"aud", json_string(token_url())},
-                     {"iss", json_string(client_id_)},
-                     {"sub", json_string(client_id_)},
-                     {"jti", json_string(to_base64_url(security::random_bytes(16)))},
+                    {{"aud", Json{token_url()}.dump()},
+                     {"iss", Json{client_id_}.dump()},
+                     {"sub", Json{client_id_}.dump()},
+                     {"jti", Json{to_base64_url(security::random_bytes(16))}.dump()},
                      {"iat", epoch_seconds(now)},
                      {"exp", epoch_seconds(now + std::chrono::minutes{10})}},
                     {.store = properties::read_file(properties::credential_path(certificate_)),

@@ -11,7 +11,7 @@ namespace twinlog::login {
 // so a store is opened and a token is fetched once. Thread-safe.
 class Credentials {
  public:
-  // The result lasts as long as the process. Throws SettingError.
+  // The result lasts as long as the process. Throws ErrorKind::setting.
   static Credentials& of(const ClientSecurity& settings);
   explicit Credentials(ClientSecurity settings);
 

@@ -21,14 +21,14 @@ std::string call_endpoint(http::Client& client, const http::Request& request, st
     place += ' ' + to_string(http::parse_url(request.url).address);
     response = client.send_and_wait(request);
   } catch (const Error& failure) {
-    throw LoginError("{}: {}", place, failure.what());
+    throw Error(ErrorKind::login, "{}: {}", place, failure.what());
   }
   if (response.is_success()) return std::move(response.body);
   // Only the standard code is shown, because a description may quote the request.
   std::string code = read_members(response.body)["error"] + xml_element(response.body, "Code");
   if (code.find_first_of(" {") != std::string::npos) code.clear();
-  throw LoginError("{} responds with HTTP {}{}{:.40}; {}", place, response.status, code.empty() ? "" : " ",
-                   code, cure);
+  throw Error(ErrorKind::login, "{} responds with HTTP {}{}{:.40}; {}", place, response.status,
+              code.empty() ? "" : " ", code, cure);
 }
 
 std::string xml_element(std::string_view xml, std::string_view name) {

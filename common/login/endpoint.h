@@ -10,8 +10,8 @@ inline constexpr http::Limits metadata_limits{.connect = Duration{1'000}};
 
 http::Request form_post(std::string url, const http::Fields& form);
 
-// Blocks for the body of a successful response. Throws LoginError, which names `what` and its host, and gives
-// `cure` if it refuses.
+// Blocks for the body of a successful response. Throws ErrorKind::login, which names `what` and its host, and
+// gives `cure` if it refuses.
 std::string call_endpoint(http::Client& client, const http::Request& request, std::string_view what,
                           std::string_view cure);
 

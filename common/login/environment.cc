@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "common/properties/credential_path.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/credential_path.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 
 namespace twinlog::login {
 

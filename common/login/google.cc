@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "common/base/text.h"
+#include "common/base/json.h"
 #include "common/login/endpoint.h"
 #include "common/login/environment.h"
 #include "common/login/json.h"
@@ -21,8 +21,8 @@ Token for_managed_kafka(const std::string& response, const std::string& account)
   const Token access = parse_token_response(response, now, false);
   const std::string claims = write_object({{"exp", epoch_seconds(access.expires_at)},
                                            {"iat", epoch_seconds(now)},
-                                           {"scope", json_string("kafka")},
-                                           {"sub", json_string(account)}});
+                                           {"scope", Json{"kafka"}.dump()},
+                                           {"sub", Json{account}.dump()}});
   return {fmt::format("{}.{}.{}", to_base64_url(R"({"typ":"JWT","alg":"GOOG_OAUTH2_TOKEN"})"),
                       to_base64_url(claims), to_base64_url(access.value)),
           access.expires_at};
@@ -31,16 +31,17 @@ Token for_managed_kafka(const std::string& response, const std::string& account)
 Token google_token_by_key(const std::string& path) {
   Properties key = read_members(read_secret_file(path));
   if (key["type"] != "service_account") {
-    throw LoginError(
+    throw Error(
+        ErrorKind::login,
         "{} is not a service account's key, and Twinlog reads no other kind; use one, or a machine's or a "
         "pod's own service account",
         path);
   }
   const Timestamp now = wall_now();
-  const std::string assertion = sign_jwt({{"kid", json_string(key["private_key_id"])}},
-                                         {{"iss", json_string(key["client_email"])},
-                                          {"aud", json_string(google_token_url)},
-                                          {"scope", json_string(google_scope)},
+  const std::string assertion = sign_jwt({{"kid", Json{key["private_key_id"]}.dump()}},
+                                         {{"iss", Json{key["client_email"]}.dump()},
+                                          {"aud", Json{google_token_url}.dump()},
+                                          {"scope", Json{google_scope}.dump()},
                                           {"iat", epoch_seconds(now)},
                                           {"exp", epoch_seconds(now + std::chrono::hours{1})}},
                                          {.store = key["private_key"]});

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/base/text.h"
+#include "common/base/json.h"
 #include "common/login/json.h"
 #include "common/security/key_store.h"
 
@@ -63,7 +63,8 @@ Properties claims_of(const std::string& token) {
   text.append((4 - text.size() % 4) % 4, '=');
   try {
     return read_members(security::from_base64(text));
-  } catch (const Malformed&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
     return {};
   }
 }
@@ -79,9 +80,9 @@ std::string sign_jwt(Properties header, const Properties& payload, const Signing
   if (key.algorithm == "RS256" ? !is_rsa : !is_p256)
     throw Error("the key does not suit {}: RS256 needs an RSA key, and ES256 one on the curve P-256",
                 key.algorithm);
-  header["alg"] = json_string(key.algorithm);
-  header["typ"] = json_string("JWT");
-  if (key.names_certificate) header["x5t"] = json_string(thumbprint_of(contents));
+  header["alg"] = Json{key.algorithm}.dump();
+  header["typ"] = Json{"JWT"}.dump();
+  if (key.names_certificate) header["x5t"] = Json{thumbprint_of(contents)}.dump();
   const std::string text = to_base64_url(write_object(header)) + '.' + to_base64_url(write_object(payload));
   const std::string signature = sign_sha256(contents.key.get(), text);
   return text + '.' + to_base64_url(is_rsa ? signature : as_two_numbers(signature));

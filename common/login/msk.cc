@@ -1,13 +1,13 @@
 #include "common/login/msk.h"
 
-#include "common/base/text.h"
+#include "common/base/json.h"
+#include "common/config/values.h"
 #include "common/login/aws_profiles.h"
 #include "common/login/aws_sources.h"
 #include "common/login/environment.h"
 #include "common/login/json.h"
 #include "common/login/jwt.h"
 #include "common/login/token_methods.h"
-#include "common/properties/values.h"
 
 namespace twinlog::login {
 namespace {
@@ -21,16 +21,17 @@ AwsKey default_key() {
   const AwsProfiles profiles;
   if (auto key = web_identity_key(profiles.region(profile))) return *key;
   if (auto key = profiles.key(profile)) return *key;
-  if (profile != "default") throw LoginError("AWS_PROFILE names {}, which has no credentials", profile);
+  if (profile != "default")
+    throw Error(ErrorKind::login, "AWS_PROFILE names {}, which has no credentials", profile);
   if (auto key = container_key()) return *key;
   constexpr std::string_view none =
       "no AWS credentials in the variables, a web identity, a profile or a container";
   try {
     if (auto key = instance_key()) return *key;
   } catch (const Error& failure) {
-    throw LoginError("{}, and {}", none, failure.what());
+    throw Error(ErrorKind::login, "{}, and {}", none, failure.what());
   }
-  throw LoginError("{}, and instance metadata is switched off", none);
+  throw Error(ErrorKind::login, "{}, and instance metadata is switched off", none);
 }
 
 // What the options name, before the default chain.
@@ -44,7 +45,8 @@ struct NamedAwsKeys {
   [[nodiscard]] AwsKey named_key() const {
     if (!profile.empty()) {
       if (auto key = AwsProfiles{}.key(profile)) return *key;
-      if (role.arn.empty()) throw LoginError("awsProfileName names {}, which has no credentials", profile);
+      if (role.arn.empty())
+        throw Error(ErrorKind::login, "awsProfileName names {}, which has no credentials", profile);
     }
     return assume_role(role, caller ? *caller : default_key());
   }
@@ -80,12 +82,12 @@ AwsRole read_role(LoginOptions& options, std::optional<AwsKey>& caller) {
   role.sts_region = options.text({"awsStsRegion"});
   if (role.sts_region == "aws-global") role.sts_region.clear();
   if (role.sts_region != region_in(role.sts_region))
-    throw SettingError(jaas_key, "awsStsRegion must be a region, such as us-east-1");
+    throw setting_error(jaas_key, "awsStsRegion must be a region, such as us-east-1");
   role.uses_fips = options.flag("awsShouldUseFips", false);
   const AwsKey key{options.text({"awsRoleAccessKeyId"}), options.text({"awsRoleSecretAccessKey"}),
                    options.text({"awsRoleSessionToken"})};
   if (key.id.empty() != key.secret.empty())
-    throw SettingError(jaas_key, "give both awsRoleAccessKeyId and awsRoleSecretAccessKey, or neither");
+    throw setting_error(jaas_key, "give both awsRoleAccessKeyId and awsRoleSecretAccessKey, or neither");
   if (!key.id.empty()) caller = key;
   return role;
 }
@@ -97,16 +99,16 @@ class MskClient final : public SaslClient {
   std::optional<std::string> step(std::string_view challenge) override {
     if (std::exchange(sent_, true)) {
       if (read_members(std::string{challenge})["version"] != msk_version)
-        throw LoginError("the broker does not confirm the login as MSK does");
+        throw Error(ErrorKind::login, "the broker does not confirm the login as MSK does");
       return std::nullopt;
     }
     const AwsKey key = identity_->key();
     const std::string region = identity_->region_for(host_);
-    Properties members{{"version", json_string(msk_version)},
-                       {"host", json_string(host_)},
-                       {"user-agent", json_string("twinlog")}};
+    Properties members{{"version", Json{msk_version}.dump()},
+                       {"host", Json{host_}.dump()},
+                       {"user-agent", Json{"twinlog"}.dump()}};
     for (const auto& [name, value] : presign_connect(key, host_, region, wall_now()))
-      members[properties::lower_case(name)] = json_string(value);
+      members[properties::lower_case(name)] = Json{value}.dump();
     return write_object(members);
   }
 
@@ -120,15 +122,15 @@ class MskClient final : public SaslClient {
 
 MskIdentity::MskIdentity(LoginOptions& options) : profile_(options.text({"awsProfileName"})) {
   if (!options.text({"awsMskRegionProvider"}).empty())
-    throw SettingError(jaas_key,
-                       "Twinlog has no equivalent of awsMskRegionProvider's Java class; remove it, and set "
-                       "AWS_REGION if the brokers' names hold no region");
+    throw setting_error(jaas_key,
+                        "Twinlog has no equivalent of awsMskRegionProvider's Java class; remove it, and set "
+                        "AWS_REGION if the brokers' names hold no region");
   NamedAwsKeys named{.profile = profile_,
                      .may_fall_back = options.flag("awsAddDefaultProviders", true),
                      .logs_key = options.flag("awsDebugCreds", false)};
   named.role = read_role(options, named.caller);
   if (!named.may_fall_back && profile_.empty() && named.role.arn.empty())
-    throw SettingError(
+    throw setting_error(
         jaas_key, "awsAddDefaultProviders=false leaves no credentials; add awsProfileName or awsRoleArn");
   const Retries retries{options.number("awsMaxRetries", 3, 100), Duration{250},
                         Duration{options.number("awsMaxBackOffTimeMs", 5'000, 600'000)}};
@@ -146,7 +148,8 @@ std::string MskIdentity::region_for(const std::string& host) {
   } catch (const Error& failure) {
     cause = fmt::format(" ({})", failure.what());
   }
-  if (own_region_.empty()) throw LoginError("the name {} holds no AWS region; set AWS_REGION{}", host, cause);
+  if (own_region_.empty())
+    throw Error(ErrorKind::login, "the name {} holds no AWS region; set AWS_REGION{}", host, cause);
   return own_region_;
 }
 

@@ -9,7 +9,7 @@ namespace twinlog::login {
 // An IAM identity for Amazon MSK, as the options of Amazon's login module describe it. Thread-safe.
 class MskIdentity {
  public:
-  // Contacts nobody. Throws SettingError.
+  // Contacts nobody. Throws ErrorKind::setting.
   explicit MskIdentity(LoginOptions& options);
 
   // These block, and throw Error.

@@ -6,8 +6,7 @@
 
 namespace twinlog::login {
 
-using security::ClientSecurity, security::LoginError, security::Mechanism, security::Problem,
-    security::Properties, security::SaslClient, security::SaslSettings, security::SettingError,
-    security::TlsSettings;
+using security::ClientSecurity, security::Mechanism, security::Properties, security::SaslClient,
+    security::SaslSettings, security::TlsSettings;
 
 }  // namespace twinlog::login

@@ -1,8 +1,8 @@
 #include "common/login/oauth.h"
 
 #include "common/base/address.h"
+#include "common/config/values.h"
 #include "common/login/token_methods.h"
-#include "common/properties/values.h"
 
 namespace twinlog::login {
 namespace {
@@ -23,7 +23,8 @@ class OAuthClient final : public SaslClient {
 
   std::optional<std::string> step(std::string_view challenge) override {
     if (std::exchange(sent_, true)) {
-      if (!challenge.empty()) throw LoginError("the broker refuses the token: {:.200}", challenge);
+      if (!challenge.empty())
+        throw Error(ErrorKind::login, "the broker refuses the token: {:.200}", challenge);
       return std::nullopt;
     }
     std::string message = fmt::format("n,,\1auth=Bearer {}\1", tokens_->token().value);

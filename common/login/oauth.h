@@ -8,10 +8,10 @@ namespace twinlog::login {
 // The tokens of one OAUTHBEARER login, by the method that its settings name. Thread-safe.
 class TokenSource {
  public:
-  // Contacts nobody. Throws SettingError.
+  // Contacts nobody. Throws ErrorKind::setting.
   explicit TokenSource(LoginOptions& options);
 
-  // May block. Throws LoginError.
+  // May block. Throws ErrorKind::login.
   Token token() { return tokens_.get(); }
   [[nodiscard]] const Properties& extensions() const { return extensions_; }
 

@@ -51,7 +51,7 @@ Grant read_grant(LoginOptions& options, bool is_strimzi) {
   const TextSource assertion = kafka_assertions(options);
   if (options.text({"sasl.oauthbearer.jwt.retriever.class"}).ends_with(".JwtBearerJwtRetriever")) {
     if (!assertion)
-      throw SettingError(
+      throw setting_error(
           "sasl.oauthbearer.jwt.retriever.class",
           "this grant needs sasl.oauthbearer.assertion.file, or sasl.oauthbearer.assertion.private.key.file");
     return {{{"grant_type", jwt_bearer_grant}}, "", "assertion", assertion};
@@ -78,7 +78,7 @@ Grant read_grant(LoginOptions& options, bool is_strimzi) {
   if (!basic.empty()) return {{{"grant_type", type}}, basic};
   const TextSource ready = text_or_file(options, "oauth.client.assertion");
   if (!ready)
-    throw SettingError(
+    throw setting_error(
         jaas_key,
         R"(the login module needs clientId="..." and clientSecret="...", or an assertion or a token)");
   return {{{"grant_type", type},
@@ -99,8 +99,9 @@ std::shared_ptr<http::Client> open_endpoint(LoginOptions& options, const std::st
   bool is_https = false;
   try {
     is_https = http::parse_url(url).is_https;
-  } catch (const Malformed& fault) {
-    throw SettingError(
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::malformed)) throw;
+    throw setting_error(
         endpoint_key, fmt::format("OAUTHBEARER needs the token endpoint's https:, http: or file: address; {}",
                                   fault.what()));
   }
@@ -110,8 +111,9 @@ std::shared_ptr<http::Client> open_endpoint(LoginOptions& options, const std::st
   const TlsSettings tls = options.endpoint_tls();
   try {
     return std::make_shared<http::Client>(is_https ? tls : TlsSettings{}, limits);
-  } catch (const SettingError& error) {
-    throw SettingError(jaas_key, fmt::format("{}: {}", error.key(), error.what()));
+  } catch (const Error& error) {
+    if (!error.is(ErrorKind::setting)) throw;
+    throw setting_error(jaas_key, fmt::format("{}: {}", error.key(), error.what()));
   }
 }
 
@@ -119,7 +121,7 @@ TextSource file_at(const std::string& url) {
   try {
     return [path = Poco::URI{url}.getPath()] { return read_secret_file(path); };
   } catch (const Poco::Exception&) {
-    throw SettingError(endpoint_key, "write a file's address as file:///path, with %20 for a blank");
+    throw setting_error(endpoint_key, "write a file's address as file:///path, with %20 for a blank");
   }
 }
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "common/config/values.h"
 #include "common/login/environment.h"
-#include "common/properties/values.h"
 
 namespace twinlog::login {
 namespace {
@@ -39,7 +39,7 @@ std::string LoginOptions::text(std::initializer_list<const char*> names, const s
 
 bool LoginOptions::flag(const char* name, bool otherwise) {
   const std::optional<bool> value = properties::parse_boolean(text({name}, otherwise ? "true" : "false"));
-  if (!value) throw SettingError(key_holding(name), fmt::format("{} must be true or false", name));
+  if (!value) throw setting_error(key_holding(name), fmt::format("{} must be true or false", name));
   return *value;
 }
 
@@ -47,8 +47,8 @@ std::int64_t LoginOptions::number(const char* name, std::int64_t otherwise, std:
   const std::optional<std::int64_t> value =
       properties::parse_integer(text({name}, std::to_string(otherwise)));
   if (!value || *value < 0 || *value > highest)
-    throw SettingError(key_holding(name),
-                       fmt::format("{} must be a whole number from 0 to {}", name, highest));
+    throw setting_error(key_holding(name),
+                        fmt::format("{} must be a whole number from 0 to {}", name, highest));
   return *value;
 }
 
@@ -76,7 +76,8 @@ TlsSettings LoginOptions::endpoint_tls() {
   }
   std::vector<Problem> problems;
   TlsSettings tls = security::read_tls_settings(keys, security::Side::client, problems);
-  if (!problems.empty()) throw SettingError(jaas_key, problems.front().key + ": " + problems.front().message);
+  if (!problems.empty())
+    throw setting_error(jaas_key, problems.front().key + ": " + problems.front().message);
   return tls;
 }
 
@@ -92,11 +93,12 @@ std::vector<Problem> LoginOptions::unread() const {
     const std::string& name = entry.first;
     if (read_.contains(name) || entry.second.empty() || name == "bootstrap.servers") continue;
     if (!name.starts_with("sasl.")) {
-      warnings.push_back(
-          {jaas_key, fmt::format("the option {:.100} has no effect on this login; remove it", name), true});
+      warnings.push_back({jaas_key,
+                          fmt::format("the option {:.100} has no effect on this login; remove it", name),
+                          Severity::warning});
     } else if (std::ranges::any_of(about_tokens,
                                    [&](const char* prefix) { return name.starts_with(prefix); })) {
-      warnings.push_back({name, "has no effect on this login; remove the line", true});
+      warnings.push_back({name, "has no effect on this login; remove the line", Severity::warning});
     }
   }
   return warnings;

@@ -11,7 +11,7 @@ namespace twinlog::login {
 inline constexpr const char* jaas_key = "sasl.jaas.config";
 
 // A login's sasl.* keys and the options of its module. It remembers which were read, so that the others can
-// be named. A value of the wrong type throws SettingError.
+// be named. A value of the wrong type throws ErrorKind::setting.
 class LoginOptions {
  public:
   explicit LoginOptions(const SaslSettings& sasl);

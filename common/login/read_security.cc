@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "common/config/credential_path.h"
+#include "common/config/problem.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "common/login/credentials.h"
 #include "common/login/environment.h"
 #include "common/login/read_security.h"
-#include "common/properties/credential_path.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
-#include "common/security/errors.h"
 #include "common/security/jaas.h"
 #include "common/security/keys.h"
 
@@ -158,7 +158,8 @@ ClientSecurity read_client_security(const Properties& properties, std::vector<Pr
   if (problems.size() > earlier_problems) return security;
   try {
     std::ranges::copy(Credentials::of(security).warnings(), std::back_inserter(problems));
-  } catch (const SettingError& error) {
+  } catch (const Error& error) {
+    if (!error.is(ErrorKind::setting)) throw;
     problems.push_back({error.key(), error.what()});
   }
   return security;

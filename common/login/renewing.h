@@ -29,11 +29,11 @@ class Renewing {
   Renewing(std::function<Value()> fetch, Retries retries) : fetch_(std::move(fetch)), retries_(retries) {}
 
   // Blocks for a new one once half of the last one's life has passed. While that fails, the last one serves
-  // until it expires. Throws LoginError.
+  // until it expires. Throws ErrorKind::login.
   Value get() {
     const std::scoped_lock lock{mutex_};
     if (wall_now() >= renew_at_) renew();
-    if (wall_now() >= value_.expires_at) throw LoginError("{}", failure_);
+    if (wall_now() >= value_.expires_at) throw Error(ErrorKind::login, "{}", failure_);
     return value_;
   }
 

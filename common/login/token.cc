@@ -20,7 +20,7 @@ Duration as_seconds(const std::string& text) {
 
 Token make_token(std::string value, Timestamp otherwise, bool may_be_jwt) {
   if (value.empty() || std::ranges::any_of(value, [](char letter) { return letter <= ' '; }))
-    throw LoginError("the token is missing, or holds a blank; check where it comes from");
+    throw Error(ErrorKind::login, "the token is missing, or holds a blank; check where it comes from");
   const Duration expiry = may_be_jwt ? as_seconds(claims_of(value)["exp"]) : Duration{0};
   return {.value = std::move(value), .expires_at = expiry.count() > 0 ? Timestamp{expiry} : otherwise};
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each reads its options at once, throwing SettingError, and contacts nobody before its first fetch.
+// Each reads its options at once, throwing ErrorKind::setting, and contacts nobody before its first fetch.
 
 #include "common/login/options.h"
 #include "common/login/token.h"

@@ -15,7 +15,8 @@ std::optional<std::size_t> Decoder::get_length(LengthWidth width) {
     if (length_and_one == 0) return std::nullopt;
     constexpr std::uint64_t longest_string = std::numeric_limits<std::int16_t>::max();
     if (width == LengthWidth::narrow && length_and_one - 1 > longest_string) {
-      throw Malformed("a string of {} bytes is above the limit of {}", length_and_one - 1, longest_string);
+      throw Error(ErrorKind::malformed, "a string of {} bytes is above the limit of {}", length_and_one - 1,
+                  longest_string);
     }
     return length_and_one - 1;
   }
@@ -27,7 +28,7 @@ std::optional<std::size_t> Decoder::get_length(LengthWidth width) {
 
 std::size_t Decoder::get_required_length(LengthWidth width) {
   const auto length = get_length(width);
-  if (!length) throw Malformed("a field that cannot be null is null");
+  if (!length) throw Error(ErrorKind::malformed, "a field that cannot be null is null");
   return *length;
 }
 
@@ -38,14 +39,16 @@ Bytes Decoder::get_slice(std::size_t size) {
 
 void Decoder::charge_array(std::size_t length, std::size_t element_size) {
   if (length > reader_.rest().size()) {
-    throw Malformed("an array of {} elements is cut short at {} bytes", length, reader_.rest().size());
+    throw Error(ErrorKind::malformed, "an array of {} elements is cut short at {} bytes", length,
+                reader_.rest().size());
   }
   // Each element of a request costs an element of the answer, which may be many times larger.
   constexpr std::size_t max_length = 1'000'000;
   if (length > max_length)
-    throw Malformed("an array of {} elements is above the limit of {}", length, max_length);
+    throw Error(ErrorKind::malformed, "an array of {} elements is above the limit of {}", length, max_length);
   if (length * element_size > array_memory_left_) {
-    throw Malformed("a message's arrays need more than {} bytes of memory", array_memory_limit);
+    throw Error(ErrorKind::malformed, "a message's arrays need more than {} bytes of memory",
+                array_memory_limit);
   }
   array_memory_left_ -= length * element_size;
 }

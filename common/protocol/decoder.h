@@ -10,8 +10,8 @@
 
 namespace twinlog::protocol {
 
-// Reads values as their declarations say (see field.h), and throws Malformed for bytes that do not fit.
-// Bytes and Records in the result are slices of the input. Unknown tags are passed over.
+// Reads values as their declarations say (see field.h), and throws ErrorKind::malformed for bytes that do not
+// fit. Bytes and Records in the result are slices of the input. Unknown tags are passed over.
 class Decoder {
  public:
   // A one-byte element can decode to a hundred, so the arrays of one input share a memory limit.

@@ -17,7 +17,8 @@ void Encoder::put_length(std::int64_t length, LengthWidth width) {
   const std::int64_t limit = width == LengthWidth::narrow ? std::numeric_limits<std::int16_t>::max()
                                                           : std::numeric_limits<std::int32_t>::max();
   if (length > limit)
-    throw Malformed("a field of length {} is above the protocol's limit of {}", length, limit);
+    throw Error(ErrorKind::malformed, "a field of length {} is above the protocol's limit of {}", length,
+                limit);
   if (format_.flexible) {
     append_unsigned_varint(text_, static_cast<std::uint64_t>(length + 1));
   } else if (width == LengthWidth::narrow) {

@@ -10,7 +10,8 @@
 
 namespace twinlog::protocol {
 
-// Writes values as their declarations say (see field.h). Throws Malformed for one too long for its length.
+// Writes values as their declarations say (see field.h). Throws ErrorKind::malformed for one too long for its
+// length.
 class Encoder {
  public:
   explicit Encoder(Format format) : format_(format) {}

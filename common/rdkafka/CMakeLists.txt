@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base common_client common_records PRIVATE common_properties common_security PkgConfig::rdkafka)
+twinlog_library(PUBLIC common_base common_client common_records PRIVATE common_config common_security PkgConfig::rdkafka)

@@ -6,7 +6,7 @@
 #include <span>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::rdkafka {
 namespace {

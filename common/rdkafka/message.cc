@@ -54,7 +54,8 @@ records::Record Message::record() const {
   const rd_kafka_resp_err_t error = rd_kafka_message_headers(message_.get(), &headers);
   if (error == RD_KAFKA_RESP_ERR__NOENT) return record;
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    throw Malformed("the headers at offset {} are damaged, or more than 100,000", message_->offset);
+    throw Error(ErrorKind::malformed, "the headers at offset {} are damaged, or more than 100,000",
+                message_->offset);
   }
   const char* name = nullptr;
   const void* value = nullptr;

@@ -32,7 +32,7 @@ class Message {
   [[nodiscard]] bool has_append_time() const;
   // The cause of a setback or barrier.
   [[nodiscard]] std::string reason() const;
-  // Borrows from this message. Throws Malformed for headers that librdkafka cannot read.
+  // Borrows from this message. Throws ErrorKind::malformed for headers that librdkafka cannot read.
   [[nodiscard]] records::Record record() const;
 
  private:

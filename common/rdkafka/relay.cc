@@ -57,10 +57,8 @@ Task<> Relay::carry(int descriptor, Address broker) {
     const std::unique_ptr<io::Stream> far = co_await open_stream(site_, broker);
     note({});
     co_await io::splice(*near, *far, longest_silence);
-  } catch (const io::ConnectionError& failure) {
-    note({failure.what(), false});
   } catch (const Error& failure) {
-    note({failure.what(), true});
+    note({failure.what(), !failure.is(ErrorKind::connection)});
   }
 }
 

@@ -21,7 +21,7 @@ constexpr int delete_horizon_bit = 0x40;
 std::size_t stated_size(const char* batch) {
   const auto length = load_big_endian<std::int32_t>(batch + length_position);
   if (length < static_cast<std::int32_t>(batch_header_size - batch_prefix_size)) {
-    throw Malformed("a batch states a length of {}, less than its own header", length);
+    throw Error(ErrorKind::malformed, "a batch states a length of {}, less than its own header", length);
   }
   return batch_prefix_size + static_cast<std::size_t>(length);
 }
@@ -77,9 +77,10 @@ void write_header(const BatchHeader& header, char* to) {
 }
 
 Batch::Batch(Bytes bytes) : bytes_(std::move(bytes)), header_(read_header(bytes_.view())) {
-  if (header_.magic != current_magic) throw Malformed("a batch has magic {}, not 2", int{header_.magic});
+  if (header_.magic != current_magic)
+    throw Error(ErrorKind::malformed, "a batch has magic {}, not 2", int{header_.magic});
   if (header_.size != bytes_.size()) {
-    throw Malformed("a batch states {} bytes and has {}", header_.size, bytes_.size());
+    throw Error(ErrorKind::malformed, "a batch states {} bytes and has {}", header_.size, bytes_.size());
   }
 }
 
@@ -117,7 +118,7 @@ std::optional<Batch> BatchSplitter::next() {
 
 std::optional<Bytes> BatchSplitter::next_old_message() {
   const auto length = load_big_endian<std::int32_t>(records_.data() + position_ + length_position);
-  if (length <= 0) throw Malformed("a message states a length of {}", length);
+  if (length <= 0) throw Error(ErrorKind::malformed, "a message states a length of {}", length);
   const std::size_t size = batch_prefix_size + static_cast<std::size_t>(length);
   if (size > bytes_left()) return std::nullopt;
   return records_.slice(std::exchange(position_, position_ + size), size);

@@ -49,7 +49,7 @@ struct BatchHeader {
   [[nodiscard]] Offset end_offset() const { return base_offset + last_offset_delta + 1; }
 };
 
-// Throws Malformed if `bytes` is shorter than a header, or states a size that is.
+// Throws ErrorKind::malformed if `bytes` is shorter than a header, or states a size that is.
 // The fields after `magic` mean something only if it is `current_magic`.
 BatchHeader read_header(std::string_view bytes);
 // REQUIRES: `to` has room for `batch_header_size` bytes.
@@ -58,7 +58,7 @@ void write_header(const BatchHeader& header, char* to);
 // One whole magic-2 batch. Copies share their bytes, so rewrite one only while it has a single user.
 class Batch {
  public:
-  // Throws Malformed unless `bytes` is exactly one batch. Checks neither the CRC nor the records.
+  // Throws ErrorKind::malformed unless `bytes` is exactly one batch. Checks neither the CRC nor the records.
   explicit Batch(Bytes bytes);
 
   [[nodiscard]] const BatchHeader& header() const { return header_; }
@@ -85,7 +85,7 @@ class BatchSplitter {
   explicit BatchSplitter(Bytes records) : records_(std::move(records)) {}
 
   // Nothing at the end, at a last batch that is cut short, and at a message from before Kafka 0.11.
-  // Throws Malformed for a size that no batch can have, or an unknown magic.
+  // Throws ErrorKind::malformed for a size that no batch can have, or an unknown magic.
   std::optional<Batch> next();
   [[nodiscard]] bool at_old_format() const;
   // The whole message there, from its offset on. Nothing if it is cut short. REQUIRES: at_old_format().

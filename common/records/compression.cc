@@ -86,7 +86,7 @@ Bytes compress(Codec codec, std::string_view plain) {
     case Codec::lz4: return pack_lz4(plain);
     case Codec::zstd: return pack_zstd(plain);
   }
-  throw Malformed("codec {} is unknown", static_cast<int>(codec));
+  throw Error(ErrorKind::malformed, "codec {} is unknown", static_cast<int>(codec));
 }
 
 Bytes decompress(Codec codec, std::string_view packed, std::size_t limit) {

@@ -19,7 +19,7 @@ std::optional<Codec> parse_codec(std::string_view text);
 Bytes compress(Codec codec, std::string_view plain);
 
 // Also reads raw snappy blocks, as librdkafka writes them.
-// Throws Malformed for damaged input, and as soon as the result would pass `limit` bytes.
+// Throws ErrorKind::malformed for damaged input, and as soon as the result would pass `limit` bytes.
 Bytes decompress(Codec codec, std::string_view packed, std::size_t limit);
 
 }  // namespace twinlog::records

@@ -33,7 +33,7 @@ class GzipDecoder final : public Decoder {
     stream_.avail_out = static_cast<uInt>(output.size());
     const int status = inflate(&stream_, Z_NO_FLUSH);
     if (status != Z_OK && status != Z_STREAM_END && status != Z_BUF_ERROR)
-      throw Malformed("a gzip payload is damaged");
+      throw Error(ErrorKind::malformed, "a gzip payload is damaged");
     const Step done{input.size() - stream_.avail_in, output.size() - stream_.avail_out,
                     status == Z_STREAM_END};
     if (done.frame_ended) inflateReset(&stream_);
@@ -74,11 +74,11 @@ class SnappyDecoder final : public Decoder {
     constexpr std::size_t best_ratio = 22;
     std::size_t size = 0;
     if (!snappy::GetUncompressedLength(block.data(), block.size(), &size) || size > block.size() * best_ratio)
-      throw Malformed("a snappy payload is damaged");
+      throw Error(ErrorKind::malformed, "a snappy payload is damaged");
     const bool fits = size <= output.size();
     if (!fits) block_ = Bytes::uninitialized(size);
     if (!snappy::RawUncompress(block.data(), block.size(), fits ? output.data() : block_.data()))
-      throw Malformed("a snappy payload is damaged");
+      throw Error(ErrorKind::malformed, "a snappy payload is damaged");
     return fits ? size : 0;
   }
 
@@ -102,7 +102,7 @@ class Lz4Decoder final : public Decoder {
     const std::size_t wanted =
         LZ4F_decompress(context_.get(), output.data(), &done.produced, input.data(), &done.consumed, nullptr);
     if (LZ4F_isError(wanted) != 0)
-      throw Malformed("an lz4 payload is damaged: {}", LZ4F_getErrorName(wanted));
+      throw Error(ErrorKind::malformed, "an lz4 payload is damaged: {}", LZ4F_getErrorName(wanted));
     done.frame_ended = wanted == 0;
     return done;
   }
@@ -121,7 +121,7 @@ class ZstdDecoder final : public Decoder {
     ZSTD_outBuffer to{output.data(), output.size(), 0};
     const std::size_t wanted = ZSTD_decompressStream(context_.get(), &to, &from);
     if (ZSTD_isError(wanted) != 0)
-      throw Malformed("a zstd payload is damaged: {}", ZSTD_getErrorName(wanted));
+      throw Error(ErrorKind::malformed, "a zstd payload is damaged: {}", ZSTD_getErrorName(wanted));
     return {from.pos, to.pos, wanted == 0};
   }
 
@@ -138,7 +138,7 @@ std::unique_ptr<Decoder> Decoder::make(Codec codec) {
     case Codec::zstd: return std::make_unique<ZstdDecoder>();
     case Codec::none: break;
   }
-  throw Malformed("codec {} is unknown", static_cast<int>(codec));
+  throw Error(ErrorKind::malformed, "codec {} is unknown", static_cast<int>(codec));
 }
 
 void Decoder::start(std::string_view packed) {
@@ -152,7 +152,7 @@ std::size_t Decoder::read(std::span<char> into) {
   while (filled < into.size() && (!frame_ended_ || !packed_.empty())) {
     const Step done = step(packed_, into.subspan(filled));
     if (done.consumed == 0 && done.produced == 0 && !done.frame_ended)
-      throw Malformed("a compressed payload is cut short");
+      throw Error(ErrorKind::malformed, "a compressed payload is cut short");
     packed_.remove_prefix(done.consumed);
     filled += done.produced;
     frame_ended_ = done.frame_ended;
@@ -179,7 +179,7 @@ std::optional<Bytes> decompress_within(Codec codec, std::string_view packed, std
 }
 
 void throw_too_large(std::size_t limit) {
-  throw Malformed("a batch unpacks to more than the limit of {} bytes", limit);
+  throw Error(ErrorKind::malformed, "a batch unpacks to more than the limit of {} bytes", limit);
 }
 
 Bytes buffer_starting_with(std::string_view kept, std::size_t size) {

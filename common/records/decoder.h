@@ -16,7 +16,7 @@ inline constexpr std::string_view xerial_header{"\x82SNAPPY\0\0\0\0\1\0\0\0\1", 
 // Unpacks a payload of one or more whole frames, a piece at a time.
 class Decoder {
  public:
-  // Throws Malformed for `none`, and for a codec that is out of range.
+  // Throws ErrorKind::malformed for `none`, and for a codec that is out of range.
   static std::unique_ptr<Decoder> make(Codec codec);
 
   Decoder() = default;
@@ -26,7 +26,7 @@ class Decoder {
 
   // REQUIRES: the bytes outlive the reading.
   void start(std::string_view packed);
-  // Fills `into` and returns its size, or less at the payload's end. Throws Malformed for damage.
+  // Fills `into` and returns its size, or less at the payload's end. Throws ErrorKind::malformed for damage.
   std::size_t read(std::span<char> into);
 
  protected:

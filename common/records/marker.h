@@ -23,7 +23,7 @@ struct Marker {
 };
 
 Batch marker_batch(const Marker& marker, Timestamp now);
-// Nothing unless the batch is a transaction marker. Throws Malformed if its record is damaged.
+// Nothing unless the batch is a transaction marker. Throws ErrorKind::malformed if its record is damaged.
 std::optional<Marker> read_marker(const Batch& batch);
 
 }  // namespace twinlog::records

@@ -36,7 +36,7 @@ OldMessage parse_old_message(std::string_view entry) {
   reader.big_endian<std::int32_t>();
   const auto crc = reader.big_endian<std::uint32_t>();
   if (crc != crc32_z(0, reinterpret_cast<const Bytef*>(reader.rest().data()), reader.rest().size()))
-    throw Malformed("the CRC of an old message does not match");
+    throw Error(ErrorKind::malformed, "the CRC of an old message does not match");
   message.magic = reader.big_endian<std::int8_t>();
   const int attributes = reader.big_endian<std::uint8_t>();
   message.codec = static_cast<Codec>(attributes & codec_bits);
@@ -44,10 +44,10 @@ OldMessage parse_old_message(std::string_view entry) {
   if (message.magic == 1) message.record.timestamp = Timestamp{Duration{reader.big_endian<std::int64_t>()}};
   message.record.key = read_old_bytes(reader);
   message.record.value = read_old_bytes(reader);
-  if (!reader.done()) throw Malformed("an old message is longer than its fields");
+  if (!reader.done()) throw Error(ErrorKind::malformed, "an old message is longer than its fields");
   constexpr Offset highest{std::numeric_limits<std::int64_t>::max() / 2};  // So that no sum overflows.
   if (!message.record.offset.known() || message.record.offset > highest)
-    throw Malformed("an old message has the offset {}", message.record.offset.value);
+    throw Error(ErrorKind::malformed, "an old message has the offset {}", message.record.offset.value);
   return message;
 }
 
@@ -69,7 +69,7 @@ Bytes with_standard_lz4_header(std::string_view packed) {
   const int flags = reader.big_endian<std::uint8_t>();
   const int block_size = (reader.big_endian<std::uint8_t>() >> 4) & 0x07;
   reader.take((flags & content_size) != 0 ? 9 : 1);
-  if (block_size < LZ4F_max64KB) throw Malformed("an lz4 payload is damaged");
+  if (block_size < LZ4F_max64KB) throw Error(ErrorKind::malformed, "an lz4 payload is damaged");
 
   LZ4F_preferences_t preferences{};
   preferences.autoFlush = 1;
@@ -84,7 +84,8 @@ Bytes with_standard_lz4_header(std::string_view packed) {
       made, &LZ4F_freeCompressionContext};
   std::array<char, LZ4F_HEADER_SIZE_MAX> header{};
   const std::size_t size = LZ4F_compressBegin(context.get(), header.data(), header.size(), &preferences);
-  if (LZ4F_isError(size) != 0) throw Malformed("an lz4 payload is damaged: {}", LZ4F_getErrorName(size));
+  if (LZ4F_isError(size) != 0)
+    throw Error(ErrorKind::malformed, "an lz4 payload is damaged: {}", LZ4F_getErrorName(size));
   return Bytes{std::string{header.data(), size}.append(reader.rest())};
 }
 
@@ -97,7 +98,8 @@ OldMessageReader::OldMessageReader(Bytes message) : message_(std::move(message))
   record_ = outer.record;
   if (codec_ == Codec::none) return;
   if (outer.log_append_time) append_time_ = record_.timestamp;
-  if (record_.value.value_or("").empty()) throw Malformed("a compressed old message has no value");
+  if (record_.value.value_or("").empty())
+    throw Error(ErrorKind::malformed, "a compressed old message has no value");
   const std::size_t size = record_.value->size();  // The value is the last field.
   Bytes packed = message_.slice(message_.size() - size, size);
   if (codec_ == Codec::lz4 && magic_ == 0) packed = with_standard_lz4_header(packed.view());
@@ -107,7 +109,7 @@ OldMessageReader::OldMessageReader(Bytes message) : message_(std::move(message))
     for (PayloadReader ahead{codec_, packed, default_unpacked_limit, Unpacking::in_pieces}; !ahead.done();)
       last = Offset{load_big_endian<std::int64_t>(take_inner_message(ahead).data())};
     if (!last.known() || (last > record_.offset && record_.offset != Offset{0}))
-      throw Malformed("a compressed old message's offsets are out of order");
+      throw Error(ErrorKind::malformed, "a compressed old message's offsets are out of order");
     offset_base_ = std::max<std::int64_t>(record_.offset - last, 0);
   }
   inner_.emplace(codec_, std::move(packed), default_unpacked_limit, Unpacking::in_pieces);
@@ -118,9 +120,9 @@ const Record* OldMessageReader::next() {
   if (inner_->done()) return nullptr;
   const OldMessage message = parse_old_message(take_inner_message(*inner_));
   if (message.codec != Codec::none || message.magic != magic_)
-    throw Malformed("a compressed old message wraps one of another kind");
+    throw Error(ErrorKind::malformed, "a compressed old message wraps one of another kind");
   if (std::exchange(was_read_, true) && message.record.offset + offset_base_ <= record_.offset)
-    throw Malformed("a compressed old message's offsets are out of order");
+    throw Error(ErrorKind::malformed, "a compressed old message's offsets are out of order");
   record_ = message.record;
   record_.offset = record_.offset + offset_base_;
   if (append_time_) record_.timestamp = *append_time_;
@@ -130,7 +132,7 @@ const Record* OldMessageReader::next() {
 std::optional<Batch> ConvertingSplitter::next() {
   if (at_old_format()) {
     if (std::optional<Batch> converted = convert()) return converted;
-    if (damage_) std::rethrow_exception(damage_);
+    throw_if_failed(damage_);
   }
   return splitter_.next();
 }
@@ -164,8 +166,9 @@ void ConvertingSplitter::read_ahead() {
       if (!entry) return;
       message_.emplace(std::move(*entry));
     }
-  } catch (const Malformed&) {
-    damage_ = std::current_exception();
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
+    damage_ = failure;
     upcoming_ = nullptr;
     message_.reset();
   }
@@ -175,7 +178,8 @@ Bytes without_old_messages(const Bytes& records, Offset from, std::size_t limit)
   BatchSplitter ahead{records};
   try {
     for (bool has_more = true; has_more;) has_more = ahead.next().has_value();
-  } catch (const Malformed&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
     return records;  // Its reader meets the same.
   }
   if (!ahead.at_old_format()) return records;
@@ -187,8 +191,8 @@ Bytes without_old_messages(const Bytes& records, Offset from, std::size_t limit)
       batches += batch->bytes().view();
       if (batches.size() >= limit) break;
     }
-  } catch (const Malformed&) {
-    if (batches.empty()) throw;
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed) || batches.empty()) throw;
   }
   return Bytes{std::move(batches)};
 }

@@ -4,13 +4,15 @@
 
 #include <optional>
 
+#include "common/base/error.h"
 #include "common/records/batch.h"
 #include "common/records/payload_reader.h"
 #include "common/records/record.h"
 
 namespace twinlog::records {
 
-// Reads the records of one old message: itself, or those that it wraps. Throws Malformed for damage.
+// Reads the records of one old message: itself, or those that it wraps. Throws ErrorKind::malformed for
+// damage.
 class OldMessageReader {
  public:
   explicit OldMessageReader(Bytes message);
@@ -40,8 +42,8 @@ class ConvertingSplitter {
   // Old messages before `from` are left out.
   ConvertingSplitter(Bytes records, Offset from) : splitter_(std::move(records)), lowest_(from) {}
 
-  // Nothing at the end, and at a last entry that is cut short. Throws Malformed as BatchSplitter does, and
-  // for a damaged old message, once all before it has been returned.
+  // Nothing at the end, and at a last entry that is cut short. Throws ErrorKind::malformed as BatchSplitter
+  // does, and for a damaged old message, once all before it has been returned.
   std::optional<Batch> next();
   // Whether the next batch will be a converted one.
   [[nodiscard]] bool at_old_format() const { return message_ || damage_ || splitter_.at_old_format(); }
@@ -55,11 +57,11 @@ class ConvertingSplitter {
   Offset lowest_;
   std::optional<OldMessageReader> message_;
   const Record* upcoming_ = nullptr;
-  std::exception_ptr damage_;
+  std::optional<Error> damage_;
 };
 
 // The same records as batches alone. If any had to be converted, the result ends before damage, or soon after
-// `limit` bytes. Throws Malformed if the damage comes first.
+// `limit` bytes. Throws ErrorKind::malformed if the damage comes first.
 Bytes without_old_messages(const Bytes& records, Offset from, std::size_t limit);
 
 }  // namespace twinlog::records

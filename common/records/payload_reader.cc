@@ -48,7 +48,8 @@ void PayloadReader::unpack_more(std::size_t size) {
 }
 
 void PayloadReader::throw_cut_short(std::size_t wanted) const {
-  throw Malformed("a payload is cut short: {} bytes are wanted, and {} are left", wanted, unread_.size());
+  throw Error(ErrorKind::malformed, "a payload is cut short: {} bytes are wanted, and {} are left", wanted,
+              unread_.size());
 }
 
 }  // namespace twinlog::records

@@ -15,7 +15,8 @@ enum class Unpacking : std::uint8_t {
   in_pieces,  // Holds 2 MiB or the largest read, and each read invalidates the one before.
 };
 
-// Reads a payload's bytes, unpacked. Throws Malformed for damage, and once more than `limit` is unpacked.
+// Reads a payload's bytes, unpacked. Throws ErrorKind::malformed for damage, and once more than `limit` is
+// unpacked.
 class PayloadReader {
  public:
   PayloadReader(Codec codec, Bytes packed, std::size_t limit, Unpacking unpacking);
@@ -25,7 +26,7 @@ class PayloadReader {
     if (unread_.size() < size && decoder_) unpack_more(size);
     return unread_;
   }
-  // Throws Malformed if the payload ends first.
+  // Throws ErrorKind::malformed if the payload ends first.
   std::string_view take(std::size_t size) {
     if (peek(size).size() < size) throw_cut_short(size);
     const std::string_view taken{unread_.data(), size};

@@ -7,7 +7,7 @@ constexpr std::size_t max_headers = 1'000'000;  // Each takes two bytes to send 
 
 std::size_t read_size(BinaryReader& reader) {
   const std::int64_t size = reader.varint();
-  if (size < 0) throw Malformed("a record has the negative size {}", size);
+  if (size < 0) throw Error(ErrorKind::malformed, "a record has the negative size {}", size);
   return static_cast<std::size_t>(size);
 }
 
@@ -29,7 +29,7 @@ RecordReader::RecordReader(const Batch& batch, std::size_t unpacked_limit, Unpac
       payload_(header_.codec, batch.bytes().slice(batch_header_size, batch.payload().size()), unpacked_limit,
                unpacking),
       left_(header_.record_count) {
-  if (left_ < 0) throw Malformed("a batch has the negative record count {}", left_);
+  if (left_ < 0) throw Error(ErrorKind::malformed, "a batch has the negative record count {}", left_);
 }
 
 std::string_view RecordReader::next_encoded() {
@@ -44,7 +44,8 @@ std::string_view RecordReader::next_encoded() {
 Record* RecordReader::next() {
   if (left_ == 0) {
     if (!payload_.done())
-      throw Malformed("a batch holds more than the {} records it states", header_.record_count);
+      throw Error(ErrorKind::malformed, "a batch holds more than the {} records it states",
+                  header_.record_count);
     return nullptr;
   }
   --left_;
@@ -58,12 +59,13 @@ Record* RecordReader::next() {
   record_.value = read_nullable(fields);
   record_.headers.clear();
   std::size_t count = read_size(fields);
-  if (count > max_headers) throw Malformed("a record has more than the limit of {} headers", max_headers);
+  if (count > max_headers)
+    throw Error(ErrorKind::malformed, "a record has more than the limit of {} headers", max_headers);
   for (; count > 0; --count) {
     const std::string_view key = fields.take(read_size(fields));
     record_.headers.push_back({key, read_nullable(fields)});
   }
-  if (!fields.done()) throw Malformed("a record is longer than its fields");
+  if (!fields.done()) throw Error(ErrorKind::malformed, "a record is longer than its fields");
   return &record_;
 }
 

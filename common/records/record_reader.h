@@ -7,8 +7,8 @@
 
 namespace twinlog::records {
 
-// Unpacks a batch and reads its records in order. Throws Malformed for damage, and when the records
-// do not fill the payload or match the header's count.
+// Unpacks a batch and reads its records in order. Throws ErrorKind::malformed for damage, and when the
+// records do not fill the payload or match the header's count.
 class RecordReader {
  public:
   explicit RecordReader(const Batch& batch, std::size_t unpacked_limit = default_unpacked_limit,

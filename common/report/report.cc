@@ -7,7 +7,7 @@
 #include <cmath>
 #include <span>
 
-#include "common/base/text.h"
+#include "common/base/json.h"
 
 namespace twinlog::report {
 namespace {
@@ -40,40 +40,16 @@ void add_column(const Table& table, std::size_t column, std::vector<std::string>
   }
 }
 
-std::string json_of(const Cell& cell) {
+Json json_of(const Cell& cell) {
   return std::visit(
-      []<class T>(const T& value) -> std::string {
+      []<class T>(const T& value) {
         if constexpr (std::is_same_v<T, std::monostate>) {
-          return "null";
-        } else if constexpr (std::is_same_v<T, std::string>) {
-          return json_string(value);
-        } else if constexpr (std::is_same_v<T, double>) {
-          return std::isfinite(value) ? fmt::format("{}", value) : "null";
+          return Json{};
         } else {
-          return fmt::format("{}", value);
+          return Json{value};
         }
       },
       cell.value);
-}
-
-// One item a line, so that a long table stays short and can be searched with line tools.
-void add_array(std::string& json, const std::string& name, const auto& items, const auto& json_of_item) {
-  json += "  " + json_string(name) + ": [";
-  for (const auto& item : items)
-    json += (&item == &items.front() ? "\n    " : ",\n    ") + json_of_item(item);
-  json += items.empty() ? "],\n" : "\n  ],\n";
-}
-
-void add_table(std::string& json, const Table& table) {
-  std::vector<std::string> members;
-  for (const std::string& column : table.columns)
-    members.push_back((members.empty() ? "" : ", ") + json_string(column) + ": ");
-  add_array(json, table.name, table.rows, [&](const Row& row) {
-    std::string object = "{";
-    for (std::size_t column = 0; column < row.size(); ++column)
-      object += members.at(column) + json_of(row[column]);
-    return object + '}';
-  });
 }
 
 }  // namespace
@@ -108,12 +84,20 @@ std::string to_text(const Report& output) {
 }
 
 std::string to_json(const Report& output) {
-  std::string json = "{\n";
-  for (const auto& [name, cell] : output.facts)
-    json += fmt::format("  {}: {},\n", json_string(name), json_of(cell));
-  for (const Table& table : output.tables) add_table(json, table);
-  add_array(json, "warnings", output.warnings, json_string);
-  return json + "  \"summary\": " + json_string(output.summary) + "\n}\n";
+  Json::Object json;
+  for (const auto& [name, cell] : output.facts) json.emplace_back(name, json_of(cell));
+  for (const Table& table : output.tables) {
+    json.emplace_back(table.name, Json::array_of(table.rows, [&](const Row& row) {
+                        Json::Object members;
+                        for (const Cell& cell : row)
+                          members.emplace_back(table.columns.at(members.size()), json_of(cell));
+                        return members;
+                      }));
+  }
+  json.emplace_back("warnings", Json::array_of(output.warnings));
+  json.emplace_back("summary", output.summary);
+  // One row a line, so that a long table stays short and can be searched with line tools.
+  return Json{std::move(json)}.dump(2) + '\n';
 }
 
 std::string count_of(std::int64_t count, std::string_view noun) {

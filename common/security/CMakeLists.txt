@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base common_io PRIVATE common_properties OpenSSL::SSL PkgConfig::gssapi)
+twinlog_library(PUBLIC common_base common_config common_io PRIVATE OpenSSL::SSL PkgConfig::gssapi)

@@ -78,7 +78,7 @@ std::string from_base64(std::string_view text) {
   EVP_DecodeInit(decoder.get());
   if (EVP_DecodeUpdate(decoder.get(), writable(bytes), &size, bytes_of(text), size_of(text)) < 0 ||
       EVP_DecodeFinal(decoder.get(), writable(bytes) + size, &rest) < 0) {
-    throw Malformed("its base64 is damaged");
+    throw Error(ErrorKind::malformed, "its base64 is damaged");
   }
   bytes.resize(static_cast<std::size_t>(size) + static_cast<std::size_t>(rest));
   return bytes;

@@ -41,7 +41,7 @@ bool same_secret(std::string_view left, std::string_view right);
 std::string masked(std::string_view data, std::string_view mask);
 
 std::string to_base64(std::string_view bytes);
-// Skips white space. Throws Malformed.
+// Skips white space. Throws ErrorKind::malformed.
 std::string from_base64(std::string_view text);
 
 }  // namespace twinlog::security

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::security {
 namespace {
@@ -36,15 +36,17 @@ class Parser {
   LoginModule module() {
     LoginModule module{.name = word()};
     if (module.name.empty())
-      throw Malformed("it must begin with the login module's class, with no quotes around it");
+      throw Error(ErrorKind::malformed,
+                  "it must begin with the login module's class, with no quotes around it");
     const std::string flag = properties::lower_case(word());
     if (flag != "required" && flag != "requisite" && flag != "sufficient" && flag != "optional") {
-      throw Malformed("the word `required` must follow the login module's class");
+      throw Error(ErrorKind::malformed, "the word `required` must follow the login module's class");
     }
     while (!done() && !accept(';')) {
       const std::string name = word();
       if (name.empty() || !accept('=')) {
-        throw Malformed(
+        throw Error(
+            ErrorKind::malformed,
             "option {} is not of the form name=\"value\"; in a properties file, write a quote inside a value "
             "as "
             "\\\\\" and end each continued line with a backslash",
@@ -86,15 +88,15 @@ class Parser {
     if (accept('"')) return quoted('"');
     if (accept('\'')) return quoted('\'');
     if (rest_.starts_with("\u201c") || rest_.starts_with("\u201d") || rest_.starts_with("\u2018")) {
-      throw Malformed("a value is in typographic quotes; use straight ones");
+      throw Error(ErrorKind::malformed, "a value is in typographic quotes; use straight ones");
     }
     std::string bare = word(";\"'");
-    if (bare.empty()) throw Malformed("an option has no value");
+    if (bare.empty()) throw Error(ErrorKind::malformed, "an option has no value");
     return bare;
   }
 
   char next_quoted() {
-    if (rest_.empty()) throw Malformed("a quote is never closed");
+    if (rest_.empty()) throw Error(ErrorKind::malformed, "a quote is never closed");
     const char next = rest_.front();
     rest_.remove_prefix(1);
     return next;
@@ -140,13 +142,14 @@ std::vector<LoginModule> parse_jaas_file(std::string_view text, std::string_view
   Parser parser{text};
   while (!parser.done()) {
     const std::string name = parser.word();
-    if (!parser.accept('{')) throw Malformed("the JAAS file must consist of sections: Name {{ ... }};");
+    if (!parser.accept('{'))
+      throw Error(ErrorKind::malformed, "the JAAS file must consist of sections: Name {{ ... }};");
     std::vector<LoginModule> modules;
     while (!parser.accept('}')) modules.push_back(parser.module());
     parser.accept(';');
     if (name == section) return modules;
   }
-  throw Malformed("the JAAS file has no section {}", section);
+  throw Error(ErrorKind::malformed, "the JAAS file has no section {}", section);
 }
 
 }  // namespace twinlog::security

@@ -18,7 +18,7 @@ std::string sha1(const std::string& data) { return digest(EVP_sha1(), data); }
 std::string to_utf16(const std::string& password) {
   int size = 0;
   unsigned char* terminated = OPENSSL_utf82uni(password.c_str(), size_of(password), nullptr, &size);
-  if (terminated == nullptr) throw WrongStorePassword();
+  if (terminated == nullptr) throw wrong_store_password();
   std::string units{text_of(terminated, size - 2)};
   OPENSSL_free(terminated);
   return units;
@@ -36,11 +36,11 @@ Certificate take_certificate(BinaryReader& in) {
 PrivateKey unseal(std::string_view der, const std::string& password) {
   const unsigned char* cursor = bytes_of(der);
   const Owned<X509_SIG, X509_SIG_free> envelope{d2i_X509_SIG(nullptr, &cursor, size_of(der))};
-  if (!envelope) throw Malformed("a private key is damaged: {}", openssl_cause());
+  if (!envelope) throw Error(ErrorKind::malformed, "a private key is damaged: {}", openssl_cause());
   const ASN1_OCTET_STRING* octets = nullptr;
   X509_SIG_get0(envelope.get(), nullptr, &octets);
   const std::string_view sealed = text_of(ASN1_STRING_get0_data(octets), ASN1_STRING_length(octets));
-  if (sealed.size() < 2 * sha1_size) throw Malformed("a private key is cut short");
+  if (sealed.size() < 2 * sha1_size) throw Error(ErrorKind::malformed, "a private key is cut short");
 
   const std::string secret = to_utf16(password);
   const std::string_view body = sealed.substr(sha1_size, sealed.size() - (2 * sha1_size));
@@ -48,7 +48,7 @@ PrivateKey unseal(std::string_view der, const std::string& password) {
   for (std::string link{sealed.substr(0, sha1_size)}; mask.size() < body.size(); mask += link)
     link = sha1(secret + link);
   const std::string plain = masked(body, mask);
-  if (!sealed.ends_with(sha1(secret + plain))) throw WrongKeyPassword();
+  if (!sealed.ends_with(sha1(secret + plain))) throw wrong_key_password();
   return parse_private_key(plain);
 }
 
@@ -67,16 +67,17 @@ void take_key_entry(BinaryReader& in, const Passwords& passwords, StoreContents&
 }  // namespace
 
 StoreContents parse_jks(std::string_view bytes, const Passwords& passwords) {
-  if (bytes.size() < sha1_size) throw Malformed("the JKS store is cut short");
+  if (bytes.size() < sha1_size) throw Error(ErrorKind::malformed, "the JKS store is cut short");
   const std::string body{bytes.substr(0, bytes.size() - sha1_size)};
   // Java, too, reads a store unchecked when it is given no password.
   if (!passwords.store.empty() &&
       !bytes.ends_with(sha1(to_utf16(passwords.store) + "Mighty Aphrodite" + body))) {
-    throw WrongStorePassword();
+    throw wrong_store_password();
   }
   BinaryReader in{body};
   in.take(4);  // The magic number.
-  if (in.big_endian<std::int32_t>() != 2) throw Malformed("only version 2 of the JKS format is known");
+  if (in.big_endian<std::int32_t>() != 2)
+    throw Error(ErrorKind::malformed, "only version 2 of the JKS format is known");
   StoreContents contents;
   for (auto left = in.big_endian<std::uint32_t>(); left > 0; --left) {
     const auto kind = in.big_endian<std::int32_t>();
@@ -87,7 +88,7 @@ StoreContents parse_jks(std::string_view bytes, const Passwords& passwords) {
     } else if (kind == certificate_entry) {
       contents.others.push_back(take_certificate(in));
     } else {
-      throw Malformed("the JKS store is damaged");
+      throw Error(ErrorKind::malformed, "the JKS store is damaged");
     }
   }
   return contents;

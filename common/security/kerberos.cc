@@ -46,7 +46,7 @@ OM_uint32 call(auto function, auto... arguments) {
   OM_uint32 more = 0;
   gss_display_status(&ignored, minor != 0 ? minor : major, minor != 0 ? GSS_C_MECH_CODE : GSS_C_GSS_CODE,
                      GSS_C_NO_OID, &more, &text.value);
-  throw LoginError("Kerberos: {}", to_text(text));
+  throw Error(ErrorKind::login, "Kerberos: {}", to_text(text));
 }
 
 void import_name(std::string text, gss_OID kind, Name& name) {
@@ -86,7 +86,7 @@ class GssapiClient final : public SaslClient {
     call(gss_unwrap, context_.value, &input, &unwrapped.value, nullptr, nullptr);
     const std::string offer = to_text(unwrapped);
     if (offer.size() != 4 || (offer.front() & 1) == 0)
-      throw LoginError("the broker insists on a SASL security layer");
+      throw Error(ErrorKind::login, "the broker insists on a SASL security layer");
     std::string choice{'\1', '\0', '\0', '\0'};
     input = borrow(choice);
     Buffer wrapped;

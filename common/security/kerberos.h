@@ -12,7 +12,8 @@ class Tickets {
  public:
   explicit Tickets(KerberosSettings settings);
 
-  // Makes these the tickets that GSSAPI uses on the calling thread. May block on the KDC. Throws LoginError.
+  // Makes these the tickets that GSSAPI uses on the calling thread. May block on the KDC. Throws
+  // ErrorKind::login.
   void adopt();
   [[nodiscard]] const KerberosSettings& settings() const { return settings_; }
 

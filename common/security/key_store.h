@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/base/error.h"
+#include "common/config/problem.h"
 #include "common/security/crypto.h"
 
 namespace twinlog::security {
@@ -26,16 +27,15 @@ struct Passwords {
   bool opens_key = true;  // A trust store's keys stay shut.
 };
 
-class WrongStorePassword : public Error {
- public:
-  WrongStorePassword() : Error("the password is wrong or missing, or the store is damaged") {}
-};
-class WrongKeyPassword : public Error {
- public:
-  WrongKeyPassword() : Error("the private key's password is wrong or missing") {}
-};
+// The key of the first is "ssl.keystore.password", whichever store it is about.
+inline Error wrong_store_password() {
+  return setting_error("ssl.keystore.password", "the password is wrong or missing, or the store is damaged");
+}
+inline Error wrong_key_password() {
+  return setting_error("ssl.key.password", "the private key's password is wrong or missing");
+}
 
-// Tells the format by the first bytes, as Java does. Throws the errors above, or Malformed.
+// Tells the format by the first bytes, as Java does. Throws the errors above, or ErrorKind::malformed.
 StoreContents parse_store(std::string_view bytes, const Passwords& passwords);
 
 StoreContents parse_jks(std::string_view bytes, const Passwords& passwords);

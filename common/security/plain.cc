@@ -27,7 +27,7 @@ class PlainServer final : public SaslServer {
 
   std::string step(std::string_view message) override {
     if (std::ranges::count(message, '\0') != 2)
-      throw LoginError("Authentication failed: malformed PLAIN message");
+      throw Error(ErrorKind::login, "Authentication failed: malformed PLAIN message");
     const std::size_t first = message.find('\0');
     const std::size_t second = message.rfind('\0');
     const std::string_view acting_as = message.substr(0, first);
@@ -35,10 +35,10 @@ class PlainServer final : public SaslServer {
     const std::string_view password = message.substr(second + 1);
     // An unknown user has the empty password, which never passes.
     if (!same_secret(password, lookup_(user).value_or("")) || password.empty()) {
-      throw LoginError("Authentication failed: Invalid username or password");
+      throw Error(ErrorKind::login, "Authentication failed: Invalid username or password");
     }
     if (!acting_as.empty() && acting_as != user)
-      throw LoginError("Authentication failed: a user cannot act as another");
+      throw Error(ErrorKind::login, "Authentication failed: a user cannot act as another");
     admit(user);
     return {};
   }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "common/security/errors.h"
+#include "common/config/problem.h"
 #include "common/security/settings.h"
 
 namespace twinlog::security {
@@ -25,8 +25,8 @@ class SaslServer {
  public:
   virtual ~SaslServer() = default;
 
-  // Answers the client's message. Throws LoginError, which does not tell a wrong user from a wrong password.
-  // REQUIRES: user() is empty, and no earlier step has thrown.
+  // Answers the client's message. Throws ErrorKind::login, which does not tell a wrong user from a wrong
+  // password. REQUIRES: user() is empty, and no earlier step has thrown.
   virtual std::string step(std::string_view message) = 0;
   // Set once the client has proved who it is. The last answer must still be sent.
   [[nodiscard]] const std::optional<std::string>& user() const { return user_; }

@@ -4,7 +4,7 @@
 
 #include <openssl/evp.h>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "common/security/crypto.h"
 #include "common/security/sasl.h"
 
@@ -19,7 +19,7 @@ const EVP_MD* hash_of(Mechanism mechanism) {
 
 // Takes "prefix value," from the front of a message, and returns the value.
 std::string_view take_field(std::string_view& message, std::string_view prefix) {
-  if (!message.starts_with(prefix)) throw Malformed("a SCRAM message lacks {}", prefix);
+  if (!message.starts_with(prefix)) throw Error(ErrorKind::malformed, "a SCRAM message lacks {}", prefix);
   const std::size_t end = std::min(message.find(','), message.size());
   const std::string_view value = message.substr(prefix.size(), end - prefix.size());
   message.remove_prefix(std::min(end + 1, message.size()));
@@ -42,7 +42,8 @@ std::string unescape_name(std::string_view escaped) {
   std::string name;
   while (!escaped.empty()) {
     const bool is_escape = escaped.starts_with("=2C") || escaped.starts_with("=3D");
-    if (escaped.front() == '=' && !is_escape) throw Malformed("a SCRAM user name has a bad escape");
+    if (escaped.front() == '=' && !is_escape)
+      throw Error(ErrorKind::malformed, "a SCRAM user name has a bad escape");
     name += escaped.starts_with("=2C") ? ',' : escaped.front();
     escaped.remove_prefix(is_escape ? 3 : 1);
   }
@@ -63,7 +64,7 @@ class ScramClient final : public SaslClient {
     if (steps_ == 2) return prove(challenge);
     if (!challenge.starts_with("v=") ||
         !same_secret(from_base64(take_field(challenge, "v=")), server_signature_)) {
-      throw LoginError("the broker did not prove that it knows the password");
+      throw Error(ErrorKind::login, "the broker did not prove that it knows the password");
     }
     return std::nullopt;
   }
@@ -74,10 +75,10 @@ class ScramClient final : public SaslClient {
     const std::string_view nonce = take_field(fields, "r=");
     const std::string salt = from_base64(take_field(fields, "s="));
     const std::int64_t iterations = properties::parse_integer(take_field(fields, "i=")).value_or(0);
-    if (!nonce.starts_with(nonce_)) throw LoginError("the broker answered with another nonce");
+    if (!nonce.starts_with(nonce_)) throw Error(ErrorKind::login, "the broker answered with another nonce");
     if (iterations < min_scram_iterations || iterations > max_client_iterations) {
-      throw LoginError("the broker asks for {} iterations, outside {} to {}", iterations,
-                       min_scram_iterations, max_client_iterations);
+      throw Error(ErrorKind::login, "the broker asks for {} iterations, outside {} to {}", iterations,
+                  min_scram_iterations, max_client_iterations);
     }
     const EVP_MD* hash = hash_of(mechanism_);
     const std::string salted = pbkdf2(hash_of(mechanism_), password_, salt, static_cast<int>(iterations));
@@ -104,8 +105,9 @@ class ScramServer final : public SaslServer {
   std::string step(std::string_view message) override {
     try {
       return transcript_.empty() ? challenge(message) : verify(message);
-    } catch (const Malformed& error) {
-      throw LoginError("Authentication failed: {}", error.what());
+    } catch (const Error& error) {
+      if (!error.is(ErrorKind::malformed)) throw;
+      throw Error(ErrorKind::login, "Authentication failed: {}", error.what());
     }
   }
 
@@ -114,13 +116,14 @@ class ScramServer final : public SaslServer {
     std::string_view fields = message;
     const std::string_view binding = take_field(fields, "");
     const std::string_view acting_as = take_field(fields, "");
-    if (binding != "n" && binding != "y") throw Malformed("SCRAM channel binding is not offered");
+    if (binding != "n" && binding != "y")
+      throw Error(ErrorKind::malformed, "SCRAM channel binding is not offered");
     header_ = message.substr(0, message.size() - fields.size());
     const std::string_view opening = fields;
     const std::string_view escaped_name = take_field(fields, "n=");
     client_nonce_ = take_field(fields, "r=");
     if (!acting_as.empty() && acting_as != fmt::format("a={}", escaped_name))
-      throw Malformed("a user cannot act as another");
+      throw Error(ErrorKind::malformed, "a user cannot act as another");
     name_ = unescape_name(escaped_name);
     const std::optional<ScramCredential> found = lookup_(name_);
     credential_ = found ? *found : decoy();
@@ -139,21 +142,22 @@ class ScramServer final : public SaslServer {
 
   std::string verify(std::string_view message) {
     const std::size_t proof_at = message.rfind(",p=");
-    if (proof_at == std::string_view::npos) throw Malformed("a SCRAM message lacks p=");
+    if (proof_at == std::string_view::npos) throw Error(ErrorKind::malformed, "a SCRAM message lacks p=");
     std::string_view fields = message.substr(0, proof_at);
     transcript_ += fields;
     const bool same_header = from_base64(take_field(fields, "c=")) == header_;
     const std::string_view nonce = take_field(fields, "r=");
     const std::string expected = client_nonce_ + server_nonce_;
     if (!same_header || (nonce != expected && nonce != client_nonce_ + expected)) {
-      throw Malformed("the SCRAM messages do not belong together");
+      throw Error(ErrorKind::malformed, "the SCRAM messages do not belong together");
     }
     const EVP_MD* hash = hash_of(mechanism_);
     const std::string proof = from_base64(message.substr(proof_at + 3));
     const std::string signature = hmac(hash, credential_.stored_key, transcript_);
     if (proof.size() != signature.size() ||
         !same_secret(digest(hash, masked(proof, signature)), credential_.stored_key)) {
-      throw LoginError("Authentication failed: invalid credentials with SASL mechanism {}", name(mechanism_));
+      throw Error(ErrorKind::login, "Authentication failed: invalid credentials with SASL mechanism {}",
+                  name(mechanism_));
     }
     admit(name_);
     return "v=" + to_base64(hmac(hash, credential_.server_key, transcript_));

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "common/properties/credential_path.h"
-#include "common/properties/values.h"
+#include "common/config/credential_path.h"
+#include "common/config/values.h"
 #include "common/security/keys.h"
 
 namespace twinlog::security {

@@ -8,20 +8,11 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "common/config/problem.h"
 
 namespace twinlog::security {
 
 using Properties = std::map<std::string, std::string>;
-
-// A key whose value cannot work, or is not obeyed. The message gives the cause and the cure, and holds no
-// secret.
-struct Problem {
-  std::string key;
-  std::string message;
-  bool is_warning = false;
-
-  friend bool operator==(const Problem&, const Problem&) = default;
-};
 
 // A JKS, PKCS12 or PEM file, or PEM text. With neither, there is no store.
 struct Store {

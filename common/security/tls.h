@@ -3,24 +3,18 @@
 #include <memory>
 #include <optional>
 
+#include "common/config/problem.h"
 #include "common/io/stream.h"
-#include "common/security/errors.h"
 #include "common/security/settings.h"
 
 struct ssl_ctx_st;
 
 namespace twinlog::security {
 
-// One side refuses the other's certificate or protocol. Unlike a broken connection, this lasts.
-class TlsError : public io::ConnectionError {
- public:
-  using io::ConnectionError::ConnectionError;
-};
-
 // TLS over another stream, which it owns. File ranges are read and encrypted like any other bytes.
 class TlsStream : public io::Stream {
  public:
-  // REQUIRES: awaited once, before any read or write. Throws io::ConnectionError with the cause and cure.
+  // REQUIRES: awaited once, before any read or write. Throws ErrorKind::connection with the cause and cure.
   virtual Task<> handshake() = 0;
   // The subject of the peer's verified certificate, as in RFC 2253 ("CN=a,O=b"), if it showed one.
   [[nodiscard]] virtual std::optional<std::string> peer_subject() const = 0;
@@ -38,7 +32,7 @@ struct TlsMaterial {
 // cannot be read, the old stay in force and the log says why. Thread-safe.
 class TlsContext {
  public:
-  // Throws SettingError.
+  // Throws ErrorKind::setting.
   explicit TlsContext(TlsSettings settings);
   ~TlsContext();
 

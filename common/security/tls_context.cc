@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "common/base/log.h"
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 #include "common/security/key_store.h"
 #include "common/security/tls_stream.h"
 
@@ -23,9 +23,9 @@ constexpr StoreKeys key_store_keys{"ssl.keystore.location", "ssl.keystore.passwo
 constexpr StoreKeys trust_store_keys{"ssl.truststore.location", "ssl.truststore.password",
                                      "ssl.truststore.certificates"};
 
-SettingError store_error(const Store& store, const StoreKeys& keys, std::string_view cause) {
-  if (store.location.empty()) return {keys.pem, fmt::format("the inline PEM text: {}", cause)};
-  return {keys.location, fmt::format("{}: {}", store.location, cause)};
+Error store_error(const Store& store, const StoreKeys& keys, std::string_view cause) {
+  if (store.location.empty()) return setting_error(keys.pem, fmt::format("the inline PEM text: {}", cause));
+  return setting_error(keys.location, fmt::format("{}: {}", store.location, cause));
 }
 
 StoreContents open_store(const Store& store, const StoreKeys& keys, const Passwords& passwords) {
@@ -33,15 +33,16 @@ StoreContents open_store(const Store& store, const StoreKeys& keys, const Passwo
   try {
     if (!store.location.empty()) bytes = properties::read_file(store.location);
   } catch (const Error& error) {
-    throw SettingError(keys.location, error.what());
+    throw setting_error(keys.location, error.what());
   }
   try {
     return parse_store(bytes, passwords);
-  } catch (const WrongStorePassword& error) {
-    throw SettingError(keys.password, store_error(store, keys, error.what()).what());
-  } catch (const WrongKeyPassword& error) {
-    throw SettingError("ssl.key.password", store_error(store, keys, error.what()).what());
-  } catch (const Malformed& error) {
+  } catch (const Error& error) {
+    if (error.is(ErrorKind::setting)) {
+      const bool is_of_store = std::string_view{error.key()} == key_store_keys.password;
+      throw setting_error(is_of_store ? keys.password : error.key(),
+                          store_error(store, keys, error.what()).what());
+    }
     throw store_error(store, keys, error.what());
   }
 }
@@ -87,7 +88,7 @@ void set_protocols(SSL_CTX* context, const TlsSettings& settings) {
   if ((!tls_1_2 && !tls_1_3) ||
       (!old_suites.empty() && SSL_CTX_set_cipher_list(context, old_suites.c_str()) != 1) ||
       (!new_suites.empty() && SSL_CTX_set_ciphersuites(context, new_suites.c_str()) != 1)) {
-    throw SettingError("ssl.cipher.suites", "none of these can be used with the enabled protocols");
+    throw setting_error("ssl.cipher.suites", "none of these can be used with the enabled protocols");
   }
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
   SSL_CTX_set_num_tickets(context, 0);
@@ -164,7 +165,8 @@ struct TlsContext::State {
       loaded = Loaded{settings};
       ++generation;
       log::info("loaded renewed TLS stores: {} {}", settings.keys.location, settings.trust.location);
-    } catch (const SettingError& error) {
+    } catch (const Error& error) {
+      if (!error.is(ErrorKind::setting)) throw;
       log::warning("{}: {}; the certificates loaded earlier stay in use", error.key(), error.what());
     }
     return lock;
@@ -183,7 +185,7 @@ TlsContext::~TlsContext() = default;
 std::unique_ptr<TlsStream> TlsContext::wrap(std::unique_ptr<io::Stream> transport, const std::string& host) {
   const auto lock = state_->current();
   Owned<SSL, SSL_free> session{SSL_new(state_->loaded.context.get())};
-  if (!session) throw io::ConnectionError("cannot start TLS: {}", openssl_cause());
+  if (!session) throw Error(ErrorKind::connection, "cannot start TLS: {}", openssl_cause());
   if (state_->settings.side == Side::server) {
     SSL_set_accept_state(session.get());
   } else {
@@ -192,7 +194,8 @@ std::unique_ptr<TlsStream> TlsContext::wrap(std::unique_ptr<io::Stream> transpor
     // OpenSSL takes an empty name to mean that none is checked.
     if (state_->settings.checks_host_name &&
         (host.empty() || SSL_set1_host(session.get(), host.c_str()) != 1)) {
-      throw io::ConnectionError("'{}' is not a name that a certificate can be checked against", host);
+      throw Error(ErrorKind::connection, "'{}' is not a name that a certificate can be checked against",
+                  host);
     }
   }
   return make_tls_stream(std::move(session), std::move(transport));

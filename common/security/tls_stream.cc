@@ -98,13 +98,15 @@ class OpenSslStream final : public TlsStream {
         if (result == 1 || !failure.empty()) break;
         co_await receive(read_size);
       }
-    } catch (const io::ConnectionError& error) {
+    } catch (const Error& error) {
+      if (!error.is(ErrorKind::connection)) throw;
       if (failure.empty()) {
-        throw io::ConnectionError(
-            "TLS handshake failed: {}; check that both ends have the same security.protocol", error.what());
+        throw Error(ErrorKind::connection,
+                    "TLS handshake failed: {}; check that both ends have the same security.protocol",
+                    error.what());
       }
     }
-    if (!failure.empty()) throw TlsError("TLS handshake failed: {}", failure);
+    if (!failure.empty()) throw Error(ErrorKind::tls, "TLS handshake failed: {}", failure);
   }
 
   // What OpenSSL has to say while reading, such as the answer to a key update, leaves with the next write.
@@ -113,7 +115,7 @@ class OpenSslStream final : public TlsStream {
     const std::function<void()> work = [&] { size = decrypt(into); };
     while (true) {
       while (is_lent_) co_await returned_.wait();
-      if (closed_) throw io::ConnectionError("the connection is closed");
+      if (closed_) throw Error(ErrorKind::connection, "the connection is closed");
       if (std::min(wire_.received.size(), into.size()) >= worth_a_thread) {
         co_await lend(work);
       } else {
@@ -199,29 +201,24 @@ class OpenSslStream final : public TlsStream {
       filled += size;
     }
     if (filled > 0 || read_failure_.empty()) return filled;
-    if (read_failure_ == orderly_close) throw io::ConnectionError("{}", orderly_close);
-    throw TlsError("TLS: {}", read_failure_);
+    if (read_failure_ == orderly_close) throw Error(ErrorKind::connection, "{}", orderly_close);
+    throw Error(ErrorKind::tls, "TLS: {}", read_failure_);
   }
 
   void encrypt(std::string_view plain) {
     std::size_t written = 0;
     ERR_clear_error();
     if (!plain.empty() && SSL_write_ex(session_.get(), plain.data(), plain.size(), &written) != 1) {
-      throw io::ConnectionError("TLS: {}", read_failure_.empty() ? cause() : read_failure_);
+      throw Error(ErrorKind::connection, "TLS: {}", read_failure_.empty() ? cause() : read_failure_);
     }
   }
 
   Task<> lend(const std::function<void()>& work) {
     is_lent_ = true;
-    std::exception_ptr failure;
-    try {
-      co_await io::compute(work);
-    } catch (...) {
-      failure = std::current_exception();
-    }
+    const std::optional<Error> failure = co_await io::error_of(io::compute(work));
     is_lent_ = false;
     returned_.notify();
-    if (failure) std::rethrow_exception(failure);
+    throw_if_failed(failure);
   }
 
   // Encrypts until there is enough to send, or the frame ends.
@@ -263,7 +260,7 @@ class OpenSslStream final : public TlsStream {
     gathered.resize(kept + size);
     const off_t offset = range.offset + static_cast<off_t>(position);
     if (::pread(range.descriptor, gathered.data() + kept, size, offset) != static_cast<ssize_t>(size)) {
-      throw io::ConnectionError("a file that was being sent cannot be read");
+      throw Error(ErrorKind::connection, "a file that was being sent cannot be read");
     }
     if (gathered.size() >= record_size) {
       encrypt(gathered);

@@ -96,8 +96,12 @@ class Connection {
         co_return;
       }
       report(*session_.authenticator.failure());
-    } catch (const io::ConnectionError& end) {
-      log::debug("a connection from {} ended: {}", session_.host, end.what());
+    } catch (const Error& end) {
+      if (end.is(ErrorKind::connection)) {
+        log::debug("a connection from {} ended: {}", session_.host, end.what());
+      } else {
+        report(end.what());
+      }
     } catch (const std::exception& fault) {
       report(fault.what());
     }
@@ -110,7 +114,8 @@ class Connection {
     await_login();
     try {
       co_await tls.handshake();
-    } catch (const io::ConnectionError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::connection)) throw;
       throw Error("{}", fault.what());
     }
     const std::optional<std::string> subject = tls.peer_subject();
@@ -128,7 +133,8 @@ class Connection {
     std::size_t size = 0;
     try {
       size = co_await reader.read_size(limit);
-    } catch (const Malformed& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::malformed)) throw;
       throw Error("{} ({}); a client that speaks TLS or HTTP to a plain listener looks the same",
                   fault.what(), trusted ? "socket.request.max.bytes" : "sasl.server.max.receive.size");
     }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "common/properties/credential_path.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/credential_path.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "common/security/jaas.h"
 #include "common/security/scram.h"
 
@@ -20,7 +20,7 @@ bool serves(const security::LoginModule& module, Mechanism mechanism) {
 
 class SecurityReader {
  public:
-  SecurityReader(const ListenerSettings& listener, const Properties& all, std::vector<KeyProblem>& errors)
+  SecurityReader(const ListenerSettings& listener, const Properties& all, std::vector<Problem>& errors)
       : listener_(&listener), all_(&all), errors_(&errors), prefix_(key_prefix(listener)), own_(all) {
     // As in Kafka, a listener with SASL asks for certificates only if its own key says so.
     if (listener.sasl) own_.erase("ssl.client.auth");
@@ -46,13 +46,14 @@ class SecurityReader {
 
  private:
   security::TlsSettings read_peer_tls() {
-    std::vector<security::Problem> problems;
+    std::vector<Problem> problems;
     const security::TlsSettings settings =
         security::read_tls_settings(own_, security::Side::client, problems);
-    for (const security::Problem& problem : problems) complain(problem.key, problem.message);
+    for (const Problem& problem : problems) complain(problem.key, problem.message);
     try {
       if (problems.empty()) const security::TlsContext opened{settings};
-    } catch (const security::SettingError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::setting)) throw;
       complain(fault.key(), fault.what());
     }
     return settings;
@@ -80,9 +81,8 @@ class SecurityReader {
 
   // Names the key as the user wrote it.
   void complain(const std::string& key, std::string reason) {
-    KeyProblem problem{all_->contains(prefix_ + key) ? prefix_ + key : key, std::move(reason)};
-    if (std::ranges::count(*errors_, problem.key, &KeyProblem::key) == 0)
-      errors_->push_back(std::move(problem));
+    Problem problem{all_->contains(prefix_ + key) ? prefix_ + key : key, std::move(reason)};
+    if (std::ranges::count(*errors_, problem.key, &Problem::key) == 0) errors_->push_back(std::move(problem));
   }
 
   void refuse_class(const std::string& key) {
@@ -92,13 +92,14 @@ class SecurityReader {
   }
 
   void read_tls(ListenerSecurity& security) {
-    std::vector<security::Problem> problems;
+    std::vector<Problem> problems;
     const security::TlsSettings settings =
         security::read_tls_settings(own_, security::Side::server, problems);
-    for (const security::Problem& problem : problems) complain(problem.key, problem.message);
+    for (const Problem& problem : problems) complain(problem.key, problem.message);
     try {
       if (problems.empty()) security.tls = std::make_shared<security::TlsContext>(settings);
-    } catch (const security::SettingError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::setting)) throw;
       complain(fault.key(), fault.what());
     }
     // The system's CAs would accept any publicly issued certificate.
@@ -107,7 +108,8 @@ class SecurityReader {
     }
     try {
       security.principal_rules = PrincipalRules{own_["ssl.principal.mapping.rules"]};
-    } catch (const Malformed& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::malformed)) throw;
       complain("ssl.principal.mapping.rules", fault.what());
     }
   }
@@ -169,7 +171,7 @@ class SecurityReader {
 
   const ListenerSettings* listener_;
   const Properties* all_;
-  std::vector<KeyProblem>* errors_;
+  std::vector<Problem>* errors_;
   std::string prefix_;
   Properties own_;
 };
@@ -177,12 +179,12 @@ class SecurityReader {
 }  // namespace
 
 ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties,
-                                        std::vector<KeyProblem>& errors) {
+                                        std::vector<Problem>& errors) {
   return SecurityReader{listener, properties, errors}.read();
 }
 
 security::ClientSecurity read_peer_security(const ListenerSettings& listener, const Properties& properties,
-                                            std::vector<KeyProblem>& errors) {
+                                            std::vector<Problem>& errors) {
   return SecurityReader{listener, properties, errors}.read_for_peers();
 }
 

@@ -24,12 +24,12 @@ struct ListenerSecurity {
 // Reads the ssl.* and sasl.* keys, where those under "listener.name.<name>." win, and opens the stores.
 // Adds every mistake to `errors`.
 ListenerSecurity read_listener_security(const ListenerSettings& listener, const Properties& properties,
-                                        std::vector<KeyProblem>& errors);
+                                        std::vector<Problem>& errors);
 
 // How this node logs in to another through such a listener: with the listener's own stores, and the username
 // and password of its JAAS entry. Adds every mistake to `errors`.
 security::ClientSecurity read_peer_security(const ListenerSettings& listener, const Properties& properties,
-                                            std::vector<KeyProblem>& errors);
+                                            std::vector<Problem>& errors);
 
 // The SCRAM credentials that are kept outside the listener's settings.
 using ScramStore =

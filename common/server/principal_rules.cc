@@ -22,7 +22,7 @@ bool take_word(std::string_view& text, std::string_view word) {
 std::string take_part(std::string_view& text) {
   std::size_t end = 0;
   while (end < text.size() && text[end] != '/') end += text[end] == '\\' ? 2U : 1U;
-  if (end >= text.size()) throw Malformed("{}", syntax);
+  if (end >= text.size()) throw Error(ErrorKind::malformed, "{}", syntax);
   std::string part{text.substr(0, end)};
   text.remove_prefix(end + 1);
   return Poco::replace(part, "\\/", "/");
@@ -35,7 +35,7 @@ PrincipalRules::PrincipalRules(std::string_view text) {
     text.remove_prefix(text.find_first_not_of(separators));
     rules_.push_back(take_rule(text));
     if (!text.empty() && separators.find(text.front()) == std::string_view::npos)
-      throw Malformed("{}", syntax);
+      throw Error(ErrorKind::malformed, "{}", syntax);
   }
   if (rules_.empty()) rules_.emplace_back();
 }
@@ -43,7 +43,7 @@ PrincipalRules::PrincipalRules(std::string_view text) {
 PrincipalRules::Rule PrincipalRules::take_rule(std::string_view& text) {
   Rule rule;
   if (take_word(text, "DEFAULT")) return rule;
-  if (!take_word(text, "RULE:")) throw Malformed("{}", syntax);
+  if (!take_word(text, "RULE:")) throw Error(ErrorKind::malformed, "{}", syntax);
   const std::string pattern = take_part(text);
   rule.replacement = take_part(text);
   if (take_word(text, "L")) {
@@ -54,7 +54,7 @@ PrincipalRules::Rule PrincipalRules::take_rule(std::string_view& text) {
   try {
     rule.pattern = std::make_shared<Poco::RegularExpression>("\\A(?:" + pattern + ")\\z");
   } catch (const Poco::RegularExpressionException& fault) {
-    throw Malformed("\"{}\" is not a regular expression: {}", pattern, fault.message());
+    throw Error(ErrorKind::malformed, "\"{}\" is not a regular expression: {}", pattern, fault.message());
   }
   return rule;
 }

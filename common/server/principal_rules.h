@@ -17,7 +17,7 @@ namespace twinlog::server {
 class PrincipalRules {
  public:
   PrincipalRules() : rules_(1) {}  // DEFAULT alone.
-  // Throws Malformed.
+  // Throws ErrorKind::malformed.
   explicit PrincipalRules(std::string_view text);
 
   // By the first rule that matches all of the subject. Nothing if none does.

@@ -21,7 +21,7 @@ Server::Acceptor::Acceptor(io::Loop& loop, const ListenerSettings& settings)
 
 Server::Server(io::Loop& loop, const std::vector<ListenerSettings>& listeners, const Properties& properties) {
   for (const ListenerSettings& listener : listeners) {
-    std::vector<KeyProblem> errors;
+    std::vector<Problem> errors;
     ListenerSecurity security = read_listener_security(listener, properties, errors);
     throw_first(errors);
     acceptors_.emplace_back(loop, listener).endpoint.security = std::move(security);
@@ -32,12 +32,12 @@ void Server::serve(std::size_t listener, const ConnectionLimits& limits, const S
                    MakeHandler make_handler) {
   if (!quotas_) {
     quotas_.emplace(limits);
-    io::spawn(enforce_deadlines());
+    tasks_.spawn(enforce_deadlines());
   }
   Acceptor& acceptor = acceptors_.at(listener);
   acceptor.endpoint.mechanisms = make_sasl_mechanisms(acceptor.endpoint.security, users);
   acceptor.endpoint.make_handler = std::move(make_handler);
-  io::spawn(accept(acceptor));
+  tasks_.spawn(accept(acceptor));
 }
 
 std::vector<Address> Server::advertised() const {
@@ -52,9 +52,10 @@ Task<> Server::accept(Acceptor& acceptor) {
   while (true) {
     try {
       std::unique_ptr<io::Stream> stream = co_await acceptor.listener.accept();
-      io::spawn(serve_connection(std::move(stream), acceptor.endpoint, *quotas_));
+      tasks_.spawn(serve_connection(std::move(stream), acceptor.endpoint, *quotas_));
       continue;
-    } catch (const io::ConnectionError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::connection)) throw;
       log::trouble(subject, fmt::format("{} cannot take a connection: {}", subject, fault.what()));
     }
     co_await io::sleep_for(pause_after_failed_accept);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/io/scope.h"
 #include "common/io/tcp.h"
 #include "common/server/connection.h"
 
@@ -38,6 +39,7 @@ class Server {
 
   std::deque<Acceptor> acceptors_;
   std::optional<ConnectionQuotas> quotas_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::server

@@ -1,12 +1,12 @@
 #include "common/server/settings.h"
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::server {
 
-void throw_first(const std::vector<KeyProblem>& problems) {
-  if (!problems.empty()) throw Error("{}: {}", problems.front().key, problems.front().reason);
+void throw_first(const std::vector<Problem>& problems) {
+  if (!problems.empty()) throw Error("{}: {}", problems.front().key, problems.front().message);
 }
 
 std::string key_prefix(const ListenerSettings& listener) {

@@ -8,19 +8,15 @@
 
 #include "common/base/address.h"
 #include "common/base/clock.h"
+#include "common/config/problem.h"
 
 namespace twinlog::server {
 
 // Kafka's keys and their values.
 using Properties = std::map<std::string, std::string>;
 
-struct KeyProblem {
-  std::string key;
-  std::string reason;  // With the cure. Never holds a secret.
-};
-
 // Throws Error if there is any.
-void throw_first(const std::vector<KeyProblem>& problems);
+void throw_first(const std::vector<Problem>& problems);
 
 // Java's system property for a JAAS file, taken here as a broker key.
 inline constexpr const char* jaas_file_key = "java.security.auth.login.config";

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC console_http PRIVATE common_properties OpenSSL::Crypto Poco::Net)
+twinlog_library(PUBLIC console_http PRIVATE common_config OpenSSL::Crypto Poco::Net)

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/address.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::console {
 namespace {

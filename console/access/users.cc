@@ -7,7 +7,7 @@
 #include <span>
 #include <sstream>
 
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 #include "common/security/crypto.h"
 
 namespace twinlog::console {
@@ -96,9 +96,8 @@ Users parse_users(std::string_view text, const std::string& path) {
       line = entry.line;
       add_entry(users, entry);
     }
-  } catch (const properties::SyntaxError& fault) {
-    throw Error("{}:{}: {}", path, fault.line(), fault.what());
   } catch (const Error& fault) {
+    if (fault.is(ErrorKind::syntax)) throw Error("{}:{}: {}", path, fault.line(), fault.what());
     throw Error("{}:{}: {}; this must be a file that `twinlog passwd` wrote", path, line, fault.what());
   }
   return users;

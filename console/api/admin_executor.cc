@@ -73,10 +73,8 @@ std::string await(const Answer& answer, Duration limit) {
     return answer.get();
   } catch (const Rejection&) {
     throw;
-  } catch (const client::Unreachable& failure) {
-    throw Rejection(Status::bad_gateway, failure.what());
   } catch (const Error& failure) {
-    throw Rejection(client::is_passing(failure) ? Status::bad_gateway : Status::conflict, failure.what());
+    throw Rejection(client::is_retriable(failure) ? Status::bad_gateway : Status::conflict, failure.what());
   } catch (const std::exception& failure) {
     throw Rejection(Status::unavailable, failure.what());
   }

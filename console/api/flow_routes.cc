@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "console/api/route.h"
 #include "mirror/ops/commands/holds.h"
 #include "mirror/ops/failover/failover.h"
@@ -178,7 +178,7 @@ Response show_failover(const Call& call) {
 
 Response show_problems(const Call& call) {
   report::Table table{"problems", {"severity", "line", "key", "message"}};
-  for (const auto& [severity, line, key, message] : call.subject->problems)
+  for (const auto& [key, message, severity, line] : call.subject->problems)
     table.rows.push_back({to_string(severity), line, key, message});
   return {to_json(Report{.tables = {std::move(table)}})};
 }

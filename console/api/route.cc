@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::console {
 

@@ -1,8 +1,8 @@
 #include "console/api/session_routes.h"
 
 #include "common/base/log.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 
 namespace twinlog::console {
 namespace {

@@ -37,81 +37,50 @@ Response on_site(const Call& call, auto step, auto... more) {
       [site, step, more...](Workspace& workspace) { return step(workspace.site.emplace(site), more...); }))};
 }
 
-bool is_under_replicated(const protocol::MetadataResponse::Partition& partition) {
-  return partition.isr_nodes.size() < partition.replica_nodes.size();
-}
-
-Task<protocol::MetadataResponse> describe(Cluster& site, std::optional<std::string> topic) {
-  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
-  if (topic) request.topics.emplace().push_back({.name = topic});
-  const auto connection = co_await site.any_broker();
-  co_return co_await connection->call(request);
-}
-
-std::vector<std::string> warn_of_thin_topics(const protocol::MetadataResponse& metadata,
-                                             const Address& broker) {
-  const std::size_t possible = std::min(metadata.brokers.size(), ThinTopic::enough_replicas);
-  std::vector<std::string> warnings;
-  for (const auto& topic : metadata.topics) {
-    std::size_t fewest = possible;
-    for (const auto& partition : topic.partitions) fewest = std::min(fewest, partition.replica_nodes.size());
-    if (topic.is_internal && fewest < possible)
-      warnings.push_back(describe(ThinTopic{topic.name.value_or(""), fewest, possible}, broker));
-  }
-  return warnings;
-}
-
 Task<Report> show_site(Cluster& site) {
-  protocol::MetadataResponse metadata = co_await describe(site, std::nullopt);
-  std::ranges::sort(metadata.topics, {}, &protocol::MetadataResponse::Topic::name);
-  std::ranges::sort(metadata.brokers, {}, &protocol::MetadataResponse::Broker::node_id);
+  const client::TopicLayouts layouts = co_await site.describe_all();
+  const std::size_t possible = std::min(site.brokers().size(), ThinTopic::enough_replicas);
+  Report output{.facts = {{"cluster_id", site.id()}}};
   report::Table topics{"topics",
                        {"topic", "partitions", "replicas", "under_replicated", "leaderless", "internal"}};
   std::map<BrokerId, std::int64_t> leads;
   std::map<BrokerId, std::int64_t> holds;
-  for (const auto& topic : metadata.topics) {
-    std::size_t replicas = 0;
-    std::int64_t leaderless = 0;
-    for (const auto& partition : topic.partitions) {
-      ++(partition.leader_id.known() ? leads[partition.leader_id] : leaderless);
-      for (const BrokerId broker : partition.replica_nodes) ++holds[broker];
-      replicas = std::max(replicas, partition.replica_nodes.size());
+  for (const auto& [name, topic] : layouts) {
+    std::size_t most = 0;
+    std::size_t fewest = possible;
+    for (const BrokerId leader : topic.leaders) ++leads[leader];
+    for (const Replicas& replicas : topic.replicas) {
+      for (const BrokerId broker : replicas) ++holds[broker];
+      most = std::max(most, replicas.size());
+      fewest = std::min(fewest, replicas.size());
     }
-    topics.rows.push_back({topic.name, topic.partitions.size(), replicas,
-                           std::ranges::count_if(topic.partitions, is_under_replicated), leaderless,
-                           topic.is_internal});
+    topics.rows.push_back({name, topic.partition_count(), most, topic.under_replicated,
+                           std::ranges::count(topic.leaders, BrokerId{}), topic.is_internal});
+    if (topic.is_internal && fewest < possible)
+      output.warnings.push_back(
+          describe(ThinTopic{name, fewest, possible}, site.settings().bootstrap.front()));
   }
   report::Table brokers{"brokers", {"id", "address", "rack", "leaders", "replicas"}};
-  for (const auto& broker : metadata.brokers) {
-    brokers.rows.push_back({broker.node_id,
-                            to_string(Address{broker.host, static_cast<std::uint16_t>(broker.port)}),
-                            broker.rack, leads[broker.node_id], holds[broker.node_id]});
-  }
-  Report output{.facts = {{"cluster_id", metadata.cluster_id}}};
+  for (const auto& [id, rack] : site.racks())
+    brokers.rows.push_back(
+        {id, to_string(site.brokers().at(id)), rack.empty() ? report::Cell{} : rack, leads[id], holds[id]});
   output.tables = {std::move(brokers), std::move(topics)};
-  output.warnings = warn_of_thin_topics(metadata, site.settings().bootstrap.front());
   co_return output;
 }
 
 Task<Report> show_topic(Cluster& site, std::string name) {
-  protocol::MetadataResponse metadata = co_await describe(site, name);
-  if (metadata.topics.empty() || metadata.topics.front().partitions.empty())
+  const client::TopicLayout layout = co_await site.describe_topic(name);
+  if (layout.leaders.empty())
     throw Rejection(Status::not_found, fmt::format("{} shows no such topic", site.alias()));
-  auto& layout = metadata.topics.front().partitions;
-  std::ranges::sort(layout, {}, &protocol::MetadataResponse::Partition::partition_index);
-  std::vector<TopicPartition> names;
-  for (const auto& partition : layout) names.push_back({name, partition.partition_index});
-  auto starts = co_await client::list_offsets(site, names, protocol::earliest_timestamp);
-  auto ends = co_await client::list_offsets(site, names, protocol::latest_timestamp);
+  const client::LogRanges ranges = co_await client::list_ranges(site, layout.partitions(name));
   const std::vector<std::string> just_this{name};
   auto described = co_await client::describe_configs(site, just_this);
-
   report::Table partitions{"partitions",
                            {"partition", "leader", "replicas", "in_sync", "start_offset", "end_offset"}};
-  for (const auto& partition : layout) {
-    const TopicPartition key{name, partition.partition_index};
-    partitions.rows.push_back({key.partition, partition.leader_id, to_string(partition.replica_nodes),
-                               to_string(partition.isr_nodes), starts[key].offset, ends[key].offset});
+  for (const auto& [key, start] : ranges.starts) {
+    const auto index = static_cast<std::size_t>(key.partition);
+    partitions.rows.push_back({index, layout.leaders[index], to_string(layout.replicas[index]),
+                               to_string(layout.isr[index]), start.offset, ranges.ends.at(key).offset});
   }
   report::Table settings{"settings", {"name", "value"}};
   for (const auto& [key, config] : described[name].configs) {
@@ -187,7 +156,7 @@ Task<Report> show_messages(Cluster& site, Page page) {
 }
 
 Report outcome_of(const client::Outcomes& outcomes, const std::string& topic, std::string_view done) {
-  const client::Outcome& outcome = outcomes.at(topic);
+  const client::ApiError& outcome = outcomes.at(topic);
   if (!outcome.ok()) throw Rejection(Status::conflict, outcome.text());
   return {.summary = fmt::format("{} {}.", topic, done)};
 }
@@ -205,8 +174,7 @@ Task<Report> add_partitions(Cluster& site, std::string topic, std::int32_t count
 }
 
 Task<Report> reassign(Cluster& site, mirror::admin::Reassignment wanted) {
-  const std::vector<std::string> no_topics;
-  co_await site.describe(no_topics);
+  co_await site.describe_brokers();
   const mirror::admin::Answer answer = co_await mirror::admin::execute_reassignment(site, wanted);
   if (!answer.failures.empty()) throw Rejection(Status::conflict, answer.failures.front());
   co_return answer.output;

@@ -9,7 +9,7 @@ namespace twinlog::console {
 struct Subject {
   mirror::HttpSettings http;
   std::optional<mirror::FlowLoader> file;  // A broker has none.
-  std::vector<mirror::Problem> problems;
+  std::vector<Problem> problems;
   std::map<std::string, client::SiteSettings> sites;
 };
 

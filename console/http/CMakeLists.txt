@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base common_security PRIVATE common_properties Poco::JSON Poco::NetSSL)
+twinlog_library(PUBLIC common_base common_security PRIVATE common_config Poco::NetSSL)

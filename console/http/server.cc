@@ -1,6 +1,5 @@
 #include "console/http/server.h"
 
-#include <Poco/JSON/Parser.h>
 #include <Poco/Net/HTTPRequestHandler.h>
 #include <Poco/Net/HTTPRequestHandlerFactory.h>
 #include <Poco/Net/HTTPServer.h>
@@ -10,8 +9,8 @@
 #include <Poco/ThreadPool.h>
 #include <Poco/URI.h>
 
-#include "common/base/text.h"
-#include "common/properties/values.h"
+#include "common/base/json.h"
+#include "common/config/values.h"
 #include "common/security/tls.h"
 
 namespace twinlog::console {
@@ -30,16 +29,13 @@ Fields members_of(net::HTTPServerRequest& request) {
   if (body.size() > HttpServer::largest_body)
     throw Rejection(Status::too_large,
                     fmt::format("a body may have {} bytes at most", HttpServer::largest_body));
-  Poco::JSON::Parser parser;
-  parser.setDepth(2);
-  const Poco::Dynamic::Var parsed = parser.parse(body.empty() ? "{}" : body);
-  if (parsed.type() != typeid(Poco::JSON::Object::Ptr)) throw Error("the body must be a JSON object");
+  const Json parsed = Json::parse(body.empty() ? "{}" : body);
+  if (parsed.as<Json::Object>() == nullptr) throw Error("the body must be a JSON object");
   Fields members;
-  for (const auto& [name, value] : *parsed.extract<Poco::JSON::Object::Ptr>()) {
-    if (value.isEmpty()) continue;
-    if (!value.isString() && !value.isNumeric())
+  for (const auto& [name, value] : parsed.members()) {
+    if (value.as<Json::Object>() != nullptr || value.as<Json::Array>() != nullptr)
       throw Error("{} must be a string, a number or a boolean", name);
-    members[name] = value.convert<std::string>();
+    if (!value.is_null()) members[name] = value.value_or(value.dump());
   }
   return members;
 }
@@ -57,13 +53,13 @@ Request read(net::HTTPServerRequest& raw) {
     if (request.method == "POST") request.parameters.merge(members_of(raw));
     return request;
   } catch (const Poco::Exception& failure) {
-    // Its message may quote the body, and so a password.
-    throw Error("cannot read the request's address or its JSON: {}", failure.name());
+    // Its message may quote the address, and so a password.
+    throw Error("cannot read the request's address: {}", failure.name());
   }
 }
 
 Response response_to(const Error& failure, Status status, Fields headers = {}) {
-  return {.body = "{\"error\": " + json_string(failure.what()) + "}\n",
+  return {.body = Json{Json::Object{{"error", failure.what()}}}.dump() + '\n',
           .status = status,
           .headers = std::move(headers)};
 }

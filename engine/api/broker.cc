@@ -35,12 +35,12 @@ Task<> Broker::start(std::vector<DataDirectory> directories,
     if (name == offsets_topic) groups->follow_leadership();
     if (name == transactions_topic) transactions->follow_leadership();
   });
-  io::spawn(groups->run_timers());
-  io::spawn(transactions->run_timers());
+  tasks.spawn(groups->run_timers());
+  tasks.spawn(transactions->run_timers());
   hanging_transactions =
       std::make_unique<HangingTransactions>(metadata, *partitions, control.brokers(), *transactions);
   if (metadata.settings().cluster.is_standalone()) co_await hanging_transactions->check();
-  io::spawn(hanging_transactions->run());
+  tasks.spawn(hanging_transactions->run());
 }
 
 }  // namespace twinlog::engine

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/io/scope.h"
 #include "engine/log/data_directory.h"
 #include "engine/metadata/metadata.h"
 
@@ -39,6 +40,7 @@ struct Broker {
   std::unique_ptr<TransactionCoordinator> transactions;
   std::unique_ptr<HangingTransactions> hanging_transactions;
   std::map<std::int16_t, std::int64_t> request_counts;  // By API key.
+  io::Scope tasks;
 };
 
 }  // namespace twinlog::engine

@@ -1,6 +1,6 @@
 // The APIs that list, describe and delete groups.
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "common/protocol/messages/consumer_group_describe.h"
 #include "common/protocol/messages/delete_groups.h"
 #include "common/protocol/messages/describe_groups.h"

@@ -42,7 +42,7 @@ template <class Request, class Result>
 Task<Frame> serve(Result (*handle)(const Request&, const RequestContext&), Bytes frame,
                   const protocol::RequestHeader& header, const RequestContext& context) {
   const auto request = protocol::decode_request<Request>(std::move(frame));
-  if constexpr (requires { typename Result::executor_type; }) {
+  if constexpr (requires { typename Result::promise_type; }) {
     const auto response = co_await handle(request, context);
     co_return encode_result<Request>(response, header);
   } else {

@@ -36,7 +36,8 @@ DescribeLogDirsResponse::Result describe(const Path& directory, const Partitions
     const DiskSpace space = disk.space(directory);
     result.total_bytes = space.total_bytes;
     result.usable_bytes = space.usable_bytes;
-  } catch (const DiskError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::disk)) throw;
     result.error_code = ErrorCode::kafka_storage_error;
     return result;
   }

@@ -16,10 +16,10 @@ Task<typename Request::Response> serve_peer(const Request& request, const Reques
   typename Request::Response refusal{check_peer(request.cluster, context)};
   try {
     if (refusal.outcome.ok()) co_return co_await handle(request, context);
-  } catch (const DiskError& fault) {
-    refusal.outcome = {ErrorCode::kafka_storage_error, fault.what()};
   } catch (const Error& fault) {
-    refusal.outcome = {ErrorCode::request_timed_out, fault.what()};
+    refusal.outcome = {
+        fault.is(ErrorKind::disk) ? ErrorCode::kafka_storage_error : ErrorCode::request_timed_out,
+        fault.what()};
   }
   co_return refusal;
 }

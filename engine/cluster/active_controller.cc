@@ -55,7 +55,8 @@ Task<> check_heartbeats(Metadata& metadata, BrokerHeartbeats& sessions) {
 }  // namespace
 
 Task<> run_active_controller(Metadata& metadata, MetadataStore& store, BrokerHeartbeats& sessions) {
-  io::spawn(notice_own_pauses(sessions));
+  io::Scope tasks;
+  tasks.spawn(notice_own_pauses(sessions));
   const ClusterConfig& config = metadata.config().cluster;
   const Metadata::Decide rebalance = &Controller::restore_preferred_leaders;
   for (Instant last_rebalance = steady_now();;) {

@@ -74,10 +74,10 @@ Task<> ControlPlane::start() {
   while (!metadata_.loaded()) co_await catch_up(pause_after_failure);
   if (settings_.cluster.is_standalone()) co_return;
   if (zookeeper_) sessions_.hear_only(settings_.node_id);
-  io::spawn(follow());
-  io::spawn(send_heartbeats());
-  if (quorum_.has_copy() || zookeeper_) io::spawn(run_active_controller(metadata_, *store_, sessions_));
-  if (quorum_.has_copy()) io::spawn(record_own_address());
+  tasks_.spawn(follow());
+  tasks_.spawn(send_heartbeats());
+  if (quorum_.has_copy() || zookeeper_) tasks_.spawn(run_active_controller(metadata_, *store_, sessions_));
+  if (quorum_.has_copy()) tasks_.spawn(record_own_address());
 }
 
 void ControlPlane::report(LeaderlessLogs logs) {
@@ -105,7 +105,8 @@ bool ControlPlane::needs_a_controller() const {
 void ControlPlane::learn_controllers() {
   try {
     if (metadata_.loaded()) controllers_.book().learn(metadata_.image().controllers());
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     log::warning("cannot note the controllers' addresses: {}", fault.what());
   }
 }
@@ -151,7 +152,7 @@ Task<> ControlPlane::send_heartbeats() {
     }
     for (const BrokerId id : listeners) {
       if (id != settings_.node_id && heartbeats_in_flight_.insert(id).second)
-        io::spawn(send_heartbeat(id, heartbeat));
+        tasks_.spawn(send_heartbeat(id, heartbeat));
     }
   }
 }

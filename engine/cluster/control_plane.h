@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/io/scope.h"
 #include "engine/cluster/broker_heartbeats.h"
 #include "engine/cluster/quorum.h"
 
@@ -73,6 +74,7 @@ class ControlPlane {
   Instant started_ = steady_now();
   Instant last_read_;
   bool is_zookeeper_bootstrapped_ = false;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::engine

@@ -1,7 +1,7 @@
 #include "engine/cluster/controller_addresses.h"
 
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 
 namespace twinlog::engine {
 

@@ -14,7 +14,7 @@ class ControllerAddressBook {
  public:
   ControllerAddressBook(Disk& disk, const Path& directory, ControllerAddresses voters);
 
-  // Replaces what the metadata has named. Throws DiskError, having taken them all the same.
+  // Replaces what the metadata has named. Throws ErrorKind::disk, having taken them all the same.
   void learn(const ControllerAddresses& recorded);
 
   [[nodiscard]] Replicas ids() const;

@@ -2,19 +2,19 @@
 
 #include "engine/cluster/etcd.h"
 
-#include <Poco/JSON/Parser.h>
-
 #include <array>
 
+#include "common/base/json.h"
+#include "common/config/values.h"
 #include "common/http/client.h"
 #include "common/io/loop.h"
-#include "common/properties/values.h"
+#include "common/io/scope.h"
 #include "common/security/crypto.h"
 
 namespace twinlog::engine {
 namespace {
 
-using Json = Poco::JSON::Object::Ptr;
+using Object = Json::Object;
 using security::to_base64;
 
 // A request that is lost in an election gets no response.
@@ -26,58 +26,60 @@ constexpr std::string_view entry_prefix = "entry/";
 constexpr std::string_view past_entries = "entry0";
 constexpr std::string_view snapshot_key = "snapshot";
 
+const Object no_members;
+
 // The whole of the metadata comes in one response.
 constexpr std::size_t etcd_response_limit = std::size_t{1} << 30;
 
-http::Request post(std::string_view path, std::string body) {
-  return {.method = "POST", .url = fmt::format("http://localhost/v3/{}", path), .body = std::move(body)};
+http::Request post(std::string_view path, const Json& body) {
+  return {.method = "POST", .url = fmt::format("http://localhost/v3/{}", path), .body = body.dump()};
+}
+
+std::string text_at(const Json& object, std::string_view name) {
+  return object[name].value_or(std::string{});
 }
 
 Json parse_response(const std::string& text) {
+  Json response;
   try {
-    Json response = Poco::JSON::Parser{}.parse(text).extract<Json>();
-    if (!response->has("header"))
-      throw Error("etcd responded: {}", response->optValue<std::string>("message", ""));
-    return response;
-  } catch (const Poco::Exception& fault) {
-    throw Error("etcd's response cannot be read: {}", fault.displayText());
+    response = Json::parse(text);
+  } catch (const Error& fault) {
+    throw Error("etcd's response cannot be read: {}", fault.what());
   }
+  if (response["header"].is_null()) throw Error("etcd responded: {}", text_at(response, "message"));
+  return response;
 }
 
-Task<Json> call(const io::SocketFolder& directory, std::string path, std::string body) {
+Task<Json> call(const io::SocketFolder& directory, std::string path, Object body) {
   std::shared_ptr<io::Stream> stream;
   try {
     stream = co_await directory.connect(client_socket);
-  } catch (const io::ConnectionError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::connection)) throw;
     throw Error("etcd is not running ({})", fault.what());
   }
-  const http::Limits limits{.response = etcd_request_timeout + Duration{body.size() / bytes_a_millisecond},
-                            .body_size = etcd_response_limit};
   const http::Request request = post(path, std::move(body));
+  const http::Limits limits{
+      .response = etcd_request_timeout + Duration{request.body.size() / bytes_a_millisecond},
+      .body_size = etcd_response_limit};
+
   http::Response response;
   try {
     response = co_await http::exchange(stream, request, limits);
-  } catch (const io::ConnectionError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::connection)) throw;
     throw Error("etcd does not respond, as when it has no majority");
   }
   co_return parse_response(response.body);
 }
 
-std::vector<Json> objects_at(const Json& object, const std::string& name) {
-  std::vector<Json> objects;
-  const Poco::JSON::Array::Ptr array = object->getArray(name);
-  for (unsigned index = 0; array && index < array->size(); ++index)
-    objects.push_back(array->getObject(index));
-  return objects;
-}
-
 std::vector<Voter> voters_in(const Json& response) {
   std::vector<Voter> voters;
-  for (const Json& member : objects_at(response, "members")) {
-    const auto url = member->getArray("peerURLs")->getElement<std::string>(0);
+  for (const Json& member : response["members"].items()) {
+    const auto url = member["peerURLs"].items().at(0).value_or(std::string{});
     const std::string number = url.substr(peer_url_start.size(), url.rfind(':') - peer_url_start.size());
     voters.push_back({BrokerId{static_cast<std::int32_t>(properties::parse_integer(number).value_or(-1))},
-                      !member->optValue("isLearner", false), member->getValue<std::string>("ID")});
+                      !member["isLearner"].value_or(false), text_at(member, "ID")});
   }
   std::ranges::sort(voters, {}, &Voter::node);
   return voters;
@@ -85,39 +87,39 @@ std::vector<Voter> voters_in(const Json& response) {
 
 std::string key_of(MetadataOffset offset) { return fmt::format("{}{:020}", entry_prefix, offset.value); }
 
-std::string presence(std::string_view key, bool present) {
-  return fmt::format(R"({{"key":"{}","target":"VERSION","result":"{}","version":"0"}})", to_base64(key),
-                     present ? "GREATER" : "EQUAL");
+Object presence(std::string_view key, bool present) {
+  return {{"key", to_base64(key)},
+          {"target", "VERSION"},
+          {"result", present ? "GREATER" : "EQUAL"},
+          {"version", "0"}};
 }
 
-std::string on_range(std::string_view operation, std::string_view from, std::string_view to) {
-  return fmt::format(R"({{"{}":{{"key":"{}","range_end":"{}"}}}})", operation, to_base64(from),
-                     to_base64(to));
+Object on_range(const char* operation, std::string_view from, std::string_view to) {
+  return {{operation, Object{{"key", to_base64(from)}, {"range_end", to_base64(to)}}}};
 }
 
-std::string put(std::string_view key, std::string_view value) {
-  return fmt::format(R"({{"request_put":{{"key":"{}","value":"{}"}}}})", to_base64(key), to_base64(value));
+Object put(std::string_view key, std::string_view value) {
+  return {{"request_put", Object{{"key", to_base64(key)}, {"value", to_base64(value)}}}};
 }
 
 std::vector<std::string> values_in(const Json& response) {
   std::vector<std::string> values;
-  for (const Json& pair : objects_at(response->getObject("response_range"), "kvs"))
-    values.push_back(security::from_base64(pair->getValue<std::string>("value")));
+  for (const Json& pair : response["response_range"]["kvs"].items())
+    values.push_back(security::from_base64(text_at(pair, "value")));
   return values;
 }
 
 class EtcdStore final : public KvMetadataStore {
  public:
-  explicit EtcdStore(const io::SocketFolder& directory) : directory_(&directory) {
-    io::spawn(keep_watching());
-  }
+  explicit EtcdStore(const io::SocketFolder& directory) : directory_(&directory) {}
 
   Task<Contents> fetch(MetadataOffset known) override {
-    const Json response = co_await transact(presence(key_of(known), true),
-                                            on_range("request_range", key_of(known + 1), past_entries),
-                                            on_range("request_range", entry_prefix, past_entries) + ',' +
-                                                on_range("request_range", snapshot_key, ""));
-    const std::vector<Json> responses = objects_at(response, "responses");
+    if (tasks_.empty()) tasks_.spawn(keep_watching());
+    Task<Json> reading = transact(
+        {presence(key_of(known), true)}, {on_range("request_range", key_of(known + 1), past_entries)},
+        {on_range("request_range", entry_prefix, past_entries), on_range("request_range", snapshot_key, "")});
+    const Json response = co_await std::move(reading);
+    const Json::Array& responses = response["responses"].items();
     Contents contents{.entries = values_in(responses.at(0))};
     if (responses.size() > 1) {
       for (std::string& snapshot : values_in(responses[1])) contents.snapshot = std::move(snapshot);
@@ -126,36 +128,40 @@ class EtcdStore final : public KvMetadataStore {
   }
 
   Task<bool> add(MetadataOffset known, std::string entry) override {
-    const Json response =
-        co_await transact(presence(key_of(known), true) + ',' + presence(key_of(known + 1), false),
-                          put(key_of(known + 1), entry), "");
-    co_return response->optValue("succeeded", false);
+    Task<Json> adding = transact({presence(key_of(known), true), presence(key_of(known + 1), false)},
+                                 {put(key_of(known + 1), entry)});
+    const Json response = co_await std::move(adding);
+    co_return response["succeeded"].value_or(false);
   }
 
   Task<> begin(MetadataOffset offset, std::string snapshot, std::string entry) override {
-    co_await transact(presence(snapshot_key, false),
-                      put(snapshot_key, snapshot) + ',' + put(key_of(offset), entry), "");
+    Task<Json> writing =
+        transact({presence(snapshot_key, false)}, {put(snapshot_key, snapshot), put(key_of(offset), entry)});
+    co_await std::move(writing);
   }
 
   Task<> cut(MetadataOffset offset, std::string snapshot) override {
-    co_await transact(
-        presence(key_of(offset), true),
-        put(snapshot_key, snapshot) + ',' + on_range("request_delete_range", entry_prefix, key_of(offset)),
-        "");
+    Task<Json> writing = transact(
+        {presence(key_of(offset), true)},
+        {put(snapshot_key, snapshot), on_range("request_delete_range", entry_prefix, key_of(offset))});
+    co_await std::move(writing);
   }
 
   Task<bool> leads() override {
-    const Json status = co_await call(*directory_, "maintenance/status", "{}");
-    is_leader_ = status->optValue<std::string>("leader", "") ==
-                 status->getObject("header")->getValue<std::string>("member_id");
+    const Json status = co_await call(*directory_, "maintenance/status", no_members);
+    is_leader_ =
+        !status["leader"].is_null() && text_at(status, "leader") == text_at(status["header"], "member_id");
     co_return is_leader_;
   }
 
  private:
-  Task<Json> transact(const std::string& conditions, const std::string& then, const std::string& otherwise) {
-    return call(
-        *directory_, "kv/txn",
-        fmt::format(R"({{"compare":[{}],"success":[{}],"failure":[{}]}})", conditions, then, otherwise));
+  using Objects = std::initializer_list<Object>;
+
+  Task<Json> transact(Objects conditions, Objects then, Objects otherwise = {}) {
+    return call(*directory_, "kv/txn",
+                {{"compare", Json::array_of(conditions)},
+                 {"success", Json::array_of(then)},
+                 {"failure", Json::array_of(otherwise)}});
   }
 
   Task<> keep_watching() {
@@ -173,6 +179,7 @@ class EtcdStore final : public KvMetadataStore {
   }
 
   const io::SocketFolder* directory_;
+  io::Scope tasks_;
 };
 
 }  // namespace
@@ -182,23 +189,24 @@ std::string peer_socket(BrokerId node) { return fmt::format("peer{}:0", node.val
 std::unique_ptr<MetadataStore> Etcd::open_store() const { return std::make_unique<EtcdStore>(*directory_); }
 
 Task<std::vector<Voter>> Etcd::voters() const {
-  const Json response = co_await call(*directory_, "cluster/member/list", "{}");
+  const Json response = co_await call(*directory_, "cluster/member/list", no_members);
   co_return voters_in(response);
 }
 
 Task<std::vector<Voter>> Etcd::add_learner(BrokerId node) const {
-  const Json response =
-      co_await call(*directory_, "cluster/member/add",
-                    fmt::format(R"({{"peerURLs":["unix://{}"],"isLearner":true}})", peer_socket(node)));
+  const Object body{{"peerURLs", Json::Array(1, "unix://" + peer_socket(node))}, {"isLearner", true}};
+  const Json response = co_await call(*directory_, "cluster/member/add", body);
   co_return voters_in(response);
 }
 
 Task<> Etcd::promote(const Voter& voter) const {
-  co_await call(*directory_, "cluster/member/promote", fmt::format(R"({{"ID":"{}"}})", voter.member_id));
+  const Object body{{"ID", voter.member_id}};
+  co_await call(*directory_, "cluster/member/promote", body);
 }
 
 Task<> Etcd::remove(const Voter& voter) const {
-  co_await call(*directory_, "cluster/member/remove", fmt::format(R"({{"ID":"{}"}})", voter.member_id));
+  const Object body{{"ID", voter.member_id}};
+  co_await call(*directory_, "cluster/member/remove", body);
 }
 
 }  // namespace twinlog::engine

@@ -4,9 +4,9 @@
 #include <Poco/Path.h>
 #include <fmt/ranges.h>
 
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "common/io/loop.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
 
 namespace twinlog::engine {
 namespace {

@@ -53,7 +53,7 @@ void throw_if_error(const ApiError& outcome, const Address& peer) {
   if (outcome.ok()) return;
   if (outcome.error == protocol::ErrorCode::request_timed_out && outcome.message)
     throw Error("{} responded: {}", to_string(peer), *outcome.message);
-  throw Error("{} responded with {}", to_string(peer), client::explain(outcome.error, outcome.message));
+  throw Error("{} responded with {}", to_string(peer), outcome.text());
 }
 
 }  // namespace twinlog::engine

@@ -68,7 +68,7 @@ Task<typename Request::Response> Quorum::ask_controller(const Request& request, 
     auto response = co_await controllers_->call(id, request, wait + time_for_etcd);
     const ApiError& outcome = response.outcome;
     if (outcome.error == protocol::ErrorCode::kafka_storage_error)
-      throw DiskError("controller {}: {}", id.value, outcome.message.value_or(""));
+      throw Error(ErrorKind::disk, "controller {}: {}", id.value, outcome.message.value_or(""));
     if (outcome.error == protocol::ErrorCode::inconsistent_cluster_id && !has_copy() &&
         request.known == MetadataOffset{0}) {
       of_other_cluster_.insert(id);
@@ -97,10 +97,8 @@ Task<MetadataTail> Quorum::read(MetadataOffset known, Duration wait) {
 Task<bool> Quorum::append(MetadataOffset known, Bytes entry) {
   try {
     co_return co_await append_to_own_copy(known, entry);
-  } catch (const DiskError&) {
-    throw;
-  } catch (const Error&) {
-    if (!next_controller().known()) throw;
+  } catch (const Error& fault) {
+    if (fault.is(ErrorKind::disk) || !next_controller().known()) throw;
   }
   const AppendMetadataRequest request{directories_->identity(), known, entry};
   const AppendMetadataResponse response = co_await ask_controller(request, {});
@@ -204,7 +202,8 @@ Task<> Quorum::remove_voter(Voter voter) {
 Task<std::unique_ptr<io::Stream>> Quorum::connect_to_member() {
   try {
     if (member_) co_return co_await member_->sockets().connect(peer_socket(settings_->node_id));
-  } catch (const io::ConnectionError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::connection)) throw;
     // Its socket is missing or stale.
   }
   throw Error("its etcd member is not running");

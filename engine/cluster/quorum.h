@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/io/mutex.h"
+#include "common/io/scope.h"
 #include "engine/cluster/controller_client.h"
 #include "engine/cluster/etcd_member.h"
 #include "engine/cluster/quorum_bootstrap.h"
@@ -96,6 +97,7 @@ class Quorum final : public MetadataStore {
   std::set<BrokerId> refusing_;  // They run and may hold the metadata, but rejected the request.
   bool has_voted_ = false;       // In this run.
   bool is_stopping_ = false;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::engine

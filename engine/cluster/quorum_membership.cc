@@ -26,7 +26,7 @@ Task<> Quorum::start(Duration session_timeout) {
     file_recoveries_ = held.image().cluster().recoveries;
   }
   co_await enter_quorum();
-  if (!settings_->cluster.is_standalone()) io::spawn(maintain_member());
+  if (!settings_->cluster.is_standalone()) tasks_.spawn(maintain_member());
 }
 
 Task<> Quorum::stop() {
@@ -40,14 +40,13 @@ Task<> Quorum::fetch_quorum_status(BrokerId id, std::vector<QuorumStatusResponse
   refusing_.erase(id);
   try {
     const QuorumStatusResponse response = co_await controllers_->call(id, request);
-    if (!response.outcome.ok())
-      throw Error("it responded with {}", client::explain(response.outcome.error, response.outcome.message));
+    if (!response.outcome.ok()) throw Error("it responded with {}", response.outcome.text());
     if (response.node != id)
       throw Error("node {} is at its address: correct controller.quorum.voters", response.node.value);
     responses.push_back(response);
     log::resolved(subject, fmt::format("controller {} responds", id.value));
   } catch (const Error& fault) {
-    if (dynamic_cast<const io::ConnectionError*>(&fault) == nullptr) refusing_.insert(id);
+    if (!fault.is(ErrorKind::connection)) refusing_.insert(id);
     log::trouble(subject, fmt::format("controller {} cannot be queried: {}", id.value, fault.what()));
   }
 }
@@ -144,7 +143,7 @@ void Quorum::start_member() {
 void Quorum::open_forwarders() {
   for (const BrokerId id : controllers_->book().ids()) {
     if (id == settings_->node_id || forwarded_.contains(id)) continue;
-    member_->sockets().listen(peer_socket(id), std::bind_front(&Quorum::forward, this, id));
+    tasks_.spawn(member_->sockets().listen(peer_socket(id), std::bind_front(&Quorum::forward, this, id)));
     forwarded_.insert(id);
   }
 }

@@ -5,9 +5,9 @@
 #include <list>
 #include <thread>
 
+#include "common/config/values.h"
 #include "common/io/loop.h"
 #include "common/io/mutex.h"
-#include "common/properties/values.h"
 #include "engine/metadata/local_metadata.h"
 
 namespace twinlog::engine {
@@ -38,7 +38,7 @@ class Multi {
  private:
   static int size_of(const std::string& value) {
     if (value.size() > largest_value)
-      throw DiskError("ZooKeeper takes at most {} bytes at a time", largest_value);
+      throw Error(ErrorKind::disk, "ZooKeeper takes at most {} bytes at a time", largest_value);
     return static_cast<int>(value.size());
   }
   zoo_op_t& next() { return operations_.emplace_back(); }

@@ -48,7 +48,8 @@ ErrorCode append(Partition& partition, const Step& step, records::ProducerStamp 
         batch.add({.timestamp = step.wall, .key = encoded.key, .value = encoded.value});
       }
     }
-  } catch (const Malformed&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
     return ErrorCode::invalid_commit_offset_size;  // A string is too long for the stored format.
   }
   return to_coordinator_error(partition.append_internal(batch.finish(), step.wall).error);
@@ -186,7 +187,7 @@ std::shared_ptr<GroupCoordinator::Shard> GroupCoordinator::find_shard(
   if (shard->groups || shard->is_loading) return shard;
   if (partition->size() > largest_inline_load) {
     shard->is_loading = true;
-    io::spawn(load_in_background(shard));
+    tasks_.spawn(load_in_background(shard));
     return shard;
   }
   try {

@@ -7,6 +7,7 @@
 
 #include "common/io/event.h"
 #include "common/io/mutex.h"
+#include "common/io/scope.h"
 #include "common/io/task.h"
 #include "common/protocol/error_code.h"
 #include "common/records/batch.h"
@@ -72,6 +73,7 @@ class GroupCoordinator {
   bool leadership_changed_ = false;
   io::Event alarm_moved_;
   io::Mutex loading_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::engine

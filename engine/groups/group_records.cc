@@ -44,8 +44,9 @@ Keyed<Value> decode(std::string_view key_body, std::optional<std::string_view> v
   BinaryReader reader{*value};
   const auto version = reader.big_endian<protocol::Version>();
   if (version < 0 || version > Value::layout.version) {
-    throw Malformed("a group record of type {} has version {}, and this release reads up to version {}",
-                    Value::layout.key_type, version, Value::layout.version);
+    throw Error(ErrorKind::malformed,
+                "a group record of type {} has version {}, and this release reads up to version {}",
+                Value::layout.key_type, version, Value::layout.version);
   }
   record.value = protocol::decode<Value>(Bytes{std::string{reader.rest()}}, format_of<Value>(version));
   return record;
@@ -70,7 +71,8 @@ GroupRecord decode_group_record(std::string_view key, std::optional<std::string_
     case CurrentMemberAssignment::layout.key_type:
       return decode<CurrentMemberAssignment>(reader.rest(), value);
     case PatternMatches::layout.key_type: return decode<PatternMatches>(reader.rest(), value);
-    default: throw Malformed("a group record has type {}, which this release does not know", type);
+    default:
+      throw Error(ErrorKind::malformed, "a group record has type {}, which this release does not know", type);
   }
 }
 

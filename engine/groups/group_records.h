@@ -269,7 +269,7 @@ struct EncodedRecord {
 };
 
 EncodedRecord encode_group_record(const GroupRecord& record);
-// Throws Malformed for damage, and for a type or a version that only a newer release writes.
+// Throws ErrorKind::malformed for damage, and for a type or a version that only a newer release writes.
 GroupRecord decode_group_record(std::string_view key, std::optional<std::string_view> value);
 
 }  // namespace twinlog::engine

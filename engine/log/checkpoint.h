@@ -54,7 +54,7 @@ struct Checkpoint {
 };
 
 std::string encode_checkpoint(const Checkpoint& checkpoint);
-// Throws Malformed unless it matches its CRC and lists at least one segment, in order.
+// Throws ErrorKind::malformed unless it matches its CRC and lists at least one segment, in order.
 Checkpoint decode_checkpoint(std::string_view bytes);
 
 }  // namespace twinlog::engine

@@ -91,7 +91,8 @@ void DataDirectory::mark_recovered() {
   try {
     // Not synced: if it is lost, the machine has restarted, which is what its absence says.
     disk_->create(path_ / boot_file)->write(0, disk_->boot_id());
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     log::warning("{}", fault.what());  // A full disk must not keep the engine from serving reads.
   }
 }

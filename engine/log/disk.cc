@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 void check(std::error_code fault, std::string_view action, const Path& path) {
-  if (fault) throw DiskError("cannot {} {}: {}", action, path.string(), fault.message());
+  if (fault) throw Error(ErrorKind::disk, "cannot {} {}: {}", action, path.string(), fault.message());
 }
 
 // Makes a system call, again if a signal interrupts it, and returns its result.
@@ -46,7 +46,8 @@ class SystemFile final : public File {
     while (!into.empty()) {
       const auto count =
           call("read", path_, [&] { return ::pread(descriptor_, into.data(), into.size(), position); });
-      if (count == 0) throw DiskError("cannot read {}: it ends before byte {}", path_.string(), position);
+      if (count == 0)
+        throw Error(ErrorKind::disk, "cannot read {}: it ends before byte {}", path_.string(), position);
       into = into.subspan(static_cast<std::size_t>(count));
       position += count;
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 // The engine's only way to storage, so that a test can fill the disk or cut its power.
-// Every call blocks, may be made from any thread, and throws DiskError when it fails.
+// Every call blocks, may be made from any thread, and throws ErrorKind::disk when it fails.
 
 #include <cstdint>
 #include <filesystem>
@@ -16,11 +16,6 @@
 namespace twinlog::engine {
 
 using Path = std::filesystem::path;
-
-class DiskError : public Error {
- public:
-  using Error::Error;
-};
 
 // An open file. It stays usable after its name is changed or removed.
 class File {

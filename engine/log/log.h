@@ -30,7 +30,7 @@ struct SegmentEnd {
 // The slow part of making a log durable. run() blocks, and may be called on any thread.
 class SyncJob {
  public:
-  // Throws DiskError, or Damaged if an earlier failed fsync has lost data.
+  // Throws ErrorKind::disk, or ErrorKind::damaged if an earlier failed fsync has lost data.
   void run() const;
 
  private:
@@ -62,7 +62,7 @@ class SyncJob {
   std::vector<SegmentFiles> replaced_;
 };
 
-// One partition's batches, in segments. Not thread-safe. Failures of the disk throw DiskError.
+// One partition's batches, in segments. Not thread-safe. Failures of the disk throw ErrorKind::disk.
 //
 // An append outlives the process at once, and a loss of power after a sync that began later.
 // Each segment ends where the next begins, so a missing end is always noticed.
@@ -104,11 +104,11 @@ class Log {
   // The same for every batch; the log then starts and ends at `offset`.
   void restart_at(Offset offset);
 
-  // Batches from one segment; none at the end. Throws Damaged if the first is not valid.
+  // Batches from one segment; none at the end. Throws ErrorKind::damaged if the first is not valid.
   Slice read(const ReadRequest& request);
-  // The first record whose timestamp is at least `time`. Throws Damaged.
+  // The first record whose timestamp is at least `time`. Throws ErrorKind::damaged.
   std::optional<TimedOffset> find_time(Timestamp time);
-  // The first record with the greatest timestamp. Throws Damaged.
+  // The first record with the greatest timestamp. Throws ErrorKind::damaged.
   std::optional<TimedOffset> find_newest();
   // Shows every valid batch in order. Damage is logged.
   void replay(const BatchVisitor& visit) { replay_from(start_offset_, visit); }

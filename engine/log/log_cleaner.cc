@@ -73,7 +73,7 @@ std::optional<Segment> LogCleaner::step() {
 
 void LogCleaner::scan(const SegmentSummary& source, const BatchVisitor& visit) const {
   Segment segment{*disk_, directory_, source, config_.index_interval_bytes};
-  if (const auto damage = segment.scan(start_offset_, visit)) throw Damaged("{}", *damage);
+  if (const auto damage = segment.scan(start_offset_, visit)) throw Error(ErrorKind::damaged, "{}", *damage);
 }
 
 void LogCleaner::note_keys(const Batch& batch) {

@@ -32,7 +32,7 @@ class LogCleaner {
 
   [[nodiscard]] bool done() const { return next_to_rewrite_ == sources_.size(); }
   // Blocks while it reads one segment's keys, or writes one segment, which is for Log::replace().
-  // Throws Damaged rather than drop what it cannot read.
+  // Throws ErrorKind::damaged rather than drop what it cannot read.
   std::optional<Segment> step();
   // For Log::note_cleaning(), once done.
   [[nodiscard]] const CleaningProgress& progress() const { return progress_; }

@@ -27,7 +27,8 @@ std::optional<Checkpoint> LogRecovery::read_checkpoint() {
   const Path file = log_->directory_ / checkpoint_file;
   try {
     return decode_checkpoint(read_file(*disk_, file));
-  } catch (const Malformed& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::malformed)) throw;
     log::warning("{} is damaged ({}): reading the whole log instead", file.string(), fault.what());
     holes_expected_ = false;  // What was synced is now unknown, so no valid batch may be cut.
     return std::nullopt;

@@ -9,7 +9,7 @@ namespace twinlog::engine {
 // Log, so it may run on any thread while the log is appended to, cleaned or expired.
 class LogReplay {
  public:
-  // Blocks while it shows every valid batch in order. Damage is logged. Throws DiskError.
+  // Blocks while it shows every valid batch in order. Damage is logged. Throws ErrorKind::disk.
   void run(const BatchVisitor& visit);
 
  private:

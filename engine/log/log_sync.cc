@@ -18,7 +18,8 @@ void SyncJob::run() const {
     if (new_names_) failures_->guard([&] { disk_->sync_directory(directory_); });
     failures_->clear(failures_seen_);
     if (checkpoint_) replace_file(*disk_, directory_ / checkpoint_file, encode_checkpoint(*checkpoint_));
-  } catch (const DiskError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::disk)) throw;
     // On a full disk, only this makes room for the next checkpoint.
     if (replaced_.empty()) remove_all(expired_);
     throw;
@@ -34,8 +35,8 @@ void SyncJob::rewrite(const Unsynced& part) const {
   while (true) {
     const std::optional<records::Batch> batch = scanner.next();
     if (const auto& damage = scanner.damage(); damage && damage->first_offset >= known_damage_end_) {
-      throw Damaged("a failed fsync of {} has lost records from offset {}", part.file.string(),
-                    damage->first_offset.value);
+      throw Error(ErrorKind::damaged, "a failed fsync of {} has lost records from offset {}",
+                  part.file.string(), damage->first_offset.value);
     }
     if (!batch) return;
     file->write(scanner.position() - std::ssize(batch->bytes()), batch->bytes().view());

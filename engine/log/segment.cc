@@ -51,7 +51,8 @@ void Segment::append(const records::Batch& batch, Timestamp now) {
   const std::shared_ptr<File> log_file = file();
   try {
     log_file->write(size(), batch.bytes().view());
-  } catch (const DiskError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::disk)) throw;
     log_file->truncate(size());
     throw;
   }
@@ -109,7 +110,8 @@ void Segment::save_indexes() {
     offsets_.save(files().offset_index);
     times_.save(files().time_index);
     indexes_saved_ = true;
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     log::debug("{}", fault.what());  // A start rebuilds an index that is too short.
   }
 }

@@ -10,12 +10,6 @@ namespace twinlog::engine {
 
 struct SegmentFiles;
 
-// The records asked for are in a damaged part of a log. The text names the file and the offsets.
-class Damaged : public Error {
- public:
-  using Error::Error;
-};
-
 // What a checkpoint remembers of a segment, so that a start need not read it.
 struct SegmentSummary {
   Offset base_offset;
@@ -115,9 +109,9 @@ class Segment {
   // Whether that was noted of a segment with this size and end. Otherwise missing batches are damage.
   [[nodiscard]] bool ends_in_gap(std::int64_t size, Offset end_offset) const;
 
-  // Checks the CRCs of all that this process has not just written. Throws Damaged if the first batch
-  // wanted is not valid, and otherwise stops before damage. If nothing is left to read here, the slice is
-  // empty and has the segment's end offset. REQUIRES: `from` is below the end offset.
+  // Checks the CRCs of all that this process has not just written. Throws ErrorKind::damaged if the first
+  // batch wanted is not valid, and otherwise stops before damage. If nothing is left to read here, the slice
+  // is empty and has the segment's end offset. REQUIRES: `from` is below the end offset.
   Slice read(const ReadRequest& request);
   // The first record from `from` on whose timestamp is at least `time`.
   std::optional<TimedOffset> find_time(Timestamp time, Offset from);

@@ -39,7 +39,8 @@ std::optional<Range> Segment::look_up(const IndexQuery& early_enough) {
   std::optional<IndexEntry> entry;
   try {
     entry = offsets_.last_where(files().offset_index, early_enough);
-  } catch (const DiskError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::disk)) throw;
     return std::nullopt;
   }
   if (!entry) return range;
@@ -104,7 +105,7 @@ Slice Segment::read_checked(const ReadRequest& request, const Range& range) {
     const records::BatchHeader& header = batch->header();
     if (scanner.damage() && slice.size > 0) return slice;
     if (scanner.damage() && request.from < header.base_offset) {
-      throw Damaged("{}", describe(*scanner.damage(), header.base_offset));
+      throw Error(ErrorKind::damaged, "{}", describe(*scanner.damage(), header.base_offset));
     }
     missing_end = {scanner.position(), header.end_offset()};
     const bool is_skipped = request.skips_empty_batches && header.record_count == 0;
@@ -113,7 +114,7 @@ Slice Segment::read_checked(const ReadRequest& request, const Range& range) {
   }
   if (slice.size > 0) return slice;
   if (missing_end.first_offset < end_offset() && !ends_in_gap(missing_end.position, end_offset())) {
-    throw Damaged("{}", describe(missing_end, end_offset()));
+    throw Error(ErrorKind::damaged, "{}", describe(missing_end, end_offset()));
   }
   return {.end_offset = end_offset()};
 }
@@ -143,7 +144,8 @@ std::optional<Offset> Segment::look_up_time(Timestamp time) {
   try {
     entry =
         times_.last_where(files().time_index, [&](IndexEntry each) { return each.key <= epoch_ms(time); });
-  } catch (const DiskError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::disk)) throw;
     return std::nullopt;
   }
   if (!entry) return base_offset();
@@ -166,7 +168,7 @@ std::optional<TimedOffset> Segment::find_time(Timestamp time, Offset from) {
     const records::BatchHeader& header = batch->header();
     if (header.max_timestamp < time || header.end_offset() <= from) continue;
     if (scanner.damage() && from < header.base_offset) {
-      throw Damaged("{}", describe(*scanner.damage(), header.base_offset));
+      throw Error(ErrorKind::damaged, "{}", describe(*scanner.damage(), header.base_offset));
     }
     records::RecordReader reader{*batch};
     while (const records::Record* record = reader.next()) {
@@ -175,7 +177,7 @@ std::optional<TimedOffset> Segment::find_time(Timestamp time, Offset from) {
       }
     }
   }
-  if (scanner.damage()) throw Damaged("{}", describe(*scanner.damage(), end_offset()));
+  if (scanner.damage()) throw Error(ErrorKind::damaged, "{}", describe(*scanner.damage(), end_offset()));
   return std::nullopt;
 }
 

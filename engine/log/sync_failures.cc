@@ -9,12 +9,14 @@ SyncFailures::SyncFailures(Disk& disk, const Path& directory)
 void SyncFailures::guard(const std::function<void()>& sync) {
   try {
     sync();
-  } catch (const DiskError&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::disk)) throw;
     const std::scoped_lock held{mutex_};
     ++count_;
     try {
       disk_->create(marker_);  // It need not be durable: a reboot empties the page cache.
-    } catch (const DiskError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::disk)) throw;
       log::debug("{}", fault.what());  // The caller reports the first failure.
     }
     throw;
@@ -23,7 +25,8 @@ void SyncFailures::guard(const std::function<void()>& sync) {
 
 void SyncFailures::clear(std::int64_t seen) {
   const std::scoped_lock held{mutex_};
-  if (count_ != seen) throw DiskError("another sync of {} has failed", marker_.parent_path().string());
+  if (count_ != seen)
+    throw Error(ErrorKind::disk, "another sync of {} has failed", marker_.parent_path().string());
   if (seen > 0) disk_->remove(marker_);
   count_ = 0;
 }

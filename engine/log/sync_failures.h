@@ -14,12 +14,12 @@ class SyncFailures {
  public:
   SyncFailures(Disk& disk, const Path& directory);
 
-  // Calls `sync`, and records the DiskError that it throws.
+  // Calls `sync`, and records the ErrorKind::disk that it throws.
   void guard(const std::function<void()>& sync);
   // Zero unless the unsynced data must be written again.
   [[nodiscard]] std::int64_t count() const { return count_; }
-  // The data has been written again and synced since count() gave `seen`. Throws DiskError if another fsync
-  // has failed meanwhile.
+  // The data has been written again and synced since count() gave `seen`. Throws ErrorKind::disk if another
+  // fsync has failed meanwhile.
   void clear(std::int64_t seen);
 
  private:

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::engine {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "engine/metadata/controller.h"
 #include "engine/settings/group_keys.h"
 

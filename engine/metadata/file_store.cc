@@ -185,7 +185,8 @@ class FileStore final : public MetadataStore {
     try {
       file_->write(end_, bytes);
       file_->sync();
-    } catch (const DiskError&) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::disk)) throw;
       cut_failed_append();  // A restart would take it for stored, although no later fsync writes it.
       throw;
     }

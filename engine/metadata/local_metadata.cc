@@ -38,7 +38,8 @@ Task<> move_metadata(MetadataStore& file, MetadataStore& store, NodeDirectories&
   directories.disk().rename(path, path.string() + ".moved");
   try {
     directories.disk().sync_directory(path.parent_path());
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     throw FatalError("{}", fault.what());
   }
 }

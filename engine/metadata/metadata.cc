@@ -148,7 +148,8 @@ struct Metadata::State {
         has_other_entry |= at == expected.offset && expected.crc != 0 && expected.crc != last_crc;
         offset = at;
       }
-    } catch (const Malformed& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::malformed)) throw;
       throw FatalError(
           "the metadata after entry {} cannot be read ({}): run the newest release of the cluster's nodes",
           offset.value, fault.what());
@@ -250,11 +251,12 @@ Task<ApiError> Metadata::change(const Decide& decide) {
       if (decision->records.empty()) co_return decision->outcome;
       state.pending = {state.offset, Bytes{encode_records(decision->records)}};
       continue;
-    } catch (const DiskError& fault) {
-      state.pending.reset();
-      log::trouble(state.subject(), fmt::format("cannot store the metadata: {}", fault.what()));
-      co_return ApiError{ErrorCode::kafka_storage_error, "The broker cannot write to its disk."};
     } catch (const Error& fault) {
+      if (fault.is(ErrorKind::disk)) {
+        state.pending.reset();
+        log::trouble(state.subject(), fmt::format("cannot store the metadata: {}", fault.what()));
+        co_return ApiError{ErrorCode::kafka_storage_error, "The broker cannot write to its disk."};
+      }
       log::debug("cannot change the metadata yet: {}", fault.what());
     }
     if (steady_now() >= deadline) break;

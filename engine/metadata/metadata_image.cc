@@ -93,7 +93,7 @@ const MetadataImage::Overrides& MetadataImage::overrides(const ConfigResource& r
 
 Topic& MetadataImage::existing_topic(std::string_view name) {
   const auto found = topics_.find(name);
-  if (found == topics_.end()) throw Malformed("a record names the unknown topic {}", name);
+  if (found == topics_.end()) throw Error(ErrorKind::malformed, "a record names the unknown topic {}", name);
   return found->second;
 }
 
@@ -149,7 +149,7 @@ void MetadataImage::change(const ProducerIdsReserved& record) { reserved_produce
 void MetadataImage::change(const PartitionChanged& record) {
   Topic& topic = existing_topic(record.name.topic);
   if (!topic.has_partition(record.name.partition))
-    throw Malformed("a record names the unknown partition {}", to_string(record.name));
+    throw Error(ErrorKind::malformed, "a record names the unknown partition {}", to_string(record.name));
   const std::int32_t index = record.name.partition;
   for (const BrokerId broker : without(topic.at(index).replicas, record.registration.replicas))
     topic.removed_replicas[{index, broker}] = record.registration.leader_epoch;

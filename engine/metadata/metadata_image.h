@@ -16,7 +16,7 @@ class MetadataImage {
 
   static constexpr std::size_t max_deleted_topics = 10'000;
 
-  // Used both live and in recovery. Throws Malformed for a record that does not fit.
+  // Used both live and in recovery. Throws ErrorKind::malformed for a record that does not fit.
   void apply(const MetadataRecord& record);
   // Becomes what the records of a snapshot describe.
   void replace(const MetadataRecords& snapshot);

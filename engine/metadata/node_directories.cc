@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 
 namespace twinlog::engine {
 namespace {

@@ -37,12 +37,12 @@ class NodeDirectories {
   [[nodiscard]] Path quorum_directory() const { return locate("quorum"); }
 
   [[nodiscard]] LastRun last_run() const;
-  // Durably. Call it before the run registers, and again once its logs are closed. Throws DiskError.
+  // Durably. Call it before the run registers, and again once its logs are closed. Throws ErrorKind::disk.
   void note_run(BrokerEpoch epoch, std::int32_t recoveries, bool closed);
 
   // The last metadata entry that the broker applied. It is not synced, so it may be an earlier one, or none.
   [[nodiscard]] MetadataEntryId seen_entry() const;
-  // Throws DiskError.
+  // Throws ErrorKind::disk.
   void note_seen_entry(MetadataEntryId entry);
 
  private:

@@ -17,7 +17,7 @@ MetadataRecord decode_record(protocol::Decoder& decoder, std::size_t kind) {
     decoder.get(std::get<index>(record));
     return record;
   } else {
-    throw Malformed("a record is of the unknown kind {}", kind);
+    throw Error(ErrorKind::malformed, "a record is of the unknown kind {}", kind);
   }
 }
 

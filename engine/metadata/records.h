@@ -198,7 +198,7 @@ using MetadataRecord = std::variant<PartitionsAdded, TopicRemoved, ConfigChanged
 using MetadataRecords = std::vector<MetadataRecord>;
 
 std::string encode_records(const MetadataRecords& records);
-// Throws Malformed.
+// Throws ErrorKind::malformed.
 MetadataRecords decode_records(Bytes bytes);
 
 }  // namespace twinlog::engine

@@ -36,7 +36,7 @@ struct MetadataTail {
 };
 
 // An ordered, durable log of entries, which several nodes may read and write. It begins with a snapshot.
-// Every call throws Error if the store cannot be reached, and DiskError if it has refused for certain.
+// Every call throws Error if the store cannot be reached, and ErrorKind::disk if it has refused for certain.
 class MetadataStore {
  public:
   virtual ~MetadataStore() = default;

@@ -1,6 +1,6 @@
 #include "engine/metadata/topic.h"
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::engine {
 

@@ -29,9 +29,10 @@ Watermarks read_watermarks(Disk& disk, const Path& directory) try {
   if (!disk.exists(directory / file_name)) return {};
   const std::string bytes = read_file(disk, directory / file_name);
   BinaryReader reader{bytes};
-  if (reader.big_endian<std::int16_t>() != format_version) throw Malformed("it has an unknown version");
+  if (reader.big_endian<std::int16_t>() != format_version)
+    throw Error(ErrorKind::malformed, "it has an unknown version");
   const auto crc = reader.big_endian<std::uint32_t>();
-  if (crc != records::crc32c(reader.rest())) throw Malformed("it does not match its CRC");
+  if (crc != records::crc32c(reader.rest())) throw Error(ErrorKind::malformed, "it does not match its CRC");
   Watermarks watermarks;
   for (const Entry& entry : protocol::decode<std::vector<Entry>>(Bytes{std::string{reader.rest()}}, {}))
     watermarks[{entry.topic, entry.partition}] = entry.watermark;
@@ -49,7 +50,8 @@ void write_watermarks(Disk& disk, const Path& directory, const Watermarks& water
   append_big_endian(bytes, format_version);
   append_big_endian(bytes, records::crc32c(body));
   replace_file(disk, directory / file_name, bytes + body);
-} catch (const DiskError& fault) {
+} catch (const Error& fault) {
+  if (!fault.is(ErrorKind::disk)) throw;
   log::trouble("watermarks in " + directory.string(), fault.what());
 }
 

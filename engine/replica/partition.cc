@@ -20,7 +20,8 @@ void Partition::load(bool after_reboot, Offset watermark, Timestamp now) {
   try {
     if (log_->synced_offset() < sync_wanted_ && !log_->needs_rewrite())
       log_->sync(Log::Sync::data, high_watermark_);
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     report("syncing", fault);
   }
   if (log_->synced_offset() < log_->end_offset()) unsynced_since_ = now;
@@ -146,7 +147,8 @@ Appended Partition::store(records::Batch batch, Timestamp now) {
   batch.rewrite_header(header);
   try {
     write(batch, now);
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     return {report("writing", fault)};
   }
   if (!header.control) traffic_.records_in += header.record_count;
@@ -232,15 +234,14 @@ FoundOffset Partition::find_offset(std::optional<Timestamp> time, IsolationLevel
 }
 
 void Partition::replay(const BatchVisitor& visit) {
-  if (!log_) throw DiskError("{} is offline", directory_.string());
+  if (!log_) throw Error(ErrorKind::disk, "{} is offline", directory_.string());
   log_->replay(visit);
 }
 
 ErrorCode Partition::report(std::string_view activity, const Error& fault) const {
   log::trouble(fmt::format("{} {}", activity, directory_.string()),
                fmt::format("{} {} failed: {}", activity, to_string(spec_.name), fault.what()));
-  return dynamic_cast<const DiskError*>(&fault) != nullptr ? ErrorCode::kafka_storage_error
-                                                           : ErrorCode::corrupt_message;
+  return fault.is(ErrorKind::disk) ? ErrorCode::kafka_storage_error : ErrorCode::corrupt_message;
 }
 
 }  // namespace twinlog::engine

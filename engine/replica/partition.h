@@ -165,7 +165,7 @@ class Partition {
   // The first readable record at or after `time`; with no time, the one with the greatest timestamp.
   FoundOffset find_offset(std::optional<Timestamp> time, protocol::IsolationLevel isolation);
   // Blocks while it shows every batch in order, markers and aborted ones too (see read_marker()).
-  // Damage is logged and ignored. Throws DiskError.
+  // Damage is logged and ignored. Throws ErrorKind::disk.
   void replay(const BatchVisitor& visit);
   // The same for another thread. REQUIRES: usable().
   [[nodiscard]] LogReplay begin_replay(Offset from) { return log_->begin_replay(from); }

@@ -58,13 +58,16 @@ Task<bool> Partition::sync(Log::Sync kind) {
     log_->finish_sync(job);
     if (new_epoch.known()) synced_epoch_ = new_epoch;
     log::resolved("syncing " + directory_.string(), to_string(spec_.name) + " syncs again");
-  } catch (const DiskError& fault) {
-    report("syncing", fault);
-    if (unsynced_before != no_timestamp) unsynced_since_ = unsynced_before;
-    if (log_->needs_rewrite()) sync_wanted_ = end_offset();  // Nothing is committed until the disk works.
-    synced = false;
-  } catch (const Damaged& fault) {
-    lost_writes_ = fault.what();
+  } catch (const Error& fault) {
+    if (fault.is(ErrorKind::disk)) {
+      report("syncing", fault);
+      if (unsynced_before != no_timestamp) unsynced_since_ = unsynced_before;
+      if (log_->needs_rewrite()) sync_wanted_ = end_offset();  // Nothing is committed until the disk works.
+    } else if (fault.is(ErrorKind::damaged)) {
+      lost_writes_ = fault.what();
+    } else {
+      throw;
+    }
     synced = false;
   }
   syncing_ = false;
@@ -110,7 +113,8 @@ void Partition::expire(Timestamp now) {
   const Offset before = start_offset();
   try {
     log_->expire(now, high_watermark_);
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     report("expiring", fault);
   }
   producers_.forget_aborted_before(start_offset());

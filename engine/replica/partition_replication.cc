@@ -97,7 +97,7 @@ void Partition::append_as_follower(const ReplicaFetchResult& result) {
   const Timestamp now = wall_now();
   records::BatchSplitter splitter{result.batches};
   while (const std::optional<records::Batch> batch = splitter.next()) {
-    if (!batch->crc_matches()) throw Malformed("a batch from the leader fails its CRC");
+    if (!batch->crc_matches()) throw Error(ErrorKind::malformed, "a batch from the leader fails its CRC");
     write(*batch, now);
   }
   high_watermark_ = std::max(high_watermark_, std::min(result.high_watermark, end_offset()));

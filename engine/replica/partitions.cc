@@ -101,7 +101,8 @@ bool Partitions::adopt_stray(const PartitionSpec& spec) try {
   ++directory_counts_[locations_[spec.name] = static_cast<std::size_t>(holder - directories_.begin())];
   strays_.adopt(*stray, spec.name, {spec.topic_id, registration.leader_epoch});
   return true;
-} catch (const DiskError& fault) {
+} catch (const Error& fault) {
+  if (!fault.is(ErrorKind::disk)) throw;
   log::error("cannot adopt a stray directory as {}: {}", to_string(spec.name), fault.what());
   return false;
 }
@@ -186,7 +187,8 @@ void Partitions::discard_removed() {
           delete_or_set_aside(name, directory);
         }
       }
-    } catch (const DiskError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::disk)) throw;
       log::trouble("deleting " + to_string(name), fault.what());
       return false;
     }
@@ -225,11 +227,11 @@ void Partitions::listen_for_markers(std::string topic, MarkerListener listener) 
 }
 
 void Partitions::start_maintenance() {
-  io::spawn(run_flusher());
-  io::spawn(run_retention());
-  io::spawn(run_cleaner());
-  io::spawn(run_housekeeping());
-  io::spawn(run_watermark_checkpoints());
+  tasks_.spawn(run_flusher());
+  tasks_.spawn(run_retention());
+  tasks_.spawn(run_cleaner());
+  tasks_.spawn(run_housekeeping());
+  tasks_.spawn(run_watermark_checkpoints());
 }
 
 Task<> Partitions::run_flusher() {
@@ -286,7 +288,8 @@ Task<> Partitions::run_housekeeping() {
     };
     try {
       if (!trash.empty()) co_await io::offload(empty_trash);
-    } catch (const DiskError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::disk)) throw;
       log::trouble("deleting directories", fault.what());
       trash_.insert(trash_.end(), trash.begin(), trash.end());
     }

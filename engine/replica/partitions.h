@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/io/scope.h"
 #include "engine/log/data_directory.h"
 #include "engine/replica/high_watermarks.h"
 #include "engine/replica/partition.h"
@@ -93,6 +94,7 @@ class Partitions {
   bool lacks_a_log_ = false;
   Watermarks watermarks_;  // As last stored.
   std::map<std::string, MarkerListener> marker_listeners_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::engine

@@ -51,7 +51,7 @@ class ReplicaFetchHandler::Watch {
 };
 
 void ReplicaFetchHandler::note_new_metadata() {
-  throttle_.set_rate(metadata_->config().cluster.leader_throttle);
+  throttle_.restart_at_rate(metadata_->config().cluster.leader_throttle);
   for (io::Event* event : waiting_) event->notify();
 }
 
@@ -88,7 +88,7 @@ bool ReplicaFetchHandler::read_all(std::vector<Read>& reads, const ReplicaFetchR
     if (read.wanted->end.offset == partition.end_offset()) continue;
     const bool is_throttled =
         partition.spec().leader_throttled && !has(partition.spec().registration.isr, request.node);
-    if (is_throttled && !throttle_.is_open(steady_now())) {
+    if (is_throttled && throttle_.due() > steady_now()) {
       held_back = true;
       continue;
     }
@@ -96,7 +96,7 @@ bool ReplicaFetchHandler::read_all(std::vector<Read>& reads, const ReplicaFetchR
     read.fetched = partition.fetch_for_follower(read.wanted->end.offset, room, total == 0);
     read.validation.error = read.fetched.error;
     total += read.fetched.batches.size;
-    if (is_throttled) throttle_.spend(read.fetched.batches.size);
+    if (is_throttled) throttle_.charge(static_cast<std::size_t>(read.fetched.batches.size), steady_now());
   }
   return urgent || total > 0;
 }
@@ -125,7 +125,8 @@ Task<ReplicaFetchResponse> ReplicaFetchHandler::serve(const ReplicaFetchRequest&
   if (!read_all(reads, request, held_back)) {
     Watch watch{*this, reads};
     do {
-      co_await watch.wait_until(held_back ? std::min(deadline, steady_now() + throttle_pause) : deadline);
+      co_await watch.wait_until(held_back ? std::min(deadline, steady_now() + Throttle::poll_interval)
+                                          : deadline);
     } while (!read_all(reads, request, held_back) && steady_now() < deadline &&
              offset == metadata_->offset());
   }

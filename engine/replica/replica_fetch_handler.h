@@ -1,9 +1,9 @@
 #pragma once
 
+#include "common/base/throttle.h"
 #include "engine/cluster/messages.h"
 #include "engine/metadata/metadata.h"
 #include "engine/replica/partitions.h"
-#include "engine/replica/replication_quota.h"
 
 namespace twinlog::engine {
 
@@ -30,7 +30,7 @@ class ReplicaFetchHandler {
   Metadata* metadata_;
   Partitions* partitions_;
   io::Event* caught_up_;
-  ReplicationQuota throttle_;
+  Throttle throttle_{Duration{0}};
   std::vector<io::Event*> waiting_;
 };
 

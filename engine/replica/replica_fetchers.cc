@@ -20,7 +20,7 @@ Task<> truncate_follower(std::shared_ptr<Partition> partition, ReplicaFetchReque
 }  // namespace
 
 void ReplicaFetchers::regroup() {
-  throttle_.set_rate(metadata_->config().cluster.follower_throttle);
+  throttle_.restart_at_rate(metadata_->config().cluster.follower_throttle);
   for (auto& [leader, source] : sources_) source.followed.clear();
   Replicas newcomers;
   for (const auto& [name, partition] : partitions_->all()) {
@@ -30,7 +30,7 @@ void ReplicaFetchers::regroup() {
     source->second.followed.push_back({partition});
     if (is_new) newcomers.push_back(leader);
   }
-  for (const BrokerId leader : newcomers) io::spawn(run_fetcher(leader));
+  for (const BrokerId leader : newcomers) tasks_.spawn(run_fetcher(leader));
 }
 
 bool ReplicaFetchers::is_throttled(const Partition& partition) const {
@@ -40,7 +40,7 @@ bool ReplicaFetchers::is_throttled(const Partition& partition) const {
 ReplicaFetchers::Round ReplicaFetchers::plan(Source& source) {
   const ClusterConfig& config = metadata_->config().cluster;
   const Instant now = steady_now();
-  const bool is_open = throttle_.is_open(now);
+  const bool is_open = throttle_.due() <= now;
   Duration wait = config.replica_fetch_wait;
   Round round{
       {metadata_->image().cluster().identity, metadata_->node_id(), broker_epoch_, metadata_->offset()}};
@@ -50,7 +50,7 @@ ReplicaFetchers::Round ReplicaFetchers::plan(Source& source) {
     // The fetch offset acknowledges the data, so fetch only after the fsync.
     if (!partition->usable() || partition->owes_sync() || partition->is_ahead_of_metadata() ||
         (!is_open && is_throttled(*partition))) {
-      wait = std::min(wait, throttle_pause);
+      wait = std::min(wait, Throttle::poll_interval);
       continue;
     }
     round.request.partitions.push_back({partition->spec().topic_id, partition->spec().name.partition,
@@ -69,7 +69,7 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
   for (const ReplicaFetchResponse::PartitionData& data : response.partitions) {
     const auto index = static_cast<std::size_t>(data.index);
     if (index >= round.partitions.size())
-      throw Malformed("its response names a partition that was not asked for");
+      throw Error(ErrorKind::malformed, "its response names a partition that was not asked for");
     const std::shared_ptr<Partition>& partition = round.partitions[index];
     const ReplicaFetchRequest::PartitionFetch& wanted = round.request.partitions[index];
     const ReplicaFetchResult result{data.error,
@@ -79,9 +79,9 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
                                     data.records.bytes};
     // Only the first with records may exceed the limits, so the order rotates.
     if (served == 0 && !result.batches.empty()) served = index + 1;
-    if (is_throttled(*partition)) throttle_.spend(static_cast<std::int64_t>(result.batches.size()));
+    if (is_throttled(*partition)) throttle_.charge(result.batches.size(), steady_now());
     if (result.error == ErrorCode::offset_out_of_range || result.divergence.epoch.known()) {
-      io::spawn(truncate_follower(partition, wanted, result));
+      tasks_.spawn(truncate_follower(partition, wanted, result));
       continue;
     }
     const ErrorCode error = co_await partition->apply_replica_fetch(wanted.leader_epoch, wanted.end, result);

@@ -1,9 +1,10 @@
 #pragma once
 
+#include "common/base/throttle.h"
+#include "common/io/scope.h"
 #include "engine/cluster/messages.h"
 #include "engine/cluster/node_client.h"
 #include "engine/replica/partitions.h"
-#include "engine/replica/replication_quota.h"
 
 namespace twinlog::engine {
 
@@ -41,7 +42,8 @@ class ReplicaFetchers {
   NodeClient* brokers_;
   BrokerEpoch broker_epoch_;
   std::map<BrokerId, Source> sources_;  // Each has a task, which removes it once it is empty.
-  ReplicationQuota throttle_;
+  Throttle throttle_{Duration{0}};
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::engine

@@ -78,7 +78,8 @@ void ReplicaManager::apply_all_topics() {
 void ReplicaManager::note_run(bool closed) {
   try {
     directories_->note_run(broker_epoch_, metadata_->image().cluster().recoveries, closed);
-  } catch (const DiskError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;
     log::warning("cannot write twinlog.run: {}", fault.what());
   }
 }
@@ -117,19 +118,19 @@ Task<> ReplicaManager::register_broker(BrokerRegistration registration) {
 Task<> ReplicaManager::start(std::vector<BrokerRegistration::Listener> listeners) {
   note_run(false);
   co_await repair_stale_metadata(*metadata_, *partitions_);
-  io::spawn(keep_noting_seen_entries(*metadata_, *directories_));
+  tasks_.spawn(keep_noting_seen_entries(*metadata_, *directories_));
   const BrokerRegistration registration{metadata_->node_id(), broker_epoch_, BrokerState::active,
                                         metadata_->config().rack, std::move(listeners)};
   co_await register_broker(registration);
   has_started_ = true;
   apply_all_topics();
   partitions_->start_maintenance();
-  io::spawn(keep_repairing_leader_epochs(*metadata_, *partitions_));
+  tasks_.spawn(keep_repairing_leader_epochs(*metadata_, *partitions_));
   if (metadata_->settings().cluster.is_standalone()) co_return;
-  if (serves_unregistered_) io::spawn(register_broker(registration));
-  io::spawn(follow_metadata());
-  io::spawn(maintain_isr(*metadata_, *partitions_, caught_up_));
-  io::spawn(maintain_internal_topics());
+  if (serves_unregistered_) tasks_.spawn(register_broker(registration));
+  tasks_.spawn(follow_metadata());
+  tasks_.spawn(maintain_isr(*metadata_, *partitions_, caught_up_));
+  tasks_.spawn(maintain_internal_topics());
 }
 
 Task<> ReplicaManager::follow_metadata() {

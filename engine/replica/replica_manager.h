@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/io/scope.h"
 #include "engine/metadata/node_directories.h"
 #include "engine/replica/replica_fetch_handler.h"
 #include "engine/replica/replica_fetchers.h"
@@ -44,6 +45,7 @@ class ReplicaManager {
   io::Event caught_up_;
   ReplicaFetchHandler fetch_handler_;
   ReplicaFetchers fetchers_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::engine

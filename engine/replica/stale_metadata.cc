@@ -62,7 +62,8 @@ Task<> keep_noting_seen_entries(Metadata& metadata, NodeDirectories& directories
   while (true) {
     try {
       directories.note_seen_entry(metadata.last_entry());
-    } catch (const DiskError& fault) {
+    } catch (const Error& fault) {
+      if (!fault.is(ErrorKind::disk)) throw;
       log::debug("{}", fault.what());  // A restore is then noticed only by the logs' leader epochs.
     }
     co_await metadata.changed().wait();

@@ -6,7 +6,8 @@
 namespace twinlog::engine {
 
 // The directories that end in "-stray": partitions that the metadata neither assigns to this broker nor says
-// were deleted or moved. The metadata may be an old copy, so they are never removed. Calls throw DiskError.
+// were deleted or moved. The metadata may be an old copy, so they are never removed. Calls throw
+// ErrorKind::disk.
 class StrayPartitions {
  public:
   explicit StrayPartitions(Disk& disk) : disk_(&disk) {}

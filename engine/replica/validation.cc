@@ -117,7 +117,8 @@ CheckedBatch single_batch(const Bytes& records, bool zstd_allowed) try {
     return BatchError{ErrorCode::unsupported_compression_type, "zstd needs Produce version 7 or later."};
   }
   return std::move(*batch);
-} catch (const Malformed& fault) {
+} catch (const Error& fault) {
+  if (!fault.is(ErrorKind::malformed)) throw;
   return BatchError{ErrorCode::corrupt_message, fault.what()};
 }
 
@@ -132,7 +133,8 @@ CheckedBatch validate(Batch batch, const TopicConfig& config, Timestamp now, std
     records::RecordReader reader{batch, unpacked_limit};
     if_malformed = ErrorCode::invalid_record;
     found = scan_records(reader, header.base_offset, config, now);
-  } catch (const Malformed& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::malformed)) throw;
     return BatchError{if_malformed, fault.what()};
   }
   if (found.refusal.error != ErrorCode::none) return std::move(found.refusal);

@@ -1,3 +1,3 @@
 twinlog_library(
   PUBLIC common_base common_protocol common_records common_server
-  PRIVATE common_properties)
+  PRIVATE common_config)

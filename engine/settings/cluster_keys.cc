@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::engine {
 namespace {
 
-using Errors = std::vector<KeyProblem>;
+using Errors = std::vector<Problem>;
 
 constexpr const char* voters_key = "controller.quorum.voters";
 constexpr const char* zookeeper_key = "zookeeper.connect";

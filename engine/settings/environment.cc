@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "engine/settings/settings.h"
 
 namespace twinlog::engine {

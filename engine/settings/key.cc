@@ -7,7 +7,7 @@
 #include <cmath>
 #include <utility>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <utility>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::engine {
 namespace {
@@ -34,7 +34,7 @@ bool is_every_interface(std::string_view host) { return host == "0.0.0.0" || hos
 
 class ListenerReader {
  public:
-  ListenerReader(Settings& settings, std::vector<KeyProblem>& errors)
+  ListenerReader(Settings& settings, std::vector<Problem>& errors)
       : properties_(&settings.properties), cluster_(&settings.cluster), errors_(&errors) {}
 
   std::vector<ListenerSettings> read() {
@@ -216,12 +216,12 @@ class ListenerReader {
 
   const Properties* properties_;
   ClusterSettings* cluster_;
-  std::vector<KeyProblem>* errors_;
+  std::vector<Problem>* errors_;
 };
 
 }  // namespace
 
-void read_listeners(Settings& settings, std::vector<KeyProblem>& errors) {
+void read_listeners(Settings& settings, std::vector<Problem>& errors) {
   settings.listeners = ListenerReader{settings, errors}.read();
 }
 

@@ -6,6 +6,6 @@ namespace twinlog::engine {
 
 // Fills in the listeners, and those by which the node reaches others. A standalone node leaves out its
 // controller listener. REQUIRES: the settings have their properties, roles, voters and ZooKeeper.
-void read_listeners(Settings& settings, std::vector<KeyProblem>& errors);
+void read_listeners(Settings& settings, std::vector<Problem>& errors);
 
 }  // namespace twinlog::engine

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "engine/settings/cluster_keys.h"
 #include "engine/settings/keys.h"
 #include "engine/settings/layers.h"
@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* default_log_dir = "twinlog-data";
 
-using Errors = std::vector<KeyProblem>;
+using Errors = std::vector<Problem>;
 
 bool is_older_address_key(std::string_view key) {
   return key == "host.name" || key == "port" || key == "advertised.host.name" || key == "advertised.port";
@@ -145,7 +145,7 @@ bool is_security_key(std::string_view key) {
   return key.starts_with("ssl.") || key.starts_with("sasl.") || key.starts_with("listener.name.");
 }
 
-Settings read_settings(Properties properties, std::vector<KeyProblem>& errors) {
+Settings read_settings(Properties properties, std::vector<Problem>& errors) {
   resolve_log_dirs(properties, errors);
   for (const auto& [key, value] : properties) {
     if (auto complaint = check_broker_value(key, value)) errors.push_back({key, std::move(*complaint)});

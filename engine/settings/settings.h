@@ -12,7 +12,7 @@
 namespace twinlog::engine {
 
 using server::jaas_file_key;
-using server::KeyProblem;
+
 using server::ListenerSettings;
 using server::Properties;
 
@@ -47,7 +47,7 @@ struct Settings {
 };
 
 // Adds every mistake to `errors`. The result is only of use if there were none.
-Settings read_settings(Properties properties, std::vector<KeyProblem>& errors);
+Settings read_settings(Properties properties, std::vector<Problem>& errors);
 
 // Whether the key says who this node is or how it is reached, and so is read only at the start.
 bool is_node_key(std::string_view key);

@@ -78,7 +78,7 @@ std::string encode_transaction_key(const std::string& transactional_id) {
 std::string decode_transaction_key(std::string_view key) {
   auto decoded = protocol::decode<Key>(Bytes{std::string{key}}, {});
   if (decoded.version != 0)
-    throw Malformed("a transaction's key has the unknown version {}", decoded.version);
+    throw Error(ErrorKind::malformed, "a transaction's key has the unknown version {}", decoded.version);
   return std::move(decoded.transactional_id);
 }
 
@@ -103,10 +103,12 @@ std::string encode_transaction(const Transaction& transaction) {
 
 Transaction decode_transaction(std::string_view value) {
   const auto version = BinaryReader{value}.big_endian<std::int16_t>();
-  if (version != value_format.version) throw Malformed("a transaction has the unknown version {}", version);
+  if (version != value_format.version)
+    throw Error(ErrorKind::malformed, "a transaction has the unknown version {}", version);
   const auto decoded = protocol::decode<Value>(Bytes{std::string{value}}, value_format);
   if (decoded.state < TransactionState::empty || decoded.state > TransactionState::complete_abort) {
-    throw Malformed("a transaction has the unknown state {}", static_cast<int>(decoded.state));
+    throw Error(ErrorKind::malformed, "a transaction has the unknown state {}",
+                static_cast<int>(decoded.state));
   }
   Transaction transaction{.producer = decoded.producer,
                           .timeout = Duration{decoded.timeout_ms},

@@ -53,7 +53,7 @@ struct Transaction {
   friend bool operator==(const Transaction&, const Transaction&) = default;
 };
 
-// The records of __transaction_state, in Kafka's formats. The decoders throw Malformed.
+// The records of __transaction_state, in Kafka's formats. The decoders throw ErrorKind::malformed.
 std::string encode_transaction_key(const std::string& transactional_id);
 std::string decode_transaction_key(std::string_view key);
 std::string encode_transaction(const Transaction& transaction);

@@ -166,7 +166,7 @@ Task<> TransactionCoordinator::run_timers() {
           due.push_back(handle_timeouts(lookup.shard, id));
       }
     }
-    for (Task<>& task : due) io::spawn(std::move(task));
+    for (Task<>& task : due) tasks_.spawn(std::move(task));
     co_await leadership_changed_.wait_for(pause);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "common/io/scope.h"
 #include "engine/transactions/transaction_shard.h"
 
 namespace twinlog::engine {
@@ -59,6 +60,7 @@ class TransactionCoordinator {
   std::unique_ptr<TxnMarkerSender> marker_sender_;
   std::map<std::int32_t, std::shared_ptr<TransactionShard>> shards_;
   io::Event leadership_changed_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::engine

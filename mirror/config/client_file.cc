@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "common/config/values.h"
 #include "common/login/read_security.h"
-#include "common/properties/values.h"
 #include "mirror/config/read_site.h"
 
 namespace twinlog::mirror {
@@ -66,11 +66,10 @@ ClientFile::ClientFile(std::vector<Entry> entries, const std::string& alias)
   site_.client_id = client_value(site_, "client.id");
   site_.connect_timeout = milliseconds("socket.connection.setup.timeout.ms");
   site_.request_timeout = milliseconds("request.timeout.ms");
-  std::vector<security::Problem> problems;
+  std::vector<Problem> problems;
   if (!has_errors(document_.problems()))
     site_.security = login::read_client_security(site_.properties, problems);
-  for (security::Problem& problem : problems)
-    report(problem.is_warning ? Severity::warning : Severity::error, problem.key, std::move(problem.message));
+  for (Problem& problem : problems) report(problem.severity, problem.key, std::move(problem.message));
 }
 
 bool ClientFile::is_false(const std::string& key) const {
@@ -84,7 +83,7 @@ std::string ClientFile::value(const std::string& key) const {
 
 void ClientFile::report(Severity severity, const std::string& key, std::string message) {
   const Entry* entry = document_.find(key);
-  document_.report({severity, entry != nullptr ? entry->line : 0, key, std::move(message)});
+  document_.report({key, std::move(message), severity, entry != nullptr ? entry->line : 0});
 }
 
 void ClientFile::pass_on(std::vector<Problem>& problems) const {
@@ -103,8 +102,9 @@ void ClientFile::read(const Entry& entry) {
   } else if (explained != explained_keys.end()) {
     document_.warn(entry, std::string{explained->second});
   } else if (!entry.key.starts_with("config.providers")) {
-    document_.report({Severity::warning, entry.line, is_safe_to_name(entry) ? entry.key : "",
-                      "has no effect: it is not a key of Kafka's clients, or a newer key replaces it"});
+    document_.report({is_safe_to_name(entry) ? entry.key : "",
+                      "has no effect: it is not a key of Kafka's clients, or a newer key replaces it",
+                      Severity::warning, entry.line});
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/value_check.h"
 
 namespace twinlog::mirror {
@@ -100,11 +100,11 @@ void Document::report(Problem problem) {
 }
 
 void Document::warn(const Entry& entry, std::string message) {
-  report({Severity::warning, entry.line, entry.key, std::move(message)});
+  report({entry.key, std::move(message), Severity::warning, entry.line});
 }
 
 void Document::fail(const Entry& entry, std::string message) {
-  report({Severity::error, entry.line, entry.key, std::move(message)});
+  report({entry.key, std::move(message), Severity::error, entry.line});
 }
 
 std::vector<Problem> Document::problems() const {

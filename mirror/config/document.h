@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/properties/properties.h"
+#include "common/config/problem.h"
+#include "common/config/properties.h"
 #include "mirror/config/keys.h"
-#include "mirror/config/problem.h"
 #include "mirror/config/providers.h"
 
 namespace twinlog::mirror {

@@ -1,6 +1,6 @@
 #include "mirror/config/flow_keys.h"
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::mirror {
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "common/security/tls.h"
 #include "mirror/config/document.h"
 
@@ -25,17 +25,18 @@ std::optional<security::TlsSettings> read_tls(Document& document) {
     if (std::string value = value_of(document, prefix + name); !value.empty()) keys[name] = std::move(value);
   }
   if (keys.empty()) return std::nullopt;
-  std::vector<security::Problem> problems;
+  std::vector<Problem> problems;
   security::TlsSettings tls = read_tls_settings(keys, security::Side::server, problems);
   try {
     if (problems.empty()) security::TlsContext{tls}.generation();
-  } catch (const security::SettingError& error) {
+  } catch (const Error& error) {
+    if (!error.is(ErrorKind::setting)) throw;
     problems.push_back({error.key(), error.what()});
   }
-  for (const auto& [key, message, is_warning] : problems) {
+  for (const auto& [key, message, severity, line] : problems) {
     const Entry* entry = document.find(prefix + key);
     if (entry == nullptr) entry = document.find(prefix + keys.begin()->first);
-    document.report({Severity::error, entry->line, prefix + key, message});
+    document.report({prefix + key, message, Severity::error, entry->line});
   }
   return tls;
 }
@@ -55,9 +56,9 @@ HttpSettings read_http_settings(Document& document) {
                     .hosts = properties::parse_list(properties::lower_case(value_of(document, "http.hosts"))),
                     .tls = read_tls(document)};
   if (!http.listen) {
-    document.report({Severity::error, entry == nullptr ? 0 : entry->line,
-                     entry == nullptr ? listen_variable : entry->key,
-                     "give a host and a port, such as 127.0.0.1:8083, or leave it empty"});
+    document.report({entry == nullptr ? listen_variable : entry->key,
+                     "give a host and a port, such as 127.0.0.1:8083, or leave it empty", Severity::error,
+                     entry == nullptr ? 0 : entry->line});
   }
   try {
     if (!http.users_file.empty()) properties::read_file(http.users_file);

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/keys.h"
 #include "mirror/config/value_check.h"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/loops.h"
 #include "mirror/config/read_engine.h"
 #include "mirror/config/read_flow.h"
@@ -15,7 +15,7 @@ namespace twinlog::mirror {
 namespace {
 
 MirrorFile refused(int line, std::string message) {
-  return {.problems = {{Severity::error, line, "", std::move(message)}}};
+  return {.problems = {{"", std::move(message), Severity::error, line}}};
 }
 
 // What kind of file it is, if it describes MirrorMaker 2 in another form. Such a file is read as properties
@@ -80,7 +80,7 @@ void warn_of_two_routes(Document& document, const TwoRoutes& routes) {
 void review_routes(Document& document, const Topology& topology) {
   std::vector<FlowPolicy> routes;
   for (const FlowName& flow : topology.enabled) {
-    routes.push_back({flow, read_topic_policy(FlowKeys{document, flow.source, flow.target})});
+    routes.push_back({flow, {read_topic_policy(FlowKeys{document, flow.source, flow.target})}});
   }
   const auto [loop, two_routes] = find_route_faults(routes);
   if (loop && !may_hold_secret(loop->topic)) warn_of_loop(document, *loop);
@@ -145,14 +145,14 @@ MirrorFile resolve(Document& document, const std::vector<std::string>& clusters)
 
 std::vector<std::string> read_sites(Document& document) {
   if (const std::string_view form = other_form_of(document); !form.empty()) {
-    document.report({Severity::error, 0, "",
-                     fmt::format("this is {}; `twinlog import FILE` prints it as a mirror file", form)});
+    document.report({"", fmt::format("this is {}; `twinlog import FILE` prints it as a mirror file", form),
+                     Severity::error, 0});
     return {};
   }
   const Entry* entry = document.find("clusters");
   if (entry == nullptr) {
     document.report(
-        {Severity::error, 0, "clusters", "the file names no sites; add a line like clusters = A, B"});
+        {"clusters", "the file names no sites; add a line like clusters = A, B", Severity::error, 0});
     return {};
   }
   const std::optional<std::string>& value = document.value(*entry, type::list);
@@ -182,7 +182,8 @@ MirrorFile parse_mirror_file(std::string_view text, const std::vector<std::strin
     file.text = text;
     for (const Entry& entry : document.entries()) file.lines[entry.key] = entry.line;
     return file;
-  } catch (const properties::SyntaxError& error) {
+  } catch (const Error& error) {
+    if (!error.is(ErrorKind::syntax)) throw;
     return refused(error.line(), error.what());
   }
 }

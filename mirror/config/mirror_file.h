@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "common/config/problem.h"
 #include "mirror/config/embedded_engine.h"
 #include "mirror/config/http_settings.h"
-#include "mirror/config/problem.h"
 #include "mirror/model/settings.h"
 
 namespace twinlog::mirror {

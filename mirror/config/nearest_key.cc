@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::mirror {
 namespace {

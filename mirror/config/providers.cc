@@ -4,9 +4,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "common/properties/credential_path.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/credential_path.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -127,7 +127,8 @@ std::string Providers::look_up(const Provider& provider, const std::string& path
 std::string Providers::from_file(const std::string& path, const std::string& key) {
   try {
     if (!files_.contains(path)) files_.emplace(path, properties::to_map(properties::load(path)));
-  } catch (const properties::SyntaxError& error) {
+  } catch (const Error& error) {
+    if (!error.is(ErrorKind::syntax)) throw;
     throw Error("{}:{}: {}", path, error.line(), error.what());
   }
   const std::map<std::string, std::string>& values = files_.at(path);

@@ -3,7 +3,7 @@
 #include <Poco/String.h>
 
 #include "common/base/address.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "engine/engine.h"
 
 namespace twinlog::mirror {
@@ -59,10 +59,10 @@ class EngineReader {
           document_->warn(file, place + "this line is no setting; write key=value, or begin it with #");
         }
       }
-    } catch (const properties::SyntaxError& error) {
-      document_->fail(file, fmt::format("{}:{}: {}", *path, error.line(), error.what()));
     } catch (const Error& error) {
-      document_->fail(file, error.what());
+      document_->fail(file, error.is(ErrorKind::syntax)
+                                ? fmt::format("{}:{}: {}", *path, error.line(), error.what())
+                                : error.what());
     }
   }
 
@@ -104,10 +104,10 @@ class EngineReader {
     const auto report = [&](Severity severity, const std::string& key, const std::string& reason) {
       const auto found = origins_.find(key);
       const Origin origin = found == origins_.end() ? Origin{&enabled, key + ": "} : found->second;
-      document_->report({severity, origin.entry->line, origin.entry->key, origin.detail + reason});
+      document_->report({origin.entry->key, origin.detail + reason, severity, origin.entry->line});
     };
     const engine::Validation validation = engine::validate(engine_.keys);
-    for (const auto& [key, reason] : validation.errors) report(Severity::error, key, reason);
+    for (const Problem& problem : validation.errors) report(Severity::error, problem.key, problem.message);
     for (const std::string& key : validation.ignored_keys) {
       report(Severity::warning, key, "has no effect on the engine; check its spelling, or remove the line");
     }

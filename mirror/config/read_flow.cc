@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include <map>
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/read_site.h"
 #include "mirror/config/read_transforms.h"
 #include "mirror/config/value_check.h"
@@ -207,7 +207,7 @@ bool states_topic_exclusions(const FlowKeys& keys) {
   return keys.entry("topics.exclude") != nullptr || keys.entry("topics.blacklist") != nullptr;
 }
 
-TopicPolicy read_topic_policy(const FlowKeys& keys) {
+TopicRules read_topic_policy(const FlowKeys& keys) {
   return {.naming = read_naming(keys),
           .filter = read_topic_filter(keys),
           .copies_heartbeats = keys.boolean("heartbeats.replication.enabled"),

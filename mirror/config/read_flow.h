@@ -17,6 +17,6 @@ std::optional<FlowSettings> read_flow(const FlowKeys& keys);
 
 FlowSettings read_as_enabled(const FlowKeys& keys, Contact contact);
 // What the flow would copy, were it enabled. Reads no site's keys.
-TopicPolicy read_topic_policy(const FlowKeys& keys);
+TopicRules read_topic_policy(const FlowKeys& keys);
 
 }  // namespace twinlog::mirror

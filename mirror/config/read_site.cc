@@ -1,7 +1,7 @@
 #include "mirror/config/read_site.h"
 
+#include "common/config/values.h"
 #include "common/login/read_security.h"
-#include "common/properties/values.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -24,15 +24,15 @@ bool read_properties(const FlowKeys& keys, ClientRole role, client::SiteSettings
 }
 
 void read_security(const FlowKeys& keys, ClientRole role, client::SiteSettings& site) {
-  std::vector<security::Problem> problems;
+  std::vector<Problem> problems;
   site.security = login::read_client_security(site.properties, problems);
-  for (const security::Problem& problem : problems) {
-    const Severity severity = problem.is_warning ? Severity::warning : Severity::error;
+  for (const Problem& problem : problems) {
+    const Severity severity = problem.severity;
     if (const Entry* entry = keys.client_entry(role, problem.key)) {
-      keys.document().report({severity, entry->line, entry->key, problem.message});
+      keys.document().report({entry->key, problem.message, severity, entry->line});
     } else {  // The key is missing, so point to the line that calls for it.
-      keys.document().report({severity, keys.client_entry(role, "security.protocol")->line,
-                              site.alias + '.' + problem.key, problem.message});
+      keys.document().report({site.alias + '.' + problem.key, problem.message, severity,
+                              keys.client_entry(role, "security.protocol")->line});
     }
   }
 }
@@ -52,8 +52,9 @@ client::SiteSettings read_site(const FlowKeys& keys, ClientRole role) {
   if (keys.client_entry(role, "bootstrap.servers") == nullptr) {
     const std::string key = site.alias + ".bootstrap.servers";
     const Entry* clusters = keys.document().find("clusters");
-    keys.document().report({Severity::error, clusters == nullptr ? 0 : clusters->line, key,
-                            fmt::format("the site {} has no address; add {} = host:port", site.alias, key)});
+    keys.document().report({key,
+                            fmt::format("the site {} has no address; add {} = host:port", site.alias, key),
+                            Severity::error, clusters == nullptr ? 0 : clusters->line});
   }
   for (const std::string& item : properties::parse_list(client_value(site, "bootstrap.servers"))) {
     if (const std::optional<Address> address = parse_address(item)) site.bootstrap.push_back(*address);

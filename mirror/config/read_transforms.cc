@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/value_check.h"
 
 namespace twinlog::mirror {

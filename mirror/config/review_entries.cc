@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/nearest_key.h"
 #include "mirror/config/value_check.h"
 
@@ -62,9 +62,10 @@ class Reviewer {
       document_->warn(entry, "a blank ends a key; write the flow without any, as in A->B.enabled");
     } else if (!is_safe_to_name(entry)) {
       document_->report(
-          {Severity::warning, entry.line, "",
+          {"",
            "this line is no setting; if it continues the line above, end that one with a backslash, "
-           "and if it is a comment, begin it with #"});
+           "and if it is a comment, begin it with #",
+           Severity::warning, entry.line});
     } else if (has_stray_prefix(entry.key)) {
       document_->warn(entry,
                       fmt::format("has no effect, because its prefix is no site or flow of clusters = {}",

@@ -6,8 +6,8 @@
 
 #include "common/base/address.h"
 #include "common/base/error.h"
-#include "common/properties/values.h"
-#include "mirror/config/problem.h"
+#include "common/config/problem.h"
+#include "common/config/values.h"
 #include "mirror/model/pattern.h"
 
 namespace twinlog::mirror {

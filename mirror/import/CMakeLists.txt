@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_base PRIVATE common_properties mirror_config PkgConfig::yaml)
+twinlog_library(PUBLIC common_base PRIVATE common_config mirror_config PkgConfig::yaml)

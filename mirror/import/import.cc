@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "common/properties/properties.h"
-#include "mirror/config/problem.h"
+#include "common/config/problem.h"
+#include "common/config/properties.h"
 #include "mirror/import/mirror_text.h"
 #include "mirror/import/strimzi.h"
 
@@ -128,9 +128,8 @@ Imported import_files(const std::vector<ImportFile>& files, const ImportOptions&
   for (const ImportFile& file : files) {
     try {
       read_import_file(file, options.for_helm, deployment);
-    } catch (const properties::SyntaxError& fault) {
-      throw Error("{}:{}: {}", file.path, fault.line(), fault.what());
     } catch (const Error& fault) {
+      if (fault.is(ErrorKind::syntax)) throw Error("{}:{}: {}", file.path, fault.line(), fault.what());
       throw Error("{}: {}", file.path, fault.what());
     }
   }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "mirror/config/mirror_file.h"
 #include "mirror/config/value_check.h"
 

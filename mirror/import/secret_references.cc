@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/value_check.h"
 
 namespace twinlog::mirror {

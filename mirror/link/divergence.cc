@@ -143,7 +143,7 @@ bool has_gone_back(const CopiedLink& link) {
 
 // Whether the link has passed a few offsets after its last copied record that can only have been those of
 // transactions' markers and aborted records.
-bool has_passed_markers(const FlowSettings& flow, const CopiedLink& link) {
+bool has_passed_markers(const FlowContext& flow, const CopiedLink& link) {
   constexpr std::int64_t most_offsets = 16;
   const LinkPosition& position = link.progress.position;
   const MapEntry last = link.progress.map.last().value_or(MapEntry{});
@@ -161,7 +161,7 @@ bool has_passed_markers(const FlowSettings& flow, const CopiedLink& link) {
 Task<> check_last_markers(FlowContext& flow, std::vector<CopiedLink>& links) {
   std::vector<Probe> probes;
   for (CopiedLink& link : links) {
-    if (!link.diverges_at && !link.failure && !has_gone_back(link) && has_passed_markers(flow.settings, link))
+    if (!link.diverges_at && !link.failure && !has_gone_back(link) && has_passed_markers(flow, link))
       probes.push_back({&link, {link.progress.position.source - 1, {}, 1}});
   }
   co_await take_fingerprints(flow.source, probes, false);
@@ -174,16 +174,10 @@ Task<> check_last_markers(FlowContext& flow, std::vector<CopiedLink>& links) {
 }  // namespace
 
 // Without READ on the target, only epochs and timestamps can tell.
-void CopiedLink::note_failure(const std::exception_ptr& of_read) {
-  try {
-    std::rethrow_exception(of_read);
-  } catch (const client::Refusal& refusal) {
-    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) failure = of_read;
-  } catch (const Malformed&) {
-    return;  // The pipeline reports damage, if it lies in its way.
-  } catch (const Error&) {
+// The pipeline reports damage, if it lies in its way.
+void CopiedLink::note_failure(const Error& of_read) {
+  if (of_read.code() != protocol::ErrorCode::topic_authorization_failed && !of_read.is(ErrorKind::malformed))
     failure = of_read;
-  }
 }
 
 Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
@@ -202,7 +196,7 @@ Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
         probes.push_back({&link, {newer, {}, 1}});
     } catch (const Error& failure) {
       // Some services cannot search by time.
-      if (client::is_passing(failure)) link.failure = std::current_exception();
+      if (client::is_retriable(failure)) link.failure = failure;
     }
   }
   // Others search by the time of arrival.

@@ -13,10 +13,10 @@ struct CopiedLink {
   LinkProgress progress;
   // One of these is set afterwards, if the source is found to differ or cannot be asked.
   std::optional<SourceOffset> diverges_at;  // It is never too late.
-  std::exception_ptr failure;
+  std::optional<Error> failure;
 
   // Keeps a failure to read one of its partitions, unless the link can do without.
-  void note_failure(const std::exception_ptr& of_read);
+  void note_failure(const Error& of_read);
 };
 
 // Finds a record before each link's position that is newer than all it has read, and so was written since.

@@ -11,30 +11,23 @@ BatchScreen stopping_at_once(LinkStop stop) {
   return [stop = std::move(stop)](const records::BatchHeader&) { return Screening{false, stop}; };
 }
 
-Task<> read_ahead(FlowContext& flow, Instant time) {
-  try {
-    co_await flow.neighbours.read_source(time);
-  } catch (const Error& failure) {
-    log::debug("{}: cannot read the flows into its source: {}", flow.settings.name(), failure.what());
-  }
-}
-
 }  // namespace
 
-bool could_echo(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic) {
-  return !has_prefixed_name(flow, source.topic, target_topic) && !flow.topics.is_overridden(source.topic);
+bool could_echo(const FlowContext& flow, const TopicPartition& source, const std::string& target_topic) {
+  return !has_prefixed_name(flow.settings, source.topic, target_topic) &&
+         !flow.topics.is_overridden(source.topic);
 }
 
-bool needs_screen(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic) {
+bool needs_screen(const FlowContext& flow, const TopicPartition& source, const std::string& target_topic) {
   if (!flow.topics.is_overridden(source.topic)) return could_echo(flow, source, target_topic);
   // Third sites may feed the copy that a reverse link reads, unless its name says whose it is.
-  return !has_prefixed_name(flow, target_topic, source.topic, flow.target_alias);
+  return !has_prefixed_name(flow.settings, target_topic, source.topic, flow.settings.target_alias);
 }
 
 std::string explain_unknown_origins(const FlowContext& flow, const std::string& source_topic) {
   const FlowSettings& settings = flow.settings;
   const bool needs_no_opposite =
-      settings.topics.is_overridden(source_topic) ||
+      flow.topics.is_overridden(source_topic) ||
       (!settings.opposite_topics.include().empty() && !settings.opposite_topics.accepts(source_topic));
   return flow.neighbours.on_source().explain_unreadable(needs_no_opposite ? settings.target_alias : "");
 }
@@ -55,8 +48,7 @@ Task<BatchScreen> EchoScreen::prepare() {
     co_return stopping_at_once(stop_for_failure(failure));
   }
   // Under steady traffic no fetch then waits for a reading.
-  const Instant ageing = now - (announcement_time * 3 / 4);
-  if (flows.as_of() < ageing && !flows.is_reading()) io::spawn(read_ahead(*flow_, ageing));
+  flow_->neighbours.prefetch_source(now - (announcement_time * 3 / 4));
 
   if (flows.flows().empty()) co_return BatchScreen{};
   if (std::string reason = explain_unknown_origins(*flow_, source_.topic); !reason.empty())

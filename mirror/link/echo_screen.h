@@ -8,10 +8,10 @@
 namespace twinlog::mirror {
 
 // Whether records could go round between the link's two topics.
-bool could_echo(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic);
+bool could_echo(const FlowContext& flow, const TopicPartition& source, const std::string& target_topic);
 
 // Whether the link's source may hold copies that it must leave out.
-bool needs_screen(const FlowSettings& flow, const TopicPartition& source, const std::string& target_topic);
+bool needs_screen(const FlowContext& flow, const TopicPartition& source, const std::string& target_topic);
 
 // Why the copies in such a source cannot be told from other records. Empty if they can.
 std::string explain_unknown_origins(const FlowContext& flow, const std::string& source_topic);

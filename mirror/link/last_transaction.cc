@@ -33,10 +33,10 @@ Task<> read_as_committed(FlowContext& flow, const LastTransaction& last) {
                                                    protocol::IsolationLevel::read_committed, one_batch);
   const std::optional<records::Batch> batch = records::BatchSplitter{fetched.records.bytes}.next();
   if (!batch) {
-    throw client::Setback(
-        "it waits for the end of a transaction that holds back {} from offset {} on; if that "
-        "never comes, abort it with kafka-transactions.sh, and any copies in it are made again",
-        to_string(target), fetched.last_stable_offset.value);
+    throw Error(ErrorKind::retriable,
+                "it waits for the end of a transaction that holds back {} from offset {} on; if that "
+                "never comes, abort it with kafka-transactions.sh, and any copies in it are made again",
+                to_string(target), fetched.last_stable_offset.value);
   }
   if (!fetched.aborted_transactions || !batch->header().transactional) co_return;
   for (const auto& aborted : *fetched.aborted_transactions) {
@@ -77,8 +77,8 @@ Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links
   const auto look = [&](std::size_t index) -> Task<> {
     try {
       co_await read_as_committed(flow, lasts[index]);
-    } catch (const Error&) {
-      lasts[index].link->note_failure(std::current_exception());
+    } catch (const Error& error) {
+      lasts[index].link->note_failure(error);
     }
   };
   co_await io::for_each_index(lasts.size(), at_once, look);

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
+#include "common/base/retry.h"
 #include "mirror/link/link_start.h"
 #include "mirror/link/link_state.h"
-#include "mirror/link/retry.h"
 #include "mirror/state/commands.h"
 
 namespace twinlog::mirror {

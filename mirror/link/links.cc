@@ -22,14 +22,17 @@ void add_delays(Delays& delays, const BatchStats& stats) {
 
 }  // namespace
 
-Links::Links(PipelineContext& context, StoreProgress store)
+Links::Links(FlowContext& flow, PipelineContext& context, StoreProgress store)
     : context_(&context),
-      flow_(context.flow),
+      flow_(&flow),
       journal_(&flow_->journal()),
       store_(std::move(store)),
       pipeline_(make_pipeline(context, *this)),
-      paused_(context.transaction.has_value()) {
-  io::spawn(start_due_links());
+      paused_(context.transaction.has_value()) {}
+
+void Links::start() {
+  tasks_.spawn(pipeline_->run());
+  tasks_.spawn(start_due_links());
 }
 
 void Links::set_topics(const std::vector<MirroredTopic>& topics) {
@@ -47,8 +50,7 @@ void Links::set_topics(const std::vector<MirroredTopic>& topics) {
   for (Link& link : links_) {
     const auto found = topics_.find(link.source().topic);
     const bool is_wanted = found != topics_.end() && link.source().partition < found->second->partitions;
-    const bool hold_changed =
-        is_wanted && link.set_on_hold(flow_->settings.topics.is_on_hold(link.source().topic));
+    const bool hold_changed = is_wanted && link.set_on_hold(flow_->topics.is_on_hold(link.source().topic));
     if (link.set_topic(is_wanted ? found->second : nullptr) || hold_changed) restart(link);
   }
   follow_lease();
@@ -81,7 +83,7 @@ void Links::forget_erased_links() {
 void Links::follow_lease() {
   for (Link& link : links_) {
     const Generation now =
-        flow_->lease.slots.contains(link.slot()) ? journal_->generation(link.slot()) : Generation{};
+        context_->lease.slots.contains(link.slot()) ? journal_->generation(link.slot()) : Generation{};
     if (link.set_generation(now, is_held(link))) restart(link);
   }
 }
@@ -89,7 +91,7 @@ void Links::follow_lease() {
 void Links::apply_commands() {
   for (Link& link : links_) {
     const TopicPartition& source = link.source();
-    if (link.set_on_hold(flow_->settings.topics.is_on_hold(source.topic)) ||
+    if (link.set_on_hold(flow_->topics.is_on_hold(source.topic)) ||
         journal_->pending_reset(source) != nullptr || journal_->has_new_seed(source))
       restart(link);
   }
@@ -159,7 +161,7 @@ Task<> Links::start_due_links() {
       if (link.screen) start.new_upstream = link.screen->new_upstream();
       if (context_->transaction) start.transaction_producer = context_->transaction->producer().id;
     }
-    if (!starts.empty()) io::spawn(start(std::move(starts)));
+    if (!starts.empty()) tasks_.spawn(start(std::move(starts)));
     const bool notified = co_await changed_.wait_until(next);
     if (notified) co_await io::sleep_for(gathering);
   }
@@ -186,7 +188,7 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   link.target_leader = assignment.target_leader;
   assignment.connect_by = steady_now() + time_to_connect;
   link.screen.reset();
-  if (needs_screen(flow_->settings, link.source(), assignment.target.topic)) {
+  if (needs_screen(*flow_, link.source(), assignment.target.topic)) {
     link.screen = std::make_shared<EchoScreen>(*flow_, link.source(), position);
     assignment.screen = [screen = link.screen] { return screen->prepare(); };
   }
@@ -323,7 +325,7 @@ std::vector<TopicPartition> Links::assigned() const {
   std::vector<TopicPartition> sources;
   for (const Link& link : links_) {
     const bool is_ours =
-        journal_->generation(link.slot()).known() || flow_->lease.unclaimed.contains(link.slot());
+        journal_->generation(link.slot()).known() || context_->lease.unclaimed.contains(link.slot());
     if (link.topic() != nullptr && is_ours) sources.push_back(link.source());
   }
   return sources;
@@ -336,8 +338,7 @@ std::size_t Links::wanted_count() const {
 
 LinkState Links::state_of(const TopicPartition& source) const {
   const Link& link = at(source);
-  if (flow_->settings.topics.promotion(source.topic).stage != Promotion::Stage::lifted)
-    return LinkState::promoted;
+  if (flow_->topics.promotion(source.topic).stage != Promotion::Stage::lifted) return LinkState::promoted;
   return link.state();
 }
 

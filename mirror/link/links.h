@@ -5,10 +5,12 @@
 #include <map>
 #include <memory>
 
+#include "common/io/scope.h"
 #include "mirror/link/echo_screen.h"
 #include "mirror/link/link.h"
 #include "mirror/link/starter.h"
 #include "mirror/pipeline/pipeline_context.h"
+#include "mirror/state/flow_context.h"
 
 namespace twinlog::mirror {
 
@@ -18,8 +20,9 @@ namespace twinlog::mirror {
 class Links : PipelineListener {
  public:
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
-  Links(PipelineContext& context, StoreProgress store);
+  Links(FlowContext& flow, PipelineContext& context, StoreProgress store);
 
+  void start();
   // All that the flow is to copy from now on. Links of other topics stop, and keep their progress.
   void set_topics(const std::vector<MirroredTopic>& topics);
   // Call at once after any change to the lease's slots, or to which of the journal's are open.
@@ -50,6 +53,7 @@ class Links : PipelineListener {
     at(source).set_standstill(std::move(stall));
   }
 
+  [[nodiscard]] const Lease& lease() const { return context_->lease; }
   // Those that are wanted and whose slot is open in the journal.
   [[nodiscard]] std::vector<TopicPartition> held() const;
   // The same, with those whose slot this worker has not yet been able to claim.
@@ -126,6 +130,7 @@ class Links : PipelineListener {
   bool idempotent_ = true;
   bool paused_;
   io::Event changed_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::mirror

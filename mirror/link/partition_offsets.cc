@@ -7,18 +7,6 @@
 namespace twinlog::mirror {
 namespace {
 
-struct Ranges {
-  client::ListedOffsets starts;
-  client::ListedOffsets ends;
-};
-
-Task<Ranges> list_ranges(client::Cluster& site, const std::vector<TopicPartition>& partitions) {
-  Ranges ranges;
-  ranges.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
-  ranges.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
-  co_return ranges;
-}
-
 bool has(const client::TopicLayouts& topics, const TopicPartition& partition) {
   const client::TopicLayout* layout = find_in(topics, partition.topic);
   return layout != nullptr && partition.partition < std::ssize(layout->leaders);
@@ -32,7 +20,8 @@ Uuid id_in(const client::TopicLayouts& topics, const std::string& topic) {
 std::int64_t offset_in(const client::ListedOffsets& offsets, const TopicPartition& partition) {
   const client::ListedOffset* found = find_in(offsets, partition);
   if (found == nullptr) return 0;
-  if (!found->get().known()) throw client::Setback("a broker gives no offset for {}", to_string(partition));
+  if (!found->get().known())
+    throw Error(ErrorKind::retriable, "a broker gives no offset for {}", to_string(partition));
   return found->offset.value;
 }
 
@@ -52,7 +41,7 @@ Task<> find_unnoticed_losses(FlowContext& flow, std::vector<ListedLink>& links) 
     const LinkProgress* progress = flow.state().progress(link.ends.source);
     if (progress == nullptr || !link.on_source || !link.on_target || !link.failure.empty() ||
         !is_same_pair(progress->position, link.offsets) ||
-        flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
+        flow.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
       continue;
     const bool is_steady = progress->position.started_under == link.offsets.source_leader_epoch &&
                            progress->position.target_epoch == link.offsets.target_leader_epoch;
@@ -68,7 +57,7 @@ Task<> find_unnoticed_losses(FlowContext& flow, std::vector<ListedLink>& links) 
     link.offsets.diverges_at = found.diverges_at;
     link.offsets.target_lost_from = found.offsets.target_lost_from;
     try {
-      if (found.failure) std::rethrow_exception(found.failure);
+      throw_if_failed(found.failure);
     } catch (const Error& failure) {
       link.failure = failure.what();
     }
@@ -93,8 +82,8 @@ Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<L
     const LinkProgress* progress = flow.state().progress(link.source);
     if (progress != nullptr && progress->last_epoch().known()) epochs[link.source] = progress->last_epoch();
   }
-  const Ranges on_target = co_await list_ranges(flow.target_admin, targets);
-  const Ranges on_source = co_await list_ranges(flow.source_admin, sources);
+  const client::LogRanges on_target = co_await client::list_ranges(flow.target_admin, targets);
+  const client::LogRanges on_source = co_await client::list_ranges(flow.source_admin, sources);
   client::ListedOffsets epoch_ends = co_await client::list_epoch_ends(flow.source_admin, epochs);
 
   for (ListedLink& link : listed_links) {
@@ -123,7 +112,7 @@ Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<L
       const client::TopicLayout* layout = find_in(*topics, name->topic);
       if (layout != nullptr && layout->error != protocol::ErrorCode::none &&
           layout->error != protocol::ErrorCode::unknown_topic_or_partition)
-        link.failure = client::Refusal(layout->error, "describing " + name->topic).what();
+        link.failure = client::kafka_error(layout->error, "describing " + name->topic).what();
     }
   }
   co_await find_unnoticed_losses(flow, listed_links);

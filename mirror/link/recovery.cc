@@ -16,8 +16,8 @@ Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Parti
                             SourceOffset from) {
   const auto fetched =
       co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation_of(flow.settings));
-  ForwardRules rules{flow.settings.topics.editor(link.source.topic), {}, link.target_stamps_time};
-  if (needs_screen(flow.settings, link.source, link.target.topic)) {
+  ForwardRules rules{flow.topics.editor(link.source.topic), {}, link.target_stamps_time};
+  if (needs_screen(flow, link.source, link.target.topic)) {
     co_await flow.neighbours.read_source(steady_now() - announcement_time);
     rules.screen =
         [shared = flow.neighbours.of(link.source, offsets.identities())](const records::BatchHeader& header) {
@@ -58,7 +58,8 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
   while (target < offsets.target_end && !source_ran_out) {
     const TargetBatches read = co_await read_target(flow, link, target, with_transactional);
     if (read.next <= target)
-      throw client::Refusal(protocol::ErrorCode::offset_not_available, "reading " + to_string(link.target));
+      throw client::kafka_error(protocol::ErrorCode::offset_not_available,
+                                "reading " + to_string(link.target));
     target = read.next;
     for (const records::Batch& batch : read.batches) matcher.add_target(batch);
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
@@ -87,7 +88,7 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   const TargetOffset after_marker = position.target + (settings.exactly_once ? 1 : 0);
   if (offsets.target_end <= std::max(after_marker, position.checked) ||
       position.source >= offsets.source_end || position.source < offsets.source_start ||
-      settings.topics.is_overridden(topic) || settings.topics.judge(topic) == TopicVerdict::promoted)
+      flow.topics.is_overridden(topic) || flow.topics.judge(topic) == TopicVerdict::promoted)
     co_return false;
   if (!has_prefixed_name(settings, topic, link.target.topic))
     co_await flow.neighbours.read_target(steady_now() - announcement_time);
@@ -100,7 +101,7 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   TailReport tail;
   try {
     tail = co_await match_tail(flow, link, offsets, found, false);
-  } catch (const client::Refusal& refusal) {
+  } catch (const Error& refusal) {
     if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
   if (found.position.source == position.source) co_return false;
@@ -132,7 +133,7 @@ Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgre
   copied.target_end = std::min(offsets.target_end, progress->position.target);
   try {
     co_await match_tail(flow, link, copied, proven, true);
-  } catch (const client::Refusal& refusal) {
+  } catch (const Error& refusal) {
     if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
   const bool is_whole = !last || proven.position.source >= last->run.source_end();
@@ -181,7 +182,8 @@ Task<std::map<TopicPartition, std::vector<Run>>> read_offset_syncs(FlowContext& 
   const TopicPartition partition = flow.offset_syncs_partition();
   try {
     co_await client::read_to_end(flow.offset_syncs_site(), partition, Offset{}, visit);
-  } catch (const client::Refusal& refusal) {
+  } catch (const Error& refusal) {
+    if (!refusal.is(ErrorKind::kafka)) throw;
     if (retriable(refusal.code()) && refusal.code() != protocol::ErrorCode::unknown_topic_or_partition) throw;
     log::trouble(flow.settings.name() + " earlier syncs",
                  fmt::format("{}: {}; groups that are behind the takeover will read some records again",

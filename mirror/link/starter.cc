@@ -60,18 +60,16 @@ BrokerId leader_in(const SiteOffsets& offsets, const TopicPartition& partition) 
   const std::vector<BrokerId>& leaders = offsets.layouts.at(partition.topic).leaders;
   const auto index = static_cast<std::size_t>(partition.partition);
   if (index < leaders.size() && leaders[index].known()) return leaders[index];
-  throw client::Refusal(ErrorCode::leader_not_available, to_string(partition));
+  throw client::kafka_error(ErrorCode::leader_not_available, to_string(partition));
 }
 
 std::int64_t listed_in(const client::ListedOffsets& offsets, const TopicPartition& partition) {
   const Offset offset = offsets.at(partition).get();
-  if (!offset.known()) throw client::Refusal(ErrorCode::offset_not_available, to_string(partition));
+  if (!offset.known()) throw client::kafka_error(ErrorCode::offset_not_available, to_string(partition));
   return offset.value;
 }
 
-bool is_denied(const client::Refusal& refusal) {
-  return refusal.code() == ErrorCode::topic_authorization_failed;
-}
+bool is_denied(const Error& refusal) { return refusal.code() == ErrorCode::topic_authorization_failed; }
 
 class Round {
  public:
@@ -192,7 +190,7 @@ class Round {
                               .source_epoch = offsets.source_leader_epoch,
                               .target_leader = leader_in(target_, link.target),
                               .target_stamps_time = link.target_stamps_time,
-                              .keeps_offsets = flow_.settings.preserves(link.source.topic)};
+                              .keeps_offsets = flow_.preserves(link.source.topic)};
 
     StartPosition placed = co_await place_link(start, link, offsets);
     LinkPosition& position = placed.progress.position;
@@ -241,7 +239,7 @@ class Round {
 
   Task<StartPosition> place_link(const LinkStart& start, const LinkEnds& link, PartitionOffsets& offsets) {
     if (const CopiedLink* diverged = find_in(diverged_, link.source)) {
-      if (diverged->failure) std::rethrow_exception(diverged->failure);
+      throw_if_failed(diverged->failure);
       offsets.diverges_at = diverged->diverges_at;
       offsets.target_lost_from = diverged->offsets.target_lost_from;
       if (offsets.diverges_at)
@@ -254,9 +252,10 @@ class Round {
     stored.is_purged = start.topic.is_purged;
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
     const StartAt start_at =
-        flow_.settings.topics.is_overridden(link.source.topic) ? StartAt::earliest : flow_.settings.start_at;
+        flow_.topics.is_overridden(link.source.topic) ? StartAt::earliest : flow_.settings.start_at;
     if (start_at == StartAt::latest && stored.progress == nullptr && !stored.has_first_start)
-      throw client::Setback("it waits for the leader worker to note where the flow first started");
+      throw Error(ErrorKind::retriable,
+                  "it waits for the leader worker to note where the flow first started");
     StartPosition placed = place(stored, offsets, start_at);
     if (!placed.stall.empty()) throw Error("{}", placed.stall);
     LinkPosition& position = placed.progress.position;
@@ -278,7 +277,7 @@ class Round {
     for (const ClusterTopic& topic : start.new_upstream) {
       if (std::ranges::count(position.upstream, topic) == 0) position.upstream.push_back(topic);
     }
-    if (!could_echo(flow_.settings, link.source, link.target.topic)) return;
+    if (!could_echo(flow_, link.source, link.target.topic)) return;
     const LinkProgress* stored = flow_.state().progress(link.source);
     const bool is_stored = stored != nullptr && stored->position.producers == position.producers &&
                            stored->position.upstream == position.upstream &&
@@ -311,8 +310,8 @@ class Round {
     const TargetOffset log_end{listed->offset.value};
     start.awaited_end = std::min(log_end, start.awaited_end.value_or(log_end));
     if (offsets.target_end >= *start.awaited_end) return;
-    throw client::Setback("it waits for the target to replicate offsets {}-{} of {}",
-                          offsets.target_end.value, start.awaited_end->value - 1, to_string(link.target));
+    throw Error(ErrorKind::retriable, "it waits for the target to replicate offsets {}-{} of {}",
+                offsets.target_end.value, start.awaited_end->value - 1, to_string(link.target));
   }
 
   void check_room(const LinkStart& start, const PartitionOffsets& offsets,
@@ -326,7 +325,7 @@ class Round {
   }
 
   [[nodiscard]] Selection selection_of(const LinkStart& start) const {
-    if (start.topic.source_compacted || flow_.settings.topics.transforms_records(start.topic.source)) {
+    if (start.topic.source_compacted || flow_.topics.transforms_records(start.topic.source)) {
       return Selection::unstable;
     }
     return flow_.settings.read_committed ? Selection::committed : Selection::everything;
@@ -336,8 +335,8 @@ class Round {
     bool is_a_copy = false;
     try {
       is_a_copy = co_await holds_source_records(flow_, link, offsets);
-    } catch (const client::Refusal& refusal) {
-      if (!is_denied(refusal)) throw;
+    } catch (const Error& refusal) {
+      if (!refusal.is(ErrorKind::kafka) || !is_denied(refusal)) throw;
     }
     if (is_a_copy) {
       throw Error(
@@ -365,8 +364,8 @@ class Round {
                         knows_its_batches ? "" : ", or are another writer's", position.source.value));
       }
       co_return tail;
-    } catch (const client::Refusal& refusal) {
-      if (!is_denied(refusal)) throw;
+    } catch (const Error& refusal) {
+      if (!refusal.is(ErrorKind::kafka) || !is_denied(refusal)) throw;
       log::trouble(
           flow_.settings.name() + " recovery",
           fmt::format("{}: {}; without READ on the target's topics the copy is at-least-once: a crash can "
@@ -388,7 +387,7 @@ class Round {
       if (error == ErrorCode::none)
         co_return records::ProducerStamp{response.producer_id, response.producer_epoch, Sequence{0}};
     }
-    if (retriable(error)) throw client::Refusal(error, "asking the target for a producer id");
+    if (retriable(error)) throw client::kafka_error(error, "asking the target for a producer id");
     report_no_idempotence(flow_.settings, name(error));
     co_return records::ProducerStamp{};
   }

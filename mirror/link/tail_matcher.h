@@ -30,7 +30,7 @@ class TailMatcher {
   void add_target(const records::Batch& batch);
   // What a pipeline would send, in order.
   void add_source(PendingBatch pending);
-  // Compares until one side runs out. Throws Malformed for a damaged payload.
+  // Compares until one side runs out. Throws ErrorKind::malformed for a damaged payload.
   void match();
   // Whether target records are waiting for more of the source.
   [[nodiscard]] bool wants_source() const { return !target_.empty(); }

@@ -14,7 +14,7 @@ constexpr std::size_t writer_fetches_at_once = 4;
 
 Task<> read_neighbours(FlowContext& flow, const std::vector<WriterCheck*>& checks, Contact contact) {
   const auto echoes = [&](const WriterCheck* check) {
-    return could_echo(flow.settings, check->source, check->progress.position.target_topic);
+    return could_echo(flow, check->source, check->progress.position.target_topic);
   };
   co_await flow.neighbours.read_target();
   if (contact == Contact::both_sites && std::ranges::any_of(checks, echoes))
@@ -35,14 +35,11 @@ Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check)
     client::CommittedFilter committed{fetched};
     records::BatchSplitter splitter{fetched.records.bytes};
     while (const auto batch = splitter.next()) seen.push_back({batch->header(), committed.delivers(*batch)});
-  } catch (const client::Unreachable&) {
-    throw;
-  } catch (const client::Refusal& refusal) {
-    // Retention may have passed the offset since the log's start was listed.
-    if (!client::is_passing(refusal) && refusal.code() != protocol::ErrorCode::offset_out_of_range)
-      check.failure = refusal.what();
   } catch (const Error& failure) {
-    if (!client::is_passing(failure)) check.failure = failure.what();
+    if (failure.is(ErrorKind::unreachable)) throw;
+    // Retention may have passed the offset since the log's start was listed.
+    if (!client::is_retriable(failure) && failure.code() != protocol::ErrorCode::offset_out_of_range)
+      check.failure = failure.what();
   }
   co_return seen;
 }

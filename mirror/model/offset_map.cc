@@ -13,7 +13,7 @@ constexpr std::uint64_t largest_number = std::uint64_t{1} << 62;
 std::int64_t read_number(BinaryReader& reader, std::int64_t base) {
   const std::uint64_t number = reader.unsigned_varint();
   if (number > largest_number || static_cast<std::uint64_t>(base) + number > largest_number) {
-    throw Malformed("an offset map holds an impossible offset");
+    throw Error(ErrorKind::malformed, "an offset map holds an impossible offset");
   }
   return static_cast<std::int64_t>(number);
 }

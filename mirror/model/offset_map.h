@@ -23,7 +23,7 @@ struct MapEntry {
 
 // Entries as varint deltas, about three bytes each.
 std::string pack_entries(const std::vector<MapEntry>& entries);
-// Throws Malformed.
+// Throws ErrorKind::malformed.
 std::vector<MapEntry> unpack_entries(std::string_view packed);
 
 struct Translation {

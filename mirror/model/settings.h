@@ -38,7 +38,7 @@ struct FlowSettings {
   client::SiteSettings source_admin;
   client::SiteSettings target_admin;  // Also for the internal topics and the workers' group.
 
-  TopicPolicy topics;
+  TopicRules topics;
   NameFilter groups;
   NameFilter opposite_topics;  // What the opposite flow copies, if the file enables that.
   NameFilter topic_configs;    // Accepts the topic settings that are copied.
@@ -84,10 +84,6 @@ struct FlowSettings {
 
   [[nodiscard]] std::string name() const { return source_alias + "->" + target_alias; }
   [[nodiscard]] std::pair<std::string, std::string> sites() const { return {source_alias, target_alias}; }
-  // Whether the topic's records keep their own offsets.
-  [[nodiscard]] bool preserves(const std::string& source_topic) const {
-    return keeps_offsets && !topics.is_overridden(source_topic);
-  }
   // A worker's transactional id is this and its name.
   [[nodiscard]] std::string transactional_prefix() const { return group_id + "-"; }
   friend bool operator==(const FlowSettings&, const FlowSettings&) = default;

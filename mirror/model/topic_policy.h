@@ -15,14 +15,21 @@ namespace twinlog::mirror {
 
 enum class TopicVerdict : std::uint8_t { copied, promoted, filtered_out, internal, cycle };
 
-// Which topics one flow copies, under which names, and what it does to their records.
-struct TopicPolicy {
+// Which topics one flow copies, under which names, and what it does to their records, as the file
+// says.
+struct TopicRules {
   Naming naming;
   NameFilter filter;
   bool copies_heartbeats = true;
   std::map<std::string, std::string> renames;  // Whole names on the target, in place of the policy's.
   std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
-  const TopicOverrides* overrides = nullptr;  // Set once the flow has its state.
+
+  friend bool operator==(const TopicRules&, const TopicRules&) = default;
+};
+
+// The rules as they apply now, given the operator's commands and what the sites have shown.
+struct TopicPolicy : TopicRules {
+  const TopicOverrides* overrides = nullptr;
   OriginEvidence evidence;
 
   [[nodiscard]] TopicVerdict judge(const std::string& source_topic) const;
@@ -58,8 +65,6 @@ struct TopicPolicy {
   [[nodiscard]] bool transforms_records(const std::string& source_topic) const;
   // Edits the record, or returns false to drop it. What it adds borrows from this policy.
   [[nodiscard]] bool transform(const std::string& source_topic, records::Record& record) const;
-
-  friend bool operator==(const TopicPolicy&, const TopicPolicy&) = default;
 };
 
 }  // namespace twinlog::mirror

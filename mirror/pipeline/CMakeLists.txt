@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_state PRIVATE common_properties)
+twinlog_library(PUBLIC mirror_state PRIVATE common_config)

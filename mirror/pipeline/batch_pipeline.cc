@@ -15,15 +15,14 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
       : context_(&context), listener_(&listener), codecs_{.wanted = flow().codec}, fetchers_(context, *this) {
     // A service that refuses forwarded batches may refuse their codecs too.
     if (flow().re_encodes && !codecs_.wanted) codecs_.wanted = records::Codec::none;
-    io::spawn(send_held_links());
   }
 
   void start(LinkAssignment assignment) override {
     const BrokerId broker = assignment.target_leader;
-    const Duration round_trip = context_->flow->target.round_trip(broker);
+    const Duration round_trip = context_->target.round_trip(broker);
     const auto link = std::make_shared<BatchLink>(BatchLink{
         .assignment = assignment,
-        .rules = {flow().topics.editor(assignment.source.topic),
+        .rules = {context_->topics.editor(assignment.source.topic),
                   codecs_,
                   assignment.target_stamps_time,
                   assignment.keeps_offsets,
@@ -47,14 +46,13 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     const BatchLinkPointer link = found->second;
     link->window.end_now({});
     // A fenced broker would keep the link waiting until its writes time out.
-    if (link->window.has_in_flight() &&
-        !context_->flow->target.brokers().contains(link->assignment.target_leader))
+    if (link->window.has_in_flight() && !context_->target.brokers().contains(link->assignment.target_leader))
       senders_.of(id).disconnect("the broker has left the cluster");
     changed(link);
   }
 
  private:
-  [[nodiscard]] const FlowSettings& flow() const { return context_->flow->settings; }
+  [[nodiscard]] const FlowSettings& flow() const { return context_->settings; }
 
   // A link leaves a part of the budget to the others of its target broker, and that to the other brokers.
   [[nodiscard]] bool has_room(const BatchLink& link) const override {
@@ -129,7 +127,9 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     context_->may_send.notify();
   }
 
-  Task<> send_held_links() {
+  Task<> run() override {
+    io::Scope tasks;
+    tasks.spawn(fetchers_.watch_diversions());
     while (true) {
       co_await context_->may_send.wait();
       if (context_->transaction) end_refused_links(*context_->transaction);

@@ -26,6 +26,7 @@ class ConnectionPool {
     if (entries.empty() ||
         (least->links > 0 && round_trip >= distant_round_trip && entries.size() < most_to_a_broker)) {
       least = entries.emplace(entries.end(), arguments...);
+      least->channel.start();
     }
     ++least->links;
     by_link_[link] = &*least;

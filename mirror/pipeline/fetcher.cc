@@ -26,14 +26,8 @@ Fetcher::Fetcher(Shared& shared, BrokerId broker, std::string rack)
       broker_(broker),
       rack_(std::move(rack)),
       memory_(shared.context->budget.open_account(MemoryBudget::Use::response,
-                                                  shared.context->flow->source.round_trip(broker))),
-      most_bytes_(shared.tuning.max_bytes) {
-  io::spawn(run());
-}
-
-Fetcher::~Fetcher() {
-  if (connection_) connection_->close();
-}
+                                                  shared.context->source.round_trip(broker))),
+      most_bytes_(shared.tuning.max_bytes) {}
 
 void Fetcher::add(const BatchLinkPointer& link) {
   link->in_fetch = false;
@@ -69,7 +63,7 @@ Task<> Fetcher::run() {
     }
     try {
       if (!connection_ || !connection_->is_open()) {
-        connection_ = co_await shared_->context->flow->source.connect(broker_);
+        connection_ = co_await shared_->context->source.connect(broker_);
         session_.start_over();
       } else if (const Instant due = shared_->context->throttle.due(); due > steady_now()) {
         co_await wanted_.wait_until(std::min(due, steady_now() + longest_pause));
@@ -114,7 +108,7 @@ std::optional<SourceOffset> Fetcher::guess_ahead() const {
   constexpr int round_trips_of_a_full_line = 4;
   const Duration round_trip = connection_->round_trip();
   if (!backlog_ || !backlog_->link->in_fetch || !holds(backlog_->link) || round_trip < distant_round_trip ||
-      last_took_ > round_trip * round_trips_of_a_full_line || shared_->context->flow->settings.throttle > 0) {
+      last_took_ > round_trip * round_trips_of_a_full_line || shared_->context->settings.throttle > 0) {
     return std::nullopt;
   }
   const SourceOffset from = backlog_->link->fetch_offset;
@@ -129,7 +123,7 @@ protocol::ConsumerFetchRequest Fetcher::empty_request() const {
                                       context.throttle.portion() / sharers, most_bytes_});
   return {{.max_wait_ms = client::remote_read_wait_ms,
            .max_bytes = std::max(static_cast<std::int32_t>(bytes), 1),
-           .isolation_level = isolation_of(context.flow->settings),
+           .isolation_level = isolation_of(context.settings),
            .rack_id = rack_}};
 }
 
@@ -152,8 +146,8 @@ void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, So
 Fetcher::Ticket Fetcher::ask() {
   protocol::ConsumerFetchRequest request = empty_request();
   // A throttle is shared among topics by the order of each request.
-  session_.begin(request, fetch_order_.size() >= FetchSession::least_links &&
-                              shared_->context->flow->settings.throttle == 0);
+  session_.begin(
+      request, fetch_order_.size() >= FetchSession::least_links && shared_->context->settings.throttle == 0);
   if (session_.is_full()) {
     topic_names_.clear();
     highest_version_ = protocol::never;
@@ -210,7 +204,7 @@ Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
   constexpr Duration pause_when_withheld{50};
   const protocol::FetchResponse response = co_await connection_->receive(ticket.call);
   const bool is_answered = is_guess || session_.answered(response);
-  if (is_answered) client::throw_if_refused(response.error_code, "fetching from the source");
+  if (is_answered) client::throw_if_error(response.error_code, "fetching from the source");
   const std::size_t bytes = ticket.admission->bytes;
   std::vector<FetchedPart> parts = parts_of(response, is_guess);
   if (!parts.empty()) is_quiet_ = false;
@@ -231,7 +225,7 @@ Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
 }
 
 std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& response, bool is_guess) {
-  const protocol::IsolationLevel isolation = isolation_of(shared_->context->flow->settings);
+  const protocol::IsolationLevel isolation = isolation_of(shared_->context->settings);
   std::vector<FetchedPart> parts;
   for (const auto& topic : response.responses) {
     TopicPartition name{topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic};

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "common/io/scope.h"
 #include "mirror/pipeline/fetch_order.h"
 #include "mirror/pipeline/fetch_session.h"
 #include "mirror/pipeline/fetched_parts.h"
@@ -34,9 +35,8 @@ class Fetcher {
 
   // REQUIRES: `shared` and this outlive the current loop's tasks.
   Fetcher(Shared& shared, BrokerId broker, std::string rack);
-  ~Fetcher();
-  Fetcher(const Fetcher&) = delete;
-  Fetcher& operator=(const Fetcher&) = delete;
+
+  void start() { tasks_.spawn(run()); }
 
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
@@ -108,6 +108,7 @@ class Fetcher {
   bool is_busy_ = false;
   bool is_quiet_ = false;  // The last request took in every link, and none has changed since.
   io::Event wanted_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::mirror

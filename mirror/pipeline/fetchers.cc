@@ -13,13 +13,11 @@ constexpr Duration longest_stay_with_leader{30'000};
 }  // namespace
 
 Fetchers::Fetchers(PipelineContext& context, BatchLinkOwner& owner)
-    : shared_{&context, &owner, this, FetchTuning::of(context.flow->settings.source)} {
-  io::spawn(watch_diversions());
-}
+    : shared_{&context, &owner, this, FetchTuning::of(context.settings.source)} {}
 
 void Fetchers::add(const BatchLinkPointer& link) {
   const BrokerId leader = link->assignment.source_leader;
-  const Duration round_trip = shared_.context->flow->source.round_trip(leader);
+  const Duration round_trip = shared_.context->source.round_trip(leader);
   direct_.add(link->assignment.id, leader, round_trip, shared_, leader, shared_.tuning.rack).add(link);
 }
 
@@ -39,7 +37,7 @@ void Fetchers::wake_all() {
 void Fetchers::divert(const BatchLinkPointer& link, BrokerId broker, Duration time) {
   remove(*link);
   diversions_[link->assignment.id] = {link, broker, steady_now() + time};
-  const Duration round_trip = shared_.context->flow->source.round_trip(link->assignment.source_leader);
+  const Duration round_trip = shared_.context->source.round_trip(link->assignment.source_leader);
   diverted_.add(link->assignment.id, broker, round_trip, shared_, broker, std::string{}).add(link);
   has_diversions_.notify();
 }
@@ -49,7 +47,7 @@ void Fetchers::read_from_replica(const BatchLinkPointer& link, BrokerId replica)
 }
 
 void Fetchers::read_from_leader(const BatchLinkPointer& link, std::string_view reason) {
-  const FlowSettings& flow = shared_.context->flow->settings;
+  const FlowSettings& flow = shared_.context->settings;
   const BrokerId replica = diversions_.at(link->assignment.id).broker;
   log::trouble(
       fmt::format("{} replica {}", flow.name(), replica.value),
@@ -85,7 +83,7 @@ Task<> Fetchers::check_replicas() {
   }
   PipelineContext& context = *shared_.context;
   const client::ListedOffsets ends =
-      co_await client::list_offsets(context.flow->source, partitions, protocol::latest_timestamp);
+      co_await client::list_offsets(context.source, partitions, protocol::latest_timestamp);
   std::vector<BatchLinkPointer> behind;
   for (auto& [id, diversion] : diversions_) {
     const BatchLink& link = *diversion.link;

@@ -15,6 +15,8 @@ class Fetchers final : ReplicaChooser {
   // REQUIRES: the arguments and this outlive the current loop's tasks.
   Fetchers(PipelineContext& context, BatchLinkOwner& owner);
 
+  // Runs for as long as the pipeline does.
+  Task<> watch_diversions();
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
   // The link may have room again.
@@ -36,7 +38,7 @@ class Fetchers final : ReplicaChooser {
   ConnectionPool<Fetcher>& spread_of(const BatchLink& link) {
     return diversions_.contains(link.assignment.id) ? diverted_ : direct_;
   }
-  Task<> watch_diversions();
+
   Task<> check_replicas();
 
   Fetcher::Shared shared_;

@@ -34,7 +34,7 @@ SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, E
   Offset lowest = batch.header().base_offset;
   while (records::Record* record = reader.next()) {
     if (record->offset < lowest || record->offset >= batch.header().end_offset()) {
-      throw Malformed("its records' offsets are out of order");
+      throw Error(ErrorKind::malformed, "its records' offsets are out of order");
     }
     lowest = record->offset + 1;
     const SourceOffset source{record->offset.value};
@@ -110,14 +110,15 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
       std::optional<records::Batch> batch = result.is_cut_short ? std::nullopt : splitter.next();
       if (!batch) break;
       // Checked first, since a damaged header could pass records off as a marker.
-      if (!batch->crc_matches()) throw Malformed("its CRC does not match");
+      if (!batch->crc_matches()) throw Error(ErrorKind::malformed, "its CRC does not match");
       const std::size_t size = batch->header().size;
       const bool is_delivered = committed.delivers(*batch);
       forward_batch(std::move(*batch), is_delivered, rules, limit, result);
       if (converts) limit.spend(size, records::converted_batch_size);
       result.bytes_read += size;
     }
-  } catch (const Malformed& damage) {
+  } catch (const Error& damage) {
+    if (!damage.is(ErrorKind::malformed)) throw;
     result.stop = {
         StopCause::blocked,
         fmt::format("CORRUPT_MESSAGE: the source's batch is damaged ({}); mend the source's log, or move "
@@ -149,7 +150,8 @@ ForwardCost cost_of(const protocol::FetchResponse::Partition& fetched, SourceOff
       }
     }
     if (splitter.at_old_format()) packed += splitter.bytes_left();
-  } catch (const Malformed&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
     packed += splitter.bytes_left();
   }
   return {packed > 0 || plain >= heavy_plain_bytes,

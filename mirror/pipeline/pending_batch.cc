@@ -127,7 +127,8 @@ std::vector<PendingBatch> join_tiny(std::vector<PendingBatch> pending_batches, b
     std::vector<PendingBatch> joined;
     try {
       if (run.size() > 1) joined = join(run, std::min(limit, most_joined_bytes));
-    } catch (const Malformed&) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::malformed)) throw;
       joined.clear();
     }
     std::ranges::move(joined.empty() ? run : std::span{joined}, std::back_inserter(result));

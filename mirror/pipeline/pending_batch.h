@@ -58,7 +58,7 @@ struct SplitBatch {
 };
 
 // Two halves, or more parts if a half is large when unpacked.
-// REQUIRES: at least two records. Throws Malformed if the payload is damaged.
+// REQUIRES: at least two records. Throws ErrorKind::malformed if the payload is damaged.
 SplitBatch split(const PendingBatch& pending);
 
 // From so many records behind, a link joins its tiny batches.

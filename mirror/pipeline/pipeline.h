@@ -90,6 +90,9 @@ class Pipeline {
  public:
   virtual ~Pipeline() = default;
 
+  // Its background work, which never ends.
+  virtual Task<> run() = 0;
+
   // REQUIRES: the link is not running in this pipeline.
   virtual void start(LinkAssignment assignment) = 0;
   // Sends no more, waits for what is in flight, and then reports the link as stopped.

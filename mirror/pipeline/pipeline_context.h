@@ -2,23 +2,32 @@
 
 #include <optional>
 
+#include "common/base/throttle.h"
 #include "common/client/cluster.h"
 #include "mirror/model/settings.h"
 #include "mirror/pipeline/memory_budget.h"
-#include "mirror/pipeline/throttle.h"
 #include "mirror/pipeline/transaction.h"
-#include "mirror/state/flow_context.h"
+#include "mirror/state/flow_sites.h"
+#include "mirror/state/lease.h"
 
 namespace twinlog::mirror {
 
-// What the pipeline of one flow share, on its loop.
+// All that one flow's data path uses, on its loop.
 struct PipelineContext {
-  PipelineContext(FlowContext& flow_context, std::size_t memory_budget)
-      : flow(&flow_context), budget(memory_budget) {
-    if (flow->settings.exactly_once) transaction.emplace();
+  PipelineContext(FlowSites& flow, const TopicPolicy& policy, std::size_t memory_budget)
+      : settings(flow.settings),
+        topics(policy),
+        source(flow.source),
+        target(flow.target),
+        budget(memory_budget) {
+    if (settings.exactly_once) transaction.emplace();
   }
 
-  FlowContext* flow;  // Nothing is sent while its lease has lapsed.
+  const FlowSettings& settings;
+  const TopicPolicy& topics;
+  client::Cluster& source;
+  client::Cluster& target;
+  Lease lease;  // Nothing is sent while it has lapsed.
   MemoryBudget budget;
   Throttle throttle;
   std::optional<Transaction> transaction;  // Under exactly-once.

@@ -70,12 +70,12 @@ bool wrote_nothing(ErrorCode code) {
 }
 
 LinkStop stop_for_write(ErrorCode code, const std::optional<std::string>& message, SourceOffset offset) {
-  return {
-      .cause = cause_of_write(code),
-      .reason = fmt::format("the target answers {}{}", client::explain(code, message), cure_for_write(code)),
-      .offset = offset,
-      // Another sequence means that more has landed than we know.
-      .settled = wrote_nothing(code) && !blames_sequence(code)};
+  return {.cause = cause_of_write(code),
+          .reason = fmt::format("the target answers {}{}", client::ApiError{code, message}.text(),
+                                cure_for_write(code)),
+          .offset = offset,
+          // Another sequence means that more has landed than we know.
+          .settled = wrote_nothing(code) && !blames_sequence(code)};
 }
 
 LinkStop stop_for_read(ErrorCode code, SourceOffset offset) {
@@ -87,10 +87,10 @@ LinkStop stop_for_read(ErrorCode code, SourceOffset offset) {
           fmt::format("the source answers {}{}", name(code), cure), offset};
 }
 
-LinkStop stop_for_failure(const std::exception& failure) {
-  return {.cause = client::is_passing(failure) ? StopCause::transient : StopCause::blocked,
+LinkStop stop_for_failure(const Error& failure) {
+  return {.cause = client::is_retriable(failure) ? StopCause::transient : StopCause::blocked,
           .reason = failure.what(),
-          .site_is_down = dynamic_cast<const client::Unreachable*>(&failure) != nullptr};
+          .site_is_down = failure.is(ErrorKind::unreachable)};
 }
 
 }  // namespace twinlog::mirror

@@ -20,6 +20,6 @@ bool wrote_nothing(protocol::ErrorCode code);
 LinkStop stop_for_write(protocol::ErrorCode code, const std::optional<std::string>& message,
                         SourceOffset offset);
 LinkStop stop_for_read(protocol::ErrorCode code, SourceOffset offset);
-LinkStop stop_for_failure(const std::exception& failure);
+LinkStop stop_for_failure(const Error& failure);
 
 }  // namespace twinlog::mirror

@@ -171,7 +171,8 @@ bool SendWindow::try_split(std::size_t index, bool suspect) {
     const auto place = batches_.erase(batches_.begin() + static_cast<std::ptrdiff_t>(index));
     batches_.insert(place, std::move_iterator{parts.begin()}, std::move_iterator{parts.end()});
     return true;
-  } catch (const Malformed&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
     return false;
   }
 }

@@ -34,16 +34,7 @@ Name target_of(const BatchLinkPointer& link) {
 }  // namespace
 
 Sender::Sender(PipelineContext& context, BrokerId broker, BatchLinkOwner& owner)
-    : context_(&context),
-      broker_(broker),
-      owner_(&owner),
-      request_bytes_(write_bytes_of(context.flow->settings)) {
-  io::spawn(run());
-}
-
-Sender::~Sender() {
-  if (connection_) connection_->close();
-}
+    : context_(&context), broker_(broker), owner_(&owner), request_bytes_(write_bytes_of(context.settings)) {}
 
 void Sender::offer(const BatchLinkPointer& link) {
   if (!std::exchange(link->awaits_sender, true)) queue_.push_back(link);
@@ -55,7 +46,7 @@ void Sender::offer_held() {
 }
 
 bool Sender::clears(BatchLink& link, Instant now) {
-  if (!context_->flow->lease.holds(now)) return false;
+  if (!context_->lease.holds(now)) return false;
   std::optional<Transaction>& transaction = context_->transaction;
   if (!transaction) return true;
   if (link.has_sequence) return transaction->takes_writes();
@@ -70,7 +61,7 @@ bool Sender::clears(BatchLink& link, Instant now) {
 }
 
 // This connection's own answers may all have waited in a queue.
-bool Sender::is_near() const { return context_->flow->target.round_trip(broker_) < distant_round_trip; }
+bool Sender::is_near() const { return context_->target.round_trip(broker_) < distant_round_trip; }
 
 void Sender::flush() {
   if (queue_.empty()) return;
@@ -112,8 +103,7 @@ void Sender::send_one_request() {
   if (chosen.empty()) return;
 
   protocol::ProduceRequest request{
-      .acks = -1,
-      .timeout_ms = static_cast<std::int32_t>(context_->flow->settings.target.request_timeout.count())};
+      .acks = -1, .timeout_ms = static_cast<std::int32_t>(context_->settings.target.request_timeout.count())};
   if (context_->transaction) request.transactional_id = context_->transaction->producer().name;
   std::vector<BatchLinkPointer> links;
   links.reserve(chosen.size());
@@ -143,9 +133,8 @@ Task<> Sender::run() {
 
 Task<> Sender::connect() {
   try {
-    auto opened = co_await context_->flow->target.connect(broker_);
+    auto opened = co_await context_->target.connect(broker_);
     if (!opened->version_of(protocol::ProduceRequest::api)) {
-      opened->close();
       throw Error("the target is older than Kafka 0.11, and takes no record batches; upgrade it");
     }
     connection_ = std::move(opened);

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "common/io/scope.h"
 #include "common/protocol/messages/produce.h"
 #include "mirror/pipeline/batch_link.h"
 #include "mirror/pipeline/pipeline_context.h"
@@ -13,9 +14,8 @@ class Sender {
  public:
   // REQUIRES: the arguments and this outlive the current loop's tasks.
   Sender(PipelineContext& context, BrokerId broker, BatchLinkOwner& owner);
-  ~Sender();
-  Sender(const Sender&) = delete;
-  Sender& operator=(const Sender&) = delete;
+
+  void start() { tasks_.spawn(run()); }
 
   // Queues a link that has a batch to send.
   void offer(const BatchLinkPointer& link);
@@ -52,6 +52,7 @@ class Sender {
   std::vector<BatchLinkPointer> held_;
   std::deque<InFlight> in_flight_;
   io::Event work_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::mirror

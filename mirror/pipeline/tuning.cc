@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::mirror {
 namespace {

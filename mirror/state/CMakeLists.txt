@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_client mirror_model PRIVATE Poco::JSON)
+twinlog_library(PUBLIC common_client mirror_model)

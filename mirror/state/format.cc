@@ -12,7 +12,8 @@ std::optional<Key> decode_key(const records::Record& record) {
     decoder.get(version);
     decoder.get(key);
     if (!decoder.done()) return std::nullopt;
-  } catch (const Malformed&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
     return std::nullopt;
   }
   if (version == format_version) return key;

@@ -6,7 +6,7 @@ namespace twinlog::mirror {
 
 Task<> InboundFlows::read_as_of(Instant time, std::string expected) {
   if (as_of_ >= time) co_return;
-  const auto reader = readers_;
+
   const auto lock = co_await reading_.lock();
   if (as_of_ >= time) co_return;
   const Instant began = steady_now();
@@ -45,11 +45,9 @@ Task<> InboundFlows::read(Flow& flow) {
   try {
     co_await flow.store->refresh();
     flow.failure.clear();
-  } catch (const StateLost&) {
-    flow.store.reset();
-    throw;
   } catch (const Error& failure) {
-    if (client::is_passing(failure)) throw;
+    if (failure.is(ErrorKind::state_lost)) flow.store.reset();
+    if (client::is_retriable(failure)) throw;
     flow.failure = failure.what();
   }
 }

@@ -28,7 +28,7 @@ class InboundFlows {
   // Names a flow that cannot be read, and the cure. Empty if there is none but that from `ignored`.
   [[nodiscard]] std::string explain_unreadable(std::string_view ignored = {}) const;
   [[nodiscard]] Instant as_of() const { return as_of_; }
-  [[nodiscard]] bool is_reading() const { return readers_.use_count() > 1; }
+  [[nodiscard]] bool is_reading() const { return reading_.is_locked(); }
 
  private:
   static Task<> read(Flow& flow);
@@ -38,7 +38,6 @@ class InboundFlows {
   std::map<std::string, Flow> flows_;
   Instant as_of_ = Instant::min();
   io::Mutex reading_;
-  std::shared_ptr<const bool> readers_ = std::make_shared<const bool>();  // Each holds a copy.
 };
 
 }  // namespace twinlog::mirror

@@ -1,8 +1,6 @@
 #include "mirror/state/mm2_formats.h"
 
-#include <Poco/JSON/Parser.h>
-#include <Poco/JSONString.h>
-
+#include "common/base/json.h"
 #include "common/protocol/decoder.h"
 #include "common/protocol/encoder.h"
 
@@ -20,13 +18,10 @@ bool split(std::optional<std::string_view> bytes, auto&... values) {
     protocol::Decoder decoder{Bytes{std::string{bytes.value_or("")}}, format};
     (decoder.get(values), ...);
     return decoder.done();
-  } catch (const Malformed&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
     return false;
   }
-}
-
-std::string as_json(std::string_view text) {
-  return Poco::toJSON(std::string{text}, Poco::JSON_WRAP_STRINGS);
 }
 
 }  // namespace
@@ -76,21 +71,22 @@ std::optional<OffsetSync> read_offset_sync(const records::Record& record) {
 
 std::string position_key(std::string_view connector, std::string_view source_alias,
                          const TopicPartition& source) {
-  return fmt::format(R"([{},{{"cluster":{},"partition":{},"topic":{}}}])", as_json(connector),
-                     as_json(source_alias), source.partition, as_json(source.topic));
+  const Json::Object partition{
+      {"cluster", source_alias}, {"partition", source.partition}, {"topic", source.topic}};
+  return Json{Json::Array{connector, partition}}.dump();
 }
 
-std::string position_value(SourceOffset next) { return fmt::format(R"({{"offset":{}}})", next.value - 1); }
+std::string position_value(SourceOffset next) {
+  return Json{Json::Object{{"offset", next.value - 1}}}.dump();
+}
 
 std::optional<SourceOffset> read_position_value(std::optional<std::string_view> value) {
   if (!value) return std::nullopt;
   try {
-    Poco::JSON::Parser parser;
-    const auto object = parser.parse(std::string{*value}).extract<Poco::JSON::Object::Ptr>();
-    const auto last = object->optValue<std::int64_t>("offset", -1);
+    const auto last = Json::parse(*value)["offset"].value_or<std::int64_t>(-1);
     if (last < 0 || last == std::numeric_limits<std::int64_t>::max()) return std::nullopt;
     return SourceOffset{last + 1};
-  } catch (const Poco::Exception&) {
+  } catch (const Error&) {
     return std::nullopt;
   }
 }

@@ -24,7 +24,7 @@ Mm2Offsets::Mm2Offsets(client::Cluster& target, std::string topic, std::string c
 Task<> Mm2Offsets::read() {
   const client::TopicLayout layout = co_await target_->describe_topic(topic_);
   if (layout.error == protocol::ErrorCode::unknown_topic_or_partition) co_return;
-  client::throw_if_refused(layout.error, fmt::format("reading {} on {}", topic_, target_->alias()));
+  client::throw_if_error(layout.error, fmt::format("reading {} on {}", topic_, target_->alias()));
   read_up_to_.resize(layout.leaders.size());
   std::vector<Task<>> reads;
   reads.reserve(read_up_to_.size());
@@ -57,8 +57,8 @@ Task<> Mm2Offsets::write(const std::map<TopicPartition, SourceOffset>& next) {
   if (next.empty()) co_return;
   const client::TopicLayout layout = co_await target_->describe_topic(topic_);
   const std::string what = fmt::format("writing to {} on {}", topic_, target_->alias());
-  client::throw_if_refused(layout.error, what);
-  if (layout.leaders.empty()) throw client::Refusal(protocol::ErrorCode::leader_not_available, what);
+  client::throw_if_error(layout.error, what);
+  if (layout.leaders.empty()) throw client::kafka_error(protocol::ErrorCode::leader_not_available, what);
 
   std::map<std::int32_t, std::vector<client::Message>> by_partition;
   for (const auto& [source, offset] : next) {

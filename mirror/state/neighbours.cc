@@ -1,4 +1,5 @@
 #include "mirror/state/neighbours.h"
+#include "common/base/log.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -64,13 +65,22 @@ bool has_prefixed_name(const FlowSettings& flow, const std::string& source_topic
   return !separator.empty() && target_topic == alias + separator + source_topic;
 }
 
-bool is_two_way(const FlowSettings& flow, const std::string& source_topic) {
-  return flow.opposite_topics.accepts(source_topic) &&
-         flow.topics.target_topic(source_topic) == source_topic && !flow.topics.is_overridden(source_topic);
+bool Neighbours::is_two_way(const std::string& source_topic) const {
+  return flow_->opposite_topics.accepts(source_topic) &&
+         topics_->target_topic(source_topic) == source_topic && !topics_->is_overridden(source_topic);
 }
 
 Task<> Neighbours::read_source(Instant time) {
   return source_.read_as_of(time, flow_->opposite_topics.include().empty() ? "" : flow_->target_alias);
+}
+
+Task<> Neighbours::try_read_source(Instant time) {
+  const std::optional<Error> failure = co_await io::error_of(read_source(time));
+  if (failure) log::debug("{}: cannot read the flows into its source: {}", flow_->name(), failure->what());
+}
+
+void Neighbours::prefetch_source(Instant time) {
+  if (source_.as_of() < time && !source_.is_reading()) tasks_.spawn(try_read_source(time));
 }
 
 Task<> Neighbours::read_target(Instant time) { return target_.read_as_of(time); }
@@ -92,7 +102,7 @@ SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition&
     });
   }
   // A reverse flow brings back the copies of its target's own records too, if that has lost them.
-  if (flow_->topics.is_overridden(source.topic)) {
+  if (topics_->is_overridden(source.topic)) {
     shared.left_out = links_into(source_topic, source.partition, source_);
     std::erase_if(shared.left_out, [&](const OtherLink& link) { return link.alias == flow_->target_alias; });
     return shared;
@@ -112,7 +122,7 @@ SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition&
       shared.feeders.push_back(std::move(link));
     }
   }
-  const bool is_in_the_file = position.turns.empty() && is_two_way(*flow_, source.topic);
+  const bool is_in_the_file = position.turns.empty() && is_two_way(source.topic);
   shared.is_two_way = is_in_the_file || (shared.opposite && !shared.opposite->is_promoted);
   return shared;
 }

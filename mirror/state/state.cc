@@ -84,7 +84,7 @@ void State::apply_to_link(const stored::Key& key, const records::Record& record)
   if (record.value && key.kind == Kind::progress) position = stored::decode<stored::Link>(*record.value);
   if (record.value) {
     const bool is_empty = unpack_entries(position ? position->open_chunk.view() : *record.value).empty();
-    if (is_empty && !position) throw Malformed("a chunk is empty");
+    if (is_empty && !position) throw Error(ErrorKind::malformed, "a chunk is empty");
   }
   Link& link = links_[key.partition];
   link.progress.reset();
@@ -108,7 +108,8 @@ void State::apply_to_link(const stored::Key& key, const records::Record& record)
 
 void State::apply_claim(const stored::Key& key, std::optional<std::string_view> value) {
   const auto slot = static_cast<std::size_t>(key.partition.partition);
-  if (slot >= claims_.size()) throw Malformed("a claim names the slot {}", key.partition.partition);
+  if (slot >= claims_.size())
+    throw Error(ErrorKind::malformed, "a claim names the slot {}", key.partition.partition);
   std::vector<Claim>& claims = claims_[slot];
   const auto has_key = [&](const Claim& claim) {
     return claim.generation == key.generation && claim.claimant.value == key.number;

@@ -23,7 +23,7 @@ Task<bool> StateStore::load() {
   const auto lock = co_await reading_.lock();
   const client::TopicLayout layout = co_await target_->describe_topic(partition_.topic);
   if (layout.error == ErrorCode::unknown_topic_or_partition) co_return false;
-  client::throw_if_refused(layout.error, fmt::format("reading {} on {}", partition_.topic, target_->alias()));
+  client::throw_if_error(layout.error, fmt::format("reading {} on {}", partition_.topic, target_->alias()));
   topic_id_ = layout.id;
   state_ = {};
   commit_order_ = {};
@@ -47,15 +47,13 @@ Task<> StateStore::follow() {
   try {
     if (loss_.empty()) co_await read_new();
     read_failure_.clear();
-  } catch (const client::Refusal& refusal) {
+  } catch (const Error& refusal) {
     read_failure_ = refusal.what();
     if (!means_gone(refusal.code()) && refusal.code() != ErrorCode::offset_out_of_range) throw;
     loss_ = means_gone(refusal.code()) ? "is gone" : "was cut short";
-  } catch (const Error& failure) {
-    read_failure_ = failure.what();
-    throw;
   }
-  if (!loss_.empty()) throw StateLost("{} on {} {}", partition_.topic, target_->alias(), loss_);
+  if (!loss_.empty())
+    throw Error(ErrorKind::state_lost, "{} on {} {}", partition_.topic, target_->alias(), loss_);
   if (on_followed_) on_followed_(began);
 }
 
@@ -83,7 +81,7 @@ Task<> StateStore::read_new() {
     records::BatchSplitter splitter{fetched.records.bytes};
     while (const auto batch = splitter.next()) apply(*batch);
     if (read_up_to_ == asked)
-      throw client::Refusal(ErrorCode::offset_not_available, "reading " + partition_.topic);
+      throw client::kafka_error(ErrorCode::offset_not_available, "reading " + partition_.topic);
   }
 }
 
@@ -96,7 +94,8 @@ Task<> StateStore::check_continuity(Offset end, LeaderEpoch leader_epoch) {
     // The log is older than what was read from it, as after a restore from a backup.
     if (leader_epoch.known() && leader_epoch < last_batch_epoch_) end = Offset{0};
   }
-  if (end < read_up_to_) throw client::Refusal(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
+  if (end < read_up_to_)
+    throw client::kafka_error(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
   checked_leader_epoch_ = leader_epoch;
 }
 
@@ -112,10 +111,10 @@ void StateStore::apply(const records::Batch& batch) {
       records::RecordReader reader{committed};
       while (const records::Record* record = reader.next()) state_.apply(*record);
     }
-  } catch (const Malformed&) {
-    state_.note_damage(base);
   } catch (const Error& failure) {
-    throw Error("cannot read {} on {}: {}", partition_.topic, target_->alias(), failure.what());
+    if (!failure.is(ErrorKind::malformed))
+      throw Error("cannot read {} on {}: {}", partition_.topic, target_->alias(), failure.what());
+    state_.note_damage(base);
   }
   read_up_to_ = batch.header().end_offset();
   last_batch_epoch_ = batch.header().leader_epoch;

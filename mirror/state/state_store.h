@@ -7,12 +7,6 @@
 
 namespace twinlog::mirror {
 
-// The state topic was deleted or cut short after it was loaded. Nothing in memory can be trusted.
-class StateLost : public client::Setback {
- public:
-  using Setback::Setback;
-};
-
 // Reads a flow's state topic and writes a journal to it. Needs no worker, so commands use it too.
 class StateStore {
  public:
@@ -21,7 +15,7 @@ class StateStore {
 
   // Reads the whole topic. Returns false if there is no such topic.
   Task<bool> load();
-  // Reads all that was added before the call. Throws StateLost, and after that always.
+  // Reads all that was added before the call. Throws ErrorKind::state_lost, and after that always.
   Task<> follow();
   // Loads it, or follows it once it is loaded.
   Task<bool> refresh();

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_link PRIVATE common_properties)
+twinlog_library(PUBLIC mirror_link PRIVATE common_config)

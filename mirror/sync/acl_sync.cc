@@ -18,7 +18,7 @@ Task<> copy_acls(FlowContext& flow) {
   }
   client::Acls missing;
   for (const client::Acl& acl : *source) {
-    if (auto remote = remote_acl(acl, flow.settings.topics)) missing.insert(std::move(*remote));
+    if (auto remote = remote_acl(acl, flow.topics)) missing.insert(std::move(*remote));
   }
   if (missing.empty()) co_return;
   const auto target = co_await read_topic_acls(flow.target_admin);
@@ -28,8 +28,8 @@ Task<> copy_acls(FlowContext& flow) {
     co_return;
   }
   std::erase_if(missing, [&](const client::Acl& acl) { return target->contains(acl); });
-  const client::Outcome outcome = co_await client::create_acls(flow.target_admin, missing);
-  client::throw_if_refused(outcome.error, "creating ACLs on " + flow.settings.target_alias);
+  const client::ApiError outcome = co_await client::create_acls(flow.target_admin, missing);
+  client::throw_if_error(outcome.error, "creating ACLs on " + flow.settings.target_alias);
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Task<std::optional<client::Acls>> read_topic_acls(client::Cluster& site) {
   const client::Acl of_topics{protocol::ResourceType::topic};
   client::DescribedAcls described = co_await client::describe_acls(site, of_topics);
   if (described.outcome.error == ErrorCode::security_disabled) co_return std::nullopt;
-  client::throw_if_refused(described.outcome.error, "describing ACLs on " + site.alias());
+  client::throw_if_error(described.outcome.error, "describing ACLs on " + site.alias());
   co_return std::move(described.acls);
 }
 
@@ -55,8 +55,8 @@ std::optional<client::Acl> remote_acl(client::Acl acl, const TopicPolicy& policy
 Task<bool> sync_acls(FlowContext& flow) {
   try {
     co_await copy_acls(flow);
-  } catch (const client::Refusal& refusal) {
-    if (retriable(refusal.code())) throw;
+  } catch (const Error& refusal) {
+    if (!refusal.is(ErrorKind::kafka) || retriable(refusal.code())) throw;
     log::trouble(
         flow.settings.name() + " ACLs",
         fmt::format(

@@ -1,7 +1,7 @@
 #include "mirror/sync/buffer_advice.h"
 
 #include "common/client/topics.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -13,10 +13,9 @@ constexpr std::int64_t kafka_default_bytes = 102'400;
 // A busy broker answers slowly too, but seldom every time.
 Task<Duration> measure_round_trip(client::Cluster& site) {
   constexpr int most_probes = 8;
-  const std::vector<std::string> no_topics;
   const auto connection = co_await site.any_broker();
   for (int probe = 0; probe < most_probes && connection->round_trip() >= distant; ++probe)
-    co_await site.describe(no_topics);
+    co_await site.describe_brokers();
   co_return connection->round_trip();
 }
 

@@ -42,10 +42,10 @@ Task<> ConfigSync::sync_copy(CopySettings& copy) {
   const FlowSettings& flow = flow_->settings;
   const MirroredTopic& topic = copy.topics.front();
   const auto is_promoted = [&](const MirroredTopic& feed) {
-    return flow.topics.judge(feed.source) == TopicVerdict::promoted;
+    return flow_->topics.judge(feed.source) == TopicVerdict::promoted;
   };
   if (std::ranges::any_of(copy.topics, is_promoted)) co_return;
-  const bool preserves = flow.preserves(topic.source);
+  const bool preserves = flow_->preserves(topic.source);
   if (copy.copy_outcome.ok() &&
       preserves != copy.facts.copy.contains(std::string{records::keeps_offsets_key}))
     co_await reserve_topic(flow_->target_admin, topic.target, preserves);
@@ -63,14 +63,15 @@ Task<> ConfigSync::sync_copy(CopySettings& copy) {
 
 Task<> ConfigSync::apply(const std::string& topic, SettingsPlan& plan) {
   if (plan.changes.empty()) co_return;
-  const client::Outcome together = co_await client::alter_configs(flow_->target_admin, topic, plan.changes);
+  const client::ApiError together = co_await client::alter_configs(flow_->target_admin, topic, plan.changes);
   for (const auto& change : plan.changes) {
-    client::Outcome outcome = together;
+    client::ApiError outcome = together;
     if (!together.ok() && !retriable(together.error) && plan.changes.size() > 1) {
       const client::ConfigChanges one{change};
       outcome = co_await client::alter_configs(flow_->target_admin, topic, one);
     }
-    if (retriable(outcome.error)) throw client::Refusal(outcome.error, "changing the settings of " + topic);
+    if (retriable(outcome.error))
+      throw client::kafka_error(outcome.error, "changing the settings of " + topic);
     plan.note_change(change.first, outcome);
     if (!outcome.ok()) {
       report_refused_setting(flow_->target_admin, topic, change.first, outcome);
@@ -87,7 +88,7 @@ void ConfigSync::log_risks(const CopySettings& copy) const {
   const std::string& topic = copy.topics.front().target;
   const std::string subject = fmt::format("{} settings of {}", flow, topic);
   std::string text;
-  for (const Risk& risk : risks_in(copy, flow_->settings))
+  for (const Risk& risk : risks_in(copy, flow_->settings, flow_->topics))
     text += fmt::format("{} {}: {}; {}", text.empty() ? "" : ". Also", risk.kind, risk.detail, risk.cure);
   if (text.empty()) {
     log::resolved(subject, fmt::format("{}: the settings of {} are no risk any more", flow, topic));

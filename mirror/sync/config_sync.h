@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/io/mutex.h"
+#include "mirror/state/lease.h"
 #include "mirror/sync/copy_settings.h"
 
 namespace twinlog::mirror {
@@ -12,7 +13,7 @@ namespace twinlog::mirror {
 // Keeps the copies' settings in step with their sources'. Only the leader worker changes them.
 class ConfigSync {
  public:
-  explicit ConfigSync(FlowContext& flow) : flow_(&flow) {}
+  ConfigSync(FlowContext& flow, const Lease& lease) : flow_(&flow), lease_(&lease) {}
 
   // Returns the topics with what they take from their settings, without those that a site does not know yet.
   // REQUIRES: with each topic come all that share its copy.
@@ -25,9 +26,10 @@ class ConfigSync {
   Task<> sync_copy(CopySettings& copy);
   Task<> apply(const std::string& topic, SettingsPlan& plan);
   void log_risks(const CopySettings& copy) const;
-  [[nodiscard]] bool is_leader() const { return flow_->lease.is_leader(steady_now()); }
+  [[nodiscard]] bool is_leader() const { return lease_->is_leader(steady_now()); }
 
   FlowContext* flow_;
+  const Lease* lease_;
   io::Mutex syncing_;
 };
 

@@ -69,8 +69,7 @@ Task<> find_empty_copies(FlowContext& flow, CopiesSettings& copies) {
   std::vector<TopicPartition> partitions;
   for (const auto& [name, layout] : layouts) {
     copies.at(name).facts.is_empty = !layout.leaders.empty();
-    for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index)
-      partitions.push_back({name, index});
+    for (const TopicPartition& each : layout.partitions(name)) partitions.push_back(each);
   }
   const auto ends = co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
   for (const auto& [partition, end] : ends) {

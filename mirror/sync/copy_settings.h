@@ -15,8 +15,8 @@ namespace twinlog::mirror {
 struct CopySettings {
   std::vector<MirroredTopic> topics;  // Those of the flow that feed this copy.
   CopyFacts facts;
-  client::Outcome source_outcome;  // The first failure to describe one of them.
-  client::Outcome copy_outcome;
+  client::ApiError source_outcome;  // The first failure to describe one of them.
+  client::ApiError copy_outcome;
   SettingsPlan plan;  // Empty unless is_known().
 
   [[nodiscard]] bool is_known() const { return source_outcome.ok() && copy_outcome.ok(); }

@@ -7,9 +7,9 @@ Task<CurrentProgress> CurrentProgress::look(FlowContext& flow) {
   std::map<std::string, std::string> copies;
   std::vector<std::string> names;
   for (const auto& [name, layout] : source) {
-    if (layout.error != protocol::ErrorCode::none || flow.settings.topics.judge(name) != TopicVerdict::copied)
+    if (layout.error != protocol::ErrorCode::none || flow.topics.judge(name) != TopicVerdict::copied)
       continue;
-    names.push_back(copies[name] = flow.settings.topics.target_topic(name));
+    names.push_back(copies[name] = flow.topics.target_topic(name));
   }
   const client::TopicLayouts target = co_await flow.target_admin.describe(names);
   co_await flow.store.follow();

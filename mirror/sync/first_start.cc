@@ -12,13 +12,13 @@ Task<bool> note_first_start(FlowContext& flow) {
   const client::TopicLayouts topics = co_await flow.source_admin.describe_all();
   std::vector<TopicPartition> copied;
   for (const auto& [name, layout] : topics) {
-    if (has_run || !flow.settings.topics.covers(name)) continue;
-    for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index) copied.push_back({name, index});
+    if (has_run || !flow.topics.covers(name)) continue;
+    for (const TopicPartition& each : layout.partitions(name)) copied.push_back(each);
   }
   const client::ListedOffsets ends = co_await client::list_offsets(
       flow.source_admin, copied, protocol::latest_timestamp, protocol::IsolationLevel::read_committed);
   for (const auto& [name, layout] : topics) {
-    if (has_run && flow.settings.topics.covers(name)) continue;
+    if (has_run && flow.topics.covers(name)) continue;
     FirstStart start{layout.id};
     for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index) {
       const client::ListedOffset* end = find_in(ends, {name, index});

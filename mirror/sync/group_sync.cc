@@ -18,8 +18,9 @@ constexpr Duration time_for_links_to_start{10'000};
 
 }  // namespace
 
-GroupSync::GroupSync(FlowContext& flow)
+GroupSync::GroupSync(FlowContext& flow, const Lease& lease)
     : flow_(&flow),
+      lease_(&lease),
       source_offsets_(flow.source_admin),
       target_offsets_(flow.target_groups),
       checkpoints_topic_(flow.target_admin, {flow.settings.topics.naming.checkpoints_topic()},
@@ -40,7 +41,7 @@ Task<bool> GroupSync::refresh_groups() {
   if (list.failure && groups_) list.groups.merge(*groups_);
   std::erase_if(list.groups, [this](const std::string& group) { return !follows(group); });
   groups_ = std::move(list.groups);
-  if (list.failure) std::rethrow_exception(list.failure);
+  throw_if_failed(list.failure);
   co_return true;
 }
 
@@ -66,7 +67,7 @@ Task<> GroupSync::load_checkpoints() {
   };
   try {
     co_await client::read_to_end(flow_->target_admin, checkpoints_topic_.first_partition(), Offset{}, visit);
-  } catch (const client::Refusal& refusal) {
+  } catch (const Error& refusal) {
     // Without the right to read them, each is only written once more.
     if (refusal.code() != ErrorCode::topic_authorization_failed) throw;
   }
@@ -118,25 +119,21 @@ Task<bool> GroupSync::emit_checkpoints() {
   try {
     co_await checkpoints_topic_.ensure();
     if (!checkpoints_) co_await load_checkpoints();
-  } catch (const client::Refusal&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::kafka)) throw;
     checkpoints_topic_.doubt();
     throw;
   }
   const CurrentProgress all_progress = co_await CurrentProgress::look(*flow_);
   const bool is_final = is_round_final(all_progress);
   std::vector<mm2::Checkpoint> fresh;
-  std::exception_ptr failure;
-  try {
-    const GroupStep step = [&](const std::string& group) {
-      return gather_checkpoints(group, all_progress, fresh);
-    };
-    co_await for_each_group(groups_, step);
-  } catch (const Error&) {
-    failure = std::current_exception();
-  }
+  const GroupStep step = [&](const std::string& group) {
+    return gather_checkpoints(group, all_progress, fresh);
+  };
+  const std::optional<Error> failure = co_await io::error_of(for_each_group(groups_, step));
 
   if (!fresh.empty()) co_await flow_->store.store_notes();
-  if (!checkpoints_ || !flow_->lease.is_leader(steady_now())) co_return false;
+  if (!checkpoints_ || !lease_->is_leader(steady_now())) co_return false;
   std::vector<client::Message> messages;
   messages.reserve(fresh.size());
   for (const mm2::Checkpoint& checkpoint : fresh) messages.push_back(mm2::to_message(checkpoint));
@@ -150,7 +147,7 @@ Task<bool> GroupSync::emit_checkpoints() {
   for (const mm2::Checkpoint& checkpoint : fresh)
     written[{checkpoint.group, checkpoint.partition}] = checkpoint;
   checkpoints_ = std::move(written);
-  if (failure) std::rethrow_exception(failure);
+  throw_if_failed(failure);
   checkpointed_ = steady_now();
   co_return is_final;
 }
@@ -182,20 +179,16 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
 Task<bool> GroupSync::commit_offsets() {
   const CurrentProgress all_progress = co_await CurrentProgress::look(*flow_);
   const bool is_final = is_round_final(all_progress);
-  std::exception_ptr failure;
-  try {
-    if (flow_->settings.carry_back) co_await carry_groups_back(all_progress);
-  } catch (const Error&) {
-    failure = std::current_exception();
-  }
+  std::optional<Error> failure;
+  if (flow_->settings.carry_back) failure = co_await io::error_of(carry_groups_back(all_progress));
   if (flow_->settings.sync_group_offsets) co_await commit_groups(all_progress);
-  if (failure) std::rethrow_exception(failure);
+  throw_if_failed(failure);
   co_return is_final || (!flow_->settings.sync_group_offsets && all_progress.are_complete());
 }
 
 Task<GroupSync::GroupOffsets> GroupSync::fetch_offsets(client::CommittedOffsetReader& site,
                                                        std::optional<std::set<std::string>> groups,
-                                                       std::exception_ptr& failure) {
+                                                       std::optional<Error>& failure) {
   GroupOffsets fetched;
   const GroupStep step = [&](const std::string& group) -> Task<> {
     client::CommittedOffsets committed = co_await site.fetch(group);
@@ -203,8 +196,8 @@ Task<GroupSync::GroupOffsets> GroupSync::fetch_offsets(client::CommittedOffsetRe
   };
   try {
     co_await for_each_group(std::move(groups), step);
-  } catch (const Error&) {
-    failure = std::current_exception();
+  } catch (const Error& error) {
+    failure = error;
   }
   co_return fetched;
 }
@@ -212,14 +205,14 @@ Task<GroupSync::GroupOffsets> GroupSync::fetch_offsets(client::CommittedOffsetRe
 Task<> GroupSync::carry_groups_back(const CurrentProgress& all_progress) {
   client::GroupList there = co_await client::list_consumer_groups(flow_->target_groups);
   std::erase_if(there.groups, [this](const std::string& group) { return !follows(group); });
-  std::exception_ptr failure;
+  std::optional<Error> failure;
   GroupOffsets fetched = co_await fetch_offsets(target_offsets_, there.groups, failure);
   co_await keep_own_progress(fetched, all_progress);
   const GroupStep step = [&](const std::string& group) {
     return carry_group_back(group, fetched[group], all_progress);
   };
   co_await for_each_group(there.groups, step);
-  if (failure) std::rethrow_exception(failure);
+  throw_if_failed(failure);
 }
 
 Task<> GroupSync::keep_own_progress(GroupOffsets& on_target, const CurrentProgress& all_progress) {
@@ -261,7 +254,7 @@ Task<> GroupSync::carry_group_back(const std::string& group, const client::Commi
     if (commits.contains(source) && commits.at(source).offset <= committed_offset.offset)
       commits.erase(source);
   }
-  if (!flow_->lease.is_leader(steady_now())) co_return;
+  if (!lease_->is_leader(steady_now())) co_return;
   std::map<TopicPartition, ErrorCode> refused;
   if (!commits.empty()) refused = co_await client::commit_offsets(flow_->source_admin, group, commits);
   // The source has that progress now, so a later rewind there may reach the target.
@@ -269,33 +262,33 @@ Task<> GroupSync::carry_group_back(const std::string& group, const client::Commi
     if (!refused.contains(source)) flow_->journal().set_our_commit(place.first, {place.second});
   }
   if (!refused.empty() && !means_live_members(refused.begin()->second)) {
-    throw client::Refusal(refused.begin()->second,
-                          fmt::format("committing for group {} on {}", group, flow_->settings.source_alias));
+    throw client::kafka_error(refused.begin()->second, fmt::format("committing for group {} on {}", group,
+                                                                   flow_->settings.source_alias));
   }
 }
 
 Task<> GroupSync::commit_groups(const CurrentProgress& all_progress) {
   const std::optional<std::set<std::string>> groups = groups_;
-  std::exception_ptr failure;
+  std::optional<Error> failure;
   const GroupOffsets fetched = co_await fetch_offsets(source_offsets_, groups, failure);
   // The opposite flow may have committed since its state was read. Its offset can lie past unread records
   // that the source has deleted, and that the target still has.
   const auto has_two_way_topic = [&](const auto& group) {
-    return std::ranges::any_of(
-        group.second, [&](const auto& entry) { return is_two_way(flow_->settings, entry.first.topic); });
+    return std::ranges::any_of(group.second,
+                               [&](const auto& entry) { return flow_->is_two_way(entry.first.topic); });
   };
   if (std::ranges::any_of(fetched, has_two_way_topic)) co_await flow_->neighbours.read_source();
   const GroupStep step = [&](const std::string& group) -> Task<> {
     if (fetched.contains(group)) co_await commit_group(group, fetched.at(group), all_progress);
   };
   co_await for_each_group(groups, step);
-  if (failure) std::rethrow_exception(failure);
+  throw_if_failed(failure);
 }
 
 Task<> GroupSync::commit_group(const std::string& group, const client::CommittedOffsets& committed,
                                const CurrentProgress& all_progress) {
   const auto is_promoted = [this](const TopicPartition& name) {
-    return flow_->settings.topics.judge(name.topic) == TopicVerdict::promoted;
+    return flow_->topics.judge(name.topic) == TopicVerdict::promoted;
   };
 
   share_offsets(group, committed, all_progress);
@@ -307,7 +300,7 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
   });
   if (source.empty()) co_return;
   const client::CommittedOffsets current = co_await target_offsets_.fetch(group);
-  if (!flow_->lease.is_leader(steady_now())) co_return;
+  if (!lease_->is_leader(steady_now())) co_return;
 
   Journal& journal = flow_->journal();
   client::CommittedOffsets commits;
@@ -329,7 +322,7 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
 
   // Stored first, or a crash would leave our commit looking like the group's own progress.
   co_await flow_->store.store_notes();
-  if (!flow_->lease.is_leader(steady_now())) co_return;
+  if (!lease_->is_leader(steady_now())) co_return;
   if (std::ranges::any_of(source, [&](const auto& entry) { return is_promoted(entry.first); })) co_return;
   const auto under_way = commit_under_way_;
   const auto refused = co_await client::commit_offsets(flow_->target_groups, group, commits);
@@ -354,7 +347,7 @@ void GroupSync::report_refusal(const std::string& group, ErrorCode code) const {
     log::trouble(subject, fmt::format("{} has members on {}, so its positions there are left alone", subject,
                                       flow.target_alias));
   } else {
-    throw client::Refusal(code, fmt::format("committing for group {} on {}", group, flow.target_alias));
+    throw client::kafka_error(code, fmt::format("committing for group {} on {}", group, flow.target_alias));
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/client/committed_offset_reader.h"
 #include "mirror/link/delays.h"
+#include "mirror/state/lease.h"
 #include "mirror/state/mm2_formats.h"
 #include "mirror/sync/current_progress.h"
 #include "mirror/sync/topic_creation.h"
@@ -16,7 +17,7 @@ namespace twinlog::mirror {
 // for the leader worker, in which every group succeeds or fails by itself.
 class GroupSync {
  public:
-  explicit GroupSync(FlowContext& flow);
+  GroupSync(FlowContext& flow, const Lease& lease);
 
   // Forgets what another worker may have changed meanwhile.
   void become_leader();
@@ -43,7 +44,7 @@ class GroupSync {
   // Leaves out the groups that fail, and keeps the first failure.
   static Task<GroupOffsets> fetch_offsets(client::CommittedOffsetReader& site,
                                           std::optional<std::set<std::string>> groups,
-                                          std::exception_ptr& failure);
+                                          std::optional<Error>& failure);
   Task<> carry_groups_back(const CurrentProgress& all_progress);
   Task<> commit_groups(const CurrentProgress& all_progress);
   // Keeps the offsets that are a group's own progress, on links whose offset maps still describe both logs.
@@ -64,6 +65,7 @@ class GroupSync {
   void report_refusal(const std::string& group, protocol::ErrorCode code) const;
 
   FlowContext* flow_;
+  const Lease* lease_;
   client::CommittedOffsetReader source_offsets_;
   client::CommittedOffsetReader target_offsets_;
   Instant leader_since_;

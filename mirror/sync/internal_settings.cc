@@ -1,7 +1,7 @@
 #include "mirror/sync/internal_settings.h"
 
 #include "common/base/log.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -69,8 +69,9 @@ Task<> mend_internal_settings(FlowContext& flow) {
       const Risk risk =
           risk_of(flow.settings, topic, described.configs, change.first, change.second.value_or(""));
       const client::ConfigChanges one{change};
-      const client::Outcome outcome = co_await client::alter_configs(flow.target_admin, topic, one);
-      if (retriable(outcome.error)) throw client::Refusal(outcome.error, "changing the settings of " + topic);
+      const client::ApiError outcome = co_await client::alter_configs(flow.target_admin, topic, one);
+      if (retriable(outcome.error))
+        throw client::kafka_error(outcome.error, "changing the settings of " + topic);
       if (outcome.ok()) {
         log::warning("{}: {}; it is now {}", flow.settings.name(), risk.detail, change.second.value_or(""));
         continue;

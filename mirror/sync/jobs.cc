@@ -1,9 +1,10 @@
 #include "mirror/sync/jobs.h"
 
 #include "common/base/log.h"
+#include "common/base/retry.h"
 #include "common/client/errors.h"
+#include "common/client/retry.h"
 #include "common/io/loop.h"
-#include "mirror/link/retry.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -29,20 +30,14 @@ Task<> try_once(std::string failure_means, Task<bool> step) {
 
 Task<> with_retries(Job job) {
   for (Retry retry;;) {
-    try {
-      const bool done = co_await job();
-      if (done) co_return;
-    } catch (const client::Unreachable&) {
-      throw;
-    } catch (const Error& failure) {
-      if (!client::is_passing(failure) || retry.has_lasted(Retry::timeout, steady_now())) throw;
-    }
+    const bool done = co_await client::with_retries(job);
+    if (done) co_return;
     co_await io::sleep_for(retry.failed(steady_now(), longest_wait));
   }
 }
 
 void Jobs::repeat(std::string what, const Interval& interval, Job job, WhenOff when_off) {
-  io::spawn(run_repeatedly(std::move(what), interval, std::move(job), when_off));
+  tasks_.spawn(run_repeatedly(std::move(what), interval, std::move(job), when_off));
 }
 
 Task<> Jobs::until_done(std::string what, Job job) { co_await run_until_done(what, job, nullptr); }
@@ -72,10 +67,10 @@ Task<> Jobs::run_until_done(const std::string& what, const Job& job, const Inter
       log::resolved(subject, fmt::format("{}: can {} again", flow_, what));
       if (done) co_return;
       if (retry.has_lasted(longest_troubled_wait, steady_now())) longest = longest_troubled_wait;
-    } catch (const client::Unreachable&) {
-      retry.excuse(steady_now());
     } catch (const Error& failure) {
-      if (client::is_passing(failure) && !retry.has_lasted(Retry::timeout, steady_now())) {
+      if (failure.is(ErrorKind::unreachable)) {
+        retry.excuse(steady_now());
+      } else if (client::is_retriable(failure) && !retry.has_lasted(Retry::timeout, steady_now())) {
         log::debug("{}: cannot {} yet: {}", flow_, what, failure.what());
       } else {
         log::trouble(subject, fmt::format("{}: cannot {}: {}", flow_, what, failure.what()));

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/io/event.h"
+#include "common/io/scope.h"
 #include "mirror/model/settings.h"
 
 namespace twinlog::mirror {
@@ -16,7 +17,7 @@ Task<bool> as_job(Task<> task);
 // For a step that has no second chance, and must not keep others from theirs. A failure is logged.
 Task<> try_once(std::string failure_means, Task<bool> step);
 
-// For commands: runs the job until it is done, and throws its failure unless that is likely to pass soon.
+// For commands: runs the job, with retries, until it is done.
 Task<> with_retries(Job job);
 
 // Runs one flow's periodic work. A job that throws Error is run again soon, and its failure is logged
@@ -44,6 +45,7 @@ class Jobs {
   std::int64_t schedule_ = 0;
   bool stopped_ = false;
   io::Event rescheduled_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::mirror

@@ -4,7 +4,7 @@
 
 namespace twinlog::mirror {
 
-Task<std::optional<std::string>> object_to_keeping_offsets(FlowContext& flow) {
+Task<std::optional<std::string>> object_to_keeping_offsets(FlowSites& flow) {
   if (!flow.settings.keeps_offsets) co_return std::nullopt;
   const auto connection = co_await flow.target_admin.any_broker();
   if (connection->has_feature(protocol::engine_feature)) co_return std::nullopt;
@@ -17,10 +17,10 @@ Task<std::optional<std::string>> object_to_keeping_offsets(FlowContext& flow) {
 Task<> reserve_topic(client::Cluster& target, std::string topic, bool reserves) {
   const client::ConfigChanges change{{std::string{records::keeps_offsets_key},
                                       reserves ? std::optional<std::string>{"true"} : std::nullopt}};
-  const client::Outcome outcome = co_await client::alter_configs(target, topic, change);
+  const client::ApiError outcome = co_await client::alter_configs(target, topic, change);
   if (outcome.error == protocol::ErrorCode::unknown_topic_or_partition) co_return;
-  client::throw_if_refused(outcome.error, fmt::format("changing {} of {} on {}", records::keeps_offsets_key,
-                                                      topic, target.alias()));
+  client::throw_if_error(outcome.error, fmt::format("changing {} of {} on {}", records::keeps_offsets_key,
+                                                    topic, target.alias()));
 }
 
 }  // namespace twinlog::mirror

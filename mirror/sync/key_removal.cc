@@ -1,10 +1,11 @@
 #include "mirror/sync/key_removal.h"
 
 #include "common/base/log.h"
+#include "common/base/retry.h"
+#include "common/client/offsets.h"
 #include "common/client/partition_io.h"
 #include "common/client/topics.h"
 #include "common/io/loop.h"
-#include "common/protocol/messages/delete_records.h"
 #include "common/records/batch_builder.h"
 
 namespace twinlog::mirror {
@@ -30,22 +31,19 @@ Task<> write_again(client::Cluster& site, const TopicPartition& partition,
 
 Task<protocol::ErrorCode> delete_before(client::Cluster& site, const TopicPartition& partition,
                                         Offset offset) {
-  protocol::DeleteRecordsRequest request{
-      .timeout_ms = static_cast<std::int32_t>(site.settings().request_timeout.count() / 2)};
-  request.topics.push_back({partition.topic, {{partition.partition, offset}}});
-  // The leader learns of a new cleanup.policy a moment after the controller.
-  constexpr int most_tries = 10;
-  protocol::ErrorCode error = protocol::ErrorCode::policy_violation;
-  for (int tries = 0; tries < most_tries && error == protocol::ErrorCode::policy_violation; ++tries) {
-    if (tries > 0) co_await io::sleep_for(Duration{200});
-    const BrokerId leader = co_await site.leader_of(partition);
-    const auto connection = co_await site.broker(leader);
-    const auto response = co_await connection->call(request);
-    if (response.topics.empty() || response.topics.front().partitions.empty())
-      throw Malformed("site {} answered a deletion with no result", site.alias());
-    error = response.topics.front().partitions.front().error_code;
+  constexpr Duration propagation{
+      2000};  // The leader learns of a new cleanup.policy a moment after the controller.
+  const std::map<TopicPartition, Offset> before{{partition, offset}};
+  for (Retry retry;;) {
+    const auto deleted = co_await client::delete_records(site, before, site.settings().request_timeout / 2);
+    const std::optional<Error>& failure = deleted.at(partition).failure;
+    if (!failure) co_return protocol::ErrorCode::none;
+    if (!failure->is(ErrorKind::kafka)) throw_if_failed(failure);
+    if (failure->code() != protocol::ErrorCode::policy_violation ||
+        retry.has_lasted(propagation, steady_now()))
+      co_return failure->code();
+    co_await io::sleep_for(retry.failed(steady_now(), propagation / 10));
   }
-  co_return error;
 }
 
 }  // namespace
@@ -66,7 +64,7 @@ Task<> remove_keys(client::Cluster& site, TopicPartition partition, IsObsolete i
   const client::ConfigChanges allow{
       {"cleanup.policy", "compact,delete"}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}};
   const client::ConfigChanges restore{{"cleanup.policy", "compact"}};
-  client::Outcome outcome = co_await client::alter_configs(site, partition.topic, allow);
+  client::ApiError outcome = co_await client::alter_configs(site, partition.topic, allow);
   if (outcome.ok()) {
     // Deleting nothing shows whether it is allowed, before anything is written.
     outcome.error = co_await delete_before(site, partition, Offset{0});

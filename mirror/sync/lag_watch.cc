@@ -16,14 +16,6 @@ constexpr std::size_t looks_in_a_round = 64;
 constexpr std::size_t looks_at_once = 4;
 constexpr Duration between_lag_rounds{5000};
 
-std::string text_of(const std::exception_ptr& failure) {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const Error& error) {
-    return error.what();
-  }
-}
-
 }  // namespace
 
 Task<bool> LagWatch::measure() {
@@ -47,7 +39,7 @@ Task<bool> LagWatch::measure() {
       reading.asked = asked;
       track_goal(source, reading);
     } else if (end.failure && failure_.empty()) {
-      failure_ = text_of(end.failure);
+      failure_ = end.failure->what();
     }
   }
   co_await date_backlogs(readings);

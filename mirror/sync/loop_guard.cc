@@ -37,11 +37,11 @@ const std::string* stored_target(const FlowContext& flow, const std::string& top
 // Whether the flow has copied the topic as its file says, and not only for a failback.
 bool was_copied(const FlowContext& flow, const std::string& topic) {
   const std::string* stored = stored_target(flow, topic);
-  return stored != nullptr && *stored == flow.settings.topics.target_topic(topic);
+  return stored != nullptr && *stored == flow.topics.target_topic(topic);
 }
 
 Task<> keep_old_names(FlowContext& flow, const std::vector<std::string>& topics) {
-  TopicPolicy& policy = flow.settings.topics;
+  TopicPolicy& policy = flow.topics;
   std::set<std::string> kept;
   std::map<std::string, std::string> unsure;
   std::vector<std::string> names;
@@ -65,7 +65,7 @@ Task<> keep_old_names(FlowContext& flow, const std::vector<std::string>& topics)
 
 // The state says which topics were copied, and their copies what they hold.
 Task<> learn_from_target(FlowContext& flow, const client::TopicLayouts& target) {
-  TopicPolicy& policy = flow.settings.topics;
+  TopicPolicy& policy = flow.topics;
   std::vector<std::string> topics;
   for (const TopicPartition& link : flow.state().links()) {
     if (link.partition == 0) topics.push_back(link.topic);
@@ -92,7 +92,7 @@ Task<> learn_from_target(FlowContext& flow, const client::TopicLayouts& target) 
 class OriginSurvey {
  public:
   OriginSurvey(FlowContext& flow, const client::TopicLayouts& source)
-      : flow_(&flow), policy_(&flow.settings.topics), source_(&source) {}
+      : flow_(&flow), policy_(&flow.topics), source_(&source) {}
 
   // What is learnt of a topic holds for as long as its id does, so a refresh usually asks nothing.
   Task<> run() {
@@ -114,7 +114,8 @@ class OriginSurvey {
       const TopicOrigin* origin = find_in(origins_, topic);
       return policy_->is_overridden(topic) || (origin != nullptr && origin->kind != TopicOrigin::Kind::own);
     });
-    for (auto& [topic, loop] : find_loops(accepted, policy_->evidence.is_one_cluster, flow_->settings))
+    for (auto& [topic, loop] :
+         find_loops(accepted, policy_->evidence.is_one_cluster, flow_->settings, *policy_))
       origins_[topic] = std::move(loop);
     // A topic that the source has lost may still be failed over.
     for (const TopicPartition& link : flow_->state().links()) {
@@ -293,8 +294,8 @@ class OriginSurvey {
       read.emplace(flow_->source_admin, offsets, FlowSettings{}.connector_name, upstream.alias);
       try {
         co_await read->read();
-      } catch (const client::Refusal& refusal) {
-        if (client::is_passing(refusal)) throw;
+      } catch (const Error& refusal) {
+        if (!refusal.is(ErrorKind::kafka) || client::is_retriable(refusal)) throw;
         read.reset();
       }
     }
@@ -327,9 +328,8 @@ Task<> learn_origins(FlowContext& flow, const client::TopicLayouts* source,
 }
 
 Task<> learn_origins(FlowContext& flow, const client::TopicLayouts& source) {
-  const std::vector<std::string> no_topics;
-  if (flow.target_admin.id().empty()) co_await flow.target_admin.describe(no_topics);
-  if (flow.source_admin.id().empty()) co_await flow.source_admin.describe(no_topics);
+  if (flow.target_admin.id().empty()) co_await flow.target_admin.describe_brokers();
+  if (flow.source_admin.id().empty()) co_await flow.source_admin.describe_brokers();
   OriginSurvey offsets{flow, source};
   co_await offsets.run();
 }

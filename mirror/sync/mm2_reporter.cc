@@ -15,11 +15,11 @@ Mm2Reporter::Mm2Reporter(FlowContext& flow, const Links& links)
 
 void Mm2Reporter::for_each_link(
     const std::function<void(const TopicPartition&, const LinkProgress&, const Reported&)>& visit) {
-  if (!flow_->lease.holds(steady_now())) return;
+  if (!links_->lease().holds(steady_now())) return;
   std::erase_if(reported_, [this](const auto& entry) { return !links_->is_wanted(entry.first); });
   for (const TopicPartition& source : links_->held()) {
     const LinkProgress* progress = flow_->state().current_progress(source);
-    if (progress == nullptr || flow_->settings.topics.is_internal(source.topic)) continue;
+    if (progress == nullptr || flow_->topics.is_internal(source.topic)) continue;
     Reported& reported = reported_[source];
     if (const Generation generation = flow_->journal().generation(slot_of(source));
         reported.generation != generation) {
@@ -42,7 +42,8 @@ Task<bool> Mm2Reporter::write_positions() {
   });
   try {
     co_await flow_->mm2_offsets.write(changed);
-  } catch (const client::Refusal&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::kafka)) throw;
     positions_topic_.doubt();
     throw;
   }

@@ -69,12 +69,12 @@ TopicOrigin decide_origin(const OriginFacts& facts, const Upstream& upstream, co
 }
 
 std::map<std::string, TopicOrigin> find_loops(const std::set<std::string>& topics, bool is_one_cluster,
-                                              const FlowSettings& flow) {
+                                              const FlowSettings& flow, const TopicPolicy& policy) {
   const Naming& naming = flow.topics.naming;
   std::map<std::string, TopicOrigin> loops;
   for (const std::string& topic : topics) {
     if (is_one_cluster) {
-      const std::string copy = flow.topics.target_topic(topic);
+      const std::string copy = policy.target_topic(topic);
       if (topics.contains(copy)) {
         loops[copy] = {
             copy == topic ? TopicOrigin::Kind::unknown : TopicOrigin::Kind::loop,
@@ -83,7 +83,7 @@ std::map<std::string, TopicOrigin> find_loops(const std::set<std::string>& topic
             "check their bootstrap.servers"};
       }
     }
-    if (count_passes(topic, topics, naming) >= most_passes && flow.topics.target_topic(topic) != topic) {
+    if (count_passes(topic, topics, naming) >= most_passes && policy.target_topic(topic) != topic) {
       loops.try_emplace(topic,
                         TopicOrigin{TopicOrigin::Kind::unknown,
                                     fmt::format("names have passed the alias {} {} times, which is a loop",

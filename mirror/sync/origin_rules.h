@@ -32,6 +32,6 @@ TopicOrigin decide_origin(const OriginFacts& facts, const Upstream& upstream, co
 
 // Of `topics`, which the flow's policy accepts, those that would go round a loop that no alias shows.
 std::map<std::string, TopicOrigin> find_loops(const std::set<std::string>& topics, bool is_one_cluster,
-                                              const FlowSettings& flow);
+                                              const FlowSettings& flow, const TopicPolicy& policy);
 
 }  // namespace twinlog::mirror

@@ -3,10 +3,8 @@
 #include <algorithm>
 
 #include "common/base/log.h"
-#include "common/client/by_topic.h"
 #include "common/client/groups.h"
 #include "common/client/offsets.h"
-#include "common/protocol/messages/delete_records.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -97,7 +95,7 @@ Task<std::map<TopicPartition, TargetOffset>> PurgedTopics::plan_trims(
   co_await flow_->store.follow();
 
   std::map<TopicPartition, TargetOffset> trims;
-  const TopicPolicy& policy = flow_->settings.topics;
+  const TopicPolicy& policy = flow_->topics;
   for (const auto& [partition, start] : starts) {
     const LinkProgress* progress = flow_->state().current_progress(partition);
     if (progress == nullptr || policy.is_on_hold(partition.topic) || policy.is_overridden(partition.topic))
@@ -121,38 +119,26 @@ Task<> PurgedTopics::trim(std::vector<MirroredTopic> topics) {
   for (const auto& entry : trims) partitions.push_back(entry.first);
   const auto starts =
       co_await client::list_offsets(flow_->target_admin, partitions, protocol::earliest_timestamp);
-  std::map<BrokerId, std::map<TopicPartition, TargetOffset>> by_leader;
+  std::map<TopicPartition, Offset> before;
   for (const auto& [partition, start] : starts) {
-    const TargetOffset point = trims.at(partition);
-    if (start.offset.known() && start.offset < on_wire(point)) by_leader[start.leader][partition] = point;
+    const Offset point = on_wire(trims.at(partition));
+    if (start.offset.known() && start.offset < point) before[partition] = point;
   }
-  for (const auto& entry : by_leader) co_await delete_records(entry.first, entry.second);
-}
-
-Task<> PurgedTopics::delete_records(BrokerId leader, const std::map<TopicPartition, TargetOffset>& trims) {
-  // The leader deletes at once, and there is no need to wait for its followers.
-  protocol::DeleteRecordsRequest request{.timeout_ms = 0};
-  for (const auto& [partition, point] : trims)
-    client::entry_for(request.topics, partition.topic)
-        .partitions.push_back({partition.partition, on_wire(point)});
-  const auto connection = co_await flow_->target_admin.broker(leader);
-  const auto response = co_await connection->call(request);
+  // There is no need to wait for the followers.
+  const auto deleted = co_await client::delete_records(flow_->target_admin, before, Duration::zero());
   const std::string flow = flow_->settings.name();
-  for (const auto& topic : response.topics) {
-    for (const auto& partition : topic.partitions) {
-      const protocol::ErrorCode error = partition.error_code;
-      const std::string subject = fmt::format("{} trimming {}", flow, topic.name);
-      if (error == protocol::ErrorCode::none)
-        log::resolved(subject, fmt::format("{}: trims {} again", flow, topic.name));
-      if (error == protocol::ErrorCode::none || retriable(error)) continue;
-      log::trouble(
-          subject,
-          fmt::format("{}: cannot trim {} as its source is purged, so it grows without limit: {}; {}", flow,
-                      topic.name, name(error),
-                      error == protocol::ErrorCode::topic_authorization_failed
-                          ? "grant DELETE on it"
-                          : "give it cleanup.policy=delete and a retention.ms of its own"));
-    }
+  for (const auto& [partition, result] : deleted) {
+    const std::string subject = fmt::format("{} trimming {}", flow, partition.topic);
+    if (!result.failure) log::resolved(subject, fmt::format("{}: trims {} again", flow, partition.topic));
+    if (!result.failure || client::is_retriable(*result.failure)) continue;
+    if (!result.failure->is(ErrorKind::kafka)) throw_if_failed(result.failure);
+    const protocol::ErrorCode error = result.failure->code();
+    log::trouble(subject,
+                 fmt::format("{}: cannot trim {} as its source is purged, so it grows without limit: {}; {}",
+                             flow, partition.topic, name(error),
+                             error == protocol::ErrorCode::topic_authorization_failed
+                                 ? "grant DELETE on it"
+                                 : "give it cleanup.policy=delete and a retention.ms of its own"));
   }
 }
 

@@ -39,7 +39,6 @@ class PurgedTopics {
   Task<Offsets> read_committed(const std::vector<MirroredTopic>& topics);
   // By target partition.
   Task<std::map<TopicPartition, TargetOffset>> plan_trims(const std::vector<MirroredTopic>& topics);
-  Task<> delete_records(BrokerId leader, const std::map<TopicPartition, TargetOffset>& trims);
 
   FlowContext* flow_;
   std::map<std::string, std::vector<std::string>> applications_;  // By source topic.

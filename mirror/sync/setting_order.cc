@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::mirror {
 namespace {

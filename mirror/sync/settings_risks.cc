@@ -54,21 +54,21 @@ Task<bool> add_round(FlowContext& flow, const std::vector<MirroredTopic>& topics
       risks.push_back(
           {Risk::not_checked, name, "its settings cannot be compared: " + copy.failure(), copy.cure()});
     }
-    for (Risk& risk : risks_in(copy, flow.settings)) risks.push_back(std::move(risk));
+    for (Risk& risk : risks_in(copy, flow.settings, flow.topics)) risks.push_back(std::move(risk));
   }
   co_return true;
 }
 
 }  // namespace
 
-std::vector<Risk> risks_in(const CopySettings& copy, const FlowSettings& flow) {
+std::vector<Risk> risks_in(const CopySettings& copy, const FlowSettings& flow, const TopicPolicy& policy) {
   const MirroredTopic& topic = copy.topics.front();
   std::vector<Risk> risks;
   for (const SyncedSetting& setting : copy.plan.synced.settings) {
     if (setting.is_held()) risks.push_back(held_change(topic, setting, flow));
   }
   // What a failback writes to is the original, whose settings are not the mirror's concern.
-  if (flow.topics.is_overridden(topic.source)) return risks;
+  if (policy.is_overridden(topic.source)) return risks;
   for (const Shortfall& shortfall : copy.plan.shortfalls) {
     const SyncedSetting* setting = copy.plan.synced.find(shortfall.key);
     if (setting == nullptr || !setting->is_held() || !setting->refusal.empty())

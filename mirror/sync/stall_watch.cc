@@ -5,11 +5,10 @@
 namespace twinlog::mirror {
 
 void StallWatch::look(Instant now) {
-  const FlowContext& flow = *context_->flow;
   std::map<TopicPartition, Movement> movements;
   std::map<std::string, std::vector<TopicPartition>> by_reason;
   for (const TopicPartition& source : links_->assigned()) {
-    const LinkProgress* progress = flow.state().progress(source);
+    const LinkProgress* progress = store_->state().progress(source);
     const SourceOffset stored = progress == nullptr ? SourceOffset{} : progress->position.source;
     auto known = movements_.extract(source);
     Movement& movement =
@@ -33,14 +32,13 @@ void StallWatch::look(Instant now) {
 
 // Each stays the same while its cause does, since it is stored and logged when it changes.
 std::string StallWatch::reason_for(const TopicPartition& source, Instant now) const {
-  const FlowContext& flow = *context_->flow;
-  const std::string& topic = flow.store.partition().topic;
-  if (!flow.store.failure().empty())
-    return fmt::format("the worker cannot use {}: {}", topic, flow.store.failure());
-  if (!flow.lease.holds(now))
-    return fmt::format("{} does not answer for {}, so the worker may not send", flow.settings.target_alias,
-                       topic);
-  if (!flow.lease.slots.contains(slot_of(source)))
+  const std::string& topic = store_->partition().topic;
+  if (!store_->failure().empty())
+    return fmt::format("the worker cannot use {}: {}", topic, store_->failure());
+  if (!context_->lease.holds(now))
+    return fmt::format("{} does not answer for {}, so the worker may not send",
+                       context_->settings.target_alias, topic);
+  if (!context_->lease.slots.contains(slot_of(source)))
     return "the worker cannot take the link's slot; its log has the cause";
   const std::optional<LagWatch::SeenEnd> seen = lag_->seen_end(source);
   if (seen && seen->held_by)
@@ -60,7 +58,7 @@ std::string StallWatch::reason_for(const TopicPartition& source, Instant now) co
 }
 
 void StallWatch::report(const std::map<std::string, std::vector<TopicPartition>>& by_reason) {
-  const FlowSettings& flow = context_->flow->settings;
+  const FlowSettings& flow = context_->settings;
   const auto subject = [&](const std::string& reason) {
     return fmt::format("{} stalled {}", flow.name(), reason);
   };

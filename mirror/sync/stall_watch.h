@@ -9,8 +9,8 @@ namespace twinlog::mirror {
 // It asks nobody, so it works while both sites are silent.
 class StallWatch {
  public:
-  StallWatch(PipelineContext& context, Links& links, const LagWatch& lag)
-      : context_(&context), links_(&links), lag_(&lag) {}
+  StallWatch(const StateStore& store, PipelineContext& context, Links& links, const LagWatch& lag)
+      : store_(&store), context_(&context), links_(&links), lag_(&lag) {}
 
   void look(Instant now);
 
@@ -23,6 +23,7 @@ class StallWatch {
   [[nodiscard]] std::string reason_for(const TopicPartition& source, Instant now) const;
   void report(const std::map<std::string, std::vector<TopicPartition>>& by_reason);
 
+  const StateStore* store_;
   PipelineContext* context_;
   Links* links_;
   const LagWatch* lag_;

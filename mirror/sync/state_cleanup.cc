@@ -9,7 +9,7 @@ namespace twinlog::mirror {
 
 StateCleanup::Topics StateCleanup::stored_topics() const {
   const State& state = flow_->state();
-  const TopicPolicy& policy = flow_->settings.topics;
+  const TopicPolicy& policy = flow_->topics;
   Topics topics;
   for (const TopicPartition& source : state.links()) {
     if (!topics.contains(source.topic)) topics[source.topic] = state.progress(source)->position.target_topic;
@@ -69,7 +69,8 @@ Task<StateCleanup::Names> StateCleanup::find_absent_groups() {
       const client::CommittedOffsets there =
           co_await client::fetch_committed_offsets(flow_->target_groups, unlisted[index]);
       if (here.empty() && there.empty()) co_return;
-    } catch (const client::Refusal& refusal) {
+    } catch (const Error& refusal) {
+      if (!refusal.is(ErrorKind::kafka)) throw;
       if (refusal.code() == protocol::ErrorCode::group_id_not_found) co_return;
     }
     groups.erase(unlisted[index]);
@@ -111,7 +112,7 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
   const std::vector<TopicPartition> links{sources.begin(), sources.end()};
   co_await groups_->remove_checkpoints(is_gone);
   co_await remove_from_mm2_topics(links);
-  if (!flow_->lease.is_leader(steady_now())) co_return;
+  if (!links_->lease().is_leader(steady_now())) co_return;
 
   Journal& journal = flow_->journal();
   for (const auto& [name, commit] : state.our_commits()) {
@@ -147,10 +148,9 @@ Task<> StateCleanup::remove_from_mm2_topics(const std::vector<TopicPartition>& l
   // Those of earlier rounds too, which may have been too few to be worth it.
   const IsObsolete is_of_no_link = [&](const records::Record& record) {
     const auto sync = mm2::read_offset_sync(record);
-    return sync &&
-           (no_positions.contains(sync->partition) ||
-            (flow_->state().progress(sync->partition) == nullptr && !links_->is_wanted(sync->partition) &&
-             flow_->settings.topics.covers(sync->partition.topic)));
+    return sync && (no_positions.contains(sync->partition) ||
+                    (flow_->state().progress(sync->partition) == nullptr &&
+                     !links_->is_wanted(sync->partition) && flow_->topics.covers(sync->partition.topic)));
   };
   co_await try_once(
       flow_->settings.name() + ": cannot remove old offset syncs",

@@ -5,10 +5,10 @@
 
 namespace twinlog::mirror {
 
-bool watches_for_stray_writes(const FlowSettings& flow, const State& state, const std::string& topic) {
+bool watches_for_stray_writes(const FlowContext& flow, const std::string& topic) {
   const TopicPolicy& policy = flow.topics;
-  const bool is_written_home = is_two_way(flow, topic) || (state.commands().is_reversed &&
-                                                           policy.naming.policy == NamingPolicy::identity);
+  const bool is_written_home = flow.is_two_way(topic) || (flow.state().commands().is_reversed &&
+                                                          policy.naming.policy == NamingPolicy::identity);
   return policy.promotion(topic).stage == Promotion::Stage::done && !is_written_home &&
          !policy.is_overridden(topic);
 }
@@ -31,15 +31,15 @@ std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition
 Task<bool> warn_of_stray_writes(FlowContext& flow) {
   std::vector<TopicPartition> promoted;
   for (const auto& [source, cut] : flow.state().commands().cuts) {
-    if (watches_for_stray_writes(flow.settings, flow.state(), source.topic)) promoted.push_back(source);
+    if (watches_for_stray_writes(flow, source.topic)) promoted.push_back(source);
   }
   const client::ListedOffsets ends =
       co_await client::list_offsets(flow.source_admin, promoted, protocol::latest_timestamp);
   for (const auto& [source, end] : ends) {
     const std::int64_t count = count_stray_writes(flow.state(), source, SourceOffset{end.offset.value});
-    if (count <= 0 || !watches_for_stray_writes(flow.settings, flow.state(), source.topic)) continue;
+    if (count <= 0 || !watches_for_stray_writes(flow, source.topic)) continue;
     // It is said again each time that the count has grown tenfold.
-    const std::string kind = fmt::format("{} {}", epoch_ms(flow.settings.topics.promotion(source.topic).time),
+    const std::string kind = fmt::format("{} {}", epoch_ms(flow.topics.promotion(source.topic).time),
                                          std::to_string(count).size());
     log::trouble(fmt::format("{} writes to {}", flow.settings.name(), to_string(source)),
                  describe_stray_writes(flow.settings, source, count), kind);

@@ -21,8 +21,8 @@ Task<bool> TargetWatch::list_offsets() {
     targets.push_back({progress->position.target_topic, source.partition});
     asked.push_back({source, targets.back(), progress->position.target, progress->position.target_topic_id});
   }
-  const auto starts = co_await client::list_offsets(flow_->target, targets, protocol::earliest_timestamp);
-  const auto ends = co_await client::list_offsets(flow_->target, targets, protocol::latest_timestamp);
+  const client::LogRanges ranges = co_await client::list_ranges(flow_->target, targets);
+  const auto& [starts, ends] = ranges;
   const Timestamp answered = wall_now();
   std::map<TopicPartition, Listed> listed;
   for (const auto& [source, target, copied_to, topic_id] : asked) {

@@ -14,23 +14,23 @@ bool may_blame_a_setting(ErrorCode code) {
          code == ErrorCode::invalid_request;
 }
 
-Task<client::Outcome> create_one(client::Cluster& site, const client::NewTopic& topic,
-                                 client::Effect effect) {
+Task<client::ApiError> create_one(client::Cluster& site, const client::NewTopic& topic,
+                                  client::Effect effect) {
   const std::vector<client::NewTopic> one{topic};
   const client::Outcomes outcomes = co_await client::create_topics(site, one, effect);
   co_return outcomes.at(topic.name);
 }
 
 // A site does not say which setting it dislikes in a form that can be read, so each is tried in turn.
-Task<client::Outcome> create_without_refused_settings(client::Cluster& site, const client::NewTopic& wanted,
-                                                      const std::string& essential) {
+Task<client::ApiError> create_without_refused_settings(client::Cluster& site, const client::NewTopic& wanted,
+                                                       const std::string& essential) {
   client::NewTopic topic = wanted;
   std::erase_if(topic.configs, [&](const auto& setting) { return setting.first != essential; });
-  const client::Outcome bare = co_await create_one(site, topic, client::Effect::validate_only);
+  const client::ApiError bare = co_await create_one(site, topic, client::Effect::validate_only);
   if (!bare.ok()) co_return bare;
   for (const auto& setting : wanted.configs) {
     if (!topic.configs.insert(setting).second) continue;
-    const client::Outcome tried = co_await create_one(site, topic, client::Effect::validate_only);
+    const client::ApiError tried = co_await create_one(site, topic, client::Effect::validate_only);
     if (!may_blame_a_setting(tried.error)) continue;
     topic.configs.erase(setting.first);
     report_refused_setting(site, topic.name, setting.first, tried);
@@ -41,7 +41,7 @@ Task<client::Outcome> create_without_refused_settings(client::Cluster& site, con
 }  // namespace
 
 void report_refused_setting(const client::Cluster& site, const std::string& topic, const std::string& key,
-                            const client::Outcome& outcome) {
+                            const client::ApiError& outcome) {
   log::trouble(
       fmt::format("setting {} of {} on {}", key, topic, site.alias()),
       fmt::format("site {} refuses the setting {} for {}: {}; the topic keeps that site's value, and its "
@@ -59,7 +59,7 @@ Task<client::Outcomes> create_new_topics(client::Cluster& site, std::vector<clie
                                          std::string essential) {
   client::Outcomes outcomes = co_await client::create_topics(site, topics);
   for (const client::NewTopic& topic : topics) {
-    client::Outcome& outcome = outcomes.at(topic.name);
+    client::ApiError& outcome = outcomes.at(topic.name);
     if (may_blame_a_setting(outcome.error) && !topic.configs.empty()) {
       outcome = co_await create_without_refused_settings(site, topic, essential);
     }
@@ -77,7 +77,7 @@ Task<client::Outcomes> create_topics_as_allowed(client::Cluster& site, std::vect
 }
 
 std::string explain_creation(const client::Cluster& site, const client::NewTopic& topic,
-                             const client::Outcome& outcome, std::string_view factor_key) {
+                             const client::ApiError& outcome, std::string_view factor_key) {
   std::string cure;
   if (outcome.error == ErrorCode::invalid_replication_factor) {
     cure =
@@ -105,8 +105,8 @@ Task<> InternalTopic::ensure() {
     topic_.replicas = co_await replicas_on(*site_, *factor_);
     const std::vector<client::NewTopic> one{topic_};
     const client::Outcomes outcomes = co_await create_topics_as_allowed(*site_, one, cleanup_policy);
-    const client::Outcome& outcome = outcomes.at(topic_.name);
-    if (retriable(outcome.error)) throw client::Refusal(outcome.error, "creating " + topic_.name);
+    const client::ApiError& outcome = outcomes.at(topic_.name);
+    if (retriable(outcome.error)) throw client::kafka_error(outcome.error, "creating " + topic_.name);
     if (!outcome.ok()) throw Error("{}", explain_creation(*site_, topic_, outcome, factor_key_));
   }
   exists_ = true;
@@ -116,7 +116,8 @@ Task<> InternalTopic::append(std::span<const client::Message> messages) {
   co_await ensure();
   try {
     co_await client::append(*site_, first_partition(), messages);
-  } catch (const client::Refusal&) {
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::kafka)) throw;
     doubt();
     throw;
   }

@@ -19,11 +19,11 @@ Task<client::Outcomes> create_topics_as_allowed(client::Cluster& site, std::vect
                                                 std::string essential);
 
 void report_refused_setting(const client::Cluster& site, const std::string& topic, const std::string& key,
-                            const client::Outcome& outcome);
+                            const client::ApiError& outcome);
 
 // Why a topic could not be created, with the cure. `factor_key` is the file's key for its replicas.
 std::string explain_creation(const client::Cluster& site, const client::NewTopic& topic,
-                             const client::Outcome& outcome, std::string_view factor_key);
+                             const client::ApiError& outcome, std::string_view factor_key);
 
 // One of the mirror's own compacted topics, created when it is needed.
 class InternalTopic {

@@ -48,7 +48,7 @@ Task<std::optional<Sample>> last_record(client::Cluster& site, const SamplePlace
 Task<std::optional<bool>> holds_sample(client::Cluster& site, const TopicPartition& partition,
                                        const Sample& sample) {
   const client::TopicLayout layout = co_await site.describe_topic(partition.topic);
-  client::throw_if_refused(layout.error, "describing " + partition.topic);
+  client::throw_if_error(layout.error, "describing " + partition.topic);
   if (partition.partition >= std::ssize(layout.leaders)) co_return false;
   const Offset start = co_await client::list_offset(site, partition, protocol::earliest_timestamp);
   const Offset end = co_await client::list_offset(site, partition, protocol::latest_timestamp);
@@ -77,12 +77,11 @@ Task<SamplePlaces> find_sample_places(client::Cluster& site, const client::Topic
   for (const std::string& topic : topics) {
     const auto layout = layouts.find(topic);
     if (layout == layouts.end()) continue;
-    for (std::int32_t index = 0; index < std::ssize(layout->second.leaders); ++index)
-      partitions.push_back({topic, index});
+    for (const TopicPartition& each : layout->second.partitions(topic)) partitions.push_back(each);
   }
   if (partitions.empty()) co_return places;
-  const auto starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
-  const auto ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
+  const client::LogRanges ranges = co_await client::list_ranges(site, partitions);
+  const auto& [starts, ends] = ranges;
   std::vector<std::string> unanswered;
   for (const TopicPartition& partition : partitions) {
     const SamplePlace place{partition, starts.at(partition).offset, ends.at(partition).offset};

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "common/records/batch.h"
 #include "mirror/sync/setting_order.h"
 
@@ -310,7 +310,7 @@ bool SettingsPlan::holds_a_change() const {
   return std::ranges::any_of(synced.settings, &SyncedSetting::is_held);
 }
 
-void SettingsPlan::note_change(const std::string& key, const client::Outcome& outcome) {
+void SettingsPlan::note_change(const std::string& key, const client::ApiError& outcome) {
   SyncedSetting& setting = *std::ranges::find(synced.settings, key, &SyncedSetting::key);
   setting.refusal = outcome.ok() ? "" : outcome.text();
   if (!outcome.ok()) return;

@@ -50,7 +50,7 @@ struct SettingsPlan {
 
   [[nodiscard]] bool holds_a_change() const;
   // Records the target's response to one of the changes.
-  void note_change(const std::string& key, const client::Outcome& outcome);
+  void note_change(const std::string& key, const client::ApiError& outcome);
 };
 
 SettingsPlan plan_settings(const CopyFacts& facts, const SettingValues& defaults, const FlowSettings& flow,

@@ -32,7 +32,7 @@ Task<TopicSync::Names> TopicSync::select(const client::TopicLayouts& source) {
   Names accepted;
   for (const auto& [name, layout] : source) {
     all.push_back(name);
-    if (flow_->settings.topics.judge(name) == TopicVerdict::copied) accepted.push_back(name);
+    if (flow_->topics.judge(name) == TopicVerdict::copied) accepted.push_back(name);
   }
   warn_of_names(all);
   co_return accepted;
@@ -45,14 +45,14 @@ void TopicSync::warn_of_names(const Names& all) const {
                  fmt::format("{}: the pattern {} in `topics` matches no topic on {} yet", flow.name(),
                              pattern, flow.source_alias));
   }
-  if (flow.topics.evidence.is_one_cluster) {
+  if (flow_->topics.evidence.is_one_cluster) {
     log::trouble(flow.name() + " one cluster",
                  fmt::format("{}: {} and {} are two aliases for one cluster, {}", flow.name(),
                              flow.source_alias, flow.target_alias, flow_->source_admin.id()));
   }
   for (const std::string& topic : all) {
-    if (!flow.topics.is_left_out_unexpectedly(topic)) continue;
-    const std::string reason = flow.topics.why_left_out(topic);
+    if (!flow_->topics.is_left_out_unexpectedly(topic)) continue;
+    const std::string reason = flow_->topics.why_left_out(topic);
     log::trouble(flow.name() + reason,
                  fmt::format("{}: leaves out topics such as {}: {}", flow.name(), topic, reason), reason);
   }
@@ -84,7 +84,7 @@ Task<bool> TopicSync::refresh() {
   const Names selected = co_await select(source);
   co_await purged_.find(selected);
   Names remote_names;
-  for (const std::string& name : selected) remote_names.push_back(flow_->settings.topics.target_topic(name));
+  for (const std::string& name : selected) remote_names.push_back(flow_->topics.target_topic(name));
   const client::TopicLayouts target = co_await flow_->target_admin.describe(remote_names);
 
   std::map<std::string, MirroredTopic> kept;
@@ -173,13 +173,13 @@ Task<> TopicSync::create(const Names& missing, const client::TopicLayouts& sourc
   std::map<std::string, std::vector<client::TopicConfigs>> feeds;
   for (const std::string& name : missing) {
     const client::DescribedConfigs& original = described.at(name);
-    const std::string remote = flow_->settings.topics.target_topic(name);
+    const std::string remote = flow_->topics.target_topic(name);
     if (original.outcome.ok()) {
       feeds[remote].push_back(original.configs);
       client::NewTopic& topic =
           wanted.try_emplace(remote, client::NewTopic{remote, 0, replicas}).first->second;
       topic.partitions = std::max(topic.partitions, partitions_of(source.at(name)));
-      if (flow_->settings.preserves(name)) topic.configs.emplace(records::keeps_offsets_key, "true");
+      if (flow_->preserves(name)) topic.configs.emplace(records::keeps_offsets_key, "true");
     } else if (!retriable(original.outcome.error)) {
       // With other settings, such as no compaction, the copy could lose records by retention.
       trouble(remote,
@@ -195,7 +195,7 @@ Task<> TopicSync::create(const Names& missing, const client::TopicLayouts& sourc
   }
   const client::Outcomes outcomes = co_await create_new_topics(flow_->target_admin, topics, "");
   for (const client::NewTopic& topic : topics) {
-    const client::Outcome& outcome = outcomes.at(topic.name);
+    const client::ApiError& outcome = outcomes.at(topic.name);
     if (outcome.ok()) {
       flow_->journal().set_synced_topic(topic.name, {.is_created = true});
     } else if (outcome.error != ErrorCode::topic_already_exists && !retriable(outcome.error)) {

@@ -14,7 +14,8 @@ namespace twinlog::mirror {
 // and hands them to the links. Only the leader worker changes the target. Both calls are Jobs.
 class TopicSync {
  public:
-  TopicSync(FlowContext& flow, Links& links) : flow_(&flow), links_(&links), settings_(flow), purged_(flow) {}
+  TopicSync(FlowContext& flow, Links& links)
+      : flow_(&flow), links_(&links), settings_(flow, links.lease()), purged_(flow) {}
 
   Task<bool> refresh();
   Task<bool> sync_settings();
@@ -36,7 +37,7 @@ class TopicSync {
   void update(const std::vector<MirroredTopic>& topics);
   void warn_of_names(const Names& all) const;
   void publish();
-  [[nodiscard]] bool is_leader() const { return flow_->lease.is_leader(steady_now()); }
+  [[nodiscard]] bool is_leader() const { return links_->lease().is_leader(steady_now()); }
   void trouble(const std::string& topic, const std::string& text) const;
 
   FlowContext* flow_;

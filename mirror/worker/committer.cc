@@ -14,9 +14,9 @@ constexpr int open_per_commit = 4;
 
 }  // namespace
 
-Committer::Committer(PipelineContext& context, Links& links, std::string transactional_id)
+Committer::Committer(FlowContext& flow, PipelineContext& context, Links& links, std::string transactional_id)
     : context_(&context),
-      flow_(context.flow),
+      flow_(&flow),
       transaction_(&context.transaction.value()),
       links_(&links),
       transactional_id_(std::move(transactional_id)),
@@ -45,7 +45,7 @@ Task<> Committer::store() {
   while (committed_ < wanted && !transaction_->is_abortable() && fresh_starts_ == fresh_starts)
     co_await ended_.wait();
   if (committed_ < wanted || fresh_starts_ != fresh_starts)
-    throw client::Setback("its transaction did not commit: {}", transaction_->abort_reason());
+    throw Error(ErrorKind::retriable, "its transaction did not commit: {}", transaction_->abort_reason());
 }
 
 Task<> Committer::start_afresh() {
@@ -98,7 +98,8 @@ Task<> Committer::commit() {
   const std::set<TopicPartition> state{flow_->store.partition()};
   const auto refused = co_await client::add_to_transaction(flow_->target, transaction_->producer(), state);
   if (!refused.empty())
-    throw client::Refusal(refused.begin()->second, "adding " + state.begin()->topic + " to a transaction");
+    throw client::kafka_error(refused.begin()->second,
+                              "adding " + state.begin()->topic + " to a transaction");
   while (!transaction_->is_drained() && !transaction_->is_abortable())
     co_await context_->needs_committer.wait();
   if (transaction_->is_abortable()) co_return;

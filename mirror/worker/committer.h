@@ -8,11 +8,11 @@ namespace twinlog::mirror {
 // any doubt it aborts, and the links go on from the progress that was last committed.
 class Committer {
  public:
-  Committer(PipelineContext& context, Links& links, std::string transactional_id);
+  Committer(FlowContext& flow, PipelineContext& context, Links& links, std::string transactional_id);
 
   // A Job: sees one transaction through, or starts afresh.
   Task<bool> step();
-  // A StoreProgress. Throws Setback if the changes may have been given up.
+  // A StoreProgress. Throws ErrorKind::retriable if the changes may have been given up.
   Task<> store();
 
  private:

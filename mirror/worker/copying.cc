@@ -33,9 +33,9 @@ Copying::Pace Copying::Pace::of(std::size_t links) {
 Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
     : flow_(&flow),
       board_(&board),
-      pipeline_context_(flow, memory_budget),
-      links_(pipeline_context_, [this] { return store_link_progress(); }),
-      fencing_(pipeline_context_, links_, std::move(self),
+      pipeline_context_(flow, flow.topics, memory_budget),
+      links_(flow, pipeline_context_, [this] { return store_link_progress(); }),
+      fencing_(flow, pipeline_context_, links_, std::move(self),
                {.store = [this] { return store_link_progress(); },
                 .before_release = [this] { return report_last_progress(); },
                 .on_become_leader =
@@ -49,19 +49,22 @@ Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, Status
                       jobs_.reschedule();
                     }}),
       topics_(flow, links_),
-      groups_(flow),
+      groups_(flow, links_.lease()),
       reporter_(flow, links_),
       lag_(flow, links_),
-      stalls_(pipeline_context_, links_, lag_),
+      stalls_(flow.store, pipeline_context_, links_, lag_),
       target_(flow, links_),
       cleanup_(flow, links_, groups_),
-      verdict_(flow, board),
+      verdict_(flow.settings, links_.lease(), board),
       heartbeats_(flow),
       pace_(Pace::of(0)),
       jobs_(flow.settings.name()),
-      commits_(flow.settings.name()) {
+      commits_(flow.settings.name()) {}
+
+void Copying::start() {
+  links_.start();
   if (pipeline_context_.transaction) {
-    Committer& committer = committer_.emplace(pipeline_context_, links_, fencing_.transactional_id());
+    Committer& committer = committer_.emplace(*flow_, pipeline_context_, links_, fencing_.transactional_id());
     commits_.repeat("commit", at_once, [&committer] { return committer.step(); });
   }
   reschedule();
@@ -126,8 +129,8 @@ Job Copying::if_leader(Job job) {
 }
 
 Task<bool> Copying::run_if_leader(Job job) {
-  if (!flow_->lease.slots.contains(leader_slot)) co_return true;
-  if (!flow_->lease.holds(steady_now())) co_return false;
+  if (!pipeline_context_.lease.slots.contains(leader_slot)) co_return true;
+  if (!pipeline_context_.lease.holds(steady_now())) co_return false;
   co_return co_await job();
 }
 
@@ -227,7 +230,7 @@ void Copying::post_status() {
   pace_ = Pace::of(links->size());
   post_due_ = steady_now() + pace_.between_posts;
   const auto& drills = flow_->state().commands().drills;
-  const bool emits = flow_->lease.slots.contains(leader_slot) && flow_->settings.emit_checkpoints;
+  const bool emits = pipeline_context_.lease.slots.contains(leader_slot) && flow_->settings.emit_checkpoints;
   board_->post(flow_->settings.sites(), [&](FlowPost& post) {
     post.links = std::move(links);
     post.checkpoint_latency = groups_.checkpoint_latency();

@@ -20,6 +20,7 @@ class Copying {
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
   Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board);
 
+  void start();
   Fencing& fencing() { return fencing_; }
   // Call after the flow's settings have changed.
   void reschedule();

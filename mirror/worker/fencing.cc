@@ -10,12 +10,8 @@ constexpr Duration drain_limit{5000};
 
 }  // namespace
 
-Fencing::Fencing(PipelineContext& context, Links& links, Self self, Hooks hooks)
-    : context_(&context),
-      flow_(context.flow),
-      links_(&links),
-      self_(std::move(self)),
-      hooks_(std::move(hooks)) {
+Fencing::Fencing(FlowContext& flow, PipelineContext& context, Links& links, Self self, Hooks hooks)
+    : context_(&context), flow_(&flow), links_(&links), self_(std::move(self)), hooks_(std::move(hooks)) {
   look_at_claims(true);
   flow_->store.on_followed([this](Instant as_of) { state_followed(as_of); });
 }
@@ -44,7 +40,7 @@ void Fencing::state_followed(Instant as_of) {
     const Claim& holder = flow_->state().holder(slot);
     if (is_ours(holder) && holder.generation == flow_->journal().generation(slot)) continue;
     flow_->journal().close(slot);
-    flow_->lease.slots.erase(slot);
+    context_->lease.slots.erase(slot);
     ++lost;
   }
   if (lost > 0) {
@@ -56,7 +52,7 @@ void Fencing::state_followed(Instant as_of) {
     report_share();
   }
   // It ends well before the group would give the slots away.
-  flow_->lease.until = as_of + self_.session_timeout * 2 / 3;
+  context_->lease.until = as_of + self_.session_timeout * 2 / 3;
   context_->may_send.notify();
   const Offset commands_end = flow_->state().commands().end;
   if (std::exchange(commands_applied_, commands_end) == commands_end) return;
@@ -82,7 +78,7 @@ Fencing::Plan Fencing::plan(const std::optional<GroupView>& view) const {
 
 Task<> Fencing::follow_group(const std::optional<GroupView>& view) {
   Plan moves = plan(view);
-  flow_->lease.unclaimed = moves.take;
+  context_->lease.unclaimed = moves.take;
   if (!moves.take.empty() || !moves.release.empty()) {
     // A claim or a release of ours that was left in doubt is settled first.
     co_await flow_->store.store_notes();
@@ -130,7 +126,7 @@ Task<> Fencing::fence_earlier_holders(const Slots& slots) {
 }
 
 void Fencing::work_on(const Slots& slots) {
-  Slots& lease = flow_->lease.slots;
+  Slots& lease = context_->lease.slots;
   if (std::ranges::includes(lease, slots)) return;
   const bool becomes_leader = slots.contains(leader_slot) && !lease.contains(leader_slot);
   lease.insert(slots.begin(), slots.end());
@@ -140,7 +136,7 @@ void Fencing::work_on(const Slots& slots) {
 }
 
 Task<> Fencing::release(Slots slots) {
-  for (const Slot slot : slots) flow_->lease.slots.erase(slot);
+  for (const Slot slot : slots) context_->lease.slots.erase(slot);
   links_->follow_lease();
   co_await links_->until_handed_in(steady_now() + drain_limit);
   // A free slot tells its next holder that no transaction is open, so a failure here must keep it claimed.
@@ -159,7 +155,7 @@ Task<> Fencing::release(Slots slots) {
 }
 
 Task<> Fencing::release_all() {
-  flow_->lease.unclaimed.clear();
+  context_->lease.unclaimed.clear();
   const Slots slots = held();
   if (!slots.empty()) co_await release(slots);
 }

@@ -19,7 +19,7 @@ class Fencing {
   };
 
   // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
-  Fencing(PipelineContext& context, Links& links, Self self, Hooks hooks);
+  Fencing(FlowContext& flow, PipelineContext& context, Links& links, Self self, Hooks hooks);
 
   // Makes the moves that the group's view calls for.
   Task<> follow_group(const std::optional<GroupView>& view);

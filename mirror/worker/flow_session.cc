@@ -65,16 +65,19 @@ bool applies_in_place(const FlowSettings& running, const FlowSettings& wanted) {
 FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, StatusBoard& board,
                          std::string& name_suffix)
     : flow_(std::move(settings)),
+      memory_budget_(memory_budget),
       board_(&board),
       name_suffix_(&name_suffix),
       jobs_(flow_.settings.name()),
       membership_(flow_.settings, group_of(flow_.settings), name_suffix, [this] { return held(); }),
-      state_topic_(state_topic_of(flow_)) {
+      state_topic_(state_topic_of(flow_)) {}
+
+void FlowSession::start() {
   const bool copies = flow_.settings.enabled;
   jobs_.repeat("take up the flow", copies ? group_interval : heartbeat_group_interval,
                [this] { return keep_membership(); });
   if (copies) {
-    io::spawn(start_copying(memory_budget));
+    tasks_.spawn(start_copying());
     return;
   }
   lone_heartbeats_.emplace(flow_).start(
@@ -83,6 +86,8 @@ FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, Statu
 
 void FlowSession::update(const FlowSettings& settings) {
   take_live_settings(flow_.settings, settings);
+  flow_.topics.filter = settings.topics.filter;
+  flow_.topics.copies_heartbeats = settings.topics.copies_heartbeats;
   jobs_.reschedule();
   if (copying_) copying_->reschedule();
 }
@@ -98,7 +103,7 @@ Task<bool> FlowSession::keep_membership() {
   bool done = true;
   try {
     done = co_await membership_.keep();
-  } catch (const client::Refusal& refusal) {
+  } catch (const Error& refusal) {
     if (flow_.settings.enabled || refusal.code() != protocol::ErrorCode::group_authorization_failed) throw;
     log::info("{}: without READ on the group {}, each worker emits heartbeats", flow_.settings.name(),
               group_of(flow_.settings));
@@ -109,7 +114,7 @@ Task<bool> FlowSession::keep_membership() {
         "{}: another worker has the name {}, so this one takes a new name; give each host a name of its own",
         flow_.settings.name(), membership_.name());
     *name_suffix_ = random_suffix();
-    io::spawn(stop());
+    request_stop();
   }
   co_return done;
 }
@@ -138,13 +143,14 @@ Task<bool> FlowSession::load_state() {
   co_return exists;
 }
 
-Task<> FlowSession::start_copying(std::size_t memory_budget) {
+Task<> FlowSession::start_copying() {
   const Job load = [this] { return load_state(); };
   co_await jobs_.until_done("load its state", load);
   if (stopping_) co_return;
   copying_ = std::make_unique<Copying>(
-      flow_, Self{membership_.name(), random_incarnation(), flow_.settings.session_timeout}, memory_budget,
+      flow_, Self{membership_.name(), random_incarnation(), flow_.settings.session_timeout}, memory_budget_,
       *board_);
+  copying_->start();
   jobs_.repeat("read its state", state_interval, [this] { return follow_state(); });
   jobs_.repeat("take or give up slots", group_interval, [this] { return follow_group(); });
   log::info("{}: running", flow_.settings.name());
@@ -154,7 +160,8 @@ Task<bool> FlowSession::follow_state() {
   try {
     co_await flow_.store.follow();
     post_running();
-  } catch (const StateLost& loss) {
+  } catch (const Error& loss) {
+    if (!loss.is(ErrorKind::state_lost)) throw;
     log::warning("{}: starts over from what the target holds, because {}", flow_.settings.name(),
                  loss.what());
     io::Loop::current().stop();
@@ -178,7 +185,7 @@ Task<> FlowSession::stop() {
   if (std::exchange(stopping_, true)) co_return;
   const std::string name = flow_.settings.name();
   jobs_.stop();
-  io::spawn(stop_loop_after(stop_limit, name));
+  tasks_.spawn(stop_loop_after(stop_limit, name));
   if (copying_)
     co_await try_once(name + ": cannot store progress, so the next start recovers it",
                       as_job(copying_->stop()));

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "common/io/scope.h"
 #include "mirror/worker/copying.h"
 #include "mirror/worker/membership.h"
 
@@ -14,16 +15,18 @@ class FlowSession {
   // `name_suffix` is added to the worker's name, and is changed if another worker turns out to have that.
   FlowSession(FlowSettings settings, std::size_t memory_budget, StatusBoard& board, std::string& name_suffix);
 
+  void start();
   // Takes on what applies_in_place() allows.
   void update(const FlowSettings& settings);
   // Waits for writes in flight, stores progress and hands over, within a time limit.
-  Task<> stop();
+  void request_stop() { tasks_.spawn(stop()); }
 
  private:
   Task<bool> keep_membership();
   [[nodiscard]] Slots held() const;
 
-  Task<> start_copying(std::size_t memory_budget);
+  Task<> start_copying();
+  Task<> stop();
   Task<bool> load_state();
   Task<bool> follow_state();
   Task<bool> follow_group();
@@ -33,6 +36,7 @@ class FlowSession {
   Task<bool> run_if_chosen(Job job);
 
   FlowContext flow_;
+  std::size_t memory_budget_;
   StatusBoard* board_;
   std::string* name_suffix_;
   Instant began_ = steady_now();
@@ -43,6 +47,7 @@ class FlowSession {
   bool has_group_ = true;
   bool stopping_ = false;
   std::unique_ptr<Copying> copying_;
+  io::Scope tasks_;
 };
 
 // Whether only filters, intervals and the like differ, so that links need not stop.

@@ -78,7 +78,7 @@ bool FlowThread::State::try_update(const FlowSettings& settings) {
 void FlowThread::State::request_stop() {
   const std::scoped_lock lock{mutex_};
   if (std::exchange(stopping_, true)) return;
-  if (loop_ != nullptr) loop_->post([this] { io::spawn(session_->stop()); });
+  if (loop_ != nullptr) loop_->post([this] { session_->request_stop(); });
   stop_requested_.notify_all();
 }
 
@@ -102,6 +102,7 @@ void FlowThread::State::run_session() {
     loop.spawn(io::keep_pulse(name));
     loop.post([this, settings = settings_] {
       session_ = std::make_unique<FlowSession>(settings, memory_budget_, *board_, name_suffix_);
+      session_->start();
     });
   }
   try {

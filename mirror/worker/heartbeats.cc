@@ -4,7 +4,7 @@
 
 namespace twinlog::mirror {
 
-Heartbeats::Heartbeats(FlowContext& flow)
+Heartbeats::Heartbeats(FlowSites& flow)
     : flow_(&flow),
       topic_(flow.target_admin, {std::string{heartbeats_topic}}, flow.settings.heartbeats_replicas,
              "heartbeats.topic.replication.factor") {}
@@ -22,7 +22,7 @@ Task<bool> Heartbeats::create_topic() {
   try {
     co_await topic_.ensure();
   } catch (const Error& failure) {
-    if (flow_->settings.emit_heartbeats || client::is_passing(failure)) throw;
+    if (flow_->settings.emit_heartbeats || client::is_retriable(failure)) throw;
   }
   co_return true;
 }

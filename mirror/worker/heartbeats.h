@@ -9,7 +9,7 @@ namespace twinlog::mirror {
 class Heartbeats {
  public:
   // REQUIRES: this outlives the current loop's tasks.
-  explicit Heartbeats(FlowContext& flow);
+  explicit Heartbeats(FlowSites& flow);
 
   // `gate` makes a job that runs only on the one worker that is to emit them.
   void start(Jobs& jobs, const std::function<Job(Job)>& gate);
@@ -18,7 +18,7 @@ class Heartbeats {
   Task<bool> create_topic();
   Task<bool> emit();
 
-  FlowContext* flow_;
+  FlowSites* flow_;
   InternalTopic topic_;
 };
 

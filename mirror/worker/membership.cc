@@ -66,10 +66,6 @@ Membership::Membership(const FlowSettings& flow, std::string group, std::string 
       held_(std::move(held)),
       site_(impatient(flow.target_admin, flow.session_timeout)) {}
 
-Membership::~Membership() {
-  if (connection_) connection_->close();
-}
-
 Membership::Standing Membership::standing() const {
   const bool has_waited =
       standing_ == Standing::unknown && instance_ && steady_now() - named_ > coordinator_timeout;
@@ -83,8 +79,7 @@ Task<> Membership::connect() {
     if (now == coordinator_) co_return;
     connection_->close("the group has another coordinator");
   }
-  const std::vector<std::string> no_topics;
-  co_await site_.describe(no_topics);
+  co_await site_.describe_brokers();
   if (!instance_) {
     instance_.emplace(site_.id() + '/' + group_);
     name_ = instance_->text().empty() ? "twinlog" + random_suffix() : instance_->text() + suffix_;
@@ -127,7 +122,7 @@ bool Membership::take_answer(ErrorCode error) {
           group_, flow_->target_alias);
     default:
       connection_->close();
-      throw client::Refusal(error, fmt::format("joining group {} on {}", group_, flow_->target_alias));
+      throw client::kafka_error(error, fmt::format("joining group {} on {}", group_, flow_->target_alias));
   }
 }
 

@@ -24,9 +24,6 @@ class Membership {
 
   // `suffix` is added to the worker's name. `held` gives the slots that this worker would like to keep.
   Membership(const FlowSettings& flow, std::string group, std::string suffix, std::function<Slots()> held);
-  ~Membership();
-  Membership(const Membership&) = delete;
-  Membership& operator=(const Membership&) = delete;
 
   // A Job: joins if need be, and otherwise sends a heartbeat.
   Task<bool> keep();

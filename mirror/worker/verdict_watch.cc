@@ -6,14 +6,14 @@
 namespace twinlog::mirror {
 
 void VerdictWatch::post(std::optional<Readiness> readiness) {
-  board_->post(flow_->settings.sites(), [&](FlowPost& post) { post.readiness = std::move(readiness); });
+  board_->post(flow_->sites(), [&](FlowPost& post) { post.readiness = std::move(readiness); });
 }
 
 Task<bool> VerdictWatch::look() {
   constexpr Duration least_pause{5000};
   constexpr Duration longest_pause{120'000};
   constexpr int pause_per_look = 20;
-  if (!board_->read_readiness || !flow_->lease.slots.contains(leader_slot)) {
+  if (!board_->read_readiness || !lease_->slots.contains(leader_slot)) {
     if (std::exchange(reader_, nullptr)) post(std::nullopt);
     due_ = {};
     co_return true;
@@ -21,7 +21,7 @@ Task<bool> VerdictWatch::look() {
   if (steady_now() < due_) co_return true;
   if (!reader_) post(Readiness{});
   if (std::exchange(is_outdated_, false) || !reader_) {
-    FlowSettings settings = flow_->settings;
+    FlowSettings settings = *flow_;
     limit_source_wait(settings.source_admin);
     reader_ = std::make_unique<FlowContext>(std::move(settings));
   }
@@ -31,7 +31,7 @@ Task<bool> VerdictWatch::look() {
   try {
     readiness = co_await board_->read_readiness(*reader_);
   } catch (const Error& failure) {
-    log::debug("{}: its verdict is unknown: {}", flow_->settings.name(), failure.what());
+    log::debug("{}: its verdict is unknown: {}", flow_->name(), failure.what());
     is_outdated_ = true;
   }
   // Time that went into waiting for a silent site is no cost.

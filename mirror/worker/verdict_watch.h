@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "mirror/state/flow_context.h"
+#include "mirror/state/lease.h"
 #include "mirror/sync/status_board.h"
 
 namespace twinlog::mirror {
@@ -10,7 +11,8 @@ namespace twinlog::mirror {
 // Reads a flow's status as `twinlog status` does, and posts the verdict for the metrics.
 class VerdictWatch {
  public:
-  VerdictWatch(const FlowContext& flow, StatusBoard& board) : flow_(&flow), board_(&board) {}
+  VerdictWatch(const FlowSettings& flow, const Lease& lease, StatusBoard& board)
+      : flow_(&flow), lease_(&lease), board_(&board) {}
 
   // A Job that may run often. It does its work for the leader worker, and in at most a twentieth of the
   // time.
@@ -21,7 +23,8 @@ class VerdictWatch {
  private:
   void post(std::optional<Readiness> readiness);
 
-  const FlowContext* flow_;
+  const FlowSettings* flow_;
+  const Lease* lease_;
   StatusBoard* board_;
   // Its own state stands still during a look, and its own connections hold up no link.
   std::unique_ptr<FlowContext> reader_;

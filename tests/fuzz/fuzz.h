@@ -19,13 +19,13 @@ inline void require(bool holds, const char* promise) {
   std::abort();
 }
 
-// Runs work that may refuse its input in the way that its contract says.
-template <class Refusal = Malformed>
+// Runs work that may refuse its input in the way that its contract says. `other` allows any Error.
+template <ErrorKind kind = ErrorKind::malformed>
 void allowing(const auto& work) {
   try {
     work();
-  } catch (const Refusal&) {
-    return;
+  } catch (const Error& failure) {
+    if (kind != ErrorKind::other && !failure.is(kind)) throw;
   }
 }
 

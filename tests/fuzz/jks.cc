@@ -5,7 +5,7 @@
 
 void twinlog::fuzz(FuzzedDataProvider& input) {
   const std::string bytes = input.ConsumeRemainingBytesAsString();
-  allowing<Error>([&] { security::parse_jks(bytes, {.key = "secret"}); });
-  allowing<Error>([&] { security::parse_jks(bytes, {.opens_key = false}); });
-  allowing<Error>([&] { security::parse_jks(bytes, {.store = "secret", .key = "secret"}); });
+  allowing<ErrorKind::other>([&] { security::parse_jks(bytes, {.key = "secret"}); });
+  allowing<ErrorKind::other>([&] { security::parse_jks(bytes, {.opens_key = false}); });
+  allowing<ErrorKind::other>([&] { security::parse_jks(bytes, {.store = "secret", .key = "secret"}); });
 }

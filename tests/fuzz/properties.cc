@@ -1,13 +1,13 @@
 // Java properties files, and the values in them.
 
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "fuzz.h"
 
 void twinlog::fuzz(FuzzedDataProvider& input) {
   const std::string text = input.ConsumeRemainingBytesAsString();
-  allowing<properties::SyntaxError>([&] {
+  allowing<ErrorKind::syntax>([&] {
     int line = 0;
     for (const properties::Entry& entry : properties::parse(text)) {
       require(std::exchange(line, entry.line) < entry.line, "each entry has a later line");

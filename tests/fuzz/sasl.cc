@@ -11,10 +11,10 @@ void twinlog::fuzz(FuzzedDataProvider& input) {
   const std::string second = input.ConsumeRemainingBytesAsString();
 
   const auto plain = security::make_plain_server([&](const std::string&) { return first + "and more"; });
-  allowing<security::LoginError>([&] { plain->step(first); });
+  allowing<ErrorKind::login>([&] { plain->step(first); });
   const auto scram =
       security::make_scram_server(mechanism, [](const std::string&) { return credential; }, "N");
-  allowing<security::LoginError>([&] {
+  allowing<ErrorKind::login>([&] {
     scram->step(first);
     scram->step(second);
   });

@@ -47,7 +47,8 @@ Offset check_read(Log& log, Offset from) try {
   }
   require(splitter.bytes_left() == 0, "only whole batches are served");
   return from;
-} catch (const Damaged&) {
+} catch (const Error& failure) {
+  if (!failure.is(ErrorKind::damaged)) throw;
   return from + 1;
 }
 
@@ -55,9 +56,9 @@ void use(Log& log) {
   Offset next = log.start_offset();
   for (int reads = 0; reads < 2 * batch_count && next < log.end_offset(); ++reads)
     next = check_read(log, next);
-  allowing<Damaged>([&] { log.find_time(now + Duration{7}); });
-  allowing<Damaged>([&] { log.find_newest(); });
-  allowing<Damaged>([&] {
+  allowing<ErrorKind::damaged>([&] { log.find_time(now + Duration{7}); });
+  allowing<ErrorKind::damaged>([&] { log.find_newest(); });
+  allowing<ErrorKind::damaged>([&] {
     LogCleaner cleaner{log, {.stable_offset = log.end_offset(), .memory_bytes = 1000, .now = now}};
     while (!cleaner.done()) {
       if (auto cleaned = cleaner.step()) log.replace(std::move(*cleaned));

@@ -42,7 +42,7 @@ class SimulatedFlow {
 
   void request_stop() {
     if (std::exchange(is_stopping_, true) || !process_) return;
-    process_->loop().post([this] { io::spawn(session_->stop()); });
+    process_->loop().post([this] { session_->request_stop(); });
   }
 
   [[nodiscard]] bool runs_on(const Host& host) const { return host_ == &host && process_; }
@@ -54,6 +54,7 @@ class SimulatedFlow {
     process_.emplace(*host_);
     process_->loop().post([this] {
       session_ = std::make_unique<mirror::FlowSession>(settings_, memory_budget_, *board_, name_suffix_);
+      session_->start();
     });
     process_->after_stop([this] {
       constexpr Duration pause{500};

@@ -44,7 +44,7 @@ Broker::Broker(std::string host_name, std::map<std::string, std::string> propert
 Broker::~Broker() = default;
 
 void Broker::start() {
-  std::vector<engine::KeyProblem> problems;
+  std::vector<Problem> problems;
   engine::Settings settings = engine::read_settings(properties_, problems);
   server::throw_first(problems);
   kill();

@@ -93,7 +93,7 @@ Task<> Applications::produce_idempotently() {
   const auto connection = co_await cluster_.any_broker();
   const protocol::InitProducerIdRequest request;
   const auto producer = co_await connection->call(request);
-  client::throw_if_refused(producer.error_code, "no producer id");
+  client::throw_if_error(producer.error_code, "no producer id");
   std::map<LogName, std::int32_t> sequences;
   while (true) {
     const std::vector<LogName> logs = own_partitions();

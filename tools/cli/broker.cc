@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "common/base/log.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "console/broker_keys.h"
 #include "engine/engine.h"
 #include "mirror/config/mirror_file.h"
@@ -38,12 +38,13 @@ void add_file(Sources& sources, const std::string& file) {
   try {
     for (const properties::Entry& entry : properties::load(file)) {
       if (!entry.has_separator && entry.value.empty()) {
-        throw properties::SyntaxError(entry.line,
-                                      "this is not a setting: write key=value, or start the line with #");
+        throw properties::syntax_error(entry.line,
+                                       "this is not a setting: write key=value, or start the line with #");
       }
       sources.set(entry.key, entry.value, fmt::format("{}:{}", file, entry.line));
     }
-  } catch (const properties::SyntaxError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::syntax)) throw;
     throw Error("{}:{}: {}", file, fault.line(), fault.what());
   }
 }
@@ -52,10 +53,9 @@ void add_embedded_site(Sources& sources, const BrokerOptions& options) {
   const mirror::MirrorFile file = mirror::load_mirror_file(options.file, {options.site});
   const auto site = std::ranges::find(file.engines, options.site, &mirror::EmbeddedEngine::alias);
   // Its flows' problems, such as another site's missing secret, do not keep the site from serving.
-  for (const mirror::Problem& problem : file.problems) {
+  for (const Problem& problem : file.problems) {
     const bool matters = site == file.engines.end() || problem.key.starts_with(options.site + ".engine.");
-    if (problem.severity == mirror::Severity::error && matters)
-      throw Error("{}", to_string(options.file, problem));
+    if (problem.severity == Severity::error && matters) throw Error("{}", to_string(options.file, problem));
   }
   if (site == file.engines.end())
     throw Error("{0} does not embed the site {1}; that takes {1}.engine.enabled = true", options.file,
@@ -100,7 +100,7 @@ Sources read_sources(const BrokerOptions& options) {
 std::optional<console::BrokerKeys> read_keys(const BrokerOptions& options) {
   const Sources sources = read_sources(options);
   console::BrokerKeys keys = console::split_broker_keys(sources.values);
-  for (const auto& [key, reason] : keys.errors) {
+  for (const auto& [key, reason, severity, line] : keys.errors) {
     const auto place = sources.places.find(key);
     fmt::print(stderr, "twinlog: {}{}: {}\n", place == sources.places.end() ? "" : place->second + ": ", key,
                reason);

@@ -1,8 +1,8 @@
 #include <csignal>
 #include <fstream>
 
+#include "common/config/properties.h"
 #include "common/io/signals.h"
-#include "common/properties/properties.h"
 #include "mirror/ops/drill/live.h"
 #include "mirror/ops/drill/sandbox_drill.h"
 #include "tools/cli/flow_command.h"

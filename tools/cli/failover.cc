@@ -46,8 +46,10 @@ Task<report::Report> fail_over(const FailoverOptions& options, const mirror::Flo
   if (options.undo) co_return co_await undo_failover(flow, choice, approve);
   try {
     co_return co_await mirror::fail_over(flow, choice, timeouts, options.force, approve);
-  } catch (const client::Unreachable& failure) {
-    if (!std::string_view{failure.what()}.starts_with("site " + flow.settings.source_alias + " ")) throw;
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::unreachable) ||
+        !std::string_view{failure.what()}.starts_with("site " + flow.settings.source_alias + " "))
+      throw;
     throw Error("{}; if it is gone, add --force", failure.what());
   }
 }

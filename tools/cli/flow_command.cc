@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <iostream>
 
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "common/io/loop.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
 #include "mirror/model/pattern.h"
 #include "mirror/sync/jobs.h"
 

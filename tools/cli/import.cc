@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 #include "tools/cli/command.h"
 
 namespace twinlog::cli {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "common/base/log.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "console/status_line.h"
 #include "mirror/ops/status/flow_status.h"
 #include "mirror/worker/worker.h"
@@ -21,8 +21,8 @@ struct MirrorOptions {
 
 mirror::MirrorFile load_and_report(const MirrorOptions& options) {
   mirror::MirrorFile file = mirror::load_mirror_file(options.file, options.clusters);
-  for (const mirror::Problem& problem : file.problems) {
-    log::write(problem.severity == mirror::Severity::error ? log::Level::error : log::Level::warning,
+  for (const Problem& problem : file.problems) {
+    log::write(problem.severity == Severity::error ? log::Level::error : log::Level::warning,
                to_string(options.file, problem));
   }
   return file;

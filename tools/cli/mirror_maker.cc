@@ -8,9 +8,9 @@
 #include <memory>
 
 #include "common/base/log.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "common/io/signals.h"
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
 #include "mirror/config/client_file.h"
 #include "tools/cli/command.h"
 #include "tools/mirror_maker1/stream.h"
@@ -42,13 +42,14 @@ struct MirrorMakerOptions {
 
 // Logs the file's problems, and notes whether any is an error.
 auto read_file(const std::string& path, auto reader, bool& failed) {
-  std::vector<mirror::Problem> problems;
+  std::vector<Problem> problems;
   try {
     auto result = reader(properties::read_file(path), path, problems);
-    for (const mirror::Problem& problem : problems) fmt::print(stderr, "{}\n", to_string(path, problem));
+    for (const Problem& problem : problems) fmt::print(stderr, "{}\n", to_string(path, problem));
     failed |= mirror::has_errors(problems);
     return result;
-  } catch (const properties::SyntaxError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::syntax)) throw;
     throw Error("{}:{}: {}", path, fault.line(), fault.what());
   }
 }

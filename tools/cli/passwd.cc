@@ -7,7 +7,7 @@
 #include <iostream>
 #include <memory>
 
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 #include "common/report/report.h"
 #include "console/access/users.h"
 #include "tools/cli/command.h"

@@ -1,6 +1,6 @@
 #include "tools/kafka_tools/admin/reassign.h"
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "tools/cli/site_command.h"
 #include "tools/kafka_tools/admin/asking.h"
 

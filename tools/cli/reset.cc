@@ -1,5 +1,5 @@
 #include "mirror/ops/commands/reset.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/ops/commands/holds.h"
 #include "tools/cli/flow_command.h"
 

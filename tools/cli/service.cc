@@ -57,7 +57,7 @@ int Service::run(console::Console& console, const Duties& duties) {
     } else if (has_watchdog) {
       notify("WATCHDOG=1");
     }
-    if (std::exchange(shown, status) != status) notify("STATUS=" + mirror::printable(status));
+    if (std::exchange(shown, status) != status) notify("STATUS=" + printable(status));
     log::summarise_repeats();
   }
   notify("STOPPING=1\nSTATUS=Stopping");

@@ -23,7 +23,7 @@ bool is_among(const Argument& argument, std::string_view names) {
   return std::ranges::count(admin::split(names, " "), first_name(argument)) > 0;
 }
 
-void complain(std::string_view line) { std::cerr << "twinlog: " << mirror::printable(line) << '\n'; }
+void complain(std::string_view line) { std::cerr << "twinlog: " << printable(line) << '\n'; }
 
 // A socket would otherwise take the number of a closed stream, and be read as input or get the output.
 void occupy_standard_streams() {

@@ -1,5 +1,5 @@
 #include "mirror/ops/verify/verify.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "tools/cli/flow_command.h"
 
 namespace twinlog::cli {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/client_file.h"
 #include "mirror/config/read_site.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/config/problem.h"
 #include "common/rdkafka/config.h"
-#include "mirror/config/problem.h"
 #include "mirror/model/name_filter.h"
 
 namespace twinlog::mirror::maker1 {
@@ -35,7 +35,7 @@ struct Job {
 };
 
 // Each reads the text of a client's file, and names the site `alias`. The result is usable only if no error
-// was added. They throw properties::SyntaxError.
+// was added. They throw ErrorKind::syntax.
 Source read_source(std::string_view text, const std::string& alias, std::vector<Problem>& problems);
 Target read_target(std::string_view text, const std::string& alias, std::vector<Problem>& problems);
 

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_config mirror_sync PRIVATE Poco::JSON)
+twinlog_library(PUBLIC mirror_config mirror_sync)

@@ -4,8 +4,8 @@
 
 #include <array>
 
+#include "common/config/problem.h"
 #include "mirror/config/keys.h"
-#include "mirror/config/problem.h"
 #include "mirror/config/value_check.h"
 
 namespace twinlog::mirror {

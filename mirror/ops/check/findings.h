@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "mirror/config/problem.h"
+#include "common/config/problem.h"
 
 namespace twinlog::mirror {
 
@@ -23,8 +23,8 @@ class Findings {
     const auto found =
         std::ranges::find_if(spellings, [&](const std::string& key) { return lines_->contains(key); });
     const bool is_written = found != spellings.end();
-    add({severity, is_written ? lines_->at(*found) : 0, is_written ? *found : spellings.back(),
-         std::move(message)});
+    add({is_written ? *found : spellings.back(), std::move(message), severity,
+         is_written ? lines_->at(*found) : 0});
   }
 
   [[nodiscard]] const std::vector<Problem>& problems() const { return problems_; }

@@ -128,8 +128,9 @@ void add_shared_needs(FlowNeeds& needs, const FlowSettings& flow, const std::vec
   for (const FlowSettings& other : all_flows) {
     if (!other.enabled || other.target_alias != flow.target_alias || other.source_alias == flow.source_alias)
       continue;
+    const TopicPolicy policy{other.topics};
     const auto is_fed_by_both = [&](const TopicPreview& topic) {
-      return other.topics.covers(topic.source) && other.topics.target_topic(topic.source) == topic.target;
+      return policy.covers(topic.source) && policy.target_topic(topic.source) == topic.target;
     };
     if (std::ranges::any_of(preview.topics, is_fed_by_both)) {
       needs.target_admin.push_back({{.name = state_topic(other.source_alias)},

@@ -78,7 +78,7 @@ class Inspector {
     try {
       co_await flow_.store.load();
       co_await flow_.mm2_offsets.read();
-    } catch (const client::Refusal& refusal) {
+    } catch (const Error& refusal) {
       if (!is_denial(refusal.code())) throw;
       co_return false;
     }
@@ -88,7 +88,7 @@ class Inspector {
   Task<> select_topics(bool reaches_target) {
     facts_.source = co_await flow_.source_admin.describe_all();
     if (reaches_target) co_await learn_origins(flow_, facts_.source);
-    const TopicPolicy& policy = settings().topics;
+    const TopicPolicy& policy = flow_.topics;
     if (policy.evidence.is_one_cluster) {
       findings_->add(
           Severity::warning, {"clusters"},
@@ -174,10 +174,10 @@ class Inspector {
     try {
       const std::optional<client::Acls> acls = co_await read_topic_acls(flow_.source_admin);
       const auto is_copied = [&](const client::Acl& acl) {
-        return remote_acl(acl, settings().topics).has_value();
+        return remote_acl(acl, flow_.topics).has_value();
       };
       facts_.has_acls_to_copy = acls && std::ranges::any_of(*acls, is_copied);
-    } catch (const client::Refusal& refusal) {
+    } catch (const Error& refusal) {
       if (!is_denial(refusal.code())) throw;
     }
   }
@@ -227,7 +227,7 @@ class Inspector {
     std::set<std::pair<std::string, ErrorCode>> explained;
     for (const client::NewTopic& trial : missing) {
       const OwnTopic& topic = wanted.at(trial.name);
-      client::Outcome outcome = outcomes.at(trial.name);
+      client::ApiError outcome = outcomes.at(trial.name);
       if (is_denial(outcome.error)) {
         needs.push_back({{.name = topic.name},
                          operations({protocol::AclOperation::create}),
@@ -268,9 +268,9 @@ class Inspector {
     const std::vector<Risk> risks = co_await read_settings_risks(flow_, topics, Contact::both_sites);
     for (const Risk& risk : risks) {
       if (risk.kind == Risk::not_checked) continue;
-      findings_->add({.severity = Severity::warning,
-                      .message = fmt::format("{} {}: {}: {}; {}", settings().name(), risk.name, risk.kind,
-                                             risk.detail, risk.cure)});
+      findings_->add({.message = fmt::format("{} {}: {}: {}; {}", settings().name(), risk.name, risk.kind,
+                                             risk.detail, risk.cure),
+                      .severity = Severity::warning});
     }
   }
 

@@ -48,8 +48,7 @@ Task<> log_in(Login& login) {
   if (reachable.bootstrap.empty()) co_return;
   try {
     client::Cluster cluster{reachable};
-    const std::vector<std::string> no_topics;
-    co_await cluster.describe(no_topics);
+    co_await cluster.describe_brokers();
     std::set<Address> advertised;
     for (const auto& broker : cluster.brokers()) {
       if (!bootstrap.contains(broker.second)) advertised.insert(broker.second);

@@ -1,97 +1,72 @@
-#include <Poco/JSON/Array.h>
-#include <Poco/JSON/Object.h>
 
-#include <sstream>
 
+#include "common/base/json.h"
 #include "mirror/ops/check/effective_settings.h"
 #include "mirror/ops/check/report.h"
 
 namespace twinlog::mirror {
 namespace {
 
-using Poco::Dynamic::Var;
-using Poco::JSON::Object;
+using Object = Json::Object;
 
-Object::Ptr object(std::initializer_list<std::pair<const char*, Var>> members) {
-  Object::Ptr result = new Object{Poco::JSON_PRESERVE_KEY_ORDER};
-  for (const auto& [name, value] : members) result->set(name, value);
-  return result;
+Object left_out_json(const LeftOut& left) { return {{"name", left.name}, {"reason", left.reason}}; }
+
+Object partition_json(const PartitionPreview& link) {
+  return {{"partition", link.partition}, {"from", link.from}, {"end", link.end}, {"reason", link.reason}};
 }
 
-Var array(const auto& items, const auto& convert) {
-  Poco::JSON::Array::Ptr result = new Poco::JSON::Array;
-  for (const auto& item : items) result->add(convert(item));
-  return result;
+Object topic_json(const TopicPreview& copied) {
+  return {{"source", copied.source},
+          {"target", copied.target},
+          {"target_exists", copied.target_exists},
+          {"partitions", Json::array_of(copied.partitions, partition_json)}};
 }
 
-Var text(const std::string& item) { return item; }
-Var offset(SourceOffset committed_offset) {
-  return committed_offset.known() ? Var{committed_offset.value} : Var{};
-}
-
-Var left_out(const LeftOut& left) { return object({{"name", left.name}, {"reason", left.reason}}); }
-
-Var partition(const PartitionPreview& link) {
-  return object({{"partition", link.partition},
-                 {"from", offset(link.from)},
-                 {"end", offset(link.end)},
-                 {"reason", link.reason}});
-}
-
-Var topic(const TopicPreview& copied) {
-  return object({{"source", copied.source},
-                 {"target", copied.target},
-                 {"target_exists", copied.target_exists},
-                 {"partitions", array(copied.partitions, partition)}});
-}
-
-Var flow(const FlowSettings& settings, const Preview& preview) {
-  Object::Ptr effective = object({});
-  for (const EffectiveSetting& setting : effective_settings(settings))
-    effective->set(setting.key, setting.value);
-  Object::Ptr result = object({{"source", settings.source_alias},
-                               {"target", settings.target_alias},
-                               {"enabled", settings.enabled},
-                               {"settings", effective}});
+Object flow_json(const FlowSettings& settings, const Preview& preview) {
+  Object effective;
+  for (const auto& [key, value] : effective_settings(settings)) effective.emplace_back(key, value);
+  Object result{{"source", settings.source_alias},
+                {"target", settings.target_alias},
+                {"enabled", settings.enabled},
+                {"settings", effective}};
   if (const auto found = preview.flows.find(settings.name()); found != preview.flows.end()) {
-    result->set("topics", array(found->second.topics, topic));
-    result->set("topics_left_out", array(found->second.topics_left_out, left_out));
-    result->set("groups", array(found->second.groups, text));
-    result->set("groups_left_out", array(found->second.groups_left_out, left_out));
+    result.emplace_back("topics", Json::array_of(found->second.topics, topic_json));
+    result.emplace_back("topics_left_out", Json::array_of(found->second.topics_left_out, left_out_json));
+    result.emplace_back("groups", Json::array_of(found->second.groups));
+    result.emplace_back("groups_left_out", Json::array_of(found->second.groups_left_out, left_out_json));
   }
   return result;
 }
 
-Var engine(const EmbeddedEngine& embedded) {
-  Object::Ptr result = object({{"site", embedded.alias}});
-  for (const auto& [key, value] : effective_settings(embedded)) result->set(key, value);
+Object engine_json(const EmbeddedEngine& embedded) {
+  Object result{{"site", embedded.alias}};
+  for (const auto& [key, value] : effective_settings(embedded)) result.emplace_back(key, value);
   return result;
 }
 
-Var site(const std::pair<const std::string, SitePreview>& named) {
-  return object(
-      {{"site", named.first}, {"cluster_id", named.second.cluster_id}, {"brokers", named.second.brokers}});
+Object site_json(const std::pair<const std::string, SitePreview>& named) {
+  return {{"site", named.first}, {"cluster_id", named.second.cluster_id}, {"brokers", named.second.brokers}};
 }
 
-Var problem(const Problem& found) {
-  return object({{"severity", std::string{to_string(found.severity)}},
-                 {"line", found.line},
-                 {"key", found.key},
-                 {"message", found.message}});
+Object problem_json(const Problem& found) {
+  return {{"severity", to_string(found.severity)},
+          {"line", found.line},
+          {"key", found.key},
+          {"message", found.message}};
 }
 
 }  // namespace
 
 std::string json_text(const Report& report) {
-  const auto previewed_flow = [&](const FlowSettings& settings) { return flow(settings, report.preview); };
-  std::ostringstream out;
-  object({{"flows", array(report.file.flows, previewed_flow)},
-          {"engines", array(report.file.engines, engine)},
-          {"sites", array(report.preview.sites, site)},
-          {"unneeded_keys", array(report.file.unneeded_keys, text)},
-          {"problems", array(report.file.problems, problem)}})
-      ->stringify(out, 2);
-  return out.str() + '\n';
+  const auto previewed_flow = [&](const FlowSettings& settings) {
+    return flow_json(settings, report.preview);
+  };
+  const Object whole{{"flows", Json::array_of(report.file.flows, previewed_flow)},
+                     {"engines", Json::array_of(report.file.engines, engine_json)},
+                     {"sites", Json::array_of(report.preview.sites, site_json)},
+                     {"unneeded_keys", Json::array_of(report.file.unneeded_keys)},
+                     {"problems", Json::array_of(report.file.problems, problem_json)}};
+  return Json{whole}.dump(Json::max_depth) + '\n';
 }
 
 }  // namespace twinlog::mirror

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "common/client/metadata_views.h"
 #include "common/protocol/messages/describe_groups.h"
 #include "common/protocol/messages/end_txn.h"
 #include "common/protocol/messages/heartbeat.h"
@@ -33,16 +34,14 @@ struct Granted {
 
 // Brokers report the operations on a topic whether or not it exists.
 Task<Granted> ask_about_topics(client::Connection& broker, const std::vector<Need>& needs) {
-  protocol::MetadataRequest request{.allow_auto_topic_creation = false,
-                                    .include_cluster_authorized_operations = true,
-                                    .include_topic_authorized_operations = true};
-  request.topics.emplace();
   Granted granted;
+  std::vector<std::string> topics;
   for (const Need& need : needs) {
-    if (need.resource.type != ResourceType::topic) continue;
-    const std::string name = probe_name(need.resource);
-    if (granted.topics.emplace(name, everything).second) request.topics->push_back({.name = name});
+    if (need.resource.type == ResourceType::topic)
+      granted.topics[topics.emplace_back(probe_name(need.resource))] = everything;
   }
+  protocol::MetadataRequest request = client::metadata_request(topics);
+  request.include_cluster_authorized_operations = request.include_topic_authorized_operations = true;
   const client::CallOptions options{.highest = last_with_cluster_operations};
   const auto response = co_await broker.call(request, options);
   granted.cluster = told(response.cluster_authorized_operations);

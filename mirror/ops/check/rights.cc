@@ -94,7 +94,7 @@ std::vector<Problem> grants_for(const client::SiteSettings& site, const std::vec
                                           site.alias, purpose, command_start(site, granted, prefixed));
     std::size_t count = 0;
     for (const Resource& resource : resources) {
-      if (count++ % resources_per_command == 0) problems.push_back({.severity = severity, .message = start});
+      if (count++ % resources_per_command == 0) problems.push_back({.message = start, .severity = severity});
       problems.back().message += option_for(resource);
     }
   }

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "common/client/site_settings.h"
+#include "common/config/problem.h"
 #include "common/protocol/enums.h"
-#include "mirror/config/problem.h"
 
 namespace twinlog::mirror {
 

@@ -28,8 +28,8 @@ Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pa
   report::Report output = report_about(flow.settings);
   report::Table table{"topics", {"topic", "was_paused", "paused"}};
   for (const std::string& topic : snapshot.topics()) {
-    table.rows.push_back({topic, flow.settings.topics.is_paused(topic), pauses});
-    if (flow.settings.topics.judge(topic) == TopicVerdict::promoted)
+    table.rows.push_back({topic, flow.topics.is_paused(topic), pauses});
+    if (flow.topics.judge(topic) == TopicVerdict::promoted)
       output.warnings.push_back(topic +
                                 " is failed over, and stays stopped until a failback or `failover --undo`");
   }

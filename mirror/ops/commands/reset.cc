@@ -27,14 +27,14 @@ Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& 
   co_await learn_origins(flow, &topics, copies);
   std::vector<TopicPartition> partitions;
   for (const auto& [name, layout] : topics) {
-    if (!flow.settings.topics.covers(name) || !request.topics.accepts(name)) continue;
+    if (!flow.topics.covers(name) || !request.topics.accepts(name)) continue;
     for (std::int32_t partition = 0; partition < std::ssize(layout.leaders); ++partition) {
       if (request.partition.value_or(partition) == partition) partitions.push_back({name, partition});
     }
   }
 
-  const auto starts = co_await client::list_offsets(flow.source, partitions, protocol::earliest_timestamp);
-  const auto ends = co_await client::list_offsets(flow.source, partitions, protocol::latest_timestamp);
+  const client::LogRanges ranges = co_await client::list_ranges(flow.source, partitions);
+  const auto& [starts, ends] = ranges;
   client::ListedOffsets by_time;
   const auto* time = std::get_if<Timestamp>(&request.destination);
   if (time != nullptr) by_time = co_await client::list_offsets(flow.source, partitions, *time);

@@ -45,14 +45,15 @@ class Canaries {
       topics.front().replicas = -1;  // The file's factor is meant for the target.
       outcomes = co_await client::create_topics(flow_->source_admin, topics);
     }
-    const client::Outcome& outcome = outcomes.at(source_.topic);
+    const client::ApiError& outcome = outcomes.at(source_.topic);
     if (!outcome.ok())
       co_return fmt::format("{} does not let the mirror create a topic: {}", flow_->settings.source_alias,
                             outcome.text());
     const Job first = [this] { return as_job(send()); };
     try {
       co_await with_retries(first);
-    } catch (const client::Refusal& refusal) {
+    } catch (const Error& refusal) {
+      if (!refusal.is(ErrorKind::kafka)) throw;
       co_return refusal.what();
     }
     flow_->journal().note(state_record::route(source_.topic, Route{Route::Kind::to, target_.topic}));
@@ -95,8 +96,7 @@ Task<std::optional<Duration>> send_canaries(FlowContext& flow, const LivePlan& p
                                             Interruption is_interrupted) {
   const std::string name{canary_check};
   const std::string stem = fmt::format("{}{}.", canary_prefix_of(flow.settings), epoch_ms(outcome.started));
-  if (flow.settings.topics.is_paused(stem) ||
-      flow.settings.topics.promotion(stem).stage != Promotion::Stage::lifted) {
+  if (flow.topics.is_paused(stem) || flow.topics.promotion(stem).stage != Promotion::Stage::lifted) {
     outcome.check(name, false, "the whole flow is paused or failed over");
     co_return std::nullopt;
   }

@@ -28,9 +28,7 @@ struct Line::Passage {
 };
 
 Line::Line(Address destination)
-    : destination_(std::move(destination)), listener_(io::Loop::current(), {"127.0.0.1", 0}) {
-  io::spawn(accept());
-}
+    : destination_(std::move(destination)), listener_(io::Loop::current(), {"127.0.0.1", 0}) {}
 
 void Line::cut() {
   is_cut_ = true;
@@ -51,7 +49,7 @@ Task<> Line::accept() {
     if (is_cut_) continue;
     std::erase_if(passages_, [](const std::weak_ptr<Passage>& weak) { return weak.expired(); });
     passages_.push_back(passage);
-    io::spawn(relay(passage));
+    tasks_.spawn(relay(passage));
   }
 }
 
@@ -63,8 +61,8 @@ Task<> Line::relay(std::shared_ptr<Passage> passage) {
     co_return;
   }
   for (const std::size_t side : {0U, 1U}) {
-    io::spawn(read(passage, side));
-    io::spawn(write(passage, side));
+    tasks_.spawn(read(passage, side));
+    tasks_.spawn(write(passage, side));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/io/scope.h"
 #include "common/io/tcp.h"
 
 namespace twinlog::mirror {
@@ -12,6 +13,7 @@ class Line {
  public:
   explicit Line(Address destination);
 
+  void start() { tasks_.spawn(accept()); }
   [[nodiscard]] Address address() const { return {"127.0.0.1", listener_.port()}; }
   // Breaks all connections, and takes no new ones.
   void cut();
@@ -32,6 +34,7 @@ class Line {
   bool is_cut_ = false;
   Duration delay_{0};
   std::vector<std::weak_ptr<Passage>> passages_;
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::mirror

@@ -6,7 +6,7 @@
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "common/client/topics.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/ops/drill/waiting.h"
 
 namespace twinlog::mirror {
@@ -22,8 +22,7 @@ Task<> LoadReader::poll() {
   client::CommittedOffsets& positions = *positions_;
   std::vector<TopicPartition> partitions;
   for (const auto& [topic, layout] : co_await site_.describe(topics_)) {
-    for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index)
-      partitions.push_back({topic, index});
+    for (const TopicPartition& each : layout.partitions(topic)) partitions.push_back(each);
   }
   const client::ListedOffsets ends = co_await client::list_offsets(
       site_, partitions, protocol::latest_timestamp, protocol::IsolationLevel::read_committed);
@@ -49,16 +48,17 @@ Task<> LoadReader::poll() {
 Applications::Applications(const LoadPlan& plan, const client::SiteSettings& site,
                            const std::vector<std::string>& read, Accounts& accounts)
     : plan_(&plan), accounts_(&accounts), site_(site) {
-  running_ = 1 + static_cast<int>(plan.groups.size());
-  io::spawn(repeat([this] { return write(); }));
   for (const std::string& group : plan.groups) {
-    LoadReader& reader =
-        readers_.emplace_back(site, read, group, [this, &group](const std::string&, Accounts::RecordId id) {
-          accounts_->read(id, group);
-          note_sign_of_life(group);
-        });
-    io::spawn(repeat([&reader] { return reader.poll(); }));
+    readers_.emplace_back(site, read, group, [this, &group](const std::string&, Accounts::RecordId id) {
+      accounts_->read(id, group);
+      note_sign_of_life(group);
+    });
   }
+}
+
+void Applications::start() {
+  tasks_.spawn(repeat([this] { return write(); }));
+  for (LoadReader& reader : readers_) tasks_.spawn(repeat([&reader] { return reader.poll(); }));
 }
 
 void Applications::note_sign_of_life(const std::string& of) {
@@ -76,13 +76,11 @@ Task<> Applications::repeat(std::function<Task<>()> step) {
     }
     co_await io::sleep_for(drill_tick);
   }
-  --running_;
-  ended_.notify();
 }
 
 Task<> Applications::stop() {
   is_stopping_ = true;
-  while (running_ > 0) co_await ended_.wait();
+  return tasks_.join();
 }
 
 // A write that fails is not repeated, so the load itself never stores a record twice.

@@ -7,6 +7,7 @@
 
 #include "common/client/groups.h"
 #include "common/io/event.h"
+#include "common/io/scope.h"
 #include "mirror/ops/drill/accounts.h"
 #include "mirror/ops/drill/plan.h"
 
@@ -39,6 +40,7 @@ class Applications {
   Applications(const LoadPlan& plan, const client::SiteSettings& site, const std::vector<std::string>& read,
                Accounts& accounts);
 
+  void start();
   // When a write had been acknowledged and every group had read a record.
   [[nodiscard]] std::optional<Instant> working_since() const { return working_since_; }
   void stop_writing() { writes_ = false; }
@@ -61,8 +63,8 @@ class Applications {
   std::set<std::string> alive_;
   std::optional<Instant> working_since_;
   bool is_stopping_ = false;
-  int running_ = 0;
-  io::Event ended_;
+
+  io::Scope tasks_;
 };
 
 }  // namespace twinlog::mirror

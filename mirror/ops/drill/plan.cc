@@ -9,7 +9,7 @@
 #include <set>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/value_check.h"
 #include "mirror/model/pattern.h"
 

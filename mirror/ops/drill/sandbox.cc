@@ -47,7 +47,8 @@ Sandbox::Sandbox(const FlowLoader& real, const std::string& source, Interruption
     site.folder = folder_ / fmt::format("site-{}", sites_.size());
     site.direct = free_address();
     const Address for_mirror = free_address();
-    addresses[alias] = alias == source ? line_.emplace(for_mirror).address() : for_mirror;
+    if (alias == source) line_.emplace(for_mirror).start();
+    addresses[alias] = alias == source ? line_->address() : for_mirror;
     fs::create_directory(site.folder);
     write_file(site.folder / "server.properties",
                fmt::format(
@@ -96,7 +97,8 @@ Task<> Sandbox::start_broker(std::string site) {
     if (process.status()) throw Error("the broker of site {} did not start: {}", site, last_line_of(log));
     try {
       co_await io::connect(own.direct, limit);
-    } catch (const io::ConnectionError&) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::connection)) throw;
       co_return false;
     }
     co_return true;

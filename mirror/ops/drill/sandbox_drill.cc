@@ -5,6 +5,7 @@
 
 #include "common/base/log.h"
 #include "common/io/mutex.h"
+#include "common/io/scope.h"
 #include "mirror/ops/drill/load.h"
 #include "mirror/ops/drill/sandbox.h"
 #include "mirror/ops/drill/sandbox_file.h"
@@ -60,7 +61,7 @@ class SandboxDrill {
   [[nodiscard]] std::vector<std::string> names_on(Site site) const {
     std::set<std::string> names;
     for (const std::string& topic : plan_->load.topics)
-      names.insert({topic, (site == Site::home ? home_ : out_).topics.target_topic(topic)});
+      names.insert({topic, TopicPolicy{(site == Site::home ? home_ : out_).topics}.target_topic(topic)});
     return {names.begin(), names.end()};
   }
 
@@ -77,7 +78,7 @@ class SandboxDrill {
                                                                  : accounts_.stored(id, site);
                              });
     }
-    io::spawn(audit_for_ever());
+    tasks_.spawn(audit_for_ever());
     co_await start_applications();
     const std::function<bool()> is_mirrored = [this] { return accounts_.balance(Site::standby).kept > 0; };
     const bool has_begun = co_await wait_for(is_mirrored, timeout, is_interrupted_);
@@ -121,8 +122,9 @@ class SandboxDrill {
   Task<> start_applications() {
     co_await stop_applications();
     has_applications_ = true;
-    const Applications& started = applications_.emplace_back(plan_->load, sandbox_.direct(alias(in_use_)),
-                                                             names_on(in_use_), accounts_);
+    Applications& started = applications_.emplace_back(plan_->load, sandbox_.direct(alias(in_use_)),
+                                                       names_on(in_use_), accounts_);
+    started.start();
     const std::function<bool()> works = [&] { return started.working_since().has_value(); };
     co_await wait_for(works, timeout, is_interrupted_);
     const std::optional<Instant> since = started.working_since();
@@ -249,6 +251,7 @@ class SandboxDrill {
   bool has_applications_ = false;
   Site in_use_ = Site::home;
   std::optional<Instant> down_since_;
+  io::Scope tasks_;
 };
 
 }  // namespace
@@ -262,7 +265,7 @@ void check_sandbox_plan(const DrillPlan& plan, const FlowLoader& real, const Flo
   for (const std::string& site : sites) nowhere[site] = {"127.0.0.1", 1};
   const FlowSettings settings = FlowLoader{real.path(), make_sandbox_file(real, nowhere).text}.load(flow);
   for (const std::string& topic : plan.load.topics) {
-    if (settings.topics.covers(topic) && !topic.starts_with(rescued_prefix)) continue;
+    if (TopicPolicy{settings.topics}.covers(topic) && !topic.starts_with(rescued_prefix)) continue;
     throw Error("{}:{}: {} does not copy the topic {}; give `load` some `topics` that it does", plan.path,
                 std::max(plan.load.line, 1), settings.name(), topic);
   }

@@ -1,6 +1,6 @@
 #include "mirror/ops/drill/sandbox_file.h"
 
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 #include "mirror/config/keys.h"
 
 namespace twinlog::mirror {

@@ -73,7 +73,7 @@ Task<std::string> examine(FlowContext& flow, const LinkSnapshot& link, const Gro
       (move.from < link.offsets.source_start || std::ranges::any_of(progress.position.turns, holds_position)))
     co_return "";
 
-  const RecordEditor editor = flow.settings.topics.editor(move.source.topic);
+  const RecordEditor editor = flow.topics.editor(move.source.topic);
   const client::PartitionReader source{flow.source,
                                        move.source,
                                        on_wire(move.from),
@@ -111,8 +111,8 @@ Task<> commit_shadows(FlowContext& flow, const std::vector<GroupMove>& moves,
     client::CommittedOffsets& positions = shadows.at(groups[index]);
     const auto refused = co_await client::commit_offsets(flow.target_groups, name, positions);
     if (!refused.empty())
-      throw client::Refusal(refused.begin()->second,
-                            fmt::format("committing for group {} on {}", name, flow.settings.target_alias));
+      throw client::kafka_error(refused.begin()->second, fmt::format("committing for group {} on {}", name,
+                                                                     flow.settings.target_alias));
     positions = co_await client::fetch_committed_offsets(flow.target_groups, name);
   };
   const Job all = [&] { return as_job(io::for_each_index(groups.size(), at_once, commit)); };
@@ -138,7 +138,7 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
     const bool is_behind = std::ranges::any_of(moves, [&](const GroupMove& move) {
       const LinkSnapshot& link = *snapshot.find(move.source);
       return std::min(move.from, link.offsets.source_end) > link.progress->position.source &&
-             !flow.settings.topics.is_on_hold(move.source.topic);
+             !flow.topics.is_on_hold(move.source.topic);
     });
     if (is_behind) co_await io::sleep_for(drill_tick * 10);
     co_return !is_behind;
@@ -176,7 +176,7 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
 
 Task<> remove_shadows(FlowContext& flow) {
   const client::GroupList list = co_await client::list_consumer_groups(flow.target_groups);
-  if (list.failure) std::rethrow_exception(list.failure);
+  throw_if_failed(list.failure);
   for (const std::string& group : list.groups) {
     if (group.starts_with(shadow_prefix_of(flow.settings)))
       co_await client::delete_group(flow.target_groups, group);

@@ -24,7 +24,7 @@ class Failback {
             [this](const std::string& topic) { return is_chosen(topic) && stage_of(topic) != Stage::sealed; },
         .must_be_quiet =
             [this](const std::string& topic) {
-              return home_->settings.topics.is_overridden(topic) || goes_both_ways(topic);
+              return home_->topics.is_overridden(topic) || goes_both_ways(topic);
             },
         .chosen_groups = choice.groups,
         .followed_groups = trip.out.settings.groups,
@@ -68,7 +68,7 @@ class Failback {
 
  private:
   [[nodiscard]] Stage stage_of(const std::string& topic) const {
-    return home_->settings.topics.promotion(topic).stage;
+    return home_->topics.promotion(topic).stage;
   }
 
   // The topic on the flow's source that this one of its target is the copy of, or stands in for.
@@ -80,7 +80,7 @@ class Failback {
   [[nodiscard]] bool is_chosen(const std::string& topic) const {
     const std::string original = original_of(topic);
     const Route* route = home_->state().commands().overrides.route(topic);
-    return is_data_(original) && out_->settings.topics.judge(original) == TopicVerdict::promoted &&
+    return is_data_(original) && out_->topics.judge(original) == TopicVerdict::promoted &&
            (route == nullptr || route->kind == Route::Kind::to);
   }
 
@@ -90,14 +90,13 @@ class Failback {
 
   // Whether its link turns round. Other topics stay the target's own, with a copy on the source.
   [[nodiscard]] bool returns(const std::string& topic) const {
-    return out_->settings.topics.target_topic(home_->settings.topics.target_topic(topic)) == topic &&
-           !goes_both_ways(topic);
+    return out_->topics.target_topic(home_->topics.target_topic(topic)) == topic && !goes_both_ways(topic);
   }
 
   Task<> list_returning() {
     const client::TopicLayouts topics = co_await home_->source_admin.describe_all();
     for (const auto& [name, layout] : topics) {
-      if (is_chosen(name) && home_->settings.topics.covers(name) && returns(name)) returning_.insert(name);
+      if (is_chosen(name) && home_->topics.covers(name) && returns(name)) returning_.insert(name);
     }
   }
 
@@ -115,7 +114,7 @@ class Failback {
     const SiteGroups there = co_await read_groups(out_->target_groups, choice_->groups);
     std::set<std::string> topics;
     for (const auto& [topic, promotion] : out_->state().commands().overrides.promoted_topics) {
-      if (is_data_(topic)) topics.insert({topic, out_->settings.topics.target_topic(topic)});
+      if (is_data_(topic)) topics.insert({topic, out_->topics.target_topic(topic)});
     }
     std::vector<std::string> live;
     for (const std::string& group : there.live) {
@@ -138,9 +137,8 @@ class Failback {
     std::vector<Rescue> rescues;
     for (const LinkSnapshot& link : snapshot.links) {
       if (!link.progress || !returning_.contains(link.ends.source.topic)) continue;
-      Rescue& found =
-          rescues.emplace_back(Rescue{link.ends.target, stayed_behind(*link.progress),
-                                      out_->settings.topics.promotion(link.ends.target.topic).time});
+      Rescue& found = rescues.emplace_back(Rescue{link.ends.target, stayed_behind(*link.progress),
+                                                  out_->topics.promotion(link.ends.target.topic).time});
       co_await count_rescue(*out_, found, mode_);
     }
     if (mode_ == RescueMode::append) {
@@ -185,7 +183,7 @@ class Failback {
     co_await store_commands(*out_);
 
     const TopicTest is_promoted = [this](const std::string& topic) {
-      return is_data_(topic) && out_->settings.topics.judge(topic) == TopicVerdict::promoted;
+      return is_data_(topic) && out_->topics.judge(topic) == TopicVerdict::promoted;
     };
     const FlowSnapshot promoted = co_await take_snapshot(*out_, is_promoted, Contact::target_only);
     co_await lift_promotion(*out_, *choice_, promoted);
@@ -198,7 +196,7 @@ class Failback {
     if (is_last) journal.note(state_record::reversal({}, {}));
     for (const auto& [topic, route] : home_->state().commands().overrides.routes) {
       const bool is_home = route.kind == Route::Kind::to && route.failover != no_timestamp &&
-                           out_->settings.topics.judge(route.target) != TopicVerdict::promoted;
+                           out_->topics.judge(route.target) != TopicVerdict::promoted;
       if (is_last && (is_home || route.kind == Route::Kind::by_file)) {
         journal.note(state_record::route(topic, std::nullopt));
       } else if (is_home) {

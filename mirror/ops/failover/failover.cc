@@ -16,15 +16,14 @@ using Stage = Promotion::Stage;
 // Each has the sum of its partitions' ends. A sum that is too low at the failover only makes an undo refuse.
 Task<std::map<std::string, std::int64_t>> own_topics(FlowContext& flow, const Choice& choice,
                                                      const FlowSnapshot& snapshot, bool accepts_unknown) {
-  const TopicPolicy& policy = flow.settings.topics;
+  const TopicPolicy& policy = flow.topics;
   std::set<std::string> copies;
   for (const TopicPartition& source : flow.state().links()) copies.insert(policy.target_topic(source.topic));
   const TopicTest is_chosen = data_topics(flow, choice.topics);
   std::vector<TopicPartition> partitions;
   for (const auto& [name, layout] : snapshot.target) {
     if (copies.contains(name) || !is_chosen(name) || !policy.filter.accepts(name)) continue;
-    for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index)
-      partitions.push_back({name, index});
+    for (const TopicPartition& each : layout.partitions(name)) partitions.push_back(each);
   }
   const client::ListedOffsets ends =
       co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
@@ -38,7 +37,7 @@ Task<std::map<std::string, std::int64_t>> own_topics(FlowContext& flow, const Ch
 Task<std::vector<std::string>> written_new_partitions(FlowContext& flow, const FlowSnapshot& snapshot) {
   std::vector<TopicPartition> partitions;
   for (const std::string& topic : snapshot.topics()) {
-    const std::string copy = flow.settings.topics.target_topic(topic);
+    const std::string copy = flow.topics.target_topic(topic);
     const client::TopicLayout* layout = find_in(snapshot.target, copy);
     for (std::int32_t index = 0; layout != nullptr && index < std::ssize(layout->leaders); ++index) {
       if (flow.state().links_into({copy, index}).empty() && snapshot.find({topic, index}) == nullptr)
@@ -58,7 +57,7 @@ Task<std::vector<std::string>> written_new_partitions(FlowContext& flow, const F
 Task<> open_kept_topics(FlowContext& flow, FlowSnapshot& snapshot) {
   std::set<std::string> copies;
   for (LinkSnapshot& link : snapshot.links) {
-    if (!link.progress || !flow.settings.preserves(link.ends.source.topic)) continue;
+    if (!link.progress || !flow.preserves(link.ends.source.topic)) continue;
     copies.insert(link.ends.target.topic);
     const TargetOffset end{link.progress->position.source.value};
     if (end <= link.offsets.target_end) continue;
@@ -75,7 +74,7 @@ Task<> promote(FlowContext& flow, const Choice& choice, FlowSnapshot& snapshot, 
   co_await open_kept_topics(flow, snapshot);
   const std::map<std::string, std::int64_t> own = co_await own_topics(flow, choice, snapshot, true);
   Journal& journal = flow.journal();
-  const TopicPolicy& policy = flow.settings.topics;
+  const TopicPolicy& policy = flow.topics;
   for (const auto& [topic, ends] : own) {
     // One that an earlier failover covers has gained records since, or is new.
     if (policy.promotion(topic).stage != Stage::done && !flow.state().commands().own_topics.contains(topic))
@@ -168,7 +167,7 @@ Task<report::Report> fail_over(FlowContext& flow, const Choice& choice, Timeouts
     flow.journal().note(state_record::promotion(choice.topics.include(), {stage, force, promotion.time}));
   };
   const TopicTest is_chosen = [&](const std::string& topic) {
-    return is_data(topic) && settings.topics.promotion(topic).stage != Stage::done;
+    return is_data(topic) && flow.topics.promotion(topic).stage != Stage::done;
   };
   const Handover handover{is_chosen, is_chosen, choice.groups, settings.groups, timeouts, order};
   const Contact contact = force ? Contact::target_only : Contact::both_sites;
@@ -197,16 +196,16 @@ Task<report::Report> fail_over(FlowContext& flow, const Choice& choice, Timeouts
     snapshot = co_await drain(flow, handover);
   }
   snapshot.require_responses();
-  std::exception_ptr refusal;
+  std::optional<Error> refusal;
   try {
     groups = co_await plan_groups(flow, choice, handover, snapshot);
-  } catch (const Error&) {
-    refusal = std::current_exception();
+  } catch (const Error& error) {
+    refusal = error;
   }
   if (refusal) {
     if (!force) order(Stage::lifted);
     co_await store_commands(flow);
-    std::rethrow_exception(refusal);
+    throw_if_failed(refusal);
   }
   co_await commit_moves(flow, groups);
   co_await promote(flow, choice, snapshot, promotion);
@@ -220,8 +219,8 @@ Task<report::Report> fail_over(FlowContext& flow, const Choice& choice, Timeouts
 Task<> lift_promotion(FlowContext& flow, const Choice& choice, const FlowSnapshot& snapshot) {
   const Commands& commands = flow.state().commands();
   for (const std::string& topic : snapshot.topics()) {
-    if (flow.settings.preserves(topic))
-      co_await reserve_topic(flow.target_admin, flow.settings.topics.target_topic(topic), true);
+    if (flow.preserves(topic))
+      co_await reserve_topic(flow.target_admin, flow.topics.target_topic(topic), true);
   }
   Journal& journal = flow.journal();
   journal.note(state_record::promotion(choice.topics.include(), {}));
@@ -241,7 +240,7 @@ Task<report::Report> undo_failover(FlowContext& flow, const Choice& choice, cons
   const FlowSettings& settings = flow.settings;
   const TopicTest is_data = data_topics(flow, choice.topics);
   const TopicTest is_chosen = [&](const std::string& topic) {
-    return is_data(topic) && settings.topics.judge(topic) == TopicVerdict::promoted;
+    return is_data(topic) && flow.topics.judge(topic) == TopicVerdict::promoted;
   };
   const FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, Contact::target_only);
   snapshot.require_responses();
@@ -260,7 +259,7 @@ Task<report::Report> undo_failover(FlowContext& flow, const Choice& choice, cons
   for (const LinkSnapshot& link : snapshot.links) {
     const Cut* cut = find_in(commands.cuts, link.ends.source);
     // A copy that was made anew has nothing to do with the cut.
-    const bool is_done = settings.topics.promotion(link.ends.source.topic).stage == Stage::done;
+    const bool is_done = flow.topics.promotion(link.ends.source.topic).stage == Stage::done;
     const TargetOffset before =
         cut != nullptr && !link.has_stale_progress ? cut->target_end : TargetOffset{0};
     if (is_done && link.offsets.target_end > before) written.push_back(to_string(link.ends.target));
@@ -271,7 +270,7 @@ Task<report::Report> undo_failover(FlowContext& flow, const Choice& choice, cons
   for (const auto& [topic, ends] : own) {
     const std::int64_t* before = find_in(commands.own_topics, topic);
     const bool takes_its_place = before == nullptr || snapshot.find({topic, 0}) != nullptr;
-    if (settings.topics.promotion(topic).stage == Stage::done && takes_its_place &&
+    if (flow.topics.promotion(topic).stage == Stage::done && takes_its_place &&
         ends > (before == nullptr ? 0 : *before))
       written.push_back(topic);
   }

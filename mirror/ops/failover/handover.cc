@@ -32,7 +32,7 @@ std::vector<std::string> link_blockers(const FlowContext& flow, const FlowSnapsh
   std::vector<std::string> reasons;
   std::vector<std::string> paused;
   for (const std::string& topic : snapshot.topics()) {
-    if (flow.settings.topics.is_paused(topic)) paused.push_back(topic);
+    if (flow.topics.is_paused(topic)) paused.push_back(topic);
   }
   if (!paused.empty())
     reasons.push_back(fmt::format("{} is paused, so run `twinlog resume`", report::some_of(paused)));
@@ -155,7 +155,7 @@ Task<FlowSnapshot> drain(FlowContext& flow, const Handover& handover) {
     }
     // Writes came after all, or an earlier run was killed here.
     const auto is_stopping = [&](const std::string& topic) {
-      return flow.settings.topics.promotion(topic).stage != Promotion::Stage::lifted;
+      return flow.topics.promotion(topic).stage != Promotion::Stage::lifted;
     };
     if (std::ranges::any_of(snapshot.topics(), is_stopping))
       co_await store_stage(flow, handover, Promotion::Stage::lifted);
@@ -204,8 +204,8 @@ Task<> commit_moves(FlowContext& flow, GroupPlan& plan) {
           fmt::format("group {} gained members on {} meanwhile, so its positions there are left alone", group,
                       flow.settings.target_alias));
     } else {
-      throw client::Refusal(refused.begin()->second,
-                            fmt::format("committing for group {} on {}", group, flow.settings.target_alias));
+      throw client::kafka_error(refused.begin()->second, fmt::format("committing for group {} on {}", group,
+                                                                     flow.settings.target_alias));
     }
   };
   co_await io::for_each_index(commits.size(), groups_at_once, commit);

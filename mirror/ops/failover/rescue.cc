@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "common/records/batch_builder.h"
 #include "mirror/ops/commands/delivery.h"
 #include "mirror/pipeline/forwarder.h"
@@ -129,7 +129,7 @@ std::string rescued_topic(const std::string& source_topic) { return "rescued." +
 
 Task<> count_rescue(FlowContext& out, Rescue& rescue, RescueMode mode) {
   rescue.saved_to = mode == RescueMode::topic ? rescued_topic(rescue.source.topic)
-                                              : out.settings.topics.target_topic(rescue.source.topic);
+                                              : out.topics.target_topic(rescue.source.topic);
   const Visit count = [&](const records::Record& record) {
     rescue.last = SourceOffset{record.offset.value};
     if (rescue.records++ == 0) rescue.first = rescue.last;

@@ -16,7 +16,7 @@ Task<LinkProgress> resolve(FlowContext& out, const LinkSnapshot& link) {
   co_await confirm_parting(out, link.ends, &progress, offsets);
   std::vector<CopiedLink> copied{{link.ends, offsets, progress}};
   co_await find_divergence(out, copied);
-  if (copied.front().failure) std::rethrow_exception(copied.front().failure);
+  throw_if_failed(copied.front().failure);
   offsets.diverges_at = copied.front().diverges_at;
   const SourceOffset stored = progress.position.source;
   forget_lost_tail(progress, offsets);
@@ -74,7 +74,7 @@ Task<> find_conveyed(FlowContext& out, const Choice& choice, const FlowSnapshot&
 
 // The target's topics that are neither promoted copies, nor what applications use in their place.
 void find_bystanders(RoundTrip trip, const FlowSnapshot& snapshot, ReversePlan& plan) {
-  const TopicPolicy& policy = trip.out.settings.topics;
+  const TopicPolicy& policy = trip.out.topics;
   const TopicOverrides& ordered = trip.home.state().commands().overrides;
   std::set<std::string> names;
   for (const auto& [topic, ends] : trip.out.state().commands().own_topics) {
@@ -105,7 +105,7 @@ NameFilter failed_over_patterns(const FlowContext& out, const NameFilter& before
 }  // namespace
 
 bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic) {
-  const std::string copy = trip.out.settings.topics.target_topic(source_topic);
+  const std::string copy = trip.out.topics.target_topic(source_topic);
   const TopicOverrides& ordered = trip.home.state().commands().overrides;
   if (ordered.route(copy) != nullptr || ordered.promotion(copy).stage != Promotion::Stage::lifted)
     return false;
@@ -113,12 +113,12 @@ bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic) {
   if (home != nullptr)
     return home->position.turns.empty() && home->position.target_topic == source_topic &&
            trip.out.state().progress({source_topic, 0}) != nullptr;
-  const TopicPolicy& policy = trip.home.settings.topics;
+  const TopicPolicy& policy = trip.home.topics;
   return policy.filter.accepts(copy) && policy.target_topic(copy) == source_topic;
 }
 
 Task<ReversePlan> plan_reverse(RoundTrip trip, const Choice& choice, RescueMode mode) {
-  const TopicPolicy& policy = trip.out.settings.topics;
+  const TopicPolicy& policy = trip.out.topics;
   const TopicTest is_data = data_topics(trip.out, choice.topics);
   const TopicTest is_chosen = [&](const std::string& topic) {
     return is_data(topic) && policy.judge(topic) == TopicVerdict::promoted;

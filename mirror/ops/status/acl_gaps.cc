@@ -27,7 +27,7 @@ Task<std::vector<AclGap>> find_acl_gaps(FlowContext& flow, const FlowSnapshot& s
   const auto source = co_await read_topic_acls(flow.source_admin);
   const auto target = co_await read_topic_acls(flow.target_admin);
   if (!source || !target) co_return gaps;
-  const TopicPolicy& policy = flow.settings.topics;
+  const TopicPolicy& policy = flow.topics;
   for (const std::string& topic : snapshot.topics()) {
     for (const AclOperation operation : {AclOperation::read, AclOperation::write}) {
       const bool writes = operation == AclOperation::write;

@@ -11,7 +11,7 @@ struct AclGap {
   bool writes = false;
 };
 
-// By the topics' ACLs on both sites; none unless both have an authorizer. Throws Refusal.
+// By the topics' ACLs on both sites; none unless both have an authorizer. Throws ErrorKind::kafka.
 Task<std::vector<AclGap>> find_acl_gaps(FlowContext& flow, const FlowSnapshot& snapshot);
 
 }  // namespace twinlog::mirror

@@ -43,7 +43,7 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
            (sites.target.empty() || sites.target == target);
   };
   std::list<FlowContext>& flows = chosen.flows;
-  std::exception_ptr unreachable;
+  std::optional<Error> unreachable;
   for (const auto& [source, target] : loader.flows_between("", "")) {
     const bool wants_reverse_flow = is_chosen(target, source) && !loader.enables({target, source});
     if (!is_chosen(source, target) && !wants_reverse_flow) continue;
@@ -56,11 +56,12 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
     };
     try {
       co_await with_retries(load);
-    } catch (const client::Unreachable& failure) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::unreachable)) throw;
       chosen.failures.push_back(
           fmt::format("{}: {}", flow.settings.name(), with_cure(loader, failure.what())));
       flows.pop_back();
-      unreachable = std::current_exception();
+      unreachable = failure;
       continue;
     }
     const auto out = std::prev(flows.end());
@@ -68,7 +69,7 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
       flows.emplace_back(loader.load_reverse_flow(flow.settings));
     if (!is_chosen(source, target)) flows.erase(out);
   }
-  if (flows.empty() && unreachable) std::rethrow_exception(unreachable);
+  if (flows.empty() && unreachable) throw_if_failed(unreachable);
   if (flows.empty()) static_cast<void>(loader.flows_between(sites.source, sites.target));
 }
 

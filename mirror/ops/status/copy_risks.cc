@@ -17,9 +17,13 @@ std::string two_way_recopy_cure(const std::string& topic, const std::string& sit
 
 class CopyRisks {
  public:
-  CopyRisks(const FlowSettings& flow, const State& state, const FlowSnapshot& snapshot, const Choice& choice,
-            FlowStatus& status)
-      : flow_(flow), state_(state), snapshot_(snapshot), choice_(choice), status_(status) {}
+  CopyRisks(const FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status)
+      : context_(flow),
+        flow_(flow.settings),
+        state_(flow.state()),
+        snapshot_(snapshot),
+        choice_(choice),
+        status_(status) {}
 
   void add_all() {
     add_flow();
@@ -60,7 +64,7 @@ class CopyRisks {
   }
 
   [[nodiscard]] bool is_promoted(const std::string& topic) const {
-    return flow_.topics.judge(topic) == TopicVerdict::promoted;
+    return context_.topics.judge(topic) == TopicVerdict::promoted;
   }
 
   void add_flow() {
@@ -94,11 +98,11 @@ class CopyRisks {
   }
 
   void add_topic(const std::string& topic) {
-    const std::string copy = flow_.topics.target_topic(topic);
+    const std::string copy = context_.topics.target_topic(topic);
     const client::TopicLayout* original = find_in(snapshot_.source, topic);
     const client::TopicLayout* layout = find_in(snapshot_.target, copy);
     if (is_promoted(topic)) return add_promoted(topic);
-    if (flow_.topics.is_paused(topic))
+    if (context_.topics.is_paused(topic))
       add("paused", topic, "it is paused, so its new records have no copy", "run `twinlog resume`");
     if (layout == nullptr) {
       return add("topic not copied", topic, fmt::format("{} has no topic {}", flow_.target_alias, copy),
@@ -121,16 +125,16 @@ class CopyRisks {
             "it has {} and {} has {}, so {}", count_of(here, "partition"), copy, there,
             here > there ? "some are not copied" : "after a failover keys would go to other partitions"),
         here > there ? fmt::format("add partitions to {}, or grant the mirror ALTER on it", copy)
-                     : fmt::format("add partitions to {}, or {}", topic, recopy_cure(flow_, copy)));
+                     : fmt::format("add partitions to {}, or {}", topic, recopy_cure(context_, copy)));
   }
 
   void add_promoted(const std::string& topic) {
-    if (flow_.topics.promotion(topic).stage != Promotion::Stage::done) {
+    if (context_.topics.promotion(topic).stage != Promotion::Stage::done) {
       alike_[{"unfinished switch", "a failover or failback has stopped its links and not finished",
               "run that command again"}]
           .push_back(topic);
-    } else if (!state_.commands().is_reversed && !flow_.topics.is_overridden(topic) &&
-               !is_two_way(flow_, topic)) {
+    } else if (!state_.commands().is_reversed && !context_.topics.is_overridden(topic) &&
+               !context_.is_two_way(topic)) {
       alike_[{"no second copy",
               fmt::format("it is failed over, and what {} gains is not copied anywhere", flow_.target_alias),
               fmt::format("run `twinlog reverse --from {} --to {}`", flow_.target_alias, flow_.source_alias)}]
@@ -147,8 +151,7 @@ class CopyRisks {
           link.progress
               ? std::min(link.lag(), count_stray_writes(state_, link.ends.source, link.offsets.source_end))
               : link.lag();
-      if (snapshot_.has_source && strays > 0 &&
-          watches_for_stray_writes(flow_, state_, link.ends.source.topic)) {
+      if (snapshot_.has_source && strays > 0 && watches_for_stray_writes(context_, link.ends.source.topic)) {
         add("stray writes", to_string(link.ends.source),
             describe_stray_writes(flow_, link.ends.source, strays),
             fmt::format("stop its writers on {}; `twinlog failback` rescues the records",
@@ -185,7 +188,7 @@ class CopyRisks {
     const LinkPosition& position = link.progress->position;
     const PartitionOffsets& offsets = link.offsets;
     const std::string name = to_string(link.ends.source);
-    const std::string recopy = recopy_cure(flow_, link.ends.target.topic);
+    const std::string recopy = recopy_cure(context_, link.ends.target.topic);
     const Verification* verified = find_in(state_.reports().verifications, link.ends.source);
     if (verified != nullptr && (verified->source_topic_id != position.source_topic_id ||
                                 verified->target_topic_id != position.target_topic_id))
@@ -232,7 +235,7 @@ class CopyRisks {
     const std::string name = to_string(link.ends.source);
     const std::string& topic = link.ends.source.topic;
     // The opposite flow fills a recreated source with those records again.
-    const bool both_ways = is_two_way(flow_, topic);
+    const bool both_ways = context_.is_two_way(topic);
     const bool is_refilled = both_ways && position.orphans_end <= position.earlier_topic_end;
     if (position.orphans_end > offsets.target_start && !is_refilled)
       add("source lost records", name,
@@ -240,7 +243,7 @@ class CopyRisks {
               "before offset {}, the copy has records that the source has lost or was recreated without",
               position.orphans_end.value),
           both_ways ? two_way_recopy_cure(topic, flow_.source_alias, flow_.target_alias)
-                    : "save them if they are needed, then " + recopy_cure(flow_, link.ends.target.topic));
+                    : "save them if they are needed, then " + recopy_cure(context_, link.ends.target.topic));
     if (offsets.kept_end() < position.target)
       add("target lost records", name,
           fmt::format("the copy ends at {}, and reached {}", offsets.kept_end().value, position.target.value),
@@ -252,19 +255,19 @@ class CopyRisks {
   }
 
   void add_topics_without_links() {
-    const TopicTest is_data = data_topics(flow_, choice_.topics);
+    const TopicTest is_data = data_topics(context_, choice_.topics);
     for (const auto& [name, layout] : snapshot_.source) {
       if (!is_data(name) || flow_.is_reverse_only) continue;
-      if (flow_.topics.judge(name) == TopicVerdict::filtered_out && !flow_.topics.naming.is_cycle(name))
+      if (context_.topics.judge(name) == TopicVerdict::filtered_out && !context_.topics.naming.is_cycle(name))
         status_.left_out["topics"].push_back(name);
-      if (layout.error != protocol::ErrorCode::none && flow_.topics.covers(name))
+      if (layout.error != protocol::ErrorCode::none && context_.topics.covers(name))
         add(Risk::not_checked, name,
             fmt::format("the source describes it with {}", protocol::name(layout.error)), "run it again");
     }
     for (const TopicPartition& source : state_.links()) {
       const std::string& copy = state_.progress(source)->position.target_topic;
       if (source.partition != 0 || !is_data(source.topic) || snapshot_.source.contains(source.topic) ||
-          flow_.topics.judge(source.topic) != TopicVerdict::copied || !snapshot_.target.contains(copy))
+          context_.topics.judge(source.topic) != TopicVerdict::copied || !snapshot_.target.contains(copy))
         continue;
       add("topic deleted", source.topic,
           fmt::format("{} does not have it, or may not describe it, and {} still has {}", flow_.source_alias,
@@ -273,6 +276,7 @@ class CopyRisks {
     }
   }
 
+  const FlowContext& context_;
   const FlowSettings& flow_;
   const State& state_;
   const FlowSnapshot& snapshot_;
@@ -283,15 +287,15 @@ class CopyRisks {
 
 }  // namespace
 
-std::string recopy_cure(const FlowSettings& flow, const std::string& target_topic) {
-  if (is_two_way(flow, target_topic))
-    return two_way_recopy_cure(target_topic, flow.target_alias, flow.source_alias);
-  return fmt::format("delete {} on {} to have it copied afresh", target_topic, flow.target_alias);
+std::string recopy_cure(const FlowContext& flow, const std::string& target_topic) {
+  if (flow.is_two_way(target_topic))
+    return two_way_recopy_cure(target_topic, flow.settings.target_alias, flow.settings.source_alias);
+  return fmt::format("delete {} on {} to have it copied afresh", target_topic, flow.settings.target_alias);
 }
 
-void add_copy_risks(const FlowSettings& flow, const State& state, const FlowSnapshot& snapshot,
-                    const Choice& choice, FlowStatus& status) {
-  CopyRisks{flow, state, snapshot, choice, status}.add_all();
+void add_copy_risks(const FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
+                    FlowStatus& status) {
+  CopyRisks{flow, snapshot, choice, status}.add_all();
 }
 
 }  // namespace twinlog::mirror

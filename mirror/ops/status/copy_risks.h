@@ -7,10 +7,10 @@
 namespace twinlog::mirror {
 
 // REQUIRES: the status has its workers and links.
-void add_copy_risks(const FlowSettings& flow, const State& state, const FlowSnapshot& snapshot,
-                    const Choice& choice, FlowStatus& status);
+void add_copy_risks(const FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
+                    FlowStatus& status);
 
 // What makes a copy equal to its source again, whatever has happened to it.
-std::string recopy_cure(const FlowSettings& flow, const std::string& target_topic);
+std::string recopy_cure(const FlowContext& flow, const std::string& target_topic);
 
 }  // namespace twinlog::mirror

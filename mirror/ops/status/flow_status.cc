@@ -18,7 +18,8 @@ Task<> add_acl_gaps(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus&
   std::vector<AclGap> gaps;
   try {
     gaps = co_await find_acl_gaps(flow, snapshot);
-  } catch (const client::Refusal& refusal) {
+  } catch (const Error& refusal) {
+    if (!refusal.is(ErrorKind::kafka)) throw;
     if (flow.settings.sync_topic_acls || refusal.code() != protocol::ErrorCode::cluster_authorization_failed)
       throw;
     status.left_out["ACLs"].emplace_back("sync.topic.acls.enabled = false");
@@ -131,7 +132,7 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   co_await or_unchecked(add_workers(flow, status), "workers", status);
   co_await add_links(flow, snapshot, choice, status);
   co_await or_unchecked(add_writers(flow, snapshot, status), "writers", status);
-  add_copy_risks(flow.settings, flow.state(), snapshot, choice, status);
+  add_copy_risks(flow, snapshot, choice, status);
   co_await or_unchecked(add_state_risks(flow, status), "internal topics", status);
   if (snapshot.has_source)
     co_await or_unchecked(add_dropped_records(flow, snapshot, status), "retention", status);

@@ -96,7 +96,7 @@ Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice&
   }
 
   const auto is_promoted = [&](const auto& entry) {
-    return flow.settings.topics.judge(entry.first.topic) == TopicVerdict::promoted;
+    return flow.topics.judge(entry.first.topic) == TopicVerdict::promoted;
   };
   for (const std::string& group : groups) {
     GroupReport& report = status.groups.emplace_back(GroupReport{.group = group, .state = "unknown"});

@@ -15,7 +15,7 @@ constexpr std::size_t fetches_at_once = 16;
 void find_state(const FlowContext& flow, const LinkSnapshot& link, const FlowStatus& status,
                 LinkReport& report) {
   const std::string& topic = link.ends.source.topic;
-  const Promotion promotion = flow.settings.topics.promotion(topic);
+  const Promotion promotion = flow.topics.promotion(topic);
   const Stall* stall = find_in(flow.state().commands().stalls, link.ends.source);
   const std::string& origin = flow.state().source_cluster();
   const auto set = [&](LinkState state, std::string reason) {
@@ -28,8 +28,7 @@ void find_state(const FlowContext& flow, const LinkSnapshot& link, const FlowSta
     return set(LinkState::promoted, fmt::format("{} failover at {}", promotion.forced ? "forced" : "planned",
                                                 report::Cell{promotion.time}.text()));
   }
-  if (flow.settings.topics.is_paused(topic))
-    return set(LinkState::paused, "`twinlog resume` starts it again");
+  if (flow.topics.is_paused(topic)) return set(LinkState::paused, "`twinlog resume` starts it again");
   if (status.source_failure.empty() && !origin.empty() && origin != link.offsets.source_cluster) {
     return set(
         LinkState::stalled,
@@ -64,7 +63,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
     if (position.settled ||
         link.offsets.target_end <= std::max({position.target, position.checked, link.offsets.target_start}) ||
         (snapshot.has_source && link.lag() == 0) ||
-        flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
+        flow.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
       continue;
     ahead.emplace(link.ends.target, &link);
     last_offsets[link.ends.target] = on_wire(link.offsets.target_end - 1);
@@ -79,7 +78,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
         advance(last.sequence, batch.header().record_count - position.producer.sequence.value).value;
     if (records > link.offsets.target_end - position.target) return;
     copied[link.ends.source] = position.source + records;
-    if (!position.has_other_writers() && !flow.settings.topics.transforms_records(link.ends.source.topic))
+    if (!position.has_other_writers() && !flow.topics.transforms_records(link.ends.source.topic))
       ahead.erase(entry);
   };
   co_await client::visit_first_batches(flow.target_admin, last_offsets, count);
@@ -214,8 +213,7 @@ Task<> add_links(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& 
 
   for (const auto& [source, end] : flow.state().reports().source_ends) {
     if (snapshot.has_source || snapshot.find(source) != nullptr || !choice.topics.accepts(source.topic) ||
-        flow.settings.topics.judge(source.topic) != TopicVerdict::copied ||
-        flow.settings.topics.is_heartbeats(source.topic))
+        flow.topics.judge(source.topic) != TopicVerdict::copied || flow.topics.is_heartbeats(source.topic))
       continue;
     status.links.push_back({.source = source, .state = LinkState::starting, .guarantee = status.guarantee});
     recall_lag(flow.state(), SourceOffset{}, status.links.back());

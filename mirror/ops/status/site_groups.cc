@@ -15,7 +15,7 @@ Offset SiteGroups::position(const std::string& group, const TopicPartition& part
 Task<SiteGroups> read_groups(client::Cluster& site, NameFilter chosen) {
   constexpr std::size_t groups_at_once = 64;
   client::GroupList list = co_await client::list_consumer_groups(site);
-  if (list.failure) std::rethrow_exception(list.failure);
+  throw_if_failed(list.failure);
   std::erase_if(list.groups, [&](const std::string& group) {
     return !chosen.accepts(group) || group.starts_with(drill_group_prefix);
   });
@@ -47,7 +47,7 @@ Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen) {
     try {
       co_await client::read_to_end(flow.target_admin, partition, Offset{}, visit);
       break;
-    } catch (const client::Refusal& refusal) {
+    } catch (const Error& refusal) {
       if (is_last_try || refusal.code() != protocol::ErrorCode::offset_out_of_range) throw;
       checkpoints.clear();
     }

@@ -11,11 +11,11 @@ const TopicPartition& source_of(const LinkSnapshot& link) { return link.ends.sou
 
 std::vector<LinkEnds> links_in_snapshot(const FlowContext& flow, const FlowSnapshot& snapshot,
                                         const TopicTest& is_chosen) {
-  const TopicPolicy& policy = flow.settings.topics;
+  const TopicPolicy& policy = flow.topics;
   std::set<TopicPartition> sources;
   for (const auto& [name, layout] : snapshot.source) {
     if (!is_chosen(name) || !policy.covers(name)) continue;
-    for (std::int32_t index = 0; index < std::ssize(layout.leaders); ++index) sources.insert({name, index});
+    for (const TopicPartition& each : layout.partitions(name)) sources.insert(each);
   }
   for (const TopicPartition& source : flow.state().links()) {
     const bool is_known = snapshot.has_source ? policy.judge(source.topic) == TopicVerdict::promoted
@@ -44,10 +44,6 @@ LinkSnapshot with_progress(ListedLink listed_links, FlowContext& flow, bool has_
 }  // namespace
 
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen) {
-  return data_topics(flow.settings, std::move(chosen));
-}
-
-TopicTest data_topics(const FlowSettings& flow, NameFilter chosen) {
   return [policy = &flow.topics, chosen = std::move(chosen)](const std::string& topic) {
     return chosen.accepts(topic) && !policy->is_heartbeats(topic) && !policy->is_internal(topic);
   };
@@ -85,7 +81,7 @@ std::set<std::string> FlowSnapshot::topics() const {
 
 void FlowSnapshot::require_responses() const {
   for (const LinkSnapshot& link : links) {
-    if (!link.failure.empty()) throw client::Setback("{}", link.failure);
+    if (!link.failure.empty()) throw Error(ErrorKind::retriable, "{}", link.failure);
   }
 }
 
@@ -116,8 +112,7 @@ Task<OffsetTranslator> translator_for(FlowContext& flow, const FlowSnapshot& sna
 Task<FlowSnapshot> take_best_snapshot(FlowContext& flow, TopicTest is_chosen) {
   std::string failure;
   try {
-    const std::vector<std::string> no_topics;
-    co_await flow.source_admin.describe(no_topics);
+    co_await flow.source_admin.describe_brokers();
   } catch (const Error& error) {
     failure = error.what();
   }

@@ -20,7 +20,6 @@ using TopicTest = std::function<bool(const std::string& source_topic)>;
 // The chosen topics that hold users' records: no heartbeats, and none of a drill.
 // REQUIRES: the flow outlives the result.
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen);
-TopicTest data_topics(const FlowSettings& flow, NameFilter chosen);
 
 struct LinkSnapshot : ListedLink {
   std::optional<LinkProgress> progress;  // Only if it is about the topics that are there now.
@@ -46,7 +45,7 @@ struct FlowSnapshot {
   // Null if there is none.
   [[nodiscard]] const LinkSnapshot* find(const TopicPartition& source) const;
   [[nodiscard]] std::set<std::string> topics() const;
-  // Throws Setback for a link that a site did not respond for.
+  // Throws ErrorKind::retriable for a link that a site did not respond for.
   void require_responses() const;
 };
 

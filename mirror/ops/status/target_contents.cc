@@ -11,7 +11,7 @@ namespace {
 
 bool is_live_copy(const FlowContext& flow, const LinkSnapshot& link) {
   return link.progress && link.failure.empty() &&
-         flow.settings.topics.judge(link.ends.source.topic) == TopicVerdict::copied;
+         flow.topics.judge(link.ends.source.topic) == TopicVerdict::copied;
 }
 
 // The source offset of the first record that the copy has kept, if the source has earlier ones that were
@@ -49,7 +49,7 @@ Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& 
     status.risks.push_back({"foreign writes", to_string(check.source),
                             describe(position.foreign, target, flow.settings),
                             "stop that producer and deny it WRITE; to be rid of its records, " +
-                                recopy_cure(flow.settings, target.topic)});
+                                recopy_cure(flow, target.topic)});
   }
   if (unread.empty()) co_return;
   status.risks.push_back({Risk::not_checked, report::some_of(unread),
@@ -82,8 +82,8 @@ Task<> add_dropped_records(FlowContext& flow, const FlowSnapshot& snapshot, Flow
     const client::DescribedConfigs& original = originals.at(link->ends.source.topic);
     const client::DescribedConfigs& copy = copies.at(link->ends.target.topic);
     for (const client::DescribedConfigs* described : {&original, &copy})
-      client::throw_if_refused(described->outcome.error,
-                               "reading the settings of " + link->ends.source.topic + " and its copy");
+      client::throw_if_error(described->outcome.error,
+                             "reading the settings of " + link->ends.source.topic + " and its copy");
     const bool is_by_size = number_in(original.configs, "retention.bytes") >= 0 &&
                             number_in(copy.configs, "retention.bytes") >= 0;
     if (is_by_size || retention_was_chosen(original.configs, copy.configs, link->ends.target.topic,
@@ -107,7 +107,7 @@ Task<> add_dropped_records(FlowContext& flow, const FlowSnapshot& snapshot, Flow
           {"target dropped records", to_string(source),
            fmt::format("{} holds offsets {}-{}, and {} has deleted their copies", flow.settings.source_alias,
                        first.value, dropped.at(link).value - 1, flow.settings.target_alias),
-           "check the copy's retention, then " + recopy_cure(flow.settings, link->ends.target.topic)});
+           "check the copy's retention, then " + recopy_cure(flow, link->ends.target.topic)});
     }
   }
 }

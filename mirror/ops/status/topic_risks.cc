@@ -5,7 +5,7 @@
 namespace twinlog::mirror {
 
 Task<> add_settings_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks) {
-  const TopicPolicy& policy = flow.settings.topics;
+  const TopicPolicy& policy = flow.topics;
   for (const auto& [name, origin] : policy.evidence.origins) {
     if (origin.kind == TopicOrigin::Kind::unknown)
       risks.push_back({"possible loop", name, origin.reason, origin.cure});

@@ -23,14 +23,15 @@ class BatchCursor {
   [[nodiscard]] const records::Batch& batch() const { return batches_.front().batch; }
   [[nodiscard]] ReadBatch::Origin origin() const { return batches_.front().origin; }
   [[nodiscard]] bool is_open() const { return record_ != nullptr; }
-  // Leaves the cursor at the first record, or after the batch if it has none in range. Throws Malformed.
+  // Leaves the cursor at the first record, or after the batch if it has none in range. Throws
+  // ErrorKind::malformed.
   void open() {
     reader_.emplace(batch(), records::Unpacking::in_pieces);
     advance();
   }
   // REQUIRES: it is open.
   [[nodiscard]] const records::Record& record() const { return *record_; }
-  // Throws Malformed.
+  // Throws ErrorKind::malformed.
   void advance() {
     record_ = nullptr;
     for (record_ = reader_->next(); record_ != nullptr && record_->offset < from_;) record_ = reader_->next();

@@ -27,7 +27,7 @@ SourceOffset stored_progress(const FlowContext& flow, const LinkSnapshot& link) 
 }
 
 std::string standing_obstacle(FlowContext& flow, const TopicPartition& source) {
-  const TopicPolicy& policy = flow.settings.topics;
+  const TopicPolicy& policy = flow.topics;
   if (policy.promotion(source.topic).stage != Promotion::Stage::lifted)
     return "the link is promoted; `twinlog failback` rescues them";
   if (policy.is_paused(source.topic)) return "the link is paused; `twinlog resume` starts it again";

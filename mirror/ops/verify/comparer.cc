@@ -84,7 +84,8 @@ bool Comparer::open(Side& side) {
   if (!side.is_within() || side.cursor.is_open()) return false;
   try {
     side.cursor.open();
-  } catch (const Malformed& damage) {
+  } catch (const Error& damage) {
+    if (!damage.is(ErrorKind::malformed)) throw;
     note_damage(side, damage.what());
   }
   return true;
@@ -93,7 +94,8 @@ bool Comparer::open(Side& side) {
 void Comparer::advance(Side& side) {
   try {
     side.cursor.advance();
-  } catch (const Malformed& damage) {
+  } catch (const Error& damage) {
+    if (!damage.is(ErrorKind::malformed)) throw;
     note_damage(side, damage.what());
   }
 }

@@ -77,7 +77,7 @@ ComparisonPlan plan_comparison(FlowContext& flow, const LinkSnapshot& link,
       .ends = link.ends,
       .offsets = offsets,
       .progress = link.progress ? *link.progress : unstarted_progress(offsets, is_by_mirror_maker),
-      .rules = {settings.topics.editor(topic)},
+      .rules = {flow.topics.editor(topic)},
       .source_retention_bytes = deleting_limit(*configs.source, "retention.bytes")};
   plan.shared = flow.neighbours.of(link.ends.source, plan.progress.position);
   plan.entries = plan.progress.map.entries();
@@ -86,18 +86,18 @@ ComparisonPlan plan_comparison(FlowContext& flow, const LinkSnapshot& link,
   rules.position = plan.progress.position;
   rules.log_start = {on_wire(offsets.source_start), on_wire(offsets.target_start)};
   rules.log_end = {on_wire(offsets.source_end), on_wire(offsets.target_end)};
-  rules.from = first_compared(plan.progress, rules, scope.since, settings.topics.is_overridden(topic));
+  rules.from = first_compared(plan.progress, rules, scope.since, flow.topics.is_overridden(topic));
   rules.goal = scope.goal;
   rules.compacts = {is_compacted(*configs.source), compacts_rightly(configs, settings)};
   // A map that is trimmed no longer shows where the link began, but the target has then dropped later
   // records.
-  rules.may_begin_late = settings.start_at != StartAt::earliest && !settings.topics.is_overridden(topic) &&
+  rules.may_begin_late = settings.start_at != StartAt::earliest && !flow.topics.is_overridden(topic) &&
                          plan.progress.map.first_chunk() == 0;
-  rules.drops_tombstones = drops_tombstones(rules.editor, settings.topics.transforms);
+  rules.drops_tombstones = drops_tombstones(rules.editor, flow.topics.transforms);
   rules.target_keeps_less =
       retention_was_chosen(*configs.source, *configs.target, link.ends.target.topic, flow.state(), settings);
   rules.has_other_writers = plan.shared.has_other_writers();
-  rules.is_promoted = settings.topics.judge(topic) == TopicVerdict::promoted;
+  rules.is_promoted = flow.topics.judge(topic) == TopicVerdict::promoted;
   const std::optional<std::int64_t> retention_ms = deleting_limit(*configs.source, "retention.ms");
   if (retention_ms && *retention_ms < epoch_ms(scope.now))
     rules.expired = scope.now - Duration{*retention_ms};

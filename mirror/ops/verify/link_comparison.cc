@@ -72,7 +72,8 @@ class LinkComparison {
     std::vector<ReadBatch> batches;
     try {
       batches = co_await reader.read();
-    } catch (const Malformed& damage) {
+    } catch (const Error& damage) {
+      if (!damage.is(ErrorKind::malformed)) throw;
       findings_->tally.report(
           {Difference::Kind::damaged, side, reader.position(), reader.position(), 1, damage.what()});
       throw;
@@ -110,19 +111,19 @@ class LinkComparison {
   Task<> compare_mapped(const Stretch& stretch, HashSample sample, Suspects& suspects, LinkFindings& found) {
     BothSides<LogReader> readers = readers_of(stretch);
     Comparer comparer{*rules_, plan_->entries, stretch, suspects};
-    std::exception_ptr failure;
+    std::optional<Error> failure;
     try {
       for (auto side = comparer.run(); side; side = comparer.run()) {
         LogReader& reader = readers[*side];
         std::vector<ReadBatch> batches = co_await read(*side, reader);
         comparer.add(*side, std::move(batches), reader.log_start(), reader.is_done());
       }
-    } catch (const Error&) {
-      failure = std::current_exception();
+    } catch (const Error& error) {
+      failure = error;
     }
     // Only its suspects are sampled.
     if (sample.index == 0) found.add(comparer.findings());
-    if (failure) std::rethrow_exception(failure);
+    throw_if_failed(failure);
   }
 
   Task<bool> compare_contents(const Stretch& stretch, HashSample sample, Suspects& suspects,

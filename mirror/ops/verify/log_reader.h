@@ -1,8 +1,8 @@
 #pragma once
 
+#include "common/base/throttle.h"
 #include "common/client/partition_reader.h"
 #include "mirror/ops/verify/read_batch.h"
-#include "mirror/pipeline/throttle.h"
 
 namespace twinlog::mirror {
 

@@ -25,7 +25,8 @@ std::string visit_undamaged(const records::Batch& batch, const auto& visit) {
   try {
     records::RecordReader reader{batch, records::Unpacking::in_pieces};
     while (records::Record* record = reader.next()) visit(*record);
-  } catch (const Malformed& damage) {
+  } catch (const Error& damage) {
+    if (!damage.is(ErrorKind::malformed)) throw;
     return damage.what();
   }
   return {};

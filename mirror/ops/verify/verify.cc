@@ -72,8 +72,8 @@ class FlowVerifier {
     co_await flow_->neighbours.read_target();
     try {
       co_await flow_->mm2_offsets.read();
-    } catch (const client::Refusal& refusal) {
-      if (client::is_passing(refusal)) throw;
+    } catch (const Error& refusal) {
+      if (!refusal.is(ErrorKind::kafka) || client::is_retriable(refusal)) throw;
       warn(fmt::format("{}; what MirrorMaker 2 has repeated since Twinlog last ran counts as extra",
                        refusal.what()));
     }
@@ -146,8 +146,7 @@ class FlowVerifier {
     std::string reason;
     for (const Difference& range : tally.ranges) {
       if (range.kind == Difference::Kind::changed || range.kind == Difference::Kind::damaged) return {};
-      if (range.side == LinkSide::source && !needs_screen(flow_->settings, link.source, link.target.topic))
-        return {};
+      if (range.side == LinkSide::source && !needs_screen(*flow_, link.source, link.target.topic)) return {};
       reason = range.side == LinkSide::source
                    ? explain_unknown_origins(*flow_, link.source.topic)
                    : explain_unknown_writers(*flow_, link.source.topic, link.target.topic);

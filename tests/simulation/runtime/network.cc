@@ -46,8 +46,8 @@ class Network::End final : public io::Stream {
     Pipe& pipe = connection_->pipe(!is_client_);
     co_await io::yield();
     while (pipe.received.empty() && !pipe.has_ended && !is_closed_) co_await pipe.changed.wait();
-    if (is_closed_) throw io::ConnectionError("the socket is closed");
-    if (pipe.received.empty()) throw io::ConnectionError("the peer closed the connection");
+    if (is_closed_) throw Error(ErrorKind::connection, "the socket is closed");
+    if (pipe.received.empty()) throw Error(ErrorKind::connection, "the peer closed the connection");
     const std::size_t size = pipe.received.copy(into.data(), into.size());
     pipe.received.erase(0, size);
     co_return size;
@@ -55,7 +55,7 @@ class Network::End final : public io::Stream {
 
   // Clients and brokers write whole frames.
   Task<> write(const Frame& frames) override {
-    if (is_closed_) throw io::ConnectionError("the socket is closed");
+    if (is_closed_) throw Error(ErrorKind::connection, "the socket is closed");
     const Bytes bytes = flatten(frames);
     for (std::size_t at = 0; at < bytes.size();) {
       const std::size_t size = size_prefix + load_big_endian<std::uint32_t>(bytes.data() + at);
@@ -120,11 +120,12 @@ Task<std::unique_ptr<io::Stream>> Network::connect(Host& from, Address to, Durat
   io::Event never;
   co_await never.wait_until(arrival());
   while (hosts_.contains(to.host) && is_blocked(from, *hosts_.at(to.host))) {
-    if (steady_now() >= deadline) throw io::NotConnected("no response within {} ms", limit.count());
+    if (steady_now() >= deadline)
+      throw Error(ErrorKind::not_connected, "no response within {} ms", limit.count());
     co_await never.wait_until(std::min(deadline, steady_now() + retransmission_interval));
   }
   const auto listener = listeners_.find(to);
-  if (listener == listeners_.end()) throw io::NotConnected("Connection refused");
+  if (listener == listeners_.end()) throw Error(ErrorKind::not_connected, "Connection refused");
   const auto connection = std::make_shared<Connection>();
   connection->client = &from;
   connection->server = listener->second->host;

@@ -32,7 +32,7 @@ Listener::~Listener() { close(); }
 Task<std::unique_ptr<Stream>> Listener::accept() {
   auto& backlog = state_->backlog;
   while (backlog.streams.empty() && !state_->is_closed) co_await backlog.arrived.wait();
-  if (state_->is_closed) throw ConnectionError("the listener is closed");
+  if (state_->is_closed) throw Error(ErrorKind::connection, "the listener is closed");
   std::unique_ptr<Stream> stream = std::move(backlog.streams.front());
   backlog.streams.pop_front();
   co_return stream;

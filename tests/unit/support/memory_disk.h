@@ -109,7 +109,7 @@ struct MemoryDisk::State {
 
   [[nodiscard]] std::shared_ptr<memory_disk::Node> require(const Path& path) const {
     if (auto node = find(path)) return node;
-    throw DiskError("cannot open {}: No such file or directory", path.string());
+    throw Error(ErrorKind::disk, "cannot open {}: No such file or directory", path.string());
   }
 
   std::shared_ptr<memory_disk::Node> find_or_make(const Path& file) const {
@@ -121,7 +121,8 @@ struct MemoryDisk::State {
   // Takes the mutex for a change, unless that change is to fail.
   std::unique_lock<std::mutex> change(const Path& path) {
     std::unique_lock held{mutex};
-    if (changes_left == 0) throw DiskError("cannot change {}: Input/output error", path.string());
+    if (changes_left == 0)
+      throw Error(ErrorKind::disk, "cannot change {}: Input/output error", path.string());
     if (changes_left) --*changes_left;
     return held;
   }
@@ -150,7 +151,8 @@ class MemoryDisk::OpenFile final : public File {
   void read(std::int64_t position, std::span<char> into) const override {
     const std::scoped_lock held{disk_->mutex};
     if (position < 0 || position + std::ssize(into) > std::ssize(node_->bytes)) {
-      throw DiskError("cannot read {}: it ends before byte {}", path_.string(), position + std::ssize(into));
+      throw Error(ErrorKind::disk, "cannot read {}: it ends before byte {}", path_.string(),
+                  position + std::ssize(into));
     }
     node_->bytes.copy(into.data(), into.size(), static_cast<std::size_t>(position));
   }
@@ -166,7 +168,8 @@ class MemoryDisk::OpenFile final : public File {
     if (end > position) bytes.copy(node_->bytes.data() + position, static_cast<std::size_t>(end - position));
     node_->dropped.erase(node_->dropped.lower_bound(static_cast<std::size_t>(position)),
                          node_->dropped.lower_bound(static_cast<std::size_t>(std::max(end, position))));
-    if (end < wanted_end) throw DiskError("cannot write {}: No space left on device", path_.string());
+    if (end < wanted_end)
+      throw Error(ErrorKind::disk, "cannot write {}: No space left on device", path_.string());
   }
 
   void truncate(std::int64_t size) override {
@@ -183,7 +186,7 @@ class MemoryDisk::OpenFile final : public File {
         if (disk_->failing_sync->second) node_->bytes[at] = 0;
       }
       disk_->failing_sync.reset();
-      throw DiskError("cannot sync {}: Input/output error", path_.string());
+      throw Error(ErrorKind::disk, "cannot sync {}: Input/output error", path_.string());
     }
     node_->synced_bytes = node_->bytes;
     for (const std::size_t at : node_->dropped) node_->synced_bytes[at] = 0;

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_report mirror_config mirror_sync PRIVATE PkgConfig::yaml Poco::Foundation)
+twinlog_library(PUBLIC common_report mirror_config PRIVATE Poco::Foundation)

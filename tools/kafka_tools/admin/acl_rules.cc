@@ -6,7 +6,7 @@
 #include <array>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "common/protocol/names.h"
 
 namespace twinlog::mirror::admin {

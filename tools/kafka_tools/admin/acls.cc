@@ -23,13 +23,13 @@ Task<Acls> find_acls(client::Cluster& cluster, const Acls& filters) {
 }
 
 Task<Answer> add_acls(client::Cluster& cluster, const Acls& acls) {
-  const client::Outcome outcome = co_await client::create_acls(cluster, acls);
+  const client::ApiError outcome = co_await client::create_acls(cluster, acls);
   require(outcome, "add ACLs");
   co_return report_of("Added", acls);
 }
 
 Task<Answer> remove_acls(client::Cluster& cluster, const Acls& acls) {
-  const client::Outcome outcome = co_await client::delete_acls(cluster, acls);
+  const client::ApiError outcome = co_await client::delete_acls(cluster, acls);
   require(outcome, "remove ACLs");
   co_return report_of("Removed", acls);
 }

@@ -21,28 +21,24 @@ std::string_view cure_for(ErrorCode code) {
   }
 }
 
-Task<> learn_brokers(client::Cluster& cluster) {
-  const std::vector<std::string> no_topics;
-  co_await cluster.describe(no_topics);
-}
-
 Task<> connect_and_run(const client::SiteSettings& site,
                        const std::function<Task<>(client::Cluster&)>& step) {
   client::Cluster cluster{site};
-  co_await patiently(learn_brokers, cluster);
+  const auto describe = std::mem_fn(&client::Cluster::describe_brokers);
+  co_await client::with_retries(describe, cluster);
   co_await step(cluster);
 }
 
 }  // namespace
 
-std::string failure_of(const client::Outcome& outcome, std::string_view what) {
+std::string failure_of(const client::ApiError& outcome, std::string_view what) {
   return fmt::format("cannot {}: {}{}", what, outcome.text(), cure_for(outcome.error));
 }
 
-void require(const client::Outcome& outcome, std::string_view what) {
+void require(const client::ApiError& outcome, std::string_view what) {
   if (outcome.ok()) return;
   if (retriable(outcome.error) && outcome.error != ErrorCode::unknown_topic_or_partition)
-    throw client::Refusal(outcome.error, fmt::format("cannot {}", what));
+    throw client::kafka_error(outcome.error, fmt::format("cannot {}", what));
   throw Error("{}", failure_of(outcome, what));
 }
 

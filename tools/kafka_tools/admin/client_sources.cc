@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/client_file.h"
 
 namespace twinlog::mirror::admin {

@@ -75,7 +75,7 @@ Task<std::vector<std::string>> names_of(client::Cluster& cluster, const Entity& 
     for (const auto& [name, layout] : topics) names.push_back(name);
   } else if (entity.type == ConfigResourceType::group) {
     const client::GroupList list = co_await client::list_consumer_groups(cluster);
-    if (list.failure) std::rethrow_exception(list.failure);
+    throw_if_failed(list.failure);
     names.assign(list.groups.begin(), list.groups.end());
   } else if (is_of_one_broker(entity.type)) {
     for (const auto& [id, address] : cluster.brokers()) names.push_back(std::to_string(id.value));
@@ -88,7 +88,7 @@ Task<std::vector<std::string>> names_of(client::Cluster& cluster, const Entity& 
 
 void add_rows(protocol::DescribeConfigsResponse::Result result, bool all, Answer& answer) {
   const std::string& name = result.resource_name;
-  const client::Outcome outcome{result.error_code, result.error_message};
+  const client::ApiError outcome{result.error_code, result.error_message};
   if (!outcome.ok())
     answer.failures.push_back(failure_of(outcome, "describe " + title_of(result.resource_type, name)));
   const ConfigSource own =

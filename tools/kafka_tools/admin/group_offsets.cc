@@ -18,7 +18,7 @@ struct Move {
 using Moves = std::map<TopicPartition, Move>;
 
 // Throws Error for a topic or a partition that does not exist.
-Task<std::vector<TopicPartition>> expand(client::Cluster& cluster, const PartitionChoice& choice) {
+Task<std::vector<TopicPartition>> chosen_partitions(client::Cluster& cluster, const PartitionChoice& choice) {
   std::vector<std::string> topics;
   for (const auto& [topic, indexes] : choice) topics.push_back(topic);
   const client::TopicLayouts layouts = co_await cluster.describe(topics);
@@ -54,9 +54,9 @@ Task<Moves> plan_moves(client::Cluster& cluster, const std::string& group, const
   const client::CommittedOffsets positions = co_await client::fetch_committed_offsets(cluster, group);
   PartitionChoice choice = reset.partitions.empty() ? choice_of(positions) : reset.partitions;
   if (reset.plan) choice = choice_of(lines_for(*reset.plan, group));
-  const std::vector<TopicPartition> partitions = co_await expand(cluster, choice);
-  const auto starts = co_await client::list_offsets(cluster, partitions, protocol::earliest_timestamp);
-  const auto ends = co_await client::list_offsets(cluster, partitions, protocol::latest_timestamp);
+  const std::vector<TopicPartition> partitions = co_await chosen_partitions(cluster, choice);
+  const client::LogRanges ranges = co_await client::list_ranges(cluster, partitions);
+  const auto& [starts, ends] = ranges;
   client::ListedOffsets at_time;
   if (reset.to.kind == Destination::Kind::time)
     at_time = co_await client::list_offsets(cluster, partitions, reset.to.time);
@@ -96,8 +96,8 @@ Task<Answer> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, 
     const bool exists = co_await require_idle(cluster, group);
     if (!exists && reset.partitions.empty() && !reset.plan) throw no_such_group(cluster, group);
     // Planned once and then committed as plain offsets, so that a repeat cannot shift twice.
-    const Moves moves = co_await patiently(plan_moves, cluster, group, reset);
-    if (reset.executes && !moves.empty()) co_await patiently(commit, cluster, group, moves);
+    const Moves moves = co_await client::with_retries(plan_moves, cluster, group, reset);
+    if (reset.executes && !moves.empty()) co_await client::with_retries(commit, cluster, group, moves);
     for (const auto& [each, move] : moves) {
       table.rows.push_back({group, each.topic, each.partition, move.from, move.to});
       made[group][each] = move.to;
@@ -120,12 +120,13 @@ Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
                             const PartitionChoice& choice) {
   Answer answer;
   report::Table table{"deleted_offsets", {"group", "topic", "partition"}};
-  const std::vector<TopicPartition> listed = co_await patiently(expand, cluster, choice);
+  const std::vector<TopicPartition> listed =
+      co_await client::with_retries(chosen_partitions, cluster, choice);
   const std::set<TopicPartition> partitions{listed.begin(), listed.end()};
   const std::function<Task<>(const std::string&)> step = [&](const std::string& group) -> Task<> {
-    const auto described = co_await patiently(client::describe_group, cluster, group);
+    const auto described = co_await client::with_retries(client::describe_group, cluster, group);
     if (!described) throw no_such_group(cluster, group);
-    const auto refused = co_await patiently(client::delete_offsets, cluster, group, partitions);
+    const auto refused = co_await client::with_retries(client::delete_offsets, cluster, group, partitions);
     for (const TopicPartition& each : partitions) {
       if (refused.contains(each)) {
         const std::string what = fmt::format("delete the offset of group {} on {}", group, to_string(each));

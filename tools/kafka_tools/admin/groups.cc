@@ -8,7 +8,7 @@
 #include "common/client/group_admin.h"
 #include "common/client/groups.h"
 #include "common/client/offsets.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::mirror::admin {
@@ -23,7 +23,7 @@ constexpr auto group_states = std::to_array<std::string_view>(
 
 Task<client::GroupList> list_all(client::Cluster& cluster) {
   client::GroupList list = co_await client::list_consumer_groups(cluster);
-  if (list.failure) std::rethrow_exception(list.failure);
+  throw_if_failed(list.failure);
   co_return list;
 }
 
@@ -55,7 +55,7 @@ report::Table table_for(GroupView view) {
 Task<> add_offsets(client::Cluster& cluster, const std::string& group, const GroupDescription& described,
                    report::Report& output) {
   const client::CommittedOffsets positions =
-      co_await patiently(client::fetch_committed_offsets, cluster, group);
+      co_await client::with_retries(client::fetch_committed_offsets, cluster, group);
   std::map<TopicPartition, const GroupMember*> readers;
   for (const auto& [partition, position] : positions) readers[partition] = nullptr;
   for (const GroupMember& member : described.members) {
@@ -89,7 +89,7 @@ Error no_such_group(const client::Cluster& cluster, const std::string& group) {
 
 Task<bool> require_idle(client::Cluster& cluster, const std::string& group) {
   const std::optional<GroupDescription> described =
-      co_await patiently(client::describe_group, cluster, group);
+      co_await client::with_retries(client::describe_group, cluster, group);
   if (described && !described->members.empty()) {
     throw Error("group {} has {}; stop its consumers first", group,
                 report::count_of(std::ssize(described->members), "member"));
@@ -100,16 +100,17 @@ Task<bool> require_idle(client::Cluster& cluster, const std::string& group) {
 Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, Answer& answer,
                       const std::function<Task<>(const std::string&)>& step) {
   if (groups.empty()) {
-    const client::GroupList list = co_await patiently(list_all, cluster);
+    const client::GroupList list = co_await client::with_retries(list_all, cluster);
     groups = list.groups;
   }
   for (const std::string& group : groups) {
     try {
       co_await step(group);
-    } catch (const client::Unreachable& failure) {
-      answer.failures.push_back(fmt::format("stopped at group {}: {}", group, failure.what()));
-      co_return;
     } catch (const Error& failure) {
+      if (failure.is(ErrorKind::unreachable)) {
+        answer.failures.push_back(fmt::format("stopped at group {}: {}", group, failure.what()));
+        co_return;
+      }
       answer.failures.emplace_back(failure.what());
     }
   }
@@ -122,7 +123,7 @@ Task<Answer> list_groups(client::Cluster& cluster, const std::optional<std::vect
       throw Error("--state takes any of {}", fmt::join(group_states, ", "));
     wanted.insert(lower_case(state));
   }
-  const client::GroupList list = co_await patiently(list_all, cluster);
+  const client::GroupList list = co_await client::with_retries(list_all, cluster);
   const std::vector<std::string> names{list.groups.begin(), list.groups.end()};
   if (!states) co_return list_of("group", names);
   report::Table table{"groups", {"group", "state"}};
@@ -140,7 +141,8 @@ Task<Answer> describe_groups(client::Cluster& cluster, const GroupChoice& groups
   Answer answer;
   std::vector<report::Row>& rows = answer.output.tables.emplace_back(table_for(view)).rows;
   const std::function<Task<>(const std::string&)> describe = [&](const std::string& group) -> Task<> {
-    const std::optional<GroupDescription> found = co_await patiently(client::describe_group, cluster, group);
+    const std::optional<GroupDescription> found =
+        co_await client::with_retries(client::describe_group, cluster, group);
     if (!found) throw no_such_group(cluster, group);
     if (view == GroupView::offsets) {
       co_await add_offsets(cluster, group, *found, answer.output);
@@ -166,7 +168,7 @@ Task<Answer> remove_groups(client::Cluster& cluster, const GroupChoice& groups) 
   const std::function<Task<>(const std::string&)> remove = [&](const std::string& group) -> Task<> {
     const bool exists = co_await require_idle(cluster, group);
     if (!exists) throw no_such_group(cluster, group);
-    co_await patiently(client::delete_group, cluster, group);
+    co_await client::with_retries(client::delete_group, cluster, group);
     deleted.push_back(group);
   };
   co_await for_each_group(cluster, groups, answer, remove);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "common/properties/properties.h"
-#include "common/properties/values.h"
+#include "common/config/properties.h"
+#include "common/config/values.h"
 #include "mirror/model/pattern.h"
 
 namespace twinlog::mirror::admin {
@@ -108,7 +108,8 @@ Pairs load_pairs(const std::string& path) { return properties::to_map(load_entri
 std::vector<properties::Entry> load_entries(const std::string& path) {
   try {
     return properties::load(path);
-  } catch (const properties::SyntaxError& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::syntax)) throw;
     throw Error("{}:{}: {}", path, fault.line(), fault.what());
   }
 }

@@ -12,7 +12,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/ids.h"
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 
 namespace twinlog::mirror::admin {
 

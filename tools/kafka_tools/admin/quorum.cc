@@ -37,7 +37,8 @@ Task<Contact> reach(const QuorumSite& site, Address address) {
     const Address active{node.host, static_cast<std::uint16_t>(node.port)};
     try {
       if (active != address) contact.connection = co_await client::Connection::open(site.settings, active);
-    } catch (const io::ConnectionError&) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::connection)) throw;
       // The one that answered may know better by now, or say what is wrong.
     }
   }
@@ -48,8 +49,8 @@ Task<Contact> reach_any(const QuorumSite& site) {
   for (const Address& address : site.settings.bootstrap) {
     try {
       co_return co_await reach(site, address);
-    } catch (const io::ConnectionError&) {
-      if (address == site.settings.bootstrap.back()) throw;
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::connection) || address == site.settings.bootstrap.back()) throw;
     }
   }
   throw Error("give --bootstrap-server or --bootstrap-controller");
@@ -58,10 +59,10 @@ Task<Contact> reach_any(const QuorumSite& site) {
 Task<DescribeQuorumResponse> ask_quorum(const Contact& contact) {
   const protocol::DescribeQuorumRequest request{{{std::string{protocol::metadata_topic}, {{0}}}}};
   const DescribeQuorumResponse quorum = co_await contact.connection->call(request);
-  const client::Outcome outcome{quorum.error_code, quorum.error_message};
+  const client::ApiError outcome{quorum.error_code, quorum.error_message};
   if (!outcome.ok()) throw Error("{}", failure_of(outcome, "describe the quorum"));
   if (quorum.topics.empty() || quorum.topics[0].partitions.empty())
-    throw Malformed("the answer describes no quorum");
+    throw Error(ErrorKind::malformed, "the answer describes no quorum");
   require({quorum.topics[0].partitions[0].error_code}, "describe the quorum");
   co_return quorum;
 }
@@ -111,7 +112,7 @@ Task<> remove(const QuorumSite& site, BrokerId id) {
     if (voter.replica_id == id) request.voter_directory_id = voter.replica_directory_id;
   }
   const auto response = co_await contact.connection->call(request);
-  const client::Outcome outcome{response.error_code, response.error_message};
+  const client::ApiError outcome{response.error_code, response.error_message};
   if (!outcome.ok()) throw Error("{}", failure_of(outcome, fmt::format("remove controller {}", id.value)));
 }
 
@@ -119,7 +120,7 @@ Task<> unregister(const QuorumSite& site, BrokerId id) {
   const Contact contact = co_await reach_any(site);
   const protocol::UnregisterBrokerRequest request{id};
   const auto response = co_await contact.connection->call(request);
-  const client::Outcome outcome{response.error_code, response.error_message};
+  const client::ApiError outcome{response.error_code, response.error_message};
   if (!outcome.ok()) throw Error("{}", failure_of(outcome, fmt::format("unregister broker {}", id.value)));
 }
 

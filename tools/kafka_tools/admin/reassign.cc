@@ -41,21 +41,18 @@ Task<OngoingMoves> find_moves(Cluster& cluster) {
 Task<Layout> find_layout(Cluster& cluster, const Reassignment& wanted) {
   std::set<std::string> topics = wanted.topics;
   for (const auto& [name, replicas] : wanted.plan) topics.insert(name.topic);
-  protocol::MetadataRequest request{.allow_auto_topic_creation = false};
-  request.topics.emplace();
-  for (const std::string& topic : topics) request.topics->push_back({.name = topic});
+  const std::vector<std::string> names{topics.begin(), topics.end()};
   Layout layout;
   layout.moves = co_await find_moves(cluster);
-  const auto connection = co_await cluster.controller();
-  const auto metadata = co_await connection->call(request);
-  for (const auto& broker : metadata.brokers) layout.brokers[broker.node_id] = broker.rack.value_or("");
-  for (const auto& topic : metadata.topics) {
-    require({topic.error_code}, "describe " + topic.name.value_or(""));
-    for (const auto& partition : topic.partitions) {
-      const TopicPartition name{*topic.name, partition.partition_index};
+  // The same broker as for the reassignments, so that it is no further behind.
+  const client::TopicLayouts described = co_await cluster.describe_at(cluster.controller_id(), names);
+  layout.brokers = cluster.racks();
+  for (const auto& [topic, found] : described) {
+    require({found.error}, "describe " + topic);
+    for (const TopicPartition& name : found.partitions(topic)) {
       if (!wanted.plan.empty() && !wanted.plan.contains(name)) continue;
       const auto move = layout.moves.find(name);
-      layout.before[name] = layout.after[name] = partition.replica_nodes;
+      layout.before[name] = layout.after[name] = found.replicas[static_cast<std::size_t>(name.partition)];
       if (move == layout.moves.end()) continue;
       layout.before[name] = without(move->second.replicas, move->second.adding_replicas);
       layout.after[name] = without(move->second.replicas, move->second.removing_replicas);
@@ -93,7 +90,7 @@ report::Table table_of(const Layout& layout, const ReplicaPlan& plan) {
 Task<> configure(Cluster& cluster, ConfigResourceType type, std::string name,
                  const client::ConfigChanges& changes) {
   const Entity entity{type, std::move(name)};
-  co_await patiently(alter_entity, cluster, entity, changes);
+  co_await client::with_retries(alter_entity, cluster, entity, changes);
 }
 
 Task<> set_throttles(Cluster& cluster, const Layout& layout, const ReplicaPlan& plan, std::int64_t rate) {
@@ -143,7 +140,7 @@ Task<std::int64_t> alter(Cluster& cluster, const ReplicaPlan& plan, Answer& answ
   std::int64_t accepted = 0;
   for (const auto& topic : response.responses) {
     for (const auto& [index, error, message] : topic.partitions) {
-      const client::Outcome outcome{error, message};
+      const client::ApiError outcome{error, message};
       if (!outcome.ok())
         answer.failures.push_back(
             failure_of(outcome, "reassign " + to_string(TopicPartition{topic.name, index})));
@@ -167,7 +164,7 @@ Task<Answer> generate_reassignment(Cluster& cluster, const Reassignment& wanted)
 }
 
 Task<Answer> execute_reassignment(Cluster& cluster, const Reassignment& wanted) {
-  const Layout layout = co_await patiently(find_layout, cluster, wanted);
+  const Layout layout = co_await client::with_retries(find_layout, cluster, wanted);
   const ReplicaPlan plan = plan_for(wanted, layout);
   if (!layout.moves.empty() && !wanted.is_additional)
     throw Error("{} being reassigned already: wait, or add --additional",
@@ -224,7 +221,7 @@ Task<Answer> verify_reassignment(Cluster& cluster, const Reassignment& wanted) {
 }
 
 Task<Answer> cancel_reassignment(Cluster& cluster, const Reassignment& wanted) {
-  const Layout layout = co_await patiently(find_layout, cluster, wanted);
+  const Layout layout = co_await client::with_retries(find_layout, cluster, wanted);
   ReplicaPlan cancellations;
   for (const auto& [name, move] : layout.moves) {
     if (layout.before.contains(name)) cancellations[name] = {};

@@ -1,11 +1,11 @@
 #include "tools/kafka_tools/admin/replica_plan.h"
 
 #include <fmt/ranges.h>
-#include <yaml-cpp/yaml.h>
 
+#include <functional>
 #include "common/base/error.h"
-#include "common/base/text.h"
-#include "common/properties/values.h"
+#include "common/base/json.h"
+#include "common/config/values.h"
 #include "tools/kafka_tools/admin/option_values.h"
 
 namespace twinlog::mirror::admin {
@@ -13,95 +13,91 @@ namespace {
 
 constexpr std::size_t most_replicas = 1000;
 
-// JSON is YAML, and that parser knows lines and byte-order marks.
-class PlanFile {
- public:
-  explicit PlanFile(std::string path) : path_(std::move(path)) {}
+// Deleting a list's last entry by hand leaves one. No topic's name has a comma.
+std::string without_trailing_commas(std::string text) {
+  for (std::size_t at = text.find(','); at != std::string::npos; at = text.find(',', at + 1)) {
+    const std::size_t next = text.find_first_not_of(" \t\r\n", at + 1);
+    if (next != std::string::npos && (text[next] == ']' || text[next] == '}')) text[at] = ' ';
+  }
+  return text;
+}
 
-  [[nodiscard]] YAML::Node list(const std::string& text, const char* name, std::string_view example) const {
-    std::vector<YAML::Node> documents;
+// Kafka writes a plan on one line, so a mistake is named by its entry.
+void read_entries(const std::string& text, const std::string& path, const char* name,
+                  std::string_view example, const std::function<void(const Json&)>& read) {
+  Json root;
+  try {
+    root = Json::parse(without_trailing_commas(text));
+  } catch (const Error& fault) {
+    throw Error("{}: {}: it should hold just {}", path, fault.what(), example);
+  }
+  if (root[name].items().empty())
+    throw Error("{} should hold one JSON object that lists {}, such as {}", path, name, example);
+  if (!root["version"].is_null() && root["version"].value_or<std::int64_t>(0) != 1)
+    throw Error("{}: version must be 1", path);
+  for (int number = 1; const Json& entry : root[name].items()) {
     try {
-      documents = YAML::LoadAll(text);
-    } catch (const YAML::Exception& fault) {
-      throw Error("{}:{}: this is not JSON ({}): it should hold just {}", path_, fault.mark.line + 1,
-                  fault.msg, example);
+      read(entry);
+    } catch (const Error& fault) {
+      throw Error("{}: entry {}: {}", path, number, fault.what());
     }
-    if (documents.size() != 1 || !documents[0].IsMap() || !documents[0][name].IsSequence() ||
-        documents[0][name].size() == 0)
-      throw Error("{} should hold one JSON object that lists {}, such as {}", path_, name, example);
-    const YAML::Node& root = documents[0];
-    if (root["version"] && number(root["version"], "version") != 1)
-      throw fault_at(root["version"], "version must be 1");
-    return root[name];
+    ++number;
   }
+}
 
-  [[nodiscard]] YAML::Node member(const YAML::Node& object, const char* name) const {
-    if (!object.IsMap() || !object[name]) throw fault_at(object, fmt::format("an entry lacks \"{}\"", name));
-    return object[name];
+const Json& member_of(const Json& entry, const char* name) {
+  if (entry[name].is_null()) throw Error("it lacks \"{}\"", name);
+  return entry[name];
+}
+
+std::string topic_of(const Json& entry) {
+  std::string topic = member_of(entry, "topic").value_or(std::string{});
+  if (topic.empty()) throw Error("\"topic\" must be a name");
+  return topic;
+}
+
+std::int32_t number_of(const Json& json, std::string_view what) {
+  const std::optional<std::int64_t> value = properties::parse_integer(json.value_or(json.dump()));
+  if (!value || *value < 0 || *value > max_int32) throw Error("{} must be a whole number from 0", what);
+  return static_cast<std::int32_t>(*value);
+}
+
+Replicas replicas_of(const Json& entry) {
+  const Json::Array& list = member_of(entry, "replicas").items();
+  if (list.empty() || list.size() > most_replicas)
+    throw Error("\"replicas\" must list 1 to {} brokers, such as [1,2]", most_replicas);
+  Replicas brokers;
+  for (const Json& item : list) {
+    const BrokerId broker{number_of(item, "a replica")};
+    if (has(brokers, broker)) throw Error("broker {} is named twice", broker.value);
+    brokers.push_back(broker);
   }
-
-  [[nodiscard]] std::string topic(const YAML::Node& entry) const {
-    const YAML::Node name = member(entry, "topic");
-    if (name.Scalar().empty()) throw fault_at(entry, "\"topic\" must be a name");
-    return name.Scalar();
+  for (const Json& directory : entry["log_dirs"].items()) {
+    if (directory.value_or(std::string{}) != "any")
+      throw Error("replicas cannot be moved between log directories: write \"any\"");
   }
-
-  [[nodiscard]] std::int32_t number(const YAML::Node& node, std::string_view what) const {
-    const std::optional<std::int64_t> value = properties::parse_integer(node.Scalar());
-    if (!value || *value < 0 || *value > max_int32)
-      throw fault_at(node, fmt::format("{} must be a whole number from 0", what));
-    return static_cast<std::int32_t>(*value);
-  }
-
-  [[nodiscard]] Replicas replicas(const YAML::Node& entry) const {
-    const YAML::Node list = member(entry, "replicas");
-    if (!list.IsSequence() || list.size() == 0 || list.size() > most_replicas)
-      throw fault_at(entry,
-                     fmt::format("\"replicas\" must list 1 to {} brokers, such as [1,2]", most_replicas));
-    Replicas brokers;
-    for (const YAML::Node& item : list) {
-      const BrokerId broker{number(item, "a replica")};
-      if (has(brokers, broker)) throw fault_at(item, fmt::format("broker {} is named twice", broker.value));
-      brokers.push_back(broker);
-    }
-    for (const YAML::Node& folder :
-         entry["log_dirs"].IsDefined() && entry["log_dirs"].IsSequence() ? entry["log_dirs"] : YAML::Node{}) {
-      if (folder.Scalar() != "any")
-        throw fault_at(folder, "replicas cannot be moved between folders: write \"any\"");
-    }
-    return brokers;
-  }
-
-  [[nodiscard]] Error fault_at(const YAML::Node& node, std::string_view reason) const {
-    return Error("{}:{}: {}", path_, node.Mark().line + 1, reason);
-  }
-
- private:
-  std::string path_;
-};
+  return brokers;
+}
 
 }  // namespace
 
 ReplicaPlan parse_replica_plan(const std::string& text, const std::string& path) {
+  constexpr std::string_view example =
+      R"({"version":1,"partitions":[{"topic":"orders","partition":0,"replicas":[1,2]}]})";
   if (text.find("Proposed partition reassignment") != std::string::npos)
     throw Error("{} holds all that --generate printed: keep only the line after \"Proposed\"", path);
-  const PlanFile file{path};
   ReplicaPlan plan;
-  for (const YAML::Node& entry :
-       file.list(text, "partitions",
-                 R"({"version":1,"partitions":[{"topic":"orders","partition":0,"replicas":[1,2]}]})")) {
-    const TopicPartition name{file.topic(entry), file.number(file.member(entry, "partition"), "a partition")};
-    if (!plan.emplace(name, file.replicas(entry)).second)
-      throw file.fault_at(entry, to_string(name) + " is named twice");
-  }
+  read_entries(text, path, "partitions", example, [&](const Json& entry) {
+    const TopicPartition name{topic_of(entry), number_of(member_of(entry, "partition"), "a partition")};
+    if (!plan.emplace(name, replicas_of(entry)).second) throw Error("{} is named twice", to_string(name));
+  });
   return plan;
 }
 
 std::set<std::string> parse_topics_to_move(const std::string& text, const std::string& path) {
-  const PlanFile file{path};
   std::set<std::string> topics;
-  for (const YAML::Node& entry : file.list(text, "topics", R"({"version":1,"topics":[{"topic":"orders"}]})"))
-    topics.insert(file.topic(entry));
+  read_entries(text, path, "topics", R"({"version":1,"topics":[{"topic":"orders"}]})",
+               [&](const Json& entry) { topics.insert(topic_of(entry)); });
   return topics;
 }
 
@@ -113,14 +109,14 @@ Replicas parse_brokers(std::string_view text, std::string_view option) {
 }
 
 std::string to_json(const ReplicaPlan& plan) {
-  std::vector<std::string> entries;
+  Json::Array entries;
   for (const auto& [name, replicas] : plan) {
-    entries.push_back(
-        fmt::format(R"({{"topic":{},"partition":{},"replicas":[{}],"log_dirs":[{}]}})",
-                    json_string(name.topic), name.partition, to_string(replicas),
-                    fmt::join(std::vector<std::string_view>(replicas.size(), R"("any")"), ",")));
+    entries.emplace_back(Json::Object{{"topic", name.topic},
+                                      {"partition", name.partition},
+                                      {"replicas", Json::array_of(replicas)},
+                                      {"log_dirs", Json::Array(replicas.size(), "any")}});
   }
-  return fmt::format(R"({{"version":1,"partitions":[{}]}})", fmt::join(entries, ","));
+  return Json{Json::Object{{"version", 1}, {"partitions", entries}}}.dump();
 }
 
 ReplicaPlan propose(const ReplicaPlan& current, const Racks& brokers, std::optional<std::size_t> factor) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "tools/kafka_tools/admin/option_values.h"
 
 namespace twinlog::mirror::admin {

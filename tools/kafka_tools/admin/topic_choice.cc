@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/base/retry.h"
+#include "common/client/metadata_views.h"
 #include "common/io/loop.h"
 #include "common/protocol/names.h"
 #include "mirror/config/value_check.h"
@@ -15,36 +17,10 @@ using protocol::ErrorCode;
 
 bool is_topic_name(const std::string& text) { return Pattern{"[a-zA-Z0-9._-]{1,249}"}.matches(text); }
 
-Task<FoundTopics> look_up(client::Cluster& cluster, const TopicChoice& choice, Creation creation) {
-  protocol::MetadataRequest request{.allow_auto_topic_creation = creation == Creation::if_the_site_allows};
-  if (choice.patterns.include().empty()) {
-    request.topics.emplace();
-    for (const std::string& name : choice.names) request.topics->push_back({.name = name});
-  }
-  const auto connection = co_await cluster.any_broker();
-  auto response = co_await connection->call(request);
-
-  FoundTopics found;
-  std::set<std::string> missing = choice.names;
-  for (TopicFacts& topic : response.topics) {
-    if (!topic.name || !choice.accepts(*topic.name)) continue;
-    if (topic.error_code == ErrorCode::unknown_topic_or_partition) continue;
-    if (topic.error_code != ErrorCode::leader_not_available)
-      require({topic.error_code}, "describe topic " + *topic.name);
-    missing.erase(*topic.name);
-    std::ranges::sort(topic.partitions, {}, &protocol::MetadataResponse::Partition::partition_index);
-    found.topics.push_back(std::move(topic));
-  }
-  std::ranges::sort(found.topics, {}, &TopicFacts::name);
-  found.missing.assign(missing.begin(), missing.end());
-  co_return found;
-}
-
-bool has_settled(const FoundTopics& found, std::int32_t partitions) {
+bool has_leaders(const FoundTopics& found, std::int32_t partitions) {
   if (partitions == topic_is_gone || found.topics.empty())
     return partitions == topic_is_gone && found.topics.empty();
-  const auto is_led = [](const auto& partition) { return partition.leader_id.known(); };
-  return std::ranges::count_if(found.topics.front().partitions, is_led) >= partitions;
+  return std::ranges::count_if(found.topics.begin()->second.leaders, &BrokerId::known) >= partitions;
 }
 
 }  // namespace
@@ -79,23 +55,43 @@ TopicChoice choose_one_topic(const std::string& text, std::string_view option) {
 
 std::vector<std::string> FoundTopics::names() const {
   std::vector<std::string> all;
-  for (const TopicFacts& topic : topics) all.push_back(*topic.name);
+  for (const auto& [name, layout] : topics) all.push_back(name);
   return all;
 }
 
 Task<FoundTopics> find_topics(client::Cluster& cluster, const TopicChoice& choice) {
-  return look_up(cluster, choice, Creation::never);
+  const std::vector<std::string> names{choice.names.begin(), choice.names.end()};
+  Task<client::TopicLayouts> describing =
+      choice.patterns.include().empty() ? cluster.describe(names) : cluster.describe_all();
+  FoundTopics found;
+  found.topics = co_await std::move(describing);
+  std::erase_if(found.topics, [&](const auto& topic) {
+    return !choice.accepts(topic.first) || topic.second.error == ErrorCode::unknown_topic_or_partition;
+  });
+  for (const auto& [name, layout] : found.topics) {
+    if (layout.error != ErrorCode::leader_not_available) require({layout.error}, "describe topic " + name);
+  }
+  for (const std::string& name : names) {
+    if (!found.topics.contains(name)) found.missing.push_back(name);
+  }
+  co_return found;
 }
 
 Task<bool> await_topic(client::Cluster& cluster, std::string topic, std::int32_t partitions,
                        Creation creation) {
-  constexpr Duration patience{5'000};
-  constexpr Duration pause{20};
+  constexpr Duration timeout{5'000};
+  constexpr Duration longest_pause{50};
   const TopicChoice choice{.names = {topic}};
-  for (const Instant deadline = steady_now() + patience; steady_now() < deadline;) {
-    const FoundTopics found = co_await look_up(cluster, choice, creation);
-    if (has_settled(found, partitions)) co_return true;
-    co_await io::sleep_for(pause);
+  if (creation == Creation::if_the_site_allows) {
+    protocol::MetadataRequest request = client::metadata_request({topic});
+    request.allow_auto_topic_creation = true;
+    const auto connection = co_await cluster.any_broker();
+    co_await connection->call(request);
+  }
+  for (Retry retry{Duration{10}}; !retry.has_lasted(timeout, steady_now());) {
+    const FoundTopics found = co_await find_topics(cluster, choice);
+    if (has_leaders(found, partitions)) co_return true;
+    co_await io::sleep_for(retry.failed(steady_now(), longest_pause));
   }
   co_return false;
 }

@@ -24,10 +24,8 @@ struct TopicChoice {
 TopicChoice choose_topics(const std::string& text, std::string_view option);
 TopicChoice choose_one_topic(const std::string& text, std::string_view option);
 
-using TopicFacts = protocol::MetadataResponse::Topic;
-
 struct FoundTopics {
-  std::vector<TopicFacts> topics;    // In the order of their names, and so are their partitions.
+  client::TopicLayouts topics;
   std::vector<std::string> missing;  // Of the names.
 
   [[nodiscard]] std::vector<std::string> names() const;

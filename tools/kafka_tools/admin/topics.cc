@@ -5,9 +5,7 @@
 
 #include <sstream>
 
-#include "common/properties/values.h"
-#include "common/protocol/messages/create_partitions.h"
-#include "common/protocol/messages/create_topics.h"
+#include "common/config/values.h"
 #include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::mirror::admin {
@@ -25,12 +23,6 @@ std::string text_of(const Uuid& id) {
   return text.str();
 }
 
-std::string text_of(const std::vector<BrokerId>& brokers) {
-  std::string text;
-  for (const BrokerId broker : brokers) text += fmt::format("{}{}", text.empty() ? "" : ",", broker.value);
-  return text;
-}
-
 std::string overrides_of(const client::TopicConfigs& configs) {
   std::vector<std::string> overrides;
   for (const auto& [key, config] : configs) {
@@ -45,12 +37,8 @@ std::int64_t min_isr_of(const client::TopicConfigs& configs) {
   return found == configs.end() ? 1 : properties::parse_integer(found->second.value.value_or("")).value_or(1);
 }
 
-std::int32_t timeout_ms(const client::Cluster& cluster) {
-  return static_cast<std::int32_t>(cluster.settings().request_timeout.count());
-}
-
 Task<FoundTopics> find_for(client::Cluster& cluster, const TopicQuery& query, Answer& answer) {
-  FoundTopics found = co_await patiently(find_topics, cluster, query.choice);
+  FoundTopics found = co_await client::with_retries(find_topics, cluster, query.choice);
   if (query.may_be_missing) co_return found;
   for (const std::string& topic : found.missing) answer.failures.push_back(no_such_topic(cluster, topic));
   if (found.topics.empty() && found.missing.empty()) {
@@ -88,10 +76,10 @@ Task<> conclude(client::Cluster& cluster, const client::Outcomes& outcomes, std:
 
 }  // namespace
 
-bool TopicFilter::shows(const protocol::MetadataResponse::Partition& partition, std::int64_t min_isr) const {
-  const bool is_led = partition.leader_id.known();
-  const std::int64_t in_sync = std::ssize(partition.isr_nodes);
-  return !seeks_trouble() || (under_replicated && in_sync < std::ssize(partition.replica_nodes)) ||
+bool TopicFilter::shows(const client::TopicLayout& topic, std::size_t partition, std::int64_t min_isr) const {
+  const bool is_led = topic.leaders[partition].known();
+  const std::int64_t in_sync = std::ssize(topic.isr[partition]);
+  return !seeks_trouble() || (under_replicated && in_sync < std::ssize(topic.replicas[partition])) ||
          (unavailable && !is_led) || (under_min_isr && (!is_led || in_sync < min_isr)) ||
          (at_min_isr && in_sync == min_isr);
 }
@@ -105,8 +93,7 @@ Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, 
   Answer answer;
   FoundTopics found = co_await find_for(cluster, query, answer);
   if (!filter.id.empty()) {
-    std::erase_if(found.topics,
-                  [&](const TopicFacts& topic) { return text_of(topic.topic_id) != filter.id; });
+    std::erase_if(found.topics, [&](const auto& topic) { return text_of(topic.second.id) != filter.id; });
     if (found.topics.empty())
       answer.failures.push_back(
           fmt::format("site {} has no topic with the id {}", cluster.alias(), filter.id));
@@ -115,21 +102,19 @@ Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, 
 
   report::Table topics{"topics", {"topic", "topic_id", "partitions", "replication_factor", "configs"}};
   report::Table partitions{"partitions", {"topic", "partition", "leader", "replicas", "isr"}};
-  for (const TopicFacts& topic : found.topics) {
-    const auto& [outcome, configs] = described.at(*topic.name);
-    if (!outcome.ok())
-      answer.output.warnings.push_back(failure_of(outcome, "read the settings of " + *topic.name));
+  for (const auto& [name, topic] : found.topics) {
+    const auto& [outcome, configs] = described.at(name);
+    if (!outcome.ok()) answer.output.warnings.push_back(failure_of(outcome, "read the settings of " + name));
     const std::string overrides = overrides_of(configs);
     if (filter.with_overrides && overrides.empty()) continue;
-    const std::size_t replicas = topic.partitions.empty() ? 0 : topic.partitions.front().replica_nodes.size();
+    const std::size_t replicas = topic.replicas.empty() ? 0 : topic.replicas.front().size();
     if (!filter.seeks_trouble())
-      topics.rows.push_back(
-          {*topic.name, text_of(topic.topic_id), topic.partitions.size(), replicas, overrides});
+      topics.rows.push_back({name, text_of(topic.id), topic.partition_count(), replicas, overrides});
     if (filter.with_overrides && !filter.seeks_trouble()) continue;
-    for (const auto& each : topic.partitions) {
-      if (!filter.shows(each, min_isr_of(configs))) continue;
-      partitions.rows.push_back({*topic.name, each.partition_index, each.leader_id,
-                                 text_of(each.replica_nodes), text_of(each.isr_nodes)});
+    for (std::size_t index = 0; index < topic.leaders.size(); ++index) {
+      if (!filter.shows(topic, index, min_isr_of(configs))) continue;
+      partitions.rows.push_back(
+          {name, index, topic.leaders[index], to_string(topic.replicas[index]), to_string(topic.isr[index])});
     }
   }
   answer.output.tables = {std::move(topics), std::move(partitions)};
@@ -138,20 +123,14 @@ Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, 
 
 Task<Answer> create_topic(client::Cluster& cluster, std::string topic, const TopicShape& shape,
                           bool may_exist) {
-  protocol::CreateTopicsRequest request{.timeout_ms = timeout_ms(cluster)};
-  auto& wanted = request.topics.emplace_back();
-  wanted = {.name = topic, .num_partitions = shape.partitions, .replication_factor = shape.replicas};
-  for (const std::vector<BrokerId>& replicas : shape.assignment)
-    wanted.assignments.push_back({static_cast<std::int32_t>(wanted.assignments.size()), replicas});
-  for (const auto& [key, value] : shape.configs) wanted.configs.push_back({key, value});
-
-  const auto connection = co_await cluster.controller();
-  const auto response = co_await connection->call(request);
-  const auto& result = response.topics.at(0);
-  const bool existed = may_exist && result.error_code == ErrorCode::topic_already_exists;
+  const std::vector<client::NewTopic> wanted{
+      {topic, shape.partitions, shape.replicas, shape.configs, shape.assignment}};
+  const client::Outcomes outcomes = co_await client::create_topics(cluster, wanted);
+  const bool existed = may_exist && outcomes.at(topic).error == ErrorCode::topic_already_exists;
   if (!existed) {
-    require({result.error_code, result.error_message}, "create topic " + topic);
-    const std::int32_t partitions = std::max(result.num_partitions, 1);
+    require(outcomes.at(topic), "create topic " + topic);
+    const std::int32_t partitions =
+        std::max({shape.partitions, static_cast<std::int32_t>(shape.assignment.size()), 1});
     co_await await_topic(cluster, topic, partitions, Creation::never);
   }
   Answer answer;
@@ -164,22 +143,14 @@ Task<Answer> create_topic(client::Cluster& cluster, std::string topic, const Top
 Task<Answer> add_partitions(client::Cluster& cluster, const TopicQuery& query, const TopicShape& shape) {
   Answer answer;
   const FoundTopics found = co_await find_for(cluster, query, answer);
-  protocol::CreatePartitionsRequest request{.timeout_ms = timeout_ms(cluster)};
-  for (const TopicFacts& topic : found.topics) {
-    auto& wanted = request.topics.emplace_back();
-    wanted = {.name = *topic.name, .count = shape.partitions};
-    if (shape.assignment.empty()) continue;
-    wanted.assignments.emplace();
-    for (std::size_t index = topic.partitions.size(); index < shape.assignment.size(); ++index)
-      wanted.assignments->push_back({shape.assignment[index]});
+  std::map<std::string, std::int32_t> counts;
+  std::map<std::string, std::vector<Replicas>> added;
+  for (const auto& [name, topic] : found.topics) {
+    counts[name] = shape.partitions;
+    for (std::size_t index = topic.leaders.size(); index < shape.assignment.size(); ++index)
+      added[name].push_back(shape.assignment[index]);
   }
-  client::Outcomes outcomes;
-  if (!request.topics.empty()) {
-    const auto connection = co_await cluster.controller();
-    const auto response = co_await connection->call(request);
-    for (const auto& result : response.results)
-      outcomes[result.name] = {result.error_code, result.error_message};
-  }
+  const client::Outcomes outcomes = co_await client::grow_topics(cluster, counts, added);
   co_await conclude(cluster, outcomes, shape.partitions, answer);
   co_return answer;
 }

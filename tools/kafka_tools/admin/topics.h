@@ -25,7 +25,7 @@ struct TopicFilter {
   [[nodiscard]] bool seeks_trouble() const {
     return under_replicated || unavailable || under_min_isr || at_min_isr;
   }
-  [[nodiscard]] bool shows(const protocol::MetadataResponse::Partition& partition,
+  [[nodiscard]] bool shows(const client::TopicLayout& topic, std::size_t partition,
                            std::int64_t min_isr) const;
 };
 

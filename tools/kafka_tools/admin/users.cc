@@ -60,7 +60,7 @@ Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::s
   Answer answer;
   report::Table table{"users", {"user", "mechanism", "iterations"}};
   for (const auto& result : response.results) {
-    const client::Outcome outcome{result.error_code, result.error_message};
+    const client::ApiError outcome{result.error_code, result.error_message};
     if (!outcome.ok()) answer.failures.push_back(failure_of(outcome, "describe user " + result.user));
     for (const auto& credential : result.credential_infos) {
       const auto mechanism = security::scram_mechanism(credential.mechanism);

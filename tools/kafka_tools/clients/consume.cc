@@ -24,7 +24,8 @@ std::string text_of(const rdkafka::Message& message, const Printer& printer, boo
   const TopicPartition partition = message.partition();
   try {
     return printer.print(message.record(), partition.partition, message.has_append_time());
-  } catch (const Malformed& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::malformed)) throw;
     const std::string what = fmt::format("offset {} of {}", message.offset().value, to_string(partition));
     if (!skips_unprintable)
       throw Error("cannot print {}: {}; --skip-message-on-error passes over such records", what,

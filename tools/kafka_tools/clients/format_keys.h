@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/base/error.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "tools/kafka_tools/admin/option_values.h"
 
 namespace twinlog::mirror::pipes {

@@ -1,12 +1,11 @@
 #include "tools/kafka_tools/clients/measures.h"
 
-#include <Poco/JSON/Parser.h>
-
 #include <algorithm>
 #include <array>
 #include <random>
 
 #include "common/base/error.h"
+#include "common/base/json.h"
 #include "tools/kafka_tools/clients/lines.h"
 
 namespace twinlog::mirror::pipes {
@@ -115,15 +114,14 @@ std::string_view Payloads::next() {
 }
 
 report::Table metrics_of(const std::string& statistics) {
-  const auto whole = Poco::JSON::Parser{}.parse(statistics).extract<Poco::JSON::Object::Ptr>();
+  const Json whole = Json::parse(statistics);
   report::Table table{"metrics", {"metric", "value"}};
   for (const auto& [native, java] : client_totals)
-    table.rows.push_back({java, whole->getValue<std::int64_t>(native)});
-  const Poco::JSON::Object::Ptr brokers = whole->getObject("brokers");
+    table.rows.push_back({java, whole[native].value_or<std::int64_t>(0)});
   for (const auto& [native, java] : broker_totals) {
     std::int64_t total = 0;
-    for (const std::string& broker : brokers->getNames())
-      total += brokers->getObject(broker)->getValue<std::int64_t>(native);
+    for (const auto& [name, broker] : whole["brokers"].members())
+      total += broker[native].value_or<std::int64_t>(0);
     table.rows.push_back({java, total});
   }
   return table;

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "common/base/binary.h"
-#include "mirror/config/problem.h"
+#include "common/config/problem.h"
 #include "mirror/config/value_check.h"
 
 namespace twinlog::mirror::pipes {
@@ -37,7 +37,8 @@ Decoding decoding_of(FormatKeys& keys, const std::string& key) {
 template <std::integral T>
 T number_in(std::string_view bytes) {
   if (bytes.size() != sizeof(T))
-    throw Malformed("a field has {} bytes where its deserializer needs {}", bytes.size(), sizeof(T));
+    throw Error(ErrorKind::malformed, "a field has {} bytes where its deserializer needs {}", bytes.size(),
+                sizeof(T));
   return load_big_endian<T>(bytes.data());
 }
 

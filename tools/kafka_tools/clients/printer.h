@@ -14,7 +14,7 @@ class Printer {
   // For a terminal, control characters in records are escaped. Throws Error for a deserializer that it lacks.
   Printer(FormatKeys& keys, bool for_terminal);
 
-  // Throws Malformed if a field is not of its deserializer's size.
+  // Throws ErrorKind::malformed if a field is not of its deserializer's size.
   [[nodiscard]] std::string print(const records::Record& record, std::int32_t partition,
                                   bool has_append_time) const;
 

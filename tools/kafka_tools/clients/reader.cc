@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/client/offsets.h"
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::mirror::pipes {
@@ -49,8 +49,7 @@ Reader::Reader(const client::SiteSettings& site, Reading reading)
       alias_(site.alias),
       commits_(properties::parse_boolean(stated_or(site, "enable.auto.commit", "true")) == true) {
   const admin::FoundTopics found = admin::ask(site, admin::find_topics, reading_.topics);
-  for (const admin::TopicFacts& topic : found.topics)
-    known_[*topic.name] = static_cast<std::int32_t>(topic.partitions.size());
+  for (const auto& [name, topic] : found.topics) known_[name] = topic.partition_count();
   if (known_.empty() && reading_.partition)
     throw Error("site {} has no topic {}; see `twinlog topics --list`", alias_, found.missing.at(0));
   if (known_.empty()) log::warning("site {} has no such topic yet; waiting for it", alias_);
@@ -83,12 +82,10 @@ void Reader::join(const client::SiteSettings& site, const admin::FoundTopics& fo
 
 void Reader::start_alone(const client::SiteSettings& site, const admin::FoundTopics& found,
                          rdkafka::Config config) {
-  std::vector<TopicPartition> partitions;
-  for (const admin::TopicFacts& topic : found.topics) {
-    for (std::int32_t index = 0; index < std::ssize(topic.partitions); ++index) {
-      if (reading_.partition.value_or(index) == index) partitions.push_back({*topic.name, index});
-    }
-  }
+  std::vector<TopicPartition> partitions = client::partitions_of(found.topics);
+  if (reading_.partition)
+    std::erase_if(partitions,
+                  [&](const TopicPartition& each) { return each.partition != reading_.partition; });
   if (reading_.partition && partitions.empty()) {
     const auto& [topic, count] = *known_.begin();
     throw Error("topic {} has no partition {}; its last is {}", topic, *reading_.partition, count - 1);

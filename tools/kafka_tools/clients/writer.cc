@@ -1,6 +1,6 @@
 #include "tools/kafka_tools/clients/writer.h"
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 #include "mirror/config/read_site.h"
 #include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/option_values.h"

@@ -5,6 +5,7 @@
 #include "common/base/address.h"
 #include "common/base/binary.h"
 #include "common/base/ids.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog {
 namespace {
@@ -36,10 +37,10 @@ TEST(Varint, KeepsTheExtremesAndMatchesZigzag) {
 }
 
 TEST(BinaryReader, NeverReadsPastItsBytes) {
-  EXPECT_THROW(BinaryReader{"abc"}.big_endian<std::int32_t>(), Malformed);
-  EXPECT_THROW(BinaryReader{"\x80"}.unsigned_varint(), Malformed);
+  EXPECT_THAT([&] { BinaryReader{"abc"}.big_endian<std::int32_t>(); }, throws(ErrorKind::malformed));
+  EXPECT_THAT([&] { BinaryReader{"\x80"}.unsigned_varint(); }, throws(ErrorKind::malformed));
   const std::string endless(11, '\x80');
-  EXPECT_THROW(BinaryReader{endless}.unsigned_varint(), Malformed);
+  EXPECT_THAT([&] { BinaryReader{endless}.unsigned_varint(); }, throws(ErrorKind::malformed));
 }
 
 TEST(Sequence, WrapsToZero) { EXPECT_EQ(advance(Sequence{0x7ffffffe}, 3), Sequence{1}); }

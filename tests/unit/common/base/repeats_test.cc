@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "common/base/text.h"
+#include "common/base/json.h"
 
 namespace twinlog::log {
 namespace {
@@ -39,8 +39,8 @@ TEST(Repeats, ManyTroublesMakeFewLinesAndAResolvedOneNone) {
 
 TEST(JsonString, IsValidWhateverTheBytes) {
   using namespace std::string_view_literals;
-  EXPECT_EQ(json_string("a\"\\\n\0 \u00e9 \xff"sv), "\"a\\\"\\\\\\n\\u0000 \u00e9 \ufffd\"");
-  EXPECT_EQ(json_string(""), R"("")");
+  EXPECT_EQ(Json{"a\"\\\n\0 \u00e9 \xff"sv}.dump(), "\"a\\\"\\\\\\n\\u0000 \u00e9 \ufffd\"");
+  EXPECT_EQ(Json{""}.dump(), R"("")");
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "common/http/response_parser.h"
 #include "common/io/loop.h"
 #include "common/io/tcp.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::http {
 namespace {
@@ -18,7 +19,8 @@ std::string parsed(std::string_view text, std::size_t piece) {
   ResponseParser parser{10};
   try {
     for (std::size_t at = 0; at < text.size(); at += piece) parser.add(text.substr(at, piece));
-  } catch (const Malformed& fault) {
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::malformed)) throw;
     return fault.what();
   }
   parser.end();
@@ -53,7 +55,7 @@ TEST(Url, KeepsTheTargetAsItIsWritten) {
   EXPECT_EQ(url.host_header + url.target, "[::1]/?a=%2F");
   EXPECT_EQ(parse_url("http://host:81/a%2Fb").address, (Address{"host", 81}));
   for (const char* wrong : {"host/a", "ftp://host", "http://", "http://host:0", "http://host/a b"})
-    EXPECT_THROW(parse_url(wrong), Malformed) << wrong;
+    EXPECT_THAT([&] { parse_url(wrong); }, throws(ErrorKind::malformed)) << wrong;
   EXPECT_EQ(encode_form({{"a b", "é/~"}, {"c", ""}}), "a%20b=%C3%A9%2F~&c=");
 }
 

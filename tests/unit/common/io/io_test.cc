@@ -6,7 +6,9 @@
 #include "common/io/event.h"
 #include "common/io/frame_reader.h"
 #include "common/io/loop.h"
+#include "common/io/mutex.h"
 #include "common/io/tcp.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::io {
 namespace {
@@ -17,7 +19,7 @@ class Trickle final : public Stream {
   Trickle(std::string bytes, std::size_t step) : bytes_(std::move(bytes)), step_(step) {}
 
   Task<std::size_t> read_some(std::span<char> into) override {
-    if (bytes_.empty()) throw ConnectionError("ended");
+    if (bytes_.empty()) throw Error(ErrorKind::connection, "ended");
     EXPECT_LE(expected_, std::min(bytes_.size(), into.size())) << "this read could wait for ever";
     const std::size_t size = bytes_.copy(into.data(), std::min(step_, into.size()));
     bytes_.erase(0, size);
@@ -49,7 +51,7 @@ TEST(FrameReader, FindsTheSameFramesHoweverBytesArrive) {
   for (const std::size_t step : {1U, 3U, 2047U, 10000U}) {
     Trickle stream{bytes, step};
     std::vector<std::string> frames;
-    EXPECT_THROW(run_to_end(read_frames(stream, 5000, frames)), ConnectionError);
+    EXPECT_THAT([&] { run_to_end(read_frames(stream, 5000, frames)); }, throws(ErrorKind::connection));
     EXPECT_EQ(frames, (std::vector<std::string>{"ab", "", large, "c"})) << step;
   }
 }
@@ -75,7 +77,7 @@ TEST(FrameReader, NeverWaitsForMoreThanIsStillToCome) {
 TEST(FrameReader, RefusesASizeAboveItsLimit) {
   Trickle stream{"GET / HTTP/1.1", 100};
   std::vector<std::string> frames;
-  EXPECT_THROW(run_to_end(read_frames(stream, 1 << 20, frames)), Malformed);
+  EXPECT_THAT([&] { run_to_end(read_frames(stream, 1 << 20, frames)); }, throws(ErrorKind::malformed));
 }
 
 Task<> write_frames_in_pieces(Stream& stream, const std::vector<std::string>& frames) {
@@ -159,6 +161,120 @@ TEST(Loop, AbandonDestroysSuspendedTasks) {
   EXPECT_EQ(held.use_count(), 2);
   loop.abandon();
   EXPECT_EQ(held.use_count(), 1);
+}
+
+Task<> hold_in_a_child(std::shared_ptr<int> held, Event& event) {
+  const auto wait = [&event](std::shared_ptr<int> copy) -> Task<> {
+    co_await event.wait();
+    ++*copy;
+  };
+  std::vector<Task<>> children;
+  children.push_back(wait(std::move(held)));
+  co_await all_of(std::move(children));
+}
+
+TEST(Scope, CancelsItsTasksAndTheirChildrenEvenOnceWoken) {
+  const auto held = std::make_shared<int>(0);
+  const auto test = [&]() -> Task<> {
+    Event event;
+    Scope scope;
+    scope.spawn(hold_in_a_child(held, event));
+    event.notify();
+    scope.cancel();
+    EXPECT_EQ(held.use_count(), 1);
+    co_await sleep_for(Duration{1});
+    EXPECT_EQ(*held, 0);
+    scope.spawn(hold_in_a_child(held, event));
+    event.notify();
+    co_await scope.join();
+    EXPECT_EQ(*held, 1);
+  };
+  run_to_end(test());
+}
+
+TEST(Scope, ACancelledWaiterGivesUpItsPlaceAtAMutex) {
+  const auto test = []() -> Task<> {
+    Mutex mutex;
+    const auto take = [&]() -> Task<> { co_await mutex.lock(); };
+    auto lock = co_await mutex.lock();
+    Scope scope;
+    scope.spawn(take());
+    scope.cancel();
+    lock.reset();
+    EXPECT_FALSE(mutex.is_locked());
+  };
+  run_to_end(test());
+}
+
+TEST(Scope, CancellingWaitsForOffloadedWork) {
+  bool has_ended = false;
+  const auto test = [&]() -> Task<> {
+    Scope scope;
+    scope.spawn(offload([&] {
+      std::this_thread::sleep_for(Duration{20});
+      has_ended = true;
+    }));
+    scope.cancel();
+    EXPECT_TRUE(has_ended);
+    co_await sleep_for(Duration{1});
+  };
+  run_to_end(test());
+}
+
+TEST(Scope, ACancelledReadLeavesItsBufferAlone) {
+  std::string buffer = "kept";
+  const auto test = [&]() -> Task<> {
+    const Address any_port{"127.0.0.1", 0};
+    Listener listener{Loop::current(), any_port};
+    const Address address{"127.0.0.1", listener.port()};
+    const auto client = co_await connect(address, Duration{5000});
+    const auto server = co_await listener.accept();
+    const auto read = [&]() -> Task<> { co_await server->read_some(buffer); };
+    Scope scope;
+    scope.spawn(read());
+    scope.cancel();
+    const Frame frame{Bytes{"late"}};
+    co_await error_of(client->write(frame));
+    co_await sleep_for(Duration{20});
+  };
+  run_to_end(test());
+  EXPECT_EQ(buffer, "kept");
+}
+
+TEST(SingleFlight, WaitersShareTheFailureAndLaterCallersTryAgain) {
+  int runs = 0;
+  const auto fail = [&]() -> Task<> {
+    ++runs;
+    co_await yield();
+    throw Error("down");
+  };
+  const auto test = [&]() -> Task<> {
+    SingleFlight flight;
+    int failures = 0;
+    const auto ask = [&](std::size_t /*index*/) -> Task<> {
+      const std::optional<Error> failure = co_await error_of(flight.run(fail()));
+      failures += failure ? 1 : 0;
+    };
+    co_await for_each_index(3, 3, ask);
+    EXPECT_EQ(runs, 1);
+    co_await ask(0);
+    EXPECT_EQ(runs, 2);
+    EXPECT_EQ(failures, 4);
+  };
+  run_to_end(test());
+}
+
+TEST(Task, AwaitsThatEndAtOnceDoNotGrowTheStack) {
+  const auto one = []() -> Task<int> { co_return 1; };
+  const auto count = [&]() -> Task<int> {
+    int total = 0;
+    while (total < 1'000'000) {
+      const int more = co_await one();
+      total += more;
+    }
+    co_return total;
+  };
+  EXPECT_EQ(run_to_end(count()), 1'000'000);
 }
 
 TEST(Offload, RunsElsewhereAndCarriesFailuresBack) {

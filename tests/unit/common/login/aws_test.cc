@@ -4,6 +4,7 @@
 
 #include "common/login/aws_sources.h"
 #include "common/login/renewing.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::login {
 namespace {
@@ -45,7 +46,7 @@ TEST(Renewing, FetchesOnceForALifeAndRetriesAsOftenAsItIsTold) {
     return AwsKey{.id = "key", .expires_at = wall_now() + std::chrono::hours{1}};
   };
   Renewing<AwsKey> impatient{third_time, {.count = 1}};
-  EXPECT_THROW(impatient.get(), LoginError);
+  EXPECT_THAT([&] { impatient.get(); }, throws(ErrorKind::login));
   calls = 0;
   Renewing<AwsKey> patient{third_time, {.count = 2}};
   EXPECT_EQ(patient.get().id, "key");

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 #include "common/login/credentials.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::login {
 namespace {
@@ -45,7 +46,7 @@ TEST(SecuritySettings, AnOptionThatIsNotObeyedIsNamed) {
            modules + "oauthbearer.OAuthBearerLoginModule required oauth.access.token=sesame oauth.scope=k;");
   oauth["sasl.oauthbearer.assertion.claim.iss"] = "me";
   const auto is_warning = [](const std::string& key, const std::string& words) {
-    return testing::FieldsAre(key, HasSubstr(words), true);
+    return testing::FieldsAre(key, HasSubstr(words), Severity::warning, 0);
   };
   std::vector<Problem> problems;
   read_client_security(oauth, problems);
@@ -117,7 +118,7 @@ TEST(OAuth, ATokensOwnExpiryCountsBeforeTheEndpoints) {
   EXPECT_EQ(parse_token_response(R"({"id_token":"opaque","expires_on":"1007"})", now).expires_at,
             now + Duration{7'000});
   for (const char* answer : {"", "<html>", "[]", "{}", R"({"access_token":"a\u0001b"})"}) {
-    EXPECT_THROW(parse_token_response(answer, now), LoginError) << answer;
+    EXPECT_THAT([&] { parse_token_response(answer, now); }, throws(ErrorKind::login)) << answer;
   }
 }
 

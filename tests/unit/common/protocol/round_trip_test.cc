@@ -8,6 +8,7 @@
 #include "common/protocol/decoder.h"
 #include "common/protocol/encoder.h"
 #include "tests/unit/common/protocol/all_requests.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::protocol {
 namespace {
@@ -154,7 +155,8 @@ TEST(RoundTrip, AMessageThatIsCutShortIsMalformed) {
   for (const Sample& sample : samples()) {
     if (sample.bytes.empty()) continue;
     for (const std::size_t size : {random() % sample.bytes.size(), sample.bytes.size() - 1}) {
-      ASSERT_THROW(sample.decode_and_print(sample.bytes.substr(0, size)), Malformed)
+      ASSERT_THAT([&] { sample.decode_and_print(sample.bytes.substr(0, size)); },
+                  throws(ErrorKind::malformed))
           << sample.label << ", " << size;
     }
   }
@@ -169,7 +171,8 @@ TEST(RoundTrip, AChangedByteGivesAMessageOrMalformedAndNoOtherFailure) {
     changed[random() % changed.size()] = static_cast<char>(random());
     try {
       sample.decode_and_print(changed);
-    } catch (const Malformed&) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::malformed)) throw;
       ++refused;
     }
   }

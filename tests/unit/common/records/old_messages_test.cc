@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/unit/support/batches.h"
+#include "tests/unit/support/errors.h"
 #include "tests/unit/support/old_messages.h"
 
 namespace twinlog::records {
@@ -51,8 +52,8 @@ TEST(OldMessages, AllBeforeDamageIsRead) {
   std::string damaged = messages;
   damaged.back() = '7';
   EXPECT_EQ(converted(damaged).size(), 2);
-  EXPECT_THROW(converted(damaged, 2), Malformed);
-  EXPECT_THROW(converted(old_wrapper(1, Codec::gzip, {3, 3}), 4), Malformed);
+  EXPECT_THAT([&] { converted(damaged, 2); }, throws(ErrorKind::malformed));
+  EXPECT_THAT([&] { converted(old_wrapper(1, Codec::gzip, {3, 3}), 4); }, throws(ErrorKind::malformed));
 }
 
 TEST(OldMessages, ALargeWrapperIsConvertedUpToTheLimit) {

@@ -3,6 +3,7 @@
 #include "common/records/crc32c.h"
 #include "common/records/partitioner.h"
 #include "tests/unit/support/batches.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::records {
 namespace {
@@ -33,17 +34,19 @@ TEST_P(EachCodec, ALargeBatchReadsTheSameInPieces) {
 
   RecordReader limited{batch, 5'000'000, Unpacking::in_pieces};
   for (int count = 0; count < 4; ++count) limited.next();
-  EXPECT_THROW(limited.next(), Malformed);
+  EXPECT_THAT([&] { limited.next(); }, throws(ErrorKind::malformed));
 }
 
 TEST_P(EachCodec, StopsAtTheLimit) {
-  EXPECT_THROW(decompress(GetParam(), compress(GetParam(), std::string(100'001, 'x')).view(), 100'000),
-               Malformed);
+  EXPECT_THAT(
+      [&] { decompress(GetParam(), compress(GetParam(), std::string(100'001, 'x')).view(), 100'000); },
+      throws(ErrorKind::malformed));
 }
 
 TEST_P(EachCodec, RefusesAPayloadThatIsCutShort) {
   const std::string packed{compress(GetParam(), std::string(1000, 'x')).view()};
-  EXPECT_THROW(decompress(GetParam(), packed.substr(0, packed.size() - 1), 1000), Malformed);
+  EXPECT_THAT([&] { decompress(GetParam(), packed.substr(0, packed.size() - 1), 1000); },
+              throws(ErrorKind::malformed));
 }
 
 TEST_P(EachCodec, KeepsNullApartFromEmpty) {
@@ -68,7 +71,8 @@ TEST_P(EachCodec, KeepsNullApartFromEmpty) {
 
 TEST(Snappy, ReadsARawBlockAndRefusesAFalseSize) {
   EXPECT_EQ(decompress(Codec::snappy, "\x03\x08xyz", 3).view(), "xyz");
-  EXPECT_THROW(decompress(Codec::snappy, "\xff\xff\xff\x7f\x08xyz", 1 << 30), Malformed);
+  EXPECT_THAT([&] { decompress(Codec::snappy, "\xff\xff\xff\x7f\x08xyz", 1 << 30); },
+              throws(ErrorKind::malformed));
 }
 
 TEST(Crc32c, FollowsAnEditAheadOfAnyLength) {
@@ -110,7 +114,7 @@ TEST(RecordReader, RefusesACountThatDiffersFromTheRecords) {
     BatchHeader header = batch.header();
     header.record_count = stated;
     batch.rewrite_header(header);
-    EXPECT_THROW(testing::values_of(batch), Malformed) << stated;
+    EXPECT_THAT([&] { testing::values_of(batch); }, throws(ErrorKind::malformed)) << stated;
   }
 }
 

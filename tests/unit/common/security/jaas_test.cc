@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "common/base/error.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::security {
 namespace {
@@ -40,15 +41,16 @@ TEST(Jaas, NamesAFaultWithoutQuotingTheText) {
            {"M required password=\u201csesame\u201d;", "typographic"},
        }) {
     EXPECT_THAT([&text = text] { parse_jaas(text); },
-                ThrowsMessage<Malformed>(AllOf(HasSubstr(cause), Not(HasSubstr("sesame")))));
+                AllOf(throws(ErrorKind::malformed, cause), Not(throws(ErrorKind::malformed, "sesame"))));
   }
 }
 
 TEST(Jaas, FindsASectionOfAFile) {
   const char* file = "Client { Other required; };\nKafkaClient {\n  M required\n  useKeyTab=true;\n};\n";
   EXPECT_THAT(parse_jaas_file(file, "KafkaClient"), ElementsAre(LoginModule{"M", {{"useKeyTab", "true"}}}));
-  EXPECT_THROW(parse_jaas_file(file, "KafkaServer"), Malformed);
-  EXPECT_THROW(parse_jaas_file("KafkaClient { M required;", "KafkaClient"), Malformed);
+  EXPECT_THAT([&] { parse_jaas_file(file, "KafkaServer"); }, throws(ErrorKind::malformed));
+  EXPECT_THAT([&] { parse_jaas_file("KafkaClient { M required;", "KafkaClient"); },
+              throws(ErrorKind::malformed));
 }
 
 }  // namespace

@@ -29,7 +29,8 @@ std::string log_in(Mechanism mechanism, const std::string& user, const std::stri
     std::string challenge;
     while (const auto message = client->step(challenge)) challenge = server->step(*message);
     return server->user().value();
-  } catch (const LoginError& error) {
+  } catch (const Error& error) {
+    if (!error.is(ErrorKind::login)) throw;
     EXPECT_FALSE(server->user());
     return error.what();
   }
@@ -47,11 +48,12 @@ TEST(Sasl, AdmitsOnlyTheRightPasswordAndHidesWhichUsersExist) {
 
 TEST(Sasl, ServersRefuseMalformedMessages) {
   for (const std::string& message : {""s, "ann"s, "other\0ann\0right"s, "\0ann\0right\0"s}) {
-    EXPECT_THROW(server_for(Mechanism::plain, "ann")->step(message), LoginError);
+    EXPECT_THAT([&] { server_for(Mechanism::plain, "ann")->step(message); }, throws(ErrorKind::login));
   }
   for (const char* message :
        {"", "n,,", "p=tls,,n=ann,r=x", "n,a=other,n=ann,r=x", "n,,n=a=,r=x", "n,,n=ann"}) {
-    EXPECT_THROW(server_for(Mechanism::scram_sha_256, "ann")->step(message), LoginError) << message;
+    EXPECT_THAT([&] { server_for(Mechanism::scram_sha_256, "ann")->step(message); }, throws(ErrorKind::login))
+        << message;
   }
 }
 
@@ -63,7 +65,7 @@ TEST(Scram, AProofFromAnotherLoginIsRefused) {
   const std::string opening = *client->step("");
   const std::string proof = *client->step(first->step(opening));
   second->step(opening);
-  EXPECT_THROW(second->step(proof), LoginError);
+  EXPECT_THAT([&] { second->step(proof); }, throws(ErrorKind::login));
 }
 
 TEST(Scram, TheServerAcceptsADoubledClientNonce) {
@@ -86,12 +88,12 @@ TEST(Scram, TheClientDistrustsAServerThatCannotProveItself) {
     client->step("");
     return client;
   };
-  EXPECT_THROW(after_opening()->step("r=XS,s=c2FsdA==,i=4096"), LoginError);
-  EXPECT_THROW(after_opening()->step("r=CS,s=c2FsdA==,i=1"), LoginError);
-  EXPECT_THROW(after_opening()->step("r=CS,s=c2FsdA==,i=2000000000"), LoginError);
+  EXPECT_THAT([&] { after_opening()->step("r=XS,s=c2FsdA==,i=4096"); }, throws(ErrorKind::login));
+  EXPECT_THAT([&] { after_opening()->step("r=CS,s=c2FsdA==,i=1"); }, throws(ErrorKind::login));
+  EXPECT_THAT([&] { after_opening()->step("r=CS,s=c2FsdA==,i=2000000000"); }, throws(ErrorKind::login));
   const auto client = after_opening();
   client->step("r=CS,s=c2FsdA==,i=4096");
-  EXPECT_THROW(client->step("v=c2FsdA=="), LoginError);
+  EXPECT_THAT([&] { client->step("v=c2FsdA=="); }, throws(ErrorKind::login));
 }
 
 }  // namespace

@@ -11,6 +11,7 @@
 #include "common/io/loop.h"
 #include "common/io/tcp.h"
 #include "common/security/key_store.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::security {
 namespace {
@@ -77,7 +78,8 @@ class TlsTest : public testing::Test {
       co_await stream.handshake();
       subject = stream.peer_subject();
       co_await stream.write(frame);
-    } catch (const io::ConnectionError&) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::connection)) throw;
       stream.close();
     }
   }
@@ -87,7 +89,8 @@ class TlsTest : public testing::Test {
       co_await stream.handshake();
       std::string room(5'000, '\0');
       while (received.size() < size) received.append(room, 0, co_await stream.read_some(room));
-    } catch (const io::ConnectionError& error) {
+    } catch (const Error& error) {
+      if (!error.is(ErrorKind::connection)) throw;
       received = error.what();
     }
   }
@@ -162,7 +165,7 @@ TEST_F(TlsTest, TakesUpARenewedStoreButNotAHalfWrittenOne) {
 
 TEST_F(TlsTest, RefusesAKeyThatIsNotTheCertificates) {
   server_settings.keys.pem = broker.substr(0, broker.find("-----BEGIN CERT")) + identity("other");
-  EXPECT_THROW(TlsContext{server_settings}, SettingError);
+  EXPECT_THAT([&] { TlsContext{server_settings}; }, throws(ErrorKind::setting));
 }
 
 }  // namespace

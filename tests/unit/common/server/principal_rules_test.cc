@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "common/base/error.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::server {
 namespace {
@@ -22,7 +23,7 @@ TEST(PrincipalRules, WithoutADefaultAStrangeSubjectIsNobody) {
 
 TEST(PrincipalRules, RefusesWhatIsNoRule) {
   for (const char* text : {"default", "RULE:a/b", "RULE:a/b/X", "RULE:(/b/", "RULE:a\\"}) {
-    EXPECT_THROW(PrincipalRules{text}, Malformed) << text;
+    EXPECT_THAT([&] { PrincipalRules{text}; }, throws(ErrorKind::malformed)) << text;
   }
 }
 

@@ -1,4 +1,5 @@
 #include "tests/unit/engine/groups/shard_fixture.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::engine {
 namespace {
@@ -162,8 +163,10 @@ TEST(GroupRecords, NewerVersionsAndTypesAreRefused) {
   const EncodedRecord record = encode_group_record(Keyed<TargetEpoch>{{"g"}, TargetEpoch{3}});
   EXPECT_EQ(record.key, std::string_view("\0\6\0\1g", 5));
   EXPECT_EQ(record.value, std::string_view("\0\0\0\0\0\3\0", 7));
-  EXPECT_THROW(decode_group_record(record.key, std::string_view("\0\1\0\0\0\3\0", 7)), Malformed);
-  EXPECT_THROW(decode_group_record(std::string_view("\0\77\0\1g", 5), record.value), Malformed);
+  EXPECT_THAT([&] { decode_group_record(record.key, std::string_view("\0\1\0\0\0\3\0", 7)); },
+              throws(ErrorKind::malformed));
+  EXPECT_THAT([&] { decode_group_record(std::string_view("\0\77\0\1g", 5), record.value); },
+              throws(ErrorKind::malformed));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "log_rig.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::engine {
 namespace {
@@ -94,12 +95,12 @@ TEST_F(LogTest, AFullDiskRefusesAppendsServesReadsAndIsFreedByRetention) {
   open();
   fill(25);
   disk.set_capacity(disk.used_bytes() + 50);
-  EXPECT_THROW(fill(1), DiskError);
+  EXPECT_THAT([&] { fill(1); }, throws(ErrorKind::disk));
   EXPECT_EQ(disk.open(files(20).log)->size(), 5 * batch_size);
   EXPECT_THAT(read(23), ElementsAre(23, 24));
 
   log->expire(at(0), log->end_offset());
-  EXPECT_THROW(log->sync(Log::Sync::checkpoint), DiskError);
+  EXPECT_THAT([&] { log->sync(Log::Sync::checkpoint); }, throws(ErrorKind::disk));
   fill(1);
   open();
   EXPECT_EQ(log->start_offset(), Offset{10});

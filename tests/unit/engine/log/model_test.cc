@@ -19,7 +19,8 @@ class Trial : LogRig {
       operate();
       disk.fail_after(std::nullopt);
       if (pick(25) == 0) crash();
-    } catch (const DiskError&) {
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::disk)) throw;
       disk.fail_after(std::nullopt);
       if (truncating_ || pick(2) == 0) crash();
     }

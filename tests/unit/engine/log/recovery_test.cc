@@ -1,5 +1,6 @@
 #include "engine/log/data_directory.h"
 #include "log_rig.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::engine {
 namespace {
@@ -17,7 +18,7 @@ struct Recovery : testing::Test, LogRig {
   }
 
   void expect_damage(std::int64_t offset, const char* offsets) {
-    EXPECT_THAT([&] { read(offset); }, ThrowsMessage<Damaged>(HasSubstr(offsets)));
+    EXPECT_THAT([&] { read(offset); }, throws(ErrorKind::damaged, offsets));
   }
 };
 
@@ -89,7 +90,7 @@ TEST_F(Recovery, SyncedDamageIsKeptEvenAfterAReboot) {
   reopen(true);
   EXPECT_EQ(log->end_offset(), Offset{5});
   expect_damage(4, "offsets 4 to 4");
-  EXPECT_THROW(log->find_time(at(1004)), Damaged);
+  EXPECT_THAT([&] { log->find_time(at(1004)); }, throws(ErrorKind::damaged));
 }
 
 TEST_F(Recovery, DamageWhileRunningIsNoticedOnceTheSegmentHasRested) {

@@ -7,10 +7,10 @@
 
 #include <random>
 
+#include "common/base/throttle.h"
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
 #include "engine/replica/isr.h"
-#include "engine/replica/replication_quota.h"
 #include "engine/settings/settings.h"
 #include "tests/unit/support/memory_disk.h"
 #include "tests/unit/support/tasks.h"
@@ -383,19 +383,19 @@ TEST(ReplicationRules, WithFlushMessagesOf1NothingAcknowledgedIsLostWhenAllRepli
   EXPECT_GT(blackouts, 200);
 }
 
-TEST(ReplicationQuota, LetsAnyAmountPassOnceTheLastIsPaidOff) {
+TEST(Throttle, LetsAnyAmountPassOnceTheLastIsPaidOff) {
   using namespace std::chrono_literals;
-  ReplicationQuota throttle;
+  Throttle throttle{0ms};
   const Instant start = Instant{} + 1h;
-  throttle.set_rate(100);
-  EXPECT_TRUE(throttle.is_open(start));
-  throttle.spend(1000);
-  throttle.set_rate(100);
-  EXPECT_FALSE(throttle.is_open(start + 9s));
-  EXPECT_TRUE(throttle.is_open(start + 11s));
-  throttle.spend(1000);
-  throttle.set_rate(50);
-  EXPECT_TRUE(throttle.is_open(start + 11s));
+  throttle.restart_at_rate(100);
+  EXPECT_TRUE(throttle.due() <= (start));
+  throttle.charge(1000, start);
+  throttle.restart_at_rate(100);
+  EXPECT_FALSE(throttle.due() <= (start + 9s));
+  EXPECT_TRUE(throttle.due() <= (start + 11s));
+  throttle.charge(1000, start + 11s);
+  throttle.restart_at_rate(50);
+  EXPECT_TRUE(throttle.due() <= (start + 11s));
 }
 
 }  // namespace

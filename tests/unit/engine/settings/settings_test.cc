@@ -14,9 +14,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 
 Settings valid(const Properties& properties) {
-  std::vector<KeyProblem> errors;
+  std::vector<Problem> errors;
   Settings settings = read_settings(properties, errors);
-  for (const auto& [key, reason] : errors) ADD_FAILURE() << key << ": " << reason;
+  for (const Problem& problem : errors) ADD_FAILURE() << problem.key << ": " << problem.message;
   return settings;
 }
 
@@ -105,11 +105,11 @@ TEST(Settings, EachMistakeIsNamedWithItsKeyAndReason) {
       {"group.min.session.timeout.ms", "9999999", "group.max.session.timeout.ms"},
   };
   for (const auto& [key, value, reason] : mistakes) {
-    std::vector<KeyProblem> errors;
+    std::vector<Problem> errors;
     read_settings({{key, value}}, errors);
     ASSERT_EQ(errors.size(), 1) << key << '=' << value;
     EXPECT_EQ(errors[0].key, key);
-    EXPECT_THAT(errors[0].reason, HasSubstr(reason));
+    EXPECT_THAT(errors[0].message, HasSubstr(reason));
   }
 }
 
@@ -132,10 +132,10 @@ TEST(Settings, ANodeOfAClusterNeedsItsIdAndRoleToFitTheVoters) {
   for (const auto& [key, value, reason] : mistakes) {
     Properties changed = node;
     changed[key] = value;
-    std::vector<KeyProblem> errors;
+    std::vector<Problem> errors;
     read_settings(changed, errors);
     ASSERT_EQ(errors.size(), 1) << key << '=' << value;
-    EXPECT_THAT(errors[0].reason, HasSubstr(reason));
+    EXPECT_THAT(errors[0].message, HasSubstr(reason));
   }
 }
 

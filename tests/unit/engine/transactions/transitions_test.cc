@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "common/base/error.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::engine {
 namespace {
@@ -162,7 +163,7 @@ TEST_F(Transitions, TheLastEpochLeadsToANewProducerId) {
 TEST(TransactionRecords, ANewerVersionIsRefused) {
   std::string value = encode_transaction({});
   value[1] = 2;
-  EXPECT_THROW(decode_transaction(value), Malformed);
+  EXPECT_THAT([&] { decode_transaction(value); }, throws(ErrorKind::malformed));
 }
 
 }  // namespace

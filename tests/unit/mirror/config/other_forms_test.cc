@@ -10,14 +10,15 @@ using ::testing::ElementsAre, ::testing::IsEmpty;
 TEST(OtherForms, TheWellKnownPolicyClassesKeepNames) {
   for (const std::string name : {"io.strimzi.kafka.connect.mirror.IdentityReplicationPolicy",
                                  "com.amazonaws.kafka.samples.CustomMM2ReplicationPolicy"})
-    EXPECT_EQ(flow_with("replication.policy.class = " + name).topics.target_topic("orders"), "orders");
+    EXPECT_EQ(TopicPolicy{flow_with("replication.policy.class = " + name).topics}.target_topic("orders"),
+              "orders");
   for (const std::string own : {"com.example.CustomMM2ReplicationPolicy", "CustomMM2ReplicationPolicy"})
     EXPECT_THAT(with("replication.policy.class = " + own).problems,
                 ElementsAre(is_error(5, "topics.rename")));
 }
 
 TEST(OtherForms, ARenamedTopicGetsItsWholeNameOnce) {
-  const TopicPolicy policy = flow_with("A->B.topics.rename = a:b, b : a").topics;
+  const TopicPolicy policy{flow_with("A->B.topics.rename = a:b, b : a").topics};
   EXPECT_EQ(policy.target_topic("a") + policy.target_topic("b") + policy.target_topic("c"), "baA.c");
   for (const std::string wrong : {"a", "a:", "a.*:b", "a:b:c", "a:b, a:c"})
     EXPECT_THAT(with("A->B.topics.rename = " + wrong).problems, ElementsAre(is_error(5, "name"))) << wrong;

@@ -119,7 +119,7 @@ TEST(Warnings, ARecordThatWouldReachASiteByTwoRoutes) {
 
 TEST(Exclusions, TheDefaultSparesATopicThatIsNamedAndAStatedOneHolds) {
   const auto copies = [](const std::string& lines, const std::string& topic) {
-    return with(lines).flows.front().topics.covers(topic);
+    return TopicPolicy{with(lines).flows.front().topics}.covers(topic);
   };
   const std::string named = "topics = .*, db.replica, __audit|mm2x.internal, __consumer_offsets\n";
   for (const char* topic : {"db.replica", "__audit", "mm2x.internal"}) {
@@ -212,8 +212,8 @@ TEST(Problems, NeverShowASecret) {
 }
 
 TEST(Problems, PrintAsOneLine) {
-  EXPECT_EQ(to_string("f", {Severity::warning, 3, "k", "a\nb"}), R"(f:3: warning: k: a\x0ab)");
-  EXPECT_EQ(to_string("f", {Severity::error, 0, "", "m"}), "f: error: m");
+  EXPECT_EQ(to_string("f", {"k", "a\nb", Severity::warning, 3}), R"(f:3: warning: k: a\x0ab)");
+  EXPECT_EQ(to_string("f", {"", "m", Severity::error, 0}), "f: error: m");
 }
 
 class ProvidersTest : public ::testing::Test {

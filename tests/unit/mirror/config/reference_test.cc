@@ -1,6 +1,6 @@
 #include <set>
 
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 #include "mirror/config/keys.h"
 #include "mirror/config/value_check.h"
 #include "tests/unit/mirror/config/files.h"

@@ -54,8 +54,8 @@ TEST(Flows, ASilentFileGetsTheDefaults) {
   EXPECT_EQ(flow.topic_replicas, (ReplicationFactor{2, false}));
   EXPECT_EQ(flow.offset_storage_topic, "mm2-offsets.A.internal");
   EXPECT_EQ(flow.group_id, "A-mm2");
-  EXPECT_EQ(flow.topics.target_topic("t"), "A.t");
-  EXPECT_EQ(flow.topics.judge("t.replica"), TopicVerdict::filtered_out);
+  EXPECT_EQ(TopicPolicy{flow.topics}.target_topic("t"), "A.t");
+  EXPECT_EQ(TopicPolicy{flow.topics}.judge("t.replica"), TopicVerdict::filtered_out);
   EXPECT_FALSE(flow.groups.accepts("console-consumer-1"));
   EXPECT_FALSE(flow.topic_configs.accepts("min.insync.replicas"));
   EXPECT_TRUE(flow.topic_configs.accepts("retention.ms"));
@@ -107,7 +107,7 @@ refresh.groups.interval.seconds = 9223372036854775807
 
 TEST(Flows, OtherAliasesRenameTopicsButNotTheWorkersGroupOrOffsets) {
   const FlowSettings flow = flow_with("source.cluster.alias = hill\nreplication.policy.separator = _");
-  EXPECT_EQ(flow.topics.target_topic("t"), "hill_t");
+  EXPECT_EQ(TopicPolicy{flow.topics}.target_topic("t"), "hill_t");
   EXPECT_EQ(flow.group_id, "A-mm2");
   EXPECT_EQ(flow.offset_storage_topic, "mm2-offsets.A.internal");
 }

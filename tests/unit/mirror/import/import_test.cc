@@ -1,6 +1,6 @@
 #include "mirror/import/import.h"
 
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 #include "tests/unit/mirror/config/files.h"
 
 namespace twinlog::mirror {
@@ -92,8 +92,8 @@ TEST(Import, TwoConnectorsBetweenTheSameClustersKeepTheirOwnOffsets) {
       flows_of(import_texts({wrapped("one", config("Source", R"(, "topics": "a")")),
                              wrapped("two", config("Source", R"(, "topics": "b")"))}));
   ASSERT_EQ(flows.size(), 2U);
-  EXPECT_EQ(flows[0].connector_name + flows[0].topics.target_topic("a"), "oneeast.a");
-  EXPECT_EQ(flows[1].connector_name + flows[1].topics.target_topic("b"), "twoeast.b");
+  EXPECT_EQ(flows[0].connector_name + TopicPolicy{flows[0].topics}.target_topic("a"), "oneeast.a");
+  EXPECT_EQ(flows[1].connector_name + TopicPolicy{flows[1].topics}.target_topic("b"), "twoeast.b");
 }
 
 TEST(Import, EscapesAndLineEndsAreReadAsJsonMeansThem) {
@@ -107,7 +107,7 @@ TEST(Import, EscapesAndLineEndsAreReadAsJsonMeansThem) {
 TEST(Import, AnEmptyAliasStillKeepsNames) {
   const std::string body =
       config("Source", R"(, "source.cluster.alias": "", "replication.policy.separator": "")");
-  EXPECT_EQ(flows_of(import_texts({wrapped("copy", body)})).at(0).topics.target_topic("t"), "t");
+  EXPECT_EQ(TopicPolicy{flows_of(import_texts({wrapped("copy", body)})).at(0).topics}.target_topic("t"), "t");
 }
 
 TEST(Import, SaysWhenATakeoverCannotFindItsOffsets) {
@@ -173,7 +173,7 @@ TEST(Import, BothVersionsOfStrimzisResourceGiveTheSameFile) {
   EXPECT_EQ(flow.offset_storage_topic, "mirrormaker2-cluster-offsets");
   EXPECT_EQ(flow.group_id, "mirrormaker2-cluster");
   EXPECT_EQ(flow.offset_storage_replicas.value, -1);
-  EXPECT_EQ(flow.topics.target_topic("orders"), "orders");
+  EXPECT_EQ(TopicPolicy{flow.topics}.target_topic("orders"), "orders");
   EXPECT_THAT(flow.groups.exclude(), ElementsAre("test-.*"));
   EXPECT_EQ(flow.source.security.sasl->username + flow.source.security.sasl->password, "a\"bsesame");
   EXPECT_THAT(older.notes,

@@ -9,7 +9,7 @@ using records::Header;
 using ::testing::ElementsAre;
 
 TopicPolicy copying(std::string pattern, Naming naming = {.source = "A", .target = "B"}) {
-  return {.naming = std::move(naming), .filter = {{std::move(pattern)}, {}}};
+  return {{.naming = std::move(naming), .filter = {{std::move(pattern)}, {}}}};
 }
 
 TEST(TopicPolicy, NeverCopiesATopicBackToASiteThatItPassed) {
@@ -39,9 +39,8 @@ TEST(TopicPolicy, HeartbeatsPassTheFilterUnlessSwitchedOff) {
 
 TEST(TopicPolicy, AnExclusionHoldsForHeartbeatsAndForWhatAFailbackGains) {
   const TopicOverrides overrides{.gained = {{".*"}, {}}, .failed_over = {{".*"}, {}}};
-  const TopicPolicy policy{.naming = {.source = "A", .target = "B"},
-                           .filter = {{}, {"secret", ".*heartbeats"}},
-                           .overrides = &overrides};
+  const TopicPolicy policy{
+      {.naming = {.source = "A", .target = "B"}, .filter = {{}, {"secret", ".*heartbeats"}}}, &overrides};
   EXPECT_TRUE(policy.covers("orders"));
   for (const char* topic : {"secret", "heartbeats", "C.heartbeats"})
     EXPECT_FALSE(policy.covers(topic)) << topic;

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "common/base/throttle.h"
 #include "mirror/pipeline/fetch_order.h"
-#include "mirror/pipeline/throttle.h"
 #include "mirror/pipeline/transaction.h"
 
 namespace twinlog::mirror {

@@ -18,8 +18,8 @@ class Ordered : public ::testing::Test {
 
   std::int64_t next = 0;
   Commands orders;
-  TopicPolicy policy{
-      .naming = {.source = "B", .target = "A"}, .filter = {{"kept.*"}, {}}, .overrides = &orders.overrides};
+  TopicPolicy policy{{.naming = {.source = "B", .target = "A"}, .filter = {{"kept.*"}, {}}},
+                     &orders.overrides};
 };
 
 TEST_F(Ordered, TheNewestPauseThatMatchesCounts) {

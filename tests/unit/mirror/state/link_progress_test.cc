@@ -6,6 +6,7 @@
 #include <random>
 
 #include "common/base/error.h"
+#include "tests/unit/support/errors.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -47,8 +48,9 @@ TEST(OffsetMap, InAHoleItErrsEarly) {
 }
 
 TEST(OffsetMap, RefusesImpossibleOffsets) {
-  EXPECT_THROW(unpack_entries("\xff\xff\xff\xff\xff\xff\xff\xff\x7f\x01\x01"), Malformed);
-  EXPECT_THROW(unpack_entries("\x01\x01"), Malformed);
+  EXPECT_THAT([&] { unpack_entries("\xff\xff\xff\xff\xff\xff\xff\xff\x7f\x01\x01"); },
+              throws(ErrorKind::malformed));
+  EXPECT_THAT([&] { unpack_entries("\x01\x01"); }, throws(ErrorKind::malformed));
 }
 
 TEST(OffsetMap, AgreesWithARecordByRecordModel) {

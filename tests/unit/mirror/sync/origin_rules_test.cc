@@ -48,14 +48,17 @@ TEST(DecideOrigin, WithAMirrorOnlyItsProgressClearsATopic) {
 }
 
 TEST(FindLoops, OneClusterNeverCopiesItsOwnCopies) {
-  EXPECT_THAT(find_loops({"t", "A.t"}, true, flow_named()), ElementsAre(Key("A.t")));
-  EXPECT_THAT(find_loops({"t"}, true, flow_named(NamingPolicy::identity)), ElementsAre(Key("t")));
+  EXPECT_THAT(find_loops({"t", "A.t"}, true, flow_named(), {flow_named().topics}), ElementsAre(Key("A.t")));
+  EXPECT_THAT(find_loops({"t"}, true, flow_named(NamingPolicy::identity),
+                         {flow_named(NamingPolicy::identity).topics}),
+              ElementsAre(Key("t")));
 }
 
 TEST(FindLoops, NoNameGrowsWithoutEndButANameAloneIsNoLoop) {
-  EXPECT_THAT(find_loops({"t", "x.A.t", "x.A.x.A.t", "x.A.x.A.x.A.t"}, false, flow_named()),
-              ElementsAre(Key("x.A.x.A.x.A.t")));
-  EXPECT_THAT(find_loops({"t", "A.A.A.t"}, false, flow_named()), IsEmpty());
+  EXPECT_THAT(
+      find_loops({"t", "x.A.t", "x.A.x.A.t", "x.A.x.A.x.A.t"}, false, flow_named(), {flow_named().topics}),
+      ElementsAre(Key("x.A.x.A.x.A.t")));
+  EXPECT_THAT(find_loops({"t", "A.A.A.t"}, false, flow_named(), {flow_named().topics}), IsEmpty());
 }
 
 TEST(PurgedTopics, AreKnownByTheirNameAndTheirGroup) {

@@ -59,7 +59,7 @@ TEST(NextCheckpoint, IsWrittenOnlyWhenItAddsSomething) {
 }
 
 TEST(RemoteAcl, NobodyGainsTheRightToWriteACopy) {
-  const TopicPolicy policy = flow_from("A").topics;
+  const TopicPolicy policy{flow_from("A").topics};
   const auto acl = [](const char* topic, AclOperation operation, AclPermission permission) {
     return client::Acl{protocol::ResourceType::topic,
                        topic,

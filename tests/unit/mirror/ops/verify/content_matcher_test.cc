@@ -82,7 +82,7 @@ TEST(ContentMatcher, AnAbortedCopyThatIsItsKeysOnlyRecordDiffersOnlyOnceTheSourc
   EXPECT_EQ(link.compare(log_of("a=1 b=1! c=1"), log_of("a=1 b=1 - c=1")), Found{});
   EXPECT_EQ(link.compare(log_of("a=1 b=1! c=1"), log_of("a=1 b=1 b=1 c=1")), Found{});
   EXPECT_EQ(link.compare(log_of("a=1 - c=1"), log_of("a=1 b=1 - c=1")), Found{"not deleted 1-1"});
-  EXPECT_THAT(link.findings.tally.ranges.at(0).note, testing::HasSubstr("never committed"));
+  EXPECT_THAT(link.findings.tally.ranges.at(0).note, ::testing::HasSubstr("never committed"));
 }
 
 TEST(ContentMatcher, AnotherSourcesRecordsMayLieBetween) {

@@ -31,15 +31,15 @@ TEST(ReplicaPlan, AFileAsEditorsSaveItReadsLikeAPrintedOne) {
             plan);
 }
 
-TEST(ReplicaPlan, MistakesAreNamedWithTheirLines) {
+TEST(ReplicaPlan, MistakesAreNamedWithTheirEntries) {
   const std::map<std::string, std::string> cases{
-      {R"({"topic":"t","partition":0})", "f:2: an entry lacks \"replicas\""},
-      {R"({"topic":"t","partition":-1,"replicas":[1]})", "f:2: a partition must be"},
+      {R"({"topic":"t","partition":0})", "f: entry 1: it lacks \"replicas\""},
+      {R"({"topic":"t","partition":-1,"replicas":[1]})", "f: entry 1: a partition must be"},
       {R"({"topic":"t","partition":0,"replicas":[]})", "must list 1 to"},
       {R"({"topic":"t","partition":0,"replicas":[1,1]})", "broker 1 is named twice"},
-      {R"({"topic":"t","partition":0,"replicas":[1],"log_dirs":["/d"]})", "between folders"},
+      {R"({"topic":"t","partition":0,"replicas":[1],"log_dirs":["/d"]})", "between log directories"},
       {R"({"topic":"t","partition":0,"replicas":[1]},{"topic":"t","partition":0,"replicas":[2]})",
-       "t-0 is named twice"},
+       "f: entry 2: t-0 is named twice"},
       {R"({"topic":)", "not JSON"},
       {"Proposed partition reassignment configuration", "keep only the line"},
       {"", "lists partitions"}};

@@ -40,15 +40,15 @@ TEST(Reset, APlanSurvivesExportAndAFaultNamesItsLine) {
 }
 
 TEST(TopicFilter, EachOptionFindsItsKindOfTrouble) {
-  const protocol::MetadataResponse::Partition shrunk{
-      .leader_id = BrokerId{1}, .replica_nodes = {BrokerId{1}, BrokerId{2}}, .isr_nodes = {BrokerId{1}}};
+  const client::TopicLayout shrunk{
+      .leaders = {BrokerId{1}}, .replicas = {{BrokerId{1}, BrokerId{2}}}, .isr = {{BrokerId{1}}}};
   auto leaderless = shrunk;
-  leaderless.leader_id = {};
-  EXPECT_TRUE(TopicFilter{.under_replicated = true}.shows(shrunk, 1));
-  EXPECT_FALSE(TopicFilter{.unavailable = true}.shows(shrunk, 1));
-  EXPECT_TRUE(TopicFilter{.unavailable = true}.shows(leaderless, 1));
-  EXPECT_FALSE(TopicFilter{.under_min_isr = true}.shows(shrunk, 1));
-  EXPECT_TRUE(TopicFilter{.under_min_isr = true}.shows(leaderless, 1));
+  leaderless.leaders[0] = {};
+  EXPECT_TRUE(TopicFilter{.under_replicated = true}.shows(shrunk, 0, 1));
+  EXPECT_FALSE(TopicFilter{.unavailable = true}.shows(shrunk, 0, 1));
+  EXPECT_TRUE(TopicFilter{.unavailable = true}.shows(leaderless, 0, 1));
+  EXPECT_FALSE(TopicFilter{.under_min_isr = true}.shows(shrunk, 0, 1));
+  EXPECT_TRUE(TopicFilter{.under_min_isr = true}.shows(leaderless, 0, 1));
 }
 
 std::vector<std::string> summary_of(const Acls& acls) {

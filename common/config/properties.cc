@@ -1,4 +1,4 @@
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 
 #include <Poco/TextIterator.h>
 #include <Poco/UTF8Encoding.h>
@@ -12,7 +12,7 @@
 #include <optional>
 #include <system_error>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::properties {
 namespace {
@@ -30,7 +30,7 @@ class Lines {
     if (rest_.starts_with('\n')) rest_.remove_prefix(1);
     ++number_;
     if (line.find('\0') != std::string_view::npos) {
-      throw SyntaxError(number_, "the file holds zero bytes, so it is UTF-16 or not text; save it as UTF-8");
+      throw syntax_error(number_, "the file holds zero bytes, so it is UTF-16 or not text; save it as UTF-8");
     }
     return trim(line);
   }
@@ -59,7 +59,8 @@ void require_utf8(const std::string& text, int line) {
   const Poco::UTF8Encoding utf8;
   for (Poco::TextIterator at(text, utf8), end(text); at != end; ++at) {
     if (*at < 0) {
-      throw SyntaxError(line, R"(the line is not UTF-8; save the file as UTF-8, or use escapes like \u00e9)");
+      throw syntax_error(line,
+                         R"(the line is not UTF-8; save the file as UTF-8, or use escapes like \u00e9)");
     }
   }
 }
@@ -71,7 +72,7 @@ std::string take_unicode_escapes(std::string_view& text, int line) {
     const std::string_view digits = text.substr(2, 4);
     std::uint16_t unit = 0;
     if (std::from_chars(digits.begin(), digits.end(), unit, 16).ptr - digits.begin() != 4) {
-      throw SyntaxError(line, R"(\u needs four hexadecimal digits; write \\ for a backslash itself)");
+      throw syntax_error(line, R"(\u needs four hexadecimal digits; write \\ for a backslash itself)");
     }
     units += unit;
     text.remove_prefix(6);
@@ -122,7 +123,7 @@ Entry parse_entry(std::string_view text, int line) {
   const std::size_t size = key_size(text);
   Entry entry{.key = unescape(text.substr(0, size), line).text, .line = line};
   if (entry.key.size() > max_key_size) {
-    throw SyntaxError(line, fmt::format("a key may be {} bytes long at most", max_key_size));
+    throw syntax_error(line, fmt::format("a key may be {} bytes long at most", max_key_size));
   }
   text = trim(text.substr(size));
   entry.has_separator = text.starts_with('=') || text.starts_with(':');
@@ -163,7 +164,7 @@ std::vector<Entry> parse(std::string_view text) {
     const std::string joined = join_continued(*first, lines);
     if (joined.empty()) continue;
     if (entries.size() == max_entries) {
-      throw SyntaxError(line, fmt::format("a file may hold {} keys at most", max_entries));
+      throw syntax_error(line, fmt::format("a file may hold {} keys at most", max_entries));
     }
     require_utf8(joined, line);
     entries.push_back(parse_entry(joined, line));

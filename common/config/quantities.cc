@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::properties {
 namespace {

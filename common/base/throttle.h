@@ -4,13 +4,21 @@
 #include <cstdint>
 #include <limits>
 
+#include <utility>
 #include "common/base/clock.h"
 
-namespace twinlog::mirror {
+namespace twinlog {
 
-// Paces reading. Bytes are paid for after they come, since a batch cannot be cut. Reads no clock.
+// Limits the average rate of reading. Bytes are paid for after they come, since a batch cannot be cut. Reads
+// no clock.
 class Throttle {
  public:
+  // `credit` is how much unused time may be made up for.
+  explicit Throttle(Duration credit = Duration{500}) : credit_(credit) {}
+
+  // How soon to look again at what a throttle holds back.
+  static constexpr Duration poll_interval{50};
+
   // Zero is no limit. What is owed is then paid at the new rate.
   void set_rate(std::int64_t bytes_per_second, Instant now) {
     if (bytes_per_second == rate_) return;
@@ -20,10 +28,15 @@ class Throttle {
     charge(static_cast<std::size_t>(owed), now);
   }
 
+  // As set_rate(), but a new rate forgives what is owed.
+  void restart_at_rate(std::int64_t bytes_per_second) {
+    if (std::exchange(rate_, bytes_per_second) != bytes_per_second) paid_until_ = {};
+  }
+
   void charge(std::size_t bytes, Instant now) {
     if (rate_ == 0) return;
     const Seconds cost{static_cast<double>(bytes) / static_cast<double>(rate_)};
-    paid_until_ = std::max(paid_until_, now - credit) + std::chrono::round<Instant::duration>(cost);
+    paid_until_ = std::max(paid_until_, now - credit_) + std::chrono::round<Instant::duration>(cost);
   }
 
   // When more may be read.
@@ -35,10 +48,10 @@ class Throttle {
 
  private:
   using Seconds = std::chrono::duration<double>;
-  static constexpr Duration credit{500};  // The time that reading takes is not lost.
 
+  Duration credit_;
   std::int64_t rate_ = 0;
   Instant paid_until_;
 };
 
-}  // namespace twinlog::mirror
+}  // namespace twinlog

@@ -30,19 +30,14 @@ struct Entry {
   friend bool operator==(const Entry&, const Entry&) = default;
 };
 
-// Text that cannot be read. what() is the reason and the cure; it quotes nothing from the file.
-class SyntaxError : public Malformed {
- public:
-  SyntaxError(int line, std::string_view reason) : Malformed("{}", reason), line_(line) {}
-  [[nodiscard]] int line() const { return line_; }
+// The reason gives the cure too, and quotes nothing from the file.
+inline Error syntax_error(int line, const std::string& reason) {
+  return {{.kind = ErrorKind::syntax, .line = line}, reason};
+}
 
- private:
-  int line_;
-};
-
-// Every entry in the order of the text, repeated keys included. Throws SyntaxError.
+// Every entry in the order of the text, repeated keys included. Throws ErrorKind::syntax.
 std::vector<Entry> parse(std::string_view text);
-// parse() of a file. Throws SyntaxError, or Error naming the path if it is unreadable or too large.
+// parse() of a file. Throws ErrorKind::syntax, or Error naming the path if it is unreadable or too large.
 std::vector<Entry> load(const std::string& path);
 // The bytes of a file or pipe of at most `max_file_size`. Throws Error naming the path.
 std::string read_file(const std::string& path);

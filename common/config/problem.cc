@@ -1,13 +1,13 @@
-#include "mirror/config/problem.h"
+#include "common/config/problem.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
-namespace twinlog::mirror {
+namespace twinlog {
 
 std::string_view to_string(Severity severity) { return severity == Severity::error ? "error" : "warning"; }
 
@@ -38,4 +38,4 @@ bool may_hold_secret(std::string_view text) {
   });
 }
 
-}  // namespace twinlog::mirror
+}  // namespace twinlog

@@ -1,4 +1,4 @@
-#include "common/properties/credential_path.h"
+#include "common/config/credential_path.h"
 
 #include <cstdlib>
 #include <filesystem>

@@ -1,8 +1,8 @@
-#include "common/properties/properties.h"
+#include "common/config/properties.h"
 
 #include <gmock/gmock.h>
 
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 namespace twinlog::properties {
 namespace {
@@ -17,7 +17,8 @@ Values values_of(std::string_view text) { return to_map(parse(text)); }
 int refused_line(std::string_view text) {
   try {
     parse(text);
-  } catch (const SyntaxError& error) {
+  } catch (const Error& error) {
+    if (!error.is(ErrorKind::syntax)) throw;
     return error.line();
   }
   return 0;

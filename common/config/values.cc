@@ -1,4 +1,4 @@
-#include "common/properties/values.h"
+#include "common/config/values.h"
 
 #include <Poco/String.h>
 
