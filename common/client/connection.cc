@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/retry.h"
 #include "common/client/errors.h"
 #include "common/client/first_to_open.h"
 #include "common/io/loop.h"
@@ -45,7 +46,22 @@ Task<std::shared_ptr<Connection>> Connection::open(const SiteSettings& site, Add
     throw Error(ErrorKind::not_connected, "{}: {}", name_of(site, address), failure.what());
   }
   const Opener open_one = [&](std::size_t index) { return open_at(site, address, numbers[index]); };
-  co_return co_await first_to_open(numbers.size(), head_start, open_one);
+  // MSK rations new IAM connections, and refuses the others' logins.
+  constexpr Duration longest_wait{4'000};
+  constexpr Duration rationing_timeout{10'000};
+  for (Retry retry{Duration{250}};;) {
+    try {
+      co_return co_await first_to_open(numbers.size(), head_start, open_one);
+    } catch (const Error& failure) {
+      const bool is_rationed =
+          failure.is(ErrorKind::login) &&
+          std::string_view{failure.what()}.find("Too many connects") != std::string_view::npos;
+      if (!is_rationed) throw;
+      if (retry.has_lasted(rationing_timeout, steady_now()))
+        throw Error(ErrorKind::connection, "{}", failure.what());
+    }
+    co_await io::sleep_for(retry.failed(steady_now(), longest_wait));
+  }
 }
 
 Task<std::shared_ptr<Connection>> Connection::open_at(const SiteSettings& site, Address address,

@@ -73,8 +73,12 @@ Task<> Connection::log_in() {
     while (message) {
       const protocol::SaslAuthenticateRequest request{.auth_bytes = Bytes{std::move(*message)}};
       const auto answer = co_await call_during_login(request);
-      if (answer.error_code != ErrorCode::none)
-        throw Error(ErrorKind::login, "{}", ApiError{answer.error_code, answer.error_message}.text());
+      if (answer.error_code != ErrorCode::none) {
+        throw Error(ErrorKind::login, "{}{}", ApiError{answer.error_code, answer.error_message}.text(),
+                    mechanism_ == security::Mechanism::aws_msk_iam
+                        ? "; check the IAM policy, and this machine's clock"
+                        : "");
+      }
       session = Duration{answer.session_lifetime_ms};
       challenge = answer.auth_bytes.view();
       message = co_await step(*login, challenge);

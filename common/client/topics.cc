@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/protocol/messages/alter_configs.h"
 #include "common/protocol/messages/create_partitions.h"
 #include "common/protocol/messages/create_topics.h"
 #include "common/protocol/messages/delete_topics.h"
@@ -23,6 +24,30 @@ TopicConfigs configs_of(const protocol::DescribeConfigsResponse::Result& result)
     configs[config.name] = {config.value, config.config_source, config.read_only, config.is_sensitive};
   }
   return configs;
+}
+
+// AlterConfigs drops every override that it does not list, so it is sent only if all of them are known.
+Task<ApiError> replace_overrides(Cluster& cluster, std::string topic, ConfigChanges wanted) {
+  const std::vector<std::string> topics(1, topic);
+  auto described = co_await describe_configs(cluster, topics);
+  if (!described[topic].outcome.ok()) co_return described[topic].outcome;
+  for (const auto& [key, config] : described[topic].configs) {
+    const bool is_override = config.source == protocol::ConfigSource::dynamic_topic;
+    if (config.source <= protocol::ConfigSource::unknown || (is_override && !config.value))
+      co_return ApiError{ErrorCode::unsupported_version};
+    if (is_override) wanted.try_emplace(key, config.value);
+  }
+  protocol::AlterConfigsRequest request;
+  request.resources.push_back({.resource_type = protocol::ConfigResourceType::topic, .resource_name = topic});
+  for (const auto& [key, value] : wanted) {
+    if (value) request.resources.back().configs.push_back({key, value});
+  }
+  const auto connection = co_await cluster.any_broker();
+  if (!connection->version_of(protocol::AlterConfigsRequest::api))
+    co_return ApiError{ErrorCode::unsupported_version};
+  const auto response = co_await connection->call(request);
+  if (response.responses.empty()) co_return ApiError{left_out};
+  co_return ApiError{response.responses.front().error_code, response.responses.front().error_message};
 }
 
 }  // namespace
@@ -118,9 +143,8 @@ Task<ApiError> alter_configs(Cluster& cluster, std::string topic, const ConfigCh
     request.resources.back().configs.push_back({key, operation, value});
   }
   const auto connection = co_await cluster.any_broker();
-  if (!connection->version_of(protocol::IncrementalAlterConfigsRequest::api)) {
-    co_return ApiError{ErrorCode::unsupported_version};
-  }
+  if (!connection->version_of(protocol::IncrementalAlterConfigsRequest::api))
+    co_return co_await replace_overrides(cluster, topic, changes);
   const auto response = co_await connection->call(request);
   if (response.responses.empty())
     throw Error(ErrorKind::malformed, "site {} answered a change with no result", cluster.alias());

@@ -24,7 +24,7 @@ Delivery failure(rd_kafka_resp_err_t error) {
       return {.fate = Fate::refused,
               .cause = "INVALID_RECORD; a topic with cleanup.policy=compact takes no record without a key"};
     case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
-      return {.fate = Fate::refused, .cause = "POLICY_VIOLATION; see the site's own limits"};
+      return {.fate = Fate::failed, .cause = "POLICY_VIOLATION; if the site is overloaded, raise its quota"};
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
       return {.fate = Fate::denied, .cause = "TOPIC_AUTHORIZATION_FAILED; grant WRITE on the topic"};
     case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE:

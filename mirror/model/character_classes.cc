@@ -37,7 +37,8 @@ constexpr auto java_classes = std::to_array<NamedClass>({
 // clang-format on
 
 std::string icu_set_of(std::string_view name) {
-  if (name.starts_with("Isjava") || name == "IsL1" || name == "IsLD" || name == "Isall") name.remove_prefix(2);
+  if (name.starts_with("Isjava") || name == "IsL1" || name == "IsLD" || name == "Isall")
+    name.remove_prefix(2);
   const auto* known = std::ranges::find(java_classes, name, &NamedClass::first);
   if (known != java_classes.end()) return std::string{known->second};
   if (name.starts_with("In")) return fmt::format("[:Block={}:]", name.substr(2));

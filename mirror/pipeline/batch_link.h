@@ -4,6 +4,7 @@
 
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/pipeline/memory_budget.h"
+#include "mirror/pipeline/request_limit.h"
 #include "mirror/pipeline/send_window.h"
 #include "mirror/pipeline/source_watch.h"
 
@@ -52,6 +53,7 @@ class BatchLinkOwner {
   // A round of changes is complete, so what they made ready can go in full requests.
   virtual void flush() = 0;
   virtual void copied(const BatchLink& link, const std::vector<Run>& runs, const BatchStats& stats) = 0;
+  virtual RequestLimit& request_limit() = 0;
   // The target has refused a batch in this codec. Returns whether another codec will be tried.
   virtual bool try_another_codec(protocol::ErrorCode refusal, records::Codec codec) = 0;
 };

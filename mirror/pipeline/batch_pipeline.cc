@@ -167,6 +167,8 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     if (!runs.empty()) listener_->acknowledged(link.assignment.id, stats);
   }
 
+  RequestLimit& request_limit() override { return request_limit_; }
+
   // Some services give UNSUPPORTED_FOR_MESSAGE_FORMAT for a codec, and Kafka for a producer id on a topic in
   // an old format. A batch with no codec tells which it is. Such a topic takes every codec but zstd.
   bool try_another_codec(protocol::ErrorCode refusal, records::Codec codec) override {
@@ -190,6 +192,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
   std::map<LinkId, BatchLinkPointer> links_;
   std::set<records::Codec> suspected_codecs_;
   std::size_t write_bytes_ = write_bytes_of(flow());
+  RequestLimit request_limit_{stated_request_bytes(flow())};
   std::map<BrokerId, TargetBroker> targets_;
   Fetchers fetchers_;
   ConnectionPool<Sender> senders_;

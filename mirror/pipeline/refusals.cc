@@ -20,6 +20,8 @@ std::string_view cure_for_write(ErrorCode code) {
     case ErrorCode::not_enough_replicas:
     case ErrorCode::not_enough_replicas_after_append:
       return "; bring the target's replicas back, or lower min.insync.replicas";
+    case ErrorCode::policy_violation:
+      return "; if the target is overloaded, raise its quota or throttle the flow";
     case ErrorCode::unknown_server_error: return "; the target broker's log has the cause";
     default: return "";
   }
@@ -41,10 +43,15 @@ bool blames_transaction(ErrorCode code) {
          code == ErrorCode::invalid_producer_id_mapping;
 }
 
+// Event Hubs throttles with POLICY_VIOLATION, and Kafka gives it for no record.
+bool blames_load(ErrorCode code) {
+  return code == ErrorCode::policy_violation || code == ErrorCode::throttling_quota_exceeded;
+}
+
 StopCause cause_of_write(ErrorCode code) {
   if (blames_records(code)) return StopCause::refused;
   if (blames_sequence(code)) return StopCause::out_of_order;
-  if (blames_transaction(code)) return StopCause::transient;
+  if (blames_transaction(code) || blames_load(code)) return StopCause::transient;
   if (blames_idempotence(code)) return StopCause::no_idempotence;
   // The pipeline picks another codec for the next try.
   if (code == ErrorCode::unsupported_compression_type) return StopCause::transient;
@@ -60,13 +67,13 @@ bool blames_size(ErrorCode code) {
 // Before Kafka 2.4 a missing key was CORRUPT_MESSAGE.
 bool blames_records(ErrorCode code) {
   return blames_size(code) || code == ErrorCode::invalid_record || code == ErrorCode::invalid_timestamp ||
-         code == ErrorCode::corrupt_message || code == ErrorCode::policy_violation;
+         code == ErrorCode::corrupt_message;
 }
 
 bool wrote_nothing(ErrorCode code) {
   return blames_records(code) || blames_sequence(code) || blames_idempotence(code) ||
          code == ErrorCode::unsupported_compression_type || code == ErrorCode::topic_authorization_failed ||
-         code == ErrorCode::not_enough_replicas;
+         code == ErrorCode::not_enough_replicas || blames_load(code);
 }
 
 LinkStop stop_for_write(ErrorCode code, const std::optional<std::string>& message, SourceOffset offset) {

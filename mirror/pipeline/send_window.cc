@@ -69,10 +69,12 @@ void SendWindow::join_waiting() {
   }
 }
 
-const records::Batch* SendWindow::send(Instant now) {
+const records::Batch* SendWindow::send(Instant now, std::optional<std::size_t> largest) {
   if (!can_send(now)) return nullptr;
   if (is_next_waiting()) join_waiting();
-  while (smallest_too_large_ && batches_[sent_].batch.header().size >= *smallest_too_large_) {
+  if (smallest_too_large_)
+    largest = std::min(largest.value_or(*smallest_too_large_), *smallest_too_large_ - 1);
+  while (largest && batches_[sent_].batch.header().size > *largest) {
     if (!try_split(sent_, false)) break;
   }
   PendingBatch& pending = batches_[sent_++];
@@ -110,23 +112,23 @@ std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
   return pending.runs(base);
 }
 
-void SendWindow::refused(ErrorCode code, const std::optional<std::string>& message) {
+void SendWindow::refused(ErrorCode code, const std::optional<std::string>& message, bool with_others) {
   LinkStop stop = stop_for_write(code, message, oldest_offset());
   // Behind a refused batch, a wrong sequence is only the echo.
   if (fault_) stop.settled = wrote_nothing(code);
-  note_failure(code, std::move(stop));
+  note_failure({code, std::move(stop), with_others});
 }
 
 void SendWindow::unanswered(LinkStop stop) {
   stop.settled = false;
-  note_failure(ErrorCode::network_exception, std::move(stop));
+  note_failure({ErrorCode::network_exception, std::move(stop)});
 }
 
-void SendWindow::note_failure(ErrorCode code, LinkStop stop) {
+void SendWindow::note_failure(Fault fault) {
   if (fault_) {
-    fault_->stop.settled = fault_->stop.settled && stop.settled;
+    fault_->stop.settled = fault_->stop.settled && fault.stop.settled;
   } else {
-    fault_ = {code, std::move(stop)};
+    fault_ = std::move(fault);
   }
   answered_after_fault();
 }
@@ -138,7 +140,11 @@ void SendWindow::answered_after_fault() {
   sent_ = 0;
   next_ = acknowledged_;
 
-  if (blames_records(fault.code) && batches_.front().count() > 1) {
+  if (blames_records(fault.code) && fault.is_shared) {
+    batches_.front().suspect = true;
+    if (fault.stop.settled) return;
+    fault.stop.cause = StopCause::transient;
+  } else if (blames_records(fault.code) && batches_.front().count() > 1) {
     if (blames_size(fault.code)) smallest_too_large_ = batches_.front().batch.header().size;
     if (fault.stop.settled && try_split(0, !blames_size(fault.code))) return;
     // No single record is at fault yet, so none may be skipped.

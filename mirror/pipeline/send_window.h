@@ -43,15 +43,19 @@ class SendWindow {
   void end_now(LinkStop stop);
 
   // The next batch, restamped and now in flight. Null if none may go.
-  const records::Batch* send(Instant now);
+  // One above `largest` goes in parts, unless it is a single record.
+  const records::Batch* send(Instant now, std::optional<std::size_t> largest = {});
   [[nodiscard]] bool can_send(Instant now) const;
   // At most this large is the next batch. REQUIRES: one can be sent.
   [[nodiscard]] std::size_t next_size() const;
+  // Whether it was refused before, so that it needs a request of its own. REQUIRES: the same.
+  [[nodiscard]] bool is_next_suspect() const { return batches_[sent_].suspect; }
 
   // Each of these answers the oldest batch in flight.
   // Returns nothing for a batch that landed after a refused one.
   std::vector<Run> accepted(TargetOffset base, Instant now);
-  void refused(protocol::ErrorCode code, const std::optional<std::string>& message);
+  // If all batches of a request of several were refused, the fault may be the request's and not this batch's.
+  void refused(protocol::ErrorCode code, const std::optional<std::string>& message, bool with_others = false);
   void unanswered(LinkStop stop);
 
   // Why the link has stopped, once nothing is left to wait for.
@@ -76,13 +80,14 @@ class SendWindow {
   struct Fault {
     protocol::ErrorCode code{};
     LinkStop stop;
+    bool is_shared = false;
   };
 
   [[nodiscard]] bool must_go_alone(const PendingBatch& pending, Instant now) const;
   [[nodiscard]] bool is_target_late(Instant now) const;
   [[nodiscard]] bool is_next_waiting() const { return sent_ + waiting_ == batches_.size(); }
   void join_waiting();
-  void note_failure(protocol::ErrorCode code, LinkStop stop);
+  void note_failure(Fault fault);
   void answered_after_fault();
   bool try_split(std::size_t index, bool suspect);
   void drop_after(std::size_t index, SourceOffset first);

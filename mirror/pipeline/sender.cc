@@ -4,6 +4,7 @@
 #include <map>
 #include <memory_resource>
 
+#include "common/base/log.h"
 #include "common/client/by_topic.h"
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
@@ -78,13 +79,17 @@ void Sender::send_one_request() {
   // Two links share a partition when a transform routes two topics into one.
   std::pmr::monotonic_buffer_resource arena;
   std::pmr::map<Name, std::pair<BatchLinkPointer, Bytes>> chosen{&arena};
+  const std::optional<std::size_t> limit = owner_->request_limit().bytes(now);
+  const std::size_t room = std::min(request_bytes_, limit.value_or(request_bytes_));
   std::size_t bytes = 0;
-  for (std::size_t left = queue_.size(); left > 0; --left) {
+  bool is_full = false;
+  for (std::size_t left = queue_.size(); left > 0 && !is_full; --left) {
     const BatchLinkPointer link = std::move(queue_.front());
     queue_.pop_front();
     const bool goes = !chosen.contains(target_of(link)) && link->window.can_send(now);
     const std::size_t overhead = partition_overhead + link->assignment.target.topic.size();
-    if (goes && !chosen.empty() && bytes + overhead + link->window.next_size() > request_bytes_) {
+    if (goes && !chosen.empty() &&
+        (link->window.is_next_suspect() || bytes + overhead + link->window.next_size() > room)) {
       queue_.push_front(link);
       break;
     }
@@ -94,7 +99,8 @@ void Sender::send_one_request() {
     }
     link->awaits_sender = false;
     if (goes) {
-      const records::Batch* batch = link->window.send(now);
+      is_full = link->window.is_next_suspect();
+      const records::Batch* batch = link->window.send(now, limit);
       chosen.emplace(target_of(link), std::pair{link, batch->bytes()});
       bytes += overhead + batch->header().size;
     }
@@ -115,7 +121,7 @@ void Sender::send_one_request() {
   // On a long line every response counts at once, since the memory that it frees limits the rate.
   const client::CallOptions options{.highest = client::last_produce_in_fixed_epoch,
                                     .least_answer = is_near() ? links.size() * least_partition_answer : 0};
-  in_flight_.push_back({connection_->send(request, options), std::move(links)});
+  in_flight_.push_back({connection_->send(request, options), std::move(links), bytes});
 }
 
 Task<> Sender::run() {
@@ -148,13 +154,27 @@ Task<> Sender::connect() {
   }
 }
 
+void Sender::note_disconnect() {
+  std::size_t largest = 0;
+  for (InFlight& request : in_flight_) largest = std::max(largest, std::exchange(request.bytes, 0));
+  RequestLimit& limit = owner_->request_limit();
+  const Instant now = steady_now();
+  if (!limit.note_disconnect(largest, now)) return;
+  log::warning(
+      "{}: the target's connection ends at requests of {} bytes, so they now stay within {}; if it has a "
+      "limit, state that as {}.producer.max.request.size",
+      context_->settings.name(), largest, *limit.bytes(now), context_->settings.target_alias);
+}
+
 Task<> Sender::receive_oldest() {
   protocol::ProduceResponse response;
   LinkStop no_answer{.cause = StopCause::transient,
                      .reason = "the target left a partition out of its answer"};
   try {
     response = co_await connection_->receive(in_flight_.front().ticket);
+    owner_->request_limit().note_response(in_flight_.front().bytes);
   } catch (const Error& failure) {
+    note_disconnect();
     connection_->close(failure.what());
     no_answer = stop_for_failure(failure);
   }
@@ -170,9 +190,12 @@ Task<> Sender::receive_oldest() {
         answers[static_cast<std::size_t>(link - links.begin())] = &answer;
     }
   }
+  const bool all_refused = links.size() > 1 && std::ranges::all_of(answers, [](const auto* result) {
+                             return result != nullptr && result->error_code != ErrorCode::none;
+                           });
   for (std::size_t index = 0; index < links.size(); ++index) {
     if (answers[index] != nullptr) {
-      take_answer(*links[index], *answers[index]);
+      take_answer(*links[index], *answers[index], all_refused);
     } else {
       links[index]->window.unanswered(no_answer);
     }
@@ -180,7 +203,8 @@ Task<> Sender::receive_oldest() {
   }
 }
 
-void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer) {
+void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer,
+                         bool all_refused) {
   if (answer.error_code == ErrorCode::none && !answer.base_offset.known()) {
     link.window.unanswered({StopCause::transient, "the target accepted a batch and gave no offset"});
     return;
@@ -195,7 +219,8 @@ void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Parti
       !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
   link.window.refused(
       blames_codec ? ErrorCode::unsupported_compression_type : answer.error_code,
-      names_record ? answer.record_errors.front().batch_index_error_message : answer.error_message);
+      names_record ? answer.record_errors.front().batch_index_error_message : answer.error_message,
+      all_refused);
 }
 
 }  // namespace twinlog::mirror

@@ -32,16 +32,18 @@ class Sender {
   struct InFlight {
     client::Connection::Ticket<protocol::ProduceRequest> ticket;
     std::vector<BatchLinkPointer> links;  // In the order of their target partitions.
+    std::size_t bytes = 0;                // 0 once the request limit has been told of its loss.
   };
 
   Task<> run();
   Task<> connect();
   Task<> receive_oldest();
+  void note_disconnect();
   [[nodiscard]] bool is_near() const;
   void send_one_request();
   // Whether the lease and the transaction let the link send now.
   bool clears(BatchLink& link, Instant now);
-  void take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer);
+  void take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer, bool all_refused);
 
   PipelineContext* context_;
   BrokerId broker_;

@@ -32,9 +32,20 @@ FetchTuning FetchTuning::of(const client::SiteSettings& consumer) {
   return tuning;
 }
 
+std::optional<std::size_t> stated_request_bytes(const FlowSettings& flow) {
+  const auto stated = number_of(flow.target, "max.request.size");
+  if (!stated) return std::nullopt;
+  // The request's own fields, a topic's name, and the worker's name in its transactional id.
+  const std::size_t overhead = 700 + flow.target.client_id.size() + flow.group_id.size();
+  const auto size = static_cast<std::size_t>(*stated);
+  return size - std::min(overhead, size / 2);
+}
+
 std::size_t write_bytes_of(const FlowSettings& flow) {
+  const std::size_t most =
+      std::min(default_write_bytes, stated_request_bytes(flow).value_or(default_write_bytes));
   const auto stated = flow.re_encodes ? number_of(flow.target, "batch.size") : std::nullopt;
-  return stated ? std::min(default_write_bytes, static_cast<std::size_t>(*stated)) : default_write_bytes;
+  return stated ? std::min(most, static_cast<std::size_t>(*stated)) : most;
 }
 
 }  // namespace twinlog::mirror

@@ -24,6 +24,8 @@ struct FetchTuning {
 // Below Kafka's default limit for a batch, and the limit of some services for a request.
 inline constexpr std::size_t default_write_bytes = 1'000'000;
 
+// What max.request.size leaves for batches. Empty if it is not stated.
+std::optional<std::size_t> stated_request_bytes(const FlowSettings& flow);
 // A Produce request with several batches stays within this, and so does a batch of several records that is
 // encoded afresh, before compression.
 std::size_t write_bytes_of(const FlowSettings& flow);

@@ -97,7 +97,9 @@ class Proxy:
         edited = bytearray(body)
         for start in range(3, 7 * body[2] - 4, 7):  # The entries of version 3.
             api, _, highest = wire.decode("i16 i16 i16", body[start : start + 6])
-            edited[start + 4 : start + 6] = min(highest, self._highest.get(api, highest)).to_bytes(2)
+            edited[start + 4 : start + 6] = min(highest, self._highest.get(api, highest)).to_bytes(
+                2, signed=True
+            )
         return bytes(edited)
 
     def refuse_topics(self, reason_against):

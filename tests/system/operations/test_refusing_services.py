@@ -1,16 +1,18 @@
 """A target that refuses things, as managed services do."""
 
+import os
 import time
 
 import pytest
 
 from harness import wire
-from harness.batches import CODECS, Batch, numbered
-from harness.proxy import Proxy
+from harness.batches import CODECS, Batch, Record, numbered
+from harness.proxy import HangUp, Proxy
 
 DESCRIBE_PRODUCERS = 61
 CLUSTER_AUTHORIZATION_FAILED, UNSUPPORTED_FOR_MESSAGE_FORMAT = 31, 43
-UNSUPPORTED_COMPRESSION_TYPE = 76
+UNSUPPORTED_COMPRESSION_TYPE, MESSAGE_TOO_LARGE, POLICY_VIOLATION = 76, 10, 44
+INCREMENTAL_ALTER_CONFIGS = 44
 PRODUCE_RESPONSE = "[str [i32 i16 i64 i64 i64 [i32 str] str]] i32"
 
 
@@ -58,7 +60,11 @@ def test_a_refused_codec_is_replaced(flow, proxy, error):
 
 @pytest.mark.parametrize(
     ("settings", "limit"),
-    [({}, 1_046_528), ({"A->B.lane": "record", "B.producer.batch.size": 100_000}, 101_000)],
+    [
+        ({}, 1_046_528),
+        ({"A->B.lane": "record", "B.producer.batch.size": 100_000}, 101_000),
+        ({"B.producer.max.request.size": 100_000}, 100_000),
+    ],
 )
 def test_requests_stay_within_a_limit(flow, proxy, settings, limit):
     topic = flow.topic(partitions=4)
@@ -68,6 +74,60 @@ def test_requests_stay_within_a_limit(flow, proxy, settings, limit):
     for partition in range(4):
         flow.assert_copied(topic, partition=partition)
     assert max(len(request.rest) for request in proxy.requests) < limit
+
+
+def test_a_target_that_hangs_up_on_large_requests_and_takes_only_gzip(flow, proxy):
+    topic = flow.topic(config={"max.message.bytes": 5_000_000})
+    flow.source.append(topic, Batch.of([Record(b"key", os.urandom(100_000)) for _ in range(25)], "lz4"))
+    refuse_batches(
+        proxy, UNSUPPORTED_FOR_MESSAGE_FORMAT, lambda batch: codec_of(batch) not in ("none", "gzip")
+    )
+    judge_codec = proxy.on_request
+
+    def judge(request):
+        if len(request.rest) > 1_046_528:
+            raise HangUp
+        judge_codec(request)
+
+    proxy.on_request = judge
+    flow.start().wait_for_log("now stay within", "max.request.size")
+    flow.assert_copied(topic)
+    assert all(
+        codec_of(batch) == "gzip" and batch.producer_id >= 0
+        for batch in flow.target.batches(flow.remote(topic))
+    )
+
+
+@pytest.mark.parametrize("error", [POLICY_VIOLATION, MESSAGE_TOO_LARGE])
+def test_overload_or_a_refused_request_costs_no_record(flow, proxy, error):
+    topic, refusals = flow.topic(partitions=4), []
+    for first in range(3):
+        for partition in range(4):
+            flow.source.append(topic, numbered(1, first), partition)
+
+    def judge(request):
+        writes = request.writes() if request.writes_to(flow.remote(topic)) else []
+        if len(writes) > 1 if error == MESSAGE_TOO_LARGE else writes and len(refusals) < 5:
+            refusals.append(request)
+            results = [(index, error, -1, -1, -1, [], None) for _, index, _ in writes]
+            request.answer = flexible(PRODUCE_RESPONSE, [(flow.remote(topic), results)], 0)
+
+    proxy.on_request = judge
+    flow.start({"errors.tolerance": "all"})
+    for partition in range(4):
+        flow.assert_copied(topic, partition=partition)
+    assert refusals and not flow.mirror.log_lines("skipped")
+
+
+def test_settings_are_synced_without_incremental_changes(flow, proxy):
+    proxy.offer_at_most(INCREMENTAL_ALTER_CONFIGS, -1)
+    topic = fill(flow)
+    flow.target.create_topic(flow.remote(topic), config={"unclean.leader.election.enable": "true"})
+    flow.start()
+    flow.source.alter_config(topic, {"segment.ms": 123_456_789})
+    flow.wait_until(lambda: flow.target.config(flow.remote(topic)).get("segment.ms") == "123456789")
+    assert flow.target.config(flow.remote(topic))["unclean.leader.election.enable"] == "true"
+    assert INCREMENTAL_ALTER_CONFIGS not in {request.api for request in proxy.requests}
 
 
 def test_the_record_lane_encodes_every_batch_afresh_and_uncompressed(flow):

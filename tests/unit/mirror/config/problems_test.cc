@@ -81,14 +81,14 @@ topics = ^(?!B\\.).*, a\\d*, [a-z]*, (ab)*, secret-(?:a|b)
 key.converter = org.apache.kafka.connect.storage.StringConverter
 metric.reporters =
 tasks.max = 4
-A.producer.max.request.size = 9
-B.producer.max.request.size = 9
+A.producer.buffer.memory = 9
+B.producer.buffer.memory = 9
 A.offset.storage.replication.factor = 1
 B.exactly.once.source.support = preparing
 )");
   EXPECT_THAT(file.problems, IsEmpty());
   EXPECT_THAT(file.unneeded_keys,
-              ElementsAre("tasks.max", "A.producer.max.request.size", "B.producer.max.request.size"));
+              ElementsAre("tasks.max", "A.producer.buffer.memory", "B.producer.buffer.memory"));
 }
 
 TEST(Warnings, FlowsThatWouldLoop) {
