@@ -18,7 +18,7 @@ using TextSource = std::function<std::string()>;
 TextSource text_or_file(LoginOptions& options, const std::string& name) {
   if (const std::string file = options.text({(name + ".location").c_str()}); !file.empty())
     return [file] { return read_secret_file(file); };
-  if (const std::string text = options.text({name.c_str()}); !text.empty()) return [text] { return text; };
+  if (std::string text = options.text({name.c_str()}); !text.empty()) return [text] { return text; };
   return {};
 }
 

@@ -117,10 +117,8 @@ def test_a_scram_user_is_made_and_can_log_in(site, tools, name, tmp_path):
     keys |= {"sasl.username": None, "sasl.password": None, "sasl.jaas.config": jaas}
     as_user = ["--command-config", write_properties(tmp_path / "client.properties", keys), "--topic", name]
     assert twinlog("topics", "--list", *as_user).stdout == f"{name}\n"
-    written = twinlog("produce", *as_user, input="x", status=None)
-    # An older librdkafka cannot log in to Kafka 4, and must say so.
-    is_explained = isinstance(site, Kafka) and "librdkafka 2.6.1 or later" in written.stderr
-    assert (written.returncode, site.end_offset(name)) == ((1, 0) if is_explained else (0, 1))
+    twinlog("produce", *as_user, input="x")
+    assert twinlog("consume", *as_user, "--from-beginning", "--max-messages", 1).stdout == "x\n"
 
     tools("configs", "--alter", *user, "--delete-config", "SCRAM-SHA-256")
     wait_for_value(credentials, {"SCRAM-SHA-512": 8192})

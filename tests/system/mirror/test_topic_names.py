@@ -100,3 +100,15 @@ def test_a_topic_that_cannot_be_told_from_a_copy_is_a_risk_until_it_is_named(flo
     assert flow.mirror.stop() == 0
     flow.start({"topics": f".*, {topic}"})
     flow.assert_copied(topic)
+
+
+def test_a_renamed_topic_takes_its_groups_along_and_verifies(flow):
+    fill(flow.source, "orders")
+    flow.source.commit(flow.group(), "orders", 2)
+    flow.start({"A->B.topics.rename": "orders:orders-eu", "sync.group.offsets.enabled": True})
+    flow.wait_until(
+        lambda: "orders-eu" in flow.target.topics() and flow.target.committed(flow.group(), "orders-eu") == 2
+    )
+    assert flow.target.records("orders-eu") == numbered(3)
+    assert flow.remote("orders") not in flow.target.topics()
+    assert [link["identical"] for link in flow.command("verify")["links"]] == [3]

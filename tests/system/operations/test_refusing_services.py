@@ -7,6 +7,7 @@ import pytest
 
 from harness import wire
 from harness.batches import CODECS, Batch, Record, numbered
+from harness.process import twinlog
 from harness.proxy import HangUp, Proxy
 
 DESCRIBE_PRODUCERS = 61
@@ -126,6 +127,8 @@ def test_settings_are_synced_without_incremental_changes(flow, proxy):
     flow.start()
     flow.source.alter_config(topic, {"segment.ms": 123_456_789})
     flow.wait_until(lambda: flow.target.config(flow.remote(topic)).get("segment.ms") == "123456789")
+    at = ["--bootstrap-server", proxy.bootstrap, "--topic", flow.remote(topic)]
+    twinlog("configs", *at, "--alter", "--add-config", "flush.ms=777")
     assert flow.target.config(flow.remote(topic))["unclean.leader.election.enable"] == "true"
     assert INCREMENTAL_ALTER_CONFIGS not in {request.api for request in proxy.requests}
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "common/client/groups.h"
+#include "common/client/topics.h"
 #include "common/protocol/messages/describe_configs.h"
 #include "common/protocol/messages/incremental_alter_configs.h"
 #include "tools/kafka_tools/admin/asking.h"
@@ -135,8 +136,10 @@ Task<Answer> describe_entities(client::Cluster& cluster, const Entity& entity, b
   co_return answer;
 }
 
-Task<Answer> alter_entity(client::Cluster& cluster, const Entity& entity,
-                          const client::ConfigChanges& changes) {
+Task<client::ApiError> send_changes(client::Cluster& cluster, const Entity& entity,
+                                    const client::ConfigChanges& changes) {
+  if (entity.type == protocol::ConfigResourceType::topic)
+    co_return co_await client::alter_configs(cluster, *entity.name, changes);
   protocol::IncrementalAlterConfigsRequest request;
   auto& resource = request.resources.emplace_back();
   resource = {.resource_type = entity.type, .resource_name = *entity.name};
@@ -145,9 +148,15 @@ Task<Answer> alter_entity(client::Cluster& cluster, const Entity& entity,
         {key, value ? protocol::ConfigOperation::set : protocol::ConfigOperation::remove, value});
   const auto connection = co_await connection_for(cluster, entity.type, *entity.name);
   const auto response = co_await connection->call(request);
-  const std::string title = title_of(entity.type, *entity.name);
   const auto& result = response.responses.at(0);
-  require({result.error_code, result.error_message}, "change the settings of " + title);
+  co_return client::ApiError{result.error_code, result.error_message};
+}
+
+Task<Answer> alter_entity(client::Cluster& cluster, const Entity& entity,
+                          const client::ConfigChanges& changes) {
+  const client::ApiError result = co_await send_changes(cluster, entity, changes);
+  const std::string title = title_of(entity.type, *entity.name);
+  require(result, "change the settings of " + title);
   Answer answer;
   answer.output.summary = fmt::format("Completed updating config for {}.", title);
   co_return answer;
