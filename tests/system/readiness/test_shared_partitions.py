@@ -1,5 +1,7 @@
 """Partitions with several writers: foreign writes, fan-in, two-way flows and rings."""
 
+import threading
+
 import pytest
 from confluent_kafka.admin import (
     AclBinding,
@@ -9,10 +11,12 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
+from harness import wire
 from harness.batches import Record, numbered
 from harness.internal_topics import checkpoints
 from harness.logs import Transactions
 from harness.mirror import EXACTLY_ONCE, IDENTITY, with_metrics
+from harness.proxy import Proxy
 from harness.site import result_of
 from harness.waiting import wait_for_value
 
@@ -151,6 +155,39 @@ def test_two_way_flows_under_one_name_copy_each_record_once(flow, exactly_once):
     assert a.committed(group, topic) == a.end_offset(topic)
     flow.wait_until(lambda: flow.command("status")["verdict"] == "ready")
     flow.command("verify")
+
+
+def test_an_offset_that_the_opposite_flow_commits_during_a_round_does_not_come_back(flow, stack):
+    a, b, topic, group = flow.source, flow.target, flow.topic(), flow.group()
+    proxy = stack.enter_context(Proxy(a))
+    a.append(topic, named(b"a", 0, 5))
+    opposite = flow.start(BOTH_WAYS, arguments=("--clusters", flow.a))
+    flow.file = flow.file.with_name("through-the-proxy.properties")
+    settings = {"A.bootstrap.servers": proxy.bootstrap, "A->B.emit.checkpoints.enabled": False}
+    flow.start(settings, arguments=("--clusters", flow.b))
+    wait_for_count(flow, b, topic, 5)
+    b.append(topic, named(b"b", 0, 5))
+    wait_for_count(flow, a, topic, 10)
+    a.delete_records(topic, 5)
+    a.commit(group, a.create_topic(f"other-{flow.name}"), 0)
+    flow.wait_for_group_sync(topic)
+
+    is_held, may_go = threading.Event(), threading.Event()
+
+    def hold(request):
+        if request.api == wire.OFFSET_FETCH and group.encode() in request.rest:
+            is_held.set()
+            may_go.wait()
+
+    stack.callback(may_go.set)
+    proxy.on_request = hold
+    flow.wait_until(is_held.is_set)
+    # On A the group passes a2 to a4, which only B still has.
+    b.commit(group, topic, 2)
+    opposite.wait_until(lambda: a.committed(group, topic) == 5, "the opposite flow's commit")
+    may_go.set()
+    flow.wait_for_group_sync(topic)
+    assert b.committed(group, topic) == 2
 
 
 def test_a_two_way_topic_fails_over_and_back_with_each_record_once(flow):

@@ -176,6 +176,25 @@ def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, betw
         flow.mirror.kill()
 
 
+def test_a_skipped_record_is_no_reason_for_a_stall_any_more(flow):
+    topic = flow.topic()
+    flow.target.create_topic(flow.remote(topic), config={"max.message.bytes": 5000})
+    for records in numbered(3), numbered(1, first=3, size=20_000), numbered(3, first=4):
+        flow.source.append(topic, records)
+    flow.start({"sync.topic.configs.enabled": False})
+    flow.wait_until(lambda: "stalled" in flow.risks())
+    assert flow.mirror.stop() == 0
+    flow.command("skip", "--topics", topic, "--yes")
+    assert "stalled" not in flow.risks()
+    assert "no worker" in flow.command("verify", status=2)["links"][0]["failure"]
+
+    flow.mirror.start()
+    [link] = flow.command("verify", status=1)["links"]
+    assert (link["identical"], link["different"], link["failure"]) == (6, 1, "")
+    flow.wait_until(lambda: flow.status()["links"][0]["state"] == "copying")
+    assert flow.status()["links"][0]["reason"] == ""
+
+
 def test_records_that_a_reset_passes_are_a_risk_until_they_are_copied(flow):
     topic = copied_topic(flow)
     assert flow.mirror.stop() == 0
