@@ -44,7 +44,9 @@ Task<> Mm2Offsets::read_partition(std::int32_t partition) {
   };
   const TopicPartition name{topic_, partition};
   const auto index = static_cast<std::size_t>(partition);
-  const Offset end = co_await client::read_to_end(*target_, name, read_up_to_[index], visit);
+  // After a failure the next call reads it all, since the partition may have lost its tail.
+  const Offset from = std::exchange(read_up_to_[index], Offset{});
+  const Offset end = co_await client::read_to_end(*target_, name, from, visit);
   read_up_to_[index] = end;
 }
 
