@@ -136,7 +136,7 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   co_await or_unchecked(add_state_risks(flow, status), "internal topics", status);
   if (snapshot.has_source)
     co_await or_unchecked(add_dropped_records(flow, snapshot, status), "retention", status);
-  co_await or_unchecked(add_settings_risks(flow, snapshot, status.risks), "topic settings", status);
+  co_await or_unchecked(add_settings_risks(flow, snapshot, choice, status.risks), "topic settings", status);
   co_await or_unchecked(add_groups(flow, snapshot, choice, status), "groups", status);
   if (snapshot.has_source) co_await or_unchecked(add_acl_gaps(flow, snapshot, status), "rights", status);
   co_return status;

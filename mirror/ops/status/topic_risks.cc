@@ -4,10 +4,11 @@
 
 namespace twinlog::mirror {
 
-Task<> add_settings_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks) {
+Task<> add_settings_risks(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
+                          std::vector<Risk>& risks) {
   const TopicPolicy& policy = flow.topics;
   for (const auto& [name, origin] : policy.evidence.origins) {
-    if (origin.kind == TopicOrigin::Kind::unknown)
+    if (origin.kind == TopicOrigin::Kind::unknown && choice.topics.accepts(name))
       risks.push_back({"possible loop", name, origin.reason, origin.cure});
   }
   // A copy's settings follow all the topics that feed it, whether or not they are pictured.

@@ -8,6 +8,7 @@
 namespace twinlog::mirror {
 
 // Adds the risks in the settings of the snapshot's topics and their copies. The snapshot may lack the source.
-Task<> add_settings_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks);
+Task<> add_settings_risks(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
+                          std::vector<Risk>& risks);
 
 }  // namespace twinlog::mirror

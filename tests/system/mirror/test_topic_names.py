@@ -97,6 +97,7 @@ def test_a_topic_that_cannot_be_told_from_a_copy_is_a_risk_until_it_is_named(flo
     assert topic in [
         risk["name"] for risk in flow.command("status")["risks"] if risk["kind"] == "possible loop"
     ]
+    assert topic not in [risk["name"] for risk in flow.command("status", "--topics", "other")["risks"]]
     assert flow.mirror.stop() == 0
     flow.start({"topics": f".*, {topic}"})
     flow.assert_copied(topic)
