@@ -26,6 +26,14 @@ bool needs_screen(const FlowContext& flow, const TopicPartition& source, const s
 
 std::string explain_unknown_origins(const FlowContext& flow, const std::string& source_topic) {
   const FlowSettings& settings = flow.settings;
+  if (flow.neighbours.on_source().is_written_by_mirror_maker(source_topic) &&
+      flow.topics.target_topic(source_topic) == source_topic &&
+      !source_topic.starts_with(settings.target_alias + flow.topics.naming.separator)) {
+    return fmt::format(
+        "MirrorMaker 2 copies this topic from {0} to {1} under the same name, so records would go round for "
+        "ever; let Twinlog run both flows, or take the topic out of one",
+        settings.target_alias, settings.source_alias);
+  }
   const bool needs_no_opposite =
       flow.topics.is_overridden(source_topic) ||
       (!settings.opposite_topics.include().empty() && !settings.opposite_topics.accepts(source_topic));
@@ -50,9 +58,9 @@ Task<BatchScreen> EchoScreen::prepare() {
   // Under steady traffic no fetch then waits for a reading.
   flow_->neighbours.prefetch_source(now - (announcement_time * 3 / 4));
 
-  if (flows.flows().empty()) co_return BatchScreen{};
   if (std::string reason = explain_unknown_origins(*flow_, source_.topic); !reason.empty())
     co_return stopping_at_once({StopCause::blocked, std::move(reason)});
+  if (flows.flows().empty()) co_return BatchScreen{};
   if (std::exchange(as_of_, flows.as_of()) != flows.as_of()) shared_ = flow_->neighbours.of(source_, stored_);
   co_return [this](const records::BatchHeader& header) {
     return screen_batch(header, shared_, stored_, new_upstream_);

@@ -1,6 +1,7 @@
 #include "mirror/state/inbound_flows.h"
 
 #include "common/io/loop.h"
+#include "mirror/state/mm2_status.h"
 
 namespace twinlog::mirror {
 
@@ -28,6 +29,7 @@ Task<> InboundFlows::read_as_of(Instant time, std::string expected) {
     reads.push_back(read(flow));
   }
   co_await io::all_of(std::move(reads));
+  mm2_targets_ = co_await find_mm2_targets(*site_, opposite_, topics);
   as_of_ = began;
 }
 

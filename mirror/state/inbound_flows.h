@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "mirror/state/state_store.h"
@@ -16,8 +17,9 @@ class InboundFlows {
     std::string failure;  // Why it cannot be read, if that will last.
   };
 
-  // The flow from `left_out` is not read.
-  InboundFlows(client::Cluster& site, std::string left_out) : site_(&site), left_out_(std::move(left_out)) {}
+  // The flow from `left_out` is not read. A MirrorMaker 2 is looked for on the flow from `opposite`.
+  InboundFlows(client::Cluster& site, std::string left_out, std::string opposite = {})
+      : site_(&site), left_out_(std::move(left_out)), opposite_(std::move(opposite)) {}
 
   // Returns once all that was stored before `time` has been read. `expected` is an alias to ask for by name,
   // since a listing leaves out the topics that may not be described.
@@ -27,6 +29,9 @@ class InboundFlows {
   [[nodiscard]] const std::map<std::string, Flow>& flows() const { return flows_; }
   // Names a flow that cannot be read, and the cure. Empty if there is none but that from `ignored`.
   [[nodiscard]] std::string explain_unreadable(std::string_view ignored = {}) const;
+  [[nodiscard]] bool is_written_by_mirror_maker(const std::string& topic) const {
+    return mm2_targets_.contains(topic);
+  }
   [[nodiscard]] Instant as_of() const { return as_of_; }
   [[nodiscard]] bool is_reading() const { return reading_.is_locked(); }
 
@@ -35,6 +40,8 @@ class InboundFlows {
 
   client::Cluster* site_;
   std::string left_out_;
+  std::string opposite_;
+  std::set<std::string> mm2_targets_;
   std::map<std::string, Flow> flows_;
   Instant as_of_ = Instant::min();
   io::Mutex reading_;

@@ -13,7 +13,11 @@ class Neighbours {
   // REQUIRES: the arguments outlive this.
   Neighbours(const FlowSettings& flow, const TopicPolicy& topics, const State& own, client::Cluster& source,
              client::Cluster& target)
-      : flow_(&flow), topics_(&topics), own_(&own), source_(source, ""), target_(target, flow.source_alias) {}
+      : flow_(&flow),
+        topics_(&topics),
+        own_(&own),
+        source_(source, "", flow.target_alias),
+        target_(target, flow.source_alias) {}
 
   // Each returns once all that was stored on its site before `time` has been read. A link stores a producer
   // id before it uses it, so a reading from after a fetch knows the writers of all that the fetch brought.

@@ -6,7 +6,7 @@ from harness.batches import Record, numbered, parse_batches
 from harness.brokers import Engine
 from harness.internal_topics import offset_syncs
 from harness.logs import EAGERLY_COMPACTED, Transactions, compact
-from harness.mirror import Flow, Mirror, MirrorMaker2
+from harness.mirror import IDENTITY, Flow, Mirror, MirrorMaker2
 
 JVM_PATIENCE_S = 240
 
@@ -114,3 +114,20 @@ def test_verify_compares_what_mirror_maker_copied_before_it_crashed(kafka_a, nam
         ("missing", 0, 2),
         ("missing", 14, 14),
     ]
+
+
+def test_a_link_stalls_while_mirror_maker_copies_its_records_back(flow):
+    a, b, topic = flow.source, flow.target, flow.topic()
+    b.append(b.create_topic(topic), numbered(3))
+    both_ways = IDENTITY | {"B->A.enabled": True}
+    peer = flow.start(both_ways, program=MirrorMaker2, arguments=("--clusters", flow.a))
+    status = f"mm2-status.{flow.b}.internal"
+    peer.wait_until(lambda: a.end_offset(topic) == 3, "its copies", JVM_PATIENCE_S)
+    peer.wait_until(lambda: any(topic.encode() in record.key for record in a.records(status)), "its status")
+
+    flow.start(arguments=("--clusters", flow.b))
+    flow.mirror.wait_for_log("stalled")
+    flow.command("reset", "--from", flow.a, "--to", flow.b, "--to-latest", "--yes")
+    a.append(topic, numbered(2, first=3))
+    flow.wait_for_stall(topic, "go round for ever")
+    assert (a.end_offset(topic), b.end_offset(topic)) == (5, 3)
