@@ -35,7 +35,8 @@ std::string Model::describe(RecordId id) const {
 }
 
 bool Model::owes(const Link& link, const Entry& entry) const {
-  return entry.id >= link.first_owed && record(entry.id).origin == link.source;
+  return entry.id >= link.first_owed && record(entry.id).origin == link.source &&
+         !logs.at(link.target).expired_undecided.contains(entry.id);
 }
 
 std::vector<const Entry*> Model::missing(const Link& link, Instant since) const {

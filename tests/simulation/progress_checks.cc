@@ -81,7 +81,7 @@ const Entry* find_gap(const Model& model, const Link& link) {
   if (source.is_compacted || source.lost_tail != Instant{} || target.lost_tail != Instant{}) return nullptr;
   bool has_begun = false;
   for (const Entry& entry : source.history) {
-    if (!model.owes(link, entry) || target.expired_undecided.contains(entry.id)) continue;
+    if (!model.owes(link, entry)) continue;
     if (has_begun && !target.has_had(entry.id)) return &entry;
     has_begun = target.has_had(entry.id);
   }

@@ -92,6 +92,11 @@ Entry* entry_of(Log& log, const SeenRecord& record) {
 void take_reading(Model& model, const LogName& name, const Reading& reading) {
   if (reading.is_whole) note_absences(model, name, reading);
   Log& log = model.logs.at(name);
+  for (const RecordId id : log.undecided) {
+    if (reading.start > log.stable_end && !reading.undecided.contains(id) &&
+        std::ranges::count(reading.records, id, &SeenRecord::id) == 0)
+      log.expired_undecided.insert(id);
+  }
   for (const SeenRecord& record : reading.records) {
     Entry* known = entry_of(log, record);
     if (known == nullptr || known->is_lost()) check_arrival(model, name, record);
@@ -103,7 +108,7 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
       known->lost = Instant::max();
     }
   }
-  if (reading.start > log.stable_end) log.expired_undecided.merge(log.undecided);
+
   log.start = reading.start;
   log.stable_end = reading.stable_end;
   log.high_watermark = reading.high_watermark;
