@@ -53,7 +53,7 @@ struct Probe {
   }
 };
 
-// Links that share a target partition take turns.
+// Links that share a target partition need a request each.
 Task<> take_fingerprints(client::Cluster& site, std::vector<Probe>& probes, bool on_target) {
   std::vector<Probe*> left;
   left.reserve(probes.size());
@@ -213,7 +213,7 @@ Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   std::vector<Probe> probes;
   for (CopiedLink& link : links) {
     if (const auto pair = last_comparable(link)) probes.push_back({&link, *pair});
-    // An epoch that the source knows says where the logs part, if the contents cannot.
+    // An epoch that the source knows says where the logs diverge, if the contents cannot.
     const SourceOffset epoch_end = link.offsets.source_epoch_end;
     const bool epochs_tell = epoch_end.known() && epoch_end < link.progress.position.source;
     if (has_gone_back(link) && !epochs_tell && !link.diverges_at)

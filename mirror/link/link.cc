@@ -7,7 +7,7 @@ namespace {
 
 constexpr Duration longest_wait{1000};
 constexpr Duration longest_stalled_wait{4000};
-// Writes that land late explain a wrong sequence for a while. After that, nothing will.
+// Writes that land late can cause OUT_OF_ORDER_SEQUENCE_NUMBER for this long. Then the link bumps its epoch.
 constexpr Duration out_of_order_timeout{5000};
 
 }  // namespace
@@ -88,7 +88,7 @@ bool Link::note_copied(const Run& run) {
 
 Link::Reaction Link::react(const LinkStop& stop, const StopFacts& facts, Instant now) {
   if (rejected_ && retries_rejected_ && stop.cause != StopCause::refused) rejected_->give_try_back();
-  // A quiet link has no copied record to show that its last fault is over.
+  // An idle link has no copied record to show that its last fault is over.
   if (now - started_ > Retry::timeout * 2) retry_.succeeded();
 
   if (stop.cause == StopCause::requested) return Reaction::start_again;
@@ -112,11 +112,11 @@ Link::Reaction Link::react(const LinkStop& stop, const StopFacts& facts, Instant
 }
 
 bool Link::wait_after(const LinkStop& stop, Instant now) {
-  const bool passes = stop.cause == StopCause::transient || stop.cause == StopCause::out_of_order;
+  const bool is_transient = stop.cause == StopCause::transient || stop.cause == StopCause::out_of_order;
   last_fault_ = stop.reason;
   if (stop.site_is_down) retry_.excuse(now);
-  due_ = now + retry_.failed(now, passes ? longest_wait : longest_stalled_wait);
-  if (stop.site_is_down || (passes && !retry_.has_lasted(Retry::timeout, now))) return false;
+  due_ = now + retry_.failed(now, is_transient ? longest_wait : longest_stalled_wait);
+  if (stop.site_is_down || (is_transient && !retry_.has_lasted(Retry::timeout, now))) return false;
   stall_ = {stop.reason, stop.offset, stop.cause == StopCause::refused};
   return true;
 }

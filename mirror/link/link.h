@@ -12,7 +12,8 @@ namespace twinlog::mirror {
 
 // One link on one worker: when it starts, and what each fault leads to. Does no I/O and reads no clock.
 //
-//   waiting --begin_start--> starting --end_start--> waiting --enter_lane--> copying --leave_lane--> waiting
+//   waiting --begin_start--> starting --end_start--> waiting
+//   waiting --enter_pipeline--> copying --leave_pipeline--> waiting
 class Link {
  public:
   enum class Phase : std::uint8_t { waiting, starting, copying };
@@ -80,7 +81,7 @@ class Link {
 
   // Ends the stall of a link that has been in the pipeline for a while, and returns whether it has.
   bool check_health(Instant now);
-  // Why a link that has met no lasting fault does not move. Nothing ends that.
+  // Why a link that has met no lasting fault does not move. Pass none when it moves again.
   void set_standstill(std::optional<Stall> stall) { standstill_ = std::move(stall); }
   [[nodiscard]] bool has_lasting_fault() const { return stall_.has_value(); }
   [[nodiscard]] const std::optional<Stall>& stall() const { return stall_ ? stall_ : standstill_; }

@@ -17,9 +17,9 @@ struct LinkStart {
   std::int32_t partition = 0;
   bool idempotent = true;  // Whether the target takes batches under a producer id.
   bool needs_new_epoch = false;
-  // The target has refused this stamp for longer than a passing fault would explain.
+  // The target has refused this stamp for longer than a retriable error would explain.
   std::optional<records::ProducerStamp> stuck_at;
-  // Writes up to here must show on the target before the link leaves its sequence. Kept between tries.
+  // Writes up to here must be below the high watermark before the link bumps its epoch. Kept between tries.
   std::optional<TargetOffset> awaited_end;
   std::optional<TargetOffset> target_lost_from;
   std::optional<RejectedRecord> rejected;

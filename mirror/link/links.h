@@ -27,13 +27,13 @@ class Links : PipelineListener {
   void set_topics(const std::vector<MirroredTopic>& topics);
   // Call at once after any change to the lease's slots, or to which of the journal's are open.
   void follow_lease();
-  // Stops, starts or restarts the links that the operator has a new order for.
+  // Stops, starts or restarts the links for which a new command is stored.
   void apply_commands();
   // Whether no link that is on hold can write any more.
   [[nodiscard]] bool have_applied_commands() const;
   // Puts each link's stall, or its end, in the journal.
   void note_stalls();
-  // Returns when the writes of links outside the lease are answered, or at the deadline.
+  // Returns when the writes of links outside the lease have their responses, or at the deadline.
   Task<> until_handed_in(Instant deadline);
   // Returns when no link is in the pipeline. None starts, or changes its progress, until resume().
   Task<> pause();
@@ -43,7 +43,7 @@ class Links : PipelineListener {
   void note_commit() { ++commits_; }
   // Restarts links whose broker has been replaced as the leader, though it may not know that.
   Task<> follow_leaders(bool on_target);
-  // Restarts a quiet link whose target has lost records, and forgets the part of its offset map whose records
+  // Restarts an idle link whose target has lost records, and forgets the part of its offset map whose records
   // the target has deleted. The offsets were asked for at `asked`, when the link had copied to `copied_to`.
   void review_target(const TopicPartition& source, TargetOffset start, TargetOffset end,
                      TargetOffset copied_to, Instant asked);

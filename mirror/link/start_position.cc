@@ -156,8 +156,7 @@ class StartPlanner {
     if (stored_.reset->skips_from.known()) return skip(*stored_.reset);
     note_passed(stored_.reset->to);
     jump_to(stored_.reset->to, {});
-    placed_.notice =
-        fmt::format("goes on from offset {}, as `twinlog reset` ordered", position().source.value);
+    placed_.notice = fmt::format("goes on from offset {}, after `twinlog reset`", position().source.value);
   }
 
   void note_passed(SourceOffset next) {
@@ -171,11 +170,11 @@ class StartPlanner {
     }
   }
 
-  void skip(const Reset& order) {
-    if (!has_history_ || position().source != order.skips_from) return;
-    progress().skip(order.to - 1);
+  void skip(const Reset& command) {
+    if (!has_history_ || position().source != command.skips_from) return;
+    progress().skip(command.to - 1);
     placed_.jumped = true;
-    warn(fmt::format("skipped the record at offset {}, as `twinlog skip` ordered", order.to.value - 1));
+    warn(fmt::format("skipped the record at offset {}, after `twinlog skip`", command.to.value - 1));
   }
 
   void adopt(const Mm2Offset& mm2_offset) {
@@ -237,7 +236,7 @@ class StartPlanner {
 
   void check_source_range() {
     if (position().source > offsets_.source_end) {
-      // The logs may have parted anywhere before the end, so nothing earlier can be trusted either.
+      // The logs may have diverged anywhere before the end, so nothing earlier can be trusted either.
       warn(fmt::format(
           "the source now ends at {}, before the {} that was copied; it is copied again from its start",
           offsets_.source_end.value, position().source.value));
@@ -307,7 +306,7 @@ StartPosition place(const Stored& stored, const PartitionOffsets& offsets, Start
 }
 
 void add_sync(std::vector<Run>& syncs, SourceOffset upstream, TargetOffset downstream) {
-  // A lower offset means a rewind or a new topic, which voids the syncs that it passes.
+  // A lower offset means a rewind or a new topic, so the syncs after it no longer hold.
   while (!syncs.empty() && (syncs.back().source >= upstream || syncs.back().target >= downstream))
     syncs.pop_back();
   if (syncs.size() >= most_syncs) {

@@ -46,7 +46,7 @@ struct PartitionOffsets {
 
 struct Stored {
   const LinkProgress* progress = nullptr;
-  const Reset* reset = nullptr;  // One that has not been obeyed.
+  const Reset* reset = nullptr;  // One that is not applied yet.
   const Mm2Offset* mm2_offset = nullptr;
   // MirrorMaker 2's offset syncs as runs of one record, rising on both sites. Needed if adopts() holds.
   std::vector<Run> syncs;
@@ -68,7 +68,7 @@ struct StartPosition {
   std::string notice;
   // The link does not simply continue, so its old sequence must not be used again.
   bool jumped = false;
-  // Nobody chose this start, so records that the target already holds may be copied twice.
+  // No stored offset or reset gave this start, so records that the target already holds may be copied twice.
   bool unguided = false;
 };
 

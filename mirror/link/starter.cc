@@ -29,7 +29,7 @@ struct SiteOffsets {
   client::ListedOffsets log_ends;  // With what is not yet replicated, which `ends` and fetches leave out.
 };
 
-struct SiteQuestions {
+struct PartitionsToList {
   std::vector<TopicPartition> partitions;
   std::vector<TopicPartition> log_ends;
 };
@@ -40,14 +40,14 @@ LeaderEpoch epoch_in(const SiteOffsets& offsets, const TopicPartition& partition
   return index < epochs.size() ? epochs[index] : LeaderEpoch{};
 }
 
-Task<> list_site_offsets(client::Cluster& site, const SiteQuestions& questions, SiteOffsets& offsets) {
-  const std::vector<TopicPartition>& partitions = questions.partitions;
+Task<> list_site_offsets(client::Cluster& site, const PartitionsToList& wanted, SiteOffsets& offsets) {
+  const std::vector<TopicPartition>& partitions = wanted.partitions;
   std::vector<std::string> topics;
   topics.reserve(partitions.size());
   for (const TopicPartition& partition : partitions) topics.push_back(partition.topic);
   offsets.layouts = co_await site.describe(topics);
   std::map<TopicPartition, LeaderEpoch> current_epochs;
-  for (const TopicPartition& partition : questions.log_ends) {
+  for (const TopicPartition& partition : wanted.log_ends) {
     if (const LeaderEpoch epoch = epoch_in(offsets, partition); epoch.known())
       current_epochs[partition] = epoch;
   }
@@ -117,8 +117,8 @@ class Round {
   }
 
   Task<> list_both_sites() {
-    SiteQuestions of_source;
-    SiteQuestions of_target;
+    PartitionsToList of_source;
+    PartitionsToList of_target;
     std::map<TopicPartition, LeaderEpoch> epochs;
     std::vector<std::string> refusing;
     bool any_adopts = false;
@@ -208,7 +208,7 @@ class Round {
                                     start.needs_new_epoch || start.stuck_at == position.producer);
     if (is_transactional || !start.idempotent) producer.emplace();
     const bool keeps_sequence = producer == position.producer && position.producer.id.known();
-    if (!keeps_sequence) check_tail_shows(start, link, offsets);
+    if (!keeps_sequence) await_high_watermark(start, link, offsets);
     if (!producer) producer = co_await new_producer();
     position.producer = *producer;
     position.started_under = assignment.source_epoch;
@@ -302,8 +302,8 @@ class Round {
       co_await client::confirm_leader(flow_.target, link.target, target_.ends.at(link.target));
   }
 
-  // Without its sequence, only the comparison keeps a link from repeating a write that awaits replication.
-  void check_tail_shows(LinkStart& start, const LinkEnds& link, const PartitionOffsets& offsets) const {
+  // Under a new epoch the broker finds no duplicates, so a write above the high watermark must be seen first.
+  void await_high_watermark(LinkStart& start, const LinkEnds& link, const PartitionOffsets& offsets) const {
     const client::ListedOffset* listed = find_in(target_.log_ends, link.target);
     if (listed == nullptr || !listed->get().known()) return;
     // The end as first seen, or other writers could keep the link waiting for ever.

@@ -69,26 +69,27 @@ Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contac
   open.resize(std::min(open.size(), most_writer_fetches));
 
   std::vector<std::vector<SeenBatch>> seen(open.size());
-  bool has_strangers = false;
+  bool has_unknown_writers = false;
   const auto read = [&](std::size_t index) -> Task<> {
     seen[index] = co_await read_headers(flow, *open[index]);
     for (const SeenBatch& batch : seen[index])
-      has_strangers |= batch.holds_records && open[index]->progress.wrote(batch.header) != Authorship::yes;
+      has_unknown_writers |=
+          batch.holds_records && open[index]->progress.wrote(batch.header) != Authorship::yes;
   };
   co_await io::for_each_index(open.size(), writer_fetches_at_once, read);
   // After the fetches, so that it knows every link that wrote one of those batches.
-  if (has_strangers) co_await read_neighbours(flow, open, contact);
+  if (has_unknown_writers) co_await read_neighbours(flow, open, contact);
   for (std::size_t index = 0; index < open.size(); ++index) {
     WriterCheck& check = *open[index];
     const SharedPartition shared = flow.neighbours.of(check.source, check.progress.position);
     if (shared.is_two_way) check.progress.position.foreign = {};
-    const auto is_stranger = [&](const SeenBatch& batch) {
+    const auto is_by_unknown_writer = [&](const SeenBatch& batch) {
       return batch.holds_records && check.progress.wrote(batch.header) != Authorship::yes &&
              !shared.is_anothers(batch.header, check.progress);
     };
     if (std::string reason =
             explain_unknown_writers(flow, check.source.topic, check.progress.position.target_topic);
-        !reason.empty() && std::ranges::any_of(seen[index], is_stranger)) {
+        !reason.empty() && std::ranges::any_of(seen[index], is_by_unknown_writer)) {
       check.failure = std::move(reason);
       continue;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-// When a group's position is passed on. No I/O.
+// When a group's committed offset is passed on. No I/O.
 
 #include <optional>
 
@@ -12,14 +12,14 @@ namespace twinlog::mirror {
 // The groups that a drill makes, which no flow follows.
 inline constexpr std::string_view drill_group_prefix = "__twinlog-drill.";
 
-// A group's position on the target is ours while it equals what we committed, and then follows the
+// A group's committed offset on the target is ours while it equals what we committed, and then follows the
 // source, rewinds included. Any other is the group's own progress, and is never lowered.
 struct CommitChoice {
   OurCommit ours;  // Of what was remembered, all that still holds.
   bool commits = false;
 };
 
-// `current` is unknown if the group has no position on the target.
+// `current` is unknown if the group has no committed offset on the target.
 CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOffset translated);
 
 // Of a commit's refusal.

@@ -68,7 +68,7 @@ Task<> GroupSync::load_checkpoints() {
   try {
     co_await client::read_to_end(flow_->target_admin, checkpoints_topic_.first_partition(), Offset{}, visit);
   } catch (const Error& refusal) {
-    // Without the right to read them, each is only written once more.
+    // Without READ on the topic, each is only written once more.
     if (refusal.code() != ErrorCode::topic_authorization_failed) throw;
   }
   checkpoints_ = std::move(loaded);
@@ -154,10 +154,10 @@ Task<bool> GroupSync::emit_checkpoints() {
 
 Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                                      std::vector<mm2::Checkpoint>& fresh) {
-  const client::CommittedOffsets positions = co_await source_offsets_.fetch(group);
-  share_offsets(group, positions, all_progress);
+  const client::CommittedOffsets committed = co_await source_offsets_.fetch(group);
+  share_offsets(group, committed, all_progress);
   std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
-  for (const auto& [source, committed_offset] : positions) {
+  for (const auto& [source, committed_offset] : committed) {
     const LinkProgress* progress = all_progress.find(source);
     if (progress == nullptr || !checkpoints_) continue;
     const TopicPartition target{progress->position.target_topic, source.partition};
@@ -166,7 +166,7 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
         group, target, SourceOffset{committed_offset.offset.value}, {}, committed_offset.metadata};
     const mm2::Checkpoint* written = last == checkpoints_->end() ? nullptr : &last->second;
     if (all_progress.translator().is_shared(source)) {
-      wanted.downstream = all_progress.translator().translate(group, source, *progress, positions).offset;
+      wanted.downstream = all_progress.translator().translate(group, source, *progress, committed).offset;
       if (shared_targets.insert(target).second && (written == nullptr || *written != wanted))
         fresh.push_back(std::move(wanted));
     } else if (auto next = next_checkpoint(wanted, *progress, written)) {
@@ -344,8 +344,8 @@ void GroupSync::report_refusal(const std::string& group, ErrorCode code) const {
   if (code == ErrorCode::none) {
     log::resolved(subject, subject + " is synced again");
   } else if (means_live_members(code)) {
-    log::trouble(subject, fmt::format("{} has members on {}, so its positions there are left alone", subject,
-                                      flow.target_alias));
+    log::trouble(subject, fmt::format("{} has members on {}, so its committed offsets there are left alone",
+                                      subject, flow.target_alias));
   } else {
     throw client::kafka_error(code, fmt::format("committing for group {} on {}", group, flow.target_alias));
   }

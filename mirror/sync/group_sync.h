@@ -13,7 +13,7 @@
 
 namespace twinlog::mirror {
 
-// Carries consumer groups' positions to the target, as checkpoints and as commits. Each call is a Job
+// Syncs consumer groups' committed offsets to the target, as checkpoints and as commits. Each call is a Job
 // for the leader worker, in which every group succeeds or fails by itself.
 class GroupSync {
  public:
@@ -38,7 +38,7 @@ class GroupSync {
   using GroupStep = std::function<Task<>(const std::string& group)>;
   using GroupOffsets = std::map<std::string, client::CommittedOffsets>;
 
-  // Rethrows the first failure, once every group has had its turn.
+  // Rethrows the first failure, once every group is done.
   static Task<> for_each_group(std::optional<std::set<std::string>> groups, GroupStep step);
   [[nodiscard]] bool follows(const std::string& group) const;
   // Leaves out the groups that fail, and keeps the first failure.

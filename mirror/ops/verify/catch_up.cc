@@ -26,7 +26,7 @@ SourceOffset stored_progress(const FlowContext& flow, const LinkSnapshot& link) 
                                                                       : SourceOffset{};
 }
 
-std::string standing_obstacle(FlowContext& flow, const TopicPartition& source) {
+std::string explain_stop(FlowContext& flow, const TopicPartition& source) {
   const TopicPolicy& policy = flow.topics;
   if (policy.promotion(source.topic).stage != Promotion::Stage::lifted)
     return "the link is promoted; `twinlog failback` rescues them";
@@ -38,13 +38,13 @@ std::string standing_obstacle(FlowContext& flow, const TopicPartition& source) {
 }
 
 // Why a link that has not moved for so long is not awaited any more, if it is not.
-std::string silence_obstacle(Duration silence, bool has_members, bool is_held) {
+std::string explain_no_progress(Duration idle, bool has_members, bool is_held) {
   constexpr Duration until_stalled{30'000};
   // A worker copies while its group is still forming, and a slot is free while it changes hands.
   constexpr Duration until_abandoned{5000};
   if (has_members && is_held)
-    return silence < until_stalled ? "" : "the link makes no progress; `twinlog status` says why";
-  if (silence < until_abandoned && (has_members || is_held)) return {};
+    return idle < until_stalled ? "" : "the link makes no progress; `twinlog status` says why";
+  if (idle < until_abandoned && (has_members || is_held)) return {};
   return "no worker copies the link; start `twinlog mirror`";
 }
 
@@ -98,16 +98,16 @@ Task<bool> await_goals(FlowContext& flow, const FlowSnapshot& snapshot, CopyGoal
       const TopicPartition& source = each.link->ends.source;
       const SourceOffset position = stored_progress(flow, *each.link);
       if (std::exchange(each.position, position) != position) each.moved = now;
-      std::string& rejected = each.goal->rejected;
-      rejected = standing_obstacle(flow, source);
-      const auto silence = std::chrono::floor<Duration>(now - each.moved);
-      if (rejected.empty())
-        rejected = silence_obstacle(silence, has_members, !flow.state().holder(slot_of(source)).is_free());
-      if (rejected.empty() && now - began >= limit)
-        rejected = "the link is behind; run it again, or with a longer --wait";
+      std::string& unmet = each.goal->unmet;
+      unmet = explain_stop(flow, source);
+      const auto idle = std::chrono::floor<Duration>(now - each.moved);
+      if (unmet.empty())
+        unmet = explain_no_progress(idle, has_members, !flow.state().holder(slot_of(source)).is_free());
+      if (unmet.empty() && now - began >= limit)
+        unmet = "the link is behind; run it again, or with a longer --wait";
     }
     std::erase_if(awaited, [](const AwaitedLink& each) {
-      return each.position >= each.goal->end || !each.goal->rejected.empty();
+      return each.position >= each.goal->end || !each.goal->unmet.empty();
     });
     if (awaited.empty()) break;
     has_waited = true;

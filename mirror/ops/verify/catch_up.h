@@ -7,9 +7,9 @@
 namespace twinlog::mirror {
 
 struct CopyGoal {
-  SourceOffset end;      // After the last record that the link could have copied at that moment.
-  std::string failure;   // Set if the source did not say.
-  std::string rejected;  // Why the link has not got there, if it has not.
+  SourceOffset end;     // After the last record that the link could have copied at that moment.
+  std::string failure;  // Set if the source did not say.
+  std::string unmet;    // Why the link has not got there, if it has not.
 };
 
 using CopyGoals = std::map<TopicPartition, CopyGoal>;

@@ -128,12 +128,12 @@ void Comparer::step() {
 void Comparer::compare_pair() {
   const records::Record& copy = target_.cursor.record();
   records::Record original = source_.cursor.record();
-  const bool went_home = rules_->is_in_a_turn(original.offset);
-  const bool is_kept = went_home || rules_->editor.apply(original);
+  const bool is_from_failback = rules_->is_in_a_turn(original.offset);
+  const bool is_kept = is_from_failback || rules_->editor.apply(original);
   // MirrorMaker 2, and Twinlog once, gave the present time to a record that has none.
   const bool is_stamped = target_.cursor.batch().header().log_append_time ||
                           original.timestamp == no_timestamp ||
-                          (went_home && source_.cursor.batch().header().log_append_time);
+                          (is_from_failback && source_.cursor.batch().header().log_append_time);
   // Twinlog once wrote 1 for a timestamp of 0.
   if (epoch_ms(original.timestamp) == 0 && epoch_ms(copy.timestamp) == 1) original.timestamp = copy.timestamp;
   if (!is_kept || !is_copy_of(copy, original, is_stamped))

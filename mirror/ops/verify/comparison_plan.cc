@@ -33,15 +33,15 @@ LinkProgress unstarted_progress(const PartitionOffsets& offsets, bool is_by_mirr
 }
 
 BothSides<Offset> first_compared(const LinkProgress& progress, const LinkRules& rules,
-                                 BothSides<Offset> since, bool leads_home) {
+                                 BothSides<Offset> since, bool is_reverse) {
   const LinkPosition& position = progress.position;
   // What is not copied yet counts whatever its age.
   const SourceOffset source =
       since.source.known() ? std::min(SourceOffset{since.source.value}, position.source) : position.source;
   BothSides<Offset> from{on_wire(source), on_wire(progress.translate(source).offset)};
   if (since.target.known()) from.target = std::min(from.target, since.target);
-  // In the reverse flow, what lies before the turn is the other flow's to verify.
-  if (leads_home && !position.turns.empty()) {
+  // In the reverse flow, what lies before the failover is the other flow's to verify.
+  if (is_reverse && !position.turns.empty()) {
     from.source = std::max(from.source, on_wire(position.turns.back().source));
     from.target = std::max(from.target, on_wire(position.turns.back().target_end));
   }

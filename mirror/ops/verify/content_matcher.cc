@@ -74,8 +74,9 @@ void ContentMatcher::take(LinkSide side, records::Record& record, const ReadBatc
   using Origin = ReadBatch::Origin;
   if (is_full_ || record.offset < sides_[side].first || record.offset >= stretch_.end[side]) return;
   const bool is_source = side == LinkSide::source;
-  const bool went_home = is_source && rules_->is_in_a_turn(record.offset);
-  const bool is_left_out = is_source ? !went_home && !rules_->editor.apply(record) : is_rescued(record);
+  const bool is_from_failback = is_source && rules_->is_in_a_turn(record.offset);
+  const bool is_left_out =
+      is_source ? !is_from_failback && !rules_->editor.apply(record) : is_rescued(record);
   Entry entry{record.offset,
               sides_[side].taken,
               {record, !is_source && read.batch.header().log_append_time},
@@ -85,7 +86,7 @@ void ContentMatcher::take(LinkSide side, records::Record& record, const ReadBatc
   if (!sample_.holds(entry.print)) return;
   if (read.origin == Origin::aborted || (is_source && record.offset >= on_wire(rules_->goal))) {
     entry.need = Need::spare;
-  } else if (is_left_out || went_home || read.origin == Origin::elsewhere) {
+  } else if (is_left_out || is_from_failback || read.origin == Origin::elsewhere) {
     entry.need = Need::excused;
   }
   if (is_left_out) return judge(side, entry);

@@ -26,7 +26,7 @@ struct LinkRules {
   Timestamp expired = Timestamp::min();  // The source's retention has expired the records before this time.
   std::size_t most_in_memory = 500'000;  // Of records that wait for a counterpart or an explanation.
 
-  // Whether the record went home in a failback, untransformed, or else was rescued.
+  // Whether a failback copied the record back, untransformed, or else rescued it.
   [[nodiscard]] bool is_in_a_turn(Offset on_source) const;
   [[nodiscard]] bool was_skipped(Offset on_source) const;
   // Whether the record is known to have been written after the link began with the present source topic.

@@ -136,7 +136,7 @@ class FlowVerifier {
     result.lag = std::max<std::int64_t>(link.offsets.source_end - next, 0);
     if (!found.first_uncopied.known()) co_return;
     result.failure = fmt::format("the records from offset {} on are not copied: {}", next.value,
-                                 goal.rejected.empty() ? "the link went back; run it again" : goal.rejected);
+                                 goal.unmet.empty() ? "the link went back; run it again" : goal.unmet);
   }
 
   void warn(const std::string& text) { report_.warnings.push_back(flow_->settings.name() + ": " + text); }
