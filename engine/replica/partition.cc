@@ -9,53 +9,11 @@ namespace twinlog::engine {
 using protocol::ErrorCode;
 using protocol::IsolationLevel;
 
-Partition::Partition(Disk& disk, Path directory, PartitionSpec spec)
-    : disk_(&disk), directory_(std::move(directory)), spec_(std::move(spec)) {}
-
-void Partition::load(bool after_reboot, Offset watermark, Timestamp now) {
-  log_ = std::make_unique<Log>(Log::Opening{*disk_, directory_, spec_.config, producers_, after_reboot, now});
-  high_watermark_ = std::clamp(std::max(watermark, high_watermark_), start_offset(), end_offset());
-  sync_wanted_ = Offset{0};
-  apply_flush_messages();  // A killed process may have left an unsynced tail.
-  try {
-    if (log_->synced_offset() < sync_wanted_ && !log_->needs_rewrite())
-      log_->sync(Log::Sync::data, high_watermark_);
-  } catch (const Error& fault) {
-    if (!fault.is(ErrorKind::disk)) throw;
-    report("syncing", fault);
-  }
-  if (log_->synced_offset() < log_->end_offset()) unsynced_since_ = now;
-  begin_epoch();
-  advance_high_watermark();
-  wake_all();
-}
-
-void Partition::configure(const PartitionSpec& spec) {
-  const bool new_epoch = spec.registration.leader_epoch != leader_epoch() || spec.node != spec_.node;
-  const bool new_registration = spec.registration != spec_.registration;
-  spec_ = spec;
-  if (log_) {
-    log_->configure(spec.config);
-    apply_flush_messages();
-    if (new_epoch) begin_epoch();
-    advance_high_watermark();
-  }
-  if (new_epoch || new_registration) wake_all();
-}
-
-void Partition::begin_epoch() {
+void Partition::reset_leader_state() {
   followers_ = FollowerStates{steady_now()};
-  ending_.clear();
   marker_attempts_.clear();
   epoch_start_ = end_offset();
-  synced_epoch_ = {};
   stalled_end_ = {};
-  if (leads() && !is_ahead_of_metadata()) log_->begin_epoch(leader_epoch());
-}
-
-void Partition::retire() {
-  retired_ = true;
-  wake_all();
 }
 
 ErrorCode Partition::status(LeaderEpoch believed) const {
@@ -74,25 +32,6 @@ bool Partition::has_min_isr() const {
 ErrorCode Partition::write_status() const {
   const ErrorCode error = status();
   return error == ErrorCode::none && !has_min_isr() ? ErrorCode::not_enough_replicas : error;
-}
-
-Offset Partition::last_stable_offset() const {
-  if (!log_) return {};
-  Offset first = producers_.first_unstable(high_watermark_);
-  for (const auto& [marker, start] : ending_) first = std::min(first, start);
-  return std::clamp(first, start_offset(), high_watermark_);
-}
-
-Offset Partition::readable_end(IsolationLevel isolation) const {
-  return isolation == IsolationLevel::read_committed ? last_stable_offset() : high_watermark_;
-}
-
-LeaderEpoch Partition::epoch_at(Offset offset) const {
-  return log_ ? log_->epochs().at(offset) : LeaderEpoch{};
-}
-
-EpochEnd Partition::end_of_epoch(LeaderEpoch epoch) const {
-  return log_ ? log_->epochs().end_of(epoch, end_offset()) : EpochEnd{};
 }
 
 Appended Partition::append(records::Batch batch, SequenceRule rule, Timestamp now) {
@@ -135,6 +74,11 @@ bool Partition::take_marker_attempt(const records::Marker& marker, std::int64_t 
   return latest == offered;
 }
 
+void Partition::forget_marker_attempts() {
+  if (!usable()) return;
+  std::erase_if(marker_attempts_, [&](const auto& entry) { return producers_.find(entry.first) == nullptr; });
+}
+
 std::int64_t Partition::marker_stamp(ProducerId id) const {
   const ProducerState* producer = log_ ? producers_.find(id) : nullptr;
   return (producer == nullptr ? Offset{} : producer->marker_end).value + markers_passed_over_;
@@ -159,67 +103,63 @@ Appended Partition::store(records::Batch batch, Timestamp now) {
           false,           leader_epoch()};
 }
 
-void Partition::write(const records::Batch& batch, Timestamp now) {
-  const bool had_failed = std::exchange(write_failed_, true);
-  log_->append(batch, now);
-  write_failed_ = false;
-  if (had_failed)
-    log::resolved("writing " + directory_.string(), to_string(spec_.name) + " takes writes again");
-
-  if (unsynced_since_ == no_timestamp) unsynced_since_ = now;
-  if (now - unsynced_since_ >= spec_.config.flush_time) sync_wanted_ = end_offset();
-  apply_flush_messages();
-}
-
-void Partition::apply_flush_messages() {
-  if (end_offset() - std::max(log_->synced_offset(), sync_wanted_) >= spec_.config.flush_messages)
-    sync_wanted_ = end_offset();
-}
-
 void Partition::advance_high_watermark() {
   if (write_status() != ErrorCode::none || owes_epoch_sync()) return;
   const Offset safe =
       followers_.replicated_end(spec_.registration, owes_sync() ? log_->synced_offset() : end_offset());
-  if (safe <= high_watermark_) return;
-  high_watermark_ = safe;
-  std::erase_if(ending_, [&](const auto& each) { return each.first < safe; });
-  wake(consumer_watchers_);
-  progressed_.notify();
+  raise_high_watermark(safe);
 }
 
-void Partition::wake(const std::vector<io::Event*>& watchers) {
-  for (io::Event* watcher : watchers) watcher->notify();
-}
-
-void Partition::wake_all() {
-  wake(consumer_watchers_);
-  wake(follower_watchers_);
-  progressed_.notify();
-}
-
-Fetched Partition::read(const ReadRequest& request) {
-  if (status() != ErrorCode::none) return {status()};
-  if (request.from < start_offset() || request.from > end_offset()) return {ErrorCode::offset_out_of_range};
-  if (request.from >= request.limit) return {};
-
-  Fetched fetched;
-  try {
-    if (request.max_bytes > 0 || request.at_least_one) fetched.batches = log_->read(request);
-  } catch (const Error& fault) {
-    return {report("reading", fault)};
+Task<ErrorCode> Partition::committed(Offset end, LeaderEpoch epoch, Instant deadline) {
+  while (status(epoch) == ErrorCode::none && high_watermark_ < end) {
+    if (!has_min_isr()) co_return ErrorCode::not_enough_replicas_after_append;
+    if (owes_sync() && !syncing_) {
+      const bool synced = co_await sync(Log::Sync::data);
+      if (!synced && !retired_) co_return ErrorCode::kafka_storage_error;
+    } else {  // A sync under way may cover this append; if not, the next covers all that waited.
+      const bool progressed = co_await progressed_.wait_until(deadline);
+      if (!progressed) co_return ErrorCode::request_timed_out;
+    }
   }
-  fetched.more = fetched.batches.end_offset < request.limit;
-  return fetched;
+  co_return epoch == leader_epoch() ? status() : ErrorCode::not_leader_or_follower;
+}
+
+Task<ErrorCode> Partition::stored_on_leader(const Appended& appended, Instant deadline) {
+  const bool is_stalled = high_watermark_ < stalled_end_;
+  const ErrorCode error = co_await committed(appended, is_stalled ? steady_now() : deadline);
+  if (error != ErrorCode::request_timed_out && error != ErrorCode::not_enough_replicas_after_append)
+    co_return error;
+  if (!is_stalled && appended.leader_epoch == leader_epoch()) stalled_end_ = appended.end_offset;
+  if (owes_sync() && log_->synced_offset() < appended.end_offset) {
+    const bool synced = co_await sync(Log::Sync::data);
+    if (!synced) co_return ErrorCode::kafka_storage_error;
+  }
+  co_return appended.leader_epoch == leader_epoch() ? status() : ErrorCode::not_leader_or_follower;
+}
+
+Task<ErrorCode> Partition::delete_before(Offset offset, Instant deadline) {
+  if (status() != ErrorCode::none) co_return status();
+  if (offset < Offset{0} || offset > high_watermark_) co_return ErrorCode::offset_out_of_range;
+  log_->advance_start(offset);
+  wake_all();
+  expire(wall_now());
+  bool synced = co_await sync(Log::Sync::checkpoint);
+  // On a full disk, the first try removed segments and so made room for this one.
+  if (!synced) synced = co_await sync(Log::Sync::checkpoint);
+  if (!synced) co_return ErrorCode::kafka_storage_error;
+
+  ++deletions_waiting_;
+  bool in_time = true;
+  while (in_time && status() == ErrorCode::none &&
+         followers_.lowest_start(spec_.registration, offset) < offset)
+    in_time = co_await progressed_.wait_until(deadline);
+  --deletions_waiting_;
+  co_return in_time ? status() : ErrorCode::request_timed_out;
 }
 
 Fetched Partition::fetch(Offset from, IsolationLevel isolation, std::int64_t max_bytes, bool at_least_one) {
-  // kafka-go and KafkaJS never get past a response that ends in an empty batch.
-  const bool is_compacted = spec_.config.cleanup_policy.compact || (log_ && log_->cleaning().generation > 0);
-  Fetched fetched = read({from, readable_end(isolation), max_bytes, at_least_one, is_compacted});
-  if (isolation == IsolationLevel::read_committed && fetched.batches.size > 0) {
-    fetched.aborted = producers_.aborted_between(from, fetched.batches.end_offset);
-  }
-  return fetched;
+  if (status() != ErrorCode::none) return {status()};
+  return read_for_consumer(from, isolation, max_bytes, at_least_one);
 }
 
 FoundOffset Partition::find_offset(std::optional<Timestamp> time, IsolationLevel isolation) {
@@ -233,15 +173,30 @@ FoundOffset Partition::find_offset(std::optional<Timestamp> time, IsolationLevel
   }
 }
 
-void Partition::replay(const BatchVisitor& visit) {
-  if (!log_) throw Error(ErrorKind::disk, "{} is offline", directory_.string());
-  log_->replay(visit);
+ErrorCode Partition::replica_fetch_status(LeaderEpoch believed) const {
+  const ErrorCode error = status(believed);
+  return error == ErrorCode::none && owes_epoch_sync() ? ErrorCode::leader_not_available : error;
 }
 
-ErrorCode Partition::report(std::string_view activity, const Error& fault) const {
-  log::trouble(fmt::format("{} {}", activity, directory_.string()),
-               fmt::format("{} {} failed: {}", activity, to_string(spec_.name), fault.what()));
-  return fault.is(ErrorKind::disk) ? ErrorCode::kafka_storage_error : ErrorCode::corrupt_message;
+bool Partition::note_fetch(const FollowerFetch& fetch, bool may_join, Instant now) {
+  followers_.note_fetch(fetch, end_offset(), now);
+  // An earlier leader may have committed all that came before this epoch.
+  const bool joins = may_join && !has(spec_.registration.isr, fetch.broker) &&
+                     fetch.end >= std::max(high_watermark_, epoch_start_);
+  if (joins) followers_.start_isr_expansion(fetch, now);
+  advance_high_watermark();
+  if (deletions_waiting_ > 0) progressed_.notify();
+  return joins;
+}
+
+Fetched Partition::fetch_for_follower(Offset from, std::int64_t max_bytes, bool at_least_one) {
+  if (status() != ErrorCode::none) return {status()};
+  return read({from, end_offset(), max_bytes, at_least_one});
+}
+
+void Partition::finish_isr_expansion(const FollowerStates::Joining& proposed) {
+  followers_.finish_isr_expansion(proposed);
+  advance_high_watermark();
 }
 
 }  // namespace twinlog::engine

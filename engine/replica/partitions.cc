@@ -240,8 +240,10 @@ Task<> Partitions::run_flusher() {
     const bool periodic = steady_now() >= next_checkpoint;
     if (periodic) {
       next_checkpoint = steady_now() + checkpoint_interval;
-      for (const auto& [name, partition] : partitions_)
+      for (const auto& [name, partition] : partitions_) {
         partition->sweep(now, config_->producer_id_expiration);
+        partition->forget_marker_attempts();
+      }
     }
     const auto due = select(
         partitions_, [&](Partition& each) { return each.lost_writes() || each.sync_due(now, periodic); });

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "engine/replica/follower.h"
 
 namespace twinlog::engine {
 namespace {
@@ -14,7 +15,7 @@ constexpr Duration backoff_after_failed_write{1000};
 // It can take seconds, which the leader's other partitions must not wait for. A failure leaves it offline.
 Task<> truncate_follower(std::shared_ptr<Partition> partition, ReplicaFetchRequest::PartitionFetch wanted,
                          ReplicaFetchResult result) {
-  co_await partition->apply_replica_fetch(wanted.leader_epoch, wanted.end, std::move(result));
+  co_await apply_replica_fetch(*partition, wanted.leader_epoch, wanted.end, std::move(result));
 }
 
 }  // namespace
@@ -84,7 +85,7 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
       tasks_.spawn(truncate_follower(partition, wanted, result));
       continue;
     }
-    const ErrorCode error = co_await partition->apply_replica_fetch(wanted.leader_epoch, wanted.end, result);
+    const ErrorCode error = co_await apply_replica_fetch(*partition, wanted.leader_epoch, wanted.end, result);
     // The leader's errors do not end its long poll, so they need no backoff.
     if (error == ErrorCode::none || error == data.error) continue;
     for (Followed& each : sources_.at(leader).followed) {

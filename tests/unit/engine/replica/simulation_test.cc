@@ -10,6 +10,7 @@
 #include "common/base/throttle.h"
 #include "common/records/batch_builder.h"
 #include "common/records/record_reader.h"
+#include "engine/replica/follower.h"
 #include "engine/replica/isr.h"
 #include "engine/settings/settings.h"
 #include "tests/unit/support/memory_disk.h"
@@ -328,7 +329,7 @@ class Simulation {
       const bool dies = flushes_ && !is_healing_ && pick(10 * calm_) == 0;
       if (dies) follower.disk.fail_after(static_cast<int>(pick(3)));
       if (follower.replica)
-        await(follower.replica->apply_replica_fetch(fetch->epoch, fetch->end, *fetch->response));
+        await(apply_replica_fetch(*follower.replica, fetch->epoch, fetch->end, *fetch->response));
       fetch.reset();
       if (dies) kill(follower);
       follower.disk.fail_after({});

@@ -1,42 +1,13 @@
-// The part of Partition that syncs, expires and cleans.
+// The part of Replica that syncs, expires, cleans and truncates.
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "engine/log/log_cleaner.h"
-#include "engine/replica/partition.h"
+#include "engine/replica/replica.h"
 
 namespace twinlog::engine {
 
-using protocol::ErrorCode;
-
-Task<ErrorCode> Partition::committed(Offset end, LeaderEpoch epoch, Instant deadline) {
-  while (status(epoch) == ErrorCode::none && high_watermark_ < end) {
-    if (!has_min_isr()) co_return ErrorCode::not_enough_replicas_after_append;
-    if (owes_sync() && !syncing_) {
-      const bool synced = co_await sync(Log::Sync::data);
-      if (!synced && !retired_) co_return ErrorCode::kafka_storage_error;
-    } else {  // A sync under way may cover this append; if not, the next covers all that waited.
-      const bool progressed = co_await progressed_.wait_until(deadline);
-      if (!progressed) co_return ErrorCode::request_timed_out;
-    }
-  }
-  co_return epoch == leader_epoch() ? status() : ErrorCode::not_leader_or_follower;
-}
-
-Task<ErrorCode> Partition::stored_on_leader(const Appended& appended, Instant deadline) {
-  const bool is_stalled = high_watermark_ < stalled_end_;
-  const ErrorCode error = co_await committed(appended, is_stalled ? steady_now() : deadline);
-  if (error != ErrorCode::request_timed_out && error != ErrorCode::not_enough_replicas_after_append)
-    co_return error;
-  if (!is_stalled && appended.leader_epoch == leader_epoch()) stalled_end_ = appended.end_offset;
-  if (owes_sync() && log_->synced_offset() < appended.end_offset) {
-    const bool synced = co_await sync(Log::Sync::data);
-    if (!synced) co_return ErrorCode::kafka_storage_error;
-  }
-  co_return appended.leader_epoch == leader_epoch() ? status() : ErrorCode::not_leader_or_follower;
-}
-
-std::optional<Log::Sync> Partition::sync_due(Timestamp now, bool periodic) const {
+std::optional<Log::Sync> Replica::sync_due(Timestamp now, bool periodic) const {
   if (!usable()) return std::nullopt;
   if (log_->checkpoint_due() || (periodic && log_->changed())) return Log::Sync::checkpoint;
   const bool too_old = unsynced_since_ != no_timestamp && now - unsynced_since_ >= spec_.config.flush_time;
@@ -44,7 +15,7 @@ std::optional<Log::Sync> Partition::sync_due(Timestamp now, bool periodic) const
   return std::nullopt;
 }
 
-Task<bool> Partition::sync(Log::Sync kind) {
+Task<bool> Replica::sync(Log::Sync kind) {
   while (syncing_) co_await progressed_.wait();
   if (!usable()) co_return false;
   syncing_ = true;
@@ -77,7 +48,7 @@ Task<bool> Partition::sync(Log::Sync kind) {
   co_return synced;
 }
 
-bool Partition::close() {
+bool Replica::close() {
   if (!usable()) return !truncating_ && !lost_writes_;
   try {
     if (log_->changed() || log_->checkpoint_due()) log_->sync(Log::Sync::checkpoint, high_watermark_);
@@ -88,27 +59,7 @@ bool Partition::close() {
   }
 }
 
-Task<ErrorCode> Partition::delete_before(Offset offset, Instant deadline) {
-  if (status() != ErrorCode::none) co_return status();
-  if (offset < Offset{0} || offset > high_watermark_) co_return ErrorCode::offset_out_of_range;
-  log_->advance_start(offset);
-  wake_all();
-  expire(wall_now());
-  bool synced = co_await sync(Log::Sync::checkpoint);
-  // On a full disk, the first try removed segments and so made room for this one.
-  if (!synced) synced = co_await sync(Log::Sync::checkpoint);
-  if (!synced) co_return ErrorCode::kafka_storage_error;
-
-  ++deletions_waiting_;
-  bool in_time = true;
-  while (in_time && status() == ErrorCode::none &&
-         followers_.lowest_start(spec_.registration, offset) < offset)
-    in_time = co_await progressed_.wait_until(deadline);
-  --deletions_waiting_;
-  co_return in_time ? status() : ErrorCode::request_timed_out;
-}
-
-void Partition::expire(Timestamp now) {
+void Replica::expire(Timestamp now) {
   if (!usable() || cleaning_) return;
   const Offset before = start_offset();
   try {
@@ -123,14 +74,13 @@ void Partition::expire(Timestamp now) {
   wake_all();
 }
 
-void Partition::sweep(Timestamp now, Duration producer_id_expiration) {
+void Replica::sweep(Timestamp now, Duration producer_id_expiration) {
   if (!usable()) return;
   producers_.expire(now, producer_id_expiration);
-  std::erase_if(marker_attempts_, [&](const auto& entry) { return producers_.find(entry.first) == nullptr; });
   log_->close_if_idle();
 }
 
-Task<> Partition::clean(Timestamp now, std::int64_t memory_bytes) {
+Task<> Replica::clean(Timestamp now, std::int64_t memory_bytes) {
   if (!usable() || cleaning_ || !spec_.config.cleanup_policy.compact) co_return;
   cleaning_ = true;
   try {
@@ -157,6 +107,30 @@ Task<> Partition::clean(Timestamp now, std::int64_t memory_bytes) {
     report("compacting", fault);
   }
   cleaning_ = false;
+}
+
+// Another thread owns the log and the producer state meanwhile. After a failure it stays offline.
+Task<> Replica::truncate_off_loop(const std::function<void(Log&)>& change) {
+  constexpr Duration pause{10};
+  truncating_ = true;
+  while (syncing_ || cleaning_) co_await io::sleep_for(pause);
+  std::unique_ptr<Log> log = std::move(log_);
+  const std::function<void()> work = [&] { change(*log); };
+  try {
+    co_await io::offload(work);
+  } catch (const Error&) {
+    truncating_ = false;
+    throw;
+  }
+  truncating_ = false;
+  log_ = std::move(log);
+  log_->configure(spec_.config);
+  producers_.forget_aborted_before(log_->cleaning().clean_end);
+  high_watermark_ = std::clamp(high_watermark_, start_offset(), end_offset());
+  sync_wanted_ = Offset{0};
+  begin_epoch();
+  advance_high_watermark();
+  wake_all();
 }
 
 }  // namespace twinlog::engine
