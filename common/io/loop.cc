@@ -19,7 +19,7 @@ namespace twinlog::io {
 namespace {
 
 unsigned threads_of(Pool kind) {
-  return kind == Pool::blocking ? 4 : std::clamp(std::thread::hardware_concurrency(), 1U, 32U);
+  return kind != Pool::computing ? 4 : std::clamp(std::thread::hardware_concurrency(), 1U, 32U);
 }
 
 thread_local Loop* running_loop = nullptr;
@@ -47,7 +47,7 @@ Task<> run_and_stop(Task<> task) {
 
 struct Loop::State {
   Context context;
-  std::array<std::optional<asio::thread_pool>, 2> pools;  // Each starts at its first use.
+  std::array<std::optional<asio::thread_pool>, 3> pools;  // Each starts at its first use.
   LoadGauge computing{steady_now()};
 };
 

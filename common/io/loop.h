@@ -17,8 +17,9 @@ class io_context;
 
 namespace twinlog::io {
 
-// Work that waits, such as a sync, and work that only computes have a pool each.
-enum class Pool : std::uint8_t { blocking, computing };
+// Work that waits, such as a sync, and work that only computes have a pool each. Reads of old data have a
+// third, so that they never delay a sync.
+enum class Pool : std::uint8_t { blocking, computing, reading };
 
 // One thread's event loop. All that runs on it shares state without locks.
 //

@@ -7,6 +7,7 @@
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
 #include "engine/api/request_limits.h"
+#include "engine/replica/cold_reads.h"
 #include "engine/replica/wire_records.h"
 
 namespace twinlog::engine {
@@ -81,6 +82,17 @@ Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const R
   read.fetched.error = read.target.error;
   read.wanted = std::move(wanted);
   return read;
+}
+
+std::vector<ColdRead> cold_reads(const std::vector<Read>& reads, IsolationLevel isolation) {
+  std::vector<ColdRead> cold;
+  for (const Read& read : reads) {
+    const std::shared_ptr<Partition>& partition = read.target.partition;
+    const Offset from = read.wanted.request.fetch_offset;
+    if (partition && partition->is_cold(from) && from < partition->readable_end(isolation))
+      cold.push_back({partition, from, read.wanted.request.partition_max_bytes});
+  }
+  return cold;
 }
 
 // Reads every partition afresh. True if the response is worth sending before the time is up.
@@ -159,6 +171,8 @@ Task<FetchResponse> handle(const FetchRequest& request, const RequestContext& co
   }
   const std::int64_t max_bytes = std::min(request.max_bytes, config.fetch_max_bytes);
   const Instant deadline = steady_now() + Duration{request.max_wait_ms};
+  const std::vector<ColdRead> cold = cold_reads(reads, request.isolation_level);
+  if (!cold.empty()) co_await prefetch(cold, max_bytes);
   if (!read_all(reads, request, max_bytes) && request.max_wait_ms > 0) {
     Watch watch{reads};
     do {

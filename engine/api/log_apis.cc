@@ -7,6 +7,7 @@
 #include "engine/api/lookup.h"
 #include "engine/api/request_limits.h"
 #include "engine/metadata/topic.h"
+#include "engine/replica/cold_reads.h"
 
 namespace twinlog::engine {
 namespace {
@@ -23,23 +24,27 @@ bool understood(Timestamp time, protocol::Version version) {
          (time == protocol::latest_tiered_timestamp && version >= 9);
 }
 
-FoundOffset find(Partition& partition, Timestamp time, protocol::IsolationLevel isolation) {
+Task<FoundOffset> find(Partition& partition, Timestamp time, protocol::IsolationLevel isolation) {
   const bool of_start = time == protocol::earliest_timestamp || time == protocol::earliest_local_timestamp;
   // The end must never seem to go back.
-  if (!of_start && !partition.knows_watermark()) return {ErrorCode::offset_not_available};
+  if (!of_start && !partition.knows_watermark()) co_return FoundOffset{ErrorCode::offset_not_available};
   if (time == protocol::latest_timestamp) {
-    return {.place = {.offset = partition.readable_end(isolation), .leader_epoch = partition.leader_epoch()}};
+    co_return FoundOffset{
+        .place = {.offset = partition.readable_end(isolation), .leader_epoch = partition.leader_epoch()}};
   }
   if (of_start) {
     const Offset start = partition.start_offset();
-    return {.place = {.offset = start, .leader_epoch = partition.epoch_at(start)}};
+    co_return FoundOffset{.place = {.offset = start, .leader_epoch = partition.epoch_at(start)}};
   }
-  if (time == protocol::latest_tiered_timestamp) return {};
-  return partition.find_offset(time == protocol::max_timestamp ? std::nullopt : std::optional{time},
-                               isolation);
+  if (time == protocol::latest_tiered_timestamp) co_return FoundOffset{};
+  const std::optional<Timestamp> wanted =
+      time == protocol::max_timestamp ? std::nullopt : std::optional{time};
+  co_await prefetch_search(partition, wanted);
+  if (!partition.knows_watermark()) co_return FoundOffset{ErrorCode::offset_not_available};
+  co_return partition.find_offset(wanted, isolation);
 }
 
-ListOffsetsResponse handle(const ListOffsetsRequest& request, const RequestContext& context) {
+Task<ListOffsetsResponse> handle(const ListOffsetsRequest& request, const RequestContext& context) {
   check_request_limits(request.topics, &ListOffsetsRequest::Topic::name,
                        &ListOffsetsRequest::Topic::partitions);
   std::map<std::pair<std::string_view, std::int32_t>, int> mentions;
@@ -60,7 +65,7 @@ ListOffsetsResponse handle(const ListOffsetsRequest& request, const RequestConte
       } else if (allowed && !understood(wanted.timestamp, context.version)) {
         found.error = ErrorCode::unsupported_version;
       } else if (target.partition) {
-        found = find(*target.partition, wanted.timestamp, request.isolation_level);
+        found = co_await find(*target.partition, wanted.timestamp, request.isolation_level);
       }
       if (found.error == ErrorCode::offset_not_available && context.version < 5)
         found.error = ErrorCode::leader_not_available;
@@ -68,7 +73,7 @@ ListOffsetsResponse handle(const ListOffsetsRequest& request, const RequestConte
                                                    found.place.offset, found.place.leader_epoch});
     }
   }
-  return response;
+  co_return response;
 }
 
 }  // namespace list_offsets_api

@@ -222,7 +222,7 @@ Task<> GroupCoordinator::load_in_background(std::shared_ptr<Shard> shard) {
     const Offset end = shard->partition->end_offset();
     LogReplay stored = shard->partition->begin_replay(Offset{0});
     const std::function<void()> work = [&] { stored.run(apply); };
-    co_await io::offload(work);
+    co_await io::offload(work, io::Pool::reading);
     if (!shard->is_current()) co_return;
     shard->partition->begin_replay(end).run(apply);  // The transaction markers that came meanwhile.
     shard->is_loading = false;

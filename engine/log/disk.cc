@@ -1,6 +1,7 @@
 #include "engine/log/disk.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -50,6 +51,14 @@ class SystemFile final : public File {
         throw Error(ErrorKind::disk, "cannot read {}: it ends before byte {}", path_.string(), position);
       into = into.subspan(static_cast<std::size_t>(count));
       position += count;
+    }
+  }
+
+  // Unlike readahead() this waits for the pages, and unlike read() it copies none.
+  void prefetch(std::int64_t position, std::int64_t size) const override {
+    static const int sink = ::open("/dev/null", O_WRONLY | O_CLOEXEC);
+    for (off_t next = position; next < position + size;) {
+      if (::sendfile(sink, descriptor_, &next, static_cast<std::size_t>(position + size - next)) <= 0) return;
     }
   }
 

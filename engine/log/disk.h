@@ -24,6 +24,8 @@ class File {
 
   // Fills all of `into`. Reading past the end is a failure.
   virtual void read(std::int64_t position, std::span<char> into) const = 0;
+  // Returns once the range is in the page cache. It never fails.
+  virtual void prefetch(std::int64_t /*position*/, std::int64_t /*size*/) const {}
   // Outlives the process at once, and a loss of power after sync(). A failure may leave a part written.
   virtual void write(std::int64_t position, std::string_view bytes) = 0;
   virtual void truncate(std::int64_t size) = 0;
@@ -44,7 +46,7 @@ struct DiskSpace {
   std::int64_t usable_bytes = 0;
 };
 
-// Making, renaming or removing a name outlives a loss of power only after sync_folder() on its parent.
+// Making, renaming or removing a name outlives a loss of power only after sync_directory() on its parent.
 class Disk {
  public:
   virtual ~Disk() = default;

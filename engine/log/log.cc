@@ -10,6 +10,7 @@ namespace twinlog::engine {
 Log::Log(const Opening& opening)
     : disk_(&opening.disk), directory_(opening.directory), config_(opening.config), state_(&opening.state) {
   LogRecovery{*this, opening.after_reboot || needs_rewrite(), opening.now}.run();
+  recent_starts_ = {end_offset(), end_offset()};
 }
 
 void Log::configure(const TopicConfig& config) {
@@ -46,6 +47,9 @@ void Log::append(const records::Batch& batch, Timestamp now) {
   }
   segments_.back().append(batch, now);
   note(batch, end_before);
+  constexpr std::int64_t most_recent_bytes = 16 << 20;
+  recent_bytes_ += std::ssize(batch.bytes());
+  if (recent_bytes_ > most_recent_bytes) age_recent_writes();
 }
 
 void Log::note(const records::Batch& batch, Offset end_before) {
@@ -87,6 +91,7 @@ void Log::roll_if_older(Duration age, Timestamp now) {
 
 void Log::truncate(Offset end) {
   if (end >= end_offset()) return;
+  ++layout_changes_;
   sync(Sync::checkpoint, Offset{});
   std::vector<SegmentFiles> dropped;
   while (segments_.size() > 1 && segments_.back().base_offset() >= end) {
@@ -113,6 +118,7 @@ void Log::truncate(Offset end) {
 }
 
 void Log::restart_at(Offset offset) {
+  ++layout_changes_;
   truncate(segments_.front().base_offset());
   sync(Sync::checkpoint);  // Removes what has expired, whose names the new segment may take.
   segments_.back().files().remove(*disk_);
@@ -213,6 +219,7 @@ void Log::drop_first_segment() {
 }
 
 void Log::close_if_idle() {
+  age_recent_writes();
   for (Segment& segment : segments_) segment.close_if_idle();
 }
 
@@ -222,6 +229,7 @@ bool Log::has_no_staged_segments() const {
 }
 
 void Log::replace(Segment cleaned) {
+  ++layout_changes_;
   const auto first = std::ranges::lower_bound(segments_, cleaned.base_offset(), {}, &Segment::base_offset);
   const auto last = std::ranges::lower_bound(segments_, cleaned.end_offset(), {}, &Segment::base_offset);
   for (auto old = first; old != last; ++old) replaced_.push_back(old->files());

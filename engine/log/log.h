@@ -4,6 +4,7 @@
 
 #include "engine/log/checkpoint.h"
 #include "engine/log/log_replay.h"
+#include "engine/log/prefetch.h"
 #include "engine/log/segment_files.h"
 #include "engine/log/sync_failures.h"
 #include "engine/settings/topic_config.h"
@@ -110,6 +111,13 @@ class Log {
   std::optional<TimedOffset> find_time(Timestamp time);
   // The first record with the greatest timestamp. Throws ErrorKind::damaged.
   std::optional<TimedOffset> find_newest();
+  // False for what was written in the last minute or two, up to some megabytes, and so is in the page cache.
+  [[nodiscard]] bool is_cold(Offset offset) const;
+  // For read(), and for find_time() or find_newest(). Nothing if there is nothing to prefetch.
+  std::optional<Prefetch> begin_prefetch(Offset from);
+  std::optional<Prefetch> begin_search_prefetch(std::optional<Timestamp> time);
+  // Takes the indexes that it has rebuilt.
+  void finish_prefetch(Prefetch& prefetch);
   // Shows every valid batch in order. Damage is logged.
   void replay(const BatchVisitor& visit) { replay_from(start_offset_, visit); }
   [[nodiscard]] LogReplay begin_replay(Offset from);
@@ -151,6 +159,7 @@ class Log {
   void note(const records::Batch& batch, Offset end_before);
   void replay_from(Offset from, const BatchVisitor& visit);
   void keep_state(SavedState latest, Offset committed);
+  void age_recent_writes();
   void drop_first_segment();
   Slice read_first_slice(const ReadRequest& request);
   void sync_file(Segment& segment);
@@ -164,6 +173,10 @@ class Log {
   LeaderEpochs epochs_;
   CleaningProgress cleaning_;
   std::vector<SavedState> states_;  // The last that is known to be committed, and at most one later.
+
+  std::pair<Offset, Offset> recent_starts_;  // The log's end at the last two calls of age_recent_writes().
+  std::int64_t recent_bytes_ = 0;
+  std::int64_t layout_changes_ = 0;  // Counts the times that segments were cut, replaced or renamed.
 
   Offset synced_offset_{0};
   SegmentEnd synced_segment_;  // The one that ended at `synced_offset_`.

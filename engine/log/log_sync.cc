@@ -115,6 +115,7 @@ void Log::finish_sync(const SyncJob& job) {
     if (segment->summary().staged_generation == named.staged_generation &&
         segment->base_offset() == named.base_offset) {
       segment->unstage();
+      ++layout_changes_;
     }
   }
 }

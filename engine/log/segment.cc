@@ -41,6 +41,7 @@ SegmentFiles Segment::files() const {
 
 std::shared_ptr<File> Segment::file() {
   used_ = true;
+  if (held_file_) return held_file_;
   if (std::shared_ptr<File> cached = file_.get()) return cached;
   std::shared_ptr<File> opened = disk_->open(files().log);
   file_.set(opened);
@@ -105,7 +106,7 @@ bool Segment::ends_in_gap(std::int64_t size, Offset end_offset) const {
 }
 
 void Segment::save_indexes() {
-  if (indexes_saved_) return;
+  if (indexes_saved_ || held_file_) return;
   try {
     offsets_.save(files().offset_index);
     times_.save(files().time_index);
@@ -116,30 +117,56 @@ void Segment::save_indexes() {
   }
 }
 
-void Segment::shorten(Offset end) {
-  Segment fresh{*disk_,
-                directory_,
-                {.base_offset = base_offset(),
-                 .end_offset = base_offset(),
-                 .created_at = summary_.created_at,
-                 .written_at = summary_.written_at,
-                 .staged_generation = summary_.staged_generation},
-                index_interval_};
-  SegmentScanner scanner{file(), {0, size(), base_offset(), end_offset()}};
-  while (const auto batch = scanner.next()) {
-    if (batch->header().end_offset() > end) break;
-    fresh.adopt(batch->header(), scanner.position() - std::ssize(batch->bytes()));
-  }
-  fresh.close();
-  *this = std::move(fresh);
+Segment Segment::without_batches() const {
+  return {*disk_,
+          directory_,
+          {.base_offset = base_offset(),
+           .end_offset = base_offset(),
+           .created_at = summary_.created_at,
+           .written_at = summary_.written_at,
+           .staged_generation = summary_.staged_generation},
+          index_interval_};
 }
 
-void Segment::reindex() {
+void Segment::index_onto(Segment prefix, Offset end) {
+  SegmentScanner scanner{file(), {prefix.size(), size(), prefix.end_offset(), end_offset()}};
+  while (const auto batch = scanner.next()) {
+    if (batch->header().end_offset() > end) break;
+    prefix.adopt(batch->header(), scanner.position() - std::ssize(batch->bytes()));
+  }
+  prefix.close();
+  prefix.held_file_ = held_file_;
+  prefix.summary_.written_at = summary_.written_at;
+  *this = std::move(prefix);
+}
+
+void Segment::shorten(Offset end) { index_onto(without_batches(), end); }
+
+void Segment::reindex() { reindex_onto(without_batches()); }
+
+void Segment::reindex_onto(Segment prefix) {
   const SegmentSummary before = summary_;
-  shorten(end_offset());
+  index_onto(std::move(prefix), end_offset());
   extend_over_damage(before.size, before.end_offset);
   close();
   save_indexes();
+  was_reindexed_ = true;
+}
+
+Segment Segment::detach(std::optional<Offset> from) {
+  Segment copy{*disk_, directory_, summary_, index_interval_};
+  copy.held_file_ = file();
+  if (from) {
+    copy.offsets_ = offsets_.excerpt([&](IndexEntry entry) { return base_offset() + entry.key <= *from; });
+  } else {
+    copy.offsets_ = offsets_;
+    copy.times_ = times_;
+  }
+  return copy;
+}
+
+void Segment::take_indexes(Segment& detached) {
+  if (detached.was_reindexed_) reindex_onto(std::move(detached));
 }
 
 void Segment::unstage() {

@@ -121,6 +121,14 @@ class Segment {
   std::optional<std::string> scan(Offset start, const BatchVisitor& visit);
   [[nodiscard]] std::string describe(const Damage& damage, Offset next_sound) const;
 
+  // A copy for another thread, which holds the file open and writes nothing. Given an offset, it serves only
+  // reads from there.
+  [[nodiscard]] Segment detach(std::optional<Offset> from);
+  // Brings what such a read needs into the page cache, and returns the size of its batches.
+  std::int64_t prefetch(Offset from, std::int64_t max_bytes);
+  // Takes the indexes of a detached copy, if that had to rebuild them.
+  void take_indexes(Segment& detached);
+
   // What the disk refuses stays in memory, for the next call.
   void save_indexes();
   // Reads the whole file, for fresh indexes.
@@ -137,6 +145,10 @@ class Segment {
  private:
   using IndexQuery = std::function<bool(IndexEntry)>;
 
+  [[nodiscard]] Segment without_batches() const;
+  // Adds the batches that `prefix` lacks, up to `end`, and then becomes it.
+  void index_onto(Segment prefix, Offset end);
+  void reindex_onto(Segment prefix);
   std::optional<SegmentScanner::Range> look_up(const IndexQuery& early_enough);
   SegmentScanner::Range range_from(const IndexQuery& early_enough);
   SegmentScanner::Range range_before(Offset offset);
@@ -151,6 +163,8 @@ class Segment {
   SparseIndex offsets_;
   SparseIndex times_;
   CachedFile file_;
+  std::shared_ptr<File> held_file_;  // Only in a detached copy.
+  bool was_reindexed_ = false;
   std::int64_t trusted_from_;
   bool used_ = false;
   bool has_empty_batches_ = false;  // Among those that this process has seen.

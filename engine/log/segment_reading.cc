@@ -71,6 +71,22 @@ Slice Segment::read(const ReadRequest& request) {
   return read_checked(request, range);
 }
 
+std::int64_t Segment::prefetch(Offset from, std::int64_t max_bytes) {
+  const Range range = range_before(from);
+  SegmentScanner scanner{file(), range};
+  const auto first = skip_to(scanner, from);
+  const std::int64_t start = scanner.position() - (first ? static_cast<std::int64_t>(first->size) : 0);
+  const std::int64_t limit = std::max(scanner.position(), start + std::min(max_bytes, size() - start));
+  const Range near_end = range_from([&](IndexEntry entry) { return entry.value <= limit; });
+  if (near_end.from > scanner.position()) scanner = SegmentScanner{file(), near_end};
+  // A read also looks at the first batch that does not fit, and reads ahead.
+  for (bool has_more = true; has_more && scanner.position() <= limit;)
+    has_more = scanner.next_header().has_value();
+  const std::int64_t end = std::max(limit, scanner.position()) + SegmentScanner::batch_read_ahead;
+  file()->prefetch(range.from, std::min(end, size()) - range.from);
+  return limit - start;
+}
+
 // Reads headers only, near the two ends. Nothing if the file turns out to have changed.
 std::optional<Slice> Segment::read_trusted(const ReadRequest& request, const Range& range) {
   Slice slice{.file = file(), .end_offset = request.from};

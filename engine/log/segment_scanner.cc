@@ -15,7 +15,6 @@ constexpr std::int64_t header_size = records::batch_header_size;
 constexpr std::size_t length_position = 8;
 constexpr std::size_t magic_position = 16;
 constexpr std::int64_t header_read_ahead = 4096 + header_size;  // From one index entry to the next.
-constexpr std::int64_t batch_read_ahead = std::int64_t{64} << 10;
 
 std::int64_t size_of(const BatchHeader& header) { return static_cast<std::int64_t>(header.size); }
 

@@ -24,6 +24,8 @@ class SegmentScanner {
     Offset end_offset;
   };
 
+  static constexpr std::int64_t batch_read_ahead = std::int64_t{64} << 10;
+
   SegmentScanner(std::shared_ptr<File> file, const Range& range) : file_(std::move(file)), left_(range) {}
 
   // The next valid batch, skipping any damage before it. Nothing at the end.

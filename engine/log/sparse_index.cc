@@ -70,4 +70,23 @@ std::optional<IndexEntry> SparseIndex::last_where(const Path& file,
   return search(saved_bytes_ / entry_size_, on_disk, early_enough);
 }
 
+SparseIndex SparseIndex::excerpt(const std::function<bool(IndexEntry)>& early_enough) const {
+  constexpr std::int64_t most_entries = 1024;
+  std::int64_t found = -1;
+  std::int64_t tried = 0;
+  const auto in_memory = [&](std::int64_t number) {
+    return decode(unsaved_.data() + ((tried = number) * entry_size_));
+  };
+  search(std::ssize(unsaved_) / entry_size_, in_memory, [&](IndexEntry entry) {
+    const bool is_early = early_enough(entry);
+    if (is_early) found = tried;
+    return is_early;
+  });
+  SparseIndex part{*disk_, Kind::offsets, found < 0 ? saved_bytes_ : 0};
+  part.entry_size_ = entry_size_;
+  part.unsaved_ = unsaved_.substr(static_cast<std::size_t>(std::max<std::int64_t>(found, 0) * entry_size_),
+                                  static_cast<std::size_t>(most_entries * entry_size_));
+  return part;
+}
+
 }  // namespace twinlog::engine

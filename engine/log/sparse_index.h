@@ -31,6 +31,9 @@ class SparseIndex {
   [[nodiscard]] std::optional<IndexEntry> last_where(
       const Path& file, const std::function<bool(IndexEntry)>& early_enough) const;
 
+  // A copy that is cheap to make, and serves searches for that entry and those soon after it.
+  [[nodiscard]] SparseIndex excerpt(const std::function<bool(IndexEntry)>& early_enough) const;
+
  private:
   [[nodiscard]] IndexEntry decode(const char* bytes) const;
 

@@ -27,6 +27,11 @@ Task<> pause(const Duration& length) {
   } while (std::chrono::floor<Duration>(steady_now() - start) < length);
 }
 
+void report_offline(const Partition& partition, const Error& fault) {
+  log::trouble("loading " + partition.directory().string(),
+               fmt::format("{} is offline: {}", to_string(partition.spec().name), fault.what()));
+}
+
 std::vector<std::shared_ptr<Partition>> select(const Partitions::ByName& partitions, const auto& wanted) {
   std::vector<std::shared_ptr<Partition>> selected;
   for (const auto& [name, partition] : partitions) {
@@ -76,10 +81,15 @@ void Partitions::open(const PartitionSpec& spec) {
     return;
   }
   const bool adopted = adopt_stray(spec);
-  lacks_a_log_ |= spec.must_have_log && (adopted || !locations_.contains(spec.name));
+  const bool has_directory = locations_.contains(spec.name);
+  lacks_a_log_ |= is_opening_ && spec.must_have_log && (adopted || !has_directory);
   const Path directory = directories_[place(spec.name)].path() / to_string(spec.name);
   partition = std::make_shared<Partition>(*disk_, directory, spec);
-  load(*partition, adopted);
+  if (is_opening_ && has_directory) {
+    unrecovered_.emplace_back(partition, adopted);
+  } else {
+    load(*partition, adopted);
+  }
 }
 
 bool Partitions::adopt_stray(const PartitionSpec& spec) try {
@@ -118,34 +128,63 @@ void Partitions::delete_or_set_aside(const TopicPartition& name, const Path& dir
   }
 }
 
-void Partitions::load(Partition& partition, bool adopted) {
+void Partitions::claim_directory(const Partition& partition) {
   const PartitionSpec& spec = partition.spec();
-  if (removed_.contains(spec.name) || partition.busy()) return;
-  const std::string subject = "loading " + partition.directory().string();
+  const std::optional<DirectoryClaim> claim = read_claim(*disk_, partition.directory());
+  if (claim && claim->topic_id == spec.topic_id) return;
+  if (claim) delete_or_set_aside(spec.name, partition.directory());
+  write_claim(*disk_, partition.directory(), {spec.topic_id, spec.registration.leader_epoch});
+}
+
+Offset Partitions::stored_watermark(const PartitionSpec& spec) const {
+  const auto found = watermarks_.find({spec.topic_id, spec.name.partition});
+  return found == watermarks_.end() ? Offset{} : found->second;
+}
+
+void Partitions::load(Partition& partition, bool adopted) try {
+  const PartitionSpec& spec = partition.spec();
+  if (removed_.contains(spec.name)) return;
+  claim_directory(partition);
+  partition.load(adopted || directories_[place(spec.name)].after_reboot(), stored_watermark(spec),
+                 wall_now());
+} catch (const Error& fault) {
+  report_offline(partition, fault);
+}
+
+Task<> Partitions::load_off_loop(std::shared_ptr<Partition> partition, bool adopted) {
+  const PartitionSpec& spec = partition->spec();
+  if (find(spec.name) != partition || removed_.contains(spec.name) || partition->loaded() ||
+      partition->busy())
+    co_return;
   try {
-    const std::optional<DirectoryClaim> claim = read_claim(*disk_, partition.directory());
-    if (!claim || claim->topic_id != spec.topic_id) {
-      if (claim) delete_or_set_aside(spec.name, partition.directory());
-      write_claim(*disk_, partition.directory(), {spec.topic_id, spec.registration.leader_epoch});
-    }
-    const auto watermark = watermarks_.find({spec.topic_id, spec.name.partition});
-    partition.load(adopted || directories_[place(spec.name)].after_reboot(),
-                   watermark == watermarks_.end() ? Offset{} : watermark->second, wall_now());
-    log::resolved(subject, to_string(spec.name) + " is online");
+    claim_directory(*partition);
+    const bool after_reboot = adopted || directories_[place(spec.name)].after_reboot();
+    co_await partition->load_off_loop(after_reboot, stored_watermark(spec));
+    log::resolved("loading " + partition->directory().string(), to_string(spec.name) + " is online");
   } catch (const Error& fault) {
-    log::trouble(subject, fmt::format("{} is offline: {}", to_string(spec.name), fault.what()));
+    report_offline(*partition, fault);
   }
+}
+
+Task<> Partitions::recover() {
+  constexpr std::size_t at_once = 4;
+  const auto logs = std::exchange(unrecovered_, {});
+  const std::function<Task<>(std::size_t)> step = [&](std::size_t index) {
+    return load_off_loop(logs[index].first, logs[index].second);
+  };
+  co_await io::for_each_index(logs.size(), at_once, step);
+  for (DataDirectory& directory : directories_) directory.mark_recovered();
 }
 
 bool Partitions::has_lost_records() const {
   return lacks_a_log_ || std::ranges::any_of(partitions_, [&](const auto& entry) {
-           const auto watermark = watermarks_.find({entry.second->spec().topic_id, entry.first.partition});
            return entry.second->may_have_lost_writes() ||
-                  (watermark != watermarks_.end() && entry.second->end_offset() < watermark->second);
+                  entry.second->end_offset() < stored_watermark(entry.second->spec());
          });
 }
 
-void Partitions::finish_loading() {
+void Partitions::finish_opening() {
+  is_opening_ = false;
   std::erase_if(locations_, [&](const auto& entry) {
     const auto& [name, location] = entry;
     if (partitions_.contains(name)) return false;
@@ -159,7 +198,6 @@ void Partitions::finish_loading() {
     --directory_counts_[location];
     return true;
   });
-  for (DataDirectory& directory : directories_) directory.mark_recovered();
 }
 
 void Partitions::remove(const TopicPartition& name) {
@@ -281,9 +319,8 @@ Task<> Partitions::run_housekeeping() {
   while (true) {
     co_await io::sleep_for(1s);
     discard_removed();
-    for (const auto& [name, partition] : partitions_) {
-      if (!partition->loaded()) load(*partition);
-    }
+    const auto offline = select(partitions_, std::not_fn(&Partition::loaded));
+    for (const auto& partition : offline) co_await load_off_loop(partition, false);
     const std::vector<Path> trash = std::exchange(trash_, {});
     const std::function<void()> empty_trash = [&] {
       for (const Path& directory : trash) disk_->remove(directory);

@@ -16,8 +16,8 @@ namespace twinlog::engine {
 
 // The partitions on this node. It belongs to one loop, though it may be filled before that runs.
 //
-// To start: construct it, open() each partition that the metadata names, call finish_loading(), and
-// start_maintenance(). To stop: stop and abandon the loop, then call close().
+// To start: construct it, open() each partition that the metadata names, call finish_opening(), await
+// recover(), and call start_maintenance(). To stop: stop and abandon the loop, then call close().
 class Partitions {
  public:
   using MarkerListener = std::function<void(std::int32_t partition, const records::Marker& marker)>;
@@ -29,14 +29,16 @@ class Partitions {
   Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config,
              WasRemoved was_removed);
 
-  // Recovers the partition from its directory, or creates it in the directory with the fewest. If it is
+  // Creates the partition in the directory with the fewest, or leaves its log for recover(). If it is
   // open already, it takes the new settings and epoch. A partition that the disk refuses is logged,
   // returns KAFKA_STORAGE_ERROR, and is tried again every second.
   void open(const PartitionSpec& spec);
-  // Whether a log that open() loaded may lack records that it once had, or could not be loaded.
+  // After recover(): whether a log may lack records that it once had, or could not be loaded.
   [[nodiscard]] bool has_lost_records() const;
   // Deletes or sets aside the directories that open() has not claimed.
-  void finish_loading();
+  void finish_opening();
+  // Loads the logs that were there at the start, off the loop.
+  Task<> recover();
   [[nodiscard]] bool has_new_strays() const { return has_new_strays_; }
   // Its waiters wake with an error, and its directory is deleted in the background or set aside. An unknown
   // name is ignored.
@@ -67,7 +69,10 @@ class Partitions {
     bool is_confirmed = false;  // By the metadata, at the time of its removal.
   };
 
-  void load(Partition& partition, bool adopted = false);
+  void claim_directory(const Partition& partition);
+  [[nodiscard]] Offset stored_watermark(const PartitionSpec& spec) const;
+  void load(Partition& partition, bool adopted);
+  Task<> load_off_loop(std::shared_ptr<Partition> partition, bool adopted);
   bool adopt_stray(const PartitionSpec& spec);
   void delete_or_set_aside(const TopicPartition& name, const Path& directory);
   std::size_t place(const TopicPartition& name);
@@ -92,7 +97,9 @@ class Partitions {
   StrayPartitions strays_{*disk_};
   bool has_new_strays_ = false;
   bool lacks_a_log_ = false;
-  Watermarks watermarks_;  // As last stored.
+  bool is_opening_ = true;
+  std::vector<std::pair<std::shared_ptr<Partition>, bool>> unrecovered_;  // Each with whether it was adopted.
+  Watermarks watermarks_;                                                 // As last stored.
   std::map<std::string, MarkerListener> marker_listeners_;
   io::Scope tasks_;
 };

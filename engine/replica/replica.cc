@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/io/loop.h"
 
 namespace twinlog::engine {
 
@@ -10,20 +11,42 @@ using protocol::ErrorCode;
 using protocol::IsolationLevel;
 
 Replica::Replica(Disk& disk, Path directory, PartitionSpec spec)
-    : disk_(&disk), directory_(std::move(directory)), spec_(std::move(spec)) {}
+    : spec_(std::move(spec)), disk_(&disk), directory_(std::move(directory)) {}
+
+std::unique_ptr<Log> Replica::open_log(const Log::Opening& opening) {
+  auto log = std::make_unique<Log>(opening);
+  // A killed process may have left an unsynced tail.
+  if (log->end_offset() - log->synced_offset() < opening.config.flush_messages || log->needs_rewrite())
+    return log;
+  try {
+    log->sync(Log::Sync::data);
+  } catch (const Error& fault) {
+    if (!fault.is(ErrorKind::disk)) throw;  // The flusher tries again, and reports it.
+  }
+  return log;
+}
 
 void Replica::load(bool after_reboot, Offset watermark, Timestamp now) {
-  log_ = std::make_unique<Log>(Log::Opening{*disk_, directory_, spec_.config, producers_, after_reboot, now});
+  go_online(open_log({*disk_, directory_, spec_.config, producers_, after_reboot, now}), watermark, now);
+}
+
+Task<> Replica::load_off_loop(bool after_reboot, Offset watermark) {
+  const Log::Opening opening{*disk_, directory_, spec_.config, producers_, after_reboot, wall_now()};
+  std::unique_ptr<Log> log;
+  const std::function<void()> work = [&] { log = open_log(opening); };
+  is_offloaded_ = true;
+  const std::optional<Error> failure = co_await io::error_of(io::offload(work, io::Pool::reading));
+  is_offloaded_ = false;
+  throw_if_failed(failure);
+  log->configure(spec_.config);
+  go_online(std::move(log), watermark, opening.now);
+}
+
+void Replica::go_online(std::unique_ptr<Log> log, Offset watermark, Timestamp now) {
+  log_ = std::move(log);
   high_watermark_ = std::clamp(std::max(watermark, high_watermark_), start_offset(), end_offset());
   sync_wanted_ = Offset{0};
-  apply_flush_messages();  // A killed process may have left an unsynced tail.
-  try {
-    if (log_->synced_offset() < sync_wanted_ && !log_->needs_rewrite())
-      log_->sync(Log::Sync::data, high_watermark_);
-  } catch (const Error& fault) {
-    if (!fault.is(ErrorKind::disk)) throw;
-    report("syncing", fault);
-  }
+  apply_flush_messages();
   if (log_->synced_offset() < log_->end_offset()) unsynced_since_ = now;
   begin_epoch();
   advance_high_watermark();
@@ -158,6 +181,12 @@ Fetched Replica::read_for_consumer(Offset from, IsolationLevel isolation, std::i
     fetched.aborted = producers_.aborted_between(from, fetched.batches.end_offset);
   }
   return fetched;
+}
+
+void Replica::prefetch_step(const std::function<void(Log&)>& step) try {
+  if (usable()) step(*log_);
+} catch (const Error& fault) {
+  log::debug("{}", fault.what());
 }
 
 void Replica::replay(const BatchVisitor& visit) {

@@ -50,15 +50,17 @@ class Replica {
 
   // Recovers the log. All before `watermark` is known to be committed. Throws Error.
   void load(bool after_reboot, Offset watermark, Timestamp now);
+  // The same on another thread. REQUIRES: it is neither loaded nor busy.
+  Task<> load_off_loop(bool after_reboot, Offset watermark);
   void configure(const PartitionSpec& spec);
   // From now on it refuses everything. Its files are in use until it is no longer busy().
   void retire();
   [[nodiscard]] bool loaded() const { return log_ != nullptr; }
-  [[nodiscard]] bool usable() const { return log_ && !retired_ && !truncating_ && !lost_writes_; }
+  [[nodiscard]] bool usable() const { return log_ && !retired_ && !is_offloaded_ && !lost_writes_; }
   // Set once a failed fsync has lost records for certain. The broker must then stop.
   [[nodiscard]] const std::optional<std::string>& lost_writes() const { return lost_writes_; }
   [[nodiscard]] bool may_have_lost_writes() const { return log_ && log_->needs_rewrite(); }
-  [[nodiscard]] bool busy() const { return syncing_ || cleaning_ || truncating_; }
+  [[nodiscard]] bool busy() const { return syncing_ || cleaning_ || is_offloaded_; }
 
   [[nodiscard]] const PartitionSpec& spec() const { return spec_; }
   [[nodiscard]] LeaderEpoch leader_epoch() const { return spec_.registration.leader_epoch; }
@@ -96,6 +98,9 @@ class Replica {
   // The caller checks that this replica may serve the consumer.
   Fetched read_for_consumer(Offset from, protocol::IsolationLevel isolation, std::int64_t max_bytes,
                             bool at_least_one);
+  [[nodiscard]] bool is_cold(Offset offset) const { return usable() && log_->is_cold(offset); }
+  // Runs a step of Log's prefetching, unless the log is offline. A failure is left for the read to report.
+  void prefetch_step(const std::function<void(Log&)>& step);
   // Blocks while it shows every batch in order, markers and aborted ones too (see read_marker()).
   // Damage is logged and ignored. Throws ErrorKind::disk.
   void replay(const BatchVisitor& visit);
@@ -153,6 +158,8 @@ class Replica {
   io::Event progressed_;  // A sync has ended, or the watermark, a follower's start or the role has changed.
 
  private:
+  static std::unique_ptr<Log> open_log(const Log::Opening& opening);
+  void go_online(std::unique_ptr<Log> log, Offset watermark, Timestamp now);
   void begin_epoch();
   void apply_flush_messages();
 
@@ -166,7 +173,7 @@ class Replica {
   LeaderEpoch synced_epoch_;
   std::vector<io::Event*> consumer_watchers_;
   bool cleaning_ = false;
-  bool truncating_ = false;
+  bool is_offloaded_ = false;  // Another thread has the log and the producer state, or is about to.
 };
 
 }  // namespace twinlog::engine

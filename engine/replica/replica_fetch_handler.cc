@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/replica/cold_reads.h"
 #include "engine/replica/wire_records.h"
 
 namespace twinlog::engine {
@@ -121,6 +122,12 @@ Task<ReplicaFetchResponse> ReplicaFetchHandler::serve(const ReplicaFetchRequest&
           reads, [](const Read& read) { return read.validation.error == ErrorCode::leader_not_available; });
   const Instant deadline =
       now + std::min(Duration{request.wait_ms}, retries_soon ? short_wait : longest_wait);
+  std::vector<ColdRead> cold;
+  for (const Read& read : reads) {
+    if (read.is_readable() && read.partition->is_cold(read.wanted->end.offset))
+      cold.push_back({read.partition, read.wanted->end.offset, request.partition_bytes});
+  }
+  if (!cold.empty()) co_await prefetch(cold, request.response_bytes);
   bool held_back = false;
   if (!read_all(reads, request, held_back)) {
     Watch watch{*this, reads};

@@ -49,7 +49,7 @@ Task<bool> Replica::sync(Log::Sync kind) {
 }
 
 bool Replica::close() {
-  if (!usable()) return !truncating_ && !lost_writes_;
+  if (!usable()) return !is_offloaded_ && !lost_writes_;
   try {
     if (log_->changed() || log_->checkpoint_due()) log_->sync(Log::Sync::checkpoint, high_watermark_);
     return true;
@@ -112,17 +112,17 @@ Task<> Replica::clean(Timestamp now, std::int64_t memory_bytes) {
 // Another thread owns the log and the producer state meanwhile. After a failure it stays offline.
 Task<> Replica::truncate_off_loop(const std::function<void(Log&)>& change) {
   constexpr Duration pause{10};
-  truncating_ = true;
+  is_offloaded_ = true;
   while (syncing_ || cleaning_) co_await io::sleep_for(pause);
   std::unique_ptr<Log> log = std::move(log_);
   const std::function<void()> work = [&] { change(*log); };
   try {
     co_await io::offload(work);
   } catch (const Error&) {
-    truncating_ = false;
+    is_offloaded_ = false;
     throw;
   }
-  truncating_ = false;
+  is_offloaded_ = false;
   log_ = std::move(log);
   log_->configure(spec_.config);
   producers_.forget_aborted_before(log_->cleaning().clean_end);

@@ -33,8 +33,7 @@ ReplicaManager::ReplicaManager(Metadata& metadata, NodeDirectories& directories,
                 directories.paths().front().string(), image.brokers().size());
   }
   apply_all_topics();
-  last_run_.intact &= !partitions.has_lost_records();
-  partitions.finish_loading();
+  partitions.finish_opening();
   metadata.subscribe(std::bind_front(&ReplicaManager::apply_topic, this));
 }
 
@@ -116,6 +115,8 @@ Task<> ReplicaManager::register_broker(BrokerRegistration registration) {
 }
 
 Task<> ReplicaManager::start(std::vector<BrokerRegistration::Listener> listeners) {
+  co_await partitions_->recover();
+  last_run_.intact &= !partitions_->has_lost_records();
   note_run(false);
   co_await repair_stale_metadata(*metadata_, *partitions_);
   tasks_.spawn(keep_noting_seen_entries(*metadata_, *directories_));

@@ -11,12 +11,12 @@ namespace twinlog::engine {
 // Belongs to one loop, and must outlive its tasks, as must all that it is given.
 class ReplicaManager {
  public:
-  // Loads the replicas, which lead nothing yet. Throws Error.
+  // Opens the replicas, which lead nothing yet. Throws Error.
   ReplicaManager(Metadata& metadata, NodeDirectories& directories, Partitions& partitions,
                  NodeClient& brokers, BrokerEpoch broker_epoch);
 
-  // Returns once the broker has registered, however long that takes. Throws FatalError if its id is
-  // another's.
+  // Returns once the logs are recovered and the broker has registered, however long that takes. Throws
+  // FatalError if its id is another's.
   Task<> start(std::vector<BrokerRegistration::Listener> listeners);
   // Controlled shutdown: moves leadership to other brokers.
   Task<> leave();

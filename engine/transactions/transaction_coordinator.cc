@@ -17,6 +17,18 @@ using Rule = TransactionShard::Rule;
 constexpr std::size_t longest_id = std::numeric_limits<std::int16_t>::max();
 constexpr Duration verification_timeout = 5s;
 
+constexpr std::int64_t largest_inline_load = 64 << 10;
+
+void report_load(const Partition& partition, const std::optional<Error>& failure) {
+  const std::string subject = "loading " + partition.directory().string() + " for transactions";
+  const std::string name = to_string(partition.spec().name);
+  if (failure) {
+    log::trouble(subject, fmt::format("the transactions in {} are not available: {}", name, failure->what()));
+  } else {
+    log::resolved(subject, fmt::format("the transactions in {} are available", name));
+  }
+}
+
 bool is_valid(const std::string& id) { return !id.empty() && id.size() <= longest_id; }
 
 Task<> handle_timeouts(std::shared_ptr<TransactionShard> shard, std::string id) {
@@ -38,18 +50,36 @@ TransactionCoordinator::ShardLookup TransactionCoordinator::find_shard(const Top
   std::shared_ptr<Partition> partition = partitions_->find(name);
   if (!partition || !partition->leads()) return {ErrorCode::not_coordinator};
   std::shared_ptr<TransactionShard>& shard = shards_[name.partition];
-  if (shard && shard->is_current()) return {.shard = shard};
-  const std::string subject = "loading " + partition->directory().string() + " for transactions";
-  try {
-    if (!partition->usable()) throw Error("it is offline");
-    shard = std::make_shared<TransactionShard>(std::move(partition), *metadata_, *marker_sender_);
-  } catch (const Error& fault) {
-    log::trouble(subject,
-                 fmt::format("the transactions in {} are not available: {}", to_string(name), fault.what()));
-    return {ErrorCode::coordinator_not_available};
+  if (!shard || !shard->is_current()) {
+    try {
+      if (!partition->usable()) throw Error("it is offline");
+      const auto fresh = std::make_shared<TransactionShard>(partition, *metadata_, *marker_sender_);
+      if (partition->size() > largest_inline_load) {
+        if (!fresh->is_current()) return {ErrorCode::coordinator_not_available};
+        shard = fresh;
+        tasks_.spawn(load_in_background(fresh));
+        return {ErrorCode::coordinator_load_in_progress};
+      }
+      fresh->load();
+      shard = fresh;
+    } catch (const Error& fault) {
+      report_load(*partition, fault);
+      return {ErrorCode::coordinator_not_available};
+    }
+    report_load(*partition, std::nullopt);
   }
-  log::resolved(subject, fmt::format("the transactions in {} are available", to_string(name)));
+  if (!shard->is_loaded()) return {ErrorCode::coordinator_load_in_progress};
   return {.shard = shard};
+}
+
+Task<> TransactionCoordinator::load_in_background(std::shared_ptr<TransactionShard> shard) {
+  const std::optional<Error> failure = co_await io::error_of(shard->load_off_loop());
+  report_load(shard->partition(), failure);
+  if (failure) {
+    co_await io::sleep_for(1s);
+    std::erase_if(shards_, [&](const auto& entry) { return entry.second == shard; });
+  }
+  leadership_changed_.notify();
 }
 
 TransactionCoordinator::ShardLookup TransactionCoordinator::shard_for(const std::string& id) {

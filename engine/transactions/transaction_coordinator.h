@@ -43,12 +43,13 @@ class TransactionCoordinator {
   Task<protocol::ErrorCode> verify_as_coordinator(const std::string& id, Producer producer,
                                                   const TopicPartition& name, bool add);
 
-  // These replay what has not been loaded yet.
+  // These replay what has not been loaded yet, a large partition in the background.
   ShardLookup shard_for(const std::string& id);
   std::vector<ShardLookup> led_shards();
 
  private:
   ShardLookup find_shard(const TopicPartition& name);
+  Task<> load_in_background(std::shared_ptr<TransactionShard> shard);
 
   Task<Result> run(const std::string& id, const TransactionShard::Rule& rule);
   Task<protocol::ErrorCode> verify_remotely(BrokerId coordinator, const std::string& id, Producer producer,

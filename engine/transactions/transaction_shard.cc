@@ -48,14 +48,26 @@ class TransactionShard::IdLock {
   std::set<std::string>::iterator entry_;
 };
 
-TransactionShard::TransactionShard(std::shared_ptr<Partition> lookup, Metadata& metadata,
+TransactionShard::TransactionShard(std::shared_ptr<Partition> partition, Metadata& metadata,
                                    TxnMarkerSender& marker_sender)
-    : partition_(std::move(lookup)),
+    : partition_(std::move(partition)),
       epoch_(partition_->leader_epoch()),
       metadata_(&metadata),
       marker_sender_(&marker_sender),
-      uncommitted_end_(partition_->end_offset()) {
-  partition_->replay([this](const records::Batch& batch) { replay_into(transactions_, batch); });
+      uncommitted_end_(partition_->end_offset()) {}
+
+void TransactionShard::load() {
+  partition_->replay(std::bind_front(&replay_into, std::ref(transactions_)));
+  is_loaded_ = true;
+}
+
+Task<> TransactionShard::load_off_loop() {
+  LogReplay stored = partition_->begin_replay(Offset{0});
+  const std::function<void()> work = [&] {
+    stored.run(std::bind_front(&replay_into, std::ref(transactions_)));
+  };
+  co_await io::offload(work, io::Pool::reading);
+  is_loaded_ = true;
 }
 
 bool TransactionShard::is_current() const { return partition_->status(epoch_) == ErrorCode::none; }

@@ -27,8 +27,12 @@ class TransactionShard {
  public:
   using Rule = std::function<Transition(const TransitionInput&)>;
 
-  // Replays the partition. Throws Error.
-  TransactionShard(std::shared_ptr<Partition> lookup, Metadata& metadata, TxnMarkerSender& marker_sender);
+  TransactionShard(std::shared_ptr<Partition> partition, Metadata& metadata, TxnMarkerSender& marker_sender);
+
+  // One of these replays the partition, before any other use. Both throw Error.
+  void load();
+  Task<> load_off_loop();
+  [[nodiscard]] bool is_loaded() const { return is_loaded_; }
 
   [[nodiscard]] bool is_current() const;
   [[nodiscard]] const Partition& partition() const { return *partition_; }
@@ -57,6 +61,7 @@ class TransactionShard {
   std::map<std::string, Transaction> transactions_;
   Offset
       uncommitted_end_;  // Memory reflects the log this far, though nobody is waiting for it to be committed.
+  bool is_loaded_ = false;
   std::set<std::string> busy_;
   io::Event unlocked_;
 };

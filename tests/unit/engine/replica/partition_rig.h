@@ -31,7 +31,8 @@ class PartitionRig {
                          return deleted_topics.contains(claim.topic_id);
                        });
     partitions->open(spec);
-    partitions->finish_loading();
+    partitions->finish_opening();
+    io::run_to_end(partitions->recover());
     partition = partitions->find(spec.name);
   }
 

@@ -168,7 +168,7 @@ class Simulation {
     }
   }
 
-  void place(Node& holder) {
+  void place(Node& holder, bool is_starting = false) {
     const Topic* topic = holder.image.find_topic(name.topic);
     if (topic == nullptr || !holder.partitions) return;
     if (has(topic->at(0).replicas, holder.id)) {
@@ -176,6 +176,10 @@ class Simulation {
           {name, topic->id, resolve_topic(controller_.layers(&topic->overrides)), holder.id, topic->at(0)});
     } else {
       holder.partitions->remove(name);
+    }
+    if (is_starting) {
+      holder.partitions->finish_opening();
+      io::run_to_end(holder.partitions->recover());
     }
     holder.replica = holder.partitions->find(name);
     acknowledge(holder);
@@ -193,8 +197,7 @@ class Simulation {
                                  return stopped.image.was_removed(claim.topic_id, index, stopped.id,
                                                                   claim.assigned_in);
                                });
-    place(stopped);
-    stopped.partitions->finish_loading();
+    place(stopped, true);
     stopped.is_up = true;
   }
 
