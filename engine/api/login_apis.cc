@@ -1,6 +1,7 @@
 // ApiVersions and SASL, and the APIs that manage SCRAM credentials.
 
 #include <algorithm>
+#include <array>
 #include "common/protocol/messages/alter_user_scram_credentials.h"
 #include "common/protocol/messages/api_versions.h"
 #include "common/protocol/messages/describe_user_scram_credentials.h"
@@ -22,6 +23,9 @@ namespace api_versions_api {
 
 using Request = protocol::ApiVersionsRequest;
 using Response = Request::Response;
+
+constexpr auto feature_levels = std::to_array<std::pair<const char*, std::int16_t>>(
+    {{"eligible.leader.replicas.version", 1}, {"group.version", 1}, {"transaction.version", 2}});
 
 bool is_software_label(std::string_view text) {
   const auto is_alphanumeric = [](char letter) {
@@ -50,10 +54,12 @@ Response handle(const Request& request, const RequestContext& context) {
   }
   response.supported_features = {{std::string{protocol::engine_feature}, 1, 1}};
   if (context.metadata.is_alone()) response.supported_features.push_back({"twinlog.standalone", 1, 1});
-  // Kafka leaves a feature whose least version is 0 out of version 3, which old clients would refuse.
-  if (context.version >= 4) response.supported_features.push_back({"transaction.version", 0, 2});
   response.finalized_features_epoch = 0;
-  response.finalized_features = {{"transaction.version", 2, 2}};
+  for (const auto& [name, level] : feature_levels) {
+    // Kafka leaves a feature whose least version is 0 out of version 3, which old clients would refuse.
+    if (context.version >= 4) response.supported_features.push_back({name, 0, level});
+    response.finalized_features.push_back({name, level, level});
+  }
   return response;
 }
 

@@ -18,6 +18,14 @@ void Log::configure(const TopicConfig& config) {
   segments_.back().set_index_interval(config.index_interval_bytes);
 }
 
+void Log::relocate(Path directory) {
+  directory_ = std::move(directory);
+  for (Segment& segment : segments_) segment.relocate(directory_);
+  sync_failures_->relocate(directory_);
+  new_directory_ = true;
+  ++layout_changes_;
+}
+
 std::int64_t Log::size() const {
   std::int64_t total = 0;
   for (const Segment& segment : segments_) total += segment.size();

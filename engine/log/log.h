@@ -87,6 +87,9 @@ class Log {
   [[nodiscard]] const Path& directory() const { return directory_; }
   [[nodiscard]] const TopicConfig& config() const { return config_; }
   void configure(const TopicConfig& config);
+  // Goes on in a directory that has the same files. REQUIRES: no sync is under way, and the last was a
+  // checkpoint that succeeded.
+  void relocate(Path directory);
   [[nodiscard]] Offset start_offset() const { return start_offset_; }
   [[nodiscard]] Offset end_offset() const { return segments_.back().end_offset(); }
   [[nodiscard]] Offset synced_offset() const { return synced_offset_; }

@@ -5,7 +5,6 @@
 namespace twinlog::engine {
 namespace {
 
-constexpr std::string_view claim_file = "twinlog.topic";
 constexpr std::string_view assignment_file = "twinlog.assigned";
 constexpr std::size_t longest_topic = 220;  // A name has at most 255 bytes.
 

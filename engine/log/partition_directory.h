@@ -14,6 +14,8 @@ std::optional<TopicPartition> parse_partition_directory(std::string_view name);
 std::string format_topic_id(const Uuid& id);
 std::optional<Uuid> parse_topic_id(std::string_view text);
 
+inline constexpr std::string_view claim_file = "twinlog.topic";
+
 struct DirectoryClaim {
   Uuid topic_id;
   LeaderEpoch assigned_in;  // When this broker got the partition. Unknown for the first epoch.

@@ -135,6 +135,11 @@ class Segment {
   void reindex();
   // Forgets the batches that reach `end`, without changing the file.
   void shorten(Offset end);
+  // Its files are in that directory from now on.
+  void relocate(const Path& directory) {
+    directory_ = directory;
+    file_.reset();
+  }
   // Renames a staged segment's files to their final names.
   void unstage();
   // Closes the file if it has not been used since the last call.

@@ -14,6 +14,9 @@ class SyncFailures {
  public:
   SyncFailures(Disk& disk, const Path& directory);
 
+  // REQUIRES: no sync is under way.
+  void relocate(const Path& directory) { marker_ = directory / marker_.filename(); }
+
   // Calls `sync`, and records the ErrorKind::disk that it throws.
   void guard(const std::function<void()>& sync);
   // Zero unless the unsynced data must be written again.

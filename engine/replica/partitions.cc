@@ -65,12 +65,15 @@ Partitions::Partitions(Disk& disk, std::vector<DataDirectory> directories, const
       ++directory_counts_[index];
     }
   }
+  recover_future_replicas();
 }
 
 std::size_t Partitions::place(const TopicPartition& name) {
-  const auto emptiest = std::ranges::min_element(directory_counts_);
-  const auto [location, is_new] = locations_.emplace(name, emptiest - directory_counts_.begin());
-  if (is_new) ++*emptiest;
+  auto chosen = std::ranges::min_element(directory_counts_);
+  if (const auto preferred = preferred_directories_.extract(name))
+    chosen = directory_counts_.begin() + static_cast<std::ptrdiff_t>(preferred.mapped());
+  const auto [location, is_new] = locations_.emplace(name, chosen - directory_counts_.begin());
+  if (is_new) ++*chosen;
   return location->second;
 }
 
@@ -204,6 +207,7 @@ void Partitions::remove(const TopicPartition& name) {
   auto node = partitions_.extract(name);
   if (!node) return;
   node.mapped()->retire();
+  futures_.erase(name);
   removed_.emplace(name,
                    Removed{node.mapped(), was_removed_({node.mapped()->spec().topic_id}, name.partition)});
   discard_removed();
@@ -268,6 +272,7 @@ void Partitions::start_maintenance() {
   tasks_.spawn(run_flusher());
   tasks_.spawn(run_retention());
   tasks_.spawn(run_cleaner());
+  tasks_.spawn(run_moves());
   tasks_.spawn(run_housekeeping());
   tasks_.spawn(run_watermark_checkpoints());
 }

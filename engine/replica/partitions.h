@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/base/throttle.h"
 #include "common/io/scope.h"
 #include "engine/log/data_directory.h"
 #include "engine/replica/high_watermarks.h"
@@ -24,6 +25,13 @@ class Partitions {
   using ByName = std::map<TopicPartition, std::shared_ptr<Partition>>;
   // Whether the metadata says that this replica was deleted or moved away. Nothing else is ever deleted.
   using WasRemoved = std::function<bool(const DirectoryClaim& claim, std::int32_t partition)>;
+
+  // A move between log directories that is waiting or under way.
+  struct FutureReplica {
+    std::size_t directory = 0;  // In directories().
+    std::int64_t size = 0;
+    Offset end{0};
+  };
 
   // `config` must outlive this, and may change. Throws Error if two directories hold one partition.
   Partitions(Disk& disk, std::vector<DataDirectory> directories, const StorageConfig& config,
@@ -50,6 +58,13 @@ class Partitions {
   [[nodiscard]] const ByName& all() const { return partitions_; }
   [[nodiscard]] const std::vector<DataDirectory>& directories() const { return directories_; }
   [[nodiscard]] Disk& disk() const { return *disk_; }
+
+  // Asks for a move, in place of any earlier one. If the partition is not here yet, it will be created there,
+  // and the result is REPLICA_NOT_AVAILABLE.
+  protocol::ErrorCode request_move(const TopicPartition& name, const Path& log_directory);
+  [[nodiscard]] const std::map<TopicPartition, FutureReplica>& future_replicas() const { return futures_; }
+  // Carries out the moves, one at a time. It is part of start_maintenance().
+  Task<> run_moves();
 
   // Appends the marker, and tells the topic's listener before anything else is appended.
   Appended append_marker(const TopicPartition& name, const records::Marker& marker, Timestamp now);
@@ -78,6 +93,8 @@ class Partitions {
   std::size_t place(const TopicPartition& name);
   void discard_removed();
 
+  void recover_future_replicas();
+  Task<> move(TopicPartition name);
   Task<> run_retention();
   Task<> run_cleaner();
   Task<> run_housekeeping();
@@ -93,6 +110,10 @@ class Partitions {
   std::vector<std::size_t> directory_counts_;        // For each directory.
   std::map<TopicPartition, Removed> removed_;        // Their directories are not renamed yet.
   std::vector<Path> trash_;
+  std::map<TopicPartition, FutureReplica> futures_;
+  std::map<TopicPartition, std::size_t> preferred_directories_;  // Of partitions that are not here yet.
+  Throttle move_throttle_{Duration{0}};
+  io::Event move_requested_;
   WasRemoved was_removed_;
   StrayPartitions strays_{*disk_};
   bool has_new_strays_ = false;

@@ -4,6 +4,7 @@
 
 #include "common/io/event.h"
 #include "common/protocol/enums.h"
+#include "engine/log/log_copy.h"
 #include "engine/metadata/topic.h"
 #include "engine/replica/producer_states.h"
 
@@ -127,6 +128,12 @@ class Replica {
   // Blocks for a last checkpoint; false if that fails. REQUIRES: the loop's tasks have been abandoned.
   bool close();
 
+  // Called after each piece of a move, with its size. Returns how much to copy next, or 0 to cancel.
+  using MovePace = std::function<Task<std::int64_t>(const LogCopy& copy, std::int64_t bytes)>;
+  // Moves to another log directory while it serves. Returns the old directory, renamed for deletion, or
+  // nothing if the move was cancelled or the log went offline. Throws Error, having stayed where it was.
+  Task<std::optional<Path>> move_to(Path log_directory, const MovePace& pace);
+
   // Both throw Error.
   void append_as_follower(const Bytes& batches, Offset leader_start, Offset leader_watermark);
   Task<> truncate_off_loop(const std::function<void(Log&)>& change);
@@ -160,6 +167,9 @@ class Replica {
  private:
   static std::unique_ptr<Log> open_log(const Log::Opening& opening);
   void go_online(std::unique_ptr<Log> log, Offset watermark, Timestamp now);
+  Task<> checkpoint_for_move();
+  Task<> copy_and_switch(LogCopy& copy, const MovePace& pace, std::optional<Path>& old);
+  Task<> switch_to(LogCopy& copy, std::optional<Path>& old);
   void begin_epoch();
   void apply_flush_messages();
 
@@ -172,7 +182,7 @@ class Replica {
   Timestamp unsynced_since_ = no_timestamp;
   LeaderEpoch synced_epoch_;
   std::vector<io::Event*> consumer_watchers_;
-  bool cleaning_ = false;
+  bool cleaning_ = false;      // Or moving. Either keeps retention, truncation and the other out.
   bool is_offloaded_ = false;  // Another thread has the log and the producer state, or is about to.
 };
 

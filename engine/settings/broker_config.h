@@ -22,6 +22,7 @@ struct StorageConfig {
   Duration producer_id_expiration = std::chrono::days{1};
   std::int32_t fetch_max_bytes = 55 << 20;
   std::int32_t fetch_session_slots = 1000;
+  std::int64_t move_throttle = std::numeric_limits<std::int64_t>::max();  // Bytes a second.
 };
 
 struct InternalTopicConfig {

@@ -41,6 +41,7 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"log.cleaner.backoff.ms", &storage.cleaner_backoff, delay, dynamic},
       {"log.cleaner.dedupe.buffer.size", &storage.cleaner_buffer_bytes, at_least(1024), dynamic},
       {"producer.id.expiration.ms", &storage.producer_id_expiration, period, dynamic},
+      {"replica.alter.log.dirs.io.max.bytes.per.second", &storage.move_throttle, at_least(1), dynamic},
       {"fetch.max.bytes", &storage.fetch_max_bytes, at_least(1024)},
       {"max.incremental.fetch.session.cache.slots", &storage.fetch_session_slots, at_least(0)},
 

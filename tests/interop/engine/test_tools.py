@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 from confluent_kafka import TopicPartition
 
-from harness.batches import Record, numbered
+from harness.batches import Batch, Record, numbered
+from harness.brokers import Engine
 from harness.waiting import PATIENCE_S, wait_until
 
 PROTOCOLS = ["classic", "consumer"]
@@ -215,3 +216,41 @@ def test_dump_log_decodes_the_records_of_groups(engine, java):
         {"topicId": stored[1]["topicId"], "partitions": [0], "assignmentEpochs": [stored[8]["memberEpoch"]]}
     ]
     assert stored[16]["topics"] == ["orders"]
+
+
+def test_features(tool):
+    levels = dict(re.findall(r"Feature: (\S+).*FinalizedVersionLevel: (\d+)", tool("features describe")))
+    assert (levels["transaction.version"], levels["group.version"]) == ("2", "1")
+
+
+def test_a_partition_moves_between_log_directories_while_it_is_written(tmp_path, java):
+    old, new = tmp_path / "old", tmp_path / "new"
+    with Engine(tmp_path, {"log.dirs": f"{old},{new}"}) as engine:
+        at = ["--bootstrap-server", engine.bootstrap]
+        written = [Record(None, b"%05d" % number * 2000) for number in range(50)]
+        engine.create_topic("t", config={"segment.bytes": 100_000})
+        for record in written:
+            engine.append("t", [record])
+        plan = {"partitions": [{"topic": "t", "partition": 0, "replicas": [1], "log_dirs": [str(new)]}]}
+        (tmp_path / "plan").write_text(json.dumps(plan))
+        reassign = ["reassign-partitions", *at, "--reassignment-json-file", tmp_path / "plan"]
+        java(*reassign, "--execute", "--replica-alter-log-dirs-throttle", 10)
+        [broker] = json.loads(java("log-dirs", *at, "--describe").splitlines()[-1])["brokers"]
+        shown = {each["logDir"]: [p["isFuture"] for p in each["partitions"]] for each in broker["logDirs"]}
+        assert shown == {str(old): [False], str(new): [True]}
+        assert "still in progress" in java(*reassign, "--verify")
+
+        java(*reassign, "--execute", "--additional", "--replica-alter-log-dirs-throttle", 400_000)
+
+        def write_and_look():
+            written.append(Record(None, b"%d" % len(written)))
+            with engine.connect() as connection:
+                assert connection.produce("t", 0, Batch.of(written[-1:])) == (0, len(written) - 1)
+            return engine.log_lines("moved t-0")
+
+        wait_until(write_and_look, "the move to end")
+        assert "completed successfully" in java(*reassign, "--verify")
+        wait_until(lambda: not list(old.glob("t-0*")), "the old directory to go")
+        engine.kill()
+        engine.start()
+        assert [record.value for record in engine.records("t")] == [record.value for record in written]

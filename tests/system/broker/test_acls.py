@@ -81,6 +81,9 @@ def requests(topic_id):
         ],
         "DescribeProducers": [(indexes, ON_TOPIC)],
         "DescribeLogDirs": [({"topics": None}, lambda version: ON_CLUSTER if version >= 3 else None)],
+        "AlterReplicaLogDirs": [
+            ({"dirs": [{"path": "/", "topics": [named | {"partitions": [0]}]}]}, ON_CLUSTER)
+        ],
         "ListPartitionReassignments": [({}, ON_CLUSTER)],
         "AlterPartitionReassignments": [
             ({"topics": [named | {"partitions": [{"replicas": [1]}]}]}, ON_CLUSTER)

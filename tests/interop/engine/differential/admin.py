@@ -41,7 +41,13 @@ class Topics:
 
     def play(self):
         changes = {self.create: 6, self.grow: 2, self.delete: 2, self.alter: 4, self.replace_settings: 1}
-        views = {self.metadata: 3, self.describe_partitions: 1, self.describe_settings: 3, self.cluster: 1}
+        views = {
+            self.metadata: 3,
+            self.describe_partitions: 1,
+            self.describe_settings: 3,
+            self.cluster: 1,
+            self.move: 1,
+        }
         self.s.play(changes | views, 30)
         self.s.perhaps_deny(TOPIC, self.good[0], ALTER, ALTER_CONFIGS, DELETE, DESCRIBE, DESCRIBE_CONFIGS)
         self.s.settle()
@@ -137,6 +143,14 @@ class Topics:
         limit = self.s.pick(1, 3, 2000)
         topics = [{"name": name} for name in names]
         self.s.ask("DescribeTopicPartitions", topics=topics, response_partition_limit=limit, cursor=cursor)
+
+    def move(self):
+        [directory] = self.s.look("DescribeLogDirs", topics=[])["results"]
+        topics = [{"name": self.s.pick(*self.good), "partitions": self.s.some([0, 1, 7])}]
+        self.s.ask(
+            "AlterReplicaLogDirs",
+            dirs=[{"path": self.s.usually(directory["log_dir"], "/none"), "topics": topics}],
+        )
 
     def cluster(self):
         kind = self.s.usually(1, 0, 2)

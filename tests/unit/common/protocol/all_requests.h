@@ -6,6 +6,7 @@
 #include "common/protocol/messages/add_partitions_to_txn.h"
 #include "common/protocol/messages/alter_configs.h"
 #include "common/protocol/messages/alter_partition_reassignments.h"
+#include "common/protocol/messages/alter_replica_log_dirs.h"
 #include "common/protocol/messages/alter_user_scram_credentials.h"
 #include "common/protocol/messages/api_versions.h"
 #include "common/protocol/messages/consumer_group_describe.h"
@@ -70,6 +71,6 @@ using AllRequests = std::tuple<
     ListOffsetsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest, MetadataRequest,
     OffsetCommitRequest, OffsetDeleteRequest, OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest,
     RemoveRaftVoterRequest, SaslAuthenticateRequest, SaslHandshakeRequest, SyncGroupRequest,
-    TxnOffsetCommitRequest, UnregisterBrokerRequest, WriteTxnMarkersRequest>;
+    TxnOffsetCommitRequest, UnregisterBrokerRequest, AlterReplicaLogDirsRequest, WriteTxnMarkersRequest>;
 
 }  // namespace twinlog::protocol
