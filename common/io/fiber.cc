@@ -1,6 +1,7 @@
 #include "common/io/fiber.h"
 
 #include "common/base/require.h"
+#include "common/io/busy_time.h"
 
 namespace twinlog::io {
 namespace {
@@ -26,14 +27,23 @@ void Fiber::resume() {
   require(!is_running_);
   Fiber* outer = std::exchange(running_fiber, this);
   is_running_ = true;
+  if (busy_since_) busy_since_ = steady_now();
   for (next_frame = parked_; next_frame;) std::exchange(next_frame, {}).resume();
   parked_ = parked_frame;
+  if (busy_since_) busy_time_ += steady_now() - *busy_since_;
   is_running_ = false;
   running_fiber = outer;
   if (const std::exception_ptr& failure = task_.frame_.promise().failure)
     loop_->post([failure] { std::rethrow_exception(failure); });
   if (task_.frame_.done() || has_ended()) end();
 }
+
+Instant::duration Fiber::take_busy_time() {
+  const Instant now = steady_now();
+  return std::exchange(busy_time_, {}) + (now - std::exchange(busy_since_, now).value_or(now));
+}
+
+Instant::duration take_busy_time() { return running_fiber->take_busy_time(); }
 
 void Fiber::resume_soon() {
   loop_->post([self = shared_from_this()] { self->resume(); });

@@ -3,6 +3,7 @@
 #include <list>
 #include <memory>
 
+#include <optional>
 #include "common/io/loop.h"
 
 namespace twinlog::io {
@@ -21,10 +22,14 @@ class Fiber : public std::enable_shared_from_this<Fiber> {
   void end() noexcept;
   [[nodiscard]] bool has_ended() const { return scope_ == nullptr; }
 
+  Instant::duration take_busy_time();
+
  private:
   Task<> task_;
   std::coroutine_handle<> parked_;
   bool is_running_ = false;
+  std::optional<Instant> busy_since_;  // Once its time is counted.
+  Instant::duration busy_time_{};
   Loop* loop_ = &Loop::current();
   Scope* scope_ = nullptr;
   std::list<std::shared_ptr<Fiber>>::iterator in_loop_;

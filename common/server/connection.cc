@@ -31,7 +31,6 @@ class Connection {
  public:
   Connection(std::unique_ptr<io::Stream> stream, const Endpoint& endpoint, ConnectionQuotas& quotas)
       : endpoint_(&endpoint),
-
         limits_(&quotas.limits()),
         session_{.host = stream->peer().host,
                  .advertised = endpoint.advertised,
@@ -90,6 +89,7 @@ class Connection {
         if (session_.authenticator.failure()) co_await io::sleep_for(limits_->failed_authentication_delay);
         await_client();
         if (!response.empty()) co_await stream_->write(response);
+        if (session_.muted_until != Instant{}) co_await stay_muted();
         if (!session_.takeover) continue;
         entry_.clear_deadline();
         co_await session_.takeover(bare);
@@ -105,6 +105,17 @@ class Connection {
     } catch (const std::exception& fault) {
       report(fault.what());
     }
+  }
+
+  // It counts as a request that waits, so that a client that goes is noticed.
+  Task<> stay_muted() {
+    const Instant end = std::exchange(session_.muted_until, {});
+    entry_.clear_deadline();
+    current_request_ = ++request_count_;
+    request_began_.notify();
+    while (steady_now() < end && !session_.has_disconnected)
+      co_await ended_.wait_until(std::min<Instant>(end, steady_now() + disconnect_watch_delay));
+    current_request_ = 0;
   }
 
   Task<> start_tls() {

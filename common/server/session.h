@@ -19,6 +19,9 @@ struct Session {
   SaslAuthenticator authenticator;
   bool has_disconnected = false;  // While its request waits.
 
+  // A handler sets this to throttle the client: the next request is not read until then.
+  Instant muted_until;
+
   // A handler sets these. `takeover` gets the stream once the response has been sent. It needs
   // `expects_takeover` to be set before the handler first suspends, so that nothing is read ahead.
   bool expects_takeover = false;

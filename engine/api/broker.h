@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/io/scope.h"
+#include "engine/api/client_quota_manager.h"
 #include "engine/log/data_directory.h"
 #include "engine/metadata/metadata.h"
 
@@ -20,7 +21,7 @@ class TransactionCoordinator;
 
 // The parts of a running node that handlers call. It is made on the loop, and destroyed after the loop's
 // tasks have been abandoned. Until start() has returned, and on a node that is only a controller, just the
-// first two are there, which is all that the handlers of a controller's listener use.
+// first three are there, which is all that the handlers of a controller's listener use.
 struct Broker {
   explicit Broker(ControlPlane& control_plane);
   ~Broker();
@@ -33,6 +34,7 @@ struct Broker {
 
   ControlPlane& control;
   Metadata& metadata;
+  ClientQuotaManager quotas{metadata.image().quotas(), metadata.config().quotas};
   std::unique_ptr<Partitions> partitions;
   std::unique_ptr<ReplicaManager> replica_manager;
   std::unique_ptr<FetchSessions> fetch_sessions;

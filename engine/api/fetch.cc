@@ -125,6 +125,7 @@ FetchResponse::Partition to_response(const Read& read, const FetchRequest& reque
 
   Partition& partition = *read.target.partition;
   partition.count_bytes_out(read.fetched.batches.size);
+  context.bytes_fetched = context.bytes_fetched.value_or(0) + read.fetched.batches.size;
   result.high_watermark = partition.high_watermark();
   result.last_stable_offset = partition.last_stable_offset();
   result.log_start_offset = partition.start_offset();
@@ -169,7 +170,8 @@ Task<FetchResponse> handle(const FetchRequest& request, const RequestContext& co
   for (FetchSession::Wanted& wanted : opened.session->wanted()) {
     reads.push_back(plan_read(std::move(wanted), request, context));
   }
-  const std::int64_t max_bytes = std::min(request.max_bytes, config.fetch_max_bytes);
+  const std::int64_t max_bytes =
+      std::min<std::int64_t>({request.max_bytes, config.fetch_max_bytes, context.max_fetch_bytes()});
   const Instant deadline = steady_now() + Duration{request.max_wait_ms};
   const std::vector<ColdRead> cold = cold_reads(reads, request.isolation_level);
   if (!cold.empty()) co_await prefetch(cold, max_bytes);

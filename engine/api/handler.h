@@ -28,14 +28,13 @@ struct Handler {
 namespace detail {
 
 template <class Request>
-Frame encode_result(const typename Request::Response& response, const protocol::RequestHeader& header) {
-  return protocol::encode_response<Request>(response, header);
-}
-
-template <class Request>
-Frame encode_result(const std::optional<typename Request::Response>& response,
-                    const protocol::RequestHeader& header) {
-  return response ? encode_result<Request>(*response, header) : Frame{};
+Frame encode_result(std::optional<typename Request::Response> response, const protocol::RequestHeader& header,
+                    const RequestContext& context) {
+  if constexpr (requires { response->throttle_time_ms; }) {
+    const Duration time = context.throttle();
+    if (response) response->throttle_time_ms = static_cast<std::int32_t>(time.count());
+  }
+  return response ? protocol::encode_response<Request>(*response, header) : Frame{};
 }
 
 template <class Request, class Result>
@@ -43,10 +42,10 @@ Task<Frame> serve(Result (*handle)(const Request&, const RequestContext&), Bytes
                   const protocol::RequestHeader& header, const RequestContext& context) {
   const auto request = protocol::decode_request<Request>(std::move(frame));
   if constexpr (requires { typename Result::promise_type; }) {
-    const auto response = co_await handle(request, context);
-    co_return encode_result<Request>(response, header);
+    auto response = co_await handle(request, context);
+    co_return encode_result<Request>(std::move(response), header, context);
   } else {
-    co_return encode_result<Request>(handle(request, context), header);
+    co_return encode_result<Request>(handle(request, context), header, context);
   }
 }
 

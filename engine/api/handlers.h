@@ -30,6 +30,7 @@ std::vector<Handler> log_dir_apis();
 std::vector<Handler> login_apis();
 std::vector<Handler> membership_apis();
 std::vector<Handler> offset_apis();
+std::vector<Handler> quota_apis();
 std::vector<Handler> reassignment_apis();
 std::vector<Handler> topic_apis();
 std::vector<Handler> transaction_admin_apis();

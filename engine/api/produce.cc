@@ -181,6 +181,8 @@ Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const
   check_request_limits(request.topic_data, &ProduceRequest::Topic::name,
                        &ProduceRequest::Topic::partition_data);
   std::vector<Write> writes = list_writes(request, context);
+  context.bytes_produced = 0;
+  for (const Write& write : writes) *context.bytes_produced += std::ssize(write.records);
   const bool may_transact =
       request.transactional_id && context.may_on_transaction(AclOperation::write, *request.transactional_id);
   if (!may_transact && std::ranges::any_of(writes, is_transactional)) {

@@ -1,6 +1,8 @@
 #include "engine/api/request_context.h"
 
 #include "common/base/log.h"
+#include "common/io/busy_time.h"
+#include "engine/api/broker.h"
 #include "engine/metadata/authorizer.h"
 #include "engine/metadata/metadata.h"
 
@@ -10,6 +12,10 @@ namespace {
 Authorizer authorizer_of(const RequestContext& context) {
   return {context.metadata.config().access, context.metadata.image().acls(), context.session.principal,
           context.session.host};
+}
+
+std::string user_of(const server::Session& session) {
+  return session.principal.substr(session.principal.find(':') + 1);
 }
 
 std::vector<AclOperation> operations_on(ResourceType type) {
@@ -25,6 +31,28 @@ std::vector<AclOperation> operations_on(ResourceType type) {
 }
 
 }  // namespace
+
+Duration RequestContext::throttle() const {
+  const std::optional<std::int64_t> produced = std::exchange(bytes_produced, std::nullopt);
+  const std::optional<std::int64_t> fetched = std::exchange(bytes_fetched, std::nullopt);
+  const auto busy = std::chrono::ceil<std::chrono::microseconds>(io::take_busy_time());
+  if (metadata.image().quotas().empty() || !session.authenticator.established() ||
+      (roles & ListenerRole::controllers) != 0)
+    return {};
+  const Instant now = steady_now();
+  const auto record = [&, user = user_of(session)](QuotaType type, std::optional<std::int64_t> amount) {
+    return amount ? broker.quotas.record(user, client_id, type, *amount, now) : Duration{};
+  };
+  const Duration time = std::max({record(QuotaType::produce, produced), record(QuotaType::fetch, fetched),
+                                  record(QuotaType::request, busy.count())});
+  if (time > Duration{0}) session.muted_until = now + time;
+  return time;
+}
+
+std::int64_t RequestContext::max_fetch_bytes() const {
+  if (metadata.image().quotas().empty()) return std::numeric_limits<std::int64_t>::max();
+  return broker.quotas.burst(user_of(session), client_id, QuotaType::fetch);
+}
 
 bool RequestContext::may(AclOperation operation, ResourceType type, std::string_view name) const {
   bool allowed = authorizer_of(*this).allow(operation, type, name);

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <optional>
 #include "common/io/task.h"
 #include "common/protocol/enums.h"
 #include "common/protocol/error_code.h"
@@ -35,6 +36,15 @@ struct RequestContext {
   unsigned roles = ListenerRole::clients;  // Of its listener.
   protocol::Version version = 0;
   std::string client_id;
+
+  // Of records. A handler sets these for throttle().
+  mutable std::optional<std::int64_t> bytes_produced;
+  mutable std::optional<std::int64_t> bytes_fetched;
+
+  // Counts the request against the client's quotas, and mutes the connection for the time that it returns.
+  Duration throttle() const;
+  // The largest fetch that the client's quota allows.
+  [[nodiscard]] std::int64_t max_fetch_bytes() const;
 
   [[nodiscard]] bool may(AclOperation operation, ResourceType type, std::string_view name) const;
   [[nodiscard]] bool may_on_topic(AclOperation operation, std::string_view topic) const {

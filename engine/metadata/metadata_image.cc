@@ -35,6 +35,9 @@ MetadataRecords MetadataImage::snapshot() const {
   for (const auto& [resource, overrides] : other_overrides_) add_overrides(resource, overrides);
   for (const Acl& acl : acls_) records.emplace_back(AclChanged{acl, true});
   for (const auto& [user, keys] : credentials_) records.emplace_back(CredentialChanged{user, keys});
+  for (const auto& [entity, limits] : quotas_) {
+    for (const auto& [type, limit] : limits) records.emplace_back(QuotaChanged{entity, type, limit});
+  }
   records.emplace_back(ProducerIdsReserved{reserved_producer_ids_});
   return records;
 }
@@ -176,6 +179,13 @@ void MetadataImage::change(const ControllerChanged& record) {
 }
 
 void MetadataImage::change(const ControllerElected& record) { active_controller_ = record; }
+
+void MetadataImage::change(const QuotaChanged& record) {
+  std::map<QuotaType, double>& limits = quotas_[record.entity];
+  limits[record.type] = record.limit;
+  if (record.limit == 0) limits.erase(record.type);
+  if (limits.empty()) quotas_.erase(record.entity);
+}
 
 std::vector<ThinTopic> thin_internal_topics(const MetadataImage& image) {
   const auto active =

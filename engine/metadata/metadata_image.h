@@ -13,6 +13,7 @@ namespace twinlog::engine {
 class MetadataImage {
  public:
   using Overrides = std::map<std::string, std::string>;
+  using Quotas = std::map<QuotaEntity, std::map<QuotaType, double>>;
 
   static constexpr std::size_t max_deleted_topics = 10'000;
 
@@ -50,6 +51,7 @@ class MetadataImage {
   [[nodiscard]] const Overrides& overrides(const ConfigResource& resource) const;
   [[nodiscard]] const std::set<Acl>& acls() const { return acls_; }
   [[nodiscard]] const std::map<ScramUser, ScramKeys>& credentials() const { return credentials_; }
+  [[nodiscard]] const Quotas& quotas() const { return quotas_; }
   [[nodiscard]] ProducerId reserved_producer_ids() const { return reserved_producer_ids_; }
   // Rises with every change. It means nothing to another node, or after a restart.
   [[nodiscard]] std::int64_t version() const { return version_; }
@@ -66,6 +68,7 @@ class MetadataImage {
   void change(const BrokerChanged& record);
   void change(const ControllerChanged& record);
   void change(const ControllerElected& record);
+  void change(const QuotaChanged& record);
   Topic& existing_topic(std::string_view name);
 
   std::map<std::string, Topic, std::less<>> topics_;
@@ -73,6 +76,7 @@ class MetadataImage {
   std::int64_t partition_count_ = 0;
   std::map<ConfigResource, Overrides> other_overrides_;  // Of all but topics.
   std::set<Acl> acls_;
+  Quotas quotas_;
   std::map<ScramUser, ScramKeys> credentials_;
   ProducerId reserved_producer_ids_{0};
   ClusterCreated cluster_;

@@ -191,10 +191,37 @@ struct ControllerElected {
   }
 };
 
+// Whom a client quota applies to. At least one part is set, and an empty one stands for the default.
+struct QuotaEntity {
+  std::optional<std::string> user;
+  std::optional<std::string> client_id;
+
+  friend auto operator<=>(const QuotaEntity&, const QuotaEntity&) = default;
+
+  static void fields(auto& m, auto& field) {
+    field(m.user);
+    field(m.client_id);
+  }
+};
+
+enum class QuotaType : std::int8_t { produce, fetch, request };
+
+struct QuotaChanged {
+  QuotaEntity entity;
+  QuotaType type{};
+  double limit = 0;  // Zero removes it.
+
+  static void fields(auto& m, auto& field) {
+    field(m.entity);
+    field(m.type);
+    field(m.limit);
+  }
+};
+
 // A record is stored with its index here, so new kinds go at the end.
 using MetadataRecord = std::variant<PartitionsAdded, TopicRemoved, ConfigChanged, AclChanged,
                                     CredentialChanged, ProducerIdsReserved, PartitionChanged, ClusterCreated,
-                                    BrokerChanged, ControllerChanged, ControllerElected>;
+                                    BrokerChanged, ControllerChanged, ControllerElected, QuotaChanged>;
 using MetadataRecords = std::vector<MetadataRecord>;
 
 std::string encode_records(const MetadataRecords& records);

@@ -63,6 +63,11 @@ struct AccessConfig {
   bool allow_if_no_acl = false;
 };
 
+struct QuotaConfig {
+  std::int32_t window_count = 11;
+  std::int32_t window_seconds = 1;
+};
+
 struct ClusterConfig {
   Duration session_timeout{3000};            // Kafka has 9,000.
   Duration heartbeat_interval{500};          // Kafka has 2,000.
@@ -91,6 +96,7 @@ struct BrokerConfig {
   GroupConfig groups;
   TransactionConfig transactions;
   AccessConfig access;
+  QuotaConfig quotas;
   ClusterConfig cluster;
 };
 

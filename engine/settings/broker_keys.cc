@@ -85,6 +85,9 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"leader.replication.throttled.rate", &cluster.leader_throttle, at_least(1), dynamic},
       {"follower.replication.throttled.rate", &cluster.follower_throttle, at_least(1), dynamic},
 
+      {"quota.window.num", &config.quotas.window_count, {1, 1000}},
+      {"quota.window.size.seconds", &config.quotas.window_seconds, {1, 3600}},
+
       {"authorizer.class.name", &config.access.authorizer},
       {"super.users", &config.access.super_users},
       {"allow.everyone.if.no.acl.found", &config.access.allow_if_no_acl},

@@ -8,13 +8,13 @@ import os
 
 import pytest
 
-from interop.engine.differential.admin import Rights, Topics
+from interop.engine.differential.admin import Quotas, Rights, Topics
 from interop.engine.differential.groups import ClassicGroups, ConsumerGroups
 from interop.engine.differential.records import NewTransactions, Records, Transactions
 from interop.engine.differential.session import Session, served_versions
 
 SEEDS = range(*map(int, os.environ.get("TWINLOG_DIFFERENTIAL_SEEDS", "0:4").split(":")))
-SCRIPTS = (Topics, Rights, Records, Transactions, NewTransactions, ClassicGroups, ConsumerGroups)
+SCRIPTS = (Topics, Rights, Quotas, Records, Transactions, NewTransactions, ClassicGroups, ConsumerGroups)
 
 
 def test_kafka_serves_every_version_that_the_engine_does(kafka, engine):

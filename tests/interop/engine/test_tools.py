@@ -184,10 +184,10 @@ def test_cluster_and_api_versions(engine, tool):
     assert rows(tool("cluster list-endpoints"))[1][:3] == ["1", "127.0.0.1", str(engine.port)]
     versions = tool("broker-api-versions")
     assert "ConsumerGroupHeartbeat(68): 0 to 1 [usable: 1]" in versions
+    assert "AlterClientQuotas(49): 0 to 1 [usable: 1]" in versions
     for left_out in (
         "ShareGroupHeartbeat",
         "StreamsGroupHeartbeat",
-        "AlterClientQuotas",
         "CreateDelegationToken",
     ):
         assert re.search(rf"{left_out}\(\d+\): UNSUPPORTED", versions)
@@ -254,3 +254,21 @@ def test_a_partition_moves_between_log_directories_while_it_is_written(tmp_path,
         engine.kill()
         engine.start()
         assert [record.value for record in engine.records("t")] == [record.value for record in written]
+
+
+def test_quotas_are_stored_described_and_obeyed_by_kafkas_clients(tool, engine):
+    tool("configs --alter --entity-type users --entity-name shop --add-config request_percentage=12.5")
+    rates = "producer_byte_rate=20000,consumer_byte_rate=20000"
+    tool(f"configs --alter --entity-type clients --entity-default --add-config {rates}")
+    engine.kill()
+    engine.start()
+    assert re.search(r"'shop' are request_percentage=12.5", tool("configs --describe --entity-type users"))
+    assert "producer_byte_rate=20000" in tool("configs --describe --entity-type clients")
+
+    engine.create_topic("t")
+    load = "--topic t --num-records 26 --record-size 10000 --throughput -1 --print-metrics"
+    [longest] = re.findall(
+        r"producer-metrics:produce-throttle-time-max\S+ +: (\S+)", tool(f"producer-perf-test {load}")
+    )
+    assert float(longest) > 0
+    assert engine.end_offset("t") == 26

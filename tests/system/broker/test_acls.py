@@ -96,6 +96,10 @@ def requests(topic_id):
         "AlterConfigs": [(topic_edit, ON_TOPIC), (broker_edit, ON_CLUSTER)],
         "IncrementalAlterConfigs": [(topic_edit, ON_TOPIC), (broker_edit, ON_CLUSTER)],
         "ListConfigResources": [({}, ON_CLUSTER)],
+        "DescribeClientQuotas": [({}, ON_CLUSTER)],
+        "AlterClientQuotas": [
+            ({"entries": [{"entity": [{"entity_type": "user", "entity_name": "a"}]}]}, ON_CLUSTER)
+        ],
         "DescribeAcls": [(anything, ON_CLUSTER)],
         "CreateAcls": [({"creations": [acl]}, ON_CLUSTER)],
         "DeleteAcls": [({"filters": [anything]}, ON_CLUSTER)],

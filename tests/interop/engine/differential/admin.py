@@ -224,3 +224,51 @@ class Rights:
     def describe_credentials(self):
         users = [{"name": self.user()} for _ in range(self.s.pick(1, 2))]
         self.s.ask("DescribeUserScramCredentials", users=users)
+
+
+class Quotas:
+    """Every entity has this session's user, or its client id, so none throttles anybody."""
+
+    def __init__(self, session):
+        self.s = session
+        self.user = {"entity_type": "user", "entity_name": session.prefix}
+        self.client = {"entity_type": "client-id", "entity_name": session.prefix}
+
+    def play(self):
+        self.s.play({self.alter: 1, self.describe: 1}, 50)
+
+    def alter(self):
+        default = {"entity_name": None}
+        good = (
+            [self.user],
+            [self.client],
+            [self.user, self.client | default],
+            [self.user | default, self.client],
+        )
+        bad = [], [self.user | {"entity_name": ""}], [self.user | {"entity_type": "team"}]
+        keys = self.s.some(["producer_byte_rate", "consumer_byte_rate", "request_percentage"])
+        ops = [
+            {
+                "key": self.s.usually(key, "speed"),
+                "value": self.s.usually(self.s.pick(1000, 2000), 0, -1, 1.5),
+                "remove": self.s.usually(False, True),
+            }
+            for key in keys
+        ]
+        # Kafka refuses an entity for one wrong key, yet may store its other keys. So each goes by itself.
+        entity = self.s.usually(self.s.pick(*good), *bad)
+        for op in ops:
+            entries = [{"entity": entity, "ops": [op]}]
+            self.s.ask("AlterClientQuotas", entries=entries, validate_only=self.s.usually(False, True))
+        self.s.settle()
+
+    def describe(self):
+        own, other = self.s.random.sample(["user", "client-id"], 2)
+        components = [{"entity_type": own, "match_type": 0, "match": self.s.prefix}]
+        if self.s.pick(False, True):
+            kind = self.s.usually(other, own, "ip", "team")
+            match_type, match = self.s.usually(
+                self.s.pick((1, None), (2, None)), (0, None), (1, "a"), (3, None)
+            )
+            components.append({"entity_type": kind, "match_type": match_type, "match": match})
+        self.s.ask("DescribeClientQuotas", components=components, strict=self.s.pick(False, True))

@@ -16,7 +16,15 @@ from pathlib import Path
 from harness.batches import decode_unsigned, encode_unsigned
 from harness.process import kafka_tool
 
-_FIXED = {"bool": ">?", "int8": ">b", "int16": ">h", "int32": ">i", "int64": ">q", "uuid": "16s"}
+_FIXED = {
+    "bool": ">?",
+    "int8": ">b",
+    "int16": ">h",
+    "int32": ">i",
+    "int64": ">q",
+    "float64": ">d",
+    "uuid": "16s",
+}
 _SIZED = {"string": "", "bytes": b"", "records": b""}
 NO_UUID = bytes(16)
 

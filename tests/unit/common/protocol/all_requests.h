@@ -4,6 +4,7 @@
 
 #include "common/protocol/messages/add_offsets_to_txn.h"
 #include "common/protocol/messages/add_partitions_to_txn.h"
+#include "common/protocol/messages/alter_client_quotas.h"
 #include "common/protocol/messages/alter_configs.h"
 #include "common/protocol/messages/alter_partition_reassignments.h"
 #include "common/protocol/messages/alter_replica_log_dirs.h"
@@ -19,6 +20,7 @@
 #include "common/protocol/messages/delete_records.h"
 #include "common/protocol/messages/delete_topics.h"
 #include "common/protocol/messages/describe_acls.h"
+#include "common/protocol/messages/describe_client_quotas.h"
 #include "common/protocol/messages/describe_cluster.h"
 #include "common/protocol/messages/describe_configs.h"
 #include "common/protocol/messages/describe_groups.h"
@@ -71,6 +73,7 @@ using AllRequests = std::tuple<
     ListOffsetsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest, MetadataRequest,
     OffsetCommitRequest, OffsetDeleteRequest, OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest,
     RemoveRaftVoterRequest, SaslAuthenticateRequest, SaslHandshakeRequest, SyncGroupRequest,
-    TxnOffsetCommitRequest, UnregisterBrokerRequest, AlterReplicaLogDirsRequest, WriteTxnMarkersRequest>;
+    TxnOffsetCommitRequest, UnregisterBrokerRequest, AlterReplicaLogDirsRequest, DescribeClientQuotasRequest,
+    AlterClientQuotasRequest, WriteTxnMarkersRequest>;
 
 }  // namespace twinlog::protocol

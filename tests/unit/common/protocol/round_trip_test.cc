@@ -41,7 +41,7 @@ struct Filler {
   void fill(T& value) {
     if constexpr (std::is_same_v<T, bool>) {
       value = random() % 2 == 0;
-    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       value = static_cast<T>(random());
     } else if constexpr (StrongInteger<T>) {
       fill(value.value);
@@ -71,7 +71,7 @@ struct Printer {
   template <class T, class Place = Versions>
   void operator()(const T& value, Place /*place*/ = {}) {
     text += '(';
-    if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       text += std::to_string(static_cast<std::int64_t>(value));
     } else if constexpr (StrongInteger<T>) {
       (*this)(value.value);
