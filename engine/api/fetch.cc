@@ -6,8 +6,12 @@
 #include "engine/api/fetch_sessions.h"
 #include "engine/api/handlers.h"
 #include "engine/api/lookup.h"
+#include "engine/api/nodes.h"
 #include "engine/api/request_limits.h"
+#include "engine/cluster/control_plane.h"
 #include "engine/replica/cold_reads.h"
+#include "engine/replica/follower.h"
+#include "engine/replica/partitions.h"
 #include "engine/replica/wire_records.h"
 
 namespace twinlog::engine {
@@ -29,6 +33,8 @@ struct Read {
   Target target;
   Fetched fetched;
   EpochEnd divergence;  // Known if the reader holds records that this log does not.
+  bool is_on_follower = false;
+  BrokerId preferred_replica;  // Known if the consumer is sent to a follower.
 };
 
 // Has every partition of a fetch notify one event, for as long as it lives.
@@ -50,6 +56,26 @@ class Watch {
   io::Event event_;
 };
 
+LogEnd reader_of(const FetchRequest::Partition& wanted) {
+  return {wanted.last_fetched_epoch, wanted.fetch_offset};
+}
+
+// As Kafka's RackAwareReplicaSelector: the ISR member in the consumer's rack that has most. Unknown for the
+// leader.
+BrokerId select_replica(const Partition& partition, Offset offset, const std::string& rack,
+                        const RequestContext& context) {
+  const BrokerConfig& config = context.metadata.config();
+  if (rack.empty() || !config.cluster.selects_by_rack() || rack == config.rack) return {};
+  if (offset < partition.start_offset()) return {};
+  std::pair<Offset, BrokerId> best;
+  for (const BrokerId id : partition.spec().registration.isr) {
+    const std::optional<VisibleBroker> broker = find_visible(context, id);
+    const Offset end = partition.followers().end_if_holding(id, offset);
+    if (broker && broker->rack == rack && end.known()) best = std::max(best, {end, id});
+  }
+  return best.second;
+}
+
 Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& request,
                    const RequestContext& context) {
   TopicPartition name{wanted.key.topic, wanted.key.partition};
@@ -62,6 +88,12 @@ Target find_target(const FetchSession::Wanted& wanted, const FetchRequest& reque
   const bool allowed = follower ? context.may_on_cluster(AclOperation::cluster_action)
                                 : context.may_on_topic(AclOperation::read, name.topic);
   Target target = look_up(context, allowed, name, wanted.request.current_leader_epoch);
+  // A broker that is cut off from the controllers cannot tell whether it is still in the ISR.
+  if (target.error == ErrorCode::not_leader_or_follower && !request.rack_id.empty() &&
+      context.broker.control.reaches_metadata()) {
+    const std::shared_ptr<Partition> replica = context.broker.partitions->find(name);
+    if (replica && serves_consumer(*replica, reader_of(wanted.request))) target = {.partition = replica};
+  }
   if (!target.partition) return target;
   if (follower) return {ErrorCode::not_leader_or_follower};  // The engine's own use ReplicaFetch.
   if (context.version < zstd_since && target.partition->spec().config.compression == records::Codec::zstd) {
@@ -79,6 +111,12 @@ Read plan_read(FetchSession::Wanted wanted, const FetchRequest& request, const R
     if (validation.error != ErrorCode::none) read.target = {validation.error};
     read.divergence = validation.divergence;
   }
+  if (const auto& partition = read.target.partition; partition && !read.divergence.epoch.known()) {
+    read.is_on_follower = !partition->leads();
+    if (!read.is_on_follower)
+      read.preferred_replica =
+          select_replica(*partition, wanted.request.fetch_offset, request.rack_id, context);
+  }
   read.fetched.error = read.target.error;
   read.wanted = std::move(wanted);
   return read;
@@ -89,7 +127,8 @@ std::vector<ColdRead> cold_reads(const std::vector<Read>& reads, IsolationLevel 
   for (const Read& read : reads) {
     const std::shared_ptr<Partition>& partition = read.target.partition;
     const Offset from = read.wanted.request.fetch_offset;
-    if (partition && partition->is_cold(from) && from < partition->readable_end(isolation))
+    if (partition && !read.preferred_replica.known() && partition->is_cold(from) &&
+        from < partition->readable_end(isolation))
       cold.push_back({partition, from, read.wanted.request.partition_max_bytes});
   }
   return cold;
@@ -100,14 +139,21 @@ bool read_all(std::vector<Read>& reads, const FetchRequest& request, std::int64_
   bool urgent = reads.empty();
   std::int64_t total = 0;
   for (Read& read : reads) {
-    if (!read.target.partition || read.divergence.epoch.known()) {
+    if (!read.target.partition || read.divergence.epoch.known() || read.preferred_replica.known()) {
       urgent = true;
       continue;
     }
     const FetchRequest::Partition& wanted = read.wanted.request;
     const std::int64_t room = std::min<std::int64_t>(wanted.partition_max_bytes, max_bytes - total);
-    read.fetched =
-        read.target.partition->fetch(wanted.fetch_offset, request.isolation_level, room, total == 0);
+    Partition& partition = *read.target.partition;
+    if (!read.is_on_follower) {
+      read.fetched = partition.fetch(wanted.fetch_offset, request.isolation_level, room, total == 0);
+    } else if (serves_consumer(partition, reader_of(wanted))) {
+      read.fetched =
+          partition.read_for_consumer(wanted.fetch_offset, request.isolation_level, room, total == 0);
+    } else {
+      read.fetched = {ErrorCode::not_leader_or_follower};
+    }
     total += read.fetched.batches.size;
     urgent |= read.fetched.error != ErrorCode::none || read.fetched.more;
   }
@@ -129,6 +175,7 @@ FetchResponse::Partition to_response(const Read& read, const FetchRequest& reque
   result.high_watermark = partition.high_watermark();
   result.last_stable_offset = partition.last_stable_offset();
   result.log_start_offset = partition.start_offset();
+  result.preferred_read_replica = read.preferred_replica;
   result.diverging_epoch = {read.divergence.epoch, read.divergence.end_offset};
   if (read.fetched.batches.size > 0) result.records = to_records(read.fetched.batches);
   if (request.isolation_level == IsolationLevel::read_committed) {

@@ -48,7 +48,8 @@ bool FetchSession::tell(const Key& key, const protocol::FetchResponse::Partition
   if (has_records) entry.turn = next_turn_++;
   const std::array offsets{result.high_watermark, result.last_stable_offset, result.log_start_offset};
   const bool moved = std::exchange(entry.told, offsets) != offsets;
-  return moved || has_records || result.error_code != ErrorCode::none || result.diverging_epoch.epoch.known();
+  return moved || has_records || result.error_code != ErrorCode::none ||
+         result.diverging_epoch.epoch.known() || result.preferred_read_replica.known();
 }
 
 FetchSessions::Opened FetchSessions::open(const FetchRequest& request, bool by_topic_id, std::size_t slots,

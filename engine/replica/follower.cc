@@ -54,4 +54,12 @@ Task<ErrorCode> apply_replica_fetch(Replica& replica, LeaderEpoch epoch, LogEnd 
   co_return synced ? ErrorCode::none : ErrorCode::kafka_storage_error;
 }
 
+bool serves_consumer(const Replica& replica, LogEnd reader) {
+  const PartitionSpec& spec = replica.spec();
+  if (!replica.usable() || replica.is_ahead_of_metadata() || !has(spec.registration.isr, spec.node))
+    return false;
+  const EpochValidation validation = replica.validate_epoch(reader);
+  return validation.error == ErrorCode::none && !validation.divergence.epoch.known();
+}
+
 }  // namespace twinlog::engine

@@ -17,4 +17,8 @@ struct ReplicaFetchResult {
 Task<protocol::ErrorCode> apply_replica_fetch(Replica& replica, LeaderEpoch epoch, LogEnd asked,
                                               ReplicaFetchResult result);
 
+// Whether a consumer that has read up to `reader` may go on from this follower. Whatever is in doubt, such as
+// an offset out of range, is for the leader to judge.
+bool serves_consumer(const Replica& replica, LogEnd reader);
+
 }  // namespace twinlog::engine

@@ -35,6 +35,11 @@ Offset FollowerStates::replicated_end(const PartitionRegistration& registration,
   return end;
 }
 
+Offset FollowerStates::end_if_holding(BrokerId broker, Offset offset) const {
+  const Progress progress = progress_of(broker);
+  return progress.start <= offset && offset <= progress.end ? progress.end : Offset{};
+}
+
 Offset FollowerStates::lowest_start(const PartitionRegistration& registration, Offset leader_start) const {
   Offset start = leader_start;
   for (const BrokerId broker : registration.isr) {

@@ -32,6 +32,8 @@ class FollowerStates {
 
   // The lowest log end among the electable replicas. Unknown until each has fetched.
   [[nodiscard]] Offset replicated_end(const PartitionRegistration& registration, Offset leader_end) const;
+  // Where its log ends, if the log holds `offset` or ends there. Otherwise unknown.
+  [[nodiscard]] Offset end_if_holding(BrokerId broker, Offset offset) const;
   // The lowest start in the ISR.
   [[nodiscard]] Offset lowest_start(const PartitionRegistration& registration, Offset leader_start) const;
   // The ISR members that are behind, and have not reached the log's end since `time`.

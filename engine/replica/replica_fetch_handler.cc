@@ -31,13 +31,17 @@ class ReplicaFetchHandler::Watch {
   Watch(ReplicaFetchHandler& server, const std::vector<Read>& reads) : server_(&server), reads_(&reads) {
     server.waiting_.push_back(&event_);
     for (const Read& read : reads) {
-      if (read.partition) read.partition->watch(event_, true);
+      if (!read.partition) continue;
+      read.partition->watch(event_, true);
+      if (selects_by_rack_) read.partition->watch(event_, false);
     }
   }
   ~Watch() {
     std::erase(server_->waiting_, &event_);
     for (const Read& read : *reads_) {
-      if (read.partition) read.partition->unwatch(event_, true);
+      if (!read.partition) continue;
+      read.partition->unwatch(event_, true);
+      if (selects_by_rack_) read.partition->unwatch(event_, false);
     }
   }
   Watch(const Watch&) = delete;
@@ -48,6 +52,7 @@ class ReplicaFetchHandler::Watch {
  private:
   ReplicaFetchHandler* server_;
   const std::vector<Read>* reads_;
+  bool selects_by_rack_ = server_->metadata_->config().cluster.selects_by_rack();
   io::Event event_;
 };
 
@@ -76,6 +81,7 @@ ReplicaFetchHandler::Read ReplicaFetchHandler::plan(const ReplicaFetchRequest& r
 
 bool ReplicaFetchHandler::read_all(std::vector<Read>& reads, const ReplicaFetchRequest& request,
                                    bool& held_back) {
+  const bool selects_by_rack = metadata_->config().cluster.selects_by_rack();
   bool urgent = false;
   std::int64_t total = 0;
   for (Read& read : reads) {
@@ -86,6 +92,9 @@ bool ReplicaFetchHandler::read_all(std::vector<Read>& reads, const ReplicaFetchR
     read.validation.error = partition.status(read.wanted->leader_epoch);
     if (!read.is_readable()) continue;
     urgent |= read.wanted->start < partition.start_offset();
+    // The follower's consumers wait for the high watermark.
+    urgent |= selects_by_rack &&
+              read.wanted->high_watermark < std::min(partition.high_watermark(), read.wanted->end.offset);
     if (read.wanted->end.offset == partition.end_offset()) continue;
     const bool is_throttled =
         partition.spec().leader_throttled && !has(partition.spec().registration.isr, request.node);

@@ -77,10 +77,15 @@ struct ClusterConfig {
 
   Duration replica_max_lag{30'000};
   Duration replica_fetch_wait{500};
+  std::string replica_selector;
   std::int32_t replica_partition_bytes = 1 << 20;
   std::int32_t replica_response_bytes = 10 << 20;
   std::int64_t leader_throttle = std::numeric_limits<std::int64_t>::max();  // Bytes a second.
   std::int64_t follower_throttle = std::numeric_limits<std::int64_t>::max();
+
+  [[nodiscard]] bool selects_by_rack() const {
+    return replica_selector.ends_with(".RackAwareReplicaSelector");
+  }
 };
 
 struct BrokerConfig {

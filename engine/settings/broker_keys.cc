@@ -79,6 +79,7 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
        &cluster.rebalance_interval_seconds,
        {1, delay.most / 1000}},
       {"replica.lag.time.max.ms", &cluster.replica_max_lag, period},
+      {"replica.selector.class", &cluster.replica_selector},
       {"replica.fetch.wait.max.ms", &cluster.replica_fetch_wait, {1, 60'000}},
       {"replica.fetch.max.bytes", &cluster.replica_partition_bytes, at_least(1)},
       {"replica.fetch.response.max.bytes", &cluster.replica_response_bytes, at_least(1)},

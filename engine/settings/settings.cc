@@ -98,6 +98,12 @@ void check_together(const Properties& properties, Errors& errors) {
   if (assignors.empty() || !std::ranges::all_of(assignors, is_assignor)) {
     errors.push_back({"group.consumer.assignors", "must list uniform, range or both"});
   }
+  const std::string& selector = config.cluster.replica_selector;
+  if (!selector.empty() && !config.cluster.selects_by_rack()) {
+    errors.push_back({"replica.selector.class",
+                      "the engine loads no Java classes: remove this key, or use "
+                      "org.apache.kafka.common.replica.RackAwareReplicaSelector"});
+  }
   // Another class would hold rules of its own, and running without them would let the wrong people in.
   const std::string& authorizer = config.access.authorizer;
   if (!authorizer.empty() && !authorizer.ends_with(".StandardAuthorizer") &&
