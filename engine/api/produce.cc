@@ -26,6 +26,8 @@ constexpr protocol::Version abortable_since = 11;
 constexpr protocol::Version joins_transaction_since = 12;
 // Checking more than this would hold up the loop's other clients.
 constexpr std::size_t inline_unpacked_limit = std::size_t{4} << 20;
+// Handing a smaller batch to another core costs more than checking it.
+constexpr std::size_t smallest_shared_batch = 8 << 10;
 constexpr Duration longest_turn{5};
 
 // One partition's part of the request.
@@ -99,7 +101,7 @@ Task<CheckedBatch> validate_off_the_loop(records::Batch batch, TopicConfig confi
     const auto limit = std::max(unpacked_batch_limit, static_cast<std::size_t>(config.max_message_bytes));
     checked = validate(batch, config, wall_now(), limit);
   };
-  co_await io::offload(work);
+  co_await io::offload(work, io::Pool::computing);
   co_return std::move(*checked);
 }
 
@@ -134,7 +136,15 @@ Task<> perform(Write& write, const ProduceRequest& request, const RequestContext
   if (const auto* received = std::get_if<records::Batch>(&checked)) {
     const TopicConfig& config = write.target.partition->spec().config;
     write.result.log_start_offset = write.target.partition->start_offset();
-    std::optional<CheckedBatch> validated = validate_quickly(*received, config);
+    std::optional<CheckedBatch> validated;
+    if (received->bytes().size() < smallest_shared_batch) {
+      validated = validate_quickly(*received, config);
+    } else {
+      const std::function<void()> work = [&validated, received, config] {
+        validated = validate_quickly(*received, config);
+      };
+      co_await io::compute(work);
+    }
     if (!validated) validated = co_await validate_off_the_loop(*received, config);
     checked = std::move(*validated);
   }
