@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include <algorithm>
 #include "common/base/json.h"
 #include "common/config/values.h"
 #include "common/http/client.h"
@@ -21,6 +22,7 @@ using security::to_base64;
 constexpr Duration etcd_request_timeout{1500};
 constexpr std::size_t bytes_a_millisecond = 2000;
 constexpr Duration pause_between_watches{200};
+constexpr std::size_t largest_etcd_value = 30 << 20;  // A member takes requests of 32 MiB.
 constexpr std::string_view peer_url_start = "unix://peer";
 constexpr std::string_view entry_prefix = "entry/";
 constexpr std::string_view past_entries = "entry0";
@@ -46,11 +48,15 @@ Json parse_response(const std::string& text) {
   } catch (const Error& fault) {
     throw Error("etcd's response cannot be read: {}", fault.what());
   }
-  if (response["header"].is_null()) throw Error("etcd responded: {}", text_at(response, "message"));
-  return response;
+  const std::string message = text_at(response, "message");
+  if (message.empty() && response["error"].is_null()) return response;
+  if (message.ends_with("database space exceeded"))
+    throw Error("etcd has filled its space quota, and the controllers are compacting it");
+  throw Error("etcd responded: {}", message);
 }
 
-Task<Json> call(const io::SocketFolder& directory, std::string path, Object body) {
+Task<Json> call(const io::SocketFolder& directory, std::string path, Object body,
+                Duration timeout = etcd_request_timeout) {
   std::shared_ptr<io::Stream> stream;
   try {
     stream = co_await directory.connect(client_socket);
@@ -59,9 +65,8 @@ Task<Json> call(const io::SocketFolder& directory, std::string path, Object body
     throw Error("etcd is not running ({})", fault.what());
   }
   const http::Request request = post(path, std::move(body));
-  const http::Limits limits{
-      .response = etcd_request_timeout + Duration{request.body.size() / bytes_a_millisecond},
-      .body_size = etcd_response_limit};
+  const http::Limits limits{.response = timeout + Duration{request.body.size() / bytes_a_millisecond},
+                            .body_size = etcd_response_limit};
 
   http::Response response;
   try {
@@ -99,6 +104,11 @@ Object on_range(const char* operation, std::string_view from, std::string_view t
 }
 
 Object put(std::string_view key, std::string_view value) {
+  if (value.size() > largest_etcd_value)
+    throw Error(
+        ErrorKind::disk,
+        "the metadata takes {} bytes once compressed, and etcd holds at most {}: delete ACLs or topics",
+        value.size(), largest_etcd_value);
   return {{"request_put", Object{{"key", to_base64(key)}, {"value", to_base64(value)}}}};
 }
 
@@ -115,15 +125,21 @@ class EtcdStore final : public KvMetadataStore {
 
   Task<Contents> fetch(MetadataOffset known) override {
     if (tasks_.empty()) tasks_.spawn(keep_watching());
-    Task<Json> reading = transact(
-        {presence(key_of(known), true)}, {on_range("request_range", key_of(known + 1), past_entries)},
-        {on_range("request_range", entry_prefix, past_entries), on_range("request_range", snapshot_key, "")});
-    const Json response = co_await std::move(reading);
-    const Json::Array& responses = response["responses"].items();
-    Contents contents{.entries = values_in(responses.at(0))};
-    if (responses.size() > 1) {
-      for (std::string& snapshot : values_in(responses[1])) contents.snapshot = std::move(snapshot);
-    }
+    Task<Json> reading = transact({presence(key_of(known), true)},
+                                  {on_range("request_range", key_of(known + 1), past_entries)});
+    const Json tail = co_await std::move(reading);
+    if (tail["succeeded"].value_or(false))
+      co_return Contents{.entries = values_in(tail["responses"].items().at(0))};
+
+    // That response has shown a majority, so this one may take its time.
+    reading = transact(
+        {},
+        {on_range("request_range", entry_prefix, past_entries), on_range("request_range", snapshot_key, "")},
+        etcd_snapshot_timeout);
+    const Json whole = co_await std::move(reading);
+    Contents contents{.entries = values_in(whole["responses"].items().at(0))};
+    for (std::string& snapshot : values_in(whole["responses"].items().at(1)))
+      contents.snapshot = std::move(snapshot);
     co_return contents;
   }
 
@@ -157,11 +173,9 @@ class EtcdStore final : public KvMetadataStore {
  private:
   using Objects = std::initializer_list<Object>;
 
-  Task<Json> transact(Objects conditions, Objects then, Objects otherwise = {}) {
+  Task<Json> transact(Objects conditions, Objects then, Duration timeout = etcd_request_timeout) {
     return call(*directory_, "kv/txn",
-                {{"compare", Json::array_of(conditions)},
-                 {"success", Json::array_of(then)},
-                 {"failure", Json::array_of(otherwise)}});
+                {{"compare", Json::array_of(conditions)}, {"success", Json::array_of(then)}}, timeout);
   }
 
   Task<> keep_watching() {
@@ -187,6 +201,31 @@ class EtcdStore final : public KvMetadataStore {
 std::string peer_socket(BrokerId node) { return fmt::format("peer{}:0", node.value); }
 
 std::unique_ptr<MetadataStore> Etcd::open_store() const { return std::make_unique<EtcdStore>(*directory_); }
+
+Task<bool> Etcd::is_out_of_space() const {
+  const Json status = co_await call(*directory_, "maintenance/status", no_members);
+  co_return std::ranges::any_of(status["errors"].items(), [](const Json& error) {
+    return error.value_or(std::string{}).find("NOSPACE") != std::string::npos;
+  });
+}
+
+Task<> Etcd::free_space() const {
+  const Json status = co_await call(*directory_, "maintenance/status", no_members);
+  const Object compaction{{"revision", text_at(status["header"], "revision")}, {"physical", true}};
+  try {
+    co_await call(*directory_, "kv/compaction", compaction, etcd_snapshot_timeout);
+  } catch (const Error&) {
+    // Another controller was first.
+  }
+  co_await call(*directory_, "maintenance/defragment", no_members, etcd_snapshot_timeout);
+  const Json raised = co_await call(*directory_, "maintenance/alarm", no_members);
+  for (const Json& alarm : raised["alarms"].items()) {
+    if (text_at(alarm, "alarm") != "NOSPACE") continue;
+    const Object disarm{
+        {"action", "DEACTIVATE"}, {"memberID", text_at(alarm, "memberID")}, {"alarm", "NOSPACE"}};
+    co_await call(*directory_, "maintenance/alarm", disarm);
+  }
+}
 
 Task<std::vector<Voter>> Etcd::voters() const {
   const Json response = co_await call(*directory_, "cluster/member/list", no_members);

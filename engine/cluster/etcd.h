@@ -15,6 +15,9 @@ namespace twinlog::engine {
 inline constexpr const char* client_socket = "client:0";
 std::string peer_socket(BrokerId node);
 
+// For reading all of the metadata, and for upkeep.
+inline constexpr Duration etcd_snapshot_timeout{30'000};
+
 // One member of the quorum.
 struct Voter {
   BrokerId node;
@@ -37,6 +40,11 @@ class Etcd {
   // Fails while it is behind.
   [[nodiscard]] Task<> promote(const Voter& voter) const;
   [[nodiscard]] Task<> remove(const Voter& voter) const;
+
+  // Whether any member has raised the NOSPACE alarm, which stops every change.
+  [[nodiscard]] Task<bool> is_out_of_space() const;
+  // Drops the history, defragments this member and clears that alarm.
+  [[nodiscard]] Task<> free_space() const;
 
  private:
   const io::SocketFolder* directory_;

@@ -4,17 +4,31 @@
 #include <Poco/Path.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include "common/config/properties.h"
 #include "common/config/values.h"
 #include "common/io/loop.h"
+#include "engine/cluster/etcd_version.h"
 
 namespace twinlog::engine {
 namespace {
 
 constexpr const char* plan_file = "plan";
 constexpr const char* data_directory = "data";
+constexpr const char* version_file = "version";
 constexpr std::int64_t largest_log = 4 << 20;
 constexpr Duration handover_time{1000};
+
+// It gets no other variables: ETCD_* could open a port, and HTTP_PROXY would divert its traffic.
+std::vector<std::string> etcd_command(std::vector<std::string> arguments) {
+  std::vector<std::string> command{"/usr/bin/env", "--ignore-environment"};
+#ifdef __aarch64__
+  command.emplace_back("ETCD_UNSUPPORTED_ARCH=arm64");  // Without it, etcd 3.4 exits.
+#endif
+  command.push_back(find_etcd());
+  std::ranges::move(arguments, std::back_inserter(command));
+  return command;
+}
 
 EtcdMemberPlan read_plan(Disk& disk, const Path& file) {
   auto keys = properties::to_map(properties::parse(read_file(disk, file)));
@@ -67,6 +81,26 @@ void EtcdMember::discard() {
 
 bool EtcdMember::has_data() const { return disk_->exists(directory_ / data_directory / "member" / "wal"); }
 
+Task<> EtcdMember::check_version() {
+  const Path output = directory_ / "version.out";
+  disk_->create(output);
+  io::Child etcd{etcd_command({"--version"}), output, output};
+  for (const Instant deadline = steady_now() + etcd_snapshot_timeout;
+       !etcd.status() && steady_now() < deadline;)
+    co_await io::sleep_for(Duration{10});
+  const std::string text = read_file(*disk_, output);
+  disk_->remove(output);
+  const std::optional<EtcdVersion> installed = parse_etcd_version(text);
+  if (!installed) throw Error("{} does not run: for --version it printed \"{:.200}\"", find_etcd(), text);
+
+  std::optional<EtcdVersion> last;
+  if (has_data() && disk_->exists(directory_ / version_file))
+    last = parse_etcd_version(read_file(*disk_, directory_ / version_file));
+  if (const auto problem = etcd_version_problem(last, *installed))
+    throw Error("{}: {}", directory_.string(), *problem);
+  if (last != installed) replace_file(*disk_, directory_ / version_file, text);
+}
+
 void EtcdMember::start(bool alone) {
   std::vector<std::string> members;
   for (const BrokerId id : plan_->members)
@@ -77,30 +111,19 @@ void EtcdMember::start(bool alone) {
   // One that was killed has left them, and etcd takes that for an address in use.
   for (const std::string& socket : {std::string{client_socket}, peer_socket(node_)})
     disk_->remove(directory_ / socket);
-  // It gets no variables: ETCD_* could open a port, and HTTP_PROXY would divert its traffic.
   process_.emplace(
-      std::vector<std::string>{
-          "/usr/bin/env",
-          "--ignore-environment",
-          find_etcd(),
-          fmt::format("--name=node{}", node_.value),
-          fmt::format("--data-dir={}", data_directory),
-          "--listen-client-urls=" + client,
-          "--advertise-client-urls=" + client,
-          "--listen-peer-urls=" + own,
-          "--initial-advertise-peer-urls=" + own,
-          fmt::format("--initial-cluster={}", fmt::join(members, ",")),
-          fmt::format("--initial-cluster-state={}", plan_->joins ? "existing" : "new"),
-          fmt::format("--initial-cluster-token=twinlog-{}", plan_->recoveries),
-          fmt::format("--force-new-cluster={}", alone),
-          "--pre-vote",                     // One that comes back does not unseat the leader.
-          "--strict-reconfig-check=false",  // It would refuse to replace a member that is down.
-          "--max-request-bytes=33554432",
-          "--auto-compaction-mode=revision",
-          "--auto-compaction-retention=100",
-          "--snapshot-count=10000",
-          "--logger=zap",
-          "--log-level=warn"},
+      etcd_command({fmt::format("--name=node{}", node_.value), fmt::format("--data-dir={}", data_directory),
+                    "--listen-client-urls=" + client, "--advertise-client-urls=" + client,
+                    "--listen-peer-urls=" + own, "--initial-advertise-peer-urls=" + own,
+                    fmt::format("--initial-cluster={}", fmt::join(members, ",")),
+                    fmt::format("--initial-cluster-state={}", plan_->joins ? "existing" : "new"),
+                    fmt::format("--initial-cluster-token=twinlog-{}", plan_->recoveries),
+                    fmt::format("--force-new-cluster={}", alone),
+                    "--pre-vote",                     // One that comes back does not unseat the leader.
+                    "--strict-reconfig-check=false",  // It would refuse to replace a member that is down.
+                    "--max-request-bytes=33554432", "--auto-compaction-mode=revision",
+                    "--auto-compaction-retention=100", "--snapshot-count=10000", "--logger=zap",
+                    "--log-level=warn"}),
       log_file(), log_file(), directory_);
 }
 

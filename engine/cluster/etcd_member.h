@@ -36,6 +36,8 @@ class EtcdMember {
   void discard();
   [[nodiscard]] bool has_data() const;
 
+  // Notes which etcd is installed. Throws Error, with the cure, if that must not start on the data.
+  Task<> check_version();
   // `alone` makes it the only member for good. Throws Error if etcd is not installed. REQUIRES: it has a
   // plan.
   void start(bool alone = false);

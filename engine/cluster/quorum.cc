@@ -65,7 +65,8 @@ template <class Request>
 Task<typename Request::Response> Quorum::ask_controller(const Request& request, Duration wait) {
   const BrokerId id = next_controller();
   try {
-    auto response = co_await controllers_->call(id, request, wait + time_for_etcd);
+    auto response = co_await controllers_->call(
+        id, request, wait + (request.known == MetadataOffset{0} ? etcd_snapshot_timeout : time_for_etcd));
     const ApiError& outcome = response.outcome;
     if (outcome.error == protocol::ErrorCode::kafka_storage_error)
       throw Error(ErrorKind::disk, "controller {}: {}", id.value, outcome.message.value_or(""));
@@ -156,6 +157,7 @@ Task<std::vector<Voter>> Quorum::voters() {
 Task<> Quorum::leave_file() {
   member().discard();
   member_->adopt({.members = {settings_->node_id}, .recoveries = file_recoveries_});
+  co_await member_->check_version();
   member_->start();
   for (const Instant deadline = steady_now() + longest_member_start;;) {
     try {

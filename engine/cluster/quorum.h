@@ -73,6 +73,7 @@ class Quorum final : public MetadataStore {
   Task<> forward(BrokerId to, std::unique_ptr<io::Stream> local);
   Task<> maintain_member();
   Task<> maintain_running_member();
+  Task<> keep_space_free();
   Task<> restart_member();
   Task<> leave_file();
 

@@ -93,6 +93,7 @@ Task<> Quorum::enter_quorum() {
     if (action.kind == BootstrapAction::Kind::bootstrap) member().adopt({quorum_status().voters});
     if (action.kind == BootstrapAction::Kind::join) has_member = co_await join(action.hosts);
     if (has_member) {
+      co_await member_->check_version();
       start_member();
     } else {
       co_await io::sleep_for(pause_between_tries);
@@ -199,12 +200,23 @@ Task<> Quorum::maintain_running_member() {
   }
   const std::vector<Voter> all = co_await voters();
   log::resolved("etcd in " + member_->directory().string(), "the etcd member runs again");
+  co_await keep_space_free();
   const auto learner = std::ranges::find(all, false, &Voter::votes);
   if (learner == all.end()) co_return;
   const bool is_leader = co_await leads();
   if (!is_leader) co_return;
   co_await member_->etcd().promote(*learner);
   log::info("controller {} has caught up, and now votes", learner->node.value);
+}
+
+Task<> Quorum::keep_space_free() {
+  const std::string subject = "space of etcd in " + member_->directory().string();
+  const bool is_full = co_await member_->etcd().is_out_of_space();
+  if (!is_full) co_return log::resolved(subject, "etcd has room again");
+  log::trouble(
+      subject,
+      "etcd has filled its space quota, so the metadata cannot change: compacting and defragmenting it");
+  co_await member_->etcd().free_space();
 }
 
 Task<> Quorum::restart_member() {
@@ -224,7 +236,12 @@ Task<> Quorum::restart_member() {
             "the etcd member has ended, and is started again; {} says why. If its data is damaged and "
             "most controllers run, stop this node and remove that directory",
             member_->log_file().string()));
-    start_member();
+    try {
+      co_await member_->check_version();
+      start_member();
+    } catch (const Error& fault) {
+      log::trouble("version of etcd in " + member_->directory().string(), fault.what());
+    }
     co_return;
   }
   current_ = nullptr;

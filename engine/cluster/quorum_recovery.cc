@@ -18,6 +18,7 @@ void copy_member(const Path& from, const Path& to) {
     fs::remove_all(to);
     fs::create_directory(to, from);
     for (const char* name : {"plan", "data"}) fs::copy(from / name, to / name, fs::copy_options::recursive);
+    if (fs::exists(from / "version")) fs::copy(from / "version", to);
   } catch (const fs::filesystem_error& fault) {
     throw Error("cannot copy the etcd member in {}: {}", from.string(), fault.code().message());
   }
@@ -63,6 +64,7 @@ Task<> recover(NodeDirectories& directories, BrokerId node, std::optional<EtcdMe
   EtcdMember& member = copied.emplace(disk, copy, node);
   if (!member.plan())
     throw Error("the etcd member in {} never started", directories.quorum_directory().string());
+  co_await member.check_version();
   member.start(true);
   Metadata metadata{{}, member.store()};
   for (const Instant deadline = steady_now() + longest_copy_start; !metadata.loaded();) {
