@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include <limits>
 #include "common/config/credential_path.h"
 #include "common/config/properties.h"
 #include "common/config/values.h"
 #include "common/security/jaas.h"
 #include "common/security/scram.h"
+#include "common/server/oauth_login.h"
 
 namespace twinlog::server {
 namespace {
@@ -117,7 +119,8 @@ class SecurityReader {
   void read_sasl(ListenerSecurity& security) {
     const std::string key = "sasl.enabled.mechanisms";
     const std::string cure = fmt::format(
-        "must list one or more of PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512 for the listener {}, and no others",
+        "must list one or more of PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER for the listener {}, "
+        "and no others",
         listener_->name);
     const std::vector<std::string> names = properties::parse_list(own_[key]);
     if (names.empty()) complain(key, cure);
@@ -125,9 +128,56 @@ class SecurityReader {
       const std::optional<Mechanism> mechanism = security::parse_mechanism(name);
       if (mechanism && (mechanism == Mechanism::plain || scram_number(*mechanism))) {
         security.mechanisms[*mechanism] = read_users(*mechanism);
+      } else if (name == "OAUTHBEARER") {
+        security.oauth = read_oauth();
       } else {
         complain(key, cure);
       }
+    }
+  }
+
+  // The key under "listener.name.<name>.oauthbearer." wins, if there is one.
+  std::string oauth_key(const std::string& name) {
+    const std::string key = "sasl.oauthbearer." + name;
+    return own_.contains("oauthbearer." + key) ? "oauthbearer." + key : key;
+  }
+
+  Duration read_oauth_time(const std::string& name, Duration unit, std::int64_t least, Duration fallback) {
+    constexpr std::int64_t most = std::numeric_limits<std::int32_t>::max();
+    const std::string key = oauth_key(name);
+    if (own_[key].empty()) return fallback;
+    const std::int64_t count = properties::parse_integer(own_[key]).value_or(-1);
+    if (count < least || count > most)
+      complain(key, fmt::format("must be a number from {} to {}", least, most));
+    return std::clamp(count, least, most) * unit;
+  }
+
+  std::shared_ptr<OAuthLogin> read_oauth() {
+    refuse_class("oauthbearer.sasl.server.callback.handler.class");
+    TokenRules rules{properties::parse_list(own_[oauth_key("expected.audience")]),
+                     own_[oauth_key("expected.issuer")]};
+    if (const std::string& claim = own_[oauth_key("sub.claim.name")]; !claim.empty())
+      rules.subject_claim = claim;
+    rules.clock_skew = read_oauth_time("clock.skew.seconds", Duration{1000}, 0, rules.clock_skew);
+
+    const std::string url_key = oauth_key("jwks.endpoint.url");
+    JwksSettings jwks{own_[url_key]};
+    jwks.refresh_interval =
+        read_oauth_time("jwks.endpoint.refresh.ms", Duration{1}, 1, jwks.refresh_interval);
+    const std::string jaas_key = "oauthbearer.sasl.jaas.config";
+    std::vector<Problem> problems;
+    for (const security::LoginModule& module : read_modules(jaas_key)) {
+      if (module.name.ends_with("OAuthBearerLoginModule"))
+        jwks.tls = security::read_tls_settings(module.options, security::Side::client, problems);
+    }
+    for (const Problem& problem : problems) complain(jaas_key, problem.key + ": " + problem.message);
+    try {
+      if (jwks.url.empty())
+        throw Error("must name the identity provider's keys: unsigned tokens are never accepted");
+      return std::make_shared<OAuthLogin>(std::move(jwks), std::move(rules));
+    } catch (const Error& fault) {
+      complain(fault.is(ErrorKind::setting) ? jaas_key : url_key, fault.what());
+      return nullptr;
     }
   }
 

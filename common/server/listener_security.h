@@ -11,6 +11,8 @@
 
 namespace twinlog::server {
 
+class OAuthLogin;
+
 // How one listener proves itself and tells who its clients are.
 struct ListenerSecurity {
   using Passwords = std::map<std::string, std::string>;
@@ -19,6 +21,7 @@ struct ListenerSecurity {
   PrincipalRules principal_rules;
   // The enabled mechanisms, each with the users that its JAAS entry lists. Empty without SASL.
   std::map<security::Mechanism, Passwords> mechanisms;
+  std::shared_ptr<OAuthLogin> oauth;  // Null unless OAUTHBEARER is enabled too.
 };
 
 // Reads the ssl.* and sasl.* keys, where those under "listener.name.<name>." win, and opens the stores.

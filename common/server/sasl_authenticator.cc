@@ -1,5 +1,6 @@
 #include "common/server/sasl_authenticator.h"
 
+#include <algorithm>
 #include "common/base/error.h"
 
 namespace twinlog::server {
@@ -52,9 +53,15 @@ protocol::SaslAuthenticateResponse SaslAuthenticator::step(std::string_view mess
     *principal_ = std::move(principal);
     exchange_ = nullptr;
     stage_ = Stage::established;
-    if (session_time_ > Duration{0}) expiry_ = now + session_time_;
-    return {.auth_bytes = Bytes{std::move(step.reply)}, .session_lifetime_ms = session_time_.count()};
+    Duration lifetime = session_time_;
+    if (step.lifetime > Duration{0} && (lifetime == Duration{0} || step.lifetime < lifetime))
+      lifetime = step.lifetime;
+    // A steady clock's nanoseconds would overflow within three centuries.
+    lifetime = std::min<Duration>(lifetime, std::chrono::years{100});
+    expiry_ = lifetime > Duration{0} ? now + lifetime : Instant::max();
+    return {.auth_bytes = Bytes{std::move(step.reply)}, .session_lifetime_ms = lifetime.count()};
   } catch (const Error& refusal) {
+    if (refusal.is(ErrorKind::retriable)) throw;
     fail(fmt::format("{:.500}", refusal.what()));
     return {ErrorCode::sasl_authentication_failed, failure_};
   }

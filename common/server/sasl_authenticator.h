@@ -14,9 +14,11 @@ namespace twinlog::server {
 struct SaslStep {
   std::string reply;
   std::optional<std::string> user;  // Set once the client has proved who it is.
+  Duration lifetime{0};             // Of its credential, if that expires.
 };
 
 // Takes each of a client's messages in turn. Throws Error, with a text fit for the client, to refuse it.
+// ErrorKind::retriable closes the connection without a response.
 using SaslExchange = std::function<SaslStep(std::string_view message)>;
 // How to begin an exchange, by the name of its mechanism.
 using SaslMechanisms = std::map<std::string, std::function<SaslExchange()>>;

@@ -2,6 +2,7 @@
 
 #include "common/security/scram.h"
 #include "common/server/listener_security.h"
+#include "common/server/oauth_login.h"
 
 namespace twinlog::server {
 namespace {
@@ -46,6 +47,11 @@ SaslMechanisms make_sasl_mechanisms(const ListenerSecurity& security, const Scra
     mechanisms.emplace(security::name(mechanism), mechanism == security::Mechanism::plain
                                                       ? plain_logins(users)
                                                       : scram_logins(mechanism, users, stored));
+  }
+  if (security.oauth) {
+    mechanisms.emplace("OAUTHBEARER", [oauth = security.oauth]() -> SaslExchange {
+      return std::bind_front(&OAuthLogin::step, oauth);
+    });
   }
   return mechanisms;
 }

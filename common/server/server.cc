@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "common/server/oauth_login.h"
 
 namespace twinlog::server {
 namespace {
@@ -48,6 +49,10 @@ std::vector<Address> Server::advertised() const {
 }
 
 Task<> Server::accept(Acceptor& acceptor) {
+  if (OAuthLogin* oauth = acceptor.endpoint.security.oauth.get()) {
+    co_await oauth->refresh();
+    tasks_.spawn(oauth->keep_refreshing());
+  }
   const std::string subject = fmt::format("listener {}", to_string(acceptor.endpoint.advertised));
   while (true) {
     try {

@@ -123,8 +123,15 @@ bool secures(std::string_view key, const ListenerSettings& listener) {
        "ssl.principal.mapping.rules", "ssl.endpoint.identification.algorithm"});
   const bool of_tls = key.starts_with("ssl.keystore.") || key.starts_with("ssl.truststore.") ||
                       std::ranges::count(tls_keys, key) > 0;
-  const bool of_sasl = key == "sasl.enabled.mechanisms" || key.starts_with("sasl.mechanism.") ||
-                       key.ends_with("sasl.jaas.config") || key == jaas_file_key;
+  constexpr auto oauth_keys = std::to_array<std::string_view>(
+      {"oauthbearer.jwks.endpoint.url", "oauthbearer.jwks.endpoint.refresh.ms",
+       "oauthbearer.expected.audience", "oauthbearer.expected.issuer", "oauthbearer.sub.claim.name",
+       "oauthbearer.clock.skew.seconds", "oauthbearer.sasl.server.callback.handler.class"});
+  const bool of_sasl =
+      key == "sasl.enabled.mechanisms" || key.starts_with("sasl.mechanism.") ||
+      key.ends_with("sasl.jaas.config") ||
+      std::ranges::any_of(oauth_keys, [&](std::string_view each) { return key.ends_with(each); }) ||
+      key == jaas_file_key;
   return (listener.tls && of_tls) || (listener.sasl && of_sasl);
 }
 
