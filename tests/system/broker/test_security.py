@@ -1,6 +1,7 @@
 """TLS and SASL on the engine's listeners, with librdkafka, kcat and Kafka's Java client."""
 
 import ssl
+from pathlib import Path
 
 import pytest
 from confluent_kafka import KafkaException
@@ -188,20 +189,9 @@ def test_kafkas_java_client_logs_in_over_tls_and_renews_its_session(tmp_path, ke
         "sasl.jaas.config": f'{SCRAM_MODULE} username="alice" password="alice-secret";',
     }
     with SecuredEngine(tmp_path, keys, {"connections.max.reauth.ms": 1000}) as engine:
-        output = kafka_tool(
-            *(
-                "producer-perf-test",
-                "--topic",
-                engine.create_topic("t"),
-                "--bootstrap-server",
-                engine.address["BOTH"],
-            ),
-            *("--command-config", write_properties(tmp_path / "client", client), "--print-metrics"),
-            *("--num-records", 60, "--throughput", 20, "--record-size", 10),
-        )
-        assert engine.end_offset("t") == 60
-    [renewals] = [line for line in output.splitlines() if "metrics:successful-reauthentication-total" in line]
-    assert float(renewals.split()[-1]) >= 1
+        file = write_properties(tmp_path / "client", client | {"bootstrap.servers": engine.address["BOTH"]})
+        written = kafka_tool(Path(__file__).with_name("Reauthenticate.java"), file, engine.create_topic("t"))
+        assert engine.end_offset("t") == int(written) > 0
 
 
 def test_nothing_is_served_before_the_login_or_after_a_failed_one(secured):
