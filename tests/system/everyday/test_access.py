@@ -96,6 +96,42 @@ def test_a_user_may_do_what_the_roles_grant(site, tools, name, tmp_path):
     assert "twinlog acls" in refusal
 
 
+def test_quotas_are_set_shown_and_removed(tools, name):
+    tools(
+        "configs",
+        "--alter",
+        "--user",
+        name,
+        "--add-config",
+        "producer_byte_rate=1048576,request_percentage=12.5",
+    )
+    tools("configs", "--alter", "--user", name, "--client-defaults", "--add-config", "consumer_byte_rate=5")
+    tools(
+        "configs",
+        "--alter",
+        "--entity-type",
+        "clients",
+        "--entity-name",
+        name,
+        "--add-config",
+        "consumer_byte_rate=7",
+    )
+
+    def quotas(*entity):
+        rows = tools.json("configs", "--describe", *entity).get("quotas", [])
+        return [tuple(row.values()) for row in rows if name in row.values()]
+
+    shared = (name, "<default>", "consumer_byte_rate", "5")
+    own = [(name, None, "producer_byte_rate", "1048576"), (name, None, "request_percentage", "12.5")]
+    wait_for_value(lambda: quotas("--entity-type", "users"), [*own, shared])
+    wait_for_value(lambda: quotas("--client", name), [(None, name, "consumer_byte_rate", "7")])
+    tools("configs", "--alter", "--user", name, "--delete-config", "producer_byte_rate,request_percentage")
+    wait_for_value(lambda: quotas("--user", name), [shared])
+    assert "without a unit" in tools.refusal(
+        "configs", "--alter", "--user", name, "--add-config", "producer_byte_rate=1M"
+    )
+
+
 def test_a_scram_user_is_made_and_can_log_in(site, tools, name, tmp_path):
     password = "secret-of, a=user"
     user = ["--entity-type", "users", "--entity-name", name]
@@ -183,7 +219,8 @@ def test_an_embedded_site_that_is_down_says_how_to_start_it(tmp_path):
         ("groups AT --reset-offsets --group g --topic t", "give one of --to-earliest"),
         ("groups AT --reset-offsets --group g --to-latest", "give one of --topic, --all-topics"),
         ("configs AT --alter --entity-type topics --add-config a=b", "--entity-name"),
-        ("configs AT --describe --entity-type clients", "quotas"),
+        ("configs AT --describe --entity-type ips", "quotas"),
+        ("configs AT --describe --user u --topic t", "does not go with"),
         ("configs AT --alter --user u --add-config SCRAM-SHA-256=[secret-of-u]", "[password=...]"),
         ("acls AT --add --topic t --allow-principal alice", "write User:alice"),
         ("consume AT --topic t --offset 3", "--offset needs --partition"),

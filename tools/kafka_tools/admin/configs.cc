@@ -109,9 +109,9 @@ void add_rows(protocol::DescribeConfigsResponse::Result result, bool all, Answer
 ConfigResourceType parse_entity_type(std::string_view text) {
   const auto* kind = std::ranges::find(kinds, text, &Kind::plural);
   if (kind != kinds.end()) return kind->type;
-  if (text == "clients" || text == "ips")
-    throw Error("Twinlog does not manage quotas; use Kafka's kafka-configs.sh");
-  throw Error("--entity-type takes topics, brokers, groups, users, broker-loggers or client-metrics");
+  if (text == "ips") throw Error("Twinlog does not manage quotas on addresses; use Kafka's kafka-configs.sh");
+  throw Error(
+      "--entity-type takes topics, brokers, groups, users, clients, broker-loggers or client-metrics");
 }
 
 Task<Answer> describe_entities(client::Cluster& cluster, const Entity& entity, bool all) {

@@ -8,6 +8,7 @@
 #include "common/security/scram.h"
 #include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/option_values.h"
+#include "tools/kafka_tools/admin/quotas.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -42,7 +43,9 @@ std::vector<CredentialChange> parse_credentials(const client::ConfigChanges& cha
   for (const auto& [key, value] : changes) {
     const std::optional<security::Mechanism> mechanism = security::parse_mechanism(key);
     if (!mechanism || !scram_number(*mechanism))
-      throw Error("a user's keys are SCRAM-SHA-256 and SCRAM-SHA-512; Twinlog does not manage quotas");
+      throw Error(
+          "a user's keys are SCRAM-SHA-256 and SCRAM-SHA-512, or quotas such as producer_byte_rate, but not "
+          "both at once");
     credentials.push_back({*mechanism, security::min_scram_iterations});
     if (value) read_password(*value, credentials.back());
   }
@@ -57,18 +60,29 @@ Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::s
   require({response.error_code, response.error_message}, "describe users");
   std::ranges::sort(response.results, {}, &protocol::DescribeUserScramCredentialsResponse::Result::user);
 
+  // Quotas need another ACL, and a newer broker.
   Answer answer;
+  try {
+    const QuotaSelection selection{{protocol::quota_user, user}};
+    answer = co_await describe_quotas(cluster, selection);
+    answer.output.summary.clear();
+  } catch (const Error& failure) {
+    answer.output.warnings.emplace_back(failure.what());
+  }
+  const bool has_quotas = !answer.output.tables.empty() && !answer.output.tables.front().rows.empty();
+  if (!has_quotas) answer.output.tables.clear();
   report::Table table{"users", {"user", "mechanism", "iterations"}};
   for (const auto& result : response.results) {
     const client::ApiError outcome{result.error_code, result.error_message};
-    if (!outcome.ok()) answer.failures.push_back(failure_of(outcome, "describe user " + result.user));
+    if (!outcome.ok() && !(has_quotas && outcome.error == protocol::ErrorCode::resource_not_found))
+      answer.failures.push_back(failure_of(outcome, "describe user " + result.user));
     for (const auto& credential : result.credential_infos) {
       const auto mechanism = security::scram_mechanism(credential.mechanism);
       table.rows.push_back({result.user, mechanism ? name(*mechanism) : "unknown", credential.iterations});
     }
   }
   if (response.results.empty()) answer.output.summary = "No user has a stored SCRAM credential.";
-  answer.output.tables.push_back(std::move(table));
+  answer.output.tables.insert(answer.output.tables.begin(), std::move(table));
   co_return answer;
 }
 

@@ -17,7 +17,7 @@ struct CredentialChange {
 // neither.
 std::vector<CredentialChange> parse_credentials(const client::ConfigChanges& changes);
 
-// No name means all users.
+// With their quotas. No name means all users.
 Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::string>& user);
 // Not safe to repeat.
 Task<Answer> alter_user(client::Cluster& cluster, const std::string& user,
