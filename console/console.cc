@@ -37,17 +37,17 @@ Route route_to(const WebFile& file) {
 }
 
 // Counts a request that may wait for a site or a hash. Those leave threads for health and metrics.
-class SlowTurn {
+class SlowRequest {
  public:
-  explicit SlowTurn(std::atomic<int>& count) : count_(&count) {
+  explicit SlowRequest(std::atomic<int>& count) : count_(&count) {
     if (++count <= HttpServer::most_threads / 2) return;
     --count;
     throw Rejection(Status::unavailable, "too many requests are under way; try again",
                     {{"Retry-After", "5"}});
   }
-  ~SlowTurn() { --*count_; }
-  SlowTurn(const SlowTurn&) = delete;
-  SlowTurn& operator=(const SlowTurn&) = delete;
+  ~SlowRequest() { --*count_; }
+  SlowRequest(const SlowRequest&) = delete;
+  SlowRequest& operator=(const SlowRequest&) = delete;
 
  private:
   std::atomic<int>* count_;
@@ -127,12 +127,12 @@ struct Console::State {
     throw Rejection(Status::method_not_allowed, "this takes " + allowed, {{"Allow", allowed}});
   }
 
-  Response answer(const Request& request, const Guard& guard) {
+  Response respond(const Request& request, const Guard& guard) {
     const Route& route = route_of(request);
     Call call{request, subject.load(), std::nullopt, executor};
-    std::optional<SlowTurn> turn;
+    std::optional<SlowRequest> slow;
     if (route.need >= Need::login) {
-      turn.emplace(slow_requests);
+      slow.emplace(slow_requests);
       call.caller = identify(request, call.subject->http, logins);
     }
     guard.admit(request, route.need, call.caller);
@@ -155,7 +155,7 @@ struct Console::State {
     Guard guard{server->is_loopback(), !http.users_file.empty(), http.hosts};
     guard.hosts.push_back(properties::lower_case(http.listen->host));
     guard.hosts.push_back(properties::lower_case(Poco::Environment::nodeName()));
-    server->serve([this, guard](const Request& request) { return answer(request, guard); });
+    server->serve([this, guard](const Request& request) { return respond(request, guard); });
     log::info("serving {} at {}://{}/",
               guard.is_loopback || guard.has_users ? "the console" : "health and metrics",
               http.tls ? "https" : "http", to_string(*http.listen));
@@ -182,7 +182,7 @@ Console::Console(Subject subject, const mirror::StatusBoard& board, std::string 
   state_->listen(std::make_shared<Subject>(std::move(subject)));
 }
 
-// The desk goes first, so that no request waits for a site.
+// The executor closes first, so that no request waits for a site.
 Console::~Console() { state_->executor.close(); }
 
 void Console::apply(Subject subject) {

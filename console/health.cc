@@ -15,7 +15,7 @@ std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant no
     if (!post.is_running) {
       faults += fmt::format("{0}->{1} has not loaded its state from {1}\n", source, target);
     } else if (now - post.target_heard >= longest_healthy_silence) {
-      faults += fmt::format("{0}->{1} gets no answer from {1}\n", source, target);
+      faults += fmt::format("{0}->{1} gets no response from {1}\n", source, target);
     }
   }
   return faults;

@@ -9,9 +9,9 @@ namespace twinlog::console {
 
 inline constexpr Duration longest_healthy_silence{15'000};
 
-// Whether a restart could help. No site has a say in it.
+// Whether a restart could help. It does not depend on any site.
 std::string health_faults(const io::Silence& silence);
-// Whether the flows are at work.
+// Whether the flows are running.
 std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant now);
 
 }  // namespace twinlog::console

@@ -34,7 +34,8 @@ class Engine {
   // directory that is locked, damaged or Kafka's. `on_failure` is called on that thread if the engine later
   // stops by itself, after it has logged why.
   explicit Engine(const Properties& properties, std::function<void()> on_failure = {});
-  // Hands over what it leads, closes every connection, and then flushes and closes the logs.
+  // Does a controlled shutdown: moves leadership, closes every connection, and then flushes and closes the
+  // logs.
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;

@@ -30,7 +30,7 @@ void count_cluster(const Metadata& metadata, Stats& stats) {
   const MetadataImage& image = metadata.image();
   for (const auto& [name, topic] : image.topics()) {
     stats.leaderless += std::ranges::count(topic.partitions, BrokerId{}, &PartitionRegistration::leader);
-    stats.moving += std::ranges::count_if(topic.partitions, &PartitionRegistration::is_moving);
+    stats.moving += std::ranges::count_if(topic.partitions, &PartitionRegistration::is_reassigning);
   }
   for (const auto& [id, broker] : image.brokers())
     ++(broker.is_active() ? stats.active_brokers : stats.inactive_brokers);

@@ -20,7 +20,7 @@ class Node {
   // Returns once it serves clients. `on_started` is called then, and also earlier, as soon as the node has
   // its ports and directories, if it may have to wait for other nodes.
   Task<> start(Settings settings, std::function<void()> on_started);
-  // Hands over what it leads, and stops the loop.
+  // Controlled shutdown: moves leadership, and stops the loop.
   Task<> leave();
   // Frees the ports. REQUIRES: the loop's tasks have been abandoned.
   void disconnect();

@@ -27,7 +27,7 @@ void check_origin(const Request& request) {
   const std::string site = field(request.headers, "sec-fetch-site", "none");
   const std::string origin = field(request.headers, "origin");
   const std::string host = field(request.headers, "host");
-  // A proxy may rewrite Host, so the browser's own word comes first.
+  // A proxy may rewrite Host, so Sec-Fetch-Site comes first.
   const bool is_own = origin.empty() || origin == "http://" + host || origin == "https://" + host;
   if (site != "same-origin" && (site != "none" || !is_own))
     throw Rejection(Status::forbidden, "requests from the pages of other sites are refused");

@@ -27,32 +27,30 @@ void AdminExecutor::close() {
   requests_.clear();
 }
 
-Answer AdminExecutor::start(Work work, std::shared_ptr<const void> topic) {
+PendingReport AdminExecutor::start(Work work, std::shared_ptr<const void> key) {
   const std::scoped_lock lock{mutex_};
   if (is_closed_ || requests_.size() >= most_at_once)
     throw Rejection(Status::unavailable, "too many requests are waiting for a site; try again",
                     {{"Retry-After", "5"}});
-  const auto admin_request =
-      requests_.insert(requests_.end(), AdminRequest{std::move(work), std::move(topic)});
-  Answer answer = admin_request->answer.get_future();
+  const auto admin_request = requests_.insert(requests_.end(), AdminRequest{std::move(work), std::move(key)});
+  PendingReport result = admin_request->result.get_future();
   loop_.spawn(run(admin_request));
-  return answer;
+  return result;
 }
 
 Task<> AdminExecutor::run(std::list<AdminRequest>::iterator admin_request) {
-  if (admin_request->topic && admin_request->topic == kept_topic_)
-    admin_request->workspace = std::move(kept_);
+  if (admin_request->key && admin_request->key == kept_key_) admin_request->workspace = std::move(kept_);
   if (!admin_request->workspace) admin_request->workspace = std::make_unique<Workspace>();
   try {
     const report::Report output = co_await admin_request->work(*admin_request->workspace);
-    if (admin_request->topic) {
+    if (admin_request->key) {
       kept_ = std::move(admin_request->workspace);
-      kept_topic_ = admin_request->topic;
+      kept_key_ = admin_request->key;
       kept_since_ = steady_now();
     }
-    admin_request->answer.set_value(to_json(output));
+    admin_request->result.set_value(to_json(output));
   } catch (const std::exception&) {
-    admin_request->answer.set_exception(std::current_exception());
+    admin_request->result.set_exception(std::current_exception());
   }
   const std::scoped_lock lock{mutex_};
   requests_.erase(admin_request);
@@ -65,12 +63,12 @@ Task<> AdminExecutor::forget_when_idle() {
   }
 }
 
-std::string await(const Answer& answer, Duration limit) {
-  if (answer.wait_for(limit) != std::future_status::ready)
+std::string await(const PendingReport& result, Duration limit) {
+  if (result.wait_for(limit) != std::future_status::ready)
     throw Rejection(Status::gateway_timeout,
-                    fmt::format("a site has not answered within {} s", limit.count() / 1000));
+                    fmt::format("a site has not responded within {} s", limit.count() / 1000));
   try {
-    return answer.get();
+    return result.get();
   } catch (const Rejection&) {
     throw;
   } catch (const Error& failure) {

@@ -17,7 +17,7 @@ struct Workspace {
 };
 
 // A report as JSON, or the failure.
-using Answer = std::shared_future<std::string>;
+using PendingReport = std::shared_future<std::string>;
 
 // The console's own event loop, on which all that talks to a site runs.
 class AdminExecutor {
@@ -32,17 +32,17 @@ class AdminExecutor {
   AdminExecutor(const AdminExecutor&) = delete;
   AdminExecutor& operator=(const AdminExecutor&) = delete;
 
-  // Work that gives the same `topic` one after the other gets the same workspace, unless the last failed or
+  // Work that gives the same `key` one after the other gets the same workspace, unless the last failed or
   // was long ago. Throws Rejection if too much is under way.
-  Answer start(Work work, std::shared_ptr<const void> topic = {});
-  // Abandons what is under way, whose answers then fail, and refuses more.
+  PendingReport start(Work work, std::shared_ptr<const void> key = {});
+  // Abandons what is under way, whose results then fail, and refuses more.
   void close();
 
  private:
   struct AdminRequest {
     Work work;
-    std::shared_ptr<const void> topic;
-    std::promise<std::string> answer;
+    std::shared_ptr<const void> key;
+    std::promise<std::string> result;
     std::unique_ptr<Workspace> workspace;
   };
 
@@ -55,15 +55,15 @@ class AdminExecutor {
   bool is_closed_ = false;
   // These three are used on the loop alone.
   std::unique_ptr<Workspace> kept_;
-  std::shared_ptr<const void> kept_topic_;
+  std::shared_ptr<const void> kept_key_;
   Instant kept_since_;
   std::thread thread_;
 };
 
 // Waits for it. Throws Rejection with the status that fits a failure, or if it takes too long.
-std::string await(const Answer& answer, Duration limit = Duration{60'000});
-inline bool is_ready(const Answer& answer) {
-  return answer.wait_for(Duration{0}) == std::future_status::ready;
+std::string await(const PendingReport& result, Duration limit = Duration{60'000});
+inline bool is_ready(const PendingReport& result) {
+  return result.wait_for(Duration{0}) == std::future_status::ready;
 }
 
 }  // namespace twinlog::console

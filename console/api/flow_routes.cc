@@ -51,7 +51,7 @@ Task<Report> read_status(const Scope& scope, mirror::ChosenFlows& chosen) {
   co_return output;
 }
 
-Task<Report> read_positions(const Scope& scope, mirror::ChosenFlows& chosen) {
+Task<Report> read_committed_offsets(const Scope& scope, mirror::ChosenFlows& chosen) {
   co_await open_flows(scope.file(), scope.sites, chosen);
   co_return co_await committed_offsets_of(chosen, scope.choice, scope.file());
 }
@@ -102,14 +102,14 @@ class SharedStatus {
     if (!call.request.parameters.empty()) return {await(call.executor.start(work(call, read_status)))};
     std::unique_lock lock{mutex_};
     const Instant now = steady_now();
-    if (!answer_.valid() || subject_ != call.subject || (is_ready(answer_) && now >= fresh_until_)) {
-      answer_ = call.executor.start(work(call, read_status), call.subject);
+    if (!result_.valid() || subject_ != call.subject || (is_ready(result_) && now >= fresh_until_)) {
+      result_ = call.executor.start(work(call, read_status), call.subject);
       subject_ = call.subject;
       asked_ = fresh_until_ = now;
     }
-    const Answer answer = answer_;
+    const PendingReport result = result_;
     lock.unlock();
-    Response response{await(answer, limit)};
+    Response response{await(result, limit)};
     lock.lock();
     if (fresh_until_ == asked_)
       fresh_until_ =
@@ -125,7 +125,7 @@ class SharedStatus {
  private:
   std::mutex mutex_;
   std::shared_ptr<const Subject> subject_;
-  Answer answer_;
+  PendingReport result_;
   Instant asked_;
   Instant fresh_until_;
 };
@@ -141,19 +141,19 @@ class Verification {
       request.since = wall_now() - *age;
     }
     const std::scoped_lock lock{mutex_};
-    if (answer_.valid() && !is_ready(answer_))
+    if (result_.valid() && !is_ready(result_))
       throw Rejection(Status::conflict, "a verification is running; wait for its end");
-    answer_ = call.executor.start(work(call, run_verify, request));
+    result_ = call.executor.start(work(call, run_verify, request));
     call.note("verify " + call.text("topics", "all topics"));
     return in_state("running", "Verifying.");
   }
 
   Response result() {
     const std::scoped_lock lock{mutex_};
-    if (!answer_.valid()) return in_state("none", "This worker has verified nothing since it started.");
-    if (!is_ready(answer_)) return in_state("running", "Verifying.");
+    if (!result_.valid()) return in_state("none", "This worker has verified nothing since it started.");
+    if (!is_ready(result_)) return in_state("running", "Verifying.");
     try {
-      return {await(answer_)};
+      return {await(result_)};
     } catch (const Error& failure) {
       return in_state("failed", failure.what());
     }
@@ -165,7 +165,7 @@ class Verification {
   }
 
   std::mutex mutex_;
-  Answer answer_;
+  PendingReport result_;
 };
 
 Response show_failover(const Call& call) {
@@ -200,9 +200,9 @@ std::vector<Route> flow_routes() {
   const auto verification = std::make_shared<Verification>();
   const auto order = [status](bool pauses) {
     return [status, pauses](const Call& call) {
-      const Answer answer = call.executor.start(work(call, set_paused, pauses));
+      const PendingReport result = call.executor.start(work(call, set_paused, pauses));
       call.note((pauses ? "pause " : "resume ") + call.text("topics", "all topics"));
-      Response response{await(answer)};
+      Response response{await(result)};
       status->expire();
       return response;
     };
@@ -221,7 +221,9 @@ std::vector<Route> flow_routes() {
        "What `twinlog offsets --json` prints.",
        scope_and(),
        {"positions"},
-       [](const Call& call) { return Response{await(call.executor.start(work(call, read_positions)))}; }},
+       [](const Call& call) {
+         return Response{await(call.executor.start(work(call, read_committed_offsets)))};
+       }},
       {"GET",
        "/api/check",
        Need::status,

@@ -43,7 +43,7 @@ struct Route {
   Need need{};
   std::string summary;
   std::vector<Parameter> parameters;
-  std::vector<std::string> tables;  // Of the report that it answers with.
+  std::vector<std::string> tables;  // Of the report that it responds with.
   std::function<Response(const Call&)> handle;
   std::string content_type = "application/json";
 };

@@ -69,7 +69,7 @@ class Exchange final : public net::HTTPRequestHandler {
   explicit Exchange(const HttpServer::Handler& handler) : handler_(&handler) {}
 
   void handleRequest(net::HTTPServerRequest& request, net::HTTPServerResponse& raw) override {
-    const Response response = answer(request);
+    const Response response = respond(request);
     raw.setStatusAndReason(static_cast<net::HTTPResponse::HTTPStatus>(response.status));
     raw.setContentType(response.content_type);
     raw.set("Cache-Control", "no-store");
@@ -82,7 +82,7 @@ class Exchange final : public net::HTTPRequestHandler {
   }
 
  private:
-  Response answer(net::HTTPServerRequest& request) const {
+  Response respond(net::HTTPServerRequest& request) const {
     try {
       return (*handler_)(read(request));
     } catch (const Rejection& rejection) {
@@ -127,7 +127,7 @@ HttpServer::HttpServer(const Address& address, const std::optional<security::Tls
     : state_(std::make_unique<State>()) {
   try {
     state_->socket = make_socket(tls);
-    // Poco would otherwise share the port with another process, and each would answer half of the requests.
+    // Poco would otherwise share the port with another process, and each would serve half of the requests.
     state_->socket.bind({address.host.empty() ? "0.0.0.0" : address.host, address.port}, true, false);
     state_->socket.listen();
   } catch (const Poco::Exception& failure) {

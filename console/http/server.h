@@ -10,13 +10,13 @@
 
 namespace twinlog::console {
 
-// Answers requests on threads of its own, until it is destroyed.
+// Serves requests on threads of its own, until it is destroyed.
 class HttpServer {
  public:
   static constexpr int most_threads = 32;
   static constexpr std::size_t largest_body = 64 << 10;
 
-  // Any Error that it throws is answered as JSON, and is the request's fault unless it is a Rejection.
+  // Any Error that it throws is sent as JSON, and is the request's fault unless it is a Rejection.
   using Handler = std::function<Response(const Request&)>;
 
   // Takes the port, so that clients queue from now on. Throws Error.

@@ -53,9 +53,9 @@ struct BrokerWriter {
 
 void write_cluster_metrics(const BrokerWriter& writer) {
   writer.broker_value({"twinlog_broker_under_min_isr_partitions", Gauge,
-                       "Partitions led here that refuse writes for want of replicas in sync."},
+                       "Partitions led here whose ISR is below min.insync.replicas."},
                       &Stats::under_min_in_sync);
-  writer.broker_value({"twinlog_broker_active_controller", Gauge, "1 if this node watches over the brokers."},
+  writer.broker_value({"twinlog_broker_active_controller", Gauge, "1 if this node is the active controller."},
                       &Stats::is_active_controller);
   writer.broker_value({"twinlog_cluster_metadata_reachable", Gauge,
                        "1 if this node has heard from a majority of the controllers within 5 s."},
@@ -63,12 +63,12 @@ void write_cluster_metrics(const BrokerWriter& writer) {
   writer.broker_value({"twinlog_cluster_leaderless_partitions", Gauge, "Partitions with no leader."},
                       &Stats::leaderless);
   writer.broker_value(
-      {"twinlog_cluster_reassigning_partitions", Gauge, "Partitions whose replicas are moving."},
+      {"twinlog_cluster_reassigning_partitions", Gauge, "Partitions that are being reassigned."},
       &Stats::moving);
-  writer.broker_value({"twinlog_cluster_active_brokers", Gauge, "Brokers that serve."},
+  writer.broker_value({"twinlog_cluster_active_brokers", Gauge, "Brokers that are not fenced."},
                       &Stats::active_brokers);
   writer.broker_value(
-      {"twinlog_cluster_inactive_brokers", Gauge, "Registered brokers that are stopped or silent."},
+      {"twinlog_cluster_inactive_brokers", Gauge, "Registered brokers that are stopped or fenced."},
       &Stats::inactive_brokers);
   writer.broker_value({"twinlog_cluster_thin_internal_topics", Gauge,
                        "Internal topics with fewer replicas than they could have, up to three."},
@@ -111,7 +111,7 @@ void write_broker_metrics(std::ostream& out, const std::map<std::string, Stats>&
   writer.partition_offset(
       {"twinlog_broker_high_watermark", Gauge, "The offset after the last that can be read."},
       &Stats::Partition::end);
-  writer.directory_value({"twinlog_broker_disk_size_bytes", Gauge, "Size of a data folder's disk."},
+  writer.directory_value({"twinlog_broker_disk_size_bytes", Gauge, "Size of a log directory's disk."},
                          &Stats::Directory::total_bytes);
   writer.directory_value({"twinlog_broker_disk_free_bytes", Gauge, "Room left on it."},
                          &Stats::Directory::usable_bytes);

@@ -107,8 +107,8 @@ void write_lag(const FlowWriter& writer) {
                   [](Family& family, const Labels& labels, const LinkStatus& link) {
                     family.add(labels, 1, {{"state", as_label(name(link.state))}});
                   });
-  writer.link_value({"twinlog_link_lag_known", Gauge, "0 while the source does not answer. Lag is then NaN."},
-                    is_known);
+  writer.link_value(
+      {"twinlog_link_lag_known", Gauge, "0 while the source does not respond. Lag is then NaN."}, is_known);
   writer.link_value(
       {"twinlog_link_lag_records", Gauge, "Offsets left to copy, up to the source's high watermark."},
       [&](const LinkStatus& link) { return is_known(link) ? static_cast<double>(link.lag->records) : NAN; });

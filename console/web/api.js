@@ -4,12 +4,12 @@ const exact = (key, value, context) =>
 
 async function send(path, options, reviver) {
   const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("Twinlog does not answer");
+    throw new Error("Twinlog does not respond");
   });
-  const answer = JSON.parse(await response.text(), reviver);
+  const data = JSON.parse(await response.text(), reviver);
   if (response.status === 401 && path !== "login") window.dispatchEvent(new Event("loggedout"));
-  if (!response.ok) throw new Error(answer.error);
-  return answer;
+  if (!response.ok) throw new Error(data.error);
+  return data;
 }
 
 export const get = (path, parameters = {}) =>

@@ -63,12 +63,12 @@ function askForLogin() {
   fields[0].control.focus();
 }
 
-function enter(answer) {
+function enter(data) {
   stopFollowing();
   session = status = null;
   for (const part of [main, nav, account, notice]) show(part);
-  if (answer.has_users && !answer.user) return askForLogin();
-  session = answer;
+  if (data.has_users && !data.user) return askForLogin();
+  session = data;
   const logOut = h("button", { click: () => post("logout").finally(start) }, "Log out");
   show(account, session.user ? [`${session.user} (${session.role})`, logOut] : "Status only: there are no users");
   navigate();

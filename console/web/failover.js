@@ -23,22 +23,22 @@ function dryRun(flows) {
   });
 }
 
-function drawVerification(sheet) {
-  const tone = sheet.state === "failed" || (sheet.state === "done" && sheet.result !== "identical") ? "bad" : "good";
-  const failures = (sheet.links || []).filter((link) => link.failure);
+function drawVerification(data) {
+  const tone = data.state === "failed" || (data.state === "done" && data.result !== "identical") ? "bad" : "good";
+  const failures = (data.links || []).filter((link) => link.failure);
   return [
-    h("p", {}, sheet.result || sheet.state === "failed" ? [badge(sheet.result || "failed", tone), " "] : null, sheet.summary, sheet.finished && ` (${sheet.finished})`),
-    warningsOf(sheet),
-    [sheet.differences || [], sheet.undeleted_keys || [], failures].map((rows) => rows.length > 0 && plainTable(rows)),
+    h("p", {}, data.result || data.state === "failed" ? [badge(data.result || "failed", tone), " "] : null, data.summary, data.finished && ` (${data.finished})`),
+    warningsOf(data),
+    [data.differences || [], data.undeleted_keys || [], failures].map((rows) => rows.length > 0 && plainTable(rows)),
   ];
 }
 
 function verification(flows, session) {
   const result = h("div", { role: "status" });
   async function follow() {
-    const sheet = await get("verify").catch((failure) => ({ state: "failed", summary: failure.message, warnings: [] }));
-    show(result, drawVerification(sheet));
-    if (sheet.state === "running" && result.isConnected) setTimeout(follow, 500);
+    const data = await get("verify").catch((failure) => ({ state: "failed", summary: failure.message, warnings: [] }));
+    show(result, drawVerification(data));
+    if (data.state === "running" && result.isConnected) setTimeout(follow, 500);
   }
   follow();
   if (session.role !== "operator") return [faint("An operator can start one."), result];

@@ -28,18 +28,18 @@ export function groupPage({ parameters: { from, to, group } }) {
     [
       { key: "topic", title: "Topic" },
       { key: "partition", title: "Partition", numeric: true },
-      { key: "source_offset", title: `Position on ${from}`, numeric: true },
+      { key: "source_offset", title: `Committed offset on ${from}`, numeric: true },
       { key: "to_target", title: `Translated to ${to}`, numeric: true, cell: translated("to_target") },
-      { key: "target_offset", title: `Position on ${to}`, numeric: true },
+      { key: "target_offset", title: `Committed offset on ${to}`, numeric: true },
       { key: "to_source", title: `Translated to ${from}`, numeric: true, cell: translated("to_source") },
     ],
-    { filter: "", empty: "It has no position in a copied topic." },
+    { filter: "", empty: "It has no committed offset in a copied topic." },
   );
   const output = h("div");
   const load = () =>
     report(output, async () => {
-      const sheet = await get("offsets", { from, to, groups: literal(group) });
-      return [warningsOf(sheet), positions.set(sheet.positions), faint(sheet.summary)];
+      const data = await get("offsets", { from, to, groups: literal(group) });
+      return [warningsOf(data), positions.set(data.positions), faint(data.summary)];
     });
   load();
   return { title: `Group ${group}`, tab: "groups", element: section(flowName({ source: from, target: to }), output, h("button", { click: load }, "Refresh")) };

@@ -22,8 +22,8 @@ export function linksPage({ session, parameters }) {
     const click = () => {
       if (order === "pause" && !window.confirm(`Stop copying all of ${link.topic} from ${link.source} to ${link.target}?`)) return;
       report(output, async () => {
-        const sheet = await post(order, { from: link.source, to: link.target, topics: literal(link.topic) });
-        return [h("p", {}, sheet.summary), warningsOf(sheet)];
+        const data = await post(order, { from: link.source, to: link.target, topics: literal(link.topic) });
+        return [h("p", {}, data.summary), warningsOf(data)];
       });
     };
     return h("button", { click, "aria-label": `${text} ${link.topic}`, "data-key": `${link.flow} ${link.topic} ${link.partition}` }, text);

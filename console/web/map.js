@@ -22,7 +22,7 @@ function drawSite(name, { x, y }, isSilent) {
     svg("title", {}, name),
     svg("rect", { x: x - box.width / 2, y: y - box.height / 2, rx: 10, ...box }),
     svg("text", { x, y: y + (isSilent ? -2 : 6), class: "site" }, name.length > longestName ? `${name.slice(0, longestName - 1)}…` : name),
-    isSilent && svg("text", { x, y: y + 18, class: "state" }, "does not answer"),
+    isSilent && svg("text", { x, y: y + 18, class: "state" }, "does not respond"),
   );
 }
 

@@ -30,9 +30,9 @@ export function sitePage({ session, parameters }) {
   const output = h("div");
   const load = () =>
     report(output, async () => {
-      const sheet = await get("site", { site });
-      sheet.topics.sort((a, b) => b.leaderless - a.leaderless || b.under_replicated - a.under_replicated || a.internal - b.internal);
-      return [warningsOf(sheet), section("Brokers", plainTable(sheet.brokers), faint(`Cluster ${sheet.cluster_id}`)), section("Topics", topics.set(sheet.topics))];
+      const data = await get("site", { site });
+      data.topics.sort((a, b) => b.leaderless - a.leaderless || b.under_replicated - a.under_replicated || a.internal - b.internal);
+      return [warningsOf(data), section("Brokers", plainTable(data.brokers), faint(`Cluster ${data.cluster_id}`)), section("Topics", topics.set(data.topics))];
     });
   load();
   const fields = [
@@ -48,8 +48,8 @@ export function topicPage({ session, parameters: { site, topic } }) {
   const output = h("div");
   const load = () =>
     report(output, async () => {
-      const sheet = await get("topic", { site, topic });
-      return h("div", { class: "columns" }, section("Partitions", plainTable(sheet.partitions)), section("Settings", plainTable(sheet.settings, { empty: "All are the broker's defaults." })));
+      const data = await get("topic", { site, topic });
+      return h("div", { class: "columns" }, section("Partitions", plainTable(data.partitions)), section("Settings", plainTable(data.settings, { empty: "All are the broker's defaults." })));
     });
   load();
   const field = input("Partitions in all", "partitions", { type: "number", min: 2, required: true });

@@ -1,4 +1,4 @@
-// Follows /api/status, and adds what only a series of answers shows: rates, and the history of lag.
+// Follows /api/status, and adds what only a series of responses shows: rates, and the history of lag.
 
 import { get } from "./api.js";
 import { flowName } from "./format.js";
@@ -52,7 +52,7 @@ export function followStatus(listener) {
   (async () => {
     while (isFollowing) {
       if (!document.hidden) {
-        const [status, failure] = await get("status").then((answer) => [answer], (cause) => [null, cause]);
+        const [status, failure] = await get("status").then((data) => [data], (cause) => [null, cause]);
         if (status && !(latest && latest.time_ms === status.time_ms)) latest = enrich(status);
         if (isFollowing) listener(status && latest, failure);
       }

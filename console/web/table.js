@@ -86,4 +86,4 @@ export function plainTable(rows, options) {
   return table(columns, options).set(rows);
 }
 
-export const warningsOf = (sheet) => sheet.warnings.map((warning) => h("p", { class: "warn" }, warning));
+export const warningsOf = (data) => data.warnings.map((warning) => h("p", { class: "warn" }, warning));

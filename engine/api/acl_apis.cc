@@ -81,12 +81,12 @@ namespace delete_acls_api {
 using Request = protocol::DeleteAclsRequest;
 using Response = Request::Response;
 
-Response::FilterResult match(const AclFilter& filter, const MetadataImage& image, std::set<Acl>& doomed) {
+Response::FilterResult match(const AclFilter& filter, const MetadataImage& image, std::set<Acl>& deleted) {
   if (const ApiError valid = filter.check(); !valid.ok()) return {valid.error, valid.message};
   Response::FilterResult result;
   for (const Acl& acl : image.acls()) {
     // Each is reported under the first filter that matches it, which bounds the response.
-    if (!filter.matches(acl) || !doomed.insert(acl).second) continue;
+    if (!filter.matches(acl) || !deleted.insert(acl).second) continue;
     result.matching_acls.push_back({.resource_type = acl.resource_type,
                                     .resource_name = acl.resource_name,
                                     .pattern_type = acl.pattern_type,
@@ -103,12 +103,12 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
   const Metadata::Decide remove = [&](const Controller& controller) {
     Decision decision{authorize_acls(context, AclOperation::alter)};
     if (!decision.outcome.ok()) return decision;
-    std::set<Acl> doomed;
+    std::set<Acl> deleted;
     response.filter_results.clear();
     for (const Request::Filter& filter : request.filters) {
-      response.filter_results.push_back(match(filter_of(filter), controller.image(), doomed));
+      response.filter_results.push_back(match(filter_of(filter), controller.image(), deleted));
     }
-    for (const Acl& acl : doomed) decision.records.emplace_back(AclChanged{acl, false});
+    for (const Acl& acl : deleted) decision.records.emplace_back(AclChanged{acl, false});
     return decision;
   };
   const ApiError outcome = co_await context.metadata.change(remove);

@@ -83,12 +83,15 @@ using Response = Request::Response;
 
 Response::Replica describe(BrokerId node, const RequestContext& context) {
   const MetadataOffset own = context.metadata.offset();
-  std::optional<BrokerHeartbeats::Heard> heard = context.broker.control.sessions().latest(node);
-  if (node == context.metadata.node_id()) heard = {steady_now(), own};
-  if (!heard) return {node};
-  const Timestamp time = wall_now() - std::chrono::floor<Duration>(steady_now() - heard->time);
-  return {
-      node, {}, Offset{std::min(heard->offset, own).value}, time, heard->offset >= own ? time : no_timestamp};
+  std::optional<BrokerHeartbeats::Heartbeat> heartbeat = context.broker.control.sessions().latest(node);
+  if (node == context.metadata.node_id()) heartbeat = {steady_now(), own};
+  if (!heartbeat) return {node};
+  const Timestamp time = wall_now() - std::chrono::floor<Duration>(steady_now() - heartbeat->time);
+  return {node,
+          {},
+          Offset{std::min(heartbeat->offset, own).value},
+          time,
+          heartbeat->offset >= own ? time : no_timestamp};
 }
 
 Response describe(const std::vector<Voter>& voters, const RequestContext& context) {

@@ -193,7 +193,7 @@ FetchResponse respond(const std::vector<Read>& reads, FetchSession& session, con
   for (const Read& read : reads) {
     const FetchSession::Key& key = read.wanted.key;
     FetchResponse::Partition result = to_response(read, request, context);
-    if (!session.tell(key, result)) continue;
+    if (!session.record_response(key, result)) continue;
     auto& topics = response.responses;
     if (topics.empty() || topics.back().topic != key.topic || topics.back().topic_id != key.topic_id) {
       topics.push_back({.topic = key.topic, .topic_id = key.topic_id});

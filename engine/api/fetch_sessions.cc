@@ -40,14 +40,14 @@ std::vector<FetchSession::Wanted> FetchSession::wanted() const {
   return wanted;
 }
 
-bool FetchSession::tell(const Key& key, const protocol::FetchResponse::Partition& result) {
+bool FetchSession::record_response(const Key& key, const protocol::FetchResponse::Partition& result) {
   const auto found = entries_.find(key);
   if (found == entries_.end()) return false;
   Entry& entry = found->second;
   const bool has_records = !result.records.bytes.empty() || !result.records.files.empty();
   if (has_records) entry.turn = next_turn_++;
   const std::array offsets{result.high_watermark, result.last_stable_offset, result.log_start_offset};
-  const bool moved = std::exchange(entry.told, offsets) != offsets;
+  const bool moved = std::exchange(entry.last_sent, offsets) != offsets;
   return moved || has_records || result.error_code != ErrorCode::none ||
          result.diverging_epoch.epoch.known() || result.preferred_read_replica.known();
 }

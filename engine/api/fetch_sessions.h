@@ -9,8 +9,8 @@
 
 namespace twinlog::engine {
 
-// The partitions that one reader fetches, and what it was last told of each (KIP-227).
-// A reader that keeps no session has one for a single request.
+// The partitions that one consumer fetches, and the offsets last sent for each (KIP-227).
+// A consumer that keeps no session has one for a single request.
 class FetchSession {
  public:
   // A request names topics either by name or by id.
@@ -30,8 +30,8 @@ class FetchSession {
   void update(const protocol::FetchRequest& request);
   // Those that got records most recently come last, so that a limit on bytes starves none.
   [[nodiscard]] std::vector<Wanted> wanted() const;
-  // Notes the response. False if it holds nothing new, and so may be left out of the response.
-  bool tell(const Key& key, const protocol::FetchResponse::Partition& result);
+  // Records the response. False if it holds nothing new, and so may be left out of the response.
+  bool record_response(const Key& key, const protocol::FetchResponse::Partition& result);
 
   [[nodiscard]] std::int32_t id() const { return id_; }
 
@@ -41,7 +41,7 @@ class FetchSession {
   struct Entry {
     protocol::FetchRequest::Partition request;
     std::int64_t turn = 0;
-    std::optional<std::array<Offset, 3>> told;  // High watermark, last stable and start offsets.
+    std::optional<std::array<Offset, 3>> last_sent;  // High watermark, last stable and start offsets.
   };
 
   std::map<Key, Entry> entries_;

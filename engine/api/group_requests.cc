@@ -28,10 +28,10 @@ std::vector<std::string> distinct(const std::vector<std::string>& names) {
 }
 
 void OffsetCommitBatch::add(const std::string& topic, std::int32_t partition, CommittedOffset offset) {
-  checks_.push_back(check_readable(*call_, topic, partition));
+  checks_.push_back(check_readable(*context_, topic, partition));
   if (checks_.back() != ErrorCode::none) return;
   offset.commit_time = wall_now();
-  offset.topic_id = call_->metadata.image().find_topic(topic)->id;
+  offset.topic_id = context_->metadata.image().find_topic(topic)->id;
   commits_.push_back({{topic, partition}, std::move(offset)});
 }
 
@@ -41,7 +41,7 @@ Task<> OffsetCommitBatch::commit(const std::string& group_id, const Committer& c
   const GroupCoordinator::Change decide = [&](GroupShard& groups, Step& step) {
     outcomes_ = groups.commit(group_id, committer, commits_, step);
   };
-  const ErrorCode error = co_await call_->broker.groups->change(group_id, decide, producer);
+  const ErrorCode error = co_await context_->broker.groups->change(group_id, decide, producer);
   if (error != ErrorCode::none) refuse_rest(error);
 }
 

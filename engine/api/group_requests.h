@@ -27,7 +27,7 @@ class OffsetCommitBatch {
   // Sets aside the partitions that fail check_readable().
   template <class Request>
   OffsetCommitBatch(const Request& request, const RequestContext& context, Timestamp expiry_time)
-      : call_(&context) {
+      : context_(&context) {
     for (const auto& topic : request.topics) {
       for (const auto& partition : topic.partitions) {
         add(topic.name, partition.partition_index,
@@ -67,7 +67,7 @@ class OffsetCommitBatch {
  private:
   void add(const std::string& topic, std::int32_t partition, CommittedOffset offset);
 
-  const RequestContext* call_;
+  const RequestContext* context_;
   std::vector<ErrorCode> checks_;  // One for each partition of the request.
   std::vector<GroupShard::Commit> commits_;
   std::vector<ErrorCode> outcomes_;  // One for each commit.

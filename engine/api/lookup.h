@@ -15,6 +15,6 @@ struct Target {
 
 // `allowed` says whether the caller is authorized for the topic.
 Target look_up(const RequestContext& context, bool allowed, const TopicPartition& name,
-               LeaderEpoch believed = {});
+               LeaderEpoch current_leader_epoch = {});
 
 }  // namespace twinlog::engine

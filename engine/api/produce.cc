@@ -127,7 +127,7 @@ void append(Write& write, records::Batch batch, SequenceRule rule) {
   const Appended appended = partition.append(std::move(batch), rule, wall_now());
   write.result.error_code = appended.error;
   write.result.base_offset = appended.base_offset;
-  if (log_append_time || appended.repeat) write.result.log_append_time_ms = appended.max_timestamp;
+  if (log_append_time || appended.is_duplicate) write.result.log_append_time_ms = appended.max_timestamp;
   write.appended = appended;
 }
 

@@ -22,7 +22,7 @@ ApiError reassign(const Request& request, const Request::Partition& wanted, cons
   if (!wanted.replicas) return builder.cancel_reassignment();
   if (ApiError valid = controller.check_assignments({&*wanted.replicas, 1}); !valid.ok()) return valid;
   const PartitionRegistration& now = builder.registration();
-  const std::size_t factor = (now.is_moving() ? now.target : now.replicas).size();
+  const std::size_t factor = (now.is_reassigning() ? now.target : now.replicas).size();
   if (!request.allow_replication_factor_change && wanted.replicas->size() != factor) {
     return {
         ErrorCode::invalid_replication_factor,
@@ -66,8 +66,8 @@ namespace list_partition_reassignments_api {
 using Request = protocol::ListPartitionReassignmentsRequest;
 using Response = Request::Response;
 
-void add_if_moving(const Topic& topic, std::int32_t index, Response& response) {
-  if (!topic.has_partition(index) || !topic.at(index).is_moving()) return;
+void add_if_reassigning(const Topic& topic, std::int32_t index, Response& response) {
+  if (!topic.has_partition(index) || !topic.at(index).is_reassigning()) return;
   const PartitionRegistration& registration = topic.at(index);
   if (response.topics.empty() || response.topics.back().name != topic.name)
     response.topics.push_back({topic.name});
@@ -83,7 +83,8 @@ Response handle(const Request& request, const RequestContext& context) {
   Response response;
   if (!request.topics) {
     for (const auto& [name, topic] : image.topics()) {
-      for (std::int32_t index = 0; topic.has_partition(index); ++index) add_if_moving(topic, index, response);
+      for (std::int32_t index = 0; topic.has_partition(index); ++index)
+        add_if_reassigning(topic, index, response);
     }
     return response;
   }
@@ -91,7 +92,7 @@ Response handle(const Request& request, const RequestContext& context) {
   for (const auto& [name, indexes] : *request.topics) {
     const Topic* topic = image.find_topic(name);
     for (const std::int32_t index : indexes) {
-      if (topic != nullptr) add_if_moving(*topic, index, response);
+      if (topic != nullptr) add_if_reassigning(*topic, index, response);
     }
   }
   return response;

@@ -14,7 +14,7 @@ Replicas BrokerHeartbeats::expired_brokers(const MetadataImage& image, Instant t
   for (const auto& [id, broker] : image.brokers()) {
     if (!broker.is_active() || (only_.known() && id != only_)) continue;
     const Session& session = sessions_.try_emplace({id, broker.epoch}, Session{{now}}).first->second;
-    if (std::max(session.heard.time, timeouts_reset_at_) < time) brokers.push_back(id);
+    if (std::max(session.heartbeat.time, timeouts_reset_at_) < time) brokers.push_back(id);
   }
   return brokers;
 }
@@ -24,24 +24,26 @@ Replicas BrokerHeartbeats::brokers_to_unfence(const MetadataImage& image, Instan
   for (const auto& [id, broker] : image.brokers()) {
     const auto found = sessions_.find({id, broker.epoch});
     if (broker.state != BrokerState::fenced || found == sessions_.end()) continue;
-    if (found->second.has_heartbeat && found->second.heard.time >= time) brokers.push_back(id);
+    if (found->second.has_heartbeat && found->second.heartbeat.time >= time) brokers.push_back(id);
   }
   return brokers;
 }
 
-bool BrokerHeartbeats::has_other_run(BrokerId node, BrokerEpoch broker_epoch, Instant time) const {
+bool BrokerHeartbeats::has_other_incarnation(BrokerId node, BrokerEpoch broker_epoch, Instant time) const {
   return std::ranges::any_of(sessions_, [&](const auto& entry) {
-    return entry.first.first == node && entry.first.second != broker_epoch && entry.second.heard.time >= time;
+    return entry.first.first == node && entry.first.second != broker_epoch &&
+           entry.second.heartbeat.time >= time;
   });
 }
 
-std::optional<BrokerHeartbeats::Heard> BrokerHeartbeats::latest(BrokerId node) const {
-  std::optional<Heard> heard;
+std::optional<BrokerHeartbeats::Heartbeat> BrokerHeartbeats::latest(BrokerId node) const {
+  std::optional<Heartbeat> heartbeat;
   for (const auto& [broker_epoch, session] : sessions_) {
-    if (broker_epoch.first == node && session.has_heartbeat && (!heard || heard->time < session.heard.time))
-      heard = session.heard;
+    if (broker_epoch.first == node && session.has_heartbeat &&
+        (!heartbeat || heartbeat->time < session.heartbeat.time))
+      heartbeat = session.heartbeat;
   }
-  return heard;
+  return heartbeat;
 }
 
 bool BrokerHeartbeats::has_log_ends() const {
@@ -64,7 +66,7 @@ LogEnds BrokerHeartbeats::log_ends(const MetadataImage& image, const Topic& topi
 }
 
 void BrokerHeartbeats::prune(Instant time) {
-  std::erase_if(sessions_, [&](const auto& entry) { return entry.second.heard.time < time; });
+  std::erase_if(sessions_, [&](const auto& entry) { return entry.second.heartbeat.time < time; });
 }
 
 }  // namespace twinlog::engine

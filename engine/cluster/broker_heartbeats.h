@@ -11,7 +11,7 @@ namespace twinlog::engine {
 // The heartbeats that a controller has received. Does no I/O and reads no clock.
 class BrokerHeartbeats {
  public:
-  struct Heard {
+  struct Heartbeat {
     Instant time;
     MetadataOffset offset;
   };
@@ -20,9 +20,9 @@ class BrokerHeartbeats {
   // Restarts every session timeout, because this node could not receive heartbeats.
   void reset_timeouts(Instant now) { timeouts_reset_at_ = now; }
 
-  // Until hear_all(), heartbeats cannot reach this node, so it can judge only its own earlier runs.
-  void hear_only(BrokerId node) { only_ = node; }
-  void hear_all(Instant now) {
+  // Until track_all(), heartbeats cannot reach this node, so it can judge only its own earlier incarnations.
+  void track_only(BrokerId node) { only_ = node; }
+  void track_all(Instant now) {
     if (std::exchange(only_, {}).known()) reset_timeouts(now);
   }
 
@@ -30,9 +30,9 @@ class BrokerHeartbeats {
   Replicas expired_brokers(const MetadataImage& image, Instant time, Instant now);
   // The fenced brokers with a heartbeat since `time`.
   [[nodiscard]] Replicas brokers_to_unfence(const MetadataImage& image, Instant time) const;
-  [[nodiscard]] bool has_other_run(BrokerId node, BrokerEpoch broker_epoch, Instant time) const;
-  // Of any run of the node.
-  [[nodiscard]] std::optional<Heard> latest(BrokerId node) const;
+  [[nodiscard]] bool has_other_incarnation(BrokerId node, BrokerEpoch broker_epoch, Instant time) const;
+  // Of any incarnation of the node.
+  [[nodiscard]] std::optional<Heartbeat> latest(BrokerId node) const;
 
   [[nodiscard]] bool has_log_ends() const;
   [[nodiscard]] LogEnds log_ends(const MetadataImage& image, const Topic& topic,
@@ -42,14 +42,15 @@ class BrokerHeartbeats {
   void prune(Instant time);
 
  private:
-  using Run = std::pair<BrokerId, BrokerEpoch>;  // A second node with the same id has a session of its own.
+  using Incarnation =
+      std::pair<BrokerId, BrokerEpoch>;  // A second node with the same id has a session of its own.
   struct Session {
-    Heard heard;
+    Heartbeat heartbeat;
     bool has_heartbeat = false;
     std::map<std::pair<Uuid, std::int32_t>, std::pair<LeaderEpoch, LogEnd>> logs;
   };
 
-  std::map<Run, Session> sessions_;
+  std::map<Incarnation, Session> sessions_;
   Instant timeouts_reset_at_;
   BrokerId only_;
 };

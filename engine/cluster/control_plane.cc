@@ -73,7 +73,7 @@ Task<> ControlPlane::start() {
   if (quorum_.has_copy()) co_await quorum_.start(metadata_.config().cluster.session_timeout);
   while (!metadata_.loaded()) co_await catch_up(pause_after_failure);
   if (settings_.cluster.is_standalone()) co_return;
-  if (zookeeper_) sessions_.hear_only(settings_.node_id);
+  if (zookeeper_) sessions_.track_only(settings_.node_id);
   tasks_.spawn(follow());
   tasks_.spawn(send_heartbeats());
   if (quorum_.has_copy() || zookeeper_) tasks_.spawn(run_active_controller(metadata_, *store_, sessions_));
@@ -82,7 +82,7 @@ Task<> ControlPlane::start() {
 
 void ControlPlane::report(LeaderlessLogs logs) {
   leaderless_logs_ = std::move(logs);
-  sessions_.hear_all(steady_now());
+  sessions_.track_all(steady_now());
 }
 
 Task<> ControlPlane::stop() {
@@ -107,7 +107,7 @@ void ControlPlane::learn_controllers() {
     if (metadata_.loaded()) controllers_.book().learn(metadata_.image().controllers());
   } catch (const Error& fault) {
     if (!fault.is(ErrorKind::disk)) throw;
-    log::warning("cannot note the controllers' addresses: {}", fault.what());
+    log::warning("cannot store the controllers' addresses: {}", fault.what());
   }
 }
 
@@ -195,7 +195,8 @@ Task<JoinQuorumResponse> ControlPlane::add_controller(const JoinQuorumRequest& r
     throw Error("it has only just started, and cannot tell yet whether node {} is running",
                 request.node.value);
   JoinQuorumResponse response;
-  if (request.node == settings_.node_id || sessions_.has_other_run(request.node, request.epoch, since) ||
+  if (request.node == settings_.node_id ||
+      sessions_.has_other_incarnation(request.node, request.epoch, since) ||
       (image.is_active(request.node) && !image.is_active(request.node, request.epoch))) {
     response.outcome = {ErrorCode::duplicate_broker_registration,
                         fmt::format("node.id {} is in use by a node that is running", request.node.value)};

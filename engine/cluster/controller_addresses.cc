@@ -33,7 +33,7 @@ Replicas ControllerAddressBook::ids() const {
 Address ControllerAddressBook::address_of(BrokerId id) const {
   const auto listed = voters_.find(id);
   const auto recorded = recorded_.find(id);
-  if (recorded != recorded_.end() && (listed == voters_.end() || turned_.contains(id)))
+  if (recorded != recorded_.end() && (listed == voters_.end() || uses_recorded_address_.contains(id)))
     return recorded->second;
   if (listed == voters_.end()) throw Error("the address of controller {} is not known", id.value);
   return listed->second;
@@ -41,7 +41,7 @@ Address ControllerAddressBook::address_of(BrokerId id) const {
 
 void ControllerAddressBook::note_failure(BrokerId id, const Address& address) {
   if (!voters_.contains(id) || address != address_of(id)) return;
-  if (turned_.erase(id) == 0) turned_.insert(id);
+  if (uses_recorded_address_.erase(id) == 0) uses_recorded_address_.insert(id);
 }
 
 }  // namespace twinlog::engine

@@ -28,7 +28,7 @@ class ControllerAddressBook {
   Path file_;
   ControllerAddresses voters_;
   ControllerAddresses recorded_;
-  std::set<BrokerId> turned_;
+  std::set<BrokerId> uses_recorded_address_;
 };
 
 }  // namespace twinlog::engine

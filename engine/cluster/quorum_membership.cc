@@ -206,7 +206,7 @@ Task<> Quorum::maintain_running_member() {
   const bool is_leader = co_await leads();
   if (!is_leader) co_return;
   co_await member_->etcd().promote(*learner);
-  log::info("controller {} has caught up, and now votes", learner->node.value);
+  log::info("controller {} has caught up, and is now a voter", learner->node.value);
 }
 
 Task<> Quorum::keep_space_free() {
@@ -227,9 +227,9 @@ Task<> Quorum::restart_member() {
     if (!other.cluster.conflicts_with(directories_->identity()) && other.stage == QuorumStage::formed)
       std::ranges::copy(other.members, std::back_inserter(known_members));
   }
-  const bool is_dismissed = !known_members.empty() && !has(known_members, settings_->node_id);
+  const bool was_removed = !known_members.empty() && !has(known_members, settings_->node_id);
   const bool failed_to_join = member_->plan()->joins && !member_->has_data();
-  if (!is_dismissed && !failed_to_join) {
+  if (!was_removed && !failed_to_join) {
     log::trouble(
         "etcd in " + member_->directory().string(),
         fmt::format(

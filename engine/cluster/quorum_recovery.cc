@@ -9,7 +9,7 @@ namespace twinlog::engine {
 namespace {
 
 // Far more than the lost controllers can have used unseen.
-constexpr std::int64_t entries_passed_over = 1'000'000;
+constexpr std::int64_t entries_skipped = 1'000'000;
 constexpr Duration longest_copy_start{20'000};
 
 void copy_member(const Path& from, const Path& to) {
@@ -36,12 +36,12 @@ MetadataRecords records_after_recovery(const MetadataImage& image) {
     if (auto* broker = std::get_if<BrokerChanged>(&record))
       broker->registration->state = BrokerState::stopped;
     if (auto* reserved = std::get_if<ProducerIdsReserved>(&record))
-      reserved->end.value += producer_ids_passed_over;
+      reserved->end.value += producer_ids_skipped;
     auto* topic = std::get_if<PartitionsAdded>(&record);
     if (topic == nullptr) continue;
     for (PartitionRegistration& registration : topic->partitions) {
       registration.leader = {};
-      registration.leader_epoch.value += epochs_passed_over;
+      registration.leader_epoch.value += epochs_skipped;
       registration.isr.clear();
       registration.eligible.clear();
     }
@@ -79,7 +79,7 @@ Task<> recover(NodeDirectories& directories, BrokerId node, std::optional<EtcdMe
   member.discard();
   const Bytes snapshot{encode_records(records_after_recovery(metadata.image()))};
   const std::unique_ptr<MetadataStore> file = open_file_store(disk, directories.metadata_file());
-  co_await file->seed(metadata.offset() + entries_passed_over, snapshot);
+  co_await file->seed(metadata.offset() + entries_skipped, snapshot);
   disk.remove(copy);
   topics = metadata.image().topics().size();
 }

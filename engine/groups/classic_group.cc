@@ -64,7 +64,7 @@ void ClassicGroup::sync(const protocol::SyncGroupRequest& request, RequestId req
   Member& member = members_.at(request.member_id);
   if (member.syncing) respond_to_sync(member, ErrorCode::rebalance_in_progress, step);
   member.syncing = request_id;
-  member.owes_sync = false;
+  member.needs_sync = false;
   if (stable()) {
     respond_to_sync(member, ErrorCode::none, step);
     return;
@@ -148,7 +148,7 @@ void ClassicGroup::tick(Step& step) {
     return !waits(member) && member.session_end <= step.now;
   };
   std::size_t removed = remove_members(expired_brokers, "its heartbeats", step);
-  if (sync_overdue) removed += remove_members(&Member::owes_sync, "a rebalance", step);
+  if (sync_overdue) removed += remove_members(&Member::needs_sync, "a rebalance", step);
   if (removed > 0 || state_ == State::preparing) rebalance(step);
 
   step.wake_at(phase_end_);
@@ -167,11 +167,11 @@ void ClassicGroup::refuse_waiter(Member& member, ErrorCode error, const std::str
   respond_to_sync(member, error, step);
 }
 
-std::size_t ClassicGroup::remove_members(const std::function<bool(const Member&)>& doomed,
+std::size_t ClassicGroup::remove_members(const std::function<bool(const Member&)>& deleted,
                                          std::string_view missed, Step& step) {
   const std::size_t size_before = members_.size();
   for (auto member = members_.begin(); member != members_.end();) {
-    if (doomed(member->second)) {
+    if (deleted(member->second)) {
       step.note_removal(id_, member->first, missed);
       member = remove_member(member, step);
     } else {

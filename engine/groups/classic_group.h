@@ -29,8 +29,8 @@ class ClassicGroup {
 
     std::optional<RequestId> joining;
     std::optional<RequestId> syncing;
-    bool owes_sync = false;
-    Instant session_end = no_deadline;  // Has no force while the member waits for a response.
+    bool needs_sync = false;
+    Instant session_end = no_deadline;  // Ignored while the member waits for a response.
   };
   using Members = std::map<std::string, Member>;
 
@@ -44,7 +44,7 @@ class ClassicGroup {
   // An error for each member named.
   std::vector<protocol::ErrorCode> leave(const std::vector<protocol::LeaveGroupRequest::Member>& leaving,
                                          Step& step);
-  // A commit that is let in counts as a heartbeat.
+  // An accepted commit counts as a heartbeat.
   protocol::ErrorCode validate_commit(const Committer& committer, Step& step);
 
   // Starts the members' sessions after a replay.
@@ -103,7 +103,7 @@ class ClassicGroup {
   void respond_to_sync(Member& member, protocol::ErrorCode error, Step& step) const;
   void refuse_waiter(Member& member, protocol::ErrorCode error, const std::string& told_id, Step& step);
   // Returns how many it removed.
-  std::size_t remove_members(const std::function<bool(const Member&)>& doomed, std::string_view missed,
+  std::size_t remove_members(const std::function<bool(const Member&)>& deleted, std::string_view missed,
                              Step& step);
   Members::iterator remove_member(Members::iterator member, Step& step);
   [[nodiscard]] Duration rebalance_timeout() const;

@@ -153,7 +153,7 @@ void ClassicGroup::rebalance(Step& step) {
   if (state_ != State::preparing) {
     for (auto& [id, member] : members_) {
       if (member.syncing) respond_to_sync(member, ErrorCode::rebalance_in_progress, step);
-      member.owes_sync = false;
+      member.needs_sync = false;
     }
     enter(State::preparing, step);
     phase_end_ = step.wake_after(rebalance_timeout());
@@ -186,7 +186,7 @@ void ClassicGroup::complete_join(Step& step) {
   protocol_name_ = elect_protocol();
   enter(State::completing, step);
   for (auto& [id, member] : members_) {
-    member.owes_sync = true;
+    member.needs_sync = true;
     respond_to_join(member, join_response(id), step);
   }
 }

@@ -13,7 +13,7 @@ struct EpochEnd {
   friend bool operator==(const EpochEnd&, const EpochEnd&) = default;
 };
 
-// Where each leader began to write. Readers and followers use it to notice a truncation.
+// Where each leader began to write. Consumers and followers use it to detect a log truncation.
 class LeaderEpochs {
  public:
   // Notes that `epoch` writes at `offset`, which is the log's end.

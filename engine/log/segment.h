@@ -119,7 +119,7 @@ class Segment {
   SegmentScanner scanner_from(Offset offset) { return {file(), range_before(offset)}; }
   // Shows every valid batch. Describes the first damage that reaches `start` or later, if there is any.
   std::optional<std::string> scan(Offset start, const BatchVisitor& visit);
-  [[nodiscard]] std::string describe(const Damage& damage, Offset next_sound) const;
+  [[nodiscard]] std::string describe(const Damage& damage, Offset next_valid) const;
 
   // A copy for another thread, which holds the file open and writes nothing. Given an offset, it serves only
   // reads from there.

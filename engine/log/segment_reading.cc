@@ -197,12 +197,12 @@ std::optional<TimedOffset> Segment::find_time(Timestamp time, Offset from) {
   return std::nullopt;
 }
 
-std::string Segment::describe(const Damage& damage, Offset next_sound) const {
+std::string Segment::describe(const Damage& damage, Offset next_valid) const {
   return fmt::format(
       "{} is damaged at byte {}: offsets {} to {} cannot be read; restore the file, or move readers to "
       "offset {}",
-      files().log.string(), damage.position, damage.first_offset.value, next_sound.value - 1,
-      next_sound.value);
+      files().log.string(), damage.position, damage.first_offset.value, next_valid.value - 1,
+      next_valid.value);
 }
 
 }  // namespace twinlog::engine

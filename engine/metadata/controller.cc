@@ -14,7 +14,7 @@ using enum protocol::ErrorCode;
 
 // Kafka's metrics do not tell "." from "_", so it refuses names that differ only in those.
 bool collide(std::string_view one, std::string_view other) {
-  const auto folded = [](char exchange) { return exchange == '.' ? '_' : exchange; };
+  const auto folded = [](char letter) { return letter == '.' ? '_' : letter; };
   return std::ranges::equal(one, other, {}, folded, folded);
 }
 
@@ -31,8 +31,8 @@ std::int32_t factor_of(const NewTopic& topic, const BrokerConfig& config) {
 }  // namespace
 
 ApiError check_topic_name(std::string_view name) {
-  const auto is_legal = [](unsigned char exchange) {
-    return std::isalnum(exchange) != 0 || exchange == '.' || exchange == '_' || exchange == '-';
+  const auto is_legal = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '.' || letter == '_' || letter == '-';
   };
   if (name.empty() || name == "." || name == ".." || name.size() > max_topic_name_size ||
       !std::ranges::all_of(name, is_legal)) {
@@ -123,7 +123,7 @@ Decision Controller::add_partitions(const std::string& name, std::int32_t total,
                          assignments->size())}};
   }
   const PartitionRegistration& first = topic->at(0);
-  const std::size_t count = (first.is_moving() ? first.target : first.replicas).size();
+  const std::size_t count = (first.is_reassigning() ? first.target : first.replicas).size();
   const auto factor = static_cast<std::int32_t>(count);
   const ApiError fits = assignments ? check_new_assignments(*assignments, count) : check_factor(factor);
   if (!fits.ok()) return {fits};

@@ -154,7 +154,7 @@ Decision Controller::grow_internal_topics() const {
     const Topic* topic = image_->find_topic(name);
     const std::size_t wanted = std::min(active.size(), static_cast<std::size_t>(settings.replicas));
     const auto is_short = [&](const PartitionRegistration& each) {
-      return each.replicas.size() < wanted && !each.is_moving();
+      return each.replicas.size() < wanted && !each.is_reassigning();
     };
     if (topic == nullptr || std::ranges::none_of(topic->partitions, is_short)) continue;
     std::vector<ReplicaWish> wishes;

@@ -45,7 +45,7 @@ class Metadata {
   // Whether the log ends before that entry, or has another in its place. It was then restored from a backup.
   [[nodiscard]] bool lacks_expected_entry() const;
   [[nodiscard]] bool loaded() const { return offset() > MetadataOffset{0}; }
-  // Whether it is the only broker, and was not told to expect others.
+  // Whether it is the only broker, and its settings name no other node.
   [[nodiscard]] bool is_alone() const;
   // For decisions that are not to be stored.
   [[nodiscard]] const Controller& controller() const;
@@ -59,7 +59,8 @@ class Metadata {
   // Notified after every change.
   [[nodiscard]] io::Event& changed() const;
 
-  // Applies all that the store holds, waiting up to `wait` for news. Throws Error if it cannot be reached.
+  // Applies all that the store holds, waiting up to `wait` for a new entry. Throws Error if it cannot be
+  // reached.
   Task<> catch_up(Duration wait = {});
   // Calls `decide` on the latest image, and again if another node gets ahead. Then it stores and applies the
   // records, all or none. A disk that refuses gives KAFKA_STORAGE_ERROR. A store that stays unreachable

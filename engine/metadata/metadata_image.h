@@ -43,7 +43,7 @@ class MetadataImage {
   [[nodiscard]] const std::map<BrokerId, BrokerRegistration>& brokers() const { return brokers_; }
   [[nodiscard]] const BrokerRegistration* find_broker(BrokerId id) const;
   [[nodiscard]] bool is_active(BrokerId id) const;
-  // Whether that run of the broker is the active one.
+  // Whether the broker is registered with that epoch, and not fenced.
   [[nodiscard]] bool is_active(BrokerId id, BrokerEpoch epoch) const;
   [[nodiscard]] const std::map<BrokerId, Address>& controllers() const { return controllers_; }
   [[nodiscard]] const ControllerElected& active_controller() const { return active_controller_; }

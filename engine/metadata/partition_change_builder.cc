@@ -63,7 +63,7 @@ void PartitionChangeBuilder::elect(const LogEnds& ends, bool unclean) {
 
 void PartitionChangeBuilder::reset_if_older_than(LeaderEpoch log_epoch) {
   if (registration_.leader_epoch >= log_epoch) return;
-  registration_.leader_epoch = LeaderEpoch{log_epoch.value + epochs_passed_over};
+  registration_.leader_epoch = LeaderEpoch{log_epoch.value + epochs_skipped};
   if (registration_.replicas.size() == 1) return;
   registration_.leader = {};
   registration_.isr.clear();
@@ -88,7 +88,7 @@ ApiError PartitionChangeBuilder::elect_unclean() {
 }
 
 ApiError PartitionChangeBuilder::reassign(const Replicas& target) {
-  const Replicas origin = registration_.is_moving() ? registration_.origin : registration_.replicas;
+  const Replicas origin = registration_.is_reassigning() ? registration_.origin : registration_.replicas;
   const Replicas both = union_of(target, origin);
   if (!would_survive_on(both)) {
     return {invalid_replica_assignment,
@@ -102,7 +102,7 @@ ApiError PartitionChangeBuilder::reassign(const Replicas& target) {
 }
 
 ApiError PartitionChangeBuilder::cancel_reassignment() {
-  if (!registration_.is_moving()) return {no_reassignment_in_progress};
+  if (!registration_.is_reassigning()) return {no_reassignment_in_progress};
   if (!would_survive_on(registration_.origin)) {
     return {invalid_replica_assignment,
             "None of the original replicas is in the ISR, so records would be lost."};
@@ -150,7 +150,8 @@ void PartitionChangeBuilder::finish_change() {
   const bool only_reordered =
       now.target.size() == now.replicas.size() && now.origin.size() == now.replicas.size();
   const std::size_t needed = std::min(now.target.size(), static_cast<std::size_t>(min_isr_));
-  if (now.is_moving() && all_added && (only_reordered || common_to(now.isr, now.target).size() >= needed)) {
+  if (now.is_reassigning() && all_added &&
+      (only_reordered || common_to(now.isr, now.target).size() >= needed)) {
     now.origin.clear();
     keep_only(std::exchange(now.target, {}));
   }

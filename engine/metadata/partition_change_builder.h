@@ -10,8 +10,8 @@
 namespace twinlog::engine {
 
 // Far more than metadata that was lost can have used.
-inline constexpr std::int32_t epochs_passed_over = 10'000;
-inline constexpr std::int64_t producer_ids_passed_over = 1'000'000'000;
+inline constexpr std::int32_t epochs_skipped = 10'000;
+inline constexpr std::int64_t producer_ids_skipped = 1'000'000'000;
 
 using LogEnds = std::map<BrokerId, LogEnd>;
 

@@ -32,10 +32,10 @@ struct PartitionRegistration {
   Replicas origin;
   Replicas target;
 
-  [[nodiscard]] bool is_moving() const { return !target.empty(); }
+  [[nodiscard]] bool is_reassigning() const { return !target.empty(); }
   // min.insync.replicas, capped as in Kafka at the number of replicas.
   [[nodiscard]] std::size_t effective_min_isr(std::int32_t setting) const {
-    return std::min(static_cast<std::size_t>(setting), (is_moving() ? origin : replicas).size());
+    return std::min(static_cast<std::size_t>(setting), (is_reassigning() ? origin : replicas).size());
   }
 
   friend bool operator==(const PartitionRegistration&, const PartitionRegistration&) = default;

@@ -49,7 +49,7 @@ Task<ErrorCode> apply_replica_fetch(Replica& replica, LeaderEpoch epoch, LogEnd 
   } catch (const Error& fault) {
     co_return replica.report("writing", fault);
   }
-  if (!replica.owes_sync()) co_return ErrorCode::none;
+  if (!replica.needs_sync()) co_return ErrorCode::none;
   const bool synced = co_await replica.sync(Log::Sync::data);
   co_return synced ? ErrorCode::none : ErrorCode::kafka_storage_error;
 }

@@ -34,8 +34,8 @@ std::optional<IsrChange> propose_isr_change(const Partition& partition, Instant 
     change.leaving = {spec.node};
   }
   // After min.insync.replicas has been lowered, any change ends the wait for the eligible replicas.
-  const bool waits_in_vain = partition.has_min_isr() && !spec.registration.eligible.empty();
-  if (change.joining.empty() && change.leaving.empty() && !waits_in_vain) return std::nullopt;
+  const bool has_stale_elr = partition.has_min_isr() && !spec.registration.eligible.empty();
+  if (change.joining.empty() && change.leaving.empty() && !has_stale_elr) return std::nullopt;
   return change;
 }
 

@@ -16,11 +16,12 @@ void Partition::reset_leader_state() {
   stalled_end_ = {};
 }
 
-ErrorCode Partition::status(LeaderEpoch believed) const {
+ErrorCode Partition::status(LeaderEpoch current_leader_epoch) const {
   if (retired_) return ErrorCode::not_leader_or_follower;
   if (leads() && !usable()) return ErrorCode::kafka_storage_error;
-  if (believed.known() && believed != leader_epoch())
-    return believed < leader_epoch() ? ErrorCode::fenced_leader_epoch : ErrorCode::unknown_leader_epoch;
+  if (current_leader_epoch.known() && current_leader_epoch != leader_epoch())
+    return current_leader_epoch < leader_epoch() ? ErrorCode::fenced_leader_epoch
+                                                 : ErrorCode::unknown_leader_epoch;
   return leads() && !is_ahead_of_metadata() ? ErrorCode::none : ErrorCode::not_leader_or_follower;
 }
 
@@ -37,7 +38,7 @@ ErrorCode Partition::write_status() const {
 Appended Partition::append(records::Batch batch, SequenceRule rule, Timestamp now) {
   if (write_status() != ErrorCode::none) return {write_status()};
   if (std::ssize(batch.bytes()) > spec_.config.segment_bytes) return {ErrorCode::record_list_too_large};
-  if (const RecentBatch* first = producers_.find_repeat(batch.header())) {
+  if (const RecentBatch* first = producers_.find_duplicate(batch.header())) {
     return {ErrorCode::none, first->base_offset, first->end_offset, first->timestamp, true, leader_epoch()};
   }
   if (batch.header().leader_epoch == records::keeps_its_offset && batch.header().base_offset < end_offset()) {
@@ -55,7 +56,7 @@ Appended Partition::append_marker(const records::Marker& marker, Timestamp now) 
   if (write_status() != ErrorCode::none) return {write_status()};
   // All of that transaction's writes were refused, and its marker would take a mirrored record's offset.
   if (spec_.config.keeps_offsets && !producers_.first_unstable({}).known()) {
-    ++markers_passed_over_;
+    ++markers_skipped_;
     return {.base_offset = end_offset(), .end_offset = end_offset(), .leader_epoch = leader_epoch()};
   }
   if (const ErrorCode refusal = producers_.check(marker); refusal != ErrorCode::none) return {refusal};
@@ -81,7 +82,7 @@ void Partition::forget_marker_attempts() {
 
 std::int64_t Partition::marker_stamp(ProducerId id) const {
   const ProducerState* producer = log_ ? producers_.find(id) : nullptr;
-  return (producer == nullptr ? Offset{} : producer->marker_end).value + markers_passed_over_;
+  return (producer == nullptr ? Offset{} : producer->marker_end).value + markers_skipped_;
 }
 
 Appended Partition::store(records::Batch batch, Timestamp now) {
@@ -104,16 +105,16 @@ Appended Partition::store(records::Batch batch, Timestamp now) {
 }
 
 void Partition::advance_high_watermark() {
-  if (write_status() != ErrorCode::none || owes_epoch_sync()) return;
+  if (write_status() != ErrorCode::none || needs_epoch_sync()) return;
   const Offset safe =
-      followers_.replicated_end(spec_.registration, owes_sync() ? log_->synced_offset() : end_offset());
+      followers_.replicated_end(spec_.registration, needs_sync() ? log_->synced_offset() : end_offset());
   raise_high_watermark(safe);
 }
 
 Task<ErrorCode> Partition::committed(Offset end, LeaderEpoch epoch, Instant deadline) {
   while (status(epoch) == ErrorCode::none && high_watermark_ < end) {
     if (!has_min_isr()) co_return ErrorCode::not_enough_replicas_after_append;
-    if (owes_sync() && !syncing_) {
+    if (needs_sync() && !syncing_) {
       const bool synced = co_await sync(Log::Sync::data);
       if (!synced && !retired_) co_return ErrorCode::kafka_storage_error;
     } else {  // A sync under way may cover this append; if not, the next covers all that waited.
@@ -130,7 +131,7 @@ Task<ErrorCode> Partition::stored_on_leader(const Appended& appended, Instant de
   if (error != ErrorCode::request_timed_out && error != ErrorCode::not_enough_replicas_after_append)
     co_return error;
   if (!is_stalled && appended.leader_epoch == leader_epoch()) stalled_end_ = appended.end_offset;
-  if (owes_sync() && log_->synced_offset() < appended.end_offset) {
+  if (needs_sync() && log_->synced_offset() < appended.end_offset) {
     const bool synced = co_await sync(Log::Sync::data);
     if (!synced) co_return ErrorCode::kafka_storage_error;
   }
@@ -173,9 +174,9 @@ FoundOffset Partition::find_offset(std::optional<Timestamp> time, IsolationLevel
   }
 }
 
-ErrorCode Partition::replica_fetch_status(LeaderEpoch believed) const {
-  const ErrorCode error = status(believed);
-  return error == ErrorCode::none && owes_epoch_sync() ? ErrorCode::leader_not_available : error;
+ErrorCode Partition::replica_fetch_status(LeaderEpoch current_leader_epoch) const {
+  const ErrorCode error = status(current_leader_epoch);
+  return error == ErrorCode::none && needs_epoch_sync() ? ErrorCode::leader_not_available : error;
 }
 
 bool Partition::note_fetch(const FollowerFetch& fetch, bool may_join, Instant now) {

@@ -11,7 +11,7 @@ struct Appended {
   Offset base_offset;
   Offset end_offset;
   Timestamp max_timestamp = no_timestamp;
-  bool repeat = false;  // A duplicate. The offsets are those of the original.
+  bool is_duplicate = false;  // The offsets are then those of the original.
   LeaderEpoch leader_epoch;
 };
 
@@ -34,11 +34,11 @@ class Partition final : public Replica {
   using Replica::Replica;
 
   // The error, if any, for a request with this current leader epoch, which may be unknown.
-  [[nodiscard]] protocol::ErrorCode status(LeaderEpoch believed = {}) const;
+  [[nodiscard]] protocol::ErrorCode status(LeaderEpoch current_leader_epoch = {}) const;
   [[nodiscard]] bool has_min_isr() const;
   [[nodiscard]] const PartitionTraffic& traffic() const { return traffic_; }
   void count_bytes_out(std::int64_t bytes) { traffic_.bytes_out += bytes; }
-  // False while a new leader's watermark may still be below what the last one showed.
+  // False while a new leader's high watermark may still be below its predecessor's.
   [[nodiscard]] bool knows_watermark() const { return high_watermark_ >= epoch_start_; }
   // Gives a validated batch its offsets, in place, and appends it unless its producer's state forbids.
   // It never suspends. Respond to the client only after committed().
@@ -58,14 +58,14 @@ class Partition final : public Replica {
   // Waits until all before `end` is below the high watermark. It fails if `epoch` ends first.
   Task<protocol::ErrorCode> committed(Offset end, LeaderEpoch epoch, Instant deadline);
   // For acks=1. It waits for the commit until the deadline, and then succeeds if this leader has the batch,
-  // flushed as the settings ask. Once one has waited in vain, none waits until the followers have that batch.
+  // flushed as the settings ask. After one such timeout, none waits until the followers have that batch.
   Task<protocol::ErrorCode> stored_on_leader(const Appended& appended, Instant deadline);
   Task<protocol::ErrorCode> committed(const Appended& appended, Instant deadline) {
     return committed(appended.end_offset, appended.leader_epoch, deadline);
   }
 
   // Like status(), for a replica fetch.
-  [[nodiscard]] protocol::ErrorCode replica_fetch_status(LeaderEpoch believed) const;
+  [[nodiscard]] protocol::ErrorCode replica_fetch_status(LeaderEpoch current_leader_epoch) const;
   // True if the follower has caught up, and is now joining.
   // REQUIRES: validate_epoch() has accepted it.
   bool note_fetch(const FollowerFetch& fetch, bool may_join, Instant now);
@@ -85,7 +85,7 @@ class Partition final : public Replica {
   [[nodiscard]] protocol::ErrorCode write_status() const;
 
   PartitionTraffic traffic_;
-  std::int64_t markers_passed_over_ = 0;
+  std::int64_t markers_skipped_ = 0;
   std::int32_t deletions_waiting_ = 0;
 
   // Of the epoch that this node leads.

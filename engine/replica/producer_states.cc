@@ -35,7 +35,7 @@ const ProducerState* ProducerStates::find(ProducerId id) const {
   return found == producers_.end() ? nullptr : &found->second;
 }
 
-const RecentBatch* ProducerStates::find_repeat(const records::BatchHeader& header) const {
+const RecentBatch* ProducerStates::find_duplicate(const records::BatchHeader& header) const {
   const ProducerState* producer = find(header.producer.id);
   if (producer == nullptr || producer->epoch != header.producer.epoch || !header.producer.sequence.known()) {
     return nullptr;

@@ -66,7 +66,7 @@ enum class SequenceRule : std::uint8_t {
 class ProducerStates final : public LogState {
  public:
   // The original, if the batch duplicates one of its producer's last five.
-  [[nodiscard]] const RecentBatch* find_repeat(const records::BatchHeader& header) const;
+  [[nodiscard]] const RecentBatch* find_duplicate(const records::BatchHeader& header) const;
   [[nodiscard]] protocol::ErrorCode check(const records::BatchHeader& header, SequenceRule rule) const;
   [[nodiscard]] protocol::ErrorCode check(const records::Marker& marker) const;
 

@@ -106,7 +106,7 @@ EpochValidation Replica::validate_epoch(LogEnd reader) const {
   return {.divergence = end.epoch < reader.epoch || end.end_offset < reader.offset ? end : EpochEnd{}};
 }
 
-bool Replica::owes_epoch_sync() const {
+bool Replica::needs_epoch_sync() const {
   return spec_.config.flush_messages <= 1 && leads() && spec_.registration.replicas.size() > 1 &&
          leader_epoch() > LeaderEpoch{0} && synced_epoch_ != leader_epoch();
 }

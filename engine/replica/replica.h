@@ -71,10 +71,10 @@ class Replica {
   [[nodiscard]] bool is_ahead_of_metadata() const { return rank().epoch > leader_epoch(); }
   [[nodiscard]] const Path& directory() const { return directory_; }
   [[nodiscard]] const ProducerStates& producers() const { return producers_; }
-  [[nodiscard]] bool refuses_writes() const { return write_failed_ || (sync_failed_ && owes_sync()); }
+  [[nodiscard]] bool refuses_writes() const { return write_failed_ || (sync_failed_ && needs_sync()); }
   // Whether the flush settings ask for more to be on disk.
-  [[nodiscard]] bool owes_sync() const {
-    return log_ && (log_->synced_offset() < sync_wanted_ || owes_epoch_sync());
+  [[nodiscard]] bool needs_sync() const {
+    return log_ && (log_->synced_offset() < sync_wanted_ || needs_epoch_sync());
   }
   // These are unknown or zero while it is offline.
   [[nodiscard]] std::int64_t size() const { return log_ ? log_->size() : 0; }
@@ -94,7 +94,7 @@ class Replica {
   // With flush.messages=1, a new leader serves no follower and commits nothing until its epoch is on disk.
   // After a power loss on all replicas, an earlier leader's uncommitted records could otherwise win the
   // election.
-  [[nodiscard]] bool owes_epoch_sync() const;
+  [[nodiscard]] bool needs_epoch_sync() const;
 
   // The caller checks that this replica may serve the consumer.
   Fetched read_for_consumer(Offset from, protocol::IsolationLevel isolation, std::int64_t max_bytes,

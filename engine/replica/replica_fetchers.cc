@@ -23,15 +23,15 @@ Task<> truncate_follower(std::shared_ptr<Partition> partition, ReplicaFetchReque
 void ReplicaFetchers::regroup() {
   throttle_.restart_at_rate(metadata_->config().cluster.follower_throttle);
   for (auto& [leader, source] : sources_) source.followed.clear();
-  Replicas newcomers;
+  Replicas new_leaders;
   for (const auto& [name, partition] : partitions_->all()) {
     const BrokerId leader = partition->spec().registration.leader;
     if (!leader.known() || leader == metadata_->node_id()) continue;
     const auto [source, is_new] = sources_.try_emplace(leader);
     source->second.followed.push_back({partition});
-    if (is_new) newcomers.push_back(leader);
+    if (is_new) new_leaders.push_back(leader);
   }
-  for (const BrokerId leader : newcomers) tasks_.spawn(run_fetcher(leader));
+  for (const BrokerId leader : new_leaders) tasks_.spawn(run_fetcher(leader));
 }
 
 bool ReplicaFetchers::is_throttled(const Partition& partition) const {
@@ -49,7 +49,7 @@ ReplicaFetchers::Round ReplicaFetchers::plan(Source& source) {
     const auto& [partition, delayed_until] = source.followed[(source.first + step) % source.followed.size()];
     if (now < delayed_until || (!partition->loaded() && !partition->busy())) continue;
     // The fetch offset acknowledges the data, so fetch only after the fsync.
-    if (!partition->usable() || partition->owes_sync() || partition->is_ahead_of_metadata() ||
+    if (!partition->usable() || partition->needs_sync() || partition->is_ahead_of_metadata() ||
         (!is_open && is_throttled(*partition))) {
       wait = std::min(wait, Throttle::poll_interval);
       continue;
@@ -98,7 +98,7 @@ Task<> ReplicaFetchers::take(BrokerId leader, const Round& round, const ReplicaF
 Task<> ReplicaFetchers::run_fetcher(BrokerId leader) {
   const std::string subject = fmt::format("replica fetch from {} to {} in {}", leader.value,
                                           metadata_->node_id().value, metadata_->cluster_id());
-  bool is_troubled = false;
+  bool has_failed = false;
   while (!sources_.at(leader).followed.empty()) {
     const Round round = plan(sources_.at(leader));
     try {
@@ -108,21 +108,22 @@ Task<> ReplicaFetchers::run_fetcher(BrokerId leader) {
       // A stale epoch means that the leader has not seen this broker's registration yet.
       if (response.outcome.error != ErrorCode::stale_broker_epoch) {
         throw_if_error(response.outcome, address);
-        if (std::exchange(is_troubled, false))
+        if (std::exchange(has_failed, false))
           log::resolved(subject, fmt::format("replica fetch from broker {} works again", leader.value));
         co_await take(leader, round, response);
         continue;
       }
     } catch (const Error& fault) {
-      is_troubled = true;
+      has_failed = true;
       log::trouble(subject,
                    fmt::format("replica fetch from broker {} failed: {}", leader.value, fault.what()),
                    "failed");
     }
     co_await io::sleep_for(pause_after_failed_fetch);
   }
-  if (is_troubled)
-    log::resolved(subject, fmt::format("broker {} leads nothing that this one follows", leader.value));
+  if (has_failed)
+    log::resolved(subject, fmt::format("stopped the replica fetcher for broker {}: it has no partitions",
+                                       leader.value));
   sources_.erase(leader);
 }
 

@@ -11,7 +11,7 @@ std::optional<Log::Sync> Replica::sync_due(Timestamp now, bool periodic) const {
   if (!usable()) return std::nullopt;
   if (log_->checkpoint_due() || (periodic && log_->changed())) return Log::Sync::checkpoint;
   const bool too_old = unsynced_since_ != no_timestamp && now - unsynced_since_ >= spec_.config.flush_time;
-  if (too_old || owes_sync() || log_->needs_rewrite()) return Log::Sync::data;
+  if (too_old || needs_sync() || log_->needs_rewrite()) return Log::Sync::data;
   return std::nullopt;
 }
 
@@ -22,7 +22,7 @@ Task<bool> Replica::sync(Log::Sync kind) {
   const Timestamp unsynced_before = std::exchange(unsynced_since_, no_timestamp);
   bool synced = true;
   try {
-    const LeaderEpoch new_epoch = owes_epoch_sync() ? leader_epoch() : LeaderEpoch{};
+    const LeaderEpoch new_epoch = needs_epoch_sync() ? leader_epoch() : LeaderEpoch{};
     const SyncJob job = log_->begin_sync(new_epoch.known() ? Log::Sync::checkpoint : kind, high_watermark_);
     const std::function<void()> work = [&job] { job.run(); };
     co_await io::offload(work);

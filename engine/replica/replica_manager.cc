@@ -94,7 +94,7 @@ Task<> ReplicaManager::register_broker(BrokerRegistration registration) {
     if (outcome.ok()) break;
     // A node that is alone must serve reads on a full disk, and let retention make room.
     if (!has_started_ && outcome.error == ErrorCode::kafka_storage_error && metadata_->is_alone()) {
-      log::warning("leader epochs stay as they were, so readers cannot tell if a log lost its tail");
+      log::warning("leader epochs stay as they were, so consumers cannot detect a log truncation");
       serves_unregistered_ = true;
       co_return;
     }
@@ -119,7 +119,7 @@ Task<> ReplicaManager::start(std::vector<BrokerRegistration::Listener> listeners
   last_run_.intact &= !partitions_->has_lost_records();
   note_run(false);
   co_await repair_stale_metadata(*metadata_, *partitions_);
-  tasks_.spawn(keep_noting_seen_entries(*metadata_, *directories_));
+  tasks_.spawn(keep_recording_applied_entries(*metadata_, *directories_));
   const BrokerRegistration registration{metadata_->node_id(), broker_epoch_, BrokerState::active,
                                         metadata_->config().rack, std::move(listeners)};
   co_await register_broker(registration);
@@ -149,7 +149,7 @@ Task<> ReplicaManager::maintain_internal_topics() {
   const MetadataImage& image = metadata_->image();
   const Metadata::Decide grow = &Controller::grow_internal_topics;
   const std::string subject = "internal topics on " + directories_->paths().front().string();
-  for (Instant last_sound = steady_now();;) {
+  for (Instant last_fully_replicated = steady_now();;) {
     co_await io::sleep_for(internal_topic_check);
     const auto first =
         std::ranges::find_if(image.brokers(), [](const auto& each) { return each.second.is_active(); });
@@ -161,12 +161,12 @@ Task<> ReplicaManager::maintain_internal_topics() {
       const auto found = std::ranges::find(thin, name, &ThinTopic::name);
       if (found == thin.end()) {
         log::resolved(subject + std::string{name}, fmt::format("{} has its replicas", name));
-      } else if (steady_now() - last_sound > time_to_grow) {
+      } else if (steady_now() - last_fully_replicated > time_to_grow) {
         log::trouble(subject + std::string{name},
                      describe(*found, image.find_broker(metadata_->node_id())->listeners.front().address));
       }
     }
-    if (thin.empty()) last_sound = steady_now();
+    if (thin.empty()) last_fully_replicated = steady_now();
   }
 }
 

@@ -47,7 +47,7 @@ Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions) {
     const ProducerId reserved = controller.image().reserved_producer_ids();
     const ProducerId highest = highest_unreserved_id(partitions, reserved);
     if (is_restored || highest.known() || partitions.has_new_strays() || !decision.records.empty()) {
-      const ProducerId end{std::max(highest, reserved).value + producer_ids_passed_over};
+      const ProducerId end{std::max(highest, reserved).value + producer_ids_skipped};
       decision.records.emplace_back(ProducerIdsReserved{end, metadata.node_id()});
     }
     return decision;
@@ -58,7 +58,7 @@ Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions) {
   while (outcome.error == protocol::ErrorCode::request_timed_out) outcome = co_await metadata.change(repair);
 }
 
-Task<> keep_noting_seen_entries(Metadata& metadata, NodeDirectories& directories) {
+Task<> keep_recording_applied_entries(Metadata& metadata, NodeDirectories& directories) {
   while (true) {
     try {
       directories.note_seen_entry(metadata.last_entry());

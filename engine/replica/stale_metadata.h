@@ -14,6 +14,6 @@ Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions);
 // The same for the leader epochs of logs that are adopted or come online later. Never returns.
 Task<> keep_repairing_leader_epochs(Metadata& metadata, const Partitions& partitions);
 // Keeps NodeDirectories::seen_entry() up to date, once the metadata has been repaired. Never returns.
-Task<> keep_noting_seen_entries(Metadata& metadata, NodeDirectories& directories);
+Task<> keep_recording_applied_entries(Metadata& metadata, NodeDirectories& directories);
 
 }  // namespace twinlog::engine

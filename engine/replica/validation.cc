@@ -16,7 +16,7 @@ using records::Codec;
 constexpr std::size_t max_record_errors = 1000;
 constexpr std::int64_t largest_kept_offset = std::int64_t{1} << 62;
 
-// What one skip the records found.
+// What one pass over the records found.
 struct RecordScan {
   BatchError refusal;
   Timestamp newest = no_timestamp;

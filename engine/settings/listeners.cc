@@ -21,8 +21,7 @@ struct Endpoint {
 
 std::string upper_case(std::string_view text) {
   std::string upper{text};
-  for (char& exchange : upper)
-    exchange = static_cast<char>(std::toupper(static_cast<unsigned char>(exchange)));
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   return upper;
 }
 

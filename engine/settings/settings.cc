@@ -65,9 +65,9 @@ std::optional<std::string> read_cluster_id(const Properties& properties, Errors&
   constexpr std::size_t max_size = 255;
   const auto found = properties.find("cluster.id");
   if (found == properties.end() || found->second.empty()) return {};
-  const auto is_plain = [](unsigned char exchange) {
-    return std::isalnum(exchange) != 0 ||
-           std::string_view{"-_.=+/"}.find(static_cast<char>(exchange)) != std::string_view::npos;
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"-_.=+/"}.find(static_cast<char>(letter)) != std::string_view::npos;
   };
   if (found->second.size() > max_size || !std::ranges::all_of(found->second, is_plain)) {
     errors.push_back(

@@ -80,7 +80,7 @@ void check_accepted(const Batch& batch) {
   require(next == batch.header().end_offset(), "the header has the last offset");
   engine::ProducerStates producers;
   producers.apply(batch);
-  require(!batch.header().producer.id.known() || producers.find_repeat(batch.header()) != nullptr,
+  require(!batch.header().producer.id.known() || producers.find_duplicate(batch.header()) != nullptr,
           "a repeat is known");
 }
 

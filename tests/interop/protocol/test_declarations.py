@@ -11,11 +11,13 @@ import pytest
 from harness.process import ROOT, kafka_tool
 
 HEADERS = sorted((ROOT / "common/protocol/messages").glob("*.h"))
+QUOTA_ENTITY = (ROOT / "common/protocol/quota_entity.h").read_text()  # Two messages share it.
 FOREVER = 32767
 
 WIRE_TYPES = {
     "std::string": "string",
     "bool": "bool",
+    "double": "float64",
     "Bytes": "bytes",
     "Records": "records",
     "Uuid": "uuid",
@@ -37,7 +39,9 @@ CONSTANTS = {"no_timestamp": -1, "operations_not_requested": -(2**31), "true": 1
 ENUMS = {
     name: {label: int(number) for label, number in re.findall(r"(\w+) = (-?\d+)", body)}
     for name, body in re.findall(
-        r"enum class (\w+) : std::int8_t \{(.*?)\}", (ROOT / "common/protocol/enums.h").read_text(), re.S
+        r"enum class (\w+) : std::int8_t \{(.*?)\}",
+        (ROOT / "common/protocol/enums.h").read_text() + QUOTA_ENTITY,
+        re.S,
     )
 }
 
@@ -98,7 +102,7 @@ def number_of(kind, initialiser):
 
 def check_default(kind, initialiser, field, can_be_absent):
     default = str(field.get("default", "0")).lower()
-    if field["type"] == "bool" or field["type"].startswith(("int", "uint")):
+    if field["type"] == "bool" or field["type"].startswith(("int", "uint", "float")):
         if can_be_absent or "default" in field:
             assert number_of(kind, initialiser) == (
                 CONSTANTS[default] if default in CONSTANTS else int(default, 0)
@@ -151,6 +155,7 @@ def test_a_declaration_agrees_with_kafkas(header, side):
     assert versions <= kafka_versions(kafka["validVersions"])
     assert flexible == kafka_versions(kafka["flexibleVersions"]) & versions
     fields, structures = parse_message(text, name + side)
+    structures["QuotaEntityPart"], _ = parse_message(QUOTA_ENTITY, "QuotaEntityPart")
     common = {shared["name"]: shared["fields"] for shared in kafka.get("commonStructs", [])}
     compare(fields, kafka["fields"], versions, structures, common | {"flexible": flexible})
 

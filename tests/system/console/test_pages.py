@@ -125,7 +125,7 @@ def test_the_overview_puts_trouble_first_and_says_when_it_is_out_of_date(local_f
 
     flow.source.kill()
     browser.press("Overview")
-    wait_until(lambda: "does not answer</text>" in browser.page_source)
+    wait_until(lambda: "does not respond</text>" in browser.page_source)
     browser.picture("source-down")
     flow.mirror.stop(signal.SIGTERM)
     browser.see("The status is unknown", "#notice")

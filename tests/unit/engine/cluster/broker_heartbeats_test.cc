@@ -33,9 +33,9 @@ TEST_F(BrokerHeartbeatsTest, ABrokerHasAWholeSessionFromWhenItIsFirstSeenOrLastH
 
 TEST_F(BrokerHeartbeatsTest, ANodeThatCannotHearOthersDoesNotJudgeThem) {
   is_silent(10);
-  sessions.hear_only(BrokerId{2});
+  sessions.track_only(BrokerId{2});
   EXPECT_FALSE(is_silent(20));
-  sessions.hear_all(at(20));
+  sessions.track_all(at(20));
   EXPECT_FALSE(is_silent(23));
   EXPECT_TRUE(is_silent(24));
 }

@@ -65,7 +65,7 @@ TEST_F(AuthorizerTest, TheIndexedSearchAgreesWithLookingAtEveryAcl) {
     std::mt19937 random{seed};
     const auto word = [&] {
       std::string made(1 + (random() % 4), 'a');
-      for (char& exchange : made) exchange = "abc"[random() % 3];
+      for (char& letter : made) letter = "abc"[random() % 3];
       return made;
     };
     acls.clear();

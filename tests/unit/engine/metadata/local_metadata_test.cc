@@ -165,14 +165,14 @@ TEST_F(Standalone, TheDirectoriesMayBeReorderedButNotLostOrMixed) {
 }
 
 TEST_F(Standalone, ListenersHearOfNewTopicsAndOfDefaultsThatReachThem) {
-  std::vector<std::string> heard;
+  std::vector<std::string> heartbeat;
   metadata->subscribe([&](const Topic* before, const Topic* after) {
-    heard.push_back(fmt::format("{} {}", before == nullptr ? "new" : "changed",
-                                metadata->config_of(*after).max_message_bytes));
+    heartbeat.push_back(fmt::format("{} {}", before == nullptr ? "new" : "changed",
+                                    metadata->config_of(*after).max_message_bytes));
   });
   create("t");
   set_default("message.max.bytes", "77");
-  EXPECT_THAT(heard, testing::ElementsAre("new 1048588", "changed 77"));
+  EXPECT_THAT(heartbeat, testing::ElementsAre("new 1048588", "changed 77"));
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ TEST_F(MoveTest, KeepsRecordsAndProducersAndGoesOnInTheNewDirectory) {
   EXPECT_EQ(read(), written);
   start();
   EXPECT_EQ(read(), written);
-  EXPECT_TRUE(write({"k=14"}, stamp(1, 0, 14)).repeat);
+  EXPECT_TRUE(write({"k=14"}, stamp(1, 0, 14)).is_duplicate);
 }
 
 TEST_F(MoveTest, ACancelledMoveLeavesNoCopy) {

@@ -20,7 +20,7 @@ TEST_F(PartitionTest, TheLastFiveBatchesAreKnownAgainAfterAKillOrACleanStop) {
     if (clean) partitions->close();
     start();
     const Appended repeated = write({"k=v"}, stamp(1, 0, 1));
-    EXPECT_TRUE(repeated.repeat);
+    EXPECT_TRUE(repeated.is_duplicate);
     EXPECT_EQ(repeated.base_offset, Offset{1});
     EXPECT_EQ(write({"k=v"}, stamp(1, 0, 0)).error, ErrorCode::out_of_order_sequence_number);
     EXPECT_EQ(write({"k=v"}, stamp(1, 0, 7)).error, ErrorCode::out_of_order_sequence_number);
@@ -94,7 +94,7 @@ TEST_F(PartitionTest, AFullDiskRefusesWritesServesReadsAndRecovers) {
   start();
   EXPECT_THAT(read(), ElementsAre("a=1"));
   disk.set_capacity(std::nullopt);
-  EXPECT_FALSE(write({"b=1"}, stamp(1, 0, 1)).repeat);
+  EXPECT_FALSE(write({"b=1"}, stamp(1, 0, 1)).is_duplicate);
   EXPECT_THAT(read(), ElementsAre("a=1", "b=1"));
 }
 

@@ -104,7 +104,7 @@ class Simulation {
     }
     const PartitionRegistration& registration = *image_.find_partition(name);
     ASSERT_EQ(registration.isr.size(), registration.replicas.size());
-    ASSERT_FALSE(registration.is_moving());
+    ASSERT_FALSE(registration.is_reassigning());
     for (const BrokerId id : registration.replicas) {
       expect_all_acknowledged(node(id));
       EXPECT_EQ(values_of(*node(id).replica), values_of(*node(registration.leader).replica));
@@ -133,7 +133,7 @@ class Simulation {
   }
 
   void flush(Node& node) {
-    if (!node.replica || !node.replica->owes_sync()) return;
+    if (!node.replica || !node.replica->needs_sync()) return;
     await(node.replica->sync(Log::Sync::data));
     acknowledge(node);
   }
@@ -336,7 +336,7 @@ class Simulation {
       fetch.reset();
       if (dies) kill(follower);
       follower.disk.fail_after({});
-    } else if (follower.replica && !follower.replica->leads() && !follower.replica->owes_sync() &&
+    } else if (follower.replica && !follower.replica->leads() && !follower.replica->needs_sync() &&
                follower.replica->spec().registration.leader.known()) {
       fetch = {follower.replica->spec().registration.leader, follower.replica->leader_epoch(), follower.run,
                follower.replica->log_end()};
