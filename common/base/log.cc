@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "common/base/json.h"
+#include "common/base/printable.h"
 #include "common/base/repeats.h"
 
 namespace twinlog::log {
@@ -25,19 +26,6 @@ spdlog::level::level_enum to_spdlog(Level level) {
   return levels.at(static_cast<std::size_t>(level));
 }
 
-std::string as_one_line(std::string_view message) {
-  std::string line;
-  for (const char character : message) {
-    const auto code = static_cast<unsigned char>(character);
-    if (code < 0x20 || code == 0x7f) {
-      line += fmt::format("\\x{:02x}", code);
-    } else {
-      line += character;
-    }
-  }
-  return line;
-}
-
 struct Log {
   Log() {
     logger.set_pattern(is_json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
@@ -47,7 +35,7 @@ struct Log {
   }
 
   void emit(Level level, std::string_view message) {
-    const std::string line = is_json ? Json{message}.dump() : as_one_line(message);
+    const std::string line = is_json ? Json{message}.dump() : printable(message);
     logger.log(to_spdlog(level), spdlog::string_view_t{line});
   }
 

@@ -17,15 +17,6 @@ std::string to_string(const std::string& path, const Problem& problem) {
   return printable(fmt::format("{}: {}: {}{}", place, to_string(problem.severity), key, problem.message));
 }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (const char character : text) {
-    const auto byte = static_cast<unsigned char>(character);
-    result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string{character};
-  }
-  return result;
-}
-
 bool may_hold_secret(std::string_view text) {
   constexpr std::array<std::string_view, 4> signs = {"password", "secret", "jaas", "keystore.key"};
   const std::string lower = properties::lower_case(text);

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/base/error.h"
+#include "common/base/printable.h"
 
 namespace twinlog {
 
@@ -30,8 +31,6 @@ std::string_view to_string(Severity severity);
 // One line: "mm2.properties:7: error: tasks.max: ...".
 std::string to_string(const std::string& path, const Problem& problem);
 
-// `text` with its control characters escaped, so that it cannot forge a line or drive a terminal.
-std::string printable(std::string_view text);
 // Whether a stray backslash may have joined a line with a password to this text.
 bool may_hold_secret(std::string_view text);
 

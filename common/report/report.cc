@@ -7,14 +7,28 @@
 #include <cmath>
 #include <span>
 
+#include <cerrno>
+#include <iostream>
+#include <system_error>
+#include "common/base/error.h"
 #include "common/base/json.h"
+#include "common/base/printable.h"
+#include "common/base/require.h"
 
 namespace twinlog::report {
 namespace {
 
-std::string printable(const std::string& text) {
+std::string quoted_if_control(const std::string& text) {
   const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
   return std::ranges::any_of(text, is_control) ? fmt::format("{:?}", text) : text;
+}
+
+// JSON keeps its released names, where a heading has Kafka's word.
+std::string in_kafkas_words(const std::string& name) {
+  if (name == "source_answers") return "source_responds";
+  if (name == "position") return "offset";
+  if (name == "in_sync") return "isr";
+  return name == "positions" ? "committed_offsets" : name;
 }
 
 std::string heading(std::string name) {
@@ -26,7 +40,7 @@ bool is_blank(const Cell& cell) { return cell.value.index() == 0 || cell.text().
 
 void add_column(const Table& table, std::size_t column, std::vector<std::string>& lines) {
   if (std::ranges::all_of(table.rows, [&](const Row& row) { return is_blank(row.at(column)); })) return;
-  std::vector<std::string> texts{heading(table.columns[column])};
+  std::vector<std::string> texts{heading(in_kafkas_words(table.columns[column]))};
   bool is_numeric = false;
   for (const Row& row : table.rows) {
     texts.push_back(row[column].text());
@@ -62,8 +76,35 @@ std::string Cell::text() const {
   if (const auto* truth = std::get_if<bool>(&value)) return *truth ? "yes" : "no";
   if (const auto* number = std::get_if<std::int64_t>(&value)) return std::to_string(*number);
   if (const auto* number = std::get_if<double>(&value)) return fmt::format("{:.1f}", *number);
-  if (const auto* words = std::get_if<std::string>(&value)) return printable(*words);
+  if (const auto* words = std::get_if<std::string>(&value)) return quoted_if_control(*words);
   return "-";
+}
+
+void Table::add(std::initializer_list<std::pair<std::string_view, Cell>> cells) {
+  Row& row = rows.emplace_back();
+  for (const auto& [column, cell] : cells) {
+    if (rows.size() == 1) columns.emplace_back(column);
+    require(columns.at(row.size()) == column);
+    row.push_back(cell);
+  }
+  require(row.size() == columns.size());
+}
+
+Report list_of(const std::string& noun, const std::vector<std::string>& names) {
+  Report list{.tables = {{noun + 's'}}, .plain = ""};
+  for (const std::string& name : names) {
+    list.tables.front().add({{noun, name}});
+    *list.plain += quoted_if_control(name) + '\n';
+  }
+  return list;
+}
+
+int print(const Report& output, bool as_json) {
+  std::cout << (as_json ? to_json(output) : output.plain.value_or(to_text(output)));
+  if (!std::cout.flush() && errno != EPIPE)
+    throw Error("cannot write the output: {}", std::generic_category().message(errno));
+  for (const std::string& failure : output.failures) std::cerr << "twinlog: " << printable(failure) << '\n';
+  return output.failures.empty() ? 0 : 1;
 }
 
 std::string to_text(const Report& output) {
@@ -72,15 +113,15 @@ std::string to_text(const Report& output) {
     if (table.rows.empty()) continue;
     std::vector<std::string> lines(table.rows.size() + 1);
     for (std::size_t column = 0; column < table.columns.size(); ++column) add_column(table, column, lines);
-    std::string title = table.name;
+    std::string title = in_kafkas_words(table.name);
     std::ranges::replace(title, '_', ' ');
     title.front() = static_cast<char>(std::toupper(title.front()));
     text += title + ":\n";
     for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     text += '\n';
   }
-  for (const std::string& warning : output.warnings) text += "Warning: " + printable(warning) + '\n';
-  return output.summary.empty() ? text : text + printable(output.summary) + '\n';
+  for (const std::string& warning : output.warnings) text += "Warning: " + quoted_if_control(warning) + '\n';
+  return output.summary.empty() ? text : text + quoted_if_control(output.summary) + '\n';
 }
 
 std::string to_json(const Report& output) {
@@ -94,7 +135,9 @@ std::string to_json(const Report& output) {
                         return members;
                       }));
   }
-  json.emplace_back("warnings", Json::array_of(output.warnings));
+  Json::Array warnings(output.warnings.begin(), output.warnings.end());
+  warnings.insert(warnings.end(), output.failures.begin(), output.failures.end());
+  json.emplace_back("warnings", warnings);
   json.emplace_back("summary", output.summary);
   // One row a line, so that a long table stays short and can be searched with line tools.
   return Json{std::move(json)}.dump(2) + '\n';

@@ -44,6 +44,9 @@ using Row = std::vector<Cell>;
 
 // In JSON, an array of objects whose members are the columns.
 struct Table {
+  // Every row names the same columns, in the same order.
+  void add(std::initializer_list<std::pair<std::string_view, Cell>> cells);
+
   std::string name;
   std::vector<std::string> columns;
   std::vector<Row> rows;
@@ -54,8 +57,15 @@ struct Report {
   std::vector<Table> tables;
   std::vector<std::string> warnings;
   std::string summary;
+  std::optional<std::string> plain;   // Shown in place of the text, where scripts read Kafka's own format.
+  std::vector<std::string> failures;  // Of single topics or groups. In JSON they are among the warnings.
 };
 
+// A table of one column, shown as a name to a line.
+Report list_of(const std::string& noun, const std::vector<std::string>& names);
+
+// Writes it to standard output and its failures to standard error. Returns 1 if there are any, and else 0.
+int print(const Report& output, bool as_json);
 // Leaves out tables without rows, and columns without values.
 std::string to_text(const Report& output);
 std::string to_json(const Report& output);

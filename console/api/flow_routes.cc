@@ -177,9 +177,9 @@ Response show_failover(const Call& call) {
 }
 
 Response show_problems(const Call& call) {
-  report::Table table{"problems", {"severity", "line", "key", "message"}};
+  report::Table table{"problems"};
   for (const auto& [key, message, severity, line] : call.subject->problems)
-    table.rows.push_back({to_string(severity), line, key, message});
+    table.add({{"severity", to_string(severity)}, {"line", line}, {"key", key}, {"message", message}});
   return {to_json(Report{.tables = {std::move(table)}})};
 }
 

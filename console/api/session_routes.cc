@@ -54,8 +54,8 @@ Response show_session(const Call& call, const std::string& version) {
   if (call.caller || !has_users) {
     output.facts.insert(output.facts.end(),
                         {{"version", version}, {"has_flows", call.subject->file.has_value()}});
-    report::Table& sites = output.tables.emplace_back(report::Table{"sites", {"site"}});
-    for (const auto& [alias, settings] : call.subject->sites) sites.rows.push_back({alias});
+    report::Table& sites = output.tables.emplace_back(report::Table{"sites"});
+    for (const auto& [alias, settings] : call.subject->sites) sites.add({{"site", alias}});
   }
   return {to_json(output)};
 }

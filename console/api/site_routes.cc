@@ -41,8 +41,7 @@ Task<Report> show_site(Cluster& site) {
   const client::TopicLayouts layouts = co_await site.describe_all();
   const std::size_t possible = std::min(site.brokers().size(), ThinTopic::enough_replicas);
   Report output{.facts = {{"cluster_id", site.id()}}};
-  report::Table topics{"topics",
-                       {"topic", "partitions", "replicas", "under_replicated", "leaderless", "internal"}};
+  report::Table topics{"topics"};
   std::map<BrokerId, std::int64_t> leads;
   std::map<BrokerId, std::int64_t> holds;
   for (const auto& [name, topic] : layouts) {
@@ -54,16 +53,23 @@ Task<Report> show_site(Cluster& site) {
       most = std::max(most, replicas.size());
       fewest = std::min(fewest, replicas.size());
     }
-    topics.rows.push_back({name, topic.partition_count(), most, topic.under_replicated,
-                           std::ranges::count(topic.leaders, BrokerId{}), topic.is_internal});
+    topics.add({{"topic", name},
+                {"partitions", topic.partition_count()},
+                {"replicas", most},
+                {"under_replicated", topic.under_replicated},
+                {"leaderless", std::ranges::count(topic.leaders, BrokerId{})},
+                {"internal", topic.is_internal}});
     if (topic.is_internal && fewest < possible)
       output.warnings.push_back(
           describe(ThinTopic{name, fewest, possible}, site.settings().bootstrap.front()));
   }
-  report::Table brokers{"brokers", {"id", "address", "rack", "leaders", "replicas"}};
+  report::Table brokers{"brokers"};
   for (const auto& [id, rack] : site.racks())
-    brokers.rows.push_back(
-        {id, to_string(site.brokers().at(id)), rack.empty() ? report::Cell{} : rack, leads[id], holds[id]});
+    brokers.add({{"id", id},
+                 {"address", to_string(site.brokers().at(id))},
+                 {"rack", rack.empty() ? report::Cell{} : rack},
+                 {"leaders", leads[id]},
+                 {"replicas", holds[id]}});
   output.tables = {std::move(brokers), std::move(topics)};
   co_return output;
 }
@@ -75,17 +81,20 @@ Task<Report> show_topic(Cluster& site, std::string name) {
   const client::LogRanges ranges = co_await client::list_ranges(site, layout.partitions(name));
   const std::vector<std::string> just_this{name};
   auto described = co_await client::describe_configs(site, just_this);
-  report::Table partitions{"partitions",
-                           {"partition", "leader", "replicas", "in_sync", "start_offset", "end_offset"}};
+  report::Table partitions{"partitions"};
   for (const auto& [key, start] : ranges.starts) {
     const auto index = static_cast<std::size_t>(key.partition);
-    partitions.rows.push_back({index, layout.leaders[index], to_string(layout.replicas[index]),
-                               to_string(layout.isr[index]), start.offset, ranges.ends.at(key).offset});
+    partitions.add({{"partition", index},
+                    {"leader", layout.leaders[index]},
+                    {"replicas", to_string(layout.replicas[index])},
+                    {"in_sync", to_string(layout.isr[index])},
+                    {"start_offset", start.offset},
+                    {"end_offset", ranges.ends.at(key).offset}});
   }
-  report::Table settings{"settings", {"name", "value"}};
+  report::Table settings{"settings"};
   for (const auto& [key, config] : described[name].configs) {
     if (config.source == protocol::ConfigSource::dynamic_topic && !config.sensitive)
-      settings.rows.push_back({key, config.value});
+      settings.add({{"name", key}, {"value", config.value}});
   }
   Report output;
   output.tables = {std::move(partitions), std::move(settings)};
@@ -103,11 +112,16 @@ struct Page {
 struct Rows {
   void add(const records::Record& record) {
     const auto size = record.value ? report::Cell{record.value->size()} : report::Cell{};
-    messages.rows.push_back(
-        {record.offset, epoch_ms(record.timestamp), encode(record.key), encode(record.value), size});
+    messages.add({{"offset", record.offset},
+                  {"time_ms", epoch_ms(record.timestamp)},
+                  {"key_base64", encode(record.key)},
+                  {"value_base64", encode(record.value)},
+                  {"value_bytes", size}});
     for (const records::Header& header : record.headers) {
       if (bytes < 2 * most_bytes_of_a_page)
-        headers.rows.push_back({record.offset, encode(header.key), encode(header.value)});
+        headers.add({{"offset", record.offset},
+                     {"name_base64", encode(header.key)},
+                     {"value_base64", encode(header.value)}});
     }
   }
 
@@ -118,8 +132,8 @@ struct Rows {
     return field ? report::Cell{security::to_base64(shown)} : report::Cell{};
   }
 
-  report::Table messages{"messages", {"offset", "time_ms", "key_base64", "value_base64", "value_bytes"}};
-  report::Table headers{"headers", {"offset", "name_base64", "value_base64"}};
+  report::Table messages{"messages"};
+  report::Table headers{"headers"};
   std::size_t bytes = 0;
 };
 
@@ -175,9 +189,9 @@ Task<Report> add_partitions(Cluster& site, std::string topic, std::int32_t count
 
 Task<Report> reassign(Cluster& site, mirror::admin::Reassignment wanted) {
   co_await site.describe_brokers();
-  const mirror::admin::Answer answer = co_await mirror::admin::execute_reassignment(site, wanted);
-  if (!answer.failures.empty()) throw Rejection(Status::conflict, answer.failures.front());
-  co_return answer.output;
+  const report::Report output = co_await mirror::admin::execute_reassignment(site, wanted);
+  if (!output.failures.empty()) throw Rejection(Status::conflict, output.failures.front());
+  co_return output;
 }
 
 std::int32_t partition_count(const Call& call) {

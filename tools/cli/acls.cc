@@ -19,13 +19,12 @@ struct AclsOptions : SiteOptions {
   admin::AclOptions acls;
 };
 
-admin::Answer act(const AclsOptions& options, const std::vector<Argument>& own, const Site& site) {
+report::Report act(const AclsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--list --add --remove");
   if (options.list) {
     allow_only(own, action, fmt::format("{} --principal", resource_options));
     const admin::Acls found = admin::ask(site, admin::find_acls, admin::filters_to_list(options.acls));
-    return {.output = {.tables = {admin::table_of("acls", found)},
-                       .summary = found.empty() ? "No ACL matches." : ""}};
+    return {.tables = {admin::table_of("acls", found)}, .summary = found.empty() ? "No ACL matches." : ""};
   }
   allow_only(
       own, action,

@@ -88,8 +88,8 @@ client::ConfigChanges changes_of(const ConfigsOptions& options) {
   return changes;
 }
 
-admin::Answer act_on_users_or_clients(const ConfigsOptions& options, const admin::QuotaSelection& selection,
-                                      const Site& site) {
+report::Report act_on_users_or_clients(const ConfigsOptions& options, const admin::QuotaSelection& selection,
+                                       const Site& site) {
   const auto& [type, name] = *selection.begin();
   const bool may_have_credentials = selection.size() == 1 && type == protocol::quota_user && name != "";
   if (options.describe && may_have_credentials) return admin::ask(site, admin::describe_users, name);
@@ -103,7 +103,7 @@ admin::Answer act_on_users_or_clients(const ConfigsOptions& options, const admin
   return admin::ask_once(site, admin::alter_user, *name, admin::parse_credentials(changes));
 }
 
-admin::Answer act(const ConfigsOptions& options, const std::vector<Argument>& own, const Site& site) {
+report::Report act(const ConfigsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--describe --alter");
   allow_only(own, action,
              fmt::format("{} --entity-name --entity-default {}", entity_options,

@@ -50,7 +50,7 @@ pipes::Consuming limits_of(const ConsumeOptions& options) {
   return limits;
 }
 
-admin::Answer consume(const ConsumeOptions& options, const std::vector<Argument>& own, Site site) {
+report::Report consume(const ConsumeOptions& options, const std::vector<Argument>& own, Site site) {
   one_of(own, "--topic --include");
   at_most_one_of(own, "--partition --include");
   at_most_one_of(own, "--partition --group");

@@ -32,8 +32,8 @@ mirror::DrillPlan read_plan(DrillOptions& options) {
 }
 
 report::Report describe(const mirror::DrillPlan& plan, const mirror::FlowName& flow) {
-  report::Table steps{"steps", {"line", "step"}};
-  for (const mirror::DrillStep& step : plan.steps) steps.rows.push_back({step.line, step.text});
+  report::Table steps{"steps"};
+  for (const mirror::DrillStep& step : plan.steps) steps.add({{"line", step.line}, {"step", step.text}});
   return {.tables = {std::move(steps)},
           .summary = plan.is_live ? fmt::format("This makes a topic on {0} and {1}, and groups on {1}, reads "
                                                 "recent records on both, and removes what it made.",

@@ -52,10 +52,6 @@ mirror::FlowLoader FlowOptions::loader() const { return {file, properties::read_
 
 mirror::Choice FlowOptions::choice() const { return mirror::choose(topics, groups); }
 
-void FlowOptions::print(const report::Report& output) const {
-  std::cout << (json ? to_json(output) : to_text(output)) << std::flush;
-}
-
 void confirm(const report::Report& plan) {
   std::cerr << to_text(plan);
   if (isatty(STDIN_FILENO) == 0) throw Error("nothing was changed; add --yes to go on");

@@ -26,7 +26,7 @@ struct FlowOptions {
   [[nodiscard]] mirror::FlowLoader loader() const;
   [[nodiscard]] mirror::FlowName sites() const { return {from, to}; }
   [[nodiscard]] mirror::Choice choice() const;
-  void print(const report::Report& output) const;
+  void print(const report::Report& output) const { report::print(output, json); }
 };
 
 // Shows the plan and asks. Throws Error unless the response is yes.

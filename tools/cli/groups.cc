@@ -84,7 +84,7 @@ admin::GroupView view_of(const GroupsOptions& options, const std::vector<Argumen
   return admin::GroupView::state;
 }
 
-admin::Answer act(const GroupsOptions& options, const std::vector<Argument>& own, const Site& site) {
+report::Report act(const GroupsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--list --describe --delete --reset-offsets --delete-offsets");
   if (options.list) {
     allow_only(own, action, "--state");

@@ -70,11 +70,11 @@ void save(const fs::path& file, const std::string& text) {
 }
 
 void list(const console::Users& users, bool json) {
-  report::Table table{"users", {"name", "kind", "role"}};
+  report::Table table{"users"};
   for (const auto& [who, credential] : users.people)
-    table.rows.push_back({who, "user", name(credential.role)});
+    table.add({{"name", who}, {"kind", "user"}, {"role", name(credential.role)}});
   for (const auto& [who, credential] : users.tokens)
-    table.rows.push_back({who, "token", name(credential.role)});
+    table.add({{"name", who}, {"kind", "token"}, {"role", name(credential.role)}});
   const report::Report output{.tables = {std::move(table)}};
   std::cout << (json ? to_json(output) : to_text(output));
 }

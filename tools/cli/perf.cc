@@ -54,7 +54,7 @@ pipes::Payloads payloads_of(const PerfOptions& options) {
                                     delimiter.empty() || delimiter == "\\n" ? "\n" : delimiter);
 }
 
-admin::Answer measure(const PerfOptions& options, const std::vector<Argument>& own, Site site) {
+report::Report measure(const PerfOptions& options, const std::vector<Argument>& own, Site site) {
   const std::string shared = "--topic --num-records --reporting-interval --print-metrics ";
   const pipes::Trial trial = trial_of(options, own);
   if (options.reads()) {

@@ -16,7 +16,7 @@ struct ProduceOptions : SiteOptions {
   bool sync = false;
 };
 
-admin::Answer produce(const ProduceOptions& options, const Site& site) {
+report::Report produce(const ProduceOptions& options, const Site& site) {
   admin::choose_one_topic(options.topic, "--topic");
   pipes::FormatKeys keys{format_settings(options.format_file, options.format)};
   const pipes::LineParser parser{keys};

@@ -17,7 +17,7 @@ BrokerId id_of(const std::string& text, std::string_view option) {
   return BrokerId{static_cast<std::int32_t>(admin::parse_number(text, option, 0, admin::max_int32))};
 }
 
-admin::Answer act(const QuorumOptions& options, const std::vector<Argument>& own, const Site& settings) {
+report::Report act(const QuorumOptions& options, const std::vector<Argument>& own, const Site& settings) {
   const std::string action =
       at_most_one_of(own, "--status --replication --remove-controller --unregister-broker");
   const admin::QuorumSite site{settings, !options.controllers.empty()};

@@ -40,7 +40,7 @@ admin::Reassignment read_wishes(const ReassignOptions& options) {
   return wanted;
 }
 
-admin::Answer act(const ReassignOptions& options, const std::vector<Argument>& own, const Site& site) {
+report::Report act(const ReassignOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--generate --execute --verify --cancel --list");
   if (options.list) {
     allow_only(own, action, "");

@@ -40,10 +40,9 @@ Task<report::Report> reset_links(const ResetOptions& options, const mirror::Flow
   const std::vector<mirror::LinkReset> resets = co_await plan_resets(flow, request);
   if (resets.empty()) throw Error("{} copies no partition that matches", flow.settings.name());
   report::Report output = report_about(flow.settings);
-  report::Table& table =
-      output.tables.emplace_back(report::Table{"links", {"topic", "partition", "from", "to"}});
+  report::Table& table = output.tables.emplace_back(report::Table{"links"});
   for (const auto& [source, from, order] : resets)
-    table.rows.push_back({source.topic, source.partition, from, order.to});
+    table.add({{"topic", source.topic}, {"partition", source.partition}, {"from", from}, {"to", order.to}});
   output.summary = "Moving a link forward leaves records uncopied, and back copies them again.";
   if (!approve(output)) co_return output;
   co_await store_resets(flow, resets);

@@ -46,20 +46,6 @@ Site read_site(const SiteOptions& options, Site mirrored) {
   return site;
 }
 
-int print(admin::Answer answer, bool json) {
-  if (json) {
-    answer.output.warnings.insert(answer.output.warnings.end(), answer.failures.begin(),
-                                  answer.failures.end());
-    std::cout << to_json(answer.output);
-  } else {
-    std::cout << (answer.plain ? *answer.plain : to_text(answer.output));
-  }
-  if (!std::cout.flush() && errno != EPIPE)
-    throw Error("cannot write the output: {}", std::generic_category().message(errno));
-  for (const std::string& failure : answer.failures) complain(failure);
-  return answer.failures.empty() ? 0 : 1;
-}
-
 }  // namespace
 
 std::vector<Argument> SiteOptions::with(const std::vector<Argument>& own,
@@ -82,7 +68,7 @@ Argument SiteOptions::client_key(std::string name, const std::string& key) {
   return {std::move(name), fmt::format("The client's {}.", key), &keys_of_options[key]};
 }
 
-int SiteOptions::run(mirror::ClientRole role, const std::function<admin::Answer(const Site&)>& tool) const {
+int SiteOptions::run(mirror::ClientRole role, const std::function<report::Report(const Site&)>& tool) const {
   occupy_standard_streams();
   if (!zookeeper.empty())
     throw Error(

@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "common/client/site_settings.h"
+#include "common/report/report.h"
 #include "mirror/config/flow_keys.h"
 #include "tools/cli/command.h"
-#include "tools/kafka_tools/admin/answer.h"
 #include "tools/kafka_tools/admin/option_values.h"
 
 namespace twinlog::cli {
@@ -33,14 +33,14 @@ struct SiteOptions {
   Argument client_key(std::string name, const std::string& key);
 
   // Reads the site's settings, runs the tool, prints its result and returns the exit status.
-  int run(mirror::ClientRole role, const std::function<admin::Answer(const Site&)>& tool) const;
+  int run(mirror::ClientRole role, const std::function<report::Report(const Site&)>& tool) const;
 };
 
 // Completes a command that has only its name, summary and example. `own` points into `options`.
 template <class Options>
 Command admin_command(Command command, const std::shared_ptr<Options>& options,
                       const std::vector<Argument>& own,
-                      admin::Answer (*act)(const Options&, const std::vector<Argument>&, const Site&)) {
+                      report::Report (*act)(const Options&, const std::vector<Argument>&, const Site&)) {
   command.arguments = options->with(own);
   command.arguments.push_back(options->json_argument());
   command.run = [=] {

@@ -40,7 +40,7 @@ admin::TopicShape shape_of(const TopicsOptions& options) {
   return shape;
 }
 
-admin::Answer act(const TopicsOptions& options, const std::vector<Argument>& own, const Site& site) {
+report::Report act(const TopicsOptions& options, const std::vector<Argument>& own, const Site& site) {
   const std::string action = one_of(own, "--list --describe --create --alter --delete");
   if (options.list) {
     allow_only(own, action, "--topic --exclude-internal");

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_config mirror_sync)
+twinlog_library(PUBLIC mirror_config mirror_sync PRIVATE common_report)

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "common/report/report.h"
 #include "mirror/config/value_check.h"
 #include "mirror/ops/check/effective_settings.h"
 #include "mirror/ops/check/report.h"
 
 namespace twinlog::mirror {
 namespace {
+
+using report::count_of;
 
 class Page {
  public:
@@ -19,17 +22,13 @@ class Page {
   std::string text;
 };
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 void write_left_out(Page& page, std::string_view title, const std::vector<LeftOut>& names) {
   if (!names.empty()) page.line("  {} left out:", title);
   for (const LeftOut& left : names) page.line("    {}: {}", left.name, left.reason);
 }
 
 void write_preview(Page& page, const FlowPreview& flow) {
-  page.line("  It would copy {}:", counted(flow.topics.size(), "topic"));
+  page.line("  It would copy {}:", count_of(std::ssize(flow.topics), "topic"));
   for (const TopicPreview& topic : flow.topics) {
     page.line("    {} -> {}{}", topic.source, topic.target,
               topic.target_exists || topic.partitions.empty() ? "" : " (to be created)");
@@ -44,7 +43,7 @@ void write_preview(Page& page, const FlowPreview& flow) {
   }
   write_left_out(page, "Topics", flow.topics_left_out);
   if (!flow.groups.empty())
-    page.line("  It would follow {}: {}", counted(flow.groups.size(), "group"), join(flow.groups));
+    page.line("  It would follow {}: {}", count_of(std::ssize(flow.groups), "group"), join(flow.groups));
   write_left_out(page, "Groups", flow.groups_left_out);
 }
 
@@ -80,7 +79,8 @@ std::string full_text(const Report& report) {
   Page page;
   for (const EmbeddedEngine& engine : file.engines) write_engine(page, engine);
   for (const auto& [alias, site] : report.preview.sites) {
-    page.line("Site {} answers: cluster {}, {}", alias, site.cluster_id, counted(site.brokers, "broker"));
+    page.line("Site {} answers: cluster {}, {}", alias, site.cluster_id,
+              count_of(static_cast<std::int64_t>(site.brokers), "broker"));
   }
   if (!report.preview.sites.empty()) page.line("");
   for (const FlowSettings& flow : file.flows) write_flow(page, flow, report.preview);
@@ -89,10 +89,9 @@ std::string full_text(const Report& report) {
     page.line("");
   }
   page.text += problems_text(report);
-  const auto errors =
-      static_cast<std::size_t>(std::ranges::count(file.problems, Severity::error, &Problem::severity));
-  page.line("{}: {}, {}", report.path, counted(errors, "error"),
-            counted(file.problems.size() - errors, "warning"));
+  const auto errors = std::ranges::count(file.problems, Severity::error, &Problem::severity);
+  page.line("{}: {}, {}", report.path, count_of(errors, "error"),
+            count_of(std::ssize(file.problems) - errors, "warning"));
   return page.text;
 }
 

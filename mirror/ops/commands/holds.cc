@@ -26,9 +26,9 @@ Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pa
   const TopicTest is_chosen = [&](const std::string& topic) { return choice.topics.accepts(topic); };
   const FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, Contact::target_only);
   report::Report output = report_about(flow.settings);
-  report::Table table{"topics", {"topic", "was_paused", "paused"}};
+  report::Table table{"topics"};
   for (const std::string& topic : snapshot.topics()) {
-    table.rows.push_back({topic, flow.topics.is_paused(topic), pauses});
+    table.add({{"topic", topic}, {"was_paused", flow.topics.is_paused(topic)}, {"paused", pauses}});
     if (flow.topics.judge(topic) == TopicVerdict::promoted)
       output.warnings.push_back(topic +
                                 " is failed over, and stays stopped until a failback or `failover --undo`");
@@ -55,8 +55,7 @@ Task<report::Report> skip_record(FlowContext& flow, const Choice& choice, SkipRe
   const FlowSnapshot snapshot =
       co_await take_snapshot(flow, data_topics(flow, choice.topics), Contact::target_only);
   report::Report output = report_about(flow.settings);
-  report::Table& table =
-      output.tables.emplace_back(report::Table{"records", {"topic", "partition", "offset", "reason"}});
+  report::Table& table = output.tables.emplace_back(report::Table{"records"});
   std::vector<client::Message> commands;
   std::vector<std::string> names;
   for (const LinkSnapshot& link : snapshot.links) {
@@ -70,7 +69,10 @@ Task<report::Report> skip_record(FlowContext& flow, const Choice& choice, SkipRe
     const LinkPosition& position = link.progress->position;
     if (stall == nullptr || !stall->is_refused_record || stall->offset < position.source) continue;
     if (request.offset.known() && request.offset != stall->offset) continue;
-    table.rows.push_back({source.topic, source.partition, stall->offset, stall->reason});
+    table.add({{"topic", source.topic},
+               {"partition", source.partition},
+               {"offset", stall->offset},
+               {"reason", stall->reason}});
     commands.push_back(state_record::reset(
         source, {stall->offset + 1, position.source_cluster, position.source_topic_id, position.source}));
     names.push_back(fmt::format("offset {} of {}", stall->offset.value, to_string(source)));

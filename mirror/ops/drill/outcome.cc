@@ -44,14 +44,14 @@ std::string_view name(CheckResult result) {
 }
 
 report::Report report_of(const DrillOutcome& outcome) {
-  report::Table timeline{"timeline", {"seconds", "event"}};
-  for (const auto& [at, text] : outcome.timeline) timeline.rows.push_back({at, text});
-  report::Table checks{"checks", {"check", "result", "detail"}};
+  report::Table timeline{"timeline"};
+  for (const auto& [at, text] : outcome.timeline) timeline.add({{"seconds", at}, {"event", text}});
+  report::Table checks{"checks"};
   for (const auto& [what, result, detail] : outcome.checks)
-    checks.rows.push_back({what, name(result), detail});
-  report::Table objectives{"objectives", {"name", "at_most", "measured", "result"}};
+    checks.add({{"check", what}, {"result", name(result)}, {"detail", detail}});
+  report::Table objectives{"objectives"};
   for (const auto& [what, objective, measured, result] : outcome.measures())
-    objectives.rows.push_back({what, objective, measured, result});
+    objectives.add({{"name", what}, {"at_most", objective}, {"measured", measured}, {"result", result}});
   const std::string_view mode = outcome.is_live ? "live" : "sandbox";
   const report::Cell verdict = outcome.verdict ? report::Cell{name(*outcome.verdict)} : report::Cell{};
   return {.facts = {{"name", outcome.name},

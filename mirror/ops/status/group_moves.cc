@@ -109,13 +109,17 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
 }
 
 report::Table table_of(const std::vector<GroupMove>& moves) {
-  report::Table table{"groups",
-                      {"group", "topic", "partition", "from", "to", "exact", "checkpointed", "note"}};
+  report::Table table{"groups"};
   for (const GroupMove& move : moves) {
-    table.rows.push_back(
-        {move.group, move.source.topic, move.source.partition, move.from, move.result(), move.exact,
-         move.checkpointed,
-         move.result() > move.wanted ? "it is further there already, and is not lowered" : ""});
+    table.add(
+        {{"group", move.group},
+         {"topic", move.source.topic},
+         {"partition", move.source.partition},
+         {"from", move.from},
+         {"to", move.result()},
+         {"exact", move.exact},
+         {"checkpointed", move.checkpointed},
+         {"note", move.result() > move.wanted ? "it is further there already, and is not lowered" : ""}});
   }
   return table;
 }

@@ -49,40 +49,72 @@ std::string summary_of(const FlowStatus& flow) {
 }  // namespace
 
 report::Report report_of(const std::vector<FlowStatus>& flows, const std::vector<std::string>& failures) {
-  report::Table whole{"flows",
-                      {"source", "target", "verdict", "state", "workers", "guarantee", "lag_records",
-                       "lag_seconds", "last_known_lag", "lag_seen_at", "read_again", "source_answers"}};
-  report::Table links{
-      "links",
-      {"source", "target", "topic", "partition", "state", "next_offset", "lag_records", "lag_seconds",
-       "last_known_lag", "lag_seen_at", "guarantee", "lost_ranges", "skipped", "reason"}};
-  report::Table groups{
-      "groups", {"source", "target", "group", "state", "read_again", "checkpoint_age_seconds", "reason"}};
-  report::Table risks{"risks", {"source", "target", "kind", "name", "detail", "cure"}};
-  report::Table left_out{"left_out", {"source", "target", "kind", "count", "names"}};
-  report::Table drills{"drills", {"source", "target", "name", "started", "seconds", "passed", "failures"}};
+  report::Table whole{"flows"};
+  report::Table links{"links"};
+  report::Table groups{"groups"};
+  report::Table risks{"risks"};
+  report::Table left_out{"left_out"};
+  report::Table drills{"drills"};
   report::Report output{.facts = {{"verdict", name(verdict_of(flows, failures))}}};
   for (const FlowStatus& flow : flows) {
-    whole.rows.push_back({flow.source, flow.target, name(flow.verdict()), state_of(flow), flow.workers.size(),
-                          flow.guarantee, flow.lag(), flow.lag_time(),
-                          flow.lag() ? std::nullopt : flow.last_known_lag(), flow.lag_seen(),
-                          flow.read_again(), flow.source_failure.empty()});
+    whole.add({{"source", flow.source},
+               {"target", flow.target},
+               {"verdict", name(flow.verdict())},
+               {"state", state_of(flow)},
+               {"workers", flow.workers.size()},
+               {"guarantee", flow.guarantee},
+               {"lag_records", flow.lag()},
+               {"lag_seconds", flow.lag_time()},
+               {"last_known_lag", flow.lag() ? std::nullopt : flow.last_known_lag()},
+               {"lag_seen_at", flow.lag_seen()},
+               {"read_again", flow.read_again()},
+               {"source_answers", flow.source_failure.empty()}});
     for (const LinkReport& link : flow.links) {
-      links.rows.push_back({flow.source, flow.target, link.source.topic, link.source.partition,
-                            name(link.state), link.next, link.lag, link.lag_time, link.last_known_lag,
-                            link.lag_seen, link.guarantee, text_of(link.lost), link.skipped, link.reason});
+      links.add({{"source", flow.source},
+                 {"target", flow.target},
+                 {"topic", link.source.topic},
+                 {"partition", link.source.partition},
+                 {"state", name(link.state)},
+                 {"next_offset", link.next},
+                 {"lag_records", link.lag},
+                 {"lag_seconds", link.lag_time},
+                 {"last_known_lag", link.last_known_lag},
+                 {"lag_seen_at", link.lag_seen},
+                 {"guarantee", link.guarantee},
+                 {"lost_ranges", text_of(link.lost)},
+                 {"skipped", link.skipped},
+                 {"reason", link.reason}});
     }
     for (const GroupReport& group : flow.groups) {
-      groups.rows.push_back({flow.source, flow.target, group.group, group.state, group.read_again,
-                             group.checkpoint_age, group.reason});
+      groups.add({{"source", flow.source},
+                  {"target", flow.target},
+                  {"group", group.group},
+                  {"state", group.state},
+                  {"read_again", group.read_again},
+                  {"checkpoint_age_seconds", group.checkpoint_age},
+                  {"reason", group.reason}});
     }
     for (const Risk& risk : flow.risks)
-      risks.rows.push_back({flow.source, flow.target, risk.kind, risk.name, risk.detail, risk.cure});
+      risks.add({{"source", flow.source},
+                 {"target", flow.target},
+                 {"kind", risk.kind},
+                 {"name", risk.name},
+                 {"detail", risk.detail},
+                 {"cure", risk.cure}});
     for (const auto& [kind, names] : flow.left_out)
-      left_out.rows.push_back({flow.source, flow.target, kind, names.size(), report::some_of(names)});
+      left_out.add({{"source", flow.source},
+                    {"target", flow.target},
+                    {"kind", kind},
+                    {"count", names.size()},
+                    {"names", report::some_of(names)}});
     for (const DrillRecord& drill : flow.drills) {
-      drills.rows.push_back({flow.source, flow.target, drill.name, drill.started, Duration{drill.length_ms},
-                             drill.passed, drill.failures});
+      drills.add({{"source", flow.source},
+                  {"target", flow.target},
+                  {"name", drill.name},
+                  {"started", drill.started},
+                  {"seconds", Duration{drill.length_ms}},
+                  {"passed", drill.passed},
+                  {"failures", drill.failures}});
     }
     if (!flow.source_failure.empty()) output.warnings.push_back(flow.source_failure);
     output.summary += (output.summary.empty() ? "" : " ") + summary_of(flow);

@@ -18,25 +18,42 @@ Verdict verdict_on(const VerifyReport& verified) {
 
 report::Report report_of(const VerifyReport& verified) {
   using report::count_of;
-  report::Table counts{"links",
-                       {"source", "target", "topic", "partition", "identical", "unopened", "different",
-                        "accounted_for", "unchecked", "lag", "failure"}};
-  report::Table ranges{
-      "differences",
-      {"source", "target", "topic", "partition", "kind", "site", "first", "last", "records", "note"}};
-  report::Table keys{"undeleted_keys", {"source", "target", "topic", "partition", "offset", "key"}};
+  report::Table counts{"links"};
+  report::Table ranges{"differences"};
+  report::Table keys{"undeleted_keys"};
   Tally sum;
   std::int64_t lag = 0;
   for (const auto& [source, target, name, tally, link_lag, failure] : verified.links) {
-    counts.rows.push_back({source, target, name.topic, name.partition, tally.identical, tally.unopened,
-                           tally.different, tally.accounted, tally.unchecked, link_lag, failure});
+    counts.add({{"source", source},
+                {"target", target},
+                {"topic", name.topic},
+                {"partition", name.partition},
+                {"identical", tally.identical},
+                {"unopened", tally.unopened},
+                {"different", tally.different},
+                {"accounted_for", tally.accounted},
+                {"unchecked", tally.unchecked},
+                {"lag", link_lag},
+                {"failure", failure}});
     for (const Difference& range : tally.ranges) {
-      ranges.rows.push_back({source, target, name.topic, name.partition, mirror::name(range.kind),
-                             range.side == LinkSide::target ? target : source, range.first, range.last,
-                             range.records, range.note});
+      ranges.add({{"source", source},
+                  {"target", target},
+                  {"topic", name.topic},
+                  {"partition", name.partition},
+                  {"kind", mirror::name(range.kind)},
+                  {"site", range.side == LinkSide::target ? target : source},
+                  {"first", range.first},
+                  {"last", range.last},
+                  {"records", range.records},
+                  {"note", range.note}});
     }
     for (const auto& [offset, text] : tally.keys)
-      keys.rows.push_back({source, target, name.topic, name.partition, offset, text});
+      keys.add({{"source", source},
+                {"target", target},
+                {"topic", name.topic},
+                {"partition", name.partition},
+                {"offset", offset},
+                {"key", text}});
     sum.identical += tally.identical;
     sum.different += tally.different;
     sum.unchecked += tally.unchecked;

@@ -209,13 +209,15 @@ Acls filters_to_list(const AclOptions& options) {
 }
 
 report::Table table_of(std::string name, const Acls& acls) {
-  report::Table table{
-      std::move(name),
-      {"resource_type", "resource", "pattern", "principal", "host", "operation", "permission"}};
+  report::Table table{std::move(name)};
   for (const Acl& acl : acls) {
-    table.rows.push_back({name_in(type_names, acl.type), acl.resource, name_in(pattern_names, acl.pattern),
-                          acl.principal, acl.host, name_in(protocol::operation_names, acl.operation),
-                          acl.permission == AclPermission::allow ? "Allow" : "Deny"});
+    table.add({{"resource_type", name_in(type_names, acl.type)},
+               {"resource", acl.resource},
+               {"pattern", name_in(pattern_names, acl.pattern)},
+               {"principal", acl.principal},
+               {"host", acl.host},
+               {"operation", name_in(protocol::operation_names, acl.operation)},
+               {"permission", acl.permission == AclPermission::allow ? "Allow" : "Deny"}});
   }
   return table;
 }

@@ -5,9 +5,9 @@
 namespace twinlog::mirror::admin {
 namespace {
 
-Answer report_of(std::string_view verb, const Acls& acls) {
-  return {.output = {.tables = {table_of("acls", acls)},
-                     .summary = fmt::format("{} {}.", verb, report::count_of(std::ssize(acls), "ACL"))}};
+report::Report report_of(std::string_view verb, const Acls& acls) {
+  return {.tables = {table_of("acls", acls)},
+          .summary = fmt::format("{} {}.", verb, report::count_of(std::ssize(acls), "ACL"))};
 }
 
 }  // namespace
@@ -22,13 +22,13 @@ Task<Acls> find_acls(client::Cluster& cluster, const Acls& filters) {
   co_return found;
 }
 
-Task<Answer> add_acls(client::Cluster& cluster, const Acls& acls) {
+Task<report::Report> add_acls(client::Cluster& cluster, const Acls& acls) {
   const client::ApiError outcome = co_await client::create_acls(cluster, acls);
   require(outcome, "add ACLs");
   co_return report_of("Added", acls);
 }
 
-Task<Answer> remove_acls(client::Cluster& cluster, const Acls& acls) {
+Task<report::Report> remove_acls(client::Cluster& cluster, const Acls& acls) {
   const client::ApiError outcome = co_await client::delete_acls(cluster, acls);
   require(outcome, "remove ACLs");
   co_return report_of("Removed", acls);

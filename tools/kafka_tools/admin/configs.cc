@@ -87,20 +87,21 @@ Task<std::vector<std::string>> names_of(client::Cluster& cluster, const Entity& 
   co_return names;
 }
 
-void add_rows(protocol::DescribeConfigsResponse::Result result, bool all, Answer& answer) {
+void add_rows(protocol::DescribeConfigsResponse::Result result, bool all, report::Report& output) {
   const std::string& name = result.resource_name;
   const client::ApiError outcome{result.error_code, result.error_message};
   if (!outcome.ok())
-    answer.failures.push_back(failure_of(outcome, "describe " + title_of(result.resource_type, name)));
+    output.failures.push_back(failure_of(outcome, "describe " + title_of(result.resource_type, name)));
   const ConfigSource own =
       name.empty() ? ConfigSource::dynamic_default_broker : kind_of(result.resource_type).own;
   std::ranges::sort(result.configs, {}, &protocol::DescribeConfigsResponse::Config::name);
   for (const auto& config : result.configs) {
     if (!all && config.config_source != own) continue;
-    answer.output.tables.front().rows.push_back(
-        {name.empty() ? "<default>" : name, config.name,
-         config.is_sensitive ? report::Cell{} : report::Cell{config.value}, config.is_sensitive,
-         text_of(config.config_source)});
+    output.tables.front().add({{"entity", name.empty() ? "<default>" : name},
+                               {"key", config.name},
+                               {"value", config.is_sensitive ? report::Cell{} : report::Cell{config.value}},
+                               {"sensitive", config.is_sensitive},
+                               {"source", text_of(config.config_source)}});
   }
 }
 
@@ -114,10 +115,10 @@ ConfigResourceType parse_entity_type(std::string_view text) {
       "--entity-type takes topics, brokers, groups, users, clients, broker-loggers or client-metrics");
 }
 
-Task<Answer> describe_entities(client::Cluster& cluster, const Entity& entity, bool all) {
+Task<report::Report> describe_entities(client::Cluster& cluster, const Entity& entity, bool all) {
   const std::size_t per_request = is_of_one_broker(entity.type) ? 1 : 500;
-  Answer answer;
-  answer.output.tables.push_back({"configs", {"entity", "key", "value", "sensitive", "source"}});
+  report::Report output;
+  output.tables.push_back({"configs"});
   const std::vector<std::string> names = co_await names_of(cluster, entity);
   for (std::size_t first = 0; first < names.size(); first += per_request) {
     protocol::DescribeConfigsRequest request;
@@ -128,12 +129,12 @@ Task<Answer> describe_entities(client::Cluster& cluster, const Entity& entity, b
     std::ranges::sort(response.results, {}, &protocol::DescribeConfigsResponse::Result::resource_name);
     for (auto& result : response.results) {
       result.resource_type = entity.type;
-      add_rows(std::move(result), all, answer);
+      add_rows(std::move(result), all, output);
     }
   }
-  if (!all && answer.output.tables.front().rows.empty() && answer.failures.empty())
-    answer.output.summary = "Nothing is set here; --all shows the defaults too.";
-  co_return answer;
+  if (!all && output.tables.front().rows.empty() && output.failures.empty())
+    output.summary = "Nothing is set here; --all shows the defaults too.";
+  co_return output;
 }
 
 Task<client::ApiError> send_changes(client::Cluster& cluster, const Entity& entity,
@@ -152,14 +153,12 @@ Task<client::ApiError> send_changes(client::Cluster& cluster, const Entity& enti
   co_return client::ApiError{result.error_code, result.error_message};
 }
 
-Task<Answer> alter_entity(client::Cluster& cluster, const Entity& entity,
+Task<report::Report> alter_entity(client::Cluster& cluster, const Entity& entity,
                           const client::ConfigChanges& changes) {
   const client::ApiError result = co_await send_changes(cluster, entity, changes);
   const std::string title = title_of(entity.type, *entity.name);
   require(result, "change the settings of " + title);
-  Answer answer;
-  answer.output.summary = fmt::format("Completed updating config for {}.", title);
-  co_return answer;
+  co_return report::Report{.summary = fmt::format("Completed updating config for {}.", title)};
 }
 
 }  // namespace twinlog::mirror::admin

@@ -3,7 +3,7 @@
 // `twinlog configs`, for everything but users. Both steps are safe to repeat.
 
 #include "common/client/topics.h"
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 
 namespace twinlog::mirror::admin {
 
@@ -16,9 +16,9 @@ struct Entity {
 protocol::ConfigResourceType parse_entity_type(std::string_view text);
 
 // Only what has been set on the entity itself, unless `all`. Brokers send no secrets.
-Task<Answer> describe_entities(client::Cluster& cluster, const Entity& entity, bool all);
+Task<report::Report> describe_entities(client::Cluster& cluster, const Entity& entity, bool all);
 // REQUIRES: the entity has a name.
-Task<Answer> alter_entity(client::Cluster& cluster, const Entity& entity,
-                          const client::ConfigChanges& changes);
+Task<report::Report> alter_entity(client::Cluster& cluster, const Entity& entity,
+                                  const client::ConfigChanges& changes);
 
 }  // namespace twinlog::mirror::admin

@@ -88,9 +88,9 @@ Task<> commit(client::Cluster& cluster, const std::string& group, const Moves& m
 
 }  // namespace
 
-Task<Answer> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, const Reset& reset) {
-  Answer answer;
-  report::Table table{"offsets", {"group", "topic", "partition", "current_offset", "new_offset"}};
+Task<report::Report> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, const Reset& reset) {
+  report::Report output;
+  report::Table table{"offsets"};
   OffsetPlan made;
   const std::function<Task<>(const std::string&)> step = [&](const std::string& group) -> Task<> {
     const bool exists = co_await require_idle(cluster, group);
@@ -99,27 +99,31 @@ Task<Answer> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, 
     const Moves moves = co_await client::with_retries(plan_moves, cluster, group, reset);
     if (reset.executes && !moves.empty()) co_await client::with_retries(commit, cluster, group, moves);
     for (const auto& [each, move] : moves) {
-      table.rows.push_back({group, each.topic, each.partition, move.from, move.to});
+      table.add({{"group", group},
+                 {"topic", each.topic},
+                 {"partition", each.partition},
+                 {"current_offset", move.from},
+                 {"new_offset", move.to}});
       made[group][each] = move.to;
     }
   };
-  co_await for_each_group(cluster, groups, answer, step);
+  co_await for_each_group(cluster, groups, output, step);
 
   const std::string count = report::count_of(std::ssize(table.rows), "position");
-  if (!table.rows.empty() || answer.failures.empty()) {
-    answer.output.summary = reset.executes ? fmt::format("Set {}.", count)
-                                           : fmt::format("Dry run: add --execute to set {}.", count);
+  if (!table.rows.empty() || output.failures.empty()) {
+    output.summary = reset.executes ? fmt::format("Set {}.", count)
+                                    : fmt::format("Dry run: add --execute to set {}.", count);
   }
-  answer.output.facts.emplace_back("executed", reset.executes);
-  answer.output.tables.push_back(std::move(table));
-  if (reset.exports) answer.plain = to_csv(made, groups.size() != 1);
-  co_return answer;
+  output.facts.emplace_back("executed", reset.executes);
+  output.tables.push_back(std::move(table));
+  if (reset.exports) output.plain = to_csv(made, groups.size() != 1);
+  co_return output;
 }
 
-Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
-                            const PartitionChoice& choice) {
-  Answer answer;
-  report::Table table{"deleted_offsets", {"group", "topic", "partition"}};
+Task<report::Report> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
+                                    const PartitionChoice& choice) {
+  report::Report output;
+  report::Table table{"deleted_offsets"};
   const std::vector<TopicPartition> listed =
       co_await client::with_retries(chosen_partitions, cluster, choice);
   const std::set<TopicPartition> partitions{listed.begin(), listed.end()};
@@ -130,15 +134,15 @@ Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
     for (const TopicPartition& each : partitions) {
       if (refused.contains(each)) {
         const std::string what = fmt::format("delete the offset of group {} on {}", group, to_string(each));
-        answer.failures.push_back(failure_of({refused.at(each)}, what));
+        output.failures.push_back(failure_of({refused.at(each)}, what));
       } else {
-        table.rows.push_back({group, each.topic, each.partition});
+        table.add({{"group", group}, {"topic", each.topic}, {"partition", each.partition}});
       }
     }
   };
-  co_await for_each_group(cluster, groups, answer, step);
-  answer.output.tables.push_back(std::move(table));
-  co_return answer;
+  co_await for_each_group(cluster, groups, output, step);
+  output.tables.push_back(std::move(table));
+  co_return output;
 }
 
 }  // namespace twinlog::mirror::admin

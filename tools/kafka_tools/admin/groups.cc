@@ -40,18 +40,6 @@ std::string text_of(const std::set<TopicPartition>& partitions) {
   return text;
 }
 
-report::Table table_for(GroupView view) {
-  if (view == GroupView::state)
-    return {"groups", {"group", "coordinator", "protocol", "assignment_strategy", "state", "members"}};
-  if (view == GroupView::members) {
-    return {"members",
-            {"group", "consumer_id", "group_instance_id", "host", "client_id", "partitions", "assignment"}};
-  }
-  return {"offsets",
-          {"group", "topic", "partition", "current_offset", "log_end_offset", "lag", "consumer_id", "host",
-           "client_id"}};
-}
-
 Task<> add_offsets(client::Cluster& cluster, const std::string& group, const GroupDescription& described,
                    report::Report& output) {
   const client::CommittedOffsets positions =
@@ -71,11 +59,18 @@ Task<> add_offsets(client::Cluster& cluster, const std::string& group, const Gro
     const Offset at = positions.contains(partition) ? positions.at(partition).offset : Offset{};
     const Offset end = ends.at(partition).offset;
     if (!end.known()) unknown.push_back(to_string(partition));
-    report::Row row{group, partition.topic, partition.partition, at, end};
-    row.push_back(at.known() && end.known() ? report::Cell{end - at} : report::Cell{});
-    if (reader != nullptr) row.insert(row.end(), {reader->id, reader->host, reader->client_id});
-    row.resize(output.tables.front().columns.size());
-    output.tables.front().rows.push_back(std::move(row));
+    const auto of_reader = [reader = reader](std::string GroupMember::* text) {
+      return reader != nullptr ? report::Cell{reader->*text} : report::Cell{};
+    };
+    output.tables.front().add({{"group", group},
+                               {"topic", partition.topic},
+                               {"partition", partition.partition},
+                               {"current_offset", at},
+                               {"log_end_offset", end},
+                               {"lag", at.known() && end.known() ? report::Cell{end - at} : report::Cell{}},
+                               {"consumer_id", of_reader(&GroupMember::id)},
+                               {"host", of_reader(&GroupMember::host)},
+                               {"client_id", of_reader(&GroupMember::client_id)}});
   }
   if (!unknown.empty())
     output.warnings.push_back(fmt::format("no leader tells the end of {}", report::some_of(unknown)));
@@ -97,7 +92,7 @@ Task<bool> require_idle(client::Cluster& cluster, const std::string& group) {
   co_return described.has_value();
 }
 
-Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, Answer& answer,
+Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, report::Report& output,
                       const std::function<Task<>(const std::string&)>& step) {
   if (groups.empty()) {
     const client::GroupList list = co_await client::with_retries(list_all, cluster);
@@ -108,15 +103,16 @@ Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, Answer& answ
       co_await step(group);
     } catch (const Error& failure) {
       if (failure.is(ErrorKind::unreachable)) {
-        answer.failures.push_back(fmt::format("stopped at group {}: {}", group, failure.what()));
+        output.failures.push_back(fmt::format("stopped at group {}: {}", group, failure.what()));
         co_return;
       }
-      answer.failures.emplace_back(failure.what());
+      output.failures.emplace_back(failure.what());
     }
   }
 }
 
-Task<Answer> list_groups(client::Cluster& cluster, const std::optional<std::vector<std::string>>& states) {
+Task<report::Report> list_groups(client::Cluster& cluster,
+                                 const std::optional<std::vector<std::string>>& states) {
   std::set<std::string> wanted;
   for (const std::string& state : states.value_or(std::vector<std::string>{})) {
     if (std::ranges::count(group_states, lower_case(state), lower_case) == 0)
@@ -125,45 +121,54 @@ Task<Answer> list_groups(client::Cluster& cluster, const std::optional<std::vect
   }
   const client::GroupList list = co_await client::with_retries(list_all, cluster);
   const std::vector<std::string> names{list.groups.begin(), list.groups.end()};
-  if (!states) co_return list_of("group", names);
-  report::Table table{"groups", {"group", "state"}};
+  if (!states) co_return report::list_of("group", names);
+  report::Table table{"groups"};
   for (const auto& [group, state] : list.states) {
     if (state.empty())
       throw Error("brokers before Kafka 2.6 list no states; use --describe --all-groups --state");
-    if (wanted.empty() || wanted.contains(lower_case(state))) table.rows.push_back({group, state});
+    if (wanted.empty() || wanted.contains(lower_case(state))) table.add({{"group", group}, {"state", state}});
   }
-  Answer answer;
-  answer.output.tables.push_back(std::move(table));
-  co_return answer;
+  report::Report output;
+  output.tables.push_back(std::move(table));
+  co_return output;
 }
 
-Task<Answer> describe_groups(client::Cluster& cluster, const GroupChoice& groups, GroupView view) {
-  Answer answer;
-  std::vector<report::Row>& rows = answer.output.tables.emplace_back(table_for(view)).rows;
+Task<report::Report> describe_groups(client::Cluster& cluster, const GroupChoice& groups, GroupView view) {
+  report::Report output;
+  constexpr std::array names{"offsets", "members", "groups"};
+  report::Table& table = output.tables.emplace_back(report::Table{names.at(static_cast<std::size_t>(view))});
   const std::function<Task<>(const std::string&)> describe = [&](const std::string& group) -> Task<> {
     const std::optional<GroupDescription> found =
         co_await client::with_retries(client::describe_group, cluster, group);
     if (!found) throw no_such_group(cluster, group);
     if (view == GroupView::offsets) {
-      co_await add_offsets(cluster, group, *found, answer.output);
+      co_await add_offsets(cluster, group, *found, output);
     } else if (view == GroupView::state) {
-      rows.push_back(
-          {group, found->coordinator, found->protocol, found->assignor, found->state, found->members.size()});
+      table.add({{"group", group},
+                 {"coordinator", found->coordinator},
+                 {"protocol", found->protocol},
+                 {"assignment_strategy", found->assignor},
+                 {"state", found->state},
+                 {"members", found->members.size()}});
     } else {
       for (const GroupMember& each : found->members) {
-        rows.push_back({group, each.id, each.instance_id, each.host, each.client_id, each.assigned.size(),
-                        text_of(each.assigned)});
+        table.add({{"group", group},
+                   {"consumer_id", each.id},
+                   {"group_instance_id", each.instance_id},
+                   {"host", each.host},
+                   {"client_id", each.client_id},
+                   {"partitions", each.assigned.size()},
+                   {"assignment", text_of(each.assigned)}});
       }
     }
   };
-  co_await for_each_group(cluster, groups, answer, describe);
-  if (rows.empty() && answer.failures.empty())
-    answer.output.summary = fmt::format("No {}.", answer.output.tables.front().name);
-  co_return answer;
+  co_await for_each_group(cluster, groups, output, describe);
+  if (table.rows.empty() && output.failures.empty()) output.summary = fmt::format("No {}.", table.name);
+  co_return output;
 }
 
-Task<Answer> remove_groups(client::Cluster& cluster, const GroupChoice& groups) {
-  Answer answer;
+Task<report::Report> remove_groups(client::Cluster& cluster, const GroupChoice& groups) {
+  report::Report output;
   std::vector<std::string> deleted;
   const std::function<Task<>(const std::string&)> remove = [&](const std::string& group) -> Task<> {
     const bool exists = co_await require_idle(cluster, group);
@@ -171,12 +176,12 @@ Task<Answer> remove_groups(client::Cluster& cluster, const GroupChoice& groups) 
     co_await client::with_retries(client::delete_group, cluster, group);
     deleted.push_back(group);
   };
-  co_await for_each_group(cluster, groups, answer, remove);
-  answer.output = list_of("group", deleted).output;
-  answer.plain = "";
+  co_await for_each_group(cluster, groups, output, remove);
+  output.tables = report::list_of("group", deleted).tables;
+  output.plain = "";
   for (const std::string& group : deleted)
-    *answer.plain += fmt::format("Deleted group {}.\n", report::Cell{group}.text());
-  co_return answer;
+    *output.plain += fmt::format("Deleted group {}.\n", report::Cell{group}.text());
+  co_return output;
 }
 
 }  // namespace twinlog::mirror::admin

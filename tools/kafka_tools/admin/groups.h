@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "common/client/cluster.h"
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 #include "tools/kafka_tools/admin/reset_rules.h"
 
 namespace twinlog::mirror::admin {
@@ -24,17 +24,18 @@ struct Reset {
 };
 
 // With `states`, even an empty list, a table of the groups that are in one of them.
-Task<Answer> list_groups(client::Cluster& cluster, const std::optional<std::vector<std::string>>& states);
-Task<Answer> describe_groups(client::Cluster& cluster, const GroupChoice& groups, GroupView view);
-Task<Answer> remove_groups(client::Cluster& cluster, const GroupChoice& groups);
+Task<report::Report> list_groups(client::Cluster& cluster,
+                                 const std::optional<std::vector<std::string>>& states);
+Task<report::Report> describe_groups(client::Cluster& cluster, const GroupChoice& groups, GroupView view);
+Task<report::Report> remove_groups(client::Cluster& cluster, const GroupChoice& groups);
 
 // In group_offsets.cc.
-Task<Answer> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, const Reset& reset);
-Task<Answer> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
-                            const PartitionChoice& choice);
+Task<report::Report> reset_offsets(client::Cluster& cluster, const GroupChoice& groups, const Reset& reset);
+Task<report::Report> remove_offsets(client::Cluster& cluster, const GroupChoice& groups,
+                                    const PartitionChoice& choice);
 
 // Runs `step` for one group after another, and adds what it throws to the response's failures.
-Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, Answer& answer,
+Task<> for_each_group(client::Cluster& cluster, GroupChoice groups, report::Report& output,
                       const std::function<Task<>(const std::string&)>& step);
 // Throws Error if the group has members. False if it does not exist.
 Task<bool> require_idle(client::Cluster& cluster, const std::string& group);

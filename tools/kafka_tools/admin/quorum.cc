@@ -75,7 +75,7 @@ std::string ids_of(const std::vector<DescribeQuorumResponse::Replica>& replicas)
 
 report::Table replication_of(const DescribeQuorumResponse& quorum) {
   const DescribeQuorumResponse::Partition& log = quorum.topics[0].partitions[0];
-  report::Table table{"nodes", {"node", "role", "address", "position", "lag", "last_heard"}};
+  report::Table table{"nodes"};
   for (const auto& [replicas, role] :
        {std::pair{&log.current_voters, "follower"}, std::pair{&log.observers, "observer"}}) {
     for (const auto& replica : *replicas) {
@@ -85,23 +85,30 @@ report::Table replication_of(const DescribeQuorumResponse& quorum) {
       if (node != quorum.nodes.end() && !node->listeners.empty())
         address = to_string(Address{node->listeners[0].host, node->listeners[0].port});
       const Offset end = replica.log_end_offset;
-      table.rows.push_back(
-          {replica.replica_id, replica.replica_id == log.leader_id ? "leader" : role, address, end,
-           end.known() ? report::Cell{std::max<std::int64_t>(log.high_watermark - end, 0)} : report::Cell{},
-           replica.last_fetch_timestamp});
+      table.add({{"node", replica.replica_id},
+                 {"role", replica.replica_id == log.leader_id ? "leader" : role},
+                 {"address", address},
+                 {"position", end},
+                 {"lag", end.known() ? report::Cell{std::max<std::int64_t>(log.high_watermark - end, 0)}
+                                     : report::Cell{}},
+                 {"last_heard", replica.last_fetch_timestamp}});
     }
   }
   return table;
 }
 
-Task<> describe(const QuorumSite& site, QuorumView view, Answer& answer) {
+Task<> describe(const QuorumSite& site, QuorumView view, report::Report& output) {
   const Contact contact = co_await reach_any(site);
   const DescribeQuorumResponse quorum = co_await ask_quorum(contact);
   const DescribeQuorumResponse::Partition& log = quorum.topics[0].partitions[0];
-  report::Table status{"quorum", {"cluster_id", "leader", "epoch", "position", "voters", "observers"}};
-  status.rows.push_back({contact.cluster_id, log.leader_id, log.leader_epoch, log.high_watermark,
-                         ids_of(log.current_voters), ids_of(log.observers)});
-  answer.output.tables.push_back(view == QuorumView::status ? status : replication_of(quorum));
+  report::Table status{"quorum"};
+  status.add({{"cluster_id", contact.cluster_id},
+              {"leader", log.leader_id},
+              {"epoch", log.leader_epoch},
+              {"position", log.high_watermark},
+              {"voters", ids_of(log.current_voters)},
+              {"observers", ids_of(log.observers)}});
+  output.tables.push_back(view == QuorumView::status ? status : replication_of(quorum));
 }
 
 Task<> remove(const QuorumSite& site, BrokerId id) {
@@ -126,22 +133,22 @@ Task<> unregister(const QuorumSite& site, BrokerId id) {
 
 }  // namespace
 
-Answer describe_quorum(const QuorumSite& site, QuorumView view) {
-  Answer answer;
-  io::run_to_end(describe(site, view, answer));
-  return answer;
+report::Report describe_quorum(const QuorumSite& site, QuorumView view) {
+  report::Report output;
+  io::run_to_end(describe(site, view, output));
+  return output;
 }
 
-Answer remove_controller(const QuorumSite& site, BrokerId id) {
+report::Report remove_controller(const QuorumSite& site, BrokerId id) {
   io::run_to_end(remove(site, id));
   return {
-      {.summary = fmt::format(
-           "Controller {} has been removed. Started again as a controller, it would join anew.", id.value)}};
+      .summary = fmt::format(
+          "Controller {} has been removed. Started again as a controller, it would join anew.", id.value)};
 }
 
-Answer unregister_broker(const QuorumSite& site, BrokerId id) {
+report::Report unregister_broker(const QuorumSite& site, BrokerId id) {
   io::run_to_end(unregister(site, id));
-  return {{.summary = fmt::format("Broker {} has been unregistered.", id.value)}};
+  return {.summary = fmt::format("Broker {} has been unregistered.", id.value)};
 }
 
 }  // namespace twinlog::mirror::admin

@@ -4,7 +4,7 @@
 
 #include "common/base/ids.h"
 #include "common/client/site_settings.h"
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 
 namespace twinlog::mirror::admin {
 
@@ -15,8 +15,8 @@ struct QuorumSite {
 
 enum class QuorumView : bool { status, replication };
 
-Answer describe_quorum(const QuorumSite& site, QuorumView view);
-Answer remove_controller(const QuorumSite& site, BrokerId id);
-Answer unregister_broker(const QuorumSite& site, BrokerId id);
+report::Report describe_quorum(const QuorumSite& site, QuorumView view);
+report::Report remove_controller(const QuorumSite& site, BrokerId id);
+report::Report unregister_broker(const QuorumSite& site, BrokerId id);
 
 }  // namespace twinlog::mirror::admin

@@ -34,7 +34,7 @@ bool is_quota_key(std::string_view key) {
          key == "controller_mutation_rate";
 }
 
-Task<Answer> describe_quotas(client::Cluster& cluster, const QuotaSelection& selection) {
+Task<report::Report> describe_quotas(client::Cluster& cluster, const QuotaSelection& selection) {
   using enum protocol::QuotaMatch;
   protocol::DescribeClientQuotasRequest request;
   for (const auto& [type, name] : selection) {
@@ -52,19 +52,18 @@ Task<Answer> describe_quotas(client::Cluster& cluster, const QuotaSelection& sel
       sorted[{name_in(entry.entity, protocol::quota_user), name_in(entry.entity, protocol::quota_client_id),
               key}] = value;
   }
-  Answer answer;
-  report::Table& table =
-      answer.output.tables.emplace_back(report::Table{"quotas", {"user", "client_id", "key", "value"}});
+  report::Report output;
+  report::Table& table = output.tables.emplace_back(report::Table{"quotas"});
   for (const auto& [place, value] : sorted) {
     const auto& [user, client_id, key] = place;
-    table.rows.push_back({user, client_id, key, fmt::format("{}", value)});
+    table.add({{"user", user}, {"client_id", client_id}, {"key", key}, {"value", fmt::format("{}", value)}});
   }
-  if (sorted.empty()) answer.output.summary = "No quota is set here.";
-  co_return answer;
+  if (sorted.empty()) output.summary = "No quota is set here.";
+  co_return output;
 }
 
-Task<Answer> alter_quotas(client::Cluster& cluster, const QuotaSelection& entity,
-                          const client::ConfigChanges& changes) {
+Task<report::Report> alter_quotas(client::Cluster& cluster, const QuotaSelection& entity,
+                                  const client::ConfigChanges& changes) {
   protocol::AlterClientQuotasRequest request;
   auto& entry = request.entries.emplace_back();
   for (const auto& [type, name] : entity) entry.entity.push_back({type, name->empty() ? std::nullopt : name});
@@ -79,9 +78,7 @@ Task<Answer> alter_quotas(client::Cluster& cluster, const QuotaSelection& entity
   const auto response = co_await connection->call(request);
   const auto& result = response.entries.at(0);
   require({result.error_code, result.error_message}, "change the quotas");
-  Answer answer;
-  answer.output.summary = "Completed updating the quotas.";
-  co_return answer;
+  co_return report::Report{.summary = "Completed updating the quotas."};
 }
 
 }  // namespace twinlog::mirror::admin

@@ -4,7 +4,7 @@
 
 #include "common/client/topics.h"
 #include "common/protocol/quota_entity.h"
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 
 namespace twinlog::mirror::admin {
 
@@ -14,9 +14,9 @@ using QuotaSelection = std::map<std::string, std::optional<std::string>>;
 bool is_quota_key(std::string_view key);
 
 // Both steps are safe to repeat.
-Task<Answer> describe_quotas(client::Cluster& cluster, const QuotaSelection& selection);
+Task<report::Report> describe_quotas(client::Cluster& cluster, const QuotaSelection& selection);
 // REQUIRES: every part has a name, or is the default.
-Task<Answer> alter_quotas(client::Cluster& cluster, const QuotaSelection& entity,
-                          const client::ConfigChanges& changes);
+Task<report::Report> alter_quotas(client::Cluster& cluster, const QuotaSelection& entity,
+                                  const client::ConfigChanges& changes);
 
 }  // namespace twinlog::mirror::admin

@@ -80,10 +80,12 @@ ReplicaPlan plan_for(const Reassignment& wanted, const Layout& layout) {
 }
 
 report::Table table_of(const Layout& layout, const ReplicaPlan& plan) {
-  report::Table table{"partitions", {"topic", "partition", "current", "proposed"}};
+  report::Table table{"partitions"};
   for (const auto& [name, replicas] : plan)
-    table.rows.push_back(
-        {name.topic, name.partition, to_string(layout.before.at(name)), to_string(replicas)});
+    table.add({{"topic", name.topic},
+               {"partition", name.partition},
+               {"current", to_string(layout.before.at(name))},
+               {"proposed", to_string(replicas)}});
   return table;
 }
 
@@ -129,7 +131,7 @@ Task<> clear_throttles(Cluster& cluster, const Layout& layout) {
 }
 
 // An empty list of replicas cancels. Returns how many were accepted.
-Task<std::int64_t> alter(Cluster& cluster, const ReplicaPlan& plan, Answer& answer) {
+Task<std::int64_t> alter(Cluster& cluster, const ReplicaPlan& plan, report::Report& output) {
   protocol::AlterPartitionReassignmentsRequest request;
   for (const auto& [name, replicas] : plan)
     client::entry_for(request.topics, name.topic)
@@ -142,7 +144,7 @@ Task<std::int64_t> alter(Cluster& cluster, const ReplicaPlan& plan, Answer& answ
     for (const auto& [index, error, message] : topic.partitions) {
       const client::ApiError outcome{error, message};
       if (!outcome.ok())
-        answer.failures.push_back(
+        output.failures.push_back(
             failure_of(outcome, "reassign " + to_string(TopicPartition{topic.name, index})));
       accepted += outcome.ok() ? 1 : 0;
     }
@@ -152,18 +154,18 @@ Task<std::int64_t> alter(Cluster& cluster, const ReplicaPlan& plan, Answer& answ
 
 }  // namespace
 
-Task<Answer> generate_reassignment(Cluster& cluster, const Reassignment& wanted) {
+Task<report::Report> generate_reassignment(Cluster& cluster, const Reassignment& wanted) {
   const Layout layout = co_await find_layout(cluster, wanted);
   const ReplicaPlan plan = plan_for(wanted, layout);
-  Answer answer;
-  answer.output.tables.push_back(table_of(layout, plan));
-  answer.plain = fmt::format(
+  report::Report output;
+  output.tables.push_back(table_of(layout, plan));
+  output.plain = fmt::format(
       "Current partition replica assignment\n{}\n\nProposed partition reassignment configuration\n{}\n",
       to_json(layout.before), to_json(plan));
-  co_return answer;
+  co_return output;
 }
 
-Task<Answer> execute_reassignment(Cluster& cluster, const Reassignment& wanted) {
+Task<report::Report> execute_reassignment(Cluster& cluster, const Reassignment& wanted) {
   const Layout layout = co_await client::with_retries(find_layout, cluster, wanted);
   const ReplicaPlan plan = plan_for(wanted, layout);
   if (!layout.moves.empty() && !wanted.is_additional)
@@ -182,71 +184,76 @@ Task<Answer> execute_reassignment(Cluster& cluster, const Reassignment& wanted) 
   if (wanted.throttle) co_await set_throttles(cluster, layout, plan, *wanted.throttle);
   ReplicaPlan changes = plan;
   std::erase_if(changes, [&](const auto& entry) { return entry.second == layout.after.at(entry.first); });
-  Answer answer;
+  report::Report output;
   std::int64_t started = 0;
-  if (!changes.empty()) started = co_await alter(cluster, changes, answer);
-  answer.output.tables.push_back(table_of(layout, plan));
-  answer.output.summary = fmt::format(
+  if (!changes.empty()) started = co_await alter(cluster, changes, output);
+  output.tables.push_back(table_of(layout, plan));
+  output.summary = fmt::format(
       "Started reassigning {}.{}", report::count_of(started, "partition"),
       wanted.throttle ? " The throttle is set. Run --verify until all is complete, which removes it." : "");
-  answer.plain = fmt::format(
+  output.plain = fmt::format(
       "Current partition replica assignment\n\n{}\n\nTo go back, give that as "
       "--reassignment-json-file.\n{}\n",
-      to_json(layout.before), answer.output.summary);
-  co_return answer;
+      to_json(layout.before), output.summary);
+  co_return output;
 }
 
-Task<Answer> verify_reassignment(Cluster& cluster, const Reassignment& wanted) {
+Task<report::Report> verify_reassignment(Cluster& cluster, const Reassignment& wanted) {
   const Layout layout = co_await find_layout(cluster, wanted);
-  Answer answer{.plain = "Status of partition reassignment:\n"};
-  report::Table table{"partitions", {"topic", "partition", "replicas", "state"}};
+  report::Report output{.plain = "Status of partition reassignment:\n"};
+  report::Table table{"partitions"};
   for (const auto& [name, replicas] : layout.before) {
     const bool differs = !wanted.plan.empty() && wanted.plan.at(name) != replicas;
     const std::string_view state = layout.moves.contains(name) ? "still in progress"
                                    : differs                   ? "not as planned"
                                                                : "completed";
-    table.rows.push_back({name.topic, name.partition, to_string(replicas), state});
-    *answer.plain += fmt::format("Reassignment of partition {} is {}.\n", to_string(name), state);
+    table.add({{"topic", name.topic},
+               {"partition", name.partition},
+               {"replicas", to_string(replicas)},
+               {"state", state}});
+    *output.plain += fmt::format("Reassignment of partition {} is {}.\n", to_string(name), state);
     if (differs && !layout.moves.contains(name)) {
-      answer.failures.push_back(fmt::format("{} is on {}, not {}, and is not moving: run --execute",
+      output.failures.push_back(fmt::format("{} is on {}, not {}, and is not moving: run --execute",
                                             to_string(name), to_string(replicas),
                                             to_string(wanted.plan.at(name))));
     }
   }
-  answer.output.tables.push_back(std::move(table));
-  if (!layout.moves.empty() || wanted.keeps_throttles) co_return answer;
+  output.tables.push_back(std::move(table));
+  if (!layout.moves.empty() || wanted.keeps_throttles) co_return output;
   co_await clear_throttles(cluster, layout);
-  *answer.plain += "Any throttles have been removed.\n";
-  co_return answer;
+  *output.plain += "Any throttles have been removed.\n";
+  co_return output;
 }
 
-Task<Answer> cancel_reassignment(Cluster& cluster, const Reassignment& wanted) {
+Task<report::Report> cancel_reassignment(Cluster& cluster, const Reassignment& wanted) {
   const Layout layout = co_await client::with_retries(find_layout, cluster, wanted);
   ReplicaPlan cancellations;
   for (const auto& [name, move] : layout.moves) {
     if (layout.before.contains(name)) cancellations[name] = {};
   }
-  Answer answer;
+  report::Report output;
   std::int64_t cancelled = 0;
-  if (!cancellations.empty()) cancelled = co_await alter(cluster, cancellations, answer);
+  if (!cancellations.empty()) cancelled = co_await alter(cluster, cancellations, output);
   if (cancelled == std::ssize(layout.moves) && !wanted.keeps_throttles)
     co_await clear_throttles(cluster, layout);
-  answer.output.summary =
-      fmt::format("Cancelled the reassignment of {}.", report::count_of(cancelled, "partition"));
-  co_return answer;
+  output.summary = fmt::format("Cancelled the reassignment of {}.", report::count_of(cancelled, "partition"));
+  co_return output;
 }
 
-Task<Answer> list_reassignments(Cluster& cluster) {
+Task<report::Report> list_reassignments(Cluster& cluster) {
   const OngoingMoves moves = co_await find_moves(cluster);
-  report::Table table{"reassignments", {"topic", "partition", "replicas", "adding", "removing"}};
+  report::Table table{"reassignments"};
   for (const auto& [name, move] : moves) {
-    table.rows.push_back({name.topic, name.partition, to_string(move.replicas),
-                          to_string(move.adding_replicas), to_string(move.removing_replicas)});
+    table.add({{"topic", name.topic},
+               {"partition", name.partition},
+               {"replicas", to_string(move.replicas)},
+               {"adding", to_string(move.adding_replicas)},
+               {"removing", to_string(move.removing_replicas)}});
   }
-  Answer answer;
-  answer.output.tables.push_back(std::move(table));
-  if (moves.empty()) answer.output.summary = "No partition is being reassigned.";
-  co_return answer;
+  report::Report output;
+  output.tables.push_back(std::move(table));
+  if (moves.empty()) output.summary = "No partition is being reassigned.";
+  co_return output;
 }
 
 }  // namespace twinlog::mirror::admin

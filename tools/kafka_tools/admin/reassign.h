@@ -3,7 +3,7 @@
 // `twinlog reassign`. Only executing and cancelling are not safe to repeat.
 
 #include "common/client/cluster.h"
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 #include "tools/kafka_tools/admin/replica_plan.h"
 
 namespace twinlog::mirror::admin {
@@ -21,11 +21,11 @@ struct Reassignment {
   bool keeps_throttles = false;
 };
 
-Task<Answer> generate_reassignment(client::Cluster& cluster, const Reassignment& wanted);
-Task<Answer> execute_reassignment(client::Cluster& cluster, const Reassignment& wanted);
+Task<report::Report> generate_reassignment(client::Cluster& cluster, const Reassignment& wanted);
+Task<report::Report> execute_reassignment(client::Cluster& cluster, const Reassignment& wanted);
 // These two remove the throttles of what they were asked about, once nothing moves.
-Task<Answer> verify_reassignment(client::Cluster& cluster, const Reassignment& wanted);
-Task<Answer> cancel_reassignment(client::Cluster& cluster, const Reassignment& wanted);
-Task<Answer> list_reassignments(client::Cluster& cluster);
+Task<report::Report> verify_reassignment(client::Cluster& cluster, const Reassignment& wanted);
+Task<report::Report> cancel_reassignment(client::Cluster& cluster, const Reassignment& wanted);
+Task<report::Report> list_reassignments(client::Cluster& cluster);
 
 }  // namespace twinlog::mirror::admin

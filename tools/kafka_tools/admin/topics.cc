@@ -37,12 +37,12 @@ std::int64_t min_isr_of(const client::TopicConfigs& configs) {
   return found == configs.end() ? 1 : properties::parse_integer(found->second.value.value_or("")).value_or(1);
 }
 
-Task<FoundTopics> find_for(client::Cluster& cluster, const TopicQuery& query, Answer& answer) {
+Task<FoundTopics> find_for(client::Cluster& cluster, const TopicQuery& query, report::Report& output) {
   FoundTopics found = co_await client::with_retries(find_topics, cluster, query.choice);
   if (query.may_be_missing) co_return found;
-  for (const std::string& topic : found.missing) answer.failures.push_back(no_such_topic(cluster, topic));
+  for (const std::string& topic : found.missing) output.failures.push_back(no_such_topic(cluster, topic));
   if (found.topics.empty() && found.missing.empty()) {
-    answer.failures.push_back(
+    output.failures.push_back(
         fmt::format("no topic on site {} matches {}, which is read as a regular expression", cluster.alias(),
                     fmt::join(query.choice.patterns.include(), ",")));
   }
@@ -51,25 +51,25 @@ Task<FoundTopics> find_for(client::Cluster& cluster, const TopicQuery& query, An
 
 // Sums up a change to several topics, and waits until it can be seen.
 Task<> conclude(client::Cluster& cluster, const client::Outcomes& outcomes, std::int32_t partitions,
-                Answer& answer) {
+                report::Report& output) {
   const bool deletes = partitions == topic_is_gone;
   std::vector<std::string> done;
-  report::Table table{"topics", {"topic"}};
+  report::Table table{"topics"};
   for (const auto& [topic, outcome] : outcomes) {
     if (outcome.ok()) {
       done.push_back(topic);
-      table.rows.push_back({topic});
+      table.add({{"topic", topic}});
     } else {
-      answer.failures.push_back(
+      output.failures.push_back(
           failure_of(outcome, (deletes ? "delete topic " : "add partitions to ") + topic));
     }
   }
-  answer.output.tables.push_back(std::move(table));
-  answer.plain = "";
+  output.tables.push_back(std::move(table));
+  output.plain = "";
   if (done.empty()) co_return;
   co_await await_topic(cluster, done.back(), partitions, Creation::never);
   for (const std::string& topic : done) {
-    *answer.plain += deletes ? fmt::format("Deleted topic {}.\n", topic)
+    *output.plain += deletes ? fmt::format("Deleted topic {}.\n", topic)
                              : fmt::format("Topic {} has {} partitions now.\n", topic, partitions);
   }
 }
@@ -84,45 +84,53 @@ bool TopicFilter::shows(const client::TopicLayout& topic, std::size_t partition,
          (at_min_isr && in_sync == min_isr);
 }
 
-Task<Answer> list_topics(client::Cluster& cluster, const TopicChoice& choice) {
+Task<report::Report> list_topics(client::Cluster& cluster, const TopicChoice& choice) {
   const FoundTopics found = co_await find_topics(cluster, choice);
-  co_return list_of("topic", found.names());
+  co_return report::list_of("topic", found.names());
 }
 
-Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, const TopicFilter& filter) {
-  Answer answer;
-  FoundTopics found = co_await find_for(cluster, query, answer);
+Task<report::Report> describe_topics(client::Cluster& cluster, const TopicQuery& query,
+                                     const TopicFilter& filter) {
+  report::Report output;
+  FoundTopics found = co_await find_for(cluster, query, output);
   if (!filter.id.empty()) {
     std::erase_if(found.topics, [&](const auto& topic) { return text_of(topic.second.id) != filter.id; });
     if (found.topics.empty())
-      answer.failures.push_back(
+      output.failures.push_back(
           fmt::format("site {} has no topic with the id {}", cluster.alias(), filter.id));
   }
   const auto described = co_await client::describe_configs(cluster, found.names());
 
-  report::Table topics{"topics", {"topic", "topic_id", "partitions", "replication_factor", "configs"}};
-  report::Table partitions{"partitions", {"topic", "partition", "leader", "replicas", "isr"}};
+  report::Table topics{"topics"};
+  report::Table partitions{"partitions"};
   for (const auto& [name, topic] : found.topics) {
     const auto& [outcome, configs] = described.at(name);
-    if (!outcome.ok()) answer.output.warnings.push_back(failure_of(outcome, "read the settings of " + name));
+    if (!outcome.ok()) output.warnings.push_back(failure_of(outcome, "read the settings of " + name));
     const std::string overrides = overrides_of(configs);
     if (filter.with_overrides && overrides.empty()) continue;
     const std::size_t replicas = topic.replicas.empty() ? 0 : topic.replicas.front().size();
     if (!filter.seeks_trouble())
-      topics.rows.push_back({name, text_of(topic.id), topic.partition_count(), replicas, overrides});
+      topics.add({{"topic", name},
+                  {"topic_id", text_of(topic.id)},
+                  {"partitions", topic.partition_count()},
+                  {"replication_factor", replicas},
+                  {"configs", overrides}});
     if (filter.with_overrides && !filter.seeks_trouble()) continue;
     for (std::size_t index = 0; index < topic.leaders.size(); ++index) {
       if (!filter.shows(topic, index, min_isr_of(configs))) continue;
-      partitions.rows.push_back(
-          {name, index, topic.leaders[index], to_string(topic.replicas[index]), to_string(topic.isr[index])});
+      partitions.add({{"topic", name},
+                      {"partition", index},
+                      {"leader", topic.leaders[index]},
+                      {"replicas", to_string(topic.replicas[index])},
+                      {"isr", to_string(topic.isr[index])}});
     }
   }
-  answer.output.tables = {std::move(topics), std::move(partitions)};
-  co_return answer;
+  output.tables = {std::move(topics), std::move(partitions)};
+  co_return output;
 }
 
-Task<Answer> create_topic(client::Cluster& cluster, std::string topic, const TopicShape& shape,
-                          bool may_exist) {
+Task<report::Report> create_topic(client::Cluster& cluster, std::string topic, const TopicShape& shape,
+                                  bool may_exist) {
   const std::vector<client::NewTopic> wanted{
       {topic, shape.partitions, shape.replicas, shape.configs, shape.assignment}};
   const client::Outcomes outcomes = co_await client::create_topics(cluster, wanted);
@@ -133,16 +141,17 @@ Task<Answer> create_topic(client::Cluster& cluster, std::string topic, const Top
         std::max({shape.partitions, static_cast<std::int32_t>(shape.assignment.size()), 1});
     co_await await_topic(cluster, topic, partitions, Creation::never);
   }
-  Answer answer;
-  answer.output.facts = {{"topic", topic}, {"created", !existed}};
-  answer.output.summary =
+  report::Report output;
+  output.facts = {{"topic", topic}, {"created", !existed}};
+  output.summary =
       existed ? fmt::format("Topic {} exists already.", topic) : fmt::format("Created topic {}.", topic);
-  co_return answer;
+  co_return output;
 }
 
-Task<Answer> add_partitions(client::Cluster& cluster, const TopicQuery& query, const TopicShape& shape) {
-  Answer answer;
-  const FoundTopics found = co_await find_for(cluster, query, answer);
+Task<report::Report> add_partitions(client::Cluster& cluster, const TopicQuery& query,
+                                    const TopicShape& shape) {
+  report::Report output;
+  const FoundTopics found = co_await find_for(cluster, query, output);
   std::map<std::string, std::int32_t> counts;
   std::map<std::string, std::vector<Replicas>> added;
   for (const auto& [name, topic] : found.topics) {
@@ -151,16 +160,16 @@ Task<Answer> add_partitions(client::Cluster& cluster, const TopicQuery& query, c
       added[name].push_back(shape.assignment[index]);
   }
   const client::Outcomes outcomes = co_await client::grow_topics(cluster, counts, added);
-  co_await conclude(cluster, outcomes, shape.partitions, answer);
-  co_return answer;
+  co_await conclude(cluster, outcomes, shape.partitions, output);
+  co_return output;
 }
 
-Task<Answer> remove_topics(client::Cluster& cluster, const TopicQuery& query) {
-  Answer answer;
-  const FoundTopics found = co_await find_for(cluster, query, answer);
+Task<report::Report> remove_topics(client::Cluster& cluster, const TopicQuery& query) {
+  report::Report output;
+  const FoundTopics found = co_await find_for(cluster, query, output);
   const client::Outcomes outcomes = co_await client::delete_topics(cluster, found.names());
-  co_await conclude(cluster, outcomes, topic_is_gone, answer);
-  co_return answer;
+  co_await conclude(cluster, outcomes, topic_is_gone, output);
+  co_return output;
 }
 
 }  // namespace twinlog::mirror::admin

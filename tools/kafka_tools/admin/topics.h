@@ -2,7 +2,7 @@
 
 // `twinlog topics`. Only listing and describing are safe to repeat.
 
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 #include "tools/kafka_tools/admin/option_values.h"
 #include "tools/kafka_tools/admin/topic_choice.h"
 
@@ -36,11 +36,13 @@ struct TopicShape {
   Pairs configs;
 };
 
-Task<Answer> list_topics(client::Cluster& cluster, const TopicChoice& choice);
-Task<Answer> describe_topics(client::Cluster& cluster, const TopicQuery& query, const TopicFilter& filter);
-Task<Answer> create_topic(client::Cluster& cluster, std::string topic, const TopicShape& shape,
-                          bool may_exist);
-Task<Answer> add_partitions(client::Cluster& cluster, const TopicQuery& query, const TopicShape& shape);
-Task<Answer> remove_topics(client::Cluster& cluster, const TopicQuery& query);
+Task<report::Report> list_topics(client::Cluster& cluster, const TopicChoice& choice);
+Task<report::Report> describe_topics(client::Cluster& cluster, const TopicQuery& query,
+                                     const TopicFilter& filter);
+Task<report::Report> create_topic(client::Cluster& cluster, std::string topic, const TopicShape& shape,
+                                  bool may_exist);
+Task<report::Report> add_partitions(client::Cluster& cluster, const TopicQuery& query,
+                                    const TopicShape& shape);
+Task<report::Report> remove_topics(client::Cluster& cluster, const TopicQuery& query);
 
 }  // namespace twinlog::mirror::admin

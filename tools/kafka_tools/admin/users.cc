@@ -52,7 +52,7 @@ std::vector<CredentialChange> parse_credentials(const client::ConfigChanges& cha
   return credentials;
 }
 
-Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::string>& user) {
+Task<report::Report> describe_users(client::Cluster& cluster, const std::optional<std::string>& user) {
   protocol::DescribeUserScramCredentialsRequest request;
   if (user) request.users.emplace().push_back({*user});
   const auto connection = co_await cluster.any_broker();
@@ -61,33 +61,35 @@ Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::s
   std::ranges::sort(response.results, {}, &protocol::DescribeUserScramCredentialsResponse::Result::user);
 
   // Quotas need another ACL, and a newer broker.
-  Answer answer;
+  report::Report output;
   try {
     const QuotaSelection selection{{protocol::quota_user, user}};
-    answer = co_await describe_quotas(cluster, selection);
-    answer.output.summary.clear();
+    output = co_await describe_quotas(cluster, selection);
+    output.summary.clear();
   } catch (const Error& failure) {
-    answer.output.warnings.emplace_back(failure.what());
+    output.warnings.emplace_back(failure.what());
   }
-  const bool has_quotas = !answer.output.tables.empty() && !answer.output.tables.front().rows.empty();
-  if (!has_quotas) answer.output.tables.clear();
-  report::Table table{"users", {"user", "mechanism", "iterations"}};
+  const bool has_quotas = !output.tables.empty() && !output.tables.front().rows.empty();
+  if (!has_quotas) output.tables.clear();
+  report::Table table{"users"};
   for (const auto& result : response.results) {
     const client::ApiError outcome{result.error_code, result.error_message};
     if (!outcome.ok() && !(has_quotas && outcome.error == protocol::ErrorCode::resource_not_found))
-      answer.failures.push_back(failure_of(outcome, "describe user " + result.user));
+      output.failures.push_back(failure_of(outcome, "describe user " + result.user));
     for (const auto& credential : result.credential_infos) {
       const auto mechanism = security::scram_mechanism(credential.mechanism);
-      table.rows.push_back({result.user, mechanism ? name(*mechanism) : "unknown", credential.iterations});
+      table.add({{"user", result.user},
+                 {"mechanism", mechanism ? name(*mechanism) : "unknown"},
+                 {"iterations", credential.iterations}});
     }
   }
-  if (response.results.empty()) answer.output.summary = "No user has a stored SCRAM credential.";
-  answer.output.tables.insert(answer.output.tables.begin(), std::move(table));
-  co_return answer;
+  if (response.results.empty()) output.summary = "No user has a stored SCRAM credential.";
+  output.tables.insert(output.tables.begin(), std::move(table));
+  co_return output;
 }
 
-Task<Answer> alter_user(client::Cluster& cluster, const std::string& user,
-                        const std::vector<CredentialChange>& changes) {
+Task<report::Report> alter_user(client::Cluster& cluster, const std::string& user,
+                                const std::vector<CredentialChange>& changes) {
   // Kafka refuses two changes to one user in a request.
   for (const CredentialChange& change : changes) {
     const auto request = request_for(user, change);
@@ -97,9 +99,7 @@ Task<Answer> alter_user(client::Cluster& cluster, const std::string& user,
     require({result.error_code, result.error_message},
             fmt::format("change the {} credential of user {}", name(change.mechanism), user));
   }
-  Answer answer;
-  answer.output.summary = fmt::format("Completed updating config for user {}.", user);
-  co_return answer;
+  co_return report::Report{.summary = fmt::format("Completed updating config for user {}.", user)};
 }
 
 }  // namespace twinlog::mirror::admin

@@ -3,7 +3,7 @@
 // `twinlog configs --entity-type users`: SCRAM credentials. A password leaves the process only salted.
 
 #include "common/client/topics.h"
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 
 namespace twinlog::mirror::admin {
 
@@ -18,9 +18,9 @@ struct CredentialChange {
 std::vector<CredentialChange> parse_credentials(const client::ConfigChanges& changes);
 
 // With their quotas. No name means all users.
-Task<Answer> describe_users(client::Cluster& cluster, const std::optional<std::string>& user);
+Task<report::Report> describe_users(client::Cluster& cluster, const std::optional<std::string>& user);
 // Not safe to repeat.
-Task<Answer> alter_user(client::Cluster& cluster, const std::string& user,
-                        const std::vector<CredentialChange>& changes);
+Task<report::Report> alter_user(client::Cluster& cluster, const std::string& user,
+                                const std::vector<CredentialChange>& changes);
 
 }  // namespace twinlog::mirror::admin

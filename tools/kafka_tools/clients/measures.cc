@@ -115,14 +115,14 @@ std::string_view Payloads::next() {
 
 report::Table metrics_of(const std::string& statistics) {
   const Json whole = Json::parse(statistics);
-  report::Table table{"metrics", {"metric", "value"}};
+  report::Table table{"metrics"};
   for (const auto& [native, java] : client_totals)
-    table.rows.push_back({java, whole[native].value_or<std::int64_t>(0)});
+    table.add({{"metric", java}, {"value", whole[native].value_or<std::int64_t>(0)}});
   for (const auto& [native, java] : broker_totals) {
     std::int64_t total = 0;
     for (const auto& [name, broker] : whole["brokers"].members())
       total += broker[native].value_or<std::int64_t>(0);
-    table.rows.push_back({java, total});
+    table.add({{"metric", java}, {"value", total}});
   }
   return table;
 }

@@ -63,8 +63,8 @@ void add_metrics(rdkafka::Handle& handle, const std::function<void()>& poll, rep
 
 }  // namespace
 
-admin::Answer measure_writing(const client::SiteSettings& site, const Trial& trial, Payloads payloads,
-                              std::optional<std::int64_t> records_per_second) {
+report::Report measure_writing(const client::SiteSettings& site, const Trial& trial, Payloads payloads,
+                               std::optional<std::int64_t> records_per_second) {
   rdkafka::Config config = writer_config(site);
   config.merge(tuning_for(trial));
   Tallies tallies;
@@ -88,8 +88,8 @@ admin::Answer measure_writing(const client::SiteSettings& site, const Trial& tri
 
   const Instant end = steady_now();
   const Latencies& latencies = tallies.whole.latencies;
-  admin::Answer answer{.output = report_of(tallies.whole, end)};
-  report::Report& output = answer.output;
+  report::Report output{.output = report_of(tallies.whole, end)};
+  report::Report& output = output;
   output.summary = sent_line(tallies.whole, end);
   output.facts.emplace_back("latency_avg_ms", latencies.mean_ms());
   output.facts.emplace_back("latency_max_ms", latencies.max_ms());
@@ -101,12 +101,12 @@ admin::Answer measure_writing(const client::SiteSettings& site, const Trial& tri
   }
   output.summary += '.';
   if (const auto& failure = writer.failure())
-    answer.failures.push_back(fmt::format("record {} is not written: {}", failure->number, failure->cause));
+    output.failures.push_back(fmt::format("record {} is not written: {}", failure->number, failure->cause));
   if (trial.wants_metrics) add_metrics(writer.handle(), [&] { writer.poll(step); }, output);
-  return answer;
+  return output;
 }
 
-admin::Answer measure_reading(const client::SiteSettings& site, const Trial& trial, Duration max_silence) {
+report::Report measure_reading(const client::SiteSettings& site, const Trial& trial, Duration max_silence) {
   Reader reader{site, {.topics = {.names = {trial.topic}}, .tuning = tuning_for(trial)}};
   catch_interruption();
   const Instant start = steady_now();
@@ -129,17 +129,16 @@ admin::Answer measure_reading(const client::SiteSettings& site, const Trial& tri
   }
   reader.commit();
 
-  admin::Answer answer{.output = report_of(tallies.whole, last_heard)};
+  report::Report output{.output = report_of(tallies.whole, last_heard)};
   const std::int64_t wait_ms = std::chrono::floor<Duration>(tallies.whole.since - start).count();
-  answer.output.facts.emplace_back("first_record_ms", wait_ms);
-  answer.output.summary =
-      fmt::format("{}, {} ms to the first.", read_line(tallies.whole, last_heard), wait_ms);
+  output.facts.emplace_back("first_record_ms", wait_ms);
+  output.summary = fmt::format("{}, {} ms to the first.", read_line(tallies.whole, last_heard), wait_ms);
   if (tallies.whole.records < trial.records && !is_interrupted()) {
-    answer.failures.push_back(fmt::format("only {} of {} records came; write more, or raise --timeout",
+    output.failures.push_back(fmt::format("only {} of {} records came; write more, or raise --timeout",
                                           tallies.whole.records, trial.records));
   }
-  if (trial.wants_metrics) add_metrics(reader.handle(), [&] { reader.take(step); }, answer.output);
-  return answer;
+  if (trial.wants_metrics) add_metrics(reader.handle(), [&] { reader.take(step); }, output);
+  return output;
 }
 
 }  // namespace twinlog::mirror::pipes

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "common/client/site_settings.h"
-#include "tools/kafka_tools/admin/answer.h"
+#include "common/report/report.h"
 #include "tools/kafka_tools/clients/measures.h"
 
 namespace twinlog::mirror::pipes {
@@ -19,10 +19,10 @@ struct Trial {
 };
 
 // Latency runs from when a record is handed over, before any wait for room, to its acknowledgement.
-admin::Answer measure_writing(const client::SiteSettings& site, const Trial& trial, Payloads payloads,
-                              std::optional<std::int64_t> records_per_second);
+report::Report measure_writing(const client::SiteSettings& site, const Trial& trial, Payloads payloads,
+                               std::optional<std::int64_t> records_per_second);
 
 // Rates are taken from the first record on. Falling silent for `max_silence` is a failure.
-admin::Answer measure_reading(const client::SiteSettings& site, const Trial& trial, Duration max_silence);
+report::Report measure_reading(const client::SiteSettings& site, const Trial& trial, Duration max_silence);
 
 }  // namespace twinlog::mirror::pipes
