@@ -140,7 +140,7 @@ struct Console::State {
     return route.handle(call);
   }
 
-  // REQUIRES: no server runs, so that no request sees one's guard with another's settings.
+  // Call it while no server runs, so that no request sees one's guard with another's settings.
   void listen(std::shared_ptr<const Subject> wanted) {
     const mirror::HttpSettings& http = wanted->http;
     subject = wanted;

@@ -18,7 +18,7 @@ class Console {
  public:
   using Engines = std::map<std::string, const engine::Engine*>;  // By site.
 
-  // Throws Error if it cannot listen, unless the address is the default. REQUIRES: the board outlives this.
+  // Throws Error if it cannot listen, unless the address is the default.
   Console(Subject subject, const mirror::StatusBoard& board, std::string version);
   ~Console();
   Console(const Console&) = delete;
@@ -26,9 +26,8 @@ class Console {
 
   // Takes up new settings and renewed certificates. If those do not work, it logs why and keeps the old.
   void apply(Subject subject);
-  // REQUIRES: its http settings are those in force.
   void show(Subject subject);
-  // The process is ready between these two calls. REQUIRES: the engines last that long.
+  // The process is ready between these two calls. The engines must last that long.
   void begin_service(Engines engines);
   void end_service();
 

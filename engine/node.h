@@ -22,14 +22,13 @@ class Node {
   Task<> start(Settings settings, std::function<void()> on_started);
   // Controlled shutdown: moves leadership, and stops the loop.
   Task<> leave();
-  // Frees the ports. REQUIRES: the loop's tasks have been abandoned.
+  // Frees the ports. Call it after the loop's tasks have been abandoned.
   void disconnect();
   // The same, and then flushes and closes the logs.
   void close();
 
   // From any thread.
   [[nodiscard]] bool is_ready() const { return is_ready_; }
-  // REQUIRES for these: `on_started` has been called.
   [[nodiscard]] const std::vector<Address>& addresses() const { return addresses_; }
   [[nodiscard]] Broker& broker() { return *broker_; }
   [[nodiscard]] std::int64_t connection_count() const { return server_->connection_count(); }

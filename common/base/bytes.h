@@ -7,6 +7,7 @@
 #include <string_view>
 #include <variant>
 #include <vector>
+#include "common/base/require.h"
 
 namespace twinlog {
 
@@ -19,6 +20,7 @@ class Bytes {
 
   // REQUIRES: the range lies inside this slice.
   [[nodiscard]] Bytes slice(std::size_t offset, std::size_t size) const {
+    require(offset <= size_ && size <= size_ - offset);
     return {std::shared_ptr<char>(data_, data_.get() + offset), size};
   }
   [[nodiscard]] std::string_view view() const { return {data_.get(), size_}; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <tuple>
+#include "common/base/require.h"
 
 namespace twinlog {
 namespace {
@@ -34,6 +35,7 @@ class Spreader {
   }
 
   void fill(const ReplicaWish& wish, std::size_t turn, Replicas& chosen) {
+    require(wish.count <= order_.size());
     while (chosen.size() < wish.count) {
       // Shifting with each round keeps a dead broker's partitions from all falling to one other.
       const std::size_t start = turn + (chosen.empty() ? 0 : turn / order_.size());

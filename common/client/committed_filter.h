@@ -14,7 +14,7 @@ class CommittedFilter {
  public:
   explicit CommittedFilter(const protocol::FetchResponse::Partition& fetched);
 
-  // REQUIRES: it is shown every batch, in order.
+  // Call it for every batch, in order.
   bool delivers(const records::Batch& batch);
 
  private:

@@ -59,7 +59,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   // After a request that turns the connection into a bare stream: call expect_no_more() before sending it,
-  // and take_stream() once it is answered. REQUIRES: the broker sends nothing more until it is written to.
+  // and take_stream() once it is answered. The broker must send nothing more until it is written to.
   void expect_no_more() { expects_more_ = false; }
   std::unique_ptr<io::Stream> take_stream();
 

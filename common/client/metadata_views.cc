@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include "common/base/require.h"
 
 namespace twinlog::client {
 namespace {
@@ -101,6 +102,7 @@ Address address_of(const MetadataResponse::Broker& broker) {
 }
 
 MetadataView merge_views(std::vector<MetadataView> views) {
+  require(!views.empty());
   const std::optional<std::string> cluster = views.front().response.cluster_id;
   std::erase_if(views, [&](const MetadataView& view) { return view.response.cluster_id != cluster; });
   if (views.size() == 1) return std::move(views.front());

@@ -8,7 +8,7 @@
 namespace twinlog::io {
 
 // Holds signals back from every thread, so that one thread can take them in its own time.
-// REQUIRES: made before any other thread starts, because threads inherit what is held back.
+// Make it before any other thread starts, because threads inherit what is held back.
 class Signals {
  public:
   explicit Signals(std::initializer_list<int> numbers);

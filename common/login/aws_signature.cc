@@ -4,6 +4,7 @@
 #include <fmt/chrono.h>
 #include <openssl/evp.h>
 
+#include "common/base/require.h"
 #include "common/config/values.h"
 #include "common/security/crypto.h"
 
@@ -61,6 +62,7 @@ http::Fields presign_connect(const AwsKey& key, const std::string& host, const s
 }
 
 void sign_for_sts(http::Request& request, const AwsKey& key, const std::string& region, Timestamp now) {
+  require(request.headers.size() == 1);
   const AwsSigner signer{key, region, "sts", now};
   const http::Url url = http::parse_url(request.url);
   std::string lines = fmt::format("content-type:{}\nhost:{}\nx-amz-date:{}\n", request.headers.at(0).second,

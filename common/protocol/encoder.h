@@ -6,6 +6,7 @@
 #include "common/base/binary.h"
 #include "common/base/clock.h"
 #include "common/base/ids.h"
+#include "common/base/require.h"
 #include "common/protocol/traits.h"
 
 namespace twinlog::protocol {
@@ -21,7 +22,10 @@ class Encoder {
   void set_format(Format format) { format_ = format; }
 
   // The bytes written. REQUIRES: no Records were among them.
-  std::string into_string() && { return std::move(text_); }
+  std::string into_string() && {
+    require(insertions_.empty());
+    return std::move(text_);
+  }
   // The bytes written, after their size as a 32-bit integer.
   Frame into_frame() &&;
 

@@ -16,7 +16,6 @@ class PartitionConsumer : public Handle {
   PartitionConsumer(const client::SiteSettings& site, Config config);
   ~PartitionConsumer();
 
-  // REQUIRES: the partition is not being read.
   void start(const TopicPartition& partition, Offset from);
 
   // Updates trouble().

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/base/binary.h"
+#include "common/base/require.h"
 #include "common/records/crc32c.h"
 
 namespace twinlog::records {
@@ -117,6 +118,7 @@ std::optional<Batch> BatchSplitter::next() {
 }
 
 std::optional<Bytes> BatchSplitter::next_old_message() {
+  require(at_old_format());
   const auto length = load_big_endian<std::int32_t>(records_.data() + position_ + length_position);
   if (length <= 0) throw Error(ErrorKind::malformed, "a message states a length of {}", length);
   const std::size_t size = batch_prefix_size + static_cast<std::size_t>(length);

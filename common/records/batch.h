@@ -52,7 +52,7 @@ struct BatchHeader {
 // Throws ErrorKind::malformed if `bytes` is shorter than a header, or states a size that is.
 // The fields after `magic` mean something only if it is `current_magic`.
 BatchHeader read_header(std::string_view bytes);
-// REQUIRES: `to` has room for `batch_header_size` bytes.
+// `to` must have room for `batch_header_size` bytes.
 void write_header(const BatchHeader& header, char* to);
 
 // One whole magic-2 batch. Copies share their bytes, so rewrite one only while it has a single user.

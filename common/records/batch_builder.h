@@ -15,7 +15,7 @@ class BatchBuilder {
 
   // Gives the record the next offset.
   void add(const Record& record) { add_at(record, count_ == 0 ? 0 : last_delta_ + 1); }
-  // Keeps the record's own offset. REQUIRES: it is in the batch's range, and above the last one added.
+  // Keeps the record's own offset. That must be in the batch's range, and above the last one added.
   void add_keeping_offset(const Record& record) {
     add_at(record, static_cast<std::int32_t>(record.offset - header_.base_offset));
   }

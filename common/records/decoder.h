@@ -24,7 +24,7 @@ class Decoder {
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
 
-  // REQUIRES: the bytes outlive the reading.
+  // The bytes must outlive the reading.
   void start(std::string_view packed);
   // Fills `into` and returns its size, or less at the payload's end. Throws ErrorKind::malformed for damage.
   std::size_t read(std::span<char> into);

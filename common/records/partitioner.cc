@@ -1,4 +1,5 @@
 #include "common/records/partitioner.h"
+#include "common/base/require.h"
 
 namespace twinlog::records {
 namespace {
@@ -28,6 +29,7 @@ std::uint32_t murmur2(std::string_view bytes) {
 }  // namespace
 
 std::int32_t partition_for_key(std::string_view key, std::int32_t partitions) {
+  require(partitions > 0);
   return static_cast<std::int32_t>(murmur2(key) & 0x7fffffff) % partitions;
 }
 

@@ -6,6 +6,7 @@
 #include <openssl/rand.h>
 
 #include "common/base/error.h"
+#include "common/base/require.h"
 
 namespace twinlog::security {
 
@@ -59,6 +60,7 @@ bool same_secret(std::string_view left, std::string_view right) {
 }
 
 std::string masked(std::string_view data, std::string_view mask) {
+  require(mask.size() >= data.size());
   std::string result{data};
   for (std::size_t at = 0; at < result.size(); ++at) result[at] = static_cast<char>(result[at] ^ mask[at]);
   return result;

@@ -26,7 +26,7 @@ class SaslServer {
   virtual ~SaslServer() = default;
 
   // Answers the client's message. Throws ErrorKind::login, which does not tell a wrong user from a wrong
-  // password. REQUIRES: user() is empty, and no earlier step has thrown.
+  // password.
   virtual std::string step(std::string_view message) = 0;
   // Set once the client has proved who it is. The last answer must still be sent.
   [[nodiscard]] const std::optional<std::string>& user() const { return user_; }

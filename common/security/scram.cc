@@ -4,6 +4,7 @@
 
 #include <openssl/evp.h>
 
+#include "common/base/require.h"
 #include "common/config/values.h"
 #include "common/security/crypto.h"
 #include "common/security/sasl.h"
@@ -178,6 +179,7 @@ class ScramServer final : public SaslServer {
 std::string random_nonce() { return to_base64(random_bytes(24)); }
 
 SaltedPassword salt_anew(Mechanism mechanism, std::string_view password, std::int32_t iterations) {
+  require(scram_number(mechanism).has_value());
   const std::string salt = random_bytes(24);
   return {salt, pbkdf2(hash_of(mechanism), password, salt, iterations)};
 }

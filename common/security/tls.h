@@ -14,7 +14,7 @@ namespace twinlog::security {
 // TLS over another stream, which it owns. File ranges are read and encrypted like any other bytes.
 class TlsStream : public io::Stream {
  public:
-  // REQUIRES: awaited once, before any read or write. Throws ErrorKind::connection with the cause and cure.
+  // Await it once, before any read or write. Throws ErrorKind::connection with the cause and cure.
   virtual Task<> handshake() = 0;
   // The subject of the peer's verified certificate, as in RFC 2253 ("CN=a,O=b"), if it showed one.
   [[nodiscard]] virtual std::optional<std::string> peer_subject() const = 0;

@@ -269,7 +269,6 @@ class OpenSslStream final : public TlsStream {
     return size;
   }
 
-  // REQUIRES: OpenSSL has taken all that was received before.
   Task<> receive(std::size_t wanted) {
     if (buffer_.size() != wanted) buffer_ = Bytes::uninitialized(wanted);
     const std::span<char> room{buffer_.data(), buffer_.size()};

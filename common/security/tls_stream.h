@@ -7,7 +7,6 @@
 
 namespace twinlog::security {
 
-// REQUIRES: `session` is set up for its side, and has no BIO.
 std::unique_ptr<TlsStream> make_tls_stream(Owned<SSL, SSL_free> session,
                                            std::unique_ptr<io::Stream> transport);
 

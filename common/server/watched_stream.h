@@ -14,7 +14,7 @@ class WatchedStream final : public io::Stream {
       : inner_(std::move(inner)), sees_every_piece_(sees_every_piece), on_read_(std::move(on_read)) {}
 
   // Keeps what arrives next for read_some(), unless much is kept already. False if the connection has ended.
-  // REQUIRES: no read is under way.
+  // It must not overlap a read.
   Task<bool> read_ahead();
 
   Task<std::size_t> read_some(std::span<char> into) override;

@@ -8,7 +8,6 @@ namespace twinlog::console {
 // Throws Rejection if that is unreadable.
 std::optional<Caller> identify(const Request& request, const mirror::HttpSettings& http, Logins& logins);
 
-// REQUIRES: the logins outlive the routes.
 std::vector<Route> session_routes(Logins& logins, const std::string& version);
 
 }  // namespace twinlog::console

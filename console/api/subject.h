@@ -13,7 +13,7 @@ struct Subject {
   std::map<std::string, client::SiteSettings> sites;
 };
 
-// The flows and sites that a worker with these --clusters runs. REQUIRES: the file has no errors.
+// The flows and sites that a worker with these --clusters runs.
 Subject subject_of(const std::string& path, const mirror::MirrorFile& file,
                    const std::vector<std::string>& clusters);
 

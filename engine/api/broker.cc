@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "common/base/require.h"
 #include "common/io/loop.h"
 #include "engine/api/fetch_sessions.h"
 #include "engine/cluster/control_plane.h"
@@ -18,6 +19,7 @@ Broker::~Broker() = default;
 
 Task<> Broker::start(std::vector<DataDirectory> directories,
                      std::vector<BrokerRegistration::Listener> listeners) {
+  require(metadata.loaded());
   const Partitions::WasRemoved was_removed = [this](const DirectoryClaim& claim, std::int32_t partition) {
     return metadata.image().was_removed(claim.topic_id, partition, metadata.node_id(), claim.assigned_in);
   };

@@ -46,7 +46,6 @@ class OffsetCommitBatch {
   void refuse_rest(ErrorCode error) { outcomes_.assign(commits_.size(), error); }
   void refuse_all(ErrorCode error) { checks_.assign(checks_.size(), error); }
 
-  // REQUIRES: the batch was committed or refused, unless it is empty.
   template <class Request>
   [[nodiscard]] typename Request::Response response(const Request& request) const {
     typename Request::Response response;

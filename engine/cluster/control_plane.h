@@ -39,7 +39,7 @@ class ControlPlane {
   [[nodiscard]] const char* majority_advice() const;
   // Whether it holds no copy of the metadata now, and other nodes do.
   [[nodiscard]] bool needs_a_controller() const;
-  // Throws Error. REQUIRES: needs_a_controller().
+  // Throws Error.
   template <class Request>
   Task<typename Request::Response> ask_a_controller(const Request& request, Duration wait) {
     return controllers_.call(quorum_.next_controller(), request, wait);

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include "common/base/require.h"
 #include "common/config/properties.h"
 #include "common/config/values.h"
 #include "common/io/loop.h"
@@ -102,6 +103,7 @@ Task<> EtcdMember::check_version() {
 }
 
 void EtcdMember::start(bool alone) {
+  require(plan_.has_value());
   std::vector<std::string> members;
   for (const BrokerId id : plan_->members)
     members.push_back(fmt::format("node{}=unix://{}", id.value, peer_socket(id)));

@@ -41,7 +41,6 @@ std::vector<PartitionSet> assign_ranges(const AssignmentProblem& problem);
 // The assignors that group.consumer.assignors turns on, by name or by Kafka's class name, the default
 // first. Never empty: a list with none of ours counts as "uniform".
 std::vector<std::string> enabled_assignors(const std::vector<std::string>& setting);
-// REQUIRES: enabled_assignors() gave the name.
 Assignor assignor_named(std::string_view name);
 
 }  // namespace twinlog::engine

@@ -27,7 +27,7 @@ class ConsumerGroup {
   // The group in classic form, if it has members and all of them are classic.
   [[nodiscard]] std::optional<ClassicGeneration> as_classic(const Step& step) const;
 
-  // REQUIRES: check_heartbeat() has passed the request.
+  // Call it after check_heartbeat().
   protocol::ConsumerGroupHeartbeatResponse heartbeat(const protocol::ConsumerGroupHeartbeatRequest& request,
                                                      const GroupClient& client, Step& step);
 

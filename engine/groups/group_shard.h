@@ -37,7 +37,7 @@ class GroupShard {
   void sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step);
   protocol::ErrorCode heartbeat(const protocol::HeartbeatRequest& request, Step& step);
   protocol::LeaveGroupResponse leave(const protocol::LeaveGroupRequest& request, Step& step);
-  // REQUIRES: check_heartbeat() has passed the request.
+  // Call it after check_heartbeat().
   protocol::ConsumerGroupHeartbeatResponse heartbeat(const protocol::ConsumerGroupHeartbeatRequest& request,
                                                      const GroupClient& client, Step& step);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/base/require.h"
 #include "engine/log/log_recovery.h"
 
 namespace twinlog::engine {
@@ -201,6 +202,7 @@ void Log::replay_from(Offset from, const BatchVisitor& visit) {
 }
 
 void Log::advance_start(Offset offset) {
+  require(offset <= std::max(end_offset(), start_offset_));
   if (offset <= start_offset_) return;
   start_offset_ = offset;
   ++changes_;

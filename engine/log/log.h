@@ -87,8 +87,7 @@ class Log {
   [[nodiscard]] const Path& directory() const { return directory_; }
   [[nodiscard]] const TopicConfig& config() const { return config_; }
   void configure(const TopicConfig& config);
-  // Goes on in a directory that has the same files. REQUIRES: no sync is under way, and the last was a
-  // checkpoint that succeeded.
+  // Goes on in a directory that has the same files.
   void relocate(Path directory);
   [[nodiscard]] Offset start_offset() const { return start_offset_; }
   [[nodiscard]] Offset end_offset() const { return segments_.back().end_offset(); }
@@ -102,8 +101,8 @@ class Log {
   // Throws Error if they are below the end.
   void append(const records::Batch& batch, Timestamp now);
   // Removes every batch that reaches `end`, durably. It blocks, and rebuilds the state from the last
-  // checkpoint of committed batches. After a failure, open the log again. REQUIRES: no sync or cleaning is
-  // under way.
+  // checkpoint of committed batches. After a failure, open the log again. It must not overlap a sync or a
+  // cleaning.
   void truncate(Offset end);
   // The same for every batch; the log then starts and ends at `offset`.
   void restart_at(Offset offset);

@@ -98,7 +98,7 @@ class Segment {
   std::shared_ptr<File> file();
   void set_index_interval(std::int64_t bytes) { index_interval_ = bytes; }
 
-  // After a failure the segment is as it was. REQUIRES: the batch follows the last, within `max_span`.
+  // After a failure the segment is as it was. The batch must follow the last, within `max_span`.
   void append(const records::Batch& batch, Timestamp now);
   // Accounts for a batch that is already in the file.
   void adopt(const records::BatchHeader& header, std::int64_t position);
@@ -111,7 +111,7 @@ class Segment {
 
   // Checks the CRCs of all that this process has not just written. Throws ErrorKind::damaged if the first
   // batch wanted is not valid, and otherwise stops before damage. If nothing is left to read here, the slice
-  // is empty and has the segment's end offset. REQUIRES: `from` is below the end offset.
+  // is empty and has the segment's end offset.
   Slice read(const ReadRequest& request);
   // The first record from `from` on whose timestamp is at least `time`.
   std::optional<TimedOffset> find_time(Timestamp time, Offset from);

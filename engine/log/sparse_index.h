@@ -27,7 +27,7 @@ class SparseIndex {
   void save(const Path& file);
   [[nodiscard]] std::int64_t size_bytes() const { return saved_bytes_ + std::ssize(unsaved_); }
 
-  // The last entry that is early enough. REQUIRES: those that are come before those that are not.
+  // The last entry that is early enough. Those that are must come before those that are not.
   [[nodiscard]] std::optional<IndexEntry> last_where(
       const Path& file, const std::function<bool(IndexEntry)>& early_enough) const;
 

@@ -14,7 +14,6 @@ class SyncFailures {
  public:
   SyncFailures(Disk& disk, const Path& directory);
 
-  // REQUIRES: no sync is under way.
   void relocate(const Path& directory) { marker_ = directory / marker_.filename(); }
 
   // Calls `sync`, and records the ErrorKind::disk that it throws.

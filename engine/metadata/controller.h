@@ -76,7 +76,6 @@ class Controller {
   // Whether the resource exists and has settings.
   [[nodiscard]] ApiError check_resource(const ConfigResource& resource) const;
 
-  // REQUIRES: each has passed check_acl().
   [[nodiscard]] Decision add_acls(std::span<const Acl> acls) const;
   [[nodiscard]] Decision reserve_producer_ids() const;
 
@@ -85,7 +84,6 @@ class Controller {
   [[nodiscard]] Decision register_broker(const BrokerRegistration& broker, BrokerEpoch previous,
                                          bool intact) const;
   // Fences, unfences or stops brokers. One that is not active loses leadership and leaves every ISR.
-  // REQUIRES: they are registered.
   [[nodiscard]] Decision set_state(const Replicas& brokers, BrokerState state) const;
   [[nodiscard]] Decision unregister_broker(BrokerId id) const;
   // Ignores stale changes.

@@ -20,7 +20,7 @@ class NodeDirectories {
     std::int32_t recoveries = -1;
   };
 
-  // Throws Error if they belong to another cluster or node. REQUIRES: they exist and are locked.
+  // Throws Error if they belong to another cluster or node.
   NodeDirectories(Disk& disk, std::vector<Path> directories, const Settings& settings);
 
   [[nodiscard]] Disk& disk() const { return *disk_; }

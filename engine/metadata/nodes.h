@@ -28,7 +28,7 @@ struct ClusterIdentity {
   }
 };
 
-// With the cure. REQUIRES: they conflict.
+// With the cure.
 std::string describe_conflict(std::string_view owner, const ClusterIdentity& own,
                               const ClusterIdentity& other);
 

@@ -1,4 +1,6 @@
 #include "engine/metadata/partition_change_builder.h"
+#include <set>
+#include "common/base/require.h"
 
 namespace twinlog::engine {
 namespace {
@@ -88,6 +90,7 @@ ApiError PartitionChangeBuilder::elect_unclean() {
 }
 
 ApiError PartitionChangeBuilder::reassign(const Replicas& target) {
+  require(!target.empty() && std::set(target.begin(), target.end()).size() == target.size());
   const Replicas origin = registration_.is_reassigning() ? registration_.origin : registration_.replicas;
   const Replicas both = union_of(target, origin);
   if (!would_survive_on(both)) {

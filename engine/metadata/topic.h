@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/require.h"
 #include "common/base/spread.h"
 #include "common/protocol/field.h"
 
@@ -92,6 +93,7 @@ struct Topic {
   }
   // REQUIRES: has_partition(index).
   [[nodiscard]] const PartitionRegistration& at(std::int32_t index) const {
+    require(has_partition(index));
     return partitions[static_cast<std::size_t>(index)];
   }
   // The partitions for which `key`, a list of partition:broker or "*", names this broker.

@@ -67,7 +67,7 @@ class Partition final : public Replica {
   // Like status(), for a replica fetch.
   [[nodiscard]] protocol::ErrorCode replica_fetch_status(LeaderEpoch current_leader_epoch) const;
   // True if the follower has caught up, and is now joining.
-  // REQUIRES: validate_epoch() has accepted it.
+  // Call it after validate_epoch().
   bool note_fetch(const FollowerFetch& fetch, bool may_join, Instant now);
   Fetched fetch_for_follower(Offset from, std::int64_t max_bytes, bool at_least_one);
   [[nodiscard]] const FollowerStates& followers() const { return followers_; }

@@ -51,7 +51,7 @@ class Replica {
 
   // Recovers the log. All before `watermark` is known to be committed. Throws Error.
   void load(bool after_reboot, Offset watermark, Timestamp now);
-  // The same on another thread. REQUIRES: it is neither loaded nor busy.
+  // The same on another thread.
   Task<> load_off_loop(bool after_reboot, Offset watermark);
   void configure(const PartitionSpec& spec);
   // From now on it refuses everything. Its files are in use until it is no longer busy().
@@ -105,7 +105,7 @@ class Replica {
   // Blocks while it shows every batch in order, markers and aborted ones too (see read_marker()).
   // Damage is logged and ignored. Throws ErrorKind::disk.
   void replay(const BatchVisitor& visit);
-  // The same for another thread. REQUIRES: usable().
+  // The same for another thread.
   [[nodiscard]] LogReplay begin_replay(Offset from) { return log_->begin_replay(from); }
   // The event is notified whenever a fetch could have a new response, until unwatch().
   void watch(io::Event& event, bool as_follower) {
@@ -125,7 +125,7 @@ class Replica {
   [[nodiscard]] std::optional<Log::Sync> sync_due(Timestamp now, bool periodic) const;
   // Syncs off the loop, after any sync under way. False, and logged, if the disk fails.
   Task<bool> sync(Log::Sync kind);
-  // Blocks for a last checkpoint; false if that fails. REQUIRES: the loop's tasks have been abandoned.
+  // Blocks for a last checkpoint; false if that fails. Call it after the loop's tasks have been abandoned.
   bool close();
 
   // Called after each piece of a move, with its size. Returns how much to copy next, or 0 to cancel.

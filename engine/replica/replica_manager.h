@@ -20,7 +20,7 @@ class ReplicaManager {
   Task<> start(std::vector<BrokerRegistration::Listener> listeners);
   // Controlled shutdown: moves leadership to other brokers.
   Task<> leave();
-  // Flushes the logs, and notes that they are whole. REQUIRES: the loop's tasks have been abandoned.
+  // Flushes the logs, and notes that they are whole. Call it after the loop's tasks have been abandoned.
   void close();
 
   [[nodiscard]] ReplicaFetchHandler& fetch_handler() { return fetch_handler_; }

@@ -5,7 +5,7 @@
 namespace twinlog::engine {
 
 // Fills in the listeners, and those by which the node reaches others. A standalone node leaves out its
-// controller listener. REQUIRES: the settings have their properties, roles, voters and ZooKeeper.
+// controller listener.
 void read_listeners(Settings& settings, std::vector<Problem>& errors);
 
 }  // namespace twinlog::engine

@@ -16,7 +16,7 @@ namespace twinlog::engine {
 struct TransitionInput {
   const Transaction* current = nullptr;  // Null for an id that is not known.
   Timestamp now;
-  ProducerId spare_id;  // One never given out. REQUIRES: known if needs_spare_id(current).
+  ProducerId spare_id;  // One never given out. Known if needs_spare_id(current).
 };
 
 struct Transition {

@@ -14,7 +14,6 @@ bool has_errors(const std::vector<Problem>& problems);
 // names.
 class ClientFile {
  public:
-  // REQUIRES: no two entries have the same line.
   ClientFile(std::vector<Entry> entries, const std::string& alias);
 
   // Usable only if no problem is an error.

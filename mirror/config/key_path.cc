@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <initializer_list>
+#include "common/base/require.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -129,6 +130,7 @@ KeyPath parse_key_path(std::string_view spelling, const Topology& topology) {
 }
 
 bool has_effect(const KeyPath& path) {
+  require(path.key != nullptr);
   const bool plain = path.qualifier.empty();
   switch (path.key->scope) {
     case Scope::file: return plain && path.level == Level::global;
@@ -149,6 +151,7 @@ bool has_effect(const KeyPath& path) {
 }
 
 std::string working_spelling(const KeyPath& path, const Topology& topology) {
+  require(path.key != nullptr);
   const FlowName flow = likely_flow(path, topology);
   const FlowName* inward = topology.flow_into(path.site);
   const std::string target = inward != nullptr ? inward->target : flow.target;

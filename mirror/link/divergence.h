@@ -24,7 +24,7 @@ struct CopiedLink {
 Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links);
 
 // The same, and compares each link's last copied record on both sites. Where those differ, it finds the first
-// that does. REQUIRES: each link's progress is about the listed topics.
+// that does.
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links);
 
 }  // namespace twinlog::mirror

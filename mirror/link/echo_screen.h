@@ -23,7 +23,6 @@ std::string explain_unknown_writers(const FlowContext& flow, const std::string& 
 // Applies the echo rules to one run of a link, by what the flows into its source have stored.
 class EchoScreen {
  public:
-  // REQUIRES: `flow` outlives the current loop's tasks.
   EchoScreen(FlowContext& flow, TopicPartition source, LinkPosition stored)
       : flow_(&flow), source_(std::move(source)), stored_(std::move(stored)) {}
 

@@ -8,7 +8,7 @@
 namespace twinlog::mirror {
 
 // Under exactly-once, sets `offsets.target_lost_from` where that transaction was aborted, and `failure` where
-// it is undecided. REQUIRES: find_divergence() has seen the links.
+// it is undecided. Call it after find_divergence().
 Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links);
 
 }  // namespace twinlog::mirror

@@ -19,7 +19,6 @@ namespace twinlog::mirror {
 // its owner.
 class Links : PipelineListener {
  public:
-  // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
   Links(FlowContext& flow, PipelineContext& context, StoreProgress store);
 
   void start();
@@ -62,7 +61,6 @@ class Links : PipelineListener {
     return ids_.contains(source) && at(source).topic() != nullptr;
   }
   [[nodiscard]] std::size_t wanted_count() const;
-  // REQUIRES for the rest: the link is wanted.
   [[nodiscard]] const Link& link(const TopicPartition& source) const { return at(source); }
   [[nodiscard]] Timestamp caught_up(const TopicPartition& source) const { return at(source).caught_up; }
   [[nodiscard]] LinkState state_of(const TopicPartition& source) const;

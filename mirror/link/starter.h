@@ -18,7 +18,7 @@ void report_no_idempotence(const FlowSettings& flow, std::string_view cause);
 
 // Makes links ready for the pipeline: lists both sites' offsets, places each link, recovers what landed,
 // chooses its producer id and epoch, and stores that progress. The links share requests, and each fails
-// alone. REQUIRES: none of them is in the pipeline, or in another call.
+// alone. None of them may be in the pipeline, or in another call.
 Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreProgress& store);
 
 }  // namespace twinlog::mirror

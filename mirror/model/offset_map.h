@@ -43,7 +43,7 @@ class OffsetMap {
   // Restores a map from its packed chunks, the first of which has the number `first_chunk`.
   OffsetMap(std::int64_t first_chunk, const std::vector<Bytes>& chunks, std::string_view open_chunk);
 
-  // REQUIRES: the entry begins at or after the end of the last one, on both sites.
+  // The entry must begin at or after the end of the last one, on both sites.
   void append(MapEntry entry);
 
   // The place of the first copied record at or after `offset`. None if there is no such record yet.

@@ -14,7 +14,6 @@ class Pattern {
 
   [[nodiscard]] bool matches(const std::string& name) const;
   // Java's Matcher.replaceFirst, with $1 for a group and a backslash to quote.
-  // REQUIRES: check_replacement() accepts `replacement`.
   [[nodiscard]] std::string replace_first(const std::string& name, const std::string& replacement) const;
   // Throws Error if `replacement` is malformed or names a group that this pattern lacks.
   void check_replacement(const std::string& replacement) const;

@@ -1,4 +1,5 @@
 #include "mirror/model/topic_policy.h"
+#include "common/base/require.h"
 
 namespace twinlog::mirror {
 
@@ -57,6 +58,7 @@ bool TopicPolicy::covers(const std::string& source_topic) const {
 }
 
 std::string TopicPolicy::why_left_out(const std::string& source_topic) const {
+  require(judge(source_topic) != TopicVerdict::copied);
   const TopicVerdict verdict = judge(source_topic);
   if (verdict == TopicVerdict::promoted) return "it has been failed over";
   if (verdict == TopicVerdict::filtered_out) {

@@ -49,7 +49,7 @@ struct DropRecord {  // Connect's Filter.
 };
 using Action = std::variant<DropRecord, RegexRouter, InsertHeader, DropHeaders>;
 
-// REQUIRES: a RegexRouter's predicate does not look at records, because a link has one target.
+// A RegexRouter's predicate does not look at records, because a link has one target.
 struct Transform {
   Action action;
   Predicate predicate;

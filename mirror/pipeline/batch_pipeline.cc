@@ -1,6 +1,7 @@
 #include "mirror/pipeline/batch_pipeline.h"
 
 #include "common/base/log.h"
+#include "common/base/require.h"
 #include "common/io/loop.h"
 #include "mirror/pipeline/fetchers.h"
 #include "mirror/pipeline/refusals.h"
@@ -18,6 +19,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
   }
 
   void start(LinkAssignment assignment) override {
+    require(!links_.contains(assignment.id));
     const BrokerId broker = assignment.target_leader;
     const Duration round_trip = context_->target.round_trip(broker);
     const auto link = std::make_shared<BatchLink>(BatchLink{

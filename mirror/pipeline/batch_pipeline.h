@@ -8,7 +8,7 @@
 namespace twinlog::mirror {
 
 // The pipeline that fetches record batches and produces them, unopened where it can. It runs on the current
-// loop. REQUIRES: the arguments outlive the pipeline, and the pipeline outlives the loop's tasks.
+// loop.
 std::unique_ptr<Pipeline> make_pipeline(PipelineContext& context, PipelineListener& listener);
 
 }  // namespace twinlog::mirror

@@ -33,7 +33,6 @@ class Fetcher {
         0;  // Fetchers whose last response held records. They share the budget and the throttle.
   };
 
-  // REQUIRES: `shared` and this outlive the current loop's tasks.
   Fetcher(Shared& shared, BrokerId broker, std::string rack);
 
   void start() { tasks_.spawn(run()); }

@@ -12,7 +12,6 @@ namespace twinlog::mirror {
 // since the leader would only send it back. It also asks the leader again when its lease on the replica ends.
 class Fetchers final : ReplicaChooser {
  public:
-  // REQUIRES: the arguments and this outlive the current loop's tasks.
   Fetchers(PipelineContext& context, BatchLinkOwner& owner);
 
   // Runs for as long as the pipeline does.

@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "common/base/require.h"
 #include "common/records/record_reader.h"
 
 namespace twinlog::mirror {
@@ -72,7 +73,10 @@ void PendingBatchBuilder::add(const records::Record& record, SourceOffset source
   ++spans_.back().count;
 }
 
-PendingBatch PendingBatchBuilder::finish() && { return {batch_.finish(), std::move(spans_)}; }
+PendingBatch PendingBatchBuilder::finish() && {
+  require(!spans_.empty());
+  return {batch_.finish(), std::move(spans_)};
+}
 
 bool PendingBatchBuilder::fits(const records::Record& record, std::size_t limit) const {
   constexpr std::size_t most_record_overhead = 36;  // Its attributes, and six varints.
@@ -84,6 +88,7 @@ bool PendingBatchBuilder::fits(const records::Record& record, std::size_t limit)
 }
 
 SplitBatch split(const PendingBatch& pending) {
+  require(pending.batch.header().record_count >= 2);
   // Parts may compress far worse than the whole did.
   const std::size_t most_bytes = (2 * pending.batch.header().size) + default_write_bytes;
   const records::Codec codec = pending.batch.header().codec;

@@ -1,6 +1,7 @@
 #include "mirror/pipeline/send_window.h"
 
 #include "common/base/error.h"
+#include "common/base/require.h"
 #include "mirror/pipeline/refusals.h"
 
 namespace twinlog::mirror {
@@ -8,6 +9,7 @@ namespace twinlog::mirror {
 using protocol::ErrorCode;
 
 void SendWindow::continue_in_transaction(records::ProducerStamp producer) {
+  require(!has_in_flight());
   acknowledged_ = next_ = producer;
   transactional_ = true;
 }
@@ -53,6 +55,7 @@ bool SendWindow::can_send(Instant now) const {
 }
 
 std::size_t SendWindow::next_size() const {
+  require(sent_ < batches_.size());
   const std::size_t own = batches_[sent_].batch.header().size;
   return is_next_waiting() ? std::max(own, std::min({bytes_, write_bytes_, most_joined_bytes})) : own;
 }

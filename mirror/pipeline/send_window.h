@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 
+#include "common/base/require.h"
 #include "common/protocol/error_code.h"
 #include "mirror/pipeline/pending_batch.h"
 #include "mirror/pipeline/pipeline.h"
@@ -71,10 +72,16 @@ class SendWindow {
   }
   [[nodiscard]] bool has_in_flight() const { return in_flight_ > 0; }
   // REQUIRES: not empty.
-  [[nodiscard]] SourceOffset oldest_offset() const { return batches_.front().spans.front().first; }
+  [[nodiscard]] SourceOffset oldest_offset() const {
+    require(!empty());
+    return batches_.front().spans.front().first;
+  }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // REQUIRES: a batch is in flight.
-  [[nodiscard]] const records::BatchHeader& oldest_header() const { return batches_.front().batch.header(); }
+  [[nodiscard]] const records::BatchHeader& oldest_header() const {
+    require(has_in_flight());
+    return batches_.front().batch.header();
+  }
 
  private:
   struct Fault {

@@ -12,7 +12,6 @@ namespace twinlog::mirror {
 // Produces for links that one target broker leads, pipelined on a connection of its own.
 class Sender {
  public:
-  // REQUIRES: the arguments and this outlive the current loop's tasks.
   Sender(PipelineContext& context, BrokerId broker, BatchLinkOwner& owner);
 
   void start() { tasks_.spawn(run()); }

@@ -1,8 +1,10 @@
 #include "mirror/pipeline/transaction.h"
+#include "common/base/require.h"
 
 namespace twinlog::mirror {
 
 void Transaction::begin(client::TransactionalProducer producer) {
+  require(is_drained());
   *this = {};
   producer_ = std::move(producer);
   phase_ = Phase::open;

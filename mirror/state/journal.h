@@ -12,7 +12,7 @@ class Journal {
   explicit Journal(const State& state) : state_(&state) {}
   [[nodiscard]] const State& stored() const { return *state_; }
 
-  // From here on this writer alone counts for the slot. REQUIRES: the state is up to date with the claim.
+  // From here on this writer alone counts for the slot.
   void open(Slot slot, Generation generation) { slots_[slot] = generation; }
   // Forgets the slot's changes, taken or not.
   void close(Slot slot);
@@ -28,7 +28,7 @@ class Journal {
   [[nodiscard]] const Reset* pending_reset(const TopicPartition& source) const;
   // Whether the progress is one that a command has left, and that no worker has started from.
   [[nodiscard]] bool has_new_seed(const TopicPartition& source) const;
-  // Creates the progress if need be, and counts it as changed. REQUIRES: its slot is open.
+  // Creates the progress if need be, and counts it as changed.
   LinkProgress& edit_progress(const TopicPartition& source);
   [[nodiscard]] bool has_changed_progress() const { return !changed_.empty(); }
   std::vector<client::Message> take_link_progress();
@@ -42,7 +42,7 @@ class Journal {
   void set_source_cluster(const std::string& id);
   // For the records that `order` makes. They are written in the order of the calls, before other notes.
   void note(client::Message message) { in_order_.push_back(std::move(message)); }
-  // Removes all that is stored of a link, for good. REQUIRES: no worker copies it.
+  // Removes all that is stored of a link, for good. No worker may be copying it.
   void erase_link(const TopicPartition& source);
   // A command may have changed them.
   void forget_our_commits() { our_commits_.clear(); }

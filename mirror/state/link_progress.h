@@ -215,7 +215,7 @@ struct LinkProgress {
   LinkPosition position;
   OffsetMap map;
 
-  // REQUIRES: the run begins at or after the position, on both sites.
+  // The run must begin at or after the position, on both sites.
   void add(Run run);
   // Goes back, so that the records from `offset` on are copied again, to `target` or after.
   void rewind(SourceOffset offset, TargetOffset target);

@@ -10,7 +10,6 @@ namespace twinlog::mirror {
 // The other flows into one flow's source and target.
 class Neighbours {
  public:
-  // REQUIRES: the arguments outlive this.
   Neighbours(const FlowSettings& flow, const TopicPolicy& topics, const State& own, client::Cluster& source,
              client::Cluster& target)
       : flow_(&flow),

@@ -1,6 +1,7 @@
 #include "mirror/state/reports.h"
 
 #include <bit>
+#include "common/base/require.h"
 
 namespace twinlog::mirror {
 
@@ -43,6 +44,7 @@ client::Message source_end(const TopicPartition& source, const std::optional<Sou
 }
 
 client::Message lag_round(const LagRound& round) {
+  require(round.slots != 0);
   return message({Kind::lag_round, {"", std::countr_zero(static_cast<std::uint64_t>(round.slots))}}, round);
 }
 

@@ -16,7 +16,7 @@ class ConfigSync {
   ConfigSync(FlowContext& flow, const Lease& lease) : flow_(&flow), lease_(&lease) {}
 
   // Returns the topics with what they take from their settings, without those that a site does not know yet.
-  // REQUIRES: with each topic come all that share its copy.
+  // With each topic must come all that share its copy.
   Task<std::vector<MirroredTopic>> sync(std::vector<MirroredTopic> topics);
 
   // Whether the copy cannot wait for the next round, being new or having a held change whose delay is over.

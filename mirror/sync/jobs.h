@@ -26,7 +26,6 @@ class Jobs {
  public:
   enum class WhenOff : std::uint8_t { never_runs, runs_once };
 
-  // REQUIRES: this outlives the current loop's tasks.
   explicit Jobs(std::string flow) : flow_(std::move(flow)) {}
 
   // Starts now. `what` completes "cannot ...". `interval` is read again after reschedule(), so it must last.

@@ -7,7 +7,7 @@
 namespace twinlog::mirror {
 
 // Brings the flow's OriginEvidence up to date. `source` is all that the source has, or null if that site is
-// not contacted; `target` is all that the target has. REQUIRES: the flow's state is loaded.
+// not contacted; `target` is all that the target has.
 Task<> learn_origins(FlowContext& flow, const client::TopicLayouts* source,
                      const client::TopicLayouts& target);
 

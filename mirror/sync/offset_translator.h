@@ -16,7 +16,7 @@ class OffsetTranslator {
 
   static bool could_be_shared(const FlowContext& flow, const TopicPartition& source,
                               const std::string& target_topic);
-  // Reads the other flows' state, for links that could be shared. REQUIRES: `flow` outlives the result.
+  // Reads the other flows' state, for links that could be shared.
   static Task<OffsetTranslator> look(FlowContext& flow, std::vector<Link> links, Contact contact);
 
   [[nodiscard]] bool is_shared(const TopicPartition& source) const { return shared_.contains(source); }

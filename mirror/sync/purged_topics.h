@@ -30,7 +30,7 @@ class PurgedTopics {
   Task<> find(const std::vector<std::string>& topics);
   [[nodiscard]] bool contains(const std::string& topic) const { return applications_.contains(topic); }
 
-  // Deletes from the copies what their sources have purged. REQUIRES: no other topic feeds those copies.
+  // Deletes from the copies what their sources have purged. No other topic may feed those copies.
   Task<> trim(std::vector<MirroredTopic> topics);
 
  private:

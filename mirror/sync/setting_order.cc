@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "common/base/require.h"
 #include "common/config/values.h"
 
 namespace twinlog::mirror {
@@ -89,6 +90,7 @@ bool is_dynamic(protocol::ConfigSource source) {
 }
 
 client::TopicConfigs merge_settings(const std::vector<client::TopicConfigs>& topics) {
+  require(!topics.empty());
   client::TopicConfigs merged = topics.front();
   if (topics.size() == 1) return merged;
   for (const client::TopicConfigs& topic : topics) {

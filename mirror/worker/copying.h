@@ -17,7 +17,6 @@ namespace twinlog::mirror {
 // The parts of an enabled flow, and their schedules.
 class Copying {
  public:
-  // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
   Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board);
 
   void start();

@@ -18,7 +18,6 @@ class Fencing {
     std::function<void()> on_new_commands;
   };
 
-  // REQUIRES: the state is loaded, and this outlives the current loop's tasks.
   Fencing(FlowContext& flow, PipelineContext& context, Links& links, Self self, Hooks hooks);
 
   // Makes the moves that the group's view calls for.

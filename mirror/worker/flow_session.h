@@ -9,7 +9,7 @@
 namespace twinlog::mirror {
 
 // One flow from joining its group until it stops or its memory cannot be trusted; it then stops the
-// loop that it runs on. REQUIRES: it is made on that loop, and outlives the loop's tasks.
+// loop that it runs on.
 class FlowSession {
  public:
   // `name_suffix` is added to the worker's name, and is changed if another worker turns out to have that.

@@ -8,7 +8,6 @@ namespace twinlog::mirror {
 // A flow's records in the target's heartbeats topic.
 class Heartbeats {
  public:
-  // REQUIRES: this outlives the current loop's tasks.
   explicit Heartbeats(FlowSites& flow);
 
   // `gate` makes a job that runs only on the one worker that is to emit them.

@@ -32,7 +32,6 @@ class Membership {
 
   [[nodiscard]] Standing standing() const;
   [[nodiscard]] const std::optional<GroupView>& view() const { return view_; }
-  // REQUIRES: the standing is known.
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include "common/base/require.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -28,6 +29,7 @@ Slots keep_evenly(const Slots& held, std::size_t quota) {
 }  // namespace
 
 std::vector<Slots> share_out(const std::vector<Slots>& held) {
+  require(!held.empty());
   Slots unassigned;
   for (std::int32_t number = 0; number < link_slot_count; ++number) unassigned.insert(Slot{number});
   // Two members name one slot if the news of a takeover has not reached the first.

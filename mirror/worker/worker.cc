@@ -9,6 +9,7 @@
 #include "mirror/config/flow_loader.h"
 #include "mirror/sync/status_board.h"
 
+#include "common/base/require.h"
 #include "mirror/worker/flow_thread.h"
 
 namespace twinlog::mirror {
@@ -36,6 +37,7 @@ std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file)
 
 Worker::Worker(const MirrorFile& file, StatusBoard& board, const std::function<void()>& on_engine_failure)
     : board_(&board), file_(file), engine_keys_(engine_keys_of(file)) {
+  require(!file.has_errors());
   keep_freed_buffers();
   for (const auto& [alias, keys] : engine_keys_) {
     try {

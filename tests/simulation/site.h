@@ -27,7 +27,7 @@ class Broker {
   void kill();
   // Hands over what it leads, and closes its logs.
   Task<> stop();
-  // These two lose records. REQUIRES: it is not running.
+  // These two lose records.
   void lose_unsynced_data();
   void restore(Backup backup);
   [[nodiscard]] Backup back_up() const;

@@ -15,7 +15,7 @@ struct Pause {
   Instant since;
 };
 
-// Everything in one run. Nothing is started yet. REQUIRES: the scheduler outlives it.
+// Everything in one run. Nothing is started yet.
 struct World {
   explicit World(Scenario chosen);
   World(const World&) = delete;

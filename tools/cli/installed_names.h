@@ -20,7 +20,7 @@ std::span<const InstalledName> installed_names();
 const InstalledName* find_installed_name(std::string_view program_path);
 
 // Goes on in a background process whose output is appended to `log_name` in $LOG_DIR, or else in ./logs.
-// The calling process exits with status 0. REQUIRES: no other thread has been started.
+// The calling process exits with status 0. Call it before any other thread starts.
 void become_daemon(std::string_view log_name);
 
 }  // namespace twinlog::cli

@@ -9,7 +9,7 @@
 namespace twinlog::cli {
 
 // The main thread of a worker or a broker: takes signals, and keeps systemd informed.
-// REQUIRES: made before any other thread starts.
+// Make it before any other thread starts.
 class Service {
  public:
   struct Duties {

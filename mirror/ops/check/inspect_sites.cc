@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/base/require.h"
 #include "common/client/cluster.h"
 #include "common/io/loop.h"
 #include "mirror/ops/check/inspect_flow.h"
@@ -129,6 +130,7 @@ class Inspection {
 }  // namespace
 
 Preview inspect_sites(MirrorFile& file) {
+  require(!file.has_errors());
   Inspection inspection{file};
   io::run_to_end(inspection.run());
   const std::vector<Problem>& found = inspection.findings.problems();

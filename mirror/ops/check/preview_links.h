@@ -6,7 +6,6 @@
 namespace twinlog::mirror {
 
 // Fills in where each partition of the topics would start, by the rules that the mirror itself follows.
-// REQUIRES: the flow's state and its positions in mm2-offsets are loaded.
 Task<> preview_links(FlowContext& flow, const FlowFacts& facts, std::vector<TopicPreview>& topics);
 
 }  // namespace twinlog::mirror

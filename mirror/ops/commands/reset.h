@@ -30,7 +30,7 @@ struct LinkReset {
 
 // Writes nothing. Throws Error if an offset lies outside its log.
 Task<std::vector<LinkReset>> plan_resets(FlowContext& flow, const ResetRequest& request);
-// Also accepts the source as the cluster that it is now. REQUIRES: the plan was made on this context.
+// Also accepts the source as the cluster that it is now.
 Task<> store_resets(FlowContext& flow, const std::vector<LinkReset>& resets);
 
 }  // namespace twinlog::mirror

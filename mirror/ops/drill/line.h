@@ -8,7 +8,7 @@
 
 namespace twinlog::mirror {
 
-// A relay on loopback that stands for the line between two sites. REQUIRES: it outlives the loop's tasks.
+// A relay on loopback that stands for the line between two sites.
 class Line {
  public:
   explicit Line(Address destination);

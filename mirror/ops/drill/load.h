@@ -21,7 +21,7 @@ class LoadReader {
   // With a group, it starts from that group's positions and commits after each fetch.
   LoadReader(client::SiteSettings site, std::vector<std::string> topics, std::string group, Visit visit);
 
-  // Reads up to the present ends. Throws Error while the site is away. REQUIRES: no other call is under way.
+  // Reads up to the present ends. Throws Error while the site is away.
   Task<> poll();
 
  private:
@@ -36,7 +36,7 @@ class LoadReader {
 // One producer and the plan's groups, on one site.
 class Applications {
  public:
-  // `read` is every name that the load's topics have on that site. REQUIRES: this outlives the loop's tasks.
+  // `read` is every name that the load's topics have on that site.
   Applications(const LoadPlan& plan, const client::SiteSettings& site, const std::vector<std::string>& read,
                Accounts& accounts);
 

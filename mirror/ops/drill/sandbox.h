@@ -10,7 +10,7 @@
 namespace twinlog::mirror {
 
 // Engines for a file's sites, and workers on a copy of the file, as processes on loopback in a temporary
-// folder. Workers and commands reach the source through a line. REQUIRES: it outlives the loop's tasks.
+// folder. Workers and commands reach the source through a line.
 class Sandbox {
  public:
   static constexpr std::size_t most_sites = 8;

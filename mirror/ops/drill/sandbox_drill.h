@@ -10,7 +10,6 @@ namespace twinlog::mirror {
 void check_sandbox_plan(const DrillPlan& plan, const FlowLoader& real, const FlowName& flow);
 
 // Runs the plan's steps under its load, and accounts for every record. Whatever goes wrong is a failed check.
-// REQUIRES: the loop ends when this does.
 Task<> run_sandbox_drill(const DrillPlan& plan, const FlowLoader& real, FlowName flow, bool keeps_folder,
                          DrillOutcome& outcome, Interruption is_interrupted);
 

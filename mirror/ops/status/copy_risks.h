@@ -6,7 +6,6 @@
 
 namespace twinlog::mirror {
 
-// REQUIRES: the status has its workers and links.
 void add_copy_risks(const FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
                     FlowStatus& status);
 

@@ -8,7 +8,7 @@ namespace twinlog::mirror {
 std::string_view guarantee_of(const FlowSettings& flow, const LinkPosition* position);
 
 // Adds each link's state and lag: first the snapshot's in their order, then those that a worker saw behind
-// and that the snapshot lacks without the source. REQUIRES: the status has its workers.
+// and that the snapshot lacks without the source.
 Task<> add_links(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status);
 
 }  // namespace twinlog::mirror

@@ -18,7 +18,6 @@ struct Choice {
 using TopicTest = std::function<bool(const std::string& source_topic)>;
 
 // The chosen topics that hold users' records: no heartbeats, and none of a drill.
-// REQUIRES: the flow outlives the result.
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen);
 
 struct LinkSnapshot : ListedLink {
@@ -26,11 +25,11 @@ struct LinkSnapshot : ListedLink {
   bool has_stale_progress = false;       // If it is not.
   bool awaits_reset = false;
 
-  // Source offsets that are left to copy. REQUIRES: the source was asked.
+  // Source offsets that are left to copy. Only for a snapshot that has the source.
   [[nodiscard]] std::int64_t lag() const;
   [[nodiscard]] bool is_drained() const;
   // The first offset at which the source may not hold what was copied, or else the link's position.
-  // REQUIRES: the source was asked, and there is progress.
+  // Only for a snapshot that has the source, and there is progress.
   [[nodiscard]] SourceOffset source_parting() const;
 };
 
@@ -55,7 +54,7 @@ Task<FlowSnapshot> take_snapshot(FlowContext& flow, TopicTest is_chosen,
                                  Contact contact = Contact::both_sites);
 // The same, with the source if that answers.
 Task<FlowSnapshot> take_best_snapshot(FlowContext& flow, TopicTest is_chosen);
-// For the snapshot's links. REQUIRES: `flow` outlives the result.
+// For the snapshot's links.
 Task<OffsetTranslator> translator_for(FlowContext& flow, const FlowSnapshot& snapshot);
 
 }  // namespace twinlog::mirror

@@ -8,7 +8,8 @@ namespace twinlog::mirror {
 
 // Adds the foreign writes, those that no worker has found yet included.
 Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
-// Adds the links whose copies have lost records that the source still keeps. REQUIRES: the source was asked.
+// Adds the links whose copies have lost records that the source still keeps. Only for a snapshot that has the
+// source.
 Task<> add_dropped_records(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 
 }  // namespace twinlog::mirror

@@ -4,6 +4,7 @@
 #include <deque>
 #include <optional>
 
+#include "common/base/require.h"
 #include "mirror/ops/verify/read_batch.h"
 
 namespace twinlog::mirror {
@@ -19,7 +20,6 @@ class BatchCursor {
   [[nodiscard]] bool is_dry() const { return batches_.empty() && !is_closed_; }
   [[nodiscard]] bool has_ended() const { return batches_.empty() && is_closed_; }
 
-  // REQUIRES for the rest: there is a batch.
   [[nodiscard]] const records::Batch& batch() const { return batches_.front().batch; }
   [[nodiscard]] ReadBatch::Origin origin() const { return batches_.front().origin; }
   [[nodiscard]] bool is_open() const { return record_ != nullptr; }
@@ -30,7 +30,10 @@ class BatchCursor {
     advance();
   }
   // REQUIRES: it is open.
-  [[nodiscard]] const records::Record& record() const { return *record_; }
+  [[nodiscard]] const records::Record& record() const {
+    require(is_open());
+    return *record_;
+  }
   // Throws ErrorKind::malformed.
   void advance() {
     record_ = nullptr;

@@ -100,7 +100,6 @@ void Comparer::advance(Side& side) {
   }
 }
 
-// REQUIRES: a side is within the stretch, and each that is, is open.
 void Comparer::step() {
   const auto take = [&](Side& side, auto judge) {
     suspects_->see_key(side.name, side.cursor.record());

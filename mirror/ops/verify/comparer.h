@@ -11,7 +11,6 @@ namespace twinlog::mirror {
 // Does no I/O.
 class Comparer {
  public:
-  // REQUIRES: the rules, the entries and the suspects outlive this.
   Comparer(const LinkRules& rules, const std::vector<MapEntry>& entries, const Stretch& stretch,
            Suspects& suspects);
 

@@ -25,8 +25,7 @@ struct ComparisonScope {
   Timestamp now;
 };
 
-// Does no I/O. REQUIRES: the flow has read its neighbours and mm2-offsets since the link's offsets were
-// listed.
+// Does no I/O. The flow must have read its neighbours and mm2-offsets since the link's offsets were listed.
 ComparisonPlan plan_comparison(FlowContext& flow, const LinkSnapshot& link,
                                BothSides<const client::TopicConfigs*> configs, const ComparisonScope& scope);
 

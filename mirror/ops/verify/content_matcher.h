@@ -9,7 +9,6 @@ namespace twinlog::mirror {
 // an equal one comes from the other side, and the side that is behind is read next. Does no I/O.
 class ContentMatcher {
  public:
-  // REQUIRES: the rules and the suspects outlive this.
   ContentMatcher(const LinkRules& rules, const Stretch& stretch, HashSample sample, Suspects& suspects);
 
   // Whether so many records may come before the first common one that they should not wait.

@@ -10,7 +10,6 @@ namespace twinlog::mirror {
 // or nearly so. Does no I/O.
 class FirstMatchFinder {
  public:
-  // REQUIRES: the rules outlive this.
   FirstMatchFinder(const LinkRules& rules, const Stretch& stretch) : rules_(&rules), stretch_(stretch) {}
 
   [[nodiscard]] std::optional<LinkSide> next_side() const;

@@ -22,7 +22,6 @@ class LogReader {
     bool may_end_early = false;  // At an open transaction. Otherwise it waits for that to end.
   };
 
-  // REQUIRES: the cluster and the pace outlive this.
   LogReader(client::Cluster& cluster, TopicPartition partition, Offset from, Offset end, Options options,
             ReadPace& pace);
 

@@ -18,7 +18,6 @@ class MapWalk {
     std::int64_t left = 0;  // Of that run, from here on.
   };
 
-  // REQUIRES: the entries outlive this.
   explicit MapWalk(const std::vector<MapEntry>& entries) : entries_(&entries) {}
 
   Place find(Here offset) {

@@ -21,7 +21,6 @@ class Suspects {
     bool is_in_a_hole = false;
   };
 
-  // REQUIRES: the rules outlive this.
   Suspects(const LinkRules& rules, HashSample sample) : rules_(&rules), sample_(sample) {}
 
   // For a record that the target lacks. Returns false unless compaction may be why.
@@ -37,7 +36,6 @@ class Suspects {
     return by_key_.source.size() + by_key_.target.size() + by_contents_.size();
   }
   [[nodiscard]] bool is_full() const { return size() > 2 * rules_->most_in_memory; }
-  // REQUIRES: it is not empty.
   [[nodiscard]] Offset search_from(LinkSide side) const;
 
   // Ends the search. Returns the offsets from the first suspect to after the last, which may be none.

@@ -1,6 +1,7 @@
 #include "tests/simulation/runtime/network.h"
 
 #include "common/base/binary.h"
+#include "common/base/require.h"
 #include "common/io/tcp.h"
 #include "tests/simulation/runtime/scheduler.h"
 
@@ -82,7 +83,10 @@ class Network::End final : public io::Stream {
   bool is_closed_ = false;
 };
 
-Network& network() { return *the_network; }
+Network& network() {
+  require(the_network != nullptr);
+  return *the_network;
+}
 
 Bytes flatten(const Frame& frame) {
   std::string bytes;

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "common/base/require.h"
 #include "tests/simulation/runtime/scheduler.h"
 
 namespace twinlog::simulation {
@@ -31,6 +32,7 @@ Process& Process::under_construction() {
 void Process::run_to_end(Task<> task) { loop_.spawn(then_stop(std::move(task))); }
 
 void Process::kill() {
+  require(current() != this);
   if (!std::exchange(is_running_, false)) return;
   scheduler().forget(*self_);
   loop_.abandon();

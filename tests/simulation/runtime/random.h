@@ -5,6 +5,7 @@
 #include <random>
 
 #include "common/base/clock.h"
+#include "common/base/require.h"
 
 namespace twinlog::simulation {
 
@@ -26,7 +27,10 @@ class Random {
   }
   bool percent(int chance) { return between(1, 100) <= chance; }
   // REQUIRES: there is an item.
-  auto& pick(auto& items) { return *std::next(items.begin(), between(0L, std::ssize(items) - 1)); }
+  auto& pick(auto& items) {
+    require(!std::empty(items));
+    return *std::next(items.begin(), between(0L, std::ssize(items) - 1));
+  }
   template <class T>
   T one_of(std::initializer_list<T> items) {
     return pick(items);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/require.h"
 #include "tests/simulation/runtime/process.h"
 
 namespace twinlog::simulation {
@@ -11,7 +12,10 @@ Scheduler* the_scheduler = nullptr;
 
 }  // namespace
 
-Scheduler& scheduler() { return *the_scheduler; }
+Scheduler& scheduler() {
+  require(has_scheduler());
+  return *the_scheduler;
+}
 bool has_scheduler() { return the_scheduler != nullptr; }
 
 Scheduler::Scheduler(std::uint64_t seed, bool is_verbose) : random_(seed), trace_(is_verbose) {

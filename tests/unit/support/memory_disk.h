@@ -17,7 +17,7 @@ class MemoryDisk final : public Disk {
   MemoryDisk();
   ~MemoryDisk() override;
 
-  // Forgets all that was not synced. REQUIRES: files opened earlier are not used again.
+  // Forgets all that was not synced. Files opened earlier must not be used again.
   void lose_power();
   // The same, but as a real disk does it: by the seed's choice, some unsynced names and sectors survive.
   void lose_power_partly(std::uint64_t seed);

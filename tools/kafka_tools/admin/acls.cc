@@ -1,5 +1,6 @@
 #include "tools/kafka_tools/admin/acls.h"
 
+#include "common/base/require.h"
 #include "tools/kafka_tools/admin/asking.h"
 
 namespace twinlog::mirror::admin {
@@ -29,6 +30,7 @@ Task<report::Report> add_acls(client::Cluster& cluster, const Acls& acls) {
 }
 
 Task<report::Report> remove_acls(client::Cluster& cluster, const Acls& acls) {
+  require(std::ranges::none_of(acls, &std::string::empty, &Acl::principal));
   const client::ApiError outcome = co_await client::delete_acls(cluster, acls);
   require(outcome, "remove ACLs");
   co_return report_of("Removed", acls);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/base/require.h"
 #include "common/client/groups.h"
 #include "common/client/topics.h"
 #include "common/protocol/messages/describe_configs.h"
@@ -139,6 +140,7 @@ Task<report::Report> describe_entities(client::Cluster& cluster, const Entity& e
 
 Task<client::ApiError> send_changes(client::Cluster& cluster, const Entity& entity,
                                     const client::ConfigChanges& changes) {
+  require(entity.name.has_value());
   if (entity.type == protocol::ConfigResourceType::topic)
     co_return co_await client::alter_configs(cluster, *entity.name, changes);
   protocol::IncrementalAlterConfigsRequest request;

@@ -15,7 +15,6 @@ bool is_quota_key(std::string_view key);
 
 // Both steps are safe to repeat.
 Task<report::Report> describe_quotas(client::Cluster& cluster, const QuotaSelection& selection);
-// REQUIRES: every part has a name, or is the default.
 Task<report::Report> alter_quotas(client::Cluster& cluster, const QuotaSelection& entity,
                                   const client::ConfigChanges& changes);
 
