@@ -42,7 +42,6 @@ Task<std::shared_ptr<Connection>> Connection::open(const SiteSettings& site, Add
   try {
     numbers = co_await io::resolve(address);
   } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::not_connected)) throw;
     throw Error(ErrorKind::not_connected, "{}: {}", name_of(site, address), failure.what());
   }
   const Opener open_one = [&](std::size_t index) { return open_at(site, address, numbers[index]); };

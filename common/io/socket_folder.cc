@@ -60,8 +60,7 @@ Task<> pass(Stream& from, Stream& to, Traffic& traffic) {
       const Frame frame{buffer.slice(0, size)};
       co_await to.write(frame);
     }
-  } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::connection)) throw;
+  } catch (const Error&) {
     traffic.is_over = true;
     traffic.ended.notify();
   }

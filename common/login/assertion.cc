@@ -19,27 +19,26 @@ struct SignedAssertion {
   std::string key_file;
   SigningKey key;
   std::string template_file;
-  Properties claims;
+  Claims claims;
   std::chrono::seconds life{};
   std::chrono::seconds lead{};
   bool has_id = false;
 
   // The files are read each time, since they may be replaced.
   std::string operator()() const {
-    Properties parts =
-        template_file.empty() ? Properties{} : read_json_members(read_secret_file(template_file));
+    Claims parts = template_file.empty() ? Claims{} : read_claims(read_secret_file(template_file));
     if (!template_file.empty() && !parts.contains("header") && !parts.contains("payload"))
       throw setting_error(template_key, template_file + " must be a JSON object with `header` and `payload`");
-    Properties payload = read_json_members(parts["payload"]);
+    Claims payload = read_claims(parts["payload"].dump());
     payload.insert(claims.begin(), claims.end());
     const Timestamp now = wall_now();
     payload["iat"] = epoch_seconds(now);
     payload["exp"] = epoch_seconds(now + life);
     payload["nbf"] = epoch_seconds(now - lead);
-    if (has_id) payload["jti"] = Json{to_base64_url(security::random_bytes(16))}.dump();
+    if (has_id) payload["jti"] = to_base64_url(security::random_bytes(16));
     SigningKey opened = key;
     opened.store = read_secret_file(key_file);
-    return sign_jwt(read_json_members(parts["header"]), payload, opened);
+    return sign_jwt(read_claims(parts["header"].dump()), payload, opened);
   }
 };
 
@@ -58,7 +57,7 @@ std::function<std::string()> kafka_assertions(LoginOptions& options) {
   assertion.template_file = options.text({template_key});
   for (const std::string claim : {"iss", "sub", "aud"}) {
     const std::string value = options.text({("sasl.oauthbearer.assertion.claim." + claim).c_str()});
-    if (!value.empty()) assertion.claims[claim] = Json{value}.dump();
+    if (!value.empty()) assertion.claims[claim] = value;
   }
   assertion.life =
       std::chrono::seconds{options.number("sasl.oauthbearer.assertion.claim.exp.seconds", 300, 86'400)};

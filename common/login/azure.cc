@@ -82,10 +82,10 @@ class AzureLogin {
   [[nodiscard]] std::string certificate_assertion() const {
     const Timestamp now = wall_now();
     return sign_jwt({},
-                    {{"aud", Json{token_url()}.dump()},
-                     {"iss", Json{client_id_}.dump()},
-                     {"sub", Json{client_id_}.dump()},
-                     {"jti", Json{to_base64_url(security::random_bytes(16))}.dump()},
+                    {{"aud", token_url()},
+                     {"iss", client_id_},
+                     {"sub", client_id_},
+                     {"jti", to_base64_url(security::random_bytes(16))},
                      {"iat", epoch_seconds(now)},
                      {"exp", epoch_seconds(now + std::chrono::minutes{10})}},
                     {.store = properties::read_file(properties::credential_path(certificate_)),

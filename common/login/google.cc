@@ -21,10 +21,11 @@ Token for_managed_kafka(const std::string& response, const std::string& account)
   const Token access = parse_token_response(response, now, false);
   const std::string claims = write_object({{"exp", epoch_seconds(access.expires_at)},
                                            {"iat", epoch_seconds(now)},
-                                           {"scope", Json{"kafka"}.dump()},
-                                           {"sub", Json{account}.dump()}});
-  return {fmt::format("{}.{}.{}", to_base64_url(R"({"typ":"JWT","alg":"GOOG_OAUTH2_TOKEN"})"),
-                      to_base64_url(claims), to_base64_url(access.value)),
+                                           {"scope", "kafka"},
+                                           {"sub", account}});
+  const Json header{Json::Object{{"typ", "JWT"}, {"alg", "GOOG_OAUTH2_TOKEN"}}};
+  return {fmt::format("{}.{}.{}", to_base64_url(header.dump()), to_base64_url(claims),
+                      to_base64_url(access.value)),
           access.expires_at};
 }
 
@@ -38,10 +39,10 @@ Token google_token_by_key(const std::string& path) {
         path);
   }
   const Timestamp now = wall_now();
-  const std::string assertion = sign_jwt({{"kid", Json{key["private_key_id"]}.dump()}},
-                                         {{"iss", Json{key["client_email"]}.dump()},
-                                          {"aud", Json{google_token_url}.dump()},
-                                          {"scope", Json{google_scope}.dump()},
+  const std::string assertion = sign_jwt({{"kid", key["private_key_id"]}},
+                                         {{"iss", key["client_email"]},
+                                          {"aud", google_token_url},
+                                          {"scope", google_scope},
                                           {"iat", epoch_seconds(now)},
                                           {"exp", epoch_seconds(now + std::chrono::hours{1})}},
                                          {.store = key["private_key"]});

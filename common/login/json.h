@@ -1,15 +1,19 @@
 #pragma once
 
+#include "common/base/json.h"
 #include "common/login/names.h"
 
 namespace twinlog::login {
 
-// The members of a JSON object. A string stands as its text, and any other value as JSON. Empty unless the
-// text is an object, nested at most 32 deep.
+using Claims = std::map<std::string, Json>;
+
+// The members of a JSON object. Both are empty if the text is none.
+Claims read_claims(const std::string& json);
+// A string stands as its text, and any other value as JSON.
 Properties read_members(const std::string& json);
-// The same, with strings as JSON too.
-Properties read_json_members(const std::string& json);
-// The values must be JSON.
-std::string write_object(const Properties& json_members);
+
+inline std::string write_object(const Claims& members) {
+  return Json{Json::Object(members.begin(), members.end())}.dump();
+}
 
 }  // namespace twinlog::login

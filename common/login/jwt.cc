@@ -63,15 +63,14 @@ Properties claims_of(const std::string& token) {
   text.append((4 - text.size() % 4) % 4, '=');
   try {
     return read_members(security::from_base64(text));
-  } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::malformed)) throw;
+  } catch (const Error&) {
     return {};
   }
 }
 
-std::string epoch_seconds(Timestamp time) { return std::to_string(epoch_ms(time) / 1000); }
+std::int64_t epoch_seconds(Timestamp time) { return epoch_ms(time) / 1000; }
 
-std::string sign_jwt(Properties header, const Properties& payload, const SigningKey& key) {
+std::string sign_jwt(Claims header, const Claims& payload, const SigningKey& key) {
   const security::StoreContents contents = security::parse_store(key.store, {key.password, key.password});
   if (!contents.key) throw Error("the file holds no private key");
   const bool is_rsa = EVP_PKEY_is_a(contents.key.get(), "RSA") == 1;
@@ -80,9 +79,9 @@ std::string sign_jwt(Properties header, const Properties& payload, const Signing
   if (key.algorithm == "RS256" ? !is_rsa : !is_p256)
     throw Error("the key does not suit {}: RS256 needs an RSA key, and ES256 one on the curve P-256",
                 key.algorithm);
-  header["alg"] = Json{key.algorithm}.dump();
-  header["typ"] = Json{"JWT"}.dump();
-  if (key.names_certificate) header["x5t"] = Json{thumbprint_of(contents)}.dump();
+  header["alg"] = key.algorithm;
+  header["typ"] = "JWT";
+  if (key.names_certificate) header["x5t"] = thumbprint_of(contents);
   const std::string text = to_base64_url(write_object(header)) + '.' + to_base64_url(write_object(payload));
   const std::string signature = sign_sha256(contents.key.get(), text);
   return text + '.' + to_base64_url(is_rsa ? signature : as_two_numbers(signature));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/base/clock.h"
+#include "common/login/json.h"
 #include "common/login/names.h"
 
 namespace twinlog::login {
@@ -9,7 +10,7 @@ namespace twinlog::login {
 std::string to_base64_url(std::string_view bytes);
 // Empty if the token is no JWT.
 Properties claims_of(const std::string& token);
-std::string epoch_seconds(Timestamp time);
+std::int64_t epoch_seconds(Timestamp time);
 
 struct SigningKey {
   std::string store;  // PEM or PKCS12.
@@ -18,7 +19,7 @@ struct SigningKey {
   bool names_certificate = false;   // By its thumbprint in the header, as Entra asks.
 };
 
-// The members' values are JSON. Throws Error if the key cannot be opened or does not suit the algorithm.
-std::string sign_jwt(Properties header, const Properties& payload, const SigningKey& key);
+// Throws Error if the key cannot be opened or does not suit the algorithm.
+std::string sign_jwt(Claims header, const Claims& payload, const SigningKey& key);
 
 }  // namespace twinlog::login

@@ -104,11 +104,9 @@ class MskClient final : public SaslClient {
     }
     const AwsKey key = identity_->key();
     const std::string region = identity_->region_for(host_);
-    Properties members{{"version", Json{msk_version}.dump()},
-                       {"host", Json{host_}.dump()},
-                       {"user-agent", Json{"twinlog"}.dump()}};
+    Claims members{{"version", msk_version}, {"host", host_}, {"user-agent", "twinlog"}};
     for (const auto& [name, value] : presign_connect(key, host_, region, wall_now()))
-      members[properties::lower_case(name)] = Json{value}.dump();
+      members[properties::lower_case(name)] = value;
     return write_object(members);
   }
 

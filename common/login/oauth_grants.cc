@@ -100,7 +100,6 @@ std::shared_ptr<http::Client> open_endpoint(LoginOptions& options, const std::st
   try {
     is_https = http::parse_url(url).is_https;
   } catch (const Error& fault) {
-    if (!fault.is(ErrorKind::malformed)) throw;
     throw setting_error(
         endpoint_key, fmt::format("OAUTHBEARER needs the token endpoint's https:, http: or file: address; {}",
                                   fault.what()));

@@ -8,6 +8,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/base/retry.h"
 #include "common/login/names.h"
 
 namespace twinlog::login {
@@ -41,16 +42,14 @@ class Renewing {
   static constexpr Duration shortest_pause{1'000};
 
   Value fetch_with_retries() {
-    Duration pause = retries_.pause;
+    Retry retry{retries_.pause};
     for (std::int64_t left = retries_.count;; --left) {
       try {
         return fetch_();
       } catch (const Error&) {
         if (left == 0 || wall_now() < value_.expires_at) throw;
       }
-      pause = std::min(pause, retries_.longest_pause);
-      std::this_thread::sleep_for(pause);
-      pause *= 2;
+      std::this_thread::sleep_for(retry.failed(steady_now(), retries_.longest_pause));
     }
   }
 

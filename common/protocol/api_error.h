@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/protocol/error_code.h"
+#include "common/protocol/field.h"
 
 namespace twinlog::protocol {
 
@@ -16,10 +17,7 @@ struct ApiError {
   [[nodiscard]] std::string text() const {
     return std::string{name(error)} + (message && !message->empty() ? " (" + *message + ")" : "");
   }
-  static void fields(auto& m, auto& field) {
-    field(m.error);
-    field(m.message);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.error, m.message); }
 };
 
 }  // namespace twinlog::protocol

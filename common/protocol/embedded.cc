@@ -11,8 +11,7 @@ std::optional<Embedded> read(const Bytes& bytes) {
     const auto version = BinaryReader{bytes.view()}.big_endian<Version>();
     if (version < 0) return std::nullopt;
     return decode<Embedded>(bytes, {.version = version});
-  } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::malformed)) throw;
+  } catch (const Error&) {
     return std::nullopt;
   }
 }

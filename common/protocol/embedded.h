@@ -17,10 +17,7 @@ struct NamedPartitions {
   std::string topic;
   std::vector<std::int32_t> partitions;
 
-  static void fields(auto& m, auto& field) {
-    field(m.topic);
-    field(m.partitions);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.topic, m.partitions); }
 };
 
 struct EmbeddedSubscription {
@@ -46,11 +43,7 @@ struct EmbeddedAssignment {
   std::vector<NamedPartitions> assigned;
   std::optional<Bytes> user_data;
 
-  static void fields(auto& m, auto& field) {
-    field(m.version);
-    field(m.assigned);
-    field(m.user_data);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.version, m.assigned, m.user_data); }
 };
 
 // Nothing for bytes that are not one. Later versions only add fields, which are passed over.

@@ -16,10 +16,7 @@ struct RequestHeader {
   std::optional<std::string> client_id;
 
   static void fields(auto& m, auto& field) {
-    field(m.api_key);
-    field(m.version);
-    field(m.correlation_id);
-    field(m.client_id);
+    each(field, m.api_key, m.version, m.correlation_id, m.client_id);
   }
 };
 

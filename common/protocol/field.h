@@ -41,6 +41,9 @@ struct Tagged {
 
 constexpr Tagged tagged(std::uint32_t tag, Versions versions = {}) { return {tag, versions}; }
 
+// Lists members that every version has.
+[[gnu::always_inline]] inline void each(auto& field, auto&... members) { (field(members), ...); }
+
 // How to lay a structure out. Flexible versions have varint lengths and end each structure with its tags.
 struct Format {
   Version version = 0;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include "common/protocol/field.h"
 
 namespace twinlog::protocol {
 
@@ -11,10 +12,7 @@ struct QuotaEntityPart {
   std::string entity_type;
   std::optional<std::string> entity_name;
 
-  static void fields(auto& m, auto& field) {
-    field(m.entity_type);
-    field(m.entity_name);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.entity_type, m.entity_name); }
 };
 
 inline constexpr const char* quota_user = "user";

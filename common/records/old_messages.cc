@@ -167,7 +167,6 @@ void ConvertingSplitter::read_ahead() {
       message_.emplace(std::move(*entry));
     }
   } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::malformed)) throw;
     damage_ = failure;
     upcoming_ = nullptr;
     message_.reset();
@@ -178,8 +177,7 @@ Bytes without_old_messages(const Bytes& records, Offset from, std::size_t limit)
   BatchSplitter ahead{records};
   try {
     for (bool has_more = true; has_more;) has_more = ahead.next().has_value();
-  } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::malformed)) throw;
+  } catch (const Error&) {
     return records;  // Its reader meets the same.
   }
   if (!ahead.at_old_format()) return records;

@@ -111,7 +111,6 @@ class SecurityReader {
     try {
       security.principal_rules = PrincipalRules{own_["ssl.principal.mapping.rules"]};
     } catch (const Error& fault) {
-      if (!fault.is(ErrorKind::malformed)) throw;
       complain("ssl.principal.mapping.rules", fault.what());
     }
   }

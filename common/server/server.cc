@@ -60,7 +60,6 @@ Task<> Server::accept(Acceptor& acceptor) {
       tasks_.spawn(serve_connection(std::move(stream), acceptor.endpoint, *quotas_));
       continue;
     } catch (const Error& fault) {
-      if (!fault.is(ErrorKind::connection)) throw;
       log::trouble(subject, fmt::format("{} cannot take a connection: {}", subject, fault.what()));
     }
     co_await io::sleep_for(pause_after_failed_accept);

@@ -12,8 +12,7 @@ Task<bool> WatchedStream::read_ahead() {
     inner_->expect(0);
     const std::size_t size = co_await inner_->read_some(piece);
     ahead_.append(piece, 0, size);
-  } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::connection)) throw;
+  } catch (const Error&) {
     is_open = false;
     inner_->close();
   }

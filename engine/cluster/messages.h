@@ -34,10 +34,7 @@ struct NodeHeartbeatRequest {
     LogEnd end;
 
     static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partition);
-      field(m.leader_epoch);
-      field(m.end);
+      protocol::each(field, m.topic, m.partition, m.leader_epoch, m.end);
     }
   };
 
@@ -48,11 +45,7 @@ struct NodeHeartbeatRequest {
   std::vector<Log> logs;
 
   static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.node);
-    field(m.epoch);
-    field(m.offset);
-    field(m.logs);
+    protocol::each(field, m.cluster, m.node, m.epoch, m.offset, m.logs);
   }
 };
 
@@ -73,13 +66,7 @@ struct QuorumStatusResponse {
   std::int32_t recoveries = 0;
 
   static void fields(auto& m, auto& field) {
-    field(m.outcome);
-    field(m.cluster);
-    field(m.node);
-    field(m.stage);
-    field(m.voters);
-    field(m.members);
-    field(m.recoveries);
+    protocol::each(field, m.outcome, m.cluster, m.node, m.stage, m.voters, m.members, m.recoveries);
   }
 };
 
@@ -100,10 +87,7 @@ struct JoinQuorumResponse {
   std::vector<ControllerChanged> controllers;
 
   static void fields(auto& m, auto& field) {
-    field(m.outcome);
-    field(m.cluster);
-    field(m.members);
-    field(m.controllers);
+    protocol::each(field, m.outcome, m.cluster, m.members, m.controllers);
   }
 };
 
@@ -117,12 +101,7 @@ struct JoinQuorumRequest {
   BrokerEpoch epoch;
   Address address;
 
-  static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.node);
-    field(m.epoch);
-    field(m.address);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.cluster, m.node, m.epoch, m.address); }
 };
 
 // After a successful response, the connection carries bytes to and from that node's etcd member.
@@ -133,20 +112,14 @@ struct TunnelRequest {
   ClusterIdentity cluster;
   BrokerId to;
 
-  static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.to);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.cluster, m.to); }
 };
 
 struct ReadMetadataResponse {
   ApiError outcome;
   MetadataTail tail;
 
-  static void fields(auto& m, auto& field) {
-    field(m.outcome);
-    field(m.tail);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.outcome, m.tail); }
 };
 
 struct ReadMetadataRequest {
@@ -157,21 +130,14 @@ struct ReadMetadataRequest {
   MetadataOffset known;
   std::int32_t wait_ms = 0;
 
-  static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.known);
-    field(m.wait_ms);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.cluster, m.known, m.wait_ms); }
 };
 
 struct AppendMetadataResponse {
   ApiError outcome;
   bool stored = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.outcome);
-    field(m.stored);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.outcome, m.stored); }
 };
 
 struct AppendMetadataRequest {
@@ -182,11 +148,7 @@ struct AppendMetadataRequest {
   MetadataOffset known;
   Bytes entry;
 
-  static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.known);
-    field(m.entry);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.cluster, m.known, m.entry); }
 };
 
 // A partition's leader asks a transaction's coordinator whether it may take a write.
@@ -202,12 +164,7 @@ struct VerifyTxnWriteRequest {
   bool add = false;
 
   static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.transactional_id);
-    field(m.producer_id);
-    field(m.producer_epoch);
-    field(m.partition);
-    field(m.add);
+    protocol::each(field, m.cluster, m.transactional_id, m.producer_id, m.producer_epoch, m.partition, m.add);
   }
 };
 
@@ -215,10 +172,7 @@ struct WriteMarkerResponse {
   ApiError outcome;
   std::vector<protocol::ErrorCode> errors;  // One for each target.
 
-  static void fields(auto& m, auto& field) {
-    field(m.outcome);
-    field(m.errors);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.outcome, m.errors); }
 };
 
 struct WriteMarkerRequest {
@@ -229,10 +183,7 @@ struct WriteMarkerRequest {
     TopicPartition name;
     LeaderEpoch leader_epoch;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.leader_epoch);
-    }
+    static void fields(auto& m, auto& field) { protocol::each(field, m.name, m.leader_epoch); }
   };
 
   ClusterIdentity cluster;
@@ -241,10 +192,7 @@ struct WriteMarkerRequest {
   std::vector<Target> targets;
 
   static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.marker);
-    field(m.attempt);
-    field(m.targets);
+    protocol::each(field, m.cluster, m.marker, m.attempt, m.targets);
   }
 };
 
@@ -254,31 +202,21 @@ struct FindTransactionsResponse {
     std::int32_t partition = 0;
     LeaderEpoch leader_epoch;
 
-    static void fields(auto& m, auto& field) {
-      field(m.partition);
-      field(m.leader_epoch);
-    }
+    static void fields(auto& m, auto& field) { protocol::each(field, m.partition, m.leader_epoch); }
   };
 
   struct Found {
     ProducerId producer_id;
     TopicPartition partition;
 
-    static void fields(auto& m, auto& field) {
-      field(m.producer_id);
-      field(m.partition);
-    }
+    static void fields(auto& m, auto& field) { protocol::each(field, m.producer_id, m.partition); }
   };
 
   ApiError outcome;
   std::vector<Shard> shards;
   std::vector<Found> found;
 
-  static void fields(auto& m, auto& field) {
-    field(m.outcome);
-    field(m.shards);
-    field(m.found);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.outcome, m.shards, m.found); }
 };
 
 // Asks a transaction coordinator which partitions are in these producers' unfinished transactions.
@@ -289,10 +227,7 @@ struct FindTransactionsRequest {
   ClusterIdentity cluster;
   std::vector<ProducerId> producer_ids;
 
-  static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.producer_ids);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.cluster, m.producer_ids); }
 };
 
 struct ReplicaFetchResponse {
@@ -305,22 +240,14 @@ struct ReplicaFetchResponse {
     protocol::Records records;
 
     static void fields(auto& m, auto& field) {
-      field(m.index);
-      field(m.error);
-      field(m.start);
-      field(m.high_watermark);
-      field(m.divergence);
-      field(m.records);
+      protocol::each(field, m.index, m.error, m.start, m.high_watermark, m.divergence, m.records);
     }
   };
 
   ApiError outcome;
   std::vector<PartitionData> partitions;  // Only those that have changed.
 
-  static void fields(auto& m, auto& field) {
-    field(m.outcome);
-    field(m.partitions);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.outcome, m.partitions); }
 };
 
 // A follower asks for what follows its logs, and so tells their leader how far they go.
@@ -337,12 +264,7 @@ struct ReplicaFetchRequest {
     Offset high_watermark;
 
     static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partition);
-      field(m.leader_epoch);
-      field(m.end);
-      field(m.start);
-      field(m.high_watermark);
+      protocol::each(field, m.topic, m.partition, m.leader_epoch, m.end, m.start, m.high_watermark);
     }
   };
 
@@ -356,14 +278,8 @@ struct ReplicaFetchRequest {
   std::vector<PartitionFetch> partitions;
 
   static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.node);
-    field(m.epoch);
-    field(m.offset);
-    field(m.wait_ms);
-    field(m.partition_bytes);
-    field(m.response_bytes);
-    field(m.partitions);
+    protocol::each(field, m.cluster, m.node, m.epoch, m.offset, m.wait_ms, m.partition_bytes,
+                   m.response_bytes, m.partitions);
   }
 };
 

@@ -32,10 +32,7 @@ struct NameInGroupKey {
   std::string group;
   std::string name;  // A member's id, or a pattern.
 
-  static void fields(auto& m, auto& field) {
-    field(m.group);
-    field(m.name);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.group, m.name); }
 };
 
 struct PartitionInGroupKey {
@@ -43,9 +40,7 @@ struct PartitionInGroupKey {
   TopicPartition partition;
 
   static void fields(auto& m, auto& field) {
-    field(m.group);
-    field(m.partition.topic);
-    field(m.partition.partition);
+    protocol::each(field, m.group, m.partition.topic, m.partition.partition);
   }
 };
 
@@ -135,10 +130,7 @@ struct OfferedProtocol {
   Bytes metadata;
 
   friend bool operator==(const OfferedProtocol&, const OfferedProtocol&) = default;
-  static void fields(auto& m, auto& field) {
-    field(m.name);
-    field(m.metadata);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.name, m.metadata); }
 };
 
 struct MemberMetadata {
@@ -150,10 +142,7 @@ struct MemberMetadata {
     std::vector<OfferedProtocol> protocols;
 
     friend bool operator==(const Classic&, const Classic&) = default;
-    static void fields(auto& m, auto& field) {
-      field(m.session_timeout_ms);
-      field(m.protocols);
-    }
+    static void fields(auto& m, auto& field) { protocol::each(field, m.session_timeout_ms, m.protocols); }
   };
 
   std::optional<std::string> instance_id;
@@ -230,11 +219,7 @@ struct CurrentMemberAssignment {
   std::vector<StoredPartitions> revoking;
 
   static void fields(auto& m, auto& field) {
-    field(m.epoch);
-    field(m.previous_epoch);
-    field(m.state);
-    field(m.assigned);
-    field(m.revoking);
+    protocol::each(field, m.epoch, m.previous_epoch, m.state, m.assigned, m.revoking);
   }
 };
 
@@ -246,11 +231,7 @@ struct PatternMatches {
   std::int64_t metadata_version = 0;  // Of the topics that were searched.
   Timestamp time = no_timestamp;
 
-  static void fields(auto& m, auto& field) {
-    field(m.topics);
-    field(m.metadata_version);
-    field(m.time);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.topics, m.metadata_version, m.time); }
 };
 
 template <class Value>

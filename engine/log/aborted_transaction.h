@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/base/ids.h"
+#include "common/protocol/field.h"
 
 namespace twinlog::engine {
 
@@ -12,10 +13,7 @@ struct AbortedTransaction {
   Offset stable_offset;  // No transaction that ends later began before it.
 
   static void fields(auto& m, auto& field) {
-    field(m.producer_id);
-    field(m.first_offset);
-    field(m.marker_offset);
-    field(m.stable_offset);
+    protocol::each(field, m.producer_id, m.first_offset, m.marker_offset, m.stable_offset);
   }
 };
 

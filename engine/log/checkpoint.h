@@ -17,9 +17,7 @@ struct CleaningProgress {
   std::int64_t generation = 0;                // Of the last staged segment.
 
   static void fields(auto& m, auto& field) {
-    field(m.clean_end);
-    field(m.next_horizon);
-    field(m.generation);
+    protocol::each(field, m.clean_end, m.next_horizon, m.generation);
   }
 };
 
@@ -28,10 +26,7 @@ struct SavedState {
   Offset end;
   Bytes state;
 
-  static void fields(auto& m, auto& field) {
-    field(m.end);
-    field(m.state);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.end, m.state); }
 };
 
 // A log as it was at some moment, written only after all that it describes was synced.
@@ -44,12 +39,7 @@ struct Checkpoint {
   std::optional<SavedState> earlier;  // Lets a truncation rebuild the state without reading the whole log.
 
   static void fields(auto& m, auto& field) {
-    field(m.start_offset);
-    field(m.cleaning);
-    field(m.segments);
-    field(m.epochs);
-    field(m.state);
-    field(m.earlier);
+    protocol::each(field, m.start_offset, m.cleaning, m.segments, m.epochs, m.state, m.earlier);
   }
 };
 

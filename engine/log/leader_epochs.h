@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/base/ids.h"
+#include "common/protocol/field.h"
 
 namespace twinlog::engine {
 
@@ -32,10 +33,7 @@ class LeaderEpochs {
     LeaderEpoch epoch;
     Offset offset;
 
-    static void fields(auto& m, auto& field) {
-      field(m.epoch);
-      field(m.offset);
-    }
+    static void fields(auto& m, auto& field) { protocol::each(field, m.epoch, m.offset); }
   };
 
   std::vector<Start> starts_;  // Rising in both members.

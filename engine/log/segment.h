@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "common/protocol/field.h"
 #include "engine/log/open_file_cache.h"
 #include "engine/log/segment_scanner.h"
 #include "engine/log/sparse_index.h"
@@ -33,19 +34,9 @@ struct SegmentSummary {
   [[nodiscard]] Timestamp newest() const { return epoch_ms(max_timestamp) < 0 ? written_at : max_timestamp; }
 
   static void fields(auto& m, auto& field) {
-    field(m.base_offset);
-    field(m.end_offset);
-    field(m.size);
-    field(m.first_timestamp);
-    field(m.max_timestamp);
-    field(m.max_timestamp_offset);
-    field(m.created_at);
-    field(m.written_at);
-    field(m.indexed_position);
-    field(m.indexed_timestamp);
-    field(m.offset_index_bytes);
-    field(m.time_index_bytes);
-    field(m.staged_generation);
+    protocol::each(field, m.base_offset, m.end_offset, m.size, m.first_timestamp, m.max_timestamp,
+                   m.max_timestamp_offset, m.created_at, m.written_at, m.indexed_position,
+                   m.indexed_timestamp, m.offset_index_bytes, m.time_index_bytes, m.staged_generation);
   }
 };
 

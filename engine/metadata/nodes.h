@@ -7,6 +7,7 @@
 
 #include "common/base/address.h"
 #include "common/base/ids.h"
+#include "common/protocol/field.h"
 
 namespace twinlog::engine {
 
@@ -22,10 +23,7 @@ struct ClusterIdentity {
     return differ(id, other.id) || differ(nonce, other.nonce);
   }
 
-  static void fields(auto& m, auto& field) {
-    field(m.id);
-    field(m.nonce);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.id, m.nonce); }
 };
 
 // With the cure.
@@ -43,10 +41,7 @@ struct BrokerRegistration {
     std::string name;
     Address address;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.address);
-    }
+    static void fields(auto& m, auto& field) { protocol::each(field, m.name, m.address); }
   };
 
   BrokerId id;
@@ -65,11 +60,7 @@ struct BrokerRegistration {
   }
 
   static void fields(auto& m, auto& field) {
-    field(m.id);
-    field(m.epoch);
-    field(m.state);
-    field(m.rack);
-    field(m.listeners);
+    protocol::each(field, m.id, m.epoch, m.state, m.rack, m.listeners);
   }
 };
 

@@ -25,13 +25,8 @@ struct Acl {
 
   friend auto operator<=>(const Acl&, const Acl&) = default;
   static void fields(auto& m, auto& field) {
-    field(m.resource_type);
-    field(m.pattern_type);
-    field(m.resource_name);
-    field(m.principal);
-    field(m.host);
-    field(m.operation);
-    field(m.permission);
+    protocol::each(field, m.resource_type, m.pattern_type, m.resource_name, m.principal, m.host, m.operation,
+                   m.permission);
   }
 };
 
@@ -40,10 +35,7 @@ struct ConfigResource {
   std::string name;  // For a broker, its id; empty for the defaults of all brokers.
 
   friend auto operator<=>(const ConfigResource&, const ConfigResource&) = default;
-  static void fields(auto& m, auto& field) {
-    field(m.type);
-    field(m.name);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.type, m.name); }
 };
 
 struct ScramUser {
@@ -51,10 +43,7 @@ struct ScramUser {
   std::int8_t mechanism = 0;  // 1 is SCRAM-SHA-256 and 2 is SCRAM-SHA-512.
 
   friend auto operator<=>(const ScramUser&, const ScramUser&) = default;
-  static void fields(auto& m, auto& field) {
-    field(m.name);
-    field(m.mechanism);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.name, m.mechanism); }
 };
 
 // What checks a password, without revealing it.
@@ -65,10 +54,7 @@ struct ScramKeys {
   std::int32_t iterations = 0;
 
   static void fields(auto& m, auto& field) {
-    field(m.salt);
-    field(m.stored_key);
-    field(m.server_key);
-    field(m.iterations);
+    protocol::each(field, m.salt, m.stored_key, m.server_key, m.iterations);
   }
 };
 
@@ -100,31 +86,21 @@ struct ConfigChanged {
   std::string key;
   std::optional<std::string> value;  // Nothing removes the key.
 
-  static void fields(auto& m, auto& field) {
-    field(m.resource);
-    field(m.key);
-    field(m.value);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.resource, m.key, m.value); }
 };
 
 struct AclChanged {
   Acl acl;
   bool present = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.acl);
-    field(m.present);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.acl, m.present); }
 };
 
 struct CredentialChanged {
   ScramUser user;
   std::optional<ScramKeys> keys;  // Nothing removes the credential.
 
-  static void fields(auto& m, auto& field) {
-    field(m.user);
-    field(m.keys);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.user, m.keys); }
 };
 
 // Ids below `end` may be in use.
@@ -142,10 +118,7 @@ struct PartitionChanged {
   TopicPartition name;
   PartitionRegistration registration;
 
-  static void fields(auto& m, auto& field) {
-    field(m.name);
-    field(m.registration);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.name, m.registration); }
 };
 
 struct ClusterCreated {
@@ -164,20 +137,14 @@ struct BrokerChanged {
   BrokerId id;
   std::optional<BrokerRegistration> registration;  // Nothing removes the broker.
 
-  static void fields(auto& m, auto& field) {
-    field(m.id);
-    field(m.registration);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.id, m.registration); }
 };
 
 struct ControllerChanged {
   BrokerId id;
   std::optional<Address> address;  // Nothing removes the controller.
 
-  static void fields(auto& m, auto& field) {
-    field(m.id);
-    field(m.address);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.id, m.address); }
 };
 
 // Names the active controller.
@@ -185,10 +152,7 @@ struct ControllerElected {
   BrokerId id;
   LeaderEpoch epoch{0};
 
-  static void fields(auto& m, auto& field) {
-    field(m.id);
-    field(m.epoch);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.id, m.epoch); }
 };
 
 // Whom a client quota applies to. At least one part is set, and an empty one stands for the default.
@@ -198,10 +162,7 @@ struct QuotaEntity {
 
   friend auto operator<=>(const QuotaEntity&, const QuotaEntity&) = default;
 
-  static void fields(auto& m, auto& field) {
-    field(m.user);
-    field(m.client_id);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.user, m.client_id); }
 };
 
 enum class QuotaType : std::int8_t { produce, fetch, request };
@@ -211,11 +172,7 @@ struct QuotaChanged {
   QuotaType type{};
   double limit = 0;  // Zero removes it.
 
-  static void fields(auto& m, auto& field) {
-    field(m.entity);
-    field(m.type);
-    field(m.limit);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.entity, m.type, m.limit); }
 };
 
 // A record is stored with its index here, so new kinds go at the end.

@@ -8,6 +8,7 @@
 #include "common/base/clock.h"
 #include "common/base/strong.h"
 #include "common/io/task.h"
+#include "common/protocol/field.h"
 #include "engine/log/disk.h"
 
 namespace twinlog::engine {
@@ -28,11 +29,7 @@ struct MetadataTail {
   MetadataOffset end{0};
 
   [[nodiscard]] bool empty() const { return !snapshot && entries.empty(); }
-  static void fields(auto& m, auto& field) {
-    field(m.snapshot);
-    field(m.entries);
-    field(m.end);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.snapshot, m.entries, m.end); }
 };
 
 // An ordered, durable log of entries, which several nodes may read and write. It begins with a snapshot.

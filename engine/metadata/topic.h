@@ -57,10 +57,7 @@ struct LogEnd {
   Offset offset;
 
   friend auto operator<=>(const LogEnd&, const LogEnd&) = default;
-  static void fields(auto& m, auto& field) {
-    field(m.epoch);
-    field(m.offset);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.epoch, m.offset); }
 };
 
 // A reassignment has taken the partition from the broker, in that leader epoch.
@@ -70,11 +67,7 @@ struct RemovedReplica {
   LeaderEpoch leader_epoch;
 
   friend bool operator==(const RemovedReplica&, const RemovedReplica&) = default;
-  static void fields(auto& m, auto& field) {
-    field(m.partition);
-    field(m.broker);
-    field(m.leader_epoch);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.partition, m.broker, m.leader_epoch); }
 };
 
 // A topic that is created with this key takes over the stray partitions of the topic with that id.

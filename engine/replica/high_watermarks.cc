@@ -16,11 +16,7 @@ struct Entry {
   std::int32_t partition = 0;
   Offset watermark;
 
-  static void fields(auto& m, auto& field) {
-    field(m.topic);
-    field(m.partition);
-    field(m.watermark);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.topic, m.partition, m.watermark); }
 };
 
 }  // namespace

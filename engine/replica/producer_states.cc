@@ -16,10 +16,7 @@ struct Saved {
   std::vector<ProducerState> producers;
   std::vector<AbortedTransaction> aborted;
 
-  static void fields(auto& m, auto& field) {
-    field(m.producers);
-    field(m.aborted);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.producers, m.aborted); }
 };
 
 bool follows(const ProducerState* producer, const records::ProducerStamp& stamp, SequenceRule rule) {

@@ -21,10 +21,7 @@ struct RecentBatch {
   }
 
   static void fields(auto& m, auto& field) {
-    field(m.first_sequence);
-    field(m.base_offset);
-    field(m.end_offset);
-    field(m.timestamp);
+    protocol::each(field, m.first_sequence, m.base_offset, m.end_offset, m.timestamp);
   }
 };
 
@@ -44,14 +41,8 @@ struct ProducerState {
   }
 
   static void fields(auto& m, auto& field) {
-    field(m.id);
-    field(m.epoch);
-    field(m.coordinator_epoch);
-    field(m.last_timestamp);
-    field(m.idle_since);
-    field(m.transaction_start);
-    field(m.marker_end);
-    field(m.recent);
+    protocol::each(field, m.id, m.epoch, m.coordinator_epoch, m.last_timestamp, m.idle_since,
+                   m.transaction_start, m.marker_end, m.recent);
   }
 };
 

@@ -21,10 +21,7 @@ struct Key {
   std::int16_t version = 0;
   std::string transactional_id;
 
-  static void fields(auto& m, auto& field) {
-    field(m.version);
-    field(m.transactional_id);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.version, m.transactional_id); }
 };
 
 struct Value {
@@ -32,10 +29,7 @@ struct Value {
     std::string name;
     std::vector<std::int32_t> partitions;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
+    static void fields(auto& m, auto& field) { protocol::each(field, m.name, m.partitions); }
   };
 
   std::int16_t version = value_format.version;

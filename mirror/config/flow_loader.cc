@@ -15,7 +15,6 @@ Document open(const std::string& path, const std::string& text) {
   try {
     return Document{properties::parse(text)};
   } catch (const Error& fault) {
-    if (!fault.is(ErrorKind::syntax)) throw;
     throw Error("{}:{}: {}", path, fault.line(), fault.what());
   }
 }

@@ -5,7 +5,6 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
-#include "mirror/pipeline/batch_pipeline.h"
 
 namespace twinlog::mirror {
 namespace {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <memory>
 #include "common/io/task.h"
 #include "common/records/batch.h"
 #include "mirror/model/offsets.h"
@@ -83,6 +84,8 @@ class PipelineListener {
   virtual void stopped(LinkId link, LinkStop stop) = 0;
 };
 
+struct PipelineContext;
+
 // Moves records from source partitions to target partitions, in order and never past one that failed.
 // It stores nothing and does not recover: after a fault it stops the link, and its owner finds out
 // what landed and starts it again. All calls are made on one loop.
@@ -98,5 +101,8 @@ class Pipeline {
   // Sends no more, waits for what is in flight, and then reports the link as stopped.
   virtual void stop(LinkId link) = 0;
 };
+
+// It fetches record batches and produces them, unopened where it can.
+std::unique_ptr<Pipeline> make_pipeline(PipelineContext& context, PipelineListener& listener);
 
 }  // namespace twinlog::mirror

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <sstream>
+#include "common/protocol/field.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -21,21 +22,14 @@ struct Reversal {
   state_record::Patterns exclude;
   state_record::Patterns failed_over;
 
-  static void fields(auto& m, auto& field) {
-    field(m.include);
-    field(m.exclude);
-    field(m.failed_over);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.include, m.exclude, m.failed_over); }
 };
 
 struct Seed {
   LinkPosition position;
   std::int64_t pieces = 0;
 
-  static void fields(auto& m, auto& field) {
-    field(m.position);
-    field(m.pieces);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.position, m.pieces); }
 };
 
 Key key_of(Kind kind, const state_record::Patterns& patterns) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/client/partition_io.h"
+#include "common/protocol/field.h"
 #include "mirror/model/topic_overrides.h"
 #include "mirror/state/format.h"
 #include "mirror/state/write_order.h"
@@ -47,10 +48,7 @@ struct Answer {
   Incarnation worker;
   Offset commands_end;
 
-  static void fields(auto& m, auto& field) {
-    field(m.worker);
-    field(m.commands_end);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.worker, m.commands_end); }
 };
 
 // Why a link does not copy, as its last holder found.
@@ -59,11 +57,7 @@ struct Stall {
   SourceOffset offset;
   bool is_refused_record = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.reason);
-    field(m.offset);
-    field(m.is_refused_record);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.reason, m.offset, m.is_refused_record); }
   friend bool operator==(const Stall&, const Stall&) = default;
 };
 
@@ -78,11 +72,7 @@ struct DrillRecord {
   std::string failures;
 
   static void fields(auto& m, auto& field) {
-    field(m.name);
-    field(m.started);
-    field(m.length_ms);
-    field(m.passed);
-    field(m.failures);
+    protocol::each(field, m.name, m.started, m.length_ms, m.passed, m.failures);
   }
 };
 

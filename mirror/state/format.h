@@ -55,12 +55,7 @@ struct Key {
   Generation generation{0};
 
   static void fields(auto& m, auto& field) {
-    field(m.kind);
-    field(m.partition.topic);
-    field(m.partition.partition);
-    field(m.group);
-    field(m.number);
-    field(m.generation);
+    protocol::each(field, m.kind, m.partition.topic, m.partition.partition, m.group, m.number, m.generation);
   }
 };
 
@@ -70,11 +65,7 @@ struct ChunkRange {
   std::int64_t end = 0;
   Generation generation;
 
-  static void fields(auto& m, auto& field) {
-    field(m.first);
-    field(m.end);
-    field(m.generation);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.first, m.end, m.generation); }
 };
 
 struct Link {
@@ -82,11 +73,7 @@ struct Link {
   std::vector<ChunkRange> chunks;
   Bytes open_chunk;
 
-  static void fields(auto& m, auto& field) {
-    field(m.position);
-    field(m.chunks);
-    field(m.open_chunk);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.position, m.chunks, m.open_chunk); }
 };
 
 std::string encode_key(const Key& key);

@@ -19,10 +19,7 @@ struct LostRange {
   SourceOffset first;
   SourceOffset end;
 
-  static void fields(auto& m, auto& field) {
-    field(m.first);
-    field(m.end);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.first, m.end); }
   friend bool operator==(const LostRange&, const LostRange&) = default;
 };
 
@@ -35,10 +32,7 @@ struct Turn {
   TargetOffset target_end;
 
   static void fields(auto& m, auto& field) {
-    field(m.source);
-    field(m.source_end);
-    field(m.target);
-    field(m.target_end);
+    protocol::each(field, m.source, m.source_end, m.target, m.target_end);
   }
   friend bool operator==(const Turn&, const Turn&) = default;
 };
@@ -56,10 +50,7 @@ struct LinkProducer {
   ProducerId id;  // Unknown while the target refuses idempotent writes.
   TargetOffset first;
 
-  static void fields(auto& m, auto& field) {
-    field(m.id);
-    field(m.first);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.id, m.first); }
   friend bool operator==(const LinkProducer&, const LinkProducer&) = default;
 };
 
@@ -75,11 +66,7 @@ struct ClusterTopic {
            (!id.known() || !other.id.known() || id == other.id);
   }
 
-  static void fields(auto& m, auto& field) {
-    field(m.cluster);
-    field(m.topic);
-    field(m.id);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.cluster, m.topic, m.id); }
   friend bool operator==(const ClusterTopic&, const ClusterTopic&) = default;
 };
 
@@ -90,12 +77,7 @@ struct ForeignWrites {
   TargetOffset last;
   ProducerId producer;  // Of the last.
 
-  static void fields(auto& m, auto& field) {
-    field(m.count);
-    field(m.first);
-    field(m.last);
-    field(m.producer);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.count, m.first, m.last, m.producer); }
   friend bool operator==(const ForeignWrites&, const ForeignWrites&) = default;
 };
 
@@ -104,10 +86,7 @@ struct ReadRange {
   SourceOffset first;
   Timestamp max_timestamp = no_timestamp;
 
-  static void fields(auto& m, auto& field) {
-    field(m.first);
-    field(m.max_timestamp);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.first, m.max_timestamp); }
   friend bool operator==(const ReadRange&, const ReadRange&) = default;
 };
 

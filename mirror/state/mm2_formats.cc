@@ -18,8 +18,7 @@ bool split(std::optional<std::string_view> bytes, auto&... values) {
     protocol::Decoder decoder{Bytes{std::string{bytes.value_or("")}}, format};
     (decoder.get(values), ...);
     return decoder.done();
-  } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::malformed)) throw;
+  } catch (const Error&) {
     return false;
   }
 }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "common/client/partition_io.h"
+#include "common/protocol/field.h"
 #include "mirror/state/format.h"
 
 namespace twinlog::mirror {
@@ -20,11 +21,7 @@ struct Verification {
   Offset entry;  // Where the record lies in the state topic; not stored.
 
   static void fields(auto& m, auto& field) {
-    field(m.time);
-    field(m.different);
-    field(m.compared_to);
-    field(m.source_topic_id);
-    field(m.target_topic_id);
+    protocol::each(field, m.time, m.different, m.compared_to, m.source_topic_id, m.target_topic_id);
   }
 };
 
@@ -34,11 +31,7 @@ struct SourceEnd {
   SourceOffset end;
   Timestamp seen = no_timestamp;
 
-  static void fields(auto& m, auto& field) {
-    field(m.next);
-    field(m.end);
-    field(m.seen);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.next, m.end, m.seen); }
 };
 
 // A worker has measured all links of these slots. Those that were behind have a SourceEnd.
@@ -50,10 +43,7 @@ struct LagRound {
   void remove(Slot slot) { slots &= ~(std::int64_t{1} << slot.value); }
   [[nodiscard]] bool has(Slot slot) const { return ((slots >> slot.value) & 1) != 0; }
 
-  static void fields(auto& m, auto& field) {
-    field(m.time);
-    field(m.slots);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.time, m.slots); }
 };
 
 // A source topic as it was when the flow first ran with auto.offset.reset=latest.
@@ -61,10 +51,7 @@ struct FirstStart {
   Uuid topic_id;
   std::vector<SourceOffset> ends;  // By partition. Unknown for a topic that the flow did not copy then.
 
-  static void fields(auto& m, auto& field) {
-    field(m.topic_id);
-    field(m.ends);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.topic_id, m.ends); }
 };
 
 struct GroupPartition {

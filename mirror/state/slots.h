@@ -7,6 +7,7 @@
 #include <string>
 
 #include "common/base/ids.h"
+#include "common/protocol/field.h"
 #include "common/records/partitioner.h"
 
 namespace twinlog::mirror {
@@ -37,10 +38,7 @@ struct Claim {
   [[nodiscard]] bool is_free() const { return worker.empty(); }
 
   // The first two are in the record's key.
-  static void fields(auto& m, auto& field) {
-    field(m.worker);
-    field(m.transactional_id);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.worker, m.transactional_id); }
   friend bool operator==(const Claim&, const Claim&) = default;
 };
 

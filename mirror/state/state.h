@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/protocol/field.h"
 #include "mirror/state/commands.h"
 #include "mirror/state/reports.h"
 #include "mirror/state/synced_topic.h"
@@ -23,10 +24,7 @@ struct OurCommit {
   TargetOffset offset;
   TargetOffset earlier;
 
-  static void fields(auto& m, auto& field) {
-    field(m.offset);
-    field(m.earlier);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.offset, m.earlier); }
   friend bool operator==(const OurCommit&, const OurCommit&) = default;
 };
 

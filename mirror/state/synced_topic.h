@@ -32,15 +32,8 @@ struct SyncedSetting {
   [[nodiscard]] bool is_held() const { return held_since != no_timestamp; }
 
   static void fields(auto& m, auto& field) {
-    field(m.key);
-    field(m.value);
-    field(m.is_override);
-    field(m.owner);
-    field(m.source_value);
-    field(m.source_is_dynamic);
-    field(m.held_value);
-    field(m.held_since);
-    field(m.refusal);
+    protocol::each(field, m.key, m.value, m.is_override, m.owner, m.source_value, m.source_is_dynamic,
+                   m.held_value, m.held_since, m.refusal);
   }
   friend bool operator==(const SyncedSetting&, const SyncedSetting&) = default;
 };
@@ -58,11 +51,7 @@ struct SyncedTopic {
   }
   [[nodiscard]] bool is_new() const { return is_created && settings.empty(); }
 
-  static void fields(auto& m, auto& field) {
-    field(m.topic_id);
-    field(m.is_created);
-    field(m.settings);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.topic_id, m.is_created, m.settings); }
   friend bool operator==(const SyncedTopic&, const SyncedTopic&) = default;
 };
 

@@ -22,10 +22,7 @@ struct Roster {
   std::vector<std::string> names;
   std::vector<Slot> slots;
 
-  static void fields(auto& m, auto& field) {
-    field(m.names);
-    field(m.slots);
-  }
+  static void fields(auto& m, auto& field) { protocol::each(field, m.names, m.slots); }
 };
 
 Bytes encode_roster(const std::vector<std::string>& names, const Slots& slots) {

@@ -12,10 +12,7 @@ struct AddOffsetsToTxnResponse {
   std::int32_t throttle_time_ms = 0;
   ErrorCode error_code{};
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.error_code); }
 };
 
 struct AddOffsetsToTxnRequest {
@@ -28,10 +25,7 @@ struct AddOffsetsToTxnRequest {
   std::string group_id;
 
   static void fields(auto& m, auto& field) {
-    field(m.transactional_id);
-    field(m.producer_id);
-    field(m.producer_epoch);
-    field(m.group_id);
+    each(field, m.transactional_id, m.producer_id, m.producer_epoch, m.group_id);
   }
 };
 

@@ -16,20 +16,13 @@ struct AlterClientQuotasResponse {
     std::optional<std::string> error_message;
     std::vector<QuotaEntityPart> entity;
 
-    static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-      field(m.entity);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.error_code, m.error_message, m.entity); }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Entry> entries;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.entries);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.entries); }
 };
 
 struct AlterClientQuotasRequest {
@@ -41,30 +34,20 @@ struct AlterClientQuotasRequest {
     double value = 0;
     bool remove = false;
 
-    static void fields(auto& m, auto& field) {
-      field(m.key);
-      field(m.value);
-      field(m.remove);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.key, m.value, m.remove); }
   };
 
   struct Entry {
     std::vector<QuotaEntityPart> entity;
     std::vector<Op> ops;
 
-    static void fields(auto& m, auto& field) {
-      field(m.entity);
-      field(m.ops);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.entity, m.ops); }
   };
 
   std::vector<Entry> entries;
   bool validate_only = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.entries);
-    field(m.validate_only);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.entries, m.validate_only); }
 };
 
 }  // namespace twinlog::protocol

@@ -18,20 +18,14 @@ struct AlterConfigsResponse {
     std::string resource_name;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-      field(m.resource_type);
-      field(m.resource_name);
+      each(field, m.error_code, m.error_message, m.resource_type, m.resource_name);
     }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Result> responses;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.responses);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.responses); }
 };
 
 struct AlterConfigsRequest {
@@ -42,10 +36,7 @@ struct AlterConfigsRequest {
     std::string name;
     std::optional<std::string> value;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.value);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.value); }
   };
 
   struct Resource {
@@ -53,20 +44,13 @@ struct AlterConfigsRequest {
     std::string resource_name;
     std::vector<Config> configs;
 
-    static void fields(auto& m, auto& field) {
-      field(m.resource_type);
-      field(m.resource_name);
-      field(m.configs);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.resource_type, m.resource_name, m.configs); }
   };
 
   std::vector<Resource> resources;
   bool validate_only = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.resources);
-    field(m.validate_only);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.resources, m.validate_only); }
 };
 
 }  // namespace twinlog::protocol

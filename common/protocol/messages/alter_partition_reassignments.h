@@ -6,6 +6,7 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
@@ -17,21 +18,11 @@ struct AlterPartitionReassignmentsResponse {
     std::optional<std::string> error_message;
 
     static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.error_code);
-      field(m.error_message);
+      each(field, m.partition_index, m.error_code, m.error_message);
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   bool allow_replication_factor_change = true;
@@ -57,21 +48,10 @@ struct AlterPartitionReassignmentsRequest {
     std::int32_t partition_index = 0;
     std::optional<std::vector<BrokerId>> replicas;
 
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.replicas);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.partition_index, m.replicas); }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t timeout_ms = 60000;
   bool allow_replication_factor_change = true;

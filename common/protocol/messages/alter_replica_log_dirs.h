@@ -4,62 +4,38 @@
 #include <vector>
 
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
 
 struct AlterReplicaLogDirsResponse {
-  struct Partition {
-    std::int32_t partition_index = 0;
-    ErrorCode error_code{};
-
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.error_code);
-    }
-  };
+  using Partition = PartitionError;
 
   struct Topic {
     std::string topic_name;
     std::vector<Partition> partitions;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_name);
-      field(m.partitions);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_name, m.partitions); }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> results;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.results);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.results); }
 };
 
 struct AlterReplicaLogDirsRequest {
   static constexpr Api api{.key = 34, .name = "AlterReplicaLogDirs", .versions = {1, 2}, .flexible_since = 2};
   using Response = AlterReplicaLogDirsResponse;
 
-  struct Topic {
-    std::string name;
-    std::vector<std::int32_t> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<std::int32_t>;
 
   struct Dir {
     std::string path;
     std::vector<Topic> topics;
 
-    static void fields(auto& m, auto& field) {
-      field(m.path);
-      field(m.topics);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.path, m.topics); }
   };
 
   std::vector<Dir> dirs;

@@ -15,20 +15,13 @@ struct AlterUserScramCredentialsResponse {
     ErrorCode error_code{};
     std::optional<std::string> error_message;
 
-    static void fields(auto& m, auto& field) {
-      field(m.user);
-      field(m.error_code);
-      field(m.error_message);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.user, m.error_code, m.error_message); }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Result> results;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.results);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.results); }
 };
 
 struct AlterUserScramCredentialsRequest {
@@ -40,10 +33,7 @@ struct AlterUserScramCredentialsRequest {
     std::string name;
     std::int8_t mechanism = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.mechanism);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.mechanism); }
   };
 
   struct Upsertion {
@@ -54,21 +44,14 @@ struct AlterUserScramCredentialsRequest {
     Bytes salted_password;
 
     static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.mechanism);
-      field(m.iterations);
-      field(m.salt);
-      field(m.salted_password);
+      each(field, m.name, m.mechanism, m.iterations, m.salt, m.salted_password);
     }
   };
 
   std::vector<Deletion> deletions;
   std::vector<Upsertion> upsertions;
 
-  static void fields(auto& m, auto& field) {
-    field(m.deletions);
-    field(m.upsertions);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.deletions, m.upsertions); }
 };
 
 }  // namespace twinlog::protocol

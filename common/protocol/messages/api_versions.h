@@ -17,11 +17,7 @@ struct ApiVersionsResponse {
     std::int16_t min_version = 0;
     std::int16_t max_version = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.api_key);
-      field(m.min_version);
-      field(m.max_version);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.api_key, m.min_version, m.max_version); }
   };
 
   struct SupportedFeature {
@@ -29,11 +25,7 @@ struct ApiVersionsResponse {
     std::int16_t min_version = 0;
     std::int16_t max_version = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.min_version);
-      field(m.max_version);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.min_version, m.max_version); }
   };
 
   struct FinalizedFeature {
@@ -42,9 +34,7 @@ struct ApiVersionsResponse {
     std::int16_t min_version_level = 0;
 
     static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.max_version_level);
-      field(m.min_version_level);
+      each(field, m.name, m.max_version_level, m.min_version_level);
     }
   };
 

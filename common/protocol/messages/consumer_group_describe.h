@@ -17,11 +17,7 @@ struct ConsumerGroupDescribeResponse {
     std::string topic_name;
     std::vector<std::int32_t> partitions;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_id);
-      field(m.topic_name);
-      field(m.partitions);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_id, m.topic_name, m.partitions); }
   };
 
   struct Assignment {
@@ -70,25 +66,15 @@ struct ConsumerGroupDescribeResponse {
     std::int32_t authorized_operations = operations_not_requested;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-      field(m.group_id);
-      field(m.group_state);
-      field(m.group_epoch);
-      field(m.assignment_epoch);
-      field(m.assignor_name);
-      field(m.members);
-      field(m.authorized_operations);
+      each(field, m.error_code, m.error_message, m.group_id, m.group_state, m.group_epoch, m.assignment_epoch,
+           m.assignor_name, m.members, m.authorized_operations);
     }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Group> groups;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.groups);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.groups); }
 };
 
 struct ConsumerGroupDescribeRequest {
@@ -99,10 +85,7 @@ struct ConsumerGroupDescribeRequest {
   std::vector<std::string> group_ids;
   bool include_authorized_operations = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.group_ids);
-    field(m.include_authorized_operations);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.group_ids, m.include_authorized_operations); }
 };
 
 }  // namespace twinlog::protocol

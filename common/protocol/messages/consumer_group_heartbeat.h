@@ -15,10 +15,7 @@ struct ConsumerGroupHeartbeatResponse {
     Uuid topic_id;
     std::vector<std::int32_t> partitions;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_id);
-      field(m.partitions);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_id, m.partitions); }
   };
 
   struct Assignment {
@@ -36,13 +33,8 @@ struct ConsumerGroupHeartbeatResponse {
   std::optional<Assignment> assignment;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.error_message);
-    field(m.member_id);
-    field(m.member_epoch);
-    field(m.heartbeat_interval_ms);
-    field(m.assignment);
+    each(field, m.throttle_time_ms, m.error_code, m.error_message, m.member_id, m.member_epoch,
+         m.heartbeat_interval_ms, m.assignment);
   }
 };
 
@@ -55,10 +47,7 @@ struct ConsumerGroupHeartbeatRequest {
     Uuid topic_id;
     std::vector<std::int32_t> partitions;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_id);
-      field(m.partitions);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_id, m.partitions); }
   };
 
   std::string group_id;

@@ -15,19 +15,13 @@ struct CreateAclsResponse {
     ErrorCode error_code{};
     std::optional<std::string> error_message;
 
-    static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.error_code, m.error_message); }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Result> results;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.results);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.results); }
 };
 
 struct CreateAclsRequest {
@@ -44,13 +38,8 @@ struct CreateAclsRequest {
     AclPermission permission_type{};
 
     static void fields(auto& m, auto& field) {
-      field(m.resource_type);
-      field(m.resource_name);
-      field(m.resource_pattern_type);
-      field(m.principal);
-      field(m.host);
-      field(m.operation);
-      field(m.permission_type);
+      each(field, m.resource_type, m.resource_name, m.resource_pattern_type, m.principal, m.host, m.operation,
+           m.permission_type);
     }
   };
 

@@ -16,20 +16,13 @@ struct CreatePartitionsResponse {
     ErrorCode error_code{};
     std::optional<std::string> error_message;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.error_code);
-      field(m.error_message);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.error_code, m.error_message); }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Result> results;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.results);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.results); }
 };
 
 struct CreatePartitionsRequest {
@@ -47,22 +40,14 @@ struct CreatePartitionsRequest {
     std::int32_t count = 0;
     std::optional<std::vector<Assignment>> assignments;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.count);
-      field(m.assignments);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.count, m.assignments); }
   };
 
   std::vector<Topic> topics;
   std::int32_t timeout_ms = 0;
   bool validate_only = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.topics);
-    field(m.timeout_ms);
-    field(m.validate_only);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.topics, m.timeout_ms, m.validate_only); }
 };
 
 }  // namespace twinlog::protocol

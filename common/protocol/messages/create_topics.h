@@ -20,11 +20,7 @@ struct CreateTopicsResponse {
     bool is_sensitive = false;
 
     static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.value);
-      field(m.read_only);
-      field(m.config_source);
-      field(m.is_sensitive);
+      each(field, m.name, m.value, m.read_only, m.config_source, m.is_sensitive);
     }
   };
 
@@ -53,10 +49,7 @@ struct CreateTopicsResponse {
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.topics); }
 };
 
 struct CreateTopicsRequest {
@@ -67,20 +60,14 @@ struct CreateTopicsRequest {
     std::int32_t partition_index = 0;
     std::vector<BrokerId> broker_ids;
 
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.broker_ids);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.partition_index, m.broker_ids); }
   };
 
   struct Config {
     std::string name;
     std::optional<std::string> value;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.value);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.value); }
   };
 
   struct Topic {
@@ -91,11 +78,7 @@ struct CreateTopicsRequest {
     std::vector<Config> configs;
 
     static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.num_partitions);
-      field(m.replication_factor);
-      field(m.assignments);
-      field(m.configs);
+      each(field, m.name, m.num_partitions, m.replication_factor, m.assignments, m.configs);
     }
   };
 
@@ -103,11 +86,7 @@ struct CreateTopicsRequest {
   std::int32_t timeout_ms = 60000;
   bool validate_only = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.topics);
-    field(m.timeout_ms);
-    field(m.validate_only);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.topics, m.timeout_ms, m.validate_only); }
 };
 
 }  // namespace twinlog::protocol

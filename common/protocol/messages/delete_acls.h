@@ -23,15 +23,8 @@ struct DeleteAclsResponse {
     AclPermission permission_type{};
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-      field(m.resource_type);
-      field(m.resource_name);
-      field(m.pattern_type);
-      field(m.principal);
-      field(m.host);
-      field(m.operation);
-      field(m.permission_type);
+      each(field, m.error_code, m.error_message, m.resource_type, m.resource_name, m.pattern_type,
+           m.principal, m.host, m.operation, m.permission_type);
     }
   };
 
@@ -40,20 +33,13 @@ struct DeleteAclsResponse {
     std::optional<std::string> error_message;
     std::vector<MatchingAcl> matching_acls;
 
-    static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-      field(m.matching_acls);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.error_code, m.error_message, m.matching_acls); }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<FilterResult> filter_results;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.filter_results);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.filter_results); }
 };
 
 struct DeleteAclsRequest {
@@ -70,13 +56,8 @@ struct DeleteAclsRequest {
     AclPermission permission_type{};
 
     static void fields(auto& m, auto& field) {
-      field(m.resource_type_filter);
-      field(m.resource_name_filter);
-      field(m.pattern_type_filter);
-      field(m.principal_filter);
-      field(m.host_filter);
-      field(m.operation);
-      field(m.permission_type);
+      each(field, m.resource_type_filter, m.resource_name_filter, m.pattern_type_filter, m.principal_filter,
+           m.host_filter, m.operation, m.permission_type);
     }
   };
 

@@ -13,19 +13,13 @@ struct DeleteGroupsResponse {
     std::string group_id;
     ErrorCode error_code{};
 
-    static void fields(auto& m, auto& field) {
-      field(m.group_id);
-      field(m.error_code);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.group_id, m.error_code); }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Result> results;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.results);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.results); }
 };
 
 struct DeleteGroupsRequest {

@@ -5,6 +5,7 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
@@ -16,29 +17,16 @@ struct DeleteRecordsResponse {
     ErrorCode error_code{};
 
     static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.low_watermark);
-      field(m.error_code);
+      each(field, m.partition_index, m.low_watermark, m.error_code);
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.topics); }
 };
 
 struct DeleteRecordsRequest {
@@ -49,29 +37,15 @@ struct DeleteRecordsRequest {
     std::int32_t partition_index = 0;
     Offset offset;
 
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.offset);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.partition_index, m.offset); }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::vector<Topic> topics;
   std::int32_t timeout_ms = 0;
 
-  static void fields(auto& m, auto& field) {
-    field(m.topics);
-    field(m.timeout_ms);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.topics, m.timeout_ms); }
 };
 
 }  // namespace twinlog::protocol

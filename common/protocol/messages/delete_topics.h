@@ -28,10 +28,7 @@ struct DeleteTopicsResponse {
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> responses;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.responses);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.responses); }
 };
 
 struct DeleteTopicsRequest {
@@ -42,10 +39,7 @@ struct DeleteTopicsRequest {
     std::optional<std::string> name;
     Uuid topic_id;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.topic_id);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.topic_id); }
   };
 
   std::vector<Topic> topics;

@@ -18,10 +18,7 @@ struct DescribeAclsResponse {
     AclPermission permission_type{};
 
     static void fields(auto& m, auto& field) {
-      field(m.principal);
-      field(m.host);
-      field(m.operation);
-      field(m.permission_type);
+      each(field, m.principal, m.host, m.operation, m.permission_type);
     }
   };
 
@@ -32,10 +29,7 @@ struct DescribeAclsResponse {
     std::vector<Acl> acls;
 
     static void fields(auto& m, auto& field) {
-      field(m.resource_type);
-      field(m.resource_name);
-      field(m.pattern_type);
-      field(m.acls);
+      each(field, m.resource_type, m.resource_name, m.pattern_type, m.acls);
     }
   };
 
@@ -45,10 +39,7 @@ struct DescribeAclsResponse {
   std::vector<Resource> resources;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.error_message);
-    field(m.resources);
+    each(field, m.throttle_time_ms, m.error_code, m.error_message, m.resources);
   }
 };
 
@@ -65,13 +56,8 @@ struct DescribeAclsRequest {
   AclPermission permission_type{};
 
   static void fields(auto& m, auto& field) {
-    field(m.resource_type_filter);
-    field(m.resource_name_filter);
-    field(m.pattern_type_filter);
-    field(m.principal_filter);
-    field(m.host_filter);
-    field(m.operation);
-    field(m.permission_type);
+    each(field, m.resource_type_filter, m.resource_name_filter, m.pattern_type_filter, m.principal_filter,
+         m.host_filter, m.operation, m.permission_type);
   }
 };
 

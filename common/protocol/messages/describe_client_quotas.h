@@ -15,20 +15,14 @@ struct DescribeClientQuotasResponse {
     std::string key;
     double value = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.key);
-      field(m.value);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.key, m.value); }
   };
 
   struct Entry {
     std::vector<QuotaEntityPart> entity;
     std::vector<Value> values;
 
-    static void fields(auto& m, auto& field) {
-      field(m.entity);
-      field(m.values);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.entity, m.values); }
   };
 
   std::int32_t throttle_time_ms = 0;
@@ -37,10 +31,7 @@ struct DescribeClientQuotasResponse {
   std::optional<std::vector<Entry>> entries;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.error_message);
-    field(m.entries);
+    each(field, m.throttle_time_ms, m.error_code, m.error_message, m.entries);
   }
 };
 
@@ -54,20 +45,13 @@ struct DescribeClientQuotasRequest {
     QuotaMatch match_type{};
     std::optional<std::string> match;
 
-    static void fields(auto& m, auto& field) {
-      field(m.entity_type);
-      field(m.match_type);
-      field(m.match);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.entity_type, m.match_type, m.match); }
   };
 
   std::vector<Component> components;
   bool strict = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.components);
-    field(m.strict);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.components, m.strict); }
 };
 
 }  // namespace twinlog::protocol

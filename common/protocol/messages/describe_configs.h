@@ -16,11 +16,7 @@ struct DescribeConfigsResponse {
     std::optional<std::string> value;
     ConfigSource source{};
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.value);
-      field(m.source);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.value, m.source); }
   };
 
   struct Config {
@@ -53,21 +49,14 @@ struct DescribeConfigsResponse {
     std::vector<Config> configs;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-      field(m.resource_type);
-      field(m.resource_name);
-      field(m.configs);
+      each(field, m.error_code, m.error_message, m.resource_type, m.resource_name, m.configs);
     }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Result> results;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.results);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.results); }
 };
 
 struct DescribeConfigsRequest {
@@ -80,9 +69,7 @@ struct DescribeConfigsRequest {
     std::optional<std::vector<std::string>> configuration_keys;  // Null means all.
 
     static void fields(auto& m, auto& field) {
-      field(m.resource_type);
-      field(m.resource_name);
-      field(m.configuration_keys);
+      each(field, m.resource_type, m.resource_name, m.configuration_keys);
     }
   };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
@@ -17,22 +18,11 @@ struct DescribeLogDirsResponse {
     bool is_future_key = false;
 
     static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.partition_size);
-      field(m.offset_lag);
-      field(m.is_future_key);
+      each(field, m.partition_index, m.partition_size, m.offset_lag, m.is_future_key);
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   struct Result {
     ErrorCode error_code{};
@@ -65,15 +55,7 @@ struct DescribeLogDirsRequest {
   static constexpr Api api{.key = 35, .name = "DescribeLogDirs", .versions = {1, 4}, .flexible_since = 2};
   using Response = DescribeLogDirsResponse;
 
-  struct Topic {
-    std::string topic;
-    std::vector<std::int32_t> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partitions);
-    }
-  };
+  using Topic = TopicAndPartitions<std::int32_t>;
 
   std::optional<std::vector<Topic>> topics;  // Null means all.
 

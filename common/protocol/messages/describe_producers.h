@@ -7,6 +7,7 @@
 #include "common/base/clock.h"
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
@@ -21,12 +22,8 @@ struct DescribeProducersResponse {
     Offset current_txn_start_offset;
 
     static void fields(auto& m, auto& field) {
-      field(m.producer_id);
-      field(m.producer_epoch);
-      field(m.last_sequence);
-      field(m.last_timestamp);
-      field(m.coordinator_epoch);
-      field(m.current_txn_start_offset);
+      each(field, m.producer_id, m.producer_epoch, m.last_sequence, m.last_timestamp, m.coordinator_epoch,
+           m.current_txn_start_offset);
     }
   };
 
@@ -37,45 +34,23 @@ struct DescribeProducersResponse {
     std::vector<Producer> active_producers;
 
     static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.error_code);
-      field(m.error_message);
-      field(m.active_producers);
+      each(field, m.partition_index, m.error_code, m.error_message, m.active_producers);
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.topics); }
 };
 
 struct DescribeProducersRequest {
   static constexpr Api api{.key = 61, .name = "DescribeProducers", .versions = {0, 0}, .flexible_since = 0};
   using Response = DescribeProducersResponse;
 
-  struct Topic {
-    std::string name;
-    std::vector<std::int32_t> partition_indexes;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partition_indexes);
-    }
-  };
+  using Topic = NameAndIndexes;
 
   std::vector<Topic> topics;
 

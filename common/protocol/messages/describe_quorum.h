@@ -57,10 +57,7 @@ struct DescribeQuorumResponse {
     std::string topic_name;
     std::vector<Partition> partitions;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_name);
-      field(m.partitions);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_name, m.partitions); }
   };
 
   struct Listener {
@@ -68,21 +65,14 @@ struct DescribeQuorumResponse {
     std::string host;
     std::uint16_t port = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.host);
-      field(m.port);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.host, m.port); }
   };
 
   struct Node {
     BrokerId node_id;
     std::vector<Listener> listeners;
 
-    static void fields(auto& m, auto& field) {
-      field(m.node_id);
-      field(m.listeners);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.node_id, m.listeners); }
   };
 
   ErrorCode error_code{};
@@ -112,10 +102,7 @@ struct DescribeQuorumRequest {
     std::string topic_name;
     std::vector<Partition> partitions;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_name);
-      field(m.partitions);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_name, m.partitions); }
   };
 
   std::vector<Topic> topics;

@@ -16,10 +16,7 @@ struct DescribeTopicPartitionsResponse {
     std::string topic_name;
     std::int32_t partition_index = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_name);
-      field(m.partition_index);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_name, m.partition_index); }
   };
 
   struct Partition {
@@ -34,15 +31,8 @@ struct DescribeTopicPartitionsResponse {
     std::vector<BrokerId> offline_replicas;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.partition_index);
-      field(m.leader_id);
-      field(m.leader_epoch);
-      field(m.replica_nodes);
-      field(m.isr_nodes);
-      field(m.eligible_leader_replicas);
-      field(m.last_known_elr);
-      field(m.offline_replicas);
+      each(field, m.error_code, m.partition_index, m.leader_id, m.leader_epoch, m.replica_nodes, m.isr_nodes,
+           m.eligible_leader_replicas, m.last_known_elr, m.offline_replicas);
     }
   };
 
@@ -55,12 +45,8 @@ struct DescribeTopicPartitionsResponse {
     std::int32_t topic_authorized_operations = operations_not_requested;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.name);
-      field(m.topic_id);
-      field(m.is_internal);
-      field(m.partitions);
-      field(m.topic_authorized_operations);
+      each(field, m.error_code, m.name, m.topic_id, m.is_internal, m.partitions,
+           m.topic_authorized_operations);
     }
   };
 
@@ -68,11 +54,7 @@ struct DescribeTopicPartitionsResponse {
   std::vector<Topic> topics;
   std::optional<Cursor> next_cursor;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.topics);
-    field(m.next_cursor);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.topics, m.next_cursor); }
 };
 
 struct DescribeTopicPartitionsRequest {
@@ -84,10 +66,7 @@ struct DescribeTopicPartitionsRequest {
     std::string topic_name;
     std::int32_t partition_index = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic_name);
-      field(m.partition_index);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic_name, m.partition_index); }
   };
 
   struct Topic {
@@ -100,11 +79,7 @@ struct DescribeTopicPartitionsRequest {
   std::int32_t response_partition_limit = 2000;
   std::optional<Cursor> cursor;
 
-  static void fields(auto& m, auto& field) {
-    field(m.topics);
-    field(m.response_partition_limit);
-    field(m.cursor);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.topics, m.response_partition_limit, m.cursor); }
 };
 
 }  // namespace twinlog::protocol

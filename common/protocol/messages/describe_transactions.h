@@ -6,20 +6,13 @@
 #include "common/base/clock.h"
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
 
 struct DescribeTransactionsResponse {
-  struct Topic {
-    std::string topic;
-    std::vector<std::int32_t> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partitions);
-    }
-  };
+  using Topic = TopicAndPartitions<std::int32_t>;
 
   struct Transaction {
     ErrorCode error_code{};
@@ -32,24 +25,15 @@ struct DescribeTransactionsResponse {
     std::vector<Topic> topics;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.transactional_id);
-      field(m.transaction_state);
-      field(m.transaction_timeout_ms);
-      field(m.transaction_start_time_ms);
-      field(m.producer_id);
-      field(m.producer_epoch);
-      field(m.topics);
+      each(field, m.error_code, m.transactional_id, m.transaction_state, m.transaction_timeout_ms,
+           m.transaction_start_time_ms, m.producer_id, m.producer_epoch, m.topics);
     }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Transaction> transaction_states;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.transaction_states);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.transaction_states); }
 };
 
 struct DescribeTransactionsRequest {

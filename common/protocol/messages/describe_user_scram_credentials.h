@@ -14,10 +14,7 @@ struct DescribeUserScramCredentialsResponse {
     std::int8_t mechanism = 0;
     std::int32_t iterations = 0;
 
-    static void fields(auto& m, auto& field) {
-      field(m.mechanism);
-      field(m.iterations);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.mechanism, m.iterations); }
   };
 
   struct Result {
@@ -27,10 +24,7 @@ struct DescribeUserScramCredentialsResponse {
     std::vector<Credential> credential_infos;
 
     static void fields(auto& m, auto& field) {
-      field(m.user);
-      field(m.error_code);
-      field(m.error_message);
-      field(m.credential_infos);
+      each(field, m.user, m.error_code, m.error_message, m.credential_infos);
     }
   };
 
@@ -40,10 +34,7 @@ struct DescribeUserScramCredentialsResponse {
   std::vector<Result> results;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.error_message);
-    field(m.results);
+    each(field, m.throttle_time_ms, m.error_code, m.error_message, m.results);
   }
 };
 

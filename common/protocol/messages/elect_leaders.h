@@ -6,6 +6,7 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/enums.h"
 #include "common/protocol/error_code.h"
 
@@ -17,21 +18,14 @@ struct ElectLeadersResponse {
     ErrorCode error_code{};
     std::optional<std::string> error_message;
 
-    static void fields(auto& m, auto& field) {
-      field(m.partition_id);
-      field(m.error_code);
-      field(m.error_message);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.partition_id, m.error_code, m.error_message); }
   };
 
   struct Topic {
     std::string topic;
     std::vector<Partition> partition_result;
 
-    static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partition_result);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.topic, m.partition_result); }
   };
 
   std::int32_t throttle_time_ms = 0;
@@ -49,15 +43,7 @@ struct ElectLeadersRequest {
   static constexpr Api api{.key = 43, .name = "ElectLeaders", .versions = {0, 2}, .flexible_since = 2};
   using Response = ElectLeadersResponse;
 
-  struct Topic {
-    std::string topic;
-    std::vector<std::int32_t> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partitions);
-    }
-  };
+  using Topic = TopicAndPartitions<std::int32_t>;
 
   ElectionType election_type{};
   std::optional<std::vector<Topic>> topic_partitions;

@@ -32,10 +32,7 @@ struct EndTxnRequest {
   bool committed = false;
 
   static void fields(auto& m, auto& field) {
-    field(m.transactional_id);
-    field(m.producer_id);
-    field(m.producer_epoch);
-    field(m.committed);
+    each(field, m.transactional_id, m.producer_id, m.producer_epoch, m.committed);
   }
 };
 

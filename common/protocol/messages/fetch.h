@@ -16,40 +16,28 @@ struct FetchResponse {
     LeaderEpoch epoch;
     Offset end_offset;
 
-    static void fields(auto& m, auto& field) {
-      field(m.epoch);
-      field(m.end_offset);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.epoch, m.end_offset); }
   };
 
   struct Leader {
     BrokerId leader_id;
     LeaderEpoch leader_epoch;
 
-    static void fields(auto& m, auto& field) {
-      field(m.leader_id);
-      field(m.leader_epoch);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.leader_id, m.leader_epoch); }
   };
 
   struct SnapshotId {
     Offset end_offset;
     LeaderEpoch epoch;
 
-    static void fields(auto& m, auto& field) {
-      field(m.end_offset);
-      field(m.epoch);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.end_offset, m.epoch); }
   };
 
   struct AbortedTransaction {
     ProducerId producer_id;
     Offset first_offset;
 
-    static void fields(auto& m, auto& field) {
-      field(m.producer_id);
-      field(m.first_offset);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.producer_id, m.first_offset); }
   };
 
   struct Partition {
@@ -98,12 +86,7 @@ struct FetchResponse {
     std::int32_t port = 0;
     std::optional<std::string> rack;
 
-    static void fields(auto& m, auto& field) {
-      field(m.node_id);
-      field(m.host);
-      field(m.port);
-      field(m.rack);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.node_id, m.host, m.port, m.rack); }
   };
 
   std::int32_t throttle_time_ms = 0;
@@ -129,10 +112,7 @@ struct FetchRequest {
     BrokerId replica_id;
     std::int64_t replica_epoch = -1;
 
-    static void fields(auto& m, auto& field) {
-      field(m.replica_id);
-      field(m.replica_epoch);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.replica_id, m.replica_epoch); }
   };
 
   struct Partition {

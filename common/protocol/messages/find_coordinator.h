@@ -21,12 +21,7 @@ struct FindCoordinatorResponse {
     std::optional<std::string> error_message;
 
     static void fields(auto& m, auto& field) {
-      field(m.key);
-      field(m.node_id);
-      field(m.host);
-      field(m.port);
-      field(m.error_code);
-      field(m.error_message);
+      each(field, m.key, m.node_id, m.host, m.port, m.error_code, m.error_message);
     }
   };
 

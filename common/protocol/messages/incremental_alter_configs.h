@@ -18,20 +18,14 @@ struct IncrementalAlterConfigsResponse {
     std::string resource_name;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.error_message);
-      field(m.resource_type);
-      field(m.resource_name);
+      each(field, m.error_code, m.error_message, m.resource_type, m.resource_name);
     }
   };
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Result> responses;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.responses);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.responses); }
 };
 
 struct IncrementalAlterConfigsRequest {
@@ -44,11 +38,7 @@ struct IncrementalAlterConfigsRequest {
     ConfigOperation config_operation{};
     std::optional<std::string> value;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.config_operation);
-      field(m.value);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.config_operation, m.value); }
   };
 
   struct Resource {
@@ -56,20 +46,13 @@ struct IncrementalAlterConfigsRequest {
     std::string resource_name;
     std::vector<Config> configs;
 
-    static void fields(auto& m, auto& field) {
-      field(m.resource_type);
-      field(m.resource_name);
-      field(m.configs);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.resource_type, m.resource_name, m.configs); }
   };
 
   std::vector<Resource> resources;
   bool validate_only = false;
 
-  static void fields(auto& m, auto& field) {
-    field(m.resources);
-    field(m.validate_only);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.resources, m.validate_only); }
 };
 
 }  // namespace twinlog::protocol

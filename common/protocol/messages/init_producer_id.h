@@ -16,10 +16,7 @@ struct InitProducerIdResponse {
   ProducerEpoch producer_epoch;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.producer_id);
-    field(m.producer_epoch);
+    each(field, m.throttle_time_ms, m.error_code, m.producer_id, m.producer_epoch);
   }
 };
 

@@ -53,10 +53,7 @@ struct JoinGroupRequest {
     std::string name;
     Bytes metadata;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.metadata);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.metadata); }
   };
 
   std::string group_id;

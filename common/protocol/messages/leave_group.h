@@ -15,11 +15,7 @@ struct LeaveGroupResponse {
     std::optional<std::string> group_instance_id;
     ErrorCode error_code{};
 
-    static void fields(auto& m, auto& field) {
-      field(m.member_id);
-      field(m.group_instance_id);
-      field(m.error_code);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.member_id, m.group_instance_id, m.error_code); }
   };
 
   std::int32_t throttle_time_ms = 0;

@@ -25,9 +25,7 @@ struct ListConfigResourcesResponse {
   std::vector<Resource> config_resources;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.config_resources);
+    each(field, m.throttle_time_ms, m.error_code, m.config_resources);
   }
 };
 

@@ -6,6 +6,7 @@
 #include "common/base/clock.h"
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/enums.h"
 #include "common/protocol/error_code.h"
 
@@ -35,15 +36,7 @@ struct ListOffsetsResponse {
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
@@ -70,15 +63,7 @@ struct ListOffsetsRequest {
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   BrokerId replica_id;
   IsolationLevel isolation_level{};

@@ -6,6 +6,7 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
@@ -18,22 +19,11 @@ struct ListPartitionReassignmentsResponse {
     std::vector<BrokerId> removing_replicas;
 
     static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.replicas);
-      field(m.adding_replicas);
-      field(m.removing_replicas);
+      each(field, m.partition_index, m.replicas, m.adding_replicas, m.removing_replicas);
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   ErrorCode error_code{};
@@ -41,10 +31,7 @@ struct ListPartitionReassignmentsResponse {
   std::vector<Topic> topics;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.error_message);
-    field(m.topics);
+    each(field, m.throttle_time_ms, m.error_code, m.error_message, m.topics);
   }
 };
 
@@ -53,23 +40,12 @@ struct ListPartitionReassignmentsRequest {
       .key = 46, .name = "ListPartitionReassignments", .versions = {0, 0}, .flexible_since = 0};
   using Response = ListPartitionReassignmentsResponse;
 
-  struct Topic {
-    std::string name;
-    std::vector<std::int32_t> partition_indexes;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partition_indexes);
-    }
-  };
+  using Topic = NameAndIndexes;
 
   std::int32_t timeout_ms = 60000;
   std::optional<std::vector<Topic>> topics;  // Null means all.
 
-  static void fields(auto& m, auto& field) {
-    field(m.timeout_ms);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.timeout_ms, m.topics); }
 };
 
 }  // namespace twinlog::protocol

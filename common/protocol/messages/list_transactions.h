@@ -17,9 +17,7 @@ struct ListTransactionsResponse {
     std::string transaction_state;
 
     static void fields(auto& m, auto& field) {
-      field(m.transactional_id);
-      field(m.producer_id);
-      field(m.transaction_state);
+      each(field, m.transactional_id, m.producer_id, m.transaction_state);
     }
   };
 
@@ -29,10 +27,7 @@ struct ListTransactionsResponse {
   std::vector<Transaction> transaction_states;
 
   static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.unknown_state_filters);
-    field(m.transaction_states);
+    each(field, m.throttle_time_ms, m.error_code, m.unknown_state_filters, m.transaction_states);
   }
 };
 

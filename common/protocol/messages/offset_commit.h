@@ -6,30 +6,14 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
 
 struct OffsetCommitResponse {
-  struct Partition {
-    std::int32_t partition_index = 0;
-    ErrorCode error_code{};
-
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.error_code);
-    }
-  };
-
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Partition = PartitionError;
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
@@ -58,15 +42,7 @@ struct OffsetCommitRequest {
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::string group_id;
   std::int32_t generation_id_or_member_epoch = -1;

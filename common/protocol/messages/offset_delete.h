@@ -4,40 +4,20 @@
 #include <vector>
 
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
 
 struct OffsetDeleteResponse {
-  struct Partition {
-    std::int32_t partition_index = 0;
-    ErrorCode error_code{};
-
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.error_code);
-    }
-  };
-
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Partition = PartitionError;
+  using Topic = NameAndPartitions<Partition>;
 
   ErrorCode error_code{};
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
 
-  static void fields(auto& m, auto& field) {
-    field(m.error_code);
-    field(m.throttle_time_ms);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.error_code, m.throttle_time_ms, m.topics); }
 };
 
 struct OffsetDeleteRequest {
@@ -50,23 +30,12 @@ struct OffsetDeleteRequest {
     static void fields(auto& m, auto& field) { field(m.partition_index); }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::string group_id;
   std::vector<Topic> topics;
 
-  static void fields(auto& m, auto& field) {
-    field(m.group_id);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.group_id, m.topics); }
 };
 
 }  // namespace twinlog::protocol

@@ -6,6 +6,7 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
@@ -27,26 +28,14 @@ struct OffsetFetchResponse {
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   struct Group {
     std::string group_id;
     std::vector<Topic> topics;
     ErrorCode error_code{};
 
-    static void fields(auto& m, auto& field) {
-      field(m.group_id);
-      field(m.topics);
-      field(m.error_code);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.group_id, m.topics, m.error_code); }
   };
 
   std::int32_t throttle_time_ms = 0;
@@ -66,15 +55,7 @@ struct OffsetFetchRequest {
   static constexpr Api api{.key = 9, .name = "OffsetFetch", .versions = {1, 9}, .flexible_since = 6};
   using Response = OffsetFetchResponse;
 
-  struct Topic {
-    std::string name;
-    std::vector<std::int32_t> partition_indexes;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partition_indexes);
-    }
-  };
+  using Topic = NameAndIndexes;
 
   struct Group {
     std::string group_id;

@@ -5,6 +5,7 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
@@ -17,30 +18,16 @@ struct OffsetForLeaderEpochResponse {
     Offset end_offset;
 
     static void fields(auto& m, auto& field) {
-      field(m.error_code);
-      field(m.partition);
-      field(m.leader_epoch);
-      field(m.end_offset);
+      each(field, m.error_code, m.partition, m.leader_epoch, m.end_offset);
     }
   };
 
-  struct Topic {
-    std::string topic;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partitions);
-    }
-  };
+  using Topic = TopicAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.topics); }
 };
 
 struct OffsetForLeaderEpochRequest {
@@ -54,21 +41,11 @@ struct OffsetForLeaderEpochRequest {
     LeaderEpoch leader_epoch;
 
     static void fields(auto& m, auto& field) {
-      field(m.partition);
-      field(m.current_leader_epoch);
-      field(m.leader_epoch);
+      each(field, m.partition, m.current_leader_epoch, m.leader_epoch);
     }
   };
 
-  struct Topic {
-    std::string topic;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.topic);
-      field(m.partitions);
-    }
-  };
+  using Topic = TopicAndPartitions<Partition>;
 
   BrokerId replica_id = BrokerId{-2};
   std::vector<Topic> topics;

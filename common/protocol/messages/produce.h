@@ -16,10 +16,7 @@ struct ProduceResponse {
     std::int32_t batch_index = 0;
     std::optional<std::string> batch_index_error_message;
 
-    static void fields(auto& m, auto& field) {
-      field(m.batch_index);
-      field(m.batch_index_error_message);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.batch_index, m.batch_index_error_message); }
   };
 
   struct Partition {
@@ -46,19 +43,13 @@ struct ProduceResponse {
     std::string name;
     std::vector<Partition> partition_responses;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partition_responses);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.partition_responses); }
   };
 
   std::vector<Topic> responses;
   std::int32_t throttle_time_ms = 0;
 
-  static void fields(auto& m, auto& field) {
-    field(m.responses);
-    field(m.throttle_time_ms);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.responses, m.throttle_time_ms); }
 };
 
 struct ProduceRequest {
@@ -69,20 +60,14 @@ struct ProduceRequest {
     std::int32_t index = 0;
     Records records;
 
-    static void fields(auto& m, auto& field) {
-      field(m.index);
-      field(m.records);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.index, m.records); }
   };
 
   struct Topic {
     std::string name;
     std::vector<Partition> partition_data;
 
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partition_data);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.name, m.partition_data); }
   };
 
   std::optional<std::string> transactional_id;
@@ -91,10 +76,7 @@ struct ProduceRequest {
   std::vector<Topic> topic_data;
 
   static void fields(auto& m, auto& field) {
-    field(m.transactional_id);
-    field(m.acks);
-    field(m.timeout_ms);
-    field(m.topic_data);
+    each(field, m.transactional_id, m.acks, m.timeout_ms, m.topic_data);
   }
 };
 

@@ -14,11 +14,7 @@ struct RemoveRaftVoterResponse {
   ErrorCode error_code{};
   std::optional<std::string> error_message;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.error_message);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.error_code, m.error_message); }
 };
 
 struct RemoveRaftVoterRequest {
@@ -29,11 +25,7 @@ struct RemoveRaftVoterRequest {
   BrokerId voter_id;
   Uuid voter_directory_id;
 
-  static void fields(auto& m, auto& field) {
-    field(m.cluster_id);
-    field(m.voter_id);
-    field(m.voter_directory_id);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.cluster_id, m.voter_id, m.voter_directory_id); }
 };
 
 }  // namespace twinlog::protocol

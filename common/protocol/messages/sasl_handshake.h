@@ -12,10 +12,7 @@ struct SaslHandshakeResponse {
   ErrorCode error_code{};
   std::vector<std::string> mechanisms;
 
-  static void fields(auto& m, auto& field) {
-    field(m.error_code);
-    field(m.mechanisms);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.error_code, m.mechanisms); }
 };
 
 struct SaslHandshakeRequest {

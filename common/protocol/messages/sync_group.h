@@ -33,10 +33,7 @@ struct SyncGroupRequest {
     std::string member_id;
     Bytes assignment;
 
-    static void fields(auto& m, auto& field) {
-      field(m.member_id);
-      field(m.assignment);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.member_id, m.assignment); }
   };
 
   std::string group_id;

@@ -6,38 +6,19 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
 
 struct TxnOffsetCommitResponse {
-  struct Partition {
-    std::int32_t partition_index = 0;
-    ErrorCode error_code{};
-
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.error_code);
-    }
-  };
-
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Partition = PartitionError;
+  using Topic = NameAndPartitions<Partition>;
 
   std::int32_t throttle_time_ms = 0;
   std::vector<Topic> topics;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.topics);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.topics); }
 };
 
 struct TxnOffsetCommitRequest {
@@ -58,15 +39,7 @@ struct TxnOffsetCommitRequest {
     }
   };
 
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Topic = NameAndPartitions<Partition>;
 
   std::string transactional_id;
   std::string group_id;

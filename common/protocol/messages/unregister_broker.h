@@ -14,11 +14,7 @@ struct UnregisterBrokerResponse {
   ErrorCode error_code{};
   std::optional<std::string> error_message;
 
-  static void fields(auto& m, auto& field) {
-    field(m.throttle_time_ms);
-    field(m.error_code);
-    field(m.error_message);
-  }
+  static void fields(auto& m, auto& field) { each(field, m.throttle_time_ms, m.error_code, m.error_message); }
 };
 
 struct UnregisterBrokerRequest {

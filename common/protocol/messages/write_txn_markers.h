@@ -5,39 +5,20 @@
 
 #include "common/base/ids.h"
 #include "common/protocol/api.h"
+#include "common/protocol/common_structs.h"
 #include "common/protocol/error_code.h"
 
 namespace twinlog::protocol {
 
 struct WriteTxnMarkersResponse {
-  struct Partition {
-    std::int32_t partition_index = 0;
-    ErrorCode error_code{};
-
-    static void fields(auto& m, auto& field) {
-      field(m.partition_index);
-      field(m.error_code);
-    }
-  };
-
-  struct Topic {
-    std::string name;
-    std::vector<Partition> partitions;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partitions);
-    }
-  };
+  using Partition = PartitionError;
+  using Topic = NameAndPartitions<Partition>;
 
   struct Marker {
     ProducerId producer_id;
     std::vector<Topic> topics;
 
-    static void fields(auto& m, auto& field) {
-      field(m.producer_id);
-      field(m.topics);
-    }
+    static void fields(auto& m, auto& field) { each(field, m.producer_id, m.topics); }
   };
 
   std::vector<Marker> markers;
@@ -49,15 +30,7 @@ struct WriteTxnMarkersRequest {
   static constexpr Api api{.key = 27, .name = "WriteTxnMarkers", .versions = {1, 1}, .flexible_since = 1};
   using Response = WriteTxnMarkersResponse;
 
-  struct Topic {
-    std::string name;
-    std::vector<std::int32_t> partition_indexes;
-
-    static void fields(auto& m, auto& field) {
-      field(m.name);
-      field(m.partition_indexes);
-    }
-  };
+  using Topic = NameAndIndexes;
 
   struct Marker {
     ProducerId producer_id;
@@ -67,11 +40,7 @@ struct WriteTxnMarkersRequest {
     std::int32_t coordinator_epoch = 0;
 
     static void fields(auto& m, auto& field) {
-      field(m.producer_id);
-      field(m.producer_epoch);
-      field(m.transaction_result);
-      field(m.topics);
-      field(m.coordinator_epoch);
+      each(field, m.producer_id, m.producer_epoch, m.transaction_result, m.topics, m.coordinator_epoch);
     }
   };
 

@@ -97,8 +97,7 @@ Task<> Sandbox::start_broker(std::string site) {
     if (process.status()) throw Error("the broker of site {} did not start: {}", site, last_line_of(log));
     try {
       co_await io::connect(own.direct, limit);
-    } catch (const Error& failure) {
-      if (!failure.is(ErrorKind::connection)) throw;
+    } catch (const Error&) {
       co_return false;
     }
     co_return true;

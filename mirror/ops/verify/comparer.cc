@@ -85,7 +85,6 @@ bool Comparer::open(Side& side) {
   try {
     side.cursor.open();
   } catch (const Error& damage) {
-    if (!damage.is(ErrorKind::malformed)) throw;
     note_damage(side, damage.what());
   }
   return true;
@@ -95,7 +94,6 @@ void Comparer::advance(Side& side) {
   try {
     side.cursor.advance();
   } catch (const Error& damage) {
-    if (!damage.is(ErrorKind::malformed)) throw;
     note_damage(side, damage.what());
   }
 }

@@ -26,7 +26,6 @@ std::string visit_undamaged(const records::Batch& batch, const auto& visit) {
     records::RecordReader reader{batch, records::Unpacking::in_pieces};
     while (records::Record* record = reader.next()) visit(*record);
   } catch (const Error& damage) {
-    if (!damage.is(ErrorKind::malformed)) throw;
     return damage.what();
   }
   return {};

@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import textwrap
 import zipfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from harness.process import ROOT, kafka_tool
 
 HEADERS = sorted((ROOT / "common/protocol/messages").glob("*.h"))
 QUOTA_ENTITY = (ROOT / "common/protocol/quota_entity.h").read_text()  # Two messages share it.
+COMMON_STRUCTS = (ROOT / "common/protocol/common_structs.h").read_text()
 FOREVER = 32767
 
 WIRE_TYPES = {
@@ -66,6 +68,22 @@ def our_versions(place):
         return set(range(100))
     kind, one, other = bounds[1], int(bounds[2]), int(bounds[3] or 0)
     return set({"since": range(one, 100), "until": range(one + 1), "between": range(one, other + 1)}[kind])
+
+
+def written_out(text):
+    """The header with a nested structure for each use of a common one, and a line for each field."""
+
+    def nested(use):
+        body = re.search(rf"^struct {use[2]} \{{\n(.*?)^\}};", COMMON_STRUCTS, re.M | re.S)[1]
+        body = body.replace("<Partition>", use[3] or "")
+        return f"  struct {use[1]} {{\n{textwrap.indent(body, '  ')}  }};"
+
+    def lines(listing):
+        fields = "".join(f"{listing[1]}  field({member});\n" for member in re.findall(r"m\.\w+", listing[2]))
+        return f"{listing[1]}static void fields(auto& m, auto& field) {{\n{fields}{listing[1]}}}"
+
+    text = re.sub(r"^  using (?!Response)(\w+) = (\w+)(<[\w:]+>)?;", nested, text, flags=re.M)
+    return re.sub(r"^( +)static void fields[^{]*\{\s*each\(field,([^)]*)\);\s*\}", lines, text, flags=re.M)
 
 
 def parse_structure(body, indent):
@@ -142,7 +160,7 @@ def compare(ours, theirs, versions, structures, common):
 @pytest.mark.parametrize("side", ["Request", "Response"])
 @pytest.mark.parametrize("header", HEADERS, ids=lambda path: path.stem)
 def test_a_declaration_agrees_with_kafkas(header, side):
-    text = header.read_text()
+    text = written_out(header.read_text())
     api = (
         r'\.key = (\d+),\s+\.name = "(\w+)",\s+\.versions = \{(\d+), (\d+)\}(?:,\s+\.flexible_since = (\d+))?'
     )

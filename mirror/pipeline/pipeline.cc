@@ -1,9 +1,10 @@
-#include "mirror/pipeline/batch_pipeline.h"
+#include "mirror/pipeline/pipeline.h"
 
 #include "common/base/log.h"
 #include "common/base/require.h"
 #include "common/io/loop.h"
 #include "mirror/pipeline/fetchers.h"
+#include "mirror/pipeline/pipeline_context.h"
 #include "mirror/pipeline/refusals.h"
 #include "mirror/pipeline/sender.h"
 
