@@ -65,7 +65,7 @@ struct Console::State {
          "200 unless an event loop is stuck.",
          {},
          {},
-         [](const Call& /*call*/) { return verdict(health_faults(io::longest_silence())); },
+         [](const Call& /*call*/) { return verdict(health_faults(io::longest_loop_delay())); },
          "text/plain"},
         {"GET",
          "/readyz",
@@ -94,7 +94,7 @@ struct Console::State {
   Response readiness() {
     const std::shared_lock lock{engines_mutex};
     if (!engines) return verdict("the process is starting or stopping\n");
-    std::string faults = health_faults(io::longest_silence());
+    std::string faults = health_faults(io::longest_loop_delay());
     for (const auto& [site, engine] : *engines) {
       if (!engine->is_ready()) faults += fmt::format("the engine of {} has not joined its cluster\n", site);
     }

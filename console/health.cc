@@ -2,7 +2,7 @@
 
 namespace twinlog::console {
 
-std::string health_faults(const io::Silence& silence) {
+std::string health_faults(const io::LoopDelay& silence) {
   if (silence.length < longest_healthy_silence) return {};
   return fmt::format("the event loop of {} has been stuck for {} s\n", silence.loop,
                      silence.length.count() / 1000);

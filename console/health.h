@@ -2,7 +2,7 @@
 
 // Each returns a line for every fault. They do no I/O.
 
-#include "common/io/pulse.h"
+#include "common/io/watchdog.h"
 #include "mirror/sync/status_board.h"
 
 namespace twinlog::console {
@@ -10,7 +10,7 @@ namespace twinlog::console {
 inline constexpr Duration longest_healthy_silence{15'000};
 
 // Whether a restart could help. It does not depend on any site.
-std::string health_faults(const io::Silence& silence);
+std::string health_faults(const io::LoopDelay& silence);
 // Whether the flows are running.
 std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant now);
 

@@ -4,7 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "common/io/pulse.h"
+#include "common/io/watchdog.h"
 #include "common/security/scram.h"
 #include "engine/api/handlers.h"
 #include "engine/replica/replica_manager.h"
@@ -79,7 +79,7 @@ Task<> Node::start(Settings settings, std::function<void()> on_started) {
   directories_ = directories_of(*disk_, locked_, settings);
   broker_.emplace(control_.emplace(settings, *directories_, security));
   serve(settings, true);
-  tasks_.spawn(io::keep_pulse("engine"));
+  tasks_.spawn(io::feed_watchdog("engine"));
   if (!settings.cluster.is_alone() || control_->quorum()->quorum_status().stage == QuorumStage::formed)
     on_started();
   co_await control_->start();

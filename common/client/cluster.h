@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/base/spread.h"
+#include "common/base/replica_placement.h"
 #include "common/client/connection.h"
 #include "common/client/errors.h"
 #include "common/client/metadata_poll.h"
@@ -40,7 +40,7 @@ class Cluster {
  public:
   // Clients of one site on one loop should share a watch.
   explicit Cluster(SiteSettings settings,
-                   std::shared_ptr<SilenceWatch> watch = std::make_shared<SilenceWatch>())
+                   std::shared_ptr<TimeoutWatch> watch = std::make_shared<TimeoutWatch>())
       : settings_(std::move(settings)), watch_(std::move(watch)), poll_(settings_, *watch_) {}
 
   // Each asks the site afresh, through several brokers, and follows the highest leader epoch that any
@@ -108,7 +108,7 @@ class Cluster {
   Task<std::shared_ptr<Connection>> connect_to_any();
 
   SiteSettings settings_;
-  std::shared_ptr<SilenceWatch> watch_;
+  std::shared_ptr<TimeoutWatch> watch_;
   MetadataPoll poll_;
   std::string id_;
   BrokerId controller_;

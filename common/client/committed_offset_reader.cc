@@ -9,22 +9,22 @@ namespace {
 
 constexpr protocol::Version many_groups_since = 8;
 
-CommittedOffsets positions_in(const protocol::OffsetFetchResponse::Group& answer, Cluster& cluster) {
+CommittedOffsets committed_offsets_in(const protocol::OffsetFetchResponse::Group& result, Cluster& cluster) {
   const auto check = [&](protocol::ErrorCode code) {
-    check_group(cluster, code, "reading the offsets of", answer.group_id);
+    check_group(cluster, code, "reading the offsets of", result.group_id);
   };
-  check(answer.error_code);
+  check(result.error_code);
 
-  CommittedOffsets positions;
-  for (const auto& topic : answer.topics) {
+  CommittedOffsets offsets;
+  for (const auto& topic : result.topics) {
     for (const auto& partition : topic.partitions) {
       check(partition.error_code);
       if (!partition.committed_offset.known()) continue;
-      positions[{topic.name, partition.partition_index}] = {partition.committed_offset,
-                                                            partition.metadata.value_or("")};
+      offsets[{topic.name, partition.partition_index}] = {partition.committed_offset,
+                                                          partition.metadata.value_or("")};
     }
   }
-  return positions;
+  return offsets;
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string gro
   const protocol::OffsetFetchRequest request{.group_id = group};
   const CallOptions one_group{.highest = many_groups_since - 1};
   auto response = co_await call_coordinator(cluster, group, request, one_group);
-  co_return positions_in({group, std::move(response.topics), response.error_code}, cluster);
+  co_return committed_offsets_in({group, std::move(response.topics), response.error_code}, cluster);
 }
 
 struct CommittedOffsetReader::Round {
@@ -47,14 +47,14 @@ Task<CommittedOffsets> CommittedOffsetReader::fetch(std::string group) {
   const auto [entry, is_first] = gathering_.try_emplace(coordinator);
   if (is_first) entry->second = std::make_shared<Round>();
   const std::shared_ptr<Round> round = entry->second;
-  const auto& answer = round->groups[group];
+  const auto& result = round->groups[group];
   try {
     co_await round->asking.run(ask(coordinator, *round));
   } catch (const Error&) {
     cluster_->forget_coordinator(group);
     throw;
   }
-  if (answer) co_return positions_in(*answer, *cluster_);
+  if (result) co_return committed_offsets_in(*result, *cluster_);
   co_return co_await fetch_committed_offsets(*cluster_, group);
 }
 
@@ -65,11 +65,11 @@ Task<> CommittedOffsetReader::ask(BrokerId coordinator, Round& round) {
   if (connection->version_of(protocol::OffsetFetchRequest::api) < many_groups_since) co_return;
 
   protocol::OffsetFetchRequest request;
-  for (const auto& [group, answer] : round.groups) request.groups.push_back({.group_id = group});
+  for (const auto& [group, result] : round.groups) request.groups.push_back({.group_id = group});
   auto response = co_await connection->call(request);
-  for (auto& answer : response.groups) {
-    const auto asked = round.groups.find(answer.group_id);
-    if (asked != round.groups.end()) asked->second = std::move(answer);
+  for (auto& result : response.groups) {
+    const auto asked = round.groups.find(result.group_id);
+    if (asked != round.groups.end()) asked->second = std::move(result);
   }
 }
 

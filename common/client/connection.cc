@@ -145,7 +145,7 @@ std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlati
   exchange->correlation_id = correlation_id;
   exchange->time_limit = request_timeout_ + options.broker_wait;
   // A response may then lie unread for a second, which a short limit would take for silence.
-  if (request_timeout_ >= Duration{10'000}) exchange->least_answer = options.least_answer;
+  if (request_timeout_ >= Duration{10'000}) exchange->min_response_size = options.min_response_size;
   if (steady_now() < login_due_) {
     transmit(exchange, std::move(frame));
   } else {
@@ -158,8 +158,8 @@ std::shared_ptr<Connection::Exchange> Connection::enqueue(std::int32_t correlati
 void Connection::transmit(std::shared_ptr<Exchange> exchange, Frame frame) {
   if (!is_open()) return;
   exchange->sent = steady_now();
-  if (unanswered_.empty()) oldest_waits_since_ = exchange->sent;
-  unanswered_.push_back(std::move(exchange));
+  if (in_flight_.empty()) oldest_waits_since_ = exchange->sent;
+  in_flight_.push_back(std::move(exchange));
   std::ranges::move(frame, std::back_inserter(unsent_));
   queued_.notify();
 }
@@ -179,7 +179,7 @@ void Connection::close(std::string_view reason) {
   failure_ = reason;
   stream_->close();
   unsent_.clear();
-  for (const auto& exchange : std::exchange(unanswered_, {})) exchange->ended.notify();
+  for (const auto& exchange : std::exchange(in_flight_, {})) exchange->ended.notify();
   for (const auto& held : std::exchange(awaiting_login_, {})) held.first->ended.notify();
   queued_.notify();
   closed_.notify();
@@ -236,23 +236,23 @@ Task<> Connection::write_requests() {
 void Connection::take_response(Bytes frame) {
   served_ = !offered_.api_keys.empty();
   const auto correlation_id = BinaryReader{frame.view()}.big_endian<std::int32_t>();
-  if (unanswered_.empty() || unanswered_.front()->correlation_id != correlation_id) {
+  if (in_flight_.empty() || in_flight_.front()->correlation_id != correlation_id) {
     throw Error(ErrorKind::malformed, "it answered a request that was not made");
   }
-  Exchange& exchange = *unanswered_.front();
+  Exchange& exchange = *in_flight_.front();
   oldest_waits_since_ = last_heard_ = steady_now();
   round_trip_ = std::min(round_trip_, std::chrono::floor<Duration>(last_heard_ - exchange.sent));
   exchange.response = std::move(frame);
   exchange.ended.notify();
-  unanswered_.pop_front();
+  in_flight_.pop_front();
 }
 
 // Only a part of the pipeline, so that the broker has work until it is filled again.
 std::size_t Connection::bytes_worth_waking_for() const {
-  constexpr std::size_t most_answers = 32;
+  constexpr std::size_t most_responses = 32;
   std::size_t bytes = 0;
-  for (std::size_t index = 0; index < std::min(unanswered_.size() / 4, most_answers); ++index)
-    bytes += unanswered_[index]->least_answer;
+  for (std::size_t index = 0; index < std::min(in_flight_.size() / 4, most_responses); ++index)
+    bytes += in_flight_[index]->min_response_size;
   return bytes;
 }
 
@@ -263,8 +263,8 @@ Task<> Connection::read_responses() {
       const std::size_t size = co_await reader_.read_size(response_limit, bytes_worth_waking_for());
       if (offered_.api_keys.empty() && size > first_response_limit)
         throw Error(ErrorKind::malformed, "it does not answer as a broker");
-      if (!is_idle() && unanswered_.front()->admit) {
-        const auto admit = std::exchange(unanswered_.front()->admit, nullptr);
+      if (!is_idle() && in_flight_.front()->admit) {
+        const auto admit = std::exchange(in_flight_.front()->admit, nullptr);
         reading_ = Reading::held_back;
         co_await admit(size);
       }
@@ -290,13 +290,13 @@ Task<> Connection::watch_time() {
   while (is_open()) {
     co_await closed_.wait_until(std::min(deadline, steady_now() + step));
     deadline = Instant::max();
-    if (unanswered_.empty()) continue;
+    if (in_flight_.empty()) continue;
     // A large answer on a slow line is not silence, so what has come of it is read now.
     stream_->expect(0);
     const std::size_t before = std::exchange(body_bytes, reader_.body_bytes_read());
     if (reading_ == Reading::held_back || (reading_ == Reading::body && body_bytes != before))
       oldest_waits_since_ = last_heard_ = steady_now();
-    const Duration limit = unanswered_.front()->time_limit;
+    const Duration limit = in_flight_.front()->time_limit;
     deadline = std::max(oldest_waits_since_, throttled_until_) + limit;
     if (steady_now() < deadline) continue;
     close(fmt::format("no answer within {} ms", limit.count()));

@@ -26,7 +26,7 @@ struct CallOptions {
   Duration broker_wait{0};                      // How long the broker may hold the request on purpose.
   protocol::Version highest = protocol::never;  // For a request that is filled in for older versions only.
   // A size that the response is sure to have. In a deep pipeline, such responses are read several at a time.
-  std::size_t least_answer = 0;
+  std::size_t min_response_size = 0;
 };
 
 // One connection to one broker, on one loop. Requests are pipelined, and answered in order.
@@ -77,7 +77,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   [[nodiscard]] bool is_open() const { return failure_.empty(); }
   [[nodiscard]] const Address& address() const { return address_; }
-  [[nodiscard]] bool is_idle() const { return unanswered_.empty(); }
+  [[nodiscard]] bool is_idle() const { return in_flight_.empty(); }
   [[nodiscard]] Instant last_heard() const { return last_heard_; }
   // The shortest time that any answer has taken, which comes close to the network's round trip.
   [[nodiscard]] Duration round_trip() const { return round_trip_; }
@@ -91,7 +91,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   struct Exchange {
     std::int32_t correlation_id = 0;
     Duration time_limit{};
-    std::size_t least_answer = 0;
+    std::size_t min_response_size = 0;
     std::function<Task<>(std::size_t)> admit;
     Instant sent;
     std::optional<Bytes> response;
@@ -146,7 +146,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   std::int32_t next_correlation_id_ = 0;
   Frame unsent_;
-  std::deque<std::shared_ptr<Exchange>> unanswered_;
+  std::deque<std::shared_ptr<Exchange>> in_flight_;
   Instant oldest_waits_since_;  // A request's time starts when those before it are answered.
   Instant last_heard_;
   Duration round_trip_ = Duration::max();

@@ -42,19 +42,19 @@ Task<GroupList> list_consumer_groups(Cluster& cluster) {
 }
 
 Task<std::map<TopicPartition, ErrorCode>> commit_offsets(Cluster& cluster, std::string group,
-                                                         const CommittedOffsets& positions) {
+                                                         const CommittedOffsets& offsets) {
   protocol::OffsetCommitRequest request{.group_id = group};
-  for (const auto& [name, position] : positions) {
+  for (const auto& [name, committed] : offsets) {
     entry_for(request.topics, name.topic)
         .partitions.push_back({.partition_index = name.partition,
-                               .committed_offset = position.offset,
-                               .committed_metadata = position.metadata});
+                               .committed_offset = committed.offset,
+                               .committed_metadata = committed.metadata});
   }
   const CallOptions options;
   const auto response = co_await call_coordinator(cluster, group, request, options);
 
   std::map<TopicPartition, ErrorCode> refused;
-  for (const auto& [name, position] : positions) refused[name] = left_out;
+  for (const auto& [name, committed] : offsets) refused[name] = left_out;
   for (const auto& topic : response.topics) {
     for (const auto& partition : topic.partitions) {
       refused[{topic.name, partition.partition_index}] = partition.error_code;

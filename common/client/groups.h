@@ -29,7 +29,7 @@ Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string gro
 
 // Commits as an outsider, which a group with live members refuses. Returns the partitions that were refused.
 Task<std::map<TopicPartition, protocol::ErrorCode>> commit_offsets(Cluster& cluster, std::string group,
-                                                                   const CommittedOffsets& positions);
+                                                                   const CommittedOffsets& offsets);
 
 // Those of the listed groups that have members now. Throws the list's failure, since it then lacks some.
 Task<std::set<std::string>> live_groups(Cluster& cluster, const GroupList& list);

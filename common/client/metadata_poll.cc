@@ -27,7 +27,7 @@ struct MetadataPoll::Peer {
 
 struct MetadataPoll::Round {
   const SiteSettings* site = nullptr;
-  SilenceWatch* watch = nullptr;
+  TimeoutWatch* watch = nullptr;
   protocol::MetadataRequest request;
   std::vector<Address> known_brokers;
   std::set<Address> asked;
@@ -61,7 +61,7 @@ struct MetadataPoll::Round {
   }
 };
 
-MetadataPoll::MetadataPoll(const SiteSettings& site, SilenceWatch& watch)
+MetadataPoll::MetadataPoll(const SiteSettings& site, TimeoutWatch& watch)
     : site_(&site), watch_(&watch), turn_(std::random_device{}()) {}
 
 Task<MetadataPoll::Result> MetadataPoll::ask(std::shared_ptr<Connection> first,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/client/metadata_views.h"
-#include "common/client/silence_watch.h"
+#include "common/client/timeout_watch.h"
 #include "common/io/scope.h"
 
 namespace twinlog::client {
@@ -19,7 +19,7 @@ namespace twinlog::client {
 // brokers, and the rest only if that has changed.
 class MetadataPoll {
  public:
-  MetadataPoll(const SiteSettings& site, SilenceWatch& watch);
+  MetadataPoll(const SiteSettings& site, TimeoutWatch& watch);
 
   struct Result {
     protocol::MetadataResponse response;
@@ -41,7 +41,7 @@ class MetadataPoll {
   static Task<> ask_peer(std::shared_ptr<Round> round, std::shared_ptr<Peer> peer, bool in_full);
 
   const SiteSettings* site_;
-  SilenceWatch* watch_;
+  TimeoutWatch* watch_;
   std::vector<Address> brokers_;  // As of the last result.
   std::map<Address, std::shared_ptr<Peer>> peers_;
   std::size_t turn_;

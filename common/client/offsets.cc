@@ -14,7 +14,7 @@ namespace {
 using protocol::ErrorCode;
 using Partitions = std::vector<TopicPartition>;
 
-struct Answer {
+struct PartitionResult {
   TopicPartition partition;
   ErrorCode error{};
   Offset offset;
@@ -22,22 +22,22 @@ struct Answer {
 };
 
 // Asks one leader about its partitions, which are in order.
-using Question = std::function<Task<std::vector<Answer>>(Connection&, const Partitions&)>;
+using LeaderRequest = std::function<Task<std::vector<PartitionResult>>(Connection&, const Partitions&)>;
 
-Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partitions, const Question& question,
+Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partitions, const LeaderRequest& send,
                   ListedOffsets& listed) {
   std::optional<Error> failure = Error(ErrorKind::malformed, "site {} left a partition out", cluster.alias());
   try {
     const auto connection = co_await cluster.broker(leader);
-    const std::vector<Answer> answers = co_await question(*connection, partitions);
-    for (const Answer& answer : answers) {
-      if (answer.error == ErrorCode::none) {
-        listed[answer.partition] = {.offset = answer.offset, .epoch = answer.epoch, .leader = leader};
+    const std::vector<PartitionResult> results = co_await send(*connection, partitions);
+    for (const PartitionResult& result : results) {
+      if (result.error == ErrorCode::none) {
+        listed[result.partition] = {.offset = result.offset, .epoch = result.epoch, .leader = leader};
         continue;
       }
       const std::string what =
-          fmt::format("listing the offsets of {} on {}", to_string(answer.partition), cluster.alias());
-      listed[answer.partition] = {.failure = kafka_error(answer.error, what)};
+          fmt::format("listing the offsets of {} on {}", to_string(result.partition), cluster.alias());
+      listed[result.partition] = {.failure = kafka_error(result.error, what)};
     }
   } catch (const Error& cause) {
     failure = cause;
@@ -48,7 +48,7 @@ Task<> ask_leader(Cluster& cluster, BrokerId leader, const Partitions& partition
   }
 }
 
-Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, Question question) {
+Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, LeaderRequest send) {
   std::ranges::sort(partitions);
   partitions.erase(std::ranges::unique(partitions).begin(), partitions.end());
 
@@ -66,21 +66,20 @@ Task<ListedOffsets> ask_leaders(Cluster& cluster, Partitions partitions, Questio
   }
   std::vector<Task<>> asks;
   asks.reserve(by_leader.size());
-  for (const auto& [leader, led] : by_leader)
-    asks.push_back(ask_leader(cluster, leader, led, question, listed));
+  for (const auto& [leader, led] : by_leader) asks.push_back(ask_leader(cluster, leader, led, send, listed));
   co_await io::all_of(std::move(asks));
   co_return listed;
 }
 
-Task<std::vector<Answer>> ask_for_offsets(Connection& connection, const Partitions& partitions,
-                                          const std::map<TopicPartition, Timestamp>& times,
-                                          protocol::ListOffsetsRequest request) {
+Task<std::vector<PartitionResult>> ask_for_offsets(Connection& connection, const Partitions& partitions,
+                                                   const std::map<TopicPartition, Timestamp>& times,
+                                                   protocol::ListOffsetsRequest request) {
   for (const TopicPartition& name : partitions) {
     entry_for(request.topics, name.topic)
         .partitions.push_back({.partition_index = name.partition, .timestamp = times.at(name)});
   }
   const auto response = co_await connection.call(request);
-  std::vector<Answer> answers;
+  std::vector<PartitionResult> results;
   for (const auto& topic : response.topics) {
     for (const auto& each : topic.partitions) {
       const auto time = times.find({topic.name, each.partition_index});
@@ -88,21 +87,21 @@ Task<std::vector<Answer>> ask_for_offsets(Connection& connection, const Partitio
       const bool is_undefined =
           each.error_code == ErrorCode::none && !each.offset.known() && time != times.end() &&
           (time->second == protocol::latest_timestamp || time->second == protocol::earliest_timestamp);
-      answers.push_back({{topic.name, each.partition_index},
+      results.push_back({{topic.name, each.partition_index},
                          is_undefined ? ErrorCode::offset_not_available : each.error_code,
                          each.offset,
                          each.leader_epoch});
     }
   }
-  co_return answers;
+  co_return results;
 }
 
-Task<std::vector<Answer>> ask_for_epoch_ends(Connection& connection, const Partitions& partitions,
-                                             const std::map<TopicPartition, LeaderEpoch>& epochs) {
-  std::vector<Answer> answers;
+Task<std::vector<PartitionResult>> ask_for_epoch_ends(Connection& connection, const Partitions& partitions,
+                                                      const std::map<TopicPartition, LeaderEpoch>& epochs) {
+  std::vector<PartitionResult> results;
   if (!connection.version_of(protocol::OffsetForLeaderEpochRequest::api)) {
-    for (const TopicPartition& name : partitions) answers.push_back({name});
-    co_return answers;
+    for (const TopicPartition& name : partitions) results.push_back({name});
+    co_return results;
   }
   protocol::OffsetForLeaderEpochRequest request{.replica_id = BrokerId{}};
   for (const TopicPartition& name : partitions) {
@@ -114,24 +113,25 @@ Task<std::vector<Answer>> ask_for_epoch_ends(Connection& connection, const Parti
   const auto response = co_await connection.call(request);
   for (const auto& topic : response.topics) {
     for (const auto& each : topic.partitions) {
-      answers.push_back({{topic.topic, each.partition}, each.error_code, each.end_offset, each.leader_epoch});
+      results.push_back({{topic.topic, each.partition}, each.error_code, each.end_offset, each.leader_epoch});
     }
   }
-  co_return answers;
+  co_return results;
 }
 
-Task<std::vector<Answer>> ask_to_delete(Connection& connection, const Partitions& partitions,
-                                        const std::map<TopicPartition, Offset>& before, Duration timeout) {
+Task<std::vector<PartitionResult>> ask_to_delete(Connection& connection, const Partitions& partitions,
+                                                 const std::map<TopicPartition, Offset>& before,
+                                                 Duration timeout) {
   protocol::DeleteRecordsRequest request{.timeout_ms = static_cast<std::int32_t>(timeout.count())};
   for (const TopicPartition& name : partitions)
     entry_for(request.topics, name.topic).partitions.push_back({name.partition, before.at(name)});
   const auto response = co_await connection.call(request);
-  std::vector<Answer> answers;
+  std::vector<PartitionResult> results;
   for (const auto& topic : response.topics) {
     for (const auto& each : topic.partitions)
-      answers.push_back({{topic.name, each.partition_index}, each.error_code, each.low_watermark});
+      results.push_back({{topic.name, each.partition_index}, each.error_code, each.low_watermark});
   }
-  co_return answers;
+  co_return results;
 }
 
 struct PartitionView {
@@ -191,13 +191,13 @@ Task<ListedOffsets> list_offsets_at(Cluster& cluster, std::map<TopicPartition, T
                      });
 }
 
-Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset answer) {
+Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset result) {
   // A clean election picks a replica in sync, which the old leader cannot drop by itself, or one of the last
   // to have left them.
-  const PartitionView own = co_await view_of(cluster, partition, answer.leader);
-  BrokerId objector = own.leader_id == answer.leader ? BrokerId{} : answer.leader;
+  const PartitionView own = co_await view_of(cluster, partition, result.leader);
+  BrokerId objector = own.leader_id == result.leader ? BrokerId{} : result.leader;
   for (const BrokerId witness : own.replica_nodes) {
-    if (objector.known() || witness == answer.leader) continue;
+    if (objector.known() || witness == result.leader) continue;
     const bool objects = co_await knows_of_election(cluster, partition, witness, own);
     if (objects) objector = witness;
   }
@@ -205,7 +205,7 @@ Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset a
   cluster.forget_leaders(partition.topic);
   throw Error(ErrorKind::retriable,
               "broker {} of site {} answers for {}, but broker {} knows of another leader",
-              answer.leader.value, cluster.alias(), to_string(partition), objector.value);
+              result.leader.value, cluster.alias(), to_string(partition), objector.value);
 }
 
 Task<ListedOffsets> list_epoch_ends(Cluster& cluster, std::map<TopicPartition, LeaderEpoch> epochs) {

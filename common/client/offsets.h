@@ -49,7 +49,7 @@ Task<ListedOffsets> delete_records(Cluster& cluster, std::map<TopicPartition, Of
 // A leader that was replaced unawares still answers, with an end that is too early. Throws unless the broker
 // that gave this response, and each replica that it holds to be in sync, say that it leads, and no other
 // replica that answers knows of a later one.
-Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset answer);
+Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset result);
 
 // For each partition, the highest leader epoch that its log has up to the one given, and where that ends.
 // Both are unknown if the log has no such epoch, or the broker is older than Kafka 2.1.

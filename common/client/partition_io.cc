@@ -130,12 +130,12 @@ Task<Offset> produce(Cluster& cluster, TopicPartition partition, records::Batch 
   if (response.responses.empty() || response.responses.front().partition_responses.empty()) {
     throw Error(ErrorKind::malformed, "site {} answered a write with no result", cluster.alias());
   }
-  const auto& answer = response.responses.front().partition_responses.front();
-  check(cluster, answer.error_code, "writing to", partition);
-  if (!answer.base_offset.known())
+  const auto& result = response.responses.front().partition_responses.front();
+  check(cluster, result.error_code, "writing to", partition);
+  if (!result.base_offset.known())
     throw Error(ErrorKind::retriable, "site {} accepted a write to {} and gave no offset", cluster.alias(),
                 to_string(partition));
-  co_return answer.base_offset;
+  co_return result.base_offset;
 }
 
 Task<> append(Cluster& cluster, TopicPartition partition, std::span<const Message> messages) {

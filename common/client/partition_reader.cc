@@ -31,12 +31,12 @@ Task<protocol::FetchResponse::Partition> PartitionReader::fetch() {
         throw Error("{} on {} ends at offset {}, and was to be read up to {}", to_string(partition_),
                     cluster_->alias(), fetched.high_watermark.value, end_.value);
       }
-    } catch (const Error& refusal) {
-      if (options_.fails_fast || !refusal.is(ErrorKind::kafka)) throw;
-      if (refusal.code() == ErrorCode::corrupt_message)
-        throw Error(ErrorKind::malformed, "{}", refusal.what());
-      is_out_of_range = refusal.code() == ErrorCode::offset_out_of_range;
-      if (!is_out_of_range && (!retriable(refusal.code()) || steady_now() > deadline)) throw;
+    } catch (const Error& failure) {
+      if (options_.fails_fast || !failure.is(ErrorKind::kafka)) throw;
+      if (failure.code() == ErrorCode::corrupt_message)
+        throw Error(ErrorKind::malformed, "{}", failure.what());
+      is_out_of_range = failure.code() == ErrorCode::offset_out_of_range;
+      if (!is_out_of_range && (!retriable(failure.code()) || steady_now() > deadline)) throw;
     }
     if (!is_out_of_range) {
       co_await io::sleep_for(retry.failed(steady_now(), longest_pause));

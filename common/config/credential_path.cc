@@ -9,12 +9,12 @@ namespace fs = std::filesystem;
 
 std::string credential_path(const std::string& path) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets variables.
-  const char* folder = std::getenv("CREDENTIALS_DIRECTORY");
+  const char* directory = std::getenv("CREDENTIALS_DIRECTORY");
   const fs::path name = fs::path{path}.lexically_normal();
-  if (folder == nullptr || *folder == '\0' || name.empty() || name.has_parent_path()) return path;
+  if (directory == nullptr || *directory == '\0' || name.empty() || name.has_parent_path()) return path;
   // The units load a whole folder as the credential "twinlog", and systemd puts that before each file's name.
   for (const char* prefix : {"", "twinlog_"}) {
-    const fs::path candidate = fs::path{folder} / (prefix + name.string());
+    const fs::path candidate = fs::path{directory} / (prefix + name.string());
     std::error_code refusal;
     // If the folder is closed to this user, reading should fail and say so.
     if (fs::is_regular_file(candidate, refusal) || refusal == std::errc::permission_denied) return candidate;

@@ -16,7 +16,7 @@ namespace {
 
 // Between fork and exec only system calls are safe.
 [[noreturn]] void become(const std::vector<char*>& arguments, const char* output, const char* errors,
-                         const char* folder, pid_t parent) {
+                         const char* directory, pid_t parent) {
   constexpr int appending = O_WRONLY | O_CREAT | O_APPEND;
   constexpr mode_t own = 0600;
   sigset_t none;
@@ -26,7 +26,8 @@ namespace {
                         ::setsid() != -1 && ::pthread_sigmask(SIG_SETMASK, &none, nullptr) == 0 &&
                         ::dup2(::open("/dev/null", O_RDONLY), STDIN_FILENO) != -1 &&
                         ::dup2(::open(output, appending, own), STDOUT_FILENO) != -1 &&
-                        ::dup2(::open(errors, appending, own), STDERR_FILENO) != -1 && ::chdir(folder) == 0;
+                        ::dup2(::open(errors, appending, own), STDERR_FILENO) != -1 &&
+                        ::chdir(directory) == 0;
   // NOLINTEND(cppcoreguidelines-pro-type-vararg, android-cloexec-open)
   ::closefrom(STDERR_FILENO + 1);
   const std::array<char*, 1> no_variables{};
@@ -37,7 +38,7 @@ namespace {
 }  // namespace
 
 Child::Child(std::vector<std::string> command, const std::filesystem::path& output,
-             const std::filesystem::path& errors, const std::filesystem::path& working_folder) {
+             const std::filesystem::path& errors, const std::filesystem::path& working_directory) {
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
   for (std::string& word : command) arguments.push_back(word.data());
@@ -45,7 +46,7 @@ Child::Child(std::vector<std::string> command, const std::filesystem::path& outp
   const pid_t parent = ::getpid();
   id_ = ::fork();
   if (id_ == -1) throw Error("cannot start {}: {}", command.front(), std::generic_category().message(errno));
-  if (id_ == 0) become(arguments, output.c_str(), errors.c_str(), working_folder.c_str(), parent);
+  if (id_ == 0) become(arguments, output.c_str(), errors.c_str(), working_directory.c_str(), parent);
 }
 
 Child::~Child() {

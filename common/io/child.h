@@ -14,7 +14,7 @@ class Child {
  public:
   // Its output is added to the two files. It ends with status 127 if the program cannot be run.
   Child(std::vector<std::string> command, const std::filesystem::path& output,
-        const std::filesystem::path& errors, const std::filesystem::path& working_folder = ".");
+        const std::filesystem::path& errors, const std::filesystem::path& working_directory = ".");
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

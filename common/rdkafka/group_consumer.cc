@@ -55,8 +55,8 @@ void GroupConsumer::subscribe(const std::set<std::string>& topics) {
     throw Error("site {}: cannot subscribe: {}", alias(), rd_kafka_err2str(error));
 }
 
-Message GroupConsumer::take(Duration patience) {
-  return Message{rd_kafka_consumer_poll(get(), static_cast<int>(patience.count()))};
+Message GroupConsumer::take(Duration timeout) {
+  return Message{rd_kafka_consumer_poll(get(), static_cast<int>(timeout.count()))};
 }
 
 void GroupConsumer::mark_done(const std::map<TopicPartition, Offset>& next) {

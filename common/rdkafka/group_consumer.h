@@ -15,8 +15,8 @@ class GroupConsumer : public Handle {
 
   // Replaces the subscription. Throws Error.
   void subscribe(const std::set<std::string>& topics);
-  // Nothing if no message comes within `patience`.
-  Message take(Duration patience);
+  // Nothing if no message comes within `timeout`.
+  Message take(Duration timeout);
   // Notes that the group need not read anything before `next` again.
   void mark_done(const std::map<TopicPartition, Offset>& next);
 

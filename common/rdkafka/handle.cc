@@ -86,9 +86,9 @@ void Handle::open(Role role, Config config, const std::function<void(rd_kafka_co
 
 bool Handle::outdated() const { return login_->outdated(); }
 
-std::optional<Listing> Handle::list(Duration patience) {
+std::optional<Listing> Handle::list(Duration timeout) {
   const rd_kafka_metadata_t* answer = nullptr;
-  if (rd_kafka_metadata(get(), 1, nullptr, &answer, static_cast<int>(patience.count())) != 0)
+  if (rd_kafka_metadata(get(), 1, nullptr, &answer, static_cast<int>(timeout.count())) != 0)
     return std::nullopt;
   const std::unique_ptr<const rd_kafka_metadata_t, decltype(&rd_kafka_metadata_destroy)> owner{
       answer, rd_kafka_metadata_destroy};
@@ -107,8 +107,8 @@ void Handle::complain() const {
 }
 
 std::optional<Listing> Handle::list_or_complain() {
-  constexpr Duration patience{2'000};
-  std::optional<Listing> listing = list(patience);
+  constexpr Duration timeout{2'000};
+  std::optional<Listing> listing = list(timeout);
   if (listing) {
     log::resolved(alias(), fmt::format("site {} answers again", alias()));
   } else {

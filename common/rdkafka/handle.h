@@ -46,7 +46,7 @@ class Handle {
   // Whether renewed certificates have been loaded, which only a new client can use.
   [[nodiscard]] bool outdated() const;
   // Asks the site. Empty if it does not answer in time.
-  std::optional<Listing> list(Duration patience);
+  std::optional<Listing> list(Duration timeout);
   // Logs trouble() once, if there is any that the log lacks.
   void complain() const;
   // list() with a short wait, logging an outage and its end.

@@ -31,8 +31,8 @@ void PartitionConsumer::start(const TopicPartition& partition, Offset from) {
 
 void PartitionConsumer::poll() { rd_kafka_poll(get(), 0); }
 
-Message PartitionConsumer::take(Duration patience) {
-  Message message{rd_kafka_consume_queue(messages_.get(), static_cast<int>(patience.count()))};
+Message PartitionConsumer::take(Duration timeout) {
+  Message message{rd_kafka_consume_queue(messages_.get(), static_cast<int>(timeout.count()))};
   if (message) reached();
   return message;
 }

@@ -20,8 +20,8 @@ class PartitionConsumer : public Handle {
 
   // Updates trouble().
   void poll();
-  // Nothing if no message comes within `patience`.
-  Message take(Duration patience = {});
+  // Nothing if no message comes within `timeout`.
+  Message take(Duration timeout = {});
 
  private:
   Owned<rd_kafka_queue_s> messages_;

@@ -101,7 +101,7 @@ void Producer::deliver(const rd_kafka_message_t& message) {
   report_(message._private, delivery);
 }
 
-void Producer::poll(Duration patience) { rd_kafka_poll(get(), static_cast<int>(patience.count())); }
+void Producer::poll(Duration timeout) { rd_kafka_poll(get(), static_cast<int>(timeout.count())); }
 
 void Producer::withdraw_queued() {
   rd_kafka_purge(get(), RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_NON_BLOCKING);

@@ -22,8 +22,8 @@ class Producer : public Handle {
   // The record's value must stay valid until it is reported. librdkafka would replace a timestamp of 0
   // with the present time, so 1 is sent instead.
   void send(const TopicPartition& to, const records::Record& record, void* tag);
-  // Makes the reports that are due, waiting up to `patience` for the first.
-  void poll(Duration patience = {});
+  // Makes the reports that are due, waiting up to `timeout` for the first.
+  void poll(Duration timeout = {});
   // Withdraws the records that are not on the wire. One that is can return to the queue, so repeat this.
   void withdraw_queued();
 

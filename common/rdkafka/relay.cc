@@ -7,14 +7,14 @@
 #include <array>
 
 #include "common/client/connection.h"
-#include "common/io/socket_folder.h"
+#include "common/io/socket_directory.h"
 #include "common/protocol/messages/metadata.h"
 
 namespace twinlog::rdkafka {
 namespace {
 
 // librdkafka closes the connections that it does not need.
-constexpr Duration longest_silence = std::chrono::days{365};
+constexpr Duration idle_timeout = std::chrono::days{365};
 
 Task<std::unique_ptr<io::Stream>> open_stream(const client::SiteSettings& site, Address broker) {
   const std::shared_ptr<client::Connection> connection = co_await client::Connection::open(site, broker);
@@ -56,7 +56,7 @@ Task<> Relay::carry(int descriptor, Address broker) {
   try {
     const std::unique_ptr<io::Stream> far = co_await open_stream(site_, broker);
     note({});
-    co_await io::splice(*near, *far, longest_silence);
+    co_await io::splice(*near, *far, idle_timeout);
   } catch (const Error& failure) {
     note({failure.what(), !failure.is(ErrorKind::connection)});
   }

@@ -60,9 +60,9 @@ protocol::SaslAuthenticateResponse SaslAuthenticator::step(std::string_view mess
     lifetime = std::min<Duration>(lifetime, std::chrono::years{100});
     expiry_ = lifetime > Duration{0} ? now + lifetime : Instant::max();
     return {.auth_bytes = Bytes{std::move(step.reply)}, .session_lifetime_ms = lifetime.count()};
-  } catch (const Error& refusal) {
-    if (refusal.is(ErrorKind::retriable)) throw;
-    fail(fmt::format("{:.500}", refusal.what()));
+  } catch (const Error& failure) {
+    if (failure.is(ErrorKind::retriable)) throw;
+    fail(fmt::format("{:.500}", failure.what()));
     return {ErrorCode::sasl_authentication_failed, failure_};
   }
 }

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/base/thin_topic.h"
+#include "common/base/low_replication.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "common/client/topics.h"
@@ -39,7 +39,7 @@ Response on_site(const Call& call, auto step, auto... more) {
 
 Task<Report> show_site(Cluster& site) {
   const client::TopicLayouts layouts = co_await site.describe_all();
-  const std::size_t possible = std::min(site.brokers().size(), ThinTopic::enough_replicas);
+  const std::size_t possible = std::min(site.brokers().size(), LowReplicationTopic::enough_replicas);
   Report output{.facts = {{"cluster_id", site.id()}}};
   report::Table topics{"topics"};
   std::map<BrokerId, std::int64_t> leads;
@@ -61,7 +61,7 @@ Task<Report> show_site(Cluster& site) {
                 {"internal", topic.is_internal}});
     if (topic.is_internal && fewest < possible)
       output.warnings.push_back(
-          describe(ThinTopic{name, fewest, possible}, site.settings().bootstrap.front()));
+          describe(LowReplicationTopic{name, fewest, possible}, site.settings().bootstrap.front()));
   }
   report::Table brokers{"brokers"};
   for (const auto& [id, rack] : site.racks())

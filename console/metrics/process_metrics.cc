@@ -3,7 +3,7 @@
 #include <ctime>
 #include <fstream>
 
-#include "common/io/pulse.h"
+#include "common/io/watchdog.h"
 #include "console/metrics/family.h"
 #include "console/metrics/metrics.h"
 
@@ -20,7 +20,7 @@ void write_process_metrics(std::ostream& out, const std::string& version, Timest
   std::ifstream{"/proc/self/statm"} >> pages >> resident_pages;
   write({"twinlog_build_info", Gauge, "1, with the version as a label."}, 1, {{"version", version}});
   write({"twinlog_loop_silence_seconds", Gauge, "Time since the slowest event loop last turned."},
-        seconds(io::longest_silence().length - io::pulse_interval));
+        seconds(io::longest_loop_delay().length - io::watchdog_interval));
   write({"process_start_time_seconds", Gauge, "When the process started."},
         seconds(started.time_since_epoch()));
   write({"process_cpu_seconds_total", Counter, "User and system time."},

@@ -1,6 +1,6 @@
 // What other nodes ask of a controller.
 
-#include "common/io/socket_folder.h"
+#include "common/io/socket_directory.h"
 #include "engine/api/broker.h"
 #include "engine/api/handlers.h"
 #include "engine/api/node_request_handler.h"

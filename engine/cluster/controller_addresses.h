@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "common/base/spread.h"
+#include "common/base/replica_placement.h"
 #include "engine/log/disk.h"
 #include "engine/settings/settings.h"
 

@@ -55,7 +55,7 @@ Json parse_response(const std::string& text) {
   throw Error("etcd responded: {}", message);
 }
 
-Task<Json> call(const io::SocketFolder& directory, std::string path, Object body,
+Task<Json> call(const io::SocketDirectory& directory, std::string path, Object body,
                 Duration timeout = etcd_request_timeout) {
   std::shared_ptr<io::Stream> stream;
   try {
@@ -121,7 +121,7 @@ std::vector<std::string> values_in(const Json& response) {
 
 class EtcdStore final : public KvMetadataStore {
  public:
-  explicit EtcdStore(const io::SocketFolder& directory) : directory_(&directory) {}
+  explicit EtcdStore(const io::SocketDirectory& directory) : directory_(&directory) {}
 
   Task<Contents> fetch(MetadataOffset known) override {
     if (tasks_.empty()) tasks_.spawn(keep_watching());
@@ -192,7 +192,7 @@ class EtcdStore final : public KvMetadataStore {
     }
   }
 
-  const io::SocketFolder* directory_;
+  const io::SocketDirectory* directory_;
   io::Scope tasks_;
 };
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/base/ids.h"
-#include "common/io/socket_folder.h"
+#include "common/io/socket_directory.h"
 #include "engine/cluster/kv_metadata_store.h"
 
 namespace twinlog::engine {
@@ -29,7 +29,7 @@ struct Voter {
 class Etcd {
  public:
   // The directory must outlive this, and this its stores.
-  explicit Etcd(const io::SocketFolder& directory) : directory_(&directory) {}
+  explicit Etcd(const io::SocketDirectory& directory) : directory_(&directory) {}
 
   [[nodiscard]] std::unique_ptr<MetadataStore> open_store() const;
 
@@ -47,7 +47,7 @@ class Etcd {
   [[nodiscard]] Task<> free_space() const;
 
  private:
-  const io::SocketFolder* directory_;
+  const io::SocketDirectory* directory_;
 };
 
 }  // namespace twinlog::engine

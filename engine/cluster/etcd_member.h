@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/base/spread.h"
+#include "common/base/replica_placement.h"
 #include "common/io/child.h"
 #include "engine/cluster/etcd.h"
 #include "engine/log/disk.h"
@@ -25,7 +25,7 @@ class EtcdMember {
   EtcdMember(Disk& disk, Path directory, BrokerId node);
 
   [[nodiscard]] const Path& directory() const { return directory_; }
-  [[nodiscard]] const io::SocketFolder& sockets() const { return sockets_; }
+  [[nodiscard]] const io::SocketDirectory& sockets() const { return sockets_; }
   [[nodiscard]] const Etcd& etcd() const { return etcd_; }
   [[nodiscard]] MetadataStore& store() const { return *store_; }
 
@@ -53,7 +53,7 @@ class EtcdMember {
   Disk* disk_;
   Path directory_;
   BrokerId node_;
-  io::SocketFolder sockets_;
+  io::SocketDirectory sockets_;
   Etcd etcd_{sockets_};
   std::unique_ptr<MetadataStore> store_ = etcd_.open_store();
   std::optional<EtcdMemberPlan> plan_;

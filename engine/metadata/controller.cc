@@ -269,9 +269,9 @@ std::vector<PartitionRegistration> Controller::place(std::int64_t partitions, st
                                                      std::vector<Replicas> assignments) const {
   const Racks active = brokers(true);
   if (assignments.empty()) {
-    const ReplicaWish wish{std::min(static_cast<std::size_t>(factor), active.size())};
-    assignments = spread_replicas(active, std::vector(static_cast<std::size_t>(partitions), wish),
-                                  static_cast<std::size_t>(image_->partition_count()));
+    const ReplicaRequirement wish{std::min(static_cast<std::size_t>(factor), active.size())};
+    assignments = place_replicas(active, std::vector(static_cast<std::size_t>(partitions), wish),
+                                 static_cast<std::size_t>(image_->partition_count()));
     for (const auto& [broker, rack] : brokers(false)) {
       if (active.contains(broker) || std::ssize(assignments.front()) == factor) continue;
       for (Replicas& replicas : assignments) replicas.push_back(broker);

@@ -157,10 +157,10 @@ Decision Controller::grow_internal_topics() const {
       return each.replicas.size() < wanted && !each.is_reassigning();
     };
     if (topic == nullptr || std::ranges::none_of(topic->partitions, is_short)) continue;
-    std::vector<ReplicaWish> wishes;
+    std::vector<ReplicaRequirement> wishes;
     for (const PartitionRegistration& registration : topic->partitions)
       wishes.push_back({wanted, registration.replicas});
-    const std::vector<Replicas> lists = spread_replicas(active, wishes);
+    const std::vector<Replicas> lists = place_replicas(active, wishes);
     for (std::int32_t index = 0; const Replicas& list : lists) {
       const Step grow = [&](PartitionChangeBuilder& builder) {
         const PartitionRegistration& now = builder.registration();

@@ -187,11 +187,12 @@ void MetadataImage::change(const QuotaChanged& record) {
   if (limits.empty()) quotas_.erase(record.entity);
 }
 
-std::vector<ThinTopic> thin_internal_topics(const MetadataImage& image) {
+std::vector<LowReplicationTopic> thin_internal_topics(const MetadataImage& image) {
   const auto active =
       std::ranges::count_if(image.brokers(), [](const auto& each) { return each.second.is_active(); });
-  const std::size_t possible = std::min(static_cast<std::size_t>(active), ThinTopic::enough_replicas);
-  std::vector<ThinTopic> thin;
+  const std::size_t possible =
+      std::min(static_cast<std::size_t>(active), LowReplicationTopic::enough_replicas);
+  std::vector<LowReplicationTopic> thin;
   for (const std::string_view name : {offsets_topic, transactions_topic}) {
     const Topic* topic = image.find_topic(name);
     if (topic == nullptr) continue;

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "common/base/thin_topic.h"
+#include "common/base/low_replication.h"
 #include "engine/metadata/records.h"
 
 namespace twinlog::engine {
@@ -87,6 +87,6 @@ class MetadataImage {
 };
 
 // Replicas that are being added count, and brokers that are down do not.
-std::vector<ThinTopic> thin_internal_topics(const MetadataImage& image);
+std::vector<LowReplicationTopic> thin_internal_topics(const MetadataImage& image);
 
 }  // namespace twinlog::engine

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/replica_placement.h"
 #include "common/base/require.h"
-#include "common/base/spread.h"
 #include "common/protocol/field.h"
 
 namespace twinlog::engine {

@@ -156,9 +156,9 @@ Task<> ReplicaManager::maintain_internal_topics() {
     if (first != image.brokers().end() && first->first == metadata_->node_id())
       co_await metadata_->change_if_due(grow);
     if (serves_unregistered_) continue;
-    const std::vector<ThinTopic> thin = thin_internal_topics(image);
+    const std::vector<LowReplicationTopic> thin = thin_internal_topics(image);
     for (const std::string_view name : {offsets_topic, transactions_topic}) {
-      const auto found = std::ranges::find(thin, name, &ThinTopic::name);
+      const auto found = std::ranges::find(thin, name, &LowReplicationTopic::name);
       if (found == thin.end()) {
         log::resolved(subject + std::string{name}, fmt::format("{} has its replicas", name));
       } else if (steady_now() - last_fully_replicated > time_to_grow) {

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "mirror/pipeline/refusals.h"
+#include "mirror/pipeline/broker_errors.h"
 
 namespace twinlog::mirror {
 namespace {

@@ -101,8 +101,8 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   TailReport tail;
   try {
     tail = co_await match_tail(flow, link, offsets, found, false);
-  } catch (const Error& refusal) {
-    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
+  } catch (const Error& failure) {
+    if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
   if (found.position.source == position.source) co_return false;
   if (tail.unmatched == 0) {
@@ -133,8 +133,8 @@ Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgre
   copied.target_end = std::min(offsets.target_end, progress->position.target);
   try {
     co_await match_tail(flow, link, copied, proven, true);
-  } catch (const Error& refusal) {
-    if (refusal.code() != protocol::ErrorCode::topic_authorization_failed) throw;
+  } catch (const Error& failure) {
+    if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
   const bool is_whole = !last || proven.position.source >= last->run.source_end();
   offsets.source_epoch_end = is_whole ? copied_to : proven.position.source;
@@ -182,12 +182,12 @@ Task<std::map<TopicPartition, std::vector<Run>>> read_offset_syncs(FlowContext& 
   const TopicPartition partition = flow.offset_syncs_partition();
   try {
     co_await client::read_to_end(flow.offset_syncs_site(), partition, Offset{}, visit);
-  } catch (const Error& refusal) {
-    if (!refusal.is(ErrorKind::kafka)) throw;
-    if (retriable(refusal.code()) && refusal.code() != protocol::ErrorCode::unknown_topic_or_partition) throw;
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::kafka)) throw;
+    if (retriable(failure.code()) && failure.code() != protocol::ErrorCode::unknown_topic_or_partition) throw;
     log::trouble(flow.settings.name() + " earlier syncs",
                  fmt::format("{}: {}; groups that are behind the takeover will read some records again",
-                             flow.settings.name(), refusal.what()));
+                             flow.settings.name(), failure.what()));
   }
   co_return syncs;
 }

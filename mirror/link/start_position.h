@@ -9,7 +9,7 @@
 #include <algorithm>
 #include "mirror/model/settings.h"
 #include "mirror/state/journal.h"
-#include "mirror/state/mm2_positions.h"
+#include "mirror/state/mm2_offsets.h"
 
 namespace twinlog::mirror {
 

@@ -11,7 +11,7 @@
 #include "mirror/link/last_transaction.h"
 #include "mirror/link/producer_choice.h"
 #include "mirror/link/recovery.h"
-#include "mirror/pipeline/refusals.h"
+#include "mirror/pipeline/broker_errors.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -335,8 +335,8 @@ class Round {
     bool is_a_copy = false;
     try {
       is_a_copy = co_await holds_source_records(flow_, link, offsets);
-    } catch (const Error& refusal) {
-      if (!refusal.is(ErrorKind::kafka) || !is_denied(refusal)) throw;
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::kafka) || !is_denied(failure)) throw;
     }
     if (is_a_copy) {
       throw Error(
@@ -364,13 +364,13 @@ class Round {
                         knows_its_batches ? "" : ", or are another writer's", position.source.value));
       }
       co_return tail;
-    } catch (const Error& refusal) {
-      if (!refusal.is(ErrorKind::kafka) || !is_denied(refusal)) throw;
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::kafka) || !is_denied(failure)) throw;
       log::trouble(
           flow_.settings.name() + " recovery",
           fmt::format("{}: {}; without READ on the target's topics the copy is at-least-once: a crash can "
                       "repeat records, and loses none",
-                      flow_.settings.name(), refusal.what()),
+                      flow_.settings.name(), failure.what()),
           "denied");
       co_return TailReport{.sequence_holds = false, .highest_epoch = position.producer.epoch};
     }

@@ -27,7 +27,7 @@ void FetchSession::leave_out(BatchLink& link, protocol::FetchRequest& request) c
   topics.back().partitions.push_back(assignment.source.partition);
 }
 
-bool FetchSession::answered(const protocol::FetchResponse& response) {
+bool FetchSession::take_response(const protocol::FetchResponse& response) {
   const ErrorCode error = response.error_code;
   const bool is_lost = !is_full() && (error == ErrorCode::fetch_session_id_not_found ||
                                       error == ErrorCode::invalid_fetch_session_epoch ||

@@ -18,7 +18,7 @@ class FetchSession {
   bool include(BatchLink& link) const;
   void leave_out(BatchLink& link, protocol::FetchRequest& request) const;
   // False if the broker has lost the session, and so has answered nothing.
-  bool answered(const protocol::FetchResponse& response);
+  bool take_response(const protocol::FetchResponse& response);
   // Makes the next request a full one. Call it when a link comes or goes, or a response is lost.
   void start_over() { is_outdated_ = true; }
 

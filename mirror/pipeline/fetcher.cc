@@ -4,8 +4,8 @@
 
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
+#include "mirror/pipeline/broker_errors.h"
 #include "mirror/pipeline/connection_pool.h"
-#include "mirror/pipeline/refusals.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -203,12 +203,12 @@ bool Fetcher::name_links(protocol::FetchRequest& request) {
 Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
   constexpr Duration pause_when_withheld{50};
   const protocol::FetchResponse response = co_await connection_->receive(ticket.call);
-  const bool is_answered = is_guess || session_.answered(response);
-  if (is_answered) client::throw_if_error(response.error_code, "fetching from the source");
+  const bool is_valid = is_guess || session_.take_response(response);
+  if (is_valid) client::throw_if_error(response.error_code, "fetching from the source");
   const std::size_t bytes = ticket.admission->bytes;
   std::vector<FetchedPart> parts = parts_of(response, is_guess);
   if (!parts.empty()) is_quiet_ = false;
-  const bool had_room = is_answered && !is_guess && (parts.empty() || bytes < ticket.max_bytes / 2);
+  const bool had_room = is_valid && !is_guess && (parts.empty() || bytes < ticket.max_bytes / 2);
   if (had_room && may_be_behind_) find_withheld(parts);
   // Such a request does not wait for records, so a broker that keeps giving none must not be asked without a
   // pause.

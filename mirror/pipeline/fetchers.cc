@@ -23,15 +23,15 @@ void Fetchers::add(const BatchLinkPointer& link) {
 
 void Fetchers::remove(const BatchLink& link) {
   const LinkId id = link.assignment.id;
-  ConnectionPool<Fetcher>& spread = spread_of(link);
-  spread.of(id).remove(link);
-  spread.remove(id);
+  ConnectionPool<Fetcher>& pool = pool_of(link);
+  pool.of(id).remove(link);
+  pool.remove(id);
   diversions_.erase(id);
 }
 
 void Fetchers::wake_all() {
-  for (ConnectionPool<Fetcher>* spread : {&direct_, &diverted_})
-    spread->for_each([](Fetcher& fetcher) { fetcher.wake(); });
+  for (ConnectionPool<Fetcher>* pool : {&direct_, &diverted_})
+    pool->for_each([](Fetcher& fetcher) { fetcher.wake(); });
 }
 
 void Fetchers::divert(const BatchLinkPointer& link, BrokerId broker, Duration time) {

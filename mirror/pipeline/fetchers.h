@@ -19,7 +19,7 @@ class Fetchers final : ReplicaChooser {
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
   // The link may have room again.
-  void wake(const BatchLink& link) { spread_of(link).of(link.assignment.id).wake(); }
+  void wake(const BatchLink& link) { pool_of(link).of(link.assignment.id).wake(); }
   void wake_all();
 
  private:
@@ -34,7 +34,7 @@ class Fetchers final : ReplicaChooser {
   void read_from_replica(const BatchLinkPointer& link, BrokerId replica) override;
   void read_from_leader(const BatchLinkPointer& link, std::string_view reason) override;
   void divert(const BatchLinkPointer& link, BrokerId broker, Duration time);
-  ConnectionPool<Fetcher>& spread_of(const BatchLink& link) {
+  ConnectionPool<Fetcher>& pool_of(const BatchLink& link) {
     return diversions_.contains(link.assignment.id) ? diverted_ : direct_;
   }
 

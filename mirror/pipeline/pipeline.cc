@@ -3,9 +3,9 @@
 #include "common/base/log.h"
 #include "common/base/require.h"
 #include "common/io/loop.h"
+#include "mirror/pipeline/broker_errors.h"
 #include "mirror/pipeline/fetchers.h"
 #include "mirror/pipeline/pipeline_context.h"
-#include "mirror/pipeline/refusals.h"
 #include "mirror/pipeline/sender.h"
 
 namespace twinlog::mirror {
@@ -142,11 +142,11 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
   }
 
   void end_refused_links(Transaction& transaction) {
-    if (!transaction.has_refusals()) return;
+    if (!transaction.has_errors()) return;
     // A copy, since links that end are removed.
     for (const auto& [id, link] : std::map{links_}) {
       if (link->window.empty()) continue;
-      const auto refusal = transaction.take_refusal(link->assignment.target);
+      const auto refusal = transaction.take_error(link->assignment.target);
       if (!refusal) continue;
       LinkStop stop = stop_for_write(*refusal, {}, link->window.oldest_offset());
       stop.settled = true;

@@ -2,7 +2,7 @@
 
 #include "common/base/error.h"
 #include "common/base/require.h"
-#include "mirror/pipeline/refusals.h"
+#include "mirror/pipeline/broker_errors.h"
 
 namespace twinlog::mirror {
 
@@ -122,7 +122,7 @@ void SendWindow::refused(ErrorCode code, const std::optional<std::string>& messa
   note_failure({code, std::move(stop), with_others});
 }
 
-void SendWindow::unanswered(LinkStop stop) {
+void SendWindow::fail_without_response(LinkStop stop) {
   stop.settled = false;
   note_failure({ErrorCode::network_exception, std::move(stop)});
 }

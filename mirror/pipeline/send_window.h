@@ -57,7 +57,7 @@ class SendWindow {
   std::vector<Run> accepted(TargetOffset base, Instant now);
   // If all batches of a request of several were refused, the fault may be the request's and not this batch's.
   void refused(protocol::ErrorCode code, const std::optional<std::string>& message, bool with_others = false);
-  void unanswered(LinkStop stop);
+  void fail_without_response(LinkStop stop);
 
   // Why the link has stopped, once nothing is left to wait for.
   [[nodiscard]] std::optional<LinkStop> ended() const;

@@ -8,8 +8,8 @@
 #include "common/client/by_topic.h"
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
+#include "mirror/pipeline/broker_errors.h"
 #include "mirror/pipeline/connection_pool.h"
-#include "mirror/pipeline/refusals.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -23,7 +23,7 @@ constexpr std::size_t most_in_flight = 1000;
 // Enough to keep a near broker busy. Batches that wait here fill the requests with more partitions.
 constexpr std::size_t most_in_flight_near = 128;
 // Its number, error, offset and append time.
-constexpr std::size_t least_partition_answer = 4 + 2 + 8 + 8;
+constexpr std::size_t min_partition_response = 4 + 2 + 8 + 8;
 
 // A partition's name that costs no copy.
 using Name = std::pair<std::string_view, std::int32_t>;
@@ -120,7 +120,7 @@ void Sender::send_one_request() {
   }
   // On a long line every response counts at once, since the memory that it frees limits the rate.
   const client::CallOptions options{.highest = client::last_produce_in_fixed_epoch,
-                                    .least_answer = is_near() ? links.size() * least_partition_answer : 0};
+                                    .min_response_size = is_near() ? links.size() * min_partition_response : 0};
   in_flight_.push_back({connection_->send(request, options), std::move(links), bytes});
 }
 
@@ -168,58 +168,58 @@ void Sender::note_disconnect() {
 
 Task<> Sender::receive_oldest() {
   protocol::ProduceResponse response;
-  LinkStop no_answer{.cause = StopCause::transient,
-                     .reason = "the target left a partition out of its answer"};
+  LinkStop no_response{.cause = StopCause::transient,
+                       .reason = "the target left a partition out of its answer"};
   try {
     response = co_await connection_->receive(in_flight_.front().ticket);
     owner_->request_limit().note_response(in_flight_.front().bytes);
   } catch (const Error& failure) {
     note_disconnect();
     connection_->close(failure.what());
-    no_answer = stop_for_failure(failure);
+    no_response = stop_for_failure(failure);
   }
   const std::vector<BatchLinkPointer> links = std::move(in_flight_.front().links);
   in_flight_.pop_front();
 
-  std::vector<const protocol::ProduceResponse::Partition*> answers(links.size());
+  std::vector<const protocol::ProduceResponse::Partition*> results(links.size());
   for (const auto& topic : response.responses) {
-    for (const auto& answer : topic.partition_responses) {
-      const Name name{topic.name, answer.index};
+    for (const auto& result : topic.partition_responses) {
+      const Name name{topic.name, result.index};
       const auto link = std::ranges::lower_bound(links, name, {}, target_of);
       if (link != links.end() && target_of(*link) == name)
-        answers[static_cast<std::size_t>(link - links.begin())] = &answer;
+        results[static_cast<std::size_t>(link - links.begin())] = &result;
     }
   }
-  const bool all_refused = links.size() > 1 && std::ranges::all_of(answers, [](const auto* result) {
+  const bool all_refused = links.size() > 1 && std::ranges::all_of(results, [](const auto* result) {
                              return result != nullptr && result->error_code != ErrorCode::none;
                            });
   for (std::size_t index = 0; index < links.size(); ++index) {
-    if (answers[index] != nullptr) {
-      take_answer(*links[index], *answers[index], all_refused);
+    if (results[index] != nullptr) {
+      take_result(*links[index], *results[index], all_refused);
     } else {
-      links[index]->window.unanswered(no_answer);
+      links[index]->window.fail_without_response(no_response);
     }
     owner_->changed(links[index]);
   }
 }
 
-void Sender::take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer,
+void Sender::take_result(BatchLink& link, const protocol::ProduceResponse::Partition& result,
                          bool all_refused) {
-  if (answer.error_code == ErrorCode::none && !answer.base_offset.known()) {
-    link.window.unanswered({StopCause::transient, "the target accepted a batch and gave no offset"});
+  if (result.error_code == ErrorCode::none && !result.base_offset.known()) {
+    link.window.fail_without_response({StopCause::transient, "the target accepted a batch and gave no offset"});
     return;
   }
-  if (answer.error_code == ErrorCode::none) {
+  if (result.error_code == ErrorCode::none) {
     const BatchStats stats = stats_of(link.window.oldest_header());
-    owner_->copied(link, link.window.accepted(TargetOffset{answer.base_offset.value}, steady_now()), stats);
+    owner_->copied(link, link.window.accepted(TargetOffset{result.base_offset.value}, steady_now()), stats);
     return;
   }
-  const bool blames_codec = owner_->try_another_codec(answer.error_code, link.window.oldest_header().codec);
+  const bool blames_codec = owner_->try_another_codec(result.error_code, link.window.oldest_header().codec);
   const bool names_record =
-      !answer.record_errors.empty() && answer.record_errors.front().batch_index_error_message;
+      !result.record_errors.empty() && result.record_errors.front().batch_index_error_message;
   link.window.refused(
-      blames_codec ? ErrorCode::unsupported_compression_type : answer.error_code,
-      names_record ? answer.record_errors.front().batch_index_error_message : answer.error_message,
+      blames_codec ? ErrorCode::unsupported_compression_type : result.error_code,
+      names_record ? result.record_errors.front().batch_index_error_message : result.error_message,
       all_refused);
 }
 

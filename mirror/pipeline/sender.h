@@ -42,7 +42,7 @@ class Sender {
   void send_one_request();
   // Whether the lease and the transaction let the link send now.
   bool clears(BatchLink& link, Instant now);
-  void take_answer(BatchLink& link, const protocol::ProduceResponse::Partition& answer, bool all_refused);
+  void take_result(BatchLink& link, const protocol::ProduceResponse::Partition& result, bool all_refused);
 
   PipelineContext* context_;
   BrokerId broker_;

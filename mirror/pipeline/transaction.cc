@@ -34,8 +34,8 @@ void Transaction::give_back(const TopicPartition& target, Sequence next) {
   sequences_[target] = next;
 }
 
-std::optional<protocol::ErrorCode> Transaction::take_refusal(const TopicPartition& target) {
-  const auto refusal = refusals_.extract(target);
+std::optional<protocol::ErrorCode> Transaction::take_error(const TopicPartition& target) {
+  const auto refusal = errors_.extract(target);
   return refusal ? std::optional{refusal.mapped()} : std::nullopt;
 }
 
@@ -48,7 +48,7 @@ void Transaction::added(const std::set<TopicPartition>& partitions) {
 
 void Transaction::refused(const TopicPartition& target, protocol::ErrorCode code) {
   wanted_.erase(target);
-  refusals_[target] = code;
+  errors_[target] = code;
 }
 
 void Transaction::close_to_writes() {
@@ -65,7 +65,7 @@ records::ProducerStamp Transaction::stamp(const TopicPartition& target, std::int
 
 void Transaction::committed() {
   held_.clear();
-  refusals_.clear();
+  errors_.clear();
   if (!is_abortable()) phase_ = Phase::open;
 }
 

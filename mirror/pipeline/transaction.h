@@ -32,8 +32,8 @@ class Transaction {
   // Whether a borrower may send more.
   [[nodiscard]] bool takes_writes() const { return phase_ == Phase::open; }
   // Why the partition could not be added. Told once, so that the next try asks again.
-  std::optional<protocol::ErrorCode> take_refusal(const TopicPartition& target);
-  [[nodiscard]] bool has_refusals() const { return !refusals_.empty(); }
+  std::optional<protocol::ErrorCode> take_error(const TopicPartition& target);
+  [[nodiscard]] bool has_errors() const { return !errors_.empty(); }
 
   [[nodiscard]] const std::set<TopicPartition>& wanted() const { return wanted_; }
   void added(const std::set<TopicPartition>& partitions);
@@ -60,7 +60,7 @@ class Transaction {
   std::set<TopicPartition> lent_;
   std::set<TopicPartition> wanted_;
   std::set<TopicPartition> held_;
-  std::map<TopicPartition, protocol::ErrorCode> refusals_;
+  std::map<TopicPartition, protocol::ErrorCode> errors_;
 };
 
 }  // namespace twinlog::mirror

@@ -3,7 +3,7 @@
 #include "common/client/cluster.h"
 #include "mirror/model/settings.h"
 #include "mirror/state/flow_sites.h"
-#include "mirror/state/mm2_positions.h"
+#include "mirror/state/mm2_offsets.h"
 #include "mirror/state/neighbours.h"
 #include "mirror/state/state_store.h"
 

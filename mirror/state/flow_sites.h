@@ -19,8 +19,8 @@ struct FlowSites {
   }
 
   FlowSettings settings;  // Filters and intervals may change between any two steps of a task.
-  std::shared_ptr<client::SilenceWatch> source_watch = std::make_shared<client::SilenceWatch>();
-  std::shared_ptr<client::SilenceWatch> target_watch = std::make_shared<client::SilenceWatch>();
+  std::shared_ptr<client::TimeoutWatch> source_watch = std::make_shared<client::TimeoutWatch>();
+  std::shared_ptr<client::TimeoutWatch> target_watch = std::make_shared<client::TimeoutWatch>();
   client::Cluster source{settings.source, source_watch};
   client::Cluster target{settings.target, target_watch};
   client::Cluster source_admin{settings.source_admin, source_watch};

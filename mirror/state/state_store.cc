@@ -47,10 +47,10 @@ Task<> StateStore::follow() {
   try {
     if (loss_.empty()) co_await read_new();
     read_failure_.clear();
-  } catch (const Error& refusal) {
-    read_failure_ = refusal.what();
-    if (!means_gone(refusal.code()) && refusal.code() != ErrorCode::offset_out_of_range) throw;
-    loss_ = means_gone(refusal.code()) ? "is gone" : "was cut short";
+  } catch (const Error& failure) {
+    read_failure_ = failure.what();
+    if (!means_gone(failure.code()) && failure.code() != ErrorCode::offset_out_of_range) throw;
+    loss_ = means_gone(failure.code()) ? "is gone" : "was cut short";
   }
   if (!loss_.empty())
     throw Error(ErrorKind::state_lost, "{} on {} {}", partition_.topic, target_->alias(), loss_);

@@ -55,14 +55,14 @@ std::optional<client::Acl> remote_acl(client::Acl acl, const TopicPolicy& policy
 Task<bool> sync_acls(FlowContext& flow) {
   try {
     co_await copy_acls(flow);
-  } catch (const Error& refusal) {
-    if (!refusal.is(ErrorKind::kafka) || retriable(refusal.code())) throw;
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::kafka) || retriable(failure.code())) throw;
     log::trouble(
         flow.settings.name() + " ACLs",
         fmt::format(
             "{}: cannot sync ACLs: {}; grant DESCRIBE on both clusters and ALTER on the target, or set "
             "sync.topic.acls.enabled = false",
-            flow.settings.name(), refusal.what()));
+            flow.settings.name(), failure.what()));
   }
   co_return true;
 }

@@ -67,9 +67,9 @@ Task<> GroupSync::load_checkpoints() {
   };
   try {
     co_await client::read_to_end(flow_->target_admin, checkpoints_topic_.first_partition(), Offset{}, visit);
-  } catch (const Error& refusal) {
+  } catch (const Error& failure) {
     // Without READ on the topic, each is only written once more.
-    if (refusal.code() != ErrorCode::topic_authorization_failed) throw;
+    if (failure.code() != ErrorCode::topic_authorization_failed) throw;
   }
   checkpoints_ = std::move(loaded);
 }

@@ -61,7 +61,7 @@ Task<std::vector<Risk>> find_internal_settings_risks(FlowContext& flow) {
   co_return risks;
 }
 
-Task<> mend_internal_settings(FlowContext& flow) {
+Task<> repair_internal_settings(FlowContext& flow) {
   const auto topics = co_await describe_internal_topics(flow);
   for (const auto& [topic, described] : topics) {
     const client::ConfigChanges changes = changes_to_keep_records(described.configs);

@@ -15,6 +15,6 @@ client::ConfigChanges changes_to_keep_records(const client::TopicConfigs& config
 // read.
 Task<std::vector<Risk>> find_internal_settings_risks(FlowContext& flow);
 // Changes such settings, and logs that. Throws Error if the state topic's cannot be changed.
-Task<> mend_internal_settings(FlowContext& flow);
+Task<> repair_internal_settings(FlowContext& flow);
 
 }  // namespace twinlog::mirror

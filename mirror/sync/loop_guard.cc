@@ -89,9 +89,9 @@ Task<> learn_from_target(FlowContext& flow, const client::TopicLayouts& target) 
   }
 }
 
-class OriginSurvey {
+class OriginResolver {
  public:
-  OriginSurvey(FlowContext& flow, const client::TopicLayouts& source)
+  OriginResolver(FlowContext& flow, const client::TopicLayouts& source)
       : flow_(&flow), policy_(&flow.topics), source_(&source) {}
 
   // What is learnt of a topic holds for as long as its id does, so a refresh usually asks nothing.
@@ -294,8 +294,8 @@ class OriginSurvey {
       read.emplace(flow_->source_admin, offsets, FlowSettings{}.connector_name, upstream.alias);
       try {
         co_await read->read();
-      } catch (const Error& refusal) {
-        if (!refusal.is(ErrorKind::kafka) || client::is_retriable(refusal)) throw;
+      } catch (const Error& failure) {
+        if (!failure.is(ErrorKind::kafka) || client::is_retriable(failure)) throw;
         read.reset();
       }
     }
@@ -330,7 +330,7 @@ Task<> learn_origins(FlowContext& flow, const client::TopicLayouts* source,
 Task<> learn_origins(FlowContext& flow, const client::TopicLayouts& source) {
   if (flow.target_admin.id().empty()) co_await flow.target_admin.describe_brokers();
   if (flow.source_admin.id().empty()) co_await flow.source_admin.describe_brokers();
-  OriginSurvey offsets{flow, source};
+  OriginResolver offsets{flow, source};
   co_await offsets.run();
 }
 

@@ -7,9 +7,9 @@ namespace twinlog::mirror {
 Mm2Reporter::Mm2Reporter(FlowContext& flow, const Links& links)
     : flow_(&flow),
       links_(&links),
-      positions_topic_(flow.target_admin,
-                       {flow.settings.offset_storage_topic, flow.settings.offset_storage_partitions},
-                       flow.settings.offset_storage_replicas, "offset.storage.replication.factor"),
+      mm2_offsets_topic_(flow.target_admin,
+                         {flow.settings.offset_storage_topic, flow.settings.offset_storage_partitions},
+                         flow.settings.offset_storage_replicas, "offset.storage.replication.factor"),
       syncs_topic_(flow.offset_syncs_site(), {flow.offset_syncs_partition().topic},
                    flow.settings.offset_syncs_replicas, "offset-syncs.topic.replication.factor") {}
 
@@ -33,9 +33,9 @@ void Mm2Reporter::for_each_link(
   }
 }
 
-Task<bool> Mm2Reporter::write_positions() {
-  const auto lock = co_await writing_positions_.lock();
-  co_await positions_topic_.ensure();
+Task<bool> Mm2Reporter::write_mm2_offsets() {
+  const auto lock = co_await writing_mm2_offsets_.lock();
+  co_await mm2_offsets_topic_.ensure();
   std::map<TopicPartition, SourceOffset> changed;
   for_each_link([&](const TopicPartition& source, const LinkProgress& progress, const Reported& reported) {
     if (reported.mm2_offset != progress.position.source) changed[source] = progress.position.source;
@@ -44,7 +44,7 @@ Task<bool> Mm2Reporter::write_positions() {
     co_await flow_->mm2_offsets.write(changed);
   } catch (const Error& failure) {
     if (!failure.is(ErrorKind::kafka)) throw;
-    positions_topic_.doubt();
+    mm2_offsets_topic_.doubt();
     throw;
   }
   for (const auto& [source, next] : changed) reported_[source].mm2_offset = next;

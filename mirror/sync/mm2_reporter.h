@@ -13,7 +13,7 @@ class Mm2Reporter {
  public:
   Mm2Reporter(FlowContext& flow, const Links& links);
 
-  Task<bool> write_positions();
+  Task<bool> write_mm2_offsets();
   Task<bool> write_offset_syncs();
 
  private:
@@ -29,10 +29,10 @@ class Mm2Reporter {
 
   FlowContext* flow_;
   const Links* links_;
-  InternalTopic positions_topic_;
+  InternalTopic mm2_offsets_topic_;
   InternalTopic syncs_topic_;
   std::map<TopicPartition, Reported> reported_;
-  io::Mutex writing_positions_;  // An older position must not land after a newer one.
+  io::Mutex writing_mm2_offsets_;  // An older position must not land after a newer one.
 };
 
 }  // namespace twinlog::mirror

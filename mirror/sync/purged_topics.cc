@@ -63,9 +63,9 @@ Task<PurgedTopics::Offsets> PurgedTopics::read_committed(const std::vector<Mirro
   }
   Offsets committed;
   for (const auto& entry : topics_of) {
-    const client::CommittedOffsets positions =
+    const client::CommittedOffsets committed_offsets =
         co_await client::fetch_committed_offsets(flow_->source_admin, entry.first);
-    for (const auto& [partition, committed_offset] : positions) {
+    for (const auto& [partition, committed_offset] : committed_offsets) {
       if (!entry.second.contains(partition.topic)) continue;
       const SourceOffset offset{committed_offset.offset.value};
       SourceOffset& least = committed.try_emplace(partition, offset).first->second;

@@ -69,9 +69,9 @@ Task<StateCleanup::Names> StateCleanup::find_absent_groups() {
       const client::CommittedOffsets there =
           co_await client::fetch_committed_offsets(flow_->target_groups, unlisted[index]);
       if (here.empty() && there.empty()) co_return;
-    } catch (const Error& refusal) {
-      if (!refusal.is(ErrorKind::kafka)) throw;
-      if (refusal.code() == protocol::ErrorCode::group_id_not_found) co_return;
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::kafka)) throw;
+      if (failure.code() == protocol::ErrorCode::group_id_not_found) co_return;
     }
     groups.erase(unlisted[index]);
   };
@@ -141,14 +141,14 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
 
 Task<> StateCleanup::remove_from_mm2_topics(const std::vector<TopicPartition>& links) {
   if (links.empty()) co_return;
-  std::map<TopicPartition, SourceOffset> no_positions;
-  for (const TopicPartition& source : links) no_positions[source] = SourceOffset{};
-  co_await flow_->mm2_offsets.write(no_positions);
+  std::map<TopicPartition, SourceOffset> tombstones;
+  for (const TopicPartition& source : links) tombstones[source] = SourceOffset{};
+  co_await flow_->mm2_offsets.write(tombstones);
   if (!flow_->settings.emits_offset_syncs) co_return;
   // Those of earlier rounds too, which may have been too few to be worth it.
   const IsObsolete is_of_no_link = [&](const records::Record& record) {
     const auto sync = mm2::read_offset_sync(record);
-    return sync && (no_positions.contains(sync->partition) ||
+    return sync && (tombstones.contains(sync->partition) ||
                     (flow_->state().progress(sync->partition) == nullptr &&
                      !links_->is_wanted(sync->partition) && flow_->topics.covers(sync->partition.topic)));
   };

@@ -23,7 +23,7 @@ Task<bool> TargetWatch::list_offsets() {
   }
   const client::LogRanges ranges = co_await client::list_ranges(flow_->target, targets);
   const auto& [starts, ends] = ranges;
-  const Timestamp answered = wall_now();
+  const Timestamp listed_at = wall_now();
   std::map<TopicPartition, Listed> listed;
   for (const auto& [source, target, copied_to, topic_id] : asked) {
     const TargetOffset start{starts.at(target).offset.value};
@@ -31,7 +31,7 @@ Task<bool> TargetWatch::list_offsets() {
     if (!start.known() || !end.known()) continue;
     if (end < copied_to) co_await client::confirm_leader(flow_->target, target, ends.at(target));
     if (links_->is_wanted(source)) links_->review_target(source, start, end, copied_to, began);
-    listed[source] = {start, end, answered, topic_id};
+    listed[source] = {start, end, listed_at, topic_id};
   }
   listed_ = std::move(listed);
   co_return true;
@@ -51,7 +51,7 @@ TargetOffset TargetWatch::end_to_check(const TopicPartition& source, const LinkP
   const Listed* listed = find_in(listed_, source);
   if (listed == nullptr || listed->topic_id != position.target_topic_id) return position.target;
   const bool knows_its_batches =
-      position.producer.id.known() || position.settled || links_->caught_up(source) > listed->answered;
+      position.producer.id.known() || position.settled || links_->caught_up(source) > listed->listed_at;
   return knows_its_batches ? std::max(listed->end, position.target) : position.target;
 }
 

@@ -18,7 +18,7 @@ class TargetWatch {
   struct Listed {
     TargetOffset start;
     TargetOffset end;
-    Timestamp answered;
+    Timestamp listed_at;
     Uuid topic_id;
   };
 

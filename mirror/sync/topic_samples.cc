@@ -82,17 +82,17 @@ Task<SamplePlaces> find_sample_places(client::Cluster& site, const client::Topic
   if (partitions.empty()) co_return places;
   const client::LogRanges ranges = co_await client::list_ranges(site, partitions);
   const auto& [starts, ends] = ranges;
-  std::vector<std::string> unanswered;
+  std::vector<std::string> unlisted;
   for (const TopicPartition& partition : partitions) {
     const SamplePlace place{partition, starts.at(partition).offset, ends.at(partition).offset};
     std::optional<SamplePlace>& found = places[partition.topic];
     if (!place.start.known() || !place.end.known()) {
-      unanswered.push_back(partition.topic);
+      unlisted.push_back(partition.topic);
     } else if (!found && place.start < place.end) {
       found = place;
     }
   }
-  for (const std::string& topic : unanswered) {
+  for (const std::string& topic : unlisted) {
     if (!places[topic]) places.erase(topic);
   }
   co_return places;

@@ -30,7 +30,7 @@ Copying::Pace Copying::Pace::of(std::size_t links) {
   return {long_lag_interval, Duration{10'000}, Duration{60'000}, Duration{15'000}, long_lag_interval};
 }
 
-Copying::Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board)
+Copying::Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budget, StatusBoard& board)
     : flow_(&flow),
       board_(&board),
       pipeline_context_(flow, flow.topics, memory_budget),
@@ -89,7 +89,7 @@ void Copying::schedule_own_links() {
   jobs_.repeat("sync topic settings", flow.sync_topic_configs, [this] { return topics_.sync_settings(); });
   jobs_.repeat("store progress", every_second, [this] { return store_progress(); });
   jobs_.repeat("answer orders", review_interval, [this] { return acknowledge_commands(); });
-  jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_positions(); });
+  jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_mm2_offsets(); });
   jobs_.repeat("write offset syncs", pace_.offset_syncs, [this] { return reporter_.write_offset_syncs(); });
   jobs_.repeat("review the target", pace_.target_review, [this] { return target_.list_offsets(); });
   jobs_.repeat("look for foreign writes", pace_.lag, [this] { return target_.check_writers(); });
@@ -111,7 +111,7 @@ void Copying::schedule_leader_jobs() {
   jobs_.repeat("note where it first started", every_second,
                if_leader([this] { return note_first_start(*flow_); }));
   jobs_.repeat("keep its state safe", review_interval,
-               if_leader([this] { return as_job(mend_internal_settings(*flow_)); }));
+               if_leader([this] { return as_job(repair_internal_settings(*flow_)); }));
   jobs_.repeat("look after its state", every_second, if_leader([this] { return look_after_state(); }));
   jobs_.repeat("remove old state", cleanup_interval_, if_leader([this] { return cleanup_.run(); }));
   jobs_.repeat("trim repartition topics", trim_interval, if_leader([this] { return topics_.trim_purged(); }));
@@ -193,7 +193,7 @@ Task<bool> Copying::share_throttle() {
 Task<> Copying::report_last_progress() {
   const std::string name = flow_->settings.name();
   std::vector<Task<>> steps;
-  steps.push_back(try_once(name + ": cannot write mm2-offsets", reporter_.write_positions()));
+  steps.push_back(try_once(name + ": cannot write mm2-offsets", reporter_.write_mm2_offsets()));
   steps.push_back(try_once(name + ": cannot write offset syncs", reporter_.write_offset_syncs()));
   co_await io::all_of(std::move(steps));
 }

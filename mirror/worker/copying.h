@@ -17,7 +17,7 @@ namespace twinlog::mirror {
 // The parts of an enabled flow, and their schedules.
 class Copying {
  public:
-  Copying(FlowContext& flow, Self self, std::size_t memory_budget, StatusBoard& board);
+  Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budget, StatusBoard& board);
 
   void start();
   Fencing& fencing() { return fencing_; }

@@ -10,7 +10,7 @@ constexpr Duration drain_limit{5000};
 
 }  // namespace
 
-Fencing::Fencing(FlowContext& flow, PipelineContext& context, Links& links, Self self, Hooks hooks)
+Fencing::Fencing(FlowContext& flow, PipelineContext& context, Links& links, WorkerIdentity self, Hooks hooks)
     : context_(&context), flow_(&flow), links_(&links), self_(std::move(self)), hooks_(std::move(hooks)) {
   look_at_claims(true);
   flow_->store.on_followed([this](Instant as_of) { state_followed(as_of); });
@@ -27,9 +27,9 @@ std::string Fencing::transactional_id() const {
 }
 
 void Fencing::look_at_claims(bool at_start) {
-  for (std::int32_t number = 0; Sighting& sighting : sightings_) {
+  for (std::int32_t number = 0; ObservedClaim& observed : observed_) {
     const Claim& holder = flow_->state().holder(Slot{number++});
-    if (at_start || holder != sighting.claim) sighting = {holder, steady_now(), at_start};
+    if (at_start || holder != observed.claim) observed = {holder, steady_now(), at_start};
   }
 }
 
@@ -63,12 +63,12 @@ void Fencing::state_followed(Instant as_of) {
 
 Fencing::Plan Fencing::plan(const std::optional<GroupView>& view) const {
   Plan plan;
-  for (std::int32_t number = 0; const Sighting& sighting : sightings_) {
+  for (std::int32_t number = 0; const ObservedClaim& observed : observed_) {
     const Slot slot{number++};
-    const Move move = choose_move(slot, sighting, self_, view, steady_now());
+    const ClaimAction action = choose_claim_action(slot, observed, self_, view, steady_now());
     if (flow_->journal().generation(slot).known()) {
-      (move == Move::release ? plan.release : plan.keep).insert(slot);
-    } else if (move != Move::leave) {
+      (action == ClaimAction::release ? plan.release : plan.keep).insert(slot);
+    } else if (action != ClaimAction::leave) {
       // Even one that is to be released, since its earlier holders may not be fenced yet.
       plan.take.insert(slot);
     }
@@ -77,18 +77,18 @@ Fencing::Plan Fencing::plan(const std::optional<GroupView>& view) const {
 }
 
 Task<> Fencing::follow_group(const std::optional<GroupView>& view) {
-  Plan moves = plan(view);
-  context_->lease.unclaimed = moves.take;
-  if (!moves.take.empty() || !moves.release.empty()) {
+  Plan changes = plan(view);
+  context_->lease.unclaimed = changes.take;
+  if (!changes.take.empty() || !changes.release.empty()) {
     // A claim or a release of ours that was left in doubt is settled first.
     co_await flow_->store.store_notes();
     co_await flow_->store.follow();
-    moves = plan(view);
+    changes = plan(view);
   }
   if (retired_) co_return;
-  work_on(moves.keep);
-  if (!moves.take.empty()) co_await take(moves.take);
-  if (!moves.release.empty()) co_await release(moves.release);
+  work_on(changes.keep);
+  if (!changes.take.empty()) co_await take(changes.take);
+  if (!changes.release.empty()) co_await release(changes.release);
 }
 
 Task<> Fencing::take(Slots slots) {
@@ -167,9 +167,9 @@ Task<> Fencing::retire() {
 
 void Fencing::report_share() const {
   const Slots slots = held();
-  const std::size_t duties = slots.count(leader_slot);
-  log::info("{}: this worker holds {} of {} slots{}", flow_->settings.name(), slots.size() - duties,
-            link_slot_count, duties > 0 ? ", and is the leader" : "");
+  const std::size_t leader_slots = slots.count(leader_slot);
+  log::info("{}: this worker holds {} of {} slots{}", flow_->settings.name(), slots.size() - leader_slots,
+            link_slot_count, leader_slots > 0 ? ", and is the leader" : "");
 }
 
 }  // namespace twinlog::mirror

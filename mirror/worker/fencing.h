@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "mirror/link/links.h"
-#include "mirror/worker/moves.h"
+#include "mirror/worker/claim_rules.h"
 
 namespace twinlog::mirror {
 
@@ -18,7 +18,7 @@ class Fencing {
     std::function<void()> on_new_commands;
   };
 
-  Fencing(FlowContext& flow, PipelineContext& context, Links& links, Self self, Hooks hooks);
+  Fencing(FlowContext& flow, PipelineContext& context, Links& links, WorkerIdentity self, Hooks hooks);
 
   // Makes the moves that the group's view calls for.
   Task<> follow_group(const std::optional<GroupView>& view);
@@ -27,7 +27,7 @@ class Fencing {
   Task<> retire();
 
   [[nodiscard]] Slots held() const;
-  [[nodiscard]] const Self& self() const { return self_; }
+  [[nodiscard]] const WorkerIdentity& self() const { return self_; }
   // The links have been told of all orders before this.
   [[nodiscard]] Offset commands_applied() const { return commands_applied_; }
   // Empty unless the flow copies in transactions.
@@ -55,9 +55,9 @@ class Fencing {
   PipelineContext* context_;
   FlowContext* flow_;
   Links* links_;
-  Self self_;
+  WorkerIdentity self_;
   Hooks hooks_;
-  std::array<Sighting, slot_count> sightings_;
+  std::array<ObservedClaim, slot_count> observed_;
   Offset commands_applied_{0};
   bool retired_ = false;
 };

@@ -7,7 +7,7 @@
 namespace twinlog::mirror {
 namespace {
 
-using Standing = Membership::Standing;
+using GroupAccess = Membership::GroupAccess;
 
 const Interval heartbeat_group_interval = Duration{1000};
 // These two keep a handover well within two seconds.
@@ -103,13 +103,13 @@ Task<bool> FlowSession::keep_membership() {
   bool done = true;
   try {
     done = co_await membership_.keep();
-  } catch (const Error& refusal) {
-    if (flow_.settings.enabled || refusal.code() != protocol::ErrorCode::group_authorization_failed) throw;
+  } catch (const Error& failure) {
+    if (flow_.settings.enabled || failure.code() != protocol::ErrorCode::group_authorization_failed) throw;
     log::info("{}: without READ on the group {}, each worker emits heartbeats", flow_.settings.name(),
               group_of(flow_.settings));
     has_group_ = false;
   }
-  if (membership_.standing() == Standing::name_taken && !stopping_) {
+  if (membership_.access() == GroupAccess::name_taken && !stopping_) {
     log::warning(
         "{}: another worker has the name {}, so this one takes a new name; give each host a name of its own",
         flow_.settings.name(), membership_.name());
@@ -128,10 +128,10 @@ Task<bool> FlowSession::run_if_chosen(Job job) {
 }
 
 Task<bool> FlowSession::load_state() {
-  if (membership_.standing() != Standing::clear) co_return false;
+  if (membership_.access() != GroupAccess::clear) co_return false;
   state_topic_.doubt();
   co_await state_topic_.ensure();
-  co_await mend_internal_settings(flow_);
+  co_await repair_internal_settings(flow_);
   const bool exists = co_await flow_.store.load();
   if (exists && flow_.store.has_lost_its_start()) {
     throw Error(
@@ -148,8 +148,8 @@ Task<> FlowSession::start_copying() {
   co_await jobs_.until_done("load its state", load);
   if (stopping_) co_return;
   copying_ = std::make_unique<Copying>(
-      flow_, Self{membership_.name(), random_incarnation(), flow_.settings.session_timeout}, memory_budget_,
-      *board_);
+      flow_, WorkerIdentity{membership_.name(), random_incarnation(), flow_.settings.session_timeout},
+      memory_budget_, *board_);
   copying_->start();
   jobs_.repeat("read its state", state_interval, [this] { return follow_state(); });
   jobs_.repeat("take or give up slots", group_interval, [this] { return follow_group(); });
@@ -177,7 +177,7 @@ void FlowSession::post_running() {
 }
 
 Task<bool> FlowSession::follow_group() {
-  if (membership_.standing() == Standing::barred) return as_job(copying_->fencing().release_all());
+  if (membership_.access() == GroupAccess::barred) return as_job(copying_->fencing().release_all());
   return as_job(copying_->fencing().follow_group(membership_.view()));
 }
 

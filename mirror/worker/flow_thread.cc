@@ -6,7 +6,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "common/io/pulse.h"
+#include "common/io/watchdog.h"
 #include "mirror/worker/flow_session.h"
 
 namespace twinlog::mirror {
@@ -99,7 +99,7 @@ void FlowThread::State::run_session() {
     if (stopping_) return;
     name = settings_.name();
     loop_ = &loop;
-    loop.spawn(io::keep_pulse(name));
+    loop.spawn(io::feed_watchdog(name));
     loop.post([this, settings = settings_] {
       session_ = std::make_unique<FlowSession>(settings, memory_budget_, *board_, name_suffix_);
       session_->start();

@@ -4,7 +4,7 @@
 #include "common/protocol/messages/heartbeat.h"
 #include "common/protocol/messages/leave_group.h"
 #include "common/protocol/messages/sync_group.h"
-#include "mirror/worker/share_out.h"
+#include "mirror/worker/slot_assignor.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -13,20 +13,20 @@ using protocol::ErrorCode;
 
 const std::string protocol_type = "twinlog";
 const std::string protocol_name = "slots-1";
-constexpr protocol::Format roster_format{.version = 1, .flexible = true};
+constexpr protocol::Format metadata_format{.version = 1, .flexible = true};
 // A coordinator that is away must not keep a lone worker from starting.
 constexpr Duration coordinator_timeout{5000};
 
 // A member sends its name and the slots that it holds, and gets all names and the slots that it is to hold.
-struct Roster {
+struct SlotsMetadata {
   std::vector<std::string> names;
   std::vector<Slot> slots;
 
   static void fields(auto& m, auto& field) { protocol::each(field, m.names, m.slots); }
 };
 
-Bytes encode_roster(const std::vector<std::string>& names, const Slots& slots) {
-  return Bytes{protocol::encode(Roster{names, {slots.begin(), slots.end()}}, roster_format)};
+Bytes encode_metadata(const std::vector<std::string>& names, const Slots& slots) {
+  return Bytes{protocol::encode(SlotsMetadata{names, {slots.begin(), slots.end()}}, metadata_format)};
 }
 
 std::vector<protocol::SyncGroupRequest::Assignment> assign(
@@ -34,19 +34,19 @@ std::vector<protocol::SyncGroupRequest::Assignment> assign(
   std::vector<std::string> names;
   std::vector<Slots> held;
   for (const auto& member : members) {
-    const auto roster = protocol::decode<Roster>(member.metadata, roster_format);
-    names.insert(names.end(), roster.names.begin(), roster.names.end());
-    held.emplace_back(roster.slots.begin(), roster.slots.end());
+    const auto metadata = protocol::decode<SlotsMetadata>(member.metadata, metadata_format);
+    names.insert(names.end(), metadata.names.begin(), metadata.names.end());
+    held.emplace_back(metadata.slots.begin(), metadata.slots.end());
   }
   std::vector<protocol::SyncGroupRequest::Assignment> assignments;
-  for (const Slots& share : share_out(held)) {
-    assignments.push_back({members[assignments.size()].member_id, encode_roster(names, share)});
+  for (const Slots& share : assign_slots(held)) {
+    assignments.push_back({members[assignments.size()].member_id, encode_metadata(names, share)});
   }
   return assignments;
 }
 
 // A connection that was dropped silently must be replaced before the session runs out.
-client::SiteSettings impatient(client::SiteSettings site, Duration session_timeout) {
+client::SiteSettings with_short_timeout(client::SiteSettings site, Duration session_timeout) {
   site.request_timeout = std::min(site.request_timeout, session_timeout / 3);
   return site;
 }
@@ -61,12 +61,12 @@ Membership::Membership(const FlowSettings& flow, std::string group, std::string 
       group_(std::move(group)),
       suffix_(std::move(suffix)),
       held_(std::move(held)),
-      site_(impatient(flow.target_admin, flow.session_timeout)) {}
+      site_(with_short_timeout(flow.target_admin, flow.session_timeout)) {}
 
-Membership::Standing Membership::standing() const {
+Membership::GroupAccess Membership::access() const {
   const bool has_waited =
-      standing_ == Standing::unknown && instance_ && steady_now() - named_ > coordinator_timeout;
-  return has_waited ? Standing::clear : standing_;
+      access_ == GroupAccess::unknown && instance_ && steady_now() - named_ > coordinator_timeout;
+  return has_waited ? GroupAccess::clear : access_;
 }
 
 Task<> Membership::connect() {
@@ -88,21 +88,21 @@ Task<> Membership::connect() {
 }
 
 Task<bool> Membership::keep() {
-  if (standing_ == Standing::name_taken) co_return true;
+  if (access_ == GroupAccess::name_taken) co_return true;
   co_await connect();
   ErrorCode error = ErrorCode::none;
-  if (standing_ != Standing::clear) error = co_await look_at_group();
-  if (error != ErrorCode::none) co_return take_answer(error);
+  if (access_ != GroupAccess::clear) error = co_await look_at_group();
+  if (error != ErrorCode::none) co_return handle_error(error);
   if (generation_) error = co_await heartbeat();
   if (!generation_ || error == ErrorCode::rebalance_in_progress || error == ErrorCode::illegal_generation)
     error = co_await join();
-  co_return take_answer(error);
+  co_return handle_error(error);
 }
 
-bool Membership::take_answer(ErrorCode error) {
+bool Membership::handle_error(ErrorCode error) {
   switch (error) {
     case ErrorCode::none: return true;
-    case ErrorCode::fenced_instance_id: standing_ = Standing::name_taken; return true;
+    case ErrorCode::fenced_instance_id: access_ = GroupAccess::name_taken; return true;
     case ErrorCode::unknown_member_id:
       member_id_.clear();
       generation_.reset();
@@ -111,7 +111,7 @@ bool Membership::take_answer(ErrorCode error) {
     case ErrorCode::rebalance_in_progress:
     case ErrorCode::illegal_generation: return false;
     case ErrorCode::inconsistent_group_protocol:
-      standing_ = Standing::barred;
+      access_ = GroupAccess::barred;
       view_.reset();
       throw Error(
           "MirrorMaker 2 is live on this flow (group {} on {} has members that are not Twinlog); nothing is "
@@ -133,7 +133,7 @@ Task<ErrorCode> Membership::look_at_group() {
     if (!group.members.empty() && group.protocol_type != protocol_type)
       co_return ErrorCode::inconsistent_group_protocol;
   }
-  standing_ = Standing::clear;
+  access_ = GroupAccess::clear;
   co_return ErrorCode::none;
 }
 
@@ -155,7 +155,7 @@ Task<ErrorCode> Membership::join() {
                                            .member_id = member_id_,
                                            .group_instance_id = name_,
                                            .protocol_type = protocol_type,
-                                           .protocols = {{protocol_name, encode_roster({name_}, held_())}}};
+                                           .protocols = {{protocol_name, encode_metadata({name_}, held_())}}};
   const auto joined = co_await connection_->call(request, waits_for_others);
   if (joined.error_code == ErrorCode::none || joined.error_code == ErrorCode::member_id_required)
     member_id_ = joined.member_id;
@@ -167,17 +167,17 @@ Task<ErrorCode> Membership::join() {
   const Instant asked = steady_now();
   const auto synced = co_await connection_->call(sync, waits_for_others);
   if (synced.error_code != ErrorCode::none) co_return synced.error_code;
-  const auto roster = protocol::decode<Roster>(synced.assignment, roster_format);
+  const auto metadata = protocol::decode<SlotsMetadata>(synced.assignment, metadata_format);
   generation_ = joined.generation_id;
-  view_ = GroupView{{roster.slots.begin(), roster.slots.end()},
-                    {roster.names.begin(), roster.names.end()},
+  view_ = GroupView{{metadata.slots.begin(), metadata.slots.end()},
+                    {metadata.names.begin(), metadata.names.end()},
                     steady_now(),
                     asked};
   co_return ErrorCode::none;
 }
 
 Task<> Membership::leave() {
-  if (!connection_ || standing_ != Standing::clear) co_return;
+  if (!connection_ || access_ != GroupAccess::clear) co_return;
   // Our own connection may be held by a join that waits for others.
   const BrokerId coordinator = co_await site_.coordinator_of(group_);
   const auto connection = co_await site_.broker(coordinator);

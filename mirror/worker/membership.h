@@ -6,8 +6,8 @@
 #include "common/client/cluster.h"
 #include "common/protocol/messages/join_group.h"
 #include "mirror/model/settings.h"
+#include "mirror/worker/claim_rules.h"
 #include "mirror/worker/instance_name.h"
-#include "mirror/worker/moves.h"
 
 namespace twinlog::mirror {
 
@@ -15,7 +15,7 @@ namespace twinlog::mirror {
 // The view stands while the coordinator is away.
 class Membership {
  public:
-  enum class Standing : std::uint8_t {
+  enum class GroupAccess : std::uint8_t {
     unknown,
     clear,       // No other program has the group, or the coordinator cannot be asked.
     barred,      // MirrorMaker 2 has the group.
@@ -30,7 +30,7 @@ class Membership {
   // Lets the others regroup at once, instead of after the session timeout.
   Task<> leave();
 
-  [[nodiscard]] Standing standing() const;
+  [[nodiscard]] GroupAccess access() const;
   [[nodiscard]] const std::optional<GroupView>& view() const { return view_; }
   [[nodiscard]] const std::string& name() const { return name_; }
 
@@ -39,7 +39,7 @@ class Membership {
   Task<protocol::ErrorCode> look_at_group();
   Task<protocol::ErrorCode> join();
   Task<protocol::ErrorCode> heartbeat();
-  bool take_answer(protocol::ErrorCode error);
+  bool handle_error(protocol::ErrorCode error);
 
   const FlowSettings* flow_;
   std::string group_;
@@ -49,7 +49,7 @@ class Membership {
   std::optional<InstanceName> instance_;
   std::string name_;
   Instant named_;
-  Standing standing_ = Standing::unknown;
+  GroupAccess access_ = GroupAccess::unknown;
   BrokerId coordinator_;
   std::shared_ptr<client::Connection> connection_;
   std::string member_id_;

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include "common/config/values.h"
 #include "tools/cli/site_command.h"
-#include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/quotas.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 #include "tools/kafka_tools/admin/users.h"
 
 namespace twinlog::cli {

@@ -37,10 +37,10 @@ const InstalledName* find_installed_name(std::string_view program_path) {
 
 void become_daemon(std::string_view log_name) {
   const char* chosen = std::getenv("LOG_DIR");  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
-  const std::filesystem::path folder = chosen != nullptr && *chosen != '\0' ? chosen : "logs";
+  const std::filesystem::path directory = chosen != nullptr && *chosen != '\0' ? chosen : "logs";
   std::error_code reported_by_open;
-  std::filesystem::create_directories(folder, reported_by_open);
-  const int log = open_file(folder / log_name, O_WRONLY | O_CREAT | O_APPEND);
+  std::filesystem::create_directories(directory, reported_by_open);
+  const int log = open_file(directory / log_name, O_WRONLY | O_CREAT | O_APPEND);
   const int nothing = open_file("/dev/null", O_RDONLY);
   if (daemon(1, 1) != 0)
     throw Error("cannot start a background process: {}", std::generic_category().message(errno));

@@ -21,7 +21,7 @@ The address of the console and the metrics, if the file has no \fBhttp.listen\fR
 \fBjson\fR writes the log as JSON.
 .TP
 .B CREDENTIALS_DIRECTORY
-Where to look first for a file of secrets, a key store, a keytab or a JAAS file that is named without a folder.
+Where to look first for a file of secrets, a key store, a keytab or a JAAS file that is named without a directory.
 .SH FILES
 .TP
 .I /etc/twinlog/NAME.properties

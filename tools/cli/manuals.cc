@@ -18,10 +18,11 @@ void write_file(const std::filesystem::path& path, const std::string& text) {
     throw Error("cannot write {}: {}", path.string(), std::generic_category().message(errno));
 }
 
-int run(const std::filesystem::path& folder, std::string_view description, std::span<const Command> all) {
-  for (const auto& [name, text] : man_pages(description, all)) write_file(folder / "man/man1" / name, text);
-  write_file(folder / "bash-completion/completions/twinlog", bash_completion(all));
-  write_file(folder / "zsh/site-functions/_twinlog", zsh_completion(all));
+int run(const std::filesystem::path& directory, std::string_view description, std::span<const Command> all) {
+  for (const auto& [name, text] : man_pages(description, all))
+    write_file(directory / "man/man1" / name, text);
+  write_file(directory / "bash-completion/completions/twinlog", bash_completion(all));
+  write_file(directory / "zsh/site-functions/_twinlog", zsh_completion(all));
   return 0;
 }
 
@@ -40,14 +41,15 @@ std::string headline(const Command& command) {
 }
 
 Command manuals_command(std::string description, const std::vector<Command>& all) {
-  const auto folder = std::make_shared<std::string>();
-  return {
-      .name = "manuals",
-      .summary = "Write the man pages, and completion for bash and zsh.",
-      .example = "twinlog manuals ~/.local/share",
-      .arguments = {{"FOLDER", "Gains man/, bash-completion/ and zsh/, laid out as in /usr/share.",
-                     folder.get(), true}},
-      .run = [folder, description = std::move(description), &all] { return run(*folder, description, all); }};
+  const auto directory = std::make_shared<std::string>();
+  return {.name = "manuals",
+          .summary = "Write the man pages, and completion for bash and zsh.",
+          .example = "twinlog manuals ~/.local/share",
+          .arguments = {{"FOLDER", "Gains man/, bash-completion/ and zsh/, laid out as in /usr/share.",
+                         directory.get(), true}},
+          .run = [directory, description = std::move(description), &all] {
+            return run(*directory, description, all);
+          }};
 }
 
 }  // namespace twinlog::cli

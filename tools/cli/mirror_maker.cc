@@ -21,7 +21,7 @@ namespace {
 namespace maker1 = mirror::maker1;
 
 constexpr int aborted_status = 255;  // The old tool's.
-constexpr Duration stop_patience{10'000};
+constexpr Duration stop_timeout{10'000};
 constexpr long longest_commit_interval = 86'400'000;
 
 struct MirrorMakerOptions {
@@ -114,7 +114,7 @@ int run(const MirrorMakerOptions& options) {
   static_cast<void>(signals.wait());
   log::info("stopping, and committing the groups' positions");
   stop.request_stop();
-  const Instant deadline = steady_now() + stop_patience;
+  const Instant deadline = steady_now() + stop_timeout;
   const bool ended = std::ranges::all_of(streams, [&](const std::future<void>& running) {
     return running.wait_until(deadline) == std::future_status::ready;
   });

@@ -2,7 +2,7 @@
 
 #include "common/config/values.h"
 #include "tools/cli/site_command.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::cli {
 namespace {
@@ -22,7 +22,7 @@ struct ReassignOptions : SiteOptions {
   admin::Reassignment flags;
 };
 
-admin::Reassignment read_wishes(const ReassignOptions& options) {
+admin::Reassignment read_reassignment(const ReassignOptions& options) {
   admin::Reassignment wanted = options.flags;
   if (!options.plan_file.empty())
     wanted.plan = admin::parse_replica_plan(properties::read_file(options.plan_file), options.plan_file);
@@ -55,7 +55,7 @@ report::Report act(const ReassignOptions& options, const std::vector<Argument>& 
   if (options.execute) allowed += " --throttle --additional --disallow-replication-factor-change";
   if (options.verify || options.cancel) allowed += " --preserve-throttles";
   allow_only(own, has_plan ? action + " with a plan" : action, action + ' ' + allowed);
-  const admin::Reassignment wanted = read_wishes(options);
+  const admin::Reassignment wanted = read_reassignment(options);
   if (options.generate) return admin::ask(site, admin::generate_reassignment, wanted);
   if (options.verify) return admin::ask(site, admin::verify_reassignment, wanted);
   return admin::ask_once(site, options.execute ? admin::execute_reassignment : admin::cancel_reassignment,

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/base/log.h"
-#include "common/io/pulse.h"
+#include "common/io/watchdog.h"
 
 namespace twinlog::cli {
 namespace {
@@ -51,8 +51,8 @@ int Service::run(console::Console& console, const Duties& duties) {
       notify("READY=1");
     }
     std::string status = duties.look_after();
-    const io::Silence silence = io::longest_silence();
-    if (silence.length > 3 * io::pulse_interval) {
+    const io::LoopDelay silence = io::longest_loop_delay();
+    if (silence.length > 3 * io::watchdog_interval) {
       status = fmt::format("The event loop of {} is stuck", silence.loop);
     } else if (has_watchdog) {
       notify("WATCHDOG=1");

@@ -1,7 +1,7 @@
 #include "tools/kafka_tools/admin/topics.h"
 
 #include "tools/cli/site_command.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::cli {
 namespace {

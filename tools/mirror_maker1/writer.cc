@@ -13,7 +13,7 @@ using rdkafka::Fate;
 
 constexpr Duration poll_step{100};
 constexpr Duration retry_pause{1'000};
-constexpr Duration stop_patience{5'000};
+constexpr Duration stop_timeout{5'000};
 
 }  // namespace
 
@@ -92,7 +92,7 @@ void Writer::send_and_wait(const std::vector<Item*>& items, const std::stop_toke
     sender.poll(poll_step);
     sender.complain();
     if (sender.broken()) sender.withdraw_queued();
-    if (stop.stop_requested()) deadline = std::min(deadline, steady_now() + stop_patience);
+    if (stop.stop_requested()) deadline = std::min(deadline, steady_now() + stop_timeout);
   }
   if (idempotent_ && sender.idempotence_refused()) {
     idempotent_ = false;

@@ -9,7 +9,7 @@
 #include "common/client/cluster.h"
 #include "mirror/model/settings.h"
 #include "mirror/ops/check/preview.h"
-#include "mirror/ops/check/rights.h"
+#include "mirror/ops/check/required_acls.h"
 
 namespace twinlog::mirror {
 

@@ -4,7 +4,7 @@
 #include "mirror/config/value_check.h"
 #include "mirror/ops/check/flow_needs.h"
 #include "mirror/ops/check/preview_links.h"
-#include "mirror/ops/check/probe_rights.h"
+#include "mirror/ops/check/probe_acls.h"
 #include "mirror/sync/acl_sync.h"
 #include "mirror/sync/buffer_advice.h"
 #include "mirror/sync/kept_offsets.h"
@@ -78,8 +78,8 @@ class Inspector {
     try {
       co_await flow_.store.load();
       co_await flow_.mm2_offsets.read();
-    } catch (const Error& refusal) {
-      if (!is_denial(refusal.code())) throw;
+    } catch (const Error& failure) {
+      if (!is_denial(failure.code())) throw;
       co_return false;
     }
     co_return true;
@@ -149,20 +149,20 @@ class Inspector {
         continue;
       }
       try {
-        const client::CommittedOffsets positions =
+        const client::CommittedOffsets committed_offsets =
             co_await client::fetch_committed_offsets(flow_.source_admin, group);
-        add_group(group, positions);
+        add_group(group, committed_offsets);
       } catch (const Error& failure) {
         preview_.groups_left_out.push_back({group, failure.what()});
       }
     }
   }
 
-  void add_group(const std::string& group, const client::CommittedOffsets& positions) {
+  void add_group(const std::string& group, const client::CommittedOffsets& committed_offsets) {
     const auto is_copied = [&](const auto& mm2_offset) {
       return std::ranges::binary_search(preview_.topics, mm2_offset.first.topic, {}, &TopicPreview::source);
     };
-    if (std::ranges::any_of(positions, is_copied)) {
+    if (std::ranges::any_of(committed_offsets, is_copied)) {
       preview_.groups.push_back(group);
     } else {
       preview_.groups_left_out.push_back({group, "it has no position on a topic that is copied"});
@@ -177,8 +177,8 @@ class Inspector {
         return remote_acl(acl, flow_.topics).has_value();
       };
       facts_.has_acls_to_copy = acls && std::ranges::any_of(*acls, is_copied);
-    } catch (const Error& refusal) {
-      if (!is_denial(refusal.code())) throw;
+    } catch (const Error& failure) {
+      if (!is_denial(failure.code())) throw;
     }
   }
 

@@ -22,23 +22,23 @@ bool is_same_login(const client::SiteSettings& left, const client::SiteSettings&
   return left.alias == right.alias && left.bootstrap == right.bootstrap && left.security == right.security;
 }
 
-Task<> try_address(Login& login, Address address, std::vector<Address>& answering) {
+Task<> try_address(Login& login, Address address, std::vector<Address>& responding) {
   try {
     const auto connection = co_await client::Connection::open(login.settings, address);
     connection->close();
-    answering.push_back(address);
+    responding.push_back(address);
   } catch (const Error& failure) {
     login.failures.emplace_back(failure.what());
   }
 }
 
 Task<std::vector<Address>> try_addresses(Login& login, const std::set<Address>& addresses) {
-  std::vector<Address> answering;
+  std::vector<Address> responding;
   std::vector<Task<>> attempts;
   attempts.reserve(addresses.size());
-  for (const Address& address : addresses) attempts.push_back(try_address(login, address, answering));
+  for (const Address& address : addresses) attempts.push_back(try_address(login, address, responding));
   co_await io::all_of(std::move(attempts));
-  co_return answering;
+  co_return responding;
 }
 
 // Tries every address, those that the brokers advertise too, since a client needs them all.
@@ -54,8 +54,8 @@ Task<> log_in(Login& login) {
     for (const auto& broker : cluster.brokers()) {
       if (!bootstrap.contains(broker.second)) advertised.insert(broker.second);
     }
-    const std::vector<Address> answering = co_await try_addresses(login, advertised);
-    if (answering.empty() && advertised.size() == cluster.brokers().size()) {
+    const std::vector<Address> responding = co_await try_addresses(login, advertised);
+    if (responding.empty() && advertised.size() == cluster.brokers().size()) {
       throw Error("no broker answers at the address that it advertises; check its advertised.listeners");
     }
     login.site = SitePreview{cluster.id(), cluster.brokers().size()};
@@ -82,8 +82,8 @@ class Inspection {
     for (const Login& login : logins_) report(login);
 
     for (const FlowSettings& flow : file_->flows) {
-      const Reach reach{answers(flow.source) && answers(flow.source_admin),
-                        answers(flow.target) && answers(flow.target_admin)};
+      const Reach reach{responds(flow.source) && responds(flow.source_admin),
+                        responds(flow.target) && responds(flow.target_admin)};
       std::optional<FlowPreview> found = co_await inspect_flow(flow, file_->flows, reach, findings);
       if (found) preview.flows.emplace(flow.name(), std::move(*found));
     }
@@ -99,7 +99,7 @@ class Inspection {
     return found == logins_.end() ? nullptr : &*found;
   }
 
-  [[nodiscard]] bool answers(const client::SiteSettings& site) const {
+  [[nodiscard]] bool responds(const client::SiteSettings& site) const {
     const Login* login = find_login(site);
     return login != nullptr && login->site.has_value();
   }

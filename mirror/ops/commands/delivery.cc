@@ -16,9 +16,9 @@ std::map<std::string, std::string> silent_workers(const State& state, Offset com
   for (std::int32_t number = 0; number < slot_count; ++number) {
     const Claim& holder = state.holder(Slot{number});
     const Answer* answer = find_in(state.commands().answers, holder.worker);
-    const bool has_answered =
+    const bool has_acknowledged =
         answer != nullptr && answer->worker == holder.claimant && answer->commands_end >= commands_end;
-    if (!holder.is_free() && !has_answered) silent[holder.worker] = holder.transactional_id;
+    if (!holder.is_free() && !has_acknowledged) silent[holder.worker] = holder.transactional_id;
   }
   return silent;
 }
@@ -32,7 +32,7 @@ Task<> store_commands(FlowContext& flow) {
   const Job read = [&] { return flow.store.refresh(); };
   const Job mend = [&] { return as_job(flow.store.rewrite_overwritten()); };
   co_await with_retries(create);
-  co_await try_once(flow.settings.name() + ": its state is not safe", as_job(mend_internal_settings(flow)));
+  co_await try_once(flow.settings.name() + ": its state is not safe", as_job(repair_internal_settings(flow)));
   // Its records count as decided at this reading.
   co_await with_retries(read);
   co_await with_retries(mend);
@@ -42,13 +42,13 @@ Task<> store_commands(FlowContext& flow) {
 
 Task<std::vector<std::string>> await_workers(FlowContext& flow) {
   constexpr Duration pause{50};
-  constexpr Duration usual_answer{2000};
+  constexpr Duration usual_delay{2000};
   const Offset commands_end = flow.state().commands().end;
   const Instant began = steady_now();
   bool has_told = false;
   auto silent = silent_workers(flow.state(), commands_end);
   while (!silent.empty() && steady_now() - began < flow.settings.session_timeout) {
-    if (steady_now() - began > usual_answer && !std::exchange(has_told, true)) {
+    if (steady_now() - began > usual_delay && !std::exchange(has_told, true)) {
       log::info("{}: the worker {} does not answer, so it gets {} s to stop by itself", flow.settings.name(),
                 silent.begin()->first, flow.settings.session_timeout.count() / 1000);
     }

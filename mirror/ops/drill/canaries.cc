@@ -52,9 +52,9 @@ class Canaries {
     const Job first = [this] { return as_job(send()); };
     try {
       co_await with_retries(first);
-    } catch (const Error& refusal) {
-      if (!refusal.is(ErrorKind::kafka)) throw;
-      co_return refusal.what();
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::kafka)) throw;
+      co_return failure.what();
     }
     flow_->journal().note(state_record::route(source_.topic, Route{Route::Kind::to, target_.topic}));
     co_await store_commands(*flow_);

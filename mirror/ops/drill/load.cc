@@ -14,12 +14,12 @@ namespace twinlog::mirror {
 LoadReader::LoadReader(client::SiteSettings site, std::vector<std::string> topics, std::string group,
                        Visit visit)
     : site_(std::move(site)), topics_(std::move(topics)), group_(std::move(group)), visit_(std::move(visit)) {
-  if (group_.empty()) positions_.emplace();
+  if (group_.empty()) committed_offsets_.emplace();
 }
 
 Task<> LoadReader::poll() {
-  if (!positions_) positions_ = co_await client::fetch_committed_offsets(site_, group_);
-  client::CommittedOffsets& positions = *positions_;
+  if (!committed_offsets_) committed_offsets_ = co_await client::fetch_committed_offsets(site_, group_);
+  client::CommittedOffsets& committed_offsets = *committed_offsets_;
   std::vector<TopicPartition> partitions;
   for (const auto& [topic, layout] : co_await site_.describe(topics_)) {
     for (const TopicPartition& each : layout.partitions(topic)) partitions.push_back(each);
@@ -29,7 +29,7 @@ Task<> LoadReader::poll() {
   for (const auto& entry : ends) {
     const TopicPartition& partition = entry.first;
     Offset& committed_offset =
-        positions.try_emplace(partition, client::CommittedOffset{Offset{0}}).first->second.offset;
+        committed_offsets.try_emplace(partition, client::CommittedOffset{Offset{0}}).first->second.offset;
     client::PartitionReader reader{site_, partition, committed_offset, entry.second.get(), {}};
     const std::function<bool(const records::Record&)> take = [&](const records::Record& record) {
       committed_offset = record.offset + 1;
@@ -41,7 +41,7 @@ Task<> LoadReader::poll() {
     co_await reader.visit_records(take);
   }
   if (!has_uncommitted_) co_return;
-  const auto refused = co_await client::commit_offsets(site_, group_, positions);
+  const auto refused = co_await client::commit_offsets(site_, group_, committed_offsets);
   has_uncommitted_ = !refused.empty();
 }
 

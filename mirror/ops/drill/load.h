@@ -29,7 +29,7 @@ class LoadReader {
   std::vector<std::string> topics_;
   std::string group_;
   Visit visit_;
-  std::optional<client::CommittedOffsets> positions_;
+  std::optional<client::CommittedOffsets> committed_offsets_;
   bool has_uncommitted_ = false;
 };
 

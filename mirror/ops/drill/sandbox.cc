@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 const std::string this_program = "/proc/self/exe";
 const std::string loopback = "127.0.0.1";
 
-fs::path make_folder() {
+fs::path make_directory() {
   std::string name = fs::temp_directory_path() / "twinlog-drill.XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) throw Error("cannot make the folder {}; set TMPDIR", name);
   return name;
@@ -36,7 +36,7 @@ std::string last_line_of(const fs::path& path) {
 }  // namespace
 
 Sandbox::Sandbox(const FlowLoader& real, const std::string& source, Interruption is_interrupted)
-    : folder_(make_folder()), is_interrupted_(std::move(is_interrupted)) {
+    : directory_(make_directory()), is_interrupted_(std::move(is_interrupted)) {
   std::list<io::Listener> reserved;  // Until all ports are chosen, so that they differ.
   const auto free_address = [&] {
     return Address{loopback, reserved.emplace_back(io::Loop::current(), Address{loopback, 0}).port()};
@@ -44,13 +44,13 @@ Sandbox::Sandbox(const FlowLoader& real, const std::string& source, Interruption
   std::map<std::string, Address> addresses;
   for (const std::string& alias : real.topology().sites) {
     Site& site = sites_[alias];
-    site.folder = folder_ / fmt::format("site-{}", sites_.size());
+    site.directory = directory_ / fmt::format("site-{}", sites_.size());
     site.direct = free_address();
     const Address for_mirror = free_address();
-    if (alias == source) line_.emplace(for_mirror).start();
-    addresses[alias] = alias == source ? line_->address() : for_mirror;
-    fs::create_directory(site.folder);
-    write_file(site.folder / "server.properties",
+    if (alias == source) wan_.emplace(for_mirror).start();
+    addresses[alias] = alias == source ? wan_->address() : for_mirror;
+    fs::create_directory(site.directory);
+    write_file(site.directory / "server.properties",
                fmt::format(
                    "listeners = DIRECT://{0},MIRROR://{1}\nadvertised.listeners = DIRECT://{0},MIRROR://{2}\n"
                    "listener.security.protocol.map = "
@@ -60,15 +60,15 @@ Sandbox::Sandbox(const FlowLoader& real, const std::string& source, Interruption
   }
   SandboxFile file = make_sandbox_file(real, addresses);
   left_out_ = std::move(file.left_out);
-  write_file(folder_ / "mm2.properties", file.text);
-  file_.emplace(folder_ / "mm2.properties", file.text);
+  write_file(directory_ / "mm2.properties", file.text);
+  file_.emplace(directory_ / "mm2.properties", file.text);
 }
 
 Sandbox::~Sandbox() {
   workers_.clear();
   sites_.clear();
   std::error_code ignored;
-  if (!is_kept_) fs::remove_all(folder_, ignored);
+  if (!is_kept_) fs::remove_all(directory_, ignored);
 }
 
 client::SiteSettings Sandbox::direct(const std::string& site) const {
@@ -81,17 +81,17 @@ client::SiteSettings Sandbox::direct(const std::string& site) const {
 
 const fs::path& Sandbox::keep() {
   is_kept_ = true;
-  return folder_;
+  return directory_;
 }
 
 Task<> Sandbox::start_broker(std::string site) {
   constexpr Duration limit{60'000};
   Site& own = sites_.at(site);
   if (own.process) co_return;
-  const fs::path log = own.folder / "broker.log";
+  const fs::path log = own.directory / "broker.log";
   io::Child& process = own.process.emplace(
-      std::vector<std::string>{this_program, "broker", own.folder / "server.properties", "--override",
-                               "log.dirs=" + (own.folder / "data").string(), "http.listen="},
+      std::vector<std::string>{this_program, "broker", own.directory / "server.properties", "--override",
+                               "log.dirs=" + (own.directory / "data").string(), "http.listen="},
       log, log);
   const std::function<Task<bool>()> listens = [&]() -> Task<bool> {
     if (process.status()) throw Error("the broker of site {} did not start: {}", site, last_line_of(log));
@@ -107,13 +107,13 @@ Task<> Sandbox::start_broker(std::string site) {
 }
 
 void Sandbox::start_worker(std::int64_t number) {
-  const fs::path log = folder_ / fmt::format("worker-{}.log", number);
+  const fs::path log = directory_ / fmt::format("worker-{}.log", number);
   workers_.try_emplace(number, std::vector<std::string>{this_program, "mirror", file().path()}, log, log);
 }
 
 Task<std::string> Sandbox::run(std::string command, std::vector<std::string> arguments) {
   constexpr Duration limit = std::chrono::minutes{10};
-  const std::string stem = folder_ / fmt::format("{}-{}", ++commands_, command);
+  const std::string stem = directory_ / fmt::format("{}-{}", ++commands_, command);
   std::vector<std::string> words{this_program, command, file().path()};
   words.insert(words.end(), arguments.begin(), arguments.end());
   io::Child process{words, stem + ".out", stem + ".log"};

@@ -4,8 +4,8 @@
 
 #include "common/io/child.h"
 #include "mirror/config/flow_loader.h"
-#include "mirror/ops/drill/line.h"
 #include "mirror/ops/drill/waiting.h"
+#include "mirror/ops/drill/wan_emulator.h"
 
 namespace twinlog::mirror {
 
@@ -25,7 +25,7 @@ class Sandbox {
   [[nodiscard]] const std::vector<std::string>& keys_left_out() const { return left_out_; }
   // For a client that does not use the line.
   [[nodiscard]] client::SiteSettings direct(const std::string& site) const;
-  Line& line() { return *line_; }
+  WanEmulator& wan() { return *wan_; }
   const std::filesystem::path& keep();
 
   // Each does nothing if it need not.
@@ -41,15 +41,15 @@ class Sandbox {
 
  private:
   struct Site {
-    std::filesystem::path folder;
+    std::filesystem::path directory;
     Address direct;
     std::optional<io::Child> process;
   };
 
-  std::filesystem::path folder_;
+  std::filesystem::path directory_;
   bool is_kept_ = false;
   Interruption is_interrupted_;
-  std::optional<Line> line_;
+  std::optional<WanEmulator> wan_;
   std::optional<FlowLoader> file_;
   std::vector<std::string> left_out_;
   std::map<std::string, Site> sites_;

@@ -49,7 +49,7 @@ class SandboxDrill {
         throw Error("{}:{}: {}: {}", plan_->path, step.line, step.text, failure.what());
       }
     }
-    co_await settle();
+    co_await check_final_state();
   }
 
  private:
@@ -182,9 +182,9 @@ class SandboxDrill {
         break;
       case Action::kill_worker: sandbox_.kill_worker(step.worker); break;
       case Action::start_worker: sandbox_.start_worker(step.worker); break;
-      case Action::cut_link: sandbox_.line().cut(); break;
-      case Action::delay_link: sandbox_.line().delay(step.time); break;
-      case Action::heal_link: sandbox_.line().heal(); break;
+      case Action::cut_link: sandbox_.wan().cut(); break;
+      case Action::delay_link: sandbox_.wan().delay(step.time); break;
+      case Action::heal_link: sandbox_.wan().heal(); break;
       case Action::failover:
       case Action::forced_failover: co_await fail_over(step.action == Action::forced_failover); break;
       case Action::reverse: co_await command("reverse", Site::standby, false); break;
@@ -198,10 +198,10 @@ class SandboxDrill {
   }
 
   // A source that was failed over and not back stays as the plan left it.
-  Task<> settle() {
+  Task<> check_final_state() {
     outcome_->note("healing, and accounting for every record");
     const bool is_home = in_use_ == Site::home;
-    if (is_home) sandbox_.line().heal();
+    if (is_home) sandbox_.wan().heal();
     co_await start_all(is_home);
     if (down_since_) co_await start_applications();
     applications_.back().stop_writing();
@@ -276,10 +276,10 @@ void check_sandbox_plan(const DrillPlan& plan, const FlowLoader& real, const Flo
   }
 }
 
-Task<> run_sandbox_drill(const DrillPlan& plan, const FlowLoader& real, FlowName flow, bool keeps_folder,
+Task<> run_sandbox_drill(const DrillPlan& plan, const FlowLoader& real, FlowName flow, bool keeps_directory,
                          DrillOutcome& outcome, Interruption is_interrupted) {
   SandboxDrill drill{plan, real, std::move(flow), outcome, std::move(is_interrupted)};
-  if (keeps_folder) outcome.note("logs and data are in " + drill.sandbox().keep().string());
+  if (keeps_directory) outcome.note("logs and data are in " + drill.sandbox().keep().string());
   try {
     co_await drill.run();
   } catch (const Error& failure) {

@@ -10,7 +10,7 @@ namespace twinlog::mirror {
 void check_sandbox_plan(const DrillPlan& plan, const FlowLoader& real, const FlowName& flow);
 
 // Runs the plan's steps under its load, and accounts for every record. Whatever goes wrong is a failed check.
-Task<> run_sandbox_drill(const DrillPlan& plan, const FlowLoader& real, FlowName flow, bool keeps_folder,
+Task<> run_sandbox_drill(const DrillPlan& plan, const FlowLoader& real, FlowName flow, bool keeps_directory,
                          DrillOutcome& outcome, Interruption is_interrupted);
 
 }  // namespace twinlog::mirror

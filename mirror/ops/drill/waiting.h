@@ -23,11 +23,11 @@ inline Task<bool> poll_until(std::function<Task<bool>()> is_done, Duration limit
   }
 }
 
-inline Task<bool> answer_of(std::function<bool()> test) { co_return test(); }
+inline Task<bool> result_of(std::function<bool()> test) { co_return test(); }
 
 // The same for a test that does not suspend.
 inline Task<bool> wait_for(std::function<bool()> test, Duration limit, Interruption is_interrupted) {
-  return poll_until([test = std::move(test)] { return answer_of(test); }, limit, std::move(is_interrupted));
+  return poll_until([test = std::move(test)] { return result_of(test); }, limit, std::move(is_interrupted));
 }
 
 }  // namespace twinlog::mirror

@@ -18,9 +18,9 @@ Task<> add_acl_gaps(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus&
   std::vector<AclGap> gaps;
   try {
     gaps = co_await find_acl_gaps(flow, snapshot);
-  } catch (const Error& refusal) {
-    if (!refusal.is(ErrorKind::kafka)) throw;
-    if (flow.settings.sync_topic_acls || refusal.code() != protocol::ErrorCode::cluster_authorization_failed)
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::kafka)) throw;
+    if (flow.settings.sync_topic_acls || failure.code() != protocol::ErrorCode::cluster_authorization_failed)
       throw;
     status.left_out["ACLs"].emplace_back("sync.topic.acls.enabled = false");
   }

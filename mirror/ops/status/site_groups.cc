@@ -47,8 +47,8 @@ Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen) {
     try {
       co_await client::read_to_end(flow.target_admin, partition, Offset{}, visit);
       break;
-    } catch (const Error& refusal) {
-      if (is_last_try || refusal.code() != protocol::ErrorCode::offset_out_of_range) throw;
+    } catch (const Error& failure) {
+      if (is_last_try || failure.code() != protocol::ErrorCode::offset_out_of_range) throw;
       checkpoints.clear();
     }
   }

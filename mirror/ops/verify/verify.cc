@@ -72,10 +72,10 @@ class FlowVerifier {
     co_await flow_->neighbours.read_target();
     try {
       co_await flow_->mm2_offsets.read();
-    } catch (const Error& refusal) {
-      if (!refusal.is(ErrorKind::kafka) || client::is_retriable(refusal)) throw;
+    } catch (const Error& failure) {
+      if (!failure.is(ErrorKind::kafka) || client::is_retriable(failure)) throw;
       warn(fmt::format("{}; what MirrorMaker 2 has repeated since Twinlog last ran counts as extra",
-                       refusal.what()));
+                       failure.what()));
     }
   }
 

@@ -8,8 +8,8 @@
 #include "common/client/topics.h"
 #include "common/protocol/messages/describe_configs.h"
 #include "common/protocol/messages/incremental_alter_configs.h"
-#include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/option_values.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -159,7 +159,7 @@ Task<report::Report> alter_entity(client::Cluster& cluster, const Entity& entity
                           const client::ConfigChanges& changes) {
   const client::ApiError result = co_await send_changes(cluster, entity, changes);
   const std::string title = title_of(entity.type, *entity.name);
-  require(result, "change the settings of " + title);
+  throw_if_rejected(result, "change the settings of " + title);
   co_return report::Report{.summary = fmt::format("Completed updating config for {}.", title)};
 }
 

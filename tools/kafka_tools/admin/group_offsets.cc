@@ -3,19 +3,19 @@
 #include "common/client/group_admin.h"
 #include "common/client/groups.h"
 #include "common/client/offsets.h"
-#include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/groups.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 #include "tools/kafka_tools/admin/topic_choice.h"
 
 namespace twinlog::mirror::admin {
 namespace {
 
-struct Move {
+struct OffsetChange {
   Offset from;
   Offset to;
 };
 
-using Moves = std::map<TopicPartition, Move>;
+using OffsetChanges = std::map<TopicPartition, OffsetChange>;
 
 // Throws Error for a topic or a partition that does not exist.
 Task<std::vector<TopicPartition>> chosen_partitions(client::Cluster& cluster, const PartitionChoice& choice) {
@@ -27,7 +27,7 @@ Task<std::vector<TopicPartition>> chosen_partitions(client::Cluster& cluster, co
     const client::TopicLayout& layout = layouts.at(topic);
     if (layout.error == protocol::ErrorCode::unknown_topic_or_partition)
       throw Error("{}", no_such_topic(cluster, topic));
-    require({layout.error}, "describe topic " + topic);
+    throw_if_rejected({layout.error}, "describe topic " + topic);
     const auto count = static_cast<std::int32_t>(layout.leaders.size());
     if (!indexes.empty() && *indexes.rbegin() >= count)
       throw Error("topic {} has no partition {}; its last is {}", topic, *indexes.rbegin(), count - 1);
@@ -50,9 +50,9 @@ const std::map<TopicPartition, Offset>& lines_for(const OffsetPlan& plan, const 
   return found->second;
 }
 
-Task<Moves> plan_moves(client::Cluster& cluster, const std::string& group, const Reset& reset) {
-  const client::CommittedOffsets positions = co_await client::fetch_committed_offsets(cluster, group);
-  PartitionChoice choice = reset.partitions.empty() ? choice_of(positions) : reset.partitions;
+Task<OffsetChanges> plan_changes(client::Cluster& cluster, const std::string& group, const Reset& reset) {
+  const client::CommittedOffsets committed_offsets = co_await client::fetch_committed_offsets(cluster, group);
+  PartitionChoice choice = reset.partitions.empty() ? choice_of(committed_offsets) : reset.partitions;
   if (reset.plan) choice = choice_of(lines_for(*reset.plan, group));
   const std::vector<TopicPartition> partitions = co_await chosen_partitions(cluster, choice);
   const client::LogRanges ranges = co_await client::list_ranges(cluster, partitions);
@@ -61,29 +61,30 @@ Task<Moves> plan_moves(client::Cluster& cluster, const std::string& group, const
   if (reset.to.kind == Destination::Kind::time)
     at_time = co_await client::list_offsets(cluster, partitions, reset.to.time);
 
-  Moves moves;
+  OffsetChanges moves;
   for (const TopicPartition& partition : partitions) {
-    const PartitionFacts facts{
-        .start = starts.at(partition).get(),
-        .end = ends.at(partition).get(),
-        .committed = positions.contains(partition) ? positions.at(partition).offset : Offset{},
-        .at_time = at_time[partition].get()};
+    const PartitionFacts facts{.start = starts.at(partition).get(),
+                               .end = ends.at(partition).get(),
+                               .committed = committed_offsets.contains(partition)
+                                                ? committed_offsets.at(partition).offset
+                                                : Offset{},
+                               .at_time = at_time[partition].get()};
     Destination to = reset.to;
     if (reset.plan) to = {Destination::Kind::offset, lines_for(*reset.plan, group).at(partition).value};
-    const std::optional<Offset> position = new_position(to, facts);
-    if (!position)
+    const std::optional<Offset> offset = new_offset(to, facts);
+    if (!offset)
       throw Error("group {} has no position on {} to shift; use --to-offset", group, to_string(partition));
-    moves[partition] = {facts.committed, *position};
+    moves[partition] = {facts.committed, *offset};
   }
   co_return moves;
 }
 
-Task<> commit(client::Cluster& cluster, const std::string& group, const Moves& moves) {
-  client::CommittedOffsets positions;
-  for (const auto& [partition, move] : moves) positions[partition] = {move.to};
-  const auto refused = co_await client::commit_offsets(cluster, group, positions);
+Task<> commit(client::Cluster& cluster, const std::string& group, const OffsetChanges& moves) {
+  client::CommittedOffsets committed_offsets;
+  for (const auto& [partition, move] : moves) committed_offsets[partition] = {move.to};
+  const auto refused = co_await client::commit_offsets(cluster, group, committed_offsets);
   for (const auto& [partition, error] : refused)
-    require({error}, fmt::format("move group {} on {}", group, to_string(partition)));
+    throw_if_rejected({error}, fmt::format("move group {} on {}", group, to_string(partition)));
 }
 
 }  // namespace
@@ -96,7 +97,7 @@ Task<report::Report> reset_offsets(client::Cluster& cluster, const GroupChoice& 
     const bool exists = co_await require_idle(cluster, group);
     if (!exists && reset.partitions.empty() && !reset.plan) throw no_such_group(cluster, group);
     // Planned once and then committed as plain offsets, so that a repeat cannot shift twice.
-    const Moves moves = co_await client::with_retries(plan_moves, cluster, group, reset);
+    const OffsetChanges moves = co_await client::with_retries(plan_changes, cluster, group, reset);
     if (reset.executes && !moves.empty()) co_await client::with_retries(commit, cluster, group, moves);
     for (const auto& [each, move] : moves) {
       table.add({{"group", group},

@@ -9,7 +9,7 @@
 #include "common/client/groups.h"
 #include "common/client/offsets.h"
 #include "common/config/values.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -42,10 +42,10 @@ std::string text_of(const std::set<TopicPartition>& partitions) {
 
 Task<> add_offsets(client::Cluster& cluster, const std::string& group, const GroupDescription& described,
                    report::Report& output) {
-  const client::CommittedOffsets positions =
+  const client::CommittedOffsets committed_offsets =
       co_await client::with_retries(client::fetch_committed_offsets, cluster, group);
   std::map<TopicPartition, const GroupMember*> readers;
-  for (const auto& [partition, position] : positions) readers[partition] = nullptr;
+  for (const auto& [partition, committed] : committed_offsets) readers[partition] = nullptr;
   for (const GroupMember& member : described.members) {
     for (const TopicPartition& partition : member.assigned) readers[partition] = &member;
   }
@@ -56,7 +56,8 @@ Task<> add_offsets(client::Cluster& cluster, const std::string& group, const Gro
 
   std::vector<std::string> unknown;
   for (const auto& [partition, reader] : readers) {
-    const Offset at = positions.contains(partition) ? positions.at(partition).offset : Offset{};
+    const Offset at =
+        committed_offsets.contains(partition) ? committed_offsets.at(partition).offset : Offset{};
     const Offset end = ends.at(partition).offset;
     if (!end.known()) unknown.push_back(to_string(partition));
     const auto of_reader = [reader = reader](std::string GroupMember::* text) {

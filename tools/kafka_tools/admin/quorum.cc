@@ -1,12 +1,12 @@
 #include "tools/kafka_tools/admin/quorum.h"
 
-#include "common/base/spread.h"
+#include "common/base/replica_placement.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/describe_cluster.h"
 #include "common/protocol/messages/describe_quorum.h"
 #include "common/protocol/messages/remove_raft_voter.h"
 #include "common/protocol/messages/unregister_broker.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -30,7 +30,7 @@ Task<Contact> reach(const QuorumSite& site, Address address) {
     throw Error(
         "{} is a {}", to_string(address),
         site.at_controllers ? "broker: use --bootstrap-server" : "controller: use --bootstrap-controller");
-  require({cluster.error_code, cluster.error_message}, "describe the cluster");
+  throw_if_rejected({cluster.error_code, cluster.error_message}, "describe the cluster");
   contact.cluster_id = cluster.cluster_id;
   for (const auto& node : cluster.brokers) {
     if (!site.at_controllers || node.broker_id != cluster.controller_id) continue;
@@ -63,7 +63,7 @@ Task<DescribeQuorumResponse> ask_quorum(const Contact& contact) {
   if (!outcome.ok()) throw Error("{}", failure_of(outcome, "describe the quorum"));
   if (quorum.topics.empty() || quorum.topics[0].partitions.empty())
     throw Error(ErrorKind::malformed, "the answer describes no quorum");
-  require({quorum.topics[0].partitions[0].error_code}, "describe the quorum");
+  throw_if_rejected({quorum.topics[0].partitions[0].error_code}, "describe the quorum");
   co_return quorum;
 }
 

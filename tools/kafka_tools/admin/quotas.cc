@@ -7,7 +7,7 @@
 #include <tuple>
 #include "common/protocol/messages/alter_client_quotas.h"
 #include "common/protocol/messages/describe_client_quotas.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -43,7 +43,7 @@ Task<report::Report> describe_quotas(client::Cluster& cluster, const QuotaSelect
   }
   const auto connection = co_await cluster.any_broker();
   const auto response = co_await connection->call(request);
-  require({response.error_code, response.error_message}, "describe quotas");
+  throw_if_rejected({response.error_code, response.error_message}, "describe quotas");
 
   std::map<std::tuple<std::optional<std::string>, std::optional<std::string>, std::string>, double> sorted;
   for (const auto& entry :
@@ -77,7 +77,7 @@ Task<report::Report> alter_quotas(client::Cluster& cluster, const QuotaSelection
   const auto connection = co_await cluster.controller();
   const auto response = co_await connection->call(request);
   const auto& result = response.entries.at(0);
-  require({result.error_code, result.error_message}, "change the quotas");
+  throw_if_rejected({result.error_code, result.error_message}, "change the quotas");
   co_return report::Report{.summary = "Completed updating the quotas."};
 }
 

@@ -3,8 +3,8 @@
 #include "common/client/by_topic.h"
 #include "common/protocol/messages/alter_partition_reassignments.h"
 #include "common/protocol/messages/list_partition_reassignments.h"
-#include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/configs.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 #include "tools/kafka_tools/admin/topic_choice.h"
 
 namespace twinlog::mirror::admin {
@@ -12,7 +12,8 @@ namespace {
 
 using client::Cluster;
 using protocol::ConfigResourceType;
-using OngoingMoves = std::map<TopicPartition, protocol::ListPartitionReassignmentsResponse::Partition>;
+using OngoingReassignments =
+    std::map<TopicPartition, protocol::ListPartitionReassignmentsResponse::Partition>;
 
 constexpr const char* leader_rate = "leader.replication.throttled.rate";
 constexpr const char* follower_rate = "follower.replication.throttled.rate";
@@ -20,18 +21,18 @@ constexpr const char* leader_replicas = "leader.replication.throttled.replicas";
 constexpr const char* follower_replicas = "follower.replication.throttled.replicas";
 
 struct Layout {
-  Racks brokers;       // Those that run.
-  ReplicaPlan before;  // Of what was asked about, without the replicas that are being added.
-  ReplicaPlan after;   // The same, once what is under way is done.
-  OngoingMoves moves;  // All that are under way.
+  Racks brokers;               // Those that run.
+  ReplicaPlan before;          // Of what was asked about, without the replicas that are being added.
+  ReplicaPlan after;           // The same, once what is under way is done.
+  OngoingReassignments moves;  // All that are under way.
 };
 
-Task<OngoingMoves> find_moves(Cluster& cluster) {
+Task<OngoingReassignments> list_ongoing(Cluster& cluster) {
   const protocol::ListPartitionReassignmentsRequest request;
   const auto connection = co_await cluster.controller();
   const auto response = co_await connection->call(request);
-  require({response.error_code, response.error_message}, "list the reassignments");
-  OngoingMoves moves;
+  throw_if_rejected({response.error_code, response.error_message}, "list the reassignments");
+  OngoingReassignments moves;
   for (const auto& topic : response.topics) {
     for (const auto& partition : topic.partitions) moves[{topic.name, partition.partition_index}] = partition;
   }
@@ -43,12 +44,12 @@ Task<Layout> find_layout(Cluster& cluster, const Reassignment& wanted) {
   for (const auto& [name, replicas] : wanted.plan) topics.insert(name.topic);
   const std::vector<std::string> names{topics.begin(), topics.end()};
   Layout layout;
-  layout.moves = co_await find_moves(cluster);
+  layout.moves = co_await list_ongoing(cluster);
   // The same broker as for the reassignments, so that it is no further behind.
   const client::TopicLayouts described = co_await cluster.describe_at(cluster.controller_id(), names);
   layout.brokers = cluster.racks();
   for (const auto& [topic, found] : described) {
-    require({found.error}, "describe " + topic);
+    throw_if_rejected({found.error}, "describe " + topic);
     for (const TopicPartition& name : found.partitions(topic)) {
       if (!wanted.plan.empty() && !wanted.plan.contains(name)) continue;
       const auto move = layout.moves.find(name);
@@ -138,7 +139,7 @@ Task<std::int64_t> alter(Cluster& cluster, const ReplicaPlan& plan, report::Repo
         .partitions.push_back({name.partition, replicas.empty() ? std::nullopt : std::optional{replicas}});
   const auto connection = co_await cluster.controller();
   const auto response = co_await connection->call(request);
-  require({response.error_code, response.error_message}, "reassign partitions");
+  throw_if_rejected({response.error_code, response.error_message}, "reassign partitions");
   std::int64_t accepted = 0;
   for (const auto& topic : response.responses) {
     for (const auto& [index, error, message] : topic.partitions) {
@@ -241,7 +242,7 @@ Task<report::Report> cancel_reassignment(Cluster& cluster, const Reassignment& w
 }
 
 Task<report::Report> list_reassignments(Cluster& cluster) {
-  const OngoingMoves moves = co_await find_moves(cluster);
+  const OngoingReassignments moves = co_await list_ongoing(cluster);
   report::Table table{"reassignments"};
   for (const auto& [name, move] : moves) {
     table.add({{"topic", name.topic},

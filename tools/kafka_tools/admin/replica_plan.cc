@@ -120,7 +120,7 @@ std::string to_json(const ReplicaPlan& plan) {
 }
 
 ReplicaPlan propose(const ReplicaPlan& current, const Racks& brokers, std::optional<std::size_t> factor) {
-  std::vector<ReplicaWish> wishes;
+  std::vector<ReplicaRequirement> wishes;
   for (const auto& [name, replicas] : current) {
     wishes.push_back({factor.value_or(replicas.size()), replicas});
     if (wishes.back().count <= brokers.size()) continue;
@@ -131,7 +131,7 @@ ReplicaPlan propose(const ReplicaPlan& current, const Racks& brokers, std::optio
   }
   ReplicaPlan plan = current;
   auto entry = plan.begin();
-  for (Replicas& replicas : spread_replicas(brokers, wishes)) (entry++)->second = std::move(replicas);
+  for (Replicas& replicas : place_replicas(brokers, wishes)) (entry++)->second = std::move(replicas);
   return plan;
 }
 

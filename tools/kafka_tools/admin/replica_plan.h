@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "common/base/spread.h"
+#include "common/base/replica_placement.h"
 
 namespace twinlog::mirror::admin {
 

@@ -39,7 +39,7 @@ void read_row(std::string_view line, OffsetPlan& plan) {
 
 }  // namespace
 
-std::optional<Offset> new_position(const Destination& to, const PartitionFacts& facts) {
+std::optional<Offset> new_offset(const Destination& to, const PartitionFacts& facts) {
   const auto within_log = [&](Offset offset) { return std::max(facts.start, std::min(offset, facts.end)); };
   switch (to.kind) {
     case Destination::Kind::earliest: return facts.start;

@@ -29,7 +29,7 @@ struct PartitionFacts {
 };
 
 // Always within the log. Nothing for a shift from no position.
-std::optional<Offset> new_position(const Destination& to, const PartitionFacts& facts);
+std::optional<Offset> new_offset(const Destination& to, const PartitionFacts& facts);
 
 // By topic. No partitions means all of them.
 using PartitionChoice = std::map<std::string, std::set<std::int32_t>>;

@@ -8,7 +8,7 @@
 #include "common/protocol/names.h"
 #include "mirror/config/value_check.h"
 #include "mirror/model/pattern.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -69,7 +69,8 @@ Task<FoundTopics> find_topics(client::Cluster& cluster, const TopicChoice& choic
     return !choice.accepts(topic.first) || topic.second.error == ErrorCode::unknown_topic_or_partition;
   });
   for (const auto& [name, layout] : found.topics) {
-    if (layout.error != ErrorCode::leader_not_available) require({layout.error}, "describe topic " + name);
+    if (layout.error != ErrorCode::leader_not_available)
+      throw_if_rejected({layout.error}, "describe topic " + name);
   }
   for (const std::string& name : names) {
     if (!found.topics.contains(name)) found.missing.push_back(name);

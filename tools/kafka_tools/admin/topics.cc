@@ -6,7 +6,7 @@
 #include <sstream>
 
 #include "common/config/values.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -136,7 +136,7 @@ Task<report::Report> create_topic(client::Cluster& cluster, std::string topic, c
   const client::Outcomes outcomes = co_await client::create_topics(cluster, wanted);
   const bool existed = may_exist && outcomes.at(topic).error == ErrorCode::topic_already_exists;
   if (!existed) {
-    require(outcomes.at(topic), "create topic " + topic);
+    throw_if_rejected(outcomes.at(topic), "create topic " + topic);
     const std::int32_t partitions =
         std::max({shape.partitions, static_cast<std::int32_t>(shape.assignment.size()), 1});
     co_await await_topic(cluster, topic, partitions, Creation::never);

@@ -6,9 +6,9 @@
 #include "common/protocol/messages/describe_user_scram_credentials.h"
 #include "common/security/sasl.h"
 #include "common/security/scram.h"
-#include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/option_values.h"
 #include "tools/kafka_tools/admin/quotas.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::admin {
 namespace {
@@ -57,7 +57,7 @@ Task<report::Report> describe_users(client::Cluster& cluster, const std::optiona
   if (user) request.users.emplace().push_back({*user});
   const auto connection = co_await cluster.any_broker();
   auto response = co_await connection->call(request);
-  require({response.error_code, response.error_message}, "describe users");
+  throw_if_rejected({response.error_code, response.error_message}, "describe users");
   std::ranges::sort(response.results, {}, &protocol::DescribeUserScramCredentialsResponse::Result::user);
 
   // Quotas need another ACL, and a newer broker.
@@ -96,8 +96,8 @@ Task<report::Report> alter_user(client::Cluster& cluster, const std::string& use
     const auto connection = co_await cluster.controller();
     const auto response = co_await connection->call(request);
     const auto& result = response.results.at(0);
-    require({result.error_code, result.error_message},
-            fmt::format("change the {} credential of user {}", name(change.mechanism), user));
+    throw_if_rejected({result.error_code, result.error_message},
+                      fmt::format("change the {} credential of user {}", name(change.mechanism), user));
   }
   co_return report::Report{.summary = fmt::format("Completed updating config for user {}.", user)};
 }

@@ -50,8 +50,8 @@ report::Report report_of(const Tally& tally, Instant end) {
 
 // Statistics come on a timer, and the first to arrive may have been taken before the run ended.
 void add_metrics(rdkafka::Handle& handle, const std::function<void()>& poll, report::Report& output) {
-  constexpr Duration patience{5'000};
-  const Instant deadline = steady_now() + patience;
+  constexpr Duration timeout{5'000};
+  const Instant deadline = steady_now() + timeout;
   for (int fresh = -1; steady_now() < deadline; poll()) {
     const std::string statistics = handle.take_statistics();
     if (statistics.empty() || ++fresh < 2) continue;

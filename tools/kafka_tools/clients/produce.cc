@@ -13,9 +13,9 @@ namespace {
 
 // Waits only briefly, so that failures are noticed while nobody types. False at the input's end.
 bool read_some(LineSplitter& lines) {
-  constexpr int patience_ms = 100;
+  constexpr int timeout_ms = 100;
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-  if (::poll(&input, 1, patience_ms) <= 0) return true;
+  if (::poll(&input, 1, timeout_ms) <= 0) return true;
   std::array<char, 65'536> block{};
   const ssize_t size = ::read(STDIN_FILENO, block.data(), block.size());
   if (size < 0 && errno != EINTR && errno != EAGAIN)

@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/config/values.h"
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 namespace twinlog::mirror::pipes {
 namespace {
@@ -125,11 +125,11 @@ void Reader::look_for_more() {
   next_look_ = steady_now() + (known_.empty() ? eager_look_interval : look_interval);
 }
 
-rdkafka::Message Reader::take(Duration patience) {
+rdkafka::Message Reader::take(Duration timeout) {
   if (steady_now() >= next_look_) look_for_more();
   if (loner_) loner_->poll();
   if (handle().refused()) throw Error("{}", handle().trouble());
-  rdkafka::Message message = member_ ? member_->take(patience) : loner_->take(patience);
+  rdkafka::Message message = member_ ? member_->take(timeout) : loner_->take(timeout);
   if (!message || message.kind() == Kind::record || message.kind() == Kind::end) return message;
   const TopicPartition partition = message.partition();
   const std::string what = partition.topic.empty() ? "as the group" : partition.topic;

@@ -21,7 +21,7 @@ class Reader {
   Reader(const client::SiteSettings& site, Reading reading);
 
   // A record or a partition's end, or else nothing. Logs faults that may pass, and throws Error for others.
-  rdkafka::Message take(Duration patience);
+  rdkafka::Message take(Duration timeout);
   // Notes that the message has been dealt with, and commit() that all such messages are safe to skip from now
   // on.
   void mark(const rdkafka::Message& message);

@@ -2,8 +2,8 @@
 
 #include "common/config/values.h"
 #include "mirror/config/read_site.h"
-#include "tools/kafka_tools/admin/asking.h"
 #include "tools/kafka_tools/admin/option_values.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 #include "tools/kafka_tools/admin/topic_choice.h"
 
 namespace twinlog::mirror::pipes {
@@ -93,8 +93,8 @@ void Writer::note(Pending& record, const rdkafka::Delivery& delivery) {
                                         delivery.fate != rdkafka::Fate::refused);
 }
 
-void Writer::poll(Duration patience) {
-  producer_.poll(patience);
+void Writer::poll(Duration timeout) {
+  producer_.poll(timeout);
   for (; !pending_.empty() && pending_.front().is_reported; pending_.pop_front())
     weight_ -= pending_.front().weight;
   if (producer_.refused()) throw Error("{}", producer_.trouble());

@@ -26,8 +26,8 @@ class Writer {
 
   // Copies the record and gives it the present time. Waits if there is no room.
   void write(records::Record record);
-  // Takes acknowledgements, waiting up to `patience` for the first. Throws Error for a refused login.
-  void poll(Duration patience = {});
+  // Takes acknowledgements, waiting up to `timeout` for the first. Throws Error for a refused login.
+  void poll(Duration timeout = {});
   // Waits until every record is stored or has failed.
   void flush();
 

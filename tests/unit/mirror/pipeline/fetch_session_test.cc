@@ -40,38 +40,38 @@ struct Session : ::testing::Test {
 
 TEST_F(Session, OnlyChangesAreNamed) {
   EXPECT_EQ(ask(), "0/0 +0 +1");
-  EXPECT_TRUE(session.answered({.session_id = 7}));
+  EXPECT_TRUE(session.take_response({.session_id = 7}));
   links[1].fetch_offset = SourceOffset{5};
   for (const auto& [without_room, expected] :
        {std::pair{-1, "7/1 +1"}, {0, "7/2 -0"}, {0, "7/3"}, {-1, "7/4 +0"}}) {
     EXPECT_EQ(ask(without_room), expected);
-    EXPECT_TRUE(session.answered({.session_id = 7}));
+    EXPECT_TRUE(session.take_response({.session_id = 7}));
   }
   EXPECT_EQ(ask({}, false), "7/-1 +0 +1");
-  session.answered({});
+  session.take_response({});
   EXPECT_EQ(ask(), "0/0 +0 +1");
 }
 
 TEST_F(Session, ARefusedOrLostSessionMeansAFullRequest) {
   ask();
-  EXPECT_TRUE(session.answered({}));
+  EXPECT_TRUE(session.take_response({}));
   EXPECT_EQ(ask(), "0/0 +0 +1");
-  session.answered({.session_id = 7});
+  session.take_response({.session_id = 7});
   ask();
-  EXPECT_FALSE(session.answered({.error_code = ErrorCode::invalid_fetch_session_epoch}));
+  EXPECT_FALSE(session.take_response({.error_code = ErrorCode::invalid_fetch_session_epoch}));
   EXPECT_EQ(ask(), "7/0 +0 +1");
-  session.answered({.session_id = 8});
+  session.take_response({.session_id = 8});
   ask();
-  EXPECT_FALSE(session.answered({.error_code = ErrorCode::fetch_session_id_not_found}));
+  EXPECT_FALSE(session.take_response({.error_code = ErrorCode::fetch_session_id_not_found}));
   EXPECT_EQ(ask(), "0/0 +0 +1");
 }
 
 TEST_F(Session, AChangeOfLinksDuringARequestOutlastsItsAnswer) {
   ask();
   session.start_over();
-  session.answered({.session_id = 7});
+  session.take_response({.session_id = 7});
   EXPECT_EQ(ask(0), "7/0 +1");
-  session.answered({.session_id = 8});
+  session.take_response({.session_id = 8});
   EXPECT_EQ(ask(), "8/1 +0");
 }
 

@@ -187,7 +187,8 @@ TEST_F(Window, ASuccessAfterARefusalCountsForNothingAndBlamesNoRecord) {
 
 TEST_F(Window, ALostAnswerIsNeverFollowedByABlindResend) {
   open();
-  for (std::size_t count = send_all().size(); count > 0; --count) window.unanswered({StopCause::transient});
+  for (std::size_t count = send_all().size(); count > 0; --count)
+    window.fail_without_response({StopCause::transient});
   EXPECT_TRUE(send_all().empty());
   EXPECT_FALSE(stop().settled);
 }

@@ -15,16 +15,16 @@ using ::testing::ThrowsMessage;
 
 TEST(Reset, APositionStaysWithinTheLog) {
   const PartitionFacts facts{.start = Offset{10}, .end = Offset{20}, .committed = Offset{15}};
-  EXPECT_EQ(new_position({Kind::offset, 3}, facts), Offset{10});
-  EXPECT_EQ(new_position({Kind::shift, -max_count}, facts), Offset{10});
-  EXPECT_EQ(new_position({Kind::shift, max_count}, facts), Offset{20});
-  EXPECT_EQ(new_position({Kind::time}, facts), Offset{20});
+  EXPECT_EQ(new_offset({Kind::offset, 3}, facts), Offset{10});
+  EXPECT_EQ(new_offset({Kind::shift, -max_count}, facts), Offset{10});
+  EXPECT_EQ(new_offset({Kind::shift, max_count}, facts), Offset{20});
+  EXPECT_EQ(new_offset({Kind::time}, facts), Offset{20});
 }
 
 TEST(Reset, AGroupWithoutAPositionIsAtTheEndAndCannotShift) {
   const PartitionFacts facts{.start = Offset{10}, .end = Offset{20}};
-  EXPECT_EQ(new_position({Kind::current}, facts), Offset{20});
-  EXPECT_EQ(new_position({Kind::shift, 1}, facts), std::nullopt);
+  EXPECT_EQ(new_offset({Kind::current}, facts), Offset{20});
+  EXPECT_EQ(new_offset({Kind::shift, 1}, facts), std::nullopt);
 }
 
 TEST(Reset, AWholeTopicCoversItsPartitions) {

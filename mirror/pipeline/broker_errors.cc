@@ -1,4 +1,4 @@
-#include "mirror/pipeline/refusals.h"
+#include "mirror/pipeline/broker_errors.h"
 
 #include "common/client/errors.h"
 

@@ -7,7 +7,7 @@
 namespace twinlog {
 
 // A broker's internal topic that has fewer replicas than it could.
-struct ThinTopic {
+struct LowReplicationTopic {
   static constexpr std::size_t enough_replicas = 3;
 
   std::string name;
@@ -16,6 +16,6 @@ struct ThinTopic {
 };
 
 // The danger, and the command that cures it.
-std::string describe(const ThinTopic& topic, const Address& broker);
+std::string describe(const LowReplicationTopic& topic, const Address& broker);
 
 }  // namespace twinlog

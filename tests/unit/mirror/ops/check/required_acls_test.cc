@@ -1,4 +1,4 @@
-#include "mirror/ops/check/rights.h"
+#include "mirror/ops/check/required_acls.h"
 
 #include <gmock/gmock.h>
 

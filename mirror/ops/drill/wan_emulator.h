@@ -9,9 +9,9 @@
 namespace twinlog::mirror {
 
 // A relay on loopback that stands for the line between two sites.
-class Line {
+class WanEmulator {
  public:
-  explicit Line(Address destination);
+  explicit WanEmulator(Address destination);
 
   void start() { tasks_.spawn(accept()); }
   [[nodiscard]] Address address() const { return {"127.0.0.1", listener_.port()}; }
@@ -22,18 +22,18 @@ class Line {
   void heal();
 
  private:
-  struct Passage;
+  struct RelayedConnection;
 
   Task<> accept();
-  Task<> relay(std::shared_ptr<Passage> passage);
-  Task<> read(std::shared_ptr<Passage> passage, std::size_t side) const;
-  static Task<> write(std::shared_ptr<Passage> passage, std::size_t side);
+  Task<> relay(std::shared_ptr<RelayedConnection> connection);
+  Task<> read(std::shared_ptr<RelayedConnection> connection, std::size_t side) const;
+  static Task<> write(std::shared_ptr<RelayedConnection> connection, std::size_t side);
 
   Address destination_;
   io::Listener listener_;
   bool is_cut_ = false;
   Duration delay_{0};
-  std::vector<std::weak_ptr<Passage>> passages_;
+  std::vector<std::weak_ptr<RelayedConnection>> connections_;
   io::Scope tasks_;
 };
 

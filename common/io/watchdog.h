@@ -9,17 +9,17 @@
 
 namespace twinlog::io {
 
-inline constexpr Duration pulse_interval{1000};
+inline constexpr Duration watchdog_interval{1000};
 
 // Shows that the current loop turns, until that abandons its tasks. Its thread takes the name too.
-Task<> keep_pulse(std::string name);
+Task<> feed_watchdog(std::string name);
 
-struct Silence {
+struct LoopDelay {
   std::string loop;
   Duration length{};
 };
 
 // Of the loop whose pulse is oldest. May be called from any thread.
-Silence longest_silence();
+LoopDelay longest_loop_delay();
 
 }  // namespace twinlog::io

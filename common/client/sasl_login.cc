@@ -72,15 +72,15 @@ Task<> Connection::log_in() {
     Duration session{0};
     while (message) {
       const protocol::SaslAuthenticateRequest request{.auth_bytes = Bytes{std::move(*message)}};
-      const auto answer = co_await call_during_login(request);
-      if (answer.error_code != ErrorCode::none) {
-        throw Error(ErrorKind::login, "{}{}", ApiError{answer.error_code, answer.error_message}.text(),
+      const auto result = co_await call_during_login(request);
+      if (result.error_code != ErrorCode::none) {
+        throw Error(ErrorKind::login, "{}{}", ApiError{result.error_code, result.error_message}.text(),
                     mechanism_ == security::Mechanism::aws_msk_iam
                         ? "; check the IAM policy, and this machine's clock"
                         : "");
       }
-      session = Duration{answer.session_lifetime_ms};
-      challenge = answer.auth_bytes.view();
+      session = Duration{result.session_lifetime_ms};
+      challenge = result.auth_bytes.view();
       message = co_await step(*login, challenge);
     }
     login_due_ = next_login(start, session);

@@ -1,8 +1,8 @@
-#include "common/client/silence_watch.h"
+#include "common/client/timeout_watch.h"
 
 namespace twinlog::client {
 
-void SilenceWatch::add(const std::shared_ptr<Connection>& connection) {
+void TimeoutWatch::add(const std::shared_ptr<Connection>& connection) {
   std::erase_if(connections_, [](const auto& known) { return known.expired(); });
   connections_.push_back(connection);
   connection->on_timeout([self = shared_from_this()](const Address& address, Instant since) {
@@ -10,7 +10,7 @@ void SilenceWatch::add(const std::shared_ptr<Connection>& connection) {
   });
 }
 
-void SilenceWatch::set_late(const Address& address, bool is_late) {
+void TimeoutWatch::set_late(const Address& address, bool is_late) {
   if (is_late) {
     late_.insert(address);
   } else {
@@ -18,7 +18,7 @@ void SilenceWatch::set_late(const Address& address, bool is_late) {
   }
 }
 
-void SilenceWatch::close_silent(const Address& address, Instant since) {
+void TimeoutWatch::close_silent(const Address& address, Instant since) {
   // A response that was on its way when the silence began is no sign of life.
   constexpr Duration in_transit{1000};
   for (const auto& known : connections_) {

@@ -1,4 +1,4 @@
-#include "mirror/worker/moves.h"
+#include "mirror/worker/claim_rules.h"
 
 #include <gmock/gmock.h>
 
@@ -18,38 +18,38 @@ class Moves : public testing::Test {
     return {is_assigned ? Slots{slot} : Slots{}, std::move(live), at(0s), at(confirmed)};
   }
   // The claim was first seen after one second.
-  static Move move(const Claim& claim, const std::optional<GroupView>& group, Duration now = 2s,
-                   bool at_start = false) {
-    return choose_move(slot, {claim, at(1s), at_start}, {"me", Incarnation{1}, 10s}, group, at(now));
+  static ClaimAction move(const Claim& claim, const std::optional<GroupView>& group, Duration now = 2s,
+                          bool at_start = false) {
+    return choose_claim_action(slot, {claim, at(1s), at_start}, {"me", Incarnation{1}, 10s}, group, at(now));
   }
 };
 
 TEST_F(Moves, AFreeSlotIsLeftToItsAssigneeOnlyForAWhile) {
-  EXPECT_EQ(move({}, std::nullopt), Move::hold);
-  EXPECT_EQ(move({}, view(true, 0s)), Move::hold);
-  EXPECT_EQ(move({}, view(false, 2s)), Move::leave);
-  EXPECT_EQ(move({}, view(false, 2s), 5s), Move::hold);
+  EXPECT_EQ(move({}, std::nullopt), ClaimAction::hold);
+  EXPECT_EQ(move({}, view(true, 0s)), ClaimAction::hold);
+  EXPECT_EQ(move({}, view(false, 2s)), ClaimAction::leave);
+  EXPECT_EQ(move({}, view(false, 2s), 5s), ClaimAction::hold);
 }
 
 TEST_F(Moves, ASlotIsReleasedOnlyOnNewsThatCameAfterItsClaim) {
-  EXPECT_EQ(move(by("me", 1), std::nullopt), Move::hold);
-  EXPECT_EQ(move(by("me", 1), view(false, 0s), 60s), Move::hold);
-  EXPECT_EQ(move(by("me", 1), view(false, 2s)), Move::release);
+  EXPECT_EQ(move(by("me", 1), std::nullopt), ClaimAction::hold);
+  EXPECT_EQ(move(by("me", 1), view(false, 0s), 60s), ClaimAction::hold);
+  EXPECT_EQ(move(by("me", 1), view(false, 2s)), ClaimAction::release);
 }
 
 TEST_F(Moves, ADeadPredecessorsSlotIsTakenAtOnce) {
-  EXPECT_EQ(move(by("me", 2), std::nullopt, 1s, true), Move::hold);
-  EXPECT_EQ(move(by("me", 2), std::nullopt, 1s, false), Move::leave);
+  EXPECT_EQ(move(by("me", 2), std::nullopt, 1s, true), ClaimAction::hold);
+  EXPECT_EQ(move(by("me", 2), std::nullopt, 1s, false), ClaimAction::leave);
 }
 
 TEST_F(Moves, ALiveHolderHasASessionTimeoutToRelease) {
-  EXPECT_EQ(move(by("other", 2), view(true, 2s, {"me"})), Move::hold);
-  EXPECT_EQ(move(by("other", 2), view(true, 10s), 10s), Move::leave);
-  EXPECT_EQ(move(by("other", 2), view(true, 12s), 12s), Move::hold);
+  EXPECT_EQ(move(by("other", 2), view(true, 2s, {"me"})), ClaimAction::hold);
+  EXPECT_EQ(move(by("other", 2), view(true, 10s), 10s), ClaimAction::leave);
+  EXPECT_EQ(move(by("other", 2), view(true, 12s), 12s), ClaimAction::hold);
 }
 
 TEST_F(Moves, AWorkerThatWasOutOfTouchTakesNothingBack) {
-  EXPECT_EQ(move(by("other", 2), view(true, 0s, {"me"}), 60s), Move::leave);
+  EXPECT_EQ(move(by("other", 2), view(true, 0s, {"me"}), 60s), ClaimAction::leave);
 }
 
 TEST(Fencing, CoversEveryHolderThatDidNotRelease) {

@@ -1,4 +1,4 @@
-#include "common/base/spread.h"
+#include "common/base/replica_placement.h"
 
 #include <algorithm>
 #include <set>
@@ -8,25 +8,26 @@
 namespace twinlog {
 namespace {
 
-class Spreader {
+class ReplicaPlacer {
  public:
-  Spreader(const Racks& brokers, const std::vector<ReplicaWish>& wishes) : racks_(&brokers) {
+  ReplicaPlacer(const Racks& brokers, const std::vector<ReplicaRequirement>& requirements)
+      : racks_(&brokers) {
     for (const auto& [id, rack] : brokers) {
       order_.push_back(id);
       rack_names_.insert(rack);
     }
     std::size_t total = 0;
-    for (const ReplicaWish& wish : wishes) total += wish.count;
+    for (const ReplicaRequirement& requirement : requirements) total += requirement.count;
     fair_share_ = total / brokers.size();
     extras_ = total % brokers.size();
   }
 
   // Goes through the lists column by column, so that a broker above its share gives up followers first.
-  void keep(const ReplicaWish& wish, std::size_t column, Replicas& chosen) {
-    if (column >= wish.present.size() || chosen.size() == wish.count) return;
-    const BrokerId broker = wish.present[column];
+  void keep(const ReplicaRequirement& requirement, std::size_t column, Replicas& chosen) {
+    if (column >= requirement.present.size() || chosen.size() == requirement.count) return;
+    const BrokerId broker = requirement.present[column];
     if (!racks_->contains(broker) || held_[broker] > fair_share_) return;
-    if (neighbours(broker, chosen) > 0 && !has_room_to_share_a_rack(wish, chosen)) return;
+    if (neighbours(broker, chosen) > 0 && !has_room_to_share_a_rack(requirement, chosen)) return;
     if (held_[broker] == fair_share_) {
       if (extras_ == 0) return;
       --extras_;
@@ -34,9 +35,9 @@ class Spreader {
     add(broker, chosen);
   }
 
-  void fill(const ReplicaWish& wish, std::size_t turn, Replicas& chosen) {
-    require(wish.count <= order_.size());
-    while (chosen.size() < wish.count) {
+  void fill(const ReplicaRequirement& requirement, std::size_t turn, Replicas& chosen) {
+    require(requirement.count <= order_.size());
+    while (chosen.size() < requirement.count) {
       // Shifting with each round keeps a dead broker's partitions from all falling to one other.
       const std::size_t start = turn + (chosen.empty() ? 0 : turn / order_.size());
       const auto cost = [&](std::size_t index) {
@@ -69,10 +70,11 @@ class Spreader {
     return std::ranges::count(chosen, racks_->at(broker), [&](BrokerId other) { return racks_->at(other); });
   }
 
-  [[nodiscard]] bool has_room_to_share_a_rack(const ReplicaWish& wish, const Replicas& chosen) const {
+  [[nodiscard]] bool has_room_to_share_a_rack(const ReplicaRequirement& requirement,
+                                              const Replicas& chosen) const {
     std::set<std::string_view> used;
     for (const BrokerId broker : chosen) used.insert(racks_->at(broker));
-    return wish.count - chosen.size() > rack_names_.size() - used.size();
+    return requirement.count - chosen.size() > rack_names_.size() - used.size();
   }
 
   void add(BrokerId broker, Replicas& chosen) {
@@ -91,21 +93,23 @@ class Spreader {
 
 }  // namespace
 
-std::vector<Replicas> spread_replicas(const Racks& brokers, const std::vector<ReplicaWish>& wishes,
-                                      std::size_t rotation) {
-  Spreader spreader{brokers, wishes};
-  std::vector<Replicas> lists(wishes.size());
+std::vector<Replicas> place_replicas(const Racks& brokers,
+                                     const std::vector<ReplicaRequirement>& requirements,
+                                     std::size_t rotation) {
+  ReplicaPlacer placer{brokers, requirements};
+  std::vector<Replicas> lists(requirements.size());
   std::size_t columns = 0;
-  for (const ReplicaWish& wish : wishes) columns = std::max(columns, wish.present.size());
+  for (const ReplicaRequirement& requirement : requirements)
+    columns = std::max(columns, requirement.present.size());
   for (std::size_t column = 0; column < columns; ++column) {
-    for (std::size_t index = 0; index < wishes.size(); ++index)
-      spreader.keep(wishes[index], column, lists[index]);
+    for (std::size_t index = 0; index < requirements.size(); ++index)
+      placer.keep(requirements[index], column, lists[index]);
   }
-  for (std::size_t index = 0; index < wishes.size(); ++index) {
-    spreader.fill(wishes[index], rotation + index, lists[index]);
-    spreader.choose_leader(lists[index]);
+  for (std::size_t index = 0; index < requirements.size(); ++index) {
+    placer.fill(requirements[index], rotation + index, lists[index]);
+    placer.choose_leader(lists[index]);
   }
-  for (Replicas& list : lists) spreader.choose_leader_again(list);
+  for (Replicas& list : lists) placer.choose_leader_again(list);
   return lists;
 }
 

@@ -1,4 +1,4 @@
-#include "mirror/state/mm2_positions.h"
+#include "mirror/state/mm2_offsets.h"
 
 #include <algorithm>
 

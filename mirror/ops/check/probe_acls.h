@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "common/client/cluster.h"
-#include "mirror/ops/check/rights.h"
+#include "mirror/ops/check/required_acls.h"
 
 namespace twinlog::mirror {
 

@@ -1,4 +1,4 @@
-#include "mirror/worker/share_out.h"
+#include "mirror/worker/slot_assignor.h"
 
 #include <gtest/gtest.h>
 
@@ -21,12 +21,12 @@ void expect_fair_and_whole(const std::vector<Slots>& shares) {
 
 TEST(ShareOut, MembersThatComeAndGoMoveOnlyWhatTheyTakeOrLeave) {
   std::mt19937 random{1};
-  std::vector<Slots> held = share_out({{}});
+  std::vector<Slots> held = assign_slots({{}});
   for (int change = 0; change < 500; ++change) {
     const bool joins = held.size() == 1 || random() % 5 < 3;
     const auto place = held.begin() + static_cast<std::ptrdiff_t>(random() % held.size());
     joins ? held.emplace(place) : held.erase(place);
-    const std::vector<Slots> shares = share_out(held);
+    const std::vector<Slots> shares = assign_slots(held);
     expect_fair_and_whole(shares);
     for (std::size_t member = 0; member < held.size(); ++member) {
       const bool shrinks = joins && !held[member].empty();
@@ -42,7 +42,7 @@ TEST(ShareOut, EveryWorkerGetsPartOfATopicWithTwoPartitionsForEach) {
   std::vector<Slots> shares;
   for (std::int32_t members = 1; members <= 3; ++members) {
     shares.emplace_back();
-    shares = share_out(shares);
+    shares = assign_slots(shares);
     for (std::int32_t first = 0; first < link_slot_count; ++first) {
       for (const Slots& share : shares) {
         std::size_t count = 0;
@@ -55,8 +55,8 @@ TEST(ShareOut, EveryWorkerGetsPartOfATopicWithTwoPartitionsForEach) {
 }
 
 TEST(ShareOut, SlotsThatTwoMembersNameGoToOne) {
-  const Slots all = share_out({{}}).front();
-  expect_fair_and_whole(share_out({all, all, {Slot{900}}}));
+  const Slots all = assign_slots({{}}).front();
+  expect_fair_and_whole(assign_slots({all, all, {Slot{900}}}));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace twinlog::mirror::admin {
 
 // Throws unless the outcome is a success: a ErrorKind::kafka if it may pass, and otherwise an Error with the
 // cure. `what` completes "cannot ...".
-void require(const client::ApiError& outcome, std::string_view what);
+void throw_if_rejected(const client::ApiError& outcome, std::string_view what);
 // That Error's text.
 std::string failure_of(const client::ApiError& outcome, std::string_view what);
 

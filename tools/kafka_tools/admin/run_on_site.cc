@@ -1,4 +1,4 @@
-#include "tools/kafka_tools/admin/asking.h"
+#include "tools/kafka_tools/admin/run_on_site.h"
 
 #include "common/io/loop.h"
 
@@ -35,7 +35,7 @@ std::string failure_of(const client::ApiError& outcome, std::string_view what) {
   return fmt::format("cannot {}: {}{}", what, outcome.text(), cure_for(outcome.error));
 }
 
-void require(const client::ApiError& outcome, std::string_view what) {
+void throw_if_rejected(const client::ApiError& outcome, std::string_view what) {
   if (outcome.ok()) return;
   if (retriable(outcome.error) && outcome.error != ErrorCode::unknown_topic_or_partition)
     throw client::kafka_error(outcome.error, fmt::format("cannot {}", what));

@@ -1,4 +1,4 @@
-#include "mirror/worker/moves.h"
+#include "mirror/worker/claim_rules.h"
 
 #include <map>
 
@@ -7,26 +7,28 @@ namespace {
 
 // For the worker that a free slot is assigned to. After it any worker steps in, since the coordinator may be
 // away.
-constexpr Duration right_of_way{3000};
+constexpr Duration assignee_head_start{3000};
 
 }  // namespace
 
-Move choose_move(Slot slot, const Sighting& sighting, const Self& self, const std::optional<GroupView>& view,
-                 Instant now) {
-  const Claim& claim = sighting.claim;
+ClaimAction choose_claim_action(Slot slot, const ObservedClaim& observed, const WorkerIdentity& self,
+                                const std::optional<GroupView>& view, Instant now) {
+  const Claim& claim = observed.claim;
   const bool is_assigned = view && view->assigned.contains(slot);
   if (claim.is_free())
-    return is_assigned || !view || now - sighting.since > right_of_way ? Move::hold : Move::leave;
+    return is_assigned || !view || now - observed.since > assignee_head_start ? ClaimAction::hold
+                                                                              : ClaimAction::leave;
 
   // A worker that was frozen or cut off must not act on the group as it was before.
-  const bool view_is_newer = view && view->confirmed > sighting.since;
-  if (claim.claimant == self.incarnation) return view_is_newer && !is_assigned ? Move::release : Move::hold;
+  const bool view_is_newer = view && view->confirmed > observed.since;
+  if (claim.claimant == self.incarnation)
+    return view_is_newer && !is_assigned ? ClaimAction::release : ClaimAction::hold;
   // This process could take its name only because the one before it has died.
-  if (claim.worker == self.name && sighting.at_start) return Move::hold;
-  if (!is_assigned || !view_is_newer) return Move::leave;
+  if (claim.worker == self.name && observed.at_start) return ClaimAction::hold;
+  if (!is_assigned || !view_is_newer) return ClaimAction::leave;
   const bool had_time_to_release =
-      view->confirmed - std::max(view->formed, sighting.since) > self.session_timeout;
-  return !view->live.contains(claim.worker) || had_time_to_release ? Move::hold : Move::leave;
+      view->confirmed - std::max(view->formed, observed.since) > self.session_timeout;
+  return !view->live.contains(claim.worker) || had_time_to_release ? ClaimAction::hold : ClaimAction::leave;
 }
 
 Generation next_generation(const Claim& holder, Timestamp now) {

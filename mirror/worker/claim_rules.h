@@ -21,24 +21,24 @@ struct GroupView {
   Instant confirmed;  // The coordinator has said since then that nothing has changed.
 };
 
-struct Self {
+struct WorkerIdentity {
   std::string name;
   Incarnation incarnation;
   Duration session_timeout{};
 };
 
 // The claim that holds, and since when this worker has known it.
-struct Sighting {
+struct ObservedClaim {
   Claim claim;
   Instant since;
   bool at_start = false;  // It was there when the state was loaded.
 };
 
-enum class Move : std::uint8_t { leave, hold, release };
+enum class ClaimAction : std::uint8_t { leave, hold, release };
 
 // `hold` means to claim the slot, or to keep it. `view` is empty until the group has first formed.
-Move choose_move(Slot slot, const Sighting& sighting, const Self& self, const std::optional<GroupView>& view,
-                 Instant now);
+ClaimAction choose_claim_action(Slot slot, const ObservedClaim& observed, const WorkerIdentity& self,
+                                const std::optional<GroupView>& view, Instant now);
 
 // The claim that beats `holder`. A slot's first generation comes from the clock, so that a worker from before
 // the state topic was lost cannot beat it.

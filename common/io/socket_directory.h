@@ -10,15 +10,15 @@
 namespace twinlog::io {
 
 // A folder of Unix sockets that only its owner may enter. Its path may be longer than a socket's can be.
-class SocketFolder {
+class SocketDirectory {
  public:
   using Serve = std::function<Task<>(std::unique_ptr<Stream>)>;
 
   // Makes the folder if it is missing. Throws Error.
-  explicit SocketFolder(const std::filesystem::path& path);
-  ~SocketFolder();
-  SocketFolder(const SocketFolder&) = delete;
-  SocketFolder& operator=(const SocketFolder&) = delete;
+  explicit SocketDirectory(const std::filesystem::path& path);
+  ~SocketDirectory();
+  SocketDirectory(const SocketDirectory&) = delete;
+  SocketDirectory& operator=(const SocketDirectory&) = delete;
 
   // Throws ErrorKind::connection.
   [[nodiscard]] Task<std::unique_ptr<Stream>> connect(std::string name) const;
@@ -34,8 +34,8 @@ class SocketFolder {
 // Takes over a connected Unix socket, on the current loop.
 std::unique_ptr<Stream> adopt_socket(int descriptor);
 
-// Passes bytes both ways until either stream ends or none has passed for `longest_silence`, and then closes
+// Passes bytes both ways until either stream ends or none has passed for `idle_timeout`, and then closes
 // both.
-Task<> splice(Stream& one, Stream& other, Duration longest_silence);
+Task<> splice(Stream& one, Stream& other, Duration idle_timeout);
 
 }  // namespace twinlog::io

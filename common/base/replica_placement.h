@@ -19,15 +19,16 @@ inline bool has(const Replicas& replicas, BrokerId broker) {
 }
 Replicas without(Replicas some, const Replicas& others);
 
-struct ReplicaWish {
+struct ReplicaRequirement {
   std::size_t count = 1;
   Replicas present;  // Kept as far as evenness allows, so that little data moves.
 };
 
 // Gives each partition as many racks as it can have, and within that each broker an even share of replicas
 // and of preferred leaders. `rotation` decides among equals. REQUIRES: no count is above the brokers'.
-std::vector<Replicas> spread_replicas(const Racks& brokers, const std::vector<ReplicaWish>& wishes,
-                                      std::size_t rotation = 0);
+std::vector<Replicas> place_replicas(const Racks& brokers,
+                                     const std::vector<ReplicaRequirement>& requirements,
+                                     std::size_t rotation = 0);
 
 // "1,2,3".
 std::string to_string(const Replicas& replicas);

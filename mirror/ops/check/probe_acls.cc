@@ -1,4 +1,4 @@
-#include "mirror/ops/check/probe_rights.h"
+#include "mirror/ops/check/probe_acls.h"
 
 #include <map>
 
@@ -55,18 +55,18 @@ Task<Granted> ask_about_topics(client::Connection& broker, const std::vector<Nee
 // Any broker checks rights before it checks that it is the coordinator. Looking for the coordinator
 // instead would make a new cluster create its offsets topic.
 Task<Operations> ask_about_group(client::Connection& broker, const Need& need) {
-  ErrorCode answer{};
+  ErrorCode result{};
   if (need.operations == operations({AclOperation::describe})) {
     const protocol::DescribeGroupsRequest request{.groups = {probe_name(need.resource)}};
     const auto response = co_await broker.call(request);
-    if (!response.groups.empty()) answer = response.groups.front().error_code;
+    if (!response.groups.empty()) result = response.groups.front().error_code;
   } else {
     const protocol::HeartbeatRequest request{.group_id = probe_name(need.resource),
                                              .member_id = "twinlog-check"};
     const auto response = co_await broker.call(request);
-    answer = response.error_code;
+    result = response.error_code;
   }
-  co_return answer == ErrorCode::group_authorization_failed ? 0 : everything;
+  co_return result == ErrorCode::group_authorization_failed ? 0 : everything;
 }
 
 // There is no such transaction to end, so nothing is changed.

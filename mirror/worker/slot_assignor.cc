@@ -1,4 +1,4 @@
-#include "mirror/worker/share_out.h"
+#include "mirror/worker/slot_assignor.h"
 
 #include <algorithm>
 #include <numeric>
@@ -28,7 +28,7 @@ Slots keep_evenly(const Slots& held, std::size_t quota) {
 
 }  // namespace
 
-std::vector<Slots> share_out(const std::vector<Slots>& held) {
+std::vector<Slots> assign_slots(const std::vector<Slots>& held) {
   require(!held.empty());
   Slots unassigned;
   for (std::int32_t number = 0; number < link_slot_count; ++number) unassigned.insert(Slot{number});

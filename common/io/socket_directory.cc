@@ -1,4 +1,4 @@
-#include "common/io/socket_folder.h"
+#include "common/io/socket_directory.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -29,7 +29,7 @@ int open_private(const std::filesystem::path& path) {
   return descriptor;
 }
 
-Task<> accept_all(Local::acceptor acceptor, SocketFolder::Serve serve) {
+Task<> accept_all(Local::acceptor acceptor, SocketDirectory::Serve serve) {
   constexpr Duration pause_after_failure{100};
   std::error_code error;
   Scope connections;
@@ -66,23 +66,23 @@ Task<> pass(Stream& from, Stream& to, Traffic& traffic) {
   }
 }
 
-Task<> close_at_end(Stream& one, Stream& other, Traffic& traffic, Duration longest_silence) {
-  while (!traffic.is_over && steady_now() < traffic.last + longest_silence)
-    co_await traffic.ended.wait_until(traffic.last + longest_silence);
+Task<> close_at_end(Stream& one, Stream& other, Traffic& traffic, Duration idle_timeout) {
+  while (!traffic.is_over && steady_now() < traffic.last + idle_timeout)
+    co_await traffic.ended.wait_until(traffic.last + idle_timeout);
   one.close();
   other.close();
 }
 
 }  // namespace
 
-SocketFolder::SocketFolder(const std::filesystem::path& path) : descriptor_(open_private(path)) {}
-SocketFolder::~SocketFolder() { ::close(descriptor_); }
+SocketDirectory::SocketDirectory(const std::filesystem::path& path) : descriptor_(open_private(path)) {}
+SocketDirectory::~SocketDirectory() { ::close(descriptor_); }
 
-std::string SocketFolder::short_path(const std::string& name) const {
+std::string SocketDirectory::short_path(const std::string& name) const {
   return fmt::format("/proc/self/fd/{}/{}", descriptor_, name);
 }
 
-Task<std::unique_ptr<Stream>> SocketFolder::connect(std::string name) const {
+Task<std::unique_ptr<Stream>> SocketDirectory::connect(std::string name) const {
   std::error_code error;
 
   Local::socket socket{Loop::current().context()};
@@ -93,7 +93,7 @@ Task<std::unique_ptr<Stream>> SocketFolder::connect(std::string name) const {
   co_return stream_over(std::move(socket));
 }
 
-Task<> SocketFolder::listen(const std::string& name, Serve serve) const {
+Task<> SocketDirectory::listen(const std::string& name, Serve serve) const {
   ::unlinkat(descriptor_, name.c_str(), 0);
   try {
     return accept_all(Local::acceptor{Loop::current().context(), short_path(name)}, std::move(serve));
@@ -106,12 +106,12 @@ std::unique_ptr<Stream> adopt_socket(int descriptor) {
   return stream_over(Local::socket{Loop::current().context(), Local{}, descriptor});
 }
 
-Task<> splice(Stream& one, Stream& other, Duration longest_silence) {
+Task<> splice(Stream& one, Stream& other, Duration idle_timeout) {
   Traffic traffic;
   std::vector<Task<>> parts;
   parts.push_back(pass(one, other, traffic));
   parts.push_back(pass(other, one, traffic));
-  parts.push_back(close_at_end(one, other, traffic, longest_silence));
+  parts.push_back(close_at_end(one, other, traffic, idle_timeout));
   co_await all_of(std::move(parts));
 }
 
