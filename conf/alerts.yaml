@@ -7,7 +7,7 @@ groups:
         expr: up{job=~"twinlog.*"} == 0
         for: 1m
         labels: {severity: critical}
-        annotations: {summary: "{{ $labels.instance }} does not answer"}
+        annotations: {summary: "{{ $labels.instance }} does not respond"}
       - alert: TwinlogTargetSilent
         expr: twinlog_flow_target_silence_seconds > 60
         labels: {severity: critical}
@@ -24,7 +24,7 @@ groups:
         expr: count by (source, target) (twinlog_link_lag_known == 0)
         for: 1m
         labels: {severity: critical}
-        annotations: {summary: "{{ $labels.source }} does not answer for {{ $value }} links to {{ $labels.target }}"}
+        annotations: {summary: "{{ $labels.source }} does not respond for {{ $value }} links to {{ $labels.target }}"}
       # A link is stalled when it has had lag and made no progress for 30 s, or at once for a known cause.
       - alert: TwinlogLinkStalled
         expr: max by (source, target, topic, partition) (twinlog_link_state{state="stalled"})

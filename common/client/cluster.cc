@@ -192,7 +192,7 @@ Duration Cluster::round_trip(BrokerId id) const {
   const auto slot = slots_.find(id);
   if (slot == slots_.end() || !slot->second.connection) return Duration{0};
   const Connection& own = *slot->second.connection;
-  // The first few answers of a busy broker make it look distant. The connection to any broker has had more.
+  // The first few responses of a busy broker make it look distant. The connection to any broker has had more.
   const auto any = slots_.find(BrokerId{});
   if (any == slots_.end() || !any->second.connection || any->second.connection->address() != own.address())
     return own.round_trip();
@@ -230,7 +230,7 @@ Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {
     const Opener open = [&](std::size_t index) { return open_and_greet(settings_, addresses[index]); };
     auto connection = co_await first_to_open(addresses.size(), head_start, open);
     watch_->add(connection);
-    log::resolved(subject, fmt::format("site {} answers again", alias()));
+    log::resolved(subject, fmt::format("site {} responds again", alias()));
     co_return connection;
   } catch (const Error& failure) {
     const std::string message = fmt::format("site {} is unreachable ({})", alias(), failure.what());
@@ -248,7 +248,7 @@ Task<std::shared_ptr<Connection>> Cluster::connect(BrokerId id) {
   try {
     auto connection = co_await Connection::open(settings_, brokers_.at(id));
     watch_->add(connection);
-    log::resolved(subject, subject + " answers again");
+    log::resolved(subject, subject + " responds again");
     co_return connection;
   } catch (const Error& failure) {
     cause = failure;
@@ -256,7 +256,7 @@ Task<std::shared_ptr<Connection>> Cluster::connect(BrokerId id) {
   // Throws if the whole site is down, which is then the one thing to say.
   co_await describe_brokers();
   if (!brokers_.contains(id)) throw kafka_error(ErrorCode::broker_not_available, subject);
-  const std::string message = fmt::format("{} does not answer ({})", subject, cause->what());
+  const std::string message = fmt::format("{} does not respond ({})", subject, cause->what());
   report_outage(subject, message + "; waiting for it or for new leaders", *cause);
   throw Error(ErrorKind::unreachable, "{}", message);
 }

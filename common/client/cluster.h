@@ -52,7 +52,7 @@ class Cluster {
   // One broker's own view, which is not merged or remembered. An unknown id stands for any broker.
   Task<TopicLayouts> describe_at(BrokerId id, std::vector<std::string> topics);
 
-  // These two remember their answers until told to forget, and check them after five seconds, since a broker
+  // These two remember their results until told to forget, and check them after five seconds, since a broker
   // that was replaced may never say so. They throw ErrorKind::kafka if there is none.
   Task<BrokerId> leader_of(TopicPartition partition);
   Task<BrokerId> coordinator_of(std::string key,
@@ -66,7 +66,7 @@ class Cluster {
     coordinators_.erase({type, key});
   }
 
-  // Shared connections, for requests that the broker answers at once.
+  // Shared connections, for requests that the broker completes at once.
   Task<std::shared_ptr<Connection>> any_broker() { return shared(BrokerId{}); }
   Task<std::shared_ptr<Connection>> broker(BrokerId id) { return shared(id); }
   Task<std::shared_ptr<Connection>> controller() { return shared(controller_); }

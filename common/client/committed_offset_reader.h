@@ -7,8 +7,8 @@
 
 namespace twinlog::client {
 
-// Reads groups' positions as fetch_committed_offsets() does. Calls that are made at the same time share one
-// request to each coordinator, if that is Kafka 3.0 or later.
+// Reads groups' committed offsets as fetch_committed_offsets() does. Calls that are made at the same time
+// share one request to each coordinator, if that is Kafka 3.0 or later.
 class CommittedOffsetReader {
  public:
   explicit CommittedOffsetReader(Cluster& cluster) : cluster_(&cluster) {}

@@ -82,7 +82,7 @@ Task<std::shared_ptr<Connection>> Connection::open_at(const SiteSettings& site, 
   connection->tasks_.spawn(connection->serve(tls));
   connection->tasks_.spawn(connection->watch_time());
   try {
-    // A frozen broker still accepts connections, so its first answer counts as part of connecting.
+    // A frozen broker still accepts connections, so its first response counts as part of connecting.
     connection->request_timeout_ = site.connect_timeout;
     co_await connection->learn_versions();
     if (connection->mechanism_) co_await connection->log_in();
@@ -237,7 +237,7 @@ void Connection::take_response(Bytes frame) {
   served_ = !offered_.api_keys.empty();
   const auto correlation_id = BinaryReader{frame.view()}.big_endian<std::int32_t>();
   if (in_flight_.empty() || in_flight_.front()->correlation_id != correlation_id) {
-    throw Error(ErrorKind::malformed, "it answered a request that was not made");
+    throw Error(ErrorKind::malformed, "it responded to a request that was not made");
   }
   Exchange& exchange = *in_flight_.front();
   oldest_waits_since_ = last_heard_ = steady_now();
@@ -259,10 +259,10 @@ std::size_t Connection::bytes_worth_waking_for() const {
 Task<> Connection::read_responses() {
   try {
     while (is_open()) {
-      // The first answer is small; a TLS alert or a web page would read as a huge size.
+      // The first response is small; a TLS alert or a web page would read as a huge size.
       const std::size_t size = co_await reader_.read_size(response_limit, bytes_worth_waking_for());
       if (offered_.api_keys.empty() && size > first_response_limit)
-        throw Error(ErrorKind::malformed, "it does not answer as a broker");
+        throw Error(ErrorKind::malformed, "it does not respond as a broker");
       if (!is_idle() && in_flight_.front()->admit) {
         const auto admit = std::exchange(in_flight_.front()->admit, nullptr);
         reading_ = Reading::held_back;
@@ -291,7 +291,7 @@ Task<> Connection::watch_time() {
     co_await closed_.wait_until(std::min(deadline, steady_now() + step));
     deadline = Instant::max();
     if (in_flight_.empty()) continue;
-    // A large answer on a slow line is not silence, so what has come of it is read now.
+    // A large response on a slow line is not silence, so what has come of it is read now.
     stream_->expect(0);
     const std::size_t before = std::exchange(body_bytes, reader_.body_bytes_read());
     if (reading_ == Reading::held_back || (reading_ == Reading::body && body_bytes != before))
@@ -299,7 +299,7 @@ Task<> Connection::watch_time() {
     const Duration limit = in_flight_.front()->time_limit;
     deadline = std::max(oldest_waits_since_, throttled_until_) + limit;
     if (steady_now() < deadline) continue;
-    close(fmt::format("no answer within {} ms", limit.count()));
+    close(fmt::format("no response within {} ms", limit.count()));
     if (on_timeout_) on_timeout_(address_, oldest_waits_since_);
   }
 }

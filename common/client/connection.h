@@ -29,8 +29,8 @@ struct CallOptions {
   std::size_t min_response_size = 0;
 };
 
-// One connection to one broker, on one loop. Requests are pipelined, and answered in order.
-// It closes when its last holder lets go. Any fault closes it for good, and fails every unanswered request
+// One connection to one broker, on one loop. Requests are pipelined, and completed in order.
+// It closes when its last holder lets go. Any fault closes it for good, and fails every request in flight
 // with ErrorKind::connection.
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
@@ -59,7 +59,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   // After a request that turns the connection into a bare stream: call expect_no_more() before sending it,
-  // and take_stream() once it is answered. The broker must send nothing more until it is written to.
+  // and take_stream() once it is completed. The broker must send nothing more until it is written to.
   void expect_no_more() { expects_more_ = false; }
   std::unique_ptr<io::Stream> take_stream();
 
@@ -79,7 +79,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] bool is_idle() const { return in_flight_.empty(); }
   [[nodiscard]] Instant last_heard() const { return last_heard_; }
-  // The shortest time that any answer has taken, which comes close to the network's round trip.
+  // The shortest time that any response has taken, which comes close to the network's round trip.
   [[nodiscard]] Duration round_trip() const { return round_trip_; }
   // The highest version that both sides have.
   [[nodiscard]] std::optional<protocol::Version> version_of(const protocol::Api& api) const;
@@ -135,7 +135,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   io::FrameReader reader_;
   std::function<void(const Address&, Instant)> on_timeout_;
   protocol::ApiVersionsResponse offered_;
-  bool served_ = false;  // The broker has answered a request that needs a login, if it has logins.
+  bool served_ = false;  // The broker has responded to a request that needs a login, if it has logins.
   bool tls_refused_ = false;
   bool expects_more_ = true;
 
@@ -147,7 +147,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::int32_t next_correlation_id_ = 0;
   Frame unsent_;
   std::deque<std::shared_ptr<Exchange>> in_flight_;
-  Instant oldest_waits_since_;  // A request's time starts when those before it are answered.
+  Instant oldest_waits_since_;  // A request's time starts when those before it are completed.
   Instant last_heard_;
   Duration round_trip_ = Duration::max();
   Reading reading_ = Reading::size;

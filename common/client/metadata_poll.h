@@ -14,8 +14,8 @@ namespace twinlog::client {
 // Sends a Metadata request to one broker and to a few others, and merges their responses, so that a fenced
 // broker's is not believed. The others are of different racks, and take turns.
 //
-// Once one has answered, the rest have two seconds. One that takes longer is not waited for again until it
-// has answered. Of a large request, the response is fetched from two brokers; the others give their list of
+// Once one has responded, the rest have two seconds. One that takes longer is not waited for again until it
+// has responded. Of a large request, the response is fetched from two brokers; the others give their list of
 // brokers, and the rest only if that has changed.
 class MetadataPoll {
  public:
@@ -27,7 +27,7 @@ class MetadataPoll {
     std::shared_ptr<Connection> better;
   };
 
-  // Throws the failure of `first` if no broker answers.
+  // Throws the failure of `first` if no broker responds.
   Task<Result> ask(std::shared_ptr<Connection> first, protocol::MetadataRequest request);
 
  private:

@@ -204,7 +204,7 @@ Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset r
   if (!objector.known()) co_return;
   cluster.forget_leaders(partition.topic);
   throw Error(ErrorKind::retriable,
-              "broker {} of site {} answers for {}, but broker {} knows of another leader",
+              "broker {} of site {} responds for {}, but broker {} knows of another leader",
               result.leader.value, cluster.alias(), to_string(partition), objector.value);
 }
 

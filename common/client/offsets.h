@@ -12,7 +12,7 @@ struct ListedOffset {
   Offset offset;  // None after a failure, or if no record is as late as the time asked for.
   LeaderEpoch epoch;
   std::optional<Error> failure;
-  BrokerId leader;  // Who answered.
+  BrokerId leader;  // Who responded.
 
   // Rethrows the failure.
   [[nodiscard]] Offset get() const;
@@ -46,9 +46,9 @@ Task<LogRanges> list_ranges(Cluster& cluster, std::vector<TopicPartition> partit
 Task<ListedOffsets> delete_records(Cluster& cluster, std::map<TopicPartition, Offset> before,
                                    Duration timeout);
 
-// A leader that was replaced unawares still answers, with an end that is too early. Throws unless the broker
+// A leader that was replaced unawares still responds, with an end that is too early. Throws unless the broker
 // that gave this response, and each replica that it holds to be in sync, say that it leads, and no other
-// replica that answers knows of a later one.
+// replica that responds knows of a later one.
 Task<> confirm_leader(Cluster& cluster, TopicPartition partition, ListedOffset result);
 
 // For each partition, the highest leader epoch that its log has up to the one given, and where that ends.

@@ -35,7 +35,7 @@ void check(Cluster& cluster, ErrorCode code, std::string_view action, const Topi
   throw kafka_error(code, fmt::format("{} {} on {}", action, to_string(partition), cluster.alias()));
 }
 
-// A broker that throttles a fetch answers with no partitions, which gives no records and no end.
+// A broker that throttles a fetch responds with no partitions, which gives no records and no end.
 Task<protocol::FetchResponse::Partition> send_fetch(Cluster& cluster, const TopicPartition& partition,
                                                     const protocol::ConsumerFetchRequest& request) {
   const CallOptions options{
@@ -128,7 +128,7 @@ Task<Offset> produce(Cluster& cluster, TopicPartition partition, records::Batch 
   const CallOptions options{.highest = last_produce_in_fixed_epoch};
   const auto response = co_await call_leader(cluster, partition, request, options);
   if (response.responses.empty() || response.responses.front().partition_responses.empty()) {
-    throw Error(ErrorKind::malformed, "site {} answered a write with no result", cluster.alias());
+    throw Error(ErrorKind::malformed, "site {} gave no result for a write", cluster.alias());
   }
   const auto& result = response.responses.front().partition_responses.front();
   check(cluster, result.error_code, "writing to", partition);

@@ -20,7 +20,7 @@ inline constexpr protocol::Version last_fetch_by_name = 12;
 inline constexpr protocol::Version last_produce_in_fixed_epoch = 11;
 
 // A fetch that may read from tiered storage asks for this wait, and for a minimum of 0 bytes, so that any
-// other is answered at once. Kafka 3.6 and 3.7 interrupt a remote read that outlasts the wait, which can
+// other is completed at once. Kafka 3.6 and 3.7 interrupt a remote read that outlasts the wait, which can
 // leave its segment unreadable for every client.
 inline constexpr std::int32_t remote_read_wait_ms = 5000;
 
@@ -35,8 +35,8 @@ Offset readable_end(const protocol::FetchResponse::Partition& fetched, protocol:
 std::string explain_empty_fetch(Offset from, Offset end);
 
 // Returns at least one whole batch, or else a response whose readable_end() is `from` or earlier. It does not
-// wait for new records. A broker also answers with no records while it throttles, and when a read from tiered
-// storage is late; the fetch is then repeated for up to request.timeout.ms, after which this throws
+// wait for new records. A broker also responds with no records while it throttles, and when a read from
+// tiered storage is late; the fetch is then repeated for up to request.timeout.ms, after which this throws
 // ErrorKind::retriable. Messages from before Kafka 0.11 come as batches.
 Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicPartition partition, Offset from,
                                                     protocol::IsolationLevel isolation,

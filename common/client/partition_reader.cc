@@ -65,7 +65,7 @@ Task<std::vector<records::Batch>> PartitionReader::read() {
   }
   if (position_ > asked) co_return batches;
   if (splitter.bytes_left() < fetched.records.bytes.size()) {
-    throw Error(ErrorKind::malformed, "{} on {} answers a fetch at offset {} with earlier batches only",
+    throw Error(ErrorKind::malformed, "{} on {} responds to a fetch at offset {} with earlier batches only",
                 to_string(partition_), cluster_->alias(), asked.value);
   }
   is_held_back_ = position_ < end_;

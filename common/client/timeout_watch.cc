@@ -23,7 +23,7 @@ void TimeoutWatch::close_silent(const Address& address, Instant since) {
   constexpr Duration in_transit{1000};
   for (const auto& known : connections_) {
     const auto other = known.lock();
-    // A request to another broker may only be slow, and has a time limit of its own.
+    // A request to another broker may only be slow, and has a timeout of its own.
     if (other && other->last_heard() < since + in_transit &&
         (other->is_idle() || other->address() == address)) {
       other->close("the site has gone silent");

@@ -15,7 +15,7 @@ class TimeoutWatch : public std::enable_shared_from_this<TimeoutWatch> {
  public:
   void add(const std::shared_ptr<Connection>& connection);
 
-  // A broker that has kept a description waiting is not waited for again until it has answered.
+  // A broker that has kept a description waiting is not waited for again until it has responded.
   void set_late(const Address& address, bool is_late);
   [[nodiscard]] bool is_late(const Address& address) const { return late_.contains(address); }
 

@@ -147,7 +147,7 @@ Task<ApiError> alter_configs(Cluster& cluster, std::string topic, const ConfigCh
     co_return co_await replace_overrides(cluster, topic, changes);
   const auto response = co_await connection->call(request);
   if (response.responses.empty())
-    throw Error(ErrorKind::malformed, "site {} answered a change with no result", cluster.alias());
+    throw Error(ErrorKind::malformed, "site {} gave no result for a change", cluster.alias());
   co_return ApiError{response.responses.front().error_code, response.responses.front().error_message};
 }
 

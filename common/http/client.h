@@ -42,7 +42,7 @@ class Client {
 
 // One request over a stream that the caller has opened, such as a Unix socket.
 Task<Response> exchange(std::shared_ptr<io::Stream> stream, const Request& request, Limits limits);
-// The same for a response without an end or a time limit. `take` gets the body, piece by piece.
+// The same for a response without an end or a timeout. `take` gets the body, piece by piece.
 Task<> follow(io::Stream& stream, const Request& request, const std::function<void(std::string_view)>& take);
 
 }  // namespace twinlog::http

@@ -6,7 +6,7 @@
 
 namespace twinlog::io {
 
-// Tells whether some kind of work has lately taken so much time that it needs more than one thread.
+// Tells whether some kind of work has recently taken so much time that it needs more than one thread.
 // Until that is known, it is taken to.
 class LoadGauge {
  public:

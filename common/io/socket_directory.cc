@@ -25,7 +25,7 @@ int open_private(const std::filesystem::path& path) {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-vararg)
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (descriptor < 0 || ::fchmod(descriptor, S_IRWXU) != 0)
-    throw Error("cannot use the folder {}: {}", path.string(), std::generic_category().message(errno));
+    throw Error("cannot use the directory {}: {}", path.string(), std::generic_category().message(errno));
   return descriptor;
 }
 

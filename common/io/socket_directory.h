@@ -9,12 +9,12 @@
 
 namespace twinlog::io {
 
-// A folder of Unix sockets that only its owner may enter. Its path may be longer than a socket's can be.
+// A directory of Unix sockets that only its owner may enter. Its path may be longer than a socket's can be.
 class SocketDirectory {
  public:
   using Serve = std::function<Task<>(std::unique_ptr<Stream>)>;
 
-  // Makes the folder if it is missing. Throws Error.
+  // Makes the directory if it is missing. Throws Error.
   explicit SocketDirectory(const std::filesystem::path& path);
   ~SocketDirectory();
   SocketDirectory(const SocketDirectory&) = delete;

@@ -11,7 +11,7 @@
 namespace twinlog::io {
 
 // An ordered byte stream, on one loop. One read and one write may be under way at a time, and the
-// stream must outlive them. Failures throw ErrorKind::connection. For a time limit, close() it from a timer.
+// stream must outlive them. Failures throw ErrorKind::connection. For a timeout, close() it from a timer.
 // After a task was cancelled in one of them, the stream is good only for destroying.
 class Stream {
  public:

@@ -36,7 +36,7 @@ Task<std::unique_ptr<Stream>> connect_to_number(Address address, Duration limit)
   socket.async_connect(endpoint, resume_with(error));
   co_await suspend;
   if (error == asio::error::operation_aborted)
-    throw Error(ErrorKind::not_connected, "no answer within {} ms", limit.count());
+    throw Error(ErrorKind::not_connected, "no response within {} ms", limit.count());
   if (error) throw Error(ErrorKind::not_connected, "{}", error.message());
   co_return stream_over(std::move(socket));
 }

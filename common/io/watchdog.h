@@ -19,7 +19,7 @@ struct LoopDelay {
   Duration length{};
 };
 
-// Of the loop whose pulse is oldest. May be called from any thread.
+// Of the loop that has not turned for longest. May be called from any thread.
 LoopDelay longest_loop_delay();
 
 }  // namespace twinlog::io

@@ -7,7 +7,7 @@
 
 namespace twinlog::protocol {
 
-// One kind of request. Each request type has this as `api`, and names its answer as `Response`.
+// One kind of request. Each request type has this as `api`, and names its response as `Response`.
 struct Api {
   std::int16_t key = 0;
   std::string_view name;

@@ -42,7 +42,7 @@ void Decoder::charge_array(std::size_t length, std::size_t element_size) {
     throw Error(ErrorKind::malformed, "an array of {} elements is cut short at {} bytes", length,
                 reader_.rest().size());
   }
-  // Each element of a request costs an element of the answer, which may be many times larger.
+  // Each element of a request costs an element of the response, which may be many times larger.
   constexpr std::size_t max_length = 1'000'000;
   if (length > max_length)
     throw Error(ErrorKind::malformed, "an array of {} elements is above the limit of {}", length, max_length);

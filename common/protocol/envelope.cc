@@ -6,7 +6,7 @@ namespace {
 constexpr Format header_format{};  // The client id keeps its old encoding in every version.
 constexpr std::uint8_t no_tags = 0;
 
-// A client must be able to read this answer before it knows which versions the broker has.
+// A client must be able to read this response before it knows which versions the broker has.
 bool response_header_has_tags(const Api& api, Version version) {
   return api.format(version).flexible && api.key != api_versions_key;
 }

@@ -36,7 +36,7 @@ GroupConsumer::GroupConsumer(const client::SiteSettings& site, Config config) : 
     rd_kafka_conf_set_offset_commit_cb(
         conf, [](rd_kafka_t*, rd_kafka_resp_err_t error, Partitions*, void* self) {
           if (error == RD_KAFKA_RESP_ERR_NO_ERROR || error == RD_KAFKA_RESP_ERR__NO_OFFSET) return;
-          log::warning("site {}: the group's position was not committed, so records may be read again: {}",
+          log::warning("site {}: the group's offsets were not committed, so records may be read again: {}",
                        consumer_at(self).alias(), rd_kafka_err2str(error));
         });
   });

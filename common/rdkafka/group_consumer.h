@@ -5,7 +5,7 @@
 
 namespace twinlog::rdkafka {
 
-// A member of a consumer group, for a thread of its own. It commits the positions given to mark_done(): at
+// A member of a consumer group, for a thread of its own. It commits the offsets given to mark_done(): at
 // auto.commit.interval.ms, when it loses partitions, and when it is destroyed, which also leaves the group.
 class GroupConsumer : public Handle {
  public:

@@ -110,7 +110,7 @@ std::optional<Listing> Handle::list_or_complain() {
   constexpr Duration timeout{2'000};
   std::optional<Listing> listing = list(timeout);
   if (listing) {
-    log::resolved(alias(), fmt::format("site {} answers again", alias()));
+    log::resolved(alias(), fmt::format("site {} responds again", alias()));
   } else {
     complain();
   }

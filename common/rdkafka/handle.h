@@ -45,7 +45,7 @@ class Handle {
   [[nodiscard]] bool refused() const { return refusal_logged_; }
   // Whether renewed certificates have been loaded, which only a new client can use.
   [[nodiscard]] bool outdated() const;
-  // Asks the site. Empty if it does not answer in time.
+  // Asks the site. Empty if it does not respond in time.
   std::optional<Listing> list(Duration timeout);
   // Logs trouble() once, if there is any that the log lacks.
   void complain() const;
@@ -65,7 +65,7 @@ class Handle {
   [[nodiscard]] rd_kafka_s* get() const { return client_.get(); }
   // Valid until this is destroyed.
   rd_kafka_topic_s* topic(const std::string& name);
-  // Notes that the site has answered.
+  // Notes that the site has responded.
   void reached();
   [[nodiscard]] const std::string& alias() const { return site_.alias; }
 

@@ -17,7 +17,7 @@ class Message {
     record,
     end,      // Nothing more to read before offset().
     setback,  // May pass by itself: an offset out of range, a topic that is not there.
-    barrier,  // Lasts until someone acts: missing rights, damaged bytes.
+    barrier,  // Lasts until someone acts: missing ACLs, damaged bytes.
   };
 
   Message() = default;

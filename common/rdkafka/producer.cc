@@ -20,7 +20,7 @@ Delivery failure(rd_kafka_resp_err_t error) {
                   "INVALID_TIMESTAMP; raise the topic's message.timestamp.after.max.ms or "
                   "message.timestamp.before.max.ms"};
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
-    case RD_KAFKA_RESP_ERR_INVALID_MSG:  // The answer of brokers before 2.4.
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:  // The response of brokers before 2.4.
       return {.fate = Fate::refused,
               .cause = "INVALID_RECORD; a topic with cleanup.policy=compact takes no record without a key"};
     case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:

@@ -28,7 +28,7 @@ class SaslServer {
   // Answers the client's message. Throws ErrorKind::login, which does not tell a wrong user from a wrong
   // password.
   virtual std::string step(std::string_view message) = 0;
-  // Set once the client has proved who it is. The last answer must still be sent.
+  // Set once the client has proved who it is. The last response must still be sent.
   [[nodiscard]] const std::optional<std::string>& user() const { return user_; }
 
  protected:

@@ -76,7 +76,7 @@ class ScramClient final : public SaslClient {
     const std::string_view nonce = take_field(fields, "r=");
     const std::string salt = from_base64(take_field(fields, "s="));
     const std::int64_t iterations = properties::parse_integer(take_field(fields, "i=")).value_or(0);
-    if (!nonce.starts_with(nonce_)) throw Error(ErrorKind::login, "the broker answered with another nonce");
+    if (!nonce.starts_with(nonce_)) throw Error(ErrorKind::login, "the broker responded with another nonce");
     if (iterations < min_scram_iterations || iterations > max_client_iterations) {
       throw Error(ErrorKind::login, "the broker asks for {} iterations, outside {} to {}", iterations,
                   min_scram_iterations, max_client_iterations);

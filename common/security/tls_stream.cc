@@ -109,7 +109,7 @@ class OpenSslStream final : public TlsStream {
     if (!failure.empty()) throw Error(ErrorKind::tls, "TLS handshake failed: {}", failure);
   }
 
-  // What OpenSSL has to say while reading, such as the answer to a key update, leaves with the next write.
+  // What OpenSSL has to say while reading, such as the response to a key update, leaves with the next write.
   Task<std::size_t> read_some(std::span<char> into) override {
     std::size_t size = 0;
     const std::function<void()> work = [&] { size = decrypt(into); };

@@ -31,11 +31,11 @@ constexpr std::array renamed_values{
 };
 constexpr std::array explained_keys{
     Renaming{"zookeeper.connect",
-             "has no effect: brokers are found through bootstrap.servers, and positions are read from Kafka"},
+             "has no effect: brokers are found through bootstrap.servers, and offsets are read from Kafka"},
     Renaming{"queue.enqueue.timeout.ms",
              "has no effect: Twinlog waits for the target, and never drops a record for want of room"},
     Renaming{"producer.type",
-             "has no effect: a position is never committed before its records are acknowledged"},
+             "has no effect: an offset is never committed before its records are acknowledged"},
 };
 
 std::vector<Entry> with_present_names(std::vector<Entry> entries) {
@@ -114,7 +114,8 @@ void ClientFile::require_brokers() {
       report(Severity::error, "bootstrap.servers", "it is empty; give host:port");
   } else if (states("zookeeper.connect")) {
     report(Severity::error, "zookeeper.connect",
-           "Twinlog does not speak to ZooKeeper: add bootstrap.servers=host:port. If the group's positions "
+           "Twinlog does not speak to ZooKeeper: add bootstrap.servers=host:port. If the group's committed "
+           "offsets "
            "are kept "
            "in ZooKeeper, first set them in Kafka with kafka-consumer-groups.sh --reset-offsets");
   } else {

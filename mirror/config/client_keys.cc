@@ -76,7 +76,7 @@ constexpr auto connections = std::to_array<Key>({
 
 constexpr auto clients = std::to_array<Key>({
     {"client.id", client, text, "twinlog", "How brokers name the client in logs and quotas."},
-    {"request.timeout.ms", client, at_least(1), "30000", "How long to wait for an answer."},
+    {"request.timeout.ms", client, at_least(1), "30000", "How long to wait for a response."},
     {"socket.connection.setup.timeout.ms", client, at_least(1), "10000", "How long to wait for a connection."},
     {"isolation.level", consumer, choice("read_committed, read_uncommitted"), "read_committed", "Whether aborted and open transactions are left out."},
     {"auto.offset.reset", consumer, choice("earliest, latest, none"), "earliest", "Where a link with no stored progress starts."},

@@ -66,15 +66,15 @@ constexpr auto topics = std::to_array<Key>({
 });
 
 constexpr auto groups = std::to_array<Key>({
-    {"groups", flow, patterns, ".*", "Consumer groups whose positions are translated."},
+    {"groups", flow, patterns, ".*", "Consumer groups whose offsets are translated."},
     {"groups.exclude", flow, patterns, "console-consumer-.*, connect-.*, __.*", "Groups to leave out. Beats `groups`."},
     {"groups.blacklist", flow, patterns, "", "The older name of `groups.exclude`, which beats it."},
     {"group.filter.class", flow, java_class("org.apache.kafka.connect.mirror.DefaultGroupFilter"), "", "Any other class is an error."},
     {"refresh.groups.enabled", flow, boolean, "true", "Look for new groups."},
     {"refresh.groups.interval.seconds", flow, integer, "5", "How often."},
-    {"emit.checkpoints.enabled", flow, boolean, "true", "Write translated positions to the checkpoints topic."},
+    {"emit.checkpoints.enabled", flow, boolean, "true", "Write translated offsets to the checkpoints topic."},
     {"emit.checkpoints.interval.seconds", flow, integer, "5", "How often."},
-    {"sync.group.offsets.enabled", flow, boolean, "false", "Commit translated positions on the target."},
+    {"sync.group.offsets.enabled", flow, boolean, "false", "Commit translated offsets on the target."},
     {"sync.group.offsets.interval.seconds", flow, integer, "5", "How often."},
     {"emit.heartbeats.enabled", flow, boolean, "true", "Write heartbeats to the target."},
     {"emit.heartbeats.interval.seconds", flow, integer, "1", "How often."},
@@ -91,7 +91,7 @@ constexpr auto internal_topics = std::to_array<Key>({
     {"offset.storage.partitions", worker, at_least(-1), "25", "Of the offsets topic."},
     {"offset.storage.topic", worker, name, "", "The offsets topic, if not `mm2-offsets.A.internal`."},
     {"offsets.storage.topic", flow_only, name, "", "The same for one flow. Beats `offset.storage.topic`."},
-    {"name", flow, name, "MirrorSourceConnector", "The connector name under which positions are stored in that topic."},
+    {"name", flow, name, "MirrorSourceConnector", "The connector name under which offsets are stored in that topic."},
     {"offset.flush.interval.ms", site, at_least(0, integer.max), "60000", "How often they are stored there."},
     {"group.id", site, name, "", "The workers' group on the target, if not `A-mm2`."},
     {"session.timeout.ms", site, at_least(1), "10000", "How long a silent worker keeps its links."},
@@ -127,7 +127,7 @@ constexpr auto providers = std::to_array<Key>({
                 "org.apache.kafka.common.config.provider.DirectoryConfigProvider, "
                 "org.apache.kafka.common.config.provider.EnvVarConfigProvider"),
      "", "Where the provider looks."},
-    {"config.providers.*.param.allowed.paths", file, list, "", "The only files and folders that it may read."},
+    {"config.providers.*.param.allowed.paths", file, list, "", "The only files and directories that it may read."},
     {"config.providers.*.param.allowlist.pattern", file, text, "", "A regex for the only variables that it may read."},
 });
 

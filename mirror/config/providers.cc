@@ -44,7 +44,7 @@ std::vector<Reference> references_in(std::string_view value) {
   return references;
 }
 
-// Links are followed first, so that none leads out of an allowed folder.
+// Links are followed first, so that none leads out of an allowed directory.
 void require_allowed(const Provider& provider, const std::string& path) {
   const auto contains_path = [&](const std::string& allowed) {
     std::error_code unreadable;
@@ -65,7 +65,7 @@ std::string find_file(const Provider& provider, const std::string& path) {
   std::error_code unreadable;
   if (!std::filesystem::path{file}.lexically_normal().has_parent_path() &&
       !std::filesystem::exists(file, unreadable)) {
-    throw Error("cannot read {}: it is in neither the working folder nor $CREDENTIALS_DIRECTORY", path);
+    throw Error("cannot read {}: it is in neither the working directory nor $CREDENTIALS_DIRECTORY", path);
   }
   return file;
 }

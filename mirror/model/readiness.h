@@ -19,7 +19,7 @@ inline std::string_view name(FlowVerdict verdict) {
   return names.at(static_cast<std::size_t>(verdict));
 }
 
-// Gives a source only a short time to answer, so that a status does not wait long for one that is gone.
+// Gives a source only a short time to respond, so that a status does not wait long for one that is gone.
 inline void limit_source_wait(client::SiteSettings& site) {
   constexpr Duration longest_wait{5000};
   site.connect_timeout = std::min(site.connect_timeout, longest_wait);

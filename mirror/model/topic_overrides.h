@@ -1,6 +1,6 @@
 #pragma once
 
-// The operator's standing orders on which topics a flow copies. They beat the file.
+// The operator's standing commands on which topics a flow copies. They beat the file.
 
 #include <map>
 #include <optional>

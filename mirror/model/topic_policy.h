@@ -51,9 +51,9 @@ struct TopicPolicy : TopicRules {
   [[nodiscard]] bool is_paused(const std::string& source_topic) const;
   // Whether its links must stand still, being paused, promoted or not covered any more.
   [[nodiscard]] bool is_on_hold(const std::string& source_topic) const;
-  // Whether an order, and not the file, has it copied.
+  // Whether a command, and not the file, has it copied.
   [[nodiscard]] bool is_overridden(const std::string& source_topic) const;
-  // Whether an order gives its copy's name.
+  // Whether a command gives its copy's name.
   [[nodiscard]] bool is_routed(const std::string& source_topic) const;
   [[nodiscard]] std::string target_topic(const std::string& source_topic) const;
   // The name that MirrorMaker 2 gives the copy, taking it for heartbeats, if a new copy gets another.

@@ -78,7 +78,7 @@ bool wrote_nothing(ErrorCode code) {
 
 LinkStop stop_for_write(ErrorCode code, const std::optional<std::string>& message, SourceOffset offset) {
   return {.cause = cause_of_write(code),
-          .reason = fmt::format("the target answers {}{}", client::ApiError{code, message}.text(),
+          .reason = fmt::format("the target responds with {}{}", client::ApiError{code, message}.text(),
                                 cure_for_write(code)),
           .offset = offset,
           // Another sequence means that more has landed than we know.
@@ -91,7 +91,7 @@ LinkStop stop_for_read(ErrorCode code, SourceOffset offset) {
   const std::string_view cure =
       code == ErrorCode::topic_authorization_failed ? "; grant READ on the source topic" : "";
   return {passes ? StopCause::transient : StopCause::blocked,
-          fmt::format("the source answers {}{}", name(code), cure), offset};
+          fmt::format("the source responds with {}{}", name(code), cure), offset};
 }
 
 LinkStop stop_for_failure(const Error& failure) {

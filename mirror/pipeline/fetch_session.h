@@ -17,7 +17,7 @@ class FetchSession {
   // One of these two for every link. The first returns whether the request must name it.
   bool include(BatchLink& link) const;
   void leave_out(BatchLink& link, protocol::FetchRequest& request) const;
-  // False if the broker has lost the session, and so has answered nothing.
+  // False if the broker has lost the session, and so has returned nothing.
   bool take_response(const protocol::FetchResponse& response);
   // Makes the next request a full one. Call it when a link comes or goes, or a response is lost.
   void start_over() { is_outdated_ = true; }

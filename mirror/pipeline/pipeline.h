@@ -18,7 +18,7 @@ using LinkId = Strong<struct LinkIdTag, std::int32_t>;
 enum class StopCause : std::uint8_t {
   requested,       // By stop().
   transient,       // A leader moved, a connection broke, an offset is out of range.
-  blocked,         // Lasts until the operator acts: missing rights, a damaged source batch.
+  blocked,         // Lasts until the operator acts: missing ACLs, a damaged source batch.
   refused,         // The target refuses the record at `offset`. All before it was reported as copied.
   out_of_order,    // The target expects another sequence, or has seen a higher epoch.
   no_idempotence,  // The target refuses batches that carry a producer id.

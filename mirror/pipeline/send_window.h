@@ -52,7 +52,7 @@ class SendWindow {
   // Whether it was refused before, so that it needs a request of its own. REQUIRES: the same.
   [[nodiscard]] bool is_next_suspect() const { return batches_[sent_].suspect; }
 
-  // Each of these answers the oldest batch in flight.
+  // Each of these completes the oldest batch in flight.
   // Returns nothing for a batch that landed after a refused one.
   std::vector<Run> accepted(TargetOffset base, Instant now);
   // If all batches of a request of several were refused, the fault may be the request's and not this batch's.

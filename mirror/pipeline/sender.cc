@@ -61,7 +61,7 @@ bool Sender::clears(BatchLink& link, Instant now) {
   return true;
 }
 
-// This connection's own answers may all have waited in a queue.
+// This connection's own responses may all have waited in a queue.
 bool Sender::is_near() const { return context_->target.round_trip(broker_) < distant_round_trip; }
 
 void Sender::flush() {
@@ -169,7 +169,7 @@ void Sender::note_disconnect() {
 Task<> Sender::receive_oldest() {
   protocol::ProduceResponse response;
   LinkStop no_response{.cause = StopCause::transient,
-                       .reason = "the target left a partition out of its answer"};
+                       .reason = "the target left a partition out of its response"};
   try {
     response = co_await connection_->receive(in_flight_.front().ticket);
     owner_->request_limit().note_response(in_flight_.front().bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
-// The operator's orders in a state topic, and the workers' answers. Workers never write the keys of orders.
+// The operator's commands in a state topic, and the workers' acknowledgements. Workers never write the keys
+// of commands.
 
 #include <map>
 #include <set>
@@ -43,7 +44,7 @@ struct Cut {
   }
 };
 
-// A worker has stopped and stored all that the orders before this offset ask.
+// A worker has stopped and stored all that the commands before this offset ask.
 struct Answer {
   Incarnation worker;
   Offset commands_end;
@@ -95,7 +96,7 @@ struct Commands {
   std::map<Timestamp, DrillRecord> drills;  // By their starts.
   std::map<TopicPartition, std::map<std::int64_t, std::string>> seed_pieces;
   std::map<TopicPartition, std::int64_t> piece_counts;  // The most that a link has had.
-  // The orders that name topics by patterns, as they were decided. `overrides` follows from them.
+  // The commands that name topics by patterns, as they were decided. `overrides` follows from them.
   template <class Order>
   using ByVersion = std::multimap<WriteVersion, std::pair<std::vector<std::string>, Order>>;
   ByVersion<bool> pauses;

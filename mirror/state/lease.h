@@ -5,7 +5,7 @@
 
 namespace twinlog::mirror {
 
-// What a worker may work on. Another may claim a slot at any time, so the right lapses unless the worker
+// What a worker may work on. Another may claim a slot at any time, so the lease lapses unless the worker
 // keeps reading the state topic.
 struct Lease {
   Slots slots;

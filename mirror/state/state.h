@@ -18,7 +18,7 @@ std::string state_topic(std::string_view source_alias);
 // The alias in a state topic's name, if it is one.
 std::optional<std::string> state_topic_alias(std::string_view topic);
 
-// The position that we committed for a group on the target. While a commit's outcome is unknown,
+// The offset that we committed for a group on the target. While a commit's outcome is unknown,
 // the one before it is ours too.
 struct OurCommit {
   TargetOffset offset;

@@ -10,7 +10,7 @@ constexpr Duration distant{10};
 constexpr double ample_megabytes_a_second = 50;
 constexpr std::int64_t kafka_default_bytes = 102'400;
 
-// A busy broker answers slowly too, but seldom every time.
+// A busy broker responds slowly too, but seldom every time.
 Task<Duration> measure_round_trip(client::Cluster& site) {
   constexpr int most_probes = 8;
   const auto connection = co_await site.any_broker();

@@ -10,7 +10,7 @@ Task<std::optional<std::string>> object_to_keeping_offsets(FlowSites& flow) {
   if (connection->has_feature(protocol::engine_feature)) co_return std::nullopt;
   co_return fmt::format(
       "{}.offsets = preserve needs Twinlog's engine as the target, and {} is not one: Apache Kafka gives "
-      "each record the next free offset itself. Remove the key, and positions are translated instead",
+      "each record the next free offset itself. Remove the key, and offsets are translated instead",
       flow.settings.name(), flow.settings.target_alias);
 }
 

@@ -17,7 +17,7 @@ class LagWatch {
   // Puts the last measurement in the journal, for the time when the source is gone.
   void note_lag();
 
-  // How far the source reached when it last answered, and when that was. Nothing if it never has.
+  // How far the source reached when it last responded, and when that was. Nothing if it never has.
   struct SeenEnd {
     SourceOffset next;
     SourceOffset end;

@@ -36,7 +36,7 @@ std::string StallWatch::reason_for(const TopicPartition& source, Instant now) co
   if (!store_->failure().empty())
     return fmt::format("the worker cannot use {}: {}", topic, store_->failure());
   if (!context_->lease.holds(now))
-    return fmt::format("{} does not answer for {}, so the worker may not send",
+    return fmt::format("{} does not respond for {}, so the worker may not send",
                        context_->settings.target_alias, topic);
   if (!context_->lease.slots.contains(slot_of(source)))
     return "the worker cannot take the link's slot; its log has the cause";
@@ -50,9 +50,9 @@ std::string StallWatch::reason_for(const TopicPartition& source, Instant now) co
   if (!links_->link(source).last_fault().empty()) return links_->link(source).last_fault();
   if (!seen || now - seen->taken > stalled_after / 2)
     return "its lag is unknown: " +
-           (lag_->failure().empty() ? "the source does not answer" : lag_->failure());
+           (lag_->failure().empty() ? "the source does not respond" : lag_->failure());
   if (!links_->link(source).is_copying())
-    return "a site does not answer the requests with which the link starts";
+    return "a site does not respond to the requests with which the link starts";
   if (context_->throttle.due() > now) return "other links use up throttle.bytes.per.second";
   return "the source returns no records for it, or the target does not acknowledge them";
 }

@@ -88,7 +88,7 @@ void Copying::schedule_own_links() {
   jobs_.repeat("refresh topics", flow.refresh_topics, [this] { return topics_.refresh(); }, runs_once);
   jobs_.repeat("sync topic settings", flow.sync_topic_configs, [this] { return topics_.sync_settings(); });
   jobs_.repeat("store progress", every_second, [this] { return store_progress(); });
-  jobs_.repeat("answer orders", review_interval, [this] { return acknowledge_commands(); });
+  jobs_.repeat("acknowledge commands", review_interval, [this] { return acknowledge_commands(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_mm2_offsets(); });
   jobs_.repeat("write offset syncs", pace_.offset_syncs, [this] { return reporter_.write_offset_syncs(); });
   jobs_.repeat("review the target", pace_.target_review, [this] { return target_.list_offsets(); });

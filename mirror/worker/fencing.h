@@ -28,7 +28,7 @@ class Fencing {
 
   [[nodiscard]] Slots held() const;
   [[nodiscard]] const WorkerIdentity& self() const { return self_; }
-  // The links have been told of all orders before this.
+  // The links have been told of all commands before this.
   [[nodiscard]] Offset commands_applied() const { return commands_applied_; }
   // Empty unless the flow copies in transactions.
   [[nodiscard]] std::string transactional_id() const;

@@ -49,7 +49,7 @@ std::string group_of(const FlowSettings& flow) {
 
 Task<> stop_loop_after(Duration limit, std::string flow) {
   co_await io::sleep_for(limit);
-  log::warning("{}: a site did not answer in time, so the next start recovers from the last stored progress",
+  log::warning("{}: a site did not respond in time, so the next start recovers from the last stored progress",
                flow);
   io::Loop::current().stop();
 }

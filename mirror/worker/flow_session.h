@@ -18,7 +18,7 @@ class FlowSession {
   void start();
   // Takes on what applies_in_place() allows.
   void update(const FlowSettings& settings);
-  // Waits for writes in flight, stores progress and hands over, within a time limit.
+  // Waits for writes in flight, stores progress and hands over, within a timeout.
   void request_stop() { tasks_.spawn(stop()); }
 
  private:

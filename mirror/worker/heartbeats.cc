@@ -16,8 +16,8 @@ void Heartbeats::start(Jobs& jobs, const std::function<Job(Job)>& gate) {
   jobs.repeat("emit heartbeats", flow_->settings.emit_heartbeats, gate([this] { return emit(); }));
 }
 
-// As with MirrorMaker 2 the topic is made even while heartbeats are off, but then nobody needs the right to
-// it.
+// As with MirrorMaker 2 the topic is made even while heartbeats are off, but then nobody needs the permission
+// to it.
 Task<bool> Heartbeats::create_topic() {
   try {
     co_await topic_.ensure();

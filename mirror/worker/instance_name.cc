@@ -11,8 +11,8 @@
 
 namespace twinlog::mirror {
 
-// The lock is an abstract socket address, which needs no folder and goes with the process. Nothing listens on
-// it.
+// The lock is an abstract socket address, which needs no directory and goes with the process. Nothing listens
+// on it.
 InstanceName::InstanceName(const std::string& purpose)
     : socket_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
   constexpr int most_on_a_host = 256;

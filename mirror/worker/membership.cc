@@ -71,7 +71,7 @@ Membership::GroupAccess Membership::access() const {
 
 Task<> Membership::connect() {
   if (connection_ && connection_->is_open()) {
-    // A coordinator that was replaced unawares would go on answering.
+    // A coordinator that was replaced unawares would go on responding.
     const BrokerId now = co_await site_.coordinator_of(group_);
     if (now == coordinator_) co_return;
     connection_->close("the group has another coordinator");

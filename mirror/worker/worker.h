@@ -29,7 +29,7 @@ class Worker {
 
   // Moves to a changed file. Links whose sites, names, lane and transforms are unchanged keep running.
   void apply(const MirrorFile& file);
-  // Starts or ends the reverse flow of each flow whose orders have changed. Call it often.
+  // Starts or ends the reverse flow of each flow whose commands have changed. Call it often.
   void follow_commands();
 
   using Engines = std::map<std::string, std::unique_ptr<engine::Engine>>;  // By alias.

@@ -42,7 +42,7 @@ Command check_command() {
                         {"--clusters", "Only the flows into, and the engines of, these sites.",
                          &options->clusters},
                         {"--connect",
-                         "Also log in to the sites: show what would be copied, and which rights are missing.",
+                         "Also log in to the sites: show what would be copied, and which ACLs are missing.",
                          &options->connect},
                         {"--json", "Print the report as JSON.", &options->json},
                         {"--quiet", "Print only the problems, on standard error.", &options->quiet}},

@@ -85,7 +85,7 @@ Command consume_command() {
       {"--topic", "The topic to read.", &options->topic},
       {"--include,--whitelist", "Or else regular expressions for topics, separated by commas.",
        &options->include},
-      {"--from-beginning", "Start at the oldest record, unless the group has a position.",
+      {"--from-beginning", "Start at the oldest record, unless the group has a committed offset.",
        &options->from_beginning},
       {"--group", "Read as a member of this group, and commit. Default: no group.",
        &options->keys_of_options["group.id"]},

@@ -31,7 +31,7 @@ struct FlowOptions {
 
 // Shows the plan and asks. Throws Error unless the response is yes.
 void confirm(const report::Report& plan);
-// The same, unless --yes or --dry-run answers. It asks only once.
+// The same, unless --yes or --dry-run decides. It asks only once.
 mirror::Approve approval(const FlowOptions& options);
 
 // Runs a step that may be repeated, again after faults that pass, and prints its report.

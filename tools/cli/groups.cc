@@ -113,16 +113,16 @@ Command groups_command() {
   const auto options = std::make_shared<GroupsOptions>();
   const std::vector<Argument> own{
       {"--list", "List consumer groups, one to a line.", &options->list},
-      {"--describe", "Show positions and lag, members, or states.", &options->describe},
+      {"--describe", "Show committed offsets and lag, members, or states.", &options->describe},
       {"--delete", "Delete groups that have no members.", &options->remove},
       {"--reset-offsets", "Move groups that have no members. Needs --execute to take effect.",
        &options->resets},
-      {"--delete-offsets", "Forget a group's positions on a topic.", &options->removes_offsets},
+      {"--delete-offsets", "Forget a group's committed offsets on a topic.", &options->removes_offsets},
       repeatable("--group", "A group's name.", options->groups),
       {"--all-groups", "Every consumer group.", &options->all_groups},
       repeatable("--topic", "A topic, or some of its partitions, as in orders:0,2.", options->topics),
-      {"--all-topics", "Every partition on which the group has a position.", &options->all_topics},
-      {"--offsets", "Describe positions and lag, which is the default.", &options->offsets},
+      {"--all-topics", "Every partition on which the group has a committed offset.", &options->all_topics},
+      {"--offsets", "Describe committed offsets and lag, which is the default.", &options->offsets},
       {"--members", "Describe members and what they are assigned.", &options->members},
       {"--verbose", "No effect: assignments are always shown.", &options->verbose},
       with_optional_value(

@@ -112,7 +112,7 @@ int run(const MirrorMakerOptions& options) {
     }
   }
   static_cast<void>(signals.wait());
-  log::info("stopping, and committing the groups' positions");
+  log::info("stopping, and committing the groups' offsets");
   stop.request_stop();
   const Instant deadline = steady_now() + stop_timeout;
   const bool ended = std::ranges::all_of(streams, [&](const std::future<void>& running) {
@@ -121,7 +121,7 @@ int run(const MirrorMakerOptions& options) {
   const int status = aborted ? aborted_status : 0;
   if (ended) return status;
   log::warning(
-      "a source does not answer; what was copied from it since the last commit will be copied again");
+      "a source does not respond; what was copied from it since the last commit will be copied again");
   std::_Exit(status);  // Nothing interrupts librdkafka's wait for a coordinator.
 }
 
@@ -143,7 +143,7 @@ Command mirror_maker_command() {
                         {"--whitelist", "The older name of --include.", &options->whitelist},
                         {"--blacklist", "A Java regex for the topics to leave out.", &options->blacklist},
                         {"--num.streams", "Members of each source's group (1).", &options->streams},
-                        {"--offset.commit.interval.ms", "How often positions are committed (60000).",
+                        {"--offset.commit.interval.ms", "How often offsets are committed (60000).",
                          &options->commit_interval_ms},
                         {"--abort.on.send.failure", "false drops a record that the target refuses (true).",
                          &options->abort_on_failure},

@@ -9,7 +9,7 @@ Task<report::Report> look(const FlowOptions& options, const mirror::FlowLoader& 
   co_await open_flows(loader, options.sites(), flows);
   const report::Report output = co_await committed_offsets_of(flows, choice, loader);
   if (output.tables.front().rows.empty())
-    throw Error("no such group has a position in a copied topic; `twinlog status` lists the groups");
+    throw Error("no such group has a committed offset in a copied topic; `twinlog status` lists the groups");
   co_return output;
 }
 
@@ -18,7 +18,7 @@ Task<report::Report> look(const FlowOptions& options, const mirror::FlowLoader& 
 Command offsets_command() {
   const auto options = std::make_shared<FlowOptions>();
   return {.name = "offsets",
-          .summary = "Show a group's positions on both sites, each translated to the other.",
+          .summary = "Show a group's committed offsets on both sites, each translated to the other.",
           .example = "twinlog offsets mm2.properties --group billing",
           .arguments = options->looking(),
           .run = [options] {

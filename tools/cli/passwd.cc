@@ -48,7 +48,8 @@ std::string read_password() {
   return password;
 }
 
-// In one step, and with its owner and mode. A new file may be read by its folder's group, as a service's is.
+// In one step, and with its owner and mode. A new file may be read by its directory's group, as a service's
+// is.
 void save(const fs::path& file, const std::string& text) {
   struct stat model{};
   if (::stat(file.c_str(), &model) != 0) {

@@ -40,7 +40,7 @@ Source read_source(std::string_view text, const std::string& alias, std::vector<
                 .skips_internal_topics = !file.is_false("exclude.internal.topics")};
   if (file.value("group.id").empty()) {
     file.report(Severity::error, "group.id",
-                "it is missing; name the group whose positions the copy resumes from");
+                "it is missing; name the group whose offsets the copy resumes from");
   }
   const std::string reset = properties::lower_case(file.value("auto.offset.reset"));
   source.config["auto.offset.reset"] = reset.empty() ? "latest" : reset == "none" ? "error" : reset;

@@ -11,7 +11,7 @@
 
 namespace twinlog::protocol {
 
-// The request and the answer name this topic, with partition 0.
+// The request and the response name this topic, with partition 0.
 inline constexpr std::string_view metadata_topic = "__cluster_metadata";
 
 struct DescribeQuorumResponse {

@@ -37,7 +37,7 @@ void add_for_copy(FlowNeeds& needs, const FlowSettings& flow, const FlowFacts& f
         {copy, operations({remove}), warning, "trim the copies of repartition topics"});
   }
   if (flow.sync_group_offsets) {
-    needs.target_admin.push_back({copy, operations({read}), error, "commit groups' positions"});
+    needs.target_admin.push_back({copy, operations({read}), error, "commit offsets"});
   } else {
     needs.target_admin.push_back(
         {copy, operations({read}), warning, "recover from a crash without repeating records"});
@@ -48,7 +48,7 @@ void add_for_copy(FlowNeeds& needs, const FlowSettings& flow, const FlowFacts& f
   }
 }
 
-// A site does not list what a client may not describe, so a pattern that matches nothing may lack a right.
+// A site does not list what a client may not describe, so a pattern that matches nothing may lack an ACL.
 void add_for_unseen(FlowNeeds& needs, const FlowSettings& flow, const FlowFacts& facts,
                     const FlowPreview& preview) {
   std::vector<std::string> topics;
@@ -175,7 +175,7 @@ FlowNeeds needs_of(const FlowSettings& flow, const FlowFacts& facts, const FlowP
   if (flow.sync_group_offsets) {
     for (const std::string& group : preview.groups) {
       needs.target_admin.push_back(
-          {{ResourceType::group, group}, operations({read}), error, "commit groups' positions"});
+          {{ResourceType::group, group}, operations({read}), error, "commit offsets"});
     }
   }
   const Resource cluster{ResourceType::cluster};

@@ -35,7 +35,7 @@ struct FlowFacts {
   bool has_acls_to_copy = false;
 };
 
-// By client. The right to create topics is not among them: only a trial shows whether it is missing.
+// By client. The permission to create topics is not among them: only a trial shows whether it is missing.
 struct FlowNeeds {
   std::vector<Need> source;
   std::vector<Need> source_admin;

@@ -73,7 +73,7 @@ class Inspector {
                    message);
   }
 
-  // False if rights are missing, which are reported with all the others.
+  // False if ACLs are missing, which are reported with all the others.
   Task<bool> load_progress() {
     try {
       co_await flow_.store.load();
@@ -165,7 +165,7 @@ class Inspector {
     if (std::ranges::any_of(committed_offsets, is_copied)) {
       preview_.groups.push_back(group);
     } else {
-      preview_.groups_left_out.push_back({group, "it has no position on a topic that is copied"});
+      preview_.groups_left_out.push_back({group, "it has no committed offset on a topic that is copied"});
     }
   }
 
@@ -257,7 +257,7 @@ class Inspector {
     if (advice) findings_->add(Severity::warning, {site.alias() + ".bootstrap.servers"}, *advice);
   }
 
-  // Settings that cannot be read show among the missing rights.
+  // Settings that cannot be read show among the missing ACLs.
   Task<> report_settings() {
     std::vector<MirroredTopic> topics;
     for (const TopicPreview& topic : preview_.topics) {

@@ -14,7 +14,7 @@ namespace {
 // What one set of credentials met on one site.
 struct Login {
   client::SiteSettings settings;
-  std::optional<SitePreview> site;  // Set if it answered.
+  std::optional<SitePreview> site;  // Set if it responded.
   std::vector<std::string> failures;
 };
 
@@ -56,7 +56,7 @@ Task<> log_in(Login& login) {
     }
     const std::vector<Address> responding = co_await try_addresses(login, advertised);
     if (responding.empty() && advertised.size() == cluster.brokers().size()) {
-      throw Error("no broker answers at the address that it advertises; check its advertised.listeners");
+      throw Error("no broker responds at the address that it advertises; check its advertised.listeners");
     }
     login.site = SitePreview{cluster.id(), cluster.brokers().size()};
   } catch (const Error& failure) {
@@ -112,7 +112,7 @@ class Inspection {
     for (const std::string& failure : login.failures) {
       if (login.site) {
         findings.add(Severity::warning, keys,
-                     fmt::format("site {} answers only in part: {}", alias, failure));
+                     fmt::format("site {} responds only in part: {}", alias, failure));
       } else if (is_embedded) {
         findings.add(Severity::warning, keys,
                      fmt::format("site {} was not checked, as its engine runs only with the mirror: {}",

@@ -43,7 +43,7 @@ struct SitePreview {
 };
 
 struct Preview {
-  std::map<std::string, SitePreview> sites;  // Those that answered, by alias.
+  std::map<std::string, SitePreview> sites;  // Those that responded, by alias.
   std::map<std::string, FlowPreview> flows;  // The enabled ones that could be looked at, by name.
 };
 

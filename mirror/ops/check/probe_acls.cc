@@ -52,7 +52,7 @@ Task<Granted> ask_about_topics(client::Connection& broker, const std::vector<Nee
   co_return granted;
 }
 
-// Any broker checks rights before it checks that it is the coordinator. Looking for the coordinator
+// Any broker checks ACLs before it checks that it is the coordinator. Looking for the coordinator
 // instead would make a new cluster create its offsets topic.
 Task<Operations> ask_about_group(client::Connection& broker, const Need& need) {
   ErrorCode result{};

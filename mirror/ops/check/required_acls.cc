@@ -90,7 +90,7 @@ std::vector<Problem> grants_for(const client::SiteSettings& site, const std::vec
   std::vector<Problem> problems;
   for (const auto& [kind, resources] : alike) {
     const auto& [severity, purpose, granted, prefixed] = kind;
-    const std::string start = fmt::format("the mirror lacks rights on {} to {}; grant them with: {}",
+    const std::string start = fmt::format("the mirror lacks ACLs on {} to {}; grant them with: {}",
                                           site.alias, purpose, command_start(site, granted, prefixed));
     std::size_t count = 0;
     for (const Resource& resource : resources) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Access rights, and the commands that grant them. No I/O.
+// ACLs, and the commands that grant them. No I/O.
 
 #include <cstdint>
 #include <initializer_list>
@@ -40,7 +40,7 @@ struct Need {
   std::string purpose;                  // Follows "to", as in "to copy records".
 };
 
-// Problems that give the kafka-acls.sh commands for rights that this client lacks. Like needs share a
+// Problems that give the kafka-acls.sh commands for ACLs that this client lacks. Like needs share a
 // command.
 std::vector<Problem> grants_for(const client::SiteSettings& site, const std::vector<Need>& lacking);
 

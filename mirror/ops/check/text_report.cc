@@ -79,7 +79,7 @@ std::string full_text(const Report& report) {
   Page page;
   for (const EmbeddedEngine& engine : file.engines) write_engine(page, engine);
   for (const auto& [alias, site] : report.preview.sites) {
-    page.line("Site {} answers: cluster {}, {}", alias, site.cluster_id,
+    page.line("Site {} responds: cluster {}, {}", alias, site.cluster_id,
               count_of(static_cast<std::int64_t>(site.brokers), "broker"));
   }
   if (!report.preview.sites.empty()) page.line("");

@@ -49,7 +49,7 @@ Task<std::vector<std::string>> await_workers(FlowContext& flow) {
   auto silent = silent_workers(flow.state(), commands_end);
   while (!silent.empty() && steady_now() - began < flow.settings.session_timeout) {
     if (steady_now() - began > usual_delay && !std::exchange(has_told, true)) {
-      log::info("{}: the worker {} does not answer, so it gets {} s to stop by itself", flow.settings.name(),
+      log::info("{}: the worker {} does not respond, so it gets {} s to stop by itself", flow.settings.name(),
                 silent.begin()->first, flow.settings.session_timeout.count() / 1000);
     }
     co_await io::sleep_for(pause);

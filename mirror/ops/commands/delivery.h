@@ -1,6 +1,6 @@
 #pragma once
 
-// How a command's orders reach the workers.
+// How commands reach the workers.
 
 #include <functional>
 
@@ -15,7 +15,7 @@ using Approve = std::function<bool(const report::Report& plan)>;
 // Writes the journal's notes, creating the state topic if need be, and reads them back.
 Task<> store_commands(FlowContext& flow);
 
-// Returns when every worker that holds slots has answered the stored orders. One that is silent for the
+// Returns when every worker that holds slots has acknowledged the stored commands. One that is silent for the
 // session timeout can send no more, and its transaction is aborted. Returns the names of those.
 Task<std::vector<std::string>> await_workers(FlowContext& flow);
 

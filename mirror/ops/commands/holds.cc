@@ -35,7 +35,7 @@ Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pa
   }
   if (table.rows.empty())
     output.warnings.emplace_back(
-        "no topic that the flow has copied matches; the order holds for any that does later");
+        "no topic that the flow has copied matches; the command holds for any that does later");
   const std::string topics = report::count_of(std::ssize(table.rows), "topic");
   output.tables.push_back(std::move(table));
   output.summary =

@@ -7,7 +7,7 @@
 
 namespace twinlog::mirror {
 
-// The order also covers topics that match later.
+// The command also covers topics that match later.
 Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Approve& approve);
 
 struct SkipRequest {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Moving links by hand. An order is a record in the state topic, which a worker obeys within a second
+// Moving links by hand. A command is a record in the state topic, which a worker obeys within a second
 // if it is running and otherwise when it starts.
 
 #include <optional>

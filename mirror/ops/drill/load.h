@@ -18,7 +18,7 @@ class LoadReader {
  public:
   using Visit = std::function<void(const std::string& topic, Accounts::RecordId)>;
 
-  // With a group, it starts from that group's positions and commits after each fetch.
+  // With a group, it starts from that group's committed offsets and commits after each fetch.
   LoadReader(client::SiteSettings site, std::vector<std::string> topics, std::string group, Visit visit);
 
   // Reads up to the present ends. Throws Error while the site is away.

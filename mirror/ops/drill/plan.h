@@ -76,7 +76,7 @@ struct DrillPlan {
   std::vector<DrillStep> steps;
 };
 
-// `path` names the plan in messages, and its folder is where the mirror's file is looked for.
+// `path` names the plan in messages, and its directory is where the mirror's file is looked for.
 // Throws Error with the line and the cause of the first mistake.
 DrillPlan parse_plan(const std::string& text, const std::string& path);
 

@@ -16,7 +16,7 @@ const std::string loopback = "127.0.0.1";
 
 fs::path make_directory() {
   std::string name = fs::temp_directory_path() / "twinlog-drill.XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw Error("cannot make the folder {}; set TMPDIR", name);
+  if (::mkdtemp(name.data()) == nullptr) throw Error("cannot make the directory {}; set TMPDIR", name);
   return name;
 }
 

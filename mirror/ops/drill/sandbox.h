@@ -10,13 +10,13 @@
 namespace twinlog::mirror {
 
 // Engines for a file's sites, and workers on a copy of the file, as processes on loopback in a temporary
-// folder. Workers and commands reach the source through a line.
+// directory. Workers and commands reach the source through a line.
 class Sandbox {
  public:
   static constexpr std::size_t most_sites = 8;
 
   Sandbox(const FlowLoader& real, const std::string& source, Interruption is_interrupted);
-  // Kills its processes, and removes the folder unless it is to be kept.
+  // Kills its processes, and removes the directory unless it is to be kept.
   ~Sandbox();
   Sandbox(const Sandbox&) = delete;
   Sandbox& operator=(const Sandbox&) = delete;

@@ -13,7 +13,7 @@ struct SandboxFile {
 };
 
 // The mirror's file with only the keys that say what is copied and how, and with these addresses for its
-// sites. Every other key is dropped, so that no address, credential or folder of the real file can be
+// sites. Every other key is dropped, so that no address, credential or directory of the real file can be
 // reached.
 SandboxFile make_sandbox_file(const FlowLoader& real, const std::map<std::string, Address>& sites);
 

@@ -57,8 +57,8 @@ Task<bool> either_compacts(FlowContext& flow, const GroupMove& move) {
   co_return is_compacted(source.begin()->second.configs) || is_compacted(target.begin()->second.configs);
 }
 
-// What is wrong with the shadow's position, if anything. Both sites are read only as far as the progress
-// goes.
+// What is wrong with the shadow's committed offset, if anything. Both sites are read only as far as the
+// progress goes.
 Task<std::string> examine(FlowContext& flow, const LinkSnapshot& link, const GroupMove& move, Offset shadow) {
   const LinkProgress& progress = *link.progress;
   const std::string subject = fmt::format("{} on {}", move.group, to_string(move.source));
@@ -146,7 +146,7 @@ Task<std::optional<Duration>> fail_shadows_over(FlowContext& flow, const Choice&
   co_await poll_until(has_drained, timeout, is_interrupted);
   if (moves.empty()) {
     outcome.checks.push_back({std::string{shadow_check}, CheckResult::not_rehearsed,
-                              "no group that the flow follows has a position in a copied topic"});
+                              "no group that the flow follows has a committed offset in a copied topic"});
     co_return std::chrono::ceil<Duration>(steady_now() - began);
   }
   std::map<std::string, client::CommittedOffsets> shadows;

@@ -8,7 +8,7 @@
 
 namespace twinlog::mirror {
 
-// A relay on loopback that stands for the line between two sites.
+// A relay on loopback that stands for the network between two sites.
 class WanEmulator {
  public:
   explicit WanEmulator(Address destination);

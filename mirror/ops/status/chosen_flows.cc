@@ -96,7 +96,7 @@ Task<report::Report> committed_offsets_of(ChosenFlows& chosen, const Choice& cho
     const std::string failure = co_await add_committed_offsets(flow, choice, output.tables.front());
     if (!failure.empty())
       output.warnings.push_back(with_cure(loader, failure) +
-                                "; its positions are those of the last checkpoints");
+                                "; its committed offsets are those of the last checkpoints");
   }
   output.summary = "An inexact translation is too early: the group would read records again, and skip none.";
   co_return output;

@@ -18,7 +18,7 @@ struct ChosenFlows {
 };
 
 // Opens the flows between the sites, of which an empty one is any, and the reverse flow of each that is
-// reversed. Their sources get only a short time to answer. Throws Error if that leaves none.
+// reversed. Their sources get only a short time to respond. Throws Error if that leaves none.
 Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen);
 
 Task<std::vector<FlowStatus>> read_statuses(ChosenFlows& chosen, const Choice& choice,

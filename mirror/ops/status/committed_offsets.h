@@ -7,7 +7,7 @@ namespace twinlog::mirror {
 
 report::Table empty_offsets_table();
 
-// Adds a row for each partition that a chosen group has a position in, on either site, with both
+// Adds a row for each partition that a chosen group has a committed offset in, on either site, with both
 // translations. Returns why the source did not respond, in which case checkpoints stand in for its positions.
 Task<std::string> add_committed_offsets(FlowContext& flow, const Choice& choice, report::Table& table);
 

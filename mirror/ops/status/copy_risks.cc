@@ -83,7 +83,7 @@ class CopyRisks {
           fmt::format("bring {} back, or if it is lost run `twinlog failover --force`", flow_.source_alias));
     } else if (snapshot_.links.empty() && !may_lack_topics()) {
       add(Risk::not_checked, "topics", fmt::format("no topic on {} matches", flow_.source_alias),
-          "check the file's `topics`, and the right to describe them");
+          "check the file's `topics`, and the permission to describe them");
     }
     const auto is_verified_since = [&](const LinkSnapshot& link) {
       const Verification* verified = find_in(state_.reports().verifications, link.ends.source);
@@ -91,7 +91,7 @@ class CopyRisks {
     };
     if (state_.last_damaged().known() && !std::ranges::all_of(snapshot_.links, is_verified_since)) {
       add("damaged state", state_topic(flow_.source_alias),
-          fmt::format("the record at offset {} is damaged, and may have held progress or an order",
+          fmt::format("the record at offset {} is damaged, and may have held progress or a command",
                       state_.last_damaged().value),
           "repeat any pause or failover that `twinlog status` does not show, and run `twinlog verify`");
     }

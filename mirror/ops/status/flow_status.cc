@@ -39,7 +39,7 @@ Task<> or_unchecked(Task<> check, std::string what, FlowStatus& status) {
     co_await std::move(check);
   } catch (const Error& failure) {
     status.risks.push_back({Risk::not_checked, std::move(what), failure.what(),
-                            "run it again, or grant the rights that `twinlog check --connect` lists"});
+                            "run it again, or grant the ACLs that `twinlog check --connect` lists"});
   }
 }
 

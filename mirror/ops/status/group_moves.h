@@ -12,9 +12,9 @@ struct GroupMove {
   std::string group;
   TopicPartition source;
   TopicPartition target;
-  SourceOffset from;     // Unknown if only the target's position is known.
+  SourceOffset from;     // Unknown if only the target's committed offset is known.
   TargetOffset wanted;   // The translation of that.
-  TargetOffset current;  // Unknown if the group has no position on the target.
+  TargetOffset current;  // Unknown if the group has no committed offset on the target.
   bool exact = true;
   bool commits = false;
   std::string metadata;
@@ -31,13 +31,13 @@ struct MoveFacts {
   OffsetTranslator translator;
 };
 
-// From the positions that the source has now.
+// From the committed offsets that the source has now.
 std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_source);
-// From the source's positions in its copies of the target's own topics. `opposite` is the state of the flow
-// that made those.
+// From the source's committed offsets in its copies of the target's own topics. `opposite` is the state of
+// the flow that made those.
 std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroups& on_source,
                                          const State& opposite, const TopicTest& is_chosen);
-// From what the target alone knows. These lower no position.
+// From what the target alone knows. These lower no committed offset.
 std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoints& checkpoints,
                                         bool keeps_offsets);
 

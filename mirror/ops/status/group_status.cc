@@ -7,7 +7,7 @@ namespace {
 
 using Moves = std::map<std::string, std::map<TopicPartition, GroupMove>>;
 
-// Longer than a healthy mirror takes to pass a position on.
+// Longer than a healthy mirror takes to pass a committed offset on.
 constexpr Duration old_checkpoint{60'000};
 const std::string checkpoint_cure =
     "keep emit.checkpoints.enabled on, and look in the workers' log for why its checkpoints fail";
@@ -55,7 +55,7 @@ void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
   report.state = found.read_again > 0 ? "behind" : "current";
   if (found.skipped > 0) {
     report.state = "ahead";
-    report.reason = fmt::format("its own position on {} is {} further than on {}", status.target,
+    report.reason = fmt::format("its own committed offset on {} is {} further than on {}", status.target,
                                 report::count_of(found.skipped, "offset"), status.source);
     status.risks.push_back(
         {"group ahead", report.group, report.reason,

@@ -43,7 +43,7 @@ void find_state(const FlowContext& flow, const LinkSnapshot& link, const FlowSta
   // A worker copies while its group is still forming.
   const bool is_worked_on = !holder.is_free() && !status.workers.empty();
   if (!is_worked_on) return set(LinkState::no_worker, "");
-  if (!status.source_failure.empty()) return set(LinkState::stalled, "the source does not answer");
+  if (!status.source_failure.empty()) return set(LinkState::stalled, "the source does not respond");
   if (!link.failure.empty()) return set(LinkState::stalled, link.failure);
   set(link.progress && !link.awaits_reset ? LinkState::copying : LinkState::starting, "");
 }

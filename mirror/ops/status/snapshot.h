@@ -29,7 +29,7 @@ struct LinkSnapshot : ListedLink {
   [[nodiscard]] std::int64_t lag() const;
   [[nodiscard]] bool is_drained() const;
   // The first offset at which the source may not hold what was copied, or else the link's position.
-  // Only for a snapshot that has the source, and there is progress.
+  // Only for a snapshot that has the source, and a link with progress.
   [[nodiscard]] SourceOffset source_parting() const;
 };
 
@@ -52,7 +52,7 @@ struct FlowSnapshot {
 // source it has all that the state knows.
 Task<FlowSnapshot> take_snapshot(FlowContext& flow, TopicTest is_chosen,
                                  Contact contact = Contact::both_sites);
-// The same, with the source if that answers.
+// The same, with the source if that responds.
 Task<FlowSnapshot> take_best_snapshot(FlowContext& flow, TopicTest is_chosen);
 // For the snapshot's links.
 Task<OffsetTranslator> translator_for(FlowContext& flow, const FlowSnapshot& snapshot);

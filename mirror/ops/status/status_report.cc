@@ -30,7 +30,7 @@ std::string cost_of(const FlowStatus& flow) {
                        report::count_of(*lag, "record"), report::Cell{flow.lag_time()}.text(),
                        report::Cell{flow.read_again()}.text());
   }
-  const std::string unknown = fmt::format("What a failover would miss is unknown while {} does not answer",
+  const std::string unknown = fmt::format("What a failover would miss is unknown while {} does not respond",
                                           flow.source_failure.empty() ? "a partition" : flow.source);
   const std::optional<std::int64_t> last = flow.last_known_lag();
   if (!last) return unknown + '.';

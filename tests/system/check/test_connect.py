@@ -66,7 +66,7 @@ def test_it_lists_what_would_be_copied_and_left_out_and_writes_nothing(flow, nam
     assert reasons[unlisted] == "topics does not match it"
     assert f"came from {flow.b}" in reasons[returned]
     assert "internal" in reasons["__consumer_offsets"]
-    assert "no position" in reasons[flow.group("elsewhere")]
+    assert "no committed offset" in reasons[flow.group("elsewhere")]
     assert preview["groups"] == [flow.group("reader")]
     unmatched, once_internal = messages(report, "warning")
     assert "'absent' matches no topic" in unmatched

@@ -83,7 +83,7 @@ def test_a_reset_is_a_dry_run_until_executed(site, tools, name, topic, destinati
 def test_a_time_without_a_zone_is_utc_and_a_new_group_can_be_placed(site, tools, name, topic):
     time = datetime.fromtimestamp(site.read(topic)[4].timestamp / 1000, UTC).replace(tzinfo=None)
     reset = ["groups", "--reset-offsets", "--group", f"{name}-new", "--topic", topic, "--execute"]
-    assert "no position" in tools.refusal(*reset, "--shift-by", 1)
+    assert "no committed offset" in tools.refusal(*reset, "--shift-by", 1)
     tools(*reset, "--to-datetime", time.isoformat(timespec="milliseconds"), env={"TZ": "JST-9"})
     assert site.positions(f"{name}-new") == {(topic, 0): 4, (topic, 1): 0}
 

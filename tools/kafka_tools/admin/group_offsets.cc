@@ -73,7 +73,8 @@ Task<OffsetChanges> plan_changes(client::Cluster& cluster, const std::string& gr
     if (reset.plan) to = {Destination::Kind::offset, lines_for(*reset.plan, group).at(partition).value};
     const std::optional<Offset> offset = new_offset(to, facts);
     if (!offset)
-      throw Error("group {} has no position on {} to shift; use --to-offset", group, to_string(partition));
+      throw Error("group {} has no committed offset on {} to shift; use --to-offset", group,
+                  to_string(partition));
     moves[partition] = {facts.committed, *offset};
   }
   co_return moves;

@@ -16,7 +16,7 @@ using GroupChoice = std::set<std::string>;  // Empty means all.
 enum class GroupView : std::uint8_t { offsets, members, state };
 
 struct Reset {
-  PartitionChoice partitions;  // Empty means those on which the group has a position.
+  PartitionChoice partitions;  // Empty means those on which the group has a committed offset.
   Destination to;
   std::optional<OffsetPlan> plan;  // In place of both.
   bool executes = false;

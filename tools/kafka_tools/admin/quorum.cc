@@ -19,7 +19,7 @@ struct Contact {
   std::string cluster_id;
 };
 
-// A broker passes these requests on. Of Apache Kafka's controllers, only the active one answers them.
+// A broker passes these requests on. Of Apache Kafka's controllers, only the active one serves them.
 Task<Contact> reach(const QuorumSite& site, Address address) {
   Contact contact;
   contact.connection = co_await client::Connection::open(site.settings, address);
@@ -39,7 +39,7 @@ Task<Contact> reach(const QuorumSite& site, Address address) {
       if (active != address) contact.connection = co_await client::Connection::open(site.settings, active);
     } catch (const Error& failure) {
       if (!failure.is(ErrorKind::connection)) throw;
-      // The one that answered may know better by now, or say what is wrong.
+      // The one that responded may know better by now, or say what is wrong.
     }
   }
   co_return contact;
@@ -62,7 +62,7 @@ Task<DescribeQuorumResponse> ask_quorum(const Contact& contact) {
   const client::ApiError outcome{quorum.error_code, quorum.error_message};
   if (!outcome.ok()) throw Error("{}", failure_of(outcome, "describe the quorum"));
   if (quorum.topics.empty() || quorum.topics[0].partitions.empty())
-    throw Error(ErrorKind::malformed, "the answer describes no quorum");
+    throw Error(ErrorKind::malformed, "the response describes no quorum");
   throw_if_rejected({quorum.topics[0].partitions[0].error_code}, "describe the quorum");
   co_return quorum;
 }

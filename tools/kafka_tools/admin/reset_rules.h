@@ -24,11 +24,11 @@ struct Destination {
 struct PartitionFacts {
   Offset start;
   Offset end;
-  Offset committed;  // Unknown if the group has no position.
+  Offset committed;  // Unknown if the group has no committed offset.
   Offset at_time;    // Unknown if no record is as late.
 };
 
-// Always within the log. Nothing for a shift from no position.
+// Always within the log. Nothing for a shift from no committed offset.
 std::optional<Offset> new_offset(const Destination& to, const PartitionFacts& facts);
 
 // By topic. No partitions means all of them.

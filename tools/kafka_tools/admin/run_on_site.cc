@@ -12,7 +12,7 @@ std::string_view cure_for(ErrorCode code) {
     case ErrorCode::topic_authorization_failed:
     case ErrorCode::group_authorization_failed:
     case ErrorCode::cluster_authorization_failed:
-      return "; log in as another user with --command-config, or grant the right with `twinlog acls`";
+      return "; log in as another user with --command-config, or grant the ACL with `twinlog acls`";
     case ErrorCode::security_disabled: return "; set authorizer.class.name on the brokers";
     case ErrorCode::topic_already_exists: return "; add --if-not-exists if that is as it should be";
     case ErrorCode::unknown_topic_or_partition: return "; see `twinlog topics --list`";

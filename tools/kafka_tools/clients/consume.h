@@ -12,7 +12,8 @@ struct Consuming {
 };
 
 // Prints records on standard output until a limit is reached, the output is closed or the process is
-// interrupted. A group's position covers only what has been written out. Returns how many it dealt with.
+// interrupted. A group's committed offset covers only what has been written out. Returns how many it dealt
+// with.
 std::int64_t print_records(Reader& reader, const Printer& printer, const Consuming& limits);
 
 }  // namespace twinlog::mirror::pipes
