@@ -10,7 +10,7 @@ from harness.clusters import EngineCluster
 from harness.http import Http
 from harness.process import free_port
 from harness.waiting import PATIENCE_S, wait_until
-from interop.engine.differential.session import Session, served_versions
+from interop.engine.differential.session import Session
 
 NOT_LEADER_OR_FOLLOWER = 6
 
