@@ -20,6 +20,10 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.source }}->{{ $labels.target }} is not ready to fail over; `twinlog status` gives the risks and their cures"}
+      - alert: TwinlogStrayClients
+        expr: max by (source, target, kind) (twinlog_flow_risks{kind=~"stray_writes|stray_consumers"}) > 0
+        labels: {severity: critical}
+        annotations: {summary: "Applications use the inactive site of {{ $labels.source }}->{{ $labels.target }}; `twinlog status` names their topics and groups"}
       - alert: TwinlogLagUnknown
         expr: count by (source, target) (twinlog_link_lag_known == 0)
         for: 1m

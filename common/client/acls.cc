@@ -53,8 +53,7 @@ Task<DescribedAcls> describe_acls(Cluster& cluster, Acl filter, BrokerId broker)
   for (auto* text : {&request.resource_name_filter, &request.principal_filter, &request.host_filter}) {
     if ((*text)->empty()) text->reset();
   }
-  auto connecting = broker.known() ? cluster.broker(broker) : cluster.any_broker();
-  const auto connection = co_await std::move(connecting);
+  const auto connection = co_await cluster.broker(broker);
   DescribedAcls described{{protocol::ErrorCode::security_disabled}};
   if (!connection->version_of(protocol::DescribeAclsRequest::api)) co_return described;
   const auto response = co_await connection->call(request);

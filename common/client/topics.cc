@@ -108,16 +108,18 @@ Task<Outcomes> grow_topics(Cluster& cluster, const std::map<std::string, std::in
 }
 
 Task<std::map<std::string, DescribedConfigs>> describe_configs(Cluster& cluster,
-                                                               std::vector<std::string> topics) {
+                                                               std::vector<std::string> topics,
+                                                               BrokerId broker, std::string_view key) {
   std::map<std::string, DescribedConfigs> described;
   for (auto next = topics.begin(); next != topics.end();) {
     protocol::DescribeConfigsRequest request;
     for (; next != topics.end() && request.resources.size() < described_per_request; ++next) {
       request.resources.push_back(
           {.resource_type = protocol::ConfigResourceType::topic, .resource_name = *next});
+      if (!key.empty()) request.resources.back().configuration_keys = {{std::string{key}}};
       described[*next].outcome.error = left_out;
     }
-    const auto connection = co_await cluster.any_broker();
+    const auto connection = co_await cluster.broker(broker);
     const auto response = co_await connection->call(request);
     for (const auto& result : response.results) {
       described[result.resource_name] = {{result.error_code, result.error_message}, configs_of(result)};

@@ -47,8 +47,11 @@ struct DescribedConfigs {
   TopicConfigs configs;
 };
 
+// Asks that broker, or else any. With a key, it asks for that setting alone.
 Task<std::map<std::string, DescribedConfigs>> describe_configs(Cluster& cluster,
-                                                               std::vector<std::string> topics);
+                                                               std::vector<std::string> topics,
+                                                               BrokerId broker = {},
+                                                               std::string_view key = {});
 
 // Empty if the broker does not tell.
 Task<TopicConfigs> describe_broker(Cluster& cluster, BrokerId broker);

@@ -58,6 +58,15 @@ Task<typename Request::Response> ask_coordinator(Cluster& cluster, std::string n
 
 }  // namespace
 
+Task<ProducerId> init_producer_id(Cluster& cluster) {
+  const auto connection = co_await cluster.any_broker();
+  if (!connection->version_of(protocol::InitProducerIdRequest::api)) co_return ProducerId{};
+  const protocol::InitProducerIdRequest request;
+  const auto response = co_await connection->call(request);
+  if (retriable(response.error_code)) throw_if_error(response.error_code, "asking for a producer id");
+  co_return response.error_code == protocol::ErrorCode::none ? response.producer_id : ProducerId{};
+}
+
 Task<TransactionalProducer> init_transactions(Cluster& cluster, std::string name, Duration timeout) {
   const protocol::InitProducerIdRequest request{name, static_cast<std::int32_t>(timeout.count())};
   const auto response = co_await ask_coordinator(cluster, name, request);

@@ -19,6 +19,9 @@ struct TransactionalProducer {
   ProducerEpoch epoch;
 };
 
+// For an idempotent producer, at epoch 0. Unknown if the site gives out no ids.
+Task<ProducerId> init_producer_id(Cluster& cluster);
+
 // Fences every earlier holder of the name. Returns once their last transaction has its markers.
 Task<TransactionalProducer> init_transactions(Cluster& cluster, std::string name, Duration timeout);
 

@@ -18,6 +18,12 @@ inline constexpr std::int8_t current_magic = 2;
 // its own base offset. Apache Kafka has no such thing.
 inline constexpr std::string_view keeps_offsets_key = "twinlog.preserve.offsets";
 inline constexpr LeaderEpoch keeps_its_offset{-2};
+// A topic of the engine with this setting takes only a mirror's batches, which carry that leader epoch or
+// this one. Every broker puts its own in their place.
+inline constexpr std::string_view fenced_key = "twinlog.fenced";
+inline constexpr LeaderEpoch written_by_mirror{-3};
+
+inline bool is_engine_key(std::string_view key) { return key == keeps_offsets_key || key == fenced_key; }
 
 // Who wrote a batch, and the sequence of its first record. All unknown without idempotence.
 struct ProducerStamp {

@@ -23,6 +23,14 @@ struct Record {
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;
   std::vector<Header> headers;
+
+  // The value of the last header with that key.
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const {
+    for (auto each = headers.rbegin(); each != headers.rend(); ++each) {
+      if (each->key == name) return each->value;
+    }
+    return std::nullopt;
+  }
 };
 
 }  // namespace twinlog::records

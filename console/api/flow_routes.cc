@@ -56,10 +56,9 @@ Task<Report> read_committed_offsets(const Scope& scope, mirror::ChosenFlows& cho
   co_return co_await committed_offsets_of(chosen, scope.choice, scope.file());
 }
 
-Task<Report> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pauses) {
-  const mirror::Approve at_once = [](const Report&) { return true; };
+Task<Report> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pauses, mirror::Operator who) {
   mirror::FlowContext& flow = chosen.flows.emplace_back(load_flow_or_reverse(scope.file(), scope.sites));
-  co_return co_await mirror::set_paused(flow, scope.choice, pauses, at_once);
+  co_return co_await mirror::set_paused(flow, scope.choice, pauses, who);
 }
 
 Task<Report> run_verify(const Scope& scope, mirror::ChosenFlows& chosen, mirror::VerifyRequest request) {
@@ -82,12 +81,13 @@ std::string for_shell(const std::string& word) {
 }
 
 Task<Report> plan_failover(const Scope& scope, mirror::ChosenFlows& chosen, bool force, std::string filters) {
-  const mirror::Approve never = [](const Report&) { return false; };
+  const mirror::Operator looking{.is_dry_run = true};
   const mirror::FlowName name = scope.file().only_flow_between(scope.sites.source, scope.sites.target);
   mirror::FlowContext& flow = chosen.flows.emplace_back(
       scope.file().load(name, force ? mirror::Contact::target_only : mirror::Contact::both_sites));
-  const mirror::Timeouts timeout{};
-  Report output = co_await fail_over(flow, scope.choice, timeout, force, never);
+  const mirror::SwitchOptions options{.choice = scope.choice, .force = force};
+  const mirror::SwitchResult plan = co_await fail_over(flow, options, looking);
+  Report output = report_of(plan);
   output.facts.emplace_back("command", fmt::format("twinlog failover {} --from {} --to {}{}{}",
                                                    for_shell(scope.file().path()), for_shell(name.source),
                                                    for_shell(name.target), filters, force ? " --force" : ""));
@@ -200,7 +200,8 @@ std::vector<Route> flow_routes() {
   const auto verification = std::make_shared<Verification>();
   const auto order = [status](bool pauses) {
     return [status, pauses](const Call& call) {
-      const PendingReport result = call.executor.start(work(call, set_paused, pauses));
+      const PendingReport result = call.executor.start(work(call, set_paused, pauses,
+          mirror::Operator{call.caller ? call.caller->name : "nobody", call.request.peer + " (console)"}));
       call.note((pauses ? "pause " : "resume ") + call.text("topics", "all topics"));
       Response response{await(result)};
       status->expire();

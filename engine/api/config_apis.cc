@@ -75,9 +75,10 @@ std::vector<Description> describe(const ConfigResource& resource, const Metadata
         describe_topic(controller.layers(&controller.image().overrides(resource)));
     // Tools that copy every setting to Apache Kafka must not meet one that it lacks.
     std::erase_if(settings, [](const Description& setting) {
-      return setting.key == records::keeps_offsets_key &&
+      return records::is_engine_key(setting.key) &&
              setting.origins.front().source == protocol::ConfigSource::default_value;
     });
+    for (Description& setting : settings) setting.read_only |= setting.key == records::fenced_key;
     return settings;
   }
   if (!resource.name.empty()) return describe_broker(controller.layers());

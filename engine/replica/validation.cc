@@ -40,6 +40,10 @@ std::optional<BatchError> check_header(const Batch& batch, const TopicConfig& co
                       "The topic is a mirror that keeps its source's offsets. It takes other writers after "
                       "`twinlog failover`."};
   }
+  if (config.is_fenced && !keeps_offset && header.leader_epoch != records::written_by_mirror) {
+    return BatchError{ErrorCode::policy_violation,
+                      "The topic is fenced, because it is live on another site. Write to it there."};
+  }
   if (keeps_offset && !config.keeps_offsets) {
     return BatchError{ErrorCode::invalid_request,
                       fmt::format("The topic does not have {}=true.", records::keeps_offsets_key)};

@@ -27,6 +27,7 @@ struct TopicConfig {
   std::int32_t min_insync_replicas = 1;
   bool unclean_election = false;
   bool keeps_offsets = false;  // See records::keeps_offsets_key.
+  bool is_fenced = false;      // See records::fenced_key.
 
   TimestampType timestamp_type = TimestampType::create_time;
   Duration timestamp_before_max = Duration::max();

@@ -80,6 +80,7 @@ std::vector<Key> topic_keys(AllTopicConfig& config) {
       {"segment.ms", &obeyed.segment_time, at_least(1)},
       {"unclean.leader.election.enable", &obeyed.unclean_election},
       {records::keeps_offsets_key, &obeyed.keeps_offsets},
+      {records::fenced_key, &obeyed.is_fenced},
 
       {"compression.gzip.level", &inert.gzip_level, {-1, 9}},
       {"compression.lz4.level", &inert.lz4_level, {1, 17}},

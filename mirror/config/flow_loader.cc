@@ -71,6 +71,11 @@ FlowSettings FlowLoader::load(const FlowName& flow, Contact contact) const {
   Document document = open(path_, text_);
   FlowSettings settings = read_as_enabled({document, flow.source, flow.target}, contact);
   throw_errors(path_, document);
+  for (const FlowName& other : topology_.enabled) {
+    if (other.source != flow.source || other.target == flow.target) continue;
+    Document own = open(path_, text_);  // A secret that is missing for that site is no error for this flow.
+    settings.other_targets.push_back(read_site({own, other.source, other.target}, ClientRole::target_admin));
+  }
   return settings;
 }
 

@@ -129,6 +129,12 @@ MirrorFile resolve(Document& document, const std::vector<std::string>& clusters)
     if (!is_chosen(keys.target())) continue;
     if (std::optional<FlowSettings> flow = read_flow(keys)) file.flows.push_back(std::move(*flow));
   }
+  for (FlowSettings& flow : file.flows) {
+    for (const FlowSettings& other : file.flows) {
+      if (flow.enabled && other.enabled && other.source_alias == flow.source_alias && &other != &flow)
+        flow.other_targets.push_back(other.target_admin);
+    }
+  }
   for (const std::string& site : topology.sites) {
     if (!is_chosen(site)) continue;
     if (std::optional<EmbeddedEngine> engine = read_engine(document, site))

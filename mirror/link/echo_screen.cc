@@ -19,9 +19,7 @@ bool could_echo(const FlowContext& flow, const TopicPartition& source, const std
 }
 
 bool needs_screen(const FlowContext& flow, const TopicPartition& source, const std::string& target_topic) {
-  if (!flow.topics.is_overridden(source.topic)) return could_echo(flow, source, target_topic);
-  // Third sites may feed the copy that a reverse link reads, unless its name says whose it is.
-  return !has_prefixed_name(flow.settings, target_topic, source.topic, flow.settings.target_alias);
+  return flow.topics.is_overridden(source.topic) || could_echo(flow, source, target_topic);
 }
 
 std::string explain_unknown_origins(const FlowContext& flow, const std::string& source_topic) {

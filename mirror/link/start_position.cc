@@ -54,6 +54,8 @@ class StartPlanner {
   }
 
   void start_afresh() {
+    if (stored_.progress != nullptr) ++position().restarts;
+    position().left_out.clear();
     progress().map.cut(SourceOffset{0});
     position().source_epochs.clear();
     position().turns.clear();

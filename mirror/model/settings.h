@@ -36,7 +36,8 @@ struct FlowSettings {
   client::SiteSettings source;  // The data consumer's.
   client::SiteSettings target;  // The data producer's.
   client::SiteSettings source_admin;
-  client::SiteSettings target_admin;  // Also for the internal topics and the workers' group.
+  client::SiteSettings target_admin;                // Also for the internal topics and the workers' group.
+  std::vector<client::SiteSettings> other_targets;  // Of the file's other flows out of the source.
 
   TopicRules topics;
   NameFilter groups;

@@ -8,9 +8,14 @@
 #include <vector>
 
 #include "common/base/clock.h"
+#include "common/base/strong.h"
+#include "common/protocol/field.h"
 #include "mirror/model/name_filter.h"
 
 namespace twinlog::mirror {
+
+// Each completed failover, undo and failback begins an era.
+using EraNumber = Strong<struct EraNumberTag, std::int64_t>;
 
 struct Promotion {
   enum class Stage : std::int8_t {
@@ -23,11 +28,19 @@ struct Promotion {
   Stage stage = Stage::lifted;
   bool forced = false;
   Timestamp time = no_timestamp;  // Also tells one failover from another.
+  EraNumber era;
+  bool is_reversed = false;
+  bool is_retired = false;
+  bool is_restoring = false;  // By `twinlog restore`, with no application on the target.
 
   static void fields(auto& m, auto& field) {
     field(m.stage);
     field(m.forced);
     field(m.time);
+    field(m.era, protocol::tagged(0));
+    field(m.is_reversed, protocol::tagged(1));
+    field(m.is_retired, protocol::tagged(2));
+    field(m.is_restoring, protocol::tagged(3));
   }
 };
 
@@ -86,6 +99,7 @@ struct TopicOverrides {
   // failed over, and the patterns of that failover.
   NameFilter gained;
   NameFilter failed_over;
+  PatternCommands<bool> failed_back;  // Of those, the ones that it no longer copies.
 
   [[nodiscard]] Promotion promotion(const std::string& topic) const {
     const auto found = promoted_topics.find(topic);

@@ -14,8 +14,8 @@ const std::vector<Transform> no_transforms;
 
 bool is_gained(const TopicPolicy& policy, const std::string& topic) {
   return policy.overrides != nullptr && policy.overrides->gained.accepts(topic) &&
-         policy.overrides->failed_over.accepts(topic) && policy.overrides->route(topic) == nullptr &&
-         !policy.filter.excludes(topic);
+         policy.overrides->failed_over.accepts(topic) && !policy.overrides->failed_back.find(topic) &&
+         policy.overrides->route(topic) == nullptr && !policy.filter.excludes(topic);
 }
 
 bool holds_users_records(const TopicPolicy& policy, const std::string& topic) {

@@ -87,7 +87,7 @@ const records::Batch* SendWindow::send(Instant now, std::optional<std::size_t> l
 
   records::BatchHeader header = pending.batch.header();
   header.base_offset = keeps_offsets_ ? on_wire(pending.spans.front().first) : Offset{0};
-  header.leader_epoch = keeps_offsets_ ? records::keeps_its_offset : LeaderEpoch{};
+  header.leader_epoch = keeps_offsets_ ? records::keeps_its_offset : records::written_by_mirror;
   header.producer = next_;
   // The base timestamp stays, so record times are right without the source's deadline for tombstones.
   header.delete_horizon = header.log_append_time = false;

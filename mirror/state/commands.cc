@@ -17,19 +17,29 @@ using stored::set_or_erase;
 
 constexpr std::size_t entries_in_a_piece = 4096;
 
+struct FailedBack {
+  state_record::Patterns topics;
+  bool is_failed_back = false;
+
+  static void fields(auto& m, auto& field) {
+    field(m.topics);
+    field(m.is_failed_back);
+  }
+  friend bool operator==(const FailedBack&, const FailedBack&) = default;
+};
+
 struct Reversal {
   state_record::Patterns include;
   state_record::Patterns exclude;
   state_record::Patterns failed_over;
+  std::vector<FailedBack> failed_back;  // Oldest first.
 
-  static void fields(auto& m, auto& field) { protocol::each(field, m.include, m.exclude, m.failed_over); }
-};
-
-struct Seed {
-  LinkPosition position;
-  std::int64_t pieces = 0;
-
-  static void fields(auto& m, auto& field) { protocol::each(field, m.position, m.pieces); }
+  static void fields(auto& m, auto& field) {
+    field(m.include);
+    field(m.exclude);
+    field(m.failed_over);
+    field(m.failed_back, protocol::tagged(0));
+  }
 };
 
 Key key_of(Kind kind, const state_record::Patterns& patterns) {
@@ -54,14 +64,33 @@ void add_in_order(Commands::ByVersion<Order>& commands, PatternCommands<Order>& 
   for (const auto& [decided, each] : commands) result.add(each.first, each.second);
 }
 
-LinkProgress assemble(const Seed& seed, const std::map<std::int64_t, std::string>& pieces, Offset place) {
-  LinkProgress progress{seed.position};
-  progress.position.applied_reset = place;
+LinkProgress assemble(const SeedHead& seed, const std::map<std::int64_t, std::string>& pieces) {
+  LinkProgress progress{seed.position, {seed.first_chunk, {}, ""}};
   for (const auto& [number, packed] : pieces) {
     if (number >= seed.pieces) break;
     for (const MapEntry& entry : unpack_entries(packed)) progress.map.append(entry);
   }
   return progress;
+}
+
+void apply_seed(Commands& commands, const TopicPartition& source, std::optional<std::string_view> value,
+                WriteVersion version) {
+  set_or_erase(commands.seed_heads, source, value);
+  if (!value) return static_cast<void>(commands.seeds.erase(source));
+  SeedHead& head = commands.seed_heads.at(source);
+  head.position.applied_reset = version.read_to;
+  commands.seeds[source] = assemble(head, commands.seed_pieces[source]);
+}
+
+// Two processes may write one seed, and compaction then leaves some of its pieces after it.
+void apply_seed_piece(Commands& commands, const Key& key, std::optional<std::string_view> value,
+                      WriteVersion version) {
+  if (!value) return static_cast<void>(commands.seed_pieces.erase(key.partition));
+  auto& pieces = commands.seed_pieces[key.partition];
+  pieces[key.number] = *value;
+  const SeedHead* head = find_in(commands.seed_heads, key.partition);
+  if (head != nullptr && head->position.applied_reset == version.read_to)
+    commands.seeds[key.partition] = assemble(*head, pieces);
 }
 
 }  // namespace
@@ -75,14 +104,7 @@ void Commands::apply(const Key& key, const records::Record& record, WriteVersion
     case Kind::answer: return set_or_erase(answers, key.group, value);
     case Kind::stall: return set_or_erase(stalls, key.partition, value);
     case Kind::drill: return set_or_erase(drills, Timestamp{Duration{key.number}}, value);
-    case Kind::seed_piece:
-      if (!value) {
-        piece_counts.erase(key.partition);
-        return;
-      }
-      seed_pieces[key.partition][key.number] = *value;
-      piece_counts[key.partition] = std::max(piece_counts[key.partition], key.number + 1);
-      return;
+    case Kind::seed_piece: return apply_seed_piece(*this, key, value, version);
     case Kind::reset:
       set_or_erase(resets, key.partition, value);
       if (value) resets[key.partition].order = version.read_to;
@@ -100,15 +122,13 @@ void Commands::apply(const Key& key, const records::Record& record, WriteVersion
       const Reversal reversal = value ? decode<Reversal>(*value) : Reversal{};
       overrides.gained = {reversal.include, reversal.exclude};
       overrides.failed_over = {reversal.failed_over, {}};
+      overrides.failed_back = {};
+      for (const auto& [topics, is_failed_back] : reversal.failed_back)
+        overrides.failed_back.add(topics, is_failed_back);
       break;
     }
     case Kind::reversed: is_reversed = value && decode<bool>(*value); break;
-    case Kind::seed:
-      if (value)
-        seeds[key.partition] = assemble(decode<Seed>(*value), seed_pieces[key.partition], version.read_to);
-      if (!value) seeds.erase(key.partition);
-      seed_pieces.erase(key.partition);
-      break;
+    case Kind::seed: apply_seed(*this, key.partition, value, version); break;
     default: return;
   }
   end = record.offset + 1;
@@ -131,9 +151,7 @@ client::Message promotion(const Patterns& topics, Promotion promotion) {
 client::Message topic_promotion(const std::string& topic, const std::optional<Promotion>& promotion) {
   return message({Kind::promotion, {topic}}, promotion);
 }
-client::Message cut(const TopicPartition& source, const std::optional<Cut>& cut) {
-  return message({Kind::cut, source}, cut);
-}
+client::Message no_cut(const TopicPartition& source) { return {encode_key(Key{Kind::cut, source})}; }
 client::Message own_topic(const std::string& topic, std::optional<std::int64_t> ends) {
   return message({Kind::own_topic, {topic}}, ends);
 }
@@ -148,17 +166,22 @@ client::Message stall(const TopicPartition& source, const std::optional<Stall>& 
   return message({Kind::stall, source}, stall);
 }
 
-client::Message reversal(const NameFilter& gained, const NameFilter& failed_over) {
-  return message({Kind::reversal}, Reversal{gained.include(), gained.exclude(), failed_over.include()});
+client::Message reversal(const NameFilter& gained, const NameFilter& failed_over,
+                         const PatternCommands<Promotion>& promotions) {
+  Reversal reversal{gained.include(), gained.exclude(), failed_over.include()};
+  for (const auto& [topics, promotion] : promotions.all())
+    reversal.failed_back.push_back({topics.include(), promotion.stage == Promotion::Stage::lifted});
+  return message({Kind::reversal}, reversal);
 }
 
 std::vector<client::Message> forget_link(const TopicPartition& source, const Commands& commands) {
   std::vector<client::Message> messages;
   if (commands.resets.contains(source)) messages.push_back({encode_key(Key{Kind::reset, source})});
   if (commands.seeds.contains(source)) messages.push_back({encode_key(Key{Kind::seed, source})});
-  const std::int64_t* pieces = find_in(commands.piece_counts, source);
-  for (std::int64_t number = 0; pieces != nullptr && number < *pieces; ++number)
-    messages.push_back({encode_key(Key{Kind::seed_piece, source, {}, number})});
+  if (const auto* pieces = find_in(commands.seed_pieces, source)) {
+    for (const auto& [number, piece] : *pieces)
+      messages.push_back({encode_key(Key{Kind::seed_piece, source, {}, number})});
+  }
   return messages;
 }
 
@@ -171,7 +194,8 @@ std::vector<client::Message> seed(const TopicPartition& source, const LinkProgre
                         pack_entries({piece.begin(), piece.end()})});
     rest = rest.subspan(piece.size());
   }
-  messages.push_back(message({Kind::seed, source}, Seed{progress.position, std::ssize(messages)}));
+  messages.push_back(message({Kind::seed, source},
+                             SeedHead{progress.position, std::ssize(messages), progress.map.first_chunk()}));
   return messages;
 }
 

@@ -9,6 +9,7 @@
 #include "common/client/partition_io.h"
 #include "common/protocol/field.h"
 #include "mirror/model/topic_overrides.h"
+#include "mirror/state/era.h"
 #include "mirror/state/format.h"
 #include "mirror/state/write_order.h"
 
@@ -28,19 +29,6 @@ struct Reset {
     field(m.source_cluster);
     field(m.source_topic_id);
     field(m.skips_from, protocol::tagged(0));
-  }
-};
-
-// Where a link's two partitions ended when it was promoted.
-struct Cut {
-  SourceOffset source_end;  // Unknown after a forced failover.
-  TargetOffset target_end;
-  SourceOffset rescued_end;  // What stayed on the source before this has been rescued.
-
-  static void fields(auto& m, auto& field) {
-    field(m.source_end);
-    field(m.target_end);
-    field(m.rescued_end, protocol::tagged(0));
   }
 };
 
@@ -77,6 +65,19 @@ struct DrillRecord {
   }
 };
 
+// A seed without its offset map, which lies in pieces.
+struct SeedHead {
+  LinkPosition position;
+  std::int64_t pieces = 0;
+  std::int64_t first_chunk = 0;
+
+  static void fields(auto& m, auto& field) {
+    field(m.position);
+    field(m.pieces);
+    field(m.first_chunk, protocol::tagged(0));
+  }
+};
+
 // What the topic holds of those. Partitions and topics are the source's, unless said otherwise. Does no I/O.
 struct Commands {
   // Passes over kinds that are not its own.
@@ -87,7 +88,7 @@ struct Commands {
   std::map<TopicPartition, Reset> resets;
   // Progress to replace a link's stored one. Each has its own place in the topic as its applied reset.
   std::map<TopicPartition, LinkProgress> seeds;
-  std::map<TopicPartition, Cut> cuts;
+  std::map<TopicPartition, Cut> cuts;  // Of format 1. Later failovers have theirs in their eras.
   // The target's topics that were no copies at the failover, each with the sum of its partitions' ends.
   std::map<std::string, std::int64_t> own_topics;
   bool is_reversed = false;               // The flow's workers are to run the reverse flow too.
@@ -95,7 +96,7 @@ struct Commands {
   std::map<TopicPartition, Stall> stalls;
   std::map<Timestamp, DrillRecord> drills;  // By their starts.
   std::map<TopicPartition, std::map<std::int64_t, std::string>> seed_pieces;
-  std::map<TopicPartition, std::int64_t> piece_counts;  // The most that a link has had.
+  std::map<TopicPartition, SeedHead> seed_heads;
   // The commands that name topics by patterns, as they were decided. `overrides` follows from them.
   template <class Order>
   using ByVersion = std::multimap<WriteVersion, std::pair<std::vector<std::string>, Order>>;
@@ -119,10 +120,11 @@ client::Message reset(const TopicPartition& source, const Reset& reset);
 client::Message pause(const Patterns& topics, bool pauses);
 client::Message promotion(const Patterns& topics, Promotion promotion);
 client::Message topic_promotion(const std::string& topic, const std::optional<Promotion>& promotion);
-client::Message cut(const TopicPartition& source, const std::optional<Cut>& cut);
+client::Message no_cut(const TopicPartition& source);
 client::Message own_topic(const std::string& topic, std::optional<std::int64_t> ends);
 client::Message route(const std::string& topic, const std::optional<Route>& route);
-client::Message reversal(const NameFilter& gained, const NameFilter& failed_over);
+client::Message reversal(const NameFilter& gained, const NameFilter& failed_over,
+                         const PatternCommands<Promotion>& promotions = {});
 client::Message reversed(bool is_reversed);
 std::vector<client::Message> seed(const TopicPartition& source, const LinkProgress& progress);
 client::Message answer(const std::string& worker, Answer answer);

@@ -2,7 +2,9 @@
 
 namespace twinlog::mirror::stored {
 
-std::string encode_key(const Key& key) { return encode(format_version) + encode(key); }
+std::string encode_key(const Key& key) {
+  return encode(key.kind == Kind::era ? format_version : first_format) + encode(key);
+}
 
 std::optional<Key> decode_key(const records::Record& record) {
   std::int16_t version = 0;
@@ -16,8 +18,8 @@ std::optional<Key> decode_key(const records::Record& record) {
     if (!failure.is(ErrorKind::malformed)) throw;
     return std::nullopt;
   }
-  if (version == format_version) return key;
-  if (version < format_version || version > std::numeric_limits<std::int8_t>::max()) return std::nullopt;
+  if (version >= first_format && version <= format_version) return key;
+  if (version < first_format || version > std::numeric_limits<std::int8_t>::max()) return std::nullopt;
   throw Error(
       "the record at offset {} has format {}, and this Twinlog reads format {}; use the release that wrote "
       "it",

@@ -15,7 +15,10 @@
 
 namespace twinlog::mirror::stored {
 
-inline constexpr std::int16_t format_version = 1;
+// Only eras are written in the newest format. A reader of the first refuses them, and so never runs a flow
+// whose switches it does not understand.
+inline constexpr std::int16_t first_format = 1;
+inline constexpr std::int16_t format_version = 2;
 inline constexpr protocol::Format format{.version = format_version, .flexible = true};
 
 enum class Kind : std::int8_t {
@@ -44,6 +47,14 @@ enum class Kind : std::int8_t {
   source_end = 23,
   lag_round = 24,
   first_start = 25,
+  step = 26,
+  step_piece = 27,
+  undelivered = 28,
+  event = 29,
+  era = 30,
+  fence = 31,
+  rescue = 32,
+  group_left = 33,
 };
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.

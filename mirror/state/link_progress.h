@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <algorithm>
 #include "common/protocol/field.h"
 #include "common/records/batch.h"
 #include "mirror/model/offset_map.h"
@@ -146,9 +147,18 @@ struct LinkPosition {
   SourceOffset passed_end;
   ReadRange read;            // It reaches at least to `source`.
   LeaderEpoch target_epoch;  // The target leader's when the link started.
+  // How often the link has begun again with other topics or offsets, which voids its earlier checkpoints.
+  std::int32_t restarts = 0;
+  // Of a reverse link: the producers on its source whose batches its target has already.
+  std::vector<LinkProducer> left_out;
 
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
+  // Whether the target gained the offset between a failover and its failback.
+  [[nodiscard]] bool is_in_a_turn(TargetOffset offset) const {
+    return std::ranges::any_of(
+        turns, [offset](const Turn& turn) { return turn.target <= offset && offset < turn.target_end; });
+  }
 
   static void fields(auto& m, auto& field) {
     field(m.source_cluster);
@@ -185,6 +195,8 @@ struct LinkPosition {
     field(m.passed_end, protocol::tagged(13));
     field(m.read, protocol::tagged(14));
     field(m.target_epoch, protocol::tagged(15));
+    field(m.restarts, protocol::tagged(20));
+    field(m.left_out, protocol::tagged(21));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };

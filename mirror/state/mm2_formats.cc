@@ -9,6 +9,7 @@ namespace {
 
 constexpr protocol::Format format{};
 constexpr std::int16_t version = 0;
+constexpr std::string_view restarts_header = "twinlog.restarts";
 
 std::string join(const auto&... values) { return (protocol::encode(values, format) + ...); }
 
@@ -30,8 +31,10 @@ client::Message heartbeat(const std::string& source_alias, const std::string& ta
 }
 
 client::Message to_message(const Checkpoint& checkpoint) {
-  return {join(checkpoint.group, checkpoint.partition.topic, checkpoint.partition.partition),
-          join(version, checkpoint.upstream, checkpoint.downstream, checkpoint.metadata)};
+  client::Message message{join(checkpoint.group, checkpoint.partition.topic, checkpoint.partition.partition),
+                          join(version, checkpoint.upstream, checkpoint.downstream, checkpoint.metadata)};
+  if (!checkpoint.restarts.empty()) message.headers = {{restarts_header, checkpoint.restarts}};
+  return message;
 }
 
 client::Message to_message(const OffsetSync& sync) {
@@ -44,6 +47,7 @@ std::optional<Checkpoint> read_checkpoint(const records::Record& record) {
   if (split(record.key, read.group, read.partition.topic, read.partition.partition) &&
       split(record.value, stated_version, read.upstream, read.downstream, read.metadata) &&
       stated_version == version) {
+    read.restarts = record.header(restarts_header).value_or("");
     return read;
   }
   return std::nullopt;

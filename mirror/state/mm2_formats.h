@@ -20,6 +20,7 @@ struct Checkpoint {
   SourceOffset upstream;
   TargetOffset downstream;
   std::string metadata;
+  std::string restarts;  // As restarts_of() its link. It goes in a header, which MirrorMaker 2 does not read.
 
   friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
 };
@@ -33,6 +34,11 @@ struct OffsetSync {
   friend bool operator==(const OffsetSync&, const OffsetSync&) = default;
 };
 
+inline std::string restarts_of(const LinkPosition& link) {
+  return link.restarts == 0 ? "" : std::to_string(link.restarts);
+}
+
+// The message borrows from the checkpoint.
 client::Message to_message(const Checkpoint& checkpoint);
 client::Message to_message(const OffsetSync& sync);
 // Each gives nothing for a record of another shape, which MirrorMaker 2 passes over too.

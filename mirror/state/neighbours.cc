@@ -105,6 +105,8 @@ SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition&
   if (topics_->is_overridden(source.topic)) {
     shared.left_out = links_into(source_topic, source.partition, source_);
     std::erase_if(shared.left_out, [&](const OtherLink& link) { return link.alias == flow_->target_alias; });
+    if (const LinkProgress* own = own_->progress(source))
+      shared.left_out.push_back({flow_->target_alias, source, {{.producers = own->position.left_out}}});
     return shared;
   }
   if (const State* opposite = into_source(flow_->target_alias))

@@ -22,10 +22,7 @@ struct OtherLink {
   }
   // Whether the offset was written while the link was failed over, when applications use its target.
   [[nodiscard]] bool was_promoted_at(TargetOffset offset) const {
-    return (is_promoted && offset >= progress.position.target) ||
-           std::ranges::any_of(progress.position.turns, [offset](const Turn& turn) {
-             return turn.target <= offset && offset < turn.target_end;
-           });
+    return (is_promoted && offset >= progress.position.target) || progress.position.is_in_a_turn(offset);
   }
 };
 

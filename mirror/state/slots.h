@@ -17,6 +17,8 @@ using Slots = std::set<Slot>;
 using Generation = Strong<struct GenerationTag, std::int64_t>;    // Counts one slot's changes of hands.
 using Incarnation = Strong<struct IncarnationTag, std::int64_t>;  // Random, for one run of one worker.
 
+Incarnation random_incarnation();
+
 inline constexpr std::int32_t link_slot_count = 64;
 inline constexpr Slot leader_slot{link_slot_count};
 inline constexpr std::int32_t slot_count = link_slot_count + 1;
@@ -34,11 +36,16 @@ struct Claim {
   Incarnation claimant;
   std::string worker;            // Empty if the claimant leaves the slot free.
   std::string transactional_id;  // Empty unless the worker copies in transactions.
+  std::int16_t format = 1;       // The newest that the worker reads.
 
   [[nodiscard]] bool is_free() const { return worker.empty(); }
 
   // The first two are in the record's key.
-  static void fields(auto& m, auto& field) { protocol::each(field, m.worker, m.transactional_id); }
+  static void fields(auto& m, auto& field) {
+    field(m.worker);
+    field(m.transactional_id);
+    field(m.format, protocol::tagged(0));
+  }
   friend bool operator==(const Claim&, const Claim&) = default;
 };
 

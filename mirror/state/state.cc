@@ -72,7 +72,8 @@ void State::apply(const stored::Key& key, const records::Record& record, WriteVe
     case Kind::synced_topic: set_or_erase(synced_topics_, key.partition.topic, record.value); break;
     case Kind::claim: apply_claim(key, record.value); break;
     default:
-      if (!reports_.apply(key, record)) commands_.apply(key, record, version);
+      if (!reports_.apply(key, record) && !switches_.apply(key, record))
+        commands_.apply(key, record, version);
   }
   if (const LinkProgress* seed = key.kind == Kind::seed ? find_in(commands_.seeds, key.partition) : nullptr)
     source_topics_[seed->position.target_topic].insert(key.partition.topic);
@@ -155,6 +156,20 @@ std::vector<TopicPartition> State::links_into(const TopicPartition& target) cons
       sources.push_back({topic, target.partition});
   }
   return sources;
+}
+
+std::optional<Cut> State::cut(const TopicPartition& source) const {
+  const Promotion promotion = commands_.overrides.promotion(source.topic);
+  const auto* eras = find_in(switches_.eras, source.topic);
+  const TopicEra* era = eras == nullptr ? nullptr : find_in(*eras, promotion.era);
+  const auto index = static_cast<std::size_t>(source.partition);
+  const Cut* stored =
+      era != nullptr && index < era->cuts.size() ? &era->cuts[index] : find_in(commands_.cuts, source);
+  if (stored == nullptr || !stored->target_end.known()) return std::nullopt;
+  Cut cut = *stored;
+  if (const Rescue* rescue = find_in(switches_.rescues, {Side::source, source, promotion.time}))
+    cut.rescued_end = std::max(cut.rescued_end, SourceOffset{rescue->saved_end.value});
+  return cut;
 }
 
 Timestamp State::stored_at(const TopicPartition& source) const {

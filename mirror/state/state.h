@@ -9,6 +9,7 @@
 #include "common/protocol/field.h"
 #include "mirror/state/commands.h"
 #include "mirror/state/reports.h"
+#include "mirror/state/switches.h"
 #include "mirror/state/synced_topic.h"
 
 namespace twinlog::mirror {
@@ -57,6 +58,9 @@ class State {
   [[nodiscard]] std::set<TopicPartition> links() const;
   [[nodiscard]] const Commands& commands() const { return commands_; }
   [[nodiscard]] const Reports& reports() const { return reports_; }
+  [[nodiscard]] const Switches& switches() const { return switches_; }
+  // Of the failover that a link is promoted by. None if the link began too late for that.
+  [[nodiscard]] std::optional<Cut> cut(const TopicPartition& source) const;
   // Those whose progress names this target partition.
   [[nodiscard]] std::vector<TopicPartition> links_into(const TopicPartition& target) const;
   // When the link's progress was last written. no_timestamp if it never was.
@@ -104,6 +108,7 @@ class State {
   std::map<TopicPartition, Link> links_;
   Commands commands_;
   Reports reports_;
+  Switches switches_;
   std::map<std::string, std::set<std::string>> source_topics_;  // By target topic; may name too many.
   std::array<std::vector<Claim>, slot_count> claims_;
   std::map<GroupPartition, OurCommit> our_commits_;

@@ -123,7 +123,7 @@ void StateStore::apply(const records::Batch& batch) {
 void StateStore::stamp(std::vector<client::Message>& messages, std::string& header) {
   if (messages.empty()) return;
   last_write_ = std::max(wall_now(), last_write_ + Duration{1});
-  header = WriteVersion{std::max(read_up_to_, Offset{0}), last_write_}.encode();
+  header = WriteVersion{read_to(), last_write_}.encode();
   for (client::Message& message : messages) message.headers = {{WriteVersion::header, header}};
 }
 

@@ -34,8 +34,10 @@ class StateStore {
 
   [[nodiscard]] const State& state() const { return state_; }
   Journal& journal() { return journal_; }
+  [[nodiscard]] client::Cluster& site() const { return *target_; }
   [[nodiscard]] const TopicPartition& partition() const { return partition_; }
   [[nodiscard]] const Uuid& topic_id() const { return topic_id_; }
+  [[nodiscard]] Offset read_to() const { return std::max(read_up_to_, Offset{0}); }
   // Why the last write, or else the last reading, failed. Empty if neither did.
   [[nodiscard]] const std::string& failure() const {
     return write_failure_.empty() ? read_failure_ : write_failure_;

@@ -34,12 +34,21 @@ Task<> copy_acls(FlowContext& flow) {
 
 }  // namespace
 
+client::Acl fence_marker(client::Acl denial) {
+  denial.resource = "__twinlog-fence." + denial.resource;
+  return denial;
+}
+
 Task<std::optional<client::Acls>> read_topic_acls(client::Cluster& site) {
   const client::Acl of_topics{protocol::ResourceType::topic};
   client::DescribedAcls described = co_await client::describe_acls(site, of_topics);
   if (described.outcome.error == ErrorCode::security_disabled) co_return std::nullopt;
   client::throw_if_error(described.outcome.error, "describing ACLs on " + site.alias());
-  co_return std::move(described.acls);
+  client::Acls acls = described.acls;
+  for (const client::Acl& acl : described.acls) {
+    if (acls.erase(fence_marker(acl)) > 0) acls.erase(acl);
+  }
+  co_return acls;
 }
 
 std::optional<client::Acl> remote_acl(client::Acl acl, const TopicPolicy& policy) {

@@ -28,7 +28,8 @@ std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Lin
   if (!progress.map.last()) return std::nullopt;
   const Translation translation = progress.translate(wanted.upstream);
   wanted.downstream = translation.offset;
-  if (last == nullptr) return wanted;
+  wanted.restarts = mm2::restarts_of(progress.position);
+  if (last == nullptr || last->restarts != wanted.restarts) return wanted;
   // MirrorMaker 2 may have known more about its own copies than its compacted syncs tell us.
   const bool last_is_better = !translation.exact && last->upstream <= wanted.upstream &&
                               last->downstream > wanted.downstream &&

@@ -93,6 +93,7 @@ Task<> GroupSync::remove_checkpoints(std::function<bool(const GroupPartition&)> 
   if (checkpoints_) std::erase_if(*checkpoints_, [&](const auto& entry) { return is_gone(entry.first); });
   const IsObsolete is_empty = [](const records::Record& record) { return record.value.value_or("").empty(); };
   co_await remove_keys(flow_->target_admin, checkpoints_topic_.first_partition(), is_empty);
+  checkpoints_.reset();  // Those that were written again have lost their headers.
 }
 
 void GroupSync::share_offsets(const std::string& group, const client::CommittedOffsets& committed,
@@ -167,6 +168,7 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
     const mm2::Checkpoint* written = last == checkpoints_->end() ? nullptr : &last->second;
     if (all_progress.translator().is_shared(source)) {
       wanted.downstream = all_progress.translator().translate(group, source, *progress, committed).offset;
+      wanted.restarts = mm2::restarts_of(progress->position);
       if (shared_targets.insert(target).second && (written == nullptr || *written != wanted))
         fresh.push_back(std::move(wanted));
     } else if (auto next = next_checkpoint(wanted, *progress, written)) {

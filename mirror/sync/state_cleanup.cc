@@ -128,6 +128,8 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
   for (const auto& [source, target] : topics) {
     if (state.reports().first_start.contains(source))
       journal.note(state_record::first_start(source, std::nullopt));
+    for (client::Message& message : state_record::forget_topic(state.switches(), source, target))
+      journal.note(std::move(message));
   }
   co_await flow_->store.store_notes();
   for (const TopicPartition& source : links) {

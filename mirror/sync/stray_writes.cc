@@ -2,35 +2,34 @@
 
 #include "common/base/log.h"
 #include "common/client/offsets.h"
+#include "mirror/state/phase.h"
 
 namespace twinlog::mirror {
 
 bool watches_for_stray_writes(const FlowContext& flow, const std::string& topic) {
   const TopicPolicy& policy = flow.topics;
-  const bool is_written_home = flow.is_two_way(topic) || (flow.state().commands().is_reversed &&
-                                                          policy.naming.policy == NamingPolicy::identity);
-  return policy.promotion(topic).stage == Promotion::Stage::done && !is_written_home &&
+  return phase_of(policy, flow.state(), topic) == Phase::promoted && !flow.is_two_way(topic) &&
          !policy.is_overridden(topic);
 }
 
 std::int64_t count_stray_writes(const State& state, const TopicPartition& source, SourceOffset end) {
   const LinkProgress* progress = state.progress(source);
-  const Cut* cut = find_in(state.commands().cuts, source);
+
   if (progress == nullptr) return 0;
-  return end - std::max(progress->position.source, cut == nullptr ? SourceOffset{} : cut->rescued_end);
+  return end - std::max(progress->position.source, state.cut(source).value_or(Cut{}).rescued_end);
 }
 
 std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition& source,
                                   std::int64_t count) {
   return fmt::format(
       "{0}: {1} is failed over to {2}, but {3} has taken writes that {2} lacks ({4} offsets); stop its "
-      "writers there. `twinlog failback` rescues those records",
+      "writers there. `twinlog reverse` rescues those records",
       flow.name(), to_string(source), flow.target_alias, flow.source_alias, count);
 }
 
 Task<bool> warn_of_stray_writes(FlowContext& flow) {
   std::vector<TopicPartition> promoted;
-  for (const auto& [source, cut] : flow.state().commands().cuts) {
+  for (const TopicPartition& source : flow.state().links()) {
     if (watches_for_stray_writes(flow, source.topic)) promoted.push_back(source);
   }
   const client::ListedOffsets ends =

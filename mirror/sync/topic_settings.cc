@@ -30,7 +30,7 @@ bool is_copied_as_is(const client::TopicConfig* config, const FlowSettings& flow
 }
 
 bool is_synced(const std::string& key, const FlowSettings& flow) {
-  return key != records::keeps_offsets_key && flow.topic_configs.accepts(key);
+  return !records::is_engine_key(key) && flow.topic_configs.accepts(key);
 }
 
 // Null if the source has no such limit. The one limit from before Kafka 3.6 stands in for the two later ones.
@@ -73,7 +73,7 @@ class SettingsPlanner {
   SettingsPlan plan() && {
     plan_.synced = {facts_->synced.topic_id, facts_->synced.is_created};
     for (const auto& [key, config] : facts_->copy) {
-      if (!config.value || key == records::keeps_offsets_key) continue;
+      if (!config.value || records::is_engine_key(key)) continue;
       SyncedSetting setting = observe(key);
       const SettingKind kind = kind_of_setting(key);
       const bool is_stated = is_copied_as_is(find_in(source_, key), *flow_);

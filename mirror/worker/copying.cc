@@ -55,6 +55,7 @@ Copying::Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budg
       stalls_(flow.store, pipeline_context_, links_, lag_),
       target_(flow, links_),
       cleanup_(flow, links_, groups_),
+      switches_(flow),
       verdict_(flow.settings, links_.lease(), board),
       heartbeats_(flow),
       pace_(Pace::of(0)),
@@ -89,6 +90,7 @@ void Copying::schedule_own_links() {
   jobs_.repeat("sync topic settings", flow.sync_topic_configs, [this] { return topics_.sync_settings(); });
   jobs_.repeat("store progress", every_second, [this] { return store_progress(); });
   jobs_.repeat("acknowledge commands", review_interval, [this] { return acknowledge_commands(); });
+  jobs_.repeat("log its history", every_second, [this] { return switches_.log_events(); });
   jobs_.repeat("write mm2-offsets", report_interval_, [this] { return reporter_.write_mm2_offsets(); });
   jobs_.repeat("write offset syncs", pace_.offset_syncs, [this] { return reporter_.write_offset_syncs(); });
   jobs_.repeat("review the target", pace_.target_review, [this] { return target_.list_offsets(); });
@@ -106,6 +108,11 @@ void Copying::schedule_own_links() {
 void Copying::schedule_leader_jobs() {
   const FlowSettings& flow = flow_->settings;
   heartbeats_.start(jobs_, [this](Job job) { return if_leader(std::move(job)); });
+  jobs_.repeat("end a switch", every_second, if_leader([this] { return switches_.end_abandoned_switch(); }));
+  jobs_.repeat("fence its source", review_interval,
+               if_leader([this] { return switches_.keep_fences(Side::source); }));
+  jobs_.repeat("fence its target", review_interval,
+               if_leader([this] { return switches_.keep_fences(Side::target); }));
   jobs_.repeat("watch promoted topics", review_interval,
                if_leader([this] { return warn_of_stray_writes(*flow_); }));
   jobs_.repeat("note where it first started", every_second,

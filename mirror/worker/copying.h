@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/switches/switch_watch.h"
 #include "mirror/sync/group_sync.h"
 #include "mirror/sync/lag_watch.h"
 #include "mirror/sync/mm2_reporter.h"
@@ -66,6 +67,7 @@ class Copying {
   StallWatch stalls_;
   TargetWatch target_;
   StateCleanup cleanup_;
+  SwitchWatch switches_;
   VerdictWatch verdict_;
   Heartbeats heartbeats_;
   Pace pace_;

@@ -97,7 +97,7 @@ Task<> Fencing::take(Slots slots) {
   for (const Slot slot : slots) {
     if (!is_anothers(slot)) continue;
     flow_->journal().claim(slot, {next_generation(state.holder(slot), wall_now()), self_.incarnation,
-                                  self_.name, transactional_id()});
+                                  self_.name, transactional_id(), stored::format_version});
   }
   co_await flow_->store.store_notes();
   co_await flow_->store.follow();

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "mirror/switches/retirement.h"
 #include "mirror/sync/internal_settings.h"
 
 namespace twinlog::mirror {
@@ -19,6 +20,7 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   running.topics.filter = wanted.topics.filter;
   running.topics.copies_heartbeats = wanted.topics.copies_heartbeats;
   running.groups = wanted.groups;
+  running.other_targets = wanted.other_targets;
   running.opposite_topics = wanted.opposite_topics;
   running.shrink_delay = wanted.shrink_delay;
   running.keeps_target_defaults = wanted.keeps_target_defaults;
@@ -129,6 +131,11 @@ Task<bool> FlowSession::run_if_chosen(Job job) {
 
 Task<bool> FlowSession::load_state() {
   if (membership_.access() != GroupAccess::clear) co_return false;
+  const std::optional<TopicPartition> retirement = co_await find_retirement(flow_);
+  if (retirement) {
+    co_await mark_retired(flow_, *retirement);  // An offset that is not committed again expires.
+    throw Error("{}", explain_retirement(flow_.settings));
+  }
   state_topic_.doubt();
   co_await state_topic_.ensure();
   co_await repair_internal_settings(flow_);

@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <functional>
-#include <random>
 
 namespace twinlog::mirror {
 
@@ -28,10 +27,5 @@ InstanceName::InstanceName(const std::string& purpose)
 }
 
 InstanceName::~InstanceName() { ::close(socket_); }
-
-Incarnation random_incarnation() {
-  std::random_device source;
-  return Incarnation{std::uniform_int_distribution<std::int64_t>{}(source)};
-}
 
 }  // namespace twinlog::mirror

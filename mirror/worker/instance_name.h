@@ -2,8 +2,6 @@
 
 #include <string>
 
-#include "mirror/state/slots.h"
-
 namespace twinlog::mirror {
 
 // A name for this process that no other live one on the host has for the same `purpose`, and that the
@@ -22,7 +20,5 @@ class InstanceName {
   int socket_;
   std::string text_;
 };
-
-Incarnation random_incarnation();
 
 }  // namespace twinlog::mirror

@@ -48,7 +48,7 @@ Task<> cut_power(World& world, Site& site, Broker& broker) {
 // It goes on answering clients as the leader that it no longer is. This may never heal.
 Task<> depose_broker(World& world, Site& site, Broker& broker) {
   if (!site.is_cluster()) co_return;
-  const bool is_lasting = world.scenario.switch_kind == Switch::none && dice().percent(40);
+  const bool is_lasting = !world.scenario.has_switches && dice().percent(40);
   note("{} is cut off from its cluster{}", broker.host.name, is_lasting ? " for good" : "");
   std::vector<std::shared_ptr<void>> blocks;
   for (const Broker* other : site.nodes()) {

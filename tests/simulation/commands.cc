@@ -1,8 +1,6 @@
 #include "tests/simulation/commands.h"
 
 #include "mirror/ops/commands/holds.h"
-#include "mirror/ops/failover/failback.h"
-#include "mirror/ops/failover/failover.h"
 #include "mirror/sync/jobs.h"
 #include "tests/simulation/report_checks.h"
 
@@ -11,8 +9,7 @@ namespace {
 
 using Command = std::function<Task<>()>;
 
-const mirror::Approve yes = [](const report::Report& /*plan*/) { return true; };
-constexpr mirror::Timeouts switch_timeouts{Duration{2000}, Duration{60'000}};
+const mirror::Operator yes{"ops", "operator"};
 
 Task<> run_as_main(const std::string& name, const Command& command, bool& has_succeeded) {
   const mirror::Job job = [&command] { return mirror::as_job(command()); };
@@ -23,15 +20,6 @@ Task<> run_as_main(const std::string& name, const Command& command, bool& has_su
   } catch (const Error& failure) {
     note("`{}` fails: {}", name, failure.what());
   }
-}
-
-Task<bool> run_command(World& world, std::string name, Command command) {
-  note("the operator runs `{}`", name);
-  bool has_succeeded = false;
-  Process process{world.operator_host};
-  process.run_to_end(run_as_main(name, command, has_succeeded));
-  co_await process.wait_for_end();
-  co_return has_succeeded;
 }
 
 void note_report(const report::Report& output) {
@@ -46,6 +34,7 @@ Task<> status_command(World& world, std::optional<std::vector<mirror::FlowStatus
   co_await open_flows(world.loader, every_flow, flows);
   result = co_await read_statuses(flows, all, world.loader);
   note_report(report_of(*result));
+  if (world.model.has_switches) co_return;
   for (const mirror::FlowStatus& status : *result) check_status(world, status, began);
 }
 
@@ -58,33 +47,13 @@ Task<> verify_command(World& world, mirror::VerifyRequest request,
   co_await open_flows(world.loader, every_flow, flows);
   result = co_await verify(flows, all, request);
   note_report(report_of(*result));
-  check_verify(world, *result, began);
+  if (!world.model.has_switches) check_verify(world, *result, began);
 }
 
 Task<> pause_command(World& world, bool pauses) {
   const mirror::Choice all;
   mirror::FlowContext flow{load_flow_or_reverse(world.loader, world.scenario.flows.front())};
   const report::Report output = co_await set_paused(flow, all, pauses, yes);
-  note_report(output);
-}
-
-Task<> failover_command(World& world, bool force) {
-  const mirror::Choice all;
-  const mirror::Contact contact = force ? mirror::Contact::target_only : mirror::Contact::both_sites;
-  mirror::FlowContext flow{world.loader.load(world.scenario.flows.front(), contact)};
-  const report::Report output = co_await fail_over(flow, all, switch_timeouts, force, yes);
-  note_report(output);
-}
-
-Task<> return_command(World& world, bool fails_back) {
-  const mirror::Choice all;
-  mirror::FlowContext out{world.loader.load(world.scenario.flows.front())};
-  mirror::FlowContext back{world.loader.load_reverse_flow(out.settings)};
-  const mirror::RoundTrip trip{out, back};
-  Task<report::Report> step = fails_back
-                                  ? fail_back(trip, all, switch_timeouts, mirror::RescueMode::topic, yes)
-                                  : reverse(trip, all, mirror::RescueMode::topic, yes);
-  const report::Report output = co_await std::move(step);
   note_report(output);
 }
 
@@ -97,17 +66,29 @@ void set_first_paused(World& world, RecordId id) {
 
 }  // namespace
 
+Task<bool> run_command(Host& host, std::string name, Command command,
+                       std::function<Task<>(Process&)> disturb) {
+  note("{} runs `{}`", host.name, name);
+  bool has_succeeded = false;
+  Process process{host};
+  process.run_to_end(run_as_main(name, command, has_succeeded));
+  io::Scope disturbances;
+  if (disturb) disturbances.spawn(disturb(process));
+  co_await process.wait_for_end();
+  co_return has_succeeded;
+}
+
 Task<std::optional<std::vector<mirror::FlowStatus>>> run_status(World& world) {
   std::optional<std::vector<mirror::FlowStatus>> result;
   const Command command = [&] { return status_command(world, result); };
-  co_await run_command(world, "status", command);
+  co_await run_command(world.operator_host, "status", command);
   co_return result;
 }
 
 Task<std::optional<mirror::VerifyReport>> run_verify(World& world, Duration wait) {
   std::optional<mirror::VerifyReport> result;
   const Command command = [&] { return verify_command(world, {.wait = wait}, result); };
-  co_await run_command(world, "verify", command);
+  co_await run_command(world.operator_host, "verify", command);
   co_return result;
 }
 
@@ -116,23 +97,10 @@ Task<bool> run_pause(World& world, bool pauses) {
   set_first_paused(world, no_record_yet);
   const Command command = [&] { return pause_command(world, pauses); };
   const std::string name = pauses ? "pause" : "resume";
-  const bool has_succeeded = co_await run_command(world, name, command);
+  const bool has_succeeded = co_await run_command(world.operator_host, name, command);
   if (has_succeeded) world.pause = {pauses, steady_now()};
   if (has_succeeded && pauses) set_first_paused(world, world.model.next_id());
   co_return has_succeeded;
-}
-
-Task<bool> run_failover(World& world, bool force) {
-  return run_command(world, force ? "failover --force" : "failover",
-                     [&world, force] { return failover_command(world, force); });
-}
-
-Task<bool> run_reverse(World& world) {
-  return run_command(world, "reverse", [&world] { return return_command(world, false); });
-}
-
-Task<bool> run_failback(World& world) {
-  return run_command(world, "failback", [&world] { return return_command(world, true); });
 }
 
 Task<> insist(World& world, std::function<Task<bool>()> command) {

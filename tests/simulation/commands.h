@@ -11,11 +11,11 @@ namespace twinlog::simulation {
 Task<std::optional<std::vector<mirror::FlowStatus>>> run_status(World& world);
 Task<std::optional<mirror::VerifyReport>> run_verify(World& world, Duration wait);
 
-// These act on the first flow.
+// It acts on the first flow.
 Task<bool> run_pause(World& world, bool pauses);
-Task<bool> run_failover(World& world, bool force);
-Task<bool> run_reverse(World& world);
-Task<bool> run_failback(World& world);
+// `disturb` runs beside the command, and may kill or freeze its process.
+Task<bool> run_command(Host& host, std::string name, std::function<Task<>()> command,
+                       std::function<Task<>(Process&)> disturb = {});
 
 // Runs a command again until it succeeds. It fails the simulation if that takes long with no fault to blame.
 Task<> insist(World& world, std::function<Task<bool>()> command);

@@ -117,8 +117,4 @@ InstanceName::InstanceName(const std::string& /*purpose*/)
 
 InstanceName::~InstanceName() = default;
 
-Incarnation random_incarnation() {
-  return Incarnation{static_cast<std::int64_t>(simulation::dice().bits() >> 1)};
-}
-
 }  // namespace twinlog::mirror

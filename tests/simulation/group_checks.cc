@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tests/simulation/runtime/scheduler.h"
+#include "tests/simulation/switch_checks.h"
 
 namespace twinlog::simulation {
 
@@ -25,11 +26,6 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   const LogName& origin = model_->record(id).origin;
   if (model_->logs.at(origin).find(id).empty()) return true;  // Its own site has lost it.
   if (log != origin && model_->logs.at(origin).has_lost_among_gaps()) return true;
-  // A group that comes back from the copy is placed after the records that were left behind.
-  const auto has_left_behind = [&](const Link& link) {
-    return link.source == log && id < link.first_owed && !model_->logs.at(link.target).has_had(id);
-  };
-  if (log == origin && std::ranges::any_of(model_->links, has_left_behind)) return true;
   if (!read_to_.contains(group)) return false;
   for (const auto& [name, offset] : read_to_.at(group)) {
     for (const Entry* entry : model_->logs.at(name).find(id, Instant{})) {
@@ -39,14 +35,24 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   return false;
 }
 
-void GroupChecks::check(const std::string& group, const LogName& log, Offset offset) const {
+void GroupChecks::check(const std::string& group, const LogName& log, Offset offset) {
   // A site that loses records may keep committed offsets beyond them, whoever made those.
   if (model_->logs.at(log).lost_tail != Instant{}) return;
   for (const Entry& entry : model_->logs.at(log).history) {
     if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id)) continue;
-    return fail("skipped: group {} is placed at offset {} of {}, and has not read {} at offset {}", group,
-                offset.value, to_string(log), model_->describe(entry.id), entry.offset.value);
+    std::string text =
+        fmt::format("skipped: group {} is placed at offset {} of {}, and has not read {} at offset {}", group,
+                    offset.value, to_string(log), model_->describe(entry.id), entry.offset.value);
+    if (!model_->has_switches) return fail("{}", text);
+    if (!model_->logs.at(log).is_compacted) passed_.try_emplace(entry.id, std::move(text));
   }
+}
+
+std::string GroupChecks::find_skipped() const {
+  for (const auto& [id, text] : passed_) {
+    if (!is_rescued(*model_, id)) return text;
+  }
+  return "";
 }
 
 }  // namespace twinlog::simulation

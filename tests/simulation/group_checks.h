@@ -17,14 +17,17 @@ class GroupChecks {
   void check_placement(const std::string& group, const LogName& log, Offset offset);
   // After the log has changed: records may have come to lie before a placement.
   void check_again(const LogName& log);
+  // With switches a group may pass a record that is rescued. Describes one that it passed, and that was not.
+  [[nodiscard]] std::string find_skipped() const;
 
  private:
   [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id) const;
-  void check(const std::string& group, const LogName& log, Offset offset) const;
+  void check(const std::string& group, const LogName& log, Offset offset);
 
   const Model* model_;
   std::map<std::string, std::map<LogName, Offset>> read_to_;
   std::map<LogName, std::map<std::string, Offset>> placements_;
+  std::map<RecordId, std::string> passed_;
 };
 
 }  // namespace twinlog::simulation

@@ -58,9 +58,6 @@ bool Model::may_differ() const {
     for (const Entry& entry : source.history) {
       if (record(entry.id).origin != link.source) continue;
       const std::vector<const Entry*> copies = target.find(entry.id);
-      // A tombstone that a forced failover has stranded leaves its key in the copy.
-      if (!owes(link, entry) && source.is_compacted && copies.empty() && !record(entry.id).content.value)
-        return true;
       if (!owes(link, entry)) continue;
       const bool is_superseded = source.is_compacted && record(entry.id).content.value;
       if (entry.was_removed() && copies.empty() && !is_superseded) return true;

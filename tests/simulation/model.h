@@ -48,6 +48,7 @@ struct Entry {
   bool is_present = true;
   Instant removed = Instant::max();  // When a leader first lacked it, for whatever reason.
   Instant lost = Instant::max();     // When the site lost it with the tail of its log.
+  int rescues = 0;                   // How often it was rescued on its way here.
 
   [[nodiscard]] bool was_removed() const { return removed != Instant::max(); }
   [[nodiscard]] bool is_lost() const { return lost != Instant::max(); }
@@ -78,7 +79,7 @@ struct Link {
   LogName source;
   LogName target;
   bool may_repeat = false;
-  RecordId first_owed = 0;  // Earlier ones were left behind, at a first start or a forced failover.
+  RecordId first_owed = 0;  // Earlier ones were left behind, at a first start.
   RecordId first_paused = no_record_yet;
   std::size_t copied_to = 0;  // The place in the source's history after the last record that has a copy.
 };
@@ -99,6 +100,7 @@ struct Model {
   // Whether anything has happened by which a copy may rightly differ from its source.
   [[nodiscard]] bool may_differ() const;
 
+  bool has_switches = false;     // Links then only say where applications may write.
   std::vector<Written> records;  // By id.
   std::map<LogName, Log> logs;
   std::vector<Link> links;

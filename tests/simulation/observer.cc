@@ -13,9 +13,11 @@ using protocol::IsolationLevel;
 SeenRecord to_seen(const records::Record& record) {
   if (record.headers.empty() || record.headers.front().key != id_header || !record.key)
     throw Error("the record at offset {} is no application's", record.offset.value);
-  return {std::stoll(std::string{record.headers.front().value.value_or("")}),
-          record.offset,
-          {std::string{*record.key}, std::optional<std::string>{record.value}, record.timestamp}};
+  return {
+      std::stoll(std::string{record.headers.front().value.value_or("")}),
+      record.offset,
+      {std::string{*record.key}, std::optional<std::string>{record.value}, record.timestamp},
+      static_cast<int>(std::ranges::count(record.headers, "twinlog.origin.offset", &records::Header::key))};
 }
 
 bool is_aborted(const records::BatchHeader& header, const engine::Fetched& fetched) {

@@ -7,25 +7,6 @@
 namespace twinlog::simulation {
 namespace {
 
-// Says what is still wrong, or nothing.
-using Complaint = std::function<Task<std::string>()>;
-
-Task<> await_no_complaint(Complaint complaint, Duration interval) {
-  // Two of the default request.timeout.ms, and the pauses between tries.
-  constexpr Duration longest_recovery{100'000};
-  for (const Instant deadline = steady_now() + longest_recovery;;) {
-    std::string text;
-    try {
-      text = co_await complaint();
-    } catch (const Error& failure) {
-      text = failure.what();
-    }
-    if (text.empty()) co_return;
-    if (steady_now() > deadline) fail("no progress: {}", text);
-    co_await io::sleep_for(interval);
-  }
-}
-
 Task<std::string> find_missing_copy(const Model& model) {
   for (const Link& link : model.links) {
     const Log& source = model.logs.at(link.source);
@@ -136,6 +117,22 @@ Task<std::string> find_bad_report(World& world) {
 }
 
 }  // namespace
+
+Task<> await_no_complaint(Complaint complaint, Duration interval) {
+  // Two of the default request.timeout.ms, and the pauses between tries.
+  constexpr Duration longest_recovery{100'000};
+  for (const Instant deadline = steady_now() + longest_recovery;;) {
+    std::string text;
+    try {
+      text = co_await complaint();
+    } catch (const Error& failure) {
+      text = failure.what();
+    }
+    if (text.empty()) co_return;
+    if (steady_now() > deadline) fail("no progress: {}", text);
+    co_await io::sleep_for(interval);
+  }
+}
 
 Task<> await_copies(World& world) {
   return await_no_complaint([&world] { return find_missing_copy(world.model); }, Duration{500});

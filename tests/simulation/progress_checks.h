@@ -7,6 +7,10 @@
 
 namespace twinlog::simulation {
 
+// Says what is still wrong, or nothing.
+using Complaint = std::function<Task<std::string>()>;
+Task<> await_no_complaint(Complaint complaint, Duration interval);
+
 // Every record has its copy.
 Task<> await_copies(World& world);
 // On each link that has no other writer, every group is exactly where it is on the source.

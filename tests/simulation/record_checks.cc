@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "tests/simulation/runtime/scheduler.h"
+#include "tests/simulation/switch_checks.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -59,13 +60,14 @@ void check_first_copy(const Model& model, Link& link, RecordId id, const std::st
 }
 
 void check_arrival(Model& model, const LogName& name, const SeenRecord& record) {
+  if (model.has_switches) return check_switched_arrival(model, name, record);
   const Log& log = model.logs.at(name);
   const Written& written = model.record(record.id);
   const std::string what =
       fmt::format("{} offset {} is {}", to_string(name), record.offset.value, model.describe(record.id));
   if (record.content != written.content) return fail("changed: {}", what);
   const bool is_repeat = !log.find(record.id).empty();
-  if (name == written.origin || log.is_rescue) {
+  if (name == written.origin) {
     if (is_repeat) fail("repeated: {} again", what);
     return;
   }
@@ -102,7 +104,8 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
     if (known == nullptr || known->is_lost()) check_arrival(model, name, record);
     if (known == nullptr) {
       log.places.emplace(record.id, log.history.size());
-      log.history.push_back({record.id, record.offset, steady_now()});
+      log.history.push_back(
+          {.id = record.id, .offset = record.offset, .seen = steady_now(), .rescues = record.rescues});
     } else {
       known->is_present = true;
       known->lost = Instant::max();

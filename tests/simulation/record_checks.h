@@ -10,6 +10,7 @@ struct SeenRecord {
   RecordId id = 0;
   Offset offset;
   Content content;
+  int rescues = 0;
 };
 
 // What a partition's leader holds now.

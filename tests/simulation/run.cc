@@ -106,28 +106,25 @@ Task<> mirror_amid_faults(World& world) {
 }
 
 Task<> switch_amid_faults(World& world) {
+  co_await io::sleep_for(Duration{3000});
   world.is_faulty = true;
   std::vector<Task<>> strands;
-  strands.push_back(heal_after(world, fail_over_and_back(world)));
-  strands.push_back(inject_faults(world));
+  strands.push_back(heal_after(world, switch_at_random(world)));
+  if (dice().percent(70)) strands.push_back(inject_faults(world));
   co_await io::all_of(std::move(strands));
   co_await await_late_messages(world);
+  co_await return_and_account(world);
 }
 
 Task<> direct(World& world) {
   co_await start_sites(world);
   co_await start_workers(world);
 
+  if (world.scenario.has_switches) co_return co_await switch_amid_faults(world);
   co_await mirror_amid_faults(world);
   co_await await_late_messages(world);
   co_await await_copies(world);
   for (const auto& flow : world.scenario.flows) co_await await_groups(world, flow.source);
-  co_await await_good_reports(world);
-  if (world.scenario.switch_kind == Switch::none) co_return;
-  Task<> round_trip =
-      world.scenario.has_faults_in_switches ? switch_amid_faults(world) : fail_over_and_back(world);
-  co_await std::move(round_trip);
-  co_await await_copies(world);
   co_await await_good_reports(world);
 }
 

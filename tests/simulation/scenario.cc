@@ -47,9 +47,8 @@ void choose_losses(Scenario& scenario, Random& random, int count) {
 Scenario choose_scenario(Random& random, bool beyond) {
   Scenario scenario;
   choose_sites(scenario, random);
-  if (scenario.layout == Layout::one_way && random.percent(30))
-    scenario.switch_kind = random.one_of({Switch::planned, Switch::forced});
-  if (scenario.switch_kind == Switch::none) {
+  scenario.has_switches = scenario.layout == Layout::one_way && random.percent(50);
+  if (!scenario.has_switches) {
     if (random.percent(40)) choose_losses(scenario, random, beyond ? random.between(1, 3) : 1);
     scenario.starts_at_latest = random.percent(15);
   }
@@ -62,14 +61,13 @@ Scenario choose_scenario(Random& random, bool beyond) {
   scenario.flow_memory = random.one_of<std::size_t>({16 << 10, 8 << 20});
   scenario.request_timeout = Duration{random.one_of({4000, 4000, 30'000})};
   scenario.latency = std::chrono::microseconds{random.one_of({300, 3000, 40'000})};
-  scenario.has_faults_in_switches = beyond;
 
   return scenario;
 }
 
 std::string describe(const Scenario& scenario) {
   constexpr std::array layouts{"one way", "fan-in", "two-way"};
-  constexpr std::array switches{"", ", planned failover", ", forced failover"};
+
   constexpr std::array cleanups{"", " compacted", " expiring"};
   std::string text = layouts.at(static_cast<std::size_t>(scenario.layout));
   for (const SitePlan& site : scenario.sites) text += fmt::format(", {} x{}", site.alias, site.brokers);
@@ -90,7 +88,7 @@ std::string describe(const Scenario& scenario) {
   constexpr std::array losses{"deletes records", "loses power", "is restored"};
   for (const auto& [site, loss] : scenario.losses)
     text += fmt::format(", {} {}", site, losses.at(static_cast<std::size_t>(loss)));
-  return text + switches.at(static_cast<std::size_t>(scenario.switch_kind));
+  return text + (scenario.has_switches ? ", switches" : "");
 }
 
 }  // namespace twinlog::simulation

@@ -12,7 +12,6 @@
 namespace twinlog::simulation {
 
 enum class Layout : std::uint8_t { one_way, fan_in, two_way };
-enum class Switch : std::uint8_t { none, planned, forced };
 // Of records, by a site: to retention, with the unsynced tails of its logs, or by a restore from a backup.
 enum class Loss : std::uint8_t { retention, power, restore };
 enum class Cleanup : std::uint8_t { keep, compact, expire };
@@ -41,9 +40,7 @@ struct Scenario {
   bool emits_heartbeats = false;
   bool has_logins = false;                        // Then each connection must log in again every few seconds.
   std::set<std::pair<std::string, Loss>> losses;  // That may happen, by site.
-  bool has_faults_in_switches = false;
-
-  Switch switch_kind{};  // A failover and a failback, after the faults.
+  bool has_switches = false;                      // Failovers and failbacks, in place of steady copying.
   std::size_t flow_memory = 0;
   Duration request_timeout{};
   std::chrono::microseconds latency{};

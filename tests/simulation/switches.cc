@@ -1,102 +1,198 @@
 #include "tests/simulation/switches.h"
 
+#include "common/client/transactions.h"
 #include "tests/simulation/commands.h"
 #include "tests/simulation/progress_checks.h"
+#include "tests/simulation/switch_checks.h"
+#include "tests/simulation/switch_commands.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
 namespace {
 
-Task<> run_applications(World& world, std::string site) {
-  note("applications run on {}", site);
-  const Applications applications{world, site};
-  co_await io::sleep_for(dice().between(Duration{2000}, Duration{8000}));
-  note("applications stop");
-}
+using mirror::Operation;
+using Phases = std::map<std::string, mirror::Phase>;
 
-void check_drained(const Model& model, const std::string& source, std::string_view command) {
-  for (const Link& link : model.links) {
-    if (link.source.site != source) continue;
-    for (const Entry* entry : model.missing(link, steady_now())) {
-      if (!model.logs.at(link.target).undecided.contains(entry->id))
-        fail("lost: `{}` has succeeded without {}", command, model.describe(entry->id));
-    }
+const std::string later_topic = "later";
+const mirror::SwitchOptions quick_switch{.quiet_for = Duration{1000}, .timeout = Duration{15'000}};
+
+std::string live_site(mirror::Phase phase) { return live_side(phase) == mirror::Side::source ? "A" : "B"; }
+
+void expect_switches(World& world, const TopicPlan& topic) {
+  world.expect_copies(topic, "A", "B");
+  world.expect_copies(topic, "B", "A");
+  for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
+    for (const std::string& name : {topic.name, world.scenario.copy_name("A", topic.name)})
+      world.model.logs[{"B", {"rescued." + name, partition}}].is_rescue = true;
   }
 }
 
-LogName rescue_log_of(const Link& link) {
-  return {link.target.site, {"rescued." + link.source.partition.topic, link.source.partition.partition}};
+SwitchCommand choose_command(World& world, const Phases& phases) {
+  SwitchCommand command{.options = quick_switch};
+  mirror::SwitchOptions& options = command.options;
+  const std::string& topic = dice().pick(world.scenario.topics).name;
+  const bool is_on_b = dice().percent(15) ? dice().percent(50) : live_site(phases.at(topic)) == "B";
+  command.operation = !is_on_b ? Operation::failover
+                               : dice().one_of({Operation::failback, Operation::failback, Operation::failback,
+                                                Operation::reverse, Operation::reverse, Operation::undo});
+  if (dice().percent(10)) command.operation = Operation::replay;
+  options.force = command.operation == Operation::failover && dice().percent(50);
+  options.fences = dice().percent(70);
+  if (dice().percent(35)) options.choice.topics = {{topic}, {}};
+  if (dice().percent(15)) options.choice.groups = {{dice().pick(group_names)}, {}};
+  if (dice().percent(15)) options.rescue = mirror::RescueMode::append;
+  if (dice().percent(15)) command.prompt = dice().between(Duration{1}, Duration{15'000});
+  // A group that was left out runs on the other site all the same.
+  world.has_left_groups |= options.choice.groups != mirror::Choice{}.groups;
+  if (world.has_left_groups) options.ahead = mirror::Ahead::keep;
+  return command;
 }
 
-void check_rescued(const Model& model) {
-  for (Link link : model.links) {
-    if (link.source.site != "A") continue;
-    link.first_owed = 0;
-    for (const Entry* entry : model.missing(link, steady_now())) {
-      if (!model.logs.at(rescue_log_of(link)).has_had(entry->id))
-        fail("lost: {} is neither on B nor rescued", model.describe(entry->id));
-    }
+Task<> disturb_command(Process& process) {
+  co_await io::sleep_for(dice().between(Duration{1}, Duration{dice().one_of({300, 3000, 8000})}));
+  Host& host = process.host();
+  if (dice().percent(50)) {
+    note("{} is killed", host.name);
+    process.kill();
+    co_return;
+  }
+  note("{} is frozen", host.name);
+  host.is_frozen = true;
+  co_await io::sleep_for(dice().between(Duration{1}, Duration{25'000}));
+  note("{} is back", host.name);
+  host.is_frozen = false;
+}
+
+Task<> give_commands(World& world, Host& host, Phases phases, int count) {
+  for (; count > 0; --count) {
+    co_await io::sleep_for(dice().between(Duration{1}, Duration{dice().one_of({10, 3000})}));
+    const SwitchCommand command = choose_command(world, phases);
+    const std::function<Task<>()> steps = [&] { return carry_out(world, command); };
+    std::function<Task<>(Process&)> disturb;
+    if (dice().percent(35)) disturb = disturb_command;
+    co_await run_command(host, command.text(), steps, disturb);
+    host.is_frozen = false;
   }
 }
 
-Task<> fail_over_as_planned(World& world) {
-  co_await run_applications(world, "A");
-  const std::function<Task<bool>()> failover = [&world] { return run_failover(world, false); };
-  co_await insist(world, failover);
-  check_drained(world.model, "A", "failover");
-  co_await await_groups(world, "A");
+// With fewer open transactions, more planned switches get through.
+Task<> abort_transactions(World& world, std::string site) {
+  client::Cluster cluster{world.client_settings(site)};
+  try {
+    co_await client::init_transactions(cluster, "application", Duration{8000});
+  } catch (const Error& failure) {
+    note("a transaction on {} may stay open: {}", site, failure.what());
+  }
 }
 
-// A takes records that no worker can fetch, and then dies. Returns what keeps it out of reach.
-Task<std::vector<std::shared_ptr<void>>> fail_over_by_force(World& world) {
-  std::vector<std::shared_ptr<void>> blocks;
+Task<> run_applications(World& world, const Phases& phases) {
+  std::map<std::string, std::set<std::string>> topics;  // By site.
+  for (const TopicPlan& topic : world.scenario.topics) {
+    const std::string site = live_site(phases.at(topic.name));
+    co_await provide_topic(world, site, topic);
+    topics[site].insert(topic.name);
+  }
   {
-    const Applications applications{world, "A"};
-    co_await io::sleep_for(dice().between(Duration{1000}, Duration{5000}));
-    note("A is out of reach");
-    for (const Broker& broker : world.site("A").brokers) {
-      blocks.push_back(world.network.block(world.operator_host, broker.host));
-      for (const WorkerHost& worker : world.workers)
-        blocks.push_back(world.network.block(worker.host, broker.host));
+    std::list<Applications> applications;
+    for (const auto& [site, names] : topics) {
+      note("applications run on {}, with {}", site, fmt::join(names, ", "));
+      applications.emplace_back(world, site, names);
     }
-    co_await io::sleep_for(dice().between(Duration{1}, Duration{3000}));
+    co_await io::sleep_for(dice().between(Duration{1000}, Duration{5000}));
   }
+  for (const auto& [site, names] : topics) {
+    if (dice().percent(80)) co_await abort_transactions(world, site);
+  }
+}
 
-  for (Link& link : world.model.links) {
-    link.first_owed = world.model.next_id();
-    Log& rescue = world.model.logs[rescue_log_of(link)];
-    rescue.is_rescue = true;
+// A stray write to the copy of a compacted topic stays a difference, so there is none.
+std::optional<std::pair<std::string, std::string>> choose_forgotten_producer(World& world) {
+  const TopicPlan& topic = dice().pick(world.scenario.topics);
+  const std::string site = topic.cleanup == Cleanup::keep && dice().percent(30) ? "B" : "A";
+  if (!dice().percent(20)) return std::nullopt;
+  note("a producer of {} is forgotten on {}", topic.name, site);
+  world.has_strays_on_target |= site == "B";
+  return std::pair{site, topic.name};
+}
+
+std::vector<std::shared_ptr<void>> cut_source_off(World& world) {
+  note("A is out of reach");
+  std::vector<std::shared_ptr<void>> blocks;
+  for (const Broker& broker : world.site("A").brokers) {
+    for (const WorkerHost& worker : world.workers)
+      blocks.push_back(world.network.block(worker.host, broker.host));
   }
-  const std::function<Task<bool>()> failover = [&world] { return run_failover(world, true); };
-  co_await insist(world, failover);
-  co_return blocks;
+  return blocks;
+}
+
+Task<std::string> find_open_account(World& world) {
+  const SwitchCommand replay{Operation::replay};
+  std::string complaint = find_unaccounted(world.model, world.scenario.copy_name("A", ""));
+  if (complaint.empty()) complaint = world.groups.find_skipped();
+  // Stray writes on B are rescued by a replay, once a worker has found them.
+  if (!complaint.empty() && world.has_strays_on_target) co_await insist_on(world, replay);
+  co_return complaint;
+}
+
+Task<std::string> find_risk_after_switches(World& world) {
+  const auto report = co_await run_verify(world, Duration{20'000});
+  if (!report) co_return "verify fails";
+  if (verdict_on(*report) != mirror::Verdict::identical && !world.has_strays_on_target &&
+      world.last_late_arrival == Instant{})
+    co_return "verify does not say identical";
+  const auto statuses = co_await run_status(world);
+  if (!statuses || statuses->size() != 1) co_return "status fails, or shows a reverse flow";
+  for (const mirror::Risk& risk : statuses->front().risks) {
+    const bool is_due = risk.kind == "verify failed" || risk.kind == "under-replicated" ||
+                        (risk.kind == "foreign writes" && world.has_strays_on_target);
+    if (!is_due)
+      co_return fmt::format("status has the risk `{}` for {}: {}", risk.kind, risk.name, risk.detail);
+  }
+  co_return "";
 }
 
 }  // namespace
 
-Task<> fail_over_and_back(World& world) {
-  std::vector<std::shared_ptr<void>> blocks;
-  if (world.scenario.switch_kind == Switch::planned) {
-    co_await fail_over_as_planned(world);
-  } else {
-    blocks = co_await fail_over_by_force(world);
+Task<> switch_at_random(World& world) {
+  for (const TopicPlan& topic : world.scenario.topics) expect_switches(world, topic);
+  for (int rounds = dice().between(2, 4); rounds > 0; --rounds) {
+    const Phases phases = co_await await_phases(world, later_topic);
+    if (world.scenario.topics.back().name != later_topic && dice().percent(15))
+      expect_switches(world, world.scenario.topics.emplace_back(TopicPlan{later_topic}));
+    std::vector<std::shared_ptr<void>> blocks;
+    if (dice().percent(30)) blocks = cut_source_off(world);
+    co_await run_applications(world, phases);
+
+    std::optional<Applications> forgotten;
+    if (const auto chosen = choose_forgotten_producer(world))
+      forgotten.emplace(world, chosen->first, std::set{chosen->second}, Applications::Kind::forgotten);
+    std::vector<Task<>> operators;
+    operators.push_back(give_commands(world, world.operator_host, phases, 1));
+    operators.push_back(
+        give_commands(world, world.second_operator_host, phases, dice().one_of({0, 0, 1, 2})));
+    co_await io::all_of(std::move(operators));
   }
-  for (const TopicPlan& topic : world.scenario.topics) {
-    co_await provide_topic(world, "B", topic);
-    world.expect_copies(topic, "B", "A");
+  const Phases phases = co_await await_phases(world, later_topic);
+  co_await run_applications(world, phases);
+}
+
+Task<> return_and_account(World& world) {
+  SwitchCommand failback{Operation::failback, quick_switch};
+  if (world.has_left_groups) failback.options.ahead = mirror::Ahead::keep;
+  co_await insist_on(world, failback);
+  // This moves the groups that an earlier one has left out.
+  if (world.has_left_groups) co_await insist_on(world, failback);
+  const Phases phases = co_await await_phases(world, later_topic);
+  for (const auto& [topic, phase] : phases) {
+    if (phase != mirror::Phase::mirroring) fail("{} is {} after the failback", topic, name(phase));
   }
-  co_await run_applications(world, "B");
-  blocks.clear();
-  if (dice().percent(50)) {
-    const std::function<Task<bool>()> reverse = [&world] { return run_reverse(world); };
-    co_await insist(world, reverse);
-    co_await run_applications(world, "B");
-  }
-  const std::function<Task<bool>()> failback = [&world] { return run_failback(world); };
-  co_await insist(world, failback);
-  check_drained(world.model, "B", "failback");
-  if (world.scenario.switch_kind == Switch::forced) check_rescued(world.model);
-  co_await run_applications(world, "A");
+  co_await run_applications(world, phases);
+  const SwitchCommand replay{Operation::replay};
+  co_await insist_on(world, replay);
+  const Complaint account = [&world] { return find_open_account(world); };
+  co_await await_no_complaint(account, Duration{3000});
+  const Complaint reports = [&world] { return find_risk_after_switches(world); };
+  co_await await_no_complaint(reports, Duration{5000});
 }
 
 }  // namespace twinlog::simulation

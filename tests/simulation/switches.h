@@ -4,7 +4,10 @@
 
 namespace twinlog::simulation {
 
-// Follows the runbook from A to B and back, while applications run on whichever site is live.
-Task<> fail_over_and_back(World& world);
+// Rounds of random switch commands, which overlap and are killed or frozen, with applications on each topic's
+// live site between them. It needs running workers, and goes on while the world is faulty.
+Task<> switch_at_random(World& world);
+// Brings every topic home, replays what was rescued, and accounts for every record and group.
+Task<> return_and_account(World& world);
 
 }  // namespace twinlog::simulation

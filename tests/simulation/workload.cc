@@ -7,6 +7,7 @@
 #include "common/protocol/messages/init_producer_id.h"
 #include "common/records/batch_builder.h"
 #include "tests/simulation/files.h"
+#include "tests/simulation/switch_checks.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -16,12 +17,12 @@ Task<> think() {
   return io::sleep_for(dice().between(Duration{1}, Duration{dice().percent(50) ? 20 : 2500}));
 }
 
-Task<bool> try_to_provide(client::Cluster& cluster, const TopicPlan& topic) {
+Task<bool> try_to_provide(const Scenario& scenario, client::Cluster& cluster, const TopicPlan& topic) {
   const client::TopicLayout layout = co_await cluster.describe_topic(topic.name);
   if (std::ssize(layout.leaders) >= topic.partitions) co_return true;
   if (layout.leaders.empty()) {
     const std::vector<client::NewTopic> wanted{
-        {topic.name, topic.partitions, -1, topic_configs(topic.cleanup)}};
+        {topic.name, topic.partitions, -1, topic_configs(scenario, topic.cleanup)}};
     co_await client::create_topics(cluster, wanted);
   } else {
     const std::map<std::string, std::int32_t> wanted{{topic.name, topic.partitions}};
@@ -32,21 +33,30 @@ Task<bool> try_to_provide(client::Cluster& cluster, const TopicPlan& topic) {
 
 }  // namespace
 
-Applications::Applications(World& world, std::string site)
+Applications::Applications(World& world, std::string site, std::set<std::string> topics, Kind kind)
     : world_(&world),
       site_(std::move(site)),
+      topics_(std::move(topics)),
       cluster_(world.client_settings(site_)),
       process_(world.application_host) {
+  if (kind == Kind::forgotten) {
+    process_.loop().spawn(repeat(&Applications::produce_slowly));
+    return;
+  }
   process_.loop().spawn(repeat(&Applications::produce_plainly));
   if (dice().percent(60)) process_.loop().spawn(repeat(&Applications::produce_idempotently));
   if (dice().percent(60)) process_.loop().spawn(repeat(&Applications::produce_in_transactions));
   process_.loop().spawn(repeat(&Applications::consume));
 }
 
+bool Applications::uses(const LogName& log) const {
+  return log.site == site_ && (topics_.empty() || topics_.contains(base_name(log.partition.topic)));
+}
+
 std::vector<LogName> Applications::own_partitions() const {
   std::vector<LogName> names;
   for (const Link& link : world_->model.links) {
-    if (link.source.site == site_) names.push_back(link.source);
+    if (uses(link.source)) names.push_back(link.source);
   }
   return names;
 }
@@ -87,6 +97,14 @@ Task<> Applications::produce_plainly() {
     co_await client::produce(cluster_, log.partition, batch);
     co_await think();
   }
+}
+
+Task<> Applications::produce_slowly() {
+  co_await io::sleep_for(dice().between(Duration{1}, Duration{4000}));
+  const std::vector<LogName> logs = own_partitions();
+  const LogName& log = dice().pick(logs);
+  const records::Batch batch = make_batch(log, {});
+  co_await client::produce(cluster_, log.partition, batch);
 }
 
 Task<> Applications::produce_idempotently() {
@@ -138,7 +156,7 @@ Task<> Applications::consume() {
     const client::CommittedOffsets committed = co_await client::fetch_committed_offsets(cluster_, group);
     client::CommittedOffsets wanted;
     for (const auto& [name, log] : world_->model.logs) {
-      if (name.site != site_ || log.is_rescue || dice().percent(30)) continue;
+      if (!uses(name) || log.is_rescue || dice().percent(30)) continue;
       const auto found = committed.find(name.partition);
       const Offset from = found == committed.end() ? Offset{0} : found->second.offset;
       if (from < log.stable_end)
@@ -152,7 +170,7 @@ Task<> provide_topic(World& world, std::string site, TopicPlan topic) {
   client::Cluster cluster{world.client_settings(site)};
   for (bool is_done = false; !is_done;) {
     try {
-      is_done = co_await try_to_provide(cluster, topic);
+      is_done = co_await try_to_provide(world.scenario, cluster, topic);
     } catch (const Error& failure) {
       note("cannot provide {} on {} yet: {}", topic.name, site, failure.what());
     }

@@ -8,20 +8,26 @@ namespace twinlog::simulation {
 // so they take up new topics by themselves. Destroying this kills them.
 class Applications {
  public:
-  Applications(World& world, std::string site);
+  enum class Kind : std::uint8_t { all, forgotten };  // A forgotten one is a slow producer alone.
+
+  // With no topics, they use all.
+  Applications(World& world, std::string site, std::set<std::string> topics = {}, Kind kind = Kind::all);
 
  private:
+  [[nodiscard]] bool uses(const LogName& log) const;
   [[nodiscard]] std::vector<LogName> own_partitions() const;
   records::Batch make_batch(const LogName& log, records::BatchHeader header);
 
   Task<> repeat(Task<> (Applications::*session)());
   Task<> produce_plainly();
+  Task<> produce_slowly();
   Task<> produce_idempotently();
   Task<> produce_in_transactions();
   Task<> consume();
 
   World* world_;
   std::string site_;
+  std::set<std::string> topics_;
   client::Cluster cluster_;
   Process process_;
 };

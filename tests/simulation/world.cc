@@ -31,6 +31,7 @@ World::World(Scenario chosen)
       network(scenario.latency) {
   for (const auto& flow : scenario.flows)
     static_cast<void>(loader.load(flow));  // It throws the file's errors.
+  model.has_switches = scenario.has_switches;
   limit_flow_memory(scenario.flow_memory);
   for (const SitePlan& plan : scenario.sites) sites.emplace_back(scenario, plan);
   for (int number = 1; number <= scenario.workers; ++number)
@@ -50,7 +51,7 @@ Site* World::site_of(const Host& host) {
 }
 
 bool World::is_mirror(const Host& host) const {
-  return &host == &operator_host ||
+  return &host == &operator_host || &host == &second_operator_host ||
          std::ranges::any_of(workers, [&](const WorkerHost& worker) { return &worker.host == &host; });
 }
 

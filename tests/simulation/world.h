@@ -45,6 +45,10 @@ struct World {
   Observer observer{model, groups};
   Pause pause;
 
+  // What switches have done.
+  bool has_left_groups = false;
+  bool has_strays_on_target = false;
+
   bool is_faulty = false;
   io::Event healed;
   Instant last_late_arrival;  // Of the messages that faults have delayed.
@@ -52,6 +56,7 @@ struct World {
   Network network;
   Host application_host{"application"};
   Host operator_host{"operator"};
+  Host second_operator_host{"operator2"};
   std::list<Site> sites;
   std::list<WorkerHost> workers;
   std::vector<std::shared_ptr<void>> lasting_faults;  // Those that never heal, since the sites can bear them.

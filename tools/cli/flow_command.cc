@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include <Poco/Environment.h>
+#include <pwd.h>
 #include "common/config/properties.h"
 #include "common/config/values.h"
 #include "common/io/loop.h"
@@ -62,13 +64,14 @@ void confirm(const report::Report& plan) {
   if (answer != "y" && answer != "yes") throw Error("nothing was changed");
 }
 
-mirror::Approve approval(const FlowOptions& options) {
-  return [&options, agreed = std::make_shared<bool>(options.yes)](const report::Report& plan) {
-    if (options.dry_run) return false;
-    if (std::exchange(*agreed, true)) return true;
-    confirm(plan);
-    return true;
+mirror::Operator operator_of(const FlowOptions& options) {
+  const passwd* account = getpwuid(getuid());  // NOLINT(concurrency-mt-unsafe): no other thread runs yet.
+  const std::string user = account != nullptr ? account->pw_name : std::to_string(getuid());
+  const auto ask_once = [agreed = std::make_shared<bool>(options.yes)](const report::Report& plan) {
+    if (!std::exchange(*agreed, true)) confirm(plan);
   };
+  return {Poco::Environment::get("SUDO_USER", user), Poco::Environment::nodeName(), options.dry_run,
+          ask_once};
 }
 
 void run_on_sites(const mirror::FlowLoader& loader, Task<> task) {

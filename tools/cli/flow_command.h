@@ -31,8 +31,8 @@ struct FlowOptions {
 
 // Shows the plan and asks. Throws Error unless the response is yes.
 void confirm(const report::Report& plan);
-// The same, unless --yes or --dry-run decides. It asks only once.
-mirror::Approve approval(const FlowOptions& options);
+// The user at this terminal, who is asked once, unless --yes or --dry-run answers.
+mirror::Operator operator_of(const FlowOptions& options);
 
 // Runs a step that may be repeated, again after faults that pass, and prints its report.
 void run_and_print(const FlowOptions& options, const mirror::FlowLoader& loader,

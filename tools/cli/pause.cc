@@ -5,10 +5,10 @@ namespace twinlog::cli {
 namespace {
 
 Task<report::Report> order(const FlowOptions& options, const mirror::FlowLoader& loader, bool pauses,
-                           const mirror::Approve& approve) {
+                           const mirror::Operator& who) {
   mirror::FlowContext flow{load_flow_or_reverse(loader, options.sites())};
   const mirror::Choice choice = options.choice();
-  co_return co_await set_paused(flow, choice, pauses, approve);
+  co_return co_await set_paused(flow, choice, pauses, who);
 }
 
 Command command(bool pauses, std::string name, std::string summary) {
@@ -19,8 +19,8 @@ Command command(bool pauses, std::string name, std::string summary) {
           .arguments = options->acting(),
           .run = [options, pauses] {
             const mirror::FlowLoader loader = options->loader();
-            const mirror::Approve approve = approval(*options);
-            run_and_print(*options, loader, [&] { return order(*options, loader, pauses, approve); });
+            const mirror::Operator who = operator_of(*options);
+            run_and_print(*options, loader, [&] { return order(*options, loader, pauses, who); });
             return 0;
           }};
 }

@@ -10,11 +10,11 @@ struct SkipOptions : FlowOptions {
 };
 
 Task<report::Report> order(const SkipOptions& options, const mirror::FlowLoader& loader,
-                           const mirror::Approve& approve) {
+                           const mirror::Operator& who) {
   mirror::FlowContext flow{load_flow_or_reverse(loader, options.sites())};
   const mirror::Choice choice = options.choice();
   const mirror::SkipRequest request{partition_of(options.partition), mirror::SourceOffset{options.offset}};
-  co_return co_await skip_record(flow, choice, request, approve);
+  co_return co_await skip_record(flow, choice, request, who);
 }
 
 }  // namespace
@@ -29,8 +29,8 @@ Command skip_command() {
                {"--offset", "Skip nothing unless the record is at this offset.", &options->offset}}),
           .run = [options] {
             const mirror::FlowLoader loader = options->loader();
-            const mirror::Approve approve = approval(*options);
-            run_and_print(*options, loader, [&] { return order(*options, loader, approve); });
+            const mirror::Operator who = operator_of(*options);
+            run_and_print(*options, loader, [&] { return order(*options, loader, who); });
             return 0;
           }};
 }

@@ -2,15 +2,10 @@
 
 // How commands reach the workers.
 
-#include <functional>
-
-#include "common/report/report.h"
+#include "mirror/ops/commands/operator.h"
 #include "mirror/state/flow_context.h"
 
 namespace twinlog::mirror {
-
-// Is shown what a command is about to do, and says whether to do it. It may throw Error instead.
-using Approve = std::function<bool(const report::Report& plan)>;
 
 // Writes the journal's notes, creating the state topic if need be, and reads them back.
 Task<> store_commands(FlowContext& flow);

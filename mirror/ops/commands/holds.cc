@@ -21,8 +21,7 @@ void mark_applied(report::Report& output, std::string summary) {
   output.summary = std::move(summary);
 }
 
-Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pauses,
-                                const Approve& approve) {
+Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Operator& who) {
   const TopicTest is_chosen = [&](const std::string& topic) { return choice.topics.accepts(topic); };
   const FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, Contact::target_only);
   report::Report output = report_about(flow.settings);
@@ -40,18 +39,21 @@ Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pa
   output.tables.push_back(std::move(table));
   output.summary =
       fmt::format("This {} {} of {}.", pauses ? "pauses" : "resumes", topics, flow.settings.name());
-  if (!approve(output)) co_return output;
+  if (!who.approves(output)) co_return output;
 
   flow.journal().note(state_record::pause(choice.topics.include(), pauses));
+  const std::string done =
+      fmt::format("{} {} of {}.", pauses ? "Paused" : "Resumed", topics, flow.settings.name());
+  flow.journal().note(
+      state_record::event(who.does(pauses ? Operation::pause : Operation::resume, choice.topics, done)));
   co_await store_commands(flow);
   if (pauses) co_await await_workers(flow);
-  mark_applied(output,
-               fmt::format("{} {} of {}.", pauses ? "Paused" : "Resumed", topics, flow.settings.name()));
+  mark_applied(output, done);
   co_return output;
 }
 
 Task<report::Report> skip_record(FlowContext& flow, const Choice& choice, SkipRequest request,
-                                 const Approve& approve) {
+                                 const Operator& who) {
   const FlowSnapshot snapshot =
       co_await take_snapshot(flow, data_topics(flow, choice.topics), Contact::target_only);
   report::Report output = report_about(flow.settings);
@@ -87,9 +89,11 @@ Task<report::Report> skip_record(FlowContext& flow, const Choice& choice, SkipRe
                 report::some_of(names));
   output.summary =
       fmt::format("The record at {} will never be copied to {}.", names.front(), flow.settings.target_alias);
-  if (!approve(output)) co_return output;
+  if (!who.approves(output)) co_return output;
 
   flow.journal().note(commands.front());
+  flow.journal().note(state_record::event(
+      who.does(Operation::skip, choice.topics, "Skipped the record at " + names.front() + '.')));
   co_await store_commands(flow);
   mark_applied(
       output,

@@ -8,7 +8,7 @@
 namespace twinlog::mirror {
 
 // The command also covers topics that match later.
-Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Approve& approve);
+Task<report::Report> set_paused(FlowContext& flow, const Choice& choice, bool pauses, const Operator& who);
 
 struct SkipRequest {
   std::optional<std::int32_t> partition;
@@ -17,7 +17,7 @@ struct SkipRequest {
 
 // Skips the record at which one link is stalled. Throws Error unless exactly one fits.
 Task<report::Report> skip_record(FlowContext& flow, const Choice& choice, SkipRequest request,
-                                 const Approve& approve);
+                                 const Operator& who);
 
 // A report that begins with the flow's sites, and with `applied`.
 report::Report report_about(const FlowSettings& flow);

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_ops_commands PRIVATE mirror_worker)
+twinlog_library(PUBLIC mirror_ops_commands PRIVATE common_config mirror_worker)

@@ -2,241 +2,335 @@
 
 #include <algorithm>
 
-#include "common/client/offsets.h"
-#include "mirror/ops/commands/holds.h"
-#include "mirror/ops/failover/failover.h"
+#include "mirror/ops/failover/append_to_copies.h"
+#include "mirror/ops/failover/drain.h"
+#include "mirror/ops/failover/failback_records.h"
+#include "mirror/ops/failover/groups_left.h"
+#include "mirror/ops/failover/promotions.h"
+#include "mirror/ops/failover/reverse.h"
+#include "mirror/sync/kept_offsets.h"
 
 namespace twinlog::mirror {
 namespace {
 
-using Stage = Promotion::Stage;
-
+// Topics have their names on the flow's target, unless said otherwise.
 class Failback {
  public:
-  Failback(RoundTrip trip, const Choice& choice, Timeouts timeouts, RescueMode mode)
-      : out_(&trip.out),
-        home_(&trip.home),
-        choice_(&choice),
-        mode_(mode),
-        is_data_(data_topics(trip.out, choice.topics)) {
-    handover_ = {
-        .is_chosen =
-            [this](const std::string& topic) { return is_chosen(topic) && stage_of(topic) != Stage::sealed; },
-        .must_be_quiet =
-            [this](const std::string& topic) {
-              return home_->topics.is_overridden(topic) || goes_both_ways(topic);
-            },
-        .chosen_groups = choice.groups,
-        .followed_groups = trip.out.settings.groups,
-        .timeouts = timeouts,
-        .order = [this](Stage stage) { order_returning(stage); }};
+  Failback(RoundTrip trip, const SwitchOptions& options, const Operator& who)
+      : trip_(trip),
+        out_(trip.out),
+        home_(trip.home),
+        options_(options),
+        who_(who),
+        steps_(out_, who, Contact::both_sites, &home_),
+        result_(Operation::failback, home_.settings),
+        is_failed_over_(switched_topics(out_, options.choice, Operation::failback)),
+        handover_{home_, out_, options} {
+    // Format 1 sealed a topic before it appended rescued records, which must not go home.
+    handover_.is_chosen = [this](const std::string& topic) {
+      return is_chosen(topic) && home_.topics.promotion(topic).stage != Promotion::Stage::sealed;
+    };
+    handover_.must_be_quiet = [this](const std::string& topic) {
+      return home_.topics.is_overridden(topic) || is_copied_both_ways(trip_, topic);
+    };
+    handover_.is_stopped = [this](const std::string& topic) { return turns_round(topic); };
+    handover_.original_of = [this](const std::string& topic) { return original_of(topic); };
+    handover_.explains = [this](const GroupMove& move, const LinkSnapshot& link) {
+      return has_read_before(move, link);
+    };
   }
 
-  Task<report::Report> run(const Approve& approve) {
-    const RoundTrip trip{*out_, *home_};
-    const ReversePlan plan = co_await plan_reverse(trip, *choice_, mode_);
-    report::Report output = report_about(home_->settings);
-    if (plan.promoted_links == 0) {
-      if (out_->state().commands().is_reversed && approve(output)) co_await end_reverse_flow();
-      mark_applied(output,
-                   fmt::format("No such topic of {} is failed over, so there is nothing to fail back.",
-                               out_->settings.name()));
-      co_return output;
+  Task<SwitchResult> run() {
+    co_await steps_.prepare();
+    const ReversePlan plan = co_await plan_reverse(trip_, options_);
+    std::function<Task<>()> steps = [this] { return return_topics(); };
+    if (plan.topics.empty()) {
+      co_await preview_groups_left();
+      steps = [this] { return move_groups_left(); };
+    } else {
+      co_await preview(plan);
     }
-    co_await preview(plan, output);
-    if (!approve(output)) co_return output;
-
-    co_await apply_reverse(trip, *choice_, plan, mode_);
-    co_await list_returning();
-    const FlowSnapshot drained = co_await drain(*home_, handover_);
-    GroupPlan groups = co_await check_handover(*home_, handover_, drained);
-    co_await commit_moves(*home_, groups);
-
-    const TopicTest sealed_or_not = [this](const std::string& topic) { return is_chosen(topic); };
-    const FlowSnapshot returned = co_await take_snapshot(*home_, sealed_or_not);
-    returned.require_responses();
-    const std::vector<Rescue> rescues = co_await rescue(returned);
-    co_await resume(returned, groups);
-    co_await end_reverse_flow();
-
-    output.tables = {links_table(returned), table_of(rescues), table_of(groups.moves)};
-    output.warnings = groups.warnings;
-    mark_applied(output, fmt::format("{} is mirroring again. Start the consumers and producers on {}.",
-                                     out_->settings.name(), out_->settings.source_alias));
-    co_return output;
+    if (result_.is_applied) {
+      if (!who_.is_dry_run) co_await steps_.update_sites(result_);
+      co_return result_;
+    }
+    const SiteGroups consumers = co_await find_consumers_on_target();
+    if (!who_.approves(report_of(result_))) {
+      if (!consumers.live.empty()) refuse_consumers(out_.target_groups, consumers);
+      co_return result_;
+    }
+    deadline_ = steady_now() + options_.timeout;
+    co_await await_no_consumers(out_.target_groups, consumers, deadline_);
+    co_await steps_.run(options_.choice.topics, result_, steps);
+    co_return result_;
   }
 
  private:
-  [[nodiscard]] Stage stage_of(const std::string& topic) const {
-    return home_->topics.promotion(topic).stage;
-  }
-
-  // The topic on the flow's source that this one of its target is the copy of, or stands in for.
+  // The topic on the flow's source that this one is the copy of, or stands in for.
   [[nodiscard]] std::string original_of(const std::string& topic) const {
-    const Route* route = home_->state().commands().overrides.route(topic);
+    const Route* route = home_.state().commands().overrides.route(topic);
     return route != nullptr && route->kind == Route::Kind::to ? route->target : topic;
   }
 
   [[nodiscard]] bool is_chosen(const std::string& topic) const {
     const std::string original = original_of(topic);
-    const Route* route = home_->state().commands().overrides.route(topic);
-    return is_data_(original) && out_->topics.judge(original) == TopicVerdict::promoted &&
+    const Route* route = home_.state().commands().overrides.route(topic);
+    return is_failed_over_(original) && out_.topics.covers(original) &&
            (route == nullptr || route->kind == Route::Kind::to);
   }
 
-  [[nodiscard]] bool goes_both_ways(const std::string& topic) const {
-    return is_copied_both_ways({*out_, *home_}, topic);
+  // Other topics stay the target's own, with a copy on the source.
+  [[nodiscard]] bool turns_round(const std::string& topic) const {
+    return out_.topics.target_topic(home_.topics.target_topic(topic)) == topic &&
+           !is_copied_both_ways(trip_, topic);
   }
 
-  // Whether its link turns round. Other topics stay the target's own, with a copy on the source.
-  [[nodiscard]] bool returns(const std::string& topic) const {
-    return out_->topics.target_topic(home_->topics.target_topic(topic)) == topic && !goes_both_ways(topic);
+  // Whether the group's offset on the source is from before the failover, or from a two-way flow.
+  [[nodiscard]] bool has_read_before(const GroupMove& move, const LinkSnapshot& link) const {
+    const LinkProgress* before = out_.state().progress(move.target);
+    if (!home_.settings.is_reverse_only) return true;
+    if (before == nullptr || link.progress->position.turns.empty()) return false;
+    const TargetOffset moved_to = out_.state().our_commit({move.group, move.source}).offset;
+    const bool is_before_the_turn = move.current <= link.progress->position.turns.back().target_end;
+    return is_before_the_turn &&
+           (out_.topics.promotion(move.target.topic).forced || on_wire(move.from) == on_wire(moved_to) ||
+            before->translate(SourceOffset{move.current.value}).offset == moved_to);
   }
 
-  Task<> list_returning() {
-    const client::TopicLayouts topics = co_await home_->source_admin.describe_all();
-    for (const auto& [name, layout] : topics) {
-      if (is_chosen(name) && home_->topics.covers(name) && returns(name)) returning_.insert(name);
-    }
+  Task<SiteGroups> find_consumers_on_target() {
+    const TopicTest reads = [this](const std::string& topic) { return read_.contains(topic); };
+    return find_consumers(out_.target_groups, options_.choice.groups, out_.settings.groups, reads);
   }
 
-  void order_returning(Stage stage) {
-    for (const std::string& topic : returning_) {
-      if (stage_of(topic) == Stage::sealed) continue;
-      const Promotion promotion{stage, false, wall_now()};
-      home_->journal().note(state_record::topic_promotion(
-          topic, stage == Stage::lifted ? std::nullopt : std::optional{promotion}));
-    }
+  // Applications leave a copy, and the topic that stood in for its original. They stay on a topic that was in
+  // use on both sites, or that another flow feeds.
+  void choose_topics_to_leave(const std::string& original, const client::TopicLayouts& target) {
+    const std::string copy = out_.topics.target_topic(original);
+    read_.insert({original, copy});
+    const LinkProgress* progress = out_.state().progress({original, 0});
+    if (progress != nullptr && target.contains(copy) && !is_copied_both_ways(trip_, original) &&
+        out_.neighbours.of({original, 0}, progress->position).siblings.empty())
+      left_.insert(copy);
+    const std::int64_t* ends = find_in(out_.state().commands().own_topics, original);
+    const bool was_in_use =
+        ends != nullptr && *ends > 0 && !out_.state().switches().fences.contains({Side::target, original});
+    if ((progress == nullptr || original != copy) && target.contains(original) && !was_in_use &&
+        !home_.topics.filter.accepts(original))
+      left_.insert(original);
   }
 
-  // Before anything is changed, the reverse flow may have no links yet, so this looks from the other side.
-  Task<> preview(const ReversePlan& plan, report::Report& output) {
-    const SiteGroups there = co_await read_groups(out_->target_groups, choice_->groups);
-    std::set<std::string> topics;
-    for (const auto& [topic, promotion] : out_->state().commands().overrides.promoted_topics) {
-      if (is_data_(topic)) topics.insert({topic, out_->topics.target_topic(topic)});
-    }
-    std::vector<std::string> live;
-    for (const std::string& group : there.live) {
-      const auto reads = [&](const auto& entry) { return topics.contains(entry.first.topic); };
-      if (out_->settings.groups.accepts(group) && std::ranges::any_of(there.positions.at(group), reads))
-        live.push_back(group);
-    }
-    const std::string& site = out_->settings.target_alias;
-    if (!live.empty())
-      throw Error("{} has live consumers in {}, so stop them, or leave them out with --groups", site,
-                  report::some_of(live));
-    output.tables = {plan.links, table_of(plan.rescues)};
-    output.summary = fmt::format(
-        "This waits for the writers on {0}, copies home what {0} has gained, moves the groups to {1}, and "
-        "resumes {2}.",
-        site, out_->settings.source_alias, out_->settings.name());
+  Task<> choose_fences(const ReversePlan& plan) {
+    const client::TopicLayouts target = co_await out_.target_admin.describe_all();
+    for (const std::string& topic : plan.topics) choose_topics_to_leave(topic, target);
+    if (options_.fences) handover_.fenced = left_;
   }
 
-  Task<std::vector<Rescue>> rescue(const FlowSnapshot& snapshot) {
-    std::vector<Rescue> rescues;
-    for (const LinkSnapshot& link : snapshot.links) {
-      if (!link.progress || !returning_.contains(link.ends.source.topic)) continue;
-      Rescue& found = rescues.emplace_back(Rescue{link.ends.target, stayed_behind(*link.progress),
-                                                  out_->topics.promotion(link.ends.target.topic).time});
-      co_await count_rescue(*out_, found, mode_);
-    }
-    if (mode_ == RescueMode::append) {
-      order_returning(Stage::sealed);
-      co_await store_commands(*home_);
-    }
-    for (const Rescue& found : rescues) co_await save_rescue(*out_, *home_, found);
-    co_return rescues;
+  Task<> preview(const ReversePlan& plan) {
+    co_await choose_fences(plan);
+    describe_plan(plan, trip_, options_.rescue, result_);
+    result_.fences = co_await preview_fences(out_, Side::target, handover_.fenced);
+    result_.summary = fmt::format(
+        "This waits for the writers on {0}, {1}copies home what {0} has gained, moves the groups to {2}, and "
+        "resumes {3}.",
+        out_.settings.target_alias, handover_.fenced.empty() ? "" : "fences them, ",
+        out_.settings.source_alias, out_.settings.name());
   }
 
-  Task<> resume(const FlowSnapshot& snapshot, const GroupPlan& groups) {
-    co_await out_->mm2_offsets.read();
-    Journal& journal = out_->journal();
-    for (const LinkSnapshot& link : snapshot.links) {
-      if (!link.progress || !returning_.contains(link.ends.source.topic)) continue;
-      const TopicPartition& source = link.ends.target;
-      const Offset end =
-          co_await client::list_offset(out_->target_admin, link.ends.source, protocol::latest_timestamp);
-      LinkProgress seed =
-          turn_out(*link.progress, TargetOffset{end.value}, home_->target_admin.id(), link.ends.source.topic);
-      if (const LinkProgress* before = out_->state().progress(source);
-          before != nullptr && before->position.source_topic_id == seed.position.source_topic_id) {
-        seed.position.lost = before->position.lost;
-        seed.position.lost_count = before->position.lost_count;
-        seed.position.skipped = before->position.skipped;
-        seed.position.skipped_count = before->position.skipped_count;
-      }
-      // By these, other links into the partition know this one's earlier copies.
-      if (const LinkProgress* before = out_->state().progress(source);
-          before != nullptr && before->position.target_topic_id == seed.position.target_topic_id)
-        seed.position.producers = before->position.producers;
-      if (const Mm2Offset* mm2_offset = out_->mm2_offsets.find(source))
-        seed.position.adopted_entry = mm2_offset->entry;
-      for (client::Message& message : state_record::seed(source, seed)) journal.note(std::move(message));
+  Task<> refuse_consumers_on_target() {
+    const SiteGroups consumers = co_await find_consumers_on_target();
+    if (!consumers.live.empty()) refuse_consumers(out_.target_groups, consumers);
+  }
+
+  Task<> return_topics() {
+    PreparedReversal reversal = co_await prepare_reversal(steps_, trip_, options_);
+    co_await steps_.advance(std::move(reversal.records));
+    co_await choose_fences(reversal.plan);
+    const FlowSnapshot drained = co_await drain(steps_, handover_, deadline_);
+    co_await refuse_consumers_on_target();
+    GroupPlan groups = co_await plan_groups(handover_, drained);
+    std::vector<Stranded> stranded = co_await rescue(reversal.plan, groups);
+    steps_.require_turn();
+    co_await commit_moves(home_, groups);
+    note_placements(groups, stranded);
+    result_.rescues = named_rescues(stranded);
+    for (auto& [name, rescue] : result_.rescues) {
+      if (options_.rescue == RescueMode::append && name.side == Side::source)
+        rescue.saved_to = out_.topics.target_topic(rescue.topic);
     }
-    // The source has that progress now, so the positions here follow it again.
+    result_.groups = groups.moves;
+    result_.warnings = reversal.plan.warnings;
+    result_.warn(groups.warnings);
+    co_await resume(reversal.plan.topics, groups, stranded);
+  }
+
+  Task<FlowSnapshot> look_at_returned() {
+    const TopicTest sealed_or_not = [this](const std::string& topic) { return is_chosen(topic); };
+    FlowSnapshot returned = co_await take_snapshot(home_, sealed_or_not);
+    returned.require_responses();
+    co_return returned;
+  }
+
+  Task<std::vector<Stranded>> rescue(const ReversePlan& plan, const GroupPlan& groups) {
+    const FlowSnapshot returned = co_await look_at_returned();
+    const std::set<std::string> compacted = co_await compacted_among(out_.source_admin, plan.topics);
+    std::vector<const LinkSnapshot*> turned;
+    std::map<RescueName, Stranded> by_name;
+    for (const Stranded& each : plan.stranded) by_name[each.name] = each;
+    for (const LinkSnapshot& link : returned.links) {
+      if (!link.progress || !turns_round(link.ends.source.topic)) continue;
+      turned.push_back(&link);
+      Stranded found =
+          stranded_on_source(out_, link.ends.target, *link.progress, on_wire(link.offsets.target_start));
+      found.rescue.is_compacted = compacted.contains(link.ends.target.topic);
+      by_name[found.name] = found;
+    }
+    std::vector<Stranded> stranded;
+    for (auto& [name, each] : by_name) stranded.push_back(std::move(each));
+    co_await count_stranded(out_, stranded);
+    note_readings(groups, stranded);
+    if (options_.rescue == RescueMode::topic) co_await save_stranded(steps_, trip_, stranded);
+    co_await append_to_copies(steps_, trip_, turned, compacted, stranded, options_.rescue);
+    co_return stranded;
+  }
+
+  static void for_each_rescue(const GroupPlan& groups, std::vector<Stranded>& stranded, const auto& visit) {
+    std::map<TopicPartition, Rescue*> by_source;
+    for (Stranded& each : stranded) {
+      if (each.name.side == Side::source) by_source[each.name.partition] = &each.rescue;
+    }
     for (const GroupMove& move : groups.moves) {
-      if (returning_.contains(move.source.topic) && move.result() >= move.wanted)
-        journal.set_our_commit({move.group, move.source}, {TargetOffset{move.from.value}});
+      if (Rescue* const* rescue = find_in(by_source, move.target)) visit(move, **rescue);
     }
-    journal.set_source_cluster(home_->target_admin.id());
-    co_await store_commands(*out_);
-
-    const TopicTest is_promoted = [this](const std::string& topic) {
-      return is_data_(topic) && out_->topics.judge(topic) == TopicVerdict::promoted;
-    };
-    const FlowSnapshot promoted = co_await take_snapshot(*out_, is_promoted, Contact::target_only);
-    co_await lift_promotion(*out_, *choice_, promoted);
   }
 
-  // The links that turned round stay promoted there, which keeps a topic of one name from going in a circle.
-  Task<> end_reverse_flow() {
-    const bool is_last = out_->state().commands().overrides.promoted_topics.empty();
-    Journal& journal = home_->journal();
-    if (is_last) journal.note(state_record::reversal({}, {}));
-    for (const auto& [topic, route] : home_->state().commands().overrides.routes) {
-      const bool is_home = route.kind == Route::Kind::to && route.failover != no_timestamp &&
-                           out_->topics.judge(route.target) != TopicVerdict::promoted;
-      if (is_last && (is_home || route.kind == Route::Kind::by_file)) {
-        journal.note(state_record::route(topic, std::nullopt));
-      } else if (is_home) {
-        for (const std::string& name : {topic, route.target})
-          journal.note(state_record::route(name, Route{Route::Kind::by_file}));
-      }
-    }
-    co_await store_commands(*home_);
-    if (is_last) out_->journal().note(state_record::reversed(false));
-    co_await store_commands(*out_);
+  // An offset that the reverse flow has committed says nothing of what the group has read.
+  void note_readings(const GroupPlan& groups, std::vector<Stranded>& stranded) const {
+    for_each_rescue(groups, stranded, [this](const GroupMove& move, Rescue& rescue) {
+      const OurCommit ours = home_.state().our_commit({move.group, move.target});
+      if (move.current != ours.offset && move.current != ours.earlier)
+        rescue.note_reading(move.group, on_wire(move.current));
+    });
   }
 
-  static report::Table links_table(const FlowSnapshot& snapshot) {
-    report::Table table{"links", {"topic", "partition", "home_topic", "from", "offsets"}};
-    for (const LinkSnapshot& link : snapshot.links) {
+  static void note_placements(const GroupPlan& groups, std::vector<Stranded>& stranded) {
+    for_each_rescue(groups, stranded, [](const GroupMove& move, Rescue& rescue) {
+      rescue.note_placement(move.group, on_wire(move.result()));
+    });
+  }
+
+  [[nodiscard]] bool is_last(const FlowSnapshot& returned) const {
+    std::set<std::string> topics = gained_topics(out_, returned.source);
+    for (const auto& [topic, promotion] : out_.state().commands().overrides.promoted_topics) {
+      if (!promotion.is_retired) topics.insert(topic);
+    }
+    return std::ranges::all_of(topics, is_failed_over_);
+  }
+
+  Task<> resume(const std::set<std::string>& topics, const GroupPlan& groups,
+                const std::vector<Stranded>& stranded) {
+    for (const std::string& topic : topics) {
+      if (out_.preserves(topic))
+        co_await reserve_topic(out_.target_admin, out_.topics.target_topic(topic), true);
+    }
+    co_await out_.mm2_offsets.read();
+    FlowSnapshot returned = co_await look_at_returned();
+    std::set<std::string> turning;
+    std::set<std::string> originals = topics;
+    result_.returning.clear();
+    for (const LinkSnapshot& link : returned.links) {
+      const std::string& topic = link.ends.source.topic;
+      originals.insert(original_of(topic));
+      if (turns_round(topic)) turning.insert(topic);
       if (!link.progress) continue;
       const LinkPosition& position = link.progress->position;
       const SourceOffset from =
           position.turns.empty() ? link.offsets.source_start : position.turns.back().source;
-      table.rows.push_back({link.ends.source.topic, link.ends.source.partition, link.ends.target.topic, from,
-                            position.source - from});
+      result_.returning.push_back(
+          {link.ends.source, link.ends.target.topic, on_wire(from), position.source - from});
     }
-    return table;
+    result_.era = steps_.next_era();
+    StepRecords records{note_rescues(stranded)};
+    records.add(records_of_failback({trip_, handover_, returned, originals, turning, left_, groups,
+                                     is_last(returned), result_.era, wall_now()}));
+    const std::string notes = describe_groups_left(groups) + describe_rescues(result_.rescues);
+    const bool has_unread =
+        std::ranges::any_of(stranded, [](const Stranded& each) { return each.rescue.is_unread(); });
+    result_.summary =
+        fmt::format("{} is mirroring again. Start the consumers and producers on {}.{}{}",
+                    out_.settings.name(), out_.settings.source_alias, notes,
+                    has_unread ? " Groups have not read all that was rescued: see `twinlog rescued`." : "");
+    const std::string detail =
+        fmt::format("Returned {} to {}.{}", report::count_of(std::ssize(originals), "topic"),
+                    out_.settings.source_alias, notes);
+    co_await steps_.commit(std::move(records), detail, result_.era);
   }
 
-  FlowContext* out_;
-  FlowContext* home_;
-  const Choice* choice_;
-  RescueMode mode_;
-  TopicTest is_data_;
+  // A failback of format 1 that was killed at its end left the reverse flow running.
+  [[nodiscard]] bool has_idle_reverse_flow() const {
+    const Commands& commands = out_.state().commands();
+    return commands.is_reversed && commands.overrides.promoted_topics.empty() &&
+           out_.state().switches().eras.empty();
+  }
+
+  Task<> preview_groups_left() {
+    co_await home_.store.refresh();
+    const GroupPlan groups = co_await plan_groups_left_on_target(trip_, options_.choice);
+    for (const GroupMove& move : groups.moves) read_.insert(move.source.topic);
+    result_.groups = groups.moves;
+    result_.is_applied = groups.moves.empty() && !has_idle_reverse_flow();
+    result_.summary =
+        groups.moves.empty()
+            ? fmt::format("No such topic of {} is failed over, so there is nothing to fail back.",
+                          out_.settings.name())
+            : fmt::format("This moves the groups that a failback left on {} to {}.",
+                          out_.settings.target_alias, out_.settings.source_alias);
+  }
+
+  Task<> move_groups_left() {
+    co_await refuse_consumers_on_target();
+    GroupPlan groups = co_await plan_groups_left_on_target(trip_, options_.choice);
+    co_await commit_moves(home_, groups);
+    StepRecords records;
+    if (has_idle_reverse_flow()) records = end_reverse_flow(trip_, options_.choice.topics, {}, true);
+    std::set<std::string> moved;
+    Journal journal{out_.state()};
+    for (const GroupMove& move : groups.moves) {
+      if (move.blocker != GroupMove::Blocker::none) continue;
+      moved.insert(move.group);
+      journal.set_our_commit({move.group, move.source}, {TargetOffset{move.from.value}});
+    }
+    add_messages(records.flow, journal.take_notes());
+    for (const auto& [name, side] : out_.state().switches().groups_left) {
+      if (side == Side::target && moved.contains(name.group) && options_.choice.topics.accepts(name.topic))
+        records.flow.push_back(state_record::group_left(name, std::nullopt));
+    }
+    result_.groups = groups.moves;
+    result_.warnings = groups.warnings;
+    if (!groups.moves.empty())
+      result_.summary = fmt::format("Moved {} to {}.{}", report::count_of(std::ssize(moved), "group"),
+                                    out_.settings.source_alias, describe_groups_left(groups));
+    co_await steps_.commit(std::move(records), result_.summary);
+  }
+
+  RoundTrip trip_;
+  FlowContext& out_;
+  FlowContext& home_;
+  const SwitchOptions& options_;
+  const Operator& who_;
+  Switch steps_;
+  SwitchResult result_;
+  TopicTest is_failed_over_;  // By the names on the source.
   Handover handover_;
-  std::set<std::string> returning_;  // By their names on the flow's target.
+  Instant deadline_;
+  std::set<std::string> read_;  // What the groups that move may be reading.
+  std::set<std::string> left_;
 };
 
 }  // namespace
 
-Task<report::Report> fail_back(RoundTrip trip, const Choice& choice, Timeouts timeouts, RescueMode mode,
-                               const Approve& approve) {
-  Failback failback{trip, choice, timeouts, mode};
-  co_return co_await failback.run(approve);
+Task<SwitchResult> fail_back(RoundTrip trip, const SwitchOptions& options, const Operator& who) {
+  Failback failback{trip, options, who};
+  co_return co_await failback.run();
 }
 
 }  // namespace twinlog::mirror

@@ -2,63 +2,19 @@
 
 #include <algorithm>
 
-#include "common/client/offsets.h"
 #include "common/records/batch_builder.h"
-#include "mirror/ops/commands/holds.h"
-#include "mirror/sync/kept_offsets.h"
+#include "mirror/ops/failover/drain.h"
+#include "mirror/ops/failover/group_handover.h"
+#include "mirror/ops/failover/own_topics.h"
+#include "mirror/ops/failover/promotions.h"
 
 namespace twinlog::mirror {
 namespace {
 
-using Stage = Promotion::Stage;
-
-// The target's topics that applications could write to in place of the chosen ones, apart from the copies.
-// Each has the sum of its partitions' ends. A sum that is too low at the failover only makes an undo refuse.
-Task<std::map<std::string, std::int64_t>> own_topics(FlowContext& flow, const Choice& choice,
-                                                     const FlowSnapshot& snapshot, bool accepts_unknown) {
-  const TopicPolicy& policy = flow.topics;
-  std::set<std::string> copies;
-  for (const TopicPartition& source : flow.state().links()) copies.insert(policy.target_topic(source.topic));
-  const TopicTest is_chosen = data_topics(flow, choice.topics);
-  std::vector<TopicPartition> partitions;
-  for (const auto& [name, layout] : snapshot.target) {
-    if (copies.contains(name) || !is_chosen(name) || !policy.filter.accepts(name)) continue;
-    for (const TopicPartition& each : layout.partitions(name)) partitions.push_back(each);
-  }
-  const client::ListedOffsets ends =
-      co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
-  std::map<std::string, std::int64_t> sums;
-  for (const auto& [partition, end] : ends)
-    sums[partition.topic] += end.failure && accepts_unknown ? 0 : end.get().value;
-  co_return sums;
-}
-
-// The copies' partitions that no link has, and that hold records.
-Task<std::vector<std::string>> written_new_partitions(FlowContext& flow, const FlowSnapshot& snapshot) {
-  std::vector<TopicPartition> partitions;
-  for (const std::string& topic : snapshot.topics()) {
-    const std::string copy = flow.topics.target_topic(topic);
-    const client::TopicLayout* layout = find_in(snapshot.target, copy);
-    for (std::int32_t index = 0; layout != nullptr && index < std::ssize(layout->leaders); ++index) {
-      if (flow.state().links_into({copy, index}).empty() && snapshot.find({topic, index}) == nullptr)
-        partitions.push_back({copy, index});
-    }
-  }
-  const client::ListedOffsets ends =
-      co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
-  std::vector<std::string> written;
-  for (const auto& [partition, end] : ends) {
-    if (end.get() != Offset{0}) written.push_back(to_string(partition));
-  }
-  co_return written;
-}
-
 // An application that stored the offset after the source's last markers must find it in range.
-Task<> open_kept_topics(FlowContext& flow, FlowSnapshot& snapshot) {
-  std::set<std::string> copies;
+Task<> fill_kept_offsets(FlowContext& flow, FlowSnapshot& snapshot) {
   for (LinkSnapshot& link : snapshot.links) {
     if (!link.progress || !flow.preserves(link.ends.source.topic)) continue;
-    copies.insert(link.ends.target.topic);
     const TargetOffset end{link.progress->position.source.value};
     if (end <= link.offsets.target_end) continue;
     const records::Batch filler =
@@ -67,224 +23,258 @@ Task<> open_kept_topics(FlowContext& flow, FlowSnapshot& snapshot) {
     co_await client::produce(flow.target, link.ends.target, filler);
     link.offsets.target_end = end;
   }
-  for (const std::string& topic : copies) co_await reserve_topic(flow.target_admin, topic, false);
 }
 
-Task<> promote(FlowContext& flow, const Choice& choice, FlowSnapshot& snapshot, Promotion promotion) {
-  co_await open_kept_topics(flow, snapshot);
-  const std::map<std::string, std::int64_t> own = co_await own_topics(flow, choice, snapshot, true);
-  Journal& journal = flow.journal();
-  const TopicPolicy& policy = flow.topics;
-  for (const auto& [topic, ends] : own) {
-    // One that an earlier failover covers has gained records since, or is new.
-    if (policy.promotion(topic).stage != Stage::done && !flow.state().commands().own_topics.contains(topic))
-      journal.note(state_record::own_topic(topic, ends));
-  }
-  for (const LinkSnapshot& link : snapshot.links) {
-    journal.note(state_record::cut(
-        link.ends.source,
-        Cut{snapshot.has_source ? link.offsets.source_end : SourceOffset{}, link.offsets.target_end}));
-  }
-  for (const std::string& topic : snapshot.topics())
-    journal.note(state_record::topic_promotion(topic, promotion));
-  journal.note(state_record::promotion(choice.topics.include(), promotion));
-  co_await store_commands(flow);
-}
-
-report::Report describe(const FlowContext& flow, const FlowSnapshot& snapshot, const GroupPlan& groups,
-                        bool force) {
-  report::Report output = report_about(flow.settings);
-  output.facts.emplace_back("forced", force);
-  report::Table links{
-      "links",
-      {"topic", "partition", "target_topic", "last_copied", "target_end", "lag", "unplaced", "may_be_lost"}};
-  for (const LinkSnapshot& link : snapshot.links) {
-    report::Row& row = links.rows.emplace_back(report::Row{link.ends.source.topic,
-                                                           link.ends.source.partition,
-                                                           link.ends.target.topic,
-                                                           {},
-                                                           link.offsets.target_end,
-                                                           {},
-                                                           {},
-                                                           {}});
-    if (snapshot.has_source) row[5] = link.lag();
-    if (!link.progress) continue;
-    const LinkPosition& position = link.progress->position;
-    if (const auto last = link.progress->map.last()) row[3] = last->run.source_end() - 1;
-    if (!force) continue;
-    const std::int64_t unplaced =
+PromotedLink describe_promoted(const LinkSnapshot& link, bool has_source) {
+  PromotedLink promoted{link.ends.source, link.ends.target.topic, {}, link.offsets.target_end};
+  if (has_source) promoted.lag = link.lag();
+  if (!link.progress) return promoted;
+  const LinkPosition& position = link.progress->position;
+  if (const auto last = link.progress->map.last()) promoted.last_copied = last->run.source_end() - 1;
+  promoted.copied_to = position.source;
+  if (!has_source)
+    promoted.unplaced =
         position.settled ? 0 : std::max<std::int64_t>(link.offsets.target_end - position.target, 0);
-    row[6] = unplaced;
-    row[7] =
-        fmt::format("all from {}offset {}", unplaced > 0 ? "about " : "", (position.source + unplaced).value);
+  return promoted;
+}
+
+class Failover {
+ public:
+  Failover(FlowContext& flow, const SwitchOptions& options, const Operator& who)
+      : flow_(flow),
+        options_(options),
+        who_(who),
+        contact_(options.force ? Contact::target_only : Contact::both_sites),
+        steps_(flow, who, contact_),
+        result_(Operation::failover, flow.settings),
+        handover_{flow, flow, options} {
+    handover_.is_chosen = handover_.must_be_quiet = handover_.is_stopped =
+        switched_topics(flow, options.choice, Operation::failover);
+    handover_.explains = [&flow](const GroupMove&, const LinkSnapshot&) {
+      return !flow.settings.opposite_topics.include().empty();
+    };
+    result_.is_forced = options.force;
   }
-  output.tables = {std::move(links), table_of(groups.moves)};
-  output.warnings = groups.warnings;
-  const auto inexact = std::ranges::count(groups.moves, false, &GroupMove::exact);
-  if (force) {
-    output.warnings.push_back(
+
+  Task<SwitchResult> run() {
+    co_await steps_.prepare(options_.force);
+    FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
+    std::function<Task<>()> steps = [this] { return promote_topics(); };
+    if (snapshot.links.empty()) {
+      snapshot = co_await choose_groups_left();
+      steps = [this] { return move_groups_left(); };
+    } else {
+      co_await plan(snapshot);
+    }
+    if (result_.is_applied) {
+      if (!who_.is_dry_run) co_await steps_.update_sites(result_);
+      co_return result_;
+    }
+    SiteGroups consumers;
+    if (!options_.force) consumers = co_await find_consumers_of(snapshot);
+    if (!who_.approves(report_of(result_))) {
+      if (!consumers.live.empty()) refuse_consumers(flow_.source_admin, consumers);
+      co_return result_;
+    }
+    deadline_ = steady_now() + options_.timeout;
+    co_await await_no_consumers(flow_.source_admin, consumers, deadline_);
+    co_await steps_.run(options_.choice.topics, result_, steps);
+    co_return result_;
+  }
+
+ private:
+  Task<SiteGroups> find_consumers_of(const FlowSnapshot& snapshot) {
+    const TopicTest reads = [topics = snapshot.topics()](const std::string& topic) {
+      return topics.contains(topic);
+    };
+    return find_consumers(flow_.source_admin, options_.choice.groups, flow_.settings.groups, reads);
+  }
+
+  // Applications write to it on both sites, and each site's records are copied to the other.
+  [[nodiscard]] bool is_active_on_both(const std::string& topic, const FlowSnapshot& snapshot) const {
+    return flow_.settings.opposite_topics.accepts(topic) &&
+           (flow_.is_two_way(topic) ||
+            (snapshot.target.contains(topic) && !flow_.state().switches().is_fenced(Side::target, topic)));
+  }
+
+  Task<> plan(const FlowSnapshot& snapshot) {
+    if (!options_.force) co_await check_links(flow_, snapshot);
+    const GroupPlan groups = co_await plan_groups(handover_, snapshot);
+    for (const std::string& topic : snapshot.topics()) {
+      if (options_.fences && !is_active_on_both(topic, snapshot)) handover_.fenced.insert(topic);
+    }
+    if (!options_.force) result_.fences = co_await preview_fences(flow_, Side::source, handover_.fenced);
+    describe(snapshot, groups);
+    const FlowSettings& flow = flow_.settings;
+    const std::string fencing =
+        handover_.fenced.empty()
+            ? ""
+            : fmt::format("fences {} on {}{}, ", report::count_of(std::ssize(handover_.fenced), "topic"),
+                          flow.source_alias, options_.force ? " once it is back" : "");
+    result_.summary =
+        fmt::format("This {}{}stops {} of {}, and moves the groups to {}.",
+                    options_.force ? "" : "waits for the writers, ", fencing,
+                    report::count_of(std::ssize(snapshot.links), "link"), flow.name(), flow.target_alias);
+  }
+
+  void describe(const FlowSnapshot& snapshot, const GroupPlan& groups) {
+    const FlowSettings& flow = flow_.settings;
+    result_.promoted.clear();
+    for (const LinkSnapshot& link : snapshot.links)
+      result_.promoted.push_back(describe_promoted(link, snapshot.has_source));
+    result_.groups = groups.moves;
+    result_.warnings = groups.warnings;
+    if (!options_.force) return;
+    result_.warnings.push_back(
         fmt::format("records that {0} took after the last one copied are not on {1}; `twinlog failback` "
                     "rescues them if {0} comes back",
-                    flow.settings.source_alias, flow.settings.target_alias));
-    if (!flow.settings.emit_checkpoints && !flow.settings.sync_group_offsets)
-      output.warnings.emplace_back(
+                    flow.source_alias, flow.target_alias));
+    if (!flow.emit_checkpoints && !flow.sync_group_offsets)
+      result_.warnings.emplace_back(
           "the flow has neither checkpoints nor group sync, so no group's position is known");
-    if (inexact > 0)
-      output.warnings.push_back(report::count_of(inexact, "position") +
-                                " inexact: those groups may read records again, and skip none");
+    if (const auto inexact = std::ranges::count(groups.moves, false, &GroupMove::exact); inexact > 0)
+      result_.warnings.push_back(report::count_of(inexact, "position") +
+                                 " inexact: those groups may read records again, and skip none");
   }
-  return output;
-}
 
-Task<GroupPlan> plan_from_target(FlowContext& flow, const Choice& choice, const FlowSnapshot& snapshot) {
-  const SiteGroups on_target = co_await read_groups(flow.target_groups, choice.groups);
-  const Checkpoints checkpoints = co_await read_checkpoints(flow, choice.groups);
-  GroupPlan plan{last_known_moves({snapshot, flow.state(), flow.settings.groups, on_target}, checkpoints,
-                                  flow.settings.keeps_offsets)};
-  warn_of_live_groups(flow.settings, on_target, plan);
-  co_return plan;
-}
+  Task<FlowSnapshot> stop_by_force() {
+    const FlowSnapshot before = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
+    co_await stop_links(steps_, handover_, before);
+    co_return co_await take_snapshot(flow_, handover_.is_chosen, contact_);
+  }
 
-Task<GroupPlan> plan_groups(FlowContext& flow, const Choice& choice, const Handover& handover,
-                            const FlowSnapshot& snapshot) {
-  return snapshot.has_source ? check_handover(flow, handover, snapshot)
-                             : plan_from_target(flow, choice, snapshot);
-}
+  Task<GroupPlan> move_groups(const FlowSnapshot& snapshot) {
+    snapshot.require_responses();
+    if (!options_.force) {
+      const SiteGroups consumers = co_await find_consumers_of(snapshot);
+      if (!consumers.live.empty()) refuse_consumers(flow_.source_admin, consumers);
+    }
+    GroupPlan groups = co_await plan_moves(snapshot);
+    steps_.require_turn();
+    co_await commit_moves(flow_, groups);
+    co_return groups;
+  }
 
-bool has_done_promotion(const FlowContext& flow, const Choice& choice) {
-  return std::ranges::any_of(flow.state().commands().overrides.promoted_topics,
-                             [&](const auto& entry) { return choice.topics.accepts(entry.first); });
-}
+  Task<> promote_topics() {
+    Task<FlowSnapshot> stopping = options_.force ? stop_by_force() : drain(steps_, handover_, deadline_);
+    FlowSnapshot snapshot = co_await std::move(stopping);
+    const GroupPlan groups = co_await move_groups(snapshot);
+    co_await fill_kept_offsets(flow_, snapshot);
+    // A sum that is too low only makes an undo refuse.
+    const std::map<std::string, std::int64_t> own =
+        co_await own_topics(flow_, options_.choice, snapshot, true);
+
+    result_.era = steps_.next_era();
+    StepRecords records{note_own_topics(own)};
+    add_messages(records.flow, note_groups_left(handover_, groups));
+    add_messages(records.flow, switch_fences(snapshot));
+    const Promotion promotion{Promotion::Stage::done, options_.force, wall_now(), result_.era, false, false,
+                              options_.refills};
+    add_messages(records.flow, promote(flow_.state(), snapshot, options_.choice.topics, promotion));
+    describe(snapshot, groups);
+    const FlowSettings& flow = flow_.settings;
+    const std::string left = describe_groups_left(groups);
+    result_.summary = fmt::format("{} is failed over. Start the consumers and producers on {}.{}",
+                                  flow.name(), flow.target_alias, left);
+    const std::string detail =
+        fmt::format("Promoted {} on {}.{}", report::count_of(std::ssize(snapshot.topics()), "topic"),
+                    flow.target_alias, left);
+    co_await steps_.commit(std::move(records), detail, result_.era);
+  }
+
+  [[nodiscard]] Messages note_own_topics(const std::map<std::string, std::int64_t>& own) const {
+    Messages messages;
+    for (const auto& [topic, ends] : own) {
+      // One that an earlier failover covers has gained records since, or is new.
+      if (flow_.topics.promotion(topic).stage != Promotion::Stage::done &&
+          !flow_.state().commands().own_topics.contains(topic))
+        messages.push_back(state_record::own_topic(topic, ends));
+    }
+    return messages;
+  }
+
+  // Lifts those that a failback has left on the target. A forced failover's own are for the workers to apply.
+  [[nodiscard]] Messages switch_fences(const FlowSnapshot& snapshot) const {
+    std::set<std::string> copies;
+    for (const LinkSnapshot& link : snapshot.links) copies.insert(link.ends.target.topic);
+    Messages messages;
+    for (const auto& [name, fence] : flow_.state().switches().fences) {
+      if (name.side == Side::target && fence.holds &&
+          (copies.contains(name.topic) || options_.choice.topics.accepts(name.topic)))
+        messages.push_back(state_record::fence(name, {}));
+    }
+    for (const std::string& topic : handover_.fenced) {
+      if (options_.force) messages.push_back(state_record::fence({Side::source, topic}, {true}));
+    }
+    return messages;
+  }
+
+  // Of promoted topics, only groups that were left out are moved. Format 1 did not note which those are.
+  Task<GroupPlan> plan_moves(const FlowSnapshot& snapshot) {
+    GroupPlan groups = co_await plan_groups(handover_, snapshot);
+    if (!moves_groups_alone_) co_return groups;
+    std::erase_if(groups.moves, [this](const GroupMove& move) { return !is_left(move); });
+    groups.left_out.clear();
+    co_return groups;
+  }
+
+  [[nodiscard]] bool is_left(const GroupMove& move) const {
+    const Side* side = find_in(flow_.state().switches().groups_left, {move.group, move.source.topic});
+    return side != nullptr ? *side == Side::source
+                           : !flow_.topics.promotion(move.source.topic).era.known() && move.commits &&
+                                 flow_.state().our_commit({move.group, move.target}).offset != move.wanted;
+  }
+
+  Task<FlowSnapshot> choose_groups_left() {
+    const FlowSettings& flow = flow_.settings;
+    moves_groups_alone_ = true;
+    handover_.is_chosen = switched_topics(flow_, options_.choice, Operation::reverse);
+    handover_.explains = [this, two_way = handover_.explains](const GroupMove& move,
+                                                              const LinkSnapshot& link) {
+      return !is_left(move) || two_way(move, link);
+    };
+    FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
+    if (snapshot.links.empty())
+      throw Error("{} has copied no topic that matches, so there is nothing to fail over", flow.name());
+    const GroupPlan groups = co_await plan_moves(snapshot);
+    result_.groups = groups.moves;
+    result_.is_applied = groups.moves.empty();
+    result_.summary =
+        groups.moves.empty()
+            ? flow.name() + " is failed over already."
+            : fmt::format("{} is failed over already. This moves the groups that were left out to {}.",
+                          flow.name(), flow.target_alias);
+    co_return snapshot;
+  }
+
+  Task<> move_groups_left() {
+    const FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
+    const GroupPlan groups = co_await move_groups(snapshot);
+    result_.groups = groups.moves;
+    result_.warnings = groups.warnings;
+    const std::string left = describe_groups_left(groups);
+    result_.summary = left.empty() ? fmt::format("The groups are moved to {}.", flow_.settings.target_alias)
+                                   : left.substr(1);
+    StepRecords records{note_groups_left(handover_, groups)};
+    co_await steps_.commit(std::move(records), result_.summary);
+  }
+
+  FlowContext& flow_;
+  const SwitchOptions& options_;
+  const Operator& who_;
+  Contact contact_;
+  Switch steps_;
+  SwitchResult result_;
+  Handover handover_;
+  Instant deadline_;
+  bool moves_groups_alone_ = false;
+};
 
 }  // namespace
 
-Task<report::Report> fail_over(FlowContext& flow, const Choice& choice, Timeouts timeouts, bool force,
-                               const Approve& approve) {
-  const FlowSettings& settings = flow.settings;
-  Promotion promotion{Stage::done, force, wall_now()};
-  const TopicTest is_data = data_topics(flow, choice.topics);
-  const auto order = [&](Stage stage) {
-    flow.journal().note(state_record::promotion(choice.topics.include(), {stage, force, promotion.time}));
-  };
-  const TopicTest is_chosen = [&](const std::string& topic) {
-    return is_data(topic) && flow.topics.promotion(topic).stage != Stage::done;
-  };
-  const Handover handover{is_chosen, is_chosen, choice.groups, settings.groups, timeouts, order};
-  const Contact contact = force ? Contact::target_only : Contact::both_sites;
-
-  FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, contact);
-  if (snapshot.links.empty()) {
-    if (!has_done_promotion(flow, choice))
-      throw Error("{} has copied no topic that matches, so there is nothing to fail over", settings.name());
-    report::Report output = describe(flow, snapshot, {}, false);
-    mark_applied(output, settings.name() + " is failed over already.");
-    co_return output;
-  }
-  GroupPlan groups = co_await plan_groups(flow, choice, handover, snapshot);
-  report::Report plan = describe(flow, snapshot, groups, force);
-  plan.summary = fmt::format(
-      "This {}stops {} of {} for good, and moves the groups to {}.", force ? "" : "waits for the writers, ",
-      report::count_of(std::ssize(snapshot.links), "link"), settings.name(), settings.target_alias);
-  if (!approve(plan)) co_return plan;
-
-  if (force) {
-    order(Stage::stopping);
-    co_await store_commands(flow);
-    co_await await_workers(flow);
-    snapshot = co_await take_snapshot(flow, is_chosen, contact);
-  } else {
-    snapshot = co_await drain(flow, handover);
-  }
-  snapshot.require_responses();
-  std::optional<Error> refusal;
-  try {
-    groups = co_await plan_groups(flow, choice, handover, snapshot);
-  } catch (const Error& error) {
-    refusal = error;
-  }
-  if (refusal) {
-    if (!force) order(Stage::lifted);
-    co_await store_commands(flow);
-    throw_if_failed(refusal);
-  }
-  co_await commit_moves(flow, groups);
-  co_await promote(flow, choice, snapshot, promotion);
-
-  report::Report output = describe(flow, snapshot, groups, force);
-  mark_applied(output, fmt::format("{} is failed over. Start the consumers and producers on {}.",
-                                   settings.name(), settings.target_alias));
-  co_return output;
-}
-
-Task<> lift_promotion(FlowContext& flow, const Choice& choice, const FlowSnapshot& snapshot) {
-  const Commands& commands = flow.state().commands();
-  for (const std::string& topic : snapshot.topics()) {
-    if (flow.preserves(topic))
-      co_await reserve_topic(flow.target_admin, flow.topics.target_topic(topic), true);
-  }
-  Journal& journal = flow.journal();
-  journal.note(state_record::promotion(choice.topics.include(), {}));
-  for (const auto& [topic, promotion] : commands.overrides.promoted_topics) {
-    if (choice.topics.accepts(topic)) journal.note(state_record::topic_promotion(topic, std::nullopt));
-  }
-  for (const auto& [source, cut] : commands.cuts) {
-    if (choice.topics.accepts(source.topic)) journal.note(state_record::cut(source, std::nullopt));
-  }
-  for (const auto& [topic, ends] : commands.own_topics) {
-    if (choice.topics.accepts(topic)) journal.note(state_record::own_topic(topic, std::nullopt));
-  }
-  co_await store_commands(flow);
-}
-
-Task<report::Report> undo_failover(FlowContext& flow, const Choice& choice, const Approve& approve) {
-  const FlowSettings& settings = flow.settings;
-  const TopicTest is_data = data_topics(flow, choice.topics);
-  const TopicTest is_chosen = [&](const std::string& topic) {
-    return is_data(topic) && flow.topics.judge(topic) == TopicVerdict::promoted;
-  };
-  const FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, Contact::target_only);
-  snapshot.require_responses();
-  report::Report output = report_about(settings);
-  report::Table& table = output.tables.emplace_back(report::Table{"topics", {"topic"}});
-  for (const std::string& topic : snapshot.topics()) table.rows.push_back({topic});
-  if (snapshot.links.empty()) {
-    mark_applied(output, "No such topic of " + settings.name() + " is failed over.");
-    co_return output;
-  }
-
-  const Commands& commands = flow.state().commands();
-  if (commands.is_reversed)
-    throw Error("{} has been reversed, so it cannot be undone; run `twinlog failback`", settings.name());
-  std::vector<std::string> written;
-  for (const LinkSnapshot& link : snapshot.links) {
-    const Cut* cut = find_in(commands.cuts, link.ends.source);
-    // A copy that was made anew has nothing to do with the cut.
-    const bool is_done = flow.topics.promotion(link.ends.source.topic).stage == Stage::done;
-    const TargetOffset before =
-        cut != nullptr && !link.has_stale_progress ? cut->target_end : TargetOffset{0};
-    if (is_done && link.offsets.target_end > before) written.push_back(to_string(link.ends.target));
-  }
-  const std::vector<std::string> added = co_await written_new_partitions(flow, snapshot);
-  written.insert(written.end(), added.begin(), added.end());
-  const std::map<std::string, std::int64_t> own = co_await own_topics(flow, choice, snapshot, false);
-  for (const auto& [topic, ends] : own) {
-    const std::int64_t* before = find_in(commands.own_topics, topic);
-    const bool takes_its_place = before == nullptr || snapshot.find({topic, 0}) != nullptr;
-    if (flow.topics.promotion(topic).stage == Stage::done && takes_its_place &&
-        ends > (before == nullptr ? 0 : *before))
-      written.push_back(topic);
-  }
-  if (!written.empty()) {
-    throw Error(
-        "{} has taken writes since the failover, in {}, so it cannot be undone; run `twinlog failback`",
-        settings.target_alias, report::some_of(written));
-  }
-  output.summary = fmt::format("This resumes {} of {}.", report::count_of(std::ssize(snapshot.links), "link"),
-                               settings.name());
-  if (!approve(output)) co_return output;
-  co_await lift_promotion(flow, choice, snapshot);
-  mark_applied(output, settings.name() + " is mirroring again.");
-  co_return output;
+Task<SwitchResult> fail_over(FlowContext& flow, const SwitchOptions& options, const Operator& who) {
+  Failover failover{flow, options, who};
+  co_return co_await failover.run();
 }
 
 }  // namespace twinlog::mirror

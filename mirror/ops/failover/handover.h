@@ -1,43 +1,28 @@
 #pragma once
 
-// What a planned failover and a failback share: emptying a flow, and moving its groups.
+// What a planned failover and a failback share: a flow is emptied, and its groups are moved.
 
-#include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/failover/switch_options.h"
 #include "mirror/ops/status/group_moves.h"
+#include "mirror/state/rescue.h"
 
 namespace twinlog::mirror {
 
-struct Timeouts {
-  Duration quiet_for{5000};
-  Duration timeout{300'000};
-};
-
+// Topics have their names on the source of `flow`, which is the site that applications leave.
 struct Handover {
+  FlowContext& flow;
+  FlowContext& out;  // The flow that the switch is stored in: the same, or the one that `flow` reverses.
+  const SwitchOptions& options;
   TopicTest is_chosen;
   TopicTest must_be_quiet;
-  NameFilter chosen_groups;
-  NameFilter followed_groups;
-  Timeouts timeouts;
-  // Notes, in the journal, the orders that stop the links or let them go on.
-  std::function<void(Promotion::Stage)> order;
+  TopicTest is_stopped;
+  std::set<std::string> fenced;
+  // The name on the source of `out`.
+  std::function<std::string(const std::string&)> original_of = [](const std::string& topic) { return topic; };
+  // Whether something else than a stray consumer has put the group further than its translation.
+  std::function<bool(const GroupMove&, const LinkSnapshot&)> explains;
+
+  [[nodiscard]] Side left() const { return &flow == &out ? Side::source : Side::target; }
 };
-
-struct GroupPlan {
-  std::vector<GroupMove> moves;
-  std::vector<std::string> warnings;
-};
-
-// Throws Error, with all the reasons, while the source has live consumers or a link is stalled or paused.
-// Otherwise returns where the groups would go now.
-Task<GroupPlan> check_handover(FlowContext& flow, const Handover& handover, const FlowSnapshot& snapshot);
-
-// Returns once writers have stopped, and the links have drained and stand still at the stage `stopping`. If
-// no worker copies, this process does. Throws Error, with the links running, if something blocks it or when
-// time is up.
-Task<FlowSnapshot> drain(FlowContext& flow, const Handover& handover);
-
-// Commits the moves on the target, and adds a warning for each group that has members there.
-Task<> commit_moves(FlowContext& flow, GroupPlan& plan);
-void warn_of_live_groups(const FlowSettings& flow, const SiteGroups& on_target, GroupPlan& plan);
 
 }  // namespace twinlog::mirror

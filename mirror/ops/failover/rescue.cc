@@ -5,82 +5,57 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
-#include "common/config/values.h"
-#include "common/records/batch_builder.h"
-#include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/failover/turning.h"
 #include "mirror/pipeline/forwarder.h"
-#include "mirror/sync/jobs.h"
 #include "mirror/sync/topic_creation.h"
+#include "mirror/sync/topic_settings.h"
 
 namespace twinlog::mirror {
 namespace {
 
-using Visit = std::function<bool(const records::Record&)>;
-
-constexpr std::string_view offset_header = "twinlog.origin.offset";
-constexpr std::size_t batch_bytes = std::size_t{256} << 10;
-
-// Returns the offset to go on from if `visit` says to stop, and otherwise none.
-Task<SourceOffset> read_ranges(FlowContext& out, const Rescue& rescue, SourceOffset from, Visit visit) {
-  SourceOffset stopped_before;
-  const Visit until_told = [&](const records::Record& record) {
-    if (!visit(record)) stopped_before = SourceOffset{record.offset.value + 1};
-    return !stopped_before.known();
-  };
-  for (const auto& [first, end] : rescue.ranges) {
-    if (end <= from) continue;
+Task<> read_stranded(FlowContext& out, const Stranded& stranded, Offset from, RecordVisitor visit) {
+  constexpr std::int32_t fetch_bytes = 256 << 10;
+  const TopicPartition& name = stranded.name.partition;
+  const bool on_source = stranded.name.side == Side::source;
+  client::Cluster& site = on_source ? out.source : out.target_admin;
+  const RecordEditor editor = out.topics.editor(name.topic);
+  const std::string partition = std::to_string(name.partition);
+  for (const OffsetRange& range : stranded.ranges) {
+    const Offset first = std::max(range.first, from);
+    if (first >= range.end) continue;
     // Most gaps are a single marker, so no more is fetched than they could hold.
-    const std::int32_t bytes = end - first == 1 ? 1 : static_cast<std::int32_t>(batch_bytes);
-    client::PartitionReader reader{out.source,
-                                   rescue.source,
-                                   on_wire(std::max(first, from)),
-                                   on_wire(end),
-                                   {isolation_of(out.settings), bytes}};
-    co_await reader.visit_records(until_told);
-    if (stopped_before.known()) break;
+    client::PartitionReader reader{
+        site, name, first, range.end, {isolation_of(out.settings), range.end - first == 1 ? 1 : fetch_bytes}};
+    while (!reader.is_done()) {
+      const std::vector<records::Batch> batches = co_await reader.read();
+      for (const records::Batch& batch : batches) {
+        if (stranded.counts && !stranded.counts(batch.header())) continue;
+        if (!batch.crc_matches())
+          throw Error("the batch at offset {} of {} on {} is damaged", batch.header().base_offset.value,
+                      to_string(name), site.alias());
+        records::RecordReader records{batch, records::Unpacking::in_pieces};
+        while (const records::Record* next = records.next()) {
+          records::Record record = *next;
+          if (record.offset < first || record.offset >= range.end || (on_source && !editor.apply(record)))
+            continue;
+          record.headers.insert(record.headers.end(), {{"twinlog.origin.site", site.alias()},
+                                                       {"twinlog.origin.topic", name.topic},
+                                                       {"twinlog.origin.partition", partition}});
+          if (!visit(record)) co_return;
+        }
+      }
+    }
     if (reader.is_held_back()) {
       throw Error(
           "an open transaction on {} hides {} from offset {} on; run this again once it has been aborted or "
           "has timed out",
-          out.settings.source_alias, to_string(rescue.source), reader.position().value);
+          site.alias(), to_string(name), reader.position().value);
     }
   }
-  co_return stopped_before;
 }
 
-std::optional<std::int64_t> number_in(const records::Record& record, std::string_view header) {
-  std::optional<std::int64_t> number;
-  for (const auto& [key, value] : record.headers) {
-    if (key == header) number = properties::parse_integer(value.value_or(""));
-  }
-  return number;
-}
-
-Task<SourceOffset> first_unsaved(FlowContext& out, const Rescue& rescue, const TopicPartition& destination) {
-  const Offset start =
-      co_await client::list_offset(out.target_admin, destination, protocol::earliest_timestamp);
-  const Offset end = co_await client::list_offset(out.target_admin, destination, protocol::latest_timestamp);
-  SourceOffset next{0};
-  const Visit look = [&](const records::Record& record) {
-    if (number_in(record, rescue_header) == epoch_ms(rescue.failover))
-      next = SourceOffset{number_in(record, offset_header).value_or(-1) + 1};
-    return true;
-  };
-  client::PartitionReader reader{out.target_admin, destination, std::max(start, end - 1), end, {}};
-  co_await reader.visit_records(look);
-  co_return next;
-}
-
-Task<> create_rescued_topic(FlowContext& out, FlowContext& home, const Rescue& rescue) {
-  const std::string& name = rescue.saved_to;
-  if (home.state().commands().overrides.route(name) == nullptr) {
-    home.journal().note(state_record::route(name, Route{Route::Kind::nowhere}));
-    co_await store_commands(home);
-    co_await await_workers(home);
-  }
-  const client::TopicLayout original = co_await out.source_admin.describe_topic(rescue.source.topic);
+Task<> provide_rescued_topic(FlowContext& out, std::string name, std::int32_t partitions) {
   const client::TopicLayout layout = co_await out.target_admin.describe_topic(name);
-  const auto partitions = static_cast<std::int32_t>(original.leaders.size());
   if (layout.error == protocol::ErrorCode::none) {
     const std::map<std::string, std::int32_t> growth{{name, partitions}};
     if (std::ssize(layout.leaders) < partitions) co_await client::grow_topics(out.target_admin, growth);
@@ -101,60 +76,131 @@ Task<> create_rescued_topic(FlowContext& out, FlowContext& home, const Rescue& r
                 explain_creation(out.target_admin, topics.front(), outcomes.at(name), "replication.factor"));
 }
 
-Task<bool> save_the_rest(FlowContext& out, const Rescue& rescue) {
-  const TopicPartition destination{rescue.saved_to, rescue.source.partition};
-  const std::string partition = std::to_string(rescue.source.partition);
-  const std::string failover = std::to_string(epoch_ms(rescue.failover));
-  for (SourceOffset next = co_await first_unsaved(out, rescue, destination); next.known();) {
-    records::BatchBuilder builder;
-    const Visit add = [&](records::Record record) {
-      const std::string offset = std::to_string(record.offset.value);
-      record.headers.insert(record.headers.end(), {{"twinlog.origin.site", out.settings.source_alias},
-                                                   {"twinlog.origin.topic", rescue.source.topic},
-                                                   {"twinlog.origin.partition", partition},
-                                                   {offset_header, offset},
-                                                   {rescue_header, failover}});
-      builder.add(record);
-      return builder.unpacked_size() < batch_bytes;
-    };
-    next = co_await read_ranges(out, rescue, next, add);
-    if (builder.count() > 0) co_await client::produce(out.target, destination, builder.finish());
+// The reverse flow is first kept from copying them home.
+Task<> provide_rescued_topics(Switch& steps, RoundTrip trip, const std::vector<Stranded*>& unsaved) {
+  std::map<std::string, std::int32_t> partitions;
+  StepRecords routes;
+  for (const Stranded* each : unsaved) {
+    const std::string name = rescued_topic(each->name.partition.topic);
+    if (partitions.contains(name)) continue;
+    client::Cluster& site = each->name.side == Side::source ? trip.out.source_admin : trip.out.target_admin;
+    const client::TopicLayout original = co_await site.describe_topic(each->name.partition.topic);
+    partitions[name] = static_cast<std::int32_t>(original.leaders.size());
+    if (trip.home.state().commands().overrides.route(name) == nullptr)
+      routes.reverse.push_back(state_record::route(name, Route{Route::Kind::nowhere}));
   }
-  co_return true;
+  if (!routes.reverse.empty()) {
+    co_await store_commands(trip.home);
+    co_await steps.advance(std::move(routes));
+    co_await await_workers(trip.home);
+  }
+  for (const auto& [name, count] : partitions) co_await provide_rescued_topic(trip.out, name, count);
 }
 
 }  // namespace
 
-std::string rescued_topic(const std::string& source_topic) { return "rescued." + source_topic; }
-
-Task<> count_rescue(FlowContext& out, Rescue& rescue, RescueMode mode) {
-  rescue.saved_to = mode == RescueMode::topic ? rescued_topic(rescue.source.topic)
-                                              : out.topics.target_topic(rescue.source.topic);
-  const Visit count = [&](const records::Record& record) {
-    rescue.last = SourceOffset{record.offset.value};
-    if (rescue.records++ == 0) rescue.first = rescue.last;
-    return true;
-  };
-  co_await read_ranges(out, rescue, SourceOffset{0}, count);
+Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& home,
+                            Offset log_start) {
+  Stranded found =
+      stranded_in(out.state(), {Side::source, source, out.topics.promotion(source.topic).time}, source.topic);
+  found.ranges = stayed_behind(home);
+  if (home.position.turns.empty()) return found;
+  Rescue& rescue = found.rescue;
+  const Turn& turn = home.position.turns.back();
+  const LostRange expired{
+      SourceOffset{std::max({on_wire(turn.target), rescue.saved_end, rescue.appended_end}).value},
+      SourceOffset{std::min(on_wire(turn.target_end), log_start).value}};
+  if (expired.first >= expired.end) return found;
+  std::erase_if(rescue.lost, [&](const LostRange& range) { return range.first == expired.first; });
+  rescue.lost.push_back(expired);
+  return found;
 }
 
-Task<> save_rescue(FlowContext& out, FlowContext& home, const Rescue& rescue) {
-  if (rescue.records == 0) co_return;
-  log::info("{}: saving {} of {} to {}", out.settings.name(), report::count_of(rescue.records, "record"),
-            to_string(rescue.source), rescue.saved_to);
-  if (rescue.saved_to == rescued_topic(rescue.source.topic)) co_await create_rescued_topic(out, home, rescue);
-  const Job save = [&] { return save_the_rest(out, rescue); };
-  co_await with_retries(save);
-}
-
-report::Table table_of(const std::vector<Rescue>& rescues) {
-  report::Table table{"rescued", {"topic", "partition", "first", "last", "records", "saved_to"}};
-  for (const Rescue& rescue : rescues) {
-    if (rescue.records > 0)
-      table.rows.push_back({rescue.source.topic, rescue.source.partition, rescue.first, rescue.last,
-                            rescue.records, rescue.saved_to});
+Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std::string> topics) {
+  const std::vector<std::string> names{topics.begin(), topics.end()};
+  const auto described = co_await client::describe_configs(site, names);
+  for (const auto& [name, settings] : described) {
+    if (settings.outcome.error != protocol::ErrorCode::unknown_topic_or_partition)
+      client::throw_if_error(settings.outcome.error,
+                             fmt::format("reading the settings of {} on {}", name, site.alias()));
+    if (!is_compacted(settings.configs)) topics.erase(name);
   }
-  return table;
+  co_return topics;
+}
+
+RecordSource records_of(FlowContext& out, const Stranded& stranded) {
+  return [&out, &stranded](Offset from, RecordVisitor visit) {
+    return read_stranded(out, stranded, from, std::move(visit));
+  };
+}
+
+Task<> count_stranded(FlowContext& out, std::vector<Stranded>& found) {
+  std::set<std::string> copies;
+  for (Stranded& stranded : found) {
+    Rescue& rescue = stranded.rescue;
+    const RecordVisitor count = [&rescue](const records::Record& record) {
+      rescue.last = record.offset;
+      if (rescue.records++ == 0) rescue.first = rescue.last;
+      return true;
+    };
+    co_await read_stranded(out, stranded, rescue.counted_end, count);
+    if (!stranded.ranges.empty())
+      rescue.counted_end = std::max(rescue.counted_end, stranded.ranges.back().end);
+    if (rescue.records > 0 && stranded.name.side == Side::target)
+      copies.insert(stranded.name.partition.topic);
+  }
+  std::erase_if(found,
+                [](const Stranded& each) { return each.rescue.records == 0 && each.rescue.lost.empty(); });
+  const std::set<std::string> compacted = co_await compacted_among(out.target_admin, copies);
+  for (Stranded& each : found)
+    each.rescue.is_compacted |=
+        each.name.side == Side::target && compacted.contains(each.name.partition.topic);
+}
+
+Task<> save_stranded(Switch& steps, RoundTrip trip, std::vector<Stranded>& found) {
+  FlowContext& out = trip.out;
+  std::vector<Stranded*> unsaved;
+  for (Stranded& each : found) {
+    if (each.rescue.records > 0 && each.rescue.saved_end <= each.rescue.last) unsaved.push_back(&each);
+  }
+  if (unsaved.empty()) co_return;
+  co_await provide_rescued_topics(steps, trip, unsaved);
+  for (Stranded* each : unsaved) {
+    Rescue& rescue = each->rescue;
+    const TopicPartition partition{rescued_topic(each->name.partition.topic), each->name.partition.partition};
+    if (!rescue.saving.from.known()) rescue.saving = co_await start_writing(out, partition);
+    // A command of format 1 may have saved some, and noted nothing.
+    if (std::exchange(rescue.saved_to, partition.topic) != partition.topic)
+      rescue.saved_from = rescue.saving.from = Offset{0};
+  }
+  StepRecords starts{note_rescues(found)};
+  co_await steps.advance(std::move(starts));
+  for (Stranded* each : unsaved) {
+    Rescue& rescue = each->rescue;
+    log::info("{}: saving {} of {} to {}", out.settings.name(), report::count_of(rescue.records, "record"),
+              to_string(each->name.partition), rescue.saved_to);
+    const Destination destination{out,
+                                  {rescue.saved_to, each->name.partition.partition},
+                                  rescue.saving,
+                                  rescue_header,
+                                  each->name.since};
+    co_await append_once(destination, rescue.saved_end, records_of(out, *each));
+    rescue.saved_end = rescue.counted_end;
+    rescue.saving = {};
+  }
+}
+
+Messages note_rescues(const std::vector<Stranded>& found) {
+  Messages messages;
+  for (const Stranded& each : found) messages.push_back(state_record::rescue(each.name, each.rescue));
+  return messages;
+}
+
+std::vector<NamedRescue> named_rescues(const std::vector<Stranded>& found) {
+  std::vector<NamedRescue> named;
+  named.reserve(found.size());
+  for (const Stranded& each : found) named.emplace_back(each.name, each.rescue);
+  return named;
 }
 
 }  // namespace twinlog::mirror

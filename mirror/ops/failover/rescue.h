@@ -1,35 +1,29 @@
 #pragma once
 
-// Saving the records that a source took, and that never reached the target.
+// Saving the records that a site took, and that never reached the other.
 
-#include "common/report/report.h"
-#include "mirror/ops/failover/turning.h"
-#include "mirror/state/flow_context.h"
+#include "mirror/ops/failover/append_once.h"
+#include "mirror/ops/failover/switch.h"
+#include "mirror/ops/failover/switch_options.h"
+#include "mirror/ops/status/inactive_site.h"
 
 namespace twinlog::mirror {
 
-enum class RescueMode : std::uint8_t { topic, append };
+// What a reverse link, which is turned from `source`, has left on its target. `log_start` is that
+// partition's.
+Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& home,
+                            Offset log_start);
+Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std::string> topics);
 
-struct Rescue {
-  TopicPartition source;
-  std::vector<SourceRange> ranges;
-  Timestamp failover;
-  // The rest is filled in.
-  std::int64_t records = 0;
-  SourceOffset first;
-  SourceOffset last;
-  std::string saved_to;
-};
+// The records as the flow would have copied them, with headers that name their site, topic and partition.
+// Throws Error if an open transaction hides a part.
+RecordSource records_of(FlowContext& out, const Stranded& stranded);
+// Counts the records that are new, and drops the entries that have neither records nor losses.
+Task<> count_stranded(FlowContext& out, std::vector<Stranded>& found);
+// Writes the records that are not saved yet to the rescued topics on the target. REQUIRES: they are counted.
+Task<> save_stranded(Switch& steps, RoundTrip trip, std::vector<Stranded>& found);
 
-std::string rescued_topic(const std::string& source_topic);
-
-// Reads the ranges. Throws Error if an open transaction hides a part.
-Task<> count_rescue(FlowContext& out, Rescue& rescue, RescueMode mode);
-// Writes the records to the target, after those that an earlier run has saved. `home` is kept from copying
-// them back. REQUIRES: they have been counted.
-Task<> save_rescue(FlowContext& out, FlowContext& home, const Rescue& rescue);
-
-// Leaves out those without records.
-report::Table table_of(const std::vector<Rescue>& rescues);
+Messages note_rescues(const std::vector<Stranded>& found);
+std::vector<NamedRescue> named_rescues(const std::vector<Stranded>& found);
 
 }  // namespace twinlog::mirror

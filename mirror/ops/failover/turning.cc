@@ -43,11 +43,19 @@ LinkProgress turn_home(const LinkProgress& out, SourceOffset source_end, const s
   return home;
 }
 
-std::vector<SourceRange> stayed_behind(const LinkProgress& home) {
-  std::vector<SourceRange> gaps;
+std::vector<OffsetRange> stayed_behind(const LinkProgress& home) {
+  std::vector<OffsetRange> gaps;
   TargetOffset next = home.position.turns.empty() ? TargetOffset{0} : home.position.turns.back().target;
+  const LinkPosition& position = home.position;
+  const bool has_checked = !position.turns.empty() && !position.producers.empty();
+  const TargetOffset checked_from = has_checked
+                                        ? std::max({position.turns.back().target_end,
+                                                    position.producers.front().first, position.others_end})
+                                        : position.target;
   const auto gap_until = [&](TargetOffset end) {
-    if (next < end) gaps.push_back({flip(next), flip(end)});
+    // Under exactly-once each commit leaves a gap, which the link has found to be no other writer's.
+    const bool is_checked = next >= checked_from && end <= position.checked;
+    if (next < end && !is_checked) gaps.push_back({on_wire(next), on_wire(end)});
   };
   const std::vector<MapEntry> entries = home.map.entries();
   // The site has deleted the records of the chunks that are gone.
@@ -60,13 +68,34 @@ std::vector<SourceRange> stayed_behind(const LinkProgress& home) {
   return gaps;
 }
 
-LinkProgress turn_out(const LinkProgress& home, TargetOffset target_end, const std::string& out_source,
-                      const std::string& out_topic) {
+std::vector<LinkProducer> producers_of(const LinkProgress& progress, TargetOffset first) {
+  std::vector<LinkProducer> producers = progress.position.producers;
+  const ProducerId last = progress.position.producer.id;
+  if (last.known() && std::ranges::count(producers, last, &LinkProducer::id) == 0)
+    producers.push_back({last, progress.position.target});
+  for (LinkProducer& used : producers) used.first = std::max(used.first, first);
+  return producers;
+}
+
+LinkProgress turn_out(const LinkProgress& home, const LinkProgress* before, TargetOffset target_end,
+                      const std::string& out_source, const std::string& out_topic) {
   LinkProgress out = flip(home, out_source, out_topic);
   LinkPosition& position = out.position;
   if (position.turns.empty()) position.turns.push_back({SourceOffset{0}, {}, TargetOffset{0}, {}});
   position.turns.back().source_end = position.source;
   position.turns.back().target_end = position.target = target_end;
+  if (before == nullptr) return out;
+  const LinkPosition& earlier = before->position;
+  position.restarts = earlier.restarts + 1;
+  if (earlier.source_topic_id == position.source_topic_id) {
+    position.lost = earlier.lost;
+    position.lost_count = earlier.lost_count;
+    position.skipped = earlier.skipped;
+    position.skipped_count = earlier.skipped_count;
+  }
+  // By these, its earlier copies are known, and those that land late.
+  if (earlier.target_topic_id == position.target_topic_id)
+    position.producers = producers_of(*before, TargetOffset{0});
   return out;
 }
 

@@ -2,17 +2,9 @@
 
 // Turning a link round, so that its map goes on describing both partitions. No I/O.
 
-#include "mirror/link/start_position.h"
+#include "mirror/ops/status/inactive_site.h"
 
 namespace twinlog::mirror {
-
-// Source offsets from `first` to before `end`.
-struct SourceRange {
-  SourceOffset first;
-  SourceOffset end;
-
-  friend bool operator==(const SourceRange&, const SourceRange&) = default;
-};
 
 // Forgets what a source that has lost its tail no longer holds, so that those records go home too.
 void forget_lost_tail(LinkProgress& out, const PartitionOffsets& offsets);
@@ -24,11 +16,15 @@ LinkProgress turn_home(const LinkProgress& out, SourceOffset source_end, const s
 
 // What the reverse flow has not written on its target since it began: the records that the other site never
 // got.
-std::vector<SourceRange> stayed_behind(const LinkProgress& home);
+std::vector<OffsetRange> stayed_behind(const LinkProgress& home);
 
-// The progress with which the flow goes on after a failback, from `target_end`.
-// The other arguments are the cluster id of its source, and the name of its target topic.
-LinkProgress turn_out(const LinkProgress& home, TargetOffset target_end, const std::string& out_source,
-                      const std::string& out_topic);
+// The progress with which the flow goes on after a failback, from `target_end`. `before` is what it had at
+// the failover, if anything. The other arguments are the cluster id of its source, and the name of its target
+// topic.
+LinkProgress turn_out(const LinkProgress& home, const LinkProgress* before, TargetOffset target_end,
+                      const std::string& out_source, const std::string& out_topic);
+
+// Every id that the link has written under, for its batches from `first` on.
+std::vector<LinkProducer> producers_of(const LinkProgress& progress, TargetOffset first);
 
 }  // namespace twinlog::mirror

@@ -129,11 +129,12 @@ class CopyRisks {
   }
 
   void add_promoted(const std::string& topic) {
-    if (context_.topics.promotion(topic).stage != Promotion::Stage::done) {
+    const Phase phase = phase_of(context_.topics, state_, topic);
+    if (phase == Phase::draining && status_.under_way.empty()) {
       alike_[{"unfinished switch", "a failover or failback has stopped its links and not finished",
               "run that command again"}]
           .push_back(topic);
-    } else if (!state_.commands().is_reversed && !context_.topics.is_overridden(topic) &&
+    } else if (phase == Phase::promoted && !context_.topics.is_overridden(topic) &&
                !context_.is_two_way(topic)) {
       alike_[{"no second copy",
               fmt::format("it is failed over, and what {} gains is not copied anywhere", flow_.target_alias),
@@ -154,8 +155,7 @@ class CopyRisks {
       if (snapshot_.has_source && strays > 0 && watches_for_stray_writes(context_, link.ends.source.topic)) {
         add("stray writes", to_string(link.ends.source),
             describe_stray_writes(flow_, link.ends.source, strays),
-            fmt::format("stop its writers on {}; `twinlog failback` rescues the records",
-                        flow_.source_alias));
+            fmt::format("stop its writers on {}; `twinlog reverse` rescues the records", flow_.source_alias));
       }
     } else if (!snapshot_.has_source) {
       if (report.last_known_lag > 0)
@@ -243,7 +243,8 @@ class CopyRisks {
               "before offset {}, the copy has records that the source has lost or was recreated without",
               position.orphans_end.value),
           both_ways ? two_way_recopy_cure(topic, flow_.source_alias, flow_.target_alias)
-                    : "save them if they are needed, then " + recopy_cure(context_, link.ends.target.topic));
+                    : fmt::format("`twinlog restore --topics {}` brings them back; or else {}", topic,
+                                  recopy_cure(context_, link.ends.target.topic)));
     if (offsets.kept_end() < position.target)
       add("target lost records", name,
           fmt::format("the copy ends at {}, and reached {}", offsets.kept_end().value, position.target.value),
@@ -272,7 +273,9 @@ class CopyRisks {
       add("topic deleted", source.topic,
           fmt::format("{} does not have it, or may not describe it, and {} still has {}", flow_.source_alias,
                       flow_.target_alias, copy),
-          fmt::format("if it was deleted on purpose, delete {} too, or add it to topics.exclude", copy));
+          fmt::format("if it was deleted on purpose, delete {} too, or add it to topics.exclude; else run "
+                      "`twinlog restore --topics {}`",
+                      copy, source.topic));
     }
   }
 

@@ -7,8 +7,10 @@
 #include "mirror/ops/status/copy_risks.h"
 #include "mirror/ops/status/group_status.h"
 #include "mirror/ops/status/link_status.h"
+#include "mirror/ops/status/switch_risks.h"
 #include "mirror/ops/status/target_contents.h"
 #include "mirror/ops/status/topic_risks.h"
+#include "mirror/switches/retirement.h"
 #include "mirror/sync/internal_settings.h"
 
 namespace twinlog::mirror {
@@ -129,10 +131,19 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
                     .guarantee = guarantee_of(flow.settings, nullptr)};
   for (const auto& [started, drill] : flow.state().commands().drills)
     status.drills.insert(status.drills.begin(), drill);
+  const std::optional<TopicPartition> retirement = co_await find_retirement(flow);
+  if (retirement) {
+    status.risks.push_back(
+        {"retired", flow.settings.name(), "it copies nothing", explain_retirement(flow.settings)});
+    co_return status;
+  }
+  add_switch_risks(flow, snapshot, choice, status);
   co_await or_unchecked(add_workers(flow, status), "workers", status);
   co_await add_links(flow, snapshot, choice, status);
   co_await or_unchecked(add_writers(flow, snapshot, status), "writers", status);
   add_copy_risks(flow, snapshot, choice, status);
+  co_await or_unchecked(add_local_strays(flow, snapshot, choice, status), "writers", status);
+  co_await add_stale_topics(flow, snapshot, status);
   co_await or_unchecked(add_state_risks(flow, status), "internal topics", status);
   if (snapshot.has_source)
     co_await or_unchecked(add_dropped_records(flow, snapshot, status), "retention", status);

@@ -7,12 +7,14 @@
 #include "mirror/model/readiness.h"
 #include "mirror/model/risk.h"
 #include "mirror/ops/status/group_moves.h"
+#include "mirror/state/phase.h"
 
 namespace twinlog::mirror {
 
 struct LinkReport {
   TopicPartition source;
   LinkState state{};
+  Phase phase{};
   std::string reason;
   std::optional<std::int64_t> lag;   // None while the source does not respond.
   std::optional<Duration> lag_time;  // The age of the first record that is left to copy.
@@ -39,6 +41,7 @@ struct FlowStatus {
   std::string source;
   std::string target;
   std::string source_failure;
+  std::string under_way;  // The switch, if there is one.
   std::set<std::string> workers;
   std::string_view guarantee;
   std::vector<LinkReport> links;

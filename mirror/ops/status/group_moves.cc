@@ -5,8 +5,11 @@
 namespace twinlog::mirror {
 namespace {
 
-// The progress may have come further since the checkpoint was written, or be about a newer topic.
+// The progress may have come further since the checkpoint was written.
 Translation translate_again(const mm2::Checkpoint& checkpoint, const LinkSnapshot& link, bool keeps_offsets) {
+  // One from before the link began again says nothing about the records that are there now.
+  if (checkpoint.restarts != mm2::restarts_of(link.progress->position))
+    return {link.offsets.target_start, false};
   const Translation now = link.progress->translate(checkpoint.upstream);
   const bool is_of_this_progress = now.offset == checkpoint.downstream ||
                                    checkpoint.downstream > link.progress->translate(SourceOffset{0}).offset;
@@ -15,6 +18,18 @@ Translation translate_again(const mm2::Checkpoint& checkpoint, const LinkSnapsho
                          : Translation{checkpoint.downstream, false};
   if (keeps_offsets && !now.exact) best = {TargetOffset{checkpoint.upstream.value}};
   return best.offset > link.offsets.target_end ? Translation{link.offsets.target_end, false} : best;
+}
+
+// The checkpoint of a shared partition has regard to the other writers, and this link's map has not.
+Translation translate_shared_again(const mm2::Checkpoint& checkpoint, const LinkSnapshot& link) {
+  const bool is_current = checkpoint.restarts == mm2::restarts_of(link.progress->position);
+  return {is_current ? std::min(checkpoint.downstream, link.offsets.target_end) : link.offsets.target_start,
+          false};
+}
+
+std::string_view note_on(const GroupMove& move) {
+  if (move.blocker == GroupMove::Blocker::members) return "it has members there, and is not moved";
+  return move.result() > move.wanted ? "it is further there already, and is not lowered" : "";
 }
 
 }  // namespace
@@ -37,6 +52,7 @@ std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_
       const bool commits = !is_from_there && choose_commit(current, ours, wanted).commits;
       moves.push_back(
           {group, source, target, from, wanted, current, exact, commits, committed_offset.metadata});
+      if (!is_from_there && !commits && current > wanted) moves.back().blocker = GroupMove::Blocker::ahead;
     }
   }
   return moves;
@@ -90,13 +106,11 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
       GroupMove& move = moves.emplace_back(
           GroupMove{name.group, link.ends.source, name.partition, {}, current, current, false});
       if (checkpoint == nullptr) continue;
-      // The checkpoint of a shared partition has regard to the other writers, and this link's map has not.
       const SourceOffset* shared =
           find_in(facts.state.reports().group_offsets, {name.group, link.ends.source});
-      const auto [wanted, exact] =
-          shared != nullptr || facts.translator.is_shared(link.ends.source)
-              ? Translation{std::min(checkpoint->downstream, link.offsets.target_end), false}
-              : translate_again(*checkpoint, link, keeps_offsets);
+      const auto [wanted, exact] = shared != nullptr || facts.translator.is_shared(link.ends.source)
+                                       ? translate_shared_again(*checkpoint, link)
+                                       : translate_again(*checkpoint, link, keeps_offsets);
       move.from = shared != nullptr ? *shared : checkpoint->upstream;
       move.wanted = wanted;
       move.exact = exact;
@@ -109,17 +123,13 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
 }
 
 report::Table table_of(const std::vector<GroupMove>& moves) {
-  report::Table table{"groups"};
+  report::Table table{
+      "groups", {"group", "topic", "partition", "from", "to", "moved", "exact", "checkpointed", "note"}};
   for (const GroupMove& move : moves) {
-    table.add(
-        {{"group", move.group},
-         {"topic", move.source.topic},
-         {"partition", move.source.partition},
-         {"from", move.from},
-         {"to", move.result()},
-         {"exact", move.exact},
-         {"checkpointed", move.checkpointed},
-         {"note", move.result() > move.wanted ? "it is further there already, and is not lowered" : ""}});
+    const bool is_moved = move.blocker == GroupMove::Blocker::none;
+    table.rows.push_back({move.group, move.source.topic, move.source.partition, move.from, move.result(),
+                          is_moved, is_moved && move.exact && move.result() == move.wanted, move.checkpointed,
+                          note_on(move)});
   }
   return table;
 }

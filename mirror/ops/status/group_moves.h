@@ -9,6 +9,9 @@
 namespace twinlog::mirror {
 
 struct GroupMove {
+  // Why the group is not where it is wanted.
+  enum class Blocker : std::uint8_t { none, members, ahead };
+
   std::string group;
   TopicPartition source;
   TopicPartition target;
@@ -19,6 +22,7 @@ struct GroupMove {
   bool commits = false;
   std::string metadata;
   Timestamp checkpointed = no_timestamp;
+  Blocker blocker{};
 
   [[nodiscard]] TargetOffset result() const { return commits ? wanted : current; }
 };

@@ -1,6 +1,7 @@
 #include "mirror/ops/status/group_status.h"
 
 #include <algorithm>
+#include "mirror/ops/status/switch_risks.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -83,6 +84,7 @@ Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice&
   SiteGroups on_source;
   if (snapshot.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
 
+  add_stray_groups(flow, choice, on_source, on_target, status);
   OffsetTranslator translator = co_await translator_for(flow, snapshot);
   const MoveFacts facts{snapshot, flow.state(), flow.settings.groups, on_target, std::move(translator)};
   Moves exact = by_group(exact_moves(facts, on_source));

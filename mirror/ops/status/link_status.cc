@@ -22,8 +22,10 @@ void find_state(const FlowContext& flow, const LinkSnapshot& link, const FlowSta
     report.state = state;
     report.reason = std::move(reason);
   };
+  report.phase = phase_of(flow.topics, flow.state(), topic);
   if (promotion.stage == Promotion::Stage::stopping)
-    return set(LinkState::promoted, "a failover or failback has not finished; run it again");
+    return set(LinkState::promoted, status.under_way.empty() ? "a switch has stopped it, and has not finished"
+                                                             : "a switch is under way");
   if (promotion.stage != Promotion::Stage::lifted) {
     return set(LinkState::promoted, fmt::format("{} failover at {}", promotion.forced ? "forced" : "planned",
                                                 report::Cell{promotion.time}.text()));

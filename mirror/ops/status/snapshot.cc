@@ -45,7 +45,8 @@ LinkSnapshot with_progress(ListedLink listed_links, FlowContext& flow, bool has_
 
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen) {
   return [policy = &flow.topics, chosen = std::move(chosen)](const std::string& topic) {
-    return chosen.accepts(topic) && !policy->is_heartbeats(topic) && !policy->is_internal(topic);
+    return chosen.accepts(topic) && !policy->is_heartbeats(topic) && !policy->is_internal(topic) &&
+           !policy->promotion(topic).is_retired;
   };
 }
 

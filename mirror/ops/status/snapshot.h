@@ -17,7 +17,7 @@ struct Choice {
 
 using TopicTest = std::function<bool(const std::string& source_topic)>;
 
-// The chosen topics that hold users' records: no heartbeats, and none of a drill.
+// The chosen topics that hold users' records: no heartbeats, none of a drill, and none that is retired.
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen);
 
 struct LinkSnapshot : ListedLink {

@@ -24,6 +24,7 @@ std::string text_of(const std::vector<LostRange>& lost) {
 }
 
 std::string cost_of(const FlowStatus& flow) {
+  if (!flow.under_way.empty()) return fmt::format("A switch is under way: {}.", flow.under_way);
   if (state_of(flow) == name(LinkState::promoted)) return "It is failed over.";
   if (const std::optional<std::int64_t> lag = flow.lag()) {
     return fmt::format("A forced failover now would miss {} ({} s), and groups would read {} again.",
@@ -75,6 +76,7 @@ report::Report report_of(const std::vector<FlowStatus>& flows, const std::vector
                  {"topic", link.source.topic},
                  {"partition", link.source.partition},
                  {"state", name(link.state)},
+{"phase", name(link.phase)},
                  {"next_offset", link.next},
                  {"lag_records", link.lag},
                  {"lag_seconds", link.lag_time},

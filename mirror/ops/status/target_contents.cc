@@ -46,9 +46,15 @@ Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& 
     const TopicPartition target{position.target_topic, check.source.partition};
     if (!check.failure.empty()) unread.push_back(to_string(target));
     if (position.foreign.count == 0 || position.foreign.last < check.start) continue;
-    status.risks.push_back({"foreign writes", to_string(check.source),
-                            describe(position.foreign, target, flow.settings),
-                            "stop that producer and deny it WRITE; to be rid of its records, " +
+    const std::string detail = describe(position.foreign, target, flow.settings);
+    if (flow.topics.is_routed(check.source.topic)) {
+      status.risks.push_back({"stray writes", to_string(check.source), detail,
+                              "stop that producer; the failback copies or rescues its records"});
+      continue;
+    }
+    status.risks.push_back({"foreign writes", to_string(check.source), detail,
+                            "stop that producer and deny it WRITE; `twinlog rescued --replay` writes its "
+                            "records to the source; to be rid of them here, " +
                                 recopy_cure(flow, target.topic)});
   }
   if (unread.empty()) co_return;

@@ -162,7 +162,9 @@ void Comparer::judge_unmapped_target(TargetWalk::Place::Kind kind) {
   const bool is_history =
       kind == TargetWalk::Place::Kind::before_all &&
       (origin == ReadBatch::Origin::this_link || !rules_->follows_the_start(record.offset));
-  if (is_history || origin == ReadBatch::Origin::elsewhere || is_rescued(record)) {
+  // Its original stayed on the source, and was rescued.
+  const bool is_late_copy = origin == ReadBatch::Origin::this_link && rules_->was_promoted_at(record.offset);
+  if (is_history || is_late_copy || origin == ReadBatch::Origin::elsewhere || is_rescued(record)) {
     ++tally().accounted;
   } else {
     tally().report(Difference::Kind::extra, LinkSide::target, record.offset);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "mirror/state/phase.h"
 #include "mirror/sync/topic_settings.h"
 
 namespace twinlog::mirror {
@@ -48,7 +49,7 @@ BothSides<Offset> first_compared(const LinkProgress& progress, const LinkRules& 
   return {std::max(from.source, rules.log_start.source), std::max(from.target, rules.log_start.target)};
 }
 
-void add_tail(ComparisonPlan& plan, const Commands& commands, bool is_by_mirror_maker) {
+void add_tail(ComparisonPlan& plan, const State& state, Phase phase, bool is_by_mirror_maker) {
   const LinkPosition& position = plan.progress.position;
   Stretch tail{Stretch::Kind::tail,
                {on_wire(position.source), on_wire(position.target)},
@@ -56,8 +57,8 @@ void add_tail(ComparisonPlan& plan, const Commands& commands, bool is_by_mirror_
                is_by_mirror_maker};
   if (plan.rules.is_promoted) {
     // What follows on either site is then the reverse flow's to copy or to rescue.
-    if (commands.is_reversed) return;
-    if (const Cut* cut = find_in(commands.cuts, plan.ends.source))
+    if (phase == Phase::reversed || phase == Phase::draining_back) return;
+    if (const std::optional<Cut> cut = state.cut(plan.ends.source))
       tail.end.target = std::min(tail.end.target, on_wire(cut->target_end));
   }
   plan.stretches.push_back(tail);
@@ -103,7 +104,7 @@ ComparisonPlan plan_comparison(FlowContext& flow, const LinkSnapshot& link,
     rules.expired = scope.now - Duration{*retention_ms};
 
   plan.stretches = stretches_of(plan.entries, rules.position, settings.start_at == StartAt::latest);
-  add_tail(plan, flow.state().commands(), is_by_mirror_maker);
+  add_tail(plan, flow.state(), phase_of(flow.topics, flow.state(), topic), is_by_mirror_maker);
   return plan;
 }
 

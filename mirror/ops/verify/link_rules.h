@@ -28,6 +28,9 @@ struct LinkRules {
 
   // Whether a failback copied the record back, untransformed, or else rescued it.
   [[nodiscard]] bool is_in_a_turn(Offset on_source) const;
+  [[nodiscard]] bool was_promoted_at(Offset on_target) const {
+    return position.is_in_a_turn(TargetOffset{on_target.value});
+  }
   [[nodiscard]] bool was_skipped(Offset on_source) const;
   // Whether the record is known to have been written after the link began with the present source topic.
   [[nodiscard]] bool follows_the_start(Offset on_target) const;

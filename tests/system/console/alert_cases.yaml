@@ -130,3 +130,11 @@ tests:
       - {eval_time: 71m, expr: 'count(ALERTS{alertname="TwinlogForeignWrites", alertstate="firing"})', exp_samples: [{value: 1}]}
       - {eval_time: 135m, expr: 'count(ALERTS{alertname="TwinlogForeignWrites", alertstate="firing"})', exp_samples: []}
       - {eval_time: 171m, expr: 'count(ALERTS{alertname="TwinlogForeignWrites", alertstate="firing"})', exp_samples: [{value: 1}]}
+  - interval: 1m
+    input_series:
+      - {series: 'twinlog_flow_risks{source="A", target="B", kind="no_second_copy"}', values: '1x5'}
+      - {series: 'twinlog_flow_risks{source="A", target="B", kind="stray_writes"}', values: '_ _ 1 1 stale'}
+      - {series: 'twinlog_flow_risks{source="A", target="B", kind="stray_consumers"}', values: '_ _ _ 1 stale'}
+    promql_expr_test:
+      - {eval_time: 1m, expr: 'count(ALERTS{alertname="TwinlogStrayClients", alertstate="firing"})', exp_samples: []}
+      - {eval_time: 3m, expr: 'count(ALERTS{alertname="TwinlogStrayClients", alertstate="firing"})', exp_samples: [{value: 2}]}

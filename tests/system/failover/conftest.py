@@ -1,7 +1,9 @@
 import pytest
 
+from harness.batches import numbered
 from harness.brokers import Engine
 from harness.mirror import IDENTITY, Flow
+from harness.waiting import wait_until
 
 SHORT_SESSION = {"B.session.timeout.ms": 6000, "A.session.timeout.ms": 6000}
 
@@ -42,6 +44,28 @@ class Failing(Flow):
             return [group["state"] for group in groups] == ["current"]
 
         self.wait_until(is_current, f"a checkpoint of {group}")
+
+    def copying(self, settings=None, suffix="topic", records=None, **options):
+        """Returns a new topic whose records have been copied. Starts the mirror if need be."""
+        topic = self.topic(suffix, **options)
+        self.source.append(topic, records or numbered(10))
+        if not self.mirror:
+            self.start(settings)
+        self.wait_for_stored_progress(topic)
+        return topic
+
+    def local(self, topic):
+        """The topic that applications write to on the target in place of this one."""
+        return topic if topic in self.target.topics() else self.target.create_topic(topic)
+
+    def risks(self, kind):
+        return [risk for risk in self.command("status")["risks"] if risk["kind"] == kind]
+
+    def wait_for_risk(self, kind):
+        return wait_until(lambda: self.risks(kind), f"the risk {kind}")
+
+    def history(self):
+        return [(row["command"], row["result"]) for row in self.command("history")["history"]]
 
     def assert_verifies(self):
         report = self.command("verify")

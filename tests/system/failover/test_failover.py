@@ -11,21 +11,13 @@ from harness.traffic import Traffic
 from harness.waiting import PATIENCE_S
 
 
-def copying(flow, settings=None):
-    topic = flow.topic()
-    flow.source.append(topic, numbered(10))
-    flow.start(settings)
-    flow.wait_for_stored_progress(topic)
-    return topic
-
-
 def assert_still_mirrors(flow, topic):
     flow.source.append(topic, numbered(1, first=777))
     flow.assert_copied(topic)
 
 
 def test_it_commits_exact_positions_with_group_sync_off_and_ends_all_syncing(flow, name):
-    topic, other = copying(flow), flow.topic("other")
+    topic, other = flow.copying(), flow.topic("other")
     Transactions(flow.source, name).begin(topic, numbered(5, first=10)).commit()
     flow.source.append(topic, numbered(5, first=15))
     flow.source.commit(flow.group(), topic, 18)
@@ -54,7 +46,7 @@ def test_it_commits_exact_positions_with_group_sync_off_and_ends_all_syncing(flo
 
 
 def test_a_dry_run_and_a_missing_yes_change_nothing(flow):
-    topic = copying(flow)
+    topic = flow.copying()
     flow.source.commit(flow.group(), topic, 4)
     report = flow.command("failover", "--dry-run")
     assert (report["applied"], report["groups"][0]["to"]) == (False, 4)
@@ -64,7 +56,7 @@ def test_a_dry_run_and_a_missing_yes_change_nothing(flow):
 
 
 def test_it_refuses_live_consumers_open_transactions_writers_and_paused_links(flow, name):
-    topic = copying(flow)
+    topic = flow.copying()
     quickly = ["--yes", "--quiet-for", "1s", "--timeout", "3s"]
     with closing(flow.source.consumer(flow.group())) as consumer:
         consumer.subscribe([topic])
@@ -82,16 +74,19 @@ def test_it_refuses_live_consumers_open_transactions_writers_and_paused_links(fl
 
 
 def test_it_warns_of_a_group_with_members_on_the_target(flow):
-    topic = copying(flow)
+    topic = flow.copying()
     flow.source.commit(flow.group(), topic, 4)
     with closing(flow.target.consumer(flow.group())) as consumer:
         consumer.subscribe([flow.remote(topic)])
         assert consumer.poll(PATIENCE_S)
-        assert [w for w in flow.fail_over()["warnings"] if flow.group() in w and "live members" in w]
+        report = flow.fail_over()
+    assert [w for w in report["warnings"] if flow.group() in w and "live members" in w]
+    assert [(row["moved"], row["exact"]) for row in report["groups"]] == [(False, False)]
+    assert f"not moved: {flow.group()}" in report["summary"]
 
 
 def test_it_can_be_undone_until_the_target_takes_writes(flow, policy):
-    topic = copying(flow, policy)
+    topic = flow.copying(policy)
     flow.fail_over()
     flow.source.append(topic, numbered(3, first=10))
     flow.command("failover", "--undo", "--yes")
@@ -104,7 +99,7 @@ def test_it_can_be_undone_until_the_target_takes_writes(flow, policy):
 
 def test_force_needs_neither_the_source_nor_its_secrets_and_stops_a_frozen_worker(engines, between):
     flow = between(*engines, IDENTITY)
-    topic = copying(flow)
+    topic = flow.copying()
     with ExitStack() as thaw:
         for process in (flow.mirror, flow.source):
             process.send_signal(signal.SIGSTOP)
@@ -116,7 +111,7 @@ def test_force_needs_neither_the_source_nor_its_secrets_and_stops_a_frozen_worke
                 "A.ssl.key.password": "${file:/no/such/file:password}",
             }
         )
-        assert flow.fail_over("--force")["applied"]
+        assert flow.fail_over("--force", "--no-fence")["applied"]
     flow.source.append(topic, numbered(5, first=10))
     flow.mirror.wait_for_log("warning", "has taken writes")
     assert flow.target.end_offset(topic) == 10
@@ -124,7 +119,7 @@ def test_force_needs_neither_the_source_nor_its_secrets_and_stops_a_frozen_worke
 
 def test_a_source_that_is_gone_suggests_force_and_an_embedded_site_its_command(engines, between, tmp_path):
     flow = between(*engines)
-    copying(flow)
+    flow.copying()
     assert flow.mirror.stop() == 0
     assert flow.source.stop() == 0
     assert "--force" in flow.refusal("failover", "--yes")

@@ -33,10 +33,6 @@ def without_headers(records):
     return [record._replace(headers=()) for record in records]
 
 
-def local_topic(flow, topic):
-    return topic if topic in flow.target.topics() else flow.target.create_topic(topic)
-
-
 def lose_the_source(flow, topic, copied, stranded):
     """Leaves the group at 60 of `copied`, the worker and the source killed, and the flow failed over."""
     flow.source.append(topic, copied)
@@ -65,7 +61,7 @@ def test_a_forced_failover_and_a_failback(request, sites, policy, between, stack
     [link] = lose_the_source(flow, topic, copied, stranded)["links"]
     assert (link["last_copied"], link["may_be_lost"]) == (99, "all from offset 100")
     assert consume(target, group, [flow.remote(topic)], 40) == copied[60:]
-    target.append(local_topic(flow, topic), gained)
+    target.append(flow.local(topic), gained)
     assert consume(target, group, [topic], 10) == gained[:10]
 
     source.start()
@@ -127,7 +123,7 @@ def test_reverse_keeps_a_second_copy_of_new_topics_and_partitions_too(flow, poli
     flow.fail_over()
     flow.reverse()
 
-    flow.target.grow_topic(local_topic(flow, topic), 2)
+    flow.target.grow_topic(flow.local(topic), 2)
     new = flow.target.create_topic(f"{flow.name}-new")
     for name, partition in ((topic, 0), (topic, 1), (new, 0)):
         flow.target.append(name, gained, partition)

@@ -58,4 +58,12 @@ def test_every_command_of_the_runbook_works(engines, stack, tmp_path):
     wait_until(lambda: a.end_offset("orders") == 15, "the reverse flow")
     follow("Failing back")
     assert (a.records("orders"), a.committed("billing", "orders")) == (first + gained, 12)
+    follow("Rescued records")
+
+    a.delete_topic("orders")
+    follow("A topic was deleted or emptied")
+    assert a.records("orders") == first + gained
+    run(TWINLOG, "failover", file, "--force", "--yes")
+    follow("Staying on B")
+    assert "mm2-twinlog.A.internal" not in b.topics()
     assert not any(sections.values())

@@ -5,12 +5,12 @@
 namespace twinlog::mirror {
 namespace {
 
-using Ranges = std::vector<SourceRange>;
+using Ranges = std::vector<OffsetRange>;
 
 Run run(std::int64_t source, std::int64_t target, std::int64_t count) {
   return {SourceOffset{source}, TargetOffset{target}, count};
 }
-SourceRange range(std::int64_t first, std::int64_t end) { return {SourceOffset{first}, SourceOffset{end}}; }
+OffsetRange range(std::int64_t first, std::int64_t end) { return {Offset{first}, Offset{end}}; }
 std::int64_t translated(const LinkProgress& progress, std::int64_t offset) {
   return progress.translate(SourceOffset{offset}).offset.value;
 }
@@ -40,7 +40,7 @@ TEST(Turning, StrayWritesAmongWhatWentHomeAreRescuedToo) {
 TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
   LinkProgress home = turn_home(copied(), SourceOffset{160}, "b", "t");
   home.add(run(100, 160, 30));
-  LinkProgress out = turn_out(home, TargetOffset{130}, "a", "t");
+  LinkProgress out = turn_out(home, nullptr, TargetOffset{130}, "a", "t");
   EXPECT_EQ(out.position.source, SourceOffset{190});
   EXPECT_EQ(
       out.position.turns,

@@ -1,0 +1,141 @@
+#include "mirror/ops/failover/append_to_copies.h"
+
+#include "common/client/partition_reader.h"
+#include "common/records/batch_builder.h"
+#include "mirror/ops/failover/table_merge.h"
+#include "mirror/pipeline/forwarder.h"
+
+namespace twinlog::mirror {
+namespace {
+
+struct CopyAppend {
+  const LinkSnapshot* link = nullptr;
+  Stranded* stranded = nullptr;
+  std::optional<std::set<Offset>> chosen;  // Of a compacted partition.
+};
+
+bool is_mapped(const LinkProgress& home, TargetOffset offset) {
+  const std::optional<MapEntry> entry = home.map.entry_at(offset);
+  return entry && offset < entry->run.target_end();
+}
+
+bool is_mapped(const LinkProgress& home, SourceOffset offset) {
+  const std::optional<MapEntry> entry = home.map.entry_at(offset);
+  return entry && offset < entry->run.source_end();
+}
+
+Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
+  const LinkProgress& home = *link.progress;
+  const Turn turn = home.position.turns.empty() ? Turn{SourceOffset{0}, {}, TargetOffset{0}, {}}
+                                                : home.position.turns.back();
+  const RecordEditor editor = out.topics.editor(link.ends.target.topic);
+  TableMerge merge;
+  const RecordVisitor on_source = [&](records::Record record) {
+    if (is_mapped(home, TargetOffset{record.offset.value})) {
+      merge.went_home(record);
+    } else if (editor.apply(record)) {
+      merge.stayed_on_source(record);
+    }
+    return true;
+  };
+  client::PartitionReader source{out.source,
+                                 link.ends.target,
+                                 on_wire(turn.target),
+                                 on_wire(link.offsets.target_end),
+                                 {isolation_of(out.settings)}};
+  co_await source.visit_records(on_source);
+  if (!merge.has_keys()) co_return merge;
+  const RecordVisitor on_target = [&](const records::Record& record) {
+    if (is_mapped(home, SourceOffset{record.offset.value})) merge.changed_on_target(record);
+    return true;
+  };
+  client::PartitionReader target{
+      out.target_admin, link.ends.source, on_wire(turn.source), on_wire(home.position.source), {}};
+  co_await target.visit_records(on_target);
+  co_return merge;
+}
+
+// For keys that a stray write has changed on the source since. A repeat leaves the table as it is.
+Task<> write_home_again(RoundTrip trip, const LinkSnapshot& link, std::set<Offset> offsets) {
+  constexpr std::size_t batch_bytes = std::size_t{256} << 10;
+  while (!offsets.empty()) {
+    records::BatchBuilder builder{{.leader_epoch = records::written_by_mirror}};
+    const RecordVisitor add = [&](const records::Record& record) {
+      if (offsets.erase(record.offset) > 0) builder.add(record);
+      return builder.unpacked_size() < batch_bytes;
+    };
+    client::PartitionReader reader{
+        trip.out.target_admin, link.ends.source, *offsets.begin(), *offsets.rbegin() + 1, {}};
+    co_await reader.visit_records(add);
+    if (builder.count() == 0) co_return;
+    co_await client::produce(trip.home.target, link.ends.target, builder.finish());
+  }
+}
+
+// If the failback is undone, the reverse links must not take these records for the target's own.
+Task<> start_appends(Switch& steps, FlowContext& out, const std::vector<CopyAppend>& appends) {
+  StepRecords records;
+  for (const auto& [link, stranded, chosen] : appends) {
+    Rescue& rescue = stranded->rescue;
+    LinkProgress seed = *link->progress;
+    if (!rescue.appending.from.known()) {
+      rescue.appending = co_await start_writing(out, link->ends.source);
+      rescue.appending.from = on_wire(seed.position.source);
+    }
+    if (rescue.saved_to.empty()) {
+      rescue.saved_to = link->ends.source.topic;
+      rescue.saved_from = rescue.appending.from;
+    }
+    seed.position.left_out.push_back({rescue.appending.producer, TargetOffset{rescue.appending.from.value}});
+    add_messages(records.reverse, state_record::seed(link->ends.source, seed));
+    records.flow.push_back(state_record::rescue(stranded->name, rescue));
+  }
+  co_await steps.advance(std::move(records));
+}
+
+Task<> append_to_copy(FlowContext& out, const CopyAppend& append) {
+  Rescue& rescue = append.stranded->rescue;
+  const RecordSource all = records_of(out, *append.stranded);
+  const RecordSource chosen = [&](Offset from, RecordVisitor visit) {
+    return all(from, [&append, visit = std::move(visit)](const records::Record& record) {
+      return (append.chosen && !append.chosen->contains(record.offset)) || visit(record);
+    });
+  };
+  const Destination destination{out, append.link->ends.source, rescue.appending, rescue_header,
+                                append.stranded->name.since};
+  co_await append_once(destination, rescue.appended_end, chosen);
+  rescue.appended_end = rescue.counted_end;
+  rescue.appending = {};
+  if (append.chosen) rescue.end(Rescue::Ending::merged);
+}
+
+}  // namespace
+
+Task<> append_to_copies(Switch& steps, RoundTrip trip, const std::vector<const LinkSnapshot*>& returned,
+                        const std::set<std::string>& compacted, std::vector<Stranded>& found,
+                        RescueMode mode) {
+  std::map<TopicPartition, Stranded*> by_source;
+  for (Stranded& each : found) {
+    if (each.name.side == Side::source && each.rescue.records > 0) by_source[each.name.partition] = &each;
+  }
+  std::vector<CopyAppend> appends;
+  for (const LinkSnapshot* link : returned) {
+    Stranded* const* stranded = find_in(by_source, link->ends.target);
+    // Writes after the last that went home are copied when the flow resumes, but must not beat the target's.
+    const bool has_last_writes = link->offsets.target_end > link->progress->position.target;
+    std::optional<std::set<Offset>> chosen;
+    if (compacted.contains(link->ends.target.topic) && (stranded != nullptr || has_last_writes)) {
+      const TableMerge merge = co_await merge_tables(trip.out, *link);
+      steps.require_turn();
+      co_await write_home_again(trip, *link, merge.for_source());
+      chosen = merge.for_target();
+    }
+    if (stranded != nullptr && (chosen || mode == RescueMode::append))
+      appends.push_back({link, *stranded, std::move(chosen)});
+  }
+  if (appends.empty()) co_return;
+  co_await start_appends(steps, trip.out, appends);
+  for (const CopyAppend& append : appends) co_await append_to_copy(trip.out, append);
+}
+
+}  // namespace twinlog::mirror

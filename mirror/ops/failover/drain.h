@@ -1,0 +1,18 @@
+#pragma once
+
+#include "mirror/ops/failover/handover.h"
+#include "mirror/ops/failover/switch.h"
+
+namespace twinlog::mirror {
+
+// Throws Error, with all the reasons, while a link is stalled or paused.
+Task<> check_links(FlowContext& flow, const FlowSnapshot& snapshot);
+
+// Returns when the workers have stopped the links of the chosen topics, or can send no more.
+Task<> stop_links(Switch& steps, const Handover& handover, const FlowSnapshot& snapshot);
+
+// Waits for the writers to stop, fences them, and returns once the links have drained and are stopped. If no
+// worker copies, this process does. Throws Error if something blocks it, or when time is up.
+Task<FlowSnapshot> drain(Switch& steps, const Handover& handover, Instant deadline);
+
+}  // namespace twinlog::mirror

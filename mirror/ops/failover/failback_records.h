@@ -1,0 +1,27 @@
+#pragma once
+
+// The records that end a failback. No I/O.
+
+#include "mirror/ops/failover/group_handover.h"
+
+namespace twinlog::mirror {
+
+struct FailbackFacts {
+  RoundTrip trip;
+  const Handover& handover;
+  const FlowSnapshot& returned;          // Of the reverse flow, with its sources' ends after the rescue.
+  const std::set<std::string>& topics;   // By their names on the flow's source.
+  const std::set<std::string>& turning;  // By those on its target: their links turn round.
+  const std::set<std::string>& left;     // Likewise: applications are to leave them.
+  const GroupPlan& groups;
+  bool is_last = false;  // No topic stays failed over.
+  EraNumber era;
+  Timestamp now;
+};
+
+StepRecords records_of_failback(const FailbackFacts& facts);
+// Stops the reverse flow for the chosen topics, or for good.
+StepRecords end_reverse_flow(RoundTrip trip, const NameFilter& chosen, const std::set<std::string>& on_target,
+                             bool is_last);
+
+}  // namespace twinlog::mirror

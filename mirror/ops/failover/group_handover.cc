@@ -1,0 +1,232 @@
+#include "mirror/ops/failover/group_handover.h"
+
+#include <algorithm>
+
+#include "common/base/log.h"
+#include "common/io/loop.h"
+#include "mirror/ops/commands/delivery.h"
+#include "mirror/sync/group_rules.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using Blocker = GroupMove::Blocker;
+
+std::string some_groups(const std::set<std::string>& groups) {
+  return report::some_of({groups.begin(), groups.end()});
+}
+
+Task<std::vector<GroupMove>> moves_from_source(const Handover& handover, const FlowSnapshot& snapshot,
+                                               GroupPlan& plan) {
+  FlowContext& flow = handover.flow;
+  const NameFilter& followed = handover.out.settings.groups;
+  const NameFilter all = Choice{}.groups;
+  const SiteGroups on_source = co_await read_groups(flow.source_admin, all);
+  std::set<std::string> excluded;
+  for (const auto& [group, offsets] : on_source.positions) {
+    const auto is_switched = [&](const auto& entry) { return snapshot.find(entry.first) != nullptr; };
+    if (!followed.accepts(group) && handover.options.choice.groups.accepts(group) &&
+        std::ranges::any_of(offsets, is_switched))
+      excluded.insert(group);
+  }
+  if (!excluded.empty())
+    plan.warnings.push_back("the file excludes these groups, so they are not moved: " +
+                            some_groups(excluded));
+
+  OffsetTranslator translator = co_await translator_for(flow, snapshot);
+  const MoveFacts facts{snapshot, flow.state(), followed, plan.on_target, std::move(translator)};
+  std::vector<GroupMove> moves = exact_moves(facts, on_source);
+  StateStore opposite{flow.source_admin, flow.settings.target_alias};
+  if (snapshot.source.contains(opposite.partition().topic)) co_await opposite.load();
+  std::ranges::move(moves_from_copies(facts, on_source, opposite.state(), handover.is_chosen),
+                    std::back_inserter(moves));
+  co_return moves;
+}
+
+Task<std::vector<GroupMove>> moves_from_target(const Handover& handover, const FlowSnapshot& snapshot,
+                                               GroupPlan& plan) {
+  FlowContext& flow = handover.flow;
+  const NameFilter all = Choice{}.groups;
+  const Checkpoints checkpoints = co_await read_checkpoints(flow, all);
+  co_return last_known_moves({snapshot, flow.state(), flow.settings.groups, plan.on_target}, checkpoints,
+                             flow.settings.keeps_offsets);
+}
+
+// MirrorMaker 2 knew its own copies better than its offset syncs tell, and its checkpoint shows that.
+bool is_checkpointed(const GroupMove& move, const Checkpoints& checkpoints) {
+  const StoredCheckpoint* checkpoint = find_in(checkpoints, {move.group, move.target});
+  return !move.exact && checkpoint != nullptr && checkpoint->upstream <= move.from &&
+         checkpoint->downstream >= move.current;
+}
+
+Task<> judge_groups_ahead(const Handover& handover, const FlowSnapshot& snapshot, GroupPlan& plan) {
+  if (std::ranges::count(plan.moves, Blocker::ahead, &GroupMove::blocker) == 0) co_return;
+  const Checkpoints checkpoints = co_await read_checkpoints(handover.flow, handover.options.choice.groups);
+  const Ahead wanted = handover.options.ahead;
+  std::vector<std::string> ahead;
+  for (GroupMove& move : plan.moves) {
+    if (move.blocker != Blocker::ahead) continue;
+    move.commits = wanted == Ahead::rewind;
+    const Side* stayed_on = find_in(handover.out.state().switches().groups_left,
+                                    {move.group, handover.original_of(move.source.topic)});
+    const bool never_left = stayed_on != nullptr && *stayed_on != handover.left();
+    if (move.commits || never_left || is_checkpointed(move, checkpoints) ||
+        handover.explains(move, *snapshot.find(move.source))) {
+      move.blocker = Blocker::none;
+    } else if (wanted == Ahead::refuse) {
+      ahead.push_back(fmt::format("{} is at {} of {} and not at {}", move.group, move.current.value,
+                                  to_string(move.target), move.wanted.value));
+    }
+  }
+  if (ahead.empty()) co_return;
+  const FlowSettings& flow = handover.flow.settings;
+  throw Error(
+      "groups are further on {0} than on {1}, and could skip records: {2}. Add --ahead rewind to put them "
+      "where they "
+      "are on {1}, or --ahead keep if they have read those records on {0}",
+      flow.target_alias, flow.source_alias, report::some_of(ahead));
+}
+
+}  // namespace
+
+Task<SiteGroups> find_consumers(client::Cluster& site, NameFilter chosen, NameFilter followed,
+                                TopicTest reads) {
+  SiteGroups groups = co_await read_groups(site, std::move(chosen));
+  std::erase_if(groups.live, [&](const std::string& group) {
+    const client::CommittedOffsets& offsets = groups.positions[group];
+    const auto is_read = [&](const auto& entry) { return reads(entry.first.topic); };
+    return !followed.accepts(group) || (!offsets.empty() && std::ranges::none_of(offsets, is_read));
+  });
+  std::erase_if(groups.positions, [&](const auto& entry) { return !groups.live.contains(entry.first); });
+  co_return groups;
+}
+
+void refuse_consumers(const client::Cluster& site, const SiteGroups& consumers) {
+  throw Error(
+      "{} has live consumers in {}, so stop them, or leave them out with --groups and move them later",
+      site.alias(), some_groups(consumers.live));
+}
+
+Task<> await_no_consumers(client::Cluster& site, SiteGroups consumers, Instant deadline) {
+  constexpr Duration pause{500};
+  // One that has only just been stopped may still commit.
+  constexpr Duration time_to_close{5000};
+  const Instant began = steady_now();
+  for (Instant reported = began - time_to_close; !consumers.live.empty();) {
+    if (steady_now() > deadline) refuse_consumers(site, consumers);
+    if (steady_now() - reported >= time_to_close) {
+      reported = steady_now();
+      log::info("waiting for the members of {} on {} to leave or time out", some_groups(consumers.live),
+                site.alias());
+    }
+    co_await io::sleep_for(pause);
+    client::GroupList list = co_await client::list_consumer_groups(site);
+    std::erase_if(list.groups, [&](const std::string& group) { return !consumers.live.contains(group); });
+    consumers.live = co_await client::live_groups(site, list);
+    for (const std::string& group : consumers.live) {
+      client::CommittedOffsets now = co_await client::fetch_committed_offsets(site, group);
+      const auto has_moved = [&](const auto& entry) {
+        return consumers.position(group, entry.first) != entry.second.offset;
+      };
+      if (steady_now() - began > time_to_close && std::ranges::any_of(now, has_moved))
+        refuse_consumers(site, consumers);
+      consumers.positions[group] = std::move(now);
+    }
+  }
+}
+
+Task<GroupPlan> plan_groups(const Handover& handover, const FlowSnapshot& snapshot) {
+  GroupPlan plan;
+  const NameFilter all = Choice{}.groups;
+  plan.on_target = co_await read_groups(handover.flow.target_groups, all);
+  Task<std::vector<GroupMove>> finding = snapshot.has_source ? moves_from_source(handover, snapshot, plan)
+                                                             : moves_from_target(handover, snapshot, plan);
+  std::vector<GroupMove> moves = co_await std::move(finding);
+  for (GroupMove& move : moves)
+    (handover.options.choice.groups.accepts(move.group) ? plan.moves : plan.left_out)
+        .push_back(std::move(move));
+  leave_live_groups(handover.flow.settings, plan);
+  co_await judge_groups_ahead(handover, snapshot, plan);
+  co_return plan;
+}
+
+void leave_live_groups(const FlowSettings& flow, GroupPlan& plan) {
+  std::set<std::string> live;
+  for (GroupMove& move : plan.moves) {
+    if (!plan.on_target.live.contains(move.group)) continue;
+    live.insert(move.group);
+    move.commits = false;
+    move.blocker = Blocker::members;
+  }
+  for (const std::string& group : live) {
+    plan.warnings.push_back(fmt::format(
+        "group {} has live members on {}, so its offsets there are left alone", group, flow.target_alias));
+  }
+}
+
+Task<> commit_moves(FlowContext& flow, GroupPlan& plan) {
+  constexpr std::size_t groups_at_once = 64;
+  std::map<std::string, client::CommittedOffsets> by_group;
+  for (const GroupMove& move : plan.moves) {
+    if (!move.commits) continue;
+    by_group[move.group][move.target] = {on_wire(move.wanted), move.metadata};
+    const GroupPartition name{move.group, move.target};
+    flow.journal().set_our_commit(
+        name,
+        {move.wanted, choose_commit(move.current, flow.state().our_commit(name), move.wanted).ours.offset});
+  }
+  if (by_group.empty()) co_return;
+  co_await store_commands(flow);
+
+  const std::vector<std::pair<std::string, client::CommittedOffsets>> commits{by_group.begin(),
+                                                                              by_group.end()};
+  plan.on_target.live.clear();
+  const auto commit = [&](std::size_t index) -> Task<> {
+    const auto& [group, offsets] = commits[index];
+    const auto refused = co_await client::commit_offsets(flow.target_groups, group, offsets);
+    if (refused.empty()) {
+      for (const auto& [target, committed] : offsets)
+        flow.journal().set_our_commit({group, target}, {TargetOffset{committed.offset.value}});
+    } else if (means_live_members(refused.begin()->second)) {
+      plan.on_target.live.insert(group);
+    } else {
+      client::throw_if_error(refused.begin()->second,
+                             fmt::format("committing for group {} on {}", group, flow.settings.target_alias));
+    }
+  };
+  co_await io::for_each_index(commits.size(), groups_at_once, commit);
+  leave_live_groups(flow.settings, plan);
+  co_await store_commands(flow);
+}
+
+Messages note_groups_left(const Handover& handover, const GroupPlan& plan) {
+  const auto& stored = handover.out.state().switches().groups_left;
+  std::map<GroupTopic, bool> is_left;
+  const auto note = [&](const GroupMove& move, bool stays) {
+    const GroupTopic name{move.group, handover.original_of(move.source.topic)};
+    // One that never left the other site is where it belongs again.
+    const Side* side = find_in(stored, name);
+    is_left[name] |= stays && (side == nullptr || *side == handover.left());
+  };
+  for (const GroupMove& move : plan.moves)
+    note(move, move.blocker == Blocker::members && move.current < move.wanted);
+  for (const GroupMove& move : plan.left_out) note(move, true);
+  Messages messages;
+  for (const auto& [name, stays] : is_left) {
+    if (stays || stored.contains(name))
+      messages.push_back(
+          state_record::group_left(name, stays ? std::optional{handover.left()} : std::nullopt));
+  }
+  return messages;
+}
+
+std::string describe_groups_left(const GroupPlan& plan) {
+  std::set<std::string> groups;
+  for (const GroupMove& move : plan.left_out) groups.insert(move.group);
+  for (const GroupMove& move : plan.moves) {
+    if (move.blocker != Blocker::none) groups.insert(move.group);
+  }
+  return groups.empty() ? "" : fmt::format(" These groups are not moved: {}.", some_groups(groups));
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,37 @@
+#pragma once
+
+// Moving the groups in a switch.
+
+#include "mirror/ops/failover/handover.h"
+#include "mirror/state/step.h"
+
+namespace twinlog::mirror {
+
+struct GroupPlan {
+  std::vector<GroupMove> moves;     // Of the chosen groups.
+  std::vector<GroupMove> left_out;  // Of the others that the flow follows.
+  std::vector<std::string> warnings;
+  SiteGroups on_target;
+};
+
+// The chosen groups that have members on the site and may read the topics, with their committed offsets.
+Task<SiteGroups> find_consumers(client::Cluster& site, NameFilter chosen, NameFilter followed,
+                                TopicTest reads);
+[[noreturn]] void refuse_consumers(const client::Cluster& site, const SiteGroups& consumers);
+// Waits for members that are only timing out. Throws Error at the deadline, or as soon as one commits.
+Task<> await_no_consumers(client::Cluster& site, SiteGroups consumers, Instant deadline);
+
+// Where the groups would go now. Without the source, that is from what the target knows. Throws Error for a
+// group that is further on the target, unless the options say what to do with it.
+Task<GroupPlan> plan_groups(const Handover& handover, const FlowSnapshot& snapshot);
+// Marks the moves of groups that have members on the target.
+void leave_live_groups(const FlowSettings& flow, GroupPlan& plan);
+// Commits the moves on the flow's target.
+Task<> commit_moves(FlowContext& flow, GroupPlan& plan);
+
+// The records that say which groups are still on the site that is left.
+Messages note_groups_left(const Handover& handover, const GroupPlan& plan);
+// A sentence for the summary, which is empty if all were moved.
+std::string describe_groups_left(const GroupPlan& plan);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,77 @@
+#include "mirror/ops/failover/last_copies.h"
+
+#include "common/client/partition_reader.h"
+#include "mirror/link/divergence.h"
+#include "mirror/ops/failover/turning.h"
+
+namespace twinlog::mirror {
+namespace {
+
+struct UnstoredCopies {
+  TargetOffset end;
+  std::int64_t records = 0;
+};
+
+// The link's batches from its progress up to the first of an application's. The offset map cannot hold later
+// ones, since the application's records go home after all that the source has.
+Task<UnstoredCopies> find_unstored(FlowContext& out, const LinkSnapshot& link, const LinkProgress& progress,
+                                   TargetOffset end) {
+  UnstoredCopies copies{progress.position.target};
+  co_await out.neighbours.read_target();
+  const SharedPartition shared = out.neighbours.of(link.ends.source, progress.position);
+  client::PartitionReader reader{out.target_admin,
+                                 link.ends.target,
+                                 on_wire(std::max(copies.end, link.offsets.target_start)),
+                                 on_wire(end),
+                                 {.isolation = protocol::IsolationLevel::read_uncommitted}};
+  while (!reader.is_done()) {
+    const std::vector<records::Batch> batches = co_await reader.read();
+    for (const records::Batch& batch : batches) {
+      const records::BatchHeader& header = batch.header();
+      const bool is_own = progress.wrote(header) == Authorship::yes;
+      if (header.base_offset >= on_wire(end) || (!is_own && !shared.is_anothers(header, progress)))
+        co_return copies;
+      if (is_own) copies = {TargetOffset{header.end_offset().value}, copies.records + header.record_count};
+    }
+  }
+  co_return copies;
+}
+
+}  // namespace
+
+Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted) {
+  LastCopies last{*link.progress};
+  LinkProgress& progress = last.progress;
+  PartitionOffsets offsets = link.offsets;
+  const std::optional<Cut> cut = out.state().cut(link.ends.source);
+  const TargetOffset end = cut ? std::min(offsets.target_end, cut->target_end) : offsets.target_end;
+  // Under format 1 a late write could move the progress past the target's own records.
+  if (progress.position.target > end) {
+    const SourceOffset from = progress.map.to_source(end).value_or(progress.position.source);
+    progress.rewind(from, end);
+    progress.position.target =
+        std::min(end, progress.map.last().value_or(MapEntry{{{}, end, 0}}).run.target_end());
+  }
+  co_await confirm_parting(out, link.ends, &progress, offsets);
+  std::vector<CopiedLink> copied{{link.ends, offsets, progress}};
+  co_await find_divergence(out, copied);
+  throw_if_failed(copied.front().failure);
+  offsets.diverges_at = copied.front().diverges_at;
+  const SourceOffset stored = progress.position.source;
+  forget_lost_tail(progress, offsets);
+  last.source_has_lost = progress.position.source != stored;
+  if (last.source_has_lost || progress.position.settled || stored < offsets.source_start) co_return last;
+
+  // Without a producer id, only the contents tell.
+  UnstoredCopies unstored{end};
+  if (progress.position.producer.id.known()) unstored = co_await find_unstored(out, link, progress, end);
+  offsets.target_end = unstored.end;
+  co_await recover_tail(out, link.ends, offsets, progress);
+  // Copies whose originals the cleaner has removed are no hole: they are left out by their producer id.
+  progress.rewind(progress.position.source, progress.position.target);
+  const bool has_unmatched = unstored.records > 0 && progress.position.target < unstored.end;
+  last.source_has_lost = has_unmatched && (!is_compacted || offsets.source_end < stored + unstored.records);
+  co_return last;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "mirror/ops/status/snapshot.h"
+
+namespace twinlog::mirror {
+
+// A promoted link, checked against the source that has come back.
+struct LastCopies {
+  LinkProgress progress;  // With what a killed worker had not stored, and without what the source has lost.
+  // The source has lost records that were copied, so the copies past the progress must go home too.
+  bool source_has_lost = false;
+};
+
+// REQUIRES: the link has progress.
+Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted);
+
+}  // namespace twinlog::mirror

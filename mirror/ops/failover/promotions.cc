@@ -1,0 +1,79 @@
+#include "mirror/ops/failover/promotions.h"
+
+namespace twinlog::mirror {
+
+TopicTest switched_topics(const FlowContext& flow, const Choice& choice, Operation operation) {
+  return [&flow, is_data = data_topics(flow, choice.topics), operation](const std::string& topic) {
+    return is_data(topic) && acts_on(operation, phase_of(flow.topics, flow.state(), topic));
+  };
+}
+
+void set_cut(TopicEra& era, std::int32_t partition, Cut cut) {
+  const auto index = static_cast<std::size_t>(partition);
+  era.cuts.resize(std::max(era.cuts.size(), index + 1));
+  era.cuts[index] = cut;
+}
+
+std::map<std::string, TopicEra> eras_of(const FlowSnapshot& snapshot, Side live, Timestamp began) {
+  std::map<std::string, TopicEra> eras;
+  for (const LinkSnapshot& link : snapshot.links) {
+    const PartitionOffsets& offsets = link.offsets;
+    const Uuid source_id = link.progress ? link.progress->position.source_topic_id : offsets.source_topic_id;
+    const TopicEra empty{live, began, source_id, link.ends.target.topic, offsets.target_topic_id};
+    const SourceOffset source_end =
+        snapshot.has_source && link.on_source ? offsets.source_end : SourceOffset{};
+    set_cut(eras.try_emplace(link.ends.source.topic, empty).first->second, link.ends.source.partition,
+            {source_end, offsets.target_end});
+  }
+  return eras;
+}
+
+Messages promote(const State& state, const FlowSnapshot& snapshot, const NameFilter& chosen,
+                 const Promotion& promotion) {
+  Messages messages;
+  for (const auto& [topic, era] : eras_of(snapshot, Side::target, promotion.time))
+    add_messages(messages, state_record::era(state.switches(), topic, promotion.era, era));
+  for (const LinkSnapshot& link : snapshot.links) {
+    if (link.progress) add_messages(messages, state_record::seed(link.ends.source, *link.progress));
+  }
+  for (const std::string& topic : snapshot.topics())
+    messages.push_back(state_record::topic_promotion(topic, promotion));
+  add_messages(messages, lift_unfinished_patterns(state));
+  messages.push_back(state_record::promotion(chosen.include(), promotion));
+  return messages;
+}
+
+Messages lift_promotions(const State& state, const NameFilter& patterns, const TopicTest& is_lifted) {
+  const Commands& commands = state.commands();
+  Messages messages;
+  for (const auto& [name, fence] : state.switches().fences) {
+    if (name.side == Side::source && fence.holds && is_lifted(name.topic))
+      messages.push_back(state_record::fence(name, {}));
+  }
+  for (const auto& [name, side] : state.switches().groups_left) {
+    if (side == Side::source && is_lifted(name.topic))
+      messages.push_back(state_record::group_left(name, std::nullopt));
+  }
+  messages.push_back(state_record::promotion(patterns.include(), {}));
+  for (const auto& [topic, promotion] : commands.overrides.promoted_topics) {
+    if (is_lifted(topic)) messages.push_back(state_record::topic_promotion(topic, std::nullopt));
+  }
+  for (const auto& [source, cut] : commands.cuts) {
+    if (is_lifted(source.topic)) messages.push_back(state_record::no_cut(source));
+  }
+  for (const auto& [topic, ends] : commands.own_topics) {
+    if (patterns.accepts(topic)) messages.push_back(state_record::own_topic(topic, std::nullopt));
+  }
+  return messages;
+}
+
+Messages lift_unfinished_patterns(const State& state) {
+  Messages messages;
+  for (const auto& [patterns, promotion] : state.commands().overrides.promotions.all()) {
+    if (promotion.stage == Promotion::Stage::stopping)
+      messages.push_back(state_record::promotion(patterns.include(), {}));
+  }
+  return messages;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,253 @@
+#include "mirror/ops/failover/rescued.h"
+
+#include <algorithm>
+
+#include "common/client/offsets.h"
+#include "common/client/partition_reader.h"
+#include "mirror/ops/failover/rescue.h"
+
+namespace twinlog::mirror {
+namespace {
+
+constexpr std::string_view replay_header = "twinlog.replayed";
+
+Task<std::vector<Stranded>> find_rescued(FlowContext& flow, const Choice& choice) {
+  const TopicTest is_chosen = data_topics(flow, choice.topics);
+  const FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, Contact::target_only);
+  snapshot.require_responses();
+  co_await flow.neighbours.read_target();
+  std::vector<Stranded> found = co_await strays_in_local_topics(flow, snapshot, is_chosen);
+  for (const LinkSnapshot& link : snapshot.links) {
+    if (!link.progress || flow.topics.judge(link.ends.source.topic) != TopicVerdict::copied) continue;
+    if (auto strays = strays_in_copy(flow, link, link.offsets.target_end))
+      found.push_back(std::move(*strays));
+  }
+  co_await count_stranded(flow, found);
+  for (const auto& [name, rescue] : flow.state().switches().rescues) {
+    if (choice.topics.accepts(rescue.topic) && std::ranges::count(found, name, &Stranded::name) == 0)
+      found.push_back({name, rescue});
+  }
+  co_return found;
+}
+
+std::int64_t count_open(const std::vector<Stranded>& found) {
+  std::int64_t records = 0;
+  for (const Stranded& each : found) records += each.rescue.open_records();
+  return records;
+}
+
+std::vector<Stranded> open_among(std::vector<Stranded> found) {
+  std::erase_if(found, [](const Stranded& each) { return each.rescue.open_records() == 0; });
+  return found;
+}
+
+Task<> dismiss_records(FlowContext& flow, const Choice& choice, Switch& steps, SwitchResult& result) {
+  std::vector<Stranded> found = co_await find_rescued(flow, choice);
+  found = open_among(std::move(found));
+  result.summary = fmt::format("Dismissed {}.", report::count_of(count_open(found), "record"));
+  for (Stranded& each : found) each.rescue.end(Rescue::Ending::dismissed);
+  result.rescues = named_rescues(found);
+  StepRecords records{note_rescues(found)};
+  co_await steps.commit(std::move(records), result.summary);
+}
+
+class Replay {
+ public:
+  Replay(RoundTrip trip, const Choice& choice, const Operator& who)
+      : trip_(trip),
+        out_(trip.out),
+        choice_(choice),
+        who_(who),
+        steps_(out_, who, Contact::both_sites, &trip.home),
+        result_(Operation::replay, out_.settings) {}
+
+  Task<SwitchResult> run() {
+    co_await steps_.prepare();
+    const std::vector<Stranded> found = co_await choose();
+    result_.is_applied = found.empty();
+    result_.summary = found.empty()
+                          ? "There is nothing to replay."
+                          : fmt::format("This writes {} to the end of their topics on the live site.",
+                                        report::count_of(count_open(found), "rescued record"));
+    const std::function<Task<>()> steps = [this] { return replay_all(); };
+    if (!found.empty() && who_.approves(report_of(result_)))
+      co_await steps_.run(choice_.topics, result_, steps);
+    co_return result_;
+  }
+
+ private:
+  Task<std::vector<Stranded>> choose() {
+    std::vector<Stranded> found = co_await find_rescued(out_, choice_);
+    result_.warnings.clear();
+    std::erase_if(found,
+                  [this](const Stranded& each) { return !each.rescue.is_unread() || !may_replay(each); });
+    result_.rescues = named_rescues(found);
+    for (const Stranded& each : found) {
+      if (const std::vector<std::string> groups = each.rescue.groups_that_read(); !groups.empty())
+        result_.warnings.push_back(fmt::format("these groups would read records of {} twice: {}",
+                                               to_string(each.name.partition), report::some_of(groups)));
+    }
+    co_return found;
+  }
+
+  bool may_replay(const Stranded& each) {
+    const Rescue& rescue = each.rescue;
+    const bool on_source = each.name.side == Side::source;
+    std::string_view reason;
+    if (rescue.is_compacted) {
+      reason = on_source ? "it is compacted, and the failback merges its table"
+                         : "it is compacted; write the keys again, and dismiss these";
+    } else if (on_source && std::max(rescue.saved_end, rescue.appended_end) <= rescue.last) {
+      reason = "its records are not saved yet; run `twinlog reverse`";
+    } else if (!on_source && live_side_of(rescue) == Side::target) {
+      reason = "its records are on the live site already; replay them after the failback";
+    }
+    if (!reason.empty())
+      result_.warnings.push_back(fmt::format("{} is left out: {}", to_string(each.name.partition), reason));
+    return reason.empty();
+  }
+
+  [[nodiscard]] Side live_side_of(const Rescue& rescue) const {
+    return live_side(phase_of(out_.topics, out_.state(), rescue.topic));
+  }
+
+  [[nodiscard]] Destination destination_of(const Stranded& each) const {
+    const Rescue& rescue = each.rescue;
+    const bool on_source = rescue.replayed_on == Side::source;
+    const TopicPartition partition{on_source ? rescue.topic : out_.topics.target_topic(rescue.topic),
+                                   each.name.partition.partition};
+    return {on_source ? trip_.home : out_, partition, rescue.replaying, replay_header, each.name.since};
+  }
+
+  // A replay that was killed may have begun before the last switch. What it wrote then has come along.
+  Task<> start(Stranded& each) {
+    Rescue& rescue = each.rescue;
+    if (rescue.replaying.from.known()) {
+      if (rescue.replayed_on == live_side_of(rescue)) co_return;
+      const Destination earlier = destination_of(each);
+      rescue.ended_at = co_await written_end(earlier, rescue.ended_at);
+    }
+    rescue.replayed_on = live_side_of(rescue);
+    const Destination destination = destination_of(each);
+    rescue.replaying = co_await start_writing(destination.into, destination.partition);
+  }
+
+  // `resume` is an offset in the saved topic before which all has landed.
+  Task<> read_saved(const Destination& saved, Offset& resume, Offset from, RecordVisitor visit) {
+    const Offset end =
+        co_await client::list_offset(out_.target_admin, saved.partition, protocol::latest_timestamp);
+    const RecordVisitor restore = [&](records::Record record) {
+      const Offset origin = saved.origin_of(record);
+      if (origin.known() && origin < from) resume = record.offset + 1;
+      if (origin < from) return true;
+      record.offset = origin;
+      record.headers.resize(record.headers.size() - 2);
+      return visit(record);
+    };
+    client::PartitionReader reader{
+        out_.target_admin,
+        saved.partition,
+        resume,
+        end,
+        {.isolation = protocol::IsolationLevel::read_uncommitted, .bytes = 512 << 10}};
+    co_await reader.visit_records(restore);
+  }
+
+  Task<> replay(Stranded& each) {
+    Rescue& rescue = each.rescue;
+    const Destination saved{
+        out_, {rescue.saved_to, each.name.partition.partition}, {}, rescue_header, each.name.since};
+    const Destination destination = destination_of(each);
+    Offset resume = rescue.saved_from;
+    const RecordSource read = [&](Offset from, RecordVisitor visit) {
+      return read_saved(saved, resume, from, std::move(visit));
+    };
+    const Offset end = co_await append_once(destination, rescue.ended_at, read);
+    if (end <= rescue.last) {
+      throw Error("{} no longer has the records of {} from offset {} on; dismiss them",
+                  to_string(saved.partition), to_string(each.name.partition),
+                  std::max(end, rescue.first).value);
+    }
+    rescue.end(Rescue::Ending::replayed);
+  }
+
+  // The next reverse flow would copy the strays of a local topic home once more.
+  [[nodiscard]] Messages pass_local_strays(const Stranded& each) const {
+    const LinkProgress* stored = trip_.home.state().progress(each.name.partition);
+    const SourceOffset end{each.rescue.counted_end.value};
+    if (each.name.side == Side::source || each.counts || stored == nullptr || stored->position.source >= end)
+      return {};
+    LinkProgress seed = *stored;
+    LinkPosition& position = seed.position;
+    if (position.turns.size() >= LinkPosition::turns_kept) position.turns.erase(position.turns.begin());
+    position.turns.push_back({position.source, end, position.target, position.target});
+    position.source = end;
+    return state_record::seed(each.name.partition, seed);
+  }
+
+  Task<> replay_all() {
+    std::vector<Stranded> found = co_await choose();
+    std::vector<Stranded> strays;
+    std::ranges::copy_if(found, std::back_inserter(strays),
+                         [](const Stranded& each) { return !each.ranges.empty(); });
+    std::erase_if(found, [](const Stranded& each) { return !each.ranges.empty(); });
+    co_await save_stranded(steps_, trip_, strays);
+    found.insert(found.end(), strays.begin(), strays.end());
+    result_.summary = fmt::format("Replayed {}.", report::count_of(count_open(found), "record"));
+    for (Stranded& each : found) co_await start(each);
+    StepRecords starts{note_rescues(found)};
+    co_await steps_.advance(std::move(starts));
+    StepRecords records;
+    for (Stranded& each : found) {
+      co_await replay(each);
+      add_messages(records.reverse, pass_local_strays(each));
+    }
+    records.flow = note_rescues(found);
+    result_.rescues = named_rescues(found);
+    co_await steps_.commit(std::move(records), result_.summary);
+  }
+
+  RoundTrip trip_;
+  FlowContext& out_;
+  const Choice& choice_;
+  const Operator& who_;
+  Switch steps_;
+  SwitchResult result_;
+};
+
+}  // namespace
+
+Task<SwitchResult> list_rescued(FlowContext& flow, const Choice& choice) {
+  const std::vector<Stranded> found = co_await find_rescued(flow, choice);
+  SwitchResult result{Operation::replay, flow.settings};
+  result.rescues = named_rescues(found);
+  const bool has_unread =
+      std::ranges::any_of(found, [](const Stranded& each) { return each.rescue.is_unread(); });
+  result.summary = found.empty() ? "No record has been rescued."
+                   : has_unread  ? "Those that are unread need --replay or --dismiss."
+                                 : "None is unread.";
+  co_return result;
+}
+
+Task<SwitchResult> dismiss_rescued(FlowContext& flow, const Choice& choice, const Operator& who) {
+  Switch steps{flow, who, Contact::target_only};
+  SwitchResult result{Operation::dismiss, flow.settings};
+  co_await steps.prepare();
+  std::vector<Stranded> found = co_await find_rescued(flow, choice);
+  found = open_among(std::move(found));
+  result.rescues = named_rescues(found);
+  result.is_applied = found.empty();
+  result.summary = found.empty() ? "There is nothing to dismiss."
+                                 : fmt::format("This gives up {}. They stay where they are.",
+                                               report::count_of(count_open(found), "record"));
+  const std::function<Task<>()> dismiss = [&] { return dismiss_records(flow, choice, steps, result); };
+  if (!found.empty() && who.approves(report_of(result))) co_await steps.run(choice.topics, result, dismiss);
+  co_return result;
+}
+
+Task<SwitchResult> replay_rescued(RoundTrip trip, const Choice& choice, const Operator& who) {
+  Replay replay{trip, choice, who};
+  co_return co_await replay.run();
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,91 @@
+#include "mirror/ops/failover/restore.h"
+
+#include <algorithm>
+
+#include "mirror/ops/failover/failback.h"
+#include "mirror/ops/failover/failover.h"
+#include "mirror/state/phase.h"
+
+namespace twinlog::mirror {
+namespace {
+
+NameFilter exactly(const std::set<std::string>& topics) {
+  std::vector<std::string> patterns;
+  for (const std::string& topic : topics) {
+    std::string& pattern = patterns.emplace_back();
+    for (const char letter : topic) pattern += letter == '.' ? std::string{"\\."} : std::string{letter};
+  }
+  return {patterns, {}};
+}
+
+// Whether the copy has records from before all that the source holds.
+bool has_more_than_source(const LinkSnapshot& link, const LinkSnapshot* on_both) {
+  if (link.offsets.target_end == link.offsets.target_start) return false;
+  if (on_both == nullptr || !on_both->progress) return true;
+  return on_both->progress->translate(on_both->offsets.source_start).offset > link.offsets.target_start;
+}
+
+}  // namespace
+
+Task<SwitchResult> restore(RoundTrip trip, SwitchOptions options, const Operator& who) {
+  FlowContext& out = trip.out;
+  const FlowSettings& flow = out.settings;
+  const TopicTest is_chosen = data_topics(out, options.choice.topics);
+  const FlowSnapshot copies = co_await take_snapshot(out, is_chosen, Contact::target_only);
+  const FlowSnapshot both = co_await take_snapshot(out, is_chosen);
+  copies.require_responses();
+  both.require_responses();
+  SwitchResult plan{Operation::failback, trip.home.settings};
+  std::set<std::string> topics;
+  for (const LinkSnapshot& link : copies.links) {
+    if (has_more_than_source(link, both.find(link.ends.source))) topics.insert(link.ends.source.topic);
+  }
+  // After a kill, the source may be filled already.
+  for (const std::string& topic : copies.topics()) {
+    if (out.topics.promotion(topic).is_restoring) topics.insert(topic);
+  }
+  if (topics.empty())
+    throw Error("{} has no record of such a topic that {} lacks, so there is nothing to restore",
+                flow.target_alias, flow.source_alias);
+
+  std::set<std::string> emptied;
+  std::set<std::string> deleted;
+  for (const std::string& topic : topics) {
+    const bool is_promoted = live_side(phase_of(out.topics, out.state(), topic)) == Side::target;
+    if (is_promoted && !out.topics.promotion(topic).is_restoring)
+      throw Error("{} is failed over; run `twinlog failback`, and then this again if {} still lacks records",
+                  topic, flow.source_alias);
+    if (!is_promoted) (both.source.contains(topic) ? emptied : deleted).insert(topic);
+    if (out.topics.transforms_records(topic))
+      plan.warnings.push_back(
+          fmt::format("{} comes back as the transforms left it on {}", topic, flow.target_alias));
+  }
+  for (const LinkSnapshot& link : copies.links) {
+    const PartitionOffsets& offsets = link.offsets;
+    if (topics.contains(link.ends.source.topic))
+      plan.returning.push_back({link.ends.target, link.ends.source.topic, on_wire(offsets.target_start),
+                                offsets.target_end - offsets.target_start});
+  }
+  plan.summary = fmt::format(
+      "This waits for the writers on {0}, copies what {0} holds now to {1} and deletes it, fills {2} on {0} "
+      "from {1}, "
+      "and moves the groups to the new offsets.",
+      flow.source_alias, flow.target_alias, report::count_of(std::ssize(topics), "topic"));
+  if (!who.approves(report_of(plan))) co_return plan;
+
+  const Operator agreed{who.user, who.host};
+  options.refills = true;
+  options.choice.topics = exactly(emptied);
+  if (!emptied.empty()) co_await fail_over(out, options, agreed);
+  options.fences = false;
+  options.force = true;
+  options.choice.topics = exactly(deleted);
+  if (!deleted.empty()) co_await fail_over(out, options, agreed);
+  options.force = false;
+  options.choice.topics = exactly(topics);
+  SwitchResult result = co_await fail_back(trip, options, agreed);
+  result.warn(plan.warnings);
+  co_return result;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,295 @@
+#include "mirror/ops/failover/reverse_plan.h"
+
+#include <algorithm>
+
+#include "mirror/ops/failover/last_copies.h"
+#include "mirror/ops/failover/promotions.h"
+#include "mirror/ops/failover/turning.h"
+
+namespace twinlog::mirror {
+namespace {
+
+class ReversePlanner {
+ public:
+  ReversePlanner(RoundTrip trip, const SwitchOptions& options)
+      : out_(trip.out), home_(trip.home), options_(options) {}
+
+  Task<ReversePlan> run() {
+    const TopicTest is_chosen = switched_topics(out_, options_.choice, Operation::reverse);
+    snapshot_ = co_await take_snapshot(out_, is_chosen);
+    snapshot_.require_responses();
+    refuse_unfinished();
+    plan_.topics = snapshot_.topics();
+    for (const std::string& topic : gained_topics(out_, snapshot_.target)) {
+      if (is_chosen(topic)) plan_.topics.insert(topic);
+    }
+    if (plan_.topics.empty()) co_return plan_;
+    co_await home_.store.refresh();
+    co_await home_.mm2_offsets.read();
+    co_await out_.neighbours.read_target();
+    const NameFilter all = Choice{}.groups;
+    groups_ = co_await read_groups(out_.source_admin, all);
+    compacted_ = co_await compacted_among(out_.source_admin, snapshot_.topics());
+
+    find_deleted();
+    for (const LinkSnapshot& link : snapshot_.links) co_await plan_link(link);
+    co_await count_stranded(out_, plan_.stranded);
+    find_conveyed();
+    find_bystanders();
+    co_return plan_;
+  }
+
+ private:
+  [[nodiscard]] const TopicPolicy& policy() const { return out_.topics; }
+  [[nodiscard]] const TopicOverrides& ordered() const { return home_.state().commands().overrides; }
+
+  void refuse_unfinished() const {
+    const TopicTest is_data = data_topics(out_, options_.choice.topics);
+    for (const TopicPartition& source : out_.state().links()) {
+      if (is_data(source.topic) && policy().promotion(source.topic).stage == Promotion::Stage::stopping)
+        throw Error("the failover of {} has not finished; run `twinlog failover` again, or with --undo",
+                    source.topic);
+    }
+  }
+
+  // Whether the source has kept any topic that was mirrored. One that has not was rebuilt.
+  [[nodiscard]] bool has_survivors() const {
+    return std::ranges::any_of(out_.state().links(), [this](const TopicPartition& source) {
+      const LinkPosition& position = out_.state().progress(source)->position;
+      const client::TopicLayout* layout = find_in(snapshot_.source, source.topic);
+      return layout != nullptr && layout->id == position.source_topic_id &&
+             position.source_cluster == out_.source_admin.id();
+    });
+  }
+
+  // A topic that the source has deleted goes home only if applications have written to its copy.
+  void find_deleted() {
+    if (options_.refills) return;
+    const bool is_rebuilt = !has_survivors();
+    std::set<std::string> written;
+    for (const LinkSnapshot& link : snapshot_.links) {
+      const std::string& topic = link.ends.source.topic;
+      const std::optional<Cut> cut = out_.state().cut(link.ends.source);
+      const bool was_gone = !policy().promotion(topic).forced && (!cut || !cut->source_end.known());
+      const Route* route = ordered().route(link.ends.target.topic);
+      if (snapshot_.source.contains(topic) || (route != nullptr && route->kind == Route::Kind::to)) continue;
+      if (was_gone || !is_rebuilt) deleted_.insert(topic);
+      if (cut && link.offsets.target_end > cut->target_end) written.insert(topic);
+    }
+    for (const std::string& topic : written) deleted_.erase(topic);
+    for (const std::string& topic : deleted_) {
+      plan_.routes[policy().target_topic(topic)] = {Route::Kind::by_file};
+      plan_.warnings.push_back(
+          fmt::format("{} was deleted on {}, and is not brought back; if that was a mistake, run `twinlog "
+                      "restore --topics {}`",
+                      topic, out_.settings.source_alias, topic));
+    }
+  }
+
+  Task<> plan_link(const LinkSnapshot& link) {
+    const auto& [source, target, stamps] = link.ends;
+    const Timestamp failover = policy().promotion(source.topic).time;
+    const Route* route = ordered().route(target.topic);
+    if (route != nullptr && route->failover == failover) {
+      const LinkProgress* home = home_.state().progress(target);
+      if (home != nullptr && link.on_source && home->position.target_topic_id == link.offsets.source_topic_id)
+        add_stranded(link, *home, false);
+      co_return;
+    }
+    const LinkProgress* before = out_.state().progress(source);
+    if (before == nullptr || deleted_.contains(source.topic) ||
+        is_copied_both_ways({out_, home_}, source.topic))
+      co_return;
+    add_route(link, failover);
+    if (options_.refills && link.on_source) co_return refill(link, *before);
+    if (!link.progress) co_return plan_changed_link(link, *before);
+
+    const LastCopies last = co_await find_last_copies(out_, link, compacted_.contains(source.topic));
+    LinkProgress& seed = add_seed(link, last.progress);
+    if (!last.source_has_lost)
+      seed.position.left_out = producers_of(last.progress, last.progress.position.target);
+    Rescue& rescue = add_stranded(link, seed, !last.source_has_lost);
+    const SourceOffset first_lost = std::max(link.offsets.source_end, before->position.source);
+    if (const SourceOffset end = known_end(link); end > first_lost && rescue.lost.empty())
+      rescue.lost.push_back({first_lost, end});
+    if (auto strays = strays_in_copy(out_, link, last.progress.position.target))
+      plan_.stranded.push_back(std::move(*strays));
+    lower_groups(link);
+  }
+
+  void add_route(const LinkSnapshot& link, Timestamp failover) {
+    const std::string& topic = link.ends.source.topic;
+    const Route& route =
+        plan_.routes.try_emplace(link.ends.target.topic, Route{Route::Kind::to, topic, failover})
+            .first->second;
+    if (route.target != topic) {
+      throw Error("cannot fail back: two source topics, {} and {}, map to {}; leave them out with --topics",
+                  route.target, topic, link.ends.target.topic);
+    }
+  }
+
+  LinkProgress& add_seed(const LinkSnapshot& link, const LinkProgress& progress) {
+    const auto& [source, target, stamps] = link.ends;
+    LinkProgress& seed = plan_.seeds[target] =
+        turn_home(progress, link.offsets.source_end, out_.target_admin.id(), source.topic);
+    seed.position.caught_up = policy().promotion(source.topic).time;
+    if (const Mm2Offset* mm2_offset = home_.mm2_offsets.find(target))
+      seed.position.adopted_entry = mm2_offset->entry;
+    plan_.links.push_back({target, source.topic, on_wire(progress.position.target),
+                           link.offsets.target_end - progress.position.target});
+    return seed;
+  }
+
+  // A progress that sends all of the copy home, and leaves the source's records from `stranded` on.
+  static LinkProgress from_the_start(const LinkSnapshot& link, SourceOffset stranded) {
+    LinkProgress progress{link.offsets.identities()};
+    progress.position.source = stranded;
+    progress.position.target = link.offsets.target_start;
+    return progress;
+  }
+
+  void refill(const LinkSnapshot& link, const LinkProgress& before) {
+    const PartitionOffsets& offsets = link.offsets;
+    if (offsets.source_end > offsets.source_start) {
+      if (!link.progress || before.position.source != offsets.source_end) {
+        throw Error(
+            "{} on {} has records that {} lacks, so it cannot be refilled; run `twinlog failback`, and then "
+            "this again",
+            to_string(link.ends.source), out_.settings.source_alias, out_.settings.target_alias);
+      }
+      plan_.emptied[link.ends.source] = on_wire(offsets.source_end);
+    }
+    add_seed(link, from_the_start(link, offsets.source_end));
+  }
+
+  // One of its two topics is not the one that was mirrored.
+  void plan_changed_link(const LinkSnapshot& link, const LinkProgress& before) {
+    const auto& [source, target, stamps] = link.ends;
+    const PartitionOffsets& offsets = link.offsets;
+    const FlowSettings& flow = out_.settings;
+    if (link.on_source && before.position.source_cluster == offsets.source_cluster &&
+        before.position.source_topic_id == offsets.source_topic_id) {
+      if (source.partition == 0) {
+        plan_.warnings.push_back(
+            fmt::format("{} was deleted on {}, and {} still has its earlier records; if that was on purpose, "
+                        "delete them there too",
+                        target.topic, flow.target_alias, flow.source_alias));
+      }
+      if (link.on_target)
+        add_stranded(
+            link, add_seed(link, from_the_start(link, std::min(before.position.source, offsets.source_end))),
+            true);
+      return;
+    }
+    if (offsets.source_end > offsets.source_start) {
+      throw Error(
+          "{} on {} is not the partition that was mirrored, and is not empty; check {}.bootstrap.servers, or "
+          "delete the topic there to have it filled from {}",
+          to_string(source), flow.source_alias, flow.source_alias, flow.target_alias);
+    }
+    plan_.links.push_back(
+        {target, source.topic, on_wire(offsets.target_start), offsets.target_end - offsets.target_start});
+    if (!policy().promotion(source.topic).forced || options_.refills) return;
+    plan_.stranded.push_back(stranded_in(
+        out_.state(), {Side::source, source, policy().promotion(source.topic).time}, source.topic));
+    plan_.stranded.back().rescue.lost = {{before.position.source, {}}};
+  }
+
+  Rescue& add_stranded(const LinkSnapshot& link, const LinkProgress& home, bool notes_readings) {
+    const TopicPartition& source = link.ends.source;
+    Rescue& rescue =
+        plan_.stranded
+            .emplace_back(stranded_on_source(out_, source, home, on_wire(link.offsets.source_start)))
+            .rescue;
+    rescue.is_compacted = compacted_.contains(source.topic);
+    if (plan_.stranded.back().ranges.empty()) return rescue;
+    for (const auto& [group, offsets] : groups_.positions) {
+      const client::CommittedOffset* committed = find_in(offsets, source);
+      if (committed != nullptr && out_.settings.groups.accepts(group))
+        rescue.note_reading(group, notes_readings
+                                       ? std::min(committed->offset, on_wire(link.offsets.source_end))
+                                       : Offset{0});
+    }
+    return rescue;
+  }
+
+  // The furthest that the source partition is known to have reached.
+  [[nodiscard]] SourceOffset known_end(const LinkSnapshot& link) const {
+    const TopicPartition& source = link.ends.source;
+    SourceOffset end = out_.state().cut(source).value_or(Cut{}).source_end;
+    if (const SourceEnd* seen = find_in(out_.state().reports().source_ends, source))
+      end = std::max(end, seen->end);
+    for (const auto& [group, offsets] : groups_.positions)
+      end = std::max(end, SourceOffset{groups_.position(group, source).value});
+    return end;
+  }
+
+  void lower_groups(const LinkSnapshot& link) {
+    const Offset end = on_wire(link.offsets.source_end);
+    for (const auto& [group, offsets] : groups_.positions) {
+      const client::CommittedOffset* committed = find_in(offsets, link.ends.source);
+      if (committed == nullptr || committed->offset <= end) continue;
+      plan_.lowered[group][link.ends.source] = {end, committed->metadata};
+      plan_.conveyed[{group, link.ends.source}] = {TargetOffset{end.value},
+                                                   TargetOffset{committed->offset.value}};
+    }
+  }
+
+  void find_conveyed() {
+    const SiteGroups nothing;
+    for (const GroupMove& move :
+         exact_moves({snapshot_, out_.state(), out_.settings.groups, nothing}, groups_)) {
+      if (plan_.seeds.contains(move.target) && move.exact &&
+          out_.state().our_commit({move.group, move.target}).offset == move.wanted)
+        plan_.conveyed.try_emplace({move.group, move.source}, OurCommit{TargetOffset{move.from.value}});
+    }
+  }
+
+  // The target's topics that are neither promoted copies, nor what applications use in their place.
+  void find_bystanders() {
+    std::set<std::string> names;
+    for (const auto& [topic, ends] : out_.state().commands().own_topics) {
+      if (!snapshot_.source.contains(topic) && out_.state().progress({topic, 0}) == nullptr)
+        names.insert(topic);
+    }
+    for (const TopicPartition& source : out_.state().links()) {
+      if (!acts_on(Operation::reverse, phase_of(policy(), out_.state(), source.topic)) ||
+          !policy().covers(source.topic))
+        names.insert({source.topic, policy().target_topic(source.topic)});
+    }
+    for (const std::string& name : names) {
+      if (ordered().route(name) == nullptr) plan_.routes.try_emplace(name, Route{Route::Kind::by_file});
+    }
+  }
+
+  FlowContext& out_;
+  FlowContext& home_;
+  const SwitchOptions& options_;
+  FlowSnapshot snapshot_;
+  SiteGroups groups_;  // On the source.
+  std::set<std::string> compacted_;
+  std::set<std::string> deleted_;
+  ReversePlan plan_;
+};
+
+}  // namespace
+
+bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic) {
+  const std::string copy = trip.out.topics.target_topic(source_topic);
+  const TopicOverrides& ordered = trip.home.state().commands().overrides;
+  if (ordered.route(copy) != nullptr || ordered.promotion(copy).stage != Promotion::Stage::lifted)
+    return false;
+  const LinkProgress* home = trip.home.state().progress({copy, 0});
+  if (home != nullptr)
+    return home->position.turns.empty() && home->position.target_topic == source_topic &&
+           trip.out.state().progress({source_topic, 0}) != nullptr;
+  const TopicPolicy& policy = trip.home.topics;
+  return policy.filter.accepts(copy) && policy.target_topic(copy) == source_topic;
+}
+
+Task<ReversePlan> plan_reverse(RoundTrip trip, const SwitchOptions& options) {
+  ReversePlanner planner{trip, options};
+  co_return co_await planner.run();
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,147 @@
+#include "mirror/ops/failover/switch_result.h"
+
+#include <fmt/format.h>
+
+namespace twinlog::mirror {
+namespace {
+
+using report::Table;
+
+Table promoted_table(const std::vector<PromotedLink>& links) {
+  Table table{
+      "links",
+      {"topic", "partition", "target_topic", "last_copied", "target_end", "lag", "unplaced", "may_be_lost"}};
+  for (const PromotedLink& link : links) {
+    std::optional<std::string> may_be_lost;
+    if (link.unplaced)
+      may_be_lost = fmt::format("all from {}offset {}", *link.unplaced > 0 ? "about " : "",
+                                (link.copied_to + *link.unplaced).value);
+    table.rows.push_back({link.source.topic, link.source.partition, link.target_topic, link.last_copied,
+                          link.target_end, link.lag, link.unplaced, may_be_lost});
+  }
+  return table;
+}
+
+Table returning_table(const std::vector<ReturningLink>& links) {
+  Table table{"links", {"topic", "partition", "home_topic", "from", "offsets"}};
+  for (const auto& [on_target, home_topic, from, offsets] : links)
+    table.rows.push_back({on_target.topic, on_target.partition, home_topic, from, offsets});
+  return table;
+}
+
+std::string_view state_of(const Rescue& rescue) {
+  if (rescue.open_records() > 0) return rescue.is_unread() ? "unread" : "read";
+  if (rescue.ending == Rescue::Ending::merged) return "merged";
+  return rescue.ending == Rescue::Ending::replayed ? "replayed" : "dismissed";
+}
+
+Table rescued_table(const std::vector<NamedRescue>& rescues) {
+  Table table{
+      "rescued",
+      {"topic", "partition", "first", "last", "records", "saved_to", "state", "missed_by", "read_by"}};
+  for (const auto& [name, rescue] : rescues) {
+    if (rescue.records == 0) continue;
+    const bool is_open = rescue.open_records() > 0;
+    table.rows.push_back({name.partition.topic, name.partition.partition, rescue.first, rescue.last,
+                          rescue.records, rescue.saved_to, state_of(rescue),
+                          is_open ? report::some_of(rescue.groups_that_miss()) : "",
+                          is_open ? report::some_of(rescue.groups_that_read()) : ""});
+  }
+  return table;
+}
+
+Table lost_table(const std::vector<NamedRescue>& rescues) {
+  Table table{"lost", {"topic", "partition", "first", "last"}};
+  for (const auto& [name, rescue] : rescues) {
+    for (const auto& [first, end] : rescue.lost)
+      table.rows.push_back(
+          {name.partition.topic, name.partition.partition, first, end.known() ? end - 1 : end});
+  }
+  return table;
+}
+
+Table fences_table(const std::vector<FenceReport>& fences) {
+  Table table{"fences", {"site", "topic", "fenced", "denied", "note"}};
+  for (const FenceReport& fence : fences) {
+    const std::string_view limit = fence.by_acls ? "super users are not bound" : "";
+    table.rows.push_back({fence.site, fence.topic, fence.gap.empty(),
+                          fmt::format("{}", fmt::join(fence.denied, ", ")),
+                          fence.gap.empty() ? limit : fence.gap});
+  }
+  return table;
+}
+
+Table list_table(std::string name, const std::vector<std::string>& topics) {
+  Table table{std::move(name), {"topic"}};
+  for (const std::string& topic : topics) table.rows.push_back({topic});
+  return table;
+}
+
+std::vector<Table> tables_of(const SwitchResult& result) {
+  switch (result.operation) {
+    case Operation::failover:
+      return {promoted_table(result.promoted), table_of(result.groups), fences_table(result.fences)};
+    case Operation::reverse:
+      return {returning_table(result.returning), rescued_table(result.rescues), lost_table(result.rescues),
+              fences_table(result.fences)};
+    case Operation::failback:
+      return {returning_table(result.returning), rescued_table(result.rescues), lost_table(result.rescues),
+              table_of(result.groups), fences_table(result.fences)};
+    case Operation::replay:
+    case Operation::dismiss: return {rescued_table(result.rescues), lost_table(result.rescues)};
+    case Operation::retire:
+      return {list_table("topics", result.topics), list_table("removed", result.removed)};
+    default: return {list_table("topics", result.topics)};
+  }
+}
+
+std::vector<std::string> describe_losses(const std::vector<NamedRescue>& rescues) {
+  std::vector<std::string> losses;
+  for (const auto& [name, rescue] : rescues) {
+    for (const auto& [first, end] : rescue.lost) {
+      losses.push_back(
+          end.known()
+              ? fmt::format("offsets {}-{} of {}", first.value, end.value - 1, to_string(name.partition))
+              : fmt::format("any from offset {} of {}", first.value, to_string(name.partition)));
+    }
+  }
+  return losses;
+}
+
+}  // namespace
+
+std::string describe_rescues(const std::vector<NamedRescue>& rescues) {
+  std::int64_t records = 0;
+  for (const auto& [name, rescue] : rescues) records += rescue.records;
+  const std::vector<std::string> losses = describe_losses(rescues);
+  return (records == 0 ? "" : fmt::format(" Rescued {}.", report::count_of(records, "record"))) +
+         (losses.empty() ? "" : fmt::format(" Lost: {}.", report::some_of(losses)));
+}
+
+report::Report report_of(const SwitchResult& result) {
+  report::Report output{.facts = {{"source", result.source},
+                                  {"target", result.target},
+                                  {"applied", result.is_applied},
+                                  {"era", result.era}},
+                        .tables = tables_of(result),
+                        .warnings = result.warnings,
+                        .summary = result.summary};
+  if (result.operation == Operation::failover) output.facts.emplace_back("forced", result.is_forced);
+  std::map<std::string, std::vector<std::string>> unfenced;  // By site.
+  for (const FenceReport& fence : result.fences) {
+    if (!fence.gap.empty()) unfenced[fence.site].push_back(fence.topic);
+  }
+  for (const auto& [site, topics] : unfenced) {
+    output.warnings.push_back(
+        fmt::format("{} cannot be fenced for {}, so applications can still write there; `twinlog status` "
+                    "reports such writes",
+                    site, report::some_of(topics)));
+  }
+  if (const std::vector<std::string> losses = describe_losses(result.rescues); !losses.empty())
+    output.warnings.push_back(
+        "records are lost, since they were never copied and their site no longer has them: " +
+        report::some_of(losses));
+  return output;
+}
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,83 @@
+#include "mirror/ops/status/inactive_site.h"
+
+#include "common/client/offsets.h"
+
+namespace twinlog::mirror {
+namespace {
+
+Timestamp last_return(const State& state, const std::string& topic) {
+  Timestamp since{};
+  if (const auto* eras = find_in(state.switches().eras, topic)) {
+    for (const auto& [number, era] : *eras) since = era.live == Side::source ? era.began : since;
+  }
+  return since;
+}
+
+}  // namespace
+
+std::string rescued_topic(const std::string& topic) { return "rescued." + topic; }
+
+Stranded stranded_in(const State& state, RescueName name, std::string source_topic) {
+  const Rescue* stored = find_in(state.switches().rescues, name);
+  return {std::move(name), stored != nullptr ? *stored : Rescue{.topic = std::move(source_topic)}};
+}
+
+std::set<std::string> gained_topics(const FlowContext& flow, const client::TopicLayouts& target) {
+  const TopicPolicy& policy = flow.topics;
+  const State& state = flow.state();
+  std::set<std::string> known;
+  for (const TopicPartition& source : state.links()) {
+    const std::string& copy = state.progress(source)->position.target_topic;
+    known.insert({source.topic, copy, rescued_topic(source.topic), rescued_topic(copy)});
+  }
+  const TopicTest is_data = data_topics(flow, Choice{}.topics);
+  std::set<std::string> gained;
+  for (const auto& [name, layout] : target) {
+    if (acts_on(Operation::reverse, phase_of(policy, state, name)) && !known.contains(name) &&
+        is_data(name) && policy.filter.accepts(name) && !state.commands().own_topics.contains(name))
+      gained.insert(name);
+  }
+  return gained;
+}
+
+std::optional<Stranded> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link, TargetOffset end) {
+  const ForeignWrites& foreign = link.progress->position.foreign;
+  if (foreign.count == 0 || foreign.first >= end) return std::nullopt;
+  const std::string& topic = link.ends.source.topic;
+  Stranded found =
+      stranded_in(flow.state(), {Side::target, link.ends.target, last_return(flow.state(), topic)}, topic);
+  found.ranges = {{on_wire(foreign.first), on_wire(std::min(foreign.last + 1, end))}};
+  found.counts = [own = *link.progress,
+                  shared = flow.neighbours.of(link.ends.source, link.progress->position)](
+                     const records::BatchHeader& header) {
+    return own.wrote(header) == Authorship::no && !shared.is_anothers(header, own);
+  };
+  return found;
+}
+
+Task<std::vector<Stranded>> strays_in_local_topics(FlowContext& flow, const FlowSnapshot& snapshot,
+                                                   TopicTest is_chosen) {
+  std::vector<Stranded> found;
+  std::vector<TopicPartition> partitions;
+  for (const auto& [topic, eras] : flow.state().switches().eras) {
+    const TopicEra& era = eras.rbegin()->second;
+    const client::TopicLayout* layout = find_in(snapshot.target, topic);
+    if (layout == nullptr || !is_chosen(topic) || era.live != Side::source ||
+        flow.topics.promotion(topic).stage == Promotion::Stage::done)
+      continue;
+    for (std::size_t index = 0; index < std::min(era.local_ends.size(), layout->leaders.size()); ++index) {
+      partitions.push_back({topic, static_cast<std::int32_t>(index)});
+      found.push_back(stranded_in(flow.state(), {Side::target, partitions.back(), era.began}, topic));
+      found.back().ranges = {{on_wire(era.local_ends[index]), {}}};
+    }
+  }
+  const client::ListedOffsets ends =
+      co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
+  for (Stranded& each : found) each.ranges.front().end = ends.at(each.name.partition).get();
+  std::erase_if(found, [](const Stranded& each) {
+    return each.ranges.front().end <= std::max(each.ranges.front().first, each.rescue.counted_end);
+  });
+  co_return found;
+}
+
+}  // namespace twinlog::mirror

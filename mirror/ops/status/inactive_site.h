@@ -1,0 +1,40 @@
+#pragma once
+
+// What a flow's target has gained that is no copy.
+
+#include "mirror/ops/status/snapshot.h"
+#include "mirror/state/phase.h"
+
+namespace twinlog::mirror {
+
+// Offsets from `first` to before `end`.
+struct OffsetRange {
+  Offset first;
+  Offset end;
+
+  friend bool operator==(const OffsetRange&, const OffsetRange&) = default;
+};
+
+// Records of a site that are to be rescued.
+struct Stranded {
+  RescueName name;
+  Rescue rescue;  // As stored, with what has been found since.
+  std::vector<OffsetRange> ranges;
+  std::function<bool(const records::BatchHeader&)> counts;  // Without one, all batches do.
+};
+
+Stranded stranded_in(const State& state, RescueName name, std::string source_topic);
+std::string rescued_topic(const std::string& topic);
+
+// The target's topics that were made after a failover whose patterns match them, and that have not been
+// failed back.
+std::set<std::string> gained_topics(const FlowContext& flow, const client::TopicLayouts& target);
+
+// Records before `end` that applications wrote to a link's copy while the source was live.
+// REQUIRES: the link has progress, and the other flows into the target have been read.
+std::optional<Stranded> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link, TargetOffset end);
+// Those in the target's own topics that a failback has left, where there are any that are not counted yet.
+Task<std::vector<Stranded>> strays_in_local_topics(FlowContext& flow, const FlowSnapshot& snapshot,
+                                                   TopicTest is_chosen);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,106 @@
+#pragma once
+
+// Records that an inactive site took, and that the live one lacks. No I/O.
+
+#include <string>
+#include <vector>
+
+#include "mirror/state/era.h"
+
+namespace twinlog::mirror {
+
+struct RescueName {
+  Side side{};
+  TopicPartition partition;  // As named on that site.
+  Timestamp since;           // The switch after which that site was inactive.
+
+  friend auto operator<=>(const RescueName&, const RescueName&) = default;
+};
+
+// Records are being written under this producer id, from this offset on.
+struct WriteStart {
+  ProducerId producer;
+  Offset from;
+
+  static void fields(auto& m, auto& field) {
+    field(m.producer);
+    field(m.from);
+  }
+};
+
+struct GroupReading {
+  std::string group;
+  Offset read_to{0};
+  bool is_placed_before = false;  // A failback has left it where it reads the rest on its way.
+
+  static void fields(auto& m, auto& field) {
+    field(m.group);
+    field(m.read_to);
+    field(m.is_placed_before);
+  }
+};
+
+// Offsets are those of the partition that took the records, unless said otherwise.
+struct Rescue {
+  enum class Ending : std::int8_t { none = 0, replayed = 1, dismissed = 2, merged = 3 };
+
+  std::string topic;  // As named on the source.
+  bool is_compacted = false;
+  std::int64_t records = 0;
+  Offset first;
+  Offset last;
+  Offset counted_end{0};
+  std::vector<LostRange> lost;  // An unknown end means all from the first on.
+  std::vector<GroupReading> groups;
+
+  std::string saved_to;  // On the target.
+  Offset saved_from;     // In that topic.
+  Offset saved_end{0};
+  WriteStart saving;
+  Offset appended_end{0};  // Likewise for the end of the copy.
+  WriteStart appending;
+
+  Ending ending{};  // Of the records before `ended_at`.
+  Offset ended_at{0};
+  std::int64_t ended_records = 0;
+  Side replayed_on{};
+  WriteStart replaying;
+
+  [[nodiscard]] std::int64_t open_records() const { return records - ended_records; }
+  // The groups that have not read all of the open records, and will not.
+  [[nodiscard]] std::vector<std::string> groups_that_miss() const;
+  // Those that have read some of them, or will.
+  [[nodiscard]] std::vector<std::string> groups_that_read() const;
+  [[nodiscard]] bool is_unread() const {
+    return open_records() > 0 && (groups.empty() || !groups_that_miss().empty());
+  }
+
+  void note_reading(const std::string& group, Offset committed);
+  // Where a failback puts the group.
+  void note_placement(const std::string& group, Offset offset);
+  void end(Ending how);
+
+  static void fields(auto& m, auto& field) {
+    field(m.topic);
+    field(m.is_compacted);
+    field(m.records);
+    field(m.first);
+    field(m.last);
+    field(m.counted_end);
+    field(m.lost);
+    field(m.groups);
+    field(m.saved_to);
+    field(m.saved_from);
+    field(m.saved_end);
+    field(m.saving);
+    field(m.appended_end);
+    field(m.appending);
+    field(m.ending);
+    field(m.ended_at);
+    field(m.ended_records);
+    field(m.replayed_on);
+    field(m.replaying);
+  }
+};
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,19 @@
+#pragma once
+
+// What must hold in a run with switches, where records move both ways and may be rescued.
+
+#include "tests/simulation/record_checks.h"
+
+namespace twinlog::simulation {
+
+// "orders" for A.orders, B.orders and rescued.orders.
+std::string base_name(const std::string& topic);
+// Whether a rescue has written the record anywhere.
+bool is_rescued(const Model& model, RecordId id);
+
+void check_switched_arrival(const Model& model, const LogName& name, const SeenRecord& record);
+// With every topic back on A: a record that is not on both sites and was not rescued, or a key whose value
+// differs. Empty if there is none.
+std::string find_unaccounted(const Model& model, const std::string& copy_prefix);
+
+}  // namespace twinlog::simulation

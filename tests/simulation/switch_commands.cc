@@ -1,0 +1,94 @@
+#include "tests/simulation/switch_commands.h"
+
+#include <fmt/format.h>
+
+#include "mirror/ops/failover/failback.h"
+#include "mirror/ops/failover/failover.h"
+#include "mirror/ops/failover/rescued.h"
+#include "mirror/ops/failover/reverse.h"
+#include "tests/simulation/commands.h"
+
+namespace twinlog::simulation {
+namespace {
+
+using mirror::Operation;
+
+Task<mirror::SwitchResult> start_switch(mirror::RoundTrip trip, const SwitchCommand& command,
+                                        const mirror::Operator& who) {
+  const mirror::SwitchOptions& options = command.options;
+  switch (command.operation) {
+    case Operation::failover: return fail_over(trip.out, options, who);
+    case Operation::undo: return undo_failover(trip.out, options.choice, who, mirror::Contact::both_sites);
+    case Operation::reverse: return reverse(trip, options, who);
+    case Operation::replay: return replay_rescued(trip, options.choice, who);
+    default: return fail_back(trip, options, who);
+  }
+}
+
+}  // namespace
+
+std::string SwitchCommand::text() const {
+  return fmt::format("{} --topics {} --groups {}{}{}{}", name(operation),
+                     fmt::join(options.choice.topics.include(), ","),
+                     fmt::join(options.choice.groups.include(), ","), options.force ? " --force" : "",
+                     options.fences ? "" : " --no-fence",
+                     options.rescue == mirror::RescueMode::append ? " --rescue append" : "");
+}
+
+Task<> carry_out(World& world, const SwitchCommand& command) {
+  const mirror::FlowName& name = world.scenario.flows.front();
+  mirror::FlowContext out{world.loader.load(
+      name, command.options.force ? mirror::Contact::target_only : mirror::Contact::both_sites)};
+  mirror::FlowContext home{world.loader.load_reverse_flow(out.settings)};
+  // A prompt blocks the process.
+  const auto hesitate = [&command](const report::Report& /*plan*/) {
+    Host& host = Process::current()->host();
+    host.is_frozen = command.prompt > Duration{0};
+    if (host.is_frozen) scheduler().at(steady_now() + command.prompt, [&host] { host.is_frozen = false; });
+  };
+  const mirror::Operator who{"ops", Process::current()->host().name, false, hesitate};
+  const mirror::RoundTrip trip{out, home};
+  try {
+    const mirror::SwitchResult result = co_await start_switch(trip, command, who);
+    if (scheduler().trace().is_verbose()) scheduler().trace().note_detail("\n" + to_text(report_of(result)));
+  } catch (const Error& failure) {
+    // No consumer of the simulation ever runs on the inactive site.
+    if (std::string_view{failure.what()}.find("--ahead") != std::string_view::npos)
+      fail("a false alarm: {}", failure.what());
+    throw;
+  }
+}
+
+Task<> insist_on(World& world, SwitchCommand command) {
+  const std::function<Task<>()> steps = [&] { return carry_out(world, command); };
+  const std::function<Task<bool>()> once = [&] {
+    return run_command(world.operator_host, command.text(), steps);
+  };
+  co_await insist(world, once);
+}
+
+Task<std::map<std::string, mirror::Phase>> await_phases(World& world, std::string later) {
+  constexpr Duration longest_switch{60'000};
+  mirror::FlowContext flow{world.loader.load(world.scenario.flows.front())};
+  for (Instant excused = steady_now();;) {
+    try {
+      const bool exists = co_await flow.store.load();
+      if (exists && !flow.state().switches().step().is_open()) break;
+    } catch (const Error& failure) {
+      note("cannot read the state yet: {}", failure.what());
+    }
+    co_await io::sleep_for(Duration{500});
+    if (world.is_faulty) excused = steady_now();
+    if (steady_now() - excused > longest_switch) fail("no progress: a switch is never ended");
+  }
+  std::map<std::string, mirror::Phase> phases{{later, phase_of(flow.topics, flow.state(), later)}};
+  for (const TopicPlan& topic : world.scenario.topics)
+    phases[topic.name] = phase_of(flow.topics, flow.state(), topic.name);
+  for (const auto& [topic, phase] : phases) {
+    if (phase == mirror::Phase::draining || phase == mirror::Phase::draining_back)
+      fail("{} is left {}", topic, name(phase));
+  }
+  co_return phases;
+}
+
+}  // namespace twinlog::simulation

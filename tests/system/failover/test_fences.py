@@ -1,0 +1,195 @@
+"""A switch keeps applications from writing to the site that it leaves."""
+
+import pytest
+from confluent_kafka.admin import (
+    AclBinding,
+    AclBindingFilter,
+    AclOperation,
+    AclPermissionType,
+    ResourcePatternType,
+    ResourceType,
+)
+
+from harness.batches import numbered
+from harness.brokers import Kafka
+from harness.mirror import IDENTITY, with_metrics
+from harness.process import free_port
+from harness.site import result_of
+from harness.waiting import PATIENCE_S, wait_until
+
+ALLOW, DENY = AclPermissionType.ALLOW, AclPermissionType.DENY
+LITERAL, PREFIXED = ResourcePatternType.LITERAL, ResourcePatternType.PREFIXED
+USERS = ("app", "banned", "mirror")
+PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+
+
+def takes_a_write(site, topic, settings=None):
+    errors = []
+    producer = site.producer(settings)
+    producer.produce(topic, b"stray", partition=0, on_delivery=lambda error, _: errors.append(error))
+    assert producer.flush(PATIENCE_S) == 0
+    return errors == [None]
+
+
+class KafkaWithUsers(Kafka):
+    """`.bootstrap` is for the test, which may do anything. The users log in at `.login`."""
+
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.login = f"127.0.0.1:{free_port()}"
+        self.settings["listeners"] += f",SASL_PLAINTEXT://{self.login}"
+        users = " ".join(f'user_{user}="{user}"' for user in USERS)
+        self.settings |= {
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS",
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.sasl_plaintext.plain.sasl.jaas.config": f"{PLAIN} {users};",
+        }
+
+    def add_acl(self, user, name, operation, permission=ALLOW, pattern=LITERAL, kind=ResourceType.TOPIC):
+        acl = AclBinding(kind, name, pattern, f"User:{user}", "*", operation, permission)
+        result_of(self.admin.create_acls([acl]))
+        wait_until(lambda: acl in self.acls(), "the ACL")
+
+    def acls(self):
+        every = AclBindingFilter(
+            ResourceType.ANY,
+            None,
+            ResourcePatternType.ANY,
+            None,
+            None,
+            AclOperation.ANY,
+            AclPermissionType.ANY,
+        )
+        return set(self.admin.describe_acls(every).result(PATIENCE_S))
+
+    def takes_a_write_by(self, user, topic):
+        login = {
+            "bootstrap.servers": self.login,
+            "security.protocol": "SASL_PLAINTEXT",
+            "sasl.mechanism": "PLAIN",
+        }
+        return takes_a_write(self, topic, login | {"sasl.username": user, "sasl.password": user})
+
+
+def test_the_engine_refuses_writers_on_whichever_site_is_inactive(engines, between, policy):
+    flow = between(*engines, policy)
+    topic = flow.copying()
+    plan = flow.fail_over("--dry-run")
+    assert [(row["site"], row["topic"], row["fenced"]) for row in plan["fences"]] == [(flow.a, topic, True)]
+    assert takes_a_write(flow.source, topic)
+
+    for _ in range(2):
+        flow.fail_over()
+        assert (takes_a_write(flow.source, topic), takes_a_write(flow.target, flow.local(topic))) == (
+            False,
+            True,
+        )
+        flow.fail_back()
+        assert (takes_a_write(flow.source, topic), takes_a_write(flow.target, topic)) == (True, False)
+        flow.assert_copied(topic)
+    assert "twinlog.fenced" not in flow.source.config(flow.home(topic))
+
+    flow.fail_over()
+    flow.command("failover", "--undo", "--yes")
+    assert takes_a_write(flow.source, topic)
+    flow.fail_over("--no-fence")
+    assert takes_a_write(flow.source, topic)
+
+
+def test_the_workers_fence_the_source_of_a_forced_failover_when_it_is_back(engines, between):
+    flow = between(*engines)
+    topic = flow.copying()
+    flow.source.kill()
+    flow.fail_over("--force")
+    flow.source.start()
+    flow.wait_until(lambda: flow.source.config(topic).get("twinlog.fenced"), "the fence")
+
+
+def test_a_topic_that_is_active_on_both_sites_is_not_fenced(engines, between):
+    flow = between(*engines, IDENTITY | {"B->A.enabled": True})
+    topic = flow.copying()
+    assert flow.fail_over()["fences"] == []
+    assert takes_a_write(flow.source, topic)
+
+
+def test_kafka_gets_denials_that_spare_the_mirror_are_not_synced_and_are_removed_exactly(
+    stack, tmp_path, between, name
+):
+    source, target = KafkaWithUsers(tmp_path / "a"), KafkaWithUsers(tmp_path / "b")
+    target.launch()
+    stack.callback(target.close)
+    stack.enter_context(source)
+    target.start()
+    login = {
+        "security.protocol": "SASL_PLAINTEXT",
+        "sasl.mechanism": "PLAIN",
+        "sasl.jaas.config": f'{PLAIN} username="mirror" password="mirror";',
+    }
+    flow = between(
+        source,
+        target,
+        IDENTITY
+        | login
+        | {
+            "A.bootstrap.servers": source.login,
+            "B.bootstrap.servers": target.login,
+            "sync.topic.acls.interval.seconds": 1,
+        },
+    )
+    for site in (source, target):
+        for kind, resource in (
+            (ResourceType.TOPIC, "*"),
+            (ResourceType.GROUP, "*"),
+            (ResourceType.BROKER, "kafka-cluster"),
+        ):
+            site.add_acl("mirror", resource, AclOperation.ALL, kind=kind)
+        for user in ("app", "banned"):
+            site.add_acl(user, name, AclOperation.WRITE, pattern=PREFIXED)
+        site.add_acl("banned", f"{name}-topic", AclOperation.WRITE, DENY)
+    topic = flow.copying()
+    before = source.acls(), target.acls()
+
+    [fence] = flow.command("failover", "--yes", "--quiet-for", "2s")["fences"]
+    assert (fence["fenced"], fence["denied"]) == (True, "User:app")
+    assert (source.takes_a_write_by("app", topic), target.takes_a_write_by("app", topic)) == (False, True)
+    assert target.acls() == before[1]
+    flow.fail_back()
+    assert (source.takes_a_write_by("app", topic), target.takes_a_write_by("app", topic)) == (True, False)
+    flow.assert_copied(topic)
+    assert source.acls() == before[0]
+    flow.fail_over("--no-fence")
+    assert (source.acls(), target.acls()) == before
+
+
+@pytest.mark.parametrize("stage", ["promoted", "reversed", "failed back"])
+def test_on_a_site_that_cannot_be_fenced_stray_writes_are_a_risk_and_are_rescued(flow, policy, stage):
+    topic, group = flow.copying(policy | with_metrics()), flow.group()
+    flow.source.commit(group, topic, 10)
+    report = flow.fail_over()
+    assert [(row["fenced"], row["note"]) for row in report["fences"]] == [
+        (False, "the site has no authorizer")
+    ]
+    assert [warning for warning in report["warnings"] if "cannot be fenced" in warning]
+    flow.target.append(flow.local(topic), gained := numbered(2, first=10))
+    if stage == "reversed":
+        flow.reverse()
+        flow.wait_until(
+            lambda: (
+                len(flow.source.partitions(flow.home(topic)))
+                and flow.source.records(flow.home(topic))[-2:] == gained
+            )
+        )
+    if stage == "failed back":
+        flow.fail_back()
+    (flow.target if stage == "failed back" else flow.source).append(topic, stray := numbered(1, first=666))
+    kind = "foreign writes" if policy and stage == "failed back" else "stray writes"
+    flow.wait_for_risk(kind)
+    if stage == "promoted":
+        flow.wait_until(lambda: flow.mirror.metric("twinlog_flow_risks", kind="stray_writes"), "the metric")
+
+    flow.fail_back()
+    flow.command("rescued", "--replay", "--yes")
+    unread = flow.source.read(topic, offset=flow.source.committed(group, topic)).values()
+    assert [record.value for record in unread].count(stray[0].value) == 1
+    assert flow.risks("stray writes") == flow.risks("unread rescued records") == []
