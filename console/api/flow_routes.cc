@@ -200,7 +200,8 @@ std::vector<Route> flow_routes() {
   const auto verification = std::make_shared<Verification>();
   const auto order = [status](bool pauses) {
     return [status, pauses](const Call& call) {
-      const PendingReport result = call.executor.start(work(call, set_paused, pauses,
+      const PendingReport result = call.executor.start(work(
+          call, set_paused, pauses,
           mirror::Operator{call.caller ? call.caller->name : "nobody", call.request.peer + " (console)"}));
       call.note((pauses ? "pause " : "resume ") + call.text("topics", "all topics"));
       Response response{await(result)};

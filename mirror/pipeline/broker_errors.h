@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "common/base/error.h"
 #include "common/protocol/error_code.h"
 #include "mirror/pipeline/pipeline.h"
 

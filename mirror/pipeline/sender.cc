@@ -119,8 +119,9 @@ void Sender::send_one_request() {
     links.push_back(std::move(choice.first));
   }
   // On a long line every response counts at once, since the memory that it frees limits the rate.
-  const client::CallOptions options{.highest = client::last_produce_in_fixed_epoch,
-                                    .min_response_size = is_near() ? links.size() * min_partition_response : 0};
+  const client::CallOptions options{
+      .highest = client::last_produce_in_fixed_epoch,
+      .min_response_size = is_near() ? links.size() * min_partition_response : 0};
   in_flight_.push_back({connection_->send(request, options), std::move(links), bytes});
 }
 
@@ -206,7 +207,8 @@ Task<> Sender::receive_oldest() {
 void Sender::take_result(BatchLink& link, const protocol::ProduceResponse::Partition& result,
                          bool all_refused) {
   if (result.error_code == ErrorCode::none && !result.base_offset.known()) {
-    link.window.fail_without_response({StopCause::transient, "the target accepted a batch and gave no offset"});
+    link.window.fail_without_response(
+        {StopCause::transient, "the target accepted a batch and gave no offset"});
     return;
   }
   if (result.error_code == ErrorCode::none) {

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(twinlog ${sources})
-get_property(directories GLOBAL PROPERTY TWINLOG_LIBRARY_FOLDERS)
+get_property(folders GLOBAL PROPERTY TWINLOG_LIBRARY_FOLDERS)
 string(REPLACE "/" "_" libraries "${folders}")
 target_link_libraries(twinlog PRIVATE ${libraries} CLI11::CLI11 PkgConfig::systemd twinlog_warnings)
 target_compile_definitions(twinlog PRIVATE TWINLOG_VERSION="${PROJECT_VERSION}")

@@ -57,7 +57,7 @@ int run(DrillOptions& options) {
   if (plan.is_live) settings = loader.load(flow);
   if (!plan.is_live) check_sandbox_plan(plan, loader, flow);
   options.yes = options.yes || !plan.is_live;
-  if (report::Report intent = describe(plan, flow); !approval(options)(intent)) {
+  if (report::Report intent = describe(plan, flow); !operator_of(options).approves(intent)) {
     intent.summary += " Dry run: the plan is sound, and nothing was started.";
     options.print(intent);
     return 0;

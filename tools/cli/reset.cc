@@ -42,10 +42,9 @@ Task<report::Report> reset_links(const ResetOptions& options, const mirror::Flow
   const std::vector<mirror::LinkReset> resets = co_await plan_resets(flow, request);
   if (resets.empty()) throw Error("{} copies no partition that matches", flow.settings.name());
   report::Report output = report_about(flow.settings);
-  report::Table& table =
-      output.tables.emplace_back(report::Table{"links", {"topic", "partition", "from", "to"}});
+  report::Table& table = output.tables.emplace_back(report::Table{"links"});
   for (const auto& [source, from, order, may_repeat] : resets) {
-    table.rows.push_back({source.topic, source.partition, from, order.to});
+    table.add({{"topic", source.topic}, {"partition", source.partition}, {"from", from}, {"to", order.to}});
     if (may_repeat)
       output.warnings.push_back(fmt::format(
           "the last records of {} may be copied twice, since a worker was killed before it stored them",

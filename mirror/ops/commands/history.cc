@@ -35,15 +35,21 @@ History history_of(const ChosenFlows& chosen, const NameFilter& topics) {
 }
 
 report::Report report_of(const History& history) {
-  report::Table table{"history",
-                      {"started", "source", "target", "command", "topics", "user", "host", "seconds",
-                       "result", "era", "detail"}};
+  report::Table table{"history"};
   for (const auto& [flow, event] : history.events) {
     const std::optional<Duration> length =
         event.ended == no_timestamp ? std::nullopt : std::optional{event.ended - event.started};
-    table.rows.push_back({event.started, flow.source, flow.target, event.command(),
-                          fmt::format("{}", fmt::join(event.topics, ",")), event.user, event.host, length,
-                          name(event.result), event.era, event.detail});
+    table.add({{"started", event.started},
+               {"source", flow.source},
+               {"target", flow.target},
+               {"command", event.command()},
+               {"topics", fmt::format("{}", fmt::join(event.topics, ","))},
+               {"user", event.user},
+               {"host", event.host},
+               {"seconds", length},
+               {"result", name(event.result)},
+               {"era", event.era},
+               {"detail", event.detail}});
   }
   return {.tables = {std::move(table)},
           .warnings = history.failures,

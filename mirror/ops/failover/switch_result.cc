@@ -8,24 +8,32 @@ namespace {
 using report::Table;
 
 Table promoted_table(const std::vector<PromotedLink>& links) {
-  Table table{
-      "links",
-      {"topic", "partition", "target_topic", "last_copied", "target_end", "lag", "unplaced", "may_be_lost"}};
+  Table table{"links"};
   for (const PromotedLink& link : links) {
     std::optional<std::string> may_be_lost;
     if (link.unplaced)
       may_be_lost = fmt::format("all from {}offset {}", *link.unplaced > 0 ? "about " : "",
                                 (link.copied_to + *link.unplaced).value);
-    table.rows.push_back({link.source.topic, link.source.partition, link.target_topic, link.last_copied,
-                          link.target_end, link.lag, link.unplaced, may_be_lost});
+    table.add({{"topic", link.source.topic},
+               {"partition", link.source.partition},
+               {"target_topic", link.target_topic},
+               {"last_copied", link.last_copied},
+               {"target_end", link.target_end},
+               {"lag", link.lag},
+               {"unplaced", link.unplaced},
+               {"may_be_lost", may_be_lost}});
   }
   return table;
 }
 
 Table returning_table(const std::vector<ReturningLink>& links) {
-  Table table{"links", {"topic", "partition", "home_topic", "from", "offsets"}};
+  Table table{"links"};
   for (const auto& [on_target, home_topic, from, offsets] : links)
-    table.rows.push_back({on_target.topic, on_target.partition, home_topic, from, offsets});
+    table.add({{"topic", on_target.topic},
+               {"partition", on_target.partition},
+               {"home_topic", home_topic},
+               {"from", from},
+               {"offsets", offsets}});
   return table;
 }
 
@@ -36,44 +44,51 @@ std::string_view state_of(const Rescue& rescue) {
 }
 
 Table rescued_table(const std::vector<NamedRescue>& rescues) {
-  Table table{
-      "rescued",
-      {"topic", "partition", "first", "last", "records", "saved_to", "state", "missed_by", "read_by"}};
+  Table table{"rescued"};
   for (const auto& [name, rescue] : rescues) {
     if (rescue.records == 0) continue;
     const bool is_open = rescue.open_records() > 0;
-    table.rows.push_back({name.partition.topic, name.partition.partition, rescue.first, rescue.last,
-                          rescue.records, rescue.saved_to, state_of(rescue),
-                          is_open ? report::some_of(rescue.groups_that_miss()) : "",
-                          is_open ? report::some_of(rescue.groups_that_read()) : ""});
+    table.add({{"topic", name.partition.topic},
+               {"partition", name.partition.partition},
+               {"first", rescue.first},
+               {"last", rescue.last},
+               {"records", rescue.records},
+               {"saved_to", rescue.saved_to},
+               {"state", state_of(rescue)},
+               {"missed_by", is_open ? report::some_of(rescue.groups_that_miss()) : ""},
+               {"read_by", is_open ? report::some_of(rescue.groups_that_read()) : ""}});
   }
   return table;
 }
 
 Table lost_table(const std::vector<NamedRescue>& rescues) {
-  Table table{"lost", {"topic", "partition", "first", "last"}};
+  Table table{"lost"};
   for (const auto& [name, rescue] : rescues) {
     for (const auto& [first, end] : rescue.lost)
-      table.rows.push_back(
-          {name.partition.topic, name.partition.partition, first, end.known() ? end - 1 : end});
+      table.add({{"topic", name.partition.topic},
+                 {"partition", name.partition.partition},
+                 {"first", first},
+                 {"last", end.known() ? end - 1 : end}});
   }
   return table;
 }
 
 Table fences_table(const std::vector<FenceReport>& fences) {
-  Table table{"fences", {"site", "topic", "fenced", "denied", "note"}};
+  Table table{"fences"};
   for (const FenceReport& fence : fences) {
     const std::string_view limit = fence.by_acls ? "super users are not bound" : "";
-    table.rows.push_back({fence.site, fence.topic, fence.gap.empty(),
-                          fmt::format("{}", fmt::join(fence.denied, ", ")),
-                          fence.gap.empty() ? limit : fence.gap});
+    table.add({{"site", fence.site},
+               {"topic", fence.topic},
+               {"fenced", fence.gap.empty()},
+               {"denied", fmt::format("{}", fmt::join(fence.denied, ", "))},
+               {"note", fence.gap.empty() ? limit : fence.gap}});
   }
   return table;
 }
 
 Table list_table(std::string name, const std::vector<std::string>& topics) {
-  Table table{std::move(name), {"topic"}};
-  for (const std::string& topic : topics) table.rows.push_back({topic});
+  Table table{std::move(name)};
+  for (const std::string& topic : topics) table.add({{"topic", topic}});
   return table;
 }
 

@@ -123,13 +123,18 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
 }
 
 report::Table table_of(const std::vector<GroupMove>& moves) {
-  report::Table table{
-      "groups", {"group", "topic", "partition", "from", "to", "moved", "exact", "checkpointed", "note"}};
+  report::Table table{"groups"};
   for (const GroupMove& move : moves) {
     const bool is_moved = move.blocker == GroupMove::Blocker::none;
-    table.rows.push_back({move.group, move.source.topic, move.source.partition, move.from, move.result(),
-                          is_moved, is_moved && move.exact && move.result() == move.wanted, move.checkpointed,
-                          note_on(move)});
+    table.add({{"group", move.group},
+               {"topic", move.source.topic},
+               {"partition", move.source.partition},
+               {"from", move.from},
+               {"to", move.result()},
+               {"moved", is_moved},
+               {"exact", is_moved && move.exact && move.result() == move.wanted},
+               {"checkpointed", move.checkpointed},
+               {"note", note_on(move)}});
   }
   return table;
 }

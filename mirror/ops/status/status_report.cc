@@ -76,7 +76,7 @@ report::Report report_of(const std::vector<FlowStatus>& flows, const std::vector
                  {"topic", link.source.topic},
                  {"partition", link.source.partition},
                  {"state", name(link.state)},
-{"phase", name(link.phase)},
+                 {"phase", name(link.phase)},
                  {"next_offset", link.next},
                  {"lag_records", link.lag},
                  {"lag_seconds", link.lag_time},

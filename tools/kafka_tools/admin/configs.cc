@@ -156,7 +156,7 @@ Task<client::ApiError> send_changes(client::Cluster& cluster, const Entity& enti
 }
 
 Task<report::Report> alter_entity(client::Cluster& cluster, const Entity& entity,
-                          const client::ConfigChanges& changes) {
+                                  const client::ConfigChanges& changes) {
   const client::ApiError result = co_await send_changes(cluster, entity, changes);
   const std::string title = title_of(entity.type, *entity.name);
   throw_if_rejected(result, "change the settings of " + title);

@@ -88,8 +88,7 @@ report::Report measure_writing(const client::SiteSettings& site, const Trial& tr
 
   const Instant end = steady_now();
   const Latencies& latencies = tallies.whole.latencies;
-  report::Report output{.output = report_of(tallies.whole, end)};
-  report::Report& output = output;
+  report::Report output = report_of(tallies.whole, end);
   output.summary = sent_line(tallies.whole, end);
   output.facts.emplace_back("latency_avg_ms", latencies.mean_ms());
   output.facts.emplace_back("latency_max_ms", latencies.max_ms());
@@ -129,7 +128,7 @@ report::Report measure_reading(const client::SiteSettings& site, const Trial& tr
   }
   reader.commit();
 
-  report::Report output{.output = report_of(tallies.whole, last_heard)};
+  report::Report output = report_of(tallies.whole, last_heard);
   const std::int64_t wait_ms = std::chrono::floor<Duration>(tallies.whole.since - start).count();
   output.facts.emplace_back("first_record_ms", wait_ms);
   output.summary = fmt::format("{}, {} ms to the first.", read_line(tallies.whole, last_heard), wait_ms);
