@@ -82,7 +82,9 @@ Task<> PartitionReader::visit_records(std::function<bool(const records::Record&)
                     cluster_->alias(), batch.header().base_offset.value);
       records::RecordReader reader{batch, records::Unpacking::in_pieces};
       while (const records::Record* record = reader.next()) {
-        if (record->offset >= from && record->offset < end_ && !visit(*record)) co_return;
+        // The first batch of a log may hold records that have been deleted.
+        if (record->offset >= std::max(from, log_start_) && record->offset < end_ && !visit(*record))
+          co_return;
       }
     }
   }

@@ -119,8 +119,9 @@ Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<L
   co_return listed_links;
 }
 
-Task<std::set<TopicPartition>> find_intact_copies(FlowContext& flow, std::vector<LinkEnds> links) {
-  std::set<TopicPartition> intact;
+Task<std::map<TopicPartition, PartitionOffsets>> find_intact_copies(FlowContext& flow,
+                                                                    std::vector<LinkEnds> links) {
+  std::map<TopicPartition, PartitionOffsets> intact;
   if (links.empty()) co_return intact;
   const client::TopicLayouts source = co_await flow.source_admin.describe_all();
   const client::TopicLayouts target = co_await flow.target_admin.describe_all();
@@ -135,7 +136,7 @@ Task<std::set<TopicPartition>> find_intact_copies(FlowContext& flow, std::vector
     const LinkProgress* progress = find_in(stored, link.ends.source);
     if (progress != nullptr && link.failure.empty() && link.offsets.kept_end() >= progress->position.target &&
         std::min(link.offsets.source_end, parting_of(*progress, link.offsets)) >= progress->position.source)
-      intact.insert(link.ends.target);
+      intact.emplace(link.ends.target, link.offsets);
   }
   co_return intact;
 }

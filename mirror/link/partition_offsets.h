@@ -19,7 +19,8 @@ Task<std::vector<ListedLink>> list_link_offsets(FlowContext& flow, std::vector<L
                                                 const client::TopicLayouts& source,
                                                 const client::TopicLayouts& target);
 
-// The target partitions of those links for which both sites are seen to hold what the stored progress says.
-Task<std::set<TopicPartition>> find_intact_copies(FlowContext& flow, std::vector<LinkEnds> links);
+// By their target partitions, the links for which both sites are seen to hold what the stored progress says.
+Task<std::map<TopicPartition, PartitionOffsets>> find_intact_copies(FlowContext& flow,
+                                                                    std::vector<LinkEnds> links);
 
 }  // namespace twinlog::mirror

@@ -50,7 +50,7 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
 }
 
 Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
-                            LinkProgress& progress, bool with_transactional) {
+                            LinkProgress& progress, bool with_transactional, TargetOffset limit = {}) {
   TailMatcher matcher{progress};
   SourceOffset source = progress.position.source;
   TargetOffset target = std::max(progress.position.target, offsets.target_start);
@@ -61,7 +61,9 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
       throw client::kafka_error(protocol::ErrorCode::offset_not_available,
                                 "reading " + to_string(link.target));
     target = read.next;
-    for (const records::Batch& batch : read.batches) matcher.add_target(batch);
+    for (const records::Batch& batch : read.batches) {
+      if (!limit.known() || batch.header().base_offset < on_wire(limit)) matcher.add_target(batch);
+    }
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
       Forwarded forwarded = co_await read_source(flow, link, offsets, source);
       progress.note_read({source, forwarded.max_timestamp});
@@ -78,6 +80,12 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                               LinkProgress& progress) {
   return match_tail(flow, link, offsets, progress, false);
+}
+
+Task<TailReport> recover_tail_before(FlowContext& flow, const LinkEnds& link, PartitionOffsets offsets,
+                                     LinkProgress& progress, TargetOffset limit) {
+  offsets.target_end = limit;
+  co_return co_await match_tail(flow, link, offsets, progress, false, limit);
 }
 
 Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,

@@ -19,6 +19,9 @@ struct LinkEnds {
 // Adds to the progress all that provably landed after its position.
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                               LinkProgress& progress);
+// The same, but blind to batches from `limit` on, which a fetch may also return.
+Task<TailReport> recover_tail_before(FlowContext& flow, const LinkEnds& link, PartitionOffsets offsets,
+                                     LinkProgress& progress, TargetOffset limit);
 
 // The same for copies by something else, such as a MirrorMaker 2 that was killed before it stored a position.
 // Returns whether there are any. Partitions that several flows write to are left alone.

@@ -22,6 +22,15 @@ std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembere
   return progress.translate_back(current).offset;
 }
 
+bool passes_uncopied(SourceOffset from, SourceOffset to, const LinkProgress& progress,
+                     bool starts_at_latest) {
+  const LinkPosition& position = progress.position;
+  if (from < position.passed_end && to > position.passed_first) return true;
+  if (!starts_at_latest || position.adopted_entry.known()) return false;
+  const std::optional<MapEntry> entry = progress.map.entry_at(from);
+  return !entry || (entry->hole_after && entry->run.source_end() == SourceOffset{0});
+}
+
 std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const LinkProgress& progress,
                                                const mm2::Checkpoint* last) {
   // As with MirrorMaker 2, a partition has no checkpoint until something was copied.

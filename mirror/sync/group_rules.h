@@ -29,6 +29,9 @@ bool means_live_members(protocol::ErrorCode code);
 std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,
                                        const LinkProgress& progress);
 
+// Whether raising a group on the source would pass records that `latest` or a reset kept from being copied.
+bool passes_uncopied(SourceOffset from, SourceOffset to, const LinkProgress& progress, bool starts_at_latest);
+
 // The checkpoint for `wanted.upstream`, or nothing if it would add nothing to the `last` one written.
 std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const LinkProgress& progress,
                                                const mm2::Checkpoint* last);

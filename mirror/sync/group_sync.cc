@@ -209,15 +209,16 @@ Task<> GroupSync::carry_groups_back(const CurrentProgress& all_progress) {
   std::erase_if(there.groups, [this](const std::string& group) { return !follows(group); });
   std::optional<Error> failure;
   GroupOffsets fetched = co_await fetch_offsets(target_offsets_, there.groups, failure);
-  co_await keep_own_progress(fetched, all_progress);
+  const IntactCopies intact = co_await keep_own_progress(fetched, all_progress);
   const GroupStep step = [&](const std::string& group) {
-    return carry_group_back(group, fetched[group], all_progress);
+    return carry_group_back(group, fetched[group], intact, all_progress);
   };
   co_await for_each_group(there.groups, step);
   throw_if_failed(failure);
 }
 
-Task<> GroupSync::keep_own_progress(GroupOffsets& on_target, const CurrentProgress& all_progress) {
+Task<GroupSync::IntactCopies> GroupSync::keep_own_progress(GroupOffsets& on_target,
+                                                           const CurrentProgress& all_progress) {
   std::map<TopicPartition, TopicPartition> sources;  // By target.
   for (const auto& [group, committed] : on_target) {
     for (const auto& [target, entry] : committed) {
@@ -231,14 +232,16 @@ Task<> GroupSync::keep_own_progress(GroupOffsets& on_target, const CurrentProgre
   std::vector<LinkEnds> links;
   links.reserve(sources.size());
   for (const auto& [target, source] : sources) links.push_back({source, target});
-  const std::set<TopicPartition> intact = co_await find_intact_copies(*flow_, std::move(links));
+  IntactCopies intact = co_await find_intact_copies(*flow_, std::move(links));
   for (auto& [group, committed] : on_target)
     std::erase_if(committed, [&](const auto& entry) { return !intact.contains(entry.first); });
+  co_return intact;
 }
 
 Task<> GroupSync::carry_group_back(const std::string& group, const client::CommittedOffsets& there,
-                                   const CurrentProgress& all_progress) {
+                                   const IntactCopies& intact, const CurrentProgress& all_progress) {
   client::CommittedOffsets commits;
+  std::map<TopicPartition, SourceOffset> log_starts;
   std::map<TopicPartition, std::pair<GroupPartition, TargetOffset>> exact;
   for (const auto& [target, committed_offset] : there) {
     const std::optional<TopicPartition> source = all_progress.source_of(target);
@@ -248,13 +251,22 @@ Task<> GroupSync::carry_group_back(const std::string& group, const client::Commi
     const auto back = carry_back(current, flow_->journal().our_commit({group, target}), *progress);
     if (!back) continue;
     commits[*source] = {on_wire(*back), committed_offset.metadata};
+    log_starts[*source] = intact.at(target).source_start;
     if (progress->translate(*back).offset >= current) exact[*source] = {{group, target}, current};
   }
   if (commits.empty()) co_return;
   const client::CommittedOffsets here = co_await source_offsets_.fetch(group);
   for (const auto& [source, committed_offset] : here) {
-    if (commits.contains(source) && commits.at(source).offset <= committed_offset.offset)
+    if (!commits.contains(source)) continue;
+    const SourceOffset from{committed_offset.offset.value};
+    const SourceOffset to{commits.at(source).offset.value};
+    if (to <= from) {
       commits.erase(source);
+    } else if (passes_uncopied(std::max(from, log_starts.at(source)), to, *all_progress.find(source),
+                               flow_->settings.start_at == StartAt::latest)) {
+      commits.erase(source);
+      exact.erase(source);
+    }
   }
   if (!lease_->is_leader(steady_now())) co_return;
   std::map<TopicPartition, ErrorCode> refused;

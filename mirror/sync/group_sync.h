@@ -6,6 +6,7 @@
 
 #include "common/client/committed_offset_reader.h"
 #include "mirror/link/delays.h"
+#include "mirror/link/start_position.h"
 #include "mirror/state/lease.h"
 #include "mirror/state/mm2_formats.h"
 #include "mirror/sync/current_progress.h"
@@ -37,6 +38,7 @@ class GroupSync {
  private:
   using GroupStep = std::function<Task<>(const std::string& group)>;
   using GroupOffsets = std::map<std::string, client::CommittedOffsets>;
+  using IntactCopies = std::map<TopicPartition, PartitionOffsets>;  // By target.
 
   // Rethrows the first failure, once every group is done.
   static Task<> for_each_group(std::optional<std::set<std::string>> groups, GroupStep step);
@@ -48,9 +50,9 @@ class GroupSync {
   Task<> carry_groups_back(const CurrentProgress& all_progress);
   Task<> commit_groups(const CurrentProgress& all_progress);
   // Keeps the offsets that are a group's own progress, on links whose offset maps still describe both logs.
-  Task<> keep_own_progress(GroupOffsets& on_target, const CurrentProgress& all_progress);
+  Task<IntactCopies> keep_own_progress(GroupOffsets& on_target, const CurrentProgress& all_progress);
   Task<> carry_group_back(const std::string& group, const client::CommittedOffsets& there,
-                          const CurrentProgress& all_progress);
+                          const IntactCopies& intact, const CurrentProgress& all_progress);
   Task<> load_checkpoints();
   Task<> gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                             std::vector<mm2::Checkpoint>& fresh);

@@ -14,7 +14,6 @@ bool watches_for_stray_writes(const FlowContext& flow, const std::string& topic)
 
 std::int64_t count_stray_writes(const State& state, const TopicPartition& source, SourceOffset end) {
   const LinkProgress* progress = state.progress(source);
-
   if (progress == nullptr) return 0;
   return end - std::max(progress->position.source, state.cut(source).value_or(Cut{}).rescued_end);
 }
@@ -28,6 +27,8 @@ std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition
 }
 
 Task<bool> warn_of_stray_writes(FlowContext& flow) {
+  // The flow that has resumed finds those after a failback.
+  if (flow.settings.is_reverse_only) co_return true;
   std::vector<TopicPartition> promoted;
   for (const TopicPartition& source : flow.state().links()) {
     if (watches_for_stray_writes(flow, source.topic)) promoted.push_back(source);

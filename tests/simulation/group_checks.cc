@@ -26,6 +26,10 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   const LogName& origin = model_->record(id).origin;
   if (model_->logs.at(origin).find(id).empty()) return true;  // Its own site has lost it.
   if (log != origin && model_->logs.at(origin).has_lost_among_gaps()) return true;
+  // Under `latest`, a group that has never read this log has no claim to what was left behind in it.
+  const auto leaves_behind = [&](const Link& link) { return link.source == log && id < link.first_owed; };
+  const bool has_read_here = read_to_.contains(group) && read_to_.at(group).contains(log);
+  if (!has_read_here && std::ranges::any_of(model_->links, leaves_behind)) return true;
   if (!read_to_.contains(group)) return false;
   for (const auto& [name, offset] : read_to_.at(group)) {
     for (const Entry* entry : model_->logs.at(name).find(id, Instant{})) {

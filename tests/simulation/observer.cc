@@ -17,7 +17,8 @@ SeenRecord to_seen(const records::Record& record) {
       std::stoll(std::string{record.headers.front().value.value_or("")}),
       record.offset,
       {std::string{*record.key}, std::optional<std::string>{record.value}, record.timestamp},
-      static_cast<int>(std::ranges::count(record.headers, "twinlog.origin.offset", &records::Header::key))};
+      static_cast<int>(std::ranges::count(record.headers, "twinlog.origin.offset", &records::Header::key)),
+      static_cast<int>(std::ranges::count(record.headers, "twinlog.replayed", &records::Header::key))};
 }
 
 bool is_aborted(const records::BatchHeader& header, const engine::Fetched& fetched) {

@@ -104,8 +104,11 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
     if (known == nullptr || known->is_lost()) check_arrival(model, name, record);
     if (known == nullptr) {
       log.places.emplace(record.id, log.history.size());
-      log.history.push_back(
-          {.id = record.id, .offset = record.offset, .seen = steady_now(), .rescues = record.rescues});
+      log.history.push_back({.id = record.id,
+                             .offset = record.offset,
+                             .seen = steady_now(),
+                             .rescues = record.rescues,
+                             .replays = record.replays});
     } else {
       known->is_present = true;
       known->lost = Instant::max();

@@ -11,6 +11,7 @@ struct SeenRecord {
   Offset offset;
   Content content;
   int rescues = 0;
+  int replays = 0;
 };
 
 // What a partition's leader holds now.

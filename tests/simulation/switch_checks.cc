@@ -62,7 +62,9 @@ void check_switched_arrival(const Model& model, const LogName& name, const SeenR
   if (name != written.origin && !model.logs.at(written.origin).has_had(record.id))
     return fail("uncommitted: {}", what);
   // A replay adds the record again, and says so in its headers.
-  const auto is_same = [&](const Entry* earlier) { return earlier->rescues == record.rescues; };
+  const auto is_same = [&](const Entry* earlier) {
+    return earlier->rescues == record.rescues && earlier->replays == record.replays;
+  };
   if (!log.is_compacted && std::ranges::any_of(log.find(record.id), is_same))
     fail("repeated: {} again", what);
 }

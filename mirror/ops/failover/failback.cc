@@ -85,11 +85,24 @@ class Failback {
            !is_copied_both_ways(trip_, topic);
   }
 
+  // A forced failover cannot know how far a group has read the source's copy of a local topic.
+  [[nodiscard]] bool has_read_before_forced_failover(const GroupMove& move, const LinkSnapshot& link) const {
+    const auto* eras = find_in(out_.state().switches().eras, move.source.topic);
+    if (eras == nullptr || !out_.topics.promotion(move.source.topic).forced) return false;
+    const auto index = static_cast<std::size_t>(move.source.partition);
+    return std::ranges::any_of(*eras, [&](const auto& entry) {
+      const std::vector<TargetOffset>& ends = entry.second.local_ends;
+      return index < ends.size() &&
+             move.current <= link.progress->translate(SourceOffset{ends[index].value}).offset;
+    });
+  }
+
   // Whether the group's offset on the source is from before the failover, or from a two-way flow.
   [[nodiscard]] bool has_read_before(const GroupMove& move, const LinkSnapshot& link) const {
     const LinkProgress* before = out_.state().progress(move.target);
     if (!home_.settings.is_reverse_only) return true;
-    if (before == nullptr || link.progress->position.turns.empty()) return false;
+    if (before == nullptr) return has_read_before_forced_failover(move, link);
+    if (link.progress->position.turns.empty()) return false;
     const TargetOffset moved_to = out_.state().our_commit({move.group, move.source}).offset;
     const bool is_before_the_turn = move.current <= link.progress->position.turns.back().target_end;
     return is_before_the_turn &&

@@ -63,6 +63,14 @@ Task<> judge_groups_ahead(const Handover& handover, const FlowSnapshot& snapshot
   if (std::ranges::count(plan.moves, Blocker::ahead, &GroupMove::blocker) == 0) co_return;
   const Checkpoints checkpoints = co_await read_checkpoints(handover.flow, handover.options.choice.groups);
   const Ahead wanted = handover.options.ahead;
+  // A worker may have copied and committed more since the snapshot.
+  co_await handover.flow.store.refresh();
+  const auto is_synced_since = [&](const GroupMove& move) {
+    const LinkProgress* progress = handover.flow.state().progress(move.source);
+    return progress != nullptr &&
+           progress->position.source > snapshot.find(move.source)->progress->position.source &&
+           progress->translate(move.from).offset >= move.current;
+  };
   std::vector<std::string> ahead;
   for (GroupMove& move : plan.moves) {
     if (move.blocker != Blocker::ahead) continue;
@@ -70,7 +78,7 @@ Task<> judge_groups_ahead(const Handover& handover, const FlowSnapshot& snapshot
     const Side* stayed_on = find_in(handover.out.state().switches().groups_left,
                                     {move.group, handover.original_of(move.source.topic)});
     const bool never_left = stayed_on != nullptr && *stayed_on != handover.left();
-    if (move.commits || never_left || is_checkpointed(move, checkpoints) ||
+    if (move.commits || never_left || is_synced_since(move) || is_checkpointed(move, checkpoints) ||
         handover.explains(move, *snapshot.find(move.source))) {
       move.blocker = Blocker::none;
     } else if (wanted == Ahead::refuse) {
@@ -82,8 +90,7 @@ Task<> judge_groups_ahead(const Handover& handover, const FlowSnapshot& snapshot
   const FlowSettings& flow = handover.flow.settings;
   throw Error(
       "groups are further on {0} than on {1}, and could skip records: {2}. Add --ahead rewind to put them "
-      "where they "
-      "are on {1}, or --ahead keep if they have read those records on {0}",
+      "where they are on {1}, or --ahead keep if they have read those records on {0}",
       flow.target_alias, flow.source_alias, report::some_of(ahead));
 }
 

@@ -65,8 +65,7 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   // Without a producer id, only the contents tell.
   UnstoredCopies unstored{end};
   if (progress.position.producer.id.known()) unstored = co_await find_unstored(out, link, progress, end);
-  offsets.target_end = unstored.end;
-  co_await recover_tail(out, link.ends, offsets, progress);
+  co_await recover_tail_before(out, link.ends, offsets, progress, unstored.end);
   // Copies whose originals the cleaner has removed are no hole: they are left out by their producer id.
   progress.rewind(progress.position.source, progress.position.target);
   const bool has_unmatched = unstored.records > 0 && progress.position.target < unstored.end;

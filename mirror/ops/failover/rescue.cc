@@ -36,8 +36,9 @@ Task<> read_stranded(FlowContext& out, const Stranded& stranded, Offset from, Re
         records::RecordReader records{batch, records::Unpacking::in_pieces};
         while (const records::Record* next = records.next()) {
           records::Record record = *next;
-          if (record.offset < first || record.offset >= range.end || (on_source && !editor.apply(record)))
-            continue;
+          const bool is_stranded =
+              record.offset >= std::max(first, reader.log_start()) && record.offset < range.end;
+          if (!is_stranded || (on_source && !editor.apply(record))) continue;
           record.headers.insert(record.headers.end(), {{"twinlog.origin.site", site.alias()},
                                                        {"twinlog.origin.topic", name.topic},
                                                        {"twinlog.origin.partition", partition}});

@@ -5,16 +5,19 @@
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "mirror/ops/failover/rescue.h"
+#include "mirror/ops/status/target_contents.h"
 
 namespace twinlog::mirror {
 namespace {
 
 constexpr std::string_view replay_header = "twinlog.replayed";
 
-Task<std::vector<Stranded>> find_rescued(FlowContext& flow, const Choice& choice) {
+Task<std::vector<Stranded>> find_rescued(FlowContext& flow, const Choice& choice,
+                                         Contact contact = Contact::target_only) {
   const TopicTest is_chosen = data_topics(flow, choice.topics);
-  const FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, Contact::target_only);
+  FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, contact);
   snapshot.require_responses();
+  co_await find_foreign_writes(flow, snapshot);
   co_await flow.neighbours.read_target();
   std::vector<Stranded> found = co_await strays_in_local_topics(flow, snapshot, is_chosen);
   for (const LinkSnapshot& link : snapshot.links) {
@@ -77,7 +80,7 @@ class Replay {
 
  private:
   Task<std::vector<Stranded>> choose() {
-    std::vector<Stranded> found = co_await find_rescued(out_, choice_);
+    std::vector<Stranded> found = co_await find_rescued(out_, choice_, Contact::both_sites);
     result_.warnings.clear();
     std::erase_if(found,
                   [this](const Stranded& each) { return !each.rescue.is_unread() || !may_replay(each); });

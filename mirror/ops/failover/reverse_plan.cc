@@ -5,6 +5,7 @@
 #include "mirror/ops/failover/last_copies.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/turning.h"
+#include "mirror/ops/status/target_contents.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -27,6 +28,7 @@ class ReversePlanner {
     co_await home_.store.refresh();
     co_await home_.mm2_offsets.read();
     co_await out_.neighbours.read_target();
+    co_await find_foreign_writes(out_, snapshot_);
     const NameFilter all = Choice{}.groups;
     groups_ = co_await read_groups(out_.source_admin, all);
     compacted_ = co_await compacted_among(out_.source_admin, snapshot_.topics());

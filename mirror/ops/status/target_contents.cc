@@ -14,6 +14,22 @@ bool is_live_copy(const FlowContext& flow, const LinkSnapshot& link) {
          flow.topics.judge(link.ends.source.topic) == TopicVerdict::copied;
 }
 
+Contact contact_of(const FlowSnapshot& snapshot) {
+  return snapshot.has_source ? Contact::both_sites : Contact::target_only;
+}
+
+std::optional<WriterCheck> writer_check_of(const FlowContext& flow, const LinkSnapshot& link) {
+  if (!link.progress || !link.failure.empty()) return std::nullopt;
+  const LinkPosition& position = link.progress->position;
+  // What follows the progress of a link that is behind is most likely its own, and a worker will tell.
+  const bool knows_its_batches = link.lag() == 0 || (position.settled && !flow.settings.exactly_once);
+  const TargetOffset end =
+      knows_its_batches && is_live_copy(flow, link) ? link.offsets.target_end : position.target;
+  if (position.foreign.count == 0 && end <= (position.checked.known() ? position.checked : position.target))
+    return std::nullopt;
+  return WriterCheck{link.ends.source, *link.progress, link.offsets.target_start, end};
+}
+
 // The source offset of the first record that the copy has kept, if the source has earlier ones that were
 // copied.
 std::optional<SourceOffset> first_kept(const LinkSnapshot& link) {
@@ -28,18 +44,32 @@ std::optional<SourceOffset> first_kept(const LinkSnapshot& link) {
 
 }  // namespace
 
+Task<> find_foreign_writes(FlowContext& flow, FlowSnapshot& snapshot) {
+  std::vector<WriterCheck> checks;
+  for (const LinkSnapshot& link : snapshot.links) {
+    if (auto check = writer_check_of(flow, link)) checks.push_back(std::move(*check));
+  }
+  const auto checked = [&checks] {
+    std::int64_t sum = 0;
+    for (const WriterCheck& check : checks) sum += check.progress.position.checked.value;
+    return sum;
+  };
+  for (std::optional<std::int64_t> before; std::exchange(before, checked()) != checked();)
+    co_await check_writers(flow, checks, contact_of(snapshot));
+  std::map<TopicPartition, ForeignWrites> found;
+  for (const WriterCheck& check : checks) found[check.source] = check.progress.position.foreign;
+  for (LinkSnapshot& link : snapshot.links) {
+    if (found.contains(link.ends.source)) link.progress->position.foreign = found.at(link.ends.source);
+  }
+}
+
 Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
   std::vector<WriterCheck> checks;
   for (const LinkSnapshot& link : snapshot.links) {
     if (!is_live_copy(flow, link)) continue;
-    const LinkPosition& position = link.progress->position;
-    // What follows the progress of a link that is behind is most likely its own, and a worker will tell.
-    const bool knows_its_batches = link.lag() == 0 || (position.settled && !flow.settings.exactly_once);
-    const TargetOffset end = knows_its_batches ? link.offsets.target_end : position.target;
-    if (position.foreign.count > 0 || end > (position.checked.known() ? position.checked : position.target))
-      checks.push_back({link.ends.source, *link.progress, link.offsets.target_start, end});
+    if (auto check = writer_check_of(flow, link)) checks.push_back(std::move(*check));
   }
-  co_await check_writers(flow, checks, snapshot.has_source ? Contact::both_sites : Contact::target_only);
+  co_await check_writers(flow, checks, contact_of(snapshot));
   std::vector<std::string> unread;
   for (const WriterCheck& check : checks) {
     const LinkPosition& position = check.progress.position;

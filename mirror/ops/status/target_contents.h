@@ -6,6 +6,8 @@
 
 namespace twinlog::mirror {
 
+// Notes in each link's progress the foreign writes that no worker has stored yet.
+Task<> find_foreign_writes(FlowContext& flow, FlowSnapshot& snapshot);
 // Adds the foreign writes, those that no worker has found yet included.
 Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 // Adds the links whose copies have lost records that the source still keeps. Only for a snapshot that has the

@@ -10,7 +10,6 @@ from confluent_kafka.admin import (
     ResourceType,
 )
 
-from harness.brokers import Kafka
 from harness.process import free_port, twinlog, write_properties
 from harness.secured import MODULES
 from harness.waiting import PATIENCE_S, wait_for_value, wait_until

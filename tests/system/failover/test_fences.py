@@ -28,7 +28,8 @@ def takes_a_write(site, topic, settings=None):
     producer = site.producer(settings)
     producer.produce(topic, b"stray", partition=0, on_delivery=lambda error, _: errors.append(error))
     assert producer.flush(PATIENCE_S) == 0
-    return errors == [None]
+    [error] = errors
+    return error is None
 
 
 class KafkaWithUsers(Kafka):
@@ -40,6 +41,7 @@ class KafkaWithUsers(Kafka):
         self.settings["listeners"] += f",SASL_PLAINTEXT://{self.login}"
         users = " ".join(f'user_{user}="{user}"' for user in USERS)
         self.settings |= {
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
             "super.users": "User:ANONYMOUS",
             "sasl.enabled.mechanisms": "PLAIN",

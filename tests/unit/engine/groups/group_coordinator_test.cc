@@ -38,6 +38,8 @@ class GroupCoordinatorTest : public testing::Test {
                        Partitions::WasRemoved{});
     const Topic& topic = *metadata->image().find_topic(offsets_topic);
     partitions->open({stored_in, topic.id, metadata->config_of(topic), metadata->node_id(), topic.at(0)});
+    partitions->finish_opening();
+    io::run_to_end(partitions->recover());
     coordinator.emplace(*metadata, *partitions);
   }
 

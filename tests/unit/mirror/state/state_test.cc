@@ -194,8 +194,8 @@ TEST(CommitOrder, AnOpenTransactionHidesOnlyItself) {
 
 TEST(State, RefusesANewerFormat) {
   std::string key = stored::encode_key({stored::Kind::origin});
-  key[1] = 2;
-  EXPECT_THAT([&] { load({{key, "x"}}); }, ::testing::ThrowsMessage<Error>(::testing::HasSubstr("format 2")));
+  key[1] = 3;
+  EXPECT_THAT([&] { load({{key, "x"}}); }, ::testing::ThrowsMessage<Error>(::testing::HasSubstr("format 3")));
 }
 
 // These bytes are on users' clusters. A change to them needs a new format and a migration.

@@ -28,6 +28,19 @@ TEST(ChooseCommit, OurOwnPositionFollowsTheSourceBothWays) {
   EXPECT_FALSE(commits(50, ours, 50));
 }
 
+TEST(CarryBack, PassesNoRecordThatWasLeftUncopied) {
+  LinkProgress progress;
+  progress.add({SourceOffset{7}, TargetOffset{0}, 10});
+  EXPECT_TRUE(passes_uncopied(SourceOffset{2}, SourceOffset{12}, progress, true));
+  EXPECT_FALSE(passes_uncopied(SourceOffset{7}, SourceOffset{12}, progress, true));
+  EXPECT_FALSE(passes_uncopied(SourceOffset{2}, SourceOffset{12}, progress, false));
+  progress.position.passed_first = SourceOffset{17};
+  progress.position.passed_end = SourceOffset{30};
+  EXPECT_FALSE(passes_uncopied(SourceOffset{8}, SourceOffset{17}, progress, false));
+  EXPECT_TRUE(passes_uncopied(SourceOffset{8}, SourceOffset{31}, progress, false));
+  EXPECT_FALSE(passes_uncopied(SourceOffset{30}, SourceOffset{31}, progress, false));
+}
+
 TEST(ChooseCommit, TheGroupsOwnProgressIsNeverLowered) {
   const OurCommit ours{TargetOffset{50}};
   EXPECT_FALSE(commits(80, ours, 60));
