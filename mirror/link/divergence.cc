@@ -16,7 +16,7 @@ struct Fingerprint {
   std::size_t value = 0;
   std::optional<Timestamp> time;  // None if a broker may have set it.
   bool is_marker = false;
-  Timestamp max_timestamp;  // Of its batch.
+  records::BatchHeader header;
 };
 
 enum class Likeness : std::uint8_t { same, different, unknown };
@@ -25,15 +25,16 @@ enum class Likeness : std::uint8_t { same, different, unknown };
 std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset offset) {
   if (!batch.crc_matches() || batch.header().base_offset > offset) return std::nullopt;
   if (batch.header().control)
-    return Fingerprint{.is_marker = true, .max_timestamp = batch.header().max_timestamp};
+    return Fingerprint{.is_marker = true,
+
+                       .header = batch.header()};
   records::RecordReader reader{batch, records::Unpacking::in_pieces};
   while (const records::Record* record = reader.next()) {
     if (record->offset != offset) continue;
     const std::hash<std::optional<std::string_view>> hash;
     const bool has_own_time = !batch.header().log_append_time && epoch_ms(record->timestamp) > 1;
     return Fingerprint{hash(record->key), hash(record->value),
-                       has_own_time ? std::optional{record->timestamp} : std::nullopt, false,
-                       batch.header().max_timestamp};
+                       has_own_time ? std::optional{record->timestamp} : std::nullopt, false, batch.header()};
   }
   return std::nullopt;
 }
@@ -50,6 +51,13 @@ struct Probe {
                          original->value == copy->value &&
                          (!original->time || !copy->time || original->time == copy->time);
     return is_same ? Likeness::same : Likeness::different;
+  }
+
+  // Whether another producer's record lies where the link's copy was, so that it is the target that has lost.
+  [[nodiscard]] bool has_lost_copy() const {
+    const std::vector<Turn>& turns = link->progress.position.turns;
+    return likeness() == Likeness::different && (turns.empty() || pair.target >= turns.back().target_end) &&
+           link->progress.wrote(copy->header) == Authorship::no;
   }
 };
 
@@ -100,7 +108,9 @@ std::vector<Run> comparable_runs(const CopiedLink& link) {
 
 std::optional<Run> last_comparable(const CopiedLink& link) {
   Run run = within(link.progress.map.last().value_or(MapEntry{}).run, link.offsets);
-  if (run.count == 0 && link.offsets.source_end < link.progress.position.source) {
+  const LinkPosition& position = link.progress.position;
+  if (run.count == 0 &&
+      (link.offsets.source_end < position.source || link.offsets.target_end < position.target)) {
     if (const std::vector<Run> runs = comparable_runs(link); !runs.empty()) run = runs.back();
   }
   if (run.count == 0) return std::nullopt;
@@ -132,6 +142,16 @@ Task<> bisect(FlowContext& flow, CopiedLink& link) {
     first = middle + 1;
     link.diverges_at = probe.front().pair.source_end();
   }
+}
+
+Task<> find_first_difference(FlowContext& flow, const Probe& last) {
+  CopiedLink& link = *last.link;
+  const std::optional<SourceOffset> known = link.diverges_at;
+  co_await bisect(flow, link);
+  if (!last.has_lost_copy() || link.failure) co_return;
+  link.offsets.target_lost_from =
+      std::min(link.offsets.kept_end(), link.progress.translate(*link.diverges_at).offset);
+  link.diverges_at = known;
 }
 
 // A leader cannot have an epoch below one that was read from its log, nor an end before it.
@@ -202,7 +222,8 @@ Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
   // Others search by the time of arrival.
   co_await take_fingerprints(flow.source, probes, false);
   for (const Probe& probe : probes) {
-    if (probe.original && probe.original->max_timestamp > probe.link->progress.position.read.max_timestamp)
+    if (probe.original &&
+        probe.original->header.max_timestamp > probe.link->progress.position.read.max_timestamp)
       probe.link->diverges_at = probe.link->offsets.source_end = probe.pair.source;
   }
 }
@@ -220,16 +241,16 @@ Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
       link.diverges_at = link.offsets.source_start;
   }
   co_await compare_pairs(flow, probes);
-  std::vector<CopiedLink*> different;
+  std::vector<const Probe*> different;
   for (const Probe& probe : probes) {
     const bool has_gone = has_gone_back(*probe.link);
     if (probe.likeness() == Likeness::same && has_gone) probe.link->diverges_at = probe.pair.source_end();
     if (probe.likeness() == Likeness::different ||
         (probe.likeness() == Likeness::unknown &&
          probe.link->diverges_at == probe.link->offsets.source_start))
-      different.push_back(probe.link);
+      different.push_back(&probe);
   }
-  const auto search = [&](std::size_t index) { return bisect(flow, *different[index]); };
+  const auto search = [&](std::size_t index) { return find_first_difference(flow, *different[index]); };
   co_await io::for_each_index(different.size(), at_once, search);
   co_await check_last_markers(flow, links);
 }

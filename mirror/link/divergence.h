@@ -24,7 +24,7 @@ struct CopiedLink {
 Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links);
 
 // The same, and compares each link's last copied record on both sites. Where those differ, it finds the first
-// that does.
+// that does. It sets `offsets.target_lost_from` instead if another producer has written in the copy's place.
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links);
 
 }  // namespace twinlog::mirror

@@ -106,6 +106,7 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
 
   LinkProgress found = progress;
   found.position.producer = {};
+  found.note_producer({});
   TailReport tail;
   try {
     tail = co_await match_tail(flow, link, offsets, found, false);

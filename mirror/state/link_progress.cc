@@ -82,6 +82,11 @@ Authorship LinkProgress::wrote(const records::BatchHeader& header) const {
   }
   // Before a failback's end, the map also pairs records that went the other way.
   if (!position.turns.empty() && offset < position.turns.back().target_end) return Authorship::no;
+  // A target that has lost records may have given the map's offsets to others.
+  const auto is_unknown = [&](const LinkProducer& used) { return !used.id.known() && used.first <= offset; };
+  if (!position.producers.empty() && offset >= position.producers.front().first &&
+      !position.adopted_entry.known() && std::ranges::none_of(position.producers, is_unknown))
+    return Authorship::no;
   const std::optional<MapEntry> entry = map.entry_at(offset);
   if (entry && offset < entry->run.target_end()) return Authorship::yes;
   return entry && entry->hole_after && position.adopted_entry.known() ? Authorship::mirror_maker

@@ -41,6 +41,14 @@ TEST(Authorship, AnIdCountsFromWhereItWasFirstUsedAndForEver) {
   EXPECT_EQ(link.wrote(batch_at(900, -1)), Authorship::no);
 }
 
+TEST(Authorship, AnotherProducersBatchIsNoCopyWhereverTheMapHasOne) {
+  LinkProgress link = link_between("a", "b", 7);
+  link.add({SourceOffset{0}, TargetOffset{5}, 5});
+  EXPECT_EQ(link.wrote(batch_at(6, 7)), Authorship::yes);
+  EXPECT_EQ(link.wrote(batch_at(6, 9)), Authorship::no);
+  EXPECT_EQ(link.wrote(batch_at(6, -1)), Authorship::no);
+}
+
 TEST(Authorship, WithoutAnIdOnlyTheMapCanTell) {
   LinkProgress link = link_between("a", "b", -1);
   link.add({SourceOffset{0}, TargetOffset{5}, 5});
