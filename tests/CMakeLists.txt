@@ -8,6 +8,7 @@ set(options_of_system.console --numprocesses=3)
 set(options_of_system.failover --numprocesses=4)
 set(options_of_system.readiness --numprocesses=4)
 set(options_of_system.replication --numprocesses=3)
+set(options_of_system.standby --numprocesses=4)
 set(options_of_system.workers --numprocesses=3)
 
 # Each folder of pytest files is one ctest test, whose cases share their Kafka brokers.

@@ -11,7 +11,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.brokers import Engine, Kafka  # noqa: E402
-from harness.mirror import Flow  # noqa: E402
+from harness.failing import SHORT_SESSION, Failing  # noqa: E402
+from harness.mirror import IDENTITY, Flow  # noqa: E402
 from harness.site import Site  # noqa: E402
 
 
@@ -91,3 +92,16 @@ def flow(kafka_a, kafka_b, flow_between):
 @pytest.fixture(params=["batch", "record"])
 def lane(request):
     return request.param
+
+
+@pytest.fixture(params=["identity", "default"])
+def policy(request):
+    return IDENTITY if request.param == "identity" else {}
+
+
+@pytest.fixture
+def between(name, tmp_path, stack):
+    """Makes a flow that can be failed over."""
+    return lambda source, target, settings=None: Failing(
+        source, target, name, tmp_path, stack, SHORT_SESSION | (settings or {})
+    )

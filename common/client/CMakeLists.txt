@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_io common_login common_protocol common_records common_security)
+twinlog_library(PUBLIC common_io common_login common_protocol common_records common_security PRIVATE common_config)

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "common/client/topics.h"
+#include "common/protocol/field.h"
 
 namespace twinlog::client {
 
@@ -20,6 +21,9 @@ struct Acl {
   [[nodiscard]] bool covers(protocol::ResourceType wanted, const std::string& name,
                             protocol::AclOperation asked) const;
 
+  static void fields(auto& m, auto& field) {
+    protocol::each(field, m.type, m.resource, m.pattern, m.principal, m.host, m.operation, m.permission);
+  }
   friend auto operator<=>(const Acl&, const Acl&) = default;
 };
 

@@ -2,6 +2,7 @@
 
 #include "common/client/by_topic.h"
 #include "common/client/coordinator.h"
+#include "common/config/values.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/delete_groups.h"
 #include "common/protocol/messages/describe_groups.h"
@@ -21,9 +22,15 @@ Task<> list_on_broker(Cluster& cluster, BrokerId broker, GroupList& list) {
     throw_if_error(response.error_code, fmt::format("listing groups on {}", cluster.alias()));
     for (const auto& group : response.groups) {
       const std::string& type = group.protocol_type;
-      if (!type.empty() && type != "consumer" && type != "streams") continue;
-      list.groups.insert(group.group_id);
+      const std::string kind = properties::lower_case(group.group_type);
       list.states[group.group_id] = group.group_state;
+      if (type == "share") {
+        list.share_groups.insert(group.group_id);
+      } else if (!kind.empty() && kind != "classic" && kind != "consumer" && kind != "streams") {
+        list.unknown_types[group.group_id] = group.group_type;
+      } else if (type.empty() || type == "consumer" || type == "streams") {
+        list.groups.insert(group.group_id);
+      }
     }
   } catch (const Error& error) {
     list.failure = error;
@@ -38,6 +45,12 @@ Task<GroupList> list_consumer_groups(Cluster& cluster) {
   std::vector<Task<>> asks;
   for (const auto& [id, address] : cluster.brokers()) asks.push_back(list_on_broker(cluster, id, list));
   co_await io::all_of(std::move(asks));
+  co_return list;
+}
+
+Task<GroupList> list_groups_with_offsets(Cluster& cluster) {
+  GroupList list = co_await list_consumer_groups(cluster);
+  list.groups.insert(list.share_groups.begin(), list.share_groups.end());
   co_return list;
 }
 

@@ -18,11 +18,15 @@ using CommittedOffsets = std::map<TopicPartition, CommittedOffset>;
 struct GroupList {
   std::set<std::string> groups;
   std::map<std::string, std::string> states;  // Empty before Kafka 2.6.
+  std::set<std::string> share_groups;
+  std::map<std::string, std::string> unknown_types;  // By group. These are not among `groups`.
   std::optional<Error> failure;  // Set if a broker did not respond, so that its groups are missing.
 };
 
-// The consumer groups of both protocols, and groups that only store offsets.
+// Consumer groups, streams groups, and groups that only store offsets.
 Task<GroupList> list_consumer_groups(Cluster& cluster);
+// The same, with the share groups among `groups` too.
+Task<GroupList> list_groups_with_offsets(Cluster& cluster);
 
 // All that the group has committed. Throws ErrorKind::kafka.
 Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string group);

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
+#include <string>
 #include "common/base/clock.h"
 #include "common/base/ids.h"
 
@@ -23,6 +25,7 @@ struct Record {
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;
   std::vector<Header> headers;
+  std::shared_ptr<const std::string> edited;  // Holds the key and the value, if they were changed.
 
   // The value of the last header with that key.
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const {

@@ -88,12 +88,18 @@ FlowSettings FlowLoader::load_reverse_flow(const FlowSettings& out) const {
   const bool excludes = states_topic_exclusions({document, name.source, name.target});
   home.topics = {.naming = out.topics.naming,
                  .filter = excludes ? NameFilter{{}, home.topics.filter.exclude()} : NameFilter{},
-                 .copies_heartbeats = false};
+                 .copies_heartbeats = false,
+                 .translates_schema_ids = out.topics.translates_schema_ids};
   std::swap(home.topics.naming.source, home.topics.naming.target);
   home.groups = out.groups;
   home.opposite_topics = {};
   home.refresh_topics = home.refresh_topics.value_or(*FlowSettings{}.refresh_topics);
-  home.sync_topic_configs = home.sync_topic_acls = home.carry_back = std::nullopt;
+  home.sync_topic_configs = home.sync_quotas = home.carry_back = std::nullopt;
+  home.sync_topic_acls = out.sync_topic_acls;
+  home.sync_schemas = out.sync_schemas;
+  home.subjects = out.subjects;
+  home.source_registry = out.target_registry;
+  home.target_registry = out.source_registry;
   home.emits_offset_syncs = home.keeps_offsets = false;
   return home;
 }

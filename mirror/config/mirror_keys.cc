@@ -58,8 +58,10 @@ constexpr auto topics = std::to_array<Key>({
      "Topic settings that are not copied."},
     {"config.properties.blacklist", flow, patterns, "", "The older name of `config.properties.exclude`, which beats it."},
     {"use.defaults.from", flow_only, text, "", "`source` also copies the settings that are at the source's default, and `target` never does. Unset, a new copy takes those that it needs to [keep what its source keeps](topics.md#settings)."},
-    {"sync.topic.acls.enabled", flow, boolean, "true", "Copy topic ACLs."},
+    {"sync.topic.acls.enabled", flow, boolean, "true", "Keep the [ACLs](standby.md#acls) of copies and groups in step."},
     {"sync.topic.acls.interval.seconds", flow, integer, "600", "How often."},
+    {"sync.quotas.enabled", flow, boolean, "false", "Twinlog only. Copy [client quotas](standby.md#quotas-and-users)."},
+    {"sync.quotas.interval.seconds", flow, integer, "60", "Twinlog only. How often."},
     {"topic.filter.class", flow, java_class("org.apache.kafka.connect.mirror.DefaultTopicFilter"), "", "Any other class is an error."},
     {"config.property.filter.class", flow, java_class("org.apache.kafka.connect.mirror.DefaultConfigPropertyFilter"), "", "Any other class is an error."},
     {"forwarding.admin.class", flow, java_class("org.apache.kafka.clients.admin.ForwardingAdmin"), "", "Any other class is an error."},
@@ -73,12 +75,26 @@ constexpr auto groups = std::to_array<Key>({
     {"refresh.groups.enabled", flow, boolean, "true", "Look for new groups."},
     {"refresh.groups.interval.seconds", flow, integer, "5", "How often."},
     {"emit.checkpoints.enabled", flow, boolean, "true", "Write translated offsets to the checkpoints topic."},
-    {"emit.checkpoints.interval.seconds", flow, integer, "5", "How often."},
+    {"emit.checkpoints.interval.seconds", flow, integer, "5", "How often. Unless this is set, groups that have members or have lately moved get one every second."},
     {"sync.group.offsets.enabled", flow, boolean, "false", "Commit translated offsets on the target."},
     {"sync.group.offsets.interval.seconds", flow, integer, "5", "How often."},
     {"emit.heartbeats.enabled", flow, boolean, "true", "Write heartbeats to the target."},
     {"emit.heartbeats.interval.seconds", flow, integer, "1", "How often."},
     {"heartbeats.replication.enabled", flow, boolean, "true", "Copy heartbeat topics whatever `topics` says, unless `topics.exclude` matches them."},
+});
+
+constexpr auto schemas = std::to_array<Key>({
+    {"schema.registry.url", site, secret, "", "Twinlog only. The addresses of the site's [schema registry](schemas.md), separated by commas."},
+    {"schema.registry.basic.auth.*", site, secret, "", "Twinlog only. `credentials.source` and `user.info`, as for Confluent's serializers."},
+    {"schema.registry.bearer.auth.*", site, secret, "", "Twinlog only. `credentials.source`, `token`, `issuer.endpoint.url`, `client.id`, `client.secret`, `scope`, `logical.cluster` and `identity.pool.id`, likewise."},
+    {"schema.registry.ssl.*", site, secret, "", "Twinlog only. Kafka's `ssl.*` keys, for the registry."},
+    {"basic.auth.*", site, secret, "", "Twinlog only. The same without `schema.registry.`."},
+    {"bearer.auth.*", site, secret, "", "Twinlog only. Likewise."},
+    {"sync.schemas.enabled", flow, boolean, "true", "Twinlog only. Copy schemas, if both sites have a registry."},
+    {"sync.schemas.interval.seconds", flow, integer, "5", "Twinlog only. How often."},
+    {"subjects", flow, patterns, ".*", "Twinlog only. Subjects to copy, among those of the flow's topics and those that name no topic."},
+    {"subjects.exclude", flow, patterns, "", "Twinlog only. Subjects to leave out, unless a copied schema refers to them."},
+    {"schemas.ids", flow, choice("keep, translate"), "keep", "Twinlog only. `translate` lets the target choose ids, and rewrites them in keys and values."},
 });
 
 constexpr auto internal_topics = std::to_array<Key>({
@@ -184,6 +200,7 @@ constexpr auto key_groups = std::to_array<KeyGroup>({
     {"Sites and flows", sites_and_flows},
     {"Topics", topics},
     {"Groups and heartbeats", groups},
+    {"Schemas", schemas},
     {"Internal topics and workers", internal_topics},
     {"Transforms and predicates", transforms},
     {"Providers", providers},

@@ -4,6 +4,7 @@
 
 #include <map>
 #include "common/config/values.h"
+#include "mirror/config/read_registry.h"
 #include "mirror/config/read_site.h"
 #include "mirror/config/read_transforms.h"
 #include "mirror/config/value_check.h"
@@ -142,6 +143,32 @@ void read_offsets(const FlowKeys& keys, FlowSettings& flow) {
                          "the markers of exactly-once would take records' offsets; turn one of the two off");
 }
 
+void read_schemas(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
+  Document& document = keys.document();
+  const bool has_source = has_registry(document, keys.source());
+  const bool has_target = has_registry(document, keys.target());
+  const Interval interval = read_interval(keys, "sync.schemas");
+  if (interval && has_source && !has_target) {
+    document.warn(*document.find(keys.source() + ".schema.registry.url"),
+                  fmt::format("{} copies no schemas, since {}.schema.registry.url is not set", flow.name(),
+                              keys.target()));
+  }
+  if (!interval || !has_source || !has_target) {
+    if (keys.choice("schemas.ids") == "translate")
+      document.fail(*keys.entry("schemas.ids"),
+                    "needs schema.registry.url for both sites, and sync.schemas.enabled");
+    return;
+  }
+  flow.sync_schemas = interval;
+  flow.subjects = {parse_patterns(keys.text("subjects")), parse_patterns(keys.text("subjects.exclude"))};
+  flow.target_registry = read_registry(document, keys.target());
+  if (contact == Contact::both_sites) flow.source_registry = read_registry(document, keys.source());
+  // Ids that differ one way differ the other way too.
+  const FlowKeys opposite{document, keys.target(), keys.source()};
+  flow.topics.translates_schema_ids =
+      keys.choice("schemas.ids") == "translate" || opposite.choice("schemas.ids") == "translate";
+}
+
 void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   if (contact == Contact::both_sites) {
     flow.source = read_site(keys, ClientRole::consumer);
@@ -171,12 +198,16 @@ void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   flow.throttle = keys.integer("throttle.bytes.per.second");
   read_exactly_once(keys, flow);
   read_offsets(keys, flow);
+  read_schemas(keys, contact, flow);
 
   flow.refresh_topics = read_interval(keys, "refresh.topics");
   flow.sync_topic_configs = read_interval(keys, "sync.topic.configs");
   flow.sync_topic_acls = read_interval(keys, "sync.topic.acls");
+  flow.sync_quotas = read_interval(keys, "sync.quotas");
   flow.refresh_groups = read_interval(keys, "refresh.groups");
   flow.emit_checkpoints = read_interval(keys, "emit.checkpoints");
+  if (flow.emit_checkpoints && keys.entry("emit.checkpoints.interval.seconds") == nullptr)
+    flow.checkpoint_active_groups = Duration{1000};
   flow.sync_group_offsets = read_interval(keys, "sync.group.offsets");
   const FlowKeys opposite{keys.document(), keys.target(), keys.source()};
   if (!is_enabled(opposite)) return;

@@ -21,6 +21,11 @@ struct Fingerprint {
 
 enum class Likeness : std::uint8_t { same, different, unknown };
 
+std::size_t hash_without_schema_id(std::optional<std::string_view> bytes) {
+  if (schema_id_in(bytes).known()) bytes->remove_prefix(schema_prefix_size);
+  return std::hash<std::optional<std::string_view>>{}(bytes);
+}
+
 // Nothing if the cleaner has removed the record, or the batch is damaged.
 std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset offset) {
   if (!batch.crc_matches() || batch.header().base_offset > offset) return std::nullopt;
@@ -31,9 +36,8 @@ std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset of
   records::RecordReader reader{batch, records::Unpacking::in_pieces};
   while (const records::Record* record = reader.next()) {
     if (record->offset != offset) continue;
-    const std::hash<std::optional<std::string_view>> hash;
     const bool has_own_time = !batch.header().log_append_time && epoch_ms(record->timestamp) > 1;
-    return Fingerprint{hash(record->key), hash(record->value),
+    return Fingerprint{hash_without_schema_id(record->key), hash_without_schema_id(record->value),
                        has_own_time ? std::optional{record->timestamp} : std::nullopt, false, batch.header()};
   }
   return std::nullopt;

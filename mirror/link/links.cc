@@ -90,7 +90,8 @@ void Links::follow_lease() {
 void Links::apply_commands() {
   for (Link& link : links_) {
     const TopicPartition& source = link.source();
-    if (link.set_on_hold(flow_->topics.is_on_hold(source.topic)) ||
+    const bool lacks_schemas = link.is_copying() && !flow_->schema_failure(source.topic).empty();
+    if (link.set_on_hold(flow_->topics.is_on_hold(source.topic)) || lacks_schemas ||
         journal_->pending_reset(source) != nullptr || journal_->has_new_seed(source))
       restart(link);
   }
@@ -232,6 +233,13 @@ void Links::read(LinkId id, SourceOffset from, Timestamp max_timestamp) {
   const ReadRange known = journal_->progress(link.source())->position.read;
   if (max_timestamp > known.max_timestamp || from < known.first)
     journal_->edit_progress(link.source()).note_read({from, max_timestamp});
+}
+
+void Links::read_transaction(LinkId id, Timestamp time) {
+  constexpr Duration precision{5000};
+  const Link& link = at(id);
+  if (is_held(link) && time > journal_->progress(link.source())->position.last_transaction + precision)
+    journal_->edit_progress(link.source()).position.last_transaction = time;
 }
 
 void Links::note_caught_up(const TopicPartition& source, Timestamp time) {

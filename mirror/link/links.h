@@ -87,6 +87,7 @@ class Links : PipelineListener {
   void passed(LinkId id, SourceOffset next) override;
   void epoch_began(LinkId id, EpochStart start) override;
   void read(LinkId id, SourceOffset from, Timestamp max_timestamp) override;
+  void read_transaction(LinkId id, Timestamp time) override;
   void found_gap(LinkId id, SourceOffset first) override;
   void fetched(LinkId id, const BatchStats& stats) override;
   void acknowledged(LinkId id, const BatchStats& stats) override;

@@ -181,6 +181,8 @@ class Round {
 
   Task<> prepare(LinkStart& start) {
     const LinkEnds link = ends_of(start);
+    if (const std::string failure = flow_.schema_failure(link.source.topic); !failure.empty())
+      throw Error("{}", failure);
     PartitionOffsets offsets = offsets_of(start, link);
     LinkAssignment assignment{.id = start.id,
                               .source = link.source,

@@ -28,6 +28,16 @@ enum class StartAt : std::uint8_t { earliest, latest, none };
 // Which sites a command may contact.
 enum class Contact : std::uint8_t { both_sites, target_only };
 
+// How to reach a schema registry. May hold secrets.
+struct RegistrySettings {
+  std::string alias;
+  std::vector<std::string> urls;  // Empty if the site has none.
+  std::vector<std::pair<std::string, std::string>> headers;
+  security::ClientSecurity security;  // Its TLS, and a login if tokens are fetched.
+
+  friend bool operator==(const RegistrySettings&, const RegistrySettings&) = default;
+};
+
 struct FlowSettings {
   std::string source_alias;  // As in `clusters`; `topics.naming` has the aliases used in names and records.
   std::string target_alias;
@@ -46,6 +56,10 @@ struct FlowSettings {
   bool defaults_from_source = false;
   bool keeps_target_defaults = false;  // The file states use.defaults.from=target.
 
+  RegistrySettings source_registry;
+  RegistrySettings target_registry;
+  NameFilter subjects;
+
   bool re_encodes = false;  // lane=record
   bool read_committed = true;
   StartAt start_at = StartAt::earliest;
@@ -60,9 +74,12 @@ struct FlowSettings {
   Interval refresh_topics = Duration{5'000};
   Interval sync_topic_configs = Duration{600'000};
   Interval sync_topic_acls = Duration{600'000};
+  Interval sync_quotas;
+  Interval sync_schemas;  // Also empty unless both sites have a registry.
   Duration shrink_delay = std::chrono::days{1};
   Interval refresh_groups = Duration{5'000};
   Interval emit_checkpoints = Duration{5'000};
+  Interval checkpoint_active_groups;  // Those that have members, or have lately moved.
   Interval sync_group_offsets;
   Interval carry_back;  // The opposite flow's group sync, if it is enabled.
   Interval emit_heartbeats = Duration{1'000};

@@ -11,6 +11,7 @@
 #include "common/base/strong.h"
 #include "common/protocol/field.h"
 #include "mirror/model/name_filter.h"
+#include "mirror/model/schema_ids.h"
 
 namespace twinlog::mirror {
 
@@ -100,6 +101,7 @@ struct TopicOverrides {
   NameFilter gained;
   NameFilter failed_over;
   PatternCommands<bool> failed_back;  // Of those, the ones that it no longer copies.
+  KnownSchemas schemas;
 
   [[nodiscard]] Promotion promotion(const std::string& topic) const {
     const auto found = promoted_topics.find(topic);

@@ -44,6 +44,14 @@ RecordEditor editor_by_file(const TopicPolicy& policy, const std::string& topic)
           policy.naming.policy == NamingPolicy::identity ? topic : policy.naming.remote_topic(topic)};
 }
 
+RecordEditor editor_without_schemas(const TopicPolicy& policy, const std::string& topic) {
+  if (const Route* route = route_of(policy, topic, Route::Kind::to)) return {no_transforms, route->target};
+  RecordEditor editor = editor_by_file(policy, topic);
+  if (policy.evidence.old_names.contains(topic))
+    editor.rename(policy.old_target_topic(topic).value_or(editor.topic()));
+  return editor;
+}
+
 }  // namespace
 
 TopicVerdict TopicPolicy::judge(const std::string& source_topic) const {
@@ -131,7 +139,7 @@ bool TopicPolicy::is_routed(const std::string& source_topic) const {
 }
 
 std::string TopicPolicy::target_topic(const std::string& source_topic) const {
-  return editor(source_topic).topic();
+  return editor_without_schemas(*this, source_topic).topic();
 }
 
 std::optional<std::string> TopicPolicy::old_target_topic(const std::string& source_topic) const {
@@ -143,20 +151,14 @@ std::optional<std::string> TopicPolicy::old_target_topic(const std::string& sour
 }
 
 RecordEditor TopicPolicy::editor(const std::string& source_topic) const {
-  if (const Route* route = route_of(*this, source_topic, Route::Kind::to))
-    return {no_transforms, route->target};
-  RecordEditor editor = editor_by_file(*this, source_topic);
-  if (evidence.old_names.contains(source_topic))
-    editor.rename(old_target_topic(source_topic).value_or(editor.topic()));
+  RecordEditor editor = editor_without_schemas(*this, source_topic);
+  if (translates_schema_ids && overrides != nullptr && !is_heartbeats(source_topic))
+    editor.translate_with(overrides->schemas.translator(source_topic));
   return editor;
 }
 
 bool TopicPolicy::transforms_records(const std::string& source_topic) const {
-  return !transforms.empty() && editor(source_topic).edits_records();
-}
-
-bool TopicPolicy::transform(const std::string& source_topic, records::Record& record) const {
-  return transforms.empty() || editor(source_topic).apply(record);
+  return (translates_schema_ids || !transforms.empty()) && editor(source_topic).edits_records();
 }
 
 }  // namespace twinlog::mirror

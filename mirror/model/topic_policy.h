@@ -23,6 +23,7 @@ struct TopicRules {
   bool copies_heartbeats = true;
   std::map<std::string, std::string> renames;  // Whole names on the target, in place of the policy's.
   std::vector<Transform> transforms;  // In order. They see the name on the target, and spare heartbeats.
+  bool translates_schema_ids = false;
 
   friend bool operator==(const TopicRules&, const TopicRules&) = default;
 };
@@ -61,10 +62,8 @@ struct TopicPolicy : TopicRules {
 
   // The transforms that reach this topic's records. Look them up once for a link or a batch.
   [[nodiscard]] RecordEditor editor(const std::string& source_topic) const;
-  // False if transform() would change and drop nothing, so that batches can go unopened.
+  // False if the editor would change and drop nothing, so that batches can go unopened.
   [[nodiscard]] bool transforms_records(const std::string& source_topic) const;
-  // Edits the record, or returns false to drop it. What it adds borrows from this policy.
-  [[nodiscard]] bool transform(const std::string& source_topic, records::Record& record) const;
 };
 
 }  // namespace twinlog::mirror

@@ -53,7 +53,13 @@ bool RecordEditor::apply(records::Record& record) const {
       return false;
     }
   }
+  translate_schema_ids(record);
   return true;
+}
+
+RecordEditor RecordEditor::insisting_on(std::int32_t partition) && {
+  if (schema_ids_) schema_ids_->insist_on(partition);
+  return std::move(*this);
 }
 
 }  // namespace twinlog::mirror

@@ -8,6 +8,7 @@
 
 #include "common/records/record.h"
 #include "mirror/model/pattern.h"
+#include "mirror/model/schema_ids.h"
 
 namespace twinlog::mirror {
 
@@ -66,13 +67,20 @@ class RecordEditor {
   // The name after routing.
   [[nodiscard]] const std::string& topic() const { return topic_; }
   void rename(std::string topic) { topic_ = std::move(topic); }
-  [[nodiscard]] bool edits_records() const { return !steps_.empty(); }
+  [[nodiscard]] bool edits_records() const { return !steps_.empty() || schema_ids_.has_value(); }
+  void translate_with(SchemaTranslator translator) { schema_ids_ = std::move(translator); }
+  // For records that are to be written: apply() throws if it cannot translate one of that partition.
+  [[nodiscard]] RecordEditor insisting_on(std::int32_t partition) &&;
   // Edits the record, or returns false to drop it.
   [[nodiscard]] bool apply(records::Record& record) const;
+  void translate_schema_ids(records::Record& record) const {
+    if (schema_ids_) schema_ids_->apply(record);
+  }
 
  private:
   std::string topic_;
   std::vector<const Transform*> steps_;
+  std::optional<SchemaTranslator> schema_ids_;
 };
 
 }  // namespace twinlog::mirror

@@ -64,6 +64,7 @@ void forward_batch(records::Batch batch, bool is_delivered, const ForwardRules& 
     result.epochs.push_back({header.leader_epoch, result.next});
   }
   result.max_timestamp = std::max(result.max_timestamp, header.max_timestamp);
+  if (header.transactional) result.last_transaction = std::max(result.last_transaction, header.max_timestamp);
   const bool has_gap =
       header.base_offset > on_wire(result.next) || header.record_count <= header.last_offset_delta;
   if (has_gap && !result.first_gap.known()) result.first_gap = result.next;
@@ -81,6 +82,18 @@ void forward_batch(records::Batch batch, bool is_delivered, const ForwardRules& 
     if (!limit.is_reached()) result.next = re_encode(batch, rules, limit, result);
     result.is_cut_short = result.next < end;
   }
+}
+
+// A batch is damaged, or the editor cannot translate one of its records.
+LinkStop stop_before(SourceOffset offset, const Error& failure) {
+  if (!failure.is(ErrorKind::malformed))
+    return {failure.is(ErrorKind::retriable) ? StopCause::transient : StopCause::blocked, failure.what(),
+            offset};
+  return {StopCause::blocked,
+          fmt::format("CORRUPT_MESSAGE: the source's batch is damaged ({}); repair the source's log, or move "
+                      "the link past it with `twinlog reset`",
+                      failure.what()),
+          offset};
 }
 
 }  // namespace
@@ -117,14 +130,8 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
       if (converts) limit.spend(size, records::converted_batch_size);
       result.bytes_read += size;
     }
-  } catch (const Error& damage) {
-    if (!damage.is(ErrorKind::malformed)) throw;
-    result.stop = {
-        StopCause::blocked,
-        fmt::format("CORRUPT_MESSAGE: the source's batch is damaged ({}); mend the source's log, or move "
-                    "the link past it with `twinlog reset`",
-                    damage.what()),
-        result.next};
+  } catch (const Error& failure) {
+    result.stop = stop_before(result.next, failure);
   }
   if (rules.joins_tiny && fetched.high_watermark - on_wire(from) + waiting >= far_behind)
     result.pending_batches =

@@ -37,13 +37,14 @@ struct ForwardRules {
 
 struct Forwarded {
   std::vector<PendingBatch> pending_batches;
-  std::vector<EpochStart> epochs;          // Of all batches, forwarded or not.
-  Timestamp max_timestamp = no_timestamp;  // Likewise.
-  SourceOffset first_gap;                  // Known if the cleaner has removed records at or after it.
-  SourceOffset next;                       // Where to fetch from next.
-  std::optional<LinkStop> stop;            // Set if what lies at `next` cannot be forwarded.
-  std::size_t bytes_read = 0;              // Of the fetch.
-  bool is_cut_short = false;               // By its EncodingLimit.
+  std::vector<EpochStart> epochs;             // Of all batches, forwarded or not.
+  Timestamp max_timestamp = no_timestamp;     // Likewise.
+  Timestamp last_transaction = no_timestamp;  // The same, of transactional batches.
+  SourceOffset first_gap;                     // Known if the cleaner has removed records at or after it.
+  SourceOffset next;                          // Where to fetch from next.
+  std::optional<LinkStop> stop;               // Set if what lies at `next` cannot be forwarded.
+  std::size_t bytes_read = 0;                 // Of the fetch.
+  bool is_cut_short = false;                  // By its EncodingLimit.
 };
 
 // How much may be encoded afresh for one fetch response, which can be thousands of times its size. Each call

@@ -25,7 +25,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     const Duration round_trip = context_->target.round_trip(broker);
     const auto link = std::make_shared<BatchLink>(BatchLink{
         .assignment = assignment,
-        .rules = {context_->topics.editor(assignment.source.topic),
+        .rules = {context_->topics.editor(assignment.source.topic).insisting_on(assignment.source.partition),
                   codecs_,
                   assignment.target_stamps_time,
                   assignment.keeps_offsets,
@@ -86,6 +86,8 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     }
     for (const EpochStart& start : forwarded.epochs) listener_->epoch_began(link->assignment.id, start);
     listener_->read(link->assignment.id, link->fetch_offset, forwarded.max_timestamp);
+    if (forwarded.last_transaction > no_timestamp)
+      listener_->read_transaction(link->assignment.id, forwarded.last_transaction);
     if (forwarded.first_gap.known()) listener_->found_gap(link->assignment.id, forwarded.first_gap);
     link->fetch_offset = forwarded.next;
     if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));

@@ -75,6 +75,7 @@ class PipelineListener {
   virtual void epoch_began(LinkId link, EpochStart start) = 0;
   // The highest timestamp in a fetch, before anything in it is reported.
   virtual void read(LinkId link, SourceOffset from, Timestamp max_timestamp) = 0;
+  virtual void read_transaction(LinkId link, Timestamp time) = 0;
   // A fetch has shown that the source's cleaner removed records at or after `first`.
   virtual void found_gap(LinkId /*link*/, SourceOffset /*first*/) {}
   // For metrics.

@@ -105,6 +105,14 @@ void Commands::apply(const Key& key, const records::Record& record, WriteVersion
     case Kind::stall: return set_or_erase(stalls, key.partition, value);
     case Kind::drill: return set_or_erase(drills, Timestamp{Duration{key.number}}, value);
     case Kind::seed_piece: return apply_seed_piece(*this, key, value, version);
+    case Kind::schema_id:
+      if (value)
+        overrides.schemas.map(SchemaId{static_cast<std::int32_t>(key.number)}, decode<MappedSchema>(*value));
+      return;
+    case Kind::topic_schemas:
+      set_or_erase(overrides.schemas.topics, topic, value);
+      if (overrides.schemas.failure_of(topic).empty()) return;
+      break;
     case Kind::reset:
       set_or_erase(resets, key.partition, value);
       if (value) resets[key.partition].order = version.read_to;

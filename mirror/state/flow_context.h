@@ -26,6 +26,10 @@ class FlowContext : public FlowSites {
   [[nodiscard]] bool is_two_way(const std::string& source_topic) const {
     return neighbours.is_two_way(source_topic);
   }
+  // Why the topic's readers would get the wrong schemas on the target. Empty if they would not.
+  [[nodiscard]] std::string schema_failure(const std::string& source_topic) const {
+    return settings.sync_schemas ? state().commands().overrides.schemas.failure_of(source_topic) : "";
+  }
 
   StateStore store{state_site_, settings.source_alias};
   TopicPolicy topics{settings.topics, &state().commands().overrides};

@@ -55,6 +55,13 @@ enum class Kind : std::int8_t {
   fence = 31,
   rescue = 32,
   group_left = 33,
+  source_acls = 34,
+  our_acl = 35,
+  our_quota = 36,
+  share_group = 37,
+  registry_mode = 38,
+  topic_schemas = 39,
+  schema_id = 40,
 };
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.

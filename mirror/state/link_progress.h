@@ -151,6 +151,8 @@ struct LinkPosition {
   std::int32_t restarts = 0;
   // Of a reverse link: the producers on its source whose batches its target has already.
   std::vector<LinkProducer> left_out;
+  Timestamp last_transaction =
+      no_timestamp;  // Of the newest batch read that was part of one, within seconds.
 
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
@@ -197,6 +199,7 @@ struct LinkPosition {
     field(m.target_epoch, protocol::tagged(15));
     field(m.restarts, protocol::tagged(20));
     field(m.left_out, protocol::tagged(21));
+    field(m.last_transaction, protocol::tagged(22));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };

@@ -9,6 +9,7 @@
 #include "common/protocol/field.h"
 #include "mirror/state/commands.h"
 #include "mirror/state/reports.h"
+#include "mirror/state/standby.h"
 #include "mirror/state/switches.h"
 #include "mirror/state/synced_topic.h"
 
@@ -59,6 +60,7 @@ class State {
   [[nodiscard]] const Commands& commands() const { return commands_; }
   [[nodiscard]] const Reports& reports() const { return reports_; }
   [[nodiscard]] const Switches& switches() const { return switches_; }
+  [[nodiscard]] const Standby& standby() const { return standby_; }
   // Of the failover that a link is promoted by. None if the link began too late for that.
   [[nodiscard]] std::optional<Cut> cut(const TopicPartition& source) const;
   // Those whose progress names this target partition.
@@ -109,6 +111,7 @@ class State {
   Commands commands_;
   Reports reports_;
   Switches switches_;
+  Standby standby_;
   std::map<std::string, std::set<std::string>> source_topics_;  // By target topic; may name too many.
   std::array<std::vector<Claim>, slot_count> claims_;
   std::map<GroupPartition, OurCommit> our_commits_;

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_sync)
+twinlog_library(PUBLIC mirror_access mirror_schemas mirror_sync)

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "mirror/sync/acl_sync.h"
-
 namespace twinlog::mirror {
 namespace {
 
@@ -14,7 +12,6 @@ using protocol::AclPermission;
 using protocol::PatternType;
 using protocol::ResourceType;
 
-const std::string everyone = "User:*";
 const std::string anonymous = "User:ANONYMOUS";
 
 client::Acl denial_of(const std::string& topic, const std::string& principal) {
@@ -23,16 +20,6 @@ client::Acl denial_of(const std::string& topic, const std::string& principal) {
 }
 
 }  // namespace
-
-std::string principal_of(const client::SiteSettings& site) {
-  using security::Mechanism;
-  const auto& [tls, sasl] = site.security;
-  if (!sasl) return tls && tls->keys.given() ? "" : anonymous;
-  const bool names_a_user = sasl->mechanism == Mechanism::plain ||
-                            sasl->mechanism == Mechanism::scram_sha_256 ||
-                            sasl->mechanism == Mechanism::scram_sha_512;
-  return names_a_user ? "User:" + sasl->username : "";
-}
 
 AclFences::AclFences(client::Acls acls) : acls_(std::move(acls)) {
   for (const client::Acl& acl : acls_) {
@@ -79,7 +66,7 @@ AclFence AclFences::wanted(const std::string& topic,
   bool has_applications = false;
   for (const std::string& principal : writers) {
     const client::Acl denial = denial_of(topic, principal);
-    if (principal == everyone) {
+    if (principal == every_user) {
       gaps.emplace_back("everyone may write to it");
     } else if (is_mirror(principal) || mirrors_.contains(principal)) {
       if (principal == anonymous) gaps.emplace_back("clients with no login share the mirror's principal");
@@ -90,7 +77,8 @@ AclFence AclFences::wanted(const std::string& topic,
       if (!has(denial) || has(fence_marker(denial))) fence.denials.insert(denial);
     }
   }
-  if (!has_applications && gaps.empty()) {
+  fence.has_writers = has_applications || !gaps.empty();
+  if (!fence.has_writers) {
     gaps.emplace_back(
         "no ACL names its writers, so they are super users, use the mirror's principal, or rely on "
         "allow.everyone.if.no.acl.found");

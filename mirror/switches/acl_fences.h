@@ -5,16 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "common/client/acls.h"
+#include "mirror/access/site_acls.h"
 
 namespace twinlog::mirror {
-
-// The principal that a broker gives this client by default. Empty if the settings do not tell.
-std::string principal_of(const client::SiteSettings& site);
 
 struct AclFence {
   client::Acls denials;  // Those that the fence has, or would have. The operator's own are not among them.
   std::string gap;       // Who else could still write, if the ACLs show that.
+  bool has_writers = false;  // Whether an ACL lets anyone but a mirror write.
 };
 
 class AclFences {
@@ -28,6 +26,7 @@ class AclFences {
                                 const std::vector<std::string>& mirror_principals) const;
   // The denials on the topic that have a marker, whether or not they exist themselves.
   [[nodiscard]] client::Acls marked(const std::string& topic) const;
+  [[nodiscard]] bool has_any_on(const std::string& topic) const { return !on_name(topic).empty(); }
   [[nodiscard]] bool has(const client::Acl& acl) const { return acls_.contains(acl); }
 
  private:

@@ -3,7 +3,6 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "mirror/switches/acl_fences.h"
-#include "mirror/sync/acl_sync.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -16,6 +15,7 @@ struct SeenFences {
   std::map<std::string, client::DescribedConfigs> settings;  // Of the engine.
   std::optional<AclFences> acls;
   std::string failure;  // Why there is neither.
+  bool on_target = false;
 };
 
 struct FenceChanges {
@@ -61,10 +61,12 @@ Task<SeenFences> look_at_fences(client::Cluster& site, const WantedFences& wante
   co_return seen;
 }
 
-void choose_acls(const AclFences& acls, const Fence& fence, FenceReport& report, FenceChanges& changes) {
+void choose_acls(const AclFences& acls, const Fence& fence, bool on_target, FenceReport& report,
+                 FenceChanges& changes) {
   const AclFence wanted = fence.holds ? acls.wanted(report.topic, fence.mirror_principals) : AclFence{};
   report.by_acls = true;
-  report.gap = wanted.gap;
+  // A copy whose grants of Write were withdrawn needs no denial.
+  if (wanted.has_writers || !on_target || !acls.has_any_on(report.topic)) report.gap = wanted.gap;
   for (const client::Acl& denial : wanted.denials) {
     report.denied.push_back(denial.principal);
     if (!acls.has(denial)) changes.added.insert(denial);
@@ -78,7 +80,7 @@ FenceChanges choose_changes(const std::string& site, const SeenFences& seen, con
   FenceChanges changes;
   for (const auto& [topic, fence] : wanted) {
     FenceReport report{.site = site, .topic = topic, .gap = seen.failure};
-    if (seen.acls) choose_acls(*seen.acls, fence, report, changes);
+    if (seen.acls) choose_acls(*seen.acls, fence, seen.on_target, report, changes);
     if (const client::DescribedConfigs* described = find_in(seen.settings, topic)) {
       if (described->outcome.error == ErrorCode::unknown_topic_or_partition) continue;
       const client::TopicConfig* setting = find_in(described->configs, std::string{records::fenced_key});
@@ -184,7 +186,8 @@ Task<std::vector<FenceReport>> apply_fences(FlowContext& flow, Side side) {
   WantedFences wanted = stored_fences(flow.state(), side);
   if (wanted.empty()) co_return std::vector<FenceReport>{};
   client::Cluster& site = site_on(flow, side);
-  const SeenFences seen = co_await look_at_fences(site, wanted, BrokerId{});
+  SeenFences seen = co_await look_at_fences(site, wanted, BrokerId{});
+  seen.on_target = side == Side::target;
   // A change is stored before it is applied. So state that is read after the site never undoes a newer
   // change.
   co_await flow.store.follow();

@@ -12,7 +12,8 @@ CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOff
 bool means_live_members(protocol::ErrorCode code) {
   using protocol::ErrorCode;
   return code == ErrorCode::unknown_member_id || code == ErrorCode::rebalance_in_progress ||
-         code == ErrorCode::illegal_generation || code == ErrorCode::stale_member_epoch;
+         code == ErrorCode::illegal_generation || code == ErrorCode::stale_member_epoch ||
+         code == ErrorCode::non_empty_group;
 }
 
 std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,

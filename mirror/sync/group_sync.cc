@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/client/share_groups.h"
 #include "common/io/loop.h"
 #include "mirror/link/partition_offsets.h"
 #include "mirror/sync/group_rules.h"
@@ -37,12 +38,34 @@ bool GroupSync::is_round_final(const CurrentProgress& all_progress) const {
 
 Task<bool> GroupSync::refresh_groups() {
   if (!flow_->settings.emit_checkpoints && !flow_->settings.sync_group_offsets) co_return true;
-  client::GroupList list = co_await client::list_consumer_groups(flow_->source_admin);
+  client::GroupList list = co_await client::list_groups_with_offsets(flow_->source_admin);
   if (list.failure && groups_) list.groups.merge(*groups_);
+  if (list.failure) list.share_groups.merge(share_groups_);
   std::erase_if(list.groups, [this](const std::string& group) { return !follows(group); });
+  std::erase_if(list.share_groups, [this](const std::string& group) { return !follows(group); });
+  for (const auto& [group, state] : list.states) {
+    if (list.groups.contains(group) && !state.empty() && state != "Empty" && state != "Dead")
+      last_active_[group] = steady_now();
+  }
+  share_groups_ = std::move(list.share_groups);
   groups_ = std::move(list.groups);
   throw_if_failed(list.failure);
+  co_await note_share_groups();
   co_return true;
+}
+
+Task<> GroupSync::note_share_groups() {
+  const GroupStep step = [this](const std::string& group) -> Task<> {
+    const GroupConfigs configs = co_await client::describe_group_configs(flow_->source_admin, group);
+    const GroupConfigs* stored = find_in(flow_->state().standby().share_groups, group);
+    if (stored == nullptr || *stored != configs)
+      flow_->journal().note(state_record::share_group(group, configs));
+  };
+  for (const auto& [group, configs] : flow_->state().standby().share_groups) {
+    if (groups_->contains(group) && !share_groups_.contains(group))
+      flow_->journal().note(state_record::share_group(group, std::nullopt));
+  }
+  co_await for_each_group(share_groups_, step);
 }
 
 bool GroupSync::follows(const std::string& group) const {
@@ -116,6 +139,23 @@ void GroupSync::share_offsets(const std::string& group, const client::CommittedO
 }
 
 Task<bool> GroupSync::emit_checkpoints() {
+  const bool is_final = co_await write_checkpoints(groups_);
+  if (checkpoints_) checkpointed_ = steady_now();
+  co_return is_final;
+}
+
+Task<bool> GroupSync::emit_active_checkpoints() {
+  constexpr Duration lately{60'000};
+  std::erase_if(last_active_, [&](const auto& entry) { return steady_now() > entry.second + lately; });
+  std::set<std::string> groups;
+  for (const auto& [group, time] : last_active_) {
+    if (groups_ && groups_->contains(group)) groups.insert(group);
+  }
+  if (!groups.empty()) co_await write_checkpoints(std::move(groups));
+  co_return true;
+}
+
+Task<bool> GroupSync::write_checkpoints(std::optional<std::set<std::string>> groups) {
   const auto lock = co_await writing_checkpoints_.lock();
   try {
     co_await checkpoints_topic_.ensure();
@@ -131,7 +171,7 @@ Task<bool> GroupSync::emit_checkpoints() {
   const GroupStep step = [&](const std::string& group) {
     return gather_checkpoints(group, all_progress, fresh);
   };
-  const std::optional<Error> failure = co_await io::error_of(for_each_group(groups_, step));
+  const std::optional<Error> failure = co_await io::error_of(for_each_group(std::move(groups), step));
 
   if (!fresh.empty()) co_await flow_->store.store_notes();
   if (!checkpoints_ || !lease_->is_leader(steady_now())) co_return false;
@@ -145,17 +185,23 @@ Task<bool> GroupSync::emit_checkpoints() {
   co_await checkpoints_topic_.append(messages);
   const Timestamp now = wall_now();
   if (!messages.empty()) checkpoint_latency_.add({now - made, now - made}, std::ssize(messages), now);
-  for (const mm2::Checkpoint& checkpoint : fresh)
-    written[{checkpoint.group, checkpoint.partition}] = checkpoint;
+  for (const mm2::Checkpoint& checkpoint : fresh) {
+    const bool is_new = written.insert_or_assign({checkpoint.group, checkpoint.partition}, checkpoint).second;
+    if (!is_new) last_active_[checkpoint.group] = steady_now();
+  }
   checkpoints_ = std::move(written);
   throw_if_failed(failure);
-  checkpointed_ = steady_now();
   co_return is_final;
 }
 
 Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                                      std::vector<mm2::Checkpoint>& fresh) {
-  const client::CommittedOffsets committed = co_await source_offsets_.fetch(group);
+  const bool is_share_group = share_groups_.contains(group);
+  // A failover would otherwise take its checkpoints for a consumer group's.
+  if (is_share_group && !flow_->state().standby().share_groups.contains(group)) co_return;
+  Task<client::CommittedOffsets> fetch =
+      is_share_group ? client::fetch_start_offsets(flow_->source_admin, group) : source_offsets_.fetch(group);
+  const client::CommittedOffsets committed = co_await std::move(fetch);
   share_offsets(group, committed, all_progress);
   std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
   for (const auto& [source, committed_offset] : committed) {
@@ -282,7 +328,9 @@ Task<> GroupSync::carry_group_back(const std::string& group, const client::Commi
 }
 
 Task<> GroupSync::commit_groups(const CurrentProgress& all_progress) {
-  const std::optional<std::set<std::string>> groups = groups_;
+  std::optional<std::set<std::string>> groups = groups_;
+  if (groups)
+    std::erase_if(*groups, [this](const std::string& group) { return share_groups_.contains(group); });
   std::optional<Error> failure;
   const GroupOffsets fetched = co_await fetch_offsets(source_offsets_, groups, failure);
   // The opposite flow may have committed since its state was read. Its offset can lie past unread records
@@ -304,7 +352,6 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->topics.judge(name.topic) == TopicVerdict::promoted;
   };
-
   share_offsets(group, committed, all_progress);
   const OffsetTranslator& translator = all_progress.translator();
   client::CommittedOffsets source = committed;

@@ -24,6 +24,9 @@ class GroupSync {
   void become_leader();
   Task<bool> refresh_groups();
   Task<bool> emit_checkpoints();
+  // Only for groups that have members, or have lately moved.
+  Task<bool> emit_active_checkpoints();
+  [[nodiscard]] std::size_t group_count() const { return groups_ ? groups_->size() : 0; }
   // Both ways, as far as the file asks.
   Task<bool> commit_offsets();
   // The groups and target partitions that have a checkpoint, as far as this worker has read or written them.
@@ -54,6 +57,9 @@ class GroupSync {
   Task<> carry_group_back(const std::string& group, const client::CommittedOffsets& there,
                           const IntactCopies& intact, const CurrentProgress& all_progress);
   Task<> load_checkpoints();
+  Task<bool> write_checkpoints(std::optional<std::set<std::string>> groups);
+  // Stores which groups are share groups, and their settings, for a failover that cannot ask the source.
+  Task<> note_share_groups();
   Task<> gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                             std::vector<mm2::Checkpoint>& fresh);
   Task<> commit_group(const std::string& group, const client::CommittedOffsets& committed,
@@ -76,6 +82,8 @@ class GroupSync {
   InternalTopic checkpoints_topic_;
   io::Mutex writing_checkpoints_;
   std::optional<std::set<std::string>> groups_;
+  std::set<std::string> share_groups_;  // Among those. Only a failover sets their offsets on the target.
+  std::map<std::string, Instant> last_active_;
   std::shared_ptr<const bool> commit_under_way_ = std::make_shared<const bool>();  // Each holds a copy.
   std::optional<std::map<GroupPartition, mm2::Checkpoint>> checkpoints_;           // The last written.
 };

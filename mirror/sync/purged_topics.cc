@@ -9,17 +9,17 @@
 namespace twinlog::mirror {
 namespace {
 
-constexpr std::string_view repartition_suffix = "-repartition";
 // A link finds another writer by itself, so a reading of the other flows need not be fresh.
 constexpr Duration neighbours_age{60'000};
 
 }  // namespace
 
 std::vector<std::string> streams_applications_of(const std::string& topic,
-                                                 const std::set<std::string>& groups) {
+                                                 const std::set<std::string>& groups,
+                                                 std::string_view suffix) {
   std::vector<std::string> applications;
-  if (!topic.ends_with(repartition_suffix)) return applications;
-  const std::size_t stem = topic.size() - repartition_suffix.size();
+  if (!topic.ends_with(suffix)) return applications;
+  const std::size_t stem = topic.size() - suffix.size();
   for (std::size_t dash = topic.find('-'); dash + 1 < stem; dash = topic.find('-', dash + 1)) {
     if (groups.contains(topic.substr(0, dash))) applications.push_back(topic.substr(0, dash));
   }

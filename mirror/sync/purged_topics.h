@@ -13,9 +13,13 @@
 
 namespace twinlog::mirror {
 
-// The groups for which the topic's name is `<application.id>-<name>-repartition`.
+inline constexpr std::string_view repartition_suffix = "-repartition";
+inline constexpr std::string_view changelog_suffix = "-changelog";
+
+// The groups for which the topic's name is `<application.id>-<name>` and the suffix.
 std::vector<std::string> streams_applications_of(const std::string& topic,
-                                                 const std::set<std::string>& groups);
+                                                 const std::set<std::string>& groups,
+                                                 std::string_view suffix = repartition_suffix);
 
 // The offset before which the copy holds only records that the source has purged and the application has
 // read. Nothing if the copy must not be trimmed.

@@ -33,6 +33,7 @@ StateCleanup::Names StateCleanup::stored_groups() const {
   for (const auto& [name, commit] : flow_->state().our_commits()) groups.insert(groups.end(), name.group);
   for (const auto& [name, offset] : flow_->state().reports().group_offsets) groups.insert(name.group);
   for (const GroupPartition& name : groups_->checkpointed_partitions()) groups.insert(name.group);
+  for (const auto& [group, configs] : flow_->state().standby().share_groups) groups.insert(group);
   return groups;
 }
 
@@ -57,7 +58,7 @@ Task<StateCleanup::Names> StateCleanup::find_absent_groups() {
   Names groups = stored_groups();
   for (client::Cluster* site : {&flow_->source_admin, &flow_->target_groups}) {
     if (groups.empty()) break;
-    const client::GroupList list = co_await client::list_consumer_groups(*site);
+    const client::GroupList list = co_await client::list_groups_with_offsets(*site);
     if (list.failure) co_return Names{};
     std::erase_if(groups, [&](const std::string& group) { return list.groups.contains(group); });
   }
@@ -121,6 +122,9 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
   for (const auto& [name, offset] : state.reports().group_offsets) {
     if (groups.contains(name.group) || topics.contains(name.partition.topic))
       journal.note(state_record::group_offset(name, std::nullopt));
+  }
+  for (const auto& [group, configs] : state.standby().share_groups) {
+    if (groups.contains(group)) journal.note(state_record::share_group(group, std::nullopt));
   }
   for (const std::string& topic : state.synced_topics()) {
     if (targets.contains(topic)) journal.erase_synced_topic(topic);

@@ -2,7 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
-#include "mirror/sync/acl_sync.h"
+#include "mirror/access/quota_sync.h"
 #include "mirror/sync/buffer_advice.h"
 #include "mirror/sync/first_start.h"
 #include "mirror/sync/internal_settings.h"
@@ -50,6 +50,8 @@ Copying::Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budg
                     }}),
       topics_(flow, links_),
       groups_(flow, links_.lease()),
+      acls_(flow),
+      schemas_(flow),
       reporter_(flow, links_),
       lag_(flow, links_),
       stalls_(flow.store, pipeline_context_, links_, lag_),
@@ -122,11 +124,15 @@ void Copying::schedule_leader_jobs() {
   jobs_.repeat("look after its state", every_second, if_leader([this] { return look_after_state(); }));
   jobs_.repeat("remove old state", cleanup_interval_, if_leader([this] { return cleanup_.run(); }));
   jobs_.repeat("trim repartition topics", trim_interval, if_leader([this] { return topics_.trim_purged(); }));
-  jobs_.repeat("sync ACLs", flow.sync_topic_acls, if_leader([this] { return sync_acls(*flow_); }));
+  jobs_.repeat("sync ACLs", every_second, if_leader([this] { return acls_.run(groups_.group_count()); }));
+  jobs_.repeat("sync quotas", flow.sync_quotas, if_leader([this] { return as_job(sync_quotas(*flow_)); }));
+  jobs_.repeat("sync schemas", flow.sync_schemas, if_leader([this] { return schemas_.run_and_log(); }));
   jobs_.repeat("refresh groups", flow.refresh_groups, if_leader([this] { return groups_.refresh_groups(); }),
                runs_once);
   jobs_.repeat("emit checkpoints", flow.emit_checkpoints,
                if_leader([this] { return groups_.emit_checkpoints(); }));
+  jobs_.repeat("emit checkpoints", flow.checkpoint_active_groups,
+               if_leader([this] { return groups_.emit_active_checkpoints(); }));
   jobs_.repeat("sync group offsets", group_sync_interval_,
                if_leader([this] { return groups_.commit_offsets(); }));
 }

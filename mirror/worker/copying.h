@@ -1,5 +1,7 @@
 #pragma once
 
+#include "mirror/access/acl_sync.h"
+#include "mirror/schemas/schema_sync.h"
 #include "mirror/switches/switch_watch.h"
 #include "mirror/sync/group_sync.h"
 #include "mirror/sync/lag_watch.h"
@@ -62,6 +64,8 @@ class Copying {
   std::optional<Committer> committer_;
   TopicSync topics_;
   GroupSync groups_;
+  AclSync acls_;
+  SchemaSync schemas_;
   Mm2Reporter reporter_;
   LagWatch lag_;
   StallWatch stalls_;

@@ -20,6 +20,7 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   running.topics.filter = wanted.topics.filter;
   running.topics.copies_heartbeats = wanted.topics.copies_heartbeats;
   running.groups = wanted.groups;
+  running.subjects = wanted.subjects;
   running.other_targets = wanted.other_targets;
   running.opposite_topics = wanted.opposite_topics;
   running.shrink_delay = wanted.shrink_delay;
@@ -34,7 +35,8 @@ void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
   for (const auto interval :
        {&FlowSettings::refresh_topics, &FlowSettings::sync_topic_configs, &FlowSettings::sync_topic_acls,
         &FlowSettings::refresh_groups, &FlowSettings::emit_checkpoints, &FlowSettings::sync_group_offsets,
-        &FlowSettings::carry_back, &FlowSettings::emit_heartbeats}) {
+        &FlowSettings::carry_back, &FlowSettings::sync_quotas, &FlowSettings::checkpoint_active_groups,
+        &FlowSettings::emit_heartbeats}) {
     running.*interval = wanted.*interval;
   }
   for (const auto factor : {&FlowSettings::topic_replicas, &FlowSettings::checkpoints_replicas,

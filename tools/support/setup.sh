@@ -87,6 +87,19 @@ need_other_clients() {
   echo "$clients"
 }
 
+# Builds franz-go's schema registry for tests, and prints its path.
+need_registry() {
+  local sources=$root/tests/interop/standby/registry program
+  program=$cache/registry-$(cat "$sources"/* | sha256sum | cut -c1-12)
+  command -v go >/dev/null || need_packages golang-go
+  mkdir -p "$cache"
+  (
+    flock 9
+    [ -x "$program" ] || (cd "$sources" && CGO_ENABLED=0 go build -buildvcs=false -o "$program" .)
+  ) 9>"$program.lock" >&2
+  echo "$program"
+}
+
 # Fetches the vendors' logins of tests/interop/logins and compiles its classes, and prints their class path.
 need_login_jars() {
   local sources=$root/tests/interop/logins jars classes
@@ -123,7 +136,9 @@ need_kubernetes() {
 fetch_for_tests() {
   need_python
   need_other_clients >/dev/null
-  "$root/tools/kafka" fetch
+  need_registry >/dev/null
+  local release
+  for release in 4.3.1 4.4.0 3.9.1 3.7.2 2.8.2; do KAFKA_VERSION=$release "$root/tools/kafka" fetch; done
   need_login_jars >/dev/null
   if command -v micromamba >/dev/null; then need_kubernetes >/dev/null; fi
 }

@@ -183,6 +183,11 @@ FlowNeeds needs_of(const FlowSettings& flow, const FlowFacts& facts, const FlowP
   if (flow.sync_topic_acls) needs.source_admin.push_back({cluster, operations({describe}), warning, acls});
   if (facts.has_acls_to_copy)
     needs.target_admin.push_back({cluster, operations({describe, alter}), warning, acls});
+  if (flow.sync_quotas) {
+    needs.source_admin.push_back({cluster, operations({describe_configs}), warning, "sync quotas"});
+    needs.target_admin.push_back(
+        {cluster, operations({describe_configs, alter_configs}), warning, "sync quotas"});
+  }
   return needs;
 }
 

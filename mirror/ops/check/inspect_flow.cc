@@ -1,11 +1,12 @@
 #include "mirror/ops/check/inspect_flow.h"
 
 #include "common/client/groups.h"
+#include "mirror/access/site_acls.h"
 #include "mirror/config/value_check.h"
 #include "mirror/ops/check/flow_needs.h"
 #include "mirror/ops/check/preview_links.h"
 #include "mirror/ops/check/probe_acls.h"
-#include "mirror/sync/acl_sync.h"
+#include "mirror/schemas/schema_sync.h"
 #include "mirror/sync/buffer_advice.h"
 #include "mirror/sync/kept_offsets.h"
 #include "mirror/sync/loop_guard.h"
@@ -41,6 +42,7 @@ class Inspector {
     }
     if (copies && reach.target) co_await describe_copies();
     if (copies && reach.target) co_await report_offsets();
+    if (copies && reach.target && settings().sync_schemas) co_await report_schemas();
 
     FlowNeeds needs = needs_of(settings(), facts_, preview_);
     add_shared_needs(needs, settings(), all_flows, preview_);
@@ -172,13 +174,22 @@ class Inspector {
   Task<> look_for_acls() {
     if (!settings().sync_topic_acls) co_return;
     try {
-      const std::optional<client::Acls> acls = co_await read_topic_acls(flow_.source_admin);
-      const auto is_copied = [&](const client::Acl& acl) {
-        return remote_acl(acl, flow_.topics).has_value();
-      };
-      facts_.has_acls_to_copy = acls && std::ranges::any_of(*acls, is_copied);
+      const std::optional<client::Acls> acls = co_await read_acls(flow_.source_admin);
+      const AclIndex index{acls.value_or(client::Acls{})};
+      facts_.has_acls_to_copy = std::ranges::any_of(preview_.topics, [&](const TopicPreview& topic) {
+        return !index.on(protocol::ResourceType::topic, topic.source).empty();
+      });
     } catch (const Error& failure) {
       if (!is_denial(failure.code())) throw;
+    }
+  }
+
+  Task<> report_schemas() {
+    try {
+      const SchemaReport schemas = co_await inspect_schemas(flow_);
+      for (const auto& [subject, failure] : schemas.failures) report(Severity::error, "schemas.ids", failure);
+    } catch (const Error& failure) {
+      findings_->add(Severity::error, {settings().source_alias + ".schema.registry.url"}, failure.what());
     }
   }
 

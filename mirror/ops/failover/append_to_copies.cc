@@ -32,6 +32,7 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   TableMerge merge;
   const RecordVisitor on_source = [&](records::Record record) {
     if (is_mapped(home, TargetOffset{record.offset.value})) {
+      editor.translate_schema_ids(record);
       merge.went_home(record);
     } else if (editor.apply(record)) {
       merge.stayed_on_source(record);
@@ -58,9 +59,11 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
 // For keys that a stray write has changed on the source since. A repeat leaves the table as it is.
 Task<> write_home_again(RoundTrip trip, const LinkSnapshot& link, std::set<Offset> offsets) {
   constexpr std::size_t batch_bytes = std::size_t{256} << 10;
+  const RecordEditor editor = trip.home.topics.editor(link.ends.source.topic);
   while (!offsets.empty()) {
     records::BatchBuilder builder{{.leader_epoch = records::written_by_mirror}};
-    const RecordVisitor add = [&](const records::Record& record) {
+    const RecordVisitor add = [&](records::Record record) {
+      editor.translate_schema_ids(record);
       if (offsets.erase(record.offset) > 0) builder.add(record);
       return builder.unpacked_size() < batch_bytes;
     };

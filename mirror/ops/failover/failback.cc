@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mirror/ops/failover/append_to_copies.h"
+#include "mirror/ops/failover/applications.h"
 #include "mirror/ops/failover/drain.h"
 #include "mirror/ops/failover/failback_records.h"
 #include "mirror/ops/failover/groups_left.h"
@@ -159,6 +160,8 @@ class Failback {
     co_await steps_.advance(std::move(reversal.records));
     co_await choose_fences(reversal.plan);
     const FlowSnapshot drained = co_await drain(steps_, handover_, deadline_);
+    SwitchResult synced{result_.operation, home_.settings};
+    co_await sync_before_switch(home_, synced);
     co_await refuse_consumers_on_target();
     GroupPlan groups = co_await plan_groups(handover_, drained);
     std::vector<Stranded> stranded = co_await rescue(reversal.plan, groups);
@@ -173,6 +176,7 @@ class Failback {
     result_.groups = groups.moves;
     result_.warnings = reversal.plan.warnings;
     result_.warn(groups.warnings);
+    result_.warn(synced.warnings);
     co_await resume(reversal.plan.topics, groups, stranded);
   }
 

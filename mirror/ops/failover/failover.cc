@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "common/records/batch_builder.h"
+#include "mirror/ops/failover/applications.h"
 #include "mirror/ops/failover/drain.h"
 #include "mirror/ops/failover/group_handover.h"
 #include "mirror/ops/failover/own_topics.h"
 #include "mirror/ops/failover/promotions.h"
+#include "mirror/ops/status/streams_applications.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -79,6 +81,7 @@ class Failover {
     deadline_ = steady_now() + options_.timeout;
     co_await await_no_consumers(flow_.source_admin, consumers, deadline_);
     co_await steps_.run(options_.choice.topics, result_, steps);
+    if (!moves_groups_alone_) co_await open_registry(flow_, promoted_, result_);
     co_return result_;
   }
 
@@ -105,6 +108,8 @@ class Failover {
     }
     if (!options_.force) result_.fences = co_await preview_fences(flow_, Side::source, handover_.fenced);
     describe(snapshot, groups);
+    if (!options_.force) refuse_streams_applications(snapshot, groups);
+    co_await preview_acls(flow_, contact_, handover_.is_chosen, result_);
     const FlowSettings& flow = flow_.settings;
     const std::string fencing =
         handover_.fenced.empty()
@@ -115,6 +120,19 @@ class Failover {
         fmt::format("This {}{}stops {} of {}, and moves the groups to {}.",
                     options_.force ? "" : "waits for the writers, ", fencing,
                     report::count_of(std::ssize(snapshot.links), "link"), flow.name(), flow.target_alias);
+  }
+
+  static std::set<std::string> names_of(const GroupPlan& groups) {
+    std::set<std::string> names;
+    for (const GroupMove& move : groups.moves) names.insert(move.group);
+    return names;
+  }
+
+  void refuse_streams_applications(const FlowSnapshot& snapshot, const GroupPlan& groups) const {
+    const std::vector<Risk> risks = find_streams_risks(flow_, snapshot.source, names_of(groups));
+    if (risks.empty() || options_.refills) return;
+    throw Error("the group {} cannot be moved: {}; {}, or leave it out with --groups", risks.front().name,
+                risks.front().detail, risks.front().cure);
   }
 
   void describe(const FlowSnapshot& snapshot, const GroupPlan& groups) {
@@ -129,6 +147,8 @@ class Failover {
         fmt::format("records that {0} took after the last one copied are not on {1}; `twinlog failback` "
                     "rescues them if {0} comes back",
                     flow.source_alias, flow.target_alias));
+    for (const Risk& risk : find_forced_risks(flow_, snapshot.topics(), names_of(groups)))
+      result_.warnings.push_back(fmt::format("{}: {}; {}", risk.name, risk.detail, risk.cure));
     if (!flow.emit_checkpoints && !flow.sync_group_offsets)
       result_.warnings.emplace_back(
           "the flow has neither checkpoints nor group sync, so no group's position is known");
@@ -158,6 +178,8 @@ class Failover {
   Task<> promote_topics() {
     Task<FlowSnapshot> stopping = options_.force ? stop_by_force() : drain(steps_, handover_, deadline_);
     FlowSnapshot snapshot = co_await std::move(stopping);
+    SwitchResult synced{result_.operation, flow_.settings};
+    if (!options_.force) co_await sync_before_switch(flow_, synced);
     const GroupPlan groups = co_await move_groups(snapshot);
     co_await fill_kept_offsets(flow_, snapshot);
     // A sum that is too low only makes an undo refuse.
@@ -172,6 +194,8 @@ class Failover {
                               options_.refills};
     add_messages(records.flow, promote(flow_.state(), snapshot, options_.choice.topics, promotion));
     describe(snapshot, groups);
+    result_.warn(synced.warnings);
+    promoted_ = snapshot;
     const FlowSettings& flow = flow_.settings;
     const std::string left = describe_groups_left(groups);
     result_.summary = fmt::format("{} is failed over. Start the consumers and producers on {}.{}",
@@ -237,6 +261,7 @@ class Failover {
     if (snapshot.links.empty())
       throw Error("{} has copied no topic that matches, so there is nothing to fail over", flow.name());
     const GroupPlan groups = co_await plan_moves(snapshot);
+    if (!options_.force) refuse_streams_applications(snapshot, groups);
     result_.groups = groups.moves;
     result_.is_applied = groups.moves.empty();
     result_.summary =
@@ -266,6 +291,7 @@ class Failover {
   Switch steps_;
   SwitchResult result_;
   Handover handover_;
+  FlowSnapshot promoted_;
   Instant deadline_;
   bool moves_groups_alone_ = false;
 };

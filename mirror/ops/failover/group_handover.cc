@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
+#include "common/client/share_groups.h"
 #include "common/io/loop.h"
 #include "mirror/ops/commands/delivery.h"
 #include "mirror/sync/group_rules.h"
@@ -22,6 +23,15 @@ Task<std::vector<GroupMove>> moves_from_source(const Handover& handover, const F
   const NameFilter& followed = handover.out.settings.groups;
   const NameFilter all = Choice{}.groups;
   const SiteGroups on_source = co_await read_groups(flow.source_admin, all);
+  for (const std::string& group : on_source.share_groups) {
+    if (followed.accepts(group))
+      plan.share_groups[group] = co_await client::describe_group_configs(flow.source_admin, group);
+  }
+  for (const auto& [group, type] : on_source.unknown_types) {
+    if (followed.accepts(group))
+      plan.warnings.push_back(
+          fmt::format("the group {} has the unknown type {}, and is not moved", group, type));
+  }
   std::set<std::string> excluded;
   for (const auto& [group, offsets] : on_source.positions) {
     const auto is_switched = [&](const auto& entry) { return snapshot.find(entry.first) != nullptr; };
@@ -48,6 +58,7 @@ Task<std::vector<GroupMove>> moves_from_target(const Handover& handover, const F
   FlowContext& flow = handover.flow;
   const NameFilter all = Choice{}.groups;
   const Checkpoints checkpoints = co_await read_checkpoints(flow, all);
+  plan.share_groups = flow.state().standby().share_groups;
   co_return last_known_moves({snapshot, flow.state(), flow.settings.groups, plan.on_target}, checkpoints,
                              flow.settings.keeps_offsets);
 }
@@ -94,6 +105,29 @@ Task<> judge_groups_ahead(const Handover& handover, const FlowSnapshot& snapshot
       flow.target_alias, flow.source_alias, report::some_of(ahead));
 }
 
+Task<> check_share_groups(const Handover& handover, GroupPlan& plan) {
+  const auto is_share_group = [&](const GroupMove& move) { return plan.share_groups.contains(move.group); };
+  if (std::ranges::none_of(plan.moves, is_share_group)) co_return;
+  const bool can_move = co_await client::has_share_groups(handover.flow.target_groups);
+  for (GroupMove& move : plan.moves) {
+    if (can_move || !is_share_group(move)) continue;
+    if (!handover.options.force)
+      throw Error("{} has no share groups, so {} cannot be moved; leave it out with --groups",
+                  handover.flow.settings.target_alias, move.group);
+    move.commits = false;
+    move.blocker = Blocker::no_share_groups;
+  }
+}
+
+Task<std::map<TopicPartition, protocol::ErrorCode>> commit_group(FlowContext& flow, const GroupPlan& plan,
+                                                                 const std::string& group,
+                                                                 const client::CommittedOffsets& offsets) {
+  const GroupConfigs* configs = find_in(plan.share_groups, group);
+  if (configs == nullptr) co_return co_await client::commit_offsets(flow.target_groups, group, offsets);
+  co_await client::set_group_configs(flow.target_groups, group, *configs);
+  co_return co_await client::set_start_offsets(flow.target_groups, group, offsets);
+}
+
 }  // namespace
 
 Task<SiteGroups> find_consumers(client::Cluster& site, NameFilter chosen, NameFilter followed,
@@ -127,11 +161,13 @@ Task<> await_no_consumers(client::Cluster& site, SiteGroups consumers, Instant d
                 site.alias());
     }
     co_await io::sleep_for(pause);
-    client::GroupList list = co_await client::list_consumer_groups(site);
+    client::GroupList list = co_await client::list_groups_with_offsets(site);
     std::erase_if(list.groups, [&](const std::string& group) { return !consumers.live.contains(group); });
     consumers.live = co_await client::live_groups(site, list);
     for (const std::string& group : consumers.live) {
-      client::CommittedOffsets now = co_await client::fetch_committed_offsets(site, group);
+      const auto fetch =
+          list.share_groups.contains(group) ? client::fetch_start_offsets : client::fetch_committed_offsets;
+      client::CommittedOffsets now = co_await fetch(site, group);
       const auto has_moved = [&](const auto& entry) {
         return consumers.position(group, entry.first) != entry.second.offset;
       };
@@ -153,6 +189,7 @@ Task<GroupPlan> plan_groups(const Handover& handover, const FlowSnapshot& snapsh
     (handover.options.choice.groups.accepts(move.group) ? plan.moves : plan.left_out)
         .push_back(std::move(move));
   leave_live_groups(handover.flow.settings, plan);
+  co_await check_share_groups(handover, plan);
   co_await judge_groups_ahead(handover, snapshot, plan);
   co_return plan;
 }
@@ -190,7 +227,7 @@ Task<> commit_moves(FlowContext& flow, GroupPlan& plan) {
   plan.on_target.live.clear();
   const auto commit = [&](std::size_t index) -> Task<> {
     const auto& [group, offsets] = commits[index];
-    const auto refused = co_await client::commit_offsets(flow.target_groups, group, offsets);
+    const auto refused = co_await commit_group(flow, plan, group, offsets);
     if (refused.empty()) {
       for (const auto& [target, committed] : offsets)
         flow.journal().set_our_commit({group, target}, {TargetOffset{committed.offset.value}});

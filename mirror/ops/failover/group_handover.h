@@ -12,6 +12,7 @@ struct GroupPlan {
   std::vector<GroupMove> left_out;  // Of the others that the flow follows.
   std::vector<std::string> warnings;
   SiteGroups on_target;
+  std::map<std::string, GroupConfigs> share_groups;
 };
 
 // The chosen groups that have members on the site and may read the topics, with their committed offsets.

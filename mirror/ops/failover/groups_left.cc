@@ -1,4 +1,5 @@
 #include "mirror/ops/failover/groups_left.h"
+#include "common/client/share_groups.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -37,6 +38,8 @@ Task<GroupPlan> plan_groups_left_on_target(RoundTrip trip, const Choice& choice)
   if (left.empty()) co_return plan;
   SiteGroups leaving = co_await read_groups(trip.out.target_groups, choice.groups);
   plan.on_target = co_await read_groups(trip.home.target_groups, choice.groups);
+  for (const std::string& group : leaving.share_groups)
+    plan.share_groups[group] = co_await client::describe_group_configs(trip.out.target_groups, group);
   for (const auto& [group, topic] : left) {
     for (const auto& [partition, committed] : leaving.positions[group]) {
       std::optional<GroupMove> move = move_home(trip, topic, partition, committed.offset);

@@ -13,12 +13,12 @@
 namespace twinlog::mirror {
 namespace {
 
-Task<> read_stranded(FlowContext& out, const Stranded& stranded, Offset from, RecordVisitor visit) {
+Task<> read_stranded(FlowContext& out, const Stranded& stranded, RecordEditor editor, Offset from,
+                     RecordVisitor visit) {
   constexpr std::int32_t fetch_bytes = 256 << 10;
   const TopicPartition& name = stranded.name.partition;
   const bool on_source = stranded.name.side == Side::source;
   client::Cluster& site = on_source ? out.source : out.target_admin;
-  const RecordEditor editor = out.topics.editor(name.topic);
   const std::string partition = std::to_string(name.partition);
   for (const OffsetRange& range : stranded.ranges) {
     const Offset first = std::max(range.first, from);
@@ -131,7 +131,9 @@ Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std:
 
 RecordSource records_of(FlowContext& out, const Stranded& stranded) {
   return [&out, &stranded](Offset from, RecordVisitor visit) {
-    return read_stranded(out, stranded, from, std::move(visit));
+    const auto& [topic, partition] = stranded.name.partition;
+    return read_stranded(out, stranded, out.topics.editor(topic).insisting_on(partition), from,
+                         std::move(visit));
   };
 }
 
@@ -144,7 +146,8 @@ Task<> count_stranded(FlowContext& out, std::vector<Stranded>& found) {
       if (rescue.records++ == 0) rescue.first = rescue.last;
       return true;
     };
-    co_await read_stranded(out, stranded, rescue.counted_end, count);
+    co_await read_stranded(out, stranded, out.topics.editor(stranded.name.partition.topic),
+                           rescue.counted_end, count);
     if (!stranded.ranges.empty())
       rescue.counted_end = std::max(rescue.counted_end, stranded.ranges.back().end);
     if (rescue.records > 0 && stranded.name.side == Side::target)

@@ -136,7 +136,8 @@ class Replay {
   }
 
   // `resume` is an offset in the saved topic before which all has landed.
-  Task<> read_saved(const Destination& saved, Offset& resume, Offset from, RecordVisitor visit) {
+  Task<> read_saved(const Destination& saved, const std::optional<RecordEditor>& editor, Offset& resume,
+                    Offset from, RecordVisitor visit) {
     const Offset end =
         co_await client::list_offset(out_.target_admin, saved.partition, protocol::latest_timestamp);
     const RecordVisitor restore = [&](records::Record record) {
@@ -144,6 +145,7 @@ class Replay {
       if (origin.known() && origin < from) resume = record.offset + 1;
       if (origin < from) return true;
       record.offset = origin;
+      if (editor) editor->translate_schema_ids(record);
       record.headers.resize(record.headers.size() - 2);
       return visit(record);
     };
@@ -161,9 +163,13 @@ class Replay {
     const Destination saved{
         out_, {rescue.saved_to, each.name.partition.partition}, {}, rescue_header, each.name.since};
     const Destination destination = destination_of(each);
+    // They were saved with the target's schema ids.
+    std::optional<RecordEditor> editor;
+    if (rescue.replayed_on == Side::source)
+      editor = trip_.home.topics.editor(out_.topics.target_topic(rescue.topic));
     Offset resume = rescue.saved_from;
     const RecordSource read = [&](Offset from, RecordVisitor visit) {
-      return read_saved(saved, resume, from, std::move(visit));
+      return read_saved(saved, editor, resume, from, std::move(visit));
     };
     const Offset end = co_await append_once(destination, rescue.ended_at, read);
     if (end <= rescue.last) {

@@ -56,7 +56,7 @@ Task<SwitchResult> restore(RoundTrip trip, SwitchOptions options, const Operator
       throw Error("{} is failed over; run `twinlog failback`, and then this again if {} still lacks records",
                   topic, flow.source_alias);
     if (!is_promoted) (both.source.contains(topic) ? emptied : deleted).insert(topic);
-    if (out.topics.transforms_records(topic))
+    if (!flow.topics.transforms.empty() && out.topics.transforms_records(topic))
       plan.warnings.push_back(
           fmt::format("{} comes back as the transforms left it on {}", topic, flow.target_alias));
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/client/offsets.h"
+#include "mirror/ops/failover/applications.h"
 #include "mirror/ops/failover/promotions.h"
 
 namespace twinlog::mirror {
@@ -118,6 +119,8 @@ Task<> reverse_topics(Switch& steps, RoundTrip trip, const SwitchOptions& option
 Task<PreparedReversal> prepare_reversal(Switch& steps, RoundTrip trip, const SwitchOptions& options) {
   co_await store_commands(trip.home);
   co_await renew_fences(steps, trip, options);
+  // Records that are rescued may have schemas that never arrived.
+  co_await sync_schemas_now(trip.out);
   PreparedReversal reversal;
   ReversePlan& plan = reversal.plan;
   plan = co_await plan_reverse(trip, options);

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "mirror/ops/failover/applications.h"
 #include "mirror/ops/status/flow_status.h"
 #include "mirror/switches/switch_watch.h"
 #include "mirror/sync/jobs.h"
@@ -193,10 +194,12 @@ Task<> Switch::run(const NameFilter& topics, SwitchResult& result, std::function
 }
 
 Task<> Switch::update_sites(SwitchResult& result) {
+  co_await update_acls(*flow_, result);
   result.fences = co_await apply_fences(*flow_, Side::target);
   if (contact_ == Contact::both_sites) {
     try {
       co_await deliver_reverse_records(*flow_);
+      if (home_ != nullptr) co_await update_acls(*home_, result);
       std::vector<FenceReport> on_source = co_await apply_fences(*flow_, Side::source);
       std::ranges::move(on_source, std::back_inserter(result.fences));
     } catch (const Error& error) {

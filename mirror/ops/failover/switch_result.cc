@@ -1,6 +1,7 @@
 #include "mirror/ops/failover/switch_result.h"
 
 #include <fmt/format.h>
+#include "common/protocol/names.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -86,6 +87,31 @@ Table fences_table(const std::vector<FenceReport>& fences) {
   return table;
 }
 
+Table acls_table(const std::map<std::string, AclChanges>& sites) {
+  using enum protocol::ResourceType;
+  const std::map<protocol::ResourceType, std::string_view> types{
+      {topic, "topic"}, {group, "group"}, {cluster, "cluster"}, {transactional_id, "transactional id"}};
+  const std::map operations(protocol::operation_names.begin(), protocol::operation_names.end());
+  Table table{"acls"};
+  for (const auto& [site, changes] : sites) {
+    for (const client::Acls* acls : {&changes.added, &changes.removed}) {
+      for (const client::Acl& acl : *acls) {
+        const std::string_view* operation = find_in(operations, acl.operation);
+        table.add({{"site", site},
+                   {"change", acls == &changes.added ? "added" : "removed"},
+                   {"principal", acl.principal},
+                   {"host", acl.host},
+                   {"permission", acl.permission == protocol::AclPermission::allow ? "Allow" : "Deny"},
+                   {"operation", operation == nullptr ? "Unknown" : *operation},
+                   {"type", types.at(acl.type)},
+                   {"resource", acl.resource},
+                   {"prefixed", acl.pattern == protocol::PatternType::prefixed}});
+      }
+    }
+  }
+  return table;
+}
+
 Table list_table(std::string name, const std::vector<std::string>& topics) {
   Table table{std::move(name)};
   for (const std::string& topic : topics) table.add({{"topic", topic}});
@@ -95,13 +121,14 @@ Table list_table(std::string name, const std::vector<std::string>& topics) {
 std::vector<Table> tables_of(const SwitchResult& result) {
   switch (result.operation) {
     case Operation::failover:
-      return {promoted_table(result.promoted), table_of(result.groups), fences_table(result.fences)};
+      return {promoted_table(result.promoted), table_of(result.groups), fences_table(result.fences),
+              acls_table(result.acls)};
     case Operation::reverse:
       return {returning_table(result.returning), rescued_table(result.rescues), lost_table(result.rescues),
               fences_table(result.fences)};
     case Operation::failback:
       return {returning_table(result.returning), rescued_table(result.rescues), lost_table(result.rescues),
-              table_of(result.groups), fences_table(result.fences)};
+              table_of(result.groups),           fences_table(result.fences),   acls_table(result.acls)};
     case Operation::replay:
     case Operation::dismiss: return {rescued_table(result.rescues), lost_table(result.rescues)};
     case Operation::retire:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mirror/access/acl_rules.h"
 #include "mirror/ops/status/group_moves.h"
 #include "mirror/switches/write_fences.h"
 
@@ -40,7 +41,8 @@ struct SwitchResult {
   std::vector<NamedRescue> rescues;
   std::vector<GroupMove> groups;
   std::vector<FenceReport> fences;
-  std::vector<std::string> removed;  // Internal topics, each with its site.
+  std::map<std::string, AclChanges> acls;  // By site.
+  std::vector<std::string> removed;        // Internal topics, each with its site.
   std::vector<std::string> warnings;
   std::string summary;
 
@@ -48,7 +50,9 @@ struct SwitchResult {
       : operation(what), source(flow.source_alias), target(flow.target_alias) {}
 
   void warn(const std::vector<std::string>& more) {
-    warnings.insert(warnings.end(), more.begin(), more.end());
+    for (const std::string& warning : more) {
+      if (std::ranges::count(warnings, warning) == 0) warnings.push_back(warning);
+    }
   }
 };
 

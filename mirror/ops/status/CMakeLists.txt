@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC common_report mirror_config mirror_switches)
+twinlog_library(PUBLIC common_report mirror_config mirror_switches PRIVATE common_config)

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "common/client/errors.h"
-#include "mirror/ops/status/acl_gaps.h"
 #include "mirror/ops/status/copy_risks.h"
 #include "mirror/ops/status/group_status.h"
 #include "mirror/ops/status/link_status.h"
+#include "mirror/ops/status/standby_risks.h"
 #include "mirror/ops/status/switch_risks.h"
 #include "mirror/ops/status/target_contents.h"
 #include "mirror/ops/status/topic_risks.h"
@@ -16,23 +16,14 @@
 namespace twinlog::mirror {
 namespace {
 
-Task<> add_acl_gaps(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
-  std::vector<AclGap> gaps;
+Task<> add_access_risks(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
   try {
-    gaps = co_await find_acl_gaps(flow, snapshot);
+    co_await add_acl_risks(flow, snapshot, status.risks);
+    co_await add_user_risks(flow, status.risks);
   } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::kafka)) throw;
     if (flow.settings.sync_topic_acls || failure.code() != protocol::ErrorCode::cluster_authorization_failed)
       throw;
     status.left_out["ACLs"].emplace_back("sync.topic.acls.enabled = false");
-  }
-  std::map<std::pair<std::string, bool>, std::vector<std::string>> topics;
-  for (const AclGap& gap : gaps) topics[{gap.principal, gap.writes}].push_back(gap.topic);
-  for (const auto& [who, names] : topics) {
-    status.risks.push_back({"missing right", who.first,
-                            fmt::format("may not {} {} on {}", who.second ? "write to" : "read",
-                                        report::some_of(names), status.target),
-                            fmt::format("add that ACL on {}", status.target)});
   }
 }
 
@@ -123,6 +114,13 @@ Task<std::set<std::string>> live_workers(FlowContext& flow) {
   return client::group_members(flow.target_groups, flow.settings.group_id);
 }
 
+Task<> add_standby_risks(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
+  co_await or_unchecked(add_access_risks(flow, snapshot, status), "rights", status);
+  if (flow.settings.sync_quotas) co_await or_unchecked(add_quota_risks(flow, status.risks), "quotas", status);
+  if (flow.settings.sync_schemas)
+    co_await or_unchecked(add_schema_risks(flow, status.risks), "schemas", status);
+}
+
 Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   FlowSnapshot snapshot = co_await take_best_snapshot(flow, data_topics(flow, choice.topics));
   FlowStatus status{.source = flow.settings.source_alias,
@@ -149,7 +147,7 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
     co_await or_unchecked(add_dropped_records(flow, snapshot, status), "retention", status);
   co_await or_unchecked(add_settings_risks(flow, snapshot, choice, status.risks), "topic settings", status);
   co_await or_unchecked(add_groups(flow, snapshot, choice, status), "groups", status);
-  if (snapshot.has_source) co_await or_unchecked(add_acl_gaps(flow, snapshot, status), "rights", status);
+  if (snapshot.has_source) co_await add_standby_risks(flow, snapshot, status);
   co_return status;
 }
 

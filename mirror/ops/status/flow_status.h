@@ -66,6 +66,8 @@ struct FlowStatus {
 Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice);
 // The same for all topics and groups, in short.
 Task<Readiness> read_readiness(FlowContext& flow);
+// Of those risks, the ones in ACLs, users, quotas and schemas. Only for a snapshot that has the source.
+Task<> add_standby_risks(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 // The workers that the flow's group has now.
 Task<std::set<std::string>> live_workers(FlowContext& flow);
 

@@ -29,6 +29,7 @@ Translation translate_shared_again(const mm2::Checkpoint& checkpoint, const Link
 
 std::string_view note_on(const GroupMove& move) {
   if (move.blocker == GroupMove::Blocker::members) return "it has members there, and is not moved";
+  if (move.blocker == GroupMove::Blocker::no_share_groups) return "that site has no share groups";
   return move.result() > move.wanted ? "it is further there already, and is not lowered" : "";
 }
 

@@ -10,7 +10,7 @@ namespace twinlog::mirror {
 
 struct GroupMove {
   // Why the group is not where it is wanted.
-  enum class Blocker : std::uint8_t { none, members, ahead };
+  enum class Blocker : std::uint8_t { none, members, ahead, no_share_groups };
 
   std::string group;
   TopicPartition source;

@@ -1,6 +1,8 @@
 #include "mirror/ops/status/group_status.h"
 
 #include <algorithm>
+#include "common/client/share_groups.h"
+#include "mirror/ops/status/streams_applications.h"
 #include "mirror/ops/status/switch_risks.h"
 
 namespace twinlog::mirror {
@@ -74,6 +76,34 @@ void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
   }
 }
 
+// For the groups that would be moved.
+Task<> add_application_risks(FlowContext& flow, const FlowSnapshot& snapshot, const SiteGroups& on_source,
+                             std::set<std::string> groups, FlowStatus& status) {
+  std::erase_if(groups, [&](const std::string& group) { return !flow.settings.groups.accepts(group); });
+  for (const auto& [group, type] : on_source.unknown_types) {
+    if (flow.settings.groups.accepts(group))
+      status.risks.push_back({"unknown group type", group,
+                              fmt::format("Twinlog cannot move a group of the type {}", type),
+                              "move it by hand at a failover, and add it to groups.exclude"});
+  }
+  std::ranges::move(find_streams_risks(flow, snapshot.source, groups), std::back_inserter(status.risks));
+  std::set<std::string> forced = snapshot.topics();
+  std::erase_if(forced, [&](const std::string& topic) {
+    return !flow.topics.promotion(topic).forced ||
+           phase_of(flow.topics, flow.state(), topic) != Phase::promoted;
+  });
+  std::ranges::move(find_forced_risks(flow, forced, groups), std::back_inserter(status.risks));
+  std::erase_if(groups, [&](const std::string& group) { return !on_source.share_groups.contains(group); });
+  if (groups.empty()) co_return;
+  const bool has_share_groups = co_await client::has_share_groups(flow.target_groups);
+  if (has_share_groups) co_return;
+  for (const std::string& group : groups) {
+    status.risks.push_back({"share group", group,
+                            status.target + " has no share groups, so it cannot be moved",
+                            "use Kafka 4.2 or later there, or add it to groups.exclude"});
+  }
+}
+
 }  // namespace
 
 Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status) {
@@ -124,6 +154,7 @@ Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice&
     if (on_target.live.contains(group) && report.reason.empty())
       report.reason = "it has members on " + status.target;
   }
+  co_await add_application_risks(flow, snapshot, on_source, groups, status);
 }
 
 }  // namespace twinlog::mirror

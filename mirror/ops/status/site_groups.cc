@@ -1,6 +1,7 @@
 #include "mirror/ops/status/site_groups.h"
 
 #include "common/client/errors.h"
+#include "common/client/share_groups.h"
 #include "common/io/loop.h"
 #include "mirror/sync/group_rules.h"
 
@@ -14,16 +15,19 @@ Offset SiteGroups::position(const std::string& group, const TopicPartition& part
 
 Task<SiteGroups> read_groups(client::Cluster& site, NameFilter chosen) {
   constexpr std::size_t groups_at_once = 64;
-  client::GroupList list = co_await client::list_consumer_groups(site);
+  client::GroupList list = co_await client::list_groups_with_offsets(site);
   throw_if_failed(list.failure);
   std::erase_if(list.groups, [&](const std::string& group) {
     return !chosen.accepts(group) || group.starts_with(drill_group_prefix);
   });
-  SiteGroups groups;
+  std::erase_if(list.unknown_types, [&](const auto& entry) { return !chosen.accepts(entry.first); });
+  SiteGroups groups{.share_groups = list.share_groups, .unknown_types = list.unknown_types};
   groups.live = co_await client::live_groups(site, list);
   const std::vector<std::string> names{list.groups.begin(), list.groups.end()};
   const auto read = [&](std::size_t index) -> Task<> {
-    client::CommittedOffsets positions = co_await client::fetch_committed_offsets(site, names[index]);
+    const auto fetch = list.share_groups.contains(names[index]) ? client::fetch_start_offsets
+                                                                : client::fetch_committed_offsets;
+    client::CommittedOffsets positions = co_await fetch(site, names[index]);
     groups.positions[names[index]] = std::move(positions);
   };
   co_await io::for_each_index(names.size(), groups_at_once, read);

@@ -126,6 +126,7 @@ void Comparer::compare_pair() {
   const records::Record& copy = target_.cursor.record();
   records::Record original = source_.cursor.record();
   const bool is_from_failback = rules_->is_in_a_turn(original.offset);
+  if (is_from_failback) rules_->editor.translate_schema_ids(original);
   const bool is_kept = is_from_failback || rules_->editor.apply(original);
   // MirrorMaker 2, and Twinlog once, gave the present time to a record that has none.
   const bool is_stamped = target_.cursor.batch().header().log_append_time ||

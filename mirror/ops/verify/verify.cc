@@ -7,6 +7,7 @@
 #include "common/io/loop.h"
 #include "mirror/link/echo_screen.h"
 #include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/status/flow_status.h"
 #include "mirror/ops/verify/catch_up.h"
 #include "mirror/ops/verify/link_comparison.h"
 
@@ -53,6 +54,7 @@ class FlowVerifier {
     co_await io::for_each_index(snapshot_.links.size(), links_at_once, step);
 
     co_await store_results();
+    co_await warn_of_standby();
     co_return std::move(report_);
   }
 
@@ -172,6 +174,13 @@ class FlowVerifier {
                         .compared_to = is_whole ? goals_.at(link.ends.source).end : SourceOffset{},
                         .source_topic_id = link.offsets.source_topic_id,
                         .target_topic_id = link.offsets.target_topic_id};
+  }
+
+  Task<> warn_of_standby() {
+    FlowStatus status;
+    co_await add_standby_risks(*flow_, snapshot_, status);
+    for (const Risk& risk : status.risks)
+      warn(fmt::format("{}: {}: {}; {}", risk.kind, risk.name, risk.detail, risk.cure));
   }
 
   Task<> store_results() {

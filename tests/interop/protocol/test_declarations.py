@@ -173,7 +173,7 @@ def test_a_declaration_agrees_with_kafkas(header, side):
     assert versions <= kafka_versions(kafka["validVersions"])
     assert flexible == kafka_versions(kafka["flexibleVersions"]) & versions
     fields, structures = parse_message(text, name + side)
-    structures["QuotaEntityPart"], _ = parse_message(QUOTA_ENTITY, "QuotaEntityPart")
+    structures["QuotaEntityPart"], _ = parse_message(written_out(QUOTA_ENTITY), "QuotaEntityPart")
     common = {shared["name"]: shared["fields"] for shared in kafka.get("commonStructs", [])}
     compare(fields, kafka["fields"], versions, structures, common | {"flexible": flexible})
 

@@ -122,7 +122,9 @@ def test_a_frozen_broker_holds_up_no_description(cluster, name, tmp_path):
 
 def test_a_rack_is_read_from_its_replica_while_that_serves(cluster, engine, flow_between):
     first = cluster.nodes[1]
-    flow = flow_between(first, engine, {"A.consumer.client.rack": "west", "A.metadata.max.age.ms": 8000})
+    flow = flow_between(
+        first, engine, {"A.consumer.client.rack": "west", "A.consumer.metadata.max.age.ms": 8000}
+    )
     topic = flow.topic(assignment=[[1, 2]])
     sizes = fetched_bytes(cluster.proxy)
 

@@ -1,78 +1,10 @@
 """A switch keeps applications from writing to the site that it leaves."""
 
 import pytest
-from confluent_kafka.admin import (
-    AclBinding,
-    AclBindingFilter,
-    AclOperation,
-    AclPermissionType,
-    ResourcePatternType,
-    ResourceType,
-)
 
+from harness.access import KafkaWithUsers, login_keys, takes_a_write
 from harness.batches import numbered
-from harness.brokers import Kafka
 from harness.mirror import IDENTITY, with_metrics
-from harness.process import free_port
-from harness.site import result_of
-from harness.waiting import PATIENCE_S, wait_until
-
-ALLOW, DENY = AclPermissionType.ALLOW, AclPermissionType.DENY
-LITERAL, PREFIXED = ResourcePatternType.LITERAL, ResourcePatternType.PREFIXED
-USERS = ("app", "banned", "mirror")
-PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule required"
-
-
-def takes_a_write(site, topic, settings=None):
-    errors = []
-    producer = site.producer(settings)
-    producer.produce(topic, b"stray", partition=0, on_delivery=lambda error, _: errors.append(error))
-    assert producer.flush(PATIENCE_S) == 0
-    [error] = errors
-    return error is None
-
-
-class KafkaWithUsers(Kafka):
-    """`.bootstrap` is for the test, which may do anything. The users log in at `.login`."""
-
-    def __init__(self, folder):
-        super().__init__(folder)
-        self.login = f"127.0.0.1:{free_port()}"
-        self.settings["listeners"] += f",SASL_PLAINTEXT://{self.login}"
-        users = " ".join(f'user_{user}="{user}"' for user in USERS)
-        self.settings |= {
-            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,"
-            "SASL_PLAINTEXT:SASL_PLAINTEXT",
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS",
-            "sasl.enabled.mechanisms": "PLAIN",
-            "listener.name.sasl_plaintext.plain.sasl.jaas.config": f"{PLAIN} {users};",
-        }
-
-    def add_acl(self, user, name, operation, permission=ALLOW, pattern=LITERAL, kind=ResourceType.TOPIC):
-        acl = AclBinding(kind, name, pattern, f"User:{user}", "*", operation, permission)
-        result_of(self.admin.create_acls([acl]))
-        wait_until(lambda: acl in self.acls(), "the ACL")
-
-    def acls(self):
-        every = AclBindingFilter(
-            ResourceType.ANY,
-            None,
-            ResourcePatternType.ANY,
-            None,
-            None,
-            AclOperation.ANY,
-            AclPermissionType.ANY,
-        )
-        return set(self.admin.describe_acls(every).result(PATIENCE_S))
-
-    def takes_a_write_by(self, user, topic):
-        login = {
-            "bootstrap.servers": self.login,
-            "security.protocol": "SASL_PLAINTEXT",
-            "sasl.mechanism": "PLAIN",
-        }
-        return takes_a_write(self, topic, login | {"sasl.username": user, "sasl.password": user})
 
 
 def test_the_engine_refuses_writers_on_whichever_site_is_inactive(engines, between, policy):
@@ -119,50 +51,27 @@ def test_a_topic_that_is_active_on_both_sites_is_not_fenced(engines, between):
 def test_kafka_gets_denials_that_spare_the_mirror_are_not_synced_and_are_removed_exactly(
     stack, tmp_path, between, name
 ):
-    source, target = KafkaWithUsers(tmp_path / "a"), KafkaWithUsers(tmp_path / "b")
-    target.launch()
-    stack.callback(target.close)
-    stack.enter_context(source)
-    target.start()
-    login = {
-        "security.protocol": "SASL_PLAINTEXT",
-        "sasl.mechanism": "PLAIN",
-        "sasl.jaas.config": f'{PLAIN} username="mirror" password="mirror";',
-    }
-    flow = between(
-        source,
-        target,
-        IDENTITY
-        | login
-        | {
-            "A.bootstrap.servers": source.login,
-            "B.bootstrap.servers": target.login,
-            "sync.topic.acls.interval.seconds": 1,
-        },
-    )
+    source, target = KafkaWithUsers.pair(tmp_path, stack)
+    flow = between(source, target, IDENTITY | login_keys(source, target))
     for site in (source, target):
-        for kind, resource in (
-            (ResourceType.TOPIC, "*"),
-            (ResourceType.GROUP, "*"),
-            (ResourceType.BROKER, "kafka-cluster"),
-        ):
-            site.add_acl("mirror", resource, AclOperation.ALL, kind=kind)
         for user in ("app", "banned"):
-            site.add_acl(user, name, AclOperation.WRITE, pattern=PREFIXED)
-        site.add_acl("banned", f"{name}-topic", AclOperation.WRITE, DENY)
+            site.add_acl(user, "TOPIC", name, "WRITE", pattern="PREFIXED")
+        site.add_acl("banned", "TOPIC", f"{name}-topic", "WRITE", "DENY")
     topic = flow.copying()
+    flow.wait_until(lambda: target.acls(topic) > source.acls(topic), "the ACLs to be synced")
     before = source.acls(), target.acls()
 
     [fence] = flow.command("failover", "--yes", "--quiet-for", "2s")["fences"]
     assert (fence["fenced"], fence["denied"]) == (True, "User:app")
     assert (source.takes_a_write_by("app", topic), target.takes_a_write_by("app", topic)) == (False, True)
-    assert target.acls() == before[1]
+    assert {acl for acl in target.acls() - before[1] if acl.permission == "DENY"} == set()
     flow.fail_back()
     assert (source.takes_a_write_by("app", topic), target.takes_a_write_by("app", topic)) == (True, False)
     flow.assert_copied(topic)
     assert source.acls() == before[0]
     flow.fail_over("--no-fence")
-    assert (source.acls(), target.acls()) == before
+    assert source.acls() == before[0]
+    assert {acl for acl in target.acls() - before[1] if acl.permission == "DENY"} == set()
 
 
 @pytest.mark.parametrize("stage", ["promoted", "reversed", "failed back"])

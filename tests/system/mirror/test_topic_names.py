@@ -110,6 +110,6 @@ def test_a_renamed_topic_takes_its_groups_along_and_verifies(flow):
     flow.wait_until(
         lambda: "orders-eu" in flow.target.topics() and flow.target.committed(flow.group(), "orders-eu") == 2
     )
-    assert flow.target.records("orders-eu") == numbered(3)
+    assert flow.target.records("orders-eu") == flow.source.records("orders")
     assert flow.remote("orders") not in flow.target.topics()
     assert [link["identical"] for link in flow.command("verify")["links"]] == [3]

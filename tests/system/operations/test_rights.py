@@ -1,7 +1,7 @@
-"""ACL sync, and a mirror with no more rights than it needs."""
+"""A mirror with no more rights than it needs."""
 
 import pytest
-from confluent_kafka.admin import AclBinding, AclBindingFilter
+from confluent_kafka.admin import AclBinding
 
 from harness.batches import numbered
 from harness.brokers import Kafka
@@ -41,13 +41,6 @@ def grant(site, kind, name, operations, user="mirror", pattern="LITERAL", permis
         result_of(site.admin.create_acls([binding]))
 
 
-def acls_on(site, topic):
-    found = site.admin.describe_acls(
-        AclBindingFilter("TOPIC", topic, "ANY", None, None, "ANY", "ANY")
-    ).result()
-    return {(acl.principal, acl.permission_type.name, acl.operation.name) for acl in found}
-
-
 def with_least_rights(flow):
     """What MirrorMaker 2 needs to copy records and write checkpoints, and nothing more."""
     for alias, site in (("A", flow.source), ("B", flow.target)):
@@ -66,20 +59,6 @@ def with_least_rights(flow):
     grant(flow.target, "GROUP", f"{flow.a}-mm2", "READ")
     for kind in ("configs", "offsets", "status", "offset-syncs"):
         grant(flow.target, "TOPIC", f"mm2-{kind}.{flow.a}.internal", "CREATE READ WRITE DESCRIBE_CONFIGS")
-
-
-def test_acls_are_copied_without_the_right_to_write(guarded, flow_between):
-    flow = flow_between(*guarded, {"sync.topic.acls.interval.seconds": 1})
-    topic = flow.topic()
-    grant(flow.source, "TOPIC", topic, "WRITE DESCRIBE", user="writer")
-    grant(flow.source, "TOPIC", topic, "ALL", user="owner")
-    grant(flow.source, "TOPIC", topic, "READ", user="prefixed", pattern="PREFIXED")
-    flow.start()
-    expected = {("User:writer", "ALLOW", "DESCRIBE"), ("User:owner", "ALLOW", "READ")}
-    flow.wait_until(lambda: acls_on(flow.target, flow.remote(topic)) == expected, "the ACLs")
-    grant(flow.source, "TOPIC", topic, "WRITE", user="banned", permission="DENY")
-    expected.add(("User:banned", "DENY", "WRITE"))
-    flow.wait_until(lambda: acls_on(flow.target, flow.remote(topic)) == expected, "the new ACL")
 
 
 def test_a_target_with_no_authorizer_does_not_stop_the_copy(guarded, kafka_b, flow_between):

@@ -60,7 +60,8 @@ def test_tab_completes_a_command_a_file_and_an_option(prefix, shell, subcommands
     }[shell]
     # Each command's own part of the script is parsed only when it is used.
     keys = [loading, 'twinlog() { echo "$*" >> typed; }', "twinlog failo\tmm2.p\t--dry\t"]
-    keys += [f"twinlog {name} --hel\t" for name in subcommands] + ["exit"]
+    typed = {"import": "--help"}  # It also has --helm.
+    keys += [f"twinlog {name} {typed.get(name, '--hel')}\t" for name in subcommands] + ["exit"]
     (tmp_path / "mm2.properties").touch()
     env = {"PATH": os.environ["PATH"], "HOME": tmp_path, "XDG_DATA_DIRS": prefix / "share", "TERM": "xterm"}
     keyboard, terminal = pty.openpty()

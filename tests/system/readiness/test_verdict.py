@@ -214,8 +214,13 @@ def test_rescued_records_are_no_stray_writes(flow):
     assert "stray writes" in flow.risks()
     flow.command("reverse", "--from", flow.b, "--to", flow.a, "--yes")
     assert "stray writes" not in flow.risks()
+
+    def flows_with_strays():
+        return [risk["source"] for risk in flow.command("status")["risks"] if risk["kind"] == "stray writes"]
+
+    assert flows_with_strays() == []
     flow.source.append(topic, numbered(1, first=15))
-    assert "stray writes" in flow.risks()
+    flow.wait_until(lambda: flows_with_strays() == [flow.b], "a risk of the reverse flow")
 
 
 def test_a_request_that_cannot_be_met_is_neither_good_nor_bad_news(flow):

@@ -8,6 +8,7 @@
 #include "common/protocol/messages/alter_configs.h"
 #include "common/protocol/messages/alter_partition_reassignments.h"
 #include "common/protocol/messages/alter_replica_log_dirs.h"
+#include "common/protocol/messages/alter_share_group_offsets.h"
 #include "common/protocol/messages/alter_user_scram_credentials.h"
 #include "common/protocol/messages/api_versions.h"
 #include "common/protocol/messages/consumer_group_describe.h"
@@ -27,6 +28,7 @@
 #include "common/protocol/messages/describe_log_dirs.h"
 #include "common/protocol/messages/describe_producers.h"
 #include "common/protocol/messages/describe_quorum.h"
+#include "common/protocol/messages/describe_share_group_offsets.h"
 #include "common/protocol/messages/describe_topic_partitions.h"
 #include "common/protocol/messages/describe_transactions.h"
 #include "common/protocol/messages/describe_user_scram_credentials.h"
@@ -50,6 +52,7 @@
 #include "common/protocol/messages/offset_fetch.h"
 #include "common/protocol/messages/offset_for_leader_epoch.h"
 #include "common/protocol/messages/produce.h"
+#include "common/protocol/messages/read_share_group_state.h"
 #include "common/protocol/messages/remove_raft_voter.h"
 #include "common/protocol/messages/sasl_authenticate.h"
 #include "common/protocol/messages/sasl_handshake.h"
@@ -60,20 +63,23 @@
 
 namespace twinlog::protocol {
 
-using AllRequests = std::tuple<
-    AddOffsetsToTxnRequest, AddPartitionsToTxnRequest, AlterConfigsRequest,
-    AlterPartitionReassignmentsRequest, AlterUserScramCredentialsRequest, ApiVersionsRequest,
-    ConsumerGroupDescribeRequest, ConsumerGroupHeartbeatRequest, CreateAclsRequest, CreatePartitionsRequest,
-    CreateTopicsRequest, DeleteAclsRequest, DeleteGroupsRequest, DeleteRecordsRequest, DeleteTopicsRequest,
-    DescribeAclsRequest, DescribeClusterRequest, DescribeConfigsRequest, DescribeGroupsRequest,
-    DescribeLogDirsRequest, DescribeProducersRequest, DescribeQuorumRequest, DescribeTopicPartitionsRequest,
-    DescribeTransactionsRequest, DescribeUserScramCredentialsRequest, ElectLeadersRequest, EndTxnRequest,
-    FetchRequest, FindCoordinatorRequest, HeartbeatRequest, IncrementalAlterConfigsRequest,
-    InitProducerIdRequest, JoinGroupRequest, LeaveGroupRequest, ListConfigResourcesRequest, ListGroupsRequest,
-    ListOffsetsRequest, ListPartitionReassignmentsRequest, ListTransactionsRequest, MetadataRequest,
-    OffsetCommitRequest, OffsetDeleteRequest, OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest,
-    RemoveRaftVoterRequest, SaslAuthenticateRequest, SaslHandshakeRequest, SyncGroupRequest,
-    TxnOffsetCommitRequest, UnregisterBrokerRequest, AlterReplicaLogDirsRequest, DescribeClientQuotasRequest,
-    AlterClientQuotasRequest, WriteTxnMarkersRequest>;
+using AllRequests =
+    std::tuple<AddOffsetsToTxnRequest, AddPartitionsToTxnRequest, AlterConfigsRequest,
+               AlterPartitionReassignmentsRequest, AlterUserScramCredentialsRequest, ApiVersionsRequest,
+               ConsumerGroupDescribeRequest, ConsumerGroupHeartbeatRequest, CreateAclsRequest,
+               CreatePartitionsRequest, CreateTopicsRequest, DeleteAclsRequest, DeleteGroupsRequest,
+               DeleteRecordsRequest, DeleteTopicsRequest, DescribeAclsRequest, DescribeClusterRequest,
+               DescribeConfigsRequest, DescribeGroupsRequest, DescribeLogDirsRequest,
+               DescribeProducersRequest, DescribeQuorumRequest, DescribeShareGroupOffsetsRequest,
+               ReadShareGroupStateRequest, DescribeTopicPartitionsRequest, DescribeTransactionsRequest,
+               DescribeUserScramCredentialsRequest, ElectLeadersRequest, EndTxnRequest, FetchRequest,
+               FindCoordinatorRequest, HeartbeatRequest, IncrementalAlterConfigsRequest,
+               InitProducerIdRequest, JoinGroupRequest, LeaveGroupRequest, ListConfigResourcesRequest,
+               ListGroupsRequest, ListOffsetsRequest, ListPartitionReassignmentsRequest,
+               ListTransactionsRequest, MetadataRequest, OffsetCommitRequest, OffsetDeleteRequest,
+               OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest, RemoveRaftVoterRequest,
+               SaslAuthenticateRequest, SaslHandshakeRequest, SyncGroupRequest, TxnOffsetCommitRequest,
+               UnregisterBrokerRequest, AlterReplicaLogDirsRequest, AlterShareGroupOffsetsRequest,
+               DescribeClientQuotasRequest, AlterClientQuotasRequest, WriteTxnMarkersRequest>;
 
 }  // namespace twinlog::protocol

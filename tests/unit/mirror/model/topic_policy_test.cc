@@ -104,7 +104,7 @@ TEST(Transforms, APredicateSeesTheNameThatEarlierStepsGave) {
   records::Record record;
   EXPECT_FALSE(policy.transforms_records("orders"));
   EXPECT_TRUE(policy.transforms_records("stock"));
-  EXPECT_FALSE(policy.transform("stock", record));
+  EXPECT_FALSE(policy.editor("stock").apply(record));
 }
 
 TEST(Transforms, HeadersAreEditedInOrder) {
@@ -114,7 +114,7 @@ TEST(Transforms, HeadersAreEditedInOrder) {
       {.action = InsertHeader{"via", "A"}, .predicate = HasHeaderKey{"via"}, .negate = true}};
   records::Record record{.headers = {{"trace", "1"}, {"kept", std::nullopt}, {"trace", "2"}}};
   for (int pass = 0; pass < 2; ++pass) {
-    ASSERT_TRUE(policy.transform("t", record));
+    ASSERT_TRUE(policy.editor("t").apply(record));
     EXPECT_THAT(record.headers, ElementsAre(Header{"kept", std::nullopt}, Header{"via", "A"}));
   }
 }
@@ -124,8 +124,8 @@ TEST(Transforms, AnEmptyValueIsNoTombstone) {
   policy.transforms = {{.action = DropRecord{}, .predicate = RecordIsTombstone{}}};
   records::Record tombstone;
   records::Record empty{.value = ""};
-  EXPECT_FALSE(policy.transform("t", tombstone));
-  EXPECT_TRUE(policy.transform("t", empty));
+  EXPECT_FALSE(policy.editor("t").apply(tombstone));
+  EXPECT_TRUE(policy.editor("t").apply(empty));
 }
 
 }  // namespace

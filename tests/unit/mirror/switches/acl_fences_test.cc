@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "mirror/sync/acl_sync.h"
-
 namespace twinlog::mirror {
 namespace {
 

@@ -1,20 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "mirror/sync/acl_sync.h"
 #include "mirror/sync/group_rules.h"
 
 namespace twinlog::mirror {
 namespace {
-
-using protocol::AclOperation;
-using protocol::AclPermission;
-
-FlowSettings flow_from(const std::string& source, NamingPolicy policy = NamingPolicy::prefixed) {
-  return {.source_alias = source,
-          .target_alias = "B",
-          .topics = {.naming = {policy, source, "B"}, .filter = {{".*"}, {"private"}}},
-          .topic_configs = {{".*"}, {"min.insync.replicas"}}};
-}
 
 bool commits(std::int64_t current, OurCommit ours, std::int64_t translated) {
   return choose_commit(TargetOffset{current}, ours, TargetOffset{translated}).commits;
@@ -69,25 +58,6 @@ TEST(NextCheckpoint, IsWrittenOnlyWhenItAddsSomething) {
   EXPECT_EQ(next_checkpoint(wanted, progress, &last), std::nullopt);
   last.upstream = SourceOffset{71};  // The group has rewound since.
   EXPECT_NE(next_checkpoint(wanted, progress, &last), std::nullopt);
-}
-
-TEST(RemoteAcl, NobodyGainsTheRightToWriteACopy) {
-  const TopicPolicy policy{flow_from("A").topics};
-  const auto acl = [](const char* topic, AclOperation operation, AclPermission permission) {
-    return client::Acl{protocol::ResourceType::topic,
-                       topic,
-                       protocol::PatternType::literal,
-                       "User:app",
-                       "*",
-                       operation,
-                       permission};
-  };
-  EXPECT_EQ(remote_acl(acl("t", AclOperation::write, AclPermission::allow), policy), std::nullopt);
-  EXPECT_EQ(remote_acl(acl("private", AclOperation::read, AclPermission::allow), policy), std::nullopt);
-  EXPECT_EQ(remote_acl(acl("t", AclOperation::all, AclPermission::allow), policy),
-            acl("A.t", AclOperation::read, AclPermission::allow));
-  EXPECT_EQ(remote_acl(acl("*", AclOperation::all, AclPermission::deny), policy),
-            acl("A.*", AclOperation::all, AclPermission::deny));
 }
 
 }  // namespace

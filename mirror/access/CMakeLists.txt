@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC mirror_state)

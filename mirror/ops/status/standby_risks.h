@@ -1,0 +1,16 @@
+#pragma once
+
+// What applications would lack on the target, beside their records and groups.
+
+#include "mirror/model/risk.h"
+#include "mirror/ops/status/snapshot.h"
+
+namespace twinlog::mirror {
+
+// Each needs the source, and throws Error if a site cannot be asked.
+Task<> add_acl_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks);
+Task<> add_user_risks(FlowContext& flow, std::vector<Risk>& risks);
+Task<> add_quota_risks(FlowContext& flow, std::vector<Risk>& risks);
+Task<> add_schema_risks(FlowContext& flow, std::vector<Risk>& risks);
+
+}  // namespace twinlog::mirror

@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_http mirror_state)

@@ -1,0 +1,25 @@
+#pragma once
+
+// What a failover does to the target's registry. None of it contacts the source.
+
+#include "mirror/schemas/registry.h"
+#include "mirror/state/flow_context.h"
+
+namespace twinlog::mirror {
+
+// Begins the names of the subjects that Twinlog makes for itself.
+inline constexpr std::string_view own_subject_prefix = "twinlog.";
+
+// After a forced failover the lost registry may have issued ids that never arrived. A schema with a much
+// higher id keeps the target from issuing them again. Does nothing unless such a failover still lacks it.
+Task<> reserve_schema_ids(FlowContext& flow, Registry& target);
+
+// Lets producers register again. Returns a sentence for each mode of the operator's that it has changed.
+Task<std::vector<std::string>> make_writable(FlowContext& flow, Registry& target,
+                                             std::set<std::string> source_topics);
+
+// Sentences that name the last records of the copies whose schemas the target lacks.
+Task<std::vector<std::string>> find_records_without_schema(FlowContext& flow, Registry& target,
+                                                           std::vector<TopicPartition> copies);
+
+}  // namespace twinlog::mirror

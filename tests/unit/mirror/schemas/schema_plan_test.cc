@@ -1,0 +1,85 @@
+#include "mirror/schemas/schema_plan.h"
+
+#include <gmock/gmock.h>
+
+#include "common/base/error.h"
+
+namespace twinlog::mirror {
+namespace {
+
+using ::testing::ElementsAre;
+
+Catalog catalog_of(const std::vector<Schema>& schemas) {
+  Catalog catalog;
+  for (const Schema& schema : schemas) catalog.add(schema);
+  return catalog;
+}
+
+Schema version(std::string subject, std::int64_t number, std::int32_t id, std::string text) {
+  return {.place = {std::move(subject), number}, .id = SchemaId{id}, .text = std::move(text)};
+}
+
+struct Planned {
+  std::vector<std::string> subjects;  // Of the writes.
+  SchemaPlan plan;
+};
+
+Planned plan(const std::vector<Schema>& source, const std::vector<Schema>& target, bool translates = false) {
+  const Catalog here = catalog_of(source);
+  const CopiedSubjects subjects =
+      choose_subjects(here, {{"t", "t"}}, [](const std::string& name) { return name != "part"; });
+  Planned planned{.plan = plan_schemas({here, catalog_of(target), subjects, "spare.", translates, {}})};
+  for (const SchemaWrite& write : planned.plan.writes) planned.subjects.push_back(write.schema.place.subject);
+  return planned;
+}
+
+TEST(SchemaPlan, ASchemaWaitsForItsReferenceWhateverVersionThatGets) {
+  Schema order = version("t-value", 1, 2, "order");
+  order.references = {{"Part", {"part", 1}}};
+  const std::vector source{version("part", 1, 1, "part"), order};
+  EXPECT_THAT(plan(source, {}).subjects, ElementsAre("part"));
+  const Planned next = plan(source, {version("part", 7, 40, "part")}, true);
+  EXPECT_THAT(next.subjects, ElementsAre("t-value"));
+  EXPECT_EQ(next.plan.writes.at(0).schema.references.at(0).place.version, 7);
+}
+
+TEST(SchemaPlan, AnIdIsTakenOnlyByOtherContent) {
+  const std::vector source{version("t-value", 1, 1, R"({"a": 1, "b": 2})")};
+  EXPECT_TRUE(plan(source, {version("t-value", 1, 1, R"({"b":2,"a":1})")}).plan.taken_ids.empty());
+  const Planned taken = plan(source, {version("local", 1, 1, R"({"a": 2})")});
+  EXPECT_EQ(taken.plan.taken_ids.at("t-value"), SchemaId{1});
+  EXPECT_TRUE(taken.subjects.empty());
+}
+
+TEST(SchemaPlan, ASubjectWithVersionsOfTheTargetsOwnIsLeftAlone) {
+  EXPECT_THAT(plan({version("t-value", 1, 5, "ours")}, {version("t-value", 1, 1, "theirs")}).subjects,
+              ElementsAre("spare.t-value"));
+}
+
+TEST(SchemaTranslator, OnlyWhatASubjectCoversIsRewritten) {
+  using namespace std::string_view_literals;
+  KnownSchemas known;
+  known.map(SchemaId{1}, {SchemaId{258}});
+  known.topics["t"] = {.has_value_subject = true, .ends = {Offset{10}}};
+  SchemaTranslator translator = known.translator("t");
+  translator.insist_on(0);
+  records::Record record{.offset = Offset{3}, .key = "\0\0\0\0\1k"sv, .value = "\0\0\0\0\1v"sv};
+  translator.apply(record);
+  EXPECT_EQ(record.key, "\0\0\0\0\1k"sv);
+  EXPECT_EQ(record.value, "\0\0\0\1\2v"sv);
+
+  const auto failure_at = [&](std::int64_t offset) {
+    records::Record unknown{.offset = Offset{offset}, .value = "\0\0\0\0\2v"sv};
+    try {
+      translator.apply(unknown);
+    } catch (const Error& failure) {
+      return failure.is(ErrorKind::retriable) ? "waits"sv : "stalls"sv;
+    }
+    return "passes"sv;
+  };
+  EXPECT_EQ(failure_at(9), "stalls");
+  EXPECT_EQ(failure_at(10), "waits");
+}
+
+}  // namespace
+}  // namespace twinlog::mirror
