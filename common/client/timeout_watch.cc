@@ -26,7 +26,7 @@ void TimeoutWatch::close_silent(const Address& address, Instant since) {
     // A request to another broker may only be slow, and has a timeout of its own.
     if (other && other->last_heard() < since + in_transit &&
         (other->is_idle() || other->address() == address)) {
-      other->close("the site has gone silent");
+      other->close("another connection to the site timed out");
     }
   }
 }

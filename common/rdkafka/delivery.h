@@ -7,7 +7,7 @@
 
 namespace twinlog::rdkafka {
 
-enum class Fate : std::uint8_t {
+enum class DeliveryStatus : std::uint8_t {
   stored,
   withdrawn,  // Its producer failed or was told to give up. Nothing is wrong with the record.
   too_large,  // It, or the batch that it was in.
@@ -18,7 +18,7 @@ enum class Fate : std::uint8_t {
 
 // What became of one record that was given to a producer.
 struct Delivery {
-  Fate fate = Fate::stored;
+  DeliveryStatus fate = DeliveryStatus::stored;
   Offset offset;           // If stored.
   bool in_doubt = false;   // It may be on the broker although `fate` says otherwise.
   std::string_view cause;  // If not stored. Static text.

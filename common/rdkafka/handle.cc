@@ -87,16 +87,16 @@ void Handle::open(Role role, Config config, const std::function<void(rd_kafka_co
 bool Handle::outdated() const { return login_->outdated(); }
 
 std::optional<Listing> Handle::list(Duration timeout) {
-  const rd_kafka_metadata_t* answer = nullptr;
-  if (rd_kafka_metadata(get(), 1, nullptr, &answer, static_cast<int>(timeout.count())) != 0)
+  const rd_kafka_metadata_t* response = nullptr;
+  if (rd_kafka_metadata(get(), 1, nullptr, &response, static_cast<int>(timeout.count())) != 0)
     return std::nullopt;
   const std::unique_ptr<const rd_kafka_metadata_t, decltype(&rd_kafka_metadata_destroy)> owner{
-      answer, rd_kafka_metadata_destroy};
+      response, rd_kafka_metadata_destroy};
   Listing listing;
-  for (const auto& broker : std::span{answer->brokers, answer->brokers + answer->broker_cnt}) {
+  for (const auto& broker : std::span{response->brokers, response->brokers + response->broker_cnt}) {
     listing.brokers.insert({broker.host, static_cast<std::uint16_t>(broker.port)});
   }
-  for (const auto& topic : std::span{answer->topics, answer->topics + answer->topic_cnt})
+  for (const auto& topic : std::span{response->topics, response->topics + response->topic_cnt})
     listing.topics.emplace(topic.topic, topic.partition_cnt);
   reached();
   return listing;

@@ -26,8 +26,8 @@ Message::Kind Message::kind() const {
     case RD_KAFKA_RESP_ERR__BAD_MSG:
     case RD_KAFKA_RESP_ERR__BAD_COMPRESSION:
     case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
-    case RD_KAFKA_RESP_ERR__FATAL: return Kind::barrier;
-    default: return Kind::setback;
+    case RD_KAFKA_RESP_ERR__FATAL: return Kind::fatal_error;
+    default: return Kind::retriable_error;
   }
 }
 

@@ -15,9 +15,9 @@ class Message {
  public:
   enum class Kind : std::uint8_t {
     record,
-    end,      // Nothing more to read before offset().
-    setback,  // May pass by itself: an offset out of range, a topic that is not there.
-    barrier,  // Lasts until someone acts: missing ACLs, damaged bytes.
+    end,              // Nothing more to read before offset().
+    retriable_error,  // May pass by itself: an offset out of range, a topic that is not there.
+    fatal_error,      // Lasts until someone acts: missing ACLs, damaged bytes.
   };
 
   Message() = default;
@@ -30,7 +30,7 @@ class Message {
   [[nodiscard]] Offset offset() const;
   // Whether the broker, and not the producer, set the record's timestamp.
   [[nodiscard]] bool has_append_time() const;
-  // The cause of a setback or barrier.
+  // The cause of either error.
   [[nodiscard]] std::string reason() const;
   // Borrows from this message. Throws ErrorKind::malformed for headers that librdkafka cannot read.
   [[nodiscard]] records::Record record() const;

@@ -10,7 +10,7 @@ namespace twinlog::rdkafka {
 inline constexpr Offset log_start{-2};  // Wherever the partition begins.
 
 // Reads chosen partitions from chosen offsets. It belongs to no group and commits nothing.
-// An offset out of range is a setback, unless auto.offset.reset is given.
+// An offset out of range is a retriable error, unless auto.offset.reset is given.
 class PartitionConsumer : public Handle {
  public:
   PartitionConsumer(const client::SiteSettings& site, Config config);

@@ -9,28 +9,33 @@ Delivery failure(rd_kafka_resp_err_t error) {
   switch (error) {
     case RD_KAFKA_RESP_ERR__PURGE_QUEUE:
     case RD_KAFKA_RESP_ERR__PURGE_INFLIGHT:
-    case RD_KAFKA_RESP_ERR__FATAL: return {.fate = Fate::withdrawn, .cause = "it was not acknowledged"};
+    case RD_KAFKA_RESP_ERR__FATAL:
+      return {.fate = DeliveryStatus::withdrawn, .cause = "it was not acknowledged"};
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
-      return {.fate = Fate::too_large, .cause = "MESSAGE_TOO_LARGE; raise the topic's max.message.bytes"};
+      return {.fate = DeliveryStatus::too_large,
+              .cause = "MESSAGE_TOO_LARGE; raise the topic's max.message.bytes"};
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
-      return {.fate = Fate::too_large, .cause = "RECORD_LIST_TOO_LARGE; raise the topic's segment.bytes"};
+      return {.fate = DeliveryStatus::too_large,
+              .cause = "RECORD_LIST_TOO_LARGE; raise the topic's segment.bytes"};
     case RD_KAFKA_RESP_ERR_INVALID_TIMESTAMP:
-      return {.fate = Fate::refused,
+      return {.fate = DeliveryStatus::refused,
               .cause =
                   "INVALID_TIMESTAMP; raise the topic's message.timestamp.after.max.ms or "
                   "message.timestamp.before.max.ms"};
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
     case RD_KAFKA_RESP_ERR_INVALID_MSG:  // The response of brokers before 2.4.
-      return {.fate = Fate::refused,
+      return {.fate = DeliveryStatus::refused,
               .cause = "INVALID_RECORD; a topic with cleanup.policy=compact takes no record without a key"};
     case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
-      return {.fate = Fate::failed, .cause = "POLICY_VIOLATION; if the site is overloaded, raise its quota"};
+      return {.fate = DeliveryStatus::failed,
+              .cause = "POLICY_VIOLATION; if the site is overloaded, raise its quota"};
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-      return {.fate = Fate::denied, .cause = "TOPIC_AUTHORIZATION_FAILED; grant WRITE on the topic"};
+      return {.fate = DeliveryStatus::denied,
+              .cause = "TOPIC_AUTHORIZATION_FAILED; grant WRITE on the topic"};
     case RD_KAFKA_RESP_ERR_UNSUPPORTED_COMPRESSION_TYPE:
-      return {.fate = Fate::denied,
+      return {.fate = DeliveryStatus::denied,
               .cause = "UNSUPPORTED_COMPRESSION_TYPE; set the producer's compression.type to another codec"};
-    default: return {.fate = Fate::failed, .cause = rd_kafka_err2str(error)};
+    default: return {.fate = DeliveryStatus::failed, .cause = rd_kafka_err2str(error)};
   }
 }
 
@@ -93,9 +98,10 @@ void Producer::deliver(const rd_kafka_message_t& message) {
     return;
   }
   // A repeat that the broker recognised can be acknowledged without an offset.
-  Delivery delivery = message.err == RD_KAFKA_RESP_ERR_NO_ERROR
-                          ? Delivery{.fate = Fate::failed, .cause = "it was acknowledged without an offset"}
-                          : failure(message.err);
+  Delivery delivery =
+      message.err == RD_KAFKA_RESP_ERR_NO_ERROR
+          ? Delivery{.fate = DeliveryStatus::failed, .cause = "it was acknowledged without an offset"}
+          : failure(message.err);
   delivery.in_doubt = rd_kafka_message_status(&message) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED;
   format_refused_ |= message.err == RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT;
   report_(message._private, delivery);

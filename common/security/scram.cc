@@ -15,6 +15,7 @@ namespace {
 constexpr std::int64_t max_client_iterations = 1'000'000;  // About a second of hashing.
 
 const EVP_MD* hash_of(Mechanism mechanism) {
+  require(mechanism == Mechanism::scram_sha_256 || mechanism == Mechanism::scram_sha_512);
   return mechanism == Mechanism::scram_sha_256 ? EVP_sha256() : EVP_sha512();
 }
 
@@ -128,10 +129,10 @@ class ScramServer final : public SaslServer {
     name_ = unescape_name(escaped_name);
     const std::optional<ScramCredential> found = lookup_(name_);
     credential_ = found ? *found : decoy();
-    std::string answer = fmt::format("r={}{},s={},i={}", client_nonce_, server_nonce_,
-                                     to_base64(credential_.salt), credential_.iterations);
-    transcript_ = fmt::format("{},{},", opening, answer);
-    return answer;
+    std::string response = fmt::format("r={}{},s={},i={}", client_nonce_, server_nonce_,
+                                       to_base64(credential_.salt), credential_.iterations);
+    transcript_ = fmt::format("{},{},", opening, response);
+    return response;
   }
 
   // Looks like a user's credential, the same at each try, and matches no proof.

@@ -269,8 +269,8 @@ std::vector<PartitionRegistration> Controller::place(std::int64_t partitions, st
                                                      std::vector<Replicas> assignments) const {
   const Racks active = brokers(true);
   if (assignments.empty()) {
-    const ReplicaRequirement wish{std::min(static_cast<std::size_t>(factor), active.size())};
-    assignments = place_replicas(active, std::vector(static_cast<std::size_t>(partitions), wish),
+    const ReplicaRequirement requirement{std::min(static_cast<std::size_t>(factor), active.size())};
+    assignments = place_replicas(active, std::vector(static_cast<std::size_t>(partitions), requirement),
                                  static_cast<std::size_t>(image_->partition_count()));
     for (const auto& [broker, rack] : brokers(false)) {
       if (active.contains(broker) || std::ssize(assignments.front()) == factor) continue;

@@ -13,20 +13,20 @@ namespace twinlog::engine {
 namespace {
 
 using protocol::ConfigType;
-using Complaint = std::optional<std::string>;
+using ValidationError = std::optional<std::string>;
 
 // Each type's syntax: how to read it, how to write it, and what Kafka calls it.
 template <class T>
 struct Syntax;
 
-Complaint check_bounds(double number, Bounds bounds) {
+ValidationError check_bounds(double number, Bounds bounds) {
   if (number < bounds.least) return fmt::format("must be at least {:.0f}", bounds.least);
   if (number > bounds.most) return fmt::format("must be at most {:.0f}", bounds.most);
   return {};
 }
 
 template <class Integer>
-Complaint read_integer(std::string_view text, Bounds bounds, Integer& value) {
+ValidationError read_integer(std::string_view text, Bounds bounds, Integer& value) {
   const auto number = properties::parse_integer(text);
   if (!number) return "must be a whole number, with no unit";
   if (!std::in_range<Integer>(*number)) return "must fit in 32 bits";
@@ -38,7 +38,7 @@ template <>
 struct Syntax<bool> {
   static constexpr ConfigType type = ConfigType::boolean;
   static std::string write(bool value) { return value ? "true" : "false"; }
-  static Complaint read(std::string_view text, Bounds /*bounds*/, bool& value) {
+  static ValidationError read(std::string_view text, Bounds /*bounds*/, bool& value) {
     const auto parsed = properties::parse_boolean(text);
     if (!parsed) return "must be true or false";
     value = *parsed;
@@ -50,7 +50,7 @@ template <std::signed_integral Integer>
 struct Syntax<Integer> {
   static constexpr ConfigType type = sizeof(Integer) == 4 ? ConfigType::int32 : ConfigType::int64;
   static std::string write(Integer value) { return std::to_string(value); }
-  static Complaint read(std::string_view text, Bounds bounds, Integer& value) {
+  static ValidationError read(std::string_view text, Bounds bounds, Integer& value) {
     return read_integer(text, bounds, value);
   }
 };
@@ -63,9 +63,9 @@ struct Syntax<std::chrono::duration<Rep, Period>> {
 
   static constexpr ConfigType type = Syntax<Count>::type;
   static std::string write(Time value) { return std::to_string(value.count()); }
-  static Complaint read(std::string_view text, Bounds bounds, Time& value) {
+  static ValidationError read(std::string_view text, Bounds bounds, Time& value) {
     Count count = 0;
-    Complaint complaint = read_integer(text, bounds, count);
+    ValidationError complaint = read_integer(text, bounds, count);
     value = Time{count};
     return complaint;
   }
@@ -75,7 +75,7 @@ template <>
 struct Syntax<double> {
   static constexpr ConfigType type = ConfigType::real;
   static std::string write(double value) { return fmt::format("{:#}", value); }
-  static Complaint read(std::string_view text, Bounds bounds, double& value) {
+  static ValidationError read(std::string_view text, Bounds bounds, double& value) {
     const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
     if (error != std::errc{} || end != text.end() || std::isnan(value)) return "must be a number";
     return check_bounds(value, bounds);
@@ -86,7 +86,7 @@ template <>
 struct Syntax<std::string> {
   static constexpr ConfigType type = ConfigType::string;
   static std::string write(const std::string& value) { return value; }
-  static Complaint read(std::string_view text, Bounds /*bounds*/, std::string& value) {
+  static ValidationError read(std::string_view text, Bounds /*bounds*/, std::string& value) {
     value = text;
     return {};
   }
@@ -98,7 +98,7 @@ struct Syntax<std::vector<std::string>> {
   static std::string write(const std::vector<std::string>& value) {
     return fmt::to_string(fmt::join(value, ","));
   }
-  static Complaint read(std::string_view text, Bounds /*bounds*/, std::vector<std::string>& value) {
+  static ValidationError read(std::string_view text, Bounds /*bounds*/, std::vector<std::string>& value) {
     value = properties::parse_list(text);
     return {};
   }
@@ -111,7 +111,7 @@ struct Syntax<CleanupPolicy> {
     if (value.compact) return value.remove ? "compact,delete" : "compact";
     return value.remove ? "delete" : "";
   }
-  static Complaint read(std::string_view text, Bounds /*bounds*/, CleanupPolicy& value) {
+  static ValidationError read(std::string_view text, Bounds /*bounds*/, CleanupPolicy& value) {
     value = {.remove = false};
     for (const std::string& word : properties::parse_list(text)) {
       if (word != "compact" && word != "delete") return "must list delete, compact or both";
@@ -127,7 +127,7 @@ struct Syntax<TimestampType> {
   static std::string write(TimestampType value) {
     return value == TimestampType::create_time ? "CreateTime" : "LogAppendTime";
   }
-  static Complaint read(std::string_view text, Bounds /*bounds*/, TimestampType& value) {
+  static ValidationError read(std::string_view text, Bounds /*bounds*/, TimestampType& value) {
     value = text == "CreateTime" ? TimestampType::create_time : TimestampType::log_append_time;
     if (text != write(value)) return "must be CreateTime or LogAppendTime";
     return {};
@@ -141,7 +141,8 @@ struct Syntax<std::optional<records::Codec>> {
     if (!value) return "producer";
     return std::string{*value == records::Codec::none ? "uncompressed" : records::name(*value)};
   }
-  static Complaint read(std::string_view text, Bounds /*bounds*/, std::optional<records::Codec>& value) {
+  static ValidationError read(std::string_view text, Bounds /*bounds*/,
+                              std::optional<records::Codec>& value) {
     value = records::parse_codec(text);
     if (text != write(value)) return "must be producer, uncompressed, gzip, snappy, lz4 or zstd";
     return {};
@@ -154,7 +155,7 @@ std::optional<std::string> Key::set(std::string_view text) const {
   return std::visit(
       [&]<class T>(T* target) {
         T value{};
-        Complaint complaint = Syntax<T>::read(properties::trim(text), bounds, value);
+        ValidationError complaint = Syntax<T>::read(properties::trim(text), bounds, value);
         if (!complaint) *target = std::move(value);
         return complaint;
       },

@@ -81,27 +81,27 @@ FlowSettings FlowLoader::load(const FlowName& flow, Contact contact) const {
 
 FlowSettings FlowLoader::load_reverse_flow(const FlowSettings& out) const {
   const FlowName name{out.target_alias, out.source_alias};
-  FlowSettings home = load(name);
-  if (enables(name)) return home;
-  home.is_reverse_only = true;
+  FlowSettings back = load(name);
+  if (enables(name)) return back;
+  back.is_reverse_only = true;
   Document document = open(path_, text_);
   const bool excludes = states_topic_exclusions({document, name.source, name.target});
-  home.topics = {.naming = out.topics.naming,
-                 .filter = excludes ? NameFilter{{}, home.topics.filter.exclude()} : NameFilter{},
+  back.topics = {.naming = out.topics.naming,
+                 .filter = excludes ? NameFilter{{}, back.topics.filter.exclude()} : NameFilter{},
                  .copies_heartbeats = false,
                  .translates_schema_ids = out.topics.translates_schema_ids};
-  std::swap(home.topics.naming.source, home.topics.naming.target);
-  home.groups = out.groups;
-  home.opposite_topics = {};
-  home.refresh_topics = home.refresh_topics.value_or(*FlowSettings{}.refresh_topics);
-  home.sync_topic_configs = home.sync_quotas = home.carry_back = std::nullopt;
-  home.sync_topic_acls = out.sync_topic_acls;
-  home.sync_schemas = out.sync_schemas;
-  home.subjects = out.subjects;
-  home.source_registry = out.target_registry;
-  home.target_registry = out.source_registry;
-  home.emits_offset_syncs = home.keeps_offsets = false;
-  return home;
+  std::swap(back.topics.naming.source, back.topics.naming.target);
+  back.groups = out.groups;
+  back.opposite_topics = {};
+  back.refresh_topics = back.refresh_topics.value_or(*FlowSettings{}.refresh_topics);
+  back.sync_topic_configs = back.sync_quotas = back.carry_back = std::nullopt;
+  back.sync_topic_acls = out.sync_topic_acls;
+  back.sync_schemas = out.sync_schemas;
+  back.subjects = out.subjects;
+  back.source_registry = out.target_registry;
+  back.target_registry = out.source_registry;
+  back.emits_offset_syncs = back.keeps_offsets = false;
+  return back;
 }
 
 client::SiteSettings FlowLoader::load_site(const std::string& alias, ClientRole role) const {

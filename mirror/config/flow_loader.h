@@ -32,7 +32,7 @@ class FlowLoader {
   [[nodiscard]] FlowName only_flow_between(const std::string& source, const std::string& target) const;
 
   [[nodiscard]] FlowSettings load(const FlowName& flow, Contact contact = Contact::both_sites) const;
-  // The opposite of `out`. Unless the file enables that, it copies only what commands send home.
+  // The opposite of `out`. Unless the file enables that, it copies only what commands send back.
   [[nodiscard]] FlowSettings load_reverse_flow(const FlowSettings& out) const;
   // One site, as a client of that role reaches it apart from any flow.
   [[nodiscard]] client::SiteSettings load_site(const std::string& alias, ClientRole role) const;

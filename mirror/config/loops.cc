@@ -39,10 +39,10 @@ struct Copy {
   Path sites;
 };
 
-void follow(const std::vector<FlowPolicy>& routes, const std::string& home, const std::string& topic,
+void follow(const std::vector<FlowPolicy>& routes, const std::string& back, const std::string& topic,
             std::size_t& steps, RouteFaults& faults) {
   std::map<std::string, Path> reached;
-  for (std::deque<Copy> copies{{topic, {home}}}; !copies.empty(); copies.pop_front()) {
+  for (std::deque<Copy> copies{{topic, {back}}}; !copies.empty(); copies.pop_front()) {
     steps += routes.size();
     for (const FlowPolicy& route : routes) {
       const Copy& copy = copies.front();
@@ -51,7 +51,7 @@ void follow(const std::vector<FlowPolicy>& routes, const std::string& home, cons
         continue;
       Copy next{route.policy.target_topic(copy.topic), copy.sites};
       next.sites.push_back(site);
-      if (site == home) {
+      if (site == back) {
         const bool goes_straight_back = copy.sites.size() == 2 && next.topic == topic;
         if (!goes_straight_back && !faults.loop) faults.loop = Loop{topic, next.sites, next.topic == topic};
       } else if (const auto [first, is_new] = reached.try_emplace(site, next.sites); is_new) {

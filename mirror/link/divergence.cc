@@ -5,7 +5,7 @@
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
 #include "common/records/record_reader.h"
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 
 namespace twinlog::mirror {
 namespace {

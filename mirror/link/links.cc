@@ -126,7 +126,7 @@ void Links::restart(Link& link) {
   interrupt(link);
 }
 
-Task<> Links::until_handed_in(Instant deadline) {
+Task<> Links::until_stopped(Instant deadline) {
   const auto is_draining = [](const Link& link) { return link.is_copying() && !link.has_slot(); };
   while (std::ranges::any_of(links_, is_draining) && steady_now() < deadline)
     co_await changed_.wait_until(deadline);
@@ -189,7 +189,7 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   assignment.connect_by = steady_now() + time_to_connect;
   link.screen.reset();
   if (needs_screen(*flow_, link.source(), assignment.target.topic)) {
-    link.screen = std::make_shared<EchoScreen>(*flow_, link.source(), position);
+    link.screen = std::make_shared<EchoFilter>(*flow_, link.source(), position);
     assignment.screen = [screen = link.screen] { return screen->prepare(); };
   }
   pipeline_->start(std::move(assignment));

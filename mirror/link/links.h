@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "common/io/scope.h"
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 #include "mirror/link/link.h"
 #include "mirror/link/starter.h"
 #include "mirror/pipeline/pipeline_context.h"
@@ -33,7 +33,7 @@ class Links : PipelineListener {
   // Puts each link's stall, or its end, in the journal.
   void note_stalls();
   // Returns when the writes of links outside the lease have their responses, or at the deadline.
-  Task<> until_handed_in(Instant deadline);
+  Task<> until_stopped(Instant deadline);
   // Returns when no link is in the pipeline. None starts, or changes its progress, until resume().
   Task<> pause();
   void resume();
@@ -80,7 +80,7 @@ class Links : PipelineListener {
     std::optional<std::int64_t> wrote_after;  // So many commits, under exactly-once.
     BrokerId source_leader;
     BrokerId target_leader;
-    std::shared_ptr<EchoScreen> screen;
+    std::shared_ptr<EchoFilter> screen;
   };
 
   void copied(LinkId id, Run run) override;

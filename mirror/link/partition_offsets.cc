@@ -135,7 +135,8 @@ Task<std::map<TopicPartition, PartitionOffsets>> find_intact_copies(FlowContext&
   for (const ListedLink& link : listed) {
     const LinkProgress* progress = find_in(stored, link.ends.source);
     if (progress != nullptr && link.failure.empty() && link.offsets.kept_end() >= progress->position.target &&
-        std::min(link.offsets.source_end, parting_of(*progress, link.offsets)) >= progress->position.source)
+        std::min(link.offsets.source_end, divergence_of(*progress, link.offsets)) >=
+            progress->position.source)
       intact.emplace(link.ends.target, link.offsets);
   }
   co_return intact;

@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/client/committed_filter.h"
 #include "common/client/offsets.h"
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/state/mm2_formats.h"
 
@@ -127,8 +127,8 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   co_return true;
 }
 
-Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,
-                       PartitionOffsets& offsets) {
+Task<> confirm_divergence(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,
+                          PartitionOffsets& offsets) {
   if (progress == nullptr || !progress->position.source_epochs.empty() ||
       !is_same_pair(progress->position, offsets))
     co_return;

@@ -30,8 +30,8 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
 
 // Progress that has seen no epochs may have been carried past a clean election, which then looks like a loss.
 // Moves the listed epoch end past all that the source still holds as it was copied.
-Task<> confirm_parting(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,
-                       PartitionOffsets& offsets);
+Task<> confirm_divergence(FlowContext& flow, const LinkEnds& link, const LinkProgress* progress,
+                          PartitionOffsets& offsets);
 
 // Whether the source has this record, near the first that is as late. `stamped` is as for is_copy_of().
 Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,

@@ -123,14 +123,14 @@ class StartPlanner {
   }
 
   void check_source_epoch() {
-    const SourceOffset parting = has_history_ ? parting_of(progress(), offsets_) : position().source;
-    if (parting < position().source) {
+    const SourceOffset divergence = has_history_ ? divergence_of(progress(), offsets_) : position().source;
+    if (divergence < position().source) {
       warn(
           fmt::format("the source has lost its offsets {}-{} after they were copied; the target keeps those "
                       "records, and what the source holds there now is copied after them",
-                      parting.value, position().source.value - 1));
-      if (progress().map.to_target(parting)) position().orphans_end = position().target;
-      progress().rewind(parting, position().target);
+                      divergence.value, position().source.value - 1));
+      if (progress().map.to_target(divergence)) position().orphans_end = position().target;
+      progress().rewind(divergence, position().target);
       placed_.jumped = true;
     }
     // What was fetched but not copied is fetched again, perhaps from another leader.
@@ -284,11 +284,11 @@ LinkPosition PartitionOffsets::identities() const {
           .target_cluster = target_cluster};
 }
 
-SourceOffset parting_of(const LinkProgress& progress, const PartitionOffsets& offsets) {
+SourceOffset divergence_of(const LinkProgress& progress, const PartitionOffsets& offsets) {
   const SourceOffset by_contents =
       std::min(offsets.diverges_at.value_or(progress.position.source), progress.position.source);
   if (!offsets.source_epoch_end.known()) return by_contents;
-  return std::min(by_contents, progress.parting(offsets.source_epoch, offsets.source_epoch_end));
+  return std::min(by_contents, progress.divergence(offsets.source_epoch, offsets.source_epoch_end));
 }
 
 bool is_same_pair(const LinkPosition& position, const PartitionOffsets& offsets) {

@@ -78,7 +78,7 @@ Stored stored_for(const Journal& journal, const Mm2Offsets& positions, const Top
 bool is_same_pair(const LinkPosition& position, const PartitionOffsets& offsets);
 // The first source offset that may hold another record than was copied from it. It is the progress if none
 // does.
-SourceOffset parting_of(const LinkProgress& progress, const PartitionOffsets& offsets);
+SourceOffset divergence_of(const LinkProgress& progress, const PartitionOffsets& offsets);
 // Whether the link will go on from an entry in mm2-offsets.
 bool adopts(const Stored& stored);
 StartPosition place(const Stored& stored, const PartitionOffsets& offsets, StartAt start_at);

@@ -7,7 +7,7 @@
 #include "common/io/loop.h"
 #include "common/protocol/messages/init_producer_id.h"
 #include "mirror/link/divergence.h"
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 #include "mirror/link/last_transaction.h"
 #include "mirror/link/producer_choice.h"
 #include "mirror/link/recovery.h"
@@ -248,7 +248,7 @@ class Round {
         co_await client::confirm_leader(flow_.source, link.source, source_.ends.at(link.source));
     }
     co_await confirm_early_ends(link, offsets);
-    co_await confirm_parting(flow_, link, flow_.journal().progress(link.source), offsets);
+    co_await confirm_divergence(flow_, link, flow_.journal().progress(link.source), offsets);
 
     Stored stored = stored_for(link.source);
     stored.is_purged = start.topic.is_purged;

@@ -4,7 +4,7 @@
 #include "common/client/errors.h"
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 
 namespace twinlog::mirror {
 namespace {

@@ -55,7 +55,7 @@ struct Route {
 
   Kind kind{};
   std::string target;
-  Timestamp failover = no_timestamp;  // The one that the route leads home from.
+  Timestamp failover = no_timestamp;  // The one that the route leads back from.
 
   static void fields(auto& m, auto& field) {
     field(m.kind);

@@ -50,7 +50,10 @@ class SendWindow {
   // At most this large is the next batch. REQUIRES: one can be sent.
   [[nodiscard]] std::size_t next_size() const;
   // Whether it was refused before, so that it needs a request of its own. REQUIRES: the same.
-  [[nodiscard]] bool is_next_suspect() const { return batches_[sent_].suspect; }
+  [[nodiscard]] bool is_next_suspect() const {
+    require(sent_ < batches_.size());
+    return batches_[sent_].suspect;
+  }
 
   // Each of these completes the oldest batch in flight.
   // Returns nothing for a batch that landed after a refused one.

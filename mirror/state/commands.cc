@@ -101,7 +101,7 @@ void Commands::apply(const Key& key, const records::Record& record, WriteVersion
   switch (key.kind) {
     case Kind::cut: return set_or_erase(cuts, key.partition, value);
     case Kind::own_topic: return set_or_erase(own_topics, topic, value);
-    case Kind::answer: return set_or_erase(answers, key.group, value);
+    case Kind::acknowledgement: return set_or_erase(acknowledgements, key.group, value);
     case Kind::stall: return set_or_erase(stalls, key.partition, value);
     case Kind::drill: return set_or_erase(drills, Timestamp{Duration{key.number}}, value);
     case Kind::seed_piece: return apply_seed_piece(*this, key, value, version);
@@ -167,8 +167,8 @@ client::Message route(const std::string& topic, const std::optional<Route>& rout
   return message({Kind::route, {topic}}, route);
 }
 client::Message reversed(bool is_reversed) { return message({Kind::reversed}, is_reversed); }
-client::Message answer(const std::string& worker, Answer answer) {
-  return message({.kind = Kind::answer, .group = worker}, answer);
+client::Message acknowledgement(const std::string& worker, Acknowledgement acknowledgement) {
+  return message({.kind = Kind::acknowledgement, .group = worker}, acknowledgement);
 }
 client::Message stall(const TopicPartition& source, const std::optional<Stall>& stall) {
   return message({Kind::stall, source}, stall);

@@ -33,7 +33,7 @@ struct Reset {
 };
 
 // A worker has stopped and stored all that the commands before this offset ask.
-struct Answer {
+struct Acknowledgement {
   Incarnation worker;
   Offset commands_end;
 
@@ -91,8 +91,8 @@ struct Commands {
   std::map<TopicPartition, Cut> cuts;  // Of format 1. Later failovers have theirs in their eras.
   // The target's topics that were no copies at the failover, each with the sum of its partitions' ends.
   std::map<std::string, std::int64_t> own_topics;
-  bool is_reversed = false;               // The flow's workers are to run the reverse flow too.
-  std::map<std::string, Answer> answers;  // By worker.
+  bool is_reversed = false;  // The flow's workers are to run the reverse flow too.
+  std::map<std::string, Acknowledgement> acknowledgements;  // By worker.
   std::map<TopicPartition, Stall> stalls;
   std::map<Timestamp, DrillRecord> drills;  // By their starts.
   std::map<TopicPartition, std::map<std::int64_t, std::string>> seed_pieces;
@@ -127,7 +127,7 @@ client::Message reversal(const NameFilter& gained, const NameFilter& failed_over
                          const PatternCommands<Promotion>& promotions = {});
 client::Message reversed(bool is_reversed);
 std::vector<client::Message> seed(const TopicPartition& source, const LinkProgress& progress);
-client::Message answer(const std::string& worker, Answer answer);
+client::Message acknowledgement(const std::string& worker, Acknowledgement acknowledgement);
 client::Message stall(const TopicPartition& source, const std::optional<Stall>& stall);
 client::Message drill(Timestamp started, const std::optional<DrillRecord>& drill);
 // Removes the reset, the seed and its pieces that a link has.

@@ -38,7 +38,7 @@ enum class Kind : std::int8_t {
   reversed = 14,
   seed = 15,
   seed_piece = 16,
-  answer = 17,
+  acknowledgement = 17,
   stall = 18,
   drill = 19,
   verification = 20,

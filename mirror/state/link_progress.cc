@@ -101,7 +101,7 @@ LeaderEpoch LinkProgress::last_epoch() const {
   return last;
 }
 
-SourceOffset LinkProgress::parting(LeaderEpoch epoch, SourceOffset end) const {
+SourceOffset LinkProgress::divergence(LeaderEpoch epoch, SourceOffset end) const {
   const std::vector<EpochStart>& epochs = position.source_epochs;
   auto doubted = std::ranges::upper_bound(epochs, epoch, {}, &EpochStart::epoch);
   // An epoch that was never read here began at an unknown place, somewhere in the one before it.

@@ -25,7 +25,7 @@ struct LostRange {
 };
 
 // The offsets that each site gained between a failover and its failback. Of these, the map has the records
-// that went home. The source's others were rescued.
+// that was copied back. The source's others were rescued.
 struct Turn {
   SourceOffset source;
   SourceOffset source_end;
@@ -229,7 +229,7 @@ struct LinkProgress {
   [[nodiscard]] LeaderEpoch last_epoch() const;
   // Given the source's highest epoch up to last_epoch() and where that ends, the offset from which the
   // source may differ from what was read. It is never too late.
-  [[nodiscard]] SourceOffset parting(LeaderEpoch epoch, SourceOffset end) const;
+  [[nodiscard]] SourceOffset divergence(LeaderEpoch epoch, SourceOffset end) const;
 
   // Where a reader of the source's `offset` goes on reading on the target. It is never past the last
   // copied record; for an offset that the copy has not reached, that makes it inexact.

@@ -21,7 +21,7 @@ class StepWatch {
 // A worker's Jobs for switches. All but the first are the leader's.
 class SwitchWatch {
  public:
-  // REQUIRES: the state is loaded.
+  // It logs the events that are stored from now on.
   explicit SwitchWatch(FlowContext& flow)
       : flow_(&flow), steps_(flow, flow.store), logged_to_(flow.store.read_to()) {}
 

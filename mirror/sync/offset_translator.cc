@@ -1,7 +1,7 @@
 #include "mirror/sync/offset_translator.h"
 
 #include "common/client/offsets.h"
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 #include "mirror/sync/shared_offsets.h"
 
 namespace twinlog::mirror {

@@ -121,7 +121,7 @@ void Copying::schedule_leader_jobs() {
                if_leader([this] { return note_first_start(*flow_); }));
   jobs_.repeat("keep its state safe", review_interval,
                if_leader([this] { return as_job(repair_internal_settings(*flow_)); }));
-  jobs_.repeat("look after its state", every_second, if_leader([this] { return look_after_state(); }));
+  jobs_.repeat("look after its state", every_second, if_leader([this] { return report_state_damage(); }));
   jobs_.repeat("remove old state", cleanup_interval_, if_leader([this] { return cleanup_.run(); }));
   jobs_.repeat("trim repartition topics", trim_interval, if_leader([this] { return topics_.trim_purged(); }));
   jobs_.repeat("sync ACLs", every_second, if_leader([this] { return acls_.run(groups_.group_count()); }));
@@ -161,7 +161,7 @@ Task<bool> Copying::store_progress() {
   co_return true;
 }
 
-Task<bool> Copying::look_after_state() {
+Task<bool> Copying::report_state_damage() {
   const State& state = flow_->state();
   const std::string& topic = flow_->store.partition().topic;
   if (std::exchange(foreign_reported_, state.last_foreign()) != state.last_foreign()) {
@@ -186,7 +186,8 @@ Task<bool> Copying::acknowledge_commands() {
   if (obeyed == commands_acknowledged_) co_return true;
   if (!links_.have_applied_commands() || groups_.is_committing()) co_return false;
   if (!fencing_.held().empty()) co_await store_link_progress();
-  flow_->journal().note(state_record::answer(fencing_.self().name, {fencing_.self().incarnation, obeyed}));
+  flow_->journal().note(
+      state_record::acknowledgement(fencing_.self().name, {fencing_.self().incarnation, obeyed}));
   co_await flow_->store.store_notes();
   commands_acknowledged_ = obeyed;
   co_return true;

@@ -11,9 +11,9 @@
 #include "mirror/sync/target_watch.h"
 #include "mirror/sync/topic_sync.h"
 #include "mirror/worker/committer.h"
-#include "mirror/worker/fencing.h"
 #include "mirror/worker/heartbeats.h"
 #include "mirror/worker/verdict_watch.h"
+#include "mirror/worker/worker_fencing.h"
 
 namespace twinlog::mirror {
 
@@ -23,7 +23,7 @@ class Copying {
   Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budget, StatusBoard& board);
 
   void start();
-  Fencing& fencing() { return fencing_; }
+  WorkerFencing& fencing() { return fencing_; }
   // Call after the flow's settings have changed.
   void reschedule();
   // Waits for writes in flight, stores progress and frees the slots.
@@ -47,7 +47,7 @@ class Copying {
   Task<bool> run_if_leader(Job job);
   Task<> store_link_progress();
   Task<bool> store_progress();
-  Task<bool> look_after_state();
+  Task<bool> report_state_damage();
   Task<bool> acknowledge_commands();
   Task<bool> share_throttle();
   Task<> report_last_progress();
@@ -60,7 +60,7 @@ class Copying {
   StatusBoard* board_;
   PipelineContext pipeline_context_;
   Links links_;
-  Fencing fencing_;
+  WorkerFencing fencing_;
   std::optional<Committer> committer_;
   TopicSync topics_;
   GroupSync groups_;

@@ -81,9 +81,9 @@ std::vector<FlowSettings> Worker::with_reverse_flows() const {
     try {
       const FlowLoader loader{"the mirror's file", file_.text};
       if (loader.enables({out.target_alias, out.source_alias})) continue;
-      FlowSettings home = loader.load_reverse_flow(out);
-      std::erase_if(flows, [&](const FlowSettings& flow) { return flow.name() == home.name(); });
-      flows.push_back(std::move(home));
+      FlowSettings back = loader.load_reverse_flow(out);
+      std::erase_if(flows, [&](const FlowSettings& flow) { return flow.name() == back.name(); });
+      flows.push_back(std::move(back));
     } catch (const Error& failure) {
       log::error("{}: cannot run the reverse flow that `twinlog reverse` ordered: {}", out.name(),
                  failure.what());

@@ -118,7 +118,7 @@ Task<std::string> find_bad_report(World& world) {
 
 }  // namespace
 
-Task<> await_no_complaint(Complaint complaint, Duration interval) {
+Task<> await_no_complaint(ValidationError complaint, Duration interval) {
   // Two of the default request.timeout.ms, and the pauses between tries.
   constexpr Duration longest_recovery{100'000};
   for (const Instant deadline = steady_now() + longest_recovery;;) {
@@ -139,7 +139,7 @@ Task<> await_copies(World& world) {
 }
 
 Task<> await_groups(World& world, std::string source) {
-  const Complaint complaint = [&] { return find_lagging_group(world, source); };
+  const ValidationError complaint = [&] { return find_lagging_group(world, source); };
   co_await await_no_complaint(complaint, Duration{2000});
 }
 

@@ -8,8 +8,8 @@
 namespace twinlog::simulation {
 
 // Says what is still wrong, or nothing.
-using Complaint = std::function<Task<std::string>()>;
-Task<> await_no_complaint(Complaint complaint, Duration interval);
+using ValidationError = std::function<Task<std::string>()>;
+Task<> await_no_complaint(ValidationError complaint, Duration interval);
 
 // Every record has its copy.
 Task<> await_copies(World& world);

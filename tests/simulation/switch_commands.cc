@@ -13,15 +13,15 @@ namespace {
 
 using mirror::Operation;
 
-Task<mirror::SwitchResult> start_switch(mirror::RoundTrip trip, const SwitchCommand& command,
+Task<mirror::SwitchResult> start_switch(mirror::FlowPair flows, const SwitchCommand& command,
                                         const mirror::Operator& who) {
   const mirror::SwitchOptions& options = command.options;
   switch (command.operation) {
-    case Operation::failover: return fail_over(trip.out, options, who);
-    case Operation::undo: return undo_failover(trip.out, options.choice, who, mirror::Contact::both_sites);
-    case Operation::reverse: return reverse(trip, options, who);
-    case Operation::replay: return replay_rescued(trip, options.choice, who);
-    default: return fail_back(trip, options, who);
+    case Operation::failover: return fail_over(flows.out, options, who);
+    case Operation::undo: return undo_failover(flows.out, options.choice, who, mirror::Contact::both_sites);
+    case Operation::reverse: return reverse(flows, options, who);
+    case Operation::replay: return replay_rescued(flows, options.choice, who);
+    default: return fail_back(flows, options, who);
   }
 }
 
@@ -39,7 +39,7 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
   const mirror::FlowName& name = world.scenario.flows.front();
   mirror::FlowContext out{world.loader.load(
       name, command.options.force ? mirror::Contact::target_only : mirror::Contact::both_sites)};
-  mirror::FlowContext home{world.loader.load_reverse_flow(out.settings)};
+  mirror::FlowContext back{world.loader.load_reverse_flow(out.settings)};
   // A prompt blocks the process.
   const auto hesitate = [&command](const report::Report& /*plan*/) {
     Host& host = Process::current()->host();
@@ -47,9 +47,9 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
     if (host.is_frozen) scheduler().at(steady_now() + command.prompt, [&host] { host.is_frozen = false; });
   };
   const mirror::Operator who{"ops", Process::current()->host().name, false, hesitate};
-  const mirror::RoundTrip trip{out, home};
+  const mirror::FlowPair flows{out, back};
   try {
-    const mirror::SwitchResult result = co_await start_switch(trip, command, who);
+    const mirror::SwitchResult result = co_await start_switch(flows, command, who);
     if (scheduler().trace().is_verbose()) scheduler().trace().note_detail("\n" + to_text(report_of(result)));
   } catch (const Error& failure) {
     // No consumer of the simulation ever runs on the inactive site.

@@ -189,9 +189,9 @@ Task<> return_and_account(World& world) {
   co_await run_applications(world, phases);
   const SwitchCommand replay{Operation::replay};
   co_await insist_on(world, replay);
-  const Complaint account = [&world] { return find_open_account(world); };
+  const ValidationError account = [&world] { return find_open_account(world); };
   co_await await_no_complaint(account, Duration{3000});
-  const Complaint reports = [&world] { return find_risk_after_switches(world); };
+  const ValidationError reports = [&world] { return find_risk_after_switches(world); };
   co_await await_no_complaint(reports, Duration{5000});
 }
 

@@ -7,7 +7,7 @@ namespace twinlog::simulation {
 // Rounds of random switch commands, which overlap and are killed or frozen, with applications on each topic's
 // live site between them. It needs running workers, and goes on while the world is faulty.
 Task<> switch_at_random(World& world);
-// Brings every topic home, replays what was rescued, and accounts for every record and group.
+// Fails every topic back, replays what was rescued, and accounts for every record and group.
 Task<> return_and_account(World& world);
 
 }  // namespace twinlog::simulation

@@ -47,7 +47,7 @@ Task<mirror::SwitchResult> fail_over(const FailoverArguments& arguments, const m
   }
 }
 
-using ReturnStep = Task<mirror::SwitchResult> (*)(mirror::RoundTrip, const mirror::SwitchOptions&,
+using ReturnStep = Task<mirror::SwitchResult> (*)(mirror::FlowPair, const mirror::SwitchOptions&,
                                                   const mirror::Operator&);
 
 Task<mirror::SwitchResult> go_home(ReturnStep step, const SwitchArguments& arguments,
@@ -56,7 +56,7 @@ Task<mirror::SwitchResult> go_home(ReturnStep step, const SwitchArguments& argum
     throw Error("the reverse flow leads the other way: --from {} --to {}", arguments.to, arguments.from);
   const mirror::SwitchOptions options = arguments.switch_options();
   BothFlows flows{loader, loader.only_flow_between(arguments.to, arguments.from)};
-  co_return co_await step(flows.trip(), options, who);
+  co_return co_await step(flows.flows(), options, who);
 }
 
 std::function<int()> home_runner(const std::shared_ptr<SwitchArguments>& arguments, ReturnStep step) {
@@ -83,7 +83,7 @@ Command failover_command() {
 Command reverse_command() {
   const auto arguments = std::make_shared<SwitchArguments>();
   return {.name = "reverse",
-          .summary = "After a failover, have the workers mirror the promoted topics home.",
+          .summary = "After a failover, have the workers mirror the promoted topics back.",
           .example = "twinlog reverse mm2.properties --from B --to A",
           .arguments = arguments->acting({arguments->rescue_argument()}),
           .run = home_runner(arguments, mirror::reverse)};
@@ -92,7 +92,7 @@ Command reverse_command() {
 Command failback_command() {
   const auto arguments = std::make_shared<SwitchArguments>();
   return {.name = "failback",
-          .summary = "After a failover, bring records and groups home, and resume the mirror.",
+          .summary = "After a failover, bring records and groups back, and resume the mirror.",
           .example = "twinlog failback mm2.properties --from B --to A --dry-run",
           .arguments = arguments->draining({arguments->rescue_argument()}),
           .run = home_runner(arguments, mirror::fail_back)};

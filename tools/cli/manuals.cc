@@ -45,7 +45,7 @@ Command manuals_command(std::string description, const std::vector<Command>& all
   return {.name = "manuals",
           .summary = "Write the man pages, and completion for bash and zsh.",
           .example = "twinlog manuals ~/.local/share",
-          .arguments = {{"FOLDER", "Gains man/, bash-completion/ and zsh/, laid out as in /usr/share.",
+          .arguments = {{"DIRECTORY", "Gains man/, bash-completion/ and zsh/, laid out as in /usr/share.",
                          directory.get(), true}},
           .run = [directory, description = std::move(description), &all] {
             return run(*directory, description, all);

@@ -19,7 +19,7 @@ Task<mirror::SwitchResult> handle_rescued(const RescuedArguments& arguments, con
   const mirror::Choice choice = arguments.choice();
   if (arguments.replays) {
     BothFlows flows{loader, name};
-    co_return co_await replay_rescued(flows.trip(), choice, who);
+    co_return co_await replay_rescued(flows.flows(), choice, who);
   }
   mirror::FlowContext flow{loader.load(name, mirror::Contact::target_only)};
   if (arguments.dismisses) co_return co_await dismiss_rescued(flow, choice, who);

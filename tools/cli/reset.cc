@@ -53,8 +53,8 @@ Task<report::Report> reset_links(const ResetOptions& options, const mirror::Flow
   output.summary = "Moving a link forward leaves records uncopied, and back copies them again.";
   if (!who.approves(output)) co_return output;
   co_await store_resets(flow, request, resets, who);
-  mirror::mark_applied(output,
-                       "Stored. A running mirror obeys within seconds, and a stopped one when it starts.");
+  mirror::mark_applied(
+      output, "Stored. A running mirror applies it within seconds, and a stopped one when it starts.");
   co_return output;
 }
 

@@ -10,7 +10,7 @@ Task<mirror::SwitchResult> restore_topics(const SwitchArguments& arguments, cons
   if (arguments.topics == FlowOptions{}.topics)
     throw Error("name the topics to restore with --topics; '.+' names all");
   BothFlows flows{loader, loader.only_flow_between(arguments.from, arguments.to)};
-  co_return co_await restore(flows.trip(), arguments.switch_options(), who);
+  co_return co_await restore(flows.flows(), arguments.switch_options(), who);
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ Task<mirror::SwitchResult> retire_topics(const FlowOptions& options, const mirro
                                          const mirror::Operator& who) {
   BothFlows flows{loader, loader.only_flow_between(options.from, options.to)};
   const mirror::Choice choice = options.choice();
-  co_return co_await retire(flows.trip(), choice, who);
+  co_return co_await retire(flows.flows(), choice, who);
 }
 
 }  // namespace

@@ -26,12 +26,12 @@ struct SwitchArguments : FlowOptions {
 // A flow of the file, and its reverse flow.
 struct BothFlows {
   BothFlows(const mirror::FlowLoader& loader, const mirror::FlowName& name)
-      : out(loader.load(name)), home(loader.load_reverse_flow(out.settings)) {}
+      : out(loader.load(name)), back(loader.load_reverse_flow(out.settings)) {}
 
-  mirror::RoundTrip trip() { return {out, home}; }
+  mirror::FlowPair flows() { return {out, back}; }
 
   mirror::FlowContext out;
-  mirror::FlowContext home;
+  mirror::FlowContext back;
 };
 
 using SwitchStep =

@@ -31,7 +31,7 @@ struct Round {
   std::vector<Item> items;
   std::size_t weight = 0;
   std::map<TopicPartition, Offset> next;
-  std::string barrier;  // Why reading cannot go on after these.
+  std::string failure;  // Why reading cannot go on after these.
 };
 
 class Stream {
@@ -54,7 +54,7 @@ class Stream {
         throw;
       }
       mark_done(round);
-      if (!round.barrier.empty()) throw Error("{}", round.barrier);
+      if (!round.failure.empty()) throw Error("{}", round.failure);
     }
   }
 
@@ -88,7 +88,7 @@ class Stream {
 
   Round read() {
     Round round;
-    while (round.weight < round_weight && round.barrier.empty()) {
+    while (round.weight < round_weight && round.failure.empty()) {
       const std::uint64_t assignments = consumer_.assignments();
       rdkafka::Message message = consumer_.take(round.next.empty() ? idle_step : Duration{0});
       if (consumer_.assignments() != assignments) round = {};
@@ -113,8 +113,8 @@ class Stream {
     } else {
       const std::string what = partition.topic.empty() ? "as the group" : to_string(partition);
       const std::string line = fmt::format("site {}: cannot read {}: {}", alias(), what, message.reason());
-      if (kind == Kind::setback) return log::trouble(alias() + what, line);
-      round.barrier = line;
+      if (kind == Kind::retriable_error) return log::trouble(alias() + what, line);
+      round.failure = line;
     }
   }
 

@@ -9,7 +9,7 @@
 namespace twinlog::mirror::maker1 {
 namespace {
 
-using rdkafka::Fate;
+using rdkafka::DeliveryStatus;
 
 constexpr Duration poll_step{100};
 constexpr Duration retry_pause{1'000};
@@ -28,7 +28,7 @@ rdkafka::Producer& Writer::producer() {
   }
   const auto report = [](void* item, const rdkafka::Delivery& delivery) {
     static_cast<Item*>(item)->delivery = delivery;
-    static_cast<Item*>(item)->done = delivery.fate == Fate::stored;
+    static_cast<Item*>(item)->done = delivery.fate == DeliveryStatus::stored;
   };
   return producer_.emplace(job_->target.site, config, report);
 }
@@ -51,20 +51,21 @@ void Writer::write_in_order(std::vector<Item*> items, const std::stop_token& sto
     std::erase_if(items, [](const Item* item) { return item->done; });
     if (items.empty() || stop.stop_requested()) return;
 
-    const auto culprit =
-        std::ranges::find_if(items, [](const Item* item) { return item->delivery->fate != Fate::withdrawn; });
-    const Fate fate = culprit == items.end() ? Fate::withdrawn : (*culprit)->delivery->fate;
-    const bool refused = fate == Fate::refused || fate == Fate::too_large;
+    const auto culprit = std::ranges::find_if(
+        items, [](const Item* item) { return item->delivery->fate != DeliveryStatus::withdrawn; });
+    const DeliveryStatus fate =
+        culprit == items.end() ? DeliveryStatus::withdrawn : (*culprit)->delivery->fate;
+    const bool refused = fate == DeliveryStatus::refused || fate == DeliveryStatus::too_large;
     if (refused && !alone) {
       // A batch is refused whole, so halve until the record at fault stands alone.
       const auto middle = items.begin() + (std::ssize(items) / 2);
       write_in_order({items.begin(), middle}, stop);
       items.erase(items.begin(), middle);
       if (stop.stop_requested()) return;
-    } else if (refused || (fate == Fate::denied && job_->aborts_on_refusal)) {
+    } else if (refused || (fate == DeliveryStatus::denied && job_->aborts_on_refusal)) {
       return give_up_on(**culprit);
     } else {
-      if (fate != Fate::withdrawn) {
+      if (fate != DeliveryStatus::withdrawn) {
         const std::string& topic = (*culprit)->source.topic;
         log::trouble(topic, fmt::format("site {} cannot take topic {} yet: {}", job_->target.site.alias,
                                         topic, (*culprit)->delivery->cause));
@@ -81,7 +82,7 @@ void Writer::send_and_wait(const std::vector<Item*>& items, const std::stop_toke
   for (Item* item : items) {
     item->delivery.reset();
     if (turned_away) {
-      item->delivery = {.fate = Fate::withdrawn};
+      item->delivery = {.fate = DeliveryStatus::withdrawn};
       continue;
     }
     sender.send({item->source.topic, rdkafka::any_partition}, item->record, item);

@@ -18,7 +18,7 @@ std::string reason_for(const StartPosition& placed, const Stored& stored, StartA
 
 Task<> preview_link(FlowContext& flow, const LinkEnds& link, PartitionOffsets offsets,
                     PartitionPreview& preview) {
-  co_await confirm_parting(flow, link, flow.journal().progress(link.source), offsets);
+  co_await confirm_divergence(flow, link, flow.journal().progress(link.source), offsets);
   const Stored stored = stored_for(flow.journal(), flow.mm2_offsets, link.source);
   StartPosition placed = place(stored, offsets, flow.settings.start_at);
   preview.end = offsets.source_end;

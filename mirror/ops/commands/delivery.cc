@@ -15,9 +15,9 @@ std::map<std::string, std::string> silent_workers(const State& state, Offset com
   std::map<std::string, std::string> silent;
   for (std::int32_t number = 0; number < slot_count; ++number) {
     const Claim& holder = state.holder(Slot{number});
-    const Answer* answer = find_in(state.commands().answers, holder.worker);
-    const bool has_acknowledged =
-        answer != nullptr && answer->worker == holder.claimant && answer->commands_end >= commands_end;
+    const Acknowledgement* acknowledgement = find_in(state.commands().acknowledgements, holder.worker);
+    const bool has_acknowledged = acknowledgement != nullptr && acknowledgement->worker == holder.claimant &&
+                                  acknowledgement->commands_end >= commands_end;
     if (!holder.is_free() && !has_acknowledged) silent[holder.worker] = holder.transactional_id;
   }
   return silent;

@@ -13,7 +13,7 @@ namespace twinlog::mirror {
 class Accounts {
  public:
   using RecordId = std::size_t;
-  enum class Site : std::uint8_t { home, standby };
+  enum class Site : std::uint8_t { primary, standby };
 
   struct Loss {
     std::int64_t records = 0;

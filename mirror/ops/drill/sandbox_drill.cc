@@ -30,7 +30,7 @@ class SandboxDrill {
         is_interrupted_(std::move(is_interrupted)),
         sandbox_(real, flow_.source, is_interrupted_),
         out_(sandbox_.file().load(flow_)),
-        home_(sandbox_.file().load_reverse_flow(out_)),
+        back_(sandbox_.file().load_reverse_flow(out_)),
         accounts_(plan.load.groups) {}
 
   Sandbox& sandbox() { return sandbox_; }
@@ -54,21 +54,21 @@ class SandboxDrill {
 
  private:
   [[nodiscard]] const std::string& alias(Site site) const {
-    return site == Site::home ? flow_.source : flow_.target;
+    return site == Site::primary ? flow_.source : flow_.target;
   }
 
   // Consumers read a topic under its own name and under its copy's.
   [[nodiscard]] std::vector<std::string> names_on(Site site) const {
     std::set<std::string> names;
     for (const std::string& topic : plan_->load.topics)
-      names.insert({topic, TopicPolicy{(site == Site::home ? home_ : out_).topics}.target_topic(topic)});
+      names.insert({topic, TopicPolicy{(site == Site::primary ? back_ : out_).topics}.target_topic(topic)});
     return {names.begin(), names.end()};
   }
 
   Task<> start() {
     outcome_->note("starting the sites, the workers and the load");
     co_await start_all(true);
-    for (const Site site : {Site::home, Site::standby}) {
+    for (const Site site : {Site::primary, Site::standby}) {
       std::vector<std::string> names = names_on(site);
       for (const std::string& topic : plan_->load.topics)
         names.push_back(std::string{rescued_prefix} + topic);
@@ -101,7 +101,7 @@ class SandboxDrill {
   Task<> audit_for_ever() {
     constexpr Duration interval{100};
     while (true) {
-      for (const Site site : {Site::home, Site::standby}) {
+      for (const Site site : {Site::primary, Site::standby}) {
         try {
           if (sandbox_.is_up(alias(site))) co_await audit(site);
         } catch (const Error& failure) {
@@ -139,7 +139,7 @@ class SandboxDrill {
   }
 
   Task<> command(std::string name, Site from, bool is_forced) {
-    const Site to = from == Site::home ? Site::standby : Site::home;
+    const Site to = from == Site::primary ? Site::standby : Site::primary;
     std::vector<std::string> arguments{"--from=" + alias(from), "--to=" + alias(to), "--yes"};
     if (is_forced) arguments.emplace_back("--force");
     if (name != "reverse") arguments.insert(arguments.end(), {"--quiet-for=1s", "--timeout=60s"});
@@ -150,7 +150,7 @@ class SandboxDrill {
     co_await stop_applications();
     const Instant writes_ended = down_since_.value_or(steady_now());
     const Accounts::RecordId end = accounts_.end();
-    co_await command("failover", Site::home, is_forced);
+    co_await command("failover", Site::primary, is_forced);
     in_use_ = Site::standby;
     co_await start_applications();
     co_await audit(Site::standby);
@@ -191,7 +191,7 @@ class SandboxDrill {
       case Action::failback:
         co_await stop_applications();
         co_await command("failback", Site::standby, false);
-        in_use_ = Site::home;
+        in_use_ = Site::primary;
         co_await start_applications();
         break;
     }
@@ -200,17 +200,17 @@ class SandboxDrill {
   // A source that was failed over and not back stays as the plan left it.
   Task<> check_final_state() {
     outcome_->note("healing, and accounting for every record");
-    const bool is_home = in_use_ == Site::home;
-    if (is_home) sandbox_.wan().heal();
-    co_await start_all(is_home);
+    const bool is_primary = in_use_ == Site::primary;
+    if (is_primary) sandbox_.wan().heal();
+    co_await start_all(is_primary);
     if (down_since_) co_await start_applications();
     applications_.back().stop_writing();
-    const std::function<Task<bool>()> has_settled = [&]() -> Task<bool> {
+    const std::function<Task<bool>()> has_caught_up = [&]() -> Task<bool> {
       co_await io::sleep_for(drill_tick * 10);
       const Accounts::Balance now = accounts_.balance(in_use_);
-      co_return now.unread == 0 && now.vanished == 0 && (!is_home || accounts_.without_second_copy() == 0);
+      co_return now.unread == 0 && now.vanished == 0 && (!is_primary || accounts_.without_second_copy() == 0);
     };
-    co_await poll_until(has_settled, timeout, is_interrupted_);
+    co_await poll_until(has_caught_up, timeout, is_interrupted_);
     co_await stop_applications();
 
     const Accounts::Balance balance = accounts_.balance(in_use_);
@@ -225,7 +225,7 @@ class SandboxDrill {
                     fmt::format("{} are", balance.repeated));
     outcome_->check("no group skips a record", balance.unread == 0,
                     count_of(balance.unread, "record") + " unread");
-    if (!is_home) co_return;
+    if (!is_primary) co_return;
     outcome_->check("every record has a second copy", accounts_.without_second_copy() == 0,
                     fmt::format("{} have none", accounts_.without_second_copy()));
     const std::vector<std::string> no_arguments;
@@ -243,13 +243,13 @@ class SandboxDrill {
   Interruption is_interrupted_;
   Sandbox sandbox_;
   FlowSettings out_;
-  FlowSettings home_;
+  FlowSettings back_;
   Accounts accounts_;
   std::list<LoadReader> auditors_;  // By site.
   io::Mutex auditing_;
   std::list<Applications> applications_;  // Only the last may be running.
   bool has_applications_ = false;
-  Site in_use_ = Site::home;
+  Site in_use_ = Site::primary;
   std::optional<Instant> down_since_;
   io::Scope tasks_;
 };

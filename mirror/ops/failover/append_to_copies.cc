@@ -14,26 +14,26 @@ struct CopyAppend {
   std::optional<std::set<Offset>> chosen;  // Of a compacted partition.
 };
 
-bool is_mapped(const LinkProgress& home, TargetOffset offset) {
-  const std::optional<MapEntry> entry = home.map.entry_at(offset);
+bool is_mapped(const LinkProgress& back, TargetOffset offset) {
+  const std::optional<MapEntry> entry = back.map.entry_at(offset);
   return entry && offset < entry->run.target_end();
 }
 
-bool is_mapped(const LinkProgress& home, SourceOffset offset) {
-  const std::optional<MapEntry> entry = home.map.entry_at(offset);
+bool is_mapped(const LinkProgress& back, SourceOffset offset) {
+  const std::optional<MapEntry> entry = back.map.entry_at(offset);
   return entry && offset < entry->run.source_end();
 }
 
 Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
-  const LinkProgress& home = *link.progress;
-  const Turn turn = home.position.turns.empty() ? Turn{SourceOffset{0}, {}, TargetOffset{0}, {}}
-                                                : home.position.turns.back();
+  const LinkProgress& back = *link.progress;
+  const Turn turn = back.position.turns.empty() ? Turn{SourceOffset{0}, {}, TargetOffset{0}, {}}
+                                                : back.position.turns.back();
   const RecordEditor editor = out.topics.editor(link.ends.target.topic);
   TableMerge merge;
   const RecordVisitor on_source = [&](records::Record record) {
-    if (is_mapped(home, TargetOffset{record.offset.value})) {
+    if (is_mapped(back, TargetOffset{record.offset.value})) {
       editor.translate_schema_ids(record);
-      merge.went_home(record);
+      merge.copied_back(record);
     } else if (editor.apply(record)) {
       merge.stayed_on_source(record);
     }
@@ -47,19 +47,19 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   co_await source.visit_records(on_source);
   if (!merge.has_keys()) co_return merge;
   const RecordVisitor on_target = [&](const records::Record& record) {
-    if (is_mapped(home, SourceOffset{record.offset.value})) merge.changed_on_target(record);
+    if (is_mapped(back, SourceOffset{record.offset.value})) merge.changed_on_target(record);
     return true;
   };
   client::PartitionReader target{
-      out.target_admin, link.ends.source, on_wire(turn.source), on_wire(home.position.source), {}};
+      out.target_admin, link.ends.source, on_wire(turn.source), on_wire(back.position.source), {}};
   co_await target.visit_records(on_target);
   co_return merge;
 }
 
 // For keys that a stray write has changed on the source since. A repeat leaves the table as it is.
-Task<> write_home_again(RoundTrip trip, const LinkSnapshot& link, std::set<Offset> offsets) {
+Task<> copy_back_again(FlowPair flows, const LinkSnapshot& link, std::set<Offset> offsets) {
   constexpr std::size_t batch_bytes = std::size_t{256} << 10;
-  const RecordEditor editor = trip.home.topics.editor(link.ends.source.topic);
+  const RecordEditor editor = flows.back.topics.editor(link.ends.source.topic);
   while (!offsets.empty()) {
     records::BatchBuilder builder{{.leader_epoch = records::written_by_mirror}};
     const RecordVisitor add = [&](records::Record record) {
@@ -68,10 +68,10 @@ Task<> write_home_again(RoundTrip trip, const LinkSnapshot& link, std::set<Offse
       return builder.unpacked_size() < batch_bytes;
     };
     client::PartitionReader reader{
-        trip.out.target_admin, link.ends.source, *offsets.begin(), *offsets.rbegin() + 1, {}};
+        flows.out.target_admin, link.ends.source, *offsets.begin(), *offsets.rbegin() + 1, {}};
     co_await reader.visit_records(add);
     if (builder.count() == 0) co_return;
-    co_await client::produce(trip.home.target, link.ends.target, builder.finish());
+    co_await client::produce(flows.back.target, link.ends.target, builder.finish());
   }
 }
 
@@ -114,7 +114,7 @@ Task<> append_to_copy(FlowContext& out, const CopyAppend& append) {
 
 }  // namespace
 
-Task<> append_to_copies(Switch& steps, RoundTrip trip, const std::vector<const LinkSnapshot*>& returned,
+Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const LinkSnapshot*>& returned,
                         const std::set<std::string>& compacted, std::vector<Stranded>& found,
                         RescueMode mode) {
   std::map<TopicPartition, Stranded*> by_source;
@@ -124,21 +124,22 @@ Task<> append_to_copies(Switch& steps, RoundTrip trip, const std::vector<const L
   std::vector<CopyAppend> appends;
   for (const LinkSnapshot* link : returned) {
     Stranded* const* stranded = find_in(by_source, link->ends.target);
-    // Writes after the last that went home are copied when the flow resumes, but must not beat the target's.
+    // Writes after the last that was copied back are copied when the flow resumes, but must not beat the
+    // target's.
     const bool has_last_writes = link->offsets.target_end > link->progress->position.target;
     std::optional<std::set<Offset>> chosen;
     if (compacted.contains(link->ends.target.topic) && (stranded != nullptr || has_last_writes)) {
-      const TableMerge merge = co_await merge_tables(trip.out, *link);
+      const TableMerge merge = co_await merge_tables(flows.out, *link);
       steps.require_turn();
-      co_await write_home_again(trip, *link, merge.for_source());
+      co_await copy_back_again(flows, *link, merge.for_source());
       chosen = merge.for_target();
     }
     if (stranded != nullptr && (chosen || mode == RescueMode::append))
       appends.push_back({link, *stranded, std::move(chosen)});
   }
   if (appends.empty()) co_return;
-  co_await start_appends(steps, trip.out, appends);
-  for (const CopyAppend& append : appends) co_await append_to_copy(trip.out, append);
+  co_await start_appends(steps, flows.out, appends);
+  for (const CopyAppend& append : appends) co_await append_to_copy(flows.out, append);
 }
 
 }  // namespace twinlog::mirror

@@ -17,22 +17,22 @@ namespace {
 // Topics have their names on the flow's target, unless said otherwise.
 class Failback {
  public:
-  Failback(RoundTrip trip, const SwitchOptions& options, const Operator& who)
-      : trip_(trip),
-        out_(trip.out),
-        home_(trip.home),
+  Failback(FlowPair flows, const SwitchOptions& options, const Operator& who)
+      : flows_(flows),
+        out_(flows.out),
+        back_(flows.back),
         options_(options),
         who_(who),
-        steps_(out_, who, Contact::both_sites, &home_),
-        result_(Operation::failback, home_.settings),
+        steps_(out_, who, Contact::both_sites, &back_),
+        result_(Operation::failback, back_.settings),
         is_failed_over_(switched_topics(out_, options.choice, Operation::failback)),
-        handover_{home_, out_, options} {
-    // Format 1 sealed a topic before it appended rescued records, which must not go home.
+        handover_{back_, out_, options} {
+    // Format 1 sealed a topic before it appended rescued records, which must not be copied back.
     handover_.is_chosen = [this](const std::string& topic) {
-      return is_chosen(topic) && home_.topics.promotion(topic).stage != Promotion::Stage::sealed;
+      return is_chosen(topic) && back_.topics.promotion(topic).stage != Promotion::Stage::sealed;
     };
     handover_.must_be_quiet = [this](const std::string& topic) {
-      return home_.topics.is_overridden(topic) || is_copied_both_ways(trip_, topic);
+      return back_.topics.is_overridden(topic) || is_copied_both_ways(flows_, topic);
     };
     handover_.is_stopped = [this](const std::string& topic) { return turns_round(topic); };
     handover_.original_of = [this](const std::string& topic) { return original_of(topic); };
@@ -43,7 +43,7 @@ class Failback {
 
   Task<SwitchResult> run() {
     co_await steps_.prepare();
-    const ReversePlan plan = co_await plan_reverse(trip_, options_);
+    const ReversePlan plan = co_await plan_reverse(flows_, options_);
     std::function<Task<>()> steps = [this] { return return_topics(); };
     if (plan.topics.empty()) {
       co_await preview_groups_left();
@@ -69,21 +69,21 @@ class Failback {
  private:
   // The topic on the flow's source that this one is the copy of, or stands in for.
   [[nodiscard]] std::string original_of(const std::string& topic) const {
-    const Route* route = home_.state().commands().overrides.route(topic);
+    const Route* route = back_.state().commands().overrides.route(topic);
     return route != nullptr && route->kind == Route::Kind::to ? route->target : topic;
   }
 
   [[nodiscard]] bool is_chosen(const std::string& topic) const {
     const std::string original = original_of(topic);
-    const Route* route = home_.state().commands().overrides.route(topic);
+    const Route* route = back_.state().commands().overrides.route(topic);
     return is_failed_over_(original) && out_.topics.covers(original) &&
            (route == nullptr || route->kind == Route::Kind::to);
   }
 
   // Other topics stay the target's own, with a copy on the source.
   [[nodiscard]] bool turns_round(const std::string& topic) const {
-    return out_.topics.target_topic(home_.topics.target_topic(topic)) == topic &&
-           !is_copied_both_ways(trip_, topic);
+    return out_.topics.target_topic(back_.topics.target_topic(topic)) == topic &&
+           !is_copied_both_ways(flows_, topic);
   }
 
   // A forced failover cannot know how far a group has read the source's copy of a local topic.
@@ -101,7 +101,7 @@ class Failback {
   // Whether the group's offset on the source is from before the failover, or from a two-way flow.
   [[nodiscard]] bool has_read_before(const GroupMove& move, const LinkSnapshot& link) const {
     const LinkProgress* before = out_.state().progress(move.target);
-    if (!home_.settings.is_reverse_only) return true;
+    if (!back_.settings.is_reverse_only) return true;
     if (before == nullptr) return has_read_before_forced_failover(move, link);
     if (link.progress->position.turns.empty()) return false;
     const TargetOffset moved_to = out_.state().our_commit({move.group, move.source}).offset;
@@ -122,14 +122,14 @@ class Failback {
     const std::string copy = out_.topics.target_topic(original);
     read_.insert({original, copy});
     const LinkProgress* progress = out_.state().progress({original, 0});
-    if (progress != nullptr && target.contains(copy) && !is_copied_both_ways(trip_, original) &&
+    if (progress != nullptr && target.contains(copy) && !is_copied_both_ways(flows_, original) &&
         out_.neighbours.of({original, 0}, progress->position).siblings.empty())
       left_.insert(copy);
     const std::int64_t* ends = find_in(out_.state().commands().own_topics, original);
     const bool was_in_use =
         ends != nullptr && *ends > 0 && !out_.state().switches().fences.contains({Side::target, original});
     if ((progress == nullptr || original != copy) && target.contains(original) && !was_in_use &&
-        !home_.topics.filter.accepts(original))
+        !back_.topics.filter.accepts(original))
       left_.insert(original);
   }
 
@@ -141,10 +141,10 @@ class Failback {
 
   Task<> preview(const ReversePlan& plan) {
     co_await choose_fences(plan);
-    describe_plan(plan, trip_, options_.rescue, result_);
+    describe_plan(plan, flows_, options_.rescue, result_);
     result_.fences = co_await preview_fences(out_, Side::target, handover_.fenced);
     result_.summary = fmt::format(
-        "This waits for the writers on {0}, {1}copies home what {0} has gained, moves the groups to {2}, and "
+        "This waits for the writers on {0}, {1}copies back what {0} has gained, moves the groups to {2}, and "
         "resumes {3}.",
         out_.settings.target_alias, handover_.fenced.empty() ? "" : "fences them, ",
         out_.settings.source_alias, out_.settings.name());
@@ -156,17 +156,17 @@ class Failback {
   }
 
   Task<> return_topics() {
-    PreparedReversal reversal = co_await prepare_reversal(steps_, trip_, options_);
+    PreparedReversal reversal = co_await prepare_reversal(steps_, flows_, options_);
     co_await steps_.advance(std::move(reversal.records));
     co_await choose_fences(reversal.plan);
     const FlowSnapshot drained = co_await drain(steps_, handover_, deadline_);
-    SwitchResult synced{result_.operation, home_.settings};
-    co_await sync_before_switch(home_, synced);
+    SwitchResult synced{result_.operation, back_.settings};
+    co_await sync_before_switch(back_, synced);
     co_await refuse_consumers_on_target();
     GroupPlan groups = co_await plan_groups(handover_, drained);
     std::vector<Stranded> stranded = co_await rescue(reversal.plan, groups);
     steps_.require_turn();
-    co_await commit_moves(home_, groups);
+    co_await commit_moves(back_, groups);
     note_placements(groups, stranded);
     result_.rescues = named_rescues(stranded);
     for (auto& [name, rescue] : result_.rescues) {
@@ -182,7 +182,7 @@ class Failback {
 
   Task<FlowSnapshot> look_at_returned() {
     const TopicTest sealed_or_not = [this](const std::string& topic) { return is_chosen(topic); };
-    FlowSnapshot returned = co_await take_snapshot(home_, sealed_or_not);
+    FlowSnapshot returned = co_await take_snapshot(back_, sealed_or_not);
     returned.require_responses();
     co_return returned;
   }
@@ -205,8 +205,8 @@ class Failback {
     for (auto& [name, each] : by_name) stranded.push_back(std::move(each));
     co_await count_stranded(out_, stranded);
     note_readings(groups, stranded);
-    if (options_.rescue == RescueMode::topic) co_await save_stranded(steps_, trip_, stranded);
-    co_await append_to_copies(steps_, trip_, turned, compacted, stranded, options_.rescue);
+    if (options_.rescue == RescueMode::topic) co_await save_stranded(steps_, flows_, stranded);
+    co_await append_to_copies(steps_, flows_, turned, compacted, stranded, options_.rescue);
     co_return stranded;
   }
 
@@ -223,7 +223,7 @@ class Failback {
   // An offset that the reverse flow has committed says nothing of what the group has read.
   void note_readings(const GroupPlan& groups, std::vector<Stranded>& stranded) const {
     for_each_rescue(groups, stranded, [this](const GroupMove& move, Rescue& rescue) {
-      const OurCommit ours = home_.state().our_commit({move.group, move.target});
+      const OurCommit ours = back_.state().our_commit({move.group, move.target});
       if (move.current != ours.offset && move.current != ours.earlier)
         rescue.note_reading(move.group, on_wire(move.current));
     });
@@ -267,7 +267,7 @@ class Failback {
     }
     result_.era = steps_.next_era();
     StepRecords records{note_rescues(stranded)};
-    records.add(records_of_failback({trip_, handover_, returned, originals, turning, left_, groups,
+    records.add(records_of_failback({flows_, handover_, returned, originals, turning, left_, groups,
                                      is_last(returned), result_.era, wall_now()}));
     const std::string notes = describe_groups_left(groups) + describe_rescues(result_.rescues);
     const bool has_unread =
@@ -290,8 +290,8 @@ class Failback {
   }
 
   Task<> preview_groups_left() {
-    co_await home_.store.refresh();
-    const GroupPlan groups = co_await plan_groups_left_on_target(trip_, options_.choice);
+    co_await back_.store.refresh();
+    const GroupPlan groups = co_await plan_groups_left_on_target(flows_, options_.choice);
     for (const GroupMove& move : groups.moves) read_.insert(move.source.topic);
     result_.groups = groups.moves;
     result_.is_applied = groups.moves.empty() && !has_idle_reverse_flow();
@@ -305,10 +305,10 @@ class Failback {
 
   Task<> move_groups_left() {
     co_await refuse_consumers_on_target();
-    GroupPlan groups = co_await plan_groups_left_on_target(trip_, options_.choice);
-    co_await commit_moves(home_, groups);
+    GroupPlan groups = co_await plan_groups_left_on_target(flows_, options_.choice);
+    co_await commit_moves(back_, groups);
     StepRecords records;
-    if (has_idle_reverse_flow()) records = end_reverse_flow(trip_, options_.choice.topics, {}, true);
+    if (has_idle_reverse_flow()) records = end_reverse_flow(flows_, options_.choice.topics, {}, true);
     std::set<std::string> moved;
     Journal journal{out_.state()};
     for (const GroupMove& move : groups.moves) {
@@ -329,9 +329,9 @@ class Failback {
     co_await steps_.commit(std::move(records), result_.summary);
   }
 
-  RoundTrip trip_;
+  FlowPair flows_;
   FlowContext& out_;
-  FlowContext& home_;
+  FlowContext& back_;
   const SwitchOptions& options_;
   const Operator& who_;
   Switch steps_;
@@ -345,8 +345,8 @@ class Failback {
 
 }  // namespace
 
-Task<SwitchResult> fail_back(RoundTrip trip, const SwitchOptions& options, const Operator& who) {
-  Failback failback{trip, options, who};
+Task<SwitchResult> fail_back(FlowPair flows, const SwitchOptions& options, const Operator& who) {
+  Failback failback{flows, options, who};
   co_return co_await failback.run();
 }
 

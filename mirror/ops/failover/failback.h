@@ -8,6 +8,6 @@ namespace twinlog::mirror {
 
 // `twinlog failback`. It may be repeated after it was killed at any step. If none of the chosen topics is
 // failed over, it moves the groups that were left out.
-Task<SwitchResult> fail_back(RoundTrip trip, const SwitchOptions& options, const Operator& who);
+Task<SwitchResult> fail_back(FlowPair flows, const SwitchOptions& options, const Operator& who);
 
 }  // namespace twinlog::mirror

@@ -7,7 +7,7 @@ namespace twinlog::mirror {
 namespace {
 
 Messages eras_of_failback(const FailbackFacts& facts) {
-  const FlowContext& out = facts.trip.out;
+  const FlowContext& out = facts.flows.out;
   std::map<std::string, TopicEra> eras;
   for (const std::string& topic : facts.topics)
     eras[topic] = {.live = Side::source, .began = facts.now, .target_topic = out.topics.target_topic(topic)};
@@ -33,15 +33,15 @@ Messages eras_of_failback(const FailbackFacts& facts) {
 }
 
 Messages resume_flow(const FailbackFacts& facts) {
-  const FlowContext& out = facts.trip.out;
-  const std::string& source_cluster = facts.trip.home.target_admin.id();
+  const FlowContext& out = facts.flows.out;
+  const std::string& source_cluster = facts.flows.back.target_admin.id();
   Journal journal{out.state()};
   for (const LinkSnapshot& link : facts.returned.links) {
     if (!link.progress || !facts.turning.contains(link.ends.source.topic)) continue;
     const TopicPartition& source = link.ends.target;
     LinkProgress seed =
-        turn_out(*link.progress, out.state().progress(source), TargetOffset{link.offsets.source_end.value},
-                 source_cluster, link.ends.source.topic);
+        resume_progress(*link.progress, out.state().progress(source),
+                        TargetOffset{link.offsets.source_end.value}, source_cluster, link.ends.source.topic);
     seed.position.caught_up = facts.now;
     if (const Mm2Offset* mm2_offset = out.mm2_offsets.find(source))
       seed.position.adopted_entry = mm2_offset->entry;
@@ -59,25 +59,25 @@ Messages resume_flow(const FailbackFacts& facts) {
 }  // namespace
 
 StepRecords records_of_failback(const FailbackFacts& facts) {
-  const State& state = facts.trip.out.state();
+  const State& state = facts.flows.out.state();
   const NameFilter& chosen = facts.handover.options.choice.topics;
   StepRecords records{eras_of_failback(facts)};
   add_messages(records.flow, resume_flow(facts));
   add_messages(records.flow, note_groups_left(facts.handover, facts.groups));
   const TopicTest is_lifted =
-      switched_topics(facts.trip.out, facts.handover.options.choice, Operation::failback);
+      switched_topics(facts.flows.out, facts.handover.options.choice, Operation::failback);
   add_messages(records.flow, lift_promotions(state, facts.is_last ? Choice{}.topics : chosen, is_lifted));
   // They stay promoted there, which keeps a topic of one name from going in a circle.
   for (const std::string& topic : facts.turning)
     records.reverse.push_back(
         state_record::topic_promotion(topic, Promotion{Promotion::Stage::done, false, facts.now}));
-  records.add(end_reverse_flow(facts.trip, chosen, facts.returned.topics(), facts.is_last));
+  records.add(end_reverse_flow(facts.flows, chosen, facts.returned.topics(), facts.is_last));
   return records;
 }
 
-StepRecords end_reverse_flow(RoundTrip trip, const NameFilter& chosen, const std::set<std::string>& on_target,
+StepRecords end_reverse_flow(FlowPair flows, const NameFilter& chosen, const std::set<std::string>& on_target,
                              bool is_last) {
-  const TopicOverrides& ordered = trip.home.state().commands().overrides;
+  const TopicOverrides& ordered = flows.back.state().commands().overrides;
   StepRecords records;
   if (is_last) {
     records.flow.push_back(state_record::reversed(false));
@@ -88,7 +88,7 @@ StepRecords end_reverse_flow(RoundTrip trip, const NameFilter& chosen, const std
     }
     return records;
   }
-  PatternCommands<Promotion> promotions = trip.out.state().commands().overrides.promotions;
+  PatternCommands<Promotion> promotions = flows.out.state().commands().overrides.promotions;
   promotions.add(chosen.include(), {});
   records.reverse.push_back(state_record::reversal(ordered.gained, ordered.failed_over, promotions));
   std::set<std::string> names = on_target;

@@ -7,7 +7,7 @@
 namespace twinlog::mirror {
 
 struct FailbackFacts {
-  RoundTrip trip;
+  FlowPair flows;
   const Handover& handover;
   const FlowSnapshot& returned;          // Of the reverse flow, with its sources' ends after the rescue.
   const std::set<std::string>& topics;   // By their names on the flow's source.
@@ -21,7 +21,7 @@ struct FailbackFacts {
 
 StepRecords records_of_failback(const FailbackFacts& facts);
 // Stops the reverse flow for the chosen topics, or for good.
-StepRecords end_reverse_flow(RoundTrip trip, const NameFilter& chosen, const std::set<std::string>& on_target,
+StepRecords end_reverse_flow(FlowPair flows, const NameFilter& chosen, const std::set<std::string>& on_target,
                              bool is_last);
 
 }  // namespace twinlog::mirror

@@ -151,9 +151,9 @@ class Failover {
       result_.warnings.push_back(fmt::format("{}: {}; {}", risk.name, risk.detail, risk.cure));
     if (!flow.emit_checkpoints && !flow.sync_group_offsets)
       result_.warnings.emplace_back(
-          "the flow has neither checkpoints nor group sync, so no group's position is known");
+          "the flow has neither checkpoints nor group sync, so no group's committed offset is known");
     if (const auto inexact = std::ranges::count(groups.moves, false, &GroupMove::exact); inexact > 0)
-      result_.warnings.push_back(report::count_of(inexact, "position") +
+      result_.warnings.push_back(report::count_of(inexact, "committed offset") +
                                  " inexact: those groups may read records again, and skip none");
   }
 

@@ -6,6 +6,6 @@ namespace twinlog::mirror {
 
 // Where the chosen groups would go on the source that a failback has left on the target.
 // Its moves are those of the reverse flow, and never lower an offset.
-Task<GroupPlan> plan_groups_left_on_target(RoundTrip trip, const Choice& choice);
+Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice);
 
 }  // namespace twinlog::mirror

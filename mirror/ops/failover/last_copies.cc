@@ -1,5 +1,6 @@
 #include "mirror/ops/failover/last_copies.h"
 
+#include "common/base/require.h"
 #include "common/client/partition_reader.h"
 #include "mirror/link/divergence.h"
 #include "mirror/ops/failover/turning.h"
@@ -13,7 +14,7 @@ struct UnstoredCopies {
 };
 
 // The link's batches from its progress up to the first of an application's. The offset map cannot hold later
-// ones, since the application's records go home after all that the source has.
+// ones, since the application's records are copied back after all that the source has.
 Task<UnstoredCopies> find_unstored(FlowContext& out, const LinkSnapshot& link, const LinkProgress& progress,
                                    TargetOffset end) {
   UnstoredCopies copies{progress.position.target};
@@ -40,6 +41,7 @@ Task<UnstoredCopies> find_unstored(FlowContext& out, const LinkSnapshot& link, c
 }  // namespace
 
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted) {
+  require(link.progress.has_value());
   LastCopies last{*link.progress};
   LinkProgress& progress = last.progress;
   PartitionOffsets offsets = link.offsets;
@@ -52,7 +54,7 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
     progress.position.target =
         std::min(end, progress.map.last().value_or(MapEntry{{{}, end, 0}}).run.target_end());
   }
-  co_await confirm_parting(out, link.ends, &progress, offsets);
+  co_await confirm_divergence(out, link.ends, &progress, offsets);
   std::vector<CopiedLink> copied{{link.ends, offsets, progress}};
   co_await find_divergence(out, copied);
   throw_if_failed(copied.front().failure);

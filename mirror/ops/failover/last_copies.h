@@ -7,7 +7,7 @@ namespace twinlog::mirror {
 // A promoted link, checked against the source that has come back.
 struct LastCopies {
   LinkProgress progress;  // With what a killed worker had not stored, and without what the source has lost.
-  // The source has lost records that were copied, so the copies past the progress must go home too.
+  // The source has lost records that were copied, so the copies past the progress must be copied back too.
   bool source_has_lost = false;
 };
 

@@ -7,7 +7,7 @@
 
 namespace twinlog::mirror {
 
-// The chosen data topics that the switch acts on now. REQUIRES: the flow outlives the result.
+// The chosen data topics that the switch acts on now. It borrows the flow.
 TopicTest switched_topics(const FlowContext& flow, const Choice& choice, Operation operation);
 
 // One era for each topic of the snapshot, with the ends that it has.

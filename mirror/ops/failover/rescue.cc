@@ -77,37 +77,37 @@ Task<> provide_rescued_topic(FlowContext& out, std::string name, std::int32_t pa
                 explain_creation(out.target_admin, topics.front(), outcomes.at(name), "replication.factor"));
 }
 
-// The reverse flow is first kept from copying them home.
-Task<> provide_rescued_topics(Switch& steps, RoundTrip trip, const std::vector<Stranded*>& unsaved) {
+// The reverse flow is first kept from copying them back.
+Task<> provide_rescued_topics(Switch& steps, FlowPair flows, const std::vector<Stranded*>& unsaved) {
   std::map<std::string, std::int32_t> partitions;
   StepRecords routes;
   for (const Stranded* each : unsaved) {
     const std::string name = rescued_topic(each->name.partition.topic);
     if (partitions.contains(name)) continue;
-    client::Cluster& site = each->name.side == Side::source ? trip.out.source_admin : trip.out.target_admin;
+    client::Cluster& site = each->name.side == Side::source ? flows.out.source_admin : flows.out.target_admin;
     const client::TopicLayout original = co_await site.describe_topic(each->name.partition.topic);
     partitions[name] = static_cast<std::int32_t>(original.leaders.size());
-    if (trip.home.state().commands().overrides.route(name) == nullptr)
+    if (flows.back.state().commands().overrides.route(name) == nullptr)
       routes.reverse.push_back(state_record::route(name, Route{Route::Kind::nowhere}));
   }
   if (!routes.reverse.empty()) {
-    co_await store_commands(trip.home);
+    co_await store_commands(flows.back);
     co_await steps.advance(std::move(routes));
-    co_await await_workers(trip.home);
+    co_await await_workers(flows.back);
   }
-  for (const auto& [name, count] : partitions) co_await provide_rescued_topic(trip.out, name, count);
+  for (const auto& [name, count] : partitions) co_await provide_rescued_topic(flows.out, name, count);
 }
 
 }  // namespace
 
-Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& home,
+Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& back,
                             Offset log_start) {
   Stranded found =
       stranded_in(out.state(), {Side::source, source, out.topics.promotion(source.topic).time}, source.topic);
-  found.ranges = stayed_behind(home);
-  if (home.position.turns.empty()) return found;
+  found.ranges = stayed_behind(back);
+  if (back.position.turns.empty()) return found;
   Rescue& rescue = found.rescue;
-  const Turn& turn = home.position.turns.back();
+  const Turn& turn = back.position.turns.back();
   const LostRange expired{
       SourceOffset{std::max({on_wire(turn.target), rescue.saved_end, rescue.appended_end}).value},
       SourceOffset{std::min(on_wire(turn.target_end), log_start).value}};
@@ -161,14 +161,14 @@ Task<> count_stranded(FlowContext& out, std::vector<Stranded>& found) {
         each.name.side == Side::target && compacted.contains(each.name.partition.topic);
 }
 
-Task<> save_stranded(Switch& steps, RoundTrip trip, std::vector<Stranded>& found) {
-  FlowContext& out = trip.out;
+Task<> save_stranded(Switch& steps, FlowPair flows, std::vector<Stranded>& found) {
+  FlowContext& out = flows.out;
   std::vector<Stranded*> unsaved;
   for (Stranded& each : found) {
     if (each.rescue.records > 0 && each.rescue.saved_end <= each.rescue.last) unsaved.push_back(&each);
   }
   if (unsaved.empty()) co_return;
-  co_await provide_rescued_topics(steps, trip, unsaved);
+  co_await provide_rescued_topics(steps, flows, unsaved);
   for (Stranded* each : unsaved) {
     Rescue& rescue = each->rescue;
     const TopicPartition partition{rescued_topic(each->name.partition.topic), each->name.partition.partition};

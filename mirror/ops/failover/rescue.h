@@ -11,7 +11,7 @@ namespace twinlog::mirror {
 
 // What a reverse link, which is turned from `source`, has left on its target. `log_start` is that
 // partition's.
-Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& home,
+Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& back,
                             Offset log_start);
 Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std::string> topics);
 
@@ -20,8 +20,8 @@ Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std:
 RecordSource records_of(FlowContext& out, const Stranded& stranded);
 // Counts the records that are new, and drops the entries that have neither records nor losses.
 Task<> count_stranded(FlowContext& out, std::vector<Stranded>& found);
-// Writes the records that are not saved yet to the rescued topics on the target. REQUIRES: they are counted.
-Task<> save_stranded(Switch& steps, RoundTrip trip, std::vector<Stranded>& found);
+// Writes the records that are counted, and not saved yet, to the rescued topics on the target.
+Task<> save_stranded(Switch& steps, FlowPair flows, std::vector<Stranded>& found);
 
 Messages note_rescues(const std::vector<Stranded>& found);
 std::vector<NamedRescue> named_rescues(const std::vector<Stranded>& found);

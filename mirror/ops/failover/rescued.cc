@@ -56,12 +56,12 @@ Task<> dismiss_records(FlowContext& flow, const Choice& choice, Switch& steps, S
 
 class Replay {
  public:
-  Replay(RoundTrip trip, const Choice& choice, const Operator& who)
-      : trip_(trip),
-        out_(trip.out),
+  Replay(FlowPair flows, const Choice& choice, const Operator& who)
+      : flows_(flows),
+        out_(flows.out),
         choice_(choice),
         who_(who),
-        steps_(out_, who, Contact::both_sites, &trip.home),
+        steps_(out_, who, Contact::both_sites, &flows.back),
         result_(Operation::replay, out_.settings) {}
 
   Task<SwitchResult> run() {
@@ -119,7 +119,7 @@ class Replay {
     const bool on_source = rescue.replayed_on == Side::source;
     const TopicPartition partition{on_source ? rescue.topic : out_.topics.target_topic(rescue.topic),
                                    each.name.partition.partition};
-    return {on_source ? trip_.home : out_, partition, rescue.replaying, replay_header, each.name.since};
+    return {on_source ? flows_.back : out_, partition, rescue.replaying, replay_header, each.name.since};
   }
 
   // A replay that was killed may have begun before the last switch. What it wrote then has come along.
@@ -166,7 +166,7 @@ class Replay {
     // They were saved with the target's schema ids.
     std::optional<RecordEditor> editor;
     if (rescue.replayed_on == Side::source)
-      editor = trip_.home.topics.editor(out_.topics.target_topic(rescue.topic));
+      editor = flows_.back.topics.editor(out_.topics.target_topic(rescue.topic));
     Offset resume = rescue.saved_from;
     const RecordSource read = [&](Offset from, RecordVisitor visit) {
       return read_saved(saved, editor, resume, from, std::move(visit));
@@ -180,9 +180,9 @@ class Replay {
     rescue.end(Rescue::Ending::replayed);
   }
 
-  // The next reverse flow would copy the strays of a local topic home once more.
+  // The next reverse flow would copy the strays of a local topic back once more.
   [[nodiscard]] Messages pass_local_strays(const Stranded& each) const {
-    const LinkProgress* stored = trip_.home.state().progress(each.name.partition);
+    const LinkProgress* stored = flows_.back.state().progress(each.name.partition);
     const SourceOffset end{each.rescue.counted_end.value};
     if (each.name.side == Side::source || each.counts || stored == nullptr || stored->position.source >= end)
       return {};
@@ -200,7 +200,7 @@ class Replay {
     std::ranges::copy_if(found, std::back_inserter(strays),
                          [](const Stranded& each) { return !each.ranges.empty(); });
     std::erase_if(found, [](const Stranded& each) { return !each.ranges.empty(); });
-    co_await save_stranded(steps_, trip_, strays);
+    co_await save_stranded(steps_, flows_, strays);
     found.insert(found.end(), strays.begin(), strays.end());
     result_.summary = fmt::format("Replayed {}.", report::count_of(count_open(found), "record"));
     for (Stranded& each : found) co_await start(each);
@@ -216,7 +216,7 @@ class Replay {
     co_await steps_.commit(std::move(records), result_.summary);
   }
 
-  RoundTrip trip_;
+  FlowPair flows_;
   FlowContext& out_;
   const Choice& choice_;
   const Operator& who_;
@@ -254,8 +254,8 @@ Task<SwitchResult> dismiss_rescued(FlowContext& flow, const Choice& choice, cons
   co_return result;
 }
 
-Task<SwitchResult> replay_rescued(RoundTrip trip, const Choice& choice, const Operator& who) {
-  Replay replay{trip, choice, who};
+Task<SwitchResult> replay_rescued(FlowPair flows, const Choice& choice, const Operator& who) {
+  Replay replay{flows, choice, who};
   co_return co_await replay.run();
 }
 

@@ -13,6 +13,6 @@ Task<SwitchResult> list_rescued(FlowContext& flow, const Choice& choice);
 Task<SwitchResult> dismiss_rescued(FlowContext& flow, const Choice& choice, const Operator& who);
 // Writes those that a group has not read to their topics on the live site, once. It leaves out compacted
 // topics.
-Task<SwitchResult> replay_rescued(RoundTrip trip, const Choice& choice, const Operator& who);
+Task<SwitchResult> replay_rescued(FlowPair flows, const Choice& choice, const Operator& who);
 
 }  // namespace twinlog::mirror

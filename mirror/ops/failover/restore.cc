@@ -27,15 +27,15 @@ bool has_more_than_source(const LinkSnapshot& link, const LinkSnapshot* on_both)
 
 }  // namespace
 
-Task<SwitchResult> restore(RoundTrip trip, SwitchOptions options, const Operator& who) {
-  FlowContext& out = trip.out;
+Task<SwitchResult> restore(FlowPair flows, SwitchOptions options, const Operator& who) {
+  FlowContext& out = flows.out;
   const FlowSettings& flow = out.settings;
   const TopicTest is_chosen = data_topics(out, options.choice.topics);
   const FlowSnapshot copies = co_await take_snapshot(out, is_chosen, Contact::target_only);
   const FlowSnapshot both = co_await take_snapshot(out, is_chosen);
   copies.require_responses();
   both.require_responses();
-  SwitchResult plan{Operation::failback, trip.home.settings};
+  SwitchResult plan{Operation::failback, flows.back.settings};
   std::set<std::string> topics;
   for (const LinkSnapshot& link : copies.links) {
     if (has_more_than_source(link, both.find(link.ends.source))) topics.insert(link.ends.source.topic);
@@ -83,7 +83,7 @@ Task<SwitchResult> restore(RoundTrip trip, SwitchOptions options, const Operator
   if (!deleted.empty()) co_await fail_over(out, options, agreed);
   options.force = false;
   options.choice.topics = exactly(topics);
-  SwitchResult result = co_await fail_back(trip, options, agreed);
+  SwitchResult result = co_await fail_back(flows, options, agreed);
   result.warn(plan.warnings);
   co_return result;
 }

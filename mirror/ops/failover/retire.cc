@@ -29,8 +29,12 @@ std::vector<std::string> internal_topics_of(const FlowSettings& flow, Side side)
 
 class Retirement {
  public:
-  Retirement(RoundTrip trip, const Choice& choice, const Operator& who)
-      : trip_(trip), out_(trip.out), choice_(choice), who_(who), result_(Operation::retire, out_.settings) {}
+  Retirement(FlowPair flows, const Choice& choice, const Operator& who)
+      : flows_(flows),
+        out_(flows.out),
+        choice_(choice),
+        who_(who),
+        result_(Operation::retire, out_.settings) {}
 
   Task<SwitchResult> run() {
     const TopicTest all = data_topics(out_, Choice{}.topics);
@@ -42,7 +46,7 @@ class Retirement {
       co_return result_;
     }
     Switch steps{out_, who_, snapshot_.has_source ? Contact::both_sites : Contact::target_only,
-                 snapshot_.has_source ? &trip_.home : nullptr};
+                 snapshot_.has_source ? &flows_.back : nullptr};
     co_await steps.prepare();
     plan();
     if (!who_.approves(report_of(result_))) co_return result_;
@@ -122,7 +126,7 @@ class Retirement {
     }
     if (!state.commands().is_reversed) return records;
     if (!keeps_reverse_flow_) {
-      records.add(end_reverse_flow(trip_, choice_.topics, on_target, true));
+      records.add(end_reverse_flow(flows_, choice_.topics, on_target, true));
       return records;
     }
     for (const std::string& name : on_target)
@@ -150,11 +154,11 @@ class Retirement {
 
   // Workers would make the others again until they find the state gone, and their leases have run out.
   Task<> remove_internal_topics() {
-    const FlowSettings& home = trip_.home.settings;
+    const FlowSettings& back = flows_.back.settings;
     std::vector<std::string> on_source = internal_topics_of(out_.settings, Side::source);
-    if (home.is_reverse_only) {
-      std::ranges::copy(internal_topics_of(home, Side::target), std::back_inserter(on_source));
-      on_source.push_back(state_topic(home.source_alias));
+    if (back.is_reverse_only) {
+      std::ranges::copy(internal_topics_of(back, Side::target), std::back_inserter(on_source));
+      on_source.push_back(state_topic(back.source_alias));
     }
     const bool has_workers = !out_.state().holder(leader_slot).is_free();
     std::vector<std::string> state{out_.store.partition().topic};
@@ -165,7 +169,7 @@ class Retirement {
     result_.is_applied = true;
   }
 
-  RoundTrip trip_;
+  FlowPair flows_;
   FlowContext& out_;
   const Choice& choice_;
   const Operator& who_;
@@ -177,8 +181,8 @@ class Retirement {
 
 }  // namespace
 
-Task<SwitchResult> retire(RoundTrip trip, const Choice& choice, const Operator& who) {
-  Retirement retirement{trip, choice, who};
+Task<SwitchResult> retire(FlowPair flows, const Choice& choice, const Operator& who) {
+  Retirement retirement{flows, choice, who};
   co_return co_await retirement.run();
 }
 

@@ -8,6 +8,6 @@ namespace twinlog::mirror {
 
 // `twinlog retire`: the chosen promoted topics stay on the target for good. With the last of them go the
 // flow's internal topics and its fences. It does without a source that is gone.
-Task<SwitchResult> retire(RoundTrip trip, const Choice& choice, const Operator& who);
+Task<SwitchResult> retire(FlowPair flows, const Choice& choice, const Operator& who);
 
 }  // namespace twinlog::mirror

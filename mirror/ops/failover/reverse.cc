@@ -21,24 +21,24 @@ NameFilter failed_over_patterns(const FlowContext& out, const NameFilter& before
 }
 
 // The reverse flow may write under another principal than the one that a fence has spared.
-Task<> renew_fences(Switch& steps, RoundTrip trip, const SwitchOptions& options) {
-  Fence fence = fence_for(trip.out.settings, Side::source);
-  std::ranges::copy(fence_for(trip.home.settings, Side::target).mirror_principals,
+Task<> renew_fences(Switch& steps, FlowPair flows, const SwitchOptions& options) {
+  Fence fence = fence_for(flows.out.settings, Side::source);
+  std::ranges::copy(fence_for(flows.back.settings, Side::target).mirror_principals,
                     std::back_inserter(fence.mirror_principals));
-  const TopicTest is_chosen = switched_topics(trip.out, options.choice, Operation::reverse);
+  const TopicTest is_chosen = switched_topics(flows.out, options.choice, Operation::reverse);
   StepRecords records;
-  for (const auto& [name, stored] : trip.out.state().switches().fences) {
+  for (const auto& [name, stored] : flows.out.state().switches().fences) {
     if (name.side == Side::source && stored.holds && stored != fence && is_chosen(name.topic))
       records.flow.push_back(state_record::fence(name, fence));
   }
   if (!records.flow.empty()) co_await steps.advance(std::move(records));
-  co_await apply_fences(trip.out, Side::source);
+  co_await apply_fences(flows.out, Side::source);
 }
 
-Task<> change_source(RoundTrip trip, ReversePlan& plan) {
-  const std::string& site = trip.out.settings.source_alias;
+Task<> change_source(FlowPair flows, ReversePlan& plan) {
+  const std::string& site = flows.out.settings.source_alias;
   for (const auto& [group, offsets] : plan.lowered) {
-    const auto refused = co_await client::commit_offsets(trip.home.target_groups, group, offsets);
+    const auto refused = co_await client::commit_offsets(flows.back.target_groups, group, offsets);
     if (refused.empty()) continue;
     if (retriable(refused.begin()->second))
       client::throw_if_error(refused.begin()->second,
@@ -47,8 +47,8 @@ Task<> change_source(RoundTrip trip, ReversePlan& plan) {
         "group {} is past the end of {} on {}, and would skip records there; it cannot be moved: {}", group,
         to_string(refused.begin()->first), site, name(refused.begin()->second)));
   }
-  const auto deleted = co_await client::delete_records(trip.home.target_admin, plan.emptied,
-                                                       trip.home.settings.target_admin.request_timeout / 2);
+  const auto deleted = co_await client::delete_records(flows.back.target_admin, plan.emptied,
+                                                       flows.back.settings.target_admin.request_timeout / 2);
   for (const auto& [partition, result] : deleted) {
     if (result.failure && result.failure->code() == protocol::ErrorCode::policy_violation)
       throw Error(
@@ -60,9 +60,9 @@ Task<> change_source(RoundTrip trip, ReversePlan& plan) {
 }
 
 // A route starts its links, so the seeds come first.
-Messages start_reverse_flow(RoundTrip trip, const Choice& choice, const ReversePlan& plan) {
-  Journal journal{trip.home.state()};
-  journal.set_source_cluster(trip.out.target_admin.id());
+Messages start_reverse_flow(FlowPair flows, const Choice& choice, const ReversePlan& plan) {
+  Journal journal{flows.back.state()};
+  journal.set_source_cluster(flows.out.target_admin.id());
   for (const auto& [name, commit] : plan.conveyed) journal.set_our_commit(name, commit);
   Messages messages = journal.take_notes();
   for (const auto& [source, seed] : plan.seeds) add_messages(messages, state_record::seed(source, seed));
@@ -70,15 +70,15 @@ Messages start_reverse_flow(RoundTrip trip, const Choice& choice, const ReverseP
     if (route.kind == Route::Kind::to) messages.push_back(state_record::topic_promotion(topic, std::nullopt));
     messages.push_back(state_record::route(topic, route));
   }
-  const TopicOverrides& ordered = trip.home.state().commands().overrides;
+  const TopicOverrides& ordered = flows.back.state().commands().overrides;
   for (const auto& [topic, route] : ordered.routes) {
     // An earlier failback has left it, and applications now write to it again.
     if (route.kind == Route::Kind::by_file && plan.topics.contains(topic) && !plan.routes.contains(topic))
       messages.push_back(state_record::route(topic, std::nullopt));
   }
   messages.push_back(state_record::reversal(
-      trip.out.topics.filter, failed_over_patterns(trip.out, ordered.failed_over, choice.topics),
-      trip.out.state().commands().overrides.promotions));
+      flows.out.topics.filter, failed_over_patterns(flows.out, ordered.failed_over, choice.topics),
+      flows.out.state().commands().overrides.promotions));
   return messages;
 }
 
@@ -101,13 +101,13 @@ Messages mark_reversed(const FlowContext& out, const Choice& choice, const Rever
   return messages;
 }
 
-Task<> reverse_topics(Switch& steps, RoundTrip trip, const SwitchOptions& options, SwitchResult& result) {
-  PreparedReversal reversal = co_await prepare_reversal(steps, trip, options);
-  describe_plan(reversal.plan, trip, options.rescue, result);
-  const FlowSettings& home = trip.home.settings;
+Task<> reverse_topics(Switch& steps, FlowPair flows, const SwitchOptions& options, SwitchResult& result) {
+  PreparedReversal reversal = co_await prepare_reversal(steps, flows, options);
+  describe_plan(reversal.plan, flows, options.rescue, result);
+  const FlowSettings& back = flows.back.settings;
   result.summary =
       fmt::format("The workers now mirror {}. Keep applications off {} until `twinlog failback`.",
-                  home.name(), home.target_alias);
+                  back.name(), back.target_alias);
   const std::string detail =
       fmt::format("Reversed {}.{}", report::count_of(std::ssize(reversal.plan.topics), "topic"),
                   describe_rescues(result.rescues));
@@ -116,45 +116,46 @@ Task<> reverse_topics(Switch& steps, RoundTrip trip, const SwitchOptions& option
 
 }  // namespace
 
-Task<PreparedReversal> prepare_reversal(Switch& steps, RoundTrip trip, const SwitchOptions& options) {
-  co_await store_commands(trip.home);
-  co_await renew_fences(steps, trip, options);
+Task<PreparedReversal> prepare_reversal(Switch& steps, FlowPair flows, const SwitchOptions& options) {
+  co_await store_commands(flows.back);
+  co_await renew_fences(steps, flows, options);
   // Records that are rescued may have schemas that never arrived.
-  co_await sync_schemas_now(trip.out);
+  co_await sync_schemas_now(flows.out);
   PreparedReversal reversal;
   ReversePlan& plan = reversal.plan;
-  plan = co_await plan_reverse(trip, options);
-  if (options.rescue == RescueMode::topic) co_await save_stranded(steps, trip, plan.stranded);
+  plan = co_await plan_reverse(flows, options);
+  if (options.rescue == RescueMode::topic) co_await save_stranded(steps, flows, plan.stranded);
   steps.require_turn();
-  co_await change_source(trip, plan);
-  reversal.records = {note_rescues(plan.stranded), start_reverse_flow(trip, options.choice, plan)};
-  add_messages(reversal.records.flow, mark_reversed(trip.out, options.choice, plan));
+  co_await change_source(flows, plan);
+  reversal.records = {note_rescues(plan.stranded), start_reverse_flow(flows, options.choice, plan)};
+  add_messages(reversal.records.flow, mark_reversed(flows.out, options.choice, plan));
   co_return reversal;
 }
 
-void describe_plan(const ReversePlan& plan, RoundTrip trip, RescueMode mode, SwitchResult& result) {
+void describe_plan(const ReversePlan& plan, FlowPair flows, RescueMode mode, SwitchResult& result) {
   result.returning = plan.links;
   result.rescues = named_rescues(plan.stranded);
   result.warnings = plan.warnings;
   for (auto& [name, rescue] : result.rescues) {
     const bool appends = mode == RescueMode::append && name.side == Side::source;
     rescue.saved_to =
-        appends ? trip.out.topics.target_topic(name.partition.topic) : rescued_topic(name.partition.topic);
+        appends ? flows.out.topics.target_topic(name.partition.topic) : rescued_topic(name.partition.topic);
   }
 }
 
-Task<SwitchResult> reverse(RoundTrip trip, const SwitchOptions& options, const Operator& who) {
-  const FlowSettings& home = trip.home.settings;
-  Switch steps{trip.out, who, Contact::both_sites, &trip.home};
-  SwitchResult result{Operation::reverse, home};
+Task<SwitchResult> reverse(FlowPair flows, const SwitchOptions& options, const Operator& who) {
+  const FlowSettings& back = flows.back.settings;
+  Switch steps{flows.out, who, Contact::both_sites, &flows.back};
+  SwitchResult result{Operation::reverse, back};
   co_await steps.prepare();
-  const ReversePlan plan = co_await plan_reverse(trip, options);
+  const ReversePlan plan = co_await plan_reverse(flows, options);
   if (plan.topics.empty())
-    throw Error("no such topic of {} is failed over; run `twinlog failover` first", trip.out.settings.name());
-  describe_plan(plan, trip, options.rescue, result);
+    throw Error("no such topic of {} is failed over; run `twinlog failover` first",
+                flows.out.settings.name());
+  describe_plan(plan, flows, options.rescue, result);
   result.summary = fmt::format("This has the workers copy to {} all that {} has gained since the failover.",
-                               home.target_alias, home.source_alias);
-  const std::function<Task<>()> take_steps = [&] { return reverse_topics(steps, trip, options, result); };
+                               back.target_alias, back.source_alias);
+  const std::function<Task<>()> take_steps = [&] { return reverse_topics(steps, flows, options, result); };
   if (who.approves(report_of(result))) co_await steps.run(options.choice.topics, result, take_steps);
   if (options.rescue == RescueMode::append && !result.rescues.empty())
     result.warnings.emplace_back("these records are appended only by `twinlog failback --rescue append`");

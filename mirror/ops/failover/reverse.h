@@ -13,9 +13,9 @@ struct PreparedReversal {
 
 // Fences the source if that is still due, plans afresh, and saves the records that the target lacks unless
 // they are to be appended.
-Task<PreparedReversal> prepare_reversal(Switch& steps, RoundTrip trip, const SwitchOptions& options);
-void describe_plan(const ReversePlan& plan, RoundTrip trip, RescueMode mode, SwitchResult& result);
+Task<PreparedReversal> prepare_reversal(Switch& steps, FlowPair flows, const SwitchOptions& options);
+void describe_plan(const ReversePlan& plan, FlowPair flows, RescueMode mode, SwitchResult& result);
 
-Task<SwitchResult> reverse(RoundTrip trip, const SwitchOptions& options, const Operator& who);
+Task<SwitchResult> reverse(FlowPair flows, const SwitchOptions& options, const Operator& who);
 
 }  // namespace twinlog::mirror

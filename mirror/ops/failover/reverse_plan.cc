@@ -12,8 +12,8 @@ namespace {
 
 class ReversePlanner {
  public:
-  ReversePlanner(RoundTrip trip, const SwitchOptions& options)
-      : out_(trip.out), home_(trip.home), options_(options) {}
+  ReversePlanner(FlowPair flows, const SwitchOptions& options)
+      : out_(flows.out), back_(flows.back), options_(options) {}
 
   Task<ReversePlan> run() {
     const TopicTest is_chosen = switched_topics(out_, options_.choice, Operation::reverse);
@@ -25,8 +25,8 @@ class ReversePlanner {
       if (is_chosen(topic)) plan_.topics.insert(topic);
     }
     if (plan_.topics.empty()) co_return plan_;
-    co_await home_.store.refresh();
-    co_await home_.mm2_offsets.read();
+    co_await back_.store.refresh();
+    co_await back_.mm2_offsets.read();
     co_await out_.neighbours.read_target();
     co_await find_foreign_writes(out_, snapshot_);
     const NameFilter all = Choice{}.groups;
@@ -43,7 +43,7 @@ class ReversePlanner {
 
  private:
   [[nodiscard]] const TopicPolicy& policy() const { return out_.topics; }
-  [[nodiscard]] const TopicOverrides& ordered() const { return home_.state().commands().overrides; }
+  [[nodiscard]] const TopicOverrides& ordered() const { return back_.state().commands().overrides; }
 
   void refuse_unfinished() const {
     const TopicTest is_data = data_topics(out_, options_.choice.topics);
@@ -64,7 +64,7 @@ class ReversePlanner {
     });
   }
 
-  // A topic that the source has deleted goes home only if applications have written to its copy.
+  // A topic that the source has deleted is copied back only if applications have written to its copy.
   void find_deleted() {
     if (options_.refills) return;
     const bool is_rebuilt = !has_survivors();
@@ -93,14 +93,14 @@ class ReversePlanner {
     const Timestamp failover = policy().promotion(source.topic).time;
     const Route* route = ordered().route(target.topic);
     if (route != nullptr && route->failover == failover) {
-      const LinkProgress* home = home_.state().progress(target);
-      if (home != nullptr && link.on_source && home->position.target_topic_id == link.offsets.source_topic_id)
-        add_stranded(link, *home, false);
+      const LinkProgress* back = back_.state().progress(target);
+      if (back != nullptr && link.on_source && back->position.target_topic_id == link.offsets.source_topic_id)
+        add_stranded(link, *back, false);
       co_return;
     }
     const LinkProgress* before = out_.state().progress(source);
     if (before == nullptr || deleted_.contains(source.topic) ||
-        is_copied_both_ways({out_, home_}, source.topic))
+        is_copied_both_ways({out_, back_}, source.topic))
       co_return;
     add_route(link, failover);
     if (options_.refills && link.on_source) co_return refill(link, *before);
@@ -133,16 +133,16 @@ class ReversePlanner {
   LinkProgress& add_seed(const LinkSnapshot& link, const LinkProgress& progress) {
     const auto& [source, target, stamps] = link.ends;
     LinkProgress& seed = plan_.seeds[target] =
-        turn_home(progress, link.offsets.source_end, out_.target_admin.id(), source.topic);
+        reverse_progress(progress, link.offsets.source_end, out_.target_admin.id(), source.topic);
     seed.position.caught_up = policy().promotion(source.topic).time;
-    if (const Mm2Offset* mm2_offset = home_.mm2_offsets.find(target))
+    if (const Mm2Offset* mm2_offset = back_.mm2_offsets.find(target))
       seed.position.adopted_entry = mm2_offset->entry;
     plan_.links.push_back({target, source.topic, on_wire(progress.position.target),
                            link.offsets.target_end - progress.position.target});
     return seed;
   }
 
-  // A progress that sends all of the copy home, and leaves the source's records from `stranded` on.
+  // A progress that sends all of the copy back, and leaves the source's records from `stranded` on.
   static LinkProgress from_the_start(const LinkSnapshot& link, SourceOffset stranded) {
     LinkProgress progress{link.offsets.identities()};
     progress.position.source = stranded;
@@ -197,11 +197,11 @@ class ReversePlanner {
     plan_.stranded.back().rescue.lost = {{before.position.source, {}}};
   }
 
-  Rescue& add_stranded(const LinkSnapshot& link, const LinkProgress& home, bool notes_readings) {
+  Rescue& add_stranded(const LinkSnapshot& link, const LinkProgress& back, bool notes_readings) {
     const TopicPartition& source = link.ends.source;
     Rescue& rescue =
         plan_.stranded
-            .emplace_back(stranded_on_source(out_, source, home, on_wire(link.offsets.source_start)))
+            .emplace_back(stranded_on_source(out_, source, back, on_wire(link.offsets.source_start)))
             .rescue;
     rescue.is_compacted = compacted_.contains(source.topic);
     if (plan_.stranded.back().ranges.empty()) return rescue;
@@ -265,7 +265,7 @@ class ReversePlanner {
   }
 
   FlowContext& out_;
-  FlowContext& home_;
+  FlowContext& back_;
   const SwitchOptions& options_;
   FlowSnapshot snapshot_;
   SiteGroups groups_;  // On the source.
@@ -276,21 +276,21 @@ class ReversePlanner {
 
 }  // namespace
 
-bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic) {
-  const std::string copy = trip.out.topics.target_topic(source_topic);
-  const TopicOverrides& ordered = trip.home.state().commands().overrides;
+bool is_copied_both_ways(FlowPair flows, const std::string& source_topic) {
+  const std::string copy = flows.out.topics.target_topic(source_topic);
+  const TopicOverrides& ordered = flows.back.state().commands().overrides;
   if (ordered.route(copy) != nullptr || ordered.promotion(copy).stage != Promotion::Stage::lifted)
     return false;
-  const LinkProgress* home = trip.home.state().progress({copy, 0});
-  if (home != nullptr)
-    return home->position.turns.empty() && home->position.target_topic == source_topic &&
-           trip.out.state().progress({source_topic, 0}) != nullptr;
-  const TopicPolicy& policy = trip.home.topics;
+  const LinkProgress* back = flows.back.state().progress({copy, 0});
+  if (back != nullptr)
+    return back->position.turns.empty() && back->position.target_topic == source_topic &&
+           flows.out.state().progress({source_topic, 0}) != nullptr;
+  const TopicPolicy& policy = flows.back.topics;
   return policy.filter.accepts(copy) && policy.target_topic(copy) == source_topic;
 }
 
-Task<ReversePlan> plan_reverse(RoundTrip trip, const SwitchOptions& options) {
-  ReversePlanner planner{trip, options};
+Task<ReversePlan> plan_reverse(FlowPair flows, const SwitchOptions& options) {
+  ReversePlanner planner{flows, options};
   co_return co_await planner.run();
 }
 

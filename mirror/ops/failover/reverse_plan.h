@@ -6,9 +6,9 @@ namespace twinlog::mirror {
 
 // Whether the opposite flow has been copying the topic under the same name all along. It then has all that
 // the target gains, and the flow's own link copies what the source alone holds once it runs again.
-bool is_copied_both_ways(RoundTrip trip, const std::string& source_topic);
+bool is_copied_both_ways(FlowPair flows, const std::string& source_topic);
 
-// What it takes to send the promoted topics home. Links that are on their way already need no seed.
+// What it takes to send the promoted topics back. Links that are on their way already need no seed.
 struct ReversePlan {
   std::set<std::string> topics;         // All that are chosen, with those that the target has gained.
   std::map<std::string, Route> routes;  // By the name on the target.
@@ -16,7 +16,7 @@ struct ReversePlan {
   // Committed offsets on the source that are no progress of the group's own, and that a move may lower.
   std::map<GroupPartition, OurCommit> conveyed;
   // Those past the end of a log that has lost its tail. They would come to lie among the records that go
-  // home.
+  // back.
   std::map<std::string, client::CommittedOffsets> lowered;
   std::map<TopicPartition, Offset> emptied;  // For a refill: the source's partitions, with their ends.
   std::vector<Stranded> stranded;            // Counted.
@@ -24,6 +24,6 @@ struct ReversePlan {
   std::vector<std::string> warnings;
 };
 
-Task<ReversePlan> plan_reverse(RoundTrip trip, const SwitchOptions& options);
+Task<ReversePlan> plan_reverse(FlowPair flows, const SwitchOptions& options);
 
 }  // namespace twinlog::mirror

@@ -41,9 +41,9 @@ Task<> refuse_old_workers(FlowContext& flow) {
 
 }  // namespace
 
-Switch::Switch(FlowContext& flow, const Operator& who, Contact contact, FlowContext* home)
+Switch::Switch(FlowContext& flow, const Operator& who, Contact contact, FlowContext* back)
     : flow_(&flow),
-      home_(home),
+      back_(back),
       who_(&who),
       contact_(contact),
       store_(flow.store.site(), flow.settings.source_alias) {}
@@ -57,9 +57,9 @@ Task<> Switch::prepare(bool is_forced) {
     co_await await_turn();
   }
   completed_ = flow_->state().switches().step().completed;
-  if (home_ == nullptr) co_return;
+  if (back_ == nullptr) co_return;
   if (!who_->is_dry_run) co_await deliver_reverse_records(*flow_);
-  co_await refuse_old_workers(*home_);
+  co_await refuse_old_workers(*back_);
 }
 
 Task<> Switch::await_turn() {
@@ -110,9 +110,9 @@ Task<> Switch::store_step(const StepRecords& records, const StepRecords& undo,
                           const std::function<void(Step&)>& change) {
   // Without a reading of the reverse flow's state, its records count as decided where they land.
   Offset reverse_read_to{std::numeric_limits<std::int64_t>::max()};
-  if (home_ != nullptr) {
-    co_await home_->store.refresh();
-    reverse_read_to = home_->store.read_to();
+  if (back_ != nullptr) {
+    co_await back_->store.refresh();
+    reverse_read_to = back_->store.read_to();
   }
   const auto lock = co_await writing_.lock();
   co_await store_.follow();
@@ -131,9 +131,9 @@ Task<> Switch::advance(StepRecords records, StepRecords undo) {
   co_await store_step(records, undo_, unchanged);
   co_await log_.carry_out();
   co_await flow_->store.refresh();
-  if (home_ == nullptr || records.reverse.empty()) co_return;
+  if (back_ == nullptr || records.reverse.empty()) co_return;
   co_await deliver_reverse_records(*flow_);
-  co_await home_->store.refresh();
+  co_await back_->store.refresh();
 }
 
 Task<> Switch::commit(StepRecords records, std::string detail, EraNumber era) {
@@ -199,7 +199,7 @@ Task<> Switch::update_sites(SwitchResult& result) {
   if (contact_ == Contact::both_sites) {
     try {
       co_await deliver_reverse_records(*flow_);
-      if (home_ != nullptr) co_await update_acls(*home_, result);
+      if (back_ != nullptr) co_await update_acls(*back_, result);
       std::vector<FenceReport> on_source = co_await apply_fences(*flow_, Side::source);
       std::ranges::move(on_source, std::back_inserter(result.fences));
     } catch (const Error& error) {

@@ -12,8 +12,8 @@ namespace twinlog::mirror {
 // undoes it.
 class Switch {
  public:
-  // With Contact::target_only the source is left to the workers. `home` is the reverse flow, if it is needed.
-  Switch(FlowContext& flow, const Operator& who, Contact contact, FlowContext* home = nullptr);
+  // With Contact::target_only the source is left to the workers. `back` is the reverse flow, if it is needed.
+  Switch(FlowContext& flow, const Operator& who, Contact contact, FlowContext* back = nullptr);
 
   // Call before planning. Ends a switch whose command has died. Throws Error while another is under way,
   // unless this one is forced, and while a worker runs that would not obey it.
@@ -40,7 +40,7 @@ class Switch {
   Task<> end(std::string failure);
 
   FlowContext* flow_;
-  FlowContext* home_;
+  FlowContext* back_;
   const Operator* who_;
   Contact contact_;
   bool is_forced_ = false;

@@ -20,9 +20,9 @@ struct SwitchOptions {
 };
 
 // A flow, and the one that leads from its target to its source.
-struct RoundTrip {
+struct FlowPair {
   FlowContext& out;
-  FlowContext& home;
+  FlowContext& back;
 };
 
 }  // namespace twinlog::mirror

@@ -6,7 +6,7 @@ void TableMerge::stayed_on_source(const records::Record& record) {
   if (record.key) keys_[std::string{*record.key}].on_source = record.offset;
 }
 
-void TableMerge::went_home(const records::Record& record) {
+void TableMerge::copied_back(const records::Record& record) {
   if (const auto found = record.key ? keys_.find(*record.key) : keys_.end(); found != keys_.end())
     keys_.erase(found);
 }

@@ -14,7 +14,7 @@ namespace twinlog::mirror {
 class TableMerge {
  public:
   void stayed_on_source(const records::Record& record);
-  void went_home(const records::Record& record);
+  void copied_back(const records::Record& record);
   void changed_on_target(const records::Record& record);
 
   [[nodiscard]] bool has_keys() const { return !keys_.empty(); }

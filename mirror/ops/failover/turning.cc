@@ -29,24 +29,24 @@ LinkProgress flip(const LinkProgress& progress, const std::string& source_cluste
 }  // namespace
 
 void forget_lost_tail(LinkProgress& out, const PartitionOffsets& offsets) {
-  const SourceOffset parting = std::min(parting_of(out, offsets), offsets.source_end);
-  if (parting < out.position.source) out.rewind(parting, out.translate(parting).offset);
+  const SourceOffset divergence = std::min(divergence_of(out, offsets), offsets.source_end);
+  if (divergence < out.position.source) out.rewind(divergence, out.translate(divergence).offset);
 }
 
-LinkProgress turn_home(const LinkProgress& out, SourceOffset source_end, const std::string& home_source,
-                       const std::string& home_topic) {
-  LinkProgress home = flip(out, home_source, home_topic);
-  LinkPosition& position = home.position;
+LinkProgress reverse_progress(const LinkProgress& out, SourceOffset source_end,
+                              const std::string& reverse_source, const std::string& home_topic) {
+  LinkProgress back = flip(out, reverse_source, home_topic);
+  LinkPosition& position = back.position;
   if (position.turns.size() >= LinkPosition::turns_kept) position.turns.erase(position.turns.begin());
   position.turns.push_back({position.source, position.source, position.target, flip(source_end)});
   position.target = flip(source_end);
-  return home;
+  return back;
 }
 
-std::vector<OffsetRange> stayed_behind(const LinkProgress& home) {
+std::vector<OffsetRange> stayed_behind(const LinkProgress& back) {
   std::vector<OffsetRange> gaps;
-  TargetOffset next = home.position.turns.empty() ? TargetOffset{0} : home.position.turns.back().target;
-  const LinkPosition& position = home.position;
+  TargetOffset next = back.position.turns.empty() ? TargetOffset{0} : back.position.turns.back().target;
+  const LinkPosition& position = back.position;
   const bool has_checked = !position.turns.empty() && !position.producers.empty();
   const TargetOffset checked_from = has_checked
                                         ? std::max({position.turns.back().target_end,
@@ -57,14 +57,14 @@ std::vector<OffsetRange> stayed_behind(const LinkProgress& home) {
     const bool is_checked = next >= checked_from && end <= position.checked;
     if (next < end && !is_checked) gaps.push_back({on_wire(next), on_wire(end)});
   };
-  const std::vector<MapEntry> entries = home.map.entries();
+  const std::vector<MapEntry> entries = back.map.entries();
   // The site has deleted the records of the chunks that are gone.
-  if (home.map.first_chunk() > 0) next = std::max(next, entries.front().run.target);
+  if (back.map.first_chunk() > 0) next = std::max(next, entries.front().run.target);
   for (const MapEntry& entry : entries) {
     gap_until(entry.run.target);
     next = std::max(next, entry.run.target_end());
   }
-  gap_until(home.position.target);
+  gap_until(back.position.target);
   return gaps;
 }
 
@@ -77,9 +77,9 @@ std::vector<LinkProducer> producers_of(const LinkProgress& progress, TargetOffse
   return producers;
 }
 
-LinkProgress turn_out(const LinkProgress& home, const LinkProgress* before, TargetOffset target_end,
-                      const std::string& out_source, const std::string& out_topic) {
-  LinkProgress out = flip(home, out_source, out_topic);
+LinkProgress resume_progress(const LinkProgress& back, const LinkProgress* before, TargetOffset target_end,
+                             const std::string& out_source, const std::string& out_topic) {
+  LinkProgress out = flip(back, out_source, out_topic);
   LinkPosition& position = out.position;
   if (position.turns.empty()) position.turns.push_back({SourceOffset{0}, {}, TargetOffset{0}, {}});
   position.turns.back().source_end = position.source;

@@ -250,7 +250,7 @@ class CopyRisks {
           fmt::format("the copy ends at {}, and reached {}", offsets.kept_end().value, position.target.value),
           "a worker copies them again");
     if (snapshot_.has_source &&
-        (offsets.source_end < position.source || link.source_parting() < position.source))
+        (offsets.source_end < position.source || link.source_divergence() < position.source))
       add("source lost records", name, "the source no longer has all that was copied from it",
           "a worker copies what it holds now, after those");
   }

@@ -1,5 +1,6 @@
 #include "mirror/ops/status/inactive_site.h"
 
+#include "common/base/require.h"
 #include "common/client/offsets.h"
 
 namespace twinlog::mirror {
@@ -41,6 +42,7 @@ std::set<std::string> gained_topics(const FlowContext& flow, const client::Topic
 }
 
 std::optional<Stranded> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link, TargetOffset end) {
+  require(link.progress.has_value());
   const ForeignWrites& foreign = link.progress->position.foreign;
   if (foreign.count == 0 || foreign.first >= end) return std::nullopt;
   const std::string& topic = link.ends.source.topic;

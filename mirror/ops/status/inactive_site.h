@@ -31,7 +31,7 @@ std::string rescued_topic(const std::string& topic);
 std::set<std::string> gained_topics(const FlowContext& flow, const client::TopicLayouts& target);
 
 // Records before `end` that applications wrote to a link's copy while the source was live.
-// REQUIRES: the link has progress, and the other flows into the target have been read.
+// Read the other flows into the target first. REQUIRES: the link has progress.
 std::optional<Stranded> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link, TargetOffset end);
 // Those in the target's own topics that a failback has left, where there are any that are not counted yet.
 Task<std::vector<Stranded>> strays_in_local_topics(FlowContext& flow, const FlowSnapshot& snapshot,

@@ -108,7 +108,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
 std::optional<SourceOffset> rewound_position(const LinkSnapshot& link) {
   if (!link.progress) return std::nullopt;
   const auto& position = link.progress->position;
-  SourceOffset next = link.source_parting();
+  SourceOffset next = link.source_divergence();
   if (link.offsets.kept_end() < position.target)
     next = std::min(next, link.progress->map.to_source(link.offsets.kept_end()).value_or(next));
   return next < position.source ? std::optional{std::max(next, link.offsets.source_start)} : std::nullopt;

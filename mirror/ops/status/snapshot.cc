@@ -56,12 +56,13 @@ std::int64_t LinkSnapshot::lag() const {
   return std::max<std::int64_t>(offsets.source_end - next, 0);
 }
 
-SourceOffset LinkSnapshot::source_parting() const {
+SourceOffset LinkSnapshot::source_divergence() const {
   const auto& position = progress->position;
   // Without epochs of its own, the progress takes a clean election for a loss.
-  const SourceOffset parting = position.source_epochs.empty() ? offsets.diverges_at.value_or(position.source)
-                                                              : parting_of(*progress, offsets);
-  return parting > offsets.source_end ? offsets.source_start : parting;
+  const SourceOffset divergence = position.source_epochs.empty()
+                                      ? offsets.diverges_at.value_or(position.source)
+                                      : divergence_of(*progress, offsets);
+  return divergence > offsets.source_end ? offsets.source_start : divergence;
 }
 
 bool LinkSnapshot::is_drained() const {

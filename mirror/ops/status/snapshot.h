@@ -30,7 +30,7 @@ struct LinkSnapshot : ListedLink {
   [[nodiscard]] bool is_drained() const;
   // The first offset at which the source may not hold what was copied, or else the link's position.
   // Only for a snapshot that has the source, and a link with progress.
-  [[nodiscard]] SourceOffset source_parting() const;
+  [[nodiscard]] SourceOffset source_divergence() const;
 };
 
 // A flow's links at one moment. The progress was read before the sites were asked.

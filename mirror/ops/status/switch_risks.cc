@@ -12,7 +12,7 @@ namespace {
 std::string out_options(const FlowSettings& flow) {
   return fmt::format("--from {} --to {}", flow.source_alias, flow.target_alias);
 }
-std::string home_options(const FlowSettings& flow) {
+std::string reverse_options(const FlowSettings& flow) {
   return fmt::format("--from {} --to {}", flow.target_alias, flow.source_alias);
 }
 
@@ -92,7 +92,7 @@ void add_switch_risks(const FlowContext& flow, const FlowSnapshot& snapshot, con
       status.risks.push_back({"no second copy", topic,
                               fmt::format("it was made on {} after the failover, and is not copied anywhere",
                                           settings.target_alias),
-                              fmt::format("run `twinlog reverse {}`", home_options(settings))});
+                              fmt::format("run `twinlog reverse {}`", reverse_options(settings))});
   }
 }
 
@@ -111,7 +111,7 @@ void add_stray_groups(const FlowContext& flow, const Choice& choice, const SiteG
          fmt::format("it was left on {} when {} moved", alias_of(settings, side), report::some_of(topics)),
          fmt::format("stop it, and run `twinlog {} --groups {}`",
                      side == Side::source ? "failover " + out_options(settings)
-                                          : "failback " + home_options(settings),
+                                          : "failback " + reverse_options(settings),
                      group)});
   }
   for (const Side side : {Side::source, Side::target}) {

@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 #include "mirror/ops/commands/delivery.h"
 #include "mirror/ops/status/flow_status.h"
 #include "mirror/ops/verify/catch_up.h"

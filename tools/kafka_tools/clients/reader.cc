@@ -134,7 +134,7 @@ rdkafka::Message Reader::take(Duration timeout) {
   const TopicPartition partition = message.partition();
   const std::string what = partition.topic.empty() ? "as the group" : partition.topic;
   const std::string line = fmt::format("site {}: cannot read {}: {}", alias_, what, message.reason());
-  if (message.kind() == Kind::barrier) throw Error("{}", line);
+  if (message.kind() == Kind::fatal_error) throw Error("{}", line);
   log::trouble(what, line);
   return {};
 }

@@ -79,7 +79,7 @@ void Writer::write(records::Record record) {
 
 void Writer::note(Pending& record, const rdkafka::Delivery& delivery) {
   record.is_reported = true;
-  if (delivery.fate == rdkafka::Fate::stored) {
+  if (delivery.fate == rdkafka::DeliveryStatus::stored) {
     ++stored_;
     if (on_stored_)
       on_stored_(std::chrono::floor<std::chrono::microseconds>(steady_now() - record.sent),
@@ -89,8 +89,9 @@ void Writer::note(Pending& record, const rdkafka::Delivery& delivery) {
   const bool was_in_doubt = failure_ && failure_->in_doubt;
   if (!failure_ || record.number < failure_->number)
     failure_ = Failure{record.number, std::string{delivery.cause}};
-  failure_->in_doubt = was_in_doubt || (delivery.in_doubt && delivery.fate != rdkafka::Fate::too_large &&
-                                        delivery.fate != rdkafka::Fate::refused);
+  failure_->in_doubt =
+      was_in_doubt || (delivery.in_doubt && delivery.fate != rdkafka::DeliveryStatus::too_large &&
+                       delivery.fate != rdkafka::DeliveryStatus::refused);
 }
 
 void Writer::poll(Duration timeout) {

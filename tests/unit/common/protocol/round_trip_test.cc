@@ -145,12 +145,12 @@ const std::vector<Sample>& samples() {
   return all;
 }
 
-TEST(RoundTrip, EveryMessageDecodesToWhatWasEncoded) {
+TEST(FlowPair, EveryMessageDecodesToWhatWasEncoded) {
   for (const Sample& sample : samples())
     ASSERT_EQ(sample.decode_and_print(sample.bytes), sample.printed) << sample.label;
 }
 
-TEST(RoundTrip, AMessageThatIsCutShortIsMalformed) {
+TEST(FlowPair, AMessageThatIsCutShortIsMalformed) {
   std::mt19937 random{1};
   for (const Sample& sample : samples()) {
     if (sample.bytes.empty()) continue;
@@ -162,7 +162,7 @@ TEST(RoundTrip, AMessageThatIsCutShortIsMalformed) {
   }
 }
 
-TEST(RoundTrip, AChangedByteGivesAMessageOrMalformedAndNoOtherFailure) {
+TEST(FlowPair, AChangedByteGivesAMessageOrMalformedAndNoOtherFailure) {
   std::mt19937 random{2};
   std::size_t refused = 0;
   for (const Sample& sample : samples()) {

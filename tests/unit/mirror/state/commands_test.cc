@@ -63,7 +63,7 @@ TEST_F(Ordered, ASeedOfAnySizeArrivesWhole) {
 }
 
 TEST_F(Ordered, WorkersOwnRecordsAskForNoAnswer) {
-  give(state_record::answer("w", {}));
+  give(state_record::acknowledgement("w", {}));
   give(state_record::stall({"t", 0}, Stall{"why"}));
   EXPECT_EQ(orders.end, Offset{0});
 }

@@ -15,7 +15,7 @@ Accounts written() {
   for (int second = 1; second <= 3; ++second) {
     const Accounts::RecordId id = accounts.add();
     accounts.acknowledged(id, at(second));
-    accounts.stored(id, Site::home);
+    accounts.stored(id, Site::primary);
   }
   accounts.stored(0, Site::standby);
   accounts.read(0, "g");
@@ -30,7 +30,7 @@ TEST(Accounts, WhatAFailoverLosesMustBeRescuedByTheFailback) {
   EXPECT_EQ(loss.span, Duration{3000});
   EXPECT_EQ(accounts.balance(Site::standby).stranded, 2);
   accounts.rescued(1);
-  EXPECT_EQ(accounts.balance(Site::home).vanished, 1);
+  EXPECT_EQ(accounts.balance(Site::primary).vanished, 1);
 }
 
 TEST(Accounts, NoticesRepeatsSkipsAndRereads) {
@@ -38,7 +38,7 @@ TEST(Accounts, NoticesRepeatsSkipsAndRereads) {
   accounts.stored(0, Site::standby);
   accounts.read(0, "g");
   accounts.read(2, "g");
-  const Accounts::Balance balance = accounts.balance(Site::home);
+  const Accounts::Balance balance = accounts.balance(Site::primary);
   EXPECT_EQ(balance.repeated, 1);
   EXPECT_EQ(balance.read_again, 1);
   EXPECT_EQ(balance.unread, 1);

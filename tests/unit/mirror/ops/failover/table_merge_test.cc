@@ -17,7 +17,7 @@ TEST(TableMerge, TheSourcesLastValueGoesToTheTargetUnlessThatChangedTheKey) {
   merge.stayed_on_source(keyed(10, "a"));
   merge.stayed_on_source(keyed(11, "b"));
   merge.stayed_on_source(keyed(12, "a"));
-  merge.went_home(keyed(13, "b"));
+  merge.copied_back(keyed(13, "b"));
   merge.changed_on_target(keyed(10, "b"));
   EXPECT_THAT(merge.for_target(), ElementsAre(Offset{12}));
   EXPECT_THAT(merge.for_source(), IsEmpty());
@@ -25,7 +25,7 @@ TEST(TableMerge, TheSourcesLastValueGoesToTheTargetUnlessThatChangedTheKey) {
 
 TEST(TableMerge, TheTargetsValueGoesHomeAgainAfterAStrayWrite) {
   TableMerge merge;
-  merge.went_home(keyed(10, "a"));
+  merge.copied_back(keyed(10, "a"));
   merge.stayed_on_source(keyed(11, "a"));
   merge.changed_on_target(keyed(20, "a"));
   merge.changed_on_target(keyed(21, "other"));

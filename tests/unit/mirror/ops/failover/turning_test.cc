@@ -23,24 +23,24 @@ LinkProgress copied() {
 }
 
 TEST(Turning, AGroupThatHasReadTheCopyGoesOnAfterWhatStayedBehind) {
-  const LinkProgress home = turn_home(copied(), SourceOffset{160}, "b", "t");
-  EXPECT_EQ(home.position.source, SourceOffset{100});
-  EXPECT_EQ(stayed_behind(home), Ranges{range(110, 160)});
-  EXPECT_EQ(translated(home, 99), 109);
-  EXPECT_EQ(translated(home, 100), 160);
+  const LinkProgress back = reverse_progress(copied(), SourceOffset{160}, "b", "t");
+  EXPECT_EQ(back.position.source, SourceOffset{100});
+  EXPECT_EQ(stayed_behind(back), Ranges{range(110, 160)});
+  EXPECT_EQ(translated(back, 99), 109);
+  EXPECT_EQ(translated(back, 100), 160);
 }
 
 TEST(Turning, StrayWritesAmongWhatWentHomeAreRescuedToo) {
-  LinkProgress home = turn_home(copied(), SourceOffset{110}, "b", "t");
-  home.add(run(100, 110, 5));
-  home.add(run(105, 118, 5));
-  EXPECT_EQ(stayed_behind(home), Ranges{range(115, 118)});
+  LinkProgress back = reverse_progress(copied(), SourceOffset{110}, "b", "t");
+  back.add(run(100, 110, 5));
+  back.add(run(105, 118, 5));
+  EXPECT_EQ(stayed_behind(back), Ranges{range(115, 118)});
 }
 
 TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
-  LinkProgress home = turn_home(copied(), SourceOffset{160}, "b", "t");
-  home.add(run(100, 160, 30));
-  LinkProgress out = turn_out(home, nullptr, TargetOffset{130}, "a", "t");
+  LinkProgress back = reverse_progress(copied(), SourceOffset{160}, "b", "t");
+  back.add(run(100, 160, 30));
+  LinkProgress out = resume_progress(back, nullptr, TargetOffset{130}, "a", "t");
   EXPECT_EQ(out.position.source, SourceOffset{190});
   EXPECT_EQ(
       out.position.turns,
@@ -49,15 +49,15 @@ TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
   EXPECT_EQ(translated(out, 50), 40);
   EXPECT_EQ(translated(out, 120), 100);
   EXPECT_EQ(translated(out, 195), 135);
-  EXPECT_EQ(stayed_behind(turn_home(out, SourceOffset{203}, "b", "t")), Ranges{range(200, 203)});
+  EXPECT_EQ(stayed_behind(reverse_progress(out, SourceOffset{203}, "b", "t")), Ranges{range(200, 203)});
 }
 
 TEST(Turning, WhatTheSourceHasLostGoesHomeAgain) {
   LinkProgress out = copied();
   forget_lost_tail(out, {.source_end = SourceOffset{90}});
-  const LinkProgress home = turn_home(out, SourceOffset{90}, "b", "t");
-  EXPECT_EQ(home.position.source, SourceOffset{80});
-  EXPECT_EQ(stayed_behind(home), Ranges{});
+  const LinkProgress back = reverse_progress(out, SourceOffset{90}, "b", "t");
+  EXPECT_EQ(back.position.source, SourceOffset{80});
+  EXPECT_EQ(stayed_behind(back), Ranges{});
 }
 
 }  // namespace

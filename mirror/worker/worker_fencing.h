@@ -9,7 +9,7 @@
 namespace twinlog::mirror {
 
 // Takes and gives up slots through claims in the state topic, and keeps the flow's lease true to them.
-class Fencing {
+class WorkerFencing {
  public:
   struct Hooks {
     StoreProgress store;
@@ -18,7 +18,7 @@ class Fencing {
     std::function<void()> on_new_commands;
   };
 
-  Fencing(FlowContext& flow, PipelineContext& context, Links& links, WorkerIdentity self, Hooks hooks);
+  WorkerFencing(FlowContext& flow, PipelineContext& context, Links& links, WorkerIdentity self, Hooks hooks);
 
   // Makes the moves that the group's view calls for.
   Task<> follow_group(const std::optional<GroupView>& view);
@@ -44,7 +44,7 @@ class Fencing {
   void look_at_claims(bool at_start);
   [[nodiscard]] Plan plan(const std::optional<GroupView>& view) const;
   Task<> take(Slots slots);
-  Task<> fence_earlier_holders(const Slots& slots);
+  Task<> fence_workers_before(const Slots& slots);
   Task<> release(Slots slots);
   void work_on(const Slots& slots);
   void report_share() const;

@@ -1,4 +1,4 @@
-#include "mirror/link/echo_screen.h"
+#include "mirror/link/echo_filter.h"
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
@@ -45,7 +45,7 @@ std::string explain_unknown_writers(const FlowContext& flow, const std::string& 
              : flow.neighbours.on_target().explain_unreadable();
 }
 
-Task<BatchScreen> EchoScreen::prepare() {
+Task<BatchScreen> EchoFilter::prepare() {
   const InboundFlows& flows = flow_->neighbours.on_source();
   const Instant now = steady_now();
   try {

@@ -21,9 +21,9 @@ std::string explain_unknown_writers(const FlowContext& flow, const std::string& 
                                     const std::string& target_topic);
 
 // Applies the echo rules to one run of a link, by what the flows into its source have stored.
-class EchoScreen {
+class EchoFilter {
  public:
-  EchoScreen(FlowContext& flow, TopicPartition source, LinkPosition stored)
+  EchoFilter(FlowContext& flow, TopicPartition source, LinkPosition stored)
       : flow_(&flow), source_(std::move(source)), stored_(std::move(stored)) {}
 
   // For the batches of a fetch that has just come. The result must not outlive this.

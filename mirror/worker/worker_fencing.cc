@@ -1,4 +1,4 @@
-#include "mirror/worker/fencing.h"
+#include "mirror/worker/worker_fencing.h"
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
@@ -10,30 +10,31 @@ constexpr Duration drain_limit{5000};
 
 }  // namespace
 
-Fencing::Fencing(FlowContext& flow, PipelineContext& context, Links& links, WorkerIdentity self, Hooks hooks)
+WorkerFencing::WorkerFencing(FlowContext& flow, PipelineContext& context, Links& links, WorkerIdentity self,
+                             Hooks hooks)
     : context_(&context), flow_(&flow), links_(&links), self_(std::move(self)), hooks_(std::move(hooks)) {
   look_at_claims(true);
   flow_->store.on_followed([this](Instant as_of) { state_followed(as_of); });
 }
 
-Slots Fencing::held() const {
+Slots WorkerFencing::held() const {
   Slots slots;
   for (const auto& [slot, generation] : flow_->journal().slots()) slots.insert(slot);
   return slots;
 }
 
-std::string Fencing::transactional_id() const {
+std::string WorkerFencing::transactional_id() const {
   return flow_->settings.exactly_once ? flow_->settings.transactional_prefix() + self_.name : "";
 }
 
-void Fencing::look_at_claims(bool at_start) {
+void WorkerFencing::look_at_claims(bool at_start) {
   for (std::int32_t number = 0; ObservedClaim& observed : observed_) {
     const Claim& holder = flow_->state().holder(Slot{number++});
     if (at_start || holder != observed.claim) observed = {holder, steady_now(), at_start};
   }
 }
 
-void Fencing::state_followed(Instant as_of) {
+void WorkerFencing::state_followed(Instant as_of) {
   look_at_claims(false);
   std::size_t lost = 0;
   for (const Slot slot : held()) {
@@ -61,7 +62,7 @@ void Fencing::state_followed(Instant as_of) {
   hooks_.on_new_commands();
 }
 
-Fencing::Plan Fencing::plan(const std::optional<GroupView>& view) const {
+WorkerFencing::Plan WorkerFencing::plan(const std::optional<GroupView>& view) const {
   Plan plan;
   for (std::int32_t number = 0; const ObservedClaim& observed : observed_) {
     const Slot slot{number++};
@@ -76,7 +77,7 @@ Fencing::Plan Fencing::plan(const std::optional<GroupView>& view) const {
   return plan;
 }
 
-Task<> Fencing::follow_group(const std::optional<GroupView>& view) {
+Task<> WorkerFencing::follow_group(const std::optional<GroupView>& view) {
   Plan changes = plan(view);
   context_->lease.unclaimed = changes.take;
   if (!changes.take.empty() || !changes.release.empty()) {
@@ -91,7 +92,7 @@ Task<> Fencing::follow_group(const std::optional<GroupView>& view) {
   if (!changes.release.empty()) co_await release(changes.release);
 }
 
-Task<> Fencing::take(Slots slots) {
+Task<> WorkerFencing::take(Slots slots) {
   const State& state = flow_->state();
   const auto is_anothers = [&](Slot slot) { return !is_ours(state.holder(slot)); };
   for (const Slot slot : slots) {
@@ -104,7 +105,7 @@ Task<> Fencing::take(Slots slots) {
   std::erase_if(slots, is_anothers);
   if (slots.empty()) co_return;
 
-  co_await fence_earlier_holders(slots);
+  co_await fence_workers_before(slots);
   co_await flow_->mm2_offsets.read();
   co_await flow_->store.follow();
   std::erase_if(slots, is_anothers);
@@ -118,14 +119,14 @@ Task<> Fencing::take(Slots slots) {
   report_share();
 }
 
-Task<> Fencing::fence_earlier_holders(const Slots& slots) {
+Task<> WorkerFencing::fence_workers_before(const Slots& slots) {
   std::set<std::string> ids;
   for (const Slot slot : slots) ids.merge(ids_to_fence(flow_->state().claims(slot), self_.incarnation));
   for (const std::string& id : ids)
     co_await client::init_transactions(flow_->target, id, flow_->settings.transaction_timeout);
 }
 
-void Fencing::work_on(const Slots& slots) {
+void WorkerFencing::work_on(const Slots& slots) {
   Slots& lease = context_->lease.slots;
   if (std::ranges::includes(lease, slots)) return;
   const bool becomes_leader = slots.contains(leader_slot) && !lease.contains(leader_slot);
@@ -135,10 +136,10 @@ void Fencing::work_on(const Slots& slots) {
   if (becomes_leader) hooks_.on_become_leader();
 }
 
-Task<> Fencing::release(Slots slots) {
+Task<> WorkerFencing::release(Slots slots) {
   for (const Slot slot : slots) context_->lease.slots.erase(slot);
   links_->follow_lease();
-  co_await links_->until_handed_in(steady_now() + drain_limit);
+  co_await links_->until_stopped(steady_now() + drain_limit);
   // A free slot tells its next holder that no transaction is open, so a failure here must keep it claimed.
   co_await hooks_.store();
   co_await hooks_.before_release();
@@ -154,18 +155,18 @@ Task<> Fencing::release(Slots slots) {
   if (!retired_) report_share();
 }
 
-Task<> Fencing::release_all() {
+Task<> WorkerFencing::release_all() {
   context_->lease.unclaimed.clear();
   const Slots slots = held();
   if (!slots.empty()) co_await release(slots);
 }
 
-Task<> Fencing::retire() {
+Task<> WorkerFencing::retire() {
   retired_ = true;
   return release_all();
 }
 
-void Fencing::report_share() const {
+void WorkerFencing::report_share() const {
   const Slots slots = held();
   const std::size_t leader_slots = slots.count(leader_slot);
   log::info("{}: this worker holds {} of {} slots{}", flow_->settings.name(), slots.size() - leader_slots,
