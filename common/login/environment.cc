@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "common/base/error.h"
 #include "common/config/credential_path.h"
 #include "common/config/properties.h"
 #include "common/config/values.h"
@@ -23,6 +24,11 @@ std::string java_property(const std::string& name) {
 }
 
 std::string read_secret_file(const std::string& path) {
+  // Such a text is the secret itself, which a message about a missing file would show.
+  if (path.find_first_of("{\n") != std::string::npos || path.starts_with("eyJ") || path.starts_with("-----"))
+    throw Error(
+        "a setting or variable that names a file holds a key or a token instead; save that in a file, and "
+        "give its path");
   return std::string{properties::trim(properties::read_file(properties::credential_path(path)))};
 }
 

@@ -22,7 +22,10 @@ AwsKey default_key() {
   if (auto key = web_identity_key(profiles.region(profile))) return *key;
   if (auto key = profiles.key(profile)) return *key;
   if (profile != "default")
-    throw Error(ErrorKind::login, "AWS_PROFILE names {}, which has no credentials", profile);
+    throw Error(ErrorKind::login,
+                "AWS_PROFILE names {}, which has no keys or role in ~/.aws/config or ~/.aws/credentials; SSO "
+                "is not supported",
+                profile);
   if (auto key = container_key()) return *key;
   constexpr std::string_view none =
       "no AWS credentials in the variables, a web identity, a profile or a container";
@@ -46,7 +49,10 @@ struct NamedAwsKeys {
     if (!profile.empty()) {
       if (auto key = AwsProfiles{}.key(profile)) return *key;
       if (role.arn.empty())
-        throw Error(ErrorKind::login, "awsProfileName names {}, which has no credentials", profile);
+        throw Error(ErrorKind::login,
+                    "awsProfileName names {}, which has no keys or role in ~/.aws/config or "
+                    "~/.aws/credentials; SSO is not supported",
+                    profile);
     }
     return assume_role(role, caller ? *caller : default_key());
   }

@@ -92,7 +92,13 @@ std::vector<Problem> LoginOptions::unread() const {
   for (const auto& entry : values_) {
     const std::string& name = entry.first;
     if (read_.contains(name) || entry.second.empty() || name == "bootstrap.servers") continue;
-    if (!name.starts_with("sasl.")) {
+    const auto meant = std::ranges::find(read_, properties::lower_case(name), [](const std::string& known) {
+      return properties::lower_case(known);
+    });
+    if (meant != read_.end()) {
+      warnings.push_back({jaas_key, fmt::format("there is no option {:.100}; did you mean {}?", name, *meant),
+                          Severity::warning});
+    } else if (!name.starts_with("sasl.")) {
       warnings.push_back({jaas_key,
                           fmt::format("the option {:.100} has no effect on this login; remove it", name),
                           Severity::warning});

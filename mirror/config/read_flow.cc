@@ -42,8 +42,10 @@ std::vector<std::string> read_exclusions(const FlowKeys& keys, const std::string
         *older, fmt::format("has no effect, because {} on line {} beats it; join the two lists there",
                             current->key, current->line));
   }
-  return parse_patterns(
-      keys.text(subject + (current == nullptr && older != nullptr ? ".blacklist" : ".exclude")));
+  const std::string text =
+      keys.text(subject + (current == nullptr && older != nullptr ? ".blacklist" : ".exclude"));
+  // With its comment, the last pattern would exclude nothing.
+  return parse_patterns(subject == "topics" ? text.substr(0, text.find(" #")) : text);
 }
 
 NameFilter read_filter(const FlowKeys& keys, const std::string& subject) {
@@ -75,15 +77,9 @@ Naming read_naming(const FlowKeys& keys) {
       .separator_in_internal_topics = keys.boolean("replication.policy.internal.topic.separator.enabled")};
 }
 
-bool is_topic_name(std::string_view name) {
-  constexpr std::size_t longest = 249;
-  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-  return !name.empty() && name.size() <= longest && name != "." && name != ".." &&
-         name.find_first_not_of(letters) == std::string_view::npos;
-}
-
 std::map<std::string, std::string> read_renames(const FlowKeys& keys) {
   std::map<std::string, std::string> renames;
+  std::set<std::string> targets;
   const Entry* entry = keys.entry("topics.rename");
   const NameFilter filter = entry == nullptr ? NameFilter{} : read_topic_filter(keys);
   for (const std::string& pair : properties::parse_list(keys.text("topics.rename"))) {
@@ -94,9 +90,16 @@ std::map<std::string, std::string> read_renames(const FlowKeys& keys) {
       keys.document().fail(*entry,
                            "each item must be two topics' names with a colon between them, as in "
                            "orders:orders-eu, payments:payments-eu");
+    } else if (to == heartbeats_topic || read_naming(keys).is_reserved(to)) {
+      keys.document().fail(
+          *entry, fmt::format("{} is the name of a broker's or a mirror's own topic; choose another", to));
     } else if (renames.try_emplace(from, to).first->second != to) {
       keys.document().fail(*entry,
                            fmt::format("{} has two new names; a flow makes one copy of a topic", from));
+    } else if (!targets.insert(to).second) {
+      keys.document().warn(*entry, fmt::format("several topics are merged into {}, and cannot be failed "
+                                               "back; if that is not meant, give each its own name",
+                                               to));
     } else if (!filter.accepts(from)) {
       keys.document().warn(*entry,
                            fmt::format("{} is not copied, so it is not renamed; add it to topics", from));

@@ -1,5 +1,6 @@
 #include "mirror/config/read_site.h"
 
+#include <algorithm>
 #include "common/config/values.h"
 #include "common/login/read_security.h"
 
@@ -37,6 +38,21 @@ void read_security(const FlowKeys& keys, ClientRole role, client::SiteSettings& 
   }
 }
 
+// A login for all sites may be meant for only those that have a SASL protocol.
+void warn_of_unused_login(const FlowKeys& keys, ClientRole role, const client::SiteSettings& site) {
+  const Entry* login = keys.client_entry(role, "sasl.jaas.config");
+  if (login == nullptr || site.security.sasl) return;
+  const auto asks_for_sasl = [](const Entry& entry) {
+    return entry.key.ends_with("security.protocol") &&
+           properties::lower_case(entry.value).starts_with("sasl");
+  };
+  if (login->key == "sasl.jaas.config" && std::ranges::any_of(keys.document().entries(), asks_for_sasl))
+    return;
+  keys.document().warn(
+      *login,
+      fmt::format("has no effect without {}.security.protocol = SASL_SSL or SASL_PLAINTEXT", site.alias));
+}
+
 }  // namespace
 
 std::string client_value(const client::SiteSettings& site, const std::string& name) {
@@ -47,7 +63,10 @@ std::string client_value(const client::SiteSettings& site, const std::string& na
 client::SiteSettings read_site(const FlowKeys& keys, ClientRole role) {
   const bool on_source = role == ClientRole::consumer || role == ClientRole::source_admin;
   client::SiteSettings site{.alias = on_source ? keys.source() : keys.target()};
-  if (read_properties(keys, role, site)) read_security(keys, role, site);
+  if (read_properties(keys, role, site)) {
+    read_security(keys, role, site);
+    warn_of_unused_login(keys, role, site);
+  }
 
   if (keys.client_entry(role, "bootstrap.servers") == nullptr) {
     const std::string key = site.alias + ".bootstrap.servers";

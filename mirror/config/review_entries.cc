@@ -81,7 +81,8 @@ class Reviewer {
     if (path.name != "enabled" || properties::lower_case(entry.value).starts_with("false")) return false;
     if (path.level != Level::flow) return true;
     if (std::ranges::count(topology_->enabled, path.flow.prefix(), &FlowName::prefix) > 0) return false;
-    return !properties::lower_case(entry.key).starts_with(properties::lower_case(path.flow.prefix()));
+    return !topology_->enabled.empty() ||
+           !properties::lower_case(entry.key).starts_with(properties::lower_case(path.flow.prefix()));
   }
 
   void warn_of_lost_switch(const Entry& entry) {
@@ -160,6 +161,10 @@ class Reviewer {
       for (std::string& doubt : doubts_about_patterns(*value, path.name.starts_with("topics"))) {
         document_->warn(entry, std::move(doubt));
       }
+    } else if (path.name == "replication.policy.separator" && !value->empty() &&
+               !is_topic_name("a" + *value)) {
+      document_->fail(
+          entry, "a topic's name can hold only letters, digits and . _ -; a comment needs a line of its own");
     } else if (path.name.ends_with(".converter")) {
       const std::string converter = simple_class_name(*value);
       if (converter != "ByteArrayConverter" && converter != "StringConverter") {

@@ -184,4 +184,11 @@ std::string join(const std::vector<std::string>& items, std::string_view last_se
   return text;
 }
 
+bool is_topic_name(std::string_view name) {
+  constexpr std::size_t longest = 249;
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+  return !name.empty() && name.size() <= longest && name != "." && name != ".." &&
+         name.find_first_not_of(letters) == std::string_view::npos;
+}
+
 }  // namespace twinlog::mirror

@@ -26,4 +26,6 @@ std::string simple_class_name(std::string_view name);
 // "a, b or c".
 std::string join(const std::vector<std::string>& items, std::string_view last_separator = ", ");
 
+bool is_topic_name(std::string_view name);
+
 }  // namespace twinlog::mirror

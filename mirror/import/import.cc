@@ -37,6 +37,8 @@ void find_connectors(const YAML::Node& node, std::string name, int depth, bool f
   }
   const bool is_named = mapping.has("name") || mapping.has("connectorName");
   if (is_named) name = mapping.text(mapping.has("name") ? "name" : "connectorName");
+  if (const std::string state = mapping.text("initial_state"); !state.empty() && state != "RUNNING")
+    deployment.notes.push_back(fmt::format("the connector {} is paused or stopped; here it runs", name));
   if (mapping.has("connector.class")) return deployment.connectors.push_back({name, mapping.all_texts()});
   for (const auto& [key, member] : mapping.members()) {
     const bool is_wrapper =

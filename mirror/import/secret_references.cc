@@ -69,7 +69,7 @@ std::string SecretReferences::rewrite_one(const std::string& provider, const std
     return fmt::format("${{{}:{}}}", provider, rest);
   }
   const std::size_t colon = rest.find(':');
-  std::string secret = colon == std::string::npos ? provider : rest.substr(0, colon);
+  std::string secret = colon == std::string::npos || colon == 0 ? provider : rest.substr(0, colon);
   const std::string declared = value_in(worker, "config.providers." + provider + ".class");
   if (provider == secret_provider || declared.find("Kubernetes") != std::string::npos)
     secret.erase(0, secret.find('/') + 1);  // Its namespace.

@@ -105,7 +105,7 @@ class StrimziReader {
       config.merge(connector.mapping("config").all_texts());
       config.insert(sites.begin(), sites.end());
       config["connector.class"] = java_class;
-      if (connector.text("pause") == "true" || connector.text("state") == "paused" ||
+      if (connector.is_true("pause") || connector.text("state") == "paused" ||
           connector.text("state") == "stopped")
         deployment_->notes.push_back(fmt::format("{}.{} is paused or stopped; here it runs", path, member));
       for (const char* unneeded : {"tasksMax", "autoRestart", "state", "version"}) connector.node(unneeded);
@@ -118,7 +118,7 @@ class StrimziReader {
 
   void keep_for_chart(const std::string& key, const YAML::Node& node) {
     if (node.IsNull() || (!node.IsScalar() && node.size() == 0)) return;
-    const std::string text = YAML::Dump(node);
+    const std::string text = to_yaml(node);
     if (deployment_->chart_values.try_emplace(key, text).first->second != text)
       deployment_->notes.push_back(
           fmt::format("{}: an earlier resource's {} holds for the chart", path_, key));

@@ -74,8 +74,7 @@ ConnectKeys oauth_options(Mapping& login, const std::string& path, std::vector<s
   }
   if (login.has("passwordSecret"))
     options["password.grant.password"] = secret_reference(login.mapping("passwordSecret"), "password");
-  if (login.text("disableTlsHostnameVerification") == "true")
-    options["ssl.endpoint.identification.algorithm"] = "";
+  if (login.is_true("disableTlsHostnameVerification")) options["ssl.endpoint.identification.algorithm"] = "";
   for (const auto& [name, value] : login.mapping("saslExtensions").all_texts())
     options["sasl.extension." + name] = value;
   ConnectKeys prefixed;
@@ -116,7 +115,7 @@ ConnectKeys read_strimzi_security(Mapping& cluster, const std::string& path,
   Mapping login = cluster.mapping("authentication");
   ConnectKeys keys = login_keys(login, path + ".authentication", notes);
   const bool has_sasl =
-      login.text("type") == "custom" ? login.text("sasl") == "true" : keys.contains("sasl.mechanism");
+      login.text("type") == "custom" ? login.is_true("sasl") : keys.contains("sasl.mechanism");
   login.name_the_rest(path + ".authentication", notes);
   Mapping tls = cluster.mapping("tls");
   keys.merge(trust_keys(tls.list("trustedCertificates"), path + ".tls", notes));

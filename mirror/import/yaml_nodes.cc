@@ -83,6 +83,25 @@ void add_members(const YAML::Node& node, std::map<std::string, YAML::Node>& memb
   for (const YAML::Node& item : merged.mapped()) add_members(item, members, merges_left - 1);
 }
 
+void emit(YAML::Emitter& out, const YAML::Node& node) {
+  if (node.IsMap()) {
+    out << YAML::BeginMap;
+    for (const auto& member : node) {
+      emit(out, member.first);
+      emit(out, member.second);
+    }
+    out << YAML::EndMap;
+  } else if (node.IsSequence()) {
+    out << YAML::BeginSeq;
+    for (const YAML::Node& item : node) emit(out, item);
+    out << YAML::EndSeq;
+  } else if (node.IsScalar() && node.Tag() == "!") {
+    out << YAML::DoubleQuoted << node.Scalar();
+  } else {
+    out << node;
+  }
+}
+
 }  // namespace
 
 std::vector<YAML::Node> load_documents(const std::string& saved) {
@@ -95,8 +114,17 @@ std::vector<YAML::Node> load_documents(const std::string& saved) {
     }
     return YAML::LoadAll(text);
   } catch (const YAML::Exception& fault) {
-    throw Error("line {} is neither JSON nor YAML: {}", fault.mark.line + 1, fault.msg);
+    const bool has_slashes = text.starts_with("//") || text.find(" //") != std::string::npos ||
+                             text.find("\n//") != std::string::npos;
+    throw Error("line {} is neither JSON nor YAML: {}{}", fault.mark.line + 1, fault.msg,
+                has_slashes ? "; remove the comments that begin with //" : "");
   }
+}
+
+std::string to_yaml(const YAML::Node& node) {
+  YAML::Emitter out;
+  emit(out, node);
+  return out.c_str();
 }
 
 Mapping::Mapping(const YAML::Node& node) {
@@ -112,6 +140,8 @@ YAML::Node Mapping::node(const std::string& key) {
 
 std::string Mapping::text(const std::string& key) {
   const YAML::Node value = node(key);
+  if (value.IsMap() && value.size() == 1 && value.begin()->first.IsMap())
+    throw Error("{} holds a template; render the file first, as with `helm template`", key);
   if (!value.IsSequence()) return std::string{properties::trim(value.Scalar())};
   std::string joined;
   for (const YAML::Node& item : value) joined += (joined.empty() ? "" : ", ") + item.Scalar();

@@ -23,6 +23,8 @@ class Mapping {
   YAML::Node node(const std::string& key);
   // A list of scalars is joined with commas.
   std::string text(const std::string& key);
+  // In any of YAML's spellings.
+  bool is_true(const std::string& key) { return node(key).as<bool>(false); }
   Mapping mapping(const std::string& key) { return Mapping{node(key)}; }
   std::vector<Mapping> list(const std::string& key);
   ConnectKeys all_texts();
@@ -34,5 +36,8 @@ class Mapping {
   std::map<std::string, YAML::Node> members_;
   std::set<std::string> asked_;
 };
+
+// What was quoted stays so, and is still text.
+std::string to_yaml(const YAML::Node& node);
 
 }  // namespace twinlog::mirror

@@ -128,6 +128,14 @@ class Inspector {
       report(Severity::warning, "topics",
              fmt::format("'{}' matches no topic on {}", pattern, settings().source_alias));
     }
+    for (const auto& [from, to] : settings().topics.renames) {
+      if (!facts_.source.contains(from))
+        report(Severity::warning, "topics.rename",
+               fmt::format("{} has no topic {}", settings().source_alias, from));
+      if (from != to && std::ranges::count(copied, to) > 0 && flow_.topics.target_topic(to) == to)
+        report(Severity::warning, "topics.rename",
+               fmt::format("{} is merged with the copy of {}; rename that too, or leave it out", from, to));
+    }
     std::vector<std::string> once_internal;
     for (const std::string& name : copied) {
       if (name.ends_with(".internal") || name.ends_with("-internal")) once_internal.push_back(name);

@@ -2,6 +2,9 @@
 {{- fail "set config to a mirror's file, as with --set-file config=mm2.properties, or set engine.enabled" }}
 {{- end }}
 {{- if .Values.config }}
+{{- if not (regexMatch `(?m)^\W*clusters\s*[=:\s]\s*\w` .Values.config) }}
+{{- fail "config is no mirror file, since it has no `clusters`; `twinlog import --helm` converts Strimzi's and Connect's files" }}
+{{- end }}
 {{- if regexMatch `(?mi)^\s*[^#!\s]+\.engine\.enabled\W+true` .Values.config }}
 {{- fail "a worker's pod has no lasting disk for an embedded site; use the chart's engine.enabled" }}
 {{- end }}

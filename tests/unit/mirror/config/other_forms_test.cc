@@ -20,10 +20,20 @@ TEST(OtherForms, TheWellKnownPolicyClassesKeepNames) {
 TEST(OtherForms, ARenamedTopicGetsItsWholeNameOnce) {
   const TopicPolicy policy{flow_with("A->B.topics.rename = a:b, b : a").topics};
   EXPECT_EQ(policy.target_topic("a") + policy.target_topic("b") + policy.target_topic("c"), "baA.c");
-  for (const std::string wrong : {"a", "a:", "a.*:b", "a:b:c", "a:b, a:c"})
+  for (const std::string wrong :
+       {"a", "a:", "a.*:b", "a:b:c", "a:b, a:c", "a:heartbeats", "a:__consumer_offsets"})
     EXPECT_THAT(with("A->B.topics.rename = " + wrong).problems, ElementsAre(is_error(5, "name"))) << wrong;
   EXPECT_THAT(with("A->B.topics.rename = a:b\ntopics = c").problems,
               ElementsAre(is_warning(5, "not copied")));
+}
+
+TEST(OtherForms, WhatWouldMergeTopicsLeakThemOrSkipALoginIsNamed) {
+  EXPECT_THAT(with("A->B.topics.rename = a:x, b:x").problems, ElementsAre(is_warning(5, "merged")));
+  EXPECT_THAT(with("replication.policy.separator = _ # mine").problems, ElementsAre(is_error(5, "comment")));
+  EXPECT_THAT(with("A.sasl.jaas.config = Module required;").problems,
+              ElementsAre(is_warning(5, "A.security.protocol")));
+  EXPECT_FALSE(flow_with("topics.exclude = secret.* # personal data").topics.filter.accepts("secret1"));
+  EXPECT_THAT(with("b->a.enabled = true").problems, ElementsAre(is_warning(5, "has no effect")));
 }
 
 TEST(OtherForms, ACommentAfterABooleanOrANumberIsNoPartOfIt) {
@@ -43,7 +53,7 @@ TEST(OtherForms, NoSuggestionSwitchesOnAFlowThatWasNotNamed) {
           << key;
   }
   EXPECT_THAT(with("C->A.enabled = true").problems, ElementsAre(is_warning(5, "SOURCE->TARGET.enabled")));
-  EXPECT_THAT(with("B->A.enable = true").problems, ElementsAre(is_warning(5, "mean B->A.enabled?")));
+  EXPECT_THAT(with("B->A.enable = true").problems, ElementsAre(is_warning(5, "no effect")));
 }
 
 TEST(OtherForms, JavasCharacterClassesMatchWhatTheyDoThere) {

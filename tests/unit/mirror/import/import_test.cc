@@ -36,6 +36,25 @@ std::vector<FlowSettings> flows_of(const Imported& imported) {
   return file.flows;
 }
 
+TEST(Import, YamlsBooleansAndQuotedNumbersKeepTheirMeaning) {
+  const std::string resource = R"(
+kind: KafkaMirrorMaker2
+spec:
+  connectCluster: b
+  clusters:
+    - {alias: a, bootstrapServers: "a:1", authentication: {type: custom, sasl: True, config: {sasl.mechanism: PLAIN}}}
+    - {alias: b, bootstrapServers: "b:1"}
+  mirrors:
+    - {sourceCluster: a, targetCluster: b, sourceConnector: {config: {replication.factor: 1}}}
+  template:
+    pod: {metadata: {labels: {use: "true", account: "012"}}}
+)";
+  EXPECT_EQ(keys_of(import_texts({resource})).at("a.security.protocol"), "SASL_PLAINTEXT");
+  const std::string values = import_texts({resource}, {.for_helm = true}).text;
+  EXPECT_THAT(values, HasSubstr(R"(use: "true")"));
+  EXPECT_THAT(values, HasSubstr(R"(account: "012")"));
+}
+
 TEST(Import, EveryWrapperGivesTheSameFile) {
   const std::string topics = R"(, "topics": "a\\.b, c")";
   const std::string body = config("Source", topics);
@@ -51,10 +70,10 @@ TEST(Import, EveryWrapperGivesTheSameFile) {
            R"({"copy": )" + body + "}",
            "kind: KafkaConnector\nmetadata: {name: copy}\nspec: {class: MirrorSourceConnector, config: " +
                body + "}",
-           "# a: b\nname=copy\nconnector.class=MirrorSourceConnector\ntopics=a\\\\.b, "
-           "c\nsource.cluster.alias=east\n"
-           "target.cluster.alias=west\nsource.cluster.bootstrap.servers=e:1\ntarget.cluster.bootstrap."
-           "servers=w:2",
+           ("# a: b\nname=copy\nconnector.class=MirrorSourceConnector\ntopics=a\\\\.b, "
+            "c\nsource.cluster.alias=east\n"
+            "target.cluster.alias=west\nsource.cluster.bootstrap.servers=e:1\ntarget.cluster.bootstrap."
+            "servers=w:2"),
        }) {
     EXPECT_EQ(import_texts({form}).text, plain.text) << form;
     EXPECT_THAT(parse_mirror_file(form, {}).problems, ElementsAre(is_error(0, "twinlog import"))) << form;
@@ -69,8 +88,8 @@ TEST(Import, EachKeyCountsInTheConnectorThatObeysIt) {
           "producer.override.compression.type": "gzip", "source.cluster.fetch.max.bytes": 1, "own.password": "sesame")")),
        wrapped("groups", config("Checkpoint", R"(, "groups": "g.*", "sync.group.offsets.enabled": true)")),
        R"({"name": "sink", "connector.class": "FileStreamSink"})",
-       "bootstrap.servers=w:2\ngroup.id=shared\noffset.storage.topic=connect-offsets\nplugin.path=/x\n"
-       "exactly.once.source.support=enabled"});
+       ("bootstrap.servers=w:2\ngroup.id=shared\noffset.storage.topic=connect-offsets\nplugin.path=/x\n"
+        "exactly.once.source.support=enabled")});
   const std::vector<FlowSettings> flows = flows_of(imported);
   ASSERT_EQ(flows.size(), 1U);  // Nothing is written to the source.
   EXPECT_THAT(flows[0].groups.include(), ElementsAre("g.*"));
