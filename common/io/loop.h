@@ -12,7 +12,7 @@
 #include "common/io/task.h"
 
 namespace asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming): Asio's name
 }
 
 namespace twinlog::io {

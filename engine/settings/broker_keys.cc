@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <iterator>
+
 #include "engine/settings/keys.h"
 
 namespace twinlog::engine {
@@ -9,6 +12,25 @@ constexpr Mutability dynamic = Mutability::dynamic;
 constexpr Bounds delay{0, 100 * 365 * 86'400'000.0};
 constexpr Bounds period{1, delay.most};
 
+std::vector<Key> cluster_keys(ClusterConfig& cluster) {
+  return {
+      {"broker.session.timeout.ms", &cluster.session_timeout, {100, delay.most}},
+      {"broker.heartbeat.interval.ms", &cluster.heartbeat_interval, period},
+      {"zookeeper.session.timeout.ms", &cluster.zookeeper_session_timeout, {1, 86'400'000}},
+      {"auto.leader.rebalance.enable", &cluster.rebalances_leaders},
+      {"leader.imbalance.check.interval.seconds",
+       &cluster.rebalance_interval_seconds,
+       {1, delay.most / 1000}},
+      {"replica.lag.time.max.ms", &cluster.replica_max_lag, period},
+      {"replica.selector.class", &cluster.replica_selector},
+      {"replica.fetch.wait.max.ms", &cluster.replica_fetch_wait, {1, 60'000}},
+      {"replica.fetch.max.bytes", &cluster.replica_partition_bytes, at_least(1)},
+      {"replica.fetch.response.max.bytes", &cluster.replica_response_bytes, at_least(1)},
+      {"leader.replication.throttled.rate", &cluster.leader_throttle, at_least(1), dynamic},
+      {"follower.replication.throttled.rate", &cluster.follower_throttle, at_least(1), dynamic},
+  };
+}
+
 }  // namespace
 
 std::vector<Key> broker_keys(BrokerConfig& config) {
@@ -16,8 +38,7 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
   StorageConfig& storage = config.storage;
   GroupConfig& groups = config.groups;
   TransactionConfig& transactions = config.transactions;
-  ClusterConfig& cluster = config.cluster;
-  return {
+  std::vector<Key> keys{
       {"broker.rack", &config.rack},
       {"auto.create.topics.enable", &config.auto_create_topics, {}, dynamic},
       {"delete.topic.enable", &config.delete_topics},
@@ -71,21 +92,6 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"transaction.remove.expired.transaction.cleanup.interval.ms", &transactions.expiration_check_interval,
        period},
 
-      {"broker.session.timeout.ms", &cluster.session_timeout, {100, delay.most}},
-      {"broker.heartbeat.interval.ms", &cluster.heartbeat_interval, period},
-      {"zookeeper.session.timeout.ms", &cluster.zookeeper_session_timeout, {1, 86'400'000}},
-      {"auto.leader.rebalance.enable", &cluster.rebalances_leaders},
-      {"leader.imbalance.check.interval.seconds",
-       &cluster.rebalance_interval_seconds,
-       {1, delay.most / 1000}},
-      {"replica.lag.time.max.ms", &cluster.replica_max_lag, period},
-      {"replica.selector.class", &cluster.replica_selector},
-      {"replica.fetch.wait.max.ms", &cluster.replica_fetch_wait, {1, 60'000}},
-      {"replica.fetch.max.bytes", &cluster.replica_partition_bytes, at_least(1)},
-      {"replica.fetch.response.max.bytes", &cluster.replica_response_bytes, at_least(1)},
-      {"leader.replication.throttled.rate", &cluster.leader_throttle, at_least(1), dynamic},
-      {"follower.replication.throttled.rate", &cluster.follower_throttle, at_least(1), dynamic},
-
       {"quota.window.num", &config.quotas.window_count, {1, 1000}},
       {"quota.window.size.seconds", &config.quotas.window_seconds, {1, 3600}},
 
@@ -93,6 +99,8 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"super.users", &config.access.super_users},
       {"allow.everyone.if.no.acl.found", &config.access.allow_if_no_acl},
   };
+  std::ranges::move(cluster_keys(config.cluster), std::back_inserter(keys));
+  return keys;
 }
 
 }  // namespace twinlog::engine
