@@ -23,6 +23,12 @@ def test_a_minute_of_faults_leaves_an_exact_copy(tmp_path, sites):
     assert list(tmp_path.glob("twinlog-torture.*")) == []
 
 
+def test_switches_amid_faults_lose_and_repeat_nothing(tmp_path):
+    rows = torture(tmp_path, "--seed", 1, "--minutes", 0.5, "--sites", "engine", "--switches", status=0)
+    assert int(rows["failback"][0]) > 0
+    assert int(rows["records acknowledged"][0]) > 0
+
+
 def test_a_planted_flaw_of_each_kind_is_caught(tmp_path):
     on_plain, on_transactional = ["lost", "duplicated", "reordered"], ["aborted", "altered", "skipping"]
     plants = [f"--plant={flaw}" for flaw in on_plain + on_transactional]

@@ -1,13 +1,16 @@
 import argparse
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
 import torture
-from torture import faults, plan, verdict
+from harness.mirror import IDENTITY
+from torture import faults, plan, switches, verdict
 from torture.checker import Flaw
-from torture.load import ALL_PARTITIONS, Load, create_topics
+from torture.load import ALL_PARTITIONS, PARTITIONS, Load, create_topics
 from torture.plants import PLANTS
 from torture.report import Outcome, every_finding, summary
 from torture.rig import Rig, Setup
@@ -24,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--workers", type=int, choices=(2, 3), default=3, help="(%(default)s)")
     parser.add_argument("--lane", choices=("batch", "record"), default="batch", help="(%(default)s)")
     parser.add_argument("--exactly-once", action="store_true", help="copy in transactions")
+    parser.add_argument("--switches", action="store_true", help="fail over and back amid the faults")
     parser.add_argument("--keep", action="store_true", help="keep logs and data even if the run passes")
     parser.add_argument(
         "--plant",
@@ -35,6 +39,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if not 0 < arguments.minutes < float("inf"):
         parser.error("--minutes must be more than 0")
+    if arguments.switches and arguments.plant:
+        parser.error("--plant does not go with --switches")
     return arguments
 
 
@@ -82,13 +88,43 @@ def run(setup: Setup, seed: int, length_s: float, plants: set[Flaw], folder: Pat
         return Outcome(injector.injected, verdict.judge(rig.flow, load, setup), injector.failures + failures)
 
 
+def run_switches(setup: Setup, seed: int, length_s: float, folder: Path) -> Outcome:
+    with ExitStack() as stack:
+        say(f"Starting two sites in {folder}")
+        rig = Rig(setup, folder, stack)
+        timeouts = {"A.session.timeout.ms": 1000 * plan.SESSION_TIMEOUT_S}
+        rig.flow.write(IDENTITY | timeouts)
+        rig.source.create_topic(switches.TOPIC, PARTITIONS, replicas=setup.brokers)
+        for worker in rig.workers.values():
+            faults.start(worker)
+        injector = faults.Injector(rig, folder / "timeline.log")
+        operator, healed = switches.Operator(rig, seed, injector.note), threading.Event()
+        switching = stack.enter_context(ThreadPoolExecutor(1)).submit(operator.run, healed)
+        say(f"Failing over and back amid faults for {length_s:.0f} s")
+        try:
+            injector.run(
+                plan.draw(seed, length_s, setup.workers, setup.brokers, setup.sites == "cluster"), length_s
+            )
+        finally:
+            healed.set()
+        switching.result()
+        say("Checking")
+        found = switches.judge(rig, operator)
+        failures = injector.failures + stop_copying(rig)
+        failures += [f"VIOLATION: {name}: {count}" for name, count in found.items() if count]
+        return Outcome(injector.injected, [], failures, dict(operator.counts) | found)
+
+
 def main() -> int:
     arguments = parse_arguments()
     setup = Setup(arguments.sites, arguments.workers, arguments.lane, arguments.exactly_once)
     plants = {Flaw(name) for name in arguments.plant}
     with workspace("torture") as space:
         space.keep = True
-        outcome = run(setup, arguments.seed, 60 * arguments.minutes, plants, space.folder)
+        if arguments.switches:
+            outcome = run_switches(setup, arguments.seed, 60 * arguments.minutes, space.folder)
+        else:
+            outcome = run(setup, arguments.seed, 60 * arguments.minutes, plants, space.folder)
         (space.folder / "findings.log").write_text(every_finding(outcome))
         space.keep = arguments.keep or not outcome.passed
     print("tools/torture", *sys.argv[1:], end="\n\n")

@@ -1,7 +1,7 @@
 """A run's outcome as text."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from torture.checker import Flaw
 from torture.plan import Kind
@@ -16,6 +16,7 @@ class Outcome:
     injected: Counter[Kind]
     verdicts: list[Verdict]
     failures: list[str]  # Whatever else went wrong: a crash, a copy that did not drain.
+    counts: dict[str, int] = field(default_factory=dict)  # Of a run with switches, which has no verdicts.
 
     @property
     def passed(self) -> bool:
@@ -40,6 +41,8 @@ def summary(outcome: Outcome) -> str:
         *([size, *(str(verdict.sizes[size]) for verdict in verdicts)] for size in _SIZES),
         *([flaw, *(_count(verdict, flaw) for verdict in verdicts)] for flaw in Flaw),
     ]
+    if outcome.counts:
+        counts = [[name, str(count)] for name, count in outcome.counts.items()]
     violations = [
         f"VIOLATION: {flaw}: {verdict.topic.name} {case}"
         for verdict in verdicts
