@@ -39,7 +39,14 @@ Task<> add_groups_and_ids(FlowContext& flow, client::Acls acls, ResourceAcls& fo
   if (const State* opposite = flow.neighbours.into_source(flow.settings.target_alias))
     std::erase_if(acls, [&](const client::Acl& acl) { return opposite->standby().our_acls.contains(acl); });
   const AclIndex index{acls};
-  for (const std::string& group : list.groups) {
+  // A group that an ACL names may have no committed offsets yet.
+  std::set<std::string> groups{list.groups.begin(), list.groups.end()};
+  for (const client::Acl& acl : acls) {
+    if (acl.type == protocol::ResourceType::group && acl.pattern == protocol::PatternType::literal &&
+        acl.resource != "*")
+      groups.insert(acl.resource);
+  }
+  for (const std::string& group : groups) {
     if (flow.settings.groups.accepts(group) && group != flow.settings.group_id && !group.ends_with("-mm2"))
       found[{protocol::ResourceType::group, group}] = index.on(protocol::ResourceType::group, group);
   }
@@ -91,14 +98,6 @@ Task<std::set<std::string>> find_targets_own_groups(FlowContext& flow, const Res
   constexpr std::size_t at_once = 64;
   co_await io::for_each_index(groups.size(), at_once, look);
   co_return own;
-}
-
-// A broker does not show the value of an authorizer's setting, only that it has one.
-Task<bool> may_allow_everyone(client::Cluster& site) {
-  co_await site.describe_brokers();
-  const client::TopicConfigs configs = co_await client::describe_broker(site, site.brokers().begin()->first);
-  const client::TopicConfig* config = find_in(configs, "allow.everyone.if.no.acl.found");
-  co_return configs.empty() || (config != nullptr && config->value != "false");
 }
 
 Task<> change_acls(FlowContext& flow, const client::Acls& acls, protocol::AclPermission permission,
@@ -169,7 +168,8 @@ Task<AclPlan> plan_acls(FlowContext& flow, const ResourceAcls* on_source,
   TargetAccess target{.mirror = {principal_of(settings.target), principal_of(settings.target_admin)},
                       .mirror_id_prefix = settings.exactly_once ? settings.transactional_prefix() : ""};
   target.mirror.erase("");
-  target.may_allow_everyone = co_await may_allow_everyone(flow.target_admin);
+  const std::optional<bool> is_open = co_await may_allow_everyone(flow.target_admin);
+  target.may_allow_everyone = is_open.value_or(true);
   const client::TopicLayouts topics = co_await flow.target_admin.describe_all();
   const std::set<std::string> own_groups = co_await find_targets_own_groups(flow, source);
   co_await flow.neighbours.read_target();

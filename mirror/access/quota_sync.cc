@@ -58,14 +58,18 @@ Task<> alter_quotas(client::Cluster& site, const QuotaChanges& changes) {
     client::throw_if_error(entry.error_code, "setting quotas on " + site.alias());
 }
 
-Task<std::set<std::string>> read_users(client::Cluster& site) {
+using Credentials = std::set<std::pair<std::string, std::int8_t>>;  // Users with their mechanisms.
+
+Task<Credentials> read_users(client::Cluster& site) {
   const protocol::DescribeUserScramCredentialsRequest request;
-  std::set<std::string> users;
+  Credentials users;
   const auto connection = co_await site.any_broker();
   if (!connection->version_of(protocol::DescribeUserScramCredentialsRequest::api)) co_return users;
   const auto response = co_await connection->call(request);
   client::throw_if_error(response.error_code, "describing users on " + site.alias());
-  for (const auto& result : response.results) users.insert(result.user);
+  for (const auto& result : response.results) {
+    for (const auto& credential : result.credential_infos) users.emplace(result.user, credential.mechanism);
+  }
   co_return users;
 }
 
@@ -119,12 +123,15 @@ Task<> sync_quotas(FlowContext& flow) {
 }
 
 Task<std::vector<std::string>> find_missing_users(FlowSites& flow) {
-  std::set<std::string> users = co_await read_users(flow.source_admin);
-  std::erase_if(users, [&](const std::string& user) { return is_mirrors(flow.settings, {user}); });
+  Credentials users = co_await read_users(flow.source_admin);
+  std::erase_if(users, [&](const auto& user) { return is_mirrors(flow.settings, {user.first}); });
   std::vector<std::string> missing;
   if (users.empty()) co_return missing;
-  const std::set<std::string> there = co_await read_users(flow.target_admin);
-  std::ranges::set_difference(users, there, std::back_inserter(missing));
+  const Credentials there = co_await read_users(flow.target_admin);
+  for (const auto& user : users) {
+    if (!there.contains(user) && (missing.empty() || missing.back() != user.first))
+      missing.push_back(user.first);
+  }
   co_return missing;
 }
 

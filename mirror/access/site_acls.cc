@@ -1,5 +1,7 @@
 #include "mirror/access/site_acls.h"
 
+#include "common/client/topics.h"
+
 namespace twinlog::mirror {
 
 using protocol::AclOperation;
@@ -31,6 +33,14 @@ Task<std::optional<client::Acls>> read_acls(client::Cluster& site) {
     if (acls.erase(fence_marker(acl)) > 0) acls.erase(acl);
   }
   co_return acls;
+}
+
+Task<std::optional<bool>> may_allow_everyone(client::Cluster& site) {
+  co_await site.describe_brokers();
+  const client::TopicConfigs configs = co_await client::describe_broker(site, site.brokers().begin()->first);
+  if (configs.empty()) co_return std::nullopt;
+  const client::TopicConfig* config = find_in(configs, "allow.everyone.if.no.acl.found");
+  co_return config != nullptr && config->value != "false";
 }
 
 AclIndex::AclIndex(const client::Acls& acls) {

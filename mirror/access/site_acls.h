@@ -22,6 +22,10 @@ client::Acl fence_marker(client::Acl denial);
 // The site's ACLs, without those of fences. Nothing if it has no authorizer. Throws ErrorKind::kafka.
 Task<std::optional<client::Acls>> read_acls(client::Cluster& site);
 
+// Whether allow.everyone.if.no.acl.found may be true: Kafka shows that it is set, and hides the value.
+// Nothing if the broker's settings cannot be read.
+Task<std::optional<bool>> may_allow_everyone(client::Cluster& site);
+
 // Finds the ACLs that apply to a resource.
 class AclIndex {
  public:

@@ -151,10 +151,10 @@ void read_schemas(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   const bool has_source = has_registry(document, keys.source());
   const bool has_target = has_registry(document, keys.target());
   const Interval interval = read_interval(keys, "sync.schemas");
-  if (interval && has_source && !has_target) {
-    document.warn(*document.find(keys.source() + ".schema.registry.url"),
+  if (interval && has_source != has_target) {
+    document.warn(*document.find((has_source ? keys.source() : keys.target()) + ".schema.registry.url"),
                   fmt::format("{} copies no schemas, since {}.schema.registry.url is not set", flow.name(),
-                              keys.target()));
+                              has_source ? keys.target() : keys.source()));
   }
   if (!interval || !has_source || !has_target) {
     if (keys.choice("schemas.ids") == "translate")

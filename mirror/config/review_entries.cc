@@ -117,6 +117,9 @@ class Reviewer {
   // Such as A.producer.k where A is only read from, unless the site that is written to has the key too.
   [[nodiscard]] bool is_on_the_wrong_site(const KeyPath& path) const {
     if (path.level != Level::site || path.key->scope == Scope::connection) return false;
+    for (const std::string_view of_registry : {"schema.registry.", "basic.auth.", "bearer.auth."}) {
+      if (path.name.starts_with(of_registry)) return false;
+    }
     const bool is_source = topology_->flow_from(path.site) != nullptr;
     const bool is_target = topology_->flow_into(path.site) != nullptr;
     const bool for_target = path.qualifier == "producer." ||

@@ -17,10 +17,23 @@ void SchemaTranslator::insist_on(std::int32_t partition) {
 }
 
 // Unknown if the bytes stay as they are.
-SchemaId SchemaTranslator::translate(SchemaId id, bool has_subject, Offset offset) const {
-  if (!id.known()) return {};
+SchemaId SchemaTranslator::translate(std::optional<std::string_view> bytes, TopicSchemas::Subject subject,
+                                     Offset offset) const {
+  const SchemaId id = schema_id_in(bytes);
+  if (!id.known() || subject == TopicSchemas::Subject::excluded) return {};
+  const bool has_subject = subject == TopicSchemas::Subject::copied;
   const auto mapped = ids_->find(id);
-  if (mapped != ids_->end() && (has_subject || mapped->second.is_record_named)) return mapped->second.id;
+  if (mapped != ids_->end() && (has_subject || mapped->second.is_record_named)) {
+    // Kafka's LongSerializer writes many numbers with the same first bytes.
+    if (has_subject || bytes->size() != sizeof(std::int64_t) || mapped->second.id == id)
+      return mapped->second.id;
+    if (!end_) return {};
+    throw Error(
+        "8 bytes of the record at offset {} may be a number, or data of the schema {}; for numbers add "
+        "TOPIC-key or "
+        "TOPIC-value to `subjects.exclude`, and else register the schema under that subject too",
+        offset.value, id.value);
+  }
   if (!end_) return {};
   const bool is_new = offset >= *end_;
   const std::int64_t highest = ids_->empty() ? 0 : ids_->rbegin()->first.value;
@@ -36,8 +49,8 @@ SchemaId SchemaTranslator::translate(SchemaId id, bool has_subject, Offset offse
 }
 
 void SchemaTranslator::apply(records::Record& record) const {
-  const SchemaId key_id = translate(schema_id_in(record.key), topic_.has_key_subject, record.offset);
-  const SchemaId value_id = translate(schema_id_in(record.value), topic_.has_value_subject, record.offset);
+  const SchemaId key_id = translate(record.key, topic_.key_subject, record.offset);
+  const SchemaId value_id = translate(record.value, topic_.value_subject, record.offset);
   if (!key_id.known() && !value_id.known()) return;
   const auto bytes = std::make_shared<std::string>();
   const auto add = [&](std::string_view original, SchemaId id) {

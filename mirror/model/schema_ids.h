@@ -33,13 +33,15 @@ using SchemaIdMap = std::map<SchemaId, MappedSchema>;
 
 // What the last sync found for a source topic.
 struct TopicSchemas {
-  bool has_key_subject = false;
-  bool has_value_subject = false;
+  enum class Subject : std::int8_t { none, copied, excluded };
+
+  Subject key_subject{};
+  Subject value_subject{};
   std::vector<Offset> ends;  // By partition: the registry was read after all before these was written.
   std::string failure;       // Why its links must not copy.
 
   static void fields(auto& m, auto& field) {
-    protocol::each(field, m.has_key_subject, m.has_value_subject, m.ends, m.failure);
+    protocol::each(field, m.key_subject, m.value_subject, m.ends, m.failure);
   }
   friend bool operator==(const TopicSchemas&, const TopicSchemas&) = default;
 };
@@ -57,7 +59,8 @@ class SchemaTranslator {
   void apply(records::Record& record) const;
 
  private:
-  [[nodiscard]] SchemaId translate(SchemaId id, bool has_subject, Offset offset) const;
+  [[nodiscard]] SchemaId translate(std::optional<std::string_view> bytes, TopicSchemas::Subject subject,
+                                   Offset offset) const;
 
   std::shared_ptr<const SchemaIdMap> ids_;
   TopicSchemas topic_;

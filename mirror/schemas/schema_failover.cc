@@ -53,10 +53,22 @@ Task<MissingSchemas> search_partition(FlowContext& flow, const Catalog& catalog,
 
 }  // namespace
 
+bool is_live_on_both_sites(const FlowContext& flow) {
+  std::set<Promotion::Stage> stages;
+  for (const TopicPartition& source : flow.state().links()) {
+    const std::string& topic = source.topic;
+    if (flow.topics.covers(topic) && !flow.topics.is_heartbeats(topic) && !flow.topics.is_internal(topic))
+      stages.insert(flow.topics.promotion(topic).stage);
+  }
+  return stages.contains(Promotion::Stage::done) && stages.contains(Promotion::Stage::lifted);
+}
+
 Task<> reserve_schema_ids(FlowContext& flow, Registry& target) {
+  const bool is_split = is_live_on_both_sites(flow);
   EraNumber era;
   for (const auto& [topic, promotion] : flow.state().commands().overrides.promoted_topics) {
-    if (promotion.forced && promotion.stage == Promotion::Stage::done) era = std::max(era, promotion.era);
+    if ((promotion.forced || is_split) && promotion.stage == Promotion::Stage::done)
+      era = std::max(era, promotion.era);
   }
   if (!era.known() || flow.topics.translates_schema_ids) co_return;
   const std::string subject =

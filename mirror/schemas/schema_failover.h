@@ -10,8 +10,11 @@ namespace twinlog::mirror {
 // Begins the names of the subjects that Twinlog makes for itself.
 inline constexpr std::string_view own_subject_prefix = "twinlog.";
 
-// After a forced failover the lost registry may have issued ids that never arrived. A schema with a much
-// higher id keeps the target from issuing them again. Does nothing unless such a failover still lacks it.
+// Whether some of the flow's topics are failed over and others are not.
+bool is_live_on_both_sites(const FlowContext& flow);
+
+// After a forced failover, or one of some topics, the source's registry may issue ids that the target does
+// not know. A schema with a much higher id keeps the target from issuing them too. It is imported once.
 Task<> reserve_schema_ids(FlowContext& flow, Registry& target);
 
 // Lets producers register again. Returns a sentence for each mode of the operator's that it has changed.

@@ -76,8 +76,12 @@ Task<SchemaReport> inspect_schemas(FlowContext& flow) {
   const Catalog source = co_await source_registry.read_catalog();
   const Catalog target = co_await target_registry.read_catalog();
   const SchemaIdMap& known = flow.state().commands().overrides.schemas.ids();
-  co_return report_on(flow.settings,
-                      plan_for(flow, source, target, subjects_of(flow, source, topics), known));
+  SchemaReport report =
+      report_on(flow.settings, plan_for(flow, source, target, subjects_of(flow, source, topics), known));
+  std::vector<std::string> subjects;
+  for (const auto& [place, schema] : source.all()) subjects.push_back(place.subject);
+  if (!subjects.empty()) report.unmatched = flow.settings.subjects.unmatched(subjects);
+  co_return report;
 }
 
 SchemaSync::SchemaSync(FlowContext& flow)
@@ -170,11 +174,17 @@ Task<> SchemaSync::store(const Round& round) {
     ends.resize(static_cast<std::size_t>(source.partition) + 1);
     ends.back() = end.offset;
   }
+  for (auto& [name, topic] : topics) {
+    if (flow_->settings.subjects.excludes(name + "-key")) topic.key_subject = TopicSchemas::Subject::excluded;
+    if (flow_->settings.subjects.excludes(name + "-value"))
+      topic.value_subject = TopicSchemas::Subject::excluded;
+  }
   const SchemaReport report = report_on(flow_->settings, round.plan);
   for (const auto& [name, subject] : round.subjects) {
     if (translates && !subject.topic.empty()) {
       TopicSchemas& topic = topics[subject.topic];
-      (name == subject.topic + "-key" ? topic.has_key_subject : topic.has_value_subject) = true;
+      (name == subject.topic + "-key" ? topic.key_subject : topic.value_subject) =
+          TopicSchemas::Subject::copied;
     }
     if (translates && report.unfinished.contains(name) && !subject.topic.empty())
       topics[subject.topic].ends.clear();

@@ -9,6 +9,7 @@ namespace twinlog::mirror {
 struct SchemaReport {
   std::set<std::string> unfinished;             // Subjects of which the target lacks a version.
   std::map<std::string, std::string> failures;  // By subject, each with its cure.
+  std::vector<std::string> unmatched;           // Patterns of `subjects`. Only inspect_schemas() finds them.
 };
 
 // Changes nothing. Throws Error if a registry cannot be read.

@@ -3,13 +3,30 @@
 #include "common/client/offsets.h"
 
 namespace twinlog::mirror {
+namespace {
+
+bool has_own_entry(const Mm2Offsets& mm2_offsets, const client::TopicLayouts& topics) {
+  for (const auto& [name, layout] : topics) {
+    for (const TopicPartition& source : layout.partitions(name)) {
+      const Mm2Offset* entry = mm2_offsets.find(source);
+      if (entry != nullptr && entry->ours && entry->next) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 Task<bool> note_first_start(FlowContext& flow) {
   if (flow.settings.start_at != StartAt::latest || flow.state().reports().first_start.contains(""))
     co_return true;
   // If the flow has run before, a partition that it should copy and has no progress for is new.
-  const bool has_run = !flow.state().links().empty();
+  // mm2-offsets tells so even if the state topic was lost.
+  const bool has_progress = !flow.state().links().empty();
+  Mm2Offsets mm2_offsets = flow.mm2_offsets;
+  co_await mm2_offsets.read();
   const client::TopicLayouts topics = co_await flow.source_admin.describe_all();
+  const bool has_run = has_progress || has_own_entry(mm2_offsets, topics);
   std::vector<TopicPartition> copied;
   for (const auto& [name, layout] : topics) {
     if (has_run || !flow.topics.covers(name)) continue;

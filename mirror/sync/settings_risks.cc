@@ -69,6 +69,15 @@ std::vector<Risk> risks_in(const CopySettings& copy, const FlowSettings& flow, c
   }
   // What a failback writes to is the original, whose settings are not the mirror's concern.
   if (policy.is_overridden(topic.source)) return risks;
+  if (copy.is_known() && stamps_time(copy.facts.copy) && !stamps_time(copy.facts.source) &&
+      copy.facts.copy.at("message.timestamp.type").source != protocol::ConfigSource::dynamic_topic) {
+    risks.push_back(
+        {"timestamps replaced", topic.target,
+         fmt::format("the brokers of {} use LogAppendTime, so copies lose their timestamps",
+                     flow.target_alias),
+         fmt::format("set message.timestamp.type on {}: to CreateTime, or to LogAppendTime to accept that",
+                     topic.target)});
+  }
   for (const Shortfall& shortfall : copy.plan.shortfalls) {
     const SyncedSetting* setting = copy.plan.synced.find(shortfall.key);
     if (setting == nullptr || !setting->is_held() || !setting->refusal.empty())

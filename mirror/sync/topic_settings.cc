@@ -164,7 +164,10 @@ class SettingsPlanner {
                               ? setting_covers(key, setting.value, *original->value)
                               : is_enough(key, setting.value, source_);
     if (suffices || !is_in_effect(key, facts_->copy)) return;
-    const bool is_overridden = setting.is_override && setting.owner == Owner::target &&
+    // Compaction is no shorter retention: it takes records from the middle of the log.
+    const bool compacts_alone =
+        key == "cleanup.policy" && is_compacted(facts_->copy) && !is_compacted(source_);
+    const bool is_overridden = setting.is_override && setting.owner == Owner::target && !compacts_alone &&
                                !(flow_->defaults_from_source && flow_->sync_topic_configs);
     if (is_overridden || !is_synced(key, *flow_) ||
         (flow_->keeps_target_defaults && !is_dynamic(original->source))) {

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC mirror_config mirror_sync PRIVATE common_report mirror_access mirror_schemas)
+twinlog_library(PUBLIC mirror_config mirror_sync PRIVATE common_report mirror_access mirror_ops_status mirror_schemas)

@@ -6,6 +6,8 @@
 #include "mirror/ops/check/flow_needs.h"
 #include "mirror/ops/check/preview_links.h"
 #include "mirror/ops/check/probe_acls.h"
+#include "mirror/ops/status/standby_risks.h"
+#include "mirror/ops/status/streams_applications.h"
 #include "mirror/schemas/schema_sync.h"
 #include "mirror/sync/buffer_advice.h"
 #include "mirror/sync/kept_offsets.h"
@@ -62,6 +64,7 @@ class Inspector {
       co_await preview_links(flow_, facts_, preview_.topics);
       report_stalls();
       co_await report_settings();
+      co_await report_applications();
     }
   }
 
@@ -192,12 +195,38 @@ class Inspector {
     }
   }
 
+  // What applications would lack on the target. The mirror's own missing ACLs are reported with the others.
+  Task<> report_applications() {
+    std::set<std::string> groups;
+    for (const std::string& group : facts_.groups) {
+      if (settings().groups.accepts(group)) groups.insert(group);
+    }
+    std::set<std::string> topics;
+    for (const TopicPreview& topic : preview_.topics) {
+      if (!flow_.topics.is_heartbeats(topic.source)) topics.insert(topic.source);
+    }
+    std::vector<Risk> risks = find_streams_risks(flow_, facts_.source, groups);
+    try {
+      if (settings().sync_topic_acls) co_await add_acl_risks(flow_, topics, risks);
+      if (settings().sync_topic_acls) co_await add_user_risks(flow_, risks);
+    } catch (const Error& failure) {
+      if (!is_denial(failure.code())) throw;
+    }
+    for (const Risk& risk : risks)
+      report(Severity::warning, "enabled", fmt::format("{}: {}; {}", risk.name, risk.detail, risk.cure));
+  }
+
   Task<> report_schemas() {
     try {
       const SchemaReport schemas = co_await inspect_schemas(flow_);
       for (const auto& [subject, failure] : schemas.failures) report(Severity::error, "schemas.ids", failure);
+      for (const std::string& pattern : schemas.unmatched) {
+        if (!may_hold_secret(pattern))
+          report(Severity::warning, "subjects",
+                 fmt::format("'{}' matches no subject on {}", pattern, settings().source_alias));
+      }
     } catch (const Error& failure) {
-      findings_->add(Severity::error, {settings().source_alias + ".schema.registry.url"}, failure.what());
+      report(Severity::error, "enabled", failure.what());
     }
   }
 

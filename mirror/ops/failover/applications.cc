@@ -3,6 +3,7 @@
 #include "common/io/loop.h"
 #include "mirror/access/acl_sync.h"
 #include "mirror/access/quota_sync.h"
+#include "mirror/ops/status/standby_risks.h"
 #include "mirror/schemas/schema_failover.h"
 #include "mirror/schemas/schema_sync.h"
 
@@ -18,11 +19,19 @@ std::string may_lack_acls(const FlowContext& flow) {
   return fmt::format("applications may lack ACLs on {}", flow.settings.target_alias);
 }
 
+Task<> warn_of_users(FlowContext& flow, SwitchResult& result) {
+  std::vector<Risk> risks;
+  co_await add_user_risks(flow, risks);
+  for (const Risk& risk : risks)
+    result.warnings.push_back(fmt::format("{}: {}; {}", risk.name, risk.detail, risk.cure));
+}
+
 Task<> add_planned_acls(FlowContext& flow, Contact contact, TopicTest promotes, SwitchResult& result) {
   ResourceAcls source = flow.state().standby().source_acls;
   if (contact == Contact::both_sites) source = co_await read_source_acls(flow);
   const AclPlan plan = co_await plan_acls(flow, &source, std::move(promotes));
   result.acls[flow.settings.target_alias] = plan.changes;
+  if (contact == Contact::both_sites) co_await warn_of_users(flow, result);
 }
 
 // Each broker learns of a change by itself, a moment after the controller.
@@ -54,8 +63,16 @@ Task<> open_and_search_registry(FlowContext& flow, const FlowSnapshot& snapshot,
   Registry target{flow.settings.target_registry};
   const std::vector<std::string> changes = co_await make_writable(flow, target, snapshot.topics());
   result.warn(changes);
-  if (!result.is_forced || flow.topics.translates_schema_ids) co_return;
+  if (flow.topics.translates_schema_ids) co_return;
   co_await reserve_schema_ids(flow, target);
+  if (is_live_on_both_sites(flow)) {
+    result.warnings.push_back(
+        fmt::format("both registries now issue ids. They stay apart until `twinlog reverse` copies a schema "
+                    "to {}; after that, "
+                    "register new schemas on one site only",
+                    flow.settings.source_alias));
+  }
+  if (!result.is_forced) co_return;
   std::set<TopicPartition> copies;
   for (const LinkSnapshot& link : snapshot.links) {
     if (link.on_target) copies.insert(link.ends.target);
@@ -101,7 +118,13 @@ Task<> sync_before_switch(FlowContext& flow, SwitchResult& result) {
   const std::string quotas_differ = "quotas may differ on " + flow.settings.target_alias;
   co_await sync_schemas_now(flow);
   if (flow.settings.sync_topic_acls) co_await or_warn(store_source_acls(flow), may_lack_acls(flow), result);
+  if (flow.settings.sync_topic_acls)
+    co_await or_warn(warn_of_users(flow, result), "users were not compared", result);
   if (flow.settings.sync_quotas) co_await or_warn(sync_quotas(flow), quotas_differ, result);
+}
+
+Task<> sync_schemas_after_switch(FlowContext& flow, SwitchResult& result) {
+  co_await or_warn(sync_schemas_now(flow), "the workers are left to sync schemas", result);
 }
 
 Task<> update_acls(FlowContext& flow, SwitchResult& result) {

@@ -17,6 +17,8 @@ Task<> sync_before_switch(FlowContext& flow, SwitchResult& result);
 
 // After any switch. What a site refuses becomes a warning, since the workers try again.
 Task<> update_acls(FlowContext& flow, SwitchResult& result);
+// After a failback, so that `verify` knows the ids of the records that came back.
+Task<> sync_schemas_after_switch(FlowContext& flow, SwitchResult& result);
 // After the snapshot's topics are promoted. It never contacts the source.
 Task<> open_registry(FlowContext& flow, const FlowSnapshot& snapshot, SwitchResult& result);
 

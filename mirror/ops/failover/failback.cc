@@ -178,6 +178,7 @@ class Failback {
     result_.warn(groups.warnings);
     result_.warn(synced.warnings);
     co_await resume(reversal.plan.topics, groups, stranded);
+    co_await sync_schemas_after_switch(out_, result_);
   }
 
   Task<FlowSnapshot> look_at_returned() {

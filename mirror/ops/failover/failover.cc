@@ -129,7 +129,18 @@ class Failover {
   }
 
   void refuse_streams_applications(const FlowSnapshot& snapshot, const GroupPlan& groups) const {
-    const std::vector<Risk> risks = find_streams_risks(flow_, snapshot.source, names_of(groups));
+    std::vector<Risk> risks = find_streams_risks(flow_, snapshot.source, names_of(groups));
+    std::set<std::string> staying;
+    for (const auto& [topic, layout] : snapshot.source) {
+      if (flow_.topics.judge(topic) == TopicVerdict::copied && !handover_.is_chosen(topic))
+        staying.insert(topic);
+    }
+    for (const auto& [group, topics] : streams_applications(staying, names_of(groups))) {
+      risks.push_back({"streams topics", group,
+                       fmt::format("this Kafka Streams application writes to {}, which would stay a copy",
+                                   report::some_of(topics)),
+                       fmt::format("add {}-.* to --topics", group)});
+    }
     if (risks.empty() || options_.refills) return;
     throw Error("the group {} cannot be moved: {}; {}, or leave it out with --groups", risks.front().name,
                 risks.front().detail, risks.front().cure);

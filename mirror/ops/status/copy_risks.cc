@@ -258,25 +258,19 @@ class CopyRisks {
   void add_topics_without_links() {
     const TopicTest is_data = data_topics(context_, choice_.topics);
     for (const auto& [name, layout] : snapshot_.source) {
-      if (!is_data(name) || flow_.is_reverse_only) continue;
+      if (flow_.is_reverse_only) continue;
+      const Naming& naming = context_.topics.naming;
+      if (choice_.topics.accepts(name) && context_.topics.is_internal(name) && !naming.is_reserved(name) &&
+          !naming.may_be_mirrors(name))
+        status_.left_out["topics with internal names"].push_back(name);
+      if (!is_data(name)) continue;
       if (context_.topics.judge(name) == TopicVerdict::filtered_out && !context_.topics.naming.is_cycle(name))
         status_.left_out["topics"].push_back(name);
       if (layout.error != protocol::ErrorCode::none && context_.topics.covers(name))
         add(Risk::not_checked, name,
             fmt::format("the source describes it with {}", protocol::name(layout.error)), "run it again");
     }
-    for (const TopicPartition& source : state_.links()) {
-      const std::string& copy = state_.progress(source)->position.target_topic;
-      if (source.partition != 0 || !is_data(source.topic) || snapshot_.source.contains(source.topic) ||
-          context_.topics.judge(source.topic) != TopicVerdict::copied || !snapshot_.target.contains(copy))
-        continue;
-      add("topic deleted", source.topic,
-          fmt::format("{} does not have it, or may not describe it, and {} still has {}", flow_.source_alias,
-                      flow_.target_alias, copy),
-          fmt::format("if it was deleted on purpose, delete {} too, or add it to topics.exclude; else run "
-                      "`twinlog restore --topics {}`",
-                      copy, source.topic));
-    }
+    std::ranges::move(find_deleted_topics(context_, snapshot_, is_data), std::back_inserter(status_.risks));
   }
 
   const FlowContext& context_;
@@ -289,6 +283,25 @@ class CopyRisks {
 };
 
 }  // namespace
+
+std::vector<Risk> find_deleted_topics(const FlowContext& flow, const FlowSnapshot& snapshot,
+                                      const TopicTest& is_chosen) {
+  std::vector<Risk> risks;
+  for (const TopicPartition& source : flow.state().links()) {
+    const std::string& copy = flow.state().progress(source)->position.target_topic;
+    if (source.partition != 0 || !is_chosen(source.topic) || snapshot.source.contains(source.topic) ||
+        flow.topics.judge(source.topic) != TopicVerdict::copied || !snapshot.target.contains(copy))
+      continue;
+    risks.push_back(
+        {"topic deleted", source.topic,
+         fmt::format("{} does not have it, or may not describe it, and {} still has {}",
+                     flow.settings.source_alias, flow.settings.target_alias, copy),
+         fmt::format("if it was deleted on purpose, delete {} too, or add it to topics.exclude; else run "
+                     "`twinlog restore --topics {}`",
+                     copy, source.topic)});
+  }
+  return risks;
+}
 
 std::string recopy_cure(const FlowContext& flow, const std::string& target_topic) {
   if (flow.is_two_way(target_topic))

@@ -9,6 +9,10 @@ namespace twinlog::mirror {
 void add_copy_risks(const FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
                     FlowStatus& status);
 
+// The copies whose originals are gone. Only for a snapshot that has the source.
+std::vector<Risk> find_deleted_topics(const FlowContext& flow, const FlowSnapshot& snapshot,
+                                      const TopicTest& is_chosen);
+
 // What makes a copy equal to its source again, whatever has happened to it.
 std::string recopy_cure(const FlowContext& flow, const std::string& target_topic);
 

@@ -18,7 +18,7 @@ namespace {
 
 Task<> add_access_risks(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
   try {
-    co_await add_acl_risks(flow, snapshot, status.risks);
+    co_await add_acl_risks(flow, snapshot.topics(), status.risks);
     co_await add_user_risks(flow, status.risks);
   } catch (const Error& failure) {
     if (flow.settings.sync_topic_acls || failure.code() != protocol::ErrorCode::cluster_authorization_failed)
@@ -139,6 +139,7 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   co_await or_unchecked(add_workers(flow, status), "workers", status);
   co_await add_links(flow, snapshot, choice, status);
   co_await or_unchecked(add_writers(flow, snapshot, status), "writers", status);
+  co_await or_unchecked(add_open_transactions(flow, snapshot, status), "transactions", status);
   add_copy_risks(flow, snapshot, choice, status);
   co_await or_unchecked(add_local_strays(flow, snapshot, choice, status), "writers", status);
   co_await add_stale_topics(flow, snapshot, status);

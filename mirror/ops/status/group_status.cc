@@ -4,6 +4,7 @@
 #include "common/client/share_groups.h"
 #include "mirror/ops/status/streams_applications.h"
 #include "mirror/ops/status/switch_risks.h"
+#include "mirror/sync/group_rules.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -50,6 +51,26 @@ bool reads_an_unstarted_link(const client::CommittedOffsets& committed, const Fl
     const LinkSnapshot* link = snapshot.find(entry.first);
     return link != nullptr && !link->progress;
   });
+}
+
+// With auto.offset.reset=latest, a group may not have read what the link left behind.
+void add_unread_uncopied(const std::map<TopicPartition, GroupMove>& moves, const FlowSnapshot& snapshot,
+                         FlowStatus& status) {
+  for (const auto& [source, move] : moves) {
+    const LinkSnapshot& link = *snapshot.find(source);
+    const LinkProgress& progress = *link.progress;
+    const SourceOffset next = std::max(move.from, link.offsets.source_start);
+    if (!move.from.known() || next >= progress.position.source || progress.map.first_chunk() > 0 ||
+        !passes_uncopied(next, next + 1, progress, true))
+      continue;
+    status.risks.push_back(
+        {"unread records not copied", move.group,
+         fmt::format(
+             "it is at offset {} of {}, before the link's first record, so a failover would skip records",
+             next.value, to_string(source)),
+         "let it read on, or copy them with `twinlog reset`"});
+    return;
+  }
 }
 
 void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
@@ -144,6 +165,7 @@ Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice&
       Comparison found = compare(exact[group], forced[group], snapshot);
       found.lacks_an_offset |= reads_an_unstarted_link(on_source.positions[group], snapshot);
       judge(found, report, status);
+      if (flow.settings.start_at == StartAt::latest) add_unread_uncopied(exact[group], snapshot, status);
     } else {
       for (const auto& [source, move] : forced[group]) {
         if (move.checkpointed > no_timestamp)

@@ -108,12 +108,40 @@ client::Acls after(const client::Acls& present, const AclChanges& changes) {
   return acls;
 }
 
+// A topic without ACLs is open to all or to none, as each site's allow.everyone.if.no.acl.found says.
+Task<> add_default_access_risks(FlowContext& flow, std::set<std::string> topics, std::vector<Risk>& risks) {
+  const std::optional<client::Acls> on_source = co_await read_acls(flow.source_admin);
+  if (!on_source) co_return;
+  const AclIndex here{*on_source};
+  std::erase_if(topics,
+                [&](const std::string& topic) { return !here.on(ResourceType::topic, topic).empty(); });
+  if (topics.empty()) co_return;
+  const std::optional<client::Acls> on_target = co_await read_acls(flow.target_admin);
+  if (!on_target) co_return;
+  const std::optional<bool> is_open_here = co_await may_allow_everyone(flow.source_admin);
+  const std::optional<bool> is_open_there = co_await may_allow_everyone(flow.target_admin);
+  if (!is_open_here || !is_open_there || is_open_here == is_open_there) co_return;
+  const AclIndex there{*on_target};
+  std::erase_if(topics, [&](const std::string& topic) {
+    const std::vector<client::Acl> acls = there.on(ResourceType::topic, flow.topics.target_topic(topic));
+    return *is_open_there ? !acls.empty() : may(acls, every_user, "*", AclOperation::read);
+  });
+  if (topics.empty()) co_return;
+  const FlowSettings& settings = flow.settings;
+  risks.push_back(
+      {*is_open_there ? "extra right" : "missing right", every_user,
+       fmt::format("no ACL applies to {}, and only {} sets allow.everyone.if.no.acl.found",
+                   report::some_of({topics.begin(), topics.end()}),
+                   *is_open_there ? settings.target_alias : settings.source_alias),
+       fmt::format("add ACLs for them on {}, or give both sites the same setting", settings.source_alias)});
+}
+
 }  // namespace
 
 // What is missing is judged as a forced failover would leave the target, and what is extra as it is now.
-Task<> add_acl_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks) {
+Task<> add_acl_risks(FlowContext& flow, std::set<std::string> topics, std::vector<Risk>& risks) {
   const ResourceAcls source = co_await read_source_acls(flow);
-  const std::set<std::string> topics = snapshot.topics();
+  co_await add_default_access_risks(flow, topics, risks);
   const auto has_acls = [&](const std::string& topic) {
     return source.contains({ResourceType::topic, topic});
   };
@@ -167,7 +195,7 @@ Task<> add_user_risks(FlowContext& flow, std::vector<Risk>& risks) {
   if (users.empty()) co_return;
   const std::string& target = flow.settings.target_alias;
   risks.push_back({"missing user", report::some_of(users),
-                   fmt::format("{} has no SCRAM credentials for {}, and they cannot be copied", target,
+                   fmt::format("{} lacks SCRAM credentials of {}, and they cannot be copied", target,
                                report::count_of(std::ssize(users), "user")),
                    fmt::format("add them on {} with `twinlog configs --alter --entity-type users`", target)});
 }

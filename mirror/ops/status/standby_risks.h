@@ -8,7 +8,7 @@
 namespace twinlog::mirror {
 
 // Each needs the source, and throws Error if a site cannot be asked.
-Task<> add_acl_risks(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks);
+Task<> add_acl_risks(FlowContext& flow, std::set<std::string> topics, std::vector<Risk>& risks);
 Task<> add_user_risks(FlowContext& flow, std::vector<Risk>& risks);
 Task<> add_quota_risks(FlowContext& flow, std::vector<Risk>& risks);
 Task<> add_schema_risks(FlowContext& flow, std::vector<Risk>& risks);

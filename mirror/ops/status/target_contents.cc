@@ -2,6 +2,7 @@
 
 #include "common/client/errors.h"
 #include "common/client/offsets.h"
+#include "common/io/loop.h"
 #include "mirror/link/writer_check.h"
 #include "mirror/ops/status/copy_risks.h"
 #include "mirror/sync/topic_settings.h"
@@ -91,6 +92,36 @@ Task<> add_writers(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& 
   status.risks.push_back({Risk::not_checked, report::some_of(unread),
                           "it has offsets that the link did not write, and they cannot be read",
                           "grant READ on the target's topics"});
+}
+
+Task<> add_open_transactions(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
+  // An exactly-once flow ends its own transactions well within this.
+  constexpr Duration usual_transaction{2000};
+  constexpr auto committed = protocol::IsolationLevel::read_committed;
+  std::map<TopicPartition, TargetOffset> copied_to;
+  std::vector<TopicPartition> copies;
+  for (const LinkSnapshot& link : snapshot.links) {
+    if (is_live_copy(flow, link) && link.on_target && !copied_to.contains(link.ends.target)) {
+      copied_to[link.ends.target] = std::min(link.progress->position.target, link.offsets.target_end);
+      copies.push_back(link.ends.target);
+    }
+  }
+  const client::ListedOffsets before =
+      co_await client::list_offsets(flow.target_admin, copies, protocol::latest_timestamp, committed);
+  std::erase_if(copies, [&](const TopicPartition& copy) {
+    return before.at(copy).get() >= on_wire(copied_to.at(copy));
+  });
+  if (copies.empty()) co_return;
+  co_await io::sleep_for(usual_transaction);
+  const client::ListedOffsets after =
+      co_await client::list_offsets(flow.target_admin, copies, protocol::latest_timestamp, committed);
+  for (const auto& [copy, stable_end] : after) {
+    if (stable_end.get() != before.at(copy).get()) continue;
+    status.risks.push_back({"open transaction", to_string(copy),
+                            fmt::format("read_committed consumers on {} cannot read past offset {}",
+                                        flow.settings.target_alias, stable_end.get().value),
+                            "end that producer's transaction, or abort it with kafka-transactions.sh"});
+  }
 }
 
 Task<> add_dropped_records(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {

@@ -73,6 +73,7 @@ Task<CopyGoals> list_goals(FlowContext& flow, const FlowSnapshot& snapshot) {
       if (!link.failure.empty()) throw Error("{}", link.failure);
       if (!link.on_source) throw Error("{} has no such partition", flow.settings.source_alias);
       goal.end = std::min(link.offsets.source_end, SourceOffset{ends.at(link.ends.source).get().value});
+      goal.is_held_back = goal.end < link.offsets.source_end;
     } catch (const Error& failure) {
       goal.failure = failure.what();
     }

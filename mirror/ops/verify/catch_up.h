@@ -7,9 +7,10 @@
 namespace twinlog::mirror {
 
 struct CopyGoal {
-  SourceOffset end;     // After the last record that the link could have copied at that moment.
-  std::string failure;  // Set if the source did not say.
-  std::string unmet;    // Why the link has not got there, if it has not.
+  SourceOffset end;           // After the last record that the link could have copied at that moment.
+  std::string failure;        // Set if the source did not say.
+  std::string unmet;          // Why the link has not got there, if it has not.
+  bool is_held_back = false;  // An open transaction hides later records.
 };
 
 using CopyGoals = std::map<TopicPartition, CopyGoal>;

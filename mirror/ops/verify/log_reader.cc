@@ -24,10 +24,10 @@ client::PartitionReader LogReader::reader_of(Offset from, Offset end, IsolationL
 }
 
 Task<std::vector<ReadBatch>> LogReader::read() {
-  // A broker's default for transaction.timeout.ms, and the time that it takes to notice.
-  constexpr Duration longest_transaction{70'000};
+  // A broker looks for transactions that have timed out this often.
+  constexpr Duration abort_interval{10'000};
   constexpr Duration pause{100};
-  const Instant deadline = steady_now() + longest_transaction;
+  const Instant deadline = steady_now() + pace_->wait + abort_interval;
   std::vector<records::Batch> batches = co_await fetch(reader_);
   while (reader_.is_held_back() && !options_.may_end_early) {
     if (steady_now() > deadline) {

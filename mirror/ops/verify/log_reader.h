@@ -10,6 +10,7 @@ namespace twinlog::mirror {
 struct ReadPace {
   Throttle throttle;
   std::int32_t fetch_bytes = 0;
+  Duration wait{};  // For an open transaction to end.
   std::function<void(std::size_t bytes)> on_read;
 };
 

@@ -7,7 +7,7 @@
 #include "common/io/loop.h"
 #include "mirror/link/echo_filter.h"
 #include "mirror/ops/commands/delivery.h"
-#include "mirror/ops/status/flow_status.h"
+#include "mirror/ops/status/copy_risks.h"
 #include "mirror/ops/verify/catch_up.h"
 #include "mirror/ops/verify/link_comparison.h"
 
@@ -34,6 +34,7 @@ class FlowVerifier {
     pace_.throttle.set_rate(request.max_rate, steady_now());
     pace_.fetch_bytes = static_cast<std::int32_t>(
         std::clamp<std::size_t>(pace_.throttle.portion() / links_at_once, 1, fetch_bytes));
+    pace_.wait = request.wait;
     pace_.on_read = [this](std::size_t bytes) { note_read(bytes); };
   }
 
@@ -54,6 +55,7 @@ class FlowVerifier {
     co_await io::for_each_index(snapshot_.links.size(), links_at_once, step);
 
     co_await store_results();
+    warn_of_uncompared(is_chosen);
     co_await warn_of_standby();
     co_return std::move(report_);
   }
@@ -176,11 +178,35 @@ class FlowVerifier {
                         .target_topic_id = link.offsets.target_topic_id};
   }
 
+  void warn_of(const std::vector<Risk>& risks) {
+    for (const Risk& risk : risks)
+      warn(fmt::format("{}: {}: {}; {}", risk.kind, risk.name, risk.detail, risk.cure));
+  }
+
+  // What the source does not show any more, or not yet.
+  void warn_of_uncompared(const TopicTest& is_chosen) {
+    warn_of(find_deleted_topics(*flow_, snapshot_, is_chosen));
+    std::vector<std::string> with_losses;
+    for (const LinkSnapshot& link : snapshot_.links) {
+      if (link.progress && !link.progress->position.lost.empty())
+        with_losses.push_back(to_string(link.ends.source));
+    }
+    std::vector<std::string> held_back;
+    for (const auto& [source, goal] : goals_) {
+      if (goal.is_held_back) held_back.push_back(to_string(source));
+    }
+    if (!with_losses.empty())
+      warn(report::some_of(with_losses) +
+           ": the source deleted records before they were copied, so neither site has them");
+    if (!held_back.empty())
+      warn(report::some_of(held_back) +
+           ": the records behind an open transaction are neither copied nor compared");
+  }
+
   Task<> warn_of_standby() {
     FlowStatus status;
     co_await add_standby_risks(*flow_, snapshot_, status);
-    for (const Risk& risk : status.risks)
-      warn(fmt::format("{}: {}: {}; {}", risk.kind, risk.name, risk.detail, risk.cure));
+    warn_of(status.risks);
   }
 
   Task<> store_results() {

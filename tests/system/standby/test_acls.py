@@ -128,5 +128,30 @@ def test_a_scram_user_that_the_target_lacks_is_a_risk(flow):
     configs(flow.source, *user)
     flow.copying()
     assert [risk["name"] for risk in flow.risks("missing user")] == ["app"]
+    configs(flow.target, *user[:-1], "SCRAM-SHA-512=[password=made-up]")
+    assert [risk["name"] for risk in flow.risks("missing user")] == ["app"]
+    assert "lacks SCRAM" in twinlog("check", flow.file, "--connect", "--json").stdout
+    assert "lacks SCRAM" in " ".join(flow.command("failover", "--dry-run")["warnings"])
     configs(flow.target, *user)
     assert flow.risks("missing user") == []
+
+
+def test_a_group_that_has_never_committed_gets_its_acls(flow):
+    flow.source.add_acl("app", "GROUP", flow.group(), "READ")
+    flow.copying()
+    wait_for_value(lambda: rights(flow.target, flow.group()), {("app", "ALLOW", "READ")})
+
+
+@pytest.mark.parametrize(("open_site", "kind"), [("a", "missing right"), ("b", "extra right")])
+def test_sites_that_treat_a_topic_without_acls_differently_are_a_risk(
+    stack, tmp_path, between, open_site, kind
+):
+    def start(site):
+        return stack.enter_context(
+            EngineWithAcls(tmp_path / site, {"allow.everyone.if.no.acl.found": site == open_site})
+        )
+
+    flow = between(start("a"), start("b"))
+    topic = flow.copying()
+    [risk] = flow.risks(kind)
+    assert (risk["name"], topic in risk["detail"]) == ("User:*", True)

@@ -35,6 +35,11 @@ def test_an_application_that_would_lose_its_state_is_a_risk_and_is_not_moved(flo
     assert cure in flow.refusal("failover", "--yes", "--groups", group)
 
 
+def test_a_failover_of_some_topics_does_not_part_an_application_from_its_store(flow):
+    group = start_application(flow, IDENTITY)
+    assert f"add {group}-.* to --topics" in flow.refusal("failover", "--yes", "--topics", ".*-input")
+
+
 def test_a_forced_failover_names_the_transactions_and_stores_that_it_may_have_cut(flow):
     group = start_application(flow, IDENTITY)
     paid = flow.copying(suffix="paid")

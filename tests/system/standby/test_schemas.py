@@ -165,6 +165,13 @@ def test_a_forced_failover_names_records_without_a_schema_and_no_id_is_issued_tw
         assert found == [schema("Late"), schema("Own")]
 
 
+def test_after_a_failover_of_some_topics_the_registries_issue_different_ids(make_flow):
+    flow, source, target = make_flow()
+    moved, _ = flow.copying(suffix="moved"), flow.copying(suffix="stays")
+    assert "both registries" in " ".join(flow.fail_over("--topics", moved)["warnings"])
+    assert target.register("there", schema("There")) > source.register("here", schema("Here")) + 10_000
+
+
 def test_translated_ids_survive_a_kill_a_verify_a_rescue_and_the_failback(make_flow):
     flow, source, target = make_flow(IDENTITY | TRANSLATE, target=ImportingRegistry(first_id=900))
     topic, plain = flow.topic(), flow.topic("plain")

@@ -60,7 +60,7 @@ TEST(SchemaTranslator, OnlyWhatASubjectCoversIsRewritten) {
   using namespace std::string_view_literals;
   KnownSchemas known;
   known.map(SchemaId{1}, {SchemaId{258}});
-  known.topics["t"] = {.has_value_subject = true, .ends = {Offset{10}}};
+  known.topics["t"] = {.value_subject = TopicSchemas::Subject::copied, .ends = {Offset{10}}};
   SchemaTranslator translator = known.translator("t");
   translator.insist_on(0);
   records::Record record{.offset = Offset{3}, .key = "\0\0\0\0\1k"sv, .value = "\0\0\0\0\1v"sv};
@@ -79,6 +79,24 @@ TEST(SchemaTranslator, OnlyWhatASubjectCoversIsRewritten) {
   };
   EXPECT_EQ(failure_at(9), "stalls");
   EXPECT_EQ(failure_at(10), "waits");
+}
+
+TEST(SchemaTranslator, ANumberThatLooksLikeARecordNamedSchemaIsNeverRewritten) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view number = "\0\0\0\0\1abc"sv;
+  KnownSchemas known;
+  known.map(SchemaId{1}, {SchemaId{2}, true});
+  const auto copied = [&](TopicSchemas::Subject subject) {
+    known.topics["t"] = {.value_subject = subject, .ends = {Offset{10}}};
+    SchemaTranslator translator = known.translator("t");
+    translator.insist_on(0);
+    records::Record record{.offset = Offset{3}, .value = number};
+    translator.apply(record);
+    return std::string{*record.value};
+  };
+  EXPECT_THROW(copied(TopicSchemas::Subject::none), Error);
+  EXPECT_EQ(copied(TopicSchemas::Subject::excluded), number);
+  EXPECT_EQ(copied(TopicSchemas::Subject::copied), "\0\0\0\0\2abc"sv);
 }
 
 }  // namespace
