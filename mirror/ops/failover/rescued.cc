@@ -54,6 +54,14 @@ Task<> dismiss_records(FlowContext& flow, const Choice& choice, Switch& steps, S
   co_await steps.commit(std::move(records), result.summary);
 }
 
+// The reverse flow does not know the ids of schemas that went to a subject of Twinlog's own.
+KnownSchemas inverse_of(const KnownSchemas& schemas) {
+  KnownSchemas inverse;
+  inverse.topics = schemas.topics;
+  for (const auto& [id, mapped] : schemas.ids()) inverse.map(mapped.id, {id, mapped.is_record_named});
+  return inverse;
+}
+
 class Replay {
  public:
   Replay(FlowPair flows, const Choice& choice, const Operator& who)
@@ -167,6 +175,8 @@ class Replay {
     std::optional<RecordEditor> editor;
     if (rescue.replayed_on == Side::source)
       editor = flows_.back.topics.editor(out_.topics.target_topic(rescue.topic));
+    if (editor && each.name.side == Side::source && out_.topics.translates_schema_ids)
+      editor->translate_with(inverse_of(out_.state().commands().overrides.schemas).translator(rescue.topic));
     Offset resume = rescue.saved_from;
     const RecordSource read = [&](Offset from, RecordVisitor visit) {
       return read_saved(saved, editor, resume, from, std::move(visit));

@@ -50,7 +50,7 @@ def test_a_group_that_has_not_read_what_latest_leaves_behind_is_a_risk(flow):
     flow.source.append(topic, numbered(10))
     flow.source.commit(flow.group(), topic, 4)
     flow.start(LATEST)
-    flow.wait_for_progress(topic)
+    flow.wait_until(lambda: [link["state"] for link in flow.status()["links"]] == ["copying"])
     flow.source.append(topic, numbered(5, first=10))
     flow.wait_for_risks("unread records not copied")
     flow.source.commit(flow.group(), topic, 10)
