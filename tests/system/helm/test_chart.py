@@ -70,8 +70,9 @@ def api(programs, tmp_path, stack):
     ("config", "cure"),
     [
         ("", "--set-file config="),
-        ("http.listen = :1", "remove http.listen"),
-        ("B.engine.enabled = true", "the chart's engine.enabled"),
+        ("kind: KafkaMirrorMaker2", "twinlog import --helm"),
+        ("clusters = A, B\nhttp.listen = :1", "remove http.listen"),
+        ("clusters = A, B\nB.engine.enabled = true", "the chart's engine.enabled"),
     ],
 )
 def test_values_that_cannot_work_are_refused(config, cure, programs):
