@@ -88,7 +88,7 @@ def test_groups_skip_nothing_where_two_sites_feed_one_partition(kafka_a, kafka_b
     def assert_placed_at(value):
         expected = offset_of(hub, topic, value)
         wait_for_value(lambda: hub.committed(group, topic), expected)
-        wait_for_value(lambda: checkpoints(flow, group, topic)[-1].downstream, expected)
+        wait_for_value(lambda: [each.downstream for each in checkpoints(flow, group, topic)[-1:]], [expected])
 
     flow.source.commit(group, topic, 25)
     assert_placed_at(b"c0")  # It has read nothing on the other site.
