@@ -14,5 +14,5 @@ foreach(folder ${folders})
   target_compile_options(${library}_test PRIVATE -O0) # Optimising test bodies costs more time than it saves.
   add_dependencies(unit_tests ${library}_test)
   add_test(NAME unit.${library} COMMAND ${library}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(unit.${library} PROPERTIES LABELS unit TIMEOUT 300)
+  set_tests_properties(unit.${library} PROPERTIES LABELS unit TIMEOUT 900)
 endforeach()

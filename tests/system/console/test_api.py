@@ -40,6 +40,9 @@ def test_any_worker_shows_what_the_commands_show(flow, api):
 
     for client in (api, Http(settings["http.listen"], api.headers)):
         wait_for_value(lambda client=client: states(client), [("copying", 0)] * 8)
+        # Both change once more when the progress is stored.
+        wait_for_value(lambda: [link["next_offset"] for link in flow.command("status")["links"]][:1], [10])
+        wait_for_value(lambda: [row["to_target"] for row in flow.command("offsets")["positions"]], [4])
         assert client.get("/api/status", topics=topic).json["links"] == flow.command("status")["links"]
         assert client.get("/api/offsets").json == flow.command("offsets")
     assert [problem["key"] for problem in api.get("/api/check").json["problems"]] == [f"{flow}.topic"]

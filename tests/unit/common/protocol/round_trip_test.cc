@@ -71,7 +71,9 @@ struct Printer {
   template <class T, class Place = Versions>
   void operator()(const T& value, Place /*place*/ = {}) {
     text += '(';
-    if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
+    if constexpr (std::is_floating_point_v<T>) {
+      text += std::to_string(value);
+    } else if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
       text += std::to_string(static_cast<std::int64_t>(value));
     } else if constexpr (StrongInteger<T>) {
       (*this)(value.value);
