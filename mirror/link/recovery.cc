@@ -109,7 +109,7 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   found.note_producer({});
   TailReport tail;
   try {
-    tail = co_await match_tail(flow, link, offsets, found, false);
+    tail = co_await match_tail(flow, link, offsets, found, false, offsets.target_end);
   } catch (const Error& failure) {
     if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }

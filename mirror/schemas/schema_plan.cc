@@ -38,6 +38,11 @@ class SchemaPlanner {
               id, plan_.ids[original->id].is_record_named || plan_.record_named.contains(name)};
       }
     }
+    // Records that came back have the ids of schemas in the opposite flow's spare subjects.
+    for (const auto& [place, schema] : source_->all()) {
+      if (!facts_->translates || plan_.ids.contains(schema.id)) continue;
+      if (const SchemaId id = id_on_target(schema); id.known()) plan_.ids[schema.id] = {id};
+    }
     return std::move(plan_);
   }
 
