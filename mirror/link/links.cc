@@ -90,7 +90,7 @@ void Links::follow_lease() {
 void Links::apply_commands() {
   for (Link& link : links_) {
     const TopicPartition& source = link.source();
-    const bool lacks_schemas = link.is_copying() && !flow_->schema_failure(source.topic).empty();
+    const bool lacks_schemas = !flow_->schema_failure(source.topic).empty();
     if (link.set_on_hold(flow_->topics.is_on_hold(source.topic)) || lacks_schemas ||
         journal_->pending_reset(source) != nullptr || journal_->has_new_seed(source))
       restart(link);
