@@ -53,12 +53,15 @@ Task<> add_groups_and_ids(FlowContext& flow, client::Acls acls, ResourceAcls& fo
   std::ranges::copy_if(acls, std::back_inserter(found[transactional_ids]), concerns_writers);
 }
 
-// Whether the target had records in it before the link, or others write to it on purpose.
-bool is_targets_own_topic(const FlowContext& flow, const std::string& topic) {
+// Whether the target had records in it before the link, or others write to it on purpose. A reverse link that
+// has turned round leads to the original, unless the flow has made that topic's ACLs before.
+bool is_targets_own_topic(const FlowContext& flow, const std::string& topic, const AclIndex& ours) {
   const LinkProgress* progress = flow.state().progress({topic, 0});
   if (progress == nullptr || flow.is_two_way(topic) || flow.topics.is_routed(topic) ||
       !flow.neighbours.of({topic, 0}, progress->position).siblings.empty())
     return true;
+  if (flow.settings.is_reverse_only && !progress->position.turns.empty())
+    return ours.on(protocol::ResourceType::topic, progress->position.target_topic).empty();
   const LinkPosition& position = progress->position;
   const bool began_at_0 = !position.producers.empty() && position.producers.front().first == TargetOffset{0};
   return !began_at_0 && !position.adopted_entry.known() && position.turns.empty() &&
@@ -135,7 +138,11 @@ Task<ResourceAcls> read_source_acls(FlowContext& flow) {
     is_any_promoted |= is_promoted(flow, topic);
   }
   for (const auto& [resource, kept] : stored) {
-    if (is_any_promoted && resource.type != protocol::ResourceType::topic) found[resource] = kept;
+    const bool is_topic = resource.type == protocol::ResourceType::topic;
+    // Applications use what a failback has brought home, although the reverse flow no longer covers it.
+    const bool is_failed_back = is_topic && flow.settings.is_reverse_only && !found.contains(resource) &&
+                                flow.state().progress({resource.name, 0}) != nullptr;
+    if (is_failed_back || (is_any_promoted && !is_topic)) found[resource] = kept;
   }
   std::erase_if(found, [](const auto& entry) { return entry.second.empty(); });
   co_return found;
@@ -177,6 +184,7 @@ Task<AclPlan> plan_acls(FlowContext& flow, const ResourceAcls* on_source,
   // change.
   co_await flow.store.refresh();
 
+  const AclIndex ours{standby.our_acls};
   bool is_any_promoted = false;
   for (const auto& [resource, acls] : source) {
     if (resource.type == protocol::ResourceType::group && !own_groups.contains(resource.name))
@@ -186,7 +194,7 @@ Task<AclPlan> plan_acls(FlowContext& flow, const ResourceAcls* on_source,
     const std::string copy = flow.topics.target_topic(topic);
     const bool promoted = is_promoted(flow, topic) || (promotes && promotes(topic));
     is_any_promoted |= promoted;
-    if (!is_targets_own_topic(flow, topic)) plan.copies.push_back({resource, copy, promoted});
+    if (!is_targets_own_topic(flow, topic, ours)) plan.copies.push_back({resource, copy, promoted});
     if (promoted && written_topic(flow, topic) != copy && !is_targets_own_namesake(flow, topic, topics))
       plan.copies.push_back({resource, topic, true});
   }

@@ -75,6 +75,24 @@ def test_a_forced_failover_grants_what_was_withheld_and_the_failback_withdraws_i
     assert target.acls() == granted
 
 
+def test_a_failback_leaves_the_originals_acls_and_brings_those_of_a_gained_topic(flow):
+    for site in (flow.source, flow.target):
+        site.add_acl("app", "TOPIC", f"{flow.name}-topic", "WRITE", pattern="PREFIXED")
+    flow.copying(IDENTITY)
+    own = flow.source.acls()
+    flow.fail_over()
+    gained = flow.target.create_topic(f"{flow.name}-gained")
+    flow.target.add_acl("app", "TOPIC", gained, "WRITE")
+    flow.target.append(gained, numbered(1))
+    flow.reverse()
+    wait_for_value(flow.source.acls, own | {Acl("app", "TOPIC", gained, "DESCRIBE")})
+    for _ in range(2):
+        flow.fail_back()
+        assert flow.source.acls() == own | {Acl("app", "TOPIC", gained, "WRITE")}
+        flow.wait_for_stored_progress(gained)
+        flow.fail_over()
+
+
 def test_a_topic_that_the_target_had_before_keeps_its_acls_and_the_difference_is_a_risk(flow):
     flow.source.add_acl("app", "TOPIC", flow.name, "READ", pattern="PREFIXED")
     flow.target.append(flow.target.create_topic(f"{flow.name}-shared"), numbered(3, first=100))
@@ -116,7 +134,10 @@ def test_quotas_are_copied_except_defaults_the_mirrors_and_the_targets_own(flow)
     set_rate(flow.target, 5000, "--entity-name", "local")
     flow.copying({"sync.quotas.enabled": True})
     wait_for_value(rates, {"app": 1_000_000, "local": 5000})
+    flow.mirror.stop()
     set_rate(flow.source, 2_000_000, "--entity-name", "app")
+    assert "app: their quotas are not synced" in twinlog("check", flow.file, "--connect", "--json").stdout
+    flow.mirror.start()
     wait_for_value(rates, {"app": 2_000_000, "local": 5000})
     for user in ("app", "local"):
         configs(flow.source, "--entity-name", user, "--alter", "--delete-config", "producer_byte_rate")
