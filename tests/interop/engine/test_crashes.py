@@ -36,7 +36,10 @@ def test_acknowledged_records_and_commits_survive(engine, tmp_path, stack, proto
     idempotent = write_properties(
         tmp_path / "producer.properties", {"retries": 1000, "enable.idempotence": True}
     )
-    consumer = tool("verifiable-consumer", "--group-id", "readers", "--group-protocol", protocol, "--verbose")
+    # By default a client that reaches no broker empties its metadata, and a group's leader may then rejoin.
+    steady = write_properties(tmp_path / "consumer.properties", {"metadata.recovery.strategy": "none"})
+    member = ["--group-id", "readers", "--group-protocol", protocol, "--command-config", steady]
+    consumer = tool("verifiable-consumer", *member, "--verbose")
     consumer.wait_until(lambda: events(consumer, "partitions_assigned"))
     producer = tool("verifiable-producer", "--throughput", 1000, "--command-config", idempotent)
 
