@@ -193,7 +193,16 @@ AwsKey assume_role(const AwsRole& role, const AwsKey& caller) {
 }
 
 AwsKey assume_role_with_token(const AwsRole& role, const std::string& token_file) {
-  return ask_sts(role, sts_request(role, "AssumeRoleWithWebIdentity", read_secret_file(token_file)));
+  std::string token;
+  try {
+    token = read_secret_file(token_file);
+  } catch (const Error& failure) {
+    throw Error(ErrorKind::login,
+                "the web identity has no token: {}; mount it, or correct AWS_WEB_IDENTITY_TOKEN_FILE or the "
+                "profile's web_identity_token_file",
+                failure.what());
+  }
+  return ask_sts(role, sts_request(role, "AssumeRoleWithWebIdentity", token));
 }
 
 AwsKey process_key(const std::string& command) {

@@ -87,7 +87,7 @@ bool LoginOptions::has_prefix(std::string_view prefix) const {
 
 std::vector<Problem> LoginOptions::unread() const {
   constexpr std::array about_tokens{"sasl.oauthbearer.assertion.", "sasl.oauthbearer.client.",
-                                    "sasl.oauthbearer.token."};
+                                    "sasl.oauthbearer.token.", "sasl.oauthbearer.cloud"};
   std::vector<Problem> warnings;
   for (const auto& entry : values_) {
     const std::string& name = entry.first;
@@ -102,8 +102,9 @@ std::vector<Problem> LoginOptions::unread() const {
       warnings.push_back({jaas_key,
                           fmt::format("the option {:.100} has no effect on this login; remove it", name),
                           Severity::warning});
-    } else if (std::ranges::any_of(about_tokens,
-                                   [&](const char* prefix) { return name.starts_with(prefix); })) {
+    } else if (name == "sasl.oauthbearer.scope" || std::ranges::any_of(about_tokens, [&](const char* prefix) {
+                 return name.starts_with(prefix);
+               })) {
       warnings.push_back({name, "has no effect on this login; remove the line", Severity::warning});
     }
   }

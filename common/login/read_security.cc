@@ -115,7 +115,10 @@ SaslSettings read_sasl_settings(const Properties& properties, std::vector<Proble
                                        stated)});
     return {};
   }
-  SaslSettings sasl{.mechanism = *mechanism};
+  SaslSettings sasl{.mechanism = *mechanism, .keys = properties};
+  std::erase_if(sasl.keys, [](const auto& entry) {
+    return !entry.first.starts_with("sasl.") && entry.first != "bootstrap.servers";
+  });
   try {
     const security::LoginModule module = read_module(properties);
     if (mechanism == Mechanism::gssapi) {
@@ -123,10 +126,6 @@ SaslSettings read_sasl_settings(const Properties& properties, std::vector<Proble
       sasl.kerberos = read_kerberos(properties, module, problems);
     } else if (mechanism == Mechanism::oauthbearer || mechanism == Mechanism::aws_msk_iam) {
       require_module(module, *mechanism, {mechanism == Mechanism::oauthbearer ? "OAuthBearer" : "IAM"});
-      sasl.keys = properties;
-      std::erase_if(sasl.keys, [](const auto& entry) {
-        return !entry.first.starts_with("sasl.") && entry.first != "bootstrap.servers";
-      });
       sasl.options = module.options;
     } else {
       // Java takes the password from either module.

@@ -56,6 +56,16 @@ TEST(SecuritySettings, AnOptionThatIsNotObeyedIsNamed) {
                                              is_warning("sasl.jaas.config", "awsStsRegion")));
 }
 
+TEST(SecuritySettings, KeysAboutTokensAreNamedWhereNoTokenIsFetched) {
+  for (Properties keys : {sasl("PLAIN", plain_login), sasl("AWS_MSK_IAM", iam_module + ";")}) {
+    keys.insert({{"sasl.oauthbearer.cloud", "azure"}, {"sasl.oauthbearer.scope", "kafka"}});
+    std::vector<Problem> problems;
+    read_client_security(keys, problems);
+    EXPECT_THAT(problems, testing::ElementsAre(testing::Field(&Problem::key, "sasl.oauthbearer.cloud"),
+                                               testing::Field(&Problem::key, "sasl.oauthbearer.scope")));
+  }
+}
+
 TEST(SecuritySettings, TheKeyForACloudReplacesAHandlerOfOnesOwn) {
   Properties keys = sasl("OAUTHBEARER", modules + "oauthbearer.OAuthBearerLoginModule required;");
   keys.insert(
