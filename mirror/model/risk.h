@@ -14,6 +14,8 @@ struct Risk {
   std::string name;       // Of the topic, partition, group or principal.
   std::string detail;
   std::string cure;
+
+  [[nodiscard]] std::string sentence() const { return name + ": " + detail + "; " + cure; }
 };
 
 }  // namespace twinlog::mirror

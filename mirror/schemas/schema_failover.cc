@@ -7,11 +7,11 @@
 #include "common/client/partition_reader.h"
 #include "common/io/loop.h"
 #include "mirror/schemas/import_mode.h"
+#include "mirror/schemas/schema_plan.h"
 
 namespace twinlog::mirror {
 namespace {
 
-constexpr std::int32_t reserved_ids = 10 * most_new_schema_ids;
 constexpr std::int64_t most_searched_offsets = 100'000;
 
 struct MissingSchemas {
@@ -51,8 +51,6 @@ Task<MissingSchemas> search_partition(FlowContext& flow, const Catalog& catalog,
   co_return missing;
 }
 
-}  // namespace
-
 bool is_live_on_both_sites(const FlowContext& flow) {
   std::set<Promotion::Stage> stages;
   for (const TopicPartition& source : flow.state().links()) {
@@ -63,6 +61,48 @@ bool is_live_on_both_sites(const FlowContext& flow) {
   return stages.contains(Promotion::Stage::done) && stages.contains(Promotion::Stage::lifted);
 }
 
+// Whether applications use the target of a reverse flow, for topics that were not failed over.
+Task<bool> has_topics_left_on_target(FlowContext& flow) {
+  if (!flow.settings.is_reverse_only) co_return false;
+  co_await flow.neighbours.read_source();
+  const State* out = flow.neighbours.into_source(flow.settings.target_alias);
+  if (out == nullptr) co_return false;
+  const auto is_left = [&](const TopicPartition& source) {
+    return out->commands().overrides.promotion(source.topic).stage == Promotion::Stage::lifted &&
+           !flow.topics.is_heartbeats(source.topic);
+  };
+  co_return std::ranges::any_of(out->links(), is_left);
+}
+
+Task<> import_placeholder(FlowContext& flow, Registry& target, std::string subject, SchemaId id) {
+  const Schema placeholder{
+      .place = {subject, 1},
+      .id = id,
+      .text = fmt::format(R"({{"type":"record","name":"ReservedIds{}","fields":[]}})", id.value)};
+  co_await enter_import_mode(flow, target, subject);
+  const SchemaId given = co_await target.add(placeholder, true);
+  co_await restore_modes(flow, target);
+  if (given != id) throw Error("the schema registry of {} chooses ids itself", target.alias());
+}
+
+std::string placeholder_subject(const FlowContext& flow, std::string_view name) {
+  return fmt::format("{}{}{}{}", own_subject_prefix, flow.settings.source_alias, placeholder_infix, name);
+}
+
+}  // namespace
+
+Task<> separate_ids(FlowContext& flow, const Catalog& source, Registry& target) {
+  const FlowSettings& settings = flow.settings;
+  const bool has_topics_left = co_await has_topics_left_on_target(flow);
+  if (!has_topics_left && !is_live_on_both_sites(flow) && settings.opposite_topics.include().empty())
+    co_return;
+  const Catalog catalog = co_await target.read_catalog();
+  const SchemaId id = placeholder_id(source, catalog, settings.source_alias < settings.target_alias);
+  if (id.known())
+    co_await import_placeholder(flow, target, placeholder_subject(flow, fmt::format("from-{}", id.value)),
+                                id);
+}
+
 Task<> reserve_schema_ids(FlowContext& flow, Registry& target) {
   const bool is_split = is_live_on_both_sites(flow);
   EraNumber era;
@@ -71,18 +111,10 @@ Task<> reserve_schema_ids(FlowContext& flow, Registry& target) {
       era = std::max(era, promotion.era);
   }
   if (!era.known() || flow.topics.translates_schema_ids) co_return;
-  const std::string subject =
-      fmt::format("{}{}.reserved-ids.{}", own_subject_prefix, flow.settings.source_alias, era.value);
+  const std::string subject = placeholder_subject(flow, std::to_string(era.value));
   const Catalog catalog = co_await target.read_catalog();
-  if (!catalog.versions_of(subject).empty()) co_return;
-  const Schema placeholder{
-      .place = {subject, 1},
-      .id = SchemaId{catalog.highest_id().value + reserved_ids},
-      .text = fmt::format(R"({{"type":"record","name":"ReservedIds{}","fields":[]}})", era.value)};
-  co_await enter_import_mode(flow, target, subject);
-  const SchemaId id = co_await target.add(placeholder, true);
-  co_await restore_modes(flow, target);
-  if (id != placeholder.id) throw Error("the schema registry of {} chooses ids itself", target.alias());
+  if (catalog.versions_of(subject).empty())
+    co_await import_placeholder(flow, target, subject, above_reserved_ids(catalog.highest_id(), 1));
 }
 
 Task<std::vector<std::string>> make_writable(FlowContext& flow, Registry& target,

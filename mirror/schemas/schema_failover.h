@@ -1,6 +1,6 @@
 #pragma once
 
-// What a failover does to the target's registry. None of it contacts the source.
+// What a failover does to the target's registry. Only separate_ids() contacts the source.
 
 #include "mirror/schemas/registry.h"
 #include "mirror/state/flow_context.h"
@@ -10,12 +10,13 @@ namespace twinlog::mirror {
 // Begins the names of the subjects that Twinlog makes for itself.
 inline constexpr std::string_view own_subject_prefix = "twinlog.";
 
-// Whether some of the flow's topics are failed over and others are not.
-bool is_live_on_both_sites(const FlowContext& flow);
-
 // After a forced failover, or one of some topics, the source's registry may issue ids that the target does
 // not know. A schema with a much higher id keeps the target from issuing them too. It is imported once.
 Task<> reserve_schema_ids(FlowContext& flow, Registry& target);
+
+// While applications use both sites, an imported id would make both registries issue the same next one. So
+// the target gets a placeholder first. Throws Error if it cannot import, or has no higher ids.
+Task<> separate_ids(FlowContext& flow, const Catalog& source, Registry& target);
 
 // Lets producers register again. Returns a sentence for each mode of the operator's that it has changed.
 Task<std::vector<std::string>> make_writable(FlowContext& flow, Registry& target,

@@ -1,9 +1,13 @@
 #include "mirror/schemas/schema_plan.h"
 
 #include <algorithm>
+#include <limits>
+#include "common/base/error.h"
 
 namespace twinlog::mirror {
 namespace {
+
+constexpr std::int64_t reserved_ids = std::int64_t{10} * most_new_schema_ids;
 
 // The topic in `topic-key`, `topic-value` or `topic-record.Name`, whether or not it exists. Empty if there is
 // none.
@@ -168,5 +172,22 @@ CopiedSubjects choose_subjects(const Catalog& source, const std::map<std::string
 }
 
 SchemaPlan plan_schemas(const SchemaFacts& facts) { return SchemaPlanner{facts}.run(); }
+
+SchemaId above_reserved_ids(SchemaId id, int ranges) {
+  const std::int64_t above = id.value + ranges * reserved_ids;
+  if (above + reserved_ids > std::numeric_limits<std::int32_t>::max())
+    throw Error("no schema ids are left to reserve above {}", id.value);
+  return SchemaId{static_cast<std::int32_t>(above)};
+}
+
+SchemaId placeholder_id(const Catalog& source, const Catalog& target, bool is_first) {
+  SchemaId after_import = target.highest_id();
+  for (const auto& [place, schema] : source.all()) {
+    if (place.subject.find(placeholder_infix) == std::string::npos)
+      after_import = std::max(after_import, schema.id);
+  }
+  if (std::abs(after_import.value - source.highest_id().value) >= reserved_ids / 2) return {};
+  return above_reserved_ids(std::max(after_import, source.highest_id()), is_first ? 1 : 2);
+}
 
 }  // namespace twinlog::mirror

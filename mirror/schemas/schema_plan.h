@@ -49,4 +49,14 @@ struct SchemaPlan {
 
 SchemaPlan plan_schemas(const SchemaFacts& facts);
 
+// A registry issues the id after its highest. A placeholder is a schema that only raises that, and has this
+// in its subject's name.
+inline constexpr std::string_view placeholder_infix = ".reserved-ids.";
+
+// Throws Error if that exceeds 32 bits.
+SchemaId above_reserved_ids(SchemaId id, int ranges);
+// For a placeholder that the target needs before it imports the source's schemas, so that the two then issue
+// ids far apart. Unknown if they will anyway. Two opposite flows that decide at once differ in `is_first`.
+SchemaId placeholder_id(const Catalog& source, const Catalog& target, bool is_first);
+
 }  // namespace twinlog::mirror

@@ -109,6 +109,17 @@ Task<> SchemaSync::write_subject(Round& round, std::span<const SchemaWrite> writ
   }
 }
 
+// If the registry cannot import, the round's writes report that.
+Task<> SchemaSync::keep_ids_apart(const Round& round) {
+  if (flow_->topics.translates_schema_ids || !drops_ids_.empty()) co_return;
+  const std::optional<Error> failure = co_await io::error_of(separate_ids(*flow_, round.source, target_));
+  co_await restore_modes(*flow_, target_);
+  if (failure && failure->is(ErrorKind::retriable)) throw_if_failed(failure);
+  if (!failure) co_return;
+  drops_ids_ = failure->what();
+  dropped_an_id_ = steady_now();
+}
+
 // Reads the target again after each pass, which proves what was written and places what refers to it.
 Task<> SchemaSync::write_all(Round& round) {
   std::set<SubjectVersion> tried;
@@ -228,11 +239,16 @@ Task<SchemaReport> SchemaSync::run() {
   round.ends = co_await client::list_offsets(flow_->source_admin, partitions, protocol::latest_timestamp);
   round.source = co_await source_.read_catalog();
   round.subjects = subjects_of(*flow_, round.source, round.topics);
+  co_await keep_ids_apart(round);
   co_await write_all(round);
-  if (round.plan.unfinished.empty()) drops_ids_.clear();
+  if (round.plan.unfinished.empty() && steady_now() > dropped_an_id_ + import_retry_interval)
+    drops_ids_.clear();
   co_await store(round);
   co_await sync_compatibility(round);
   SchemaReport report = report_on(flow_->settings, round.plan);
+  for (const auto& [name, subject] : round.subjects) {
+    if (!subject.topic.empty()) report.topics[name] = subject.topic;
+  }
   const std::string cure =
       flow_->topics.translates_schema_ids ? "" : "; if it cannot import, " + translate_cure(flow_->settings);
   for (const auto& [subject, failure] : round.failures)

@@ -9,6 +9,7 @@ namespace twinlog::mirror {
 struct SchemaReport {
   std::set<std::string> unfinished;             // Subjects of which the target lacks a version.
   std::map<std::string, std::string> failures;  // By subject, each with its cure.
+  std::map<std::string, std::string> topics;    // Of the subjects that name one. Only run() gives them.
   std::vector<std::string> unmatched;           // Patterns of `subjects`. Only inspect_schemas() finds them.
 };
 
@@ -28,6 +29,7 @@ class SchemaSync {
  private:
   struct Round;
 
+  Task<> keep_ids_apart(const Round& round);
   Task<> write_all(Round& round);
   Task<> write_subject(Round& round, std::span<const SchemaWrite> writes);
   Task<> sync_compatibility(const Round& round);

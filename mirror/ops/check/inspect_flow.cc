@@ -72,6 +72,8 @@ class Inspector {
 
  private:
   [[nodiscard]] const FlowSettings& settings() const { return flow_.settings; }
+  // Before that, nothing can have been synced.
+  [[nodiscard]] bool has_run() const { return !flow_.state().links().empty(); }
 
   void report(Severity severity, const std::string& key, const std::string& message) {
     findings_->add(severity, {settings().name() + "." + key, key, settings().target_alias + "." + key, key},
@@ -209,17 +211,22 @@ class Inspector {
     try {
       if (settings().sync_topic_acls) co_await add_acl_risks(flow_, topics, risks);
       if (settings().sync_topic_acls) co_await add_user_risks(flow_, risks);
+      if (settings().sync_quotas && has_run()) co_await add_quota_risks(flow_, risks);
+      const client::GroupList list = co_await client::list_groups_with_offsets(flow_.source_admin);
+      co_await add_group_type_risks(flow_, list.share_groups, list.unknown_types, risks);
     } catch (const Error& failure) {
       if (!is_denial(failure.code())) throw;
     }
-    for (const Risk& risk : risks)
-      report(Severity::warning, "enabled", fmt::format("{}: {}; {}", risk.name, risk.detail, risk.cure));
+    for (const Risk& risk : risks) report(Severity::warning, "enabled", risk.sentence());
   }
 
   Task<> report_schemas() {
     try {
       const SchemaReport schemas = co_await inspect_schemas(flow_);
       for (const auto& [subject, failure] : schemas.failures) report(Severity::error, "schemas.ids", failure);
+      if (has_run() && !schemas.unfinished.empty())
+        report(Severity::warning, "enabled",
+               uncopied_schemas_risk(settings(), schemas.unfinished).sentence());
       for (const std::string& pattern : schemas.unmatched) {
         if (!may_hold_secret(pattern))
           report(Severity::warning, "subjects",

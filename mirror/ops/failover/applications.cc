@@ -22,8 +22,7 @@ std::string may_lack_acls(const FlowContext& flow) {
 Task<> warn_of_users(FlowContext& flow, SwitchResult& result) {
   std::vector<Risk> risks;
   co_await add_user_risks(flow, risks);
-  for (const Risk& risk : risks)
-    result.warnings.push_back(fmt::format("{}: {}; {}", risk.name, risk.detail, risk.cure));
+  for (const Risk& risk : risks) result.warnings.push_back(risk.sentence());
 }
 
 Task<> add_planned_acls(FlowContext& flow, Contact contact, TopicTest promotes, SwitchResult& result) {
@@ -65,13 +64,6 @@ Task<> open_and_search_registry(FlowContext& flow, const FlowSnapshot& snapshot,
   result.warn(changes);
   if (flow.topics.translates_schema_ids) co_return;
   co_await reserve_schema_ids(flow, target);
-  if (is_live_on_both_sites(flow)) {
-    result.warnings.push_back(
-        fmt::format("both registries now issue ids. They stay apart until `twinlog reverse` copies a schema "
-                    "to {}; after that, "
-                    "register new schemas on one site only",
-                    flow.settings.source_alias));
-  }
   if (!result.is_forced) co_return;
   std::set<TopicPartition> copies;
   for (const LinkSnapshot& link : snapshot.links) {
@@ -92,14 +84,19 @@ Task<> preview_acls(FlowContext& flow, Contact contact, TopicTest promotes, Swit
 }
 
 // A worker's sync at the same moment can make one try fail.
-Task<> sync_schemas_now(FlowContext& flow) {
+Task<> sync_schemas_now(FlowContext& flow, TopicTest is_chosen) {
   constexpr int most_tries = 3;
   if (!flow.settings.sync_schemas) co_return;
   SchemaSync sync{flow};
   for (int tries = 1;; ++tries) {
     std::string failure;
     try {
-      const SchemaReport report = co_await sync.run();
+      SchemaReport report = co_await sync.run();
+      for (const auto& [subject, topic] : report.topics) {
+        if (is_chosen(topic)) continue;
+        report.failures.erase(subject);
+        report.unfinished.erase(subject);
+      }
       if (report.failures.empty() && report.unfinished.empty()) co_return;
       failure = report.failures.empty() ? "it lacks versions of " + *report.unfinished.begin()
                                         : report.failures.begin()->second;
@@ -114,9 +111,9 @@ Task<> sync_schemas_now(FlowContext& flow) {
   }
 }
 
-Task<> sync_before_switch(FlowContext& flow, SwitchResult& result) {
+Task<> sync_before_switch(FlowContext& flow, TopicTest is_chosen, SwitchResult& result) {
   const std::string quotas_differ = "quotas may differ on " + flow.settings.target_alias;
-  co_await sync_schemas_now(flow);
+  co_await sync_schemas_now(flow, std::move(is_chosen));
   if (flow.settings.sync_topic_acls) co_await or_warn(store_source_acls(flow), may_lack_acls(flow), result);
   if (flow.settings.sync_topic_acls)
     co_await or_warn(warn_of_users(flow, result), "users were not compared", result);
@@ -124,7 +121,8 @@ Task<> sync_before_switch(FlowContext& flow, SwitchResult& result) {
 }
 
 Task<> sync_schemas_after_switch(FlowContext& flow, SwitchResult& result) {
-  co_await or_warn(sync_schemas_now(flow), "the workers are left to sync schemas", result);
+  const TopicTest all = [](const std::string&) { return true; };
+  co_await or_warn(sync_schemas_now(flow, all), "the workers are left to sync schemas", result);
 }
 
 Task<> update_acls(FlowContext& flow, SwitchResult& result) {

@@ -10,10 +10,10 @@ namespace twinlog::mirror {
 // Adds the ACLs that promoting the topics would grant.
 Task<> preview_acls(FlowContext& flow, Contact contact, TopicTest promotes, SwitchResult& result);
 
-// Before a planned switch. Throws Error if the target would lack a schema.
-Task<> sync_schemas_now(FlowContext& flow);
+// Before a planned switch. Throws Error if the target would lack a schema that the chosen topics may use.
+Task<> sync_schemas_now(FlowContext& flow, TopicTest is_chosen);
 // The same, and ACLs and quotas. What cannot be synced of those becomes a warning.
-Task<> sync_before_switch(FlowContext& flow, SwitchResult& result);
+Task<> sync_before_switch(FlowContext& flow, TopicTest is_chosen, SwitchResult& result);
 
 // After any switch. What a site refuses becomes a warning, since the workers try again.
 Task<> update_acls(FlowContext& flow, SwitchResult& result);

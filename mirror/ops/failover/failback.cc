@@ -161,7 +161,7 @@ class Failback {
     co_await choose_fences(reversal.plan);
     const FlowSnapshot drained = co_await drain(steps_, handover_, deadline_);
     SwitchResult synced{result_.operation, back_.settings};
-    co_await sync_before_switch(back_, synced);
+    co_await sync_before_switch(back_, handover_.is_chosen, synced);
     co_await refuse_consumers_on_target();
     GroupPlan groups = co_await plan_groups(handover_, drained);
     std::vector<Stranded> stranded = co_await rescue(reversal.plan, groups);

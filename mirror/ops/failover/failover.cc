@@ -159,7 +159,7 @@ class Failover {
                     "rescues them if {0} comes back",
                     flow.source_alias, flow.target_alias));
     for (const Risk& risk : find_forced_risks(flow_, snapshot.topics(), names_of(groups)))
-      result_.warnings.push_back(fmt::format("{}: {}; {}", risk.name, risk.detail, risk.cure));
+      result_.warnings.push_back(risk.sentence());
     if (!flow.emit_checkpoints && !flow.sync_group_offsets)
       result_.warnings.emplace_back(
           "the flow has neither checkpoints nor group sync, so no group's committed offset is known");
@@ -190,7 +190,7 @@ class Failover {
     Task<FlowSnapshot> stopping = options_.force ? stop_by_force() : drain(steps_, handover_, deadline_);
     FlowSnapshot snapshot = co_await std::move(stopping);
     SwitchResult synced{result_.operation, flow_.settings};
-    if (!options_.force) co_await sync_before_switch(flow_, synced);
+    if (!options_.force) co_await sync_before_switch(flow_, handover_.is_chosen, synced);
     const GroupPlan groups = co_await move_groups(snapshot);
     co_await fill_kept_offsets(flow_, snapshot);
     // A sum that is too low only makes an undo refuse.

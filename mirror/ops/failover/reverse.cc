@@ -120,7 +120,8 @@ Task<PreparedReversal> prepare_reversal(Switch& steps, FlowPair flows, const Swi
   co_await store_commands(flows.back);
   co_await renew_fences(steps, flows, options);
   // Records that are rescued may have schemas that never arrived.
-  co_await sync_schemas_now(flows.out);
+  const TopicTest is_reversed = switched_topics(flows.out, options.choice, Operation::failback);
+  co_await sync_schemas_now(flows.out, is_reversed);
   PreparedReversal reversal;
   ReversePlan& plan = reversal.plan;
   plan = co_await plan_reverse(flows, options);

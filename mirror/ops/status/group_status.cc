@@ -1,7 +1,7 @@
 #include "mirror/ops/status/group_status.h"
 
 #include <algorithm>
-#include "common/client/share_groups.h"
+#include "mirror/ops/status/standby_risks.h"
 #include "mirror/ops/status/streams_applications.h"
 #include "mirror/ops/status/switch_risks.h"
 #include "mirror/sync/group_rules.h"
@@ -101,12 +101,6 @@ void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
 Task<> add_application_risks(FlowContext& flow, const FlowSnapshot& snapshot, const SiteGroups& on_source,
                              std::set<std::string> groups, FlowStatus& status) {
   std::erase_if(groups, [&](const std::string& group) { return !flow.settings.groups.accepts(group); });
-  for (const auto& [group, type] : on_source.unknown_types) {
-    if (flow.settings.groups.accepts(group))
-      status.risks.push_back({"unknown group type", group,
-                              fmt::format("Twinlog cannot move a group of the type {}", type),
-                              "move it by hand at a failover, and add it to groups.exclude"});
-  }
   std::ranges::move(find_streams_risks(flow, snapshot.source, groups), std::back_inserter(status.risks));
   std::set<std::string> forced = snapshot.topics();
   std::erase_if(forced, [&](const std::string& topic) {
@@ -115,14 +109,7 @@ Task<> add_application_risks(FlowContext& flow, const FlowSnapshot& snapshot, co
   });
   std::ranges::move(find_forced_risks(flow, forced, groups), std::back_inserter(status.risks));
   std::erase_if(groups, [&](const std::string& group) { return !on_source.share_groups.contains(group); });
-  if (groups.empty()) co_return;
-  const bool has_share_groups = co_await client::has_share_groups(flow.target_groups);
-  if (has_share_groups) co_return;
-  for (const std::string& group : groups) {
-    status.risks.push_back({"share group", group,
-                            status.target + " has no share groups, so it cannot be moved",
-                            "use Kafka 4.2 or later there, or add it to groups.exclude"});
-  }
+  co_await add_group_type_risks(flow, groups, on_source.unknown_types, status.risks);
 }
 
 }  // namespace

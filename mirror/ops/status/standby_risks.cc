@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/client/share_groups.h"
 #include "common/config/values.h"
 #include "common/protocol/names.h"
 #include "common/report/report.h"
@@ -216,12 +217,33 @@ Task<> add_schema_risks(FlowContext& flow, std::vector<Risk>& risks) {
     const std::size_t cure = failure.rfind("; ");
     risks.push_back({"schema id taken", subject, failure.substr(0, cure), failure.substr(cure + 2)});
   }
-  if (report.unfinished.empty()) co_return;
-  risks.push_back({"schemas not copied",
-                   report::some_of({report.unfinished.begin(), report.unfinished.end()}),
-                   fmt::format("the registry of {} lacks versions, so their records cannot be decoded there",
-                               flow.settings.target_alias),
-                   "wait for sync.schemas.interval.seconds, and then look in the workers' log"});
+  if (!report.unfinished.empty()) risks.push_back(uncopied_schemas_risk(flow.settings, report.unfinished));
+}
+
+Risk uncopied_schemas_risk(const FlowSettings& flow, const std::set<std::string>& subjects) {
+  return {"schemas not copied", report::some_of({subjects.begin(), subjects.end()}),
+          fmt::format("the registry of {} lacks versions, so their records cannot be decoded there",
+                      flow.target_alias),
+          "wait for sync.schemas.interval.seconds, and then look in the workers' log"};
+}
+
+Task<> add_group_type_risks(FlowContext& flow, std::set<std::string> share_groups,
+                            std::map<std::string, std::string> unknown_types, std::vector<Risk>& risks) {
+  for (const auto& [group, type] : unknown_types) {
+    if (flow.settings.groups.accepts(group))
+      risks.push_back({"unknown group type", group,
+                       fmt::format("Twinlog cannot move a group of the type {}", type),
+                       "move it by hand at a failover, and add it to groups.exclude"});
+  }
+  std::erase_if(share_groups, [&](const std::string& group) { return !flow.settings.groups.accepts(group); });
+  if (share_groups.empty()) co_return;
+  const bool has_share_groups = co_await client::has_share_groups(flow.target_groups);
+  if (has_share_groups) co_return;
+  for (const std::string& group : share_groups) {
+    risks.push_back({"share group", group,
+                     flow.settings.target_alias + " has no share groups, so it cannot be moved",
+                     "use Kafka 4.2 or later there, or add it to groups.exclude"});
+  }
 }
 
 }  // namespace twinlog::mirror

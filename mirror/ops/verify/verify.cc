@@ -179,8 +179,7 @@ class FlowVerifier {
   }
 
   void warn_of(const std::vector<Risk>& risks) {
-    for (const Risk& risk : risks)
-      warn(fmt::format("{}: {}: {}; {}", risk.kind, risk.name, risk.detail, risk.cure));
+    for (const Risk& risk : risks) warn(fmt::format("{}: {}", risk.kind, risk.sentence()));
   }
 
   // What the source does not show any more, or not yet.

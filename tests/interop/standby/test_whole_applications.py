@@ -11,7 +11,7 @@ from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from harness.access import KafkaWithUsers, java_login, login_keys
 from harness.batches import numbered
 from harness.mirror import IDENTITY
-from harness.process import KAFKA, Process, kafka_tool, run, write_properties
+from harness.process import KAFKA, Process, kafka_tool, run, twinlog, write_properties
 from harness.site import result_of
 from harness.waiting import PATIENCE_S, wait_for_value
 
@@ -116,7 +116,7 @@ def test_a_producer_a_group_and_streams_applications_go_on_exactly_on_each_site(
     assert not flow.target.takes_a_write_by("app", topic)
 
 
-def test_a_share_group_gets_exactly_its_open_records_on_each_site(flow, application):
+def test_a_share_group_gets_exactly_its_open_records_on_each_site(flow, application, between, engine):
     topic, group = flow.topic("jobs"), flow.group("workers")
     earliest = ConfigEntry("share.auto.offset.reset", "earliest", incremental_operation=AlterConfigOpType.SET)
     result_of(
@@ -131,6 +131,9 @@ def test_a_share_group_gets_exactly_its_open_records_on_each_site(flow, applicat
 
     flow.source.append(topic, done := numbered(6))
     assert_takes(flow.source, done)
+    to_engine = between(flow.source, engine)
+    to_engine.write()
+    assert "has no share groups" in twinlog("check", to_engine.file, "--connect", "--json").stdout
     flow.source.append(topic, waiting := numbered(4, first=6))
     flow.start()
     flow.wait_for_checkpoint(group)

@@ -165,11 +165,40 @@ def test_a_forced_failover_names_records_without_a_schema_and_no_id_is_issued_tw
         assert found == [schema("Late"), schema("Own")]
 
 
-def test_after_a_failover_of_some_topics_the_registries_issue_different_ids(make_flow):
-    flow, source, target = make_flow()
+@pytest.mark.parametrize("arrangement", ["some topics failed over", "two-way"])
+def test_registries_that_are_both_in_use_never_issue_one_id(make_flow, arrangement):
+    flow, source, target = make_flow(IDENTITY | {"B->A.enabled": arrangement == "two-way"})
+    source.register("first", schema("First"))
     moved, _ = flow.copying(suffix="moved"), flow.copying(suffix="stays")
-    assert "both registries" in " ".join(flow.fail_over("--topics", moved)["warnings"])
-    assert target.register("there", schema("There")) > source.register("here", schema("Here")) + 10_000
+    wait_for_value(lambda: target.ids("first"), [1])
+    if arrangement != "two-way":
+        flow.fail_over("--topics", moved)
+        flow.reverse()
+    for turn in range(3):
+        here, there = f"Here{turn}", f"There{turn}"
+        ids = source.register(here, schema(here)), target.register(there, schema(there))
+        assert abs(ids[0] - ids[1]) > 10_000
+        wait_for_value(lambda a=here, b=there: (*target.ids(a), *source.ids(b)), ids)
+
+
+def test_a_subject_of_a_topic_that_stays_does_not_hold_up_a_failover(make_flow):
+    flow, source, target = make_flow()
+    moved, stays = flow.copying(suffix="moved"), flow.topic("stays")
+    target.register("local-value", schema("Local"))
+    source.register(f"{stays}-value", schema("Order"))
+    flow.wait_for_stall(stays, "schemas.ids = translate")
+    flow.fail_over("--topics", moved)
+    assert flow.history() == [("failover", "done")]
+
+
+def test_check_names_what_is_not_copied_once_the_flow_has_run(make_flow):
+    flow, source, _ = make_flow(IDENTITY | {"subjects": "shop.*, typo"})
+    flow.copying()
+    flow.mirror.stop()
+    source.register("shop.Order", schema("Order"))
+    report = twinlog("check", flow.file, "--connect", "--json").stdout
+    assert "shop.Order: the registry of" in report
+    assert "'typo' matches no subject" in report
 
 
 def test_translated_ids_survive_a_kill_a_verify_a_rescue_and_the_failback(make_flow):

@@ -43,6 +43,22 @@ TEST(SchemaPlan, ASchemaWaitsForItsReferenceWhateverVersionThatGets) {
   EXPECT_EQ(next.plan.writes.at(0).schema.references.at(0).place.version, 7);
 }
 
+TEST(SchemaPlan, APlaceholderKeepsTwoRegistriesFromIssuingOneId) {
+  const Schema shared = version("t-value", 1, 7, "shared");
+  const Catalog plain = catalog_of({shared});
+  EXPECT_EQ(placeholder_id(plain, plain, true), SchemaId{100'007});
+  EXPECT_EQ(placeholder_id(plain, plain, false), SchemaId{200'007});
+
+  const Schema placeholder = version("twinlog.A.reserved-ids.1", 1, 100'007, "placeholder");
+  const Catalog raised = catalog_of({shared, placeholder});
+  EXPECT_FALSE(placeholder_id(plain, raised, true).known());
+  EXPECT_FALSE(placeholder_id(raised, plain, true).known());
+  const Catalog used = catalog_of({shared, placeholder, version("u-value", 1, 100'008, "own")});
+  EXPECT_EQ(placeholder_id(used, plain, true), SchemaId{200'008});
+  EXPECT_THROW(placeholder_id(catalog_of({version("u-value", 1, 2'147'400'000, "high")}), plain, true),
+               Error);
+}
+
 TEST(SchemaPlan, AnIdIsTakenOnlyByOtherContent) {
   const std::vector source{version("t-value", 1, 1, R"({"a": 1, "b": 2})")};
   EXPECT_TRUE(plan(source, {version("t-value", 1, 1, R"({"b":2,"a":1})")}).plan.taken_ids.empty());
