@@ -87,4 +87,13 @@ enum class AclOperation : std::int8_t {
 // A field of authorized operations has one bit for each AclOperation, or else this value.
 inline constexpr std::int32_t operations_not_requested = std::numeric_limits<std::int32_t>::min();
 
+// Of a streams group.
+enum class StreamsStatus : std::int8_t {
+  stale_topology = 0,
+  missing_source_topics = 1,
+  incorrectly_partitioned_topics = 2,
+  missing_internal_topics = 3,
+  shutdown_application = 4,
+};
+
 }  // namespace twinlog::protocol

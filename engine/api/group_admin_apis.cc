@@ -71,7 +71,7 @@ Task<Response::Group> describe(const std::string& id, bool with_operations, cons
   Response::Group described{.error_code = ErrorCode::group_authorization_failed, .group_id = id};
   if (!context.may_on_group(AclOperation::describe, id)) co_return described;
   const GroupCoordinator::Query look = [&](const GroupShard& groups, const Step&) {
-    const ClassicGroup* group = groups.find_classic(id);
+    const auto* group = groups.find<ClassicGroup>(id);
     described = group != nullptr ? group->describe() : unknown_group(id, context);
   };
   const ErrorCode error = co_await context.broker.groups->query(id, look);
@@ -117,7 +117,7 @@ Task<Response::Group> describe(const std::string& id, bool with_operations, cons
 
   std::optional<Response::Group> found;
   const GroupCoordinator::Query look = [&](const GroupShard& groups, const Step& step) {
-    if (const ConsumerGroup* group = groups.find_consumer(id)) found = group->describe(step);
+    if (const auto* group = groups.find<ConsumerGroup>(id)) found = group->describe(step);
   };
   refusal.error_code = co_await context.broker.groups->query(id, look);
   if (refusal.error_code != ErrorCode::none) co_return refusal;

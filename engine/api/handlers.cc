@@ -13,7 +13,7 @@ std::vector<Handler> make_handlers() {
   for (const auto family :
        {acl_apis, cluster_apis, config_apis, controller_apis, discovery_apis, group_admin_apis,
         inter_broker_apis, log_apis, log_dir_apis, login_apis, membership_apis, offset_apis, quota_apis,
-        reassignment_apis, topic_apis, transaction_admin_apis, transaction_apis})
+        reassignment_apis, streams_group_apis, topic_apis, transaction_admin_apis, transaction_apis})
     std::ranges::move(family(), std::back_inserter(all));
   std::ranges::sort(all, {}, key_of);
   return all;

@@ -32,6 +32,7 @@ std::vector<Handler> membership_apis();
 std::vector<Handler> offset_apis();
 std::vector<Handler> quota_apis();
 std::vector<Handler> reassignment_apis();
+std::vector<Handler> streams_group_apis();
 std::vector<Handler> topic_apis();
 std::vector<Handler> transaction_admin_apis();
 std::vector<Handler> transaction_apis();

@@ -24,8 +24,11 @@ namespace api_versions_api {
 using Request = protocol::ApiVersionsRequest;
 using Response = Request::Response;
 
-constexpr auto feature_levels = std::to_array<std::pair<const char*, std::int16_t>>(
-    {{"eligible.leader.replicas.version", 1}, {"group.version", 1}, {"transaction.version", 2}});
+constexpr auto feature_levels =
+    std::to_array<std::pair<const char*, std::int16_t>>({{"eligible.leader.replicas.version", 1},
+                                                         {"group.version", 1},
+                                                         {"streams.version", 1},
+                                                         {"transaction.version", 2}});
 
 bool is_software_label(std::string_view text) {
   const auto is_alphanumeric = [](char letter) {

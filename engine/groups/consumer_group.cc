@@ -21,11 +21,6 @@ ErrorCode wrong_epoch(const MemberMetadata& profile) {
   return profile.classic ? ErrorCode::illegal_generation : ErrorCode::stale_member_epoch;
 }
 
-bool held_since(const MemberAssignment::Partitions& held, const PartitionId& partition, std::int32_t epoch) {
-  const auto found = held.find(partition);
-  return found != held.end() && found->second <= epoch;
-}
-
 }  // namespace
 
 void ConsumerGroup::apply(const Keyed<GroupEpoch>& record) { epoch_ = record.value.value_or(epoch_); }
@@ -123,33 +118,16 @@ void ConsumerGroup::resume(Step& step) {
   }
 }
 
-void ConsumerGroup::tick(Step& step) {
-  std::vector<std::string> overdue;
-  for (const auto& [id, member] : members_) {
-    const Instant deadline = std::min(member.session_end, member.rebalance_end);
-    if (deadline <= step.now) {
-      overdue.push_back(id);
-      step.note_removal(id_, id, deadline == member.session_end ? "its heartbeats" : "a rebalance");
-    } else {
-      step.wake_at(deadline);
-    }
-  }
-  expel(overdue, step);
-}
+void ConsumerGroup::tick(Step& step) { expel(step.find_overdue(id_, members_), step); }
 
 ErrorCode ConsumerGroup::check_commit(const Committer& committer, const PartitionSet& partitions) const {
-  constexpr protocol::Version first_version_with_epochs = 9;
-  if (committer.generation < 0 && empty()) return ErrorCode::none;
-  if (committer.anonymous() && committer.transactional) return ErrorCode::none;
+  if (committer.needs_no_member(empty())) return ErrorCode::none;
   const auto found = members_.find(committer.member_id);
   if (found == members_.end()) return ErrorCode::unknown_member_id;
   const Member& member = found->second;
-  if (!committer.transactional && !member.profile.classic && committer.version < first_version_with_epochs) {
-    return ErrorCode::unsupported_version;
-  }
+  if (!member.profile.classic && !committer.knows_epochs()) return ErrorCode::unsupported_version;
   const auto still_held = [&](const PartitionId& partition) {
-    return held_since(member.assignment.assigned, partition, committer.generation) ||
-           held_since(member.assignment.revoking, partition, committer.generation);
+    return member.assignment.has_held(partition, committer.generation);
   };
   if (committer.generation == member.assignment.epoch ||
       (committer.generation < member.assignment.epoch && std::ranges::all_of(partitions, still_held))) {

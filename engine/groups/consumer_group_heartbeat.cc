@@ -15,21 +15,14 @@ using protocol::ErrorCode;
 using Request = protocol::ConsumerGroupHeartbeatRequest;
 using Response = protocol::ConsumerGroupHeartbeatResponse;
 
-constexpr std::int32_t joining_epoch = 0;
-constexpr std::int32_t leaving_epoch = -1;
-constexpr std::int32_t away_epoch = -2;  // A static member that means to come back.
-
-bool blank(const std::optional<std::string>& text) {
-  return text && text->find_first_not_of(" \t\r\n") == std::string::npos;
-}
-
 std::optional<std::string_view> malformation(const Request& request, protocol::Version version) {
   const std::int32_t epoch = request.member_epoch;
   // From version 1 on, members choose their own ids.
-  if (blank(request.member_id) && (version >= 1 || epoch != joining_epoch)) return "The member id is empty.";
-  if (blank(request.group_id)) return "The group id is empty.";
-  if (blank(request.instance_id)) return "The instance id is empty.";
-  if (blank(request.rack_id)) return "The rack id is empty.";
+  if (is_blank(request.member_id) && (version >= 1 || epoch != joining_epoch))
+    return "The member id is empty.";
+  if (is_blank(request.group_id)) return "The group id is empty.";
+  if (is_blank(request.instance_id)) return "The instance id is empty.";
+  if (is_blank(request.rack_id)) return "The rack id is empty.";
   if (epoch < away_epoch) return "The member epoch is below -2.";
   if (epoch == away_epoch && !request.instance_id) return "Only a static member may leave with epoch -2.";
   if (epoch != joining_epoch) return std::nullopt;
@@ -158,12 +151,7 @@ ErrorCode ConsumerGroup::check_arrival(const std::string& id, const std::optiona
 
 ErrorCode ConsumerGroup::check_epoch(const std::string& id, std::int32_t epoch,
                                      const std::optional<PartitionSet>& owned) const {
-  const MemberAssignment& assignment = members_.at(id).assignment;
-  if (epoch == assignment.epoch) return ErrorCode::none;
-  // The response that raised its epoch may have been lost, which is harmless if it claims nothing extra.
-  const bool missed_response = epoch < assignment.epoch && epoch == assignment.previous_epoch && owned &&
-                               std::ranges::includes(assignment.assigned_set(), *owned);
-  return missed_response ? ErrorCode::none : ErrorCode::fenced_member_epoch;
+  return members_.at(id).assignment.accepts(epoch, owned) ? ErrorCode::none : ErrorCode::fenced_member_epoch;
 }
 
 ErrorCode ConsumerGroup::depart(const Request& request, Step& step) {

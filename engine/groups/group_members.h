@@ -1,6 +1,6 @@
 #pragma once
 
-// What groups of both protocols keep about their members as a whole.
+// What groups of all protocols keep about their members as a whole.
 
 #include <map>
 #include <optional>
@@ -15,6 +15,15 @@ namespace twinlog::engine {
 
 // From this version of JoinGroup on, a new dynamic member is first sent back with its id.
 inline constexpr protocol::Version first_join_version_given_an_id = 4;
+
+// The member epochs that have a meaning of their own.
+inline constexpr std::int32_t joining_epoch = 0;
+inline constexpr std::int32_t leaving_epoch = -1;
+inline constexpr std::int32_t away_epoch = -2;  // A static member that means to come back.
+
+inline bool is_blank(const std::optional<std::string>& id) {
+  return id && id->find_first_not_of(" \t\r\n") == std::string::npos;
+}
 
 // The request's protocols in its order of preference, each name once.
 std::vector<OfferedProtocol> offered_protocols(const protocol::JoinGroupRequest& request);

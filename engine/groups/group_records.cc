@@ -52,6 +52,17 @@ Keyed<Value> decode(std::string_view key_body, std::optional<std::string_view> v
   return record;
 }
 
+template <std::size_t index = 0>
+GroupRecord decode_type(std::int16_t type, std::string_view key_body, std::optional<std::string_view> value) {
+  if constexpr (index == std::variant_size_v<GroupRecord>) {
+    throw Error(ErrorKind::malformed, "a group record has type {}, which this release does not know", type);
+  } else {
+    using Value = decltype(std::variant_alternative_t<index, GroupRecord>::value)::value_type;
+    if (type == Value::layout.key_type) return decode<Value>(key_body, value);
+    return decode_type<index + 1>(type, key_body, value);
+  }
+}
+
 }  // namespace
 
 EncodedRecord encode_group_record(const GroupRecord& record) {
@@ -61,19 +72,7 @@ EncodedRecord encode_group_record(const GroupRecord& record) {
 GroupRecord decode_group_record(std::string_view key, std::optional<std::string_view> value) {
   BinaryReader reader{key};
   const auto type = reader.big_endian<std::int16_t>();
-  switch (type) {
-    case CommittedOffset::layout.key_type: return decode<CommittedOffset>(reader.rest(), value);
-    case ClassicGeneration::layout.key_type: return decode<ClassicGeneration>(reader.rest(), value);
-    case GroupEpoch::layout.key_type: return decode<GroupEpoch>(reader.rest(), value);
-    case MemberMetadata::layout.key_type: return decode<MemberMetadata>(reader.rest(), value);
-    case TargetEpoch::layout.key_type: return decode<TargetEpoch>(reader.rest(), value);
-    case TargetMemberAssignment::layout.key_type: return decode<TargetMemberAssignment>(reader.rest(), value);
-    case CurrentMemberAssignment::layout.key_type:
-      return decode<CurrentMemberAssignment>(reader.rest(), value);
-    case PatternMatches::layout.key_type: return decode<PatternMatches>(reader.rest(), value);
-    default:
-      throw Error(ErrorKind::malformed, "a group record has type {}, which this release does not know", type);
-  }
+  return decode_type(type, reader.rest(), value);
 }
 
 }  // namespace twinlog::engine

@@ -12,6 +12,7 @@
 #include "common/base/clock.h"
 #include "common/base/ids.h"
 #include "common/protocol/field.h"
+#include "common/protocol/messages/streams_group_heartbeat.h"
 
 namespace twinlog::engine {
 
@@ -109,7 +110,7 @@ struct ClassicGeneration {
   }
 };
 
-// The rest belong to groups of the consumer protocol.
+// These belong to groups of the consumer protocol.
 
 struct GroupEpoch {
   static constexpr RecordLayout layout{.key_type = 3};
@@ -234,15 +235,102 @@ struct PatternMatches {
   static void fields(auto& m, auto& field) { protocol::each(field, m.topics, m.metadata_version, m.time); }
 };
 
+// These belong to streams groups.
+
+struct StreamsEpoch {
+  static constexpr RecordLayout layout{.key_type = 17};
+  using Key = GroupKey;
+
+  std::int32_t epoch = 0;
+  std::int64_t inputs_hash = 0;  // Of the tasks, and the number of standby replicas.
+
+  static void fields(auto& m, auto& field) { protocol::each(field, m.epoch, m.inputs_hash); }
+};
+
+struct StreamsMember {
+  static constexpr RecordLayout layout{.key_type = 19};
+  using Key = NameInGroupKey;
+
+  std::optional<std::string> instance_id;
+  std::optional<std::string> rack_id;
+  std::string client_id;
+  std::string client_host;
+  std::int32_t rebalance_timeout_ms = -1;
+  std::int32_t topology_epoch = 0;
+  std::string process_id;
+  std::optional<protocol::StreamsGroupHeartbeatRequest::Endpoint> endpoint;
+  std::vector<protocol::StreamsGroupHeartbeatRequest::KeyValue> tags;
+
+  friend bool operator==(const StreamsMember&, const StreamsMember&) = default;
+  static void fields(auto& m, auto& field) {
+    protocol::each(field, m.instance_id, m.rack_id, m.client_id, m.client_host, m.rebalance_timeout_ms,
+                   m.topology_epoch, m.process_id, m.endpoint, m.tags);
+  }
+};
+
+struct StreamsTargetEpoch : TargetEpoch {
+  static constexpr RecordLayout layout{.key_type = 20};
+};
+
+struct StoredTasks {
+  std::string subtopology_id;
+  std::vector<std::int32_t> partitions;
+  std::optional<std::vector<std::int32_t>> epochs;  // As in StoredPartitions.
+
+  static void fields(auto& m, auto& field) {
+    field(m.subtopology_id);
+    field(m.partitions);
+    field(m.epochs, protocol::tagged(0));
+  }
+};
+
+struct TargetTasks {
+  static constexpr RecordLayout layout{.key_type = 21};
+  using Key = NameInGroupKey;
+
+  std::vector<StoredTasks> active;
+  std::vector<StoredTasks> standby;
+  std::vector<StoredTasks> warmup;
+
+  static void fields(auto& m, auto& field) { protocol::each(field, m.active, m.standby, m.warmup); }
+};
+
+struct CurrentTasks {
+  static constexpr RecordLayout layout{.key_type = 22};
+  using Key = NameInGroupKey;
+
+  std::int32_t epoch = 0;
+  std::int32_t previous_epoch = 0;
+  std::int8_t state = 0;  // One above its MemberState.
+  std::vector<StoredTasks> active;
+  std::vector<StoredTasks> standby;
+  std::vector<StoredTasks> warmup;
+  std::vector<StoredTasks> revoking_active;
+  std::vector<StoredTasks> revoking_standby;
+  std::vector<StoredTasks> revoking_warmup;
+
+  static void fields(auto& m, auto& field) {
+    protocol::each(field, m.epoch, m.previous_epoch, m.state, m.active, m.standby, m.warmup,
+                   m.revoking_active, m.revoking_standby, m.revoking_warmup);
+  }
+};
+
+struct StreamsTopology : protocol::StreamsGroupHeartbeatRequest::Topology {
+  static constexpr RecordLayout layout{.key_type = 23};
+  using Key = GroupKey;
+};
+
 template <class Value>
 struct Keyed {
   typename Value::Key key;
   std::optional<Value> value;
 };
 
-using GroupRecord = std::variant<Keyed<CommittedOffset>, Keyed<ClassicGeneration>, Keyed<GroupEpoch>,
-                                 Keyed<MemberMetadata>, Keyed<TargetEpoch>, Keyed<TargetMemberAssignment>,
-                                 Keyed<CurrentMemberAssignment>, Keyed<PatternMatches>>;
+using GroupRecord =
+    std::variant<Keyed<CommittedOffset>, Keyed<ClassicGeneration>, Keyed<GroupEpoch>, Keyed<MemberMetadata>,
+                 Keyed<TargetEpoch>, Keyed<TargetMemberAssignment>, Keyed<CurrentMemberAssignment>,
+                 Keyed<PatternMatches>, Keyed<StreamsEpoch>, Keyed<StreamsMember>, Keyed<StreamsTargetEpoch>,
+                 Keyed<TargetTasks>, Keyed<CurrentTasks>, Keyed<StreamsTopology>>;
 
 struct EncodedRecord {
   std::string key;

@@ -2,24 +2,24 @@
 
 #include <fmt/core.h>
 
-#include "engine/groups/embedded_protocol.h"
-
 namespace twinlog::engine {
 
 using protocol::ErrorCode;
 
-// A record of either kind of group makes the group that kind, and a tombstone of the other kind is stale.
+// A record of any kind of group makes the group that kind, and a tombstone of another kind is stale.
 template <class Value>
 void GroupShard::replay(const Keyed<Value>& record, ProducerId /*transaction*/) {
+  constexpr bool is_streams = requires(StreamsGroup group) { group.apply(record); };
+  using Kind = std::conditional_t<is_streams, StreamsGroup, ConsumerGroup>;
   const std::string& id = record.key.group;
-  if (find_consumer(id) == nullptr) {
+  if (find<Kind>(id) == nullptr) {
     if (!record.value) return;
-    find_or_create(id).members = ConsumerGroup{id};
+    find_or_create(id).members = Kind{id};
   }
-  if (std::is_same_v<Value, GroupEpoch> && !record.value) {
+  if ((std::is_same_v<Value, GroupEpoch> || std::is_same_v<Value, StreamsEpoch>) && !record.value) {
     forget_members(id);
   } else {
-    std::get<ConsumerGroup>(groups_.at(id).members).apply(record);
+    std::get<Kind>(groups_.at(id).members).apply(record);
   }
 }
 
@@ -27,7 +27,7 @@ void GroupShard::replay(const Keyed<ClassicGeneration>& record, ProducerId /*tra
   const std::string& id = record.key.group;
   if (record.value) {
     find_or_create(id).members = ClassicGroup{id, *record.value};
-  } else if (find_classic(id) != nullptr) {
+  } else if (find<ClassicGroup>(id) != nullptr) {
     forget_members(id);
   }
 }
@@ -108,15 +108,14 @@ void GroupShard::join(const protocol::JoinGroupRequest& request, const GroupClie
     return;
   }
   const std::string& id = request.group_id;
-  const ConsumerGroup* consumers = find_consumer(id);
-  const bool deserted = consumers != nullptr && consumers->empty();
+  const bool deserted = groups_.contains(id) && find<ClassicGroup>(id) == nullptr && groups_.at(id).empty();
   if (!request.member_id.empty() && (deserted || !groups_.contains(id))) {
     step.refuse_join(request_id, ErrorCode::unknown_member_id, request.member_id);
     return;
   }
   Group& group = find_or_create(id);
   if (deserted) {
-    consumers->add_tombstones(step.changes);
+    add_tombstones(id, group, step.changes);
     group.members = ClassicGroup{id};
   }
   std::visit([&](auto& kind) { kind.join(request, client, request_id, step); }, group.members);
@@ -162,8 +161,8 @@ protocol::LeaveGroupResponse GroupShard::leave(const protocol::LeaveGroupRequest
 protocol::ConsumerGroupHeartbeatResponse GroupShard::heartbeat(
     const protocol::ConsumerGroupHeartbeatRequest& request, const GroupClient& client, Step& step) {
   const std::string& id = request.group_id;
-  if (find_consumer(id) == nullptr) {
-    if (request.member_epoch != 0) {
+  if (find<ConsumerGroup>(id) == nullptr) {
+    if (request.member_epoch != joining_epoch || find<StreamsGroup>(id) != nullptr) {
       return {.error_code = ErrorCode::group_id_not_found,
               .error_message = fmt::format("There is no group {} of the consumer protocol.", id)};
     }
@@ -178,6 +177,27 @@ protocol::ConsumerGroupHeartbeatResponse GroupShard::heartbeat(
   auto response = std::get<ConsumerGroup>(group.members).heartbeat(request, client, step);
   after_member_change(id, group, step);
   return response;
+}
+
+StreamsHeartbeatResult GroupShard::heartbeat(const protocol::StreamsGroupHeartbeatRequest& request,
+                                             const GroupClient& client, Step& step) {
+  const std::string& id = request.group_id;
+  if (find<StreamsGroup>(id) == nullptr) {
+    const auto* classic = find<ClassicGroup>(id);
+    const bool is_free = !groups_.contains(id) || (classic != nullptr && classic->empty());
+    if (request.member_epoch != joining_epoch || !is_free) {
+      return {{.error_code = ErrorCode::group_id_not_found,
+               .error_message = fmt::format("There is no streams group {}.{}", id,
+                                            is_free ? "" : " A group of another protocol has that id.")}};
+    }
+    Group& group = find_or_create(id);
+    if (classic != nullptr && !classic->protocol_type().empty()) add_tombstones(id, group, step.changes);
+    group.members = StreamsGroup{id};
+  }
+  Group& group = groups_.at(id);
+  StreamsHeartbeatResult result = std::get<StreamsGroup>(group.members).heartbeat(request, client, step);
+  after_member_change(id, group, step);
+  return result;
 }
 
 bool GroupShard::make_consumer_group(const std::string& id, Group& group, Step& step) {
@@ -198,6 +218,8 @@ void GroupShard::add_tombstones(const std::string& id, const Group& group,
                                 std::vector<GroupRecord>& records) {
   if (const auto* consumers = std::get_if<ConsumerGroup>(&group.members)) {
     consumers->add_tombstones(records);
+  } else if (const auto* streams = std::get_if<StreamsGroup>(&group.members)) {
+    streams->add_tombstones(records);
   } else {
     records.emplace_back(Keyed<ClassicGeneration>{{id}});
   }
@@ -207,22 +229,12 @@ void GroupShard::list(std::vector<protocol::ListGroupsResponse::Group>& listed) 
   for (const auto& [id, group] : groups_) {
     const auto* classic = std::get_if<ClassicGroup>(&group.members);
     const auto state = std::visit([](const auto& kind) { return kind.state_name(); }, group.members);
-    listed.push_back(
-        {.group_id = id,
-         .protocol_type = classic != nullptr ? classic->protocol_type() : std::string{consumer_protocol_type},
-         .group_state = std::string{state},
-         .group_type = classic != nullptr ? "classic" : "consumer"});
+    const std::string type = std::array{"classic", "consumer", "streams"}.at(group.members.index());
+    listed.push_back({.group_id = id,
+                      .protocol_type = classic != nullptr ? classic->protocol_type() : type,
+                      .group_state = std::string{state},
+                      .group_type = type});
   }
-}
-
-const ClassicGroup* GroupShard::find_classic(const std::string& group_id) const {
-  const auto group = groups_.find(group_id);
-  return group == groups_.end() ? nullptr : std::get_if<ClassicGroup>(&group->second.members);
-}
-
-const ConsumerGroup* GroupShard::find_consumer(const std::string& group_id) const {
-  const auto group = groups_.find(group_id);
-  return group == groups_.end() ? nullptr : std::get_if<ConsumerGroup>(&group->second.members);
 }
 
 }  // namespace twinlog::engine

@@ -12,6 +12,7 @@
 #include "engine/groups/consumer_group.h"
 #include "engine/groups/group_offsets.h"
 #include "engine/groups/step.h"
+#include "engine/groups/streams_group.h"
 
 namespace twinlog::engine {
 
@@ -37,9 +38,11 @@ class GroupShard {
   void sync(const protocol::SyncGroupRequest& request, RequestId request_id, Step& step);
   protocol::ErrorCode heartbeat(const protocol::HeartbeatRequest& request, Step& step);
   protocol::LeaveGroupResponse leave(const protocol::LeaveGroupRequest& request, Step& step);
-  // Call it after check_heartbeat().
+  // Call these two after check_heartbeat().
   protocol::ConsumerGroupHeartbeatResponse heartbeat(const protocol::ConsumerGroupHeartbeatRequest& request,
                                                      const GroupClient& client, Step& step);
+  StreamsHeartbeatResult heartbeat(const protocol::StreamsGroupHeartbeatRequest& request,
+                                   const GroupClient& client, Step& step);
 
   // In group_shard_offsets.cc.
   struct Commit {
@@ -61,8 +64,11 @@ class GroupShard {
 
   void list(std::vector<protocol::ListGroupsResponse::Group>& listed) const;
   // Nothing unless the group exists and is of that kind.
-  [[nodiscard]] const ClassicGroup* find_classic(const std::string& group_id) const;
-  [[nodiscard]] const ConsumerGroup* find_consumer(const std::string& group_id) const;
+  template <class Kind>
+  [[nodiscard]] const Kind* find(const std::string& group_id) const {
+    const auto group = groups_.find(group_id);
+    return group == groups_.end() ? nullptr : std::get_if<Kind>(&group->second.members);
+  }
 
  private:
   struct Group {
@@ -71,7 +77,7 @@ class GroupShard {
       return std::visit([](const auto& kind) { return kind.empty(); }, members);
     }
 
-    std::variant<ClassicGroup, ConsumerGroup> members;
+    std::variant<ClassicGroup, ConsumerGroup, StreamsGroup> members;
     GroupOffsets offsets;
     Instant wake = no_deadline;  // Its entry in `timers_`.
   };

@@ -60,6 +60,11 @@ std::vector<ErrorCode> GroupShard::commit(const std::string& group_id, const Com
   } else if (auto* classic = std::get_if<ClassicGroup>(&group->second.members)) {
     error = classic->validate_commit(committer, step);
     after_member_change(group_id, group->second, step);
+  } else if (const auto* streams = std::get_if<StreamsGroup>(&group->second.members)) {
+    std::vector<TopicPartition> partitions;
+    partitions.reserve(commits.size());
+    for (const Commit& each : commits) partitions.push_back(each.partition);
+    error = streams->check_commit(committer, partitions);
   } else {
     PartitionSet partitions;
     for (const Commit& each : commits) partitions.insert({each.value.topic_id, each.partition.partition});
@@ -83,10 +88,11 @@ std::vector<ErrorCode> GroupShard::commit(const std::string& group_id, const Com
 GroupOffsetsResponse::Group GroupShard::fetch(const protocol::OffsetFetchRequest::Group& request,
                                               bool require_stable, const Step& step) const {
   GroupOffsetsResponse::Group fetched{.group_id = request.group_id};
-  if (const ConsumerGroup* consumers = find_consumer(request.group_id)) {
+  if (const auto* consumers = find<ConsumerGroup>(request.group_id))
     fetched.error_code = consumers->check_fetch(request.member_id, request.member_epoch);
-    if (fetched.error_code != ErrorCode::none) return fetched;
-  }
+  if (const auto* streams = find<StreamsGroup>(request.group_id))
+    fetched.error_code = streams->check_fetch(request.member_id, request.member_epoch);
+  if (fetched.error_code != ErrorCode::none) return fetched;
   const GroupOffsets none;
   const auto group = groups_.find(request.group_id);
   const GroupOffsets& offsets = group == groups_.end() ? none : group->second.offsets;
@@ -116,7 +122,7 @@ ErrorCode GroupShard::delete_offsets(const std::string& group_id,
   if (group_id.empty()) return ErrorCode::invalid_group_id;
   const auto group = groups_.find(group_id);
   if (group == groups_.end()) return ErrorCode::group_id_not_found;
-  const ClassicGroup* classic = find_classic(group_id);
+  const auto* classic = find<ClassicGroup>(group_id);
   if (classic != nullptr && !classic->empty() && classic->protocol_type() != consumer_protocol_type) {
     return ErrorCode::non_empty_group;
   }

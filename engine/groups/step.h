@@ -54,6 +54,11 @@ struct Committer {
   bool transactional = false;
 
   [[nodiscard]] bool anonymous() const { return generation < 0 && member_id.empty() && !instance_id; }
+  // These two are for groups whose members have epochs.
+  [[nodiscard]] bool needs_no_member(bool is_group_empty) const {
+    return (generation < 0 && is_group_empty) || (anonymous() && transactional);
+  }
+  [[nodiscard]] bool knows_epochs() const { return transactional || version >= 9; }
 };
 
 // Names a JoinGroup or SyncGroup request, whose response may come from a later step.
@@ -89,6 +94,21 @@ struct Step {
   void note_removal(const std::string& group, const std::string& member, std::string_view missed) {
     notices.push_back("group " + group + " removed member " + member + ", which missed " +
                       std::string{missed});
+  }
+
+  // The members that have missed a deadline. Asks for a tick at the others'.
+  std::vector<std::string> find_overdue(const std::string& group, const auto& members) {
+    std::vector<std::string> overdue;
+    for (const auto& [id, member] : members) {
+      const Instant deadline = std::min(member.session_end, member.rebalance_end);
+      if (deadline <= now) {
+        overdue.push_back(id);
+        note_removal(group, id, deadline == member.session_end ? "its heartbeats" : "a rebalance");
+      } else {
+        wake_at(deadline);
+      }
+    }
+    return overdue;
   }
 
   void refuse_join(RequestId request_id, protocol::ErrorCode error, std::string member_id) {

@@ -137,6 +137,8 @@ Decision Controller::edit_configs(const ConfigResource& resource, std::span<cons
     if (config.consumer_heartbeat_interval >= config.consumer_session_timeout) {
       return {refusal(invalid_config, "consumer.session.timeout.ms", "must be above the heartbeat interval")};
     }
+    if (config.streams_heartbeat_interval >= config.streams_session_timeout)
+      return {refusal(invalid_config, "streams.session.timeout.ms", "must be above the heartbeat interval")};
   }
   return {.records = differences(resource, before, after)};
 }

@@ -46,6 +46,11 @@ struct GroupConfig {
   Duration consumer_heartbeat_interval{5000};
   std::int32_t consumer_max_size = std::numeric_limits<std::int32_t>::max();
   std::vector<std::string> consumer_assignors{"uniform", "range"};
+
+  Duration streams_session_timeout{45'000};
+  Duration streams_heartbeat_interval{5000};
+  std::int32_t streams_max_size = std::numeric_limits<std::int32_t>::max();
+  std::int32_t streams_standby_replicas = 0;
 };
 
 struct TransactionConfig {

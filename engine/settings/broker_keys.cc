@@ -80,6 +80,10 @@ std::vector<Key> broker_keys(BrokerConfig& config) {
       {"group.consumer.heartbeat.interval.ms", &groups.consumer_heartbeat_interval, period},
       {"group.consumer.max.size", &groups.consumer_max_size, at_least(1)},
       {"group.consumer.assignors", &groups.consumer_assignors},
+      {"group.streams.session.timeout.ms", &groups.streams_session_timeout, period},
+      {"group.streams.heartbeat.interval.ms", &groups.streams_heartbeat_interval, period},
+      {"group.streams.max.size", &groups.streams_max_size, at_least(1)},
+      {"group.streams.num.standby.replicas", &groups.streams_standby_replicas, at_least(0)},
 
       {"transaction.state.log.num.partitions", &transactions.topic.partitions, at_least(1)},
       {"transaction.state.log.replication.factor", &transactions.topic.replicas, at_least(1)},

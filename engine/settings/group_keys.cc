@@ -7,8 +7,12 @@ namespace {
 
 std::vector<Key> group_keys(GroupConfig& config) {
   constexpr Bounds period{.least = 1, .most = std::numeric_limits<std::int32_t>::max()};
-  return {{"consumer.heartbeat.interval.ms", &config.consumer_heartbeat_interval, period},
-          {"consumer.session.timeout.ms", &config.consumer_session_timeout, period}};
+  return {
+      {"consumer.heartbeat.interval.ms", &config.consumer_heartbeat_interval, period},
+      {"consumer.session.timeout.ms", &config.consumer_session_timeout, period},
+      {"streams.heartbeat.interval.ms", &config.streams_heartbeat_interval, period},
+      {"streams.num.standby.replicas", &config.streams_standby_replicas, {.least = 0, .most = period.most}},
+      {"streams.session.timeout.ms", &config.streams_session_timeout, period}};
 }
 
 }  // namespace
@@ -41,7 +45,9 @@ std::optional<std::string> check_group_value(std::string_view key, std::string_v
   const std::vector<Key> keys = group_keys(scratch);
   const Key* known = find_key(keys, key);
   if (known != nullptr) return known->set(value);
-  return "is not among a group's settings, consumer.heartbeat.interval.ms and consumer.session.timeout.ms";
+  std::string text = "is not among a group's settings";
+  for (const Key& each : keys) text += ", " + std::string{each.name};
+  return text;
 }
 
 }  // namespace twinlog::engine

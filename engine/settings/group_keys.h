@@ -1,6 +1,6 @@
 #pragma once
 
-// The settings that one group of the consumer protocol may have for itself, on top of the broker's.
+// The settings that one consumer or streams group may have for itself, on top of the broker's.
 
 #include "engine/settings/layers.h"
 

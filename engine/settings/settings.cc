@@ -93,6 +93,9 @@ void check_together(const Properties& properties, Errors& errors) {
     errors.push_back(
         {"group.consumer.heartbeat.interval.ms", "must be below group.consumer.session.timeout.ms"});
   }
+  if (config.groups.streams_heartbeat_interval >= config.groups.streams_session_timeout)
+    errors.push_back(
+        {"group.streams.heartbeat.interval.ms", "must be below group.streams.session.timeout.ms"});
   const std::vector<std::string>& assignors = config.groups.consumer_assignors;
   const auto is_assignor = [](const std::string& name) { return name == "uniform" || name == "range"; };
   if (assignors.empty() || !std::ranges::all_of(assignors, is_assignor)) {

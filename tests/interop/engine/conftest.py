@@ -16,6 +16,7 @@ SETTINGS = {
     "allow.everyone.if.no.acl.found": True,
     "group.initial.rebalance.delay.ms": 0,
     "group.consumer.heartbeat.interval.ms": 100,
+    "group.streams.heartbeat.interval.ms": 100,
     "log.cleaner.backoff.ms": 3_600_000,
 }
 # Kafka would otherwise assign in the background, at moments that no seed decides.
@@ -23,6 +24,10 @@ KAFKA_SETTINGS = SETTINGS | {
     "group.consumer.min.heartbeat.interval.ms": 100,
     "group.consumer.assignment.interval.ms": 0,
     "group.consumer.assignor.offload.enable": False,
+    "group.streams.min.heartbeat.interval.ms": 100,
+    "group.streams.initial.rebalance.delay.ms": 0,
+    "group.streams.assignment.interval.ms": 0,
+    "group.streams.assignor.offload.enable": False,
 }
 
 

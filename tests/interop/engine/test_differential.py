@@ -9,12 +9,22 @@ import os
 import pytest
 
 from interop.engine.differential.admin import Quotas, Rights, Topics
-from interop.engine.differential.groups import ClassicGroups, ConsumerGroups
+from interop.engine.differential.groups import ClassicGroups, ConsumerGroups, StreamsGroups
 from interop.engine.differential.records import NewTransactions, Records, Transactions
 from interop.engine.differential.session import Session, served_versions
 
 SEEDS = range(*map(int, os.environ.get("TWINLOG_DIFFERENTIAL_SEEDS", "0:4").split(":")))
-SCRIPTS = (Topics, Rights, Quotas, Records, Transactions, NewTransactions, ClassicGroups, ConsumerGroups)
+SCRIPTS = (
+    Topics,
+    Rights,
+    Quotas,
+    Records,
+    Transactions,
+    NewTransactions,
+    ClassicGroups,
+    ConsumerGroups,
+    StreamsGroups,
+)
 
 
 def test_kafka_serves_every_version_that_the_engine_does(kafka, engine):

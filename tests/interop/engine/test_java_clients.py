@@ -56,8 +56,10 @@ def test_running_group_moves_to_the_consumer_protocol_and_back(engine, java, nam
     assert engine.committed(name, name) == 40
 
 
-@pytest.mark.parametrize("kind", ["engine", "cluster"])
-def test_streams_word_count_is_exact_across_crashes(request, kind, java_command, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "protocol"), [("engine", "classic"), ("cluster", "classic"), ("cluster", "streams")]
+)
+def test_streams_word_count_is_exact_across_crashes(request, kind, protocol, java_command, java, tmp_path):
     engine = request.getfixturevalue(kind)
     stack = request.getfixturevalue("stack")  # So that the applications end first.
     nodes = list(engine.nodes.values()) if kind == "cluster" else [engine]
@@ -75,7 +77,7 @@ def test_streams_word_count_is_exact_across_crashes(request, kind, java_command,
         return {record.key: int(record.value) for record in engine.records("counts")}
 
     def application(state):
-        command = [*java_command, "WordCount", engine.bootstrap, tmp_path / state]
+        command = [*java_command, "WordCount", engine.bootstrap, tmp_path / state, protocol]
         # RocksDB unpacks itself there, and a killed JVM leaves that behind.
         return stack.enter_context(
             Process(command, tmp_path / "streams.log", {"ROCKSDB_SHAREDLIB_DIR": str(tmp_path)})
@@ -90,6 +92,13 @@ def test_streams_word_count_is_exact_across_crashes(request, kind, java_command,
         node.start()
     wait_for_value(counts, expected)
     write_lines(1000)
+    if protocol == "streams":
+        group = ["--bootstrap-server", engine.bootstrap, "--group", "word-count"]
+        assert "ACTIVE: " in java("streams-groups", *group, "--describe", "--members")
+        java("configs", *group, "--alter", "--add-config", "streams.session.timeout.ms=6000")
+        write_lines(1500)
+        wait_for_value(counts, expected)
+        write_lines(2000)
     first.kill()
     application("state-restored-from-the-changelog")
     wait_for_value(counts, expected)

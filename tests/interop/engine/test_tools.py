@@ -187,7 +187,6 @@ def test_cluster_and_api_versions(engine, tool):
     assert "AlterClientQuotas(49): 0 to 1 [usable: 1]" in versions
     for left_out in (
         "ShareGroupHeartbeat",
-        "StreamsGroupHeartbeat",
         "CreateDelegationToken",
     ):
         assert re.search(rf"{left_out}\(\d+\): UNSUPPORTED", versions)
@@ -220,7 +219,11 @@ def test_dump_log_decodes_the_records_of_groups(engine, java):
 
 def test_features(tool):
     levels = dict(re.findall(r"Feature: (\S+).*FinalizedVersionLevel: (\d+)", tool("features describe")))
-    assert (levels["transaction.version"], levels["group.version"]) == ("2", "1")
+    assert (levels["transaction.version"], levels["group.version"], levels["streams.version"]) == (
+        "2",
+        "1",
+        "1",
+    )
 
 
 def test_a_partition_moves_between_log_directories_while_it_is_written(tmp_path, java):

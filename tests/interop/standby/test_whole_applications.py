@@ -9,7 +9,7 @@ from confluent_kafka import KafkaError
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from harness.access import KafkaWithUsers, java_login, login_keys
-from harness.batches import numbered
+from harness.batches import Record, numbered
 from harness.mirror import IDENTITY
 from harness.process import KAFKA, Process, kafka_tool, run, twinlog, write_properties
 from harness.site import result_of
@@ -41,9 +41,11 @@ def application(tmp_path_factory):
     source = Path(__file__).with_name("Applications.java")
     run("javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", jars, "-d", folder, source)
 
-    def command(site, *arguments, group=None):
+    def command(site, *arguments, group=None, logs_in=True):
         state = folder / secrets.token_hex(4)
-        keys = java_login("app") | {"bootstrap.servers": site.login, "state.dir": state, "group.id": group}
+        keys = {"bootstrap.servers": site.bootstrap, "state.dir": state, "group.id": group}
+        if logs_in:
+            keys |= java_login("app") | {"bootstrap.servers": site.login}
         file = write_properties(state.with_suffix(".properties"), keys)
         return [KAFKA, "-cp", f"{jars}:{folder}", "Applications", file, *arguments]
 
@@ -114,6 +116,24 @@ def test_a_producer_a_group_and_streams_applications_go_on_exactly_on_each_site(
     work_on(flow.source, 3)
     assert_denied(flow.target)
     assert not flow.target.takes_a_write_by("app", topic)
+
+
+def test_streams_applications_fail_over_to_the_engine(sites, between, engine, application, tmp_path):
+    flow = between(sites[0], engine, IDENTITY | {"sync.topic.acls.enabled": False})
+    topic = flow.topic("words")
+    outputs = [flow.topic(f"words-{protocol}-counts") for protocol in ("classic", "streams")]
+    flow.start()
+    for turn, site in enumerate((flow.source, engine), 1):
+        site.append(topic, [Record(value=b"word")] * 5)
+        with Process(application(site, topic, "count", logs_in=False), tmp_path / f"count-{turn}.log"):
+            for output in outputs:
+                wait_for_value(
+                    lambda site=site, name=output: [each.value for each in site.records(name)][-1:],
+                    [b"%d" % (5 * turn)],
+                    2 * PATIENCE_S,
+                )
+        if site is flow.source:
+            flow.fail_over()
 
 
 def test_a_share_group_gets_exactly_its_open_records_on_each_site(flow, application, between, engine):

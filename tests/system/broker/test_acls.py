@@ -53,6 +53,7 @@ def requests(topic_id):
     )
     credential = {"name": "a", "mechanism": 1, "iterations": 4096, "salt": b"s", "salted_password": bytes(32)}
     join = {"session_timeout_ms": 10_000, "protocol_type": "consumer", "protocols": [{"name": "range"}]}
+    reading = {"subtopology_id": "0", "source_topics": [TOPIC]}
     subscribe = {
         "member_id": "m",
         "rebalance_timeout_ms": 1,
@@ -118,6 +119,8 @@ def requests(topic_id):
         "LeaveGroup": [(group | {"members": [{"member_id": "m"}]}, ON_GROUP)],
         "ConsumerGroupHeartbeat": [(group | subscribe, ON_GROUP)],
         "ConsumerGroupDescribe": [({"group_ids": [GROUP]}, ON_GROUP)],
+        "StreamsGroupHeartbeat": [(group | {"topology": {"subtopologies": [reading]}}, ON_GROUP)],
+        "StreamsGroupDescribe": [({"group_ids": [GROUP]}, ON_GROUP)],
         "DescribeGroups": [({"groups": [GROUP]}, ON_GROUP)],
         "ListGroups": [({}, None)],
         "DeleteGroups": [({"groups_names": [GROUP]}, ON_GROUP)],
@@ -249,6 +252,7 @@ def test_acls_on_a_group_give_none_on_its_topics(guarded):
             "TxnOffsetCommit",
             "AddPartitionsToTxn",
             "ConsumerGroupHeartbeat",
+            "StreamsGroupHeartbeat",
         ):
             [(request, _)] = walk[api]
             assert errors_in(ask(connection, api, served[api][-1], request)[1]) == {ON_TOPIC}, api

@@ -1,4 +1,4 @@
-"""Groups of both protocols, and their offsets."""
+"""Groups of each protocol, and their offsets."""
 
 import select
 from dataclasses import dataclass, field
@@ -101,7 +101,7 @@ class _Group:
             return [group for group in groups if group["group_id"] == self.group]
 
         states = self.s.pick([], [], ["stable"], ["Empty", "PreparingRebalance"], ["Sleeping"])
-        types = self.s.pick([], [], ["Classic"], ["consumer"])
+        types = self.s.pick([], [], ["Classic"], ["consumer"], ["streams"])
         self.s.ask("ListGroups", None, {"groups": ours}, states_filter=states, types_filter=types)
 
     def delete_group(self):
@@ -307,3 +307,147 @@ class ConsumerGroups(_Group):
             request = self.beating(member) | {"subscribed_topic_regex": self.s.pick("(", r"(a)\1")}
             self.s.ask("ConsumerGroupHeartbeat", 1, **request)
             self.s.ask("Heartbeat", group_id=self.group, member_id=member.id, generation_id=member.epoch)
+
+
+def _task_count(tasks):
+    return tasks and sum(len(each["partitions"]) for each in tasks)
+
+
+class StreamsGroups(_Group):
+    """Twelve tasks divide evenly among up to three members. Which ones each gets is the broker's choice."""
+
+    BLUR = dict.fromkeys(("active_tasks", "standby_tasks"), _task_count) | {"status_detail": bool}
+
+    def __init__(self, session):
+        super().__init__(session)
+        self.source = f"{self.group}-words"
+        session.create_topic(self.source, 6)
+        session.settle()
+        shuffled, store = {"name": f"{self.group}-repartition"}, {"name": f"{self.group}-changelog"}
+        store["topic_configs"] = [{"key": "cleanup.policy", "value": "compact"}]
+        self.internal = [shuffled["name"], store["name"]]
+        self.subtopologies = [
+            {
+                "subtopology_id": "0",
+                "source_topics": [self.source],
+                "repartition_sink_topics": [shuffled["name"]],
+            },
+            {
+                "subtopology_id": "1",
+                "repartition_source_topics": [shuffled],
+                "state_changelog_topics": [store],
+            },
+        ]
+
+    def play(self):
+        moves = {self.arrive: 4, self.depart: 2, self.trespass: 8, self.join_unready_group: 2}
+        self.s.play(self.offset_calls | self.group_calls | moves, 70)
+
+    def beating(self, member):
+        request = {"group_id": self.group, "member_id": member.id, "member_epoch": member.epoch}
+        request |= {"active_tasks": member.owned, "standby_tasks": [], "warmup_tasks": []}
+        if member.epoch == 0:
+            request |= {"rebalance_timeout_ms": 120_000, "process_id": member.id}
+            request |= {"topology": {"subtopologies": self.subtopologies}}
+        return request
+
+    def ask(self, member, **fields):
+        return self.s.ask("StreamsGroupHeartbeat", None, self.BLUR, **self.beating(member) | fields)
+
+    def obey(self, member, answer):
+        assert not errors_in(answer), answer
+        member.epoch = answer["member_epoch"]
+        member.owned = member.owned if answer["active_tasks"] is None else answer["active_tasks"]
+
+    def converge(self):
+        def has_internal_topics():
+            request = {
+                "topics": [{"name": name} for name in self.internal],
+                "allow_auto_topic_creation": False,
+            }
+            return not errors_in(self.s.look("Metadata", **request))
+
+        wait_until(has_internal_topics, "the internal topics")
+        self.s.settle()
+        for member in self.members * 4:
+            self.obey(member, self.s.look("StreamsGroupHeartbeat", **self.beating(member)))
+        for member in self.members:
+            self.ask(member)
+
+    def arrive(self):
+        if len(self.members) < 3:
+            self.arrivals += 1
+            member = Member(None, f"member-{self.arrivals}")
+            self.obey(member, self.ask(member))
+            self.members.append(member)
+            self.converge()
+            self.describe()
+
+    def depart(self):
+        if self.members:
+            self.ask(self.members.pop(self.s.random.randrange(len(self.members))), member_epoch=-1)
+            self.list_groups()
+            self.converge()
+
+    def describe(self):
+        super().describe()
+        request = {"group_ids": [self.group_id()], "include_authorized_operations": self.s.pick(False, True)}
+        # Kafka shows the internal topics' sizes only once the group has changed again.
+        self.s.ask("StreamsGroupDescribe", None, self.BLUR | {"partitions": type}, **request)
+        if self.members:
+            self.s.ask("Metadata", topics=[{"name": name} for name in self.internal])
+
+    def join_unready_group(self):
+        self.arrivals += 1
+        group, narrow = f"{self.group}-{self.arrivals}", {"name": f"{self.group}-narrow", "partitions": 2}
+        reading = self.s.pick(
+            {"source_topics": [f"{self.group}-missing"]},
+            {"repartition_source_topics": [{"name": self.source, "partitions": 2}]},
+            {
+                "source_topics": [self.source],
+                "repartition_source_topics": [narrow],
+                "copartition_groups": [{"source_topics": [0], "repartition_source_topics": [0]}],
+            },
+        )
+        topology = {"subtopologies": [{"subtopology_id": "0"} | reading]}
+        self.ask(Member(None, "waiter"), group_id=group, topology=topology)
+        self.s.ask("StreamsGroupDescribe", None, self.BLUR, group_ids=[group])
+
+    def trespass(self):
+        """Requests that must be refused."""
+
+        def reading(**parts):
+            return {"topology": {"subtopologies": [{"subtopology_id": "0"} | parts]}}
+
+        joining_faults = (
+            {"group_id": ""},
+            {"instance_id": "static"},
+            {"rack_id": " "},
+            {"rebalance_timeout_ms": -1},
+            {"standby_tasks": None},
+            {"active_tasks": [{"subtopology_id": "0", "partitions": [0]}]},
+            {"topology": None},
+            reading(source_topic_regex=["a.*"]),
+            reading(source_topics=["__consumer_offsets"]),
+            reading(source_topics=["no spaces"]),
+            reading(source_topics=[self.source], state_changelog_topics=[{"name": "log", "partitions": 1}]),
+            {"member_epoch": 5},
+            {"member_epoch": 5, "topology": None},
+            {"member_epoch": 5, "topology": None, "group_id": self.group + "-unknown"},
+            {"member_epoch": -2, "topology": None},
+            {"member_epoch": -1, "topology": None},
+            {"member_id": ""},
+        )
+        self.ask(Member(None, "stranger"), **self.s.pick(*joining_faults))
+        if self.members:
+            member = self.s.pick(*self.members)
+            self.ask(member, member_epoch=99)
+            self.ask(Member(None, "stranger"), **reading(source_topics=[self.source]))
+            self.s.ask("Heartbeat", group_id=self.group, member_id=member.id, generation_id=member.epoch)
+            consumer = {"member_id": "stranger", "rebalance_timeout_ms": 1000, "topic_partitions": []}
+            self.s.ask(
+                "ConsumerGroupHeartbeat",
+                group_id=self.group,
+                subscribed_topic_names=[self.source],
+                **consumer,
+            )

@@ -8,7 +8,7 @@ import org.apache.kafka.streams.kstream.Consumed;
 import org.apache.kafka.streams.kstream.Grouped;
 import org.apache.kafka.streams.kstream.Produced;
 
-/** Counts the words of "lines" into "counts" until it is killed. Arguments: bootstrap, state folder. */
+/** Counts the words of "lines" into "counts" until it is killed. Arguments: bootstrap, state folder, protocol. */
 public class WordCount {
   public static void main(String[] arguments) {
     var text = Serdes.String();
@@ -26,8 +26,10 @@ public class WordCount {
     settings.put("bootstrap.servers", arguments[0]);
     settings.put("state.dir", arguments[1]);
     settings.put("processing.guarantee", "exactly_once_v2");
+    settings.put("group.protocol", arguments[2]);
     // A successor takes over at once, rather than after a session.
-    settings.put("main.consumer.group.instance.id", "only");
+    if (arguments[2].equals("classic")) settings.put("main.consumer.group.instance.id", "only");
+    else settings.put("num.stream.threads", 2);
     new KafkaStreams(builder.build(), settings).start();
   }
 }

@@ -56,6 +56,8 @@
 #include "common/protocol/messages/remove_raft_voter.h"
 #include "common/protocol/messages/sasl_authenticate.h"
 #include "common/protocol/messages/sasl_handshake.h"
+#include "common/protocol/messages/streams_group_describe.h"
+#include "common/protocol/messages/streams_group_heartbeat.h"
 #include "common/protocol/messages/sync_group.h"
 #include "common/protocol/messages/txn_offset_commit.h"
 #include "common/protocol/messages/unregister_broker.h"
@@ -63,23 +65,22 @@
 
 namespace twinlog::protocol {
 
-using AllRequests =
-    std::tuple<AddOffsetsToTxnRequest, AddPartitionsToTxnRequest, AlterConfigsRequest,
-               AlterPartitionReassignmentsRequest, AlterUserScramCredentialsRequest, ApiVersionsRequest,
-               ConsumerGroupDescribeRequest, ConsumerGroupHeartbeatRequest, CreateAclsRequest,
-               CreatePartitionsRequest, CreateTopicsRequest, DeleteAclsRequest, DeleteGroupsRequest,
-               DeleteRecordsRequest, DeleteTopicsRequest, DescribeAclsRequest, DescribeClusterRequest,
-               DescribeConfigsRequest, DescribeGroupsRequest, DescribeLogDirsRequest,
-               DescribeProducersRequest, DescribeQuorumRequest, DescribeShareGroupOffsetsRequest,
-               ReadShareGroupStateRequest, DescribeTopicPartitionsRequest, DescribeTransactionsRequest,
-               DescribeUserScramCredentialsRequest, ElectLeadersRequest, EndTxnRequest, FetchRequest,
-               FindCoordinatorRequest, HeartbeatRequest, IncrementalAlterConfigsRequest,
-               InitProducerIdRequest, JoinGroupRequest, LeaveGroupRequest, ListConfigResourcesRequest,
-               ListGroupsRequest, ListOffsetsRequest, ListPartitionReassignmentsRequest,
-               ListTransactionsRequest, MetadataRequest, OffsetCommitRequest, OffsetDeleteRequest,
-               OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest, RemoveRaftVoterRequest,
-               SaslAuthenticateRequest, SaslHandshakeRequest, SyncGroupRequest, TxnOffsetCommitRequest,
-               UnregisterBrokerRequest, AlterReplicaLogDirsRequest, AlterShareGroupOffsetsRequest,
-               DescribeClientQuotasRequest, AlterClientQuotasRequest, WriteTxnMarkersRequest>;
+using AllRequests = std::tuple<
+    AddOffsetsToTxnRequest, AddPartitionsToTxnRequest, AlterConfigsRequest,
+    AlterPartitionReassignmentsRequest, AlterUserScramCredentialsRequest, ApiVersionsRequest,
+    ConsumerGroupDescribeRequest, ConsumerGroupHeartbeatRequest, CreateAclsRequest, CreatePartitionsRequest,
+    CreateTopicsRequest, DeleteAclsRequest, DeleteGroupsRequest, DeleteRecordsRequest, DeleteTopicsRequest,
+    DescribeAclsRequest, DescribeClusterRequest, DescribeConfigsRequest, DescribeGroupsRequest,
+    DescribeLogDirsRequest, DescribeProducersRequest, DescribeQuorumRequest, DescribeShareGroupOffsetsRequest,
+    ReadShareGroupStateRequest, DescribeTopicPartitionsRequest, DescribeTransactionsRequest,
+    DescribeUserScramCredentialsRequest, ElectLeadersRequest, EndTxnRequest, FetchRequest,
+    FindCoordinatorRequest, HeartbeatRequest, IncrementalAlterConfigsRequest, InitProducerIdRequest,
+    JoinGroupRequest, LeaveGroupRequest, ListConfigResourcesRequest, ListGroupsRequest, ListOffsetsRequest,
+    ListPartitionReassignmentsRequest, ListTransactionsRequest, MetadataRequest, OffsetCommitRequest,
+    OffsetDeleteRequest, OffsetFetchRequest, OffsetForLeaderEpochRequest, ProduceRequest,
+    RemoveRaftVoterRequest, SaslAuthenticateRequest, SaslHandshakeRequest, SyncGroupRequest,
+    TxnOffsetCommitRequest, UnregisterBrokerRequest, AlterReplicaLogDirsRequest,
+    AlterShareGroupOffsetsRequest, DescribeClientQuotasRequest, AlterClientQuotasRequest,
+    WriteTxnMarkersRequest, StreamsGroupDescribeRequest, StreamsGroupHeartbeatRequest>;
 
 }  // namespace twinlog::protocol

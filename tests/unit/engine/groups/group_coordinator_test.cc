@@ -79,7 +79,7 @@ class GroupCoordinatorTest : public testing::Test {
   std::size_t member_count() {
     std::size_t count = 0;
     look([&](const GroupShard& groups, const Step& step) {
-      count = groups.find_consumer("g")->describe(step).members.size();
+      count = groups.find<ConsumerGroup>("g")->describe(step).members.size();
     });
     return count;
   }
