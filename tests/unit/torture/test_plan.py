@@ -13,7 +13,7 @@ def test_a_seed_gives_one_plan_and_a_longer_run_extends_it():
 
 @pytest.mark.parametrize("seed", range(5))
 def test_every_kind_comes_up_and_faults_of_one_scope_never_overlap(seed):
-    faults = draw(seed, 900, workers=2, brokers=3, has_quorums=True)
+    faults = draw(seed, 900, workers=2, brokers=3, has_quorums=True, has_faulty_disks=True)
     assert {fault.kind for fault in faults} == set(Kind)
     free_at = {}
     for fault in faults:
@@ -22,5 +22,5 @@ def test_every_kind_comes_up_and_faults_of_one_scope_never_overlap(seed):
 
 
 def test_a_site_of_one_broker_has_no_leaders_to_move():
-    kinds = {kind for kind in Kind if kind.victim not in (Victim.SITE, Victim.QUORUM)}
+    kinds = {kind for kind in Kind if kind.victim not in (Victim.SITE, Victim.QUORUM, Victim.DISK)}
     assert {fault.kind for fault in draw(1, 300, workers=2, brokers=1)} == kinds

@@ -28,6 +28,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--lane", choices=("batch", "record"), default="batch", help="(%(default)s)")
     parser.add_argument("--exactly-once", action="store_true", help="copy in transactions")
     parser.add_argument("--switches", action="store_true", help="fail over and back amid the faults")
+    parser.add_argument(
+        "--disk-faults", action="store_true", help="slow, fill and fail the engines' disks too"
+    )
     parser.add_argument("--keep", action="store_true", help="keep logs and data even if the run passes")
     parser.add_argument(
         "--plant",
@@ -41,6 +44,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--minutes must be more than 0")
     if arguments.switches and arguments.plant:
         parser.error("--plant does not go with --switches")
+    if arguments.disk_faults and arguments.sites == "kafka":
+        parser.error("--disk-faults needs --sites engine or cluster")
     return arguments
 
 
@@ -73,9 +78,7 @@ def run(setup: Setup, seed: int, length_s: float, plants: set[Flaw], folder: Pat
         with Load(rig.source, rig.target, rig.flow.remote, seed) as load:
             start_copying(rig)
             say(f"Injecting faults for {length_s:.0f} s")
-            injector.run(
-                plan.draw(seed, length_s, setup.workers, setup.brokers, setup.sites == "cluster"), length_s
-            )
+            injector.run(setup.plan(seed, length_s), length_s)
             if injector.failures:
                 say("\n".join(injector.failures))  # Now, since a dead broker makes the rest fail too.
         say("Waiting for the copy to drain")
@@ -102,9 +105,7 @@ def run_switches(setup: Setup, seed: int, length_s: float, folder: Path) -> Outc
         switching = stack.enter_context(ThreadPoolExecutor(1)).submit(operator.run, healed)
         say(f"Failing over and back amid faults for {length_s:.0f} s")
         try:
-            injector.run(
-                plan.draw(seed, length_s, setup.workers, setup.brokers, setup.sites == "cluster"), length_s
-            )
+            injector.run(setup.plan(seed, length_s), length_s)
         finally:
             healed.set()
         switching.result()
@@ -117,7 +118,9 @@ def run_switches(setup: Setup, seed: int, length_s: float, folder: Path) -> Outc
 
 def main() -> int:
     arguments = parse_arguments()
-    setup = Setup(arguments.sites, arguments.workers, arguments.lane, arguments.exactly_once)
+    setup = Setup(
+        arguments.sites, arguments.workers, arguments.lane, arguments.exactly_once, arguments.disk_faults
+    )
     plants = {Flaw(name) for name in arguments.plant}
     with workspace("torture") as space:
         space.keep = True

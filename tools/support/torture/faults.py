@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
+from harness import faulty_disk
 from harness.process import Process, Twinlog
 from harness.site import Site
 from relay import Cut
@@ -20,6 +21,13 @@ _PREFERRED = 0
 _DELAYED_ROUND_TRIP_S = (0.2, 3.0)
 _KILLS = (Kind.KILL_WORKER, Kind.KILL_BROKER, Kind.KILL_CONTROLLER, Kind.KILL_MAJORITY)
 _CUTS = {Kind.HOLD: Cut.HOLD, Kind.DROP: Cut.DROP, Kind.DROP_ANSWERS: Cut.DROP_ANSWERS, Kind.RESET: Cut.RESET}
+_DISK_FAULTS = {
+    Kind.SLOW_DISK: faulty_disk.SLOW,
+    Kind.FULL_DISK: faulty_disk.FULL,
+    Kind.FAIL_READS: faulty_disk.FAILING_READS,
+    Kind.FAIL_WRITES: faulty_disk.FAILING_WRITES,
+    Kind.FAIL_SYNCS: faulty_disk.FAILING_SYNCS,
+}
 
 
 class Injector:
@@ -79,6 +87,8 @@ class Injector:
             case Victim.QUORUM:
                 self._disturb_quorum(fault)
                 self._rig.sites[fault.site].wait_until_in_sync()
+            case Victim.DISK:
+                return self._disturb_disk(fault)
             case Victim.PATH:
                 self._disturb_path(fault)
             case Victim.SITE:
@@ -119,6 +129,15 @@ class Injector:
             mesh.isolate([], None)
         else:
             self._disturb_processes([cluster.nodes[number] for number in numbers], fault)
+
+    def _disturb_disk(self, fault: Fault) -> bool:
+        disk = self._rig.disks[fault.site, fault.broker]
+        disk.strike(_DISK_FAULTS[fault.kind])
+        self._ending.wait(fault.lasts_s)
+        has_struck = bool(disk.heal())
+        require_running(self._rig.brokers[fault.site][fault.broker])
+        self._rig.sites[fault.site].wait_until_in_sync()
+        return has_struck
 
     def _disturb_path(self, fault: Fault) -> None:
         relay = self._rig.relays[fault.worker, fault.site]

@@ -22,6 +22,7 @@ class Victim(enum.Enum):
     PATH = enum.auto()  # Between one worker and one site.
     SITE = enum.auto()
     QUORUM = enum.auto()  # Of a cluster of engine nodes.
+    DISK = enum.auto()  # Of an engine.
 
 
 class Kind(enum.Enum):
@@ -48,6 +49,11 @@ class Kind(enum.Enum):
     KILL_MAJORITY = ("kill most nodes, or all", Victim.QUORUM, _BRIEF_S, 1)
     FREEZE_MAJORITY = ("freeze most nodes, or all", Victim.QUORUM, _ANY_S, 1)
     ISOLATE_MAJORITY = ("cut every node off from the others", Victim.QUORUM, _ANY_S, 1)
+    SLOW_DISK = ("slow a disk", Victim.DISK, _ANY_S, 2)
+    FULL_DISK = ("fill a disk", Victim.DISK, _ANY_S, 1)
+    FAIL_READS = ("fail a disk's reads", Victim.DISK, _ANY_S, 1)
+    FAIL_WRITES = ("fail a disk's writes", Victim.DISK, _ANY_S, 1)
+    FAIL_SYNCS = ("fail a disk's syncs", Victim.DISK, _ANY_S, 2)
 
     def __init__(self, title: str, victim: Victim, lasts_s: tuple[float, float], cards: int) -> None:
         self.title, self.victim, self.lasts_s, self.cards = title, victim, lasts_s, cards
@@ -65,7 +71,8 @@ class Fault:
 
     @property
     def victim(self) -> str:
-        return f"{self.site} broker {self.broker}" if self.kind.victim is Victim.BROKER else self.scope
+        is_broker = self.kind.victim in (Victim.BROKER, Victim.DISK)
+        return f"{self.site} broker {self.broker}" if is_broker else self.scope
 
     @property
     def scope(self) -> str:
@@ -75,11 +82,19 @@ class Fault:
         return f"worker {self.worker} to {self.site}" if self.kind.victim is Victim.PATH else self.site
 
 
-def draw(seed: int, length_s: float, workers: int, brokers: int, has_quorums: bool = False) -> list[Fault]:
+def draw(
+    seed: int,
+    length_s: float,
+    workers: int,
+    brokers: int,
+    has_quorums: bool = False,
+    has_faulty_disks: bool = False,
+) -> list[Fault]:
     """Deals from shuffled decks, so that even a short run has most kinds. `brokers` is for each site."""
     chance = random.Random(seed)
     kinds = [kind for kind in Kind if brokers > 1 or kind is not Kind.MOVE_LEADERS]
     kinds = [kind for kind in kinds if has_quorums or kind.victim is not Victim.QUORUM]
+    kinds = [kind for kind in kinds if has_faulty_disks or kind.victim is not Victim.DISK]
     faults: list[Fault] = []
     deck: list[Kind] = []
     busy_until: dict[str, float] = defaultdict(float)
@@ -94,7 +109,7 @@ def draw(seed: int, length_s: float, workers: int, brokers: int, has_quorums: bo
             where = (chance.randint(1, workers), site, chance.randint(1, brokers))
             fault = Fault(kind, now, chance.uniform(*kind.lasts_s), *where, chance.getrandbits(32))
             if busy_until[fault.scope] <= now:
-                rest_s = _SITE_REST_S if kind.victim in (Victim.BROKER, Victim.QUORUM) else 0
+                rest_s = _SITE_REST_S if kind.victim in (Victim.BROKER, Victim.QUORUM, Victim.DISK) else 0
                 busy_until[fault.scope] = now + fault.lasts_s + rest_s
                 faults.append(fault)
                 deck.remove(kind)

@@ -6,12 +6,13 @@ from pathlib import Path
 
 from harness.brokers import Engine, Kafka, KafkaCluster
 from harness.clusters import EngineCluster
+from harness.faulty_disk import FaultyDisk
 from harness.mirror import Flow
 from harness.process import Twinlog
 from harness.site import Site
 from relay import Relay, add_listener
 from torture.mesh import Mesh
-from torture.plan import REQUEST_TIMEOUT_S, SESSION_TIMEOUT_S, SITES
+from torture.plan import REQUEST_TIMEOUT_S, SESSION_TIMEOUT_S, SITES, Fault, draw
 
 # Even a healthy path is slow, so that a light load has writes in flight when a fault strikes.
 HEALTHY_ROUND_TRIP_S = 0.04
@@ -39,11 +40,15 @@ class Setup:
     workers: int
     lane: str
     exactly_once: bool
+    disk_faults: bool
 
     @property
     def brokers(self) -> int:
         """In each site. Every broker holds a replica of every partition."""
         return {"engine": 1, "kafka": 2, "cluster": 3}[self.sites]
+
+    def plan(self, seed: int, length_s: float) -> list[Fault]:
+        return draw(seed, length_s, self.workers, self.brokers, self.sites == "cluster", self.disk_faults)
 
 
 class Rig:
@@ -55,11 +60,15 @@ class Rig:
         self.brokers: dict[str, dict[int, Engine | Kafka]] = {}
         self.clusters: dict[str, tuple[EngineCluster, Mesh]] = {}
         self.relays: dict[tuple[int, str], Relay] = {}
+        self.disks: dict[tuple[str, int], FaultyDisk] = {}
         addresses: dict[int, dict[str, str]] = {worker: {} for worker in range(1, setup.workers + 1)}
         for name in SITES:
             site = self._make_site(name, folder / name, stack)
             for worker, variables in addresses.items():
                 variables[name.upper()] = self._connect(worker, name, stack)
+            for number, broker in self.brokers[name].items() if setup.disk_faults else ():
+                broker.settings["log.flush.interval.ms"] = 1000  # So that a fault finds syncs to strike.
+                self.disks[name, number] = FaultyDisk(broker)
             stack.enter_context(site)
         self.source, self.target = (self.sites[name] for name in SITES)
         self.flow = Flow(self.source, self.target, "", folder, stack)
