@@ -10,7 +10,7 @@ include(cmake/dependencies.cmake)
 include(cmake/optimisation.cmake)
 include(cmake/libraries.cmake)
 
-foreach(layer common engine mirror mirror/ops tools/kafka_tools tools/mirror_maker1 console)
+foreach(layer common engine mirror mirror/ops gateway tools/kafka_tools tools/mirror_maker1 console)
   twinlog_add_layer(${layer})
 endforeach()
 add_subdirectory(tools/cli)

@@ -2,7 +2,7 @@
 # quarters of the time.
 set(TWINLOG_DATA_PATH
   common_base common_client common_io common_protocol common_rdkafka common_records common_security common_server
-  engine_log engine_replica mirror_link mirror_model mirror_ops_verify mirror_pipeline
+  engine_log engine_replica gateway mirror_link mirror_model mirror_ops_verify mirror_pipeline
   tools_kafka_tools_clients tools_mirror_maker1)
 
 function(twinlog_set_optimisation target)

@@ -98,7 +98,8 @@ struct Console::State {
     for (const auto& [site, engine] : *engines) {
       if (!engine->is_ready()) faults += fmt::format("the engine of {} has not joined its cluster\n", site);
     }
-    return verdict(faults + readiness_faults(board->read(), steady_now()));
+    return verdict(faults + readiness_faults(board->read(), steady_now()) +
+                   gateway_faults(board->read_gateways()));
   }
 
   Response metrics() {
@@ -111,6 +112,7 @@ struct Console::State {
     std::ostringstream out;
     write_process_metrics(out, version, started);
     write_flow_metrics(out, board->read(), steady_now(), wall_now());
+    write_gateway_metrics(out, board->read_gateways());
     write_broker_metrics(out, brokers);
     return {std::move(out).str(), "text/plain; version=0.0.4; charset=utf-8"};
   }

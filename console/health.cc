@@ -21,4 +21,14 @@ std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant no
   return faults;
 }
 
+std::string gateway_faults(const mirror::StatusBoard::Gateways& gateways) {
+  std::string faults;
+  for (const auto& [sites, post] : gateways) {
+    if (!post.is_serving)
+      faults += fmt::format("the gateway of {}->{} serves no clients: {}\n", sites.first, sites.second,
+                            post.report.failure);
+  }
+  return faults;
+}
+
 }  // namespace twinlog::console

@@ -14,4 +14,6 @@ std::string health_faults(const io::LoopDelay& silence);
 // Whether the flows are running.
 std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant now);
 
+std::string gateway_faults(const mirror::StatusBoard::Gateways& gateways);
+
 }  // namespace twinlog::console

@@ -8,6 +8,7 @@
 #include "common/protocol/messages/describe_groups.h"
 #include "common/protocol/messages/list_groups.h"
 #include "common/protocol/messages/offset_commit.h"
+#include "common/protocol/messages/offset_fetch.h"
 
 namespace twinlog::client {
 namespace {
@@ -52,6 +53,19 @@ Task<GroupList> list_groups_with_offsets(Cluster& cluster) {
   GroupList list = co_await list_consumer_groups(cluster);
   list.groups.insert(list.share_groups.begin(), list.share_groups.end());
   co_return list;
+}
+
+Task<> require_stable_offsets(Cluster& cluster, std::string group) {
+  const protocol::OffsetFetchRequest request{.group_id = group, .require_stable = true};
+  const CallOptions one_group{.highest = 7};
+  const auto response = co_await call_coordinator(cluster, group, request, one_group);
+  check_group(cluster, response.error_code, "reading the offsets of", group);
+  for (const auto& topic : response.topics) {
+    for (const auto& partition : topic.partitions) {
+      if (partition.error_code == ErrorCode::unstable_offset_commit)
+        throw_if_error(partition.error_code, "reading the offsets of group " + group);
+    }
+  }
 }
 
 Task<std::map<TopicPartition, ErrorCode>> commit_offsets(Cluster& cluster, std::string group,

@@ -31,6 +31,9 @@ Task<GroupList> list_groups_with_offsets(Cluster& cluster);
 // All that the group has committed. Throws ErrorKind::kafka.
 Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string group);
 
+// Throws ErrorKind::kafka, as retriable, while any of those waits for the end of a transaction.
+Task<> require_stable_offsets(Cluster& cluster, std::string group);
+
 // Commits as an outsider, which a group with live members refuses. Returns the partitions that were refused.
 Task<std::map<TopicPartition, protocol::ErrorCode>> commit_offsets(Cluster& cluster, std::string group,
                                                                    const CommittedOffsets& offsets);

@@ -38,7 +38,9 @@ class Connection {
                  .authenticator{endpoint.mechanisms, session_.principal, limits_->max_session_time}},
         handler_(endpoint.make_handler(session_)),
         entry_(quotas, session_.host, [this](std::string_view reason) { abort(reason); }),
-        stream_(std::move(stream)) {}
+        stream_(std::move(stream)) {
+    session_.close = [this] { abort({}); };
+  }
 
   Task<> run() {
     std::vector<Task<>> tasks;
@@ -138,7 +140,7 @@ class Connection {
 
   Task<Bytes> read_request(io::FrameReader& reader) {
     await_client();
-    const bool trusted = session_.authenticator.established();
+    const bool trusted = session_.is_logged_in();
     const auto limit =
         static_cast<std::size_t>(trusted ? limits_->max_request_bytes : limits_->max_sasl_request_bytes);
     std::size_t size = 0;
@@ -185,7 +187,7 @@ class Connection {
 
   // Starts the time that the client has to send or take bytes.
   void await_client() {
-    if (!session_.authenticator.established()) return await_login();
+    if (!session_.is_logged_in()) return await_login();
     entry_.clear_deadline();
     login_deadline_.reset();
     if (limits_->max_idle > Duration{0}) entry_.set_deadline(steady_now() + limits_->max_idle, {});
@@ -200,7 +202,7 @@ class Connection {
   void abort(std::string_view reason) {
     if (!reason.empty()) report(reason);
     aborted_ = true;
-    stream_->close();
+    if (stream_) stream_->close();
   }
 
   // A client that retries the same mistake is reported once.

@@ -29,6 +29,11 @@ Server::Server(io::Loop& loop, const std::vector<ListenerSettings>& listeners, c
   }
 }
 
+std::size_t Server::add_listener(io::Loop& loop, const ListenerSettings& listener) {
+  acceptors_.emplace_back(loop, listener).endpoint.security = acceptors_.front().endpoint.security;
+  return acceptors_.size() - 1;
+}
+
 void Server::serve(std::size_t listener, const ConnectionLimits& limits, const ScramStore& users,
                    MakeHandler make_handler) {
   if (!quotas_) {

@@ -18,6 +18,9 @@ class Server {
   // cannot be opened.
   Server(io::Loop& loop, const std::vector<ListenerSettings>& listeners, const Properties& properties);
 
+  // One more, with the first listener's security. Returns its index. Throws Error if the port cannot be had.
+  std::size_t add_listener(io::Loop& loop, const ListenerSettings& listener);
+
   // Starts accepting on one listener, on the current loop. The limits of the first call hold for all
   // listeners together. They must outlive this, and may change.
   void serve(std::size_t listener, const ConnectionLimits& limits, const ScramStore& users,

@@ -18,6 +18,8 @@ struct Session {
   std::string principal = "User:ANONYMOUS";
   SaslAuthenticator authenticator;
   bool has_disconnected = false;  // While its request waits.
+  bool awaits_login = false;      // For a handler that passes the login on to another server.
+  std::function<void()> close;    // Ends the connection, from any task of its loop.
 
   // A handler sets this to throttle the client: the next request is not read until then.
   Instant muted_until;
@@ -26,6 +28,8 @@ struct Session {
   // `expects_takeover` to be set before the handler first suspends, so that nothing is read ahead.
   bool expects_takeover = false;
   std::function<Task<>(io::Stream&)> takeover;
+
+  [[nodiscard]] bool is_logged_in() const { return authenticator.established() && !awaits_login; }
 };
 
 // Serves the requests of one connection, one at a time.

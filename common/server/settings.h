@@ -28,6 +28,8 @@ struct ListenerSettings {
   bool tls = false;
   bool sasl = false;
   bool of_controller = false;
+
+  friend bool operator==(const ListenerSettings&, const ListenerSettings&) = default;
 };
 
 // "listener.name.<name>.", under which a security key applies to one listener alone.
@@ -44,6 +46,8 @@ struct ConnectionLimits {
   Duration failed_authentication_delay{100};
   Duration max_session_time{0};  // Until a SASL client must log in again. Zero for no limit.
   std::int32_t max_sasl_request_bytes = 512 << 10;
+
+  friend bool operator==(const ConnectionLimits&, const ConnectionLimits&) = default;
 };
 
 }  // namespace twinlog::server

@@ -11,6 +11,7 @@ namespace twinlog::console {
 
 void write_flow_metrics(std::ostream& out, const mirror::StatusBoard::Flows& flows, Instant now,
                         Timestamp wall);
+void write_gateway_metrics(std::ostream& out, const mirror::StatusBoard::Gateways& gateways);
 // By site.
 void write_broker_metrics(std::ostream& out, const std::map<std::string, engine::Stats>& brokers);
 // Of this process.

@@ -1,3 +1,3 @@
 twinlog_library(
-  PUBLIC common_base common_client common_config mirror_model
+  PUBLIC common_base common_client common_config common_server mirror_model
   PRIVATE engine Poco::Foundation)

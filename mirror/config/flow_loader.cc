@@ -84,6 +84,7 @@ FlowSettings FlowLoader::load_reverse_flow(const FlowSettings& out) const {
   FlowSettings back = load(name);
   if (enables(name)) return back;
   back.is_reverse_only = true;
+  back.has_gateway = out.has_gateway;
   Document document = open(path_, text_);
   const bool excludes = states_topic_exclusions({document, name.source, name.target});
   back.topics = {.naming = out.topics.naming,

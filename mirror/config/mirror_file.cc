@@ -8,6 +8,7 @@
 #include "mirror/config/loops.h"
 #include "mirror/config/read_engine.h"
 #include "mirror/config/read_flow.h"
+#include "mirror/config/read_gateway.h"
 #include "mirror/config/review_entries.h"
 #include "mirror/config/value_check.h"
 
@@ -127,7 +128,9 @@ MirrorFile resolve(Document& document, const std::vector<std::string>& clusters)
   for (const FlowKeys& keys : every_pair(document, topology.sites)) {
     if (is_enabled(keys)) topology.enabled.push_back({keys.source(), keys.target()});
     if (!is_chosen(keys.target())) continue;
-    if (std::optional<FlowSettings> flow = read_flow(keys)) file.flows.push_back(std::move(*flow));
+    std::optional<FlowSettings> flow = read_flow(keys);
+    if (flow && flow->has_gateway) file.gateways.push_back(read_gateway(keys, *flow));
+    if (flow) file.flows.push_back(std::move(*flow));
   }
   for (FlowSettings& flow : file.flows) {
     for (const FlowSettings& other : file.flows) {

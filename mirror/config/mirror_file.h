@@ -11,6 +11,7 @@
 
 #include "common/config/problem.h"
 #include "mirror/config/embedded_engine.h"
+#include "mirror/config/gateway_settings.h"
 #include "mirror/config/http_settings.h"
 #include "mirror/model/settings.h"
 
@@ -21,6 +22,7 @@ inline constexpr std::size_t max_sites = 64;
 struct MirrorFile {
   std::vector<FlowSettings> flows;  // Those that get a worker: enabled, or only emitting heartbeats.
   std::vector<EmbeddedEngine> engines;
+  std::vector<GatewaySettings> gateways;
   HttpSettings http;
   std::vector<Problem> problems;           // In the order of their lines.
   std::vector<std::string> unneeded_keys;  // Right, but tuning something that Twinlog does not have.

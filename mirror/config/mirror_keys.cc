@@ -136,6 +136,18 @@ constexpr auto transforms = std::to_array<Key>({
     {"predicates.*.name", flow_only, text, "", "`HasHeaderKey`: the header's key."},
 });
 
+constexpr auto gateway = std::to_array<Key>({
+    {"gateway.listeners", flow_only, text, "", "Twinlog only. Where the flow's [gateway](gateway.md) listens, such as `PLAINTEXT://host:19000`."},
+    {"gateway.advertised.listeners", flow_only, text, "", "The address that clients are given, if it is another."},
+    {"gateway.broker.ports", flow_only, at_least(1, 10'000), "97", "How many of the ports after it brokers may take."},
+    {"gateway.ssl.*", flow_only, secret, "", "Kafka's `ssl.*` keys for a listener."},
+    {"gateway.accept.host.acls", flow_only, boolean, "false", "Serve clients although ACLs name hosts, or cannot be read."},
+    {"gateway.max.connections", flow_only, at_least(1), "2147483647", "As on a broker."},
+    {"gateway.max.connections.per.ip", flow_only, at_least(1), "2147483647", "Likewise."},
+    {"gateway.connections.max.idle.ms", flow_only, at_least(-1), "600000", "Likewise."},
+    {"gateway.socket.request.max.bytes", flow_only, at_least(1), "104857600", "Likewise."},
+});
+
 constexpr auto providers = std::to_array<Key>({
     {"config.providers", file, list, "", "The names of the providers."},
     {"config.providers.*.class", file,
@@ -201,6 +213,7 @@ constexpr auto key_groups = std::to_array<KeyGroup>({
     {"Topics", topics},
     {"Groups and heartbeats", groups},
     {"Schemas", schemas},
+    {"The gateway", gateway},
     {"Internal topics and workers", internal_topics},
     {"Transforms and predicates", transforms},
     {"Providers", providers},

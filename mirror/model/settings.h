@@ -68,6 +68,7 @@ struct FlowSettings {
   bool exactly_once = false;
   bool keeps_offsets = false;    // offsets=preserve
   bool is_reverse_only = false;  // The file does not enable it: it runs because its opposite is reversed.
+  bool has_gateway = false;      // Or the flow that it reverses has.
   Duration transaction_timeout{60'000};
   std::int64_t throttle = 0;  // Bytes a second, for all workers together. Zero is no limit.
 

@@ -62,6 +62,11 @@ enum class Kind : std::int8_t {
   registry_mode = 38,
   topic_schemas = 39,
   schema_id = 40,
+  gateway_era = 41,
+  client_offsets = 42,
+  gateway_hold = 43,
+  gateway_report = 44,
+  transactional_id = 45,
 };
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.

@@ -72,7 +72,8 @@ void State::apply(const stored::Key& key, const records::Record& record, WriteVe
     case Kind::synced_topic: set_or_erase(synced_topics_, key.partition.topic, record.value); break;
     case Kind::claim: apply_claim(key, record.value); break;
     default:
-      if (!reports_.apply(key, record) && !switches_.apply(key, record) && !standby_.apply(key, record))
+      if (!reports_.apply(key, record) && !switches_.apply(key, record) && !standby_.apply(key, record) &&
+          !gateways_.apply(key, record))
         commands_.apply(key, record, version);
   }
   if (const LinkProgress* seed = key.kind == Kind::seed ? find_in(commands_.seeds, key.partition) : nullptr)

@@ -8,6 +8,7 @@
 
 #include "common/protocol/field.h"
 #include "mirror/state/commands.h"
+#include "mirror/state/gateways.h"
 #include "mirror/state/reports.h"
 #include "mirror/state/standby.h"
 #include "mirror/state/switches.h"
@@ -61,6 +62,7 @@ class State {
   [[nodiscard]] const Reports& reports() const { return reports_; }
   [[nodiscard]] const Switches& switches() const { return switches_; }
   [[nodiscard]] const Standby& standby() const { return standby_; }
+  [[nodiscard]] const Gateways& gateways() const { return gateways_; }
   // Of the failover that a link is promoted by. None if the link began too late for that.
   [[nodiscard]] std::optional<Cut> cut(const TopicPartition& source) const;
   // Those whose progress names this target partition.
@@ -112,6 +114,7 @@ class State {
   Reports reports_;
   Switches switches_;
   Standby standby_;
+  Gateways gateways_;
   std::map<std::string, std::set<std::string>> source_topics_;  // By target topic; may name too many.
   std::array<std::vector<Claim>, slot_count> claims_;
   std::map<GroupPartition, OurCommit> our_commits_;

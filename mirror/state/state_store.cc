@@ -41,6 +41,12 @@ Task<bool> StateStore::refresh() {
   co_return true;
 }
 
+void StateStore::start_over() {
+  is_loaded_ = false;
+  loss_.clear();
+  unconfirmed_.clear();
+}
+
 Task<> StateStore::follow() {
   const auto lock = co_await reading_.lock();
   const Instant began = steady_now();

@@ -19,6 +19,8 @@ class StateStore {
   Task<> follow();
   // Loads it, or follows it once it is loaded.
   Task<bool> refresh();
+  // After ErrorKind::state_lost: the next refresh() loads the topic that is there now.
+  void start_over();
   // As follow(), until the transaction that holds the batch at `offset` has ended.
   Task<> follow_past(Offset offset);
   // `listener` is told after each follow(), with a time before which all writes have now been read.

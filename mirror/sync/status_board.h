@@ -52,6 +52,16 @@ struct FlowPost {
   std::optional<Readiness> readiness;  // While this worker is the leader.
 };
 
+// A gateway of this process.
+struct GatewayPost {
+  GatewayReport report;
+  bool is_serving = false;
+  HoldStage hold{};
+  std::int64_t requests = 0;
+  std::int64_t request_bytes = 0;
+  std::int64_t response_bytes = 0;
+};
+
 // Where flows post how they stand, for readers on any thread.
 class StatusBoard {
  public:
@@ -81,6 +91,16 @@ class StatusBoard {
     return reversed_.contains(flow) && reversed_.at(flow);
   }
 
+  using Gateways = std::map<FlowName, GatewayPost>;
+  void post_gateway(const FlowName& flow, GatewayPost post) {
+    const std::scoped_lock lock{mutex_};
+    gateways_[flow] = std::move(post);
+  }
+  [[nodiscard]] Gateways read_gateways() const {
+    const std::scoped_lock lock{mutex_};
+    return gateways_;
+  }
+
   // Verdicts cost requests to both sites, so flows work them out only if this is set, before any starts.
   using ReadReadiness = std::function<Task<Readiness>(FlowContext& reader)>;
   ReadReadiness read_readiness;
@@ -89,6 +109,7 @@ class StatusBoard {
   mutable std::mutex mutex_;
   Flows flows_;
   std::map<FlowName, bool> reversed_;
+  Gateways gateways_;
 };
 
 }  // namespace twinlog::mirror

@@ -38,6 +38,16 @@ Task<client::ApiError> create_without_refused_settings(client::Cluster& site, co
   co_return co_await create_one(site, topic, client::Effect::apply);
 }
 
+// Small segments let the cleaner keep the topic, which is read whole at each start, near its live size.
+// A producer id must be on disk before any batch under it is, or a loss of power makes copies look like
+// originals.
+InternalTopic state_topic_on(client::Cluster& site, const std::string& from, const FlowSettings& flow) {
+  return {site,
+          {.name = state_topic(from), .configs = {{"flush.messages", "1"}, {"segment.bytes", "16777216"}}},
+          flow.offset_storage_replicas,
+          "offset.storage.replication.factor"};
+}
+
 }  // namespace
 
 void report_refused_setting(const client::Cluster& site, const std::string& topic, const std::string& key,
@@ -124,14 +134,11 @@ Task<> InternalTopic::append(std::span<const client::Message> messages) {
 }
 
 InternalTopic state_topic_of(FlowContext& flow) {
-  // Small segments let the cleaner keep the topic, which is read whole at each start, near its live size.
-  // A producer id must be on disk before any batch under it is, or a loss of power makes copies look like
-  // originals.
-  return {flow.target_admin,
-          {.name = flow.store.partition().topic,
-           .configs = {{"flush.messages", "1"}, {"segment.bytes", "16777216"}}},
-          flow.settings.offset_storage_replicas,
-          "offset.storage.replication.factor"};
+  return state_topic_on(flow.target_admin, flow.settings.source_alias, flow.settings);
+}
+
+InternalTopic reverse_state_topic_of(FlowContext& flow) {
+  return state_topic_on(flow.source_admin, flow.settings.target_alias, flow.settings);
 }
 
 }  // namespace twinlog::mirror

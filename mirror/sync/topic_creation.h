@@ -49,5 +49,7 @@ class InternalTopic {
 };
 
 InternalTopic state_topic_of(FlowContext& flow);
+// That of the flow's reverse, on the source.
+InternalTopic reverse_state_topic_of(FlowContext& flow);
 
 }  // namespace twinlog::mirror

@@ -14,6 +14,8 @@ const Interval heartbeat_group_interval = Duration{1000};
 // These two keep a handover well within two seconds.
 const Interval group_interval = Duration{250};
 const Interval state_interval = Duration{500};
+// A gateway holds its clients while a switch waits for the workers.
+const Interval gateway_state_interval = Duration{100};
 constexpr Duration stop_limit{10'000};
 
 void take_live_settings(FlowSettings& running, const FlowSettings& wanted) {
@@ -160,7 +162,8 @@ Task<> FlowSession::start_copying() {
       flow_, WorkerIdentity{membership_.name(), random_incarnation(), flow_.settings.session_timeout},
       memory_budget_, *board_);
   copying_->start();
-  jobs_.repeat("read its state", state_interval, [this] { return follow_state(); });
+  jobs_.repeat("read its state", flow_.settings.has_gateway ? gateway_state_interval : state_interval,
+               [this] { return follow_state(); });
   jobs_.repeat("take or give up slots", group_interval, [this] { return follow_group(); });
   log::info("{}: running", flow_.settings.name());
 }

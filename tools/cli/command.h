@@ -33,6 +33,7 @@ struct Command {
 };
 
 Command mirror_command();
+Command gateway_command();
 Command reset_command();
 Command status_command();
 Command offsets_command();

@@ -5,7 +5,9 @@
 
 #include "common/base/log.h"
 #include "common/config/values.h"
+#include "console/health.h"
 #include "console/status_line.h"
+#include "gateway/gateway.h"
 #include "mirror/ops/status/flow_status.h"
 #include "mirror/worker/worker.h"
 #include "tools/cli/command.h"
@@ -42,13 +44,14 @@ console::Subject subject_of(const MirrorOptions& options, const mirror::MirrorFi
   return console::subject_of(std::filesystem::absolute(options.file), file, options.clusters);
 }
 
-void reload(const MirrorOptions& options, mirror::Worker& worker, console::Console& console) {
+void reload(const MirrorOptions& options, console::Console& console,
+            const std::function<void(const mirror::MirrorFile&)>& apply) {
   const mirror::MirrorFile file = load_and_report(options);
   if (file.has_errors()) {
     log::error("{} has errors, so the settings from before stay in force", options.file);
     return;
   }
-  worker.apply(file);
+  apply(file);
   console.apply(subject_of(options, file));
   log::info("reloaded {}", options.file);
 }
@@ -58,8 +61,13 @@ int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service&
   if (file.http.listen) board.read_readiness = mirror::read_readiness;
   console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
   mirror::Worker worker{file, board, service.on_failure()};
+  gateway::Gateways gateways{file, board, service.on_failure()};
+  const auto apply = [&](const mirror::MirrorFile& changed) {
+    worker.apply(changed);
+    gateways.apply(changed);
+  };
   Service::Duties duties{.name = "mirror",
-                         .reload = [&] { reload(options, worker, console); },
+                         .reload = [&] { reload(options, console, apply); },
                          .look_after =
                              [&] {
                                worker.follow_commands();
@@ -78,7 +86,39 @@ int run(const MirrorOptions& options) {
   return status;
 }
 
+int run_gateways(const MirrorOptions& options) {
+  Service service;
+  const mirror::MirrorFile file = load_and_report(options);
+  if (file.has_errors()) return 1;
+  if (file.gateways.empty())
+    throw Error(
+        "{} gives no flow a gateway; add a line such as A->B.gateway.listeners = PLAINTEXT://host:19000",
+        options.file);
+  mirror::StatusBoard board;
+  console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
+  gateway::Gateways gateways{file, board, service.on_failure()};
+  const auto apply = [&](const mirror::MirrorFile& changed) { gateways.apply(changed); };
+  const auto status_line = [&] {
+    const std::string faults = console::gateway_faults(board.read_gateways());
+    return faults.empty() ? "Serving" : faults.substr(0, faults.find('\n'));
+  };
+  return service.run(
+      console,
+      {.name = "gateway", .reload = [&] { reload(options, console, apply); }, .look_after = status_line});
+}
+
 }  // namespace
+
+Command gateway_command() {
+  const auto options = std::make_shared<MirrorOptions>();
+  return {
+      .name = "gateway",
+      .summary = "Serve a mirror file's gateways, whose clients follow a failover, and copy nothing.",
+      .example = "twinlog gateway mm2.properties",
+      .arguments = {{"FILE", "A mirror file with gateway.listeners.", &options->file, true},
+                    {"--clusters", "Serve only those of the flows into these sites.", &options->clusters}},
+      .run = [options] { return run_gateways(*options); }};
+}
 
 Command mirror_command() {
   const auto options = std::make_shared<MirrorOptions>();

@@ -13,7 +13,7 @@ namespace twinlog::cli {
 class Service {
  public:
   struct Duties {
-    std::string name;  // "mirror" or "broker".
+    std::string name;  // "mirror", "gateway" or "broker".
     console::Console::Engines engines;
     std::function<void()> reload;
     std::function<std::string()> look_after;  // Called twice a second. Returns the status line.

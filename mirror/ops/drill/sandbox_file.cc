@@ -14,6 +14,7 @@ bool shapes_a_flow(const Key& key) {
     return key.name == "isolation.level" || key.name == "auto.offset.reset" || key.name == "compression.type";
   // A factor that is not stated becomes 1 on the engine.
   if (key.name.starts_with("engine.") || key.name.ends_with("replication.factor")) return false;
+  if (key.name.starts_with("gateway.")) return false;
   // A sandbox has no registry, and must not reach the real ones.
   if (key.name.starts_with("schema") || key.name.ends_with(".auth.*")) return false;
   return key.scope != Scope::file || key.name == "clusters";

@@ -23,6 +23,12 @@ constexpr Duration report_interval{5000};
 // A worker stores its progress every second, and tries a stalled link every four.
 constexpr Duration sign_of_no_worker{3000};
 constexpr Duration time_to_retry_stalls{5000};
+// While gateways hold their clients.
+constexpr Duration held_look_interval{25};
+constexpr Duration held_quiet_time{100};
+constexpr Duration longest_hold{15'000};
+// Links that copy what the source held within this time have caught up.
+constexpr Duration catch_up_time{2500};
 constexpr std::size_t temporary_worker_memory = std::size_t{32} << 20;
 
 void refuse_handover(const FlowContext& flow, const std::vector<std::string>& reasons) {
@@ -52,7 +58,8 @@ std::vector<std::string> link_blockers(const FlowContext& flow, const FlowSnapsh
   return reasons;
 }
 
-Task<> refuse_open_transactions(const Handover& handover, const FlowSnapshot& snapshot) {
+Task<std::vector<std::string>> find_open_transactions(const Handover& handover,
+                                                      const FlowSnapshot& snapshot) {
   FlowContext& flow = handover.flow;
   std::vector<TopicPartition> sources;
   for (const LinkSnapshot& link : snapshot.links) {
@@ -66,11 +73,10 @@ Task<> refuse_open_transactions(const Handover& handover, const FlowSnapshot& sn
     if (end.get() < on_wire(snapshot.find(source)->offsets.source_end))
       open.push_back(fmt::format("{} from offset {}", to_string(source), end.offset.value));
   }
-  if (!open.empty())
-    refuse_handover(
-        flow,
-        {fmt::format("there is an open transaction on {}, in {}; commit or abort it, or let it time out",
-                     flow.settings.source_alias, report::some_of(open))});
+  if (open.empty()) co_return open;
+  co_return std::vector{
+      fmt::format("there is an open transaction on {}, in {}; commit or abort it, or let it time out",
+                  flow.settings.source_alias, report::some_of(open))};
 }
 
 StepRecords for_drained_flow(const Handover& handover, Messages messages) {
@@ -120,6 +126,107 @@ struct TemporaryWorker {
   FlowThread thread;
 };
 
+class Drain {
+ public:
+  Drain(Switch& steps, const Handover& handover, Instant deadline)
+      : steps_(steps), handover_(handover), flow_(handover.flow), deadline_(deadline) {}
+
+  Task<FlowSnapshot> run(GatewaySwitch& gateways) {
+    const std::set<std::string> workers = co_await live_workers(flow_);
+    has_workers_ = !workers.empty();
+    if (!gateways.is_needed()) co_return co_await stop_writers_and_links(handover_.options.quiet_for);
+    co_await gateways.announce(deadline_);
+    co_await catch_up();
+    co_await gateways.hold_clients();
+    is_holding_ = true;
+    deadline_ = steady_now() + longest_hold;
+    FlowSnapshot drained = co_await stop_writers_and_links(held_quiet_time);
+    co_await gateways.await_stable_offsets();
+    co_return drained;
+  }
+
+ private:
+  Task<FlowSnapshot> look(DrainWatch& watch) {
+    steps_.require_turn();
+    FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen);
+    watch.look(snapshot, steady_now());
+    const bool trusts_stalls =
+        temporary_worker_ ? steady_now() - temporary_worker_->started > time_to_retry_stalls : has_workers_;
+    refuse_handover(flow_, link_blockers(flow_, snapshot, trusts_stalls));
+    co_return snapshot;
+  }
+
+  Task<> wait(const DrainWatch& watch) {
+    const FlowSettings& flow = flow_.settings;
+    if (steady_now() > deadline_) {
+      const bool is_bypassed = is_holding_ && !watch.is_quiet();
+      refuse_handover(
+          flow_, {fmt::format("time ran out while waiting for {}; stop the writers on {}{}", watch.awaited(),
+                              flow.source_alias,
+                              is_bypassed ? " that do not use a gateway" : ", or raise --timeout")});
+    }
+    if (!temporary_worker_ && !watch.is_drained() &&
+        (!has_workers_ || watch.standstill(steady_now()) > sign_of_no_worker)) {
+      log::info("{}: no worker is copying, so this command does", flow.name());
+      temporary_worker_.emplace(flow);
+    }
+    if (steady_now() - reported_ >= report_interval) {
+      reported_ = steady_now();
+      log::info("{}: waiting for {}", flow.name(), watch.awaited());
+    }
+    co_await io::sleep_for(is_holding_ ? held_look_interval : look_interval);
+  }
+
+  // So that clients are not held for a backlog.
+  Task<> catch_up() {
+    for (Instant began; steady_now() - began > catch_up_time;) {
+      began = steady_now();
+      DrainWatch watch{Duration{0}, [](const std::string&) { return false; }};
+      co_await look(watch);
+      while (!watch.is_drained()) {
+        co_await wait(watch);
+        co_await look(watch);
+      }
+    }
+    if (!has_workers_ && !temporary_worker_) temporary_worker_.emplace(flow_.settings);
+  }
+
+  Task<FlowSnapshot> stop_writers_and_links(Duration quiet_for) {
+    DrainWatch watch{quiet_for, handover_.must_be_quiet};
+    for (bool is_fenced = false;;) {
+      FlowSnapshot snapshot = co_await look(watch);
+      bool is_quiet = watch.is_quiet();
+      if (is_quiet) {
+        const std::vector<std::string> open = co_await find_open_transactions(handover_, snapshot);
+        // The markers of a gateway's clients may still be on their way.
+        if (!is_holding_ || steady_now() > deadline_) refuse_handover(flow_, open);
+        is_quiet = open.empty();
+      }
+      const bool is_first_try = is_quiet && !std::exchange(is_fenced, true);
+      if (is_first_try) co_await fence_writers(steps_, handover_);
+      // A link that stops stores its progress at once, which saves held clients a second.
+      if (is_quiet && (watch.is_drained() || (is_holding_ && is_first_try))) {
+        co_await stop_links(steps_, handover_, snapshot);
+        snapshot = co_await take_snapshot(flow_, handover_.is_chosen);
+        watch.look(snapshot, steady_now());
+        if (watch.is_quiet() && watch.is_drained() && topics_at(handover_, snapshot, Stage::lifted).empty())
+          co_return snapshot;
+      }
+      if (!watch.is_drained()) co_await resume_links(steps_, handover_, snapshot);
+      co_await wait(watch);
+    }
+  }
+
+  Switch& steps_;
+  const Handover& handover_;
+  FlowContext& flow_;
+  Instant deadline_;
+  Instant reported_ = steady_now() - report_interval;
+  bool has_workers_ = false;
+  bool is_holding_ = false;
+  std::optional<TemporaryWorker> temporary_worker_;
+};
+
 }  // namespace
 
 Task<> check_links(FlowContext& flow, const FlowSnapshot& snapshot) {
@@ -148,48 +255,9 @@ Task<> stop_links(Switch& steps, const Handover& handover, const FlowSnapshot& s
   co_await await_workers(handover.flow);
 }
 
-Task<FlowSnapshot> drain(Switch& steps, const Handover& handover, Instant deadline) {
-  FlowContext& flow = handover.flow;
-  DrainWatch watch{handover.options.quiet_for, handover.must_be_quiet};
-  const std::set<std::string> workers = co_await live_workers(flow);
-  std::optional<TemporaryWorker> temporary_worker;
-  bool is_fenced = false;
-  for (Instant reported = steady_now() - report_interval;;) {
-    steps.require_turn();
-    FlowSnapshot snapshot = co_await take_snapshot(flow, handover.is_chosen);
-    watch.look(snapshot, steady_now());
-    const bool trusts_stalls =
-        temporary_worker ? steady_now() - temporary_worker->started > time_to_retry_stalls : !workers.empty();
-    refuse_handover(flow, link_blockers(flow, snapshot, trusts_stalls));
-    if (watch.is_quiet()) {
-      co_await refuse_open_transactions(handover, snapshot);
-      if (!std::exchange(is_fenced, true)) co_await fence_writers(steps, handover);
-    }
-    if (watch.is_quiet() && watch.is_drained()) {
-      co_await stop_links(steps, handover, snapshot);
-      snapshot = co_await take_snapshot(flow, handover.is_chosen);
-      watch.look(snapshot, steady_now());
-      if (watch.is_quiet() && watch.is_drained() && topics_at(handover, snapshot, Stage::lifted).empty())
-        co_return snapshot;
-    }
-    if (!watch.is_drained()) co_await resume_links(steps, handover, snapshot);
-
-    if (steady_now() > deadline) {
-      refuse_handover(
-          flow, {fmt::format("time ran out while waiting for {}; stop the writers on {}, or raise --timeout",
-                             watch.awaited(), flow.settings.source_alias)});
-    }
-    if (!temporary_worker && !watch.is_drained() &&
-        (workers.empty() || watch.standstill(steady_now()) > sign_of_no_worker)) {
-      log::info("{}: no worker is copying, so this command does", flow.settings.name());
-      temporary_worker.emplace(flow.settings);
-    }
-    if (steady_now() - reported >= report_interval) {
-      reported = steady_now();
-      log::info("{}: waiting for {}", flow.settings.name(), watch.awaited());
-    }
-    co_await io::sleep_for(look_interval);
-  }
+Task<FlowSnapshot> drain(Switch& steps, const Handover& handover, GatewaySwitch& gateways, Instant deadline) {
+  Drain drain{steps, handover, deadline};
+  co_return co_await drain.run(gateways);
 }
 
 }  // namespace twinlog::mirror

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "mirror/ops/failover/handover.h"
-#include "mirror/ops/failover/switch.h"
+#include "mirror/ops/failover/gateway_switch.h"
 
 namespace twinlog::mirror {
 
@@ -12,7 +11,8 @@ Task<> check_links(FlowContext& flow, const FlowSnapshot& snapshot);
 Task<> stop_links(Switch& steps, const Handover& handover, const FlowSnapshot& snapshot);
 
 // Waits for the writers to stop, fences them, and returns once the links have drained and are stopped. If no
-// worker copies, this process does. Throws Error if something blocks it, or when time is up.
-Task<FlowSnapshot> drain(Switch& steps, const Handover& handover, Instant deadline);
+// worker copies, this process does. Gateways stop their own clients, once the links have caught up.
+// Throws Error if something blocks it, or when time is up.
+Task<FlowSnapshot> drain(Switch& steps, const Handover& handover, GatewaySwitch& gateways, Instant deadline);
 
 }  // namespace twinlog::mirror

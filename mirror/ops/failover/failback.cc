@@ -43,6 +43,7 @@ class Failback {
 
   Task<SwitchResult> run() {
     co_await steps_.prepare();
+    gateways_.check();
     const ReversePlan plan = co_await plan_reverse(flows_, options_);
     std::function<Task<>()> steps = [this] { return return_topics(); };
     if (plan.topics.empty()) {
@@ -55,7 +56,8 @@ class Failback {
       if (!who_.is_dry_run) co_await steps_.update_sites(result_);
       co_return result_;
     }
-    const SiteGroups consumers = co_await find_consumers_on_target();
+    SiteGroups consumers;
+    if (plan.topics.empty() || !gateways_.is_needed()) consumers = co_await find_consumers_on_target();
     if (!who_.approves(report_of(result_))) {
       if (!consumers.live.empty()) refuse_consumers(out_.target_groups, consumers);
       co_return result_;
@@ -144,10 +146,13 @@ class Failback {
     describe_plan(plan, flows_, options_.rescue, result_);
     result_.fences = co_await preview_fences(out_, Side::target, handover_.fenced);
     result_.summary = fmt::format(
-        "This waits for the writers on {0}, {1}copies back what {0} has gained, moves the groups to {2}, and "
+        "This {4} on {0}, {1}copies back what {0} has gained, moves the groups to {2}, and "
         "resumes {3}.",
         out_.settings.target_alias, handover_.fenced.empty() ? "" : "fences them, ",
-        out_.settings.source_alias, out_.settings.name());
+        out_.settings.source_alias, out_.settings.name(),
+        gateways_.is_needed() ? "holds the gateways' clients" : "waits for the writers");
+    const FlowSnapshot no_links;
+    co_await gateways_.preview(no_links, result_);
   }
 
   Task<> refuse_consumers_on_target() {
@@ -159,10 +164,10 @@ class Failback {
     PreparedReversal reversal = co_await prepare_reversal(steps_, flows_, options_);
     co_await steps_.advance(std::move(reversal.records));
     co_await choose_fences(reversal.plan);
-    const FlowSnapshot drained = co_await drain(steps_, handover_, deadline_);
+    const FlowSnapshot drained = co_await drain(steps_, handover_, gateways_, deadline_);
     SwitchResult synced{result_.operation, back_.settings};
     co_await sync_before_switch(back_, handover_.is_chosen, synced);
-    co_await refuse_consumers_on_target();
+    if (!gateways_.is_needed()) co_await refuse_consumers_on_target();
     GroupPlan groups = co_await plan_groups(handover_, drained);
     std::vector<Stranded> stranded = co_await rescue(reversal.plan, groups);
     steps_.require_turn();
@@ -267,15 +272,15 @@ class Failback {
           {link.ends.source, link.ends.target.topic, on_wire(from), position.source - from});
     }
     result_.era = steps_.next_era();
-    StepRecords records{note_rescues(stranded)};
+    StepRecords records = gateways_.records(returned, result_.era, result_);
+    add_messages(records.flow, note_rescues(stranded));
     records.add(records_of_failback({flows_, handover_, returned, originals, turning, left_, groups,
                                      is_last(returned), result_.era, wall_now()}));
     const std::string notes = describe_groups_left(groups) + describe_rescues(result_.rescues);
     const bool has_unread =
         std::ranges::any_of(stranded, [](const Stranded& each) { return each.rescue.is_unread(); });
     result_.summary =
-        fmt::format("{} is mirroring again. Start the consumers and producers on {}.{}{}",
-                    out_.settings.name(), out_.settings.source_alias, notes,
+        fmt::format("{} is mirroring again. {}{}{}", out_.settings.name(), gateways_.next_step(), notes,
                     has_unread ? " Groups have not read all that was rescued: see `twinlog rescued`." : "");
     const std::string detail =
         fmt::format("Returned {} to {}.{}", report::count_of(std::ssize(originals), "topic"),
@@ -339,6 +344,7 @@ class Failback {
   SwitchResult result_;
   TopicTest is_failed_over_;  // By the names on the source.
   Handover handover_;
+  GatewaySwitch gateways_{steps_, handover_};
   Instant deadline_;
   std::set<std::string> read_;  // What the groups that move may be reading.
   std::set<std::string> left_;

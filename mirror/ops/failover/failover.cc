@@ -60,6 +60,7 @@ class Failover {
 
   Task<SwitchResult> run() {
     co_await steps_.prepare(options_.force);
+    gateways_.check();
     FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
     std::function<Task<>()> steps = [this] { return promote_topics(); };
     if (snapshot.links.empty()) {
@@ -73,7 +74,7 @@ class Failover {
       co_return result_;
     }
     SiteGroups consumers;
-    if (!options_.force) consumers = co_await find_consumers_of(snapshot);
+    if (needs_stopped_consumers()) consumers = co_await find_consumers_of(snapshot);
     if (!who_.approves(report_of(result_))) {
       if (!consumers.live.empty()) refuse_consumers(flow_.source_admin, consumers);
       co_return result_;
@@ -86,6 +87,10 @@ class Failover {
   }
 
  private:
+  [[nodiscard]] bool needs_stopped_consumers() const {
+    return !options_.force && (moves_groups_alone_ || !gateways_.is_needed());
+  }
+
   Task<SiteGroups> find_consumers_of(const FlowSnapshot& snapshot) {
     const TopicTest reads = [topics = snapshot.topics()](const std::string& topic) {
       return topics.contains(topic);
@@ -110,16 +115,19 @@ class Failover {
     describe(snapshot, groups);
     if (!options_.force) refuse_streams_applications(snapshot, groups);
     co_await preview_acls(flow_, contact_, handover_.is_chosen, result_);
+    co_await gateways_.preview(snapshot, result_);
     const FlowSettings& flow = flow_.settings;
     const std::string fencing =
         handover_.fenced.empty()
             ? ""
             : fmt::format("fences {} on {}{}, ", report::count_of(std::ssize(handover_.fenced), "topic"),
                           flow.source_alias, options_.force ? " once it is back" : "");
-    result_.summary =
-        fmt::format("This {}{}stops {} of {}, and moves the groups to {}.",
-                    options_.force ? "" : "waits for the writers, ", fencing,
-                    report::count_of(std::ssize(snapshot.links), "link"), flow.name(), flow.target_alias);
+    result_.summary = fmt::format("This {}{}stops {} of {}, and moves the groups to {}.",
+                                  options_.force          ? ""
+                                  : gateways_.is_needed() ? "holds the gateways' clients, "
+                                                          : "waits for the writers, ",
+                                  fencing, report::count_of(std::ssize(snapshot.links), "link"), flow.name(),
+                                  flow.target_alias);
   }
 
   static std::set<std::string> names_of(const GroupPlan& groups) {
@@ -176,7 +184,7 @@ class Failover {
 
   Task<GroupPlan> move_groups(const FlowSnapshot& snapshot) {
     snapshot.require_responses();
-    if (!options_.force) {
+    if (needs_stopped_consumers()) {
       const SiteGroups consumers = co_await find_consumers_of(snapshot);
       if (!consumers.live.empty()) refuse_consumers(flow_.source_admin, consumers);
     }
@@ -187,7 +195,8 @@ class Failover {
   }
 
   Task<> promote_topics() {
-    Task<FlowSnapshot> stopping = options_.force ? stop_by_force() : drain(steps_, handover_, deadline_);
+    Task<FlowSnapshot> stopping =
+        options_.force ? stop_by_force() : drain(steps_, handover_, gateways_, deadline_);
     FlowSnapshot snapshot = co_await std::move(stopping);
     SwitchResult synced{result_.operation, flow_.settings};
     if (!options_.force) co_await sync_before_switch(flow_, handover_.is_chosen, synced);
@@ -198,7 +207,8 @@ class Failover {
         co_await own_topics(flow_, options_.choice, snapshot, true);
 
     result_.era = steps_.next_era();
-    StepRecords records{note_own_topics(own)};
+    StepRecords records = gateways_.records(snapshot, result_.era, synced);
+    add_messages(records.flow, note_own_topics(own));
     add_messages(records.flow, note_groups_left(handover_, groups));
     add_messages(records.flow, switch_fences(snapshot));
     const Promotion promotion{Promotion::Stage::done, options_.force, wall_now(), result_.era, false, false,
@@ -209,8 +219,7 @@ class Failover {
     promoted_ = snapshot;
     const FlowSettings& flow = flow_.settings;
     const std::string left = describe_groups_left(groups);
-    result_.summary = fmt::format("{} is failed over. Start the consumers and producers on {}.{}",
-                                  flow.name(), flow.target_alias, left);
+    result_.summary = fmt::format("{} is failed over. {}{}", flow.name(), gateways_.next_step(), left);
     const std::string detail =
         fmt::format("Promoted {} on {}.{}", report::count_of(std::ssize(snapshot.topics()), "topic"),
                     flow.target_alias, left);
@@ -302,6 +311,7 @@ class Failover {
   Switch steps_;
   SwitchResult result_;
   Handover handover_;
+  GatewaySwitch gateways_{steps_, handover_};
   FlowSnapshot promoted_;
   Instant deadline_;
   bool moves_groups_alone_ = false;

@@ -4,6 +4,7 @@
 
 #include "mirror/ops/failover/failback.h"
 #include "mirror/ops/failover/failover.h"
+#include "mirror/ops/failover/gateway_switch.h"
 #include "mirror/state/phase.h"
 
 namespace twinlog::mirror {
@@ -32,6 +33,7 @@ Task<SwitchResult> restore(FlowPair flows, SwitchOptions options, const Operator
   const FlowSettings& flow = out.settings;
   const TopicTest is_chosen = data_topics(out, options.choice.topics);
   const FlowSnapshot copies = co_await take_snapshot(out, is_chosen, Contact::target_only);
+  refuse_with_gateway(out, "a restore", "move them off it, and remove it");
   const FlowSnapshot both = co_await take_snapshot(out, is_chosen);
   copies.require_responses();
   both.require_responses();

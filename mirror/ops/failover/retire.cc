@@ -4,6 +4,7 @@
 
 #include "common/io/loop.h"
 #include "mirror/ops/failover/failback_records.h"
+#include "mirror/ops/failover/gateway_switch.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/switch.h"
 #include "mirror/ops/status/inactive_site.h"
@@ -39,6 +40,7 @@ class Retirement {
   Task<SwitchResult> run() {
     const TopicTest all = data_topics(out_, Choice{}.topics);
     snapshot_ = co_await take_best_snapshot(out_, all);
+    refuse_with_gateway(out_, "its retirement", "move them off it, and remove it");
     const std::optional<TopicPartition> mark = co_await find_retirement(out_);
     if (mark) {
       result_.summary = out_.settings.name() + " is retired already.";

@@ -149,6 +149,21 @@ Task<> Switch::commit(StepRecords records, std::string detail, EraNumber era) {
   is_committed_ = true;
 }
 
+Task<> Switch::hold_gateways(GatewayHold hold) {
+  require_turn();
+  flow_->journal().note(state_record::gateway_hold(hold));
+  co_await flow_->store.store_notes();
+  co_await flow_->store.follow();
+}
+
+// Another switch may have begun since this one ended.
+Task<> Switch::release_gateways() {
+  co_await flow_->store.follow();
+  if (!flow_->state().gateways().hold || flow_->state().switches().step().is_open()) co_return;
+  flow_->journal().note(state_record::gateway_hold(std::nullopt));
+  co_await flow_->store.store_notes();
+}
+
 Task<> Switch::renew() {
   constexpr int renewals_in_a_timeout = 6;
   while (true) {
@@ -180,17 +195,21 @@ Task<> Switch::run(const NameFilter& topics, SwitchResult& result, std::function
     renewals.cancel();
   }
   const std::string reason = failure ? failure->what() : "";
+  const std::string cannot_release =
+      flow_->settings.name() + ": any gateway holds its clients a little longer";
   if (failure) {
     const std::string cannot =
         flow_->settings.name() + ": cannot undo the switch, so a worker or the next command will";
     co_await try_once(cannot, as_job(end(reason)));
     if (!undo_.flow.empty() || !undo_.reverse.empty())
       co_await try_once(cannot, as_job(update_sites(result)));
+    co_await try_once(cannot_release, as_job(release_gateways()));
     throw_if_failed(failure);
   }
   co_await end(reason);
   result.is_applied = true;
   co_await update_sites(result);
+  co_await try_once(cannot_release, as_job(release_gateways()));
 }
 
 Task<> Switch::update_sites(SwitchResult& result) {

@@ -27,6 +27,8 @@ class Switch {
   // Stores a step and carries it out. `undo` is written if the switch is not committed in the end.
   Task<> advance(StepRecords records, StepRecords undo = {});
   Task<> commit(StepRecords records, std::string detail, EraNumber era = {});
+  // Gateways let their clients go when run() ends, or some time after the switch has.
+  Task<> hold_gateways(GatewayHold hold);
   [[nodiscard]] EraNumber next_era() const { return EraNumber{log_.last().era.value + 1}; }
   // Throws Error if another process has taken the switch over.
   void require_turn() const;
@@ -36,6 +38,7 @@ class Switch {
   Task<> begin(Event event);
   Task<> store_step(const StepRecords& records, const StepRecords& undo,
                     const std::function<void(Step&)>& change);
+  Task<> release_gateways();
   Task<> renew();
   Task<> end(std::string failure);
 

@@ -2,6 +2,7 @@
 
 #include "common/client/offsets.h"
 #include "mirror/ops/failover/failover.h"
+#include "mirror/ops/failover/gateway_switch.h"
 #include "mirror/ops/failover/own_topics.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/switch.h"
@@ -93,6 +94,7 @@ Task<SwitchResult> undo_failover(FlowContext& flow, const Choice& choice, const 
   Switch steps{flow, who, contact};
   SwitchResult result{Operation::undo, flow.settings};
   co_await steps.prepare();
+  refuse_with_gateway(flow, "--undo", "run `twinlog failback`");
   refuse_reversed(flow, choice);
   const FlowSnapshot snapshot = co_await check_unwritten(flow, choice);
   for (const std::string& topic : snapshot.topics()) result.topics.push_back(topic);

@@ -4,6 +4,7 @@
 
 #include "common/client/errors.h"
 #include "mirror/ops/status/copy_risks.h"
+#include "mirror/ops/status/gateway_status.h"
 #include "mirror/ops/status/group_status.h"
 #include "mirror/ops/status/link_status.h"
 #include "mirror/ops/status/standby_risks.h"
@@ -136,6 +137,8 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
     co_return status;
   }
   add_switch_risks(flow, snapshot, choice, status);
+  status.gateways = flow.state().gateways().reports;
+  std::ranges::move(find_gateway_risks(flow, snapshot, wall_now()), std::back_inserter(status.risks));
   co_await or_unchecked(add_workers(flow, status), "workers", status);
   co_await add_links(flow, snapshot, choice, status);
   co_await or_unchecked(add_writers(flow, snapshot, status), "writers", status);

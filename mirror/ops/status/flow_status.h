@@ -49,6 +49,7 @@ struct FlowStatus {
   std::vector<Risk> risks;
   std::map<std::string_view, std::vector<std::string>> left_out;  // On purpose; by what they are.
   std::vector<DrillRecord> drills;                                // The newest first.
+  std::map<std::string, GatewayReport> gateways;
 
   // At risk if any risk is known, and otherwise unknown if anything could not be checked.
   [[nodiscard]] FlowVerdict verdict() const;

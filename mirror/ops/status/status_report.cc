@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "mirror/ops/status/flow_status.h"
+#include "mirror/ops/status/gateway_status.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -45,6 +46,23 @@ std::string summary_of(const FlowStatus& flow) {
                      verdict == FlowVerdict::unknown ? "may not be ready: not all could be checked"
                                                      : fmt::format("is {}", name(verdict)),
                      cost_of(flow));
+}
+
+report::Table table_of_gateways(const std::vector<FlowStatus>& flows) {
+  report::Table table{"gateways"};
+  for (const FlowStatus& flow : flows) {
+    for (const auto& [name, gateway] : flow.gateways) {
+      table.add({{"source", flow.source},
+                 {"target", flow.target},
+                 {"gateway", name},
+                 {"state", state_of(gateway, wall_now())},
+                 {"site", gateway.live == Side::source ? flow.source : flow.target},
+                 {"era", gateway.era},
+                 {"connections", gateway.connections},
+                 {"clients", fmt::format("{}", fmt::join(gateway.client_ids, ", "))}});
+    }
+  }
+  return table;
 }
 
 }  // namespace
@@ -122,8 +140,8 @@ report::Report report_of(const std::vector<FlowStatus>& flows, const std::vector
     output.summary += (output.summary.empty() ? "" : " ") + summary_of(flow);
   }
   output.warnings.insert(output.warnings.end(), failures.begin(), failures.end());
-  output.tables = {std::move(whole), std::move(links),    std::move(groups),
-                   std::move(risks), std::move(left_out), std::move(drills)};
+  output.tables = {std::move(whole),    std::move(links),  std::move(groups),       std::move(risks),
+                   std::move(left_out), std::move(drills), table_of_gateways(flows)};
   return output;
 }
 

@@ -1,0 +1,1 @@
+twinlog_library(PUBLIC common_server mirror_config mirror_switches PRIVATE common_login)
