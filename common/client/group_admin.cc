@@ -6,6 +6,7 @@
 #include "common/protocol/messages/consumer_group_describe.h"
 #include "common/protocol/messages/describe_groups.h"
 #include "common/protocol/messages/offset_delete.h"
+#include "common/protocol/messages/streams_group_describe.h"
 
 namespace twinlog::client {
 namespace {
@@ -40,6 +41,29 @@ GroupDescription description_of(const protocol::DescribeGroupsResponse::Group& g
   return description;
 }
 
+GroupDescription description_of(const protocol::StreamsGroupDescribeResponse::Group& group,
+                                BrokerId coordinator) {
+  std::multimap<std::string, std::string> inputs;  // By subtopology.
+  if (group.topology && group.topology->subtopologies) {
+    for (const auto& each : *group.topology->subtopologies) {
+      for (const std::string& topic : each.source_topics) inputs.emplace(each.subtopology_id, topic);
+      for (const auto& topic : each.repartition_source_topics)
+        inputs.emplace(each.subtopology_id, topic.name);
+    }
+  }
+  GroupDescription description{coordinator, "streams", group.group_state};
+  for (const auto& each : group.members) {
+    GroupMember member{each.member_id, each.instance_id, each.client_id, each.client_host};
+    for (const auto& tasks : each.assignment.active_tasks) {
+      for (auto [input, end] = inputs.equal_range(tasks.subtopology_id); input != end; ++input) {
+        for (const std::int32_t index : tasks.partitions) member.assigned.insert({input->second, index});
+      }
+    }
+    description.members.push_back(std::move(member));
+  }
+  return description;
+}
+
 // Each request knows only the groups of its own protocol.
 template <class Request>
 Task<std::optional<GroupDescription>> describe_with(Cluster& cluster, std::string group, Request request) {
@@ -66,7 +90,10 @@ Task<std::optional<GroupDescription>> describe_group(Cluster& cluster, std::stri
   std::optional<GroupDescription> description = co_await describe_with(cluster, group, modern);
   if (description) co_return description;
   const protocol::DescribeGroupsRequest classic{.groups = {group}};
-  co_return co_await describe_with(cluster, group, classic);
+  description = co_await describe_with(cluster, group, classic);
+  if (description) co_return description;
+  const protocol::StreamsGroupDescribeRequest streams{.group_ids = {group}};
+  co_return co_await describe_with(cluster, group, streams);
 }
 
 Task<std::map<TopicPartition, ErrorCode>> delete_offsets(Cluster& cluster, std::string group,

@@ -22,13 +22,13 @@ struct GroupMember {
 
 struct GroupDescription {
   BrokerId coordinator;
-  std::string protocol;  // "classic" or "consumer".
+  std::string protocol;  // "classic", "consumer" or "streams".
   std::string state;
   std::string assignor;
   std::vector<GroupMember> members;
 };
 
-// Of either group protocol. Nothing if there is no such group.
+// Of any of those protocols. Nothing if there is no such group.
 Task<std::optional<GroupDescription>> describe_group(Cluster& cluster, std::string group);
 
 // Returns the partitions that were refused.

@@ -5,8 +5,10 @@
 #include "common/protocol/messages/create_topics.h"
 #include "common/protocol/messages/delete_topics.h"
 #include "engine/api/admin.h"
+#include "engine/api/broker.h"
 #include "engine/api/handlers.h"
 #include "engine/metadata/controller.h"
+#include "engine/replica/partitions.h"
 
 namespace twinlog::engine {
 namespace {
@@ -58,6 +60,17 @@ void describe(const MetadataRecords& records, const RequestContext& context, Res
   }
 }
 
+// As far as this broker's own stray directories tell.
+ApiError check_adoption(const MetadataRecords& records, const RequestContext& context) {
+  const auto& added = std::get<PartitionsAdded>(records.front());
+  if (!added.adopts.known() || !context.broker.partitions) return {};
+  const std::int32_t needed = context.broker.partitions->strays().partition_count(added.adopts);
+  if (needed == 0 && context.metadata.settings().cluster.is_standalone())
+    return {ErrorCode::invalid_config, "No stray partition has that topic id; see the broker's log."};
+  if (needed <= std::ssize(added.partitions)) return {};
+  return {ErrorCode::invalid_partitions, fmt::format("That topic had at least {} partitions.", needed)};
+}
+
 bool is_too_large(const Request& request, const BrokerConfig& config) {
   std::int64_t partitions = 0;
   for (const Request::Topic& topic : request.topics) {
@@ -89,6 +102,9 @@ Task<Response> handle(const Request& request, const RequestContext& context) {
       if (!may_create_topic(context, wanted.name))
         return {{ErrorCode::topic_authorization_failed, "Authorization failed."}};
       Decision decision = decide(wanted, controller);
+      const ApiError adoption =
+          decision.outcome.ok() ? check_adoption(decision.records, context) : ApiError{};
+      if (!adoption.ok()) return {adoption};
       records = decision.records;
       return decision;
     };

@@ -201,6 +201,7 @@ void Partitions::finish_opening() {
     --directory_counts_[location];
     return true;
   });
+  strays_.report();
 }
 
 void Partitions::remove(const TopicPartition& name) {
@@ -304,6 +305,7 @@ Task<> Partitions::run_flusher() {
 Task<> Partitions::run_retention() {
   while (true) {
     co_await pause(config_->retention_check_interval);
+    if (steady_now() < keeps_all_until_) continue;
     for (const auto& [name, partition] : partitions_) partition->expire(wall_now());
   }
 }
@@ -311,6 +313,7 @@ Task<> Partitions::run_retention() {
 Task<> Partitions::run_cleaner() {
   while (true) {
     co_await pause(config_->cleaner_backoff);
+    if (steady_now() < keeps_all_until_) continue;
     const auto compacted =
         select(partitions_, [](Partition& each) { return each.spec().config.cleanup_policy.compact; });
     for (const auto& partition : compacted) {
@@ -324,6 +327,7 @@ Task<> Partitions::run_housekeeping() {
   while (true) {
     co_await io::sleep_for(1s);
     discard_removed();
+    strays_.report();
     const auto offline = select(partitions_, std::not_fn(&Partition::loaded));
     for (const auto& partition : offline) co_await load_off_loop(partition, false);
     const std::vector<Path> trash = std::exchange(trash_, {});

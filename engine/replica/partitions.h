@@ -48,6 +48,9 @@ class Partitions {
   // Loads the logs that were there at the start, off the loop.
   Task<> recover();
   [[nodiscard]] bool has_new_strays() const { return has_new_strays_; }
+  [[nodiscard]] const StrayPartitions& strays() const { return strays_; }
+  // Neither retention nor the cleaner removes records until then.
+  void keep_all_records_until(Instant time) { keeps_all_until_ = time; }
   // Its waiters wake with an error, and its directory is deleted in the background or set aside. An unknown
   // name is ignored.
   void remove(const TopicPartition& name);
@@ -117,6 +120,7 @@ class Partitions {
   WasRemoved was_removed_;
   StrayPartitions strays_{*disk_};
   bool has_new_strays_ = false;
+  Instant keeps_all_until_;
   bool lacks_a_log_ = false;
   bool is_opening_ = true;
   std::vector<std::pair<std::shared_ptr<Partition>, bool>> unrecovered_;  // Each with whether it was adopted.

@@ -40,8 +40,14 @@ ProducerId highest_unreserved_id(const Partitions& partitions, ProducerId reserv
 
 }  // namespace
 
-Task<> repair_stale_metadata(Metadata& metadata, const Partitions& partitions) {
+Task<> repair_stale_metadata(Metadata& metadata, Partitions& partitions) {
   const bool is_restored = metadata.lacks_expected_entry();
+  if (is_restored || partitions.has_new_strays()) {
+    partitions.keep_all_records_until(steady_now() + std::chrono::days{1});
+    log::error(
+        "topics' settings may be an old copy, so retention and compaction wait for a day; check the "
+        "settings, and then restart this broker");
+  }
   const Metadata::Decide repair = [&](const Controller& controller) {
     Decision decision = reset_leader_epochs(controller, partitions, is_restored);
     const ProducerId reserved = controller.image().reserved_producer_ids();

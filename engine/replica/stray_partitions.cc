@@ -9,12 +9,28 @@ void StrayPartitions::add(const Path& directory) {
   const std::optional<DirectoryClaim> claim = read_claim(*disk_, directory);
   if (!name || !claim) return;
   directories_.emplace(std::pair{claim->topic_id, name->partition}, directory);
-  log::error(
-      "stray partition {} is kept in {}: the metadata does not assign it to this broker, and may be an old "
-      "copy. "
-      "To adopt it, create a topic with --config {}={} (see docs/storage.md). If it is not needed, remove "
-      "the directory",
-      to_string(*name), directory.string(), adopt_key, format_topic_id(claim->topic_id));
+  unreported_.emplace_back(claim->topic_id, directory);
+}
+
+void StrayPartitions::report() {
+  for (const auto& [topic_id, directory] : std::exchange(unreported_, {})) {
+    const std::optional<TopicPartition> name = parse_stray_directory(directory.filename().string());
+    if (!name || !disk_->exists(directory)) continue;
+    log::error(
+        "stray partition {} is kept in {}: the metadata does not assign it to this broker, and may be an old "
+        "copy. To adopt it, create a topic with all of its partitions and --config {}={}, or add the "
+        "partition "
+        "to its topic again (see docs/storage.md). If it is not needed, remove the directory",
+        to_string(*name), directory.string(), adopt_key, format_topic_id(topic_id));
+  }
+}
+
+std::int32_t StrayPartitions::partition_count(const Uuid& topic_id) const {
+  std::int32_t count = 0;
+  for (const auto& [name, directory] : directories_) {
+    if (name.first == topic_id && disk_->exists(directory)) count = name.second + 1;
+  }
+  return count;
 }
 
 std::optional<Path> StrayPartitions::find(const Uuid& topic_id, std::int32_t partition) const {

@@ -12,8 +12,11 @@ class StrayPartitions {
  public:
   explicit StrayPartitions(Disk& disk) : disk_(&disk) {}
 
-  // Takes note of a stray directory, and logs how to adopt it.
   void add(const Path& directory);
+  // Logs how to adopt those that were added since the last call, and are still there.
+  void report();
+  // One above the highest partition that a stray directory of the topic has.
+  [[nodiscard]] std::int32_t partition_count(const Uuid& topic_id) const;
   // The largest that holds this partition.
   [[nodiscard]] std::optional<Path> find(const Uuid& topic_id, std::int32_t partition) const;
   // Makes it the directory of `name` again, in the same log directory.
@@ -22,6 +25,7 @@ class StrayPartitions {
  private:
   Disk* disk_;
   std::multimap<std::pair<Uuid, std::int32_t>, Path> directories_;
+  std::vector<std::pair<Uuid, Path>> unreported_;
 };
 
 }  // namespace twinlog::engine

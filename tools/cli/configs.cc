@@ -17,8 +17,8 @@ constexpr std::string_view entity_options =
 struct ConfigsOptions : SiteOptions {
   bool describe = false;
   bool alter = false;
-  std::string type;
-  std::string name;
+  std::vector<std::string> types;  // Two for a user and a client id.
+  std::vector<std::string> names;
   bool is_default = false;
   bool broker_defaults = false;
   bool user_defaults = false;
@@ -29,6 +29,9 @@ struct ConfigsOptions : SiteOptions {
   std::string added_file;
   std::vector<std::string> deleted;
   bool force = false;
+
+  [[nodiscard]] std::string type() const { return types.empty() ? "" : types.front(); }
+  [[nodiscard]] std::string name() const { return names.empty() ? "" : names.front(); }
 };
 
 // The type, and the name: none for all of that type, and empty for the default.
@@ -41,21 +44,40 @@ std::pair<std::string, std::optional<std::string>> entity_of(const ConfigsOption
   for (const auto& [type, name] : options.shortcuts) {
     if (!name.empty()) return {type, name};
   }
-  if (options.is_default && options.type != "brokers")
+  if (options.is_default && options.type() != "brokers")
     throw Error("--entity-default is for --entity-type brokers, users or clients");
   if (options.is_default || options.broker_defaults) return {"brokers", ""};
-  return {options.type, options.name.empty() ? std::nullopt : std::optional{options.name}};
+  return {options.type(), options.name().empty() ? std::nullopt : std::optional{options.name()}};
+}
+
+admin::QuotaSelection user_and_client_of(const ConfigsOptions& options) {
+  const std::set<std::string> types{options.types.begin(), options.types.end()};
+  if (options.types.size() != 2 || types != std::set<std::string>{"clients", "users"})
+    throw Error("give one --entity-type and one --entity-name; only users and clients go together");
+  if (options.is_default || options.names.size() != (options.alter || !options.names.empty() ? 2U : 0U))
+    throw Error("name both, or write --user or --user-defaults, and --client or --client-defaults");
+  admin::QuotaSelection selection;
+  for (std::size_t index = 0; index < 2; ++index) {
+    selection[options.types[index] == "users" ? protocol::quota_user : protocol::quota_client_id] =
+        options.names.empty() ? std::nullopt : std::optional{options.names[index]};
+  }
+  return selection;
 }
 
 // Empty unless the options name users or clients, and nothing else.
 admin::QuotaSelection quota_selection_of(const ConfigsOptions& options, const std::vector<Argument>& own) {
   at_most_one_of(own, "--user --user-defaults");
   at_most_one_of(own, "--client --client-defaults");
-  const std::string naming = at_most_one_of(own, "--entity-name --entity-default");
-  if (options.type == "users" || options.type == "clients") {
+  if (options.types.size() > 1 || options.names.size() > 1) {
     one_of(own, entity_options);
-    const char* type = options.type == "users" ? protocol::quota_user : protocol::quota_client_id;
-    return {{type, options.name.empty() && !options.is_default ? std::nullopt : std::optional{options.name}}};
+    return user_and_client_of(options);
+  }
+  const std::string naming = at_most_one_of(own, "--entity-name --entity-default");
+  if (options.type() == "users" || options.type() == "clients") {
+    one_of(own, entity_options);
+    const char* type = options.type() == "users" ? protocol::quota_user : protocol::quota_client_id;
+    return {
+        {type, options.name().empty() && !options.is_default ? std::nullopt : std::optional{options.name()}}};
   }
   admin::QuotaSelection selection;
   const std::string& user = options.shortcuts.at("users");
@@ -128,9 +150,11 @@ Command configs_command() {
   const std::vector<Argument> own{
       {"--describe", "Show what is set.", &options->describe},
       {"--alter", "Change it.", &options->alter},
-      {"--entity-type", "topics, brokers, groups, users, clients, broker-loggers or client-metrics.",
-       &options->type},
-      {"--entity-name", "Its name, or a broker's id. Without it, --describe shows all.", &options->name},
+      repeatable("--entity-type",
+                 "topics, brokers, groups, users, clients, broker-loggers or client-metrics.",
+                 options->types),
+      repeatable("--entity-name", "Its name, or a broker's id. Without it, --describe shows all.",
+                 options->names),
       {"--entity-default", "The settings of all brokers, or the default quotas.", &options->is_default},
       shortcut("--topic", "topics"),
       shortcut("--broker", "brokers"),

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from harness.batches import CONTROL, TRANSACTIONAL, Record, numbered
-from harness.process import KAFKA, Process, free_port, write_properties
+from harness.process import KAFKA, Process, free_port, twinlog, write_properties
 from harness.waiting import wait_for_value
 
 CLASSIC, CONSUMER = "group.protocol=classic", "group.protocol=consumer"
@@ -95,6 +95,7 @@ def test_streams_word_count_is_exact_across_crashes(request, kind, protocol, jav
     if protocol == "streams":
         group = ["--bootstrap-server", engine.bootstrap, "--group", "word-count"]
         assert "ACTIVE: " in java("streams-groups", *group, "--describe", "--members")
+        assert "lines" in twinlog("groups", *group, "--describe").stdout
         java("configs", *group, "--alter", "--add-config", "streams.session.timeout.ms=6000")
         write_lines(1500)
         wait_for_value(counts, expected)

@@ -148,3 +148,25 @@ def test_a_standalone_node_adopts_too_and_gives_no_producer_id_twice(tmp_path):
         engine.produce("old", records[1:], settings=idempotent)
         engine.create_topic("newer", config={ADOPT: stray_id(engine, "newer-0")})
         assert engine.records("old") == engine.records("newer") == records
+
+
+def test_a_restore_deletes_nothing_by_old_settings_and_an_adoption_must_fit(tmp_path):
+    with Engine(tmp_path, {"log.retention.check.interval.ms": 10}) as engine:
+        engine.create_topic("kept", config={"retention.ms": 1})
+        backup = back_up(engine)
+        engine.alter_config("kept", {"retention.ms": -1})
+        engine.append("kept", numbered(3))
+        engine.create_topic("newer", 3)
+        engine.stop()
+        (engine.data / "metadata.log").write_bytes(backup)
+        engine.start()
+        with pytest.raises(KafkaException, match="at least 3 partitions"):
+            engine.create_topic("newer", config={ADOPT: stray_id(engine, "newer-0")})
+        with pytest.raises(KafkaException, match="No stray partition"):
+            engine.create_topic("newer", config={ADOPT: "1" * 32})
+        engine.create_topic("newer", 3, config={ADOPT: stray_id(engine, "newer-0")})
+        assert engine.log_lines("retention and compaction wait")
+        assert len(engine.records("kept")) == 3
+        engine.stop()
+        engine.start()
+        wait_for_value(lambda: engine.start_offset("kept"), 3)

@@ -144,6 +144,14 @@ def test_quotas_are_copied_except_defaults_the_mirrors_and_the_targets_own(flow)
     wait_for_value(rates, {"local": 5000})
 
 
+def test_a_quota_of_a_user_and_a_client_id_is_copied(flow):
+    pair = ["--entity-name", "shop", "--entity-type", "clients", "--entity-name", "till"]
+    configs(flow.source, *pair, "--alter", "--add-config", "producer_byte_rate=777")
+    flow.copying({"sync.quotas.enabled": True})
+    flow.wait_until(lambda: "777" in configs(flow.target, *pair, "--describe").stdout, "the quota")
+    assert "till" in configs(flow.target, "--entity-type", "clients", "--describe").stdout
+
+
 def test_a_scram_user_that_the_target_lacks_is_a_risk(flow):
     user = ["--entity-name", "app", "--alter", "--add-config", "SCRAM-SHA-256=[password=made-up]"]
     configs(flow.source, *user)

@@ -74,7 +74,8 @@ Replicas replicas_of(const Json& entry) {
   }
   for (const Json& directory : entry["log_dirs"].items()) {
     if (directory.value_or(std::string{}) != "any")
-      throw Error("replicas cannot be moved between log directories: write \"any\"");
+      throw Error(
+          "this tool leaves log directories to the brokers: write \"any\", or use kafka-reassign-partitions");
   }
   return brokers;
 }
