@@ -86,13 +86,15 @@ Task<typename Request::Response> relay_heartbeat(Relay& relay, const Request& re
   }
   const Member* before = mirror::find_in(relay.members, name);
   const bool is_reading = owns_any.value_or(before == nullptr || before->is_reading);
-  const bool was_revoked = before != nullptr && before->is_revoked;
-  if (!is_reading) co_await wait_without_partitions(relay, name.first, name.second);
-  // The switch was undone. Only a member that joins again is told its partitions again.
+  // One that has no partitions may have given them up on another connection.
+  const bool was_revoked = before != nullptr ? before->is_revoked : !is_reading;
+  // A member is not kept waiting, since librdkafka would drop the connection after one heartbeat interval.
+  if (request.member_epoch == 0) co_await wait_without_partitions(relay, name.first, name.second);
+  // After a switch that was undone, only a member that joins again is told its partitions again.
   if (was_revoked && !relay.is_held(HoldStage::readers) && request.member_epoch > 0) {
     relay.members.erase(name);
     co_return Response{.error_code = ErrorCode::fenced_member_epoch,
-                       .error_message = "A switch of sites was undone."};
+                       .error_message = "The gateway asks the member to join again."};
   }
   Response response = co_await relay.call(request);
   // Clients take the former for fatal, but the group is only new on this site.

@@ -19,23 +19,28 @@ os.environ["TWINLOG_HTTP_LISTEN"] = ""
 _reservations = []
 
 
-def free_port():
-    """A loopback port that stays ours while its server is down.
+def _reserve(port):
+    reservation = socket.socket(socket.AF_UNIX)
+    try:
+        reservation.bind(f"\0twinlog-test-port-{port}")
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        reservation.close()
+        return False
+    _reservations.append(reservation)
+    return True
+
+
+def free_port(count=1):
+    """A loopback port that stays ours while its server is down, or the first of several.
 
     It lies below the range that outgoing connections use, and an abstract socket named after it
     keeps other test runs on this machine away from it.
     """
     while True:
         port = random.SystemRandom().randrange(20000, 32000)
-        reservation = socket.socket(socket.AF_UNIX)
-        try:
-            reservation.bind(f"\0twinlog-test-port-{port}")
-            socket.create_server(("127.0.0.1", port)).close()
-        except OSError:
-            reservation.close()
-            continue
-        _reservations.append(reservation)
-        return port
+        if all(map(_reserve, range(port, port + count))):
+            return port
 
 
 def write_properties(path, settings):

@@ -58,16 +58,20 @@ std::vector<std::string> link_blockers(const FlowContext& flow, const FlowSnapsh
   return reasons;
 }
 
-Task<std::vector<std::string>> find_open_transactions(const Handover& handover,
-                                                      const FlowSnapshot& snapshot) {
-  FlowContext& flow = handover.flow;
+Task<client::ListedOffsets> list_stable_offsets(const Handover& handover, const FlowSnapshot& snapshot) {
   std::vector<TopicPartition> sources;
   for (const LinkSnapshot& link : snapshot.links) {
     if (link.on_source && link.failure.empty() && handover.must_be_quiet(link.ends.source.topic))
       sources.push_back(link.ends.source);
   }
-  const auto ends = co_await client::list_offsets(flow.source_admin, sources, protocol::latest_timestamp,
-                                                  protocol::IsolationLevel::read_committed);
+  return client::list_offsets(handover.flow.source_admin, sources, protocol::latest_timestamp,
+                              protocol::IsolationLevel::read_committed);
+}
+
+Task<std::vector<std::string>> find_open_transactions(const Handover& handover,
+                                                      const FlowSnapshot& snapshot) {
+  const FlowContext& flow = handover.flow;
+  const client::ListedOffsets ends = co_await list_stable_offsets(handover, snapshot);
   std::vector<std::string> open;
   for (const auto& [source, end] : ends) {
     if (end.get() < on_wire(snapshot.find(source)->offsets.source_end))
@@ -182,7 +186,15 @@ class Drain {
     for (Instant began; steady_now() - began > catch_up_time;) {
       began = steady_now();
       DrainWatch watch{Duration{0}, [](const std::string&) { return false; }};
-      co_await look(watch);
+      FlowSnapshot first = co_await take_snapshot(flow_, handover_.is_chosen);
+      // An open transaction may end only when its client is held.
+      const client::ListedOffsets stable = co_await list_stable_offsets(handover_, first);
+      for (LinkSnapshot& link : first.links) {
+        if (const client::ListedOffset* end = find_in(stable, link.ends.source);
+            end != nullptr && !end->failure)
+          link.offsets.source_end = SourceOffset{end->offset.value};
+      }
+      watch.look(first, steady_now());
       while (!watch.is_drained()) {
         co_await wait(watch);
         co_await look(watch);
