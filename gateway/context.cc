@@ -1,4 +1,5 @@
 #include "gateway/context.h"
+#include "gateway/broker_hosts.h"
 
 namespace twinlog::gateway {
 
@@ -10,7 +11,9 @@ Context::Context(const mirror::GatewaySettings& gateway, mirror::FlowContext& fl
       copied(flow.topics) {}
 
 Address Context::address_of(Site& site, BrokerId id, const Address& broker) {
-  return listen(site.ports.learn(id, broker));
+  if (settings.broker_hosts.empty()) return listen(site.ports.learn(id, broker));
+  site.named_brokers[id] = broker;
+  return {host_of(id, settings.broker_hosts), settings.listener.advertised.port};
 }
 
 const mirror::TransactionalIdOwner* Context::owner_of(const std::string& transactional_id) const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <set>
 
+#include <list>
 #include "gateway/copied_topics.h"
 #include "gateway/era.h"
 #include "gateway/hold.h"
@@ -22,6 +23,7 @@ struct Context {
   // The address that stands for a broker, at which the gateway listens from now on. Throws Error if it
   // cannot.
   Address address_of(Site& site, BrokerId id, const Address& broker);
+  [[nodiscard]] bool has_lease() const { return steady_now() < lease_end; }
   // Null if no gateway has seen one.
   [[nodiscard]] const mirror::TransactionalIdOwner* owner_of(const std::string& transactional_id) const;
 
@@ -34,10 +36,11 @@ struct Context {
   std::shared_ptr<Era> era;  // Null while it is not known.
   Instant era_opened;        // When its clients were let go, unless the gateway has started since.
   Hold hold;
-  io::Event changed;  // Either of those.
+  Instant lease_end;  // Until then no switch can have passed this gateway by and returned to its site.
+  io::Event changed;  // Any of those.
   bool is_stopping = false;
 
-  std::set<Relay*> relays;
+  std::list<Relay*> relays;
   std::map<std::string, mirror::TransactionalIdOwner> new_owners;  // Until the flow's state has them.
   std::set<mirror::ClientProducer> aborted;                        // By the gateway, in this era.
   mirror::GatewayPost post;

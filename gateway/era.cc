@@ -16,7 +16,7 @@ Uuid mapped(const std::map<Uuid, Uuid>& ids, const Uuid& id) {
 }  // namespace
 
 Era::Era(mirror::GatewayEra stored, const mirror::GatewayPartitions& partitions)
-    : stored_(std::move(stored)) {
+    : stored_(std::move(stored)), unlisted_({}, Offset{0}, stored_.base) {
   for (const auto& [name, partition] : partitions) {
     Topic& topic = topics_[name.topic];
     topic.site_id = partition.site_topic_id;
@@ -29,10 +29,9 @@ Era::Era(mirror::GatewayEra stored, const mirror::GatewayPartitions& partitions)
 }
 
 const ClientOffsets& Era::offsets(const std::string& topic, std::int32_t partition) const {
-  static const ClientOffsets own;
   const Topic* found = find_in(topics_, topic);
   const ClientOffsets* offsets = found == nullptr ? nullptr : find_in(found->partitions, partition);
-  return offsets != nullptr ? *offsets : own;
+  return offsets != nullptr ? *offsets : unlisted_;
 }
 
 std::vector<std::string> Era::topics() const {

@@ -13,9 +13,9 @@ class Era {
 
   [[nodiscard]] const mirror::GatewayEra& stored() const { return stored_; }
   [[nodiscard]] const ClientOffsets& offsets(const std::string& topic, std::int32_t partition) const;
-  // Those whose offsets are not the site's own.
+  // Those that the era lists.
   [[nodiscard]] std::vector<std::string> topics() const;
-  // A topic that is made anew begins again with the site's own id and offsets.
+  // A topic that is made anew begins again, with the site's own id.
   void note_topic(const std::string& name, const Uuid& site_id);
 
   [[nodiscard]] Uuid to_client(const Uuid& topic_id) const;
@@ -40,6 +40,7 @@ class Era {
   };
 
   mirror::GatewayEra stored_;
+  ClientOffsets unlisted_;
   std::map<std::string, Topic> topics_;
   std::map<Uuid, Uuid> client_ids_;
   std::map<Uuid, Uuid> site_ids_;

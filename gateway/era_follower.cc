@@ -1,6 +1,7 @@
 #include "gateway/era_follower.h"
 
 #include "common/base/log.h"
+#include "common/client/retry.h"
 #include "gateway/relay.h"
 
 namespace twinlog::gateway {
@@ -24,6 +25,7 @@ EraFollower::EraFollower(Context& context, mirror::FlowContext& flow)
       switch_seen_(steady_now()) {}
 
 Task<> EraFollower::read(Copy& copy) {
+  const Instant began = steady_now();
   std::optional<Error> failure;
   try {
     if (!copy.is_loaded) {
@@ -38,15 +40,26 @@ Task<> EraFollower::read(Copy& copy) {
     copy.store.start_over();
     copy.is_loaded = false;
   }
-  // A site that responds at all is asked until it says.
-  copy.was_tried |= copy.is_loaded ||
+  // No failback could store its era on a source that refuses the state topic.
+  const bool is_refused = failure && &copy == &source_ && !copy.is_loaded &&
+                          !failure->is(ErrorKind::state_lost) && !client::is_retriable(*failure);
+  // Any other site that responds at all is asked until it says.
+  copy.was_tried |= copy.is_loaded || is_refused ||
                     (failure && (failure->is(ErrorKind::unreachable) || failure->is(ErrorKind::connection)));
   if (!context_->era && failure)
     failure_ = fmt::format("it cannot read the flow's state: {}", failure->what());
   if (&copy == &source_ || !context_->era ||
       std::exchange(chosen_at_, copy.store.read_to()) != copy.store.read_to())
     choose_era();
+  if ((copy.is_loaded && !failure) || is_refused) renew_lease(copy, began);
   throw_if_failed(failure);
+}
+
+// A switch awaits a silent gateway for as long. A site is live again only once it has the new era.
+void EraFollower::renew_lease(const Copy& copy, Instant read_at) {
+  if (&copy == &source_ && (!context_->era || context_->era->stored().live != Side::source)) return;
+  if (!context_->has_lease()) context_->changed.notify();
+  context_->lease_end = std::max(context_->lease_end, read_at + flow_->settings.session_timeout);
 }
 
 Task<bool> EraFollower::follow_target() {

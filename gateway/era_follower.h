@@ -33,6 +33,7 @@ class EraFollower {
 
   Task<> read(Copy& copy);
   void choose_era();
+  void renew_lease(const Copy& copy, Instant read_at);
   void begin_era(const mirror::GatewayEra& era, const mirror::Gateways& stored);
   void follow_hold();
   Task<> store_era(Copy& copy, const Copy& other);

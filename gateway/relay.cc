@@ -1,17 +1,20 @@
 #include "gateway/relay.h"
 
 #include "common/base/log.h"
+#include "gateway/broker_hosts.h"
 #include "gateway/routes.h"
 
 namespace twinlog::gateway {
 
 Relay::Relay(Context& shared, server::Session& client, std::int32_t place)
-    : context(shared), session(client), place_(place) {
+    : context(shared),
+      session(client),
+      place_(place),
+      entry_(context.relays.insert(context.relays.end(), this)) {
   session.awaits_login = context.settings.listener.sasl;
-  context.relays.insert(this);
 }
 
-Relay::~Relay() { context.relays.erase(this); }
+Relay::~Relay() { context.relays.erase(entry_); }
 
 const protocol::Api* Relay::find_api(std::int16_t key) const {
   const Route* route = find_route(key);
@@ -40,7 +43,7 @@ Task<> Relay::connect() {
     const std::optional<std::string> refusal = site != nullptr ? site->refusal() : std::nullopt;
     if (refusal && !refusal->empty()) throw Error("{}", *refusal);
     if (refusal) {
-      const std::optional<Address> broker = site->ports.at(place_);
+      const std::optional<Address> broker = broker_on(*site);
       const Address address = broker ? *broker : site->any_broker();
       const std::optional<Error> failure = co_await io::error_of(upstream_.open(address, site->tls()));
       if (era != context.era) continue;
@@ -55,6 +58,12 @@ Task<> Relay::connect() {
   }
 }
 
+std::optional<Address> Relay::broker_on(const Site& site) const {
+  const Address* named =
+      mirror::find_in(site.named_brokers, broker_named(session.server_name, context.settings.broker_hosts));
+  return named != nullptr ? *named : site.ports.at(place_);
+}
+
 void Relay::require_open() const {
   if (is_closed_ || session.has_disconnected || context.is_stopping)
     throw Error(ErrorKind::connection, "it ended while it waited");
@@ -62,7 +71,7 @@ void Relay::require_open() const {
 
 Task<> Relay::wait_while(HoldStage stage) {
   constexpr Duration disconnect_check{500};
-  while (is_held(stage)) {
+  while (is_held(stage) || !context.has_lease()) {
     require_open();
     co_await context.changed.wait_for(disconnect_check);
   }
@@ -73,12 +82,15 @@ Task<Bytes> Relay::pass_on(const Bytes& request) { return forward(framed(request
 
 Task<Bytes> Relay::forward(Frame request, bool has_response) {
   const Route::Kind kind = find_route(header_.api_key)->kind;
-  if (kind != Route::Kind::login && is_held(HoldStage::all)) co_await wait_while(HoldStage::all);
+  if (kind != Route::Kind::login && (is_held(HoldStage::all) || !context.has_lease()))
+    co_await wait_while(HoldStage::all);
   // A failure ends the connection, and so needs no counting down.
   const int count = kind == Route::Kind::awaited ? 1 : 0;
   in_flight_ += count;
   Bytes response = co_await upstream_.exchange(std::move(request), has_response);
   in_flight_ -= count;
+  // A late response may be from after a failback, and have the offsets of another era.
+  if (!context.has_lease()) co_await wait_while(HoldStage::all);
   context.post.response_bytes += static_cast<std::int64_t>(response.size());
   co_return response;
 }

@@ -37,7 +37,8 @@ class Relay final : public server::RequestHandler {
   [[nodiscard]] const protocol::Api* find_api(std::int16_t key) const override;
   Task<Frame> handle(Bytes request, const protocol::RequestHeader& header) override;
 
-  // For the handlers. Returns once the hold is below that stage. Throws Error if the connection ends first.
+  // For the handlers. Returns once the hold is below that stage, and the gateway has its lease. Throws Error
+  // if the connection ends first.
   Task<> wait_while(HoldStage stage);
   [[nodiscard]] bool is_held(HoldStage stage) const { return context.hold.stage() >= stage; }
   // Sends the broker the client's present request as it came.
@@ -80,10 +81,12 @@ class Relay final : public server::RequestHandler {
 
  private:
   Task<> connect();
+  [[nodiscard]] std::optional<Address> broker_on(const Site& site) const;
   void require_open() const;
   Task<> run_counted(Task<> task);
 
   std::int32_t place_;
+  std::list<Relay*>::iterator entry_;
   std::shared_ptr<Era> era_;
   Upstream upstream_;
   protocol::RequestHeader header_;

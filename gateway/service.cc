@@ -67,7 +67,7 @@ void Service::start() {
   log::info("{} gateway: listening on {}", settings_.flow, to_string(settings_.listener.bound));
   const std::string& source = flow_.settings.source_alias;
   jobs_.repeat("read its state", state_interval, [this] { return follower_.follow_target(); });
-  jobs_.repeat("read its state on " + source, slow_interval, [this] { return follower_.follow_source(); });
+  jobs_.repeat("read its state on " + source, every_second, [this] { return follower_.follow_source(); });
   jobs_.repeat("end a switch", every_second, [this] { return follower_.end_abandoned_switch(); });
   jobs_.repeat("describe its topics", slow_interval, [this] { return follower_.check_topics(); });
   for (Site& site : context_.sites) {
@@ -147,7 +147,8 @@ Task<bool> Service::look_after_clients() {
   }
   context_.post.report = make_report();
   context_.post.hold = context_.hold.stage();
-  context_.post.is_serving = context_.era && context_.site(context_.era->stored().live).refusal() == "";
+  context_.post.is_serving =
+      context_.era && context_.has_lease() && context_.site(context_.era->stored().live).refusal() == "";
   board_->post_gateway(flow_.settings.sites(), context_.post);
   co_return true;
 }

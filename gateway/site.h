@@ -29,7 +29,8 @@ class Site {
   [[nodiscard]] const std::optional<std::string>& refusal() const { return refusal_; }
 
   BrokerPorts ports;
-  std::string port_failure;  // Why a broker has none, with the cure.
+  std::map<BrokerId, Address> named_brokers;  // In place of those, under `gateway.broker.hosts`.
+  std::string port_failure;                   // Why a broker has none, with the cure.
 
  private:
   client::Cluster* admin_;

@@ -18,6 +18,8 @@ class TlsStream : public io::Stream {
   virtual Task<> handshake() = 0;
   // The subject of the peer's verified certificate, as in RFC 2253 ("CN=a,O=b"), if it showed one.
   [[nodiscard]] virtual std::optional<std::string> peer_subject() const = 0;
+  // The host that the client meant to reach, by SNI. Empty if it named none.
+  [[nodiscard]] virtual std::string server_name() const = 0;
 };
 
 // A context's stores and ciphers in the forms that other users of OpenSSL take. Each may be empty.

@@ -152,6 +152,11 @@ class OpenSslStream final : public TlsStream {
   }
   [[nodiscard]] Address peer() const override { return transport_->peer(); }
 
+  [[nodiscard]] std::string server_name() const override {
+    const char* name = SSL_get_servername(session_.get(), TLSEXT_NAMETYPE_host_name);
+    return name != nullptr ? name : "";
+  }
+
   [[nodiscard]] std::optional<std::string> peer_subject() const override {
     const X509* certificate = SSL_get0_peer_certificate(session_.get());
     if (certificate == nullptr) return std::nullopt;

@@ -131,6 +131,7 @@ class Connection {
       if (!fault.is(ErrorKind::connection)) throw;
       throw Error("{}", fault.what());
     }
+    session_.server_name = tls.server_name();
     const std::optional<std::string> subject = tls.peer_subject();
     if (!subject || !endpoint_->mechanisms.empty()) co_return;
     const std::optional<std::string> user = endpoint_->security.principal_rules.user_of(*subject);

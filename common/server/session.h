@@ -15,6 +15,7 @@ struct Session {
   std::string host;    // The client's IP address.
   Address advertised;  // This server's address on the listener that it came through.
   std::string listener;
+  std::string server_name;  // That the client gave in its TLS handshake.
   std::string principal = "User:ANONYMOUS";
   SaslAuthenticator authenticator;
   bool has_disconnected = false;  // While its request waits.

@@ -140,6 +140,7 @@ constexpr auto gateway = std::to_array<Key>({
     {"gateway.listeners", flow_only, text, "", "Twinlog only. Where the flow's [gateway](gateway.md) listens, such as `PLAINTEXT://host:19000`."},
     {"gateway.advertised.listeners", flow_only, text, "", "The address that clients are given, if it is another."},
     {"gateway.broker.ports", flow_only, at_least(1, 10'000), "97", "How many of the ports after it brokers may take."},
+    {"gateway.broker.hosts", flow_only, text, "", "Under TLS, gives brokers names on the one port, such as `broker-{id}.kafka.example.com`."},
     {"gateway.ssl.*", flow_only, secret, "", "Kafka's `ssl.*` keys for a listener."},
     {"gateway.accept.host.acls", flow_only, boolean, "false", "Serve clients although ACLs name hosts, or cannot be read."},
     {"gateway.max.connections", flow_only, at_least(1), "2147483647", "As on a broker."},

@@ -115,6 +115,9 @@ void read_internal_topics(const FlowKeys& keys, FlowSettings& flow) {
   flow.heartbeats_replicas = read_replicas(keys, "heartbeats.topic.replication.factor");
   flow.offset_syncs_replicas = read_replicas(keys, "offset-syncs.topic.replication.factor");
   flow.offset_storage_replicas = read_replicas(keys, "offset.storage.replication.factor");
+  const FlowKeys reverse{keys.document(), keys.target(), keys.source()};
+  if (!keys.text("gateway.listeners").empty())
+    flow.reverse_state_replicas = read_replicas(reverse, "offset.storage.replication.factor");
   flow.connector_name = keys.text("name");
   flow.offset_storage_topic =
       keys.stated("offsets.storage.topic")

@@ -89,6 +89,7 @@ GatewaySettings read_gateway(const FlowKeys& keys, const FlowSettings& flow) {
                                      .max_connections_per_ip = number("gateway.max.connections.per.ip"),
                                      .max_idle = Duration{number("gateway.connections.max.idle.ms")}},
                           .broker_ports = number("gateway.broker.ports"),
+                          .broker_hosts = Poco::toLower(keys.text("gateway.broker.hosts")),
                           .accepts_host_acls = keys.boolean("gateway.accept.host.acls")};
   const Entry& entry = *keys.entry("gateway.listeners");
   const std::optional<server::ListenerSettings> listener = read_listener(keys, "gateway.listeners");
@@ -103,9 +104,17 @@ GatewaySettings read_gateway(const FlowKeys& keys, const FlowSettings& flow) {
         entry, fmt::format("clients cannot connect to {}; give its name in {}gateway.advertised.listeners",
                            advertised.host, keys.prefix()));
   }
-  if (std::max(advertised.port, listener->bound.port) + gateway.broker_ports > UINT16_MAX)
+  const bool has_names = !gateway.broker_hosts.empty();
+  if (!has_names && std::max(advertised.port, listener->bound.port) + gateway.broker_ports > UINT16_MAX)
     keys.document().fail(entry,
                          "the brokers' ports would pass 65535; lower the port or gateway.broker.ports");
+  if (has_names && !listener->tls) {
+    keys.document().fail(*keys.entry("gateway.broker.hosts"),
+                         "only TLS tells a gateway which name a client dialled; use SSL or SASL_SSL");
+  } else if (has_names && gateway.broker_hosts.find(broker_id_mark) == std::string::npos) {
+    keys.document().fail(*keys.entry("gateway.broker.hosts"),
+                         "write {id} for the broker's id, as in broker-{id}.kafka.example.com");
+  }
   for (const std::string& objection : {objection_to(keys, flow), objection_to(flow.source_admin, *listener),
                                        objection_to(flow.target_admin, *listener)}) {
     if (!objection.empty()) keys.document().fail(entry, objection);

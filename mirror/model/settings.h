@@ -94,6 +94,7 @@ struct FlowSettings {
   ReplicationFactor heartbeats_replicas;
   ReplicationFactor offset_syncs_replicas;
   ReplicationFactor offset_storage_replicas;  // Of the state topic too.
+  ReplicationFactor reverse_state_replicas;   // On the source. Read only for a gateway.
 
   std::string connector_name = "MirrorSourceConnector";
   std::string offset_storage_topic;  // mm2-offsets.A.internal

@@ -18,9 +18,10 @@ struct GatewayEra {
   Side live{};
   EraNumber flow_era{0};
   std::string cluster_id;  // For clients. Empty for the live site's own.
+  Offset base{0};          // The clients' first offset in a partition that the era does not list.
 
   static void fields(auto& m, auto& field) {
-    protocol::each(field, m.number, m.live, m.flow_era, m.cluster_id);
+    protocol::each(field, m.number, m.live, m.flow_era, m.cluster_id, m.base);
   }
 };
 
@@ -96,7 +97,6 @@ class Gateways {
 
   // The highest that is stored, or else era 0.
   [[nodiscard]] GatewayEra stored_era() const;
-  // A partition that is not among them has the site's own offsets.
   [[nodiscard]] GatewayPartitions partitions(EraNumber era) const;
   // The records that remove all eras before this one, and any that a failed switch has left after it.
   [[nodiscard]] Messages forget_all_but(EraNumber era) const;

@@ -113,9 +113,14 @@ SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition&
     shared.left_out =
         unaware_links(target_topic, source_topic, source.partition, flow_->target_alias, *opposite);
 
+  const LinkProgress* stored = own_->progress(source);
+  const bool has_failed_back = stored != nullptr && !stored->position.turns.empty();
   for (OtherLink& link : links_into(source_topic, source.partition, source_)) {
     // That of a failback which has ended. This link goes on after all that it wrote.
-    if (link.is_promoted && !link.progress.position.turns.empty()) continue;
+    // Of a partition that the target gained, only this link has the turn.
+    const bool has_turned =
+        !link.progress.position.turns.empty() || (link.alias == flow_->target_alias && has_failed_back);
+    if (link.is_promoted && has_turned) continue;
     ClusterTopic from = link.source_topic();
     if (target_topic.cluster.empty() && link.alias == flow_->target_alias) from.cluster.clear();
     if (from.is(target_topic)) {

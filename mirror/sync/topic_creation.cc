@@ -41,10 +41,11 @@ Task<client::ApiError> create_without_refused_settings(client::Cluster& site, co
 // Small segments let the cleaner keep the topic, which is read whole at each start, near its live size.
 // A producer id must be on disk before any batch under it is, or a loss of power makes copies look like
 // originals.
-InternalTopic state_topic_on(client::Cluster& site, const std::string& from, const FlowSettings& flow) {
+InternalTopic state_topic_on(client::Cluster& site, const std::string& from,
+                             const ReplicationFactor& factor) {
   return {site,
           {.name = state_topic(from), .configs = {{"flush.messages", "1"}, {"segment.bytes", "16777216"}}},
-          flow.offset_storage_replicas,
+          factor,
           "offset.storage.replication.factor"};
 }
 
@@ -134,11 +135,11 @@ Task<> InternalTopic::append(std::span<const client::Message> messages) {
 }
 
 InternalTopic state_topic_of(FlowContext& flow) {
-  return state_topic_on(flow.target_admin, flow.settings.source_alias, flow.settings);
+  return state_topic_on(flow.target_admin, flow.settings.source_alias, flow.settings.offset_storage_replicas);
 }
 
 InternalTopic reverse_state_topic_of(FlowContext& flow) {
-  return state_topic_on(flow.source_admin, flow.settings.target_alias, flow.settings);
+  return state_topic_on(flow.source_admin, flow.settings.target_alias, flow.settings.reverse_state_replicas);
 }
 
 }  // namespace twinlog::mirror

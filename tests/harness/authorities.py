@@ -27,6 +27,7 @@ class Certificates:
         self._issue("root", None, authority)
         self._issue("issuer", "root", authority)
         self._issue("broker", "issuer", "subjectAltName=IP:127.0.0.1")
+        self._issue("wildcard", "issuer", "subjectAltName=DNS:*.kafka.test")
         self._issue("misnamed", "issuer", "subjectAltName=DNS:elsewhere.test")
         self._issue("mirror", "issuer", "extendedKeyUsage=clientAuth", key="rsa:2048")
         self._issue("stranger", None, "extendedKeyUsage=clientAuth")

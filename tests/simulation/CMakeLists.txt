@@ -10,7 +10,7 @@ target_link_libraries(simulation_runtime PRIVATE asio common_io common_protocol 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(simulation ${sources})
 target_link_libraries(simulation PRIVATE
-  simulation_runtime engine engine_replica mirror_ops_failover mirror_ops_verify mirror_worker twinlog_warnings)
+  simulation_runtime engine engine_replica gateway mirror_ops_failover mirror_ops_verify mirror_worker twinlog_warnings)
 target_link_options(simulation PRIVATE
   LINKER:--wrap=_ZNSt6chrono3_V212steady_clock3nowEv
   LINKER:--wrap=_ZNSt6chrono3_V212system_clock3nowEv

@@ -8,8 +8,9 @@ namespace twinlog::simulation {
 // nothing.
 using Fault = Task<> (*)(World&);
 
-// Of workers and the ways to them, of brokers, and of single messages.
+// Of workers, of gateways, and of the ways to them; of brokers, and of single messages.
 std::vector<Fault> worker_faults();
+std::vector<Fault> gateway_faults();
 std::vector<Fault> broker_faults();
 std::vector<Fault> message_faults();
 Fault fault_for(Loss loss);

@@ -91,6 +91,9 @@ std::string mirror_file(const Scenario& scenario) {
   add("emit.checkpoints.interval.seconds", 2);
   add("emit.heartbeats.enabled", scenario.emits_heartbeats);
   if (scenario.re_encodes) add("lane", "record");
+  if (scenario.gateways > 0)
+    add("A->B.gateway.listeners",
+        fmt::format("{}PLAINTEXT://gateway:19000", scenario.has_logins ? "SASL_" : ""));
   if (scenario.keeps_names)
     add("replication.policy.class", "org.apache.kafka.connect.mirror.IdentityReplicationPolicy");
   return text;

@@ -1,4 +1,4 @@
-// Faults of the requests of workers and commands, and of their responses.
+// Faults of the requests of workers, gateways and commands, and of their responses.
 
 #include "common/protocol/messages/fetch.h"
 #include "common/protocol/messages/produce.h"
@@ -60,7 +60,8 @@ template <MessageFault fault>
 Task<> for_a_while(World& world) {
   const Site* site = &dice().pick(world.sites);
   const std::shared_ptr<void> tap = world.network.add_tap([&world, site](Message& message) {
-    if (world.is_mirror(message.client) && world.site_of(message.server) == site) fault(world, message);
+    const bool is_ours = world.is_mirror(message.client) || world.is_gateway(message.client);
+    if (is_ours && world.site_of(message.server) == site) fault(world, message);
   });
   co_await world.wait_while_faulty(dice().between(Duration{500}, Duration{8000}));
 }

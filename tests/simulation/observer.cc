@@ -4,6 +4,7 @@
 #include "engine/replica/partitions.h"
 #include "tests/simulation/record_checks.h"
 #include "tests/simulation/runtime/scheduler.h"
+#include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -14,7 +15,7 @@ SeenRecord to_seen(const records::Record& record) {
   if (record.headers.empty() || record.headers.front().key != id_header || !record.key)
     throw Error("the record at offset {} is no application's", record.offset.value);
   return {
-      std::stoll(std::string{record.headers.front().value.value_or("")}),
+      id_of(record),
       record.offset,
       {std::string{*record.key}, std::optional<std::string>{record.value}, record.timestamp},
       static_cast<int>(std::ranges::count(record.headers, "twinlog.origin.offset", &records::Header::key)),

@@ -12,7 +12,7 @@ namespace twinlog::simulation {
 namespace {
 
 constexpr Duration faulty_time{40'000};
-constexpr std::chrono::minutes longest_run{20};
+constexpr std::chrono::minutes longest_run{40};
 
 Task<> provide_on_sources(World& world, TopicPlan topic) {
   for (const auto& flow : world.scenario.flows) co_await provide_topic(world, flow.source, topic);
@@ -106,14 +106,16 @@ Task<> mirror_amid_faults(World& world) {
 }
 
 Task<> switch_amid_faults(World& world) {
+  for (GatewayHost& gateway : world.gateways) gateway.start();
+  GatewayReader reader{world, group_names.front()};
   co_await io::sleep_for(Duration{3000});
   world.is_faulty = true;
   std::vector<Task<>> strands;
-  strands.push_back(heal_after(world, switch_at_random(world)));
+  strands.push_back(heal_after(world, switch_at_random(world, reader)));
   if (dice().percent(70)) strands.push_back(inject_faults(world));
   co_await io::all_of(std::move(strands));
   co_await await_late_messages(world);
-  co_await return_and_account(world);
+  co_await return_and_account(world, reader);
 }
 
 Task<> direct(World& world) {

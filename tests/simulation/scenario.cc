@@ -61,7 +61,8 @@ Scenario choose_scenario(Random& random, bool beyond) {
   scenario.flow_memory = random.one_of<std::size_t>({16 << 10, 8 << 20});
   scenario.request_timeout = Duration{random.one_of({4000, 4000, 30'000})};
   scenario.latency = std::chrono::microseconds{random.one_of({300, 3000, 40'000})};
-
+  if (scenario.has_switches && scenario.keeps_names && random.percent(50))
+    scenario.gateways = random.between(1, 2);
   return scenario;
 }
 
@@ -85,6 +86,7 @@ std::string describe(const Scenario& scenario) {
                                      {scenario.has_logins, "logins"}}) {
     if (holds) text += fmt::format(", {}", words);
   }
+  if (scenario.gateways > 0) text += fmt::format(", gateways x{}", scenario.gateways);
   constexpr std::array losses{"deletes records", "loses power", "is restored"};
   for (const auto& [site, loss] : scenario.losses)
     text += fmt::format(", {} {}", site, losses.at(static_cast<std::size_t>(loss)));

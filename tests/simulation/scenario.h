@@ -41,6 +41,7 @@ struct Scenario {
   bool has_logins = false;                        // Then each connection must log in again every few seconds.
   std::set<std::pair<std::string, Loss>> losses;  // That may happen, by site.
   bool has_switches = false;                      // Failovers and failbacks, in place of steady copying.
+  int gateways = 0;  // Through which applications then run, while the sites are switched.
   std::size_t flow_memory = 0;
   Duration request_timeout{};
   std::chrono::microseconds latency{};

@@ -2,6 +2,7 @@
 
 #include "common/client/transactions.h"
 #include "tests/simulation/commands.h"
+#include "tests/simulation/gateway_reader.h"
 #include "tests/simulation/progress_checks.h"
 #include "tests/simulation/switch_checks.h"
 #include "tests/simulation/switch_commands.h"
@@ -35,8 +36,9 @@ SwitchCommand choose_command(World& world, const Phases& phases) {
   command.operation = !is_on_b ? Operation::failover
                                : dice().one_of({Operation::failback, Operation::failback, Operation::failback,
                                                 Operation::reverse, Operation::reverse, Operation::undo});
-  if (dice().percent(10)) command.operation = Operation::replay;
+  if (dice().percent(world.gateways.empty() || is_on_b ? 10 : 25)) command.operation = Operation::replay;
   options.force = command.operation == Operation::failover && dice().percent(50);
+  if (!world.gateways.empty()) return command;
   options.fences = dice().percent(70);
   if (dice().percent(35)) options.choice.topics = {{topic}, {}};
   if (dice().percent(15)) options.choice.groups = {{dice().pick(group_names)}, {}};
@@ -125,6 +127,35 @@ std::vector<std::shared_ptr<void>> cut_source_off(World& world) {
   return blocks;
 }
 
+Task<> read_for_ever(GatewayReader& reader) {
+  while (true) {
+    co_await reader.poll();
+    co_await io::sleep_for(dice().between(Duration{1}, Duration{2500}));
+  }
+}
+
+// Until that many have been made, or twice as many tried.
+Task<> switch_under_load(World& world, int switches) {
+  const Applications applications{world, "A", {}, Applications::Kind::through_gateway};
+  std::string live = "A";
+  for (int tries = 2 * switches; tries > 0 && switches > 0; --tries) {
+    const Phases phases = co_await await_phases(world, later_topic);
+    const std::string now = live_site(phases.at(world.scenario.topics.front().name));
+    if (std::exchange(live, now) != now) --switches;
+    std::vector<std::shared_ptr<void>> blocks;
+    if (live == "A" && dice().percent(20)) blocks = cut_source_off(world);
+    co_await io::sleep_for(dice().between(Duration{1}, Duration{2000}));
+    co_await give_commands(world, world.operator_host, phases, 1);
+  }
+}
+
+Task<std::string> find_missed_by_clients(World& world, GatewayReader& running) {
+  GatewayReader fresh{world, ""};
+  const bool has_read_on = co_await running.poll();
+  const bool has_read_afresh = co_await fresh.poll();
+  co_return has_read_on&& has_read_afresh ? world.client_offsets.find_missed() : "a gateway's reader fails";
+}
+
 Task<std::string> find_open_account(World& world) {
   const SwitchCommand replay{Operation::replay};
   std::string complaint = find_unaccounted(world.model, world.scenario.copy_name("A", ""));
@@ -153,8 +184,13 @@ Task<std::string> find_risk_after_switches(World& world) {
 
 }  // namespace
 
-Task<> switch_at_random(World& world) {
+Task<> switch_at_random(World& world, GatewayReader& reader) {
   for (const TopicPlan& topic : world.scenario.topics) expect_switches(world, topic);
+  if (!world.gateways.empty()) {
+    Process reading{world.application_host};
+    reading.loop().spawn(read_for_ever(reader));
+    co_return co_await switch_under_load(world, dice().one_of({3, 3, 6, 20}));
+  }
   for (int rounds = dice().between(2, 4); rounds > 0; --rounds) {
     const Phases phases = co_await await_phases(world, later_topic);
     if (world.scenario.topics.back().name != later_topic && dice().percent(15))
@@ -176,7 +212,7 @@ Task<> switch_at_random(World& world) {
   co_await run_applications(world, phases);
 }
 
-Task<> return_and_account(World& world) {
+Task<> return_and_account(World& world, GatewayReader& reader) {
   SwitchCommand failback{Operation::failback, quick_switch};
   if (world.has_left_groups) failback.options.ahead = mirror::Ahead::keep;
   co_await insist_on(world, failback);
@@ -186,13 +222,16 @@ Task<> return_and_account(World& world) {
   for (const auto& [topic, phase] : phases) {
     if (phase != mirror::Phase::mirroring) fail("{} is {} after the failback", topic, name(phase));
   }
-  co_await run_applications(world, phases);
+  if (world.gateways.empty()) co_await run_applications(world, phases);
   const SwitchCommand replay{Operation::replay};
   co_await insist_on(world, replay);
   const ValidationError account = [&world] { return find_open_account(world); };
   co_await await_no_complaint(account, Duration{3000});
   const ValidationError reports = [&world] { return find_risk_after_switches(world); };
   co_await await_no_complaint(reports, Duration{5000});
+  if (world.gateways.empty()) co_return;
+  const ValidationError clients = [&] { return find_missed_by_clients(world, reader); };
+  co_await await_no_complaint(clients, Duration{5000});
 }
 
 }  // namespace twinlog::simulation

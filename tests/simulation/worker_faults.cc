@@ -5,9 +5,10 @@ namespace {
 
 enum class WorkerFault : std::uint8_t { kill, stop, freeze };
 
-template <WorkerFault kind>
+// `hosts` names the workers or the gateways.
+template <WorkerFault kind, auto hosts>
 Task<> disturb_worker(World& world) {
-  WorkerHost& worker = dice().pick(world.workers);
+  auto& worker = dice().pick(world.*hosts);
   if (std::exchange(worker.is_faulty, true)) co_return;
   constexpr std::array verbs{"killed", "stopped", "frozen"};
   note("{} is {}", worker.host.name, verbs.at(static_cast<std::size_t>(kind)));
@@ -21,8 +22,9 @@ Task<> disturb_worker(World& world) {
 }
 
 // From a whole site, or from one of its brokers.
+template <auto hosts>
 Task<> cut_worker_off(World& world) {
-  const Host& worker = dice().pick(world.workers).host;
+  const Host& worker = dice().pick(world.*hosts).host;
   Site& site = dice().pick(world.sites);
   const Broker* only = dice().percent(50) ? &dice().pick(site.brokers) : nullptr;
   const std::string peer = only != nullptr ? only->host.name : site.alias;
@@ -35,11 +37,15 @@ Task<> cut_worker_off(World& world) {
   note("{} reaches {} again", worker.name, peer);
 }
 
+template <auto hosts>
+std::vector<Fault> faults_of() {
+  return {disturb_worker<WorkerFault::kill, hosts>, disturb_worker<WorkerFault::stop, hosts>,
+          disturb_worker<WorkerFault::freeze, hosts>, cut_worker_off<hosts>};
+}
+
 }  // namespace
 
-std::vector<Fault> worker_faults() {
-  return {disturb_worker<WorkerFault::kill>, disturb_worker<WorkerFault::stop>,
-          disturb_worker<WorkerFault::freeze>, cut_worker_off};
-}
+std::vector<Fault> worker_faults() { return faults_of<&World::workers>(); }
+std::vector<Fault> gateway_faults() { return faults_of<&World::gateways>(); }
 
 }  // namespace twinlog::simulation

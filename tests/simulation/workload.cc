@@ -37,7 +37,9 @@ Applications::Applications(World& world, std::string site, std::set<std::string>
     : world_(&world),
       site_(std::move(site)),
       topics_(std::move(topics)),
-      cluster_(world.client_settings(site_)),
+      kind_(kind),
+      cluster_(kind == Kind::through_gateway ? world.gateway_client_settings()
+                                             : world.client_settings(site_)),
       process_(world.application_host) {
   if (kind == Kind::forgotten) {
     process_.loop().spawn(repeat(&Applications::produce_slowly));
@@ -46,7 +48,7 @@ Applications::Applications(World& world, std::string site, std::set<std::string>
   process_.loop().spawn(repeat(&Applications::produce_plainly));
   if (dice().percent(60)) process_.loop().spawn(repeat(&Applications::produce_idempotently));
   if (dice().percent(60)) process_.loop().spawn(repeat(&Applications::produce_in_transactions));
-  process_.loop().spawn(repeat(&Applications::consume));
+  if (kind == Kind::all) process_.loop().spawn(repeat(&Applications::consume));
 }
 
 bool Applications::uses(const LogName& log) const {
@@ -77,6 +79,13 @@ records::Batch Applications::make_batch(const LogName& log, records::BatchHeader
   return builder.finish();
 }
 
+Task<> Applications::send(LogName log, records::Batch batch, std::optional<std::string> transactional_id) {
+  Offset offset = co_await client::produce(cluster_, log.partition, batch, transactional_id);
+  if (kind_ != Kind::through_gateway) co_return;
+  for (const RecordId id : ids_in(batch))
+    world_->client_offsets.note_acknowledged(log.partition, std::exchange(offset, offset + 1), id);
+}
+
 // No batch is sent twice, so a record is in its own partition once or not at all.
 Task<> Applications::repeat(Task<> (Applications::*session)()) {
   while (true) {
@@ -94,7 +103,7 @@ Task<> Applications::produce_plainly() {
     const std::vector<LogName> logs = own_partitions();
     const LogName& log = dice().pick(logs);
     const records::Batch batch = make_batch(log, {});
-    co_await client::produce(cluster_, log.partition, batch);
+    co_await send(log, batch);
     co_await think();
   }
 }
@@ -104,7 +113,7 @@ Task<> Applications::produce_slowly() {
   const std::vector<LogName> logs = own_partitions();
   const LogName& log = dice().pick(logs);
   const records::Batch batch = make_batch(log, {});
-  co_await client::produce(cluster_, log.partition, batch);
+  co_await send(log, batch);
 }
 
 Task<> Applications::produce_idempotently() {
@@ -119,7 +128,7 @@ Task<> Applications::produce_idempotently() {
     const records::Batch batch = make_batch(
         log, {.producer = {producer.producer_id, producer.producer_epoch, Sequence{sequences[log]}}});
     sequences[log] += batch.header().record_count;
-    co_await client::produce(cluster_, log.partition, batch);
+    co_await send(log, batch);
     co_await think();
   }
 }
@@ -139,7 +148,7 @@ Task<> Applications::produce_in_transactions() {
       const records::Batch batch = make_batch(
           log, {.transactional = true, .producer = {producer.id, producer.epoch, Sequence{sequences[log]}}});
       sequences[log] += batch.header().record_count;
-      co_await client::produce(cluster_, log.partition, batch, name);
+      co_await send(log, batch, name);
       co_await think();
     }
     if (dice().percent(30)) co_return;
@@ -164,6 +173,17 @@ Task<> Applications::consume() {
     }
     if (!wanted.empty()) co_await client::commit_offsets(cluster_, group, wanted);
   }
+}
+
+RecordId id_of(const records::Record& record) {
+  return std::stoll(std::string{record.headers.at(0).value.value_or("")});
+}
+
+std::vector<RecordId> ids_in(const records::Batch& batch) {
+  std::vector<RecordId> ids;
+  records::RecordReader reader{batch};
+  while (const records::Record* record = reader.next()) ids.push_back(id_of(*record));
+  return ids;
 }
 
 Task<> provide_topic(World& world, std::string site, TopicPlan topic) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/records/record_reader.h"
 #include "tests/simulation/world.h"
 
 namespace twinlog::simulation {
@@ -8,7 +9,8 @@ namespace twinlog::simulation {
 // so they take up new topics by themselves. Destroying this kills them.
 class Applications {
  public:
-  enum class Kind : std::uint8_t { all, forgotten };  // A forgotten one is a slow producer alone.
+  // A forgotten one is a slow producer alone. Those of a gateway use the partitions that `site` has.
+  enum class Kind : std::uint8_t { all, forgotten, through_gateway };
 
   // With no topics, they use all.
   Applications(World& world, std::string site, std::set<std::string> topics = {}, Kind kind = Kind::all);
@@ -18,6 +20,7 @@ class Applications {
   [[nodiscard]] std::vector<LogName> own_partitions() const;
   records::Batch make_batch(const LogName& log, records::BatchHeader header);
 
+  Task<> send(LogName log, records::Batch batch, std::optional<std::string> transactional_id = {});
   Task<> repeat(Task<> (Applications::*session)());
   Task<> produce_plainly();
   Task<> produce_slowly();
@@ -28,11 +31,15 @@ class Applications {
   World* world_;
   std::string site_;
   std::set<std::string> topics_;
+  Kind kind_;
   client::Cluster cluster_;
   Process process_;
 };
 
 inline const std::vector<std::string> group_names{"billing", "search"};
+
+std::vector<RecordId> ids_in(const records::Batch& batch);
+RecordId id_of(const records::Record& record);
 
 // Creates the topic, or gives it more partitions. It tries until that is done.
 Task<> provide_topic(World& world, std::string site, TopicPlan topic);

@@ -1,8 +1,10 @@
 #include "tests/simulation/world.h"
 
 #include "common/protocol/messages/offset_commit.h"
+#include "common/protocol/messages/produce.h"
 #include "tests/simulation/files.h"
 #include "tests/simulation/flow_threads.h"
+#include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -22,6 +24,18 @@ void watch_commits(World& world, const Message& message) {
   }
 }
 
+// An application cannot know which site a gateway gives its records to.
+void watch_writes(World& world, const Message& message) {
+  if (!message.is_request || !message.is<protocol::ProduceRequest>() || !world.is_gateway(message.client))
+    return;
+  const auto request = protocol::decode_request<protocol::ProduceRequest>(message.frame);
+  const auto& topic = request.topic_data.at(0);
+  if (topic.name.ends_with(".internal")) return;
+  for (const RecordId id :
+       ids_in(records::BatchSplitter{topic.partition_data.at(0).records.bytes}.next().value()))
+    world.model.records.at(static_cast<std::size_t>(id)).origin.site = world.site_of(message.server)->alias;
+}
+
 }  // namespace
 
 World::World(Scenario chosen)
@@ -36,6 +50,9 @@ World::World(Scenario chosen)
   for (const SitePlan& plan : scenario.sites) sites.emplace_back(scenario, plan);
   for (int number = 1; number <= scenario.workers; ++number)
     workers.emplace_back(fmt::format("worker{}", number), file);
+  for (int number = 1; number <= scenario.gateways; ++number)
+    gateways.emplace_back(fmt::format("gateway{}", number), file);
+  write_tap = network.add_tap([this](const Message& message) { watch_writes(*this, message); });
   commit_tap = network.add_tap([this](const Message& message) { watch_commits(*this, message); });
 }
 
@@ -62,6 +79,18 @@ client::SiteSettings World::client_settings(const std::string& alias) const {
   const mirror::FlowSettings& flow = *std::ranges::find_if(file.flows, has_site);
   client::SiteSettings settings = flow.source_alias == alias ? flow.source_admin : flow.target_admin;
   settings.connect_timeout = settings.request_timeout = Duration{3000};
+  return settings;
+}
+
+bool World::is_gateway(const Host& host) const {
+  return std::ranges::any_of(gateways, [&](const GatewayHost& gateway) { return &gateway.host == &host; });
+}
+
+client::SiteSettings World::gateway_client_settings() const {
+  client::SiteSettings settings = client_settings("A");
+  settings.bootstrap.clear();
+  for (const GatewayHost& gateway : gateways) settings.bootstrap.push_back(gateway.address());
+  settings.request_timeout = Duration{10'000};
   return settings;
 }
 

@@ -2,6 +2,8 @@
 
 #include "common/client/cluster.h"
 #include "mirror/config/flow_loader.h"
+#include "tests/simulation/gateway_checks.h"
+#include "tests/simulation/gateway_host.h"
 #include "tests/simulation/observer.h"
 #include "tests/simulation/runtime/network.h"
 #include "tests/simulation/runtime/scheduler.h"
@@ -27,6 +29,8 @@ struct World {
   // A worker's or a command's.
   [[nodiscard]] bool is_mirror(const Host& host) const;
   [[nodiscard]] client::SiteSettings client_settings(const std::string& alias) const;
+  [[nodiscard]] bool is_gateway(const Host& host) const;
+  [[nodiscard]] client::SiteSettings gateway_client_settings() const;
   void after_step(const Host& host);
 
   // Tells the model that applications may write to this topic on `source`, and that a flow copies it to
@@ -43,6 +47,7 @@ struct World {
   Model model;
   GroupChecks groups{model};
   Observer observer{model, groups};
+  GatewayChecks client_offsets{model};
   Pause pause;
 
   // What switches have done.
@@ -59,8 +64,10 @@ struct World {
   Host second_operator_host{"operator2"};
   std::list<Site> sites;
   std::list<WorkerHost> workers;
+  std::list<GatewayHost> gateways;
   std::vector<std::shared_ptr<void>> lasting_faults;  // Those that never heal, since the sites can bear them.
   std::shared_ptr<void> commit_tap;
+  std::shared_ptr<void> write_tap;
 };
 
 }  // namespace twinlog::simulation

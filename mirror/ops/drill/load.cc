@@ -61,10 +61,18 @@ void Applications::start() {
   for (LoadReader& reader : readers_) tasks_.spawn(repeat([&reader] { return reader.poll(); }));
 }
 
+void Applications::watch_again() {
+  alive_.clear();
+  working_since_.reset();
+}
+
 void Applications::note_sign_of_life(const std::string& of) {
+  const Instant now = steady_now();
+  Instant& last = last_alive_.try_emplace(of, now).first->second;
+  longest_pause_ = std::max(longest_pause_, std::chrono::ceil<Duration>(now - std::exchange(last, now)));
   if (working_since_) return;
   alive_.insert(of);
-  if (alive_.size() > plan_->groups.size()) working_since_ = steady_now();
+  if (alive_.size() > plan_->groups.size()) working_since_ = now;
 }
 
 Task<> Applications::repeat(std::function<Task<>()> step) {

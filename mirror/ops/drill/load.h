@@ -1,6 +1,6 @@
 #pragma once
 
-// A sandbox's applications. They reach the sites directly, past the line.
+// A sandbox's applications. They reach the sites directly or through a gateway, past the line.
 
 #include <functional>
 #include <list>
@@ -43,6 +43,10 @@ class Applications {
   void start();
   // When a write had been acknowledged and every group had read a record.
   [[nodiscard]] std::optional<Instant> working_since() const { return working_since_; }
+  // Has working_since() wait for all of that to happen again.
+  void watch_again();
+  // The longest that the producer or a group has gone without a record since the last call.
+  Duration take_longest_pause() { return std::exchange(longest_pause_, {}); }
   void stop_writing() { writes_ = false; }
   // Returns once nothing is under way.
   Task<> stop();
@@ -61,6 +65,8 @@ class Applications {
   Instant written_until_ = steady_now();
   std::size_t turn_ = 0;
   std::set<std::string> alive_;
+  std::map<std::string, Instant> last_alive_;
+  Duration longest_pause_{};
   std::optional<Instant> working_since_;
   bool is_stopping_ = false;
 

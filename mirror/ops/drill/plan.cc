@@ -178,12 +178,14 @@ class PlanReader {
   void read_load(const YAML::Node& map) {
     LoadPlan& load = plan_.load;
     load.line = map.Mark().line + 1;
-    read_map(map, "`load`",
-             {{"topics", [&](const auto& node) { load.topics = names(node); }},
-              {"groups", [&](const auto& node) { load.groups = names(node); }},
-              {"partitions", [&](const auto& node) { load.partitions = number(node, 1, 64); }},
-              {"rate", [&](const auto& node) { load.rate = number(node, 1, 50'000); }},
-              {"record_bytes", [&](const auto& node) { load.record_bytes = bytes(node, 1, 500'000); }}});
+    read_map(
+        map, "`load`",
+        {{"topics", [&](const auto& node) { load.topics = names(node); }},
+         {"groups", [&](const auto& node) { load.groups = names(node); }},
+         {"partitions", [&](const auto& node) { load.partitions = number(node, 1, 64); }},
+         {"rate", [&](const auto& node) { load.rate = number(node, 1, 50'000); }},
+         {"gateway", [&](const auto& node) { load.uses_gateway = word(node, {"true", "false"}) == "true"; }},
+         {"record_bytes", [&](const auto& node) { load.record_bytes = bytes(node, 1, 500'000); }}});
   }
 
   void read_steps(const YAML::Node& list) {

@@ -33,6 +33,7 @@ struct LoadPlan {
   std::int64_t partitions = 3;
   std::int64_t rate = 500;  // Records a second.
   std::int64_t record_bytes = 200;
+  bool uses_gateway = false;
   int line = 0;
 };
 

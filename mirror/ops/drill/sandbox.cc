@@ -3,6 +3,7 @@
 #include <fstream>
 #include <list>
 
+#include "common/base/log.h"
 #include "common/client/cluster.h"
 #include "mirror/ops/drill/sandbox_file.h"
 
@@ -31,6 +32,20 @@ std::string last_line_of(const fs::path& path) {
     if (!line.empty()) last = line;
   }
   return last;
+}
+
+// The first of two free ports in a row.
+Address free_pair_of_ports() {
+  while (true) {
+    const io::Listener first{io::Loop::current(), Address{loopback, 0}};
+    try {
+      const io::Listener second{io::Loop::current(),
+                                {loopback, static_cast<std::uint16_t>(first.port() + 1)}};
+      if (second.port() > first.port()) return {loopback, first.port()};
+    } catch (const Error& failure) {
+      log::debug("drill: {}", failure.what());
+    }
+  }
 }
 
 }  // namespace
@@ -65,6 +80,7 @@ Sandbox::Sandbox(const FlowLoader& real, const std::string& source, Interruption
 }
 
 Sandbox::~Sandbox() {
+  gateway_.reset();
   workers_.clear();
   sites_.clear();
   std::error_code ignored;
@@ -109,6 +125,19 @@ Task<> Sandbox::start_broker(std::string site) {
 void Sandbox::start_worker(std::int64_t number) {
   const fs::path log = directory_ / fmt::format("worker-{}.log", number);
   workers_.try_emplace(number, std::vector<std::string>{this_program, "mirror", file().path()}, log, log);
+}
+
+client::SiteSettings Sandbox::start_gateway(const FlowName& flow) {
+  std::map<std::string, Address> addresses;
+  for (const auto& [alias, site] : sites_) addresses[alias] = site.direct;
+  client::SiteSettings settings = direct(flow.source);
+  settings.bootstrap = {free_pair_of_ports()};
+  const fs::path path = directory_ / "gateway.properties";
+  const fs::path log = directory_ / "gateway.log";
+  write_file(path,
+             make_sandbox_file(file(), addresses).text + gateway_keys(flow, settings.bootstrap.front()));
+  gateway_.emplace(std::vector<std::string>{this_program, "gateway", path}, log, log);
+  return settings;
 }
 
 Task<std::string> Sandbox::run(std::string command, std::vector<std::string> arguments) {

@@ -25,6 +25,8 @@ class Sandbox {
   [[nodiscard]] const std::vector<std::string>& keys_left_out() const { return left_out_; }
   // For a client that does not use the line.
   [[nodiscard]] client::SiteSettings direct(const std::string& site) const;
+  // Starts one, which does not use the line either, and returns what its clients need.
+  client::SiteSettings start_gateway(const FlowName& flow);
   WanEmulator& wan() { return *wan_; }
   const std::filesystem::path& keep();
 
@@ -54,6 +56,7 @@ class Sandbox {
   std::vector<std::string> left_out_;
   std::map<std::string, Site> sites_;
   std::map<std::int64_t, io::Child> workers_;
+  std::optional<io::Child> gateway_;
   int commands_ = 0;
 };
 

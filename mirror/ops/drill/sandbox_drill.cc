@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/io/mutex.h"
 #include "common/io/scope.h"
+#include "mirror/config/mirror_file.h"
 #include "mirror/ops/drill/load.h"
 #include "mirror/ops/drill/sandbox.h"
 #include "mirror/ops/drill/sandbox_file.h"
@@ -119,23 +120,34 @@ class SandboxDrill {
     co_await applications_.back().stop();
   }
 
+  // Those of a gateway move by themselves.
+  Task<> stop_to_move() {
+    if (!plan_->load.uses_gateway) co_await stop_applications();
+  }
+
+  // Returns when they work.
   Task<> start_applications() {
-    co_await stop_applications();
-    has_applications_ = true;
-    Applications& started = applications_.emplace_back(plan_->load, sandbox_.direct(alias(in_use_)),
-                                                       names_on(in_use_), accounts_);
-    started.start();
+    co_await stop_to_move();
+    const bool is_new = !std::exchange(has_applications_, true);
+    if (is_new) {
+      const client::SiteSettings site =
+          plan_->load.uses_gateway ? sandbox_.start_gateway(flow_) : sandbox_.direct(alias(in_use_));
+      applications_.emplace_back(plan_->load, site, names_on(in_use_), accounts_).start();
+    }
+    Applications& started = applications_.back();
+    started.watch_again();
     const std::function<bool()> works = [&] { return started.working_since().has_value(); };
     co_await wait_for(works, timeout, is_interrupted_);
     const std::optional<Instant> since = started.working_since();
     if (!since) throw Error("the load did not start on {}", alias(in_use_));
     const std::optional<Instant> down_since = std::exchange(down_since_, std::nullopt);
-    if (!down_since) co_return;
-    const auto outage = std::chrono::ceil<Duration>(*since - *down_since);
+    if (is_new && !down_since) co_return;
+    const Duration outage = is_new ? std::chrono::ceil<Duration>(*since - down_since.value_or(*since))
+                                   : started.take_longest_pause();
     outcome_->measured.time_to_recover =
         std::max<std::optional<Duration>>(outcome_->measured.time_to_recover, outage);
-    outcome_->note(
-        fmt::format("the load works on {}, after {} s", alias(in_use_), report::Cell{outage}.text()));
+    outcome_->note(fmt::format("the load works on {}, after {}{} s", alias(in_use_),
+                               is_new ? "" : "a pause of ", report::Cell{outage}.text()));
   }
 
   Task<> command(std::string name, Site from, bool is_forced) {
@@ -147,10 +159,14 @@ class SandboxDrill {
   }
 
   Task<> fail_over(bool is_forced) {
-    co_await stop_applications();
-    const Instant writes_ended = down_since_.value_or(steady_now());
-    const Accounts::RecordId end = accounts_.end();
+    co_await stop_to_move();
+    const std::vector<std::string> dismissal{"--from=" + flow_.source, "--dismiss", "--yes"};
+    if (plan_->load.uses_gateway && !is_forced && outcome_->measured.records_lost > 0)
+      co_await sandbox_.run("rescued", dismissal);
+    const std::optional<Instant> down_since = down_since_;
     co_await command("failover", Site::primary, is_forced);
+    const Instant writes_ended = down_since.value_or(steady_now());
+    const Accounts::RecordId end = accounts_.end();
     in_use_ = Site::standby;
     co_await start_applications();
     co_await audit(Site::standby);
@@ -173,7 +189,7 @@ class SandboxDrill {
       case Action::kill_broker:
         sandbox_.kill_broker(step.site);
         if (hits_the_load && !down_since_) down_since_ = steady_now();
-        if (hits_the_load && step.action == Action::kill_site) co_await stop_applications();
+        if (hits_the_load && step.action == Action::kill_site) co_await stop_to_move();
         break;
       case Action::start_site:
       case Action::start_broker:
@@ -189,7 +205,7 @@ class SandboxDrill {
       case Action::forced_failover: co_await fail_over(step.action == Action::forced_failover); break;
       case Action::reverse: co_await command("reverse", Site::standby, false); break;
       case Action::failback:
-        co_await stop_applications();
+        co_await stop_to_move();
         co_await command("failback", Site::standby, false);
         in_use_ = Site::primary;
         co_await start_applications();
@@ -263,7 +279,16 @@ void check_sandbox_plan(const DrillPlan& plan, const FlowLoader& real, const Flo
                 Sandbox::most_sites);
   std::map<std::string, Address> nowhere;
   for (const std::string& site : sites) nowhere[site] = {"127.0.0.1", 1};
-  const FlowSettings settings = FlowLoader{real.path(), make_sandbox_file(real, nowhere).text}.load(flow);
+  const std::string text = make_sandbox_file(real, nowhere).text;
+  const FlowSettings settings = FlowLoader{real.path(), text}.load(flow);
+  if (plan.load.uses_gateway) {
+    for (const Problem& problem :
+         parse_mirror_file(text + gateway_keys(flow, {"127.0.0.1", 1}), {}).problems) {
+      if (problem.key.ends_with("gateway.listeners"))
+        throw Error("{}:{}: a gateway for {} {}", plan.path, plan.load.line, settings.name(),
+                    problem.message);
+    }
+  }
   for (const std::string& topic : plan.load.topics) {
     if (TopicPolicy{settings.topics}.covers(topic) && !topic.starts_with(rescued_prefix)) continue;
     throw Error("{}:{}: {} does not copy the topic {}; give `load` some `topics` that it does", plan.path,

@@ -38,4 +38,10 @@ SandboxFile make_sandbox_file(const FlowLoader& real, const std::map<std::string
   return file;
 }
 
+std::string gateway_keys(const FlowName& flow, const Address& address) {
+  const std::string prefix = fmt::format("{}->{}.gateway.", flow.source, flow.target);
+  return properties::format_entry(prefix + "listeners", "PLAINTEXT://" + to_string(address)) +
+         properties::format_entry(prefix + "broker.ports", "1");
+}
+
 }  // namespace twinlog::mirror

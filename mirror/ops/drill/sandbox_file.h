@@ -16,5 +16,7 @@ struct SandboxFile {
 // sites. Every other key is dropped, so that no address, credential or directory of the real file can be
 // reached.
 SandboxFile make_sandbox_file(const FlowLoader& real, const std::map<std::string, Address>& sites);
+// The keys of a gateway at this address, whose one broker has the next port.
+std::string gateway_keys(const FlowName& flow, const Address& address);
 
 }  // namespace twinlog::mirror

@@ -8,18 +8,25 @@ namespace {
 // A forced failover cannot know where the source ended, so it leaves these offsets unused.
 constexpr std::int64_t forced_gap = std::int64_t{1} << 32;
 
-// As the site's own, unless the stored one is of that topic.
-GatewayPartition partition_of(const GatewayPartitions& stored, const TopicPartition& name, const Uuid& id) {
-  const GatewayPartition* found = find_in(stored, name);
-  return found != nullptr && found->site_topic_id == id ? *found : GatewayPartition{id, id};
-}
+// The offsets of one site in one era.
+struct SiteOffsets {
+  GatewayPartitions listed;
+  std::optional<Offset> base;  // Of the others, if it is still known.
 
-GatewayPartition next_partition(const LinkSnapshot& link, bool has_source, const GatewayPartitions& current,
-                                const GatewayPartitions& earlier) {
+  [[nodiscard]] std::optional<GatewayPartition> of(const TopicPartition& name, const Uuid& topic_id) const {
+    const GatewayPartition* found = find_in(listed, name);
+    if (found != nullptr && found->site_topic_id == topic_id) return *found;
+    if (!base) return std::nullopt;
+    return GatewayPartition{topic_id, topic_id, {}, {{}, Offset{0}, *base}};
+  }
+};
+
+GatewayPartition next_partition(const LinkSnapshot& link, bool has_source, const SiteOffsets& current,
+                                const SiteOffsets& earlier) {
   const PartitionOffsets& offsets = link.offsets;
   const LinkPosition position = link.progress ? link.progress->position : LinkPosition{};
   const Uuid left_id = link.progress ? position.source_topic_id : offsets.source_topic_id;
-  const GatewayPartition left = partition_of(current, link.ends.source, left_id);
+  const GatewayPartition left = current.of(link.ends.source, left_id).value();
   const SourceOffset known_end =
       std::max({SourceOffset{0}, position.source, has_source ? offsets.source_end : SourceOffset{}});
   OffsetHandover handover{
@@ -27,10 +34,9 @@ GatewayPartition next_partition(const LinkSnapshot& link, bool has_source, const
       .cut = on_wire(std::max(TargetOffset{0}, std::min(position.target, offsets.target_end))),
       .base = left.offsets.to_client(on_wire(known_end)) + (has_source ? 0 : forced_gap)};
   if (link.progress) handover.copies = placed_copies(*link.progress, offsets.target_start).runs;
-  if (left.left_topic_id == offsets.target_topic_id) {
-    handover.earlier = partition_of(earlier, link.ends.target, offsets.target_topic_id)
-                           .offsets.runs_before(left.offsets.base());
-  }
+  const std::optional<GatewayPartition> before = earlier.of(link.ends.target, offsets.target_topic_id);
+  if (before && (!left.left_topic_id.known() || left.left_topic_id == offsets.target_topic_id))
+    handover.earlier = before->offsets.runs_before(left.offsets.base());
   return {offsets.target_topic_id, left.client_topic_id, left_id, hand_over(handover)};
 }
 
@@ -46,11 +52,20 @@ StepRecords next_gateway_era(const Handover& handover, const FlowSnapshot& drain
   if (next.cluster_id.empty())
     next.cluster_id = current.live == Side::source ? out.state().source_cluster() : out.target_admin.id();
 
-  const GatewayPartitions left = gateways.partitions(current.number);
-  const GatewayPartitions earlier = gateways.partitions(EraNumber{current.number.value - 1});
-  GatewayPartitions partitions = earlier;
-  for (const LinkSnapshot& link : drained.links)
-    partitions[link.ends.target] = next_partition(link, drained.has_source, left, earlier);
+  // The source may have had partitions of which the target has not heard.
+  if (!drained.has_source) next.base = Offset{next.number.value * forced_gap};
+
+  const SiteOffsets left{gateways.partitions(current.number), current.base};
+  const SiteOffsets earlier{gateways.partitions(EraNumber{current.number.value - 1}),
+                            next.live == Side::source ? std::optional{Offset{0}} : std::nullopt};
+  GatewayPartitions partitions = earlier.listed;
+  for (const LinkSnapshot& link : drained.links) {
+    if (link.progress || drained.has_source) {
+      partitions[link.ends.target] = next_partition(link, drained.has_source, left, earlier);
+    } else {
+      partitions.erase(link.ends.target);
+    }
+  }
 
   StepRecords records{gateways.forget_all_but(current.number)};
   add_messages(records.flow, state_record::gateway_era(next, partitions));

@@ -64,6 +64,13 @@ Task<> GatewaySwitch::preview(const FlowSnapshot& snapshot, SwitchResult& result
   const std::vector<Risk> risks = find_unplaced_copies(handover_->flow, snapshot);
   if (!risks.empty() && !handover_->options.force) throw Error("{}", risks.front().sentence());
   if (handover_->options.force) co_return;
+  for (const auto& [name, rescue] : handover_->out.state().switches().rescues) {
+    if (handover_->left() != Side::source || name.side != Side::source || !rescue.is_unread()) continue;
+    throw Error(
+        "{} has rescued records that the gateways' clients could not read on {}; first run `twinlog rescued` "
+        "with --replay or --dismiss",
+        to_string(name.partition), handover_->out.settings.target_alias);
+  }
   const std::vector<std::string> others = co_await find_other_members();
   if (!others.empty())
     result.warnings.push_back("these consumers do not use a gateway, and must be stopped: " +

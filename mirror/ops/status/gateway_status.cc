@@ -49,7 +49,7 @@ std::vector<Risk> find_gateway_risks(const FlowContext& flow, const FlowSnapshot
   if (!has_gateway(flow)) return {};
   std::vector<Risk> risks = find_unplaced_copies(flow, snapshot);
   const std::map<std::string, GatewayReport>& reports = flow.state().gateways().reports;
-  if (reports.empty())
+  if (reports.empty() && !flow.settings.is_reverse_only)
     risks.push_back(
         {"gateway", flow.settings.name(), "no gateway runs", "start a worker, or `twinlog gateway`"});
   std::set<std::string> uncopied;

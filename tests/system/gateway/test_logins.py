@@ -6,9 +6,10 @@ from confluent_kafka.admin import AclBinding
 from harness.access import EngineWithAcls, KafkaWithUsers, login_keys, takes_a_write
 from harness.authorities import Certificates
 from harness.brokers import Engine
+from harness.clusters import EngineCluster
 from harness.gateway import gateway_keys, start_with_gateway, wait_for_gateways
 from harness.mirror import IDENTITY
-from harness.process import free_port, twinlog
+from harness.process import free_port, kafka_tool, twinlog
 from harness.site import Site, result_of
 from harness.waiting import PATIENCE_S
 from harness.wire import Connection
@@ -43,6 +44,42 @@ def test_the_brokers_acls_apply_to_the_real_user_on_both_sites(stack, tmp_path, 
         assert producer.flush(PATIENCE_S) == 0
         assert not takes_a_write(gateway, topic, as_user("banned"))
     assert [record.value for record in source.records(topic)] == [b"before", b"after"] * 2
+
+
+def test_under_tls_brokers_have_names_on_one_port(stack, tmp_path, between, engine):
+    flow = between(stack.enter_context(EngineCluster(tmp_path / "a")), engine)
+    certificates, port = Certificates(tmp_path), free_port()
+    topic = flow.topic(partitions=3)
+    keys = {
+        "listeners": f"SSL://127.0.0.1:{port}",
+        "advertised.listeners": f"SSL://all.kafka.test:{port}",
+        "broker.hosts": "Broker-{id}.kafka.test",
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": certificates / "wildcard.pem",
+    }
+    flow.start(IDENTITY | {f"A->B.gateway.{key}": value for key, value in keys.items()})
+    wait_for_gateways(flow)
+    hosts = tmp_path / "hosts"
+    hosts.write_text(
+        "".join(f"127.0.0.1 {host}.kafka.test\n" for host in ("all", "broker-1", "broker-2", "broker-3"))
+    )
+    client = [
+        f"bootstrap.servers=all.kafka.test:{port}",
+        "security.protocol=SSL",
+        "ssl.truststore.type=PEM",
+        f"ssl.truststore.location={certificates / 'root.crt'}",
+        "partitioner.class=org.apache.kafka.clients.producer.RoundRobinPartitioner",
+        "retries=1",
+    ]
+    load = ["--topic", topic, "--num-records", 30, "--record-size", 10, "--throughput", -1]
+    kafka_tool(
+        "producer-perf-test",
+        *load,
+        "--command-property",
+        *client,
+        env={"KAFKA_OPTS": f"-Djdk.net.hosts.file={hosts}"},
+    )
+    assert [flow.source.end_offset(topic, index) for index in range(3)] == [10] * 3
 
 
 def test_nothing_is_served_before_a_login(stack, tmp_path, between):
@@ -89,6 +126,7 @@ def test_acls_that_name_hosts_stop_the_gateway_unless_the_file_accepts_them(stac
     [
         ({"replication.policy.class": None}, "unchanged topic names"),
         ({"B->A.enabled": True}, "one live site"),
+        ({"A->B.gateway.broker.hosts": "broker-{id}.test"}, "use SSL or SASL_SSL"),
         ({"A->B.gateway.listeners": "host:19000"}, "PLAINTEXT://host:19000"),
         ({"A->B.gateway.listeners": "PLAINTEXT://0.0.0.0:19000"}, "gateway.advertised.listeners"),
         ({"A->B.gateway.listeners": "SASL_PLAINTEXT://host:19000"}, "takes no SASL login"),

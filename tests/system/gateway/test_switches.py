@@ -200,6 +200,37 @@ def test_a_topic_that_is_made_anew_has_its_own_offsets(flow):
     assert list(gateway.read(topic)) == [0, 1]
 
 
+def test_a_partition_that_the_target_never_had_reuses_no_offset(flow, stack):
+    known = flow.topic("known")
+    start_with_gateway(flow).append(known, numbered(1))
+    flow.wait_for_stored_progress(known)
+    _, gateway = add_gateway(flow, stack)
+    flow.mirror.stop()
+    topic = gateway.create_topic(f"{flow.name}-late")
+    gateway.produce(topic, numbered(3))
+    on_source = gateway.read(topic)
+    flow.source.kill()
+    flow.fail_over("--force")
+    flow.wait_until(lambda: gateway.metadata()[1].get(topic) is None, "the switch")
+    gateway.create_topic(topic)
+    gateway.produce(topic, numbered(2, first=3))
+    on_target = gateway.read(topic)
+    assert (list(on_source), list(on_target)) == ([0, 1, 2], [2**32, 2**32 + 1])
+
+    flow.source.start()
+    flow.mirror.start()
+    flow.reverse()
+    assert flow.risks("gateway") == []
+    flow.fail_back()
+    assert gateway.read(topic) == on_source | on_target
+    assert "rescued records" in flow.refusal("failover", "--yes")
+    flow.command("rescued", "--dismiss", "--yes")
+    gateway.produce(topic, numbered(1, first=5))
+    gateway.commit(flow.group(), topic, 2**32 + 3)
+    assert [row["exact"] for row in flow.fail_over()["groups"]] == [True]
+    assert gateway.committed(flow.group(), topic) == 2**32 + 3
+
+
 def test_a_gateway_that_is_added_after_a_failover_serves_the_live_site(flow):
     topic = flow.copying(IDENTITY)
     flow.fail_over()

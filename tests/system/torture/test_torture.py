@@ -29,6 +29,14 @@ def test_switches_amid_faults_lose_and_repeat_nothing(tmp_path):
     assert int(rows["records acknowledged"][0]) > 0
 
 
+def test_a_gateways_clients_run_through_switches_and_faults(tmp_path):
+    rows = torture(
+        tmp_path, "--seed", 1, "--minutes", 0.3, "--sites", "engine", "--switches", "--gateway", status=0
+    )
+    assert int(rows["failback"][0]) > 0
+    assert int(rows["records acknowledged"][0]) > 0
+
+
 def test_a_planted_flaw_of_each_kind_is_caught(tmp_path):
     on_plain, on_transactional = ["lost", "duplicated", "reordered"], ["aborted", "altered", "skipping"]
     plants = [f"--plant={flaw}" for flaw in on_plain + on_transactional]

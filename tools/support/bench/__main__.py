@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import bench
-from bench import backlog, broker, delay, idle, replicated, slow_disk
+from bench import backlog, broker, delay, gateway, idle, replicated, slow_disk
 from bench.figures import Figures
 from bench.rig import Rig, report_goals
 from workspace import workspace
@@ -16,6 +16,7 @@ GROUPS = [
     (idle.run, list(idle.CASES)),
     (broker.run, broker.CASES),
     (broker.run_restart, ["broker-restart"]),
+    (gateway.run, [gateway.CASE]),
     (slow_disk.run, [slow_disk.CASE]),
     (replicated.run, list(replicated.CASES)),
     (replicated.run_kills, ["leader-kill"]),

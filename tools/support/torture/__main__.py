@@ -8,12 +8,14 @@ from pathlib import Path
 
 import torture
 from harness.mirror import IDENTITY
+from harness.site import Site
 from torture import faults, plan, switches, verdict
 from torture.checker import Flaw
+from torture.gateway_clients import GatewayClients
 from torture.load import ALL_PARTITIONS, PARTITIONS, Load, create_topics
 from torture.plants import PLANTS
 from torture.report import Outcome, every_finding, summary
-from torture.rig import Rig, Setup
+from torture.rig import GATEWAY_PORTS, Rig, Setup
 from workspace import say, workspace
 
 
@@ -28,6 +30,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--lane", choices=("batch", "record"), default="batch", help="(%(default)s)")
     parser.add_argument("--exactly-once", action="store_true", help="copy in transactions")
     parser.add_argument("--switches", action="store_true", help="fail over and back amid the faults")
+    parser.add_argument(
+        "--gateway", action="store_true", help="with --switches: run clients through gateways"
+    )
     parser.add_argument(
         "--disk-faults", action="store_true", help="slow, fill and fail the engines' disks too"
     )
@@ -44,6 +49,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--minutes must be more than 0")
     if arguments.switches and arguments.plant:
         parser.error("--plant does not go with --switches")
+    if arguments.gateway and not arguments.switches:
+        parser.error("--gateway needs --switches")
     if arguments.disk_faults and arguments.sites == "kafka":
         parser.error("--disk-faults needs --sites engine or cluster")
     return arguments
@@ -91,18 +98,29 @@ def run(setup: Setup, seed: int, length_s: float, plants: set[Flaw], folder: Pat
         return Outcome(injector.injected, verdict.judge(rig.flow, load, setup), injector.failures + failures)
 
 
-def run_switches(setup: Setup, seed: int, length_s: float, folder: Path) -> Outcome:
+def run_switches(setup: Setup, seed: int, length_s: float, has_gateway: bool, folder: Path) -> Outcome:
     with ExitStack() as stack:
         say(f"Starting two sites in {folder}")
         rig = Rig(setup, folder, stack)
         timeouts = {"A.session.timeout.ms": 1000 * plan.SESSION_TIMEOUT_S}
-        rig.flow.write(IDENTITY | timeouts)
+        gateway = {
+            "A->B.gateway.listeners": "PLAINTEXT://${env:GATEWAY}",
+            "A->B.gateway.broker.ports": GATEWAY_PORTS,
+        }
+        rig.flow.write(IDENTITY | timeouts | (gateway if has_gateway else {}))
         rig.source.create_topic(switches.TOPIC, PARTITIONS, replicas=setup.brokers)
         for worker in rig.workers.values():
             faults.start(worker)
         injector = faults.Injector(rig, folder / "timeline.log")
         operator, healed = switches.Operator(rig, seed, injector.note), threading.Event()
-        switching = stack.enter_context(ThreadPoolExecutor(1)).submit(operator.run, healed)
+        threads = stack.enter_context(ThreadPoolExecutor(3))
+        clients = GatewayClients(Site(",".join(rig.gateways.values())), switches.TOPIC)
+        stack.callback(clients.stops_reading.set)
+        stack.callback(clients.stops_writing.set)
+        running = [threads.submit(job) for job in (clients.write, clients.consume) if has_gateway]
+        switching = threads.submit(
+            operator.run, healed, operator.pause if has_gateway else operator.application.work
+        )
         say(f"Failing over and back amid faults for {length_s:.0f} s")
         try:
             injector.run(setup.plan(seed, length_s), length_s)
@@ -110,7 +128,12 @@ def run_switches(setup: Setup, seed: int, length_s: float, folder: Path) -> Outc
             healed.set()
         switching.result()
         say("Checking")
-        found = switches.judge(rig, operator)
+        if has_gateway:
+            clients.stops_writing.set()
+            running[0].result()
+        found = (
+            switches.judge_gateways(rig, operator, clients) if has_gateway else switches.judge(rig, operator)
+        )
         failures = injector.failures + stop_copying(rig)
         failures += [f"VIOLATION: {name}: {count}" for name, count in found.items() if count]
         return Outcome(injector.injected, [], failures, dict(operator.counts) | found)
@@ -125,7 +148,9 @@ def main() -> int:
     with workspace("torture") as space:
         space.keep = True
         if arguments.switches:
-            outcome = run_switches(setup, arguments.seed, 60 * arguments.minutes, space.folder)
+            outcome = run_switches(
+                setup, arguments.seed, 60 * arguments.minutes, arguments.gateway, space.folder
+            )
         else:
             outcome = run(setup, arguments.seed, 60 * arguments.minutes, plants, space.folder)
         (space.folder / "findings.log").write_text(every_finding(outcome))

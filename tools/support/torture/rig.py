@@ -8,7 +8,7 @@ from harness.brokers import Engine, Kafka, KafkaCluster
 from harness.clusters import EngineCluster
 from harness.faulty_disk import FaultyDisk
 from harness.mirror import Flow
-from harness.process import Twinlog
+from harness.process import Twinlog, free_port
 from harness.site import Site
 from relay import Relay, add_listener
 from torture.mesh import Mesh
@@ -16,6 +16,7 @@ from torture.plan import REQUEST_TIMEOUT_S, SESSION_TIMEOUT_S, SITES, Fault, dra
 
 # Even a healthy path is slow, so that a light load has writes in flight when a fault strikes.
 HEALTHY_ROUND_TRIP_S = 0.04
+GATEWAY_PORTS = 3
 
 # Small, and quick to notice a dead broker.
 _KAFKA_SETTINGS = {
@@ -62,6 +63,9 @@ class Rig:
         self.relays: dict[tuple[int, str], Relay] = {}
         self.disks: dict[tuple[str, int], FaultyDisk] = {}
         addresses: dict[int, dict[str, str]] = {worker: {} for worker in range(1, setup.workers + 1)}
+        self.gateways = {worker: f"127.0.0.1:{free_port(1 + GATEWAY_PORTS)}" for worker in addresses}
+        for worker, address in self.gateways.items():
+            addresses[worker]["GATEWAY"] = address
         for name in SITES:
             site = self._make_site(name, folder / name, stack)
             for worker, variables in addresses.items():

@@ -16,6 +16,7 @@ from harness.batches import Record
 from harness.process import twinlog
 from harness.site import Site
 from harness.waiting import PATIENCE_S
+from torture.gateway_clients import GatewayClients
 from torture.load import PARTITIONS
 from torture.plan import SITES
 from torture.rig import Rig
@@ -86,17 +87,20 @@ class Operator:
         self._rig, self._note, self._chance = rig, note, random.Random(f"{seed} switches")
         self.application = Application(self._chance)
 
-    def run(self, healed: threading.Event) -> None:
+    def pause(self, _: Site) -> None:
+        time.sleep(self._chance.uniform(*_WORK_S))
+
+    def run(self, healed: threading.Event, work: Callable[[Site], None]) -> None:
         """Returns after the first failback that begins once the faults are healed."""
         chance = self._chance
         while True:
             is_last = healed.is_set()
-            self.application.work(self._rig.source)
+            work(self._rig.source)
             self.command("failover", *_OUT, *_QUIET, *(["--force"] if chance.random() < 0.5 else []))
-            self.application.work(self._rig.target)
+            work(self._rig.target)
             if chance.random() < 0.5:
                 self.command("reverse", *_BACK)
-                self.application.work(self._rig.target)
+                work(self._rig.target)
             self.command("failback", *_BACK, *_QUIET)
             self.command("rescued", *_OUT, "--replay")
             if is_last:
@@ -123,6 +127,7 @@ class Operator:
 
     def twinlog(self, name: str, *options: str, timeout: float) -> subprocess.CompletedProcess[str]:
         addresses = {site.upper(): self._rig.sites[site].bootstrap for site in SITES}
+        addresses["GATEWAY"] = self._rig.gateways[1]
         done: subprocess.CompletedProcess[str]
         done = twinlog(name, self._rig.flow.file, *options, env=addresses, status=None, timeout=timeout)
         return done
@@ -154,5 +159,20 @@ def judge(rig: Rig, operator: Operator) -> dict[str, int]:
         ),
         "repeated": repeats(on_source) + repeats(on_target) + repeats(rescued),
         "never read by the group": len(application.acknowledged - set(application.read)),
+        "the exit status of verify": verified.returncode,
+    }
+
+
+def judge_gateways(rig: Rig, operator: Operator, clients: GatewayClients) -> dict[str, int]:
+    """Likewise. A write that is retried across a forced failover may be stored twice."""
+    verified = operator.twinlog("verify", timeout=_COMMAND_PATIENCE_S)
+    rescued = {record.value for record in _records(rig.target, f"rescued.{TOPIC}")}
+    on_source = [record.value for record in _records(rig.source, TOPIC) if not record.headers]
+    on_target = {record.value for record in _records(rig.target, TOPIC)}
+    operator.counts["records acknowledged"] = len(clients.acknowledged)
+    operator.counts["records rescued"] = len(rescued)
+    operator.counts["retried writes stored twice"] = len(on_source) - len(set(on_source))
+    return clients.judge(rescued) | {
+        "neither on the target nor rescued": len(clients.acknowledged.keys() - on_target - rescued),
         "the exit status of verify": verified.returncode,
     }
