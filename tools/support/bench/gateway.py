@@ -10,7 +10,7 @@ from bench.figures import CPU, OURS, PEER
 from bench.rig import Rig, peak_resident_mb
 from harness.batches import Batch, numbered
 from harness.brokers import Kafka
-from harness.gateway import gateway_keys, wait_for_gateways
+from harness.gateway import gateway_keys
 from harness.process import Process, Twinlog, free_port
 from harness.site import Site
 from harness.wire import Connection
@@ -84,7 +84,7 @@ def run(rig: Rig, _: list[str]) -> None:
         keys, address = gateway_keys()
         file = flow.write(keys | {"topics": "load-.*"})
         gateway = Site(address), stack.enter_context(Twinlog(["gateway", file], rig.folder / "gateway.log"))
-        wait_for_gateways(flow)
+        gateway[1].wait_for_log("gateway: serves")
         compare(rig, CASE, source, {PEER: proxies[0], OURS: gateway})
         flow.command("failover", "--yes")
         compare(rig, f"{CASE}-switched", target, {PEER: proxies[1], OURS: gateway})
