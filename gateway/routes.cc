@@ -29,32 +29,32 @@ namespace twinlog::gateway {
 namespace {
 
 std::map<std::int16_t, Route> make_routes() {
-  using namespace protocol;
-  constexpr Version last_deletion_by_name = 5;
-  std::vector<Route> all{Route{DeleteTopicsRequest::api, pass_through}.until(last_deletion_by_name)};
-  for (const Api& api : {AlterClientQuotasRequest::api,
-                         AlterConfigsRequest::api,
-                         AlterPartitionReassignmentsRequest::api,
-                         AlterReplicaLogDirsRequest::api,
-                         AlterUserScramCredentialsRequest::api,
-                         CreateAclsRequest::api,
-                         CreatePartitionsRequest::api,
-                         CreateTopicsRequest::api,
-                         DeleteAclsRequest::api,
-                         DeleteGroupsRequest::api,
-                         DescribeAclsRequest::api,
-                         DescribeClientQuotasRequest::api,
-                         DescribeConfigsRequest::api,
-                         DescribeGroupsRequest::api,
-                         DescribeLogDirsRequest::api,
-                         DescribeUserScramCredentialsRequest::api,
-                         ElectLeadersRequest::api,
-                         IncrementalAlterConfigsRequest::api,
-                         ListConfigResourcesRequest::api,
-                         ListGroupsRequest::api,
-                         ListPartitionReassignmentsRequest::api,
-                         OffsetDeleteRequest::api,
-                         StreamsGroupDescribeRequest::api})
+  constexpr protocol::Version last_deletion_by_name = 5;
+  std::vector<Route> all{
+      Route{protocol::DeleteTopicsRequest::api, pass_through}.until(last_deletion_by_name)};
+  for (const protocol::Api& api : {protocol::AlterClientQuotasRequest::api,
+                                   protocol::AlterConfigsRequest::api,
+                                   protocol::AlterPartitionReassignmentsRequest::api,
+                                   protocol::AlterReplicaLogDirsRequest::api,
+                                   protocol::AlterUserScramCredentialsRequest::api,
+                                   protocol::CreateAclsRequest::api,
+                                   protocol::CreatePartitionsRequest::api,
+                                   protocol::CreateTopicsRequest::api,
+                                   protocol::DeleteAclsRequest::api,
+                                   protocol::DeleteGroupsRequest::api,
+                                   protocol::DescribeAclsRequest::api,
+                                   protocol::DescribeClientQuotasRequest::api,
+                                   protocol::DescribeConfigsRequest::api,
+                                   protocol::DescribeGroupsRequest::api,
+                                   protocol::DescribeLogDirsRequest::api,
+                                   protocol::DescribeUserScramCredentialsRequest::api,
+                                   protocol::ElectLeadersRequest::api,
+                                   protocol::IncrementalAlterConfigsRequest::api,
+                                   protocol::ListConfigResourcesRequest::api,
+                                   protocol::ListGroupsRequest::api,
+                                   protocol::ListPartitionReassignmentsRequest::api,
+                                   protocol::OffsetDeleteRequest::api,
+                                   protocol::StreamsGroupDescribeRequest::api})
     all.push_back({api, pass_through});
   for (const auto family : {login_routes, discovery_routes, record_routes, committed_offset_routes,
                             member_routes, transaction_routes})

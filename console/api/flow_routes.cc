@@ -4,8 +4,12 @@
 
 #include "common/config/values.h"
 #include "console/api/route.h"
+#include "mirror/ops/commands/history.h"
 #include "mirror/ops/commands/holds.h"
+#include "mirror/ops/failover/failback.h"
 #include "mirror/ops/failover/failover.h"
+#include "mirror/ops/failover/rescued.h"
+#include "mirror/ops/failover/reverse.h"
 #include "mirror/ops/verify/verify.h"
 
 namespace twinlog::console {
@@ -56,6 +60,11 @@ Task<Report> read_committed_offsets(const Scope& scope, mirror::ChosenFlows& cho
   co_return co_await committed_offsets_of(chosen, scope.choice, scope.file());
 }
 
+Task<Report> read_history(const Scope& scope, mirror::ChosenFlows& chosen) {
+  co_await open_flows(scope.file(), scope.sites, chosen);
+  co_return report_of(history_of(chosen, scope.choice.topics));
+}
+
 Task<Report> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pauses, mirror::Operator who) {
   mirror::FlowContext& flow = chosen.flows.emplace_back(load_flow_or_reverse(scope.file(), scope.sites));
   co_return co_await mirror::set_paused(flow, scope.choice, pauses, who);
@@ -80,6 +89,11 @@ std::string for_shell(const std::string& word) {
   return quoted + "'";
 }
 
+std::string command_line(std::string_view command, const Scope& scope, const mirror::FlowName& sites) {
+  return fmt::format("twinlog {} {} --from {} --to {}", command, for_shell(scope.file().path()),
+                     for_shell(sites.source), for_shell(sites.target));
+}
+
 Task<Report> plan_failover(const Scope& scope, mirror::ChosenFlows& chosen, bool force, std::string filters) {
   const mirror::Operator looking{.is_dry_run = true};
   const mirror::FlowName name = scope.file().only_flow_between(scope.sites.source, scope.sites.target);
@@ -88,9 +102,33 @@ Task<Report> plan_failover(const Scope& scope, mirror::ChosenFlows& chosen, bool
   const mirror::SwitchOptions options{.choice = scope.choice, .force = force};
   const mirror::SwitchResult plan = co_await fail_over(flow, options, looking);
   Report output = report_of(plan);
-  output.facts.emplace_back("command", fmt::format("twinlog failover {} --from {} --to {}{}{}",
-                                                   for_shell(scope.file().path()), for_shell(name.source),
-                                                   for_shell(name.target), filters, force ? " --force" : ""));
+  output.facts.emplace_back("command",
+                            command_line("failover", scope, name) + filters + (force ? " --force" : ""));
+  co_return output;
+}
+
+// `reverse` or `failback`, whose sites are those of the reverse flow.
+Task<Report> plan_return(const Scope& scope, mirror::ChosenFlows& chosen, std::string command,
+                         std::string filters) {
+  const mirror::Operator looking{.is_dry_run = true};
+  const mirror::FlowName name = scope.file().only_flow_between(scope.sites.target, scope.sites.source);
+  mirror::FlowContext& out = chosen.flows.emplace_back(scope.file().load(name));
+  const mirror::FlowPair flows{out, chosen.flows.emplace_back(scope.file().load_reverse_flow(out.settings))};
+  const mirror::SwitchOptions options{.choice = scope.choice};
+  const auto step = command == "reverse" ? mirror::reverse : mirror::fail_back;
+  const mirror::SwitchResult plan = co_await step(flows, options, looking);
+  Report output = report_of(plan);
+  output.facts.emplace_back("command", command_line(command, scope, {name.target, name.source}) + filters);
+  co_return output;
+}
+
+Task<Report> read_rescued(const Scope& scope, mirror::ChosenFlows& chosen) {
+  const mirror::FlowName name = scope.file().only_flow_between(scope.sites.source, scope.sites.target);
+  mirror::FlowContext& flow =
+      chosen.flows.emplace_back(scope.file().load(name, mirror::Contact::target_only));
+  const mirror::SwitchResult listed = co_await list_rescued(flow, scope.choice);
+  Report output = report_of(listed);
+  output.facts.emplace_back("command", command_line("rescued", scope, name) + " --replay");
   co_return output;
 }
 
@@ -168,12 +206,16 @@ class Verification {
   PendingReport result_;
 };
 
-Response show_failover(const Call& call) {
+std::string filters_of(const Call& call) {
   std::string filters;
   for (const std::string name : {"topics", "groups"}) {
     if (!call.text(name).empty()) filters += fmt::format(" --{}={}", name, for_shell(call.text(name)));
   }
-  return {await(call.executor.start(work(call, plan_failover, call.flag("force"), filters)))};
+  return filters;
+}
+
+Response show_failover(const Call& call) {
+  return {await(call.executor.start(work(call, plan_failover, call.flag("force"), filters_of(call))))};
 }
 
 Response show_problems(const Call& call) {
@@ -193,6 +235,54 @@ std::vector<Parameter> scope_and(const std::vector<Parameter>& more = {}) {
   return parameters;
 }
 
+std::vector<Route> switch_routes() {
+  const auto reading = [](auto step) {
+    return [step](const Call& call) { return Response{await(call.executor.start(work(call, step)))}; };
+  };
+  const auto returning = [](const std::string& command) {
+    return [command](const Call& call) {
+      return Response{await(call.executor.start(work(call, plan_return, command, filters_of(call))))};
+    };
+  };
+  return {
+      {"GET",
+       "/api/failover",
+       Need::status,
+       "What `twinlog failover --dry-run --json` prints, and the `command` to type.",
+       scope_and({{"force", "The source is gone: work from the target alone.", Type::boolean}}),
+       {"links", "groups"},
+       show_failover},
+      {"GET",
+       "/api/reverse",
+       Need::status,
+       "Likewise for `twinlog reverse`.",
+       scope_and(),
+       {},
+       returning("reverse")},
+      {"GET",
+       "/api/failback",
+       Need::status,
+       "Likewise for `twinlog failback`.",
+       scope_and(),
+       {},
+       returning("failback")},
+      {"GET",
+       "/api/rescued",
+       Need::status,
+       "What `twinlog rescued --list --json` prints, and the `command` that replays them.",
+       scope_and(),
+       {"rescued"},
+       reading(read_rescued)},
+      {"GET",
+       "/api/history",
+       Need::status,
+       "What `twinlog history --json` prints.",
+       scope_and(),
+       {"history"},
+       reading(read_history)},
+  };
+}
+
 }  // namespace
 
 std::vector<Route> flow_routes() {
@@ -209,13 +299,13 @@ std::vector<Route> flow_routes() {
       return response;
     };
   };
-  return {
+  std::vector<Route> routes{
       {"GET",
        "/api/status",
        Need::status,
        "What `twinlog status --json` prints.",
        scope_and(),
-       {"flows", "links", "groups", "risks", "drills"},
+       {"flows", "links", "groups", "risks", "drills", "gateways"},
        [status](const Call& call) { return status->get(call); }},
       {"GET",
        "/api/offsets",
@@ -233,13 +323,6 @@ std::vector<Route> flow_routes() {
        {},
        {"problems"},
        show_problems},
-      {"GET",
-       "/api/failover",
-       Need::status,
-       "What `twinlog failover --dry-run --json` prints, and the `command` to type.",
-       scope_and({{"force", "The source is gone: work from the target alone.", Type::boolean}}),
-       {"links", "groups"},
-       show_failover},
       {"POST",
        "/api/pause",
        Need::action,
@@ -271,6 +354,8 @@ std::vector<Route> flow_routes() {
        {"links", "differences"},
        [verification](const Call& /*call*/) { return verification->result(); }},
   };
+  std::ranges::move(switch_routes(), std::back_inserter(routes));
+  return routes;
 }
 
 }  // namespace twinlog::console

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <set>
 #include "common/base/low_replication.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
@@ -137,10 +138,29 @@ struct Rows {
   std::size_t bytes = 0;
 };
 
+// Where the newest records begin. Markers, aborted transactions and compaction leave offsets without one.
+Task<Offset> find_newest(Cluster& site, Page page, Offset start, Offset end) {
+  constexpr std::int64_t most_offsets = 100'000;
+  std::set<Offset> newest;
+  const std::function<bool(const records::Record&)> note = [&](const records::Record& record) {
+    newest.insert(record.offset);
+    if (std::ssize(newest) > page.limit) newest.erase(newest.begin());
+    return true;
+  };
+  Offset from = end;
+  while (std::ssize(newest) < page.limit && from > start && end - from < most_offsets) {
+    const Offset until = std::exchange(from, std::max(start, from - std::max(page.limit, end - from)));
+    client::PartitionReader reader{site, page.partition, from, until, {.bytes = 1 << 20}};
+    co_await reader.visit_records(note);
+  }
+  co_return std::ssize(newest) < page.limit ? from : *newest.begin();
+}
+
 Task<Report> show_messages(Cluster& site, Page page) {
   const Offset start = co_await client::list_offset(site, page.partition, protocol::earliest_timestamp);
   const Offset end = co_await client::list_offset(site, page.partition, protocol::latest_timestamp);
-  Offset from = page.offset ? Offset{*page.offset} : end - page.limit;
+  Offset from{page.offset.value_or(0)};
+  if (!page.offset && !page.time_ms) from = co_await find_newest(site, page, start, end);
   if (page.time_ms) {
     const Offset found =
         co_await client::list_offset(site, page.partition, Timestamp{Duration{*page.time_ms}});

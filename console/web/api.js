@@ -8,7 +8,7 @@ async function send(path, options, reviver) {
   });
   const data = JSON.parse(await response.text(), reviver);
   if (response.status === 401 && path !== "login") window.dispatchEvent(new Event("loggedout"));
-  if (!response.ok) throw new Error(data.error);
+  if (!response.ok) throw Object.assign(new Error(data.error), { status: response.status });
   return data;
 }
 

@@ -4,12 +4,13 @@ import { get, post } from "./api.js";
 import { faint, form, h, input, linkTo, show } from "./dom.js";
 import { failoverPage } from "./failover.js";
 import { groupPage, groupsPage } from "./groups.js";
+import { historyPage } from "./history.js";
 import { linksPage } from "./links.js";
 import { overviewPage } from "./overview.js";
 import { sitePage, topicPage } from "./sites.js";
 import { followStatus } from "./status.js";
 
-const flowPages = { overview: overviewPage, links: linksPage, groups: groupsPage, failover: failoverPage };
+const flowPages = { overview: overviewPage, links: linksPage, groups: groupsPage, failover: failoverPage, history: historyPage };
 const [main, nav, account, notice] = ["main", "nav", "#account", "#notice"].map((name) => document.querySelector(name));
 
 let session = null;
@@ -17,6 +18,7 @@ let page = null;
 let status = null;
 let stopFollowing = () => {};
 const waiting = faint("Asking the sites…");
+const otherTabs = new BroadcastChannel("twinlog");
 
 function drawTabs(current) {
   const tabs = [
@@ -50,7 +52,7 @@ function navigate() {
 function onStatus(latest, failure) {
   const age = status && ` What is shown is from ${new Date(status.time_ms).toLocaleTimeString()}.`;
   show(notice, failure && [`The status is unknown: ${failure.message}.`, age]);
-  status = latest || status;
+  status = latest || (status && { ...status, verdict: "unknown" });
   refresh();
 }
 
@@ -63,16 +65,25 @@ function askForLogin() {
   fields[0].control.focus();
 }
 
+function leave() {
+  const done = () => {
+    otherTabs.postMessage("loggedout");
+    start();
+  };
+  post("logout").then(done, (failure) => show(account, h("span", { class: "bad", role: "alert" }, `You are still logged in: ${failure.message}.`), logOutButton()));
+}
+
+const logOutButton = () => h("button", { click: leave }, "Log out");
+
 function enter(data) {
   stopFollowing();
   session = status = null;
   for (const part of [main, nav, account, notice]) show(part);
   if (data.has_users && !data.user) return askForLogin();
   session = data;
-  const logOut = h("button", { click: () => post("logout").finally(start) }, "Log out");
-  show(account, session.user ? [`${session.user} (${session.role})`, logOut] : "Status only: there are no users");
+  show(account, session.user ? [`${session.user} (${session.role})`, logOutButton()] : "Status only: there are no users");
   navigate();
-  if (session.has_flows) stopFollowing = followStatus(onStatus);
+  if (session.has_flows) stopFollowing = followStatus(session.flows, onStatus);
 }
 
 const start = () => get("session").then(enter, (failure) => void show(notice, failure.message));
@@ -82,5 +93,6 @@ window.addEventListener("hashchange", () => {
   main.focus({ preventScroll: true });
   window.scrollTo(0, 0);
 });
+otherTabs.addEventListener("message", () => enter({ has_users: true }));
 window.addEventListener("loggedout", () => session && start());
 start();

@@ -27,6 +27,9 @@ export const section = (title, ...children) => h("section", {}, title && h("h2",
 export const faint = (text) => h("p", { class: "faint" }, text);
 export const badge = (text, tone) => h("span", { class: `badge ${tone}` }, text);
 
+// A sentence of Twinlog's, in which backticks mark what can be typed.
+export const prose = (text) => (text || "").split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part));
+
 export function linkTo(page, parameters, text) {
   const href = `#/${page}?${new URLSearchParams(parameters)}`;
   return h("a", { href, "data-key": href + text }, text);
@@ -42,7 +45,7 @@ export const select = (label, name, options, attributes = {}) =>
 export async function report(output, action) {
   const working = faint("Working…");
   show(output, working);
-  const outcome = await action().catch((failure) => h("p", { class: "bad" }, failure.message));
+  const outcome = await action().catch((failure) => h("p", { class: "bad" }, prose(failure.message)));
   if (output.contains(working)) show(output, outcome);
 }
 
@@ -54,5 +57,6 @@ export function form(fields, button, action) {
     const values = Object.fromEntries([...new FormData(event.target)].filter(([, value]) => value !== ""));
     report(output, () => action(values));
   };
-  return h("div", {}, h("form", { submit }, fields, h("button", { type: "submit" }, button)), output);
+  const onlyOnce = (event) => event.detail > 1 && event.preventDefault();
+  return h("div", {}, h("form", { submit }, fields, h("button", { type: "submit", click: onlyOnce }, button)), output);
 }

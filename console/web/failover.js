@@ -1,6 +1,7 @@
 import { get, post } from "./api.js";
-import { badge, faint, form, h, input, section, select, show } from "./dom.js";
+import { badge, faint, form, h, input, prose, section, select, show } from "./dom.js";
 import { ago, duration } from "./format.js";
+import { drawNextStep, stageOf } from "./next_step.js";
 import { plainTable, table, warningsOf } from "./table.js";
 import { drawVerdict } from "./verdict.js";
 
@@ -8,26 +9,21 @@ const flowChoice = (flows) => select("Flow", "flow", flows.map((flow) => [JSON.s
 const withSites = ({ flow, ...values }) => ({ ...JSON.parse(flow), ...values });
 const topicsField = () => input("Topics", "topics", { placeholder: "all" });
 
-function dryRun(flows) {
-  const kind = select("Kind", "force", [["false", "Planned"], ["true", "Forced: the source is gone"]]);
-  return form([flowChoice(flows), kind, topicsField()], "Show the dry run", async (values) => {
-    const plan = await get("failover", withSites(values));
-    return [
-      h("p", {}, plan.summary),
-      warningsOf(plan),
-      h("p", {}, "Nothing was changed. To fail over, type:"),
-      h("pre", { tabindex: 0 }, plan.command),
-      plainTable(plan.links),
-      plainTable(plan.groups, { empty: "No group would move." }),
-    ];
-  });
+// "identical" is good news only if records were compared, and no switch has come since.
+function toneOfVerification(data, switches) {
+  if (data.result !== "identical") return ["bad"];
+  if (data.links.every((link) => link.identical === 0)) return ["warn", "No record was compared."];
+  const later = switches.findLast(({ era, started }) => era !== null && Date.parse(started) >= Date.parse(data.finished));
+  return later ? ["warn", `That was before the ${later.command} at ${later.started}. Verify again.`] : ["good"];
 }
 
-function drawVerification(data) {
-  const tone = data.state === "failed" || (data.state === "done" && data.result !== "identical") ? "bad" : "good";
+function drawVerification(data, switches) {
+  if (!data.result && data.state !== "failed") return h("p", {}, data.summary);
+  const [tone, doubt] = toneOfVerification(data, switches);
   const failures = (data.links || []).filter((link) => link.failure);
   return [
-    h("p", {}, data.result || data.state === "failed" ? [badge(data.result || "failed", tone), " "] : null, data.summary, data.finished && ` (${data.finished})`),
+    h("p", {}, badge(data.result || "failed", tone), " ", prose(data.summary), data.finished && ` It ended ${ago(data.finished)}, at ${data.finished}.`),
+    doubt && h("p", { class: "warn" }, doubt),
     warningsOf(data),
     [data.differences || [], data.undeleted_keys || [], failures].map((rows) => rows.length > 0 && plainTable(rows)),
   ];
@@ -36,8 +32,12 @@ function drawVerification(data) {
 function verification(flows, session) {
   const result = h("div", { role: "status" });
   async function follow() {
-    const data = await get("verify").catch((failure) => ({ state: "failed", summary: failure.message, warnings: [] }));
-    show(result, drawVerification(data));
+    const ask = async () => {
+      const last = await get("verify");
+      return [last, last.result === "identical" ? (await get("history")).history : []];
+    };
+    const [data, switches] = await ask().catch((failure) => [{ state: "failed", summary: failure.message, warnings: [] }, []]);
+    show(result, drawVerification(data, switches));
     if (data.state === "running" && result.isConnected) setTimeout(follow, 500);
   }
   follow();
@@ -68,25 +68,28 @@ export function failoverPage({ session }) {
     ],
     { empty: "No live drill has run; see twinlog drill --help." },
   );
-  let flowNames = "";
+  let drawn = "";
 
   function update(status) {
     show(verdict, drawVerdict(status));
     risks.set(status.risks);
     leftOut.set(status.left_out);
     drills.set(status.drills);
-    const names = status.flows.map(({ flow }) => flow).join();
-    if (names === flowNames) return;
-    flowNames = names;
-    show(actions, section("Fail over", dryRun(status.flows)), section("Verify the copy", verification(status.flows, session)));
+    // Forms are drawn again only when a flow's stage changes, so that they keep what is typed and shown.
+    const flows = status.flows.filter((flow) => !flow.is_reverse);
+    const stages = flows.map((flow) => stageOf(flow, status));
+    const wanted = JSON.stringify([flows.map(({ flow }) => flow), stages]);
+    if (wanted === drawn) return;
+    drawn = wanted;
+    show(actions, flows.map((flow, index) => drawNextStep(flow, stages[index])), section("Verify the copy", verification(flows, session)));
   }
   const element = h(
     "div",
     {},
     verdict,
+    actions,
     section("Risks", risks.element),
     section("Left out on purpose", leftOut.element),
-    actions,
     section("Last drills", drills.element),
   );
   return { title: "Failover", element, update };

@@ -15,14 +15,14 @@ function placeSites(names, height) {
   }));
 }
 
-function drawSite(name, { x, y }, isSilent) {
+function drawSite(name, { x, y }, trouble) {
   return svg(
     "g",
-    { class: isSilent ? "bad" : "faint" },
+    { class: trouble ? "bad" : "faint" },
     svg("title", {}, name),
     svg("rect", { x: x - box.width / 2, y: y - box.height / 2, rx: 10, ...box }),
-    svg("text", { x, y: y + (isSilent ? -2 : 6), class: "site" }, name.length > longestName ? `${name.slice(0, longestName - 1)}…` : name),
-    isSilent && svg("text", { x, y: y + 18, class: "state" }, "does not respond"),
+    svg("text", { x, y: y + (trouble ? -2 : 6), class: "site" }, name.length > longestName ? `${name.slice(0, longestName - 1)}…` : name),
+    trouble && svg("text", { x, y: y + 18, class: "state" }, trouble),
   );
 }
 
@@ -52,11 +52,13 @@ export function drawMap(flows, sites) {
   const height = names.length > 2 ? 160 + 70 * names.length : 130;
   const places = placeSites(names, height);
   const hasOpposite = (flow) => flows.some((other) => other.source === flow.target && other.target === flow.source);
-  const isSilent = (name) => flows.some((flow) => flow.source === name && !flow.source_answers);
+  const troubleOf = (name) =>
+    (flows.some((flow) => flow.source === name && !flow.source_answers) && "does not respond") ||
+    (flows.some((flow) => flow.target === name && flow.is_unread) && "cannot be read");
   return svg(
     "svg",
     { class: "map", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": flows.map((flow) => `${flow.flow}: ${flow.state}`).join("; ") },
     flows.map((flow) => drawFlow(flow, places.get(flow.source), places.get(flow.target), hasOpposite(flow))),
-    names.map((name) => drawSite(name, places.get(name), isSilent(name))),
+    names.map((name) => drawSite(name, places.get(name), troubleOf(name))),
   );
 }

@@ -7,8 +7,17 @@ const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.cha
 const asText = (bytes) => new TextDecoder().decode(bytes);
 const hex = (value, digits) => value.toString(16).padStart(digits, "0");
 
+function isJson(bytes) {
+  try {
+    return typeof JSON.parse(asText(bytes)) === "object";
+  } catch {
+    return false;
+  }
+}
+
 // Moves white space only, since parsing would round large numbers.
 function asJson(bytes) {
+  if (!isJson(bytes)) return asText(bytes);
   let depth = 0;
   const newLine = (step) => `\n${"  ".repeat(Math.min(Math.max((depth += step), 0), 40))}`;
   return asText(bytes).replace(/"(?:[^"\\]|\\.)*"?|\s*(?:\{\s*\}|\[\s*\]|[{}[\],:])\s*/gs, (match) => {
@@ -29,7 +38,8 @@ function asBinary(bytes) {
   return lines.join("\n");
 }
 
-const views = { text: asText, json: asJson, binary: asBinary };
+const asDetected = (bytes) => (/[^\P{Cc}\t\n\r]|\uFFFD/u.test(asText(bytes)) ? asBinary : asJson)(bytes);
+const views = { detected: asDetected, text: asText, json: asJson, binary: asBinary };
 
 function drawMessage(message, headers, view) {
   const small = (base64) => {
@@ -52,9 +62,10 @@ function drawMessage(message, headers, view) {
 export function messageBrowser(site, topic) {
   const list = h("div");
   let page = null;
-  const view = select("Show as", "", [["text", "Text"], ["json", "JSON"], ["binary", "Binary"]], { change: draw });
-  const offset = input("From offset", "offset", { inputmode: "numeric", pattern: "\\d+", placeholder: "newest", size: 12 });
-  const time = input("Or time (UTC)", "time", { type: "datetime-local", step: 1 });
+  const clear = (field) => void (field.control.value = "");
+  const view = select("Show as", "", [["detected", "Detected"], ["text", "Text"], ["json", "JSON"], ["binary", "Binary"]], { change: draw });
+  const offset = input("From offset", "offset", { inputmode: "numeric", pattern: "\\d+", placeholder: "newest", size: 12, input: () => clear(time) });
+  const time = input("Or time (UTC)", "time", { type: "datetime-local", step: 1, input: () => clear(offset) });
   const partition = input("Partition", "partition", { type: "number", min: 0, value: 0 });
   const search = form([partition, offset, time, view], "Show", async ({ time: start, ...values }) => {
     page = null;
@@ -86,5 +97,6 @@ export function messageBrowser(site, topic) {
       ),
     );
   }
+  setTimeout(() => offset.control.form.isConnected && offset.control.form.requestSubmit());
   return [search, list];
 }

@@ -1,7 +1,8 @@
-import { faint, h, input, show } from "./dom.js";
+import { faint, h, input, prose, show } from "./dom.js";
 import { number } from "./format.js";
 
 const rowsOnAPage = 50;
+const sentences = new Set(["detail", "cure", "reason"]);
 const collator = new Intl.Collator("en", { numeric: true });
 
 function compare(a, b) {
@@ -39,7 +40,7 @@ export function table(columns, { empty = "None.", filter } = {}) {
   function cell(row, column) {
     const value = row[column.key];
     const plain = typeof value === "boolean" ? (value ? "yes" : "no") : column.numeric && value !== null ? number(value) : value;
-    return h("td", { class: column.numeric && "number" }, column.cell ? column.cell(row) : plain);
+    return h("td", { class: column.numeric && "number" }, column.cell ? column.cell(row) : sentences.has(column.key) ? prose(value) : plain);
   }
 
   function pager(total) {
@@ -86,4 +87,4 @@ export function plainTable(rows, options) {
   return table(columns, options).set(rows);
 }
 
-export const warningsOf = (data) => data.warnings.map((warning) => h("p", { class: "warn" }, warning));
+export const warningsOf = (data) => data.warnings.map((warning) => h("p", { class: "warn" }, prose(warning)));

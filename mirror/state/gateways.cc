@@ -91,7 +91,7 @@ Messages Gateways::forget_all_but(EraNumber era) const {
 }
 
 GatewayEra current_gateway_era(const State& state) {
-  const GatewayEra stored = state.gateways().stored_era();
+  GatewayEra stored = state.gateways().stored_era();
   EraNumber flow_era{0};
   for (const auto& [topic, eras] : state.switches().eras) flow_era = std::max(flow_era, eras.rbegin()->first);
   if (stored.number > EraNumber{0} && flow_era <= stored.flow_era) return stored;

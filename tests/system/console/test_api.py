@@ -134,6 +134,21 @@ def test_topics_are_created_grown_and_described(flow, api):
     assert api.get("/api/topic", site=flow.b, topic=where["topic"]).status == 404
 
 
+def test_the_newest_messages_are_found_behind_an_aborted_transaction(flow, api):
+    topic = flow.topic()
+    flow.source.append(topic, numbered(30))
+    Transactions(flow.source, flow.name).begin(topic, numbered(50)).abort()
+
+    def offsets(**more):
+        return [
+            row["offset"]
+            for row in api.get("/api/messages", site=flow.a, topic=topic, **more).json["messages"]
+        ]
+
+    wait_for_value(offsets, list(range(10, 30)))
+    assert offsets(limit=100) == list(range(30))
+
+
 def test_messages_are_paged_by_offset_or_time(flow, api):
     topic, start = flow.topic(), now_ms() - 100_000
     flow.source.append(topic, Batch.of([Record(None, b"%d" % n, (), start + n) for n in range(50)], "zstd"))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import signal
 
 import pytest
@@ -11,7 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 from harness.batches import Record, numbered
 from harness.clusters import BOTH, EngineCluster
 from harness.http import Http
-from harness.mirror import with_metrics
+from harness.mirror import IDENTITY, with_metrics
 from harness.process import free_port, twinlog
 from harness.traffic import Traffic
 from harness.waiting import wait_until
@@ -109,7 +110,7 @@ def test_the_overview_puts_trouble_first_and_says_when_it_is_out_of_date(local_f
         browser.see("Not ready to fail over")
         browser.see("max.message.bytes", ".verdict")
         for risk in flow.command("status")["risks"]:
-            browser.see(f"Cure: {risk['cure']}", ".verdict")
+            browser.see(f"Cure: {risk['cure'].replace('`', '')}", ".verdict")
         brightness = {}
         for scheme in ("dark", "light"):
             browser.prefer(scheme)
@@ -129,7 +130,7 @@ def test_the_overview_puts_trouble_first_and_says_when_it_is_out_of_date(local_f
     browser.picture("source-down")
     flow.mirror.stop(signal.SIGTERM)
     browser.see("The status is unknown", "#notice")
-    assert browser.count(".stale") == 1
+    assert browser.count(".stale .verdict.warn") == 1
 
 
 def test_the_verdict_is_unknown_when_only_the_source_is_gone(local_flow, browser):
@@ -161,7 +162,7 @@ def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow
     browser.press(f"Pause {topic}")
     browser.switch_to.alert.accept()
     browser.see("Paused 1 topic")
-    browser.see("paused", "tbody tr")
+    browser.see("paused\t0\t", "tbody tr")
     browser.type(Keys.ENTER)  # The focus has stayed on the button, though its row has moved.
     browser.see("Resumed 1 topic")
 
@@ -184,6 +185,87 @@ def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow
     browser.see("Password")
 
 
+def test_it_alone_guides_an_operator_from_a_lost_source_back_home(local_flow, browser, users):
+    flow = local_flow
+    topic = flow.topic()
+    flow.source.append(topic, numbered(10))
+    browser.visit(start(flow, IDENTITY | {"http.users": users.file}), "failover")
+    browser.log_in("operator", users.password)
+    flow.assert_copied(topic)
+    browser.see("Nothing needs doing")
+    browser.press("Verify")
+    browser.see("identical", "[role=status] .good")
+
+    def follow(advice, words):
+        browser.see(advice)
+        browser.press("Show the dry run")
+        browser.see(words, ".command")
+        browser.picture(words.split()[-1].strip("-"))
+        twinlog(*shlex.split(browser.text(".command"))[1:], "--yes")
+
+    flow.command("pause", "--yes")
+    flow.source.append(topic, numbered(7, first=10))
+    sourceless = flow.file.with_name("sourceless.properties")
+    sourceless.write_text(flow.file.read_text().replace(flow.source.bootstrap, f"127.0.0.1:{free_port()}"))
+    wait_until(lambda: '"last_known_lag": 7' in twinlog("status", sourceless, "--json").stdout)
+    flow.source.kill()
+    browser.see("7 records", ".verdict")
+    follow("fail over by force", "--force")
+    browser.see("has the only copy")
+    flow.command("resume", "--yes")
+    flow.source.start()
+    follow("Reverse the flow", "twinlog reverse")
+    follow("Fail back when", "twinlog failback")
+    follow("Rescued records have not been read", "--replay")
+    browser.see("Nothing needs doing")
+    browser.see("Verify again", "[role=status]")
+    assert "`" not in browser.text()
+    browser.press("History")
+    browser.see("rescued --replay", "tbody tr")
+    browser.picture("history")
+
+    flow.target.kill()
+    browser.press("Overview")
+    browser.see(f"Bring {flow.b} back")
+    assert browser.execute_script("return document.querySelector('.map .bad title').textContent") == flow.b
+
+
+def test_one_flow_that_is_failed_over_does_not_speak_for_the_others(local_flow, browser):
+    flow = local_flow
+    flow.source.append(topic := flow.topic(), numbered(1))
+    browser.visit(start(flow, {"B->A.enabled": True}))
+    flow.assert_copied(topic)
+    flow.command("failover", "--from", flow.a, "--force", "--yes")
+    browser.see("failed over", ".verdict .flows")
+    assert (browser.count(".verdict .flows li"), browser.text(".verdict h2")) == (2, "Not ready to fail over")
+
+
+def test_logging_out_clears_other_tabs_and_says_when_it_fails(start_broker, browser, users):
+    broker = start_broker({"http.users": users.file})
+    browser.visit(broker.http)
+    browser.log_in("operator", users.password)
+    browser.see(broker.bootstrap)
+    first = browser.current_window_handle
+    browser.switch_to.new_window()
+    browser.visit(broker.http)
+    browser.see(broker.bootstrap)
+    browser.tab_to("Name")
+    browser.type("orders")
+    ActionChains(browser).double_click(browser.find_element("css selector", "button[type=submit]")).perform()
+    browser.see("orders is created")
+    assert len(broker.log_lines("console", "create orders")) == 1
+
+    browser.set_network_conditions(offline=True, latency=0, throughput=1)
+    browser.press("Log out")
+    browser.see("You are still logged in")
+    browser.delete_network_conditions()
+    browser.press("Log out")
+    browser.see("Password")
+    browser.switch_to.window(first)
+    browser.see("Password")
+    assert broker.bootstrap not in browser.text()
+
+
 def test_a_brokers_console_makes_a_topic_and_shows_messages_as_text(start_broker, browser, users):
     broker = start_broker({"http.users": users.file})
     broker.wait_until(lambda: broker.http.status("/readyz") == 200)
@@ -199,15 +281,17 @@ def test_a_brokers_console_makes_a_topic_and_shows_messages_as_text(start_broker
 
     browser.press("orders")
     browser.see("In sync")
-    browser.press("Show")
     browser.see(MARKUP, "article pre")
     assert browser.count("main img") == 0
+    browser.see('{\n  "id": 9007199254740993,\n  "note": "a, {b}",\n  "tags": []\n}')
+    browser.see("000000  00 ff 68 69")
+    browser.picture("messages")
     browser.tab_to("Show as")
     browser.type(Keys.DOWN)
-    browser.see('{\n  "id": 9007199254740993,\n  "note": "a, {b}",\n  "tags": []\n}')
-    browser.picture("messages")
+    browser.see('{"id":9007199254740993,')
     browser.type(Keys.DOWN)
-    browser.see("000000  00 ff 68 69")
+    browser.see('"note": "a, {b}"')
+    assert browser.text("article pre") == MARKUP
     browser.tab_to("From offset")
     browser.type("2", Keys.ENTER)
     wait_until(lambda: browser.count("article") == 1)
