@@ -8,14 +8,12 @@
 #include "tools/kafka_tools/admin/topic_choice.h"
 
 namespace twinlog::mirror::admin {
+namespace {
 
-// GCC 14 crashes on with_retries() for a map of a type in an unnamed namespace.
 struct OffsetChange {
   Offset from;
   Offset to;
 };
-
-namespace {
 
 using OffsetChanges = std::map<TopicPartition, OffsetChange>;
 
