@@ -36,8 +36,9 @@ struct Context {
   std::shared_ptr<Era> era;  // Null while it is not known.
   Instant era_opened;        // When its clients were let go, unless the gateway has started since.
   Hold hold;
-  Instant lease_end;  // Until then no switch can have passed this gateway by and returned to its site.
-  io::Event changed;  // Any of those.
+  Instant lease_end;       // Until then no switch can have passed this gateway by and returned to its site.
+  Instant unfenced_until;  // Likewise, no switch can have fenced the site.
+  io::Event changed;       // Any of those.
   bool is_stopping = false;
 
   std::list<Relay*> relays;

@@ -57,6 +57,10 @@ Task<> EraFollower::read(Copy& copy) {
 
 // A switch awaits a silent gateway for as long. A site is live again only once it has the new era.
 void EraFollower::renew_lease(const Copy& copy, Instant read_at) {
+  constexpr Duration time_to_fence{1000};
+  if (&copy == &target_)
+    context_->unfenced_until =
+        flow_->state().switches().step().is_open() ? Instant{} : read_at + time_to_fence;
   if (&copy == &source_ && (!context_->era || context_->era->stored().live != Side::source)) return;
   if (!context_->has_lease()) context_->changed.notify();
   context_->lease_end = std::max(context_->lease_end, read_at + flow_->settings.session_timeout);

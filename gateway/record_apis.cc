@@ -55,6 +55,16 @@ ProduceResponse::Topic refusal_of(const ProduceRequest::Topic& topic, ErrorCode 
   return refusal;
 }
 
+// A gateway that has missed a switch meets its fence. The client must try again until the gateway knows.
+void hide_fence(const Relay& relay, ProduceResponse::Partition& partition) {
+  const bool could_be_fence = partition.error_code == ErrorCode::policy_violation ||
+                              partition.error_code == ErrorCode::topic_authorization_failed;
+  if (!could_be_fence || steady_now() < relay.context.unfenced_until) return;
+  partition.error_message =
+      fmt::format("{}, which may come from a switch of sites.", name(partition.error_code));
+  partition.error_code = ErrorCode::not_enough_replicas;
+}
+
 Task<std::optional<ProduceResponse>> produce(Relay& relay, ProduceRequest& request) {
   std::vector<ProduceResponse::Topic> refused;
   std::erase_if(request.topic_data, [&](const ProduceRequest::Topic& topic) {
@@ -82,6 +92,7 @@ Task<std::optional<ProduceResponse>> produce(Relay& relay, ProduceRequest& reque
       const ClientOffsets& offsets = relay.era().offsets(topic.name, partition.index);
       partition.base_offset = offsets.to_client(partition.base_offset);
       partition.log_start_offset = offsets.to_client(partition.log_start_offset);
+      hide_fence(relay, partition);
       if (partition.error_code == ErrorCode::none) relay.context.copied.note_use(topic.name, steady_now());
     }
   }

@@ -7,7 +7,7 @@ import pytest
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 
 from harness.access import takes_a_write
-from harness.batches import numbered
+from harness.batches import Batch, numbered
 from harness.brokers import Engine
 from harness.gateway import (
     Clients,
@@ -20,8 +20,8 @@ from harness.gateway import (
 )
 from harness.logs import Transactions
 from harness.mirror import EXACTLY_ONCE, IDENTITY, with_metrics
-from harness.process import TWINLOG, Process
-from harness.waiting import PATIENCE_S
+from harness.process import TWINLOG, Process, twinlog
+from harness.waiting import PATIENCE_S, wait_for_value
 
 
 @pytest.fixture
@@ -148,6 +148,21 @@ def test_a_silent_gateway_is_waited_out_only_if_the_source_is_fenced(kafka_a, en
     silent.wait_for_log(f"serves {flow.b}")
     site.append(topic, numbered(1, first=3))
     assert (kafka_a.end_offset(topic), engine.end_offset(topic)) == (3, 4)
+
+
+def test_a_fence_is_a_retriable_error_while_the_gateway_may_have_missed_a_switch(flow):
+    topic = flow.topic()
+    gateway = start_with_gateway(flow)
+    fence = ["--alter", "--topic", topic, "--add-config", "twinlog.fenced=true"]
+    twinlog("configs", "--bootstrap-server", flow.source.bootstrap, *fence)
+
+    def error():
+        with gateway.connect() as connection:
+            return connection.produce(topic, 0, Batch.of(numbered(1)))[0]
+
+    wait_for_value(error, KafkaError.POLICY_VIOLATION)
+    flow.target.kill()
+    wait_for_value(error, KafkaError.NOT_ENOUGH_REPLICAS)
 
 
 def test_a_killed_command_holds_nobody_for_good(flow, stack):

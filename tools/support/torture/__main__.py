@@ -135,6 +135,7 @@ def run_switches(setup: Setup, seed: int, length_s: float, has_gateway: bool, fo
             switches.judge_gateways(rig, operator, clients) if has_gateway else switches.judge(rig, operator)
         )
         failures = injector.failures + stop_copying(rig)
+        failures += sorted(set(clients.failures))
         failures += [f"VIOLATION: {name}: {count}" for name, count in found.items() if count]
         return Outcome(injector.injected, [], failures, dict(operator.counts) | found)
 
