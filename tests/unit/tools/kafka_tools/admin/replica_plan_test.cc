@@ -37,7 +37,7 @@ TEST(ReplicaPlan, MistakesAreNamedWithTheirEntries) {
       {R"({"topic":"t","partition":-1,"replicas":[1]})", "f: entry 1: a partition must be"},
       {R"({"topic":"t","partition":0,"replicas":[]})", "must list 1 to"},
       {R"({"topic":"t","partition":0,"replicas":[1,1]})", "broker 1 is named twice"},
-      {R"({"topic":"t","partition":0,"replicas":[1],"log_dirs":["/d"]})", "between log directories"},
+      {R"({"topic":"t","partition":0,"replicas":[1],"log_dirs":["/d"]})", "or use kafka-reassign-partitions"},
       {R"({"topic":"t","partition":0,"replicas":[1]},{"topic":"t","partition":0,"replicas":[2]})",
        "f: entry 2: t-0 is named twice"},
       {R"({"topic":)", "not JSON"},
