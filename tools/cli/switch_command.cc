@@ -4,8 +4,14 @@ namespace twinlog::cli {
 namespace {
 
 Task<report::Report> report_on(Task<mirror::SwitchResult> step) {
-  const mirror::SwitchResult result = co_await std::move(step);
-  co_return report_of(result);
+  try {
+    const mirror::SwitchResult result = co_await std::move(step);
+    co_return report_of(result);
+  } catch (const Error& failure) {
+    // Records were deleted after their offsets were listed, as Kafka Streams does while it runs.
+    if (failure.code() != protocol::ErrorCode::offset_out_of_range) throw;
+    throw Error(ErrorKind::retriable, "{}", failure.what());
+  }
 }
 
 }  // namespace
