@@ -56,8 +56,8 @@ class SlowRequest {
 }  // namespace
 
 struct Console::State {
-  State(const mirror::StatusBoard& flows, std::string program_version)
-      : board(&flows), version(std::move(program_version)) {
+  State(const mirror::StatusRegistry& flows, std::string program_version)
+      : statuses(&flows), version(std::move(program_version)) {
     routes = {
         {"GET",
          "/healthz",
@@ -98,8 +98,8 @@ struct Console::State {
     for (const auto& [site, engine] : *engines) {
       if (!engine->is_ready()) faults += fmt::format("the engine of {} has not joined its cluster\n", site);
     }
-    return verdict(faults + readiness_faults(board->read(), steady_now()) +
-                   gateway_faults(board->read_gateways()));
+    return verdict(faults + readiness_faults(statuses->read(), steady_now()) +
+                   gateway_faults(statuses->read_gateways()));
   }
 
   Response metrics() {
@@ -111,8 +111,8 @@ struct Console::State {
     }
     std::ostringstream out;
     write_process_metrics(out, version, started);
-    write_flow_metrics(out, board->read(), steady_now(), wall_now());
-    write_gateway_metrics(out, board->read_gateways());
+    write_flow_metrics(out, statuses->read(), steady_now(), wall_now());
+    write_gateway_metrics(out, statuses->read_gateways());
     write_broker_metrics(out, brokers);
     return {std::move(out).str(), "text/plain; version=0.0.4; charset=utf-8"};
   }
@@ -166,7 +166,7 @@ struct Console::State {
           "console: passwords and messages cross the network unencrypted; set http.ssl.keystore.location");
   }
 
-  const mirror::StatusBoard* board;
+  const mirror::StatusRegistry* statuses;
   const std::string version;
   const Timestamp started = wall_now();
   std::atomic<std::shared_ptr<const Subject>> subject;
@@ -179,8 +179,8 @@ struct Console::State {
   std::optional<HttpServer> server;
 };
 
-Console::Console(Subject subject, const mirror::StatusBoard& board, std::string version)
-    : state_(std::make_unique<State>(board, std::move(version))) {
+Console::Console(Subject subject, const mirror::StatusRegistry& statuses, std::string version)
+    : state_(std::make_unique<State>(statuses, std::move(version))) {
   state_->listen(std::make_shared<Subject>(std::move(subject)));
 }
 

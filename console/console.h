@@ -5,7 +5,7 @@
 #include <string>
 
 #include "console/api/subject.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 
 namespace twinlog::engine {
 class Engine;
@@ -19,7 +19,7 @@ class Console {
   using Engines = std::map<std::string, const engine::Engine*>;  // By site.
 
   // Throws Error if it cannot listen, unless the address is the default.
-  Console(Subject subject, const mirror::StatusBoard& board, std::string version);
+  Console(Subject subject, const mirror::StatusRegistry& statuses, std::string version);
   ~Console();
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;

@@ -3,7 +3,7 @@
 // Each returns a line for every fault. They do no I/O.
 
 #include "common/io/watchdog.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 
 namespace twinlog::console {
 
@@ -12,8 +12,8 @@ inline constexpr Duration longest_healthy_silence{15'000};
 // Whether a restart could help. It does not depend on any site.
 std::string health_faults(const io::LoopDelay& silence);
 // Whether the flows are running.
-std::string readiness_faults(const mirror::StatusBoard::Flows& flows, Instant now);
+std::string readiness_faults(const mirror::StatusRegistry::Flows& flows, Instant now);
 
-std::string gateway_faults(const mirror::StatusBoard::Gateways& gateways);
+std::string gateway_faults(const mirror::StatusRegistry::Gateways& gateways);
 
 }  // namespace twinlog::console

@@ -7,11 +7,12 @@
 namespace twinlog::console {
 namespace {
 
-std::string describe(const mirror::FlowPost& post, const std::string& target, Instant now) {
-  if (!post.is_running || now - post.target_heard >= longest_healthy_silence) return "waiting for " + target;
+std::string describe(const mirror::PublishedFlow& published, const std::string& target, Instant now) {
+  if (!published.is_running || now - published.target_heard >= longest_healthy_silence)
+    return "waiting for " + target;
   std::map<mirror::LinkState, int> counts;
   std::optional<std::int64_t> lag = 0;
-  for (const mirror::LinkStatus& link : *post.links) {
+  for (const mirror::LinkStatus& link : *published.links) {
     ++counts[link.state];
     lag = lag && link.lag && now < link.lag->good_until ? std::optional{*lag + link.lag->records}
                                                         : std::nullopt;
@@ -24,10 +25,11 @@ std::string describe(const mirror::FlowPost& post, const std::string& target, In
 
 }  // namespace
 
-std::string status_line(const mirror::StatusBoard::Flows& flows, Instant now) {
+std::string status_line(const mirror::StatusRegistry::Flows& flows, Instant now) {
   std::vector<std::string> parts;
-  for (const auto& [sites, post] : flows)
-    parts.push_back(fmt::format("{}->{}: {}", sites.first, sites.second, describe(post, sites.second, now)));
+  for (const auto& [sites, published] : flows)
+    parts.push_back(
+        fmt::format("{}->{}: {}", sites.first, sites.second, describe(published, sites.second, now)));
   return parts.empty() ? "No flow is enabled" : fmt::format("{}", fmt::join(parts, "; "));
 }
 

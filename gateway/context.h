@@ -9,7 +9,7 @@
 #include "gateway/hold.h"
 #include "gateway/site.h"
 #include "mirror/config/gateway_settings.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 
 namespace twinlog::gateway {
 
@@ -44,7 +44,7 @@ struct Context {
   std::list<Relay*> relays;
   std::map<std::string, mirror::TransactionalIdOwner> new_owners;  // Until the flow's state has them.
   std::set<mirror::ClientProducer> aborted;                        // By the gateway, in this era.
-  mirror::GatewayPost post;
+  mirror::PublishedGateway published;
 };
 
 }  // namespace twinlog::gateway

@@ -16,8 +16,8 @@ void restamp(const records::Batch& batch, Offset base_offset, LeaderEpoch epoch)
   store_big_endian(batch.bytes().data() + records::batch_prefix_size, epoch.value);
 }
 
-// For records from before the cut. A transaction there may have lost its marker, so the gateway leaves out
-// what was aborted, and the client need not.
+// For records from before the era's start. A transaction there may have lost its marker, so the gateway
+// leaves out what was aborted, and the client need not.
 class MappedBatches {
  public:
   MappedBatches(const ClientOffsets& offsets, const Era& era, Offset asked)
@@ -99,11 +99,11 @@ void translate_records(Fetched& fetched, const ClientOffsets& offsets, const Era
   if (batches.empty() && !bytes.empty()) return;
 
   const auto is_mapped = [&](const protocol::FetchResponse::AbortedTransaction& aborted) {
-    return aborted.first_offset < offsets.cut();
+    return aborted.first_offset < offsets.era_start();
   };
-  const bool begins_before_cut = batches.empty() ? asked.known() && asked < offsets.base()
-                                                 : batches.front().header().base_offset < offsets.cut();
-  if (begins_before_cut ||
+  const bool begins_before_era = batches.empty() ? asked.known() && asked < offsets.base()
+                                                 : batches.front().header().base_offset < offsets.era_start();
+  if (begins_before_era ||
       (fetched.aborted_transactions && std::ranges::any_of(*fetched.aborted_transactions, is_mapped)))
     return translate_mapped(fetched, batches, offsets, era, asked);
 

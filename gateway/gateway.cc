@@ -11,8 +11,8 @@ namespace twinlog::gateway {
 class Gateways::Thread {
  public:
   Thread(const mirror::GatewaySettings& settings, const mirror::FlowSettings& flow,
-         mirror::StatusBoard& board, const std::function<void()>& on_failure)
-      : name_(settings.flow + " gateway"), service_(loop_, settings, flow, board) {
+         mirror::StatusRegistry& statuses, const std::function<void()>& on_failure)
+      : name_(settings.flow + " gateway"), service_(loop_, settings, flow, statuses) {
     loop_.spawn(io::feed_watchdog(name_));
     loop_.post([this] { service_.start(); });
     thread_ = std::thread{[this, on_failure] { run(on_failure); }};
@@ -57,13 +57,13 @@ class Gateways::Thread {
   std::thread thread_;
 };
 
-Gateways::Gateways(const mirror::MirrorFile& file, mirror::StatusBoard& board,
+Gateways::Gateways(const mirror::MirrorFile& file, mirror::StatusRegistry& statuses,
                    const std::function<void()>& on_failure)
     : settings_(file.gateways) {
   for (const mirror::GatewaySettings& settings : settings_) {
     const auto flow = std::ranges::find(file.flows, settings.flow, &mirror::FlowSettings::name);
     try {
-      threads_[settings.flow] = std::make_unique<Thread>(settings, *flow, board, on_failure);
+      threads_[settings.flow] = std::make_unique<Thread>(settings, *flow, statuses, on_failure);
     } catch (const Error& failure) {
       throw Error("cannot start the gateway of {}: {}", settings.flow, failure.what());
     }

@@ -6,7 +6,7 @@
 #include "mirror/config/mirror_file.h"
 
 namespace twinlog::mirror {
-class StatusBoard;
+class StatusRegistry;
 }
 
 namespace twinlog::gateway {
@@ -15,7 +15,7 @@ namespace twinlog::gateway {
 class Gateways {
  public:
   // Throws Error if one cannot listen. `on_failure` is called, on another thread, if one later dies.
-  Gateways(const mirror::MirrorFile& file, mirror::StatusBoard& board,
+  Gateways(const mirror::MirrorFile& file, mirror::StatusRegistry& statuses,
            const std::function<void()>& on_failure);
   ~Gateways();
   Gateways(const Gateways&) = delete;

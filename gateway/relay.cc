@@ -26,8 +26,8 @@ Task<Frame> Relay::handle(Bytes request, const protocol::RequestHeader& header) 
   if (session.awaits_login && route.kind != Route::Kind::login)
     throw Error("it sent {} without being logged in by SASL", route.api.name);
   header_ = header;
-  ++context.post.requests;
-  context.post.request_bytes += static_cast<std::int64_t>(request.size());
+  ++context.published.requests;
+  context.published.request_bytes += static_cast<std::int64_t>(request.size());
   if (!era_) co_await connect();
   if (route.kind == Route::Kind::awaited && is_held(HoldStage::all)) co_await wait_while(HoldStage::all);
   co_return co_await route.serve(*this, std::move(request));
@@ -91,7 +91,7 @@ Task<Bytes> Relay::forward(Frame request, bool has_response) {
   in_flight_ -= count;
   // A late response may be from after a failback, and have the offsets of another era.
   if (!context.has_lease()) co_await wait_while(HoldStage::all);
-  context.post.response_bytes += static_cast<std::int64_t>(response.size());
+  context.published.response_bytes += static_cast<std::int64_t>(response.size());
   co_return response;
 }
 

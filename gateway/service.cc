@@ -47,11 +47,11 @@ Hold::Clients survey(const Context& context, Instant now) {
 }  // namespace
 
 Service::Service(io::Loop& loop, mirror::GatewaySettings settings, mirror::FlowSettings flow,
-                 mirror::StatusBoard& board)
+                 mirror::StatusRegistry& statuses)
     : loop_(&loop),
       settings_(std::move(settings)),
       name_(name_of(settings_.listener.bound)),
-      board_(&board),
+      statuses_(&statuses),
       flow_(std::move(flow)),
       context_(settings_, flow_),
       follower_(context_, flow_),
@@ -59,7 +59,7 @@ Service::Service(io::Loop& loop, mirror::GatewaySettings settings, mirror::FlowS
       jobs_(settings_.flow + " gateway"),
       reporting_(settings_.flow + " gateway") {
   context_.listen = [this](std::int32_t place) { return listen(place); };
-  board_->post_gateway(flow_.settings.sites(), {make_report()});
+  statuses_->publish_gateway(flow_.settings.sites(), {make_report()});
 }
 
 void Service::start() {
@@ -145,11 +145,11 @@ Task<bool> Service::look_after_clients() {
     std::erase_if(relay->members, is_gone);
     std::erase_if(relay->transactions, is_gone);
   }
-  context_.post.report = make_report();
-  context_.post.hold = context_.hold.stage();
-  context_.post.is_serving =
+  context_.published.report = make_report();
+  context_.published.hold = context_.hold.stage();
+  context_.published.is_serving =
       context_.era && context_.has_lease() && context_.site(context_.era->stored().live).refusal() == "";
-  board_->post_gateway(flow_.settings.sites(), context_.post);
+  statuses_->publish_gateway(flow_.settings.sites(), context_.published);
   co_return true;
 }
 

@@ -11,7 +11,7 @@ class Service {
  public:
   // Takes the gateway's own port. Throws Error if it cannot.
   Service(io::Loop& loop, mirror::GatewaySettings settings, mirror::FlowSettings flow,
-          mirror::StatusBoard& board);
+          mirror::StatusRegistry& statuses);
 
   void start();
   void update(const mirror::FlowSettings& flow);
@@ -31,7 +31,7 @@ class Service {
   io::Loop* loop_;
   mirror::GatewaySettings settings_;
   std::string name_;
-  mirror::StatusBoard* board_;
+  mirror::StatusRegistry* statuses_;
   mirror::FlowContext flow_;
   Context context_;
   EraFollower follower_;

@@ -6,8 +6,8 @@
 namespace twinlog::console {
 namespace {
 
-using mirror::FlowPost;
 using mirror::LinkStatus;
+using mirror::PublishedFlow;
 using enum MetricType;
 
 std::string as_label(std::string_view words) {
@@ -18,17 +18,17 @@ std::string as_label(std::string_view words) {
 
 struct FlowWriter {
   void of_flows(Family family,
-                const std::function<void(Family&, const Labels&, const FlowPost&)>& add) const {
-    for (const auto& [sites, post] : flows)
-      add(family, {{"source", sites.first}, {"target", sites.second}}, post);
+                const std::function<void(Family&, const Labels&, const PublishedFlow&)>& add) const {
+    for (const auto& [sites, published] : flows)
+      add(family, {{"source", sites.first}, {"target", sites.second}}, published);
     family.write(out);
   }
 
   void of_links(Family family,
                 const std::function<void(Family&, const Labels&, const LinkStatus&)>& add) const {
-    of_flows(std::move(family), [&](Family& same, Labels labels, const FlowPost& post) {
+    of_flows(std::move(family), [&](Family& same, Labels labels, const PublishedFlow& published) {
       labels.insert(labels.end(), {{"topic", ""}, {"partition", ""}});
-      for (const LinkStatus& link : *post.links) {
+      for (const LinkStatus& link : *published.links) {
         labels[2].value = link.source.topic;
         labels[3].value = std::to_string(link.source.partition);
         add(same, labels, link);
@@ -43,60 +43,61 @@ struct FlowWriter {
   }
 
   std::ostream& out;
-  const mirror::StatusBoard::Flows& flows;
+  const mirror::StatusRegistry::Flows& flows;
   Instant now;
   Timestamp wall;
 };
 
 void write_flows(const FlowWriter& writer) {
   writer.of_flows({"twinlog_flow_running", Gauge, "Whether this worker has loaded the flow's state."},
-                  [](Family& family, const Labels& labels, const FlowPost& post) {
-                    family.add(labels, post.is_running);
+                  [](Family& family, const Labels& labels, const PublishedFlow& published) {
+                    family.add(labels, published.is_running);
                   });
   writer.of_flows({"twinlog_flow_target_silence_seconds", Gauge,
                    "Time since the flow's state was last read from the target."},
-                  [&](Family& family, const Labels& labels, const FlowPost& post) {
-                    family.add(labels, seconds(writer.now - post.target_heard));
+                  [&](Family& family, const Labels& labels, const PublishedFlow& published) {
+                    family.add(labels, seconds(writer.now - published.target_heard));
                   });
   writer.of_flows(
       {"twinlog_flow_checkpoint_age_seconds", Gauge, "Time since the last whole round of checkpoints."},
-      [&](Family& family, const Labels& labels, const FlowPost& post) {
-        if (post.checkpointed) family.add(labels, seconds(writer.now - *post.checkpointed));
+      [&](Family& family, const Labels& labels, const PublishedFlow& published) {
+        if (published.checkpointed) family.add(labels, seconds(writer.now - *published.checkpointed));
       });
   writer.of_flows({"twinlog_flow_checkpoint_latency_seconds", Summary,
                    "From making a checkpoint to its acknowledgement."},
-                  [&](Family& family, const Labels& labels, const FlowPost& post) {
-                    family.add_summary(labels, post.checkpoint_latency, writer.wall);
+                  [&](Family& family, const Labels& labels, const PublishedFlow& published) {
+                    family.add_summary(labels, published.checkpoint_latency, writer.wall);
                   });
   writer.of_flows({"twinlog_flow_drill_passed", Gauge, "Whether the last live drill passed."},
-                  [](Family& family, const Labels& labels, const FlowPost& post) {
-                    if (post.last_drill) family.add(labels, post.last_drill->passed);
+                  [](Family& family, const Labels& labels, const PublishedFlow& published) {
+                    if (published.last_drill) family.add(labels, published.last_drill->passed);
                   });
   writer.of_flows({"twinlog_flow_drill_timestamp_seconds", Gauge, "When the last live drill began."},
-                  [](Family& family, const Labels& labels, const FlowPost& post) {
-                    if (post.last_drill)
-                      family.add(labels, seconds(post.last_drill->started.time_since_epoch()));
+                  [](Family& family, const Labels& labels, const PublishedFlow& published) {
+                    if (published.last_drill)
+                      family.add(labels, seconds(published.last_drill->started.time_since_epoch()));
                   });
 }
 
 // It is computed by the leader worker. Another worker says nothing, unless it cannot know who is the leader.
 void write_readiness(const FlowWriter& writer) {
   using mirror::FlowVerdict;
-  const auto is_current = [&](const FlowPost& post) {
-    return post.is_running && post.readiness && writer.now < post.readiness->good_until;
+  const auto is_current = [&](const PublishedFlow& published) {
+    return published.is_running && published.readiness && writer.now < published.readiness->good_until;
   };
   writer.of_flows(
       {"twinlog_flow_verdict", Gauge, "1 for the verdict that `twinlog status` gives, and else 0."},
-      [&](Family& family, const Labels& labels, const FlowPost& post) {
-        if (post.is_running && !post.readiness) return;
-        const FlowVerdict present = is_current(post) ? post.readiness->verdict : FlowVerdict::unknown;
+      [&](Family& family, const Labels& labels, const PublishedFlow& published) {
+        if (published.is_running && !published.readiness) return;
+        const FlowVerdict present =
+            is_current(published) ? published.readiness->verdict : FlowVerdict::unknown;
         for (const auto each : {FlowVerdict::ready, FlowVerdict::at_risk, FlowVerdict::unknown})
           family.add(labels, each == present, {{"verdict", as_label(name(each))}});
       });
   writer.of_flows({"twinlog_flow_risks", Gauge, "How many risks of a kind `twinlog status` lists."},
-                  [&](Family& family, const Labels& labels, const FlowPost& post) {
-                    if (!is_current(post)) return;
-                    for (const auto& [kind, count] : post.readiness->risks)
+                  [&](Family& family, const Labels& labels, const PublishedFlow& published) {
+                    if (!is_current(published)) return;
+                    for (const auto& [kind, count] : published.readiness->risks)
                       family.add(labels, count, {{"kind", as_label(kind)}});
                   });
 }
@@ -161,7 +162,7 @@ void write_counts(const FlowWriter& writer) {
 
 }  // namespace
 
-void write_flow_metrics(std::ostream& out, const mirror::StatusBoard::Flows& flows, Instant now,
+void write_flow_metrics(std::ostream& out, const mirror::StatusRegistry::Flows& flows, Instant now,
                         Timestamp wall) {
   const FlowWriter writer{out, flows, now, wall};
   write_flows(writer);

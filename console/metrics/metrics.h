@@ -5,13 +5,13 @@
 #include <iosfwd>
 
 #include "engine/stats.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 
 namespace twinlog::console {
 
-void write_flow_metrics(std::ostream& out, const mirror::StatusBoard::Flows& flows, Instant now,
+void write_flow_metrics(std::ostream& out, const mirror::StatusRegistry::Flows& flows, Instant now,
                         Timestamp wall);
-void write_gateway_metrics(std::ostream& out, const mirror::StatusBoard::Gateways& gateways);
+void write_gateway_metrics(std::ostream& out, const mirror::StatusRegistry::Gateways& gateways);
 // By site.
 void write_broker_metrics(std::ostream& out, const std::map<std::string, engine::Stats>& brokers);
 // Of this process.

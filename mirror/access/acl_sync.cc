@@ -54,17 +54,17 @@ Task<> add_groups_and_ids(FlowContext& flow, client::Acls acls, ResourceAcls& fo
 }
 
 // Whether the target had records in it before the link, or others write to it on purpose. A reverse link that
-// has turned round leads to the original, unless the flow has made that topic's ACLs before.
+// was reversed leads to the original, unless the flow has made that topic's ACLs before.
 bool is_targets_own_topic(const FlowContext& flow, const std::string& topic, const AclIndex& ours) {
   const LinkProgress* progress = flow.state().progress({topic, 0});
   if (progress == nullptr || flow.is_two_way(topic) || flow.topics.is_routed(topic) ||
       !flow.neighbours.of({topic, 0}, progress->position).siblings.empty())
     return true;
-  if (flow.settings.is_reverse_only && !progress->position.turns.empty())
+  if (flow.settings.is_reverse_only && !progress->position.failover_ranges.empty())
     return ours.on(protocol::ResourceType::topic, progress->position.target_topic).empty();
   const LinkPosition& position = progress->position;
   const bool began_at_0 = !position.producers.empty() && position.producers.front().first == TargetOffset{0};
-  return !began_at_0 && !position.adopted_entry.known() && position.turns.empty() &&
+  return !began_at_0 && !position.adopted_entry.known() && position.failover_ranges.empty() &&
          progress->map.first_chunk() == 0 && progress->translate(SourceOffset{0}).offset > TargetOffset{0};
 }
 

@@ -59,8 +59,9 @@ struct Probe {
 
   // Whether another producer's record lies where the link's copy was, so that it is the target that has lost.
   [[nodiscard]] bool has_lost_copy() const {
-    const std::vector<Turn>& turns = link->progress.position.turns;
-    return likeness() == Likeness::different && (turns.empty() || pair.target >= turns.back().target_end) &&
+    const std::vector<FailoverRange>& failover_ranges = link->progress.position.failover_ranges;
+    return likeness() == Likeness::different &&
+           (failover_ranges.empty() || pair.target >= failover_ranges.back().target_end) &&
            link->progress.wrote(copy->header) == Authorship::no;
   }
 };
@@ -172,11 +173,12 @@ bool has_passed_markers(const FlowContext& flow, const CopiedLink& link) {
   const LinkPosition& position = link.progress.position;
   const MapEntry last = link.progress.map.last().value_or(MapEntry{});
   const SourceOffset end = last.run.source_end();
-  const bool has_other_cause = position.selection == Selection::unstable || position.passed_end > end ||
-                               (!position.skipped.empty() && position.skipped.back() >= end) ||
-                               (!position.lost.empty() && position.lost.back().end > end) ||
-                               (!position.turns.empty() && position.turns.back().source_end > end) ||
-                               needs_screen(flow, link.ends.source, link.ends.target.topic);
+  const bool has_other_cause =
+      position.selection == Selection::unstable || position.passed_end > end ||
+      (!position.skipped.empty() && position.skipped.back() >= end) ||
+      (!position.lost.empty() && position.lost.back().end > end) ||
+      (!position.failover_ranges.empty() && position.failover_ranges.back().source_end > end) ||
+      needs_screen(flow, link.ends.source, link.ends.target.topic);
   return last.run.count > 0 && !last.hole_after && !has_other_cause && end >= link.offsets.source_start &&
          position.source > end && position.source - end <= most_offsets;
 }

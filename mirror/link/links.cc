@@ -285,8 +285,8 @@ void Links::stopped(LinkId id, LinkStop stop) {
   changed_.notify();
   if (!is_held(link)) return;
   if (!context_->transaction) {
-    journal_->edit_progress(link.source()).position.settled = stop.settled && !link.has_target_lost();
-  } else if (!stop.settled) {
+    journal_->edit_progress(link.source()).position.resolved = stop.resolved && !link.has_target_lost();
+  } else if (!stop.resolved) {
     mark_transaction_abortable(link, stop.reason);
   }
   const Link::StopFacts facts{journal_->progress(link.source())->position.producer,

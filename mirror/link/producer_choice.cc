@@ -10,7 +10,7 @@ std::optional<records::ProducerStamp> choose_producer(const StartPosition& place
   const LinkPosition& position = placed.progress.position;
   if (!position.producer.id.known()) return std::nullopt;
   const bool numbers_alike =
-      selection == position.selection && (position.settled || selection != Selection::unstable);
+      selection == position.selection && (position.resolved || selection != Selection::unstable);
   if (tail.sequence_holds && numbers_alike && !placed.jumped && !needs_new_epoch) return position.producer;
   const ProducerEpoch highest = std::max(tail.highest_epoch, position.producer.epoch);
   if (highest >= last_epoch) return std::nullopt;

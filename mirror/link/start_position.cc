@@ -56,9 +56,9 @@ class StartPlanner {
   void start_afresh() {
     if (stored_.progress != nullptr) ++position().restarts;
     position().left_out.clear();
-    progress().map.cut(SourceOffset{0});
+    progress().map.truncate(SourceOffset{0});
     position().source_epochs.clear();
-    position().turns.clear();
+    position().failover_ranges.clear();
     position().skipped.clear();
     position().read = {};
     position().source = offsets_.source_start;
@@ -147,7 +147,7 @@ class StartPlanner {
     warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",
                      end.value, position().target.value - 1, again.value));
     progress().rewind(again, end);
-    position().settled = false;
+    position().resolved = false;
     placed_.jumped = true;
   }
 

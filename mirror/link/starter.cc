@@ -131,7 +131,7 @@ class Round {
       any_adopts = any_adopts || adopts(stored);
       if (stored.progress != nullptr && stored.progress->last_epoch().known())
         epochs[link.source] = stored.progress->last_epoch();
-      if (stored.progress != nullptr && !stored.progress->position.settled)
+      if (stored.progress != nullptr && !stored.progress->position.resolved)
         of_target.log_ends.push_back(link.target);
     }
     std::vector<Task<>> listings;
@@ -197,7 +197,7 @@ class Round {
     StartPosition placed = co_await place_link(start, link, offsets);
     LinkPosition& position = placed.progress.position;
     TailReport tail{.highest_epoch = position.producer.epoch};
-    if (!position.settled) tail = co_await recover(link, offsets, placed);
+    if (!position.resolved) tail = co_await recover(link, offsets, placed);
     bool has_adopted = false;
     if (!placed.jumped) has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
     if (has_adopted)
@@ -216,7 +216,8 @@ class Round {
     position.started_under = assignment.source_epoch;
     position.target_epoch = offsets.target_leader_epoch;
     position.selection = selection;
-    position.settled = is_transactional;  // What a transaction writes counts only together with its progress.
+    position.resolved =
+        is_transactional;  // What a transaction writes counts only together with its progress.
 
     announce(start, link, placed.progress);
     if (*start.outdated) co_return;
@@ -263,7 +264,7 @@ class Round {
     LinkPosition& position = placed.progress.position;
     if (flow_.state().may_be_outdated(link.source) && !flow_.settings.exactly_once) {
       // Anything may have been sent since, under any id, so only the contents can tell.
-      position.settled = false;
+      position.resolved = false;
       position.producer = {};
     }
     if (!placed.progress.map.last()) position.caught_up = wall_now();

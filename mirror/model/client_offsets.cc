@@ -33,7 +33,8 @@ std::vector<Run> compose(const std::vector<Run>& first, const std::vector<Run>& 
 
 }  // namespace
 
-ClientOffsets::ClientOffsets(const std::vector<Run>& runs, Offset cut, Offset base) : cut_(cut), base_(base) {
+ClientOffsets::ClientOffsets(const std::vector<Run>& runs, Offset era_start, Offset base)
+    : era_start_(era_start), base_(base) {
   for (const Run& run : runs) {
     if (run.count > 0) map_.append({run});
   }
@@ -41,20 +42,20 @@ ClientOffsets::ClientOffsets(const std::vector<Run>& runs, Offset cut, Offset ba
 
 Offset ClientOffsets::to_site(Offset client) const {
   if (!client.known()) return client;
-  if (client >= base_) return cut_ + std::min(client - base_, longest_log);
+  if (client >= base_) return era_start_ + std::min(client - base_, longest_log);
   const std::optional<Translation> found = map_.to_target(SourceOffset{client.value});
-  return found ? on_wire(found->offset) : cut_;
+  return found ? on_wire(found->offset) : era_start_;
 }
 
 Offset ClientOffsets::to_client(Offset site) const {
   if (!site.known()) return site;
-  if (site >= cut_) return base_ + std::min(site - cut_, longest_log);
+  if (site >= era_start_) return base_ + std::min(site - era_start_, longest_log);
   const std::optional<SourceOffset> found = map_.to_source(TargetOffset{site.value});
   return found ? on_wire(*found) : base_;
 }
 
 std::optional<Run> ClientOffsets::run_at(Offset site) const {
-  if (site >= cut_) return Run{SourceOffset{base_.value}, TargetOffset{cut_.value}, longest_log};
+  if (site >= era_start_) return Run{SourceOffset{base_.value}, TargetOffset{era_start_.value}, longest_log};
   const std::optional<MapEntry> entry = map_.entry_at(TargetOffset{site.value});
   return entry && site < on_wire(entry->run.target_end()) ? std::optional{entry->run} : std::nullopt;
 }
@@ -67,13 +68,13 @@ std::vector<Run> ClientOffsets::mapped_runs() const {
 
 std::vector<Run> ClientOffsets::runs_before(Offset end) const {
   std::vector<Run> runs = mapped_runs();
-  if (end > base_) runs.push_back({SourceOffset{base_.value}, TargetOffset{cut_.value}, end - base_});
+  if (end > base_) runs.push_back({SourceOffset{base_.value}, TargetOffset{era_start_.value}, end - base_});
   return runs;
 }
 
 ClientOffsets hand_over(const OffsetHandover& handover) {
   const Run start{SourceOffset{0}, TargetOffset{0}, 0};
-  const Run end{SourceOffset{handover.base.value}, TargetOffset{handover.cut.value}, 0};
+  const Run end{SourceOffset{handover.base.value}, TargetOffset{handover.era_start.value}, 0};
   std::vector<Run> copies = compose(handover.left.runs_before(handover.base), handover.copies);
   for (Run& copy : copies) copy = part_between(copy, start, end);
   std::erase_if(copies, [](const Run& copy) { return copy.count == 0; });
@@ -88,7 +89,7 @@ ClientOffsets hand_over(const OffsetHandover& handover) {
     }
     runs.push_back(copy);
   }
-  return {runs, handover.cut, handover.base};
+  return {runs, handover.era_start, handover.base};
 }
 
 }  // namespace twinlog::mirror

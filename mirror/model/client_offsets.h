@@ -6,14 +6,14 @@
 
 namespace twinlog::mirror {
 
-// Of one partition on one site. Before the site's offset `cut` they follow a map, and from there on they
-// count up from `base`. An offset without a record stands for the next one that has one.
+// Of one partition on one site. Before the site's offset `era_start` they follow a map, and from there on
+// they count up from `base`. An offset without a record stands for the next one that has one.
 class ClientOffsets {
  public:
   // The site's own offsets.
   ClientOffsets() = default;
   // In each run, `source` is the clients' offset and `target` the site's.
-  ClientOffsets(const std::vector<Run>& runs, Offset cut, Offset base);
+  ClientOffsets(const std::vector<Run>& runs, Offset era_start, Offset base);
 
   // Both leave a negative offset as it is.
   [[nodiscard]] Offset to_site(Offset client) const;
@@ -21,16 +21,16 @@ class ClientOffsets {
   // The run that holds the site's offset. Nothing if clients have no offset for it.
   [[nodiscard]] std::optional<Run> run_at(Offset site) const;
 
-  [[nodiscard]] Offset cut() const { return cut_; }
+  [[nodiscard]] Offset era_start() const { return era_start_; }
   [[nodiscard]] Offset base() const { return base_; }
-  // Those before the cut.
+  // Those before the era's start.
   [[nodiscard]] std::vector<Run> mapped_runs() const;
-  // With one from the cut on, which ends before the clients' offset `end`.
+  // With one from the era's start on, which ends before the clients' offset `end`.
   [[nodiscard]] std::vector<Run> runs_before(Offset end) const;
 
  private:
   OffsetMap map_;
-  Offset cut_{0};
+  Offset era_start_{0};
   Offset base_{0};
 };
 
@@ -38,7 +38,7 @@ class ClientOffsets {
 struct OffsetHandover {
   const ClientOffsets& left;  // On the site that clients leave.
   std::vector<Run> copies;    // From that site's offsets to the next site's.
-  Offset cut;                 // On the next site.
+  Offset era_start;           // On the next site.
   Offset base;                // Above every offset that clients may have seen.
   std::vector<Run> earlier;   // What clients saw of the next site when they were last there.
 };

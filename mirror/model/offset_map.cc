@@ -133,7 +133,7 @@ std::vector<MapEntry> OffsetMap::entries() const {
   return all;
 }
 
-void OffsetMap::cut(SourceOffset offset) {
+void OffsetMap::truncate(SourceOffset offset) {
   while (!open_.empty() && open_.back().run.source >= offset) {
     open_.pop_back();
     if (open_.empty() && !chunks_.empty()) reopen_last_chunk();

@@ -57,7 +57,7 @@ class OffsetMap {
   [[nodiscard]] std::vector<MapEntry> entries() const;
 
   // Forgets all records from `offset` on.
-  void cut(SourceOffset offset);
+  void truncate(SourceOffset offset);
   // Forgets whole chunks whose records lie before `log_start`. Returns whether there were any.
   bool trim(TargetOffset log_start);
 

@@ -82,7 +82,7 @@ LinkStop stop_for_write(ErrorCode code, const std::optional<std::string>& messag
                                 cure_for_write(code)),
           .offset = offset,
           // Another sequence means that more has landed than we know.
-          .settled = wrote_nothing(code) && !blames_sequence(code)};
+          .resolved = wrote_nothing(code) && !blames_sequence(code)};
 }
 
 LinkStop stop_for_read(ErrorCode code, SourceOffset offset) {

@@ -151,7 +151,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
       const auto refusal = transaction.take_error(link->assignment.target);
       if (!refusal) continue;
       LinkStop stop = stop_for_write(*refusal, {}, link->window.oldest_offset());
-      stop.settled = true;
+      stop.resolved = true;
       link->window.end_now(std::move(stop));
       changed(link);
     }

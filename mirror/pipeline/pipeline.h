@@ -29,7 +29,7 @@ struct LinkStop {
   std::string reason;  // For the operator: what happened, and the cure if there is one.
   SourceOffset offset;
   // Whether every write has a known outcome. If not, more may have landed than was reported, or still may.
-  bool settled = true;
+  bool resolved = true;
   bool site_is_down = false;  // The log has said so already.
 };
 

@@ -100,7 +100,7 @@ const records::Batch* SendWindow::send(Instant now, std::optional<std::size_t> l
 std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
   if (fault_) {
     // The broker had forgotten us, and so took this one out of turn.
-    fault_->stop.settled = false;
+    fault_->stop.resolved = false;
     answered_after_fault();
     return {};
   }
@@ -118,18 +118,18 @@ std::vector<Run> SendWindow::accepted(TargetOffset base, Instant now) {
 void SendWindow::refused(ErrorCode code, const std::optional<std::string>& message, bool with_others) {
   LinkStop stop = stop_for_write(code, message, oldest_offset());
   // Behind a refused batch, a wrong sequence is only the echo.
-  if (fault_) stop.settled = wrote_nothing(code);
+  if (fault_) stop.resolved = wrote_nothing(code);
   note_failure({code, std::move(stop), with_others});
 }
 
 void SendWindow::fail_without_response(LinkStop stop) {
-  stop.settled = false;
+  stop.resolved = false;
   note_failure({ErrorCode::network_exception, std::move(stop)});
 }
 
 void SendWindow::note_failure(Fault fault) {
   if (fault_) {
-    fault_->stop.settled = fault_->stop.settled && fault.stop.settled;
+    fault_->stop.resolved = fault_->stop.resolved && fault.stop.resolved;
   } else {
     fault_ = std::move(fault);
   }
@@ -145,13 +145,13 @@ void SendWindow::answered_after_fault() {
 
   if (blames_records(fault.code) && fault.is_shared) {
     batches_.front().suspect = true;
-    if (fault.stop.settled) return;
+    if (fault.stop.resolved) return;
     fault.stop.cause = StopCause::transient;
   } else if (blames_records(fault.code) && batches_.front().count() > 1) {
     if (blames_size(fault.code)) smallest_too_large_ = batches_.front().batch.header().size;
-    if (fault.stop.settled && try_split(0, !blames_size(fault.code))) return;
+    if (fault.stop.resolved && try_split(0, !blames_size(fault.code))) return;
     // No single record is at fault yet, so none may be skipped.
-    fault.stop.cause = fault.stop.settled ? StopCause::blocked : StopCause::transient;
+    fault.stop.cause = fault.stop.resolved ? StopCause::blocked : StopCause::transient;
   }
   sends_no_more_ = true;
   stop_ = std::move(fault.stop);

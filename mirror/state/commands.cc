@@ -99,7 +99,7 @@ void Commands::apply(const Key& key, const records::Record& record, WriteVersion
   const std::optional<std::string_view> value = record.value;
   const std::string& topic = key.partition.topic;
   switch (key.kind) {
-    case Kind::cut: return set_or_erase(cuts, key.partition, value);
+    case Kind::switch_offsets: return set_or_erase(switch_offsets, key.partition, value);
     case Kind::own_topic: return set_or_erase(own_topics, topic, value);
     case Kind::acknowledgement: return set_or_erase(acknowledgements, key.group, value);
     case Kind::stall: return set_or_erase(stalls, key.partition, value);
@@ -159,7 +159,9 @@ client::Message promotion(const Patterns& topics, Promotion promotion) {
 client::Message topic_promotion(const std::string& topic, const std::optional<Promotion>& promotion) {
   return message({Kind::promotion, {topic}}, promotion);
 }
-client::Message no_cut(const TopicPartition& source) { return {encode_key(Key{Kind::cut, source})}; }
+client::Message no_switch_offsets(const TopicPartition& source) {
+  return {encode_key(Key{Kind::switch_offsets, source})};
+}
 client::Message own_topic(const std::string& topic, std::optional<std::int64_t> ends) {
   return message({Kind::own_topic, {topic}}, ends);
 }

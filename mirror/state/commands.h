@@ -88,7 +88,8 @@ struct Commands {
   std::map<TopicPartition, Reset> resets;
   // Progress to replace a link's stored one. Each has its own place in the topic as its applied reset.
   std::map<TopicPartition, LinkProgress> seeds;
-  std::map<TopicPartition, Cut> cuts;  // Of format 1. Later failovers have theirs in their eras.
+  std::map<TopicPartition, SwitchOffsets>
+      switch_offsets;  // Of format 1. Later failovers have theirs in their eras.
   // The target's topics that were no copies at the failover, each with the sum of its partitions' ends.
   std::map<std::string, std::int64_t> own_topics;
   bool is_reversed = false;  // The flow's workers are to run the reverse flow too.
@@ -120,7 +121,7 @@ client::Message reset(const TopicPartition& source, const Reset& reset);
 client::Message pause(const Patterns& topics, bool pauses);
 client::Message promotion(const Patterns& topics, Promotion promotion);
 client::Message topic_promotion(const std::string& topic, const std::optional<Promotion>& promotion);
-client::Message no_cut(const TopicPartition& source);
+client::Message no_switch_offsets(const TopicPartition& source);
 client::Message own_topic(const std::string& topic, std::optional<std::int64_t> ends);
 client::Message route(const std::string& topic, const std::optional<Route>& route);
 client::Message reversal(const NameFilter& gained, const NameFilter& failed_over,

@@ -14,7 +14,7 @@ namespace twinlog::mirror {
 enum class Side : std::int8_t { source = 0, target = 1 };
 
 // Where a link's two partitions ended when it was switched.
-struct Cut {
+struct SwitchOffsets {
   SourceOffset source_end;  // Unknown after a forced failover.
   TargetOffset target_end;
   SourceOffset rescued_end;  // What stayed on the source before this has been rescued.
@@ -35,7 +35,7 @@ struct TopicEra {
   Uuid source_topic_id;
   std::string target_topic;
   Uuid target_topic_id;
-  std::vector<Cut> cuts;  // By partition.
+  std::vector<SwitchOffsets> switch_offsets;  // By partition.
   // After a failback: where the target's own topic of this name ended, if applications had used that.
   std::vector<TargetOffset> local_ends;
 
@@ -45,7 +45,7 @@ struct TopicEra {
     field(m.source_topic_id);
     field(m.target_topic);
     field(m.target_topic_id);
-    field(m.cuts);
+    field(m.switch_offsets);
     field(m.local_ends);
   }
 };

@@ -31,7 +31,7 @@ enum class Kind : std::int8_t {
   claim = 7,
   pause = 8,
   promotion = 9,
-  cut = 10,
+  switch_offsets = 10,
   own_topic = 11,
   route = 12,
   reversal = 13,

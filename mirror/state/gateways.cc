@@ -16,12 +16,13 @@ struct OffsetsPiece {
   Uuid site_topic_id;
   Uuid client_topic_id;
   Uuid left_topic_id;
-  Offset cut;
+  Offset era_start;
   Offset base;
   Bytes entries;
 
   static void fields(auto& m, auto& field) {
-    protocol::each(field, m.site_topic_id, m.client_topic_id, m.left_topic_id, m.cut, m.base, m.entries);
+    protocol::each(field, m.site_topic_id, m.client_topic_id, m.left_topic_id, m.era_start, m.base,
+                   m.entries);
   }
 };
 
@@ -72,7 +73,7 @@ GatewayPartitions Gateways::partitions(EraNumber era) const {
     for (const MapEntry& each : unpack_entries(piece.entries.view())) runs.push_back(each.run);
     if (++entry != pieces->end() && entry->first.first == name) continue;
     partitions[name] = {piece.site_topic_id, piece.client_topic_id, piece.left_topic_id,
-                        ClientOffsets{std::exchange(runs, {}), piece.cut, piece.base}};
+                        ClientOffsets{std::exchange(runs, {}), piece.era_start, piece.base}};
   }
   return partitions;
 }
@@ -116,7 +117,7 @@ Messages gateway_era(const GatewayEra& era, const GatewayPartitions& partitions)
       for (std::size_t index = first; index < std::min(runs.size(), first + runs_in_a_piece); ++index)
         entries.push_back({runs[index]});
       const OffsetsPiece piece{partition.site_topic_id,  partition.client_topic_id,
-                               partition.left_topic_id,  partition.offsets.cut(),
+                               partition.left_topic_id,  partition.offsets.era_start(),
                                partition.offsets.base(), Bytes{pack_entries(entries)}};
       const auto number = static_cast<std::int64_t>(first / runs_in_a_piece);
       messages.push_back(stored::message(offsets_key(era.number, name, number), piece));

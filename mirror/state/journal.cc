@@ -158,7 +158,7 @@ void Journal::erase_link(const TopicPartition& source) {
   }
   const Reports& reports = state_->reports();
   if (state_->commands().stalls.contains(source)) note(state_record::stall(source, std::nullopt));
-  if (state_->commands().cuts.contains(source)) note(state_record::no_cut(source));
+  if (state_->commands().switch_offsets.contains(source)) note(state_record::no_switch_offsets(source));
   if (reports.verifications.contains(source)) note(state_record::verification(source, std::nullopt));
   if (reports.source_ends.contains(source)) note(state_record::source_end(source, std::nullopt));
 }

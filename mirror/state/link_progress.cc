@@ -15,7 +15,7 @@ void LinkProgress::add(Run run) {
 
 void LinkProgress::rewind(SourceOffset offset, TargetOffset target) {
   if (offset > position.source) position.read = {};
-  map.cut(offset);
+  map.truncate(offset);
   position.source = offset;
   position.source_epochs.clear();
   position.target = target;
@@ -76,12 +76,13 @@ Authorship LinkProgress::wrote(const records::BatchHeader& header) const {
   if (id.known() && has_its_id) return Authorship::yes;
   if (offset >= position.target) {
     const bool writes_without_id = !position.producers.empty() && !position.producers.back().id.known();
-    return writes_without_id && !id.known() && !position.settled && offset >= position.checked
+    return writes_without_id && !id.known() && !position.resolved && offset >= position.checked
                ? Authorship::not_known_yet
                : Authorship::no;
   }
   // Before a failback's end, the map also pairs records that went the other way.
-  if (!position.turns.empty() && offset < position.turns.back().target_end) return Authorship::no;
+  if (!position.failover_ranges.empty() && offset < position.failover_ranges.back().target_end)
+    return Authorship::no;
   // A target that has lost records may have given the map's offsets to others.
   const auto is_unknown = [&](const LinkProducer& used) { return !used.id.known() && used.first <= offset; };
   if (!position.producers.empty() && offset >= position.producers.front().first &&

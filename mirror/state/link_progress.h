@@ -26,7 +26,7 @@ struct LostRange {
 
 // The offsets that each site gained between a failover and its failback. Of these, the map has the records
 // that was copied back. The source's others were rescued.
-struct Turn {
+struct FailoverRange {
   SourceOffset source;
   SourceOffset source_end;
   TargetOffset target;
@@ -35,7 +35,7 @@ struct Turn {
   static void fields(auto& m, auto& field) {
     protocol::each(field, m.source, m.source_end, m.target, m.target_end);
   }
-  friend bool operator==(const Turn&, const Turn&) = default;
+  friend bool operator==(const FailoverRange&, const FailoverRange&) = default;
 };
 
 // The header that marks a rescued record, and holds the time of its failover.
@@ -103,7 +103,7 @@ enum class Authorship : std::uint8_t {
 struct LinkPosition {
   static constexpr std::size_t lost_ranges_kept = 32;
   static constexpr std::size_t epochs_kept = 8;
-  static constexpr std::size_t turns_kept = 64;
+  static constexpr std::size_t failover_ranges_kept = 64;
   static constexpr std::size_t producers_kept = 64;
 
   std::string source_cluster;
@@ -115,7 +115,7 @@ struct LinkPosition {
   TargetOffset target;              // Any record that is copied later lies at or after this.
   records::ProducerStamp producer;  // For the next record. Unknown while no id of our own is in use.
   Selection selection = Selection::unstable;
-  bool settled = true;  // No write after this point has landed, or still can.
+  bool resolved = true;  // No write after this point has landed, or still can.
 
   Offset adopted_entry;  // The last entry of mm2-offsets, by another writer, that was obeyed.
   Offset applied_reset;  // The last reset or seed in the state topic that was obeyed.
@@ -127,7 +127,7 @@ struct LinkPosition {
   std::int64_t lost_count = 0;        // Of offsets, in all ranges there have been.
   std::int64_t skipped_count = 0;     // Of records that the target refused.
   std::vector<SourceOffset> skipped;  // The newest of those, as many as lost ranges.
-  std::vector<Turn> turns;
+  std::vector<FailoverRange> failover_ranges;
 
   std::vector<LinkProducer> producers;
   std::string target_cluster;
@@ -158,8 +158,9 @@ struct LinkPosition {
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
   // Whether the target gained the offset between a failover and its failback.
   [[nodiscard]] bool is_in_a_turn(TargetOffset offset) const {
-    return std::ranges::any_of(
-        turns, [offset](const Turn& turn) { return turn.target <= offset && offset < turn.target_end; });
+    return std::ranges::any_of(failover_ranges, [offset](const FailoverRange& failed_over) {
+      return failed_over.target <= offset && offset < failed_over.target_end;
+    });
   }
 
   static void fields(auto& m, auto& field) {
@@ -173,7 +174,7 @@ struct LinkPosition {
     field(m.producer.epoch);
     field(m.producer.sequence);
     field(m.selection);
-    field(m.settled);
+    field(m.resolved);
     field(m.adopted_entry);
     field(m.applied_reset);
     field(m.lost);
@@ -182,7 +183,7 @@ struct LinkPosition {
     field(m.lost_count);
     field(m.skipped_count);
     field(m.skipped, protocol::tagged(0));
-    field(m.turns, protocol::tagged(1));
+    field(m.failover_ranges, protocol::tagged(1));
     field(m.producers, protocol::tagged(2));
     field(m.target_cluster, protocol::tagged(3));
     field(m.upstream, protocol::tagged(4));

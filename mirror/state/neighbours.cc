@@ -114,12 +114,12 @@ SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition&
         unaware_links(target_topic, source_topic, source.partition, flow_->target_alias, *opposite);
 
   const LinkProgress* stored = own_->progress(source);
-  const bool has_failed_back = stored != nullptr && !stored->position.turns.empty();
+  const bool has_failed_back = stored != nullptr && !stored->position.failover_ranges.empty();
   for (OtherLink& link : links_into(source_topic, source.partition, source_)) {
     // That of a failback which has ended. This link goes on after all that it wrote.
     // Of a partition that the target gained, only this link has the turn.
-    const bool has_turned =
-        !link.progress.position.turns.empty() || (link.alias == flow_->target_alias && has_failed_back);
+    const bool has_turned = !link.progress.position.failover_ranges.empty() ||
+                            (link.alias == flow_->target_alias && has_failed_back);
     if (link.is_promoted && has_turned) continue;
     ClusterTopic from = link.source_topic();
     if (target_topic.cluster.empty() && link.alias == flow_->target_alias) from.cluster.clear();
@@ -129,7 +129,7 @@ SharedPartition Neighbours::of(const TopicPartition& source, const LinkPosition&
       shared.feeders.push_back(std::move(link));
     }
   }
-  const bool is_in_the_file = position.turns.empty() && is_two_way(source.topic);
+  const bool is_in_the_file = position.failover_ranges.empty() && is_two_way(source.topic);
   shared.is_two_way = is_in_the_file || (shared.opposite && !shared.opposite->is_promoted);
   return shared;
 }

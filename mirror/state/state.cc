@@ -159,18 +159,19 @@ std::vector<TopicPartition> State::links_into(const TopicPartition& target) cons
   return sources;
 }
 
-std::optional<Cut> State::cut(const TopicPartition& source) const {
+std::optional<SwitchOffsets> State::switch_offsets(const TopicPartition& source) const {
   const Promotion promotion = commands_.overrides.promotion(source.topic);
   const auto* eras = find_in(switches_.eras, source.topic);
   const TopicEra* era = eras == nullptr ? nullptr : find_in(*eras, promotion.era);
   const auto index = static_cast<std::size_t>(source.partition);
-  const Cut* stored =
-      era != nullptr && index < era->cuts.size() ? &era->cuts[index] : find_in(commands_.cuts, source);
+  const SwitchOffsets* stored = era != nullptr && index < era->switch_offsets.size()
+                                    ? &era->switch_offsets[index]
+                                    : find_in(commands_.switch_offsets, source);
   if (stored == nullptr || !stored->target_end.known()) return std::nullopt;
-  Cut cut = *stored;
+  SwitchOffsets at_switch = *stored;
   if (const Rescue* rescue = find_in(switches_.rescues, {Side::source, source, promotion.time}))
-    cut.rescued_end = std::max(cut.rescued_end, SourceOffset{rescue->saved_end.value});
-  return cut;
+    at_switch.rescued_end = std::max(at_switch.rescued_end, SourceOffset{rescue->saved_end.value});
+  return at_switch;
 }
 
 Timestamp State::stored_at(const TopicPartition& source) const {

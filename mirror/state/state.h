@@ -64,7 +64,7 @@ class State {
   [[nodiscard]] const Standby& standby() const { return standby_; }
   [[nodiscard]] const Gateways& gateways() const { return gateways_; }
   // Of the failover that a link is promoted by. None if the link began too late for that.
-  [[nodiscard]] std::optional<Cut> cut(const TopicPartition& source) const;
+  [[nodiscard]] std::optional<SwitchOffsets> switch_offsets(const TopicPartition& source) const;
   // Those whose progress names this target partition.
   [[nodiscard]] std::vector<TopicPartition> links_into(const TopicPartition& target) const;
   // When the link's progress was last written. no_timestamp if it never was.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mirror/link/links.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 
 namespace twinlog::mirror {
 

@@ -27,7 +27,7 @@ Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Lin
   for (const auto& [source, identities] : links) {
     SharedPartition shared = flow.neighbours.of(source, identities);
     // After a failover and its reversal, this link's map alone describes both partitions.
-    if (shared.opposite && !shared.opposite->progress.position.turns.empty()) {
+    if (shared.opposite && !shared.opposite->progress.position.failover_ranges.empty()) {
       shared.opposite.reset();
       shared.is_two_way = false;
     }

@@ -15,7 +15,8 @@ bool watches_for_stray_writes(const FlowContext& flow, const std::string& topic)
 std::int64_t count_stray_writes(const State& state, const TopicPartition& source, SourceOffset end) {
   const LinkProgress* progress = state.progress(source);
   if (progress == nullptr) return 0;
-  return end - std::max(progress->position.source, state.cut(source).value_or(Cut{}).rescued_end);
+  return end - std::max(progress->position.source,
+                        state.switch_offsets(source).value_or(SwitchOffsets{}).rescued_end);
 }
 
 std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition& source,

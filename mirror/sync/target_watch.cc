@@ -51,7 +51,7 @@ TargetOffset TargetWatch::end_to_check(const TopicPartition& source, const LinkP
   const Listed* listed = find_in(listed_, source);
   if (listed == nullptr || listed->topic_id != position.target_topic_id) return position.target;
   const bool knows_its_batches =
-      position.producer.id.known() || position.settled || links_->caught_up(source) > listed->listed_at;
+      position.producer.id.known() || position.resolved || links_->caught_up(source) > listed->listed_at;
   return knows_its_batches ? std::max(listed->end, position.target) : position.target;
 }
 

@@ -30,9 +30,9 @@ Copying::Pace Copying::Pace::of(std::size_t links) {
   return {long_lag_interval, Duration{10'000}, Duration{60'000}, Duration{15'000}, long_lag_interval};
 }
 
-Copying::Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budget, StatusBoard& board)
+Copying::Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budget, StatusRegistry& statuses)
     : flow_(&flow),
-      board_(&board),
+      statuses_(&statuses),
       pipeline_context_(flow, flow.topics, memory_budget),
       links_(flow, pipeline_context_, [this] { return store_link_progress(); }),
       fencing_(flow, pipeline_context_, links_, std::move(self),
@@ -44,8 +44,9 @@ Copying::Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budg
                       jobs_.reschedule();
                     },
                 .on_new_commands =
-                    [this, &board] {
-                      board.post_reversed(flow_->settings.sites(), flow_->state().commands().is_reversed);
+                    [this, &statuses] {
+                      statuses.publish_reversed(flow_->settings.sites(),
+                                                flow_->state().commands().is_reversed);
                       jobs_.reschedule();
                     }}),
       topics_(flow, links_),
@@ -58,7 +59,7 @@ Copying::Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budg
       target_(flow, links_),
       cleanup_(flow, links_, groups_),
       switches_(flow),
-      verdict_(flow.settings, links_.lease(), board),
+      verdict_(flow.settings, links_.lease(), statuses),
       heartbeats_(flow),
       pace_(Pace::of(0)),
       jobs_(flow.settings.name()),
@@ -103,7 +104,7 @@ void Copying::schedule_own_links() {
                [this] { return as_job(links_.follow_leaders(true)); });
   jobs_.repeat("work out its verdict", every_second, [this] { return verdict_.look(); });
   jobs_.repeat("measure lag", pace_.lag, [this] { return measure_lag(); });
-  jobs_.repeat("post its status", every_second, [this] { return keep_status_fresh(); });
+  jobs_.repeat("publish its status", every_second, [this] { return keep_status_fresh(); });
   jobs_.repeat("measure the sites' distance", only_once, [this] { return warn_of_buffers(); }, runs_once);
 }
 
@@ -245,11 +246,11 @@ void Copying::post_status() {
   post_due_ = steady_now() + pace_.between_posts;
   const auto& drills = flow_->state().commands().drills;
   const bool emits = pipeline_context_.lease.slots.contains(leader_slot) && flow_->settings.emit_checkpoints;
-  board_->post(flow_->settings.sites(), [&](FlowPost& post) {
-    post.links = std::move(links);
-    post.checkpoint_latency = groups_.checkpoint_latency();
-    post.checkpointed = emits ? std::optional{groups_.checkpointed()} : std::nullopt;
-    if (!drills.empty()) post.last_drill = drills.rbegin()->second;
+  statuses_->publish(flow_->settings.sites(), [&](PublishedFlow& published) {
+    published.links = std::move(links);
+    published.checkpoint_latency = groups_.checkpoint_latency();
+    published.checkpointed = emits ? std::optional{groups_.checkpointed()} : std::nullopt;
+    if (!drills.empty()) published.last_drill = drills.rbegin()->second;
   });
 }
 

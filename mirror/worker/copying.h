@@ -20,7 +20,7 @@ namespace twinlog::mirror {
 // The parts of an enabled flow, and their schedules.
 class Copying {
  public:
-  Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budget, StatusBoard& board);
+  Copying(FlowContext& flow, WorkerIdentity self, std::size_t memory_budget, StatusRegistry& statuses);
 
   void start();
   WorkerFencing& fencing() { return fencing_; }
@@ -57,7 +57,7 @@ class Copying {
   void post_status();
 
   FlowContext* flow_;
-  StatusBoard* board_;
+  StatusRegistry* statuses_;
   PipelineContext pipeline_context_;
   Links links_;
   WorkerFencing fencing_;

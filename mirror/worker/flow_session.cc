@@ -68,11 +68,11 @@ bool applies_in_place(const FlowSettings& running, const FlowSettings& wanted) {
   return updated == wanted;
 }
 
-FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, StatusBoard& board,
+FlowSession::FlowSession(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses,
                          std::string& name_suffix)
     : flow_(std::move(settings)),
       memory_budget_(memory_budget),
-      board_(&board),
+      statuses_(&statuses),
       name_suffix_(&name_suffix),
       jobs_(flow_.settings.name()),
       membership_(flow_.settings, group_of(flow_.settings), name_suffix, [this] { return held(); }),
@@ -160,7 +160,7 @@ Task<> FlowSession::start_copying() {
   if (stopping_) co_return;
   copying_ = std::make_unique<Copying>(
       flow_, WorkerIdentity{membership_.name(), random_incarnation(), flow_.settings.session_timeout},
-      memory_budget_, *board_);
+      memory_budget_, *statuses_);
   copying_->start();
   jobs_.repeat("read its state", flow_.settings.has_gateway ? gateway_state_interval : state_interval,
                [this] { return follow_state(); });
@@ -182,9 +182,9 @@ Task<bool> FlowSession::follow_state() {
 }
 
 void FlowSession::post_running() {
-  board_->post(flow_.settings.sites(), [](FlowPost& post) {
-    post.is_running = true;
-    post.target_heard = steady_now();
+  statuses_->publish(flow_.settings.sites(), [](PublishedFlow& published) {
+    published.is_running = true;
+    published.target_heard = steady_now();
   });
 }
 

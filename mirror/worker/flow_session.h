@@ -13,7 +13,8 @@ namespace twinlog::mirror {
 class FlowSession {
  public:
   // `name_suffix` is added to the worker's name, and is changed if another worker turns out to have that.
-  FlowSession(FlowSettings settings, std::size_t memory_budget, StatusBoard& board, std::string& name_suffix);
+  FlowSession(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses,
+              std::string& name_suffix);
 
   void start();
   // Takes on what applies_in_place() allows.
@@ -37,7 +38,7 @@ class FlowSession {
 
   FlowContext flow_;
   std::size_t memory_budget_;
-  StatusBoard* board_;
+  StatusRegistry* statuses_;
   std::string* name_suffix_;
   Instant began_ = steady_now();
   Jobs jobs_;

@@ -13,7 +13,7 @@ namespace twinlog::mirror {
 
 class FlowThread::State {
  public:
-  State(FlowSettings settings, std::size_t memory_budget, StatusBoard& board);
+  State(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses);
   ~State();
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -27,7 +27,7 @@ class FlowThread::State {
   void post_not_running();
 
   std::size_t memory_budget_;
-  StatusBoard* board_;
+  StatusRegistry* statuses_;
   // These two are used on the flow's thread alone.
   std::unique_ptr<FlowSession> session_;
   std::string name_suffix_;
@@ -41,15 +41,15 @@ class FlowThread::State {
   std::thread thread_;
 };
 
-FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
-    : state_(std::make_unique<State>(std::move(settings), memory_budget, board)) {}
+FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses)
+    : state_(std::make_unique<State>(std::move(settings), memory_budget, statuses)) {}
 
 FlowThread::~FlowThread() = default;
 bool FlowThread::try_update(const FlowSettings& settings) { return state_->try_update(settings); }
 void FlowThread::request_stop() { state_->request_stop(); }
 
-FlowThread::State::State(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
-    : memory_budget_(memory_budget), board_(&board), settings_(std::move(settings)) {
+FlowThread::State::State(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses)
+    : memory_budget_(memory_budget), statuses_(&statuses), settings_(std::move(settings)) {
   post_not_running();
   thread_ = std::thread{[this] { run(); }};
 }
@@ -57,13 +57,14 @@ FlowThread::State::State(FlowSettings settings, std::size_t memory_budget, Statu
 FlowThread::State::~State() {
   request_stop();
   thread_.join();
-  board_->remove(settings_.sites());
+  statuses_->remove(settings_.sites());
 }
 
 void FlowThread::State::post_not_running() {
   const std::scoped_lock lock{mutex_};
   if (!settings_.enabled) return;
-  board_->post(settings_.sites(), [](FlowPost& post) { post = {.target_heard = post.target_heard}; });
+  statuses_->publish(settings_.sites(),
+                     [](PublishedFlow& published) { published = {.target_heard = published.target_heard}; });
 }
 
 bool FlowThread::State::try_update(const FlowSettings& settings) {
@@ -101,7 +102,7 @@ void FlowThread::State::run_session() {
     loop_ = &loop;
     loop.spawn(io::feed_watchdog(name));
     loop.post([this, settings = settings_] {
-      session_ = std::make_unique<FlowSession>(settings, memory_budget_, *board_, name_suffix_);
+      session_ = std::make_unique<FlowSession>(settings, memory_budget_, *statuses_, name_suffix_);
       session_->start();
     });
   }

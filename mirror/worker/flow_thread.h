@@ -6,12 +6,12 @@
 
 namespace twinlog::mirror {
 
-class StatusBoard;
+class StatusRegistry;
 
 // Runs one flow on a thread and a loop of its own, one session after another, until it is destroyed.
 class FlowThread {
  public:
-  FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board);
+  FlowThread(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses);
   // Stops the flow and waits for it.
   ~FlowThread();
   FlowThread(const FlowThread&) = delete;

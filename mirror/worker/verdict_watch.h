@@ -4,15 +4,15 @@
 
 #include "mirror/state/flow_context.h"
 #include "mirror/state/lease.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 
 namespace twinlog::mirror {
 
 // Reads a flow's status as `twinlog status` does, and posts the verdict for the metrics.
 class VerdictWatch {
  public:
-  VerdictWatch(const FlowSettings& flow, const Lease& lease, StatusBoard& board)
-      : flow_(&flow), lease_(&lease), board_(&board) {}
+  VerdictWatch(const FlowSettings& flow, const Lease& lease, StatusRegistry& statuses)
+      : flow_(&flow), lease_(&lease), statuses_(&statuses) {}
 
   // A Job that may run often. It does its work for the leader worker, and in at most a twentieth of the
   // time.
@@ -21,11 +21,11 @@ class VerdictWatch {
   void start_over() { is_outdated_ = true; }
 
  private:
-  void post(std::optional<Readiness> readiness);
+  void publish(std::optional<Readiness> readiness);
 
   const FlowSettings* flow_;
   const Lease* lease_;
-  StatusBoard* board_;
+  StatusRegistry* statuses_;
   // Its own state stands still during a look, and its own connections hold up no link.
   std::unique_ptr<FlowContext> reader_;
   bool is_outdated_ = false;

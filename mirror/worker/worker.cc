@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "engine/engine.h"
 #include "mirror/config/flow_loader.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 
 #include "common/base/require.h"
 #include "mirror/worker/flow_thread.h"
@@ -35,8 +35,9 @@ std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file)
 
 }  // namespace
 
-Worker::Worker(const MirrorFile& file, StatusBoard& board, const std::function<void()>& on_engine_failure)
-    : board_(&board), file_(file), engine_keys_(engine_keys_of(file)) {
+Worker::Worker(const MirrorFile& file, StatusRegistry& statuses,
+               const std::function<void()>& on_engine_failure)
+    : statuses_(&statuses), file_(file), engine_keys_(engine_keys_of(file)) {
   require(!file.has_errors());
   keep_freed_buffers();
   for (const auto& [alias, keys] : engine_keys_) {
@@ -63,7 +64,7 @@ void Worker::apply(const MirrorFile& file) {
 std::vector<std::string> Worker::reversed_flows() const {
   std::vector<std::string> names;
   for (const FlowSettings& flow : file_.flows) {
-    if (flow.enabled && board_->is_reversed(flow.sites())) names.push_back(flow.name());
+    if (flow.enabled && statuses_->is_reversed(flow.sites())) names.push_back(flow.name());
   }
   return names;
 }
@@ -106,7 +107,7 @@ void Worker::apply_flows(const std::vector<FlowSettings>& flows) {
   const std::size_t budget = std::max(least_flow_budget, memory_budget / std::max<std::size_t>(enabled, 1));
   for (const FlowSettings& flow : flows) {
     if (!flows_.contains(flow.name()))
-      flows_[flow.name()] = std::make_unique<FlowThread>(flow, budget, *board_);
+      flows_[flow.name()] = std::make_unique<FlowThread>(flow, budget, *statuses_);
   }
 }
 

@@ -14,14 +14,14 @@ class Engine;
 namespace twinlog::mirror {
 
 class FlowThread;
-class StatusBoard;
+class StatusRegistry;
 
 // One `twinlog mirror` process: a file's embedded engines and flows, running until this is destroyed.
 class Worker {
  public:
   // Throws Error if an engine cannot start. `on_engine_failure` is called, on another thread, if one later
   // dies. REQUIRES: the file has no errors.
-  Worker(const MirrorFile& file, StatusBoard& board, const std::function<void()>& on_engine_failure);
+  Worker(const MirrorFile& file, StatusRegistry& statuses, const std::function<void()>& on_engine_failure);
   // Flows store their progress before the engines stop.
   ~Worker();
   Worker(const Worker&) = delete;
@@ -40,7 +40,7 @@ class Worker {
   [[nodiscard]] std::vector<FlowSettings> with_reverse_flows() const;
   [[nodiscard]] std::vector<std::string> reversed_flows() const;
 
-  StatusBoard* board_;
+  StatusRegistry* statuses_;
   MirrorFile file_;
   std::vector<std::string> reversed_;
   std::map<std::string, std::map<std::string, std::string>> engine_keys_;  // By alias.

@@ -81,7 +81,7 @@ Task<> WorkerFencing::follow_group(const std::optional<GroupView>& view) {
   Plan changes = plan(view);
   context_->lease.unclaimed = changes.take;
   if (!changes.take.empty() || !changes.release.empty()) {
-    // A claim or a release of ours that was left in doubt is settled first.
+    // A claim or a release of ours that was left in doubt is resolved first.
     co_await flow_->store.store_notes();
     co_await flow_->store.follow();
     changes = plan(view);

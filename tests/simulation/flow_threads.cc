@@ -19,10 +19,10 @@ std::list<SimulatedFlow*> simulated_flows;
 
 class SimulatedFlow {
  public:
-  SimulatedFlow(mirror::FlowSettings settings, std::size_t memory_budget, mirror::StatusBoard& board)
+  SimulatedFlow(mirror::FlowSettings settings, std::size_t memory_budget, mirror::StatusRegistry& statuses)
       : settings_(std::move(settings)),
         memory_budget_(std::min(memory_budget, flow_memory_limit)),
-        board_(&board) {
+        statuses_(&statuses) {
     simulated_flows.push_back(this);
     start_session();
   }
@@ -53,7 +53,7 @@ class SimulatedFlow {
     if (is_stopping_) return;
     process_.emplace(*host_);
     process_->loop().post([this] {
-      session_ = std::make_unique<mirror::FlowSession>(settings_, memory_budget_, *board_, name_suffix_);
+      session_ = std::make_unique<mirror::FlowSession>(settings_, memory_budget_, *statuses_, name_suffix_);
       session_->start();
     });
     process_->after_stop([this] {
@@ -73,7 +73,7 @@ class SimulatedFlow {
   Host* host_ = &Process::current()->host();
   mirror::FlowSettings settings_;
   std::size_t memory_budget_;
-  mirror::StatusBoard* board_;
+  mirror::StatusRegistry* statuses_;
   std::string name_suffix_;
   bool is_stopping_ = false;
   Scheduler::Timer restart_;
@@ -104,8 +104,8 @@ class FlowThread::State : public simulation::SimulatedFlow {
   using SimulatedFlow::SimulatedFlow;
 };
 
-FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusBoard& board)
-    : state_(std::make_unique<State>(std::move(settings), memory_budget, board)) {}
+FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses)
+    : state_(std::make_unique<State>(std::move(settings), memory_budget, statuses)) {}
 
 FlowThread::~FlowThread() = default;
 bool FlowThread::try_update(const FlowSettings& settings) { return state_->try_update(settings); }

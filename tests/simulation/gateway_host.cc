@@ -8,14 +8,14 @@ struct GatewayHost::Running {
   explicit Running(Host& host) : main(host) {}
 
   Task<> serve(mirror::GatewaySettings settings, mirror::FlowSettings flow) {
-    service.emplace(main.loop(), std::move(settings), std::move(flow), board).start();
+    service.emplace(main.loop(), std::move(settings), std::move(flow), statuses).start();
     co_return;
   }
   Task<> stop() {
     if (service) co_await io::error_of(service->stop());
   }
 
-  mirror::StatusBoard board;
+  mirror::StatusRegistry statuses;
   std::optional<gateway::Service> service;
   Process main;
 };

@@ -1,6 +1,6 @@
 #include "tests/simulation/worker.h"
 
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 #include "mirror/worker/worker.h"
 #include "tests/simulation/flow_threads.h"
 
@@ -10,14 +10,14 @@ struct WorkerHost::Running {
   explicit Running(Host& host) : main(host) {}
 
   Task<> serve(const mirror::MirrorFile& file) {
-    worker.emplace(file, board, std::function<void()>{});
+    worker.emplace(file, statuses, std::function<void()>{});
     while (true) {
       co_await io::sleep_for(Duration{500});
       worker->follow_commands();
     }
   }
 
-  mirror::StatusBoard board;
+  mirror::StatusRegistry statuses;
   std::optional<mirror::Worker> worker;
   Process main;
 };

@@ -140,7 +140,7 @@ int run(const BrokerOptions& options) {
   const std::optional<console::BrokerKeys> keys = read_keys(options);
   if (!keys) return 1;
   const std::string site = options.site.empty() ? "local" : options.site;
-  const mirror::StatusBoard no_flows;
+  const mirror::StatusRegistry no_flows;
   console::Console console{{.http = keys->http}, no_flows, TWINLOG_VERSION};
   const engine::Engine engine{keys->engine, service.on_failure()};
   const Address& address = engine.addresses().front();

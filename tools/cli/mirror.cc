@@ -57,11 +57,11 @@ void reload(const MirrorOptions& options, console::Console& console,
 }
 
 int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service& service) {
-  mirror::StatusBoard board;
-  if (file.http.listen) board.read_readiness = mirror::read_readiness;
-  console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
-  mirror::Worker worker{file, board, service.on_failure()};
-  gateway::Gateways gateways{file, board, service.on_failure()};
+  mirror::StatusRegistry statuses;
+  if (file.http.listen) statuses.read_readiness = mirror::read_readiness;
+  console::Console console{subject_of(options, file), statuses, TWINLOG_VERSION};
+  mirror::Worker worker{file, statuses, service.on_failure()};
+  gateway::Gateways gateways{file, statuses, service.on_failure()};
   const auto apply = [&](const mirror::MirrorFile& changed) {
     worker.apply(changed);
     gateways.apply(changed);
@@ -71,7 +71,7 @@ int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service&
                          .look_after =
                              [&] {
                                worker.follow_commands();
-                               return console::status_line(board.read(), steady_now());
+                               return console::status_line(statuses.read(), steady_now());
                              }};
   for (const auto& [site, engine] : worker.engines()) duties.engines[site] = engine.get();
   return service.run(console, duties);
@@ -94,12 +94,12 @@ int run_gateways(const MirrorOptions& options) {
     throw Error(
         "{} gives no flow a gateway; add a line such as A->B.gateway.listeners = PLAINTEXT://host:19000",
         options.file);
-  mirror::StatusBoard board;
-  console::Console console{subject_of(options, file), board, TWINLOG_VERSION};
-  gateway::Gateways gateways{file, board, service.on_failure()};
+  mirror::StatusRegistry statuses;
+  console::Console console{subject_of(options, file), statuses, TWINLOG_VERSION};
+  gateway::Gateways gateways{file, statuses, service.on_failure()};
   const auto apply = [&](const mirror::MirrorFile& changed) { gateways.apply(changed); };
   const auto status_line = [&] {
-    const std::string faults = console::gateway_faults(board.read_gateways());
+    const std::string faults = console::gateway_faults(statuses.read_gateways());
     return faults.empty() ? "Serving" : faults.substr(0, faults.find('\n'));
   };
   return service.run(

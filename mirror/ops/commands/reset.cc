@@ -35,7 +35,7 @@ std::optional<Translation> after_other_flow(FlowContext& flow, const TopicPartit
   const Translation next = fed.translate(copied->position.source);
   const bool is_past_the_map = copied->position.source > fed.position.source;
   return Translation{next.offset,
-                     copied->position.settled && (is_past_the_map ? fed.position.settled : next.exact)};
+                     copied->position.resolved && (is_past_the_map ? fed.position.resolved : next.exact)};
 }
 
 }  // namespace

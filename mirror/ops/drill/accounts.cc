@@ -66,7 +66,7 @@ Accounts::Balance Accounts::balance(Site in_use) const {
     if (entry.is_rescued) {
       ++balance.rescued;
     } else if (entry.is_lost) {
-      ++(in_use == Site::standby ? balance.stranded : balance.vanished);
+      ++(in_use == Site::standby ? balance.uncopied : balance.vanished);
     } else {
       ++(entry.copies.at(static_cast<std::size_t>(in_use)) > 0 ? balance.kept : balance.vanished);
     }

@@ -24,7 +24,7 @@ class Accounts {
     std::int64_t acknowledged = 0;
     std::int64_t kept = 0;  // On the site that is in use.
     std::int64_t rescued = 0;
-    std::int64_t stranded = 0;  // Only on a site that has not been failed back to.
+    std::int64_t uncopied = 0;  // Only on a site that has not been failed back to.
     std::int64_t vanished = 0;
     std::int64_t repeated = 0;
     std::int64_t unread = 0;  // Summed over the groups, apart from what a failover lost.

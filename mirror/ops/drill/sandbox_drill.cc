@@ -235,7 +235,7 @@ class SandboxDrill {
         "every record is accounted for", balance.vanished == 0,
         fmt::format(
             "of {} acknowledged, {} are on {}, {} were rescued, {} wait for a failback, and {} are nowhere",
-            balance.acknowledged, balance.kept, alias(in_use_), balance.rescued, balance.stranded,
+            balance.acknowledged, balance.kept, alias(in_use_), balance.rescued, balance.uncopied,
             balance.vanished));
     outcome_->check("no record is stored twice", balance.repeated == 0,
                     fmt::format("{} are", balance.repeated));

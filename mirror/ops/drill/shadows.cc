@@ -65,12 +65,12 @@ Task<std::string> examine(FlowContext& flow, const LinkSnapshot& link, const Gro
   if (!move.exact && move.from > progress.position.source && move.from <= link.offsets.source_end)
     co_return subject + " has read records that are not copied";
   const bool is_as_wanted = shadow == on_wire(move.wanted);
-  const auto holds_position = [&](const Turn& turn) {
-    return turn.source <= move.from && move.from < turn.source_end;
+  const auto holds_position = [&](const FailoverRange& failed_over) {
+    return failed_over.source <= move.from && move.from < failed_over.source_end;
   };
   // There the sites hold different records for good reason.
-  if (is_as_wanted &&
-      (move.from < link.offsets.source_start || std::ranges::any_of(progress.position.turns, holds_position)))
+  if (is_as_wanted && (move.from < link.offsets.source_start ||
+                       std::ranges::any_of(progress.position.failover_ranges, holds_position)))
     co_return "";
 
   const RecordEditor editor = flow.topics.editor(move.source.topic);

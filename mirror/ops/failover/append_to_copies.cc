@@ -10,7 +10,7 @@ namespace {
 
 struct CopyAppend {
   const LinkSnapshot* link = nullptr;
-  Stranded* stranded = nullptr;
+  RescueRanges* to_rescue = nullptr;
   std::optional<std::set<Offset>> chosen;  // Of a compacted partition.
 };
 
@@ -26,8 +26,9 @@ bool is_mapped(const LinkProgress& back, SourceOffset offset) {
 
 Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   const LinkProgress& back = *link.progress;
-  const Turn turn = back.position.turns.empty() ? Turn{SourceOffset{0}, {}, TargetOffset{0}, {}}
-                                                : back.position.turns.back();
+  const FailoverRange failed_over = back.position.failover_ranges.empty()
+                                        ? FailoverRange{SourceOffset{0}, {}, TargetOffset{0}, {}}
+                                        : back.position.failover_ranges.back();
   const RecordEditor editor = out.topics.editor(link.ends.target.topic);
   TableMerge merge;
   const RecordVisitor on_source = [&](records::Record record) {
@@ -41,7 +42,7 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   };
   client::PartitionReader source{out.source,
                                  link.ends.target,
-                                 on_wire(turn.target),
+                                 on_wire(failed_over.target),
                                  on_wire(link.offsets.target_end),
                                  {isolation_of(out.settings)}};
   co_await source.visit_records(on_source);
@@ -51,7 +52,7 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
     return true;
   };
   client::PartitionReader target{
-      out.target_admin, link.ends.source, on_wire(turn.source), on_wire(back.position.source), {}};
+      out.target_admin, link.ends.source, on_wire(failed_over.source), on_wire(back.position.source), {}};
   co_await target.visit_records(on_target);
   co_return merge;
 }
@@ -78,8 +79,8 @@ Task<> copy_back_again(FlowPair flows, const LinkSnapshot& link, std::set<Offset
 // If the failback is undone, the reverse links must not take these records for the target's own.
 Task<> start_appends(Switch& steps, FlowContext& out, const std::vector<CopyAppend>& appends) {
   StepRecords records;
-  for (const auto& [link, stranded, chosen] : appends) {
-    Rescue& rescue = stranded->rescue;
+  for (const auto& [link, to_rescue, chosen] : appends) {
+    Rescue& rescue = to_rescue->rescue;
     LinkProgress seed = *link->progress;
     if (!rescue.appending.from.known()) {
       rescue.appending = co_await start_writing(out, link->ends.source);
@@ -91,21 +92,21 @@ Task<> start_appends(Switch& steps, FlowContext& out, const std::vector<CopyAppe
     }
     seed.position.left_out.push_back({rescue.appending.producer, TargetOffset{rescue.appending.from.value}});
     add_messages(records.reverse, state_record::seed(link->ends.source, seed));
-    records.flow.push_back(state_record::rescue(stranded->name, rescue));
+    records.flow.push_back(state_record::rescue(to_rescue->name, rescue));
   }
   co_await steps.advance(std::move(records));
 }
 
 Task<> append_to_copy(FlowContext& out, const CopyAppend& append) {
-  Rescue& rescue = append.stranded->rescue;
-  const RecordSource all = records_of(out, *append.stranded);
+  Rescue& rescue = append.to_rescue->rescue;
+  const RecordSource all = records_of(out, *append.to_rescue);
   const RecordSource chosen = [&](Offset from, RecordVisitor visit) {
     return all(from, [&append, visit = std::move(visit)](const records::Record& record) {
       return (append.chosen && !append.chosen->contains(record.offset)) || visit(record);
     });
   };
   const Destination destination{out, append.link->ends.source, rescue.appending, rescue_header,
-                                append.stranded->name.since};
+                                append.to_rescue->name.since};
   co_await append_once(destination, rescue.appended_end, chosen);
   rescue.appended_end = rescue.counted_end;
   rescue.appending = {};
@@ -115,27 +116,27 @@ Task<> append_to_copy(FlowContext& out, const CopyAppend& append) {
 }  // namespace
 
 Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const LinkSnapshot*>& returned,
-                        const std::set<std::string>& compacted, std::vector<Stranded>& found,
+                        const std::set<std::string>& compacted, std::vector<RescueRanges>& found,
                         RescueMode mode) {
-  std::map<TopicPartition, Stranded*> by_source;
-  for (Stranded& each : found) {
+  std::map<TopicPartition, RescueRanges*> by_source;
+  for (RescueRanges& each : found) {
     if (each.name.side == Side::source && each.rescue.records > 0) by_source[each.name.partition] = &each;
   }
   std::vector<CopyAppend> appends;
   for (const LinkSnapshot* link : returned) {
-    Stranded* const* stranded = find_in(by_source, link->ends.target);
+    RescueRanges* const* to_rescue = find_in(by_source, link->ends.target);
     // Writes after the last that was copied back are copied when the flow resumes, but must not beat the
     // target's.
     const bool has_last_writes = link->offsets.target_end > link->progress->position.target;
     std::optional<std::set<Offset>> chosen;
-    if (compacted.contains(link->ends.target.topic) && (stranded != nullptr || has_last_writes)) {
+    if (compacted.contains(link->ends.target.topic) && (to_rescue != nullptr || has_last_writes)) {
       const TableMerge merge = co_await merge_tables(flows.out, *link);
       steps.require_turn();
       co_await copy_back_again(flows, *link, merge.for_source());
       chosen = merge.for_target();
     }
-    if (stranded != nullptr && (chosen || mode == RescueMode::append))
-      appends.push_back({link, *stranded, std::move(chosen)});
+    if (to_rescue != nullptr && (chosen || mode == RescueMode::append))
+      appends.push_back({link, *to_rescue, std::move(chosen)});
   }
   if (appends.empty()) co_return;
   co_await start_appends(steps, flows.out, appends);

@@ -10,7 +10,7 @@
 #include "mirror/ops/failover/drain_watch.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/status/flow_status.h"
-#include "mirror/sync/status_board.h"
+#include "mirror/sync/status_registry.h"
 #include "mirror/worker/flow_thread.h"
 
 namespace twinlog::mirror {
@@ -123,10 +123,10 @@ Task<> fence_writers(Switch& steps, const Handover& handover) {
 
 // A worker inside the command, for a flow that has none.
 struct TemporaryWorker {
-  explicit TemporaryWorker(const FlowSettings& flow) : thread(flow, temporary_worker_memory, board) {}
+  explicit TemporaryWorker(const FlowSettings& flow) : thread(flow, temporary_worker_memory, statuses) {}
 
   Instant started = steady_now();
-  StatusBoard board;
+  StatusRegistry statuses;
   FlowThread thread;
 };
 

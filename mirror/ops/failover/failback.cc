@@ -34,7 +34,7 @@ class Failback {
     handover_.must_be_quiet = [this](const std::string& topic) {
       return back_.topics.is_overridden(topic) || is_copied_both_ways(flows_, topic);
     };
-    handover_.is_stopped = [this](const std::string& topic) { return turns_round(topic); };
+    handover_.is_stopped = [this](const std::string& topic) { return is_reversed(topic); };
     handover_.original_of = [this](const std::string& topic) { return original_of(topic); };
     handover_.explains = [this](const GroupMove& move, const LinkSnapshot& link) {
       return has_read_before(move, link);
@@ -83,7 +83,7 @@ class Failback {
   }
 
   // Other topics stay the target's own, with a copy on the source.
-  [[nodiscard]] bool turns_round(const std::string& topic) const {
+  [[nodiscard]] bool is_reversed(const std::string& topic) const {
     return out_.topics.target_topic(back_.topics.target_topic(topic)) == topic &&
            !is_copied_both_ways(flows_, topic);
   }
@@ -105,10 +105,11 @@ class Failback {
     const LinkProgress* before = out_.state().progress(move.target);
     if (!back_.settings.is_reverse_only) return true;
     if (before == nullptr) return has_read_before_forced_failover(move, link);
-    if (link.progress->position.turns.empty()) return false;
+    if (link.progress->position.failover_ranges.empty()) return false;
     const TargetOffset moved_to = out_.state().our_commit({move.group, move.source}).offset;
-    const bool is_before_the_turn = move.current <= link.progress->position.turns.back().target_end;
-    return is_before_the_turn &&
+    const bool is_before_the_reversal =
+        move.current <= link.progress->position.failover_ranges.back().target_end;
+    return is_before_the_reversal &&
            (out_.topics.promotion(move.target.topic).forced || on_wire(move.from) == on_wire(moved_to) ||
             before->translate(SourceOffset{move.current.value}).offset == moved_to);
   }
@@ -169,11 +170,11 @@ class Failback {
     co_await sync_before_switch(back_, handover_.is_chosen, synced);
     if (!gateways_.is_needed()) co_await refuse_consumers_on_target();
     GroupPlan groups = co_await plan_groups(handover_, drained);
-    std::vector<Stranded> stranded = co_await rescue(reversal.plan, groups);
+    std::vector<RescueRanges> to_rescue = co_await rescue(reversal.plan, groups);
     steps_.require_turn();
     co_await commit_moves(back_, groups);
-    note_placements(groups, stranded);
-    result_.rescues = named_rescues(stranded);
+    note_placements(groups, to_rescue);
+    result_.rescues = named_rescues(to_rescue);
     for (auto& [name, rescue] : result_.rescues) {
       if (options_.rescue == RescueMode::append && name.side == Side::source)
         rescue.saved_to = out_.topics.target_topic(rescue.topic);
@@ -182,7 +183,7 @@ class Failback {
     result_.warnings = reversal.plan.warnings;
     result_.warn(groups.warnings);
     result_.warn(synced.warnings);
-    co_await resume(reversal.plan.topics, groups, stranded);
+    co_await resume(reversal.plan.topics, groups, to_rescue);
     co_await sync_schemas_after_switch(out_, result_);
   }
 
@@ -193,32 +194,33 @@ class Failback {
     co_return returned;
   }
 
-  Task<std::vector<Stranded>> rescue(const ReversePlan& plan, const GroupPlan& groups) {
+  Task<std::vector<RescueRanges>> rescue(const ReversePlan& plan, const GroupPlan& groups) {
     const FlowSnapshot returned = co_await look_at_returned();
     const std::set<std::string> compacted = co_await compacted_among(out_.source_admin, plan.topics);
-    std::vector<const LinkSnapshot*> turned;
-    std::map<RescueName, Stranded> by_name;
-    for (const Stranded& each : plan.stranded) by_name[each.name] = each;
+    std::vector<const LinkSnapshot*> reversed_links;
+    std::map<RescueName, RescueRanges> by_name;
+    for (const RescueRanges& each : plan.to_rescue) by_name[each.name] = each;
     for (const LinkSnapshot& link : returned.links) {
-      if (!link.progress || !turns_round(link.ends.source.topic)) continue;
-      turned.push_back(&link);
-      Stranded found =
-          stranded_on_source(out_, link.ends.target, *link.progress, on_wire(link.offsets.target_start));
+      if (!link.progress || !is_reversed(link.ends.source.topic)) continue;
+      reversed_links.push_back(&link);
+      RescueRanges found =
+          rescue_ranges_on_source(out_, link.ends.target, *link.progress, on_wire(link.offsets.target_start));
       found.rescue.is_compacted = compacted.contains(link.ends.target.topic);
       by_name[found.name] = found;
     }
-    std::vector<Stranded> stranded;
-    for (auto& [name, each] : by_name) stranded.push_back(std::move(each));
-    co_await count_stranded(out_, stranded);
-    note_readings(groups, stranded);
-    if (options_.rescue == RescueMode::topic) co_await save_stranded(steps_, flows_, stranded);
-    co_await append_to_copies(steps_, flows_, turned, compacted, stranded, options_.rescue);
-    co_return stranded;
+    std::vector<RescueRanges> to_rescue;
+    for (auto& [name, each] : by_name) to_rescue.push_back(std::move(each));
+    co_await count_records_to_rescue(out_, to_rescue);
+    note_readings(groups, to_rescue);
+    if (options_.rescue == RescueMode::topic) co_await save_to_rescued_topics(steps_, flows_, to_rescue);
+    co_await append_to_copies(steps_, flows_, reversed_links, compacted, to_rescue, options_.rescue);
+    co_return to_rescue;
   }
 
-  static void for_each_rescue(const GroupPlan& groups, std::vector<Stranded>& stranded, const auto& visit) {
+  static void for_each_rescue(const GroupPlan& groups, std::vector<RescueRanges>& to_rescue,
+                              const auto& visit) {
     std::map<TopicPartition, Rescue*> by_source;
-    for (Stranded& each : stranded) {
+    for (RescueRanges& each : to_rescue) {
       if (each.name.side == Side::source) by_source[each.name.partition] = &each.rescue;
     }
     for (const GroupMove& move : groups.moves) {
@@ -227,16 +229,16 @@ class Failback {
   }
 
   // An offset that the reverse flow has committed says nothing of what the group has read.
-  void note_readings(const GroupPlan& groups, std::vector<Stranded>& stranded) const {
-    for_each_rescue(groups, stranded, [this](const GroupMove& move, Rescue& rescue) {
+  void note_readings(const GroupPlan& groups, std::vector<RescueRanges>& to_rescue) const {
+    for_each_rescue(groups, to_rescue, [this](const GroupMove& move, Rescue& rescue) {
       const OurCommit ours = back_.state().our_commit({move.group, move.target});
       if (move.current != ours.offset && move.current != ours.earlier)
         rescue.note_reading(move.group, on_wire(move.current));
     });
   }
 
-  static void note_placements(const GroupPlan& groups, std::vector<Stranded>& stranded) {
-    for_each_rescue(groups, stranded, [](const GroupMove& move, Rescue& rescue) {
+  static void note_placements(const GroupPlan& groups, std::vector<RescueRanges>& to_rescue) {
+    for_each_rescue(groups, to_rescue, [](const GroupMove& move, Rescue& rescue) {
       rescue.note_placement(move.group, on_wire(move.result()));
     });
   }
@@ -250,35 +252,35 @@ class Failback {
   }
 
   Task<> resume(const std::set<std::string>& topics, const GroupPlan& groups,
-                const std::vector<Stranded>& stranded) {
+                const std::vector<RescueRanges>& to_rescue) {
     for (const std::string& topic : topics) {
       if (out_.preserves(topic))
         co_await reserve_topic(out_.target_admin, out_.topics.target_topic(topic), true);
     }
     co_await out_.mm2_offsets.read();
     FlowSnapshot returned = co_await look_at_returned();
-    std::set<std::string> turning;
+    std::set<std::string> reversed_topics;
     std::set<std::string> originals = topics;
     result_.returning.clear();
     for (const LinkSnapshot& link : returned.links) {
       const std::string& topic = link.ends.source.topic;
       originals.insert(original_of(topic));
-      if (turns_round(topic)) turning.insert(topic);
+      if (is_reversed(topic)) reversed_topics.insert(topic);
       if (!link.progress) continue;
       const LinkPosition& position = link.progress->position;
-      const SourceOffset from =
-          position.turns.empty() ? link.offsets.source_start : position.turns.back().source;
+      const SourceOffset from = position.failover_ranges.empty() ? link.offsets.source_start
+                                                                 : position.failover_ranges.back().source;
       result_.returning.push_back(
           {link.ends.source, link.ends.target.topic, on_wire(from), position.source - from});
     }
     result_.era = steps_.next_era();
     StepRecords records = gateways_.records(returned, result_.era, result_);
-    add_messages(records.flow, note_rescues(stranded));
-    records.add(records_of_failback({flows_, handover_, returned, originals, turning, left_, groups,
+    add_messages(records.flow, note_rescues(to_rescue));
+    records.add(records_of_failback({flows_, handover_, returned, originals, reversed_topics, left_, groups,
                                      is_last(returned), result_.era, wall_now()}));
     const std::string notes = describe_groups_left(groups) + describe_rescues(result_.rescues);
     const bool has_unread =
-        std::ranges::any_of(stranded, [](const Stranded& each) { return each.rescue.is_unread(); });
+        std::ranges::any_of(to_rescue, [](const RescueRanges& each) { return each.rescue.is_unread(); });
     result_.summary =
         fmt::format("{} is mirroring again. {}{}{}", out_.settings.name(), gateways_.next_step(), notes,
                     has_unread ? " Groups have not read all that was rescued: see `twinlog rescued`." : "");

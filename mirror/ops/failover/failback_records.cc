@@ -1,7 +1,7 @@
 #include "mirror/ops/failover/failback_records.h"
 
 #include "mirror/ops/failover/promotions.h"
-#include "mirror/ops/failover/turning.h"
+#include "mirror/ops/failover/reversed_progress.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -16,11 +16,11 @@ Messages eras_of_failback(const FailbackFacts& facts) {
     const auto era = eras.find(facts.handover.original_of(on_target.topic));
     if (!link.progress || era == eras.end()) continue;
     const LinkPosition& position = link.progress->position;
-    if (facts.turning.contains(on_target.topic)) {
+    if (facts.reversed_topics.contains(on_target.topic)) {
       era->second.source_topic_id = position.target_topic_id;
       era->second.target_topic_id = position.source_topic_id;
-      set_cut(era->second, on_target.partition,
-              {SourceOffset{position.target.value}, TargetOffset{link.offsets.source_end.value}});
+      set_switch_offsets(era->second, on_target.partition,
+                         {SourceOffset{position.target.value}, TargetOffset{link.offsets.source_end.value}});
     } else if (facts.left.contains(on_target.topic)) {
       era->second.local_ends.resize(static_cast<std::size_t>(on_target.partition) + 1, TargetOffset{0});
       era->second.local_ends.back() = TargetOffset{position.source.value};
@@ -37,7 +37,7 @@ Messages resume_flow(const FailbackFacts& facts) {
   const std::string& source_cluster = facts.flows.back.target_admin.id();
   Journal journal{out.state()};
   for (const LinkSnapshot& link : facts.returned.links) {
-    if (!link.progress || !facts.turning.contains(link.ends.source.topic)) continue;
+    if (!link.progress || !facts.reversed_topics.contains(link.ends.source.topic)) continue;
     const TopicPartition& source = link.ends.target;
     LinkProgress seed =
         resume_progress(*link.progress, out.state().progress(source),
@@ -49,7 +49,7 @@ Messages resume_flow(const FailbackFacts& facts) {
   }
   // The source has that progress now, so the offsets on the target follow it again.
   for (const GroupMove& move : facts.groups.moves) {
-    if (facts.turning.contains(move.source.topic) && move.result() >= move.wanted)
+    if (facts.reversed_topics.contains(move.source.topic) && move.result() >= move.wanted)
       journal.set_our_commit({move.group, move.source}, {TargetOffset{move.from.value}});
   }
   journal.set_source_cluster(source_cluster);
@@ -68,7 +68,7 @@ StepRecords records_of_failback(const FailbackFacts& facts) {
       switched_topics(facts.flows.out, facts.handover.options.choice, Operation::failback);
   add_messages(records.flow, lift_promotions(state, facts.is_last ? Choice{}.topics : chosen, is_lifted));
   // They stay promoted there, which keeps a topic of one name from going in a circle.
-  for (const std::string& topic : facts.turning)
+  for (const std::string& topic : facts.reversed_topics)
     records.reverse.push_back(
         state_record::topic_promotion(topic, Promotion{Promotion::Stage::done, false, facts.now}));
   records.add(end_reverse_flow(facts.flows, chosen, facts.returned.topics(), facts.is_last));

@@ -9,10 +9,10 @@ namespace twinlog::mirror {
 struct FailbackFacts {
   FlowPair flows;
   const Handover& handover;
-  const FlowSnapshot& returned;          // Of the reverse flow, with its sources' ends after the rescue.
-  const std::set<std::string>& topics;   // By their names on the flow's source.
-  const std::set<std::string>& turning;  // By those on its target: their links turn round.
-  const std::set<std::string>& left;     // Likewise: applications are to leave them.
+  const FlowSnapshot& returned;         // Of the reverse flow, with its sources' ends after the rescue.
+  const std::set<std::string>& topics;  // By their names on the flow's source.
+  const std::set<std::string>& reversed_topics;  // By those on its target: their links are reversed.
+  const std::set<std::string>& left;             // Likewise: applications are to leave them.
   const GroupPlan& groups;
   bool is_last = false;  // No topic stays failed over.
   EraNumber era;

@@ -36,7 +36,7 @@ PromotedLink describe_promoted(const LinkSnapshot& link, bool has_source) {
   promoted.copied_to = position.source;
   if (!has_source)
     promoted.unplaced =
-        position.settled ? 0 : std::max<std::int64_t>(link.offsets.target_end - position.target, 0);
+        position.resolved ? 0 : std::max<std::int64_t>(link.offsets.target_end - position.target, 0);
   return promoted;
 }
 

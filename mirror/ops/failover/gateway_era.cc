@@ -31,7 +31,7 @@ GatewayPartition next_partition(const LinkSnapshot& link, bool has_source, const
       std::max({SourceOffset{0}, position.source, has_source ? offsets.source_end : SourceOffset{}});
   OffsetHandover handover{
       .left = left.offsets,
-      .cut = on_wire(std::max(TargetOffset{0}, std::min(position.target, offsets.target_end))),
+      .era_start = on_wire(std::max(TargetOffset{0}, std::min(position.target, offsets.target_end))),
       .base = left.offsets.to_client(on_wire(known_end)) + (has_source ? 0 : forced_gap)};
   if (link.progress) handover.copies = placed_copies(*link.progress, offsets.target_start).runs;
   const std::optional<GatewayPartition> before = earlier.of(link.ends.target, offsets.target_topic_id);

@@ -3,7 +3,7 @@
 #include "common/base/require.h"
 #include "common/client/partition_reader.h"
 #include "mirror/link/divergence.h"
-#include "mirror/ops/failover/turning.h"
+#include "mirror/ops/failover/reversed_progress.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -45,8 +45,9 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   LastCopies last{*link.progress};
   LinkProgress& progress = last.progress;
   PartitionOffsets offsets = link.offsets;
-  const std::optional<Cut> cut = out.state().cut(link.ends.source);
-  const TargetOffset end = cut ? std::min(offsets.target_end, cut->target_end) : offsets.target_end;
+  const std::optional<SwitchOffsets> at_switch = out.state().switch_offsets(link.ends.source);
+  const TargetOffset end =
+      at_switch ? std::min(offsets.target_end, at_switch->target_end) : offsets.target_end;
   // Under format 1 a late write could move the progress past the target's own records.
   if (progress.position.target > end) {
     const SourceOffset from = progress.map.to_source(end).value_or(progress.position.source);
@@ -62,7 +63,7 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   const SourceOffset stored = progress.position.source;
   forget_lost_tail(progress, offsets);
   last.source_has_lost = progress.position.source != stored;
-  if (last.source_has_lost || progress.position.settled || stored < offsets.source_start) co_return last;
+  if (last.source_has_lost || progress.position.resolved || stored < offsets.source_start) co_return last;
 
   // Without a producer id, only the contents tell.
   UnstoredCopies unstored{end};

@@ -8,10 +8,10 @@ TopicTest switched_topics(const FlowContext& flow, const Choice& choice, Operati
   };
 }
 
-void set_cut(TopicEra& era, std::int32_t partition, Cut cut) {
+void set_switch_offsets(TopicEra& era, std::int32_t partition, SwitchOffsets at_switch) {
   const auto index = static_cast<std::size_t>(partition);
-  era.cuts.resize(std::max(era.cuts.size(), index + 1));
-  era.cuts[index] = cut;
+  era.switch_offsets.resize(std::max(era.switch_offsets.size(), index + 1));
+  era.switch_offsets[index] = at_switch;
 }
 
 std::map<std::string, TopicEra> eras_of(const FlowSnapshot& snapshot, Side live, Timestamp began) {
@@ -22,8 +22,8 @@ std::map<std::string, TopicEra> eras_of(const FlowSnapshot& snapshot, Side live,
     const TopicEra empty{live, began, source_id, link.ends.target.topic, offsets.target_topic_id};
     const SourceOffset source_end =
         snapshot.has_source && link.on_source ? offsets.source_end : SourceOffset{};
-    set_cut(eras.try_emplace(link.ends.source.topic, empty).first->second, link.ends.source.partition,
-            {source_end, offsets.target_end});
+    set_switch_offsets(eras.try_emplace(link.ends.source.topic, empty).first->second,
+                       link.ends.source.partition, {source_end, offsets.target_end});
   }
   return eras;
 }
@@ -58,8 +58,8 @@ Messages lift_promotions(const State& state, const NameFilter& patterns, const T
   for (const auto& [topic, promotion] : commands.overrides.promoted_topics) {
     if (is_lifted(topic)) messages.push_back(state_record::topic_promotion(topic, std::nullopt));
   }
-  for (const auto& [source, cut] : commands.cuts) {
-    if (is_lifted(source.topic)) messages.push_back(state_record::no_cut(source));
+  for (const auto& [source, at_switch] : commands.switch_offsets) {
+    if (is_lifted(source.topic)) messages.push_back(state_record::no_switch_offsets(source));
   }
   for (const auto& [topic, ends] : commands.own_topics) {
     if (patterns.accepts(topic)) messages.push_back(state_record::own_topic(topic, std::nullopt));

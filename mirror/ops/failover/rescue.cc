@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
-#include "mirror/ops/failover/turning.h"
+#include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/sync/topic_creation.h"
 #include "mirror/sync/topic_settings.h"
@@ -13,14 +13,14 @@
 namespace twinlog::mirror {
 namespace {
 
-Task<> read_stranded(FlowContext& out, const Stranded& stranded, RecordEditor editor, Offset from,
-                     RecordVisitor visit) {
+Task<> read_records_to_rescue(FlowContext& out, const RescueRanges& to_rescue, RecordEditor editor,
+                              Offset from, RecordVisitor visit) {
   constexpr std::int32_t fetch_bytes = 256 << 10;
-  const TopicPartition& name = stranded.name.partition;
-  const bool on_source = stranded.name.side == Side::source;
+  const TopicPartition& name = to_rescue.name.partition;
+  const bool on_source = to_rescue.name.side == Side::source;
   client::Cluster& site = on_source ? out.source : out.target_admin;
   const std::string partition = std::to_string(name.partition);
-  for (const OffsetRange& range : stranded.ranges) {
+  for (const OffsetRange& range : to_rescue.ranges) {
     const Offset first = std::max(range.first, from);
     if (first >= range.end) continue;
     // Most gaps are a single marker, so no more is fetched than they could hold.
@@ -29,16 +29,16 @@ Task<> read_stranded(FlowContext& out, const Stranded& stranded, RecordEditor ed
     while (!reader.is_done()) {
       const std::vector<records::Batch> batches = co_await reader.read();
       for (const records::Batch& batch : batches) {
-        if (stranded.counts && !stranded.counts(batch.header())) continue;
+        if (to_rescue.counts && !to_rescue.counts(batch.header())) continue;
         if (!batch.crc_matches())
           throw Error("the batch at offset {} of {} on {} is damaged", batch.header().base_offset.value,
                       to_string(name), site.alias());
         records::RecordReader records{batch, records::Unpacking::in_pieces};
         while (const records::Record* next = records.next()) {
           records::Record record = *next;
-          const bool is_stranded =
+          const bool needs_rescue =
               record.offset >= std::max(first, reader.log_start()) && record.offset < range.end;
-          if (!is_stranded || (on_source && !editor.apply(record))) continue;
+          if (!needs_rescue || (on_source && !editor.apply(record))) continue;
           record.headers.insert(record.headers.end(), {{"twinlog.origin.site", site.alias()},
                                                        {"twinlog.origin.topic", name.topic},
                                                        {"twinlog.origin.partition", partition}});
@@ -78,10 +78,10 @@ Task<> provide_rescued_topic(FlowContext& out, std::string name, std::int32_t pa
 }
 
 // The reverse flow is first kept from copying them back.
-Task<> provide_rescued_topics(Switch& steps, FlowPair flows, const std::vector<Stranded*>& unsaved) {
+Task<> provide_rescued_topics(Switch& steps, FlowPair flows, const std::vector<RescueRanges*>& unsaved) {
   std::map<std::string, std::int32_t> partitions;
   StepRecords routes;
-  for (const Stranded* each : unsaved) {
+  for (const RescueRanges* each : unsaved) {
     const std::string name = rescued_topic(each->name.partition.topic);
     if (partitions.contains(name)) continue;
     client::Cluster& site = each->name.side == Side::source ? flows.out.source_admin : flows.out.target_admin;
@@ -100,17 +100,17 @@ Task<> provide_rescued_topics(Switch& steps, FlowPair flows, const std::vector<S
 
 }  // namespace
 
-Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& back,
-                            Offset log_start) {
-  Stranded found =
-      stranded_in(out.state(), {Side::source, source, out.topics.promotion(source.topic).time}, source.topic);
+RescueRanges rescue_ranges_on_source(const FlowContext& out, const TopicPartition& source,
+                                     const LinkProgress& back, Offset log_start) {
+  RescueRanges found = rescue_ranges_in(
+      out.state(), {Side::source, source, out.topics.promotion(source.topic).time}, source.topic);
   found.ranges = stayed_behind(back);
-  if (back.position.turns.empty()) return found;
+  if (back.position.failover_ranges.empty()) return found;
   Rescue& rescue = found.rescue;
-  const Turn& turn = back.position.turns.back();
+  const FailoverRange& failed_over = back.position.failover_ranges.back();
   const LostRange expired{
-      SourceOffset{std::max({on_wire(turn.target), rescue.saved_end, rescue.appended_end}).value},
-      SourceOffset{std::min(on_wire(turn.target_end), log_start).value}};
+      SourceOffset{std::max({on_wire(failed_over.target), rescue.saved_end, rescue.appended_end}).value},
+      SourceOffset{std::min(on_wire(failed_over.target_end), log_start).value}};
   if (expired.first >= expired.end) return found;
   std::erase_if(rescue.lost, [&](const LostRange& range) { return range.first == expired.first; });
   rescue.lost.push_back(expired);
@@ -129,47 +129,47 @@ Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std:
   co_return topics;
 }
 
-RecordSource records_of(FlowContext& out, const Stranded& stranded) {
-  return [&out, &stranded](Offset from, RecordVisitor visit) {
-    const auto& [topic, partition] = stranded.name.partition;
-    return read_stranded(out, stranded, out.topics.editor(topic).insisting_on(partition), from,
-                         std::move(visit));
+RecordSource records_of(FlowContext& out, const RescueRanges& to_rescue) {
+  return [&out, &to_rescue](Offset from, RecordVisitor visit) {
+    const auto& [topic, partition] = to_rescue.name.partition;
+    return read_records_to_rescue(out, to_rescue, out.topics.editor(topic).insisting_on(partition), from,
+                                  std::move(visit));
   };
 }
 
-Task<> count_stranded(FlowContext& out, std::vector<Stranded>& found) {
+Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& found) {
   std::set<std::string> copies;
-  for (Stranded& stranded : found) {
-    Rescue& rescue = stranded.rescue;
+  for (RescueRanges& to_rescue : found) {
+    Rescue& rescue = to_rescue.rescue;
     const RecordVisitor count = [&rescue](const records::Record& record) {
       rescue.last = record.offset;
       if (rescue.records++ == 0) rescue.first = rescue.last;
       return true;
     };
-    co_await read_stranded(out, stranded, out.topics.editor(stranded.name.partition.topic),
-                           rescue.counted_end, count);
-    if (!stranded.ranges.empty())
-      rescue.counted_end = std::max(rescue.counted_end, stranded.ranges.back().end);
-    if (rescue.records > 0 && stranded.name.side == Side::target)
-      copies.insert(stranded.name.partition.topic);
+    co_await read_records_to_rescue(out, to_rescue, out.topics.editor(to_rescue.name.partition.topic),
+                                    rescue.counted_end, count);
+    if (!to_rescue.ranges.empty())
+      rescue.counted_end = std::max(rescue.counted_end, to_rescue.ranges.back().end);
+    if (rescue.records > 0 && to_rescue.name.side == Side::target)
+      copies.insert(to_rescue.name.partition.topic);
   }
-  std::erase_if(found,
-                [](const Stranded& each) { return each.rescue.records == 0 && each.rescue.lost.empty(); });
+  std::erase_if(
+      found, [](const RescueRanges& each) { return each.rescue.records == 0 && each.rescue.lost.empty(); });
   const std::set<std::string> compacted = co_await compacted_among(out.target_admin, copies);
-  for (Stranded& each : found)
+  for (RescueRanges& each : found)
     each.rescue.is_compacted |=
         each.name.side == Side::target && compacted.contains(each.name.partition.topic);
 }
 
-Task<> save_stranded(Switch& steps, FlowPair flows, std::vector<Stranded>& found) {
+Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueRanges>& found) {
   FlowContext& out = flows.out;
-  std::vector<Stranded*> unsaved;
-  for (Stranded& each : found) {
+  std::vector<RescueRanges*> unsaved;
+  for (RescueRanges& each : found) {
     if (each.rescue.records > 0 && each.rescue.saved_end <= each.rescue.last) unsaved.push_back(&each);
   }
   if (unsaved.empty()) co_return;
   co_await provide_rescued_topics(steps, flows, unsaved);
-  for (Stranded* each : unsaved) {
+  for (RescueRanges* each : unsaved) {
     Rescue& rescue = each->rescue;
     const TopicPartition partition{rescued_topic(each->name.partition.topic), each->name.partition.partition};
     if (!rescue.saving.from.known()) rescue.saving = co_await start_writing(out, partition);
@@ -179,7 +179,7 @@ Task<> save_stranded(Switch& steps, FlowPair flows, std::vector<Stranded>& found
   }
   StepRecords starts{note_rescues(found)};
   co_await steps.advance(std::move(starts));
-  for (Stranded* each : unsaved) {
+  for (RescueRanges* each : unsaved) {
     Rescue& rescue = each->rescue;
     log::info("{}: saving {} of {} to {}", out.settings.name(), report::count_of(rescue.records, "record"),
               to_string(each->name.partition), rescue.saved_to);
@@ -194,16 +194,16 @@ Task<> save_stranded(Switch& steps, FlowPair flows, std::vector<Stranded>& found
   }
 }
 
-Messages note_rescues(const std::vector<Stranded>& found) {
+Messages note_rescues(const std::vector<RescueRanges>& found) {
   Messages messages;
-  for (const Stranded& each : found) messages.push_back(state_record::rescue(each.name, each.rescue));
+  for (const RescueRanges& each : found) messages.push_back(state_record::rescue(each.name, each.rescue));
   return messages;
 }
 
-std::vector<NamedRescue> named_rescues(const std::vector<Stranded>& found) {
+std::vector<NamedRescue> named_rescues(const std::vector<RescueRanges>& found) {
   std::vector<NamedRescue> named;
   named.reserve(found.size());
-  for (const Stranded& each : found) named.emplace_back(each.name, each.rescue);
+  for (const RescueRanges& each : found) named.emplace_back(each.name, each.rescue);
   return named;
 }
 

@@ -9,21 +9,21 @@
 
 namespace twinlog::mirror {
 
-// What a reverse link, which is turned from `source`, has left on its target. `log_start` is that
+// What a reverse link, which was reversed from `source`, has left on its target. `log_start` is that
 // partition's.
-Stranded stranded_on_source(const FlowContext& out, const TopicPartition& source, const LinkProgress& back,
-                            Offset log_start);
+RescueRanges rescue_ranges_on_source(const FlowContext& out, const TopicPartition& source,
+                                     const LinkProgress& back, Offset log_start);
 Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std::string> topics);
 
 // The records as the flow would have copied them, with headers that name their site, topic and partition.
 // Throws Error if an open transaction hides a part.
-RecordSource records_of(FlowContext& out, const Stranded& stranded);
+RecordSource records_of(FlowContext& out, const RescueRanges& to_rescue);
 // Counts the records that are new, and drops the entries that have neither records nor losses.
-Task<> count_stranded(FlowContext& out, std::vector<Stranded>& found);
+Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& found);
 // Writes the records that are counted, and not saved yet, to the rescued topics on the target.
-Task<> save_stranded(Switch& steps, FlowPair flows, std::vector<Stranded>& found);
+Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueRanges>& found);
 
-Messages note_rescues(const std::vector<Stranded>& found);
-std::vector<NamedRescue> named_rescues(const std::vector<Stranded>& found);
+Messages note_rescues(const std::vector<RescueRanges>& found);
+std::vector<NamedRescue> named_rescues(const std::vector<RescueRanges>& found);
 
 }  // namespace twinlog::mirror

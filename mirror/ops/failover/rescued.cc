@@ -12,43 +12,43 @@ namespace {
 
 constexpr std::string_view replay_header = "twinlog.replayed";
 
-Task<std::vector<Stranded>> find_rescued(FlowContext& flow, const Choice& choice,
-                                         Contact contact = Contact::target_only) {
+Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& choice,
+                                             Contact contact = Contact::target_only) {
   const TopicTest is_chosen = data_topics(flow, choice.topics);
   FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, contact);
   snapshot.require_responses();
   co_await find_foreign_writes(flow, snapshot);
   co_await flow.neighbours.read_target();
-  std::vector<Stranded> found = co_await strays_in_local_topics(flow, snapshot, is_chosen);
+  std::vector<RescueRanges> found = co_await strays_in_local_topics(flow, snapshot, is_chosen);
   for (const LinkSnapshot& link : snapshot.links) {
     if (!link.progress || flow.topics.judge(link.ends.source.topic) != TopicVerdict::copied) continue;
     if (auto strays = strays_in_copy(flow, link, link.offsets.target_end))
       found.push_back(std::move(*strays));
   }
-  co_await count_stranded(flow, found);
+  co_await count_records_to_rescue(flow, found);
   for (const auto& [name, rescue] : flow.state().switches().rescues) {
-    if (choice.topics.accepts(rescue.topic) && std::ranges::count(found, name, &Stranded::name) == 0)
+    if (choice.topics.accepts(rescue.topic) && std::ranges::count(found, name, &RescueRanges::name) == 0)
       found.push_back({name, rescue});
   }
   co_return found;
 }
 
-std::int64_t count_open(const std::vector<Stranded>& found) {
+std::int64_t count_open(const std::vector<RescueRanges>& found) {
   std::int64_t records = 0;
-  for (const Stranded& each : found) records += each.rescue.open_records();
+  for (const RescueRanges& each : found) records += each.rescue.open_records();
   return records;
 }
 
-std::vector<Stranded> open_among(std::vector<Stranded> found) {
-  std::erase_if(found, [](const Stranded& each) { return each.rescue.open_records() == 0; });
+std::vector<RescueRanges> open_among(std::vector<RescueRanges> found) {
+  std::erase_if(found, [](const RescueRanges& each) { return each.rescue.open_records() == 0; });
   return found;
 }
 
 Task<> dismiss_records(FlowContext& flow, const Choice& choice, Switch& steps, SwitchResult& result) {
-  std::vector<Stranded> found = co_await find_rescued(flow, choice);
+  std::vector<RescueRanges> found = co_await find_rescued(flow, choice);
   found = open_among(std::move(found));
   result.summary = fmt::format("Dismissed {}.", report::count_of(count_open(found), "record"));
-  for (Stranded& each : found) each.rescue.end(Rescue::Ending::dismissed);
+  for (RescueRanges& each : found) each.rescue.end(Rescue::Ending::dismissed);
   result.rescues = named_rescues(found);
   StepRecords records{note_rescues(found)};
   co_await steps.commit(std::move(records), result.summary);
@@ -74,7 +74,7 @@ class Replay {
 
   Task<SwitchResult> run() {
     co_await steps_.prepare();
-    const std::vector<Stranded> found = co_await choose();
+    const std::vector<RescueRanges> found = co_await choose();
     result_.is_applied = found.empty();
     result_.summary = found.empty()
                           ? "There is nothing to replay."
@@ -87,13 +87,13 @@ class Replay {
   }
 
  private:
-  Task<std::vector<Stranded>> choose() {
-    std::vector<Stranded> found = co_await find_rescued(out_, choice_, Contact::both_sites);
+  Task<std::vector<RescueRanges>> choose() {
+    std::vector<RescueRanges> found = co_await find_rescued(out_, choice_, Contact::both_sites);
     result_.warnings.clear();
     std::erase_if(found,
-                  [this](const Stranded& each) { return !each.rescue.is_unread() || !may_replay(each); });
+                  [this](const RescueRanges& each) { return !each.rescue.is_unread() || !may_replay(each); });
     result_.rescues = named_rescues(found);
-    for (const Stranded& each : found) {
+    for (const RescueRanges& each : found) {
       if (const std::vector<std::string> groups = each.rescue.groups_that_read(); !groups.empty())
         result_.warnings.push_back(fmt::format("these groups would read records of {} twice: {}",
                                                to_string(each.name.partition), report::some_of(groups)));
@@ -101,7 +101,7 @@ class Replay {
     co_return found;
   }
 
-  bool may_replay(const Stranded& each) {
+  bool may_replay(const RescueRanges& each) {
     const Rescue& rescue = each.rescue;
     const bool on_source = each.name.side == Side::source;
     std::string_view reason;
@@ -122,7 +122,7 @@ class Replay {
     return live_side(phase_of(out_.topics, out_.state(), rescue.topic));
   }
 
-  [[nodiscard]] Destination destination_of(const Stranded& each) const {
+  [[nodiscard]] Destination destination_of(const RescueRanges& each) const {
     const Rescue& rescue = each.rescue;
     const bool on_source = rescue.replayed_on == Side::source;
     const TopicPartition partition{on_source ? rescue.topic : out_.topics.target_topic(rescue.topic),
@@ -131,7 +131,7 @@ class Replay {
   }
 
   // A replay that was killed may have begun before the last switch. What it wrote then has come along.
-  Task<> start(Stranded& each) {
+  Task<> start(RescueRanges& each) {
     Rescue& rescue = each.rescue;
     if (rescue.replaying.from.known()) {
       if (rescue.replayed_on == live_side_of(rescue)) co_return;
@@ -166,7 +166,7 @@ class Replay {
     co_await reader.visit_records(restore);
   }
 
-  Task<> replay(Stranded& each) {
+  Task<> replay(RescueRanges& each) {
     Rescue& rescue = each.rescue;
     const Destination saved{
         out_, {rescue.saved_to, each.name.partition.partition}, {}, rescue_header, each.name.since};
@@ -191,33 +191,34 @@ class Replay {
   }
 
   // The next reverse flow would copy the strays of a local topic back once more.
-  [[nodiscard]] Messages pass_local_strays(const Stranded& each) const {
+  [[nodiscard]] Messages pass_local_strays(const RescueRanges& each) const {
     const LinkProgress* stored = flows_.back.state().progress(each.name.partition);
     const SourceOffset end{each.rescue.counted_end.value};
     if (each.name.side == Side::source || each.counts || stored == nullptr || stored->position.source >= end)
       return {};
     LinkProgress seed = *stored;
     LinkPosition& position = seed.position;
-    if (position.turns.size() >= LinkPosition::turns_kept) position.turns.erase(position.turns.begin());
-    position.turns.push_back({position.source, end, position.target, position.target});
+    if (position.failover_ranges.size() >= LinkPosition::failover_ranges_kept)
+      position.failover_ranges.erase(position.failover_ranges.begin());
+    position.failover_ranges.push_back({position.source, end, position.target, position.target});
     position.source = end;
     return state_record::seed(each.name.partition, seed);
   }
 
   Task<> replay_all() {
-    std::vector<Stranded> found = co_await choose();
-    std::vector<Stranded> strays;
+    std::vector<RescueRanges> found = co_await choose();
+    std::vector<RescueRanges> strays;
     std::ranges::copy_if(found, std::back_inserter(strays),
-                         [](const Stranded& each) { return !each.ranges.empty(); });
-    std::erase_if(found, [](const Stranded& each) { return !each.ranges.empty(); });
-    co_await save_stranded(steps_, flows_, strays);
+                         [](const RescueRanges& each) { return !each.ranges.empty(); });
+    std::erase_if(found, [](const RescueRanges& each) { return !each.ranges.empty(); });
+    co_await save_to_rescued_topics(steps_, flows_, strays);
     found.insert(found.end(), strays.begin(), strays.end());
     result_.summary = fmt::format("Replayed {}.", report::count_of(count_open(found), "record"));
-    for (Stranded& each : found) co_await start(each);
+    for (RescueRanges& each : found) co_await start(each);
     StepRecords starts{note_rescues(found)};
     co_await steps_.advance(std::move(starts));
     StepRecords records;
-    for (Stranded& each : found) {
+    for (RescueRanges& each : found) {
       co_await replay(each);
       add_messages(records.reverse, pass_local_strays(each));
     }
@@ -237,11 +238,11 @@ class Replay {
 }  // namespace
 
 Task<SwitchResult> list_rescued(FlowContext& flow, const Choice& choice) {
-  const std::vector<Stranded> found = co_await find_rescued(flow, choice);
+  const std::vector<RescueRanges> found = co_await find_rescued(flow, choice);
   SwitchResult result{Operation::replay, flow.settings};
   result.rescues = named_rescues(found);
   const bool has_unread =
-      std::ranges::any_of(found, [](const Stranded& each) { return each.rescue.is_unread(); });
+      std::ranges::any_of(found, [](const RescueRanges& each) { return each.rescue.is_unread(); });
   result.summary = found.empty() ? "No record has been rescued."
                    : has_unread  ? "Those that are unread need --replay or --dismiss."
                                  : "None is unread.";
@@ -252,7 +253,7 @@ Task<SwitchResult> dismiss_rescued(FlowContext& flow, const Choice& choice, cons
   Switch steps{flow, who, Contact::target_only};
   SwitchResult result{Operation::dismiss, flow.settings};
   co_await steps.prepare();
-  std::vector<Stranded> found = co_await find_rescued(flow, choice);
+  std::vector<RescueRanges> found = co_await find_rescued(flow, choice);
   found = open_among(std::move(found));
   result.rescues = named_rescues(found);
   result.is_applied = found.empty();

@@ -125,17 +125,17 @@ Task<PreparedReversal> prepare_reversal(Switch& steps, FlowPair flows, const Swi
   PreparedReversal reversal;
   ReversePlan& plan = reversal.plan;
   plan = co_await plan_reverse(flows, options);
-  if (options.rescue == RescueMode::topic) co_await save_stranded(steps, flows, plan.stranded);
+  if (options.rescue == RescueMode::topic) co_await save_to_rescued_topics(steps, flows, plan.to_rescue);
   steps.require_turn();
   co_await change_source(flows, plan);
-  reversal.records = {note_rescues(plan.stranded), start_reverse_flow(flows, options.choice, plan)};
+  reversal.records = {note_rescues(plan.to_rescue), start_reverse_flow(flows, options.choice, plan)};
   add_messages(reversal.records.flow, mark_reversed(flows.out, options.choice, plan));
   co_return reversal;
 }
 
 void describe_plan(const ReversePlan& plan, FlowPair flows, RescueMode mode, SwitchResult& result) {
   result.returning = plan.links;
-  result.rescues = named_rescues(plan.stranded);
+  result.rescues = named_rescues(plan.to_rescue);
   result.warnings = plan.warnings;
   for (auto& [name, rescue] : result.rescues) {
     const bool appends = mode == RescueMode::append && name.side == Side::source;

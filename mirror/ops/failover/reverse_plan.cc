@@ -4,7 +4,7 @@
 
 #include "mirror/ops/failover/last_copies.h"
 #include "mirror/ops/failover/promotions.h"
-#include "mirror/ops/failover/turning.h"
+#include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/ops/status/target_contents.h"
 
 namespace twinlog::mirror {
@@ -35,7 +35,7 @@ class ReversePlanner {
 
     find_deleted();
     for (const LinkSnapshot& link : snapshot_.links) co_await plan_link(link);
-    co_await count_stranded(out_, plan_.stranded);
+    co_await count_records_to_rescue(out_, plan_.to_rescue);
     find_conveyed();
     find_bystanders();
     co_return plan_;
@@ -71,12 +71,13 @@ class ReversePlanner {
     std::set<std::string> written;
     for (const LinkSnapshot& link : snapshot_.links) {
       const std::string& topic = link.ends.source.topic;
-      const std::optional<Cut> cut = out_.state().cut(link.ends.source);
-      const bool was_gone = !policy().promotion(topic).forced && (!cut || !cut->source_end.known());
+      const std::optional<SwitchOffsets> at_switch = out_.state().switch_offsets(link.ends.source);
+      const bool was_gone =
+          !policy().promotion(topic).forced && (!at_switch || !at_switch->source_end.known());
       const Route* route = ordered().route(link.ends.target.topic);
       if (snapshot_.source.contains(topic) || (route != nullptr && route->kind == Route::Kind::to)) continue;
       if (was_gone || !is_rebuilt) deleted_.insert(topic);
-      if (cut && link.offsets.target_end > cut->target_end) written.insert(topic);
+      if (at_switch && link.offsets.target_end > at_switch->target_end) written.insert(topic);
     }
     for (const std::string& topic : written) deleted_.erase(topic);
     for (const std::string& topic : deleted_) {
@@ -95,7 +96,7 @@ class ReversePlanner {
     if (route != nullptr && route->failover == failover) {
       const LinkProgress* back = back_.state().progress(target);
       if (back != nullptr && link.on_source && back->position.target_topic_id == link.offsets.source_topic_id)
-        add_stranded(link, *back, false);
+        add_rescue_ranges(link, *back, false);
       co_return;
     }
     const LinkProgress* before = out_.state().progress(source);
@@ -110,12 +111,12 @@ class ReversePlanner {
     LinkProgress& seed = add_seed(link, last.progress);
     if (!last.source_has_lost)
       seed.position.left_out = producers_of(last.progress, last.progress.position.target);
-    Rescue& rescue = add_stranded(link, seed, !last.source_has_lost);
+    Rescue& rescue = add_rescue_ranges(link, seed, !last.source_has_lost);
     const SourceOffset first_lost = std::max(link.offsets.source_end, before->position.source);
     if (const SourceOffset end = known_end(link); end > first_lost && rescue.lost.empty())
       rescue.lost.push_back({first_lost, end});
     if (auto strays = strays_in_copy(out_, link, last.progress.position.target))
-      plan_.stranded.push_back(std::move(*strays));
+      plan_.to_rescue.push_back(std::move(*strays));
     lower_groups(link);
   }
 
@@ -142,10 +143,10 @@ class ReversePlanner {
     return seed;
   }
 
-  // A progress that sends all of the copy back, and leaves the source's records from `stranded` on.
-  static LinkProgress from_the_start(const LinkSnapshot& link, SourceOffset stranded) {
+  // A progress that sends all of the copy back, and leaves the source's records from `first_uncopied` on.
+  static LinkProgress from_the_start(const LinkSnapshot& link, SourceOffset first_uncopied) {
     LinkProgress progress{link.offsets.identities()};
-    progress.position.source = stranded;
+    progress.position.source = first_uncopied;
     progress.position.target = link.offsets.target_start;
     return progress;
   }
@@ -178,7 +179,7 @@ class ReversePlanner {
                         target.topic, flow.target_alias, flow.source_alias));
       }
       if (link.on_target)
-        add_stranded(
+        add_rescue_ranges(
             link, add_seed(link, from_the_start(link, std::min(before.position.source, offsets.source_end))),
             true);
       return;
@@ -192,19 +193,19 @@ class ReversePlanner {
     plan_.links.push_back(
         {target, source.topic, on_wire(offsets.target_start), offsets.target_end - offsets.target_start});
     if (!policy().promotion(source.topic).forced || options_.refills) return;
-    plan_.stranded.push_back(stranded_in(
+    plan_.to_rescue.push_back(rescue_ranges_in(
         out_.state(), {Side::source, source, policy().promotion(source.topic).time}, source.topic));
-    plan_.stranded.back().rescue.lost = {{before.position.source, {}}};
+    plan_.to_rescue.back().rescue.lost = {{before.position.source, {}}};
   }
 
-  Rescue& add_stranded(const LinkSnapshot& link, const LinkProgress& back, bool notes_readings) {
+  Rescue& add_rescue_ranges(const LinkSnapshot& link, const LinkProgress& back, bool notes_readings) {
     const TopicPartition& source = link.ends.source;
     Rescue& rescue =
-        plan_.stranded
-            .emplace_back(stranded_on_source(out_, source, back, on_wire(link.offsets.source_start)))
+        plan_.to_rescue
+            .emplace_back(rescue_ranges_on_source(out_, source, back, on_wire(link.offsets.source_start)))
             .rescue;
     rescue.is_compacted = compacted_.contains(source.topic);
-    if (plan_.stranded.back().ranges.empty()) return rescue;
+    if (plan_.to_rescue.back().ranges.empty()) return rescue;
     for (const auto& [group, offsets] : groups_.positions) {
       const client::CommittedOffset* committed = find_in(offsets, source);
       if (committed != nullptr && out_.settings.groups.accepts(group))
@@ -218,7 +219,7 @@ class ReversePlanner {
   // The furthest that the source partition is known to have reached.
   [[nodiscard]] SourceOffset known_end(const LinkSnapshot& link) const {
     const TopicPartition& source = link.ends.source;
-    SourceOffset end = out_.state().cut(source).value_or(Cut{}).source_end;
+    SourceOffset end = out_.state().switch_offsets(source).value_or(SwitchOffsets{}).source_end;
     if (const SourceEnd* seen = find_in(out_.state().reports().source_ends, source))
       end = std::max(end, seen->end);
     for (const auto& [group, offsets] : groups_.positions)
@@ -283,7 +284,7 @@ bool is_copied_both_ways(FlowPair flows, const std::string& source_topic) {
     return false;
   const LinkProgress* back = flows.back.state().progress({copy, 0});
   if (back != nullptr)
-    return back->position.turns.empty() && back->position.target_topic == source_topic &&
+    return back->position.failover_ranges.empty() && back->position.target_topic == source_topic &&
            flows.out.state().progress({source_topic, 0}) != nullptr;
   const TopicPolicy& policy = flows.back.topics;
   return policy.filter.accepts(copy) && policy.target_topic(copy) == source_topic;

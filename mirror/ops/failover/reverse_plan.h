@@ -19,7 +19,7 @@ struct ReversePlan {
   // back.
   std::map<std::string, client::CommittedOffsets> lowered;
   std::map<TopicPartition, Offset> emptied;  // For a refill: the source's partitions, with their ends.
-  std::vector<Stranded> stranded;            // Counted.
+  std::vector<RescueRanges> to_rescue;       // Counted.
   std::vector<ReturningLink> links;
   std::vector<std::string> warnings;
 };

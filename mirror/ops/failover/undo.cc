@@ -42,9 +42,10 @@ Task<FlowSnapshot> check_unwritten(FlowContext& flow, const Choice& choice) {
   snapshot.require_responses();
   std::vector<std::string> written = co_await written_new_partitions(flow, snapshot);
   for (const LinkSnapshot& link : snapshot.links) {
-    const std::optional<Cut> cut = flow.state().cut(link.ends.source);
-    // A copy that was made anew has nothing to do with the cut.
-    const TargetOffset before = cut && !link.has_stale_progress ? cut->target_end : TargetOffset{0};
+    const std::optional<SwitchOffsets> at_switch = flow.state().switch_offsets(link.ends.source);
+    // A copy that was made anew has nothing to do with the switch.
+    const TargetOffset before =
+        at_switch && !link.has_stale_progress ? at_switch->target_end : TargetOffset{0};
     if (is_done(flow, link.ends.source.topic) && link.offsets.target_end > before)
       written.push_back(to_string(link.ends.target));
   }

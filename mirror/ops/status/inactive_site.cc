@@ -18,7 +18,7 @@ Timestamp last_return(const State& state, const std::string& topic) {
 
 std::string rescued_topic(const std::string& topic) { return "rescued." + topic; }
 
-Stranded stranded_in(const State& state, RescueName name, std::string source_topic) {
+RescueRanges rescue_ranges_in(const State& state, RescueName name, std::string source_topic) {
   const Rescue* stored = find_in(state.switches().rescues, name);
   return {std::move(name), stored != nullptr ? *stored : Rescue{.topic = std::move(source_topic)}};
 }
@@ -41,13 +41,14 @@ std::set<std::string> gained_topics(const FlowContext& flow, const client::Topic
   return gained;
 }
 
-std::optional<Stranded> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link, TargetOffset end) {
+std::optional<RescueRanges> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link,
+                                           TargetOffset end) {
   require(link.progress.has_value());
   const ForeignWrites& foreign = link.progress->position.foreign;
   if (foreign.count == 0 || foreign.first >= end) return std::nullopt;
   const std::string& topic = link.ends.source.topic;
-  Stranded found =
-      stranded_in(flow.state(), {Side::target, link.ends.target, last_return(flow.state(), topic)}, topic);
+  RescueRanges found = rescue_ranges_in(
+      flow.state(), {Side::target, link.ends.target, last_return(flow.state(), topic)}, topic);
   found.ranges = {{on_wire(foreign.first), on_wire(std::min(foreign.last + 1, end))}};
   found.counts = [own = *link.progress,
                   shared = flow.neighbours.of(link.ends.source, link.progress->position)](
@@ -57,9 +58,9 @@ std::optional<Stranded> strays_in_copy(const FlowContext& flow, const LinkSnapsh
   return found;
 }
 
-Task<std::vector<Stranded>> strays_in_local_topics(FlowContext& flow, const FlowSnapshot& snapshot,
-                                                   TopicTest is_chosen) {
-  std::vector<Stranded> found;
+Task<std::vector<RescueRanges>> strays_in_local_topics(FlowContext& flow, const FlowSnapshot& snapshot,
+                                                       TopicTest is_chosen) {
+  std::vector<RescueRanges> found;
   std::vector<TopicPartition> partitions;
   for (const auto& [topic, eras] : flow.state().switches().eras) {
     const TopicEra& era = eras.rbegin()->second;
@@ -69,14 +70,14 @@ Task<std::vector<Stranded>> strays_in_local_topics(FlowContext& flow, const Flow
       continue;
     for (std::size_t index = 0; index < std::min(era.local_ends.size(), layout->leaders.size()); ++index) {
       partitions.push_back({topic, static_cast<std::int32_t>(index)});
-      found.push_back(stranded_in(flow.state(), {Side::target, partitions.back(), era.began}, topic));
+      found.push_back(rescue_ranges_in(flow.state(), {Side::target, partitions.back(), era.began}, topic));
       found.back().ranges = {{on_wire(era.local_ends[index]), {}}};
     }
   }
   const client::ListedOffsets ends =
       co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
-  for (Stranded& each : found) each.ranges.front().end = ends.at(each.name.partition).get();
-  std::erase_if(found, [](const Stranded& each) {
+  for (RescueRanges& each : found) each.ranges.front().end = ends.at(each.name.partition).get();
+  std::erase_if(found, [](const RescueRanges& each) {
     return each.ranges.front().end <= std::max(each.ranges.front().first, each.rescue.counted_end);
   });
   co_return found;

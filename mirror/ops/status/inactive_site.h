@@ -16,14 +16,14 @@ struct OffsetRange {
 };
 
 // Records of a site that are to be rescued.
-struct Stranded {
+struct RescueRanges {
   RescueName name;
   Rescue rescue;  // As stored, with what has been found since.
   std::vector<OffsetRange> ranges;
   std::function<bool(const records::BatchHeader&)> counts;  // Without one, all batches do.
 };
 
-Stranded stranded_in(const State& state, RescueName name, std::string source_topic);
+RescueRanges rescue_ranges_in(const State& state, RescueName name, std::string source_topic);
 std::string rescued_topic(const std::string& topic);
 
 // The target's topics that were made after a failover whose patterns match them, and that have not been
@@ -32,9 +32,10 @@ std::set<std::string> gained_topics(const FlowContext& flow, const client::Topic
 
 // Records before `end` that applications wrote to a link's copy while the source was live.
 // Read the other flows into the target first. REQUIRES: the link has progress.
-std::optional<Stranded> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link, TargetOffset end);
+std::optional<RescueRanges> strays_in_copy(const FlowContext& flow, const LinkSnapshot& link,
+                                           TargetOffset end);
 // Those in the target's own topics that a failback has left, where there are any that are not counted yet.
-Task<std::vector<Stranded>> strays_in_local_topics(FlowContext& flow, const FlowSnapshot& snapshot,
-                                                   TopicTest is_chosen);
+Task<std::vector<RescueRanges>> strays_in_local_topics(FlowContext& flow, const FlowSnapshot& snapshot,
+                                                       TopicTest is_chosen);
 
 }  // namespace twinlog::mirror

@@ -62,7 +62,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
     if (!link.progress || !link.failure.empty()) continue;
     const LinkPosition& position = link.progress->position;
     copied[link.ends.source] = position.source;
-    if (position.settled ||
+    if (position.resolved ||
         link.offsets.target_end <= std::max({position.target, position.checked, link.offsets.target_start}) ||
         (snapshot.has_source && link.lag() == 0) ||
         flow.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)

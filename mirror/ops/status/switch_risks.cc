@@ -64,7 +64,7 @@ Task<std::vector<std::string>> find_stale_topics(FlowContext& flow, const FlowSn
   const State* back = flow.neighbours.into_source(site.alias);
   std::erase_if(stale, [&](const std::string& topic) {
     const LinkProgress* link = back == nullptr ? nullptr : back->progress({topic, 0});
-    return link != nullptr && link->position.target_topic == topic && link->position.turns.empty();
+    return link != nullptr && link->position.target_topic == topic && link->position.failover_ranges.empty();
   });
   co_return stale;
 }
@@ -143,9 +143,9 @@ void add_stray_groups(const FlowContext& flow, const Choice& choice, const SiteG
 
 Task<> add_local_strays(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
                         FlowStatus& status) {
-  const std::vector<Stranded> found =
+  const std::vector<RescueRanges> found =
       co_await strays_in_local_topics(flow, snapshot, data_topics(flow, choice.topics));
-  for (const Stranded& each : found) {
+  for (const RescueRanges& each : found) {
     const OffsetRange& range = each.ranges.front();
     status.risks.push_back(
         {"stray writes", to_string(each.name.partition),

@@ -23,7 +23,7 @@ std::optional<WriterCheck> writer_check_of(const FlowContext& flow, const LinkSn
   if (!link.progress || !link.failure.empty()) return std::nullopt;
   const LinkPosition& position = link.progress->position;
   // What follows the progress of a link that is behind is most likely its own, and a worker will tell.
-  const bool knows_its_batches = link.lag() == 0 || (position.settled && !flow.settings.exactly_once);
+  const bool knows_its_batches = link.lag() == 0 || (position.resolved && !flow.settings.exactly_once);
   const TargetOffset end =
       knows_its_batches && is_live_copy(flow, link) ? link.offsets.target_end : position.target;
   if (position.foreign.count == 0 && end <= (position.checked.known() ? position.checked : position.target))

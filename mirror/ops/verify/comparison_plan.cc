@@ -42,9 +42,9 @@ BothSides<Offset> first_compared(const LinkProgress& progress, const LinkRules& 
   BothSides<Offset> from{on_wire(source), on_wire(progress.translate(source).offset)};
   if (since.target.known()) from.target = std::min(from.target, since.target);
   // In the reverse flow, what lies before the failover is the other flow's to verify.
-  if (is_reverse && !position.turns.empty()) {
-    from.source = std::max(from.source, on_wire(position.turns.back().source));
-    from.target = std::max(from.target, on_wire(position.turns.back().target_end));
+  if (is_reverse && !position.failover_ranges.empty()) {
+    from.source = std::max(from.source, on_wire(position.failover_ranges.back().source));
+    from.target = std::max(from.target, on_wire(position.failover_ranges.back().target_end));
   }
   return {std::max(from.source, rules.log_start.source), std::max(from.target, rules.log_start.target)};
 }
@@ -58,8 +58,8 @@ void add_tail(ComparisonPlan& plan, const State& state, Phase phase, bool is_by_
   if (plan.rules.is_promoted) {
     // What follows on either site is then the reverse flow's to copy or to rescue.
     if (phase == Phase::reversed || phase == Phase::draining_back) return;
-    if (const std::optional<Cut> cut = state.cut(plan.ends.source))
-      tail.end.target = std::min(tail.end.target, on_wire(cut->target_end));
+    if (const std::optional<SwitchOffsets> at_switch = state.switch_offsets(plan.ends.source))
+      tail.end.target = std::min(tail.end.target, on_wire(at_switch->target_end));
   }
   plan.stretches.push_back(tail);
 }

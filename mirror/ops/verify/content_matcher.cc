@@ -16,9 +16,9 @@ ContentMatcher::ContentMatcher(const LinkRules& rules, const Stretch& stretch, H
     sides_[side].first = sides_[side].next = sides_[side].start =
         std::max(stretch.begin[side], rules.from[side]);
   const bool is_first = stretch.is_first();
-  sides_.source.is_cut = is_first || rules.from.source > stretch.begin.source;
-  sides_.target.is_cut = (is_first && rules.may_begin_late) ||
-                         rules.log_start.target > (is_first ? Offset{0} : stretch.begin.target);
+  sides_.source.starts_late = is_first || rules.from.source > stretch.begin.source;
+  sides_.target.starts_late = (is_first && rules.may_begin_late) ||
+                              rules.log_start.target > (is_first ? Offset{0} : stretch.begin.target);
   if (stretch.kind == Stretch::Kind::left_out) {
     for (const LinkSide side : source_then_target) sides_[side].unpaired_end = stretch.end[side];
   }
@@ -27,14 +27,14 @@ ContentMatcher::ContentMatcher(const LinkRules& rules, const Stretch& stretch, H
 bool ContentMatcher::needs_first_match() const {
   const auto length = [this](LinkSide side) { return stretch_.end[side] - sides_[side].start; };
   return stretch_.may_hold_repeats() && std::ranges::any_of(source_then_target, [&](LinkSide side) {
-           return sides_[side].is_cut && length(side) > 0 &&
+           return sides_[side].starts_late && length(side) > 0 &&
                   std::cmp_greater(length(opposite_of(side)), rules_->most_in_memory / 2);
          });
 }
 
 void ContentMatcher::start_at(BothSides<Offset> first_match) {
   for (const LinkSide side : source_then_target) {
-    if (sides_[side].is_cut) note_unpaired(side, first_match);
+    if (sides_[side].starts_late) note_unpaired(side, first_match);
   }
 }
 
@@ -55,7 +55,7 @@ void ContentMatcher::note_log_start(LinkSide side, Offset log_start) {
   Side& own = sides_[side];
   if (log_start <= own.next) return;
   own.next = own.start = log_start;
-  own.is_cut = true;
+  own.starts_late = true;
 }
 
 void ContentMatcher::add(LinkSide side, const ReadBatch& read) {
@@ -67,7 +67,7 @@ void ContentMatcher::add(LinkSide side, const ReadBatch& read) {
 
 void ContentMatcher::end(LinkSide side) {
   sides_[side].has_ended = true;
-  if (sides_[side].is_cut && sides_[side].waiting.empty()) end_cut(side, stretch_.end);
+  if (sides_[side].starts_late && sides_[side].waiting.empty()) end_late_start(side, stretch_.end);
 }
 
 void ContentMatcher::take(LinkSide side, records::Record& record, const ReadBatch& read) {
@@ -108,13 +108,13 @@ void ContentMatcher::pair(LinkSide side, Entry entry, Entry counterpart) {
   // The opposite link's copy of one of the target's records says nothing of how far this link has come.
   if (!both.source.is_from_elsewhere)
     findings_.copied_end = std::max(findings_.copied_end, SourceOffset{at.source.value} + 1);
-  const bool has_lost_its_start = sides_.source.is_cut && sides_.source.start > stretch_.begin.source;
+  const bool has_lost_its_start = sides_.source.starts_late && sides_.source.start > stretch_.begin.source;
   if (has_lost_its_start && stretch_.may_hold_repeats() && !rules_->compacts.source)
     first_original_ = both.source.print.contents;
   for (const LinkSide each : source_then_target) {
     Side& own = sides_[each];
     own.matched = std::max(own.matched, both[each].index + 1);
-    if (own.is_cut && at[each] >= own.start) end_cut(each, at);
+    if (own.starts_late && at[each] >= own.start) end_late_start(each, at);
     // Its true counterpart may be another, equal record, which must then not be left over.
     if (both[each].need == Need::required && both[opposite_of(each)].need != Need::required) {
       Entry spare = both[each];
@@ -145,9 +145,9 @@ void ContentMatcher::note_unpaired(LinkSide side, BothSides<Offset> at) {
   other.unpaired_end = std::max(other.unpaired_end, at[opposite_of(side)] - cleaned);
 }
 
-void ContentMatcher::end_cut(LinkSide side, BothSides<Offset> at) {
+void ContentMatcher::end_late_start(LinkSide side, BothSides<Offset> at) {
   note_unpaired(side, at);
-  sides_[side].is_cut = false;
+  sides_[side].starts_late = false;
 }
 
 // Copies keep their order, so a record that lies before a match is unlikely to find one.
@@ -165,7 +165,7 @@ void ContentMatcher::make_room() {
 
 LinkFindings ContentMatcher::finish() {
   for (const LinkSide side : source_then_target) {
-    if (sides_[side].is_cut) end_cut(side, stretch_.end);
+    if (sides_[side].starts_late) end_late_start(side, stretch_.end);
   }
   for (const LinkSide side : source_then_target) {
     std::vector<const Entry*> left;

@@ -50,8 +50,8 @@ class ContentMatcher {
     Offset next;
     Offset start;  // Records before this are deleted, or were not asked for.
     // The start lies inside the stretch, and no record from there on has been matched yet.
-    bool is_cut = false;
-    // Records before this can have no counterpart, since the other side is cut.
+    bool starts_late = false;
+    // Records before this can have no counterpart, since the other side starts late.
     Offset unpaired_end{0};
     std::int64_t taken = 0;
     std::int64_t matched = 0;  // The index after the last record that was matched, or needs no match.
@@ -62,7 +62,7 @@ class ContentMatcher {
   void pair(LinkSide side, Entry entry, Entry counterpart);
   void wait(LinkSide side, const Entry& entry);
   void note_unpaired(LinkSide side, BothSides<Offset> at);
-  void end_cut(LinkSide side, BothSides<Offset> at);
+  void end_late_start(LinkSide side, BothSides<Offset> at);
   void make_room();
   void judge(LinkSide side, const Entry& entry);
   void judge_original(const Entry& entry);
@@ -76,7 +76,8 @@ class ContentMatcher {
   HashSample sample_;
   Suspects* suspects_;
   BothSides<Side> sides_;
-  // The first record of a source that is cut. Repeats of deleted records may come before each copy of it.
+  // The first record of a source that starts late. Repeats of deleted records may come before each copy of
+  // it.
   std::optional<Fingerprint::Contents> first_original_;
   bool is_full_ = false;
   LinkFindings findings_;

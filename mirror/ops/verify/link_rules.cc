@@ -18,8 +18,8 @@ void widen(std::optional<Difference>& range, const Difference& more) {
 }  // namespace
 
 bool LinkRules::is_in_a_turn(Offset on_source) const {
-  return std::ranges::any_of(position.turns, [on_source](const Turn& turn) {
-    return on_wire(turn.source) <= on_source && on_source < on_wire(turn.source_end);
+  return std::ranges::any_of(position.failover_ranges, [on_source](const FailoverRange& failed_over) {
+    return on_wire(failed_over.source) <= on_source && on_source < on_wire(failed_over.source_end);
   });
 }
 
@@ -28,7 +28,7 @@ bool LinkRules::was_skipped(Offset on_source) const {
 }
 
 bool LinkRules::follows_the_start(Offset on_target) const {
-  return !position.producers.empty() && position.turns.empty() && !position.adopted_entry.known() &&
+  return !position.producers.empty() && position.failover_ranges.empty() && !position.adopted_entry.known() &&
          on_target >= on_wire(std::max(position.producers.front().first, position.orphans_end));
 }
 

@@ -103,7 +103,7 @@ class FlowVerifier {
   }
 
   Task<ComparisonPlan> plan_for(LinkSnapshot link, SourceOffset goal) {
-    if (link.progress && link.progress->position.settled)
+    if (link.progress && link.progress->position.resolved)
       co_await adopt_unrecorded_copies(*flow_, link.ends, link.offsets, *link.progress);
     ComparisonScope scope{.goal = goal, .now = wall_now()};
     if (request_.since) {

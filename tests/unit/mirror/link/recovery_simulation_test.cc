@@ -89,7 +89,7 @@ class Simulation {
     StartPosition placed = place({.progress = from}, offsets, StartAt::earliest);
     LinkPosition& position = placed.progress.position;
     TailReport tail{.sequence_holds = !conditions_.skips_recovery};
-    if (!position.settled && !conditions_.skips_recovery) {
+    if (!position.resolved && !conditions_.skips_recovery) {
       TailMatcher matcher{placed.progress};
       for (const records::Batch& batch : target_.log) matcher.add_target(batch);
       for (PendingBatch& pending : read(position.source, source_.size()).pending_batches)
@@ -103,7 +103,7 @@ class Simulation {
     position.producer =
         choose_producer(placed, tail, conditions_.selection, has_lost_patience).value_or(fresh);
     position.selection = conditions_.selection;
-    position.settled = false;
+    position.resolved = false;
     stored_ = placed.progress;
     sendings_.push_front({placed.progress, SendWindow{position.producer}, position.source});
     if (sendings_.size() > 4) sendings_.pop_back();
@@ -142,7 +142,7 @@ class Simulation {
     const auto stop = window.ended();
     if (!stop) return;
     sending.is_alive = false;
-    sending.progress.position.settled = stop->settled;
+    sending.progress.position.resolved = stop->resolved;
     if (&sending == &sendings_.front()) start(&sending.progress);
   }
 

@@ -20,7 +20,7 @@ LinkProgress link_between(std::string source, std::string target, std::int64_t p
                          .target_topic = "t",
                          .source = SourceOffset{0},
                          .target = TargetOffset{first},
-                         .settled = false,
+                         .resolved = false,
                          .target_cluster = std::move(target),
                          .checked = TargetOffset{first}}};
   progress.note_producer(ProducerId{producer});

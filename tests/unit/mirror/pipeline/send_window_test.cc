@@ -171,7 +171,7 @@ TEST_F(Window, ItStopsAtExactlyTheRefusedRecord) {
   EXPECT_EQ(serve(dislikes_14), range(0, 14));
   EXPECT_EQ(stop().cause, StopCause::refused);
   EXPECT_EQ(stop().offset, SourceOffset{14});
-  EXPECT_TRUE(stop().settled);
+  EXPECT_TRUE(stop().resolved);
 }
 
 TEST_F(Window, ASuccessAfterARefusalCountsForNothingAndBlamesNoRecord) {
@@ -182,7 +182,7 @@ TEST_F(Window, ASuccessAfterARefusalCountsForNothingAndBlamesNoRecord) {
   EXPECT_FALSE(window.ended());
   EXPECT_TRUE(window.accepted(TargetOffset{9}, now).empty());
   EXPECT_EQ(stop().cause, StopCause::transient);
-  EXPECT_FALSE(stop().settled);
+  EXPECT_FALSE(stop().resolved);
 }
 
 TEST_F(Window, ALostAnswerIsNeverFollowedByABlindResend) {
@@ -190,7 +190,7 @@ TEST_F(Window, ALostAnswerIsNeverFollowedByABlindResend) {
   for (std::size_t count = send_all().size(); count > 0; --count)
     window.fail_without_response({StopCause::transient});
   EXPECT_TRUE(send_all().empty());
-  EXPECT_FALSE(stop().settled);
+  EXPECT_FALSE(stop().resolved);
 }
 
 TEST_F(Window, AFaultOnTheSourceLetsQueuedBatchesArriveFirst) {

@@ -71,7 +71,7 @@ TEST(OffsetMap, AgreesWithARecordByRecordModel) {
       for (std::int64_t index = 0; index < count; ++index) model[source++] = target++;
       if (below(700) == 0) {
         source = std::max<std::int64_t>(0, source - below(1500));
-        map.cut(SourceOffset{source});
+        map.truncate(SourceOffset{source});
         model.erase(model.lower_bound(source), model.end());
       }
       if (step == 2500) map.trim(TargetOffset{log_start = below(target / 2)});

@@ -28,7 +28,7 @@ TEST(Accounts, WhatAFailoverLosesMustBeRescuedByTheFailback) {
   const Accounts::Loss loss = accounts.fail_over(accounts.end(), at(5));
   EXPECT_EQ(loss.records, 2);
   EXPECT_EQ(loss.span, Duration{3000});
-  EXPECT_EQ(accounts.balance(Site::standby).stranded, 2);
+  EXPECT_EQ(accounts.balance(Site::standby).uncopied, 2);
   accounts.rescued(1);
   EXPECT_EQ(accounts.balance(Site::primary).vanished, 1);
 }

@@ -126,7 +126,8 @@ TEST(Comparer, EchoesAndOtherWritersAreAccountedForAndNothingElse) {
 
 TEST(Comparer, ATurnExplainsTheSourcesRecordsInsideItAlone) {
   ComparedLink link{{{0, 0, 2}, {5, 2, 1}, {7, 3, 1}}};
-  link.progress.position.turns = {{SourceOffset{2}, SourceOffset{6}, TargetOffset{2}, TargetOffset{3}}};
+  link.progress.position.failover_ranges = {
+      {SourceOffset{2}, SourceOffset{6}, TargetOffset{2}, TargetOffset{3}}};
   EXPECT_EQ(link.compare({original_at(range(0, 8))}, {copy_at(0, {0, 1, 5, 7})}), Found{"missing 6-6"});
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Turning a link round, so that its map goes on describing both partitions. No I/O.
+// Reversing a link, so that its map goes on describing both partitions. No I/O.
 
 #include "mirror/ops/status/inactive_site.h"
 

@@ -1,4 +1,4 @@
-#include "mirror/ops/failover/turning.h"
+#include "mirror/ops/failover/reversed_progress.h"
 
 #include <algorithm>
 
@@ -19,9 +19,9 @@ LinkProgress flip(const LinkProgress& progress, const std::string& source_cluste
                         .target = flip(position.source)}};
   for (const auto& [run, hole_after] : progress.map.entries())
     flipped.map.append({{flip(run.target), flip(run.source), run.count}, hole_after});
-  for (const Turn& turn : position.turns) {
-    flipped.position.turns.push_back(
-        {flip(turn.target), flip(turn.target_end), flip(turn.source), flip(turn.source_end)});
+  for (const FailoverRange& failed_over : position.failover_ranges) {
+    flipped.position.failover_ranges.push_back({flip(failed_over.target), flip(failed_over.target_end),
+                                                flip(failed_over.source), flip(failed_over.source_end)});
   }
   return flipped;
 }
@@ -37,19 +37,21 @@ LinkProgress reverse_progress(const LinkProgress& out, SourceOffset source_end,
                               const std::string& reverse_source, const std::string& home_topic) {
   LinkProgress back = flip(out, reverse_source, home_topic);
   LinkPosition& position = back.position;
-  if (position.turns.size() >= LinkPosition::turns_kept) position.turns.erase(position.turns.begin());
-  position.turns.push_back({position.source, position.source, position.target, flip(source_end)});
+  if (position.failover_ranges.size() >= LinkPosition::failover_ranges_kept)
+    position.failover_ranges.erase(position.failover_ranges.begin());
+  position.failover_ranges.push_back({position.source, position.source, position.target, flip(source_end)});
   position.target = flip(source_end);
   return back;
 }
 
 std::vector<OffsetRange> stayed_behind(const LinkProgress& back) {
   std::vector<OffsetRange> gaps;
-  TargetOffset next = back.position.turns.empty() ? TargetOffset{0} : back.position.turns.back().target;
+  TargetOffset next =
+      back.position.failover_ranges.empty() ? TargetOffset{0} : back.position.failover_ranges.back().target;
   const LinkPosition& position = back.position;
-  const bool has_checked = !position.turns.empty() && !position.producers.empty();
+  const bool has_checked = !position.failover_ranges.empty() && !position.producers.empty();
   const TargetOffset checked_from = has_checked
-                                        ? std::max({position.turns.back().target_end,
+                                        ? std::max({position.failover_ranges.back().target_end,
                                                     position.producers.front().first, position.others_end})
                                         : position.target;
   const auto gap_until = [&](TargetOffset end) {
@@ -81,9 +83,10 @@ LinkProgress resume_progress(const LinkProgress& back, const LinkProgress* befor
                              const std::string& out_source, const std::string& out_topic) {
   LinkProgress out = flip(back, out_source, out_topic);
   LinkPosition& position = out.position;
-  if (position.turns.empty()) position.turns.push_back({SourceOffset{0}, {}, TargetOffset{0}, {}});
-  position.turns.back().source_end = position.source;
-  position.turns.back().target_end = position.target = target_end;
+  if (position.failover_ranges.empty())
+    position.failover_ranges.push_back({SourceOffset{0}, {}, TargetOffset{0}, {}});
+  position.failover_ranges.back().source_end = position.source;
+  position.failover_ranges.back().target_end = position.target = target_end;
   if (before == nullptr) return out;
   const LinkPosition& earlier = before->position;
   position.restarts = earlier.restarts + 1;

@@ -42,7 +42,7 @@ struct LinkStatus {
 };
 
 // One enabled flow, as far as this process works on it.
-struct FlowPost {
+struct PublishedFlow {
   bool is_running = false;              // It has loaded its state.
   Instant target_heard = steady_now();  // When that was last read to its end.
   std::shared_ptr<const std::vector<LinkStatus>> links = std::make_shared<std::vector<LinkStatus>>();
@@ -53,7 +53,7 @@ struct FlowPost {
 };
 
 // A gateway of this process.
-struct GatewayPost {
+struct PublishedGateway {
   GatewayReport report;
   bool is_serving = false;
   HoldStage hold{};
@@ -62,13 +62,13 @@ struct GatewayPost {
   std::int64_t response_bytes = 0;
 };
 
-// Where flows post how they stand, for readers on any thread.
-class StatusBoard {
+// Where flows publish their status, for readers on any thread.
+class StatusRegistry {
  public:
   using FlowName = std::pair<std::string, std::string>;  // Source and target.
-  using Flows = std::map<FlowName, FlowPost>;
+  using Flows = std::map<FlowName, PublishedFlow>;
 
-  void post(const FlowName& flow, const auto& change) {
+  void publish(const FlowName& flow, const auto& change) {
     const std::scoped_lock lock{mutex_};
     change(flows_[flow]);
   }
@@ -82,7 +82,7 @@ class StatusBoard {
   }
 
   // The flows whose workers are ordered to run the reverse flow too.
-  void post_reversed(const FlowName& flow, bool is_reversed) {
+  void publish_reversed(const FlowName& flow, bool is_reversed) {
     const std::scoped_lock lock{mutex_};
     reversed_[flow] = is_reversed;
   }
@@ -91,10 +91,10 @@ class StatusBoard {
     return reversed_.contains(flow) && reversed_.at(flow);
   }
 
-  using Gateways = std::map<FlowName, GatewayPost>;
-  void post_gateway(const FlowName& flow, GatewayPost post) {
+  using Gateways = std::map<FlowName, PublishedGateway>;
+  void publish_gateway(const FlowName& flow, PublishedGateway published) {
     const std::scoped_lock lock{mutex_};
-    gateways_[flow] = std::move(post);
+    gateways_[flow] = std::move(published);
   }
   [[nodiscard]] Gateways read_gateways() const {
     const std::scoped_lock lock{mutex_};

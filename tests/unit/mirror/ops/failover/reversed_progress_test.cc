@@ -1,4 +1,4 @@
-#include "mirror/ops/failover/turning.h"
+#include "mirror/ops/failover/reversed_progress.h"
 
 #include <gmock/gmock.h>
 
@@ -42,9 +42,9 @@ TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
   back.add(run(100, 160, 30));
   LinkProgress out = resume_progress(back, nullptr, TargetOffset{130}, "a", "t");
   EXPECT_EQ(out.position.source, SourceOffset{190});
-  EXPECT_EQ(
-      out.position.turns,
-      (std::vector<Turn>{{SourceOffset{110}, SourceOffset{190}, TargetOffset{100}, TargetOffset{130}}}));
+  EXPECT_EQ(out.position.failover_ranges,
+            (std::vector<FailoverRange>{
+                {SourceOffset{110}, SourceOffset{190}, TargetOffset{100}, TargetOffset{130}}}));
   out.add(run(190, 130, 10));
   EXPECT_EQ(translated(out, 50), 40);
   EXPECT_EQ(translated(out, 120), 100);
