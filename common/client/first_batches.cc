@@ -1,6 +1,7 @@
 #include "common/client/first_batches.h"
 
 #include "common/client/errors.h"
+#include "common/client/offsets.h"
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
 
@@ -90,12 +91,25 @@ class FirstBatches {
     }
   }
 
-  Task<> fetch_alone(TopicPartition name, Offset from) {
+  Task<> fetch_unless_deleted(TopicPartition name, Offset from) {
+    std::optional<Error> out_of_range;
     try {
       const FetchOptions one_batch{.bytes = 1};
       const auto fetched =
           co_await fetch_once(*cluster_, name, from, protocol::IsolationLevel::read_uncommitted, one_batch);
       take(name, fetched);
+    } catch (const Error& failure) {
+      if (failure.code() != protocol::ErrorCode::offset_out_of_range) throw;
+      out_of_range = failure;
+    }
+    if (!out_of_range) co_return;
+    const Offset start = co_await list_offset(*cluster_, name, protocol::earliest_timestamp);
+    if (start <= from) fail(name, *out_of_range);
+  }
+
+  Task<> fetch_alone(TopicPartition name, Offset from) {
+    try {
+      co_await fetch_unless_deleted(name, from);
     } catch (const Error& error) {
       fail(name, error);
     }

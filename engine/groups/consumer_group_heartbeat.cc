@@ -114,11 +114,8 @@ Response ConsumerGroup::heartbeat(const Request& request, const GroupClient& cli
   const auto known = members_.find(id);
   const Member before = known == members_.end() ? Member{} : known->second;
   Member& member = advance(id, updated(before.profile, request, client), owned, client, step);
-  if (member.assignment != before.assignment) {
-    const bool revoking = member.assignment.state == MemberState::revoking;
-    member.rebalance_end =
-        revoking ? step.wake_after(Duration{member.profile.rebalance_timeout_ms}) : no_deadline;
-  }
+  if (member.assignment != before.assignment)
+    step.set_rebalance_end(member, member.assignment.state == MemberState::revoking);
 
   Response response{.member_id = id,
                     .member_epoch = member.assignment.epoch,

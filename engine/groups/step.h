@@ -96,6 +96,12 @@ struct Step {
                       std::string{missed});
   }
 
+  // For a member whose assignment has changed: one that must give something up has its rebalance timeout.
+  void set_rebalance_end(auto& member, bool is_revoking) {
+    member.rebalance_end =
+        is_revoking ? wake_after(Duration{member.profile.rebalance_timeout_ms}) : no_deadline;
+  }
+
   // The members that have missed a deadline. Asks for a tick at the others'.
   std::vector<std::string> find_overdue(const std::string& group, const auto& members) {
     std::vector<std::string> overdue;

@@ -14,7 +14,7 @@ TopicTest switched_topics(const FlowContext& flow, const Choice& choice, Operati
 std::map<std::string, TopicEra> eras_of(const FlowSnapshot& snapshot, Side live, Timestamp began);
 void set_switch_offsets(TopicEra& era, std::int32_t partition, SwitchOffsets at_switch);
 
-// Each link's progress is stored again as a seed, so that what a at_switch-off worker stores later counts for
+// Each link's progress is stored again as a seed, so that what a cut-off worker stores later counts for
 // nothing.
 Messages promote(const State& state, const FlowSnapshot& snapshot, const NameFilter& chosen,
                  const Promotion& promotion);
