@@ -51,7 +51,8 @@ SwitchCommand choose_command(World& world, const Phases& phases) {
 }
 
 Task<> disturb_command(Process& process) {
-  co_await io::sleep_for(dice().between(Duration{1}, Duration{dice().one_of({300, 3000, 8000})}));
+  const Duration longest{dice().one_of({300, 3000, 8000})};
+  co_await io::sleep_for(dice().between(Duration{1}, longest));
   Host& host = process.host();
   if (dice().percent(50)) {
     note("{} is killed", host.name);
@@ -67,7 +68,8 @@ Task<> disturb_command(Process& process) {
 
 Task<> give_commands(World& world, Host& host, Phases phases, int count) {
   for (; count > 0; --count) {
-    co_await io::sleep_for(dice().between(Duration{1}, Duration{dice().one_of({10, 3000})}));
+    const Duration longest{dice().one_of({10, 3000})};
+    co_await io::sleep_for(dice().between(Duration{1}, longest));
     const SwitchCommand command = choose_command(world, phases);
     const std::function<Task<>()> steps = [&] { return carry_out(world, command); };
     std::function<Task<>(Process&)> disturb;
@@ -189,7 +191,8 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
   if (!world.gateways.empty()) {
     Process reading{world.application_host};
     reading.loop().spawn(read_for_ever(reader));
-    co_return co_await switch_under_load(world, dice().one_of({3, 3, 6, 20}));
+    const int switches = dice().one_of({3, 3, 6, 20});
+    co_return co_await switch_under_load(world, switches);
   }
   for (int rounds = dice().between(2, 4); rounds > 0; --rounds) {
     const Phases phases = co_await await_phases(world, later_topic);
