@@ -373,7 +373,8 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
     const TargetOffset translated = translator.translate(group, name, *progress, committed).offset;
     const TargetOffset now =
         there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value};
-    if (commits.contains(key.partition)) continue;
+    if (commits.contains(key.partition) || translator.passes_uncopied_originals(name, now, translated))
+      continue;
     const CommitChoice choice =
         choose_commit(now, translator.our_commit(key, name, now, journal.our_commit(key)), translated);
     journal.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);

@@ -2,6 +2,7 @@
 
 #include "common/client/offsets.h"
 #include "mirror/link/echo_filter.h"
+#include "mirror/sync/group_rules.h"
 #include "mirror/sync/shared_offsets.h"
 
 namespace twinlog::mirror {
@@ -72,6 +73,21 @@ OurCommit OffsetTranslator::our_commit(const GroupPartition& target, const Topic
     if (current == theirs.offset || current == theirs.earlier) return {current};
   }
   return own;
+}
+
+bool OffsetTranslator::passes_uncopied_originals(const TopicPartition& source, TargetOffset current,
+                                                 TargetOffset wanted) const {
+  const Shared* shared = find_in(shared_, source);
+  if (shared == nullptr || !shared->partition.opposite || !current.known() || wanted <= current) return false;
+  const OtherLink& opposite = *shared->partition.opposite;
+  const SourceOffset from{std::max(current, shared->log_start).value};
+  if (passes_uncopied(from, SourceOffset{wanted.value}, opposite.progress, false)) return true;
+  const State* state = flow_->neighbours.into_source(opposite.alias);
+  const FirstStart* start =
+      state == nullptr ? nullptr : find_in(state->reports().first_start, opposite.source.topic);
+  const auto index = static_cast<std::size_t>(source.partition);
+  return start != nullptr && index < start->ends.size() && from < start->ends[index] &&
+         start->topic_id == opposite.progress.position.source_topic_id;
 }
 
 bool OffsetTranslator::came_from_target(const GroupPartition& source, Offset offset) const {

@@ -27,6 +27,10 @@ class OffsetTranslator {
   // `own`, unless the group's `current` offset on the target is one that a sibling's flow committed.
   [[nodiscard]] OurCommit our_commit(const GroupPartition& target, const TopicPartition& source,
                                      TargetOffset current, OurCommit own) const;
+  // Whether moving a group on the target from `current` to `wanted` would pass records of the target's own
+  // that the opposite flow has left behind, which the group cannot have read on the source.
+  [[nodiscard]] bool passes_uncopied_originals(const TopicPartition& source, TargetOffset current,
+                                               TargetOffset wanted) const;
   // Whether the opposite flow committed this offset. Translating it back would only lose ground.
   [[nodiscard]] bool came_from_target(const GroupPartition& source, Offset offset) const;
 

@@ -126,6 +126,26 @@ def test_groups_skip_nothing_where_two_topics_feed_one_partition(flow):
     assert flow.target.committed(flow.group(), merged) == 6
 
 
+def test_a_two_way_flow_moves_no_group_past_records_that_latest_left_behind(flow):
+    a, b, topic, group = flow.source, flow.target, flow.topic(), flow.group()
+    b.create_topic(topic)
+    b.append(topic, named(b"old", 0, 10))
+    b.commit(group, topic, 4)
+    flow.start(BOTH_WAYS | {f"{site}.consumer.auto.offset.reset": "latest" for site in "AB"})
+    flow.mirror.wait_for_log(f"{flow.b}->{flow.a}", "copying", topic)
+    flow.mirror.wait_for_log(str(flow), "copying", topic)
+    a.append(topic, named(b"a", 0, 5))
+    wait_for_count(flow, b, topic, 15)
+    b.append(topic, named(b"b", 0, 5))
+    wait_for_count(flow, a, topic, 10)
+    a.commit(group, topic, 10)
+    flow.wait_for_group_sync(topic)
+    assert b.committed(group, topic) == 4
+
+    b.commit(group, topic, 10)
+    wait_for_value(lambda: b.committed(group, topic), 20)
+
+
 @pytest.mark.parametrize("exactly_once", [False, True])
 def test_two_way_flows_under_one_name_copy_each_record_once(flow, exactly_once):
     a, b, topic, group = flow.source, flow.target, flow.topic(), flow.group()
