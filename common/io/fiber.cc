@@ -23,8 +23,9 @@ void Fiber::start(Scope& scope, Task<> task) {
 std::shared_ptr<Fiber> Fiber::current() { return running_fiber->shared_from_this(); }
 
 void Fiber::resume() {
-  if (has_ended()) return;
+  if (has_ended() || loop_->is_halted_) return;
   require(!is_running_);
+  const Loop::Entered entered{*loop_};
   Fiber* outer = std::exchange(running_fiber, this);
   is_running_ = true;
   if (busy_since_) busy_since_ = steady_now();

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <vector>
 
 #include <list>
 #include <optional>
+#include <utility>
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/io/scope.h"
@@ -17,8 +20,8 @@ class io_context;  // NOLINT(readability-identifier-naming): Asio's name
 
 namespace twinlog::io {
 
-// Work that waits, such as a sync, and work that only computes have a pool each. Reads of old data have a
-// third, so that they never delay a sync.
+// A loop has a pool for work that waits, such as a sync, and one for reads of old data, which must never
+// delay a sync. Work that only computes goes to one pool for the whole process.
 enum class Pool : std::uint8_t { blocking, computing, reading };
 
 // One thread's event loop. All that runs on it shares state without locks.
@@ -28,6 +31,9 @@ enum class Pool : std::uint8_t { blocking, computing, reading };
 class Loop {
  public:
   Loop();
+  // A loop that `host` runs, beside others. Make and destroy it on that thread, and do not run() it. Where
+  // run() would return or throw, the host calls `on_end` with the exception, if any. That may destroy it.
+  Loop(Loop& host, std::function<void(std::exception_ptr)> on_end);
   ~Loop();
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
@@ -57,9 +63,22 @@ class Loop {
   friend class Fiber;
   struct State;
 
+  // Makes a loop the current one for as long as it lasts.
+  struct Entered {
+    explicit Entered(Loop& loop) : outer(std::exchange(running, &loop)) {}
+    ~Entered() { running = outer; }
+    Entered(const Entered&) = delete;
+    Entered& operator=(const Entered&) = delete;
+
+    Loop* outer;
+  };
+
   void cancel_tasks();
 
-  std::unique_ptr<State> state_;
+  static constinit inline thread_local Loop* running = nullptr;
+
+  std::shared_ptr<State> state_;
+  std::atomic<bool> is_halted_ = false;       // It has stopped, although its host goes on.
   std::list<std::shared_ptr<Fiber>> fibers_;  // Of every scope.
   Scope tasks_;
 };

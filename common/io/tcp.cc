@@ -4,6 +4,10 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/ip/v6_only.hpp>
 
+#include <future>
+#include <map>
+#include <mutex>
+#include "common/base/retry.h"
 #include "common/io/loop.h"
 #include "common/io/socket_stream.h"
 
@@ -22,6 +26,33 @@ std::unique_ptr<Stream> stream_over(tcp::socket socket) {
     host = asio::ip::make_address_v4(asio::ip::v4_mapped, host.to_v6());
   return std::make_unique<SocketStream<tcp::socket>>(std::move(socket),
                                                      Address{host.to_string(), peer.port()});
+}
+
+struct Lookup {
+  std::vector<std::string> hosts;
+  std::error_code failure;
+};
+
+bool is_ready(const std::shared_future<Lookup>& lookup) {
+  return lookup.wait_for(Duration{0}) == std::future_status::ready;
+}
+
+// Each name that is being looked up has a thread. Asio would keep one for each loop, on which a name that
+// gets no response holds up all others.
+std::shared_future<Lookup> look_up(const std::string& name) {
+  static std::mutex mutex;
+  static std::map<std::string, std::shared_future<Lookup>> under_way;
+  const std::scoped_lock lock{mutex};
+  std::erase_if(under_way, [](const auto& entry) { return is_ready(entry.second); });
+  std::shared_future<Lookup>& lookup = under_way[name];
+  if (lookup.valid()) return lookup;
+  return lookup = std::async(std::launch::async, [name] {
+           asio::io_context context;
+           Lookup found;
+           for (const auto& entry : tcp::resolver{context}.resolve(name, "", found.failure))
+             found.hosts.push_back(entry.endpoint().address().to_string());
+           return found;
+         });
 }
 
 Task<std::unique_ptr<Stream>> connect_to_number(Address address, Duration limit) {
@@ -51,14 +82,14 @@ Task<std::vector<Address>> resolve(Address address) {
     numbers.push_back(address);
     co_return numbers;
   }
-  tcp::resolver resolver{Loop::current().context()};
-  const std::string port = std::to_string(address.port);
-  tcp::resolver::results_type found;
-  resolver.async_resolve(address.host, port, tcp::resolver::numeric_service, resume_with(error, found));
-  co_await suspend;
-  if (error || found.empty())
-    throw Error(ErrorKind::not_connected, "{}", error ? error.message() : "the name has no address");
-  for (const auto& entry : found) numbers.push_back({entry.endpoint().address().to_string(), address.port});
+  constexpr Duration longest_pause{50};
+  const std::shared_future<Lookup> lookup = look_up(address.host);
+  for (Retry retry{Duration{1}}; !is_ready(lookup);)
+    co_await sleep_for(retry.failed(steady_now(), longest_pause));
+  const auto& [hosts, failure] = lookup.get();
+  if (hosts.empty())
+    throw Error(ErrorKind::not_connected, "{}", failure ? failure.message() : "the name has no address");
+  for (const std::string& host : hosts) numbers.push_back({host, address.port});
   co_return numbers;
 }
 

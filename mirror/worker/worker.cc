@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <malloc.h>
 #include "common/base/error.h"
 #include "common/base/log.h"
 #include "engine/engine.h"
@@ -10,7 +9,7 @@
 #include "mirror/sync/status_registry.h"
 
 #include "common/base/require.h"
-#include "mirror/worker/flow_thread.h"
+#include "mirror/worker/flow_runner.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -18,14 +17,6 @@ namespace {
 // For records in transit, shared out among the enabled flows.
 constexpr std::size_t memory_budget = std::size_t{32} << 20;
 constexpr std::size_t least_flow_budget = std::size_t{8} << 20;
-
-// Left alone, malloc hands the buffers of fetches back to the kernel, and every page then faults again.
-void keep_freed_buffers() {
-  // NOLINTBEGIN(concurrency-mt-unsafe): it races only with the first malloc.
-  mallopt(M_MMAP_THRESHOLD, memory_budget / 2);
-  mallopt(M_TRIM_THRESHOLD, memory_budget * 2);
-  // NOLINTEND(concurrency-mt-unsafe)
-}
 
 std::map<std::string, engine::Properties> engine_keys_of(const MirrorFile& file) {
   std::map<std::string, engine::Properties> keys;
@@ -39,7 +30,6 @@ Worker::Worker(const MirrorFile& file, StatusRegistry& statuses,
                const std::function<void()>& on_engine_failure)
     : statuses_(&statuses), file_(file), engine_keys_(engine_keys_of(file)) {
   require(!file.has_errors());
-  keep_freed_buffers();
   for (const auto& [alias, keys] : engine_keys_) {
     try {
       engines_.emplace(alias, std::make_unique<engine::Engine>(keys, on_engine_failure));
@@ -107,7 +97,7 @@ void Worker::apply_flows(const std::vector<FlowSettings>& flows) {
   const std::size_t budget = std::max(least_flow_budget, memory_budget / std::max<std::size_t>(enabled, 1));
   for (const FlowSettings& flow : flows) {
     if (!flows_.contains(flow.name()))
-      flows_[flow.name()] = std::make_unique<FlowThread>(flow, budget, *statuses_);
+      flows_[flow.name()] = std::make_unique<FlowRunner>(flow, budget, *statuses_);
   }
 }
 

@@ -13,7 +13,7 @@ class Engine;
 
 namespace twinlog::mirror {
 
-class FlowThread;
+class FlowRunner;
 class StatusRegistry;
 
 // One `twinlog mirror` process: a file's embedded engines and flows, running until this is destroyed.
@@ -45,7 +45,7 @@ class Worker {
   std::vector<std::string> reversed_;
   std::map<std::string, std::map<std::string, std::string>> engine_keys_;  // By alias.
   Engines engines_;
-  std::map<std::string, std::unique_ptr<FlowThread>> flows_;  // By name.
+  std::map<std::string, std::unique_ptr<FlowRunner>> flows_;  // By name.
 };
 
 }  // namespace twinlog::mirror

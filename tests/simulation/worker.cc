@@ -2,7 +2,7 @@
 
 #include "mirror/sync/status_registry.h"
 #include "mirror/worker/worker.h"
-#include "tests/simulation/flow_threads.h"
+#include "tests/simulation/flow_runners.h"
 
 namespace twinlog::simulation {
 

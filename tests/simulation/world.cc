@@ -3,7 +3,7 @@
 #include "common/protocol/messages/offset_commit.h"
 #include "common/protocol/messages/produce.h"
 #include "tests/simulation/files.h"
-#include "tests/simulation/flow_threads.h"
+#include "tests/simulation/flow_runners.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {

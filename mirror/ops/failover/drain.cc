@@ -11,7 +11,7 @@
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/status/flow_status.h"
 #include "mirror/sync/status_registry.h"
-#include "mirror/worker/flow_thread.h"
+#include "mirror/worker/flow_runner.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -123,11 +123,11 @@ Task<> fence_writers(Switch& steps, const Handover& handover) {
 
 // A worker inside the command, for a flow that has none.
 struct TemporaryWorker {
-  explicit TemporaryWorker(const FlowSettings& flow) : thread(flow, temporary_worker_memory, statuses) {}
+  explicit TemporaryWorker(const FlowSettings& flow) : runner(flow, temporary_worker_memory, statuses) {}
 
   Instant started = steady_now();
   StatusRegistry statuses;
-  FlowThread thread;
+  FlowRunner runner;
 };
 
 class Drain {

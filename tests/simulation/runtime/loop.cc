@@ -22,7 +22,7 @@ struct Loop::State {
   std::deque<std::function<void()>> ready;
 };
 
-Loop::Loop() : state_(std::make_unique<State>()) {}
+Loop::Loop() : state_(std::make_shared<State>()) {}
 
 Loop::~Loop() { abandon(); }
 

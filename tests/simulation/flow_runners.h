@@ -1,6 +1,6 @@
 #pragma once
 
-// Here a mirror::FlowThread is a process on the host that made it. Nothing can block, so destroying one kills
+// Here a mirror::FlowRunner is a process on the host that made it. Nothing can block, so destroying one kills
 // it.
 
 #include "tests/simulation/runtime/process.h"

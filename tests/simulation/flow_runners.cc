@@ -1,11 +1,11 @@
-// In place of the workers' flow_thread.cc and instance_name.cc.
+// In place of the workers' flow_runner.cc and instance_name.cc.
 
-#include "tests/simulation/flow_threads.h"
+#include "tests/simulation/flow_runners.h"
 
 #include <list>
 
+#include "mirror/worker/flow_runner.h"
 #include "mirror/worker/flow_session.h"
-#include "mirror/worker/flow_thread.h"
 #include "mirror/worker/instance_name.h"
 #include "tests/simulation/runtime/scheduler.h"
 
@@ -99,17 +99,17 @@ Task<> stop_flows(const Host& host) {
 
 namespace twinlog::mirror {
 
-class FlowThread::State : public simulation::SimulatedFlow {
+class FlowRunner::State : public simulation::SimulatedFlow {
  public:
   using SimulatedFlow::SimulatedFlow;
 };
 
-FlowThread::FlowThread(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses)
+FlowRunner::FlowRunner(FlowSettings settings, std::size_t memory_budget, StatusRegistry& statuses)
     : state_(std::make_unique<State>(std::move(settings), memory_budget, statuses)) {}
 
-FlowThread::~FlowThread() = default;
-bool FlowThread::try_update(const FlowSettings& settings) { return state_->try_update(settings); }
-void FlowThread::request_stop() { state_->request_stop(); }
+FlowRunner::~FlowRunner() = default;
+bool FlowRunner::try_update(const FlowSettings& settings) { return state_->try_update(settings); }
+void FlowRunner::request_stop() { state_->request_stop(); }
 
 // A host runs one worker at a time.
 InstanceName::InstanceName(const std::string& /*purpose*/)
