@@ -1,8 +1,8 @@
-# A release optimises fully only the libraries that work on every batch or record. -Og compiles the rest in three
+# A release optimises fully only the libraries that work on every batch, record or link. -Og compiles the rest in three
 # quarters of the time.
 set(TWINLOG_DATA_PATH
   common_base common_client common_io common_protocol common_rdkafka common_records common_security common_server
-  engine_log engine_replica gateway mirror_link mirror_model mirror_ops_verify mirror_pipeline
+  console_metrics engine_log engine_replica gateway mirror_link mirror_model mirror_ops_verify mirror_pipeline
   tools_kafka_tools_clients tools_mirror_maker1)
 
 function(twinlog_set_optimisation target)

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <shared_mutex>
-#include <sstream>
 
 #include "common/base/log.h"
 #include "common/config/properties.h"
@@ -81,7 +80,7 @@ struct Console::State {
          "Metrics in Prometheus's format.",
          {},
          {},
-         [this](const Call& /*call*/) { return metrics(); },
+         [this](const Call& call) { return metrics(call.subject->http.sums_metrics_by_topic); },
          "text/plain"},
         {"GET", "/api/openapi.json", Need::page, "This description.", {}, {}, [this](const Call& /*call*/) {
            return Response{describe_api(routes, version)};
@@ -102,19 +101,22 @@ struct Console::State {
                    gateway_faults(statuses->read_gateways()));
   }
 
-  Response metrics() {
+  Response metrics(bool by_topic) {
     std::map<std::string, engine::Stats> brokers;
     if (const std::shared_lock lock{engines_mutex}; engines) {
       for (const auto& [site, engine] : *engines) {
         if (std::optional<engine::Stats> stats = engine->stats()) brokers[site] = std::move(*stats);
       }
     }
-    std::ostringstream out;
-    write_process_metrics(out, version, started);
-    write_flow_metrics(out, statuses->read(), steady_now(), wall_now());
-    write_gateway_metrics(out, statuses->read_gateways());
-    write_broker_metrics(out, brokers);
-    return {std::move(out).str(), "text/plain; version=0.0.4; charset=utf-8"};
+    const auto write = [this, by_topic, brokers = std::move(brokers)](std::ostream& out) {
+      const mirror::StatusRegistry::Flows flows = statuses->read();
+      write_process_metrics(out, version, started);
+      write_flow_metrics(out, flows, steady_now(), wall_now());
+      write_link_metrics(out, flows, by_topic, steady_now(), wall_now());
+      write_gateway_metrics(out, statuses->read_gateways());
+      write_broker_metrics(out, brokers);
+    };
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .write_body = write};
   }
 
   [[nodiscard]] const Route& route_of(const Request& request) const {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <functional>
+#include <iosfwd>
 #include "common/base/error.h"
 
 namespace twinlog::console {
@@ -45,6 +47,7 @@ struct Response {
   std::string content_type = "application/json";
   Status status = Status::ok;
   Fields headers;
+  std::function<void(std::ostream&)> write_body;  // In place of `body`, for one that may be large.
 };
 
 // Ends a request with this status.

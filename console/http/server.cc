@@ -78,7 +78,11 @@ class Exchange final : public net::HTTPRequestHandler {
     raw.set("X-Content-Type-Options", "nosniff");
     raw.set("Cross-Origin-Resource-Policy", "same-origin");
     for (const auto& [name, value] : response.headers) raw.set(name, value);
-    raw.sendBuffer(response.body.data(), response.body.size());
+    if (!response.write_body) return raw.sendBuffer(response.body.data(), response.body.size());
+    // Chunks let a client tell a whole body from one that was cut short.
+    raw.setChunkedTransferEncoding(request.getVersion() == net::HTTPMessage::HTTP_1_1);
+    std::ostream& body = raw.send();
+    if (request.getMethod() != "HEAD") response.write_body(body);
   }
 
  private:

@@ -1,1 +1,1 @@
-twinlog_library(PUBLIC engine mirror_sync PRIVATE PkgConfig::prometheus)
+twinlog_library(PUBLIC engine mirror_sync)

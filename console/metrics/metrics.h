@@ -11,6 +11,9 @@ namespace twinlog::console {
 
 void write_flow_metrics(std::ostream& out, const mirror::StatusRegistry::Flows& flows, Instant now,
                         Timestamp wall);
+// `by_topic` gives one series for all of a topic's links.
+void write_link_metrics(std::ostream& out, const mirror::StatusRegistry::Flows& flows, bool by_topic,
+                        Instant now, Timestamp wall);
 void write_gateway_metrics(std::ostream& out, const mirror::StatusRegistry::Gateways& gateways);
 // By site.
 void write_broker_metrics(std::ostream& out, const std::map<std::string, engine::Stats>& brokers);

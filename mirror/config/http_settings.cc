@@ -50,11 +50,14 @@ HttpSettings read_http_settings(Document& document) {
   const std::string listen =
       entry == nullptr && variable != nullptr ? variable : value_of(document, "http.listen");
   if (listen.empty()) return {};
-  HttpSettings http{.listen = parse_address(listen),
-                    .is_default_address = entry == nullptr && variable == nullptr,
-                    .users_file = value_of(document, "http.users"),
-                    .hosts = properties::parse_list(properties::lower_case(value_of(document, "http.hosts"))),
-                    .tls = read_tls(document)};
+  HttpSettings http{
+      .listen = parse_address(listen),
+      .is_default_address = entry == nullptr && variable == nullptr,
+      .users_file = value_of(document, "http.users"),
+      .hosts = properties::parse_list(properties::lower_case(value_of(document, "http.hosts"))),
+      .tls = read_tls(document),
+      .sums_metrics_by_topic =
+          properties::parse_boolean(value_of(document, "http.metrics.by.topic")).value_or(false)};
   if (!http.listen) {
     document.report({entry == nullptr ? listen_variable : entry->key,
                      "give a host and a port, such as 127.0.0.1:8083, or leave it empty", Severity::error,

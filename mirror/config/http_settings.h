@@ -16,6 +16,7 @@ struct HttpSettings {
   std::string users_file;
   std::vector<std::string> hosts;  // In lower case.
   std::optional<security::TlsSettings> tls;
+  bool sums_metrics_by_topic = false;
 
   friend bool operator==(const HttpSettings&, const HttpSettings&) = default;
 };

@@ -30,6 +30,17 @@ class Delays {
     current = {number, current.number == number ? merge(current.range, range) : range};
   }
 
+  void merge(const Delays& other) {
+    count_ += other.count_;
+    sum_seconds_ += other.sum_seconds_;
+    for (std::size_t index = 0; index < windows_.size(); ++index) {
+      Window& own = windows_.at(index);
+      const Window& theirs = other.windows_.at(index);
+      if (theirs.number == own.number) own.range = merge(own.range, theirs.range);
+      if (theirs.number > own.number) own = theirs;
+    }
+  }
+
   [[nodiscard]] std::int64_t count() const { return count_; }
   [[nodiscard]] double sum_seconds() const { return sum_seconds_; }
   [[nodiscard]] std::optional<Range> recent(Timestamp now) const {

@@ -164,8 +164,11 @@ Task<> LagWatch::find_transactions(Readings& readings) {
 }
 
 std::vector<LinkStatus> LagWatch::statuses() const {
+  std::vector<TopicPartition> sources = links_->assigned();
+  if (!std::ranges::is_sorted(sources)) std::ranges::sort(sources);
   std::vector<LinkStatus> statuses;
-  for (const TopicPartition& source : links_->assigned()) {
+  statuses.reserve(sources.size());
+  for (const TopicPartition& source : sources) {
     LinkStatus& status = statuses.emplace_back(LinkStatus{
         .source = source, .state = links_->state_of(source), .traffic = links_->traffic_of(source)});
     const LinkProgress* progress = flow_->journal().progress(source);

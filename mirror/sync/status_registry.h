@@ -45,6 +45,7 @@ struct LinkStatus {
 struct PublishedFlow {
   bool is_running = false;              // It has loaded its state.
   Instant target_heard = steady_now();  // When that was last read to its end.
+  // In the order of their source partitions.
   std::shared_ptr<const std::vector<LinkStatus>> links = std::make_shared<std::vector<LinkStatus>>();
   Delays checkpoint_latency;
   std::optional<Instant> checkpointed;  // The end of the last whole round, while this worker is the leader.

@@ -87,6 +87,28 @@ def test_traffic_is_counted_and_timed(flow, lane):
     run("promtool", "check", "metrics", input=mirror.http.get("/metrics").text)
 
 
+def test_a_key_sums_the_links_by_topic(local_flow):
+    flow = local_flow
+    topic, other = flow.topic(partitions=3), flow.topic("other")
+    for partition in range(3):
+        flow.source.append(topic, [Record(b"k", b"v", (), now_ms() - 100_000 * (partition + 1))], partition)
+    mirror = flow.start({"http.metrics.by.topic": True})
+    wait_for_value(lambda: mirror.metric("twinlog_link_records_total", topic=topic), [3])
+    least, most = mirror.metric("twinlog_link_replication_latency_seconds", topic=topic)
+    assert 100 <= least < 200 and 300 <= most < 400
+
+    flow.command("pause", "--yes")
+    wait_for_value(lambda: mirror.metric("twinlog_link_state", topic=topic, state="paused"), [3])
+    for partition in range(2):
+        flow.source.append(topic, [Record(b"k", b"v", (), now_ms() - 500_000 * partition)] * 5, partition)
+    wait_for_value(lambda: lag(mirror, topic)[:2], [[1], [10]])
+    mirror.wait_until(lambda: 500 <= lag(mirror, topic)[2][0] < 600, "the age of the oldest record")
+    assert lag(mirror, other) == [[1], [0], [0]]
+    text = mirror.http.get("/metrics").text
+    assert "partition=" not in text
+    run("promtool", "check", "metrics", input=text)
+
+
 def test_the_verdict_is_that_of_status_and_unknown_without_the_target(local_flow):
     flow = local_flow
     topic = flow.topic()
