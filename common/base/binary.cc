@@ -7,10 +7,7 @@ void append_unsigned_varint(std::string& out, std::uint64_t number) {
   out.push_back(static_cast<char>(number));
 }
 
-void append_varint(std::string& out, std::int64_t number) {
-  append_unsigned_varint(
-      out, (static_cast<std::uint64_t>(number) << 1) ^ static_cast<std::uint64_t>(number >> 63));
-}
+void append_varint(std::string& out, std::int64_t number) { append_unsigned_varint(out, zigzag_of(number)); }
 
 std::uint64_t BinaryReader::long_varint() {
   std::uint64_t number = 0;

@@ -50,6 +50,13 @@ void append_big_endian(std::string& out, T number) {
 void append_unsigned_varint(std::string& out, std::uint64_t number);
 void append_varint(std::string& out, std::int64_t number);  // Zigzag.
 
+inline std::uint64_t zigzag_of(std::int64_t number) {
+  return (static_cast<std::uint64_t>(number) << 1) ^ static_cast<std::uint64_t>(number >> 63);
+}
+inline std::size_t varint_size(std::int64_t number) {
+  return (static_cast<std::size_t>(std::bit_width(zigzag_of(number) | 1)) + 6) / 7;
+}
+
 // Consumes bytes that it does not own. Throws ErrorKind::malformed instead of reading past their end.
 class BinaryReader {
  public:

@@ -14,6 +14,10 @@ void append_nullable(std::string& out, std::optional<std::string_view> bytes) {
   if (bytes) out += *bytes;
 }
 
+std::size_t nullable_size(std::optional<std::string_view> bytes) {
+  return bytes ? varint_size(std::ssize(*bytes)) + bytes->size() : 1;
+}
+
 std::int64_t wrapping_difference(Timestamp time, Timestamp base) {
   return static_cast<std::int64_t>(static_cast<std::uint64_t>(epoch_ms(time)) -
                                    static_cast<std::uint64_t>(epoch_ms(base)));
@@ -27,18 +31,22 @@ void BatchBuilder::add_at(const Record& record, std::int32_t offset_delta) {
   last_delta_ = offset_delta;
   newest_ = std::max(newest_, record.timestamp);
 
-  record_.assign(1, '\0');  // Attributes.
-  append_varint(record_, wrapping_difference(record.timestamp, header_.base_timestamp));
-  append_varint(record_, offset_delta);
-  append_nullable(record_, record.key);
-  append_nullable(record_, record.value);
-  append_varint(record_, static_cast<std::int64_t>(record.headers.size()));
+  const std::int64_t time_delta = wrapping_difference(record.timestamp, header_.base_timestamp);
+  std::size_t size = 1 + varint_size(time_delta) + varint_size(offset_delta) + nullable_size(record.key) +
+                     nullable_size(record.value) + varint_size(std::ssize(record.headers));
+  for (const Header& header : record.headers) size += nullable_size(header.key) + nullable_size(header.value);
+
+  append_varint(plain_, static_cast<std::int64_t>(size));
+  plain_ += '\0';  // Attributes.
+  append_varint(plain_, time_delta);
+  append_varint(plain_, offset_delta);
+  append_nullable(plain_, record.key);
+  append_nullable(plain_, record.value);
+  append_varint(plain_, std::ssize(record.headers));
   for (const Header& header : record.headers) {
-    append_nullable(record_, header.key);
-    append_nullable(record_, header.value);
+    append_nullable(plain_, header.key);
+    append_nullable(plain_, header.value);
   }
-  append_varint(plain_, static_cast<std::int64_t>(record_.size()));
-  plain_ += record_;
 }
 
 Batch BatchBuilder::finish() const {

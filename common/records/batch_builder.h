@@ -20,6 +20,7 @@ class BatchBuilder {
     add_at(record, static_cast<std::int32_t>(record.offset - header_.base_offset));
   }
 
+  void reserve(std::size_t unpacked) { plain_.reserve(unpacked); }
   [[nodiscard]] std::int32_t count() const { return count_; }
   [[nodiscard]] std::size_t unpacked_size() const { return batch_header_size + plain_.size(); }
   [[nodiscard]] Batch finish() const;
@@ -29,7 +30,6 @@ class BatchBuilder {
 
   BatchHeader header_;
   std::string plain_;
-  std::string record_;  // Scratch space, since a record starts with its own size.
   std::int32_t count_ = 0;
   std::int32_t last_delta_ = 0;
   Timestamp newest_ = no_timestamp;

@@ -21,6 +21,9 @@ class RecordReader {
   // Its timestamp is what a consumer sees: the batch's, under LogAppendTime.
   Record* next();
 
+  // The unread bytes that are unpacked already.
+  std::size_t bytes_at_hand() { return payload_.peek(0).size(); }
+
  private:
   std::string_view next_encoded();
 

@@ -202,6 +202,7 @@ void read_copying(const FlowKeys& keys, Contact contact, FlowSettings& flow) {
   flow.codec = records::parse_codec(properties::lower_case(client_value(flow.target, "compression.type")));
   flow.skips_refused_records = keys.choice("errors.tolerance") == "all";
   flow.throttle = keys.integer("throttle.bytes.per.second");
+  flow.read_ahead_connections = static_cast<std::size_t>(keys.integer("read.ahead.max.connections"));
   flow.has_gateway = !keys.text("gateway.listeners").empty();
   read_exactly_once(keys, flow);
   read_offsets(keys, flow);

@@ -71,6 +71,7 @@ struct FlowSettings {
   bool has_gateway = false;      // Or the flow that it reverses has.
   Duration transaction_timeout{60'000};
   std::int64_t throttle = 0;  // Bytes a second, for all workers together. Zero is no limit.
+  std::size_t read_ahead_connections = 128;
 
   Interval refresh_topics = Duration{5'000};
   Interval sync_topic_configs = Duration{600'000};

@@ -57,6 +57,23 @@ bool RecordEditor::apply(records::Record& record) const {
   return true;
 }
 
+bool RecordEditor::may_keep_records() const {
+  return !schema_ids_ && std::ranges::all_of(steps_, [](const Transform* step) {
+    return looks_at_records(step->predicate) || std::holds_alternative<DropHeaders>(step->action);
+  });
+}
+
+bool RecordEditor::keeps(const records::Record& record) const {
+  return !schema_ids_ && std::ranges::none_of(steps_, [&](const Transform* step) {
+    const auto* drop = std::get_if<DropHeaders>(&step->action);
+    const auto is_dropped = [drop](const records::Header& header) {
+      return std::ranges::count(drop->names, header.key) > 0;
+    };
+    return reaches_record(*step, record) &&
+           (drop == nullptr || std::ranges::any_of(record.headers, is_dropped));
+  });
+}
+
 RecordEditor RecordEditor::insisting_on(std::int32_t partition) && {
   if (schema_ids_) schema_ids_->insist_on(partition);
   return std::move(*this);

@@ -68,6 +68,10 @@ class RecordEditor {
   [[nodiscard]] const std::string& topic() const { return topic_; }
   void rename(std::string topic) { topic_ = std::move(topic); }
   [[nodiscard]] bool edits_records() const { return !steps_.empty() || schema_ids_.has_value(); }
+  // Whether some record could come through as it is.
+  [[nodiscard]] bool may_keep_records() const;
+  // Whether apply() would neither edit nor drop it.
+  [[nodiscard]] bool keeps(const records::Record& record) const;
   void translate_with(SchemaTranslator translator) { schema_ids_ = std::move(translator); }
   // For records that are to be written: apply() throws if it cannot translate one of that partition.
   [[nodiscard]] RecordEditor insisting_on(std::int32_t partition) &&;

@@ -17,7 +17,7 @@ inline constexpr Duration distant_round_trip{5};
 template <class Channel>
 class ConnectionPool {
  public:
-  static constexpr std::size_t most_to_a_broker = 8;
+  static constexpr std::size_t most_to_a_broker = 16;
 
   // `arguments` make a new channel, if one is needed.
   Channel& add(LinkId link, BrokerId broker, Duration round_trip, auto&&... arguments) {

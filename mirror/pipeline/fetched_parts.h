@@ -15,6 +15,11 @@ struct FetchedPart {
   SourceOffset from;
   Forwarded forwarded;
   MemoryBudget::Share memory;
+
+  // Whether the link still takes it. What was read for a broker that has stalled since is read again later.
+  [[nodiscard]] bool is_wanted() const {
+    return !link->window.is_ending() && link->fetch_offset == from && !link->target->memory->is_stalled;
+  }
 };
 
 // Forwards the parts, the heavy ones on other threads. Returns the memory that was reserved for that.

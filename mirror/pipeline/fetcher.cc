@@ -5,7 +5,6 @@
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
 #include "mirror/pipeline/broker_errors.h"
-#include "mirror/pipeline/connection_pool.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -19,6 +18,15 @@ constexpr std::size_t least_fetch_bytes = std::size_t{256} << 10;
 // Responses without records need not wait for memory, unless they name very many partitions.
 constexpr std::size_t unbudgeted_bytes = std::size_t{4} << 10;
 
+// A fetch costs the broker time for each partition of its session, whether that has records or not. So
+// fetches for many links that have caught up keep a distance, and each brings more.
+Instant::duration least_fetch_interval(std::size_t links) {
+  constexpr std::chrono::microseconds for_a_link{25};
+  constexpr Duration longest{50};
+  if (links < FetchSession::least_links) return {};
+  return std::min<Instant::duration>(for_a_link * links, longest);
+}
+
 }  // namespace
 
 Fetcher::Fetcher(Shared& shared, BrokerId broker, std::string rack)
@@ -27,6 +35,7 @@ Fetcher::Fetcher(Shared& shared, BrokerId broker, std::string rack)
       rack_(std::move(rack)),
       memory_(shared.context->budget.open_account(MemoryBudget::Use::response,
                                                   shared.context->source.round_trip(broker))),
+      distant_size_(distant_fetch_bytes, shared.tuning.max_bytes),
       most_bytes_(shared.tuning.max_bytes) {}
 
 void Fetcher::add(const BatchLinkPointer& link) {
@@ -44,10 +53,10 @@ void Fetcher::remove(const BatchLink& link) {
   wake();
 }
 
-bool Fetcher::any_has_room() const {
-  const auto has_room = [this](const BatchLinkPointer& link) { return shared_->owner->has_room(*link); };
+bool Fetcher::any_is_to_read() const {
+  const auto is_wanted = [this](const BatchLinkPointer& link) { return is_to_read(*link); };
   return std::ranges::any_of(fetch_order_.topics(),
-                             [&](const auto& topic) { return std::ranges::any_of(topic, has_room); });
+                             [&](const auto& topic) { return std::ranges::any_of(topic, is_wanted); });
 }
 
 Task<> Fetcher::run() {
@@ -55,7 +64,7 @@ Task<> Fetcher::run() {
       1000};  // The rate may be raised meanwhile, or a stalled broker's memory freed.
   while (true) {
     shared_->context->budget.review(steady_now());
-    if (!any_has_room()) {
+    if (!any_is_to_read()) {
       if (fetch_order_.size() == 0) set_busy(false);
       const Instant until = fetch_order_.size() == 0 ? Instant::max() : steady_now() + longest_pause;
       co_await wanted_.wait_until(until);
@@ -67,8 +76,10 @@ Task<> Fetcher::run() {
         session_.start_over();
       } else if (const Instant due = shared_->context->throttle.due(); due > steady_now()) {
         co_await wanted_.wait_until(std::min(due, steady_now() + longest_pause));
+      } else if (next_fetch_ > steady_now()) {
+        co_await io::sleep_for(std::chrono::ceil<Duration>(next_fetch_ - steady_now()));
       } else {
-        co_await fetch();
+        co_await receive(ask());
       }
     } catch (const Error& failure) {
       if (connection_) connection_->close(failure.what());
@@ -82,52 +93,19 @@ Task<> Fetcher::run() {
   }
 }
 
-Task<> Fetcher::fetch() {
-  const Instant began = steady_now();
-  const Ticket first = ask();
-  const std::optional<SourceOffset> guess = guess_ahead();
-  if (!guess) {
-    co_await receive(first, false);
-    last_took_ = steady_now() - began;
-    co_return;
-  }
-  const BatchLinkPointer link = backlog_->link;
-  protocol::ConsumerFetchRequest request = empty_request();
-  name_in(request, *link, *guess);
-  const Ticket second = send(request);
-
-  co_await receive(first, false);
-  last_took_ = steady_now() - began;
-  // The two responses overlap, or else the second is useless.
-  if (holds(link)) link->in_fetch = *guess <= link->fetch_offset;
-  co_await receive(second, true);
-}
-
-std::optional<SourceOffset> Fetcher::guess_ahead() const {
-  // A line that is full already would carry the overlap for nothing.
-  constexpr int round_trips_of_a_full_line = 4;
-  const Duration round_trip = connection_->round_trip();
-  if (!backlog_ || !backlog_->link->in_fetch || !holds(backlog_->link) || round_trip < distant_round_trip ||
-      last_took_ > round_trip * round_trips_of_a_full_line || shared_->context->settings.throttle > 0) {
-    return std::nullopt;
-  }
-  const SourceOffset from = backlog_->link->fetch_offset;
-  if (from + backlog_->stride >= backlog_->end) return std::nullopt;
-  return from + (backlog_->stride - (backlog_->stride / 10));
-}
-
 protocol::ConsumerFetchRequest Fetcher::empty_request() const {
   const PipelineContext& context = *shared_->context;
   const std::size_t sharers = shared_->busy + (is_busy_ ? 0 : 1);
   const std::size_t bytes = std::min({std::max(context.budget.available() / 2 / sharers, least_fetch_bytes),
-                                      context.throttle.portion() / sharers, most_bytes_});
+                                      context.throttle.portion() / sharers, most_bytes_,
+                                      is_distant() ? distant_size_.bytes() : most_bytes_});
   return {{.max_wait_ms = client::remote_read_wait_ms,
            .max_bytes = std::max(static_cast<std::int32_t>(bytes), 1),
            .isolation_level = isolation_of(context.settings),
            .rack_id = rack_}};
 }
 
-void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, SourceOffset from) {
+void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link) {
   const LinkAssignment& assignment = link.assignment;
   if (request.topics.empty() || request.topics.back().topic != assignment.source.topic) {
     request.topics.push_back({assignment.source.topic, assignment.source_topic_id});
@@ -139,7 +117,7 @@ void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link, So
   request.topics.back().partitions.push_back(
       {.partition = assignment.source.partition,
        .current_leader_epoch = assignment.source_epoch,
-       .fetch_offset = on_wire(from),
+       .fetch_offset = on_wire(link.fetch_offset),
        .partition_max_bytes = shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(share))});
 }
 
@@ -187,36 +165,42 @@ bool Fetcher::name_links(protocol::FetchRequest& request) {
   for (const FetchOrder::Topic& topic : fetch_order_.topics()) {
     if (!topic.front()->assignment.source_topic_id.known()) highest_version_ = client::last_fetch_by_name;
     for (const BatchLinkPointer& link : topic) {
-      link->in_fetch = shared_->owner->has_room(*link);
+      link->in_fetch = is_to_read(*link);
       if (!link->in_fetch) {
         session_.leave_out(*link, request);
         takes_all = false;
         continue;
       }
-      if (session_.include(*link)) name_in(request, *link, link->fetch_offset);
+      if (session_.include(*link)) name_in(request, *link);
       slow_read_wait_ = std::max(slow_read_wait_, link->source.wanted_wait(link->fetch_offset, now));
     }
   }
   return takes_all;
 }
 
-Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
+Task<> Fetcher::receive(Ticket ticket) {
   constexpr Duration pause_when_withheld{50};
   const protocol::FetchResponse response = co_await connection_->receive(ticket.call);
-  const bool is_valid = is_guess || session_.take_response(response);
+  const bool is_valid = session_.take_response(response);
   if (is_valid) client::throw_if_error(response.error_code, "fetching from the source");
   const std::size_t bytes = ticket.admission->bytes;
-  std::vector<FetchedPart> parts = parts_of(response, is_guess);
+  std::vector<FetchedPart> parts = parts_of(response);
   if (!parts.empty()) is_quiet_ = false;
-  const bool had_room = is_valid && !is_guess && (parts.empty() || bytes < ticket.max_bytes / 2);
+  const bool had_room = is_valid && (parts.empty() || bytes < ticket.max_bytes / 2);
   if (had_room && may_be_behind_) find_withheld(parts);
+  distant_size_.note_response(bytes, steady_now() - ticket.sent, connection_->round_trip());
   // Such a request does not wait for records, so a broker that keeps giving none must not be asked without a
   // pause.
-  const bool is_in_vain = !is_guess && parts.empty() && slow_read_wait_ > Duration{0};
+  const bool is_in_vain = parts.empty() && slow_read_wait_ > Duration{0};
   const bool is_idling = std::exchange(was_in_vain_, is_in_vain) && is_in_vain;
 
   MemoryBudget::Share reserved = co_await forward_parts(parts, bytes, shared_->context->budget);
-  take(parts, bytes, is_guess);
+  take(parts, bytes);
+  const auto has_caught_up = [](const FetchedPart& part) {
+    return part.link->fetch_offset >= part.link->source.readable_end();
+  };
+  if (had_room && !parts.empty() && std::ranges::all_of(parts, has_caught_up))
+    next_fetch_ = ticket.sent + least_fetch_interval(fetch_order_.size());
   parts.clear();
   reserved.reset();
   ticket.admission->share.reset();
@@ -224,7 +208,7 @@ Task<> Fetcher::receive(Ticket ticket, bool is_guess) {
   if (is_idling) co_await io::sleep_for(pause_when_withheld);
 }
 
-std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& response, bool is_guess) {
+std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& response) {
   const protocol::IsolationLevel isolation = isolation_of(shared_->context->settings);
   std::vector<FetchedPart> parts;
   for (const auto& topic : response.responses) {
@@ -234,7 +218,7 @@ std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& respon
       const BatchLinkPointer link = fetch_order_.find(name);
       if (!link || !link->in_fetch || link->window.is_ending()) continue;
       if (partition.error_code != ErrorCode::none) {
-        if (!is_guess) give_up(link, stop_for_read(partition.error_code, link->fetch_offset));
+        give_up(link, stop_for_read(partition.error_code, link->fetch_offset));
         continue;
       }
       link->source.note_ends(SourceOffset{partition.high_watermark.value},
@@ -245,7 +229,7 @@ std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& respon
         link->in_fetch = false;
         parts.push_back({link, &partition, link->fetch_offset});
       } else if (replica.known() && replica != broker_ && broker_ == link->assignment.source_leader) {
-        shared_->chooser->read_from_replica(link, replica);
+        shared_->router->read_from_replica(link, replica);
       }
     }
   }
@@ -277,18 +261,12 @@ void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
   }
 }
 
-void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes, bool is_guess) {
+void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes) {
   const Instant now = steady_now();
   MemoryBudget& budget = shared_->context->budget;
   budget.review(now);
-  // What was read for a broker that has stalled since is read again later.
-  std::erase_if(parts, [this](const FetchedPart& part) {
-    const BatchLink& link = *part.link;
-    return !holds(part.link) || link.window.is_ending() || link.fetch_offset != part.from ||
-           link.target->memory->is_stalled;
-  });
+  std::erase_if(parts, [this](const FetchedPart& part) { return !holds(part.link) || !part.is_wanted(); });
   std::vector<TopicPartition> served;
-  std::vector<Backlog> behind;
   std::size_t fetched_bytes = 0;
   std::size_t used_bytes = 0;
   bool is_cut_short = false;
@@ -300,8 +278,6 @@ void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes, 
       fetched_bytes += part.fetched->records.bytes.size();
       used_bytes += part.forwarded.bytes_read;
     }
-    const SourceOffset end = part.link->source.readable_end();
-    if (next < end) behind.push_back({part.link, next - part.from, end});
     is_cut_short = is_cut_short || part.forwarded.is_cut_short;
   }
   fetch_order_.served(served);
@@ -309,22 +285,29 @@ void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes, 
   most_bytes_ =
       std::min(is_cut_short ? std::max(used_bytes, unbudgeted_bytes) : most_bytes_ + (most_bytes_ / 4),
                shared_->tuning.max_bytes);
-  if (!is_guess) {
-    set_busy(!served.empty());
-    backlog_ = behind.size() == 1 ? std::optional{behind.front()} : std::nullopt;
-  }
+  set_busy(!served.empty());
   charge_parts(parts, response_bytes, budget, now);
   for (FetchedPart& part : parts) shared_->owner->read(part.link, std::move(part.forwarded), part.memory);
+  if (is_distant() && !is_cut_short) offer_backlogs(parts);
+}
+
+void Fetcher::offer_backlogs(const std::vector<FetchedPart>& parts) {
+  for (const FetchedPart& part : parts) {
+    const BatchLink& link = *part.link;
+    if (!holds(part.link) || link.window.is_ending() || link.fetch_offset >= link.source.readable_end())
+      continue;
+    if (const auto sample = FetchedExtent::of(part.fetched->records.bytes))
+      shared_->router->offer_to_read_ahead(part.link, *sample, broker_, *connection_);
+  }
 }
 
 void Fetcher::set_busy(bool busy) {
   shared_->busy = shared_->busy + (busy ? 1 : 0) - (std::exchange(is_busy_, busy) ? 1 : 0);
-  if (!busy) backlog_.reset();
 }
 
 void Fetcher::give_up(const BatchLinkPointer& link, const LinkStop& stop) {
   if (broker_ != link->assignment.source_leader) {
-    shared_->chooser->read_from_leader(link, stop.reason);
+    shared_->router->read_from_leader(link, stop.reason);
     return;
   }
   is_quiet_ = false;

@@ -13,7 +13,8 @@ constexpr Duration longest_stay_with_leader{30'000};
 }  // namespace
 
 Fetchers::Fetchers(PipelineContext& context, BatchLinkOwner& owner)
-    : shared_{&context, &owner, this, FetchTuning::of(context.settings.source)} {}
+    : shared_{&context, &owner, this, FetchTuning::of(context.settings.source)},
+      read_ahead_shared_{&context, &owner, &shared_.tuning} {}
 
 void Fetchers::add(const BatchLinkPointer& link) {
   const BrokerId leader = link->assignment.source_leader;
@@ -23,13 +24,34 @@ void Fetchers::add(const BatchLinkPointer& link) {
 
 void Fetchers::remove(const BatchLink& link) {
   const LinkId id = link.assignment.id;
+  if (link.is_read_ahead) read_ahead_of(link).remove(link);
   ConnectionPool<Fetcher>& pool = pool_of(link);
   pool.of(id).remove(link);
   pool.remove(id);
   diversions_.erase(id);
 }
 
+ReadAhead& Fetchers::read_ahead_of(const BatchLink& link) {
+  require(link.is_read_ahead);
+  const auto diversion = diversions_.find(link.assignment.id);
+  return read_ahead_.at(diversion == diversions_.end() ? link.assignment.source_leader
+                                                       : diversion->second.broker);
+}
+
+void Fetchers::offer_to_read_ahead(const BatchLinkPointer& link, const FetchedExtent& sample, BrokerId broker,
+                                   const client::Connection& connection) {
+  ReadAhead& reader =
+      read_ahead_.try_emplace(broker, read_ahead_shared_, connection.round_trip()).first->second;
+  reader.offer(link, sample, connection);
+}
+
+void Fetchers::wake(const BatchLink& link) {
+  if (link.is_read_ahead) return read_ahead_of(link).wake();
+  pool_of(link).of(link.assignment.id).wake();
+}
+
 void Fetchers::wake_all() {
+  for (auto& [broker, reader] : read_ahead_) reader.wake();
   for (ConnectionPool<Fetcher>* pool : {&direct_, &diverted_})
     pool->for_each([](Fetcher& fetcher) { fetcher.wake(); });
 }

@@ -2,6 +2,7 @@
 
 #include "mirror/pipeline/connection_pool.h"
 #include "mirror/pipeline/fetcher.h"
+#include "mirror/pipeline/read_ahead.h"
 
 namespace twinlog::mirror {
 
@@ -10,7 +11,7 @@ namespace twinlog::mirror {
 //
 // A link goes back to its leader when the replica fails or falls behind, and names no rack there for a while,
 // since the leader would only send it back. It also asks the leader again when its lease on the replica ends.
-class Fetchers final : ReplicaChooser {
+class Fetchers final : ReadRouter {
  public:
   Fetchers(PipelineContext& context, BatchLinkOwner& owner);
 
@@ -19,7 +20,7 @@ class Fetchers final : ReplicaChooser {
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
   // The link may have room again.
-  void wake(const BatchLink& link) { pool_of(link).of(link.assignment.id).wake(); }
+  void wake(const BatchLink& link);
   void wake_all();
 
  private:
@@ -33,14 +34,20 @@ class Fetchers final : ReplicaChooser {
 
   void read_from_replica(const BatchLinkPointer& link, BrokerId replica) override;
   void read_from_leader(const BatchLinkPointer& link, std::string_view reason) override;
+  void offer_to_read_ahead(const BatchLinkPointer& link, const FetchedExtent& sample, BrokerId broker,
+                           const client::Connection& connection) override;
   void divert(const BatchLinkPointer& link, BrokerId broker, Duration time);
   ConnectionPool<Fetcher>& pool_of(const BatchLink& link) {
     return diversions_.contains(link.assignment.id) ? diverted_ : direct_;
   }
 
+  // REQUIRES: the link is read ahead.
+  ReadAhead& read_ahead_of(const BatchLink& link);
   Task<> check_replicas();
 
   Fetcher::Shared shared_;
+  ReadAhead::Shared read_ahead_shared_;
+  std::map<BrokerId, ReadAhead> read_ahead_;
   ConnectionPool<Fetcher> direct_;
   ConnectionPool<Fetcher> diverted_;
   std::map<LinkId, Diversion> diversions_;

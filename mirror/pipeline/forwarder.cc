@@ -9,12 +9,30 @@ namespace {
 
 using records::Codec;
 
-bool can_go_unopened(const records::BatchHeader& header, SourceOffset from, const ForwardRules& rules) {
+bool suits_target(const records::BatchHeader& header, SourceOffset from, const ForwardRules& rules) {
   const bool has_gaps = header.record_count - 1 != header.last_offset_delta;
   // Under LogAppendTime the records still hold their producer's times, which a plain target would show.
   const bool hides_times = header.log_append_time && !rules.target_stamps_time;
   return !rules.re_encodes && !has_gaps && !hides_times && header.base_offset >= on_wire(from) &&
-         !rules.editor.edits_records() && rules.codecs.for_batch(header.codec) == header.codec;
+         rules.codecs.for_batch(header.codec) == header.codec;
+}
+
+// A batch that unpacks to much counts as changed, since re-encoding can stop inside it.
+bool keeps_all_records(const records::Batch& batch, const RecordEditor& editor, EncodingLimit& limit) {
+  constexpr std::size_t most_unpacked = std::size_t{16} << 20;
+  if (!editor.edits_records()) return true;
+  if (!editor.may_keep_records() || limit.is_reached()) return false;
+  try {
+    records::RecordReader reader{batch, most_unpacked, records::Unpacking::in_pieces};
+    limit.spend(0, reader.bytes_at_hand());
+    while (const records::Record* record = reader.next()) {
+      if (!editor.keeps(*record)) return false;
+    }
+    return true;
+  } catch (const Error& failure) {
+    if (!failure.is(ErrorKind::malformed)) throw;
+    return false;
+  }
 }
 
 // Returns where it stopped: at the batch's end, or earlier at the limit. Adds nothing if it throws.
@@ -31,6 +49,7 @@ SourceOffset re_encode(const records::Batch& batch, const ForwardRules& rules, E
   SourceOffset after_last;
   SourceOffset next{batch.header().end_offset().value};
   records::RecordReader reader{batch, records::Unpacking::in_pieces};
+  builder.reserve(std::min(reader.bytes_at_hand() + (reader.bytes_at_hand() / 8), rules.batch_bytes));
   Offset lowest = batch.header().base_offset;
   while (records::Record* record = reader.next()) {
     if (record->offset < lowest || record->offset >= batch.header().end_offset()) {
@@ -74,7 +93,7 @@ void forward_batch(records::Batch batch, bool is_delivered, const ForwardRules& 
     result.stop = std::move(screening.stop);
   } else if (!screening.copies) {
     result.next = std::max(result.next, end);
-  } else if (can_go_unopened(header, result.next, rules)) {
+  } else if (suits_target(header, result.next, rules) && keeps_all_records(batch, rules.editor, limit)) {
     result.pending_batches.push_back(
         {std::move(batch), {{SourceOffset{header.base_offset.value}, header.record_count}}});
     result.next = end;
@@ -134,8 +153,8 @@ Forwarded forward(const protocol::FetchResponse::Partition& fetched, SourceOffse
     result.stop = stop_before(result.next, failure);
   }
   if (rules.joins_tiny && fetched.high_watermark - on_wire(from) + waiting >= far_behind)
-    result.pending_batches =
-        join_tiny(std::move(result.pending_batches), rules.keeps_offsets, rules.batch_bytes);
+    result.pending_batches = join_tiny(std::move(result.pending_batches), rules.keeps_offsets,
+                                       rules.batch_bytes, rules.tiny_bytes);
   return result;
 }
 
@@ -149,10 +168,11 @@ ForwardCost cost_of(const protocol::FetchResponse::Partition& fetched, SourceOff
   try {
     while (const std::optional<records::Batch> batch = splitter.next()) {
       const records::BatchHeader& header = batch->header();
-      const bool is_opened = !can_go_unopened(header, from, rules);
+      if (header.end_offset() <= on_wire(from)) continue;
+      const bool is_opened = !suits_target(header, from, rules) || rules.editor.edits_records();
       if (is_opened && header.codec != Codec::none) {
         packed += header.size;
-      } else if (is_opened || is_tiny(header)) {
+      } else if (is_opened || is_tiny(header, rules.tiny_bytes)) {
         plain += header.size;
       }
     }

@@ -33,6 +33,7 @@ struct ForwardRules {
   bool re_encodes = false;                        // Every batch.
   BatchScreen screen;                             // None lets all pass.
   std::size_t batch_bytes = default_write_bytes;  // Of one that is encoded afresh, before compression.
+  std::size_t tiny_bytes = near_tiny_bytes;
 };
 
 struct Forwarded {

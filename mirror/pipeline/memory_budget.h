@@ -39,6 +39,7 @@ class MemoryBudget {
 
   explicit MemoryBudget(std::size_t limit) : limit_(limit), available_(limit) {}
 
+  [[nodiscard]] std::size_t limit() const { return limit_; }
   // It lasts as long as the budget.
   AccountPointer open_account(Use use, Duration round_trip);
   // For bytes that are in memory already. Never refuses.

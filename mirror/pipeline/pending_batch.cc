@@ -21,9 +21,9 @@ void visit_records(const PendingBatch& pending, std::size_t unpacked_limit, cons
   reader.next();  // Throws if the payload holds more.
 }
 
-bool joins(const PendingBatch& before, const PendingBatch& next, bool keeps_offsets) {
+bool joins(const PendingBatch& before, const PendingBatch& next, bool keeps_offsets, std::size_t tiny_bytes) {
   const SourceSpan& last = before.spans.back();
-  return is_tiny(before.batch.header()) && is_tiny(next.batch.header()) &&
+  return is_tiny(before.batch.header(), tiny_bytes) && is_tiny(next.batch.header(), tiny_bytes) &&
          before.batch.header().codec == next.batch.header().codec &&
          (!keeps_offsets || last.first + last.count == next.spans.front().first);
 }
@@ -117,17 +117,17 @@ SplitBatch split(const PendingBatch& pending) {
   return result;
 }
 
-bool is_tiny(const records::BatchHeader& header) {
-  constexpr std::size_t limit = std::size_t{4} << 10;
-  return header.size <= limit && (header.record_count == 1 || header.codec == records::Codec::none);
+bool is_tiny(const records::BatchHeader& header, std::size_t tiny_bytes) {
+  if (header.codec == records::Codec::none) return header.size <= tiny_bytes;
+  return header.size <= near_tiny_bytes && header.record_count == 1;
 }
 
 std::vector<PendingBatch> join_tiny(std::vector<PendingBatch> pending_batches, bool keeps_offsets,
-                                    std::size_t limit) {
+                                    std::size_t limit, std::size_t tiny_bytes) {
   std::vector<PendingBatch> result;
   for (auto first = pending_batches.begin(); first != pending_batches.end();) {
     auto end = std::next(first);
-    while (end != pending_batches.end() && joins(*std::prev(end), *end, keeps_offsets)) ++end;
+    while (end != pending_batches.end() && joins(*std::prev(end), *end, keeps_offsets, tiny_bytes)) ++end;
     std::span<PendingBatch> run{std::exchange(first, end), end};
     std::vector<PendingBatch> joined;
     try {

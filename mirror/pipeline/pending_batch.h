@@ -40,6 +40,7 @@ class PendingBatchBuilder {
   explicit PendingBatchBuilder(records::Codec codec) : batch_({.codec = codec}) {}
 
   void add(const records::Record& record, SourceOffset source);
+  void reserve(std::size_t unpacked) { batch_.reserve(unpacked); }
   [[nodiscard]] bool empty() const { return spans_.empty(); }
   // Whether the batch would stay within `limit` before compression. The first record always fits.
   [[nodiscard]] bool fits(const records::Record& record, std::size_t limit) const;
@@ -64,12 +65,17 @@ SplitBatch split(const PendingBatch& pending);
 // From so many records behind, a link joins its tiny batches.
 inline constexpr std::int64_t far_behind = 100;
 
+// The largest uncompressed batches that are worth joining. A partition has one connection, on which a broker
+// serves one request at a time, and on a long line that limits the rate.
+inline constexpr std::size_t near_tiny_bytes = std::size_t{4} << 10;
+inline constexpr std::size_t distant_tiny_bytes = std::size_t{32} << 10;
 // Whether a request of its own would cost more than encoding it afresh.
-bool is_tiny(const records::BatchHeader& header);
-inline constexpr std::size_t most_joined_bytes = std::size_t{128} << 10;
+bool is_tiny(const records::BatchHeader& header, std::size_t tiny_bytes = near_tiny_bytes);
+inline constexpr std::size_t most_joined_bytes = std::size_t{256} << 10;
 // Encodes each run of tiny batches of one codec as few, each within `limit` and `most_joined_bytes`.
 // A damaged one is left for the target to refuse.
 std::vector<PendingBatch> join_tiny(std::vector<PendingBatch> pending_batches, bool keeps_offsets,
-                                    std::size_t limit = most_joined_bytes);
+                                    std::size_t limit = most_joined_bytes,
+                                    std::size_t tiny_bytes = near_tiny_bytes);
 
 }  // namespace twinlog::mirror

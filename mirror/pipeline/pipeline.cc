@@ -32,7 +32,8 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
                   !assignment.until,
                   flow().re_encodes,
                   {},
-                  write_bytes_},
+                  write_bytes_,
+                  round_trip < distant_round_trip ? near_tiny_bytes : distant_tiny_bytes},
         .window = SendWindow{assignment.producer, assignment.keeps_offsets, round_trip, write_bytes_},
         .fetch_offset = assignment.from});
     link->target = &targets_[broker];

@@ -21,7 +21,9 @@ Task<Duration> measure_round_trip(client::Cluster& site) {
 
 }  // namespace
 
-Task<std::optional<std::string>> advise_on_buffers(client::Cluster& site, SiteRole role) {
+Task<std::optional<std::string>> advise_on_buffers(const FlowSettings& flow, client::Cluster& site,
+                                                   SiteRole role) {
+  if (role == SiteRole::source && flow.read_ahead_connections > 0) co_return std::nullopt;
   const Duration round_trip = co_await measure_round_trip(site);
   if (round_trip < distant || site.brokers().empty()) co_return std::nullopt;
 
@@ -42,8 +44,9 @@ Task<std::optional<std::string>> advise_on_buffers(client::Cluster& site, SiteRo
              : fmt::format("its brokers do not show {}; Kafka's default of {}", key, bytes);
   co_return fmt::format(
       "site {} is {} ms away, and {} caps each connection at about {:.1f} MB/s; set it to -1 on that site's "
-      "brokers, so that the system sizes the buffer",
-      site.alias(), round_trip.count(), finding, rate);
+      "brokers, so that the system sizes the buffer{}",
+      site.alias(), round_trip.count(), finding, rate,
+      role == SiteRole::target ? ", or run the workers near that site" : "");
 }
 
 }  // namespace twinlog::mirror

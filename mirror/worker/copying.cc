@@ -216,7 +216,7 @@ Task<> Copying::report_last_progress() {
 Task<bool> Copying::warn_of_buffers() {
   for (const SiteRole role : {SiteRole::source, SiteRole::target}) {
     client::Cluster& site = role == SiteRole::source ? flow_->source_admin : flow_->target_admin;
-    const auto advice = co_await advise_on_buffers(site, role);
+    const auto advice = co_await advise_on_buffers(flow_->settings, site, role);
     const std::string name = flow_->settings.name();
     if (advice)
       log::trouble(fmt::format("{} buffers of {}", name, site.alias()), fmt::format("{}: {}", name, *advice),

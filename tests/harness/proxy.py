@@ -1,6 +1,7 @@
 """A proxy in front of one plain-text broker, through which a test watches and disturbs the mirror."""
 
 import contextlib
+import itertools
 import queue
 import socket
 import threading
@@ -24,6 +25,7 @@ class Request:
     correlation_id: bytes
     rest: bytes  # What follows the client id: in flexible versions, the header's tags come first.
     answer: bytes | None = None  # If `on_request` sets this, the broker never sees the request.
+    connection: int = 0  # Counts the proxy's connections from 1.
 
     @classmethod
     def parse(cls, frame):
@@ -137,7 +139,7 @@ class Proxy:
         threading.Thread(target=run, daemon=True).start()
 
     def _accept(self, listener):
-        while True:
+        for number in itertools.count(1):
             client = listener.accept()[0]
             try:
                 pair = [client, socket.create_connection(self._broker)]
@@ -148,14 +150,15 @@ class Proxy:
             for connection in pair:
                 connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             unanswered = queue.SimpleQueue()
-            self._spawn(self._pass_requests, pair, unanswered)
+            self._spawn(self._pass_requests, pair, unanswered, number)
             self._spawn(self._pass_responses, pair, unanswered)
 
-    def _pass_requests(self, client, broker, unanswered):
+    def _pass_requests(self, client, broker, unanswered, number):
         for frame in _frames(client):
             if client in self._dropped:
                 continue
             request = Request.parse(frame)
+            request.connection = number
             self.requests.append(request)
             self.on_request(request)
             if request.answer is not None:  # A harmless request keeps its place in the order of answers.
@@ -199,7 +202,7 @@ class Relay(Proxy):
         super().__init__(Site(address))
         self.is_cut = False
 
-    def _pass_requests(self, client, broker, _):
+    def _pass_requests(self, client, broker, *_):
         while data := client.recv(1 << 16):
             if self.is_cut:
                 self._dropped.add(client)

@@ -94,12 +94,14 @@ def decode(layout, data, flexible=False):
 
 
 class Connection:
-    """One plain-text connection to one broker."""
+    """One connection to one broker, in plain text unless it is given an SSLContext."""
 
-    def __init__(self, address):
+    def __init__(self, address, tls=None):
         host, port = address.rsplit(":", 1)
         self.socket = socket.create_connection((host, int(port)), timeout=PATIENCE_S)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_hostname=host)
         self._input = self.socket.makefile("rb")
         self._sent = 0
 

@@ -308,7 +308,7 @@ class Inspector {
   }
 
   Task<> report_buffers(client::Cluster& site, SiteRole role) {
-    const auto advice = co_await advise_on_buffers(site, role);
+    const auto advice = co_await advise_on_buffers(settings(), site, role);
     if (advice) findings_->add(Severity::warning, {site.alias() + ".bootstrap.servers"}, *advice);
   }
 

@@ -99,8 +99,8 @@ def test_tiny_batches_that_come_while_the_target_is_late_go_as_one(proxied, flow
 
 def test_a_request_holds_one_batch_for_each_partition(proxied, flow):
     proxy = proxied(flow, "B")
-    # More links than the eight connections that a busy broker gets when it looks distant.
-    links = list(itertools.product([flow.topic(name, partitions=9) for name in ("one", "two")], range(9)))
+    # More links than the sixteen connections that a busy broker gets when it looks distant.
+    links = list(itertools.product([flow.topic(name, partitions=17) for name in ("one", "two")], range(17)))
     for topic, partition in links:
         append_in_batches(flow.source, topic, numbered(30), 3, partition)
     flow.start()

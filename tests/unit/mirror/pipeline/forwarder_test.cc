@@ -54,6 +54,42 @@ TEST(Forward, TinyBatchesAreJoinedOnlyFarBehindAndInOneCodec) {
   EXPECT_EQ(counts(far_behind), (Values{2, 1, 2, 1, 3}));
 }
 
+TEST(Forward, UncompressedBatchesOfAProducersDefaultSizeAreJoinedOnlyForADistantTarget) {
+  auto response = fetched({batch_at(testing::range(0, 1000)), batch_at(testing::range(1000, 2000))});
+  response.high_watermark = Offset{2000};
+  ForwardRules rules = plain_rules();
+  rules.joins_tiny = true;
+  EXPECT_EQ(forward(response, SourceOffset{0}, rules).pending_batches.size(), 2);
+  rules.tiny_bytes = distant_tiny_bytes;
+  const Forwarded joined = forward(response, SourceOffset{0}, rules);
+  EXPECT_EQ(joined.pending_batches.size(), 1);
+  EXPECT_EQ(values_in(joined), testing::range(0, 2000));
+}
+
+TEST(Forward, ABatchThatNoTransformChangesIsASliceOfTheFetch) {
+  records::BatchBuilder marked{{.base_offset = Offset{2}, .codec = Codec::lz4}};
+  marked.add({.value = "2"});
+  marked.add({.value = "3", .headers = {{"secret", "1"}}});
+  const auto response = fetched({batch_at({0, 1}, {.codec = Codec::lz4}), marked.finish()});
+  const auto forward_with = [&](const Transform& transform) {
+    const std::vector chain{transform};
+    return forward(response, SourceOffset{0}, {RecordEditor{chain, "t"}});
+  };
+  const auto is_slice = [&](const Forwarded& forwarded) {
+    return forwarded.pending_batches.at(0).batch.bytes().data() == response.records.bytes.data();
+  };
+
+  const Forwarded filtered = forward_with({DropRecord{}, HasHeaderKey{"secret"}});
+  EXPECT_TRUE(is_slice(filtered));
+  EXPECT_EQ(values_in(filtered), (Values{0, 1, 2}));
+  const Forwarded stripped = forward_with({DropHeaders{{"secret"}}, Always{}});
+  EXPECT_TRUE(is_slice(stripped));
+  records::RecordReader reader{stripped.pending_batches.at(1).batch};
+  while (const records::Record* record = reader.next()) EXPECT_TRUE(record->headers.empty());
+  EXPECT_EQ(values_in(forward_with({DropRecord{}, HasHeaderKey{"secret"}, true})), Values{3});
+  EXPECT_FALSE(is_slice(forward_with({InsertHeader{"origin", "east"}, Always{}})));
+}
+
 TEST(Forward, GapsAndEarlyRecordsAreReEncodedInTheSameCodec) {
   const auto response = fetched({batch_at({3, 4, 5, 9}, {.codec = Codec::lz4, .last_offset_delta = 8})});
   const Forwarded forwarded = forward(response, SourceOffset{4}, plain_rules());
