@@ -3,7 +3,7 @@ import sys
 from pathlib import Path
 
 import bench
-from bench import backlog, broker, delay, gateway, idle, replicated, slow_disk
+from bench import backlog, broker, cores, delay, gateway, idle, live, many, replicated, slow_disk
 from bench.figures import Figures
 from bench.rig import Rig, report_goals
 from workspace import workspace
@@ -11,11 +11,16 @@ from workspace import workspace
 # The cases of one group share their brokers.
 GROUPS = [
     (backlog.run, list(backlog.CASES)),
+    (backlog.run_engines, [backlog.ENGINES]),
     (backlog.run_large, ["large"]),
     (delay.run, delay.CASES),
+    (live.run, [live.CASE]),
+    (many.run_partitions, ["many-partitions"]),
+    (many.run_sites, ["many-sites"]),
     (idle.run, list(idle.CASES)),
     (broker.run, broker.CASES),
     (broker.run_restart, ["broker-restart"]),
+    (cores.run, list(cores.CASES)),
     (gateway.run, [gateway.CASE]),
     (slow_disk.run, [slow_disk.CASE]),
     (replicated.run, list(replicated.CASES)),
@@ -34,6 +39,8 @@ def main() -> int:
     wanted = set(known if arguments.cases == ["all"] else arguments.cases or ["lz4"])
     if unknown := wanted - set(known):
         parser.error(f"there is no case {', '.join(unknown)}; see --help")
+    if wanted & {"tls", backlog.ENGINES}:
+        wanted.add("lz4")  # They are judged by it.
     if arguments.runs < 1 or not 0.01 <= arguments.scale <= 100:
         parser.error("--runs takes 1 or more, and --scale from 0.01 to 100")
 

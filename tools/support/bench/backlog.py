@@ -3,9 +3,10 @@
 import sys
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from bench.figures import CPU, OURS, PEER
+from bench import floors
+from bench.figures import CPU, OURS, PEER, Figures
 from bench.rig import (
     PRODUCTION_JVM,
     RECORD_BYTES,
@@ -18,7 +19,8 @@ from bench.rig import (
     peak_resident_mb,
 )
 from harness.authorities import Certificates
-from harness.brokers import Kafka, KafkaCluster
+from harness.batches import parse_batches
+from harness.brokers import Engine, Kafka, KafkaCluster
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
 from harness.process import Process, free_port
 from harness.site import Site
@@ -27,6 +29,9 @@ from workspace import say
 
 PARTITIONS = 12
 LARGE_BYTES = 10_240_000
+ALL_CPU = f"{CPU}, with both brokers"
+FLOOR = f"{CPU}, codec or cipher alone"
+ENGINES = "engines"  # The lz4 case between two engines, which takes its peer's figures from that case.
 
 # For MirrorMaker 2 alone, with the source's codec. Twinlog keeps its defaults.
 TUNED = {
@@ -92,11 +97,17 @@ class Sample:
     wall_s: float
     cpu_s: float
     machine_cpu_s: float
+    brokers_cpu_s: float
 
 
-def follow(mirror: Process, target: Site, topic: str, records: int) -> list[Sample]:
+def follow(mirror: Process, source: Site, target: Site, topic: str, records: int) -> list[Sample]:
     """Samples the copy until it is complete."""
-    samples = [Sample(0, time.monotonic(), 0, 0)]
+    samples = [Sample(0, time.monotonic(), 0, 0, 0)]
+    nodes = [
+        node
+        for site in (source, target)
+        for node in (site.nodes.values() if isinstance(site, KafkaCluster) else [site])
+    ]
     mirror.wait_until(lambda: target.partitions(topic), topic, timeout=300)
     with target.connect() as connection:
 
@@ -107,9 +118,8 @@ def follow(mirror: Process, target: Site, topic: str, records: int) -> list[Samp
 
         while samples[-1].records < records:
             if (copied := count()) > samples[-1].records:
-                samples.append(
-                    Sample(copied, time.monotonic(), cpu_seconds(mirror.pid), machine_cpu_seconds())
-                )
+                own, *brokers = (cpu_seconds(process.pid) for process in (mirror, *nodes))
+                samples.append(Sample(copied, time.monotonic(), own, machine_cpu_seconds(), sum(brokers)))
             elif not mirror.running or time.monotonic() > samples[-1].wall_s + 300:
                 sys.exit(f"The copy stopped at {copied} records:\n{mirror.log()[-3000:]}")
             time.sleep(0.05)
@@ -125,7 +135,7 @@ def copy(flow: Flow, program: str, case: Case, records: int, scale: float) -> di
     own = with_metrics() if program == OURS else TUNED | {"B.producer.compression.type": case.codec}
     settings = own | {"topics": case.topic} | case.settings
     mirror = flow.start(settings, Mirror if program == OURS else MirrorMaker2, env=PRODUCTION_JVM)
-    samples = follow(mirror, flow.target, flow.remote(case.topic), records)
+    samples = follow(mirror, flow.source, flow.target, flow.remote(case.topic), records)
     resident_mb = peak_resident_mb(mirror.pid)
     mirror.stop()
 
@@ -137,11 +147,20 @@ def copy(flow: Flow, program: str, case: Case, records: int, scale: float) -> di
     seconds, cpu_s = last.wall_s - first.wall_s, last.cpu_s - first.cpu_s
     return {
         CPU: 1000 * cpu_s / megabytes,
+        ALL_CPU: 1000 * (cpu_s + last.brokers_cpu_s - first.brokers_cpu_s) / megabytes,
         "MB/s": megabytes / seconds,
         "peak MB": resident_mb,
         "cores": cpu_s / seconds,
         "cores, all else": (last.machine_cpu_s - first.machine_cpu_s - cpu_s) / seconds,
     }
+
+
+def stored_share(source: Site, topic: str) -> float:
+    with source.connect() as connection:
+        batches = parse_batches(connection.fetch(topic, 0, 0)[2])
+    return sum(len(bytes(batch)) for batch in batches) / sum(
+        len(batch.records()) * RECORD_BYTES for batch in batches
+    )
 
 
 def compare(rig: Rig, name: str, case: Case, source: Site, target: Site, settings: dict[str, object]) -> None:
@@ -157,6 +176,10 @@ def compare(rig: Rig, name: str, case: Case, source: Site, target: Site, setting
             is_intact = checksums(target, remote, end_offsets(target, remote, PARTITIONS)) == expected
             rig.figures.require("every copy matches its source", is_intact)
             target.delete_topic(remote)
+        if name == "transform":
+            rig.figures.add(name, OURS, {FLOOR: floors.lz4_alone(rig.folder / "events.json")})
+        if name == "tls":
+            rig.figures.add(name, OURS, {FLOOR: floors.cipher_alone(stored_share(source, case.topic))})
     if case.less_cpu:
         rig.figures.times_less(name, CPU, case.less_cpu)
     if case.more_rate:
@@ -167,7 +190,7 @@ def compare(rig: Rig, name: str, case: Case, source: Site, target: Site, setting
         rig.figures.judge(f"{name}, cores", [rig.figures.of(name, "cores")], "at least", case.least_cores)
 
 
-def add_tls_listener(broker: Kafka, alias: str, certificates: Certificates) -> dict[str, object]:
+def add_tls_listener(broker: Engine | Kafka, alias: str, certificates: Certificates) -> dict[str, object]:
     """Returns the mirror's keys for it."""
     address = f"127.0.0.1:{free_port()}"
     broker.settings |= {
@@ -185,6 +208,20 @@ def add_tls_listener(broker: Kafka, alias: str, certificates: Certificates) -> d
     return {f"{alias}.{key}": value for key, value in keys.items()}
 
 
+def load(rig: Rig, source: Site, case: Case) -> None:
+    batches = [f"compression.type={case.codec}", f"batch.size={case.batch_bytes}"]
+    load_backlog(source, case.topic, PARTITIONS, int(case.records * rig.scale), rig.events, batches)
+
+
+def judge_by_floors(figures: Figures, names: list[str]) -> None:
+    if "transform" in names:
+        share = figures.of("transform", CPU) / figures.of("transform", FLOOR)
+        figures.judge("transform, times the codec alone", [share], "at most", 1.25)
+    if "tls" in names:
+        share = figures.of("tls", CPU) / (figures.of("tls", FLOOR) + figures.of("lz4", CPU))
+        figures.judge("tls, times the cipher and the plain case", [share], "at most", 1.3)
+
+
 def run(rig: Rig, names: list[str]) -> None:
     source, target = rig.kafka("a"), rig.kafka("b")
     certificates = Certificates(rig.folder)
@@ -197,12 +234,24 @@ def run(rig: Rig, names: list[str]) -> None:
                 if loaded:
                     source.delete_topic(loaded)
                 say(f"Loading {case.topic}")
-                batches = [f"compression.type={case.codec}", f"batch.size={case.batch_bytes}"]
-                load_backlog(
-                    source, case.topic, PARTITIONS, int(case.records * rig.scale), rig.events, batches
-                )
+                load(rig, source, case)
                 loaded = case.topic
             compare(rig, name, case, source, target, tls if name == "tls" else {})
+    judge_by_floors(rig.figures, names)
+
+
+def run_engines(rig: Rig, _: list[str]) -> None:
+    case, figures = replace(CASES["lz4"], less_cpu=None, more_rate=None), rig.figures
+    with (
+        Engine(rig.folder / "a", with_metrics()) as source,
+        Engine(rig.folder / "b", with_metrics()) as target,
+    ):
+        load(rig, source, case)
+        compare(rig, ENGINES, case, source, target, {})
+    for unit in (ALL_CPU, "MB/s"):
+        figures.values[ENGINES, unit, PEER] = figures.values["lz4", unit, PEER]
+    figures.times_less(ENGINES, ALL_CPU, 12)
+    figures.times_more(ENGINES, "MB/s", 5)
 
 
 def run_large(rig: Rig, _: list[str]) -> None:

@@ -1,6 +1,5 @@
 """How long records take from a producer on the source to a consumer on the target."""
 
-import os
 import statistics
 import sys
 import threading
@@ -14,7 +13,6 @@ from bench.rig import PRODUCTION_JVM, Rig, stolen_cpu_seconds
 from harness.batches import numbered
 from harness.brokers import KafkaCluster
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
-from harness.process import Process
 from harness.site import Site
 from harness.wire import LATEST
 
@@ -22,21 +20,23 @@ CASES = ["delay", "delay-replicas"]
 RECORDS_A_SECOND = 1000
 RECORDS = 30_000
 RECORD_BYTES = 200
-WARM_UPS = 4  # Brokers that have just started cannot keep up, whoever copies.
+WARM_UP_RECORDS = 120_000  # Brokers that have just started cannot keep up, whoever copies.
 
 
-def send(source: Site, topic: str, records: int) -> None:
+def send(source: Site, topic: str, records: int, rate: int) -> None:
     producer = source.producer({"linger.ms": 0, "socket.nagle.disable": True})
     began = time.monotonic()
     for number in range(records):
-        time.sleep(max(began + number / RECORDS_A_SECOND - time.monotonic(), 0))
+        time.sleep(max(began + number / rate - time.monotonic(), 0))
         producer.produce(topic, (b"%d %d" % (number, time.monotonic_ns())).ljust(RECORD_BYTES), partition=0)
         producer.poll(0)
     producer.flush()
 
 
-def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
-    topic, records = flow.topic(), int(RECORDS * rig.scale)
+def measure(
+    rig: Rig, flow: Flow, program: str, records: int = RECORDS, rate: int = RECORDS_A_SECOND
+) -> dict[str, float]:
+    topic, records = flow.topic(), int(records * rig.scale)
     flow.source.append(topic, numbered(1))
     if isinstance(flow.target, KafkaCluster):
         flow.target.create_topic(flow.remote(topic), assignment=[list(flow.target.nodes)])
@@ -55,7 +55,7 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
     began, stolen_s = time.monotonic(), stolen_cpu_seconds()
     with closing(flow.target.consumer("delay", {"socket.nagle.disable": True})) as consumer:
         consumer.assign([TopicPartition(flow.remote(topic), 0, 1)])
-        sender = threading.Thread(target=send, args=(flow.source, topic, records))
+        sender = threading.Thread(target=send, args=(flow.source, topic, records, rate))
         sender.start()
         while len(numbers) < records and (message := consumer.poll(60)):
             number, sent_ns = map(int, message.value().split())
@@ -75,9 +75,8 @@ def measure(rig: Rig, flow: Flow, program: str) -> dict[str, float]:
 
 
 def compare(rig: Rig, name: str, source: Site, target: Site) -> None:
-    for _warm_up in range(WARM_UPS):
-        with ExitStack() as stack:
-            measure(rig, rig.flow(source, target, stack), OURS)
+    with ExitStack() as stack:
+        measure(rig, rig.flow(source, target, stack), OURS, WARM_UP_RECORDS, 4 * RECORDS_A_SECOND)
     for _run in range(rig.runs):
         for program in (PEER, OURS):
             with ExitStack() as stack:
@@ -87,16 +86,8 @@ def compare(rig: Rig, name: str, source: Site, target: Site) -> None:
     rig.figures.limit(name, "s to the first record", 0.5)
 
 
-def keep_cores_awake(rig: Rig, stack: ExitStack) -> None:
-    """A busy host takes milliseconds to wake a virtual core, which would count against whoever idles most."""
-    for core in os.sched_getaffinity(0):
-        command = ["taskset", "--cpu-list", core, "chrt", "--idle", 0, "sh", "-c", "while :; do :; done"]
-        stack.enter_context(Process(command, rig.folder / f"awake-{core}.log"))
-
-
 def run(rig: Rig, names: list[str]) -> None:
-    with rig.kafka("delay-a") as source, ExitStack() as stack:
-        keep_cores_awake(rig, stack)
+    with rig.kafka("delay-a") as source:
         for name in names:
             with rig.kafka("delay-b") if name == "delay" else rig.kafka_cluster(name) as target:
                 compare(rig, name, source, target)

@@ -1,14 +1,12 @@
 import argparse
-import socket
-import subprocess
 import sys
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import long_link
+from bench.figures import OURS, PEER, Figures
 from bench.rig import (
     PRODUCTION_JVM,
     RECORD_BYTES,
@@ -21,14 +19,15 @@ from bench.rig import (
 from harness.brokers import Kafka
 from harness.mirror import Flow, Mirror, MirrorMaker2
 from harness.process import Process
+from long_link.bare_tcp import bare_tcp_rate
 from long_link.networks import Namespaces, Network, Proxied
 from relay import add_listener
 from workspace import say, workspace
 
 ROUND_TRIP_S = 0.1
-GOAL_MB_PER_S = 50
 WARM_UP_SHARE = 0.4  # Of a copy's time. It holds TCP's slow start and the JVM's warm-up.
 FIRST_RECORD_S = 300
+RATE, FLOOR = "MB/s", "MB/s of a bare connection for each partition"
 
 Samples = list[tuple[float, int]]  # When, and how many bytes had arrived.
 
@@ -37,13 +36,21 @@ Samples = list[tuple[float, int]]  # When, and how many bytes had arrived.
 class Case:
     distant: str
     partitions: int
+    least_mb_per_s: float | None = None
+    is_cold: bool = False  # Through a proxy, from the first byte, on brokers that have just started.
 
     @property
     def topic(self) -> str:
         return f"backlog-{self.partitions}"
 
 
-CASES = {"target": Case("target", 1), "source": Case("source", 1), "source-12": Case("source", 12)}
+CASES = {
+    "source": Case("source", 1, 40),
+    "source-12": Case("source", 12, 80),
+    "target": Case("target", 1),
+    "target-12": Case("target", 12),
+    "target-cold": Case("target", 1, is_cold=True),
+}
 
 
 @dataclass(frozen=True)
@@ -62,15 +69,6 @@ BUFFERS = {
     "broker+kernel": Buffers(_KERNEL_SIZED, (32 << 20, 32 << 20)),
 }
 
-
-@dataclass(frozen=True)
-class Program:
-    title: str
-    process: type[Mirror | MirrorMaker2]
-    settings: dict[str, object] = field(default_factory=dict)
-
-
-TWINLOG = Program("Twinlog", Mirror)
 TUNED: dict[str, object] = {
     "tasks.max": 12,
     "offset.lag.max": 10_000,
@@ -85,57 +83,15 @@ TUNED: dict[str, object] = {
     "A.consumer.max.partition.fetch.bytes": 16 << 20,
     "A.consumer.max.poll.records": 5000,
 }
-PEERS = [Program("MirrorMaker 2", MirrorMaker2), Program("MirrorMaker 2, tuned", MirrorMaker2, TUNED)]
 
 
-@dataclass(frozen=True)
-class Result:
-    buffers: str
-    case: str
-    program: str
-    mb_per_s: float
-    intact: bool | None = None  # None if there is no copy to check.
-
-    def __str__(self) -> str:
-        copy = {None: "", True: "matches", False: "DIFFERS"}[self.intact]
-        return f"{self.buffers:15}{self.case:11}{self.program:22}{self.mb_per_s:8.2f}  {copy}".rstrip()
-
-
-def steady_rate(samples: Samples) -> float:
-    """In MB/s, after the warm-up."""
+def rate_of(samples: Samples, left_out: float) -> float:
+    """In MB/s, without that share of the time at the start."""
     (start_s, _), (end_s, end_bytes) = samples[0], samples[-1]
-    first_s, first_bytes = [s for s in samples if s[0] <= start_s + WARM_UP_SHARE * (end_s - start_s)][-1]
+    first_s, first_bytes = [s for s in samples if s[0] <= start_s + left_out * (end_s - start_s)][-1]
     if first_s == end_s:
         sys.exit("The copy was too short to measure: raise --records or --seconds.")
     return (end_bytes - first_bytes) / (end_s - first_s) / 1e6
-
-
-def bare_tcp_rate(network: Network, length_s: float = 6) -> float:
-    """What one connection carries to a distant reader that does nothing else."""
-    route = network.route(distant=True)
-    host, port = route.bound.split(":")
-    # The pace of 400 MB/s at most keeps a relay, which takes all that it is offered, from filling memory.
-    writer = [sys.executable, "-c", _ZEROS, *route.advertised.split(":")]
-    samples, buffer = [(time.monotonic(), 0)], bytearray(1 << 20)
-    with socket.create_server((host, int(port))) as server, subprocess.Popen(network.enter + writer) as child:
-        try:
-            server.settimeout(FIRST_RECORD_S)
-            with server.accept()[0] as connection:
-                while samples[-1][0] < samples[0][0] + length_s and (size := connection.recv_into(buffer)):
-                    samples.append((time.monotonic(), samples[-1][1] + size))
-                child.kill()
-        finally:
-            child.kill()
-    return steady_rate(samples)
-
-
-_ZEROS = """
-import socket, sys, time
-connection, zeros = socket.create_connection(sys.argv[1:]), bytes(4_000_000)
-while True:
-    connection.sendall(zeros)
-    time.sleep(0.01)
-"""
 
 
 class Bench:
@@ -168,13 +124,15 @@ class Bench:
         for broker in self._brokers.values():
             broker.start()
 
-    def measure(self, case: Case, program: Program) -> tuple[float, bool]:
+    def measure(self, case: Case, program: str, buffers: Buffers) -> tuple[float, bool]:
         """The rate, and whether the copy matches the source as far as it got."""
         source, target = self._brokers.values()
         if not source.partitions(case.topic):
             say(f"Loading {self._records:,} records into {case.topic}")
             payload = ["--record-size", str(RECORD_BYTES)]
             load_backlog(source, case.topic, case.partitions, self._records, payload, ["batch.size=16384"])
+        if case.is_cold:
+            self.restart(buffers)
         self._copies += 1
         with ExitStack() as stack:
             flow = Flow(source, target, str(self._copies), self._folder / f"copy-{self._copies}", stack)
@@ -182,8 +140,10 @@ class Bench:
                 f"{alias}.bootstrap.servers": self._addresses[site, site == case.distant]
                 for alias, site in zip("AB", self._brokers, strict=True)
             }
-            file = flow.write(default_intervals(flow) | sites | {"topics": case.topic} | program.settings)
-            mirror = program.process(file, env=PRODUCTION_JVM)
+            settings = (
+                default_intervals(flow) | sites | {"topics": case.topic} | (TUNED if program == PEER else {})
+            )
+            mirror = (MirrorMaker2 if program == PEER else Mirror)(flow.write(settings), env=PRODUCTION_JVM)
             mirror.command[:0] = self._network.enter
             remote = flow.remote(case.topic)
             samples = self._follow(stack.enter_context(mirror), remote, case.partitions)
@@ -191,7 +151,7 @@ class Bench:
         counts = end_offsets(target, remote, case.partitions)
         intact = checksums(target, remote, counts) == checksums(source, case.topic, counts)
         target.delete_topic(remote)
-        return steady_rate(samples), intact
+        return rate_of(samples, 0 if case.is_cold else WARM_UP_SHARE), intact
 
     def _follow(self, mirror: Process, topic: str, partitions: int) -> Samples:
         """Samples from the first record until the copy is complete or its time is up."""
@@ -212,48 +172,59 @@ class Bench:
         return samples
 
 
-def measure_all(arguments: argparse.Namespace, folder: Path) -> Iterator[Result]:
+def judge(figures: Figures, name: str) -> None:
+    case = CASES[name]
+    if case.least_mb_per_s:
+        figures.judge(f"{name}, {RATE}", figures.values[name, RATE, OURS], "at least", case.least_mb_per_s)
+    elif case.is_cold:
+        figures.times_more(name, RATE, 2)
+    else:
+        share = figures.of(name, RATE) / figures.of(name, FLOOR)
+        figures.judge(f"{name}, share of the bare connections' rate", [share], "at least", 0.9)
+
+
+def measure_all(arguments: argparse.Namespace, names: list[str], figures: Figures, folder: Path) -> None:
+    """REQUIRES: the cases have one kind of network."""
+    is_proxied, buffers = CASES[names[0]].is_cold, BUFFERS[arguments.buffers]
     with ExitStack() as stack:
-        network = (Namespaces if arguments.namespaces else Proxied)(ROUND_TRIP_S, stack)
+        network = (Proxied if is_proxied else Namespaces)(ROUND_TRIP_S, stack)
         bench = Bench(network, arguments.records, arguments.seconds, folder, stack)
-        for buffers in arguments.buffers or (BUFFERS if arguments.namespaces else ["default"]):
-            say(f"Starting two Apache Kafka brokers, with buffers: {buffers}")
-            bench.restart(BUFFERS[buffers])
-            yield Result(buffers, "", "bare TCP", bare_tcp_rate(network))
-            for case in arguments.case or CASES:
-                for program in [TWINLOG, *(PEERS if arguments.peer else [])]:
-                    yield Result(buffers, case, program.title, *bench.measure(CASES[case], program))
-
-
-def report(results: list[Result], namespaces: bool) -> bool:
-    print(f"{'Buffers':15}{'Distant':11}{'':22}{'MB/s':>8}  Copy", *results, sep="\n")
-    goals = {"every copy matches the source": all(result.intact is not False for result in results)}
-    for result in results:
-        # With smaller buffers TCP itself cannot carry the goal.
-        possible = not namespaces or result.buffers == "broker+kernel"
-        if possible and (result.case, result.program) == ("target", TWINLOG.title):
-            goal = f"{result.mb_per_s:.0f} MB/s into a distant target, at least {GOAL_MB_PER_S}"
-            goals[goal] = result.mb_per_s >= GOAL_MB_PER_S
-    return report_goals(goals)
+        bench.restart(buffers)
+        for name in names:
+            for _ in range(arguments.runs):
+                has_default_buffer = not is_proxied and not buffers.broker_settings
+                figures.add(
+                    name, OURS, {FLOOR: bare_tcp_rate(network, CASES[name].partitions, has_default_buffer)}
+                )
+                for program in (OURS, PEER) if is_proxied or not arguments.alone else (OURS,):
+                    rate, is_intact = bench.measure(CASES[name], program, buffers)
+                    figures.add(name, program, {RATE: rate})
+                    figures.require("every copy matches its source", is_intact)
+            judge(figures, name)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench long-link", description=long_link.__doc__)
-    parser.add_argument("--namespaces", action="store_true", help="delay packets, not a proxy; needs root")
-    parser.add_argument("--peer", action="store_true", help="also measure MirrorMaker 2, default and tuned")
-    parser.add_argument("--case", action="append", choices=CASES, help="which site is distant (each in turn)")
-    parser.add_argument("--buffers", action="append", choices=BUFFERS, help="what is tuned (see the docs)")
+    parser.add_argument(
+        "cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)} (all); all but the last need root"
+    )
+    parser.add_argument("--runs", type=int, default=3, help="of each case (%(default)s)")
+    parser.add_argument("--alone", action="store_true", help="leave out MirrorMaker 2 where no goal needs it")
+    parser.add_argument("--buffers", choices=BUFFERS, default="default", help="what is tuned (see the docs)")
     parser.add_argument("--records", type=int, default=1_000_000, help="of 1,000 bytes each (%(default)s)")
-    parser.add_argument("--seconds", type=float, default=20, help="the longest a copy runs (%(default)s)")
+    parser.add_argument("--seconds", type=float, default=15, help="the longest a copy runs (%(default)s)")
     parser.add_argument("--keep", action="store_true", help="keep logs and data")
     arguments = parser.parse_args()
-    results = []
-    with workspace("long-link") as space:
-        space.keep = arguments.keep
-        for result in measure_all(arguments, space.folder):
-            say(str(result))
-            results.append(result)
-    return 0 if report(results, arguments.namespaces) else 1
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"there is no case {', '.join(unknown)}; see --help")
+    figures = Figures()
+    for is_cold in (True, False):  # This process stays in the namespace that it has entered.
+        if names := [name for name in arguments.cases or CASES if CASES[name].is_cold == is_cold]:
+            with workspace("long-link") as space:
+                space.keep = arguments.keep
+                measure_all(arguments, names, figures, space.folder)
+    print(figures.table())
+    return 0 if report_goals(figures.goals) else 1
 
 
 if __name__ == "__main__":
