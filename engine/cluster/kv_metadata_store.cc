@@ -1,4 +1,5 @@
-// The format of the values is in docs/engine-metadata.md.
+// In etcd the keys are `snapshot` and `entry/<position>`, and in ZooKeeper `twinlog/snapshot` and
+// `twinlog/entries/<position>`. A value is the byte 1, the position in 64 bits, and the body in zstd.
 
 #include "engine/cluster/kv_metadata_store.h"
 #include "common/base/binary.h"

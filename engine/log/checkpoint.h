@@ -43,6 +43,9 @@ struct Checkpoint {
   }
 };
 
+// The file has its version in 16 bits, the CRC-32C of the rest in 32, and then the fields() above. Numbers
+// are big-endian, arrays and bytes start with their 32-bit length, times are milliseconds since 1970, and -1
+// means none. It is replaced in one step.
 std::string encode_checkpoint(const Checkpoint& checkpoint);
 // Throws ErrorKind::malformed unless it matches its CRC and lists at least one segment, in order.
 Checkpoint decode_checkpoint(std::string_view bytes);

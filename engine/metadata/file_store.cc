@@ -1,4 +1,10 @@
-// The file's format is in docs/engine-metadata.md.
+// The metadata log as a file. Integers are big-endian. It starts with "TWINMETA" and the format's number in
+// 32 bits. Each entry then has three fields of 32 bits: the size of its body, the body's CRC-32C, and the
+// CRC-32C of those eight bytes. The body follows, with records that are applied all or none.
+//
+// The first entry's body is the snapshot's position in the log, in 64 bits, and the second is the snapshot.
+// When the file passes twice the snapshot's size plus 1 MiB, a new one with a new snapshot is renamed over
+// it. A last entry that is incomplete or fails its checksum is cut as a torn tail.
 
 #include <algorithm>
 #include <optional>

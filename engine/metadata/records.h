@@ -1,6 +1,8 @@
 #pragma once
 
-// The changes that the metadata log holds. docs/engine-metadata.md gives their format.
+// The changes that the metadata log holds. A record is stored as one byte for its kind, which is its index in
+// MetadataRecord, and then its fields() as in a flexible version of Kafka's protocol: compact strings and
+// arrays, and tagged fields at the end of each structure. The protocol's enumerations keep their numbers.
 
 #include <optional>
 #include <string>

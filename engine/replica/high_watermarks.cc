@@ -11,6 +11,7 @@ namespace {
 constexpr std::string_view file_name = "twinlog.watermarks";
 constexpr std::int16_t format_version = 1;
 
+// The file has its version in 16 bits, the CRC-32C of the rest in 32, and then an array of these.
 struct Entry {
   Uuid topic;
   std::int32_t partition = 0;
