@@ -1,4 +1,4 @@
-"""Fixtures for every system and interoperability test. See docs/testing.md."""
+"""Fixtures for every system and interoperability test. See docs/internals/testing.md."""
 
 import os
 import secrets

@@ -39,7 +39,7 @@ void check_ownership(Disk& disk, const Path& directory) {
     throw Error(
         "{} was written by Apache Kafka, and has been left untouched: set log.dirs to an empty directory, "
         "and "
-        "migrate the data by mirror (\"twinlog mirror\"; see docs/migration.md)",
+        "migrate the data by mirror (\"twinlog mirror\"; see docs/guides/migration.md)",
         directory.string());
   }
 }

@@ -6,7 +6,7 @@
 
 namespace twinlog::engine {
 
-// The version of everything in a data directory. docs/storage.md describes it.
+// The version of everything in a data directory. docs/internals/formats.md describes it.
 inline constexpr int storage_format_version = 1;
 
 // One directory of log.dirs, locked for as long as this lives.

@@ -1,6 +1,7 @@
 #pragma once
 
-// The rules by which one partition's leader and replicas change. docs/replication.md gives their reasons.
+// The rules by which one partition's leader and replicas change. docs/internals/replication.md gives their
+// reasons.
 
 #include <functional>
 #include <optional>

@@ -20,7 +20,7 @@ void StrayPartitions::report() {
         "stray partition {} is kept in {}: the metadata does not assign it to this broker, and may be an old "
         "copy. To adopt it, create a topic with all of its partitions and --config {}={}, or add the "
         "partition "
-        "to its topic again (see docs/storage.md). If it is not needed, remove the directory",
+        "to its topic again (see docs/reference/engine.md). If it is not needed, remove the directory",
         to_string(*name), directory.string(), adopt_key, format_topic_id(topic_id));
   }
 }

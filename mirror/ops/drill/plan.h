@@ -1,6 +1,6 @@
 #pragma once
 
-// A drill's plan, as docs/drills.md describes it.
+// A drill's plan, as docs/reference/drills.md describes it.
 
 #include <optional>
 #include <string>

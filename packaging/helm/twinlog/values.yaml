@@ -1,4 +1,5 @@
-# docs/kubernetes.md explains these. `twinlog import --helm` writes them from Strimzi's or Connect's files.
+# docs/reference/kubernetes.md explains these.
+# `twinlog import --helm` writes them from Strimzi's or Connect's files.
 
 # Built from packaging/Containerfile. The tag defaults to the chart's appVersion.
 image:

@@ -1,7 +1,7 @@
 """The same seeded requests, valid and invalid, go to Apache Kafka and to the engine.
 
 Each takes any version that both serve. TWINLOG_DIFFERENTIAL_SEEDS=FIRST:END plays other seeds.
-What is not compared is listed in docs/engine-differences.md.
+What is not compared is listed in docs/reference/engine-compatibility.md.
 """
 
 import os

@@ -144,7 +144,7 @@ def test_the_docs_list_every_metric_and_the_rules_and_dashboard_use_no_other():
         return {re.sub(r"_(sum|count)$", "", name) for name in found}
 
     served = names(*(ROOT / "console/metrics").glob("*.cc"))
-    assert names(ROOT / "docs/metrics.md") == served
+    assert names(ROOT / "docs/reference/metrics.md") == served
     assert names(ALERTS, ROOT / "conf/grafana-dashboard.json") <= served
 
 

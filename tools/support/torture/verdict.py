@@ -30,7 +30,7 @@ class Verdict:
 
 
 def terms_of(topic: Topic, setup: Setup) -> Terms:
-    """The guarantees of docs/mirror.md."""
+    """The guarantees of docs/guarantees.md."""
     may_repeat = not setup.exactly_once and topic.source_compacts
     return Terms(topic.source_compacts, topic.target_compacts, may_repeat)
 
