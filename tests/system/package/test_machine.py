@@ -1,4 +1,4 @@
-"""The package on a clean Debian 12 with a real systemd, following docs/install.md."""
+"""The package on a clean Debian 12 with a real systemd, following docs/reference/install.md."""
 
 import re
 
@@ -9,16 +9,17 @@ BROKER, MIRROR, DRILL = "twinlog-broker.service", "twinlog-mirror@main.service",
 TIMER = "twinlog-drill@main.timer"
 LIVE, STANDBY = 9092, 9192  # The examples' ports, on the machine's own loopback.
 EXAMPLES = "/usr/share/doc/twinlog/examples"
+INSTALL = "reference/install.md"
 FILE = "/etc/twinlog/main.properties"
 
 
 def block(page, heading, language="sh"):
-    section = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = (ROOT / "docs" / page).read_text().split(f"## {heading}\n")[1].split("\n##")[0]
     return re.search(rf"```{language}\n(.*?)```", section, re.DOTALL)[1]
 
 
 def follow(machine, *headings):
-    return machine.shell("".join(block("install.md", heading) for heading in headings))
+    return machine.shell("".join(block(INSTALL, heading) for heading in headings))
 
 
 def write(machine, record, topic="orders"):
@@ -131,7 +132,7 @@ def test_data_may_lie_on_another_disk_once_the_unit_is_told(machine):
         "/etc/twinlog/broker.properties", "listeners=PLAINTEXT://127.0.0.1:9092\nlog.dirs=/srv/twinlog\n"
     )
     machine.shell(f"systemctl start {BROKER}", status=1)
-    machine.append(f"/etc/systemd/system/{BROKER}.d/disk.conf", block("install.md", "The units", "ini"))
+    machine.append(f"/etc/systemd/system/{BROKER}.d/disk.conf", block(INSTALL, "The units", "ini"))
     machine.shell(f"systemctl daemon-reload && systemctl restart {BROKER}")
     assert "twinlog.identity" in machine.shell("ls /srv/twinlog")
 
@@ -181,7 +182,7 @@ def test_secrets_that_only_root_can_read_reach_units_and_commands(machine, tmp_p
     )
     machine.append(
         FILE,
-        block("install.md", "Secrets", "properties")
+        block(INSTALL, "Secrets", "properties")
         + f"""live.bootstrap.servers = 127.0.0.1:9093
         live.security.protocol = SASL_SSL
         live.ssl.truststore.location = trust.pem
@@ -197,7 +198,7 @@ def test_secrets_that_only_root_can_read_reach_units_and_commands(machine, tmp_p
     machine.shell(f"systemctl start {DRILL}")
 
     machine.shell(f"cd / && twinlog verify {FILE}", status=2)
-    preparation = block("runbook.md", "Secrets").replace("mm2", "main")
+    preparation = block("guides/disaster-recovery.md", "Secrets").replace("mm2", "main")
     machine.shell(preparation + "twinlog verify main.properties")
     as_the_user = (
         "CREDENTIALS_DIRECTORY=/etc/twinlog/main.credentials setpriv --reuid twinlog --regid twinlog"
