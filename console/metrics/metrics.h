@@ -1,6 +1,6 @@
 #pragma once
 
-// Metrics in Prometheus's text format. docs/metrics.md lists them.
+// Metrics in Prometheus's text format. docs/reference/metrics.md lists them.
 
 #include <iosfwd>
 

@@ -51,16 +51,16 @@ constexpr auto topics = std::to_array<Key>({
     {"target.cluster.alias", flow, text, "", "The target's, likewise."},
     {"sync.topic.configs.enabled", flow, boolean, "true", "Keep topic settings in step."},
     {"sync.topic.configs.interval.seconds", flow, integer, "600", "How often."},
-    {"sync.shrink.delay.seconds", flow, at_least(0, integer.max), "86400", "Twinlog only. How long a [change that would delete records](topics.md#changes-that-delete-records) on a copy waits."},
+    {"sync.shrink.delay.seconds", flow, at_least(0, integer.max), "86400", "Twinlog only. How long a [change that would delete records](reference/topics.md#changes-that-delete-records) on a copy waits."},
     {"config.properties.exclude", flow, patterns,
      "follower.replication.throttled.replicas, leader.replication.throttled.replicas, message.timestamp.type, "
      "unclean.leader.election.enable, min.insync.replicas",
      "Topic settings that are not copied."},
     {"config.properties.blacklist", flow, patterns, "", "The older name of `config.properties.exclude`, which beats it."},
-    {"use.defaults.from", flow_only, text, "", "`source` also copies the settings that are at the source's default, and `target` never does. Unset, a new copy takes those that it needs to [keep what its source keeps](topics.md#settings)."},
-    {"sync.topic.acls.enabled", flow, boolean, "true", "Keep the [ACLs](standby.md#acls) of copies and groups in step."},
+    {"use.defaults.from", flow_only, text, "", "`source` also copies the settings that are at the source's default, and `target` never does. Unset, a new copy takes those that it needs to [keep what its source keeps](reference/topics.md#settings)."},
+    {"sync.topic.acls.enabled", flow, boolean, "true", "Keep the [ACLs](reference/applications.md#acls) of copies and groups in step."},
     {"sync.topic.acls.interval.seconds", flow, integer, "600", "How often."},
-    {"sync.quotas.enabled", flow, boolean, "false", "Twinlog only. Copy [client quotas](standby.md#quotas-and-users)."},
+    {"sync.quotas.enabled", flow, boolean, "false", "Twinlog only. Copy [client quotas](reference/applications.md#quotas-and-users)."},
     {"sync.quotas.interval.seconds", flow, integer, "60", "Twinlog only. How often."},
     {"topic.filter.class", flow, java_class("org.apache.kafka.connect.mirror.DefaultTopicFilter"), "", "Any other class is an error."},
     {"config.property.filter.class", flow, java_class("org.apache.kafka.connect.mirror.DefaultConfigPropertyFilter"), "", "Any other class is an error."},
@@ -84,7 +84,7 @@ constexpr auto groups = std::to_array<Key>({
 });
 
 constexpr auto schemas = std::to_array<Key>({
-    {"schema.registry.url", site, secret, "", "Twinlog only. The addresses of the site's [schema registry](schemas.md), separated by commas."},
+    {"schema.registry.url", site, secret, "", "Twinlog only. The addresses of the site's [schema registry](reference/applications.md#schemas), separated by commas."},
     {"schema.registry.basic.auth.*", site, secret, "", "Twinlog only. `credentials.source` and `user.info`, as for Confluent's serializers."},
     {"schema.registry.bearer.auth.*", site, secret, "", "Twinlog only. `credentials.source`, `token`, `issuer.endpoint.url`, `client.id`, `client.secret`, `scope`, `logical.cluster` and `identity.pool.id`, likewise."},
     {"schema.registry.ssl.*", site, secret, "", "Twinlog only. Kafka's `ssl.*` keys, for the registry."},
@@ -137,7 +137,7 @@ constexpr auto transforms = std::to_array<Key>({
 });
 
 constexpr auto gateway = std::to_array<Key>({
-    {"gateway.listeners", flow_only, text, "", "Twinlog only. Where the flow's [gateway](gateway.md) listens, such as `PLAINTEXT://host:19000`."},
+    {"gateway.listeners", flow_only, text, "", "Twinlog only. Where the flow's [gateway](reference/gateway.md) listens, such as `PLAINTEXT://host:19000`."},
     {"gateway.advertised.listeners", flow_only, text, "", "The address that clients are given, if it is another."},
     {"gateway.broker.ports", flow_only, at_least(1, 10'000), "97", "How many of the ports after it brokers may take."},
     {"gateway.broker.hosts", flow_only, text, "", "Under TLS, gives brokers names on the one port, such as `broker-{id}.kafka.example.com`."},
