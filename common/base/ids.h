@@ -46,3 +46,10 @@ inline std::string to_string(const TopicPartition& name) {
 }
 
 }  // namespace twinlog
+
+template <>
+struct std::hash<twinlog::TopicPartition> {
+  std::size_t operator()(const twinlog::TopicPartition& name) const noexcept {
+    return std::hash<std::string>{}(name.topic) + static_cast<std::size_t>(name.partition);
+  }
+};

@@ -116,7 +116,7 @@ std::string to_text(const Report& output) {
     std::string title = in_kafkas_words(table.name);
     std::ranges::replace(title, '_', ' ');
     title.front() = static_cast<char>(std::toupper(title.front()));
-    text += title + ":\n";
+    text += (title == "Acls" ? "ACLs" : title) + ":\n";
     for (const std::string& line : lines) text += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     text += '\n';
   }

@@ -27,6 +27,7 @@ struct BatchLink {
   SourceOffset fetch_offset;
   SourceOffset session_offset;  // What its fetch session holds. Unknown if that lacks the link.
   bool in_fetch = false;        // Part of the fetch that is under way.
+  bool has_changed = false;     // Since its fetcher's last request.
   bool is_read_ahead = false;   // Its fetcher leaves it out meanwhile.
   bool awaits_sender = false;   // In its sender's queue, or held back there.
   bool has_sequence = false;    // Borrowed from the transaction.

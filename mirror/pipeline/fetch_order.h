@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include <unordered_map>
 #include "mirror/pipeline/batch_link.h"
 
 namespace twinlog::mirror {
@@ -28,7 +29,7 @@ class FetchOrder {
  private:
   std::list<Topic> topics_;
   std::map<std::string, std::list<Topic>::iterator> topics_by_name_;
-  std::map<TopicPartition, Topic::iterator> links_by_name_;
+  std::unordered_map<TopicPartition, Topic::iterator> links_by_name_;
 };
 
 }  // namespace twinlog::mirror

@@ -49,6 +49,7 @@ void Fetcher::add(const BatchLinkPointer& link) {
 
 void Fetcher::remove(const BatchLink& link) {
   fetch_order_.remove(link.assignment.source);
+  for (const BatchLinkPointer& changed : std::exchange(changed_, {})) changed->has_changed = false;
   session_.start_over();
   wake();
 }
@@ -130,7 +131,8 @@ Fetcher::Ticket Fetcher::ask() {
     topic_names_.clear();
     highest_version_ = protocol::never;
   }
-  if (session_.is_full() || !is_quiet_) is_quiet_ = name_links(request);
+  if (session_.is_full() || !is_quiet_ || !name_changed_links(request)) is_quiet_ = name_links(request);
+  for (const BatchLinkPointer& link : std::exchange(changed_, {})) link->has_changed = false;
   const Duration poll = is_quiet_ ? shared_->tuning.max_wait : std::min(shared_->tuning.max_wait, short_poll);
   request.max_wait_ms = static_cast<std::int32_t>(std::max(poll, slow_read_wait_).count());
   if (slow_read_wait_ > Duration{0}) {
@@ -178,6 +180,21 @@ bool Fetcher::name_links(protocol::FetchRequest& request) {
   return takes_all;
 }
 
+bool Fetcher::name_changed_links(protocol::FetchRequest& request) {
+  const Instant now = steady_now();
+  const auto is_plain = [&](const BatchLinkPointer& link) {
+    return is_to_read(*link) && link->source.wanted_wait(link->fetch_offset, now) == Duration{0};
+  };
+  if (!std::ranges::all_of(changed_, is_plain)) return false;
+  std::ranges::sort(changed_, {},
+                    [](const BatchLinkPointer& link) -> const auto& { return link->assignment.source; });
+  for (const BatchLinkPointer& link : changed_) {
+    link->in_fetch = true;
+    if (session_.include(*link)) name_in(request, *link);
+  }
+  return true;
+}
+
 Task<> Fetcher::receive(Ticket ticket) {
   constexpr Duration pause_when_withheld{50};
   const protocol::FetchResponse response = co_await connection_->receive(ticket.call);
@@ -185,7 +202,6 @@ Task<> Fetcher::receive(Ticket ticket) {
   if (is_valid) client::throw_if_error(response.error_code, "fetching from the source");
   const std::size_t bytes = ticket.admission->bytes;
   std::vector<FetchedPart> parts = parts_of(response);
-  if (!parts.empty()) is_quiet_ = false;
   const bool had_room = is_valid && (parts.empty() || bytes < ticket.max_bytes / 2);
   if (had_room && may_be_behind_) find_withheld(parts);
   distant_size_.note_response(bytes, steady_now() - ticket.sent, connection_->round_trip());
@@ -195,11 +211,14 @@ Task<> Fetcher::receive(Ticket ticket) {
   const bool is_idling = std::exchange(was_in_vain_, is_in_vain) && is_in_vain;
 
   MemoryBudget::Share reserved = co_await forward_parts(parts, bytes, shared_->context->budget);
+  const std::size_t read = parts.size();
   take(parts, bytes);
   const auto has_caught_up = [](const FetchedPart& part) {
     return part.link->fetch_offset >= part.link->source.readable_end();
   };
-  if (had_room && !parts.empty() && std::ranges::all_of(parts, has_caught_up))
+  const bool have_caught_up = parts.size() == read && std::ranges::all_of(parts, has_caught_up);
+  may_be_behind_ = may_be_behind_ || !have_caught_up;
+  if (had_room && !parts.empty() && have_caught_up)
     next_fetch_ = ticket.sent + least_fetch_interval(fetch_order_.size());
   parts.clear();
   reserved.reset();
@@ -223,14 +242,16 @@ std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& respon
       }
       link->source.note_ends(SourceOffset{partition.high_watermark.value},
                              SourceOffset{client::readable_end(partition, isolation).value});
-      may_be_behind_ = may_be_behind_ || link->fetch_offset < link->source.readable_end();
       const BrokerId replica = partition.preferred_read_replica;
       if (records::begins_with_whole_entry(partition.records.bytes.view())) {
         link->in_fetch = false;
+        note_change(link);
         parts.push_back({link, &partition, link->fetch_offset});
-      } else if (replica.known() && replica != broker_ && broker_ == link->assignment.source_leader) {
-        shared_->router->read_from_replica(link, replica);
+        continue;
       }
+      may_be_behind_ = may_be_behind_ || link->fetch_offset < link->source.readable_end();
+      if (replica.known() && replica != broker_ && broker_ == link->assignment.source_leader)
+        shared_->router->read_from_replica(link, replica);
     }
   }
   return parts;
@@ -239,16 +260,20 @@ std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& respon
 void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
   BatchLinkPointer first;
   bool follows_records = false;
-  may_be_behind_ = false;
+  std::ptrdiff_t behind = 0;
   for (const FetchOrder::Topic& topic : fetch_order_.topics()) {
     for (const BatchLinkPointer& link : topic) {
       if (link->fetch_offset >= link->source.readable_end()) continue;
-      may_be_behind_ = true;
+      ++behind;
       follows_records = follows_records || (!parts.empty() && link == parts.front().link);
       if (!link->in_fetch || link->window.is_ending()) continue;
       if (!first && !follows_records) first = link;
     }
   }
+  // Those that got records are judged once these are taken.
+  may_be_behind_ = behind > std::ranges::count_if(parts, [](const FetchedPart& part) {
+                     return part.from < part.link->source.readable_end();
+                   });
   if (!first) return;
   if (first->source.note_withheld(steady_now())) {
     const std::string cause =

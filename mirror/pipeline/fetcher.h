@@ -45,7 +45,11 @@ class Fetcher {
 
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
-  // Something has changed for one of the links.
+  void wake(const BatchLinkPointer& link) {
+    note_change(link);
+    wanted_.notify();
+  }
+  // Something may have changed for any of the links.
   void wake() {
     is_quiet_ = false;
     wanted_.notify();
@@ -81,6 +85,11 @@ class Fetcher {
                       std::shared_ptr<Admission> admission, std::size_t bytes);
   // False if one had to be left out, for lack of room.
   bool name_links(protocol::FetchRequest& request);
+  void note_change(const BatchLinkPointer& link) {
+    if (!std::exchange(link->has_changed, true)) changed_.push_back(link);
+  }
+  // Looks at the changed links alone. False, with none named, if one of them is not simply to be read on.
+  bool name_changed_links(protocol::FetchRequest& request);
   Task<> receive(Ticket ticket);
   std::vector<FetchedPart> parts_of(const protocol::FetchResponse& response);
   // Attends to the links that got no records although their logs hold more.
@@ -108,7 +117,8 @@ class Fetcher {
   bool may_be_behind_ = false;  // Some link's log is known to hold more.
   bool was_in_vain_ = false;
   bool is_busy_ = false;
-  bool is_quiet_ = false;  // The last request took in every link, and none has changed since.
+  bool is_quiet_ = false;  // The last request took in every link, and only `changed_` have changed since.
+  std::vector<BatchLinkPointer> changed_;
   io::Event wanted_;
   io::Scope tasks_;
 };

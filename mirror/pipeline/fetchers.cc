@@ -45,9 +45,9 @@ void Fetchers::offer_to_read_ahead(const BatchLinkPointer& link, const FetchedEx
   reader.offer(link, sample, connection);
 }
 
-void Fetchers::wake(const BatchLink& link) {
-  if (link.is_read_ahead) return read_ahead_of(link).wake();
-  pool_of(link).of(link.assignment.id).wake();
+void Fetchers::wake(const BatchLinkPointer& link) {
+  if (link->is_read_ahead) return read_ahead_of(*link).wake();
+  pool_of(*link).of(link->assignment.id).wake(link);
 }
 
 void Fetchers::wake_all() {

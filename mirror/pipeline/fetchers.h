@@ -20,7 +20,7 @@ class Fetchers final : ReadRouter {
   void add(const BatchLinkPointer& link);
   void remove(const BatchLink& link);
   // The link may have room again.
-  void wake(const BatchLink& link);
+  void wake(const BatchLinkPointer& link);
   void wake_all();
 
  private:

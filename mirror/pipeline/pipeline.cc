@@ -123,7 +123,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
       return;
     }
     if (link->window.can_send(steady_now())) senders_.of(assignment.id).offer(link);
-    fetchers_.wake(*link);
+    fetchers_.wake(link);
   }
 
   void give_back_sequence(BatchLink& link) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+#include <unordered_set>
 #include "common/client/partition_io.h"
 #include "mirror/state/state.h"
 
@@ -69,8 +71,8 @@ class Journal {
 
   const State* state_;
   std::map<Slot, Generation> slots_;
-  std::map<TopicPartition, Link> links_;
-  std::set<TopicPartition> changed_;
+  std::unordered_map<TopicPartition, Link> links_;
+  std::unordered_set<TopicPartition> changed_;
 
   std::map<GroupPartition, OurCommit> our_commits_;
   std::map<std::string, SyncedTopic> synced_topics_;

@@ -140,7 +140,7 @@ Task<bool> TopicSync::admit(std::map<std::string, MirroredTopic> found) {
   for (const MirroredTopic& topic : synced) {
     if (found.erase(topic.source) == 0) continue;
     topics_[topic.source] = topic;
-    log::info("{}: copying {} to {}, {} partitions", flow_->settings.name(), topic.source, topic.target,
+    log::info("{}: copying {} to {}, {} partition(s)", flow_->settings.name(), topic.source, topic.target,
               topic.partitions);
   }
   update(synced);

@@ -73,7 +73,8 @@ void add_topics(Settings& settings, const FlowSettings& flow) {
   settings.add_job("sync.topic.configs", flow.sync_topic_configs);
   settings.add("sync.shrink.delay.seconds",
                std::chrono::floor<std::chrono::seconds>(flow.shrink_delay).count());
-  settings.add("use.defaults.from", flow.defaults_from_source ? "source" : "target");
+  if (flow.defaults_from_source || flow.keeps_target_defaults)
+    settings.add("use.defaults.from", flow.defaults_from_source ? "source" : "target");
   settings.add_job("sync.topic.acls", flow.sync_topic_acls);
 }
 

@@ -219,7 +219,11 @@ class Failover {
     promoted_ = snapshot;
     const FlowSettings& flow = flow_.settings;
     const std::string left = describe_groups_left(groups);
-    result_.summary = fmt::format("{} is failed over. {}{}", flow.name(), gateways_.next_step(), left);
+    const bool is_whole = options_.choice.topics == Choice{}.topics;
+    const std::string scope =
+        is_whole ? "" : " for " + report::count_of(std::ssize(snapshot.topics()), "topic");
+    result_.summary =
+        fmt::format("{} is failed over{}. {}{}", flow.name(), scope, gateways_.next_step(), left);
     const std::string detail =
         fmt::format("Promoted {} on {}.{}", report::count_of(std::ssize(snapshot.topics()), "topic"),
                     flow.target_alias, left);

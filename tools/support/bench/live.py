@@ -3,16 +3,18 @@
 import random
 import threading
 import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from bench.backlog import TUNED
 from bench.figures import OURS, PEER
 from bench.rig import PRODUCTION_JVM, Rig, cpu_seconds
-from harness.batches import numbered
+from harness.batches import Batch, Record, numbered
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
 from harness.process import run as run_program
 from harness.site import Site
-from harness.wire import LATEST
+from harness.wire import LATEST, PRODUCE
 
 CASE = "small-records"
 TOPICS, PARTITIONS = 20, 100
@@ -23,16 +25,25 @@ OWN, BROKERS = "% of a core", "% of a core, brokers"
 
 
 def send(source: Site, topics: list[str], stopping: threading.Event) -> None:
-    """To partitions at random, as keys would, with the linger of Kafka's own producer."""
-    producer, chance = source.producer({"linger.ms": 5}), random.Random(1)
-    began, sent = time.monotonic(), 0
-    while not stopping.wait(0.005):
-        while sent < (time.monotonic() - began) * RECORDS_A_SECOND:
-            value = chance.randbytes(RECORD_BYTES // 2).hex()
-            producer.produce(chance.choice(topics), value, partition=chance.randrange(PARTITIONS))
-            sent += 1
-        producer.poll(0)
-    producer.flush()
+    """As Kafka's own producer sends records with keys: a request every 5 ms, for partitions at random."""
+    chance, linger_s = random.Random(1), 0.005
+    places = [(topic, partition) for topic in topics for partition in range(PARTITIONS)]
+    due = time.monotonic()
+    with source.connect() as connection:
+        while not stopping.wait(max(due - time.monotonic(), 0)):
+            rounds = int((time.monotonic() - due) / linger_s) + 1  # A late request has more.
+            due += rounds * linger_s
+            writes = defaultdict(list)
+            count = min(int(rounds * linger_s * RECORDS_A_SECOND), len(places))
+            for topic, partition in chance.sample(places, count):
+                value = chance.randbytes(RECORD_BYTES // 2).hex().encode()
+                writes[topic].append((partition, bytes(Batch.of([Record(None, value)]))))
+            request = (None, -1, 60_000, list(writes.items()))
+            results, _ = connection.call(
+                PRODUCE, 7, "str i16 i32 [str [i32 bytes]]", request, "[str [i32 i16 i64 i64 i64]] i32"
+            )
+            if any(error for _, partitions in results for _, error, *_ in partitions):
+                raise SystemExit("The source refused a record.")
 
 
 def measure(flow: Flow, topics: list[str], program: str, scale: float) -> dict[str, float]:
@@ -42,21 +53,20 @@ def measure(flow: Flow, topics: list[str], program: str, scale: float) -> dict[s
     settings = with_metrics() if program == OURS else TUNED
     mirror = flow.start(settings, Mirror if program == OURS else MirrorMaker2, env=PRODUCTION_JVM)
     for topic in topics:
-        flow.source.produce(topic, numbered(1))
+        flow.source.append(topic, numbered(1))
     mirror.wait_until(has_caught_up, "the first records", 300)
-    stopping = threading.Event()
-    sender = threading.Thread(target=send, args=(flow.source, topics, stopping))
-    sender.start()
-    time.sleep(WARM_UP_S * scale)
-    pids = [mirror.pid, flow.source.pid, flow.target.pid]
-    before, began = [cpu_seconds(pid) for pid in pids], time.monotonic()
-    time.sleep(MEASURED_S * scale)
-    own, *brokers = (
-        100 * (cpu_seconds(pid) - cpu_s) / (time.monotonic() - began)
-        for pid, cpu_s in zip(pids, before, strict=True)
-    )
-    stopping.set()
-    sender.join()
+    stopping, pids = threading.Event(), [mirror.pid, flow.source.pid, flow.target.pid]
+    with ThreadPoolExecutor(1) as thread:
+        sending = thread.submit(send, flow.source, topics, stopping)
+        try:
+            time.sleep(WARM_UP_S * scale)
+            before, began = [cpu_seconds(pid) for pid in pids], time.monotonic()
+            time.sleep(MEASURED_S * scale)
+            used = [cpu_seconds(pid) - cpu_s for pid, cpu_s in zip(pids, before, strict=True)]
+            own, *brokers = (100 * cpu_s / (time.monotonic() - began) for cpu_s in used)
+        finally:
+            stopping.set()
+        sending.result()
     began = time.monotonic()
     mirror.wait_until(has_caught_up, "the last records", 300)
     behind_s = time.monotonic() - began
