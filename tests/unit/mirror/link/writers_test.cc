@@ -49,6 +49,15 @@ TEST(Authorship, AnotherProducersBatchIsNoCopyWhereverTheMapHasOne) {
   EXPECT_EQ(link.wrote(batch_at(6, -1)), Authorship::no);
 }
 
+TEST(Authorship, ThatHoldsForCopiesMadeBeforeTheFirstOnesAfterTheTargetLostItsTail) {
+  LinkProgress link = link_between("a", "b", 7, 40);
+  link.add({SourceOffset{0}, TargetOffset{40}, 5});
+  link.rewind(SourceOffset{0}, TargetOffset{10});
+  link.add({SourceOffset{0}, TargetOffset{10}, 5});
+  EXPECT_EQ(link.wrote(batch_at(10, 7)), Authorship::yes);
+  EXPECT_EQ(link.wrote(batch_at(10, 9)), Authorship::no);
+}
+
 TEST(Authorship, WithoutAnIdOnlyTheMapCanTell) {
   LinkProgress link = link_between("a", "b", -1);
   link.add({SourceOffset{0}, TargetOffset{5}, 5});
