@@ -5,12 +5,15 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from confluent_kafka.admin import NewTopic
+
 from bench.figures import OURS
 from bench.rig import Rig, cpu_seconds, peak_resident_mb
 from harness.batches import numbered
 from harness.brokers import Engine
 from harness.mirror import Mirror, with_metrics
 from harness.process import run, write_properties
+from harness.site import result_of
 from workspace import say
 
 PARTITIONS, PARTITIONS_OF_A_TOPIC = 50_000, 500
@@ -47,7 +50,9 @@ def run_partitions(rig: Rig, _: list[str]) -> None:
         links = count * PARTITIONS_OF_A_TOPIC
         say(f"Creating {links:,} partitions")
         for number in range(count):
-            flow.topic(str(number), partitions=PARTITIONS_OF_A_TOPIC)
+            result_of(
+                source.admin.create_topics([NewTopic(f"{flow.name}-{number}", PARTITIONS_OF_A_TOPIC, 1)])
+            )
         for name, by_topic in (("many-partitions", False), ("many-partitions, by topic", True)):
             mirror = flow.start(with_metrics() | {"http.metrics.by.topic": by_topic})
             mirror.wait_until(lambda worker=mirror: count_copying(worker) >= links, "every link", 600)
