@@ -21,18 +21,40 @@ std::string escaped(const Cell& cell) {
   return text;
 }
 
+// Backticks mark what can be typed.
+std::string as_prose(const Cell& cell) {
+  std::string html;
+  bool is_code = false;
+  for (const char letter : escaped(cell)) {
+    if (letter != '`') {
+      html += letter;
+      continue;
+    }
+    is_code = !is_code;
+    html += is_code ? "<code>" : "</code>";
+  }
+  return is_code ? html + "</code>" : html;
+}
+
+// Turns the key that begins a text into words: "kill_site: my_site" is "Kill site: my_site".
+std::string in_words(std::string text) {
+  const auto key_end = std::ranges::find(text, ' ');
+  std::replace(text.begin(), key_end, '_', ' ');
+  if (!text.empty()) text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text;
+}
+
 std::string html_of(const report::Table& table, std::string_view title) {
   std::string html = fmt::format("<h2>{}</h2>\n<table>\n<tr>", title);
-  for (std::string column : table.columns) {
-    std::ranges::replace(column, '_', ' ');
-    html += fmt::format("<th>{}</th>", column);
-  }
+  for (const std::string& column : table.columns) html += fmt::format("<th>{}</th>", in_words(column));
   for (const report::Row& row : table.rows) {
     html += "</tr>\n<tr>";
     for (std::size_t column = 0; column < row.size(); ++column) {
-      const std::string text = escaped(row[column]);
-      html += table.columns[column] == "result" ? fmt::format(R"(<td class="{0}">{0}</td>)", text)
-                                                : fmt::format("<td>{}</td>", text);
+      const std::string& name = table.columns[column];
+      const bool has_key = name == "name" || name == "event";
+      const std::string text = as_prose(has_key ? Cell{in_words(row[column].text())} : row[column]);
+      html += name == "result" ? fmt::format(R"(<td class="{0}">{0}</td>)", text)
+                               : fmt::format("<td>{}</td>", text);
     }
   }
   return html + "</tr>\n</table>\n";
@@ -58,7 +80,7 @@ std::string chart_of(const DrillOutcome& outcome) {
   for (const auto& [at, text] : outcome.timeline) {
     marks += fmt::format(
         R"(<line class="event" x1="{0:.1f}" x2="{0:.1f}" y1="{1}" y2="{2}"><title>{3} s: {4}</title></line>)",
-        x_of(at), top, top + height, escaped(at), escaped(text));
+        x_of(at), top, top + height, escaped(at), escaped(in_words(text)));
   }
   return fmt::format(R"(<h2>Records with no second copy</h2>
 <svg viewBox="0 0 890 245" role="img" aria-label="At most {highest} records had no second copy">{marks}

@@ -185,7 +185,8 @@ steps: [cut_link, run: 1s, kill_site: live, failover: forced]
     assert suite.find("testcase[failure]").get("name") == "records_lost"
     page = (tmp_path / "report.html").read_text()
     assert "<polyline" in page
-    assert "kill_site: live" in page
+    assert "Kill site: live" in page and "Records lost" in page
+    assert not [word for word in ("`", "kill_site", "records_lost", "at_most") if word in page]
     assert not [word for word in ("<script", "http:", "https:", "src=") if word in page]
 
 
