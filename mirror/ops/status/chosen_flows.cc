@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/io/loop.h"
 #include "mirror/config/value_check.h"
 #include "mirror/ops/status/committed_offsets.h"
 #include "mirror/ops/status/flow_status.h"
@@ -75,12 +76,16 @@ Task<> open_flows(const FlowLoader& loader, FlowName sites, ChosenFlows& chosen)
 
 Task<std::vector<FlowStatus>> read_statuses(ChosenFlows& chosen, const Choice& choice,
                                             const FlowLoader& loader) {
-  std::vector<FlowStatus> statuses;
-  for (FlowContext& flow : chosen.flows) {
+  // At once, since each flow from a silent source waits for it.
+  constexpr std::size_t flows_at_once = 16;
+  std::vector<FlowStatus> statuses(chosen.flows.size());
+  const std::function<Task<>(std::size_t)> read = [&](std::size_t index) -> Task<> {
+    FlowContext& flow = *std::next(chosen.flows.begin(), static_cast<std::ptrdiff_t>(index));
     FlowStatus status = co_await read_status(flow, choice);
     status.source_failure = with_cure(loader, status.source_failure);
-    statuses.push_back(std::move(status));
-  }
+    statuses[index] = std::move(status);
+  };
+  co_await io::for_each_index(statuses.size(), flows_at_once, read);
   co_return statuses;
 }
 
