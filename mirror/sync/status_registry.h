@@ -12,6 +12,7 @@
 #include "mirror/model/readiness.h"
 #include "mirror/state/commands.h"
 #include "mirror/state/flow_context.h"
+#include "mirror/sync/flow_samples.h"
 
 namespace twinlog::mirror {
 
@@ -81,6 +82,16 @@ class StatusRegistry {
     return flows_;
   }
 
+  // Samples outlast remove(), so that a chart goes on when its flow starts again.
+  void add_sample(const FlowName& flow, const FlowSample& sample) {
+    const std::scoped_lock lock{mutex_};
+    samples_.add(flow, sample);
+  }
+  [[nodiscard]] FlowSamples read_samples() const {
+    const std::scoped_lock lock{mutex_};
+    return samples_;
+  }
+
   // The flows whose workers are ordered to run the reverse flow too.
   void publish_reversed(const FlowName& flow, bool is_reversed) {
     const std::scoped_lock lock{mutex_};
@@ -108,6 +119,7 @@ class StatusRegistry {
  private:
   mutable std::mutex mutex_;
   Flows flows_;
+  FlowSamples samples_;
   std::map<FlowName, bool> reversed_;
   Gateways gateways_;
 };

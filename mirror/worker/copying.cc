@@ -244,6 +244,7 @@ void Copying::post_status() {
   auto links = std::make_shared<std::vector<LinkStatus>>(lag_.statuses());
   pace_ = Pace::of(links->size());
   post_due_ = steady_now() + pace_.between_posts;
+  post_sample(*links);
   const auto& drills = flow_->state().commands().drills;
   const bool emits = pipeline_context_.lease.slots.contains(leader_slot) && flow_->settings.emit_checkpoints;
   statuses_->publish(flow_->settings.sites(), [&](PublishedFlow& published) {
@@ -252,6 +253,14 @@ void Copying::post_status() {
     published.checkpointed = emits ? std::optional{groups_.checkpointed()} : std::nullopt;
     if (!drills.empty()) published.last_drill = drills.rbegin()->second;
   });
+}
+
+void Copying::post_sample(const std::vector<LinkStatus>& own) {
+  // Workers store a round of lag every 5 s, or as seldom as they measure.
+  const Duration longest_silence = Duration{20'000} + (2 * pace_.between_posts);
+  if (!meter_.is_due(steady_now())) return;
+  MeteredLinks links = metered_links(*flow_, own, wall_now() - longest_silence);
+  statuses_->add_sample(flow_->settings.sites(), meter_.sample(std::move(links), steady_now(), wall_now()));
 }
 
 Task<> Copying::stop() {

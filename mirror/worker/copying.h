@@ -3,6 +3,7 @@
 #include "mirror/access/acl_sync.h"
 #include "mirror/schemas/schema_sync.h"
 #include "mirror/switches/switch_watch.h"
+#include "mirror/sync/flow_meter.h"
 #include "mirror/sync/group_sync.h"
 #include "mirror/sync/lag_watch.h"
 #include "mirror/sync/mm2_reporter.h"
@@ -55,6 +56,7 @@ class Copying {
   Task<bool> measure_lag();
   Task<bool> keep_status_fresh();
   void post_status();
+  void post_sample(const std::vector<LinkStatus>& own);
 
   FlowContext* flow_;
   StatusRegistry* statuses_;
@@ -74,6 +76,7 @@ class Copying {
   SwitchWatch switches_;
   VerdictWatch verdict_;
   Heartbeats heartbeats_;
+  FlowMeter meter_;
   Pace pace_;
   Instant post_due_;
   Interval report_interval_;
