@@ -86,7 +86,9 @@ struct Console::State {
         {"GET", "/api/openapi.json", Need::page, "This description.", {}, {}, [this](const Call& /*call*/) {
            return Response{describe_api(routes, version)};
          }}};
-    for (const std::vector<Route>& more : {session_routes(logins, version), flow_routes(), site_routes()})
+    for (const std::vector<Route>& more :
+         {session_routes(logins, version), flow_routes(), switch_routes(), sample_routes(flows),
+          site_routes(), message_routes(), group_routes(), schema_routes()})
       routes.insert(routes.end(), more.begin(), more.end());
     for (const WebFile& file : web_files()) routes.push_back(route_to(file));
   }

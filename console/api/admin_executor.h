@@ -7,6 +7,7 @@
 
 #include "common/io/loop.h"
 #include "mirror/ops/status/chosen_flows.h"
+#include "mirror/schemas/registry.h"
 
 namespace twinlog::console {
 
@@ -14,6 +15,7 @@ namespace twinlog::console {
 struct Workspace {
   mirror::ChosenFlows chosen;
   std::optional<client::Cluster> site;
+  std::optional<mirror::Registry> registry;
 };
 
 // A report as JSON, or the failure.

@@ -3,13 +3,8 @@
 #include <algorithm>
 
 #include "common/config/values.h"
-#include "console/api/route.h"
-#include "mirror/ops/commands/history.h"
+#include "console/api/on_flows.h"
 #include "mirror/ops/commands/holds.h"
-#include "mirror/ops/failover/failback.h"
-#include "mirror/ops/failover/failover.h"
-#include "mirror/ops/failover/rescued.h"
-#include "mirror/ops/failover/reverse.h"
 #include "mirror/ops/verify/verify.h"
 
 namespace twinlog::console {
@@ -17,29 +12,6 @@ namespace {
 
 using report::Report;
 using Type = Parameter::Type;
-
-// A call's flows and filters, which outlast it.
-struct Scope {
-  explicit Scope(const Call& call)
-      : subject(call.subject),
-        sites{call.text("from"), call.text("to")},
-        choice(mirror::choose(call.text("topics", ".*"), call.text("groups", ".*"))) {
-    if (!subject->file) throw Rejection(Status::not_found, "this process runs no flow; ask a mirror");
-  }
-
-  [[nodiscard]] const mirror::FlowLoader& file() const { return *subject->file; }
-
-  std::shared_ptr<const Subject> subject;
-  mirror::FlowName sites;
-  mirror::Choice choice;
-};
-
-// `step` is a coroutine that takes the scope, the flows and `more` by value.
-AdminExecutor::Work work(const Call& call, auto step, auto... more) {
-  return [scope = Scope{call}, step, more...](Workspace& workspace) {
-    return step(scope, workspace.chosen, more...);
-  };
-}
 
 Task<Report> read_status(const Scope& scope, mirror::ChosenFlows& chosen) {
   if (chosen.flows.empty()) co_await open_flows(scope.file(), scope.sites, chosen);
@@ -60,11 +32,6 @@ Task<Report> read_committed_offsets(const Scope& scope, mirror::ChosenFlows& cho
   co_return co_await committed_offsets_of(chosen, scope.choice, scope.file());
 }
 
-Task<Report> read_history(const Scope& scope, mirror::ChosenFlows& chosen) {
-  co_await open_flows(scope.file(), scope.sites, chosen);
-  co_return report_of(history_of(chosen, scope.choice.topics));
-}
-
 Task<Report> set_paused(const Scope& scope, mirror::ChosenFlows& chosen, bool pauses, mirror::Operator who) {
   mirror::FlowContext& flow = chosen.flows.emplace_back(load_flow_or_reverse(scope.file(), scope.sites));
   co_return co_await mirror::set_paused(flow, scope.choice, pauses, who);
@@ -78,66 +45,12 @@ Task<Report> run_verify(const Scope& scope, mirror::ChosenFlows& chosen, mirror:
   co_return output;
 }
 
-std::string for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view{"/._-,"}.find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string{letter};
-  return quoted + "'";
-}
-
-std::string command_line(std::string_view command, const Scope& scope, const mirror::FlowName& sites) {
-  return fmt::format("twinlog {} {} --from {} --to {}", command, for_shell(scope.file().path()),
-                     for_shell(sites.source), for_shell(sites.target));
-}
-
-Task<Report> plan_failover(const Scope& scope, mirror::ChosenFlows& chosen, bool force, std::string filters) {
-  const mirror::Operator looking{.is_dry_run = true};
-  const mirror::FlowName name = scope.file().only_flow_between(scope.sites.source, scope.sites.target);
-  mirror::FlowContext& flow = chosen.flows.emplace_back(
-      scope.file().load(name, force ? mirror::Contact::target_only : mirror::Contact::both_sites));
-  const mirror::SwitchOptions options{.choice = scope.choice, .force = force};
-  const mirror::SwitchResult plan = co_await fail_over(flow, options, looking);
-  Report output = report_of(plan);
-  output.facts.emplace_back("command",
-                            command_line("failover", scope, name) + filters + (force ? " --force" : ""));
-  co_return output;
-}
-
-// `reverse` or `failback`, whose sites are those of the reverse flow.
-Task<Report> plan_return(const Scope& scope, mirror::ChosenFlows& chosen, std::string command,
-                         std::string filters) {
-  const mirror::Operator looking{.is_dry_run = true};
-  const mirror::FlowName name = scope.file().only_flow_between(scope.sites.target, scope.sites.source);
-  mirror::FlowContext& out = chosen.flows.emplace_back(scope.file().load(name));
-  const mirror::FlowPair flows{out, chosen.flows.emplace_back(scope.file().load_reverse_flow(out.settings))};
-  const mirror::SwitchOptions options{.choice = scope.choice};
-  const auto step = command == "reverse" ? mirror::reverse : mirror::fail_back;
-  const mirror::SwitchResult plan = co_await step(flows, options, looking);
-  Report output = report_of(plan);
-  output.facts.emplace_back("command", command_line(command, scope, {name.target, name.source}) + filters);
-  co_return output;
-}
-
-Task<Report> read_rescued(const Scope& scope, mirror::ChosenFlows& chosen) {
-  const mirror::FlowName name = scope.file().only_flow_between(scope.sites.source, scope.sites.target);
-  mirror::FlowContext& flow =
-      chosen.flows.emplace_back(scope.file().load(name, mirror::Contact::target_only));
-  const mirror::SwitchResult listed = co_await list_rescued(flow, scope.choice);
-  Report output = report_of(listed);
-  output.facts.emplace_back("command", command_line("rescued", scope, name) + " --replay");
-  co_return output;
-}
-
 // However many are watching, the sites are asked once, and for at most a fifth of the time.
 class SharedStatus {
  public:
   Response get(const Call& call) {
     constexpr Duration limit{15'000};
-    if (!call.request.parameters.empty()) return {await(call.executor.start(work(call, read_status)))};
+    if (!call.request.parameters.empty()) return on_flows(call, read_status);
     std::unique_lock lock{mutex_};
     const Instant now = steady_now();
     if (!result_.valid() || subject_ != call.subject || (is_ready(result_) && now >= fresh_until_)) {
@@ -206,81 +119,11 @@ class Verification {
   PendingReport result_;
 };
 
-std::string filters_of(const Call& call) {
-  std::string filters;
-  for (const std::string name : {"topics", "groups"}) {
-    if (!call.text(name).empty()) filters += fmt::format(" --{}={}", name, for_shell(call.text(name)));
-  }
-  return filters;
-}
-
-Response show_failover(const Call& call) {
-  return {await(call.executor.start(work(call, plan_failover, call.flag("force"), filters_of(call))))};
-}
-
 Response show_problems(const Call& call) {
   report::Table table{"problems"};
   for (const auto& [key, message, severity, line] : call.subject->problems)
     table.add({{"severity", to_string(severity)}, {"line", line}, {"key", key}, {"message", message}});
   return {to_json(Report{.tables = {std::move(table)}})};
-}
-
-std::vector<Parameter> scope_and(const std::vector<Parameter>& more = {}) {
-  std::vector<Parameter> parameters{
-      {"from", "The site that records come from."},
-      {"to", "The site that they go to."},
-      {"topics", "Patterns of topics, by their original names, separated by commas."},
-      {"groups", "Patterns of consumer groups, likewise."}};
-  parameters.insert(parameters.end(), more.begin(), more.end());
-  return parameters;
-}
-
-std::vector<Route> switch_routes() {
-  const auto reading = [](auto step) {
-    return [step](const Call& call) { return Response{await(call.executor.start(work(call, step)))}; };
-  };
-  const auto returning = [](const std::string& command) {
-    return [command](const Call& call) {
-      return Response{await(call.executor.start(work(call, plan_return, command, filters_of(call))))};
-    };
-  };
-  return {
-      {"GET",
-       "/api/failover",
-       Need::status,
-       "What `twinlog failover --dry-run --json` prints, and the `command` to type.",
-       scope_and({{"force", "The source is gone: work from the target alone.", Type::boolean}}),
-       {"links", "groups"},
-       show_failover},
-      {"GET",
-       "/api/reverse",
-       Need::status,
-       "Likewise for `twinlog reverse`.",
-       scope_and(),
-       {},
-       returning("reverse")},
-      {"GET",
-       "/api/failback",
-       Need::status,
-       "Likewise for `twinlog failback`.",
-       scope_and(),
-       {},
-       returning("failback")},
-      {"GET",
-       "/api/rescued",
-       Need::status,
-       "What `twinlog rescued --list --json` prints, and the `command` that replays them.",
-       scope_and(),
-       {"rescued"},
-       reading(read_rescued)},
-      {"GET",
-       "/api/history",
-       Need::status,
-       "What `twinlog history --json` prints.",
-       scope_and(),
-       {"history"},
-       reading(read_history)},
-  };
 }
 
 }  // namespace
@@ -299,7 +142,7 @@ std::vector<Route> flow_routes() {
       return response;
     };
   };
-  std::vector<Route> routes{
+  return {
       {"GET",
        "/api/status",
        Need::status,
@@ -313,9 +156,7 @@ std::vector<Route> flow_routes() {
        "What `twinlog offsets --json` prints.",
        scope_and(),
        {"positions"},
-       [](const Call& call) {
-         return Response{await(call.executor.start(work(call, read_committed_offsets)))};
-       }},
+       [](const Call& call) { return on_flows(call, read_committed_offsets); }},
       {"GET",
        "/api/check",
        Need::status,
@@ -354,8 +195,6 @@ std::vector<Route> flow_routes() {
        {"links", "differences"},
        [verification](const Call& /*call*/) { return verification->result(); }},
   };
-  std::ranges::move(switch_routes(), std::back_inserter(routes));
-  return routes;
 }
 
 }  // namespace twinlog::console

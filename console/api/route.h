@@ -7,6 +7,7 @@
 #include "console/access/guard.h"
 #include "console/api/admin_executor.h"
 #include "console/api/subject.h"
+#include "mirror/sync/status_registry.h"
 
 namespace twinlog::console {
 
@@ -53,7 +54,12 @@ void check_parameters(const Route& route, const Fields& given);
 
 // Each set keeps its own state, which is safe to use from any thread.
 std::vector<Route> flow_routes();
+std::vector<Route> switch_routes();
+std::vector<Route> sample_routes(const mirror::StatusRegistry& statuses);
 std::vector<Route> site_routes();
+std::vector<Route> message_routes();
+std::vector<Route> group_routes();
+std::vector<Route> schema_routes();
 
 // OpenAPI 3.0.
 std::string describe_api(const std::vector<Route>& routes, const std::string& version);

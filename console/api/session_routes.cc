@@ -55,9 +55,11 @@ Response show_session(const Call& call, const std::string& version) {
     output.facts.insert(output.facts.end(),
                         {{"version", version}, {"has_flows", call.subject->file.has_value()}});
     report::Table& sites = output.tables.emplace_back(report::Table{"sites"});
-    for (const auto& [alias, settings] : call.subject->sites) sites.add({{"site", alias}});
+    const std::optional<mirror::FlowLoader>& file = call.subject->file;
+    for (const auto& [alias, settings] : call.subject->sites)
+      sites.add({{"site", alias}, {"has_registry", file && file->has_registry(alias)}});
     report::Table& flows = output.tables.emplace_back(report::Table{"flows"});
-    if (const std::optional<mirror::FlowLoader>& file = call.subject->file) {
+    if (file) {
       for (const auto& [source, target] : file->flows_between("", ""))
         flows.add({{"source", source}, {"target", target}});
     }

@@ -1,17 +1,15 @@
-// One site's brokers, topics and messages, as a client sees them.
+// One site's brokers and topics, as a client sees them.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include <set>
 #include "common/base/low_replication.h"
 #include "common/client/offsets.h"
-#include "common/client/partition_reader.h"
+#include "common/client/partition_sizes.h"
 #include "common/client/topics.h"
 #include "common/protocol/messages/metadata.h"
-#include "common/security/crypto.h"
-#include "console/api/route.h"
+#include "console/api/on_site.h"
 #include "tools/kafka_tools/admin/option_values.h"
 #include "tools/kafka_tools/admin/reassign.h"
 
@@ -22,24 +20,24 @@ using client::Cluster;
 using report::Report;
 using Type = Parameter::Type;
 
-constexpr std::int64_t most_messages = 200;
-constexpr std::size_t most_bytes_of_a_field = 256 << 10;
-constexpr std::size_t most_bytes_of_a_page = 4 << 20;
 constexpr std::int64_t most_partitions = 100'000;
 
-// `step` is a coroutine that takes the site, and `more` by value.
-Response on_site(const Call& call, auto step, auto... more) {
-  constexpr Duration longest_wait{10'000};
-  const client::SiteSettings* known = mirror::find_in(call.subject->sites, call.text("site"));
-  if (known == nullptr) throw Rejection(Status::not_found, "there is no such site; /api/session lists them");
-  client::SiteSettings site = *known;
-  site.request_timeout = std::min(site.request_timeout, longest_wait);
-  return {await(call.executor.start(
-      [site, step, more...](Workspace& workspace) { return step(workspace.site.emplace(site), more...); }))};
+// Unknown if that of any partition is.
+std::optional<std::int64_t> size_of(const std::vector<TopicPartition>& partitions,
+                                    const std::map<TopicPartition, std::int64_t>& sizes) {
+  std::int64_t total = 0;
+  for (const TopicPartition& partition : partitions) {
+    const std::int64_t* size = mirror::find_in(sizes, partition);
+    if (size == nullptr) return std::nullopt;
+    total += *size;
+  }
+  return total;
 }
 
 Task<Report> show_site(Cluster& site) {
   const client::TopicLayouts layouts = co_await site.describe_all();
+  const std::vector<TopicPartition> all;
+  const auto sizes = co_await client::partition_sizes(site, all);
   const std::size_t possible = std::min(site.brokers().size(), LowReplicationTopic::enough_replicas);
   Report output{.facts = {{"cluster_id", site.id()}}};
   report::Table topics{"topics"};
@@ -59,7 +57,8 @@ Task<Report> show_site(Cluster& site) {
                 {"replicas", most},
                 {"under_replicated", topic.under_replicated},
                 {"leaderless", std::ranges::count(topic.leaders, BrokerId{})},
-                {"internal", topic.is_internal}});
+                {"internal", topic.is_internal},
+                {"size_bytes", size_of(topic.partitions(name), sizes)}});
     if (topic.is_internal && fewest < possible)
       output.warnings.push_back(
           describe(LowReplicationTopic{name, fewest, possible}, site.settings().bootstrap.front()));
@@ -79,7 +78,9 @@ Task<Report> show_topic(Cluster& site, std::string name) {
   const client::TopicLayout layout = co_await site.describe_topic(name);
   if (layout.leaders.empty())
     throw Rejection(Status::not_found, fmt::format("{} shows no such topic", site.alias()));
-  const client::LogRanges ranges = co_await client::list_ranges(site, layout.partitions(name));
+  const std::vector<TopicPartition> all = layout.partitions(name);
+  const client::LogRanges ranges = co_await client::list_ranges(site, all);
+  const auto sizes = co_await client::partition_sizes(site, all);
   const std::vector<std::string> just_this{name};
   auto described = co_await client::describe_configs(site, just_this);
   report::Table partitions{"partitions"};
@@ -90,7 +91,8 @@ Task<Report> show_topic(Cluster& site, std::string name) {
                     {"replicas", to_string(layout.replicas[index])},
                     {"in_sync", to_string(layout.isr[index])},
                     {"start_offset", start.offset},
-                    {"end_offset", ranges.ends.at(key).offset}});
+                    {"end_offset", ranges.ends.at(key).offset},
+                    {"size_bytes", size_of({key}, sizes)}});
   }
   report::Table settings{"settings"};
   for (const auto& [key, config] : described[name].configs) {
@@ -99,93 +101,6 @@ Task<Report> show_topic(Cluster& site, std::string name) {
   }
   Report output;
   output.tables = {std::move(partitions), std::move(settings)};
-  co_return output;
-}
-
-struct Page {
-  TopicPartition partition;
-  std::optional<std::int64_t> offset;
-  std::optional<std::int64_t> time_ms;
-  std::int64_t limit = 0;
-};
-
-// Messages as rows, until the page is full.
-struct Rows {
-  void add(const records::Record& record) {
-    const auto size = record.value ? report::Cell{record.value->size()} : report::Cell{};
-    messages.add({{"offset", record.offset},
-                  {"time_ms", epoch_ms(record.timestamp)},
-                  {"key_base64", encode(record.key)},
-                  {"value_base64", encode(record.value)},
-                  {"value_bytes", size}});
-    for (const records::Header& header : record.headers) {
-      if (bytes < 2 * most_bytes_of_a_page)
-        headers.add({{"offset", record.offset},
-                     {"name_base64", encode(header.key)},
-                     {"value_base64", encode(header.value)}});
-    }
-  }
-
-  report::Cell encode(std::optional<std::string_view> field) {
-    constexpr std::size_t overhead = 32;
-    const std::string_view shown = field.value_or("").substr(0, most_bytes_of_a_field);
-    bytes += shown.size() + overhead;
-    return field ? report::Cell{security::to_base64(shown)} : report::Cell{};
-  }
-
-  report::Table messages{"messages"};
-  report::Table headers{"headers"};
-  std::size_t bytes = 0;
-};
-
-// Where the newest records begin. Markers, aborted transactions and compaction leave offsets without one.
-Task<Offset> find_newest(Cluster& site, Page page, Offset start, Offset end) {
-  constexpr std::int64_t most_offsets = 100'000;
-  std::set<Offset> newest;
-  const std::function<bool(const records::Record&)> note = [&](const records::Record& record) {
-    newest.insert(record.offset);
-    if (std::ssize(newest) > page.limit) newest.erase(newest.begin());
-    return true;
-  };
-  Offset from = end;
-  while (std::ssize(newest) < page.limit && from > start && end - from < most_offsets) {
-    const Offset until = std::exchange(from, std::max(start, from - std::max(page.limit, end - from)));
-    client::PartitionReader reader{site, page.partition, from, until, {.bytes = 1 << 20}};
-    co_await reader.visit_records(note);
-  }
-  co_return std::ssize(newest) < page.limit ? from : *newest.begin();
-}
-
-Task<Report> show_messages(Cluster& site, Page page) {
-  const Offset start = co_await client::list_offset(site, page.partition, protocol::earliest_timestamp);
-  const Offset end = co_await client::list_offset(site, page.partition, protocol::latest_timestamp);
-  Offset from{page.offset.value_or(0)};
-  if (!page.offset && !page.time_ms) from = co_await find_newest(site, page, start, end);
-  if (page.time_ms) {
-    const Offset found =
-        co_await client::list_offset(site, page.partition, Timestamp{Duration{*page.time_ms}});
-    from = found.known() ? found : end;
-  }
-  from = std::clamp(from, start, std::max(start, end));
-
-  Rows rows;
-  Offset next = from;
-  const auto has_room = [&] {
-    return std::ssize(rows.messages.rows) < page.limit && rows.bytes < most_bytes_of_a_page;
-  };
-  const std::function<bool(const records::Record&)> visit = [&](const records::Record& record) {
-    rows.add(record);
-    next = record.offset + 1;
-    return has_room();
-  };
-  client::PartitionReader reader{site, page.partition, from, end, {.bytes = 1 << 20}};
-  co_await reader.visit_records(visit);
-  if (has_room()) next = std::clamp(reader.position(), next, std::max(next, end));
-  Report output{
-      .facts = {{"start_offset", start}, {"end_offset", end}, {"from_offset", from}, {"next_offset", next}}};
-  output.tables = {std::move(rows.messages), std::move(rows.headers)};
-  if (reader.is_held_back())
-    output.warnings.emplace_back("an open transaction hides the records after these");
   co_return output;
 }
 
@@ -216,16 +131,6 @@ Task<Report> reassign(Cluster& site, mirror::admin::Reassignment wanted) {
 
 std::int32_t partition_count(const Call& call) {
   return static_cast<std::int32_t>(call.number("partitions", 1, most_partitions).value_or(1));
-}
-
-Response get_messages(const Call& call) {
-  const Page page{
-      {call.text("topic"), static_cast<std::int32_t>(call.number("partition", 0, INT32_MAX).value_or(0))},
-      call.number("offset", 0, INT64_MAX),
-      call.number("time_ms", 0, INT64_MAX),
-      call.number("limit", 1, most_messages).value_or(20)};
-  if (page.offset && page.time_ms) throw Error("give offset or time_ms, not both");
-  return on_site(call, show_messages, page);
 }
 
 Response post_topic(const Call& call) {
@@ -259,13 +164,13 @@ Response post_replicas(const Call& call) {
 }  // namespace
 
 std::vector<Route> site_routes() {
-  const Parameter site{"site", "A site's alias.", Type::string, true};
-  const Parameter topic{"topic", "A topic's name on that site.", Type::string, true};
+  const Parameter& site = site_parameter;
+  const Parameter& topic = topic_parameter;
   return {
       {"GET",
        "/api/site",
        Need::status,
-       "A site's brokers and topics.",
+       "A site's brokers and topics. A size is that of one replica.",
        {site},
        {"brokers", "topics"},
        [](const Call& call) { return on_site(call, show_site); }},
@@ -276,20 +181,6 @@ std::vector<Route> site_routes() {
        {site, topic},
        {"partitions", "settings"},
        [](const Call& call) { return on_site(call, show_topic, call.text("topic")); }},
-      {"GET",
-       "/api/messages",
-       Need::contents,
-       "Committed messages, by default the newest. A key, value or header is cut at 256 KiB, and a page ends "
-       "after 4 MiB.",
-       {site,
-        topic,
-        {"partition", "Default: 0.", Type::integer},
-        {"offset", "The first offset.", Type::integer},
-        {"time_ms", "Begin at the first message of this time or later, in milliseconds since 1970.",
-         Type::integer},
-        {"limit", "How many, up to 200. Default: 20.", Type::integer}},
-       {"messages", "headers"},
-       get_messages},
       {"POST",
        "/api/topic",
        Need::action,

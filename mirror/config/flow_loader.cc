@@ -6,6 +6,7 @@
 
 #include "mirror/config/mirror_file.h"
 #include "mirror/config/read_flow.h"
+#include "mirror/config/read_registry.h"
 #include "mirror/config/read_site.h"
 
 namespace twinlog::mirror {
@@ -34,6 +35,7 @@ FlowLoader::FlowLoader(std::string path, std::string text) : path_(std::move(pat
   topology_.sites = read_sites(document);
   for (const std::string& target : topology_.sites) {
     if (FlowKeys{document, "", target}.boolean("engine.enabled")) embedded_.insert(target);
+    if (mirror::has_registry(document, target)) with_registry_.insert(target);
     for (const std::string& source : topology_.sites) {
       if (source != target && is_enabled({document, source, target}))
         topology_.enabled.push_back({source, target});
@@ -112,6 +114,13 @@ client::SiteSettings FlowLoader::load_site(const std::string& alias, ClientRole 
   client::SiteSettings site = read_site({document, alias, alias}, role);
   throw_errors(path_, document);
   return site;
+}
+
+RegistrySettings FlowLoader::load_registry(const std::string& alias) const {
+  Document document = open(path_, text_);
+  RegistrySettings registry = read_registry(document, alias);
+  throw_errors(path_, document);
+  return registry;
 }
 
 }  // namespace twinlog::mirror

@@ -36,12 +36,16 @@ class FlowLoader {
   [[nodiscard]] FlowSettings load_reverse_flow(const FlowSettings& out) const;
   // One site, as a client of that role reaches it apart from any flow.
   [[nodiscard]] client::SiteSettings load_site(const std::string& alias, ClientRole role) const;
+  [[nodiscard]] bool has_registry(const std::string& alias) const { return with_registry_.contains(alias); }
+  // Whether or not a flow copies its schemas.
+  [[nodiscard]] RegistrySettings load_registry(const std::string& alias) const;
 
  private:
   std::string path_;
   std::string text_;
   Topology topology_;
   std::set<std::string> embedded_;
+  std::set<std::string> with_registry_;
   std::vector<std::string> targets_;
 };
 

@@ -141,6 +141,21 @@ Task<Catalog> Registry::read_catalog() {
   co_return catalog;
 }
 
+Task<std::optional<Schema>> Registry::schema_with(SchemaId id) {
+  const std::string path = fmt::format("/schemas/ids/{}", id.value);
+  const Json nothing;
+  const Reply reply = co_await call("GET", path, nothing, not_found);
+  if (reply.status == not_found) co_return std::nullopt;
+  co_return schema_in(reply.body);
+}
+
+Task<Schema> Registry::schema_at(SubjectVersion place) {
+  const std::string path =
+      fmt::format("{}/versions/{}?deleted=true", path_of("subjects", place.subject), place.version);
+  const Reply reply = co_await call("GET", path);
+  co_return schema_in(reply.body);
+}
+
 Task<SchemaId> Registry::add(Schema schema, bool imports) {
   const std::string path = path_of("subjects", schema.place.subject) + "/versions";
   const Reply reply = co_await call("POST", path, json_of(schema, imports));

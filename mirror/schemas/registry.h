@@ -20,6 +20,10 @@ class Registry {
 
   // The default context, with the versions that are softly deleted.
   Task<Catalog> read_catalog();
+  // Nothing if there is none. Its `place` is not set.
+  Task<std::optional<Schema>> schema_with(SchemaId id);
+  // Also if it is softly deleted.
+  Task<Schema> schema_at(SubjectVersion place);
   // Gives it its own id and version if `imports`. Returns the id in the response.
   Task<SchemaId> add(Schema schema, bool imports);
   Task<> delete_softly(SubjectVersion place);

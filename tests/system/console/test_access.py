@@ -42,7 +42,7 @@ def test_each_route_admits_only_its_roles(start_broker, users):
 
     port = broker.http.address.split(":")[1]
     for address, expected in (
-        ("127.0.0.1", reading - {("get", "/api/messages")}),
+        ("127.0.0.1", reading - {("get", "/api/messages"), ("get", "/api/schema")}),
         ("0.0.0.0", {("get", path) for path in OPEN}),
     ):
         assert broker.stop() == 0

@@ -126,11 +126,13 @@ def test_topics_are_created_grown_and_described(flow, api):
 
     topic = api.get("/api/topic", **where).json
     leader = flow.source.partitions(where["topic"])[2][0]
-    assert list(topic["partitions"][2].values()) == [2, leader, str(leader), str(leader), 0, 5]
+    *placement, size = topic["partitions"][2].values()
+    assert placement == [2, leader, str(leader), str(leader), 0, 5] and size > 0
     assert topic["settings"] == [{"name": "retention.ms", "value": "12345678"}]
     site = api.get("/api/site", site=flow.a).json
     assert [broker["address"] for broker in site["brokers"]] == [flow.source.bootstrap]
     assert [row["partitions"] for row in site["topics"] if row["topic"] == where["topic"]] == [3]
+    assert [row["size_bytes"] for row in site["topics"] if row["topic"] == where["topic"]] == [size]
     assert api.get("/api/topic", site=flow.b, topic=where["topic"]).status == 404
 
 
@@ -173,3 +175,24 @@ def test_messages_are_paged_by_offset_or_time(flow, api):
     assert base64.b64decode(large["value_base64"]) == b"\xff" * 256 * 1024
     assert (tombstone["value_base64"], tombstone["value_bytes"]) == (None, None)
     assert [header["value_base64"] for header in newest["headers"]] == [None, "AA=="]
+
+
+def test_pages_over_all_partitions_miss_and_repeat_nothing_though_times_fall(flow, api):
+    topic, start = flow.topic(partitions=3), now_ms() - 100_000
+    for partition in range(2):
+        records = [Record(None, b"n%d" % n, (), start + (n * 37 + partition) % 23) for n in range(30)]
+        flow.source.append(topic, records, partition)
+
+    def page(**query):
+        return api.get("/api/messages", site=flow.a, topic=topic, all_partitions=True, limit=7, **query).json
+
+    for first, parameter, fact in (({}, "before", "from"), ({"offset": 0}, "after", "to")):
+        pages = [page(**first)]
+        while pages[-1]["has_more"]:
+            pages.append(page(**{parameter: pages[-1][fact]}))
+        places = [(row["partition"], row["offset"]) for each in pages for row in each["messages"]]
+        assert sorted(places) == [(partition, offset) for partition in range(2) for offset in range(30)]
+    found = page(search="N29")
+    assert (len(found["messages"]), found["searched"], found["has_more"]) == (2, 60, False)
+    assert "earlier response" in page(after="x")["error"]
+    assert "not both" in page(partition=1)["error"]
