@@ -24,6 +24,13 @@ add_library(zookeeper INTERFACE)
 target_compile_definitions(zookeeper INTERFACE THREADED)
 target_link_libraries(zookeeper INTERFACE ${ZOOKEEPER_LIBRARY})
 
+# The console embeds it, so only the build needs it.
+find_file(CHART_JS chart.min.js PATHS /usr/share /usr/local/share PATH_SUFFIXES javascript/chart.js)
+if(NOT EXISTS "${CHART_JS}")
+  message(FATAL_ERROR
+    "The console needs Chart.js 3.9. Install libjs-chart.js, or give -DCHART_JS=/path/to/chart.min.js.")
+endif()
+
 find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
 add_library(asio INTERFACE)
 target_include_directories(asio SYSTEM INTERFACE ${ASIO_INCLUDE_DIR})

@@ -1,6 +1,6 @@
 # What `cmake --install` puts beside the program. tools/package wraps the same files.
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ TYPE DATA)
-install(FILES README.md TYPE DOC)
+install(FILES README.md packaging/third-party-notices TYPE DOC)
 install(DIRECTORY docs conf TYPE DOC)
 
 # systemd looks in lib/, whatever the architecture's folder for libraries is.

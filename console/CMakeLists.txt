@@ -1,11 +1,14 @@
 twinlog_library(PUBLIC console_api PRIVATE console_metrics engine Poco::Foundation)
 
-# The files of web/ become the table that pages.h declares.
+# The files of web/ and Chart.js become the table that pages.h declares.
 file(GLOB pages CONFIGURE_DEPENDS web/*)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages} ${CHART_JS})
 set(entries "")
-foreach(page ${pages})
+foreach(page ${pages} ${CHART_JS})
   cmake_path(GET page FILENAME name)
+  if(page STREQUAL CHART_JS)
+    set(name chart.min.js)
+  endif()
   file(READ ${page} text)
   string(APPEND entries "{\"${name}\", R\"page(${text})page\"},\n")
 endforeach()

@@ -10,7 +10,7 @@ struct WebFile {
   std::string_view text;
 };
 
-// The files of console/web, as the build embeds them.
+// The files of console/web and Chart.js, as the build embeds them.
 std::vector<WebFile> web_files();
 
 }  // namespace twinlog::console
