@@ -1,98 +1,146 @@
-// Logs in, and shows the page that the address names. A page is {title, element, tab, update(status)}.
+// Logs in, and shows the page that the address names.
+// A page is {title, parent, tab, needsStatus, draw(status)}, and lasts until another is opened.
 
+import { pageName, parameters, resetScroll, restoreScroll } from "./address.js";
 import { get, post } from "./api.js";
-import { faint, form, h, input, linkTo, show } from "./dom.js";
+import { endRemovedCharts } from "./chart.js";
+import { drawWith, h, redraw, show } from "./dom.js";
 import { failoverPage } from "./failover.js";
+import { gatewaysPage } from "./gateways.js";
 import { groupPage, groupsPage } from "./groups.js";
 import { historyPage } from "./history.js";
-import { linksPage } from "./links.js";
+import { action, endWatches } from "./loading.js";
+import { navigation } from "./navigation.js";
 import { overviewPage } from "./overview.js";
-import { sitePage, topicPage } from "./sites.js";
-import { followStatus } from "./status.js";
+import { rescuedPage } from "./rescued.js";
+import { schemasPage, subjectPage } from "./schemas.js";
+import { sitePage } from "./site.js";
+import { siteGroupPage } from "./site_groups.js";
+import { topicPage } from "./site_topic.js";
+import { followStatus, outdated } from "./status.js";
+import { linksPage, topicsPage } from "./topics.js";
+import { faint, form, input } from "./widgets.js";
 
-const flowPages = { overview: overviewPage, links: linksPage, groups: groupsPage, failover: failoverPage, history: historyPage };
-const [main, nav, account, notice] = ["main", "nav", "#account", "#notice"].map((name) => document.querySelector(name));
-
-let session = null;
-let page = null;
-let status = null;
-let stopFollowing = () => {};
-const waiting = faint("Asking the sites…");
+const flowPages = {
+  overview: overviewPage,
+  topics: topicsPage,
+  links: linksPage,
+  groups: groupsPage,
+  group: groupPage,
+  failover: failoverPage,
+  gateways: gatewaysPage,
+  schemas: schemasPage,
+  subject: subjectPage,
+  rescued: rescuedPage,
+  history: historyPage,
+};
+const sitePages = { site: sitePage, topic: topicPage, members: siteGroupPage };
 const otherTabs = new BroadcastChannel("twinlog");
 
-function drawTabs(current) {
-  const tabs = [
-    ...Object.keys(session.has_flows ? flowPages : {}).map((name) => [name, linkTo(name, {}, name[0].toUpperCase() + name.slice(1))]),
-    ...session.sites.map(({ site }) => [`site ${site}`, linkTo("site", { site }, `Site ${site}`)]),
-  ];
-  for (const [name, tab] of tabs) if (name === current) tab.setAttribute("aria-current", "page");
-  show(nav, tabs.map(([, tab]) => tab));
-}
+let session = null;
+let login = null;
+let page = null;
+let pagesOpened = 0;
+let status = null;
+let notice = "";
+let logoutFailure = "";
+let stopFollowing = () => {};
 
-function refresh() {
-  const follows = Boolean(page.update);
-  waiting.hidden = !follows || status !== null || notice.hasChildNodes();
-  page.element.hidden = follows && status === null;
-  page.element.classList.toggle("stale", follows && notice.hasChildNodes());
-  if (follows && status) page.update(status);
-}
+const brand = () => h("a", { class: "brand", href: "#/" }, h("img", { src: "icon.svg", alt: "" }), "Twinlog");
 
-function navigate() {
-  if (!session) return;
-  const [, wanted, query] = location.hash.match(/^(?:#\/(\w*)\??(.*))?/);
-  const pages = new Map(Object.entries({ ...(session.has_flows && { ...flowPages, group: groupPage }), site: sitePage, topic: topicPage }));
-  const name = pages.has(wanted) ? wanted : [...pages.keys()][0];
-  page = pages.get(name)({ session, parameters: Object.fromEntries(new URLSearchParams(query)) });
-  document.title = `${page.title} · Twinlog`;
-  drawTabs(page.tab || name);
-  show(main, h("h1", {}, page.title), waiting, page.element);
-  refresh();
-}
-
-function onStatus(latest, failure) {
-  const age = status && ` What is shown is from ${new Date(status.time_ms).toLocaleTimeString()}.`;
-  show(notice, failure && [`The status is unknown: ${failure.message}.`, age]);
-  status = latest || (status && { ...status, verdict: "unknown" });
-  refresh();
-}
-
-function askForLogin() {
+function drawLogin() {
   const fields = [
     input("Name", "user", { required: true, autocomplete: "username" }),
     input("Password", "password", { type: "password", required: true, autocomplete: "current-password" }),
   ];
-  show(main, h("section", { class: "login" }, h("h1", {}, "Log in"), form(fields, "Log in", (values) => post("login", values).then(start))));
-  fields[0].control.focus();
+  return h("main", { key: "login", class: "login card" }, brand(), h("h1", {}, "Log in"), form(fields, "Log in", login));
+}
+
+function drawAccount() {
+  const who = session.user ? [h("span", {}, `${session.user} (${session.role})`), h("button", { click: leave }, "Log out")] : "Status only: no users are set";
+  return h("div", { id: "account" }, who);
+}
+
+function drawPage() {
+  const waits = page.needsStatus && status === null;
+  return h(
+    "main",
+    { key: `page ${pagesOpened}`, tabindex: -1 },
+    h("header", {}, page.parent && h("p", { class: "parent" }, page.parent), h("h1", {}, page.title)),
+    waits ? !notice && faint("Asking the sites…") : h("div", { class: page.needsStatus && notice ? "stack stale" : "stack" }, page.draw(status)),
+  );
+}
+
+function draw() {
+  const skip = h("button", { class: "skip", click: () => document.querySelector("main").focus() }, "Skip to the page");
+  show(document.querySelector("#console"), [
+    session && h("aside", {}, skip, brand(), navigation(session, status, page.tab), drawAccount()),
+    h("div", { class: "content" }, h("div", { id: "notice", role: "alert" }, [logoutFailure, notice].filter(Boolean).join(" ")), login && drawLogin(), session && drawPage()),
+  ]);
+  endRemovedCharts();
+  restoreScroll();
+}
+
+function navigate() {
+  if (!session) return;
+  const pages = new Map(Object.entries({ ...(session.has_flows && flowPages), ...sitePages }));
+  const name = pages.has(pageName()) ? pageName() : [...pages.keys()][0];
+  endWatches();
+  page = { tab: name, ...pages.get(name)(session, parameters()) };
+  pagesOpened++;
+  document.title = `${page.title} · Twinlog`;
+  resetScroll();
+  draw();
+  const current = document.querySelector("aside [aria-current]");
+  if (current) current.parentNode.scrollLeft = current.offsetLeft - innerWidth / 3; // On a phone the bar scrolls.
+}
+
+function onStatus(latest, failure) {
+  const age = status ? ` What is shown is from ${new Date(status.time_ms).toLocaleTimeString()}.` : "";
+  notice = failure ? `The status is unknown: ${failure.message}.${age}` : "";
+  status = latest || (status && outdated(status));
+  redraw();
 }
 
 function leave() {
   const done = () => {
     otherTabs.postMessage("loggedout");
-    start();
+    enter({ has_users: true });
   };
-  post("logout").then(done, (failure) => show(account, h("span", { class: "bad", role: "alert" }, `You are still logged in: ${failure.message}.`), logOutButton()));
+  post("logout").then(done, (failure) => {
+    logoutFailure = `You are still logged in: ${failure.message}.`;
+    redraw();
+  });
 }
-
-const logOutButton = () => h("button", { click: leave }, "Log out");
 
 function enter(data) {
   stopFollowing();
-  session = status = null;
-  for (const part of [main, nav, account, notice]) show(part);
-  if (data.has_users && !data.user) return askForLogin();
+  endWatches();
+  session = status = login = page = null;
+  notice = logoutFailure = "";
+  if (data.has_users && !data.user) {
+    login = action((values) => post("login", values).then(start));
+    document.title = "Twinlog";
+    draw();
+    return document.querySelector("input").focus();
+  }
   session = data;
-  show(account, session.user ? [`${session.user} (${session.role})`, logOutButton()] : "Status only: there are no users");
   navigate();
   if (session.has_flows) stopFollowing = followStatus(session.flows, onStatus);
 }
 
-const start = () => get("session").then(enter, (failure) => void show(notice, failure.message));
+function start() {
+  return get("session").then(enter, (failure) => {
+    notice = failure.message;
+    redraw();
+  });
+}
 
-window.addEventListener("hashchange", () => {
+drawWith(draw);
+addEventListener("hashchange", () => {
   navigate();
-  main.focus({ preventScroll: true });
-  window.scrollTo(0, 0);
+  if (session) document.querySelector("main").focus({ preventScroll: true });
 });
 otherTabs.addEventListener("message", () => enter({ has_users: true }));
-window.addEventListener("loggedout", () => session && start());
+addEventListener("loggedout", () => session && start());
 start();

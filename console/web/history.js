@@ -1,30 +1,27 @@
 import { get } from "./api.js";
-import { badge, h, report, section } from "./dom.js";
-import { duration, flowName } from "./format.js";
-import { table, warningsOf } from "./table.js";
+import { duration, flowName, utc } from "./format.js";
+import { watch, whenLoaded } from "./loading.js";
+import { table } from "./table.js";
+import { badge, card, dim, warningsOf } from "./widgets.js";
 
 const tones = { done: "good", failed: "bad" };
+const wanted = [
+  { key: "command", title: "Command" },
+  { key: "started", title: "Started (UTC)", cell: ({ started }) => utc(started) },
+  { key: "flow", title: "Flow" },
+  { key: "topics", title: "Topics", cell: ({ topics }) => (topics === ".*" ? "all" : topics.replace(/\\x\{2e\}/g, ".")) },
+  { key: "user", title: "By", cell: ({ user, host }) => `${user} on ${host}` },
+  { key: "seconds", title: "Took", numeric: true, cell: ({ seconds }) => (seconds === null ? dim("–") : duration(seconds)) },
+  { key: "result", title: "Result", cell: ({ result }) => badge(result, tones[result] || "warn") },
+  { key: "detail", below: true },
+];
 
 export function historyPage() {
-  const events = table(
-    [
-      { key: "started", title: "Started" },
-      { key: "flow", title: "Flow" },
-      { key: "command", title: "Command" },
-      { key: "topics", title: "Topics", cell: ({ topics }) => (topics === ".*" ? "all" : topics) },
-      { key: "user", title: "By", cell: ({ user, host }) => `${user} on ${host}` },
-      { key: "seconds", title: "Took", numeric: true, cell: ({ seconds }) => duration(seconds) },
-      { key: "result", title: "Result", cell: ({ result }) => badge(result, tones[result] || "warn") },
-      { key: "detail", title: "Detail" },
-    ],
-    { filter: "", empty: "Nothing has been paused, skipped, reset or failed over." },
-  );
-  const output = h("div");
-  const load = () =>
-    report(output, async () => {
-      const data = await get("history");
-      return [warningsOf(data), events.set(data.history.map((event) => ({ ...event, flow: flowName(event) })).reverse())];
-    });
-  load();
-  return { title: "History", element: section(null, output, h("button", { click: load }, "Refresh")) };
+  const events = watch(() => get("history"), 15000);
+  const draw = (data) => {
+    const rows = data.history.map((event, index) => ({ ...event, index, flow: flowName(event) })).reverse();
+    const options = { filtered: true, identify: ({ index }) => `event ${index}`, empty: "No pause, skip, reset or failover is on record." };
+    return [warningsOf(data), card(null, table(wanted, rows, options))];
+  };
+  return { title: "History", draw: () => whenLoaded(events, draw) };
 }

@@ -1,64 +1,111 @@
-// Draws the sites on a ring, with an arrow for each flow.
+// Draws the sites with an arrow for each flow: on a ring, or on a narrow screen in a column.
 
-import { svg } from "./dom.js";
-import { count, duration, number } from "./format.js";
-import { toneOf } from "./status.js";
+import { addressOf } from "./address.js";
+import { h, redraw } from "./dom.js";
+import { count, number } from "./format.js";
+import { toneOf, troubleOn } from "./status.js";
 
-const width = 900;
-const box = { width: 150, height: 64 };
-const longestName = 13;
+const box = { width: 148, height: 48 };
+const longestName = 15;
+const narrowness = matchMedia("(max-width: 700px)");
 
-function placeSites(names, height) {
-  return new Map(names.map((name, index) => {
-    const angle = Math.PI * (1 + (2 * index) / names.length);
-    return [name, { x: width / 2 + (width / 2 - 90) * Math.cos(angle), y: height / 2 + (height / 2 - 45) * Math.sin(angle) }];
-  }));
+const touches = (flow, site) => flow.source === site || flow.target === site;
+const hubOf = (names, flows) => names.length > 4 && names.find((name) => flows.every((flow) => touches(flow, name)));
+const toneOfFlow = (flow) => (flow.source_answers || flow.state === "promoted" ? toneOf(flow.state) : "bad");
+const between = (a, b, part) => ({ x: a.x + (b.x - a.x) * part, y: a.y + (b.y - a.y) * part });
+
+// Where the way from a site's middle to `towards` leaves its box.
+function edgeOf(place, towards) {
+  const part = Math.min((box.width / 2 + 5) / Math.abs(towards.x - place.x), (box.height / 2 + 5) / Math.abs(towards.y - place.y));
+  return between(place, towards, part);
 }
 
-function drawSite(name, { x, y }, trouble) {
-  return svg(
-    "g",
-    { class: trouble ? "bad" : "faint" },
-    svg("title", {}, name),
-    svg("rect", { x: x - box.width / 2, y: y - box.height / 2, rx: 10, ...box }),
-    svg("text", { x, y: y + (trouble ? -2 : 6), class: "site" }, name.length > longestName ? `${name.slice(0, longestName - 1)}…` : name),
-    trouble && svg("text", { x, y: y + 18, class: "state" }, trouble),
+// A site that all flows touch goes in the middle. Arrows between others bend inwards, past the sites between.
+function ring(names, flows) {
+  const hub = hubOf(names, flows);
+  const around = names.filter((name) => name !== hub);
+  const size = { width: Math.max(900, 88 * around.length), height: names.length > 2 ? 110 + 30 * around.length : 84 };
+  const middle = { x: size.width / 2, y: size.height / 2 };
+  const places = new Map([[hub, middle]]);
+  around.forEach((name, index) => {
+    const angle = Math.PI * (1 + (2 * index) / around.length);
+    places.set(name, { x: middle.x + (middle.x - box.width / 2 - 4) * Math.cos(angle), y: middle.y + (middle.y - box.height / 2 - 4) * Math.sin(angle) });
+  });
+  const route = (flow) => {
+    const [from, to] = [places.get(flow.source), places.get(flow.target)];
+    const steps = Math.abs(around.indexOf(flow.source) - around.indexOf(flow.target));
+    const bend = between(between(from, to, 0.5), middle, hub || steps === 1 || steps === around.length - 1 ? 0 : 0.6);
+    const aside = flows.some((other) => other.source === flow.target && other.target === flow.source) ? 7 / Math.hypot(to.x - from.x, to.y - from.y) : 0;
+    return [edgeOf(from, bend), bend, edgeOf(to, bend)].map(({ x, y }) => ({ x: x + (to.y - from.y) * aside, y: y - (to.x - from.x) * aside }));
+  };
+  return { ...size, places, route, hasLabels: names.length === 2 };
+}
+
+// Arrows that lead down are on the right, and those that lead up on the left.
+function column(names, flows) {
+  const [width, step] = [300, box.height + 12];
+  const hub = hubOf(names, flows);
+  const inOrder = names.filter((name) => name !== hub);
+  if (hub) inOrder.splice(inOrder.length >> 1, 0, hub);
+  const places = new Map(inOrder.map((name, index) => [name, { x: width / 2, y: step * (index + 0.5) }]));
+  const route = (flow) => {
+    const [from, to] = [places.get(flow.source), places.get(flow.target)];
+    const side = Math.sign(to.y - from.y);
+    const x = width / 2 + side * (box.width / 2 + 4);
+    const reach = Math.min(30 + (hub ? 0.35 : 0.2) * Math.abs(to.y - from.y), 140);
+    return [{ x, y: from.y + 8 * side }, { x: x + side * reach, y: (from.y + to.y) / 2 }, { x, y: to.y - 8 * side }];
+  };
+  return { width, height: step * names.length, places, route, hasLabels: false };
+}
+
+function drawSite(name, { x, y }, status) {
+  const trouble = troubleOn(name, status);
+  const flows = (side) => status.flows.filter((flow) => flow[side] === name).length;
+  const [into, outOf] = [flows("target"), flows("source")];
+  const role = into && outOf ? "source and target" : into ? "target" : outOf ? "source" : "in no flow";
+  return h(
+    "a",
+    { key: name, href: addressOf("site", { site: name }), class: trouble ? "site bad" : "site" },
+    h("title", {}, name),
+    h("rect", { x: x - box.width / 2, y: y - box.height / 2, rx: 9, ...box }),
+    h("text", { x, y: y - 2, class: "name" }, name.length > longestName ? `${name.slice(0, longestName - 1)}…` : name),
+    h("text", { x, y: y + 15 }, trouble || role),
   );
 }
 
-// Of two opposite flows, each keeps to its own side.
-function drawFlow(flow, from, to, hasOpposite) {
-  const length = Math.hypot(to.x - from.x, to.y - from.y);
-  const [dx, dy] = [(to.x - from.x) / length, (to.y - from.y) / length];
-  const margin = 10 + Math.min(box.width / 2 / Math.abs(dx), box.height / 2 / Math.abs(dy));
-  const aside = hasOpposite ? 10 : 0;
-  const at = (along, across) => [from.x + dx * along + dy * (across + aside), from.y + dy * along - dx * (across + aside)];
-  const end = length - margin;
-  const [x, y] = at(length / 2, 24 + 70 * Math.abs(dy));
-  const rate = flow.rate === null ? "" : ` · ${number(flow.rate)} records/s`;
-  const lastKnown = flow.last_known_lag === null ? "" : `, last ${count(flow.last_known_lag, "record")}`;
-  const lag = flow.lag_records === null ? `lag unknown${lastKnown}` : `lag ${count(flow.lag_records, "record")}, ${duration(flow.lag_seconds)}`;
-  return svg(
+function labelOf({ state, rate, lag_records: lag }) {
+  if (state === "promoted") return "failed over";
+  return [state, rate !== null && `${number(rate)} records/s`, lag === null ? "lag unknown" : `lag ${count(lag, "record")}`].filter(Boolean).join(" · ");
+}
+
+function drawFlow(flow, { route, hasLabels }) {
+  const [from, bend, to] = route(flow);
+  const degrees = (180 / Math.PI) * Math.atan2(to.y - bend.y, to.x - bend.x);
+  return h(
     "g",
-    { class: toneOf(flow.state) },
-    svg("path", { d: `M${at(margin, 0)}L${at(end, 0)}M${at(end - 11, 6)}L${at(end, 0)}L${at(end - 11, -6)}` }),
-    svg("text", { x, y: y - 3, class: "state" }, flow.state + rate),
-    svg("text", { x, y: y + 14 }, lag),
+    { key: flow.flow, class: `flow ${toneOfFlow(flow)}` },
+    h("title", {}, `${flow.flow}: ${labelOf(flow)}`),
+    h("path", { class: "way", d: `M${from.x} ${from.y}Q${bend.x} ${bend.y} ${to.x} ${to.y}` }),
+    h("path", { class: "tip", d: "M1 0L-9 5V-5z", transform: `translate(${to.x} ${to.y}) rotate(${degrees})` }),
+    hasLabels && h("text", { x: bend.x, y: bend.y + (to.x > from.x ? -11 : 21) }, labelOf(flow)),
   );
 }
 
-export function drawMap(flows, sites) {
+export function drawMap(status, sites) {
+  const { flows } = status;
   const names = [...new Set([...flows.flatMap((flow) => [flow.source, flow.target]), ...sites])];
-  const height = names.length > 2 ? 160 + 70 * names.length : 130;
-  const places = placeSites(names, height);
-  const hasOpposite = (flow) => flows.some((other) => other.source === flow.target && other.target === flow.source);
-  const troubleOf = (name) =>
-    (flows.some((flow) => flow.source === name && !flow.source_answers) && "does not respond") ||
-    (flows.some((flow) => flow.target === name && flow.is_unread) && "cannot be read");
-  return svg(
-    "svg",
-    { class: "map", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": flows.map((flow) => `${flow.flow}: ${flow.state}`).join("; ") },
-    flows.map((flow) => drawFlow(flow, places.get(flow.source), places.get(flow.target), hasOpposite(flow))),
-    names.map((name) => drawSite(name, places.get(name), troubleOf(name))),
-  );
+  const layout = narrowness.matches ? column(names, flows) : ring(names, flows);
+  const key = [["good", "copying"], ["warn", "paused, held back or unknown"], ["bad", "stalled, or no worker"], ["faint", "starting, or failed over"]];
+  const used = key.filter(([tone]) => flows.some((flow) => toneOfFlow(flow) === tone));
+  return [
+    h(
+      "svg",
+      { class: "map", viewBox: `0 0 ${layout.width} ${layout.height}`, role: "group", "aria-label": "Sites and flows", style: { maxWidth: `${1.1 * layout.width}px` } },
+      flows.map((flow) => drawFlow(flow, layout)),
+      names.map((name) => drawSite(name, layout.places.get(name), status)),
+    ),
+    !layout.hasLabels && h("ul", { class: "legend" }, used.map(([tone, text]) => h("li", { class: tone }, text))),
+  ];
 }
+
+narrowness.addEventListener("change", redraw);

@@ -1,102 +1,129 @@
-import { get } from "./api.js";
-import { faint, form, h, input, select, show } from "./dom.js";
-import { count } from "./format.js";
-import { warningsOf } from "./table.js";
+// The message browser: its form, and a row for each message that opens to show all of it.
 
-const bytesOf = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-const asText = (bytes) => new TextDecoder().decode(bytes);
-const hex = (value, digits) => value.toString(16).padStart(digits, "0");
+import { parameters, remember } from "./address.js";
+import { bytesOf, interpret, plainly } from "./contents.js";
+import { h } from "./dom.js";
+import { bytes, count, number } from "./format.js";
+import { messageList } from "./message_list.js";
+import { registryOf } from "./registry.js";
+import { badge, card, dim, faint, filledIn, input, note, select, warningsOf } from "./widgets.js";
 
-function isJson(bytes) {
-  try {
-    return typeof JSON.parse(asText(bytes)) === "object";
-  } catch {
-    return false;
-  }
+const mostHeaders = 100;
+const views = [["", "Detected"], ["text", "Text"], ["json", "JSON"], ["binary", "Binary"]];
+
+function timeOf({ time_ms: ms }) {
+  const time = new Date(Number(ms));
+  return time >= 0 ? time.toISOString().replace("T", " ").replace("Z", "") : "no time";
 }
 
-// Moves white space only, since parsing would round large numbers.
-function asJson(bytes) {
-  if (!isJson(bytes)) return asText(bytes);
-  let depth = 0;
-  const newLine = (step) => `\n${"  ".repeat(Math.min(Math.max((depth += step), 0), 40))}`;
-  return asText(bytes).replace(/"(?:[^"\\]|\\.)*"?|\s*(?:\{\s*\}|\[\s*\]|[{}[\],:])\s*/gs, (match) => {
-    const token = match[0] === '"' ? match : match.trim();
-    if (token === "{" || token === "[") return token + newLine(1);
-    if (token === "}" || token === "]") return newLine(-1) + token;
-    return token === "," ? token + newLine(0) : token === ":" ? ": " : token;
-  });
+// A message is decoded once for each view, and again when its schema has come.
+function partOf(message, name, view, registry) {
+  const base64 = message[`${name}_base64`];
+  if (base64 === null) return null;
+  const known = message[name];
+  if (!known || known.view !== view || known.awaitsSchema) message[name] = { view, ...interpret(bytesOf(base64), message[`${name}_bytes`], view, registry) };
+  return message[name];
 }
 
-function asBinary(bytes) {
-  const lines = [];
-  for (let start = 0; start < bytes.length; start += 16) {
-    const row = [...bytes.subarray(start, start + 16)];
-    const letters = row.map((byte) => (byte >= 32 && byte < 127 ? String.fromCharCode(byte) : ".")).join("");
-    lines.push(`${hex(start, 6)}  ${row.map((byte) => hex(byte, 2)).join(" ").padEnd(47)}  ${letters}`);
-  }
-  return lines.join("\n");
+function drawPart(title, part, size) {
+  if (!part) return h("h3", {}, title, h("small", {}, "null"));
+  if (part.text === undefined) part.text = part.whole();
+  return [h("h3", {}, title, h("small", {}, `${part.kind}, ${bytes(size)}`)), part.remark && note("warn", part.remark), size > 0 && h("pre", { tabindex: 0 }, part.text)];
 }
 
-const asDetected = (bytes) => (/[^\P{Cc}\t\n\r]|\uFFFD/u.test(asText(bytes)) ? asBinary : asJson)(bytes);
-const views = { detected: asDetected, text: asText, json: asJson, binary: asBinary };
+function drawHeaders(headers) {
+  const text = (base64) => (base64 === null ? dim("null") : plainly(bytesOf(base64)));
+  const pairs = headers.slice(0, mostHeaders).map((header) => [h("dt", {}, text(header.name_base64)), h("dd", {}, text(header.value_base64))]);
+  const cut = headers.length > mostHeaders && h("small", {}, `the first ${mostHeaders}`);
+  return headers.length > 0 && [h("h3", {}, "Headers", cut), h("dl", { class: "headers" }, pairs)];
+}
 
-function drawMessage(message, headers, view) {
-  const small = (base64) => {
-    if (base64 === null) return h("i", {}, "null");
-    const bytes = bytesOf(base64);
-    return h("code", {}, view === "binary" ? [...bytes].map((byte) => hex(byte, 2)).join(" ") : asText(bytes));
-  };
-  const time = new Date(Number(message.time_ms));
-  const value = message.value_base64 === null ? null : bytesOf(message.value_base64);
-  const size = value && `${count(message.value_bytes, "byte")}${value.length < message.value_bytes ? ", cut short" : ""}`;
+function drawMessage(message, view, registry) {
+  const [key, value] = ["key", "value"].map((name) => partOf(message, name, view, registry));
+  const line = (part) => (part ? part.line : dim("null"));
   return h(
-    "article",
-    {},
-    h("p", {}, h("b", {}, `Offset ${message.offset}`), ` · ${time >= 0 ? time.toISOString() : "no time"} · key `, small(message.key_base64), ` · ${size || "no value"}`),
-    headers.map((header) => h("p", { class: "faint" }, asText(bytesOf(header.name_base64)), ": ", small(header.value_base64))),
-    value && value.length > 0 && h("pre", {}, views[view](value)),
+    "details",
+    { key: message.id, class: "message", toggle: (event) => void (message.isOpen = event.target.open) },
+    h(
+      "summary",
+      {},
+      h("time", {}, timeOf(message)),
+      h("span", { class: "number", "data-title": "Partition" }, message.partition),
+      h("span", { class: "number offset", "data-title": "Offset" }, message.offset),
+      h("code", { class: "key" }, line(key)),
+      h("code", { class: "value" }, line(value)),
+      h("span", { class: "format" }, value && badge(value.kind, value.remark ? "warn" : "kind")),
+    ),
+    message.isOpen && h("div", {}, drawPart("Value", value, message.value_bytes), drawPart("Key", key, message.key_bytes), drawHeaders(message.headers)),
   );
 }
 
-export function messageBrowser(site, topic) {
-  const list = h("div");
-  let page = null;
-  const clear = (field) => void (field.control.value = "");
-  const view = select("Show as", "", [["detected", "Detected"], ["text", "Text"], ["json", "JSON"], ["binary", "Binary"]], { change: draw });
-  const offset = input("From offset", "offset", { inputmode: "numeric", pattern: "\\d+", placeholder: "newest", size: 12, input: () => clear(time) });
-  const time = input("Or time (UTC)", "time", { type: "datetime-local", step: 1, input: () => clear(offset) });
-  const partition = input("Partition", "partition", { type: "number", min: 0, value: 0 });
-  const search = form([partition, offset, time, view], "Show", async ({ time: start, ...values }) => {
-    page = null;
-    show(list);
-    page = await get("messages", { site, topic, ...values, ...(start && { time_ms: Date.parse(`${start}Z`) }) });
-    draw();
-  });
+function drawList(list, view, registry) {
+  const { rows, isBusy, hasMore, isNewestFirst, tail } = list;
+  const failure = list.failure || (tail && tail.failure);
+  const titles = ["Time (UTC)", "Partition", "Offset", "Key", "Value", "Format"];
+  const found = rows.length > 0 ? `${count(rows.length, "message")}, the ${isNewestFirst ? "newest" : "oldest"} first.` : hasMore ? "No message so far." : "No messages.";
+  const searched = parameters().search ? ` Searched ${count(list.searched, "record")}${hasMore ? ", and there are more" : ""}.` : "";
+  return [
+    failure && note("bad", failure.message),
+    warningsOf(list),
+    list.hasGap && note("warn", "Messages have come faster than the tail shows them, so some are left out."),
+    rows.length > 0 && h("div", { class: "messages" }, h("div", { class: "titles", "aria-hidden": "true" }, titles.map((title) => h("span", {}, title))), rows.map((row) => drawMessage(row, view, registry))),
+    h(
+      "div",
+      { class: "pager" },
+      isBusy ? "Reading…" : !failure && found + searched,
+      !tail && h("button", { click: () => (hasMore || !isNewestFirst) && list.more(), "aria-disabled": isNewestFirst && !hasMore && "true" }, isNewestFirst ? "Earlier" : "Later"),
+    ),
+  ];
+}
 
-  function goTo(first) {
-    offset.control.value = first;
-    time.control.value = "";
-    offset.control.form.requestSubmit();
-    offset.control.focus();
+// Returns a function that draws it, given the number of partitions.
+export function messageBrowser({ site, has_registry: hasRegistry }, topic) {
+  let list = null;
+  let registry = null;
+
+  function search() {
+    const { partition, offset, time, search: text, live } = parameters();
+    if (list) list.follow(false);
+    const scope = { site, topic, ...(partition ? { partition } : { all_partitions: true }), ...(text && { search: text }) };
+    list = messageList(scope, live ? {} : offset ? { offset } : time ? { time_ms: Date.parse(`${time}Z`) } : {});
+    list.follow(Boolean(live));
+    registry = hasRegistry && registryOf(site);
   }
 
-  function draw() {
-    if (!page) return;
-    const headersOf = (message) => page.headers.filter((header) => header.offset === message.offset);
-    show(
-      list,
-      faint(`The partition runs from offset ${page.start_offset} up to ${page.end_offset}.${page.messages.length === 0 ? " There are no messages from here on." : ""}`),
-      page.messages.map((message) => drawMessage(message, headersOf(message), view.control.value)),
-      warningsOf(page),
-      h(
-        "div",
-        { class: "pager" },
-        h("button", { click: () => goTo(Math.max(page.from_offset - 20, 0)), disabled: page.from_offset <= page.start_offset }, "Earlier"),
-        h("button", { click: () => goTo(page.next_offset) }, "Later"),
-      ),
-    );
+  function apply(element, live) {
+    if (live) element.elements.offset.value = element.elements.time.value = "";
+    const values = filledIn(element);
+    remember({ search: "", partition: "", offset: "", time: "", ...values, live: live && !values.offset && !values.time && "1" });
+    search();
   }
-  setTimeout(() => offset.control.form.isConnected && offset.control.form.requestSubmit());
-  return [search, list];
+
+  function submit(event) {
+    event.preventDefault();
+    const { offset, time } = filledIn(event.target);
+    apply(event.target, list.tail && !offset && !time);
+  }
+
+  function toggleTail({ currentTarget }) {
+    if (!list.tail) return apply(currentTarget.form, true);
+    remember({ live: "" });
+    list.follow(false);
+  }
+
+  search();
+  return (partitions) => {
+    const given = parameters();
+    const clearing = (other) => (event) => void (event.target.form.elements[other].value = "");
+    const fields = [
+      input("Search", "search", { type: "search", value: given.search, maxlength: 200, placeholder: "key, value or header" }),
+      input("Partition", "partition", { type: "number", min: 0, max: partitions - 1, value: given.partition, placeholder: `all ${number(partitions)}` }),
+      input("From offset", "offset", { inputmode: "numeric", pattern: "\\d+", value: given.offset, placeholder: "newest", size: 8, input: clearing("time") }),
+      input("Or time (UTC)", "time", { type: "datetime-local", step: 1, value: given.time, input: clearing("offset") }),
+      h("button", { type: "submit" }, "Show"),
+      h("button", { type: "button", class: "live", click: toggleTail, "aria-pressed": String(Boolean(list.tail)) }, "Live tail"),
+      select("Show as", "", views, { chosen: given.as || "", change: (event) => remember({ as: event.target.value }) }),
+    ];
+    return card(null, h("form", { submit }, fields), list.tail && faint("New messages appear at the top."), drawList(list, given.as || "", registry));
+  };
 }

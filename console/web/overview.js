@@ -1,47 +1,122 @@
-import { lagChart } from "./chart.js";
-import { badge, faint, h, linkTo, section, show } from "./dom.js";
-import { ago, count, number } from "./format.js";
+import { parameters, remember } from "./address.js";
+import { get } from "./api.js";
+import { timeChart } from "./chart.js";
+import { againColumn, ageColumn, lagColumn, rateColumn, stateColumn } from "./copy_columns.js";
+import { h } from "./dom.js";
+import { ago, count, duration, flowName, highest, number, total } from "./format.js";
+import { watch, whenLoaded } from "./loading.js";
 import { drawMap } from "./map.js";
 import { stageOf } from "./next_step.js";
-import { toneOf } from "./status.js";
+import { groupBy, isTrouble } from "./status.js";
 import { table } from "./table.js";
-import { drawVerdict, verdictBadge } from "./verdict.js";
+import { drawVerdict, verdictBadge, worstFirst } from "./verdict.js";
+import { badge, card, columns, dim, faint, figures, linkTo, select, timeAgo } from "./widgets.js";
 
-function flowCard(flow, status) {
-  const own = (rows) => rows.filter((row) => row.flow === flow.flow);
-  const [drill] = own(status.drills);
-  const next = !flow.is_reverse && h("p", {}, stageOf(flow, status)[0], " ", linkTo("failover", {}, "Next step"));
-  if (flow.is_unread) return section([flow.flow, " ", verdictBadge(flow.verdict)], next);
-  const facts = [count(own(status.links).length, "link"), count(own(status.groups).length, "group"), count(flow.workers, "worker"), `guarantee: ${flow.guarantee}`];
-  return section(
-    [flow.flow, " ", verdictBadge(flow.verdict), " ", badge(flow.state, toneOf(flow.state))],
-    h("p", {}, facts.join(" · ")),
-    next,
-    flow.last_known_lag !== null && h("p", {}, `Last known lag: ${count(flow.last_known_lag, "record")}, ${ago(flow.lag_seen_at)}`),
-    lagChart(flow.lags, "chart"),
-    faint(`Lag in records while this page is open: now ${number(flow.lag_records)}, at most ${number(Math.max(0, ...flow.lags))}`),
-    h("p", {}, drill ? ["Last drill: ", badge(drill.passed ? "passed" : "failed", drill.passed ? "good" : "bad"), ` ${ago(drill.started)}`] : "No live drill has run."),
+const hourMs = 3600 * 1000;
+const recentMs = 15000;
+
+// Each flow's samples are taken at their own times, so a response may repeat some.
+function watchSamples() {
+  let samples = new Map();
+  let after = 0;
+  function add({ samples: added, time_ms: now }) {
+    const kept = [...samples].filter(([, sample]) => sample.time_ms > now - hourMs);
+    samples = new Map([...kept, ...added.map((sample) => [`${flowName(sample)} ${sample.time_ms}`, sample])]);
+    after = now - recentMs;
+    return { now, byFlow: groupBy([...samples.values()], flowName) };
+  }
+  return watch(() => get("samples", { after_ms: after }).then(add), 5000);
+}
+
+// A rate takes two statuses. Until then it is the worker's last sample.
+function withRate(flow, samples) {
+  const [last] = flow.rate === null && !flow.is_unread && samples ? (samples.byFlow.get(flow.flow) || []).slice(-1) : [];
+  return last && last.records_per_second !== null && samples.now - last.time_ms < recentMs ? { ...flow, rate: Math.round(last.records_per_second) } : flow;
+}
+
+// A sum is unknown if one flow's part is. What the others add up to is then said below it.
+function sumFigure(label, unit, flows, key, detail) {
+  const known = flows.filter((flow) => flow[key] !== null);
+  const isPartial = known.length > 0 && known.length < flows.length;
+  return { label, value: number(total(flows, key)), unit, detail: isPartial ? `${number(total(known, key))} in ${known.length} of ${flows.length} flows` : detail };
+}
+
+function lagFigure(flows) {
+  const label = "A failover would miss";
+  const lag = total(flows, "lag_records");
+  if (lag !== null) return { label, value: number(lag), unit: lag === 1 ? "record" : "records", detail: `behind by ${duration(highest(flows, "lag_seconds"))}` };
+  const seen = flows.filter((flow) => flow.last_known_lag !== null);
+  if (seen.length === 0) return sumFigure(label, "records", flows, "lag_records");
+  const least = flows.reduce((sum, flow) => sum + flow.lag_records + flow.last_known_lag, 0);
+  const oldest = seen.map((flow) => flow.lag_seen_at).sort()[0];
+  return { label, value: "unknown", detail: `at least ${count(least, "record")}, as seen ${ago(oldest)}` };
+}
+
+function headlines({ flows, topics, links, groups }) {
+  const copying = flows.filter(({ state }) => state !== "promoted");
+  const ifCopying = (figure) => (copying.length > 0 ? figure : { label: figure.label, value: "–", detail: "nothing is being copied" });
+  const troubled = topics.filter(isTrouble).length;
+  const isWhole = flows.every((flow) => !flow.is_unread && flow.source_answers);
+  return figures(
+    ifCopying(sumFigure("Throughput", "records/s", copying, "rate", `in ${count(copying.length, "flow")}`)),
+    ifCopying(lagFigure(copying)),
+    ifCopying(sumFigure("Groups would read again", "records", copying, "read_again", groups.length > 0 && linkTo("groups", {}, count(groups.length, "group")))),
+    {
+      label: "Topics in trouble",
+      value: isWhole || troubled > 0 ? number(troubled) : "unknown",
+      unit: `of ${number(topics.length)}`,
+      tone: troubled > 0 && "bad",
+      detail: links.length > 0 && linkTo("topics", {}, count(links.length, "partition")),
+    },
   );
 }
 
-export function overviewPage({ session }) {
-  const element = h("div");
-  const sites = session.sites.map(({ site }) => site);
-  const gateways = table([
-    { key: "flow", title: "Flow" },
-    { key: "gateway", title: "Gateway" },
-    { key: "state", title: "State", cell: ({ state }) => badge(state, { serving: "good", holding: "warn" }[state] || "bad") },
-    { key: "site", title: "Serves" },
-    { key: "connections", title: "Connections", numeric: true },
-    { key: "clients", title: "Clients" },
-  ]);
-  const update = (status) =>
-    show(
-      element,
-      drawVerdict(status),
-      section("Sites and flows", drawMap(status.flows, sites)),
-      h("div", { class: "columns" }, status.flows.map((flow) => flowCard(flow, status))),
-      status.gateways.length > 0 && section("Gateways", gateways.set(status.gateways)),
-    );
-  return { title: "Overview", element, update };
+function drawCharts({ now, byFlow }) {
+  const names = [...byFlow.keys()].sort();
+  const { chart: chosen = "" } = parameters();
+  const chart = (title, unit, key) => {
+    const lines = (byFlow.has(chosen) ? [chosen] : names).map((label) => ({ label, points: byFlow.get(label).map((sample) => ({ x: sample.time_ms, y: sample[key] })) }));
+    return card([title, h("small", {}, "up to the last hour")], lines.length > 0 ? timeChart(title, unit, lines, now) : faint("This process has no samples. A worker keeps them."));
+  };
+  const choice = select("Charts of", "chart", [["", "All flows"], ...names.map((name) => [name, name])], { chosen, change: (event) => remember({ chart: event.target.value }) });
+  return [names.length > 2 && h("div", { class: "controls" }, choice), columns(chart("Throughput", "records/s", "records_per_second"), chart("Lag", "records", "lag_records"))];
+}
+
+function flowTable(status) {
+  const drillOf = ({ flow, is_unread }) => {
+    const drill = status.drills.find((each) => each.flow === flow);
+    return drill ? [badge(drill.passed ? "passed" : "failed", drill.passed ? "good" : "bad"), h("small", {}, timeAgo(drill.started))] : dim(is_unread ? "unknown" : "none");
+  };
+  const nextOf = (flow) => !flow.is_reverse && flow.verdict !== "ready" && [stageOf(flow, status).advice, " ", linkTo("failover", {}, "Next step")];
+  return table(
+    [
+      { key: "flow", title: "Flow", cell: ({ flow, guarantee }) => [linkTo("topics", { filter: flow }, flow), guarantee && h("small", {}, `guarantee: ${guarantee}`)] },
+      { key: "verdict", title: "Verdict", cell: ({ verdict }) => verdictBadge(verdict) },
+      stateColumn,
+      rateColumn,
+      lagColumn,
+      ageColumn,
+      againColumn,
+      { key: "workers", title: "Workers", numeric: true },
+      { title: "Last drill", cell: drillOf },
+      { below: true, cell: nextOf },
+    ],
+    worstFirst(status.flows),
+    { filtered: status.flows.length > 10, identify: ({ flow }) => flow },
+  );
+}
+
+export function overviewPage(session) {
+  const samples = watchSamples();
+  function draw(latest) {
+    const status = { ...latest, flows: latest.flows.map((flow) => withRate(flow, samples.data)) };
+    return [
+      drawVerdict(status, true),
+      headlines(status),
+      card("Sites and flows", drawMap(status, session.sites.map(({ site }) => site))),
+      whenLoaded(samples, drawCharts),
+      card("Flows", flowTable(status)),
+    ];
+  }
+  return { title: "Overview", needsStatus: true, draw };
 }

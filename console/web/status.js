@@ -1,32 +1,51 @@
-// Follows /api/status, and adds what only a series of responses shows: rates, and the history of lag.
+// Follows /api/status, and adds what the pages derive from it: rates, and each topic's links together.
 
 import { get } from "./api.js";
-import { flowName } from "./format.js";
+import { flowName, highest, total } from "./format.js";
 
-export const samplesKept = 90;
-const pauseMs = 2000;
+const shortestPauseMs = 2000;
+const linksForEachMs = 2;
 const samplesInARate = 5;
+const tables = ["flows", "links", "groups", "risks", "left_out", "drills", "gateways"];
 
 // From the worst.
-const tones = { stalled: "bad", "no worker": "bad", paused: "warn", "held back": "warn", "no topics": "warn", starting: "faint", promoted: "faint", copying: "good" };
+const tones = { stalled: "bad", "no worker": "bad", paused: "warn", "held back": "warn", unknown: "warn", "no topics": "warn", starting: "faint", promoted: "faint", copying: "good" };
 const ranks = Object.keys(tones);
 const standstills = new Set(["stalled", "no worker", "paused", "promoted"]);
 
 export const toneOf = (state) => tones[state] || "faint";
+export const isTrouble = ({ state, risks }) => ["bad", "warn"].includes(toneOf(state)) || risks.length > 0;
 
-let times = [];
-let histories = new Map();
+// Small differences in lag are left out, so that rows do not trade places at every refresh.
+const troubleFirst = (a, b) =>
+  isTrouble(b) - isTrouble(a) || ranks.indexOf(a.state) - ranks.indexOf(b.state) || Math.floor(b.lag_seconds / 10) - Math.floor(a.lag_seconds / 10);
 
-function remember(key, row, next, kept) {
-  const history = histories.get(key) || { lags: [], offsets: [] };
-  history.lags = [...history.lags.slice(1 - samplesKept), row.lag_records];
-  history.offsets = [...history.offsets.slice(-samplesInARate), next];
-  kept.set(key, history);
-  row.lags = history.lags;
-  const [first] = history.offsets;
-  const seconds = (times[times.length - 1] - times[times.length - history.offsets.length]) / 1000;
-  if (standstills.has(row.state)) history.offsets = [next];
-  row.rate = standstills.has(row.state) ? 0 : seconds > 0 && first !== null && next !== null ? Math.round(Math.max(next - first, 0) / seconds) : null;
+export function groupBy(rows, keyOf) {
+  const groups = new Map();
+  for (const row of rows) {
+    const key = keyOf(row);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(row);
+  }
+  return groups;
+}
+
+// What is wrong with a site, as far as the flows tell.
+export const troubleOn = (site, { flows }) =>
+  (flows.some((flow) => flow.source === site && !flow.source_answers) && "does not respond") ||
+  (flows.some((flow) => flow.target === site && flow.is_unread) && "cannot be read");
+
+// `earlier` has each link's last offsets with their times. Returns the same with this status's.
+function addRates({ links, time_ms: time }, earlier) {
+  const kept = new Map();
+  for (const link of links) {
+    const stands = standstills.has(link.state);
+    const seen = stands ? [] : (earlier.get(link.id) || []).filter(({ offset }) => offset !== null).slice(-samplesInARate);
+    const [first] = seen;
+    link.rate = stands ? 0 : first && link.next_offset !== null ? Math.round((1000 * Math.max(link.next_offset - first.offset, 0)) / (time - first.time)) : null;
+    kept.set(link.id, [...seen, { time, offset: link.next_offset }]);
+  }
+  return kept;
 }
 
 // A flow of the file whose target does not respond has no row. Any other flow is a reverse flow.
@@ -34,46 +53,68 @@ function matchFlows(status, enabled) {
   const isAmong = (flows, flow) => flows.some((other) => flowName(other) === flowName(flow));
   for (const flow of status.flows) flow.is_reverse = !isAmong(enabled, flow);
   if (status.warnings.length === 0) return;
-  const unknown = { verdict: "unknown", state: "unknown", is_unread: true, source_answers: true, lag_records: null, last_known_lag: null };
-  status.flows.push(...enabled.filter((flow) => !isAmong(status.flows, flow)).map((flow) => ({ ...flow, ...unknown })));
+  const unknowns = Object.fromEntries(["workers", "lag_records", "lag_seconds", "last_known_lag", "read_again"].map((key) => [key, null]));
+  const unread = { verdict: "unknown", state: "unknown", is_unread: true, source_answers: true, ...unknowns };
+  status.flows.push(...enabled.filter((flow) => !isAmong(status.flows, flow)).map((flow) => ({ ...flow, ...unread })));
 }
 
-function enrich(status, enabled) {
+function topicOf(links) {
+  const [worst] = links;
+  return {
+    ...worst,
+    id: `${worst.flow} ${worst.topic}`,
+    links,
+    partitions: links.length,
+    risks: [...new Set(links.flatMap(({ risks }) => risks))],
+    rate: total(links, "rate"),
+    lag_records: total(links, "lag_records"),
+    lag_seconds: highest(links, "lag_seconds"),
+    last_known_lag: total(links.map((link) => ({ lag: link.lag_records === null ? link.last_known_lag : link.lag_records })), "lag"),
+    lag_seen_at: links.map((link) => link.lag_seen_at).filter(Boolean).sort()[0],
+    skipped: total(links, "skipped"),
+    lost_ranges: links.some((link) => link.lost_ranges) && "records",
+  };
+}
+
+function enrich(status, enabled, earlier) {
   matchFlows(status, enabled);
-  const kept = new Map();
-  const rates = new Map();
-  times = [...times.slice(-samplesInARate), status.time_ms];
-  for (const row of [...status.flows, ...status.links, ...status.groups, ...status.risks, ...status.left_out, ...status.drills, ...status.gateways]) row.flow = flowName(row);
+  for (const name of tables) for (const row of status[name]) row.flow = flowName(row);
+  const risks = groupBy(status.risks, ({ flow, name }) => `${flow} ${name}`);
   for (const link of status.links) {
-    remember(`${link.flow} ${link.topic} ${link.partition}`, link, link.next_offset, kept);
-    if (link.rate !== null) rates.set(link.flow, (rates.get(link.flow) || 0) + link.rate);
+    link.name = `${link.topic}-${link.partition}`;
+    link.id = `${link.flow} ${link.name}`;
+    link.risks = [link.id, `${link.flow} ${link.topic}`].flatMap((key) => risks.get(key) || []).map(({ kind }) => kind);
   }
+  status.offsets = addRates(status, earlier);
+  status.links.sort(troubleFirst);
+  status.topics = [...groupBy(status.links, ({ flow, topic }) => `${flow} ${topic}`).values()].map(topicOf).sort(troubleFirst);
+  const byFlow = groupBy(status.links, ({ flow }) => flow);
   for (const flow of status.flows) {
-    remember(flow.flow, flow, null, kept);
-    flow.rate = rates.has(flow.flow) ? rates.get(flow.flow) : null;
+    flow.links = byFlow.get(flow.flow) || [];
+    flow.rate = flow.is_unread ? null : total(flow.links, "rate");
   }
-  histories = kept;
-  status.links.sort((a, b) => ranks.indexOf(a.state) - ranks.indexOf(b.state) || Math.floor(b.lag_seconds / 10) - Math.floor(a.lag_seconds / 10));
   return status;
 }
 
 // For when Twinlog responds, but can read no flow's state.
 function withoutFlows(failure) {
-  const tables = Object.fromEntries(["flows", "links", "groups", "risks", "left_out", "drills", "gateways"].map((name) => [name, []]));
-  return { ...tables, verdict: "unknown", warnings: [failure.message], time_ms: Date.now() };
+  return { ...Object.fromEntries(tables.map((name) => [name, []])), verdict: "unknown", warnings: [failure.message], time_ms: Date.now() };
 }
+
+export const outdated = (status) => ({ ...status, verdict: "unknown", flows: status.flows.map((flow) => ({ ...flow, verdict: "unknown" })) });
 
 // Calls `listener` with each new status, or with null and the failure. Returns a function that ends it.
 export function followStatus(enabled, listener) {
   let isFollowing = true;
-  let latest = null;
+  let latest = { links: [], offsets: new Map() };
   (async () => {
     while (isFollowing) {
       if (!document.hidden) {
         const [status, failure] = await get("status").then((data) => [data], (cause) => (cause.status >= 409 ? [withoutFlows(cause)] : [null, cause]));
-        if (status && !(latest && latest.time_ms === status.time_ms)) latest = enrich(status, enabled);
+        if (status && latest.time_ms !== status.time_ms) latest = enrich(status, enabled, latest.offsets);
         if (isFollowing) listener(status && latest, failure);
       }
+      const pauseMs = Math.max(shortestPauseMs, latest.links.length / linksForEachMs);
       await new Promise((resolve) => setTimeout(resolve, pauseMs));
     }
   })();

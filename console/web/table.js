@@ -1,90 +1,103 @@
-import { faint, h, input, prose, show } from "./dom.js";
-import { number } from "./format.js";
+// Filters, sorts and pages rows, and draws only the page. A column is {key, title, numeric, wide, below, cell(row)}.
+// One that is `below` gets a line of its own under the rows that have something in it.
+
+import { parameters, remember } from "./address.js";
+import { h, textOf } from "./dom.js";
+import { capital, number, utc } from "./format.js";
+import { faint, prose } from "./widgets.js";
 
 const rowsOnAPage = 50;
-const sentences = new Set(["detail", "cure", "reason"]);
 const collator = new Intl.Collator("en", { numeric: true });
+const printed = new WeakMap();
+const titles = { target_end: "Target's end", acls: "ACLs" };
+
+export const titleOf = (key) => titles[key] || capital(key.replace(/_/g, " "));
+const forMatching = (text) => text.toLowerCase().replace(/\s*(->|→)\s*/g, "→");
 
 function compare(a, b) {
   if (a === null || b === null) return (a === null) - (b === null);
   return typeof a === "number" ? a - b : collator.compare(a, b);
 }
 
-// Filters, sorts and pages rows, and draws only the page. A column is {key, title, numeric, cell(row)}.
-export function table(columns, { empty = "None.", filter } = {}) {
-  let rows = [];
-  let page = 0;
-  let order = null;
-  const box = input("Filter", "filter", { type: "search", value: filter, input: () => turnTo(0) });
-  const controls = h("div", { class: "controls", hidden: filter === undefined }, box);
-  const body = h("div");
-
-  function turnTo(wanted) {
-    page = wanted;
-    draw();
-  }
-
-  function heading({ key, title, numeric }) {
-    const sign = order && order.key === key ? order.sign : 0;
-    const click = () => {
-      order = { key, sign: sign ? -sign : numeric ? -1 : 1 };
-      turnTo(0);
-    };
-    return h(
-      "th",
-      { scope: "col", class: numeric && "number", "aria-sort": sign !== 0 && (sign > 0 ? "ascending" : "descending") },
-      key ? h("button", { click, "data-key": `sort ${key}` }, title) : title,
-    );
-  }
-
-  function cell(row, column) {
-    const value = row[column.key];
-    const plain = typeof value === "boolean" ? (value ? "yes" : "no") : column.numeric && value !== null ? number(value) : value;
-    return h("td", { class: column.numeric && "number" }, column.cell ? column.cell(row) : sentences.has(column.key) ? prose(value) : plain);
-  }
-
-  function pager(total) {
-    const last = Math.ceil(total / rowsOnAPage) - 1;
-    const button = (text, wanted) =>
-      h("button", { click: () => turnTo(Math.min(Math.max(wanted, 0), last)), "data-key": text }, text);
-    const range = `${number(page * rowsOnAPage + 1)}–${number(Math.min((page + 1) * rowsOnAPage, total))} of ${number(total)}`;
-    return last > 0 && h("div", { class: "pager" }, button("Previous", page - 1), button("Next", page + 1), range);
-  }
-
-  function draw() {
-    const words = box.control.value.toLowerCase().split(" ").filter(Boolean);
-    const textOf = (row) => columns.map(({ key }) => row[key]).filter((value) => typeof value === "string").join(" ").toLowerCase();
-    const chosen = rows.filter((row) => words.every((word) => textOf(row).includes(word)));
-    if (order) chosen.sort((a, b) => order.sign * compare(a[order.key], b[order.key]));
-    if (page * rowsOnAPage >= chosen.length) page = 0;
-    const lines = chosen
-      .slice(page * rowsOnAPage, (page + 1) * rowsOnAPage)
-      .map((row) => h("tr", {}, columns.map((column) => cell(row, column))));
-    if (lines.length === 0) return show(body, faint(rows.length > 0 ? "Nothing matches the filter." : empty));
-    const grid = h("table", {}, h("thead", {}, h("tr", {}, columns.map(heading))), h("tbody", {}, lines));
-    return show(body, h("div", { class: "scroll" }, grid), pager(chosen.length));
-  }
-
-  const element = h("div", {}, controls, body);
-  return {
-    element,
-    set(newRows) {
-      rows = newRows;
-      draw();
-      return element;
-    },
-  };
+function contentOf(row, { key, numeric, wide, below, cell }) {
+  const value = row[key];
+  if (cell) return cell(row);
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  return numeric ? number(value) : wide || below ? prose(value) : value;
 }
 
-// For a table of the API's, with its own column names.
+// A filter matches what the row prints, except for its figures and buttons.
+function matching(rows, columns, filter) {
+  const words = forMatching(filter).split(" ").filter(Boolean);
+  const named = columns.filter(({ key, numeric }) => key && !numeric);
+  return rows.filter((row) =>
+    words.every((word) => {
+      if (!printed.has(row)) printed.set(row, forMatching(textOf(named.map((column) => contentOf(row, column)))));
+      return printed.get(row).includes(word);
+    }),
+  );
+}
+
+function heading({ key, title, numeric }, sort, change) {
+  const direction = sort === key ? "ascending" : sort === `-${key}` && "descending";
+  const click = () => change({ sort: direction === "ascending" || (!direction && numeric) ? `-${key}` : key, page: "" });
+  return h("th", { scope: "col", class: numeric && "number", "aria-sort": direction }, key ? h("button", { click }, title) : title);
+}
+
+function pager(page, rows, change) {
+  const last = Math.ceil(rows / rowsOnAPage) - 1;
+  const button = (text, wanted) => {
+    const exists = wanted >= 0 && wanted <= last;
+    return h("button", { click: () => exists && change({ page: wanted || "" }), "aria-disabled": !exists && "true" }, text);
+  };
+  const range = `${number(page * rowsOnAPage + 1)}–${number(Math.min((page + 1) * rowsOnAPage, rows))} of ${number(rows)}`;
+  return last > 0 && h("div", { class: "pager" }, range, button("Previous", page - 1), button("Next", page + 1));
+}
+
+// `name` keeps the parameters of a page's further tables apart. `identify` lets a row keep its element when it moves.
+export function table(wanted, rows, { name = "", empty = "None.", filtered = false, identify } = {}) {
+  const columns = wanted.filter(Boolean);
+  const inAddress = (key) => (name ? `${name}.${key}` : key);
+  const [filter, sort, wantedPage] = ["filter", "sort", "page"].map((key) => parameters()[inAddress(key)] || "");
+  const change = (changes) => remember(Object.fromEntries(Object.entries(changes).map(([key, value]) => [inAddress(key), value])));
+  const chosen = matching(rows, columns, filter);
+  const order = columns.find(({ key }) => key && key === sort.replace(/^-/, ""));
+  if (order) chosen.sort((a, b) => (sort[0] === "-" ? -1 : 1) * compare(a[order.key], b[order.key]));
+  const page = Math.max(Math.min(Math.floor(Number(wantedPage)) || 0, Math.ceil(chosen.length / rowsOnAPage) - 1), 0);
+
+  const cell = (row, column) =>
+    h("td", { class: column.numeric ? "number" : column.wide && "wide", "data-title": column.title }, contentOf(row, column));
+  const beside = columns.filter(({ below }) => !below);
+  const line = (row) => {
+    const key = identify && identify(row);
+    const remarks = columns.filter(({ below }) => below).map((column) => contentOf(row, column));
+    return [
+      h("tr", { key }, beside.map((column) => cell(row, column))),
+      textOf(remarks).trim() && h("tr", { key: key && `below ${key}`, class: "below" }, h("td", { colspan: beside.length }, remarks)),
+    ];
+  };
+  const grid = h(
+    "table",
+    {},
+    h("thead", {}, h("tr", {}, beside.map((column) => heading(column, sort, change)))),
+    h("tbody", {}, chosen.slice(page * rowsOnAPage, (page + 1) * rowsOnAPage).map(line)),
+  );
+  const input = (event) => change({ filter: event.target.value, page: "" });
+  return [
+    filtered && (rows.length > 0 || filter) && h("input", { type: "search", class: "filter", "aria-label": "Filter", placeholder: "Filter", value: filter, input }),
+    chosen.length > 0 ? h("div", { class: "scroll" }, grid) : faint(rows.length > 0 ? "Nothing matches the filter." : prose(empty)),
+    pager(page, chosen.length, change),
+  ];
+}
+
+// For a table of the API's, in which null is something that does not apply.
 export function plainTable(rows, options) {
   const hasValue = (key) => rows.some((row) => row[key] !== null && row[key] !== "");
-  const columns = Object.keys(rows[0] || {}).filter(hasValue).map((key) => ({
-    key,
-    title: key[0].toUpperCase() + key.slice(1).replace(/_/g, " "),
-    numeric: rows.some((row) => typeof row[key] === "number"),
-  }));
-  return table(columns, options).set(rows);
+  const column = (key) => {
+    const numeric = rows.some((row) => typeof row[key] === "number");
+    const wide = ["note", "failure"].includes(key);
+    const cell = (row) => row[key] !== null && (key === "checkpointed" ? `${utc(row[key])} UTC` : contentOf(row, { key, numeric, wide }));
+    return { key, title: titleOf(key), numeric, wide, cell };
+  };
+  return table(Object.keys(rows[0] || {}).filter(hasValue).map(column), rows, options);
 }
-
-export const warningsOf = (data) => data.warnings.map((warning) => h("p", { class: "warn" }, prose(warning)));

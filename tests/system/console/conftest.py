@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from harness.brokers import Engine
+from harness.browser import Browser
 from harness.http import Http
 from harness.mirror import with_metrics
 from harness.process import twinlog
@@ -22,6 +25,14 @@ class Users:
 @pytest.fixture
 def users(tmp_path):
     return Users(tmp_path / "users")
+
+
+@pytest.fixture
+def browser(tmp_path):
+    with Browser(tmp_path / "browser") as browser:
+        yield browser
+        refusals = re.compile(r"/api/\w+.* - Failed to load resource")
+        assert [entry for entry in browser.get_log("browser") if not refusals.search(entry["message"])] == []
 
 
 @pytest.fixture

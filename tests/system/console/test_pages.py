@@ -1,95 +1,24 @@
-"""The console in Chromium. With TWINLOG_TEST_SCREENSHOTS=FOLDER, pictures of the pages go there."""
+"""The pages about flows."""
 
 import os
 import re
 import shlex
 import signal
+from contextlib import closing
 
-import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 
-from harness.batches import Record, numbered
-from harness.clusters import BOTH, EngineCluster
+from harness.batches import numbered
+from harness.browser import MARKUP
+from harness.gateway import start_with_gateway
 from harness.http import Http
-from harness.mirror import IDENTITY, with_metrics
-from harness.process import free_port, twinlog
+from harness.mirror import IDENTITY, Mirror, with_metrics
+from harness.process import free_port, twinlog, write_properties
+from harness.site import Site
 from harness.traffic import Traffic
-from harness.waiting import wait_until
+from harness.waiting import wait_for_value, wait_until
 
-MARKUP = "<img src=x onerror=alert(1)>, é"
-
-
-class Browser(webdriver.Chrome):
-    def __init__(self, folder):
-        options = webdriver.ChromeOptions()
-        options.binary_location = "/usr/bin/chromium"
-        # It looks up no name, so nothing that it does by itself leaves the machine.
-        local = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        for flag in (
-            "--headless",
-            "--no-sandbox",
-            "--window-size=1280,900",
-            f"--user-data-dir={folder}",
-            *local,
-        ):
-            options.add_argument(flag)
-        options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-        super().__init__(options, webdriver.ChromeService("/usr/bin/chromedriver"))
-
-    def visit(self, http, page=""):
-        self.get(f"http://{http.address}/#/{page}")
-
-    def text(self, selector="body"):
-        return self.execute_script("return document.querySelector(arguments[0])?.innerText ?? ''", selector)
-
-    def count(self, selector):
-        return self.execute_script("return document.querySelectorAll(arguments[0]).length", selector)
-
-    def see(self, words, selector="body"):
-        try:
-            wait_until(lambda: words in self.text(selector), words)
-        except AssertionError:
-            print(self.text())
-            raise
-
-    def type(self, *keys):
-        ActionChains(self).send_keys(*keys).perform()
-
-    def tab_to(self, label):
-        """Moves the focus as a keyboard does, to what has this text or label."""
-        script = """const focused = document.activeElement;
-            return focused.ariaLabel ?? focused.labels?.[0]?.firstChild.data ?? focused.textContent"""
-        for _ in range(300):
-            if self.execute_script(script) == label:
-                return
-            self.type(Keys.TAB)
-        pytest.fail(f"the keyboard does not reach {label}")
-
-    def press(self, label):
-        self.tab_to(label)
-        self.type(Keys.ENTER)
-
-    def log_in(self, user, password):
-        self.see("Password")
-        self.type(user, Keys.TAB, password, Keys.ENTER)
-
-    def prefer(self, scheme):
-        features = [{"name": "prefers-color-scheme", "value": scheme}]
-        self.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
-
-    def picture(self, name):
-        if folder := os.environ.get("TWINLOG_TEST_SCREENSHOTS"):
-            os.makedirs(folder, exist_ok=True)
-            assert self.save_screenshot(f"{folder}/{name}.png")
-
-
-@pytest.fixture
-def browser(tmp_path):
-    with Browser(tmp_path / "browser") as browser:
-        yield browser
-        refusals = re.compile(r"/api/\w+.* - Failed to load resource")
-        assert [entry for entry in browser.get_log("browser") if not refusals.search(entry["message"])] == []
+CHARTS = "return [...document.querySelectorAll('canvas')].map((canvas) => Chart.getChart(canvas))"
 
 
 def start(flow, settings=None):
@@ -119,10 +48,12 @@ def test_the_overview_puts_trouble_first_and_says_when_it_is_out_of_date(local_f
             brightness[scheme] = int(re.search(r"\d+", colour)[0])
         assert brightness["dark"] < 50 < 200 < brightness["light"]
 
-        browser.press("Links")
-        browser.see("stalled", "tbody tr")
-        assert browser.count("tbody svg path") == 4 and browser.count("tbody button") == 0
-        browser.picture("links")
+        browser.press("Topics")
+        browser.see(small, "tbody tr")
+        browser.see_row(small, {"State": "stalled", "Lag": "1"})
+        assert browser.count("tbody tr:not(.below)") == 2 and browser.count("tbody button") == 0
+        browser.see("max.message.bytes", "tbody .below")
+        browser.picture("topics")
 
     flow.source.kill()
     browser.press("Overview")
@@ -143,7 +74,8 @@ def test_the_verdict_is_unknown_when_only_the_source_is_gone(local_flow, browser
     wait_until(lambda: '"last_known_lag": 0' in twinlog("status", sourceless, "--json").stdout)
     flow.source.kill()
     browser.see("Unknown whether a failover is safe", ".verdict.warn")
-    browser.see("Last known lag: 0 records")
+    browser.see("at least 0 records, as seen", ".figures")
+    assert browser.figure("A failover would miss")[0] == "unknown"
 
 
 def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow, browser, users):
@@ -152,7 +84,7 @@ def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow
     flow.topic("a-b")
     flow.source.append(topic, numbered(10))
     flow.source.commit(group, topic, 4)
-    browser.visit(start(flow, {"http.users": users.file, "sync.group.offsets.enabled": True}), "links")
+    browser.visit(start(flow, {"http.users": users.file, "sync.group.offsets.enabled": True}), "topics")
     browser.log_in("operator", "a guess")
     browser.see("the name or the password is wrong")
     browser.refresh()
@@ -162,7 +94,7 @@ def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow
     browser.press(f"Pause {topic}")
     browser.switch_to.alert.accept()
     browser.see("Paused 1 topic")
-    browser.see("paused\t0\t", "tbody tr")
+    browser.see_row(topic, {"State": "paused", "Records/s": "0"})
     browser.type(Keys.ENTER)  # The focus has stayed on the button, though its row has moved.
     browser.see("Resumed 1 topic")
 
@@ -170,12 +102,11 @@ def test_an_operator_pauses_verifies_and_plans_a_failover_by_keyboard(local_flow
     browser.press("Groups")
     browser.see(group)
     browser.press(group)
-    browser.see(f"{topic}\t0\t4\t4\t4\t4")
+    browser.see(f"{topic}-0\t4\t4\t4\t4")
     assert browser.count("main img") == 0
-    browser.picture("group")
 
     browser.press("Failover")
-    browser.see("No live drill has run")
+    browser.see("No live drill is on record")
     browser.press("Show the dry run")
     browser.see(f"twinlog failover {flow.file} --from {flow.a} --to {flow.b}")
     browser.press("Verify")
@@ -194,7 +125,7 @@ def test_it_alone_guides_an_operator_from_a_lost_source_back_home(local_flow, br
     flow.assert_copied(topic)
     browser.see("Nothing needs doing")
     browser.press("Verify")
-    browser.see("identical", "[role=status] .good")
+    browser.see("identical", "#verified .good")
 
     def follow(advice, words):
         browser.see(advice)
@@ -212,13 +143,22 @@ def test_it_alone_guides_an_operator_from_a_lost_source_back_home(local_flow, br
     browser.see("7 records", ".verdict")
     follow("fail over by force", "--force")
     browser.see("has the only copy")
+    browser.visit(flow.mirror.http)
+    browser.see_row(f"{flow.a} → {flow.b}", {"State": "failed over", "Lag": "–"})
+    assert browser.figure("A failover would miss")[0] == "–"
+    browser.back()
     flow.command("resume", "--yes")
     flow.source.start()
     follow("Reverse the flow", "twinlog reverse")
     follow("Fail back when", "twinlog failback")
+    browser.see("Rescued records have not been read")
+    browser.press("Rescued records")
+    browser.see_row(f"{topic}-0", {"State": "unread", "Records": "7", "Offsets": "10–16"})
+    browser.picture("rescued")
+    browser.back()
     follow("Rescued records have not been read", "--replay")
     browser.see("Nothing needs doing")
-    browser.see("Verify again", "[role=status]")
+    browser.see("Verify again", "#verified")
     assert "`" not in browser.text()
     browser.press("History")
     browser.see("rescued --replay", "tbody tr")
@@ -227,7 +167,9 @@ def test_it_alone_guides_an_operator_from_a_lost_source_back_home(local_flow, br
     flow.target.kill()
     browser.press("Overview")
     browser.see(f"Bring {flow.b} back")
-    assert browser.execute_script("return document.querySelector('.map .bad title').textContent") == flow.b
+    assert (
+        browser.execute_script("return document.querySelector('.map .site.bad title').textContent") == flow.b
+    )
 
 
 def test_one_flow_that_is_failed_over_does_not_speak_for_the_others(local_flow, browser):
@@ -240,104 +182,166 @@ def test_one_flow_that_is_failed_over_does_not_speak_for_the_others(local_flow, 
     assert (browser.count(".verdict .flows li"), browser.text(".verdict h2")) == (2, "Not ready to fail over")
 
 
-def test_logging_out_clears_other_tabs_and_says_when_it_fails(start_broker, browser, users):
-    broker = start_broker({"http.users": users.file})
-    browser.visit(broker.http)
+def test_a_verification_of_nothing_is_not_green_and_a_difference_changes_the_verdict(
+    local_flow, browser, users
+):
+    flow = local_flow
+    topic = flow.topic()
+    browser.visit(start(flow, {"http.users": users.file}), "failover")
     browser.log_in("operator", users.password)
-    browser.see(broker.bootstrap)
-    first = browser.current_window_handle
-    browser.switch_to.new_window()
-    browser.visit(broker.http)
-    browser.see(broker.bootstrap)
-    browser.tab_to("Name")
-    browser.type("orders")
-    ActionChains(browser).double_click(browser.find_element("css selector", "button[type=submit]")).perform()
-    browser.see("orders is created")
-    assert len(broker.log_lines("console", "create orders")) == 1
+    browser.see("Ready to fail over")
+    browser.press("Verify")
+    browser.see("No record was compared", "#verified")
+    browser.see(f"It compared 1 partition of {flow.a} → {flow.b}, and ended", "#verified")
+    assert browser.count("#verified .good") == 0 and browser.text("#verified .badge") == "nothing compared"
 
-    browser.set_network_conditions(offline=True, latency=0, throughput=1)
-    browser.press("Log out")
-    browser.see("You are still logged in")
-    browser.delete_network_conditions()
-    browser.press("Log out")
-    browser.see("Password")
-    browser.switch_to.window(first)
-    browser.see("Password")
-    assert broker.bootstrap not in browser.text()
+    flow.source.append(topic, numbered(3))
+    flow.assert_copied(topic)
+    flow.target.append(flow.remote(topic), numbered(1, first=50))
+    browser.press("Verify")
+    browser.see("different", "#verified .badge.bad")
+    browser.see("verify failed", ".verdict.bad")
 
 
-def test_a_brokers_console_makes_a_topic_and_shows_messages_as_text(start_broker, browser, users):
-    broker = start_broker({"http.users": users.file})
-    broker.wait_until(lambda: broker.http.status("/readyz") == 200)
-    browser.visit(broker.http)
-    browser.log_in("operator", users.password)
-    browser.see(broker.bootstrap)
-    browser.tab_to("Name")
-    browser.type("orders", Keys.ENTER)
-    browser.see("orders", "section:nth-of-type(2) tbody")
-    browser.picture("site")
-    values = [MARKUP.encode(), b'{"id":9007199254740993,"note":"a, {b}","tags":[]}', b"\x00\xffhi"]
-    broker.append("orders", [Record(MARKUP.encode(), value, ((MARKUP, b"v"),)) for value in values])
+def test_two_workers_on_apache_kafka_each_show_the_whole_flow(flow, browser, users):
+    topic, group = flow.topic("orders", partitions=8), flow.group()
+    for partition in range(8):
+        flow.source.append(topic, numbered(10, size=1000), partition)
+    flow.source.commit(group, topic, 4)
+    first = start(flow, with_metrics() | {"http.users": users.file, "sync.group.offsets.enabled": True})
+    settings = with_metrics()
+    second = flow.add_worker(settings)
+    second.wait_until(lambda: second.share()[0] >= 31)
+    flow.wait_for_position(group, topic, 4)
+    flow.command("pause", "--yes")
+    for partition in range(8):
+        flow.source.append(topic, numbered(5, first=10), partition)
 
-    browser.press("orders")
-    browser.see("In sync")
-    browser.see(MARKUP, "article pre")
-    assert browser.count("main img") == 0
-    browser.see('{\n  "id": 9007199254740993,\n  "note": "a, {b}",\n  "tags": []\n}')
-    browser.see("000000  00 ff 68 69")
-    browser.picture("messages")
-    browser.tab_to("Show as")
-    browser.type(Keys.DOWN)
-    browser.see('{"id":9007199254740993,')
-    browser.type(Keys.DOWN)
-    browser.see('"note": "a, {b}"')
-    assert browser.text("article pre") == MARKUP
-    browser.tab_to("From offset")
-    browser.type("2", Keys.ENTER)
-    wait_until(lambda: browser.count("article") == 1)
+    def lags(http):
+        samples = http.with_token(users.tokens["viewer"]).get("/api/samples").json["samples"]
+        return [sample["lag_records"] for sample in samples]
 
-    browser.tab_to("Partitions in all")
-    browser.type("4", Keys.ENTER)
-    wait_until(lambda: browser.count("tbody tr") == 4)
-    assert len(broker.partitions("orders")) == 4
+    http = Http(settings["http.listen"])
+    for each in (first, http):
+        wait_for_value(lambda each=each: lags(each)[-1:], [40])
+    before_the_visit = lags(http)
+    browser.visit(http)
+    browser.log_in("viewer", users.password)
+    name = f"{flow.a} → {flow.b}"
+    browser.see_row(name, {"Verdict": "at risk", "Records/s": "0", "Lag": "40", "Workers": "2"})
+    assert browser.figure("A failover would miss")[0] == "40 records"
+    wait_until(lambda: browser.count("canvas") == 2)
+    drawn = browser.execute_script(CHARTS + "[1].data.datasets[0].data.map(({y}) => y)")
+    assert drawn[: len(before_the_visit)] == before_the_visit
+    canvas = browser.find_elements("css selector", "canvas")[1]
+    browser.execute_script("arguments[0].scrollIntoView()", canvas)
+    ActionChains(browser).move_to_element_with_offset(canvas, canvas.size["width"] // 2 - 30, 0).perform()
+    wait_for_value(
+        lambda: browser.execute_script(CHARTS + "[1].tooltip.body?.[0].lines"), [f" {name}: 40 records"]
+    )
+    browser.picture("kafka-overview")
 
+    browser.press("Topics")
+    browser.see_row(topic, {"State": "paused", "Partitions": "8", "Lag": "40"})
+    wait_until(lambda: re.fullmatch(r"8\d(\.\d)? KiB", browser.row(topic)["Size"]))
+    browser.press(topic)
+    browser.see_row(f"{topic}-7", {"Lag": "5", "Next offset": "10"})
+    browser.press(f"Messages on {flow.a}")
+    browser.see("50 messages, the newest first")
 
-def test_a_clusters_console_warns_of_a_thin_topic_and_changes_its_replicas(tmp_path, browser, users):
-    settings = {"offsets.topic.replication.factor": 1, "offsets.topic.num.partitions": 2}
-    cluster = EngineCluster(tmp_path, [BOTH, "broker"], settings)
-    cluster.nodes[1].settings |= with_metrics() | {"http.users": users.file}
-    with cluster:
-        cluster.commit("readers", cluster.create_topic("orders"), 0)
-        browser.visit(Http(cluster.nodes[1].settings["http.listen"]))
-        browser.log_in("operator", users.password)
-        browser.see("__consumer_offsets has 1 replica(s) and could have 2", ".warn")
-        browser.picture("thin")
-        browser.press("__consumer_offsets")
-        browser.see("In sync")
-        browser.tab_to("On brokers")
-        browser.type("1,7", Keys.ENTER)
-        browser.see("broker 7 is not running")
-        browser.type(*[Keys.BACKSPACE] * 3)
-        ActionChains(browser).key_down(Keys.SHIFT).send_keys(Keys.TAB).key_up(Keys.SHIFT).perform()
-        browser.type("2", Keys.ENTER)
-        wait_until(
-            lambda: all(len(synced) == 2 for *_, synced in cluster.partitions("__consumer_offsets").values())
-        )
-        browser.refresh()
-        browser.see("1,2", "tbody")
-        browser.picture("replicas")
+    with closing(flow.source.consumer(group, {"client.id": "reader"})) as consumer:
+        consumer.subscribe([topic])
+        wait_until(lambda: consumer.poll(0.1))
+        browser.press("Groups")
+        lag = {"Lag on source": "11", "Lag on target": "6", "Would read again": "0"}
+        browser.see_row(group, {"Members": f"1 on {flow.a}"} | lag)
+        browser.picture("groups")
+        browser.press(group)
+        browser.see_row("reader", {"Site": flow.a, "Assignment": f"{topic}:0,1,2,3,4,5,6,7"})
+        browser.picture("group")
 
 
-def test_thousands_of_links_are_paged_and_filtered(local_flow, browser):
+def test_ten_sites_stay_readable_on_a_desktop_and_a_phone(stack, tmp_path, browser):
+    sites = ["head-office", *(f"branch-{number}" for number in range(1, 10))]
+    settings = {"clusters": ", ".join(sites), "emit.heartbeats.enabled": False} | with_metrics()
+    for site in sites:
+        settings[f"{site}.bootstrap.servers"] = f"127.0.0.1:{free_port()}"
+        settings[f"{site}.engine.enabled"] = site != sites[-1]
+        settings[f"{site}.engine.log.dirs"] = tmp_path / site if site != sites[-1] else None
+    settings |= {f"{site}->{sites[0]}.enabled": True for site in sites[1:]}
+    mirror = stack.enter_context(Mirror(write_properties(tmp_path / "ten.properties", settings)))
+    mirror.wait_until(lambda: mirror.http.status("/healthz") == 200)
+    for site in sites[1:-1]:
+        branch = Site(settings[f"{site}.bootstrap.servers"])
+        branch.append(branch.create_topic("sales"), numbered(10))
+    browser.visit(mirror.http)
+    browser.see("8 of 9 flows are ready")
+    assert browser.texts(".verdict .flows li") == ["branch-9 → head-office unknown"]
+    assert (
+        browser.execute_script("return document.querySelector('.map .site.bad title').textContent")
+        == sites[-1]
+    )
+
+    script = """return [...document.querySelectorAll(".map .site")].map((site) =>
+        ["rect", ".name"].map((part) => site.querySelector(part).getBoundingClientRect().toJSON()))"""
+    for width in (1280, 360):
+        browser.resize(width, 1500)
+        wait_until(browser.fits)
+        wait_until(lambda: min(name["height"] for _, name in browser.execute_script(script)) >= 12)
+        boxes = [box for box, _ in browser.execute_script(script)]
+        assert len(boxes) == 10 and browser.count(".map .flow") == 9
+        for index, a in enumerate(boxes):
+            for b in boxes[:index]:
+                assert abs(a["x"] - b["x"]) > a["width"] or abs(a["y"] - b["y"]) > a["height"]
+        browser.picture(f"ten-sites-{width}")
+    browser.resize(360, 800)
+    for page in ("Topics", "Groups", "Failover", "Gateways", "Schemas", "Rescued records", "History"):
+        browser.press(page)
+        browser.see(page, "h1")
+        assert browser.fits() and not re.search(r"`|\b[a-z]+_[a-z]+\b|undefined|null|NaN", browser.text())
+
+
+def test_a_gateway_is_listed_with_its_clients(local_flow, browser):
+    flow = local_flow
+    topic = flow.topic()
+    producer = start_with_gateway(flow).producer({"client.id": "checkout"})
+    producer.produce(topic, b"1")
+    assert producer.flush(60) == 0
+    [gateway] = flow.command("status")["gateways"]
+    browser.visit(flow.mirror.http, "gateways")
+    browser.see_row(gateway["gateway"], {"State": "serving", "Serves": flow.a})
+    browser.see("checkout", "tbody")
+    browser.picture("gateways")
+
+
+def test_thousands_of_links_are_paged_and_a_refresh_or_back_keeps_the_view(local_flow, browser):
     flow = local_flow
     topics = 100 if os.environ.get("TWINLOG_TEST_FULL_SIZE") else 10
     for number in range(topics):
         flow.topic(f"n{number}x", partitions=100)
-    browser.visit(start(flow), "links")
+    topic = f"{flow.name}-n7x"
+    browser.visit(start(flow), "links?sort=name")
     browser.see(f"1–50 of {topics * 100:,}")
-    assert browser.count("tbody tr") == 50
+    assert browser.count("tbody tr:not(.below)") == 50
     browser.tab_to("Filter")
-    browser.type("n7x")
+    browser.type(f"{flow.a} → {flow.b} n7x- copying")
     browser.see("1–50 of 100")
-    browser.press("Next")
+    browser.find_element("xpath", "//button[.='Next']").click()
     browser.see("51–100 of 100")
+
+    link = browser.find_element("link text", f"{topic}-80")
+    browser.execute_script("arguments[0].focus(); getSelection().selectAllChildren(arguments[0])", link)
+    view = "return [scrollY, String(getSelection()), document.activeElement.textContent]"
+    before = browser.execute_script(view)
+    assert before[0] > 0 and before[1:] == [f"{topic}-80"] * 2
+    with Traffic(flow.source, topic, partitions=100):
+        wait_until(lambda: browser.row(f"{topic}-80")["Records/s"] not in ("0", "unknown"))
+    assert browser.execute_script(view) == before
+
+    browser.type(Keys.ENTER)
+    browser.see(topic, "h1")
+    for come_back in (browser.back, browser.refresh):
+        come_back()
+        browser.see("51–100 of 100")
+        assert "n7x-" in browser.execute_script("return document.querySelector('.filter').value")
+        wait_for_value(lambda: browser.execute_script("return scrollY"), before[0])
