@@ -10,7 +10,7 @@
 namespace twinlog::mirror {
 
 // What two round trips carry under Kafka's default of 100 KB for a socket's buffer.
-inline constexpr std::size_t distant_fetch_bytes = std::size_t{256} << 10;
+inline constexpr std::size_t distant_fetch_bytes = std::size_t{240} << 10;
 
 // Keeps a response to what one connection carries in a few round trips.
 class FetchSize {

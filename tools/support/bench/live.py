@@ -7,14 +7,17 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+from confluent_kafka.admin import NewTopic
+
 from bench.backlog import TUNED
 from bench.figures import OURS, PEER
 from bench.rig import PRODUCTION_JVM, Rig, cpu_seconds
 from harness.batches import Batch, Record, numbered
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
 from harness.process import run as run_program
-from harness.site import Site
-from harness.wire import LATEST, PRODUCE
+from harness.site import Site, result_of
+from harness.waiting import wait_until
+from harness.wire import LATEST, LIST_OFFSETS, PRODUCE
 
 CASE = "small-records"
 TOPICS, PARTITIONS = 20, 100
@@ -48,6 +51,7 @@ def send(source: Site, topics: list[str], stopping: threading.Event) -> None:
 
 def measure(flow: Flow, topics: list[str], program: str, scale: float) -> dict[str, float]:
     def has_caught_up() -> bool:
+        time.sleep(0.5)
         return all(ends(flow.target, flow.remote(topic)) == ends(flow.source, topic) for topic in topics)
 
     settings = with_metrics() if program == OURS else TUNED
@@ -75,8 +79,12 @@ def measure(flow: Flow, topics: list[str], program: str, scale: float) -> dict[s
 
 
 def ends(site: Site, topic: str) -> list[int]:
+    request = (-1, [(topic, [(partition, LATEST) for partition in range(PARTITIONS)])])
     with site.connect() as connection:
-        return [connection.list_offset(topic, partition, LATEST)[1] for partition in range(PARTITIONS)]
+        [(_, listed)] = connection.call(
+            LIST_OFFSETS, 1, "i32 [str [i32 i64]]", request, "[str [i32 i16 i64 i64]]"
+        )[0]
+    return [offset for *_, offset in sorted(listed)]
 
 
 def contents(site: Site, topic: str) -> list[list[str]]:
@@ -90,9 +98,11 @@ def run(rig: Rig, _: list[str]) -> None:
     with rig.kafka("a") as source, rig.kafka("b") as target, ExitStack() as stack:
         # Each program takes over where the other has stopped.
         flow = rig.flow(source, target, stack)
-        topics = [flow.topic(str(number), partitions=PARTITIONS) for number in range(TOPICS)]
-        for topic in topics:
-            target.create_topic(flow.remote(topic), PARTITIONS)
+        topics = [f"{flow.name}-{number}" for number in range(TOPICS)]
+        for site, names in ((source, topics), (target, [flow.remote(topic) for topic in topics])):
+            for name in names:
+                result_of(site.admin.create_topics([NewTopic(name, PARTITIONS, 1)]))
+        wait_until(lambda: all(min(ends(source, topic)) == 0 for topic in topics), "every partition", 300)
         own_settings = dict(flow.settings)
         for _run in range(rig.runs):
             for program in (PEER, OURS):
