@@ -157,7 +157,7 @@ struct LinkPosition {
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
   // Whether the target gained the offset between a failover and its failback.
-  [[nodiscard]] bool is_in_a_turn(TargetOffset offset) const {
+  [[nodiscard]] bool is_in_failover_range(TargetOffset offset) const {
     return std::ranges::any_of(failover_ranges, [offset](const FailoverRange& failed_over) {
       return failed_over.target <= offset && offset < failed_over.target_end;
     });

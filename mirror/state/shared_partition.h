@@ -22,7 +22,8 @@ struct OtherLink {
   }
   // Whether the offset was written while the link was failed over, when applications use its target.
   [[nodiscard]] bool was_promoted_at(TargetOffset offset) const {
-    return (is_promoted && offset >= progress.position.target) || progress.position.is_in_a_turn(offset);
+    return (is_promoted && offset >= progress.position.target) ||
+           progress.position.is_in_failover_range(offset);
   }
 };
 

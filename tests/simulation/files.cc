@@ -64,8 +64,12 @@ std::string mirror_file(const Scenario& scenario) {
   const auto add = [&text](const std::string& key, const auto& value) {
     text += fmt::format("{} = {}\n", key, value);
   };
+  // Small fetches leave a backlog, which is read ahead from a distant site.
+  const bool has_small_fetches =
+      scenario.flow_memory < (std::size_t{1} << 20) && scenario.latency >= Duration{10};
   std::vector<std::string> aliases;
   for (const SitePlan& site : scenario.sites) {
+    if (has_small_fetches) add(site.alias + ".consumer.fetch.max.bytes", 1000);
     aliases.push_back(site.alias);
     std::vector<std::string> addresses;
     for (int node = 1; node <= site.brokers; ++node)

@@ -131,7 +131,7 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
     std::optional<std::set<Offset>> chosen;
     if (compacted.contains(link->ends.target.topic) && (to_rescue != nullptr || has_last_writes)) {
       const TableMerge merge = co_await merge_tables(flows.out, *link);
-      steps.require_turn();
+      steps.require_not_taken_over();
       co_await copy_back_again(flows, *link, merge.for_source());
       chosen = merge.for_target();
     }

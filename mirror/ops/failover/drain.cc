@@ -151,7 +151,7 @@ class Drain {
 
  private:
   Task<FlowSnapshot> look(DrainWatch& watch) {
-    steps_.require_turn();
+    steps_.require_not_taken_over();
     FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen);
     watch.look(snapshot, steady_now());
     const bool trusts_stalls =

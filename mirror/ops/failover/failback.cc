@@ -171,7 +171,7 @@ class Failback {
     if (!gateways_.is_needed()) co_await refuse_consumers_on_target();
     GroupPlan groups = co_await plan_groups(handover_, drained);
     std::vector<RescueRanges> to_rescue = co_await rescue(reversal.plan, groups);
-    steps_.require_turn();
+    steps_.require_not_taken_over();
     co_await commit_moves(back_, groups);
     note_placements(groups, to_rescue);
     result_.rescues = named_rescues(to_rescue);

@@ -189,7 +189,7 @@ class Failover {
       if (!consumers.live.empty()) refuse_consumers(flow_.source_admin, consumers);
     }
     GroupPlan groups = co_await plan_moves(snapshot);
-    steps_.require_turn();
+    steps_.require_not_taken_over();
     co_await commit_moves(flow_, groups);
     co_return groups;
   }

@@ -93,7 +93,7 @@ Task<> GatewaySwitch::await_gateways(HoldStage stage) {
     co_await io::sleep_for(confirmation_pause);
     co_await out.store.follow();
   }
-  steps_->require_turn();
+  steps_->require_not_taken_over();
   const std::set<std::string> late = unconfirmed(stage);
   if (late.empty()) co_return;
   silent_.insert(late.begin(), late.end());

@@ -126,7 +126,7 @@ Task<PreparedReversal> prepare_reversal(Switch& steps, FlowPair flows, const Swi
   ReversePlan& plan = reversal.plan;
   plan = co_await plan_reverse(flows, options);
   if (options.rescue == RescueMode::topic) co_await save_to_rescued_topics(steps, flows, plan.to_rescue);
-  steps.require_turn();
+  steps.require_not_taken_over();
   co_await change_source(flows, plan);
   reversal.records = {note_rescues(plan.to_rescue), start_reverse_flow(flows, options.choice, plan)};
   add_messages(reversal.records.flow, mark_reversed(flows.out, options.choice, plan));

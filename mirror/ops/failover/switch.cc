@@ -100,7 +100,7 @@ Task<> Switch::begin(Event event) {
   }
 }
 
-void Switch::require_turn() const {
+void Switch::require_not_taken_over() const {
   if (!log_.holds())
     throw Error("another process has taken this switch of {} over; see `twinlog history`",
                 flow_->settings.name());
@@ -118,7 +118,7 @@ Task<> Switch::store_step(const StepRecords& records, const StepRecords& undo,
   co_await store_.follow();
   // A renewal that timed out may land first.
   for (bool is_stored = false; !is_stored;) {
-    require_turn();
+    require_not_taken_over();
     Step step = log_.last();
     change(step);
     is_stored = co_await log_.append(step, records, undo, reverse_read_to);
@@ -150,7 +150,7 @@ Task<> Switch::commit(StepRecords records, std::string detail, EraNumber era) {
 }
 
 Task<> Switch::hold_gateways(GatewayHold hold) {
-  require_turn();
+  require_not_taken_over();
   flow_->journal().note(state_record::gateway_hold(hold));
   co_await flow_->store.store_notes();
   co_await flow_->store.follow();

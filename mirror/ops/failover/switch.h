@@ -31,7 +31,7 @@ class Switch {
   Task<> hold_gateways(GatewayHold hold);
   [[nodiscard]] EraNumber next_era() const { return EraNumber{log_.last().era.value + 1}; }
   // Throws Error if another process has taken the switch over.
-  void require_turn() const;
+  void require_not_taken_over() const;
 
  private:
   Task<> await_turn();

@@ -125,7 +125,7 @@ void Comparer::step() {
 void Comparer::compare_pair() {
   const records::Record& copy = target_.cursor.record();
   records::Record original = source_.cursor.record();
-  const bool is_from_failback = rules_->is_in_a_turn(original.offset);
+  const bool is_from_failback = rules_->is_in_failover_range(original.offset);
   if (is_from_failback) rules_->editor.translate_schema_ids(original);
   const bool is_kept = is_from_failback || rules_->editor.apply(original);
   // MirrorMaker 2, and Twinlog once, gave the present time to a record that has none.
@@ -146,7 +146,7 @@ void Comparer::judge_unmapped_source(SourceWalk::Place::Kind kind) {
   if (rules_->was_skipped(record.offset))
     return tally().report(Difference::Kind::missing, LinkSide::source, record.offset, "skipped by order");
   if (source_.cursor.origin() == ReadBatch::Origin::elsewhere ||
-      (is_before_the_map && rules_->may_begin_late) || rules_->is_in_a_turn(record.offset) ||
+      (is_before_the_map && rules_->may_begin_late) || rules_->is_in_failover_range(record.offset) ||
       !rules_->editor.apply(record)) {
     ++tally().accounted;
   } else if (is_before_the_map && first_copy_ <= target_.log_start && target_.log_start > Offset{0}) {

@@ -17,7 +17,7 @@ void widen(std::optional<Difference>& range, const Difference& more) {
 
 }  // namespace
 
-bool LinkRules::is_in_a_turn(Offset on_source) const {
+bool LinkRules::is_in_failover_range(Offset on_source) const {
   return std::ranges::any_of(position.failover_ranges, [on_source](const FailoverRange& failed_over) {
     return on_wire(failed_over.source) <= on_source && on_source < on_wire(failed_over.source_end);
   });

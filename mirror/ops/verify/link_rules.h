@@ -27,9 +27,9 @@ struct LinkRules {
   std::size_t most_in_memory = 500'000;  // Of records that wait for a counterpart or an explanation.
 
   // Whether a failback copied the record back, untransformed, or else rescued it.
-  [[nodiscard]] bool is_in_a_turn(Offset on_source) const;
+  [[nodiscard]] bool is_in_failover_range(Offset on_source) const;
   [[nodiscard]] bool was_promoted_at(Offset on_target) const {
-    return position.is_in_a_turn(TargetOffset{on_target.value});
+    return position.is_in_failover_range(TargetOffset{on_target.value});
   }
   [[nodiscard]] bool was_skipped(Offset on_source) const;
   // Whether the record is known to have been written after the link began with the present source topic.
