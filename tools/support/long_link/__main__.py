@@ -37,7 +37,7 @@ class Case:
     distant: str
     partitions: int
     least_mb_per_s: float | None = None
-    is_cold: bool = False  # Through a proxy, from the first byte, on brokers that have just started.
+    is_cold: bool = False  # From the first byte, on brokers that have just started.
 
     @property
     def topic(self) -> str:
@@ -183,46 +183,42 @@ def judge(figures: Figures, name: str) -> None:
         figures.judge(f"{name}, share of the bare connections' rate", [share], "at least", 0.9)
 
 
-def measure_all(arguments: argparse.Namespace, names: list[str], figures: Figures, folder: Path) -> None:
-    """REQUIRES: the cases have one kind of network."""
-    is_proxied, buffers = CASES[names[0]].is_cold, BUFFERS[arguments.buffers]
+def measure_all(arguments: argparse.Namespace, figures: Figures, folder: Path) -> None:
+    buffers = BUFFERS[arguments.buffers]
+    has_default_buffer = arguments.namespaces and not buffers.broker_settings
+    # The goals are for cold brokers behind a proxy, and otherwise for real TCP.
+    with_goals = [name for name, case in CASES.items() if case.is_cold != arguments.namespaces]
     with ExitStack() as stack:
-        network = (Proxied if is_proxied else Namespaces)(ROUND_TRIP_S, stack)
+        network = (Namespaces if arguments.namespaces else Proxied)(ROUND_TRIP_S, stack)
         bench = Bench(network, arguments.records, arguments.seconds, folder, stack)
         bench.restart(buffers)
-        for name in names:
+        for name in arguments.case or with_goals:
+            case = CASES[name]
             for _ in range(arguments.runs):
-                has_default_buffer = not is_proxied and not buffers.broker_settings
-                figures.add(
-                    name, OURS, {FLOOR: bare_tcp_rate(network, CASES[name].partitions, has_default_buffer)}
-                )
-                for program in (OURS, PEER) if is_proxied or not arguments.alone else (OURS,):
-                    rate, is_intact = bench.measure(CASES[name], program, buffers)
+                figures.add(name, OURS, {FLOOR: bare_tcp_rate(network, case.partitions, has_default_buffer)})
+                for program in (OURS, PEER) if arguments.peer or case.is_cold else (OURS,):
+                    rate, is_intact = bench.measure(case, program, buffers)
                     figures.add(name, program, {RATE: rate})
                     figures.require("every copy matches its source", is_intact)
-            judge(figures, name)
+            if name in with_goals:
+                judge(figures, name)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/bench long-link", description=long_link.__doc__)
-    parser.add_argument(
-        "cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)} (all); all but the last need root"
-    )
-    parser.add_argument("--runs", type=int, default=3, help="of each case (%(default)s)")
-    parser.add_argument("--alone", action="store_true", help="leave out MirrorMaker 2 where no goal needs it")
+    parser.add_argument("--namespaces", action="store_true", help="delay packets, not a proxy; needs root")
+    parser.add_argument("--peer", action="store_true", help="also measure a tuned MirrorMaker 2")
+    parser.add_argument("--case", action="append", choices=CASES, help="which site is distant (see the docs)")
     parser.add_argument("--buffers", choices=BUFFERS, default="default", help="what is tuned (see the docs)")
+    parser.add_argument("--runs", type=int, default=3, help="of each case (%(default)s)")
     parser.add_argument("--records", type=int, default=1_000_000, help="of 1,000 bytes each (%(default)s)")
     parser.add_argument("--seconds", type=float, default=15, help="the longest a copy runs (%(default)s)")
     parser.add_argument("--keep", action="store_true", help="keep logs and data")
     arguments = parser.parse_args()
-    if unknown := set(arguments.cases) - set(CASES):
-        parser.error(f"there is no case {', '.join(unknown)}; see --help")
     figures = Figures()
-    for is_cold in (True, False):  # This process stays in the namespace that it has entered.
-        if names := [name for name in arguments.cases or CASES if CASES[name].is_cold == is_cold]:
-            with workspace("long-link") as space:
-                space.keep = arguments.keep
-                measure_all(arguments, names, figures, space.folder)
+    with workspace("long-link") as space:
+        space.keep = arguments.keep
+        measure_all(arguments, figures, space.folder)
     print(figures.table())
     return 0 if report_goals(figures.goals) else 1
 
