@@ -46,7 +46,7 @@ BrokerKeys split_broker_keys(const engine::Properties& keys) {
   return split;
 }
 
-Subject subject_of(const BrokerKeys& keys, const std::string& site, const Address& listener) {
+ConsoleConfig console_config_of(const BrokerKeys& keys, const std::string& site, const Address& listener) {
   client::SiteSettings client = keys.client;
   client.alias = site;
   if (client.bootstrap.empty()) client.bootstrap = {listener};

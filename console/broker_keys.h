@@ -1,6 +1,6 @@
 #pragma once
 
-#include "console/api/subject.h"
+#include "console/api/console_config.h"
 #include "engine/settings/settings.h"
 
 namespace twinlog::console {
@@ -16,6 +16,6 @@ struct BrokerKeys {
 // Checks them all.
 BrokerKeys split_broker_keys(const engine::Properties& keys);
 // `listener` is where the broker is reached, unless its keys say otherwise.
-Subject subject_of(const BrokerKeys& keys, const std::string& site, const Address& listener);
+ConsoleConfig console_config_of(const BrokerKeys& keys, const std::string& site, const Address& listener);
 
 }  // namespace twinlog::console

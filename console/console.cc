@@ -31,7 +31,7 @@ Route route_to(const WebFile& file) {
   const std::string type = types.at(name.substr(name.rfind('.') + 1)) + "; charset=utf-8";
   return {.method = "GET",
           .path = name == "index.html" ? "/" : "/" + name,
-          .need = Need::page,
+          .need = Access::page,
           .handle = [file, type](const Call& /*call*/) { return Response{std::string{file.text}, type}; }};
 }
 
@@ -60,7 +60,7 @@ struct Console::State {
     routes = {
         {"GET",
          "/healthz",
-         Need::health,
+         Access::health,
          "200 unless an event loop is stuck.",
          {},
          {},
@@ -68,7 +68,7 @@ struct Console::State {
          "text/plain"},
         {"GET",
          "/readyz",
-         Need::health,
+         Access::health,
          "200 while the engines serve and every flow hears from its target.",
          {},
          {},
@@ -76,13 +76,13 @@ struct Console::State {
          "text/plain"},
         {"GET",
          "/metrics",
-         Need::metrics,
+         Access::metrics,
          "Metrics in Prometheus's format.",
          {},
          {},
-         [this](const Call& call) { return metrics(call.subject->http.sums_metrics_by_topic); },
+         [this](const Call& call) { return metrics(call.config->http.sums_metrics_by_topic); },
          "text/plain"},
-        {"GET", "/api/openapi.json", Need::page, "This description.", {}, {}, [this](const Call& /*call*/) {
+        {"GET", "/api/openapi.json", Access::page, "This description.", {}, {}, [this](const Call& /*call*/) {
            return Response{describe_api(routes, version)};
          }}};
     for (const std::vector<Route>& more :
@@ -135,21 +135,21 @@ struct Console::State {
 
   Response respond(const Request& request, const Guard& guard) {
     const Route& route = route_of(request);
-    Call call{request, subject.load(), std::nullopt, executor};
+    Call call{request, config.load(), std::nullopt, executor};
     std::optional<SlowRequest> slow;
-    if (route.need >= Need::login) {
+    if (route.need >= Access::login) {
       slow.emplace(slow_requests);
-      call.caller = identify(request, call.subject->http, logins);
+      call.caller = identify(request, call.config->http, logins);
     }
     guard.admit(request, route.need, call.caller);
-    if (route.need >= Need::login) check_parameters(route, request.parameters);
+    if (route.need >= Access::login) check_parameters(route, request.parameters);
     return route.handle(call);
   }
 
   // Call it while no server runs, so that no request sees one's guard with another's settings.
-  void listen(std::shared_ptr<const Subject> wanted) {
+  void listen(std::shared_ptr<const ConsoleConfig> wanted) {
     const mirror::HttpSettings& http = wanted->http;
-    subject = wanted;
+    config = wanted;
     if (!http.listen) return;
     if (!http.users_file.empty()) parse_users(properties::read_file(http.users_file), http.users_file);
     try {
@@ -173,7 +173,7 @@ struct Console::State {
   const mirror::StatusRegistry* statuses;
   const std::string version;
   const Timestamp started = wall_now();
-  std::atomic<std::shared_ptr<const Subject>> subject;
+  std::atomic<std::shared_ptr<const ConsoleConfig>> config;
   std::shared_mutex engines_mutex;
   std::optional<Engines> engines;
   std::atomic<int> slow_requests = 0;
@@ -183,19 +183,19 @@ struct Console::State {
   std::optional<HttpServer> server;
 };
 
-Console::Console(Subject subject, const mirror::StatusRegistry& statuses, std::string version)
+Console::Console(ConsoleConfig config, const mirror::StatusRegistry& statuses, std::string version)
     : state_(std::make_unique<State>(statuses, std::move(version))) {
-  state_->listen(std::make_shared<Subject>(std::move(subject)));
+  state_->listen(std::make_shared<ConsoleConfig>(std::move(config)));
 }
 
 // The executor closes first, so that no request waits for a site.
 Console::~Console() { state_->executor.close(); }
 
-void Console::apply(Subject subject) {
-  const auto wanted = std::make_shared<const Subject>(std::move(subject));
-  const auto before = state_->subject.load();
+void Console::apply(ConsoleConfig config) {
+  const auto wanted = std::make_shared<const ConsoleConfig>(std::move(config));
+  const auto before = state_->config.load();
   if (state_->server && wanted->http == before->http && !wanted->http.tls) {
-    state_->subject = wanted;
+    state_->config = wanted;
     return;
   }
   state_->server.reset();
@@ -209,7 +209,9 @@ void Console::apply(Subject subject) {
   }
 }
 
-void Console::show(Subject subject) { state_->subject = std::make_shared<const Subject>(std::move(subject)); }
+void Console::show(ConsoleConfig config) {
+  state_->config = std::make_shared<const ConsoleConfig>(std::move(config));
+}
 
 void Console::begin_service(Engines engines) {
   const std::scoped_lock lock{state_->engines_mutex};

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "console/api/subject.h"
+#include "console/api/console_config.h"
 #include "mirror/sync/status_registry.h"
 
 namespace twinlog::engine {
@@ -19,14 +19,14 @@ class Console {
   using Engines = std::map<std::string, const engine::Engine*>;  // By site.
 
   // Throws Error if it cannot listen, unless the address is the default.
-  Console(Subject subject, const mirror::StatusRegistry& statuses, std::string version);
+  Console(ConsoleConfig config, const mirror::StatusRegistry& statuses, std::string version);
   ~Console();
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
   // Takes up new settings and renewed certificates. If those do not work, it logs why and keeps the old.
-  void apply(Subject subject);
-  void show(Subject subject);
+  void apply(ConsoleConfig config);
+  void show(ConsoleConfig config);
   // The process is ready between these two calls. The engines must last that long.
   void begin_service(Engines engines);
   void end_service();

@@ -14,9 +14,9 @@ class BrokerPorts {
  public:
   explicit BrokerPorts(std::int32_t count) : count_(count) {}
 
-  // Returns the broker's place, from 1 to the count. Throws Error if all are taken.
+  // Returns the index of the broker's port, from 1 to the count. Throws Error if all are taken.
   std::int32_t learn(BrokerId id, const Address& address);
-  [[nodiscard]] std::optional<Address> at(std::int32_t place) const;
+  [[nodiscard]] std::optional<Address> at(std::int32_t port_index) const;
 
  private:
   struct Broker {

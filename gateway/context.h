@@ -31,7 +31,7 @@ struct Context {
   const mirror::State& state;
   std::array<Site, 2> sites;
   CopiedTopics copied;
-  std::function<Address(std::int32_t place)> listen;
+  std::function<Address(std::int32_t port_index)> listen;
 
   std::shared_ptr<Era> era;  // Null while it is not known.
   Instant era_opened;        // When its clients were let go, unless the gateway has started since.

@@ -6,7 +6,8 @@ namespace twinlog::gateway {
 
 using mirror::ClientOffsets;
 
-// Translates between the live site and the one cluster that clients see. Does no I/O.
+// An era is the time between two switches. For one era, this translates between the live site and the one
+// cluster that clients see. Does no I/O.
 class Era {
  public:
   Era(mirror::GatewayEra stored, const mirror::GatewayPartitions& partitions);
@@ -21,7 +22,7 @@ class Era {
   [[nodiscard]] Uuid to_client(const Uuid& topic_id) const;
   [[nodiscard]] Uuid to_site(const Uuid& topic_id) const;
 
-  // A leader epoch holds its era, so that it rises at a switch.
+  // The leader epoch that clients see has the era's number in its top bits, so that it rises at a switch.
   [[nodiscard]] LeaderEpoch to_client(LeaderEpoch epoch) const;
   // Unknown for one of an earlier era. Throws Error for one of a later era.
   [[nodiscard]] LeaderEpoch to_site(LeaderEpoch epoch) const;

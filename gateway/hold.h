@@ -15,7 +15,7 @@ class Hold {
     bool has_requests_in_flight = false;
   };
 
-  // Nothing lets the clients go.
+  // An empty `hold` lets the clients go on.
   void order(std::optional<mirror::GatewayHold> hold, Instant now);
   // Returns true when the members are to be removed from their groups, and open transactions aborted.
   bool advance(const Clients& clients, Instant now);

@@ -6,10 +6,10 @@
 
 namespace twinlog::gateway {
 
-Relay::Relay(Context& shared, server::Session& client, std::int32_t place)
+Relay::Relay(Context& shared, server::Session& client, std::int32_t port_index)
     : context(shared),
       session(client),
-      place_(place),
+      port_index_(port_index),
       entry_(context.relays.insert(context.relays.end(), this)) {
   session.awaits_login = context.settings.listener.sasl;
 }
@@ -61,7 +61,7 @@ Task<> Relay::connect() {
 std::optional<Address> Relay::broker_on(const Site& site) const {
   const Address* named =
       mirror::find_in(site.named_brokers, broker_named(session.server_name, context.settings.broker_hosts));
-  return named != nullptr ? *named : site.ports.at(place_);
+  return named != nullptr ? *named : site.ports.at(port_index_);
 }
 
 void Relay::require_open() const {

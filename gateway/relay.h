@@ -28,8 +28,8 @@ struct OpenTransaction {
 // One client's connection, with a connection of its own to a broker of the live site. It lasts for one era.
 class Relay final : public server::RequestHandler {
  public:
-  // `place` is that of its port, and 0 for the gateway's own.
-  Relay(Context& shared, server::Session& session, std::int32_t place);
+  // `port_index` is 0 for the bootstrap port, and from 1 for the brokers' ports.
+  Relay(Context& shared, server::Session& session, std::int32_t port_index);
   ~Relay() override;
   Relay(const Relay&) = delete;
   Relay& operator=(const Relay&) = delete;
@@ -85,7 +85,7 @@ class Relay final : public server::RequestHandler {
   void require_open() const;
   Task<> run_counted(Task<> task);
 
-  std::int32_t place_;
+  std::int32_t port_index_;
   std::list<Relay*>::iterator entry_;
   std::shared_ptr<Era> era_;
   Upstream upstream_;

@@ -22,11 +22,11 @@ std::string name_of(const Address& bound) {
 }
 
 // The broker checks the login.
-server::ListenerSettings listener_at(const mirror::GatewaySettings& settings, std::int32_t place) {
+server::ListenerSettings listener_at(const mirror::GatewaySettings& settings, std::int32_t port_index) {
   server::ListenerSettings listener = settings.listener;
   listener.sasl = false;
   for (Address* address : {&listener.bound, &listener.advertised})
-    address->port = static_cast<std::uint16_t>(address->port + place);
+    address->port = static_cast<std::uint16_t>(address->port + port_index);
   return listener;
 }
 
@@ -58,7 +58,7 @@ Service::Service(io::Loop& loop, mirror::GatewaySettings settings, mirror::FlowS
       server_(loop, {listener_at(settings_, 0)}, settings_.tls_keys),
       jobs_(settings_.flow + " gateway"),
       reporting_(settings_.flow + " gateway") {
-  context_.listen = [this](std::int32_t place) { return listen(place); };
+  context_.listen = [this](std::int32_t port_index) { return listen(port_index); };
   statuses_->publish_gateway(flow_.settings.sites(), {make_report()});
 }
 
@@ -87,17 +87,17 @@ void Service::update(const mirror::FlowSettings& flow) {
   context_.copied.forget();
 }
 
-void Service::serve(std::size_t listener, std::int32_t place) {
-  server_.serve(listener, settings_.limits, {}, [this, place](server::Session& session) {
-    return std::make_unique<Relay>(context_, session, place);
+void Service::serve(std::size_t listener, std::int32_t port_index) {
+  server_.serve(listener, settings_.limits, {}, [this, port_index](server::Session& session) {
+    return std::make_unique<Relay>(context_, session, port_index);
   });
 }
 
-Address Service::listen(std::int32_t place) {
-  const server::ListenerSettings listener = listener_at(settings_, place);
-  if (!places_.contains(place)) {
-    serve(server_.add_listener(*loop_, listener), place);
-    places_.insert(place);
+Address Service::listen(std::int32_t port_index) {
+  const server::ListenerSettings listener = listener_at(settings_, port_index);
+  if (!port_indexes_.contains(port_index)) {
+    serve(server_.add_listener(*loop_, listener), port_index);
+    port_indexes_.insert(port_index);
   }
   return {listener.advertised.host.empty() ? server_.advertised().front().host : listener.advertised.host,
           listener.advertised.port};

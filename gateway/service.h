@@ -19,8 +19,8 @@ class Service {
   Task<> stop();
 
  private:
-  Address listen(std::int32_t place);
-  void serve(std::size_t listener, std::int32_t place);
+  Address listen(std::int32_t port_index);
+  void serve(std::size_t listener, std::int32_t port_index);
   Task<bool> follow_brokers(Site& site);
   Task<> carry_out_holds();
   Task<bool> look_after_clients();
@@ -35,7 +35,7 @@ class Service {
   mirror::FlowContext flow_;
   Context context_;
   EraFollower follower_;
-  std::set<std::int32_t> places_;  // That have a listener.
+  std::set<std::int32_t> port_indexes_;  // That have a listener.
   mirror::GatewayReport stored_;
   server::Server server_;
   mirror::Jobs jobs_;

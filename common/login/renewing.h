@@ -13,7 +13,7 @@
 
 namespace twinlog::login {
 
-// Of what states no expiry, so that a replaced file is read again.
+// The lifetime of credentials that state no expiry, so that a replaced file is read again.
 inline constexpr Duration assumed_life{300'000};
 
 struct Retries {

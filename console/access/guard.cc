@@ -35,23 +35,23 @@ void check_origin(const Request& request) {
 
 }  // namespace
 
-void Guard::admit(const Request& request, Need need, const std::optional<Caller>& caller) const {
-  if (need == Need::health || (need == Need::metrics && !is_loopback)) return;
+void Guard::admit(const Request& request, Access need, const std::optional<Caller>& caller) const {
+  if (need == Access::health || (need == Access::metrics && !is_loopback)) return;
   if (!is_loopback && !has_users) {
     throw Rejection(Status::forbidden,
                     "only health and metrics are served on this address, until http.users names a "
                     "file from `twinlog passwd`");
   }
   check_host(request, hosts);
-  if (need == Need::page || need == Need::metrics) return;
+  if (need == Access::page || need == Access::metrics) return;
   check_origin(request);
-  if (need == Need::login || (need == Need::status && !has_users)) return;
+  if (need == Access::login || (need == Access::status && !has_users)) return;
   if (!has_users)
     throw Rejection(Status::forbidden,
                     "this needs a login: make a file with `twinlog passwd`, and name it in http.users");
   if (!caller)
     throw Rejection(Status::unauthorized, "log in, or send a token", {{"WWW-Authenticate", "Bearer"}});
-  if (need == Need::action && caller->role != Role::operator_role)
+  if (need == Access::action && caller->role != Role::operator_role)
     throw Rejection(Status::forbidden, "this needs the operator role");
 }
 

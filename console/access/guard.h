@@ -7,8 +7,8 @@
 
 namespace twinlog::console {
 
-// What a route gives away or does.
-enum class Need : std::uint8_t { health, metrics, page, login, status, contents, action };
+// The kind of access that a route needs.
+enum class Access : std::uint8_t { health, metrics, page, login, status, contents, action };
 
 struct Guard {
   bool is_loopback = false;
@@ -16,7 +16,7 @@ struct Guard {
   std::vector<std::string> hosts;  // In lower case. Addresses and localhost need not be among them.
 
   // Throws Rejection.
-  void admit(const Request& request, Need need, const std::optional<Caller>& caller) const;
+  void admit(const Request& request, Access need, const std::optional<Caller>& caller) const;
 };
 
 }  // namespace twinlog::console

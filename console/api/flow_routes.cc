@@ -53,9 +53,9 @@ class SharedStatus {
     if (!call.request.parameters.empty()) return on_flows(call, read_status);
     std::unique_lock lock{mutex_};
     const Instant now = steady_now();
-    if (!result_.valid() || subject_ != call.subject || (is_ready(result_) && now >= fresh_until_)) {
-      result_ = call.executor.start(work(call, read_status), call.subject);
-      subject_ = call.subject;
+    if (!result_.valid() || subject_ != call.config || (is_ready(result_) && now >= fresh_until_)) {
+      result_ = call.executor.start(work(call, read_status), call.config);
+      subject_ = call.config;
       asked_ = fresh_until_ = now;
     }
     const PendingReport result = result_;
@@ -75,7 +75,7 @@ class SharedStatus {
 
  private:
   std::mutex mutex_;
-  std::shared_ptr<const Subject> subject_;
+  std::shared_ptr<const ConsoleConfig> subject_;
   PendingReport result_;
   Instant asked_;
   Instant fresh_until_;
@@ -121,7 +121,7 @@ class Verification {
 
 Response show_problems(const Call& call) {
   report::Table table{"problems"};
-  for (const auto& [key, message, severity, line] : call.subject->problems)
+  for (const auto& [key, message, severity, line] : call.config->problems)
     table.add({{"severity", to_string(severity)}, {"line", line}, {"key", key}, {"message", message}});
   return {to_json(Report{.tables = {std::move(table)}})};
 }
@@ -145,42 +145,42 @@ std::vector<Route> flow_routes() {
   return {
       {"GET",
        "/api/status",
-       Need::status,
+       Access::status,
        "What `twinlog status --json` prints.",
        scope_and(),
        {"flows", "links", "groups", "risks", "drills", "gateways"},
        [status](const Call& call) { return status->get(call); }},
       {"GET",
        "/api/offsets",
-       Need::status,
+       Access::status,
        "What `twinlog offsets --json` prints.",
        scope_and(),
        {"positions"},
        [](const Call& call) { return on_flows(call, read_committed_offsets); }},
       {"GET",
        "/api/check",
-       Need::status,
+       Access::status,
        "The warnings of `twinlog check` about the file in force.",
        {},
        {"problems"},
        show_problems},
       {"POST",
        "/api/pause",
-       Need::action,
+       Access::action,
        "Does what `twinlog pause` does.",
        scope_and(),
        {"topics"},
        order(true)},
       {"POST",
        "/api/resume",
-       Need::action,
+       Access::action,
        "Does what `twinlog resume` does.",
        scope_and(),
        {"topics"},
        order(false)},
       {"POST",
        "/api/verify",
-       Need::action,
+       Access::action,
        "Starts what `twinlog verify` does.",
        scope_and({{"since", "Only records up to this age, such as 15m."},
                   {"max_rate", "Read at most this many bytes a second.", Type::integer}}),
@@ -188,7 +188,7 @@ std::vector<Route> flow_routes() {
        [verification](const Call& call) { return verification->start(call); }},
       {"GET",
        "/api/verify",
-       Need::status,
+       Access::status,
        "This worker's last verification. Its `state` is none, running, failed, or done with what `twinlog "
        "verify --json` prints.",
        {},

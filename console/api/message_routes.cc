@@ -104,7 +104,7 @@ std::vector<Route> message_routes() {
   return {
       {"GET",
        "/api/messages",
-       Need::contents,
+       Access::contents,
        "Committed messages, by default the newest. A key, value or header is cut at 256 KiB, and a page ends "
        "after 4 MiB. A request looks through 200,000 offsets or 10 s; `has_more` says whether any are left.",
        {site_parameter,

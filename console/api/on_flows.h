@@ -9,15 +9,15 @@ namespace twinlog::console {
 // A call's flows and filters, which outlast it.
 struct Scope {
   explicit Scope(const Call& call)
-      : subject(call.subject),
+      : config(call.config),
         sites{call.text("from"), call.text("to")},
         choice(mirror::choose(call.text("topics", ".*"), call.text("groups", ".*"))) {
-    if (!subject->file) throw Rejection(Status::not_found, "this process runs no flow; ask a mirror");
+    if (!config->file) throw Rejection(Status::not_found, "this process runs no flow; ask a mirror");
   }
 
-  [[nodiscard]] const mirror::FlowLoader& file() const { return *subject->file; }
+  [[nodiscard]] const mirror::FlowLoader& file() const { return *config->file; }
 
-  std::shared_ptr<const Subject> subject;
+  std::shared_ptr<const ConsoleConfig> config;
   mirror::FlowName sites;
   mirror::Choice choice;
 };

@@ -12,7 +12,7 @@ inline const Parameter topic_parameter{"topic", "A topic's name on that site.", 
 
 // Throws Rejection if the process has no such site.
 inline const client::SiteSettings& site_of(const Call& call) {
-  const client::SiteSettings* site = mirror::find_in(call.subject->sites, call.text("site"));
+  const client::SiteSettings* site = mirror::find_in(call.config->sites, call.text("site"));
   if (site == nullptr) throw Rejection(Status::not_found, "there is no such site; /api/session lists them");
   return *site;
 }

@@ -55,8 +55,8 @@ Object operation_of(const Route& route) {
                        {"content", content("application/json", object_of({{"error", of_type("string")}}))}};
   Object operation{{"summary", route.summary}, {"responses", Object{{"200", success}, {"default", failure}}}};
   add_parameters(route, operation);
-  if (route.need < Need::status) operation.emplace_back("security", Json::Array{});
-  if (route.need == Need::action) operation.emplace_back("description", "Needs the operator role.");
+  if (route.need < Access::status) operation.emplace_back("security", Json::Array{});
+  if (route.need == Access::action) operation.emplace_back("description", "Needs the operator role.");
   return operation;
 }
 

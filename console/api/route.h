@@ -6,7 +6,7 @@
 
 #include "console/access/guard.h"
 #include "console/api/admin_executor.h"
-#include "console/api/subject.h"
+#include "console/api/console_config.h"
 #include "mirror/sync/status_registry.h"
 
 namespace twinlog::console {
@@ -23,7 +23,7 @@ struct Parameter {
 // A request that was admitted, and whose parameters are those of its route.
 struct Call {
   const Request& request;
-  std::shared_ptr<const Subject> subject;
+  std::shared_ptr<const ConsoleConfig> config;
   std::optional<Caller> caller;
   AdminExecutor& executor;
 
@@ -41,7 +41,7 @@ struct Call {
 struct Route {
   std::string method;
   std::string path;
-  Need need{};
+  Access need{};
   std::string summary;
   std::vector<Parameter> parameters;
   std::vector<std::string> tables;  // Of the report that it responds with.

@@ -28,7 +28,7 @@ Response show_samples(const mirror::FlowSamples& kept, Timestamp after) {
 std::vector<Route> sample_routes(const mirror::StatusRegistry& statuses) {
   return {{"GET",
            "/api/samples",
-           Need::status,
+           Access::status,
            "The last hour of each flow's rate and lag, for all of its workers, as this one has seen them "
            "since it "
            "started. Samples are 5 s apart or more, and null is unknown.",

@@ -16,7 +16,7 @@ constexpr std::size_t most_bytes_of_schemas = 4 << 20;
 Response on_registry(const Call& call, auto step, auto... more) {
   static_cast<void>(site_of(call));
   const std::string alias = call.text("site");
-  const std::optional<mirror::FlowLoader>& file = call.subject->file;
+  const std::optional<mirror::FlowLoader>& file = call.config->file;
   if (!file || !file->has_registry(alias))
     throw Rejection(Status::not_found, fmt::format("{} has no schema registry", alias));
   return {
@@ -95,21 +95,21 @@ std::vector<Route> schema_routes() {
   using Type = Parameter::Type;
   return {{"GET",
            "/api/subjects",
-           Need::status,
+           Access::status,
            "The subjects in a site's schema registry, with their latest versions.",
            {site_parameter},
            {"subjects"},
            [](const Call& call) { return on_registry(call, show_subjects); }},
           {"GET",
            "/api/subject",
-           Need::status,
+           Access::status,
            "A subject's versions.",
            {site_parameter, {"subject", "Its name.", Type::string, true}},
            {"versions"},
            [](const Call& call) { return on_registry(call, show_versions, call.text("subject")); }},
           {"GET",
            "/api/schema",
-           Need::contents,
+           Access::contents,
            "A schema's text, and then those that it refers to: 100 or 4 MiB at most.",
            {site_parameter, {"id", "Its id in that site's registry.", Type::integer, true}},
            {"schemas"},

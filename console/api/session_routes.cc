@@ -24,7 +24,7 @@ std::string cookie_name(const mirror::HttpSettings& http) {
 }
 
 Response with_cookie(const Call& call, const std::string& session, std::string summary) {
-  const mirror::HttpSettings& http = call.subject->http;
+  const mirror::HttpSettings& http = call.config->http;
   const std::string cookie =
       fmt::format("{}={}; Path=/; HttpOnly; SameSite=Strict{}{}", cookie_name(http), session,
                   http.tls ? "; Secure" : "", session.empty() ? "; Max-Age=0" : "");
@@ -33,7 +33,7 @@ Response with_cookie(const Call& call, const std::string& session, std::string s
 }
 
 Response log_in(const Call& call, Logins& logins) {
-  const std::string& file = call.subject->http.users_file;
+  const std::string& file = call.config->http.users_file;
   if (file.empty()) throw Rejection(Status::conflict, "there are no users; see http.users");
   const std::string session = logins.log_in(read_users(file), call.text("user"), call.text("password"),
                                             call.request.peer, steady_now());
@@ -42,21 +42,21 @@ Response log_in(const Call& call, Logins& logins) {
 }
 
 Response log_out(const Call& call, Logins& logins) {
-  logins.log_out(field(call.request.cookies, cookie_name(call.subject->http)));
+  logins.log_out(field(call.request.cookies, cookie_name(call.config->http)));
   return with_cookie(call, "", "Logged out.");
 }
 
 Response show_session(const Call& call, const std::string& version) {
-  const bool has_users = !call.subject->http.users_file.empty();
+  const bool has_users = !call.config->http.users_file.empty();
   report::Report output{.facts = {{"has_users", has_users}}};
   if (call.caller)
     output.facts.insert(output.facts.end(), {{"user", call.caller->name}, {"role", name(call.caller->role)}});
   if (call.caller || !has_users) {
     output.facts.insert(output.facts.end(),
-                        {{"version", version}, {"has_flows", call.subject->file.has_value()}});
+                        {{"version", version}, {"has_flows", call.config->file.has_value()}});
     report::Table& sites = output.tables.emplace_back(report::Table{"sites"});
-    const std::optional<mirror::FlowLoader>& file = call.subject->file;
-    for (const auto& [alias, settings] : call.subject->sites)
+    const std::optional<mirror::FlowLoader>& file = call.config->file;
+    for (const auto& [alias, settings] : call.config->sites)
       sites.add({{"site", alias}, {"has_registry", file && file->has_registry(alias)}});
     report::Table& flows = output.tables.emplace_back(report::Table{"flows"});
     if (file) {
@@ -83,20 +83,20 @@ std::vector<Route> session_routes(Logins& logins, const std::string& version) {
   using Type = Parameter::Type;
   return {{"GET",
            "/api/session",
-           Need::login,
+           Access::login,
            "Who the caller is, and which sites there are.",
            {},
            {"sites"},
            [version](const Call& call) { return show_session(call, version); }},
           {"POST",
            "/api/login",
-           Need::login,
+           Access::login,
            "Starts a session, which a cookie carries.",
            {{"user", "A name from `twinlog passwd`.", Type::string, true},
             {"password", "Its password.", Type::string, true}},
            {},
            [&logins](const Call& call) { return log_in(call, logins); }},
-          {"POST", "/api/logout", Need::login, "Ends it.", {}, {}, [&logins](const Call& call) {
+          {"POST", "/api/logout", Access::login, "Ends it.", {}, {}, [&logins](const Call& call) {
              return log_out(call, logins);
            }}};
 }

@@ -30,11 +30,11 @@ Task<FoundOffset> find(Partition& partition, Timestamp time, protocol::Isolation
   if (!of_start && !partition.knows_watermark()) co_return FoundOffset{ErrorCode::offset_not_available};
   if (time == protocol::latest_timestamp) {
     co_return FoundOffset{
-        .place = {.offset = partition.readable_end(isolation), .leader_epoch = partition.leader_epoch()}};
+        .listed = {.offset = partition.readable_end(isolation), .leader_epoch = partition.leader_epoch()}};
   }
   if (of_start) {
     const Offset start = partition.start_offset();
-    co_return FoundOffset{.place = {.offset = start, .leader_epoch = partition.epoch_at(start)}};
+    co_return FoundOffset{.listed = {.offset = start, .leader_epoch = partition.epoch_at(start)}};
   }
   if (time == protocol::latest_tiered_timestamp) co_return FoundOffset{};
   const std::optional<Timestamp> wanted =
@@ -69,8 +69,9 @@ Task<ListOffsetsResponse> handle(const ListOffsetsRequest& request, const Reques
       }
       if (found.error == ErrorCode::offset_not_available && context.version < 5)
         found.error = ErrorCode::leader_not_available;
-      response.topics.back().partitions.push_back({wanted.partition_index, found.error, found.place.timestamp,
-                                                   found.place.offset, found.place.leader_epoch});
+      response.topics.back().partitions.push_back({wanted.partition_index, found.error,
+                                                   found.listed.timestamp, found.listed.offset,
+                                                   found.listed.leader_epoch});
     }
   }
   co_return response;
@@ -115,12 +116,12 @@ using protocol::DeleteRecordsResponse;
 
 constexpr Offset up_to_high_watermark{-1};
 
-Task<ErrorCode> delete_before(Partition& partition, Offset offset, Instant deadline) {
+Task<ErrorCode> delete_records_before(Partition& partition, Offset offset, Instant deadline) {
   if (is_internal_topic(partition.spec().name.topic)) co_return ErrorCode::invalid_topic_exception;
   const CleanupPolicy policy = partition.spec().config.cleanup_policy;
   if (policy.compact && !policy.remove) co_return ErrorCode::policy_violation;
   if (offset == up_to_high_watermark) offset = partition.high_watermark();
-  co_return co_await partition.delete_before(offset, deadline);
+  co_return co_await partition.delete_records_before(offset, deadline);
 }
 
 Task<DeleteRecordsResponse> handle(const DeleteRecordsRequest& request, const RequestContext& context) {
@@ -133,7 +134,8 @@ Task<DeleteRecordsResponse> handle(const DeleteRecordsRequest& request, const Re
     response.topics.push_back({.name = topic.name});
     for (const auto& wanted : topic.partitions) {
       Target target = look_up(context, allowed, {topic.name, wanted.partition_index});
-      if (target.partition) target.error = co_await delete_before(*target.partition, wanted.offset, deadline);
+      if (target.partition)
+        target.error = co_await delete_records_before(*target.partition, wanted.offset, deadline);
       const Offset start = target.error == ErrorCode::none ? target.partition->start_offset() : Offset{};
       response.topics.back().partitions.push_back({wanted.partition_index, start, target.error});
     }

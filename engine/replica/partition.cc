@@ -80,7 +80,7 @@ void Partition::forget_marker_attempts() {
   std::erase_if(marker_attempts_, [&](const auto& entry) { return producers_.find(entry.first) == nullptr; });
 }
 
-std::int64_t Partition::marker_stamp(ProducerId id) const {
+std::int64_t Partition::verification_guard(ProducerId id) const {
   const ProducerState* producer = log_ ? producers_.find(id) : nullptr;
   return (producer == nullptr ? Offset{} : producer->marker_end).value + markers_skipped_;
 }
@@ -138,7 +138,7 @@ Task<ErrorCode> Partition::stored_on_leader(const Appended& appended, Instant de
   co_return appended.leader_epoch == leader_epoch() ? status() : ErrorCode::not_leader_or_follower;
 }
 
-Task<ErrorCode> Partition::delete_before(Offset offset, Instant deadline) {
+Task<ErrorCode> Partition::delete_records_before(Offset offset, Instant deadline) {
   if (status() != ErrorCode::none) co_return status();
   if (offset < Offset{0} || offset > high_watermark_) co_return ErrorCode::offset_out_of_range;
   log_->advance_start(offset);
@@ -168,7 +168,7 @@ FoundOffset Partition::find_offset(std::optional<Timestamp> time, IsolationLevel
   try {
     const std::optional<TimedOffset> found = time ? log_->find_time(*time) : log_->find_newest();
     if (!found || found->offset >= readable_end(isolation)) return {};
-    return {.place = *found};
+    return {.listed = *found};
   } catch (const Error& fault) {
     return {report("reading", fault)};
   }

@@ -17,7 +17,7 @@ struct Appended {
 
 struct FoundOffset {
   protocol::ErrorCode error = protocol::ErrorCode::none;
-  TimedOffset place;  // Unknown if no record fits.
+  TimedOffset listed;  // Unknown if no record fits.
 };
 
 // Since the node started. Bytes are counted as they are stored.
@@ -54,7 +54,7 @@ class Partition final : public Replica {
   // Of producers whose state has expired.
   void forget_marker_attempts();
   // Changes whenever a transaction of the producer ends here.
-  [[nodiscard]] std::int64_t marker_stamp(ProducerId id) const;
+  [[nodiscard]] std::int64_t verification_guard(ProducerId id) const;
   // Waits until all before `end` is below the high watermark. It fails if `epoch` ends first.
   Task<protocol::ErrorCode> committed(Offset end, LeaderEpoch epoch, Instant deadline);
   // For acks=1. It waits for the commit until the deadline, and then succeeds if this leader has the batch,
@@ -75,8 +75,8 @@ class Partition final : public Replica {
   Fetched fetch(Offset from, protocol::IsolationLevel isolation, std::int64_t max_bytes, bool at_least_one);
   // The first readable record at or after `time`; with no time, the one with the greatest timestamp.
   FoundOffset find_offset(std::optional<Timestamp> time, protocol::IsolationLevel isolation);
-  // Durably hides the records before `offset`, and waits until the ISR's members hide them too.
-  Task<protocol::ErrorCode> delete_before(Offset offset, Instant deadline);
+  // Advances the log start offset durably, and waits until the members of the ISR have done so too.
+  Task<protocol::ErrorCode> delete_records_before(Offset offset, Instant deadline);
 
  private:
   void reset_leader_state() override;

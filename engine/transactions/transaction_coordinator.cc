@@ -157,9 +157,9 @@ Task<ErrorCode> TransactionCoordinator::verify_write(const std::string& id, Prod
     co_return ErrorCode::none;
 
   // A marker that overtook the response would leave the write in a transaction that nobody ends.
-  const std::int64_t stamp = partition->marker_stamp(producer.id);
+  const std::int64_t stamp = partition->verification_guard(producer.id);
   const ErrorCode error = co_await verify_remotely(coordinator, id, producer, name, add);
-  const bool overtaken = error == ErrorCode::none && stamp != partition->marker_stamp(producer.id);
+  const bool overtaken = error == ErrorCode::none && stamp != partition->verification_guard(producer.id);
   co_return overtaken ? ErrorCode::concurrent_transactions : error;
 }
 

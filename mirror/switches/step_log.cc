@@ -1,7 +1,7 @@
 #include "mirror/switches/step_log.h"
 
 #include "mirror/sync/jobs.h"
-#include "mirror/sync/kept_offsets.h"
+#include "mirror/sync/preserved_offsets.h"
 
 namespace twinlog::mirror {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/log.h"
-#include "mirror/sync/kept_offsets.h"
+#include "mirror/sync/preserved_offsets.h"
 #include "mirror/sync/settings_risks.h"
 #include "mirror/sync/topic_creation.h"
 

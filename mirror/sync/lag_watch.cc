@@ -3,7 +3,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
-#include "mirror/sync/first_waiting.h"
+#include "mirror/sync/next_batch.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -129,7 +129,7 @@ Task<> LagWatch::date_backlogs(Readings& readings) {
     auto& [source, reading] = *undated[index];
     reading.has_looked = true;
     try {
-      const auto first = co_await look_at_first_waiting(flow_->source, source, on_wire(reading.next));
+      const auto first = co_await fetch_next_batch(flow_->source, source, on_wire(reading.next));
       if (first && first->written > no_timestamp)
         reading.waiting_since = std::min(first->written, wall_now());
     } catch (const Error& failure) {
@@ -152,7 +152,7 @@ Task<> LagWatch::find_transactions(Readings& readings) {
     Reading& reading = readings.at(source);
     if (!stable_end.offset.known() || stable_end.offset > on_wire(reading.next)) continue;
     try {
-      const auto first = co_await look_at_first_waiting(flow_->source, source, stable_end.offset);
+      const auto first = co_await fetch_next_batch(flow_->source, source, stable_end.offset);
       if (!first || !first->open_transaction.known()) continue;
       reading.cause = {SourceOffset{stable_end.offset.value}, first->open_transaction, first->written};
       report(source, reading.cause);

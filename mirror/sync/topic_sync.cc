@@ -1,8 +1,8 @@
 #include "mirror/sync/topic_sync.h"
 
 #include "common/base/log.h"
-#include "mirror/sync/kept_offsets.h"
 #include "mirror/sync/loop_guard.h"
+#include "mirror/sync/preserved_offsets.h"
 #include "mirror/sync/setting_order.h"
 #include "mirror/sync/topic_creation.h"
 
@@ -79,7 +79,7 @@ Task<> TopicSync::check_origin() {
 Task<bool> TopicSync::refresh() {
   const client::TopicLayouts source = co_await flow_->source_admin.describe_all();
   co_await check_origin();
-  const auto objection = co_await object_to_keeping_offsets(*flow_);
+  const auto objection = co_await why_offsets_cannot_be_preserved(*flow_);
   if (objection) throw Error("{}", *objection);
   const Names selected = co_await select(source);
   co_await purged_.find(selected);

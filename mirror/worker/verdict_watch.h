@@ -26,7 +26,7 @@ class VerdictWatch {
   const FlowSettings* flow_;
   const Lease* lease_;
   StatusRegistry* statuses_;
-  // Its own state stands still during a look, and its own connections hold up no link.
+  // A separate context, so that the state does not change during a poll, and the poll holds up no link.
   std::unique_ptr<FlowContext> reader_;
   bool is_outdated_ = false;
   Instant due_;

@@ -8,7 +8,8 @@
 
 namespace twinlog::mirror {
 
-// Takes and gives up slots through claims in the state topic, and keeps the flow's lease true to them.
+// Claims and releases slots, which are groups of partitions, in the state topic, and fences the workers that
+// held them before. It renews the flow's lease while its claims hold.
 class WorkerFencing {
  public:
   struct Hooks {

@@ -145,7 +145,8 @@ int run(const BrokerOptions& options) {
   const engine::Engine engine{keys->engine, service.on_failure()};
   const Address& address = engine.addresses().front();
   const auto subject = [&](const console::BrokerKeys& now) {
-    return engine.is_broker() ? subject_of(now, site, address) : console::Subject{.http = now.http};
+    return engine.is_broker() ? console_config_of(now, site, address)
+                              : console::ConsoleConfig{.http = now.http};
   };
   const auto apply = [&](const console::BrokerKeys& now) { console.apply(subject(now)); };
   console.show(subject(*keys));

@@ -40,8 +40,8 @@ MirrorOptions with_environment(MirrorOptions options) {
   return options;
 }
 
-console::Subject subject_of(const MirrorOptions& options, const mirror::MirrorFile& file) {
-  return console::subject_of(std::filesystem::absolute(options.file), file, options.clusters);
+console::ConsoleConfig console_config_of(const MirrorOptions& options, const mirror::MirrorFile& file) {
+  return console::console_config_of(std::filesystem::absolute(options.file), file, options.clusters);
 }
 
 void reload(const MirrorOptions& options, console::Console& console,
@@ -52,14 +52,14 @@ void reload(const MirrorOptions& options, console::Console& console,
     return;
   }
   apply(file);
-  console.apply(subject_of(options, file));
+  console.apply(console_config_of(options, file));
   log::info("reloaded {}", options.file);
 }
 
 int serve(const MirrorOptions& options, const mirror::MirrorFile& file, Service& service) {
   mirror::StatusRegistry statuses;
   if (file.http.listen) statuses.read_readiness = mirror::read_readiness;
-  console::Console console{subject_of(options, file), statuses, TWINLOG_VERSION};
+  console::Console console{console_config_of(options, file), statuses, TWINLOG_VERSION};
   mirror::Worker worker{file, statuses, service.on_failure()};
   gateway::Gateways gateways{file, statuses, service.on_failure()};
   const auto apply = [&](const mirror::MirrorFile& changed) {
@@ -95,7 +95,7 @@ int run_gateways(const MirrorOptions& options) {
         "{} gives no flow a gateway; add a line such as A->B.gateway.listeners = PLAINTEXT://host:19000",
         options.file);
   mirror::StatusRegistry statuses;
-  console::Console console{subject_of(options, file), statuses, TWINLOG_VERSION};
+  console::Console console{console_config_of(options, file), statuses, TWINLOG_VERSION};
   gateway::Gateways gateways{file, statuses, service.on_failure()};
   const auto apply = [&](const mirror::MirrorFile& changed) { gateways.apply(changed); };
   const auto status_line = [&] {

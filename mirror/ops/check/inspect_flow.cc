@@ -10,8 +10,8 @@
 #include "mirror/ops/status/streams_applications.h"
 #include "mirror/schemas/schema_sync.h"
 #include "mirror/sync/buffer_advice.h"
-#include "mirror/sync/kept_offsets.h"
 #include "mirror/sync/loop_guard.h"
+#include "mirror/sync/preserved_offsets.h"
 #include "mirror/sync/purged_topics.h"
 #include "mirror/sync/settings_risks.h"
 #include "mirror/sync/topic_creation.h"
@@ -303,7 +303,7 @@ class Inspector {
   }
 
   Task<> report_offsets() {
-    const auto objection = co_await object_to_keeping_offsets(flow_);
+    const auto objection = co_await why_offsets_cannot_be_preserved(flow_);
     if (objection) findings_->add(Severity::error, {settings().name() + ".offsets"}, *objection);
   }
 

@@ -9,7 +9,7 @@
 #include "mirror/ops/failover/groups_left.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/reverse.h"
-#include "mirror/sync/kept_offsets.h"
+#include "mirror/sync/preserved_offsets.h"
 
 namespace twinlog::mirror {
 namespace {

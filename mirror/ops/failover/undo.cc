@@ -6,7 +6,7 @@
 #include "mirror/ops/failover/own_topics.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/switch.h"
-#include "mirror/sync/kept_offsets.h"
+#include "mirror/sync/preserved_offsets.h"
 
 namespace twinlog::mirror {
 namespace {

@@ -3,7 +3,7 @@
 #include "common/client/first_batches.h"
 #include "common/io/loop.h"
 #include "mirror/link/recovery.h"
-#include "mirror/sync/first_waiting.h"
+#include "mirror/sync/next_batch.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -139,8 +139,8 @@ Duration time_waited(const State& state, const TopicPartition& source, SourceOff
 
 Task<> look_at_backlog(FlowContext& flow, const LinkSnapshot& link, LinkReport& report) {
   const SourceOffset next = link.offsets.source_end - *report.lag;
-  const std::optional<FirstWaiting> first =
-      co_await look_at_first_waiting(flow.source, link.ends.source, on_wire(next));
+  const std::optional<NextBatch> first =
+      co_await fetch_next_batch(flow.source, link.ends.source, on_wire(next));
   if (!first) co_return;
   if (first->written > no_timestamp) report.lag_time = std::max(wall_now() - first->written, Duration{0});
   report.waited = time_waited(flow.state(), link.ends.source, next, first->written);

@@ -43,9 +43,9 @@ TEST_F(FetchedRecords, NewBatchesAreChangedWhereTheyLie) {
   fetched.high_watermark = Offset{8};
   fetched.log_start_offset = Offset{1};
   fetched.aborted_transactions = {{{ProducerId{5}, Offset{7}}}};
-  const char* place = fetched.records.bytes.view().data();
+  const char* port_index = fetched.records.bytes.view().data();
   EXPECT_EQ(translate(fetched, 30), (Seen{{30, 6}, {31, 7}}));
-  EXPECT_EQ(fetched.records.bytes.view().data(), place);
+  EXPECT_EQ(fetched.records.bytes.view().data(), port_index);
   EXPECT_EQ(fetched.high_watermark, Offset{32});
   EXPECT_EQ(fetched.log_start_offset, Offset{11});
   EXPECT_EQ(fetched.aborted_transactions.value().at(0).first_offset, Offset{31});

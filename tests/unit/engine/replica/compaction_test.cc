@@ -38,7 +38,7 @@ TEST_F(Compaction, KeepsEachKeysLastRecordAtItsOffsetAndCodec) {
   write({"a=2", "c=2", "a=3"});
   clean();
   EXPECT_THAT(read(), ElementsAre("b=1", "c=2", "a=3"));
-  EXPECT_EQ(partition->find_offset(now - 1h, {}).place.offset, Offset{1});
+  EXPECT_EQ(partition->find_offset(now - 1h, {}).listed.offset, Offset{1});
   partition->replay(
       [](const records::Batch& batch) { EXPECT_EQ(batch.header().codec, records::Codec::zstd); });
 }

@@ -105,8 +105,9 @@ TEST_F(PartitionTest, DeletingRecordsIsDurableAndWorksOnAFullDisk) {
   for (const char* key : {"a", "b", "c"})
     write({key + ("=" + std::string(1500, 'x'))}, stamp(1, 0, *key - 'a'));
   disk.set_capacity(disk.used_bytes());
-  EXPECT_EQ(await(partition->delete_before(Offset{4}, Instant::max())), ErrorCode::offset_out_of_range);
-  EXPECT_EQ(await(partition->delete_before(Offset{3}, Instant::max())), ErrorCode::none);
+  EXPECT_EQ(await(partition->delete_records_before(Offset{4}, Instant::max())),
+            ErrorCode::offset_out_of_range);
+  EXPECT_EQ(await(partition->delete_records_before(Offset{3}, Instant::max())), ErrorCode::none);
   disk.lose_power();
   start();
   EXPECT_EQ(partition->fetch(Offset{2}, {}, 1, true).error, ErrorCode::offset_out_of_range);

@@ -5,8 +5,8 @@
 
 namespace twinlog::console {
 
-// What a process shows. A reload replaces it whole.
-struct Subject {
+// The sites and flows that the console shows, and how it is served. A reload replaces it whole.
+struct ConsoleConfig {
   mirror::HttpSettings http;
   std::optional<mirror::FlowLoader> file;  // A broker has none.
   std::vector<Problem> problems;
@@ -14,7 +14,7 @@ struct Subject {
 };
 
 // The flows and sites that a worker with these --clusters runs.
-Subject subject_of(const std::string& path, const mirror::MirrorFile& file,
-                   const std::vector<std::string>& clusters);
+ConsoleConfig console_config_of(const std::string& path, const mirror::MirrorFile& file,
+                                const std::vector<std::string>& clusters);
 
 }  // namespace twinlog::console

@@ -6,14 +6,14 @@
 
 namespace twinlog::mirror {
 
-// The batch at which a link goes on.
-struct FirstWaiting {
+// The first source batch that a link has not copied.
+struct NextBatch {
   Timestamp written;            // As its first record says.
   ProducerId open_transaction;  // Known if the batch begins the oldest one.
 };
 
 // None at the end of the log.
-Task<std::optional<FirstWaiting>> look_at_first_waiting(client::Cluster& source, TopicPartition partition,
-                                                        Offset next);
+Task<std::optional<NextBatch>> fetch_next_batch(client::Cluster& source, TopicPartition partition,
+                                                Offset next);
 
 }  // namespace twinlog::mirror

@@ -1,10 +1,10 @@
-#include "mirror/sync/kept_offsets.h"
+#include "mirror/sync/preserved_offsets.h"
 
 #include "common/client/topics.h"
 
 namespace twinlog::mirror {
 
-Task<std::optional<std::string>> object_to_keeping_offsets(FlowSites& flow) {
+Task<std::optional<std::string>> why_offsets_cannot_be_preserved(FlowSites& flow) {
   if (!flow.settings.keeps_offsets) co_return std::nullopt;
   const auto connection = co_await flow.target_admin.any_broker();
   if (connection->has_feature(protocol::engine_feature)) co_return std::nullopt;
