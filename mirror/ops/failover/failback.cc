@@ -44,7 +44,8 @@ class Failback {
   Task<SwitchResult> run() {
     co_await steps_.prepare();
     gateways_.check();
-    const ReversePlan plan = co_await plan_reverse(flows_, options_);
+    const Duration wait = who_.is_dry_run ? Duration{0} : options_.timeout;
+    const ReversePlan plan = co_await plan_reverse(flows_, options_, wait);
     std::function<Task<>()> steps = [this] { return return_topics(); };
     if (plan.topics.empty()) {
       co_await preview_groups_left();

@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
+#include "common/io/loop.h"
 #include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/sync/topic_creation.h"
@@ -135,6 +136,28 @@ RecordSource records_of(FlowContext& out, const RescueRanges& to_rescue) {
     return read_records_to_rescue(out, to_rescue, out.topics.editor(topic).insisting_on(partition), from,
                                   std::move(visit));
   };
+}
+
+Task<> await_transactions(FlowContext& out, const std::vector<RescueRanges>& found, Instant deadline) {
+  constexpr Duration pause{500};
+  std::map<TopicPartition, Offset> ends;
+  for (const RescueRanges& each : found) {
+    if (each.name.side == Side::source && !each.ranges.empty())
+      ends[each.name.partition] = each.ranges.back().end;
+  }
+  for (bool has_said = false; !ends.empty() && steady_now() < deadline;) {
+    std::vector<TopicPartition> partitions;
+    for (const auto& [partition, end] : ends) partitions.push_back(partition);
+    const client::ListedOffsets stable = co_await client::list_offsets(
+        out.source_admin, partitions, protocol::latest_timestamp, protocol::IsolationLevel::read_committed);
+    std::erase_if(ends, [&](const auto& entry) { return stable.at(entry.first).get() >= entry.second; });
+    if (ends.empty()) break;
+    if (!std::exchange(has_said, true)) {
+      log::info("waiting for an open transaction in {} on {} to end or time out",
+                to_string(ends.begin()->first), out.settings.source_alias);
+    }
+    co_await io::sleep_for(pause);
+  }
 }
 
 Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& found) {

@@ -18,6 +18,9 @@ Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std:
 // The records as the flow would have copied them, with headers that name their site, topic and partition.
 // Throws Error if an open transaction hides a part.
 RecordSource records_of(FlowContext& out, const RescueRanges& to_rescue);
+// A site that comes back still has the transactions that were open when it went, until they time out.
+// Returns once none hides a part of the source's ranges, or at the deadline.
+Task<> await_transactions(FlowContext& out, const std::vector<RescueRanges>& found, Instant deadline);
 // Counts the records that are new, and drops the entries that have neither records nor losses.
 Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& found);
 // Writes the records that are counted, and not saved yet, to the rescued topics on the target.

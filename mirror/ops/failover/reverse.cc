@@ -149,7 +149,8 @@ Task<SwitchResult> reverse(FlowPair flows, const SwitchOptions& options, const O
   Switch steps{flows.out, who, Contact::both_sites, &flows.back};
   SwitchResult result{Operation::reverse, back};
   co_await steps.prepare();
-  const ReversePlan plan = co_await plan_reverse(flows, options);
+  const Duration wait = who.is_dry_run ? Duration{0} : options.timeout;
+  const ReversePlan plan = co_await plan_reverse(flows, options, wait);
   if (plan.topics.empty())
     throw Error("no such topic of {} is failed over; run `twinlog failover` first",
                 flows.out.settings.name());

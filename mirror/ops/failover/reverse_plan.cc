@@ -15,7 +15,7 @@ class ReversePlanner {
   ReversePlanner(FlowPair flows, const SwitchOptions& options)
       : out_(flows.out), back_(flows.back), options_(options) {}
 
-  Task<ReversePlan> run() {
+  Task<ReversePlan> run(Duration wait) {
     const TopicTest is_chosen = switched_topics(out_, options_.choice, Operation::reverse);
     snapshot_ = co_await take_snapshot(out_, is_chosen);
     snapshot_.require_responses();
@@ -35,6 +35,7 @@ class ReversePlanner {
 
     find_deleted();
     for (const LinkSnapshot& link : snapshot_.links) co_await plan_link(link);
+    co_await await_transactions(out_, plan_.to_rescue, steady_now() + wait);
     co_await count_records_to_rescue(out_, plan_.to_rescue);
     find_conveyed();
     find_bystanders();
@@ -290,9 +291,9 @@ bool is_copied_both_ways(FlowPair flows, const std::string& source_topic) {
   return policy.filter.accepts(copy) && policy.target_topic(copy) == source_topic;
 }
 
-Task<ReversePlan> plan_reverse(FlowPair flows, const SwitchOptions& options) {
+Task<ReversePlan> plan_reverse(FlowPair flows, const SwitchOptions& options, Duration wait) {
   ReversePlanner planner{flows, options};
-  co_return co_await planner.run();
+  co_return co_await planner.run(wait);
 }
 
 }  // namespace twinlog::mirror

@@ -24,6 +24,7 @@ struct ReversePlan {
   std::vector<std::string> warnings;
 };
 
-Task<ReversePlan> plan_reverse(FlowPair flows, const SwitchOptions& options);
+// Waits up to `wait` for open transactions among the records to rescue.
+Task<ReversePlan> plan_reverse(FlowPair flows, const SwitchOptions& options, Duration wait = {});
 
 }  // namespace twinlog::mirror

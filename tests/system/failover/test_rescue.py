@@ -3,9 +3,9 @@
 import signal
 
 from harness.batches import Record, numbered
-from harness.logs import EAGERLY_COMPACTED, compact
+from harness.logs import EAGERLY_COMPACTED, Transactions, compact
 from harness.mirror import IDENTITY
-from harness.process import Twinlog
+from harness.process import Twinlog, twinlog
 from harness.waiting import wait_until
 
 TRANSFORMS = "org.apache.kafka.connect.transforms"
@@ -29,6 +29,21 @@ def strand(flow, topic, records):
     for start in range(0, len(records), 500):
         flow.source.append(topic, records[start : start + 500])
     flow.fail_over("--force", "--no-fence")
+
+
+def test_a_failback_waits_for_a_transaction_that_was_open_at_the_failover(flow):
+    topic = flow.copying()
+    flow.mirror.stop()
+    application = Transactions(flow.source, flow.group("app"), {"transaction.timeout.ms": 600_000})
+    application.begin(topic, numbered(3, 50))
+    strand(flow, topic, later := numbered(2, first=100))
+    failback = ["failback", flow.file, "--from", flow.b, "--to", flow.a, "--quiet-for", "0.5"]
+    assert "hides" in twinlog(*failback, "--dry-run", status=1).stderr
+    with Twinlog([*failback, "--yes"], flow.file.with_name("failback.log")) as command:
+        command.wait_for_log("waiting for an open transaction", topic)
+        application.abort()
+        assert command.wait() == 0
+    assert values(flow.target.records(f"rescued.{topic}")) == values(later)
 
 
 def test_a_rescue_obeys_the_filters_and_transforms(flow):
