@@ -125,6 +125,11 @@ class Site:
         self._wait_for_leaders(topic, partitions)
         return topic
 
+    def create_large_topics(self, topics, partitions):
+        """Does not wait until they are served."""
+        for topic in topics:
+            result_of(self.admin.create_topics([NewTopic(topic, partitions, 1)]))
+
     def grow_topic(self, topic, partitions):
         result_of(self.admin.create_partitions([NewPartitions(topic, partitions)]))
         self._wait_for_leaders(topic, partitions)

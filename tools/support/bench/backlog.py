@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from bench import floors
 from bench.figures import CPU, OURS, PEER, Figures
@@ -100,14 +101,14 @@ class Sample:
     brokers_cpu_s: float
 
 
+def nodes_of(site: Site) -> list[Process]:
+    return list(site.nodes.values()) if isinstance(site, KafkaCluster) else [cast(Process, site)]
+
+
 def follow(mirror: Process, source: Site, target: Site, topic: str, records: int) -> list[Sample]:
     """Samples the copy until it is complete."""
     samples = [Sample(0, time.monotonic(), 0, 0, 0)]
-    nodes = [
-        node
-        for site in (source, target)
-        for node in (site.nodes.values() if isinstance(site, KafkaCluster) else [site])
-    ]
+    nodes = [*nodes_of(source), *nodes_of(target)]
     mirror.wait_until(lambda: target.partitions(topic), topic, timeout=300)
     with target.connect() as connection:
 

@@ -7,15 +7,13 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from confluent_kafka.admin import NewTopic
-
 from bench.backlog import TUNED
 from bench.figures import OURS, PEER
 from bench.rig import PRODUCTION_JVM, Rig, cpu_seconds
 from harness.batches import Batch, Record, numbered
 from harness.mirror import Flow, Mirror, MirrorMaker2, with_metrics
 from harness.process import run as run_program
-from harness.site import Site, result_of
+from harness.site import Site
 from harness.waiting import wait_until
 from harness.wire import LATEST, LIST_OFFSETS, PRODUCE
 
@@ -99,9 +97,8 @@ def run(rig: Rig, _: list[str]) -> None:
         # Each program takes over where the other has stopped.
         flow = rig.flow(source, target, stack)
         topics = [f"{flow.name}-{number}" for number in range(TOPICS)]
-        for site, names in ((source, topics), (target, [flow.remote(topic) for topic in topics])):
-            for name in names:
-                result_of(site.admin.create_topics([NewTopic(name, PARTITIONS, 1)]))
+        source.create_large_topics(topics, PARTITIONS)
+        target.create_large_topics(map(flow.remote, topics), PARTITIONS)
         wait_until(lambda: all(min(ends(source, topic)) == 0 for topic in topics), "every partition", 300)
         own_settings = dict(flow.settings)
         for _run in range(rig.runs):

@@ -5,15 +5,12 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from confluent_kafka.admin import NewTopic
-
 from bench.figures import OURS
 from bench.rig import Rig, cpu_seconds, peak_resident_mb
 from harness.batches import numbered
 from harness.brokers import Engine
 from harness.mirror import Mirror, with_metrics
 from harness.process import run, write_properties
-from harness.site import result_of
 from workspace import say
 
 PARTITIONS, PARTITIONS_OF_A_TOPIC = 50_000, 500
@@ -49,10 +46,9 @@ def run_partitions(rig: Rig, _: list[str]) -> None:
         )
         links = count * PARTITIONS_OF_A_TOPIC
         say(f"Creating {links:,} partitions")
-        for number in range(count):
-            result_of(
-                source.admin.create_topics([NewTopic(f"{flow.name}-{number}", PARTITIONS_OF_A_TOPIC, 1)])
-            )
+        source.create_large_topics(
+            [f"{flow.name}-{number}" for number in range(count)], PARTITIONS_OF_A_TOPIC
+        )
         for name, by_topic in (("many-partitions", False), ("many-partitions, by topic", True)):
             mirror = flow.start(with_metrics() | {"http.metrics.by.topic": by_topic})
             mirror.wait_until(lambda worker=mirror: count_copying(worker) >= links, "every link", 600)
