@@ -28,7 +28,9 @@ Delivery failure(rd_kafka_resp_err_t error) {
               .cause = "INVALID_RECORD; a topic with cleanup.policy=compact takes no record without a key"};
     case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
       return {.fate = DeliveryStatus::failed,
-              .cause = "POLICY_VIOLATION; if the site is overloaded, raise its quota"};
+              .cause =
+                  "POLICY_VIOLATION; the topic may be fenced because another site is live, which `twinlog "
+                  "status` shows, or the site may be over its quota"};
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
       return {.fate = DeliveryStatus::denied,
               .cause = "TOPIC_AUTHORIZATION_FAILED; grant WRITE on the topic"};

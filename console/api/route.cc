@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cctype>
 #include "common/base/log.h"
 #include "common/config/values.h"
 
@@ -36,6 +37,17 @@ void check_parameters(const Route& route, const Fields& given) {
     if (parameter.required && !given.contains(parameter.name))
       throw Error("{} is missing: {}", parameter.name, parameter.help);
   }
+}
+
+std::string for_shell(const std::string& word) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view{"/._-,"}.find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (std::ranges::all_of(word, is_plain)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string{letter};
+  return quoted + "'";
 }
 
 }  // namespace twinlog::console

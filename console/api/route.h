@@ -64,4 +64,7 @@ std::vector<Route> schema_routes();
 // OpenAPI 3.0.
 std::string describe_api(const std::vector<Route>& routes, const std::string& version);
 
+// As one word of a command that is to be typed.
+std::string for_shell(const std::string& word);
+
 }  // namespace twinlog::console

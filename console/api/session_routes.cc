@@ -58,6 +58,7 @@ Response show_session(const Call& call, const std::string& version) {
     const std::optional<mirror::FlowLoader>& file = call.config->file;
     for (const auto& [alias, settings] : call.config->sites)
       sites.add({{"site", alias}, {"has_registry", file && file->has_registry(alias)}});
+    if (file) output.facts.emplace_back("file", for_shell(file->path()));
     report::Table& flows = output.tables.emplace_back(report::Table{"flows"});
     if (file) {
       for (const auto& [source, target] : file->flows_between("", ""))

@@ -15,17 +15,6 @@ namespace {
 
 using report::Report;
 
-std::string for_shell(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view{"/._-,"}.find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? R"('\'')" : std::string{letter};
-  return quoted + "'";
-}
-
 std::string command_line(std::string_view command, const Scope& scope, const mirror::FlowName& sites) {
   return fmt::format("twinlog {} {} --from {} --to {}", command, for_shell(scope.file().path()),
                      for_shell(sites.source), for_shell(sites.target));

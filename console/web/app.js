@@ -19,7 +19,7 @@ import { siteGroupPage } from "./site_groups.js";
 import { topicPage } from "./site_topic.js";
 import { followStatus, outdated } from "./status.js";
 import { linksPage, topicsPage } from "./topics.js";
-import { faint, form, input } from "./widgets.js";
+import { faint, form, input, nameFileInCommands } from "./widgets.js";
 
 const flowPages = {
   overview: overviewPage,
@@ -125,6 +125,7 @@ function enter(data) {
     return document.querySelector("input").focus();
   }
   session = data;
+  nameFileInCommands(session.file);
   navigate();
   if (session.has_flows) stopFollowing = followStatus(session.flows, onStatus);
 }

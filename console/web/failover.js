@@ -1,7 +1,7 @@
 import { duration } from "./format.js";
 import { nextSteps } from "./next_step.js";
 import { table } from "./table.js";
-import { drawVerdict, worstFirst } from "./verdict.js";
+import { drawVerdict } from "./verdict.js";
 import { verification } from "./verify.js";
 import { badge, card, prose, timeAgo } from "./widgets.js";
 
@@ -24,6 +24,9 @@ const drillColumns = [
   { key: "failures", title: "Failures", wide: true },
 ];
 
+// Verdicts change by themselves, and a card with a command must not move under the pointer.
+const failedOverFirst = (flows) => [...flows].sort((a, b) => (b.state === "promoted") - (a.state === "promoted") || a.flow.localeCompare(b.flow));
+
 export function failoverPage(session) {
   const drawStep = nextSteps();
   const drawVerification = verification(session);
@@ -32,7 +35,7 @@ export function failoverPage(session) {
     const noRisk = status.verdict === "ready" ? "None." : "None is known.";
     return [
       drawVerdict(status),
-      worstFirst(flows).map((flow) => drawStep(flow, status)),
+      failedOverFirst(flows).map((flow) => drawStep(flow, status)),
       card("Verify the copy", drawVerification(flows)),
       card("Risks", table(riskColumns, status.risks, { filtered: true, empty: noRisk })),
       status.left_out.length > 0 && card("Left out on purpose", table(leftOutColumns, status.left_out, { name: "omitted" })),

@@ -11,7 +11,8 @@ const narrowness = matchMedia("(max-width: 700px)");
 
 const touches = (flow, site) => flow.source === site || flow.target === site;
 const hubOf = (names, flows) => names.length > 4 && names.find((name) => flows.every((flow) => touches(flow, name)));
-const toneOfFlow = (flow) => (flow.source_answers || flow.state === "promoted" ? toneOf(flow.state) : "bad");
+const toneOfCopy = ({ state, verdict }) => (state === "copying" && verdict !== "ready" ? "warn" : toneOf(state));
+const toneOfFlow = (flow) => (flow.source_answers || flow.state === "promoted" ? toneOfCopy(flow) : "bad");
 const between = (a, b, part) => ({ x: a.x + (b.x - a.x) * part, y: a.y + (b.y - a.y) * part });
 
 // Where the way from a site's middle to `towards` leaves its box.
@@ -62,7 +63,8 @@ function drawSite(name, { x, y }, status) {
   const trouble = troubleOn(name, status);
   const flows = (side) => status.flows.filter((flow) => flow[side] === name).length;
   const [into, outOf] = [flows("target"), flows("source")];
-  const role = into && outOf ? "source and target" : into ? "target" : outOf ? "source" : "in no flow";
+  const isPromoted = status.flows.some((flow) => flow.target === name && flow.state === "promoted" && !flow.is_reverse);
+  const role = isPromoted ? "live since a failover" : into && outOf ? "source and target" : into ? "target" : outOf ? "source" : "in no flow";
   return h(
     "a",
     { key: name, href: addressOf("site", { site: name }), class: trouble ? "site bad" : "site" },
@@ -95,7 +97,7 @@ export function drawMap(status, sites) {
   const { flows } = status;
   const names = [...new Set([...flows.flatMap((flow) => [flow.source, flow.target]), ...sites])];
   const layout = narrowness.matches ? column(names, flows) : ring(names, flows);
-  const key = [["good", "copying"], ["warn", "paused, held back or unknown"], ["bad", "stalled, or no worker"], ["faint", "starting, or failed over"]];
+  const key = [["good", "copying"], ["warn", "not ready, paused or held back"], ["bad", "stalled, or no worker"], ["faint", "starting, or failed over"]];
   const used = key.filter(([tone]) => flows.some((flow) => toneOfFlow(flow) === tone));
   return [
     h(

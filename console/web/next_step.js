@@ -31,11 +31,13 @@ export function stageOf(flow, status) {
       : stage(`${source} does not respond. If it is lost, fail over by force.`, "forced", "planned");
   }
   const rest = phases.has("mirroring") ? ["planned"] : [];
+  const isCopiedBack = status.flows.some((other) => !other.is_reverse && other.source === target && other.target === source) && !has("no second copy");
+  if (phases.has("promoted") && isCopiedBack) return stage(`${target} is live, and the flow back copies its records to ${source}. Fail back when you want to return.`, "failback", "reverse", ...rest);
   if (phases.has("promoted")) return stage(`${target} is live. Reverse the flow, so that its new records have a copy on ${source}.`, "reverse", "failback", ...rest);
   if (phases.has("reversed")) return stage(`${target} is live, and is copied to ${source}. Fail back when you want to return.`, "failback", ...rest);
   if (has("unread rescued records")) return stage("Rescued records have not been read. Replay them, or dismiss them.", "rescued", "planned", "forced");
   const duty = { ready: "Nothing needs doing.", "at risk": "Cure the risks." }[flow.verdict] || "Not all could be checked.";
-  return stage(`${source} is live. ${duty}`, "planned", "forced");
+  return stage(`${source} is copied to ${target}. ${duty}`, "planned", "forced");
 }
 
 function drawPlan(plan) {

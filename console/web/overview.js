@@ -55,18 +55,19 @@ function lagFigure(flows) {
 function headlines({ flows, topics, links, groups }) {
   const copying = flows.filter(({ state }) => state !== "promoted");
   const ifCopying = (figure) => (copying.length > 0 ? figure : { label: figure.label, value: "–", detail: "nothing is being copied" });
-  const troubled = topics.filter(isTrouble).length;
+  const distinct = (rows, key) => new Set(rows.map((row) => row[key])).size;
+  const troubled = distinct(topics.filter(isTrouble), "topic");
   const isWhole = flows.every((flow) => !flow.is_unread && flow.source_answers);
   return figures(
     ifCopying(sumFigure("Throughput", "records/s", copying, "rate", `in ${count(copying.length, "flow")}`)),
     ifCopying(lagFigure(copying)),
-    ifCopying(sumFigure("Groups would read again", "records", copying, "read_again", groups.length > 0 && linkTo("groups", {}, count(groups.length, "group")))),
+    ifCopying(sumFigure("Groups would read again", "records", copying, "read_again", groups.length > 0 && linkTo("groups", {}, count(distinct(groups, "group"), "group")))),
     {
       label: "Topics in trouble",
       value: isWhole || troubled > 0 ? number(troubled) : "unknown",
-      unit: `of ${number(topics.length)}`,
+      unit: `of ${number(distinct(topics, "topic"))}`,
       tone: troubled > 0 && "bad",
-      detail: links.length > 0 && linkTo("topics", {}, count(links.length, "partition")),
+      detail: links.length > 0 && linkTo("topics", {}, count(distinct(links, "name"), "partition")),
     },
   );
 }

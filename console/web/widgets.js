@@ -4,9 +4,19 @@ import { addressOf } from "./address.js";
 import { h, redraw } from "./dom.js";
 import { ago } from "./format.js";
 
+const commandOnFlows = /^twinlog (check|failback|failover|history|mirror|pause|rescued|reset|restore|resume|retire|reverse|skip|status|verify)(?= --|$)/;
+let mirrorFile = "";
+
+// Commands in sentences get the file's name, so that they run as they are shown.
+export function nameFileInCommands(file) {
+  mirrorFile = file;
+}
+
+const withFile = (text) => (mirrorFile ? text.replace(commandOnFlows, (start) => `${start} ${mirrorFile}`) : text);
+
 // A sentence of Twinlog's, in which backticks mark what can be typed.
 export const prose = (text) =>
-  (text || "").split("`").map((part, index) => (index % 2 ? h("code", {}, part) : part.replace(/(?<=\w)->(?=\w)(?![\w-]*\.\w)/g, " → ")));
+  (text || "").split("`").map((part, index) => (index % 2 ? h("code", {}, withFile(part)) : part.replace(/(?<=\w)->(?=\w)(?![\w-]*\.\w)/g, " → ")));
 
 export const faint = (...content) => h("p", { class: "faint" }, content);
 export const dim = (text) => h("span", { class: "faint" }, text);

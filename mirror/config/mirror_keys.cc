@@ -22,7 +22,7 @@ constexpr auto sites_and_flows = std::to_array<Key>({
     {"exactly.once.source.support", site, choice("disabled, preparing, enabled"), "disabled", "`enabled` commits records and progress in one transaction."},
     {"exactly.once.support", flow_only, choice("requested, required"), "requested", "`required` is an error unless that is `enabled`."},
     {"throttle.bytes.per.second", flow, at_least(0, integer.max), "0", "Twinlog only. The most that the flow reads, on all workers together. 0 is no limit."},
-    {"read.ahead.max.connections", flow, at_least(0, 1024), "128", "Twinlog only. The most further connections on which a worker reads the flow's backlog from [a distant source](performance.md#long-links). 0 opens none."},
+    {"read.ahead.max.connections", flow, at_least(0, 1024), "128", "Twinlog only. The most further connections on which a worker reads the flow's backlog from [a distant source](performance.md#long-links). From 0 to 1024."},
     {"http.listen", file, text, "127.0.0.1:8083", "Twinlog only. Where to serve [health, metrics and the console](console.md). Empty switches that off. `TWINLOG_HTTP_LISTEN` replaces the default."},
     {"http.users", file, text, "", "Twinlog only. A file of users and tokens, from `twinlog passwd`."},
     {"http.hosts", file, list, "", "Twinlog only. Names that the console is reached under, beside addresses, `localhost` and the machine's own."},

@@ -109,7 +109,8 @@ void Links::note_stalls() {
     const bool is_healthy = link.check_health(now);
     const std::optional<Stall>& stall = link.stall();
     const Stall* stored = find_in(flow_->state().commands().stalls, link.source());
-    const bool has_ended = stored != nullptr && !stall && is_healthy;
+    const bool has_ended =
+        stored != nullptr && !stall && (is_healthy || state_of(link.source()) == LinkState::promoted);
     if (has_ended || (stall && (stored == nullptr || *stored != *stall)))
       journal_->note(state_record::stall(link.source(), stall));
   }

@@ -98,12 +98,15 @@ void LagWatch::note_lag() {
   for (const auto& [slot, generation] : journal.slots()) {
     if (slot != leader_slot) round.add(slot);
   }
-  for (const TopicPartition& source : links_->held()) {
+  const std::vector<TopicPartition> held = links_->held();
+  bool has_measured = held.empty();
+  for (const TopicPartition& source : held) {
     const Reading* reading = find_in(readings_, source);
     if (reading == nullptr || reading->asked != asked_) {
       round.remove(slot_of(source));
       continue;
     }
+    has_measured = true;
     const LinkProgress* progress = journal.progress(source);
     const SourceOffset next = progress != nullptr ? progress->position.source : reading->next;
     const SourceEnd* stored = find_in(flow_->state().reports().source_ends, source);
@@ -111,7 +114,8 @@ void LagWatch::note_lag() {
     if (!is_stored && (next < reading->end || (stored != nullptr && stored->end > next)))
       journal.note(state_record::source_end(source, SourceEnd{next, reading->end, asked_}));
   }
-  if (round.slots == 0 || asked_ - round_noted_ < between_lag_rounds) return;
+  // A round replaces the last one, which is all that is known once the source is gone.
+  if (!has_measured || round.slots == 0 || asked_ - round_noted_ < between_lag_rounds) return;
   round_noted_ = asked_;
   journal.note(state_record::lag_round(round));
 }

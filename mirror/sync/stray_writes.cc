@@ -19,6 +19,8 @@ std::int64_t count_stray_writes(const State& state, const TopicPartition& source
                         state.switch_offsets(source).value_or(SwitchOffsets{}).rescued_end);
 }
 
+namespace {
+
 std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition& source,
                                   std::int64_t count) {
   return fmt::format(
@@ -26,6 +28,8 @@ std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition
       "writers there. `twinlog reverse` rescues those records",
       flow.name(), to_string(source), flow.target_alias, flow.source_alias, count);
 }
+
+}  // namespace
 
 Task<bool> warn_of_stray_writes(FlowContext& flow) {
   // The flow that has resumed finds those after a failback.

@@ -12,6 +12,5 @@ Task<bool> warn_of_stray_writes(FlowContext& flow);
 bool watches_for_stray_writes(const FlowContext& flow, const std::string& topic);
 // The offsets of a promoted link's source, which ends at `end`, that are neither copied nor rescued.
 std::int64_t count_stray_writes(const State& state, const TopicPartition& source, SourceOffset end);
-std::string describe_stray_writes(const FlowSettings& flow, const TopicPartition& source, std::int64_t count);
 
 }  // namespace twinlog::mirror

@@ -90,6 +90,8 @@ void add_records(Settings& settings, const FlowSettings& flow) {
   if (flow.keeps_offsets) settings.add("offsets", "preserve");
   settings.add("exactly.once.source.support", flow.exactly_once ? "enabled" : "disabled");
   if (flow.throttle > 0) settings.add("throttle.bytes.per.second", flow.throttle);
+  if (flow.read_ahead_connections != FlowSettings{}.read_ahead_connections)
+    settings.add("read.ahead.max.connections", static_cast<std::int64_t>(flow.read_ahead_connections));
 }
 
 void add_groups(Settings& settings, const FlowSettings& flow) {

@@ -40,6 +40,21 @@ PromotedLink describe_promoted(const LinkSnapshot& link, bool has_source) {
   return promoted;
 }
 
+// Copies that no worker has stored yet are taken to be as many as the target has gained since.
+std::int64_t count_seen_uncopied(const State& state, const FlowSnapshot& snapshot) {
+  std::int64_t count = 0;
+  for (const LinkSnapshot& link : snapshot.links) {
+    const SourceEnd* seen = find_in(state.reports().source_ends, link.ends.source);
+    if (seen == nullptr) continue;
+    const SourceOffset copied = link.progress ? link.progress->position.source : seen->next;
+    const std::int64_t unstored = link.progress && !link.progress->position.resolved
+                                      ? link.offsets.target_end - link.progress->position.target
+                                      : 0;
+    count += std::max<std::int64_t>(seen->end - copied - std::max<std::int64_t>(unstored, 0), 0);
+  }
+  return count;
+}
+
 class Failover {
  public:
   Failover(FlowContext& flow, const SwitchOptions& options, const Operator& who)
@@ -162,6 +177,10 @@ class Failover {
     result_.groups = groups.moves;
     result_.warnings = groups.warnings;
     if (!options_.force) return;
+    if (const std::int64_t uncopied = count_seen_uncopied(flow_.state(), snapshot); uncopied > 0) {
+      result_.warnings.push_back(fmt::format("about {} had not been copied when {} was last seen",
+                                             report::count_of(uncopied, "record"), flow.source_alias));
+    }
     result_.warnings.push_back(
         fmt::format("records that {0} took after the last one copied are not on {1}; `twinlog failback` "
                     "rescues them if {0} comes back",

@@ -80,7 +80,13 @@ class CopyRisks {
           "start `twinlog mirror` on this file, or look in its log if it runs");
     if (!snapshot_.has_source) {
       add(Risk::not_checked, flow_.source_alias, snapshot_.source_failure,
-          fmt::format("bring {} back, or if it is lost run `twinlog failover --force`", flow_.source_alias));
+          has_work
+              ? fmt::format(
+                    "bring {0} back, or if it is lost run `twinlog failover --from {0} --to {1} --force`",
+                    flow_.source_alias, flow_.target_alias)
+              : fmt::format(
+                    "bring {0} back; `twinlog reverse --from {1} --to {0}` then rescues what only it has",
+                    flow_.source_alias, flow_.target_alias));
     } else if (snapshot_.links.empty() && !may_lack_topics()) {
       add(Risk::not_checked, "topics", fmt::format("no topic on {} matches", flow_.source_alias),
           "check the file's `topics`, and the permission to describe them");
@@ -135,7 +141,7 @@ class CopyRisks {
               "run that command again"}]
           .push_back(topic);
     } else if (phase == Phase::promoted && !context_.topics.is_overridden(topic) &&
-               !context_.is_two_way(topic)) {
+               !context_.is_two_way(topic) && !flow_.opposite_topics.accepts(topic)) {
       alike_[{"no second copy",
               fmt::format("it is failed over, and what {} gains is not copied anywhere", flow_.target_alias),
               fmt::format("run `twinlog reverse --from {} --to {}`", flow_.target_alias, flow_.source_alias)}]
@@ -153,9 +159,13 @@ class CopyRisks {
               ? std::min(link.lag(), count_stray_writes(state_, link.ends.source, link.offsets.source_end))
               : link.lag();
       if (snapshot_.has_source && strays > 0 && watches_for_stray_writes(context_, link.ends.source.topic)) {
+        const bool was_forced = context_.topics.promotion(link.ends.source.topic).forced;
         add("stray writes", to_string(link.ends.source),
-            describe_stray_writes(flow_, link.ends.source, strays),
-            fmt::format("stop its writers on {}; `twinlog reverse` rescues the records", flow_.source_alias));
+            fmt::format("{} has {} that {} lacks, written {} failover", flow_.source_alias,
+                        count_of(strays, "offset"), flow_.target_alias,
+                        was_forced ? "before or since the forced" : "since the"),
+            fmt::format("stop any writers on {0}; `twinlog reverse --from {1} --to {0}` rescues the records",
+                        flow_.source_alias, flow_.target_alias));
       }
     } else if (!snapshot_.has_source) {
       if (report.last_known_lag > 0)
@@ -179,7 +189,8 @@ class CopyRisks {
           "lag", link,
           fmt::format("records have waited for more than {} s", report::Cell{choice_.max_lag}.text()),
           report.state == LinkState::held_back ? "end the open transaction"
-                                               : "wait, add workers, or raise throttle.bytes.per.second");
+          : flow_.throttle > 0                 ? "wait, or raise throttle.bytes.per.second"
+                                               : "wait, or add workers");
     }
   }
 

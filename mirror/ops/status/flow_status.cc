@@ -79,12 +79,14 @@ std::optional<Duration> FlowStatus::lag_time() const {
 
 std::optional<std::int64_t> FlowStatus::last_known_lag() const {
   std::int64_t total = 0;
+  bool is_whole = !links.empty() || source_failure.empty();
   for (const LinkReport& link : links) {
     if (!is_not_promoted(link)) continue;
-    if (!link.lag && !link.last_known_lag) return std::nullopt;
-    total += link.lag ? *link.lag : *link.last_known_lag;
+    is_whole = is_whole && (link.lag || link.last_known_lag);
+    total += link.lag.value_or(link.last_known_lag.value_or(0));
   }
-  return links.empty() && !source_failure.empty() ? std::nullopt : std::optional{total};
+  // It is a lower bound, so a part of it still says something.
+  return is_whole || total > 0 ? std::optional{total} : std::nullopt;
 }
 
 Timestamp FlowStatus::lag_seen() const {

@@ -64,7 +64,7 @@ Task<std::vector<std::string>> find_stale_topics(FlowContext& flow, const FlowSn
   const State* back = flow.neighbours.into_source(site.alias);
   std::erase_if(stale, [&](const std::string& topic) {
     const LinkProgress* link = back == nullptr ? nullptr : back->progress({topic, 0});
-    return link != nullptr && link->position.target_topic == topic && link->position.failover_ranges.empty();
+    return link != nullptr && link->position.failover_ranges.empty();
   });
   co_return stale;
 }

@@ -39,7 +39,8 @@ def test_the_overview_puts_trouble_first_and_says_when_it_is_out_of_date(local_f
         browser.see("Not ready to fail over")
         browser.see("max.message.bytes", ".verdict")
         for risk in flow.command("status")["risks"]:
-            browser.see(f"Cure: {risk['cure'].replace('`', '')}", ".verdict")
+            cure = re.sub(r"`(twinlog \w+)", rf"\1 {flow.file}", risk["cure"])
+            browser.see(f"Cure: {cure.replace('`', '')}", ".verdict")
         brightness = {}
         for scheme in ("dark", "light"):
             browser.prefer(scheme)

@@ -148,6 +148,35 @@ def test_the_last_known_lag_outlives_the_source(new_engine, between):
     assert f"at least 777 records, as last seen at {whole['lag_seen_at']}" in status["summary"]
 
 
+def test_an_idle_topic_does_not_hide_the_last_known_lag_while_the_worker_goes_on(new_engine, between):
+    flow = between(new_engine("a"), new_engine("b"))
+    idle = flow.topic("idle")
+    flow.source.append(idle, numbered(1))
+    topic = copied_topic(flow)
+    flow.command("pause", "--topics", topic, "--yes")
+    flow.source.append(topic, numbered(777, first=10))
+    unreachable = flow.file.with_name("gone.properties")
+    unreachable.write_text(flow.file.read_text().replace(flow.source.bootstrap, "127.0.0.1:1"))
+    flow.file = unreachable
+
+    def last_known():
+        return {link["topic"]: link["last_known_lag"] for link in flow.status()["links"]}
+
+    flow.wait_until(lambda: last_known() == {idle: 0, topic: 777})
+    flow.source.kill()
+    flow.mirror.wait_for_log(f"{idle}-0 is stalled")
+    assert last_known() == {idle: 0, topic: 777}
+    plan = flow.command("failover", "--force", "--dry-run")
+    assert f"about 777 records had not been copied when {flow.a} was last seen" in plan["warnings"]
+
+
+def test_a_flow_back_is_the_second_copy_of_a_topic_that_is_failed_over(flow):
+    flow.settings["B->A.enabled"] = True
+    copied_topic(flow)
+    flow.command("failover", "--from", flow.a, "--to", flow.b, "--force", "--yes")
+    assert "no second copy" not in {risk["kind"] for risk in flow.command("status")["risks"]}
+
+
 @pytest.mark.parametrize("fault", ["writes unanswered", "state refused", "worker frozen"])
 def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, between, stack, fault):
     flow = between(new_engine("a"), new_engine("b"))

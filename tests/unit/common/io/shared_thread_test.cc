@@ -47,7 +47,9 @@ Task<> fail_one_of_two_loops() {
   co_await failing.await_end();
   EXPECT_TRUE(failing.failure);
   const int at_end = failing_rounds;
-  for (const int until = other_rounds + 10; other_rounds < until;) co_await yield();
+  const int other_at_end = other_rounds;
+  for (int round = 0; round < 10; ++round) co_await yield();
+  EXPECT_GT(other_rounds, other_at_end);
   EXPECT_EQ(failing_rounds, at_end);
   EXPECT_FALSE(other.has_ended);
 }
