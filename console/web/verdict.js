@@ -31,7 +31,7 @@ const flowLine = ({ flow, verdict, state }) => h("li", { key: flow }, `${flow} `
 export function drawVerdict(status, leadsOn) {
   const { tone, sign, title } = styleOf(status.verdict);
   const isFailedOver = status.flows.length > 0 && status.flows.every(({ state, is_reverse }) => is_reverse || state === "promoted");
-  const named = worstFirst(status.flows).filter(({ verdict }) => status.flows.length <= 2 || verdict !== "ready");
+  const named = worstFirst(status.flows).filter(({ verdict, state }) => status.flows.length <= 2 || verdict !== "ready" || state === "promoted");
   const shown = status.risks.slice(0, mostShown);
   const warnings = [...new Set(status.warnings)].filter((warning) => !shown.some(({ detail }) => detail === warning));
   const more = status.risks.length - mostShown;

@@ -176,7 +176,7 @@ def test_it_alone_guides_an_operator_from_a_lost_source_back_home(local_flow, br
 def test_one_flow_that_is_failed_over_does_not_speak_for_the_others(local_flow, browser):
     flow = local_flow
     flow.source.append(topic := flow.topic(), numbered(1))
-    browser.visit(start(flow, {"B->A.enabled": True}))
+    browser.visit(start(flow, {"B->A.enabled": True, "B->A.topics": "other"}))
     flow.assert_copied(topic)
     flow.command("failover", "--from", flow.a, "--force", "--yes")
     browser.see("failed over", ".verdict .flows")
