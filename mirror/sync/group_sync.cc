@@ -306,10 +306,12 @@ Task<> GroupSync::carry_group_back(const std::string& group, const client::Commi
     if (!commits.contains(source)) continue;
     const SourceOffset from{committed_offset.offset.value};
     const SourceOffset to{commits.at(source).offset.value};
+    // The progress may have become outdated while the offsets were fetched.
+    const LinkProgress* progress = all_progress.find(source);
     if (to <= from) {
       commits.erase(source);
-    } else if (passes_uncopied(std::max(from, log_starts.at(source)), to, *all_progress.find(source),
-                               flow_->settings.start_at == StartAt::latest)) {
+    } else if (progress == nullptr || passes_uncopied(std::max(from, log_starts.at(source)), to, *progress,
+                                                      flow_->settings.start_at == StartAt::latest)) {
       commits.erase(source);
       exact.erase(source);
     }
