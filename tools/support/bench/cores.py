@@ -18,6 +18,8 @@ CASES = {"cores-gzip": "gzip", "cores-tls": "none"}
 WRITERS = 6
 RECORDS_IN_A_BATCH = 900
 SECONDS = 4
+# With them, the engine decrypts faster than a sender on the same machine encrypts.
+WITHOUT_AES_INSTRUCTIONS = {"OPENSSL_ia32cap": "~0x200000200000000", "OPENSSL_armcap": "0"}
 BUSIEST = "% of its CPU time on the busiest thread"
 
 
@@ -42,6 +44,7 @@ def measure(
     engine.command[:0] = ["taskset", "--cpu-list", ",".join(map(str, cores))]
     address, tls = engine.bootstrap, None
     if name == "cores-tls":
+        engine.env |= WITHOUT_AES_INSTRUCTIONS
         address = str(add_tls_listener(engine, "A", certificates)["A.bootstrap.servers"])
         tls = ssl.create_default_context(cafile=certificates / "root.crt")
     with engine, ThreadPoolExecutor(WRITERS) as writers:
