@@ -61,8 +61,11 @@ std::map<std::string, std::string> topic_configs(const Scenario& scenario, Clean
 
 std::string mirror_file(const Scenario& scenario) {
   std::string text;
-  const auto add = [&text](const std::string& key, const auto& value) {
-    text += fmt::format("{} = {}\n", key, value);
+  for (const auto& [key, value] : scenario.keys) {
+    if (!value.empty()) text += fmt::format("{} = {}\n", key, value);
+  }
+  const auto add = [&](const std::string& key, const auto& value) {
+    if (!scenario.keys.contains(key)) text += fmt::format("{} = {}\n", key, value);
   };
   // Small fetches leave a backlog, which is read ahead from a distant site.
   const bool has_small_fetches =

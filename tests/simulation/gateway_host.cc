@@ -34,6 +34,8 @@ void GatewayHost::start() {
   running_->main.loop().spawn(running_->serve(settings_, *flow_));
 }
 
+mirror::StatusRegistry& GatewayHost::statuses() { return running_->statuses; }
+
 void GatewayHost::kill() { running_.reset(); }
 
 Task<> GatewayHost::stop() {

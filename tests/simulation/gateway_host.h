@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/config/mirror_file.h"
+#include "mirror/sync/status_registry.h"
 #include "tests/simulation/runtime/process.h"
 
 namespace twinlog::simulation {
@@ -19,6 +20,8 @@ class GatewayHost {
   // As on SIGTERM.
   Task<> stop();
 
+  // REQUIRES: it runs.
+  [[nodiscard]] mirror::StatusRegistry& statuses();
   [[nodiscard]] const Address& address() const { return settings_.listener.bound; }
 
   Host host;

@@ -2,6 +2,7 @@
 
 // What a seed chooses before anything runs.
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -45,6 +46,8 @@ struct Scenario {
   std::size_t flow_memory = 0;
   Duration request_timeout{};
   std::chrono::microseconds latency{};
+  // A scripted test's own keys of the mirror's file. An empty value removes the key.
+  std::map<std::string, std::string> keys;
 
   [[nodiscard]] bool allows(const std::string& site, Loss loss) const {
     return losses.contains({site, loss});

@@ -1,6 +1,5 @@
 #include "tests/simulation/worker.h"
 
-#include "mirror/sync/status_registry.h"
 #include "mirror/worker/worker.h"
 #include "tests/simulation/flow_runners.h"
 
@@ -31,6 +30,8 @@ void WorkerHost::start() {
   running_ = std::make_unique<Running>(host);
   running_->main.loop().spawn(running_->serve(*file_));
 }
+
+mirror::StatusRegistry& WorkerHost::statuses() { return running_->statuses; }
 
 void WorkerHost::kill() {
   running_.reset();

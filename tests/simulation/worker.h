@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mirror/config/mirror_file.h"
+#include "mirror/sync/status_registry.h"
 #include "tests/simulation/runtime/process.h"
 
 namespace twinlog::simulation {
@@ -19,6 +20,8 @@ class WorkerHost {
   // As on SIGTERM.
   Task<> stop();
 
+  // REQUIRES: it runs.
+  [[nodiscard]] mirror::StatusRegistry& statuses();
   [[nodiscard]] bool has_run_since(Instant time) const { return running_ || ended_ >= time; }
 
   Host host;

@@ -21,7 +21,8 @@ bool enabled(Level level) { return level != Level::debug || scheduler().trace().
 
 void write(Level level, std::string_view message) {
   if (level == Level::debug) return scheduler().trace().note_detail(with_host(message));
-  scheduler().trace().note(with_host(message));
+  const std::string_view label = level == Level::warning ? "warning: " : "";
+  scheduler().trace().note(with_host(fmt::format("{}{}", label, message)));
 }
 
 void trouble(const std::string& subject, const std::string& message) { trouble(subject, message, message); }

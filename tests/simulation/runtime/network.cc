@@ -29,6 +29,7 @@ struct Network::Connection {
   const Host* client = nullptr;
   const Host* server = nullptr;
   std::uint16_t port = 0;
+  Instant made = steady_now();
   Pipe requests;
   Pipe responses;
   std::map<std::int32_t, protocol::RequestHeader> unanswered;
@@ -144,7 +145,7 @@ void Network::send(const std::shared_ptr<Connection>& connection, bool is_reques
   Trace& trace = scheduler().trace();
   trace.add_to_digest(frame.view());
   protocol::RequestHeader header;
-  Message message{*connection->client, *connection->server, is_request, header, frame};
+  Message message{*connection->client, *connection->server, connection->made, is_request, header, frame};
   if (connection->port == client_port) {
     if (is_request) {
       header = protocol::peek_request_header(frame);

@@ -18,6 +18,7 @@ inline constexpr std::uint16_t client_port = 9092;
 struct Message {
   const Host& client;
   const Host& server;
+  Instant connected;  // When its connection was made.
   bool is_request = false;
   const protocol::RequestHeader& header;  // The request's.
   Bytes frame;                            // Without its size.
