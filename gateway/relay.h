@@ -77,6 +77,7 @@ class Relay final : public server::RequestHandler {
   std::map<std::pair<std::string, std::string>, Member> members;  // By group and member id.
   std::map<std::string, OpenTransaction> transactions;            // By transactional id.
   std::set<mirror::ClientProducer> has_aborted;                   // Those of an earlier era.
+  std::optional<Instant> must_abort_since;                        // Since AddPartitionsToTxn was refused.
   std::map<TopicPartition, Offset> fetch_offsets;                 // A fetch session leaves them out.
 
  private:

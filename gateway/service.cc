@@ -30,6 +30,13 @@ server::ListenerSettings listener_at(const mirror::GatewaySettings& settings, st
   return listener;
 }
 
+// If a second AddPartitionsToTxn was queued behind the refused one, Java's producer sleeps for
+// request.timeout.ms before it fails the commit. The end of its connection wakes it.
+bool is_late_to_abort(const Relay& relay) {
+  constexpr Duration time_to_abort{250};
+  return relay.must_abort_since && steady_now() - *relay.must_abort_since > time_to_abort;
+}
+
 Hold::Clients survey(const Context& context, Instant now) {
   // Longer than a member takes from one heartbeat to the next.
   constexpr Duration silence{10'000};
@@ -141,7 +148,7 @@ Task<bool> Service::look_after_clients() {
   };
   for (Relay* relay : context_.relays) {
     const bool is_refused = relay->is_connected() && relay->site().refusal() != "";
-    if (relay->session.has_disconnected || is_refused) relay->close();
+    if (relay->session.has_disconnected || is_refused || is_late_to_abort(*relay)) relay->close();
     std::erase_if(relay->members, is_gone);
     std::erase_if(relay->transactions, is_gone);
   }

@@ -27,6 +27,7 @@ Task<InitProducerIdRequest::Response> init_producer_id(Relay& relay, InitProduce
   constexpr protocol::Version first_with_producer_fenced = 4;
   const ClientProducer before{request.producer_id, request.producer_epoch};
   const std::optional<std::string> name = request.transactional_id;
+  relay.must_abort_since.reset();
   request.producer_id = relay.era().to_site(request.producer_id);
   if (before.id.known() && is_stale(relay, before)) {
     if (name && is_fenced(relay, *name, before)) {
@@ -62,6 +63,7 @@ Task<AddPartitionsToTxnRequest::Response> add_partitions(Relay& relay, AddPartit
       for (const std::int32_t index : topic.partitions)
         results.back().results_by_partition.push_back({index, ErrorCode::unknown_producer_id});
     }
+    relay.must_abort_since = steady_now();
     co_return response;
   }
   request.v3_and_below_producer_id = relay.era().to_site(producer.id);
@@ -95,6 +97,7 @@ Task<AddOffsetsToTxnRequest::Response> add_offsets(Relay& relay, AddOffsetsToTxn
 Task<EndTxnRequest::Response> end_transaction(Relay& relay, EndTxnRequest& request) {
   constexpr std::size_t most_remembered = 1000;
   const ClientProducer producer{request.producer_id, request.producer_epoch};
+  relay.must_abort_since.reset();
   EndTxnRequest::Response response;
   if (is_stale(relay, producer)) {
     if (request.committed) response.error_code = ErrorCode::unknown_producer_id;
