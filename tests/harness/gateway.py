@@ -64,10 +64,14 @@ class Event(NamedTuple):
 
 
 class Clients:
-    """Two producers and READERS of librdkafka's, each on a thread."""
+    """Two producers and READERS of librdkafka's, each on a thread.
 
-    def __init__(self, site, topic, partitions, readers=READERS):
+    `timeout_ms` replaces the default for transactions and for classic members' sessions.
+    """
+
+    def __init__(self, site, topic, partitions, readers=READERS, timeout_ms=None):
         self.events = []
+        self._timeout_ms = timeout_ms
         self._site, self._topic, self._partitions = site, topic, partitions
         self._stops_writing, self._stops = threading.Event(), threading.Event()
         jobs = {"idempotent": self._write, "transactional": self._write_in_transactions}
@@ -126,6 +130,7 @@ class Clients:
     def _write_in_transactions(self, name):
         sent = []
         keys = {"transactional.id": f"{self._topic}-{name}", "client.id": name}
+        keys |= {"transaction.timeout.ms": self._timeout_ms} if self._timeout_ms else {}
         producer = self._site.producer(keys | {"on_delivery": lambda _, message: sent.append(message)})
         producer.init_transactions()
         for number in count():
@@ -158,7 +163,10 @@ class Clients:
             "fetch.wait.max.ms": 200,
             "check.crcs": True,
         }
-        keys |= {"group.protocol": "consumer"} if "consumer" in name else {}
+        if "consumer" in name:
+            keys["group.protocol"] = "consumer"
+        elif self._timeout_ms:
+            keys["session.timeout.ms"] = self._timeout_ms
         read = {}
 
         def commit(consumer, partitions):

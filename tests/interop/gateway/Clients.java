@@ -27,12 +27,14 @@ import org.apache.kafka.streams.kstream.Produced;
 /**
  * Runs the named clients with default settings, and prints a line for each Event of tests/harness/gateway.py.
  * Arguments: bootstrap, topic, partitions, a folder, and the names. Producers stop once it has a file "stop".
+ * The variable CLIENT_TIMEOUT_MS, if set, is the timeout of transactions and of classic members' sessions.
  */
 public class Clients {
   static String bootstrap;
   static String topic;
   static int partitions;
   static Path folder;
+  static String timeoutMs = System.getenv("CLIENT_TIMEOUT_MS");
 
   public static void main(String[] arguments) {
     bootstrap = arguments[0];
@@ -81,6 +83,7 @@ public class Clients {
   static void writeInTransactions(String name) throws Exception {
     var settings = settings(name);
     settings.put("transactional.id", topic + "-" + name);
+    if (timeoutMs != null) settings.put("transaction.timeout.ms", timeoutMs);
     try (var producer = new KafkaProducer<>(settings, new StringSerializer(), new StringSerializer())) {
       producer.initTransactions();
       for (int number = 0; !Files.exists(folder.resolve("stop")); number++) {
@@ -109,6 +112,7 @@ public class Clients {
     settings.put("isolation.level", "read_committed");
     settings.put("group.id", topic + "-" + name);
     settings.put("group.protocol", name.contains("consumer") ? "consumer" : "classic");
+    if (timeoutMs != null && !name.contains("consumer")) settings.put("session.timeout.ms", timeoutMs);
     settings.put("enable.auto.commit", "" + !isManual);
     var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
     if (name.endsWith("assign")) {

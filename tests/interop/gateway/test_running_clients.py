@@ -1,11 +1,13 @@
 """Java's and librdkafka's clients, unchanged, run through the switches of a gateway."""
 
 import os
+import signal
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from harness.batches import now_ms
 from harness.brokers import Engine, Kafka, KafkaCluster
 from harness.clusters import EngineCluster
 from harness.gateway import (
@@ -25,6 +27,7 @@ from harness.waiting import PATIENCE_S, wait_for_value, wait_until
 PARTITIONS = 3
 WRITERS = ["java-idempotent", "java-transactional"]
 COUNTERS = ["count-classic", "count-streams"]
+FORCED_GAP = 2**32  # New records have offsets past this after a forced failover.
 IS_FULL_SIZE = os.environ.get("TWINLOG_TEST_FULL_SIZE") == "1"
 
 
@@ -37,7 +40,7 @@ def class_path(tmp_path_factory):
 
 
 class Load:
-    def __init__(self, site, topic, folder, class_path, stack, counters=()):
+    def __init__(self, site, topic, folder, class_path, stack, counters=(), timeout_ms=None):
         self._folder = folder
         readers = [f"java-{name}" for name in READERS]
         command = [
@@ -53,10 +56,9 @@ class Load:
             *readers,
             *counters,
         ]
-        self._java = stack.enter_context(
-            Process(command, folder / "java.log", {"ROCKSDB_SHAREDLIB_DIR": str(folder)})
-        )
-        self._others = stack.enter_context(Clients(site, topic, PARTITIONS))
+        env = {"ROCKSDB_SHAREDLIB_DIR": str(folder), "CLIENT_TIMEOUT_MS": timeout_ms and str(timeout_ms)}
+        self._java = stack.enter_context(Process(command, folder / "java.log", env))
+        self._others = stack.enter_context(Clients(site, topic, PARTITIONS, READERS, timeout_ms))
         self.names = WRITERS + readers + self._others.names
         self.readers = readers + [f"rd-{name}" for name in READERS]
 
@@ -70,6 +72,16 @@ class Load:
 
     def wait_for_work(self):
         wait_for_work(self.events, self.names)
+
+    def acknowledged(self):
+        return {(e.partition, e.offset): e.value for e in self.events() if e.kind == "wrote"}
+
+    def wait_until_read(self, places):
+        def skipped():
+            read = places_by_client(self.events(), "read")
+            return {name: rest for name in self.readers if (rest := set(places) - set(read[name]))}
+
+        wait_for_value(skipped, {})
 
     def stop_writing(self):
         (self._folder / "stop").touch()
@@ -112,40 +124,78 @@ def test_planned_switches_lose_and_repeat_nothing(kind, between, stack, tmp_path
         )
 
 
+def contents(log):
+    """The records without their offsets, which differ between the sites."""
+    return {(partition, value) for (partition, _), value in log.items()}
+
+
+def seconds_to_work_again(load, since_ms):
+    """Until each client first wrote or read a record of the site that a forced failover made live."""
+    new = [event for event in load.events() if event.offset >= FORCED_GAP]
+    return {name: (min(e.time_ms for e in new if e.client == name) - since_ms) / 1000 for name in load.names}
+
+
+def read_rescued(site, topic):
+    """{(partition, offset on the source): value}"""
+    return {
+        (index, int(dict(record.headers)["twinlog.origin.offset"])): record.value.decode()
+        for index in range(PARTITIONS)
+        for record in site.records(f"rescued.{topic}", index)
+    }
+
+
+@pytest.mark.parametrize("broker", [Kafka, Engine], ids=["kafka", "engine"])
 def test_after_a_forced_failover_only_uncopied_records_are_missing(
-    kafka_b, between, stack, tmp_path, class_path
+    broker, kafka_b, between, stack, tmp_path, class_path
 ):
-    flow = between(stack.enter_context(Engine(tmp_path / "a")), kafka_b)
+    """The engine is killed. Kafka is frozen, since its restart can leave a hanging transaction."""
+    # The failback waits until the transactions and members that were left on the source have timed out.
+    timeout_ms = 15_000
+    settings = {
+        "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+        "broker.session.timeout.ms": 600_000,
+        "group.consumer.min.session.timeout.ms": timeout_ms,
+        "group.consumer.session.timeout.ms": timeout_ms,
+    }
+    flow = between(stack.enter_context(broker(tmp_path / "a", settings)), kafka_b)
     topic = flow.topic(partitions=PARTITIONS)
     gateway = start_with_gateway(flow)
-    load = Load(gateway, topic, tmp_path, class_path, stack)
+    load = Load(gateway, topic, tmp_path, class_path, stack, timeout_ms=timeout_ms)
     load.wait_for_work()
+    early = contents(load.acknowledged())
+    wait_until(lambda: early <= contents(read_log(flow.target, topic, PARTITIONS)), "the first copies")
     flow.command("pause", "--yes")
     load.wait_for_work()
-    flow.source.kill()
+    flow.source.send_signal(signal.SIGSTOP) if broker is Kafka else flow.source.kill()
+    copied = contents(read_log(flow.target, topic, PARTITIONS))
     flow.fail_over("--force")
+    ended_ms = now_ms()
     flow.command("resume", "--yes")
     load.wait_for_work()
+    delays = seconds_to_work_again(load, ended_ms)
+    print("Seconds from the command's end:", delays)
     print("Longest pauses in seconds:", longest_pauses_s(load.events()))
-    on_target = read_log(gateway, topic, PARTITIONS)
-    wrote = {(e.partition, e.offset): e.value for e in load.events() if e.kind == "wrote"}
-    uncopied = {place for place in wrote if place[1] < 2**32} - set(on_target)
-    assert uncopied
+    assert {name: delay for name, delay in delays.items() if delay > 5} == {}
 
-    flow.source.start()
+    on_target = read_log(gateway, topic, PARTITIONS)
+    on_source = {place: value for place, value in load.acknowledged().items() if place[1] < FORCED_GAP}
+    missing = dict(on_source.items() - on_target.items())
+    assert missing
+    assert contents(missing) == contents(on_source) - copied
+    load.wait_until_read(on_target)
+
+    flow.source.send_signal(signal.SIGCONT) if broker is Kafka else flow.source.start()
     flow.fail_back()
+    rescued = read_rescued(flow.target, topic)
+    assert missing.items() <= rescued.items()
+    assert not contents(rescued) & copied
     load.wait_for_work()
     load.stop_writing()
     log = read_log(gateway, topic, PARTITIONS)
     assert on_target.items() <= log.items()
-    assert {
-        (e.partition, e.offset): e.value for e in load.events() if e.kind == "wrote"
-    }.items() <= log.items()
-    wanted = {place for place in log if place in on_target or place[1] >= 2**32}
-    wait_until(
-        lambda: all(set(places_by_client(load.events(), "read")[name]) >= wanted for name in load.readers),
-        "the readers",
-    )
+    assert load.acknowledged().items() <= log.items()
+    load.wait_until_read(log.keys() - rescued.keys())
+    assert [e for e in load.events() if e.kind == "died"] == []
     assert [
         e for e in load.events() if e.kind == "read" and log.get((e.partition, e.offset)) != e.value
     ] == []
