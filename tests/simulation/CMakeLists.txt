@@ -7,14 +7,19 @@ list(FILTER kept EXCLUDE REGEX "/common/(base/log|io/loop|io/shared_thread|io/tc
 add_library(simulation_runtime OBJECT ${kept} ${replacements})
 target_link_libraries(simulation_runtime PRIVATE asio common_io common_protocol Poco::JSON twinlog_warnings)
 
+# All that the seeded and the scripted program share.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-add_executable(simulation ${sources})
-target_link_libraries(simulation PRIVATE
-  simulation_runtime engine engine_replica gateway mirror_ops_failover mirror_ops_verify mirror_worker twinlog_warnings)
-target_link_options(simulation PRIVATE
+list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+add_library(simulation_world OBJECT ${sources})
+target_link_libraries(simulation_world PUBLIC
+  engine engine_replica gateway mirror_ops_failover mirror_ops_verify mirror_worker twinlog_warnings)
+target_link_options(simulation_world INTERFACE
   LINKER:--wrap=_ZNSt6chrono3_V212steady_clock3nowEv
   LINKER:--wrap=_ZNSt6chrono3_V212system_clock3nowEv
   LINKER:--wrap=_ZNSt13random_device9_M_getvalEv)
+
+add_executable(simulation main.cc)
+target_link_libraries(simulation PRIVATE simulation_runtime simulation_world)
 
 foreach(first 1 16 31 46)
   math(EXPR last "${first} + 14")
@@ -23,3 +28,13 @@ foreach(first 1 16 31 46)
 endforeach()
 add_test(NAME simulation.replay COMMAND simulation 1 5 --twice)
 set_tests_properties(simulation.replay PROPERTIES LABELS simulation TIMEOUT 3000)
+
+# The console's library needs threads and sockets, so only its health checks are taken.
+find_package(GTest REQUIRED)
+file(GLOB scripts CONFIGURE_DEPENDS scripted/*.cc)
+add_executable(scripted_tests ${scripts} ${PROJECT_SOURCE_DIR}/console/health.cc)
+target_link_libraries(scripted_tests PRIVATE
+  simulation_runtime simulation_world console_metrics GTest::gmock GTest::gtest_main)
+target_compile_options(scripted_tests PRIVATE -O0)
+add_test(NAME simulation.scripted COMMAND scripted_tests --gtest_brief=1)
+set_tests_properties(simulation.scripted PROPERTIES LABELS simulation TIMEOUT 3000)

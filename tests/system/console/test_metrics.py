@@ -1,9 +1,7 @@
 """Metrics, and the alert rules and dashboard that rest on them."""
 
 import json
-import math
 import re
-import signal
 
 from harness.batches import Record, now_ms, numbered
 from harness.http import Http
@@ -18,45 +16,6 @@ def lag(mirror, topic):
     return [
         mirror.metric(f"twinlog_link_lag_{part}", topic=topic) for part in ("known", "records", "seconds")
     ]
-
-
-def test_a_frozen_target_shows_the_waiting_records_and_their_growing_age(local_flow, lane):
-    flow = local_flow
-    topic = flow.topic()
-    flow.source.append(topic, numbered(10))
-    mirror = flow.start({"A->B.lane": lane, "B.session.timeout.ms": 6000})
-    wait_for_value(lambda: lag(mirror, topic), [[1], [0], [0]])
-
-    flow.target.send_signal(signal.SIGSTOP)
-    try:
-        flow.source.append(topic, [Record(b"k", b"v", (), now_ms() - 100_000)] * 500)
-        wait_for_value(lambda: lag(mirror, topic)[1], [500])
-        mirror.wait_until(lambda: 117 < lag(mirror, topic)[2][0] < 200, "the age to outgrow every timeout")
-        assert lag(mirror, topic)[:2] == [[1], [500]]
-        assert mirror.metric("twinlog_flow_target_silence_seconds")[0] > 15
-        assert (mirror.http.status("/healthz"), mirror.http.status("/readyz")) == (200, 503)
-    finally:
-        flow.target.send_signal(signal.SIGCONT)
-    wait_for_value(lambda: lag(mirror, topic), [[1], [0], [0]])
-    wait_for_value(lambda: mirror.http.status("/readyz"), 200)
-
-
-def test_lag_is_unknown_while_the_source_is_frozen_or_gone(local_flow):
-    flow = local_flow
-    topic = flow.topic()
-    mirror = flow.start()
-    for fault, cure in (
-        (lambda: flow.source.send_signal(signal.SIGSTOP), lambda: flow.source.send_signal(signal.SIGCONT)),
-        (flow.source.kill, flow.source.start),
-    ):
-        wait_for_value(lambda: lag(mirror, topic), [[1], [0], [0]])
-        fault()
-        try:
-            wait_for_value(lambda: lag(mirror, topic)[0], [0])
-            assert all(math.isnan(value) for [value] in lag(mirror, topic)[1:])
-            assert mirror.http.status("/healthz") == 200
-        finally:
-            cure()
 
 
 def test_a_topic_that_was_paused_before_its_first_record_has_its_whole_lag(local_flow):
@@ -107,34 +66,6 @@ def test_a_key_sums_the_links_by_topic(local_flow):
     text = mirror.http.get("/metrics").text
     assert "partition=" not in text
     run("promtool", "check", "metrics", input=text)
-
-
-def test_the_verdict_is_that_of_status_and_unknown_without_the_target(local_flow):
-    flow = local_flow
-    topic = flow.topic()
-    flow.source.append(topic, numbered(10))
-    mirror = flow.start()
-
-    def verdicts():
-        return [
-            mirror.metric("twinlog_flow_verdict", verdict=word) for word in ("ready", "at_risk", "unknown")
-        ]
-
-    wait_for_value(verdicts, [[1], [0], [0]])
-    wait_for_value(lambda: mirror.metric("twinlog_link_foreign_records_total", topic=topic), [0])
-    flow.target.append(flow.remote(topic), numbered(3, first=900))
-    wait_for_value(lambda: mirror.metric("twinlog_link_foreign_records_total", topic=topic), [3])
-    wait_for_value(verdicts, [[0], [1], [0]])
-    status = flow.command("status")
-    [risk] = status["risks"]
-    assert status["verdict"] == "at risk"
-    assert mirror.metric("twinlog_flow_risks", kind=risk["kind"].replace(" ", "_")) == [1]
-    run("promtool", "check", "metrics", input=mirror.http.get("/metrics").text)
-
-    flow.target.kill()
-    wait_for_value(verdicts, [[0], [0], [1]])
-    assert mirror.metric("twinlog_flow_risks") == []
-    flow.target.start()
 
 
 def test_a_broker_counts_its_traffic(start_broker):
@@ -201,6 +132,7 @@ def test_prometheus_alerts_on_a_stalled_link_and_answers_the_dashboards_queries(
     assert (alert["labels"]["alertname"], alert["labels"]["topic"]) == ("TwinlogLinkStalled", topic)
 
     prometheus.wait_until(lambda: api.get("/api/v1/query", query="twinlog_flow_risks").json["data"]["result"])
+    run("promtool", "check", "metrics", input=mirror.http.get("/metrics").text)
     for panel in json.loads((ROOT / "conf/grafana-dashboard.json").read_text())["panels"]:
         for target in panel["targets"]:
             query = re.sub(r"\$(source|target|topic)", ".*", target["expr"]).replace("$__rate_interval", "1m")

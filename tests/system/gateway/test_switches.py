@@ -6,7 +6,6 @@ from contextlib import closing
 import pytest
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 
-from harness.access import takes_a_write
 from harness.batches import Batch, numbered
 from harness.brokers import Engine
 from harness.gateway import (
@@ -20,8 +19,10 @@ from harness.gateway import (
 )
 from harness.logs import Transactions
 from harness.mirror import EXACTLY_ONCE, IDENTITY, with_metrics
-from harness.process import TWINLOG, Process, twinlog
+from harness.process import twinlog
 from harness.waiting import PATIENCE_S, wait_for_value
+
+ADD_PARTITIONS_TO_TXN = 24
 
 
 @pytest.fixture
@@ -113,6 +114,19 @@ def test_a_transaction_that_stays_open_is_aborted_and_a_zombie_stays_fenced(flow
     assert [record.value for record in gateway.records(topic)] == [b"again"]
 
 
+def test_a_producer_that_does_not_abort_a_refused_transaction_is_woken_by_a_disconnection(flow):
+    topic = flow.topic()
+    gateway = start_with_gateway(flow)
+    flow.fail_over()
+    with gateway.connect() as connection:
+        request = ("writer", 0, 0, [(topic, [0])])  # A producer id from before the switch.
+        _, results = connection.call(
+            ADD_PARTITIONS_TO_TXN, 0, "str i64 i16 [str [i32]]", request, "i32 [str [i32 i16]]"
+        )
+        assert results == [(topic, [(0, KafkaError.UNKNOWN_PRODUCER_ID)])]
+        assert connection.socket.recv(1) == b""
+
+
 def test_a_gateway_starts_without_the_standby_and_gives_a_rebuilt_one_its_era(flow, stack, tmp_path):
     topic = flow.topic()
     gateway = start_with_gateway(flow)
@@ -165,19 +179,6 @@ def test_a_fence_is_a_retriable_error_while_the_gateway_may_have_missed_a_switch
     wait_for_value(error, KafkaError.NOT_ENOUGH_REPLICAS)
 
 
-def test_a_killed_command_holds_nobody_for_good(flow, stack):
-    topic = flow.topic()
-    gateway = start_with_gateway(flow, with_metrics())
-    Transactions(flow.source, f"{flow.name}-direct").begin(topic, numbered(1))
-    command = stack.enter_context(
-        Process([TWINLOG, "failover", flow.file, "--yes"], flow.file.with_name("command.log"))
-    )
-    flow.wait_until(lambda: flow.mirror.metric("twinlog_gateway_holding") == [1], "the hold")
-    command.kill()
-    assert takes_a_write(gateway, topic)
-    assert (flow.history(), flow.source.end_offset(topic)) == ([("failover", "failed")], 2)
-
-
 def test_what_clients_could_not_follow_is_refused(flow):
     topic = flow.topic()
     start_with_gateway(flow).append(topic, numbered(1))
@@ -194,7 +195,7 @@ def test_what_clients_could_not_follow_is_refused(flow):
 
 def test_an_uncopied_topic_is_a_risk_and_then_an_error(flow):
     flow.topic()
-    gateway = start_with_gateway(flow)
+    gateway = start_with_gateway(flow, with_metrics())
     gateway.append(gateway.create_topic("local"), numbered(1))
     assert [risk["name"] for risk in flow.wait_for_risk("uncopied topic")] == ["local"]
     flow.fail_over()
@@ -202,6 +203,7 @@ def test_an_uncopied_topic_is_a_risk_and_then_an_error(flow):
     assert (error.code(), "local" in flow.target.topics()) == (KafkaError.TOPIC_EXCEPTION, False)
     flow.fail_back()
     assert len(gateway.records("local")) == 1
+    wait_for_value(lambda: flow.mirror.metric("twinlog_gateway_era"), [2])
 
 
 def test_a_topic_that_is_made_anew_has_its_own_offsets(flow):

@@ -1,8 +1,5 @@
 """One verdict for a flow, and the risks behind it."""
 
-import signal
-import threading
-
 import pytest
 
 from harness.batches import numbered
@@ -175,34 +172,6 @@ def test_a_flow_back_is_the_second_copy_of_a_topic_that_is_failed_over(flow):
     copied_topic(flow)
     flow.command("failover", "--from", flow.a, "--to", flow.b, "--force", "--yes")
     assert "no second copy" not in {risk["kind"] for risk in flow.command("status")["risks"]}
-
-
-@pytest.mark.parametrize("fault", ["writes unanswered", "state refused", "worker frozen"])
-def test_a_link_that_stands_still_is_stalled_whatever_the_cause(new_engine, between, stack, fault):
-    flow = between(new_engine("a"), new_engine("b"))
-    proxy = stack.enter_context(Proxy(flow.target))
-    patient = {"B.producer.request.timeout.ms": 120000, "B.session.timeout.ms": 120000}
-    topic = copied_topic(flow, settings={"B.bootstrap.servers": proxy.bootstrap} | patient | with_metrics())
-    flow.wait_until(lambda: flow.status()["links"][0]["next_offset"] == 10)
-    if fault == "writes unanswered":
-        done = threading.Event()
-        stack.callback(done.set)
-        proxy.on_request = lambda request: request.writes_to(flow.remote(topic)) and done.wait()
-    elif fault == "state refused":
-        flow.target.alter_config(flow.state_topic, {"max.message.bytes": 1})
-    else:
-        flow.mirror.send_signal(signal.SIGSTOP)
-        stack.callback(flow.mirror.kill)
-    flow.source.append(topic, numbered(5, first=10))
-
-    reason = "does not acknowledge" if fault == "writes unanswered" else "stored no progress"
-    flow.wait_until(lambda: reason in flow.risks().get("stalled", {}).get("detail", ""), "a stall")
-    assert flow.status()["links"][0]["state"] == "stalled"
-    if fault != "worker frozen":
-        cause = "MESSAGE_TOO_LARGE" if fault == "state refused" else "does not acknowledge"
-        flow.mirror.wait_for_log("warning", f"{topic}-0 is stalled", cause)
-        flow.wait_until(lambda: flow.mirror.metric("twinlog_link_state", state="stalled", topic=topic) == [1])
-        flow.mirror.kill()
 
 
 def test_a_skipped_record_is_no_reason_for_a_stall_any_more(flow):

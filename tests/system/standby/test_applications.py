@@ -56,13 +56,3 @@ def test_a_forced_failover_names_the_transactions_and_stores_that_it_may_have_cu
     assert {paid, group} <= {warning.split(":")[0] for warning in warnings}
     assert [risk["name"] for risk in flow.risks("cut transactions")] == [paid]
     assert [risk["name"] for risk in flow.risks("streams state")] == [group]
-
-
-def test_a_group_that_moves_is_checkpointed_more_often_than_the_default_interval(flow):
-    topic, group = flow.copying({"emit.checkpoints.interval.seconds": None}), flow.group()
-    checkpoints = f"{flow.a}.checkpoints.internal"
-    for offset in range(1, 6):
-        flow.source.commit(group, topic, offset)
-        flow.wait_until(lambda count=offset: flow.target.end_offset(checkpoints) == count, "its checkpoint")
-    times = [record.timestamp for record in flow.target.records(checkpoints)][1:]
-    assert min(later - earlier for earlier, later in zip(times, times[1:], strict=False)) < 4000

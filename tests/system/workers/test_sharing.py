@@ -206,14 +206,13 @@ def test_a_coordinator_that_is_away_delays_only_group_sync(flow, stack):
     flow.wait_for_position(flow.group(), topic, 8)
 
 
-def test_connections_that_are_dropped_silently_are_replaced(flow, stack, lane, guarantee):
+def test_connections_that_are_dropped_silently_are_replaced(flow, stack):
+    """Kafka must end the transaction that was cut. The simulation has the other lane and guarantee."""
     source, target = (stack.enter_context(Proxy(site)) for site in (flow.source, flow.target))
     topic = flow.topic()
     flow.settings |= {"A.bootstrap.servers": source.bootstrap, "B.bootstrap.servers": target.bootstrap}
     with Traffic(flow.source, topic):
-        flow.start(
-            guarantee | {"A.request.timeout.ms": 3000, "B.request.timeout.ms": 3000, "A->B.lane": lane}
-        )
+        flow.start(EXACTLY_ONCE | {"A.request.timeout.ms": 3000, "B.request.timeout.ms": 3000})
         for proxy in (target, source):
             flow.wait_for_progress(topic)
             proxy.drop_silently()

@@ -1,0 +1,146 @@
+#include "tests/simulation/scripted/script.h"
+
+#include <sstream>
+
+#include "common/client/partition_io.h"
+#include "common/records/batch_builder.h"
+#include "console/metrics/metrics.h"
+#include "tests/simulation/commands.h"
+#include "tests/simulation/workload.h"
+
+namespace twinlog::simulation {
+
+Task<Offset> produce_batch(client::SiteSettings site, TopicPartition partition, records::Batch batch,
+                           std::optional<std::string> transactional_id) {
+  client::Cluster cluster{std::move(site)};
+  co_return co_await client::produce(cluster, partition, batch, transactional_id);
+}
+
+Script::Script()
+    : scenario{.sites = {{"A"}, {"B"}},
+               .flows = {{"A", "B"}},
+               .topics = {{"orders"}},
+               .flow_memory = 8 << 20,
+               .request_timeout = seconds{30},
+               .latency = std::chrono::microseconds{300}} {}
+
+void Script::TearDown() {
+  if (!HasFailure()) return;
+  for (const std::string& line : scheduler_.trace().lines()) fmt::print("{}\n", line);
+}
+
+void Script::start_sites() {
+  world_.emplace(scenario);
+  for (const char* site : {"A", "B"}) {
+    broker(site).start();
+    wait_until("a broker to start", [&] { return broker(site).is_ready(); });
+  }
+  for (const TopicPlan& topic : scenario.topics) {
+    run(provide_topic(world(), "A", topic));
+    world().expect_copies(topic, "A", "B");
+  }
+}
+
+void Script::start_worker() {
+  worker().start();
+  worker().statuses().read_readiness = mirror::read_readiness;
+}
+
+void Script::start_copying() {
+  start_sites();
+  append(orders, 10);
+  start_worker();
+  for (GatewayHost& gateway : world().gateways) gateway.start();
+  wait_for_copies();
+  wait_until("the progress to be stored", [&] {
+    const mirror::FlowStatus now = status();
+    return now.risks.empty() && now.links.at(0).next.value == 10;
+  });
+}
+
+void Script::run(Task<> task) {
+  Process process{world().application_host};
+  process.run_to_end(std::move(task));
+  const auto limit =
+      scheduler_.at(steady_now() + std::chrono::minutes{10}, [] { fail("a step never ends"); });
+  scheduler_.run(process, [this](const Host& stepped) { world().after_step(stepped); });
+  scheduler_.cancel(limit);
+  if (scheduler_.failure()) throw std::runtime_error(*scheduler_.failure());
+}
+
+void Script::wait(Duration time) { run(io::sleep_for(time)); }
+
+Duration Script::wait_until(std::string_view what, const std::function<bool()>& condition, Duration limit) {
+  const Instant began = steady_now();
+  while (!condition()) {
+    if (steady_now() - began > limit)
+      throw std::runtime_error(fmt::format("waited {} ms for {}", limit.count(), what));
+    wait(Duration{250});
+  }
+  return std::chrono::floor<Duration>(steady_now() - began);
+}
+
+Duration Script::wait_for_log(const std::vector<std::string>& words) {
+  return wait_until("a log line with " + words.front(), [&] { return has_logged(words); });
+}
+
+void Script::wait_for_copies() {
+  const auto is_copied = [this](const Link& link) { return ids(link.source) == ids(link.target); };
+  wait_until("every record's copy", [&] { return std::ranges::all_of(world().model.links, is_copied); });
+}
+
+records::Batch Script::make_batch(const LogName& log, int count, Duration age,
+                                  const records::BatchHeader& header) {
+  records::BatchBuilder builder{header};
+  for (; count > 0; --count) {
+    const Content content{"key", "value", wall_now() - age};
+    const std::string id = std::to_string(world().model.write(log, content));
+    builder.add({.timestamp = content.timestamp,
+                 .key = content.key,
+                 .value = content.value,
+                 .headers = {{id_header, id}}});
+  }
+  return builder.finish();
+}
+
+void Script::append(const LogName& log, int count, Duration age) {
+  run(produce_batch(world().client_settings(log.site), log.partition, make_batch(log, count, age)));
+}
+
+std::vector<RecordId> Script::ids(const LogName& log) {
+  std::vector<RecordId> found;
+  for (const Entry& entry : world().model.logs.at(log).history) found.push_back(entry.id);
+  return found;
+}
+
+mirror::FlowStatus Script::status() { return run(run_status(world())).value().at(0); }
+
+bool Script::has_logged(const std::vector<std::string>& words) {
+  return std::ranges::any_of(scheduler_.trace().lines(), [&](const std::string& line) {
+    return std::ranges::all_of(words, [&](const auto& word) { return line.find(word) != std::string::npos; });
+  });
+}
+
+Script::Samples Script::metric(const mirror::StatusRegistry& statuses, const std::string& name,
+                               const std::string& label) {
+  std::stringstream text;
+  console::write_flow_metrics(text, statuses.read(), steady_now(), wall_now());
+  console::write_link_metrics(text, statuses.read(), false, steady_now(), wall_now());
+  console::write_gateway_metrics(text, statuses.read_gateways());
+  Samples samples;
+  for (std::string line; std::getline(text, line);) {
+    if (line.starts_with(name + '{') && line.find(label) != std::string::npos)
+      samples.push_back(std::stod(line.substr(line.rfind(' '))));
+  }
+  return samples;
+}
+
+Script::Samples Script::metric(const std::string& name, const std::string& label) {
+  return metric(worker().statuses(), name, label);
+}
+
+LogName Script::copy_of(const LogName& log) const {
+  return {"B", {scenario.copy_name("A", log.partition.topic), log.partition.partition}};
+}
+
+}  // namespace twinlog::simulation
