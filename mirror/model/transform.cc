@@ -79,4 +79,15 @@ RecordEditor RecordEditor::insisting_on(std::int32_t partition) && {
   return std::move(*this);
 }
 
+bool drops_tombstones(const RecordEditor& editor, const std::vector<Transform>& chain) {
+  const auto drops = [&editor](std::vector<records::Header> headers) {
+    records::Record tombstone{.key = "", .headers = std::move(headers)};
+    return !editor.apply(tombstone);
+  };
+  return drops({}) || std::ranges::any_of(chain, [&](const Transform& transform) {
+           const auto* header = std::get_if<HasHeaderKey>(&transform.predicate);
+           return header != nullptr && drops({{.key = header->name}});
+         });
+}
+
 }  // namespace twinlog::mirror

@@ -87,4 +87,7 @@ class RecordEditor {
   std::optional<SchemaTranslator> schema_ids_;
 };
 
+// Whether the chain leaves out some tombstones of the topic that `editor` is for.
+bool drops_tombstones(const RecordEditor& editor, const std::vector<Transform>& chain);
+
 }  // namespace twinlog::mirror

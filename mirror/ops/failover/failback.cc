@@ -4,6 +4,7 @@
 
 #include "mirror/ops/failover/append_to_copies.h"
 #include "mirror/ops/failover/applications.h"
+#include "mirror/ops/failover/cleaned_tombstones.h"
 #include "mirror/ops/failover/drain.h"
 #include "mirror/ops/failover/failback_records.h"
 #include "mirror/ops/failover/groups_left.h"
@@ -45,7 +46,9 @@ class Failback {
     co_await steps_.prepare();
     gateways_.check();
     const Duration wait = who_.is_dry_run ? Duration{0} : options_.timeout;
+    const Instant began = steady_now();
     const ReversePlan plan = co_await plan_reverse(flows_, options_, wait);
+    const auto time_left = options_.timeout - (steady_now() - began);  // The prompt takes none of it.
     std::function<Task<>()> steps = [this] { return return_topics(); };
     if (plan.topics.empty()) {
       co_await preview_groups_left();
@@ -63,7 +66,7 @@ class Failback {
       if (!consumers.live.empty()) refuse_consumers(out_.target_groups, consumers);
       co_return result_;
     }
-    deadline_ = steady_now() + options_.timeout;
+    deadline_ = steady_now() + time_left;
     co_await await_no_consumers(out_.target_groups, consumers, deadline_);
     co_await steps_.run(options_.choice.topics, result_, steps);
     co_return result_;
@@ -110,9 +113,11 @@ class Failback {
     const TargetOffset moved_to = out_.state().our_commit({move.group, move.source}).offset;
     const bool is_before_the_reversal =
         move.current <= link.progress->position.failover_ranges.back().target_end;
+    // Among MirrorMaker 2's copies both translations are too early, and it may have placed the group itself.
+    const TargetOffset translated = before->translate(SourceOffset{move.current.value}).offset;
     return is_before_the_reversal &&
            (out_.topics.promotion(move.target.topic).forced || on_wire(move.from) == on_wire(moved_to) ||
-            before->translate(SourceOffset{move.current.value}).offset == moved_to);
+            translated == moved_to || on_wire(translated) <= on_wire(move.from));
   }
 
   Task<SiteGroups> find_consumers_on_target() {
@@ -215,6 +220,9 @@ class Failback {
     note_readings(groups, to_rescue);
     if (options_.rescue == RescueMode::topic) co_await save_to_rescued_topics(steps_, flows_, to_rescue);
     co_await append_to_copies(steps_, flows_, reversed_links, compacted, to_rescue, options_.rescue);
+    std::erase_if(reversed_links,
+                  [&](const LinkSnapshot* link) { return !compacted.contains(link->ends.target.topic); });
+    co_await repeat_cleaned_tombstones(steps_, flows_, reversed_links);
     co_return to_rescue;
   }
 

@@ -32,17 +32,6 @@ bool LinkRules::follows_the_start(Offset on_target) const {
          on_target >= on_wire(std::max(position.producers.front().first, position.orphans_end));
 }
 
-bool drops_tombstones(const RecordEditor& editor, const std::vector<Transform>& chain) {
-  const auto drops = [&editor](std::vector<records::Header> headers) {
-    records::Record tombstone{.key = "", .headers = std::move(headers)};
-    return !editor.apply(tombstone);
-  };
-  return drops({}) || std::ranges::any_of(chain, [&](const Transform& transform) {
-           const auto* header = std::get_if<HasHeaderKey>(&transform.predicate);
-           return header != nullptr && drops({{.key = header->name}});
-         });
-}
-
 bool is_rescued(const records::Record& copy) {
   return std::ranges::count(copy.headers, rescue_header, &records::Header::key) > 0;
 }

@@ -36,8 +36,6 @@ struct LinkRules {
   [[nodiscard]] bool follows_the_start(Offset on_target) const;
 };
 
-// Whether the chain leaves out some tombstones of the topic that `editor` is for.
-bool drops_tombstones(const RecordEditor& editor, const std::vector<Transform>& chain);
 bool is_rescued(const records::Record& copy);
 
 // What one pass over a link has found, and what is left to judge after it.

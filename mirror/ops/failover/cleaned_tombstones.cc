@@ -1,0 +1,170 @@
+#include "mirror/ops/failover/cleaned_tombstones.h"
+
+#include <deque>
+
+#include "common/base/log.h"
+#include "common/client/partition_reader.h"
+#include "mirror/ops/failover/append_once.h"
+#include "mirror/ops/failover/reversed_progress.h"
+#include "mirror/pipeline/forwarder.h"
+#include "mirror/sync/topic_settings.h"
+
+namespace twinlog::mirror {
+namespace {
+
+// One site's part of a link.
+struct TableLog {
+  client::Cluster& site;
+  TopicPartition partition;
+  Offset start;
+  protocol::IsolationLevel isolation{};
+  // Where the map puts a record on the other site. Unknown if nowhere.
+  std::function<Offset(Offset)> counterpart_of;
+  // As the flow's target has it.
+  std::function<std::string(records::Record)> key_of;
+
+  [[nodiscard]] client::PartitionReader reader() const {
+    return {site, partition, start, client::PartitionReader::no_end, {isolation}};
+  }
+};
+
+// Tells which of a rising series of offsets the cleaner has spared.
+class PresentOffsets {
+ public:
+  explicit PresentOffsets(const TableLog& log) : reader_(log.reader()) {}
+
+  Task<bool> has(Offset offset) {
+    while (true) {
+      while (!read_.empty() && read_.front() < offset) read_.pop_front();
+      if (!read_.empty()) co_return read_.front() == offset || offset < reader_.log_start();
+      if (reader_.is_done()) co_return offset >= reader_.position() || offset < reader_.log_start();
+      const std::vector<records::Batch> batches = co_await reader_.read();
+      for (const records::Batch& batch : batches) {
+        records::RecordReader records{batch, records::Unpacking::in_pieces};
+        while (const records::Record* record = records.next()) read_.push_back(record->offset);
+      }
+    }
+  }
+
+ private:
+  client::PartitionReader reader_;
+  std::deque<Offset> read_;
+};
+
+// The keys whose last record in `kept` was also in `cleaned`, which now has no record of that key at all.
+// Only a tombstone explains that. Each is given as key_of() has it, and as `kept` has it.
+Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept, const TableLog& cleaned) {
+  std::map<std::string, std::string> keys;
+  PresentOffsets present{cleaned};
+  for (client::PartitionReader reader = kept.reader(); !reader.is_done();) {
+    const std::vector<records::Batch> batches = co_await reader.read();
+    for (const records::Batch& batch : batches) {
+      records::RecordReader records{batch, records::Unpacking::in_pieces};
+      while (const records::Record* record = records.next()) {
+        if (!record->key) continue;
+        const std::string key = kept.key_of(*record);
+        keys.erase(key);
+        const Offset there = kept.counterpart_of(record->offset);
+        if (!record->value || there < cleaned.start) continue;
+        const bool is_there = co_await present.has(there);
+        if (!is_there) keys[key] = *record->key;
+      }
+    }
+  }
+  const RecordVisitor see = [&](const records::Record& record) {
+    if (record.key) keys.erase(cleaned.key_of(record));
+    return !keys.empty();
+  };
+  client::PartitionReader reader = cleaned.reader();
+  if (!keys.empty()) co_await reader.visit_records(see);
+  co_return keys;
+}
+
+// The keys that one site has deleted and the other still has, as the flow's source has them.
+Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const LinkSnapshot& link, bool by_target,
+                                                   bool by_source) {
+  const OffsetMap& map = link.progress->map;
+  const RecordEditor to_target = flows.out.topics.editor(link.ends.target.topic);
+  const RecordEditor to_source = flows.back.topics.editor(link.ends.source.topic);
+  const TableLog source{flows.out.source,
+                        link.ends.target,
+                        on_wire(link.offsets.target_start),
+                        isolation_of(flows.out.settings),
+                        [&map](Offset offset) {
+                          const Run run = map.entry_at(TargetOffset{offset.value}).value_or(MapEntry{}).run;
+                          const std::int64_t step = offset - on_wire(run.target);
+                          return step < run.count ? on_wire(run.source) + step : Offset{};
+                        },
+                        [&to_target](records::Record record) {
+                          to_target.translate_schema_ids(record);
+                          return std::string{*record.key};
+                        }};
+  const TableLog target{flows.out.target_admin,
+                        link.ends.source,
+                        on_wire(link.offsets.source_start),
+                        protocol::IsolationLevel::read_committed,
+                        [&map](Offset offset) {
+                          const Run run = map.entry_at(SourceOffset{offset.value}).value_or(MapEntry{}).run;
+                          const std::int64_t step = offset - on_wire(run.source);
+                          return step < run.count ? on_wire(run.target) + step : Offset{};
+                        },
+                        [](const records::Record& record) { return std::string{*record.key}; }};
+  std::vector<std::string> keys;
+  if (by_target) {
+    const std::map<std::string, std::string> deleted = co_await find_deleted_keys(source, target);
+    for (const auto& [key, on_source] : deleted) keys.push_back(on_source);
+  }
+  if (!by_source) co_return keys;
+  const std::map<std::string, std::string> deleted = co_await find_deleted_keys(target, source);
+  for (const auto& [key, on_target] : deleted) {
+    records::Record record{.key = on_target};
+    to_source.translate_schema_ids(record);
+    keys.emplace_back(*record.key);
+  }
+  co_return keys;
+}
+
+Task<> write_tombstones(Switch& steps, FlowPair flows, TopicPartition partition,
+                        std::vector<std::string> keys) {
+  const std::string failover = std::to_string(epoch_ms(flows.out.topics.promotion(partition.topic).time));
+  std::vector<client::Message> messages;
+  messages.reserve(keys.size());
+  for (std::string& key : keys)
+    messages.push_back({std::move(key), std::nullopt, {{rescue_header, failover}}});
+  for (std::span<const client::Message> rest{messages}; !rest.empty();) {
+    const records::Batch batch = client::take_batch(rest, {.leader_epoch = records::written_by_mirror});
+    steps.require_not_taken_over();
+    co_await client::produce(flows.back.target, partition, batch);
+  }
+}
+
+}  // namespace
+
+Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
+                                 const std::vector<const LinkSnapshot*>& compacted) {
+  FlowContext& out = flows.out;
+  std::set<std::string> topics;
+  for (const LinkSnapshot* link : compacted) topics.insert(link->ends.target.topic);
+  if (topics.empty()) co_return;
+  const std::vector<std::string> names{topics.begin(), topics.end()};
+  const auto settings = co_await client::describe_configs(out.source_admin, names);
+  for (const LinkSnapshot* link : compacted) {
+    const TopicPartition& source = link->ends.target;
+    const LinkPosition& back = link->progress->position;
+    const LinkProgress* before = out.state().progress(source);
+    if (before == nullptr || back.failover_ranges.empty()) continue;
+    const Duration retention{number_in(settings.at(source.topic).configs, "delete.retention.ms").value_or(0)};
+    const bool by_target = back.tombstones_doubted.known();
+    // A filter may keep the source's tombstones off the target on purpose.
+    const bool by_source = !stayed_behind(*link->progress).empty() &&
+                           wall_now() - before->position.caught_up > retention &&
+                           !drops_tombstones(out.topics.editor(source.topic), out.topics.transforms);
+    if (!by_target && !by_source) continue;
+    log::info("{}: comparing the keys of {}, since tombstones may have been cleaned before they were copied",
+              out.settings.name(), to_string(source));
+    std::vector<std::string> keys = co_await find_keys_to_delete(flows, *link, by_target, by_source);
+    co_await write_tombstones(steps, flows, source, std::move(keys));
+  }
+}
+
+}  // namespace twinlog::mirror

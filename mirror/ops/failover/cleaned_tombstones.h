@@ -1,0 +1,14 @@
+#pragma once
+
+#include "mirror/ops/failover/switch.h"
+#include "mirror/ops/failover/switch_options.h"
+
+namespace twinlog::mirror {
+
+// After a failover that outlasted delete.retention.ms, a site may have cleaned a tombstone that the other
+// never got. This writes it to the flow's source again, from where the resumed flow copies it. `compacted`
+// has the reverse links of compacted topics, which are drained, and whose tables are merged.
+Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
+                                 const std::vector<const LinkSnapshot*>& compacted);
+
+}  // namespace twinlog::mirror
