@@ -37,6 +37,7 @@ class StartPlanner {
     position().target_topic_id = offsets_.target_topic_id;
     position().target_cluster = offsets_.target_cluster;
     if (!position().checked.known()) position().checked = position().target;
+    if (!position().copied_from.known()) position().copied_from = position().source;
     if (placed_.unguided && offsets_.target_end > offsets_.target_start)
       position().others_end = offsets_.target_end;
     return std::move(placed_);
@@ -61,7 +62,7 @@ class StartPlanner {
     position().failover_ranges.clear();
     position().skipped.clear();
     position().read = {};
-    position().source = offsets_.source_start;
+    position().source = position().copied_from = offsets_.source_start;
     position().target = position().checked = offsets_.target_end;
     position().tombstones_doubted = position().passed_first = position().passed_end = {};
     placed_.jumped = true;
@@ -214,6 +215,7 @@ class StartPlanner {
       }
     }
     progress().rewind(next, offsets_.target_end);
+    position().copied_from = next;
     position().checked = offsets_.target_end;
     placed_.jumped = has_history_ = true;
     placed_.unguided = false;

@@ -15,6 +15,7 @@ void LinkProgress::add(Run run) {
 
 void LinkProgress::rewind(SourceOffset offset, TargetOffset target) {
   if (offset > position.source) position.read = {};
+  if (offset > position.source || offset < position.copied_from) position.copied_from = offset;
   map.truncate(offset);
   position.source = offset;
   position.source_epochs.clear();

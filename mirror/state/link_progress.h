@@ -153,6 +153,9 @@ struct LinkPosition {
   std::vector<LinkProducer> left_out;
   Timestamp last_transaction =
       no_timestamp;  // Of the newest batch read that was part of one, within seconds.
+  // From here on the link has made every copy itself, so a hole holds only what the source has compacted
+  // away.
+  SourceOffset copied_from;
 
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
@@ -201,6 +204,7 @@ struct LinkPosition {
     field(m.restarts, protocol::tagged(20));
     field(m.left_out, protocol::tagged(21));
     field(m.last_transaction, protocol::tagged(22));
+    field(m.copied_from, protocol::tagged(23));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };

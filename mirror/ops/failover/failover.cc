@@ -27,30 +27,29 @@ Task<> fill_kept_offsets(FlowContext& flow, FlowSnapshot& snapshot) {
   }
 }
 
+// What the target has gained since the link last stored its progress, if that may be copies.
+std::int64_t count_unplaced(const LinkSnapshot& link) {
+  if (!link.progress || link.progress->position.resolved) return 0;
+  return std::max<std::int64_t>(link.offsets.target_end - link.progress->position.target, 0);
+}
+
 PromotedLink describe_promoted(const LinkSnapshot& link, bool has_source) {
   PromotedLink promoted{link.ends.source, link.ends.target.topic, {}, link.offsets.target_end};
   if (has_source) promoted.lag = link.lag();
   if (!link.progress) return promoted;
-  const LinkPosition& position = link.progress->position;
   if (const auto last = link.progress->map.last()) promoted.last_copied = last->run.source_end() - 1;
-  promoted.copied_to = position.source;
-  if (!has_source)
-    promoted.unplaced =
-        position.resolved ? 0 : std::max<std::int64_t>(link.offsets.target_end - position.target, 0);
+  promoted.copied_to = link.progress->position.source;
+  if (!has_source) promoted.unplaced = count_unplaced(link);
   return promoted;
 }
 
-// Copies that no worker has stored yet are taken to be as many as the target has gained since.
 std::int64_t count_seen_uncopied(const State& state, const FlowSnapshot& snapshot) {
   std::int64_t count = 0;
   for (const LinkSnapshot& link : snapshot.links) {
     const SourceEnd* seen = find_in(state.reports().source_ends, link.ends.source);
     if (seen == nullptr) continue;
     const SourceOffset copied = link.progress ? link.progress->position.source : seen->next;
-    const std::int64_t unstored = link.progress && !link.progress->position.resolved
-                                      ? link.offsets.target_end - link.progress->position.target
-                                      : 0;
-    count += std::max<std::int64_t>(seen->end - copied - std::max<std::int64_t>(unstored, 0), 0);
+    count += std::max<std::int64_t>(seen->end - copied - count_unplaced(link), 0);
   }
   return count;
 }
@@ -286,9 +285,10 @@ class Failover {
   }
 
   [[nodiscard]] bool is_left(const GroupMove& move) const {
-    const Side* side = find_in(flow_.state().switches().groups_left, {move.group, move.source.topic});
+    const GroupTopic name = handover_.group_topic(move);
+    const Side* side = find_in(flow_.state().switches().groups_left, name);
     return side != nullptr ? *side == Side::source
-                           : !flow_.topics.promotion(move.source.topic).era.known() && move.commits &&
+                           : !flow_.topics.promotion(name.topic).era.known() && move.commits &&
                                  flow_.state().our_commit({move.group, move.target}).offset != move.wanted;
   }
 

@@ -86,8 +86,7 @@ Task<> judge_groups_ahead(const Handover& handover, const FlowSnapshot& snapshot
   for (GroupMove& move : plan.moves) {
     if (move.blocker != Blocker::ahead) continue;
     move.commits = wanted == Ahead::rewind;
-    const Side* stayed_on = find_in(handover.out.state().switches().groups_left,
-                                    {move.group, handover.original_of(move.source.topic)});
+    const Side* stayed_on = find_in(handover.out.state().switches().groups_left, handover.group_topic(move));
     const bool never_left = stayed_on != nullptr && *stayed_on != handover.left();
     if (move.commits || never_left || is_synced_since(move) || is_checkpointed(move, checkpoints) ||
         handover.explains(move, *snapshot.find(move.source))) {
@@ -247,7 +246,7 @@ Messages note_groups_left(const Handover& handover, const GroupPlan& plan) {
   const auto& stored = handover.out.state().switches().groups_left;
   std::map<GroupTopic, bool> is_left;
   const auto note = [&](const GroupMove& move, bool stays) {
-    const GroupTopic name{move.group, handover.original_of(move.source.topic)};
+    const GroupTopic name = handover.group_topic(move);
     // One that never left the other site is where it belongs again.
     const Side* side = find_in(stored, name);
     is_left[name] |= stays && (side == nullptr || *side == handover.left());

@@ -23,6 +23,10 @@ struct Handover {
   std::function<bool(const GroupMove&, const LinkSnapshot&)> explains;
 
   [[nodiscard]] Side left() const { return &flow == &out ? Side::source : Side::target; }
+  // The topic that the group moves with, by its name on the source of `out`.
+  [[nodiscard]] GroupTopic group_topic(const GroupMove& move) const {
+    return {move.group, move.is_from_copy ? move.target.topic : original_of(move.source.topic)};
+  }
 };
 
 }  // namespace twinlog::mirror

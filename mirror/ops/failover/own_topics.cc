@@ -9,6 +9,9 @@ Task<std::map<std::string, std::int64_t>> own_topics(FlowContext& flow, const Ch
   const TopicPolicy& policy = flow.topics;
   std::set<std::string> copies;
   for (const TopicPartition& source : flow.state().links()) copies.insert(policy.target_topic(source.topic));
+  for (const LinkSnapshot& link : snapshot.links) {
+    if (link.progress) copies.insert(link.ends.target.topic);
+  }
   const TopicTest is_chosen = data_topics(flow, choice.topics);
   std::vector<TopicPartition> partitions;
   for (const auto& [name, layout] : snapshot.target) {

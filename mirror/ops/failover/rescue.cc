@@ -49,8 +49,8 @@ Task<> read_records_to_rescue(FlowContext& out, const RescueRanges& to_rescue, R
     }
     if (reader.is_held_back()) {
       throw Error(
-          "an open transaction on {} hides {} from offset {} on; run this again once it has been aborted or "
-          "has timed out",
+          "an open transaction on {} hides {} from offset {} on; run this again once it has timed out, "
+          "or abort it with kafka-transactions.sh",
           site.alias(), to_string(name), reader.position().value);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/client/offsets.h"
 #include "mirror/ops/failover/last_copies.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/reversed_progress.h"
@@ -106,7 +107,7 @@ class ReversePlanner {
       co_return;
     add_route(link, failover);
     if (options_.refills && link.on_source) co_return refill(link, *before);
-    if (!link.progress) co_return plan_changed_link(link, *before);
+    if (!link.progress) co_return co_await plan_changed_link(link, *before);
 
     const LastCopies last = co_await find_last_copies(out_, link, compacted_.contains(source.topic));
     LinkProgress& seed = add_seed(link, last.progress);
@@ -166,8 +167,23 @@ class ReversePlanner {
     add_seed(link, from_the_start(link, offsets.source_end));
   }
 
+  // None of its records was copied. If it has one from before the failover, the earlier topic's were deleted
+  // on purpose, and stay on the target. Otherwise it may stand in for one that the source lost.
+  Task<> plan_recreated_source(const LinkSnapshot& link) {
+    const TopicPartition& source = link.ends.source;
+    const Timestamp failover = policy().promotion(source.topic).time;
+    const Offset first_later = co_await client::list_offset(out_.source_admin, source, failover);
+    LinkProgress progress = from_the_start(link, link.offsets.source_start);
+    const std::optional<SwitchOffsets> at_switch = out_.state().switch_offsets(source);
+    const TopicEra* era = out_.state().switches().last_era(source.topic);
+    if (first_later != on_wire(link.offsets.source_start) && at_switch && era != nullptr &&
+        era->target_topic_id == link.offsets.target_topic_id)
+      progress.position.target = std::max(progress.position.target, at_switch->target_end);
+    add_rescue_ranges(link, add_seed(link, progress), true);
+  }
+
   // One of its two topics is not the one that was mirrored.
-  void plan_changed_link(const LinkSnapshot& link, const LinkProgress& before) {
+  Task<> plan_changed_link(const LinkSnapshot& link, const LinkProgress& before) {
     const auto& [source, target, stamps] = link.ends;
     const PartitionOffsets& offsets = link.offsets;
     const FlowSettings& flow = out_.settings;
@@ -183,9 +199,11 @@ class ReversePlanner {
         add_rescue_ranges(
             link, add_seed(link, from_the_start(link, std::min(before.position.source, offsets.source_end))),
             true);
-      return;
+      co_return;
     }
     if (offsets.source_end > offsets.source_start) {
+      if (before.position.source_cluster == offsets.source_cluster && link.on_target)
+        co_return co_await plan_recreated_source(link);
       throw Error(
           "{} on {} is not the partition that was mirrored, and is not empty; check {}.bootstrap.servers, or "
           "delete the topic there to have it filled from {}",
@@ -193,7 +211,7 @@ class ReversePlanner {
     }
     plan_.links.push_back(
         {target, source.topic, on_wire(offsets.target_start), offsets.target_end - offsets.target_start});
-    if (!policy().promotion(source.topic).forced || options_.refills) return;
+    if (!policy().promotion(source.topic).forced || options_.refills) co_return;
     plan_.to_rescue.push_back(rescue_ranges_in(
         out_.state(), {Side::source, source, policy().promotion(source.topic).time}, source.topic));
     plan_.to_rescue.back().rescue.lost = {{before.position.source, {}}};

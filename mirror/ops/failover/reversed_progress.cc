@@ -17,6 +17,8 @@ LinkProgress flip(const LinkProgress& progress, const std::string& source_cluste
                         .target_topic_id = position.source_topic_id,
                         .source = flip(position.target),
                         .target = flip(position.source)}};
+  flipped.position.copied_from =
+      flip(position.copied_from.known() ? progress.translate(position.copied_from).offset : position.target);
   for (const auto& [run, hole_after] : progress.map.entries())
     flipped.map.append({{flip(run.target), flip(run.source), run.count}, hole_after});
   for (const FailoverRange& failed_over : position.failover_ranges) {

@@ -10,6 +10,7 @@ bool has_gateway(const FlowContext& flow) {
 
 PlacedCopies placed_copies(const LinkProgress& progress, TargetOffset target_start) {
   PlacedCopies copies;
+  const SourceOffset copied_from = progress.position.copied_from;
   std::vector<MapEntry> entries = progress.map.entries();
   entries.push_back({{progress.position.source, progress.position.target, 0}});
   for (std::size_t index = 0; index + 1 < entries.size(); ++index) {
@@ -17,6 +18,8 @@ PlacedCopies placed_copies(const LinkProgress& progress, TargetOffset target_sta
     const Run& next = entries[index + 1].run;
     if (!entries[index].hole_after) continue;
     if (next.source - run.source == next.target - run.target) run.count = next.source - run.source;
+    // Later records have taken the place of those that the source has compacted away.
+    if (copied_from.known() && entries[index].run.source_end() >= copied_from) continue;
     copies.unplaced += std::max<std::int64_t>(next.target - std::max(run.target_end(), target_start), 0);
   }
   return copies;

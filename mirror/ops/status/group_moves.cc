@@ -80,6 +80,7 @@ std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroup
       const bool exact = progress.translate_back(TargetOffset{committed_offset->offset.value}).exact;
       moves.push_back({group, copy, original, SourceOffset{committed_offset->offset.value},
                        TargetOffset{back->value}, current, exact, true, committed_offset->metadata});
+      moves.back().is_from_copy = true;
     }
   }
   return moves;

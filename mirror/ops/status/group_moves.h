@@ -23,6 +23,7 @@ struct GroupMove {
   std::string metadata;
   Timestamp checkpointed = no_timestamp;
   Blocker blocker{};
+  bool is_from_copy = false;  // `source` is a copy of `target`, which is the topic that is switched.
 
   [[nodiscard]] TargetOffset result() const { return commits ? wanted : current; }
 };

@@ -9,10 +9,40 @@ namespace {
 
 const TopicPartition& source_of(const LinkSnapshot& link) { return link.ends.source; }
 
-std::vector<LinkEnds> links_in_snapshot(const FlowContext& flow, const FlowSnapshot& snapshot,
-                                        const TopicTest& is_chosen) {
-  const TopicPolicy& policy = flow.topics;
+// Those that MirrorMaker 2 has copied, and that no worker has started since the takeover.
+Task<std::set<TopicPartition>> find_unstarted_links(FlowContext& flow, const client::TopicLayouts& target,
+                                                    const TopicTest& is_chosen) {
   std::set<TopicPartition> sources;
+  if (flow.state().source_cluster().empty()) co_return sources;
+  const std::string prefix = flow.topics.naming.remote_topic("");
+  for (const auto& [copy, layout] : target) {
+    const std::string name = copy.starts_with(prefix) ? copy.substr(prefix.size()) : copy;
+    if (!is_chosen(name) || !flow.topics.covers(name) || flow.topics.target_topic(name) != copy) continue;
+    for (const TopicPartition& source : layout.partitions(name)) {
+      if (flow.state().progress(source) == nullptr) sources.insert(source);
+    }
+  }
+  if (!sources.empty()) co_await flow.mm2_offsets.read();
+  std::erase_if(sources, [&flow](const TopicPartition& source) {
+    const Mm2Offset* entry = flow.mm2_offsets.find(source);
+    return entry == nullptr || entry->ours || !entry->next;
+  });
+  co_return sources;
+}
+
+// As a worker would start it, from what the target alone knows.
+LinkProgress adopted_progress(const FlowContext& flow, const LinkSnapshot& link) {
+  const Mm2Offset* entry = flow.mm2_offsets.find(link.ends.source);
+  PartitionOffsets offsets = link.offsets;
+  offsets.source_cluster = flow.state().source_cluster();
+  offsets.source_start = SourceOffset{0};
+  offsets.source_end = entry->next.value();
+  return place({.mm2_offset = entry}, offsets, StartAt::earliest).progress;
+}
+
+std::vector<LinkEnds> links_in_snapshot(const FlowContext& flow, const FlowSnapshot& snapshot,
+                                        const TopicTest& is_chosen, std::set<TopicPartition> sources) {
+  const TopicPolicy& policy = flow.topics;
   for (const auto& [name, layout] : snapshot.source) {
     if (!is_chosen(name) || !policy.covers(name)) continue;
     for (const TopicPartition& each : layout.partitions(name)) sources.insert(each);
@@ -93,11 +123,17 @@ Task<FlowSnapshot> take_snapshot(FlowContext& flow, TopicTest is_chosen, Contact
   snapshot.target = co_await flow.target_admin.describe_all();
   if (snapshot.has_source) snapshot.source = co_await flow.source_admin.describe_all();
   co_await learn_origins(flow, snapshot.has_source ? &snapshot.source : nullptr, snapshot.target);
-  const std::vector<LinkEnds> links = links_in_snapshot(flow, snapshot, is_chosen);
+  std::set<TopicPartition> unstarted;
+  if (!snapshot.has_source) unstarted = co_await find_unstarted_links(flow, snapshot.target, is_chosen);
+  const std::vector<LinkEnds> links = links_in_snapshot(flow, snapshot, is_chosen, unstarted);
   std::vector<ListedLink> listed_links =
       co_await list_link_offsets(flow, links, snapshot.source, snapshot.target);
-  for (ListedLink& link : listed_links)
-    snapshot.links.push_back(with_progress(std::move(link), flow, snapshot.has_source));
+  for (ListedLink& listed : listed_links) {
+    LinkSnapshot& link =
+        snapshot.links.emplace_back(with_progress(std::move(listed), flow, snapshot.has_source));
+    if (!link.progress && link.failure.empty() && unstarted.contains(link.ends.source))
+      link.progress = adopted_progress(flow, link);
+  }
   co_return snapshot;
 }
 

@@ -22,7 +22,7 @@ LinkProgress copied() {
   return progress;
 }
 
-TEST(Turning, AGroupThatHasReadTheCopyGoesOnAfterWhatStayedBehind) {
+TEST(ReversedProgress, AGroupThatHasReadTheCopyGoesOnAfterWhatStayedBehind) {
   const LinkProgress back = reverse_progress(copied(), SourceOffset{160}, "b", "t");
   EXPECT_EQ(back.position.source, SourceOffset{100});
   EXPECT_EQ(stayed_behind(back), Ranges{range(110, 160)});
@@ -30,14 +30,14 @@ TEST(Turning, AGroupThatHasReadTheCopyGoesOnAfterWhatStayedBehind) {
   EXPECT_EQ(translated(back, 100), 160);
 }
 
-TEST(Turning, StrayWritesAmongWhatWentHomeAreRescuedToo) {
+TEST(ReversedProgress, StrayWritesAmongWhatWentHomeAreRescuedToo) {
   LinkProgress back = reverse_progress(copied(), SourceOffset{110}, "b", "t");
   back.add(run(100, 110, 5));
   back.add(run(105, 118, 5));
   EXPECT_EQ(stayed_behind(back), Ranges{range(115, 118)});
 }
 
-TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
+TEST(ReversedProgress, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
   LinkProgress back = reverse_progress(copied(), SourceOffset{160}, "b", "t");
   back.add(run(100, 160, 30));
   LinkProgress out = resume_progress(back, nullptr, TargetOffset{130}, "a", "t");
@@ -52,12 +52,22 @@ TEST(Turning, OneMapCoversEveryCycleAndEachRescuesOnlyItsOwn) {
   EXPECT_EQ(stayed_behind(reverse_progress(out, SourceOffset{203}, "b", "t")), Ranges{range(200, 203)});
 }
 
-TEST(Turning, WhatTheSourceHasLostGoesHomeAgain) {
+TEST(ReversedProgress, WhatTheSourceHasLostGoesHomeAgain) {
   LinkProgress out = copied();
   forget_lost_tail(out, {.source_end = SourceOffset{90}});
   const LinkProgress back = reverse_progress(out, SourceOffset{90}, "b", "t");
   EXPECT_EQ(back.position.source, SourceOffset{80});
   EXPECT_EQ(stayed_behind(back), Ranges{});
+}
+
+TEST(ReversedProgress, KeepsFromWhereTheLinkHasCopiedEverything) {
+  LinkProgress out{{.copied_from = SourceOffset{10}}};
+  out.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
+  out.add({SourceOffset{10}, TargetOffset{8}, 10});
+  const LinkProgress back = reverse_progress(out, out.position.source, "B", "orders");
+  EXPECT_EQ(back.position.copied_from, SourceOffset{8});
+  EXPECT_EQ(resume_progress(back, &out, out.position.target, "A", "orders").position.copied_from,
+            SourceOffset{10});
 }
 
 }  // namespace
