@@ -42,10 +42,11 @@ Task<> verify_command(World& world, mirror::VerifyRequest request,
                       std::optional<mirror::VerifyReport>& result) {
   const Instant began = steady_now();
   const mirror::FlowName every_flow;
-  const mirror::Choice all;
+  mirror::Choice choice;
+  if (world.has_deleted_topic) choice.topics = {{".*"}, {".*" + brief_topic}};
   mirror::ChosenFlows flows;
   co_await open_flows(world.loader, every_flow, flows);
-  result = co_await verify(flows, all, request);
+  result = co_await verify(flows, choice, request);
   note_report(report_of(*result));
   if (!world.model.has_switches) check_verify(world, *result, began);
 }

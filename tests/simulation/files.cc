@@ -50,13 +50,13 @@ std::map<std::string, std::string> node_properties(const Scenario& scenario, con
   return keys;
 }
 
-std::map<std::string, std::string> topic_configs(const Scenario& scenario, Cleanup cleanup) {
+std::map<std::string, std::string> topic_configs(Cleanup cleanup) {
   if (cleanup == Cleanup::keep) return {};
   if (cleanup == Cleanup::expire) return {{"retention.ms", "12000"}, {"segment.ms", "3000"}};
   return {{"cleanup.policy", "compact"},
           {"segment.ms", "3000"},
           {"min.cleanable.dirty.ratio", "0.01"},
-          {"delete.retention.ms", scenario.has_switches ? "86400000" : "10000"}};
+          {"delete.retention.ms", "10000"}};
 }
 
 std::string mirror_file(const Scenario& scenario) {

@@ -26,6 +26,7 @@ class GatewayChecks {
   };
 
   Named& name(const TopicPartition& partition, Offset offset, RecordId id);
+  [[nodiscard]] bool is_read_after_forced_failover(Offset first, RecordId id) const;
 
   const Model* model_;
   std::map<std::pair<TopicPartition, Offset>, Named> offsets_;

@@ -14,7 +14,9 @@ Task<> GatewayReader::read(client::Cluster& cluster, TopicPartition partition) {
   client::PartitionReader reader{
       cluster, partition, position, client::PartitionReader::no_end, {.fails_fast = true}};
   const std::function<bool(const records::Record&)> take = [&](const records::Record& record) {
-    world_->client_offsets.note_read(partition, record.offset, id_of(record), !group_.empty());
+    // A failback's tombstone has no id.
+    if (record.header(id_header))
+      world_->client_offsets.note_read(partition, record.offset, id_of(record), !group_.empty());
     position = record.offset + 1;
     return true;
   };

@@ -22,10 +22,23 @@ void GroupChecks::check_again(const LogName& log) {
   for (const auto& [group, offset] : placements_[log]) check(group, log, offset);
 }
 
+void GroupChecks::forget(const LogName& log) {
+  placements_.erase(log);
+  for (auto& [group, offsets] : read_to_) {
+    for (const Entry& entry : model_->logs.at(log).history) {
+      if (entry.offset < offsets[log]) read_in_deleted_[group].insert(entry.id);
+    }
+    offsets.erase(log);
+  }
+}
+
 bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id) const {
   const LogName& origin = model_->record(id).origin;
-  if (model_->logs.at(origin).find(id).empty()) return true;  // Its own site has lost it.
-  if (log != origin && model_->logs.at(origin).has_lost_among_gaps()) return true;
+  const Log& own = model_->logs.at(origin);
+  if (model_->record(id).is_given_up) return true;
+  if (own.find(id).empty() && id >= own.first_id) return true;  // Its own site has lost it.
+  if (read_in_deleted_.contains(group) && read_in_deleted_.at(group).contains(id)) return true;
+  if (log != origin && own.has_lost_among_gaps()) return true;
   // Under `latest`, a group that has never read this log has no claim to what was left behind in it.
   const auto leaves_behind = [&](const Link& link) { return link.source == log && id < link.first_owed; };
   const bool has_read_here = read_to_.contains(group) && read_to_.at(group).contains(log);
@@ -44,6 +57,9 @@ void GroupChecks::check(const std::string& group, const LogName& log, Offset off
   if (model_->logs.at(log).lost_tail != Instant{}) return;
   for (const Entry& entry : model_->logs.at(log).history) {
     if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id)) continue;
+    // What MirrorMaker 2 did not store is copied again, and the group may not pass that copy.
+    const bool is_first_copy = (log.site == "B" || model_->logs.at(log).is_restored) && model_->logs.at(log).find(entry.id).front() == &entry;
+    if (is_first_copy && model_->record(entry.id).may_repeat) continue;
     std::string text =
         fmt::format("skipped: group {} is placed at offset {} of {}, and has not read {} at offset {}", group,
                     offset.value, to_string(log), model_->describe(entry.id), entry.offset.value);
@@ -54,7 +70,7 @@ void GroupChecks::check(const std::string& group, const LogName& log, Offset off
 
 std::string GroupChecks::find_skipped() const {
   for (const auto& [id, text] : passed_) {
-    if (!is_rescued(*model_, id)) return text;
+    if (!is_rescued(*model_, id) && !model_->record(id).is_given_up) return text;
   }
   return "";
 }

@@ -17,6 +17,8 @@ class GroupChecks {
   void check_placement(const std::string& group, const LogName& log, Offset offset);
   // After the log has changed: records may have come to lie before a placement.
   void check_again(const LogName& log);
+  // Before the model forgets a partition that is deleted.
+  void forget(const LogName& log);
   // With switches a group may pass a record that is rescued. Describes one that it passed, and that was not.
   [[nodiscard]] std::string find_skipped() const;
 
@@ -26,6 +28,7 @@ class GroupChecks {
 
   const Model* model_;
   std::map<std::string, std::map<LogName, Offset>> read_to_;
+  std::map<std::string, std::set<RecordId>> read_in_deleted_;
   std::map<LogName, std::map<std::string, Offset>> placements_;
   std::map<RecordId, std::string> passed_;
 };

@@ -1,6 +1,6 @@
 #include "tests/simulation/model.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace twinlog::simulation {
 
@@ -27,11 +27,15 @@ Link* Model::find_link(const LogName& source, const LogName& target) {
 
 std::string Model::describe(RecordId id) const {
   const LogName& origin = record(id).origin;
-  const Log& log = logs.at(origin);
-  const auto place = log.places.find(id);
-  if (place == log.places.end()) return fmt::format("record {} (not committed in {})", id, to_string(origin));
-  return fmt::format("record {} ({} offset {})", id, to_string(origin),
-                     log.history[place->second].offset.value);
+  std::vector<std::string> places;
+  if (!logs.at(origin).has_had(id)) places.push_back("not in " + to_string(origin));
+  for (const auto& [name, log] : logs) {
+    for (const Entry* entry : log.find(id, Instant{})) {
+      places.insert(name == origin ? places.begin() : places.end(),
+                    fmt::format("{} offset {}", to_string(name), entry->offset.value));
+    }
+  }
+  return fmt::format("record {} ({})", id, fmt::join(places, ", "));
 }
 
 bool Model::owes(const Link& link, const Entry& entry) const {

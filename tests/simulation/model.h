@@ -38,6 +38,8 @@ struct Content {
 struct Written {
   LogName origin;
   Content content;
+  bool may_repeat = false;   // MirrorMaker 2 copied it, and was killed before it stored that.
+  bool is_given_up = false;  // The operator has deleted or dismissed it, so no site need have it.
 };
 
 // One record at one offset.
@@ -73,6 +75,8 @@ struct Log {
   std::set<RecordId> undecided;          // Past the last stable offset.
   std::set<RecordId> expired_undecided;  // Retention took them before their transaction ended.
   Instant lost_tail;                     // When it last did.
+  RecordId first_id = 0;                 // Earlier records were deleted with an earlier topic of this name.
+  bool is_restored = false;              // Those may then come back.
 };
 
 // The promise that the records which applications write to `source` reach `target`.
@@ -90,7 +94,7 @@ struct Model {
   [[nodiscard]] RecordId next_id() const { return std::ssize(records); }
   [[nodiscard]] const Written& record(RecordId id) const { return records.at(static_cast<std::size_t>(id)); }
   [[nodiscard]] Link* find_link(const LogName& source, const LogName& target);
-  // "record 7 (A:orders-0 offset 3)"
+  // "record 7 (A:orders-0 offset 3, B:orders-0 offset 2)", with its own partition first.
   [[nodiscard]] std::string describe(RecordId id) const;
 
   // Whether the link must copy this entry of its source, as long as that keeps it.
@@ -105,6 +109,8 @@ struct Model {
   std::vector<Written> records;  // By id.
   std::map<LogName, Log> logs;
   std::vector<Link> links;
+  std::set<Uuid> deleted_topics;
+  std::set<std::string> retired_topics;
   int repeats = 0;  // That were allowed.
 };
 

@@ -4,6 +4,7 @@
 #include "engine/replica/partitions.h"
 #include "tests/simulation/record_checks.h"
 #include "tests/simulation/runtime/scheduler.h"
+#include "tests/simulation/switch_checks.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
@@ -12,10 +13,12 @@ namespace {
 using protocol::IsolationLevel;
 
 SeenRecord to_seen(const records::Record& record) {
-  if (record.headers.empty() || record.headers.front().key != id_header || !record.key)
+  const std::string_view first_header = record.headers.empty() ? "" : record.headers.front().key;
+  const bool is_failbacks_tombstone = !record.value && first_header == "twinlog.failover";
+  if (!record.key || (first_header != id_header && !is_failbacks_tombstone))
     throw Error("the record at offset {} is no application's", record.offset.value);
   return {
-      id_of(record),
+      is_failbacks_tombstone ? no_record_yet : id_of(record),
       record.offset,
       {std::string{*record.key}, std::optional<std::string>{record.value}, record.timestamp},
       static_cast<int>(std::ranges::count(record.headers, "twinlog.origin.offset", &records::Header::key)),
@@ -68,7 +71,8 @@ void Observer::look_at(const Site& site, const Broker& broker) {
   for (const auto& [name, log] : model_->logs) {
     if (name.site != site.alias) continue;
     const std::shared_ptr<engine::Partition> partition = partitions->find(name.partition);
-    if (!partition || partition->status() != protocol::ErrorCode::none || !partition->knows_watermark())
+    if (!partition || partition->status() != protocol::ErrorCode::none || !partition->knows_watermark() ||
+        model_->deleted_topics.contains(partition->spec().topic_id))
       continue;
     LastReading& last = last_[&log];
     const Leader leader{&broker, broker.starts(), partition->leader_epoch()};
@@ -84,6 +88,7 @@ void Observer::look_at(const Site& site, const Broker& broker) {
     try {
       Reading reading = read_log(*partition, log, has_shrunk || log.is_compacted);
       reading.may_have_lost = !site.is_cluster() && broker.data_losses() != last.data_losses;
+      name_repeated_tombstones(*model_, name, reading);
       take_reading(*model_, name, reading);
     } catch (const Error& failure) {
       fail("cannot read {}: {}", to_string(name), failure.what());

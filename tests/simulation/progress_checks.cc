@@ -40,7 +40,7 @@ const Entry* find_read_again(const Model& model, const Link& link, Offset on_sou
 
 Task<std::string> find_lagging_group(World& world, const std::string& source) {
   for (const Link& link : world.model.links) {
-    if (link.source.site != source || !is_exact(world.model, link)) continue;
+    if (link.source.site != source || !is_exact(world.model, link) || world.scenario.has_takeover) continue;
     client::Cluster from{world.client_settings(link.source.site)};
     client::Cluster to{world.client_settings(link.target.site)};
     for (const std::string& group : group_names) {

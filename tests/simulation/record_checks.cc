@@ -45,16 +45,16 @@ void note_absences(Model& model, const LogName& name, const Reading& reading) {
   rewind_links_into(model, name);
 }
 
-void check_first_copy(const Model& model, Link& link, RecordId id, const std::string& what) {
+void check_first_copy(const Model& model, Link& link, RecordId id, const auto& what) {
   const Log& source = model.logs.at(link.source);
   const std::size_t place = std::prev(source.places.upper_bound(id))->second;
   if (place < link.copied_to) {
-    return fail("reordered: {}, after {}", what, model.describe(source.history[link.copied_to - 1].id));
+    return fail("reordered: {}, after {}", what(), model.describe(source.history[link.copied_to - 1].id));
   }
   for (; link.copied_to < place; ++link.copied_to) {
     const Entry& passed = source.history[link.copied_to];
     if (model.owes(link, passed) && !passed.was_removed())
-      fail("lost: {}, without {}", what, model.describe(passed.id));
+      fail("lost: {}, without {}", what(), model.describe(passed.id));
   }
   link.copied_to = place + 1;
 }
@@ -63,22 +63,21 @@ void check_arrival(Model& model, const LogName& name, const SeenRecord& record) 
   if (model.has_switches) return check_switched_arrival(model, name, record);
   const Log& log = model.logs.at(name);
   const Written& written = model.record(record.id);
-  const std::string what =
-      fmt::format("{} offset {} is {}", to_string(name), record.offset.value, model.describe(record.id));
-  if (record.content != written.content) return fail("changed: {}", what);
+  const auto what = [&] { return describe_arrival(model, name, record); };
+  if (record.content != written.content) return fail("changed: {}", what());
   const bool is_repeat = !log.find(record.id).empty();
   if (name == written.origin) {
-    if (is_repeat) fail("repeated: {} again", what);
+    if (is_repeat) fail("repeated: {} again", what());
     return;
   }
   Link* link = model.find_link(written.origin, name);
-  if (link == nullptr) return fail("misrouted: {}", what);
-  if (!model.logs.at(written.origin).has_had(record.id)) return fail("uncommitted: {}", what);
-  if (record.id >= link->first_paused) return fail("copied while paused: {}", what);
+  if (link == nullptr) return fail("misrouted: {}", what());
+  if (!model.logs.at(written.origin).has_had(record.id)) return fail("uncommitted: {}", what());
+  if (record.id >= link->first_paused) return fail("copied while paused: {}", what());
   if (!is_repeat) return check_first_copy(model, *link, record.id, what);
-  const bool may_repeat =
-      link->may_repeat || log.has_lost_among_gaps() || model.logs.at(written.origin).has_lost_among_gaps();
-  if (!may_repeat) return fail("repeated: {} again", what);
+  const bool may_repeat = link->may_repeat || written.may_repeat || log.has_lost_among_gaps() ||
+                          model.logs.at(written.origin).has_lost_among_gaps();
+  if (!may_repeat) return fail("repeated: {} again", what());
   ++model.repeats;
 }
 
@@ -90,6 +89,10 @@ Entry* entry_of(Log& log, const SeenRecord& record) {
 }
 
 }  // namespace
+
+std::string describe_arrival(const Model& model, const LogName& name, const SeenRecord& record) {
+  return fmt::format("{} offset {} is {}", to_string(name), record.offset.value, model.describe(record.id));
+}
 
 void take_reading(Model& model, const LogName& name, const Reading& reading) {
   if (reading.is_whole) note_absences(model, name, reading);

@@ -25,6 +25,7 @@ struct Reading {
   std::set<RecordId> undecided;
 };
 
+std::string describe_arrival(const Model& model, const LogName& name, const SeenRecord& record);
 // Brings the model up to date, and fails the simulation if that breaks a promise.
 void take_reading(Model& model, const LogName& name, const Reading& reading);
 

@@ -4,6 +4,7 @@
 
 #include "tests/simulation/commands.h"
 #include "tests/simulation/faults.h"
+#include "tests/simulation/mirror_maker.h"
 #include "tests/simulation/progress_checks.h"
 #include "tests/simulation/switches.h"
 #include "tests/simulation/workload.h"
@@ -41,6 +42,7 @@ std::list<Applications> start_applications(World& world) {
 Task<> start_workers(World& world) {
   std::list<Applications> applications = start_applications(world);
   co_await io::sleep_for(dice().between(Duration{1}, Duration{4000}));
+  if (world.scenario.has_takeover) co_await run_mirror_maker(world);
   applications.clear();
   for (WorkerHost& worker : world.workers) worker.start();
   if (!world.scenario.starts_at_latest) co_return;

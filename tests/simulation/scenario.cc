@@ -47,7 +47,7 @@ void choose_losses(Scenario& scenario, Random& random, int count) {
 Scenario choose_scenario(Random& random, bool beyond) {
   Scenario scenario;
   choose_sites(scenario, random);
-  scenario.has_switches = scenario.layout == Layout::one_way && random.percent(50);
+  scenario.has_switches = scenario.layout == Layout::one_way && random.percent(75);
   if (!scenario.has_switches) {
     if (random.percent(40)) choose_losses(scenario, random, beyond ? random.between(1, 3) : 1);
     scenario.starts_at_latest = random.percent(15);
@@ -61,8 +61,12 @@ Scenario choose_scenario(Random& random, bool beyond) {
   scenario.flow_memory = random.one_of<std::size_t>({16 << 10, 8 << 20});
   scenario.request_timeout = Duration{random.one_of({4000, 4000, 30'000})};
   scenario.latency = std::chrono::microseconds{random.one_of({300, 3000, 40'000})};
-  if (scenario.has_switches && scenario.keeps_names && random.percent(50))
+  if (scenario.has_switches && scenario.keeps_names && random.percent(35))
     scenario.gateways = random.between(1, 2);
+  const bool is_plain = scenario.gateways == 0 && scenario.losses.empty() && !scenario.starts_at_latest;
+  scenario.has_takeover = scenario.layout == Layout::one_way && is_plain && random.percent(30);
+  scenario.has_brief_topic = scenario.has_switches && is_plain && random.percent(40);
+  if (scenario.has_brief_topic) scenario.topics.push_back({brief_topic});
   return scenario;
 }
 
@@ -83,7 +87,8 @@ std::string describe(const Scenario& scenario) {
                                      {scenario.starts_at_latest, "latest"},
                                      {scenario.re_encodes, "re-encoding"},
                                      {scenario.emits_heartbeats, "heartbeats"},
-                                     {scenario.has_logins, "logins"}}) {
+                                     {scenario.has_logins, "logins"},
+                                     {scenario.has_takeover, "takeover"}}) {
     if (holds) text += fmt::format(", {}", words);
   }
   if (scenario.gateways > 0) text += fmt::format(", gateways x{}", scenario.gateways);

@@ -23,6 +23,8 @@ struct TopicPlan {
   Cleanup cleanup{};
 };
 
+inline const std::string brief_topic = "brief";
+
 struct SitePlan {
   std::string alias;
   int brokers = 1;  // One is a standalone node. More have a controller of their own.
@@ -42,6 +44,8 @@ struct Scenario {
   bool has_logins = false;                        // Then each connection must log in again every few seconds.
   std::set<std::pair<std::string, Loss>> losses;  // That may happen, by site.
   bool has_switches = false;                      // Failovers and failbacks, in place of steady copying.
+  bool has_takeover = false;                      // MirrorMaker 2 copies first.
+  bool has_brief_topic = false;                   // It is deleted, restored or retired amid the switches.
   int gateways = 0;  // Through which applications then run, while the sites are switched.
   std::size_t flow_memory = 0;
   Duration request_timeout{};

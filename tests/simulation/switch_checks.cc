@@ -13,6 +13,36 @@ bool site_has(const Model& model, const std::string& site, RecordId id) {
   });
 }
 
+std::string compare_tables(const Model& model, const LogName& original, const LogName& copy) {
+  auto here = table_in(model, model.logs.at(original));
+  auto there = table_in(model, model.logs.at(copy));
+  for (const auto& table : {here, there}) {
+    for (const auto& [key, record] : table) {
+      if (here[key] != there[key])
+        return fmt::format("{} is `{}` in {}, and `{}` in {}", key, here[key], to_string(original),
+                           there[key], to_string(copy));
+    }
+  }
+  return "";
+}
+
+// Whether some log of that partition ends, for this key, with a tombstone that has been cleaned.
+bool was_deleted(const Model& model, const LogName& name, const std::string& key) {
+  return std::ranges::any_of(model.logs, [&](const auto& other) {
+    const auto& [topic, partition] = other.first.partition;
+    if (base_name(topic) != name.partition.topic || partition != name.partition.partition) return false;
+    const Entry* last = nullptr;
+    for (const Entry& entry : other.second.history) {
+      if (model.record(entry.id).content.key == key) last = &entry;
+    }
+    return last != nullptr && !last->is_present && !model.record(last->id).content.value;
+  });
+}
+
+}  // namespace
+
+std::string base_name(const std::string& topic) { return topic.substr(topic.rfind('.') + 1); }
+
 std::map<std::string, std::string> table_in(const Model& model, const Log& log) {
   std::map<Offset, RecordId> present;
   for (const Entry& entry : log.history) {
@@ -27,46 +57,49 @@ std::map<std::string, std::string> table_in(const Model& model, const Log& log) 
   return table;
 }
 
-std::string compare_tables(const Model& model, const LogName& original, const LogName& copy) {
-  auto here = table_in(model, model.logs.at(original));
-  auto there = table_in(model, model.logs.at(copy));
-  for (const auto& table : {here, there}) {
-    for (const auto& [key, record] : table) {
-      if (here[key] != there[key])
-        return fmt::format("{} is `{}` in {}, and `{}` in {}", key, here[key], to_string(original),
-                           there[key], to_string(copy));
-    }
-  }
-  return "";
-}
-
-}  // namespace
-
-std::string base_name(const std::string& topic) { return topic.substr(topic.rfind('.') + 1); }
-
 bool is_rescued(const Model& model, RecordId id) {
   return std::ranges::any_of(model.logs, [id](const auto& entry) {
     return std::ranges::any_of(entry.second.find(id), [](const Entry* each) { return each->rescues > 0; });
   });
 }
 
+void name_repeated_tombstones(Model& model, const LogName& name, Reading& reading) {
+  reading.undecided.erase(no_record_yet);
+  for (SeenRecord& record : reading.records) {
+    if (record.id != no_record_yet) continue;
+    const auto is_same = [&](const Written& written) {
+      return written.content == record.content &&
+             written.origin.partition.partition == name.partition.partition &&
+             written.origin.partition.topic == base_name(name.partition.topic);
+    };
+    record.id = std::ranges::find_if(model.records, is_same) - model.records.begin();
+    if (record.id < model.next_id()) continue;
+    if (!was_deleted(model, name, record.content.key))
+      fail("deleted: {} in {}, which no application did", record.content.key, to_string(name));
+    model.write(name, record.content);
+  }
+}
+
 void check_switched_arrival(const Model& model, const LogName& name, const SeenRecord& record) {
   const Log& log = model.logs.at(name);
   const Written& written = model.record(record.id);
-  const std::string what =
-      fmt::format("{} offset {} is {}", to_string(name), record.offset.value, model.describe(record.id));
-  if (record.content != written.content) return fail("changed: {}", what);
+  const auto what = [&] { return describe_arrival(model, name, record); };
+  if (record.content != written.content) return fail("changed: {}", what());
   if (base_name(name.partition.topic) != written.origin.partition.topic ||
       name.partition.partition != written.origin.partition.partition)
-    return fail("misrouted: {}", what);
-  if (name != written.origin && !model.logs.at(written.origin).has_had(record.id))
-    return fail("uncommitted: {}", what);
+    return fail("misrouted: {}", what());
+  const Log& origin = model.logs.at(written.origin);
+  if (name != written.origin && !origin.has_had(record.id) && record.id >= origin.first_id)
+    return fail("uncommitted: {}", what());
+  // A copy that is deleted is made again, as long as its source has the records.
+  if (name.site == "A" && record.id < log.first_id && !log.is_restored && record.replays == 0)
+    return fail("brought back: {}", what());
   // A replay adds the record again, and says so in its headers.
   const auto is_same = [&](const Entry* earlier) {
     return earlier->rescues == record.rescues && earlier->replays == record.replays;
   };
-  if (!log.is_compacted && std::ranges::any_of(log.find(record.id), is_same))
-    fail("repeated: {} again", what);
+  if (!log.is_compacted && !written.may_repeat && std::ranges::any_of(log.find(record.id), is_same))
+    fail("repeated: {} again", what());
 }
 
 std::string find_unaccounted(const Model& model, const std::string& copy_prefix) {
@@ -81,8 +114,10 @@ std::string find_unaccounted(const Model& model, const std::string& copy_prefix)
       continue;
     }
     for (const Entry& entry : log.history) {
-      const bool is_on_both = site_has(model, "A", entry.id) && site_has(model, "B", entry.id);
-      if (!is_on_both && !is_rescued(model, entry.id))
+      const bool is_everywhere =
+          site_has(model, "B", entry.id) &&
+          (site_has(model, "A", entry.id) || model.retired_topics.contains(base_name(topic)));
+      if (!is_everywhere && !is_rescued(model, entry.id) && !model.record(entry.id).is_given_up)
         return fmt::format("lost: {} is on one site alone, and was not rescued", model.describe(entry.id));
     }
   }

@@ -5,6 +5,8 @@
 #include "mirror/ops/failover/failback.h"
 #include "mirror/ops/failover/failover.h"
 #include "mirror/ops/failover/rescued.h"
+#include "mirror/ops/failover/restore.h"
+#include "mirror/ops/failover/retire.h"
 #include "mirror/ops/failover/reverse.h"
 #include "tests/simulation/commands.h"
 
@@ -21,14 +23,16 @@ Task<mirror::SwitchResult> start_switch(mirror::FlowPair flows, const SwitchComm
     case Operation::undo: return undo_failover(flows.out, options.choice, who, mirror::Contact::both_sites);
     case Operation::reverse: return reverse(flows, options, who);
     case Operation::replay: return replay_rescued(flows, options.choice, who);
-    default: return fail_back(flows, options, who);
+    case Operation::dismiss: return dismiss_rescued(flows.out, options.choice, who);
+    case Operation::retire: return retire(flows, options.choice, who);
+    default: return options.refills ? restore(flows, options, who) : fail_back(flows, options, who);
   }
 }
 
 }  // namespace
 
 std::string SwitchCommand::text() const {
-  return fmt::format("{} --topics {} --groups {}{}{}{}", name(operation),
+  return fmt::format("{} --topics {} --groups {}{}{}{}", options.refills ? "restore" : name(operation),
                      fmt::join(options.choice.topics.include(), ","),
                      fmt::join(options.choice.groups.include(), ","), options.force ? " --force" : "",
                      options.fences ? "" : " --no-fence",
@@ -41,7 +45,9 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
       name, command.options.force ? mirror::Contact::target_only : mirror::Contact::both_sites)};
   mirror::FlowContext back{world.loader.load_reverse_flow(out.settings)};
   // A prompt blocks the process.
-  const auto hesitate = [&command](const report::Report& /*plan*/) {
+  const auto hesitate = [&command](const report::Report& plan) {
+    if (command.operation == Operation::retire && !plan.warnings.empty())
+      throw Error("the operator declines");
     Host& host = Process::current()->host();
     host.is_frozen = command.prompt > Duration{0};
     if (host.is_frozen) scheduler().at(steady_now() + command.prompt, [&host] { host.is_frozen = false; });
@@ -52,9 +58,11 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
     const mirror::SwitchResult result = co_await start_switch(flows, command, who);
     if (scheduler().trace().is_verbose()) scheduler().trace().note_detail("\n" + to_text(report_of(result)));
   } catch (const Error& failure) {
+    const std::string_view reason = failure.what();
+    // An earlier try may have done it, and failed to say so.
+    if (command.options.refills && reason.ends_with("nothing to restore")) co_return;
     // No consumer of the simulation ever runs on the inactive site.
-    if (std::string_view{failure.what()}.find("--ahead") != std::string_view::npos)
-      fail("a false alarm: {}", failure.what());
+    if (reason.find("--ahead") != std::string_view::npos) fail("a false alarm: {}", failure.what());
     throw;
   }
 }
@@ -85,6 +93,7 @@ Task<std::map<std::string, mirror::Phase>> await_phases(World& world, std::strin
   for (const TopicPlan& topic : world.scenario.topics)
     phases[topic.name] = phase_of(flow.topics, flow.state(), topic.name);
   for (const auto& [topic, phase] : phases) {
+    if (phase == mirror::Phase::retired) world.model.retired_topics.insert(topic);
     if (phase == mirror::Phase::draining || phase == mirror::Phase::draining_back)
       fail("{} is left {}", topic, name(phase));
   }

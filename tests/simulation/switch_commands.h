@@ -7,6 +7,9 @@
 
 namespace twinlog::simulation {
 
+inline const mirror::SwitchOptions quick_switch{.quiet_for = Duration{1000}, .timeout = Duration{15'000}};
+
+// A failback that refills is `twinlog restore`.
 struct SwitchCommand {
   mirror::Operation operation{};
   mirror::SwitchOptions options;

@@ -2,6 +2,7 @@
 
 #include "common/client/transactions.h"
 #include "tests/simulation/commands.h"
+#include "tests/simulation/deletions.h"
 #include "tests/simulation/gateway_reader.h"
 #include "tests/simulation/progress_checks.h"
 #include "tests/simulation/switch_checks.h"
@@ -15,18 +16,8 @@ using mirror::Operation;
 using Phases = std::map<std::string, mirror::Phase>;
 
 const std::string later_topic = "later";
-const mirror::SwitchOptions quick_switch{.quiet_for = Duration{1000}, .timeout = Duration{15'000}};
 
 std::string live_site(mirror::Phase phase) { return live_side(phase) == mirror::Side::source ? "A" : "B"; }
-
-void expect_switches(World& world, const TopicPlan& topic) {
-  world.expect_copies(topic, "A", "B");
-  world.expect_copies(topic, "B", "A");
-  for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
-    for (const std::string& name : {topic.name, world.scenario.copy_name("A", topic.name)})
-      world.model.logs[{"B", {"rescued." + name, partition}}].is_rescue = true;
-  }
-}
 
 SwitchCommand choose_command(World& world, const Phases& phases) {
   SwitchCommand command{.options = quick_switch};
@@ -44,9 +35,13 @@ SwitchCommand choose_command(World& world, const Phases& phases) {
   if (dice().percent(15)) options.choice.groups = {{dice().pick(group_names)}, {}};
   if (dice().percent(15)) options.rescue = mirror::RescueMode::append;
   if (dice().percent(15)) command.prompt = dice().between(Duration{1}, Duration{15'000});
-  // A group that was left out runs on the other site all the same.
   world.has_left_groups |= options.choice.groups != mirror::Choice{}.groups;
-  if (world.has_left_groups) options.ahead = mirror::Ahead::keep;
+  options.ahead = world.ahead();
+  if (topic == brief_topic && !world.has_deleted_topic && dice().percent(30)) {
+    command.operation = is_on_b && dice().percent(80) ? Operation::retire : Operation::dismiss;
+    options = {.choice = {.topics = {{topic}, {}}}};
+    if (command.operation == Operation::dismiss) give_up_records(world.model, topic);
+  }
   return command;
 }
 
@@ -113,7 +108,7 @@ Task<> run_applications(World& world, const Phases& phases) {
 std::optional<std::pair<std::string, std::string>> choose_forgotten_producer(World& world) {
   const TopicPlan& topic = dice().pick(world.scenario.topics);
   const std::string site = topic.cleanup == Cleanup::keep && dice().percent(30) ? "B" : "A";
-  if (!dice().percent(20)) return std::nullopt;
+  if (topic.name == brief_topic || !dice().percent(20)) return std::nullopt;
   note("a producer of {} is forgotten on {}", topic.name, site);
   world.has_strays_on_target |= site == "B";
   return std::pair{site, topic.name};
@@ -171,13 +166,14 @@ Task<std::string> find_risk_after_switches(World& world) {
   const auto report = co_await run_verify(world, Duration{20'000});
   if (!report) co_return "verify fails";
   if (verdict_on(*report) != mirror::Verdict::identical && !world.has_strays_on_target &&
-      world.last_late_arrival == Instant{})
+      std::ranges::none_of(world.model.records, &Written::may_repeat) && world.last_late_arrival == Instant{})
     co_return "verify does not say identical";
   const auto statuses = co_await run_status(world);
   if (!statuses || statuses->size() != 1) co_return "status fails, or shows a reverse flow";
   for (const mirror::Risk& risk : statuses->front().risks) {
     const bool is_due = risk.kind == "verify failed" || risk.kind == "under-replicated" ||
-                        (risk.kind == "foreign writes" && world.has_strays_on_target);
+                        (risk.kind == "foreign writes" && world.has_strays_on_target) ||
+                        (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
     if (!is_due)
       co_return fmt::format("status has the risk `{}` for {}: {}", risk.kind, risk.name, risk.detail);
   }
@@ -185,6 +181,15 @@ Task<std::string> find_risk_after_switches(World& world) {
 }
 
 }  // namespace
+
+void expect_switches(World& world, const TopicPlan& topic) {
+  world.expect_copies(topic, "A", "B");
+  world.expect_copies(topic, "B", "A");
+  for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
+    for (const std::string& name : {topic.name, world.scenario.copy_name("A", topic.name)})
+      world.model.logs[{"B", {"rescued." + name, partition}}].is_rescue = true;
+  }
+}
 
 Task<> switch_at_random(World& world, GatewayReader& reader) {
   for (const TopicPlan& topic : world.scenario.topics) expect_switches(world, topic);
@@ -195,7 +200,12 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
     co_return co_await switch_under_load(world, switches);
   }
   for (int rounds = dice().between(2, 4); rounds > 0; --rounds) {
-    const Phases phases = co_await await_phases(world, later_topic);
+    Phases phases = co_await await_phases(world, later_topic);
+    if (phases.contains(brief_topic) && phases.at(brief_topic) != mirror::Phase::retired &&
+        !world.has_deleted_topic && dice().percent(35)) {
+      co_await delete_brief_topic(world, live_site(phases.at(brief_topic)));
+      phases = co_await await_phases(world, later_topic);
+    }
     if (world.scenario.topics.back().name != later_topic && dice().percent(15))
       expect_switches(world, world.scenario.topics.emplace_back(TopicPlan{later_topic}));
     std::vector<std::shared_ptr<void>> blocks;
@@ -217,13 +227,14 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
 
 Task<> return_and_account(World& world, GatewayReader& reader) {
   SwitchCommand failback{Operation::failback, quick_switch};
-  if (world.has_left_groups) failback.options.ahead = mirror::Ahead::keep;
+  failback.options.ahead = world.ahead();
   co_await insist_on(world, failback);
   // This moves the groups that an earlier one has left out.
   if (world.has_left_groups) co_await insist_on(world, failback);
   const Phases phases = co_await await_phases(world, later_topic);
   for (const auto& [topic, phase] : phases) {
-    if (phase != mirror::Phase::mirroring) fail("{} is {} after the failback", topic, name(phase));
+    if (phase != mirror::Phase::mirroring && phase != mirror::Phase::retired)
+      fail("{} is {} after the failback", topic, name(phase));
   }
   if (world.gateways.empty()) co_await run_applications(world, phases);
   const SwitchCommand replay{Operation::replay};

@@ -11,4 +11,7 @@ Task<> switch_at_random(World& world, GatewayReader& reader);
 // Fails every topic back, replays what was rescued, and accounts for every record and group.
 Task<> return_and_account(World& world, GatewayReader& reader);
 
+// Tells the model of every partition that a switch may give the topic.
+void expect_switches(World& world, const TopicPlan& topic);
+
 }  // namespace twinlog::simulation

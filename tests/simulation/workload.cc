@@ -17,12 +17,12 @@ Task<> think() {
   return io::sleep_for(dice().between(Duration{1}, Duration{dice().percent(50) ? 20 : 2500}));
 }
 
-Task<bool> try_to_provide(const Scenario& scenario, client::Cluster& cluster, const TopicPlan& topic) {
+Task<bool> try_to_provide(client::Cluster& cluster, const TopicPlan& topic) {
   const client::TopicLayout layout = co_await cluster.describe_topic(topic.name);
   if (std::ssize(layout.leaders) >= topic.partitions) co_return true;
   if (layout.leaders.empty()) {
     const std::vector<client::NewTopic> wanted{
-        {topic.name, topic.partitions, -1, topic_configs(scenario, topic.cleanup)}};
+        {topic.name, topic.partitions, -1, topic_configs(topic.cleanup)}};
     co_await client::create_topics(cluster, wanted);
   } else {
     const std::map<std::string, std::int32_t> wanted{{topic.name, topic.partitions}};
@@ -190,7 +190,7 @@ Task<> provide_topic(World& world, std::string site, TopicPlan topic) {
   client::Cluster cluster{world.client_settings(site)};
   for (bool is_done = false; !is_done;) {
     try {
-      is_done = co_await try_to_provide(world.scenario, cluster, topic);
+      is_done = co_await try_to_provide(cluster, topic);
     } catch (const Error& failure) {
       note("cannot provide {} on {} yet: {}", topic.name, site, failure.what());
     }

@@ -2,6 +2,7 @@
 
 #include "common/client/cluster.h"
 #include "mirror/config/flow_loader.h"
+#include "mirror/ops/failover/switch_options.h"
 #include "tests/simulation/gateway_checks.h"
 #include "tests/simulation/gateway_host.h"
 #include "tests/simulation/observer.h"
@@ -37,6 +38,11 @@ struct World {
   // `target`.
   void expect_copies(const TopicPlan& topic, const std::string& source, const std::string& target);
 
+  // A group that was left out runs on the other site all the same.
+  [[nodiscard]] mirror::Ahead ahead() const {
+    return has_left_groups ? mirror::Ahead::keep : mirror::Ahead::refuse;
+  }
+
   // Returns after that time, or as soon as the faults heal.
   Task<> wait_while_faulty(Duration time);
   void heal();
@@ -53,6 +59,7 @@ struct World {
   // What switches have done.
   bool has_left_groups = false;
   bool has_strays_on_target = false;
+  bool has_deleted_topic = false;
 
   bool is_faulty = false;
   io::Event healed;

@@ -28,12 +28,14 @@ Scheduler::~Scheduler() {
 }
 
 void Scheduler::run(const Process& main, const Observer& observer) {
-  constexpr std::int64_t most_steps = 500'000;
+  constexpr std::int64_t most_steps_in_a_while = 200'000;
+  constexpr std::chrono::seconds a_while{20};
+  Instant counted_since = now_;
   while (main.is_running() && !failure_) {
     if (Process* process = take_ready()) {
       const Host& host = process->host();
       process->step();
-      if (++steps_ == most_steps)
+      if (++steps_ % most_steps_in_a_while == 0 && now_ - std::exchange(counted_since, now_) < a_while)
         simulation::fail("the processes are busy for ever, {} among them", host.name);
       observer(host);
     } else if (timers_.empty()) {

@@ -107,6 +107,15 @@ void Script::append(const LogName& log, int count, Duration age) {
   run(produce_batch(world().client_settings(log.site), log.partition, make_batch(log, count, age)));
 }
 
+RecordId Script::write(const LogName& log, const std::string& key, const std::optional<std::string>& value) {
+  const RecordId id = world().model.write(log, {key, value, wall_now()});
+  const std::string text = std::to_string(id);
+  records::BatchBuilder builder{{}};
+  builder.add({.timestamp = wall_now(), .key = key, .value = value, .headers = {{id_header, text}}});
+  run(produce_batch(world().client_settings(log.site), log.partition, builder.finish()));
+  return id;
+}
+
 std::vector<RecordId> Script::ids(const LogName& log) {
   std::vector<RecordId> found;
   for (const Entry& entry : world().model.logs.at(log).history) found.push_back(entry.id);

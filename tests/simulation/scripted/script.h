@@ -54,6 +54,8 @@ class Script : public testing::Test {
   records::Batch make_batch(const LogName& log, int count, Duration age = {},
                             const records::BatchHeader& header = {});
   void append(const LogName& log, int count, Duration age = {});
+  // No value makes a tombstone.
+  RecordId write(const LogName& log, const std::string& key, const std::optional<std::string>& value);
   // The ids of the records that a read_committed consumer has been able to read, in order.
   [[nodiscard]] std::vector<RecordId> ids(const LogName& log);
   mirror::FlowStatus status();

@@ -1,0 +1,143 @@
+// A failback after a forced failover that met something else: a cleaner, a deletion or a takeover.
+
+#include "common/client/groups.h"
+#include "common/client/retry.h"
+#include "tests/simulation/deletions.h"
+#include "tests/simulation/mirror_maker.h"
+#include "tests/simulation/scripted/script.h"
+#include "tests/simulation/switch_checks.h"
+#include "tests/simulation/switch_commands.h"
+#include "tests/simulation/switches.h"
+#include "tests/simulation/workload.h"
+
+namespace twinlog::simulation {
+namespace {
+
+using mirror::Operation;
+
+Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset) {
+  client::Cluster cluster{std::move(site)};
+  client::CommittedOffsets offsets;
+  offsets[partition].offset = offset;
+  co_await client::with_retries(client::commit_offsets, cluster, group, offsets);
+}
+
+class Failback : public Script {
+ protected:
+  Failback() { scenario.keeps_names = scenario.has_switches = true; }
+
+  void start(Cleanup cleanup = Cleanup::keep) {
+    scenario.topics.front().cleanup = cleanup;
+    start_sites();
+    expect_switches(world(), scenario.topics.front());
+    for (const char* key : {"kept", "deleted", "changed"}) write(orders, key, "first");
+    start_worker();
+    wait_until("the copies", [&] { return ids(copy_of(orders)).size() == 3; });
+    wait(seconds{3});
+  }
+
+  void command(Operation operation, const std::function<void(mirror::SwitchOptions&)>& change = {}) {
+    SwitchCommand command{operation, quick_switch};
+    if (change) change(command.options);
+    run(insist_on(world(), command));
+  }
+
+  void force_failover() {
+    command(Operation::failover, [](mirror::SwitchOptions& options) { options.force = true; });
+  }
+
+  void fail_back() {
+    command(Operation::failback);
+    wait(seconds{5});
+    EXPECT_EQ(find_unaccounted(world().model, scenario.copy_name("A", "")), "");
+  }
+
+  // Only new segments make the cleaner run.
+  void wait_for_cleaning(const LogName& log, RecordId id) {
+    const auto is_cleaned = [&] {
+      write(log, "changed", "again on " + log.site);
+      return !world().model.logs.at(log).find(id).front()->is_present;
+    };
+    wait_until("the cleaner", is_cleaned);
+  }
+
+  std::vector<std::string> keys_in(const LogName& log) {
+    std::vector<std::string> keys;
+    for (const auto& [key, record] : table_in(world().model, world().model.logs.at(log))) keys.push_back(key);
+    return keys;
+  }
+
+  const LogName orders_on_b{"B", orders.partition};
+};
+
+TEST_F(Failback, DeletesAKeyWhoseTombstoneTheTargetHasCleaned) {
+  start(Cleanup::compact);
+  force_failover();
+  wait_for_cleaning(orders_on_b, write(orders_on_b, "deleted", std::nullopt));
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "kept"));
+}
+
+TEST_F(Failback, DeletesAKeyWhoseUncopiedTombstoneTheSourceHasCleaned) {
+  start(Cleanup::compact);
+  worker().kill();
+  wait_for_cleaning(orders, write(orders, "deleted", std::nullopt));
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept"));
+}
+
+TEST_F(Failback, RescuesATopicThatWasRecreatedBeforeTheFailover) {
+  start();
+  worker().kill();
+  give_up_records(world().model, "orders");
+  run(delete_topic(world(), orders));
+  run(provide_topic(world(), "A", scenario.topics.front()));
+  const RecordId uncopied = write(orders, "new", "on A");
+  force_failover();
+  const RecordId gained = write(orders_on_b, "new", "on B");
+  start_worker();
+  fail_back();
+  EXPECT_THAT(ids(orders), ElementsAre(uncopied, gained));
+  EXPECT_TRUE(is_rescued(world().model, uncopied));
+}
+
+TEST_F(Failback, ReturnsATopicWhoseLinkNeverStartedAfterTheTakeover) {
+  start();
+  worker().kill();
+  const TopicPlan topic{"users"};
+  const LogName users{"A", {topic.name, 0}};
+  world().scenario.topics = {topic};
+  expect_switches(world(), topic);
+  run(provide_topic(world(), "A", topic));
+  const RecordId copied = write(users, "old", "on A");
+  run(run_mirror_maker(world()));
+  const RecordId uncopied = write(users, "new", "on A");
+  force_failover();
+  const RecordId gained = write(copy_of(users), "new", "on B");
+  start_worker();
+  fail_back();
+  EXPECT_THAT(ids(users), ElementsAre(copied, uncopied, gained));
+  EXPECT_THAT(ids(copy_of(users)), ElementsAre(copied, gained));
+  EXPECT_TRUE(is_rescued(world().model, uncopied));
+}
+
+TEST_F(Failback, ForgetsAGroupThatWasLeftInTheSourcesCopy) {
+  scenario.keeps_names = false;
+  start();
+  command(Operation::failover);
+  run(provide_topic(world(), "B", scenario.topics.front()));
+  write(orders_on_b, "new", "on B");
+  fail_back();
+  run(commit_offset(world().client_settings("A"), "billing", {"B.orders", 0}, Offset{1}));
+  command(Operation::failover, [](mirror::SwitchOptions& options) {
+    options.choice = {.topics = {{"orders"}, {}}, .groups = {{"search"}, {}}};
+  });
+  EXPECT_EQ(std::ranges::count(status().risks, "group not moved", &mirror::Risk::kind), 1);
+  fail_back();
+  EXPECT_EQ(std::ranges::count(status().risks, "group not moved", &mirror::Risk::kind), 0);
+}
+
+}  // namespace
+}  // namespace twinlog::simulation
