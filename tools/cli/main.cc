@@ -3,7 +3,6 @@
 #include <csignal>
 #include <iostream>
 
-#include <malloc.h>
 #include "tools/cli/command.h"
 #include "tools/cli/installed_names.h"
 #include "tools/cli/manuals.h"
@@ -77,23 +76,17 @@ int run_as(std::string_view program_path, std::vector<std::string> arguments) {
   return run(after({std::string{script->subcommand}}, arguments));
 }
 
-// Left alone, malloc hands the buffers of large messages back to the kernel, and every page then faults
-// again.
-void keep_freed_buffers() {
-  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread exists yet.
-  mallopt(M_MMAP_THRESHOLD, 16 << 20);
-  mallopt(M_TRIM_THRESHOLD, 64 << 20);
-  // NOLINTEND(concurrency-mt-unsafe)
-}
-
 }  // namespace
 }  // namespace twinlog::cli
+
+// Left alone, jemalloc hands the buffers of large messages back to the kernel at once, and every page then
+// faults again.
+const char* malloc_conf = "oversize_threshold:0";
 
 int main(int argc, char** argv) {
   // A peer that hangs up must fail one write, not the process.
   static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));  // A file at its size limit is a failed write.
-  twinlog::cli::keep_freed_buffers();
   try {
     return twinlog::cli::run_as(argv[0], {argv + 1, argv + argc});
   } catch (const std::exception& error) {

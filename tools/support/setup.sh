@@ -8,7 +8,7 @@ build_packages=(
   ca-certificates ccache cmake g++ ninja-build pkgconf libjs-chart.js
   libasio-dev libcli11-dev libfmt-dev libicu-dev libisal-dev liblz4-dev libpoco-dev librdkafka-dev libkrb5-dev
   libre2-dev libsnappy-dev libspdlog-dev libssl-dev libzstd-dev zlib1g-dev libsasl2-modules-gssapi-mit
-  libsystemd-dev libyaml-cpp-dev libzookeeper-mt-dev
+  libjemalloc-dev libsystemd-dev libyaml-cpp-dev libzookeeper-mt-dev
 )
 # shellcheck disable=SC2034  # Used by the scripts that source this file.
 {
