@@ -15,7 +15,8 @@ void SendWindow::continue_in_transaction(records::ProducerStamp producer) {
 }
 
 void SendWindow::push(PendingBatch pending, Instant now) {
-  if (is_tiny(pending.batch.header()) && is_target_late(now)) {
+  const bool is_steady = last_accepted_ && now - *last_accepted_ < steady_for;
+  if (is_tiny(pending.batch.header()) && (is_steady || is_target_late(now))) {
     ++waiting_;
   } else {
     join_waiting();
@@ -61,8 +62,9 @@ std::size_t SendWindow::next_size() const {
 }
 
 void SendWindow::join_waiting() {
-  if (waiting_ == 0) return;
-  const auto first = batches_.end() - static_cast<std::ptrdiff_t>(std::exchange(waiting_, 0));
+  const auto count = static_cast<std::ptrdiff_t>(std::exchange(waiting_, 0));
+  if (count < 2) return;
+  const auto first = batches_.end() - count;
   std::vector<PendingBatch> run{std::move_iterator{first}, std::move_iterator{batches_.end()}};
   batches_.erase(first, batches_.end());
   for (const PendingBatch& pending : run) bytes_ -= pending.batch.header().size;

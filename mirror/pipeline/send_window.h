@@ -16,14 +16,16 @@ namespace twinlog::mirror {
 // Batches are pipelined while the broker is known to hold our sequence, because it then refuses all
 // that follow a refused one. A refused batch is halved until it passes or is a single record.
 //
-// A broker serves one request after another, so tiny batches would queue up there once it is late.
-// They wait here instead, and go as one.
+// A broker serves one request after another, so tiny batches would queue up there once it is late, or
+// when a steady stream comes in a burst. They wait here instead, and go as one.
 class SendWindow {
  public:
   // A broker forgets a quiet producer after a day by default; its operator may have lowered that.
   static constexpr Duration trusted_silence{60'000};
   // The target is late when a response takes longer than this and two round trips.
-  static constexpr Duration least_late_after{2};
+  static constexpr Duration least_late_after{1};
+  // A link is in a steady stream for so long after each acknowledgement.
+  static constexpr Duration steady_for{100};
 
   // With an unknown producer id, batches go one at a time and carry none.
   explicit SendWindow(records::ProducerStamp producer, bool keeps_offsets = false, Duration round_trip = {},
@@ -106,7 +108,7 @@ class SendWindow {
   std::size_t bytes_ = 0;
   std::size_t sent_ = 0;
   std::size_t in_flight_ = 0;
-  std::size_t waiting_ = 0;  // The last so many are tiny, and came while the target was late.
+  std::size_t waiting_ = 0;  // The last so many are tiny, and are to be joined.
   bool one_goes_alone_ = false;
   bool transactional_ = false;
   bool keeps_offsets_;

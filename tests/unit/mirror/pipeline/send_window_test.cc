@@ -39,6 +39,7 @@ class Window : public ::testing::Test {
     push(0, 1);
     window.send(now);
     window.accepted(TargetOffset{0}, now);
+    now += SendWindow::steady_for;
     for (const std::int64_t first : {1, 9, 17}) push(first, first + 8);
   }
   std::vector<records::Batch> send_all() {
@@ -97,6 +98,17 @@ TEST_F(Window, TinyBatchesWaitForALateTargetAndGoAsOne) {
                                       {SourceOffset{5}, TargetOffset{3}, 2}}));
   EXPECT_TRUE(memory.expired());
   EXPECT_EQ(window.bytes(), 0);
+}
+
+TEST_F(Window, ABurstInASteadyStreamGoesAsOneAndAtOnce) {
+  keep_waiting({});
+  window.accepted(TargetOffset{1}, now);
+  for (const std::int64_t first : {2, 3, 4}) push(first, first + 1);
+  EXPECT_EQ(send_and_count(), Values{3});
+  window.accepted(TargetOffset{2}, now);
+  now += SendWindow::steady_for;
+  for (const std::int64_t first : {5, 6}) push(first, first + 1);
+  EXPECT_EQ(send_and_count(), (Values{1, 1}));
 }
 
 TEST_F(Window, ADistantTargetIsNotLate) {
