@@ -10,6 +10,7 @@
 
 namespace twinlog::mirror {
 
+class Fetcher;
 class Sender;
 
 // The links to one target broker.
@@ -33,6 +34,8 @@ struct BatchLink {
   bool has_sequence = false;    // Borrowed from the transaction.
   bool holds_memory = false;
   TargetBroker* target = nullptr;
+  Fetcher* fetcher = nullptr;
+  Sender* sender = nullptr;  // Null once the link has stopped.
   SourceWatch source;
 };
 

@@ -34,7 +34,6 @@ class ConnectionPool {
   }
 
   void remove(LinkId link) { --by_link_.extract(link).mapped()->links; }
-  Channel& of(LinkId link) { return by_link_.at(link)->channel; }
 
   void for_each(auto visit) {
     for (auto& [broker, entries] : by_broker_) {

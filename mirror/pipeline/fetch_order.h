@@ -2,9 +2,9 @@
 
 #include <list>
 #include <map>
+#include <optional>
 #include <vector>
 
-#include <unordered_map>
 #include "mirror/pipeline/batch_link.h"
 
 namespace twinlog::mirror {
@@ -24,12 +24,17 @@ class FetchOrder {
   void served(const std::vector<TopicPartition>& sources);
 
   [[nodiscard]] const std::list<Topic>& topics() const { return topics_; }
-  [[nodiscard]] std::size_t size() const { return links_by_name_.size(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
+  struct Places {
+    std::list<Topic>::iterator topic;
+    std::vector<std::optional<Topic::iterator>> links;  // By partition.
+  };
+
   std::list<Topic> topics_;
-  std::map<std::string, std::list<Topic>::iterator> topics_by_name_;
-  std::unordered_map<TopicPartition, Topic::iterator> links_by_name_;
+  std::map<std::string, Places> places_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace twinlog::mirror

@@ -18,6 +18,7 @@ class FetchSize {
   FetchSize(std::size_t least, std::size_t most)
       : least_(std::min(least, most)), most_(most), bytes_(least_) {}
 
+  [[nodiscard]] std::size_t least() const { return least_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   void note_response(std::size_t bytes, Instant::duration took, Duration round_trip) {
     if (bytes < bytes_ / 2) return;  // The broker may have waited for records.

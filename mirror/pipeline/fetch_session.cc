@@ -6,6 +6,17 @@ namespace twinlog::mirror {
 
 using protocol::ErrorCode;
 
+void add_partition(protocol::FetchRequest& request, const LinkAssignment& link, SourceOffset from,
+                   std::int32_t max_bytes) {
+  if (request.topics.empty() || request.topics.back().topic != link.source.topic)
+    request.topics.push_back({link.source.topic, link.source_topic_id});
+  // With the epoch, an election ends the link even if it leaves the same broker leading a shorter log.
+  request.topics.back().partitions.push_back({.partition = link.source.partition,
+                                              .current_leader_epoch = link.source_epoch,
+                                              .fetch_offset = on_wire(from),
+                                              .partition_max_bytes = max_bytes});
+}
+
 void FetchSession::begin(protocol::FetchRequest& request, bool is_wanted) {
   if (std::exchange(is_outdated_, false)) epoch_ = 0;
   if (!is_wanted) epoch_ = no_session;

@@ -4,6 +4,10 @@
 
 namespace twinlog::mirror {
 
+// Asks for a link's source partition, after those that the request has.
+void add_partition(protocol::FetchRequest& request, const LinkAssignment& link, SourceOffset from,
+                   std::int32_t max_bytes);
+
 // What a broker remembers of a connection's fetches (KIP-227), so that each names only the links that have
 // moved, and its response only those with news. Does no I/O.
 class FetchSession {

@@ -39,6 +39,7 @@ Fetcher::Fetcher(Shared& shared, BrokerId broker, std::string rack)
       most_bytes_(shared.tuning.max_bytes) {}
 
 void Fetcher::add(const BatchLinkPointer& link) {
+  link->fetcher = this;
   link->in_fetch = false;
   link->session_offset = {};
   link->source = {};
@@ -47,7 +48,8 @@ void Fetcher::add(const BatchLinkPointer& link) {
   wake();
 }
 
-void Fetcher::remove(const BatchLink& link) {
+void Fetcher::remove(BatchLink& link) {
+  link.fetcher = nullptr;
   fetch_order_.remove(link.assignment.source);
   for (const BatchLinkPointer& changed : std::exchange(changed_, {})) changed->has_changed = false;
   session_.start_over();
@@ -108,18 +110,11 @@ protocol::ConsumerFetchRequest Fetcher::empty_request() const {
 
 void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link) {
   const LinkAssignment& assignment = link.assignment;
-  if (request.topics.empty() || request.topics.back().topic != assignment.source.topic) {
-    request.topics.push_back({assignment.source.topic, assignment.source_topic_id});
-    topic_names_.try_emplace(assignment.source_topic_id, assignment.source.topic);
-  }
+  topic_names_.try_emplace(assignment.source_topic_id, assignment.source.topic);
   const std::size_t share =
       std::max(least_partition_bytes, static_cast<std::size_t>(request.max_bytes) / fetch_order_.size());
-  // With the epoch, an election ends the link even if it leaves the same broker leading a shorter log.
-  request.topics.back().partitions.push_back(
-      {.partition = assignment.source.partition,
-       .current_leader_epoch = assignment.source_epoch,
-       .fetch_offset = on_wire(link.fetch_offset),
-       .partition_max_bytes = shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(share))});
+  add_partition(request, assignment, link.fetch_offset,
+                shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(share)));
 }
 
 Fetcher::Ticket Fetcher::ask() {
@@ -201,9 +196,11 @@ Task<> Fetcher::receive(Ticket ticket) {
   const bool is_valid = session_.take_response(response);
   if (is_valid) client::throw_if_error(response.error_code, "fetching from the source");
   const std::size_t bytes = ticket.admission->bytes;
-  std::vector<FetchedPart> parts = parts_of(response);
+  Received received = sort_out(response);
+  std::vector<FetchedPart>& parts = received.parts;
   const bool had_room = is_valid && (parts.empty() || bytes < ticket.max_bytes / 2);
-  if (had_room && may_be_behind_) find_withheld(parts);
+  bool others_are_behind = may_be_behind_ || received.lacks_records;
+  if (had_room && others_are_behind) others_are_behind = find_withheld(parts);
   distant_size_.note_response(bytes, steady_now() - ticket.sent, connection_->round_trip());
   // Such a request does not wait for records, so a broker that keeps giving none must not be asked without a
   // pause.
@@ -217,7 +214,7 @@ Task<> Fetcher::receive(Ticket ticket) {
     return part.link->fetch_offset >= part.link->source.readable_end();
   };
   const bool have_caught_up = parts.size() == read && std::ranges::all_of(parts, has_caught_up);
-  may_be_behind_ = may_be_behind_ || !have_caught_up;
+  may_be_behind_ = others_are_behind || !have_caught_up;
   if (had_room && !parts.empty() && have_caught_up)
     next_fetch_ = ticket.sent + least_fetch_interval(fetch_order_.size());
   parts.clear();
@@ -227,9 +224,9 @@ Task<> Fetcher::receive(Ticket ticket) {
   if (is_idling) co_await io::sleep_for(pause_when_withheld);
 }
 
-std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& response) {
+Fetcher::Received Fetcher::sort_out(const protocol::FetchResponse& response) {
   const protocol::IsolationLevel isolation = isolation_of(shared_->context->settings);
-  std::vector<FetchedPart> parts;
+  Received received;
   for (const auto& topic : response.responses) {
     TopicPartition name{topic.topic.empty() ? topic_names_[topic.topic_id] : topic.topic};
     for (const auto& partition : topic.partitions) {
@@ -246,18 +243,18 @@ std::vector<FetchedPart> Fetcher::parts_of(const protocol::FetchResponse& respon
       if (records::begins_with_whole_entry(partition.records.bytes.view())) {
         link->in_fetch = false;
         note_change(link);
-        parts.push_back({link, &partition, link->fetch_offset});
+        received.parts.push_back({link, &partition, link->fetch_offset});
         continue;
       }
-      may_be_behind_ = may_be_behind_ || link->fetch_offset < link->source.readable_end();
+      if (link->fetch_offset < link->source.readable_end()) received.lacks_records = true;
       if (replica.known() && replica != broker_ && broker_ == link->assignment.source_leader)
         shared_->router->read_from_replica(link, replica);
     }
   }
-  return parts;
+  return received;
 }
 
-void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
+bool Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
   BatchLinkPointer first;
   bool follows_records = false;
   std::ptrdiff_t behind = 0;
@@ -271,10 +268,9 @@ void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
     }
   }
   // Those that got records are judged once these are taken.
-  may_be_behind_ = behind > std::ranges::count_if(parts, [](const FetchedPart& part) {
-                     return part.from < part.link->source.readable_end();
-                   });
-  if (!first) return;
+  behind -= std::ranges::count_if(
+      parts, [](const FetchedPart& part) { return part.from < part.link->source.readable_end(); });
+  if (!first) return behind > 0;
   if (first->source.note_withheld(steady_now())) {
     const std::string cause =
         client::explain_empty_fetch(on_wire(first->fetch_offset), on_wire(first->source.readable_end()));
@@ -284,6 +280,7 @@ void Fetcher::find_withheld(const std::vector<FetchedPart>& parts) {
     fetch_order_.served({first->assignment.source});
     session_.start_over();
   }
+  return behind > 0;
 }
 
 void Fetcher::take(std::vector<FetchedPart>& parts, std::size_t response_bytes) {

@@ -44,7 +44,7 @@ class Fetcher {
   void start() { tasks_.spawn(run()); }
 
   void add(const BatchLinkPointer& link);
-  void remove(const BatchLink& link);
+  void remove(BatchLink& link);
   void wake(const BatchLinkPointer& link) {
     note_change(link);
     wanted_.notify();
@@ -74,9 +74,7 @@ class Fetcher {
   }
   [[nodiscard]] bool any_is_to_read() const;
   [[nodiscard]] bool is_distant() const { return connection_->round_trip() >= distant_round_trip; }
-  [[nodiscard]] bool holds(const BatchLinkPointer& link) const {
-    return fetch_order_.find(link->assignment.source) == link;
-  }
+  [[nodiscard]] bool holds(const BatchLinkPointer& link) const { return link->fetcher == this; }
   [[nodiscard]] protocol::ConsumerFetchRequest empty_request() const;
   void name_in(protocol::FetchRequest& request, const BatchLink& link);
   Ticket ask();
@@ -91,9 +89,13 @@ class Fetcher {
   // Looks at the changed links alone. False, with none named, if one of them is not simply to be read on.
   bool name_changed_links(protocol::FetchRequest& request);
   Task<> receive(Ticket ticket);
-  std::vector<FetchedPart> parts_of(const protocol::FetchResponse& response);
-  // Attends to the links that got no records although their logs hold more.
-  void find_withheld(const std::vector<FetchedPart>& parts);
+  struct Received {
+    std::vector<FetchedPart> parts;
+    bool lacks_records = false;  // Of a link whose log holds more.
+  };
+  Received sort_out(const protocol::FetchResponse& response);
+  // Attends to the links that got no records although their logs hold more. Returns whether there are any.
+  bool find_withheld(const std::vector<FetchedPart>& parts);
   void take(std::vector<FetchedPart>& parts, std::size_t response_bytes);
   void offer_backlogs(const std::vector<FetchedPart>& parts);
   void set_busy(bool busy);
@@ -114,7 +116,7 @@ class Fetcher {
   Instant next_fetch_;
   std::size_t most_bytes_;  // Lowered while responses hold more than may be encoded at once.
   Duration slow_read_wait_{0};
-  bool may_be_behind_ = false;  // Some link's log is known to hold more.
+  bool may_be_behind_ = false;  // Some link's log was known to hold more after the last response.
   bool was_in_vain_ = false;
   bool is_busy_ = false;
   bool is_quiet_ = false;  // The last request took in every link, and only `changed_` have changed since.

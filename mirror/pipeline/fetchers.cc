@@ -22,12 +22,11 @@ void Fetchers::add(const BatchLinkPointer& link) {
   direct_.add(link->assignment.id, leader, round_trip, shared_, leader, shared_.tuning.rack).add(link);
 }
 
-void Fetchers::remove(const BatchLink& link) {
+void Fetchers::remove(BatchLink& link) {
   const LinkId id = link.assignment.id;
   if (link.is_read_ahead) read_ahead_of(link).remove(link);
-  ConnectionPool<Fetcher>& pool = pool_of(link);
-  pool.of(id).remove(link);
-  pool.remove(id);
+  link.fetcher->remove(link);
+  (diversions_.contains(id) ? diverted_ : direct_).remove(id);
   diversions_.erase(id);
 }
 
@@ -47,7 +46,7 @@ void Fetchers::offer_to_read_ahead(const BatchLinkPointer& link, const FetchedEx
 
 void Fetchers::wake(const BatchLinkPointer& link) {
   if (link->is_read_ahead) return read_ahead_of(*link).wake();
-  pool_of(*link).of(link->assignment.id).wake(link);
+  link->fetcher->wake(link);
 }
 
 void Fetchers::wake_all() {

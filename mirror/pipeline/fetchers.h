@@ -18,7 +18,7 @@ class Fetchers final : ReadRouter {
   // Runs for as long as the pipeline does.
   Task<> watch_diversions();
   void add(const BatchLinkPointer& link);
-  void remove(const BatchLink& link);
+  void remove(BatchLink& link);
   // The link may have room again.
   void wake(const BatchLinkPointer& link);
   void wake_all();
@@ -37,10 +37,6 @@ class Fetchers final : ReadRouter {
   void offer_to_read_ahead(const BatchLinkPointer& link, const FetchedExtent& sample, BrokerId broker,
                            const client::Connection& connection) override;
   void divert(const BatchLinkPointer& link, BrokerId broker, Duration time);
-  ConnectionPool<Fetcher>& pool_of(const BatchLink& link) {
-    return diversions_.contains(link.assignment.id) ? diverted_ : direct_;
-  }
-
   // REQUIRES: the link is read ahead.
   ReadAhead& read_ahead_of(const BatchLink& link);
   Task<> check_replicas();

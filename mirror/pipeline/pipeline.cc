@@ -40,7 +40,8 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     if (!link->target->memory)
       link->target->memory = context_->budget.open_account(MemoryBudget::Use::pending_batches, round_trip);
     links_[assignment.id] = link;
-    senders_.add(assignment.id, broker, round_trip, *context_, broker, static_cast<BatchLinkOwner&>(*this));
+    link->sender = &senders_.add(assignment.id, broker, round_trip, *context_, broker,
+                                 static_cast<BatchLinkOwner&>(*this));
     fetchers_.add(link);
   }
 
@@ -51,7 +52,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     link->window.end_now({});
     // A fenced broker would keep the link waiting until its writes time out.
     if (link->window.has_in_flight() && !context_->target.brokers().contains(link->assignment.target_leader))
-      senders_.of(id).disconnect("the broker has left the cluster");
+      link->sender->disconnect("the broker has left the cluster");
     changed(link);
   }
 
@@ -97,14 +98,13 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
 
   void connected(const Sender& sender) override {
     for (const auto& [id, link] : std::map{links_}) {
-      if (&senders_.of(id) == &sender && link->assignment.connect_by < steady_now()) stop(id);
+      if (link->sender == &sender && link->assignment.connect_by < steady_now()) stop(id);
     }
   }
 
   void changed(const BatchLinkPointer& link) override {
     const LinkAssignment& assignment = link->assignment;
-    const auto running = links_.find(assignment.id);
-    if (running == links_.end() || running->second != link) return;
+    if (link->sender == nullptr) return;
 
     if (link->has_sequence && !link->window.has_in_flight()) give_back_sequence(*link);
     if (link->window.dropped_from().known()) link->fetch_offset = link->window.dropped_from();
@@ -118,11 +118,12 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
       link->window = SendWindow{{}};  // A queue may keep the link for a while, but not its memory.
       fetchers_.remove(*link);
       senders_.remove(assignment.id);
-      links_.erase(running);
+      link->sender = nullptr;
+      links_.erase(assignment.id);
       listener_->stopped(assignment.id, *stop);
       return;
     }
-    if (link->window.can_send(steady_now())) senders_.of(assignment.id).offer(link);
+    if (link->window.can_send(steady_now())) link->sender->offer(link);
     fetchers_.wake(link);
   }
 

@@ -6,6 +6,7 @@
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
 #include "mirror/pipeline/broker_errors.h"
+#include "mirror/pipeline/fetch_session.h"
 #include "mirror/pipeline/fetched_parts.h"
 
 namespace twinlog::mirror {
@@ -18,7 +19,7 @@ constexpr std::size_t most_opening = 16;
 
 FetchSize size_within(const ReadAhead::Shared& shared) {
   const FetchTuning& tuning = *shared.tuning;
-  const std::size_t most = std::min({shared.budget.limit() / 32, tuning.max_bytes,
+  const std::size_t most = std::min({shared.most_bytes / 32, tuning.max_bytes,
                                      static_cast<std::size_t>(tuning.partition_bytes.value_or(INT32_MAX))});
   return {distant_fetch_bytes, most};
 }
@@ -26,10 +27,7 @@ FetchSize size_within(const ReadAhead::Shared& shared) {
 }  // namespace
 
 ReadAhead::ReadAhead(Shared& shared, Duration round_trip)
-    : shared_(&shared),
-      round_trip_(round_trip),
-      memory_(shared.budget.open_account(MemoryBudget::Use::response, round_trip)),
-      size_(size_within(shared)) {}
+    : shared_(&shared), round_trip_(round_trip), size_(size_within(shared)) {}
 
 void ReadAhead::offer(const BatchLinkPointer& link, const FetchedExtent& sample,
                       const client::Connection& broker) {
@@ -38,7 +36,7 @@ void ReadAhead::offer(const BatchLinkPointer& link, const FetchedExtent& sample,
   if (busy_ + idle_.size() == 0 && !may_open()) return;
   FetchPlan plan{sample};
   const double left = plan.bytes_in(link->source.readable_end() - link->fetch_offset);
-  if (left < static_cast<double>(2 * size_within(*shared_).bytes())) return;
+  if (left < static_cast<double>(2 * size_.least())) return;
   address_ = broker.address();
   round_trip_ = broker.round_trip();
   link->is_read_ahead = true;
@@ -123,7 +121,7 @@ bool ReadAhead::send_next(const ReadingPointer& reading) {
   if (!wanted) return false;
   // The responses that wait for it hold memory.
   const bool frees_memory = wanted->is_first && !reading->plan.empty();
-  const bool has_memory = memory_->bytes == 0 || memory_->bytes + wanted->expected_bytes <= most_bytes();
+  const bool has_memory = *held_bytes_ == 0 || *held_bytes_ + wanted->expected_bytes <= most_bytes();
   if (!frees_memory && (!shared_->owner->has_room(link) || !has_memory)) return false;
   const std::size_t allowed = std::min(in_flight_.allowed(), most_connections());
   if (idle_.empty() || busy_ >= allowed) {
@@ -208,15 +206,10 @@ Task<FetchPlan::Response> ReadAhead::call(const BatchLink& link, FetchPlan::Fetc
   protocol::ConsumerFetchRequest request{{.max_wait_ms = client::remote_read_wait_ms,
                                           .max_bytes = bytes,
                                           .isolation_level = isolation_of(context.settings)}};
-  request.topics.push_back({assignment.source.topic, assignment.source_topic_id});
-  request.topics.back().partitions.push_back({.partition = assignment.source.partition,
-                                              .current_leader_epoch = assignment.source_epoch,
-                                              .fetch_offset = on_wire(wanted.from),
-                                              .partition_max_bytes = bytes});
+  add_partition(request, assignment, wanted.from, bytes);
   const protocol::Version highest =
       assignment.source_topic_id.known() ? protocol::never : client::last_fetch_by_name;
-  const auto share = std::make_shared<MemoryBudget::Share>(
-      shared_->budget.take(memory_, wanted.expected_bytes, steady_now()));
+  const auto share = std::make_shared<MemoryBudget::Share>(hold(wanted.expected_bytes));
   const auto ticket = connection->send(request, {Duration{request.max_wait_ms}, highest});
   client::Connection::read_when_admitted(
       ticket, [this, share, wanted](std::size_t size) { return admit(share, wanted.expected_bytes, size); });
@@ -231,12 +224,17 @@ Task<FetchPlan::Response> ReadAhead::call(const BatchLink& link, FetchPlan::Fetc
   co_return FetchPlan::Response{std::move(fetched), *extent, std::exchange(*share, nullptr)};
 }
 
+MemoryBudget::Share ReadAhead::hold(std::size_t bytes) {
+  *held_bytes_ += bytes;
+  return {nullptr, [held = held_bytes_, bytes](const void*) { *held -= bytes; }};
+}
+
 // A batch comes whole, however little was asked for. Memory may come back only after this very response.
 Task<> ReadAhead::admit(std::shared_ptr<MemoryBudget::Share> share, std::size_t reserved, std::size_t bytes) {
   share->reset();
-  if (bytes > 2 * reserved && memory_->bytes + bytes > most_bytes() + (most_bytes() / 4))
+  if (bytes > 2 * reserved && *held_bytes_ + bytes > most_bytes() + (most_bytes() / 4))
     throw Error(ErrorKind::connection, "a response of {} bytes does not fit into memory", bytes);
-  *share = shared_->budget.take(memory_, bytes, steady_now());
+  *share = hold(bytes);
   co_return;
 }
 

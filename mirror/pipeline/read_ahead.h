@@ -24,7 +24,7 @@ class ReadAhead {
     const FetchTuning* tuning = nullptr;
     // Responses wait for the slowest before them, so this bounds the rate: 64 MB give about 100 MB/s at 100
     // ms.
-    MemoryBudget budget{2 * context->budget.limit()};
+    std::size_t most_bytes = 2 * context->budget.limit();
     std::size_t active = 0;
     std::size_t connections = 0;
   };
@@ -56,18 +56,19 @@ class ReadAhead {
   Task<> fetch(ReadingPointer reading, FetchPlan::Fetch wanted, ConnectionPointer connection);
   Task<FetchPlan::Response> call(const BatchLink& link, FetchPlan::Fetch wanted,
                                  ConnectionPointer connection);
+  MemoryBudget::Share hold(std::size_t bytes);
   Task<> admit(std::shared_ptr<MemoryBudget::Share> share, std::size_t reserved, std::size_t bytes);
   Task<> deliver(ReadingPointer reading);
   void give_back(Reading& reading);
   void pause();
   [[nodiscard]] std::size_t most_connections() const;
   [[nodiscard]] bool may_open() const;
-  [[nodiscard]] std::size_t most_bytes() const { return shared_->budget.limit() / shared_->active; }
+  [[nodiscard]] std::size_t most_bytes() const { return shared_->most_bytes / shared_->active; }
 
   Shared* shared_;
   Address address_;
   Duration round_trip_;
-  MemoryBudget::AccountPointer memory_;
+  std::shared_ptr<std::size_t> held_bytes_ = std::make_shared<std::size_t>(0);  // By responses, due or come.
   FetchSize size_;
   FetchesInFlight in_flight_;
   std::list<ReadingPointer> readings_;  // In the order of their turns.
