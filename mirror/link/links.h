@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <unordered_map>
 
 #include "common/io/scope.h"
 #include "mirror/link/echo_filter.h"
@@ -121,7 +122,7 @@ class Links : PipelineListener {
   Journal* journal_;
   StoreProgress store_;
   std::deque<Entry> links_;  // By id.
-  std::map<TopicPartition, LinkId> ids_;
+  std::unordered_map<TopicPartition, LinkId> ids_;
   std::vector<LinkId> free_ids_;
   std::int64_t commits_ = 0;
   std::map<std::string, std::shared_ptr<const MirroredTopic>> topics_;

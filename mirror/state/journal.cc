@@ -33,8 +33,8 @@ std::vector<stored::ChunkRange> ranges_of(const std::map<std::int64_t, Generatio
 
 void Journal::close(Slot slot) {
   slots_.erase(slot);
+  std::erase_if(changed_, [slot](const auto* link) { return slot_of(link->first) == slot; });
   std::erase_if(links_, [slot](const auto& link) { return slot_of(link.first) == slot; });
-  std::erase_if(changed_, [slot](const TopicPartition& source) { return slot_of(source) == slot; });
   if (slot != leader_slot) return;
   our_commits_.clear();
   synced_topics_.clear();
@@ -63,7 +63,7 @@ const Reset* Journal::pending_reset(const TopicPartition& source) const {
 LinkProgress& Journal::edit_progress(const TopicPartition& source) {
   auto found = links_.find(source);
   if (found == links_.end()) found = links_.emplace(source, adopt(source)).first;
-  changed_.insert(source);
+  if (!std::exchange(found->second.has_changed, true)) changed_.push_back(&*found);
   return found->second.progress;
 }
 
@@ -91,9 +91,9 @@ Journal::Link Journal::adopt(const TopicPartition& source) const {
   return link;
 }
 
-void Journal::write_link(const TopicPartition& source, std::vector<client::Message>& messages) {
+void Journal::write_link(const TopicPartition& source, Link& link, std::vector<client::Message>& messages) {
   const Generation own = slots_.at(slot_of(source));
-  Link& link = links_.at(source);
+  link.has_changed = false;
   OffsetMap& map = link.progress.map;
   const std::int64_t first_new = map.take_first_new_chunk();
   std::erase_if(link.chunks, [&](const auto& chunk) {
@@ -115,7 +115,7 @@ void Journal::write_link(const TopicPartition& source, std::vector<client::Messa
 
 std::vector<client::Message> Journal::take_link_progress() {
   std::vector<client::Message> messages;
-  for (const TopicPartition& source : std::exchange(changed_, {})) write_link(source, messages);
+  for (auto* link : std::exchange(changed_, {})) write_link(link->first, link->second, messages);
   return messages;
 }
 
@@ -139,14 +139,17 @@ void Journal::set_source_cluster(const std::string& id) {
 }
 
 bool Journal::forget_if_erased(const TopicPartition& source) {
-  if (changed_.contains(source) || state_->records_of(source) != nullptr) return false;
+  const Link* link = find_in(links_, source);
+  if ((link != nullptr && link->has_changed) || state_->records_of(source) != nullptr) return false;
   links_.erase(source);
   return true;
 }
 
 void Journal::erase_link(const TopicPartition& source) {
-  links_.erase(source);
-  changed_.erase(source);
+  if (const auto found = links_.find(source); found != links_.end()) {
+    if (found->second.has_changed) std::erase(changed_, &*found);
+    links_.erase(found);
+  }
   // Orders go first, or a crash would leave them to be obeyed again.
   for (client::Message& message : state_record::forget_link(source, state_->commands()))
     note(std::move(message));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <unordered_map>
-#include <unordered_set>
+
 #include "common/client/partition_io.h"
 #include "mirror/state/state.h"
 
@@ -64,15 +64,17 @@ class Journal {
     LinkProgress progress;
     std::map<std::int64_t, Generation> chunks;  // Those in the topic, by number.
     std::vector<stored::Key> obsolete;          // Removed once the next progress is written.
+    bool has_changed = false;
   };
+  using Links = std::unordered_map<TopicPartition, Link>;
 
   [[nodiscard]] Link adopt(const TopicPartition& source) const;
-  void write_link(const TopicPartition& source, std::vector<client::Message>& messages);
+  void write_link(const TopicPartition& source, Link& link, std::vector<client::Message>& messages);
 
   const State* state_;
   std::map<Slot, Generation> slots_;
-  std::unordered_map<TopicPartition, Link> links_;
-  std::unordered_set<TopicPartition> changed_;
+  Links links_;
+  std::vector<Links::pointer> changed_;
 
   std::map<GroupPartition, OurCommit> our_commits_;
   std::map<std::string, SyncedTopic> synced_topics_;

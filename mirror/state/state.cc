@@ -131,6 +131,13 @@ const LinkProgress* State::progress(const TopicPartition& source) const {
   return seed != nullptr ? seed : stored;
 }
 
+const LinkPosition* State::position(const TopicPartition& source) const {
+  if (commands_.seeds.contains(source)) return &progress(source)->position;
+  const LinkRecords* records = records_of(source);
+  if (records == nullptr || records->position.empty()) return nullptr;
+  return &records->position.rbegin()->second.position;
+}
+
 const LinkProgress* State::seed_beyond(const TopicPartition& source, const LinkProgress* progress) const {
   const LinkProgress* seed = find_in(commands_.seeds, source);
   const bool is_newer = seed != nullptr && (progress == nullptr ||

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "common/protocol/field.h"
@@ -48,6 +49,8 @@ class State {
 
   // Each is by source partition. Null if there is none, and valid until the next apply().
   [[nodiscard]] const LinkProgress* progress(const TopicPartition& source) const;
+  // That progress's position, for which no offset map is put together.
+  [[nodiscard]] const LinkPosition* position(const TopicPartition& source) const;
   // Only if it is paused, or if the worker that holds the link has stored it, and so has checked it against
   // both sites.
   [[nodiscard]] const LinkProgress* current_progress(const TopicPartition& source) const;
@@ -109,7 +112,7 @@ class State {
   void apply_claim(const stored::Key& key, std::optional<std::string_view> value);
 
   std::string source_cluster_;
-  std::map<TopicPartition, Link> links_;
+  std::unordered_map<TopicPartition, Link> links_;
   Commands commands_;
   Reports reports_;
   Switches switches_;

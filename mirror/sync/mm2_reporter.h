@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "mirror/link/links.h"
 #include "mirror/sync/topic_creation.h"
@@ -31,7 +31,7 @@ class Mm2Reporter {
   const Links* links_;
   InternalTopic mm2_offsets_topic_;
   InternalTopic syncs_topic_;
-  std::map<TopicPartition, Reported> reported_;
+  std::unordered_map<TopicPartition, Reported> reported_;
   io::Mutex writing_mm2_offsets_;  // An older position must not land after a newer one.
 };
 

@@ -5,11 +5,11 @@
 namespace twinlog::mirror {
 
 void StallWatch::look(Instant now) {
-  std::map<TopicPartition, Movement> movements;
+  std::unordered_map<TopicPartition, Movement> movements{movements_.size()};
   std::map<std::string, std::vector<TopicPartition>> by_reason;
   for (const TopicPartition& source : links_->assigned()) {
-    const LinkProgress* progress = store_->state().progress(source);
-    const SourceOffset stored = progress == nullptr ? SourceOffset{} : progress->position.source;
+    const LinkPosition* position = store_->state().position(source);
+    const SourceOffset stored = position == nullptr ? SourceOffset{} : position->source;
     auto known = movements_.extract(source);
     Movement& movement =
         known ? movements.insert(std::move(known)).position->second : (movements[source] = {stored, now});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "mirror/pipeline/pipeline_context.h"
 #include "mirror/sync/lag_watch.h"
 
@@ -27,7 +29,7 @@ class StallWatch {
   PipelineContext* context_;
   Links* links_;
   const LagWatch* lag_;
-  std::map<TopicPartition, Movement> movements_;
+  std::unordered_map<TopicPartition, Movement> movements_;
   std::set<std::string> reported_;  // Reasons.
 };
 
