@@ -127,7 +127,8 @@ class OpenSslStream final : public TlsStream {
   }
 
   void expect(std::size_t bytes) override {
-    constexpr std::size_t most_taken_ahead = bulk_size + (4 * record_size);  // By this and by OpenSSL.
+    // The transport is read only when all that has come is decrypted, but for a part of one record.
+    constexpr std::size_t most_taken_ahead = 2 * record_size;
     transport_->expect(bytes - std::min(bytes, most_taken_ahead));
   }
 
