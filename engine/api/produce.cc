@@ -28,13 +28,27 @@ constexpr protocol::Version joins_transaction_since = 12;
 constexpr std::size_t inline_unpacked_limit = std::size_t{4} << 20;
 // Handing a smaller batch to another core costs more than checking it.
 constexpr std::size_t smallest_shared_batch = 8 << 10;
-constexpr Duration longest_turn{5};
+constexpr std::size_t checks_at_once = 16;
+
+// Lets the loop's other clients be served during a long request.
+class TimeSlice {
+ public:
+  [[nodiscard]] bool is_over() const { return steady_now() - began_ > Duration{5}; }
+  Task<> await_next() {
+    co_await io::yield();
+    began_ = steady_now();
+  }
+
+ private:
+  Instant began_ = steady_now();
+};
 
 // One partition's part of the request.
 struct Write {
   TopicPartition name;
   Bytes records;
   Target target;
+  std::optional<CheckedBatch> validated;
   Appended appended;
   ProduceResponse::Partition result;
 
@@ -95,6 +109,32 @@ std::optional<CheckedBatch> validate_quickly(const records::Batch& batch, const 
   return checked;
 }
 
+// What this leaves undone, such as after a failure, falls to validate_off_the_loop().
+Task<> validate_shared(Write& write, records::Batch batch, TopicConfig config) {
+  const std::function<void()> work = [&] { write.validated = validate_quickly(batch, config); };
+  try {
+    co_await io::compute(work);
+  } catch (const std::exception&) {
+    write.validated.reset();
+  }
+}
+
+// Together, so that even one connection can use several cores.
+Task<> validate_large_batches(std::vector<Write>& writes, const ProduceRequest& request,
+                              const RequestContext& context, TimeSlice& slice) {
+  io::Scope checks;
+  std::size_t count = 0;
+  for (Write& write : writes) {
+    if (write.records.size() < smallest_shared_batch) continue;
+    if (slice.is_over()) co_await slice.await_next();
+    CheckedBatch checked = check_request(write, request, context);
+    if (auto* batch = std::get_if<records::Batch>(&checked))
+      checks.spawn(validate_shared(write, std::move(*batch), write.target.partition->spec().config));
+    if (++count % checks_at_once == 0) co_await checks.join();
+  }
+  co_await checks.join();
+}
+
 Task<CheckedBatch> validate_off_the_loop(records::Batch batch, TopicConfig config) {
   std::optional<CheckedBatch> checked;
   const std::function<void()> work = [&] {
@@ -136,15 +176,8 @@ Task<> perform(Write& write, const ProduceRequest& request, const RequestContext
   if (const auto* received = std::get_if<records::Batch>(&checked)) {
     const TopicConfig& config = write.target.partition->spec().config;
     write.result.log_start_offset = write.target.partition->start_offset();
-    std::optional<CheckedBatch> validated;
-    if (received->bytes().size() < smallest_shared_batch) {
-      validated = validate_quickly(*received, config);
-    } else {
-      const std::function<void()> work = [&validated, received, config] {
-        validated = validate_quickly(*received, config);
-      };
-      co_await io::compute(work);
-    }
+    std::optional<CheckedBatch>& validated = write.validated;
+    if (write.records.size() < smallest_shared_batch) validated = validate_quickly(*received, config);
     if (!validated) validated = co_await validate_off_the_loop(*received, config);
     checked = std::move(*validated);
   }
@@ -200,13 +233,11 @@ Task<std::optional<ProduceResponse>> handle(const ProduceRequest& request, const
   }
 
   const Instant start = steady_now();
-  Instant turn_start = start;
   const Instant deadline = start + Duration{request.timeout_ms};
+  TimeSlice slice;
+  co_await validate_large_batches(writes, request, context, slice);
   for (Write& write : writes) {
-    if (steady_now() - turn_start > longest_turn) {
-      co_await io::yield();
-      turn_start = steady_now();
-    }
+    if (slice.is_over()) co_await slice.await_next();
     co_await perform(write, request, context);
   }
   // acks=1 waits for the followers too, long enough for a dead one to be fenced, but never until it times
