@@ -65,7 +65,7 @@ bool LinkProgress::note_producer(ProducerId id) {
     used.first = std::min(used.first, earlier->first);
     producers.erase(earlier);
   }
-  if (producers.size() >= LinkPosition::producers_kept) producers.erase(producers.begin());
+  while (producers.size() >= LinkPosition::producers_kept) producers.erase(producers.begin());
   producers.push_back(used);
   return true;
 }

@@ -75,6 +75,7 @@ void Observer::look_at(const Site& site, const Broker& broker) {
         model_->deleted_topics.contains(partition->spec().topic_id))
       continue;
     LastReading& last = last_[&log];
+    if (last.topic_id != partition->spec().topic_id) last = {partition->spec().topic_id};
     const Leader leader{&broker, broker.starts(), partition->leader_epoch()};
     if (site.is_cluster() && leader.epoch < last.leader.epoch) continue;
 

@@ -23,6 +23,7 @@ class Observer {
     friend bool operator==(const Leader&, const Leader&) = default;
   };
   struct LastReading {
+    Uuid topic_id;
     Leader leader;
     std::int64_t size = 0;
     int data_losses = 0;

@@ -28,6 +28,20 @@ LinkProgress flip(const LinkProgress& progress, const std::string& source_cluste
   return flipped;
 }
 
+void keep_history(const LinkProgress& before, LinkPosition& position) {
+  const LinkPosition& earlier = before.position;
+  position.restarts = earlier.restarts + 1;
+  if (earlier.source_topic_id == position.source_topic_id) {
+    position.lost = earlier.lost;
+    position.lost_count = earlier.lost_count;
+    position.skipped = earlier.skipped;
+    position.skipped_count = earlier.skipped_count;
+  }
+  // By these, its earlier copies are known, and those that land late.
+  if (earlier.target_topic_id == position.target_topic_id)
+    position.producers = producers_of(before, TargetOffset{0});
+}
+
 }  // namespace
 
 void forget_lost_tail(LinkProgress& out, const PartitionOffsets& offsets) {
@@ -89,18 +103,15 @@ LinkProgress resume_progress(const LinkProgress& back, const LinkProgress* befor
     position.failover_ranges.push_back({SourceOffset{0}, {}, TargetOffset{0}, {}});
   position.failover_ranges.back().source_end = position.source;
   position.failover_ranges.back().target_end = position.target = target_end;
-  if (before == nullptr) return out;
-  const LinkPosition& earlier = before->position;
-  position.restarts = earlier.restarts + 1;
-  if (earlier.source_topic_id == position.source_topic_id) {
-    position.lost = earlier.lost;
-    position.lost_count = earlier.lost_count;
-    position.skipped = earlier.skipped;
-    position.skipped_count = earlier.skipped_count;
+  if (before != nullptr) keep_history(*before, position);
+  // An unfenced target may have taken writes since the drain. Rescued records were appended there too.
+  const std::vector<LinkProducer>& ours = back.position.left_out;
+  if (!std::ranges::all_of(ours, [](const LinkProducer& used) { return used.id.known(); })) return out;
+  position.checked = std::min(flip(back.position.source), target_end);
+  for (const LinkProducer& used : ours) {
+    if (std::ranges::count(position.producers, used.id, &LinkProducer::id) == 0)
+      position.producers.push_back(used);
   }
-  // By these, its earlier copies are known, and those that land late.
-  if (earlier.target_topic_id == position.target_topic_id)
-    position.producers = producers_of(*before, TargetOffset{0});
   return out;
 }
 

@@ -123,6 +123,34 @@ TEST_F(Failback, ReturnsATopicWhoseLinkNeverStartedAfterTheTakeover) {
   EXPECT_TRUE(is_rescued(world().model, uncopied));
 }
 
+TEST_F(Failback, LetsAWriteBeReplayedThatAnUnfencedTargetTookAfterTheDrain) {
+  start();
+  worker().kill();
+  write(orders, "new", "on A");
+  force_failover();
+  start_worker();
+  bool is_rescuing = false;
+  const auto tap = world().network.add_tap([&](Message& message) {
+    const bool appends = message.is_request && &message.client == &world().operator_host &&
+                         message.frame.view().find("twinlog.origin.site") != std::string_view::npos;
+    if (appends && !std::exchange(is_rescuing, true)) message.delay = seconds{2};
+  });
+  SwitchCommand failback{Operation::failback, quick_switch};
+  failback.options.fences = false;
+  failback.options.rescue = mirror::RescueMode::append;
+  Process process{world().operator_host};
+  process.run_to_end(carry_out(world(), failback));
+  wait_until("the rescue", [&] { return is_rescuing; });
+  const RecordId stray = write(orders_on_b, "stray", "on B");
+  wait_until("the failback's end", [&] { return !process.is_running(); });
+
+  wait(seconds{5});
+  EXPECT_THAT(status().risks,
+              testing::Contains(testing::Field(&mirror::Risk::detail, HasSubstr("has 1 record that"))));
+  command(Operation::replay);
+  EXPECT_EQ(std::ranges::count(ids(orders), stray), 1);
+}
+
 TEST_F(Failback, ForgetsAGroupThatWasLeftInTheSourcesCopy) {
   scenario.keeps_names = false;
   start();
