@@ -3,7 +3,7 @@ add_executable(twinlog ${sources})
 get_property(folders GLOBAL PROPERTY TWINLOG_LIBRARY_FOLDERS)
 string(REPLACE "/" "_" libraries "${folders}")
 target_link_libraries(twinlog PRIVATE ${libraries} CLI11::CLI11 PkgConfig::systemd twinlog_warnings)
-# Many busy links take a third less time than with glibc's malloc. The sanitizers of other builds bring their own.
+# Many busy links take 30% less time than with glibc's malloc. The sanitizers of other builds bring their own.
 target_link_libraries(twinlog PRIVATE $<$<CONFIG:Release>:PkgConfig::jemalloc>)
 target_compile_definitions(twinlog PRIVATE TWINLOG_VERSION="${PROJECT_VERSION}")
 set_target_properties(twinlog PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
