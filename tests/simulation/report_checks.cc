@@ -20,7 +20,7 @@ std::vector<const Entry*> without_copy(const Model& model, const Link& link, Ins
 // A record of which the target has two copies.
 const Entry* find_repeat(const Model& model, const Link& link, Instant began) {
   for (const Entry& entry : model.logs.at(link.source).history) {
-    if (entry.was_removed() || !model.owes(link, entry)) continue;
+    if (entry.was_removed() || !model.owes(link, entry) || model.record(entry.id).may_repeat) continue;
     const auto is_held = [began](const Entry* copy) { return copy->seen < began && !copy->was_removed(); };
     if (std::ranges::count_if(model.logs.at(link.target).find(entry.id), is_held) > 1) return &entry;
   }

@@ -13,19 +13,6 @@ bool site_has(const Model& model, const std::string& site, RecordId id) {
   });
 }
 
-std::string compare_tables(const Model& model, const LogName& original, const LogName& copy) {
-  auto here = table_in(model, model.logs.at(original));
-  auto there = table_in(model, model.logs.at(copy));
-  for (const auto& table : {here, there}) {
-    for (const auto& [key, record] : table) {
-      if (here[key] != there[key])
-        return fmt::format("{} is `{}` in {}, and `{}` in {}", key, here[key], to_string(original),
-                           there[key], to_string(copy));
-    }
-  }
-  return "";
-}
-
 // Whether some log of that partition ends, for this key, with a tombstone that has been cleaned.
 bool was_deleted(const Model& model, const LogName& name, const std::string& key) {
   return std::ranges::any_of(model.logs, [&](const auto& other) {
@@ -37,6 +24,32 @@ bool was_deleted(const Model& model, const LogName& name, const std::string& key
     }
     return last != nullptr && !last->is_present && !model.record(last->id).content.value;
   });
+}
+
+// Looks either at the keys that live on since their tombstone was cleaned, or at all others.
+std::string compare_tables(const Model& model, const LogName& original, const LogName& copy,
+                           bool of_deleted) {
+  auto here = table_in(model, model.logs.at(original));
+  auto there = table_in(model, model.logs.at(copy));
+  for (const auto& table : {here, there}) {
+    for (const auto& [key, record] : table) {
+      if (here[key] == there[key]) continue;
+      if (of_deleted == ((here[key].empty() || there[key].empty()) && was_deleted(model, original, key)))
+        return fmt::format("{} is `{}` in {}, and `{}` in {}", key, here[key], to_string(original),
+                           there[key], to_string(copy));
+    }
+  }
+  return "";
+}
+
+std::string find_different_key(const Model& model, const std::string& copy_prefix, bool of_deleted) {
+  for (const auto& [name, log] : model.logs) {
+    const auto& [topic, partition] = name.partition;
+    if (!log.is_compacted || name.site != "A" || topic != base_name(topic)) continue;
+    std::string difference = compare_tables(model, name, {"B", {copy_prefix + topic, partition}}, of_deleted);
+    if (!difference.empty()) return difference;
+  }
+  return "";
 }
 
 }  // namespace
@@ -106,13 +119,7 @@ std::string find_unaccounted(const Model& model, const std::string& copy_prefix)
   for (const auto& [name, log] : model.logs) {
     if (!log.undecided.empty()) return fmt::format("{} has an open transaction", to_string(name));
     const std::string& topic = name.partition.topic;
-    if (log.is_compacted) {
-      if (name.site != "A" || topic != base_name(topic)) continue;
-      std::string difference =
-          compare_tables(model, name, {"B", {copy_prefix + topic, name.partition.partition}});
-      if (!difference.empty()) return difference;
-      continue;
-    }
+    if (log.is_compacted) continue;
     for (const Entry& entry : log.history) {
       const bool is_everywhere =
           site_has(model, "B", entry.id) &&
@@ -121,7 +128,11 @@ std::string find_unaccounted(const Model& model, const std::string& copy_prefix)
         return fmt::format("lost: {} is on one site alone, and was not rescued", model.describe(entry.id));
     }
   }
-  return "";
+  return find_different_key(model, copy_prefix, false);
+}
+
+std::string find_undeleted_key(const Model& model, const std::string& copy_prefix) {
+  return find_different_key(model, copy_prefix, true);
 }
 
 }  // namespace twinlog::simulation

@@ -20,5 +20,7 @@ void check_switched_arrival(const Model& model, const LogName& name, const SeenR
 // With every topic back on A: a record that is not on both sites and was not rescued, or a key whose value
 // differs. Empty if there is none.
 std::string find_unaccounted(const Model& model, const std::string& copy_prefix);
+// That leaves out this: a key that lives on at one site, since the other has cleaned its tombstone.
+std::string find_undeleted_key(const Model& model, const std::string& copy_prefix);
 
 }  // namespace twinlog::simulation

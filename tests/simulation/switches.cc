@@ -165,13 +165,22 @@ Task<std::string> find_open_account(World& world) {
 Task<std::string> find_risk_after_switches(World& world) {
   const auto report = co_await run_verify(world, Duration{20'000});
   if (!report) co_return "verify fails";
-  if (verdict_on(*report) != mirror::Verdict::identical && !world.has_strays_on_target &&
+  const std::string undeleted = find_undeleted_key(world.model, world.scenario.copy_name("A", ""));
+  const bool is_identical = verdict_on(*report) == mirror::Verdict::identical;
+  if (is_identical && !undeleted.empty()) co_return "verify says identical, but " + undeleted;
+  if (!is_identical && undeleted.empty() && !world.has_strays_on_target &&
       std::ranges::none_of(world.model.records, &Written::may_repeat) && world.last_late_arrival == Instant{})
     co_return "verify does not say identical";
   const auto statuses = co_await run_status(world);
   if (!statuses || statuses->size() != 1) co_return "status fails, or shows a reverse flow";
-  for (const mirror::Risk& risk : statuses->front().risks) {
-    const bool is_due = risk.kind == "verify failed" || risk.kind == "under-replicated" ||
+  const std::vector<mirror::Risk>& risks = statuses->front().risks;
+  // A failback deletes such keys, but for MirrorMaker 2's. A link that has fallen behind since then says so.
+  if (!undeleted.empty() && !world.scenario.has_takeover &&
+      std::ranges::count(risks, "lost tombstones", &mirror::Risk::kind) == 0)
+    co_return undeleted;
+  for (const mirror::Risk& risk : risks) {
+    const bool is_due = risk.kind == "verify failed" || (risk.kind == "lost tombstones" && !is_identical) ||
+                        risk.kind == "under-replicated" ||
                         (risk.kind == "foreign writes" && world.has_strays_on_target) ||
                         (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
     if (!is_due)

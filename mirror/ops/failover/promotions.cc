@@ -36,8 +36,13 @@ Messages promote(const State& state, const FlowSnapshot& snapshot, const NameFil
   for (const LinkSnapshot& link : snapshot.links) {
     if (link.progress) add_messages(messages, state_record::seed(link.ends.source, *link.progress));
   }
-  for (const std::string& topic : snapshot.topics())
-    messages.push_back(state_record::topic_promotion(topic, promotion));
+  const std::set<std::string> topics = snapshot.topics();
+  for (const std::string& topic : topics) messages.push_back(state_record::topic_promotion(topic, promotion));
+  // A worker may have removed the links of a deleted topic since they were stopped.
+  for (const auto& [topic, stopped] : state.commands().overrides.promoted_topics) {
+    if (stopped.stage == Promotion::Stage::stopping && chosen.accepts(topic) && !topics.contains(topic))
+      messages.push_back(state_record::topic_promotion(topic, std::nullopt));
+  }
   add_messages(messages, lift_unfinished_patterns(state));
   messages.push_back(state_record::promotion(chosen.include(), promotion));
   return messages;

@@ -50,9 +50,14 @@ void find_state(const FlowContext& flow, const LinkSnapshot& link, const FlowSta
   set(link.progress && !link.awaits_reset ? LinkState::copying : LinkState::starting, "");
 }
 
+// It may have lost records that were copied, but whose progress is not stored yet.
+bool has_new_leader(const LinkSnapshot& link) {
+  return link.on_source && link.progress->position.started_under != link.offsets.source_leader_epoch;
+}
+
 // The stored progress is up to a second old. The sequence of the target's last batch says how many records
 // have followed it. Where that says too little, the contents do.
-Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
+Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks) {
   constexpr std::size_t most_compared_links = 256;
   constexpr std::int64_t most_compared_offsets = 200'000;
   Copied copied;
@@ -64,7 +69,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
     copied[link.ends.source] = position.source;
     if (position.resolved ||
         link.offsets.target_end <= std::max({position.target, position.checked, link.offsets.target_start}) ||
-        (snapshot.has_source && link.lag() == 0) ||
+        (snapshot.has_source && link.lag() == 0 && !has_new_leader(link)) ||
         flow.topics.judge(link.ends.source.topic) == TopicVerdict::promoted)
       continue;
     ahead.emplace(link.ends.target, &link);
@@ -80,7 +85,8 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
         advance(last.sequence, batch.header().record_count - position.producer.sequence.value).value;
     if (records > link.offsets.target_end - position.target) return;
     copied[link.ends.source] = position.source + records;
-    if (!position.has_other_writers() && !flow.topics.transforms_records(link.ends.source.topic))
+    if (!position.has_other_writers() && !flow.topics.transforms_records(link.ends.source.topic) &&
+        !has_new_leader(link))
       ahead.erase(entry);
   };
   co_await client::visit_first_batches(flow.target_admin, last_offsets, count);
@@ -93,12 +99,20 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot) {
   const auto compare = [&](std::size_t index) -> Task<> {
     const LinkSnapshot& link = *compared[index];
     LinkProgress progress = *link.progress;
+    TailReport tail;
     try {
-      co_await recover_tail(flow, link.ends, link.offsets, progress);
+      tail = co_await recover_tail(flow, link.ends, link.offsets, progress);
     } catch (const Error&) {
       co_return;  // The lag is then too high, and never too low.
     }
     copied[link.ends.source] = std::max(copied[link.ends.source], progress.position.source);
+    if (tail.unmatched == 0 || !has_new_leader(link) || !progress.position.producer.id.known() ||
+        progress.position.selection == Selection::unstable)
+      co_return;
+    copied[link.ends.source] = progress.position.source;
+    risks.push_back({"source lost records", to_string(link.ends.source),
+                     "the source no longer has all that was copied from it",
+                     "a worker copies what it holds now, after those"});
   };
   co_await io::for_each_index(compared.size(), fetches_at_once / 4, compare);
   co_return copied;
@@ -179,7 +193,7 @@ std::string_view guarantee_of(const FlowSettings& flow, const LinkPosition* posi
 }
 
 Task<> add_links(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice, FlowStatus& status) {
-  Copied copied = co_await find_copied(flow, snapshot);
+  Copied copied = co_await find_copied(flow, snapshot, status.risks);
   for (const LinkSnapshot& link : snapshot.links) {
     const LinkPosition* position = link.progress ? &link.progress->position : nullptr;
     LinkReport& report = status.links.emplace_back(
