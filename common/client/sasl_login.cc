@@ -47,7 +47,9 @@ Task<typename Request::Response> Connection::call_during_login(const Request& re
   exchange->correlation_id = header.correlation_id;
   exchange->time_limit = request_timeout_;
   transmit(exchange, protocol::encode_request(request, header));
-  return receive(Ticket<Request>{std::move(exchange), header.version});
+  // A later login is a task of this connection's own, and so must not hold the last reference to it.
+  Bytes frame = co_await response_to(std::move(exchange));
+  co_return protocol::decode_response<Request>(std::move(frame), header.version);
 }
 
 Task<> Connection::log_in() {
