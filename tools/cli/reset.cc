@@ -47,7 +47,7 @@ Task<report::Report> reset_links(const ResetOptions& options, const mirror::Flow
     table.add({{"topic", source.topic}, {"partition", source.partition}, {"from", from}, {"to", order.to}});
     if (may_repeat)
       output.warnings.push_back(fmt::format(
-          "the last records of {} may be copied twice, since a worker was killed before it stored them",
+          "the last records of {} may be copied twice, since no worker has stored how far it came",
           to_string(source)));
   }
   output.summary = "Moving a link forward leaves records uncopied, and back copies them again.";

@@ -33,9 +33,11 @@ def test_it_says_that_it_is_stale_and_is_fed_from_the_new_site_with_no_record_tw
     wait_until(lambda: c.end_offset(topic) >= 15, "the gains on C")
 
     flow.fail_back()
+    a.append(topic, by_way_of_b := numbered(2, first=15))
+    wait_until(lambda: c.end_offset(topic) >= 17, "A's new records on C")
     flow.command("pause", *from_b)
     flow.command("reset", *from_a, "--continue-from", flow.b)
     flow.command("resume", *from_a)
     a.append(topic, later := numbered(1, first=20))
-    wait_until(lambda: c.end_offset(topic) >= 16, "the later record on C")
-    assert c.records(topic) == records + gained + later
+    wait_until(lambda: c.end_offset(topic) >= 18, "the later record on C")
+    assert c.records(topic) == records + gained + by_way_of_b + later
