@@ -1,6 +1,7 @@
 #include "mirror/state/rescue.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace twinlog::mirror {
 namespace {
@@ -37,6 +38,12 @@ void Rescue::note_reading(const std::string& group, Offset committed) {
 void Rescue::note_placement(const std::string& group, Offset offset) {
   GroupReading& reading = reading_of(groups, group);
   reading.is_placed_before = offset <= std::max(reading.read_to, first);
+}
+
+void Rescue::note_departure(const std::string& group, Offset committed) {
+  const auto reading = std::ranges::find(groups, group, &GroupReading::group);
+  if (reading != groups.end() && std::exchange(reading->is_placed_before, false))
+    reading->read_to = std::max(reading->read_to, committed);
 }
 
 void Rescue::end(Ending how) {

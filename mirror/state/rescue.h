@@ -78,6 +78,8 @@ struct Rescue {
   void note_reading(const std::string& group, Offset committed);
   // Where a failback puts the group.
   void note_placement(const std::string& group, Offset offset);
+  // Where the group is when a later failover takes it away.
+  void note_departure(const std::string& group, Offset committed);
   void end(Ending how);
 
   static void fields(auto& m, auto& field) {

@@ -287,7 +287,8 @@ class Failback {
     add_messages(records.flow, note_rescues(to_rescue));
     records.add(records_of_failback({flows_, handover_, returned, originals, reversed_topics, left_, groups,
                                      is_last(returned), result_.era, wall_now()}));
-    const std::string notes = describe_groups_left(groups) + describe_rescues(result_.rescues);
+    const std::string notes =
+        describe_groups_left(groups) + describe_rescues(result_.rescues) + describe_pauses(out_, originals);
     const bool has_unread =
         std::ranges::any_of(to_rescue, [](const RescueRanges& each) { return each.rescue.is_unread(); });
     result_.summary =

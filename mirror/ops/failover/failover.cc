@@ -228,6 +228,7 @@ class Failover {
     StepRecords records = gateways_.records(snapshot, result_.era, synced);
     add_messages(records.flow, note_own_topics(own));
     add_messages(records.flow, note_groups_left(handover_, groups));
+    add_messages(records.flow, note_passed_rescues(flow_.state(), groups));
     add_messages(records.flow, switch_fences(snapshot));
     const Promotion promotion{Promotion::Stage::done, options_.force, wall_now(), result_.era, false, false,
                               options_.refills};
@@ -324,6 +325,7 @@ class Failover {
     result_.summary = left.empty() ? fmt::format("The groups are moved to {}.", flow_.settings.target_alias)
                                    : left.substr(1);
     StepRecords records{note_groups_left(handover_, groups)};
+    add_messages(records.flow, note_passed_rescues(flow_.state(), groups));
     co_await steps_.commit(std::move(records), result_.summary);
   }
 

@@ -6,6 +6,7 @@
 #include "common/client/share_groups.h"
 #include "common/io/loop.h"
 #include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/failover/restored_groups.h"
 #include "mirror/sync/group_rules.h"
 
 namespace twinlog::mirror {
@@ -187,6 +188,8 @@ Task<GroupPlan> plan_groups(const Handover& handover, const FlowSnapshot& snapsh
   for (GroupMove& move : moves)
     (handover.options.choice.groups.accepts(move.group) ? plan.moves : plan.left_out)
         .push_back(std::move(move));
+  if (handover.options.refills && handover.left() == Side::source && snapshot.has_source)
+    co_await return_to_deleted_topics(handover, snapshot, plan);
   leave_live_groups(handover.flow.settings, plan);
   co_await check_share_groups(handover, plan);
   co_await judge_groups_ahead(handover, snapshot, plan);
@@ -259,6 +262,19 @@ Messages note_groups_left(const Handover& handover, const GroupPlan& plan) {
     if (stays || stored.contains(name))
       messages.push_back(
           state_record::group_left(name, stays ? std::optional{handover.left()} : std::nullopt));
+  }
+  return messages;
+}
+
+Messages note_passed_rescues(const State& state, const GroupPlan& plan) {
+  std::multimap<TopicPartition, const GroupMove*> moves;
+  for (const GroupMove& move : plan.moves) moves.emplace(move.source, &move);
+  Messages messages;
+  for (auto [name, rescue] : state.switches().rescues) {
+    if (name.side != Side::source || rescue.open_records() == 0 || !moves.contains(name.partition)) continue;
+    for (auto [entry, end] = moves.equal_range(name.partition); entry != end; ++entry)
+      rescue.note_departure(entry->second->group, on_wire(entry->second->from));
+    messages.push_back(state_record::rescue(name, rescue));
   }
   return messages;
 }

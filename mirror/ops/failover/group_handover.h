@@ -32,6 +32,8 @@ Task<> commit_moves(FlowContext& flow, GroupPlan& plan);
 
 // The records that say which groups are still on the site that is left.
 Messages note_groups_left(const Handover& handover, const GroupPlan& plan);
+// For a failover: a group that was to read rescued records on the source will not find them on the target.
+Messages note_passed_rescues(const State& state, const GroupPlan& plan);
 // A sentence for the summary, which is empty if all were moved.
 std::string describe_groups_left(const GroupPlan& plan);
 

@@ -1,4 +1,5 @@
 #include "mirror/ops/failover/promotions.h"
+#include "common/report/report.h"
 
 namespace twinlog::mirror {
 
@@ -79,6 +80,15 @@ Messages lift_unfinished_patterns(const State& state) {
       messages.push_back(state_record::promotion(patterns.include(), {}));
   }
   return messages;
+}
+
+std::string describe_pauses(const FlowContext& flow, const std::set<std::string>& topics) {
+  std::vector<std::string> paused;
+  std::ranges::copy_if(topics, std::back_inserter(paused),
+                       [&flow](const std::string& topic) { return flow.topics.is_paused(topic); });
+  if (paused.empty()) return "";
+  return fmt::format(" Nothing is copied of {} until `twinlog resume` ends its pause.",
+                     report::some_of(paused));
 }
 
 }  // namespace twinlog::mirror

@@ -24,4 +24,7 @@ Messages lift_promotions(const State& state, const NameFilter& patterns, const T
 // A command of format 1 stopped links by pattern, and left that if it was killed.
 Messages lift_unfinished_patterns(const State& state);
 
+// A sentence for the summary of a switch that resumes these topics, which is empty unless some are paused.
+std::string describe_pauses(const FlowContext& flow, const std::set<std::string>& topics);
+
 }  // namespace twinlog::mirror

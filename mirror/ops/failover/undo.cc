@@ -84,7 +84,7 @@ Task<> resume_mirroring(FlowContext& flow, const Choice& choice, Switch& steps, 
     add_messages(records.flow, state_record::era(flow.state().switches(), topic, result.era, era));
   const TopicTest is_lifted = switched_topics(flow, choice, Operation::undo);
   add_messages(records.flow, lift_promotions(flow.state(), choice.topics, is_lifted));
-  result.summary = flow.settings.name() + " is mirroring again.";
+  result.summary = flow.settings.name() + " is mirroring again." + describe_pauses(flow, snapshot.topics());
   co_await steps.commit(std::move(records), result.summary, result.era);
 }
 

@@ -34,14 +34,16 @@ Task<SiteGroups> read_groups(client::Cluster& site, NameFilter chosen) {
   co_return groups;
 }
 
-Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen) {
+Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen,
+                                   std::function<bool(const mm2::Checkpoint&)> counts) {
   Checkpoints checkpoints;
   const TopicPartition partition{flow.settings.topics.naming.checkpoints_topic(), 0};
   const client::TopicLayout layout = co_await flow.target_admin.describe_topic(partition.topic);
   if (layout.error == protocol::ErrorCode::unknown_topic_or_partition) co_return checkpoints;
   const std::function<void(const records::Record&)> visit = [&](const records::Record& record) {
     if (const auto checkpoint = mm2::read_checkpoint(record)) {
-      checkpoints[{checkpoint->group, checkpoint->partition}] = {*checkpoint, record.timestamp};
+      if (!counts || counts(*checkpoint))
+        checkpoints[{checkpoint->group, checkpoint->partition}] = {*checkpoint, record.timestamp};
     } else if (const auto name = mm2::read_checkpoint_key(record)) {
       checkpoints.erase(*name);
     }

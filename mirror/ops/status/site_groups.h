@@ -24,7 +24,8 @@ struct StoredCheckpoint : mm2::Checkpoint {
 };
 using Checkpoints = std::map<GroupPartition, StoredCheckpoint>;
 
-// Each group's last checkpoints. None if their topic is missing.
-Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen);
+// Each group's last checkpoints, of those that `counts`. None if their topic is missing.
+Task<Checkpoints> read_checkpoints(FlowContext& flow, NameFilter chosen,
+                                   std::function<bool(const mm2::Checkpoint&)> counts = {});
 
 }  // namespace twinlog::mirror

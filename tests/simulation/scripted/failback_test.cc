@@ -151,6 +151,23 @@ TEST_F(Failback, LetsAWriteBeReplayedThatAnUnfencedTargetTookAfterTheDrain) {
   EXPECT_EQ(std::ranges::count(ids(orders), stray), 1);
 }
 
+TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAFailoverTakesItsReaderAway) {
+  start();
+  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{1}));
+  wait(seconds{5});
+  worker().kill();
+  write(orders, "new", "on A");
+  force_failover();
+  start_worker();
+  fail_back();
+  const auto unread = [&] {
+    return std::ranges::count(status().risks, "unread rescued records", &mirror::Risk::kind);
+  };
+  EXPECT_EQ(unread(), 0);
+  command(Operation::failover);
+  EXPECT_EQ(unread(), 1);
+}
+
 TEST_F(Failback, ForgetsAGroupThatWasLeftInTheSourcesCopy) {
   scenario.keeps_names = false;
   start();

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.batches import numbered
+from harness.internal_topics import checkpoints
 
 
 @pytest.mark.parametrize("mistake", ["deleted", "recreated", "emptied"])
@@ -33,3 +34,22 @@ def test_it_brings_back_the_records_in_order_and_the_groups_go_on(flow, policy, 
         flow.source.append(each, numbered(1, first=20))
         flow.assert_copied(each)
     flow.assert_verifies()
+
+
+@pytest.mark.parametrize("reads_on", [False, True])
+def test_a_group_returns_to_its_last_checkpoint_in_a_topic_that_was_recreated(flow, reads_on):
+    records, group = numbered(6), flow.group()
+    topic = flow.copying(records=records)
+    flow.source.commit(group, topic, 4)
+    flow.wait_for_checkpoint(group)
+    flow.source.delete_topic(topic)
+    flow.topic()
+    flow.source.append(topic, since := numbered(2, first=10))
+    flow.wait_for_end(topic, 8)
+    if reads_on:
+        flow.source.commit(group, topic, 1)
+        flow.wait_until(lambda: checkpoints(flow, group, topic)[-1].downstream == 7, "its next checkpoint")
+
+    flow.command("restore", "--topics", topic, "--quiet-for", "0.5", "--yes")
+    unread = flow.source.read(topic, offset=flow.source.committed(group, topic))
+    assert list(unread.values()) == records[4:] + since
