@@ -58,19 +58,23 @@ void GroupChecks::check(const std::string& group, const LogName& log, Offset off
   for (const Entry& entry : model_->logs.at(log).history) {
     if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id)) continue;
     // What MirrorMaker 2 did not store is copied again, and the group may not pass that copy.
-    const bool is_first_copy = (log.site == "B" || model_->logs.at(log).is_restored) && model_->logs.at(log).find(entry.id).front() == &entry;
+    const bool is_first_copy = (log.site == "B" || model_->logs.at(log).is_restored) &&
+                               model_->logs.at(log).find(entry.id).front() == &entry;
     if (is_first_copy && model_->record(entry.id).may_repeat) continue;
     std::string text =
         fmt::format("skipped: group {} is placed at offset {} of {}, and has not read {} at offset {}", group,
                     offset.value, to_string(log), model_->describe(entry.id), entry.offset.value);
     if (!model_->has_switches) return fail("{}", text);
-    if (!model_->logs.at(log).is_compacted) passed_.try_emplace(entry.id, std::move(text));
+    if (!model_->logs.at(log).is_compacted)
+      passed_.try_emplace({entry.id, log == model_->record(entry.id).origin}, std::move(text));
   }
 }
 
 std::string GroupChecks::find_skipped() const {
-  for (const auto& [id, text] : passed_) {
-    if (!is_rescued(*model_, id) && !model_->record(id).is_given_up) return text;
+  for (const auto& [passed, text] : passed_) {
+    const auto [id, is_original] = passed;
+    const bool is_made_up_for = is_original ? is_replayed(*model_, id) : is_rescued(*model_, id);
+    if (!is_made_up_for && !model_->record(id).is_given_up) return text;
   }
   return "";
 }

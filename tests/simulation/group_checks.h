@@ -19,7 +19,8 @@ class GroupChecks {
   void check_again(const LogName& log);
   // Before the model forgets a partition that is deleted.
   void forget(const LogName& log);
-  // With switches a group may pass a record that is rescued. Describes one that it passed, and that was not.
+  // With switches a group may pass a record that is rescued, and then replayed. Describes one that it passed,
+  // and that was not.
   [[nodiscard]] std::string find_skipped() const;
 
  private:
@@ -30,7 +31,7 @@ class GroupChecks {
   std::map<std::string, std::map<LogName, Offset>> read_to_;
   std::map<std::string, std::set<RecordId>> read_in_deleted_;
   std::map<LogName, std::map<std::string, Offset>> placements_;
-  std::map<RecordId, std::string> passed_;
+  std::map<std::pair<RecordId, bool>, std::string> passed_;  // With whether that was on its own site.
 };
 
 }  // namespace twinlog::simulation

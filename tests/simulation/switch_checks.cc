@@ -76,6 +76,12 @@ bool is_rescued(const Model& model, RecordId id) {
   });
 }
 
+bool is_replayed(const Model& model, RecordId id) {
+  return std::ranges::any_of(model.logs, [id](const auto& entry) {
+    return std::ranges::any_of(entry.second.find(id), [](const Entry* each) { return each->replays > 0; });
+  });
+}
+
 void name_repeated_tombstones(Model& model, const LogName& name, Reading& reading) {
   reading.undecided.erase(no_record_yet);
   for (SeenRecord& record : reading.records) {

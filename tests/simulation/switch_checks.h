@@ -12,6 +12,7 @@ std::string base_name(const std::string& topic);
 std::map<std::string, std::string> table_in(const Model& model, const Log& log);
 // Whether a rescue has written the record anywhere.
 bool is_rescued(const Model& model, RecordId id);
+bool is_replayed(const Model& model, RecordId id);
 
 // Gives ids to the tombstones that a failback wrote, which come with `no_record_yet`. Each must repeat one
 // that an application wrote.
