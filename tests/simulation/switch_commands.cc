@@ -78,7 +78,8 @@ Task<> insist_on(World& world, SwitchCommand command) {
 Task<std::map<std::string, mirror::Phase>> await_phases(World& world, std::string later) {
   constexpr Duration longest_switch{60'000};
   mirror::FlowContext flow{world.loader.load(world.scenario.flows.front())};
-  for (Instant excused = steady_now();;) {
+  const Instant began = steady_now();
+  for (Instant excused = began;;) {
     try {
       const bool exists = co_await flow.store.load();
       if (exists && !flow.state().switches().step().is_open()) break;
@@ -86,6 +87,8 @@ Task<std::map<std::string, mirror::Phase>> await_phases(World& world, std::strin
       note("cannot read the state yet: {}", failure.what());
     }
     co_await io::sleep_for(Duration{500});
+    // Faults can keep every worker from running for a whole session timeout.
+    if (world.is_faulty && steady_now() - began > 2 * longest_switch) world.heal();
     if (world.is_faulty) excused = steady_now();
     if (steady_now() - excused > longest_switch) fail("no progress: a switch is never ended");
   }

@@ -84,6 +84,15 @@ Task<> resume_mirroring(FlowContext& flow, const Choice& choice, Switch& steps, 
     add_messages(records.flow, state_record::era(flow.state().switches(), topic, result.era, era));
   const TopicTest is_lifted = switched_topics(flow, choice, Operation::undo);
   add_messages(records.flow, lift_promotions(flow.state(), choice.topics, is_lifted));
+  // A failback of some topics leaves the reverse flow running for the others.
+  const Commands& commands = flow.state().commands();
+  const auto stays_promoted = [&](const auto& entry) {
+    return !entry.second.is_retired && !is_lifted(entry.first);
+  };
+  if (commands.is_reversed && std::ranges::none_of(commands.overrides.promoted_topics, stays_promoted)) {
+    records.flow.push_back(state_record::reversed(false));
+    records.reverse.push_back(state_record::reversal({}, {}));
+  }
   result.summary = flow.settings.name() + " is mirroring again." + describe_pauses(flow, snapshot.topics());
   co_await steps.commit(std::move(records), result.summary, result.era);
 }

@@ -2,6 +2,7 @@
 
 #include "common/client/groups.h"
 #include "common/client/retry.h"
+#include "tests/simulation/commands.h"
 #include "tests/simulation/deletions.h"
 #include "tests/simulation/mirror_maker.h"
 #include "tests/simulation/scripted/script.h"
@@ -166,6 +167,17 @@ TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAFailoverTakesItsReaderAway) {
   EXPECT_EQ(unread(), 0);
   command(Operation::failover);
   EXPECT_EQ(unread(), 1);
+}
+
+TEST_F(Failback, OfOneTopicAndAnUndoOfTheOtherLeaveNoReverseFlow) {
+  scenario.topics.push_back({"users"});
+  start();
+  command(Operation::failover);
+  command(Operation::failback,
+          [](mirror::SwitchOptions& options) { options.choice.topics = {{"orders"}, {}}; });
+  EXPECT_EQ(run(run_status(world())).value().size(), 2);
+  command(Operation::undo);
+  EXPECT_EQ(run(run_status(world())).value().size(), 1);
 }
 
 TEST_F(Failback, ForgetsAGroupThatWasLeftInTheSourcesCopy) {
