@@ -137,6 +137,8 @@ Task<bool> FlowSession::load_state() {
   if (membership_.access() != GroupAccess::clear) co_return false;
   const std::optional<TopicPartition> retirement = co_await find_retirement(flow_);
   if (retirement) {
+    // The state may have been deleted before this worker read the end of the reverse flow in it.
+    statuses_->publish_reversed(flow_.settings.sites(), false);
     co_await mark_retired(flow_, *retirement);  // An offset that is not committed again expires.
     throw Error("{}", explain_retirement(flow_.settings));
   }

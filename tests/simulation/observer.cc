@@ -4,7 +4,7 @@
 #include "engine/replica/partitions.h"
 #include "tests/simulation/record_checks.h"
 #include "tests/simulation/runtime/scheduler.h"
-#include "tests/simulation/switch_checks.h"
+#include "tests/simulation/table_checks.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {

@@ -7,6 +7,7 @@
 #include "tests/simulation/progress_checks.h"
 #include "tests/simulation/switch_checks.h"
 #include "tests/simulation/switch_commands.h"
+#include "tests/simulation/table_checks.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
@@ -155,7 +156,8 @@ Task<std::string> find_missed_by_clients(World& world, GatewayReader& running) {
 
 Task<std::string> find_open_account(World& world) {
   const SwitchCommand replay{Operation::replay};
-  std::string complaint = find_unaccounted(world.model, world.scenario.copy_name("A", ""));
+  std::string complaint = find_unaccounted(world.model);
+  if (complaint.empty()) complaint = find_changed_key(world.model, world.scenario.copy_name("A", ""));
   if (complaint.empty()) complaint = world.groups.find_skipped();
   // Stray writes on B are rescued by a replay, once a worker has found them.
   if (!complaint.empty() && world.has_strays_on_target) co_await insist_on(world, replay);
@@ -167,7 +169,9 @@ Task<std::string> find_risk_after_switches(World& world) {
   if (!report) co_return "verify fails";
   const std::string undeleted = find_undeleted_key(world.model, world.scenario.copy_name("A", ""));
   const bool is_identical = verdict_on(*report) == mirror::Verdict::identical;
-  if (is_identical && !undeleted.empty()) co_return "verify says identical, but " + undeleted;
+  // MirrorMaker 2 copies aborted records too, so one of those may explain its copy of such a key.
+  if (is_identical && !undeleted.empty() && !world.scenario.has_takeover)
+    co_return "verify says identical, but " + undeleted;
   if (!is_identical && undeleted.empty() && !world.has_strays_on_target &&
       std::ranges::none_of(world.model.records, &Written::may_repeat) && world.last_late_arrival == Instant{})
     co_return "verify does not say identical";

@@ -262,8 +262,7 @@ class CopyRisks {
           "a worker copies them again");
     if (snapshot_.has_source &&
         (offsets.source_end < position.source || link.source_divergence() < position.source))
-      add("source lost records", name, "the source no longer has all that was copied from it",
-          "a worker copies what it holds now, after those");
+      status_.risks.push_back(lost_originals(link.ends.source));
   }
 
   void add_topics_without_links() {
@@ -312,6 +311,11 @@ std::vector<Risk> find_deleted_topics(const FlowContext& flow, const FlowSnapsho
                      copy, source.topic)});
   }
   return risks;
+}
+
+Risk lost_originals(const TopicPartition& source) {
+  return {"source lost records", to_string(source), "the source no longer has all that was copied from it",
+          "a worker copies what it holds now, after those"};
 }
 
 std::string recopy_cure(const FlowContext& flow, const std::string& target_topic) {

@@ -13,6 +13,9 @@ void add_copy_risks(const FlowContext& flow, const FlowSnapshot& snapshot, const
 std::vector<Risk> find_deleted_topics(const FlowContext& flow, const FlowSnapshot& snapshot,
                                       const TopicTest& is_chosen);
 
+// For a link whose source has lost records that were copied, which no worker has noticed yet.
+Risk lost_originals(const TopicPartition& source);
+
 // What makes a copy equal to its source again, whatever has happened to it.
 std::string recopy_cure(const FlowContext& flow, const std::string& target_topic);
 

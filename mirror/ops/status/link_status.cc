@@ -3,6 +3,7 @@
 #include "common/client/first_batches.h"
 #include "common/io/loop.h"
 #include "mirror/link/recovery.h"
+#include "mirror/ops/status/copy_risks.h"
 #include "mirror/sync/next_batch.h"
 
 namespace twinlog::mirror {
@@ -48,6 +49,16 @@ void find_state(const FlowContext& flow, const LinkSnapshot& link, const FlowSta
   if (!status.source_failure.empty()) return set(LinkState::stalled, "the source does not respond");
   if (!link.failure.empty()) return set(LinkState::stalled, link.failure);
   set(link.progress && !link.awaits_reset ? LinkState::copying : LinkState::starting, "");
+}
+
+// Where a worker will go back to, if a site has lost records since the progress was stored.
+std::optional<SourceOffset> rewound_position(const LinkSnapshot& link) {
+  if (!link.progress) return std::nullopt;
+  const auto& position = link.progress->position;
+  SourceOffset next = link.source_divergence();
+  if (link.offsets.kept_end() < position.target)
+    next = std::min(next, link.progress->map.to_source(link.offsets.kept_end()).value_or(next));
+  return next < position.source ? std::optional{std::max(next, link.offsets.source_start)} : std::nullopt;
 }
 
 // It may have lost records that were copied, but whose progress is not stored yet.
@@ -110,22 +121,10 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
         progress.position.selection == Selection::unstable)
       co_return;
     copied[link.ends.source] = progress.position.source;
-    risks.push_back({"source lost records", to_string(link.ends.source),
-                     "the source no longer has all that was copied from it",
-                     "a worker copies what it holds now, after those"});
+    if (!rewound_position(link)) risks.push_back(lost_originals(link.ends.source));
   };
   co_await io::for_each_index(compared.size(), fetches_at_once / 4, compare);
   co_return copied;
-}
-
-// Where a worker will go back to, if a site has lost records since the progress was stored.
-std::optional<SourceOffset> rewound_position(const LinkSnapshot& link) {
-  if (!link.progress) return std::nullopt;
-  const auto& position = link.progress->position;
-  SourceOffset next = link.source_divergence();
-  if (link.offsets.kept_end() < position.target)
-    next = std::min(next, link.progress->map.to_source(link.offsets.kept_end()).value_or(next));
-  return next < position.source ? std::optional{std::max(next, link.offsets.source_start)} : std::nullopt;
 }
 
 void recall_lag(const State& state, SourceOffset copied, LinkReport& report) {

@@ -9,6 +9,7 @@
 #include "tests/simulation/switch_checks.h"
 #include "tests/simulation/switch_commands.h"
 #include "tests/simulation/switches.h"
+#include "tests/simulation/table_checks.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
@@ -50,7 +51,8 @@ class Failback : public Script {
   void fail_back() {
     command(Operation::failback);
     wait(seconds{5});
-    EXPECT_EQ(find_unaccounted(world().model, scenario.copy_name("A", "")), "");
+    EXPECT_EQ(find_unaccounted(world().model), "");
+    EXPECT_EQ(find_changed_key(world().model, scenario.copy_name("A", "")), "");
   }
 
   // Only new segments make the cleaner run.

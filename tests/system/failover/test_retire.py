@@ -18,6 +18,7 @@ def test_retired_topics_stay_on_the_target_and_the_last_takes_the_internal_topic
 
     flow.fail_over()
     flow.reverse()
+    flow.mirror.wait_for_log(f"{flow.b}->{flow.a}: running")
     flow.command("retire", "--yes")
     flow.mirror.wait_for_log("is retired")
     flow.mirror.stop()
