@@ -76,6 +76,7 @@ Task<> Fetcher::run() {
     try {
       if (!connection_ || !connection_->is_open()) {
         connection_ = co_await shared_->context->source.connect(broker_);
+        connected_ = next_measurement_ = steady_now();
         session_.start_over();
       } else if (const Instant due = shared_->context->throttle.due(); due > steady_now()) {
         co_await wanted_.wait_until(std::min(due, steady_now() + longest_pause));
@@ -117,7 +118,18 @@ void Fetcher::name_in(protocol::FetchRequest& request, const BatchLink& link) {
                 shared_->tuning.partition_bytes.value_or(static_cast<std::int32_t>(share)));
 }
 
+// A busy moment makes a near broker look distant, and fetches that wait or are large never correct that. The
+// fetch follows at once, so this costs no round trip. The pauses double, up to the longest.
+void Fetcher::measure_round_trip() {
+  constexpr Duration longest_pause{60'000};
+  const Instant now = steady_now();
+  if (!is_distant() || now < next_measurement_) return;
+  next_measurement_ = now + std::min<Instant::duration>(now - connected_, longest_pause);
+  connection_->send(protocol::ApiVersionsRequest{}, {.highest = 0});
+}
+
 Fetcher::Ticket Fetcher::ask() {
+  measure_round_trip();
   protocol::ConsumerFetchRequest request = empty_request();
   // A throttle is shared among topics by the order of each request.
   session_.begin(

@@ -77,6 +77,7 @@ class Fetcher {
   [[nodiscard]] bool holds(const BatchLinkPointer& link) const { return link->fetcher == this; }
   [[nodiscard]] protocol::ConsumerFetchRequest empty_request() const;
   void name_in(protocol::FetchRequest& request, const BatchLink& link);
+  void measure_round_trip();
   Ticket ask();
   Ticket send(const protocol::ConsumerFetchRequest& request);
   static Task<> admit(MemoryBudget& budget, MemoryBudget::AccountPointer account,
@@ -113,6 +114,8 @@ class Fetcher {
   std::map<Uuid, std::string> topic_names_;
   protocol::Version highest_version_ = protocol::never;
   FetchSize distant_size_;
+  Instant connected_;
+  Instant next_measurement_;
   Instant next_fetch_;
   std::size_t most_bytes_;  // Lowered while responses hold more than may be encoded at once.
   Duration slow_read_wait_{0};

@@ -8,6 +8,7 @@ from harness import wire
 from harness.batches import Record, now_ms, numbered
 from harness.mirror import Flow
 from harness.proxy import Proxy
+from harness.waiting import wait_until
 
 TRANSFORMS = "org.apache.kafka.connect.transforms"
 
@@ -117,4 +118,8 @@ def test_the_consumers_fetch_keys_reach_the_source(flow, lane, stack):
     flow.start(keys | {"A->B.lane": lane, "A.bootstrap.servers": proxy.bootstrap})
     flow.assert_copied(topic)
     in_wire_order = wire.encode("i32 i32 i32", *wanted.values())
-    assert any(request.api == wire.FETCH and in_wire_order in request.rest for request in proxy.requests)
+    # A broker that is slow at first counts as distant for a moment, and is asked for less.
+    wait_until(
+        lambda: any(request.api == wire.FETCH and in_wire_order in request.rest for request in proxy.requests),
+        "a fetch with those values",
+    )
