@@ -45,7 +45,7 @@ std::optional<LinkSide> ContentMatcher::next_side() const {
   if (!target.has_ended)
     return source.taken - source.matched < target.taken - target.matched ? LinkSide::source
                                                                          : LinkSide::target;
-  if (stretch_.kind != Stretch::Kind::tail || !target.waiting.empty()) return LinkSide::source;
+  if (stretch_.kind != Stretch::Kind::tail || target.waiting() > 0) return LinkSide::source;
   // The rest is lag.
   const bool is_known = findings_.first_uncopied.known() || source.next >= on_wire(rules_->goal);
   return is_known ? std::nullopt : std::optional{LinkSide::source};
@@ -67,7 +67,7 @@ void ContentMatcher::add(LinkSide side, const ReadBatch& read) {
 
 void ContentMatcher::end(LinkSide side) {
   sides_[side].has_ended = true;
-  if (sides_[side].starts_late && sides_[side].waiting.empty()) end_late_start(side, stretch_.end);
+  if (sides_[side].starts_late && sides_[side].waiting() == 0) end_late_start(side, stretch_.end);
 }
 
 void ContentMatcher::take(LinkSide side, records::Record& record, const ReadBatch& read) {
@@ -94,10 +94,12 @@ void ContentMatcher::take(LinkSide side, records::Record& record, const ReadBatc
   ++sides_[side].taken;
   if (!is_source && first_original_ && entry.print.contents.first == first_original_->first)
     sides_.target.unpaired_end = std::max(sides_.target.unpaired_end, entry.offset);
-  auto& candidates = sides_[opposite_of(side)].waiting;
-  const auto found = find_counterpart(candidates, entry.print.contents);
-  if (found == candidates.end()) return wait(side, entry);
-  pair(side, entry, candidates.extract(found).mapped());
+  Side& opposite = sides_[opposite_of(side)];
+  for (auto* candidates : {&opposite.required, &opposite.others}) {
+    const auto found = find_counterpart(*candidates, entry.print.contents);
+    if (found != candidates->end()) return pair(side, entry, candidates->extract(found).mapped());
+  }
+  wait(side, entry);
 }
 
 void ContentMatcher::pair(LinkSide side, Entry entry, Entry counterpart) {
@@ -116,7 +118,7 @@ void ContentMatcher::pair(LinkSide side, Entry entry, Entry counterpart) {
     own.matched = std::max(own.matched, both[each].index + 1);
     if (own.starts_late && at[each] >= own.start) end_late_start(each, at);
     // Its true counterpart may be another, equal record, which must then not be left over.
-    if (both[each].need == Need::required && both[opposite_of(each)].need != Need::required) {
+    if (both[each].need != Need::excused && both[opposite_of(each)].need != Need::required) {
       Entry spare = both[each];
       spare.need = Need::spare;
       wait(each, spare);
@@ -132,7 +134,7 @@ void ContentMatcher::wait(LinkSide side, const Entry& entry) {
     own.matched = own.taken;
     return judge(side, entry);
   }
-  own.waiting.emplace(entry.print.contents, entry);
+  (entry.need == Need::required ? own.required : own.others).emplace(entry.print.contents, entry);
   if (waiting() > rules_->most_in_memory) make_room();
 }
 
@@ -153,9 +155,9 @@ void ContentMatcher::end_late_start(LinkSide side, BothSides<Offset> at) {
 // Copies keep their order, so a record that lies before a match is unlikely to find one.
 void ContentMatcher::make_room() {
   for (const LinkSide side : source_then_target) {
-    std::erase_if(sides_[side].waiting, [&](const auto& waiting) {
+    std::erase_if(sides_[side].others, [&](const auto& waiting) {
       const Entry& entry = waiting.second;
-      const bool goes = entry.need != Need::required && entry.index < sides_[side].matched;
+      const bool goes = entry.index < sides_[side].matched;
       if (goes) judge(side, entry);
       return goes;
     });
@@ -169,7 +171,9 @@ LinkFindings ContentMatcher::finish() {
   }
   for (const LinkSide side : source_then_target) {
     std::vector<const Entry*> left;
-    for (const auto& [contents, entry] : sides_[side].waiting) left.push_back(&entry);
+    for (const auto* entries : {&sides_[side].required, &sides_[side].others}) {
+      for (const auto& [contents, entry] : *entries) left.push_back(&entry);
+    }
     std::ranges::sort(left, {}, &Entry::index);
     std::int64_t next = -1;
     for (const Entry* entry : left) {

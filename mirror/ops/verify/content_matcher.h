@@ -45,7 +45,11 @@ class ContentMatcher {
   };
 
   struct Side {
-    std::multimap<Fingerprint::Contents, Entry> waiting;
+    [[nodiscard]] std::size_t waiting() const { return required.size() + others.size(); }
+
+    // The records that wait, by their need.
+    std::multimap<Fingerprint::Contents, Entry> required;
+    std::multimap<Fingerprint::Contents, Entry> others;
     Offset first;
     Offset next;
     Offset start;  // Records before this are deleted, or were not asked for.
@@ -67,9 +71,7 @@ class ContentMatcher {
   void judge(LinkSide side, const Entry& entry);
   void judge_original(const Entry& entry);
   void judge_copy(const Entry& entry);
-  [[nodiscard]] std::size_t waiting() const {
-    return sides_.source.waiting.size() + sides_.target.waiting.size();
-  }
+  [[nodiscard]] std::size_t waiting() const { return sides_.source.waiting() + sides_.target.waiting(); }
 
   const LinkRules* rules_;
   Stretch stretch_;

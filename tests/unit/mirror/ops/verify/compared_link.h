@@ -36,7 +36,7 @@ struct ComparedLink {
       rules.log_end[side] = std::max(
           stored[side], logs[side].empty() ? Offset{0} : logs[side].back().batch.header().end_offset());
     }
-    rules.goal = SourceOffset{rules.log_end.source.value};
+    rules.goal = goal.value_or(SourceOffset{rules.log_end.source.value});
     const std::vector<MapEntry> entries = progress.map.entries();
     std::vector<Stretch> stretches = stretches_of(entries, position, starts_at_latest);
     stretches.push_back({Stretch::Kind::tail, stored, rules.log_end});
@@ -118,6 +118,7 @@ struct ComparedLink {
 
   LinkProgress progress{.position = {.source = SourceOffset{0}, .target = TargetOffset{0}}};
   LinkRules rules{RecordEditor{{}, "t"}};
+  std::optional<SourceOffset> goal;
   bool starts_at_latest = false;
   bool is_cleaned_meanwhile = false;
   BothSides<TestLog> logs;

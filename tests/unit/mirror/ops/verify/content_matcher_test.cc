@@ -147,6 +147,17 @@ TEST(ContentMatcher, PastTheProgressItTellsCopiesFromLagAndFromForeignWrites) {
   EXPECT_EQ(link.compare(log_of("a x!"), log_of("a a")), Found{"extra 1-1"});
 }
 
+TEST(ContentMatcher, EqualRecordsOfAnotherWriterOrPastTheGoalLeaveNoCopyOver) {
+  ComparedLink link{{{0, 0, 1}}};
+  for (const std::int64_t goal : {1, 2, 3, 4}) {
+    link.goal = SourceOffset{goal};
+    EXPECT_EQ(link.compare(log_of("a b c d"), log_of("a b? b c? c d")), Found{}) << goal;
+    EXPECT_EQ(link.compare(log_of("a x! y! z! b"), log_of("a b? b")), Found{}) << goal;
+    EXPECT_EQ(link.compare(log_of("a b b b"), log_of("a b b b")), Found{}) << goal;
+    EXPECT_EQ(link.compare(log_of("a b"), log_of("a b? b b")), Found{"extra 3-3"}) << goal;
+  }
+}
+
 TEST(ContentMatcher, ATailWhoseOriginalsAreDeletedIsUncheckedUnlessTheLinkWroteIt) {
   ComparedLink link{{{0, 0, 1}}};
   link.rules.log_start.source = Offset{3};
