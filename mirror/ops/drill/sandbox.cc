@@ -1,7 +1,6 @@
 #include "mirror/ops/drill/sandbox.h"
 
 #include <fstream>
-#include <list>
 
 #include "common/base/log.h"
 #include "common/client/cluster.h"
@@ -13,7 +12,6 @@ namespace {
 namespace fs = std::filesystem;
 
 const std::string this_program = "/proc/self/exe";
-const std::string loopback = "127.0.0.1";
 
 fs::path make_directory() {
   std::string name = fs::temp_directory_path() / "twinlog-drill.XXXXXX";
@@ -34,14 +32,12 @@ std::string last_line_of(const fs::path& path) {
   return last;
 }
 
-// The first of two free ports in a row.
-Address free_pair_of_ports() {
+// The first of two ports in a row.
+Address reserve_pair(std::list<ReservedPort>& reserved) {
   while (true) {
-    const io::Listener first{io::Loop::current(), Address{loopback, 0}};
+    const Address first = reserved.emplace_back().address();
     try {
-      const io::Listener second{io::Loop::current(),
-                                {loopback, static_cast<std::uint16_t>(first.port() + 1)}};
-      if (second.port() > first.port()) return {loopback, first.port()};
+      if (reserved.emplace_back(first.port + 1).address().port > first.port) return first;
     } catch (const Error& failure) {
       log::debug("drill: {}", failure.what());
     }
@@ -52,16 +48,12 @@ Address free_pair_of_ports() {
 
 Sandbox::Sandbox(const FlowLoader& real, const std::string& source, Interruption is_interrupted)
     : directory_(make_directory()), is_interrupted_(std::move(is_interrupted)) {
-  std::list<io::Listener> reserved;  // Until all ports are chosen, so that they differ.
-  const auto free_address = [&] {
-    return Address{loopback, reserved.emplace_back(io::Loop::current(), Address{loopback, 0}).port()};
-  };
   std::map<std::string, Address> addresses;
   for (const std::string& alias : real.topology().sites) {
     Site& site = sites_[alias];
     site.directory = directory_ / fmt::format("site-{}", sites_.size());
-    site.direct = free_address();
-    const Address for_mirror = free_address();
+    site.direct = ports_.emplace_back().address();
+    const Address for_mirror = ports_.emplace_back().address();
     if (alias == source) wan_.emplace(for_mirror).start();
     addresses[alias] = alias == source ? wan_->address() : for_mirror;
     fs::create_directory(site.directory);
@@ -131,7 +123,7 @@ client::SiteSettings Sandbox::start_gateway(const FlowName& flow) {
   std::map<std::string, Address> addresses;
   for (const auto& [alias, site] : sites_) addresses[alias] = site.direct;
   client::SiteSettings settings = direct(flow.source);
-  settings.bootstrap = {free_pair_of_ports()};
+  settings.bootstrap = {reserve_pair(ports_)};
   const fs::path path = directory_ / "gateway.properties";
   const fs::path log = directory_ / "gateway.log";
   write_file(path,

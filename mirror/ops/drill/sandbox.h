@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <list>
 
 #include "common/io/child.h"
 #include "mirror/config/flow_loader.h"
+#include "mirror/ops/drill/reserved_port.h"
 #include "mirror/ops/drill/waiting.h"
 #include "mirror/ops/drill/wan_emulator.h"
 
@@ -51,6 +53,7 @@ class Sandbox {
   std::filesystem::path directory_;
   bool is_kept_ = false;
   Interruption is_interrupted_;
+  std::list<ReservedPort> ports_;
   std::optional<WanEmulator> wan_;
   std::optional<FlowLoader> file_;
   std::vector<std::string> left_out_;

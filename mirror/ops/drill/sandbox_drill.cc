@@ -139,7 +139,7 @@ class SandboxDrill {
     const std::function<bool()> works = [&] { return started.working_since().has_value(); };
     co_await wait_for(works, timeout, is_interrupted_);
     const std::optional<Instant> since = started.working_since();
-    if (!since) throw Error("the load did not start on {}", alias(in_use_));
+    if (!since) throw Error("the load did not start on {}; see the logs, with --keep", alias(in_use_));
     const std::optional<Instant> down_since = std::exchange(down_since_, std::nullopt);
     if (is_new && !down_since) co_return;
     const Duration outage = is_new ? std::chrono::ceil<Duration>(*since - down_since.value_or(*since))

@@ -118,6 +118,7 @@ def test_a_producer_that_does_not_abort_a_refused_transaction_is_woken_by_a_disc
     topic = flow.topic()
     gateway = start_with_gateway(flow)
     flow.fail_over()
+    flow.mirror.wait_for_log("gateway: serves", "in era 1")  # That ends every earlier connection.
     with gateway.connect() as connection:
         request = ("writer", 0, 0, [(topic, [0])])  # A producer id from before the switch.
         _, results = connection.call(
