@@ -235,6 +235,7 @@ def test_translated_ids_survive_a_kill_a_verify_a_rescue_and_the_failback(make_f
     assert names(flow.source, source, topic)[3:] == ["Newer", "Stranded", "Own", "Stranded"]
     assert names(flow.target, target, f"rescued.{topic}") == ["Stranded"]
     flow.start()
+    flow.wait_for_stored_progress(topic)
     flow.assert_verifies()
 
 

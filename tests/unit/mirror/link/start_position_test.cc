@@ -14,6 +14,7 @@ class Place : public ::testing::Test {
   Place() {
     progress.position = {"cluster", Uuid{{1}}, "A.t", Uuid{{2}}};
     progress.position.checked = TargetOffset{0};
+    progress.position.copied_from = SourceOffset{0};
     progress.add({SourceOffset{0}, TargetOffset{0}, 100});
   }
   StartPosition placed(StartAt start_at = StartAt::earliest) { return place(stored, offsets, start_at); }
