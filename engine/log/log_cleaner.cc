@@ -185,7 +185,7 @@ bool LogCleaner::keeps(const Record& record, const BatchHeader& header) const {
 }
 
 bool LogCleaner::past_horizon(const BatchHeader& header) const {
-  return header.delete_horizon && header.base_timestamp <= input_.now;
+  return !input_.keeps_tombstones && header.delete_horizon && header.base_timestamp <= input_.now;
 }
 
 // Gives the batch its deadline, once its keys have been seen. False if the header stays as it was.

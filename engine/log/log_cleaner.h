@@ -23,6 +23,7 @@ class LogCleaner {
     std::set<Offset> pinned;        // Batches that end here keep their headers, which hold producer state.
     std::int64_t memory_bytes = 0;  // For keys. A pass that runs out leaves the rest to the next.
     Timestamp now;
+    bool keeps_tombstones = false;  // And markers, whatever their age.
   };
 
   // Whether the dirty ratio, max.compaction.lag.ms or a tombstone's deadline calls for a pass.

@@ -88,9 +88,12 @@ Task<> Replica::clean(Timestamp now, std::int64_t memory_bytes) {
       co_await sync(Log::Sync::checkpoint);  // The last pass met a failure.
     log_->roll_if_older(spec_.config.max_compaction_lag, now);
     if (log_->has_no_staged_segments() && LogCleaner::due(*log_, last_stable_offset(), now)) {
+      // A replica that missed a tombstone would keep the key, and one that missed a marker an open
+      // transaction.
+      const bool is_under_replicated = spec_.registration.isr.size() < spec_.registration.replicas.size();
       LogCleaner cleaner{*log_,
                          {last_stable_offset(), producers_.aborted_between(Offset{0}, end_offset()),
-                          producers_.last_batch_ends(), memory_bytes, now}};
+                          producers_.last_batch_ends(), memory_bytes, now, is_under_replicated}};
       std::optional<Segment> cleaned;
       const std::function<void()> step = [&] { cleaned = cleaner.step(); };
       while (!cleaner.done() && usable()) {

@@ -31,9 +31,10 @@ void Script::TearDown() {
 
 void Script::start_sites() {
   world_.emplace(scenario);
-  for (const char* site : {"A", "B"}) {
-    broker(site).start();
-    wait_until("a broker to start", [&] { return broker(site).is_ready(); });
+  for (Site& site : world().sites) {
+    const std::vector<Broker*> nodes = site.nodes();
+    for (Broker* node : nodes) node->start();
+    wait_until("a site to start", [&] { return std::ranges::all_of(nodes, &Broker::is_ready); });
   }
   for (const TopicPlan& topic : scenario.topics) {
     run(provide_topic(world(), "A", topic));
