@@ -41,7 +41,9 @@ Task<CurrentProgress> CurrentProgress::look(FlowContext& flow) {
 
 const LinkProgress* CurrentProgress::find(const TopicPartition& source) const {
   const auto topic = topics_.find(source.topic);
-  const LinkProgress* progress = topic == topics_.end() ? nullptr : state_->current_progress(source);
+  // Of a partition that was added since the look, the translator does not know the other writers.
+  if (topic == topics_.end() || source.partition >= topic->second.partitions) return nullptr;
+  const LinkProgress* progress = state_->current_progress(source);
   return progress != nullptr && is_same_pair(progress->position, topic->second.offsets) ? progress : nullptr;
 }
 

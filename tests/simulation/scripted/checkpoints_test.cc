@@ -1,8 +1,10 @@
-// How often a group gets a checkpoint.
+// When a group gets a checkpoint.
 
 #include "common/client/groups.h"
 #include "common/client/partition_io.h"
+#include "mirror/sync/current_progress.h"
 #include "tests/simulation/scripted/script.h"
+#include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -23,6 +25,19 @@ Task<std::vector<Timestamp>> read_checkpoint_times(client::SiteSettings site) {
   const Offset from_start;
   co_await client::read_to_end(cluster, checkpoints, from_start, note_time);
   co_return times;
+}
+
+// Whether a look from before the partition was added has its progress, and whether one from after has.
+Task<std::pair<bool, bool>> look_around_a_new_partition(World& world) {
+  const TopicPlan grown{"orders", 2};
+  const TopicPartition added{"orders", 1};
+  mirror::FlowContext flow{world.loader.load(world.scenario.flows.front())};
+  co_await flow.store.load();
+  const mirror::CurrentProgress before = co_await mirror::CurrentProgress::look(flow);
+  co_await provide_topic(world, "A", grown);
+  co_await io::sleep_for(seconds{15});
+  const mirror::CurrentProgress after = co_await mirror::CurrentProgress::look(flow);
+  co_return std::pair{before.find(added) != nullptr, after.find(added) != nullptr};
 }
 
 class Checkpoints : public Script {
@@ -50,6 +65,11 @@ TEST_F(Checkpoints, AGroupThatMovesGetsOneEverySecond) {
 
 TEST_F(Checkpoints, AnIntervalInTheFileAlsoHoldsForAGroupThatMoves) {
   EXPECT_THAT(intervals_with("5"), testing::Each(testing::AllOf(testing::Gt(4800), testing::Lt(5200))));
+}
+
+TEST_F(Checkpoints, APartitionIsTranslatedOnlyOnceItsOtherWritersWereLookedFor) {
+  start_copying();
+  EXPECT_EQ(run(look_around_a_new_partition(world())), std::pair(false, true));
 }
 
 }  // namespace
