@@ -98,6 +98,7 @@ ComparisonPlan plan_comparison(FlowContext& flow, const LinkSnapshot& link,
   rules.target_keeps_less =
       retention_was_chosen(*configs.source, *configs.target, link.ends.target.topic, flow.state(), settings);
   rules.has_other_writers = plan.shared.has_other_writers();
+  rules.has_siblings = !plan.shared.siblings.empty();
   rules.is_promoted = flow.topics.judge(topic) == TopicVerdict::promoted;
   const std::optional<std::int64_t> retention_ms = deleting_limit(*configs.source, "retention.ms");
   if (retention_ms && *retention_ms < epoch_ms(scope.now))

@@ -22,6 +22,7 @@ struct LinkRules {
   bool drops_tombstones = false;         // A transform may.
   bool target_keeps_less = false;        // By the operator's choice.
   bool has_other_writers = false;        // On the target, rightly.
+  bool has_siblings = false;             // Some of those are other links.
   bool is_promoted = false;              // Applications may then write to the target.
   Timestamp expired = Timestamp::min();  // The source's retention has expired the records before this time.
   std::size_t most_in_memory = 500'000;  // Of records that wait for a counterpart or an explanation.

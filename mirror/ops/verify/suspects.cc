@@ -8,10 +8,11 @@ bool Suspects::add_original(const Suspect& suspect) {
   if (!rules_->compacts.target || !suspect.print.key) return false;
   if (!sample_.holds(suspect.print)) return true;
   ++added_;
-  // The cleaner removes a tombstone in the end, and with an application's tombstone the whole key.
+  // The cleaner removes a tombstone in the end, and with another writer's tombstone the whole key.
   const bool has_new_writes =
       rules_->is_promoted && rules_->log_end.target > on_wire(rules_->position.target);
-  if (!suspect.print.is_tombstone && !has_new_writes) add_by_key(LinkSide::source, suspect);
+  const bool may_be_deleted = has_new_writes || (rules_->has_siblings && !suspect.is_in_a_hole);
+  if (!suspect.print.is_tombstone && !may_be_deleted) add_by_key(LinkSide::source, suspect);
   return true;
 }
 

@@ -89,6 +89,14 @@ TEST(Comparer, CompactionExplainsOnlyARecordWhoseKeyComesAgain) {
   EXPECT_EQ(link.compare(log_of("k=1 k= j=3"), log_of("- - j=3")), Found{});
 }
 
+TEST(Comparer, AnotherSourceOfASharedPartitionMayHaveDeletedAKey) {
+  ComparedLink link{{{0, 0, 2}}};
+  link.rules.compacts.target = true;
+  EXPECT_EQ(link.compare(log_of("k=1 j=1"), log_of("- j=1")), Found{"missing 0-0"});
+  link.rules.has_siblings = true;
+  EXPECT_EQ(link.compare(log_of("k=1 j=1"), log_of("- j=1")), Found{});
+}
+
 TEST(Comparer, NamesTheKeysThatTheSourceHasDeletedAndTheCopyHasNot) {
   ComparedLink link{{{0, 0, 4}, {6, 4, 1}}};
   link.rules.compacts = {true, true};
