@@ -41,9 +41,10 @@ void Rescue::note_placement(const std::string& group, Offset offset) {
 }
 
 void Rescue::note_departure(const std::string& group, Offset committed) {
-  const auto reading = std::ranges::find(groups, group, &GroupReading::group);
-  if (reading != groups.end() && std::exchange(reading->is_placed_before, false))
-    reading->read_to = std::max(reading->read_to, committed);
+  const bool is_new = std::ranges::count(groups, group, &GroupReading::group) == 0;
+  GroupReading& reading = reading_of(groups, group);
+  if (std::exchange(reading.is_placed_before, false) || is_new)
+    reading.read_to = std::max(reading.read_to, committed);
 }
 
 void Rescue::end(Ending how) {

@@ -5,7 +5,7 @@
 namespace twinlog::mirror {
 
 Incarnation random_incarnation() {
-  std::random_device source;
+  thread_local std::random_device source;  // Making one asks the processor what it offers, which is slow.
   return Incarnation{std::uniform_int_distribution<std::int64_t>{}(source)};
 }
 

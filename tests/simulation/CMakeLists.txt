@@ -19,7 +19,7 @@ target_link_options(simulation_world INTERFACE
   LINKER:--wrap=_ZNSt13random_device9_M_getvalEv)
 
 add_executable(simulation main.cc)
-target_link_libraries(simulation PRIVATE simulation_runtime simulation_world)
+target_link_libraries(simulation PRIVATE simulation_runtime simulation_world $<$<CONFIG:Release>:PkgConfig::jemalloc>)
 
 foreach(first 1 16 31 46)
   math(EXPR last "${first} + 14")

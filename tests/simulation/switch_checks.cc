@@ -26,6 +26,14 @@ std::string base_name(const std::string& topic) { return topic.substr(topic.rfin
 bool is_rescued(const Model& model, RecordId id) { return has_come_by(model, id, &Entry::rescues); }
 bool is_replayed(const Model& model, RecordId id) { return has_come_by(model, id, &Entry::replays); }
 
+bool has_late_copy(const Model& model) {
+  return std::ranges::any_of(model.logs, [&](const auto& log) {
+    return std::ranges::any_of(log.second.history, [&](const Entry& entry) {
+      return entry.rescues == 0 && log.first != model.record(entry.id).origin && is_rescued(model, entry.id);
+    });
+  });
+}
+
 void check_switched_arrival(const Model& model, const LogName& name, const SeenRecord& record) {
   const Log& log = model.logs.at(name);
   const Written& written = model.record(record.id);

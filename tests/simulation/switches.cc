@@ -105,11 +105,21 @@ Task<> run_applications(World& world, const Phases& phases) {
   }
 }
 
+// What a copy holds before its link first starts is the target's own history, and no stray write.
+bool has_copies(const World& world, const TopicPlan& topic) {
+  for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
+    const LogName copy{"B", {world.scenario.copy_name("A", topic.name), partition}};
+    if (world.model.logs.at(copy).history.empty()) return false;
+  }
+  return true;
+}
+
 // A stray write to the copy of a compacted topic stays a difference, so there is none.
 std::optional<std::pair<std::string, std::string>> choose_forgotten_producer(World& world) {
   const TopicPlan& topic = dice().pick(world.scenario.topics);
   const std::string site = topic.cleanup == Cleanup::keep && dice().percent(30) ? "B" : "A";
   if (topic.name == brief_topic || !dice().percent(20)) return std::nullopt;
+  if (site == "B" && !has_copies(world, topic)) return std::nullopt;
   note("a producer of {} is forgotten on {}", topic.name, site);
   world.has_strays_on_target |= site == "B";
   return std::pair{site, topic.name};
@@ -173,7 +183,7 @@ Task<std::string> find_risk_after_switches(World& world) {
   if (is_identical && !undeleted.empty() && !world.scenario.has_takeover)
     co_return "verify says identical, but " + undeleted;
   if (!is_identical && undeleted.empty() && !world.has_strays_on_target &&
-      std::ranges::none_of(world.model.records, &Written::may_repeat) && world.last_late_arrival == Instant{})
+      std::ranges::none_of(world.model.records, &Written::may_repeat) && !has_late_copy(world.model))
     co_return "verify does not say identical";
   const auto statuses = co_await run_status(world);
   if (!statuses || statuses->size() != 1) co_return "status fails, or shows a reverse flow";

@@ -22,6 +22,8 @@ struct TableLog {
   std::function<Offset(Offset)> counterpart_of;
   // As the flow's target has it.
   std::function<std::string(records::Record)> key_of;
+  // Whether a record that the map lacks is a copy all the same, whose original was cleaned.
+  std::function<bool(Offset)> has_lost_its_original = [](Offset) { return false; };
 
   [[nodiscard]] client::PartitionReader reader() const {
     return {site, partition, start, client::PartitionReader::no_end, {isolation}};
@@ -65,6 +67,8 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
         const std::string key = kept.key_of(*record);
         keys.erase(key);
         const Offset there = kept.counterpart_of(record->offset);
+        if (record->value && !there.known() && kept.has_lost_its_original(record->offset))
+          keys[key] = *record->key;
         if (!record->value || there < cleaned.start) continue;
         const bool is_there = co_await present.has(there);
         if (!is_there) keys[key] = *record->key;
@@ -78,6 +82,19 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
   client::PartitionReader reader = cleaned.reader();
   if (!keys.empty()) co_await reader.visit_records(see);
   co_return keys;
+}
+
+// A reverse link that lost a response cannot place its copies if their originals were cleaned meanwhile.
+std::function<bool(Offset)> unplaced_copies_of(const LinkSnapshot& link) {
+  const LinkPosition& back = link.progress->position;
+  const FailoverRange& failed_over = back.failover_ranges.back();
+  // Retention may have taken the originals.
+  if (link.offsets.source_start > failed_over.source) return [](Offset) { return false; };
+  return [first = on_wire(failed_over.target_end), end = on_wire(back.target),
+          own = stayed_behind(*link.progress)](Offset offset) {
+    const auto next = std::ranges::upper_bound(own, offset, {}, &OffsetRange::end);
+    return first <= offset && offset < end && (next == own.end() || offset < next->first);
+  };
 }
 
 // The keys that one site has deleted and the other still has, as the flow's source has them.
@@ -98,7 +115,8 @@ Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const LinkSna
                         [&to_target](records::Record record) {
                           to_target.translate_schema_ids(record);
                           return std::string{*record.key};
-                        }};
+                        },
+                        unplaced_copies_of(link)};
   const TableLog target{flows.out.target_admin,
                         link.ends.source,
                         on_wire(link.offsets.source_start),

@@ -257,6 +257,11 @@ class Failback {
     for (const auto& [topic, promotion] : out_.state().commands().overrides.promoted_topics) {
       if (!promotion.is_retired) topics.insert(topic);
     }
+    // A link that a worker started during a forced failover is promoted by its pattern alone.
+    const TopicTest is_promoted = switched_topics(out_, Choice{}, Operation::failback);
+    for (const TopicPartition& source : out_.state().links()) {
+      if (is_promoted(source.topic)) topics.insert(source.topic);
+    }
     return std::ranges::all_of(topics, is_failed_over_);
   }
 
@@ -285,6 +290,7 @@ class Failback {
     result_.era = steps_.next_era();
     StepRecords records = gateways_.records(returned, result_.era, result_);
     add_messages(records.flow, note_rescues(to_rescue));
+    add_messages(records.flow, note_groups_new_to_rescues(out_, groups));
     records.add(records_of_failback({flows_, handover_, returned, originals, reversed_topics, left_, groups,
                                      is_last(returned), result_.era, wall_now()}));
     const std::string notes =

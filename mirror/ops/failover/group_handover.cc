@@ -279,6 +279,24 @@ Messages note_passed_rescues(const State& state, const GroupPlan& plan) {
   return messages;
 }
 
+Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& plan) {
+  std::multimap<TopicPartition, const GroupMove*> moves;
+  for (const GroupMove& move : plan.moves) moves.emplace(move.target, &move);
+  Messages messages;
+  for (auto [name, rescue] : out.state().switches().rescues) {
+    const bool is_earlier = name.since != out.topics.promotion(rescue.topic).time;
+    if (name.side != Side::source || rescue.open_records() == 0 || !is_earlier) continue;
+    const std::size_t known = rescue.groups.size();
+    for (auto [entry, end] = moves.equal_range(name.partition); entry != end; ++entry) {
+      const GroupMove& move = *entry->second;
+      if (std::ranges::count(rescue.groups, move.group, &GroupReading::group) == 0)
+        rescue.note_placement(move.group, on_wire(move.result()));
+    }
+    if (rescue.groups.size() > known) messages.push_back(state_record::rescue(name, rescue));
+  }
+  return messages;
+}
+
 std::string describe_groups_left(const GroupPlan& plan) {
   std::set<std::string> groups;
   for (const GroupMove& move : plan.left_out) groups.insert(move.group);

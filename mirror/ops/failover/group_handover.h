@@ -34,6 +34,8 @@ Task<> commit_moves(FlowContext& flow, GroupPlan& plan);
 Messages note_groups_left(const Handover& handover, const GroupPlan& plan);
 // For a failover: a group that was to read rescued records on the source will not find them on the target.
 Messages note_passed_rescues(const State& state, const GroupPlan& plan);
+// For a failback: a group that began on the target may be placed past the records of an earlier rescue.
+Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& plan);
 // A sentence for the summary, which is empty if all were moved.
 std::string describe_groups_left(const GroupPlan& plan);
 

@@ -89,6 +89,8 @@ class Replay {
  private:
   Task<std::vector<RescueRanges>> choose() {
     std::vector<RescueRanges> found = co_await find_rescued(out_, choice_, Contact::both_sites);
+    on_source_ = co_await out_.source_admin.describe_all();
+    on_target_ = co_await out_.target_admin.describe_all();
     result_.warnings.clear();
     std::erase_if(found,
                   [this](const RescueRanges& each) { return !each.rescue.is_unread() || !may_replay(each); });
@@ -112,6 +114,8 @@ class Replay {
       reason = "its records are not saved yet; run `twinlog reverse`";
     } else if (!on_source && live_side_of(rescue) == Side::target) {
       reason = "its records are on the live site already; replay them after the failback";
+    } else if (!has_live_partition(each)) {
+      reason = "the live site no longer has it; restore or create its topic, or dismiss these";
     }
     if (!reason.empty())
       result_.warnings.push_back(fmt::format("{} is left out: {}", to_string(each.name.partition), reason));
@@ -120,6 +124,14 @@ class Replay {
 
   [[nodiscard]] Side live_side_of(const Rescue& rescue) const {
     return live_side(phase_of(out_.topics, out_.state(), rescue.topic));
+  }
+
+  [[nodiscard]] bool has_live_partition(const RescueRanges& each) const {
+    const std::string& topic = each.rescue.topic;
+    const client::TopicLayout* layout = live_side_of(each.rescue) == Side::source
+                                            ? find_in(on_source_, topic)
+                                            : find_in(on_target_, out_.topics.target_topic(topic));
+    return layout != nullptr && each.name.partition.partition < std::ssize(layout->leaders);
   }
 
   [[nodiscard]] Destination destination_of(const RescueRanges& each) const {
@@ -233,6 +245,8 @@ class Replay {
   const Operator& who_;
   Switch steps_;
   SwitchResult result_;
+  client::TopicLayouts on_source_;
+  client::TopicLayouts on_target_;
 };
 
 }  // namespace

@@ -204,8 +204,9 @@ class ReversePlanner {
     const auto& [source, target, stamps] = link.ends;
     const PartitionOffsets& offsets = link.offsets;
     const FlowSettings& flow = out_.settings;
+    const Uuid& mirrored = before.position.source_topic_id;  // Unknown if only MirrorMaker 2 ran the link.
     if (link.on_source && before.position.source_cluster == offsets.source_cluster &&
-        before.position.source_topic_id == offsets.source_topic_id) {
+        (!mirrored.known() || mirrored == offsets.source_topic_id)) {
       if (source.partition == 0) {
         plan_.warnings.push_back(
             fmt::format("{} was deleted on {}, and {} still has its earlier records; if that was on purpose, "

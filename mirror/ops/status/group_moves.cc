@@ -27,6 +27,17 @@ Translation translate_shared_again(const mm2::Checkpoint& checkpoint, const Link
           false};
 }
 
+// Only markers and aborted copies lie between the two offsets.
+bool is_same_place(const LinkSnapshot& link, TargetOffset wanted, TargetOffset current) {
+  const LinkPosition& position = link.progress->position;
+  const std::optional<MapEntry> last = link.progress->map.entry_at(current - 1);
+  // The marker of the link's last transaction may not be checked yet.
+  const TargetOffset known_end =
+      std::min(std::max(position.checked, position.target + 1), link.offsets.target_end);
+  return last && !last->hole_after && last->run.target_end() <= wanted && current <= known_end &&
+         !position.has_other_writers();
+}
+
 std::string_view note_on(const GroupMove& move) {
   if (move.blocker == GroupMove::Blocker::members) return "it has members there, and is not moved";
   if (move.blocker == GroupMove::Blocker::no_share_groups) return "that site has no share groups";
@@ -53,7 +64,8 @@ std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_
       const bool commits = !is_from_there && choose_commit(current, ours, wanted).commits;
       moves.push_back(
           {group, source, target, from, wanted, current, exact, commits, committed_offset.metadata});
-      if (!is_from_there && !commits && current > wanted) moves.back().blocker = GroupMove::Blocker::ahead;
+      if (!is_from_there && !commits && current > wanted && !is_same_place(*link, wanted, current))
+        moves.back().blocker = GroupMove::Blocker::ahead;
     }
   }
   return moves;

@@ -70,6 +70,10 @@ class Failback : public Script {
     return keys;
   }
 
+  std::ptrdiff_t count_risks(const std::string& kind) {
+    return std::ranges::count(status().risks, kind, &mirror::Risk::kind);
+  }
+
   const LogName orders_on_b{"B", orders.partition};
 };
 
@@ -163,12 +167,44 @@ TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAFailoverTakesItsReaderAway) {
   force_failover();
   start_worker();
   fail_back();
-  const auto unread = [&] {
-    return std::ranges::count(status().risks, "unread rescued records", &mirror::Risk::kind);
-  };
-  EXPECT_EQ(unread(), 0);
+  EXPECT_EQ(count_risks("unread rescued records"), 0);
   command(Operation::failover);
-  EXPECT_EQ(unread(), 1);
+  EXPECT_EQ(count_risks("unread rescued records"), 1);
+}
+
+TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAGroupThatBeganOnTheTargetPassesIt) {
+  start();
+  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{1}));
+  wait(seconds{5});
+  worker().kill();
+  write(orders, "new", "on A");
+  force_failover();
+  start_worker();
+  fail_back();
+  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{4}));
+  command(Operation::failover);
+  EXPECT_EQ(count_risks("unread rescued records"), 0);
+  run(commit_offset(world().client_settings("B"), "search", orders.partition, Offset{3}));
+  fail_back();
+  EXPECT_EQ(count_risks("unread rescued records"), 1);
+}
+
+TEST_F(Failback, AReplayLeavesOutATopicThatHasBeenDeletedSince) {
+  scenario.topics.push_back({"users"});
+  const LogName users{"A", {"users", 0}};
+  start();
+  expect_switches(world(), scenario.topics.back());
+  worker().kill();
+  const RecordId uncopied = write(orders, "new", "on A");
+  write(users, "new", "on A");
+  force_failover();
+  start_worker();
+  fail_back();
+  give_up_records(world().model, "users");
+  run(delete_topic(world(), users));
+  command(Operation::replay);
+  EXPECT_TRUE(is_replayed(world().model, uncopied));
+  EXPECT_EQ(count_risks("unread rescued records"), 1);
 }
 
 TEST_F(Failback, OfOneTopicAndAnUndoOfTheOtherLeaveNoReverseFlow) {
@@ -193,9 +229,9 @@ TEST_F(Failback, ForgetsAGroupThatWasLeftInTheSourcesCopy) {
   command(Operation::failover, [](mirror::SwitchOptions& options) {
     options.choice = {.topics = {{"orders"}, {}}, .groups = {{"search"}, {}}};
   });
-  EXPECT_EQ(std::ranges::count(status().risks, "group not moved", &mirror::Risk::kind), 1);
+  EXPECT_EQ(count_risks("group not moved"), 1);
   fail_back();
-  EXPECT_EQ(std::ranges::count(status().risks, "group not moved", &mirror::Risk::kind), 0);
+  EXPECT_EQ(count_risks("group not moved"), 0);
 }
 
 }  // namespace
