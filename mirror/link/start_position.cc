@@ -130,7 +130,10 @@ class StartPlanner {
           fmt::format("the source has lost its offsets {}-{} after they were copied; the target keeps those "
                       "records, and what the source holds there now is copied after them",
                       divergence.value, position().source.value - 1));
-      if (progress().map.to_target(divergence)) position().orphans_end = position().target;
+      // Without its marker, a transaction that was copied is aborted.
+      const bool may_have_aborted = progress().map.last() && position().last_transaction != no_timestamp;
+      if (progress().map.to_target(divergence) || may_have_aborted)
+        position().orphans_end = position().target;
       progress().rewind(divergence, position().target);
       placed_.jumped = true;
     }

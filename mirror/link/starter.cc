@@ -358,6 +358,10 @@ class Round {
     const bool knows_its_batches = position.producer.id.known();
     try {
       const TailReport tail = co_await recover_tail(flow_, link, offsets, placed.progress);
+      // Neither a cleaner nor retention explains these, so the source has lost their originals.
+      if (tail.unmatched > 0 && knows_its_batches && position.selection != Selection::unstable &&
+          !placed.jumped)
+        placed.progress.position.orphans_end = offsets.target_end;
       if (tail.unmatched > 0) {
         placed.warnings.push_back(
             fmt::format("{} records between target offsets {} and {} could not be matched with the source{}; "

@@ -38,6 +38,14 @@ TEST_F(Place, AnUndisturbedLinkContinues) {
   EXPECT_TRUE(placement.warnings.empty());
 }
 
+TEST_F(Place, ALostMarkerLeavesCopiesThatTheSourceHasAborted) {
+  progress.position.source = SourceOffset{101};
+  offsets.diverges_at = SourceOffset{100};
+  EXPECT_FALSE(placed().progress.position.orphans_end.known());
+  progress.position.last_transaction = Timestamp{Duration{1}};
+  EXPECT_EQ(placed().progress.position.orphans_end, TargetOffset{100});
+}
+
 TEST_F(Place, ANewLinkFollowsAutoOffsetReset) {
   stored = {};
   offsets.source_start = SourceOffset{20};
