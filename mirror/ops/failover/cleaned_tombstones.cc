@@ -173,7 +173,8 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     if (before == nullptr || back.failover_ranges.empty()) continue;
     const Duration retention{number_in(settings.at(source.topic).configs, "delete.retention.ms").value_or(0)};
     const bool by_target = back.tombstones_doubted.known();
-    const bool has_uncopied = !stayed_behind(*link->progress).empty();
+    const bool has_uncopied =
+        !stayed_behind(*link->progress).empty() || link->offsets.target_end > back.target;
     const bool is_old = wall_now() - before->position.caught_up > retention;
     // A filter may keep the source's tombstones off the target on purpose.
     const bool by_source = (before->position.tombstones_doubted.known() || (has_uncopied && is_old)) &&

@@ -99,8 +99,9 @@ class Failback {
     const auto index = static_cast<std::size_t>(move.source.partition);
     return std::ranges::any_of(*eras, [&](const auto& entry) {
       const std::vector<TargetOffset>& ends = entry.second.local_ends;
-      return index < ends.size() &&
-             move.current <= link.progress->translate(SourceOffset{ends[index].value}).offset;
+      if (index >= ends.size()) return false;
+      const TargetOffset end = link.progress->translate(SourceOffset{ends[index].value}).offset;
+      return move.current <= end || is_same_place(link, end, move.current);
     });
   }
 
@@ -318,13 +319,14 @@ class Failback {
     const GroupPlan groups = co_await plan_groups_left_on_target(flows_, options_.choice);
     for (const GroupMove& move : groups.moves) read_.insert(move.source.topic);
     result_.groups = groups.moves;
-    result_.is_applied = groups.moves.empty() && !has_idle_reverse_flow();
+    result_.warnings = groups.warnings;
+    const bool has_groups = !groups.moves.empty() || !groups.left_out.empty();
+    result_.is_applied = !has_groups && !has_idle_reverse_flow();
     result_.summary =
-        groups.moves.empty()
-            ? fmt::format("No such topic of {} is failed over, so there is nothing to fail back.",
-                          out_.settings.name())
-            : fmt::format("This moves the groups that a failback left on {} to {}.",
-                          out_.settings.target_alias, out_.settings.source_alias);
+        !has_groups ? fmt::format("No such topic of {} is failed over, so there is nothing to fail back.",
+                                  out_.settings.name())
+                    : fmt::format("This moves the groups that a failback left on {} to {}.",
+                                  out_.settings.target_alias, out_.settings.source_alias);
   }
 
   Task<> move_groups_left() {
@@ -341,13 +343,17 @@ class Failback {
       journal.set_our_commit({move.group, move.source}, {TargetOffset{move.from.value}});
     }
     add_messages(records.flow, journal.take_notes());
+    std::set<std::string> ended = moved;
+    for (const GroupMove& move : std::exchange(groups.left_out, {})) {
+      if (!groups.on_target.live.contains(move.group)) ended.insert(move.group);
+    }
     for (const auto& [name, side] : out_.state().switches().groups_left) {
-      if (side == Side::target && moved.contains(name.group) && options_.choice.topics.accepts(name.topic))
+      if (side == Side::target && ended.contains(name.group) && options_.choice.topics.accepts(name.topic))
         records.flow.push_back(state_record::group_left(name, std::nullopt));
     }
     result_.groups = groups.moves;
     result_.warnings = groups.warnings;
-    if (!groups.moves.empty())
+    if (!groups.moves.empty() || !ended.empty())
       result_.summary = fmt::format("Moved {} to {}.{}", report::count_of(std::ssize(moved), "group"),
                                     out_.settings.source_alias, describe_groups_left(groups));
     co_await steps_.commit(std::move(records), result_.summary);

@@ -26,6 +26,14 @@ std::optional<GroupMove> move_to_source(FlowPair flows, const std::string& topic
   return move;
 }
 
+// Whether the source still has the topic that the move's offset was translated for.
+bool has_topic(FlowPair flows, const client::TopicLayouts& source, const GroupMove& move) {
+  const LinkProgress* out = flows.out.state().progress(move.target);
+  const client::TopicLayout* layout = find_in(source, move.target.topic);
+  return layout != nullptr && (out == nullptr || !out->position.source_topic_id.known() ||
+                               out->position.source_topic_id == layout->id);
+}
+
 }  // namespace
 
 Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice) {
@@ -36,6 +44,7 @@ Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice)
   }
   GroupPlan plan;
   if (left.empty()) co_return plan;
+  const client::TopicLayouts source = co_await flows.out.source_admin.describe_all();
   SiteGroups leaving = co_await read_groups(flows.out.target_groups, choice.groups);
   plan.on_target = co_await read_groups(flows.back.target_groups, choice.groups);
   for (const std::string& group : leaving.share_groups)
@@ -48,7 +57,13 @@ Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice)
       move->metadata = committed.metadata;
       move->current = TargetOffset{plan.on_target.position(group, move->target).value};
       move->commits = move->wanted > move->current;
-      plan.moves.push_back(std::move(*move));
+      if (has_topic(flows, source, *move)) {
+        plan.moves.push_back(std::move(*move));
+        continue;
+      }
+      plan.warnings.push_back(fmt::format("{} was deleted on {}, so the offset of group {} in it is given up",
+                                          to_string(move->target), flows.out.settings.source_alias, group));
+      plan.left_out.push_back(std::move(*move));
     }
   }
   leave_live_groups(flows.back.settings, plan);

@@ -27,7 +27,14 @@ Translation translate_shared_again(const mm2::Checkpoint& checkpoint, const Link
           false};
 }
 
-// Only markers and aborted copies lie between the two offsets.
+std::string_view note_on(const GroupMove& move) {
+  if (move.blocker == GroupMove::Blocker::members) return "it has members there, and is not moved";
+  if (move.blocker == GroupMove::Blocker::no_share_groups) return "that site has no share groups";
+  return move.result() > move.wanted ? "it is further there already, and is not lowered" : "";
+}
+
+}  // namespace
+
 bool is_same_place(const LinkSnapshot& link, TargetOffset wanted, TargetOffset current) {
   const LinkPosition& position = link.progress->position;
   const std::optional<MapEntry> last = link.progress->map.entry_at(current - 1);
@@ -37,14 +44,6 @@ bool is_same_place(const LinkSnapshot& link, TargetOffset wanted, TargetOffset c
   return last && !last->hole_after && last->run.target_end() <= wanted && current <= known_end &&
          !position.has_other_writers();
 }
-
-std::string_view note_on(const GroupMove& move) {
-  if (move.blocker == GroupMove::Blocker::members) return "it has members there, and is not moved";
-  if (move.blocker == GroupMove::Blocker::no_share_groups) return "that site has no share groups";
-  return move.result() > move.wanted ? "it is further there already, and is not lowered" : "";
-}
-
-}  // namespace
 
 std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_source) {
   std::vector<GroupMove> moves;

@@ -36,6 +36,9 @@ struct MoveFacts {
   OffsetTranslator translator;
 };
 
+// Whether only markers and aborted copies lie from `wanted` up to `current`. REQUIRES: the link has progress.
+bool is_same_place(const LinkSnapshot& link, TargetOffset wanted, TargetOffset current);
+
 // From the committed offsets that the source has now.
 std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_source);
 // From the source's committed offsets in its copies of the target's own topics. `opposite` is the state of

@@ -95,6 +95,16 @@ TEST_F(Failback, DeletesAKeyWhoseUncopiedTombstoneTheSourceHasCleaned) {
   EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept"));
 }
 
+TEST_F(Failback, DeletesAKeyWhoseStrayTombstoneTheSourceHasCleanedSinceTheReversal) {
+  start(Cleanup::compact);
+  const auto unfenced = [](mirror::SwitchOptions& options) { options.fences = false; };
+  command(Operation::failover, unfenced);
+  command(Operation::reverse, unfenced);
+  wait_for_cleaning(orders, write(orders, "deleted", std::nullopt));
+  fail_back();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept"));
+}
+
 TEST_F(Failback, RescuesATopicThatWasRecreatedBeforeTheFailover) {
   start();
   worker().kill();
@@ -205,6 +215,19 @@ TEST_F(Failback, AReplayLeavesOutATopicThatHasBeenDeletedSince) {
   command(Operation::replay);
   EXPECT_TRUE(is_replayed(world().model, uncopied));
   EXPECT_EQ(count_risks("unread rescued records"), 1);
+}
+
+TEST_F(Failback, GivesUpTheOffsetOfAGroupThatWasLeftInATopicWhichIsDeleted) {
+  start();
+  command(Operation::failover);
+  run(commit_offset(world().client_settings("B"), "billing", orders.partition, Offset{2}));
+  command(Operation::failback,
+          [](mirror::SwitchOptions& options) { options.choice.groups = {{"search"}, {}}; });
+  EXPECT_EQ(count_risks("group not moved"), 1);
+  give_up_records(world().model, "orders");
+  run(delete_topic(world(), orders));
+  command(Operation::failback);
+  EXPECT_EQ(count_risks("group not moved"), 0);
 }
 
 TEST_F(Failback, OfOneTopicAndAnUndoOfTheOtherLeaveNoReverseFlow) {
