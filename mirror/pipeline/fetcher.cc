@@ -64,17 +64,23 @@ bool Fetcher::any_is_to_read() const {
 
 Task<> Fetcher::run() {
   constexpr Duration longest_pause{
-      1000};  // The rate may be raised meanwhile, or a stalled broker's memory freed.
-  while (true) {
+      1000};                          // The rate may be raised meanwhile, or a stalled broker's memory freed.
+  for (bool has_fetched = false;;) {  // For the present links, on the present connection.
     shared_->context->budget.review(steady_now());
     if (!any_is_to_read()) {
-      if (fetch_order_.size() == 0) set_busy(false);
+      if (fetch_order_.size() == 0) {
+        set_busy(false);
+        has_fetched = false;
+      }
       const Instant until = fetch_order_.size() == 0 ? Instant::max() : steady_now() + longest_pause;
       co_await wanted_.wait_until(until);
       continue;
     }
     try {
       if (!connection_ || !connection_->is_open()) {
+        // The broker may have restarted with another log, which a link checks when it starts.
+        if (std::exchange(has_fetched, false))
+          throw Error(ErrorKind::connection, "the source closed the connection between two fetches");
         connection_ = co_await shared_->context->source.connect(broker_);
         connected_ = next_measurement_ = steady_now();
         session_.start_over();
@@ -84,10 +90,12 @@ Task<> Fetcher::run() {
         co_await io::sleep_for(std::chrono::ceil<Duration>(next_fetch_ - steady_now()));
       } else {
         co_await receive(ask());
+        has_fetched = true;
       }
     } catch (const Error& failure) {
       if (connection_) connection_->close(failure.what());
       connection_.reset();
+      has_fetched = false;
       // A copy, since the links are removed.
       for (const FetchOrder::Topic& topic : std::list{fetch_order_.topics()}) {
         for (const BatchLinkPointer& link : topic) give_up(link, stop_for_failure(failure));

@@ -94,8 +94,13 @@ Task<> ReadAhead::run() {
 
 void ReadAhead::send_fetches() {
   shared_->context->budget.review(steady_now());
-  shared_->connections -=
+  const std::size_t closed =
       std::erase_if(idle_, [](const ConnectionPointer& each) { return !each->is_open(); });
+  shared_->connections -= closed;
+  // The broker may have restarted. The links' own fetcher then notices, and has them check their logs.
+  if (closed > 0) {
+    for (const ReadingPointer& reading : readings_) give_back(*reading);
+  }
   for (std::size_t passed = 0; passed < readings_.size();) {
     const ReadingPointer reading = readings_.front();
     if (reading->has_ended) {
