@@ -3,9 +3,11 @@
 #include "common/client/errors.h"
 #include "common/client/first_batches.h"
 #include "common/client/offsets.h"
+#include "common/client/partition_reader.h"
 #include "common/io/loop.h"
 #include "common/records/record_reader.h"
 #include "mirror/link/echo_filter.h"
+#include "mirror/pipeline/forwarder.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -29,10 +31,7 @@ std::size_t hash_without_schema_id(std::optional<std::string_view> bytes) {
 // Nothing if the cleaner has removed the record, or the batch is damaged.
 std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset offset) {
   if (!batch.crc_matches() || batch.header().base_offset > offset) return std::nullopt;
-  if (batch.header().control)
-    return Fingerprint{.is_marker = true,
-
-                       .header = batch.header()};
+  if (batch.header().control) return Fingerprint{.is_marker = true, .header = batch.header()};
   records::RecordReader reader{batch, records::Unpacking::in_pieces};
   while (const records::Record* record = reader.next()) {
     if (record->offset != offset) continue;
@@ -183,6 +182,24 @@ bool has_passed_markers(const FlowContext& flow, const CopiedLink& link) {
          position.source > end && position.source - end <= most_offsets;
 }
 
+// The link may have stopped among aborted records, before their marker.
+Task<> check_passed_records(FlowContext& flow, CopiedLink& link) {
+  const SourceOffset first = link.progress.map.last().value_or(MapEntry{}).run.source_end();
+  client::PartitionReader reader{flow.source,
+                                 link.ends.source,
+                                 on_wire(first),
+                                 on_wire(link.progress.position.source),
+                                 {isolation_of(flow.settings)}};
+  bool has_records = false;
+  const std::function<bool(const records::Record&)> note = [&](const records::Record&) {
+    has_records = true;
+    return false;
+  };
+  const std::optional<Error> failure = co_await io::error_of(reader.visit_records(note));
+  if (failure) link.note_failure(*failure);
+  if (has_records || reader.is_held_back()) link.diverges_at = first;
+}
+
 // A source that was restored to just after the last copied record has new records in the markers' place.
 Task<> check_last_markers(FlowContext& flow, std::vector<CopiedLink>& links) {
   std::vector<Probe> probes;
@@ -192,8 +209,7 @@ Task<> check_last_markers(FlowContext& flow, std::vector<CopiedLink>& links) {
   }
   co_await take_fingerprints(flow.source, probes, false);
   for (const Probe& probe : probes) {
-    if (probe.original && !probe.original->is_marker)
-      probe.link->diverges_at = probe.link->progress.map.last().value_or(MapEntry{}).run.source_end();
+    if (probe.original && !probe.original->is_marker) co_await check_passed_records(flow, *probe.link);
   }
 }
 
