@@ -1,5 +1,7 @@
 #include "mirror/sync/current_progress.h"
 
+#include "mirror/link/echo_rules.h"
+
 namespace twinlog::mirror {
 
 Task<CurrentProgress> CurrentProgress::look(FlowContext& flow) {
@@ -31,8 +33,11 @@ Task<CurrentProgress> CurrentProgress::look(FlowContext& flow) {
   std::vector<OffsetTranslator::Link> links;
   for (const auto& [name, topic] : all_progress.topics_) {
     for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
-      if (OffsetTranslator::could_be_shared(flow, {name, partition}, topic.offsets.target_topic))
-        links.push_back({{name, partition}, topic.offsets.identities()});
+      if (!OffsetTranslator::could_be_shared(flow, {name, partition}, topic.offsets.target_topic)) continue;
+      links.push_back({{name, partition}, topic.offsets.identities()});
+      const LinkProgress* progress = flow.state().current_progress({name, partition});
+      all_progress.others_ends_[{name, partition}] =
+          progress != nullptr ? progress->position.others_end : TargetOffset{};
     }
   }
   all_progress.translator_ = co_await OffsetTranslator::look(flow, std::move(links), Contact::both_sites);
@@ -44,7 +49,17 @@ const LinkProgress* CurrentProgress::find(const TopicPartition& source) const {
   // Of a partition that was added since the look, the translator does not know the other writers.
   if (topic == topics_.end() || source.partition >= topic->second.partitions) return nullptr;
   const LinkProgress* progress = state_->current_progress(source);
-  return progress != nullptr && is_same_pair(progress->position, topic->second.offsets) ? progress : nullptr;
+  if (progress == nullptr || !is_same_pair(progress->position, topic->second.offsets)) return nullptr;
+  return may_have_gained_writers(source, progress->position) ? nullptr : progress;
+}
+
+// The progress is newer than the translator, if a site has been slow to respond since the look.
+bool CurrentProgress::may_have_gained_writers(const TopicPartition& source,
+                                              const LinkPosition& position) const {
+  const TargetOffset* others_end = find_in(others_ends_, source);
+  if (others_end == nullptr || translator_.is_shared(source)) return false;
+  const bool is_old = steady_now() - looked_ > announcement_time / 2;
+  return position.others_end != *others_end || (is_old && position.checked < position.target);
 }
 
 std::optional<TopicPartition> CurrentProgress::source_of(const TopicPartition& target) const {

@@ -30,7 +30,13 @@ class CurrentProgress {
 
   explicit CurrentProgress(const State& state) : state_(&state) {}
 
+  [[nodiscard]] bool may_have_gained_writers(const TopicPartition& source,
+                                             const LinkPosition& position) const;
+
   const State* state_;
+  Instant looked_ = steady_now();
+  // The links that could have other writers, with their LinkPosition::others_end at the look.
+  std::map<TopicPartition, TargetOffset> others_ends_;
   std::map<std::string, Pair> topics_;               // By source name.
   std::multimap<std::string, std::string> sources_;  // By target name.
   bool lacks_a_copy_ = false;
