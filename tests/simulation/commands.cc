@@ -110,9 +110,9 @@ Task<> insist(World& world, std::function<Task<bool>()> command) {
   for (Instant excused = began;;) {
     const bool has_succeeded = co_await command();
     if (has_succeeded) co_return;
+    if (world.is_faulty) excused = steady_now();
     // Faults can follow each other so closely that no command gets through.
     if (world.is_faulty && steady_now() - began > longest_refusal) world.heal();
-    if (world.is_faulty) excused = steady_now();
     if (steady_now() - excused > longest_refusal) fail("no progress: a command goes on failing");
     co_await io::sleep_for(Duration{2000});
   }

@@ -9,6 +9,7 @@
 #include "mirror/ops/failover/retire.h"
 #include "mirror/ops/failover/reverse.h"
 #include "tests/simulation/commands.h"
+#include "tests/simulation/deletions.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -55,12 +56,20 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
   const mirror::Operator who{"ops", Process::current()->host().name, false, hesitate};
   const mirror::FlowPair flows{out, back};
   try {
+    if (world.must_dismiss) {
+      const mirror::Choice brief{.topics = {{brief_topic}, {}}};
+      give_up_records(world.model, brief_topic);
+      co_await dismiss_rescued(out, brief, who);
+      world.must_dismiss = false;
+    }
     const mirror::SwitchResult result = co_await start_switch(flows, command, who);
     if (scheduler().trace().is_verbose()) scheduler().trace().note_detail("\n" + to_text(report_of(result)));
   } catch (const Error& failure) {
     const std::string_view reason = failure.what();
     // An earlier try may have done it, and failed to say so.
     if (command.options.refills && reason.ends_with("nothing to restore")) co_return;
+    world.must_dismiss |= world.has_deleted_topic && reason.ends_with("dismiss them") &&
+                          reason.find(brief_topic) != std::string_view::npos;
     // No consumer of the simulation ever runs on the inactive site.
     if (reason.find("--ahead") != std::string_view::npos) fail("a false alarm: {}", failure.what());
     throw;

@@ -60,6 +60,7 @@ struct World {
   bool has_left_groups = false;
   bool has_strays_on_target = false;
   bool has_deleted_topic = false;
+  bool must_dismiss = false;  // A replay has said that the deleted copy held rescued records.
 
   bool is_faulty = false;
   io::Event healed;

@@ -233,8 +233,11 @@ class Failback {
     for (RescueRanges& each : to_rescue) {
       if (each.name.side == Side::source) by_source[each.name.partition] = &each.rescue;
     }
-    for (const GroupMove& move : groups.moves) {
-      if (Rescue* const* rescue = find_in(by_source, move.target)) visit(move, **rescue);
+    // The reverse flow has also committed for groups that are left out.
+    for (const std::vector<GroupMove>* moves : {&groups.moves, &groups.left_out}) {
+      for (const GroupMove& move : *moves) {
+        if (Rescue* const* rescue = find_in(by_source, move.target)) visit(move, **rescue);
+      }
     }
   }
 

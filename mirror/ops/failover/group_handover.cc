@@ -282,6 +282,7 @@ Messages note_passed_rescues(const State& state, const GroupPlan& plan) {
 Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& plan) {
   std::multimap<TopicPartition, const GroupMove*> moves;
   for (const GroupMove& move : plan.moves) moves.emplace(move.target, &move);
+  for (const GroupMove& move : plan.left_out) moves.emplace(move.target, &move);
   Messages messages;
   for (auto [name, rescue] : out.state().switches().rescues) {
     const bool is_earlier = name.since != out.topics.promotion(rescue.topic).time;
