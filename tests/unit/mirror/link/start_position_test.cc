@@ -46,6 +46,16 @@ TEST_F(Place, ALostMarkerLeavesCopiesThatTheSourceHasAborted) {
   EXPECT_EQ(placed().progress.position.orphans_end, TargetOffset{100});
 }
 
+TEST_F(Place, NoGroupPassesUnrecordedCopiesWhoseOriginalsHaveExpired) {
+  progress.position.resolved = false;
+  offsets.source_start = SourceOffset{150};
+  offsets.target_end = TargetOffset{120};
+  LinkProgress next = placed().progress;
+  next.add({SourceOffset{150}, TargetOffset{120}, 10});
+  EXPECT_EQ(next.translate(SourceOffset{110}).offset, TargetOffset{100});
+  EXPECT_EQ(next.translate(SourceOffset{150}).offset, TargetOffset{120});
+}
+
 TEST_F(Place, ANewLinkFollowsAutoOffsetReset) {
   stored = {};
   offsets.source_start = SourceOffset{20};
