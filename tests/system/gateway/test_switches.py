@@ -30,6 +30,12 @@ def flow(stack, tmp_path, between):
     return between(*(stack.enter_context(Engine(tmp_path / site)) for site in "ab"))
 
 
+def wait_for_era(process, site, era):
+    """A new era ends every connection, and admin clients and raw ones do not send a request again."""
+    process.wait_for_log("gateway: serves", f"in era {era}")
+    site.disconnect()
+
+
 def with_gaps(flow, site, topic, first):
     """Records that have other offsets in a copy."""
     writer = Transactions(site, f"{flow.name}-writer")
@@ -118,7 +124,7 @@ def test_a_producer_that_does_not_abort_a_refused_transaction_is_woken_by_a_disc
     topic = flow.topic()
     gateway = start_with_gateway(flow)
     flow.fail_over()
-    flow.mirror.wait_for_log("gateway: serves", "in era 1")  # That ends every earlier connection.
+    wait_for_era(flow.mirror, gateway, 1)
     with gateway.connect() as connection:
         request = ("writer", 0, 0, [(topic, [0])])  # A producer id from before the switch.
         _, results = connection.call(
@@ -200,6 +206,7 @@ def test_an_uncopied_topic_is_a_risk_and_then_an_error(flow):
     gateway.append(gateway.create_topic("local"), numbered(1))
     assert [risk["name"] for risk in flow.wait_for_risk("uncopied topic")] == ["local"]
     flow.fail_over()
+    wait_for_era(flow.mirror, gateway, 1)
     error = gateway.producer().list_topics("local", PATIENCE_S).topics["local"].error
     assert (error.code(), "local" in flow.target.topics()) == (KafkaError.TOPIC_EXCEPTION, False)
     flow.fail_back()
@@ -212,6 +219,7 @@ def test_a_topic_that_is_made_anew_has_its_own_offsets(flow):
     gateway = start_with_gateway(flow)
     with_gaps(flow, gateway, topic, 0)
     flow.fail_over()
+    wait_for_era(flow.mirror, gateway, 1)
     gateway.delete_topic(topic)
     gateway.create_topic(topic)
     gateway.produce(topic, numbered(2))
@@ -222,14 +230,15 @@ def test_a_partition_that_the_target_never_had_reuses_no_offset(flow, stack):
     known = flow.topic("known")
     start_with_gateway(flow).append(known, numbered(1))
     flow.wait_for_stored_progress(known)
-    _, gateway = add_gateway(flow, stack)
+    process, gateway = add_gateway(flow, stack)
     flow.mirror.stop()
     topic = gateway.create_topic(f"{flow.name}-late")
     gateway.produce(topic, numbered(3))
     on_source = gateway.read(topic)
     flow.source.kill()
     flow.fail_over("--force")
-    flow.wait_until(lambda: gateway.metadata()[1].get(topic) is None, "the switch")
+    wait_for_era(process, gateway, 1)
+    assert topic not in gateway.topics()
     gateway.create_topic(topic)
     gateway.produce(topic, numbered(2, first=3))
     on_target = gateway.read(topic)

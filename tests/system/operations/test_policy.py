@@ -120,6 +120,6 @@ def test_the_consumers_fetch_keys_reach_the_source(flow, lane, stack):
     in_wire_order = wire.encode("i32 i32 i32", *wanted.values())
     # A broker that is slow at first counts as distant for a moment, and is asked for less.
     wait_until(
-        lambda: any(request.api == wire.FETCH and in_wire_order in request.rest for request in proxy.requests),
+        lambda: any(sent.api == wire.FETCH and in_wire_order in sent.rest for sent in proxy.requests),
         "a fetch with those values",
     )
