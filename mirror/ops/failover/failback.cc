@@ -219,7 +219,13 @@ class Failback {
     for (auto& [name, each] : by_name) to_rescue.push_back(std::move(each));
     co_await count_records_to_rescue(out_, to_rescue);
     note_readings(groups, to_rescue);
-    if (options_.rescue == RescueMode::topic) co_await save_to_rescued_topics(steps_, flows_, to_rescue);
+    // A replay reads one topic, so what an earlier try has begun to save there is saved whole.
+    const bool has_begun_saving = std::ranges::any_of(to_rescue, [](const RescueRanges& each) {
+      return each.name.side == Side::source &&
+             each.rescue.saved_to == rescued_topic(each.name.partition.topic);
+    });
+    if (options_.rescue == RescueMode::topic || has_begun_saving)
+      co_await save_to_rescued_topics(steps_, flows_, to_rescue);
     co_await append_to_copies(steps_, flows_, reversed_links, compacted, to_rescue, options_.rescue);
     std::erase_if(reversed_links,
                   [&](const LinkSnapshot* link) { return !compacted.contains(link->ends.target.topic); });

@@ -199,6 +199,25 @@ TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAGroupThatBeganOnTheTargetPasses
   EXPECT_EQ(count_risks("unread rescued records"), 1);
 }
 
+TEST_F(Failback, ThatAppendsAfterAReverseThatSavedLetsAllBeReplayed) {
+  start();
+  worker().kill();
+  const RecordId saved = write(orders, "new", "on A");
+  command(Operation::failover, [](mirror::SwitchOptions& options) {
+    options.force = true;
+    options.fences = false;
+  });
+  start_worker();
+  command(Operation::reverse);
+  const RecordId stray = write(orders, "stray", "on A");
+  write(orders_on_b, "new", "on B");
+  command(Operation::failback,
+          [](mirror::SwitchOptions& options) { options.rescue = mirror::RescueMode::append; });
+  command(Operation::replay);
+  EXPECT_TRUE(is_replayed(world().model, saved));
+  EXPECT_TRUE(is_replayed(world().model, stray));
+}
+
 TEST_F(Failback, AReplayLeavesOutATopicThatHasBeenDeletedSince) {
   scenario.topics.push_back({"users"});
   const LogName users{"A", {"users", 0}};
