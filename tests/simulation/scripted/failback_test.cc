@@ -55,6 +55,17 @@ class Failback : public Script {
     EXPECT_EQ(find_changed_key(world().model, scenario.copy_name("A", "")), "");
   }
 
+  void rescue_a_record_ahead_of(const std::string& group) {
+    start();
+    run(commit_offset(world().client_settings("A"), group, orders.partition, Offset{1}));
+    wait(seconds{5});
+    worker().kill();
+    write(orders, "new", "on A");
+    force_failover();
+    start_worker();
+    fail_back();
+  }
+
   // Only new segments make the cleaner run.
   void wait_for_cleaning(const LogName& log, RecordId id) {
     const auto is_cleaned = [&] {
@@ -169,28 +180,14 @@ TEST_F(Failback, LetsAWriteBeReplayedThatAnUnfencedTargetTookAfterTheDrain) {
 }
 
 TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAFailoverTakesItsReaderAway) {
-  start();
-  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{1}));
-  wait(seconds{5});
-  worker().kill();
-  write(orders, "new", "on A");
-  force_failover();
-  start_worker();
-  fail_back();
+  rescue_a_record_ahead_of("billing");
   EXPECT_EQ(count_risks("unread rescued records"), 0);
   command(Operation::failover);
   EXPECT_EQ(count_risks("unread rescued records"), 1);
 }
 
 TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAGroupThatBeganOnTheTargetPassesIt) {
-  start();
-  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{1}));
-  wait(seconds{5});
-  worker().kill();
-  write(orders, "new", "on A");
-  force_failover();
-  start_worker();
-  fail_back();
+  rescue_a_record_ahead_of("billing");
   run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{4}));
   command(Operation::failover);
   EXPECT_EQ(count_risks("unread rescued records"), 0);
