@@ -60,12 +60,7 @@ Appended Partition::append_marker(const records::Marker& marker, Timestamp now) 
     return {.base_offset = end_offset(), .end_offset = end_offset(), .leader_epoch = leader_epoch()};
   }
   if (const ErrorCode refusal = producers_.check(marker); refusal != ErrorCode::none) return {refusal};
-  const ProducerState* producer = producers_.find(marker.producer_id);
-  const Offset start = producer == nullptr ? Offset{} : producer->transaction_start;
-  const Appended appended = store(marker_batch(marker, now), now);
-  if (start.known() && appended.end_offset > high_watermark_)
-    ending_.emplace_back(appended.base_offset, start);
-  return appended;
+  return store(marker_batch(marker, now), now);
 }
 
 bool Partition::take_marker_attempt(const records::Marker& marker, std::int64_t attempt) {

@@ -67,7 +67,9 @@ void Replica::configure(const PartitionSpec& spec) {
 }
 
 void Replica::begin_epoch() {
-  ending_.clear();
+  // The log may have been truncated.
+  std::erase_if(ending_,
+                [&](const auto& each) { return each.first < high_watermark_ || each.first >= end_offset(); });
   synced_epoch_ = {};
   if (leads() && !is_ahead_of_metadata()) log_->begin_epoch(leader_epoch());
   reset_leader_state();
@@ -112,9 +114,13 @@ bool Replica::needs_epoch_sync() const {
 }
 
 void Replica::write(const records::Batch& batch, Timestamp now) {
+  const records::BatchHeader& header = batch.header();
+  const ProducerState* producer = header.control ? producers_.find(header.producer.id) : nullptr;
+  const Offset transaction_start = producer == nullptr ? Offset{} : producer->transaction_start;
   const bool had_failed = std::exchange(write_failed_, true);
   log_->append(batch, now);
   write_failed_ = false;
+  if (transaction_start.known()) ending_.emplace_back(header.base_offset, transaction_start);
   if (had_failed)
     log::resolved("writing " + directory_.string(), to_string(spec_.name) + " takes writes again");
 

@@ -56,6 +56,31 @@ TEST_F(PartitionTest, AnOpenTransactionHoldsReadersBackAndAnAbortedOneIsHidden) 
   EXPECT_THAT(read(1), ElementsAre("a=1", "c=1"));
 }
 
+TEST_F(PartitionTest, ATransactionIsUnstableOnAFollowerAndANewLeaderUntilItsMarkerIsCommitted) {
+  write({"a=1"}, stamp(1, 0, 0), true);
+  spec.registration = {.leader = BrokerId{2},
+                       .leader_epoch = LeaderEpoch{1},
+                       .replicas = {BrokerId{1}, BrokerId{2}},
+                       .isr = {BrokerId{1}, BrokerId{2}}};
+  partition->configure(spec);
+  records::Batch marker = records::marker_batch({ProducerId{1}, ProducerEpoch{0}, true}, now);
+  records::BatchHeader header = marker.header();
+  header.base_offset = Offset{1};
+  header.leader_epoch = LeaderEpoch{1};
+  marker.rewrite_header(header);
+  partition->append_as_follower(marker.bytes(), Offset{0}, Offset{1});
+  EXPECT_EQ(partition->last_stable_offset(), Offset{0});
+
+  spec.registration.leader = BrokerId{1};
+  spec.registration.leader_epoch = LeaderEpoch{2};
+  partition->configure(spec);
+  EXPECT_EQ(partition->last_stable_offset(), Offset{0});
+
+  spec.registration.isr = {BrokerId{1}};
+  partition->configure(spec);
+  EXPECT_EQ(partition->last_stable_offset(), Offset{2});
+}
+
 TEST_F(PartitionTest, WhatTheFlushSettingsCoverSurvivesALossOfPower) {
   spec.config.flush_messages = 2;
   start();
