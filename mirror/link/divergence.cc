@@ -59,9 +59,20 @@ struct Probe {
   // Whether another producer's record lies where the link's copy was, so that it is the target that has lost.
   [[nodiscard]] bool has_lost_copy() const {
     const std::vector<FailoverRange>& failover_ranges = link->progress.position.failover_ranges;
-    return likeness() == Likeness::different &&
+    return copy && likeness() != Likeness::same &&
            (failover_ranges.empty() || pair.target >= failover_ranges.back().target_end) &&
            link->progress.wrote(copy->header) == Authorship::no;
+  }
+
+  // The cleaner has removed what lay there, which may have been another writer's record.
+  [[nodiscard]] bool may_hide_lost_copies() const {
+    const LinkPosition& position = link->progress.position;
+    return !copy && position.selection == Selection::unstable && position.has_other_writers();
+  }
+
+  [[nodiscard]] bool source_may_differ() const {
+    return likeness() == Likeness::different ||
+           (likeness() == Likeness::unknown && link->diverges_at == link->offsets.source_start);
   }
 };
 
@@ -128,17 +139,20 @@ Run nth_record(const std::vector<Run>& runs, std::int64_t index) {
 }
 
 // A record that cannot be compared counts as different, so that the result is never too late. The search
-// works back from the end until it meets an equal one, since the cleaner leaves fewest gaps there.
-Task<> bisect(FlowContext& flow, CopiedLink& link) {
+// works back from the end until it meets an equal one, since the cleaner leaves fewest gaps there. Returns
+// whether it met a lost copy.
+Task<bool> bisect(FlowContext& flow, CopiedLink& link) {
   const std::vector<Run> runs = comparable_runs(link);
   std::int64_t first = 0;
   std::int64_t end = 0;
   for (const Run& run : runs) end += run.count;
   link.diverges_at = link.offsets.source_start;
+  bool has_lost_copy = false;
   for (std::int64_t step = 1; first < end && !link.failure; step = std::min(step * 2, end)) {
     const std::int64_t middle = first == 0 ? end - step : first + ((end - first) / 2);
     std::vector<Probe> probe{{&link, nth_record(runs, middle)}};
     co_await compare_pairs(flow, probe);
+    has_lost_copy = has_lost_copy || probe.front().has_lost_copy();
     if (probe.front().likeness() != Likeness::same) {
       end = middle;
       continue;
@@ -146,16 +160,27 @@ Task<> bisect(FlowContext& flow, CopiedLink& link) {
     first = middle + 1;
     link.diverges_at = probe.front().pair.source_end();
   }
+  co_return has_lost_copy;
 }
 
 Task<> find_first_difference(FlowContext& flow, const Probe& last) {
   CopiedLink& link = *last.link;
   const std::optional<SourceOffset> known = link.diverges_at;
-  co_await bisect(flow, link);
-  if (!last.has_lost_copy() || link.failure) co_return;
-  link.offsets.target_lost_from =
-      std::min(link.offsets.kept_end(), link.progress.translate(*link.diverges_at).offset);
-  link.diverges_at = known;
+  const bool source_may_differ = last.source_may_differ();
+  const bool has_met_lost_copy = co_await bisect(flow, link);
+  if (link.failure) co_return;
+  // Without READ on the target no pair is equal, and only its end tells what is lost.
+  const bool is_short =
+      link.offsets.target_end < link.progress.position.target && link.diverges_at > link.offsets.source_start;
+  const bool has_lost_copies =
+      last.has_lost_copy() || (last.may_hide_lost_copies() && (has_met_lost_copy || is_short));
+  if (has_lost_copies) {
+    link.offsets.target_lost_from =
+        std::min(link.offsets.kept_end(), link.progress.translate(*link.diverges_at).offset);
+  }
+  // Where the last pair cannot be compared, the target's loss does not clear the source.
+  if (!source_may_differ || (has_lost_copies && last.likeness() == Likeness::different))
+    link.diverges_at = known;
 }
 
 // A leader cannot have an epoch below one that was read from its log, nor an end before it.
@@ -267,9 +292,7 @@ Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   for (const Probe& probe : probes) {
     const bool has_gone = has_gone_back(*probe.link);
     if (probe.likeness() == Likeness::same && has_gone) probe.link->diverges_at = probe.pair.source_end();
-    if (probe.likeness() == Likeness::different ||
-        (probe.likeness() == Likeness::unknown &&
-         probe.link->diverges_at == probe.link->offsets.source_start))
+    if (probe.source_may_differ() || probe.has_lost_copy() || probe.may_hide_lost_copies())
       different.push_back(&probe);
   }
   const auto search = [&](std::size_t index) { return find_first_difference(flow, *different[index]); };

@@ -11,8 +11,6 @@ namespace {
 
 // Links that fail together start together.
 constexpr Duration gathering{20};
-// No broker restarts within this time.
-constexpr Duration time_to_connect{1000};
 
 void add_delays(Delays& delays, const BatchStats& stats) {
   const Timestamp now = wall_now();
@@ -187,7 +185,7 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   link.wrote_after.reset();
   link.source_leader = assignment.source_leader;
   link.target_leader = assignment.target_leader;
-  assignment.connect_by = steady_now() + time_to_connect;
+  assignment.connect_by = steady_now() + shortest_restart;
   link.screen.reset();
   if (needs_screen(*flow_, link.source(), assignment.target.topic)) {
     link.screen = std::make_shared<EchoFilter>(*flow_, link.source(), position);

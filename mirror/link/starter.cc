@@ -69,6 +69,12 @@ std::int64_t listed_in(const client::ListedOffsets& offsets, const TopicPartitio
   return offset.value;
 }
 
+using Positions = std::pair<SourceOffset, TargetOffset>;
+
+Positions positions_of(const LinkProgress* progress) {
+  return progress == nullptr ? Positions{} : Positions{progress->position.source, progress->position.target};
+}
+
 bool is_denied(const Error& refusal) { return refusal.code() == ErrorCode::topic_authorization_failed; }
 
 class Round {
@@ -82,6 +88,27 @@ class Round {
     workers.reserve(recoveries_at_once);
     for (std::size_t count = 0; count < recoveries_at_once; ++count) workers.push_back(prepare_some());
     co_await io::all_of(std::move(workers));
+  }
+
+  // During a slow round the target may have restarted without its last records. A link would then write in
+  // their place, before they are copied again.
+  Task<> confirm_target_ends() {
+    if (steady_now() - began_ < shortest_restart) co_return;
+    std::vector<TopicPartition> targets;
+    for (const LinkStart& start : starts_) {
+      if (start.assignment && target_.ends.at(start.assignment->target).offset > Offset{0})
+        targets.push_back(start.assignment->target);
+    }
+    const client::ListedOffsets ends =
+        co_await client::list_offsets(flow_.target, targets, protocol::latest_timestamp);
+    for (LinkStart& start : starts_) {
+      const TopicPartition target = ends_of(start).target;
+      const client::ListedOffset* end = find_in(ends, target);
+      if (!start.assignment || end == nullptr || end->offset >= target_.ends.at(target).offset) continue;
+      start.assignment.reset();
+      start.failure =
+          LinkStop{StopCause::transient, "the target no longer confirms where its partition ended"};
+    }
   }
 
  private:
@@ -129,6 +156,7 @@ class Round {
       if (start.rejected) refusing.push_back(start.topic.target);
       const Stored stored = stored_for(link.source);
       any_adopts = any_adopts || adopts(stored);
+      listed_for_[link.source] = positions_of(stored.progress);
       if (stored.progress != nullptr && stored.progress->last_epoch().known())
         epochs[link.source] = stored.progress->last_epoch();
       if (stored.progress != nullptr && !stored.progress->position.resolved)
@@ -252,6 +280,9 @@ class Round {
     co_await confirm_divergence(flow_, link, flow_.journal().progress(link.source), offsets);
 
     Stored stored = stored_for(link.source);
+    // An earlier worker's progress can land late. What the sites were asked then says nothing about it.
+    if (positions_of(stored.progress) != listed_for_.at(link.source))
+      throw Error(ErrorKind::retriable, "its stored progress has changed while it started");
     stored.is_purged = start.topic.is_purged;
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
     const StartAt start_at =
@@ -401,10 +432,12 @@ class Round {
 
   FlowContext& flow_;
   std::vector<LinkStart>& starts_;
+  Instant began_ = steady_now();
   std::size_t next_ = 0;
   SiteOffsets source_;
   SiteOffsets target_;
   client::ListedOffsets epoch_ends_;
+  std::map<TopicPartition, Positions> listed_for_;  // The stored progress when the sites were asked.
   std::map<TopicPartition, CopiedLink> diverged_;
   std::map<std::string, client::DescribedConfigs> target_settings_;
   std::map<TopicPartition, std::vector<Run>> syncs_;
@@ -434,6 +467,7 @@ Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const S
       co_await store();
     const auto announces = [](const LinkStart& start) { return start.assignment && start.announces; };
     if (std::ranges::any_of(starts, announces)) co_await io::sleep_for(announcement_time);
+    co_await round.confirm_target_ends();
   } catch (const Error& failure) {
     for (LinkStart& start : starts) {
       start.assignment.reset();

@@ -25,6 +25,7 @@ Task<> InboundFlows::read_as_of(Instant time, std::string expected) {
     Flow& flow = flows_[*alias];
     const bool is_recreated =
         flow.store && flow.store->topic_id().known() && flow.store->topic_id() != layout.id;
+    if (is_recreated) as_of_ = Instant::min();
     if (!flow.store || is_recreated) flow.store = std::make_unique<StateStore>(*site_, *alias);
     reads.push_back(read(flow));
   }
@@ -48,7 +49,10 @@ Task<> InboundFlows::read(Flow& flow) {
     co_await flow.store->refresh();
     flow.failure.clear();
   } catch (const Error& failure) {
-    if (failure.is(ErrorKind::state_lost)) flow.store.reset();
+    if (failure.is(ErrorKind::state_lost)) {
+      flow.store.reset();
+      as_of_ = Instant::min();  // Until it is read again, its copies would look like anyone's records.
+    }
     if (client::is_retriable(failure)) throw;
     flow.failure = failure.what();
   }

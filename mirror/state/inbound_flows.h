@@ -36,7 +36,7 @@ class InboundFlows {
   [[nodiscard]] bool is_reading() const { return reading_.is_locked(); }
 
  private:
-  static Task<> read(Flow& flow);
+  Task<> read(Flow& flow);
 
   client::Cluster* site_;
   std::string left_out_;

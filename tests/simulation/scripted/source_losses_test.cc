@@ -1,5 +1,6 @@
 // Telling whether the source has lost records that were copied.
 
+#include "common/protocol/messages/list_offsets.h"
 #include "common/protocol/messages/produce.h"
 #include "tests/simulation/scripted/script.h"
 
@@ -35,6 +36,44 @@ TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
   const Model& model = world().model;
   wait_until("the copies", [&] { return model.missing(model.links.front(), steady_now()).empty(); });
   EXPECT_TRUE(has_logged({"the source has lost its offsets"}));
+}
+
+TEST_F(SourceLosses, ProgressThatLandsWhileTheNextWorkerStartsIsNoLoss) {
+  scenario.request_timeout = seconds{30};
+  start_copying();
+  run(broker("A").stop());
+  broker("A").start();
+  wait(seconds{5});
+
+  // The first worker's progress in the new leader epoch lands while the second lists the source's offsets.
+  const Instant lands = steady_now() + seconds{10};
+  Instant second_started = Instant::max();
+  bool was_listing = false;
+  const auto tap = world().network.add_tap([&](Message& message) {
+    const auto names = [&](std::string_view topic) {
+      return message.frame.view().find(topic) != std::string_view::npos;
+    };
+    if (&message.client != &worker().host || !message.is_request || steady_now() > lands) return;
+    const Duration left = std::chrono::ceil<Duration>(lands - steady_now());
+    if (message.connected < second_started) {
+      if (message.is<protocol::ProduceRequest>() && names("mm2-twinlog") && names("A.orders"))
+        message.delay = left;
+    } else if (&message.server == &broker("A").host && message.is<protocol::ListOffsetsRequest>()) {
+      message.delay = left + seconds{3};
+      was_listing = true;
+    }
+  });
+  append(orders, 5);
+  wait_for_copies();
+  wait(seconds{2});
+  worker().kill();
+  second_started = steady_now();
+  start_worker();
+  wait(seconds{20});
+  append(orders, 1);
+  wait_for_copies();
+  EXPECT_TRUE(was_listing);
+  EXPECT_FALSE(has_logged({"the source has lost its offsets"}));
 }
 
 }  // namespace

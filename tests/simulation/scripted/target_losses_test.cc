@@ -1,0 +1,111 @@
+// Telling whether the target has lost copies.
+
+#include "common/io/loop.h"
+#include "common/protocol/messages/list_offsets.h"
+#include "common/protocol/messages/produce.h"
+#include "mirror/state/inbound_flows.h"
+#include "tests/simulation/scripted/script.h"
+#include "tests/unit/support/memory_disk.h"
+
+namespace twinlog::simulation {
+namespace {
+
+// Whether a reader that accepts an earlier reading still finds the flow from A, whose state was cut short.
+Task<bool> finds_flow_after_restore(client::SiteSettings site, Broker& broker, Broker::Backup backup) {
+  client::Cluster cluster{std::move(site)};
+  mirror::InboundFlows flows{cluster, ""};
+  const Instant first_reading = steady_now();
+  co_await flows.read_as_of(first_reading);
+  broker.kill();
+  broker.restore(std::move(backup));
+  broker.start();
+  co_await io::sleep_for(seconds{1});
+  while (flows.flows().at("A").store) co_await io::error_of(flows.read_as_of(steady_now()));
+  co_await flows.read_as_of(first_reading);
+  co_return flows.flows().at("A").store != nullptr;
+}
+
+class TargetLosses : public Script {
+ protected:
+  [[nodiscard]] std::int64_t size_of_copy() { return broker("B").back_up()->open(first_segment)->size(); }
+
+  // The state topic keeps all its records.
+  void cut_copy_to(std::int64_t size) {
+    Broker& target = broker("B");
+    const Broker::Backup backup = target.back_up();
+    const auto segment = backup->open(first_segment);
+    segment->truncate(size);
+    segment->sync();
+    target.kill();
+    target.restore(backup);
+    target.start();
+    wait_until("the target", [&] { return target.is_ready(); });
+  }
+
+  bool has_every_copy() {
+    const Model& model = world().model;
+    return model.missing(model.links.front(), steady_now()).empty();
+  }
+
+  const std::string first_segment = "/data/A.orders-0/00000000000000000000.log";
+};
+
+TEST_F(TargetLosses, ALossIsNoticedThoughItCameWhileALinkWasStarting) {
+  scenario.request_timeout = seconds{30};
+  start_copying();
+  run(worker().stop());
+  append(orders, 5);
+
+  // The link's start is stored, and reading it back takes long.
+  bool is_stored = false;
+  bool is_waiting = false;
+  const auto tap = world().network.add_tap([&](Message& message) {
+    const auto names = [&](std::string_view topic) {
+      return message.frame.view().find(topic) != std::string_view::npos;
+    };
+    if (&message.client != &worker().host || !names("mm2-twinlog")) return;
+    is_stored = is_stored || (message.is<protocol::ProduceRequest>() && names("A.orders"));
+    if (is_stored && !message.is_request && message.is<protocol::ListOffsetsRequest>() &&
+        !std::exchange(is_waiting, true))
+      message.delay = seconds{5};
+  });
+  start_worker();
+  wait_until("the store", [&] { return is_waiting; });
+  wait(seconds{2});
+  cut_copy_to(0);
+  wait_until("the copies", [&] { return has_every_copy(); });
+}
+
+TEST_F(TargetLosses, AnotherWritersRecordShowsALossThoughTheLastOriginalIsCleaned) {
+  scenario.topics.front().cleanup = Cleanup::compact;
+  start_sites();
+  start_worker();
+  write(orders, "early", "first");
+  wait_for_copies();
+  const std::int64_t size = size_of_copy();
+  write(orders, "kept", "first");
+  const RecordId last = write(orders, "changed", "first");
+  wait_for_copies();
+  run(worker().stop());
+
+  cut_copy_to(size);
+  for (const char* key : {"one", "two", "three"}) write(copy_of(orders), key, "on B");
+  wait_until("the cleaner", [&] {
+    write(orders, "changed", "again");
+    return !world().model.logs.at(orders).find(last).front()->is_present;
+  });
+  start_worker();
+  wait_until("the copies", [&] { return has_every_copy(); });
+}
+
+TEST_F(TargetLosses, OtherFlowsReadAStateAgainThatWasCutShort) {
+  start_copying();
+  const Broker::Backup backup = broker("B").back_up();
+  append(orders, 5);
+  wait_for_copies();
+  run(worker().stop());
+  EXPECT_TRUE(run(finds_flow_after_restore(world().client_settings("B"), broker("B"), backup)));
+}
+
+}  // namespace
+}  // namespace twinlog::simulation
