@@ -29,6 +29,9 @@ struct Message {
   [[nodiscard]] bool is() const {
     return header.api_key == Request::api.key;
   }
+  [[nodiscard]] bool contains(std::string_view text) const {
+    return frame.view().find(text) != std::string_view::npos;
+  }
 };
 
 // Connections between hosts, as TCP gives them: bytes arrive in order, are held back for as long as the way

@@ -160,7 +160,7 @@ TEST_F(Failback, LetsAWriteBeReplayedThatAnUnfencedTargetTookAfterTheDrain) {
   bool is_rescuing = false;
   const auto tap = world().network.add_tap([&](Message& message) {
     const bool appends = message.is_request && &message.client == &world().operator_host &&
-                         message.frame.view().find("twinlog.origin.site") != std::string_view::npos;
+                         message.contains("twinlog.origin.site");
     if (appends && !std::exchange(is_rescuing, true)) message.delay = seconds{2};
   });
   SwitchCommand failback{Operation::failback, quick_switch};

@@ -90,6 +90,11 @@ void Script::wait_for_copies() {
   wait_until("every record's copy", [&] { return std::ranges::all_of(world().model.links, is_copied); });
 }
 
+void Script::wait_for_missing_copies() {
+  const Model& model = world().model;
+  wait_until("the copies", [&] { return model.missing(model.links.front(), steady_now()).empty(); });
+}
+
 records::Batch Script::make_batch(const LogName& log, int count, Duration age,
                                   const records::BatchHeader& header) {
   records::BatchBuilder builder{header};

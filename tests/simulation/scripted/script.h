@@ -49,6 +49,8 @@ class Script : public testing::Test {
                       Duration limit = seconds{60});
   Duration wait_for_log(const std::vector<std::string>& words);
   void wait_for_copies();
+  // The same where the two logs may differ: of the records that the first link's source still has.
+  void wait_for_missing_copies();
 
   // Of records that the model then knows, with timestamps that are `age` old.
   records::Batch make_batch(const LogName& log, int count, Duration age = {},

@@ -23,7 +23,7 @@ TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
   // A slow target fills the flow's memory, which stops the fetches.
   auto tap = world().network.add_tap([&](Message& message) {
     if (&message.client == &worker().host && !message.is_request && message.is<protocol::ProduceRequest>() &&
-        message.frame.view().find("orders") != std::string_view::npos)
+        message.contains("orders"))
       message.delay = seconds{5};
   });
   for (int batches = 0; batches < 40; ++batches) append(orders, 100);
@@ -33,8 +33,7 @@ TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
   wait_until("the source", [&] { return source.is_ready(); });
   for (int batches = 0; batches < 50; ++batches) append(orders, 100);
   tap.reset();
-  const Model& model = world().model;
-  wait_until("the copies", [&] { return model.missing(model.links.front(), steady_now()).empty(); });
+  wait_for_missing_copies();
   EXPECT_TRUE(has_logged({"the source has lost its offsets"}));
 }
 
@@ -50,13 +49,11 @@ TEST_F(SourceLosses, ProgressThatLandsWhileTheNextWorkerStartsIsNoLoss) {
   Instant second_started = Instant::max();
   bool was_listing = false;
   const auto tap = world().network.add_tap([&](Message& message) {
-    const auto names = [&](std::string_view topic) {
-      return message.frame.view().find(topic) != std::string_view::npos;
-    };
     if (&message.client != &worker().host || !message.is_request || steady_now() > lands) return;
     const Duration left = std::chrono::ceil<Duration>(lands - steady_now());
     if (message.connected < second_started) {
-      if (message.is<protocol::ProduceRequest>() && names("mm2-twinlog") && names("A.orders"))
+      if (message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog") &&
+          message.contains("A.orders"))
         message.delay = left;
     } else if (&message.server == &broker("A").host && message.is<protocol::ListOffsetsRequest>()) {
       message.delay = left + seconds{3};

@@ -42,11 +42,6 @@ class TargetLosses : public Script {
     wait_until("the target", [&] { return target.is_ready(); });
   }
 
-  bool has_every_copy() {
-    const Model& model = world().model;
-    return model.missing(model.links.front(), steady_now()).empty();
-  }
-
   const std::string first_segment = "/data/A.orders-0/00000000000000000000.log";
 };
 
@@ -60,11 +55,8 @@ TEST_F(TargetLosses, ALossIsNoticedThoughItCameWhileALinkWasStarting) {
   bool is_stored = false;
   bool is_waiting = false;
   const auto tap = world().network.add_tap([&](Message& message) {
-    const auto names = [&](std::string_view topic) {
-      return message.frame.view().find(topic) != std::string_view::npos;
-    };
-    if (&message.client != &worker().host || !names("mm2-twinlog")) return;
-    is_stored = is_stored || (message.is<protocol::ProduceRequest>() && names("A.orders"));
+    if (&message.client != &worker().host || !message.contains("mm2-twinlog")) return;
+    is_stored = is_stored || (message.is<protocol::ProduceRequest>() && message.contains("A.orders"));
     if (is_stored && !message.is_request && message.is<protocol::ListOffsetsRequest>() &&
         !std::exchange(is_waiting, true))
       message.delay = seconds{5};
@@ -73,7 +65,7 @@ TEST_F(TargetLosses, ALossIsNoticedThoughItCameWhileALinkWasStarting) {
   wait_until("the store", [&] { return is_waiting; });
   wait(seconds{2});
   cut_copy_to(0);
-  wait_until("the copies", [&] { return has_every_copy(); });
+  wait_for_missing_copies();
 }
 
 TEST_F(TargetLosses, AnotherWritersRecordShowsALossThoughTheLastOriginalIsCleaned) {
@@ -95,7 +87,7 @@ TEST_F(TargetLosses, AnotherWritersRecordShowsALossThoughTheLastOriginalIsCleane
     return !world().model.logs.at(orders).find(last).front()->is_present;
   });
   start_worker();
-  wait_until("the copies", [&] { return has_every_copy(); });
+  wait_for_missing_copies();
 }
 
 TEST_F(TargetLosses, OtherFlowsReadAStateAgainThatWasCutShort) {
