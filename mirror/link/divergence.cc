@@ -138,49 +138,78 @@ Run nth_record(const std::vector<Run>& runs, std::int64_t index) {
   return {run->source + index, run->target + index, 1};
 }
 
+struct FirstDifference {
+  SourceOffset offset;
+  bool has_met_lost_copy = false;
+};
+
 // A record that cannot be compared counts as different, so that the result is never too late. The search
-// works back from the end until it meets an equal one, since the cleaner leaves fewest gaps there. Returns
-// whether it met a lost copy.
-Task<bool> bisect(FlowContext& flow, CopiedLink& link) {
+// works back from the end until it meets an equal one, since the cleaner leaves fewest gaps there.
+Task<FirstDifference> bisect(FlowContext& flow, CopiedLink& link) {
   const std::vector<Run> runs = comparable_runs(link);
   std::int64_t first = 0;
   std::int64_t end = 0;
   for (const Run& run : runs) end += run.count;
-  link.diverges_at = link.offsets.source_start;
-  bool has_lost_copy = false;
+  FirstDifference found{link.offsets.source_start};
   for (std::int64_t step = 1; first < end && !link.failure; step = std::min(step * 2, end)) {
     const std::int64_t middle = first == 0 ? end - step : first + ((end - first) / 2);
     std::vector<Probe> probe{{&link, nth_record(runs, middle)}};
     co_await compare_pairs(flow, probe);
-    has_lost_copy = has_lost_copy || probe.front().has_lost_copy();
+    found.has_met_lost_copy |= probe.front().has_lost_copy();
     if (probe.front().likeness() != Likeness::same) {
       end = middle;
       continue;
     }
     first = middle + 1;
-    link.diverges_at = probe.front().pair.source_end();
+    found.offset = probe.front().pair.source_end();
   }
-  co_return has_lost_copy;
+  co_return found;
+}
+
+// The target's epoch may have ended before the last copy because its leader was elected again, and the link
+// went on writing. If none of the link's batches shows that, the target has lost what followed.
+Task<> check_target_epoch(FlowContext& flow, CopiedLink& link, TargetOffset last_copy) {
+  const TopicPartition& target = link.ends.target;
+  const LeaderEpoch epoch = link.progress.position.target_epoch;
+  if (!epoch.known() || epoch >= link.offsets.target_leader_epoch) co_return;
+  const std::map<TopicPartition, LeaderEpoch> asked{{target, epoch}};
+  const client::ListedOffsets ends = co_await client::list_epoch_ends(flow.target_admin, asked);
+  const Offset end = ends.at(target).get();
+  if (!end.known() || end > on_wire(last_copy)) co_return;
+  client::PartitionReader reader{flow.target_admin,
+                                 target,
+                                 std::max(end, on_wire(link.offsets.target_start)),
+                                 on_wire(last_copy) + 1,
+                                 {.isolation = protocol::IsolationLevel::read_uncommitted}};
+  const auto is_own = [&](const records::Batch& batch) {
+    return link.progress.wrote(batch.header()) == Authorship::yes;
+  };
+  while (!reader.is_done()) {
+    const std::vector<records::Batch> batches = co_await reader.read();
+    if (std::ranges::any_of(batches, is_own)) co_return;
+  }
+  link.offsets.target_lost_from = std::min(link.offsets.kept_end(), TargetOffset{end.value});
 }
 
 Task<> find_first_difference(FlowContext& flow, const Probe& last) {
   CopiedLink& link = *last.link;
-  const std::optional<SourceOffset> known = link.diverges_at;
-  const bool source_may_differ = last.source_may_differ();
-  const bool has_met_lost_copy = co_await bisect(flow, link);
+  const FirstDifference first = co_await bisect(flow, link);
   if (link.failure) co_return;
   // Without READ on the target no pair is equal, and only its end tells what is lost.
   const bool is_short =
-      link.offsets.target_end < link.progress.position.target && link.diverges_at > link.offsets.source_start;
+      link.offsets.target_end < link.progress.position.target && first.offset > link.offsets.source_start;
   const bool has_lost_copies =
-      last.has_lost_copy() || (last.may_hide_lost_copies() && (has_met_lost_copy || is_short));
+      last.has_lost_copy() || (last.may_hide_lost_copies() && (first.has_met_lost_copy || is_short));
   if (has_lost_copies) {
     link.offsets.target_lost_from =
-        std::min(link.offsets.kept_end(), link.progress.translate(*link.diverges_at).offset);
+        std::min(link.offsets.kept_end(), link.progress.translate(first.offset).offset);
+  } else if (last.may_hide_lost_copies()) {
+    const auto failure = co_await io::error_of(check_target_epoch(flow, link, last.pair.target));
+    if (failure) link.note_failure(*failure);
   }
   // Where the last pair cannot be compared, the target's loss does not clear the source.
-  if (!source_may_differ || (has_lost_copies && last.likeness() == Likeness::different))
-    link.diverges_at = known;
+  if (last.source_may_differ() && (!has_lost_copies || last.likeness() != Likeness::different))
+    link.diverges_at = first.offset;
 }
 
 // A leader cannot have an epoch below one that was read from its log, nor an end before it.

@@ -41,7 +41,26 @@ Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Lin
   // An unknown start only makes the translation earlier.
   for (auto& [source, shared] : translator.shared_)
     shared.log_start = TargetOffset{std::max<std::int64_t>(starts.at(targets.at(source)).offset.value, 0)};
+  if (contact == Contact::both_sites) co_await translator.forget_lost_opposite_copies(flow.source_admin);
   co_return translator;
+}
+
+// The opposite link notices a loss on this flow's source only when it next starts. Until then its map has
+// copies at offsets that now hold other records, and a group that has read those has not read the originals.
+Task<> OffsetTranslator::forget_lost_opposite_copies(client::Cluster& source_site) {
+  std::map<TopicPartition, LeaderEpoch> epochs;
+  for (const auto& [source, shared] : shared_) {
+    const std::optional<OtherLink>& opposite = shared.partition.opposite;
+    if (opposite && opposite->progress.position.target_epoch.known())
+      epochs[source] = opposite->progress.position.target_epoch;
+  }
+  const client::ListedOffsets ends = co_await client::list_epoch_ends(source_site, std::move(epochs));
+  for (const auto& [source, listed] : ends) {
+    LinkProgress& progress = shared_.at(source).partition.opposite->progress;
+    const TargetOffset end{listed.failure ? 0 : listed.offset.value};
+    if (end.known() && end < progress.position.target)
+      progress.rewind(progress.map.to_source(end).value_or(progress.position.source), end);
+  }
 }
 
 Translation OffsetTranslator::translate(const std::string& group, const TopicPartition& source,

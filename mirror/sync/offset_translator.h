@@ -40,6 +40,8 @@ class OffsetTranslator {
     TargetOffset log_start;
   };
 
+  Task<> forget_lost_opposite_copies(client::Cluster& source_site);
+
   const FlowContext* flow_ = nullptr;
   std::map<TopicPartition, Shared> shared_;  // By source.
 };

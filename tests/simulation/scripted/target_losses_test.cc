@@ -90,6 +90,30 @@ TEST_F(TargetLosses, AnotherWritersRecordShowsALossThoughTheLastOriginalIsCleane
   wait_for_missing_copies();
 }
 
+TEST_F(TargetLosses, TheLeaderEpochShowsALossThoughAllThatTookTheCopiesPlaceIsCleaned) {
+  scenario.topics.front().cleanup = Cleanup::compact;
+  start_sites();
+  start_worker();
+  write(orders, "early", "first");
+  wait_for_copies();
+  const LogName copy = copy_of(orders);
+  write(copy, "own", "on B");
+  const std::int64_t size = size_of_copy();
+  write(orders, "kept", "first");
+  wait_for_missing_copies();
+  wait(seconds{15});
+  run(worker().stop());
+
+  cut_copy_to(size);
+  const RecordId in_its_place = write(copy, "own", "on B");
+  wait_until("the cleaner", [&] {
+    write(copy, "own", "again");
+    return !world().model.logs.at(copy).find(in_its_place).front()->is_present;
+  });
+  start_worker();
+  wait_for_missing_copies();
+}
+
 TEST_F(TargetLosses, OtherFlowsReadAStateAgainThatWasCutShort) {
   start_copying();
   const Broker::Backup backup = broker("B").back_up();
