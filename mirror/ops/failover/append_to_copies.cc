@@ -24,6 +24,22 @@ bool is_mapped(const LinkProgress& back, SourceOffset offset) {
   return entry && offset < entry->run.source_end();
 }
 
+Task<> find_late_copies(FlowContext& out, const LinkSnapshot& link, SourceOffset from, TableMerge& merge) {
+  const LinkPosition& back = link.progress->position;
+  client::PartitionReader reader{out.target_admin, link.ends.source, on_wire(from), on_wire(back.source), {}};
+  while (!reader.is_done()) {
+    const std::vector<records::Batch> batches = co_await reader.read();
+    for (const records::Batch& batch : batches) {
+      const records::BatchHeader& header = batch.header();
+      const bool is_late = std::ranges::any_of(back.left_out, [&](const LinkProducer& used) {
+        return used.id.known() && used.id == header.producer.id && on_wire(used.first) <= header.base_offset;
+      });
+      records::RecordReader records{batch, records::Unpacking::in_pieces};
+      while (const records::Record* record = records.next()) merge.seen_on_target(*record, is_late);
+    }
+  }
+}
+
 Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   const LinkProgress& back = *link.progress;
   const FailoverRange failed_over = back.position.failover_ranges.empty()
@@ -31,6 +47,7 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
                                         : back.position.failover_ranges.back();
   const RecordEditor editor = out.topics.editor(link.ends.target.topic);
   TableMerge merge;
+  co_await find_late_copies(out, link, failed_over.source, merge);
   const RecordVisitor on_source = [&](records::Record record) {
     if (is_mapped(back, TargetOffset{record.offset.value})) {
       editor.translate_schema_ids(record);
@@ -57,19 +74,21 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   co_return merge;
 }
 
-// For keys that a stray write has changed on the source since. A repeat leaves the table as it is.
-Task<> copy_back_again(FlowPair flows, const LinkSnapshot& link, std::set<Offset> offsets) {
+// Writes records of one side to the end of the source, from where the resumed flow copies them. A repeat
+// leaves the table as it is.
+Task<> repeat_on_source(FlowPair flows, const LinkSnapshot& link, Side side, std::set<Offset> offsets) {
   constexpr std::size_t batch_bytes = std::size_t{256} << 10;
   const RecordEditor editor = flows.back.topics.editor(link.ends.source.topic);
+  client::Cluster& site = side == Side::target ? flows.out.target_admin : flows.out.source;
+  const TopicPartition& partition = side == Side::target ? link.ends.source : link.ends.target;
   while (!offsets.empty()) {
     records::BatchBuilder builder{{.leader_epoch = records::written_by_mirror}};
     const RecordVisitor add = [&](records::Record record) {
-      editor.translate_schema_ids(record);
+      if (side == Side::target) editor.translate_schema_ids(record);
       if (offsets.erase(record.offset) > 0) builder.add(record);
       return builder.unpacked_size() < batch_bytes;
     };
-    client::PartitionReader reader{
-        flows.out.target_admin, link.ends.source, *offsets.begin(), *offsets.rbegin() + 1, {}};
+    client::PartitionReader reader{site, partition, *offsets.begin(), *offsets.rbegin() + 1, {}};
     co_await reader.visit_records(add);
     if (builder.count() == 0) co_return;
     co_await client::produce(flows.back.target, link.ends.target, builder.finish());
@@ -132,7 +151,8 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
     if (compacted.contains(link->ends.target.topic) && (to_rescue != nullptr || has_last_writes)) {
       const TableMerge merge = co_await merge_tables(flows.out, *link);
       steps.require_not_taken_over();
-      co_await copy_back_again(flows, *link, merge.for_source());
+      co_await repeat_on_source(flows, *link, Side::target, merge.for_source());
+      co_await repeat_on_source(flows, *link, Side::source, merge.overwritten());
       chosen = merge.for_target();
     }
     if (to_rescue != nullptr && (chosen || mode == RescueMode::append))

@@ -12,6 +12,9 @@
 namespace twinlog::mirror {
 namespace {
 
+// Whether a record that the map lacks is a copy all the same, whose original was cleaned.
+using UnplacedCopies = std::function<bool(const records::BatchHeader&, Offset)>;
+
 // One site's part of a link.
 struct TableLog {
   client::Cluster& site;
@@ -22,8 +25,7 @@ struct TableLog {
   std::function<Offset(Offset)> counterpart_of;
   // As the flow's target has it.
   std::function<std::string(records::Record)> key_of;
-  // Whether a record that the map lacks is a copy all the same, whose original was cleaned.
-  std::function<bool(Offset)> has_lost_its_original = [](Offset) { return false; };
+  UnplacedCopies has_lost_its_original;
 
   [[nodiscard]] client::PartitionReader reader() const {
     return {site, partition, start, client::PartitionReader::no_end, {isolation}};
@@ -67,7 +69,7 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
         const std::string key = kept.key_of(*record);
         keys.erase(key);
         const Offset there = kept.counterpart_of(record->offset);
-        if (record->value && !there.known() && kept.has_lost_its_original(record->offset))
+        if (record->value && !there.known() && kept.has_lost_its_original(batch.header(), record->offset))
           keys[key] = *record->key;
         if (!record->value || there < cleaned.start) continue;
         const bool is_there = co_await present.has(there);
@@ -85,20 +87,37 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
 }
 
 // A reverse link that lost a response cannot place its copies if their originals were cleaned meanwhile.
-std::function<bool(Offset)> unplaced_copies_of(const LinkSnapshot& link) {
+UnplacedCopies unplaced_on_source(const LinkSnapshot& link) {
   const LinkPosition& back = link.progress->position;
   const FailoverRange& failed_over = back.failover_ranges.back();
   // Retention may have taken the originals.
-  if (link.offsets.source_start > failed_over.source) return [](Offset) { return false; };
-  return [first = on_wire(failed_over.target_end), end = on_wire(back.target),
-          own = stayed_behind(*link.progress)](Offset offset) {
+  const TargetOffset first =
+      link.offsets.source_start > failed_over.source ? back.target : failed_over.target_end;
+  return [first = on_wire(first), end = on_wire(back.target), own = stayed_behind(*link.progress)](
+             const records::BatchHeader&, Offset offset) {
     const auto next = std::ranges::upper_bound(own, offset, {}, &OffsetRange::end);
     return first <= offset && offset < end && (next == own.end() || offset < next->first);
   };
 }
 
+// Nor can the flow's own link, whose progress was `before`. Copies of what the source has lost are not these.
+UnplacedCopies unplaced_on_target(const LinkSnapshot& link, const LinkProgress& before) {
+  const LinkPosition& out = before.position;
+  const TargetOffset resumed =
+      out.failover_ranges.empty() ? TargetOffset{0} : out.failover_ranges.back().target_end;
+  const bool is_same_source = out.source_topic_id == link.offsets.target_topic_id;
+  return [&link, &before, is_same_source, first = on_wire(std::max(resumed, out.orphans_end))](
+             const records::BatchHeader& header, Offset offset) {
+    if (!is_same_source || offset < first || before.wrote(header) != Authorship::yes) return false;
+    // Retention may have taken the original.
+    const std::optional<MapEntry> entry = before.map.entry_at(TargetOffset{offset.value});
+    return (entry ? on_wire(entry->run.source_end()) : Offset{0}) >= on_wire(link.offsets.target_start);
+  };
+}
+
 // The keys that one site has deleted and the other still has, as the flow's source has them.
-Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const LinkSnapshot& link, bool by_target,
+Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const LinkSnapshot& link,
+                                                   const LinkProgress& before, bool by_target,
                                                    bool by_source) {
   const OffsetMap& map = link.progress->map;
   const RecordEditor to_target = flows.out.topics.editor(link.ends.target.topic);
@@ -116,7 +135,7 @@ Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const LinkSna
                           to_target.translate_schema_ids(record);
                           return std::string{*record.key};
                         },
-                        unplaced_copies_of(link)};
+                        unplaced_on_source(link)};
   const TableLog target{flows.out.target_admin,
                         link.ends.source,
                         on_wire(link.offsets.source_start),
@@ -126,7 +145,8 @@ Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const LinkSna
                           const std::int64_t step = offset - on_wire(run.source);
                           return step < run.count ? on_wire(run.target) + step : Offset{};
                         },
-                        [](const records::Record& record) { return std::string{*record.key}; }};
+                        [](const records::Record& record) { return std::string{*record.key}; },
+                        unplaced_on_target(link, before)};
   std::vector<std::string> keys;
   if (by_target) {
     const std::map<std::string, std::string> deleted = co_await find_deleted_keys(source, target);
@@ -169,20 +189,20 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
   for (const LinkSnapshot* link : compacted) {
     const TopicPartition& source = link->ends.target;
     const LinkPosition& back = link->progress->position;
-    const LinkProgress* before = out.state().progress(source);
-    if (before == nullptr || back.failover_ranges.empty()) continue;
+    if (out.state().progress(source) == nullptr || back.failover_ranges.empty()) continue;
+    const LinkProgress before = *out.state().progress(source);
     const Duration retention{number_in(settings.at(source.topic).configs, "delete.retention.ms").value_or(0)};
     const bool by_target = back.tombstones_doubted.known();
     const bool has_uncopied =
         !stayed_behind(*link->progress).empty() || link->offsets.target_end > back.target;
-    const bool is_old = wall_now() - before->position.caught_up > retention;
+    const bool is_old = wall_now() - before.position.caught_up > retention;
     // A filter may keep the source's tombstones off the target on purpose.
-    const bool by_source = (before->position.tombstones_doubted.known() || (has_uncopied && is_old)) &&
+    const bool by_source = (before.position.tombstones_doubted.known() || (has_uncopied && is_old)) &&
                            !drops_tombstones(out.topics.editor(source.topic), out.topics.transforms);
     if (!by_target && !by_source) continue;
     log::info("{}: comparing the keys of {}, since tombstones may have been cleaned before they were copied",
               out.settings.name(), to_string(source));
-    std::vector<std::string> keys = co_await find_keys_to_delete(flows, *link, by_target, by_source);
+    std::vector<std::string> keys = co_await find_keys_to_delete(flows, *link, before, by_target, by_source);
     co_await write_tombstones(steps, flows, source, std::move(keys));
   }
 }

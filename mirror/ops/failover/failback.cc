@@ -224,8 +224,8 @@ class Failback {
       return each.name.side == Side::source &&
              each.rescue.saved_to == rescued_topic(each.name.partition.topic);
     });
-    if (options_.rescue == RescueMode::topic || has_begun_saving)
-      co_await save_to_rescued_topics(steps_, flows_, to_rescue);
+    const RescueMode saving = has_begun_saving ? RescueMode::topic : options_.rescue;
+    co_await save_to_rescued_topics(steps_, flows_, to_rescue, saving);
     co_await append_to_copies(steps_, flows_, reversed_links, compacted, to_rescue, options_.rescue);
     std::erase_if(reversed_links,
                   [&](const LinkSnapshot* link) { return !compacted.contains(link->ends.target.topic); });
@@ -352,6 +352,7 @@ class Failback {
       journal.set_our_commit({move.group, move.source}, {TargetOffset{move.from.value}});
     }
     add_messages(records.flow, journal.take_notes());
+    add_messages(records.flow, note_late_placements(out_.state(), groups));
     std::set<std::string> ended = moved;
     for (const GroupMove& move : std::exchange(groups.left_out, {})) {
       if (!groups.on_target.live.contains(move.group)) ended.insert(move.group);

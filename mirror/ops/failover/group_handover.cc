@@ -128,6 +128,24 @@ Task<std::map<TopicPartition, protocol::ErrorCode>> commit_group(FlowContext& fl
   co_return co_await client::set_start_offsets(flow.target_groups, group, offsets);
 }
 
+using MovesByPartition = std::multimap<TopicPartition, const GroupMove*>;  // As the flow's source names it.
+
+// Shows `change` each of the source's open rescues with each move in its partition. That returns whether it
+// has changed the rescue.
+Messages change_open_rescues(
+    const State& state, const MovesByPartition& moves,
+    const std::function<bool(const RescueName&, Rescue&, const GroupMove&)>& change) {
+  Messages messages;
+  for (auto [name, rescue] : state.switches().rescues) {
+    if (name.side != Side::source || rescue.open_records() == 0) continue;
+    bool has_changed = false;
+    for (auto [entry, end] = moves.equal_range(name.partition); entry != end; ++entry)
+      has_changed |= change(name, rescue, *entry->second);
+    if (has_changed) messages.push_back(state_record::rescue(name, rescue));
+  }
+  return messages;
+}
+
 }  // namespace
 
 Task<SiteGroups> find_consumers(client::Cluster& site, NameFilter chosen, NameFilter followed,
@@ -267,35 +285,38 @@ Messages note_groups_left(const Handover& handover, const GroupPlan& plan) {
 }
 
 Messages note_passed_rescues(const State& state, const GroupPlan& plan) {
-  std::multimap<TopicPartition, const GroupMove*> moves;
+  MovesByPartition moves;
   for (const GroupMove& move : plan.moves) moves.emplace(move.source, &move);
-  Messages messages;
-  for (auto [name, rescue] : state.switches().rescues) {
-    if (name.side != Side::source || rescue.open_records() == 0 || !moves.contains(name.partition)) continue;
-    for (auto [entry, end] = moves.equal_range(name.partition); entry != end; ++entry)
-      rescue.note_departure(entry->second->group, on_wire(entry->second->from));
-    messages.push_back(state_record::rescue(name, rescue));
-  }
-  return messages;
+  return change_open_rescues(state, moves, [](const RescueName&, Rescue& rescue, const GroupMove& move) {
+    rescue.note_departure(move.group, on_wire(move.from));
+    return true;
+  });
 }
 
 Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& plan) {
-  std::multimap<TopicPartition, const GroupMove*> moves;
+  MovesByPartition moves;
   for (const GroupMove& move : plan.moves) moves.emplace(move.target, &move);
   for (const GroupMove& move : plan.left_out) moves.emplace(move.target, &move);
-  Messages messages;
-  for (auto [name, rescue] : out.state().switches().rescues) {
-    const bool is_earlier = name.since != out.topics.promotion(rescue.topic).time;
-    if (name.side != Side::source || rescue.open_records() == 0 || !is_earlier) continue;
-    const std::size_t known = rescue.groups.size();
-    for (auto [entry, end] = moves.equal_range(name.partition); entry != end; ++entry) {
-      const GroupMove& move = *entry->second;
-      if (std::ranges::count(rescue.groups, move.group, &GroupReading::group) == 0)
+  return change_open_rescues(
+      out.state(), moves, [&out](const RescueName& name, Rescue& rescue, const GroupMove& move) {
+        const bool is_earlier = name.since != out.topics.promotion(rescue.topic).time;
+        if (!is_earlier || std::ranges::count(rescue.groups, move.group, &GroupReading::group) > 0)
+          return false;
         rescue.note_placement(move.group, on_wire(move.result()));
-    }
-    if (rescue.groups.size() > known) messages.push_back(state_record::rescue(name, rescue));
+        return true;
+      });
+}
+
+Messages note_late_placements(const State& state, const GroupPlan& plan) {
+  MovesByPartition moves;
+  for (const GroupMove& move : plan.moves) {
+    if (move.commits) moves.emplace(move.target, &move);
   }
-  return messages;
+  return change_open_rescues(state, moves, [](const RescueName&, Rescue& rescue, const GroupMove& move) {
+    rescue.note_departure(move.group, on_wire(move.current));
+    rescue.note_placement(move.group, on_wire(move.wanted));
+    return true;
+  });
 }
 
 std::string describe_groups_left(const GroupPlan& plan) {

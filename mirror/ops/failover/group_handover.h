@@ -36,6 +36,8 @@ Messages note_groups_left(const Handover& handover, const GroupPlan& plan);
 Messages note_passed_rescues(const State& state, const GroupPlan& plan);
 // For a failback: a group that began on the target may be placed past the records of an earlier rescue.
 Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& plan);
+// For groups that a failback left on the target, and that are moved after it.
+Messages note_late_placements(const State& state, const GroupPlan& plan);
 // A sentence for the summary, which is empty if all were moved.
 std::string describe_groups_left(const GroupPlan& plan);
 

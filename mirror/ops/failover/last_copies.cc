@@ -1,6 +1,7 @@
 #include "mirror/ops/failover/last_copies.h"
 
 #include "common/base/require.h"
+#include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "mirror/link/divergence.h"
 #include "mirror/ops/failover/reversed_progress.h"
@@ -38,6 +39,17 @@ Task<UnstoredCopies> find_unstored(FlowContext& out, const LinkSnapshot& link, c
   co_return copies;
 }
 
+// The link's last fetches were all made under the epoch that it started in. A source that has lost its tail
+// may have grown again since.
+Task<SourceOffset> end_of_last_epoch(FlowContext& out, const LinkSnapshot& link) {
+  const LeaderEpoch epoch = link.progress->position.started_under;
+  if (!epoch.known()) co_return link.offsets.source_end;
+  const std::map<TopicPartition, LeaderEpoch> asked{{link.ends.source, epoch}};
+  const client::ListedOffsets ends = co_await client::list_epoch_ends(out.source_admin, asked);
+  const SourceOffset end{ends.at(link.ends.source).get().value};
+  co_return end.known() ? std::min(end, link.offsets.source_end) : link.offsets.source_end;
+}
+
 }  // namespace
 
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted) {
@@ -71,8 +83,11 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   co_await recover_tail_before(out, link.ends, offsets, progress, unstored.end);
   // Copies whose originals the cleaner has removed are no hole: they are left out by their producer id.
   progress.rewind(progress.position.source, progress.position.target);
-  const bool has_unmatched = unstored.records > 0 && progress.position.target < unstored.end;
-  last.source_has_lost = has_unmatched && (!is_compacted || offsets.source_end < stored + unstored.records);
+  last.source_has_lost = unstored.records > 0 && progress.position.target < unstored.end;
+  if (last.source_has_lost && is_compacted) {
+    const SourceOffset kept_end = co_await end_of_last_epoch(out, link);
+    last.source_has_lost = kept_end < stored + unstored.records;
+  }
   co_return last;
 }
 

@@ -184,10 +184,12 @@ Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& foun
         each.name.side == Side::target && compacted.contains(each.name.partition.topic);
 }
 
-Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueRanges>& found) {
+Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueRanges>& found,
+                              RescueMode mode) {
   FlowContext& out = flows.out;
   std::vector<RescueRanges*> unsaved;
   for (RescueRanges& each : found) {
+    if (mode == RescueMode::append && each.name.side == Side::source) continue;
     if (each.rescue.records > 0 && each.rescue.saved_end <= each.rescue.last) unsaved.push_back(&each);
   }
   if (unsaved.empty()) co_return;

@@ -24,7 +24,9 @@ Task<> await_transactions(FlowContext& out, const std::vector<RescueRanges>& fou
 // Counts the records that are new, and drops the entries that have neither records nor losses.
 Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& found);
 // Writes the records that are counted, and not saved yet, to the rescued topics on the target.
-Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueRanges>& found);
+// Under RescueMode::append it saves only the target's, which are in the copy already.
+Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueRanges>& found,
+                              RescueMode mode);
 
 Messages note_rescues(const std::vector<RescueRanges>& found);
 std::vector<NamedRescue> named_rescues(const std::vector<RescueRanges>& found);

@@ -223,7 +223,7 @@ class Replay {
     std::ranges::copy_if(found, std::back_inserter(strays),
                          [](const RescueRanges& each) { return !each.ranges.empty(); });
     std::erase_if(found, [](const RescueRanges& each) { return !each.ranges.empty(); });
-    co_await save_to_rescued_topics(steps_, flows_, strays);
+    co_await save_to_rescued_topics(steps_, flows_, strays, RescueMode::topic);
     found.insert(found.end(), strays.begin(), strays.end());
     result_.summary = fmt::format("Replayed {}.", report::count_of(count_open(found), "record"));
     for (RescueRanges& each : found) co_await start(each);

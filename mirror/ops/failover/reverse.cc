@@ -125,7 +125,7 @@ Task<PreparedReversal> prepare_reversal(Switch& steps, FlowPair flows, const Swi
   PreparedReversal reversal;
   ReversePlan& plan = reversal.plan;
   plan = co_await plan_reverse(flows, options);
-  if (options.rescue == RescueMode::topic) co_await save_to_rescued_topics(steps, flows, plan.to_rescue);
+  co_await save_to_rescued_topics(steps, flows, plan.to_rescue, options.rescue);
   steps.require_not_taken_over();
   co_await change_source(flows, plan);
   reversal.records = {note_rescues(plan.to_rescue), start_reverse_flow(flows, options.choice, plan)};

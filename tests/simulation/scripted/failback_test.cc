@@ -2,6 +2,7 @@
 
 #include "common/client/groups.h"
 #include "common/client/retry.h"
+#include "common/protocol/messages/produce.h"
 #include "tests/simulation/commands.h"
 #include "tests/simulation/deletions.h"
 #include "tests/simulation/mirror_maker.h"
@@ -66,6 +67,17 @@ class Failback : public Script {
     fail_back();
   }
 
+  // The worker copies a record with this key, and is killed before its progress is stored.
+  void copy_without_recording(const std::string& key) {
+    const auto tap = world().network.add_tap([&](Message& message) {
+      if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
+        message.delay = for_ever;
+    });
+    const RecordId id = write(orders, key, "first");
+    wait_until("the copy", [&] { return std::ranges::count(ids(copy_of(orders)), id) == 1; });
+    worker().kill();
+  }
+
   // Only new segments make the cleaner run.
   void wait_for_cleaning(const LogName& log, RecordId id) {
     const auto is_cleaned = [&] {
@@ -104,6 +116,49 @@ TEST_F(Failback, DeletesAKeyWhoseUncopiedTombstoneTheSourceHasCleaned) {
   start_worker();
   fail_back();
   EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept"));
+}
+
+TEST_F(Failback, DeletesAKeyWhoseCopyWasNeverRecorded) {
+  start(Cleanup::compact);
+  copy_without_recording("late");
+  wait_for_cleaning(orders, write(orders, "late", std::nullopt));
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "deleted", "kept"));
+}
+
+TEST_F(Failback, ReturnsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeItGrewAgain) {
+  start(Cleanup::compact);
+  const Broker::Backup backup = broker("A").back_up();
+  copy_without_recording("late");
+  broker("A").kill();
+  broker("A").restore(backup);
+  broker("A").start();
+  wait_until("the source", [&] { return broker("A").is_ready(); });
+  for (const char* value : {"second", "third"}) write(orders, "changed", value);
+  wait(seconds{15});
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept", "late"));
+}
+
+TEST_F(Failback, KeepsTheTargetsValueOfAKeyThatALateCopyHasOverwritten) {
+  start(Cleanup::compact);
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (&message.client == &worker().host && message.is_request && message.contains("cut off"))
+      message.delay = seconds{15};
+  });
+  const RecordId late = write(orders, "changed", "cut off");
+  wait(seconds{1});
+  worker().kill();
+  force_failover();
+  const RecordId own = write(orders_on_b, "changed", "on B");
+  wait_until("the late copy", [&] { return ids(orders_on_b).back() == late; });
+  start_worker();
+  fail_back();
+  EXPECT_EQ(ids(orders_on_b).back(), own);
 }
 
 TEST_F(Failback, DeletesAKeyWhoseStrayTombstoneTheSourceHasCleanedSinceTheReversal) {
@@ -194,6 +249,37 @@ TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAGroupThatBeganOnTheTargetPasses
   run(commit_offset(world().client_settings("B"), "search", orders.partition, Offset{3}));
   fail_back();
   EXPECT_EQ(count_risks("unread rescued records"), 1);
+}
+
+TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAGroupThatWasLeftOutIsMovedPastIt) {
+  start();
+  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{1}));
+  wait(seconds{5});
+  worker().kill();
+  write(orders, "new", "on A");
+  force_failover();
+  start_worker();
+  command(Operation::failback,
+          [](mirror::SwitchOptions& options) { options.choice.groups = {{"search"}, {}}; });
+  EXPECT_EQ(count_risks("unread rescued records"), 0);
+  write(orders, "newer", "on A");
+  wait_until("the copy", [&] { return ids(orders_on_b).size() == 4; });
+  run(worker().stop());
+  run(commit_offset(world().client_settings("B"), "billing", orders.partition, Offset{4}));
+  command(Operation::failback);
+  EXPECT_EQ(count_risks("unread rescued records"), 1);
+}
+
+TEST_F(Failback, ThatAppendsLetsTheTargetsStrayWritesBeReplayed) {
+  start();
+  const RecordId stray = write(orders_on_b, "stray", "on B");
+  write(orders, "new", "on A");
+  wait_for_log({"no link wrote"});
+  command(Operation::failover);
+  command(Operation::failback,
+          [](mirror::SwitchOptions& options) { options.rescue = mirror::RescueMode::append; });
+  command(Operation::replay);
+  EXPECT_EQ(std::ranges::count(ids(orders), stray), 1);
 }
 
 TEST_F(Failback, ThatAppendsAfterAReverseThatSavedLetsAllBeReplayed) {
