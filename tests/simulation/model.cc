@@ -3,6 +3,22 @@
 #include <fmt/format.h>
 
 namespace twinlog::simulation {
+namespace {
+
+const Entry* last_of_key(const Model& model, const Log& log, const std::string& key) {
+  const Entry* last = nullptr;
+  for (const Entry& entry : log.history) {
+    if (entry.is_present && model.record(entry.id).content.key == key) last = &entry;
+  }
+  return last;
+}
+
+bool is_last_of_its_key(const Model& model, const Log& log, RecordId id) {
+  const Entry* last = last_of_key(model, log, model.record(id).content.key);
+  return last != nullptr && last->id == id;
+}
+
+}  // namespace
 
 std::vector<const Entry*> Log::find(RecordId id, Instant time) const {
   std::vector<const Entry*> found;
@@ -40,7 +56,7 @@ std::string Model::describe(RecordId id) const {
 
 bool Model::owes(const Link& link, const Entry& entry) const {
   return entry.id >= link.first_owed && record(entry.id).origin == link.source &&
-         !logs.at(link.target).expired_undecided.contains(entry.id);
+         !logs.at(link.target).expired_unseen.contains(entry.id);
 }
 
 std::vector<const Entry*> Model::missing(const Link& link, Instant since) const {
@@ -66,6 +82,10 @@ bool Model::may_differ() const {
       const bool is_superseded = source.is_compacted && record(entry.id).content.value;
       if (entry.was_removed() && copies.empty() && !is_superseded) return true;
       if (!source.is_compacted && !copies.empty() && copies.front()->removed < entry.removed) return true;
+      // The other site's tombstone has crossed the record, and so deleted its key on one site alone.
+      if (entry.was_removed() && is_superseded && is_last_of_its_key(*this, target, entry.id) &&
+          last_of_key(*this, source, record(entry.id).content.key) == nullptr)
+        return true;
     }
   }
   return false;

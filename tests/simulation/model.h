@@ -72,11 +72,13 @@ struct Log {
   Offset start{0};
   Offset stable_end{0};
   Offset high_watermark{0};
-  std::set<RecordId> undecided;          // Past the last stable offset.
-  std::set<RecordId> expired_undecided;  // Retention took them before their transaction ended.
-  Instant lost_tail;                     // When it last did.
-  RecordId first_id = 0;                 // Earlier records were deleted with an earlier topic of this name.
-  bool is_restored = false;              // Those may then come back.
+  std::set<RecordId> undecided;       // Past the last stable offset.
+  std::set<RecordId> expired_unseen;  // Retention took them before a reader could have them.
+  std::map<RecordId, Instant>
+      lost_undecided;        // Lost with the tail before a reader could have them, and when.
+  Instant lost_tail;         // When it last did.
+  RecordId first_id = 0;     // Earlier records were deleted with an earlier topic of this name.
+  bool is_restored = false;  // Those may then come back.
 };
 
 // The promise that the records which applications write to `source` reach `target`.

@@ -65,12 +65,22 @@ Reading read_log(engine::Partition& partition, const Log& log, bool is_whole) {
 
 }  // namespace
 
+// The broker was restored to a time before the partition was made.
+void Observer::note_lost_partition(const LogName& name, const Log& log, const Broker& broker) {
+  LastReading& last = last_[&log];
+  if (!last.topic_id.known() || last.data_losses == broker.data_losses()) return;
+  last.topic_id = {};
+  model_->logs.at(name).lost_tail = steady_now();
+  take_reading(*model_, name, {Offset{0}, Offset{0}, Offset{0}, true, true});
+}
+
 void Observer::look_at(const Site& site, const Broker& broker) {
   engine::Partitions* partitions = broker.partitions();
   if (partitions == nullptr) return;
   for (const auto& [name, log] : model_->logs) {
     if (name.site != site.alias) continue;
     const std::shared_ptr<engine::Partition> partition = partitions->find(name.partition);
+    if (!partition && !site.is_cluster()) note_lost_partition(name, log, broker);
     if (!partition || partition->status() != protocol::ErrorCode::none || !partition->knows_watermark() ||
         model_->deleted_topics.contains(partition->spec().topic_id))
       continue;

@@ -29,6 +29,8 @@ class Observer {
     int data_losses = 0;
   };
 
+  void note_lost_partition(const LogName& name, const Log& log, const Broker& broker);
+
   Model* model_;
   GroupChecks* groups_;
   std::map<const Log*, LastReading> last_;

@@ -29,6 +29,7 @@ void note_absences(Model& model, const LogName& name, const Reading& reading) {
   for (Entry& entry : log.history) {
     if (entry.is_lost() || present.contains({entry.offset, entry.id})) continue;
     const bool was_present = std::exchange(entry.is_present, false);
+    if (was_present) note_detail("{} offset {} is gone", to_string(name), entry.offset.value);
     entry.removed = std::min(entry.removed, steady_now());
     // A loss can also abort records in the middle of a log, by taking their marker.
     const bool is_cleaned =
@@ -42,11 +43,30 @@ void note_absences(Model& model, const LogName& name, const Reading& reading) {
   if (!has_lost) return;
   note("{} has lost its tail, and ends at {}", to_string(name), reading.high_watermark.value);
   log.lost_tail = steady_now();
+  for (const RecordId id : log.undecided) log.lost_undecided[id] = steady_now();
   rewind_links_into(model, name);
+}
+
+// A broker can append copies and delete them within one step, so no reading has shown which they were.
+void note_unseen_copies(Model& model, const LogName& name, std::int64_t count) {
+  Log& target = model.logs.at(name);
+  for (const Link& link : model.links) {
+    if (link.target != name) continue;
+    const std::vector<Entry>& history = model.logs.at(link.source).history;
+    std::int64_t left = count;
+    for (std::size_t place = link.copied_to; place < history.size() && left > 0; ++place) {
+      if (!model.owes(link, history[place]) || target.undecided.contains(history[place].id)) continue;
+      target.expired_unseen.insert(history[place].id);
+      --left;
+    }
+  }
 }
 
 void check_first_copy(const Model& model, Link& link, RecordId id, const auto& what) {
   const Log& source = model.logs.at(link.source);
+  // A link that cannot tell where a loss began copies all that its source has, even what `latest` left
+  // behind.
+  if (id < link.first_owed && source.lost_tail != Instant{}) return;
   const std::size_t place = std::prev(source.places.upper_bound(id))->second;
   if (place < link.copied_to) {
     return fail("reordered: {}, after {}", what(), model.describe(source.history[link.copied_to - 1].id));
@@ -100,12 +120,17 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
   for (const RecordId id : log.undecided) {
     if (reading.start > log.stable_end && !reading.undecided.contains(id) &&
         std::ranges::count(reading.records, id, &SeenRecord::id) == 0)
-      log.expired_undecided.insert(id);
+      log.expired_unseen.insert(id);
   }
+  if (!model.has_switches && reading.start > log.high_watermark)
+    note_unseen_copies(model, name, reading.start - log.high_watermark);
   for (const SeenRecord& record : reading.records) {
     Entry* known = entry_of(log, record);
     if (known == nullptr || known->is_lost()) check_arrival(model, name, record);
     if (known == nullptr) {
+      note_detail("{} offset {} is record {}, of {}{}{}{}", to_string(name), record.offset.value, record.id,
+                  record.content.key, record.content.value ? "" : ", a tombstone",
+                  record.rescues > 0 ? ", rescued" : "", record.replays > 0 ? ", replayed" : "");
       log.places.emplace(record.id, log.history.size());
       log.history.push_back({.id = record.id,
                              .offset = record.offset,

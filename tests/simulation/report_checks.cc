@@ -13,7 +13,10 @@ constexpr Duration allowance{5000};
 std::vector<const Entry*> without_copy(const Model& model, const Link& link, Instant began) {
   std::vector<const Entry*> entries = model.missing(link, began);
   const Log& target = model.logs.at(link.target);
-  std::erase_if(entries, [&](const Entry* entry) { return target.undecided.contains(entry->id); });
+  std::erase_if(entries, [&](const Entry* entry) {
+    const Instant* lost = mirror::find_in(target.lost_undecided, entry->id);
+    return target.undecided.contains(entry->id) || (lost != nullptr && *lost >= began);
+  });
   return entries;
 }
 

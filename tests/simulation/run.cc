@@ -44,6 +44,7 @@ Task<> start_workers(World& world) {
   co_await io::sleep_for(dice().between(Duration{1}, Duration{4000}));
   if (world.scenario.has_takeover) co_await run_mirror_maker(world);
   applications.clear();
+  world.workers_started = steady_now();
   for (WorkerHost& worker : world.workers) worker.start();
   if (!world.scenario.starts_at_latest) co_return;
   for (Link& link : world.model.links) link.first_owed = world.model.next_id();

@@ -109,7 +109,8 @@ Task<> run_applications(World& world, const Phases& phases) {
 bool has_copies(const World& world, const TopicPlan& topic) {
   for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
     const LogName copy{"B", {world.scenario.copy_name("A", topic.name), partition}};
-    if (world.model.logs.at(copy).history.empty()) return false;
+    const std::vector<Entry>& history = world.model.logs.at(copy).history;
+    if (history.empty() || history.back().seen < world.workers_started) return false;
   }
   return true;
 }

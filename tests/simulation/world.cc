@@ -15,6 +15,8 @@ void watch_commits(World& world, const Message& message) {
   for (const auto& topic : request.topics) {
     for (const auto& partition : topic.partitions) {
       const LogName log{world.site_of(message.server)->alias, {topic.name, partition.partition_index}};
+      note_detail("{} commits offset {} of {} for {}", message.client.name, partition.committed_offset.value,
+                  to_string(log), request.group_id);
       if (world.is_mirror(message.client)) {
         world.groups.check_placement(request.group_id, log, partition.committed_offset);
       } else {

@@ -65,6 +65,7 @@ struct World {
   bool is_faulty = false;
   io::Event healed;
   Instant last_late_arrival;  // Of the messages that faults have delayed.
+  Instant workers_started;
 
   Network network;
   Host application_host{"application"};

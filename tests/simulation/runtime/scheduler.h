@@ -77,6 +77,13 @@ void note(fmt::format_string<Args...> format, Args&&... args) {
   scheduler().trace().note("* " + fmt::format(format, std::forward<Args>(args)...));
 }
 
+// The same, only for --verbose.
+template <class... Args>
+void note_detail(fmt::format_string<Args...> format, Args&&... args) {
+  if (Trace& trace = scheduler().trace(); trace.is_verbose())
+    trace.note_detail("* " + fmt::format(format, std::forward<Args>(args)...));
+}
+
 // Reports a broken promise. It does not throw, since it may be called from within the product.
 template <class... Args>
 void fail(fmt::format_string<Args...> format, Args&&... args) {
