@@ -124,6 +124,7 @@ Task<> Committer::commit() {
 
 Task<Offset> Committer::write(std::span<const client::Message> messages) {
   const TopicPartition& partition = flow_->store.partition();
+  const Offset known_end = flow_->store.read_to();
   Offset last_batch;
   while (!messages.empty()) {
     records::Batch batch = client::take_batch(messages);
@@ -132,6 +133,11 @@ Task<Offset> Committer::write(std::span<const client::Message> messages) {
     header.transactional = true;
     batch.rewrite_header(header);
     last_batch = co_await client::produce(flow_->target, partition, batch, transactional_id_);
+    // A coordinator that has lost records gives out an epoch again, whose earlier batches the topic still
+    // has.
+    if (last_batch < known_end)
+      throw Error(ErrorKind::retriable, "{} took the progress for a duplicate of offset {}", partition.topic,
+                  last_batch.value);
   }
   co_return last_batch;
 }

@@ -30,10 +30,12 @@ class TargetLosses : public Script {
   [[nodiscard]] std::int64_t size_of_copy() { return broker("B").back_up()->open(first_segment)->size(); }
 
   // The state topic keeps all its records.
-  void cut_copy_to(std::int64_t size) {
+  void cut_copy_to(std::int64_t size) { cut_segment(first_segment, size); }
+
+  void cut_segment(const std::string& path, std::int64_t size) {
     Broker& target = broker("B");
     const Broker::Backup backup = target.back_up();
-    const auto segment = backup->open(first_segment);
+    const auto segment = backup->open(path);
     segment->truncate(size);
     segment->sync();
     target.kill();
@@ -112,6 +114,28 @@ TEST_F(TargetLosses, TheLeaderEpochShowsALossThoughAllThatTookTheCopiesPlaceIsCl
   });
   start_worker();
   wait_for_missing_copies();
+}
+
+TEST_F(TargetLosses, ProgressIsStoredThoughTheCoordinatorGivesOutAnEpochAgain) {
+  const std::string transactions = "/data/__transaction_state-0/00000000000000000000.log";
+  scenario.is_exactly_once = true;
+  scenario.topics.push_back({"users"});
+  start_copying();
+  const auto copy_in_one_session = [&](const LogName& log) {
+    run(worker().stop());
+    append(log, 5);
+    start_worker();
+    wait_for_copies();
+    wait(seconds{3});
+  };
+  const std::int64_t size = broker("B").back_up()->open(transactions)->size();
+  copy_in_one_session(orders);
+  run(worker().stop());
+  cut_segment(transactions, size);
+  start_worker();
+  append({"A", {"users", 0}}, 5);
+  wait_for_copies();
+  copy_in_one_session({"A", {"users", 0}});
 }
 
 TEST_F(TargetLosses, OtherFlowsReadAStateAgainThatWasCutShort) {
