@@ -1,6 +1,7 @@
 #include "mirror/ops/status/link_status.h"
 
 #include "common/client/first_batches.h"
+#include "common/client/offsets.h"
 #include "common/io/loop.h"
 #include "mirror/link/recovery.h"
 #include "mirror/ops/status/copy_risks.h"
@@ -66,6 +67,19 @@ bool has_new_leader(const LinkSnapshot& link) {
   return link.on_source && link.progress->position.started_under != link.offsets.source_leader_epoch;
 }
 
+// A source that was restored from a backup may have the same leader epoch again. Those links are in doubt
+// whose source has a newer record than the last copy, among the offsets that are taken for copied.
+Task<std::set<TopicPartition>> find_newer_than_copies(FlowContext& flow, const Copied& copied,
+                                                      std::map<TopicPartition, Timestamp> after_last_copies) {
+  const client::ListedOffsets newer =
+      co_await client::list_offsets_at(flow.source_admin, std::move(after_last_copies));
+  std::set<TopicPartition> doubted;
+  for (const auto& [source, listed] : newer) {
+    if (listed.offset.known() && listed.offset < on_wire(copied.at(source))) doubted.insert(source);
+  }
+  co_return doubted;
+}
+
 // The stored progress is up to a second old. The sequence of the target's last batch says how many records
 // have followed it. Where that says too little, the contents do.
 Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::vector<Risk>& risks) {
@@ -86,6 +100,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
     ahead.emplace(link.ends.target, &link);
     last_offsets[link.ends.target] = on_wire(link.offsets.target_end - 1);
   }
+  std::map<TopicPartition, Timestamp> after_last_copies;  // Of the links that a sequence has settled.
   const client::BatchVisitor count = [&](const TopicPartition& target, const records::Batch& batch) {
     const auto [entry, end] = ahead.equal_range(target);
     const LinkSnapshot& link = *entry->second;
@@ -96,11 +111,19 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
         advance(last.sequence, batch.header().record_count - position.producer.sequence.value).value;
     if (records > link.offsets.target_end - position.target) return;
     copied[link.ends.source] = position.source + records;
-    if (!position.has_other_writers() && !flow.topics.transforms_records(link.ends.source.topic) &&
-        !has_new_leader(link))
-      ahead.erase(entry);
+    if (position.has_other_writers() || flow.topics.transforms_records(link.ends.source.topic) ||
+        has_new_leader(link))
+      return;
+    ahead.erase(entry);
+    const Timestamp newest = std::max(batch.header().max_timestamp, position.read.max_timestamp);
+    if (snapshot.has_source && newest > no_timestamp && newest < Timestamp::max())
+      after_last_copies[link.ends.source] = newest + Duration{1};
   };
   co_await client::visit_first_batches(flow.target_admin, last_offsets, count);
+  const std::set<TopicPartition> doubted =
+      co_await find_newer_than_copies(flow, copied, std::move(after_last_copies));
+  for (const TopicPartition& source : doubted)
+    ahead.emplace(snapshot.find(source)->ends.target, snapshot.find(source));
 
   std::vector<const LinkSnapshot*> compared;
   for (const auto& [target, link] : ahead) {
@@ -117,7 +140,8 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
       co_return;  // The lag is then too high, and never too low.
     }
     copied[link.ends.source] = std::max(copied[link.ends.source], progress.position.source);
-    if (tail.unmatched == 0 || !has_new_leader(link) || !progress.position.producer.id.known() ||
+    const bool may_have_lost = has_new_leader(link) || doubted.contains(link.ends.source);
+    if (tail.unmatched == 0 || !may_have_lost || !progress.position.producer.id.known() ||
         progress.position.selection == Selection::unstable)
       co_return;
     copied[link.ends.source] = progress.position.source;

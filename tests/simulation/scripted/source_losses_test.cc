@@ -37,6 +37,30 @@ TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
   EXPECT_TRUE(has_logged({"the source has lost its offsets"}));
 }
 
+TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrecordedCopies) {
+  start_copying();
+  Broker& source = broker("A");
+  run(source.stop());
+  const Broker::Backup backup = source.back_up();
+  source.start();
+  wait(seconds{5});
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
+      message.delay = for_ever;
+  });
+  append(orders, 5);
+  wait_for_copies();
+  worker().host.is_frozen = true;
+  source.kill();
+  source.restore(backup);
+  source.start();
+  wait_until("the source", [&] { return source.is_ready(); });
+  append(orders, 8);
+  const mirror::FlowStatus now = status();
+  EXPECT_EQ(now.lag(), 8);
+  EXPECT_EQ(std::ranges::count(now.risks, "source lost records", &mirror::Risk::kind), 1);
+}
+
 TEST_F(SourceLosses, ProgressThatLandsWhileTheNextWorkerStartsIsNoLoss) {
   scenario.request_timeout = seconds{30};
   start_copying();
