@@ -135,6 +135,10 @@ class StartPlanner {
       if (progress().map.to_target(divergence) || may_have_aborted)
         position().orphans_end = position().target;
       progress().rewind(divergence, position().target);
+      for (FailoverRange& failed_over : position().failover_ranges) {
+        failed_over.source = std::min(failed_over.source, divergence);
+        failed_over.source_end = std::min(failed_over.source_end, divergence);
+      }
       placed_.jumped = true;
     }
     // What was fetched but not copied is fetched again, perhaps from another leader.
@@ -151,6 +155,10 @@ class StartPlanner {
     warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",
                      end.value, position().target.value - 1, again.value));
     progress().rewind(again, end);
+    for (FailoverRange& failed_over : position().failover_ranges) {
+      failed_over.target = std::min(failed_over.target, end);
+      failed_over.target_end = std::min(failed_over.target_end, end);
+    }
     position().resolved = false;
     placed_.jumped = true;
   }

@@ -74,27 +74,6 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   co_return merge;
 }
 
-// Writes records of one side to the end of the source, from where the resumed flow copies them. A repeat
-// leaves the table as it is.
-Task<> repeat_on_source(FlowPair flows, const LinkSnapshot& link, Side side, std::set<Offset> offsets) {
-  constexpr std::size_t batch_bytes = std::size_t{256} << 10;
-  const RecordEditor editor = flows.back.topics.editor(link.ends.source.topic);
-  client::Cluster& site = side == Side::target ? flows.out.target_admin : flows.out.source;
-  const TopicPartition& partition = side == Side::target ? link.ends.source : link.ends.target;
-  while (!offsets.empty()) {
-    records::BatchBuilder builder{{.leader_epoch = records::written_by_mirror}};
-    const RecordVisitor add = [&](records::Record record) {
-      if (side == Side::target) editor.translate_schema_ids(record);
-      if (offsets.erase(record.offset) > 0) builder.add(record);
-      return builder.unpacked_size() < batch_bytes;
-    };
-    client::PartitionReader reader{site, partition, *offsets.begin(), *offsets.rbegin() + 1, {}};
-    co_await reader.visit_records(add);
-    if (builder.count() == 0) co_return;
-    co_await client::produce(flows.back.target, link.ends.target, builder.finish());
-  }
-}
-
 // If the failback is undone, the reverse links must not take these records for the target's own.
 Task<> start_appends(Switch& steps, FlowContext& out, const std::vector<CopyAppend>& appends) {
   StepRecords records;
@@ -133,6 +112,25 @@ Task<> append_to_copy(FlowContext& out, const CopyAppend& append) {
 }
 
 }  // namespace
+
+Task<> repeat_on_source(FlowPair flows, const LinkSnapshot& link, Side side, std::set<Offset> offsets) {
+  constexpr std::size_t batch_bytes = std::size_t{256} << 10;
+  const RecordEditor editor = flows.back.topics.editor(link.ends.source.topic);
+  client::Cluster& site = side == Side::target ? flows.out.target_admin : flows.out.source;
+  const TopicPartition& partition = side == Side::target ? link.ends.source : link.ends.target;
+  while (!offsets.empty()) {
+    records::BatchBuilder builder{{.leader_epoch = records::written_by_mirror}};
+    const RecordVisitor add = [&](records::Record record) {
+      if (side == Side::target) editor.translate_schema_ids(record);
+      if (offsets.erase(record.offset) > 0) builder.add(record);
+      return builder.unpacked_size() < batch_bytes;
+    };
+    client::PartitionReader reader{site, partition, *offsets.begin(), *offsets.rbegin() + 1, {}};
+    co_await reader.visit_records(add);
+    if (builder.count() == 0) co_return;
+    co_await client::produce(flows.back.target, link.ends.target, builder.finish());
+  }
+}
 
 Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const LinkSnapshot*>& returned,
                         const std::set<std::string>& compacted, std::vector<RescueRanges>& found,

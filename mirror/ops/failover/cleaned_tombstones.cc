@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/partition_reader.h"
 #include "mirror/ops/failover/append_once.h"
+#include "mirror/ops/failover/append_to_copies.h"
 #include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/sync/topic_settings.h"
@@ -12,8 +13,8 @@
 namespace twinlog::mirror {
 namespace {
 
-// Whether a record that the map lacks is a copy all the same, whose original was cleaned.
-using UnplacedCopies = std::function<bool(const records::BatchHeader&, Offset)>;
+// Whether the other site has had a record that the map lacks.
+using UnmappedTest = std::function<bool(const records::BatchHeader&, const records::Record&)>;
 
 // One site's part of a link.
 struct TableLog {
@@ -25,7 +26,7 @@ struct TableLog {
   std::function<Offset(Offset)> counterpart_of;
   // As the flow's target has it.
   std::function<std::string(records::Record)> key_of;
-  UnplacedCopies has_lost_its_original;
+  UnmappedTest was_on_both;
 
   [[nodiscard]] client::PartitionReader reader() const {
     return {site, partition, start, client::PartitionReader::no_end, {isolation}};
@@ -69,7 +70,7 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
         const std::string key = kept.key_of(*record);
         keys.erase(key);
         const Offset there = kept.counterpart_of(record->offset);
-        if (record->value && !there.known() && kept.has_lost_its_original(batch.header(), record->offset))
+        if (record->value && !there.known() && kept.was_on_both(batch.header(), *record))
           keys[key] = *record->key;
         if (!record->value || there < cleaned.start) continue;
         const bool is_there = co_await present.has(there);
@@ -86,74 +87,151 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
   co_return keys;
 }
 
+// The source's offsets that earlier failbacks have merged into the table, and that the target has not
+// expired.
+std::vector<OffsetRange> merged_before(const FlowContext& out, const LinkSnapshot& link) {
+  std::vector<OffsetRange> merged;
+  const std::vector<FailoverRange>& ranges = link.progress->position.failover_ranges;
+  for (const auto& [name, rescue] : out.state().switches().rescues) {
+    const auto holds_it = [&, &rescue = rescue](const FailoverRange& range) {
+      return on_wire(range.target) <= rescue.first && rescue.last < on_wire(range.target_end) &&
+             range.source >= link.offsets.source_start;
+    };
+    if (name.side == Side::source && name.partition == link.ends.target &&
+        rescue.ending == Rescue::Ending::merged &&
+        std::any_of(ranges.begin(), std::prev(ranges.end()), holds_it))
+      merged.push_back({rescue.first, rescue.last + 1});
+  }
+  return merged;
+}
+
 // A reverse link that lost a response cannot place its copies if their originals were cleaned meanwhile.
-UnplacedCopies unplaced_on_source(const LinkSnapshot& link) {
+UnmappedTest unmapped_on_source(const FlowContext& out, const LinkSnapshot& link,
+                                const RecordEditor& editor) {
   const LinkPosition& back = link.progress->position;
   const FailoverRange& failed_over = back.failover_ranges.back();
   // Retention may have taken the originals.
   const TargetOffset first =
       link.offsets.source_start > failed_over.source ? back.target : failed_over.target_end;
-  return [first = on_wire(first), end = on_wire(back.target), own = stayed_behind(*link.progress)](
-             const records::BatchHeader&, Offset offset) {
+  return [copied = OffsetRange{on_wire(first), on_wire(back.target)}, own = stayed_behind(*link.progress),
+          merged = merged_before(out, link), &editor](const records::BatchHeader&, records::Record record) {
+    const Offset offset = record.offset;
+    const auto holds_it = [offset](const OffsetRange& range) {
+      return range.first <= offset && offset < range.end;
+    };
+    if (std::ranges::any_of(merged, holds_it)) return editor.apply(record);
     const auto next = std::ranges::upper_bound(own, offset, {}, &OffsetRange::end);
-    return first <= offset && offset < end && (next == own.end() || offset < next->first);
+    return holds_it(copied) && (next == own.end() || !holds_it(*next));
   };
 }
 
-// Nor can the flow's own link, whose progress was `before`. Copies of what the source has lost are not these.
-UnplacedCopies unplaced_on_target(const LinkSnapshot& link, const LinkProgress& before) {
-  const LinkPosition& out = before.position;
-  const TargetOffset resumed =
-      out.failover_ranges.empty() ? TargetOffset{0} : out.failover_ranges.back().target_end;
-  const bool is_same_source = out.source_topic_id == link.offsets.target_topic_id;
-  return [&link, &before, is_same_source, first = on_wire(std::max(resumed, out.orphans_end))](
-             const records::BatchHeader& header, Offset offset) {
-    if (!is_same_source || offset < first || before.wrote(header) != Authorship::yes) return false;
-    // Retention may have taken the original.
-    const std::optional<MapEntry> entry = before.map.entry_at(TargetOffset{offset.value});
-    return (entry ? on_wire(entry->run.source_end()) : Offset{0}) >= on_wire(link.offsets.target_start);
+// Nor can the flow's own link, whose progress was `before`. What an earlier failback has merged counts as
+// that link's, and copies of what the source has lost do not count.
+UnmappedTest unmapped_on_target(const LinkSnapshot& link, const LinkProgress& before) {
+  return [&link, &before](const records::BatchHeader& header, const records::Record& record) {
+    const LinkPosition& out = before.position;
+    const TargetOffset offset{record.offset.value};
+    if (out.source_topic_id != link.offsets.target_topic_id || offset < out.orphans_end ||
+        before.wrote(header) != Authorship::yes)
+      return false;
+    // Retention may have taken the original, which lay here or later.
+    const std::optional<MapEntry> entry = before.map.entry_at(offset);
+    SourceOffset earliest = entry ? entry->run.source_end() : SourceOffset{0};
+    for (const FailoverRange& range : out.failover_ranges) {
+      if (range.target <= offset && offset < range.target_end) earliest = std::min(earliest, range.source);
+    }
+    return on_wire(earliest) >= on_wire(link.offsets.target_start);
   };
+}
+
+// Both sites' parts of a reverse link. `before` is the flow's own progress. The arguments must outlive this.
+struct Tables {
+  Tables(FlowPair flows, const LinkSnapshot& link, const LinkProgress& before)
+      : to_target(flows.out.topics.editor(link.ends.target.topic)),
+        source{flows.out.source,
+               link.ends.target,
+               on_wire(link.offsets.target_start),
+               isolation_of(flows.out.settings),
+               [&link](Offset offset) {
+                 const Run run =
+                     link.progress->map.entry_at(TargetOffset{offset.value}).value_or(MapEntry{}).run;
+                 const std::int64_t step = offset - on_wire(run.target);
+                 return step < run.count ? on_wire(run.source) + step : Offset{};
+               },
+               [this](records::Record record) {
+                 to_target.translate_schema_ids(record);
+                 return std::string{*record.key};
+               },
+               unmapped_on_source(flows.out, link, to_target)},
+        target{flows.out.target_admin,
+               link.ends.source,
+               on_wire(link.offsets.source_start),
+               protocol::IsolationLevel::read_committed,
+               [&link, &before](Offset offset) {
+                 // An earlier loss on the source, and no tombstone, may be why it lacks the key.
+                 if (offset < on_wire(before.position.orphans_end)) return Offset{};
+                 const Run run =
+                     link.progress->map.entry_at(SourceOffset{offset.value}).value_or(MapEntry{}).run;
+                 const std::int64_t step = offset - on_wire(run.source);
+                 return step < run.count ? on_wire(run.target) + step : Offset{};
+               },
+               [](const records::Record& record) { return std::string{*record.key}; },
+               unmapped_on_target(link, before)} {}
+  Tables(const Tables&) = delete;
+  Tables& operator=(const Tables&) = delete;
+
+  RecordEditor to_target;
+  TableLog source;
+  TableLog target;
+};
+
+// The target's last records of their keys, where the source has neither the original nor a later record.
+Task<std::set<Offset>> find_lost_values(const Tables& tables) {
+  struct Pair {
+    Offset original;
+    Offset copy;
+  };
+  std::map<std::string, Pair> keys;
+  PresentOffsets present{tables.source};
+  for (client::PartitionReader reader = tables.target.reader(); !reader.is_done();) {
+    const std::vector<records::Batch> batches = co_await reader.read();
+    for (const records::Batch& batch : batches) {
+      records::RecordReader records{batch, records::Unpacking::in_pieces};
+      while (const records::Record* record = records.next()) {
+        if (!record->key) continue;
+        const std::string key = tables.target.key_of(*record);
+        keys.erase(key);
+        const Offset original = tables.target.counterpart_of(record->offset);
+        if (original < tables.source.start) continue;
+        const bool is_there = co_await present.has(original);
+        if (!is_there) keys[key] = {original, record->offset};
+      }
+    }
+  }
+  const RecordVisitor see = [&](const records::Record& record) {
+    const auto found = record.key ? keys.find(tables.source.key_of(record)) : keys.end();
+    if (found != keys.end() && record.offset > found->second.original) keys.erase(found);
+    return !keys.empty();
+  };
+  client::PartitionReader reader = tables.source.reader();
+  if (!keys.empty()) co_await reader.visit_records(see);
+  std::set<Offset> copies;
+  for (const auto& [key, pair] : keys) copies.insert(pair.copy);
+  co_return copies;
 }
 
 // The keys that one site has deleted and the other still has, as the flow's source has them.
-Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const LinkSnapshot& link,
-                                                   const LinkProgress& before, bool by_target,
+Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const Tables& tables, bool by_target,
                                                    bool by_source) {
-  const OffsetMap& map = link.progress->map;
-  const RecordEditor to_target = flows.out.topics.editor(link.ends.target.topic);
-  const RecordEditor to_source = flows.back.topics.editor(link.ends.source.topic);
-  const TableLog source{flows.out.source,
-                        link.ends.target,
-                        on_wire(link.offsets.target_start),
-                        isolation_of(flows.out.settings),
-                        [&map](Offset offset) {
-                          const Run run = map.entry_at(TargetOffset{offset.value}).value_or(MapEntry{}).run;
-                          const std::int64_t step = offset - on_wire(run.target);
-                          return step < run.count ? on_wire(run.source) + step : Offset{};
-                        },
-                        [&to_target](records::Record record) {
-                          to_target.translate_schema_ids(record);
-                          return std::string{*record.key};
-                        },
-                        unplaced_on_source(link)};
-  const TableLog target{flows.out.target_admin,
-                        link.ends.source,
-                        on_wire(link.offsets.source_start),
-                        protocol::IsolationLevel::read_committed,
-                        [&map](Offset offset) {
-                          const Run run = map.entry_at(SourceOffset{offset.value}).value_or(MapEntry{}).run;
-                          const std::int64_t step = offset - on_wire(run.source);
-                          return step < run.count ? on_wire(run.target) + step : Offset{};
-                        },
-                        [](const records::Record& record) { return std::string{*record.key}; },
-                        unplaced_on_target(link, before)};
+  const RecordEditor to_source = flows.back.topics.editor(tables.target.partition.topic);
   std::vector<std::string> keys;
   if (by_target) {
-    const std::map<std::string, std::string> deleted = co_await find_deleted_keys(source, target);
+    const std::map<std::string, std::string> deleted =
+        co_await find_deleted_keys(tables.source, tables.target);
     for (const auto& [key, on_source] : deleted) keys.push_back(on_source);
   }
   if (!by_source) co_return keys;
-  const std::map<std::string, std::string> deleted = co_await find_deleted_keys(target, source);
+  const std::map<std::string, std::string> deleted = co_await find_deleted_keys(tables.target, tables.source);
   for (const auto& [key, on_target] : deleted) {
     records::Record record{.key = on_target};
     to_source.translate_schema_ids(record);
@@ -191,6 +269,14 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     const LinkPosition& back = link->progress->position;
     if (out.state().progress(source) == nullptr || back.failover_ranges.empty()) continue;
     const LinkProgress before = *out.state().progress(source);
+    const Tables tables{flows, *link, before};
+    // A loss can take a commit marker, and the cleaner then removes that transaction's records.
+    if (before.position.last_transaction != no_timestamp &&
+        on_wire(back.failover_ranges.back().target) < on_wire(before.position.source)) {
+      std::set<Offset> lost = co_await find_lost_values(tables);
+      steps.require_not_taken_over();
+      co_await repeat_on_source(flows, *link, Side::target, std::move(lost));
+    }
     const Duration retention{number_in(settings.at(source.topic).configs, "delete.retention.ms").value_or(0)};
     const bool by_target = back.tombstones_doubted.known();
     const bool has_uncopied =
@@ -202,7 +288,7 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     if (!by_target && !by_source) continue;
     log::info("{}: comparing the keys of {}, since tombstones may have been cleaned before they were copied",
               out.settings.name(), to_string(source));
-    std::vector<std::string> keys = co_await find_keys_to_delete(flows, *link, before, by_target, by_source);
+    std::vector<std::string> keys = co_await find_keys_to_delete(flows, tables, by_target, by_source);
     co_await write_tombstones(steps, flows, source, std::move(keys));
   }
 }

@@ -43,6 +43,8 @@ Messages resume_flow(const FailbackFacts& facts) {
         resume_progress(*link.progress, out.state().progress(source),
                         TargetOffset{link.offsets.source_end.value}, source_cluster, link.ends.source.topic);
     seed.position.caught_up = facts.now;
+    if (facts.aborted.contains(source))
+      seed.position.orphans_end = seed.position.failover_ranges.back().target;
     if (const Mm2Offset* mm2_offset = out.mm2_offsets.find(source))
       seed.position.adopted_entry = mm2_offset->entry;
     for (client::Message& message : state_record::seed(source, seed)) journal.note(std::move(message));

@@ -287,6 +287,8 @@ Messages note_groups_left(const Handover& handover, const GroupPlan& plan) {
 Messages note_passed_rescues(const State& state, const GroupPlan& plan) {
   MovesByPartition moves;
   for (const GroupMove& move : plan.moves) moves.emplace(move.source, &move);
+  // The reverse flow commits for a group that is left out too.
+  for (const GroupMove& move : plan.left_out) moves.emplace(move.source, &move);
   return change_open_rescues(state, moves, [](const RescueName&, Rescue& rescue, const GroupMove& move) {
     rescue.note_departure(move.group, on_wire(move.from));
     return true;

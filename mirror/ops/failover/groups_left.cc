@@ -1,4 +1,6 @@
 #include "mirror/ops/failover/groups_left.h"
+
+#include "common/client/offsets.h"
 #include "common/client/share_groups.h"
 
 namespace twinlog::mirror {
@@ -34,6 +36,21 @@ bool has_topic(FlowPair flows, const client::TopicLayouts& source, const GroupMo
                                out->position.source_topic_id == layout->id);
 }
 
+// The source may have lost its last records, which the maps do not show until a link has noticed.
+Task<> keep_within_logs(client::Cluster& source, std::vector<GroupMove>& moves) {
+  std::set<TopicPartition> targets;
+  for (const GroupMove& move : moves) targets.insert(move.target);
+  const std::vector<TopicPartition> partitions{targets.begin(), targets.end()};
+  const client::ListedOffsets ends =
+      co_await client::list_offsets(source, partitions, protocol::latest_timestamp);
+  for (GroupMove& move : moves) {
+    const TargetOffset end{ends.at(move.target).get().value};
+    move.exact = move.exact && move.wanted <= end;
+    move.wanted = std::min(move.wanted, end);
+    move.commits = move.wanted > move.current;
+  }
+}
+
 }  // namespace
 
 Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice) {
@@ -56,7 +73,6 @@ Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice)
       move->group = group;
       move->metadata = committed.metadata;
       move->current = TargetOffset{plan.on_target.position(group, move->target).value};
-      move->commits = move->wanted > move->current;
       if (has_topic(flows, source, *move)) {
         plan.moves.push_back(std::move(*move));
         continue;
@@ -66,6 +82,7 @@ Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice)
       plan.left_out.push_back(std::move(*move));
     }
   }
+  co_await keep_within_logs(flows.out.source_admin, plan.moves);
   leave_live_groups(flows.back.settings, plan);
   co_return plan;
 }

@@ -52,6 +52,26 @@ Task<SourceOffset> end_of_last_epoch(FlowContext& out, const LinkSnapshot& link)
 
 }  // namespace
 
+Task<std::optional<SourceOffset>> find_aborted_original(FlowContext& out, TopicPartition source,
+                                                        const LinkProgress& progress, SourceOffset end) {
+  std::optional<SourceOffset> first;
+  if (!out.settings.read_committed) co_return first;
+  const client::FetchOptions one_batch{.bytes = 1};
+  const auto fetched = co_await client::fetch_once(out.source, source, on_wire(end - 1),
+                                                   protocol::IsolationLevel::read_committed, one_batch);
+  // It stays open until it times out.
+  std::vector<Offset> starts{fetched.last_stable_offset};
+  if (fetched.aborted_transactions) {
+    for (const auto& aborted : *fetched.aborted_transactions) starts.push_back(aborted.first_offset);
+  }
+  for (const Offset start : starts) {
+    const SourceOffset offset{start.value};
+    const std::optional<MapEntry> entry = progress.map.entry_at(offset);
+    if (entry && offset < std::min(entry->run.source_end(), first.value_or(end))) first = offset;
+  }
+  co_return first;
+}
+
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted) {
   require(link.progress.has_value());
   LastCopies last{*link.progress};
@@ -67,13 +87,23 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
     progress.position.target =
         std::min(end, progress.map.last().value_or(MapEntry{{{}, end, 0}}).run.target_end());
   }
+  // A link passes the copies of what its source has lost only with its next write.
+  progress.position.target = std::max(progress.position.target, std::min(progress.position.orphans_end, end));
   co_await confirm_divergence(out, link.ends, &progress, offsets);
   std::vector<CopiedLink> copied{{link.ends, offsets, progress}};
   co_await find_divergence(out, copied);
   throw_if_failed(copied.front().failure);
   offsets.diverges_at = copied.front().diverges_at;
   const SourceOffset stored = progress.position.source;
+  last.end = progress.position.target;
   forget_lost_tail(progress, offsets);
+  // The records among the transaction's are then on the source twice, which leaves only a table as it is.
+  if (is_compacted && progress.position.started_under != offsets.source_leader_epoch &&
+      progress.position.source > offsets.source_start) {
+    offsets.diverges_at =
+        co_await find_aborted_original(out, link.ends.source, progress, progress.position.source);
+    if (offsets.diverges_at) forget_lost_tail(progress, offsets);
+  }
   last.source_has_lost = progress.position.source != stored;
   if (last.source_has_lost || progress.position.resolved || stored < offsets.source_start) co_return last;
 
@@ -83,6 +113,7 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   co_await recover_tail_before(out, link.ends, offsets, progress, unstored.end);
   // Copies whose originals the cleaner has removed are no hole: they are left out by their producer id.
   progress.rewind(progress.position.source, progress.position.target);
+  last.end = progress.position.target;
   last.source_has_lost = unstored.records > 0 && progress.position.target < unstored.end;
   if (last.source_has_lost && is_compacted) {
     const SourceOffset kept_end = co_await end_of_last_epoch(out, link);

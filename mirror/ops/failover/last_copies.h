@@ -9,9 +9,15 @@ struct LastCopies {
   LinkProgress progress;  // With what a killed worker had not stored, and without what the source has lost.
   // The source has lost records that were copied, so the copies past the progress must be copied back too.
   bool source_has_lost = false;
+  TargetOffset end;  // Of the copies, whether or not the source still has their originals.
 };
 
 // REQUIRES: the link has progress.
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted);
+
+// A source that loses a transaction's commit marker aborts it, though its records lie before the loss.
+// Returns the first such record before `end` that the link has copied.
+Task<std::optional<SourceOffset>> find_aborted_original(FlowContext& out, TopicPartition source,
+                                                        const LinkProgress& progress, SourceOffset end);
 
 }  // namespace twinlog::mirror

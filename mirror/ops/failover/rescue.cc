@@ -99,6 +99,20 @@ Task<> provide_rescued_topics(Switch& steps, FlowPair flows, const std::vector<R
   for (const auto& [name, count] : partitions) co_await provide_rescued_topic(flows.out, name, count);
 }
 
+// The site has deleted or lost records between their counting and their saving, which ended at `end`.
+void name_unsaved_as_lost(Rescue& rescue, Offset end) {
+  if (end > rescue.last) return;
+  const Offset first = std::max({end, rescue.first, rescue.ended_at});
+  const auto names_them = [&](const LostRange& range) {
+    return on_wire(range.first) <= first && rescue.last < on_wire(range.end);
+  };
+  if (std::ranges::none_of(rescue.lost, names_them))
+    rescue.lost.push_back({SourceOffset{first.value}, SourceOffset{rescue.last.value + 1}});
+  rescue.records =
+      std::min(rescue.records, rescue.ended_records + (first - std::max(rescue.first, rescue.ended_at)));
+  rescue.last = first - 1;
+}
+
 }  // namespace
 
 RescueRanges rescue_ranges_on_source(const FlowContext& out, const TopicPartition& source,
@@ -213,7 +227,8 @@ Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueR
                                   rescue.saving,
                                   rescue_header,
                                   each->name.since};
-    co_await append_once(destination, rescue.saved_end, records_of(out, *each));
+    const Offset end = co_await append_once(destination, rescue.saved_end, records_of(out, *each));
+    if (!rescue.is_compacted) name_unsaved_as_lost(rescue, end);
     rescue.saved_end = rescue.counted_end;
     rescue.saving = {};
   }

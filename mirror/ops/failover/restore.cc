@@ -19,10 +19,11 @@ NameFilter exactly(const std::set<std::string>& topics) {
   return {patterns, {}};
 }
 
-// Whether the copy has records from before all that the source holds.
+// Whether the copy has records from before all that the source holds, or that the source has lost.
 bool has_more_than_source(const LinkSnapshot& link, const LinkSnapshot* on_both) {
   if (link.offsets.target_end == link.offsets.target_start) return false;
   if (on_both == nullptr || !on_both->progress) return true;
+  if (on_both->progress->position.orphans_end > link.offsets.target_start) return true;
   return on_both->progress->translate(on_both->offsets.source_start).offset > link.offsets.target_start;
 }
 

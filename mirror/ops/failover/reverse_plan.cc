@@ -118,8 +118,7 @@ class ReversePlanner {
     const SourceOffset first_lost = std::max(link.offsets.source_end, before->position.source);
     if (const SourceOffset end = known_end(link); end > first_lost && rescue.lost.empty())
       rescue.lost.push_back({first_lost, end});
-    if (auto strays = strays_in_copy(out_, link, last.progress.position.target))
-      plan_.to_rescue.push_back(std::move(*strays));
+    if (auto strays = strays_in_copy(out_, link, last.end)) plan_.to_rescue.push_back(std::move(*strays));
     lower_groups(link);
   }
 

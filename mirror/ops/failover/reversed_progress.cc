@@ -37,6 +37,13 @@ void keep_history(const LinkProgress& before, LinkPosition& position) {
     position.skipped = earlier.skipped;
     position.skipped_count = earlier.skipped_count;
   }
+  if (earlier.source_topic_id == position.source_topic_id &&
+      earlier.target_topic_id == position.target_topic_id) {
+    // What the source lost before the failover is not among the records that went back.
+    position.orphans_end = std::min(earlier.orphans_end, position.failover_ranges.back().target);
+    position.earlier_topic_end = std::min(earlier.earlier_topic_end, position.failover_ranges.back().target);
+    position.last_transaction = earlier.last_transaction;
+  }
   // By these, its earlier copies are known, and those that land late.
   if (earlier.target_topic_id == position.target_topic_id)
     position.producers = producers_of(before, TargetOffset{0});
@@ -45,7 +52,17 @@ void keep_history(const LinkProgress& before, LinkPosition& position) {
 }  // namespace
 
 void forget_lost_tail(LinkProgress& out, const PartitionOffsets& offsets) {
-  const SourceOffset divergence = std::min(divergence_of(out, offsets), offsets.source_end);
+  SourceOffset divergence = std::min(divergence_of(out, offsets), offsets.source_end);
+  // The contents can vouch only for copied records. Those that an earlier failback rescued are not rescued
+  // again, as far as the leader epochs show that they are the same.
+  if (offsets.source_epoch_end.known() && offsets.source_epoch_end < out.position.source) {
+    const SourceOffset next_copied =
+        out.map.to_source(out.translate(divergence).offset).value_or(out.position.source);
+    const SourceOffset kept = std::min({offsets.source_epoch_end, offsets.source_end, next_copied});
+    for (const FailoverRange& range : out.position.failover_ranges) {
+      if (range.source <= divergence) divergence = std::max(divergence, std::min(kept, range.source_end));
+    }
+  }
   if (divergence < out.position.source) out.rewind(divergence, out.translate(divergence).offset);
 }
 

@@ -97,7 +97,7 @@ SourceOffset LinkSnapshot::source_divergence() const {
 
 bool LinkSnapshot::is_drained() const {
   return failure.empty() && progress && !awaits_reset && progress->position.source == offsets.source_end &&
-         progress->position.target <= offsets.target_end;
+         progress->position.target <= offsets.kept_end();
 }
 
 const LinkSnapshot* FlowSnapshot::find(const TopicPartition& name) const {

@@ -160,12 +160,15 @@ void Comparer::judge_unmapped_source(SourceWalk::Place::Kind kind) {
 void Comparer::judge_unmapped_target(TargetWalk::Place::Kind kind) {
   const records::Record& record = target_.cursor.record();
   const ReadBatch::Origin origin = target_.cursor.origin();
+  const bool is_own = origin == ReadBatch::Origin::this_link;
+  const bool was_promoted = rules_->was_promoted_at(record.offset);
   const bool is_history =
-      kind == TargetWalk::Place::Kind::before_all &&
-      (origin == ReadBatch::Origin::this_link || !rules_->follows_the_start(record.offset));
+      kind == TargetWalk::Place::Kind::before_all && (is_own || !rules_->follows_the_start(record.offset));
   // Its original stayed on the source, and was rescued.
-  const bool is_late_copy = origin == ReadBatch::Origin::this_link && rules_->was_promoted_at(record.offset);
-  if (is_history || is_late_copy || origin == ReadBatch::Origin::elsewhere || is_rescued(record)) {
+  const bool is_late_copy = is_own && was_promoted;
+  const bool is_orphan = (is_own || was_promoted) && rules_->may_be_orphan(record.offset);
+  if (((is_history || is_late_copy) && !is_orphan) || origin == ReadBatch::Origin::elsewhere ||
+      is_rescued(record)) {
     ++tally().accounted;
   } else {
     tally().report(Difference::Kind::extra, LinkSide::target, record.offset);
@@ -186,7 +189,8 @@ void Comparer::judge_absent_original(Offset origin) {
   if (source_.is_damaged_at(origin)) return;
   if (origin < source_.log_start) {
     ++tally().accounted;
-  } else if (origin >= rules_->log_end.source) {
+  } else if (origin >= rules_->log_end.source ||
+             (rules_->may_be_orphan(record.offset) && !rules_->compacts.source)) {
     tally().report(Difference::Kind::extra, LinkSide::target, record.offset, "the source has lost it");
   } else if (origin >= rules_->from.source) {
     suspects_->add_copy({record.offset, {record, target_.cursor.batch().header().log_append_time}, origin});

@@ -33,6 +33,11 @@ struct LinkRules {
     return position.is_in_failover_range(TargetOffset{on_target.value});
   }
   [[nodiscard]] bool was_skipped(Offset on_source) const;
+  // Whether the source is known to have lost records of its present topic, which may include this one's
+  // original.
+  [[nodiscard]] bool may_be_orphan(Offset on_target) const {
+    return on_wire(position.earlier_topic_end) <= on_target && on_target < on_wire(position.orphans_end);
+  }
   // Whether the record is known to have been written after the link began with the present source topic.
   [[nodiscard]] bool follows_the_start(Offset on_target) const;
 };

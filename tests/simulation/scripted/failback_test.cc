@@ -2,6 +2,7 @@
 
 #include "common/client/groups.h"
 #include "common/client/retry.h"
+#include "common/client/transactions.h"
 #include "common/protocol/messages/produce.h"
 #include "tests/simulation/commands.h"
 #include "tests/simulation/deletions.h"
@@ -23,6 +24,23 @@ Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartitio
   client::CommittedOffsets offsets;
   offsets[partition].offset = offset;
   co_await client::with_retries(client::commit_offsets, cluster, group, offsets);
+}
+
+using MakeBatch = std::function<records::Batch(const records::BatchHeader&)>;
+
+Task<> commit_one_batch(client::SiteSettings site, TopicPartition partition, MakeBatch make,
+                        std::function<void()> before_commit) {
+  const std::string name = "application";
+  const Duration timeout{8000};
+  client::Cluster cluster{site};
+  const auto producer = co_await client::with_retries(client::init_transactions, cluster, name, timeout);
+  const std::set<TopicPartition> partitions{partition};
+  co_await client::add_to_transaction(cluster, producer, partitions);
+  const records::Batch batch =
+      make({.transactional = true, .producer = {producer.id, producer.epoch, Sequence{0}}});
+  co_await produce_batch(site, partition, batch, name);
+  before_commit();
+  co_await client::commit_transaction(cluster, producer);
 }
 
 class Failback : public Script {
@@ -78,6 +96,34 @@ class Failback : public Script {
     worker().kill();
   }
 
+  void restore_source(Broker::Backup backup) {
+    broker("A").kill();
+    broker("A").restore(std::move(backup));
+    broker("A").start();
+    wait_until("the source", [&] { return broker("A").is_ready(); });
+  }
+
+  // A commits a transaction of one record, which is copied, and then loses the commit. The flow is failed
+  // over.
+  RecordId lose_a_commit() {
+    const RecordId id = world().model.next_id();
+    Broker::Backup backup;
+    const MakeBatch make = [&](const records::BatchHeader& header) {
+      return make_batch(orders, 1, {}, header);
+    };
+    const std::function<void()> back_up = [&] { backup = broker("A").back_up(); };
+    run(commit_one_batch(world().client_settings("A"), orders.partition, make, back_up));
+    wait(seconds{3});
+    command(Operation::failover, [](mirror::SwitchOptions& options) {
+      options.force = true;
+      options.fences = false;
+    });
+    restore_source(backup);
+    return id;
+  }
+
+  mirror::Verdict verify() { return verdict_on(run(run_verify(world(), seconds{20})).value()); }
+
   // Only new segments make the cleaner run.
   void wait_for_cleaning(const LogName& log, RecordId id) {
     const auto is_cleaned = [&] {
@@ -132,16 +178,29 @@ TEST_F(Failback, ReturnsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeItGrewAgain
   start(Cleanup::compact);
   const Broker::Backup backup = broker("A").back_up();
   copy_without_recording("late");
-  broker("A").kill();
-  broker("A").restore(backup);
-  broker("A").start();
-  wait_until("the source", [&] { return broker("A").is_ready(); });
+  restore_source(backup);
   for (const char* value : {"second", "third"}) write(orders, "changed", value);
   wait(seconds{15});
   force_failover();
   start_worker();
   fail_back();
   EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept", "late"));
+}
+
+TEST_F(Failback, DeletesKeysThatAnEarlierFailbackMerged) {
+  start(Cleanup::compact);
+  worker().kill();
+  for (const char* key : {"gone on A", "gone on B"}) write(orders, key, "first");
+  force_failover();
+  start_worker();
+  fail_back();
+  worker().kill();
+  wait_for_cleaning(orders, write(orders, "gone on A", std::nullopt));
+  force_failover();
+  wait_for_cleaning(orders_on_b, write(orders_on_b, "gone on B", std::nullopt));
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept"));
 }
 
 TEST_F(Failback, KeepsTheTargetsValueOfAKeyThatALateCopyHasOverwritten) {
@@ -169,6 +228,60 @@ TEST_F(Failback, DeletesAKeyWhoseStrayTombstoneTheSourceHasCleanedSinceTheRevers
   wait_for_cleaning(orders, write(orders, "deleted", std::nullopt));
   fail_back();
   EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept"));
+}
+
+TEST_F(Failback, LeavesAnEarlierLossOnTheSourceARiskUntilARestore) {
+  start();
+  const Broker::Backup backup = broker("A").back_up();
+  const RecordId lost = write(orders, "lost", "on A");
+  wait(seconds{3});
+  restore_source(backup);
+  wait_for_log({"the source has lost"});
+  write(orders, "new", "on A");
+  command(Operation::failover);
+  fail_back();
+  EXPECT_EQ(count_risks("source lost records"), 1);
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+
+  // A restore writes again what it has deleted, which the model would take for repeats.
+  for (Written& written : world().model.records) written.may_repeat = true;
+  command(Operation::failback, [](mirror::SwitchOptions& options) { options.refills = true; });
+  EXPECT_FALSE(world().model.logs.at(orders).find(lost).empty());
+  EXPECT_EQ(count_risks("source lost records"), 0);
+}
+
+TEST_F(Failback, DoesNotHideFromVerifyThatTheSourceHasSinceLostEverything) {
+  start_sites();
+  expect_switches(world(), scenario.topics.front());
+  const Broker::Backup backup = broker("A").back_up();
+  write(orders, "old", "on A");
+  start_worker();
+  wait(seconds{5});
+  command(Operation::failover);
+  write(orders_on_b, "new", "on B");
+  fail_back();
+  restore_source(backup);
+  wait_for_log({"A->B orders-0: the source has lost"});
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+}
+
+TEST_F(Failback, NamesATransactionWhoseCommitTheSourceHasLost) {
+  start();
+  lose_a_commit();
+  wait(seconds{15});
+  fail_back();
+  EXPECT_EQ(count_risks("source lost records"), 1);
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+}
+
+TEST_F(Failback, ReturnsAKeyThatALostCommitAndTheCleanerHaveTakenFromTheSource) {
+  start(Cleanup::compact);
+  lose_a_commit();
+  wait(seconds{15});
+  wait_for_cleaning(orders, write(orders, "changed", "a stray write"));
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept", "key"));
+  EXPECT_EQ(count_risks("source lost records"), 0);
 }
 
 TEST_F(Failback, RescuesATopicThatWasRecreatedBeforeTheFailover) {
@@ -238,6 +351,13 @@ TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAFailoverTakesItsReaderAway) {
   rescue_a_record_ahead_of("billing");
   EXPECT_EQ(count_risks("unread rescued records"), 0);
   command(Operation::failover);
+  EXPECT_EQ(count_risks("unread rescued records"), 1);
+}
+
+TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAFailoverLeavesItsReaderOut) {
+  rescue_a_record_ahead_of("billing");
+  command(Operation::failover,
+          [](mirror::SwitchOptions& options) { options.choice.groups = {{"search"}, {}}; });
   EXPECT_EQ(count_risks("unread rescued records"), 1);
 }
 
