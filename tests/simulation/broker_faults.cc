@@ -6,14 +6,6 @@ namespace {
 
 using BrokerFault = Task<> (*)(World&, Site&, Broker&);
 
-Task<> start_later(World& world, Broker& broker) {
-  co_await world.wait_while_faulty(fault_length());
-  note("{} starts", broker.host.name);
-  broker.host.is_off = false;
-  broker.start();
-  while (!broker.is_ready()) co_await io::sleep_for(Duration{100});
-}
-
 Task<> kill_broker(World& world, Site& /*site*/, Broker& broker) {
   note("{} is killed", broker.host.name);
   broker.kill();
@@ -37,10 +29,7 @@ Task<> freeze_broker(World& world, Site& /*site*/, Broker& broker) {
 // A standalone broker loses the tails of its logs. A cluster must lose nothing.
 Task<> cut_power(World& world, Site& site, Broker& broker) {
   if (!site.is_cluster() && !world.scenario.allows(site.alias, Loss::power)) co_return;
-  note("{} loses power", broker.host.name);
-  broker.host.is_off = true;
-  broker.kill();
-  broker.lose_unsynced_data();
+  co_await lose_power(broker);
   co_await start_later(world, broker);
   if (site.is_cluster()) co_await world.wait_while_faulty(Duration{5000});  // For it to catch up.
 }
@@ -114,6 +103,23 @@ Task<> delete_source_records(World& world) {
 }
 
 }  // namespace
+
+Task<> lose_power(Broker& broker) {
+  constexpr Duration shortest_boot{2000};
+  note("{} loses power", broker.host.name);
+  broker.host.is_off = true;
+  broker.kill();
+  broker.lose_unsynced_data();
+  co_await io::sleep_for(shortest_boot);
+}
+
+Task<> start_later(World& world, Broker& broker) {
+  co_await world.wait_while_faulty(fault_length());
+  note("{} starts", broker.host.name);
+  broker.host.is_off = false;
+  broker.start();
+  while (!broker.is_ready()) co_await io::sleep_for(Duration{100});
+}
 
 std::vector<Fault> broker_faults() {
   return {on_a_broker<kill_broker>, on_a_broker<stop_broker>,   on_a_broker<freeze_broker>,

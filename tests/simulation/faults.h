@@ -15,6 +15,11 @@ std::vector<Fault> broker_faults();
 std::vector<Fault> message_faults();
 Fault fault_for(Loss loss);
 
+// Returns when the machine could be up again.
+Task<> lose_power(Broker& broker);
+// After the length of a fault. Returns when the broker is ready.
+Task<> start_later(World& world, Broker& broker);
+
 // Injects faults of a few kinds, which overlap, until the world heals. Returns when all are undone.
 Task<> inject_faults(World& world);
 

@@ -12,14 +12,14 @@ void GroupChecks::note_read(const std::string& group, const LogName& log, Offset
   read_to = std::max(read_to, offset);
 }
 
-void GroupChecks::check_placement(const std::string& group, const LogName& log, Offset offset) {
+void GroupChecks::check_placement(const std::string& group, const LogName& log, Offset offset,
+                                  bool is_by_command) {
   if (!model_->logs.contains(log)) return;
-  placements_[log][group] = offset;
-  check(group, log, offset);
+  check(group, log, placements_[log][group] = {offset, steady_now(), is_by_command});
 }
 
 void GroupChecks::check_again(const LogName& log) {
-  for (const auto& [group, offset] : placements_[log]) check(group, log, offset);
+  for (const auto& [group, placement] : placements_[log]) check(group, log, placement);
 }
 
 void GroupChecks::forget(const LogName& log) {
@@ -37,6 +37,12 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   const Log& own = model_->logs.at(origin);
   if (model_->record(id).is_given_up) return true;
   if (own.find(id).empty() && id >= own.first_id) return true;  // Its own site has lost it.
+  const auto has_lost_it = [&](const Link& link) {
+    const Log& source = model_->logs.at(link.source);
+    return link.target == log && source.has_had(id) && source.find(id).empty();
+  };
+  // The site that the group comes from has lost it, after a failback brought it there.
+  if (model_->has_switches && log.site == "B" && std::ranges::any_of(model_->links, has_lost_it)) return true;
   if (read_in_deleted_.contains(group) && read_in_deleted_.at(group).contains(id)) return true;
   if (log != origin && own.has_lost_among_gaps()) return true;
   // Under `latest`, a group that has never read this log has no claim to what was left behind in it.
@@ -52,9 +58,13 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   return false;
 }
 
-void GroupChecks::check(const std::string& group, const LogName& log, Offset offset) {
+void GroupChecks::check(const std::string& group, const LogName& log, Placement placement) {
+  const Offset offset = placement.offset;
   // A site that loses records may keep committed offsets beyond them, whoever made those.
-  if (model_->logs.at(log).lost_tail != Instant{}) return;
+  const Instant lost = model_->logs.at(log).lost_tail;
+  if (model_->has_switches && lost >= placement.time) return note_read(group, log, offset);
+  // A worker commits by its link's map until that link has noticed the loss.
+  if (!placement.is_by_command && lost != Instant{}) return;
   for (const Entry& entry : model_->logs.at(log).history) {
     if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id)) continue;
     // What MirrorMaker 2 did not store is copied again, and the group may not pass that copy.
@@ -74,7 +84,9 @@ std::string GroupChecks::find_skipped() const {
   for (const auto& [passed, text] : passed_) {
     const auto [id, is_original] = passed;
     const bool is_made_up_for = is_original ? is_replayed(*model_, id) : is_rescued(*model_, id);
-    if (!is_made_up_for && !model_->record(id).is_given_up) return text;
+    const Log& own = model_->logs.at(model_->record(id).origin);
+    const bool is_lost = own.has_had(id) && own.find(id).empty();
+    if (!is_made_up_for && !is_lost && !model_->record(id).is_given_up) return text;
   }
   return "";
 }

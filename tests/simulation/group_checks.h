@@ -14,7 +14,7 @@ class GroupChecks {
   // By the group itself.
   void note_read(const std::string& group, const LogName& log, Offset offset);
   // By a worker or a command. It counts whether or not the broker takes it.
-  void check_placement(const std::string& group, const LogName& log, Offset offset);
+  void check_placement(const std::string& group, const LogName& log, Offset offset, bool is_by_command);
   // After the log has changed: records may have come to lie before a placement.
   void check_again(const LogName& log);
   // Before the model forgets a partition that is deleted.
@@ -24,13 +24,19 @@ class GroupChecks {
   [[nodiscard]] std::string find_skipped() const;
 
  private:
+  struct Placement {
+    Offset offset;
+    Instant time;
+    bool is_by_command = false;
+  };
+
   [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id) const;
-  void check(const std::string& group, const LogName& log, Offset offset);
+  void check(const std::string& group, const LogName& log, Placement placement);
 
   const Model* model_;
   std::map<std::string, std::map<LogName, Offset>> read_to_;
   std::map<std::string, std::set<RecordId>> read_in_deleted_;
-  std::map<LogName, std::map<std::string, Offset>> placements_;
+  std::map<LogName, std::map<std::string, Placement>> placements_;
   std::map<std::pair<RecordId, bool>, std::string> passed_;  // With whether that was on its own site.
 };
 

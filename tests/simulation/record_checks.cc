@@ -64,10 +64,11 @@ void note_unseen_copies(Model& model, const LogName& name, std::int64_t count) {
 
 void check_first_copy(const Model& model, Link& link, RecordId id, const auto& what) {
   const Log& source = model.logs.at(link.source);
-  // A link that cannot tell where a loss began copies all that its source has, even what `latest` left
-  // behind.
-  if (id < link.first_owed && source.lost_tail != Instant{}) return;
   const std::size_t place = std::prev(source.places.upper_bound(id))->second;
+  // A link that cannot tell where a loss began copies all that its source now has: also what `latest` left
+  // behind, and what a restore has brought back from the cleaner.
+  const bool was_passed = id < link.first_owed || source.history[place].was_removed();
+  if (was_passed && source.lost_tail != Instant{} && (place < link.copied_to || id < link.first_owed)) return;
   if (place < link.copied_to) {
     return fail("reordered: {}, after {}", what(), model.describe(source.history[link.copied_to - 1].id));
   }
@@ -92,6 +93,7 @@ void check_arrival(Model& model, const LogName& name, const SeenRecord& record) 
   }
   Link* link = model.find_link(written.origin, name);
   if (link == nullptr) return fail("misrouted: {}", what());
+  if (model.logs.at(written.origin).expired_unseen.contains(record.id)) return;
   if (!model.logs.at(written.origin).has_had(record.id)) return fail("uncommitted: {}", what());
   if (record.id >= link->first_paused) return fail("copied while paused: {}", what());
   if (!is_repeat) return check_first_copy(model, *link, record.id, what);

@@ -67,6 +67,9 @@ Scenario choose_scenario(Random& random, bool beyond) {
   scenario.has_takeover = scenario.layout == Layout::one_way && is_plain && random.percent(30);
   scenario.has_brief_topic = scenario.has_switches && is_plain && random.percent(40);
   if (scenario.has_brief_topic) scenario.topics.push_back({brief_topic});
+  const bool may_lose_source = scenario.has_switches && is_plain && !scenario.has_brief_topic &&
+                               !scenario.has_takeover && scenario.sites.front().brokers == 1;
+  if (may_lose_source && random.percent(beyond ? 100 : 35)) scenario.losses.emplace("A", Loss::power);
   return scenario;
 }
 

@@ -62,6 +62,7 @@ std::string find_unaccounted(const Model& model) {
     const std::string& topic = name.partition.topic;
     if (log.is_compacted) continue;
     for (const Entry& entry : log.history) {
+      if (entry.is_lost()) continue;
       const bool is_everywhere =
           site_has(model, "B", entry.id) &&
           (site_has(model, "A", entry.id) || model.retired_topics.contains(base_name(topic)));

@@ -5,6 +5,7 @@
 #include "tests/simulation/deletions.h"
 #include "tests/simulation/gateway_reader.h"
 #include "tests/simulation/progress_checks.h"
+#include "tests/simulation/source_loss.h"
 #include "tests/simulation/switch_checks.h"
 #include "tests/simulation/switch_commands.h"
 #include "tests/simulation/table_checks.h"
@@ -115,6 +116,12 @@ bool has_copies(const World& world, const TopicPlan& topic) {
   return true;
 }
 
+// MirrorMaker 2 stores no topic id with a position, so only a link that has started can tell a new topic from
+// the old.
+bool may_delete_brief_topic(const World& world) {
+  return !world.scenario.has_takeover || has_copies(world, {brief_topic});
+}
+
 // A stray write to the copy of a compacted topic stays a difference, so there is none.
 std::optional<std::pair<std::string, std::string>> choose_forgotten_producer(World& world) {
   const TopicPlan& topic = dice().pick(world.scenario.topics);
@@ -168,7 +175,8 @@ Task<std::string> find_missed_by_clients(World& world, GatewayReader& running) {
 Task<std::string> find_open_account(World& world) {
   const SwitchCommand replay{Operation::replay};
   std::string complaint = find_unaccounted(world.model);
-  if (complaint.empty()) complaint = find_changed_key(world.model, world.scenario.copy_name("A", ""));
+  if (complaint.empty() && !has_source_lost(world.model))
+    complaint = find_changed_key(world.model, world.scenario.copy_name("A", ""));
   if (complaint.empty()) complaint = world.groups.find_skipped();
   // Stray writes on B are rescued by a replay, once a worker has found them.
   if (!complaint.empty() && world.has_strays_on_target) co_await insist_on(world, replay);
@@ -183,19 +191,25 @@ Task<std::string> find_risk_after_switches(World& world) {
   // MirrorMaker 2 copies aborted records too, so one of those may explain its copy of such a key.
   if (is_identical && !undeleted.empty() && !world.scenario.has_takeover)
     co_return "verify says identical, but " + undeleted;
-  if (!is_identical && undeleted.empty() && !world.has_strays_on_target &&
+  const bool has_lost = has_source_lost(world.model);
+  if (!is_identical && undeleted.empty() && !world.has_strays_on_target && !has_lost &&
       std::ranges::none_of(world.model.records, &Written::may_repeat) && !has_late_copy(world.model))
     co_return "verify does not say identical";
   const auto statuses = co_await run_status(world);
   if (!statuses || statuses->size() != 1) co_return "status fails, or shows a reverse flow";
   const std::vector<mirror::Risk>& risks = statuses->front().risks;
+  if (has_lost) {
+    std::string concealed = find_concealed_loss(world, statuses->front(), is_identical);
+    if (!concealed.empty()) co_return concealed;
+  }
   // A failback deletes such keys, but for MirrorMaker 2's. A link that has fallen behind since then says so.
   if (!undeleted.empty() && !world.scenario.has_takeover &&
+      std::ranges::count(risks, "source lost records", &mirror::Risk::kind) == 0 &&
       std::ranges::count(risks, "lost tombstones", &mirror::Risk::kind) == 0)
     co_return undeleted;
   for (const mirror::Risk& risk : risks) {
     const bool is_due = risk.kind == "verify failed" || (risk.kind == "lost tombstones" && !is_identical) ||
-                        risk.kind == "under-replicated" ||
+                        risk.kind == "under-replicated" || (risk.kind == "source lost records" && has_lost) ||
                         (risk.kind == "foreign writes" && world.has_strays_on_target) ||
                         (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
     if (!is_due)
@@ -226,7 +240,7 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
   for (int rounds = dice().between(2, 4); rounds > 0; --rounds) {
     Phases phases = co_await await_phases(world, later_topic);
     if (phases.contains(brief_topic) && phases.at(brief_topic) != mirror::Phase::retired &&
-        !world.has_deleted_topic && dice().percent(35)) {
+        !world.has_deleted_topic && may_delete_brief_topic(world) && dice().percent(35)) {
       co_await delete_brief_topic(world, live_site(phases.at(brief_topic)));
       phases = co_await await_phases(world, later_topic);
     }
@@ -235,6 +249,10 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
     std::vector<std::shared_ptr<void>> blocks;
     if (dice().percent(30)) blocks = cut_source_off(world);
     co_await run_applications(world, phases);
+    if (world.scenario.allows("A", Loss::power) && dice().percent(40)) {
+      co_await fail_over_from_lost_source(world);
+      continue;
+    }
 
     std::optional<Applications> forgotten;
     if (const auto chosen = choose_forgotten_producer(world))

@@ -15,7 +15,7 @@ bool was_deleted(const Model& model, const LogName& name, const std::string& key
     if (base_name(topic) != name.partition.topic || partition != name.partition.partition) return false;
     const Entry* last = nullptr;
     for (const Entry& entry : other.second.history) {
-      if (model.record(entry.id).content.key == key) last = &entry;
+      if (!entry.is_lost() && model.record(entry.id).content.key == key) last = &entry;
     }
     return last != nullptr && !last->is_present && !model.record(last->id).content.value;
   });

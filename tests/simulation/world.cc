@@ -18,7 +18,8 @@ void watch_commits(World& world, const Message& message) {
       note_detail("{} commits offset {} of {} for {}", message.client.name, partition.committed_offset.value,
                   to_string(log), request.group_id);
       if (world.is_mirror(message.client)) {
-        world.groups.check_placement(request.group_id, log, partition.committed_offset);
+        world.groups.check_placement(request.group_id, log, partition.committed_offset,
+                                     world.is_operator(message.client));
       } else {
         world.groups.note_read(request.group_id, log, partition.committed_offset);
       }
@@ -70,7 +71,7 @@ Site* World::site_of(const Host& host) {
 }
 
 bool World::is_mirror(const Host& host) const {
-  return &host == &operator_host || &host == &second_operator_host ||
+  return is_operator(host) ||
          std::ranges::any_of(workers, [&](const WorkerHost& worker) { return &worker.host == &host; });
 }
 

@@ -27,6 +27,9 @@ struct World {
   Site& site(const std::string& alias);
   // Null for a host that is no broker's.
   Site* site_of(const Host& host);
+  [[nodiscard]] bool is_operator(const Host& host) const {
+    return &host == &operator_host || &host == &second_operator_host;
+  }
   // A worker's or a command's.
   [[nodiscard]] bool is_mirror(const Host& host) const;
   [[nodiscard]] client::SiteSettings client_settings(const std::string& alias) const;
@@ -38,9 +41,10 @@ struct World {
   // `target`.
   void expect_copies(const TopicPlan& topic, const std::string& source, const std::string& target);
 
-  // A group that was left out runs on the other site all the same.
+  // A group that was left out runs on the other site all the same. One whose offsets A has lost is ahead on
+  // B.
   [[nodiscard]] mirror::Ahead ahead() const {
-    return has_left_groups ? mirror::Ahead::keep : mirror::Ahead::refuse;
+    return has_left_groups || !scenario.losses.empty() ? mirror::Ahead::keep : mirror::Ahead::refuse;
   }
 
   // Returns after that time, or as soon as the faults heal.
