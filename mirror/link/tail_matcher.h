@@ -16,6 +16,7 @@ struct TailReport {
   bool sequence_holds = true;
   ProducerEpoch highest_epoch;
   std::int64_t unmatched = 0;
+  std::int64_t landed = 0;  // Matched or not.
 };
 
 // Finds what landed after a link's position, by comparing the target's tail with the source, and adds it
@@ -40,7 +41,7 @@ class TailMatcher {
   // Whether all that landed is the source's next records, under unbroken sequences of this epoch.
   [[nodiscard]] bool sequence_holds() const { return unbroken_ && seen_ == matched_; }
   [[nodiscard]] ProducerEpoch highest_epoch() const { return std::max(highest_epoch_, writer_.epoch); }
-  [[nodiscard]] TailReport report() const { return {sequence_holds(), highest_epoch(), unmatched()}; }
+  [[nodiscard]] TailReport report() const { return {sequence_holds(), highest_epoch(), unmatched(), seen_}; }
 
  private:
   bool match_unopened();

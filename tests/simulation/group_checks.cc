@@ -39,9 +39,9 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   if (own.find(id).empty() && id >= own.first_id) return true;  // Its own site has lost it.
   const auto has_lost_it = [&](const Link& link) {
     const Log& source = model_->logs.at(link.source);
-    return link.target == log && source.has_had(id) && source.find(id).empty();
+    return link.target == log && source.find(id).size() < source.find(id, Instant{}).size();
   };
-  // The site that the group comes from has lost it, after a failback brought it there.
+  // The site that the group comes from has lost it once, wherever it was written.
   if (model_->has_switches && log.site == "B" && std::ranges::any_of(model_->links, has_lost_it)) return true;
   if (read_in_deleted_.contains(group) && read_in_deleted_.at(group).contains(id)) return true;
   if (log != origin && own.has_lost_among_gaps()) return true;

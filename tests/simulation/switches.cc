@@ -209,7 +209,9 @@ Task<std::string> find_risk_after_switches(World& world) {
     co_return undeleted;
   for (const mirror::Risk& risk : risks) {
     const bool is_due = risk.kind == "verify failed" || (risk.kind == "lost tombstones" && !is_identical) ||
-                        risk.kind == "under-replicated" || (risk.kind == "source lost records" && has_lost) ||
+                        risk.kind == "under-replicated" ||
+                        (risk.kind == "group ahead" && world.has_late_commit) ||
+                        (risk.kind == "source lost records" && has_lost) ||
                         (risk.kind == "foreign writes" && world.has_strays_on_target) ||
                         (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
     if (!is_due)

@@ -64,7 +64,8 @@ struct World {
   bool has_left_groups = false;
   bool has_strays_on_target = false;
   bool has_deleted_topic = false;
-  bool must_dismiss = false;  // A replay has said that the deleted copy held rescued records.
+  bool has_late_commit = false;  // A gateway that was cut off has sent one, which may land after a switch.
+  bool must_dismiss = false;     // A replay has said that the deleted copy held rescued records.
 
   bool is_faulty = false;
   io::Event healed;

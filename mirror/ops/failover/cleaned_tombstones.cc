@@ -240,6 +240,12 @@ Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const Tables&
   co_return keys;
 }
 
+// The reverse link leaves the flow's own last copies out, unless the source has lost their originals.
+bool has_source_lost(const LinkPosition& back, const LinkPosition& before) {
+  return !before.producers.empty() &&
+         std::ranges::count(back.left_out, before.producers.back().id, &LinkProducer::id) == 0;
+}
+
 Task<> write_tombstones(Switch& steps, FlowPair flows, TopicPartition partition,
                         std::vector<std::string> keys) {
   const std::string failover = std::to_string(epoch_ms(flows.out.topics.promotion(partition.topic).time));
@@ -271,8 +277,7 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     const LinkProgress before = *out.state().progress(source);
     const Tables tables{flows, *link, before};
     // A loss can take a commit marker, and the cleaner then removes that transaction's records.
-    if (before.position.last_transaction != no_timestamp &&
-        on_wire(back.failover_ranges.back().target) < on_wire(before.position.source)) {
+    if (before.position.last_transaction != no_timestamp && has_source_lost(back, before.position)) {
       std::set<Offset> lost = co_await find_lost_values(tables);
       steps.require_not_taken_over();
       co_await repeat_on_source(flows, *link, Side::target, std::move(lost));

@@ -23,6 +23,14 @@ bool LinkRules::is_in_failover_range(Offset on_source) const {
   });
 }
 
+Offset LinkRules::failed_over_from(Offset on_target) const {
+  for (const FailoverRange& failed_over : position.failover_ranges) {
+    if (on_wire(failed_over.target) <= on_target && on_target < on_wire(failed_over.target_end))
+      return on_wire(failed_over.source);
+  }
+  return {};
+}
+
 bool LinkRules::was_skipped(Offset on_source) const {
   return std::ranges::count(position.skipped, SourceOffset{on_source.value}) > 0;
 }

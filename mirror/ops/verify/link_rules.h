@@ -32,6 +32,8 @@ struct LinkRules {
   [[nodiscard]] bool was_promoted_at(Offset on_target) const {
     return position.is_in_failover_range(TargetOffset{on_target.value});
   }
+  // Where the source stood at the failover during which the target gained this offset. Unknown if it was not.
+  [[nodiscard]] Offset failed_over_from(Offset on_target) const;
   [[nodiscard]] bool was_skipped(Offset on_source) const;
   // Whether the source is known to have lost records of its present topic, which may include this one's
   // original.

@@ -62,12 +62,13 @@ class Network {
   void listen(const Address& address, Backlog& backlog);
   void stop_listening(const Address& address) { listeners_.erase(address); }
 
+  [[nodiscard]] bool is_blocked(const Host& one, const Host& other) const;
+
  private:
   class End;
   struct Pipe;
   using Way = std::pair<std::string, std::string>;
 
-  [[nodiscard]] bool is_blocked(const Host& one, const Host& other) const;
   [[nodiscard]] Instant arrival() const;
   void send(const std::shared_ptr<Connection>& connection, bool is_request, const Bytes& frame);
   // No bytes stand for the end of the stream.

@@ -187,6 +187,25 @@ TEST_F(Failback, ReturnsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeItGrewAgain
   EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept", "late"));
 }
 
+TEST_F(Failback, KeepsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeTheLinkStartedAgain) {
+  start(Cleanup::compact);
+  const Broker::Backup backup = broker("A").back_up();
+  copy_without_recording("late");
+  restore_source(backup);
+  start_worker();
+  write(orders, "changed", "second");
+  wait(seconds{15});
+  worker().kill();
+  write(orders, "changed", "third");
+  wait(seconds{15});
+  force_failover();
+  start_worker();
+  command(Operation::failback);
+  wait(seconds{5});
+  EXPECT_THAT(keys_in(orders_on_b), testing::Contains("late"));
+  EXPECT_EQ(count_risks("source lost records"), 1);
+}
+
 TEST_F(Failback, DeletesKeysThatAnEarlierFailbackMerged) {
   start(Cleanup::compact);
   worker().kill();
@@ -201,6 +220,20 @@ TEST_F(Failback, DeletesKeysThatAnEarlierFailbackMerged) {
   start_worker();
   fail_back();
   EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept"));
+}
+
+TEST_F(Failback, LetsVerifyNameAMergedKeyWhoseTombstoneWasNeverCopied) {
+  start(Cleanup::compact);
+  worker().kill();
+  write(orders, "merged", "first");
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_EQ(verify(), mirror::Verdict::identical);
+  run(worker().stop());
+  wait_for_cleaning(orders, write(orders, "merged", std::nullopt));
+  start_worker();
+  EXPECT_EQ(verify(), mirror::Verdict::different);
 }
 
 TEST_F(Failback, KeepsTheTargetsValueOfAKeyThatALateCopyHasOverwritten) {
