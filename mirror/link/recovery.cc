@@ -137,6 +137,8 @@ Task<> confirm_divergence(FlowContext& flow, const LinkEnds& link, const LinkPro
 
   const SourceOffset from = std::max(offsets.source_epoch_end, offsets.source_start);
   const auto last = progress->map.last();
+  // Without a copy to show otherwise, the source has lost what the link passed or began after.
+  if (!last || last->run.source_end() <= from) co_return;
   LinkProgress proven{.position = {.source = from, .target = progress->translate(from).offset}};
   PartitionOffsets copied = offsets;
   copied.target_end = std::min(offsets.target_end, progress->position.target);
@@ -145,7 +147,7 @@ Task<> confirm_divergence(FlowContext& flow, const LinkEnds& link, const LinkPro
   } catch (const Error& failure) {
     if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
-  const bool is_whole = !last || proven.position.source >= last->run.source_end();
+  const bool is_whole = proven.position.source >= last->run.source_end();
   offsets.source_epoch_end = is_whole ? copied_to : proven.position.source;
 }
 

@@ -393,10 +393,10 @@ class Round {
     const std::int64_t left_in_epoch = offsets.source_epoch_end - position.source;
     try {
       const TailReport tail = co_await recover_tail(flow_, link, offsets, placed.progress);
-      const bool lacks_originals =
-          position.selection == Selection::unstable
-              ? knows_epoch_end && !tail.sequence_holds && tail.landed > left_in_epoch
-              : tail.unmatched > 0;
+      const bool ends_matched = tail.unmatched == 0 && position.source >= offsets.source_epoch_end;
+      const bool lacks_originals = position.selection == Selection::unstable
+                                       ? knows_epoch_end && !ends_matched && tail.landed >= left_in_epoch
+                                       : tail.unmatched > 0;
       // Neither a cleaner nor retention explains these, so the source has lost their originals.
       if (lacks_originals && knows_its_batches && !placed.jumped)
         placed.progress.position.orphans_end = offsets.target_end;

@@ -80,7 +80,7 @@ void check_first_copy(const Model& model, Link& link, RecordId id, const auto& w
   link.copied_to = place + 1;
 }
 
-void check_arrival(Model& model, const LogName& name, const SeenRecord& record) {
+void check_arrival(Model& model, const LogName& name, const SeenRecord& record, Offset start) {
   if (model.has_switches) return check_switched_arrival(model, name, record);
   const Log& log = model.logs.at(name);
   const Written& written = model.record(record.id);
@@ -97,8 +97,10 @@ void check_arrival(Model& model, const LogName& name, const SeenRecord& record) 
   if (!model.logs.at(written.origin).has_had(record.id)) return fail("uncommitted: {}", what());
   if (record.id >= link->first_paused) return fail("copied while paused: {}", what());
   if (!is_repeat) return check_first_copy(model, *link, record.id, what);
-  const bool may_repeat = link->may_repeat || written.may_repeat || log.has_lost_among_gaps() ||
-                          model.logs.at(written.origin).has_lost_among_gaps();
+  // Nothing shows a link an unrecorded copy that has expired.
+  const bool has_expired = log.find(record.id).back()->offset < start;
+  const bool may_repeat = has_expired || link->may_repeat || written.may_repeat ||
+                          log.has_lost_among_gaps() || model.logs.at(written.origin).has_lost_among_gaps();
   if (!may_repeat) return fail("repeated: {} again", what());
   ++model.repeats;
 }
@@ -128,7 +130,7 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
     note_unseen_copies(model, name, reading.start - log.high_watermark);
   for (const SeenRecord& record : reading.records) {
     Entry* known = entry_of(log, record);
-    if (known == nullptr || known->is_lost()) check_arrival(model, name, record);
+    if (known == nullptr || known->is_lost()) check_arrival(model, name, record, reading.start);
     if (known == nullptr) {
       note_detail("{} offset {} is record {}, of {}{}{}{}", to_string(name), record.offset.value, record.id,
                   record.content.key, record.content.value ? "" : ", a tombstone",

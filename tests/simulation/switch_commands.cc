@@ -46,7 +46,8 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
       name, command.options.force ? mirror::Contact::target_only : mirror::Contact::both_sites)};
   mirror::FlowContext back{world.loader.load_reverse_flow(out.settings)};
   // A prompt blocks the process.
-  const auto hesitate = [&command](const report::Report& plan) {
+  const auto hesitate = [&](const report::Report& plan) {
+    world.may_be_ahead |= command.operation == Operation::undo;
     if (command.operation == Operation::retire && !plan.warnings.empty())
       throw Error("the operator declines");
     Host& host = Process::current()->host();

@@ -37,7 +37,8 @@ SwitchCommand choose_command(World& world, const Phases& phases) {
   if (dice().percent(15)) options.choice.groups = {{dice().pick(group_names)}, {}};
   if (dice().percent(15)) options.rescue = mirror::RescueMode::append;
   if (dice().percent(15)) command.prompt = dice().between(Duration{1}, Duration{15'000});
-  world.has_left_groups |= options.choice.groups != mirror::Choice{}.groups;
+  if (options.choice.groups != mirror::Choice{}.groups)
+    world.may_be_ahead |= std::exchange(world.has_left_groups, true);
   options.ahead = world.ahead();
   if (topic == brief_topic && !world.has_deleted_topic && dice().percent(30)) {
     command.operation = is_on_b && dice().percent(80) ? Operation::retire : Operation::dismiss;
@@ -210,7 +211,7 @@ Task<std::string> find_risk_after_switches(World& world) {
   for (const mirror::Risk& risk : risks) {
     const bool is_due = risk.kind == "verify failed" || (risk.kind == "lost tombstones" && !is_identical) ||
                         risk.kind == "under-replicated" ||
-                        (risk.kind == "group ahead" && world.has_late_commit) ||
+                        (risk.kind == "group ahead" && world.may_be_ahead) ||
                         (risk.kind == "source lost records" && has_lost) ||
                         (risk.kind == "foreign writes" && world.has_strays_on_target) ||
                         (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);

@@ -11,7 +11,7 @@ namespace {
 
 void watch_commits(World& world, const Message& message) {
   if (!message.is_request || !message.is<protocol::OffsetCommitRequest>()) return;
-  world.has_late_commit |=
+  world.may_be_ahead |=
       world.is_gateway(message.client) && world.network.is_blocked(message.client, message.server);
   const auto request = protocol::decode_request<protocol::OffsetCommitRequest>(message.frame);
   for (const auto& topic : request.topics) {

@@ -44,7 +44,8 @@ struct World {
   // A group that was left out runs on the other site all the same. One whose offsets A has lost is ahead on
   // B.
   [[nodiscard]] mirror::Ahead ahead() const {
-    return has_left_groups || !scenario.losses.empty() ? mirror::Ahead::keep : mirror::Ahead::refuse;
+    return has_left_groups || may_be_ahead || !scenario.losses.empty() ? mirror::Ahead::keep
+                                                                       : mirror::Ahead::refuse;
   }
 
   // Returns after that time, or as soon as the faults heal.
@@ -64,8 +65,10 @@ struct World {
   bool has_left_groups = false;
   bool has_strays_on_target = false;
   bool has_deleted_topic = false;
-  bool has_late_commit = false;  // A gateway that was cut off has sent one, which may land after a switch.
-  bool must_dismiss = false;     // A replay has said that the deleted copy held rescued records.
+  // A group has read on B before an undo, or between two switches that left it out. Or a cut-off gateway has
+  // sent a commit that may land after a switch.
+  bool may_be_ahead = false;
+  bool must_dismiss = false;  // A replay has said that the deleted copy held rescued records.
 
   bool is_faulty = false;
   io::Event healed;

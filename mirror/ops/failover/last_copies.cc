@@ -117,7 +117,8 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   last.source_has_lost = unstored.records > 0 && progress.position.target < unstored.end;
   if (last.source_has_lost && is_compacted) {
     const SourceOffset kept_end = co_await end_of_last_epoch(out, link);
-    last.source_has_lost = kept_end < stored + unstored.records;
+    // One more offset proves nothing: it may be an abort marker, in place of a commit marker that was lost.
+    last.source_has_lost = kept_end <= stored + unstored.records + 1;
   }
   co_return last;
 }

@@ -61,6 +61,25 @@ TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrec
   EXPECT_EQ(std::ranges::count(now.risks, "source lost records", &mirror::Risk::kind), 1);
 }
 
+TEST_F(SourceLosses, ALossOfWhatLatestLeftBehindIsNoticedThoughNothingWasCopied) {
+  scenario.starts_at_latest = true;
+  start_sites();
+  Broker& source = broker("A");
+  const Broker::Backup backup = source.back_up();
+  append(orders, 10);
+  world().model.links.front().first_owed = world().model.next_id();
+  start_worker();
+  wait(seconds{10});
+  run(worker().stop());
+  source.kill();
+  source.restore(backup);
+  source.start();
+  wait_until("the source", [&] { return source.is_ready(); });
+  append(orders, 15);
+  start_worker();
+  wait_for_missing_copies();
+}
+
 TEST_F(SourceLosses, ProgressThatLandsWhileTheNextWorkerStartsIsNoLoss) {
   scenario.request_timeout = seconds{30};
   start_copying();
