@@ -28,6 +28,8 @@ bool passes_uncopied(SourceOffset from, SourceOffset to, const LinkProgress& pro
   const LinkPosition& position = progress.position;
   if (from < position.passed_end && to > position.passed_first) return true;
   if (!starts_at_latest || position.adopted_entry.known()) return false;
+  // Its first offsets may have held only markers or aborted records.
+  if (position.copied_from.known() && from >= position.copied_from) return false;
   const std::optional<MapEntry> entry = progress.map.entry_at(from);
   return !entry || (entry->hole_after && entry->run.source_end() == SourceOffset{0});
 }

@@ -48,7 +48,13 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   // Under `latest`, a group that has never read this log has no claim to what was left behind in it.
   const auto leaves_behind = [&](const Link& link) { return link.source == log && id < link.first_owed; };
   const bool has_read_here = read_to_.contains(group) && read_to_.at(group).contains(log);
-  if (!has_read_here && std::ranges::any_of(model_->links, leaves_behind)) return true;
+  // Nor can the mirror know of its claim, if the site has lost its committed offset.
+  const auto has_lost_here = [&](const auto& other) {
+    return other.first.site == log.site && other.second.lost_tail != Instant{};
+  };
+  if ((!has_read_here || std::ranges::any_of(model_->logs, has_lost_here)) &&
+      std::ranges::any_of(model_->links, leaves_behind))
+    return true;
   if (!read_to_.contains(group)) return false;
   for (const auto& [name, offset] : read_to_.at(group)) {
     for (const Entry* entry : model_->logs.at(name).find(id, Instant{})) {

@@ -33,7 +33,13 @@ Task<UnstoredCopies> find_unstored(FlowContext& out, const LinkSnapshot& link, c
       const bool is_own = progress.wrote(header) == Authorship::yes;
       if (header.base_offset >= on_wire(end) || (!is_own && !shared.is_anothers(header, progress)))
         co_return copies;
-      if (is_own) copies = {TargetOffset{header.end_offset().value}, copies.records + header.record_count};
+      if (!is_own) continue;
+      copies = {TargetOffset{header.end_offset().value}, copies.records + header.record_count};
+      // The sequence also counts those that the target's cleaner has removed.
+      const records::ProducerStamp& next = progress.position.producer;
+      if (header.producer.id == next.id && header.producer.epoch == next.epoch)
+        copies.records =
+            advance(header.producer.sequence, header.last_offset_delta + 1 - next.sequence.value).value;
     }
   }
   co_return copies;
@@ -117,8 +123,8 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   last.source_has_lost = unstored.records > 0 && progress.position.target < unstored.end;
   if (last.source_has_lost && is_compacted) {
     const SourceOffset kept_end = co_await end_of_last_epoch(out, link);
-    // One more offset proves nothing: it may be an abort marker, in place of a commit marker that was lost.
-    last.source_has_lost = kept_end <= stored + unstored.records + 1;
+    // An epoch that ends with the last original has no room for what superseded it, or for its commit marker.
+    last.source_has_lost = kept_end <= stored + unstored.records;
   }
   co_return last;
 }

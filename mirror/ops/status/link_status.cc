@@ -254,7 +254,8 @@ Task<> add_links(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& 
     if (snapshot.has_source || snapshot.find(source) != nullptr || !choice.topics.accepts(source.topic) ||
         flow.topics.judge(source.topic) != TopicVerdict::copied || flow.topics.is_heartbeats(source.topic))
       continue;
-    status.links.push_back({.source = source, .state = LinkState::starting, .guarantee = status.guarantee});
+    const LinkState state = flow.topics.is_paused(source.topic) ? LinkState::paused : LinkState::starting;
+    status.links.push_back({.source = source, .state = state, .guarantee = status.guarantee});
     recall_lag(flow.state(), SourceOffset{}, status.links.back());
   }
 }
