@@ -8,6 +8,9 @@ namespace {
 
 void forget_log(World& world, const LogName& name) {
   world.groups.forget(name);
+  // The operator has deleted what a replay wrote, perhaps before it was copied.
+  for (const Entry& entry : world.model.logs.at(name).history)
+    world.model.records.at(static_cast<std::size_t>(entry.id)).is_given_up |= entry.replays > 0;
   world.model.logs.at(name) = {.first_id = world.model.next_id()};
 }
 

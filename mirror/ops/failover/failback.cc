@@ -362,6 +362,17 @@ class Failback {
            out_.state().switches().eras.empty();
   }
 
+  // The last topic that was failed over has been retired, and topics that are made later would not be
+  // mirrored.
+  [[nodiscard]] bool has_idle_promotion() const {
+    const auto is_failed_over = [](const auto& pattern) {
+      const auto& [filter, promotion] = pattern;
+      return promotion.stage == Promotion::Stage::done && !promotion.is_retired;
+    };
+    return options_.choice.topics == Choice{}.topics &&
+           std::ranges::any_of(out_.state().commands().overrides.promotions.all(), is_failed_over);
+  }
+
   Task<> preview_groups_left() {
     co_await back_.store.refresh();
     const GroupPlan groups = co_await plan_groups_left_on_target(flows_, options_.choice);
@@ -369,12 +380,13 @@ class Failback {
     result_.groups = groups.moves;
     result_.warnings = groups.warnings;
     const bool has_groups = !groups.moves.empty() || !groups.left_out.empty();
-    result_.is_applied = !has_groups && !has_idle_reverse_flow();
+    result_.is_applied = !has_groups && !has_idle_reverse_flow() && !has_idle_promotion();
     result_.summary =
         !has_groups ? fmt::format("No such topic of {} is failed over, so there is nothing to fail back.",
                                   out_.settings.name())
                     : fmt::format("This moves the groups that a failback left on {} to {}.",
                                   out_.settings.target_alias, out_.settings.source_alias);
+    if (has_idle_promotion()) result_.summary += " Topics that are made from now on are mirrored again.";
   }
 
   Task<> move_groups_left() {
@@ -382,7 +394,10 @@ class Failback {
     GroupPlan groups = co_await plan_groups_left_on_target(flows_, options_.choice);
     co_await commit_moves(back_, groups);
     StepRecords records;
-    if (has_idle_reverse_flow()) records = end_reverse_flow(flows_, options_.choice.topics, {}, true);
+    if (has_idle_reverse_flow() || (has_idle_promotion() && out_.state().commands().is_reversed))
+      records = end_reverse_flow(flows_, options_.choice.topics, {}, true);
+    if (has_idle_promotion())
+      add_messages(records.flow, lift_promotions(out_.state(), options_.choice.topics, is_failed_over_));
     std::set<std::string> moved;
     Journal journal{out_.state()};
     for (const GroupMove& move : groups.moves) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mirror/link/producer_choice.h"
+
 namespace twinlog::mirror {
 namespace {
 
@@ -45,8 +47,10 @@ void keep_history(const LinkProgress& before, LinkPosition& position) {
     position.last_transaction = earlier.last_transaction;
   }
   // By these, its earlier copies are known, and those that land late.
-  if (earlier.target_topic_id == position.target_topic_id)
-    position.producers = producers_of(before, TargetOffset{0});
+  if (earlier.target_topic_id != position.target_topic_id) return;
+  position.producers = producers_of(before, TargetOffset{0});
+  // From its first write under a higher epoch, the target refuses those that a cut-off worker still sends.
+  position.producer = next_epoch(earlier.producer).value_or(records::ProducerStamp{});
 }
 
 }  // namespace

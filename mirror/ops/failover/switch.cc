@@ -182,13 +182,19 @@ Task<> Switch::end(std::string failure) {
   if (is_committed_ && log_.last().is_open() && log_.last().is_committed()) co_await await_turn();
 }
 
+// A switch that failed since prepare() may have left records for the reverse flow, which the steps must see.
+Task<> Switch::take_steps(std::function<Task<>()> steps) {
+  if (back_ != nullptr) co_await deliver_reverse_records(*flow_);
+  co_await steps();
+}
+
 Task<> Switch::run(const NameFilter& topics, SwitchResult& result, std::function<Task<>()> steps) {
   Event event = who_->begins(result.operation, topics);
   event.forced = is_forced_;
   co_await begin(event);
   io::Scope renewals;
   renewals.spawn(renew());
-  const std::optional<Error> failure = co_await io::error_of(steps());
+  const std::optional<Error> failure = co_await io::error_of(take_steps(std::move(steps)));
   {
     // Not in the middle of a write.
     const auto lock = co_await writing_.lock();

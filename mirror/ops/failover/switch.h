@@ -40,6 +40,7 @@ class Switch {
                     const std::function<void(Step&)>& change);
   Task<> release_gateways();
   Task<> renew();
+  Task<> take_steps(std::function<Task<>()> steps);
   Task<> end(std::string failure);
 
   FlowContext* flow_;

@@ -253,6 +253,24 @@ TEST_F(Failback, KeepsTheTargetsValueOfAKeyThatALateCopyHasOverwritten) {
   EXPECT_EQ(ids(orders_on_b).back(), own);
 }
 
+TEST_F(Failback, FencesOutACopyThatIsStillOnItsWay) {
+  start(Cleanup::compact);
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (message.is_request && &message.server == &broker("B").host && message.contains("cut off") &&
+        &message.client == &worker().host)
+      message.delay = seconds{60};
+  });
+  write(orders, "changed", "cut off");
+  wait(seconds{1});
+  worker().kill();
+  force_failover();
+  start_worker();
+  fail_back();
+  const RecordId newer = write(orders, "changed", "after the failback");
+  wait(seconds{60});
+  EXPECT_EQ(ids(orders_on_b).back(), newer);
+}
+
 TEST_F(Failback, DeletesAKeyWhoseStrayTombstoneTheSourceHasCleanedSinceTheReversal) {
   start(Cleanup::compact);
   const auto unfenced = [](mirror::SwitchOptions& options) { options.fences = false; };
@@ -493,6 +511,20 @@ TEST_F(Failback, OfOneTopicAndAnUndoOfTheOtherLeaveNoReverseFlow) {
           [](mirror::SwitchOptions& options) { options.choice.topics = {{"orders"}, {}}; });
   EXPECT_EQ(run(run_status(world())).value().size(), 2);
   command(Operation::undo);
+  EXPECT_EQ(run(run_status(world())).value().size(), 1);
+}
+
+TEST_F(Failback, AfterTheLastPromotedTopicIsRetiredLetsNewTopicsBeMirrored) {
+  scenario.topics.push_back({"users"});
+  start();
+  command(Operation::failover);
+  command(Operation::failback,
+          [](mirror::SwitchOptions& options) { options.choice.topics = {{"orders"}, {}}; });
+  command(Operation::retire, [](mirror::SwitchOptions& options) { options.choice.topics = {{"users"}, {}}; });
+  command(Operation::failback);
+  const auto phases = run(await_phases(world(), "later"));
+  EXPECT_EQ(phases.at("later"), mirror::Phase::mirroring);
+  EXPECT_EQ(phases.at("users"), mirror::Phase::retired);
   EXPECT_EQ(run(run_status(world())).value().size(), 1);
 }
 
