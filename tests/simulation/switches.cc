@@ -208,11 +208,14 @@ Task<std::string> find_risk_after_switches(World& world) {
       std::ranges::count(risks, "source lost records", &mirror::Risk::kind) == 0 &&
       std::ranges::count(risks, "lost tombstones", &mirror::Risk::kind) == 0)
     co_return undeleted;
+  // The model does not see a loss that takes only a marker.
+  const bool may_have_lost =
+      world.site("A").brokers.front().data_losses() > 0 && !world.site("A").is_cluster();
   for (const mirror::Risk& risk : risks) {
     const bool is_due = risk.kind == "verify failed" || (risk.kind == "lost tombstones" && !is_identical) ||
                         risk.kind == "under-replicated" ||
                         (risk.kind == "group ahead" && world.may_be_ahead) ||
-                        (risk.kind == "source lost records" && has_lost) ||
+                        (risk.kind == "source lost records" && may_have_lost) ||
                         (risk.kind == "foreign writes" && world.has_strays_on_target) ||
                         (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
     if (!is_due)

@@ -280,6 +280,12 @@ class Failback {
     for (const TopicPartition& source : out_.state().links()) {
       if (is_promoted(source.topic)) topics.insert(source.topic);
     }
+    // So is a topic whose copy it had only just made.
+    for (const auto& [topic, layout] : returned.target) {
+      if (is_promoted(topic) && out_.topics.covers(topic) &&
+          returned.source.contains(out_.topics.target_topic(topic)))
+        topics.insert(topic);
+    }
     return std::ranges::all_of(topics, is_failed_over_);
   }
 

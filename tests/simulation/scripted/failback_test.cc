@@ -528,6 +528,21 @@ TEST_F(Failback, AfterTheLastPromotedTopicIsRetiredLetsNewTopicsBeMirrored) {
   EXPECT_EQ(run(run_status(world())).value().size(), 1);
 }
 
+TEST_F(Failback, OfOneTopicLeavesAnotherPromotedWhoseLinkHadNotStarted) {
+  start();
+  worker().kill();
+  const TopicPlan users{"users"};
+  expect_switches(world(), users);
+  for (const char* site : {"A", "B"}) run(provide_topic(world(), site, users));
+  force_failover();
+  const RecordId gained = write({"B", {"users", 0}}, "new", "on B");
+  start_worker();
+  command(Operation::failback,
+          [](mirror::SwitchOptions& options) { options.choice.topics = {{"orders"}, {}}; });
+  fail_back();
+  EXPECT_THAT(ids({"A", {"users", 0}}), ElementsAre(gained));
+}
+
 TEST_F(Failback, ForgetsAGroupThatWasLeftInTheSourcesCopy) {
   scenario.keeps_names = false;
   start();
