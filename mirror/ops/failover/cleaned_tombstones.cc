@@ -1,91 +1,15 @@
 #include "mirror/ops/failover/cleaned_tombstones.h"
 
-#include <deque>
-
 #include "common/base/log.h"
-#include "common/client/partition_reader.h"
 #include "mirror/ops/failover/append_once.h"
 #include "mirror/ops/failover/append_to_copies.h"
 #include "mirror/ops/failover/reversed_progress.h"
+#include "mirror/ops/failover/table_comparison.h"
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/sync/topic_settings.h"
 
 namespace twinlog::mirror {
 namespace {
-
-// Whether the other site has had a record that the map lacks.
-using UnmappedTest = std::function<bool(const records::BatchHeader&, const records::Record&)>;
-
-// One site's part of a link.
-struct TableLog {
-  client::Cluster& site;
-  TopicPartition partition;
-  Offset start;
-  protocol::IsolationLevel isolation{};
-  // Where the map puts a record on the other site. Unknown if nowhere.
-  std::function<Offset(Offset)> counterpart_of;
-  // As the flow's target has it.
-  std::function<std::string(records::Record)> key_of;
-  UnmappedTest was_on_both;
-
-  [[nodiscard]] client::PartitionReader reader() const {
-    return {site, partition, start, client::PartitionReader::no_end, {isolation}};
-  }
-};
-
-// Tells which of a rising series of offsets the cleaner has spared.
-class PresentOffsets {
- public:
-  explicit PresentOffsets(const TableLog& log) : reader_(log.reader()) {}
-
-  Task<bool> has(Offset offset) {
-    while (true) {
-      while (!read_.empty() && read_.front() < offset) read_.pop_front();
-      if (!read_.empty()) co_return read_.front() == offset || offset < reader_.log_start();
-      if (reader_.is_done()) co_return offset >= reader_.position() || offset < reader_.log_start();
-      const std::vector<records::Batch> batches = co_await reader_.read();
-      for (const records::Batch& batch : batches) {
-        records::RecordReader records{batch, records::Unpacking::in_pieces};
-        while (const records::Record* record = records.next()) read_.push_back(record->offset);
-      }
-    }
-  }
-
- private:
-  client::PartitionReader reader_;
-  std::deque<Offset> read_;
-};
-
-// The keys whose last record in `kept` was also in `cleaned`, which now has no record of that key at all.
-// Only a tombstone explains that. Each is given as key_of() has it, and as `kept` has it.
-Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept, const TableLog& cleaned) {
-  std::map<std::string, std::string> keys;
-  PresentOffsets present{cleaned};
-  for (client::PartitionReader reader = kept.reader(); !reader.is_done();) {
-    const std::vector<records::Batch> batches = co_await reader.read();
-    for (const records::Batch& batch : batches) {
-      records::RecordReader records{batch, records::Unpacking::in_pieces};
-      while (const records::Record* record = records.next()) {
-        if (!record->key) continue;
-        const std::string key = kept.key_of(*record);
-        keys.erase(key);
-        const Offset there = kept.counterpart_of(record->offset);
-        if (record->value && !there.known() && kept.was_on_both(batch.header(), *record))
-          keys[key] = *record->key;
-        if (!record->value || there < cleaned.start) continue;
-        const bool is_there = co_await present.has(there);
-        if (!is_there) keys[key] = *record->key;
-      }
-    }
-  }
-  const RecordVisitor see = [&](const records::Record& record) {
-    if (record.key) keys.erase(cleaned.key_of(record));
-    return !keys.empty();
-  };
-  client::PartitionReader reader = cleaned.reader();
-  if (!keys.empty()) co_await reader.visit_records(see);
-  co_return keys;
-}
 
 // The source's offsets that earlier failbacks have merged into the table, and that the target has not
 // expired.
@@ -185,41 +109,6 @@ struct Tables {
   TableLog target;
 };
 
-// The target's last records of their keys, where the source has neither the original nor a later record.
-Task<std::set<Offset>> find_lost_values(const Tables& tables) {
-  struct Pair {
-    Offset original;
-    Offset copy;
-  };
-  std::map<std::string, Pair> keys;
-  PresentOffsets present{tables.source};
-  for (client::PartitionReader reader = tables.target.reader(); !reader.is_done();) {
-    const std::vector<records::Batch> batches = co_await reader.read();
-    for (const records::Batch& batch : batches) {
-      records::RecordReader records{batch, records::Unpacking::in_pieces};
-      while (const records::Record* record = records.next()) {
-        if (!record->key) continue;
-        const std::string key = tables.target.key_of(*record);
-        keys.erase(key);
-        const Offset original = tables.target.counterpart_of(record->offset);
-        if (original < tables.source.start) continue;
-        const bool is_there = co_await present.has(original);
-        if (!is_there) keys[key] = {original, record->offset};
-      }
-    }
-  }
-  const RecordVisitor see = [&](const records::Record& record) {
-    const auto found = record.key ? keys.find(tables.source.key_of(record)) : keys.end();
-    if (found != keys.end() && record.offset > found->second.original) keys.erase(found);
-    return !keys.empty();
-  };
-  client::PartitionReader reader = tables.source.reader();
-  if (!keys.empty()) co_await reader.visit_records(see);
-  std::set<Offset> copies;
-  for (const auto& [key, pair] : keys) copies.insert(pair.copy);
-  co_return copies;
-}
-
 // The keys that one site has deleted and the other still has, as the flow's source has them.
 Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const Tables& tables, bool by_target,
                                                    bool by_source) {
@@ -276,9 +165,12 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     if (out.state().progress(source) == nullptr || back.failover_ranges.empty()) continue;
     const LinkProgress before = *out.state().progress(source);
     const Tables tables{flows, *link, before};
+    // A filter may keep the source's tombstones off the target on purpose.
+    const bool copies_deletions = !drops_tombstones(tables.to_target, out.topics.transforms);
     // A loss can take a commit marker, and the cleaner then removes that transaction's records.
-    if (before.position.last_transaction != no_timestamp && has_source_lost(back, before.position)) {
-      std::set<Offset> lost = co_await find_lost_values(tables);
+    if (copies_deletions && before.position.last_transaction != no_timestamp &&
+        has_source_lost(back, before.position)) {
+      std::set<Offset> lost = co_await find_lost_values(tables.target, tables.source);
       steps.require_not_taken_over();
       co_await repeat_on_source(flows, *link, Side::target, std::move(lost));
     }
@@ -287,9 +179,8 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     const bool has_uncopied =
         !stayed_behind(*link->progress).empty() || link->offsets.target_end > back.target;
     const bool is_old = wall_now() - before.position.caught_up > retention;
-    // A filter may keep the source's tombstones off the target on purpose.
-    const bool by_source = (before.position.tombstones_doubted.known() || (has_uncopied && is_old)) &&
-                           !drops_tombstones(out.topics.editor(source.topic), out.topics.transforms);
+    const bool by_source =
+        (before.position.tombstones_doubted.known() || (has_uncopied && is_old)) && copies_deletions;
     if (!by_target && !by_source) continue;
     log::info("{}: comparing the keys of {}, since tombstones may have been cleaned before they were copied",
               out.settings.name(), to_string(source));
