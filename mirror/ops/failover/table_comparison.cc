@@ -30,10 +30,20 @@ class PresentOffsets {
   std::deque<Offset> read_;
 };
 
-}  // namespace
+enum class Sought : std::uint8_t { deleted_keys, lost_values };
 
-Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept, const TableLog& cleaned) {
-  std::map<std::string, std::string> keys;
+// A key's last record in the log that has kept it.
+struct LastRecord {
+  std::string key;
+  Offset offset;
+  Offset counterpart;
+};
+
+// By key_of(), the last records in `kept` whose counterparts `cleaned` lacks.
+Task<std::map<std::string, LastRecord>> find_without_counterpart(const TableLog& kept,
+                                                                 const TableLog& cleaned, Sought sought) {
+  const bool seeks_deleted = sought == Sought::deleted_keys;
+  std::map<std::string, LastRecord> keys;
   PresentOffsets present{cleaned};
   for (client::PartitionReader reader = kept.reader(); !reader.is_done();) {
     const std::vector<records::Batch> batches = co_await reader.read();
@@ -43,17 +53,19 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
         if (!record->key) continue;
         const std::string key = kept.key_of(*record);
         keys.erase(key);
+        if (seeks_deleted && !record->value) continue;
         const Offset there = kept.counterpart_of(record->offset);
-        if (record->value && !there.known() && kept.was_on_both(batch.header(), *record))
-          keys[key] = *record->key;
-        if (!record->value || there < cleaned.start) continue;
-        const bool is_there = co_await present.has(there);
-        if (!is_there) keys[key] = *record->key;
+        bool is_there = there.known() || !seeks_deleted || !kept.was_on_both(batch.header(), *record);
+        if (there >= cleaned.start) is_there = co_await present.has(there);
+        if (!is_there) keys[key] = {std::string{*record->key}, record->offset, there};
       }
     }
   }
+  // Any record shows that a key is not deleted, but only a later one that a value is not lost.
   const RecordVisitor see = [&](const records::Record& record) {
-    if (record.key) keys.erase(cleaned.key_of(record));
+    const auto found = record.key ? keys.find(cleaned.key_of(record)) : keys.end();
+    if (found != keys.end() && (seeks_deleted || record.offset > found->second.counterpart))
+      keys.erase(found);
     return !keys.empty();
   };
   client::PartitionReader reader = cleaned.reader();
@@ -61,38 +73,20 @@ Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept,
   co_return keys;
 }
 
+}  // namespace
+
+Task<std::map<std::string, std::string>> find_deleted_keys(const TableLog& kept, const TableLog& cleaned) {
+  const auto found = co_await find_without_counterpart(kept, cleaned, Sought::deleted_keys);
+  std::map<std::string, std::string> keys;
+  for (const auto& [key, last] : found) keys[key] = last.key;
+  co_return keys;
+}
+
 Task<std::set<Offset>> find_lost_values(const TableLog& kept, const TableLog& cleaned) {
-  struct Pair {
-    Offset original;
-    Offset copy;
-  };
-  std::map<std::string, Pair> keys;
-  PresentOffsets present{cleaned};
-  for (client::PartitionReader reader = kept.reader(); !reader.is_done();) {
-    const std::vector<records::Batch> batches = co_await reader.read();
-    for (const records::Batch& batch : batches) {
-      records::RecordReader records{batch, records::Unpacking::in_pieces};
-      while (const records::Record* record = records.next()) {
-        if (!record->key) continue;
-        const std::string key = kept.key_of(*record);
-        keys.erase(key);
-        const Offset original = kept.counterpart_of(record->offset);
-        if (original < cleaned.start) continue;
-        const bool is_there = co_await present.has(original);
-        if (!is_there) keys[key] = {original, record->offset};
-      }
-    }
-  }
-  const RecordVisitor see = [&](const records::Record& record) {
-    const auto found = record.key ? keys.find(cleaned.key_of(record)) : keys.end();
-    if (found != keys.end() && record.offset > found->second.original) keys.erase(found);
-    return !keys.empty();
-  };
-  client::PartitionReader reader = cleaned.reader();
-  if (!keys.empty()) co_await reader.visit_records(see);
-  std::set<Offset> copies;
-  for (const auto& [key, pair] : keys) copies.insert(pair.copy);
-  co_return copies;
+  const auto found = co_await find_without_counterpart(kept, cleaned, Sought::lost_values);
+  std::set<Offset> offsets;
+  for (const auto& [key, last] : found) offsets.insert(last.offset);
+  co_return offsets;
 }
 
 }  // namespace twinlog::mirror

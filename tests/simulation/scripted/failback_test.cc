@@ -96,13 +96,6 @@ class Failback : public Script {
     worker().kill();
   }
 
-  void restore_source(Broker::Backup backup) {
-    broker("A").kill();
-    broker("A").restore(std::move(backup));
-    broker("A").start();
-    wait_until("the source", [&] { return broker("A").is_ready(); });
-  }
-
   // A commits a transaction of one record, which is copied, and then loses the commit. The flow is failed
   // over.
   RecordId lose_a_commit() {
@@ -118,7 +111,7 @@ class Failback : public Script {
       options.force = true;
       options.fences = false;
     });
-    restore_source(backup);
+    restore("A", backup);
     return id;
   }
 
@@ -178,7 +171,7 @@ TEST_F(Failback, ReturnsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeItGrewAgain
   start(Cleanup::compact);
   const Broker::Backup backup = broker("A").back_up();
   copy_without_recording("late");
-  restore_source(backup);
+  restore("A", backup);
   for (const char* value : {"second", "third"}) write(orders, "changed", value);
   wait(seconds{15});
   force_failover();
@@ -191,7 +184,7 @@ TEST_F(Failback, KeepsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeTheLinkStarte
   start(Cleanup::compact);
   const Broker::Backup backup = broker("A").back_up();
   copy_without_recording("late");
-  restore_source(backup);
+  restore("A", backup);
   start_worker();
   write(orders, "changed", "second");
   wait(seconds{15});
@@ -286,7 +279,7 @@ TEST_F(Failback, LeavesAnEarlierLossOnTheSourceARiskUntilARestore) {
   const Broker::Backup backup = broker("A").back_up();
   const RecordId lost = write(orders, "lost", "on A");
   wait(seconds{3});
-  restore_source(backup);
+  restore("A", backup);
   wait_for_log({"the source has lost"});
   write(orders, "new", "on A");
   command(Operation::failover);
@@ -311,7 +304,7 @@ TEST_F(Failback, DoesNotHideFromVerifyThatTheSourceHasSinceLostEverything) {
   command(Operation::failover);
   write(orders_on_b, "new", "on B");
   fail_back();
-  restore_source(backup);
+  restore("A", backup);
   wait_for_log({"A->B orders-0: the source has lost"});
   EXPECT_EQ(verify(), mirror::Verdict::different);
 }

@@ -59,6 +59,14 @@ void Script::start_copying() {
   });
 }
 
+void Script::restore(const std::string& site, Broker::Backup backup) {
+  Broker& restored = broker(site);
+  restored.kill();
+  restored.restore(std::move(backup));
+  restored.start();
+  wait_until("the restored broker", [&] { return restored.is_ready(); });
+}
+
 void Script::run(Task<> task) {
   Process process{world().application_host};
   process.run_to_end(std::move(task));

@@ -36,6 +36,9 @@ class Script : public testing::Test {
   // Starts everything, and waits until ten records are copied and `status` has no risk.
   void start_copying();
 
+  // Kills the site's broker, and waits until it is back on the backup.
+  void restore(const std::string& site, Broker::Backup backup);
+
   void run(Task<> task);
   template <class T>
   T run(Task<T> task) {

@@ -27,10 +27,7 @@ TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
       message.delay = seconds{5};
   });
   for (int batches = 0; batches < 40; ++batches) append(orders, 100);
-  source.kill();
-  source.restore(backup);
-  source.start();
-  wait_until("the source", [&] { return source.is_ready(); });
+  restore("A", backup);
   for (int batches = 0; batches < 50; ++batches) append(orders, 100);
   tap.reset();
   wait_for_missing_copies();
@@ -51,10 +48,7 @@ TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrec
   append(orders, 5);
   wait_for_copies();
   worker().host.is_frozen = true;
-  source.kill();
-  source.restore(backup);
-  source.start();
-  wait_until("the source", [&] { return source.is_ready(); });
+  restore("A", backup);
   append(orders, 8);
   const mirror::FlowStatus now = status();
   EXPECT_EQ(now.lag(), 8);
@@ -71,10 +65,7 @@ TEST_F(SourceLosses, ALossOfWhatLatestLeftBehindIsNoticedThoughNothingWasCopied)
   start_worker();
   wait(seconds{10});
   run(worker().stop());
-  source.kill();
-  source.restore(backup);
-  source.start();
-  wait_until("the source", [&] { return source.is_ready(); });
+  restore("A", backup);
   append(orders, 15);
   start_worker();
   wait_for_missing_copies();

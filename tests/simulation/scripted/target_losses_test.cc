@@ -38,10 +38,7 @@ class TargetLosses : public Script {
     const auto segment = backup->open(path);
     segment->truncate(size);
     segment->sync();
-    target.kill();
-    target.restore(backup);
-    target.start();
-    wait_until("the target", [&] { return target.is_ready(); });
+    restore("B", backup);
   }
 
   const std::string first_segment = "/data/A.orders-0/00000000000000000000.log";
