@@ -1,0 +1,95 @@
+// A failback, and a source that has lost records.
+
+#include "tests/simulation/scripted/failback.h"
+
+namespace twinlog::simulation {
+namespace {
+
+TEST_F(Failback, ReturnsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeItGrewAgain) {
+  start(Cleanup::compact);
+  const Broker::Backup backup = broker("A").back_up();
+  copy_without_recording("late");
+  restore("A", backup);
+  for (const char* value : {"second", "third"}) write(orders, "changed", value);
+  wait(seconds{15});
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept", "late"));
+}
+
+TEST_F(Failback, KeepsAnUnrecordedCopyOfAKeyThatTheSourceLostBeforeTheLinkStartedAgain) {
+  start(Cleanup::compact);
+  const Broker::Backup backup = broker("A").back_up();
+  copy_without_recording("late");
+  restore("A", backup);
+  start_worker();
+  write(orders, "changed", "second");
+  wait(seconds{15});
+  worker().kill();
+  write(orders, "changed", "third");
+  wait(seconds{15});
+  force_failover();
+  start_worker();
+  command(Operation::failback);
+  wait(seconds{5});
+  EXPECT_THAT(keys_in(orders_on_b), testing::Contains("late"));
+  EXPECT_EQ(count_risks("source lost records"), 1);
+}
+
+TEST_F(Failback, LeavesAnEarlierLossOnTheSourceARiskUntilARestore) {
+  start();
+  const Broker::Backup backup = broker("A").back_up();
+  const RecordId lost = write(orders, "lost", "on A");
+  wait(seconds{3});
+  restore("A", backup);
+  wait_for_log({"the source has lost"});
+  write(orders, "new", "on A");
+  command(Operation::failover);
+  fail_back();
+  EXPECT_EQ(count_risks("source lost records"), 1);
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+
+  // A restore writes again what it has deleted, which the model would take for repeats.
+  for (Written& written : world().model.records) written.may_repeat = true;
+  command(Operation::failback, [](mirror::SwitchOptions& options) { options.refills = true; });
+  EXPECT_FALSE(world().model.logs.at(orders).find(lost).empty());
+  EXPECT_EQ(count_risks("source lost records"), 0);
+}
+
+TEST_F(Failback, DoesNotHideFromVerifyThatTheSourceHasSinceLostEverything) {
+  start_sites();
+  expect_switches(world(), scenario.topics.front());
+  const Broker::Backup backup = broker("A").back_up();
+  write(orders, "old", "on A");
+  start_worker();
+  wait(seconds{5});
+  command(Operation::failover);
+  write(orders_on_b, "new", "on B");
+  fail_back();
+  restore("A", backup);
+  wait_for_log({"A->B orders-0: the source has lost"});
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+}
+
+TEST_F(Failback, NamesATransactionWhoseCommitTheSourceHasLost) {
+  start();
+  lose_a_commit();
+  wait(seconds{15});
+  fail_back();
+  EXPECT_EQ(count_risks("source lost records"), 1);
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+}
+
+TEST_F(Failback, ReturnsAKeyThatALostCommitAndTheCleanerHaveTakenFromTheSource) {
+  start(Cleanup::compact);
+  lose_a_commit();
+  wait(seconds{15});
+  wait_for_cleaning(orders, write(orders, "changed", "a stray write"));
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept", "key"));
+  EXPECT_EQ(count_risks("source lost records"), 0);
+}
+
+}  // namespace
+}  // namespace twinlog::simulation

@@ -1,0 +1,112 @@
+// A failback gives a compacted topic one table on both sites.
+
+#include "tests/simulation/scripted/failback.h"
+
+namespace twinlog::simulation {
+namespace {
+
+TEST_F(Failback, DeletesAKeyWhoseTombstoneTheTargetHasCleaned) {
+  start(Cleanup::compact);
+  force_failover();
+  wait_for_cleaning(orders_on_b, write(orders_on_b, "deleted", std::nullopt));
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "kept"));
+}
+
+TEST_F(Failback, DeletesAKeyWhoseUncopiedTombstoneTheSourceHasCleaned) {
+  start(Cleanup::compact);
+  worker().kill();
+  wait_for_cleaning(orders, write(orders, "deleted", std::nullopt));
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept"));
+}
+
+TEST_F(Failback, DeletesAKeyWhoseCopyWasNeverRecorded) {
+  start(Cleanup::compact);
+  copy_without_recording("late");
+  wait_for_cleaning(orders, write(orders, "late", std::nullopt));
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "deleted", "kept"));
+}
+
+TEST_F(Failback, DeletesKeysThatAnEarlierFailbackMerged) {
+  start(Cleanup::compact);
+  worker().kill();
+  for (const char* key : {"gone on A", "gone on B"}) write(orders, key, "first");
+  force_failover();
+  start_worker();
+  fail_back();
+  worker().kill();
+  wait_for_cleaning(orders, write(orders, "gone on A", std::nullopt));
+  force_failover();
+  wait_for_cleaning(orders_on_b, write(orders_on_b, "gone on B", std::nullopt));
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders), ElementsAre("changed", "deleted", "kept"));
+}
+
+TEST_F(Failback, LetsVerifyNameAMergedKeyWhoseTombstoneWasNeverCopied) {
+  start(Cleanup::compact);
+  worker().kill();
+  write(orders, "merged", "first");
+  force_failover();
+  start_worker();
+  fail_back();
+  EXPECT_EQ(verify(), mirror::Verdict::identical);
+  run(worker().stop());
+  wait_for_cleaning(orders, write(orders, "merged", std::nullopt));
+  start_worker();
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+}
+
+TEST_F(Failback, KeepsTheTargetsValueOfAKeyThatALateCopyHasOverwritten) {
+  start(Cleanup::compact);
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (&message.client == &worker().host && message.is_request && message.contains("cut off"))
+      message.delay = seconds{15};
+  });
+  const RecordId late = write(orders, "changed", "cut off");
+  wait(seconds{1});
+  worker().kill();
+  force_failover();
+  const RecordId own = write(orders_on_b, "changed", "on B");
+  wait_until("the late copy", [&] { return ids(orders_on_b).back() == late; });
+  start_worker();
+  fail_back();
+  EXPECT_EQ(ids(orders_on_b).back(), own);
+}
+
+TEST_F(Failback, FencesOutACopyThatIsStillOnItsWay) {
+  start(Cleanup::compact);
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (message.is_request && &message.server == &broker("B").host && message.contains("cut off") &&
+        &message.client == &worker().host)
+      message.delay = seconds{60};
+  });
+  write(orders, "changed", "cut off");
+  wait(seconds{1});
+  worker().kill();
+  force_failover();
+  start_worker();
+  fail_back();
+  const RecordId newer = write(orders, "changed", "after the failback");
+  wait(seconds{60});
+  EXPECT_EQ(ids(orders_on_b).back(), newer);
+}
+
+TEST_F(Failback, DeletesAKeyWhoseStrayTombstoneTheSourceHasCleanedSinceTheReversal) {
+  start(Cleanup::compact);
+  const auto unfenced = [](mirror::SwitchOptions& options) { options.fences = false; };
+  command(Operation::failover, unfenced);
+  command(Operation::reverse, unfenced);
+  wait_for_cleaning(orders, write(orders, "deleted", std::nullopt));
+  fail_back();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept"));
+}
+
+}  // namespace
+}  // namespace twinlog::simulation
