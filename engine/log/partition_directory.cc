@@ -1,6 +1,10 @@
 #include "engine/log/partition_directory.h"
 
+#include <algorithm>
 #include <charconv>
+
+#include "engine/log/checkpoint.h"
+#include "engine/log/segment_files.h"
 
 namespace twinlog::engine {
 namespace {
@@ -69,6 +73,13 @@ void sync_claim(Disk& disk, const Path& directory) {
     file->sync();
   }
   disk.sync_directory(directory.parent_path());
+}
+
+bool has_only_unsynced_records(Disk& disk, const Path& directory) {
+  if (!disk.exists(directory) || disk.exists(directory / checkpoint_file)) return false;
+  return std::ranges::any_of(disk.list(directory), [](const auto& file) {
+    return parse_segment_name(file.first) && file.second.size > 0;
+  });
 }
 
 Path set_aside(Disk& disk, const Path& directory, std::string_view ending) {

@@ -27,6 +27,9 @@ std::optional<DirectoryClaim> read_claim(Disk& disk, const Path& directory);
 void write_claim(Disk& disk, const Path& directory, const DirectoryClaim& claim);
 // Makes the claim and the directory's own name durable.
 void sync_claim(Disk& disk, const Path& directory);
+// For a directory with no claim. A log syncs its claim before its first checkpoint, so with a checkpoint the
+// claim was damaged, and without one the log was never synced.
+bool has_only_unsynced_records(Disk& disk, const Path& directory);
 
 inline constexpr std::string_view deleted_ending = "-delete";
 inline constexpr std::string_view stray_ending = "-stray";

@@ -135,7 +135,14 @@ void Partitions::claim_directory(const Partition& partition) {
   const PartitionSpec& spec = partition.spec();
   const std::optional<DirectoryClaim> claim = read_claim(*disk_, partition.directory());
   if (claim && claim->topic_id == spec.topic_id) return;
-  if (claim) delete_or_set_aside(spec.name, partition.directory());
+  if (claim) {
+    delete_or_set_aside(spec.name, partition.directory());
+  } else if (has_only_unsynced_records(*disk_, partition.directory())) {
+    log::warning(
+        "{} starts empty: a loss of power took its topic id, so its unsynced records may be those of a "
+        "deleted topic. They are kept in {}: remove that once you are sure that it is not needed",
+        to_string(spec.name), set_aside(*disk_, partition.directory(), stray_ending).string());
+  }
   write_claim(*disk_, partition.directory(), {spec.topic_id, spec.registration.leader_epoch});
 }
 

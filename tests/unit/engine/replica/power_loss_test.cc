@@ -1,3 +1,4 @@
+#include "engine/log/partition_directory.h"
 #include "engine/metadata/partition_change_builder.h"
 #include "partition_rig.h"
 
@@ -14,6 +15,26 @@ TEST_F(PowerLoss, ATailThatAKilledProcessLeftIsSyncedBeforeItIsCommitted) {
   start();
   EXPECT_THAT(read(), testing::ElementsAre("a=1"));
   disk.lose_power();
+  start();
+  EXPECT_THAT(read(), testing::ElementsAre("a=1"));
+}
+
+TEST_F(PowerLoss, ANewTopicNeverBeginsWithTheUnsyncedRecordsOfADeletedOne) {
+  spec.config = {};
+  start();
+  write({"a=1"});
+  disk.remove(partition->directory() / claim_file);
+  spec.topic_id = {{2}};
+  start();
+  EXPECT_THAT(read(), testing::IsEmpty());
+  EXPECT_TRUE(disk.exists("/data/t-0.1-stray/00000000000000000000.log"));
+}
+
+TEST_F(PowerLoss, ASyncedLogOutlivesDamageToItsTopicId) {
+  start();
+  write({"a=1"});
+  partitions->close();
+  disk.remove(partition->directory() / claim_file);
   start();
   EXPECT_THAT(read(), testing::ElementsAre("a=1"));
 }
