@@ -28,6 +28,7 @@ Task<bool> StateStore::load() {
   state_ = {};
   commit_order_ = {};
   last_batch_epoch_ = {};
+  last_batch_time_ = no_timestamp;
   start_ = co_await client::list_offset(*target_, partition_, protocol::earliest_timestamp);
   read_up_to_ = start_;
   co_await read_new();
@@ -78,6 +79,7 @@ Task<> StateStore::read_new() {
   const auto listed = co_await client::list_offsets(*target_, partitions, protocol::latest_timestamp);
   const Offset end = listed.at(partition_).get();
   co_await check_continuity(end, listed.at(partition_).epoch);
+  if (may_have_restarted()) co_await check_last_batch();
 
   const client::FetchOptions options{.topic_id = topic_id_};
   while (read_up_to_ < end) {
@@ -105,11 +107,32 @@ Task<> StateStore::check_continuity(Offset end, LeaderEpoch leader_epoch) {
   checked_leader_epoch_ = leader_epoch;
 }
 
+bool StateStore::may_have_restarted() const {
+  const std::shared_ptr<client::Connection> connection = checked_on_.lock();
+  return !connection || !connection->is_open();
+}
+
+// A restored log can have the same leader epoch again. The cleaner never makes a batch newer.
+Task<> StateStore::check_last_batch() {
+  const BrokerId leader = co_await target_->leader_of(partition_);
+  const auto connection = co_await target_->broker(leader);
+  if (last_batch_time_ > no_timestamp) {
+    const client::FetchOptions options{.bytes = 1, .topic_id = topic_id_};
+    const auto fetched = co_await client::fetch_once(*target_, partition_, read_up_to_ - 1,
+                                                     protocol::IsolationLevel::read_uncommitted, options);
+    const std::optional<records::Batch> batch = records::BatchSplitter{fetched.records.bytes}.next();
+    if (batch && batch->header().base_offset < read_up_to_ && batch->header().max_timestamp > last_batch_time_)
+      throw client::kafka_error(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
+  }
+  checked_on_ = connection;
+}
+
 void StateStore::apply(const records::Batch& batch) {
   const Offset base = batch.header().base_offset;
   if (!batch.crc_matches()) {
     state_.note_damage(base);
     read_up_to_ = std::max(read_up_to_, base) + 1;  // Its own count of offsets may be the damage.
+    last_batch_time_ = no_timestamp;
     return;
   }
   try {
@@ -124,6 +147,7 @@ void StateStore::apply(const records::Batch& batch) {
   }
   read_up_to_ = batch.header().end_offset();
   last_batch_epoch_ = batch.header().leader_epoch;
+  last_batch_time_ = batch.header().max_timestamp;
 }
 
 void StateStore::stamp(std::vector<client::Message>& messages, std::string& header) {
@@ -150,6 +174,8 @@ Task<> StateStore::write(std::vector<client::Message> (Journal::*take)()) {
 
 Task<> StateStore::append_unconfirmed() {
   try {
+    // In a log that was cut short, these records would tell of copies and claims that are gone.
+    if (is_loaded_ && !unconfirmed_.empty() && (may_have_restarted() || !loss_.empty())) co_await follow();
     co_await client::append(*target_, partition_, unconfirmed_);
   } catch (const Error& failure) {
     write_failure_ = failure.what();

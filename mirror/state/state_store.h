@@ -52,6 +52,8 @@ class StateStore {
  private:
   Task<> read_new();
   Task<> check_continuity(Offset end, LeaderEpoch leader_epoch);
+  Task<> check_last_batch();
+  [[nodiscard]] bool may_have_restarted() const;
   void apply(const records::Batch& batch);
   Task<> write(std::vector<client::Message> (Journal::*take)());
   Task<> append_unconfirmed();
@@ -71,7 +73,9 @@ class StateStore {
   Offset read_up_to_;
   Offset start_;
   LeaderEpoch last_batch_epoch_;
+  Timestamp last_batch_time_ = no_timestamp;
   LeaderEpoch checked_leader_epoch_;
+  std::weak_ptr<client::Connection> checked_on_;  // To the topic's leader.
   std::string loss_;
   std::string read_failure_;
 
