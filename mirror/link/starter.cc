@@ -91,23 +91,25 @@ class Round {
   }
 
   // During a slow round the target may have restarted without its last records. A link would then write in
-  // their place, before they are copied again.
+  // their place, before they are copied again. Copies in a later epoch than the stored one can also look lost.
   Task<> confirm_target_ends() {
     if (steady_now() - began_ < shortest_restart) co_return;
     std::vector<TopicPartition> targets;
     for (const LinkStart& start : starts_) {
-      if (start.assignment && target_.ends.at(start.assignment->target).offset > Offset{0})
-        targets.push_back(start.assignment->target);
+      if (start.assignment) targets.push_back(start.assignment->target);
     }
     const client::ListedOffsets ends =
         co_await client::list_offsets(flow_.target, targets, protocol::latest_timestamp);
     for (LinkStart& start : starts_) {
       const TopicPartition target = ends_of(start).target;
       const client::ListedOffset* end = find_in(ends, target);
-      if (!start.assignment || end == nullptr || end->offset >= target_.ends.at(target).offset) continue;
+      if (!start.assignment || end == nullptr) continue;
+      const LeaderEpoch epoch = epoch_in(target_, target);
+      const bool is_shorter = std::max(end->offset, Offset{0}) < target_.ends.at(target).offset;
+      if (!is_shorter && (!epoch.known() || end->epoch <= epoch)) continue;
       start.assignment.reset();
       start.failure =
-          LinkStop{StopCause::transient, "the target no longer confirms where its partition ended"};
+          LinkStop{StopCause::transient, "the target no longer confirms its partition's end and leader epoch"};
     }
   }
 

@@ -1,5 +1,6 @@
 #include "mirror/sync/current_progress.h"
 
+#include "common/client/offsets.h"
 #include "mirror/link/echo_rules.h"
 
 namespace twinlog::mirror {
@@ -30,6 +31,7 @@ Task<CurrentProgress> CurrentProgress::look(FlowContext& flow) {
                                    .target_cluster = flow.target_admin.id()},
                                   static_cast<std::int32_t>(source.at(name).leaders.size())};
   }
+  co_await all_progress.find_ended_epochs(flow.target_admin, target);
   std::vector<OffsetTranslator::Link> links;
   for (const auto& [name, topic] : all_progress.topics_) {
     for (std::int32_t partition = 0; partition < topic.partitions; ++partition) {
@@ -44,13 +46,42 @@ Task<CurrentProgress> CurrentProgress::look(FlowContext& flow) {
   co_return all_progress;
 }
 
+Task<> CurrentProgress::find_ended_epochs(client::Cluster& target, const client::TopicLayouts& layouts) {
+  std::map<TopicPartition, LeaderEpoch> asked;
+  for (const auto& [name, topic] : topics_) {
+    const std::string& copy = topic.offsets.target_topic;
+    for (std::int32_t partition = 0; const LeaderEpoch now : layouts.at(copy).epochs) {
+      const TopicPartition source{name, partition++};
+      const LinkPosition* position = state_->position(source);
+      if (position == nullptr || !position->target_epoch.known() || position->target_epoch >= now) continue;
+      ended_epochs_[source].epoch = position->target_epoch;
+      // Of several links into one partition, the earliest epoch has the earliest end.
+      LeaderEpoch& earliest = asked.try_emplace({copy, source.partition}, now).first->second;
+      earliest = std::min(earliest, position->target_epoch);
+    }
+  }
+  const client::ListedOffsets ends = co_await client::list_epoch_ends(target, std::move(asked));
+  for (auto& [source, ended] : ended_epochs_) {
+    const client::ListedOffset& end = ends.at({topics_.at(source.topic).offsets.target_topic, source.partition});
+    ended.end = TargetOffset{end.failure ? 0 : end.offset.value};
+  }
+}
+
+// A link notices such a loss only when it next starts.
+bool CurrentProgress::may_have_lost_copies(const TopicPartition& source, const LinkPosition& position) const {
+  const EndedEpoch* ended = find_in(ended_epochs_, source);
+  return ended != nullptr && ended->epoch == position.target_epoch && ended->end.known() &&
+         ended->end < position.target;
+}
+
 const LinkProgress* CurrentProgress::find(const TopicPartition& source) const {
   const auto topic = topics_.find(source.topic);
   // Of a partition that was added since the look, the translator does not know the other writers.
   if (topic == topics_.end() || source.partition >= topic->second.partitions) return nullptr;
   const LinkProgress* progress = state_->current_progress(source);
   if (progress == nullptr || !is_same_pair(progress->position, topic->second.offsets)) return nullptr;
-  return may_have_gained_writers(source, progress->position) ? nullptr : progress;
+  const LinkPosition& position = progress->position;
+  return may_have_lost_copies(source, position) || may_have_gained_writers(source, position) ? nullptr : progress;
 }
 
 // The progress is newer than the translator, if a site has been slow to respond since the look.

@@ -28,8 +28,15 @@ class CurrentProgress {
     std::int32_t partitions = 0;
   };
 
+  struct EndedEpoch {
+    LeaderEpoch epoch;
+    TargetOffset end;  // 0 if the target does not say.
+  };
+
   explicit CurrentProgress(const State& state) : state_(&state) {}
 
+  Task<> find_ended_epochs(client::Cluster& target, const client::TopicLayouts& layouts);
+  [[nodiscard]] bool may_have_lost_copies(const TopicPartition& source, const LinkPosition& position) const;
   [[nodiscard]] bool may_have_gained_writers(const TopicPartition& source,
                                              const LinkPosition& position) const;
 
@@ -37,6 +44,8 @@ class CurrentProgress {
   Instant looked_ = steady_now();
   // The links that could have other writers, with their LinkPosition::others_end at the look.
   std::map<TopicPartition, TargetOffset> others_ends_;
+  // The links whose target has had an election since they started, with the leader epoch of that start.
+  std::map<TopicPartition, EndedEpoch> ended_epochs_;
   std::map<std::string, Pair> topics_;               // By source name.
   std::multimap<std::string, std::string> sources_;  // By target name.
   bool lacks_a_copy_ = false;
