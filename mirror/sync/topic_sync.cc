@@ -118,6 +118,7 @@ Task<bool> TopicSync::refresh() {
   topics_ = std::move(kept);
   const bool are_admitted = co_await admit(std::move(found));
   publish();
+  has_listed_ = true;
 
   complete = complete && too_small.empty() && are_admitted;
   if (!is_leader()) co_return complete;

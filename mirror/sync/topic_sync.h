@@ -18,6 +18,8 @@ class TopicSync {
       : flow_(&flow), links_(&links), settings_(flow, links.lease()), purged_(flow) {}
 
   Task<bool> refresh();
+  // Whether a refresh has got far enough to tell the links which topics there are.
+  [[nodiscard]] bool has_listed() const { return has_listed_; }
   Task<bool> sync_settings();
   // Deletes from the copies of repartition topics what their sources have purged.
   Task<bool> trim_purged();
@@ -45,6 +47,7 @@ class TopicSync {
   ConfigSync settings_;
   PurgedTopics purged_;
   std::map<std::string, MirroredTopic> topics_;
+  bool has_listed_ = false;
 };
 
 }  // namespace twinlog::mirror

@@ -157,7 +157,7 @@ Task<> Copying::store_link_progress() {
 Task<bool> Copying::store_progress() {
   if (!committer_) co_await flow_->store.store_link_progress();
   links_.note_stalls();
-  lag_.note_lag();
+  if (topics_.has_listed()) lag_.note_lag();  // Before that it has no links, and would report no lag.
   co_await flow_->store.store_notes();
   co_return true;
 }

@@ -6,16 +6,22 @@
 #include "tests/simulation/switch_checks.h"
 
 namespace twinlog::simulation {
+namespace {
+
+// From a worker's look at the sites to its look at a group.
+constexpr Duration longest_round{5000};
+
+}  // namespace
 
 void GroupChecks::note_read(const std::string& group, const LogName& log, Offset offset) {
   Offset& read_to = read_to_[group][log];
   read_to = std::max(read_to, offset);
+  first_read_.try_emplace({group, log}, steady_now());
 }
 
-void GroupChecks::check_placement(const std::string& group, const LogName& log, Offset offset,
-                                  bool is_by_command) {
+void GroupChecks::check_placement(const std::string& group, const LogName& log, const Placement& placement) {
   if (!model_->logs.contains(log)) return;
-  check(group, log, placements_[log][group] = {offset, steady_now(), is_by_command});
+  check(group, log, placements_[log][group] = placement);
 }
 
 void GroupChecks::check_again(const LogName& log) {
@@ -32,7 +38,7 @@ void GroupChecks::forget(const LogName& log) {
   }
 }
 
-bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id) const {
+bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id, Instant looked) const {
   const LogName& origin = model_->record(id).origin;
   const Log& own = model_->logs.at(origin);
   if (model_->record(id).is_given_up) return true;
@@ -47,7 +53,10 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   if (log != origin && own.has_lost_among_gaps()) return true;
   // Under `latest`, a group that has never read this log has no claim to what was left behind in it.
   const auto leaves_behind = [&](const Link& link) { return link.source == log && id < link.first_owed; };
-  const bool has_read_here = read_to_.contains(group) && read_to_.at(group).contains(log);
+  // Kafka has no conditional commit, so a first commit that crosses the mirror's look goes unseen.
+  constexpr Duration longest_latency{100};
+  const auto first_read = first_read_.find({group, log});
+  const bool has_read_here = first_read != first_read_.end() && first_read->second + longest_latency < looked;
   // Nor can the mirror know of its claim, if the site has lost its committed offset.
   const auto has_lost_here = [&](const auto& other) {
     return other.first.site == log.site && other.second.lost_tail != Instant{};
@@ -69,10 +78,13 @@ void GroupChecks::check(const std::string& group, const LogName& log, Placement 
   // A site that loses records may keep committed offsets beyond them, whoever made those.
   const Instant lost = model_->logs.at(log).lost_tail;
   if (model_->has_switches && lost >= placement.time) return note_read(group, log, offset);
-  // A worker commits by its link's map until that link has noticed the loss.
-  if (!placement.is_by_command && lost != Instant{}) return;
+  // The same holds for a commit that a worker had decided on before the loss.
+  if (!placement.is_by_command && lost != Instant{} && placement.looked < lost + longest_round) return;
   for (const Entry& entry : model_->logs.at(log).history) {
-    if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id)) continue;
+    if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id, placement.looked)) continue;
+    // Where a crash has repeated it, the group will read the second copy.
+    const Entry* last_copy = model_->logs.at(log).find(entry.id).back();
+    if (last_copy->offset >= offset && last_copy->replays == entry.replays) continue;
     // What MirrorMaker 2 did not store is copied again, and the group may not pass that copy.
     const bool is_first_copy = (log.site == "B" || model_->logs.at(log).is_restored) &&
                                model_->logs.at(log).find(entry.id).front() == &entry;
@@ -84,6 +96,16 @@ void GroupChecks::check(const std::string& group, const LogName& log, Placement 
     if (!model_->logs.at(log).is_compacted)
       passed_.try_emplace({entry.id, log == model_->record(entry.id).origin}, std::move(text));
   }
+}
+
+bool GroupChecks::is_before_first_owed(const std::string& group) const {
+  return std::ranges::any_of(model_->links, [&](const Link& link) {
+    if (!read_to_.contains(group) || !read_to_.at(group).contains(link.source)) return false;
+    const Offset read_to = read_to_.at(group).at(link.source);
+    return std::ranges::none_of(model_->logs.at(link.source).history, [&](const Entry& entry) {
+      return model_->owes(link, entry) && entry.offset <= read_to;
+    });
+  });
 }
 
 std::string GroupChecks::find_skipped() const {

@@ -13,28 +13,31 @@ class GroupChecks {
 
   // By the group itself.
   void note_read(const std::string& group, const LogName& log, Offset offset);
+  struct Placement {
+    Offset offset;
+    Instant time;
+    Instant looked;  // When its maker last asked for the group's offsets on that site.
+    bool is_by_command = false;
+  };
   // By a worker or a command. It counts whether or not the broker takes it.
-  void check_placement(const std::string& group, const LogName& log, Offset offset, bool is_by_command);
+  void check_placement(const std::string& group, const LogName& log, const Placement& placement);
   // After the log has changed: records may have come to lie before a placement.
   void check_again(const LogName& log);
   // Before the model forgets a partition that is deleted.
   void forget(const LogName& log);
+  // Whether it is, on some source, before the first record that a link must copy.
+  [[nodiscard]] bool is_before_first_owed(const std::string& group) const;
   // With switches a group may pass a record that is rescued, and then replayed. Describes one that it passed,
   // and that was not.
   [[nodiscard]] std::string find_skipped() const;
 
  private:
-  struct Placement {
-    Offset offset;
-    Instant time;
-    bool is_by_command = false;
-  };
-
-  [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id) const;
+  [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id, Instant looked) const;
   void check(const std::string& group, const LogName& log, Placement placement);
 
   const Model* model_;
   std::map<std::string, std::map<LogName, Offset>> read_to_;
+  std::map<std::pair<std::string, LogName>, Instant> first_read_;
   std::map<std::string, std::set<RecordId>> read_in_deleted_;
   std::map<LogName, std::map<std::string, Placement>> placements_;
   std::map<std::pair<RecordId, bool>, std::string> passed_;  // With whether that was on its own site.

@@ -88,6 +88,7 @@ struct Link {
   bool may_repeat = false;
   RecordId first_owed = 0;  // Earlier ones were left behind, at a first start.
   RecordId first_paused = no_record_yet;
+  Instant repeated_expired;   // When it last repeated a record whose unrecorded copy had expired.
   std::size_t copied_to = 0;  // The place in the source's history after the last record that has a copy.
 };
 

@@ -100,7 +100,10 @@ Task<std::string> find_bad_status(World& world) {
     if (!status.source_failure.empty()) co_return status.source_failure;
     for (const mirror::Risk& risk : status.risks) {
       // With two-way flows, the groups do run on both sites.
-      if (risk.kind != "group ahead" || world.scenario.layout != Layout::two_way)
+      const bool is_due = (risk.kind == "group ahead" && world.scenario.layout == Layout::two_way) ||
+                          (risk.kind == "unread records not copied" && world.scenario.starts_at_latest &&
+                           world.groups.is_before_first_owed(risk.name));
+      if (!is_due)
         co_return fmt::format("status has the risk `{}` for {}: {}", risk.kind, risk.name, risk.detail);
     }
   }

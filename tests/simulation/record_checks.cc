@@ -62,6 +62,14 @@ void note_unseen_copies(Model& model, const LogName& name, std::int64_t count) {
   }
 }
 
+// The same for the log's own records, which a link may have fetched within that step.
+void note_unseen_originals(Model& model, const LogName& name) {
+  Log& log = model.logs.at(name);
+  for (RecordId id = model.next_id() - 1; id >= 0 && !log.has_had(id); --id) {
+    if (model.record(id).origin == name) log.expired_unseen.insert(id);
+  }
+}
+
 void check_first_copy(const Model& model, Link& link, RecordId id, const auto& what) {
   const Log& source = model.logs.at(link.source);
   const std::size_t place = std::prev(source.places.upper_bound(id))->second;
@@ -93,13 +101,16 @@ void check_arrival(Model& model, const LogName& name, const SeenRecord& record, 
   }
   Link* link = model.find_link(written.origin, name);
   if (link == nullptr) return fail("misrouted: {}", what());
-  if (model.logs.at(written.origin).expired_unseen.contains(record.id)) return;
-  if (!model.logs.at(written.origin).has_had(record.id)) return fail("uncommitted: {}", what());
+  if (const Log& origin = model.logs.at(written.origin); !origin.has_had(record.id)) {
+    if (!origin.expired_unseen.contains(record.id)) fail("uncommitted: {}", what());
+    return;
+  }
   if (record.id >= link->first_paused) return fail("copied while paused: {}", what());
   if (!is_repeat) return check_first_copy(model, *link, record.id, what);
-  // Nothing shows a link an unrecorded copy that has expired.
-  const bool has_expired = log.find(record.id).back()->offset < start;
-  const bool may_repeat = has_expired || link->may_repeat || written.may_repeat ||
+  // Nothing shows a link an unrecorded copy that has expired, so it goes on from before that one.
+  const Entry& earlier = *log.find(record.id).back();
+  if (earlier.offset < start) link->repeated_expired = steady_now();
+  const bool may_repeat = earlier.seen <= link->repeated_expired || link->may_repeat || written.may_repeat ||
                           log.has_lost_among_gaps() || model.logs.at(written.origin).has_lost_among_gaps();
   if (!may_repeat) return fail("repeated: {} again", what());
   ++model.repeats;
@@ -126,8 +137,10 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
         std::ranges::count(reading.records, id, &SeenRecord::id) == 0)
       log.expired_unseen.insert(id);
   }
-  if (!model.has_switches && reading.start > log.high_watermark)
+  if (!model.has_switches && reading.start > log.high_watermark) {
     note_unseen_copies(model, name, reading.start - log.high_watermark);
+    note_unseen_originals(model, name);
+  }
   for (const SeenRecord& record : reading.records) {
     Entry* known = entry_of(log, record);
     if (known == nullptr || known->is_lost()) check_arrival(model, name, record, reading.start);

@@ -1,6 +1,7 @@
 #include "tests/simulation/world.h"
 
 #include "common/protocol/messages/offset_commit.h"
+#include "common/protocol/messages/offset_fetch.h"
 #include "common/protocol/messages/produce.h"
 #include "tests/simulation/files.h"
 #include "tests/simulation/flow_runners.h"
@@ -10,6 +11,11 @@ namespace twinlog::simulation {
 namespace {
 
 void watch_commits(World& world, const Message& message) {
+  if (message.is_request && message.is<protocol::OffsetFetchRequest>()) {
+    for (const std::string& group : group_names) {
+      if (message.contains(group)) world.offset_fetches[{message.connected, group}] = steady_now();
+    }
+  }
   if (!message.is_request || !message.is<protocol::OffsetCommitRequest>()) return;
   world.may_be_ahead |=
       world.is_gateway(message.client) && world.network.is_blocked(message.client, message.server);
@@ -20,8 +26,10 @@ void watch_commits(World& world, const Message& message) {
       note_detail("{} commits offset {} of {} for {}", message.client.name, partition.committed_offset.value,
                   to_string(log), request.group_id);
       if (world.is_mirror(message.client)) {
-        world.groups.check_placement(request.group_id, log, partition.committed_offset,
-                                     world.is_operator(message.client));
+        const Instant* looked = mirror::find_in(world.offset_fetches, {message.connected, request.group_id});
+        world.groups.check_placement(request.group_id, log,
+                                     {partition.committed_offset, steady_now(),
+                                      looked != nullptr ? *looked : steady_now(), world.is_operator(message.client)});
       } else {
         world.groups.note_read(request.group_id, log, partition.committed_offset);
       }

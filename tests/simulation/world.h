@@ -57,6 +57,8 @@ struct World {
   mirror::MirrorFile file;
   Model model;
   GroupChecks groups{model};
+  // When each group's offsets were last asked for, by the time at which the connection was made.
+  std::map<std::pair<Instant, std::string>, Instant> offset_fetches;
   Observer observer{model, groups};
   GatewayChecks client_offsets{model};
   Pause pause;

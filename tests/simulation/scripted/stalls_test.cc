@@ -70,5 +70,20 @@ TEST_F(Stalls, WhenTheWorkerIsFrozen) {
   wait_until("the stall to end", [&] { return status().risks.empty(); });
 }
 
+TEST_F(Stalls, AWorkerThatHasNeverReachedTheSourceDoesNotReportThatThereIsNoLag) {
+  run(worker().stop());
+  append(orders, 5);
+  broker("A").kill();
+  const Timestamp unreachable_since = wall_now();
+  start_worker();
+  wait(seconds{40});
+  EXPECT_LT(status().lag_seen(), unreachable_since);
+
+  worker().host.is_frozen = true;
+  broker("A").start();
+  wait(seconds{1});
+  EXPECT_EQ(status().verdict(), mirror::FlowVerdict::at_risk);
+}
+
 }  // namespace
 }  // namespace twinlog::simulation

@@ -1,9 +1,11 @@
 // Telling whether the target has lost copies.
 
+#include "common/client/offsets.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/list_offsets.h"
 #include "common/protocol/messages/produce.h"
 #include "mirror/state/inbound_flows.h"
+#include "mirror/sync/current_progress.h"
 #include "tests/simulation/scripted/script.h"
 #include "tests/unit/support/memory_disk.h"
 
@@ -25,9 +27,74 @@ Task<bool> finds_flow_after_restore(client::SiteSettings site, Broker& broker, B
   co_return flows.flows().at("A").store != nullptr;
 }
 
+// Whether a store finds that its topic was restored, and has the same leader epoch and length again.
+Task<bool> finds_restore_in_same_epoch(client::SiteSettings site, Broker& broker) {
+  client::Cluster cluster{std::move(site)};
+  mirror::StateStore store{cluster, "A"};
+  const Broker::Backup backup = broker.back_up();
+  const std::vector<client::Message> message{mirror::state_record::reversed(false)};
+  for (const bool is_restored : {false, true}) {
+    broker.kill();
+    if (is_restored) broker.restore(backup);
+    broker.start();
+    co_await io::sleep_for(seconds{1});
+    co_await client::append(cluster, store.partition(), message);
+    if (!is_restored) co_await store.load();
+  }
+  const std::optional<Error> failure = co_await io::error_of(store.follow());
+  co_return failure && failure->is(ErrorKind::state_lost);
+}
+
+// Whether a store writes to its topic after that was cut short, and before it has read it again.
+Task<bool> writes_after_restore(client::SiteSettings site, Broker& broker, Broker::Backup backup) {
+  client::Cluster cluster{std::move(site)};
+  mirror::StateStore store{cluster, "A"};
+  co_await store.load();
+  broker.kill();
+  broker.restore(std::move(backup));
+  broker.start();
+  co_await io::sleep_for(seconds{1});
+  const Offset end = co_await client::list_offset(cluster, store.partition(), protocol::latest_timestamp);
+  store.journal().note(mirror::state_record::reversed(false));
+  co_await io::error_of(store.store_notes());
+  const Offset end_after = co_await client::list_offset(cluster, store.partition(), protocol::latest_timestamp);
+  co_return end_after != end;
+}
+
+Task<bool> is_progress_current(World& world) {
+  mirror::FlowContext flow{world.loader.load(world.scenario.flows.front())};
+  co_await flow.store.load();
+  const mirror::CurrentProgress all_progress = co_await mirror::CurrentProgress::look(flow);
+  co_return all_progress.find({"orders", 0}) != nullptr;
+}
+
+Task<LeaderEpoch> stored_target_epoch(client::SiteSettings site) {
+  client::Cluster cluster{std::move(site)};
+  mirror::StateStore store{cluster, "A"};
+  co_await store.load();
+  co_return store.state().position({"orders", 0})->target_epoch;
+}
+
 class TargetLosses : public Script {
  protected:
   [[nodiscard]] std::int64_t size_of_copy() { return broker("B").back_up()->open(first_segment)->size(); }
+
+  // Returns when the link's start is stored. Reading that back takes a while longer.
+  void start_worker_slowly() {
+    Instant stored_on;  // When that connection was made.
+    bool is_waiting = false;
+    const auto tap = world().network.add_tap([&](Message& message) {
+      if (&message.client != &worker().host || !message.contains("mm2-twinlog")) return;
+      if (message.is<protocol::ProduceRequest>() && message.contains("A.orders")) stored_on = message.connected;
+      if (message.connected == stored_on && !message.is_request && message.is<protocol::ListOffsetsRequest>() &&
+          !std::exchange(is_waiting, true))
+        message.delay = seconds{5};
+    });
+    start_worker();
+    wait_until("the store", [&] { return is_waiting; });
+    wait(seconds{2});
+    ASSERT_NE(ids(copy_of(orders)), ids(orders));
+  }
 
   // The state topic keeps all its records.
   void cut_copy_to(std::int64_t size) { cut_segment(first_segment, size); }
@@ -50,21 +117,24 @@ TEST_F(TargetLosses, ALossIsNoticedThoughItCameWhileALinkWasStarting) {
   run(worker().stop());
   append(orders, 5);
 
-  // The link's start is stored, and reading it back takes long.
-  bool is_stored = false;
-  bool is_waiting = false;
-  const auto tap = world().network.add_tap([&](Message& message) {
-    if (&message.client != &worker().host || !message.contains("mm2-twinlog")) return;
-    is_stored = is_stored || (message.is<protocol::ProduceRequest>() && message.contains("A.orders"));
-    if (is_stored && !message.is_request && message.is<protocol::ListOffsetsRequest>() &&
-        !std::exchange(is_waiting, true))
-      message.delay = seconds{5};
-  });
-  start_worker();
-  wait_until("the store", [&] { return is_waiting; });
-  wait(seconds{2});
+  start_worker_slowly();
   cut_copy_to(0);
   wait_for_missing_copies();
+}
+
+TEST_F(TargetLosses, ALinkWritesOnlyInTheLeaderEpochThatItHasStored) {
+  start_copying();
+  run(worker().stop());
+  append(orders, 5);
+
+  start_worker_slowly();
+  broker("B").start();
+  const auto freeze_at_first_copy = world().network.add_tap([&](Message& message) {
+    if (message.is<protocol::ProduceRequest>() && message.contains("A.orders") && !message.contains("mm2-"))
+      worker().host.is_frozen = true;
+  });
+  wait_for_copies();
+  EXPECT_EQ(run(stored_target_epoch(world().client_settings("B"))), LeaderEpoch{1});
 }
 
 TEST_F(TargetLosses, AnotherWritersRecordShowsALossThoughTheLastOriginalIsCleaned) {
@@ -142,6 +212,31 @@ TEST_F(TargetLosses, OtherFlowsReadAStateAgainThatWasCutShort) {
   wait_for_copies();
   run(worker().stop());
   EXPECT_TRUE(run(finds_flow_after_restore(world().client_settings("B"), broker("B"), backup)));
+}
+
+TEST_F(TargetLosses, ARestoredStateIsNoticedThoughItsEpochAndEndAreTheSame) {
+  start_copying();
+  run(worker().stop());
+  EXPECT_TRUE(run(finds_restore_in_same_epoch(world().client_settings("B"), broker("B"))));
+}
+
+TEST_F(TargetLosses, NothingThatWasDecidedBeforeARestoreIsStoredAfterIt) {
+  start_copying();
+  const Broker::Backup backup = broker("B").back_up();
+  append(orders, 5);
+  wait_for_copies();
+  run(worker().stop());
+  EXPECT_FALSE(run(writes_after_restore(world().client_settings("B"), broker("B"), backup)));
+}
+
+TEST_F(TargetLosses, GroupsAreNotSyncedByAMapWhoseCopiesAreLost) {
+  start_copying();
+  worker().kill();
+  broker("B").start();
+  wait(seconds{1});
+  EXPECT_TRUE(run(is_progress_current(world())));
+  cut_copy_to(0);
+  EXPECT_FALSE(run(is_progress_current(world())));
 }
 
 }  // namespace
