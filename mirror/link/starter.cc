@@ -91,7 +91,8 @@ class Round {
   }
 
   // During a slow round the target may have restarted without its last records. A link would then write in
-  // their place, before they are copied again. Copies in a later epoch than the stored one can also look lost.
+  // their place, before they are copied again. Copies in a later epoch than the stored one can also look
+  // lost.
   Task<> confirm_target_ends() {
     if (steady_now() - began_ < shortest_restart) co_return;
     std::vector<TopicPartition> targets;
@@ -108,8 +109,8 @@ class Round {
       const bool is_shorter = std::max(end->offset, Offset{0}) < target_.ends.at(target).offset;
       if (!is_shorter && (!epoch.known() || end->epoch <= epoch)) continue;
       start.assignment.reset();
-      start.failure =
-          LinkStop{StopCause::transient, "the target no longer confirms its partition's end and leader epoch"};
+      start.failure = LinkStop{StopCause::transient,
+                               "the target no longer confirms its partition's end and leader epoch"};
     }
   }
 

@@ -121,7 +121,8 @@ Task<> StateStore::check_last_batch() {
     const auto fetched = co_await client::fetch_once(*target_, partition_, read_up_to_ - 1,
                                                      protocol::IsolationLevel::read_uncommitted, options);
     const std::optional<records::Batch> batch = records::BatchSplitter{fetched.records.bytes}.next();
-    if (batch && batch->header().base_offset < read_up_to_ && batch->header().max_timestamp > last_batch_time_)
+    if (batch && batch->header().base_offset < read_up_to_ &&
+        batch->header().max_timestamp > last_batch_time_)
       throw client::kafka_error(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
   }
   checked_on_ = connection;

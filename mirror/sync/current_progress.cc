@@ -62,7 +62,8 @@ Task<> CurrentProgress::find_ended_epochs(client::Cluster& target, const client:
   }
   const client::ListedOffsets ends = co_await client::list_epoch_ends(target, std::move(asked));
   for (auto& [source, ended] : ended_epochs_) {
-    const client::ListedOffset& end = ends.at({topics_.at(source.topic).offsets.target_topic, source.partition});
+    const client::ListedOffset& end =
+        ends.at({topics_.at(source.topic).offsets.target_topic, source.partition});
     ended.end = TargetOffset{end.failure ? 0 : end.offset.value};
   }
 }
@@ -81,7 +82,8 @@ const LinkProgress* CurrentProgress::find(const TopicPartition& source) const {
   const LinkProgress* progress = state_->current_progress(source);
   if (progress == nullptr || !is_same_pair(progress->position, topic->second.offsets)) return nullptr;
   const LinkPosition& position = progress->position;
-  return may_have_lost_copies(source, position) || may_have_gained_writers(source, position) ? nullptr : progress;
+  return may_have_lost_copies(source, position) || may_have_gained_writers(source, position) ? nullptr
+                                                                                             : progress;
 }
 
 // The progress is newer than the translator, if a site has been slow to respond since the look.

@@ -81,7 +81,8 @@ void GroupChecks::check(const std::string& group, const LogName& log, Placement 
   // The same holds for a commit that a worker had decided on before the loss.
   if (!placement.is_by_command && lost != Instant{} && placement.looked < lost + longest_round) return;
   for (const Entry& entry : model_->logs.at(log).history) {
-    if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id, placement.looked)) continue;
+    if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id, placement.looked))
+      continue;
     // Where a crash has repeated it, the group will read the second copy.
     const Entry* last_copy = model_->logs.at(log).find(entry.id).back();
     if (last_copy->offset >= offset && last_copy->replays == entry.replays) continue;

@@ -32,7 +32,8 @@ class GroupChecks {
   [[nodiscard]] std::string find_skipped() const;
 
  private:
-  [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id, Instant looked) const;
+  [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id,
+                              Instant looked) const;
   void check(const std::string& group, const LogName& log, Placement placement);
 
   const Model* model_;

@@ -27,9 +27,10 @@ void watch_commits(World& world, const Message& message) {
                   to_string(log), request.group_id);
       if (world.is_mirror(message.client)) {
         const Instant* looked = mirror::find_in(world.offset_fetches, {message.connected, request.group_id});
-        world.groups.check_placement(request.group_id, log,
-                                     {partition.committed_offset, steady_now(),
-                                      looked != nullptr ? *looked : steady_now(), world.is_operator(message.client)});
+        world.groups.check_placement(
+            request.group_id, log,
+            {partition.committed_offset, steady_now(), looked != nullptr ? *looked : steady_now(),
+             world.is_operator(message.client)});
       } else {
         world.groups.note_read(request.group_id, log, partition.committed_offset);
       }

@@ -57,7 +57,8 @@ Task<bool> writes_after_restore(client::SiteSettings site, Broker& broker, Broke
   const Offset end = co_await client::list_offset(cluster, store.partition(), protocol::latest_timestamp);
   store.journal().note(mirror::state_record::reversed(false));
   co_await io::error_of(store.store_notes());
-  const Offset end_after = co_await client::list_offset(cluster, store.partition(), protocol::latest_timestamp);
+  const Offset end_after =
+      co_await client::list_offset(cluster, store.partition(), protocol::latest_timestamp);
   co_return end_after != end;
 }
 
@@ -85,9 +86,10 @@ class TargetLosses : public Script {
     bool is_waiting = false;
     const auto tap = world().network.add_tap([&](Message& message) {
       if (&message.client != &worker().host || !message.contains("mm2-twinlog")) return;
-      if (message.is<protocol::ProduceRequest>() && message.contains("A.orders")) stored_on = message.connected;
-      if (message.connected == stored_on && !message.is_request && message.is<protocol::ListOffsetsRequest>() &&
-          !std::exchange(is_waiting, true))
+      if (message.is<protocol::ProduceRequest>() && message.contains("A.orders"))
+        stored_on = message.connected;
+      if (message.connected == stored_on && !message.is_request &&
+          message.is<protocol::ListOffsetsRequest>() && !std::exchange(is_waiting, true))
         message.delay = seconds{5};
     });
     start_worker();
