@@ -304,6 +304,11 @@ Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
   }
 }
 
+Task<TargetOffset> find_end_of_equal_copies(FlowContext& flow, CopiedLink& link) {
+  const FirstDifference first = co_await bisect(flow, link);
+  co_return link.progress.translate(first.offset).offset;
+}
+
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   constexpr std::size_t at_once = 4;
   co_await find_newer_records(flow, links);

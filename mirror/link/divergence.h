@@ -23,8 +23,12 @@ struct CopiedLink {
 // `offsets.source_end` is then cut to that. It costs one ListOffsets request for each broker.
 Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links);
 
-// The same, and compares each link's last copied record on both sites. Where those differ, it finds the first
-// that does. It sets `offsets.target_lost_from` instead if another producer has written in the copy's place.
+// The offset after the last copy that is seen to equal its original. It is never too late.
+Task<TargetOffset> find_end_of_equal_copies(FlowContext& flow, CopiedLink& link);
+
+// As find_newer_records(), and compares each link's last copied record on both sites. Where those differ, it
+// finds the first that does. It sets `offsets.target_lost_from` instead if another producer has written in
+// the copy's place.
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links);
 
 }  // namespace twinlog::mirror

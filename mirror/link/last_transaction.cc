@@ -26,6 +26,36 @@ std::optional<TargetOffset> end_of_kept_copies(const LinkProgress& stored, const
   return last.count > 0 && end > offsets.target_start ? std::optional{end} : std::nullopt;
 }
 
+// Whether the link's next batch after that transaction's records is an abort marker, from after an election.
+Task<bool> is_followed_by_abort(FlowContext& flow, const LastTransaction& last) {
+  constexpr int most_fetches = 16;
+  const CopiedLink& link = *last.link;
+  const LeaderEpoch epoch = link.progress.position.target_epoch;
+  if (!epoch.known() || epoch >= link.offsets.target_leader_epoch) co_return false;
+  Offset next = last.end;
+  for (int count = 0; count < most_fetches && next < on_wire(link.offsets.target_end); ++count) {
+    const auto fetched = co_await client::fetch_once(flow.target_admin, link.ends.target, next,
+                                                     protocol::IsolationLevel::read_uncommitted);
+    records::BatchSplitter splitter{fetched.records.bytes};
+    while (const std::optional<records::Batch> batch = splitter.next()) {
+      const records::BatchHeader& header = batch->header();
+      next = header.end_offset();
+      if (header.base_offset < last.end || link.progress.wrote(header) != Authorship::yes) continue;
+      const std::optional<records::Marker> marker = records::read_marker(*batch);
+      co_return marker && !marker->commit && header.leader_epoch > epoch;
+    }
+  }
+  co_return false;
+}
+
+// The cleaner removes aborted records, and later their entry in the index of aborted transactions.
+Task<> look_past_cleaned_records(FlowContext& flow, const LastTransaction& last) {
+  const bool is_aborted = co_await is_followed_by_abort(flow, last);
+  if (!is_aborted) co_return;
+  const TargetOffset end = co_await find_end_of_equal_copies(flow, *last.link);
+  last.link->offsets.target_lost_from = std::min(last.link->offsets.kept_end(), end);
+}
+
 Task<> read_as_committed(FlowContext& flow, const LastTransaction& last) {
   const TopicPartition& target = last.link->ends.target;
   const client::FetchOptions one_batch{.bytes = 1};
@@ -38,6 +68,8 @@ Task<> read_as_committed(FlowContext& flow, const LastTransaction& last) {
                 "never comes, abort it with kafka-transactions.sh, and any copies in it are made again",
                 to_string(target), fetched.last_stable_offset.value);
   }
+  if (batch->header().base_offset >= last.end || batch->header().record_count == 0)
+    co_return co_await look_past_cleaned_records(flow, last);
   if (!fetched.aborted_transactions || !batch->header().transactional) co_return;
   for (const auto& aborted : *fetched.aborted_transactions) {
     if (aborted.producer_id == batch->header().producer.id && aborted.first_offset < last.end)

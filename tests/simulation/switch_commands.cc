@@ -72,7 +72,8 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
     world.must_dismiss |= world.has_deleted_topic && reason.ends_with("dismiss them") &&
                           reason.find(brief_topic) != std::string_view::npos;
     // No consumer of the simulation ever runs on the inactive site.
-    if (reason.find("--ahead") != std::string_view::npos) fail("a false alarm: {}", failure.what());
+    if (reason.find("--ahead") != std::string_view::npos && !world.may_be_ahead)
+      fail("a false alarm: {}", failure.what());
     throw;
   }
 }

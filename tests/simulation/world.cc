@@ -10,15 +10,24 @@
 namespace twinlog::simulation {
 namespace {
 
+// A gateway's commit that lands after a switch puts its group ahead on the site that was left.
+void watch_late_commits(World& world, const Message& message) {
+  constexpr Duration shortest_switch{500};
+  if (!world.is_gateway(message.client) || !message.is<protocol::OffsetCommitRequest>()) return;
+  const auto [sent, is_new] =
+      world.gateway_commits.try_emplace({message.connected, message.header.correlation_id}, steady_now());
+  world.may_be_ahead |= world.network.is_blocked(message.client, message.server) ||
+                        steady_now() - sent->second > shortest_switch;
+}
+
 void watch_commits(World& world, const Message& message) {
+  watch_late_commits(world, message);
   if (message.is_request && message.is<protocol::OffsetFetchRequest>()) {
     for (const std::string& group : group_names) {
       if (message.contains(group)) world.offset_fetches[{message.connected, group}] = steady_now();
     }
   }
   if (!message.is_request || !message.is<protocol::OffsetCommitRequest>()) return;
-  world.may_be_ahead |=
-      world.is_gateway(message.client) && world.network.is_blocked(message.client, message.server);
   const auto request = protocol::decode_request<protocol::OffsetCommitRequest>(message.frame);
   for (const auto& topic : request.topics) {
     for (const auto& partition : topic.partitions) {

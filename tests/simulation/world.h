@@ -59,6 +59,7 @@ struct World {
   GroupChecks groups{model};
   // When each group's offsets were last asked for, by the time at which the connection was made.
   std::map<std::pair<Instant, std::string>, Instant> offset_fetches;
+  std::map<std::pair<Instant, std::int32_t>, Instant> gateway_commits;  // The same, by correlation id.
   Observer observer{model, groups};
   GatewayChecks client_offsets{model};
   Pause pause;

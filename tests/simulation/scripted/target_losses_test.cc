@@ -185,6 +185,28 @@ TEST_F(TargetLosses, TheLeaderEpochShowsALossThoughAllThatTookTheCopiesPlaceIsCl
   wait_for_missing_copies();
 }
 
+TEST_F(TargetLosses, ALostCommitIsNoticedThoughTheAbortedCopiesAreCleaned) {
+  constexpr std::int64_t marker_size = 78;
+  scenario.is_exactly_once = true;
+  scenario.topics.front().cleanup = Cleanup::compact;
+  start_sites();
+  start_worker();
+  write(orders, "early", "first");
+  wait_for_copies();
+  write(orders, "kept", "first");
+  wait_for_copies();
+  run(worker().stop());
+
+  cut_copy_to(size_of_copy() - marker_size);
+  const LogName copy = copy_of(orders);
+  wait_until("the cleaner", [&] {
+    write(copy, "own", "on B");
+    return read_file(*broker("B").back_up(), first_segment).find("kept") == std::string::npos;
+  });
+  start_worker();
+  wait_for_missing_copies();
+}
+
 TEST_F(TargetLosses, ProgressIsStoredThoughTheCoordinatorGivesOutAnEpochAgain) {
   const std::string transactions = "/data/__transaction_state-0/00000000000000000000.log";
   scenario.is_exactly_once = true;
