@@ -79,7 +79,18 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
 
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                               LinkProgress& progress) {
-  return match_tail(flow, link, offsets, progress, false);
+  const LinkPosition& position = progress.position;
+  // All that landed was fetched under the epoch that the link started in.
+  const bool knows_epoch_end =
+      offsets.source_epoch_end.known() && progress.last_epoch() == position.started_under;
+  const std::int64_t left_in_epoch = offsets.source_epoch_end - position.source;
+  TailReport tail = co_await match_tail(flow, link, offsets, progress, false);
+  const bool ends_matched = tail.unmatched == 0 && position.source >= offsets.source_epoch_end;
+  const bool is_unexplained = position.selection == Selection::unstable
+                                  ? knows_epoch_end && !ends_matched && tail.landed >= left_in_epoch
+                                  : tail.unmatched > 0;
+  tail.lacks_originals = is_unexplained && position.producer.id.known();
+  co_return tail;
 }
 
 Task<TailReport> recover_tail_before(FlowContext& flow, const LinkEnds& link, PartitionOffsets offsets,

@@ -390,19 +390,9 @@ class Round {
   Task<TailReport> recover(const LinkEnds& link, const PartitionOffsets& offsets, StartPosition& placed) {
     const LinkPosition& position = placed.progress.position;
     const bool knows_its_batches = position.producer.id.known();
-    // All that landed was fetched under the epoch that the link started in.
-    const bool knows_epoch_end =
-        offsets.source_epoch_end.known() && placed.progress.last_epoch() == position.started_under;
-    const std::int64_t left_in_epoch = offsets.source_epoch_end - position.source;
     try {
       const TailReport tail = co_await recover_tail(flow_, link, offsets, placed.progress);
-      const bool ends_matched = tail.unmatched == 0 && position.source >= offsets.source_epoch_end;
-      const bool lacks_originals = position.selection == Selection::unstable
-                                       ? knows_epoch_end && !ends_matched && tail.landed >= left_in_epoch
-                                       : tail.unmatched > 0;
-      // Neither a cleaner nor retention explains these, so the source has lost their originals.
-      if (lacks_originals && knows_its_batches && !placed.jumped)
-        placed.progress.position.orphans_end = offsets.target_end;
+      if (tail.lacks_originals && !placed.jumped) placed.progress.position.orphans_end = offsets.target_end;
       if (tail.unmatched > 0) {
         placed.warnings.push_back(
             fmt::format("{} records between target offsets {} and {} could not be matched with the source{}; "

@@ -17,6 +17,8 @@ struct TailReport {
   ProducerEpoch highest_epoch;
   std::int64_t unmatched = 0;
   std::int64_t landed = 0;  // Matched or not.
+  // The link wrote some of them, and neither a cleaner nor retention explains that the source lacks those.
+  bool lacks_originals = false;
 };
 
 // Finds what landed after a link's position, by comparing the target's tail with the source, and adds it

@@ -141,9 +141,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
     }
     copied[link.ends.source] = std::max(copied[link.ends.source], progress.position.source);
     const bool may_have_lost = has_new_leader(link) || doubted.contains(link.ends.source);
-    if (tail.unmatched == 0 || !may_have_lost || !progress.position.producer.id.known() ||
-        progress.position.selection == Selection::unstable)
-      co_return;
+    if (!tail.lacks_originals || !may_have_lost) co_return;
     copied[link.ends.source] = progress.position.source;
     if (!rewound_position(link)) risks.push_back(lost_originals(link.ends.source));
   };

@@ -7,7 +7,24 @@
 namespace twinlog::simulation {
 namespace {
 
-using SourceLosses = Script;
+class SourceLosses : public Script {
+ protected:
+  // The source is restored to before five records whose copies are not recorded, and gets eight others.
+  void expect_status_to_see_lost_originals(const Broker::Backup& backup) {
+    const auto tap = world().network.add_tap([&](Message& message) {
+      if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
+        message.delay = for_ever;
+    });
+    append(orders, 5);
+    wait_for_copies();
+    worker().host.is_frozen = true;
+    restore("A", backup);
+    append(orders, 8);
+    const mirror::FlowStatus now = status();
+    EXPECT_EQ(now.lag(), 8);
+    EXPECT_EQ(std::ranges::count(now.risks, "source lost records", &mirror::Risk::kind), 1);
+  }
+};
 
 TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
   scenario.flow_memory = 16 << 10;
@@ -41,18 +58,13 @@ TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrec
   const Broker::Backup backup = source.back_up();
   source.start();
   wait(seconds{5});
-  const auto tap = world().network.add_tap([&](Message& message) {
-    if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
-      message.delay = for_ever;
-  });
-  append(orders, 5);
-  wait_for_copies();
-  worker().host.is_frozen = true;
-  restore("A", backup);
-  append(orders, 8);
-  const mirror::FlowStatus now = status();
-  EXPECT_EQ(now.lag(), 8);
-  EXPECT_EQ(std::ranges::count(now.risks, "source lost records", &mirror::Risk::kind), 1);
+  expect_status_to_see_lost_originals(backup);
+}
+
+TEST_F(SourceLosses, StatusDoesNotTakeLostOriginalsForTheCleanersWork) {
+  scenario.topics.front().cleanup = Cleanup::compact;
+  start_copying();
+  expect_status_to_see_lost_originals(broker("A").back_up());
 }
 
 TEST_F(SourceLosses, ALossOfWhatLatestLeftBehindIsNoticedThoughNothingWasCopied) {
