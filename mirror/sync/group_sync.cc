@@ -375,10 +375,11 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
     const TargetOffset translated = translator.translate(group, name, *progress, committed).offset;
     const TargetOffset now =
         there == current.end() ? TargetOffset{} : TargetOffset{there->second.offset.value};
-    if (commits.contains(key.partition) || translator.passes_uncopied_originals(name, now, translated))
-      continue;
     const CommitChoice choice =
         choose_commit(now, translator.our_commit(key, name, now, journal.our_commit(key)), translated);
+    if (commits.contains(key.partition) ||
+        translator.passes_uncopied_originals(name, now, translated, choice.ours.offset.known()))
+      continue;
     journal.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);
     if (choice.commits) commits[key.partition] = {on_wire(translated), committed_offset.metadata};
   }

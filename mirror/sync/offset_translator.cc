@@ -42,6 +42,7 @@ Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Lin
   for (auto& [source, shared] : translator.shared_)
     shared.log_start = TargetOffset{std::max<std::int64_t>(starts.at(targets.at(source)).offset.value, 0)};
   if (contact == Contact::both_sites) co_await translator.forget_lost_opposite_copies(flow.source_admin);
+  co_await translator.forget_lost_opposite_originals(flow.target_admin);
   co_return translator;
 }
 
@@ -60,6 +61,28 @@ Task<> OffsetTranslator::forget_lost_opposite_copies(client::Cluster& source_sit
     const TargetOffset end{listed.failure ? 0 : listed.offset.value};
     if (end.known() && end < progress.position.target)
       progress.rewind(progress.map.to_source(end).value_or(progress.position.source), end);
+  }
+}
+
+// The same holds for a loss on this flow's target: a group that has read the copies of the lost originals has
+// not read the records in their place.
+Task<> OffsetTranslator::forget_lost_opposite_originals(client::Cluster& target_site) {
+  std::map<TopicPartition, LeaderEpoch> epochs;
+  for (const auto& [source, shared] : shared_) {
+    const std::optional<OtherLink>& opposite = shared.partition.opposite;
+    if (opposite && opposite->progress.last_epoch().known())
+      epochs[opposite->source] = opposite->progress.last_epoch();
+  }
+  const client::ListedOffsets ends = co_await client::list_epoch_ends(target_site, std::move(epochs));
+  for (auto& [source, shared] : shared_) {
+    std::optional<OtherLink>& opposite = shared.partition.opposite;
+    const client::ListedOffset* listed = opposite ? find_in(ends, opposite->source) : nullptr;
+    if (listed == nullptr || (!listed->failure && !listed->offset.known())) continue;
+    LinkProgress& progress = opposite->progress;
+    const SourceOffset kept = listed->failure
+                                  ? SourceOffset{0}
+                                  : progress.divergence(listed->epoch, SourceOffset{listed->offset.value});
+    if (kept < progress.position.source) progress.rewind(kept, progress.position.target);
   }
 }
 
@@ -95,12 +118,14 @@ OurCommit OffsetTranslator::our_commit(const GroupPartition& target, const Topic
 }
 
 bool OffsetTranslator::passes_uncopied_originals(const TopicPartition& source, TargetOffset current,
-                                                 TargetOffset wanted) const {
+                                                 TargetOffset wanted, bool is_our_commit) const {
   const Shared* shared = find_in(shared_, source);
   if (shared == nullptr || !shared->partition.opposite || !current.known() || wanted <= current) return false;
   const OtherLink& opposite = *shared->partition.opposite;
   const SourceOffset from{std::max(current, shared->log_start).value};
   if (passes_uncopied(from, SourceOffset{wanted.value}, opposite.progress, false)) return true;
+  // Only a group that has read on the target itself has a claim to what `latest` left behind there.
+  if (is_our_commit) return false;
   const State* state = flow_->neighbours.into_source(opposite.alias);
   const FirstStart* start =
       state == nullptr ? nullptr : find_in(state->reports().first_start, opposite.source.topic);

@@ -30,7 +30,7 @@ class OffsetTranslator {
   // Whether moving a group on the target from `current` to `wanted` would pass records of the target's own
   // that the opposite flow has left behind, which the group cannot have read on the source.
   [[nodiscard]] bool passes_uncopied_originals(const TopicPartition& source, TargetOffset current,
-                                               TargetOffset wanted) const;
+                                               TargetOffset wanted, bool is_our_commit) const;
   // Whether the opposite flow committed this offset. Translating it back would only lose ground.
   [[nodiscard]] bool came_from_target(const GroupPartition& source, Offset offset) const;
 
@@ -41,6 +41,7 @@ class OffsetTranslator {
   };
 
   Task<> forget_lost_opposite_copies(client::Cluster& source_site);
+  Task<> forget_lost_opposite_originals(client::Cluster& target_site);
 
   const FlowContext* flow_ = nullptr;
   std::map<TopicPartition, Shared> shared_;  // By source.

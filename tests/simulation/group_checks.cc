@@ -16,7 +16,10 @@ constexpr Duration longest_round{5000};
 void GroupChecks::note_read(const std::string& group, const LogName& log, Offset offset) {
   Offset& read_to = read_to_[group][log];
   read_to = std::max(read_to, offset);
-  first_read_.try_emplace({group, log}, steady_now());
+  // Committing the mirror's own offset again leaves no trace.
+  const auto placed = placements_[log].find(group);
+  if (placed == placements_[log].end() || placed->second.offset != offset)
+    first_read_.try_emplace({group, log}, steady_now());
 }
 
 void GroupChecks::check_placement(const std::string& group, const LogName& log, const Placement& placement) {

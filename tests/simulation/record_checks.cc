@@ -157,6 +157,8 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
     } else {
       known->is_present = true;
       known->lost = Instant::max();
+      known->rescues = record.rescues;
+      known->replays = record.replays;
     }
   }
 

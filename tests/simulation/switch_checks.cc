@@ -27,11 +27,16 @@ bool is_rescued(const Model& model, RecordId id) { return has_come_by(model, id,
 bool is_replayed(const Model& model, RecordId id) { return has_come_by(model, id, &Entry::replays); }
 
 bool has_late_copy(const Model& model) {
-  return std::ranges::any_of(model.logs, [&](const auto& log) {
-    return std::ranges::any_of(log.second.history, [&](const Entry& entry) {
-      return entry.rescues == 0 && log.first != model.record(entry.id).origin && is_rescued(model, entry.id);
-    });
-  });
+  for (const auto& [name, log] : model.logs) {
+    RecordId last_rescued = -1;
+    for (const Entry& entry : log.history) {
+      if (entry.rescues > 0) last_rescued = std::max(last_rescued, entry.id);
+      // The cleaner may have taken its original before the rescue.
+      const bool is_late = is_rescued(model, entry.id) || (log.is_compacted && entry.id < last_rescued);
+      if (entry.rescues == 0 && name != model.record(entry.id).origin && is_late) return true;
+    }
+  }
+  return false;
 }
 
 void check_switched_arrival(const Model& model, const LogName& name, const SeenRecord& record) {

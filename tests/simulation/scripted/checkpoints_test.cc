@@ -1,6 +1,5 @@
 // When a group gets a checkpoint.
 
-#include "common/client/groups.h"
 #include "common/client/partition_io.h"
 #include "mirror/sync/current_progress.h"
 #include "tests/simulation/scripted/script.h"
@@ -8,12 +7,6 @@
 
 namespace twinlog::simulation {
 namespace {
-
-Task<> commit_on_source(client::SiteSettings site, TopicPartition partition, Offset offset) {
-  client::Cluster cluster{std::move(site)};
-  const client::CommittedOffsets offsets{{partition, {offset}}};
-  co_await client::commit_offsets(cluster, "billing", offsets);
-}
 
 Task<std::vector<Timestamp>> read_checkpoint_times(client::SiteSettings site) {
   client::Cluster cluster{std::move(site)};
@@ -49,7 +42,7 @@ class Checkpoints : public Script {
     start_copying();
     std::vector<Timestamp> times;
     for (std::int64_t count = 1; count <= 5; ++count) {
-      run(commit_on_source(world().client_settings("A"), orders.partition, Offset{count}));
+      run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{count}));
       wait_until("a checkpoint", [&] {
         times = run(read_checkpoint_times(world().client_settings("B")));
         return std::ssize(times) == count;

@@ -20,14 +20,6 @@ namespace twinlog::simulation {
 
 using mirror::Operation;
 
-inline Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition,
-                            Offset offset) {
-  client::Cluster cluster{std::move(site)};
-  client::CommittedOffsets offsets;
-  offsets[partition].offset = offset;
-  co_await client::with_retries(client::commit_offsets, cluster, group, offsets);
-}
-
 using MakeBatch = std::function<records::Batch(const records::BatchHeader&)>;
 
 inline Task<> commit_one_batch(client::SiteSettings site, TopicPartition partition, MakeBatch make,

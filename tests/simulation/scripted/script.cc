@@ -2,7 +2,9 @@
 
 #include <sstream>
 
+#include "common/client/groups.h"
 #include "common/client/partition_io.h"
+#include "common/client/retry.h"
 #include "common/records/batch_builder.h"
 #include "console/metrics/metrics.h"
 #include "tests/simulation/commands.h"
@@ -14,6 +16,13 @@ Task<Offset> produce_batch(client::SiteSettings site, TopicPartition partition, 
                            std::optional<std::string> transactional_id) {
   client::Cluster cluster{std::move(site)};
   co_return co_await client::produce(cluster, partition, batch, transactional_id);
+}
+
+Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset) {
+  client::Cluster cluster{std::move(site)};
+  client::CommittedOffsets offsets;
+  offsets[partition].offset = offset;
+  co_await client::with_retries(client::commit_offsets, cluster, group, offsets);
 }
 
 Script::Script()

@@ -15,6 +15,7 @@ using testing::IsEmpty;
 
 Task<Offset> produce_batch(client::SiteSettings site, TopicPartition partition, records::Batch batch,
                            std::optional<std::string> transactional_id = {});
+Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset);
 
 // One worker that copies `orders` from A to B, each a standalone engine. The model makes its checks as in a
 // seeded run. The delays follow from --gtest_random_seed, and a test must pass with any.

@@ -1,0 +1,84 @@
+// Where groups are put in a topic that is written on both sites.
+
+#include "common/client/groups.h"
+#include "common/protocol/messages/produce.h"
+#include "tests/simulation/scripted/script.h"
+#include "tests/simulation/workload.h"
+
+namespace twinlog::simulation {
+namespace {
+
+Task<Offset> offset_of_billing(client::SiteSettings site, TopicPartition partition) {
+  client::Cluster cluster{std::move(site)};
+  client::CommittedOffsets offsets = co_await client::fetch_committed_offsets(cluster, "billing");
+  co_return offsets[partition].offset;
+}
+
+class TwoWayGroups : public Script {
+ protected:
+  void start_both_sites() {
+    scenario.layout = Layout::two_way;
+    scenario.keeps_names = true;
+    scenario.flows.push_back({"B", "A"});
+    start_sites();
+    run(provide_topic(world(), "B", scenario.topics.front()));
+    world().expect_copies(scenario.topics.front(), "B", "A");
+  }
+
+  void commit_on_a(Offset offset) {
+    run(commit_offset(world().client_settings("A"), "billing", orders.partition, offset));
+  }
+  Offset offset_on_b() { return run(offset_of_billing(world().client_settings("B"), orders.partition)); }
+
+  // The flow from B keeps its state on A, so this keeps its link from starting.
+  std::shared_ptr<void> hold_flow_from_b() {
+    return world().network.add_tap([this](Message& message) {
+      if (&message.server == &broker("A").host && message.is<protocol::ProduceRequest>() &&
+          message.contains("mm2-twinlog.B"))
+        message.resets_connection = true;
+    });
+  }
+
+  const LogName on_b{"B", orders.partition};
+};
+
+TEST_F(TwoWayGroups, AGroupIsNotHeldBackByAnOffsetThatTheMirrorGaveIt) {
+  scenario.starts_at_latest = true;
+  start_both_sites();
+  append(orders, 2);
+  append(on_b, 2);
+  for (Link& link : world().model.links) link.first_owed = world().model.next_id();
+  commit_on_a(Offset{2});
+  auto hold = hold_flow_from_b();
+  start_worker();
+  wait_until("the first commit", [&] { return offset_on_b() == Offset{0}; });
+  hold.reset();
+  wait(seconds{10});
+
+  append(orders, 3);
+  commit_on_a(Offset{5});
+  wait_until("the group to follow", [&] { return offset_on_b() == Offset{5}; });
+}
+
+TEST_F(TwoWayGroups, ReadingTheCopiesOfLostRecordsDoesNotPassThoseInTheirPlace) {
+  start_both_sites();
+  start_worker();
+  append(on_b, 2);
+  wait_for_copies();
+  wait(seconds{5});
+  const Broker::Backup backup = broker("B").back_up();
+  append(on_b, 3);
+  wait_for_copies();
+  run(worker().stop());
+
+  restore("B", backup);
+  append(on_b, 3);
+  commit_on_a(Offset{5});
+  const auto hold = hold_flow_from_b();
+  start_worker();
+  wait(seconds{20});
+  EXPECT_EQ(offset_on_b(), Offset{2});
+}
+
+}  // namespace
+}  // namespace twinlog::simulation
