@@ -40,7 +40,9 @@ bool is_blank(const Cell& cell) { return cell.value.index() == 0 || cell.text().
 
 void add_column(const Table& table, std::size_t column, std::vector<std::string>& lines) {
   if (std::ranges::all_of(table.rows, [&](const Row& row) { return is_blank(row.at(column)); })) return;
-  std::vector<std::string> texts{heading(in_kafkas_words(table.columns[column]))};
+  const std::string& name = table.columns[column];
+  std::vector<std::string> texts{
+      heading(table.headings.contains(name) ? table.headings.at(name) : in_kafkas_words(name))};
   bool is_numeric = false;
   for (const Row& row : table.rows) {
     texts.push_back(row[column].text());

@@ -3,6 +3,7 @@
 // What a command reports, as data that is shown both as tables and as JSON.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -50,6 +51,7 @@ struct Table {
   std::string name;
   std::vector<std::string> columns;
   std::vector<Row> rows;
+  std::map<std::string, std::string> headings;  // By column, where people are shown another name.
 };
 
 struct Report {

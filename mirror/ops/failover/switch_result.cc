@@ -168,6 +168,9 @@ report::Report report_of(const SwitchResult& result) {
                         .tables = tables_of(result),
                         .warnings = result.warnings,
                         .summary = result.summary};
+  for (Table& table : output.tables) {
+    if (!result.is_applied) table.headings = {{"moved", "will move"}, {"fenced", "will fence"}};
+  }
   if (result.operation == Operation::failover) output.facts.emplace_back("forced", result.is_forced);
   std::map<std::string, std::vector<std::string>> unfenced;  // By site.
   for (const FenceReport& fence : result.fences) {
