@@ -79,7 +79,9 @@ Task<> StateStore::read_new() {
   const auto listed = co_await client::list_offsets(*target_, partitions, protocol::latest_timestamp);
   const Offset end = listed.at(partition_).get();
   co_await check_continuity(end, listed.at(partition_).epoch);
-  if (may_have_restarted()) co_await check_last_batch();
+  const auto connection = co_await connect_to_leader();
+  if (connection != checked_on_.lock()) co_await check_last_batch();
+  checked_on_ = connection;
 
   const client::FetchOptions options{.topic_id = topic_id_};
   while (read_up_to_ < end) {
@@ -107,25 +109,34 @@ Task<> StateStore::check_continuity(Offset end, LeaderEpoch leader_epoch) {
   checked_leader_epoch_ = leader_epoch;
 }
 
-bool StateStore::may_have_restarted() const {
-  const std::shared_ptr<client::Connection> connection = checked_on_.lock();
-  return !connection || !connection->is_open();
+Task<std::shared_ptr<client::Connection>> StateStore::connect_to_leader() {
+  try {
+    const BrokerId leader = co_await target_->leader_of(partition_);
+    co_return co_await target_->broker(leader);
+  } catch (const Error&) {
+    target_->forget_leaders(partition_.topic);
+    throw;
+  }
 }
 
 // A restored log can have the same leader epoch again. The cleaner never makes a batch newer.
 Task<> StateStore::check_last_batch() {
-  const BrokerId leader = co_await target_->leader_of(partition_);
-  const auto connection = co_await target_->broker(leader);
-  if (last_batch_time_ > no_timestamp) {
-    const client::FetchOptions options{.bytes = 1, .topic_id = topic_id_};
-    const auto fetched = co_await client::fetch_once(*target_, partition_, read_up_to_ - 1,
-                                                     protocol::IsolationLevel::read_uncommitted, options);
-    const std::optional<records::Batch> batch = records::BatchSplitter{fetched.records.bytes}.next();
-    if (batch && batch->header().base_offset < read_up_to_ &&
-        batch->header().max_timestamp > last_batch_time_)
-      throw client::kafka_error(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
+  if (last_batch_time_ == no_timestamp) co_return;
+  const client::FetchOptions options{.bytes = 1, .topic_id = topic_id_};
+  const auto fetched = co_await client::fetch_once(*target_, partition_, read_up_to_ - 1,
+                                                   protocol::IsolationLevel::read_uncommitted, options);
+  const std::optional<records::Batch> batch = records::BatchSplitter{fetched.records.bytes}.next();
+  if (batch && batch->header().base_offset < read_up_to_ && batch->header().max_timestamp > last_batch_time_)
+    throw client::kafka_error(ErrorCode::offset_out_of_range, "reading " + partition_.topic);
+}
+
+// In a log that was cut short, what is written next would tell of copies and claims that are gone.
+Task<> StateStore::follow_after_reconnecting() {
+  while (true) {
+    const auto connection = co_await connect_to_leader();
+    if (connection == checked_on_.lock() && loss_.empty()) co_return;
+    co_await follow();
   }
-  checked_on_ = connection;
 }
 
 void StateStore::apply(const records::Batch& batch) {
@@ -175,8 +186,7 @@ Task<> StateStore::write(std::vector<client::Message> (Journal::*take)()) {
 
 Task<> StateStore::append_unconfirmed() {
   try {
-    // In a log that was cut short, these records would tell of copies and claims that are gone.
-    if (is_loaded_ && !unconfirmed_.empty() && (may_have_restarted() || !loss_.empty())) co_await follow();
+    if (is_loaded_ && !unconfirmed_.empty()) co_await follow_after_reconnecting();
     co_await client::append(*target_, partition_, unconfirmed_);
   } catch (const Error& failure) {
     write_failure_ = failure.what();

@@ -52,8 +52,9 @@ class StateStore {
  private:
   Task<> read_new();
   Task<> check_continuity(Offset end, LeaderEpoch leader_epoch);
+  Task<std::shared_ptr<client::Connection>> connect_to_leader();
   Task<> check_last_batch();
-  [[nodiscard]] bool may_have_restarted() const;
+  Task<> follow_after_reconnecting();
   void apply(const records::Batch& batch);
   Task<> write(std::vector<client::Message> (Journal::*take)());
   Task<> append_unconfirmed();
@@ -75,7 +76,7 @@ class StateStore {
   LeaderEpoch last_batch_epoch_;
   Timestamp last_batch_time_ = no_timestamp;
   LeaderEpoch checked_leader_epoch_;
-  std::weak_ptr<client::Connection> checked_on_;  // To the topic's leader.
+  std::weak_ptr<client::Connection> checked_on_;  // While that lasts, the topic's leader has not restarted.
   std::string loss_;
   std::string read_failure_;
 
