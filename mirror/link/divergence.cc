@@ -179,7 +179,7 @@ Task<> check_target_epoch(FlowContext& flow, CopiedLink& link, TargetOffset last
   client::PartitionReader reader{flow.target_admin,
                                  target,
                                  std::max(end, on_wire(link.offsets.target_start)),
-                                 on_wire(last_copy) + 1,
+                                 on_wire(std::min(last_copy + 1, link.offsets.target_end)),
                                  {.isolation = protocol::IsolationLevel::read_uncommitted}};
   const auto is_own = [&](const records::Batch& batch) {
     return link.progress.wrote(batch.header()) == Authorship::yes;
@@ -283,25 +283,42 @@ Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
     if (newest > no_timestamp && newest < Timestamp::max()) times[link.ends.source] = newest + Duration{1};
   }
   const client::ListedOffsets listed = co_await client::list_offsets_at(flow.source, std::move(times));
-  std::vector<Probe> probes;
+  std::map<TopicPartition, Offset> newer_offsets;
+  std::map<TopicPartition, CopiedLink*> doubted;
   for (CopiedLink& link : links) {
     if (!listed.contains(link.ends.source)) continue;
     try {
       const SourceOffset newer{listed.at(link.ends.source).get().value};
-      if (newer >= link.progress.position.read.first && newer < link.progress.position.source)
-        probes.push_back({&link, {newer, {}, 1}});
+      if (newer < link.progress.position.read.first || newer >= link.progress.position.source) continue;
+      newer_offsets[link.ends.source] = on_wire(newer);
+      doubted[link.ends.source] = &link;
     } catch (const Error& failure) {
       // Some services cannot search by time.
       if (client::is_retriable(failure)) link.failure = failure;
     }
   }
-  // Others search by the time of arrival.
-  co_await take_fingerprints(flow.source, probes, false);
-  for (const Probe& probe : probes) {
-    if (probe.original &&
-        probe.original->header.max_timestamp > probe.link->progress.position.read.max_timestamp)
-      probe.link->diverges_at = probe.link->offsets.source_end = probe.pair.source;
-  }
+  // Others search by the time of arrival. The cleaner may have removed the very record since.
+  const client::BatchVisitor confirm = [&](const TopicPartition& source, const records::Batch& batch) {
+    CopiedLink& link = *doubted.at(source);
+    const LinkPosition& position = link.progress.position;
+    if (batch.crc_matches() && batch.header().base_offset < on_wire(position.source) &&
+        batch.header().max_timestamp > position.read.max_timestamp)
+      link.diverges_at = link.offsets.source_end = SourceOffset{newer_offsets.at(source).value};
+  };
+  const auto failures = co_await client::visit_first_batches(flow.source, newer_offsets, confirm);
+  for (const auto& [source, failure] : failures) doubted.at(source)->note_failure(failure);
+}
+
+Task<> check_target_epochs(FlowContext& flow, std::vector<CopiedLink>& links) {
+  constexpr std::size_t at_once = 64;
+  const auto check = [&](std::size_t index) -> Task<> {
+    CopiedLink& link = links[index];
+    const Run last = link.progress.map.last().value_or(MapEntry{}).run;
+    if (last.count == 0 || last.target_end() <= link.offsets.target_start) co_return;
+    const auto failure = co_await io::error_of(check_target_epoch(flow, link, last.target_end() - 1));
+    if (failure) link.note_failure(*failure);
+  };
+  co_await io::for_each_index(links.size(), at_once, check);
 }
 
 Task<TargetOffset> find_end_of_equal_copies(FlowContext& flow, CopiedLink& link) {

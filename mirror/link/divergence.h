@@ -23,6 +23,9 @@ struct CopiedLink {
 // `offsets.source_end` is then cut to that. It costs one ListOffsets request for each broker.
 Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links);
 
+// Sets `offsets.target_lost_from` where the target's leader epochs show a loss. It needs no source.
+Task<> check_target_epochs(FlowContext& flow, std::vector<CopiedLink>& links);
+
 // The offset after the last copy that is seen to equal its original. It is never too late.
 Task<TargetOffset> find_end_of_equal_copies(FlowContext& flow, CopiedLink& link);
 

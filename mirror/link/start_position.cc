@@ -134,6 +134,11 @@ class StartPlanner {
       const bool may_have_aborted = progress().map.last() && position().last_transaction != no_timestamp;
       if (progress().map.to_target(divergence) || may_have_aborted)
         position().orphans_end = position().target;
+      // The failback rescues what only the target has, from here on.
+      if (stored_.is_reverse && !position().failover_ranges.empty()) {
+        TargetOffset& first = position().failover_ranges.back().target;
+        first = std::min(first, progress().translate(divergence).offset);
+      }
       progress().rewind(divergence, position().target);
       for (FailoverRange& failed_over : position().failover_ranges) {
         failed_over.source = std::min(failed_over.source, divergence);
@@ -149,17 +154,10 @@ class StartPlanner {
   }
 
   void check_target_end() {
-    const TargetOffset end = offsets_.kept_end();
-    if (!has_history_ || end >= position().target) return;
-    const SourceOffset again = progress().map.to_source(end).value_or(position().source);
+    const TargetOffset copied_to = position().target;
+    if (!has_history_ || !forget_lost_copies(progress(), offsets_.kept_end())) return;
     warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",
-                     end.value, position().target.value - 1, again.value));
-    progress().rewind(again, end);
-    for (FailoverRange& failed_over : position().failover_ranges) {
-      failed_over.target = std::min(failed_over.target, end);
-      failed_over.target_end = std::min(failed_over.target_end, end);
-    }
-    position().resolved = false;
+                     position().target.value, copied_to.value - 1, position().source.value));
     placed_.jumped = true;
   }
 
@@ -311,6 +309,18 @@ bool is_same_pair(const LinkPosition& position, const PartitionOffsets& offsets)
   return position.source_cluster == offsets.source_cluster && position.target_topic == offsets.target_topic &&
          !differ(position.source_topic_id, offsets.source_topic_id) &&
          !differ(position.target_topic_id, offsets.target_topic_id);
+}
+
+bool forget_lost_copies(LinkProgress& progress, TargetOffset kept_end) {
+  LinkPosition& position = progress.position;
+  if (kept_end >= position.target) return false;
+  progress.rewind(progress.map.to_source(kept_end).value_or(position.source), kept_end);
+  for (FailoverRange& failed_over : position.failover_ranges) {
+    failed_over.target = std::min(failed_over.target, kept_end);
+    failed_over.target_end = std::min(failed_over.target_end, kept_end);
+  }
+  position.resolved = false;
+  return true;
 }
 
 bool adopts(const Stored& stored) {

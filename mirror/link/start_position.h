@@ -58,7 +58,8 @@ struct Stored {
     SourceOffset end;
   };
   std::optional<FirstSeen> first_seen;
-  bool is_purged = false;  // The source's application deletes the records that it has read.
+  bool is_purged = false;   // The source's application deletes the records that it has read.
+  bool is_reverse = false;  // It copies a promoted topic back.
 };
 
 struct StartPosition {
@@ -79,6 +80,8 @@ bool is_same_pair(const LinkPosition& position, const PartitionOffsets& offsets)
 // The first source offset that may hold another record than was copied from it. It is the progress if none
 // does.
 SourceOffset divergence_of(const LinkProgress& progress, const PartitionOffsets& offsets);
+// Goes back to before the copies from `kept_end` on. Returns false if it has none there.
+bool forget_lost_copies(LinkProgress& progress, TargetOffset kept_end);
 // Whether the link will go on from an entry in mm2-offsets.
 bool adopts(const Stored& stored);
 StartPosition place(const Stored& stored, const PartitionOffsets& offsets, StartAt start_at);

@@ -287,9 +287,9 @@ class Round {
     if (positions_of(stored.progress) != listed_for_.at(link.source))
       throw Error(ErrorKind::retriable, "its stored progress has changed while it started");
     stored.is_purged = start.topic.is_purged;
+    stored.is_reverse = flow_.topics.is_overridden(link.source.topic);
     if (adopts(stored)) stored.syncs = std::move(syncs_[link.source]);
-    const StartAt start_at =
-        flow_.topics.is_overridden(link.source.topic) ? StartAt::earliest : flow_.settings.start_at;
+    const StartAt start_at = stored.is_reverse ? StartAt::earliest : flow_.settings.start_at;
     if (start_at == StartAt::latest && stored.progress == nullptr && !stored.has_first_start)
       throw Error(ErrorKind::retriable,
                   "it waits for the leader worker to note where the flow first started");

@@ -7,9 +7,11 @@
 namespace twinlog::simulation {
 namespace {
 
+// What A has lost is left to the checks of `status`.
 bool site_has(const Model& model, const std::string& site, RecordId id) {
   return std::ranges::any_of(model.logs, [&](const auto& entry) {
-    return entry.first.site == site && !entry.second.is_rescue && entry.second.has_had(id);
+    const auto& [name, log] = entry;
+    return name.site == site && !log.is_rescue && (site == "A" ? log.has_had(id) : !log.find(id).empty());
   });
 }
 

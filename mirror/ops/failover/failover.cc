@@ -176,6 +176,13 @@ class Failover {
     result_.groups = groups.moves;
     result_.warnings = groups.warnings;
     if (!options_.force) return;
+    std::vector<std::string> cut_short;
+    for (const LinkSnapshot& link : snapshot.links) {
+      if (link.offsets.target_lost_from) cut_short.push_back(to_string(link.ends.target));
+    }
+    if (!cut_short.empty())
+      result_.warnings.push_back(
+          fmt::format("{} has lost the last copies in {}", flow.target_alias, report::some_of(cut_short)));
     if (const std::int64_t uncopied = count_seen_uncopied(flow_.state(), snapshot); uncopied > 0) {
       result_.warnings.push_back(fmt::format("about {} had not been copied when {} was last seen",
                                              report::count_of(uncopied, "record"), flow.source_alias));

@@ -84,8 +84,7 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   LinkProgress& progress = last.progress;
   PartitionOffsets offsets = link.offsets;
   const std::optional<SwitchOffsets> at_switch = out.state().switch_offsets(link.ends.source);
-  const TargetOffset end =
-      at_switch ? std::min(offsets.target_end, at_switch->target_end) : offsets.target_end;
+  TargetOffset end = at_switch ? std::min(offsets.target_end, at_switch->target_end) : offsets.target_end;
   // Under format 1 a late write could move the progress past the target's own records.
   if (progress.position.target > end) {
     const SourceOffset from = progress.map.to_source(end).value_or(progress.position.source);
@@ -98,7 +97,11 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   co_await confirm_divergence(out, link.ends, &progress, offsets);
   std::vector<CopiedLink> copied{{link.ends, offsets, progress}};
   co_await find_divergence(out, copied);
+  co_await check_target_epochs(out, copied);
   throw_if_failed(copied.front().failure);
+  // Applications' records have taken the place of copies that the target has lost since the failover.
+  end = std::min(end, copied.front().offsets.kept_end());
+  forget_lost_copies(progress, end);
   offsets.diverges_at = copied.front().diverges_at;
   const SourceOffset stored = progress.position.source;
   last.end = progress.position.target;

@@ -87,10 +87,10 @@ std::vector<OffsetRange> stayed_behind(const LinkProgress& back) {
       back.position.failover_ranges.empty() ? TargetOffset{0} : back.position.failover_ranges.back().target;
   const LinkPosition& position = back.position;
   const bool has_checked = !position.failover_ranges.empty() && !position.producers.empty();
-  const TargetOffset checked_from = has_checked
-                                        ? std::max({position.failover_ranges.back().target_end,
-                                                    position.producers.front().first, position.others_end})
-                                        : position.target;
+  const TargetOffset checked_from =
+      has_checked ? std::max({position.failover_ranges.back().target_end, position.producers.front().first,
+                              position.others_end, position.orphans_end})
+                  : position.target;
   const auto gap_until = [&](TargetOffset end) {
     // Under exactly-once each commit leaves a gap, which the link has found to be no other writer's.
     const bool is_checked = next >= checked_from && end <= position.checked;

@@ -17,14 +17,21 @@ Translation translate_again(const mm2::Checkpoint& checkpoint, const LinkSnapsho
                          ? now
                          : Translation{checkpoint.downstream, false};
   if (keeps_offsets && !now.exact) best = {TargetOffset{checkpoint.upstream.value}};
-  return best.offset > link.offsets.target_end ? Translation{link.offsets.target_end, false} : best;
+  return best.offset > link.offsets.kept_end() ? Translation{link.offsets.kept_end(), false} : best;
 }
 
 // The checkpoint of a shared partition has regard to the other writers, and this link's map has not.
 Translation translate_shared_again(const mm2::Checkpoint& checkpoint, const LinkSnapshot& link) {
   const bool is_current = checkpoint.restarts == mm2::restarts_of(link.progress->position);
-  return {is_current ? std::min(checkpoint.downstream, link.offsets.target_end) : link.offsets.target_start,
+  return {is_current ? std::min(checkpoint.downstream, link.offsets.kept_end()) : link.offsets.target_start,
           false};
+}
+
+// Whether the committed offset counts copies that the target has lost, and so would skip what takes their
+// place.
+bool is_past_lost_copies(TargetOffset current, OurCommit ours, const PartitionOffsets& offsets) {
+  const bool is_ours = current == ours.offset || current == ours.earlier;
+  return current > (is_ours ? offsets.kept_end() : offsets.target_end);
 }
 
 std::string_view note_on(const GroupMove& move) {
@@ -118,6 +125,8 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
       const LinkSnapshot& link = *entry->second;
       GroupMove& move = moves.emplace_back(
           GroupMove{name.group, link.ends.source, name.partition, {}, current, current, false});
+      move.commits = is_past_lost_copies(current, facts.state.our_commit(name), link.offsets);
+      if (move.commits) move.wanted = link.offsets.kept_end();
       if (checkpoint == nullptr) continue;
       const SourceOffset* shared =
           find_in(facts.state.reports().group_offsets, {name.group, link.ends.source});
@@ -127,7 +136,7 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
       move.from = shared != nullptr ? *shared : checkpoint->upstream;
       move.wanted = wanted;
       move.exact = exact;
-      move.commits = wanted > current;
+      move.commits |= wanted > current;
       move.metadata = checkpoint->metadata;
       move.checkpointed = checkpoint->written;
     }

@@ -45,7 +45,7 @@ std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_
 // the flow that made those.
 std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroups& on_source,
                                          const State& opposite, const TopicTest& is_chosen);
-// From what the target alone knows. These lower no committed offset.
+// From what the target alone knows. These lower a committed offset only where the target has lost records.
 std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoints& checkpoints,
                                         bool keeps_offsets);
 

@@ -1,8 +1,9 @@
 #include "mirror/ops/status/snapshot.h"
 
-#include "mirror/sync/loop_guard.h"
-
 #include <algorithm>
+
+#include "mirror/link/divergence.h"
+#include "mirror/sync/loop_guard.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -71,6 +72,26 @@ LinkSnapshot with_progress(ListedLink listed_links, FlowContext& flow, bool has_
   return link;
 }
 
+// No link will start again before a forced failover, and notice.
+Task<> forget_what_target_lost(FlowContext& flow, FlowSnapshot& snapshot) {
+  std::vector<LinkSnapshot*> running;
+  std::vector<CopiedLink> copied;
+  for (LinkSnapshot& link : snapshot.links) {
+    if (!link.progress || !link.failure.empty() ||
+        flow.topics.promotion(link.ends.source.topic).stage == Promotion::Stage::done)
+      continue;
+    running.push_back(&link);
+    copied.push_back({link.ends, link.offsets, *link.progress});
+  }
+  co_await check_target_epochs(flow, copied);
+  for (std::size_t index = 0; index < running.size(); ++index) {
+    LinkSnapshot& link = *running[index];
+    if (copied[index].failure) link.failure = copied[index].failure->what();
+    const TargetOffset kept_end = copied[index].offsets.kept_end();
+    if (forget_lost_copies(*link.progress, kept_end)) link.offsets.target_lost_from = kept_end;
+  }
+}
+
 }  // namespace
 
 TopicTest data_topics(const FlowContext& flow, NameFilter chosen) {
@@ -134,6 +155,7 @@ Task<FlowSnapshot> take_snapshot(FlowContext& flow, TopicTest is_chosen, Contact
     if (!link.progress && link.failure.empty() && unstarted.contains(link.ends.source))
       link.progress = adopted_progress(flow, link);
   }
+  if (!snapshot.has_source) co_await forget_what_target_lost(flow, snapshot);
   co_return snapshot;
 }
 

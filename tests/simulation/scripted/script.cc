@@ -9,6 +9,7 @@
 #include "console/metrics/metrics.h"
 #include "tests/simulation/commands.h"
 #include "tests/simulation/workload.h"
+#include "tests/unit/support/memory_disk.h"
 
 namespace twinlog::simulation {
 
@@ -23,6 +24,12 @@ Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartitio
   client::CommittedOffsets offsets;
   offsets[partition].offset = offset;
   co_await client::with_retries(client::commit_offsets, cluster, group, offsets);
+}
+
+Task<Offset> committed_offset(client::SiteSettings site, std::string group, TopicPartition partition) {
+  client::Cluster cluster{std::move(site)};
+  client::CommittedOffsets offsets = co_await client::fetch_committed_offsets(cluster, group);
+  co_return offsets[partition].offset;
 }
 
 Script::Script()
@@ -75,6 +82,20 @@ void Script::restore(const std::string& site, Broker::Backup backup) {
   restored.start();
   wait_until("the restored broker", [&] { return restored.is_ready(); });
 }
+
+void Script::cut_on_target(const std::string& path, std::int64_t size) {
+  const Broker::Backup backup = broker("B").back_up();
+  const auto segment = backup->open(path);
+  segment->truncate(size);
+  segment->sync();
+  restore("B", backup);
+}
+
+std::string Script::first_segment_of_copy() const {
+  return fmt::format("/data/{}/00000000000000000000.log", to_string(copy_of(orders).partition));
+}
+
+std::int64_t Script::size_of_copy() { return broker("B").back_up()->open(first_segment_of_copy())->size(); }
 
 void Script::run(Task<> task) {
   Process process{world().application_host};

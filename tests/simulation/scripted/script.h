@@ -16,6 +16,7 @@ using testing::IsEmpty;
 Task<Offset> produce_batch(client::SiteSettings site, TopicPartition partition, records::Batch batch,
                            std::optional<std::string> transactional_id = {});
 Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset);
+Task<Offset> committed_offset(client::SiteSettings site, std::string group, TopicPartition partition);
 
 // One worker that copies `orders` from A to B, each a standalone engine. The model makes its checks as in a
 // seeded run. The delays follow from --gtest_random_seed, and a test must pass with any.
@@ -39,6 +40,12 @@ class Script : public testing::Test {
 
   // Kills the site's broker, and waits until it is back on the backup.
   void restore(const std::string& site, Broker::Backup backup);
+  // B loses the tail of one file, and keeps all others.
+  void cut_on_target(const std::string& path, std::int64_t size);
+  // Each is about the first segment of the copy of `orders`.
+  [[nodiscard]] std::string first_segment_of_copy() const;
+  [[nodiscard]] std::int64_t size_of_copy();
+  void cut_copy_to(std::int64_t size) { cut_on_target(first_segment_of_copy(), size); }
 
   void run(Task<> task);
   template <class T>

@@ -78,8 +78,6 @@ Task<LeaderEpoch> stored_target_epoch(client::SiteSettings site) {
 
 class TargetLosses : public Script {
  protected:
-  [[nodiscard]] std::int64_t size_of_copy() { return broker("B").back_up()->open(first_segment)->size(); }
-
   // Returns when the link's start is stored. Reading that back takes a while longer.
   void start_worker_slowly() {
     Instant stored_on;  // When that connection was made.
@@ -97,20 +95,6 @@ class TargetLosses : public Script {
     wait(seconds{2});
     ASSERT_NE(ids(copy_of(orders)), ids(orders));
   }
-
-  // The state topic keeps all its records.
-  void cut_copy_to(std::int64_t size) { cut_segment(first_segment, size); }
-
-  void cut_segment(const std::string& path, std::int64_t size) {
-    Broker& target = broker("B");
-    const Broker::Backup backup = target.back_up();
-    const auto segment = backup->open(path);
-    segment->truncate(size);
-    segment->sync();
-    restore("B", backup);
-  }
-
-  const std::string first_segment = "/data/A.orders-0/00000000000000000000.log";
 };
 
 TEST_F(TargetLosses, ALossIsNoticedThoughItCameWhileALinkWasStarting) {
@@ -201,7 +185,7 @@ TEST_F(TargetLosses, ALostCommitIsNoticedThoughTheAbortedCopiesAreCleaned) {
   const LogName copy = copy_of(orders);
   wait_until("the cleaner", [&] {
     write(copy, "own", "on B");
-    return read_file(*broker("B").back_up(), first_segment).find("kept") == std::string::npos;
+    return read_file(*broker("B").back_up(), first_segment_of_copy()).find("kept") == std::string::npos;
   });
   start_worker();
   wait_for_missing_copies();
@@ -222,7 +206,7 @@ TEST_F(TargetLosses, ProgressIsStoredThoughTheCoordinatorGivesOutAnEpochAgain) {
   const std::int64_t size = broker("B").back_up()->open(transactions)->size();
   copy_in_one_session(orders);
   run(worker().stop());
-  cut_segment(transactions, size);
+  cut_on_target(transactions, size);
   start_worker();
   append({"A", {"users", 0}}, 5);
   wait_for_copies();

@@ -1,18 +1,11 @@
 // Where groups are put in a topic that is written on both sites.
 
-#include "common/client/groups.h"
 #include "common/protocol/messages/produce.h"
 #include "tests/simulation/scripted/script.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
 namespace {
-
-Task<Offset> offset_of_billing(client::SiteSettings site, TopicPartition partition) {
-  client::Cluster cluster{std::move(site)};
-  client::CommittedOffsets offsets = co_await client::fetch_committed_offsets(cluster, "billing");
-  co_return offsets[partition].offset;
-}
 
 class TwoWayGroups : public Script {
  protected:
@@ -28,7 +21,9 @@ class TwoWayGroups : public Script {
   void commit_on_a(Offset offset) {
     run(commit_offset(world().client_settings("A"), "billing", orders.partition, offset));
   }
-  Offset offset_on_b() { return run(offset_of_billing(world().client_settings("B"), orders.partition)); }
+  Offset offset_on_b() {
+    return run(committed_offset(world().client_settings("B"), "billing", orders.partition));
+  }
 
   // The flow from B keeps its state on A, so this keeps its link from starting.
   std::shared_ptr<void> hold_flow_from_b() {

@@ -1,0 +1,89 @@
+// Switches, and a target that has lost records.
+
+#include "mirror/ops/failover/failover.h"
+#include "tests/simulation/scripted/failback.h"
+
+namespace twinlog::simulation {
+namespace {
+
+Task<mirror::SwitchResult> fail_over_by_force(World& world) {
+  mirror::FlowContext flow{world.loader.load(world.scenario.flows.front(), mirror::Contact::target_only)};
+  const mirror::SwitchOptions options{.force = true};
+  const mirror::Operator who{"ops", "host", false, [](const report::Report&) {}};
+  co_return co_await mirror::fail_over(flow, options, who);
+}
+
+// Three records are copied. So are two more, which a group reads, and which the target is to lose.
+class SwitchAfterTargetLoss : public Failback {
+ protected:
+  void SetUp() override {
+    start();
+    kept_size_ = size_of_copy();
+    for (const char* key : {"fourth", "fifth"}) lost.push_back(write(orders, key, "first"));
+    run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{5}));
+    wait_until("the group's offset", [&] { return offset_on("B") == Offset{5}; });
+  }
+
+  void lose_copies() { cut_copy_to(kept_size_); }
+  void write_three_on_b() {
+    for (const char* key : {"one", "two", "three"}) write(orders_on_b, key, "on B");
+  }
+  Offset offset_on(const std::string& site) {
+    return run(committed_offset(world().client_settings(site), "billing", orders.partition));
+  }
+  void expect_lost_copies_to_be_rescued() {
+    for (const RecordId id : lost) EXPECT_TRUE(is_rescued(world().model, id)) << world().model.describe(id);
+  }
+
+  std::vector<RecordId> lost;
+
+ private:
+  std::int64_t kept_size_ = 0;
+};
+
+TEST_F(SwitchAfterTargetLoss, AForcedFailoverReportsWhatIsLeftAndLowersTheGroup) {
+  worker().kill();
+  lose_copies();
+  const mirror::SwitchResult result = run(fail_over_by_force(world()));
+  EXPECT_EQ(result.promoted.at(0).last_copied.value, 2);
+  EXPECT_EQ(offset_on("B"), Offset{3});
+  write_three_on_b();
+  start_worker();
+  fail_back();
+  expect_lost_copies_to_be_rescued();
+}
+
+TEST_F(SwitchAfterTargetLoss, AForcedFailoverSeesTheLossThoughApplicationsHaveMovedAlready) {
+  worker().kill();
+  lose_copies();
+  write_three_on_b();
+  const mirror::SwitchResult result = run(fail_over_by_force(world()));
+  EXPECT_EQ(result.promoted.at(0).last_copied.value, 2);
+  EXPECT_EQ(offset_on("B"), Offset{3});
+  start_worker();
+  fail_back();
+  expect_lost_copies_to_be_rescued();
+}
+
+TEST_F(SwitchAfterTargetLoss, AFailbackReturnsWhatTookThePlaceOfCopiesLostAfterTheFailover) {
+  command(Operation::failover);
+  lose_copies();
+  write_three_on_b();
+  fail_back();
+  expect_lost_copies_to_be_rescued();
+}
+
+TEST_F(SwitchAfterTargetLoss, AFailbackRescuesCopiesLostAfterTheReversal) {
+  command(Operation::failover);
+  command(Operation::reverse);
+  lost.push_back(write(orders_on_b, "early", "on B"));
+  wait(seconds{5});
+  lose_copies();
+  write_three_on_b();
+  wait(seconds{10});
+  fail_back();
+  expect_lost_copies_to_be_rescued();
+}
+
+}  // namespace
+}  // namespace twinlog::simulation
