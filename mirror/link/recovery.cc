@@ -83,9 +83,11 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
   // All that landed was fetched under the epoch that the link started in.
   const bool knows_epoch_end =
       offsets.source_epoch_end.known() && progress.last_epoch() == position.started_under;
-  const std::int64_t left_in_epoch = offsets.source_epoch_end - position.source;
+  const SourceOffset from = position.source;
+  const std::int64_t left_in_epoch = offsets.source_epoch_end - from;
   TailReport tail = co_await match_tail(flow, link, offsets, progress, false);
-  const bool ends_matched = tail.unmatched == 0 && position.source >= offsets.source_epoch_end;
+  const bool ends_matched = tail.unmatched == 0 && position.source >= offsets.source_epoch_end &&
+                            (tail.landed == 0 || position.source > from);
   const bool is_unexplained = position.selection == Selection::unstable
                                   ? knows_epoch_end && !ends_matched && tail.landed >= left_in_epoch
                                   : tail.unmatched > 0;

@@ -261,6 +261,9 @@ class StartPlanner {
     } else if (position().source < offsets_.source_start) {
       warn(fmt::format("offsets {}-{} are lost: the source deleted them before they were copied",
                        position().source.value, offsets_.source_start.value - 1));
+      // A write from before its last start may have landed since, which the next sequence would have shown.
+      if (position().producer.id.known() && offsets_.target_end > position().target)
+        position().resolved = false;
       // Some may have been copied and not recorded. A group among them must not pass those copies.
       if (!position().resolved && offsets_.target_end > position().target)
         progress().map.append({{position().source, position().target, 0}, true});

@@ -29,7 +29,9 @@ Task<> inject_faults(World& world) {
   if (!world.gateways.empty())
     std::ranges::copy_if(gateway_faults(), std::back_inserter(kinds),
                          [](Fault) { return dice().percent(60); });
-  for (const auto& [site, loss] : world.scenario.losses) kinds.insert(kinds.end(), 2, fault_for(loss));
+  for (const auto& [site, loss] : world.scenario.losses) {
+    if (loss != Loss::tail) kinds.insert(kinds.end(), 2, fault_for(loss));
+  }
   std::vector<Task<>> strands;
   for (int count = dice().between(1, 3); count > 0; --count)
     strands.push_back(inject_one_after_another(world, kinds));

@@ -70,6 +70,9 @@ Scenario choose_scenario(Random& random, bool beyond) {
   const bool may_lose_source = scenario.has_switches && is_plain && !scenario.has_brief_topic &&
                                !scenario.has_takeover && scenario.sites.front().brokers == 1;
   if (may_lose_source && random.percent(beyond ? 100 : 35)) scenario.losses.emplace("A", Loss::power);
+  if (beyond && scenario.has_switches && is_plain && !scenario.has_brief_topic && !scenario.has_takeover &&
+      scenario.sites.back().brokers == 1)
+    scenario.losses = {{"B", Loss::tail}};
   return scenario;
 }
 
@@ -95,7 +98,7 @@ std::string describe(const Scenario& scenario) {
     if (holds) text += fmt::format(", {}", words);
   }
   if (scenario.gateways > 0) text += fmt::format(", gateways x{}", scenario.gateways);
-  constexpr std::array losses{"deletes records", "loses power", "is restored"};
+  constexpr std::array losses{"deletes records", "loses power", "is restored", "loses a tail"};
   for (const auto& [site, loss] : scenario.losses)
     text += fmt::format(", {} {}", site, losses.at(static_cast<std::size_t>(loss)));
   return text + (scenario.has_switches ? ", switches" : "");

@@ -13,8 +13,9 @@
 namespace twinlog::simulation {
 
 enum class Layout : std::uint8_t { one_way, fan_in, two_way };
-// Of records, by a site: to retention, with the unsynced tails of its logs, or by a restore from a backup.
-enum class Loss : std::uint8_t { retention, power, restore };
+// Of records, by a site: to retention, with the unsynced tails of its logs, by a restore from a backup, or
+// with the tail of one partition, as in an unclean election.
+enum class Loss : std::uint8_t { retention, power, restore, tail };
 enum class Cleanup : std::uint8_t { keep, compact, expire };
 
 struct TopicPlan {

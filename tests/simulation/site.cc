@@ -26,6 +26,10 @@ void copy_directory(engine::Disk& from, engine::Disk& to, const engine::Path& di
 
 }  // namespace
 
+std::string first_segment(const TopicPartition& partition) {
+  return fmt::format("/data/{}/00000000000000000000.log", to_string(partition));
+}
+
 struct Broker::Running {
   Running(Host& host, engine::Disk& disk) : process(host), node(process.loop(), disk) {}
   ~Running() { process.kill(); }
@@ -67,6 +71,17 @@ Task<> Broker::stop() {
 void Broker::lose_unsynced_data() {
   ++data_losses_;
   dice().percent(50) ? disk_->lose_power() : disk_->lose_power_partly(dice().bits());
+}
+
+void Broker::truncate(const std::string& file, std::int64_t size) {
+  const Backup backup = back_up();
+  backup->open(file)->truncate(size);
+  backup->open(file)->sync();
+  restore(backup);
+}
+
+std::int64_t Broker::size_of(const std::string& file) const {
+  return disk_->exists(file) ? disk_->open(file)->size() : 0;
 }
 
 Broker::Backup Broker::back_up() const {

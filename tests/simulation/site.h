@@ -13,6 +13,9 @@ class Partitions;
 
 namespace twinlog::simulation {
 
+// The file that holds a partition's first records.
+std::string first_segment(const TopicPartition& partition);
+
 // A host with a disk, on which the engine runs.
 class Broker {
  public:
@@ -27,10 +30,12 @@ class Broker {
   void kill();
   // Hands over what it leads, and closes its logs.
   Task<> stop();
-  // These two lose records.
+  // These three lose records. It must not be running.
   void lose_unsynced_data();
+  void truncate(const std::string& file, std::int64_t size);
   void restore(Backup backup);
   [[nodiscard]] Backup back_up() const;
+  [[nodiscard]] std::int64_t size_of(const std::string& file) const;
 
   // Null unless it serves clients.
   [[nodiscard]] engine::Partitions* partitions() const;

@@ -9,6 +9,7 @@
 #include "tests/simulation/switch_checks.h"
 #include "tests/simulation/switch_commands.h"
 #include "tests/simulation/table_checks.h"
+#include "tests/simulation/target_loss.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
@@ -259,6 +260,8 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
       co_await fail_over_from_lost_source(world);
       continue;
     }
+
+    if (world.scenario.allows("B", Loss::tail) && dice().percent(40)) co_await lose_tail_on_target(world);
 
     std::optional<Applications> forgotten;
     if (const auto chosen = choose_forgotten_producer(world))

@@ -9,7 +9,6 @@
 #include "console/metrics/metrics.h"
 #include "tests/simulation/commands.h"
 #include "tests/simulation/workload.h"
-#include "tests/unit/support/memory_disk.h"
 
 namespace twinlog::simulation {
 
@@ -84,18 +83,12 @@ void Script::restore(const std::string& site, Broker::Backup backup) {
 }
 
 void Script::cut_on_target(const std::string& path, std::int64_t size) {
-  const Broker::Backup backup = broker("B").back_up();
-  const auto segment = backup->open(path);
-  segment->truncate(size);
-  segment->sync();
-  restore("B", backup);
+  Broker& target = broker("B");
+  target.kill();
+  target.truncate(path, size);
+  target.start();
+  wait_until("the target", [&] { return target.is_ready(); });
 }
-
-std::string Script::first_segment_of_copy() const {
-  return fmt::format("/data/{}/00000000000000000000.log", to_string(copy_of(orders).partition));
-}
-
-std::int64_t Script::size_of_copy() { return broker("B").back_up()->open(first_segment_of_copy())->size(); }
 
 void Script::run(Task<> task) {
   Process process{world().application_host};

@@ -43,8 +43,8 @@ class Script : public testing::Test {
   // B loses the tail of one file, and keeps all others.
   void cut_on_target(const std::string& path, std::int64_t size);
   // Each is about the first segment of the copy of `orders`.
-  [[nodiscard]] std::string first_segment_of_copy() const;
-  [[nodiscard]] std::int64_t size_of_copy();
+  [[nodiscard]] std::string first_segment_of_copy() const { return first_segment(copy_of(orders).partition); }
+  [[nodiscard]] std::int64_t size_of_copy() { return broker("B").size_of(first_segment_of_copy()); }
   void cut_copy_to(std::int64_t size) { cut_on_target(first_segment_of_copy(), size); }
 
   void run(Task<> task);

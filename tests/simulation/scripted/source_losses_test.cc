@@ -10,7 +10,7 @@ namespace {
 class SourceLosses : public Script {
  protected:
   // The source is restored to before five records whose copies are not recorded, and gets eight others.
-  void expect_status_to_see_lost_originals(const Broker::Backup& backup) {
+  void lose_originals_of_unrecorded_copies(const Broker::Backup& backup) {
     const auto tap = world().network.add_tap([&](Message& message) {
       if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
         message.delay = for_ever;
@@ -20,9 +20,18 @@ class SourceLosses : public Script {
     worker().host.is_frozen = true;
     restore("A", backup);
     append(orders, 8);
-    const mirror::FlowStatus now = status();
-    EXPECT_EQ(now.lag(), 8);
-    EXPECT_EQ(std::ranges::count(now.risks, "source lost records", &mirror::Risk::kind), 1);
+  }
+
+  bool does_status_name_a_loss() {
+    return std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind) == 1;
+  }
+
+  // Only new segments make the cleaner run.
+  void wait_for_cleaning_of(RecordId id) {
+    wait_until("the cleaner", [&] {
+      append(orders, 1);
+      return !world().model.logs.at(orders).find(id).front()->is_present;
+    });
   }
 };
 
@@ -58,13 +67,18 @@ TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrec
   const Broker::Backup backup = source.back_up();
   source.start();
   wait(seconds{5});
-  expect_status_to_see_lost_originals(backup);
+  lose_originals_of_unrecorded_copies(backup);
+  EXPECT_EQ(status().lag(), 8);
+  EXPECT_TRUE(does_status_name_a_loss());
 }
 
 TEST_F(SourceLosses, StatusDoesNotTakeLostOriginalsForTheCleanersWork) {
   scenario.topics.front().cleanup = Cleanup::compact;
   start_copying();
-  expect_status_to_see_lost_originals(broker("A").back_up());
+  lose_originals_of_unrecorded_copies(broker("A").back_up());
+  EXPECT_TRUE(does_status_name_a_loss());
+  wait_for_cleaning_of(world().model.next_id() - 1);
+  EXPECT_TRUE(does_status_name_a_loss());
 }
 
 TEST_F(SourceLosses, ALossOfWhatLatestLeftBehindIsNoticedThoughNothingWasCopied) {

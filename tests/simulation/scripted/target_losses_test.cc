@@ -1,6 +1,5 @@
 // Telling whether the target has lost copies.
 
-#include "common/client/offsets.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/list_offsets.h"
 #include "common/protocol/messages/produce.h"
@@ -45,21 +44,29 @@ Task<bool> finds_restore_in_same_epoch(client::SiteSettings site, Broker& broker
   co_return failure && failure->is(ErrorKind::state_lost);
 }
 
-// Whether a store writes to its topic after that was cut short, and before it has read it again.
-Task<bool> writes_after_restore(client::SiteSettings site, Broker& broker, Broker::Backup backup) {
-  client::Cluster cluster{std::move(site)};
-  mirror::StateStore store{cluster, "A"};
-  co_await store.load();
+Task<> restore_and_reconnect(Broker& broker, Broker::Backup backup, std::shared_ptr<void> block) {
+  co_await io::sleep_for(seconds{1});
   broker.kill();
   broker.restore(std::move(backup));
   broker.start();
   co_await io::sleep_for(seconds{1});
-  const Offset end = co_await client::list_offset(cluster, store.partition(), protocol::latest_timestamp);
-  store.journal().note(mirror::state_record::reversed(false));
-  co_await io::error_of(store.store_notes());
-  const Offset end_after =
-      co_await client::list_offset(cluster, store.partition(), protocol::latest_timestamp);
-  co_return end_after != end;
+  block.reset();
+}
+
+// Whether a write lands that began while B was out of reach, and was then restored.
+Task<bool> writes_after_restore(World& world, Broker::Backup backup) {
+  Broker& broker = world.site("B").brokers.front();
+  client::Cluster cluster{world.client_settings("B")};
+  mirror::StateStore store{cluster, "A"};
+  co_await store.load();
+  io::Scope restoring;
+  restoring.spawn(restore_and_reconnect(broker, std::move(backup),
+                                        world.network.block(world.application_host, broker.host)));
+  store.journal().note(mirror::state_record::reversed(true));
+  for (int tries = 0; tries < 2; ++tries) co_await io::error_of(store.store_notes());
+  mirror::StateStore fresh{cluster, "A"};
+  co_await fresh.load();
+  co_return fresh.state().commands().is_reversed;
 }
 
 Task<bool> is_progress_current(World& world) {
@@ -203,7 +210,7 @@ TEST_F(TargetLosses, ProgressIsStoredThoughTheCoordinatorGivesOutAnEpochAgain) {
     wait_for_copies();
     wait(seconds{3});
   };
-  const std::int64_t size = broker("B").back_up()->open(transactions)->size();
+  const std::int64_t size = broker("B").size_of(transactions);
   copy_in_one_session(orders);
   run(worker().stop());
   cut_on_target(transactions, size);
@@ -234,7 +241,7 @@ TEST_F(TargetLosses, NothingThatWasDecidedBeforeARestoreIsStoredAfterIt) {
   append(orders, 5);
   wait_for_copies();
   run(worker().stop());
-  EXPECT_FALSE(run(writes_after_restore(world().client_settings("B"), broker("B"), backup)));
+  EXPECT_FALSE(run(writes_after_restore(world(), backup)));
 }
 
 TEST_F(TargetLosses, GroupsAreNotSyncedByAMapWhoseCopiesAreLost) {

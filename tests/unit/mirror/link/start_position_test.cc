@@ -56,6 +56,14 @@ TEST_F(Place, NoGroupPassesUnrecordedCopiesWhoseOriginalsHaveExpired) {
   EXPECT_EQ(next.translate(SourceOffset{150}).offset, TargetOffset{120});
 }
 
+TEST_F(Place, AWriteThatLandedAfterACleanStopIsLookedForOnceItsOriginalsHaveExpired) {
+  progress.position.producer = {ProducerId{7}, ProducerEpoch{0}, Sequence{100}};
+  offsets.source_start = SourceOffset{150};
+  EXPECT_TRUE(placed().progress.position.resolved);
+  offsets.target_end = TargetOffset{120};
+  EXPECT_FALSE(placed().progress.position.resolved);
+}
+
 TEST_F(Place, ANewLinkFollowsAutoOffsetReset) {
   stored = {};
   offsets.source_start = SourceOffset{20};
