@@ -56,12 +56,13 @@ struct Probe {
     return is_same ? Likeness::same : Likeness::different;
   }
 
-  // Whether another producer's record lies where the link's copy was, so that it is the target that has lost.
+  // Whether a marker or another producer's record lies where the link's copy was, so that it is the target
+  // that has lost.
   [[nodiscard]] bool has_lost_copy() const {
     const std::vector<FailoverRange>& failover_ranges = link->progress.position.failover_ranges;
+    const bool is_by_link = failover_ranges.empty() || pair.target >= failover_ranges.back().target_end;
     return copy && likeness() != Likeness::same &&
-           (failover_ranges.empty() || pair.target >= failover_ranges.back().target_end) &&
-           link->progress.wrote(copy->header) == Authorship::no;
+           (copy->is_marker || (is_by_link && link->progress.wrote(copy->header) == Authorship::no));
   }
 
   // The cleaner has removed what lay there, which may have been another writer's record.

@@ -137,7 +137,8 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
                         RescueMode mode) {
   std::map<TopicPartition, RescueRanges*> by_source;
   for (RescueRanges& each : found) {
-    if (each.name.side == Side::source && each.rescue.records > 0) by_source[each.name.partition] = &each;
+    if (each.name.side == Side::source && !each.was_on_target && each.rescue.records > 0)
+      by_source[each.name.partition] = &each;
   }
   std::vector<CopyAppend> appends;
   for (const LinkSnapshot* link : returned) {

@@ -185,7 +185,8 @@ class Failback {
     note_placements(groups, to_rescue);
     result_.rescues = named_rescues(to_rescue);
     for (auto& [name, rescue] : result_.rescues) {
-      if (options_.rescue == RescueMode::append && name.side == Side::source)
+      if (options_.rescue == RescueMode::append && name.side == Side::source &&
+          name.since == out_.topics.promotion(rescue.topic).time)
         rescue.saved_to = out_.topics.target_topic(rescue.topic);
     }
     result_.groups = groups.moves;
@@ -221,6 +222,8 @@ class Failback {
       RescueRanges found =
           rescue_ranges_on_source(out_, link.ends.target, *link.progress, on_wire(link.offsets.target_start));
       found.rescue.is_compacted = compacted.contains(link.ends.target.topic);
+      if (auto lost = split_off_lost_by_target(out_.state(), *link.progress, found))
+        by_name[lost->name] = *lost;
       by_name[found.name] = found;
     }
     std::vector<RescueRanges> to_rescue;
@@ -229,7 +232,7 @@ class Failback {
     note_readings(groups, to_rescue);
     // A replay reads one topic, so what an earlier try has begun to save there is saved whole.
     const bool has_begun_saving = std::ranges::any_of(to_rescue, [](const RescueRanges& each) {
-      return each.name.side == Side::source &&
+      return each.name.side == Side::source && !each.was_on_target &&
              each.rescue.saved_to == rescued_topic(each.name.partition.topic);
     });
     const RescueMode saving = has_begun_saving ? RescueMode::topic : options_.rescue;
@@ -243,30 +246,31 @@ class Failback {
 
   static void for_each_rescue(const GroupPlan& groups, std::vector<RescueRanges>& to_rescue,
                               const auto& visit) {
-    std::map<TopicPartition, Rescue*> by_source;
+    std::multimap<TopicPartition, RescueRanges*> by_source;
     for (RescueRanges& each : to_rescue) {
-      if (each.name.side == Side::source) by_source[each.name.partition] = &each.rescue;
+      if (each.name.side == Side::source) by_source.emplace(each.name.partition, &each);
     }
     // The reverse flow has also committed for groups that are left out.
     for (const std::vector<GroupMove>* moves : {&groups.moves, &groups.left_out}) {
       for (const GroupMove& move : *moves) {
-        if (Rescue* const* rescue = find_in(by_source, move.target)) visit(move, **rescue);
+        for (auto [entry, end] = by_source.equal_range(move.target); entry != end; ++entry)
+          visit(move, *entry->second);
       }
     }
   }
 
   // An offset that the reverse flow has committed says nothing of what the group has read.
   void note_readings(const GroupPlan& groups, std::vector<RescueRanges>& to_rescue) const {
-    for_each_rescue(groups, to_rescue, [this](const GroupMove& move, Rescue& rescue) {
+    for_each_rescue(groups, to_rescue, [this](const GroupMove& move, RescueRanges& each) {
       const OurCommit ours = back_.state().our_commit({move.group, move.target});
-      if (move.current != ours.offset && move.current != ours.earlier)
-        rescue.note_reading(move.group, on_wire(move.current));
+      if (move.current != ours.offset && move.current != ours.earlier && !each.was_on_target)
+        each.rescue.note_reading(move.group, on_wire(move.current));
     });
   }
 
   static void note_placements(const GroupPlan& groups, std::vector<RescueRanges>& to_rescue) {
-    for_each_rescue(groups, to_rescue, [](const GroupMove& move, Rescue& rescue) {
-      rescue.note_placement(move.group, on_wire(move.result()));
+    for_each_rescue(groups, to_rescue, [](const GroupMove& move, RescueRanges& each) {
+      each.rescue.note_placement(move.group, on_wire(move.result()));
     });
   }
 

@@ -6,6 +6,7 @@
 #include "common/client/share_groups.h"
 #include "common/io/loop.h"
 #include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/failover/rescue.h"
 #include "mirror/ops/failover/restored_groups.h"
 #include "mirror/sync/group_rules.h"
 
@@ -301,7 +302,7 @@ Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& pla
   for (const GroupMove& move : plan.left_out) moves.emplace(move.target, &move);
   return change_open_rescues(
       out.state(), moves, [&out](const RescueName& name, Rescue& rescue, const GroupMove& move) {
-        const bool is_earlier = name.since != out.topics.promotion(rescue.topic).time;
+        const bool is_earlier = !is_of_failover(name, out.topics.promotion(rescue.topic).time);
         if (!is_earlier || std::ranges::count(rescue.groups, move.group, &GroupReading::group) > 0)
           return false;
         rescue.note_placement(move.group, on_wire(move.result()));

@@ -3,7 +3,7 @@
 #include "common/base/require.h"
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
-#include "mirror/link/divergence.h"
+#include "mirror/link/last_transaction.h"
 #include "mirror/ops/failover/reversed_progress.h"
 
 namespace twinlog::mirror {
@@ -98,6 +98,7 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   std::vector<CopiedLink> copied{{link.ends, offsets, progress}};
   co_await find_divergence(out, copied);
   co_await check_target_epochs(out, copied);
+  co_await check_last_transactions(out, copied);
   throw_if_failed(copied.front().failure);
   // Applications' records have taken the place of copies that the target has lost since the failover.
   end = std::min(end, copied.front().offsets.kept_end());

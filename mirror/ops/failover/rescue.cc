@@ -14,6 +14,9 @@
 namespace twinlog::mirror {
 namespace {
 
+// A rescue and its records are known by the time of their failover.
+constexpr Duration second_rescue_shift{1};
+
 Task<> read_records_to_rescue(FlowContext& out, const RescueRanges& to_rescue, RecordEditor editor,
                               Offset from, RecordVisitor visit) {
   constexpr std::int32_t fetch_bytes = 256 << 10;
@@ -132,6 +135,36 @@ RescueRanges rescue_ranges_on_source(const FlowContext& out, const TopicPartitio
   return found;
 }
 
+std::optional<RescueRanges> split_off_lost_by_target(const State& state, const LinkProgress& back,
+                                                     RescueRanges& found) {
+  const LinkPosition& position = back.position;
+  if (!position.orphans_end.known() || position.failover_ranges.empty() || found.rescue.is_compacted)
+    return std::nullopt;
+  RescueName name = found.name;
+  name.since += second_rescue_shift;
+  RescueRanges lost = rescue_ranges_in(state, std::move(name), found.rescue.topic);
+  lost.was_on_target = true;
+  const Offset first_counted = found.rescue.records > 0 ? found.rescue.first : Offset{0};
+  const Offset first_returned = on_wire(position.failover_ranges.back().target_end);
+  for (const auto& [first, end] : found.ranges) {
+    if (first < std::min(first_counted, first_returned))
+      lost.ranges.push_back({first, std::min({end, first_counted, first_returned})});
+    if (end > first_returned) lost.ranges.push_back({std::max(first, first_returned), end});
+  }
+  const auto has_come_back = [back, first_returned](const records::BatchHeader& header) {
+    return header.base_offset >= first_returned && back.wrote(header) == Authorship::yes;
+  };
+  found.counts = std::not_fn(has_come_back);
+  lost.counts = [=](const records::BatchHeader& header) {
+    return header.base_offset < first_returned || has_come_back(header);
+  };
+  return lost;
+}
+
+bool is_of_failover(const RescueName& name, Timestamp failover) {
+  return name.since == failover || name.since == failover + second_rescue_shift;
+}
+
 Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std::string> topics) {
   const std::vector<std::string> names{topics.begin(), topics.end()};
   const auto described = co_await client::describe_configs(site, names);
@@ -203,7 +236,7 @@ Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueR
   FlowContext& out = flows.out;
   std::vector<RescueRanges*> unsaved;
   for (RescueRanges& each : found) {
-    if (mode == RescueMode::append && each.name.side == Side::source) continue;
+    if (mode == RescueMode::append && each.name.side == Side::source && !each.was_on_target) continue;
     if (each.rescue.records > 0 && each.rescue.saved_end <= each.rescue.last) unsaved.push_back(&each);
   }
   if (unsaved.empty()) co_return;

@@ -13,6 +13,12 @@ namespace twinlog::mirror {
 // partition's.
 RescueRanges rescue_ranges_on_source(const FlowContext& out, const TopicPartition& source,
                                      const LinkProgress& back, Offset log_start);
+// A rescue goes on only towards higher offsets. So if the flow's target has lost records since the reversal,
+// this takes those from `found` that it may have passed, and returns them as a rescue of their own.
+std::optional<RescueRanges> split_off_lost_by_target(const State& state, const LinkProgress& back,
+                                                     RescueRanges& found);
+// Whether it is one of the two rescues that a failover at that time can have.
+bool is_of_failover(const RescueName& name, Timestamp failover);
 Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std::string> topics);
 
 // The records as the flow would have copied them, with headers that name their site, topic and partition.

@@ -241,6 +241,7 @@ class ReversePlanner {
             .emplace_back(rescue_ranges_on_source(out_, source, back, on_wire(link.offsets.source_start)))
             .rescue;
     rescue.is_compacted = compacted_.contains(source.topic);
+    split_off_lost_by_target(out_.state(), back, plan_.to_rescue.back());  // The failback rescues those.
     if (plan_.to_rescue.back().ranges.empty()) return rescue;
     for (const auto& [group, offsets] : groups_.positions) {
       const client::CommittedOffset* committed = find_in(offsets, source);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "mirror/link/divergence.h"
+#include "mirror/link/last_transaction.h"
 #include "mirror/sync/loop_guard.h"
 
 namespace twinlog::mirror {
@@ -77,16 +77,22 @@ Task<> forget_what_target_lost(FlowContext& flow, FlowSnapshot& snapshot) {
   std::vector<LinkSnapshot*> running;
   std::vector<CopiedLink> copied;
   for (LinkSnapshot& link : snapshot.links) {
-    if (!link.progress || !link.failure.empty() ||
-        flow.topics.promotion(link.ends.source.topic).stage == Promotion::Stage::done)
-      continue;
+    if (!link.progress || !link.failure.empty()) continue;
+    const LinkPosition& position = link.progress->position;
+    const bool is_steady = position.target_epoch == link.offsets.target_leader_epoch &&
+                           position.target <= link.offsets.target_end;
+    if (is_steady || flow.topics.promotion(link.ends.source.topic).stage == Promotion::Stage::done) continue;
     running.push_back(&link);
     copied.push_back({link.ends, link.offsets, *link.progress});
   }
   co_await check_target_epochs(flow, copied);
   for (std::size_t index = 0; index < running.size(); ++index) {
+    if (copied[index].failure) running[index]->failure = copied[index].failure->what();
+  }
+  // An open transaction must not hold up a forced failover. The failback looks again.
+  co_await check_last_transactions(flow, copied);
+  for (std::size_t index = 0; index < running.size(); ++index) {
     LinkSnapshot& link = *running[index];
-    if (copied[index].failure) link.failure = copied[index].failure->what();
     const TargetOffset kept_end = copied[index].offsets.kept_end();
     if (forget_lost_copies(*link.progress, kept_end)) link.offsets.target_lost_from = kept_end;
   }

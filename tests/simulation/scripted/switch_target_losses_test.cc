@@ -21,7 +21,7 @@ class SwitchAfterTargetLoss : public Failback {
     kept_size_ = size_of_copy();
     for (const char* key : {"fourth", "fifth"}) lost.push_back(write(orders, key, "first"));
     run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{5}));
-    wait_until("the group's offset", [&] { return offset_on("B") == Offset{5}; });
+    wait_until("the group's offset", [&] { return offset_on("B") >= Offset{5}; });
   }
 
   void lose_copies() { cut_copy_to(kept_size_); }
@@ -83,6 +83,50 @@ TEST_F(SwitchAfterTargetLoss, AFailbackRescuesCopiesLostAfterTheReversal) {
   wait(seconds{10});
   fail_back();
   expect_lost_copies_to_be_rescued();
+}
+
+TEST_F(SwitchAfterTargetLoss, AFailbackRescuesLostCopiesFromBeforeWhatTheReversalRescued) {
+  worker().kill();
+  lost.push_back(write(orders, "uncopied", "on A"));
+  force_failover();
+  start_worker();
+  command(Operation::reverse);
+  lost.push_back(write(orders_on_b, "early", "on B"));
+  wait(seconds{5});
+  lose_copies();
+  write_three_on_b();
+  wait(seconds{10});
+  fail_back();
+  expect_lost_copies_to_be_rescued();
+  command(Operation::replay);
+  for (const RecordId id : lost) EXPECT_TRUE(is_replayed(world().model, id));
+}
+
+class SwitchAfterLostCommit : public SwitchAfterTargetLoss {
+ protected:
+  SwitchAfterLostCommit() { scenario.is_exactly_once = true; }
+};
+
+TEST_F(SwitchAfterLostCommit, AFailbackRescuesTheAbortedCopies) {
+  worker().kill();
+  cut_copy_to(size_of_copy() - 1);
+  force_failover();
+  wait(seconds{15});
+  start_worker();
+  fail_back();
+  EXPECT_TRUE(is_rescued(world().model, lost.back()));
+}
+
+TEST_F(SwitchAfterLostCommit, AnAbortMarkerInACopysPlaceIsNoLossOnTheSource) {
+  const std::int64_t size = size_of_copy();
+  for (const char* key : {"sixth", "seventh"}) write(orders, key, "first");
+  wait(seconds{5});
+  worker().kill();
+  cut_copy_to(size + ((size_of_copy() - size) / 2));
+  wait(seconds{15});
+  start_worker();
+  wait_for_missing_copies();
+  EXPECT_FALSE(has_logged({"the source has lost"}));
 }
 
 }  // namespace
