@@ -277,13 +277,13 @@ void CopiedLink::note_failure(const Error& of_read) {
     failure = of_read;
 }
 
-Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
+Task<> find_newer_records(client::Cluster& source_site, std::vector<CopiedLink>& links) {
   std::map<TopicPartition, Timestamp> times;
   for (const CopiedLink& link : links) {
     const Timestamp newest = link.progress.position.read.max_timestamp;
     if (newest > no_timestamp && newest < Timestamp::max()) times[link.ends.source] = newest + Duration{1};
   }
-  const client::ListedOffsets listed = co_await client::list_offsets_at(flow.source, std::move(times));
+  const client::ListedOffsets listed = co_await client::list_offsets_at(source_site, std::move(times));
   std::map<TopicPartition, Offset> newer_offsets;
   std::map<TopicPartition, CopiedLink*> doubted;
   for (CopiedLink& link : links) {
@@ -306,7 +306,7 @@ Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links) {
         batch.header().max_timestamp > position.read.max_timestamp)
       link.diverges_at = link.offsets.source_end = SourceOffset{newer_offsets.at(source).value};
   };
-  const auto failures = co_await client::visit_first_batches(flow.source, newer_offsets, confirm);
+  const auto failures = co_await client::visit_first_batches(source_site, newer_offsets, confirm);
   for (const auto& [source, failure] : failures) doubted.at(source)->note_failure(failure);
 }
 
@@ -329,7 +329,7 @@ Task<TargetOffset> find_end_of_equal_copies(FlowContext& flow, CopiedLink& link)
 
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   constexpr std::size_t at_once = 4;
-  co_await find_newer_records(flow, links);
+  co_await find_newer_records(flow.source, links);
   std::vector<Probe> probes;
   for (CopiedLink& link : links) {
     if (const auto pair = last_comparable(link)) probes.push_back({&link, *pair});

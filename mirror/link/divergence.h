@@ -21,7 +21,7 @@ struct CopiedLink {
 
 // Finds a record before each link's position that is newer than all it has read, and so was written since.
 // `offsets.source_end` is then cut to that. It costs one ListOffsets request for each broker.
-Task<> find_newer_records(FlowContext& flow, std::vector<CopiedLink>& links);
+Task<> find_newer_records(client::Cluster& source_site, std::vector<CopiedLink>& links);
 
 // Sets `offsets.target_lost_from` where the target's leader epochs show a loss. It needs no source.
 Task<> check_target_epochs(FlowContext& flow, std::vector<CopiedLink>& links);

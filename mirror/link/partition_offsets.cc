@@ -48,7 +48,7 @@ Task<> find_unnoticed_losses(FlowContext& flow, std::vector<ListedLink>& links) 
     (is_steady ? steady : changed).push_back({link.ends, link.offsets, *progress});
     by_source[link.ends.source] = &link;
   }
-  co_await find_newer_records(flow, steady);
+  co_await find_newer_records(flow.source, steady);
   co_await find_divergence(flow, changed);
   co_await check_last_transactions(flow, changed);
   std::ranges::move(changed, std::back_inserter(steady));

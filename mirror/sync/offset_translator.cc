@@ -1,6 +1,7 @@
 #include "mirror/sync/offset_translator.h"
 
 #include "common/client/offsets.h"
+#include "mirror/link/divergence.h"
 #include "mirror/link/echo_filter.h"
 #include "mirror/sync/group_rules.h"
 #include "mirror/sync/shared_offsets.h"
@@ -83,6 +84,18 @@ Task<> OffsetTranslator::forget_lost_opposite_originals(client::Cluster& target_
                                   ? SourceOffset{0}
                                   : progress.divergence(listed->epoch, SourceOffset{listed->offset.value});
     if (kept < progress.position.source) progress.rewind(kept, progress.position.target);
+  }
+  // A restored site may repeat its epochs. A newer record shows that, but not where the loss began.
+  std::vector<CopiedLink> opposites;
+  for (const auto& [source, shared] : shared_) {
+    if (const std::optional<OtherLink>& opposite = shared.partition.opposite)
+      opposites.push_back({{opposite->source, source}, {}, {opposite->progress.position}});
+  }
+  co_await find_newer_records(target_site, opposites);
+  for (const CopiedLink& link : opposites) {
+    std::optional<OtherLink>& opposite = shared_.at(link.ends.target).partition.opposite;
+    if (opposite && (link.diverges_at || link.failure))
+      opposite->progress.rewind(SourceOffset{0}, link.progress.position.target);
   }
 }
 

@@ -55,24 +55,40 @@ TEST_F(TwoWayGroups, AGroupIsNotHeldBackByAnOffsetThatTheMirrorGaveIt) {
   wait_until("the group to follow", [&] { return offset_on_b() == Offset{5}; });
 }
 
-TEST_F(TwoWayGroups, ReadingTheCopiesOfLostRecordsDoesNotPassThoseInTheirPlace) {
-  start_both_sites();
-  start_worker();
-  append(on_b, 2);
-  wait_for_copies();
-  wait(seconds{5});
-  const Broker::Backup backup = broker("B").back_up();
-  append(on_b, 3);
-  wait_for_copies();
-  run(worker().stop());
+class TwoWayGroupsAfterRestore : public TwoWayGroups {
+ protected:
+  TwoWayGroupsAfterRestore() {
+    start_both_sites();
+    start_worker();
+    append(on_b, 2);
+    wait_for_copies();
+    wait(seconds{5});
+  }
 
-  restore("B", backup);
-  append(on_b, 3);
-  commit_on_a(Offset{5});
-  const auto hold = hold_flow_from_b();
-  start_worker();
-  wait(seconds{20});
-  EXPECT_EQ(offset_on_b(), Offset{2});
+  // The group reads on A the copies of three records that B then loses, and replaces.
+  Offset offset_on_b_after_restoring(const Broker::Backup& backup) {
+    append(on_b, 3);
+    wait_until("the copies", [&] { return ids(orders).size() == 5; });
+    wait(seconds{5});
+    run(worker().stop());
+    restore("B", backup);
+    append(on_b, 3);
+    commit_on_a(Offset{5});
+    const auto hold = hold_flow_from_b();
+    start_worker();
+    wait(seconds{20});
+    return offset_on_b();
+  }
+};
+
+TEST_F(TwoWayGroupsAfterRestore, ReadingTheCopiesOfLostRecordsDoesNotPassThoseInTheirPlace) {
+  EXPECT_EQ(offset_on_b_after_restoring(broker("B").back_up()), Offset{2});
+}
+
+TEST_F(TwoWayGroupsAfterRestore, NorDoesItIfTheLeaderEpochIsRepeated) {
+  const Broker::Backup backup = broker("B").back_up();
+  restore("B", broker("B").back_up());
+  EXPECT_EQ(offset_on_b_after_restoring(backup), Offset{0});
 }
 
 }  // namespace
