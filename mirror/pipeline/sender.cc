@@ -32,6 +32,14 @@ Name target_of(const BatchLinkPointer& link) {
   return {link->assignment.target.topic, link->assignment.target.partition};
 }
 
+// How many requests may be in flight, if one at `depth` has waited this long beyond the round trip. A longer
+// queue at the broker gains nothing, holds up commits, and can outlast the login's session.
+std::size_t timely_depth(std::size_t depth, Duration waited) {
+  constexpr Duration longest_wait{500};
+  constexpr std::size_t least = 5;
+  return std::max(least, static_cast<std::size_t>(longest_wait * depth / std::max(waited, Duration{1})));
+}
+
 }  // namespace
 
 Sender::Sender(PipelineContext& context, BrokerId broker, BatchLinkOwner& owner)
@@ -64,12 +72,14 @@ bool Sender::clears(BatchLink& link, Instant now) {
 // This connection's own responses may all have waited in a queue.
 bool Sender::is_near() const { return context_->target.round_trip(broker_) < distant_round_trip; }
 
+bool Sender::has_room() const {
+  const std::size_t most = is_near() ? most_in_flight_near : most_in_flight;
+  return in_flight_.size() < std::min(most, timely_depth_.value_or(most));
+}
+
 void Sender::flush() {
   if (queue_.empty()) return;
-  while (connection_ && connection_->is_open() && !queue_.empty() &&
-         in_flight_.size() < (is_near() ? most_in_flight_near : most_in_flight)) {
-    send_one_request();
-  }
+  while (connection_ && connection_->is_open() && !queue_.empty() && has_room()) send_one_request();
   work_.notify();
 }
 
@@ -116,13 +126,14 @@ void Sender::send_one_request() {
   for (auto& [name, choice] : chosen) {
     client::entry_for(request.topic_data, choice.first->assignment.target.topic)
         .partition_data.push_back({name.second, {std::move(choice.second)}});
+    choice.first->assignment.connect_by = {};
     links.push_back(std::move(choice.first));
   }
   // On a long line every response counts at once, since the memory that it frees limits the rate.
   const client::CallOptions options{
       .highest = client::last_produce_in_fixed_epoch,
       .min_response_size = is_near() ? links.size() * min_partition_response : 0};
-  in_flight_.push_back({connection_->send(request, options), std::move(links), bytes});
+  in_flight_.push_back({connection_->send(request, options), std::move(links), bytes, in_flight_.size() + 1});
 }
 
 Task<> Sender::run() {
@@ -173,7 +184,10 @@ Task<> Sender::receive_oldest() {
                        .reason = "the target left a partition out of its response"};
   try {
     response = co_await connection_->receive(in_flight_.front().ticket);
-    owner_->request_limit().note_response(in_flight_.front().bytes);
+    const InFlight& oldest = in_flight_.front();
+    owner_->request_limit().note_response(oldest.bytes);
+    const auto time = std::chrono::floor<Duration>(steady_now() - oldest.sent);
+    timely_depth_ = timely_depth(oldest.depth, time - connection_->round_trip());
   } catch (const Error& failure) {
     note_disconnect();
     connection_->close(failure.what());

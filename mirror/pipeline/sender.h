@@ -32,6 +32,8 @@ class Sender {
     client::Connection::Ticket<protocol::ProduceRequest> ticket;
     std::vector<BatchLinkPointer> links;  // In the order of their target partitions.
     std::size_t bytes = 0;                // 0 once the request limit has been told of its loss.
+    std::size_t depth = 0;                // Of the pipeline, with this request.
+    Instant sent = steady_now();
   };
 
   Task<> run();
@@ -39,6 +41,7 @@ class Sender {
   Task<> receive_oldest();
   void note_disconnect();
   [[nodiscard]] bool is_near() const;
+  [[nodiscard]] bool has_room() const;
   void send_one_request();
   // Whether the lease and the transaction let the link send now.
   bool clears(BatchLink& link, Instant now);
@@ -52,6 +55,7 @@ class Sender {
   std::deque<BatchLinkPointer> queue_;
   std::vector<BatchLinkPointer> held_;
   std::deque<InFlight> in_flight_;
+  std::optional<std::size_t> timely_depth_;  // By the last response.
   io::Event work_;
   io::Scope tasks_;
 };

@@ -1,4 +1,4 @@
-// A connection renews its login by a task of its own.
+// Connections whose logins last only a few seconds.
 
 #include "common/client/connection.h"
 #include "common/protocol/messages/metadata.h"
@@ -23,6 +23,18 @@ TEST_F(Logins, ARenewalEndsWithItsConnection) {
   scenario.has_logins = true;
   start_sites();
   EXPECT_FALSE(run(outlives_its_owner(world().client_settings("A"))));
+}
+
+// The target takes one request at a time, and closes a connection whose session ends before a request's turn.
+TEST_F(Logins, ABacklogIsCommittedAlthoughItOutlastsASession) {
+  scenario.has_logins = scenario.is_exactly_once = true;
+  scenario.latency = std::chrono::milliseconds{40};
+  scenario.sites.back().brokers = 3;
+  start_sites();
+  for (int batches = 0; batches < 100; ++batches) append(orders, 1500);  // Too large to be joined.
+  start_worker();
+  wait_for_copies();
+  EXPECT_FALSE(has_logged({"without being logged in"}));
 }
 
 }  // namespace

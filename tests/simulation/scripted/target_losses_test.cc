@@ -254,5 +254,18 @@ TEST_F(TargetLosses, GroupsAreNotSyncedByAMapWhoseCopiesAreLost) {
   EXPECT_FALSE(run(is_progress_current(world())));
 }
 
+using QuickRestart = Script;
+
+TEST_F(QuickRestart, ALinkThatHasJustStartedNoticesTheLoss) {
+  start_sites();
+  append(orders, 2);
+  start_worker();
+  wait_for_copies();
+  cut_copy_to(0);
+  append(orders, 1);
+  wait_for_missing_copies();
+  EXPECT_EQ(ids(copy_of(orders)), ids(orders));
+}
+
 }  // namespace
 }  // namespace twinlog::simulation
