@@ -78,10 +78,10 @@ bool Model::may_differ() const {
     for (const Entry& entry : source.history) {
       if (record(entry.id).origin != link.source) continue;
       const std::vector<const Entry*> copies = target.find(entry.id);
+      if (!source.is_compacted && !copies.empty() && copies.front()->removed < entry.removed) return true;
       if (!owes(link, entry)) continue;
       const bool is_superseded = source.is_compacted && record(entry.id).content.value;
       if (entry.was_removed() && copies.empty() && !is_superseded) return true;
-      if (!source.is_compacted && !copies.empty() && copies.front()->removed < entry.removed) return true;
       // The other site's tombstone has crossed the record, and so deleted its key on one site alone.
       if (entry.was_removed() && is_superseded && is_last_of_its_key(*this, target, entry.id) &&
           last_of_key(*this, source, record(entry.id).content.key) == nullptr)
