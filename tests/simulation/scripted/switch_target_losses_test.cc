@@ -28,6 +28,15 @@ class SwitchAfterTargetLoss : public Failback {
   void write_three_on_b() {
     for (const char* key : {"one", "two", "three"}) write(orders_on_b, key, "on B");
   }
+  // B also loses a record of its own, which has reached A.
+  void reverse_and_lose_copies() {
+    command(Operation::reverse);
+    lost.push_back(write(orders_on_b, "early", "on B"));
+    wait(seconds{5});
+    lose_copies();
+    write_three_on_b();
+    wait(seconds{10});
+  }
   Offset offset_on(const std::string& site) {
     return run(committed_offset(world().client_settings(site), "billing", orders.partition));
   }
@@ -75,12 +84,7 @@ TEST_F(SwitchAfterTargetLoss, AFailbackReturnsWhatTookThePlaceOfCopiesLostAfterT
 
 TEST_F(SwitchAfterTargetLoss, AFailbackRescuesCopiesLostAfterTheReversal) {
   command(Operation::failover);
-  command(Operation::reverse);
-  lost.push_back(write(orders_on_b, "early", "on B"));
-  wait(seconds{5});
-  lose_copies();
-  write_three_on_b();
-  wait(seconds{10});
+  reverse_and_lose_copies();
   fail_back();
   expect_lost_copies_to_be_rescued();
 }
@@ -90,12 +94,7 @@ TEST_F(SwitchAfterTargetLoss, AFailbackRescuesLostCopiesFromBeforeWhatTheReversa
   lost.push_back(write(orders, "uncopied", "on A"));
   force_failover();
   start_worker();
-  command(Operation::reverse);
-  lost.push_back(write(orders_on_b, "early", "on B"));
-  wait(seconds{5});
-  lose_copies();
-  write_three_on_b();
-  wait(seconds{10});
+  reverse_and_lose_copies();
   fail_back();
   expect_lost_copies_to_be_rescued();
   command(Operation::replay);
