@@ -49,9 +49,16 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
   co_return read;
 }
 
+struct TailOptions {
+  bool with_transactional = false;
+  bool has_jumped = false;
+  TargetOffset limit;
+};
+
 Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
-                            LinkProgress& progress, bool with_transactional, TargetOffset limit = {}) {
-  TailMatcher matcher{progress};
+                            LinkProgress& progress, TailOptions options) {
+  const auto [with_transactional, has_jumped, limit] = options;
+  TailMatcher matcher{progress, has_jumped ? TargetOffset{} : offsets.target_start};
   SourceOffset source = progress.position.source;
   TargetOffset target = std::max(progress.position.target, offsets.target_start);
   bool source_ran_out = false;
@@ -78,14 +85,15 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
 }  // namespace
 
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
-                              LinkProgress& progress) {
+                              LinkProgress& progress, bool has_jumped) {
   const LinkPosition& position = progress.position;
   // All that landed was fetched under the epoch that the link started in.
   const bool knows_epoch_end =
       offsets.source_epoch_end.known() && progress.last_epoch() == position.started_under;
   const SourceOffset from = position.source;
   const std::int64_t left_in_epoch = offsets.source_epoch_end - from;
-  TailReport tail = co_await match_tail(flow, link, offsets, progress, false);
+  const TailOptions options{.has_jumped = has_jumped};
+  TailReport tail = co_await match_tail(flow, link, offsets, progress, options);
   const bool ends_matched = tail.unmatched == 0 && position.source >= offsets.source_epoch_end &&
                             (tail.landed == 0 || position.source > from);
   const bool is_unexplained = position.selection == Selection::unstable
@@ -98,7 +106,8 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
 Task<TailReport> recover_tail_before(FlowContext& flow, const LinkEnds& link, PartitionOffsets offsets,
                                      LinkProgress& progress, TargetOffset limit) {
   offsets.target_end = limit;
-  co_return co_await match_tail(flow, link, offsets, progress, false, limit);
+  const TailOptions options{.limit = limit};
+  co_return co_await match_tail(flow, link, offsets, progress, options);
 }
 
 Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
@@ -122,7 +131,8 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   found.note_producer({});
   TailReport tail;
   try {
-    tail = co_await match_tail(flow, link, offsets, found, false, offsets.target_end);
+    const TailOptions options{.limit = offsets.target_end};
+    tail = co_await match_tail(flow, link, offsets, found, options);
   } catch (const Error& failure) {
     if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
@@ -156,7 +166,8 @@ Task<> confirm_divergence(FlowContext& flow, const LinkEnds& link, const LinkPro
   PartitionOffsets copied = offsets;
   copied.target_end = std::min(offsets.target_end, progress->position.target);
   try {
-    co_await match_tail(flow, link, copied, proven, true);
+    const TailOptions options{.with_transactional = true};
+    co_await match_tail(flow, link, copied, proven, options);
   } catch (const Error& failure) {
     if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }

@@ -16,9 +16,9 @@ struct LinkEnds {
   bool target_stamps_time = false;
 };
 
-// Adds to the progress all that provably landed after its position.
+// Adds to the progress all that provably landed after its position. `has_jumped` is StartPosition::jumped.
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
-                              LinkProgress& progress);
+                              LinkProgress& progress, bool has_jumped = false);
 // The same, but blind to batches from `limit` on, which a fetch may also return.
 Task<TailReport> recover_tail_before(FlowContext& flow, const LinkEnds& link, PartitionOffsets offsets,
                                      LinkProgress& progress, TargetOffset limit);

@@ -391,7 +391,7 @@ class Round {
     const LinkPosition& position = placed.progress.position;
     const bool knows_its_batches = position.producer.id.known();
     try {
-      const TailReport tail = co_await recover_tail(flow_, link, offsets, placed.progress);
+      const TailReport tail = co_await recover_tail(flow_, link, offsets, placed.progress, placed.jumped);
       if (tail.lacks_originals && !placed.jumped) placed.progress.position.orphans_end = offsets.target_end;
       if (tail.unmatched > 0) {
         placed.warnings.push_back(

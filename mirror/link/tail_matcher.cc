@@ -12,6 +12,7 @@ void TailMatcher::add_target(const records::Batch& batch) {
   if (header.end_offset() <= on_wire(progress_->position.target)) return;
   if (writer_.id.known()) {
     if (header.producer.id != writer_.id || header.producer.epoch < writer_.epoch) return;
+    if (seen_ == 0) to_pass_ = deleted_copies_before(header);
     highest_epoch_ = std::max(highest_epoch_, header.producer.epoch);
     unbroken_ = unbroken_ && header.producer.epoch == writer_.epoch && header.producer.sequence == next_ &&
                 header.record_count - 1 == header.last_offset_delta;
@@ -21,11 +22,29 @@ void TailMatcher::add_target(const records::Batch& batch) {
   target_.push_back(batch);
 }
 
+// Retention can take the copies of an old backlog at once. They are proven by a sequence that has advanced
+// by as much as the offset.
+std::int64_t TailMatcher::deleted_copies_before(const records::BatchHeader& first) const {
+  const LinkPosition& position = progress_->position;
+  const std::int64_t offsets = first.base_offset - on_wire(position.target);
+  const bool is_proven = offsets > 0 && first.base_offset <= on_wire(target_start_) &&
+                         position.selection != Selection::unstable && !position.has_other_writers() &&
+                         first.producer.epoch == writer_.epoch &&
+                         first.producer.sequence == advance(next_, offsets);
+  return is_proven ? offsets : 0;
+}
+
 void TailMatcher::add_source(PendingBatch pending) { source_.push_back(std::move(pending)); }
 
 void TailMatcher::match() {
   while (!target_.empty() && !source_.empty()) {
-    if (!match_unopened()) match_one_record();
+    if (to_pass_ > 0) {
+      --to_pass_;
+      open_source();
+      step_source();
+    } else if (!match_unopened()) {
+      match_one_record();
+    }
   }
 }
 
@@ -66,21 +85,27 @@ void TailMatcher::match_one_record() {
     target_.pop_front();
     return;
   }
-  const PendingBatch& pending = source_.front();
-  if (!source_reader_) {
-    source_record_ = source_reader_.emplace(pending.batch, records::Unpacking::in_pieces).next();
-    source_span_ = 0;
-    source_step_ = 0;
-  }
+  open_source();
   const TargetOffset place{copy->offset.value};
   const bool stamped = target_.front().header().log_append_time;
-  const SourceOffset origin = pending.spans[source_span_].first + source_step_;
+  const SourceOffset origin = source_.front().spans[source_span_].first + source_step_;
   if (place < progress_->position.target) return;
   if (!is_copy_of(*copy, *source_record_, stamped)) return blame_compaction(origin);
 
   progress_->add({origin, place, 1});
   ++matched_;
-  if (++source_step_ == pending.spans[source_span_].count) {
+  step_source();
+}
+
+void TailMatcher::open_source() {
+  if (source_reader_) return;
+  source_record_ = source_reader_.emplace(source_.front().batch, records::Unpacking::in_pieces).next();
+  source_span_ = 0;
+  source_step_ = 0;
+}
+
+void TailMatcher::step_source() {
+  if (++source_step_ == source_.front().spans[source_span_].count) {
     ++source_span_;
     source_step_ = 0;
   }

@@ -26,8 +26,12 @@ struct TailReport {
 // the worst that can happen is a second copy. Does no I/O.
 class TailMatcher {
  public:
-  explicit TailMatcher(LinkProgress& progress)
-      : progress_(&progress), writer_(progress.position.producer), next_(writer_.sequence) {}
+  // Give `target_start` only if the progress's sequence is that of its next source record.
+  explicit TailMatcher(LinkProgress& progress, TargetOffset target_start = {})
+      : progress_(&progress),
+        writer_(progress.position.producer),
+        next_(writer_.sequence),
+        target_start_(target_start) {}
 
   // The target's committed batches from the progress on, in order. Other writers' are passed over.
   void add_target(const records::Batch& batch);
@@ -46,13 +50,18 @@ class TailMatcher {
   [[nodiscard]] TailReport report() const { return {sequence_holds(), highest_epoch(), unmatched(), seen_}; }
 
  private:
+  [[nodiscard]] std::int64_t deleted_copies_before(const records::BatchHeader& first) const;
   bool match_unopened();
+  void open_source();
+  void step_source();
   void match_one_record();
   void blame_compaction(SourceOffset next_original);
 
   LinkProgress* progress_;
   records::ProducerStamp writer_;
   Sequence next_;
+  TargetOffset target_start_;
+  std::int64_t to_pass_ = 0;  // Source records whose copies the target has deleted.
   ProducerEpoch highest_epoch_;
   bool unbroken_ = true;
   std::int64_t seen_ = 0;

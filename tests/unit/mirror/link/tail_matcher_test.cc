@@ -29,7 +29,7 @@ class Tail : public ::testing::Test {
     end = target.back().header().end_offset();
   }
   TailMatcher match(const std::vector<Values>& source) {
-    TailMatcher matcher{progress};
+    TailMatcher matcher{progress, start};
     for (const records::Batch& batch : target) matcher.add_target(batch);
     for (const Values& offsets : source) {
       PendingBatchBuilder builder{records::Codec::none};
@@ -44,6 +44,7 @@ class Tail : public ::testing::Test {
 
   LinkProgress progress;
   std::vector<records::Batch> target;
+  TargetOffset start{0};
   Offset end{0};
 };
 
@@ -66,6 +67,23 @@ TEST_F(Tail, ABatchThatLandedBehindAHoleProvesNothing) {
   EXPECT_FALSE(matcher.sequence_holds());
   EXPECT_EQ(matcher.unmatched(), 2);
   EXPECT_EQ(progress.position.source, SourceOffset{11});
+}
+
+TEST_F(Tail, TheSequenceCountsCopiesThatTheTargetHasDeleted) {
+  start = TargetOffset{3};
+  end = Offset{3};
+  land({15, 16}, 3);
+  EXPECT_EQ(match({{10, 11}, {12, 15}, {16, 17}}).unmatched(), 0);
+  EXPECT_EQ(progress.position.source, SourceOffset{17});
+  EXPECT_EQ(progress.translate(SourceOffset{11}).offset, TargetOffset{3});
+}
+
+TEST_F(Tail, DeletedOffsetsDoNotHideAHole) {
+  start = TargetOffset{2};
+  end = Offset{2};
+  land({15, 16}, 3);
+  EXPECT_EQ(match({{10, 11}, {12, 15}, {16, 17}}).unmatched(), 2);
+  EXPECT_EQ(progress.position.source, SourceOffset{10});
 }
 
 TEST_F(Tail, RecordsThatTheSourceHasCompactedAwayAreNotCountedAgainstOthers) {
