@@ -191,7 +191,8 @@ class StartPlanner {
 
   void adopt(const Mm2Offset& mm2_offset) {
     const bool nothing_was_copied = offsets_.target_end == TargetOffset{0};
-    if (mm2_offset.ours && (nothing_was_copied || !mm2_offset.next)) return;
+    const bool has_lost_copies = nothing_was_copied || offsets_.target_end < mm2_offset.copies_end;
+    if (mm2_offset.ours && (has_lost_copies || !mm2_offset.next)) return;
     position().adopted_entry = mm2_offset.entry;
     if (!mm2_offset.next) {
       start_afresh();

@@ -1,6 +1,8 @@
 #include "mirror/state/mm2_offsets.h"
 
 #include <algorithm>
+#include <charconv>
+#include <deque>
 
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
@@ -10,7 +12,15 @@
 namespace twinlog::mirror {
 namespace {
 
-constexpr records::Header our_mark{"twinlog", "1"};
+// Its value is where the link's copies end on the target, in decimal.
+constexpr std::string_view our_mark = "twinlog";
+
+TargetOffset copies_end_in(const records::Header& mark) {
+  const std::string_view digits = mark.value.value_or("");
+  TargetOffset end;
+  std::from_chars(digits.data(), digits.data() + digits.size(), end.value);
+  return end;
+}
 
 }  // namespace
 
@@ -37,10 +47,11 @@ Task<> Mm2Offsets::read() {
 Task<> Mm2Offsets::read_partition(std::int32_t partition) {
   const std::function<void(const records::Record&)> visit = [this](const records::Record& record) {
     if (!record.key) return;
-    const bool ours =
-        std::ranges::find(record.headers, our_mark.key, &records::Header::key) != record.headers.end();
+    const auto mark = std::ranges::find(record.headers, our_mark, &records::Header::key);
+    const bool ours = mark != record.headers.end();
     if (ours && !record.value) return static_cast<void>(by_key_.erase(std::string{*record.key}));
-    by_key_[std::string{*record.key}] = {mm2::read_position_value(record.value), ours, record.offset};
+    by_key_[std::string{*record.key}] = {mm2::read_position_value(record.value), ours, record.offset,
+                                         ours ? copies_end_in(*mark) : TargetOffset{}};
   };
   const TopicPartition name{topic_, partition};
   const auto index = static_cast<std::size_t>(partition);
@@ -55,18 +66,21 @@ const Mm2Offset* Mm2Offsets::find(const TopicPartition& source) const {
   return found == by_key_.end() ? nullptr : &found->second;
 }
 
-Task<> Mm2Offsets::write(const std::map<TopicPartition, SourceOffset>& next) {
-  if (next.empty()) co_return;
+Task<> Mm2Offsets::write(const std::map<TopicPartition, Position>& positions) {
+  if (positions.empty()) co_return;
   const client::TopicLayout layout = co_await target_->describe_topic(topic_);
   const std::string what = fmt::format("writing to {} on {}", topic_, target_->alias());
   client::throw_if_error(layout.error, what);
   if (layout.leaders.empty()) throw client::kafka_error(protocol::ErrorCode::leader_not_available, what);
 
   std::map<std::int32_t, std::vector<client::Message>> by_partition;
-  for (const auto& [source, offset] : next) {
+  std::deque<std::string> ends;  // Headers only point to their values.
+  for (const auto& [source, position] : positions) {
+    const SourceOffset offset = position.next;
+    const records::Header mark{our_mark, ends.emplace_back(std::to_string(position.copies_end.value))};
     const std::string key = mm2::position_key(connector_, source_alias_, source);
     by_partition[records::partition_for_key(key, static_cast<std::int32_t>(layout.leaders.size()))].push_back(
-        {key, offset.known() ? std::optional{mm2::position_value(offset)} : std::nullopt, {our_mark}});
+        {key, offset.known() ? std::optional{mm2::position_value(offset)} : std::nullopt, {mark}});
   }
   std::vector<Task<>> writes;
   writes.reserve(by_partition.size());

@@ -12,7 +12,8 @@ namespace twinlog::mirror {
 struct Mm2Offset {
   std::optional<SourceOffset> next;  // None for a tombstone.
   bool ours = false;
-  Offset entry;  // Its offset in the topic.
+  Offset entry;             // Its offset in the topic.
+  TargetOffset copies_end;  // Ours only: the target had this many offsets, at least.
 };
 
 // MirrorMaker 2's record of progress, mm2-offsets. Twinlog writes it so that MirrorMaker 2 can take
@@ -25,8 +26,11 @@ class Mm2Offsets {
   Task<> read();
   // Null if the link has no entry.
   [[nodiscard]] const Mm2Offset* find(const TopicPartition& source) const;
-  // `next` is each link's first source offset that is left to copy. An unknown one removes the entry.
-  Task<> write(const std::map<TopicPartition, SourceOffset>& next);
+  struct Position {
+    SourceOffset next;  // The first that is left to copy. An unknown one removes the entry.
+    TargetOffset copies_end;
+  };
+  Task<> write(const std::map<TopicPartition, Position>& positions);
 
  private:
   Task<> read_partition(std::int32_t partition);

@@ -36,9 +36,10 @@ void Mm2Reporter::for_each_link(
 Task<bool> Mm2Reporter::write_mm2_offsets() {
   const auto lock = co_await writing_mm2_offsets_.lock();
   co_await mm2_offsets_topic_.ensure();
-  std::map<TopicPartition, SourceOffset> changed;
+  std::map<TopicPartition, Mm2Offsets::Position> changed;
   for_each_link([&](const TopicPartition& source, const LinkProgress& progress, const Reported& reported) {
-    if (reported.mm2_offset != progress.position.source) changed[source] = progress.position.source;
+    const LinkPosition& position = progress.position;
+    if (reported.mm2_offset != position.source) changed[source] = {position.source, position.target};
   });
   try {
     co_await flow_->mm2_offsets.write(changed);
@@ -47,7 +48,7 @@ Task<bool> Mm2Reporter::write_mm2_offsets() {
     mm2_offsets_topic_.doubt();
     throw;
   }
-  for (const auto& [source, next] : changed) reported_[source].mm2_offset = next;
+  for (const auto& [source, position] : changed) reported_[source].mm2_offset = position.next;
   co_return true;
 }
 

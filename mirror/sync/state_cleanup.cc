@@ -147,8 +147,8 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
 
 Task<> StateCleanup::remove_from_mm2_topics(const std::vector<TopicPartition>& links) {
   if (links.empty()) co_return;
-  std::map<TopicPartition, SourceOffset> tombstones;
-  for (const TopicPartition& source : links) tombstones[source] = SourceOffset{};
+  std::map<TopicPartition, Mm2Offsets::Position> tombstones;
+  for (const TopicPartition& source : links) tombstones[source] = {};
   co_await flow_->mm2_offsets.write(tombstones);
   if (!flow_->settings.emits_offset_syncs) co_return;
   // Those of earlier rounds too, which may have been too few to be worth it.

@@ -200,6 +200,15 @@ TEST_F(Place, OurOwnEntryStandsInForLostStateUnlessTheCopyIsGoneToo) {
   EXPECT_EQ(position(placed()), at(0, 0));
 }
 
+TEST_F(Place, OurOwnEntryDoesNotPassCopiesThatWereLostWithTheState) {
+  const Mm2Offset ours{SourceOffset{90}, true, Offset{4}, TargetOffset{100}};
+  stored = {.mm2_offset = &ours};
+  EXPECT_EQ(position(placed()), at(90, 100));
+  offsets.target_end = TargetOffset{99};
+  EXPECT_EQ(position(placed()), at(0, 99));
+  EXPECT_TRUE(placed().unguided);
+}
+
 TEST(AddSync, KeepsARisingListOfBoundedSizeThatEndsWithTheNewest) {
   std::vector<mirror::Run> syncs;
   for (std::int64_t offset = 0; offset < 50'000; ++offset)
