@@ -173,8 +173,13 @@ Decision Controller::add_acls(std::span<const Acl> acls) const {
   return decision;
 }
 
-Decision Controller::reserve_producer_ids() const {
-  const ProducerId end{image_->reserved_producer_ids().value + producer_id_block};
+ProducerId Controller::next_producer_block(Timestamp now) const {
+  const ProducerId reserved = image_->reserved_producer_ids();
+  return reserved.value == 0 ? reserved : std::max(reserved, ProducerId{epoch_ms(now)});
+}
+
+Decision Controller::reserve_producer_ids(ProducerId first) const {
+  const ProducerId end{first.value + producer_id_block};
   return {.records = {ProducerIdsReserved{end, settings_->node_id}}};
 }
 

@@ -298,9 +298,9 @@ Task<ProducerId> Metadata::next_producer_id() {
   while (state.next_producer_id == state.producer_ids_end) {
     ProducerId first;
     const Decide reserve = [&](const Controller& controller) {
-      first =
-          state.next_producer_id == state.producer_ids_end ? image().reserved_producer_ids() : ProducerId{};
-      return first.known() ? controller.reserve_producer_ids() : Decision{};
+      first = state.next_producer_id == state.producer_ids_end ? controller.next_producer_block(wall_now())
+                                                               : ProducerId{};
+      return first.known() ? controller.reserve_producer_ids(first) : Decision{};
     };
     const ApiError reserved = co_await change(reserve);
     if (!reserved.ok()) co_return ProducerId{};

@@ -9,7 +9,7 @@ namespace twinlog::engine {
 namespace {
 
 constexpr Duration epoch_check_interval{500};
-constexpr std::int64_t plausible_producer_ids = std::int64_t{1} << 40;  // A client may make up any id.
+constexpr std::int64_t plausible_producer_ids = std::int64_t{1} << 45;  // A client may make up any id.
 
 Decision reset_leader_epochs(const Controller& controller, const Partitions& partitions, bool all) {
   Decision decision;

@@ -122,7 +122,7 @@ TEST_F(ControllerTest, BrokerKeysThatAreReadAtTheStartCannotChange) {
 TEST_F(ControllerTest, ASnapshotRebuildsEverything) {
   create({.name = "t", .configs = {{"retention.ms", "1"}}});
   alter(all_brokers, {{"log.retention.ms", "5"}});
-  apply(controller.reserve_producer_ids());
+  apply(controller.reserve_producer_ids(ProducerId{0}));
   image.apply(AclChanged{{.principal = "User:a"}, true});
   image.apply(CredentialChanged{{"a", 1}, ScramKeys{.salt = "s"}});
 
