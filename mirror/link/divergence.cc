@@ -322,11 +322,6 @@ Task<> check_target_epochs(FlowContext& flow, std::vector<CopiedLink>& links) {
   co_await io::for_each_index(links.size(), at_once, check);
 }
 
-Task<TargetOffset> find_end_of_equal_copies(FlowContext& flow, CopiedLink& link) {
-  const FirstDifference first = co_await bisect(flow, link);
-  co_return link.progress.translate(first.offset).offset;
-}
-
 Task<> find_divergence(FlowContext& flow, std::vector<CopiedLink>& links) {
   constexpr std::size_t at_once = 4;
   co_await find_newer_records(flow.source, links);

@@ -26,9 +26,6 @@ Task<> find_newer_records(client::Cluster& source_site, std::vector<CopiedLink>&
 // Sets `offsets.target_lost_from` where the target's leader epochs show a loss. It needs no source.
 Task<> check_target_epochs(FlowContext& flow, std::vector<CopiedLink>& links);
 
-// The offset after the last copy that is seen to equal its original. It is never too late.
-Task<TargetOffset> find_end_of_equal_copies(FlowContext& flow, CopiedLink& link);
-
 // As find_newer_records(), and compares each link's last copied record on both sites. Where those differ, it
 // finds the first that does. It sets `offsets.target_lost_from` instead if another producer has written in
 // the copy's place.

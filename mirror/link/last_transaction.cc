@@ -3,6 +3,7 @@
 #include "common/client/errors.h"
 #include "common/client/first_batches.h"
 #include "common/client/partition_io.h"
+#include "common/client/partition_reader.h"
 #include "common/io/loop.h"
 #include "common/records/marker.h"
 
@@ -48,11 +49,35 @@ Task<bool> is_followed_by_abort(FlowContext& flow, const LastTransaction& last) 
   co_return false;
 }
 
+// The end of the link's last committed batch before that transaction's end. It reads backwards, in ever
+// longer steps.
+Task<TargetOffset> find_end_of_committed_copies(FlowContext& flow, const LastTransaction& last) {
+  const CopiedLink& link = *last.link;
+  const Offset start = on_wire(link.offsets.target_start);
+  Offset found;
+  Offset end = last.end;
+  for (std::int64_t step = 64; end > start && !found.known(); step *= 2) {
+    const Offset from = std::max(start, end - step);
+    client::PartitionReader reader{flow.target_admin, link.ends.target, from, end, {}};
+    while (!reader.is_done()) {
+      const std::vector<records::Batch> batches = co_await reader.read();
+      for (const records::Batch& batch : batches) {
+        const records::BatchHeader& header = batch.header();
+        if (header.end_offset() <= last.end && link.progress.wrote(header) == Authorship::yes)
+          found = header.end_offset();
+      }
+    }
+    end = from;
+  }
+  co_return found.known() ? TargetOffset{found.value}
+                          : link.progress.translate(link.offsets.source_start).offset;
+}
+
 // The cleaner removes aborted records, and later their entry in the index of aborted transactions.
 Task<> look_past_cleaned_records(FlowContext& flow, const LastTransaction& last) {
   const bool is_aborted = co_await is_followed_by_abort(flow, last);
   if (!is_aborted) co_return;
-  const TargetOffset end = co_await find_end_of_equal_copies(flow, *last.link);
+  const TargetOffset end = co_await find_end_of_committed_copies(flow, last);
   last.link->offsets.target_lost_from = std::min(last.link->offsets.kept_end(), end);
 }
 

@@ -30,12 +30,34 @@ const Entry* find_repeat(const Model& model, const Link& link, Instant began) {
   return nullptr;
 }
 
+// Whether cleaning leaves no sign that the source has lost this record: it has cleaned all that took the lost
+// offsets, and the target has a later value of the key.
+bool is_loss_cleaned_away(const Model& model, const Link& link, const Entry& lost, const Entry& copy) {
+  const Log& source = model.logs.at(link.source);
+  Offset last_lost = lost.offset;
+  for (const Entry& entry : source.history) {
+    if (entry.lost == lost.lost && model.logs.at(link.target).has_had(entry.id))
+      last_lost = std::max(last_lost, entry.offset);
+  }
+  const auto replaces = [&](const Entry& entry) {
+    return entry.is_present && entry.seen >= lost.lost && entry.offset <= last_lost;
+  };
+  const auto supersedes = [&](const Entry& entry) {
+    return entry.is_present && entry.offset > copy.offset &&
+           model.record(entry.id).content.key == model.record(copy.id).content.key;
+  };
+  return source.is_compacted && source.high_watermark > last_lost &&
+         std::ranges::none_of(source.history, replaces) &&
+         std::ranges::any_of(model.logs.at(link.target).history, supersedes);
+}
+
 // A record that the source has lost, and the target still holds.
 const Entry* find_orphan(const Model& model, const Link& link, Instant began) {
   for (const Entry& entry : model.logs.at(link.source).history) {
     if (entry.lost >= began || !model.owes(link, entry)) continue;
     for (const Entry* copy : model.logs.at(link.target).find(entry.id)) {
-      if (copy->seen < began && !copy->was_removed()) return &entry;
+      if (copy->seen < began && !copy->was_removed() && !is_loss_cleaned_away(model, link, entry, *copy))
+        return &entry;
     }
   }
   return nullptr;

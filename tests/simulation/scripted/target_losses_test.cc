@@ -1,6 +1,7 @@
 // Telling whether the target has lost copies.
 
 #include "common/io/loop.h"
+#include "common/protocol/messages/init_producer_id.h"
 #include "common/protocol/messages/list_offsets.h"
 #include "common/protocol/messages/produce.h"
 #include "mirror/state/inbound_flows.h"
@@ -67,6 +68,14 @@ Task<bool> writes_after_restore(World& world, Broker::Backup backup) {
   mirror::StateStore fresh{cluster, "A"};
   co_await fresh.load();
   co_return fresh.state().commands().is_reversed;
+}
+
+Task<ProducerId> new_producer_id(client::SiteSettings site) {
+  client::Cluster cluster{std::move(site)};
+  const protocol::InitProducerIdRequest request;
+  const auto connection = co_await cluster.any_broker();
+  const auto response = co_await connection->call(request);
+  co_return response.producer_id;
 }
 
 Task<bool> is_progress_current(World& world) {
@@ -182,7 +191,8 @@ TEST_F(TargetLosses, ALostCommitIsNoticedThoughTheAbortedCopiesAreCleaned) {
   scenario.topics.front().cleanup = Cleanup::compact;
   start_sites();
   start_worker();
-  write(orders, "early", "first");
+  const RecordId early = write(orders, "early", "first");
+  for (const char* value : {"first", "second", "third", "fourth"}) write(orders, "own", value);
   wait_for_copies();
   write(orders, "kept", "first");
   wait_for_copies();
@@ -196,6 +206,7 @@ TEST_F(TargetLosses, ALostCommitIsNoticedThoughTheAbortedCopiesAreCleaned) {
   });
   start_worker();
   wait_for_missing_copies();
+  EXPECT_EQ(std::ranges::count(ids(copy), early), 1);
 }
 
 TEST_F(TargetLosses, ProgressIsStoredThoughTheCoordinatorGivesOutAnEpochAgain) {
@@ -252,6 +263,17 @@ TEST_F(TargetLosses, GroupsAreNotSyncedByAMapWhoseCopiesAreLost) {
   EXPECT_TRUE(run(is_progress_current(world())));
   cut_copy_to(0);
   EXPECT_FALSE(run(is_progress_current(world())));
+}
+
+TEST_F(TargetLosses, ARestoredEngineGivesOutNoProducerIdAgain) {
+  start_sites();
+  const auto next_id = [&] { return run(new_producer_id(world().client_settings("B"))); };
+  next_id();
+  const Broker::Backup backup = broker("B").back_up();
+  restore("B", broker("B").back_up());
+  const ProducerId forgotten = next_id();
+  restore("B", backup);
+  EXPECT_GT(next_id(), forgotten);
 }
 
 using QuickRestart = Script;
