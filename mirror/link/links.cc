@@ -185,7 +185,7 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   link.wrote_after.reset();
   link.source_leader = assignment.source_leader;
   link.target_leader = assignment.target_leader;
-  assignment.connect_by = steady_now() + shortest_restart;
+  assignment.connect_by = std::min(assignment.connect_by, steady_now() + shortest_restart);
   link.screen.reset();
   if (needs_screen(*flow_, link.source(), assignment.target.topic)) {
     link.screen = std::make_shared<EchoFilter>(*flow_, link.source(), position);

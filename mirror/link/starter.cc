@@ -92,15 +92,18 @@ class Round {
 
   // During a slow round the target may have restarted without its last records. A link would then write in
   // their place, before they are copied again. Copies in a later epoch than the stored one can also look
-  // lost.
+  // lost. A restore may also have taken the progress that was just stored.
   Task<> confirm_target_ends() {
     if (steady_now() - began_ < shortest_restart) co_return;
     std::vector<TopicPartition> targets;
-    for (const LinkStart& start : starts_) {
-      if (start.assignment) targets.push_back(start.assignment->target);
+    for (LinkStart& start : starts_) {
+      if (!start.assignment) continue;
+      targets.push_back(start.assignment->target);
+      start.assignment->connect_by = steady_now() + (2 * shortest_restart);  // Responses can be late.
     }
     const client::ListedOffsets ends =
         co_await client::list_offsets(flow_.target, targets, protocol::latest_timestamp);
+    if (!targets.empty()) co_await flow_.store.follow();
     for (LinkStart& start : starts_) {
       const TopicPartition target = ends_of(start).target;
       const client::ListedOffset* end = find_in(ends, target);

@@ -93,12 +93,13 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     if (forwarded.first_gap.known()) listener_->found_gap(link->assignment.id, forwarded.first_gap);
     link->fetch_offset = forwarded.next;
     if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
+    if (link->sender != nullptr && link->sender->has_reconnected(*link)) link->window.end_now({});
     changed(link);
   }
 
   void connected(const Sender& sender) override {
     for (const auto& [id, link] : std::map{links_}) {
-      if (link->sender == &sender && link->assignment.connect_by < steady_now()) stop(id);
+      if (link->sender == &sender && sender.has_reconnected(*link)) stop(id);
     }
   }
 
