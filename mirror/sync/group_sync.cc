@@ -335,32 +335,39 @@ Task<> GroupSync::commit_groups(const CurrentProgress& all_progress) {
     std::erase_if(*groups, [this](const std::string& group) { return share_groups_.contains(group); });
   std::optional<Error> failure;
   const GroupOffsets fetched = co_await fetch_offsets(source_offsets_, groups, failure);
-  // The opposite flow may have committed since its state was read. Its offset can lie past unread records
-  // that the source has deleted, and that the target still has.
+  // The opposite flow's offset can lie past unread records that the source has deleted, and that the target
+  // still has. Its state names only its last commit, which may be older or newer than the fetched one.
+  GroupOffsets own = fetched;
+  const auto drop_opposite_commits = [&] {
+    for (auto& [group, committed] : own) {
+      std::erase_if(committed, [&, &name = group](const auto& entry) {
+        return all_progress.translator().came_from_target({name, entry.first}, entry.second.offset);
+      });
+    }
+  };
+  drop_opposite_commits();
   const auto has_two_way_topic = [&](const auto& group) {
     return std::ranges::any_of(group.second,
                                [&](const auto& entry) { return flow_->is_two_way(entry.first.topic); });
   };
   if (std::ranges::any_of(fetched, has_two_way_topic)) co_await flow_->neighbours.read_source();
+  drop_opposite_commits();
   const GroupStep step = [&](const std::string& group) -> Task<> {
-    if (fetched.contains(group)) co_await commit_group(group, fetched.at(group), all_progress);
+    if (fetched.contains(group))
+      co_await commit_group(group, fetched.at(group), std::move(own.at(group)), all_progress);
   };
   co_await for_each_group(groups, step);
   throw_if_failed(failure);
 }
 
 Task<> GroupSync::commit_group(const std::string& group, const client::CommittedOffsets& committed,
-                               const CurrentProgress& all_progress) {
+                               client::CommittedOffsets source, const CurrentProgress& all_progress) {
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->topics.judge(name.topic) == TopicVerdict::promoted;
   };
   share_offsets(group, committed, all_progress);
   const OffsetTranslator& translator = all_progress.translator();
-  client::CommittedOffsets source = committed;
-  std::erase_if(source, [&](const auto& entry) {
-    return all_progress.find(entry.first) == nullptr ||
-           translator.came_from_target({group, entry.first}, entry.second.offset);
-  });
+  std::erase_if(source, [&](const auto& entry) { return all_progress.find(entry.first) == nullptr; });
   if (source.empty()) co_return;
   const client::CommittedOffsets current = co_await target_offsets_.fetch(group);
   if (!lease_->is_leader(steady_now())) co_return;

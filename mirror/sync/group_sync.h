@@ -62,8 +62,9 @@ class GroupSync {
   Task<> note_share_groups();
   Task<> gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                             std::vector<mm2::Checkpoint>& fresh);
+  // `source` is the part of `committed` to carry over.
   Task<> commit_group(const std::string& group, const client::CommittedOffsets& committed,
-                      const CurrentProgress& all_progress);
+                      client::CommittedOffsets source, const CurrentProgress& all_progress);
   // Stores the offsets that other flows need for partitions which they share, and that a forced failover
   // needs.
   void share_offsets(const std::string& group, const client::CommittedOffsets& committed,
