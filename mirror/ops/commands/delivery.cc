@@ -10,11 +10,29 @@
 namespace twinlog::mirror {
 namespace {
 
+std::vector<Claim> holders_in(const State& state) {
+  std::vector<Claim> holders;
+  holders.reserve(slot_count);
+  for (std::int32_t number = 0; number < slot_count; ++number) holders.push_back(state.holder(Slot{number}));
+  return holders;
+}
+
+// With those of `earlier` whose slots were taken from them: they write until they have read that.
+std::vector<Claim> writers_in(const State& state, const std::vector<Claim>& earlier) {
+  std::vector<Claim> writers = holders_in(state);
+  for (std::int32_t number = 0; const Claim& before : earlier) {
+    const Claim& now = state.holder(Slot{number++});
+    if (now.generation.value == before.generation.value + 1 && !now.is_free() && now.worker != before.worker)
+      writers.push_back(before);
+  }
+  return writers;
+}
+
 // Each one's transactional id, by name.
-std::map<std::string, std::string> silent_workers(const State& state, Offset commands_end) {
+std::map<std::string, std::string> silent_workers(const State& state, const std::vector<Claim>& earlier,
+                                                  Offset commands_end) {
   std::map<std::string, std::string> silent;
-  for (std::int32_t number = 0; number < slot_count; ++number) {
-    const Claim& holder = state.holder(Slot{number});
+  for (const Claim& holder : writers_in(state, earlier)) {
     const Acknowledgement* acknowledgement = find_in(state.commands().acknowledgements, holder.worker);
     const bool has_acknowledged = acknowledgement != nullptr && acknowledgement->worker == holder.claimant &&
                                   acknowledgement->commands_end >= commands_end;
@@ -45,8 +63,9 @@ Task<std::vector<std::string>> await_workers(FlowContext& flow) {
   constexpr Duration usual_delay{2000};
   const Offset commands_end = flow.state().commands().end;
   const Instant began = steady_now();
+  const std::vector<Claim> holders = holders_in(flow.state());
   bool has_told = false;
-  auto silent = silent_workers(flow.state(), commands_end);
+  auto silent = silent_workers(flow.state(), holders, commands_end);
   while (!silent.empty() && steady_now() - began < flow.settings.session_timeout) {
     if (steady_now() - began > usual_delay && !std::exchange(has_told, true)) {
       log::info("{}: the worker {} does not respond, so it gets {} s to stop by itself", flow.settings.name(),
@@ -54,7 +73,7 @@ Task<std::vector<std::string>> await_workers(FlowContext& flow) {
     }
     co_await io::sleep_for(pause);
     co_await flow.store.follow();
-    silent = silent_workers(flow.state(), commands_end);
+    silent = silent_workers(flow.state(), holders, commands_end);
   }
   std::vector<std::string> names;
   for (const auto& [name, transactional_id] : silent) {

@@ -130,6 +130,28 @@ struct TemporaryWorker {
   FlowRunner runner;
 };
 
+// Returns when the workers have stopped the links of the chosen topics, or can send no more.
+Task<> stop_links(Switch& steps, const Handover& handover, const FlowSnapshot& snapshot) {
+  std::set<std::string> topics = topics_at(handover, snapshot, Stage::lifted);
+  // A topic that the source has deleted is switched too, so that a failback knows of that.
+  for (const TopicPartition& source : handover.flow.state().links()) {
+    const TopicPolicy& policy = handover.flow.topics;
+    if (handover.is_chosen(source.topic) && handover.is_stopped(source.topic) &&
+        policy.judge(source.topic) == TopicVerdict::copied)
+      topics.insert(source.topic);
+  }
+  Messages stops;
+  Messages lifts;
+  for (const std::string& topic : topics) {
+    stops.push_back(
+        state_record::topic_promotion(topic, Promotion{Stage::stopping, handover.options.force, wall_now()}));
+    lifts.push_back(state_record::topic_promotion(topic, std::nullopt));
+  }
+  if (!topics.empty())
+    co_await steps.advance(for_drained_flow(handover, stops), for_drained_flow(handover, lifts));
+  co_await await_workers(handover.flow);
+}
+
 class Drain {
  public:
   Drain(Switch& steps, const Handover& handover, Instant deadline)
@@ -246,25 +268,14 @@ Task<> check_links(FlowContext& flow, const FlowSnapshot& snapshot) {
   refuse_handover(flow, link_blockers(flow, snapshot, !workers.empty()));
 }
 
-Task<> stop_links(Switch& steps, const Handover& handover, const FlowSnapshot& snapshot) {
-  std::set<std::string> topics = topics_at(handover, snapshot, Stage::lifted);
-  // A topic that the source has deleted is switched too, so that a failback knows of that.
-  for (const TopicPartition& source : handover.flow.state().links()) {
-    const TopicPolicy& policy = handover.flow.topics;
-    if (handover.is_chosen(source.topic) && handover.is_stopped(source.topic) &&
-        policy.judge(source.topic) == TopicVerdict::copied)
-      topics.insert(source.topic);
+Task<FlowSnapshot> stop_links_by_force(Switch& steps, const Handover& handover) {
+  FlowSnapshot snapshot = co_await take_snapshot(handover.flow, handover.is_chosen, Contact::target_only);
+  // Workers may start the links of a new topic meanwhile.
+  while (true) {
+    co_await stop_links(steps, handover, snapshot);
+    snapshot = co_await take_snapshot(handover.flow, handover.is_chosen, Contact::target_only);
+    if (topics_at(handover, snapshot, Stage::lifted).empty()) co_return snapshot;
   }
-  Messages stops;
-  Messages lifts;
-  for (const std::string& topic : topics) {
-    stops.push_back(
-        state_record::topic_promotion(topic, Promotion{Stage::stopping, handover.options.force, wall_now()}));
-    lifts.push_back(state_record::topic_promotion(topic, std::nullopt));
-  }
-  if (!topics.empty())
-    co_await steps.advance(for_drained_flow(handover, stops), for_drained_flow(handover, lifts));
-  co_await await_workers(handover.flow);
 }
 
 Task<FlowSnapshot> drain(Switch& steps, const Handover& handover, GatewaySwitch& gateways, Instant deadline) {

@@ -7,8 +7,9 @@ namespace twinlog::mirror {
 // Throws Error, with all the reasons, while a link is stalled or paused.
 Task<> check_links(FlowContext& flow, const FlowSnapshot& snapshot);
 
-// Returns when the workers have stopped the links of the chosen topics, or can send no more.
-Task<> stop_links(Switch& steps, const Handover& handover, const FlowSnapshot& snapshot);
+// Returns when the workers have stopped the links of the chosen topics, or can send no more. It needs no
+// source.
+Task<FlowSnapshot> stop_links_by_force(Switch& steps, const Handover& handover);
 
 // Waits for the writers to stop, fences them, and returns once the links have drained and are stopped. If no
 // worker copies, this process does. Gateways stop their own clients, once the links have caught up.

@@ -201,12 +201,6 @@ class Failover {
                                  " inexact: those groups may read records again, and skip none");
   }
 
-  Task<FlowSnapshot> stop_by_force() {
-    const FlowSnapshot before = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
-    co_await stop_links(steps_, handover_, before);
-    co_return co_await take_snapshot(flow_, handover_.is_chosen, contact_);
-  }
-
   Task<GroupPlan> move_groups(const FlowSnapshot& snapshot) {
     snapshot.require_responses();
     if (needs_stopped_consumers()) {
@@ -220,8 +214,8 @@ class Failover {
   }
 
   Task<> promote_topics() {
-    Task<FlowSnapshot> stopping =
-        options_.force ? stop_by_force() : drain(steps_, handover_, gateways_, deadline_);
+    Task<FlowSnapshot> stopping = options_.force ? stop_links_by_force(steps_, handover_)
+                                                 : drain(steps_, handover_, gateways_, deadline_);
     FlowSnapshot snapshot = co_await std::move(stopping);
     SwitchResult synced{result_.operation, flow_.settings};
     if (!options_.force) co_await sync_before_switch(flow_, handover_.is_chosen, synced);

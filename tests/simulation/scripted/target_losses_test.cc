@@ -191,8 +191,9 @@ TEST_F(TargetLosses, ALostCommitIsNoticedThoughTheAbortedCopiesAreCleaned) {
   scenario.topics.front().cleanup = Cleanup::compact;
   start_sites();
   start_worker();
+  write(orders, "own", "first");
   const RecordId early = write(orders, "early", "first");
-  for (const char* value : {"first", "second", "third", "fourth"}) write(orders, "own", value);
+  for (const char* value : {"second", "third", "fourth"}) write(orders, "own", value);
   wait_for_copies();
   write(orders, "kept", "first");
   wait_for_copies();
