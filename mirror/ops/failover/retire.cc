@@ -79,6 +79,7 @@ class Retirement {
         std::ranges::any_of(promoted, [](const auto& entry) { return entry.second.is_retired; });
     if (result_.topics.empty() && !(is_last_ && has_retired))
       throw Error("no such topic of {} is failed over; run `twinlog failover` first", flow.name());
+    snapshot_.require_responses();
     refuse_what_is_open(is_chosen);
     if (!snapshot_.has_source)
       result_.warnings.push_back(
