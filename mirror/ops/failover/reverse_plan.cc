@@ -97,8 +97,14 @@ class ReversePlanner {
     const Route* route = ordered().route(target.topic);
     if (route != nullptr && route->failover == failover) {
       const LinkProgress* back = back_.state().progress(target);
-      if (back != nullptr && link.on_source && back->position.target_topic_id == link.offsets.source_topic_id)
-        add_rescue_ranges(link, *back, false);
+      if (back == nullptr || !link.on_source ||
+          back->position.target_topic_id != link.offsets.source_topic_id)
+        co_return;
+      // A copy that was deleted got no new seed, so its progress is that of an earlier failback.
+      const bool is_earlier =
+          back->position.caught_up < failover &&
+          (!link.on_target || back->position.source_topic_id != link.offsets.target_topic_id);
+      if (!is_earlier) add_rescue_ranges(link, *back, false);
       co_return;
     }
     const LinkProgress* before = out_.state().progress(source);

@@ -1,6 +1,7 @@
 // What a failback rescues and returns, amid deletions, takeovers and subsets of topics or groups.
 
 #include "tests/simulation/scripted/failback.h"
+#include "common/protocol/messages/list_offsets.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -196,6 +197,30 @@ TEST_F(Failback, AfterTheLastPromotedTopicIsRetiredLetsNewTopicsBeMirrored) {
   EXPECT_EQ(phases.at("later"), mirror::Phase::mirroring);
   EXPECT_EQ(phases.at("users"), mirror::Phase::retired);
   EXPECT_EQ(run(run_status(world())).value().size(), 1);
+}
+
+TEST_F(Failback, DoesNotRepeatAnEarlierRescueOfATopicThatIsDeletedOnTheTarget) {
+  scenario.topics.push_back({"users"});
+  rescue_a_record_ahead_of("billing");
+  force_failover();
+  give_up_records(world().model, "orders");
+  run(delete_topic(world(), orders_on_b));
+  command(Operation::reverse);
+  command(Operation::failback);
+  EXPECT_EQ(ids({"B", {"rescued.orders", 0}}).size(), 1);
+}
+
+TEST_F(Failback, NoTopicIsRetiredWhileItsOffsetsAreUnknown) {
+  start();
+  worker().kill();
+  write(orders, "uncopied", "on A");
+  force_failover();
+  const auto tap = world().network.add_tap([](Message& message) {
+    message.resets_connection = message.is<protocol::ListOffsetsRequest>() && message.contains("orders");
+  });
+  const SwitchCommand retire{Operation::retire};
+  const std::function<Task<>()> steps = [&] { return carry_out(world(), retire); };
+  EXPECT_FALSE(run(run_command(world().operator_host, retire.text(), steps)));
 }
 
 TEST_F(Failback, OfOneTopicLeavesAnotherPromotedWhoseLinkHadNotStarted) {
