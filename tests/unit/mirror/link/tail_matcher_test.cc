@@ -70,6 +70,7 @@ TEST_F(Tail, ABatchThatLandedBehindAHoleProvesNothing) {
 }
 
 TEST_F(Tail, TheSequenceCountsCopiesThatTheTargetHasDeleted) {
+  progress.position.selection = Selection::committed;
   start = TargetOffset{3};
   end = Offset{3};
   land({15, 16}, 3);
@@ -79,6 +80,7 @@ TEST_F(Tail, TheSequenceCountsCopiesThatTheTargetHasDeleted) {
 }
 
 TEST_F(Tail, DeletedOffsetsDoNotHideAHole) {
+  progress.position.selection = Selection::committed;
   start = TargetOffset{2};
   end = Offset{2};
   land({15, 16}, 3);
