@@ -1,10 +1,10 @@
 #include "mirror/state/mm2_offsets.h"
 
 #include <algorithm>
-#include <charconv>
 #include <deque>
 
 #include "common/client/partition_io.h"
+#include "common/config/values.h"
 #include "common/io/loop.h"
 #include "common/records/partitioner.h"
 #include "mirror/state/mm2_formats.h"
@@ -16,10 +16,7 @@ namespace {
 constexpr std::string_view our_mark = "twinlog";
 
 TargetOffset copies_end_in(const records::Header& mark) {
-  const std::string_view digits = mark.value.value_or("");
-  TargetOffset end;
-  std::from_chars(digits.data(), digits.data() + digits.size(), end.value);
-  return end;
+  return TargetOffset{properties::parse_integer(mark.value.value_or("")).value_or(-1)};
 }
 
 }  // namespace

@@ -350,8 +350,10 @@ Task<> GroupSync::commit_groups(const CurrentProgress& all_progress) {
     return std::ranges::any_of(group.second,
                                [&](const auto& entry) { return flow_->is_two_way(entry.first.topic); });
   };
-  if (std::ranges::any_of(fetched, has_two_way_topic)) co_await flow_->neighbours.read_source();
-  drop_opposite_commits();
+  if (std::ranges::any_of(fetched, has_two_way_topic)) {
+    co_await flow_->neighbours.read_source();
+    drop_opposite_commits();
+  }
   const GroupStep step = [&](const std::string& group) -> Task<> {
     if (fetched.contains(group))
       co_await commit_group(group, fetched.at(group), std::move(own.at(group)), all_progress);
