@@ -146,17 +146,15 @@ Task<> EraFollower::store_era(Copy& copy, const Copy& other) {
   if (&copy == &target_) era.flow_era = current_gateway_era(flow_->state()).flow_era;
   mirror::GatewayPartitions partitions;
   if (era.live == Side::source) partitions = other.store.state().gateways().partitions(era.number);
-  for (client::Message& message : mirror::state_record::gateway_era(era, partitions))
-    copy.store.journal().note(std::move(message));
-  co_await copy.store.store_notes();
+  co_await copy.store.store_as_read(mirror::state_record::gateway_era(era, partitions));
 }
 
 Task<bool> EraFollower::end_abandoned_switch() {
   const std::optional<mirror::GatewayHold>& hold = flow_->state().gateways().hold;
   if (!target_.is_loaded || !hold) co_return true;
   if (context_->hold.stage() != HoldStage::none) co_return co_await switches_.end_abandoned_switch();
-  flow_->journal().note(mirror::state_record::gateway_hold(std::nullopt));
-  co_await flow_->store.store_notes();
+  mirror::Messages no_hold{mirror::state_record::gateway_hold(std::nullopt)};
+  co_await flow_->store.store_as_read(std::move(no_hold));
   co_return true;
 }
 

@@ -175,6 +175,13 @@ std::vector<client::Message> StateStore::take_link_progress() {
   return messages;
 }
 
+Task<> StateStore::store_as_read(std::vector<client::Message> messages) {
+  std::string version;
+  stamp(messages, version);
+  co_await follow_after_reconnecting();
+  co_await client::append(*target_, partition_, messages);
+}
+
 Task<> StateStore::write(std::vector<client::Message> (Journal::*take)()) {
   const auto lock = co_await writing_.lock();
   // What failed is repeated first, so that an outage gathers changes in the journal and not in a queue.

@@ -29,6 +29,9 @@ class StateStore {
   // Each returns once such changes from before the call are on the target. After a failure, call it again.
   Task<> store_link_progress() { return write(&Journal::take_link_progress); }
   Task<> store_notes() { return write(&Journal::take_notes); }
+  // For records that follow from the state as it is read now, and that others write too. They give way to any
+  // that is decided later, however long they wait. After a failure, read and decide again.
+  Task<> store_as_read(std::vector<client::Message> messages);
   // The changed progress, for a caller that writes it itself. The messages are valid until the next call.
   std::vector<client::Message> take_link_progress();
   // Writes the records again that a late write has followed, so that compaction keeps them.

@@ -1,8 +1,8 @@
 // A gateway holds its clients only for as long as a switch is alive.
 
 #include "common/client/transactions.h"
-#include "tests/simulation/scripted/script.h"
-#include "tests/simulation/switch_commands.h"
+#include "common/protocol/messages/list_offsets.h"
+#include "tests/simulation/scripted/failback.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -57,6 +57,35 @@ TEST_F(GatewayHolds, EndAfterTheCommandIsKilled) {
   EXPECT_EQ(world().model.logs.at(orders).high_watermark, Offset{12});
   EXPECT_THAT(run(read_history(world())), ElementsAre("failover failed"));
   wait_until("the hold to end", [&] { return !is_set("twinlog_gateway_holding"); }, seconds{2});
+}
+
+using GatewayEras = Failback;
+
+TEST_F(GatewayEras, AGatewayThatHearsOfAFailbackFromTheSourceFirstLeavesItsEraAlone) {
+  scenario.gateways = 1;
+  start();
+  GatewayHost& gateway = world().gateways.front();
+  gateway.start();
+  wait_for_log({"serves A, in era 0"});
+  command(Operation::failover);
+  wait_for_log({"serves B, in era 1"});
+  wait(seconds{3});
+
+  // Its reading of B ends long after it began, and the write that waits behind it has to be repeated.
+  bool is_late = false;
+  auto tap = world().network.add_tap([&](Message& message) {
+    if (&message.client != &gateway.host || &message.server != &broker("B").host || message.is_request)
+      return;
+    if (message.is<protocol::ListOffsetsRequest>() && !std::exchange(is_late, true))
+      message.delay = seconds{25};
+    if (message.is<protocol::ProduceRequest>() && is_late) message.delay = for_ever;
+  });
+  wait(seconds{3});
+  tap.reset();
+  command(Operation::failback);
+  wait_for_log({"serves A, in era 2"});
+  wait(seconds{70});
+  EXPECT_FALSE(has_logged({"in era 3"}));
 }
 
 }  // namespace
