@@ -20,8 +20,11 @@ Task<bool> SwitchWatch::end_abandoned_switch() {
   const Step step = steps_.last();
   if (!watch_.has_expired(step, flow_->settings.session_timeout, steady_now()) && !steps_.holds())
     co_return true;
-  log::warning("{}: {} has stopped responding, so this worker {} it", flow_->settings.name(),
-               step.event.title(), step.is_committed() ? "finishes" : "undoes");
+  const std::string name = flow_->settings.name();
+  log::trouble(name + " abandoned switch",
+               fmt::format("{}: {} has stopped responding, so this worker {} it", name, step.event.title(),
+                           step.is_committed() ? "finishes" : "undoes"),
+               fmt::format("{} {}", epoch_ms(step.event.started), step.is_committed()));
   const std::string failure = "the command stopped responding, and a worker undid it";
   co_await steps_.end_switch(failure);
   co_await keep_fences(Side::target);

@@ -35,6 +35,7 @@ Duration DrainWatch::standstill(Instant now) const {
 std::string DrainWatch::awaited() const {
   if (!behind_.empty())
     return fmt::format("{} to drain ({} left)", report::some_of(behind_), report::count_of(lag_, "offset"));
+  if (written_.empty()) return "open transactions to end and the links to stop";
   return fmt::format("{} to take no write for {} s", report::some_of(written_),
                      report::Cell{quiet_for_}.text());
 }
