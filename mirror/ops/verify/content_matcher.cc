@@ -220,6 +220,9 @@ void ContentMatcher::judge_copy(const Entry& entry) {
     ++(entry.is_ours || stretch_.may_hold_repeats() ? tally.accounted : tally.unchecked);
   } else if (stretch_.may_hold_repeats()) {
     suspects_->add_copy({entry.offset, entry.print, Offset{0}, true});
+    const bool is_after_takeover = stretch_.is_by_mirror_maker || rules_->position.adopted_entry.known();
+    if (entry.is_ours && rules_->compacts.source && !is_after_takeover)
+      suspects_->add_possible_repeat({entry.offset, entry.print, stretch_.end.source, true});
   } else if (entry.is_ours && rules_->compacts.source) {
     suspects_->add_copy({entry.offset, entry.print, stretch_.begin.source, true});
   } else {

@@ -29,6 +29,10 @@ void Suspects::add_copy(const Suspect& suspect) {
   }
 }
 
+void Suspects::add_possible_repeat(const Suspect& suspect) {
+  if (sample_.holds(suspect.print)) possible_repeats_.emplace(suspect.print.contents, suspect);
+}
+
 void Suspects::add_by_key(LinkSide side, const Suspect& suspect) {
   Suspect& known = by_key_[side].try_emplace(*suspect.print.key, suspect).first->second;
   if (known.offset < suspect.offset) known = suspect;
@@ -53,12 +57,18 @@ void Suspects::see_key(LinkSide side, const records::Record& record, bool is_abo
 void Suspects::see(LinkSide side, const ReadBatch& read) {
   visit_undamaged(read.batch, [&](records::Record& record) {
     see_key(side, record, read.origin == ReadBatch::Origin::aborted);
-    if (side == LinkSide::target || by_contents_.empty() || !rules_->editor.apply(record)) return;
+    if (side == LinkSide::target || (by_contents_.empty() && possible_repeats_.empty()) ||
+        !rules_->editor.apply(record))
+      return;
     const Fingerprint::Contents contents = Fingerprint{record, false}.contents;
     for (auto repeat = find_counterpart(by_contents_, contents); repeat != by_contents_.end();
          repeat = find_counterpart(by_contents_, contents)) {
       by_contents_.erase(repeat);
     }
+    const auto repeat = find_counterpart(possible_repeats_, contents);
+    if (repeat != possible_repeats_.end() && read.origin != ReadBatch::Origin::aborted &&
+        record.offset >= repeat->second.later_there && record.offset < on_wire(rules_->position.source))
+      repeats_.insert(possible_repeats_.extract(repeat).mapped().offset);
   });
 }
 
@@ -68,6 +78,7 @@ Offset Suspects::search_from(LinkSide side) const {
   for (const auto& [key, suspect] : by_key_[opposite_of(side)]) from = std::min(from, suspect.later_there);
   if (side == LinkSide::source) {
     for (const auto& [contents, suspect] : by_contents_) from = std::min(from, suspect.later_there);
+    for (const auto& [contents, suspect] : possible_repeats_) from = std::min(from, suspect.later_there);
   }
   return std::max(from, rules_->log_start[side]);
 }
@@ -79,6 +90,7 @@ std::pair<Offset, Offset> Suspects::close(LinkSide side) {
   if (side == LinkSide::target) {
     for (const auto& [contents, suspect] : std::exchange(by_contents_, {}))
       left[suspect.offset] = suspect.is_in_a_hole;
+    for (const Offset offset : repeats_) left[offset] = true;
   }
   tally_.end_range();
   if (left.empty()) return {};
@@ -97,6 +109,8 @@ void Suspects::report(LinkSide side, const records::Record& record, bool is_in_a
   using Kind = Difference::Kind;
   if (side == LinkSide::source) {
     tally_.report(Kind::missing, side, record.offset, "no later record has its key");
+  } else if (repeats_.contains(record.offset)) {
+    tally_.report(Kind::repeated, side, record.offset);
   } else if (rules_->compacts.source && record.key) {
     tally_.report(Kind::not_deleted, side, record.offset,
                   is_in_a_hole ? "the source has deleted its key, or never committed it"

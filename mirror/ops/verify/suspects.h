@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "mirror/ops/verify/fingerprint.h"
@@ -27,13 +28,16 @@ class Suspects {
   bool add_original(const Suspect& suspect);
   // For a record that the source lacks.
   void add_copy(const Suspect& suspect);
+  // For one of those that is the link's own and lies in a hole. A later key explains it only if the link has
+  // not copied its original again.
+  void add_possible_repeat(const Suspect& suspect);
 
   void see_key(LinkSide side, const records::Record& record, bool is_aborted = false);
   // Passes over damage, which is reported where the batch is compared.
   void see(LinkSide side, const ReadBatch& read);
 
   [[nodiscard]] std::size_t size() const {
-    return by_key_.source.size() + by_key_.target.size() + by_contents_.size();
+    return by_key_.source.size() + by_key_.target.size() + by_contents_.size() + possible_repeats_.size();
   }
   [[nodiscard]] bool is_full() const { return size() > 2 * rules_->most_in_memory; }
   [[nodiscard]] Offset search_from(LinkSide side) const;
@@ -52,7 +56,9 @@ class Suspects {
   HashSample sample_;
   BothSides<std::unordered_map<std::size_t, Suspect>> by_key_;
   std::multimap<Fingerprint::Contents, Suspect> by_contents_;  // All on the target.
-  BothSides<std::map<Offset, bool>> unexplained_;              // Each with whether it is in a hole.
+  std::multimap<Fingerprint::Contents, Suspect> possible_repeats_;
+  std::set<Offset> repeats_;
+  BothSides<std::map<Offset, bool>> unexplained_;  // Each with whether it is in a hole.
   std::int64_t added_ = 0;
   Tally tally_;
 };

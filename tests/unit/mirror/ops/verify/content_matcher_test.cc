@@ -31,6 +31,16 @@ TEST(ContentMatcher, FindsMissingChangedAndForeignRecords) {
   EXPECT_EQ(link.compare(log_of("a b c d e"), log_of("A b c d e")), Found{"missing 0-0"});
 }
 
+TEST(ContentMatcher, TheLinksOwnRepeatIsNotTakenForTheCleanersWork) {
+  ComparedLink link;
+  link.rules.compacts = {true, true};
+  link.add_hole(2, 2);
+  link.progress.add({SourceOffset{2}, TargetOffset{2}, 2});
+  const TestLog source = log_of("- - a=2 b=1");
+  EXPECT_EQ(link.compare(source, log_of("a=1+ - a=2+ b=1+")), Found{});
+  EXPECT_EQ(link.compare(source, log_of("a=1+ b=1+ a=2+ b=1+")), Found{"repeated 1-1"});
+}
+
 TEST(ContentMatcher, CountsEqualRecords) {
   ComparedLink link = taken_over_at(4, 3);
   EXPECT_EQ(link.compare(log_of("a a a b"), log_of("a a b")), Found{"missing 2-2"});
