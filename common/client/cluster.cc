@@ -199,6 +199,17 @@ Duration Cluster::round_trip(BrokerId id) const {
   return std::min(own.round_trip(), any->second.connection->round_trip());
 }
 
+Instant Cluster::reconnected_at(BrokerId id) const {
+  const auto slot = slots_.find(id);
+  return slot == slots_.end() ? Instant{} : slot->second.reconnected_at;
+}
+
+Task<Instant> Cluster::check_reconnected_at(BrokerId id) {
+  const std::vector<std::string> no_topics;
+  co_await describe_at(id, no_topics);
+  co_return reconnected_at(id);
+}
+
 Task<std::shared_ptr<Connection>> Cluster::shared(BrokerId id) {
   Slot& slot = slots_[id];
   if (slot.connection && brokers_.contains(id) && slot.connection->address() != brokers_.at(id)) {
@@ -211,7 +222,8 @@ Task<std::shared_ptr<Connection>> Cluster::shared(BrokerId id) {
 Task<> Cluster::open_shared(BrokerId id) {
   Task<std::shared_ptr<Connection>> opening = id.known() ? connect(id) : connect_to_any();
   const std::shared_ptr<Connection> connection = co_await std::move(opening);
-  slots_[id].connection = connection;
+  Slot& slot = slots_[id];
+  if (std::exchange(slot.connection, connection)) slot.reconnected_at = steady_now();
 }
 
 Task<std::shared_ptr<Connection>> Cluster::connect_to_any() {

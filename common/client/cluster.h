@@ -86,11 +86,17 @@ class Cluster {
   [[nodiscard]] BrokerId controller_id() const { return controller_; }
   // As seen on the shared connection to the broker. Zero if there has been none.
   [[nodiscard]] Duration round_trip(BrokerId id) const;
+  // When the shared connection to the broker last had to be opened again, as it has after a restart. What
+  // the broker said before then may no longer hold. Instant{} if it never had to.
+  [[nodiscard]] Instant reconnected_at(BrokerId id) const;
+  // The same, once that connection is known to be alive. So it also holds for those that were open before.
+  Task<Instant> check_reconnected_at(BrokerId id);
 
  private:
   struct Slot {
     std::shared_ptr<Connection> connection;
     io::SingleFlight opening;
+    Instant reconnected_at;
   };
 
   struct Leaders {

@@ -174,8 +174,7 @@ Decision Controller::add_acls(std::span<const Acl> acls) const {
 }
 
 ProducerId Controller::next_producer_block(Timestamp now) const {
-  const ProducerId reserved = image_->reserved_producer_ids();
-  return reserved.value == 0 ? reserved : std::max(reserved, ProducerId{epoch_ms(now)});
+  return std::max(image_->reserved_producer_ids(), ProducerId{epoch_ms(now)});
 }
 
 Decision Controller::reserve_producer_ids(ProducerId first) const {

@@ -77,8 +77,8 @@ class Controller {
   [[nodiscard]] ApiError check_resource(const ConfigResource& resource) const;
 
   [[nodiscard]] Decision add_acls(std::span<const Acl> acls) const;
-  // Where the next block of ids begins. All but the first keep up with the clock's milliseconds, so that a
-  // site which is restored whole gives out none that producers still hold.
+  // Where the next block of ids begins. They keep up with the clock's milliseconds, so that a site which is
+  // restored whole gives out none that producers still hold.
   [[nodiscard]] ProducerId next_producer_block(Timestamp now) const;
   [[nodiscard]] Decision reserve_producer_ids(ProducerId first) const;
 

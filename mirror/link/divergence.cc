@@ -67,8 +67,7 @@ struct Probe {
 
   // The cleaner has removed what lay there, which may have been another writer's record.
   [[nodiscard]] bool may_hide_lost_copies() const {
-    const LinkPosition& position = link->progress.position;
-    return !copy && position.selection == Selection::unstable && position.has_other_writers();
+    return !copy && link->progress.position.selection == Selection::unstable;
   }
 
   [[nodiscard]] bool source_may_differ() const {

@@ -17,6 +17,17 @@ void add_delays(Delays& delays, const BatchStats& stats) {
   if (stats.has_times()) delays.add({now - stats.newest, now - stats.oldest}, stats.records, now);
 }
 
+// Until the first write of a producer epoch, one of the epoch before can land unseen. If its originals have
+// been cleaned away since, a group in their gap must not pass it, so the gap becomes a hole.
+void allow_for_late_copies(LinkProgress& progress, const Run& run) {
+  const LinkPosition& position = progress.position;
+  if (position.producer.epoch <= ProducerEpoch{0} || position.producer.sequence != Sequence{0}) return;
+  const SourceOffset gap =
+      std::max(progress.map.last().value_or(MapEntry{}).run.source_end(), position.copied_from);
+  if (run.source > gap && run.target > position.target)
+    progress.map.append({{gap, position.target, 0}, true});
+}
+
 }  // namespace
 
 Links::Links(FlowContext& flow, PipelineContext& context, StoreProgress store)
@@ -185,7 +196,6 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   link.wrote_after.reset();
   link.source_leader = assignment.source_leader;
   link.target_leader = assignment.target_leader;
-  assignment.connect_by = std::min(assignment.connect_by, steady_now() + shortest_restart);
   link.screen.reset();
   if (needs_screen(*flow_, link.source(), assignment.target.topic)) {
     link.screen = std::make_shared<EchoFilter>(*flow_, link.source(), position);
@@ -206,6 +216,7 @@ void Links::copied(LinkId id, Run run) {
       (follows_marker || flow_->settings.keeps_offsets))
     progress.position.checked = run.target;
   link.wrote_after = commits_;
+  if (link.topic() != nullptr && link.topic()->source_compacted) allow_for_late_copies(progress, run);
   progress.add(run);
   if (link.note_copied(run)) log::resolved(name_of(link), name_of(link) + " is copying again");
 }

@@ -30,6 +30,7 @@ Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Parti
 struct TargetBatches {
   std::vector<records::Batch> batches;
   TargetOffset next;
+  std::int64_t empty_offsets = 0;
 };
 
 // Reads past open transactions, since another writer's must not hide our batches. Transactional
@@ -42,7 +43,9 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
   client::CommittedFilter filter{fetched};
   records::BatchSplitter splitter{fetched.records.bytes};
   while (auto batch = splitter.next()) {
-    read.next = TargetOffset{batch->header().end_offset().value};
+    const TargetOffset next{batch->header().end_offset().value};
+    read.empty_offsets += std::max<std::int64_t>(next - read.next - batch->header().record_count, 0);
+    read.next = next;
     const bool counts = batch->crc_matches() && (with_transactional || !batch->header().transactional);
     if (counts && filter.delivers(*batch)) read.batches.push_back(std::move(*batch));
   }
@@ -68,6 +71,7 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
       throw client::kafka_error(protocol::ErrorCode::offset_not_available,
                                 "reading " + to_string(link.target));
     target = read.next;
+    if (!flow.preserves(link.source.topic)) matcher.add_cleaned(read.empty_offsets);
     for (const records::Batch& batch : read.batches) {
       if (!limit.known() || batch.header().base_offset < on_wire(limit)) matcher.add_target(batch);
     }
@@ -82,6 +86,21 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
   co_return matcher.report();
 }
 
+// Whether the source's epoch has too few offsets from `first` on for so many records, besides its markers.
+Task<bool> has_no_room_for(FlowContext& flow, const LinkEnds& link, SourceOffset first,
+                           const PartitionOffsets& offsets, std::int64_t count) {
+  constexpr std::int64_t most_markers = 64;
+  std::int64_t room = offsets.source_epoch_end - first;
+  if (room < count || room > count + most_markers || first < offsets.source_start) co_return room < count;
+  const auto fetched =
+      co_await client::fetch_once(flow.source, link.source, on_wire(first), IsolationLevel::read_uncommitted);
+  records::BatchSplitter splitter{fetched.records.bytes};
+  while (const auto batch = splitter.next()) {
+    if (batch->header().control && batch->header().base_offset < on_wire(offsets.source_epoch_end)) --room;
+  }
+  co_return room < count;
+}
+
 }  // namespace
 
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
@@ -90,15 +109,11 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
   // All that landed was fetched under the epoch that the link started in.
   const bool knows_epoch_end =
       offsets.source_epoch_end.known() && progress.last_epoch() == position.started_under;
-  const SourceOffset from = position.source;
-  const std::int64_t left_in_epoch = offsets.source_epoch_end - from;
   const TailOptions options{.has_jumped = has_jumped};
   TailReport tail = co_await match_tail(flow, link, offsets, progress, options);
-  const bool ends_matched = tail.unmatched == 0 && position.source >= offsets.source_epoch_end &&
-                            (tail.landed == 0 || position.source > from);
-  const bool is_unexplained = position.selection == Selection::unstable
-                                  ? knows_epoch_end && !ends_matched && tail.landed >= left_in_epoch
-                                  : tail.unmatched > 0;
+  bool is_unexplained = position.selection != Selection::unstable && tail.unmatched > 0;
+  if (position.selection == Selection::unstable && knows_epoch_end && tail.landed_since > 0)
+    is_unexplained = co_await has_no_room_for(flow, link, position.source, offsets, tail.landed_since);
   tail.lacks_originals = is_unexplained && position.producer.id.known();
   co_return tail;
 }

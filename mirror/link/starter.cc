@@ -21,12 +21,16 @@ using protocol::ErrorCode;
 // Each may hold a fetch from both sites.
 constexpr std::size_t recoveries_at_once = 4;
 
+// A round that is quicker does not ask the target again at its end.
+constexpr Duration slow_round{1000};
+
 // One site's responses about all partitions of a round.
 struct SiteOffsets {
   client::TopicLayouts layouts;
   client::ListedOffsets starts;
   client::ListedOffsets ends;
   client::ListedOffsets log_ends;  // With what is not yet replicated, which `ends` and fetches leave out.
+  Instant listed;
 };
 
 struct PartitionsToList {
@@ -53,6 +57,7 @@ Task<> list_site_offsets(client::Cluster& site, const PartitionsToList& wanted, 
   }
   offsets.log_ends = co_await client::list_epoch_ends(site, std::move(current_epochs));
   offsets.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
+  offsets.listed = steady_now();
   offsets.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
 }
 
@@ -90,16 +95,14 @@ class Round {
     co_await io::all_of(std::move(workers));
   }
 
-  // During a slow round the target may have restarted without its last records. A link would then write in
+  // During a slow round an election may have cost the target its last records. A link would then write in
   // their place, before they are copied again. Copies in a later epoch than the stored one can also look
   // lost. A restore may also have taken the progress that was just stored.
   Task<> confirm_target_ends() {
-    if (steady_now() - began_ < shortest_restart) co_return;
+    if (steady_now() - began_ < slow_round) co_return;
     std::vector<TopicPartition> targets;
-    for (LinkStart& start : starts_) {
-      if (!start.assignment) continue;
-      targets.push_back(start.assignment->target);
-      start.assignment->connect_by = steady_now() + (2 * shortest_restart);  // Responses can be late.
+    for (const LinkStart& start : starts_) {
+      if (start.assignment) targets.push_back(start.assignment->target);
     }
     const client::ListedOffsets ends =
         co_await client::list_offsets(flow_.target, targets, protocol::latest_timestamp);
@@ -226,7 +229,9 @@ class Round {
                               .source_epoch = offsets.source_leader_epoch,
                               .target_leader = leader_in(target_, link.target),
                               .target_stamps_time = link.target_stamps_time,
-                              .keeps_offsets = flow_.preserves(link.source.topic)};
+                              .keeps_offsets = flow_.preserves(link.source.topic),
+                              .source_listed = source_.listed,
+                              .target_listed = target_.listed};
 
     StartPosition placed = co_await place_link(start, link, offsets);
     LinkPosition& position = placed.progress.position;

@@ -8,9 +8,6 @@
 
 namespace twinlog::mirror {
 
-// No broker restarts within this time.
-inline constexpr Duration shortest_restart{1000};
-
 // Returns once the progress, as it was at the call, is stored and has been read back.
 using StoreProgress = std::function<Task<>()>;
 

@@ -1,6 +1,15 @@
 #include "mirror/link/tail_matcher.h"
 
 namespace twinlog::mirror {
+namespace {
+
+std::int64_t distance(Sequence from, Sequence to) { return advance(to, -std::int64_t{from.value}).value; }
+
+Sequence sequence_at(const records::BatchHeader& header, Offset offset) {
+  return advance(header.producer.sequence, offset - header.base_offset);
+}
+
+}  // namespace
 
 bool is_copy_of(const records::Record& copy, const records::Record& original, bool stamped) {
   return (stamped || original.timestamp == no_timestamp || copy.timestamp == original.timestamp) &&
@@ -16,7 +25,7 @@ void TailMatcher::add_target(const records::Batch& batch) {
     highest_epoch_ = std::max(highest_epoch_, header.producer.epoch);
     unbroken_ = unbroken_ && header.producer.epoch == writer_.epoch && header.producer.sequence == next_ &&
                 header.record_count - 1 == header.last_offset_delta;
-    next_ = advance(header.producer.sequence, header.record_count);
+    if (header.producer.epoch == writer_.epoch) next_ = sequence_at(header, header.end_offset());
   }
   seen_ += header.record_count;
   target_.push_back(batch);
@@ -32,6 +41,34 @@ std::int64_t TailMatcher::deleted_copies_before(const records::BatchHeader& firs
                          first.producer.epoch == writer_.epoch &&
                          first.producer.sequence == advance(next_, offsets);
   return is_proven ? offsets : 0;
+}
+
+// Whether the batch's sequences go on from the progress's.
+bool TailMatcher::has_sequences(const records::BatchHeader& header) const {
+  return target_start_.known() && writer_.id.known() && header.producer.epoch == writer_.epoch;
+}
+
+// Each sequence takes a source offset at least, so the first offsets were sent before a later sequence.
+bool TailMatcher::went_before_copy(SourceOffset original) const {
+  const records::BatchHeader& header = target_.front().header();
+  if (cleaned_ == 0 || !has_sequences(header)) return false;
+  const LinkPosition& position = progress_->position;
+  const std::int64_t sent_before = distance(after_match_, sequence_at(header, copy_->offset));
+  return sent_before <= copy_->offset - on_wire(position.target) && original - position.source < sent_before;
+}
+
+TailReport TailMatcher::report() const {
+  return {sequence_holds(), highest_epoch(), unmatched(),
+          target_start_.known() ? distance(after_match_, next_) : 0};
+}
+
+void TailMatcher::add_match(const Run& run) {
+  const LinkPosition& position = progress_->position;
+  if (std::exchange(passed_, 0) > 0) progress_->map.append({{position.source, position.target, 0}, true});
+  progress_->add(run);
+  matched_ += run.count;
+  const records::BatchHeader& header = target_.front().header();
+  after_match_ = has_sequences(header) ? sequence_at(header, on_wire(run.target_end())) : next_;
 }
 
 void TailMatcher::add_source(PendingBatch pending) { source_.push_back(std::move(pending)); }
@@ -58,9 +95,7 @@ bool TailMatcher::match_unopened() {
                     copy.header().base_timestamp == original.header().base_timestamp &&
                     copy.payload() == original.payload();
   if (!same) return false;
-  for (const Run& run : source_.front().runs(TargetOffset{copy.header().base_offset.value}))
-    progress_->add(run);
-  matched_ += copy.header().record_count;
+  for (const Run& run : source_.front().runs(TargetOffset{copy.header().base_offset.value})) add_match(run);
   target_.pop_front();
   source_.pop_front();
   return true;
@@ -72,29 +107,38 @@ void TailMatcher::blame_compaction(SourceOffset next_original) {
   const LinkPosition& position = progress_->position;
   if (gap_start_ != position.source) in_gap_ = 0;
   gap_start_ = position.source;
-  if (position.selection != Selection::unstable || in_gap_ >= next_original - position.source) return;
+  if (position.selection != Selection::unstable || in_gap_ + passed_ >= next_original - position.source)
+    return;
   if (in_gap_++ == 0) progress_->map.append({{position.source, position.target, 0}, true});
   ++compacted_;
 }
 
 void TailMatcher::match_one_record() {
   if (!target_reader_) target_reader_.emplace(target_.front(), records::Unpacking::in_pieces);
-  const records::Record* copy = target_reader_->next();
-  if (copy == nullptr) {
+  if (copy_ == nullptr) copy_ = target_reader_->next();
+  if (copy_ == nullptr) {
     target_reader_.reset();
     target_.pop_front();
     return;
   }
   open_source();
-  const TargetOffset place{copy->offset.value};
+  const TargetOffset place{copy_->offset.value};
   const bool stamped = target_.front().header().log_append_time;
   const SourceOffset origin = source_.front().spans[source_span_].first + source_step_;
-  if (place < progress_->position.target) return;
-  if (!is_copy_of(*copy, *source_record_, stamped)) return blame_compaction(origin);
-
-  progress_->add({origin, place, 1});
-  ++matched_;
-  step_source();
+  if (place < progress_->position.target) {
+    copy_ = nullptr;
+  } else if (is_copy_of(*copy_, *source_record_, stamped)) {
+    copy_ = nullptr;
+    add_match({origin, place, 1});
+    step_source();
+  } else if (went_before_copy(origin)) {
+    --cleaned_;
+    ++passed_;
+    step_source();
+  } else {
+    copy_ = nullptr;
+    blame_compaction(origin);
+  }
 }
 
 void TailMatcher::open_source() {

@@ -16,14 +16,15 @@ struct TailReport {
   bool sequence_holds = true;
   ProducerEpoch highest_epoch;
   std::int64_t unmatched = 0;
-  std::int64_t landed = 0;  // Matched or not.
+  // By their sequences, the records that landed after the last match, though the target has cleaned some.
+  std::int64_t landed_since = 0;
   // The link wrote some of them, and neither a cleaner nor retention explains that the source lacks those.
   bool lacks_originals = false;
 };
 
 // Finds what landed after a link's position, by comparing the target's tail with the source, and adds it
-// to the progress. A source record counts only if an equal one follows the last match on the target, so
-// the worst that can happen is a second copy. Does no I/O.
+// to the progress. A source record counts only if an equal one follows the last match on the target, or if
+// sequences prove that it went before such a one. So the worst that can happen is a second copy. Does no I/O.
 class TailMatcher {
  public:
   // Give `target_start` only if the progress's sequence is that of its next source record.
@@ -31,10 +32,13 @@ class TailMatcher {
       : progress_(&progress),
         writer_(progress.position.producer),
         next_(writer_.sequence),
+        after_match_(next_),
         target_start_(target_start) {}
 
   // The target's committed batches from the progress on, in order. Other writers' are passed over.
   void add_target(const records::Batch& batch);
+  // The target's cleaner has removed this many more records, of any writer, among those batches.
+  void add_cleaned(std::int64_t records) { cleaned_ += records; }
   // What a pipeline would send, in order.
   void add_source(PendingBatch pending);
   // Compares until one side runs out. Throws ErrorKind::malformed for a damaged payload.
@@ -47,10 +51,13 @@ class TailMatcher {
   // Whether all that landed is the source's next records, under unbroken sequences of this epoch.
   [[nodiscard]] bool sequence_holds() const { return unbroken_ && seen_ == matched_; }
   [[nodiscard]] ProducerEpoch highest_epoch() const { return std::max(highest_epoch_, writer_.epoch); }
-  [[nodiscard]] TailReport report() const { return {sequence_holds(), highest_epoch(), unmatched(), seen_}; }
+  [[nodiscard]] TailReport report() const;
 
  private:
   [[nodiscard]] std::int64_t deleted_copies_before(const records::BatchHeader& first) const;
+  [[nodiscard]] bool has_sequences(const records::BatchHeader& header) const;
+  [[nodiscard]] bool went_before_copy(SourceOffset original) const;
+  void add_match(const Run& run);
   bool match_unopened();
   void open_source();
   void step_source();
@@ -60,8 +67,11 @@ class TailMatcher {
   LinkProgress* progress_;
   records::ProducerStamp writer_;
   Sequence next_;
+  Sequence after_match_;
   TargetOffset target_start_;
   std::int64_t to_pass_ = 0;  // Source records whose copies the target has deleted.
+  std::int64_t cleaned_ = 0;  // On the target, and not yet taken for the copy of a source record.
+  std::int64_t passed_ = 0;   // Source records that were so taken, since the last match.
   ProducerEpoch highest_epoch_;
   bool unbroken_ = true;
   std::int64_t seen_ = 0;
@@ -75,6 +85,7 @@ class TailMatcher {
   // Each is set while the first batch of its side is open.
   std::optional<records::RecordReader> target_reader_;
   std::optional<records::RecordReader> source_reader_;
+  const records::Record* copy_ = nullptr;
   const records::Record* source_record_ = nullptr;
   std::size_t source_span_ = 0;
   std::int64_t source_step_ = 0;  // Within that span.

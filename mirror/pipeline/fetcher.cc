@@ -82,6 +82,7 @@ Task<> Fetcher::run() {
         if (std::exchange(has_fetched, false))
           throw Error(ErrorKind::connection, "the source closed the connection between two fetches");
         connection_ = co_await shared_->context->source.connect(broker_);
+        reconnected_at_ = co_await shared_->context->source.check_reconnected_at(broker_);
         connected_ = next_measurement_ = steady_now();
         session_.start_over();
       } else if (const Instant due = shared_->context->throttle.due(); due > steady_now()) {
@@ -255,6 +256,10 @@ Fetcher::Received Fetcher::sort_out(const protocol::FetchResponse& response) {
       if (!link || !link->in_fetch || link->window.is_ending()) continue;
       if (partition.error_code != ErrorCode::none) {
         give_up(link, stop_for_read(partition.error_code, link->fetch_offset));
+        continue;
+      }
+      if (broker_ == link->assignment.source_leader && reconnected_at_ > link->assignment.source_listed) {
+        give_up(link, {StopCause::transient, "the source closed a connection while the link started"});
         continue;
       }
       link->source.note_ends(SourceOffset{partition.high_watermark.value},

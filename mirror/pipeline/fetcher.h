@@ -115,6 +115,7 @@ class Fetcher {
   protocol::Version highest_version_ = protocol::never;
   FetchSize distant_size_;
   Instant connected_;
+  Instant reconnected_at_;
   Instant next_measurement_;
   Instant next_fetch_;
   std::size_t most_bytes_;  // Lowered while responses hold more than may be encoded at once.

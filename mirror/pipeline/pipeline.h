@@ -56,9 +56,10 @@ struct LinkAssignment {
   records::ProducerStamp producer;  // The sequence is that of the next record.
   bool target_stamps_time = false;  // The target topic uses LogAppendTime.
   bool keeps_offsets = false;
-  // A later connection to the target stops the link, as does any after its first write: the broker may have
-  // restarted, and lost records.
-  Instant connect_by = Instant::max();
+  // When each site's offsets were listed. The link stops if its leader there may have restarted since, and
+  // so have lost records.
+  Instant source_listed = Instant::max();
+  Instant target_listed = Instant::max();
   // If set, it is awaited after each fetch that brought batches, and its result judges them. Does not throw.
   std::function<Task<BatchScreen>()> screen;
 };

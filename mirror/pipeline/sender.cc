@@ -126,7 +126,6 @@ void Sender::send_one_request() {
   for (auto& [name, choice] : chosen) {
     client::entry_for(request.topic_data, choice.first->assignment.target.topic)
         .partition_data.push_back({name.second, {std::move(choice.second)}});
-    choice.first->assignment.connect_by = connected_at_;
     links.push_back(std::move(choice.first));
   }
   // On a long line every response counts at once, since the memory that it frees limits the rate.
@@ -155,8 +154,8 @@ Task<> Sender::connect() {
     if (!opened->version_of(protocol::ProduceRequest::api)) {
       throw Error("the target is older than Kafka 0.11, and takes no record batches; upgrade it");
     }
+    reconnected_at_ = co_await context_->target.check_reconnected_at(broker_);
     connection_ = std::move(opened);
-    connected_at_ = steady_now();
     owner_->connected(*this);
   } catch (const Error& failure) {
     for (const BatchLinkPointer& link : std::exchange(queue_, {})) {

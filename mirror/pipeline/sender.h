@@ -26,9 +26,9 @@ class Sender {
   void disconnect(std::string_view reason) {
     if (connection_) connection_->close(reason);
   }
-  // Whether its connection is newer than the link's last look at the target.
+  // Whether the broker on its connection may have restarted since the link looked at the target.
   [[nodiscard]] bool has_reconnected(const BatchLink& link) const {
-    return connected_at_ > link.assignment.connect_by;
+    return reconnected_at_ > link.assignment.target_listed;
   }
 
  private:
@@ -56,7 +56,7 @@ class Sender {
   BatchLinkOwner* owner_;
   std::size_t request_bytes_;  // One batch alone may be larger.
   std::shared_ptr<client::Connection> connection_;
-  Instant connected_at_;
+  Instant reconnected_at_;
   std::deque<BatchLinkPointer> queue_;
   std::vector<BatchLinkPointer> held_;
   std::deque<InFlight> in_flight_;

@@ -21,6 +21,7 @@ class CurrentProgress {
   // Whether every partition that the flow copies has one.
   [[nodiscard]] bool are_complete() const;
   [[nodiscard]] const OffsetTranslator& translator() const { return translator_; }
+  [[nodiscard]] Instant looked() const { return looked_; }
 
  private:
   struct Pair {

@@ -17,6 +17,17 @@ using protocol::ErrorCode;
 constexpr std::size_t groups_at_once = 64;
 constexpr Duration time_for_links_to_start{10'000};
 
+// A broker that has restarted since the look may have been restored, and hold other records at these offsets.
+Task<std::map<TopicPartition, ErrorCode>> commit_as_of(Instant looked, client::Cluster& site,
+                                                       const std::string& group,
+                                                       const client::CommittedOffsets& offsets) {
+  const BrokerId coordinator = co_await site.coordinator_of(group);
+  co_await site.broker(coordinator);
+  if (site.reconnected_at(coordinator) > looked)
+    throw Error(ErrorKind::retriable, "{} closed a connection while they were translated", site.alias());
+  co_return co_await client::commit_offsets(site, group, offsets);
+}
+
 }  // namespace
 
 GroupSync::GroupSync(FlowContext& flow, const Lease& lease)
@@ -318,7 +329,8 @@ Task<> GroupSync::carry_group_back(const std::string& group, const client::Commi
   }
   if (!lease_->is_leader(steady_now())) co_return;
   std::map<TopicPartition, ErrorCode> refused;
-  if (!commits.empty()) refused = co_await client::commit_offsets(flow_->source_admin, group, commits);
+  if (!commits.empty())
+    refused = co_await commit_as_of(all_progress.looked(), flow_->source_admin, group, commits);
   // The source has that progress now, so a later rewind there may reach the target.
   for (const auto& [source, place] : exact) {
     if (!refused.contains(source)) flow_->journal().set_our_commit(place.first, {place.second});
@@ -399,7 +411,7 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
   if (!lease_->is_leader(steady_now())) co_return;
   if (std::ranges::any_of(source, [&](const auto& entry) { return is_promoted(entry.first); })) co_return;
   const auto under_way = commit_under_way_;
-  const auto refused = co_await client::commit_offsets(flow_->target_groups, group, commits);
+  const auto refused = co_await commit_as_of(all_progress.looked(), flow_->target_groups, group, commits);
   for (const auto& [name, committed_offset] : commits) {
     const GroupPartition key{group, name};
     const auto refusal = refused.find(name);

@@ -8,8 +8,18 @@
 namespace twinlog::simulation {
 namespace {
 
-// From a worker's look at the sites to its look at a group.
-constexpr Duration longest_round{5000};
+// Whether the link has since gone back to before this copy. It then copies the record again, unless the
+// source has cleaned it away.
+bool is_being_copied_again(const Model& model, const Log& log, const Entry& copy) {
+  const LogName& origin = model.record(copy.id).origin;
+  const Log& source = model.logs.at(origin);
+  const auto place_of = [&](RecordId id) { return source.places.find(id)->second; };
+  return &log != &source && source.has_had(copy.id) &&
+         std::ranges::any_of(log.history, [&](const Entry& later) {
+           return later.offset > copy.offset && model.record(later.id).origin == origin &&
+                  source.has_had(later.id) && place_of(later.id) < place_of(copy.id);
+         });
+}
 
 }  // namespace
 
@@ -69,6 +79,8 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
     return true;
   if (!read_to_.contains(group)) return false;
   for (const auto& [name, offset] : read_to_.at(group)) {
+    const std::map<RecordId, Offset>& expired = model_->logs.at(name).expired_unseen;
+    if (expired.contains(id) && expired.at(id) <= offset) return true;
     for (const Entry* entry : model_->logs.at(name).find(id, Instant{})) {
       if (entry->offset < offset) return true;
     }
@@ -81,8 +93,8 @@ void GroupChecks::check(const std::string& group, const LogName& log, Placement 
   // A site that loses records may keep committed offsets beyond them, whoever made those.
   const Instant lost = model_->logs.at(log).lost_tail;
   if (model_->has_switches && lost >= placement.time) return note_read(group, log, offset);
-  // The same holds for a commit that a worker had decided on before the loss.
-  if (!placement.is_by_command && lost != Instant{} && placement.looked < lost + longest_round) return;
+  // The same holds for a commit that a worker had made before the loss.
+  if (!placement.is_by_command && lost >= placement.time) return;
   for (const Entry& entry : model_->logs.at(log).history) {
     if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id, placement.looked))
       continue;
@@ -91,6 +103,9 @@ void GroupChecks::check(const std::string& group, const LogName& log, Placement 
     // Where a crash has repeated it, the group will read the second copy.
     const Entry* last_copy = model_->logs.at(log).find(entry.id).back();
     if (last_copy->offset >= offset && last_copy->replays == entry.replays) continue;
+    if (!model_->has_switches && last_copy == &entry && model_->logs.at(log).is_compacted &&
+        is_being_copied_again(*model_, model_->logs.at(log), entry))
+      continue;
     // What MirrorMaker 2 did not store is copied again, and the group may not pass that copy.
     const bool is_first_copy = (log.site == "B" || model_->logs.at(log).is_restored) &&
                                model_->logs.at(log).find(entry.id).front() == &entry;

@@ -56,6 +56,7 @@ std::string Model::describe(RecordId id) const {
 
 bool Model::owes(const Link& link, const Entry& entry) const {
   return entry.id >= link.first_owed && record(entry.id).origin == link.source &&
+         !logs.at(link.source).aborted.contains(entry.id) &&
          !logs.at(link.target).expired_unseen.contains(entry.id);
 }
 

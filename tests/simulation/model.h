@@ -72,8 +72,10 @@ struct Log {
   Offset start{0};
   Offset stable_end{0};
   Offset high_watermark{0};
-  std::set<RecordId> undecided;       // Past the last stable offset.
-  std::set<RecordId> expired_unseen;  // Retention took them before a reader could have them.
+  std::set<RecordId> undecided;  // Past the last stable offset.
+  std::set<RecordId> aborted;    // Though a loss of their marker may let them be committed after all.
+  // Retention took them before a reader could have them, when it moved the log's start to these offsets.
+  std::map<RecordId, Offset> expired_unseen;
   std::map<RecordId, Instant>
       lost_undecided;        // Lost with the tail before a reader could have them, and when.
   Instant lost_tail;         // When it last did.

@@ -48,25 +48,25 @@ void note_absences(Model& model, const LogName& name, const Reading& reading) {
 }
 
 // A broker can append copies and delete them within one step, so no reading has shown which they were.
-void note_unseen_copies(Model& model, const LogName& name, std::int64_t count) {
+void note_unseen_copies(Model& model, const LogName& name, Offset start) {
   Log& target = model.logs.at(name);
   for (const Link& link : model.links) {
     if (link.target != name) continue;
     const std::vector<Entry>& history = model.logs.at(link.source).history;
-    std::int64_t left = count;
+    std::int64_t left = start - target.high_watermark;
     for (std::size_t place = link.copied_to; place < history.size() && left > 0; ++place) {
       if (!model.owes(link, history[place]) || target.undecided.contains(history[place].id)) continue;
-      target.expired_unseen.insert(history[place].id);
+      target.expired_unseen.emplace(history[place].id, start);
       --left;
     }
   }
 }
 
 // The same for the log's own records, which a link may have fetched within that step.
-void note_unseen_originals(Model& model, const LogName& name) {
+void note_unseen_originals(Model& model, const LogName& name, Offset start) {
   Log& log = model.logs.at(name);
   for (RecordId id = model.next_id() - 1; id >= 0 && !log.has_had(id); --id) {
-    if (model.record(id).origin == name) log.expired_unseen.insert(id);
+    if (model.record(id).origin == name) log.expired_unseen.emplace(id, start);
   }
 }
 
@@ -133,13 +133,17 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
   if (reading.is_whole) note_absences(model, name, reading);
   Log& log = model.logs.at(name);
   for (const RecordId id : log.undecided) {
-    if (reading.start > log.stable_end && !reading.undecided.contains(id) &&
-        std::ranges::count(reading.records, id, &SeenRecord::id) == 0)
-      log.expired_unseen.insert(id);
+    if (reading.undecided.contains(id) || std::ranges::count(reading.records, id, &SeenRecord::id) > 0)
+      continue;
+    if (reading.start > log.stable_end) {
+      log.expired_unseen.emplace(id, reading.start);
+    } else if (!reading.may_have_lost && model.record(id).origin == name) {
+      log.aborted.insert(id);
+    }
   }
   if (!model.has_switches && reading.start > log.high_watermark) {
-    note_unseen_copies(model, name, reading.start - log.high_watermark);
-    note_unseen_originals(model, name);
+    note_unseen_copies(model, name, reading.start);
+    note_unseen_originals(model, name, reading.start);
   }
   for (const SeenRecord& record : reading.records) {
     Entry* known = entry_of(log, record);

@@ -20,10 +20,8 @@ std::vector<const Entry*> without_copy(const Model& model, const Link& link, Ins
   return entries;
 }
 
-// A record of which the target has two copies. What a link repeats after a compacted target's loss supersedes
-// the first copies, and `verify` counts those as the cleaner's.
+// A record of which the target has two copies.
 const Entry* find_repeat(const Model& model, const Link& link, Instant began) {
-  if (model.logs.at(link.target).has_lost_among_gaps()) return nullptr;
   for (const Entry& entry : model.logs.at(link.source).history) {
     if (entry.was_removed() || !model.owes(link, entry) || model.record(entry.id).may_repeat) continue;
     const auto is_held = [began](const Entry* copy) { return copy->seen < began && !copy->was_removed(); };

@@ -81,10 +81,7 @@ class Failback : public Script {
 
   // The worker copies a record with this key, and is killed before its progress is stored.
   void copy_without_recording(const std::string& key) {
-    const auto tap = world().network.add_tap([&](Message& message) {
-      if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
-        message.delay = for_ever;
-    });
+    const auto tap = hold_back_progress();
     const RecordId id = write(orders, key, "first");
     wait_until("the copy", [&] { return std::ranges::count(ids(copy_of(orders)), id) == 1; });
     worker().kill();

@@ -5,6 +5,7 @@
 #include "common/client/groups.h"
 #include "common/client/partition_io.h"
 #include "common/client/retry.h"
+#include "common/protocol/messages/produce.h"
 #include "common/records/batch_builder.h"
 #include "console/metrics/metrics.h"
 #include "tests/simulation/commands.h"
@@ -71,6 +72,13 @@ void Script::start_copying() {
   wait_until("the progress to be stored", [&] {
     const mirror::FlowStatus now = status();
     return now.risks.empty() && now.links.at(0).next.value == 10;
+  });
+}
+
+std::shared_ptr<void> Script::hold_back_progress() {
+  return world().network.add_tap([](Message& message) {
+    if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
+      message.delay = for_ever;
   });
 }
 

@@ -38,6 +38,8 @@ class Script : public testing::Test {
   // Starts everything, and waits until ten records are copied and `status` has no risk.
   void start_copying();
 
+  // No write to a state topic arrives that is sent before the result is dropped.
+  [[nodiscard]] std::shared_ptr<void> hold_back_progress();
   // Kills the site's broker, and waits until it is back on the backup.
   void restore(const std::string& site, Broker::Backup backup);
   // B loses the tail of one file, and keeps all others.

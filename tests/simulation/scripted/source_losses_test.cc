@@ -11,10 +11,7 @@ class SourceLosses : public Script {
  protected:
   // The source is restored to before five records whose copies are not recorded, and gets eight others.
   void lose_originals_of_unrecorded_copies(const Broker::Backup& backup) {
-    const auto tap = world().network.add_tap([&](Message& message) {
-      if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
-        message.delay = for_ever;
-    });
+    const auto tap = hold_back_progress();
     append(orders, 5);
     wait_for_copies();
     worker().host.is_frozen = true;

@@ -161,14 +161,34 @@ TEST_F(TargetLosses, AnotherWritersRecordShowsALossThoughTheLastOriginalIsCleane
   wait_for_missing_copies();
 }
 
-TEST_F(TargetLosses, TheLeaderEpochShowsALossThoughAllThatTookTheCopiesPlaceIsCleaned) {
+TEST_F(TargetLosses, ASourcesRestoreIsNoticedThoughItCameWhileALinkWasStarting) {
+  start_copying();
+  const Broker::Backup backup = broker("A").back_up();
+  restore("A", broker("A").back_up());
+  append(orders, 5);
+  wait_for_copies();
+  run(worker().stop());
+  append(orders, 1);
+
+  start_worker_slowly();
+  restore("A", backup);
+  append(orders, 8);
+  wait_for_missing_copies();
+}
+
+// The parameter says whether the link knows of the other writer before the loss.
+class CleanedTargetLosses : public Script, public testing::WithParamInterface<bool> {};
+
+INSTANTIATE_TEST_SUITE_P(OtherWriters, CleanedTargetLosses, testing::Bool());
+
+TEST_P(CleanedTargetLosses, TheLeaderEpochShowsALossThoughAllThatTookTheCopiesPlaceIsCleaned) {
   scenario.topics.front().cleanup = Cleanup::compact;
   start_sites();
   start_worker();
   write(orders, "early", "first");
   wait_for_copies();
   const LogName copy = copy_of(orders);
-  write(copy, "own", "on B");
+  if (GetParam()) write(copy, "own", "on B");
   const std::int64_t size = size_of_copy();
   write(orders, "kept", "first");
   wait_for_missing_copies();
@@ -269,12 +289,14 @@ TEST_F(TargetLosses, GroupsAreNotSyncedByAMapWhoseCopiesAreLost) {
 TEST_F(TargetLosses, ARestoredEngineGivesOutNoProducerIdAgain) {
   start_sites();
   const auto next_id = [&] { return run(new_producer_id(world().client_settings("B"))); };
-  next_id();
-  const Broker::Backup backup = broker("B").back_up();
-  restore("B", broker("B").back_up());
-  const ProducerId forgotten = next_id();
-  restore("B", backup);
-  EXPECT_GT(next_id(), forgotten);
+  for (int block = 0; block < 2; ++block) {
+    wait(seconds{1});
+    const Broker::Backup backup = broker("B").back_up();
+    restore("B", broker("B").back_up());
+    const ProducerId forgotten = next_id();
+    restore("B", backup);
+    EXPECT_GT(next_id(), forgotten);
+  }
 }
 
 using QuickRestart = Script;
@@ -288,6 +310,18 @@ TEST_F(QuickRestart, ALinkThatHasJustStartedNoticesTheLoss) {
   append(orders, 1);
   wait_for_missing_copies();
   EXPECT_EQ(ids(copy_of(orders)), ids(orders));
+}
+
+TEST_F(QuickRestart, ALinkThatHasNotWrittenYetNoticesTheLoss) {
+  start_copying();
+  run(worker().stop());
+  start_worker();
+  wait(Duration{300});
+  cut_copy_to(0);
+  write(copy_of(orders), "own", "on B");
+  append(copy_of(orders), 10);
+  append(orders, 1);
+  wait_for_missing_copies();
 }
 
 }  // namespace

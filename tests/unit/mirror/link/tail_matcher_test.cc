@@ -30,6 +30,7 @@ class Tail : public ::testing::Test {
   }
   TailMatcher match(const std::vector<Values>& source) {
     TailMatcher matcher{progress, start};
+    matcher.add_cleaned(cleaned);
     for (const records::Batch& batch : target) matcher.add_target(batch);
     for (const Values& offsets : source) {
       PendingBatchBuilder builder{records::Codec::none};
@@ -46,6 +47,7 @@ class Tail : public ::testing::Test {
   std::vector<records::Batch> target;
   TargetOffset start{0};
   Offset end{0};
+  std::int64_t cleaned = 0;
 };
 
 TEST_F(Tail, CountsWhatLandedWhateverItsBoundariesAndOtherWriters) {
@@ -92,6 +94,32 @@ TEST_F(Tail, RecordsThatTheSourceHasCompactedAwayAreNotCountedAgainstOthers) {
   land({10, 11, 12}, 0);
   EXPECT_FALSE(match({{10, 12, 13, 14}}).sequence_holds());
   EXPECT_EQ(progress.position.source, SourceOffset{13});
+}
+
+TEST_F(Tail, ALaterMatchAndItsSequenceProveCopiesThatTheTargetHasCleaned) {
+  cleaned = 2;
+  end = Offset{2};
+  land({12}, 2);
+  const TailReport report = match({{10, 11}, {12, 13}}).report();
+  EXPECT_EQ(report.unmatched, 0);
+  EXPECT_EQ(report.landed_since, 0);
+  EXPECT_EQ(progress.position.source, SourceOffset{13});
+  EXPECT_EQ(progress.translate(SourceOffset{11}), (Translation{TargetOffset{0}, false}));
+}
+
+TEST_F(Tail, SequencesAloneProveNoCopy) {
+  cleaned = 2;
+  end = Offset{2};
+  land({99}, 2);
+  EXPECT_EQ(match({{10, 11}, {12, 13}}).report().landed_since, 3);
+  EXPECT_EQ(progress.position.source, SourceOffset{10});
+}
+
+TEST_F(Tail, AnotherWritersRecordsAreNotTakenForCleanedCopies) {
+  land({98, 99}, 0, ProducerId{8});
+  land({12}, 2);
+  EXPECT_EQ(match({{10, 11}, {12, 13}}).unmatched(), 1);
+  EXPECT_EQ(progress.position.source, SourceOffset{10});
 }
 
 TEST_F(Tail, AHigherEpochIsNeverReused) {

@@ -1,0 +1,103 @@
+// Recovering unrecorded copies, when either site's cleaner has been there first.
+
+#include "common/protocol/messages/produce.h"
+#include "tests/simulation/scripted/script.h"
+
+namespace twinlog::simulation {
+namespace {
+
+class CompactedRecovery : public Script {
+ protected:
+  CompactedRecovery() { scenario.topics.front().cleanup = Cleanup::compact; }
+
+  // The worker copies a record of each key, and is killed before its progress is stored.
+  std::vector<RecordId> copy_without_recording(const std::vector<std::string>& keys) {
+    const auto tap = hold_back_progress();
+    std::vector<RecordId> written;
+    written.reserve(keys.size());
+    for (const std::string& key : keys) written.push_back(write(orders, key, "first"));
+    wait_for_copies();
+    worker().kill();
+    return written;
+  }
+
+  // Only new segments make the cleaner run.
+  void have_cleaned(const LogName& log, RecordId id) {
+    const std::string key = world().model.record(id).content.key;
+    wait_until("the cleaner", [&] {
+      write(log, key, "again");
+      return !world().model.logs.at(log).find(id).front()->is_present;
+    });
+  }
+};
+
+TEST_F(CompactedRecovery, NothingIsRepeatedThoughTheTargetHasCleanedTheFirstCopy) {
+  start_copying();
+  const std::vector<RecordId> written = copy_without_recording({"cleaned", "kept"});
+  const LogName copy = copy_of(orders);
+  have_cleaned(copy, written.front());
+  write(orders, "new", "first");
+  start_worker();
+  wait_for_missing_copies();
+  for (const RecordId id : written) EXPECT_EQ(std::ranges::count(ids(copy), id), 1);
+}
+
+TEST_F(CompactedRecovery, CleanedOriginalsAtTheEndOfALeaderEpochAreNoLoss) {
+  start_copying();
+  const std::vector<RecordId> written = copy_without_recording({"cleaned"});
+  run(broker("A").stop());
+  broker("A").start();
+  wait(seconds{1});
+  have_cleaned(orders, written.front());
+  start_worker();
+  wait_for_missing_copies();
+  wait(seconds{3});
+  EXPECT_EQ(std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind), 0);
+}
+
+TEST_F(CompactedRecovery, CopiesThatTheTargetHasCleanedStillShowTheSourcesLoss) {
+  start_copying();
+  wait(seconds{3});
+  const auto tap = hold_back_progress();
+  const RecordId first = write(orders, "cleaned", "first");
+  write(orders, "cleaned", "second");
+  write(orders, "cleaned", "third");
+  const Broker::Backup backup = broker("A").back_up();
+  copy_without_recording({"lost"});
+  have_cleaned(copy_of(orders), first);
+  restore("A", backup);
+  append(orders, 5);
+  EXPECT_EQ(std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind), 1);
+}
+
+TEST_F(CompactedRecovery, AGroupDoesNotPassACopyThatLandedWhileItsLinkWasStarting) {
+  constexpr Duration lateness{40'000};
+  start_copying();
+  const Instant lands = steady_now() + lateness;
+  auto tap = world().network.add_tap([&](Message& message) {
+    if (&message.client == &worker().host && message.is_request && message.is<protocol::ProduceRequest>() &&
+        !message.contains("mm2-"))
+      message.delay = lateness;
+  });
+  const RecordId late = write(orders, "cleaned", "first");
+  wait(Duration{500});
+  worker().kill();
+  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{10}));
+  have_cleaned(orders, late);
+  wait(std::chrono::floor<Duration>(lands - steady_now()) - seconds{3});
+
+  // The link has looked at the target by the time that it stores its start.
+  tap = world().network.add_tap([&](Message& message) {
+    if (!message.is_request || !message.is<protocol::ProduceRequest>() || steady_now() > lands) return;
+    if (message.contains("mm2-twinlog") && message.contains("A.orders")) message.delay = seconds{5};
+  });
+  start_worker();
+  wait_for_missing_copies();
+  wait(seconds{10});
+  ASSERT_EQ(ids(copy_of(orders)).at(10), late);
+  EXPECT_EQ(run(committed_offset(world().client_settings("B"), "billing", copy_of(orders).partition)),
+            Offset{10});
+}
+
+}  // namespace
+}  // namespace twinlog::simulation
