@@ -186,6 +186,10 @@ Task<bool> Copying::acknowledge_commands() {
   const Offset obeyed = fencing_.commands_applied();
   if (obeyed == commands_acknowledged_) co_return true;
   if (!links_.have_applied_commands() || groups_.is_committing()) co_return false;
+  // A switch allows for late copies, and must not hold its clients for this long.
+  const auto is_paused = [this](const TopicPartition& link) { return flow_->topics.is_paused(link.topic); };
+  if (steady_now() < fencing_.earlier_leases_end() && std::ranges::any_of(links_.held(), is_paused))
+    co_return false;
   if (!fencing_.held().empty()) co_await store_link_progress();
   flow_->journal().note(
       state_record::acknowledgement(fencing_.self().name, {fencing_.self().incarnation, obeyed}));

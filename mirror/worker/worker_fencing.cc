@@ -30,6 +30,8 @@ std::string WorkerFencing::transactional_id() const {
 void WorkerFencing::look_at_claims(bool at_start) {
   for (std::int32_t number = 0; ObservedClaim& observed : observed_) {
     const Claim& holder = flow_->state().holder(Slot{number++});
+    if (is_ours(holder) && !observed.claim.is_free() && observed.claim.worker != self_.name)
+      earlier_leases_end_ = steady_now() + lease_time();
     if (at_start || holder != observed.claim) observed = {holder, steady_now(), at_start};
   }
 }
@@ -52,8 +54,7 @@ void WorkerFencing::state_followed(Instant as_of) {
     links_->follow_lease();
     report_share();
   }
-  // It ends well before the group would give the slots away.
-  context_->lease.until = as_of + self_.session_timeout * 2 / 3;
+  context_->lease.until = as_of + lease_time();
   context_->may_send.notify();
   const Offset commands_end = flow_->state().commands().end;
   if (std::exchange(commands_applied_, commands_end) == commands_end) return;

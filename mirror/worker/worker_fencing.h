@@ -31,6 +31,8 @@ class WorkerFencing {
   [[nodiscard]] const WorkerIdentity& self() const { return self_; }
   // The links have been told of all commands before this.
   [[nodiscard]] Offset commands_applied() const { return commands_applied_; }
+  // Until then, a worker whose slots this one has taken may not know of that, and still write.
+  [[nodiscard]] Instant earlier_leases_end() const { return earlier_leases_end_; }
   // Empty unless the flow copies in transactions.
   [[nodiscard]] std::string transactional_id() const;
 
@@ -41,6 +43,8 @@ class WorkerFencing {
     Slots release;
   };
 
+  // It ends well before the group would give the slots away.
+  [[nodiscard]] Duration lease_time() const { return self_.session_timeout * 2 / 3; }
   void state_followed(Instant as_of);
   void look_at_claims(bool at_start);
   [[nodiscard]] Plan plan(const std::optional<GroupView>& view) const;
@@ -60,6 +64,7 @@ class WorkerFencing {
   Hooks hooks_;
   std::array<ObservedClaim, slot_count> observed_;
   Offset commands_applied_{0};
+  Instant earlier_leases_end_;
   bool retired_ = false;
 };
 

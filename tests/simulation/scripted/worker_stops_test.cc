@@ -56,9 +56,12 @@ TEST_F(WorkerStops, AForcedFailoverStopsALinkThatStartsMeanwhile) {
             0);
 }
 
-using Pauses = Script;
+// The parameter says whether that happens before the command, or while it waits.
+class Pauses : public Script, public testing::WithParamInterface<bool> {};
 
-TEST_F(Pauses, WaitForAWorkerWhoseSlotsAreTakenMeanwhile) {
+INSTANTIATE_TEST_SUITE_P(Handovers, Pauses, testing::Bool());
+
+TEST_P(Pauses, WaitForAWorkerWhoseSlotsAreTaken) {
   scenario.workers = 2;
   scenario.topics.front().partitions = 8;
   start_sites();
@@ -76,6 +79,7 @@ TEST_F(Pauses, WaitForAWorkerWhoseSlotsAreTakenMeanwhile) {
   });
   wait_for_log({"missed its heartbeats"});
   is_removed = true;
+  if (GetParam()) wait_for_log({"worker2", "holds 64 of 64"});
   ASSERT_TRUE(run(run_pause(world(), true)));
   for (const LogName& log : logs) append(log, 1);
   wait(seconds{5});
