@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/client/committed_filter.h"
 #include "common/client/offsets.h"
+#include "common/records/marker.h"
 #include "mirror/link/echo_filter.h"
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/state/mm2_formats.h"
@@ -86,22 +87,29 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
   co_return matcher.report();
 }
 
-// Whether the source's epoch has too few offsets from `first` on for so many records, besides its markers.
-Task<bool> has_no_room_for(FlowContext& flow, const LinkEnds& link, SourceOffset first,
-                           const PartitionOffsets& offsets, std::int64_t count) {
+}  // namespace
+
+Task<bool> lacks_originals(FlowContext& flow, const TopicPartition& source, SourceOffset first,
+                           SourceOffset epoch_end, std::int64_t copies) {
   constexpr std::int64_t most_markers = 64;
-  std::int64_t room = offsets.source_epoch_end - first;
-  if (room < count || room > count + most_markers || first < offsets.source_start) co_return room < count;
+  std::int64_t room = epoch_end - first;
+  if (room < copies || room > copies + most_markers) co_return room < copies;
   const auto fetched =
-      co_await client::fetch_once(flow.source, link.source, on_wire(first), IsolationLevel::read_uncommitted);
+      co_await client::fetch_once(flow.source, source, on_wire(first), IsolationLevel::read_uncommitted);
+  // A transaction that has lost its commit marker is open, until it is aborted in a later epoch.
+  bool lacks_commit = fetched.last_stable_offset.known() && fetched.last_stable_offset < on_wire(epoch_end);
   records::BatchSplitter splitter{fetched.records.bytes};
   while (const auto batch = splitter.next()) {
-    if (batch->header().control && batch->header().base_offset < on_wire(offsets.source_epoch_end)) --room;
+    const std::optional<records::Marker> marker = records::read_marker(*batch);
+    if (batch->header().base_offset < on_wire(epoch_end)) {
+      room -= marker ? 1 : 0;
+    } else if (batch->header().transactional) {
+      lacks_commit |= marker && !marker->commit;
+      break;
+    }
   }
-  co_return room < count;
+  co_return room < copies || (room == copies && lacks_commit);
 }
-
-}  // namespace
 
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                               LinkProgress& progress, bool has_jumped) {
@@ -112,8 +120,11 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
   const TailOptions options{.has_jumped = has_jumped};
   TailReport tail = co_await match_tail(flow, link, offsets, progress, options);
   bool is_unexplained = position.selection != Selection::unstable && tail.unmatched > 0;
-  if (position.selection == Selection::unstable && knows_epoch_end && tail.landed_since > 0)
-    is_unexplained = co_await has_no_room_for(flow, link, position.source, offsets, tail.landed_since);
+  if (position.selection == Selection::unstable && knows_epoch_end && tail.landed_since > 0 &&
+      position.source >= offsets.source_start) {
+    is_unexplained = co_await lacks_originals(flow, link.source, position.source, offsets.source_epoch_end,
+                                              tail.landed_since);
+  }
   tail.lacks_originals = is_unexplained && position.producer.id.known();
   co_return tail;
 }

@@ -16,6 +16,11 @@ struct LinkEnds {
   bool target_stamps_time = false;
 };
 
+// Whether the offsets from `first` to the end of the leader epoch that they were read in cannot all have held
+// the committed originals of so many copies. It tells a loss from the cleaner's work.
+Task<bool> lacks_originals(FlowContext& flow, const TopicPartition& source, SourceOffset first,
+                           SourceOffset epoch_end, std::int64_t copies);
+
 // Adds to the progress all that provably landed after its position. `has_jumped` is StartPosition::jumped.
 Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                               LinkProgress& progress, bool has_jumped = false);

@@ -61,6 +61,7 @@ class StartPlanner {
     position().source_epochs.clear();
     position().failover_ranges.clear();
     position().skipped.clear();
+    position().stale_commits.clear();
     position().read = {};
     position().source = position().copied_from = offsets_.source_start;
     position().target = position().checked = offsets_.target_end;
@@ -130,6 +131,7 @@ class StartPlanner {
           fmt::format("the source has lost its offsets {}-{} after they were copied; the target keeps those "
                       "records, and what the source holds there now is copied after them",
                       divergence.value, position().source.value - 1));
+      placed_.lost_by_source = {divergence, position().source};
       // Without its marker, a transaction that was copied is aborted.
       const bool may_have_aborted = progress().map.last() && position().last_transaction != no_timestamp;
       if (progress().map.to_target(divergence) || may_have_aborted)

@@ -67,6 +67,7 @@ struct StartPosition {
   std::string stall;  // If set, the link must not start, and `position` means nothing.
   std::vector<std::string> warnings;
   std::string notice;
+  std::optional<LostRange> lost_by_source;  // Offsets that were copied, and may now hold other records.
   // The link does not simply continue, so its old sequence must not be used again.
   bool jumped = false;
   // No stored offset or reset gave this start, so records that the target already holds may be copied twice.

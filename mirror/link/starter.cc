@@ -11,6 +11,7 @@
 #include "mirror/link/last_transaction.h"
 #include "mirror/link/producer_choice.h"
 #include "mirror/link/recovery.h"
+#include "mirror/link/stale_commits.h"
 #include "mirror/pipeline/broker_errors.h"
 
 namespace twinlog::mirror {
@@ -235,6 +236,7 @@ class Round {
 
     StartPosition placed = co_await place_link(start, link, offsets);
     LinkPosition& position = placed.progress.position;
+    if (placed.lost_by_source) co_await stale_commits_.find(link.source, *placed.lost_by_source, position);
     TailReport tail{.highest_epoch = position.producer.epoch};
     if (!position.resolved) tail = co_await recover(link, offsets, placed);
     bool has_adopted = false;
@@ -442,6 +444,7 @@ class Round {
   std::vector<LinkStart>& starts_;
   Instant began_ = steady_now();
   std::size_t next_ = 0;
+  StaleCommitFinder stale_commits_{flow_};
   SiteOffsets source_;
   SiteOffsets target_;
   client::ListedOffsets epoch_ends_;

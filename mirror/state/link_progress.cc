@@ -1,8 +1,25 @@
 #include "mirror/state/link_progress.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace twinlog::mirror {
+
+void LinkPosition::note_stale_commits(StaleCommits stale) {
+  if (stale_commits.size() >= stale_commits_kept) {
+    for (const auto& [first, end, lost_from] : std::exchange(stale_commits, {}))
+      stale = {std::min(stale.first, first), std::max(stale.end, end), std::min(stale.lost_from, lost_from)};
+  }
+  stale_commits.push_back(stale);
+}
+
+SourceOffset LinkPosition::read_to(SourceOffset committed) const {
+  SourceOffset read = committed;
+  for (const auto& [first, end, lost_from] : stale_commits) {
+    if (first <= committed && committed < end) read = std::min(read, lost_from);
+  }
+  return read;
+}
 
 void LinkProgress::add(Run run) {
   map.append({run});
@@ -114,6 +131,12 @@ SourceOffset LinkProgress::divergence(LeaderEpoch epoch, SourceOffset end) const
 
 Translation LinkProgress::translate(SourceOffset offset) const {
   return map.to_target(offset).value_or(Translation{position.target, offset <= position.source});
+}
+
+Translation LinkProgress::translate_committed(SourceOffset committed) const {
+  const SourceOffset read = position.read_to(committed);
+  const Translation translation = translate(read);
+  return {translation.offset, translation.exact && read == committed};
 }
 
 BackTranslation LinkProgress::translate_back(TargetOffset offset) const {

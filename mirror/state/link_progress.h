@@ -24,6 +24,17 @@ struct LostRange {
   friend bool operator==(const LostRange&, const LostRange&) = default;
 };
 
+// A group at one of these source offsets may have committed it before the source lost its records from
+// `lost_from` on, and so have read none of those that took their place.
+struct StaleCommits {
+  SourceOffset first;
+  SourceOffset end;
+  SourceOffset lost_from;
+
+  static void fields(auto& m, auto& field) { protocol::each(field, m.first, m.end, m.lost_from); }
+  friend bool operator==(const StaleCommits&, const StaleCommits&) = default;
+};
+
 // The offsets that each site gained between a failover and its failback. Of these, the map has the records
 // that was copied back. The source's others were rescued.
 struct FailoverRange {
@@ -105,6 +116,7 @@ struct LinkPosition {
   static constexpr std::size_t epochs_kept = 8;
   static constexpr std::size_t failover_ranges_kept = 64;
   static constexpr std::size_t producers_kept = 64;
+  static constexpr std::size_t stale_commits_kept = 64;
 
   std::string source_cluster;
   Uuid source_topic_id;
@@ -156,7 +168,12 @@ struct LinkPosition {
   // From here on the link has made every copy itself, so a hole holds only what the source has compacted
   // away.
   SourceOffset copied_from;
+  std::vector<StaleCommits> stale_commits;
 
+  // Too many become one range, which holds them all.
+  void note_stale_commits(StaleCommits stale);
+  // How far a group with this committed offset is sure to have read what the source holds now.
+  [[nodiscard]] SourceOffset read_to(SourceOffset committed) const;
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
   // Whether the target gained the offset between a failover and its failback.
@@ -205,6 +222,7 @@ struct LinkPosition {
     field(m.left_out, protocol::tagged(21));
     field(m.last_transaction, protocol::tagged(22));
     field(m.copied_from, protocol::tagged(23));
+    field(m.stale_commits, protocol::tagged(24));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };
@@ -239,6 +257,8 @@ struct LinkProgress {
   // Where a reader of the source's `offset` goes on reading on the target. It is never past the last
   // copied record; for an offset that the copy has not reached, that makes it inexact.
   [[nodiscard]] Translation translate(SourceOffset offset) const;
+  // The same for an offset that a group has committed, which may be stale.
+  [[nodiscard]] Translation translate_committed(SourceOffset committed) const;
   // The same from the target to the source.
   [[nodiscard]] BackTranslation translate_back(TargetOffset offset) const;
 };

@@ -38,12 +38,13 @@ std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const Lin
                                                const mm2::Checkpoint* last) {
   // As with MirrorMaker 2, a partition has no checkpoint until something was copied.
   if (!progress.map.last()) return std::nullopt;
-  const Translation translation = progress.translate(wanted.upstream);
+  const Translation translation = progress.translate_committed(wanted.upstream);
   wanted.downstream = translation.offset;
   wanted.restarts = mm2::restarts_of(progress.position);
   if (last == nullptr || last->restarts != wanted.restarts) return wanted;
   // MirrorMaker 2 may have known more about its own copies than its compacted syncs tell us.
-  const bool last_is_better = !translation.exact && last->upstream <= wanted.upstream &&
+  const bool is_stale = progress.position.read_to(wanted.upstream) < wanted.upstream;
+  const bool last_is_better = !translation.exact && !is_stale && last->upstream <= wanted.upstream &&
                               last->downstream > wanted.downstream &&
                               last->downstream <= progress.position.target;
   if (last_is_better || *last == wanted) return std::nullopt;

@@ -315,10 +315,11 @@ Task<> GroupSync::carry_group_back(const std::string& group, const client::Commi
   const client::CommittedOffsets here = co_await source_offsets_.fetch(group);
   for (const auto& [source, committed_offset] : here) {
     if (!commits.contains(source)) continue;
-    const SourceOffset from{committed_offset.offset.value};
-    const SourceOffset to{commits.at(source).offset.value};
     // The progress may have become outdated while the offsets were fetched.
     const LinkProgress* progress = all_progress.find(source);
+    const SourceOffset committed{committed_offset.offset.value};
+    const SourceOffset from = progress != nullptr ? progress->position.read_to(committed) : committed;
+    const SourceOffset to{commits.at(source).offset.value};
     if (to <= from) {
       commits.erase(source);
     } else if (progress == nullptr || passes_uncopied(std::max(from, log_starts.at(source)), to, *progress,

@@ -107,7 +107,9 @@ void LagWatch::note_lag() {
       continue;
     }
     has_measured = true;
-    const LinkProgress* progress = journal.progress(source);
+    // What a transaction has copied may still be aborted.
+    const LinkProgress* progress =
+        flow_->settings.exactly_once ? flow_->state().progress(source) : journal.progress(source);
     const SourceOffset next = progress != nullptr ? progress->position.source : reading->next;
     const SourceEnd* stored = find_in(flow_->state().reports().source_ends, source);
     const bool is_stored = stored != nullptr && stored->end == reading->end;

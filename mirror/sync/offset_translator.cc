@@ -104,7 +104,7 @@ Translation OffsetTranslator::translate(const std::string& group, const TopicPar
                                         const client::CommittedOffsets& committed) const {
   const SourceOffset offset{committed.at(source).offset.value};
   const Shared* shared = find_in(shared_, source);
-  if (shared == nullptr) return progress.translate(offset);
+  if (shared == nullptr) return progress.translate_committed(offset);
   const SiblingOffset offset_in = [&](const OtherLink& sibling) {
     if (sibling.alias == flow_->settings.source_alias) {
       const client::CommittedOffset* committed_offset = find_in(committed, sibling.source);

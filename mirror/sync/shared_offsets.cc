@@ -10,10 +10,11 @@ struct Bound {
   bool has_unread = false;
 };
 
-Bound bound_of_copies(const LinkProgress& link, SourceOffset read_to, TargetOffset log_start) {
+Bound bound_of_copies(const LinkProgress& link, SourceOffset committed, TargetOffset log_start) {
+  const SourceOffset read_to = link.position.read_to(committed);
   const SourceOffset first_kept = link.map.to_source(log_start).value_or(link.position.source);
   if (const auto unread = link.map.to_target(std::max(read_to, first_kept))) return {unread->offset, true};
-  return {std::max(link.position.target, link.position.checked), read_to > link.position.source};
+  return {std::max(link.position.target, link.position.checked), committed > link.position.source};
 }
 
 // The group has read the target's own records only as far as it has read their copies on the source.
@@ -36,7 +37,7 @@ Translation translate_shared(const LinkProgress& own, SourceOffset offset, const
       bound.offset = std::max(bound.offset, own.position.checked);
   }
   if (shared.is_two_way || shared.opposite)
-    bounds.push_back(bound_of_originals(shared.opposite, offset, log_start));
+    bounds.push_back(bound_of_originals(shared.opposite, own.position.read_to(offset), log_start));
   const TargetOffset first = std::ranges::min(bounds, {}, &Bound::offset).offset;
   const TargetOffset last = std::ranges::max(bounds, {}, &Bound::offset).offset;
   return {std::max(first, log_start), first == last && std::ranges::none_of(bounds, &Bound::has_unread)};

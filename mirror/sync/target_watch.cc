@@ -89,8 +89,10 @@ void TargetWatch::take(const WriterCheck& check, TargetOffset checked_before) {
                     name, check.failure),
         "unreadable");
   }
-  if (found.checked == checked_before || !is_watched(check.source)) return;
-  const LinkPosition& now = flow_->journal().progress(check.source)->position;
+  // An aborted transaction can have taken a link's first progress with it.
+  const LinkProgress* current = flow_->journal().progress(check.source);
+  if (found.checked == checked_before || current == nullptr || !is_watched(check.source)) return;
+  const LinkPosition& now = current->position;
   if (now.checked != checked_before || now.target < found.target ||
       now.target_topic_id != found.target_topic_id)
     return;

@@ -31,7 +31,7 @@ const Entry* find_repeat(const Model& model, const Link& link, Instant began) {
 }
 
 // Whether cleaning leaves no sign that the source has lost this record: it has cleaned all that took the lost
-// offsets, and the target has a later value of the key.
+// offsets, and the target has a later value of the key, or will get one.
 bool is_loss_cleaned_away(const Model& model, const Link& link, const Entry& lost, const Entry& copy) {
   const Log& source = model.logs.at(link.source);
   Offset last_lost = lost.offset;
@@ -43,12 +43,13 @@ bool is_loss_cleaned_away(const Model& model, const Link& link, const Entry& los
     return entry.is_present && entry.seen >= lost.lost && entry.offset <= last_lost;
   };
   const auto supersedes = [&](const Entry& entry) {
-    return entry.is_present && entry.offset > copy.offset &&
+    return entry.is_present && entry.seen >= copy.seen && entry.id != copy.id &&
            model.record(entry.id).content.key == model.record(copy.id).content.key;
   };
   return source.is_compacted && source.high_watermark > last_lost &&
          std::ranges::none_of(source.history, replaces) &&
-         std::ranges::any_of(model.logs.at(link.target).history, supersedes);
+         (std::ranges::any_of(model.logs.at(link.target).history, supersedes) ||
+          std::ranges::any_of(source.history, supersedes));
 }
 
 // A record that the source has lost, and the target still holds.

@@ -170,9 +170,20 @@ class Failback {
     if (!consumers.live.empty()) refuse_consumers(out_.target_groups, consumers);
   }
 
+  // A drain passes over a topic that the reverse flow does not have.
+  void require_routes(const ReversePlan& plan) const {
+    for (const auto& [topic, planned] : plan.routes) {
+      const Route* route = back_.state().commands().overrides.route(topic);
+      if (route != nullptr && route->kind == planned.kind && route->failover == planned.failover) continue;
+      throw Error(ErrorKind::retriable, "{} does not show that {} is reversed; run this again",
+                  out_.settings.source_alias, topic);
+    }
+  }
+
   Task<> return_topics() {
     PreparedReversal reversal = co_await prepare_reversal(steps_, flows_, options_);
     co_await steps_.advance(std::move(reversal.records));
+    require_routes(reversal.plan);
     co_await choose_fences(reversal.plan);
     const FlowSnapshot drained = co_await drain(steps_, handover_, gateways_, deadline_);
     SwitchResult synced{result_.operation, back_.settings};

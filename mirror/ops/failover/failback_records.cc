@@ -45,6 +45,7 @@ Messages resume_flow(const FailbackFacts& facts) {
     // What the source took after the last record that came back is still to be copied, and may be that old.
     const bool has_last_writes = link.offsets.target_end > link.progress->position.target;
     seed.position.caught_up = has_last_writes ? out.topics.promotion(source.topic).time : facts.now;
+    seed.position.started_under = link.offsets.target_leader_epoch;
     if (facts.aborted.contains(source))
       seed.position.orphans_end = seed.position.failover_ranges.back().target;
     if (const Mm2Offset* mm2_offset = out.mm2_offsets.find(source))

@@ -127,8 +127,8 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   last.source_has_lost = unstored.records > 0 && progress.position.target < unstored.end;
   if (last.source_has_lost && is_compacted) {
     const SourceOffset kept_end = co_await end_of_last_epoch(out, link);
-    // An epoch that ends with the last original has no room for what superseded it, or for its commit marker.
-    last.source_has_lost = kept_end <= stored + unstored.records;
+    last.source_has_lost =
+        co_await lacks_originals(out, link.ends.source, stored, kept_end, unstored.records);
   }
   co_return last;
 }

@@ -131,8 +131,13 @@ Task<> Switch::advance(StepRecords records, StepRecords undo) {
   co_await store_step(records, undo_, unchanged);
   co_await log_.carry_out();
   co_await flow_->store.refresh();
-  if (back_ == nullptr || records.reverse.empty()) co_return;
+  if (back_ != nullptr && !records.reverse.empty()) co_await update_reverse_state();
+}
+
+// Another client or process writes those records, and may know of a newer leader. The old one still responds.
+Task<> Switch::update_reverse_state() {
   co_await deliver_reverse_records(*flow_);
+  back_->store.site().forget_leaders(back_->store.partition().topic);
   co_await back_->store.refresh();
 }
 
@@ -184,7 +189,7 @@ Task<> Switch::end(std::string failure) {
 
 // A switch that failed since prepare() may have left records for the reverse flow, which the steps must see.
 Task<> Switch::take_steps(std::function<Task<>()> steps) {
-  if (back_ != nullptr) co_await deliver_reverse_records(*flow_);
+  if (back_ != nullptr) co_await update_reverse_state();
   co_await steps();
 }
 

@@ -38,6 +38,7 @@ class Switch {
   Task<> begin(Event event);
   Task<> store_step(const StepRecords& records, const StepRecords& undo,
                     const std::function<void(Step&)>& change);
+  Task<> update_reverse_state();
   Task<> release_gateways();
   Task<> renew();
   Task<> take_steps(std::function<Task<>()> steps);

@@ -10,9 +10,11 @@ Translation translate_again(const mm2::Checkpoint& checkpoint, const LinkSnapsho
   // One from before the link began again says nothing about the records that are there now.
   if (checkpoint.restarts != mm2::restarts_of(link.progress->position))
     return {link.offsets.target_start, false};
-  const Translation now = link.progress->translate(checkpoint.upstream);
-  const bool is_of_this_progress = now.offset == checkpoint.downstream ||
-                                   checkpoint.downstream > link.progress->translate(SourceOffset{0}).offset;
+  const Translation now = link.progress->translate_committed(checkpoint.upstream);
+  // One among the copies of lost records may have counted those.
+  const TargetOffset first =
+      std::max(link.progress->translate(SourceOffset{0}).offset, link.progress->position.orphans_end);
+  const bool is_of_this_progress = now.offset == checkpoint.downstream || checkpoint.downstream > first;
   Translation best = is_of_this_progress && now.offset >= checkpoint.downstream
                          ? now
                          : Translation{checkpoint.downstream, false};

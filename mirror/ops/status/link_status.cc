@@ -159,14 +159,15 @@ void recall_lag(const State& state, SourceOffset copied, LinkReport& report) {
 }
 
 // What workers saw limits what a timestamp may claim: the record came before they saw it, and after they last
-// did not.
-Duration time_waited(const State& state, const TopicPartition& source, SourceOffset next, Timestamp written) {
+// did not. They may not have looked at a link that has copied nothing.
+Duration time_waited(const State& state, const LinkSnapshot& link, SourceOffset next, Timestamp written) {
+  const TopicPartition& source = link.ends.source;
   const Timestamp now = wall_now();
   const SourceEnd* end = find_in(state.reports().source_ends, source);
   Timestamp since = written > no_timestamp ? written : state.stored_at(source);
   if (end != nullptr && end->end > next) {
     since = std::min(since, end->seen);
-  } else {
+  } else if (written <= no_timestamp || (link.progress && link.progress->map.last())) {
     since = std::max(since, state.reports().measured(slot_of(source)).value_or(no_timestamp));
   }
   return since > no_timestamp ? std::max(now - since, Duration{0}) : Duration{0};
@@ -178,7 +179,7 @@ Task<> look_at_backlog(FlowContext& flow, const LinkSnapshot& link, LinkReport& 
       co_await fetch_next_batch(flow.source, link.ends.source, on_wire(next));
   if (!first) co_return;
   if (first->written > no_timestamp) report.lag_time = std::max(wall_now() - first->written, Duration{0});
-  report.waited = time_waited(flow.state(), link.ends.source, next, first->written);
+  report.waited = time_waited(flow.state(), link, next, first->written);
   if (report.state == LinkState::copying && flow.settings.read_committed && first->open_transaction.known()) {
     report.state = LinkState::held_back;
     report.reason = fmt::format("by an open transaction of producer {}", first->open_transaction.value);

@@ -91,5 +91,22 @@ TEST_F(Failback, ReturnsAKeyThatALostCommitAndTheCleanerHaveTakenFromTheSource) 
   EXPECT_EQ(count_risks("source lost records"), 0);
 }
 
+TEST_F(Failback, RescuesNothingTwiceThoughTheSourceLosesItsTailBeforeALinkHasStarted) {
+  start();
+  worker().kill();
+  const RecordId stray = write(orders, "new", "on A");
+  const std::int64_t size = broker("A").size_of(first_segment(orders.partition));
+  force_failover();
+  write(orders_on_b, "new", "on B");
+  fail_back();
+
+  broker("A").kill();
+  broker("A").truncate(first_segment(orders.partition), size);
+  broker("A").start();
+  force_failover();
+  fail_back();
+  EXPECT_EQ(std::ranges::count(ids({"B", {"rescued.orders", 0}}), stray), 1);
+}
+
 }  // namespace
 }  // namespace twinlog::simulation

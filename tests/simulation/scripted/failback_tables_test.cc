@@ -33,6 +33,21 @@ TEST_F(Failback, DeletesAKeyWhoseCopyWasNeverRecorded) {
   EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "deleted", "kept"));
 }
 
+TEST_F(Failback, KeepsAValueThatReplacedAnUnrecordedCopysOriginalAfterARestart) {
+  start(Cleanup::compact);
+  const RecordId original = world().model.next_id();
+  copy_without_recording("late");
+  run(broker("A").stop());
+  force_failover();
+  broker("A").start();
+  wait(seconds{1});
+  write(orders, "late", "second");
+  wait_for_cleaning(orders, original);
+  start_worker();
+  fail_back();
+  EXPECT_EQ(std::ranges::count(ids(orders), original), 1);
+}
+
 TEST_F(Failback, DeletesKeysThatAnEarlierFailbackMerged) {
   start(Cleanup::compact);
   worker().kill();

@@ -254,5 +254,33 @@ TEST_F(Failback, ForgetsAGroupThatWasLeftInTheSourcesCopy) {
   EXPECT_EQ(count_risks("group not moved"), 0);
 }
 
+TEST_F(Failback, CopiesBackThoughAReplacedLeaderStillServesTheReverseFlowsState) {
+  scenario.sites.front().brokers = 3;
+  start();
+  force_failover();
+  fail_back();
+  force_failover();
+  const RecordId on_b = write(orders_on_b, "new", "on B");
+  worker().kill();
+  wait(seconds{10});
+
+  // That leader is cut off once the command has read from it for its first step with seeds.
+  const Host* leader = nullptr;
+  std::vector<std::shared_ptr<void>> blocks;
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (!message.is_request || !blocks.empty() || !message.contains("mm2-twinlog.")) return;
+    if (message.is<protocol::ListOffsetsRequest>() && message.contains("mm2-twinlog.B"))
+      leader = &message.server;
+    if (!message.is<protocol::ProduceRequest>() || !message.contains("orders") || leader == nullptr) return;
+    for (const Broker* other : world().site("A").nodes()) {
+      if (&other->host != leader) blocks.push_back(world().network.block(*leader, other->host));
+    }
+    message.delay = seconds{4};
+  });
+  command(Operation::failback);
+  EXPECT_FALSE(blocks.empty());
+  EXPECT_THAT(ids(orders), testing::Contains(on_b));
+}
+
 }  // namespace
 }  // namespace twinlog::simulation

@@ -69,6 +69,31 @@ TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrec
   EXPECT_TRUE(does_status_name_a_loss());
 }
 
+TEST_F(SourceLosses, AnOffsetThatOutlivesItsRecordsCountsNoneOfThoseInTheirPlace) {
+  const auto commit = [&](const std::string& group, std::int64_t offset) {
+    run(commit_offset(world().client_settings("A"), group, orders.partition, Offset{offset}));
+  };
+  const auto synced = [&](const std::string& group) {
+    wait(seconds{6});
+    return run(committed_offset(world().client_settings("B"), group, copy_of(orders).partition)).value;
+  };
+  start_copying();
+  const std::int64_t size = broker("A").size_of(first_segment(orders.partition));
+  append(orders, 5);
+  commit("billing", 15);
+  commit("search", 15);
+  ASSERT_EQ(synced("billing"), 15);
+
+  broker("A").kill();
+  broker("A").truncate(first_segment(orders.partition), size);
+  broker("A").start();
+  wait(seconds{3});
+  append(orders, 8);
+  commit("search", 13);
+  EXPECT_EQ(synced("billing"), 15);
+  EXPECT_EQ(synced("search"), 18);
+}
+
 TEST_F(SourceLosses, StatusDoesNotTakeLostOriginalsForTheCleanersWork) {
   scenario.topics.front().cleanup = Cleanup::compact;
   start_copying();
