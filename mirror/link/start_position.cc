@@ -158,6 +158,9 @@ class StartPlanner {
   void check_target_end() {
     const TargetOffset copied_to = position().target;
     if (!has_history_ || !forget_lost_copies(progress(), offsets_.kept_end())) return;
+    // Gaps can hide where the loss began, so copies may be left whose originals have been cleaned away.
+    if (position().selection == Selection::unstable && offsets_.target_end > position().target)
+      progress().map.append({{position().source, position().target, 0}, true});
     warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",
                      position().target.value, copied_to.value - 1, position().source.value));
     placed_.jumped = true;

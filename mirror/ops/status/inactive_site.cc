@@ -2,6 +2,8 @@
 
 #include "common/base/require.h"
 #include "common/client/offsets.h"
+#include "common/client/partition_reader.h"
+#include "common/io/loop.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -12,6 +14,21 @@ Timestamp last_return(const State& state, const std::string& topic) {
     for (const auto& [number, era] : *eras) since = era.live == Side::source ? era.began : since;
   }
   return since;
+}
+
+// A transaction that times out after a failback leaves a marker, which is no stray write.
+Task<bool> has_uncounted_records(FlowContext& flow, const RescueRanges& strays) {
+  const OffsetRange& range = strays.ranges.front();
+  client::PartitionReader reader{flow.target_admin,
+                                 strays.name.partition,
+                                 std::max(range.first, strays.rescue.counted_end),
+                                 range.end,
+                                 {.bytes = 64 << 10}};
+  while (!reader.is_done()) {
+    const std::vector<records::Batch> batches = co_await reader.read();
+    if (!batches.empty()) co_return true;
+  }
+  co_return reader.is_held_back();
 }
 
 }  // namespace
@@ -76,10 +93,15 @@ Task<std::vector<RescueRanges>> strays_in_local_topics(FlowContext& flow, const 
   }
   const client::ListedOffsets ends =
       co_await client::list_offsets(flow.target_admin, partitions, protocol::latest_timestamp);
-  for (RescueRanges& each : found) each.ranges.front().end = ends.at(each.name.partition).get();
-  std::erase_if(found, [](const RescueRanges& each) {
-    return each.ranges.front().end <= std::max(each.ranges.front().first, each.rescue.counted_end);
-  });
+  const auto look = [&](std::size_t index) -> Task<> {
+    RescueRanges& each = found[index];
+    each.ranges.front().end = ends.at(each.name.partition).get();
+    const bool has_records = co_await has_uncounted_records(flow, each);
+    if (!has_records) each.ranges.clear();
+  };
+  constexpr std::size_t fetches_at_once = 16;
+  co_await io::for_each_index(found.size(), fetches_at_once, look);
+  std::erase_if(found, [](const RescueRanges& each) { return each.ranges.empty(); });
   co_return found;
 }
 

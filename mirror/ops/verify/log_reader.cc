@@ -29,6 +29,11 @@ Task<std::vector<ReadBatch>> LogReader::read() {
   constexpr Duration pause{100};
   const Instant deadline = steady_now() + pace_->wait + abort_interval;
   std::vector<records::Batch> batches = co_await fetch(reader_);
+  // A leader that has been replaced never learns how a transaction has ended.
+  if (reader_.is_held_back() && options_.may_end_early && !std::exchange(has_checked_leader_, true)) {
+    cluster_->forget_leaders(partition_.topic);
+    reader_ = reader_of(position(), end_, isolation_);
+  }
   while (reader_.is_held_back() && !options_.may_end_early) {
     if (steady_now() > deadline) {
       throw Error("an open transaction hides {} on {} from offset {} on; run it again when that has ended",

@@ -46,6 +46,7 @@ class LogReader {
   ReadPace* pace_;
   protocol::IsolationLevel isolation_;
   client::PartitionReader reader_;
+  bool has_checked_leader_ = false;
 };
 
 }  // namespace twinlog::mirror

@@ -37,6 +37,16 @@ inline Task<> commit_one_batch(client::SiteSettings site, TopicPartition partiti
   co_await client::commit_transaction(cluster, producer);
 }
 
+inline Task<client::TransactionalProducer> begin_transaction(client::SiteSettings site,
+                                                             TopicPartition partition, Duration timeout) {
+  const std::string name = "direct";
+  client::Cluster cluster{std::move(site)};
+  const auto producer = co_await client::with_retries(client::init_transactions, cluster, name, timeout);
+  const std::set<TopicPartition> partitions{partition};
+  co_await client::add_to_transaction(cluster, producer, partitions);
+  co_return producer;
+}
+
 class Failback : public Script {
  protected:
   Failback() { scenario.keeps_names = scenario.has_switches = true; }

@@ -112,6 +112,19 @@ TEST_F(Failback, ARescuedRecordIsUnreadAgainWhenAGroupThatWasLeftOutIsMovedPastI
   EXPECT_EQ(count_risks("unread rescued records"), 1);
 }
 
+TEST_F(Failback, TakesNoLateMarkerInALocalTopicForAStrayWrite) {
+  scenario.keeps_names = false;
+  start();
+  command(Operation::failover);
+  run(provide_topic(world(), "B", scenario.topics.front()));
+  write(orders_on_b, "new", "on B");
+  run(begin_transaction(world().client_settings("B"), orders.partition, seconds{20}));
+  command(Operation::failback);
+  wait_for_log({"B1", "aborting the transaction"});
+  wait(seconds{1});
+  EXPECT_EQ(count_risks("stray writes"), 0);
+}
+
 TEST_F(Failback, ThatAppendsLetsTheTargetsStrayWritesBeReplayed) {
   start();
   const RecordId stray = write(orders_on_b, "stray", "on B");

@@ -7,14 +7,6 @@
 namespace twinlog::simulation {
 namespace {
 
-Task<client::TransactionalProducer> begin_transaction(client::SiteSettings site, TopicPartition partition) {
-  client::Cluster cluster{std::move(site)};
-  const auto producer = co_await client::init_transactions(cluster, "direct", seconds{600});
-  const std::set<TopicPartition> partitions{partition};
-  co_await client::add_to_transaction(cluster, producer, partitions);
-  co_return producer;
-}
-
 Task<std::vector<std::string>> read_history(World& world) {
   mirror::FlowContext flow{world.loader.load(world.scenario.flows.front())};
   co_await flow.store.load();
@@ -38,7 +30,8 @@ TEST_F(GatewayHolds, EndAfterTheCommandIsKilled) {
 
   // The failover cannot get past this transaction.
   const client::SiteSettings source = world().client_settings("A");
-  const client::TransactionalProducer producer = run(begin_transaction(source, orders.partition));
+  const client::TransactionalProducer producer =
+      run(begin_transaction(source, orders.partition, seconds{600}));
   const records::BatchHeader header{.transactional = true,
                                     .producer = {producer.id, producer.epoch, Sequence{0}}};
   run(produce_batch(source, orders.partition, make_batch(orders, 1, {}, header), producer.name));
