@@ -98,8 +98,8 @@ void GroupChecks::check(const std::string& group, const LogName& log, Placement 
   for (const Entry& entry : model_->logs.at(log).history) {
     if (!entry.is_present || entry.offset >= offset || may_pass(group, log, entry.id, placement.looked))
       continue;
-    // An earlier leader had compacted it away, so no reader is owed it.
-    if (model_->logs.at(log).is_compacted && entry.was_removed()) continue;
+    // An earlier leader had compacted it away or deleted it, so no reader is owed it.
+    if ((model_->logs.at(log).is_compacted || lost == Instant{}) && entry.was_removed()) continue;
     // Where a crash has repeated it, the group will read the second copy.
     const Entry* last_copy = model_->logs.at(log).find(entry.id).back();
     if (last_copy->offset >= offset && last_copy->replays == entry.replays) continue;

@@ -33,11 +33,12 @@ Task<UnstoredCopies> find_unstored(FlowContext& out, const LinkSnapshot& link, c
       const bool is_own = progress.wrote(header) == Authorship::yes;
       if (header.base_offset >= on_wire(end) || (!is_own && !shared.is_anothers(header, progress)))
         co_return copies;
-      if (!is_own) continue;
+      // Those of an earlier producer epoch have landed late, and their originals lie before the progress.
+      const records::ProducerStamp& next = progress.position.producer;
+      if (header.producer.id != next.id || header.producer.epoch < next.epoch) continue;
       copies = {TargetOffset{header.end_offset().value}, copies.records + header.record_count};
       // The sequence also counts those that the target's cleaner has removed.
-      const records::ProducerStamp& next = progress.position.producer;
-      if (header.producer.id == next.id && header.producer.epoch == next.epoch)
+      if (header.producer.epoch == next.epoch)
         copies.records =
             advance(header.producer.sequence, header.last_offset_delta + 1 - next.sequence.value).value;
     }

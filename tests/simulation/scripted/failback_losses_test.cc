@@ -108,5 +108,26 @@ TEST_F(Failback, RescuesNothingTwiceThoughTheSourceLosesItsTailBeforeALinkHasSta
   EXPECT_EQ(std::ranges::count(ids({"B", {"rescued.orders", 0}}), stray), 1);
 }
 
+TEST_F(Failback, DoesNotCopyBackACopyThatLandedAfterTheFailbackBefore) {
+  start();
+  auto tap = world().network.add_tap([&](Message& message) {
+    if (&message.client == &worker().host && message.is_request && message.is<protocol::ProduceRequest>() &&
+        !message.contains("mm2-"))
+      message.delay = seconds{60};
+  });
+  const RecordId late = write(orders, "late", "on A");
+  wait(Duration{500});
+  worker().kill();
+  tap.reset();
+  force_failover();
+  start_worker();
+  fail_back();
+  wait_until("the late copy", [&] { return ids(orders_on_b).back() == late; });
+  worker().kill();
+  force_failover();
+  fail_back();
+  EXPECT_EQ(std::ranges::count(ids(orders), late), 1);
+}
+
 }  // namespace
 }  // namespace twinlog::simulation
