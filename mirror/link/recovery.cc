@@ -119,9 +119,11 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
       offsets.source_epoch_end.known() && progress.last_epoch() == position.started_under;
   const TailOptions options{.has_jumped = has_jumped};
   TailReport tail = co_await match_tail(flow, link, offsets, progress, options);
-  bool is_unexplained = position.selection != Selection::unstable && tail.unmatched > 0;
-  if (position.selection == Selection::unstable && knows_epoch_end && tail.landed_since > 0 &&
-      position.source >= offsets.source_start) {
+  bool is_unexplained = position.selection != Selection::unstable
+                            ? tail.unmatched > 0
+                            : tail.is_contradicted && !flow.topics.transforms_records(link.source.topic);
+  if (!is_unexplained && position.selection == Selection::unstable && knows_epoch_end &&
+      tail.landed_since > 0 && position.source >= offsets.source_start) {
     is_unexplained = co_await lacks_originals(flow, link.source, position.source, offsets.source_epoch_end,
                                               tail.landed_since);
   }

@@ -48,18 +48,23 @@ bool TailMatcher::has_sequences(const records::BatchHeader& header) const {
   return target_start_.known() && writer_.id.known() && header.producer.epoch == writer_.epoch;
 }
 
+// Since the last match. Nothing unless sequences tell, and the target has had room for that many.
+std::optional<std::int64_t> TailMatcher::sent_before_copy() const {
+  const records::BatchHeader& header = target_.front().header();
+  const std::int64_t count = distance(after_match_, sequence_at(header, copy_->offset));
+  if (!has_sequences(header) || count > copy_->offset - on_wire(progress_->position.target))
+    return std::nullopt;
+  return count;
+}
+
 // Each sequence takes a source offset at least, so the first offsets were sent before a later sequence.
 bool TailMatcher::went_before_copy(SourceOffset original) const {
-  const records::BatchHeader& header = target_.front().header();
-  if (cleaned_ == 0 || !has_sequences(header)) return false;
-  const LinkPosition& position = progress_->position;
-  const std::int64_t sent_before = distance(after_match_, sequence_at(header, copy_->offset));
-  return sent_before <= copy_->offset - on_wire(position.target) && original - position.source < sent_before;
+  return cleaned_ > 0 && sent_before_copy() > original - progress_->position.source;
 }
 
 TailReport TailMatcher::report() const {
   return {sequence_holds(), highest_epoch(), unmatched(),
-          target_start_.known() ? distance(after_match_, next_) : 0};
+          target_start_.known() ? distance(after_match_, next_) : 0, is_contradicted_};
 }
 
 void TailMatcher::add_match(const Run& run) {
@@ -136,6 +141,7 @@ void TailMatcher::match_one_record() {
     ++passed_;
     step_source();
   } else {
+    is_contradicted_ |= origin - progress_->position.source == passed_ && sent_before_copy() == passed_;
     copy_ = nullptr;
     blame_compaction(origin);
   }

@@ -18,6 +18,8 @@ struct TailReport {
   std::int64_t unmatched = 0;
   // By their sequences, the records that landed after the last match, though the target has cleaned some.
   std::int64_t landed_since = 0;
+  // A copy differs from the very record that its sequence stands for, with no gap before that.
+  bool is_contradicted = false;
   // The link wrote some of them, and neither a cleaner nor retention explains that the source lacks those.
   bool lacks_originals = false;
 };
@@ -56,6 +58,7 @@ class TailMatcher {
  private:
   [[nodiscard]] std::int64_t deleted_copies_before(const records::BatchHeader& first) const;
   [[nodiscard]] bool has_sequences(const records::BatchHeader& header) const;
+  [[nodiscard]] std::optional<std::int64_t> sent_before_copy() const;
   [[nodiscard]] bool went_before_copy(SourceOffset original) const;
   void add_match(const Run& run);
   bool match_unopened();
@@ -74,6 +77,7 @@ class TailMatcher {
   std::int64_t passed_ = 0;   // Source records that were so taken, since the last match.
   ProducerEpoch highest_epoch_;
   bool unbroken_ = true;
+  bool is_contradicted_ = false;
   std::int64_t seen_ = 0;
   std::int64_t matched_ = 0;
   std::int64_t compacted_ = 0;

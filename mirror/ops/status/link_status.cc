@@ -100,10 +100,10 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
     ahead.emplace(link.ends.target, &link);
     last_offsets[link.ends.target] = on_wire(link.offsets.target_end - 1);
   }
-  std::map<TopicPartition, Timestamp> after_last_copies;  // Of the links that a sequence has settled.
+  std::map<TopicPartition, Timestamp> after_last_copies;
+  std::set<TopicPartition> settled;  // By a sequence.
   const client::BatchVisitor count = [&](const TopicPartition& target, const records::Batch& batch) {
-    const auto [entry, end] = ahead.equal_range(target);
-    const LinkSnapshot& link = *entry->second;
+    const LinkSnapshot& link = *ahead.lower_bound(target)->second;
     const LinkPosition& position = link.progress->position;
     const records::ProducerStamp& last = batch.header().producer;
     if (!last.id.known() || last.id != position.producer.id || last.epoch != position.producer.epoch) return;
@@ -111,19 +111,20 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
         advance(last.sequence, batch.header().record_count - position.producer.sequence.value).value;
     if (records > link.offsets.target_end - position.target) return;
     copied[link.ends.source] = position.source + records;
-    if (position.has_other_writers() || flow.topics.transforms_records(link.ends.source.topic) ||
-        has_new_leader(link))
-      return;
-    ahead.erase(entry);
     const Timestamp newest = std::max(batch.header().max_timestamp, position.read.max_timestamp);
     if (snapshot.has_source && newest > no_timestamp && newest < Timestamp::max())
       after_last_copies[link.ends.source] = newest + Duration{1};
+    if (!position.has_other_writers() && !flow.topics.transforms_records(link.ends.source.topic) &&
+        !has_new_leader(link))
+      settled.insert(link.ends.source);
   };
   co_await client::visit_first_batches(flow.target_admin, last_offsets, count);
   const std::set<TopicPartition> doubted =
       co_await find_newer_than_copies(flow, copied, std::move(after_last_copies));
-  for (const TopicPartition& source : doubted)
-    ahead.emplace(snapshot.find(source)->ends.target, snapshot.find(source));
+  std::erase_if(ahead, [&](const auto& entry) {
+    const TopicPartition& source = entry.second->ends.source;
+    return settled.contains(source) && !doubted.contains(source);
+  });
 
   std::vector<const LinkSnapshot*> compared;
   for (const auto& [target, link] : ahead) {
@@ -139,11 +140,12 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
     } catch (const Error&) {
       co_return;  // The lag is then too high, and never too low.
     }
-    copied[link.ends.source] = std::max(copied[link.ends.source], progress.position.source);
-    const bool may_have_lost = has_new_leader(link) || doubted.contains(link.ends.source);
-    if (!tail.lacks_originals || !may_have_lost) co_return;
-    copied[link.ends.source] = progress.position.source;
-    if (!rewound_position(link)) risks.push_back(lost_originals(link.ends.source));
+    const bool is_doubted = doubted.contains(link.ends.source);
+    const bool has_lost =
+        tail.lacks_originals && (is_doubted || has_new_leader(link) || tail.is_contradicted);
+    SourceOffset& end = copied[link.ends.source];
+    end = has_lost || is_doubted ? progress.position.source : std::max(end, progress.position.source);
+    if (has_lost && !rewound_position(link)) risks.push_back(lost_originals(link.ends.source));
   };
   co_await io::for_each_index(compared.size(), fetches_at_once / 4, compare);
   co_return copied;

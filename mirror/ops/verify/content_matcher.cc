@@ -222,7 +222,7 @@ void ContentMatcher::judge_copy(const Entry& entry) {
     suspects_->add_copy({entry.offset, entry.print, Offset{0}, true});
     const bool is_after_takeover = stretch_.is_by_mirror_maker || rules_->position.adopted_entry.known();
     if (entry.is_ours && rules_->compacts.source && !is_after_takeover)
-      suspects_->add_possible_repeat({entry.offset, entry.print, stretch_.end.source, true});
+      suspects_->add_possible_repeat({entry.offset, entry.print, stretch_.begin.source, true});
   } else if (entry.is_ours && rules_->compacts.source) {
     suspects_->add_copy({entry.offset, entry.print, stretch_.begin.source, true});
   } else {

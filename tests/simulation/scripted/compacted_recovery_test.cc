@@ -70,6 +70,25 @@ TEST_F(CompactedRecovery, CopiesThatTheTargetHasCleanedStillShowTheSourcesLoss) 
   EXPECT_EQ(std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind), 1);
 }
 
+TEST_F(CompactedRecovery, OtherRecordsInTheOriginalsPlaceShowARestoreInTheSameEpoch) {
+  start_copying();
+  write(copy_of(orders), "own", "on B");
+  const Broker::Backup backup = broker("A").back_up();
+  restore("A", broker("A").back_up());
+  wait(seconds{10});
+  {
+    const auto tap = hold_back_progress();
+    for (const char* key : {"one", "two"}) write(orders, key, "lost");
+    wait_for_missing_copies();
+    worker().kill();
+  }
+  restore("A", backup);
+  for (const char* key : {"three", "four", "five"}) write(orders, key, "first");
+  const mirror::FlowStatus now = status();
+  EXPECT_EQ(now.lag(), 3);
+  EXPECT_EQ(std::ranges::count(now.risks, "source lost records", &mirror::Risk::kind), 1);
+}
+
 TEST_F(CompactedRecovery, AGroupDoesNotPassACopyThatLandedWhileItsLinkWasStarting) {
   constexpr Duration lateness{40'000};
   start_copying();
