@@ -41,21 +41,35 @@ Task<> Mm2Offsets::read() {
   co_await io::all_of(std::move(reads));
 }
 
+// Calls may overlap. So entries count only once a reading is complete, and no other has ended meanwhile.
 Task<> Mm2Offsets::read_partition(std::int32_t partition) {
-  const std::function<void(const records::Record&)> visit = [this](const records::Record& record) {
+  const TopicPartition name{topic_, partition};
+  const auto index = static_cast<std::size_t>(partition);
+  std::map<std::string, Mm2Offset> read;
+  const std::function<void(const records::Record&)> visit = [&read](const records::Record& record) {
     if (!record.key) return;
     const auto mark = std::ranges::find(record.headers, our_mark, &records::Header::key);
     const bool ours = mark != record.headers.end();
-    if (ours && !record.value) return static_cast<void>(by_key_.erase(std::string{*record.key}));
-    by_key_[std::string{*record.key}] = {mm2::read_position_value(record.value), ours, record.offset,
-                                         ours ? copies_end_in(*mark) : TargetOffset{}};
+    read[std::string{*record.key}] = {mm2::read_position_value(record.value), ours, record.offset,
+                                      ours ? copies_end_in(*mark) : TargetOffset{}};
   };
-  const TopicPartition name{topic_, partition};
-  const auto index = static_cast<std::size_t>(partition);
-  // After a failure the next call reads it all, since the partition may have lost its tail.
-  const Offset from = std::exchange(read_up_to_[index], Offset{});
-  const Offset end = co_await client::read_to_end(*target_, name, from, visit);
+  Offset from;
+  Offset end;
+  do {
+    read.clear();
+    from = read_up_to_[index];
+    try {
+      end = co_await client::read_to_end(*target_, name, from, visit);
+    } catch (const Error&) {
+      read_up_to_[index] = {};  // The partition may have lost its tail, so the next call reads it all.
+      throw;
+    }
+  } while (read_up_to_[index] != from);
   read_up_to_[index] = end;
+  for (const auto& [key, entry] : read) {
+    by_key_[key] = entry;
+    if (entry.ours && !entry.next) by_key_.erase(key);
+  }
 }
 
 const Mm2Offset* Mm2Offsets::find(const TopicPartition& source) const {

@@ -146,9 +146,10 @@ std::optional<RescueRanges> split_off_lost_by_target(const State& state, const L
   lost.was_on_target = true;
   const Offset first_counted = found.rescue.records > 0 ? found.rescue.first : Offset{0};
   const Offset first_returned = on_wire(position.failover_ranges.back().target_end);
-  for (const auto& [first, end] : found.ranges) {
-    if (first < std::min(first_counted, first_returned))
-      lost.ranges.push_back({first, std::min({end, first_counted, first_returned})});
+  const Offset first_kept = std::min(first_counted, first_returned);
+  for (const auto& [first, end] : std::exchange(found.ranges, {})) {
+    if (first < first_kept) lost.ranges.push_back({first, std::min(end, first_kept)});
+    if (end > first_kept) found.ranges.push_back({std::max(first, first_kept), end});
     if (end > first_returned) lost.ranges.push_back({std::max(first, first_returned), end});
   }
   const auto has_come_back = [back, first_returned](const records::BatchHeader& header) {

@@ -89,6 +89,21 @@ TEST_F(SwitchAfterTargetLoss, AFailbackRescuesCopiesLostAfterTheReversal) {
   expect_lost_copies_to_be_rescued();
 }
 
+TEST_F(SwitchAfterTargetLoss, CopiesLostAfterAReversalThatSavedNothingAreSavedOnce) {
+  worker().kill();
+  write(orders, "stray", "on A");
+  force_failover();
+  start_worker();
+  command(Operation::reverse,
+          [](mirror::SwitchOptions& options) { options.rescue = mirror::RescueMode::append; });
+  wait(seconds{5});
+  lose_copies();
+  write_three_on_b();
+  wait(seconds{10});
+  fail_back();
+  for (const RecordId id : lost) EXPECT_EQ(std::ranges::count(ids({"B", {"rescued.orders", 0}}), id), 1);
+}
+
 TEST_F(SwitchAfterTargetLoss, AFailbackRescuesLostCopiesFromBeforeWhatTheReversalRescued) {
   worker().kill();
   lost.push_back(write(orders, "uncopied", "on A"));
