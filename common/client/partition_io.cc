@@ -95,19 +95,23 @@ Task<protocol::FetchResponse::Partition> fetch_once(Cluster& cluster, TopicParti
 
 Task<Offset> read_to_end(Cluster& cluster, TopicPartition partition, Offset from,
                          std::function<void(const records::Record&)> visit) {
-  // A new leader's high watermark may be behind. A fetch hides that, but listing offsets refuses.
-  const Offset end = co_await list_offset(cluster, partition, protocol::latest_timestamp);
-  if (!from.known()) from = co_await list_offset(cluster, partition, protocol::earliest_timestamp);
-  if (from > end) check(cluster, ErrorCode::offset_out_of_range, "reading", partition);
   const std::function<bool(const records::Record&)> visit_all = [&](const records::Record& record) {
     visit(record);
     return true;
   };
-  PartitionReader reader{cluster, partition, from, end, {.fails_fast = true}};
-  co_await reader.visit_records(visit_all);
-  // An open transaction hides the rest, and what it hides may matter.
-  if (reader.is_held_back()) check(cluster, ErrorCode::offset_not_available, "reading", partition);
-  co_return reader.position();
+  while (true) {
+    // A new leader's high watermark may be behind. A fetch hides that, but listing offsets refuses.
+    const Offset end = co_await list_offset(cluster, partition, protocol::latest_timestamp);
+    if (!from.known()) from = co_await list_offset(cluster, partition, protocol::earliest_timestamp);
+    if (from > end) check(cluster, ErrorCode::offset_out_of_range, "reading", partition);
+    PartitionReader reader{cluster, partition, from, end, {.fails_fast = true}};
+    co_await reader.visit_records(visit_all);
+    // An open transaction hides the rest, and what it hides may matter.
+    if (reader.is_held_back()) check(cluster, ErrorCode::offset_not_available, "reading", partition);
+    if (reader.position() == end) co_return end;
+    // The cleaner has removed the last records meanwhile, so their keys have values past that end.
+    from = end;
+  }
 }
 
 records::Batch take_batch(std::span<const Message>& messages, const records::BatchHeader& header) {

@@ -159,6 +159,13 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   found.note_producer({});
   TailReport tail;
   try {
+    if (position.resolved && position.producer.id.known()) {
+      const TargetBatches next =
+          co_await read_target(flow, link, std::max(position.target, offsets.target_start), false);
+      position.resolved =
+          next.batches.empty() || next.batches.front().header().producer.id != position.producer.id;
+      if (!position.resolved) co_return false;
+    }
     const TailOptions options{.limit = offsets.target_end};
     tail = co_await match_tail(flow, link, offsets, found, options);
   } catch (const Error& failure) {

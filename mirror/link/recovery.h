@@ -29,7 +29,8 @@ Task<TailReport> recover_tail_before(FlowContext& flow, const LinkEnds& link, Pa
                                      LinkProgress& progress, TargetOffset limit);
 
 // The same for copies by something else, such as a MirrorMaker 2 that was killed before it stored a position.
-// Returns whether there are any. Partitions that several flows write to are left alone.
+// Returns whether there are any. Partitions that several flows write to are left alone. If the link's own
+// write from before a clean stop has landed, it only marks the progress as not resolved.
 Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
                                    LinkProgress& progress);
 

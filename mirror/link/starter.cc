@@ -238,9 +238,14 @@ class Round {
     LinkPosition& position = placed.progress.position;
     if (placed.lost_by_source) co_await stale_commits_.find(link.source, *placed.lost_by_source, position);
     TailReport tail{.highest_epoch = position.producer.epoch};
-    if (!position.resolved) tail = co_await recover(link, offsets, placed);
     bool has_adopted = false;
-    if (!placed.jumped) has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
+    if (position.resolved && !placed.jumped)
+      has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
+    if (!position.resolved) {
+      tail = co_await recover(link, offsets, placed);
+      if (!placed.jumped)
+        has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
+    }
     if (has_adopted)
       placed.notice = fmt::format("goes on from offset {}, since something else has copied up to there",
                                   position.source.value);

@@ -1,5 +1,7 @@
 // Connections on which nothing more passes while neither end is told, as when a firewall forgets them.
 
+#include "common/protocol/messages/fetch.h"
+#include "common/protocol/messages/produce.h"
 #include "tests/simulation/scripted/script.h"
 #include "tests/simulation/workload.h"
 
@@ -44,6 +46,45 @@ TEST_P(DroppedConnections, AreReplaced) {
 
 INSTANTIATE_TEST_SUITE_P(LanesAndGuarantees, DroppedConnections,
                          testing::Combine(testing::Bool(), testing::Bool()));
+
+using LateWrites = Script;
+
+TEST_F(LateWrites, AreNotRepeatedThoughTheLinkHasStoppedCleanlySince) {
+  start_copying();
+  const Instant began = steady_now();
+  Duration lateness{20'000};
+  auto tap = world().network.add_tap([&](Message& message) {
+    if (&message.client == &worker().host && message.is_request && message.is<protocol::ProduceRequest>() &&
+        !message.contains("mm2-"))
+      message.delay = std::exchange(lateness, seconds{30});
+  });
+  // A tiny batch would wait for the one in flight.
+  for (const int records : {1, 1000}) {
+    append(orders, records);
+    wait(Duration{500});
+  }
+  worker().kill();
+
+  // The next run reads nothing from the source, and so has nothing in flight when it stops.
+  tap = world().network.add_tap([&](Message& message) {
+    const bool is_first_request = message.header.correlation_id == 1;
+    if (message.is<protocol::FetchRequest>() && &message.server == &broker("A").host && is_first_request)
+      message.delay = for_ever;
+  });
+  start_worker();
+  wait(seconds{3});
+  run(worker().stop());
+
+  // One of the late writes lands before the third run, and the other before that run's own.
+  tap = world().network.add_tap([&](Message& message) {
+    if (message.is_request && message.is<protocol::ProduceRequest>() && !message.contains("mm2-"))
+      message.delay = std::max(std::chrono::floor<Duration>(began + seconds{32} - steady_now()), Duration{0});
+  });
+  wait_until("the first late write", [&] { return ids(copy_of(orders)).size() == 11; });
+  start_worker();
+  wait(seconds{20});
+  EXPECT_EQ(ids(copy_of(orders)), ids(orders));
+}
 
 }  // namespace
 }  // namespace twinlog::simulation
