@@ -30,7 +30,7 @@ class ReplicaFetchHandler {
   Metadata* metadata_;
   Partitions* partitions_;
   io::Event* caught_up_;
-  Throttle throttle_{Duration{0}};
+  Throttle throttle_{Throttle::poll_interval};
   std::vector<io::Event*> waiting_;
 };
 

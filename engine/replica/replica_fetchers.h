@@ -42,7 +42,9 @@ class ReplicaFetchers {
   NodeClient* brokers_;
   BrokerEpoch broker_epoch_;
   std::map<BrokerId, Source> sources_;  // Each has a task, which removes it once it is empty.
-  Throttle throttle_{Duration{0}};
+  // With no credit, every fetch would be followed by a pause, and steady writes keep a follower out of the
+  // ISR.
+  Throttle throttle_{Throttle::poll_interval};
   io::Scope tasks_;
 };
 

@@ -24,9 +24,14 @@ Task<bool> has_uncounted_records(FlowContext& flow, const RescueRanges& strays) 
                                  std::max(range.first, strays.rescue.counted_end),
                                  range.end,
                                  {.bytes = 64 << 10}};
-  while (!reader.is_done()) {
-    const std::vector<records::Batch> batches = co_await reader.read();
-    if (!batches.empty()) co_return true;
+  try {
+    while (!reader.is_done()) {
+      const std::vector<records::Batch> batches = co_await reader.read();
+      if (!batches.empty()) co_return true;
+    }
+  } catch (const Error& failure) {
+    if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
+    co_return true;
   }
   co_return reader.is_held_back();
 }
