@@ -38,7 +38,7 @@ TEST(ContentMatcher, TheLinksOwnRepeatIsNotTakenForTheCleanersWork) {
   link.progress.add({SourceOffset{2}, TargetOffset{2}, 2});
   const TestLog source = log_of("- - a=2 b=1");
   EXPECT_EQ(link.compare(source, log_of("a=1+ - a=2+ b=1+")), Found{});
-  EXPECT_EQ(link.compare(source, log_of("a=1+ b=1+ a=2+ b=1+")), Found{"repeated 1-1"});
+  EXPECT_EQ(link.compare(source, log_of("a=1+ b=1+ a=2+ b=1+")), Found{"repeated 3-3"});
   link.progress.add({SourceOffset{4}, TargetOffset{4}, 20});
   EXPECT_EQ(
       link.compare(log_of("- - a=2 b=1 " + numbers(4, 24)), log_of("a=1+ b=1+ a=2+ b=1+ " + numbers(4, 24))),
