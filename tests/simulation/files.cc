@@ -56,7 +56,7 @@ std::map<std::string, std::string> topic_configs(Cleanup cleanup) {
   return {{"cleanup.policy", "compact"},
           {"segment.ms", "3000"},
           {"min.cleanable.dirty.ratio", "0.01"},
-          {"delete.retention.ms", std::to_string(tombstone_retention.count())}};
+          {"delete.retention.ms", "10000"}};
 }
 
 std::string mirror_file(const Scenario& scenario) {

@@ -9,7 +9,6 @@
 namespace twinlog::simulation {
 
 inline constexpr Duration worker_session_timeout{6000};
-inline constexpr Duration tombstone_retention{10'000};
 
 // Node 0 is the controller of a site with several brokers.
 std::string host_of(const SitePlan& site, int node);

@@ -63,6 +63,18 @@ Reading read_log(engine::Partition& partition, const Log& log, bool is_whole) {
   return reading;
 }
 
+// It goes on cleaning its own log, and a link may still read from it.
+void note_cleaning_by_deposed_leader(engine::Partition& partition, Log& log) {
+  std::set<Offset> kept;
+  for (const SeenRecord& record :
+       read_from(partition, partition.start_offset(), IsolationLevel::read_committed))
+    kept.insert(record.offset);
+  for (Entry& entry : log.history) {
+    if (entry.offset < partition.last_stable_offset() && !kept.contains(entry.offset))
+      entry.removed = std::min(entry.removed, steady_now());
+  }
+}
+
 }  // namespace
 
 // The broker was restored to a time before the partition was made.
@@ -87,7 +99,12 @@ void Observer::look_at(const Site& site, const Broker& broker) {
     LastReading& last = last_[&log];
     if (last.topic_id != partition->spec().topic_id) last = {partition->spec().topic_id};
     const Leader leader{&broker, broker.starts(), partition->leader_epoch()};
-    if (site.is_cluster() && leader.epoch < last.leader.epoch) continue;
+    if (site.is_cluster() && leader.epoch < last.leader.epoch) {
+      if (log.is_compacted &&
+          std::exchange(last.deposed_sizes[&broker], partition->size()) != partition->size())
+        note_cleaning_by_deposed_leader(*partition, model_->logs.at(name));
+      continue;
+    }
 
     const bool has_shrunk =
         leader != last.leader || partition->start_offset() != log.start || partition->size() < last.size;

@@ -27,6 +27,7 @@ class Observer {
     Leader leader;
     std::int64_t size = 0;
     int data_losses = 0;
+    std::map<const Broker*, std::int64_t> deposed_sizes;
   };
 
   void note_lost_partition(const LogName& name, const Log& log, const Broker& broker);

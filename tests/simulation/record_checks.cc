@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "tests/simulation/files.h"
 #include "tests/simulation/runtime/scheduler.h"
 #include "tests/simulation/switch_checks.h"
 
@@ -83,10 +82,7 @@ void check_first_copy(const Model& model, Link& link, RecordId id, const auto& w
   }
   for (; link.copied_to < place; ++link.copied_to) {
     const Entry& passed = source.history[link.copied_to];
-    // A leader that is cut off cleans its own log, unseen by the model, and a link may still read from it.
-    const bool is_expired = source.is_compacted && !model.record(passed.id).content.value &&
-                            steady_now() - passed.seen > tombstone_retention;
-    if (model.owes(link, passed) && !passed.was_removed() && !is_expired)
+    if (model.owes(link, passed) && !passed.was_removed())
       fail("lost: {}, without {}", what(), model.describe(passed.id));
   }
   link.copied_to = place + 1;
