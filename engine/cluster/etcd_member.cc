@@ -123,9 +123,11 @@ void EtcdMember::start(bool alone) {
                     fmt::format("--force-new-cluster={}", alone),
                     "--pre-vote",                     // One that comes back does not unseat the leader.
                     "--strict-reconfig-check=false",  // It would refuse to replace a member that is down.
-                    "--max-request-bytes=33554432", "--auto-compaction-mode=revision",
-                    "--auto-compaction-retention=100", "--snapshot-count=10000", "--logger=zap",
-                    "--log-level=warn"}),
+                    // --force-new-cluster drops log entries past the commit index on disk, which lags. So the
+                    // database must have a change before the node acts on it.
+                    "--backend-batch-limit=1", "--max-request-bytes=33554432",
+                    "--auto-compaction-mode=revision", "--auto-compaction-retention=100",
+                    "--snapshot-count=10000", "--logger=zap", "--log-level=warn"}),
       log_file(), log_file(), directory_);
 }
 

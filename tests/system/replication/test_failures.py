@@ -258,11 +258,12 @@ def test_a_lost_majority_is_recovered_from_the_survivor(cluster):
     cluster_id = cluster.quorum()["cluster_id"]
     survivor = cluster.nodes[2]
     assert "in use" in twinlog("broker", survivor.file, "--recover", status=1).stderr
-    for node in cluster.nodes.values():
-        node.kill()
+    cluster.create_topic("last-change", assignment=[[2]])  # The survivor serves it, and so knows it.
+    for number in (2, 1, 3):
+        cluster.nodes[number].kill()
     for number in (1, 3):
         shutil.rmtree(cluster.nodes[number].data)
-    assert "knows 2 topic" in twinlog("broker", survivor.file, "--recover").stdout
+    assert "knows 3 topic" in twinlog("broker", survivor.file, "--recover").stdout
     cluster.start(2)
     cluster.start(1, 3)
     cluster.wait_for_voters(1, 2, 3)
