@@ -20,6 +20,10 @@ using Sequence = Strong<struct SequenceTag, std::int32_t>;
 constexpr Sequence advance(Sequence sequence, std::int64_t count) {
   return Sequence{static_cast<std::int32_t>((sequence.value + count) & 0x7fffffff)};
 }
+// The records that it takes to advance from one sequence to another.
+constexpr std::int64_t records_between(Sequence from, Sequence to) {
+  return advance(to, -std::int64_t{from.value}).value;
+}
 
 // A topic's or a cluster's identity. All zeros means none.
 struct Uuid {

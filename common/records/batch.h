@@ -53,6 +53,11 @@ struct BatchHeader {
   std::int32_t record_count = 0;
 
   [[nodiscard]] Offset end_offset() const { return base_offset + last_offset_delta + 1; }
+  // A cleaner keeps the sequences of the records that it leaves.
+  [[nodiscard]] Sequence sequence_at(Offset offset) const {
+    return advance(producer.sequence, offset - base_offset);
+  }
+  [[nodiscard]] Sequence end_sequence() const { return sequence_at(end_offset()); }
 };
 
 // Throws ErrorKind::malformed if `bytes` is shorter than a header, or states a size that is.

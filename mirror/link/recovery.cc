@@ -177,7 +177,7 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
     co_return true;
   }
   // MirrorMaker 2 also repeats records, and copies aborted ones.
-  progress.map.append({{position.source, position.target, 0}, true});
+  progress.open_hole();
   progress.rewind(found.position.source, offsets.target_end);
   position.checked = offsets.target_end;
   position.adopted_entry = std::max(position.adopted_entry, Offset{0});

@@ -160,7 +160,7 @@ class StartPlanner {
     if (!has_history_ || !forget_lost_copies(progress(), offsets_.kept_end())) return;
     // Gaps can hide where the loss began, so copies may be left whose originals have been cleaned away.
     if (position().selection == Selection::unstable && offsets_.target_end > position().target)
-      progress().map.append({{position().source, position().target, 0}, true});
+      progress().open_hole();
     warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",
                      position().target.value, copied_to.value - 1, position().source.value));
     placed_.jumped = true;
@@ -271,8 +271,7 @@ class StartPlanner {
       if (position().producer.id.known() && offsets_.target_end > position().target)
         position().resolved = false;
       // Some may have been copied and not recorded. A group among them must not pass those copies.
-      if (!position().resolved && offsets_.target_end > position().target)
-        progress().map.append({{position().source, position().target, 0}, true});
+      if (!position().resolved && offsets_.target_end > position().target) progress().open_hole();
       progress().note_lost({position().source, offsets_.source_start});
       placed_.jumped = true;
     }

@@ -1,15 +1,6 @@
 #include "mirror/link/tail_matcher.h"
 
 namespace twinlog::mirror {
-namespace {
-
-std::int64_t distance(Sequence from, Sequence to) { return advance(to, -std::int64_t{from.value}).value; }
-
-Sequence sequence_at(const records::BatchHeader& header, Offset offset) {
-  return advance(header.producer.sequence, offset - header.base_offset);
-}
-
-}  // namespace
 
 bool is_copy_of(const records::Record& copy, const records::Record& original, bool stamped) {
   return (stamped || original.timestamp == no_timestamp || copy.timestamp == original.timestamp) &&
@@ -25,7 +16,7 @@ void TailMatcher::add_target(const records::Batch& batch) {
     highest_epoch_ = std::max(highest_epoch_, header.producer.epoch);
     unbroken_ = unbroken_ && header.producer.epoch == writer_.epoch && header.producer.sequence == next_ &&
                 header.record_count - 1 == header.last_offset_delta;
-    if (header.producer.epoch == writer_.epoch) next_ = sequence_at(header, header.end_offset());
+    if (header.producer.epoch == writer_.epoch) next_ = header.end_sequence();
   }
   seen_ += header.record_count;
   target_.push_back(batch);
@@ -51,7 +42,7 @@ bool TailMatcher::has_sequences(const records::BatchHeader& header) const {
 // Since the last match. Nothing unless sequences tell, and the target has had room for that many.
 std::optional<std::int64_t> TailMatcher::sent_before_copy() const {
   const records::BatchHeader& header = target_.front().header();
-  const std::int64_t count = distance(after_match_, sequence_at(header, copy_->offset));
+  const std::int64_t count = records_between(after_match_, header.sequence_at(copy_->offset));
   if (!has_sequences(header) || count > copy_->offset - on_wire(progress_->position.target))
     return std::nullopt;
   return count;
@@ -64,16 +55,15 @@ bool TailMatcher::went_before_copy(SourceOffset original) const {
 
 TailReport TailMatcher::report() const {
   return {sequence_holds(), highest_epoch(), unmatched(),
-          target_start_.known() ? distance(after_match_, next_) : 0, is_contradicted_};
+          target_start_.known() ? records_between(after_match_, next_) : 0, is_contradicted_};
 }
 
 void TailMatcher::add_match(const Run& run) {
-  const LinkPosition& position = progress_->position;
-  if (std::exchange(passed_, 0) > 0) progress_->map.append({{position.source, position.target, 0}, true});
+  if (std::exchange(passed_, 0) > 0) progress_->open_hole();
   progress_->add(run);
   matched_ += run.count;
   const records::BatchHeader& header = target_.front().header();
-  after_match_ = has_sequences(header) ? sequence_at(header, on_wire(run.target_end())) : next_;
+  after_match_ = has_sequences(header) ? header.sequence_at(on_wire(run.target_end())) : next_;
 }
 
 void TailMatcher::add_source(PendingBatch pending) { source_.push_back(std::move(pending)); }
@@ -114,7 +104,7 @@ void TailMatcher::blame_compaction(SourceOffset next_original) {
   gap_start_ = position.source;
   if (position.selection != Selection::unstable || in_gap_ + passed_ >= next_original - position.source)
     return;
-  if (in_gap_++ == 0) progress_->map.append({{position.source, position.target, 0}, true});
+  if (in_gap_++ == 0) progress_->open_hole();
   ++compacted_;
 }
 

@@ -236,6 +236,9 @@ struct LinkProgress {
   void add(Run run);
   // Goes back, so that the records from `offset` on are copied again, to `target` or after.
   void rewind(SourceOffset offset, TargetOffset target);
+  // Copies that the map lacks may follow the position, so offsets up to the next run translate to before
+  // them.
+  void open_hole() { map.append({{position.source, position.target, 0}, true}); }
   void note_lost(LostRange range);
   // Passes over a record that the target refuses.
   void skip(SourceOffset offset);

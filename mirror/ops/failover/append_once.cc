@@ -66,7 +66,7 @@ class OnceAppender {
   void note(const records::Batch& batch) {
     const records::BatchHeader& header = batch.header();
     const bool is_ours = header.producer.id == to_->start.producer;
-    if (is_ours) sequence_ = advance(header.producer.sequence, header.last_offset_delta + 1);
+    if (is_ours) sequence_ = header.end_sequence();
     // Format 1 wrote them without an id.
     if (!is_ours && header.producer.id.known()) return;
     records::RecordReader reader{batch, records::Unpacking::in_pieces};

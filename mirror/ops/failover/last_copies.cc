@@ -39,8 +39,7 @@ Task<UnstoredCopies> find_unstored(FlowContext& out, const LinkSnapshot& link, c
       copies = {TargetOffset{header.end_offset().value}, copies.records + header.record_count};
       // The sequence also counts those that the target's cleaner has removed.
       if (header.producer.epoch == next.epoch)
-        copies.records =
-            advance(header.producer.sequence, header.last_offset_delta + 1 - next.sequence.value).value;
+        copies.records = records_between(next.sequence, header.end_sequence());
     }
   }
   co_return copies;

@@ -107,8 +107,7 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
     const LinkPosition& position = link.progress->position;
     const records::ProducerStamp& last = batch.header().producer;
     if (!last.id.known() || last.id != position.producer.id || last.epoch != position.producer.epoch) return;
-    const std::int64_t records =
-        advance(last.sequence, batch.header().record_count - position.producer.sequence.value).value;
+    const std::int64_t records = records_between(position.producer.sequence, batch.header().end_sequence());
     if (records > link.offsets.target_end - position.target) return;
     copied[link.ends.source] = position.source + records;
     const Timestamp newest = std::max(batch.header().max_timestamp, position.read.max_timestamp);
