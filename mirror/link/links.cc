@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
+#include "mirror/link/new_producer.h"
 
 namespace twinlog::mirror {
 namespace {

@@ -5,12 +5,13 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "common/io/loop.h"
-#include "common/protocol/messages/init_producer_id.h"
 #include "mirror/link/divergence.h"
 #include "mirror/link/echo_filter.h"
 #include "mirror/link/last_transaction.h"
+#include "mirror/link/new_producer.h"
 #include "mirror/link/producer_choice.h"
 #include "mirror/link/recovery.h"
+#include "mirror/link/site_offsets.h"
 #include "mirror/link/stale_commits.h"
 #include "mirror/pipeline/broker_errors.h"
 
@@ -24,56 +25,6 @@ constexpr std::size_t recoveries_at_once = 4;
 
 // A round that is quicker does not ask the target again at its end.
 constexpr Duration slow_round{1000};
-
-// One site's responses about all partitions of a round.
-struct SiteOffsets {
-  client::TopicLayouts layouts;
-  client::ListedOffsets starts;
-  client::ListedOffsets ends;
-  client::ListedOffsets log_ends;  // With what is not yet replicated, which `ends` and fetches leave out.
-  Instant listed;
-};
-
-struct PartitionsToList {
-  std::vector<TopicPartition> partitions;
-  std::vector<TopicPartition> log_ends;
-};
-
-LeaderEpoch epoch_in(const SiteOffsets& offsets, const TopicPartition& partition) {
-  const std::vector<LeaderEpoch>& epochs = offsets.layouts.at(partition.topic).epochs;
-  const auto index = static_cast<std::size_t>(partition.partition);
-  return index < epochs.size() ? epochs[index] : LeaderEpoch{};
-}
-
-Task<> list_site_offsets(client::Cluster& site, const PartitionsToList& wanted, SiteOffsets& offsets) {
-  const std::vector<TopicPartition>& partitions = wanted.partitions;
-  std::vector<std::string> topics;
-  topics.reserve(partitions.size());
-  for (const TopicPartition& partition : partitions) topics.push_back(partition.topic);
-  offsets.layouts = co_await site.describe(topics);
-  std::map<TopicPartition, LeaderEpoch> current_epochs;
-  for (const TopicPartition& partition : wanted.log_ends) {
-    if (const LeaderEpoch epoch = epoch_in(offsets, partition); epoch.known())
-      current_epochs[partition] = epoch;
-  }
-  offsets.log_ends = co_await client::list_epoch_ends(site, std::move(current_epochs));
-  offsets.starts = co_await client::list_offsets(site, partitions, protocol::earliest_timestamp);
-  offsets.listed = steady_now();
-  offsets.ends = co_await client::list_offsets(site, partitions, protocol::latest_timestamp);
-}
-
-BrokerId leader_in(const SiteOffsets& offsets, const TopicPartition& partition) {
-  const std::vector<BrokerId>& leaders = offsets.layouts.at(partition.topic).leaders;
-  const auto index = static_cast<std::size_t>(partition.partition);
-  if (index < leaders.size() && leaders[index].known()) return leaders[index];
-  throw client::kafka_error(ErrorCode::leader_not_available, to_string(partition));
-}
-
-std::int64_t listed_in(const client::ListedOffsets& offsets, const TopicPartition& partition) {
-  const Offset offset = offsets.at(partition).get();
-  if (!offset.known()) throw client::kafka_error(ErrorCode::offset_not_available, to_string(partition));
-  return offset.value;
-}
 
 using Positions = std::pair<SourceOffset, TargetOffset>;
 
@@ -112,7 +63,7 @@ class Round {
       const TopicPartition target = ends_of(start).target;
       const client::ListedOffset* end = find_in(ends, target);
       if (!start.assignment || end == nullptr) continue;
-      const LeaderEpoch epoch = epoch_in(target_, target);
+      const LeaderEpoch epoch = target_.epoch_of(target);
       const bool is_shorter = std::max(end->offset, Offset{0}) < target_.ends.at(target).offset;
       if (!is_shorter && (!epoch.known() || end->epoch <= epoch)) continue;
       start.assignment.reset();
@@ -192,18 +143,18 @@ class Round {
         asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
     return {.source_cluster = flow_.source.id(),
             .source_topic_id = source_.layouts.at(link.source.topic).id,
-            .source_start = SourceOffset{listed_in(source_.starts, link.source)},
-            .source_end = SourceOffset{listed_in(source_.ends, link.source)},
+            .source_start = SourceOffset{source_.start_of(link.source)},
+            .source_end = SourceOffset{source_.end_of(link.source)},
             .target_topic = link.target.topic,
             .target_topic_id = target_.layouts.at(link.target.topic).id,
-            .target_start = TargetOffset{listed_in(target_.starts, link.target)},
-            .target_end = TargetOffset{listed_in(target_.ends, link.target)},
+            .target_start = TargetOffset{target_.start_of(link.target)},
+            .target_end = TargetOffset{target_.end_of(link.target)},
             .target_lost_from = start.target_lost_from,
             .source_epoch = epoch_end.epoch,
             .source_epoch_end = SourceOffset{epoch_end.get().value},
-            .source_leader_epoch = epoch_in(source_, link.source),
+            .source_leader_epoch = source_.epoch_of(link.source),
             .target_cluster = flow_.target.id(),
-            .target_leader_epoch = epoch_in(target_, link.target)};
+            .target_leader_epoch = target_.epoch_of(link.target)};
   }
 
   Task<> prepare_some() {
@@ -226,9 +177,9 @@ class Round {
                               .source = link.source,
                               .target = link.target,
                               .source_topic_id = offsets.source_topic_id,
-                              .source_leader = leader_in(source_, link.source),
+                              .source_leader = source_.leader_of(link.source),
                               .source_epoch = offsets.source_leader_epoch,
-                              .target_leader = leader_in(target_, link.target),
+                              .target_leader = target_.leader_of(link.target),
                               .target_stamps_time = link.target_stamps_time,
                               .keeps_offsets = flow_.preserves(link.source.topic),
                               .source_listed = source_.listed,
@@ -257,7 +208,7 @@ class Round {
     if (is_transactional || !start.idempotent) producer.emplace();
     const bool keeps_sequence = producer == position.producer && position.producer.id.known();
     if (!keeps_sequence) await_high_watermark(start, link, offsets);
-    if (!producer) producer = co_await new_producer();
+    if (!producer) producer = co_await new_producer(flow_);
     position.producer = *producer;
     position.started_under = assignment.source_epoch;
     position.target_epoch = offsets.target_leader_epoch;
@@ -429,22 +380,6 @@ class Round {
     }
   }
 
-  // Unknown if the target gives out no ids. Each link has its own, since two may share a partition.
-  Task<records::ProducerStamp> new_producer() {
-    const protocol::InitProducerIdRequest request;
-    const auto connection = co_await flow_.target.any_broker();
-    ErrorCode error = ErrorCode::unsupported_version;
-    if (connection->version_of(protocol::InitProducerIdRequest::api)) {
-      const auto response = co_await connection->call(request);
-      error = response.error_code;
-      if (error == ErrorCode::none)
-        co_return records::ProducerStamp{response.producer_id, response.producer_epoch, Sequence{0}};
-    }
-    if (retriable(error)) throw client::kafka_error(error, "asking the target for a producer id");
-    report_no_idempotence(flow_.settings, name(error));
-    co_return records::ProducerStamp{};
-  }
-
   FlowContext& flow_;
   std::vector<LinkStart>& starts_;
   Instant began_ = steady_now();
@@ -463,16 +398,6 @@ class Round {
 
 std::string link_name(const FlowSettings& flow, const TopicPartition& source) {
   return flow.name() + ' ' + to_string(source);
-}
-
-void report_no_idempotence(const FlowSettings& flow, std::string_view cause) {
-  log::trouble(
-      flow.name() + " idempotence",
-      fmt::format(
-          "{}: the target refuses idempotent writes ({}), so each partition sends one batch at a time "
-          "and the copy is at-least-once: a fault can repeat records, and loses none",
-          flow.name(), cause),
-      "refused");
 }
 
 Task<> prepare_starts(FlowContext& flow, std::vector<LinkStart>& starts, const StoreProgress& store) {

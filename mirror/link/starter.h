@@ -14,8 +14,6 @@ using StoreProgress = std::function<Task<>()>;
 // "A->B orders-3", as the log names a link.
 std::string link_name(const FlowSettings& flow, const TopicPartition& source);
 
-void report_no_idempotence(const FlowSettings& flow, std::string_view cause);
-
 // Makes links ready for the pipeline: lists both sites' offsets, places each link, recovers what landed,
 // chooses its producer id and epoch, and stores that progress. The links share requests, and each fails
 // alone. None of them may be in the pipeline, or in another call.
