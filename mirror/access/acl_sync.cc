@@ -63,7 +63,7 @@ bool is_targets_own_topic(const FlowContext& flow, const std::string& topic, con
   if (flow.settings.is_reverse_only && !progress->position.failover_ranges.empty())
     return ours.on(protocol::ResourceType::topic, progress->position.target_topic).empty();
   const LinkPosition& position = progress->position;
-  const bool began_at_0 = !position.producers.empty() && position.producers.front().first == TargetOffset{0};
+  const bool began_at_0 = position.first_written() == TargetOffset{0};
   return !began_at_0 && !position.adopted_entry.known() && position.failover_ranges.empty() &&
          progress->map.first_chunk() == 0 && progress->translate(SourceOffset{0}).offset > TargetOffset{0};
 }

@@ -21,6 +21,13 @@ SourceOffset LinkPosition::read_to(SourceOffset committed) const {
   return read;
 }
 
+// An id that is used again moves to the end, with its first offset.
+TargetOffset LinkPosition::first_written() const {
+  if (producers.empty()) return {};
+  return producers.size() >= producers_kept ? producers.front().first
+                                            : std::ranges::min(producers, {}, &LinkProducer::first).first;
+}
+
 void LinkProgress::add(Run run) {
   map.append({run});
   if (position.checked == run.target) position.checked = run.target_end();
@@ -104,8 +111,8 @@ Authorship LinkProgress::wrote(const records::BatchHeader& header) const {
     return Authorship::no;
   // A target that has lost records may have given the map's offsets to others.
   const auto is_unknown = [&](const LinkProducer& used) { return !used.id.known() && used.first <= offset; };
-  if (!position.producers.empty() && offset >= position.producers.front().first &&
-      !position.adopted_entry.known() && std::ranges::none_of(position.producers, is_unknown))
+  if (!position.producers.empty() && offset >= position.first_written() && !position.adopted_entry.known() &&
+      std::ranges::none_of(position.producers, is_unknown))
     return Authorship::no;
   const std::optional<MapEntry> entry = map.entry_at(offset);
   if (entry && offset < entry->run.target_end()) return Authorship::yes;

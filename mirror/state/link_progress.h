@@ -174,6 +174,8 @@ struct LinkPosition {
   void note_stale_commits(StaleCommits stale);
   // How far a group with this committed offset is sure to have read what the source holds now.
   [[nodiscard]] SourceOffset read_to(SourceOffset committed) const;
+  // Where the link first wrote, as far as `producers` reaches back. Unknown if it has none.
+  [[nodiscard]] TargetOffset first_written() const;
   // Known only as far as `checked`.
   [[nodiscard]] bool has_other_writers() const { return others_end.known(); }
   // Whether the target gained the offset between a failover and its failback.

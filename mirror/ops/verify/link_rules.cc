@@ -37,7 +37,7 @@ bool LinkRules::was_skipped(Offset on_source) const {
 
 bool LinkRules::follows_the_start(Offset on_target) const {
   return !position.producers.empty() && position.failover_ranges.empty() && !position.adopted_entry.known() &&
-         on_target >= on_wire(std::max(position.producers.front().first, position.orphans_end));
+         on_target >= on_wire(std::max(position.first_written(), position.orphans_end));
 }
 
 bool is_rescued(const records::Record& copy) {

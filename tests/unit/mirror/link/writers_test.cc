@@ -49,6 +49,16 @@ TEST(Authorship, AnotherProducersBatchIsNoCopyWhereverTheMapHasOne) {
   EXPECT_EQ(link.wrote(batch_at(6, -1)), Authorship::no);
 }
 
+TEST(Authorship, ThatHoldsAfterTheLinkHasComeBackToAnEarlierId) {
+  LinkProgress link = link_between("a", "b", 7);
+  link.add({SourceOffset{0}, TargetOffset{0}, 10});
+  link.note_producer(ProducerId{8});
+  link.add({SourceOffset{10}, TargetOffset{10}, 10});
+  link.note_producer(ProducerId{7});
+  EXPECT_EQ(link.wrote(batch_at(5, 7)), Authorship::yes);
+  EXPECT_EQ(link.wrote(batch_at(5, 9)), Authorship::no);
+}
+
 TEST(Authorship, ThatHoldsForCopiesMadeBeforeTheFirstOnesAfterTheTargetLostItsTail) {
   LinkProgress link = link_between("a", "b", 7, 40);
   link.add({SourceOffset{0}, TargetOffset{40}, 5});
