@@ -25,11 +25,13 @@ std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const Li
     if (!hole_after) continue;
     const Offsets hole{on_wire(run.source_end()), on_wire(run.target_end())};
     stretches.push_back({Stretch::Kind::mapped, begin, hole});
-    const bool is_left_out = starts_at_latest && !position.adopted_entry.known() &&
-                             hole.source == Offset{0} &&
-                             (index == entries.size() || !entries[index].hole_after);
+    // The link may have opened a hole of its own where it began.
+    const bool ends_at_start = index == entries.size() || !entries[index].hole_after ||
+                               entries[index].run.source == position.copied_from;
+    const bool is_left_out =
+        starts_at_latest && !position.adopted_entry.known() && hole.source == Offset{0} && ends_at_start;
     // A repeat can lie on either side of a sync, so syncs do not divide a hole.
-    while (is_short(index) && entries[index].hole_after) ++index;
+    while (!is_left_out && is_short(index) && entries[index].hole_after) ++index;
     // No hole is marked after a sync for the very record before the takeover, though repeats may follow it.
     if (!is_left_out && is_short(index) && entries[index].run.count > 0) ++index;
     begin = start_of(index);

@@ -113,6 +113,15 @@ TEST(ContentMatcher, WhatLiesBeforeALateStartIsLeftOut) {
   EXPECT_EQ(link.compare(log_of("a b c"), log_of("b -")), Found{"missing 2-2"});
 }
 
+TEST(ContentMatcher, ItIsStillLeftOutIfTheLinkHasOpenedAHoleWhereItBegan) {
+  ComparedLink link = taken_over_at(3, 2);
+  link.starts_at_latest = link.rules.may_begin_late = true;
+  link.rules.compacts = {true, true};
+  link.progress.open_hole();
+  link.progress.add({SourceOffset{4}, TargetOffset{3}, 1});
+  EXPECT_EQ(link.compare(log_of("a b c - e"), log_of("y z - e")), Found{});
+}
+
 TEST(ContentMatcher, SyncsDoNotDivideAHoleAndRepeatsMayFollowTheLast) {
   ComparedLink link;
   link.progress.map.append({{SourceOffset{0}, TargetOffset{0}, 0}, true});
