@@ -13,8 +13,12 @@ namespace {
 
 using protocol::IsolationLevel;
 
-Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
-                            SourceOffset from) {
+struct SourceBatches : Forwarded {
+  std::vector<records::BatchHeader> headers;  // Also of those that are not sent.
+};
+
+Task<SourceBatches> read_source(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                                SourceOffset from) {
   const auto fetched =
       co_await client::fetch_once(flow.source, link.source, on_wire(from), isolation_of(flow.settings));
   ForwardRules rules{flow.topics.editor(link.source.topic), {}, link.target_stamps_time};
@@ -25,7 +29,14 @@ Task<Forwarded> read_source(FlowContext& flow, const LinkEnds& link, const Parti
           return Screening{.copies = !shared.leaves_out(header)};
         };
   }
-  co_return forward(fetched, from, rules);
+  SourceBatches read{forward(fetched, from, rules)};
+  records::BatchSplitter splitter{fetched.records.bytes};
+  for (Offset next = on_wire(from); next < on_wire(read.next); next = read.headers.back().end_offset()) {
+    const std::optional<records::Batch> batch = splitter.next();
+    if (!batch) break;
+    read.headers.push_back(batch->header());
+  }
+  co_return read;
 }
 
 struct TargetBatches {
@@ -77,10 +88,11 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
       if (!limit.known() || batch.header().base_offset < on_wire(limit)) matcher.add_target(batch);
     }
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
-      Forwarded forwarded = co_await read_source(flow, link, offsets, source);
+      SourceBatches forwarded = co_await read_source(flow, link, offsets, source);
       progress.note_read({source, forwarded.max_timestamp});
       source_ran_out = std::exchange(source, forwarded.next) == forwarded.next;
       for (const EpochStart& start : forwarded.epochs) progress.note_epoch(start);
+      for (const records::BatchHeader& header : forwarded.headers) matcher.add_source_header(header);
       for (PendingBatch& pending : forwarded.pending_batches) matcher.add_source(std::move(pending));
     }
   }
@@ -218,7 +230,7 @@ Task<bool> is_in_source(FlowContext& flow, const LinkEnds& link, const Partition
     if (!first_as_late.known()) co_return false;
     from = SourceOffset{first_as_late.value};
   }
-  const Forwarded near = co_await read_source(flow, link, offsets, from);
+  const SourceBatches near = co_await read_source(flow, link, offsets, from);
   for (const PendingBatch& pending : near.pending_batches) {
     records::RecordReader originals{pending.batch, records::Unpacking::in_pieces};
     while (const records::Record* original = originals.next()) {

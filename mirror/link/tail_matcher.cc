@@ -53,6 +53,24 @@ bool TailMatcher::went_before_copy(SourceOffset original) const {
   return cleaned_ > 0 && sent_before_copy() > original - progress_->position.source;
 }
 
+void TailMatcher::count_source_records(SourceOffset end) {
+  for (; !source_headers_.empty() && source_headers_.front().end_offset() <= on_wire(end);
+       source_headers_.pop_front()) {
+    const records::BatchHeader& header = source_headers_.front();
+    if (header.base_offset >= on_wire(progress_->position.source)) still_there_ += header.record_count;
+  }
+}
+
+// Whether this copy, or one that has mismatched before it, must have been made of the source record. That
+// holds if every sequence since the last match is accounted for, and the cleaner cannot have removed so many
+// originals.
+bool TailMatcher::stands_for(SourceOffset original) {
+  count_source_records(original);
+  const std::int64_t removed = original - progress_->position.source - std::max(still_there_, passed_);
+  return sent_before_copy() == passed_ + mismatched_ && mismatched_ >= removed &&
+         (passed_ == 0 || mismatched_ == 0);
+}
+
 TailReport TailMatcher::report() const {
   return {sequence_holds(), highest_epoch(), unmatched(),
           target_start_.known() ? records_between(after_match_, next_) : 0, is_contradicted_};
@@ -60,6 +78,8 @@ TailReport TailMatcher::report() const {
 
 void TailMatcher::add_match(const Run& run) {
   if (std::exchange(passed_, 0) > 0) progress_->open_hole();
+  count_source_records(run.source_end());
+  mismatched_ = still_there_ = 0;
   progress_->add(run);
   matched_ += run.count;
   const records::BatchHeader& header = target_.front().header();
@@ -131,7 +151,8 @@ void TailMatcher::match_one_record() {
     ++passed_;
     step_source();
   } else {
-    is_contradicted_ |= origin - progress_->position.source == passed_ && sent_before_copy() == passed_;
+    is_contradicted_ |= stands_for(origin);
+    ++mismatched_;
     copy_ = nullptr;
     blame_compaction(origin);
   }

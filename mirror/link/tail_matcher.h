@@ -18,7 +18,8 @@ struct TailReport {
   std::int64_t unmatched = 0;
   // By their sequences, the records that landed after the last match, though the target has cleaned some.
   std::int64_t landed_since = 0;
-  // A copy differs from the very record that its sequence stands for, with no gap before that.
+  // A copy differs from the very record that its sequence stands for, whatever a cleaner has removed before
+  // that.
   bool is_contradicted = false;
   // The link wrote some of them, and neither a cleaner nor retention explains that the source lacks those.
   bool lacks_originals = false;
@@ -43,6 +44,8 @@ class TailMatcher {
   void add_cleaned(std::int64_t records) { cleaned_ += records; }
   // What a pipeline would send, in order.
   void add_source(PendingBatch pending);
+  // Each batch of the source, in order, whether or not it is sent. They show how little a gap can have held.
+  void add_source_header(const records::BatchHeader& header) { source_headers_.push_back(header); }
   // Compares until one side runs out. Throws ErrorKind::malformed for a damaged payload.
   void match();
   // Whether target records are waiting for more of the source.
@@ -60,6 +63,8 @@ class TailMatcher {
   [[nodiscard]] bool has_sequences(const records::BatchHeader& header) const;
   [[nodiscard]] std::optional<std::int64_t> sent_before_copy() const;
   [[nodiscard]] bool went_before_copy(SourceOffset original) const;
+  bool stands_for(SourceOffset original);
+  void count_source_records(SourceOffset end);
   void add_match(const Run& run);
   bool match_unopened();
   void open_source();
@@ -72,9 +77,11 @@ class TailMatcher {
   Sequence next_;
   Sequence after_match_;
   TargetOffset target_start_;
-  std::int64_t to_pass_ = 0;  // Source records whose copies the target has deleted.
-  std::int64_t cleaned_ = 0;  // On the target, and not yet taken for the copy of a source record.
-  std::int64_t passed_ = 0;   // Source records that were so taken, since the last match.
+  std::int64_t to_pass_ = 0;      // Source records whose copies the target has deleted.
+  std::int64_t cleaned_ = 0;      // On the target, and not yet taken for the copy of a source record.
+  std::int64_t passed_ = 0;       // Source records that were so taken, since the last match.
+  std::int64_t mismatched_ = 0;   // Copies, likewise.
+  std::int64_t still_there_ = 0;  // Source records before the one that is compared, likewise.
   ProducerEpoch highest_epoch_;
   bool unbroken_ = true;
   bool is_contradicted_ = false;
@@ -86,6 +93,7 @@ class TailMatcher {
 
   std::deque<records::Batch> target_;
   std::deque<PendingBatch> source_;
+  std::deque<records::BatchHeader> source_headers_;
   // Each is set while the first batch of its side is open.
   std::optional<records::RecordReader> target_reader_;
   std::optional<records::RecordReader> source_reader_;
