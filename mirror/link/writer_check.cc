@@ -2,9 +2,11 @@
 
 #include "common/client/committed_filter.h"
 #include "common/client/errors.h"
+#include "common/client/offsets.h"
 #include "common/client/partition_io.h"
 #include "common/io/loop.h"
 #include "mirror/link/echo_filter.h"
+#include "mirror/link/recovery.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -21,7 +23,30 @@ Task<> read_neighbours(FlowContext& flow, const std::vector<WriterCheck*>& check
     co_await flow.neighbours.read_source();
 }
 
-Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check) {
+// A cut-off worker's write is on the target alone if the source lost its records at the failover.
+Task<bool> is_orphan(FlowContext& flow, const WriterCheck& check, const records::Batch& batch) {
+  const LinkPosition& position = check.progress.position;
+  if (position.selection == Selection::unstable || !is_late_after_failback(check.progress, batch.header()) ||
+      !batch.crc_matches())
+    co_return false;
+  const Offset start = co_await client::list_offset(flow.source, check.source, protocol::earliest_timestamp);
+  if (start > on_wire(position.failover_ranges.back().source)) co_return false;
+  const bool is_stamped = batch.header().log_append_time;
+  const LinkEnds link{check.source, {position.target_topic, check.source.partition}, is_stamped};
+  const PartitionOffsets offsets{.source_cluster = position.source_cluster,
+                                 .source_topic_id = position.source_topic_id,
+                                 .source_start = position.failover_ranges.back().source,
+                                 .target_topic = position.target_topic,
+                                 .target_topic_id = position.target_topic_id,
+                                 .target_cluster = position.target_cluster};
+  // A log loses its last records first.
+  records::RecordReader copies{batch, records::Unpacking::in_pieces};
+  for (std::int32_t skipped = 1; skipped < batch.header().record_count; ++skipped) copies.next();
+  const bool is_there = co_await is_in_source(flow, link, offsets, *copies.next(), is_stamped);
+  co_return !is_there;
+}
+
+Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check, Contact contact) {
   constexpr std::int64_t bytes_for_an_offset = 1 << 10;
   constexpr std::int64_t most_bytes = 1 << 20;
   const LinkPosition& position = check.progress.position;
@@ -34,7 +59,12 @@ Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check)
                                                      protocol::IsolationLevel::read_committed, size);
     client::CommittedFilter committed{fetched};
     records::BatchSplitter splitter{fetched.records.bytes};
-    while (const auto batch = splitter.next()) seen.push_back({batch->header(), committed.delivers(*batch)});
+    while (const auto batch = splitter.next()) {
+      SeenBatch next{batch->header(), committed.delivers(*batch)};
+      if (next.holds_records && contact == Contact::both_sites)
+        next.is_orphan = co_await is_orphan(flow, check, *batch);
+      seen.push_back(next);
+    }
   } catch (const Error& failure) {
     if (failure.is(ErrorKind::unreachable)) throw;
     // Retention may have passed the offset since the log's start was listed.
@@ -71,7 +101,7 @@ Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contac
   std::vector<std::vector<SeenBatch>> seen(open.size());
   bool has_unknown_writers = false;
   const auto read = [&](std::size_t index) -> Task<> {
-    seen[index] = co_await read_headers(flow, *open[index]);
+    seen[index] = co_await read_headers(flow, *open[index], contact);
     for (const SeenBatch& batch : seen[index])
       has_unknown_writers |=
           batch.holds_records && open[index]->progress.wrote(batch.header) != Authorship::yes;

@@ -42,16 +42,25 @@ void pass_mapped_offsets(LinkProgress& own, const SharedPartition& shared, Targe
   }
 }
 
+bool is_late_after_failback(const LinkProgress& own, const records::BatchHeader& header) {
+  const LinkPosition& position = own.position;
+  const TargetOffset first{header.base_offset.value};
+  return !position.failover_ranges.empty() && first >= position.failover_ranges.back().target_end &&
+         position.producer.id.known() && header.producer.id == position.producer.id &&
+         header.producer.epoch < position.producer.epoch && end_of_run(own.map, first) == first;
+}
+
 void check_batches(LinkProgress& own, const SharedPartition& shared, const std::vector<SeenBatch>& batches,
                    TargetOffset end) {
   LinkPosition& position = own.position;
-  for (const auto& [header, holds_records] : batches) {
+  for (const auto& [header, holds_records, is_orphan] : batches) {
     const TargetOffset first{header.base_offset.value};
     const TargetOffset next{header.end_offset().value};
     if (next <= position.checked) continue;
     if (first >= end) return;
     const bool is_own = holds_records && own.wrote(header) == Authorship::yes;
-    if (is_own && first >= position.target) return;
+    if (is_own && first >= position.target && !is_orphan) return;
+    if (is_orphan) position.orphans_end = std::max(position.orphans_end, next);
     if (holds_records && !is_own) {
       position.others_end = next;
       if (!shared.is_anothers(header, own)) count_foreign(position.foreign, header);

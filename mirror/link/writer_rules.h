@@ -10,9 +10,14 @@ namespace twinlog::mirror {
 // offset.
 void pass_mapped_offsets(LinkProgress& own, const SharedPartition& shared, TargetOffset end);
 
+// Whether the link sent the batch under an earlier producer epoch, and it landed unseen after the last
+// failback.
+bool is_late_after_failback(const LinkProgress& own, const records::BatchHeader& header);
+
 struct SeenBatch {
   records::BatchHeader header;
   bool holds_records = false;  // It is no marker, and neither empty nor aborted.
+  bool is_orphan = false;      // It is late, and the source has lost its originals.
 };
 
 // Moves `checked` past the batches, which begin at it, and counts the foreign ones. It stops at a batch of

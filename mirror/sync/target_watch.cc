@@ -102,6 +102,7 @@ void TargetWatch::take(const WriterCheck& check, TargetOffset checked_before) {
   progress.position.checked = found.checked;
   progress.position.others_end = found.others_end;
   progress.position.foreign = found.foreign;
+  progress.position.orphans_end = std::max(progress.position.orphans_end, found.orphans_end);
   pass_mapped_offsets(progress, {}, progress.position.target);
   if (!has_new_foreign) return;
   // It is said again each time that the count has grown tenfold.

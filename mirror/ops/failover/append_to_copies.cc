@@ -2,7 +2,7 @@
 
 #include "common/client/partition_reader.h"
 #include "common/records/batch_builder.h"
-#include "mirror/ops/failover/table_merge.h"
+#include "mirror/ops/failover/late_copies.h"
 #include "mirror/pipeline/forwarder.h"
 
 namespace twinlog::mirror {
@@ -22,22 +22,6 @@ bool is_mapped(const LinkProgress& back, TargetOffset offset) {
 bool is_mapped(const LinkProgress& back, SourceOffset offset) {
   const std::optional<MapEntry> entry = back.map.entry_at(offset);
   return entry && offset < entry->run.source_end();
-}
-
-Task<> find_late_copies(FlowContext& out, const LinkSnapshot& link, SourceOffset from, TableMerge& merge) {
-  const LinkPosition& back = link.progress->position;
-  client::PartitionReader reader{out.target_admin, link.ends.source, on_wire(from), on_wire(back.source), {}};
-  while (!reader.is_done()) {
-    const std::vector<records::Batch> batches = co_await reader.read();
-    for (const records::Batch& batch : batches) {
-      const records::BatchHeader& header = batch.header();
-      const bool is_late = std::ranges::any_of(back.left_out, [&](const LinkProducer& used) {
-        return used.id.known() && used.id == header.producer.id && on_wire(used.first) <= header.base_offset;
-      });
-      records::RecordReader records{batch, records::Unpacking::in_pieces};
-      while (const records::Record* record = records.next()) merge.seen_on_target(*record, is_late);
-    }
-  }
 }
 
 Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
@@ -147,7 +131,11 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
     // target's.
     const bool has_last_writes = link->offsets.target_end > link->progress->position.target;
     std::optional<std::set<Offset>> chosen;
-    if (compacted.contains(link->ends.target.topic) && (to_rescue != nullptr || has_last_writes)) {
+    const bool is_compacted = compacted.contains(link->ends.target.topic);
+    const bool expects_late_copy = is_compacted && may_get_late_copy(flows.out, *link);
+    if (expects_late_copy)
+      co_await fence_out_late_copies(flows.out, *link, to_rescue == nullptr ? nullptr : *to_rescue);
+    if (is_compacted && (to_rescue != nullptr || has_last_writes || expects_late_copy)) {
       const TableMerge merge = co_await merge_tables(flows.out, *link);
       steps.require_not_taken_over();
       co_await repeat_on_source(flows, *link, Side::target, merge.for_source());

@@ -50,7 +50,9 @@ void keep_history(const LinkProgress& before, LinkPosition& position) {
   if (earlier.target_topic_id != position.target_topic_id) return;
   position.producers = producers_of(before, TargetOffset{0});
   // From its first write under a higher epoch, the target refuses those that a cut-off worker still sends.
-  position.producer = next_epoch(earlier.producer).value_or(records::ProducerStamp{});
+  // The failback may have used the next one itself.
+  const records::ProducerStamp failbacks = next_epoch(earlier.producer).value_or(records::ProducerStamp{});
+  position.producer = next_epoch(failbacks).value_or(records::ProducerStamp{});
 }
 
 }  // namespace
@@ -88,7 +90,7 @@ std::vector<OffsetRange> stayed_behind(const LinkProgress& back) {
   const LinkPosition& position = back.position;
   const bool has_checked = !position.failover_ranges.empty() && !position.producers.empty();
   const TargetOffset checked_from =
-      has_checked ? std::max({position.failover_ranges.back().target_end, position.producers.front().first,
+      has_checked ? std::max({position.failover_ranges.back().target_end, position.first_written(),
                               position.others_end, position.orphans_end})
                   : position.target;
   const auto gap_until = [&](TargetOffset end) {

@@ -168,8 +168,9 @@ void Comparer::judge_unmapped_target(TargetWalk::Place::Kind kind) {
   const bool is_late_copy = is_own && was_promoted;
   const bool is_orphan = (is_own || was_promoted) && rules_->may_be_orphan(record.offset);
   if (was_promoted && (is_late_copy || is_rescued(record)) && rules_->compacts.source && record.key) {
-    // The source may have deleted its key since.
-    const Offset earliest_original = rules_->failed_over_from(record.offset);
+    // The source may have deleted its key since. What a failback writes under the link's id repeats any
+    // record.
+    const Offset earliest_original = is_late_copy ? Offset{0} : rules_->failed_over_from(record.offset);
     if (earliest_original >= std::max(source_.log_start, rules_->from.source))
       return suspects_->add_copy({record.offset, {record, false}, earliest_original});
   }
