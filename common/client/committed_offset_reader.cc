@@ -20,8 +20,8 @@ CommittedOffsets committed_offsets_in(const protocol::OffsetFetchResponse::Group
     for (const auto& partition : topic.partitions) {
       check(partition.error_code);
       if (!partition.committed_offset.known()) continue;
-      offsets[{topic.name, partition.partition_index}] = {partition.committed_offset,
-                                                          partition.metadata.value_or("")};
+      offsets[{topic.name, partition.partition_index}] = {
+          partition.committed_offset, partition.metadata.value_or(""), partition.committed_leader_epoch};
     }
   }
   return offsets;

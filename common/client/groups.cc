@@ -75,6 +75,7 @@ Task<std::map<TopicPartition, ErrorCode>> commit_offsets(Cluster& cluster, std::
     entry_for(request.topics, name.topic)
         .partitions.push_back({.partition_index = name.partition,
                                .committed_offset = committed.offset,
+                               .committed_leader_epoch = committed.leader_epoch,
                                .committed_metadata = committed.metadata});
   }
   const CallOptions options;

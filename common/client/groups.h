@@ -11,6 +11,7 @@ namespace twinlog::client {
 struct CommittedOffset {
   Offset offset;
   std::string metadata;
+  LeaderEpoch leader_epoch;  // Of the last record that was read, if the consumer says.
 };
 
 using CommittedOffsets = std::map<TopicPartition, CommittedOffset>;

@@ -25,8 +25,10 @@ class StartPlanner {
     }
     if (!placed_.stall.empty()) return std::move(placed_);
 
+    std::vector<EpochStart> epochs = position().source_epochs;
     check_source_epoch();
     check_target_end();
+    keep_epochs(std::move(epochs));
     apply_commands();
     if (placed_.unguided && stored_.progress == nullptr) start_unguided();
     check_source_range();
@@ -148,11 +150,16 @@ class StartPlanner {
       }
       placed_.jumped = true;
     }
-    // What was fetched but not copied is fetched again, perhaps from another leader.
+  }
+
+  // What was fetched but not copied is fetched again, perhaps from another leader. The earlier epochs outlast
+  // a loss, since groups' offsets are validated by them.
+  void keep_epochs(std::vector<EpochStart> epochs) {
     const LeaderEpoch now = offsets_.source_leader_epoch;
-    std::erase_if(position().source_epochs, [&](const EpochStart& start) {
+    std::erase_if(epochs, [&](const EpochStart& start) {
       return start.first >= position().source || (now.known() && start.epoch > now);
     });
+    position().source_epochs = std::move(epochs);
   }
 
   void check_target_end() {

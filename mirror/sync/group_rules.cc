@@ -1,5 +1,7 @@
 #include "mirror/sync/group_rules.h"
 
+#include <algorithm>
+
 namespace twinlog::mirror {
 
 CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOffset translated) {
@@ -14,6 +16,17 @@ bool means_live_members(protocol::ErrorCode code) {
   return code == ErrorCode::unknown_member_id || code == ErrorCode::rebalance_in_progress ||
          code == ErrorCode::illegal_generation || code == ErrorCode::stale_member_epoch ||
          code == ErrorCode::non_empty_group;
+}
+
+client::CommittedOffsets validated(client::CommittedOffsets committed, const ProgressOf& progress_of) {
+  for (auto& [source, entry] : committed) {
+    const LinkProgress* progress = entry.leader_epoch.known() ? progress_of(source) : nullptr;
+    if (progress == nullptr) continue;
+    const std::vector<EpochStart>& epochs = progress->position.source_epochs;
+    const auto later = std::ranges::upper_bound(epochs, entry.leader_epoch, {}, &EpochStart::epoch);
+    if (later != epochs.end()) entry.offset = std::min(entry.offset, on_wire(later->first));
+  }
+  return committed;
 }
 
 std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,

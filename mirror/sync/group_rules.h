@@ -2,8 +2,10 @@
 
 // When a group's committed offset is passed on. No I/O.
 
+#include <functional>
 #include <optional>
 
+#include "common/client/groups.h"
 #include "mirror/state/mm2_formats.h"
 #include "mirror/state/state.h"
 
@@ -24,6 +26,12 @@ CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOff
 
 // Of a commit's refusal.
 bool means_live_members(protocol::ErrorCode code);
+
+using ProgressOf = std::function<const LinkProgress*(const TopicPartition& source)>;  // Null if unknown.
+
+// Where a consumer would go on from these offsets. If a later leader epoch than that of its last record
+// begins before an offset, the source has lost the records that it read from there on.
+client::CommittedOffsets validated(client::CommittedOffsets committed, const ProgressOf& progress_of);
 
 // Where a group's own progress on the target puts it on the source. Nothing if it has made none.
 std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,

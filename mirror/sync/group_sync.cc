@@ -212,7 +212,8 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
   if (is_share_group && !flow_->state().standby().share_groups.contains(group)) co_return;
   Task<client::CommittedOffsets> fetch =
       is_share_group ? client::fetch_start_offsets(flow_->source_admin, group) : source_offsets_.fetch(group);
-  const client::CommittedOffsets committed = co_await std::move(fetch);
+  const client::CommittedOffsets fetched = co_await std::move(fetch);
+  const client::CommittedOffsets committed = all_progress.validate(fetched);
   share_offsets(group, committed, all_progress);
   std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
   for (const auto& [source, committed_offset] : committed) {
@@ -375,12 +376,12 @@ Task<> GroupSync::commit_groups(const CurrentProgress& all_progress) {
   throw_if_failed(failure);
 }
 
-Task<> GroupSync::commit_group(const std::string& group, const client::CommittedOffsets& committed,
+Task<> GroupSync::commit_group(const std::string& group, const client::CommittedOffsets& fetched,
                                client::CommittedOffsets source, const CurrentProgress& all_progress) {
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->topics.judge(name.topic) == TopicVerdict::promoted;
   };
-  share_offsets(group, committed, all_progress);
+  share_offsets(group, all_progress.validate(fetched), all_progress);
   const OffsetTranslator& translator = all_progress.translator();
   std::erase_if(source, [&](const auto& entry) { return all_progress.find(entry.first) == nullptr; });
   if (source.empty()) co_return;
@@ -388,6 +389,7 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
   if (!lease_->is_leader(steady_now())) co_return;
 
   Journal& journal = flow_->journal();
+  const client::CommittedOffsets committed = all_progress.validate(fetched);
   client::CommittedOffsets commits;
   for (const auto& [name, committed_offset] : source) {
     const LinkProgress* progress = all_progress.find(name);

@@ -23,9 +23,9 @@ bool is_being_copied_again(const Model& model, const Log& log, const Entry& copy
 
 }  // namespace
 
-void GroupChecks::note_read(const std::string& group, const LogName& log, Offset offset) {
-  Offset& read_to = read_to_[group][log];
-  read_to = std::max(read_to, offset);
+void GroupChecks::note_read(const std::string& group, const LogName& log, Offset offset, LeaderEpoch epoch) {
+  for (Offset* read_to : {&read_to_[group][log], &read_to_by_epoch_[{group, log}][epoch]})
+    *read_to = std::max(*read_to, offset);
   // Committing the mirror's own offset again leaves no trace.
   const auto placed = placements_[log].find(group);
   if (placed == placements_[log].end() || placed->second.offset != offset)
@@ -48,7 +48,15 @@ void GroupChecks::forget(const LogName& log) {
       if (entry.offset < offsets[log]) read_in_deleted_[group].insert(entry.id);
     }
     offsets.erase(log);
+    read_to_by_epoch_.erase({group, log});
   }
+}
+
+bool GroupChecks::has_read(const std::string& group, const LogName& log, const Entry& entry) const {
+  return std::ranges::any_of(read_to_by_epoch_.at({group, log}), [&](const auto& commit) {
+    const auto& [epoch, offset] = commit;
+    return entry.offset < offset && (!epoch.known() || entry.epoch <= epoch);
+  });
 }
 
 bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id, Instant looked) const {
@@ -82,7 +90,7 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
     const std::map<RecordId, Offset>& expired = model_->logs.at(name).expired_unseen;
     if (expired.contains(id) && expired.at(id) <= offset) return true;
     for (const Entry* entry : model_->logs.at(name).find(id, Instant{})) {
-      if (entry->offset < offset) return true;
+      if (has_read(group, name, *entry)) return true;
     }
   }
   return false;

@@ -5,14 +5,15 @@
 namespace twinlog::simulation {
 
 // No group is placed past a record that it has not read. A group has read a record once it has tried to
-// commit a later offset than the record's, in any partition that holds it.
+// commit a later offset than the record's, in any partition that holds it, unless with an earlier leader
+// epoch.
 class GroupChecks {
  public:
   // The model must outlive this.
   explicit GroupChecks(const Model& model) : model_(&model) {}
 
   // By the group itself.
-  void note_read(const std::string& group, const LogName& log, Offset offset);
+  void note_read(const std::string& group, const LogName& log, Offset offset, LeaderEpoch epoch = {});
   struct Placement {
     Offset offset;
     Instant time;
@@ -34,10 +35,12 @@ class GroupChecks {
  private:
   [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id,
                               Instant looked) const;
+  [[nodiscard]] bool has_read(const std::string& group, const LogName& log, const Entry& entry) const;
   void check(const std::string& group, const LogName& log, Placement placement);
 
   const Model* model_;
   std::map<std::string, std::map<LogName, Offset>> read_to_;
+  std::map<std::pair<std::string, LogName>, std::map<LeaderEpoch, Offset>> read_to_by_epoch_;
   std::map<std::pair<std::string, LogName>, Instant> first_read_;
   std::map<std::string, std::set<RecordId>> read_in_deleted_;
   std::map<LogName, std::map<std::string, Placement>> placements_;

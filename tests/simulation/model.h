@@ -52,6 +52,7 @@ struct Entry {
   Instant lost = Instant::max();     // When the site lost it with the tail of its log.
   int rescues = 0;                   // How often it was rescued on its way here.
   int replays = 0;
+  LeaderEpoch epoch;
 
   [[nodiscard]] bool was_removed() const { return removed != Instant::max(); }
   [[nodiscard]] bool is_lost() const { return lost != Instant::max(); }

@@ -12,7 +12,7 @@ namespace {
 
 using protocol::IsolationLevel;
 
-SeenRecord to_seen(const records::Record& record) {
+SeenRecord to_seen(const records::Record& record, LeaderEpoch epoch) {
   const std::string_view first_header = record.headers.empty() ? "" : record.headers.front().key;
   const bool is_failbacks_tombstone = !record.value && first_header == "twinlog.failover";
   if (!record.key || (first_header != id_header && !is_failbacks_tombstone))
@@ -22,7 +22,8 @@ SeenRecord to_seen(const records::Record& record) {
       record.offset,
       {std::string{*record.key}, std::optional<std::string>{record.value}, record.timestamp},
       static_cast<int>(std::ranges::count(record.headers, "twinlog.origin.offset", &records::Header::key)),
-      static_cast<int>(std::ranges::count(record.headers, "twinlog.replayed", &records::Header::key))};
+      static_cast<int>(std::ranges::count(record.headers, "twinlog.replayed", &records::Header::key)),
+      epoch};
 }
 
 bool is_aborted(const records::BatchHeader& header, const engine::Fetched& fetched) {
@@ -45,7 +46,7 @@ std::vector<SeenRecord> read_from(engine::Partition& partition, Offset from, Iso
       if (batch->header().control || is_aborted(batch->header(), fetched)) continue;
       records::RecordReader reader{*batch};
       while (const records::Record* record = reader.next()) {
-        if (record->offset >= wanted) seen.push_back(to_seen(*record));
+        if (record->offset >= wanted) seen.push_back(to_seen(*record, batch->header().leader_epoch));
       }
     }
   }

@@ -157,7 +157,8 @@ void take_reading(Model& model, const LogName& name, const Reading& reading) {
                              .offset = record.offset,
                              .seen = steady_now(),
                              .rescues = record.rescues,
-                             .replays = record.replays});
+                             .replays = record.replays,
+                             .epoch = record.epoch});
     } else {
       known->is_present = true;
       known->lost = Instant::max();

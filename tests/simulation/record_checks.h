@@ -12,6 +12,7 @@ struct SeenRecord {
   Content content;
   int rescues = 0;
   int replays = 0;
+  LeaderEpoch epoch;
 };
 
 // What a partition's leader holds now.

@@ -57,6 +57,10 @@ struct Scenario {
   [[nodiscard]] bool allows(const std::string& site, Loss loss) const {
     return losses.contains({site, loss});
   }
+  // Whether the first group commits leader epochs there. A restored site can give one out twice.
+  [[nodiscard]] bool commits_epochs_on(const std::string& site) const {
+    return site != "B" && layout != Layout::two_way && !has_switches && !allows(site, Loss::restore);
+  }
   [[nodiscard]] std::string copy_name(const std::string& source, const std::string& topic) const {
     return keeps_names ? topic : source + '.' + topic;
   }

@@ -31,6 +31,25 @@ Task<bool> try_to_provide(client::Cluster& cluster, const TopicPlan& topic) {
   co_return false;
 }
 
+// Like Kafka's consumer, it goes back to where a later leader epoch begins than the one that it has
+// committed.
+Offset resume_at(const Log& log, const client::CommittedOffset& committed) {
+  Offset offset = committed.offset;
+  for (const Entry& entry : log.history) {
+    if (committed.leader_epoch.known() && !entry.is_lost() && entry.epoch > committed.leader_epoch)
+      offset = std::min(offset, entry.offset);
+  }
+  return offset;
+}
+
+LeaderEpoch last_epoch_before(const Log& log, Offset offset) {
+  LeaderEpoch epoch;
+  for (const Entry& entry : log.history) {
+    if (!entry.is_lost() && entry.offset < offset) epoch = std::max(epoch, entry.epoch);
+  }
+  return epoch;
+}
+
 }  // namespace
 
 Applications::Applications(World& world, std::string site, std::set<std::string> topics, Kind kind)
@@ -163,13 +182,15 @@ Task<> Applications::consume() {
     co_await think();
     const std::string& group = site_ == "C" ? group_names.front() : dice().pick(group_names);
     const client::CommittedOffsets committed = co_await client::fetch_committed_offsets(cluster_, group);
+    const bool commits_epochs = group == group_names.front() && world_->scenario.commits_epochs_on(site_);
     client::CommittedOffsets wanted;
     for (const auto& [name, log] : world_->model.logs) {
       if (!uses(name) || log.is_rescue || dice().percent(30)) continue;
       const auto found = committed.find(name.partition);
-      const Offset from = found == committed.end() ? Offset{0} : found->second.offset;
-      if (from < log.stable_end)
-        wanted[name.partition].offset = Offset{dice().between(from.value, log.stable_end.value)};
+      const Offset from = found == committed.end() ? Offset{0} : resume_at(log, found->second);
+      if (from >= log.stable_end) continue;
+      const Offset to{dice().between(from.value, log.stable_end.value)};
+      wanted[name.partition] = {to, "", commits_epochs ? last_epoch_before(log, to) : LeaderEpoch{}};
     }
     if (!wanted.empty()) co_await client::commit_offsets(cluster_, group, wanted);
   }

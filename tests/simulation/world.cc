@@ -41,7 +41,8 @@ void watch_commits(World& world, const Message& message) {
             {partition.committed_offset, steady_now(), looked != nullptr ? *looked : steady_now(),
              world.is_operator(message.client)});
       } else {
-        world.groups.note_read(request.group_id, log, partition.committed_offset);
+        world.groups.note_read(request.group_id, log, partition.committed_offset,
+                               partition.committed_leader_epoch);
       }
     }
   }

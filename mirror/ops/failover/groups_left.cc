@@ -7,14 +7,19 @@ namespace twinlog::mirror {
 namespace {
 
 // The move of one offset on the target: in the topic's copy, or in the target's own topic of that name.
-std::optional<GroupMove> move_to_source(FlowPair flows, const std::string& topic, const TopicPartition& read,
-                                        Offset offset) {
+std::optional<GroupMove> move_to_source(FlowPair flows, const FlowSnapshot& snapshot,
+                                        const std::string& topic, const TopicPartition& read, Offset offset) {
   GroupMove move{.source = read, .from = SourceOffset{offset.value}};
   const LinkProgress* out = flows.out.state().progress({topic, read.partition});
   const LinkProgress* back = flows.back.state().progress(read);
   if (out != nullptr && out->position.target_topic == read.topic) {
-    const BackTranslation back = out->translate_back(TargetOffset{offset.value});
     move.target = {topic, read.partition};
+    const LinkSnapshot* link = snapshot.find(move.target);
+    BackTranslation back = out->translate_back(TargetOffset{offset.value});
+    // The source may have lost records and taken others, which the map does not show until its link has
+    // noticed.
+    if (link != nullptr && link->progress && back.offset > link->source_divergence())
+      back = {link->source_divergence(), false};
     move.wanted = TargetOffset{back.offset.value};
     move.exact = back.exact;
   } else if (back != nullptr && read.topic == topic) {
@@ -36,7 +41,7 @@ bool has_topic(FlowPair flows, const client::TopicLayouts& source, const GroupMo
                                out->position.source_topic_id == layout->id);
 }
 
-// The source may have lost its last records, which the maps do not show until a link has noticed.
+// Its copies of the target's local topics may have lost their last records too.
 Task<> keep_within_logs(client::Cluster& source, std::vector<GroupMove>& moves) {
   std::set<TopicPartition> targets;
   for (const GroupMove& move : moves) targets.insert(move.target);
@@ -55,25 +60,30 @@ Task<> keep_within_logs(client::Cluster& source, std::vector<GroupMove>& moves) 
 
 Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice) {
   std::vector<GroupTopic> left;
+  std::set<std::string> topics;
   for (const auto& [name, side] : flows.out.state().switches().groups_left) {
-    if (side == Side::target && choice.groups.accepts(name.group) && choice.topics.accepts(name.topic))
-      left.push_back(name);
+    if (side != Side::target || !choice.groups.accepts(name.group) || !choice.topics.accepts(name.topic))
+      continue;
+    left.push_back(name);
+    topics.insert(name.topic);
   }
   GroupPlan plan;
   if (left.empty()) co_return plan;
-  const client::TopicLayouts source = co_await flows.out.source_admin.describe_all();
+  const TopicTest is_left = [&topics](const std::string& topic) { return topics.contains(topic); };
+  const FlowSnapshot snapshot = co_await take_snapshot(flows.out, is_left);
+  snapshot.require_responses();
   SiteGroups leaving = co_await read_groups(flows.out.target_groups, choice.groups);
   plan.on_target = co_await read_groups(flows.back.target_groups, choice.groups);
   for (const std::string& group : leaving.share_groups)
     plan.share_groups[group] = co_await client::describe_group_configs(flows.out.target_groups, group);
   for (const auto& [group, topic] : left) {
     for (const auto& [partition, committed] : leaving.positions[group]) {
-      std::optional<GroupMove> move = move_to_source(flows, topic, partition, committed.offset);
+      std::optional<GroupMove> move = move_to_source(flows, snapshot, topic, partition, committed.offset);
       if (!move) continue;
       move->group = group;
       move->metadata = committed.metadata;
       move->current = TargetOffset{plan.on_target.position(group, move->target).value};
-      if (has_topic(flows, source, *move)) {
+      if (has_topic(flows, snapshot.source, *move)) {
         plan.moves.push_back(std::move(*move));
         continue;
       }

@@ -5,12 +5,23 @@
 namespace twinlog::mirror {
 namespace {
 
+// A checkpoint has no leader epoch. So the group's offset may count records that the source lost at an
+// election which the link had not reached yet.
+Translation translate_upstream(const mm2::Checkpoint& checkpoint, const LinkProgress& progress) {
+  const Translation now = progress.translate_committed(checkpoint.upstream);
+  for (const EpochStart& start : progress.position.source_epochs) {
+    const TargetOffset first = progress.translate(start.first).offset;
+    if (checkpoint.downstream <= first && first < now.offset) return {first, false};
+  }
+  return now;
+}
+
 // The progress may have come further since the checkpoint was written.
 Translation translate_again(const mm2::Checkpoint& checkpoint, const LinkSnapshot& link, bool keeps_offsets) {
   // One from before the link began again says nothing about the records that are there now.
   if (checkpoint.restarts != mm2::restarts_of(link.progress->position))
     return {link.offsets.target_start, false};
-  const Translation now = link.progress->translate_committed(checkpoint.upstream);
+  const Translation now = translate_upstream(checkpoint, *link.progress);
   // One among the copies of lost records may have counted those.
   const TargetOffset first =
       std::max(link.progress->translate(SourceOffset{0}).offset, link.progress->position.orphans_end);
@@ -18,7 +29,8 @@ Translation translate_again(const mm2::Checkpoint& checkpoint, const LinkSnapsho
   Translation best = is_of_this_progress && now.offset >= checkpoint.downstream
                          ? now
                          : Translation{checkpoint.downstream, false};
-  if (keeps_offsets && !now.exact) best = {TargetOffset{checkpoint.upstream.value}};
+  if (keeps_offsets && !now.exact && now == link.progress->translate(checkpoint.upstream))
+    best = {TargetOffset{checkpoint.upstream.value}};
   return best.offset > link.offsets.kept_end() ? Translation{link.offsets.kept_end(), false} : best;
 }
 
@@ -56,8 +68,13 @@ bool is_same_place(const LinkSnapshot& link, TargetOffset wanted, TargetOffset c
 
 std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_source) {
   std::vector<GroupMove> moves;
-  for (const auto& [group, positions] : on_source.positions) {
+  const ProgressOf progress_of = [&facts](const TopicPartition& source) {
+    const LinkSnapshot* link = facts.snapshot.find(source);
+    return link != nullptr && link->progress ? &*link->progress : nullptr;
+  };
+  for (const auto& [group, fetched] : on_source.positions) {
     if (!facts.followed.accepts(group)) continue;
+    const client::CommittedOffsets positions = validated(fetched, progress_of);
     for (const auto& [source, committed_offset] : positions) {
       const LinkSnapshot* link = facts.snapshot.find(source);
       if (link == nullptr || !link->progress) continue;

@@ -1,7 +1,7 @@
 // Recovering unrecorded copies, when either site's cleaner has been there first.
 
 #include "common/protocol/messages/produce.h"
-#include "tests/simulation/scripted/script.h"
+#include "tests/simulation/scripted/failback.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -21,13 +21,20 @@ class CompactedRecovery : public Script {
     return written;
   }
 
-  // Only new segments make the cleaner run.
-  void have_cleaned(const LogName& log, RecordId id) {
-    const std::string key = world().model.record(id).content.key;
-    wait_until("the cleaner", [&] {
-      write(log, key, "again");
-      return !world().model.logs.at(log).find(id).front()->is_present;
-    });
+  // Their copies are not recorded, and the copy has another writer.
+  void lose_two_originals_in_the_same_epoch() {
+    start_copying();
+    write(copy_of(orders), "own", "on B");
+    const Broker::Backup backup = broker("A").back_up();
+    restore("A", broker("A").back_up());
+    wait(seconds{10});
+    {
+      const auto tap = hold_back_progress();
+      for (const char* key : {"one", "two"}) write(orders, key, "lost");
+      wait_for_missing_copies();
+      worker().kill();
+    }
+    restore("A", backup);
   }
 };
 
@@ -35,7 +42,7 @@ TEST_F(CompactedRecovery, NothingIsRepeatedThoughTheTargetHasCleanedTheFirstCopy
   start_copying();
   const std::vector<RecordId> written = copy_without_recording({"cleaned", "kept"});
   const LogName copy = copy_of(orders);
-  have_cleaned(copy, written.front());
+  have_cleaned(copy, written.front(), "cleaned");
   write(orders, "new", "first");
   start_worker();
   wait_for_missing_copies();
@@ -48,7 +55,7 @@ TEST_F(CompactedRecovery, CleanedOriginalsAtTheEndOfALeaderEpochAreNoLoss) {
   run(broker("A").stop());
   broker("A").start();
   wait(seconds{1});
-  have_cleaned(orders, written.front());
+  have_cleaned(orders, written.front(), "cleaned");
   start_worker();
   wait_for_missing_copies();
   wait(seconds{3});
@@ -64,25 +71,22 @@ TEST_F(CompactedRecovery, CopiesThatTheTargetHasCleanedStillShowTheSourcesLoss) 
   write(orders, "cleaned", "third");
   const Broker::Backup backup = broker("A").back_up();
   copy_without_recording({"lost"});
-  have_cleaned(copy_of(orders), first);
+  have_cleaned(copy_of(orders), first, "cleaned");
   restore("A", backup);
   append(orders, 5);
   EXPECT_EQ(std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind), 1);
 }
 
+TEST_F(CompactedRecovery, AMarkerInTheOriginalsPlaceIsNotTakenForTheCleanersWork) {
+  lose_two_originals_in_the_same_epoch();
+  run(begin_transaction(world().client_settings("A"), orders.partition, seconds{1}));
+  wait_until("the marker", [&] { return world().model.logs.at(orders).high_watermark == Offset{11}; });
+  for (const char* key : {"three", "four", "five"}) write(orders, key, "first");
+  EXPECT_EQ(std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind), 1);
+}
+
 TEST_F(CompactedRecovery, OtherRecordsInTheOriginalsPlaceShowARestoreInTheSameEpoch) {
-  start_copying();
-  write(copy_of(orders), "own", "on B");
-  const Broker::Backup backup = broker("A").back_up();
-  restore("A", broker("A").back_up());
-  wait(seconds{10});
-  {
-    const auto tap = hold_back_progress();
-    for (const char* key : {"one", "two"}) write(orders, key, "lost");
-    wait_for_missing_copies();
-    worker().kill();
-  }
-  restore("A", backup);
+  lose_two_originals_in_the_same_epoch();
   for (const char* key : {"three", "four", "five"}) write(orders, key, "first");
   const mirror::FlowStatus now = status();
   EXPECT_EQ(now.lag(), 3);
@@ -102,7 +106,7 @@ TEST_F(CompactedRecovery, AGroupDoesNotPassACopyThatLandedWhileItsLinkWasStartin
   wait(Duration{500});
   worker().kill();
   run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{10}));
-  have_cleaned(orders, late);
+  have_cleaned(orders, late, "cleaned");
   wait(std::chrono::floor<Duration>(lands - steady_now()) - seconds{3});
 
   // The link has looked at the target by the time that it stores its start.

@@ -89,6 +89,15 @@ class Failback : public Script {
     fail_back();
   }
 
+  // Of the worker's requests to B that hold this text.
+  [[nodiscard]] std::shared_ptr<void> delay_write_of(const std::string& text, Duration delay) {
+    return world().network.add_tap([this, text, delay](Message& message) {
+      if (message.is_request && &message.client == &worker().host && &message.server == &broker("B").host &&
+          message.contains(text))
+        message.delay = delay;
+    });
+  }
+
   // The worker copies a record with this key, and is killed before its progress is stored.
   void copy_without_recording(const std::string& key) {
     const auto tap = hold_back_progress();
@@ -118,14 +127,7 @@ class Failback : public Script {
 
   mirror::Verdict verify() { return verdict_on(run(run_verify(world(), seconds{20})).value()); }
 
-  // Only new segments make the cleaner run.
-  void wait_for_cleaning(const LogName& log, RecordId id) {
-    const auto is_cleaned = [&] {
-      write(log, "changed", "again on " + log.site);
-      return !world().model.logs.at(log).find(id).front()->is_present;
-    };
-    wait_until("the cleaner", is_cleaned);
-  }
+  void wait_for_cleaning(const LogName& log, RecordId id) { have_cleaned(log, id, "changed"); }
 
   std::vector<std::string> keys_in(const LogName& log) {
     std::vector<std::string> keys;

@@ -72,6 +72,30 @@ TEST_F(Failback, DoesNotHideFromVerifyThatTheSourceHasSinceLostEverything) {
   EXPECT_EQ(verify(), mirror::Verdict::different);
 }
 
+class LateWriteAfterFailback : public Failback {
+ protected:
+  // Returns how many links `status` then names for lost records.
+  std::ptrdiff_t let_it_land(bool loses_original) {
+    start();
+    const Broker::Backup backup = broker("A").back_up();
+    const auto tap = delay_write_of("cut off", seconds{60});
+    const RecordId late = write(orders, "late", "cut off");
+    wait(seconds{1});
+    worker().kill();
+    force_failover();
+    if (loses_original) restore("A", backup);
+    start_worker();
+    command(Operation::failback);
+    wait_until("the late copy", [&] { return ids(orders_on_b).back() == late; });
+    wait(seconds{15});
+    return count_risks("source lost records");
+  }
+};
+
+TEST_F(LateWriteAfterFailback, IsARiskIfTheSourceHasLostItsOriginal) { EXPECT_EQ(let_it_land(true), 1); }
+
+TEST_F(LateWriteAfterFailback, IsNoLossIfTheSourceHasItsOriginal) { EXPECT_EQ(let_it_land(false), 0); }
+
 TEST_F(Failback, NamesATransactionWhoseCommitTheSourceHasLost) {
   start();
   lose_a_commit();

@@ -80,10 +80,7 @@ TEST_F(Failback, LetsVerifyNameAMergedKeyWhoseTombstoneWasNeverCopied) {
 
 TEST_F(Failback, KeepsTheTargetsValueOfAKeyThatALateCopyHasOverwritten) {
   start(Cleanup::compact);
-  const auto tap = world().network.add_tap([&](Message& message) {
-    if (&message.client == &worker().host && message.is_request && message.contains("cut off"))
-      message.delay = seconds{15};
-  });
+  const auto tap = delay_write_of("cut off", seconds{15});
   const RecordId late = write(orders, "changed", "cut off");
   wait(seconds{1});
   worker().kill();
@@ -97,11 +94,7 @@ TEST_F(Failback, KeepsTheTargetsValueOfAKeyThatALateCopyHasOverwritten) {
 
 TEST_F(Failback, FencesOutACopyThatIsStillOnItsWay) {
   start(Cleanup::compact);
-  const auto tap = world().network.add_tap([&](Message& message) {
-    if (message.is_request && &message.server == &broker("B").host && message.contains("cut off") &&
-        &message.client == &worker().host)
-      message.delay = seconds{60};
-  });
+  const auto tap = delay_write_of("cut off", seconds{60});
   write(orders, "changed", "cut off");
   wait(seconds{1});
   worker().kill();
@@ -111,6 +104,39 @@ TEST_F(Failback, FencesOutACopyThatIsStillOnItsWay) {
   const RecordId newer = write(orders, "changed", "after the failback");
   wait(seconds{60});
   EXPECT_EQ(ids(orders_on_b).back(), newer);
+}
+
+TEST_F(Failback, FencesOutACopyThatIsStillOnItsWayThoughNothingIsWrittenAfterwards) {
+  start(Cleanup::compact);
+  const auto tap = delay_write_of("cut off", seconds{60});
+  write(orders, "changed", "cut off");
+  write(orders, "changed", "later");
+  wait(seconds{1});
+  worker().kill();
+  force_failover();
+  start_worker();
+  fail_back();
+  wait(seconds{60});
+  EXPECT_EQ(find_changed_key(world().model, ""), "");
+  EXPECT_EQ(verify(), mirror::Verdict::identical);
+  const RecordId next = write(orders, "next", "first");
+  wait_until("the next copy", [&] { return ids(orders_on_b).back() == next; });
+}
+
+TEST_F(Failback, FencesOutTheFirstCopyOfAPartition) {
+  scenario.topics.front().partitions = 2;
+  start(Cleanup::compact);
+  const LogName empty{"A", {"orders", 1}};
+  const auto tap = delay_write_of("cut off", seconds{60});
+  write(empty, "key", "cut off");
+  write(empty, "key", "later");
+  wait(seconds{1});
+  worker().kill();
+  force_failover();
+  start_worker();
+  fail_back();
+  wait(seconds{60});
+  EXPECT_EQ(find_changed_key(world().model, ""), "");
 }
 
 TEST_F(Failback, DeletesAKeyWhoseStrayTombstoneTheSourceHasCleanedSinceTheReversal) {

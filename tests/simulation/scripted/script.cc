@@ -19,10 +19,11 @@ Task<Offset> produce_batch(client::SiteSettings site, TopicPartition partition, 
   co_return co_await client::produce(cluster, partition, batch, transactional_id);
 }
 
-Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset) {
+Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset,
+                     LeaderEpoch epoch) {
   client::Cluster cluster{std::move(site)};
   client::CommittedOffsets offsets;
-  offsets[partition].offset = offset;
+  offsets[partition] = {offset, "", epoch};
   co_await client::with_retries(client::commit_offsets, cluster, group, offsets);
 }
 
@@ -90,12 +91,12 @@ void Script::restore(const std::string& site, Broker::Backup backup) {
   wait_until("the restored broker", [&] { return restored.is_ready(); });
 }
 
-void Script::cut_on_target(const std::string& path, std::int64_t size) {
-  Broker& target = broker("B");
-  target.kill();
-  target.truncate(path, size);
-  target.start();
-  wait_until("the target", [&] { return target.is_ready(); });
+void Script::cut(const std::string& site, const std::string& path, std::int64_t size) {
+  Broker& node = broker(site);
+  node.kill();
+  node.truncate(path, size);
+  node.start();
+  wait_until("the broker", [&] { return node.is_ready(); });
 }
 
 void Script::run(Task<> task) {
@@ -159,6 +160,13 @@ RecordId Script::write(const LogName& log, const std::string& key, const std::op
   builder.add({.timestamp = wall_now(), .key = key, .value = value, .headers = {{id_header, text}}});
   run(produce_batch(world().client_settings(log.site), log.partition, builder.finish()));
   return id;
+}
+
+void Script::have_cleaned(const LogName& log, RecordId id, const std::string& key) {
+  wait_until("the cleaner", [&] {
+    write(log, key, "again on " + log.site);
+    return !world().model.logs.at(log).find(id).front()->is_present;
+  });
 }
 
 std::vector<RecordId> Script::ids(const LogName& log) {

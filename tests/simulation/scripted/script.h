@@ -15,7 +15,8 @@ using testing::IsEmpty;
 
 Task<Offset> produce_batch(client::SiteSettings site, TopicPartition partition, records::Batch batch,
                            std::optional<std::string> transactional_id = {});
-Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset);
+Task<> commit_offset(client::SiteSettings site, std::string group, TopicPartition partition, Offset offset,
+                     LeaderEpoch epoch = {});
 Task<Offset> committed_offset(client::SiteSettings site, std::string group, TopicPartition partition);
 
 // One worker that copies `orders` from A to B, each a standalone engine. The model makes its checks as in a
@@ -42,8 +43,9 @@ class Script : public testing::Test {
   [[nodiscard]] std::shared_ptr<void> hold_back_progress();
   // Kills the site's broker, and waits until it is back on the backup.
   void restore(const std::string& site, Broker::Backup backup);
-  // B loses the tail of one file, and keeps all others.
-  void cut_on_target(const std::string& path, std::int64_t size);
+  // The site loses the tail of one file, and keeps all others.
+  void cut(const std::string& site, const std::string& path, std::int64_t size);
+  void cut_on_target(const std::string& path, std::int64_t size) { cut("B", path, size); }
   // Each is about the first segment of the copy of `orders`.
   [[nodiscard]] std::string first_segment_of_copy() const { return first_segment(copy_of(orders).partition); }
   [[nodiscard]] std::int64_t size_of_copy() { return broker("B").size_of(first_segment_of_copy()); }
@@ -71,6 +73,8 @@ class Script : public testing::Test {
   void append(const LogName& log, int count, Duration age = {});
   // No value makes a tombstone.
   RecordId write(const LogName& log, const std::string& key, const std::optional<std::string>& value);
+  // Writes the key until the cleaner has removed the record. Only new segments make it run.
+  void have_cleaned(const LogName& log, RecordId id, const std::string& key);
   // The ids of the records that a read_committed consumer has been able to read, in order.
   [[nodiscard]] std::vector<RecordId> ids(const LogName& log);
   mirror::FlowStatus status();

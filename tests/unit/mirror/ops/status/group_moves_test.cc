@@ -14,10 +14,12 @@ class LastKnownMoves : public ::testing::Test {
     link.progress.emplace().add({SourceOffset{0}, TargetOffset{100}, 50});
   }
 
-  std::pair<std::int64_t, bool> move(std::int64_t upstream, std::int64_t downstream) {
+  std::pair<std::int64_t, bool> move(std::int64_t upstream, std::int64_t downstream,
+                                     bool keeps_offsets = false) {
     const Checkpoints checkpoints{
         {{"g", copy}, {{"g", copy, SourceOffset{upstream}, TargetOffset{downstream}}}}};
-    const GroupMove found = last_known_moves({snapshot, state, all, on_target}, checkpoints, false).at(0);
+    const GroupMove found =
+        last_known_moves({snapshot, state, all, on_target}, checkpoints, keeps_offsets).at(0);
     return {found.result().value, found.exact};
   }
 
@@ -30,6 +32,19 @@ class LastKnownMoves : public ::testing::Test {
 
 TEST_F(LastKnownMoves, ACheckpointFromBeforeTheProgressWasStoredIsImproved) {
   EXPECT_EQ(move(40, 120), std::pair(140L, true));
+}
+
+TEST_F(LastKnownMoves, ItIsNotImprovedPastAnElectionThatTheLinkHadNotReached) {
+  snapshot.links.front().progress->note_epoch({LeaderEpoch{4}, SourceOffset{30}});
+  EXPECT_EQ(move(40, 120), std::pair(130L, false));
+  EXPECT_EQ(move(40, 140), std::pair(140L, true));
+}
+
+TEST_F(LastKnownMoves, AStaleOffsetIsNotKeptThoughTheFlowKeepsOffsets) {
+  snapshot.links.front().progress->position.note_stale_commits(
+      {SourceOffset{40}, SourceOffset{41}, SourceOffset{30}});
+  EXPECT_EQ(move(40, 130, true), std::pair(130L, false));
+  EXPECT_EQ(move(55, 150, true), std::pair(55L, true));
 }
 
 TEST_F(LastKnownMoves, APositionBeyondTheStoredProgressIsEarlyAndInexact) {
