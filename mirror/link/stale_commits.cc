@@ -19,6 +19,9 @@ Task<> StaleCommitFinder::read_groups() {
     for (const auto& [partition, entry] : offsets) committed[partition].insert(entry.offset);
   };
   co_await io::for_each_index(groups.size(), groups_at_once, read);
+  // Other flows into the partition go by these, though the source may have lost them too.
+  for (const auto& [name, stored] : flow_->state().reports().group_offsets)
+    committed[name.partition].insert(on_wire(stored.offset));
   committed_ = std::move(committed);
 }
 

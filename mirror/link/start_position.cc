@@ -65,6 +65,7 @@ class StartPlanner {
     position().skipped.clear();
     position().stale_commits.clear();
     position().read = {};
+    position().aborted_copy = {};
     position().source = position().copied_from = offsets_.source_start;
     position().target = position().checked = offsets_.target_end;
     position().tombstones_doubted = position().passed_first = position().passed_end = {};

@@ -8,6 +8,7 @@
 #include "mirror/link/divergence.h"
 #include "mirror/link/echo_filter.h"
 #include "mirror/link/last_transaction.h"
+#include "mirror/link/lost_commits.h"
 #include "mirror/link/new_producer.h"
 #include "mirror/link/producer_choice.h"
 #include "mirror/link/recovery.h"
@@ -270,6 +271,10 @@ class Round {
     if (!placed.progress.map.last()) position.caught_up = wall_now();
     if (placed.unguided && offsets.target_end > offsets.target_start)
       co_await check_occupied(link, offsets, placed);
+    if (!stored.is_reverse) {
+      const TargetOffset aborted = co_await find_aborted_copy(flow_, link.target, offsets, placed.progress);
+      position.aborted_copy = std::max(position.aborted_copy, aborted);
+    }
     co_return placed;
   }
 

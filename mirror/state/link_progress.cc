@@ -13,6 +13,11 @@ void LinkPosition::note_stale_commits(StaleCommits stale) {
   stale_commits.push_back(stale);
 }
 
+SourceOffset LinkPosition::validate(SourceOffset committed, LeaderEpoch epoch) const {
+  const auto later = std::ranges::upper_bound(source_epochs, epoch, {}, &EpochStart::epoch);
+  return epoch.known() && later != source_epochs.end() ? std::min(committed, later->first) : committed;
+}
+
 SourceOffset LinkPosition::read_to(SourceOffset committed) const {
   SourceOffset read = committed;
   for (const auto& [first, end, lost_from] : stale_commits) {
@@ -45,6 +50,7 @@ void LinkProgress::rewind(SourceOffset offset, TargetOffset target) {
   position.source_epochs.clear();
   position.target = target;
   position.checked = std::min(position.checked, target);
+  if (position.aborted_copy >= std::min(target, translate(offset).offset)) position.aborted_copy = {};
   for (LinkProducer& used : position.producers) used.first = std::min(used.first, target);
   // An open hole would swallow the records to come.
   if (const auto last = map.last(); last && last->hole_after) map.append({{offset, target, 0}});

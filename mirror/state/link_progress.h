@@ -169,9 +169,14 @@ struct LinkPosition {
   // away.
   SourceOffset copied_from;
   std::vector<StaleCommits> stale_commits;
+  TargetOffset
+      aborted_copy;  // A record in the map, from a failover, whose commit marker the target has lost.
 
   // Too many become one range, which holds them all.
   void note_stale_commits(StaleCommits stale);
+  // Where a consumer goes on from what it has committed. If a later leader epoch than that of its last record
+  // begins before its offset, the source has lost what it read from there on.
+  [[nodiscard]] SourceOffset validate(SourceOffset committed, LeaderEpoch epoch) const;
   // How far a group with this committed offset is sure to have read what the source holds now.
   [[nodiscard]] SourceOffset read_to(SourceOffset committed) const;
   // Where the link first wrote, as far as `producers` reaches back. Unknown if it has none.
@@ -225,6 +230,7 @@ struct LinkPosition {
     field(m.last_transaction, protocol::tagged(22));
     field(m.copied_from, protocol::tagged(23));
     field(m.stale_commits, protocol::tagged(24));
+    field(m.aborted_copy, protocol::tagged(25));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };

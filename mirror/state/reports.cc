@@ -52,7 +52,7 @@ client::Message first_start(const std::string& topic, const std::optional<FirstS
   return message({Kind::first_start, {topic}}, start);
 }
 
-client::Message group_offset(const GroupPartition& source, std::optional<SourceOffset> offset) {
+client::Message group_offset(const GroupPartition& source, std::optional<GroupOffset> offset) {
   return message({Kind::group_offset, source.partition, source.group}, offset);
 }
 

@@ -61,6 +61,15 @@ struct GroupPartition {
   friend auto operator<=>(const GroupPartition&, const GroupPartition&) = default;
 };
 
+// As a group has committed it.
+struct GroupOffset {
+  SourceOffset offset;
+  LeaderEpoch leader_epoch;
+
+  static void fields(auto& m, auto& field) { protocol::each(field, m.offset, m.leader_epoch); }
+  friend bool operator==(const GroupOffset&, const GroupOffset&) = default;
+};
+
 // Partitions and topics are the source's. Does no I/O.
 struct Reports {
   // Returns false for a kind that is not its own.
@@ -74,7 +83,7 @@ struct Reports {
   // The entry for the empty name is written last, and says that the others are complete.
   std::map<std::string, FirstStart> first_start;
   // Committed offsets on the source, for links that share their target partition.
-  std::map<GroupPartition, SourceOffset> group_offsets;
+  std::map<GroupPartition, GroupOffset> group_offsets;
 };
 
 // The records that set each of those. Nothing removes the entry.
@@ -85,7 +94,7 @@ client::Message source_end(const TopicPartition& source, const std::optional<Sou
 // REQUIRES: it has a slot.
 client::Message lag_round(const LagRound& round);
 client::Message first_start(const std::string& topic, const std::optional<FirstStart>& start);
-client::Message group_offset(const GroupPartition& source, std::optional<SourceOffset> offset);
+client::Message group_offset(const GroupPartition& source, std::optional<GroupOffset> offset);
 
 }  // namespace state_record
 }  // namespace twinlog::mirror

@@ -1,7 +1,5 @@
 #include "mirror/sync/group_rules.h"
 
-#include <algorithm>
-
 namespace twinlog::mirror {
 
 CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOffset translated) {
@@ -20,11 +18,9 @@ bool means_live_members(protocol::ErrorCode code) {
 
 client::CommittedOffsets validated(client::CommittedOffsets committed, const ProgressOf& progress_of) {
   for (auto& [source, entry] : committed) {
-    const LinkProgress* progress = entry.leader_epoch.known() ? progress_of(source) : nullptr;
-    if (progress == nullptr) continue;
-    const std::vector<EpochStart>& epochs = progress->position.source_epochs;
-    const auto later = std::ranges::upper_bound(epochs, entry.leader_epoch, {}, &EpochStart::epoch);
-    if (later != epochs.end()) entry.offset = std::min(entry.offset, on_wire(later->first));
+    if (const LinkProgress* progress = progress_of(source))
+      entry.offset =
+          on_wire(progress->position.validate(SourceOffset{entry.offset.value}, entry.leader_epoch));
   }
   return committed;
 }

@@ -29,8 +29,7 @@ bool means_live_members(protocol::ErrorCode code);
 
 using ProgressOf = std::function<const LinkProgress*(const TopicPartition& source)>;  // Null if unknown.
 
-// Where a consumer would go on from these offsets. If a later leader epoch than that of its last record
-// begins before an offset, the source has lost the records that it read from there on.
+// With LinkPosition::validate() applied to each.
 client::CommittedOffsets validated(client::CommittedOffsets committed, const ProgressOf& progress_of);
 
 // Where a group's own progress on the target puts it on the source. Nothing if it has made none.

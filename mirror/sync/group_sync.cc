@@ -142,10 +142,10 @@ void GroupSync::share_offsets(const std::string& group, const client::CommittedO
   }
   for (const auto& [source, committed_offset] : committed) {
     if (!all_progress.translator().is_shared(source) || all_progress.find(source) == nullptr) continue;
-    const SourceOffset* known = find_in(stored, {group, source});
-    if (known == nullptr || on_wire(*known) != committed_offset.offset)
-      flow_->journal().note(
-          state_record::group_offset({group, source}, SourceOffset{committed_offset.offset.value}));
+    const GroupOffset now{SourceOffset{committed_offset.offset.value}, committed_offset.leader_epoch};
+    const GroupOffset* known = find_in(stored, {group, source});
+    if (known == nullptr || *known != now)
+      flow_->journal().note(state_record::group_offset({group, source}, now));
   }
 }
 
@@ -213,8 +213,8 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
   Task<client::CommittedOffsets> fetch =
       is_share_group ? client::fetch_start_offsets(flow_->source_admin, group) : source_offsets_.fetch(group);
   const client::CommittedOffsets fetched = co_await std::move(fetch);
+  share_offsets(group, fetched, all_progress);
   const client::CommittedOffsets committed = all_progress.validate(fetched);
-  share_offsets(group, committed, all_progress);
   std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
   for (const auto& [source, committed_offset] : committed) {
     const LinkProgress* progress = all_progress.find(source);
@@ -381,7 +381,7 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
   const auto is_promoted = [this](const TopicPartition& name) {
     return flow_->topics.judge(name.topic) == TopicVerdict::promoted;
   };
-  share_offsets(group, all_progress.validate(fetched), all_progress);
+  share_offsets(group, fetched, all_progress);
   const OffsetTranslator& translator = all_progress.translator();
   std::erase_if(source, [&](const auto& entry) { return all_progress.find(entry.first) == nullptr; });
   if (source.empty()) co_return;

@@ -111,9 +111,10 @@ Translation OffsetTranslator::translate(const std::string& group, const TopicPar
       return SourceOffset{committed_offset == nullptr ? -1 : committed_offset->offset.value};
     }
     const State* state = flow_->neighbours.into_target(sibling.alias);
-    const SourceOffset* stored =
+    const GroupOffset* stored =
         state == nullptr ? nullptr : find_in(state->reports().group_offsets, {group, sibling.source});
-    return stored == nullptr ? SourceOffset{} : *stored;
+    return stored == nullptr ? SourceOffset{}
+                             : sibling.progress.position.validate(stored->offset, stored->leader_epoch);
   };
   return translate_shared(progress, offset, shared->partition, offset_in, shared->log_start);
 }

@@ -63,7 +63,7 @@ void check_switched_arrival(const Model& model, const LogName& name, const SeenR
     fail("repeated: {} again", what());
 }
 
-std::string find_unaccounted(const Model& model) {
+std::string find_unaccounted(const Model& model, const std::set<std::string>& short_on_target) {
   for (const auto& [name, log] : model.logs) {
     if (!log.undecided.empty()) return fmt::format("{} has an open transaction", to_string(name));
     const std::string& topic = name.partition.topic;
@@ -71,7 +71,8 @@ std::string find_unaccounted(const Model& model) {
     for (const Entry& entry : log.history) {
       if (entry.is_lost()) continue;
       const bool is_everywhere =
-          site_has(model, "B", entry.id) &&
+          (site_has(model, "B", entry.id) ||
+           short_on_target.contains(to_string(TopicPartition{base_name(topic), name.partition.partition}))) &&
           (site_has(model, "A", entry.id) || model.retired_topics.contains(base_name(topic)));
       if (!is_everywhere && !is_rescued(model, entry.id) && !model.record(entry.id).is_given_up)
         return fmt::format("lost: {} is on one site alone, and was not rescued", model.describe(entry.id));

@@ -174,9 +174,22 @@ Task<std::string> find_missed_by_clients(World& world, GatewayReader& running) {
   co_return has_read_on&& has_read_afresh ? world.client_offsets.find_missed() : "a gateway's reader fails";
 }
 
+// The partitions for which `status` says that B has lost the commit of a transaction.
+Task<std::set<std::string>> find_lost_commits(World& world) {
+  std::set<std::string> names;
+  if (!world.scenario.allows("B", Loss::tail)) co_return names;
+  const auto statuses = co_await run_status(world);
+  if (!statuses) co_return names;
+  for (const mirror::Risk& risk : statuses->front().risks) {
+    if (risk.detail.starts_with("B has lost the commit")) names.insert(risk.name);
+  }
+  co_return names;
+}
+
 Task<std::string> find_open_account(World& world) {
   const SwitchCommand replay{Operation::replay};
-  std::string complaint = find_unaccounted(world.model);
+  const std::set<std::string> lost_commits = co_await find_lost_commits(world);
+  std::string complaint = find_unaccounted(world.model, lost_commits);
   if (complaint.empty() && !has_source_lost(world.model))
     complaint = find_changed_key(world.model, world.scenario.copy_name("A", ""));
   if (complaint.empty()) complaint = world.groups.find_skipped();
@@ -194,8 +207,10 @@ Task<std::string> find_risk_after_switches(World& world) {
   if (is_identical && !undeleted.empty() && !world.scenario.has_takeover)
     co_return "verify says identical, but " + undeleted;
   const bool has_lost = has_source_lost(world.model);
-  if (!is_identical && undeleted.empty() && !world.has_strays_on_target && !has_lost &&
-      std::ranges::none_of(world.model.records, &Written::may_repeat) && !has_late_copy(world.model))
+  const std::set<std::string> lost_commits = co_await find_lost_commits(world);
+  if (!is_identical && lost_commits.empty() && undeleted.empty() && !world.has_strays_on_target &&
+      !has_lost && std::ranges::none_of(world.model.records, &Written::may_repeat) &&
+      !has_late_copy(world.model))
     co_return "verify does not say identical";
   const auto statuses = co_await run_status(world);
   if (!statuses || statuses->size() != 1) co_return "status fails, or shows a reverse flow";
@@ -213,12 +228,13 @@ Task<std::string> find_risk_after_switches(World& world) {
   const bool may_have_lost =
       world.site("A").brokers.front().data_losses() > 0 && !world.site("A").is_cluster();
   for (const mirror::Risk& risk : risks) {
-    const bool is_due = risk.kind == "verify failed" || (risk.kind == "lost tombstones" && !is_identical) ||
-                        risk.kind == "under-replicated" ||
-                        (risk.kind == "group ahead" && world.may_be_ahead) ||
-                        (risk.kind == "source lost records" && may_have_lost) ||
-                        (risk.kind == "foreign writes" && world.has_strays_on_target) ||
-                        (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
+    const bool is_due =
+        risk.kind == "verify failed" || (risk.kind == "lost tombstones" && !is_identical) ||
+        risk.kind == "under-replicated" || (risk.kind == "group ahead" && world.may_be_ahead) ||
+        (risk.kind == "source lost records" && may_have_lost) ||
+        (risk.kind == "target lost records" && lost_commits.contains(risk.name) && !is_identical) ||
+        (risk.kind == "foreign writes" && world.has_strays_on_target) ||
+        (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
     if (!is_due)
       co_return fmt::format("status has the risk `{}` for {}: {}", risk.kind, risk.name, risk.detail);
   }

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "common/io/loop.h"
+#include "mirror/link/lost_commits.h"
 #include "mirror/ops/failover/append_to_copies.h"
 #include "mirror/ops/failover/applications.h"
 #include "mirror/ops/failover/cleaned_tombstones.h"
 #include "mirror/ops/failover/drain.h"
 #include "mirror/ops/failover/failback_records.h"
 #include "mirror/ops/failover/groups_left.h"
-#include "mirror/ops/failover/last_copies.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/reverse.h"
 #include "mirror/sync/preserved_offsets.h"

@@ -4,6 +4,7 @@
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "mirror/link/last_transaction.h"
+#include "mirror/link/lost_commits.h"
 #include "mirror/ops/failover/reversed_progress.h"
 
 namespace twinlog::mirror {
@@ -57,26 +58,6 @@ Task<SourceOffset> end_of_last_epoch(FlowContext& out, const LinkSnapshot& link)
 }
 
 }  // namespace
-
-Task<std::optional<SourceOffset>> find_aborted_original(FlowContext& out, TopicPartition source,
-                                                        const LinkProgress& progress, SourceOffset end) {
-  std::optional<SourceOffset> first;
-  if (!out.settings.read_committed) co_return first;
-  const client::FetchOptions one_batch{.bytes = 1};
-  const auto fetched = co_await client::fetch_once(out.source, source, on_wire(end - 1),
-                                                   protocol::IsolationLevel::read_committed, one_batch);
-  // It stays open until it times out.
-  std::vector<Offset> starts{fetched.last_stable_offset};
-  if (fetched.aborted_transactions) {
-    for (const auto& aborted : *fetched.aborted_transactions) starts.push_back(aborted.first_offset);
-  }
-  for (const Offset start : starts) {
-    const SourceOffset offset{start.value};
-    const std::optional<MapEntry> entry = progress.map.entry_at(offset);
-    if (entry && offset < std::min(entry->run.source_end(), first.value_or(end))) first = offset;
-  }
-  co_return first;
-}
 
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted) {
   require(link.progress.has_value());

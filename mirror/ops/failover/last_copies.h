@@ -15,9 +15,4 @@ struct LastCopies {
 // REQUIRES: the link has progress.
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted);
 
-// A source that loses a transaction's commit marker aborts it, though its records lie before the loss.
-// Returns the first such record before `end` that the link has copied.
-Task<std::optional<SourceOffset>> find_aborted_original(FlowContext& out, TopicPartition source,
-                                                        const LinkProgress& progress, SourceOffset end);
-
 }  // namespace twinlog::mirror

@@ -17,6 +17,38 @@ namespace {
 // A rescue and its records are known by the time of their failover.
 constexpr Duration second_rescue_shift{1};
 
+std::size_t hash_of_contents(const records::Record& record) {
+  const std::hash<std::optional<std::string_view>> hash;
+  return hash(record.key) ^ (hash(record.value) << 1U) ^ static_cast<std::size_t>(epoch_ms(record.timestamp));
+}
+
+// A target that has lost copies from before an earlier failover makes the ranges reach back over what that
+// rescued. The source may have other records there by now, so the contents count.
+Task<> find_saved_before(FlowContext& out, RescueRanges& to_rescue) {
+  if (to_rescue.name.side != Side::source || to_rescue.ranges.empty() || to_rescue.rescue.is_compacted)
+    co_return;
+  const TopicPartition& source = to_rescue.name.partition;
+  const TopicPartition saved{rescued_topic(source.topic), source.partition};
+  const auto& rescues = out.state().switches().rescues;
+  const std::vector<NamedRescue> earlier{
+      rescues.lower_bound({Side::source, source, Timestamp::min()}),
+      rescues.lower_bound({Side::source, source, to_rescue.name.since - second_rescue_shift})};
+  for (const auto& [name, rescue] : earlier) {
+    if (rescue.saved_to != saved.topic || rescue.last < to_rescue.ranges.front().first) continue;
+    const client::TopicLayout layout = co_await out.target_admin.describe_topic(saved.topic);
+    if (layout.error == protocol::ErrorCode::unknown_topic_or_partition) co_return;
+    const Destination destination{out, saved, {}, rescue_header, name.since};
+    const RecordVisitor note = [&](const records::Record& record) {
+      if (const Offset origin = destination.origin_of(record); origin.known())
+        to_rescue.saved_before[origin] = hash_of_contents(record);
+      return true;
+    };
+    const Offset end = co_await client::list_offset(out.target_admin, saved, protocol::latest_timestamp);
+    client::PartitionReader reader{out.target_admin, saved, rescue.saved_from, end, {}};
+    co_await reader.visit_records(note);
+  }
+}
+
 Task<> read_records_to_rescue(FlowContext& out, const RescueRanges& to_rescue, RecordEditor editor,
                               Offset from, RecordVisitor visit) {
   constexpr std::int32_t fetch_bytes = 256 << 10;
@@ -43,6 +75,8 @@ Task<> read_records_to_rescue(FlowContext& out, const RescueRanges& to_rescue, R
           const bool needs_rescue =
               record.offset >= std::max(first, reader.log_start()) && record.offset < range.end;
           if (!needs_rescue || (on_source && !editor.apply(record))) continue;
+          const std::size_t* saved = find_in(to_rescue.saved_before, record.offset);
+          if (saved != nullptr && *saved == hash_of_contents(record)) continue;
           record.headers.insert(record.headers.end(), {{"twinlog.origin.site", site.alias()},
                                                        {"twinlog.origin.topic", name.topic},
                                                        {"twinlog.origin.partition", partition}});
@@ -217,6 +251,7 @@ Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& foun
       if (rescue.records++ == 0) rescue.first = rescue.last;
       return true;
     };
+    co_await find_saved_before(out, to_rescue);
     co_await read_records_to_rescue(out, to_rescue, out.topics.editor(to_rescue.name.partition.topic),
                                     rescue.counted_end, count);
     if (!to_rescue.ranges.empty())

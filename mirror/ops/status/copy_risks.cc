@@ -260,6 +260,12 @@ class CopyRisks {
       add("target lost records", name,
           fmt::format("the copy ends at {}, and reached {}", offsets.kept_end().value, position.target.value),
           "a worker copies them again");
+    if (position.aborted_copy >= offsets.target_start)
+      add("target lost records", name,
+          fmt::format("{} has lost the commit of the transaction at offset {} of the copy, so only {} has "
+                      "its records",
+                      flow_.target_alias, position.aborted_copy.value, flow_.source_alias),
+          recopy_cure(context_, link.ends.target.topic));
     if (snapshot_.has_source &&
         (offsets.source_end < position.source || link.source_divergence() < position.source))
       status_.risks.push_back(lost_originals(link.ends.source));

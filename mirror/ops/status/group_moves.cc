@@ -147,12 +147,12 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
       move.commits = is_past_lost_copies(current, facts.state.our_commit(name), link.offsets);
       if (move.commits) move.wanted = link.offsets.kept_end();
       if (checkpoint == nullptr) continue;
-      const SourceOffset* shared =
+      const GroupOffset* shared =
           find_in(facts.state.reports().group_offsets, {name.group, link.ends.source});
       const auto [wanted, exact] = shared != nullptr || facts.translator.is_shared(link.ends.source)
                                        ? translate_shared_again(*checkpoint, link)
                                        : translate_again(*checkpoint, link, keeps_offsets);
-      move.from = shared != nullptr ? *shared : checkpoint->upstream;
+      move.from = shared != nullptr ? shared->offset : checkpoint->upstream;
       move.wanted = wanted;
       move.exact = exact;
       move.commits |= wanted > current;

@@ -21,7 +21,8 @@ struct RescueRanges {
   Rescue rescue;  // As stored, with what has been found since.
   std::vector<OffsetRange> ranges;
   std::function<bool(const records::BatchHeader&)> counts;  // Without one, all batches do.
-  bool was_on_target = false;  // It has lost them. They always go to a rescued topic.
+  bool was_on_target = false;                  // It has lost them. They always go to a rescued topic.
+  std::map<Offset, std::size_t> saved_before;  // Hashes of the records that an earlier rescue has saved.
 };
 
 RescueRanges rescue_ranges_in(const State& state, RescueName name, std::string source_topic);

@@ -116,6 +116,60 @@ TEST_F(SwitchAfterTargetLoss, AFailbackRescuesLostCopiesFromBeforeWhatTheReversa
   for (const RecordId id : lost) EXPECT_TRUE(is_replayed(world().model, id));
 }
 
+TEST_F(SwitchAfterTargetLoss, ALaterFailbackDoesNotSaveAgainWhatAnEarlierOneHasRescued) {
+  worker().kill();
+  const RecordId rescued = write(orders, "uncopied", "on A");
+  force_failover();
+  command(Operation::failback);
+  lose_copies();
+  force_failover();
+  start_worker();
+  fail_back();
+  expect_lost_copies_to_be_rescued();
+  EXPECT_EQ(std::ranges::count(ids({"B", {"rescued.orders", 0}}), rescued), 1);
+}
+
+// B commits a transaction during a failover, which is copied back.
+class CommitDuringFailover : public SwitchAfterTargetLoss {
+ protected:
+  void SetUp() override {
+    SwitchAfterTargetLoss::SetUp();
+    command(Operation::failover);
+    const MakeBatch make = [&](const records::BatchHeader& header) {
+      return make_batch(orders_on_b, 2, {}, header);
+    };
+    const std::function<void()> measure = [&] { size_before_commit = size_of_copy(); };
+    run(commit_one_batch(world().client_settings("B"), orders.partition, make, measure));
+    command(Operation::reverse);
+    wait(seconds{5});
+  }
+  void cut_copy_and_wait(std::int64_t size) {
+    cut_copy_to(size);
+    wait(seconds{20});
+  }
+
+  std::int64_t size_before_commit = 0;
+};
+
+TEST_F(CommitDuringFailover, IsARiskIfTheTargetLosesItBeforeTheFailback) {
+  cut_copy_and_wait(size_before_commit);
+  command(Operation::failback);
+  wait(seconds{5});
+  EXPECT_EQ(count_risks("target lost records"), 1);
+}
+
+TEST_F(CommitDuringFailover, IsARiskIfTheTargetLosesItAfterTheFailback) {
+  fail_back();
+  cut_copy_and_wait(size_before_commit);
+  EXPECT_EQ(count_risks("target lost records"), 1);
+}
+
+TEST_F(CommitDuringFailover, IsNoRiskAfterAnElectionThatLosesNothing) {
+  cut_copy_and_wait(size_of_copy());
+  fail_back();
+  EXPECT_EQ(count_risks("target lost records"), 0);
+}
+
 class SwitchAfterLostCommit : public SwitchAfterTargetLoss {
  protected:
   SwitchAfterLostCommit() { scenario.is_exactly_once = true; }
