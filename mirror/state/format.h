@@ -75,7 +75,7 @@ enum class Kind : std::int8_t {
   verification = 20,
   // Target topic: SyncedTopic.
   synced_topic = 21,
-  // Source partition, group: its offset on the source, if the copy has several writers.
+  // Source partition, group: GroupOffset, if the copy has several writers.
   group_offset = 22,
   // Source partition: SourceEnd.
   source_end = 23,

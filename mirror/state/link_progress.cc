@@ -50,7 +50,7 @@ void LinkProgress::rewind(SourceOffset offset, TargetOffset target) {
   position.source_epochs.clear();
   position.target = target;
   position.checked = std::min(position.checked, target);
-  if (position.aborted_copy >= std::min(target, translate(offset).offset)) position.aborted_copy = {};
+  if (position.aborted_copy >= target) position.aborted_copy = {};
   for (LinkProducer& used : position.producers) used.first = std::min(used.first, target);
   // An open hole would swallow the records to come.
   if (const auto last = map.last(); last && last->hole_after) map.append({{offset, target, 0}});

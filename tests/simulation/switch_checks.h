@@ -16,7 +16,7 @@ bool has_late_copy(const Model& model);
 
 void check_switched_arrival(const Model& model, const LogName& name, const SeenRecord& record);
 // With every topic back on A: a record that is not on both sites and was not rescued. Empty if there is none.
-// It leaves out compacted topics.
+// It leaves out compacted topics, and lets B lack records of the named partitions.
 std::string find_unaccounted(const Model& model, const std::set<std::string>& short_on_target = {});
 
 }  // namespace twinlog::simulation

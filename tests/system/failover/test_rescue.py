@@ -2,13 +2,14 @@
 
 import signal
 
-from harness.batches import Record, numbered
+from harness.batches import Batch, Record, numbered
 from harness.logs import EAGERLY_COMPACTED, Transactions, compact
 from harness.mirror import IDENTITY
 from harness.process import Twinlog, twinlog
 from harness.waiting import wait_until
 
 TRANSFORMS = "org.apache.kafka.connect.transforms"
+INVALID_PRODUCER_EPOCH = 47
 
 
 def values(records):
@@ -107,6 +108,28 @@ def test_a_compacted_topic_gives_one_table_on_both_sites(flow):
     assert table(flow.source, topic) == right
     flow.wait_for_stored_progress(topic)
     assert table(flow.target, topic) == right
+    flow.assert_verifies()
+
+
+def test_a_killed_workers_write_cannot_change_a_table_after_the_failback(flow):
+    topic = flow.copying(IDENTITY, records=[Record(b"key", b"first")], config={"cleanup.policy": "compact"})
+    flow.mirror.kill()
+    [copy] = flow.target.batches(topic)
+    cut_off = [Record(b"key", b"cut off")]
+    flow.source.append(topic, cut_off)
+    flow.source.append(topic, [Record(b"key", b"last")])
+    flow.fail_over("--force", "--no-fence")
+    flow.fail_back("--no-fence")
+
+    late = Batch.of(
+        cut_off, producer_id=copy.producer_id, producer_epoch=copy.producer_epoch, base_sequence=1
+    )
+    with flow.target.connect() as connection:
+        assert connection.produce(topic, 0, late)[0] == INVALID_PRODUCER_EPOCH
+    flow.start()
+    flow.source.append(topic, [Record(b"next", b"first")])
+    right = {b"key": b"last", b"next": b"first"}
+    flow.wait_until(lambda: table(flow.target, topic) == right, "the next copy")
     flow.assert_verifies()
 
 
