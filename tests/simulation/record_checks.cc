@@ -88,6 +88,16 @@ void check_first_copy(const Model& model, Link& link, RecordId id, const auto& w
   link.copied_to = place + 1;
 }
 
+// Whether the copy landed in one go with an earlier one whose original the source had deleted by then. The
+// link could not number what followed as that write had.
+bool landed_after_deletion(const Model& model, const Link& link, const Entry& copy) {
+  return std::ranges::any_of(model.logs.at(link.target).history, [&](const Entry& before) {
+    if (before.seen != copy.seen || before.offset >= copy.offset) return false;
+    const std::vector<const Entry*> originals = model.logs.at(link.source).find(before.id);
+    return !originals.empty() && originals.back()->removed < copy.seen;
+  });
+}
+
 void check_arrival(Model& model, const LogName& name, const SeenRecord& record, Offset start) {
   if (model.has_switches) return check_switched_arrival(model, name, record);
   const Log& log = model.logs.at(name);
@@ -111,7 +121,8 @@ void check_arrival(Model& model, const LogName& name, const SeenRecord& record, 
   const Entry& earlier = *log.find(record.id).back();
   if (earlier.offset < start) link->repeated_expired = steady_now();
   const bool may_repeat = earlier.seen <= link->repeated_expired || link->may_repeat || written.may_repeat ||
-                          log.has_lost_among_gaps() || model.logs.at(written.origin).has_lost_among_gaps();
+                          landed_after_deletion(model, *link, earlier) || log.has_lost_among_gaps() ||
+                          model.logs.at(written.origin).has_lost_among_gaps();
   if (!may_repeat) return fail("repeated: {} again", what());
   ++model.repeats;
 }
