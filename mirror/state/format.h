@@ -125,6 +125,8 @@ enum class Kind : std::int8_t {
   gateway_report = 44,
   // That id as group: TransactionalIdOwner.
   transactional_id = 45,
+  // Group: true, if it commits leader epochs that are not those of the records it has read.
+  stale_epochs = 46,
 };
 
 // One layout serves every kind, which leaves the fields that it has no use for empty.

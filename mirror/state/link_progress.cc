@@ -15,7 +15,10 @@ void LinkPosition::note_stale_commits(StaleCommits stale) {
 
 SourceOffset LinkPosition::validate(SourceOffset committed, LeaderEpoch epoch) const {
   const auto later = std::ranges::upper_bound(source_epochs, epoch, {}, &EpochStart::epoch);
-  return epoch.known() && later != source_epochs.end() ? std::min(committed, later->first) : committed;
+  if (!epoch.known() || later == source_epochs.end()) return committed;
+  // The first epoch that the link has read may have begun long before.
+  const bool is_its_start = later != source_epochs.begin() || later->first == SourceOffset{0};
+  return is_its_start ? std::min(committed, later->first) : committed;
 }
 
 SourceOffset LinkPosition::read_to(SourceOffset committed) const {

@@ -21,6 +21,7 @@ bool Reports::apply(const stored::Key& key, const records::Record& record) {
     case Kind::group_offset:
       set_or_erase(group_offsets, {key.group, key.partition}, record.value);
       return true;
+    case Kind::stale_epochs: set_or_erase(stale_epochs, key.group, record.value); return true;
     default: return false;
   }
 }
@@ -54,6 +55,10 @@ client::Message first_start(const std::string& topic, const std::optional<FirstS
 
 client::Message group_offset(const GroupPartition& source, std::optional<GroupOffset> offset) {
   return message({Kind::group_offset, source.partition, source.group}, offset);
+}
+
+client::Message stale_epochs(const std::string& group, std::optional<bool> are_stale) {
+  return message({Kind::stale_epochs, {}, group}, are_stale);
 }
 
 }  // namespace state_record

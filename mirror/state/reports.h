@@ -84,6 +84,8 @@ struct Reports {
   std::map<std::string, FirstStart> first_start;
   // Committed offsets on the source, for links that share their target partition.
   std::map<GroupPartition, GroupOffset> group_offsets;
+  // The groups whose committed leader epochs mean nothing.
+  std::map<std::string, bool> stale_epochs;
 };
 
 // The records that set each of those. Nothing removes the entry.
@@ -95,6 +97,7 @@ client::Message source_end(const TopicPartition& source, const std::optional<Sou
 client::Message lag_round(const LagRound& round);
 client::Message first_start(const std::string& topic, const std::optional<FirstStart>& start);
 client::Message group_offset(const GroupPartition& source, std::optional<GroupOffset> offset);
+client::Message stale_epochs(const std::string& group, std::optional<bool> are_stale);
 
 }  // namespace state_record
 }  // namespace twinlog::mirror

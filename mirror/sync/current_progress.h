@@ -4,7 +4,6 @@
 
 #include "mirror/link/start_position.h"
 #include "mirror/state/flow_context.h"
-#include "mirror/sync/group_rules.h"
 #include "mirror/sync/offset_translator.h"
 
 namespace twinlog::mirror {
@@ -19,10 +18,6 @@ class CurrentProgress {
   [[nodiscard]] const LinkProgress* find(const TopicPartition& source) const;
   // The link that writes to a target partition. None if there is none, or the partition has other writers.
   [[nodiscard]] std::optional<TopicPartition> source_of(const TopicPartition& target) const;
-  // A group's offsets on the source, as validated() gives them. Valid until the task next suspends.
-  [[nodiscard]] client::CommittedOffsets validate(client::CommittedOffsets committed) const {
-    return validated(std::move(committed), [this](const TopicPartition& source) { return find(source); });
-  }
   // Whether every partition that the flow copies has one.
   [[nodiscard]] bool are_complete() const;
   [[nodiscard]] const OffsetTranslator& translator() const { return translator_; }

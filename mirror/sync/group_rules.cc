@@ -16,15 +16,6 @@ bool means_live_members(protocol::ErrorCode code) {
          code == ErrorCode::non_empty_group;
 }
 
-client::CommittedOffsets validated(client::CommittedOffsets committed, const ProgressOf& progress_of) {
-  for (auto& [source, entry] : committed) {
-    if (const LinkProgress* progress = progress_of(source))
-      entry.offset =
-          on_wire(progress->position.validate(SourceOffset{entry.offset.value}, entry.leader_epoch));
-  }
-  return committed;
-}
-
 std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,
                                        const LinkProgress& progress) {
   const bool has_read_a_copy = current > progress.translate(SourceOffset{0}).offset;
@@ -44,15 +35,17 @@ bool passes_uncopied(SourceOffset from, SourceOffset to, const LinkProgress& pro
 }
 
 std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const LinkProgress& progress,
-                                               const mm2::Checkpoint* last) {
+                                               const mm2::Checkpoint* last,
+                                               std::optional<SourceOffset> validated) {
   // As with MirrorMaker 2, a partition has no checkpoint until something was copied.
   if (!progress.map.last()) return std::nullopt;
-  const Translation translation = progress.translate_committed(wanted.upstream);
+  const SourceOffset from = validated.value_or(wanted.upstream);
+  const Translation translation = progress.translate_committed(from);
   wanted.downstream = translation.offset;
   wanted.restarts = mm2::restarts_of(progress.position);
   if (last == nullptr || last->restarts != wanted.restarts) return wanted;
   // MirrorMaker 2 may have known more about its own copies than its compacted syncs tell us.
-  const bool is_stale = progress.position.read_to(wanted.upstream) < wanted.upstream;
+  const bool is_stale = progress.position.read_to(from) < wanted.upstream;
   const bool last_is_better = !translation.exact && !is_stale && last->upstream <= wanted.upstream &&
                               last->downstream > wanted.downstream &&
                               last->downstream <= progress.position.target;

@@ -2,10 +2,8 @@
 
 // When a group's committed offset is passed on. No I/O.
 
-#include <functional>
 #include <optional>
 
-#include "common/client/groups.h"
 #include "mirror/state/mm2_formats.h"
 #include "mirror/state/state.h"
 
@@ -27,11 +25,6 @@ CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOff
 // Of a commit's refusal.
 bool means_live_members(protocol::ErrorCode code);
 
-using ProgressOf = std::function<const LinkProgress*(const TopicPartition& source)>;  // Null if unknown.
-
-// With LinkPosition::validate() applied to each.
-client::CommittedOffsets validated(client::CommittedOffsets committed, const ProgressOf& progress_of);
-
 // Where a group's own progress on the target puts it on the source. Nothing if it has made none.
 std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembered,
                                        const LinkProgress& progress);
@@ -39,8 +32,10 @@ std::optional<SourceOffset> carry_back(TargetOffset current, OurCommit remembere
 // Whether raising a group on the source would pass records that `latest` or a reset kept from being copied.
 bool passes_uncopied(SourceOffset from, SourceOffset to, const LinkProgress& progress, bool starts_at_latest);
 
-// The checkpoint for `wanted.upstream`, or nothing if it would add nothing to the `last` one written.
+// The checkpoint for `wanted.upstream`, or nothing if it would add nothing to the `last` one written. Give
+// `validated` if the group would go on from another offset.
 std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const LinkProgress& progress,
-                                               const mm2::Checkpoint* last);
+                                               const mm2::Checkpoint* last,
+                                               std::optional<SourceOffset> validated = {});
 
 }  // namespace twinlog::mirror

@@ -142,11 +142,23 @@ void GroupSync::share_offsets(const std::string& group, const client::CommittedO
   }
   for (const auto& [source, committed_offset] : committed) {
     if (!all_progress.translator().is_shared(source) || all_progress.find(source) == nullptr) continue;
-    const GroupOffset now{SourceOffset{committed_offset.offset.value}, committed_offset.leader_epoch};
+    const GroupOffset now{SourceOffset{committed_offset.offset.value},
+                          trusted_epoch(flow_->state(), group, committed_offset)};
     const GroupOffset* known = find_in(stored, {group, source});
     if (known == nullptr || *known != now)
       flow_->journal().note(state_record::group_offset({group, source}, now));
   }
+}
+
+client::CommittedOffsets GroupSync::validate(const std::string& group,
+                                             const client::CommittedOffsets& fetched,
+                                             const CurrentProgress& all_progress) {
+  client::CommittedOffsets validated =
+      validate_offsets(flow_->state(), group, fetched,
+                       [&all_progress](const TopicPartition& source) { return all_progress.find(source); });
+  if (stale_epochs_.see(group, fetched, validated))
+    flow_->journal().note(state_record::stale_epochs(group, true));
+  return validated;
 }
 
 Task<bool> GroupSync::emit_checkpoints() {
@@ -214,9 +226,9 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
       is_share_group ? client::fetch_start_offsets(flow_->source_admin, group) : source_offsets_.fetch(group);
   const client::CommittedOffsets fetched = co_await std::move(fetch);
   share_offsets(group, fetched, all_progress);
-  const client::CommittedOffsets committed = all_progress.validate(fetched);
+  const client::CommittedOffsets committed = validate(group, fetched, all_progress);
   std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
-  for (const auto& [source, committed_offset] : committed) {
+  for (const auto& [source, committed_offset] : fetched) {
     const LinkProgress* progress = all_progress.find(source);
     if (progress == nullptr || !checkpoints_) continue;
     const TopicPartition target{progress->position.target_topic, source.partition};
@@ -229,7 +241,8 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
       wanted.restarts = mm2::restarts_of(progress->position);
       if (shared_targets.insert(target).second && (written == nullptr || *written != wanted))
         fresh.push_back(std::move(wanted));
-    } else if (auto next = next_checkpoint(wanted, *progress, written)) {
+    } else if (auto next = next_checkpoint(wanted, *progress, written,
+                                           SourceOffset{committed.at(source).offset.value})) {
       fresh.push_back(std::move(*next));
     }
   }
@@ -389,7 +402,7 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
   if (!lease_->is_leader(steady_now())) co_return;
 
   Journal& journal = flow_->journal();
-  const client::CommittedOffsets committed = all_progress.validate(fetched);
+  const client::CommittedOffsets committed = validate(group, fetched, all_progress);
   client::CommittedOffsets commits;
   for (const auto& [name, committed_offset] : source) {
     const LinkProgress* progress = all_progress.find(name);

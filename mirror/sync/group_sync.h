@@ -9,6 +9,7 @@
 #include "mirror/link/start_position.h"
 #include "mirror/state/lease.h"
 #include "mirror/state/mm2_formats.h"
+#include "mirror/sync/committed_epochs.h"
 #include "mirror/sync/current_progress.h"
 #include "mirror/sync/topic_creation.h"
 
@@ -62,8 +63,12 @@ class GroupSync {
   Task<> note_share_groups();
   Task<> gather_checkpoints(const std::string& group, const CurrentProgress& all_progress,
                             std::vector<mm2::Checkpoint>& fresh);
-  // `source` is the part of `committed` to carry over.
-  Task<> commit_group(const std::string& group, const client::CommittedOffsets& committed,
+  // As validate_offsets(), and stores it if the group's epochs turn out stale. Valid until the task next
+  // suspends.
+  client::CommittedOffsets validate(const std::string& group, const client::CommittedOffsets& fetched,
+                                    const CurrentProgress& all_progress);
+  // `source` is the part of `fetched` to carry over.
+  Task<> commit_group(const std::string& group, const client::CommittedOffsets& fetched,
                       client::CommittedOffsets source, const CurrentProgress& all_progress);
   // Stores the offsets that other flows need for partitions which they share, and that a forced failover
   // needs.
@@ -85,6 +90,7 @@ class GroupSync {
   std::optional<std::set<std::string>> groups_;
   std::set<std::string> share_groups_;  // Among those. Only a failover sets their offsets on the target.
   std::map<std::string, Instant> last_active_;
+  StaleEpochWatch stale_epochs_;
   std::shared_ptr<const bool> commit_under_way_ = std::make_shared<const bool>();  // Each holds a copy.
   std::optional<std::map<GroupPartition, mm2::Checkpoint>> checkpoints_;           // The last written.
 };

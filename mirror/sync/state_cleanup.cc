@@ -32,6 +32,7 @@ StateCleanup::Names StateCleanup::stored_groups() const {
   Names groups;
   for (const auto& [name, commit] : flow_->state().our_commits()) groups.insert(groups.end(), name.group);
   for (const auto& [name, offset] : flow_->state().reports().group_offsets) groups.insert(name.group);
+  for (const auto& [group, are_stale] : flow_->state().reports().stale_epochs) groups.insert(group);
   for (const GroupPartition& name : groups_->checkpointed_partitions()) groups.insert(name.group);
   for (const auto& [group, configs] : flow_->state().standby().share_groups) groups.insert(group);
   return groups;
@@ -122,6 +123,9 @@ Task<> StateCleanup::remove(const Topics& topics, const Names& groups) {
   for (const auto& [name, offset] : state.reports().group_offsets) {
     if (groups.contains(name.group) || topics.contains(name.partition.topic))
       journal.note(state_record::group_offset(name, std::nullopt));
+  }
+  for (const auto& [group, are_stale] : state.reports().stale_epochs) {
+    if (groups.contains(group)) journal.note(state_record::stale_epochs(group, std::nullopt));
   }
   for (const auto& [group, configs] : state.standby().share_groups) {
     if (groups.contains(group)) journal.note(state_record::share_group(group, std::nullopt));

@@ -1,5 +1,6 @@
 #include "mirror/ops/status/group_moves.h"
 
+#include "mirror/sync/committed_epochs.h"
 #include "mirror/sync/group_rules.h"
 
 namespace twinlog::mirror {
@@ -74,13 +75,14 @@ std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_
   };
   for (const auto& [group, fetched] : on_source.positions) {
     if (!facts.followed.accepts(group)) continue;
-    const client::CommittedOffsets positions = validated(fetched, progress_of);
+    const client::CommittedOffsets positions = validate_offsets(facts.state, group, fetched, progress_of);
     for (const auto& [source, committed_offset] : positions) {
       const LinkSnapshot* link = facts.snapshot.find(source);
       if (link == nullptr || !link->progress) continue;
       const TopicPartition& target = link->ends.target;
       const SourceOffset from{committed_offset.offset.value};
-      const auto [wanted, exact] = facts.translator.translate(group, source, *link->progress, positions);
+      const auto [wanted, is_exact] = facts.translator.translate(group, source, *link->progress, positions);
+      const bool exact = is_exact && committed_offset.offset == fetched.at(source).offset;
       const TargetOffset current{facts.on_target.position(group, target).value};
       const OurCommit ours = facts.translator.our_commit({group, target}, source, current,
                                                          facts.state.our_commit({group, target}));

@@ -58,6 +58,24 @@ TEST_F(GroupsAfterSourceLoss, AForcedFailoverPutsAGroupWhereItsLeaderEpochEnded)
   EXPECT_EQ(offset_on("B"), Offset{3});
 }
 
+TEST_F(GroupsAfterSourceLoss, AGroupThatReadsOnUnderAnOldLeaderEpochGoesByItsOffsetsAlone) {
+  const LeaderEpoch first_epoch = world().model.logs.at(orders).history.back().epoch;
+  replace_tail();
+  wait(seconds{10});
+  for (const int offset : {4, 5, 6}) {
+    run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{offset},
+                      first_epoch));
+    wait(seconds{6});
+  }
+  wait(seconds{6});
+  EXPECT_EQ(offset_on("B"), Offset{6});
+
+  run(worker().stop());
+  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{8}, first_epoch));
+  command(Operation::failover);
+  EXPECT_EQ(offset_on("B"), Offset{8});
+}
+
 TEST_F(GroupsAfterSourceLoss, AGroupThatIsMovedLateSkipsNoRecordInThePlaceOfLostOnes) {
   command(Operation::failover);
   for (const char* key : {"one", "two", "three", "four"}) write(orders_on_b, key, "on B");
