@@ -107,16 +107,17 @@ void ContentMatcher::pair(LinkSide side, Entry entry, Entry counterpart) {
                         side == LinkSide::source ? counterpart : entry};
   const BothSides<Offset> at{both.source.offset, both.target.offset};
   if (both.source.need == Need::required) ++findings_.tally.identical;
-  // The opposite link's copy of one of the target's records says nothing of how far this link has come.
-  if (!both.source.is_from_elsewhere)
-    findings_.copied_end = std::max(findings_.copied_end, SourceOffset{at.source.value} + 1);
+  // The opposite link's copy of one of the target's records says nothing of where this link began or has come
+  // to.
+  const bool is_own_pair = !both.source.is_from_elsewhere;
+  if (is_own_pair) findings_.copied_end = std::max(findings_.copied_end, SourceOffset{at.source.value} + 1);
   const bool has_lost_its_start = sides_.source.starts_late && sides_.source.start > stretch_.begin.source;
   if (has_lost_its_start && stretch_.may_hold_repeats() && !rules_->compacts.source)
     first_original_ = both.source.print.contents;
   for (const LinkSide each : source_then_target) {
     Side& own = sides_[each];
     own.matched = std::max(own.matched, both[each].index + 1);
-    if (own.starts_late && at[each] >= own.start) end_late_start(each, at);
+    if (is_own_pair && own.starts_late && at[each] >= own.start) end_late_start(each, at);
     // Its true counterpart may be another, equal record, which must then not be left over.
     if (both[each].need != Need::excused && both[opposite_of(each)].need != Need::required) {
       Entry spare = both[each];

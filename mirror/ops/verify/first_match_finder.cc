@@ -13,6 +13,7 @@ std::optional<LinkSide> FirstMatchFinder::next_side() const {
 
 void FirstMatchFinder::add(LinkSide side, const ReadBatch& read) {
   const bool is_source = side == LinkSide::source;
+  if (is_source && read.origin == ReadBatch::Origin::elsewhere) return;
   const Offset first = std::max(stretch_.begin[side], rules_->from[side]);
   Side& own = sides_[side];
   auto& candidates = sides_[opposite_of(side)].first_records;

@@ -105,6 +105,13 @@ TEST(ContentMatcher, AnotherSourcesRecordsMayLieBetween) {
   EXPECT_EQ(link.compare(log_of("a b c"), log_of("a? x? - y? c?")), Found{"missing 1-1"});
 }
 
+TEST(ContentMatcher, TheOppositeLinksCopyDoesNotShowWhichOriginalsAreDeleted) {
+  ComparedLink link;
+  link.rules.log_start.source = Offset{3};
+  EXPECT_EQ(link.compare(log_of("- - - x? d"), log_of("x? a+ b+ c+ d+")), Found{});
+  EXPECT_EQ(link.compare(log_of("- - - x? d"), log_of("x? a+ b+ c+ d+ z+")), Found{"extra 5-5"});
+}
+
 TEST(ContentMatcher, WhatLiesBeforeALateStartIsLeftOut) {
   ComparedLink link = taken_over_at(3, 2);
   link.starts_at_latest = link.rules.may_begin_late = true;
