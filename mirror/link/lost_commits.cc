@@ -37,9 +37,7 @@ Task<TargetOffset> search_elections(FlowContext& flow, TopicPartition target, co
     const std::set<Offset> starts = co_await find_uncommitted(flow.target_admin, target, on_wire(end));
     for (const Offset start : starts) {
       const TargetOffset offset{start.value};
-      const std::optional<MapEntry> entry = progress.map.entry_at(offset);
-      if (entry && offset < entry->run.target_end() && position.is_in_failover_range(offset))
-        co_return offset;
+      if (progress.map.original_of(offset) && position.is_in_failover_range(offset)) co_return offset;
     }
   }
   co_return TargetOffset{};
@@ -53,8 +51,7 @@ Task<std::optional<SourceOffset>> find_aborted_original(FlowContext& flow, Topic
   const std::set<Offset> starts = co_await find_uncommitted(flow.source, source, on_wire(end));
   for (const Offset start : starts) {
     const SourceOffset offset{start.value};
-    const std::optional<MapEntry> entry = progress.map.entry_at(offset);
-    if (entry && offset < entry->run.source_end()) co_return offset;
+    if (progress.map.copy_of(offset)) co_return offset;
   }
   co_return std::nullopt;
 }

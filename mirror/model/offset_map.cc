@@ -120,6 +120,18 @@ std::optional<MapEntry> OffsetMap::entry_at(TargetOffset offset) const {
   return find([&](const Run& run) { return run.target <= offset; }).before;
 }
 
+std::optional<TargetOffset> OffsetMap::copy_of(SourceOffset offset) const {
+  const std::optional<MapEntry> entry = entry_at(offset);
+  if (!entry || offset >= entry->run.source_end()) return std::nullopt;
+  return entry->run.target + (offset - entry->run.source);
+}
+
+std::optional<SourceOffset> OffsetMap::original_of(TargetOffset offset) const {
+  const std::optional<MapEntry> entry = entry_at(offset);
+  if (!entry || offset >= entry->run.target_end()) return std::nullopt;
+  return entry->run.source + (offset - entry->run.target);
+}
+
 std::optional<MapEntry> OffsetMap::last() const {
   if (open_.empty()) return std::nullopt;
   return open_.back();

@@ -50,6 +50,9 @@ class OffsetMap {
   [[nodiscard]] std::optional<Translation> to_target(SourceOffset offset) const;
   // The first source offset whose record may lie at or after `offset`. None if all lie before it.
   [[nodiscard]] std::optional<SourceOffset> to_source(TargetOffset offset) const;
+  // The other offset of this very record. None unless it lies in a run.
+  [[nodiscard]] std::optional<TargetOffset> copy_of(SourceOffset offset) const;
+  [[nodiscard]] std::optional<SourceOffset> original_of(TargetOffset offset) const;
   // The entry that an offset lies in or after. None if it lies before all.
   [[nodiscard]] std::optional<MapEntry> entry_at(SourceOffset offset) const;
   [[nodiscard]] std::optional<MapEntry> entry_at(TargetOffset offset) const;
