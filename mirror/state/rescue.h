@@ -59,6 +59,8 @@ struct Rescue {
   WriteStart saving;
   Offset appended_end{0};  // Likewise for the end of the copy.
   WriteStart appending;
+  // Failbacks have written the target's records to the source under these ids, to merge a table.
+  std::vector<ProducerId> repeated_by;
 
   Ending ending{};  // Of the records before `ended_at`.
   Offset ended_at{0};
@@ -66,6 +68,7 @@ struct Rescue {
   Side replayed_on{};
   WriteStart replaying;
 
+  [[nodiscard]] bool is_empty() const { return records == 0 && lost.empty(); }
   [[nodiscard]] std::int64_t open_records() const { return records - ended_records; }
   // The groups that have not read all of the open records, and will not.
   [[nodiscard]] std::vector<std::string> groups_that_miss() const;
@@ -102,6 +105,7 @@ struct Rescue {
     field(m.ended_records);
     field(m.replayed_on);
     field(m.replaying);
+    field(m.repeated_by, protocol::tagged(0));
   }
 };
 

@@ -1,8 +1,8 @@
 #include "mirror/ops/failover/append_to_copies.h"
 
 #include "common/client/partition_reader.h"
-#include "common/records/batch_builder.h"
 #include "mirror/ops/failover/late_copies.h"
+#include "mirror/ops/failover/table_repeats.h"
 #include "mirror/pipeline/forwarder.h"
 
 namespace twinlog::mirror {
@@ -14,16 +14,6 @@ struct CopyAppend {
   std::optional<std::set<Offset>> chosen;  // Of a compacted partition.
 };
 
-bool is_mapped(const LinkProgress& back, TargetOffset offset) {
-  const std::optional<MapEntry> entry = back.map.entry_at(offset);
-  return entry && offset < entry->run.target_end();
-}
-
-bool is_mapped(const LinkProgress& back, SourceOffset offset) {
-  const std::optional<MapEntry> entry = back.map.entry_at(offset);
-  return entry && offset < entry->run.source_end();
-}
-
 Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   const LinkProgress& back = *link.progress;
   const FailoverRange failed_over = back.position.failover_ranges.empty()
@@ -33,7 +23,7 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   TableMerge merge;
   co_await find_late_copies(out, link, failed_over.source, merge);
   const RecordVisitor on_source = [&](records::Record record) {
-    if (is_mapped(back, TargetOffset{record.offset.value})) {
+    if (back.map.original_of(TargetOffset{record.offset.value})) {
       editor.translate_schema_ids(record);
       merge.copied_back(record);
     } else if (editor.apply(record)) {
@@ -49,7 +39,7 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   co_await source.visit_records(on_source);
   if (!merge.has_keys()) co_return merge;
   const RecordVisitor on_target = [&](const records::Record& record) {
-    if (is_mapped(back, SourceOffset{record.offset.value})) merge.changed_on_target(record);
+    if (back.map.copy_of(SourceOffset{record.offset.value})) merge.changed_on_target(record);
     return true;
   };
   client::PartitionReader target{
@@ -97,25 +87,6 @@ Task<> append_to_copy(FlowContext& out, const CopyAppend& append) {
 
 }  // namespace
 
-Task<> repeat_on_source(FlowPair flows, const LinkSnapshot& link, Side side, std::set<Offset> offsets) {
-  constexpr std::size_t batch_bytes = std::size_t{256} << 10;
-  const RecordEditor editor = flows.back.topics.editor(link.ends.source.topic);
-  client::Cluster& site = side == Side::target ? flows.out.target_admin : flows.out.source;
-  const TopicPartition& partition = side == Side::target ? link.ends.source : link.ends.target;
-  while (!offsets.empty()) {
-    records::BatchBuilder builder{{.leader_epoch = records::written_by_mirror}};
-    const RecordVisitor add = [&](records::Record record) {
-      if (side == Side::target) editor.translate_schema_ids(record);
-      if (offsets.erase(record.offset) > 0) builder.add(record);
-      return builder.unpacked_size() < batch_bytes;
-    };
-    client::PartitionReader reader{site, partition, *offsets.begin(), *offsets.rbegin() + 1, {}};
-    co_await reader.visit_records(add);
-    if (builder.count() == 0) co_return;
-    co_await client::produce(flows.back.target, link.ends.target, builder.finish());
-  }
-}
-
 Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const LinkSnapshot*>& returned,
                         const std::set<std::string>& compacted, std::vector<RescueRanges>& found,
                         RescueMode mode) {
@@ -124,6 +95,7 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
     if (each.name.side == Side::source && !each.was_on_target && each.rescue.records > 0)
       by_source[each.name.partition] = &each;
   }
+  TableRepeats repeats{steps, flows, found};
   std::vector<CopyAppend> appends;
   for (const LinkSnapshot* link : returned) {
     RescueRanges* const* to_rescue = find_in(by_source, link->ends.target);
@@ -135,11 +107,11 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
     const bool expects_late_copy = is_compacted && may_get_late_copy(flows.out, *link);
     if (expects_late_copy)
       co_await fence_out_late_copies(flows.out, *link, to_rescue == nullptr ? nullptr : *to_rescue);
-    if (is_compacted && (to_rescue != nullptr || has_last_writes || expects_late_copy)) {
+    if (is_compacted &&
+        (to_rescue != nullptr || has_last_writes || expects_late_copy || repeats.has_written(*link))) {
       const TableMerge merge = co_await merge_tables(flows.out, *link);
-      steps.require_not_taken_over();
-      co_await repeat_on_source(flows, *link, Side::target, merge.for_source());
-      co_await repeat_on_source(flows, *link, Side::source, merge.overwritten());
+      co_await repeats.repeat(*link, Side::target, merge.for_source());
+      co_await repeats.repeat(*link, Side::source, merge.overwritten());
       chosen = merge.for_target();
     }
     if (to_rescue != nullptr && (chosen || mode == RescueMode::append))

@@ -11,8 +11,4 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
                         const std::set<std::string>& compacted, std::vector<RescueRanges>& found,
                         RescueMode mode);
 
-// Writes records of one side of a reverse link to the end of the flow's source, from where the resumed flow
-// copies them. Only for a compacted topic, whose table a repeat leaves as it is.
-Task<> repeat_on_source(FlowPair flows, const LinkSnapshot& link, Side side, std::set<Offset> offsets);
-
 }  // namespace twinlog::mirror

@@ -1,8 +1,6 @@
 #include "mirror/ops/failover/cleaned_tombstones.h"
 
 #include "common/base/log.h"
-#include "mirror/ops/failover/append_once.h"
-#include "mirror/ops/failover/append_to_copies.h"
 #include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/ops/failover/table_comparison.h"
 #include "mirror/pipeline/forwarder.h"
@@ -77,30 +75,26 @@ struct Tables {
                on_wire(link.offsets.target_start),
                isolation_of(flows.out.settings),
                [&link](Offset offset) {
-                 const Run run =
-                     link.progress->map.entry_at(TargetOffset{offset.value}).value_or(MapEntry{}).run;
-                 const std::int64_t step = offset - on_wire(run.target);
-                 return step < run.count ? on_wire(run.source) + step : Offset{};
+                 return on_wire(
+                     link.progress->map.original_of(TargetOffset{offset.value}).value_or(SourceOffset{}));
                },
                [this](records::Record record) {
                  to_target.translate_schema_ids(record);
                  return std::string{*record.key};
                },
                unmapped_on_source(flows.out, link, to_target)},
-        target{flows.out.target_admin,
-               link.ends.source,
-               on_wire(link.offsets.source_start),
-               protocol::IsolationLevel::read_committed,
-               [&link, &before](Offset offset) {
-                 // An earlier loss on the source, and no tombstone, may be why it lacks the key.
-                 if (offset < on_wire(before.position.orphans_end)) return Offset{};
-                 const Run run =
-                     link.progress->map.entry_at(SourceOffset{offset.value}).value_or(MapEntry{}).run;
-                 const std::int64_t step = offset - on_wire(run.source);
-                 return step < run.count ? on_wire(run.target) + step : Offset{};
-               },
-               [](const records::Record& record) { return std::string{*record.key}; },
-               unmapped_on_target(link, before)} {}
+        target{
+            flows.out.target_admin,
+            link.ends.source,
+            on_wire(link.offsets.source_start),
+            protocol::IsolationLevel::read_committed,
+            [&link, &before](Offset offset) {
+              // An earlier loss on the source, and no tombstone, may be why it lacks the key.
+              if (offset < on_wire(before.position.orphans_end)) return Offset{};
+              return on_wire(link.progress->map.copy_of(SourceOffset{offset.value}).value_or(TargetOffset{}));
+            },
+            [](const records::Record& record) { return std::string{*record.key}; },
+            unmapped_on_target(link, before)} {}
   Tables(const Tables&) = delete;
   Tables& operator=(const Tables&) = delete;
 
@@ -109,18 +103,19 @@ struct Tables {
   TableLog target;
 };
 
-// The keys that one site has deleted and the other still has, as the flow's source has them.
-Task<std::vector<std::string>> find_keys_to_delete(FlowPair flows, const Tables& tables, bool by_target,
-                                                   bool by_source) {
-  const RecordEditor to_source = flows.back.topics.editor(tables.target.partition.topic);
+// Each gives the keys that the other site still has, as the flow's source has them.
+Task<std::vector<std::string>> find_deleted_by_target(const Tables& tables) {
+  const std::map<std::string, std::string> deleted = co_await find_deleted_keys(tables.source, tables.target);
   std::vector<std::string> keys;
-  if (by_target) {
-    const std::map<std::string, std::string> deleted =
-        co_await find_deleted_keys(tables.source, tables.target);
-    for (const auto& [key, on_source] : deleted) keys.push_back(on_source);
-  }
-  if (!by_source) co_return keys;
+  keys.reserve(deleted.size());
+  for (const auto& [key, on_source] : deleted) keys.push_back(on_source);
+  co_return keys;
+}
+
+Task<std::vector<std::string>> find_deleted_by_source(const FlowContext& back, const Tables& tables) {
+  const RecordEditor to_source = back.topics.editor(tables.target.partition.topic);
   const std::map<std::string, std::string> deleted = co_await find_deleted_keys(tables.target, tables.source);
+  std::vector<std::string> keys;
   for (const auto& [key, on_target] : deleted) {
     records::Record record{.key = on_target};
     to_source.translate_schema_ids(record);
@@ -135,23 +130,9 @@ bool has_source_lost(const LinkPosition& back, const LinkPosition& before) {
          std::ranges::count(back.left_out, before.producers.back().id, &LinkProducer::id) == 0;
 }
 
-Task<> write_tombstones(Switch& steps, FlowPair flows, TopicPartition partition,
-                        std::vector<std::string> keys) {
-  const std::string failover = std::to_string(epoch_ms(flows.out.topics.promotion(partition.topic).time));
-  std::vector<client::Message> messages;
-  messages.reserve(keys.size());
-  for (std::string& key : keys)
-    messages.push_back({std::move(key), std::nullopt, {{rescue_header, failover}}});
-  for (std::span<const client::Message> rest{messages}; !rest.empty();) {
-    const records::Batch batch = client::take_batch(rest, {.leader_epoch = records::written_by_mirror});
-    steps.require_not_taken_over();
-    co_await client::produce(flows.back.target, partition, batch);
-  }
-}
-
 }  // namespace
 
-Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
+Task<> repeat_cleaned_tombstones(TableRepeats& repeats, FlowPair flows,
                                  const std::vector<const LinkSnapshot*>& compacted) {
   FlowContext& out = flows.out;
   std::set<std::string> topics;
@@ -171,8 +152,7 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     if (copies_deletions && before.position.last_transaction != no_timestamp &&
         has_source_lost(back, before.position)) {
       std::set<Offset> lost = co_await find_lost_values(tables.target, tables.source);
-      steps.require_not_taken_over();
-      co_await repeat_on_source(flows, *link, Side::target, std::move(lost));
+      co_await repeats.repeat(*link, Side::target, std::move(lost));
     }
     const Duration retention{number_in(settings.at(source.topic).configs, "delete.retention.ms").value_or(0)};
     const bool by_target = back.tombstones_doubted.known();
@@ -184,8 +164,12 @@ Task<> repeat_cleaned_tombstones(Switch& steps, FlowPair flows,
     if (!by_target && !by_source) continue;
     log::info("{}: comparing the keys of {}, since tombstones may have been cleaned before they were copied",
               out.settings.name(), to_string(source));
-    std::vector<std::string> keys = co_await find_keys_to_delete(flows, tables, by_target, by_source);
-    co_await write_tombstones(steps, flows, source, std::move(keys));
+    std::vector<std::string> deleted_by_target;
+    std::vector<std::string> deleted_by_source;
+    if (by_target) deleted_by_target = co_await find_deleted_by_target(tables);
+    if (by_source) deleted_by_source = co_await find_deleted_by_source(flows.back, tables);
+    co_await repeats.repeat_tombstones(*link, std::move(deleted_by_target));
+    co_await repeats.restore_tombstones(*link, std::move(deleted_by_source));
   }
 }
 

@@ -251,7 +251,8 @@ class Failback {
     co_await append_to_copies(steps_, flows_, reversed_links, compacted, to_rescue, options_.rescue);
     std::erase_if(reversed_links,
                   [&](const LinkSnapshot* link) { return !compacted.contains(link->ends.target.topic); });
-    co_await repeat_cleaned_tombstones(steps_, flows_, reversed_links);
+    TableRepeats repeats{steps_, flows_, to_rescue};
+    co_await repeat_cleaned_tombstones(repeats, flows_, reversed_links);
     co_return to_rescue;
   }
 

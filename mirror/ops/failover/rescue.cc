@@ -66,6 +66,7 @@ Task<> read_records_to_rescue(FlowContext& out, const RescueRanges& to_rescue, R
       const std::vector<records::Batch> batches = co_await reader.read();
       for (const records::Batch& batch : batches) {
         if (to_rescue.counts && !to_rescue.counts(batch.header())) continue;
+        if (std::ranges::count(to_rescue.rescue.repeated_by, batch.header().producer.id) > 0) continue;
         if (!batch.crc_matches())
           throw Error("the batch at offset {} of {} on {} is damaged", batch.header().base_offset.value,
                       to_string(name), site.alias());
@@ -259,8 +260,7 @@ Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& foun
     if (rescue.records > 0 && to_rescue.name.side == Side::target)
       copies.insert(to_rescue.name.partition.topic);
   }
-  std::erase_if(
-      found, [](const RescueRanges& each) { return each.rescue.records == 0 && each.rescue.lost.empty(); });
+  std::erase_if(found, [](const RescueRanges& each) { return each.rescue.is_empty(); });
   const std::set<std::string> compacted = co_await compacted_among(out.target_admin, copies);
   for (RescueRanges& each : found)
     each.rescue.is_compacted |=

@@ -27,7 +27,8 @@ Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& ch
   }
   co_await count_records_to_rescue(flow, found);
   for (const auto& [name, rescue] : flow.state().switches().rescues) {
-    if (choice.topics.accepts(rescue.topic) && std::ranges::count(found, name, &RescueRanges::name) == 0)
+    if (!rescue.is_empty() && choice.topics.accepts(rescue.topic) &&
+        std::ranges::count(found, name, &RescueRanges::name) == 0)
       found.push_back({name, rescue});
   }
   co_return found;

@@ -5,6 +5,8 @@
 namespace twinlog::simulation {
 namespace {
 
+void unfenced(mirror::SwitchOptions& options) { options.fences = false; }
+
 TEST_F(Failback, DeletesAKeyWhoseTombstoneTheTargetHasCleaned) {
   start(Cleanup::compact);
   force_failover();
@@ -139,9 +141,32 @@ TEST_F(Failback, FencesOutTheFirstCopyOfAPartition) {
   EXPECT_EQ(find_changed_key(world().model, ""), "");
 }
 
+TEST_F(Failback, RunAgainDoesNotRescueWhatItsMergeWrote) {
+  start(Cleanup::compact);
+  command(Operation::failover, unfenced);
+  const RecordId own = write(orders_on_b, "changed", "on B");
+  command(Operation::reverse, unfenced);
+  wait_until("the copy", [&] { return ids(orders).back() == own; });
+  const RecordId stray = write(orders, "changed", "stray");
+  write(orders_on_b, "other", "on B");
+  {
+    const SwitchCommand failback{Operation::failback, quick_switch};
+    Process process{world().operator_host};
+    process.run_to_end(carry_out(world(), failback));
+    const auto tap = world().network.add_tap([&](Message& message) {
+      if (&message.client == &world().operator_host && std::ranges::count(ids(orders), own) == 2)
+        message.delay = for_ever;
+    });
+    wait_until("the merge", [&] { return std::ranges::count(ids(orders), own) == 2; });
+  }
+  run(await_phases(world(), "later"));
+  write(orders_on_b, "later", "on B");
+  fail_back();
+  EXPECT_THAT(ids({"B", {"rescued.orders", 0}}), ElementsAre(stray));
+}
+
 TEST_F(Failback, DeletesAKeyWhoseStrayTombstoneTheSourceHasCleanedSinceTheReversal) {
   start(Cleanup::compact);
-  const auto unfenced = [](mirror::SwitchOptions& options) { options.fences = false; };
   command(Operation::failover, unfenced);
   command(Operation::reverse, unfenced);
   wait_for_cleaning(orders, write(orders, "deleted", std::nullopt));
