@@ -50,11 +50,8 @@ BothSides<Offset> first_compared(const LinkProgress& progress, const LinkRules& 
 }
 
 void add_tail(ComparisonPlan& plan, const State& state, Phase phase, bool is_by_mirror_maker) {
-  const LinkPosition& position = plan.progress.position;
-  Stretch tail{Stretch::Kind::tail,
-               {on_wire(position.source), on_wire(position.target)},
-               plan.rules.log_end,
-               is_by_mirror_maker};
+  Stretch tail = tail_after(plan.stretches, plan.progress.position, plan.rules.log_end);
+  tail.is_by_mirror_maker = is_by_mirror_maker;
   if (plan.rules.is_promoted) {
     // What follows on either site is then the reverse flow's to copy or to rescue.
     if (phase == Phase::reversed || phase == Phase::draining_back) return;

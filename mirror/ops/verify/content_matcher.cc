@@ -225,7 +225,8 @@ void ContentMatcher::judge_copy(const Entry& entry) {
     if (entry.is_ours && rules_->compacts.source && !is_after_takeover)
       suspects_->add_possible_repeat({entry.offset, entry.print, stretch_.begin.source, true});
   } else if (entry.is_ours && rules_->compacts.source) {
-    suspects_->add_copy({entry.offset, entry.print, stretch_.begin.source, true});
+    const Offset first_original = stretch_.follows_hole ? Offset{0} : stretch_.begin.source;
+    suspects_->add_copy({entry.offset, entry.print, first_original, true});
   } else {
     tally.report(Difference::Kind::extra, LinkSide::target, entry.offset);
   }

@@ -41,4 +41,13 @@ std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const Li
   return stretches;
 }
 
+Stretch tail_after(const std::vector<Stretch>& stretches, const LinkPosition& position,
+                   BothSides<Offset> end) {
+  Stretch tail{Stretch::Kind::tail, {on_wire(position.source), on_wire(position.target)}, end};
+  tail.follows_hole = std::ranges::any_of(stretches, [&](const Stretch& stretch) {
+    return stretch.kind == Stretch::Kind::hole && stretch.end.target == tail.begin.target;
+  });
+  return tail;
+}
+
 }  // namespace twinlog::mirror

@@ -19,6 +19,7 @@ struct Stretch {
   BothSides<Offset> begin;
   BothSides<Offset> end;
   bool is_by_mirror_maker = false;  // Said of a tail; it is taken for granted in a hole.
+  bool follows_hole = false;        // Said of a tail, whose first copies may then be of the hole's originals.
 
   // Whether the target may hold records from before the link began, here.
   [[nodiscard]] bool is_first() const { return begin.source == Offset{0} && may_hold_repeats(); }
@@ -28,5 +29,7 @@ struct Stretch {
 // All that lies before the progress, in order. `starts_at_latest` is what auto.offset.reset says.
 std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const LinkPosition& position,
                                   bool starts_at_latest);
+Stretch tail_after(const std::vector<Stretch>& stretches, const LinkPosition& position,
+                   BothSides<Offset> end);
 
 }  // namespace twinlog::mirror

@@ -39,7 +39,7 @@ struct ComparedLink {
     rules.goal = goal.value_or(SourceOffset{rules.log_end.source.value});
     const std::vector<MapEntry> entries = progress.map.entries();
     std::vector<Stretch> stretches = stretches_of(entries, position, starts_at_latest);
-    stretches.push_back({Stretch::Kind::tail, stored, rules.log_end});
+    stretches.push_back(tail_after(stretches, position, rules.log_end));
 
     Suspects suspects{rules, sample};
     findings = {};

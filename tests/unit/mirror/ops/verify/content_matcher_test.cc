@@ -45,6 +45,14 @@ TEST(ContentMatcher, TheLinksOwnRepeatIsNotTakenForTheCleanersWork) {
       Found{"repeated 1-1"});
 }
 
+TEST(ContentMatcher, AnUnplacedCopyAfterAHoleMayBeOfAnOriginalInIt) {
+  ComparedLink link;
+  link.rules.compacts = {true, true};
+  link.add_hole(3, 1);
+  EXPECT_EQ(link.compare(log_of("a=1 - b=2?"), log_of("a=1+ b=1+")), Found{});
+  EXPECT_EQ(link.compare(log_of("a=1 - c=2?"), log_of("a=1+ b=1+")), Found{"not deleted 1-1"});
+}
+
 TEST(ContentMatcher, CountsEqualRecords) {
   ComparedLink link = taken_over_at(4, 3);
   EXPECT_EQ(link.compare(log_of("a a a b"), log_of("a a b")), Found{"missing 2-2"});
