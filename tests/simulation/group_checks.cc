@@ -8,6 +8,8 @@
 namespace twinlog::simulation {
 namespace {
 
+constexpr Duration longest_latency{100};
+
 // Whether the link has since gone back to before this copy. It then copies the record again, unless the
 // source has cleaned it away.
 bool is_being_copied_again(const Model& model, const Log& log, const Entry& copy) {
@@ -26,15 +28,18 @@ bool is_being_copied_again(const Model& model, const Log& log, const Entry& copy
 void GroupChecks::note_read(const std::string& group, const LogName& log, Offset offset, LeaderEpoch epoch) {
   for (Offset* read_to : {&read_to_[group][log], &read_to_by_epoch_[{group, log}][epoch]})
     *read_to = std::max(*read_to, offset);
-  // Committing the mirror's own offset again leaves no trace.
+  // Committing the mirror's own offset again leaves no trace, nor does a commit that the mirror's overtakes.
   const auto placed = placements_[log].find(group);
-  if (placed == placements_[log].end() || placed->second.offset != offset)
+  if (placed == placements_[log].end() ||
+      (placed->second.offset != offset && placed->second.time + longest_latency < steady_now()))
     first_read_.try_emplace({group, log}, steady_now());
 }
 
 void GroupChecks::check_placement(const std::string& group, const LogName& log, const Placement& placement) {
   if (!model_->logs.contains(log)) return;
   check(group, log, placements_[log][group] = placement);
+  // The first commit is overwritten, so the mirror never learns of it.
+  if (!has_read_in(group, log, placement.looked)) first_read_.erase({group, log});
 }
 
 void GroupChecks::check_again(const LogName& log) {
@@ -59,6 +64,12 @@ bool GroupChecks::has_read(const std::string& group, const LogName& log, const E
   });
 }
 
+// Kafka has no conditional commit, so a first commit that crosses the mirror's look goes unseen.
+bool GroupChecks::has_read_in(const std::string& group, const LogName& log, Instant looked) const {
+  const auto first_read = first_read_.find({group, log});
+  return first_read != first_read_.end() && first_read->second + longest_latency < looked;
+}
+
 bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id, Instant looked) const {
   const LogName& origin = model_->record(id).origin;
   const Log& own = model_->logs.at(origin);
@@ -74,15 +85,11 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   if (log != origin && own.has_lost_among_gaps()) return true;
   // Under `latest`, a group that has never read this log has no claim to what was left behind in it.
   const auto leaves_behind = [&](const Link& link) { return link.source == log && id < link.first_owed; };
-  // Kafka has no conditional commit, so a first commit that crosses the mirror's look goes unseen.
-  constexpr Duration longest_latency{100};
-  const auto first_read = first_read_.find({group, log});
-  const bool has_read_here = first_read != first_read_.end() && first_read->second + longest_latency < looked;
   // Nor can the mirror know of its claim, if the site has lost its committed offset.
   const auto has_lost_here = [&](const auto& other) {
     return other.first.site == log.site && other.second.lost_tail != Instant{};
   };
-  if ((!has_read_here || std::ranges::any_of(model_->logs, has_lost_here)) &&
+  if ((!has_read_in(group, log, looked) || std::ranges::any_of(model_->logs, has_lost_here)) &&
       std::ranges::any_of(model_->links, leaves_behind))
     return true;
   if (!read_to_.contains(group)) return false;

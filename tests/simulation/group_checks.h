@@ -33,6 +33,7 @@ class GroupChecks {
   [[nodiscard]] std::string find_skipped() const;
 
  private:
+  [[nodiscard]] bool has_read_in(const std::string& group, const LogName& log, Instant looked) const;
   [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id,
                               Instant looked) const;
   [[nodiscard]] bool has_read(const std::string& group, const LogName& log, const Entry& entry) const;
