@@ -32,8 +32,12 @@ LeaderEpoch leader_epoch_in(const client::TopicLayouts& topics, const TopicParti
 }
 
 // Finds the losses that a worker will find when it next starts each link. Records are fetched only where a
-// leader epoch has changed since the last start.
+// leader epoch has changed since the last start, and for some links that have stopped behind their source.
+// A restored source can have its old epoch, and records in the lost ones' place that are no newer.
 Task<> find_unnoticed_losses(FlowContext& flow, std::vector<ListedLink>& links) {
+  constexpr Duration longest_pause{3000};
+  constexpr int most_stopped = 64;
+  int stopped = 0;
   std::vector<CopiedLink> steady;
   std::vector<CopiedLink> changed;
   std::map<TopicPartition, ListedLink*> by_source;
@@ -45,7 +49,10 @@ Task<> find_unnoticed_losses(FlowContext& flow, std::vector<ListedLink>& links) 
       continue;
     const bool is_steady = progress->position.started_under == link.offsets.source_leader_epoch &&
                            progress->position.target_epoch == link.offsets.target_leader_epoch;
-    (is_steady ? steady : changed).push_back({link.ends, link.offsets, *progress});
+    const bool has_stopped = progress->position.source < link.offsets.source_end &&
+                             wall_now() - flow.state().stored_at(link.ends.source) > longest_pause;
+    const bool is_compared = !is_steady || (has_stopped && ++stopped <= most_stopped);
+    (is_compared ? changed : steady).push_back({link.ends, link.offsets, *progress});
     by_source[link.ends.source] = &link;
   }
   co_await find_newer_records(flow.source, steady);

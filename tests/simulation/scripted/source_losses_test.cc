@@ -69,6 +69,22 @@ TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrec
   EXPECT_TRUE(does_status_name_a_loss());
 }
 
+TEST_F(SourceLosses, StatusSeesARestoreThatOlderRecordsHideWhileNoWorkerCopies) {
+  start_copying();
+  Broker& source = broker("A");
+  run(source.stop());
+  const Broker::Backup backup = source.back_up();
+  source.start();
+  wait(seconds{5});
+  append(orders, 5);
+  wait(seconds{5});
+  run(worker().stop());
+  restore("A", backup);
+  append(orders, 8, seconds{60});
+  wait(seconds{5});
+  EXPECT_TRUE(does_status_name_a_loss());
+}
+
 TEST_F(SourceLosses, AnOffsetThatOutlivesItsRecordsCountsNoneOfThoseInTheirPlace) {
   const auto commit = [&](const std::string& group, std::int64_t offset) {
     run(commit_offset(world().client_settings("A"), group, orders.partition, Offset{offset}));
