@@ -23,11 +23,6 @@ struct Fingerprint {
 
 enum class Likeness : std::uint8_t { same, different, unknown };
 
-std::size_t hash_without_schema_id(std::optional<std::string_view> bytes) {
-  if (schema_id_in(bytes).known()) bytes->remove_prefix(schema_prefix_size);
-  return std::hash<std::optional<std::string_view>>{}(bytes);
-}
-
 // Nothing if the cleaner has removed the record, or the batch is damaged.
 std::optional<Fingerprint> fingerprint_at(const records::Batch& batch, Offset offset) {
   if (!batch.crc_matches() || batch.header().base_offset > offset) return std::nullopt;
@@ -268,6 +263,11 @@ Task<> check_last_markers(FlowContext& flow, std::vector<CopiedLink>& links) {
 }
 
 }  // namespace
+
+std::size_t hash_without_schema_id(std::optional<std::string_view> bytes) {
+  if (schema_id_in(bytes).known()) bytes->remove_prefix(schema_prefix_size);
+  return std::hash<std::optional<std::string_view>>{}(bytes);
+}
 
 // Without READ on the target, only epochs and timestamps can tell.
 // The pipeline reports damage, if it lies in its way.

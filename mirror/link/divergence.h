@@ -23,6 +23,9 @@ struct CopiedLink {
 // `offsets.source_end` is then cut to that. It costs one ListOffsets request for each broker.
 Task<> find_newer_records(client::Cluster& source_site, std::vector<CopiedLink>& links);
 
+// The same for a key or value and for its copy.
+std::size_t hash_without_schema_id(std::optional<std::string_view> bytes);
+
 // Sets `offsets.target_lost_from` where the target's leader epochs show a loss. It needs no source.
 Task<> check_target_epochs(FlowContext& flow, std::vector<CopiedLink>& links);
 

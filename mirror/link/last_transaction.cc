@@ -6,6 +6,7 @@
 #include "common/client/partition_reader.h"
 #include "common/io/loop.h"
 #include "common/records/marker.h"
+#include "mirror/pipeline/forwarder.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -27,26 +28,36 @@ std::optional<TargetOffset> end_of_kept_copies(const LinkProgress& stored, const
   return last.count > 0 && end > offsets.target_start ? std::optional{end} : std::nullopt;
 }
 
+enum class Abort : std::uint8_t {
+  none,
+  certain,
+  possible,  // The cleaner may have removed a commit marker before it, and the abort be a later
+             // transaction's.
+};
+
 // Whether the link's next batch after that transaction's records is an abort marker, from after an election.
-Task<bool> is_followed_by_abort(FlowContext& flow, const LastTransaction& last) {
+Task<Abort> find_abort(FlowContext& flow, const LastTransaction& last, Offset log_end) {
   constexpr int most_fetches = 16;
   const CopiedLink& link = *last.link;
   const LeaderEpoch epoch = link.progress.position.target_epoch;
-  if (!epoch.known() || epoch >= link.offsets.target_leader_epoch) co_return false;
+  if (!epoch.known() || epoch >= link.offsets.target_leader_epoch) co_return Abort::none;
   Offset next = last.end;
-  for (int count = 0; count < most_fetches && next < on_wire(link.offsets.target_end); ++count) {
+  bool has_gap = false;
+  for (int count = 0; count < most_fetches && next < log_end; ++count) {
     const auto fetched = co_await client::fetch_once(flow.target_admin, link.ends.target, next,
                                                      protocol::IsolationLevel::read_uncommitted);
     records::BatchSplitter splitter{fetched.records.bytes};
     while (const std::optional<records::Batch> batch = splitter.next()) {
       const records::BatchHeader& header = batch->header();
+      has_gap |= header.base_offset > next;
       next = header.end_offset();
       if (header.base_offset < last.end || link.progress.wrote(header) != Authorship::yes) continue;
       const std::optional<records::Marker> marker = records::read_marker(*batch);
-      co_return marker && !marker->commit && header.leader_epoch > epoch;
+      if (!marker || marker->commit || header.leader_epoch <= epoch) co_return Abort::none;
+      co_return has_gap ? Abort::possible : Abort::certain;
     }
   }
-  co_return false;
+  co_return Abort::none;
 }
 
 // The end of the link's last committed batch before that transaction's end. It reads backwards, in ever
@@ -73,11 +84,43 @@ Task<TargetOffset> find_end_of_committed_copies(FlowContext& flow, const LastTra
                           : link.progress.translate(link.offsets.source_start).offset;
 }
 
-// The cleaner removes aborted records, and later their entry in the index of aborted transactions.
-Task<> look_past_cleaned_records(FlowContext& flow, const LastTransaction& last) {
-  const bool is_aborted = co_await is_followed_by_abort(flow, last);
-  if (!is_aborted) co_return;
+// Whether the target has a later record for the key of each copy from `first` on whose original is left. That
+// explains why the copies are gone, and making them again would bring back old values.
+Task<bool> are_copies_superseded(FlowContext& flow, const CopiedLink& link, TargetOffset first) {
+  const OffsetMap& map = link.progress.map;
+  const SourceOffset end = std::min(link.progress.position.source, link.offsets.source_end);
+  const SourceOffset from = std::max(map.to_source(first).value_or(end), link.offsets.source_start);
+  std::map<std::size_t, TargetOffset> copies;
+  const std::function<bool(const records::Record&)> note_original = [&](const records::Record& record) {
+    if (const auto copy = map.copy_of(SourceOffset{record.offset.value}))
+      copies[hash_without_schema_id(record.key)] = *copy;
+    return true;
+  };
+  client::PartitionReader source{
+      flow.source, link.ends.source, on_wire(from), on_wire(end), {isolation_of(flow.settings)}};
+  co_await source.visit_records(note_original);
+  if (copies.empty()) co_return false;
+  const std::function<bool(const records::Record&)> note_later = [&](const records::Record& record) {
+    const auto copy = copies.find(hash_without_schema_id(record.key));
+    if (copy != copies.end() && record.offset > on_wire(copy->second)) copies.erase(copy);
+    return !copies.empty();
+  };
+  client::PartitionReader target{
+      flow.target_admin, link.ends.target, on_wire(first), on_wire(link.offsets.target_end), {}};
+  co_await target.visit_records(note_later);
+  co_return copies.empty();
+}
+
+// The cleaner removes aborted records, and later their entry in the index of aborted transactions. The abort
+// may be newer than the listing of the link's offsets.
+Task<> look_past_cleaned_records(FlowContext& flow, const LastTransaction& last, Offset log_end) {
+  const Abort abort = co_await find_abort(flow, last, log_end);
+  if (abort == Abort::none) co_return;
   const TargetOffset end = co_await find_end_of_committed_copies(flow, last);
+  if (abort == Abort::possible) {
+    const bool is_explained = co_await are_copies_superseded(flow, *last.link, end);
+    if (is_explained) co_return;
+  }
   last.link->offsets.target_lost_from = std::min(last.link->offsets.kept_end(), end);
 }
 
@@ -94,7 +137,7 @@ Task<> read_as_committed(FlowContext& flow, const LastTransaction& last) {
                 to_string(target), fetched.last_stable_offset.value);
   }
   if (batch->header().base_offset >= last.end || batch->header().record_count == 0)
-    co_return co_await look_past_cleaned_records(flow, last);
+    co_return co_await look_past_cleaned_records(flow, last, fetched.high_watermark);
   if (!fetched.aborted_transactions || !batch->header().transactional) co_return;
   for (const auto& aborted : *fetched.aborted_transactions) {
     if (aborted.producer_id == batch->header().producer.id && aborted.first_offset < last.end)

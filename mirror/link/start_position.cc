@@ -28,6 +28,7 @@ class StartPlanner {
     std::vector<EpochStart> epochs = position().source_epochs;
     check_source_epoch();
     check_target_end();
+    forget_lost_checks();
     keep_epochs(std::move(epochs));
     apply_commands();
     if (placed_.unguided && stored_.progress == nullptr) start_unguided();
@@ -172,6 +173,15 @@ class StartPlanner {
     warn(fmt::format("the target has lost its offsets {}-{}, so the source is copied again from {}",
                      position().target.value, copied_to.value - 1, position().source.value));
     placed_.jumped = true;
+  }
+
+  // Other writers' records may lie where the target has lost what followed the last copy. Foreign writes that
+  // may still be there are not counted twice.
+  void forget_lost_checks() {
+    TargetOffset kept = offsets_.kept_end();
+    if (offsets_.target_epoch_end.known())
+      kept = std::min(kept, std::max(offsets_.target_epoch_end, position().foreign.last + 1));
+    position().checked = std::min(position().checked, std::max(kept, position().target));
   }
 
   void apply_commands() {

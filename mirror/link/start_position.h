@@ -35,6 +35,8 @@ struct PartitionOffsets {
   std::optional<SourceOffset> diverges_at;
   std::string target_cluster;
   LeaderEpoch target_leader_epoch;
+  // Of the epoch that the link last started under. Asked for only if it has checked offsets past its copies.
+  TargetOffset target_epoch_end;
 
   // Where the target's copies end, as far as it has kept them.
   [[nodiscard]] TargetOffset kept_end() const {

@@ -105,6 +105,20 @@ class Round {
     }
   }
 
+  [[nodiscard]] std::map<TopicPartition, LeaderEpoch> ended_target_epochs() const {
+    std::map<TopicPartition, LeaderEpoch> epochs;
+    for (const LinkStart& start : starts_) {
+      const LinkEnds link = ends_of(start);
+      const LinkProgress* progress = flow_.journal().progress(link.source);
+      if (progress == nullptr || progress->position.checked <= progress->position.target) continue;
+      const LeaderEpoch epoch = progress->position.target_epoch;
+      if (!epoch.known() || epoch >= target_.epoch_of(link.target)) continue;
+      LeaderEpoch& earliest = epochs.try_emplace(link.target, epoch).first->second;
+      earliest = std::min(earliest, epoch);
+    }
+    return epochs;
+  }
+
   Task<> list_both_sites() {
     PartitionsToList of_source;
     PartitionsToList of_target;
@@ -129,6 +143,7 @@ class Round {
     listings.push_back(list_site_offsets(flow_.target, of_target, target_));
     co_await io::all_of(std::move(listings));
     epoch_ends_ = co_await client::list_epoch_ends(flow_.source, epochs);
+    target_epoch_ends_ = co_await client::list_epoch_ends(flow_.target_admin, ended_target_epochs());
     std::ranges::sort(refusing);
     refusing.erase(std::ranges::unique(refusing).begin(), refusing.end());
     if (!refusing.empty()) target_settings_ = co_await client::describe_configs(flow_.target_admin, refusing);
@@ -142,6 +157,7 @@ class Round {
     const auto asked = epoch_ends_.find(link.source);
     const client::ListedOffset epoch_end =
         asked == epoch_ends_.end() ? client::ListedOffset{} : asked->second;
+    const client::ListedOffset* target_epoch_end = find_in(target_epoch_ends_, link.target);
     return {.source_cluster = flow_.source.id(),
             .source_topic_id = source_.layouts.at(link.source.topic).id,
             .source_start = SourceOffset{source_.start_of(link.source)},
@@ -155,7 +171,9 @@ class Round {
             .source_epoch_end = SourceOffset{epoch_end.get().value},
             .source_leader_epoch = source_.epoch_of(link.source),
             .target_cluster = flow_.target.id(),
-            .target_leader_epoch = target_.epoch_of(link.target)};
+            .target_leader_epoch = target_.epoch_of(link.target),
+            .target_epoch_end =
+                target_epoch_end == nullptr ? TargetOffset{} : TargetOffset{target_epoch_end->get().value}};
   }
 
   Task<> prepare_some() {
@@ -393,6 +411,7 @@ class Round {
   SiteOffsets source_;
   SiteOffsets target_;
   client::ListedOffsets epoch_ends_;
+  client::ListedOffsets target_epoch_ends_;
   std::map<TopicPartition, Positions> listed_for_;  // The stored progress when the sites were asked.
   std::map<TopicPartition, CopiedLink> diverged_;
   std::map<std::string, client::DescribedConfigs> target_settings_;

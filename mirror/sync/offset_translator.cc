@@ -7,6 +7,18 @@
 #include "mirror/sync/shared_offsets.h"
 
 namespace twinlog::mirror {
+namespace {
+
+// `listed` is the end of the target's epoch under which the link started.
+void forget_copies_after_epoch(LinkProgress& progress, const client::ListedOffset& listed) {
+  const TargetOffset end{listed.failure ? 0 : listed.offset.value};
+  if (!end.known()) return;
+  progress.position.checked = std::min(progress.position.checked, end);
+  if (end < progress.position.target)
+    progress.rewind(progress.map.to_source(end).value_or(progress.position.source), end);
+}
+
+}  // namespace
 
 bool OffsetTranslator::could_be_shared(const FlowContext& flow, const TopicPartition& source,
                                        const std::string& target_topic) {
@@ -42,9 +54,37 @@ Task<OffsetTranslator> OffsetTranslator::look(FlowContext& flow, std::vector<Lin
   // An unknown start only makes the translation earlier.
   for (auto& [source, shared] : translator.shared_)
     shared.log_start = TargetOffset{std::max<std::int64_t>(starts.at(targets.at(source)).offset.value, 0)};
+  co_await translator.forget_lost_sibling_copies(flow.target_admin, targets);
   if (contact == Contact::both_sites) co_await translator.forget_lost_opposite_copies(flow.source_admin);
   co_await translator.forget_lost_opposite_originals(flow.target_admin);
   co_return translator;
+}
+
+// A sibling notices a loss on the target only when it next starts, and under exactly-once says so only with
+// its next commit. If it started no earlier than this flow's link, that link's own check covers it.
+Task<> OffsetTranslator::forget_lost_sibling_copies(client::Cluster& target_site,
+                                                    const std::map<TopicPartition, TopicPartition>& targets) {
+  std::vector<std::pair<TopicPartition, LinkProgress*>> left;
+  for (auto& [source, shared] : shared_) {
+    const LinkPosition* own = flow_->state().position(source);
+    for (OtherLink& sibling : shared.partition.siblings) {
+      const LeaderEpoch epoch = sibling.progress.position.target_epoch;
+      if (own != nullptr && epoch.known() && epoch < own->target_epoch)
+        left.emplace_back(targets.at(source), &sibling.progress);
+    }
+  }
+  // A request can ask for only one epoch of a partition.
+  while (!left.empty()) {
+    std::map<TopicPartition, LeaderEpoch> epochs;
+    for (const auto& [target, progress] : left) epochs.try_emplace(target, progress->position.target_epoch);
+    const client::ListedOffsets ends = co_await client::list_epoch_ends(target_site, epochs);
+    std::erase_if(left, [&](const auto& sibling) {
+      const auto& [target, progress] = sibling;
+      if (progress->position.target_epoch != epochs.at(target)) return false;
+      forget_copies_after_epoch(*progress, ends.at(target));
+      return true;
+    });
+  }
 }
 
 // The opposite link notices a loss on this flow's source only when it next starts. Until then its map has
@@ -57,12 +97,8 @@ Task<> OffsetTranslator::forget_lost_opposite_copies(client::Cluster& source_sit
       epochs[source] = opposite->progress.position.target_epoch;
   }
   const client::ListedOffsets ends = co_await client::list_epoch_ends(source_site, std::move(epochs));
-  for (const auto& [source, listed] : ends) {
-    LinkProgress& progress = shared_.at(source).partition.opposite->progress;
-    const TargetOffset end{listed.failure ? 0 : listed.offset.value};
-    if (end.known() && end < progress.position.target)
-      progress.rewind(progress.map.to_source(end).value_or(progress.position.source), end);
-  }
+  for (const auto& [source, listed] : ends)
+    forget_copies_after_epoch(shared_.at(source).partition.opposite->progress, listed);
 }
 
 // The same holds for a loss on this flow's target: a group that has read the copies of the lost originals has

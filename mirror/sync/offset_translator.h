@@ -40,6 +40,8 @@ class OffsetTranslator {
     TargetOffset log_start;
   };
 
+  Task<> forget_lost_sibling_copies(client::Cluster& target_site,
+                                    const std::map<TopicPartition, TopicPartition>& targets);
   Task<> forget_lost_opposite_copies(client::Cluster& source_site);
   Task<> forget_lost_opposite_originals(client::Cluster& target_site);
 

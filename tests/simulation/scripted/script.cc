@@ -5,6 +5,7 @@
 #include "common/client/groups.h"
 #include "common/client/partition_io.h"
 #include "common/client/retry.h"
+#include "common/protocol/messages/end_txn.h"
 #include "common/protocol/messages/produce.h"
 #include "common/records/batch_builder.h"
 #include "console/metrics/metrics.h"
@@ -79,6 +80,13 @@ void Script::start_copying() {
 std::shared_ptr<void> Script::hold_back_progress() {
   return world().network.add_tap([](Message& message) {
     if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("mm2-twinlog"))
+      message.delay = for_ever;
+  });
+}
+
+std::shared_ptr<void> Script::hold_back_commits(std::string text) {
+  return world().network.add_tap([text = std::move(text)](Message& message) {
+    if (message.is_request && message.is<protocol::EndTxnRequest>() && message.contains(text))
       message.delay = for_ever;
   });
 }

@@ -41,6 +41,8 @@ class Script : public testing::Test {
 
   // No write to a state topic arrives that is sent before the result is dropped.
   [[nodiscard]] std::shared_ptr<void> hold_back_progress();
+  // The same for the end of a transaction whose id has this text.
+  [[nodiscard]] std::shared_ptr<void> hold_back_commits(std::string text);
   // Kills the site's broker, and waits until it is back on the backup.
   void restore(const std::string& site, Broker::Backup backup);
   // The site loses the tail of one file, and keeps all others.

@@ -1,7 +1,6 @@
 // A link that stands still is reported as stalled, whatever the cause.
 
 #include "common/client/topics.h"
-#include "common/protocol/messages/end_txn.h"
 #include "common/protocol/messages/produce.h"
 #include "tests/simulation/scripted/script.h"
 
@@ -91,9 +90,7 @@ using AbortedCopies = Script;
 TEST_F(AbortedCopies, DoNotMakeOldLagLookNew) {
   scenario.is_exactly_once = true;
   start_copying();
-  const auto tap = world().network.add_tap([&](Message& message) {
-    if (message.is_request && message.is<protocol::EndTxnRequest>()) message.delay = for_ever;
-  });
+  const auto tap = hold_back_commits("");
   append(orders, 5, seconds{60});
   wait(seconds{7});
   EXPECT_EQ(std::ranges::count(status().risks, "lag", &mirror::Risk::kind), 1);

@@ -1,16 +1,37 @@
 // Telling whether the target has lost copies.
 
+#include "common/client/partition_io.h"
 #include "common/io/loop.h"
 #include "common/protocol/messages/init_producer_id.h"
 #include "common/protocol/messages/list_offsets.h"
 #include "common/protocol/messages/produce.h"
+#include "common/records/marker.h"
 #include "mirror/state/inbound_flows.h"
 #include "mirror/sync/current_progress.h"
+#include "tests/simulation/commands.h"
 #include "tests/simulation/scripted/script.h"
+#include "tests/simulation/workload.h"
 #include "tests/unit/support/memory_disk.h"
 
 namespace twinlog::simulation {
 namespace {
+
+// Of the transactions' batches that the partition still has.
+Task<std::vector<std::string>> list_transactional(client::SiteSettings site, TopicPartition partition) {
+  client::Cluster cluster{std::move(site)};
+  const auto fetched =
+      co_await client::fetch_once(cluster, partition, Offset{0}, protocol::IsolationLevel::read_uncommitted);
+  std::vector<std::string> kinds;
+  records::BatchSplitter batches{fetched.records.bytes};
+  while (const std::optional<records::Batch> batch = batches.next()) {
+    if (const std::optional<records::Marker> marker = records::read_marker(*batch)) {
+      kinds.emplace_back(marker->commit ? "commit" : "abort");
+    } else if (batch->header().transactional) {
+      kinds.emplace_back(batch->header().record_count > 0 ? "records" : "empty");
+    }
+  }
+  co_return kinds;
+}
 
 // Whether a reader that accepts an earlier reading still finds the flow from A, whose state was cut short.
 Task<bool> finds_flow_after_restore(client::SiteSettings site, Broker& broker, Broker::Backup backup) {
@@ -228,6 +249,91 @@ TEST_F(TargetLosses, ALostCommitIsNoticedThoughTheAbortedCopiesAreCleaned) {
   start_worker();
   wait_for_missing_copies();
   EXPECT_EQ(std::ranges::count(ids(copy), early), 1);
+}
+
+TEST_F(TargetLosses, ACleanedCommitBeforeALaterAbortIsNoLoss) {
+  scenario.is_exactly_once = true;
+  scenario.topics.front().cleanup = Cleanup::compact;
+  start_sites();
+  start_worker();
+  const RecordId superseded = write(orders, "shared", "on A");
+  wait_for_copies();
+  wait(seconds{3});
+  const LogName copy = copy_of(orders);
+  const auto clean_until = [&](const std::vector<std::string>& left) {
+    wait_until("the cleaner", [&] {
+      write(copy, "shared", "on B");
+      return run(list_transactional(world().client_settings("B"), copy.partition)) == left;
+    });
+  };
+  clean_until({"commit"});
+  {
+    const auto tap = hold_back_commits("");
+    const RecordId aborted = write(orders, "aborted", "first");
+    wait_until("the open transaction",
+               [&] { return world().model.logs.at(copy).undecided.contains(aborted); });
+    worker().kill();
+  }
+  run(broker("B").stop());
+  broker("B").start();
+  wait_until("the abort", [&] { return world().model.logs.at(copy).undecided.empty(); }, seconds{120});
+  clean_until({"abort"});
+  start_worker();
+  wait_for_missing_copies();
+  EXPECT_EQ(std::ranges::count(ids(copy), superseded), 1);
+  EXPECT_FALSE(has_logged({"the target has lost"}));
+}
+
+TEST_F(TargetLosses, AForeignWriteIsFoundInThePlaceOfLostAbortedCopies) {
+  scenario.is_exactly_once = true;
+  start_copying();
+  const LogName copy = copy_of(orders);
+  const std::int64_t size = size_of_copy();
+  {
+    const auto tap = hold_back_commits("");
+    append(orders, 5);
+    wait_until("the open transaction", [&] { return world().model.logs.at(copy).undecided.size() == 5; });
+    worker().kill();
+  }
+  run(run_pause(world(), true));
+  start_worker();
+  wait(seconds{70});
+  run(worker().stop());
+
+  cut_copy_to(size);
+  for (int writes = 0; writes < 8; ++writes) write(copy, "stray", "on B");
+  run(run_pause(world(), false));
+  start_worker();
+  wait_for_log({"has 8 records that no link wrote"});
+}
+
+TEST_F(TargetLosses, AGroupIsNotPlacedByASiblingsProgressFromBeforeALoss) {
+  scenario.layout = Layout::fan_in;
+  scenario.sites.push_back({"C"});
+  scenario.flows.push_back({"C", "B"});
+  scenario.keeps_names = scenario.is_exactly_once = true;
+  start_sites();
+  const LogName on_c{"C", orders.partition};
+  const LogName copy = copy_of(orders);
+  run(provide_topic(world(), "C", scenario.topics.front()));
+  world().expect_copies(scenario.topics.front(), "C", "B");
+  start_worker();
+  append(orders, 5);
+  wait_until("A's copies", [&] { return ids(copy).size() == 5; });
+  append(on_c, 5);
+  wait_until("C's copies", [&] { return ids(copy).size() == 10; });
+  wait(seconds{5});
+  run(worker().stop());
+
+  cut_copy_to(0);
+  run(broker("A").stop());
+  const auto tap = hold_back_commits("C->B");
+  start_worker();
+  wait_until("C's open transaction", [&] { return world().model.logs.at(copy).undecided.size() == 5; });
+  broker("A").start();
+  run(commit_offset(world().client_settings("A"), "billing", orders.partition, Offset{5}));
+  wait(seconds{15});
+  EXPECT_EQ(run(committed_offset(world().client_settings("B"), "billing", copy.partition)), Offset{0});
 }
 
 TEST_F(TargetLosses, ProgressIsStoredThoughTheCoordinatorGivesOutAnEpochAgain) {
