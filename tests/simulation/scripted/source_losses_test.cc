@@ -135,6 +135,19 @@ TEST_F(SourceLosses, ALossOfWhatLatestLeftBehindIsNoticedThoughNothingWasCopied)
   wait_for_missing_copies();
 }
 
+TEST_F(SourceLosses, StatusCountsWhatHasReplacedTheRecordsThatLatestLeftBehind) {
+  scenario.starts_at_latest = true;
+  start_sites();
+  append(orders, 10);
+  world().model.links.front().first_owed = world().model.next_id();
+  start_worker();
+  wait(seconds{10});
+  run(worker().stop());
+  cut("A", first_segment(orders.partition), 0);
+  append(orders, 15);
+  EXPECT_EQ(status().lag(), 15);
+}
+
 TEST_F(SourceLosses, ProgressThatLandsWhileTheNextWorkerStartsIsNoLoss) {
   scenario.request_timeout = seconds{30};
   start_copying();
