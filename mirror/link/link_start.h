@@ -30,7 +30,8 @@ struct LinkStart {
   // One of these is set afterwards, unless the start is outdated.
   std::optional<LinkAssignment> assignment;
   std::optional<LinkStop> failure;
-  bool announces = false;  // The other flows must get time to read what it has stored.
+  SourceOffset recovered_gap;  // The first in the source among the unrecorded copies that it has found.
+  bool announces = false;      // The other flows must get time to read what it has stored.
 };
 
 }  // namespace twinlog::mirror

@@ -194,6 +194,8 @@ void Links::enter_pipeline(Entry& link, LinkStart& start) {
   LinkAssignment& assignment = *start.assignment;
   const LinkPosition& position = journal_->progress(link.source())->position;
   link.caught_up = std::max(link.caught_up, position.caught_up);
+  // The worker that passed it may have ended before it stored its doubt.
+  if (start.recovered_gap.known()) found_gap(start.id, start.recovered_gap);
   link.wrote_after.reset();
   link.source_leader = assignment.source_leader;
   link.target_leader = assignment.target_leader;

@@ -77,6 +77,7 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
   SourceOffset source = progress.position.source;
   TargetOffset target = std::max(progress.position.target, offsets.target_start);
   bool source_ran_out = false;
+  SourceOffset first_gap;
   while (target < offsets.target_end && !source_ran_out) {
     const TargetBatches read = co_await read_target(flow, link, target, with_transactional);
     if (read.next <= target)
@@ -90,13 +91,16 @@ Task<TailReport> match_tail(FlowContext& flow, const LinkEnds& link, const Parti
     for (matcher.match(); matcher.wants_source() && !source_ran_out; matcher.match()) {
       SourceBatches forwarded = co_await read_source(flow, link, offsets, source);
       progress.note_read({source, forwarded.max_timestamp});
+      if (!first_gap.known()) first_gap = forwarded.first_gap;
       source_ran_out = std::exchange(source, forwarded.next) == forwarded.next;
       for (const EpochStart& start : forwarded.epochs) progress.note_epoch(start);
       for (const records::BatchHeader& header : forwarded.headers) matcher.add_source_header(header);
       for (PendingBatch& pending : forwarded.pending_batches) matcher.add_source(std::move(pending));
     }
   }
-  co_return matcher.report();
+  TailReport report = matcher.report();
+  report.first_gap = first_gap;
+  co_return report;
 }
 
 }  // namespace

@@ -213,6 +213,7 @@ class Round {
       has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
     if (!position.resolved) {
       tail = co_await recover(link, offsets, placed);
+      if (tail.first_gap < position.source) start.recovered_gap = tail.first_gap;
       if (!placed.jumped)
         has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
     }

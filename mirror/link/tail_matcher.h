@@ -23,6 +23,7 @@ struct TailReport {
   bool is_contradicted = false;
   // The link wrote some of them, and neither a cleaner nor retention explains that the source lacks those.
   bool lacks_originals = false;
+  SourceOffset first_gap;  // That the cleaner has left in what was read of the source.
 };
 
 // Finds what landed after a link's position, by comparing the target's tail with the source, and adds it

@@ -156,11 +156,14 @@ Task<> repeat_cleaned_tombstones(TableRepeats& repeats, FlowPair flows,
     }
     const Duration retention{number_in(settings.at(source.topic).configs, "delete.retention.ms").value_or(0)};
     const bool by_target = back.tombstones_doubted.known();
+    // The flow's link may have passed a gap, and not have stored that.
+    const bool has_unrecorded = on_wire(before.position.source) < on_wire(back.failover_ranges.back().target);
     const bool has_uncopied =
         !stayed_behind(*link->progress).empty() || link->offsets.target_end > back.target;
     const bool is_old = wall_now() - before.position.caught_up > retention;
     const bool by_source =
-        (before.position.tombstones_doubted.known() || (has_uncopied && is_old)) && copies_deletions;
+        (before.position.tombstones_doubted.known() || ((has_uncopied || has_unrecorded) && is_old)) &&
+        copies_deletions;
     if (!by_target && !by_source) continue;
     log::info("{}: comparing the keys of {}, since tombstones may have been cleaned before they were copied",
               out.settings.name(), to_string(source));

@@ -38,6 +38,26 @@ class CompactedRecovery : public Script {
   }
 };
 
+TEST_F(CompactedRecovery, AGapThatAKilledWorkerPassedStillPutsTombstonesInDoubt) {
+  start_copying();
+  write(orders, "deleted", "first");
+  wait_for_copies();
+  run(worker().stop());
+  have_cleaned(orders, write(orders, "deleted", std::nullopt), "other");
+  {
+    const auto tap = world().network.add_tap([&](Message& message) {
+      if (message.is_request && message.contains("mm2-twinlog") && has_logged({"tombstones from offset"}))
+        message.delay = for_ever;
+    });
+    start_worker();
+    wait_for_missing_copies();
+    worker().kill();
+  }
+  start_worker();
+  wait(seconds{20});
+  EXPECT_EQ(std::ranges::count(status().risks, "lost tombstones", &mirror::Risk::kind), 1);
+}
+
 TEST_F(CompactedRecovery, NothingIsRepeatedThoughTheTargetHasCleanedTheFirstCopy) {
   start_copying();
   const std::vector<RecordId> written = copy_without_recording({"cleaned", "kept"});
