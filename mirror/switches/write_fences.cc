@@ -173,6 +173,14 @@ Fence fence_for(const FlowSettings& flow, Side side) {
            principal_of(on_source ? flow.source_admin : flow.target_admin)}};
 }
 
+bool is_reverse_flow_failed_over(const FlowContext& flow, const std::string& source_topic) {
+  const State* back = flow.neighbours.into_source(flow.settings.target_alias);
+  const Promotion ours = flow.topics.promotion(source_topic);
+  if (back == nullptr || !ours.is_reversed) return false;
+  const Promotion theirs = back->commands().overrides.promotion(flow.topics.target_topic(source_topic));
+  return theirs.stage == Promotion::Stage::done && theirs.forced && theirs.time > ours.time;
+}
+
 Task<std::vector<FenceReport>> preview_fences(FlowContext& flow, Side side, std::set<std::string> topics) {
   WantedFences wanted;
   for (const std::string& topic : topics) wanted[topic] = fence_for(flow.settings, side);
@@ -197,6 +205,17 @@ Task<std::vector<FenceReport>> apply_fences(FlowContext& flow, Side side) {
       fence.mirror_principals = fence_for(flow.settings, side).mirror_principals;
   }
   FenceChanges changes = choose_changes(site.alias(), seen, wanted);
+  if (!changes.empty() && side == Side::source && flow.state().commands().is_reversed) {
+    co_await flow.neighbours.read_source();
+    co_await flow.store.follow();
+    const WantedFences now = stored_fences(flow.state(), side);
+    std::erase_if(wanted, [&](const auto& entry) {
+      const Fence* stored = find_in(now, entry.first);
+      return stored == nullptr || stored->holds != entry.second.holds ||
+             is_reverse_flow_failed_over(flow, entry.first);
+    });
+    changes = choose_changes(site.alias(), seen, wanted);
+  }
   if (changes.empty()) co_return changes.reports;
   const bool has_settings = co_await change_settings(site, changes);
   const bool has_acls = co_await change_acls(site, changes);

@@ -1,6 +1,7 @@
 #include "mirror/ops/failover/append_to_copies.h"
 
 #include "common/client/partition_reader.h"
+#include "mirror/ops/failover/cleaned_tombstones.h"
 #include "mirror/ops/failover/late_copies.h"
 #include "mirror/ops/failover/table_repeats.h"
 #include "mirror/pipeline/forwarder.h"
@@ -48,6 +49,24 @@ Task<TableMerge> merge_tables(FlowContext& out, const LinkSnapshot& link) {
   co_return merge;
 }
 
+// A key that the target has deleted looks unchanged once the tombstone is cleaned away.
+Task<> keep_deletions(FlowPair flows, const LinkSnapshot& link, TableMerge& merge, TableRepeats& repeats,
+                      std::vector<std::string>& warnings) {
+  const std::map<std::string, std::string> deleted = co_await find_keys_deleted_on_target(flows, link);
+  std::vector<std::string> keys;
+  for (const auto& [key, on_source] : deleted) {
+    if (merge.deleted_on_target(key)) keys.push_back(on_source);
+  }
+  co_await repeats.repeat_tombstones(link, std::move(keys));
+  const std::int64_t kept = std::ssize(merge.for_target());
+  if (kept == 0) co_return;
+  const FlowSettings& flow = flows.out.settings;
+  warnings.push_back(fmt::format(
+      "{0} keeps {1}'s value for {2}. If {3} has deleted any of those, its cleaner has "
+      "left no trace of that; check them among the rescued records",
+      to_string(link.ends.target), flow.source_alias, report::count_of(kept, "key"), flow.target_alias));
+}
+
 // If the failback is undone, the reverse links must not take these records for the target's own.
 Task<> start_appends(Switch& steps, FlowContext& out, const std::vector<CopyAppend>& appends) {
   StepRecords records;
@@ -89,7 +108,7 @@ Task<> append_to_copy(FlowContext& out, const CopyAppend& append) {
 
 Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const LinkSnapshot*>& returned,
                         const std::set<std::string>& compacted, std::vector<RescueRanges>& found,
-                        RescueMode mode) {
+                        RescueMode mode, std::vector<std::string>& warnings) {
   std::map<TopicPartition, RescueRanges*> by_source;
   for (RescueRanges& each : found) {
     if (each.name.side == Side::source && !each.was_on_target && each.rescue.records > 0)
@@ -109,7 +128,9 @@ Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const L
       co_await fence_out_late_copies(flows.out, *link, to_rescue == nullptr ? nullptr : *to_rescue);
     if (is_compacted &&
         (to_rescue != nullptr || has_last_writes || expects_late_copy || repeats.has_written(*link))) {
-      const TableMerge merge = co_await merge_tables(flows.out, *link);
+      TableMerge merge = co_await merge_tables(flows.out, *link);
+      if (link->progress->position.tombstones_doubted.known() && !merge.for_target().empty())
+        co_await keep_deletions(flows, *link, merge, repeats, warnings);
       co_await repeats.repeat(*link, Side::target, merge.for_source());
       co_await repeats.repeat(*link, Side::source, merge.overwritten());
       chosen = merge.for_target();

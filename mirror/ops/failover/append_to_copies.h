@@ -9,6 +9,6 @@ namespace twinlog::mirror {
 // stopped.
 Task<> append_to_copies(Switch& steps, FlowPair flows, const std::vector<const LinkSnapshot*>& returned,
                         const std::set<std::string>& compacted, std::vector<RescueRanges>& found,
-                        RescueMode mode);
+                        RescueMode mode, std::vector<std::string>& warnings);
 
 }  // namespace twinlog::mirror

@@ -132,6 +132,20 @@ bool has_source_lost(const LinkPosition& back, const LinkPosition& before) {
 
 }  // namespace
 
+Task<std::map<std::string, std::string>> find_keys_deleted_on_target(FlowPair flows,
+                                                                     const LinkSnapshot& link) {
+  const LinkProgress* stored = flows.out.state().progress(link.ends.target);
+  if (stored == nullptr || link.progress->position.failover_ranges.empty())
+    co_return std::map<std::string, std::string>{};
+  const LinkProgress before = *stored;
+  Tables tables{flows, link, before};
+  tables.source.is_ignored = [own = stayed_behind(*link.progress)](Offset offset) {
+    const auto next = std::ranges::upper_bound(own, offset, {}, &OffsetRange::end);
+    return next != own.end() && next->first <= offset;
+  };
+  co_return co_await find_deleted_keys(tables.source, tables.target);
+}
+
 Task<> repeat_cleaned_tombstones(TableRepeats& repeats, FlowPair flows,
                                  const std::vector<const LinkSnapshot*>& compacted) {
   FlowContext& out = flows.out;

@@ -11,4 +11,9 @@ namespace twinlog::mirror {
 Task<> repeat_cleaned_tombstones(TableRepeats& repeats, FlowPair flows,
                                  const std::vector<const LinkSnapshot*>& compacted);
 
+// The keys that the target has had and deleted, whatever has stayed on the source since. Each is given as the
+// target has it, and as the source has it. It misses those whose earlier values the source has cleaned away.
+Task<std::map<std::string, std::string>> find_keys_deleted_on_target(FlowPair flows,
+                                                                     const LinkSnapshot& link);
+
 }  // namespace twinlog::mirror

@@ -51,6 +51,9 @@ class Failback {
     const Instant began = steady_now();
     const ReversePlan plan = co_await plan_reverse(flows_, options_, wait);
     const auto time_left = options_.timeout - (steady_now() - began);  // The prompt takes none of it.
+    if (options_.moves_groups_only && !plan.topics.empty()) co_return result_;
+    const bool has_earlier_groups = !plan.topics.empty() && !options_.refills &&
+                                    has_groups_left(out_.state(), Side::target, options_.choice);
     std::function<Task<>()> steps = [this] { return return_topics(); };
     if (plan.topics.empty()) {
       co_await preview_groups_left();
@@ -58,6 +61,7 @@ class Failback {
     } else {
       co_await preview(plan);
     }
+    if (has_earlier_groups) result_.summary += " It also moves the groups that were left out earlier.";
     if (result_.is_applied) {
       if (!who_.is_dry_run) co_await steps_.update_sites(result_);
       co_return result_;
@@ -71,6 +75,12 @@ class Failback {
     deadline_ = steady_now() + time_left;
     co_await await_no_consumers(out_.target_groups, consumers, deadline_);
     co_await steps_.run(options_.choice.topics, result_, steps);
+    if (has_earlier_groups) {
+      const GroupSwitch again = [this](const SwitchOptions& options, const Operator& who) {
+        return fail_back(flows_, options, who);
+      };
+      co_await move_earlier_groups(again, options_, who_, result_);
+    }
     co_return result_;
   }
 
@@ -203,6 +213,7 @@ class Failback {
     result_.groups = groups.moves;
     result_.warnings = reversal.plan.warnings;
     result_.warn(groups.warnings);
+    result_.warn(merge_warnings_);
     result_.warn(synced.warnings);
     co_await resume(reversal.plan.topics, groups, to_rescue);
     co_await sync_schemas_after_switch(out_, result_);
@@ -248,7 +259,8 @@ class Failback {
     });
     const RescueMode saving = has_begun_saving ? RescueMode::topic : options_.rescue;
     co_await save_to_rescued_topics(steps_, flows_, to_rescue, saving);
-    co_await append_to_copies(steps_, flows_, reversed_links, compacted, to_rescue, options_.rescue);
+    co_await append_to_copies(steps_, flows_, reversed_links, compacted, to_rescue, options_.rescue,
+                              merge_warnings_);
     std::erase_if(reversed_links,
                   [&](const LinkSnapshot* link) { return !compacted.contains(link->ends.target.topic); });
     TableRepeats repeats{steps_, flows_, to_rescue};
@@ -458,6 +470,7 @@ class Failback {
   Instant deadline_;
   std::set<std::string> read_;  // What the groups that move may be reading.
   std::set<std::string> left_;
+  std::vector<std::string> merge_warnings_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "mirror/ops/failover/applications.h"
 #include "mirror/ops/failover/drain.h"
 #include "mirror/ops/failover/group_handover.h"
+#include "mirror/ops/failover/groups_left.h"
 #include "mirror/ops/failover/own_topics.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/status/streams_applications.h"
@@ -76,6 +77,9 @@ class Failover {
     co_await steps_.prepare(options_.force);
     gateways_.check();
     FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
+    if (options_.moves_groups_only && !snapshot.links.empty()) co_return result_;
+    const bool has_earlier_groups = !snapshot.links.empty() && !options_.refills &&
+                                    has_groups_left(flow_.state(), Side::source, options_.choice);
     std::function<Task<>()> steps = [this] { return promote_topics(); };
     if (snapshot.links.empty()) {
       snapshot = co_await choose_groups_left();
@@ -83,6 +87,7 @@ class Failover {
     } else {
       co_await plan(snapshot);
     }
+    if (has_earlier_groups) result_.summary += " It also moves the groups that were left out earlier.";
     if (result_.is_applied) {
       if (!who_.is_dry_run) co_await steps_.update_sites(result_);
       co_return result_;
@@ -97,6 +102,12 @@ class Failover {
     co_await await_no_consumers(flow_.source_admin, consumers, deadline_);
     co_await steps_.run(options_.choice.topics, result_, steps);
     if (!moves_groups_alone_) co_await open_registry(flow_, promoted_, result_);
+    if (has_earlier_groups) {
+      const GroupSwitch again = [this](const SwitchOptions& options, const Operator& who) {
+        return fail_over(flow_, options, who);
+      };
+      co_await move_earlier_groups(again, options_, who_, result_);
+    }
     co_return result_;
   }
 
@@ -175,6 +186,7 @@ class Failover {
       result_.promoted.push_back(describe_promoted(link, snapshot.has_source));
     result_.groups = groups.moves;
     result_.warnings = groups.warnings;
+    result_.warn(describe_passed_rescues(flow_.state(), groups));
     if (!options_.force) return;
     std::vector<std::string> cut_short;
     for (const LinkSnapshot& link : snapshot.links) {
@@ -270,6 +282,11 @@ class Failover {
       if (name.side == Side::target && fence.holds &&
           (copies.contains(name.topic) || options_.choice.topics.accepts(name.topic)))
         messages.push_back(state_record::fence(name, {}));
+    }
+    // The flow that this one reverses has fenced them, and its state is on the lost site.
+    for (const std::string& topic : snapshot.topics()) {
+      if (options_.force && flow_.topics.is_routed(topic))
+        messages.push_back(state_record::fence({Side::target, flow_.topics.target_topic(topic)}, {}));
     }
     for (const std::string& topic : handover_.fenced) {
       if (options_.force) messages.push_back(state_record::fence({Side::source, topic}, {true}));

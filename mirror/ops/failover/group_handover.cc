@@ -296,6 +296,23 @@ Messages note_passed_rescues(const State& state, const GroupPlan& plan) {
   });
 }
 
+std::vector<std::string> describe_passed_rescues(const State& state, const GroupPlan& plan) {
+  MovesByPartition moves;
+  for (const GroupMove& move : plan.moves) moves.emplace(move.source, &move);
+  std::vector<std::string> warnings;
+  change_open_rescues(state, moves, [&](const RescueName& name, Rescue& rescue, const GroupMove& move) {
+    const std::size_t missing = rescue.groups_that_miss().size();
+    rescue.note_departure(move.group, on_wire(move.from));
+    if (rescue.groups_that_miss().size() > missing && rescue.appended_end <= rescue.last)
+      warnings.push_back(
+          fmt::format("group {} has yet to read rescued records of {}, which the copy lacks; run "
+                      "`twinlog rescued --replay` after the failover",
+                      move.group, to_string(name.partition)));
+    return false;
+  });
+  return warnings;
+}
+
 Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& plan) {
   MovesByPartition moves;
   for (const GroupMove& move : plan.moves) moves.emplace(move.target, &move);

@@ -34,6 +34,8 @@ Task<> commit_moves(FlowContext& flow, GroupPlan& plan);
 Messages note_groups_left(const Handover& handover, const GroupPlan& plan);
 // For a failover: a group that was to read rescued records on the source will not find them on the target.
 Messages note_passed_rescues(const State& state, const GroupPlan& plan);
+// The warnings of that.
+std::vector<std::string> describe_passed_rescues(const State& state, const GroupPlan& plan);
 // For a failback: a group that began on the target may be placed past the records of an earlier rescue.
 Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& plan);
 // For groups that a failback left on the target, and that are moved after it.

@@ -58,6 +58,27 @@ Task<> keep_within_logs(client::Cluster& source, std::vector<GroupMove>& moves) 
 
 }  // namespace
 
+bool has_groups_left(const State& state, Side side, const Choice& choice) {
+  return std::ranges::any_of(state.switches().groups_left, [&](const auto& left) {
+    const auto& [name, left_on] = left;
+    return left_on == side && choice.groups.accepts(name.group) && choice.topics.accepts(name.topic);
+  });
+}
+
+Task<> move_earlier_groups(const GroupSwitch& run, SwitchOptions options, const Operator& who,
+                           SwitchResult& result) {
+  options.moves_groups_only = true;
+  const Operator agreed{who.user, who.host};
+  try {
+    const SwitchResult later = co_await run(options, agreed);
+    std::ranges::copy(later.groups, std::back_inserter(result.groups));
+    result.warn(later.warnings);
+  } catch (const Error& failure) {
+    result.warnings.push_back(fmt::format(
+        "the groups that were left out earlier are not moved, so do not start them yet: {}", failure.what()));
+  }
+}
+
 Task<GroupPlan> plan_groups_left_on_target(FlowPair flows, const Choice& choice) {
   std::vector<GroupTopic> left;
   std::set<std::string> topics;

@@ -5,19 +5,12 @@
 #include "mirror/ops/failover/failback.h"
 #include "mirror/ops/failover/failover.h"
 #include "mirror/ops/failover/gateway_switch.h"
+#include "mirror/ops/status/chosen_flows.h"
 #include "mirror/state/phase.h"
+#include "mirror/sync/topic_settings.h"
 
 namespace twinlog::mirror {
 namespace {
-
-NameFilter exactly(const std::set<std::string>& topics) {
-  std::vector<std::string> patterns;
-  for (const std::string& topic : topics) {
-    std::string& pattern = patterns.emplace_back();
-    for (const char letter : topic) pattern += letter == '.' ? std::string{"\\."} : std::string{letter};
-  }
-  return {patterns, {}};
-}
 
 // Whether the copy has records from before all that the source holds, or that the source has lost.
 bool has_more_than_source(const LinkSnapshot& link, const LinkSnapshot* on_both) {
@@ -25,6 +18,28 @@ bool has_more_than_source(const LinkSnapshot& link, const LinkSnapshot* on_both)
   if (on_both == nullptr || !on_both->progress) return true;
   if (on_both->progress->position.orphans_end > link.offsets.target_start) return true;
   return on_both->progress->translate(on_both->offsets.source_start).offset > link.offsets.target_start;
+}
+
+// A retention that has emptied the source would do so again.
+Task<> warn_of_short_retention(FlowContext& out, std::set<std::string> topics, SwitchResult& plan) {
+  const std::vector<std::string> originals{topics.begin(), topics.end()};
+  std::vector<std::string> copies;
+  copies.reserve(originals.size());
+  for (const std::string& topic : originals) copies.push_back(out.topics.target_topic(topic));
+  const auto on_source = co_await client::describe_configs(out.source_admin, originals);
+  const auto on_target = co_await client::describe_configs(out.target_admin, copies);
+  for (const std::string& topic : originals) {
+    for (const char* key : {"retention.ms", "retention.bytes"}) {
+      const std::int64_t here = number_in(on_source.at(topic).configs, key).value_or(-1);
+      const std::int64_t there =
+          number_in(on_target.at(out.topics.target_topic(topic)).configs, key).value_or(here);
+      if (here >= 0 && (there < 0 || here < there))
+        plan.warnings.push_back(
+            fmt::format("{} has {}={} on {}, which is less than its copy has; raise it, or "
+                        "the restored records are deleted again",
+                        topic, key, here, out.settings.source_alias));
+    }
+  }
 }
 
 }  // namespace
@@ -69,6 +84,7 @@ Task<SwitchResult> restore(FlowPair flows, SwitchOptions options, const Operator
       plan.returning.push_back({link.ends.target, link.ends.source.topic, on_wire(offsets.target_start),
                                 offsets.target_end - offsets.target_start});
   }
+  co_await warn_of_short_retention(out, emptied, plan);
   plan.summary = fmt::format(
       "This waits for the writers on {0}, copies what {0} holds now to {1} and deletes it, fills {2} on {0} "
       "from {1}, "
@@ -76,6 +92,9 @@ Task<SwitchResult> restore(FlowPair flows, SwitchOptions options, const Operator
       flow.source_alias, flow.target_alias, report::count_of(std::ssize(topics), "topic"));
   if (!who.approves(report_of(plan))) co_return plan;
 
+  const bool was_fenced = std::ranges::any_of(topics, [&](const std::string& topic) {
+    return out.state().switches().is_fenced(Side::target, out.topics.target_topic(topic));
+  });
   const Operator agreed{who.user, who.host};
   options.refills = true;
   options.choice.topics = exactly(emptied);
@@ -85,6 +104,7 @@ Task<SwitchResult> restore(FlowPair flows, SwitchOptions options, const Operator
   options.choice.topics = exactly(deleted);
   if (!deleted.empty()) co_await fail_over(out, options, agreed);
   options.force = false;
+  options.fences = was_fenced;
   options.choice.topics = exactly(topics);
   SwitchResult result = co_await fail_back(flows, options, agreed);
   result.warn(plan.warnings);

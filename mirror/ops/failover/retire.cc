@@ -8,6 +8,8 @@
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/switch.h"
 #include "mirror/ops/status/inactive_site.h"
+#include "mirror/ops/status/switch_risks.h"
+#include "mirror/ops/status/unrescued.h"
 #include "mirror/switches/retirement.h"
 #include "mirror/sync/stray_writes.h"
 
@@ -50,6 +52,9 @@ class Retirement {
     Switch steps{out_, who_, snapshot_.has_source ? Contact::both_sites : Contact::target_only,
                  snapshot_.has_source ? &flows_.back : nullptr};
     co_await steps.prepare();
+    unrescued_ = co_await find_unrescued(out_, snapshot_);
+    std::vector<Risk> strays = co_await find_strays_since_reversal(out_, snapshot_);
+    std::ranges::move(strays, std::back_inserter(unrescued_));
     plan();
     if (!who_.approves(report_of(result_))) co_return result_;
     result_.summary = fmt::format("Retired {}.", report::count_of(std::ssize(result_.topics), "topic"));
@@ -98,10 +103,10 @@ class Retirement {
   void refuse_what_is_open(const TopicTest& is_chosen) const {
     const Switches& switches = out_.state().switches();
     for (const auto& [name, rescue] : switches.rescues) {
-      if (rescue.is_unread() && (is_last_ || is_chosen(rescue.topic)))
-        throw Error(
-            "{} has rescued records that are unread; run `twinlog rescued` with --replay or --dismiss first",
-            to_string(name.partition));
+      if (!rescue.is_unread() || !(is_last_ || is_chosen(rescue.topic))) continue;
+      throw Error("{} has rescued records that are unread; {} --dismiss first", to_string(name.partition),
+                  rescue.is_compacted ? "write the keys that you need again, and run `twinlog rescued` with"
+                                      : "run `twinlog rescued` with --replay or");
     }
     for (const LinkSnapshot& link : snapshot_.links) {
       const std::string& topic = link.ends.source.topic;
@@ -111,6 +116,15 @@ class Retirement {
               0)
         throw Error("{} on {} has records that were never copied; run `twinlog reverse` to rescue them first",
                     to_string(link.ends.source), out_.settings.source_alias);
+      const auto risk = std::ranges::find(unrescued_, to_string(link.ends.source), &Risk::name);
+      if (risk != unrescued_.end() && is_chosen(topic))
+        throw Error("{}. To give them up, delete {} on {}", risk->sentence(), topic,
+                    out_.settings.source_alias);
+    }
+    for (const auto& [name, side] : switches.groups_left) {
+      if (side == Side::source && is_chosen(name.topic) && snapshot_.source.contains(name.topic))
+        throw Error("the group {} has its offsets on {} alone; {}", name.group, out_.settings.source_alias,
+                    cure_of_group_left(out_.settings, side, name.group, {name.topic}));
     }
   }
 
@@ -178,6 +192,7 @@ class Retirement {
   const Operator& who_;
   SwitchResult result_;
   FlowSnapshot snapshot_;
+  std::vector<Risk> unrescued_;
   bool is_last_ = false;
   bool keeps_reverse_flow_ = false;
 };

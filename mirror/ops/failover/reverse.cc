@@ -159,6 +159,7 @@ Task<SwitchResult> reverse(FlowPair flows, const SwitchOptions& options, const O
                                back.target_alias, back.source_alias);
   const std::function<Task<>()> take_steps = [&] { return reverse_topics(steps, flows, options, result); };
   if (who.approves(report_of(result))) co_await steps.run(options.choice.topics, result, take_steps);
+  result.warn(plan.unrescued);
   if (options.rescue == RescueMode::append && !result.rescues.empty())
     result.warnings.emplace_back("these records are appended only by `twinlog failback --rescue append`");
   co_return result;

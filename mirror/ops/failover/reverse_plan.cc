@@ -7,6 +7,8 @@
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/ops/status/target_contents.h"
+#include "mirror/ops/status/unrescued.h"
+#include "mirror/switches/write_fences.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -34,6 +36,7 @@ class ReversePlanner {
     groups_ = co_await read_groups(out_.source_admin, all);
     compacted_ = co_await compacted_among(out_.source_admin, snapshot_.topics());
 
+    co_await warn_of_unrescued();
     find_deleted();
     for (const LinkSnapshot& link : snapshot_.links) co_await plan_link(link);
     co_await await_transactions(out_, plan_.to_rescue, steady_now() + wait);
@@ -95,6 +98,8 @@ class ReversePlanner {
     const auto& [source, target, stamps] = link.ends;
     const Timestamp failover = policy().promotion(source.topic).time;
     const Route* route = ordered().route(target.topic);
+    const LinkProgress* before = out_.state().progress(source);
+    if (before == nullptr && plan_unstarted_link(link)) co_return;
     if (route != nullptr && route->failover == failover) {
       const LinkProgress* back = back_.state().progress(target);
       if (back == nullptr || !link.on_source ||
@@ -107,7 +112,6 @@ class ReversePlanner {
       if (!is_earlier) add_rescue_ranges(link, *back, false);
       co_return;
     }
-    const LinkProgress* before = out_.state().progress(source);
     if (before == nullptr || deleted_.contains(source.topic) ||
         is_copied_both_ways({out_, back_}, source.topic))
       co_return;
@@ -126,6 +130,34 @@ class ReversePlanner {
       rescue.lost.push_back({first_lost, end});
     if (auto strays = strays_in_copy(out_, link, last.end)) plan_.to_rescue.push_back(std::move(*strays));
     lower_groups(link);
+  }
+
+  // Where applications use a partition of the same name on the target, the source's own records are rescued.
+  // A failback leaves any others to the flow's link. Returns whether it is the former.
+  bool plan_unstarted_link(const LinkSnapshot& link) {
+    const auto& [source, target, stamps] = link.ends;
+    if (!link.on_source || !link.on_target || source.topic != target.topic ||
+        is_copied_both_ways({out_, back_}, source.topic))
+      return false;
+    const LinkProgress* back = back_.state().progress(target);
+    if (back == nullptr || back->position.target_topic_id != link.offsets.source_topic_id) {
+      const LinkProgress unstarted{{.target = TargetOffset{link.offsets.source_end.value}}};
+      add_rescue_ranges(link, unstarted, true);
+    } else {
+      add_rescue_ranges(link, *back, false);
+    }
+    return true;
+  }
+
+  Task<> warn_of_unrescued() {
+    const std::vector<Risk> risks = co_await find_unrescued(out_, snapshot_);
+    for (const LinkSnapshot& link : snapshot_.links) {
+      const auto risk = std::ranges::find(risks, to_string(link.ends.source), &Risk::name);
+      if (risk == risks.end()) continue;
+      if (is_reverse_flow_failed_over(out_, link.ends.source.topic)) throw Error("{}", risk->sentence());
+      if (!link.on_target || link.ends.source.topic != link.ends.target.topic)
+        plan_.unrescued.push_back(risk->sentence());
+    }
   }
 
   void add_route(const LinkSnapshot& link, Timestamp failover) {

@@ -22,6 +22,7 @@ struct ReversePlan {
   std::vector<RescueRanges> to_rescue;       // Counted.
   std::vector<ReturningLink> links;
   std::vector<std::string> warnings;
+  std::vector<std::string> unrescued;  // Warnings of records that only a failback has copied.
 };
 
 // Waits up to `wait` for open transactions among the records to rescue.

@@ -17,6 +17,7 @@ struct SwitchOptions {
   bool refills = false;  // The source gets all that the target has, in place of what it holds.
   Ahead ahead{};
   RescueMode rescue{};
+  bool moves_groups_only = false;  // It does nothing if there are topics to move.
 };
 
 // A flow, and the one that leads from its target to its source.

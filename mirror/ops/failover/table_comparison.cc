@@ -50,7 +50,7 @@ Task<std::map<std::string, LastRecord>> find_without_counterpart(const TableLog&
     for (const records::Batch& batch : batches) {
       records::RecordReader records{batch, records::Unpacking::in_pieces};
       while (const records::Record* record = records.next()) {
-        if (!record->key) continue;
+        if (!record->key || (kept.is_ignored && kept.is_ignored(record->offset))) continue;
         const std::string key = kept.key_of(*record);
         keys.erase(key);
         if (seeks_deleted && !record->value) continue;

@@ -23,6 +23,7 @@ struct TableLog {
   // As the flow's target has it.
   std::function<std::string(records::Record)> key_of;
   UnmappedTest was_on_both;
+  std::function<bool(Offset)> is_ignored;  // As the last record of its key. Without one, none is.
 
   [[nodiscard]] client::PartitionReader reader() const {
     return {site, partition, start, client::PartitionReader::no_end, {isolation}};

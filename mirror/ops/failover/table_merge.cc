@@ -28,6 +28,8 @@ void TableMerge::changed_on_target(const records::Record& record) {
     found->second.on_target = record.offset;
 }
 
+bool TableMerge::deleted_on_target(const std::string& key) { return keys_.erase(key) > 0; }
+
 std::set<Offset> TableMerge::for_target() const {
   std::set<Offset> offsets;
   for (const auto& [key, last] : keys_) {

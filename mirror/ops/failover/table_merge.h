@@ -20,6 +20,9 @@ class TableMerge {
   void copied_back(const records::Record& record);
   void changed_on_target(const records::Record& record);
 
+  // For a key that the target has deleted, and cleaned away. Returns whether the source has changed it too.
+  bool deleted_on_target(const std::string& key);
+
   [[nodiscard]] bool has_keys() const { return !keys_.empty(); }
   // Records to write to the other site.
   [[nodiscard]] std::set<Offset> for_target() const;

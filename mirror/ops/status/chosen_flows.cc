@@ -114,4 +114,13 @@ FlowSettings load_flow_or_reverse(const FlowLoader& loader, const FlowName& site
   return loader.load(loader.only_flow_between(sites.source, sites.target), Contact::target_only);
 }
 
+NameFilter exactly(const std::set<std::string>& topics) {
+  std::vector<std::string> patterns;
+  for (const std::string& topic : topics) {
+    std::string& pattern = patterns.emplace_back();
+    for (const char letter : topic) pattern += letter == '.' ? std::string{"\\."} : std::string{letter};
+  }
+  return {patterns, {}};
+}
+
 }  // namespace twinlog::mirror

@@ -37,4 +37,7 @@ Choice choose(const std::string& topics, const std::string& groups);
 // If the failure is that an embedded site is not running, adds how to start it.
 std::string with_cure(const FlowLoader& loader, std::string failure);
 
+// The patterns that match these topics and no others.
+NameFilter exactly(const std::set<std::string>& topics);
+
 }  // namespace twinlog::mirror

@@ -158,7 +158,8 @@ class CopyRisks {
           link.progress
               ? std::min(link.lag(), count_stray_writes(state_, link.ends.source, link.offsets.source_end))
               : link.lag();
-      if (snapshot_.has_source && strays > 0 && watches_for_stray_writes(context_, link.ends.source.topic)) {
+      if (snapshot_.has_source && strays > 0 && state_.progress(link.ends.source) != nullptr &&
+          watches_for_stray_writes(context_, link.ends.source.topic)) {
         const bool was_forced = context_.topics.promotion(link.ends.source.topic).forced;
         add("stray writes", to_string(link.ends.source),
             fmt::format("{} has {} that {} lacks, written {} failover", flow_.source_alias,
@@ -327,7 +328,13 @@ Risk lost_originals(const TopicPartition& source) {
 std::string recopy_cure(const FlowContext& flow, const std::string& target_topic) {
   if (flow.is_two_way(target_topic))
     return two_way_recopy_cure(target_topic, flow.settings.target_alias, flow.settings.source_alias);
-  return fmt::format("delete {} on {} to have it copied afresh", target_topic, flow.settings.target_alias);
+  const FlowSettings& settings = flow.settings;
+  // A reverse flow's target may hold records that are not rescued yet.
+  return fmt::format("{}delete {} on {} to have it copied afresh",
+                     settings.is_reverse_only
+                         ? fmt::format("once nothing on {} is left to rescue, ", settings.target_alias)
+                         : "",
+                     target_topic, settings.target_alias);
 }
 
 void add_copy_risks(const FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,

@@ -11,6 +11,7 @@
 #include "mirror/ops/status/switch_risks.h"
 #include "mirror/ops/status/target_contents.h"
 #include "mirror/ops/status/topic_risks.h"
+#include "mirror/ops/status/unrescued.h"
 #include "mirror/switches/retirement.h"
 #include "mirror/sync/internal_settings.h"
 
@@ -58,6 +59,11 @@ std::optional<Value> fold(const std::vector<Item>& items, std::optional<Value> I
 }
 
 bool is_not_promoted(const LinkReport& link) { return link.state != LinkState::promoted; }
+
+Task<> add_unrescued(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
+  std::vector<Risk> risks = co_await find_unrescued(flow, snapshot);
+  std::ranges::move(risks, std::back_inserter(status.risks));
+}
 
 }  // namespace
 
@@ -146,6 +152,7 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   co_await or_unchecked(add_writers(flow, snapshot, status), "writers", status);
   co_await or_unchecked(add_open_transactions(flow, snapshot, status), "transactions", status);
   add_copy_risks(flow, snapshot, choice, status);
+  co_await or_unchecked(add_unrescued(flow, snapshot, status), "writers", status);
   co_await or_unchecked(add_local_strays(flow, snapshot, choice, status), "writers", status);
   co_await add_stale_topics(flow, snapshot, status);
   co_await or_unchecked(add_state_risks(flow, status), "internal topics", status);

@@ -73,7 +73,13 @@ void add_unread_uncopied(const std::map<TopicPartition, GroupMove>& moves, const
   }
 }
 
-void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
+bool was_left_on_target(const State& state, const std::string& group) {
+  return std::ranges::any_of(state.switches().groups_left, [&](const auto& left) {
+    return left.second == Side::target && left.first.group == group;
+  });
+}
+
+void judge(const State& state, const Comparison& found, GroupReport& report, FlowStatus& status) {
   report.read_again = found.read_again;
   report.checkpoint_age = found.oldest == Timestamp::max() ? Duration{0} : wall_now() - found.oldest;
   report.state = found.read_again > 0 ? "behind" : "current";
@@ -81,6 +87,8 @@ void judge(const Comparison& found, GroupReport& report, FlowStatus& status) {
     report.state = "ahead";
     report.reason = fmt::format("its own committed offset on {} is {} further than on {}", status.target,
                                 report::count_of(found.skipped, "offset"), status.source);
+    // That progress has yet to be moved, which is a risk of its own.
+    if (was_left_on_target(state, report.group)) return;
     status.risks.push_back(
         {"group ahead", report.group, report.reason,
          fmt::format("if it is not meant to run on {0}, delete its offsets there", status.target)});
@@ -151,7 +159,7 @@ Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice&
     } else if (snapshot.has_source) {
       Comparison found = compare(exact[group], forced[group], snapshot);
       found.lacks_an_offset |= reads_an_unstarted_link(on_source.positions[group], snapshot);
-      judge(found, report, status);
+      judge(flow.state(), found, report, status);
       if (flow.settings.start_at == StartAt::latest) add_unread_uncopied(exact[group], snapshot, status);
     } else {
       for (const auto& [source, move] : forced[group]) {

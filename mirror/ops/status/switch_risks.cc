@@ -4,6 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "mirror/ops/status/chosen_flows.h"
 #include "mirror/ops/status/inactive_site.h"
 
 namespace twinlog::mirror {
@@ -71,6 +72,14 @@ Task<std::vector<std::string>> find_stale_topics(FlowContext& flow, const FlowSn
 
 }  // namespace
 
+std::string cure_of_group_left(const FlowSettings& flow, Side side, const std::string& group,
+                               const std::set<std::string>& topics) {
+  return fmt::format(
+      "stop it, and run `twinlog {} --topics '{}' --groups {}`",
+      side == Side::source ? "failover " + out_options(flow) : "failback " + reverse_options(flow),
+      fmt::join(exactly(topics).include(), ","), group);
+}
+
 void add_switch_risks(const FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
                       FlowStatus& status) {
   const FlowSettings& settings = flow.settings;
@@ -109,10 +118,7 @@ void add_stray_groups(const FlowContext& flow, const Choice& choice, const SiteG
     status.risks.push_back(
         {"group not moved", group,
          fmt::format("it was left on {} when {} moved", alias_of(settings, side), report::some_of(topics)),
-         fmt::format("stop it, and run `twinlog {} --groups {}`",
-                     side == Side::source ? "failover " + out_options(settings)
-                                          : "failback " + reverse_options(settings),
-                     group)});
+         cure_of_group_left(settings, side, group, {topics.begin(), topics.end()})});
   }
   for (const Side side : {Side::source, Side::target}) {
     const SiteGroups& groups = side == Side::source ? on_source : on_target;

@@ -17,4 +17,8 @@ Task<> add_local_strays(FlowContext& flow, const FlowSnapshot& snapshot, const C
 // Topics that another flow has failed over from the same source, which then gets no new records.
 Task<> add_stale_topics(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 
+// The command that moves a group which was left on that side, and switches no other topic.
+std::string cure_of_group_left(const FlowSettings& flow, Side side, const std::string& group,
+                               const std::set<std::string>& topics);
+
 }  // namespace twinlog::mirror

@@ -15,6 +15,18 @@ TEST_F(Failback, DeletesAKeyWhoseTombstoneTheTargetHasCleaned) {
   EXPECT_THAT(keys_in(orders), ElementsAre("changed", "kept"));
 }
 
+TEST_F(Failback, DeletesAKeyWhoseTombstoneTheTargetHasCleanedThoughTheSourceChangedItToo) {
+  start(Cleanup::compact);
+  worker().kill();
+  write(orders, "deleted", "uncopied");
+  write(orders, "new", "uncopied");
+  force_failover();
+  wait_for_cleaning(orders_on_b, write(orders_on_b, "deleted", std::nullopt));
+  start_worker();
+  fail_back();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "kept", "new"));
+}
+
 TEST_F(Failback, DeletesAKeyWhoseUncopiedTombstoneTheSourceHasCleaned) {
   start(Cleanup::compact);
   worker().kill();
