@@ -5,6 +5,7 @@
 #include "common/client/offsets.h"
 #include "common/records/marker.h"
 #include "mirror/link/echo_filter.h"
+#include "mirror/link/producer_choice.h"
 #include "mirror/pipeline/forwarder.h"
 #include "mirror/state/mm2_formats.h"
 
@@ -62,6 +63,22 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
     if (counts && filter.delivers(*batch)) read.batches.push_back(std::move(*batch));
   }
   co_return read;
+}
+
+// Whether all that follows the progress is the link's own, and has landed late under an earlier epoch.
+Task<bool> has_only_late_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                                const LinkPosition& position) {
+  const auto is_late = [&](const records::Batch& batch) {
+    const records::ProducerStamp& writer = batch.header().producer;
+    return writer.id == position.producer.id && writer.epoch < position.producer.epoch;
+  };
+  if (!position.producer.id.known()) co_return false;
+  for (TargetOffset next = std::max(position.target, offsets.target_start); next < offsets.target_end;) {
+    const TargetBatches read = co_await read_target(flow, link, next, false);
+    if (read.next <= next || !std::ranges::all_of(read.batches, is_late)) co_return false;
+    next = read.next;
+  }
+  co_return true;
 }
 
 struct TailOptions {
@@ -188,16 +205,22 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
     if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
   if (found.position.source == position.source) co_return false;
+  // Under a new id the link could not fence out those that are still on their way.
+  const bool are_late = co_await has_only_late_copies(flow, link, offsets, position);
+  const records::ProducerStamp next =
+      are_late ? next_epoch(position.producer).value_or(records::ProducerStamp{}) : records::ProducerStamp{};
   if (tail.unmatched == 0) {
+    if (are_late) found.position.producers = position.producers;
     progress = std::move(found);
+    position.producer = next;
     co_return true;
   }
   // MirrorMaker 2 also repeats records, and copies aborted ones.
   progress.open_hole();
   progress.rewind(found.position.source, offsets.target_end);
   position.checked = offsets.target_end;
-  position.adopted_entry = std::max(position.adopted_entry, Offset{0});
-  position.producer = {};
+  if (!are_late) position.adopted_entry = std::max(position.adopted_entry, Offset{0});
+  position.producer = next;
   co_return true;
 }
 

@@ -38,6 +38,38 @@ class CompactedRecovery : public Script {
   }
 };
 
+TEST_F(CompactedRecovery, ALinkThatFindsALateCopyStillFencesOutTheNext) {
+  start_copying();
+  const LogName copy = copy_of(orders);
+  const auto is_write = [&](const Message& message) {
+    return message.is_request && &message.client == &worker().host &&
+           message.is<protocol::ProduceRequest>() && message.contains("A.orders") &&
+           !message.contains("mm2-");
+  };
+  std::deque<Duration> delays{seconds{30}, seconds{90}};
+  auto tap = world().network.add_tap([&](Message& message) {
+    if (!is_write(message)) return;
+    message.delay = delays.empty() ? for_ever : delays.front();
+    if (!delays.empty()) delays.pop_front();
+  });
+  const RecordId first = write(orders, "other", "first");
+  wait(Duration{500});
+  write(orders, "key", "first");
+  wait(Duration{500});
+  worker().kill();
+  // The next worker takes a new epoch, and none of its writes lands.
+  start_worker();
+  wait(seconds{20});
+  worker().kill();
+  tap.reset();
+  wait_until("the late copy", [&] { return ids(copy).back() == first; });
+
+  const RecordId newer = write(orders, "key", "second");
+  start_worker();
+  wait(seconds{90});
+  EXPECT_EQ(ids(copy).back(), newer);
+}
+
 TEST_F(CompactedRecovery, AGapThatAKilledWorkerPassedStillPutsTombstonesInDoubt) {
   start_copying();
   write(orders, "deleted", "first");
