@@ -199,10 +199,15 @@ class Failover {
       result_.warnings.push_back(fmt::format("about {} had not been copied when {} was last seen",
                                              report::count_of(uncopied, "record"), flow.source_alias));
     }
-    result_.warnings.push_back(
-        fmt::format("records that {0} took after the last one copied are not on {1}; `twinlog failback` "
-                    "rescues them if {0} comes back",
-                    flow.source_alias, flow.target_alias));
+    const bool gives_source_up = std::ranges::any_of(
+        snapshot.topics(), [this](const std::string& topic) { return flow_.topics.is_routed(topic); });
+    result_.warnings.push_back(fmt::format(
+        "records that {0} took after the last one copied are not on {1}; {2}", flow.source_alias,
+        flow.target_alias,
+        gives_source_up
+            ? fmt::format("no command rescues them, and {} must be rebuilt empty, as the runbook shows",
+                          flow.source_alias)
+            : fmt::format("`twinlog failback` rescues them if {} comes back", flow.source_alias)));
     for (const Risk& risk : find_forced_risks(flow_, snapshot.topics(), names_of(groups)))
       result_.warnings.push_back(risk.sentence());
     if (!flow.emit_checkpoints && !flow.sync_group_offsets)

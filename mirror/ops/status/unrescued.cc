@@ -52,7 +52,8 @@ std::string cure_of_never_copied(const FlowSettings& flow, const LinkSnapshot& l
   const std::string reverse = fmt::format("`twinlog reverse {}` rescues the records", options);
   return link.on_target
              ? reverse
-             : fmt::format("create {} on {}; {}", to_string(link.ends.target), flow.target_alias, reverse);
+             : fmt::format("create or grow {} on {} so that it has partition {}; {}", link.ends.target.topic,
+                           flow.target_alias, link.ends.target.partition, reverse);
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ TEST_F(StagedSwitches, RecordsOfATopicThatNeverHadALinkAreARiskUntilTheyAreRescu
   command(Operation::reverse);
   EXPECT_EQ(count_risks("stray writes"), 1);
   EXPECT_EQ(verify(), mirror::Verdict::unfinished);
-  EXPECT_THAT(refusal_to_retire(), HasSubstr("create users-0 on B"));
+  EXPECT_THAT(refusal_to_retire(), HasSubstr("create or grow users on B"));
 
   add_users_on("B");
   command(Operation::reverse);
