@@ -227,6 +227,8 @@ void ContentMatcher::judge_copy(const Entry& entry) {
   } else if (entry.is_ours && rules_->compacts.source) {
     const Offset first_original = stretch_.follows_hole ? Offset{0} : stretch_.begin.source;
     suspects_->add_copy({entry.offset, entry.print, first_original, true});
+    if (is_tail)
+      suspects_->add_possible_repeat({entry.offset, entry.print, stretch_.begin.source, true, true});
   } else {
     tally.report(Difference::Kind::extra, LinkSide::target, entry.offset);
   }

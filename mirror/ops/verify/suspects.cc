@@ -67,7 +67,8 @@ void Suspects::see(LinkSide side, const ReadBatch& read) {
     }
     const auto repeat = find_counterpart(possible_repeats_, contents);
     if (repeat != possible_repeats_.end() && read.origin != ReadBatch::Origin::aborted &&
-        record.offset >= repeat->second.later_there && record.offset < on_wire(rules_->position.source))
+        record.offset >= repeat->second.later_there &&
+        (repeat->second.is_in_the_tail || record.offset < on_wire(rules_->position.source)))
       repeats_.insert(possible_repeats_.extract(repeat).mapped().offset);
   });
 }

@@ -20,6 +20,7 @@ class Suspects {
     Fingerprint print;
     Offset later_there;  // On the other site, records from here on are later.
     bool is_in_a_hole = false;
+    bool is_in_the_tail = false;  // Its original may then lie past the progress, and still have a copy.
   };
 
   Suspects(const LinkRules& rules, HashSample sample) : rules_(&rules), sample_(sample) {}
@@ -28,8 +29,8 @@ class Suspects {
   bool add_original(const Suspect& suspect);
   // For a record that the source lacks.
   void add_copy(const Suspect& suspect);
-  // For one of those that is the link's own and lies in a hole. A later key explains it only if the link has
-  // not copied its original again.
+  // For one of those that is the link's own, in a hole or the tail. A later key explains it only if the link
+  // has not copied its original again.
   void add_possible_repeat(const Suspect& suspect);
 
   void see_key(LinkSide side, const records::Record& record, bool is_aborted = false);

@@ -30,6 +30,17 @@ class SourceLosses : public Script {
       return !world().model.logs.at(orders).find(id).front()->is_present;
     });
   }
+
+  // A restore then brings the source back under the leader epoch that it has now.
+  Broker::Backup back_up_before_the_current_epoch() {
+    start_copying();
+    Broker& source = broker("A");
+    run(source.stop());
+    Broker::Backup backup = source.back_up();
+    source.start();
+    wait(seconds{5});
+    return backup;
+  }
 };
 
 TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
@@ -58,24 +69,14 @@ TEST_F(SourceLosses, ARestoreIsNoticedThoughNoFetchWasUnderWay) {
 }
 
 TEST_F(SourceLosses, StatusSeesThatARestoreToTheSameEpochTookTheOriginalsOfUnrecordedCopies) {
-  start_copying();
-  Broker& source = broker("A");
-  run(source.stop());
-  const Broker::Backup backup = source.back_up();
-  source.start();
-  wait(seconds{5});
+  const Broker::Backup backup = back_up_before_the_current_epoch();
   lose_originals_of_unrecorded_copies(backup);
   EXPECT_EQ(status().lag(), 8);
   EXPECT_TRUE(does_status_name_a_loss());
 }
 
 TEST_F(SourceLosses, StatusSeesARestoreThatOlderRecordsHideWhileNoWorkerCopies) {
-  start_copying();
-  Broker& source = broker("A");
-  run(source.stop());
-  const Broker::Backup backup = source.back_up();
-  source.start();
-  wait(seconds{5});
+  const Broker::Backup backup = back_up_before_the_current_epoch();
   append(orders, 5);
   wait(seconds{5});
   run(worker().stop());

@@ -53,6 +53,13 @@ TEST(ContentMatcher, AnUnplacedCopyAfterAHoleMayBeOfAnOriginalInIt) {
   EXPECT_EQ(link.compare(log_of("a=1 - c=2?"), log_of("a=1+ b=1+")), Found{"not deleted 1-1"});
 }
 
+TEST(ContentMatcher, TheLinksOwnRepeatPastItsProgressIsNotTakenForTheCleanersWork) {
+  ComparedLink link;
+  link.rules.compacts = {true, true};
+  EXPECT_EQ(link.compare(log_of("- a=2"), log_of("a=1+ a=2+")), Found{});
+  EXPECT_EQ(link.compare(log_of("- a=2"), log_of("a=1+ a=2+ a=2+")), Found{"repeated 2-2"});
+}
+
 TEST(ContentMatcher, CountsEqualRecords) {
   ComparedLink link = taken_over_at(4, 3);
   EXPECT_EQ(link.compare(log_of("a a a b"), log_of("a a b")), Found{"missing 2-2"});
