@@ -55,6 +55,9 @@ class Retirement {
     unrescued_ = co_await find_unrescued(out_, snapshot_);
     std::vector<Risk> strays = co_await find_strays_since_reversal(out_, snapshot_);
     std::ranges::move(strays, std::back_inserter(unrescued_));
+    const NameFilter all_groups = Choice{}.groups;
+    if (snapshot_.has_source && !out_.state().switches().groups_left.empty())
+      on_source_ = co_await read_groups(out_.source_admin, all_groups);
     plan();
     if (!who_.approves(report_of(result_))) co_return result_;
     result_.summary = fmt::format("Retired {}.", report::count_of(std::ssize(result_.topics), "topic"));
@@ -100,6 +103,12 @@ class Retirement {
                              : "");
   }
 
+  [[nodiscard]] bool has_offsets_on_source(const GroupTopic& name) const {
+    const client::CommittedOffsets* offsets = find_in(on_source_.positions, name.group);
+    return offsets != nullptr &&
+           std::ranges::any_of(*offsets, [&](const auto& entry) { return entry.first.topic == name.topic; });
+  }
+
   void refuse_what_is_open(const TopicTest& is_chosen) const {
     const Switches& switches = out_.state().switches();
     for (const auto& [name, rescue] : switches.rescues) {
@@ -122,7 +131,7 @@ class Retirement {
                     out_.settings.source_alias);
     }
     for (const auto& [name, side] : switches.groups_left) {
-      if (side == Side::source && is_chosen(name.topic) && snapshot_.source.contains(name.topic))
+      if (side == Side::source && is_chosen(name.topic) && has_offsets_on_source(name))
         throw Error("the group {} has its offsets on {} alone; {}", name.group, out_.settings.source_alias,
                     cure_of_group_left(out_.settings, side, name.group, {name.topic}));
     }
@@ -193,6 +202,7 @@ class Retirement {
   SwitchResult result_;
   FlowSnapshot snapshot_;
   std::vector<Risk> unrescued_;
+  SiteGroups on_source_;  // Read only if some were left out.
   bool is_last_ = false;
   bool keeps_reverse_flow_ = false;
 };

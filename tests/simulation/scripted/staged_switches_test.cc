@@ -5,6 +5,12 @@
 namespace twinlog::simulation {
 namespace {
 
+Task<> delete_billing(client::SiteSettings site) {
+  client::Cluster cluster{std::move(site)};
+  const std::string group = "billing";
+  co_await client::delete_group(cluster, group);
+}
+
 class StagedSwitches : public Failback {
  protected:
   void add_users_on(const std::string& site) {
@@ -76,6 +82,8 @@ TEST_F(StagedSwitches, NothingIsRetiredWhileAGroupIsLeftOnTheSource) {
   commit_billing("A", Offset{2});
   switch_orders_without_billing(Operation::failover);
   EXPECT_THAT(refusal_to_retire(), HasSubstr("--topics 'orders' --groups billing"));
+  run(delete_billing(world().client_settings("A")));
+  EXPECT_EQ(refusal_to_retire(), "");
 }
 
 TEST_F(StagedSwitches, TheRestOfAFailoverMovesTheGroupsThatWereLeftOut) {
