@@ -1,6 +1,7 @@
 // The APIs of groups' members. Before a planned switch the gateway has each member give up its partitions,
 // which makes it commit, and then keeps it from getting others.
 
+#include "common/protocol/embedded.h"
 #include "common/protocol/messages/consumer_group_describe.h"
 #include "common/protocol/messages/consumer_group_heartbeat.h"
 #include "common/protocol/messages/heartbeat.h"
@@ -42,7 +43,36 @@ Task<> wait_without_partitions(Relay& relay, const std::string& group, const std
   co_await relay.wait_while(HoldStage::readers);
 }
 
+// Such a member keeps its partitions while it joins, and so does not commit. Other assignors, such as that of
+// Kafka Streams, need data of their own in an assignment.
+bool joins_with_partitions(const JoinGroupRequest& request) {
+  const auto owns_any = [](const JoinGroupRequest::Protocol& each) {
+    const std::optional<protocol::EmbeddedSubscription> subscription =
+        protocol::read_subscription(each.metadata);
+    return each.name == "cooperative-sticky" && subscription &&
+           std::ranges::any_of(subscription->owned,
+                               [](const auto& topic) { return !topic.partitions.empty(); });
+  };
+  return !request.protocols.empty() && std::ranges::all_of(request.protocols, owns_any);
+}
+
+// The gateway plays a rebalance that leaves the member no partition. It keeps its generation, so that the
+// coordinator takes its commit.
+std::optional<JoinGroupRequest::Response> revoke_by_rebalance(Relay& relay, const JoinGroupRequest& request) {
+  const auto found = relay.members.find({request.group_id, request.member_id});
+  if (!relay.is_held(HoldStage::readers) || found == relay.members.end() || found->second.generation < 0 ||
+      !joins_with_partitions(request))
+    return std::nullopt;
+  found->second.is_revoked = true;
+  return JoinGroupRequest::Response{.generation_id = found->second.generation,
+                                    .protocol_type = request.protocol_type,
+                                    .protocol_name = request.protocols.front().name,
+                                    .leader = "gateway",
+                                    .member_id = request.member_id};
+}
+
 Task<JoinGroupRequest::Response> join_group(Relay& relay, JoinGroupRequest& request) {
+  if (auto played = revoke_by_rebalance(relay, request)) co_return std::move(*played);
   co_await wait_without_partitions(relay, request.group_id, request.member_id);
   const JoinGroupRequest::Response response = co_await relay.call(request);
   relay.members.erase({request.group_id, request.member_id});
@@ -52,10 +82,19 @@ Task<JoinGroupRequest::Response> join_group(Relay& relay, JoinGroupRequest& requ
 }
 
 Task<SyncGroupRequest::Response> sync_group(Relay& relay, SyncGroupRequest& request) {
+  if (const auto found = relay.members.find({request.group_id, request.member_id});
+      found != relay.members.end() && std::exchange(found->second.is_revoked, false)) {
+    co_return SyncGroupRequest::Response{
+        .protocol_type = request.protocol_type,
+        .protocol_name = request.protocol_name,
+        .assignment = Bytes{protocol::encode(protocol::EmbeddedAssignment{}, {.version = 0})}};
+  }
   co_await wait_without_partitions(relay, request.group_id, request.member_id);
   const SyncGroupRequest::Response response = co_await relay.call(request);
-  if (Member* member = note_member(relay, request.group_id, request.member_id, response.error_code))
+  if (Member* member = note_member(relay, request.group_id, request.member_id, response.error_code)) {
     member->is_reading = true;
+    member->generation = request.generation_id;
+  }
   co_return response;
 }
 
@@ -64,6 +103,7 @@ Task<HeartbeatRequest::Response> classic_heartbeat(Relay& relay, HeartbeatReques
   Member* member = note_member(relay, request.group_id, request.member_id, response.error_code);
   if (member == nullptr) co_return response;
   member->instance_id = request.group_instance_id;
+  member->generation = request.generation_id;
   if (relay.is_held(HoldStage::readers)) response.error_code = ErrorCode::rebalance_in_progress;
   co_return response;
 }

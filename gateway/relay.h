@@ -15,6 +15,7 @@ struct Member {
   Protocol protocol{};
   protocol::Version version = 0;  // Of its heartbeats.
   std::optional<std::string> instance_id;
+  std::int32_t generation = -1;  // Of a classic member.
   Instant heard;
   bool is_reading = true;   // It may have partitions, and has not asked for others.
   bool is_revoked = false;  // By the gateway, which its coordinator does not know.

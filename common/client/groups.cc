@@ -55,17 +55,24 @@ Task<GroupList> list_groups_with_offsets(Cluster& cluster) {
   co_return list;
 }
 
-Task<> require_stable_offsets(Cluster& cluster, std::string group) {
+Task<std::set<std::string>> find_unstable_offsets(Cluster& cluster, std::string group) {
   const protocol::OffsetFetchRequest request{.group_id = group, .require_stable = true};
   const CallOptions one_group{.highest = 7};
   const auto response = co_await call_coordinator(cluster, group, request, one_group);
   check_group(cluster, response.error_code, "reading the offsets of", group);
+  std::set<std::string> topics;
   for (const auto& topic : response.topics) {
     for (const auto& partition : topic.partitions) {
-      if (partition.error_code == ErrorCode::unstable_offset_commit)
-        throw_if_error(partition.error_code, "reading the offsets of group " + group);
+      if (partition.error_code == ErrorCode::unstable_offset_commit) topics.insert(topic.name);
     }
   }
+  co_return topics;
+}
+
+Task<> require_stable_offsets(Cluster& cluster, std::string group) {
+  const std::set<std::string> unstable = co_await find_unstable_offsets(cluster, group);
+  if (!unstable.empty())
+    throw_if_error(ErrorCode::unstable_offset_commit, "reading the offsets of group " + group);
 }
 
 Task<std::map<TopicPartition, ErrorCode>> commit_offsets(Cluster& cluster, std::string group,

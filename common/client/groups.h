@@ -32,7 +32,9 @@ Task<GroupList> list_groups_with_offsets(Cluster& cluster);
 // All that the group has committed. Throws ErrorKind::kafka.
 Task<CommittedOffsets> fetch_committed_offsets(Cluster& cluster, std::string group);
 
-// Throws ErrorKind::kafka, as retriable, while any of those waits for the end of a transaction.
+// The topics in which one of those waits for the end of a transaction.
+Task<std::set<std::string>> find_unstable_offsets(Cluster& cluster, std::string group);
+// Throws ErrorKind::kafka, as retriable, while there are any.
 Task<> require_stable_offsets(Cluster& cluster, std::string group);
 
 // Commits as an outsider, which a group with live members refuses. Returns the partitions that were refused.

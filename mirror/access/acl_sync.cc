@@ -103,6 +103,22 @@ Task<std::set<std::string>> find_targets_own_groups(FlowContext& flow, const Res
   co_return own;
 }
 
+// Applications use the target's promoted topics, so what the operator removes there is not made again.
+void leave_revoked(const FlowContext& flow, const std::function<bool(const std::string&)>& promotes,
+                   AclPlan& plan) {
+  std::set<std::string> live;
+  for (const CopiedResource& copy : plan.copies) {
+    const auto& [type, topic] = copy.source;
+    if (type == protocol::ResourceType::topic && is_promoted(flow, topic) && !(promotes && promotes(topic)))
+      live.insert(copy.name);
+  }
+  std::erase_if(plan.changes.added, [&](const client::Acl& acl) {
+    const bool is_live =
+        acl.type == protocol::ResourceType::topic ? live.contains(acl.resource) : !live.empty();
+    return is_live && flow.state().standby().made_acls.contains(acl);
+  });
+}
+
 Task<> change_acls(FlowContext& flow, const client::Acls& acls, protocol::AclPermission permission,
                    bool adds) {
   client::Acls chosen = acls;
@@ -200,13 +216,17 @@ Task<AclPlan> plan_acls(FlowContext& flow, const ResourceAcls* on_source,
   }
   std::ranges::set_difference(*plan.present, standby.our_acls, std::inserter(target.own, target.own.end()));
   plan.changes = changes_to(wanted_acls(source, plan.copies, target), *plan.present, standby.our_acls);
+  leave_revoked(flow, promotes, plan);
   co_return plan;
 }
 
 // In this order, nobody may do more at any moment than before or after.
-Task<AclChanges> apply_acls(FlowContext& flow) {
+Task<AclChanges> apply_acls(FlowContext& flow, EraNumber begun) {
   using enum protocol::AclPermission;
-  const AclPlan plan = co_await plan_acls(flow);
+  const std::function<bool(const std::string&)> is_just_promoted = [&flow, begun](const std::string& topic) {
+    return begun.known() && is_promoted(flow, topic) && flow.topics.promotion(topic).era == begun;
+  };
+  const AclPlan plan = co_await plan_acls(flow, nullptr, is_just_promoted);
   const AclChanges& changes = plan.changes;
   if (!plan.present && !flow.state().standby().source_acls.empty()) {
     const FlowSettings& settings = flow.settings;
@@ -215,13 +235,15 @@ Task<AclChanges> apply_acls(FlowContext& flow) {
                              settings.target_alias, settings.source_alias));
   }
   if (changes.empty()) co_return changes;
-  for (const client::Acl& acl : changes.added) flow.journal().note(state_record::our_acl(acl, true));
+  for (const client::Acl& acl : changes.added) flow.journal().note(state_record::our_acl(acl, false));
   co_await flow.store.store_notes();
   co_await change_acls(flow, changes.added, deny, true);
   co_await change_acls(flow, changes.added, allow, true);
   co_await change_acls(flow, changes.removed, allow, false);
   co_await change_acls(flow, changes.removed, deny, false);
-  for (const client::Acl& acl : changes.removed) flow.journal().note(state_record::our_acl(acl, false));
+  for (const client::Acl& acl : changes.added) flow.journal().note(state_record::our_acl(acl, true));
+  for (const client::Acl& acl : changes.removed)
+    flow.journal().note(state_record::our_acl(acl, std::nullopt));
   co_await flow.store.store_notes();
   co_await flow.store.follow();
   co_return changes;

@@ -25,8 +25,8 @@ struct AclPlan {
 // too.
 Task<AclPlan> plan_acls(FlowContext& flow, const ResourceAcls* on_source = nullptr,
                         std::function<bool(const std::string&)> promotes = {});
-// Contacts the target alone.
-Task<AclChanges> apply_acls(FlowContext& flow);
+// Contacts the target alone. The topics that were promoted in the era `begun` get all of their ACLs.
+Task<AclChanges> apply_acls(FlowContext& flow, EraNumber begun = {});
 
 // The name on the target to which applications write after a failover.
 std::string written_topic(const FlowContext& flow, const std::string& source_topic);

@@ -14,6 +14,7 @@ namespace {
 struct LastTransaction {
   CopiedLink* link = nullptr;
   Offset end;  // After its last record.
+  Contact contact{};
   bool needs_no_look = false;
 };
 
@@ -117,7 +118,7 @@ Task<> look_past_cleaned_records(FlowContext& flow, const LastTransaction& last,
   const Abort abort = co_await find_abort(flow, last, log_end);
   if (abort == Abort::none) co_return;
   const TargetOffset end = co_await find_end_of_committed_copies(flow, last);
-  if (abort == Abort::possible) {
+  if (abort == Abort::possible && last.contact == Contact::both_sites) {
     const bool is_explained = co_await are_copies_superseded(flow, *last.link, end);
     if (is_explained) co_return;
   }
@@ -147,7 +148,7 @@ Task<> read_as_committed(FlowContext& flow, const LastTransaction& last) {
 
 }  // namespace
 
-Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links) {
+Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links, Contact contact) {
   constexpr std::size_t at_once = 4;
   if (!flow.settings.exactly_once) co_return;
   std::vector<LastTransaction> lasts;
@@ -159,7 +160,7 @@ Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links
     if (!end) continue;
     if (*end < link.offsets.target_end && offsets.try_emplace(link.ends.target, on_wire(*end)).second)
       asked[link.ends.target] = lasts.size();
-    lasts.push_back({&link, on_wire(*end)});
+    lasts.push_back({&link, on_wire(*end), contact});
   }
   // The commit marker is nearly always the next batch, and those are fetched together.
   const client::BatchVisitor note_marker = [&](const TopicPartition& target, const records::Batch& batch) {

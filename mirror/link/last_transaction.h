@@ -8,7 +8,9 @@
 namespace twinlog::mirror {
 
 // Under exactly-once, sets `offsets.target_lost_from` where that transaction was aborted, and `failure` where
-// it is undecided. Call it after find_divergence().
-Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links);
+// it is undecided. Call it after find_divergence(). Without the source, a commit marker that may only have
+// been cleaned counts as lost.
+Task<> check_last_transactions(FlowContext& flow, std::vector<CopiedLink>& links,
+                               Contact contact = Contact::both_sites);
 
 }  // namespace twinlog::mirror

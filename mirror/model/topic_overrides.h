@@ -33,6 +33,7 @@ struct Promotion {
   bool is_reversed = false;
   bool is_retired = false;
   bool is_restoring = false;  // By `twinlog restore`, with no application on the target.
+  bool is_failback = false;   // Of the reverse flow, by `failback --force`.
 
   static void fields(auto& m, auto& field) {
     field(m.stage);
@@ -42,6 +43,7 @@ struct Promotion {
     field(m.is_reversed, protocol::tagged(1));
     field(m.is_retired, protocol::tagged(2));
     field(m.is_restoring, protocol::tagged(3));
+    field(m.is_failback, protocol::tagged(4));
   }
 };
 

@@ -30,6 +30,10 @@ client::Message heartbeat(const std::string& source_alias, const std::string& ta
   return {join(source_alias, target_alias), join(version, time)};
 }
 
+std::string restarts_of_local(const Uuid& topic_id) {
+  return fmt::format("{:02x}", fmt::join(topic_id.bytes, ""));
+}
+
 client::Message to_message(const Checkpoint& checkpoint) {
   client::Message message{join(checkpoint.group, checkpoint.partition.topic, checkpoint.partition.partition),
                           join(version, checkpoint.upstream, checkpoint.downstream, checkpoint.metadata)};

@@ -38,6 +38,9 @@ inline std::string restarts_of(const LinkPosition& link) {
   return link.restarts == 0 ? "" : std::to_string(link.restarts);
 }
 
+// In its place, for a topic of the target's own that the source has a copy of.
+std::string restarts_of_local(const Uuid& topic_id);
+
 // The message borrows from the checkpoint.
 client::Message to_message(const Checkpoint& checkpoint);
 client::Message to_message(const OffsetSync& sync);

@@ -18,10 +18,14 @@ bool Standby::apply(const stored::Key& key, const records::Record& record) {
     case Kind::source_acls:
       set_or_erase(source_acls, {static_cast<protocol::ResourceType>(key.number), key.group}, record.value);
       return true;
-    case Kind::our_acl:
-      if (record.value) our_acls.insert(decode<client::Acl>(key.group));
-      if (!record.value) our_acls.erase(decode<client::Acl>(key.group));
+    case Kind::our_acl: {
+      const auto acl = decode<client::Acl>(key.group);
+      our_acls.erase(acl);
+      made_acls.erase(acl);
+      if (record.value) our_acls.insert(acl);
+      if (record.value && decode<bool>(*record.value)) made_acls.insert(acl);
       return true;
+    }
     case Kind::our_quota: set_or_erase(our_quotas, decode<QuotaName>(key.group), record.value); return true;
     case Kind::registry_mode: set_or_erase(registry_modes, key.group, record.value); return true;
     case Kind::share_group:
@@ -45,8 +49,8 @@ client::Message source_acls(const AclResource& resource,
   return message({Kind::source_acls, {}, resource.name, static_cast<std::int64_t>(resource.type)}, acls);
 }
 
-client::Message our_acl(const client::Acl& acl, bool is_ours) {
-  return message({Kind::our_acl, {}, stored::encode(acl)}, is_ours ? std::optional{true} : std::nullopt);
+client::Message our_acl(const client::Acl& acl, std::optional<bool> is_made) {
+  return message({Kind::our_acl, {}, stored::encode(acl)}, is_made);
 }
 
 client::Message our_quota(const QuotaName& name, std::optional<double> value) {

@@ -40,6 +40,7 @@ struct Standby {
 
   ResourceAcls source_acls;  // As last read, for a failover that cannot ask the source.
   client::Acls our_acls;     // Those that Twinlog has made on the target, or is about to.
+  client::Acls made_acls;    // The former alone.
   Quotas our_quotas;
   std::map<std::string, GroupConfigs> share_groups;  // Of the source.
   // Subjects that may be in import mode, each with the mode of its own that it had, if any.
@@ -50,7 +51,7 @@ struct Standby {
 namespace state_record {
 
 client::Message source_acls(const AclResource& resource, const std::optional<std::vector<client::Acl>>& acls);
-client::Message our_acl(const client::Acl& acl, bool is_ours);
+client::Message our_acl(const client::Acl& acl, std::optional<bool> is_made);
 client::Message our_quota(const QuotaName& name, std::optional<double> value);
 client::Message share_group(const std::string& group, const std::optional<GroupConfigs>& configs);
 client::Message registry_mode(const std::string& subject, const std::optional<std::string>& mode);

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/io/loop.h"
 #include "mirror/switches/acl_fences.h"
+#include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -164,6 +165,13 @@ Task<> await_brokers(client::Cluster& site, const WantedFences& wanted, FenceCha
   }
 }
 
+Task<> change_fences(client::Cluster& site, const WantedFences& wanted, FenceChanges& changes) {
+  if (changes.empty()) co_return;
+  const bool has_settings = co_await change_settings(site, changes);
+  const bool has_acls = co_await change_acls(site, changes);
+  if (has_settings && has_acls) co_await await_brokers(site, wanted, changes);
+}
+
 }  // namespace
 
 Fence fence_for(const FlowSettings& flow, Side side) {
@@ -171,14 +179,6 @@ Fence fence_for(const FlowSettings& flow, Side side) {
   return {true,
           {principal_of(on_source ? flow.source : flow.target),
            principal_of(on_source ? flow.source_admin : flow.target_admin)}};
-}
-
-bool is_reverse_flow_failed_over(const FlowContext& flow, const std::string& source_topic) {
-  const State* back = flow.neighbours.into_source(flow.settings.target_alias);
-  const Promotion ours = flow.topics.promotion(source_topic);
-  if (back == nullptr || !ours.is_reversed) return false;
-  const Promotion theirs = back->commands().overrides.promotion(flow.topics.target_topic(source_topic));
-  return theirs.stage == Promotion::Stage::done && theirs.forced && theirs.time > ours.time;
 }
 
 Task<std::vector<FenceReport>> preview_fences(FlowContext& flow, Side side, std::set<std::string> topics) {
@@ -205,22 +205,28 @@ Task<std::vector<FenceReport>> apply_fences(FlowContext& flow, Side side) {
       fence.mirror_principals = fence_for(flow.settings, side).mirror_principals;
   }
   FenceChanges changes = choose_changes(site.alias(), seen, wanted);
-  if (!changes.empty() && side == Side::source && flow.state().commands().is_reversed) {
+  if (!changes.empty() && side == Side::source && has_promotion_before(flow.state(), Timestamp::max())) {
     co_await flow.neighbours.read_source();
     co_await flow.store.follow();
     const WantedFences now = stored_fences(flow.state(), side);
     std::erase_if(wanted, [&](const auto& entry) {
       const Fence* stored = find_in(now, entry.first);
       return stored == nullptr || stored->holds != entry.second.holds ||
-             is_reverse_flow_failed_over(flow, entry.first);
+             is_failed_back_by_force(flow, entry.first);
     });
     changes = choose_changes(site.alias(), seen, wanted);
   }
-  if (changes.empty()) co_return changes.reports;
-  const bool has_settings = co_await change_settings(site, changes);
-  const bool has_acls = co_await change_acls(site, changes);
-  if (has_settings && has_acls) co_await await_brokers(site, wanted, changes);
+  co_await change_fences(site, wanted, changes);
   co_return changes.reports;
+}
+
+Task<> lift_fences(client::Cluster& site, std::set<std::string> topics) {
+  WantedFences wanted;
+  for (const std::string& topic : topics) wanted[topic] = {};
+  if (wanted.empty()) co_return;
+  const SeenFences seen = co_await look_at_fences(site, wanted, BrokerId{});
+  FenceChanges changes = choose_changes(site.alias(), seen, wanted);
+  co_await change_fences(site, wanted, changes);
 }
 
 }  // namespace twinlog::mirror

@@ -18,14 +18,12 @@ struct FenceReport {
 // A fence that lets this flow write on that side.
 Fence fence_for(const FlowSettings& flow, Side side);
 
-// Whether the reverse flow has since been failed over by force, so that applications use the source again.
-// Read the other flows into the source first.
-bool is_reverse_flow_failed_over(const FlowContext& flow, const std::string& source_topic);
-
 // What fencing the topics would do.
 Task<std::vector<FenceReport>> preview_fences(FlowContext& flow, Side side, std::set<std::string> topics);
 // Applies and lifts fences until each of the site's brokers has those that are stored, and reports those that
 // hold. Throws Error if one cannot be lifted.
 Task<std::vector<FenceReport>> apply_fences(FlowContext& flow, Side side);
+// The same for fences whose state is out of reach.
+Task<> lift_fences(client::Cluster& site, std::set<std::string> topics);
 
 }  // namespace twinlog::mirror

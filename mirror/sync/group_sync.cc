@@ -8,6 +8,7 @@
 #include "mirror/link/partition_offsets.h"
 #include "mirror/sync/group_rules.h"
 #include "mirror/sync/key_removal.h"
+#include "mirror/sync/local_checkpoints.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -188,6 +189,7 @@ Task<bool> GroupSync::write_checkpoints(std::optional<std::set<std::string>> gro
     checkpoints_topic_.doubt();
     throw;
   }
+  co_await read_local_copies(*flow_);
   const CurrentProgress all_progress = co_await CurrentProgress::look(*flow_);
   const bool is_final = is_round_final(all_progress);
   std::vector<mm2::Checkpoint> fresh;
@@ -230,7 +232,13 @@ Task<> GroupSync::gather_checkpoints(const std::string& group, const CurrentProg
   std::set<TopicPartition> shared_targets;  // Of the links into one, the first gives the checkpoint.
   for (const auto& [source, committed_offset] : fetched) {
     const LinkProgress* progress = all_progress.find(source);
-    if (progress == nullptr || !checkpoints_) continue;
+    if (!checkpoints_) continue;
+    if (progress == nullptr) {
+      const auto local = checkpoint_in_local_topic(*flow_, group, source, committed_offset);
+      const mm2::Checkpoint* written = local ? find_in(*checkpoints_, {group, local->partition}) : nullptr;
+      if (local && (written == nullptr || *written != *local)) fresh.push_back(*local);
+      continue;
+    }
     const TopicPartition target{progress->position.target_topic, source.partition};
     const auto last = checkpoints_->find({group, target});
     mm2::Checkpoint wanted{

@@ -3,13 +3,14 @@
 #include "common/base/log.h"
 #include "common/client/offsets.h"
 #include "mirror/state/phase.h"
+#include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 
 bool watches_for_stray_writes(const FlowContext& flow, const std::string& topic) {
   const TopicPolicy& policy = flow.topics;
   return phase_of(policy, flow.state(), topic) == Phase::promoted && !flow.is_two_way(topic) &&
-         !policy.is_overridden(topic);
+         !policy.is_overridden(topic) && !is_failed_back_by_force(flow, topic);
 }
 
 std::int64_t count_stray_writes(const State& state, const TopicPartition& source, SourceOffset end) {
@@ -40,6 +41,10 @@ Task<bool> warn_of_stray_writes(FlowContext& flow) {
   }
   const client::ListedOffsets ends =
       co_await client::list_offsets(flow.source_admin, promoted, protocol::latest_timestamp);
+  const auto has_strays = [&flow](const auto& entry) {
+    return count_stray_writes(flow.state(), entry.first, SourceOffset{entry.second.offset.value}) > 0;
+  };
+  if (std::ranges::any_of(ends, has_strays)) co_await flow.neighbours.read_source();
   for (const auto& [source, end] : ends) {
     const std::int64_t count = count_stray_writes(flow.state(), source, SourceOffset{end.offset.value});
     if (count <= 0 || !watches_for_stray_writes(flow, source.topic)) continue;

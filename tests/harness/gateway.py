@@ -15,7 +15,7 @@ from harness.site import Site
 from harness.waiting import PATIENCE_S, wait_for_value, wait_until
 
 BROKER_PORTS = 4
-READERS = ("classic", "consumer", "classic-manual", "consumer-manual", "assign")
+READERS = ("classic", "consumer", "classic-manual", "consumer-manual", "sticky", "sticky-manual", "assign")
 
 
 def gateway_keys(protocol="PLAINTEXT"):
@@ -167,6 +167,8 @@ class Clients:
             keys["group.protocol"] = "consumer"
         elif self._timeout_ms:
             keys["session.timeout.ms"] = self._timeout_ms
+        if "sticky" in name:
+            keys["partition.assignment.strategy"] = "cooperative-sticky"
         read = {}
 
         def commit(consumer, partitions):

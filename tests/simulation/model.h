@@ -117,6 +117,7 @@ struct Model {
   std::vector<Link> links;
   std::set<Uuid> deleted_topics;
   std::set<std::string> retired_topics;
+  std::vector<Instant> forced_failbacks;
   int repeats = 0;  // That were allowed.
 };
 

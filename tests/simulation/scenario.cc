@@ -73,6 +73,7 @@ Scenario choose_scenario(Random& random, bool beyond) {
   if (beyond && scenario.has_switches && is_plain && !scenario.has_brief_topic && !scenario.has_takeover &&
       scenario.sites.back().brokers == 1)
     scenario.losses = {{"B", Loss::tail}};
+  scenario.loses_target = scenario.has_switches && is_plain && scenario.losses.empty() && random.percent(25);
   return scenario;
 }
 
@@ -94,7 +95,8 @@ std::string describe(const Scenario& scenario) {
                                      {scenario.re_encodes, "re-encoding"},
                                      {scenario.emits_heartbeats, "heartbeats"},
                                      {scenario.has_logins, "logins"},
-                                     {scenario.has_takeover, "takeover"}}) {
+                                     {scenario.has_takeover, "takeover"},
+                                     {scenario.loses_target, "B is given up"}}) {
     if (holds) text += fmt::format(", {}", words);
   }
   if (scenario.gateways > 0) text += fmt::format(", gateways x{}", scenario.gateways);

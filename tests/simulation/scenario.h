@@ -47,6 +47,7 @@ struct Scenario {
   bool has_switches = false;                      // Failovers and failbacks, in place of steady copying.
   bool has_takeover = false;                      // MirrorMaker 2 copies first.
   bool has_brief_topic = false;                   // It is deleted, restored or retired amid the switches.
+  bool loses_target = false;                      // B is given up while it is live, and comes back.
   int gateways = 0;  // Through which applications then run, while the sites are switched.
   std::size_t flow_memory = 0;
   Duration request_timeout{};

@@ -21,6 +21,18 @@ bool has_come_by(const Model& model, RecordId id, int Entry::* ways) {
   });
 }
 
+// A cut-off worker's write of it has landed on A after a forced failback, and counts as A's own.
+bool came_back_late(const Model& model, RecordId id) {
+  const LogName& origin = model.record(id).origin;
+  const std::vector<const Entry*> originals = model.logs.at(origin).find(id);
+  const auto on_a = model.logs.find({"A", origin.partition});
+  if (origin.site != "B" || originals.empty() || on_a == model.logs.end()) return false;
+  const std::vector<const Entry*> copies = on_a->second.find(id);
+  return !copies.empty() && std::ranges::any_of(model.forced_failbacks, [&](Instant forced) {
+    return originals.front()->seen < forced && forced < copies.front()->seen;
+  });
+}
+
 }  // namespace
 
 std::string base_name(const std::string& topic) { return topic.substr(topic.rfind('.') + 1); }
@@ -46,7 +58,7 @@ void check_switched_arrival(const Model& model, const LogName& name, const SeenR
   const Written& written = model.record(record.id);
   const auto what = [&] { return describe_arrival(model, name, record); };
   if (record.content != written.content) return fail("changed: {}", what());
-  if (base_name(name.partition.topic) != written.origin.partition.topic ||
+  if (base_name(name.partition.topic) != base_name(written.origin.partition.topic) ||
       name.partition.partition != written.origin.partition.partition)
     return fail("misrouted: {}", what());
   const Log& origin = model.logs.at(written.origin);
@@ -59,7 +71,9 @@ void check_switched_arrival(const Model& model, const LogName& name, const SeenR
   const auto is_same = [&](const Entry* earlier) {
     return earlier->rescues == record.rescues && earlier->replays == record.replays;
   };
-  if (!log.is_compacted && !written.may_repeat && std::ranges::any_of(log.find(record.id), is_same))
+  if (!log.is_compacted && !written.may_repeat &&
+      !(name == written.origin && came_back_late(model, record.id)) &&
+      std::ranges::any_of(log.find(record.id), is_same))
     fail("repeated: {} again", what());
 }
 

@@ -42,8 +42,9 @@ std::string SwitchCommand::text() const {
 
 Task<> carry_out(World& world, const SwitchCommand& command) {
   const mirror::FlowName& name = world.scenario.flows.front();
-  mirror::FlowContext out{world.loader.load(
-      name, command.options.force ? mirror::Contact::target_only : mirror::Contact::both_sites)};
+  const bool lacks_source = command.options.force && command.operation == Operation::failover;
+  mirror::FlowContext out{
+      world.loader.load(name, lacks_source ? mirror::Contact::target_only : mirror::Contact::both_sites)};
   mirror::FlowContext back{world.loader.load_reverse_flow(out.settings)};
   // A prompt blocks the process.
   const auto hesitate = [&](const report::Report& plan) {
@@ -57,7 +58,7 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
   const mirror::Operator who{"ops", Process::current()->host().name, false, hesitate};
   const mirror::FlowPair flows{out, back};
   try {
-    if (world.must_dismiss) {
+    if (world.must_dismiss && (lacks_source || !command.options.force)) {
       const mirror::Choice brief{.topics = {{brief_topic}, {}}};
       give_up_records(world.model, brief_topic);
       co_await dismiss_rescued(out, brief, who);

@@ -3,6 +3,7 @@
 #include "common/client/transactions.h"
 #include "tests/simulation/commands.h"
 #include "tests/simulation/deletions.h"
+#include "tests/simulation/forced_failback.h"
 #include "tests/simulation/gateway_reader.h"
 #include "tests/simulation/progress_checks.h"
 #include "tests/simulation/source_loss.h"
@@ -65,16 +66,20 @@ Task<> disturb_command(Process& process) {
   host.is_frozen = false;
 }
 
+Task<> try_command(Host& host, std::string name, std::function<Task<>()> steps) {
+  std::function<Task<>(Process&)> disturb;
+  if (dice().percent(35)) disturb = disturb_command;
+  co_await run_command(host, std::move(name), steps, disturb);
+  host.is_frozen = false;
+}
+
 Task<> give_commands(World& world, Host& host, Phases phases, int count) {
   for (; count > 0; --count) {
     const Duration longest{dice().one_of({10, 3000})};
     co_await io::sleep_for(dice().between(Duration{1}, longest));
     const SwitchCommand command = choose_command(world, phases);
     const std::function<Task<>()> steps = [&] { return carry_out(world, command); };
-    std::function<Task<>(Process&)> disturb;
-    if (dice().percent(35)) disturb = disturb_command;
-    co_await run_command(host, command.text(), steps, disturb);
-    host.is_frozen = false;
+    co_await try_command(host, command.text(), steps);
   }
 }
 
@@ -145,6 +150,31 @@ std::vector<std::shared_ptr<void>> cut_source_off(World& world) {
   return blocks;
 }
 
+// Applications run on B until it is given up, and then on A, also while the flow is resumed.
+Task<> lose_target(World& world, Phases phases) {
+  if (dice().percent(70)) {
+    const SwitchCommand reverse{Operation::reverse, quick_switch};
+    const std::function<Task<>()> steps = [&] { return carry_out(world, reverse); };
+    co_await run_command(world.operator_host, reverse.text(), steps);
+    co_await await_phases(world, later_topic);
+    co_await run_applications(world, phases);
+  }
+  std::vector<std::shared_ptr<void>> blocks = cut_target_off(world);
+  if (dice().percent(70)) co_await run_applications(world, phases);
+  co_await force_failback(world);
+  for (auto& [topic, phase] : phases)
+    phase = phase == mirror::Phase::retired ? phase : mirror::Phase::mirroring;
+  co_await run_applications(world, phases);
+  blocks.clear();
+  const SwitchCommand resume{Operation::failback, quick_switch};
+  const std::function<Task<>()> steps = [&] { return carry_out(world, resume); };
+  std::vector<Task<>> at_once;
+  at_once.push_back(run_applications(world, phases));
+  at_once.push_back(try_command(world.operator_host, resume.text(), steps));
+  co_await io::all_of(std::move(at_once));
+  co_await insist_on(world, resume);
+}
+
 Task<> read_for_ever(GatewayReader& reader) {
   while (true) {
     co_await reader.poll();
@@ -198,6 +228,14 @@ Task<std::string> find_open_account(World& world) {
   co_return complaint;
 }
 
+// No replay writes the keys that B alone had at a forced failback.
+bool is_of_given_up_table(const World& world, const mirror::Risk& risk) {
+  return !world.model.forced_failbacks.empty() && risk.detail.starts_with("B took") &&
+         std::ranges::any_of(world.scenario.topics, [&](const TopicPlan& topic) {
+           return topic.cleanup == Cleanup::compact && base_name(risk.name).starts_with(topic.name + '-');
+         });
+}
+
 Task<std::string> find_risk_after_switches(World& world) {
   const auto report = co_await run_verify(world, Duration{20'000});
   if (!report) co_return "verify fails";
@@ -233,6 +271,7 @@ Task<std::string> find_risk_after_switches(World& world) {
         risk.kind == "under-replicated" || (risk.kind == "group ahead" && world.may_be_ahead) ||
         (risk.kind == "source lost records" && may_have_lost) ||
         (risk.kind == "target lost records" && lost_commits.contains(risk.name) && !is_identical) ||
+        (risk.kind == "unread rescued records" && is_of_given_up_table(world, risk)) ||
         (risk.kind == "foreign writes" && world.has_strays_on_target) ||
         (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
     if (!is_due)
@@ -269,6 +308,11 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
     }
     if (world.scenario.topics.back().name != later_topic && dice().percent(15))
       expect_switches(world, world.scenario.topics.emplace_back(TopicPlan{later_topic}));
+    if (world.scenario.loses_target && live_site(phases.at(world.scenario.topics.front().name)) == "B" &&
+        dice().percent(70)) {
+      co_await lose_target(world, phases);
+      continue;
+    }
     std::vector<std::shared_ptr<void>> blocks;
     if (dice().percent(30)) blocks = cut_source_off(world);
     co_await run_applications(world, phases);

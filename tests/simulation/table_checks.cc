@@ -70,11 +70,13 @@ void name_repeated_tombstones(Model& model, const LogName& name, Reading& readin
     const auto is_same = [&](const Written& written) {
       return written.content == record.content &&
              written.origin.partition.partition == name.partition.partition &&
-             written.origin.partition.topic == base_name(name.partition.topic);
+             base_name(written.origin.partition.topic) == base_name(name.partition.topic);
     };
     record.id = std::ranges::find_if(model.records, is_same) - model.records.begin();
     if (record.id < model.next_id()) continue;
-    if (!was_deleted(model, name, record.content.key))
+    // After a forced failback B loses the keys that it alone had. The comparison of the tables checks that.
+    const bool follows_a = name.site == "B" && !model.forced_failbacks.empty();
+    if (!follows_a && !was_deleted(model, name, record.content.key))
       fail("deleted: {} in {}, which no application did", record.content.key, to_string(name));
     model.write(name, record.content);
   }

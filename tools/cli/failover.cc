@@ -13,6 +13,11 @@ struct FailoverArguments : SwitchArguments {
   bool undo = false;
 };
 
+bool is_about_unreachable(const Error& failure, const std::string& site) {
+  return failure.is(ErrorKind::unreachable) &&
+         std::string_view{failure.what()}.starts_with("site " + site + " ");
+}
+
 // Without the source's secrets, the workers lift its fences.
 Task<mirror::SwitchResult> undo(const FailoverArguments& arguments, const mirror::FlowLoader& loader,
                                 const mirror::Operator& who) {
@@ -40,9 +45,7 @@ Task<mirror::SwitchResult> fail_over(const FailoverArguments& arguments, const m
   try {
     co_return co_await mirror::fail_over(flow, options, who);
   } catch (const Error& failure) {
-    if (!failure.is(ErrorKind::unreachable) ||
-        !std::string_view{failure.what()}.starts_with("site " + flow.settings.source_alias + " "))
-      throw;
+    if (!is_about_unreachable(failure, flow.settings.source_alias)) throw;
     throw Error("{}; if it is gone, add --force", failure.what());
   }
 }
@@ -56,7 +59,13 @@ Task<mirror::SwitchResult> go_home(ReturnStep step, const SwitchArguments& argum
     throw Error("the reverse flow leads the other way: --from {} --to {}", arguments.to, arguments.from);
   const mirror::SwitchOptions options = arguments.switch_options();
   BothFlows flows{loader, loader.only_flow_between(arguments.to, arguments.from)};
-  co_return co_await step(flows.flows(), options, who);
+  const std::string& left = flows.out.settings.target_alias;
+  try {
+    co_return co_await step(flows.flows(), options, who);
+  } catch (const Error& failure) {
+    if (!is_about_unreachable(failure, left)) throw;
+    throw Error("{}; if it is gone, run `twinlog failback` with --force", failure.what());
+  }
 }
 
 std::function<int()> home_runner(const std::shared_ptr<SwitchArguments>& arguments, ReturnStep step) {
@@ -94,7 +103,10 @@ Command failback_command() {
   return {.name = "failback",
           .summary = "After a failover, bring records and groups back, and resume the mirror.",
           .example = "twinlog failback mm2.properties --from B --to A --dry-run",
-          .arguments = arguments->draining({arguments->rescue_argument()}),
+          .arguments = arguments->draining(
+              {arguments->rescue_argument(),
+               {"--force", "The site that applications leave is gone: work from the other alone.",
+                &arguments->force}}),
           .run = home_runner(arguments, mirror::fail_back)};
 }
 

@@ -51,7 +51,8 @@ Task<> await_acls(client::Cluster& site, const AclChanges& changes) {
 
 // A worker may have been quicker, so what the plan listed stays listed.
 Task<> apply_and_list_acls(FlowContext& flow, SwitchResult& result) {
-  AclChanges changes = co_await apply_acls(flow);
+  AclChanges changes =
+      co_await apply_acls(flow, result.operation == Operation::failover ? result.era : EraNumber{});
   if (!changes.added.empty()) co_await await_acls(flow.target_admin, changes);
   AclChanges& listed = result.acls[flow.settings.target_alias];
   listed.added.merge(changes.added);

@@ -42,8 +42,7 @@ UnmappedTest unmapped_on_source(const FlowContext& out, const LinkSnapshot& link
       return range.first <= offset && offset < range.end;
     };
     if (std::ranges::any_of(merged, holds_it)) return editor.apply(record);
-    const auto next = std::ranges::upper_bound(own, offset, {}, &OffsetRange::end);
-    return holds_it(copied) && (next == own.end() || !holds_it(*next));
+    return holds_it(copied) && !lies_in(own, offset);
   };
 }
 
@@ -140,10 +139,24 @@ Task<std::map<std::string, std::string>> find_keys_deleted_on_target(FlowPair fl
   const LinkProgress before = *stored;
   Tables tables{flows, link, before};
   tables.source.is_ignored = [own = stayed_behind(*link.progress)](Offset offset) {
-    const auto next = std::ranges::upper_bound(own, offset, {}, &OffsetRange::end);
-    return next != own.end() && next->first <= offset;
+    return lies_in(own, offset);
   };
   co_return co_await find_deleted_keys(tables.source, tables.target);
+}
+
+Task<CleanedKeys> find_cleaned_keys(FlowPair flows, const LinkSnapshot& link) {
+  const LinkProgress* stored = flows.out.state().progress(link.ends.target);
+  const LinkProgress before = stored != nullptr ? *stored : LinkProgress{};
+  LinkSnapshot with_range = link;
+  std::vector<FailoverRange>& ranges = with_range.progress->position.failover_ranges;
+  if (ranges.empty()) ranges.push_back({SourceOffset{0}, SourceOffset{0}, TargetOffset{0}, TargetOffset{0}});
+  const Tables tables{flows, with_range, before};
+  CleanedKeys cleaned;
+  cleaned.lost_by_target = co_await find_lost_values(tables.source, tables.target);
+  if (drops_tombstones(tables.to_target, flows.out.topics.transforms)) co_return cleaned;
+  const std::map<std::string, std::string> deleted = co_await find_deleted_keys(tables.target, tables.source);
+  for (const auto& [key, on_target] : deleted) cleaned.deleted_by_source.push_back(on_target);
+  co_return cleaned;
 }
 
 Task<> repeat_cleaned_tombstones(TableRepeats& repeats, FlowPair flows,

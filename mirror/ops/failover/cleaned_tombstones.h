@@ -16,4 +16,11 @@ Task<> repeat_cleaned_tombstones(TableRepeats& repeats, FlowPair flows,
 Task<std::map<std::string, std::string>> find_keys_deleted_on_target(FlowPair flows,
                                                                      const LinkSnapshot& link);
 
+// Where the tables of a reverse link differ, though no record is left to show it.
+struct CleanedKeys {
+  std::set<Offset> lost_by_target;             // The last records of their keys on the flow's source.
+  std::vector<std::string> deleted_by_source;  // As its target has them.
+};
+Task<CleanedKeys> find_cleaned_keys(FlowPair flows, const LinkSnapshot& link);
+
 }  // namespace twinlog::mirror

@@ -83,6 +83,30 @@ Task<std::vector<std::string>> find_open_transactions(const Handover& handover,
                   flow.settings.source_alias, report::some_of(open))};
 }
 
+// Such a transaction may have its records in topics that stay, and would move the group after the switch has.
+Task<std::vector<std::string>> find_pending_offsets(const Handover& handover, const FlowSnapshot& snapshot) {
+  constexpr std::size_t groups_at_once = 64;
+  client::Cluster& site = handover.flow.source_admin;
+  const client::GroupList list = co_await client::list_consumer_groups(site);
+  throw_if_failed(list.failure);
+  std::vector<std::string> groups;
+  std::ranges::copy_if(list.groups, std::back_inserter(groups), [&](const std::string& group) {
+    return handover.options.choice.groups.accepts(group) && handover.out.settings.groups.accepts(group);
+  });
+  const std::set<std::string> switched = snapshot.topics();
+  std::set<std::string> pending;
+  const auto look = [&](std::size_t index) -> Task<> {
+    const std::set<std::string> topics = co_await client::find_unstable_offsets(site, groups[index]);
+    if (std::ranges::any_of(topics, [&](const std::string& topic) { return switched.contains(topic); }))
+      pending.insert(groups[index]);
+  };
+  co_await io::for_each_index(groups.size(), groups_at_once, look);
+  if (pending.empty()) co_return std::vector<std::string>{};
+  co_return std::vector{fmt::format(
+      "there is an open transaction on {}, with offsets of {}; commit or abort it, or let it time out",
+      site.alias(), report::some_of({pending.begin(), pending.end()}))};
+}
+
 StepRecords for_drained_flow(const Handover& handover, Messages messages) {
   StepRecords records;
   (handover.left() == Side::source ? records.flow : records.reverse) = std::move(messages);
@@ -105,20 +129,6 @@ Task<> resume_links(Switch& steps, const Handover& handover, const FlowSnapshot&
   if (messages.empty()) co_return;
   add_messages(messages, lift_unfinished_patterns(handover.flow.state()));
   co_await steps.advance(for_drained_flow(handover, std::move(messages)));
-}
-
-Task<> fence_writers(Switch& steps, const Handover& handover) {
-  StepRecords records;
-  StepRecords undo;
-  for (const std::string& topic : handover.fenced) {
-    const FenceName name{handover.left(), topic};
-    records.flow.push_back(state_record::fence(name, fence_for(handover.out.settings, name.side)));
-    if (!handover.out.state().switches().is_fenced(name.side, topic))
-      undo.flow.push_back(state_record::fence(name, {}));
-  }
-  if (records.flow.empty()) co_return;
-  co_await steps.advance(std::move(records), std::move(undo));
-  co_await apply_fences(handover.out, handover.left());
 }
 
 // A worker inside the command, for a flow that has none.
@@ -237,6 +247,10 @@ class Drain {
         is_quiet = open.empty();
       }
       const bool is_first_try = is_quiet && !std::exchange(is_fenced, true);
+      if (is_first_try && !is_holding_) {
+        const std::vector<std::string> pending = co_await find_pending_offsets(handover_, snapshot);
+        refuse_handover(flow_, pending);
+      }
       if (is_first_try) co_await fence_writers(steps_, handover_);
       // A link that stops stores its progress at once, which saves held clients a second.
       if (is_quiet && (watch.is_drained() || (is_holding_ && is_first_try))) {
@@ -266,6 +280,20 @@ class Drain {
 Task<> check_links(FlowContext& flow, const FlowSnapshot& snapshot) {
   const std::set<std::string> workers = co_await live_workers(flow);
   refuse_handover(flow, link_blockers(flow, snapshot, !workers.empty()));
+}
+
+Task<> fence_writers(Switch& steps, const Handover& handover) {
+  StepRecords records;
+  StepRecords undo;
+  for (const std::string& topic : handover.fenced) {
+    const FenceName name{handover.left(), topic};
+    records.flow.push_back(state_record::fence(name, fence_for(handover.out.settings, name.side)));
+    if (!handover.out.state().switches().is_fenced(name.side, topic))
+      undo.flow.push_back(state_record::fence(name, {}));
+  }
+  if (records.flow.empty()) co_return;
+  co_await steps.advance(std::move(records), std::move(undo));
+  co_await apply_fences(handover.out, handover.left());
 }
 
 Task<FlowSnapshot> stop_links_by_force(Switch& steps, const Handover& handover) {

@@ -7,6 +7,9 @@ namespace twinlog::mirror {
 // Throws Error, with all the reasons, while a link is stalled or paused.
 Task<> check_links(FlowContext& flow, const FlowSnapshot& snapshot);
 
+// The fences are lifted again if the switch fails.
+Task<> fence_writers(Switch& steps, const Handover& handover);
+
 // Returns when the workers have stopped the links of the chosen topics, or can send no more. It needs no
 // source.
 Task<FlowSnapshot> stop_links_by_force(Switch& steps, const Handover& handover);

@@ -9,8 +9,10 @@
 #include "mirror/ops/failover/cleaned_tombstones.h"
 #include "mirror/ops/failover/drain.h"
 #include "mirror/ops/failover/failback_records.h"
+#include "mirror/ops/failover/force_failback.h"
 #include "mirror/ops/failover/groups_left.h"
 #include "mirror/ops/failover/promotions.h"
+#include "mirror/ops/failover/resume_flow.h"
 #include "mirror/ops/failover/reverse.h"
 #include "mirror/sync/preserved_offsets.h"
 
@@ -74,6 +76,7 @@ class Failback {
     }
     deadline_ = steady_now() + time_left;
     co_await await_no_consumers(out_.target_groups, consumers, deadline_);
+    if (!gateways_.is_needed() && back_.settings.is_reverse_only) co_await await_dead_members(plan);
     co_await steps_.run(options_.choice.topics, result_, steps);
     if (has_earlier_groups) {
       const GroupSwitch again = [this](const SwitchOptions& options, const Operator& who) {
@@ -138,26 +141,30 @@ class Failback {
     return find_consumers(out_.target_groups, options_.choice.groups, out_.settings.groups, reads);
   }
 
-  // Applications leave a copy, and the topic that stood in for its original. They stay on a topic that was in
-  // use on both sites, or that another flow feeds.
-  void choose_topics_to_leave(const std::string& original, const client::TopicLayouts& target) {
-    const std::string copy = out_.topics.target_topic(original);
-    read_.insert({original, copy});
-    const LinkProgress* progress = out_.state().progress({original, 0});
-    if (progress != nullptr && target.contains(copy) && !is_copied_both_ways(flows_, original) &&
-        out_.neighbours.of({original, 0}, progress->position).siblings.empty())
-      left_.insert(copy);
-    const std::int64_t* ends = find_in(out_.state().commands().own_topics, original);
-    const bool was_in_use =
-        ends != nullptr && *ends > 0 && !out_.state().switches().fences.contains({Side::target, original});
-    if ((progress == nullptr || original != copy) && target.contains(original) && !was_in_use &&
-        !back_.topics.filter.accepts(original))
-      left_.insert(original);
+  // A source that comes back still has the members that went with it, which would keep their groups from
+  // being moved. Those that stay are left alone.
+  Task<> await_dead_members(const ReversePlan& plan) {
+    const TopicTest was_lost = [&](const std::string& topic) {
+      return plan.topics.contains(topic) && out_.topics.promotion(topic).forced;
+    };
+    if (options_.refills || std::ranges::none_of(plan.topics, was_lost)) co_return;
+    SiteGroups members =
+        co_await find_consumers(out_.source_admin, options_.choice.groups, out_.settings.groups, was_lost);
+    for (const auto& [name, side] : out_.state().switches().groups_left) {
+      if (side == Side::source) members.live.erase(name.group);
+    }
+    const Instant began = steady_now();
+    co_await io::error_of(
+        await_no_consumers(out_.source_admin, members, std::min(deadline_, began + member_timeout)));
+    deadline_ += steady_now() - began;
   }
 
   Task<> choose_fences(const ReversePlan& plan) {
     const client::TopicLayouts target = co_await out_.target_admin.describe_all();
-    for (const std::string& topic : plan.topics) choose_topics_to_leave(topic, target);
+    for (const std::string& topic : plan.topics) {
+      read_.insert({topic, out_.topics.target_topic(topic)});
+      left_.merge(topics_to_leave(flows_, topic, target));
+    }
     if (options_.fences) handover_.fenced = left_;
   }
 
@@ -378,11 +385,8 @@ class Failback {
                                      groups, is_last(returned), result_.era, wall_now()}));
     const std::string notes =
         describe_groups_left(groups) + describe_rescues(result_.rescues) + describe_pauses(out_, originals);
-    const bool has_unread =
-        std::ranges::any_of(to_rescue, [](const RescueRanges& each) { return each.rescue.is_unread(); });
-    result_.summary =
-        fmt::format("{} is mirroring again. {}{}{}", out_.settings.name(), gateways_.next_step(), notes,
-                    has_unread ? " Groups have not read all that was rescued: see `twinlog rescued`." : "");
+    result_.summary = fmt::format("{} is mirroring again. {}{}{}", out_.settings.name(),
+                                  gateways_.next_step(), notes, describe_unread(result_.rescues));
     const std::string detail =
         fmt::format("Returned {} to {}.{}", report::count_of(std::ssize(originals), "topic"),
                     out_.settings.source_alias, notes);
@@ -476,6 +480,10 @@ class Failback {
 }  // namespace
 
 Task<SwitchResult> fail_back(FlowPair flows, const SwitchOptions& options, const Operator& who) {
+  if (options.force) co_return co_await force_failback(flows, options, who);
+  co_await flows.out.store.refresh();
+  co_await await_forced_failback(flows.back, who);
+  if (!options.refills && awaits_resumption(flows)) co_return co_await resume_flow(flows, options, who);
   Failback failback{flows, options, who};
   co_return co_await failback.run();
 }

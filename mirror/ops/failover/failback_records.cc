@@ -1,6 +1,7 @@
 #include "mirror/ops/failover/failback_records.h"
 
 #include "mirror/ops/failover/promotions.h"
+#include "mirror/ops/failover/reverse_plan.h"
 #include "mirror/ops/failover/reversed_progress.h"
 
 namespace twinlog::mirror {
@@ -32,7 +33,7 @@ Messages eras_of_failback(const FailbackFacts& facts) {
   return messages;
 }
 
-Messages resume_flow(const FailbackFacts& facts) {
+Messages seed_resumed_links(const FailbackFacts& facts) {
   const FlowContext& out = facts.flows.out;
   const std::string& source_cluster = facts.flows.back.target_admin.id();
   Journal journal{out.state()};
@@ -63,11 +64,29 @@ Messages resume_flow(const FailbackFacts& facts) {
 
 }  // namespace
 
+std::set<std::string> topics_to_leave(FlowPair flows, const std::string& original,
+                                      const client::TopicLayouts& target) {
+  const FlowContext& out = flows.out;
+  const std::string copy = out.topics.target_topic(original);
+  const LinkProgress* progress = out.state().progress({original, 0});
+  std::set<std::string> left;
+  if (progress != nullptr && target.contains(copy) && !is_copied_both_ways(flows, original) &&
+      out.neighbours.of({original, 0}, progress->position).siblings.empty())
+    left.insert(copy);
+  const std::int64_t* ends = find_in(out.state().commands().own_topics, original);
+  const bool was_in_use =
+      ends != nullptr && *ends > 0 && !out.state().switches().fences.contains({Side::target, original});
+  if ((progress == nullptr || original != copy) && target.contains(original) && !was_in_use &&
+      !flows.back.topics.filter.accepts(original))
+    left.insert(original);
+  return left;
+}
+
 StepRecords records_of_failback(const FailbackFacts& facts) {
   const State& state = facts.flows.out.state();
   const NameFilter& chosen = facts.handover.options.choice.topics;
   StepRecords records{eras_of_failback(facts)};
-  add_messages(records.flow, resume_flow(facts));
+  add_messages(records.flow, seed_resumed_links(facts));
   add_messages(records.flow, note_groups_left(facts.handover, facts.groups));
   const TopicTest is_lifted =
       switched_topics(facts.flows.out, facts.handover.options.choice, Operation::failback);

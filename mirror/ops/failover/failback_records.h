@@ -21,6 +21,11 @@ struct FailbackFacts {
   Timestamp now;
 };
 
+// Applications leave a copy, and the topic that stood in for its original. They stay on a topic that was in
+// use on both sites, or that another flow feeds.
+std::set<std::string> topics_to_leave(FlowPair flows, const std::string& original,
+                                      const client::TopicLayouts& target);
+
 StepRecords records_of_failback(const FailbackFacts& facts);
 // Stops the reverse flow for the chosen topics, or for good.
 StepRecords end_reverse_flow(FlowPair flows, const NameFilter& chosen, const std::set<std::string>& on_target,

@@ -8,8 +8,10 @@
 #include "mirror/ops/failover/group_handover.h"
 #include "mirror/ops/failover/groups_left.h"
 #include "mirror/ops/failover/own_topics.h"
+#include "mirror/ops/failover/promotion_report.h"
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/status/streams_applications.h"
+#include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -26,33 +28,6 @@ Task<> fill_kept_offsets(FlowContext& flow, FlowSnapshot& snapshot) {
     co_await client::produce(flow.target, link.ends.target, filler);
     link.offsets.target_end = end;
   }
-}
-
-// What the target has gained since the link last stored its progress, if that may be copies.
-std::int64_t count_unplaced(const LinkSnapshot& link) {
-  if (!link.progress || link.progress->position.resolved) return 0;
-  return std::max<std::int64_t>(link.offsets.target_end - link.progress->position.target, 0);
-}
-
-PromotedLink describe_promoted(const LinkSnapshot& link, bool has_source) {
-  PromotedLink promoted{link.ends.source, link.ends.target.topic, {}, link.offsets.target_end};
-  if (has_source) promoted.lag = link.lag();
-  if (!link.progress) return promoted;
-  if (const auto last = link.progress->map.last()) promoted.last_copied = last->run.source_end() - 1;
-  promoted.copied_to = link.progress->position.source;
-  if (!has_source) promoted.unplaced = count_unplaced(link);
-  return promoted;
-}
-
-std::int64_t count_seen_uncopied(const State& state, const FlowSnapshot& snapshot) {
-  std::int64_t count = 0;
-  for (const LinkSnapshot& link : snapshot.links) {
-    const SourceEnd* seen = find_in(state.reports().source_ends, link.ends.source);
-    if (seen == nullptr) continue;
-    const SourceOffset copied = link.progress ? link.progress->position.source : seen->next;
-    count += std::max<std::int64_t>(seen->end - copied - count_unplaced(link), 0);
-  }
-  return count;
 }
 
 class Failover {
@@ -77,6 +52,8 @@ class Failover {
     co_await steps_.prepare(options_.force);
     gateways_.check();
     FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
+    if (!options_.force) co_await refuse_after_forced_failback(flow_);
+    refuse_reverse_flow(snapshot);
     if (options_.moves_groups_only && !snapshot.links.empty()) co_return result_;
     const bool has_earlier_groups = !snapshot.links.empty() && !options_.refills &&
                                     has_groups_left(flow_.state(), Side::source, options_.choice);
@@ -112,6 +89,16 @@ class Failover {
   }
 
  private:
+  // The flow that it reverses would go on fencing the target.
+  void refuse_reverse_flow(const FlowSnapshot& snapshot) const {
+    const FlowSettings& flow = flow_.settings;
+    for (const std::string& topic : snapshot.topics()) {
+      if (options_.force && flow_.topics.is_routed(topic))
+        throw Error("{0} leads {1} back after a failover; run `twinlog failback --from {2} --to {3} --force`",
+                    flow.name(), topic, flow.source_alias, flow.target_alias);
+    }
+  }
+
   [[nodiscard]] bool needs_stopped_consumers() const {
     return !options_.force && (moves_groups_alone_ || !gateways_.is_needed());
   }
@@ -137,7 +124,7 @@ class Failover {
       if (options_.fences && !is_active_on_both(topic, snapshot)) handover_.fenced.insert(topic);
     }
     if (!options_.force) result_.fences = co_await preview_fences(flow_, Side::source, handover_.fenced);
-    describe(snapshot, groups);
+    describe_promotion(flow_, snapshot, groups, result_);
     if (!options_.force) refuse_streams_applications(snapshot, groups);
     co_await preview_acls(flow_, contact_, handover_.is_chosen, result_);
     co_await gateways_.preview(snapshot, result_);
@@ -155,20 +142,14 @@ class Failover {
                                   flow.target_alias);
   }
 
-  static std::set<std::string> names_of(const GroupPlan& groups) {
-    std::set<std::string> names;
-    for (const GroupMove& move : groups.moves) names.insert(move.group);
-    return names;
-  }
-
   void refuse_streams_applications(const FlowSnapshot& snapshot, const GroupPlan& groups) const {
-    std::vector<Risk> risks = find_streams_risks(flow_, snapshot.source, names_of(groups));
+    std::vector<Risk> risks = find_streams_risks(flow_, snapshot.source, groups.names());
     std::set<std::string> staying;
     for (const auto& [topic, layout] : snapshot.source) {
       if (flow_.topics.judge(topic) == TopicVerdict::copied && !handover_.is_chosen(topic))
         staying.insert(topic);
     }
-    for (const auto& [group, topics] : streams_applications(staying, names_of(groups))) {
+    for (const auto& [group, topics] : streams_applications(staying, groups.names())) {
       risks.push_back({"streams topics", group,
                        fmt::format("this Kafka Streams application writes to {}, which would stay a copy",
                                    report::some_of(topics)),
@@ -177,45 +158,6 @@ class Failover {
     if (risks.empty() || options_.refills) return;
     throw Error("the group {} cannot be moved: {}; {}, or leave it out with --groups", risks.front().name,
                 risks.front().detail, risks.front().cure);
-  }
-
-  void describe(const FlowSnapshot& snapshot, const GroupPlan& groups) {
-    const FlowSettings& flow = flow_.settings;
-    result_.promoted.clear();
-    for (const LinkSnapshot& link : snapshot.links)
-      result_.promoted.push_back(describe_promoted(link, snapshot.has_source));
-    result_.groups = groups.moves;
-    result_.warnings = groups.warnings;
-    result_.warn(describe_passed_rescues(flow_.state(), groups));
-    if (!options_.force) return;
-    std::vector<std::string> cut_short;
-    for (const LinkSnapshot& link : snapshot.links) {
-      if (link.offsets.target_lost_from) cut_short.push_back(to_string(link.ends.target));
-    }
-    if (!cut_short.empty())
-      result_.warnings.push_back(
-          fmt::format("{} has lost the last copies in {}", flow.target_alias, report::some_of(cut_short)));
-    if (const std::int64_t uncopied = count_seen_uncopied(flow_.state(), snapshot); uncopied > 0) {
-      result_.warnings.push_back(fmt::format("about {} had not been copied when {} was last seen",
-                                             report::count_of(uncopied, "record"), flow.source_alias));
-    }
-    const bool gives_source_up = std::ranges::any_of(
-        snapshot.topics(), [this](const std::string& topic) { return flow_.topics.is_routed(topic); });
-    result_.warnings.push_back(fmt::format(
-        "records that {0} took after the last one copied are not on {1}; {2}", flow.source_alias,
-        flow.target_alias,
-        gives_source_up
-            ? fmt::format("no command rescues them, and {} must be rebuilt empty, as the runbook shows",
-                          flow.source_alias)
-            : fmt::format("`twinlog failback` rescues them if {} comes back", flow.source_alias)));
-    for (const Risk& risk : find_forced_risks(flow_, snapshot.topics(), names_of(groups)))
-      result_.warnings.push_back(risk.sentence());
-    if (!flow.emit_checkpoints && !flow.sync_group_offsets)
-      result_.warnings.emplace_back(
-          "the flow has neither checkpoints nor group sync, so no group's committed offset is known");
-    if (const auto inexact = std::ranges::count(groups.moves, false, &GroupMove::exact); inexact > 0)
-      result_.warnings.push_back(report::count_of(inexact, "committed offset") +
-                                 " inexact: those groups may read records again, and skip none");
   }
 
   Task<GroupPlan> move_groups(const FlowSnapshot& snapshot) {
@@ -251,7 +193,7 @@ class Failover {
     const Promotion promotion{Promotion::Stage::done, options_.force, wall_now(), result_.era, false, false,
                               options_.refills};
     add_messages(records.flow, promote(flow_.state(), snapshot, options_.choice.topics, promotion));
-    describe(snapshot, groups);
+    describe_promotion(flow_, snapshot, groups, result_);
     result_.warn(synced.warnings);
     promoted_ = snapshot;
     const FlowSettings& flow = flow_.settings;
@@ -287,11 +229,6 @@ class Failover {
       if (name.side == Side::target && fence.holds &&
           (copies.contains(name.topic) || options_.choice.topics.accepts(name.topic)))
         messages.push_back(state_record::fence(name, {}));
-    }
-    // The flow that this one reverses has fenced them, and its state is on the lost site.
-    for (const std::string& topic : snapshot.topics()) {
-      if (options_.force && flow_.topics.is_routed(topic))
-        messages.push_back(state_record::fence({Side::target, flow_.topics.target_topic(topic)}, {}));
     }
     for (const std::string& topic : handover_.fenced) {
       if (options_.force) messages.push_back(state_record::fence({Side::source, topic}, {true}));

@@ -13,8 +13,6 @@ namespace twinlog::mirror {
 namespace {
 
 constexpr Duration confirmation_pause{20};
-// A little above Kafka's default session timeout.
-constexpr Duration member_timeout{50'000};
 
 }  // namespace
 
@@ -27,8 +25,7 @@ void refuse_with_gateway(const FlowContext& flow, std::string_view command, std:
 void GatewaySwitch::check() {
   const FlowContext& out = handover_->out;
   is_needed_ = has_gateway(out);
-  const Choice& choice = handover_->options.choice;
-  if (choice.topics != Choice{}.topics || choice.groups != Choice{}.groups)
+  if (!handover_->options.choice.is_everything())
     refuse_with_gateway(out, "--topics or --groups", "switch the whole flow");
   if (is_needed_ && current_gateway_era(out.state()).number >= GatewayEra::last)
     throw Error("a gateway follows at most {} switches; move its clients off it, and remove it",

@@ -61,8 +61,11 @@ Task<std::vector<GroupMove>> moves_from_target(const Handover& handover, const F
   const NameFilter all = Choice{}.groups;
   const Checkpoints checkpoints = co_await read_checkpoints(flow, all);
   plan.share_groups = flow.state().standby().share_groups;
-  co_return last_known_moves({snapshot, flow.state(), flow.settings.groups, plan.on_target}, checkpoints,
-                             flow.settings.keeps_offsets);
+  const MoveFacts facts{snapshot, flow.state(), flow.settings.groups, plan.on_target};
+  std::vector<GroupMove> moves = last_known_moves(facts, checkpoints, flow.settings);
+  std::ranges::move(last_known_moves_from_copies(facts, checkpoints, flow.settings, handover.is_chosen),
+                    std::back_inserter(moves));
+  co_return moves;
 }
 
 // MirrorMaker 2 knew its own copies better than its offset syncs tell, and its checkpoint shows that.
@@ -148,6 +151,12 @@ Messages change_open_rescues(
 }
 
 }  // namespace
+
+std::set<std::string> GroupPlan::names() const {
+  std::set<std::string> groups;
+  for (const GroupMove& move : moves) groups.insert(move.group);
+  return groups;
+}
 
 Task<SiteGroups> find_consumers(client::Cluster& site, NameFilter chosen, NameFilter followed,
                                 TopicTest reads) {

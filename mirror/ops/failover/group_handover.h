@@ -7,12 +7,17 @@
 
 namespace twinlog::mirror {
 
+// A little above Kafka's default session timeout.
+inline constexpr Duration member_timeout{50'000};
+
 struct GroupPlan {
   std::vector<GroupMove> moves;     // Of the chosen groups.
   std::vector<GroupMove> left_out;  // Of the others that the flow follows.
   std::vector<std::string> warnings;
   SiteGroups on_target;
   std::map<std::string, GroupConfigs> share_groups;
+
+  [[nodiscard]] std::set<std::string> names() const;  // Of the chosen groups.
 };
 
 // The chosen groups that have members on the site and may read the topics, with their committed offsets.

@@ -74,8 +74,8 @@ Task<> move_earlier_groups(const GroupSwitch& run, SwitchOptions options, const 
     std::ranges::copy(later.groups, std::back_inserter(result.groups));
     result.warn(later.warnings);
   } catch (const Error& failure) {
-    result.warnings.push_back(fmt::format(
-        "the groups that were left out earlier are not moved, so do not start them yet: {}", failure.what()));
+    result.warnings.emplace_back(failure.what());
+    result.summary += " The groups that were left out earlier are not moved, so do not start those yet.";
   }
 }
 

@@ -60,6 +60,13 @@ Messages lift_promotions(const State& state, const NameFilter& patterns, const T
     if (side == Side::source && is_lifted(name.topic))
       messages.push_back(state_record::group_left(name, std::nullopt));
   }
+  // A reversal that failed had begun these. The flow now copies their records.
+  for (const auto& [name, rescue] : state.switches().rescues) {
+    const Promotion promotion = commands.overrides.promotion(rescue.topic);
+    if (name.side == Side::source && is_lifted(rescue.topic) && name.since == promotion.time &&
+        promotion.era.known() && !promotion.is_reversed)
+      messages.push_back(state_record::rescue(name, std::nullopt));
+  }
   messages.push_back(state_record::promotion(patterns.include(), {}));
   for (const auto& [topic, promotion] : commands.overrides.promoted_topics) {
     if (is_lifted(topic)) messages.push_back(state_record::topic_promotion(topic, std::nullopt));

@@ -14,9 +14,6 @@
 namespace twinlog::mirror {
 namespace {
 
-// A rescue and its records are known by the time of their failover.
-constexpr Duration second_rescue_shift{1};
-
 std::size_t hash_of_contents(const records::Record& record) {
   const std::hash<std::optional<std::string_view>> hash;
   return hash(record.key) ^ (hash(record.value) << 1U) ^ static_cast<std::size_t>(epoch_ms(record.timestamp));
@@ -221,23 +218,24 @@ RecordSource records_of(FlowContext& out, const RescueRanges& to_rescue) {
   };
 }
 
-Task<> await_transactions(FlowContext& out, const std::vector<RescueRanges>& found, Instant deadline) {
+Task<> await_transactions(FlowContext& out, const std::vector<RescueRanges>& found, Side side,
+                          Instant deadline) {
+  client::Cluster& site = side == Side::source ? out.source_admin : out.target_admin;
   constexpr Duration pause{500};
   std::map<TopicPartition, Offset> ends;
   for (const RescueRanges& each : found) {
-    if (each.name.side == Side::source && !each.ranges.empty())
-      ends[each.name.partition] = each.ranges.back().end;
+    if (each.name.side == side && !each.ranges.empty()) ends[each.name.partition] = each.ranges.back().end;
   }
   for (bool has_said = false; !ends.empty() && steady_now() < deadline;) {
     std::vector<TopicPartition> partitions;
     for (const auto& [partition, end] : ends) partitions.push_back(partition);
     const client::ListedOffsets stable = co_await client::list_offsets(
-        out.source_admin, partitions, protocol::latest_timestamp, protocol::IsolationLevel::read_committed);
+        site, partitions, protocol::latest_timestamp, protocol::IsolationLevel::read_committed);
     std::erase_if(ends, [&](const auto& entry) { return stable.at(entry.first).get() >= entry.second; });
     if (ends.empty()) break;
     if (!std::exchange(has_said, true)) {
       log::info("waiting for an open transaction in {} on {} to end or time out",
-                to_string(ends.begin()->first), out.settings.source_alias);
+                to_string(ends.begin()->first), site.alias());
     }
     co_await io::sleep_for(pause);
   }

@@ -9,6 +9,10 @@
 
 namespace twinlog::mirror {
 
+// A rescue and its records are known by the time of their failover. Its further rescues add one of these.
+inline constexpr Duration second_rescue_shift{1};
+inline constexpr Duration targets_rescue_shift{2};
+
 // What a reverse link, which was reversed from `source`, has left on its target. `log_start` is that
 // partition's.
 RescueRanges rescue_ranges_on_source(const FlowContext& out, const TopicPartition& source,
@@ -25,8 +29,9 @@ Task<std::set<std::string>> compacted_among(client::Cluster& site, std::set<std:
 // Throws Error if an open transaction hides a part.
 RecordSource records_of(FlowContext& out, const RescueRanges& to_rescue);
 // A site that comes back still has the transactions that were open when it went, until they time out.
-// Returns once none hides a part of the source's ranges, or at the deadline.
-Task<> await_transactions(FlowContext& out, const std::vector<RescueRanges>& found, Instant deadline);
+// Returns once none hides a part of its ranges, or at the deadline.
+Task<> await_transactions(FlowContext& out, const std::vector<RescueRanges>& found, Side side,
+                          Instant deadline);
 // Counts the records that are new, and drops the entries that have neither records nor losses.
 Task<> count_records_to_rescue(FlowContext& out, std::vector<RescueRanges>& found);
 // Writes the records that are counted, and not saved yet, to the rescued topics on the target.

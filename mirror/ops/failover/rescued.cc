@@ -5,7 +5,9 @@
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "mirror/ops/failover/rescue.h"
+#include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/ops/status/target_contents.h"
+#include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -90,6 +92,7 @@ class Replay {
  private:
   Task<std::vector<RescueRanges>> choose() {
     std::vector<RescueRanges> found = co_await find_rescued(out_, choice_, Contact::both_sites);
+    co_await refuse_after_forced_failback(out_);
     on_source_ = co_await out_.source_admin.describe_all();
     on_target_ = co_await out_.target_admin.describe_all();
     result_.warnings.clear();
@@ -207,15 +210,10 @@ class Replay {
   [[nodiscard]] Messages pass_local_strays(const RescueRanges& each) const {
     const LinkProgress* stored = flows_.back.state().progress(each.name.partition);
     const SourceOffset end{each.rescue.counted_end.value};
-    if (each.name.side == Side::source || each.counts || stored == nullptr || stored->position.source >= end)
+    if (each.name.side == Side::source || each.ranges.empty() || each.counts || stored == nullptr ||
+        stored->position.source >= end)
       return {};
-    LinkProgress seed = *stored;
-    LinkPosition& position = seed.position;
-    if (position.failover_ranges.size() >= LinkPosition::failover_ranges_kept)
-      position.failover_ranges.erase(position.failover_ranges.begin());
-    position.failover_ranges.push_back({position.source, end, position.target, position.target});
-    position.source = end;
-    return state_record::seed(each.name.partition, seed);
+    return state_record::seed(each.name.partition, pass_rescued(*stored, end));
   }
 
   Task<> replay_all() {

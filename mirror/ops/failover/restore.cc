@@ -7,6 +7,7 @@
 #include "mirror/ops/failover/gateway_switch.h"
 #include "mirror/ops/status/chosen_flows.h"
 #include "mirror/state/phase.h"
+#include "mirror/sync/forced_failback.h"
 #include "mirror/sync/topic_settings.h"
 
 namespace twinlog::mirror {
@@ -51,6 +52,7 @@ Task<SwitchResult> restore(FlowPair flows, SwitchOptions options, const Operator
   const FlowSnapshot copies = co_await take_snapshot(out, is_chosen, Contact::target_only);
   refuse_with_gateway(out, "a restore", "move them off it, and remove it");
   const FlowSnapshot both = co_await take_snapshot(out, is_chosen);
+  co_await refuse_after_forced_failback(out);
   copies.require_responses();
   both.require_responses();
   SwitchResult plan{Operation::failback, flows.back.settings};

@@ -1,5 +1,7 @@
 #include "mirror/ops/failover/restored_groups.h"
 
+#include "mirror/sync/group_rules.h"
+
 namespace twinlog::mirror {
 
 Task<> return_to_deleted_topics(const Handover& handover, const FlowSnapshot& snapshot, GroupPlan& plan) {
@@ -33,7 +35,9 @@ Task<> return_to_deleted_topics(const Handover& handover, const FlowSnapshot& sn
   // Their committed offsets went with the topic.
   for (const auto& [name, checkpoint] : earlier) {
     const TargetOffset current{plan.on_target.position(name.group, name.partition).value};
-    if (!handover.out.settings.groups.accepts(name.group) || current >= checkpoint.downstream) continue;
+    if (!handover.out.settings.groups.accepts(name.group) ||
+        !choose_commit(current, handover.out.state().our_commit(name), checkpoint.downstream).commits)
+      continue;
     plan.moves.push_back({name.group,
                           recreated.at(name.partition)->ends.source,
                           name.partition,

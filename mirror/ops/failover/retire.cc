@@ -8,9 +8,11 @@
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/switch.h"
 #include "mirror/ops/status/inactive_site.h"
+#include "mirror/ops/status/stray_commits.h"
 #include "mirror/ops/status/switch_risks.h"
 #include "mirror/ops/status/unrescued.h"
 #include "mirror/switches/retirement.h"
+#include "mirror/sync/forced_failback.h"
 #include "mirror/sync/stray_writes.h"
 
 namespace twinlog::mirror {
@@ -52,12 +54,21 @@ class Retirement {
     Switch steps{out_, who_, snapshot_.has_source ? Contact::both_sites : Contact::target_only,
                  snapshot_.has_source ? &flows_.back : nullptr};
     co_await steps.prepare();
+    if (snapshot_.has_source) co_await refuse_after_forced_failback(out_);
     unrescued_ = co_await find_unrescued(out_, snapshot_);
-    std::vector<Risk> strays = co_await find_strays_since_reversal(out_, snapshot_);
-    std::ranges::move(strays, std::back_inserter(unrescued_));
+    Unrescued strays = co_await find_strays_since_reversal(out_, snapshot_);
+    unrescued_.merge(strays);
     const NameFilter all_groups = Choice{}.groups;
-    if (snapshot_.has_source && !out_.state().switches().groups_left.empty())
+    if (snapshot_.has_source) {
+      const SiteGroups on_target = co_await read_groups(out_.target_groups, all_groups);
       on_source_ = co_await read_groups(out_.source_admin, all_groups);
+      FlowSnapshot chosen{.links = snapshot_.links};
+      std::erase_if(chosen.links, [this](const LinkSnapshot& link) {
+        return !choice_.topics.accepts(link.ends.source.topic);
+      });
+      const std::vector<Risk> readers = co_await find_stray_commits(out_, chosen, on_source_, on_target);
+      if (!readers.empty()) throw Error("the group {}", readers.front().sentence());
+    }
     plan();
     if (!who_.approves(report_of(result_))) co_return result_;
     result_.summary = fmt::format("Retired {}.", report::count_of(std::ssize(result_.topics), "topic"));
@@ -125,8 +136,8 @@ class Retirement {
               0)
         throw Error("{} on {} has records that were never copied; run `twinlog reverse` to rescue them first",
                     to_string(link.ends.source), out_.settings.source_alias);
-      const auto risk = std::ranges::find(unrescued_, to_string(link.ends.source), &Risk::name);
-      if (risk != unrescued_.end() && is_chosen(topic))
+      const Risk* risk = find_in(unrescued_, link.ends.source);
+      if (risk != nullptr && is_chosen(topic))
         throw Error("{}. To give them up, delete {} on {}", risk->sentence(), topic,
                     out_.settings.source_alias);
     }
@@ -201,8 +212,8 @@ class Retirement {
   const Operator& who_;
   SwitchResult result_;
   FlowSnapshot snapshot_;
-  std::vector<Risk> unrescued_;
-  SiteGroups on_source_;  // Read only if some were left out.
+  Unrescued unrescued_;
+  SiteGroups on_source_;
   bool is_last_ = false;
   bool keeps_reverse_flow_ = false;
 };

@@ -4,7 +4,10 @@
 
 #include "common/client/offsets.h"
 #include "mirror/ops/failover/applications.h"
+#include "mirror/ops/failover/failback_records.h"
+#include "mirror/ops/failover/force_failback.h"
 #include "mirror/ops/failover/promotions.h"
+#include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -57,6 +60,15 @@ Task<> change_source(FlowPair flows, ReversePlan& plan) {
           partition.topic, site);
     throw_if_failed(result.failure);
   }
+}
+
+// The target was rebuilt after it, and has been failed over to since.
+Task<> forget_earlier_failback(Switch& steps, FlowPair flows) {
+  if (forced_failback_time(flows.back.state()) == no_timestamp) co_return;
+  co_await refuse_after_forced_failback(flows.out);
+  StepRecords records{{}, forget_forced_failback(flows)};
+  if (!flows.out.state().commands().is_reversed) records.add(end_reverse_flow(flows, {}, {}, true));
+  co_await steps.advance(std::move(records));
 }
 
 // A route starts its links, so the seeds come first.
@@ -118,6 +130,7 @@ Task<> reverse_topics(Switch& steps, FlowPair flows, const SwitchOptions& option
 
 Task<PreparedReversal> prepare_reversal(Switch& steps, FlowPair flows, const SwitchOptions& options) {
   co_await store_commands(flows.back);
+  co_await forget_earlier_failback(steps, flows);
   co_await renew_fences(steps, flows, options);
   // Records that are rescued may have schemas that never arrived.
   const TopicTest is_reversed = switched_topics(flows.out, options.choice, Operation::failback);
@@ -149,6 +162,7 @@ Task<SwitchResult> reverse(FlowPair flows, const SwitchOptions& options, const O
   Switch steps{flows.out, who, Contact::both_sites, &flows.back};
   SwitchResult result{Operation::reverse, back};
   co_await steps.prepare();
+  co_await await_forced_failback(flows.back, who);
   const Duration wait = who.is_dry_run ? Duration{0} : options.timeout;
   const ReversePlan plan = co_await plan_reverse(flows, options, wait);
   if (plan.topics.empty())

@@ -8,7 +8,7 @@
 #include "mirror/ops/failover/reversed_progress.h"
 #include "mirror/ops/status/target_contents.h"
 #include "mirror/ops/status/unrescued.h"
-#include "mirror/switches/write_fences.h"
+#include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -23,6 +23,7 @@ class ReversePlanner {
     snapshot_ = co_await take_snapshot(out_, is_chosen);
     snapshot_.require_responses();
     refuse_unfinished();
+    co_await refuse_after_forced_failback(out_);
     plan_.topics = snapshot_.topics();
     for (const std::string& topic : gained_topics(out_, snapshot_.target)) {
       if (is_chosen(topic)) plan_.topics.insert(topic);
@@ -39,7 +40,7 @@ class ReversePlanner {
     co_await warn_of_unrescued();
     find_deleted();
     for (const LinkSnapshot& link : snapshot_.links) co_await plan_link(link);
-    co_await await_transactions(out_, plan_.to_rescue, steady_now() + wait);
+    co_await await_transactions(out_, plan_.to_rescue, Side::source, steady_now() + wait);
     co_await count_records_to_rescue(out_, plan_.to_rescue);
     find_conveyed();
     find_bystanders();
@@ -150,13 +151,11 @@ class ReversePlanner {
   }
 
   Task<> warn_of_unrescued() {
-    const std::vector<Risk> risks = co_await find_unrescued(out_, snapshot_);
-    for (const LinkSnapshot& link : snapshot_.links) {
-      const auto risk = std::ranges::find(risks, to_string(link.ends.source), &Risk::name);
-      if (risk == risks.end()) continue;
-      if (is_reverse_flow_failed_over(out_, link.ends.source.topic)) throw Error("{}", risk->sentence());
+    const Unrescued risks = co_await find_unrescued(out_, snapshot_);
+    for (const auto& [source, risk] : risks) {
+      const LinkSnapshot& link = *snapshot_.find(source);
       if (!link.on_target || link.ends.source.topic != link.ends.target.topic)
-        plan_.unrescued.push_back(risk->sentence());
+        plan_.unrescued.push_back(risk.sentence());
     }
   }
 
@@ -355,7 +354,9 @@ class ReversePlanner {
 bool is_copied_both_ways(FlowPair flows, const std::string& source_topic) {
   const std::string copy = flows.out.topics.target_topic(source_topic);
   const TopicOverrides& ordered = flows.back.state().commands().overrides;
-  if (ordered.route(copy) != nullptr || ordered.promotion(copy).stage != Promotion::Stage::lifted)
+  const Promotion promotion = ordered.promotion(copy);
+  if (ordered.route(copy) != nullptr ||
+      (promotion.stage != Promotion::Stage::lifted && !promotion.is_failback))
     return false;
   const LinkProgress* back = flows.back.state().progress({copy, 0});
   if (back != nullptr)

@@ -30,6 +30,12 @@ LinkProgress flip(const LinkProgress& progress, const std::string& source_cluste
   return flipped;
 }
 
+void add_failover_range(LinkPosition& position, FailoverRange range) {
+  if (position.failover_ranges.size() >= LinkPosition::failover_ranges_kept)
+    position.failover_ranges.erase(position.failover_ranges.begin());
+  position.failover_ranges.push_back(range);
+}
+
 void keep_history(const LinkProgress& before, LinkPosition& position) {
   const LinkPosition& earlier = before.position;
   position.restarts = earlier.restarts + 1;
@@ -76,9 +82,7 @@ LinkProgress reverse_progress(const LinkProgress& out, SourceOffset source_end,
                               const std::string& reverse_source, const std::string& home_topic) {
   LinkProgress back = flip(out, reverse_source, home_topic);
   LinkPosition& position = back.position;
-  if (position.failover_ranges.size() >= LinkPosition::failover_ranges_kept)
-    position.failover_ranges.erase(position.failover_ranges.begin());
-  position.failover_ranges.push_back({position.source, position.source, position.target, flip(source_end)});
+  add_failover_range(position, {position.source, position.source, position.target, flip(source_end)});
   position.target = flip(source_end);
   return back;
 }
@@ -107,6 +111,26 @@ std::vector<OffsetRange> stayed_behind(const LinkProgress& back) {
   }
   gap_until(back.position.target);
   return gaps;
+}
+
+bool lies_in(const std::vector<OffsetRange>& ranges, Offset offset) {
+  const auto next = std::ranges::upper_bound(ranges, offset, {}, &OffsetRange::end);
+  return next != ranges.end() && next->first <= offset;
+}
+
+void end_failover_ranges(LinkPosition& position) {
+  for (FailoverRange& range : position.failover_ranges) {
+    range = {std::min(range.source, position.source), std::min(range.source_end, position.source),
+             std::min(range.target, position.target), std::min(range.target_end, position.target)};
+  }
+}
+
+LinkProgress pass_rescued(LinkProgress back, SourceOffset end) {
+  LinkPosition& position = back.position;
+  if (position.source >= end) return back;
+  add_failover_range(position, {position.source, end, position.target, position.target});
+  position.source = end;
+  return back;
 }
 
 std::vector<LinkProducer> producers_of(const LinkProgress& progress, TargetOffset first) {

@@ -17,6 +17,14 @@ LinkProgress reverse_progress(const LinkProgress& out, SourceOffset source_end,
 // What the reverse flow has not written on its target since it began: the records that the other site never
 // got.
 std::vector<OffsetRange> stayed_behind(const LinkProgress& back);
+// The ranges are in order.
+bool lies_in(const std::vector<OffsetRange>& ranges, Offset offset);
+
+// For a link that has gone back, so that none reaches past its position.
+void end_failover_ranges(LinkPosition& position);
+// The progress of a reverse link that is not to copy its source's records before `end`, since they are
+// rescued.
+LinkProgress pass_rescued(LinkProgress back, SourceOffset end);
 
 // The progress with which the flow goes on after a failback, from `target_end`. `before` is what it had at
 // the failover, if anything. The other arguments are the cluster id of its source, and the name of its target

@@ -119,7 +119,7 @@ Table list_table(std::string name, const std::vector<std::string>& topics) {
 }
 
 std::vector<Table> tables_of(const SwitchResult& result) {
-  switch (result.operation) {
+  switch (result.is_forced ? Operation::failover : result.operation) {
     case Operation::failover:
       return {promoted_table(result.promoted), table_of(result.groups), fences_table(result.fences),
               acls_table(result.acls)};
@@ -160,6 +160,13 @@ std::string describe_rescues(const std::vector<NamedRescue>& rescues) {
          (losses.empty() ? "" : fmt::format(" Lost: {}.", report::some_of(losses)));
 }
 
+std::string describe_unread(const std::vector<NamedRescue>& rescues) {
+  const auto is_unread = [](const NamedRescue& each) { return each.second.is_unread(); };
+  return std::ranges::any_of(rescues, is_unread)
+             ? " Groups have not read all that was rescued: see `twinlog rescued`."
+             : "";
+}
+
 report::Report report_of(const SwitchResult& result) {
   report::Report output{.facts = {{"source", result.source},
                                   {"target", result.target},
@@ -171,7 +178,8 @@ report::Report report_of(const SwitchResult& result) {
   for (Table& table : output.tables) {
     if (!result.is_applied) table.headings = {{"moved", "will move"}, {"fenced", "will fence"}};
   }
-  if (result.operation == Operation::failover) output.facts.emplace_back("forced", result.is_forced);
+  if (result.operation == Operation::failover || result.operation == Operation::failback)
+    output.facts.emplace_back("forced", result.is_forced);
   std::map<std::string, std::vector<std::string>> unfenced;  // By site.
   for (const FenceReport& fence : result.fences) {
     if (!fence.gap.empty()) unfenced[fence.site].push_back(fence.topic);

@@ -60,5 +60,7 @@ report::Report report_of(const SwitchResult& result);
 
 // Sentences on what was rescued and lost, for a summary or the history. Empty if nothing was.
 std::string describe_rescues(const std::vector<NamedRescue>& rescues);
+// The same for those that wait for a replay.
+std::string describe_unread(const std::vector<NamedRescue>& rescues);
 
 }  // namespace twinlog::mirror

@@ -6,6 +6,15 @@
 
 namespace twinlog::mirror {
 
+std::vector<client::Message> tombstones_of(std::vector<std::string> keys, Timestamp time) {
+  const std::string failover = std::to_string(epoch_ms(time));
+  std::vector<client::Message> messages;
+  messages.reserve(keys.size());
+  for (std::string& key : keys)
+    messages.push_back({std::move(key), std::nullopt, {{rescue_header, failover}}});
+  return messages;
+}
+
 RescueName TableRepeats::rescue_of(const LinkSnapshot& link) const {
   return {Side::source, link.ends.target, flows_.out.topics.promotion(link.ends.target.topic).time};
 }
@@ -59,11 +68,7 @@ Task<> TableRepeats::repeat(const LinkSnapshot& link, Side side, std::set<Offset
 
 Task<> TableRepeats::write_tombstones(const LinkSnapshot& link, std::vector<std::string> keys,
                                       records::ProducerStamp producer) {
-  const std::string failover = std::to_string(epoch_ms(rescue_of(link).since));
-  std::vector<client::Message> messages;
-  messages.reserve(keys.size());
-  for (std::string& key : keys)
-    messages.push_back({std::move(key), std::nullopt, {{rescue_header, failover}}});
+  const std::vector<client::Message> messages = tombstones_of(std::move(keys), rescue_of(link).since);
   for (std::span<const client::Message> rest{messages}; !rest.empty();) {
     const records::BatchHeader header{.leader_epoch = records::written_by_mirror, .producer = producer};
     producer = co_await write(link, client::take_batch(rest, header));

@@ -4,6 +4,9 @@
 
 namespace twinlog::mirror {
 
+// Each has the header of the failover at that time.
+std::vector<client::Message> tombstones_of(std::vector<std::string> keys, Timestamp time);
+
 // Writes what the target has of a compacted partition to the end of the flow's source, from where the resumed
 // flow copies it. The producer id is stored first, so that a failback that is run again does not rescue these
 // records as the source's own. The arguments must outlive this.

@@ -13,6 +13,7 @@
 #include "mirror/ops/status/topic_risks.h"
 #include "mirror/ops/status/unrescued.h"
 #include "mirror/switches/retirement.h"
+#include "mirror/sync/forced_failback.h"
 #include "mirror/sync/internal_settings.h"
 
 namespace twinlog::mirror {
@@ -61,8 +62,13 @@ std::optional<Value> fold(const std::vector<Item>& items, std::optional<Value> I
 bool is_not_promoted(const LinkReport& link) { return link.state != LinkState::promoted; }
 
 Task<> add_unrescued(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
-  std::vector<Risk> risks = co_await find_unrescued(flow, snapshot);
-  std::ranges::move(risks, std::back_inserter(status.risks));
+  const Unrescued risks = co_await find_unrescued(flow, snapshot);
+  for (const auto& [source, risk] : risks) status.risks.push_back(risk);
+}
+
+Task<> add_forced_failback(FlowContext& flow, FlowStatus& status) {
+  const std::optional<Risk> risk = co_await find_forced_failback(flow);
+  if (risk) status.risks.push_back(*risk);
 }
 
 }  // namespace
@@ -142,6 +148,12 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   if (retirement) {
     status.risks.push_back(
         {"retired", flow.settings.name(), "it copies nothing", explain_retirement(flow.settings)});
+    co_return status;
+  }
+  if (snapshot.has_source) co_await or_unchecked(add_forced_failback(flow, status), "failbacks", status);
+  // The other risks would take the wrong site for live.
+  if (status.verdict() == FlowVerdict::at_risk) {
+    co_await add_links(flow, snapshot, choice, status);
     co_return status;
   }
   add_switch_risks(flow, snapshot, choice, status);

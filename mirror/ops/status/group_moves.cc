@@ -113,12 +113,13 @@ std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroup
     for (const auto& [group, positions] : on_source.positions) {
       const client::CommittedOffset* committed_offset = find_in(positions, copy);
       if (committed_offset == nullptr || !facts.followed.accepts(group)) continue;
-      const auto back = carry_back(TargetOffset{committed_offset->offset.value}, {}, progress);
+      const TargetOffset read_to{committed_offset->offset.value};
+      const auto [back, exact] = progress.translate_back(read_to);
       const TargetOffset current{facts.on_target.position(group, original).value};
-      if (!back || back->value <= current.value) continue;
-      const bool exact = progress.translate_back(TargetOffset{committed_offset->offset.value}).exact;
+      // Without an offset there, auto.offset.reset could have it skip them all.
+      if (current.known() && (!carry_back(read_to, {}, progress) || back.value <= current.value)) continue;
       moves.push_back({group, copy, original, SourceOffset{committed_offset->offset.value},
-                       TargetOffset{back->value}, current, exact, true, committed_offset->metadata});
+                       TargetOffset{back.value}, current, exact, true, committed_offset->metadata});
       moves.back().is_from_copy = true;
     }
   }
@@ -126,7 +127,7 @@ std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroup
 }
 
 std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoints& checkpoints,
-                                        bool keeps_offsets) {
+                                        const FlowSettings& flow) {
   std::multimap<TopicPartition, const LinkSnapshot*> by_target;
   for (const LinkSnapshot& link : facts.snapshot.links) {
     if (link.progress) by_target.emplace(link.ends.target, &link);
@@ -153,14 +154,43 @@ std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoint
           find_in(facts.state.reports().group_offsets, {name.group, link.ends.source});
       const auto [wanted, exact] = shared != nullptr || facts.translator.is_shared(link.ends.source)
                                        ? translate_shared_again(*checkpoint, link)
-                                       : translate_again(*checkpoint, link, keeps_offsets);
+                                       : translate_again(*checkpoint, link, flow.keeps_offsets);
       move.from = shared != nullptr ? shared->offset : checkpoint->upstream;
       move.wanted = wanted;
       move.exact = exact;
       move.commits |= wanted > current;
+      // Without group sync, nothing has kept up the offset that an earlier switch left.
+      if (!flow.sync_group_offsets && checkpoint->restarts == mm2::restarts_of(link.progress->position) &&
+          shared == nullptr)
+        move.commits |= choose_commit(current, facts.state.our_commit(name), wanted).commits;
       move.metadata = checkpoint->metadata;
       move.checkpointed = checkpoint->written;
     }
+  }
+  return moves;
+}
+
+std::vector<GroupMove> last_known_moves_from_copies(const MoveFacts& facts, const Checkpoints& checkpoints,
+                                                    const FlowSettings& flow, const TopicTest& is_chosen) {
+  std::vector<GroupMove> moves;
+  for (const auto& [name, checkpoint] : checkpoints) {
+    const auto& [topic, partition] = name.partition;
+    const client::TopicLayout* layout = find_in(facts.snapshot.target, topic);
+    const TargetOffset current{facts.on_target.position(name.group, name.partition).value};
+    if (layout == nullptr || checkpoint.restarts != mm2::restarts_of_local(layout->id) || !is_chosen(topic) ||
+        !facts.followed.accepts(name.group) || checkpoint.downstream <= current)
+      continue;
+    moves.push_back({.group = name.group,
+                     .source = {flow.target_alias + flow.topics.naming.separator + topic, partition},
+                     .target = name.partition,
+                     .from = checkpoint.upstream,
+                     .wanted = checkpoint.downstream,
+                     .current = current,
+                     .exact = false,
+                     .commits = true,
+                     .metadata = checkpoint.metadata,
+                     .checkpointed = checkpoint.written,
+                     .is_from_copy = true});
   }
   return moves;
 }

@@ -45,9 +45,13 @@ std::vector<GroupMove> exact_moves(const MoveFacts& facts, const SiteGroups& on_
 // the flow that made those.
 std::vector<GroupMove> moves_from_copies(const MoveFacts& facts, const SiteGroups& on_source,
                                          const State& opposite, const TopicTest& is_chosen);
-// From what the target alone knows. These lower a committed offset only where the target has lost records.
+// From what the target alone knows. These lower a committed offset only where the target has lost records, or
+// an earlier switch has left it.
 std::vector<GroupMove> last_known_moves(const MoveFacts& facts, const Checkpoints& checkpoints,
-                                        bool keeps_offsets);
+                                        const FlowSettings& flow);
+// The same for the source's copies of the topics that a failback has left on the target.
+std::vector<GroupMove> last_known_moves_from_copies(const MoveFacts& facts, const Checkpoints& checkpoints,
+                                                    const FlowSettings& flow, const TopicTest& is_chosen);
 
 report::Table table_of(const std::vector<GroupMove>& moves);
 

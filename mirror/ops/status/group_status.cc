@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include "mirror/ops/status/standby_risks.h"
+#include "mirror/ops/status/stray_commits.h"
 #include "mirror/ops/status/streams_applications.h"
 #include "mirror/ops/status/switch_risks.h"
 #include "mirror/sync/group_rules.h"
@@ -131,10 +132,12 @@ Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice&
   if (snapshot.has_source) on_source = co_await read_groups(flow.source_admin, choice.groups);
 
   add_stray_groups(flow, choice, on_source, on_target, status);
+  std::vector<Risk> stray_commits = co_await find_stray_commits(flow, snapshot, on_source, on_target);
+  std::ranges::move(stray_commits, std::back_inserter(status.risks));
   OffsetTranslator translator = co_await translator_for(flow, snapshot);
   const MoveFacts facts{snapshot, flow.state(), flow.settings.groups, on_target, std::move(translator)};
   Moves exact = by_group(exact_moves(facts, on_source));
-  Moves forced = by_group(last_known_moves(facts, checkpoints, flow.settings.keeps_offsets));
+  Moves forced = by_group(last_known_moves(facts, checkpoints, flow.settings));
   std::set<std::string> groups;
   for (const auto& [group, moves] : forced) groups.insert(group);
   for (const auto& [group, positions] : on_source.positions) {

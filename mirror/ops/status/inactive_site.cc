@@ -53,6 +53,8 @@ std::set<std::string> gained_topics(const FlowContext& flow, const client::Topic
     const std::string& copy = state.progress(source)->position.target_topic;
     known.insert({source.topic, copy, rescued_topic(source.topic), rescued_topic(copy)});
   }
+  for (const auto& [name, rescue] : state.switches().rescues)
+    known.insert(rescued_topic(name.partition.topic));
   const TopicTest is_data = data_topics(flow, Choice{}.topics);
   std::set<std::string> gained;
   for (const auto& [name, layout] : target) {

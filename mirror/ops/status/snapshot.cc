@@ -90,7 +90,7 @@ Task<> forget_what_target_lost(FlowContext& flow, FlowSnapshot& snapshot) {
     if (copied[index].failure) running[index]->failure = copied[index].failure->what();
   }
   // An open transaction must not hold up a forced failover. The failback looks again.
-  co_await check_last_transactions(flow, copied);
+  co_await check_last_transactions(flow, copied, Contact::target_only);
   for (std::size_t index = 0; index < running.size(); ++index) {
     LinkSnapshot& link = *running[index];
     const TargetOffset kept_end = copied[index].offsets.kept_end();

@@ -13,6 +13,8 @@ struct Choice {
   NameFilter topics{{".*"}, {}};  // Of source names.
   NameFilter groups{{".*"}, {}};
   Duration max_lag = stalled_after;  // A record that has waited longer is a risk.
+
+  [[nodiscard]] bool is_everything() const { return topics == Choice{}.topics && groups == Choice{}.groups; }
 };
 
 using TopicTest = std::function<bool(const std::string& source_topic)>;

@@ -1,7 +1,7 @@
 #include "mirror/ops/status/unrescued.h"
 
 #include "mirror/state/phase.h"
-#include "mirror/switches/write_fences.h"
+#include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -58,43 +58,42 @@ std::string cure_of_never_copied(const FlowSettings& flow, const LinkSnapshot& l
 
 }  // namespace
 
-Task<std::vector<Risk>> find_unrescued(FlowContext& flow, const FlowSnapshot& snapshot) {
+Task<Unrescued> find_unrescued(FlowContext& flow, const FlowSnapshot& snapshot) {
   const FlowSettings& settings = flow.settings;
-  std::vector<Risk> risks;
+  Unrescued risks;
   if (settings.is_reverse_only) co_return risks;
   const std::vector<const LinkSnapshot*> links = co_await failed_over_links(flow, snapshot);
+  if (links.empty()) co_return risks;
+  const std::optional<Risk> forced = co_await find_forced_failback(flow);
   for (const LinkSnapshot* link : links) {
-    const std::string name = to_string(link->ends.source);
-    if (is_reverse_flow_failed_over(flow, link->ends.source.topic)) {
-      risks.push_back({"no second copy", name,
-                       "it is failed over both ways, so neither site's new records are copied",
-                       fmt::format("rebuild {} as the runbook shows for a site that is lost after a failover",
-                                   settings.target_alias)});
+    const TopicPartition& source = link->ends.source;
+    if (forced) {
+      risks[source] = *forced;
     } else if (was_never_copied(flow, *link)) {
-      risks.push_back({"stray writes", name,
+      risks[source] = {"stray writes", to_string(source),
                        fmt::format("{} has records in it that were never copied", settings.source_alias),
                        fmt::format("stop any writers on {}; {}", settings.source_alias,
-                                   cure_of_never_copied(settings, *link))});
+                                   cure_of_never_copied(settings, *link))};
     }
   }
   co_return risks;
 }
 
-Task<std::vector<Risk>> find_strays_since_reversal(FlowContext& flow, const FlowSnapshot& snapshot) {
+Task<Unrescued> find_strays_since_reversal(FlowContext& flow, const FlowSnapshot& snapshot) {
   const FlowSettings& settings = flow.settings;
-  std::vector<Risk> risks;
+  Unrescued risks;
   const std::vector<const LinkSnapshot*> links = co_await failed_over_links(flow, snapshot);
   for (const LinkSnapshot* link : links) {
     const LinkPosition* back = reverse_position(flow, *link);
     if (back == nullptr || phase_of(flow.topics, flow.state(), link->ends.source.topic) != Phase::reversed ||
         back->foreign.last < first_unrescued(flow, *link) || flow.is_two_way(link->ends.source.topic))
       continue;
-    risks.push_back(
-        {"stray writes", to_string(link->ends.source),
-         fmt::format("{} has taken writes since the reversal", settings.source_alias),
-         fmt::format("stop its writers on {0}; `twinlog reverse --from {1} --to {0}` rescues them once a "
-                     "later record has come from {1}, and `twinlog failback` at any time",
-                     settings.source_alias, settings.target_alias)});
+    risks[link->ends.source] = {
+        "stray writes", to_string(link->ends.source),
+        fmt::format("{} has taken writes since the reversal", settings.source_alias),
+        fmt::format("stop its writers on {0}; `twinlog reverse --from {1} --to {0}` rescues them once a "
+                    "later record has come from {1}, and `twinlog failback` at any time",
+                    settings.source_alias, settings.target_alias)};
   }
   co_return risks;
 }

@@ -175,7 +175,7 @@ void Comparer::judge_unmapped_target(TargetWalk::Place::Kind kind) {
       return suspects_->add_copy({record.offset, {record, false}, earliest_original});
   }
   if (((is_history || is_late_copy) && !is_orphan) || origin == ReadBatch::Origin::elsewhere ||
-      is_rescued(record)) {
+      is_rescued(record) || rules_->was_given_up(record.offset)) {
     ++tally().accounted;
   } else {
     tally().report(Difference::Kind::extra, LinkSide::target, record.offset);

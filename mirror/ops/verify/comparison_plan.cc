@@ -97,6 +97,10 @@ ComparisonPlan plan_comparison(FlowContext& flow, const LinkSnapshot& link,
   rules.has_other_writers = plan.shared.has_other_writers();
   rules.has_siblings = !plan.shared.siblings.empty();
   rules.is_promoted = flow.topics.judge(topic) == TopicVerdict::promoted;
+  const auto& rescues = flow.state().switches().rescues;
+  for (auto entry = rescues.lower_bound({Side::target, link.ends.target, Timestamp::min()});
+       entry != rescues.end() && entry->first.partition == link.ends.target; ++entry)
+    rules.rescued_on_target.emplace_back(entry->second.first, entry->second.last);
   const std::optional<std::int64_t> retention_ms = deleting_limit(*configs.source, "retention.ms");
   if (retention_ms && *retention_ms < epoch_ms(scope.now))
     rules.expired = scope.now - Duration{*retention_ms};

@@ -75,8 +75,8 @@ void ContentMatcher::take(LinkSide side, records::Record& record, const ReadBatc
   if (is_full_ || record.offset < sides_[side].first || record.offset >= stretch_.end[side]) return;
   const bool is_source = side == LinkSide::source;
   const bool is_from_failback = is_source && rules_->is_in_failover_range(record.offset);
-  const bool is_left_out =
-      is_source ? !is_from_failback && !rules_->editor.apply(record) : is_rescued(record);
+  const bool is_left_out = is_source ? !is_from_failback && !rules_->editor.apply(record)
+                                     : is_rescued(record) || rules_->was_given_up(record.offset);
   Entry entry{record.offset,
               sides_[side].taken,
               {record, !is_source && read.batch.header().log_append_time},

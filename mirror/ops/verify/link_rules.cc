@@ -31,6 +31,15 @@ Offset LinkRules::failed_over_from(Offset on_target) const {
   return {};
 }
 
+bool LinkRules::was_given_up(Offset on_target) const {
+  const ForeignWrites& foreign = position.foreign;
+  const bool is_stray = foreign.count > 0 && on_target >= on_wire(foreign.first);
+  return was_promoted_at(on_target) && !is_stray &&
+         std::ranges::any_of(rescued_on_target, [on_target](const auto& range) {
+           return range.first <= on_target && on_target <= range.second;
+         });
+}
+
 bool LinkRules::was_skipped(Offset on_source) const {
   return std::ranges::count(position.skipped, SourceOffset{on_source.value}) > 0;
 }

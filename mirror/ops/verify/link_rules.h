@@ -18,12 +18,13 @@ struct LinkRules {
   SourceOffset goal;                             // Source records before this must have been copied.
 
   BothSides<bool> compacts{false, false};
-  bool may_begin_late = false;           // The link was not meant to copy what lies before its first record.
-  bool drops_tombstones = false;         // A transform may.
-  bool target_keeps_less = false;        // By the operator's choice.
-  bool has_other_writers = false;        // On the target, rightly.
-  bool has_siblings = false;             // Some of those are other links.
-  bool is_promoted = false;              // Applications may then write to the target.
+  bool may_begin_late = false;     // The link was not meant to copy what lies before its first record.
+  bool drops_tombstones = false;   // A transform may.
+  bool target_keeps_less = false;  // By the operator's choice.
+  bool has_other_writers = false;  // On the target, rightly.
+  bool has_siblings = false;       // Some of those are other links.
+  bool is_promoted = false;        // Applications may then write to the target.
+  std::vector<std::pair<Offset, Offset>> rescued_on_target;  // First and last offsets.
   Timestamp expired = Timestamp::min();  // The source's retention has expired the records before this time.
   std::size_t most_in_memory = 500'000;  // Of records that wait for a counterpart or an explanation.
 
@@ -34,6 +35,8 @@ struct LinkRules {
   }
   // Where the source stood at the failover during which the target gained this offset. Unknown if it was not.
   [[nodiscard]] Offset failed_over_from(Offset on_target) const;
+  // Whether the target alone had the record at a forced failback, which has rescued it.
+  [[nodiscard]] bool was_given_up(Offset on_target) const;
   [[nodiscard]] bool was_skipped(Offset on_source) const;
   // Whether the source is known to have lost records of its present topic, which may include this one's
   // original.

@@ -47,8 +47,7 @@ class FlowVerifier {
     std::erase_if(snapshot_.links,
                   [this](const LinkSnapshot& link) { return !goals_.contains(link.ends.source); });
     co_await read_context();
-    const std::vector<Risk> unrescued = co_await find_unrescued(*flow_, snapshot_);
-    for (const Risk& risk : unrescued) unrescued_[risk.name] = risk.detail;
+    unrescued_ = co_await find_unrescued(*flow_, snapshot_);
 
     for (const LinkSnapshot& link : snapshot_.links)
       report_.links.push_back({flow_->settings.source_alias, flow_->settings.target_alias, link.ends.source});
@@ -92,8 +91,7 @@ class FlowVerifier {
       if (!goal.failure.empty() || !link.failure.empty())
         throw Error("{}", link.failure.empty() ? goal.failure : link.failure);
       result.lag = link.lag();
-      if (const std::string* reason = find_in(unrescued_, to_string(link.ends.source)))
-        throw Error("{}", *reason);
+      if (const Risk* reason = find_in(unrescued_, link.ends.source)) throw Error("{}", reason->detail);
       if (link.has_stale_progress && result.lag > 0) {
         result.tally.report({Difference::Kind::missing, LinkSide::source, on_wire(link.offsets.source_start),
                              on_wire(link.offsets.source_end) - 1, std::exchange(result.lag, 0),
@@ -241,7 +239,7 @@ class FlowVerifier {
   FlowSnapshot snapshot_;
   CopyGoals goals_;
   BothSides<Configs> configs_;
-  std::map<std::string, std::string> unrescued_;  // Why, by partition.
+  Unrescued unrescued_;
   ReadPace pace_;
   VerifyReport report_;
   std::size_t finished_ = 0;

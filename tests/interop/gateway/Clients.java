@@ -9,6 +9,7 @@ import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 
 import org.apache.kafka.clients.consumer.ConsumerRebalanceListener;
+import org.apache.kafka.clients.consumer.CooperativeStickyAssignor;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -113,6 +114,8 @@ public class Clients {
     settings.put("group.id", topic + "-" + name);
     settings.put("group.protocol", name.contains("consumer") ? "consumer" : "classic");
     if (timeoutMs != null && !name.contains("consumer")) settings.put("session.timeout.ms", timeoutMs);
+    if (name.contains("sticky"))
+      settings.put("partition.assignment.strategy", CooperativeStickyAssignor.class.getName());
     settings.put("enable.auto.commit", "" + !isManual);
     var consumer = new KafkaConsumer<>(settings, new StringDeserializer(), new StringDeserializer());
     if (name.endsWith("assign")) {

@@ -86,6 +86,31 @@ TEST_F(StagedSwitches, NothingIsRetiredWhileAGroupIsLeftOnTheSource) {
   EXPECT_EQ(refusal_to_retire(), "");
 }
 
+TEST_F(StagedSwitches, AnOffsetThatAFailbackLeftOnTheTargetDoesNotOutliveARewind) {
+  scenario.keys["sync.group.offsets.enabled"] = "false";
+  start();
+  commit_billing("A", Offset{3});
+  command(Operation::failover);
+  fail_back();
+  commit_billing("A", Offset{1});
+  wait(seconds{70});
+  force_failover();
+  EXPECT_EQ(billing_on("B"), Offset{1});
+}
+
+TEST_F(StagedSwitches, AForcedFailoverKnowsHowFarAGroupHasReadTheCopyOfALocalTopic) {
+  scenario.keeps_names = false;
+  start();
+  command(Operation::failover);
+  run(provide_topic(world(), "B", scenario.topics.front()));
+  append(orders_on_b, 4);
+  fail_back();
+  run(commit_offset(world().client_settings("A"), "billing", {"B.orders", 0}, Offset{2}));
+  wait(seconds{70});
+  force_failover();
+  EXPECT_EQ(billing_on("B"), Offset{2});
+}
+
 TEST_F(StagedSwitches, TheRestOfAFailoverMovesTheGroupsThatWereLeftOut) {
   start();
   add_users_on("A");

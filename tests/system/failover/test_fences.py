@@ -41,26 +41,6 @@ def test_the_workers_fence_the_source_of_a_forced_failover_when_it_is_back(engin
     flow.wait_until(lambda: flow.source.config(topic).get("twinlog.fenced"), "the fence")
 
 
-def test_the_source_takes_writes_for_good_once_the_reversed_flow_is_failed_over(engines, between):
-    flow = between(*engines, IDENTITY)
-    topic = flow.copying()
-    flow.fail_over()
-    flow.reverse()
-    flow.target.append(topic, numbered(1, first=10))
-    flow.wait_until(lambda: flow.source.end_offset(topic) == 11, "the copy on the source")
-    flow.target.kill()
-    flow.write({"B->A.enabled": True})
-    report = flow.command("failover", *flow.options(home=True), "--force")
-    assert "must be rebuilt empty" in " ".join(report["warnings"])
-    assert takes_a_write(flow.source, topic)
-
-    flow.target.start()
-    assert "failed over both ways" in flow.refusal("failback", *flow.options(home=True))
-    flow.fail_over()
-    assert takes_a_write(flow.source, topic)
-    assert "both ways" in flow.risks("no second copy")[0]["detail"]
-
-
 def test_a_restore_leaves_the_copy_fenced_and_names_a_short_retention(engines, between):
     flow = between(*engines, IDENTITY)
     topic = flow.copying()

@@ -2,12 +2,15 @@
 
 import os
 import sys
+from contextlib import closing
 
 import pytest
+from confluent_kafka import TopicPartition
 
 from harness.batches import numbered
 from harness.mirror import IDENTITY
 from harness.process import Process
+from harness.waiting import PATIENCE_S
 
 SYNCED = {"sync.group.offsets.enabled": True}
 MEMBER = """
@@ -71,6 +74,49 @@ def test_a_consumer_that_comes_back_to_the_old_site_is_a_risk(flow, tmp_path):
         [sys.executable, "-c", MEMBER, flow.source.bootstrap, group, topic], tmp_path / "member.log"
     ):
         assert [risk["name"] for risk in flow.wait_for_risk("stray consumers")] == [group]
+
+
+def test_a_consumer_without_membership_that_reads_on_at_the_old_site_is_a_risk(flow, policy):
+    topic, group = flow.copying(policy), flow.group()
+    flow.source.commit(group, topic, 4)
+    flow.fail_over()
+    flow.target.commit(group, flow.remote(topic), 1)
+    assert flow.risks("stray consumers") == []
+    flow.source.commit(group, topic, 7)
+    assert [risk["name"] for risk in flow.risks("stray consumers")] == [group]
+    assert "has read on" in flow.refusal("retire", *flow.options(), "--topics", topic)
+    flow.target.commit(group, flow.remote(topic), 7)
+    assert flow.risks("stray consumers") == []
+
+
+def test_a_failback_waits_for_a_member_that_went_with_the_source(engines, between, tmp_path):
+    flow = between(*engines, IDENTITY)
+    topic, group = flow.copying(), flow.group()
+    flow.source.commit(group, topic, 4)
+    with Process(
+        [sys.executable, "-c", MEMBER, flow.source.bootstrap, group, topic], tmp_path / "member.log"
+    ) as member:
+        member.wait_for_log("assigned")
+        flow.source.kill()
+    flow.fail_over("--force")
+    flow.target.commit(group, topic, 9)
+    flow.source.start()
+    flow.fail_back()
+    assert flow.source.committed(group, topic) == 9
+
+
+def test_offsets_in_an_open_transaction_hold_a_planned_switch_up(flow):
+    topic, group = flow.copying(), flow.group()
+    flow.source.commit(group, topic, 1)
+    producer = flow.source.producer({"transactional.id": f"{flow.name}-application"})
+    producer.init_transactions(PATIENCE_S)
+    producer.begin_transaction()
+    with closing(flow.source.consumer(group)) as consumer:
+        offsets = [TopicPartition(topic, 0, 3)]
+        producer.send_offsets_to_transaction(offsets, consumer.consumer_group_metadata(), PATIENCE_S)
+    assert f"with offsets of {group}" in flow.refusal("failover", *flow.options(), "--quiet-for", "0.5")
+    producer.commit_transaction(PATIENCE_S)
+    assert flow.fail_over()["groups"][0]["to"] == 3
 
 
 def test_a_commit_past_a_lost_tail_is_lowered_and_the_tail_named_as_lost(engines, between):

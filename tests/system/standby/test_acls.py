@@ -75,6 +75,18 @@ def test_a_forced_failover_grants_what_was_withheld_and_the_failback_withdraws_i
     assert target.acls() == granted
 
 
+def test_a_grant_that_is_revoked_on_the_live_site_stays_revoked(flow, policy):
+    flow.source.add_acl("app", "TOPIC", flow.name, "WRITE", pattern="PREFIXED")
+    flow.source.add_acl("app", "TRANSACTIONAL_ID", "pay", "WRITE")
+    topic = flow.copying(policy)
+    flow.fail_over()
+    assert ("app", "ALLOW", "WRITE") in rights(flow.target, topic)
+    flow.target.revoke("app")
+    wait_for_value(flow.target.acls, set())
+    flow.fail_over()
+    assert flow.target.acls() == set()
+
+
 def test_a_failback_leaves_the_originals_acls_and_brings_those_of_a_gained_topic(flow):
     for site in (flow.source, flow.target):
         site.add_acl("app", "TOPIC", f"{flow.name}-topic", "WRITE", pattern="PREFIXED")

@@ -18,8 +18,9 @@ class LastKnownMoves : public ::testing::Test {
                                      bool keeps_offsets = false) {
     const Checkpoints checkpoints{
         {{"g", copy}, {{"g", copy, SourceOffset{upstream}, TargetOffset{downstream}}}}};
-    const GroupMove found =
-        last_known_moves({snapshot, state, all, on_target}, checkpoints, keeps_offsets).at(0);
+    FlowSettings flow;
+    flow.keeps_offsets = keeps_offsets;
+    const GroupMove found = last_known_moves({snapshot, state, all, on_target}, checkpoints, flow).at(0);
     return {found.result().value, found.exact};
   }
 

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "mirror/ops/failover/switch.h"
+#include "mirror/ops/failover/switch_options.h"
+
+namespace twinlog::mirror {
+
+// Makes the flow's source live again, and never contacts its target. It takes no choice of topics or groups.
+Task<SwitchResult> force_failback(FlowPair flows, const SwitchOptions& options, const Operator& who);
+
+// Reads the reverse flow's state, and first ends a forced failback whose command has died.
+Task<> await_forced_failback(FlowContext& back, const Operator& who);
+// The records that leave the reverse flow's state as a planned failback would have, but for its routes.
+Messages forget_forced_failback(FlowPair flows);
+
+}  // namespace twinlog::mirror

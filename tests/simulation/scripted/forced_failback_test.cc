@@ -1,0 +1,156 @@
+// B is lost while applications run on it.
+
+#include "tests/simulation/forced_failback.h"
+
+#include "tests/simulation/scripted/failback.h"
+
+namespace twinlog::simulation {
+namespace {
+
+class LostTarget : public Failback {
+ protected:
+  void fail_over_and_reverse() {
+    command(Operation::failover);
+    if (!scenario.keeps_names) run(provide_topic(world(), "B", scenario.topics.front()));
+    command(Operation::reverse);
+    wait(seconds{10});
+  }
+
+  void give_target_up() {
+    const auto blocks = cut_target_off(world());
+    run(force_failback(world()));
+  }
+
+  void resume() {
+    fail_back();
+    wait(seconds{10});
+  }
+
+  std::string refusal_of(Operation operation) {
+    const SwitchCommand refused{operation, quick_switch};
+    const std::optional<Error> refusal = run(io::error_of(carry_out(world(), refused)));
+    return refusal ? refusal->what() : "";
+  }
+
+  std::vector<RecordId> rescued() { return ids({"B", {"rescued.orders", 0}}); }
+  std::ptrdiff_t count_on(const LogName& log, RecordId id) { return std::ranges::count(ids(log), id); }
+
+  void expect_all_well() {
+    wait(seconds{10});
+    EXPECT_THAT(status().risks, IsEmpty());
+    EXPECT_EQ(verify(), mirror::Verdict::identical);
+  }
+};
+
+TEST_F(LostTarget, WhatOnlyTheTargetHasIsRescuedWhileApplicationsGoOn) {
+  start();
+  fail_over_and_reverse();
+  RecordId unrecorded = 0;
+  {
+    const auto tap = hold_back_progress();
+    unrecorded = write(orders_on_b, "copied", "on B");
+    wait_until("the copy", [&] { return count_on(orders, unrecorded) == 1; });
+    worker().kill();
+  }
+  const RecordId uncopied = write(orders_on_b, "uncopied", "on B");
+  give_target_up();
+  const RecordId later = write(orders, "later", "on A");
+  start_worker();
+  wait(seconds{25});
+  const RecordId latest = write(orders, "latest", "on A");
+  ASSERT_EQ(status().risks.size(), 1U);
+  EXPECT_EQ(status().risks.front().cure, "run `twinlog failback --from B --to A`");
+  EXPECT_EQ(verify(), mirror::Verdict::unfinished);
+  for (const Operation operation :
+       {Operation::failover, Operation::reverse, Operation::replay, Operation::retire})
+    EXPECT_THAT(refusal_of(operation), HasSubstr("A is live since a forced failback"));
+
+  resume();
+  EXPECT_THAT(rescued(), ElementsAre(uncopied));
+  for (const RecordId id : {unrecorded, later, latest}) EXPECT_EQ(count_on(orders_on_b, id), 1);
+  EXPECT_EQ(count_risks("unread rescued records"), 1);
+  command(Operation::replay);
+  EXPECT_EQ(count_on(orders, uncopied), 1);
+  expect_all_well();
+}
+
+TEST_F(LostTarget, AFlowThatWasNeverReversedHasAllOfTheTargetsRecordsRescued) {
+  start();
+  worker().kill();
+  const RecordId on_a = write(orders, "uncopied", "on A");
+  force_failover();
+  start_worker();
+  wait(seconds{20});
+  const RecordId on_b = write(orders_on_b, "uncopied", "on B");
+  give_target_up();
+  wait(seconds{25});
+  const RecordId later = write(orders, "later", "on A");
+  resume();
+  EXPECT_THAT(rescued(), ElementsAre(on_b));
+  for (const RecordId id : {on_a, later}) EXPECT_EQ(count_on(orders_on_b, id), 1);
+  command(Operation::replay);
+  expect_all_well();
+}
+
+TEST_F(LostTarget, ACompactedCopyGetsTheTableOfTheSource) {
+  start(Cleanup::compact);
+  worker().kill();
+  write(orders, "stayed", "on A");
+  force_failover();
+  start_worker();
+  command(Operation::reverse);
+  wait(seconds{10});
+  worker().kill();
+  write(orders_on_b, "kept", "on B");
+  write(orders_on_b, "deleted", std::nullopt);
+  write(orders_on_b, "changed", "on B");
+  write(orders_on_b, "new", "on B");
+  give_target_up();
+  write(orders, "changed", "on A");
+  start_worker();
+  resume();
+  EXPECT_THAT(keys_in(orders_on_b), ElementsAre("changed", "deleted", "kept", "stayed"));
+  EXPECT_EQ(rescued().size(), 5U);
+  command(Operation::dismiss);
+  expect_all_well();
+}
+
+TEST_F(LostTarget, TheNextReversalDoesNotCopyWhatWasRescuedFromALocalTopic) {
+  scenario.keeps_names = false;
+  start();
+  fail_over_and_reverse();
+  const RecordId copied = write(orders_on_b, "copied", "on B");
+  const LogName copy_on_a{"A", {"B.orders", 0}};
+  wait_until("the copy", [&] { return count_on(copy_on_a, copied) == 1; });
+  worker().kill();
+  const RecordId uncopied = write(orders_on_b, "uncopied", "on B");
+  give_target_up();
+  start_worker();
+  resume();
+  EXPECT_THAT(rescued(), ElementsAre(uncopied));
+  command(Operation::replay);
+  expect_all_well();
+
+  fail_over_and_reverse();
+  const RecordId later = write(orders_on_b, "later", "on B");
+  fail_back();
+  EXPECT_THAT(ids(copy_on_a), ElementsAre(copied, later));
+}
+
+TEST_F(LostTarget, AGroupGoesOnFromItsCheckpointAndTheTargetsOffsetDoesNotOutliveThat) {
+  start();
+  fail_over_and_reverse();
+  write(orders_on_b, "copied", "on B");
+  run(commit_offset(world().client_settings("B"), "billing", orders.partition, Offset{2}));
+  wait(seconds{15});
+  worker().kill();
+  run(commit_offset(world().client_settings("B"), "billing", orders.partition, Offset{4}));
+  give_target_up();
+  EXPECT_EQ(run(committed_offset(world().client_settings("A"), "billing", orders.partition)), Offset{2});
+  start_worker();
+  resume();
+  expect_all_well();
+}
+
+}  // namespace
+}  // namespace twinlog::simulation
