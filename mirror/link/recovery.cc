@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "common/client/committed_filter.h"
 #include "common/client/offsets.h"
+#include "common/client/partition_reader.h"
 #include "common/records/marker.h"
 #include "mirror/link/echo_filter.h"
 #include "mirror/link/producer_choice.h"
@@ -79,6 +80,32 @@ Task<bool> has_only_late_copies(FlowContext& flow, const LinkEnds& link, const P
     next = read.next;
   }
   co_return true;
+}
+
+// Whether the source has a record from `first` on for the key of each copy past the progress. The two tables
+// then agree in the end, whatever became of those copies' originals.
+Task<bool> has_later_records(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                             const LinkPosition& position, SourceOffset first) {
+  std::set<std::string, std::less<>> keys;
+  const std::function<bool(const records::Record&)> note_copy = [&keys](const records::Record& record) {
+    keys.emplace(record.key.value_or(""));
+    return true;
+  };
+  client::PartitionReader target{flow.target_admin,
+                                 link.target,
+                                 on_wire(position.target),
+                                 on_wire(offsets.target_end),
+                                 {IsolationLevel::read_uncommitted}};
+  co_await target.visit_records(note_copy);
+  if (keys.empty()) co_return false;
+  const std::function<bool(const records::Record&)> note_later = [&keys](const records::Record& record) {
+    if (const auto found = keys.find(record.key.value_or("")); found != keys.end()) keys.erase(found);
+    return !keys.empty();
+  };
+  client::PartitionReader source{
+      flow.source, link.source, on_wire(first), on_wire(offsets.source_end), {isolation_of(flow.settings)}};
+  co_await source.visit_records(note_later);
+  co_return keys.empty();
 }
 
 struct TailOptions {
@@ -159,6 +186,13 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
       tail.landed_since > 0 && position.source >= offsets.source_start) {
     is_unexplained = co_await lacks_originals(flow, link.source, position.source, offsets.source_epoch_end,
                                               tail.landed_since);
+    // An abort whose records are cleaned away looks like a lost commit.
+    if (is_unexplained && offsets.source_epoch_end - position.source >= tail.landed_since &&
+        !flow.topics.transforms_records(link.source.topic)) {
+      const bool are_superseded =
+          co_await has_later_records(flow, link, offsets, position, offsets.source_epoch_end);
+      is_unexplained = !are_superseded;
+    }
   }
   tail.lacks_originals = is_unexplained && position.producer.id.known();
   co_return tail;

@@ -44,6 +44,7 @@ class ReversePlanner {
     co_await count_records_to_rescue(out_, plan_.to_rescue);
     find_conveyed();
     find_bystanders();
+    accept_rebuilt_target();
     co_return plan_;
   }
 
@@ -336,6 +337,16 @@ class ReversePlanner {
     }
     for (const std::string& name : names) {
       if (ordered().route(name) == nullptr) plan_.routes.try_emplace(name, Route{Route::Kind::by_file});
+    }
+  }
+
+  // An earlier reverse link would stall at another cluster id. This way it finds its topic recreated.
+  void accept_rebuilt_target() {
+    if (!back_.settings.is_reverse_only) return;
+    for (const TopicPartition& source : back_.state().links()) {
+      const LinkProgress& stored = *back_.state().progress(source);
+      if (stored.position.source_cluster == out_.target_admin.id() || plan_.seeds.contains(source)) continue;
+      (plan_.seeds[source] = stored).position.source_cluster = out_.target_admin.id();
     }
   }
 

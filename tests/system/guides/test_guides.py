@@ -144,7 +144,22 @@ def test_disaster_recovery(site, open_guide, tmp_path):
     b.alter_config("orders", {"max.message.bytes": 1000})
     a.append("orders", [Record(value=b"x" * 2000)])
     guide.follow("A link is stalled")
-    assert guide.not_followed == {*GATEWAY, *THIRD_SITE}
+    assert guide.not_followed == {*GATEWAY, *THIRD_SITE, "B is lost after a failover", "B is back"}
+
+
+def test_disaster_recovery_after_the_loss_of_the_live_site(site, open_guide):
+    a, b = site("a"), site("b")
+    first = fill(a)
+    guide = open_runbook(open_guide, a, b)
+    start_worker(guide)
+    guide.follow("Every day", "A planned failover")
+    b.append("orders", stranded := numbered(3, first=100))
+    b.kill()
+    guide.follow("B is lost after a failover")
+    a.append("orders", later := numbered(2, first=10))
+    b.start()
+    guide.follow("B is back", "Rescued records")
+    assert [record.value for record in a.records("orders")] == [each.value for each in first + later + stranded]
 
 
 def test_disaster_recovery_with_the_gateway(site, open_guide):
