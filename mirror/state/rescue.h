@@ -62,6 +62,8 @@ struct Rescue {
   // Failbacks have written the target's records to the source under these ids, to merge a table.
   std::vector<ProducerId> repeated_by;
 
+  bool is_off_live_site = false;  // No later group can read them, so they always need a decision.
+
   Ending ending{};  // Of the records before `ended_at`.
   Offset ended_at{0};
   std::int64_t ended_records = 0;
@@ -75,7 +77,7 @@ struct Rescue {
   // Those that have read some of them, or will.
   [[nodiscard]] std::vector<std::string> groups_that_read() const;
   [[nodiscard]] bool is_unread() const {
-    return open_records() > 0 && (groups.empty() || !groups_that_miss().empty());
+    return open_records() > 0 && (is_off_live_site || groups.empty() || !groups_that_miss().empty());
   }
 
   void note_reading(const std::string& group, Offset committed);
@@ -106,6 +108,7 @@ struct Rescue {
     field(m.replayed_on);
     field(m.replaying);
     field(m.repeated_by, protocol::tagged(0));
+    field(m.is_off_live_site, protocol::tagged(1));
   }
 };
 

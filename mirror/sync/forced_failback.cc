@@ -7,12 +7,13 @@ namespace {
 
 Timestamp time_on_source(const FlowContext& flow) {
   const State* back = flow.neighbours.into_source(flow.settings.target_alias);
-  return back == nullptr ? no_timestamp : forced_failback_time(*back);
+  return back == nullptr ? no_timestamp : last_failback_time(flow.state(), *back);
 }
 
 Risk unresumed_flow(const FlowSettings& flow, const std::string& live, const std::string& lost) {
   return {"no second copy", flow.name(),
-          fmt::format("{} is live since a forced failback, and nothing is copied to {}", live, lost),
+          fmt::format("{} is live since a forced failback, and what was failed over is not copied to {}",
+                      live, lost),
           fmt::format("run `twinlog failback --from {} --to {}`", lost, live)};
 }
 
@@ -24,6 +25,19 @@ Timestamp forced_failback_time(const State& back) {
     if (promotion.is_failback) time = promotion.time;
   }
   return time;
+}
+
+Timestamp last_failback_time(const State& out, const State& back) {
+  const Timestamp forced = forced_failback_time(back);
+  if (forced == no_timestamp) return forced;
+  const auto& events = out.switches().events;
+  const auto is_forced_failover = [](const auto& entry) {
+    const Event& event = entry.second;
+    return event.operation == Operation::failover && event.forced && event.result == Event::Result::done &&
+           event.topics == PatternCommands<Promotion>::everything;
+  };
+  return std::any_of(events.lower_bound({forced, {}}), events.end(), is_forced_failover) ? no_timestamp
+                                                                                         : forced;
 }
 
 bool is_ended_by_failback(const Promotion& promotion, Timestamp forced) {
@@ -43,8 +57,15 @@ bool is_failed_back_by_force(const FlowContext& flow, const std::string& source_
 
 Task<std::optional<Risk>> find_forced_failback(FlowContext& flow) {
   const FlowSettings& settings = flow.settings;
-  if (forced_failback_time(flow.state()) != no_timestamp)
-    co_return unresumed_flow(settings, settings.target_alias, settings.source_alias);
+  if (forced_failback_time(flow.state()) != no_timestamp) {
+    co_await flow.neighbours.read_source();
+    const State* out = flow.neighbours.into_source(settings.target_alias);
+    if (out == nullptr || last_failback_time(*out, flow.state()) != no_timestamp)
+      co_return unresumed_flow(settings, settings.target_alias, settings.source_alias);
+    co_return Risk{
+        "no second copy", settings.name(), "a forced failback has stopped it",
+        fmt::format("run `twinlog reverse --from {} --to {}`", settings.source_alias, settings.target_alias)};
+  }
   if (settings.is_reverse_only || !has_promotion_before(flow.state(), Timestamp::max()))
     co_return std::nullopt;
   co_await flow.neighbours.read_source();

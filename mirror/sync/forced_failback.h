@@ -10,6 +10,8 @@ namespace twinlog::mirror {
 
 // When the last one was made, or no_timestamp if the reverse flow's state has none.
 Timestamp forced_failback_time(const State& back);
+// The same, unless a forced failover of the whole flow has followed it.
+Timestamp last_failback_time(const State& out, const State& back);
 // Whether one that was made at that time has ended the promotion.
 bool is_ended_by_failback(const Promotion& promotion, Timestamp forced);
 bool has_promotion_before(const State& state, Timestamp time);

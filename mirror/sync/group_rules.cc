@@ -9,6 +9,12 @@ CommitChoice choose_commit(TargetOffset current, OurCommit remembered, TargetOff
   return {.commits = translated > current};
 }
 
+bool is_before_earlier_topics_end(const TopicPolicy& policy, const TopicPartition& source,
+                                  const LinkPosition& position, TargetOffset current) {
+  return current.known() && current < position.earlier_topic_end && position.target_topic != source.topic &&
+         policy.is_overridden(source.topic) && !policy.is_routed(source.topic);
+}
+
 bool means_live_members(protocol::ErrorCode code) {
   using protocol::ErrorCode;
   return code == ErrorCode::unknown_member_id || code == ErrorCode::rebalance_in_progress ||

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "mirror/model/topic_policy.h"
 #include "mirror/state/mm2_formats.h"
 #include "mirror/state/state.h"
 
@@ -37,5 +38,10 @@ bool passes_uncopied(SourceOffset from, SourceOffset to, const LinkProgress& pro
 std::optional<mm2::Checkpoint> next_checkpoint(mm2::Checkpoint wanted, const LinkProgress& progress,
                                                const mm2::Checkpoint* last,
                                                std::optional<SourceOffset> validated = {});
+
+// Whether a group at `current` has yet to read a reverse link's copies of an earlier topic of the same name.
+// The group has not met those on the other site, so it must stay where it is.
+bool is_before_earlier_topics_end(const TopicPolicy& policy, const TopicPartition& source,
+                                  const LinkPosition& position, TargetOffset current);
 
 }  // namespace twinlog::mirror

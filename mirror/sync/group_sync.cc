@@ -423,6 +423,7 @@ Task<> GroupSync::commit_group(const std::string& group, const client::Committed
     const CommitChoice choice =
         choose_commit(now, translator.our_commit(key, name, now, journal.our_commit(key)), translated);
     if (commits.contains(key.partition) ||
+        is_before_earlier_topics_end(flow_->topics, name, progress->position, now) ||
         translator.passes_uncopied_originals(name, now, translated, choice.ours.offset.known()))
       continue;
     journal.set_our_commit(key, choice.commits ? OurCommit{translated, choice.ours.offset} : choice.ours);

@@ -71,8 +71,7 @@ void check_switched_arrival(const Model& model, const LogName& name, const SeenR
   const auto is_same = [&](const Entry* earlier) {
     return earlier->rescues == record.rescues && earlier->replays == record.replays;
   };
-  if (!log.is_compacted && !written.may_repeat &&
-      !(name == written.origin && came_back_late(model, record.id)) &&
+  if (!log.is_compacted && !written.may_repeat && !came_back_late(model, record.id) &&
       std::ranges::any_of(log.find(record.id), is_same))
     fail("repeated: {} again", what());
 }

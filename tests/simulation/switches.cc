@@ -166,6 +166,11 @@ Task<> lose_target(World& world, Phases phases) {
     phase = phase == mirror::Phase::retired ? phase : mirror::Phase::mirroring;
   co_await run_applications(world, phases);
   blocks.clear();
+  if (dice().percent(15)) {
+    SwitchCommand again{Operation::failover, quick_switch};
+    again.options.force = world.may_be_ahead = true;
+    co_return co_await insist_on(world, again);
+  }
   const SwitchCommand resume{Operation::failback, quick_switch};
   const std::function<Task<>()> steps = [&] { return carry_out(world, resume); };
   std::vector<Task<>> at_once;

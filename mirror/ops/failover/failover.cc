@@ -66,7 +66,9 @@ class Failover {
     }
     if (has_earlier_groups) result_.summary += " It also moves the groups that were left out earlier.";
     if (result_.is_applied) {
-      if (!who_.is_dry_run) co_await steps_.update_sites(result_);
+      if (who_.is_dry_run) co_return result_;
+      if (options_.force && options_.choice.topics == Choice{}.topics) co_await confirm_forced_failover();
+      co_await steps_.update_sites(result_);
       co_return result_;
     }
     SiteGroups consumers;
@@ -97,6 +99,14 @@ class Failover {
         throw Error("{0} leads {1} back after a failover; run `twinlog failback --from {2} --to {3} --force`",
                     flow.name(), topic, flow.source_alias, flow.target_alias);
     }
+  }
+
+  // The source may hold a forced failback, which this overrides.
+  Task<> confirm_forced_failover() {
+    Event event = who_.does(Operation::failover, options_.choice.topics, result_.summary);
+    event.forced = true;
+    flow_.journal().note(state_record::event(event));
+    co_await store_commands(flow_);
   }
 
   [[nodiscard]] bool needs_stopped_consumers() const {

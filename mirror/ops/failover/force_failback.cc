@@ -11,12 +11,13 @@ namespace twinlog::mirror {
 namespace {
 
 // The target's state names these as rescued, and may never come back.
-std::vector<std::string> describe_passed_records(const FlowSettings& back, const FlowSnapshot& snapshot) {
+std::vector<std::string> describe_passed_records(const FlowContext& flow, const FlowSnapshot& snapshot) {
+  const FlowSettings& back = flow.settings;
   std::vector<std::string> ranges;
   for (const LinkSnapshot& link : snapshot.links) {
     const std::vector<OffsetRange> own =
         link.progress ? stayed_behind(*link.progress) : std::vector<OffsetRange>{};
-    if (!own.empty())
+    if (!own.empty() && flow.topics.is_overridden(link.ends.source.topic))
       ranges.push_back(fmt::format("offsets {}-{} of {}", own.front().first.value, own.back().end.value - 1,
                                    to_string(link.ends.target)));
   }
@@ -73,7 +74,7 @@ class ForcedFailback {
  private:
   void describe(const GroupPlan& groups) {
     describe_promotion(back_, snapshot_, groups, result_);
-    result_.warn(describe_passed_records(back_.settings, snapshot_));
+    result_.warn(describe_passed_records(back_, snapshot_));
     if (snapshot_.links.empty() && forced_failback_time(back_.state()) == no_timestamp)
       result_.warnings.push_back(fmt::format(
           "no topic is reversed, so {} has nothing that {} took since the failover, and the groups "
@@ -133,7 +134,7 @@ Task<> await_forced_failback(FlowContext& back, const Operator& who) {
   co_await steps.prepare();
 }
 
-Messages forget_forced_failback(FlowPair flows) {
+Messages forget_forced_failback(FlowPair flows, bool goes_on) {
   const TopicPolicy& policy = flows.back.topics;
   const State& state = flows.back.state();
   Messages messages{state_record::promotion(Choice{}.topics.include(), {})};
@@ -141,7 +142,7 @@ Messages forget_forced_failback(FlowPair flows) {
     if (!promotion.is_failback) continue;
     const std::string original = policy.target_topic(topic);
     std::optional<Promotion> stays;
-    if (policy.is_overridden(topic) && flows.out.topics.target_topic(original) == topic)
+    if (!goes_on && policy.is_overridden(topic) && flows.out.topics.target_topic(original) == topic)
       stays = Promotion{Promotion::Stage::done, false, promotion.time};
     messages.push_back(state_record::topic_promotion(topic, stays));
     add_messages(messages, state_record::forget_topic(state.switches(), topic, original));

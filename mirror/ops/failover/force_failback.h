@@ -10,7 +10,7 @@ Task<SwitchResult> force_failback(FlowPair flows, const SwitchOptions& options, 
 
 // Reads the reverse flow's state, and first ends a forced failback whose command has died.
 Task<> await_forced_failback(FlowContext& back, const Operator& who);
-// The records that leave the reverse flow's state as a planned failback would have, but for its routes.
-Messages forget_forced_failback(FlowPair flows);
+// The records that have the reverse flow's links go on, or else leave them as a planned failback would have.
+Messages forget_forced_failback(FlowPair flows, bool goes_on);
 
 }  // namespace twinlog::mirror

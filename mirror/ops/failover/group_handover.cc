@@ -8,6 +8,7 @@
 #include "mirror/ops/commands/delivery.h"
 #include "mirror/ops/failover/rescue.h"
 #include "mirror/ops/failover/restored_groups.h"
+#include "mirror/ops/status/unread_local_copies.h"
 #include "mirror/sync/group_rules.h"
 
 namespace twinlog::mirror {
@@ -45,6 +46,9 @@ Task<std::vector<GroupMove>> moves_from_source(const Handover& handover, const F
     plan.warnings.push_back("the file excludes these groups, so they are not moved: " +
                             some_groups(excluded));
 
+  const std::vector<Risk> unread = co_await find_unread_local_copies(flow, snapshot, on_source);
+  for (const Risk& risk : unread) plan.warnings.push_back("group " + risk.sentence());
+
   OffsetTranslator translator = co_await translator_for(flow, snapshot);
   const MoveFacts facts{snapshot, flow.state(), followed, plan.on_target, std::move(translator)};
   std::vector<GroupMove> moves = exact_moves(facts, on_source);
@@ -66,6 +70,18 @@ Task<std::vector<GroupMove>> moves_from_target(const Handover& handover, const F
   std::ranges::move(last_known_moves_from_copies(facts, checkpoints, flow.settings, handover.is_chosen),
                     std::back_inserter(moves));
   co_return moves;
+}
+
+void keep_before_earlier_topics(const FlowContext& flow, const FlowSnapshot& snapshot,
+                                std::vector<GroupMove>& moves) {
+  for (GroupMove& move : moves) {
+    const LinkSnapshot* link = snapshot.find(move.source);
+    if (link == nullptr || !link->progress ||
+        !is_before_earlier_topics_end(flow.topics, move.source, link->progress->position, move.current))
+      continue;
+    move.wanted = move.current;
+    move.commits = move.exact = false;
+  }
 }
 
 // MirrorMaker 2 knew its own copies better than its offset syncs tell, and its checkpoint shows that.
@@ -213,6 +229,7 @@ Task<GroupPlan> plan_groups(const Handover& handover, const FlowSnapshot& snapsh
   Task<std::vector<GroupMove>> finding = snapshot.has_source ? moves_from_source(handover, snapshot, plan)
                                                              : moves_from_target(handover, snapshot, plan);
   std::vector<GroupMove> moves = co_await std::move(finding);
+  keep_before_earlier_topics(handover.flow, snapshot, moves);
   for (GroupMove& move : moves)
     (handover.options.choice.groups.accepts(move.group) ? plan.moves : plan.left_out)
         .push_back(std::move(move));

@@ -95,6 +95,12 @@ class Replay {
     co_await refuse_after_forced_failback(out_);
     on_source_ = co_await out_.source_admin.describe_all();
     on_target_ = co_await out_.target_admin.describe_all();
+    // The target's own topic may have other settings than the one that it stood in for.
+    std::set<std::string> topics;
+    for (const RescueRanges& each : found) topics.insert(each.rescue.topic);
+    const std::set<std::string> compacted = co_await compacted_among(out_.source_admin, std::move(topics));
+    for (RescueRanges& each : found)
+      each.rescue.is_compacted |= each.name.side == Side::target && compacted.contains(each.rescue.topic);
     result_.warnings.clear();
     std::erase_if(found,
                   [this](const RescueRanges& each) { return !each.rescue.is_unread() || !may_replay(each); });

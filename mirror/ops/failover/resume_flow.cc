@@ -79,7 +79,7 @@ class Resumption {
     add_messages(records.flow,
                  lift_promotions(out_.state(), options_.choice.topics, failed_back_topics(flows_)));
     add_messages(records.reverse, pass_local_topics());
-    add_messages(records.reverse, forget_forced_failback(flows_));
+    add_messages(records.reverse, forget_forced_failback(flows_, false));
     records.add(end_reverse_flow(flows_, options_.choice.topics, {}, true));
     const std::string notes = describe_rescues(result_.rescues) + describe_pauses(out_, plan_.topics);
     result_.summary = fmt::format("{} is mirroring again.{}{}", out_.settings.name(), notes,
@@ -182,10 +182,10 @@ class Resumption {
 }  // namespace
 
 bool awaits_resumption(FlowPair flows) {
-  const Timestamp forced = forced_failback_time(flows.back.state());
   const State& state = flows.out.state();
-  return forced != no_timestamp &&
-         (has_promotion_before(state, forced) || !has_promotion_before(state, Timestamp::max()));
+  return forced_failback_time(flows.back.state()) != no_timestamp &&
+         (has_promotion_before(state, last_failback_time(state, flows.back.state())) ||
+          !has_promotion_before(state, Timestamp::max()));
 }
 
 Task<SwitchResult> resume_flow(FlowPair flows, const SwitchOptions& options, const Operator& who) {

@@ -125,12 +125,12 @@ class ResumePlanner {
     // The link finds out for itself what has become of its source. What is rescued is no foreign write.
     LinkProgress& seed = plan_.changed[source] = *out_.state().progress(source);
     if (!is_same_copy) {
-      seed = {{.source_cluster = before->source_cluster,
-               .source_topic_id = before->source_topic_id,
+      seed = {{.source_topic_id = before->source_topic_id,
                .target_topic = target.topic,
                .target_topic_id = offsets.target_topic_id,
                .source = SourceOffset{0}}};
     }
+    seed.position.source_cluster = out_.source_admin.id();
     seed.position.target = seed.position.checked = offsets.target_end;
   }
 
@@ -160,6 +160,7 @@ class ResumePlanner {
     const RescueName name{Side::target, partition,
                           out_.topics.promotion(original).time + targets_rescue_shift};
     RescueRanges& found = plan_.to_rescue.emplace_back(rescue_ranges_in(out_.state(), name, original));
+    found.rescue.is_off_live_site = true;
     if (range.first < range.end) found.ranges = {range};
     for (const auto& [group, offsets] : plan_.on_target.positions) {
       if (offsets.contains(partition)) found.rescue.note_reading(group, offsets.at(partition).offset);
@@ -212,8 +213,8 @@ class ResumePlanner {
 
 TopicTest failed_back_topics(FlowPair flows) {
   return [flows, is_data = data_topics(flows.out, Choice{}.topics)](const std::string& topic) {
-    return is_data(topic) &&
-           is_ended_by_failback(flows.out.topics.promotion(topic), forced_failback_time(flows.back.state()));
+    return is_data(topic) && is_ended_by_failback(flows.out.topics.promotion(topic),
+                                                  last_failback_time(flows.out.state(), flows.back.state()));
   };
 }
 

@@ -62,12 +62,13 @@ Task<> change_source(FlowPair flows, ReversePlan& plan) {
   }
 }
 
-// The target was rebuilt after it, and has been failed over to since.
+// The flow has been failed over again since, perhaps to a rebuilt target.
 Task<> forget_earlier_failback(Switch& steps, FlowPair flows) {
   if (forced_failback_time(flows.back.state()) == no_timestamp) co_return;
   co_await refuse_after_forced_failback(flows.out);
-  StepRecords records{{}, forget_forced_failback(flows)};
-  if (!flows.out.state().commands().is_reversed) records.add(end_reverse_flow(flows, {}, {}, true));
+  const bool is_reversed = flows.out.state().commands().is_reversed;
+  StepRecords records{{}, forget_forced_failback(flows, is_reversed)};
+  if (!is_reversed) records.add(end_reverse_flow(flows, {}, {}, true));
   co_await steps.advance(std::move(records));
 }
 

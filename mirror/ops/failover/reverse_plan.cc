@@ -176,6 +176,9 @@ class ReversePlanner {
     LinkProgress& seed = plan_.seeds[target] =
         reverse_progress(progress, link.offsets.source_end, out_.target_admin.id(), source.topic);
     seed.position.caught_up = policy().promotion(source.topic).time;
+    // This voids the checkpoints of an earlier reversal.
+    if (const LinkPosition* earlier = back_.state().position(target))
+      seed.position.restarts = earlier->restarts + 1;
     if (const Mm2Offset* mm2_offset = back_.mm2_offsets.find(target))
       seed.position.adopted_entry = mm2_offset->entry;
     plan_.links.push_back({target, source.topic, on_wire(progress.position.target),

@@ -129,7 +129,9 @@ LinkProgress pass_rescued(LinkProgress back, SourceOffset end) {
   LinkPosition& position = back.position;
   if (position.source >= end) return back;
   add_failover_range(position, {position.source, end, position.target, position.target});
-  position.source = end;
+  // Nothing is known of the epochs and timestamps of what is passed over.
+  back.rewind(end, position.target);
+  position.started_under = {};
   return back;
 }
 

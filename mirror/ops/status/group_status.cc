@@ -5,6 +5,7 @@
 #include "mirror/ops/status/stray_commits.h"
 #include "mirror/ops/status/streams_applications.h"
 #include "mirror/ops/status/switch_risks.h"
+#include "mirror/ops/status/unread_local_copies.h"
 #include "mirror/sync/group_rules.h"
 
 namespace twinlog::mirror {
@@ -134,6 +135,8 @@ Task<> add_groups(FlowContext& flow, const FlowSnapshot& snapshot, const Choice&
   add_stray_groups(flow, choice, on_source, on_target, status);
   std::vector<Risk> stray_commits = co_await find_stray_commits(flow, snapshot, on_source, on_target);
   std::ranges::move(stray_commits, std::back_inserter(status.risks));
+  std::vector<Risk> unread = co_await find_unread_local_copies(flow, snapshot, on_source);
+  std::ranges::move(unread, std::back_inserter(status.risks));
   OffsetTranslator translator = co_await translator_for(flow, snapshot);
   const MoveFacts facts{snapshot, flow.state(), flow.settings.groups, on_target, std::move(translator)};
   Moves exact = by_group(exact_moves(facts, on_source));

@@ -55,6 +55,7 @@ std::set<std::string> gained_topics(const FlowContext& flow, const client::Topic
   }
   for (const auto& [name, rescue] : state.switches().rescues)
     known.insert(rescued_topic(name.partition.topic));
+  for (const auto& [name, layout] : target) known.insert(rescued_topic(name));
   const TopicTest is_data = data_topics(flow, Choice{}.topics);
   std::set<std::string> gained;
   for (const auto& [name, layout] : target) {

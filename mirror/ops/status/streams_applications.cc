@@ -74,7 +74,7 @@ std::vector<Risk> find_forced_risks(const FlowContext& flow, const std::set<std:
          fmt::format(
              "each partition was copied by itself, so {} may have only a part of the last transactions",
              flow.settings.target_alias),
-         "check what depends on their being whole; `twinlog reverse` rescues the rest"});
+         "check what depends on their being whole; the failback rescues the rest"});
   }
   for (const auto& [group, internal] : streams_applications(topics, groups)) {
     risks.push_back(

@@ -23,11 +23,13 @@ const std::string& alias_of(const FlowSettings& flow, Side side) {
 
 void add_unread(const FlowSettings& flow, const RescueName& name, const Rescue& rescue, FlowStatus& status) {
   const std::vector<std::string> groups = rescue.groups_that_miss();
+  const std::string_view no_reader =
+      rescue.is_off_live_site ? "the live site's groups cannot" : "no group has";
   const bool is_merged_later = rescue.is_compacted && name.side == Side::source;
   status.risks.push_back({"unread rescued records", to_string(name.partition),
                           fmt::format("{} took {} that {} read", alias_of(flow, name.side),
                                       report::count_of(rescue.open_records(), "record"),
-                                      groups.empty() ? "no group has" : "these groups have not") +
+                                      groups.empty() ? no_reader : "these groups have not") +
                               (groups.empty() ? "" : ": " + report::some_of(groups)),
                           is_merged_later ? "`twinlog failback` merges them into the table"
                                           : fmt::format("run `twinlog rescued {}` with --replay or --dismiss",

@@ -32,6 +32,13 @@ class LostTarget : public Failback {
     return refusal ? refusal->what() : "";
   }
 
+  void commit_billing(const std::string& site, const TopicPartition& partition, Offset offset) {
+    run(commit_offset(world().client_settings(site), "billing", partition, offset));
+  }
+  Offset billing_on(const std::string& site, const TopicPartition& partition) {
+    return run(committed_offset(world().client_settings(site), "billing", partition));
+  }
+
   std::vector<RecordId> rescued() { return ids({"B", {"rescued.orders", 0}}); }
   std::ptrdiff_t count_on(const LogName& log, RecordId id) { return std::ranges::count(ids(log), id); }
 
@@ -141,15 +148,73 @@ TEST_F(LostTarget, AGroupGoesOnFromItsCheckpointAndTheTargetsOffsetDoesNotOutliv
   start();
   fail_over_and_reverse();
   write(orders_on_b, "copied", "on B");
-  run(commit_offset(world().client_settings("B"), "billing", orders.partition, Offset{2}));
+  commit_billing("B", orders.partition, Offset{2});
   wait(seconds{15});
   worker().kill();
-  run(commit_offset(world().client_settings("B"), "billing", orders.partition, Offset{4}));
+  commit_billing("B", orders.partition, Offset{4});
   give_target_up();
-  EXPECT_EQ(run(committed_offset(world().client_settings("A"), "billing", orders.partition)), Offset{2});
+  EXPECT_EQ(billing_on("A", orders.partition), Offset{2});
   start_worker();
   resume();
   expect_all_well();
+}
+
+TEST_F(LostTarget, ACheckpointOfAnEarlierReversalMovesNoGroup) {
+  start();
+  fail_over_and_reverse();
+  commit_billing("B", orders.partition, Offset{3});
+  wait(seconds{70});
+  fail_back();
+  commit_billing("A", orders.partition, Offset{1});
+  command(Operation::failover);
+  worker().kill();
+  command(Operation::reverse);
+  give_target_up();
+  EXPECT_EQ(billing_on("A", orders.partition), Offset{1});
+}
+
+TEST_F(LostTarget, AnotherForcedFailoverOverridesIt) {
+  start();
+  fail_over_and_reverse();
+  give_target_up();
+  const RecordId on_a = write(orders, "stray", "on A");
+  force_failover();
+  const RecordId on_b = write(orders_on_b, "later", "on B");
+  command(Operation::reverse);
+  wait_until("the copy", [&] { return count_on(orders, on_b) == 1; });
+  fail_back();
+  EXPECT_THAT(rescued(), ElementsAre(on_a));
+}
+
+TEST_F(LostTarget, AReplayLeavesOutATopicThatIsCompactedOnTheSourceAlone) {
+  scenario.keeps_names = false;
+  start(Cleanup::compact);
+  command(Operation::failover);
+  run(provide_topic(world(), "B", TopicPlan{"orders"}));
+  const RecordId old = write(orders_on_b, "changed", "on B");
+  give_target_up();
+  write(orders, "changed", "on A");
+  resume();
+  command(Operation::replay);
+  EXPECT_EQ(count_on(orders, old), 0);
+}
+
+TEST_F(LostTarget, AGroupIsNotMovedPastTheCopiesOfALocalTopicThatTheTargetNoLongerHas) {
+  scenario.keeps_names = false;
+  start();
+  fail_over_and_reverse();
+  append(orders_on_b, 3);
+  fail_back();
+  const TopicPartition copy{"B.orders", 0};
+  commit_billing("A", copy, Offset{1});
+  run(delete_topic(world(), orders_on_b));
+  wait(seconds{5});
+  EXPECT_EQ(count_risks("unread records not copied"), 1);
+  fail_over_and_reverse();
+  append(orders_on_b, 1);
+  commit_billing("B", orders.partition, Offset{1});
+  command(Operation::failback);
+  EXPECT_EQ(billing_on("A", copy), Offset{1});
 }
 
 }  // namespace

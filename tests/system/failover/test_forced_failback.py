@@ -38,6 +38,10 @@ def test_kafka_gets_its_source_back_and_what_only_the_target_took(flow, policy):
     commands = [row["command"] for row in flow.command("history")["history"]]
     assert commands[-3:-1] == ["failback --force", "failback"]
 
+    flow.fail_over()
+    flow.fail_back()
+    assert [record.key for record in flow.source.records(flow.home(topic))].count(b"k12") == (flow.home(topic) == topic)
+
 
 def test_the_source_takes_writes_for_good_though_the_flow_was_never_reversed(engines, between):
     flow = between(*engines, IDENTITY)
@@ -49,7 +53,6 @@ def test_the_source_takes_writes_for_good_though_the_flow_was_never_reversed(eng
     assert takes_a_write(flow.source, topic)
 
     flow.target.start()
-    flow.fail_over("--force")
     assert "forced failback" in flow.refusal("failover", *flow.options())
     assert "forced failback" in flow.risks("no second copy")[0]["detail"]
     flow.fail_back()
