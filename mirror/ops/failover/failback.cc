@@ -14,6 +14,7 @@
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/resume_flow.h"
 #include "mirror/ops/failover/reverse.h"
+#include "mirror/ops/failover/two_way_tables.h"
 #include "mirror/sync/preserved_offsets.h"
 
 namespace twinlog::mirror {
@@ -272,6 +273,11 @@ class Failback {
                   [&](const LinkSnapshot* link) { return !compacted.contains(link->ends.target.topic); });
     TableRepeats repeats{steps_, flows_, to_rescue};
     co_await repeat_cleaned_tombstones(repeats, flows_, reversed_links);
+    for (const LinkSnapshot& link : returned.links) {
+      const std::string& topic = link.ends.target.topic;
+      if (link.progress && compacted.contains(topic) && is_copied_both_ways(flows_, topic))
+        co_await repeat_overwritten_keys(repeats, out_, link);
+    }
     co_return to_rescue;
   }
 

@@ -59,6 +59,13 @@ Task<SourceOffset> end_of_last_epoch(FlowContext& out, const LinkSnapshot& link)
 
 }  // namespace
 
+bool has_started_after_failover(const FlowContext& out, const LinkSnapshot& link) {
+  const TopicPartition& source = link.ends.source;
+  const std::int64_t* earlier_records = find_in(out.state().commands().own_topics, link.ends.target.topic);
+  return out.topics.promotion(source.topic).era.known() && !out.state().switch_offsets(source) &&
+         link.progress->position.has_other_writers() && (earlier_records == nullptr || *earlier_records == 0);
+}
+
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted) {
   require(link.progress.has_value());
   LastCopies last{*link.progress};

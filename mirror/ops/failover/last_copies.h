@@ -12,7 +12,9 @@ struct LastCopies {
   TargetOffset end;  // Of the copies, whether or not the source still has their originals.
 };
 
-// REQUIRES: the link has progress.
+// Whether a worker that had not heard of the failover started the link, after applications had begun to fill
+// the target's topic. Each of these REQUIRES: the link has progress.
+bool has_started_after_failover(const FlowContext& out, const LinkSnapshot& link);
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted);
 
 }  // namespace twinlog::mirror

@@ -90,16 +90,21 @@ class ResumePlanner {
       LastCopies last = co_await find_last_copies(back_, *reversed, is_compacted);
       end_failover_ranges(last.progress.position);
       add_stayed_behind(link, last.progress);
-      add_reversed(link, std::move(last.progress));
+      add_reversed(link, last.progress, on_wire(last.progress.position.source));
     } else if (link.progress) {
       const LastCopies last = co_await find_last_copies(out_, link, is_compacted);
       LinkProgress back = reverse_progress(last.progress, last.progress.position.source,
                                            out_.target_admin.id(), source.topic);
       if (!last.source_has_lost)
         back.position.left_out = producers_of(last.progress, last.progress.position.target);
-      if (auto strays = strays_in_copy(out_, link, last.progress.position.target))
+      SourceOffset& first = back.position.failover_ranges.back().source;
+      if (has_started_after_failover(out_, link)) {
+        first = SourceOffset{link.offsets.target_start.value};
+        back.position.left_out = producers_of(last.progress, link.offsets.target_start);
+      } else if (auto strays = strays_in_copy(out_, link, last.progress.position.target)) {
         plan_.to_rescue.push_back(std::move(*strays));
-      add_reversed(link, std::move(back));
+      }
+      add_reversed(link, back, on_wire(first));
     } else {
       plan_changed_link(link);
     }
@@ -118,7 +123,7 @@ class ResumePlanner {
       fresh.position.source = offsets.source_start;
       fresh.position.target = TargetOffset{first.value};
       return add_reversed(
-          link, reverse_progress(fresh, offsets.source_start, out_.target_admin.id(), source.topic));
+          link, reverse_progress(fresh, offsets.source_start, out_.target_admin.id(), source.topic), first);
     }
     add_uncopied(source.topic, target, {first, on_wire(offsets.target_end)});
     if (before == nullptr) return;
@@ -146,12 +151,13 @@ class ResumePlanner {
     plan_.to_rescue.push_back(std::move(found));
   }
 
-  void add_reversed(const LinkSnapshot& link, LinkProgress back) {
+  // What applications wrote to the copy from `first` on is rescued.
+  void add_reversed(const LinkSnapshot& link, LinkProgress back, Offset first) {
     const auto& [source, target, stamps] = link.ends;
     SharedPartition mirrors{.left_out = out_.neighbours.of(source, link.offsets.identities()).siblings};
     mirrors.left_out.push_back({out_.settings.source_alias, source, {{.producers = back.position.left_out}}});
-    add_uncopied(source.topic, target, {on_wire(back.position.source), on_wire(link.offsets.target_end)})
-        .counts = [mirrors](const records::BatchHeader& header) { return !mirrors.is_left_out(header); };
+    add_uncopied(source.topic, target, {first, on_wire(link.offsets.target_end)}).counts =
+        [mirrors](const records::BatchHeader& header) { return !mirrors.is_left_out(header); };
     plan_.reversed.push_back(as_reverse_link(link, std::move(back)));
   }
 

@@ -68,7 +68,22 @@ Task<> forget_earlier_failback(Switch& steps, FlowPair flows) {
   co_await refuse_after_forced_failback(flows.out);
   const bool is_reversed = flows.out.state().commands().is_reversed;
   StepRecords records{{}, forget_forced_failback(flows, is_reversed)};
-  if (!is_reversed) records.add(end_reverse_flow(flows, {}, {}, true));
+  if (is_reversed) {
+    // The groups went on from where the reverse flow had put them, so their offsets show no reading before
+    // that.
+    const NameFilter followed = flows.out.settings.groups;
+    const SiteGroups groups = co_await read_groups(flows.out.source_admin, followed);
+    Journal journal{flows.back.state()};
+    for (const auto& [group, offsets] : groups.positions) {
+      for (const auto& [partition, committed] : offsets) {
+        if (!flows.back.state().links_into(partition).empty())
+          journal.set_our_commit({group, partition}, {TargetOffset{committed.offset.value}});
+      }
+    }
+    add_messages(records.reverse, journal.take_notes());
+  } else {
+    records.add(end_reverse_flow(flows, {}, {}, true));
+  }
   co_await steps.advance(std::move(records));
 }
 

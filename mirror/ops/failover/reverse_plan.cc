@@ -120,7 +120,7 @@ class ReversePlanner {
     add_route(link, failover);
     if (options_.refills && link.on_source) co_return refill(link, *before);
     if (!link.progress) co_return co_await plan_changed_link(link, *before);
-    if (has_started_after_failover(link)) co_return plan_late_link(link);
+    if (has_started_after_failover(out_, link)) co_return plan_late_link(link);
 
     const LastCopies last = co_await find_last_copies(out_, link, compacted_.contains(source.topic));
     LinkProgress& seed = add_seed(link, last.progress);
@@ -206,15 +206,6 @@ class ReversePlanner {
       plan_.emptied[link.ends.source] = on_wire(offsets.source_end);
     }
     add_seed(link, from_the_start(link, offsets.source_end));
-  }
-
-  // A worker had not heard of the failover yet, and applications had begun to fill the target's topic.
-  [[nodiscard]] bool has_started_after_failover(const LinkSnapshot& link) const {
-    const TopicPartition& source = link.ends.source;
-    const std::int64_t* earlier_records = find_in(out_.state().commands().own_topics, link.ends.target.topic);
-    return policy().promotion(source.topic).era.known() && !out_.state().switch_offsets(source) &&
-           link.progress->position.has_other_writers() &&
-           (earlier_records == nullptr || *earlier_records == 0);
   }
 
   // Its copies count as late writes.

@@ -111,6 +111,17 @@ def test_a_compacted_topic_gives_one_table_on_both_sites(flow):
     flow.assert_verifies()
 
 
+def test_a_compacted_topic_that_is_copied_both_ways_gives_one_table_too(flow):
+    both_ways = IDENTITY | {"B->A.enabled": True}
+    topic = flow.copying(both_ways, records=[Record(b"a", b"old")], config={"cleanup.policy": "compact"})
+    strand(flow, topic, [Record(b"a", b"from A"), Record(b"b", b"from A")])
+    flow.target.append(topic, [Record(b"b", b"from B")])
+    flow.start()
+    flow.fail_back()
+    flow.wait_for_stored_progress(topic)
+    assert table(flow.source, topic) == table(flow.target, topic) == {b"a": b"from A", b"b": b"from B"}
+
+
 def test_a_killed_workers_write_cannot_change_a_table_after_the_failback(flow):
     topic = flow.copying(IDENTITY, records=[Record(b"key", b"first")], config={"cleanup.policy": "compact"})
     flow.mirror.kill()
