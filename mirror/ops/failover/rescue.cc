@@ -152,8 +152,7 @@ void name_unsaved_as_lost(Rescue& rescue, Offset end) {
 
 RescueRanges rescue_ranges_on_source(const FlowContext& out, const TopicPartition& source,
                                      const LinkProgress& back, Offset log_start) {
-  RescueRanges found = rescue_ranges_in(
-      out.state(), {Side::source, source, out.topics.promotion(source.topic).time}, source.topic);
+  RescueRanges found = rescue_ranges_in(out.state(), source_rescue_name(out, source), source.topic);
   found.ranges = stayed_behind(back);
   if (back.position.failover_ranges.empty()) return found;
   Rescue& rescue = found.rescue;

@@ -117,7 +117,10 @@ class Resumption {
       const PartitionOffsets& offsets = link.offsets;
       if (!is_copied_under_another_name(link)) continue;
       if (const LinkProgress* progress = find_in(plan_.local_progress, local)) {
-        add_messages(messages, state_record::seed(local, pass_rescued(*progress, offsets.source_end)));
+        // Groups may have passed copies that were aborted.
+        LinkProgress seed = *progress;
+        seed.position.target = std::max(seed.position.target, offsets.target_end);
+        add_messages(messages, state_record::seed(local, pass_rescued(std::move(seed), offsets.source_end)));
       } else if (offsets.source_end > offsets.source_start) {
         messages.push_back(state_record::reset(
             local, {offsets.source_end, out_.target_admin.id(), offsets.source_topic_id}));

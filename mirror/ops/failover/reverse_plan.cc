@@ -261,8 +261,7 @@ class ReversePlanner {
     plan_.links.push_back(
         {target, source.topic, on_wire(offsets.target_start), offsets.target_end - offsets.target_start});
     if (!policy().promotion(source.topic).forced || options_.refills) co_return;
-    plan_.to_rescue.push_back(rescue_ranges_in(
-        out_.state(), {Side::source, source, policy().promotion(source.topic).time}, source.topic));
+    plan_.to_rescue.push_back(rescue_ranges_in(out_.state(), source_rescue_name(out_, source), source.topic));
     plan_.to_rescue.back().rescue.lost = {{before.position.source, {}}};
   }
 

@@ -16,7 +16,7 @@ std::vector<client::Message> tombstones_of(std::vector<std::string> keys, Timest
 }
 
 RescueName TableRepeats::rescue_of(const LinkSnapshot& link) const {
-  return {Side::source, link.ends.target, flows_.out.topics.promotion(link.ends.target.topic).time};
+  return source_rescue_name(flows_.out, link.ends.target);
 }
 
 bool TableRepeats::has_written(const LinkSnapshot& link) const {

@@ -40,6 +40,10 @@ Task<bool> has_uncounted_records(FlowContext& flow, const RescueRanges& strays) 
 
 std::string rescued_topic(const std::string& topic) { return "rescued." + topic; }
 
+RescueName source_rescue_name(const FlowContext& flow, const TopicPartition& source) {
+  return {Side::source, source, flow.topics.promotion(source.topic).time};
+}
+
 RescueRanges rescue_ranges_in(const State& state, RescueName name, std::string source_topic) {
   const Rescue* stored = find_in(state.switches().rescues, name);
   return {std::move(name), stored != nullptr ? *stored : Rescue{.topic = std::move(source_topic)}};

@@ -25,6 +25,8 @@ struct RescueRanges {
   std::map<Offset, std::size_t> saved_before;  // Hashes of the records that an earlier rescue has saved.
 };
 
+// Of the source's partition, at the failover that has promoted it.
+RescueName source_rescue_name(const FlowContext& flow, const TopicPartition& source);
 RescueRanges rescue_ranges_in(const State& state, RescueName name, std::string source_topic);
 std::string rescued_topic(const std::string& topic);
 

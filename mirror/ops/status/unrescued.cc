@@ -1,6 +1,6 @@
 #include "mirror/ops/status/unrescued.h"
 
-#include "mirror/state/phase.h"
+#include "mirror/ops/status/inactive_site.h"
 #include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
@@ -29,8 +29,7 @@ const LinkPosition* reverse_position(const FlowContext& flow, const LinkSnapshot
 
 TargetOffset first_unrescued(const FlowContext& flow, const LinkSnapshot& link) {
   const TopicPartition& source = link.ends.source;
-  const Rescue* rescue = find_in(flow.state().switches().rescues,
-                                 {Side::source, source, flow.topics.promotion(source.topic).time});
+  const Rescue* rescue = find_in(flow.state().switches().rescues, source_rescue_name(flow, source));
   return TargetOffset{
       std::max(on_wire(link.offsets.source_start), rescue == nullptr ? Offset{0} : rescue->counted_end)
           .value};
