@@ -119,7 +119,9 @@ records::Batch take_batch(std::span<const Message>& messages, const records::Bat
   records::BatchBuilder builder{header};
   for (; !messages.empty() && builder.unpacked_size() < batch_bytes; messages = messages.subspan(1)) {
     const Message& message = messages.front();
-    builder.add({.timestamp = now, .key = message.key, .value = message.value, .headers = message.headers});
+    records::Record record{.timestamp = now, .key = message.key, .value = message.value};
+    for (const auto& [key, value] : message.headers) record.headers.push_back({key, value});
+    builder.add(record);
   }
   return builder.finish();
 }

@@ -48,9 +48,14 @@ Task<Offset> read_to_end(Cluster& cluster, TopicPartition partition, Offset from
                          std::function<void(const records::Record&)> visit);
 
 struct Message {
+  struct Header {
+    std::string_view key;  // A constant.
+    std::string value;
+  };
+
   std::string key;
   std::optional<std::string> value;
-  std::vector<records::Header> headers;
+  std::vector<Header> headers;
 };
 
 // Takes the first of the messages, as many as any broker accepts in one batch, and gives them the present

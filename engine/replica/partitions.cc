@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
 
 #include "common/base/log.h"
 #include "common/io/loop.h"
+#include "common/io/threads.h"
 #include "engine/log/partition_directory.h"
 #include "engine/metadata/metadata.h"
 
@@ -376,16 +376,9 @@ bool Partitions::close() {
   if (gather_watermarks()) write_watermarks(*disk_, directories_.front().path(), watermarks_);
   const auto open = select(partitions_, [](Partition& /*each*/) { return true; });
   std::atomic<bool> all_closed = true;
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::jthread> threads(std::min(closing_threads, open.size()));
-  for (std::jthread& thread : threads) {
-    thread = std::jthread{[&] {
-      for (std::size_t index = next++; index < open.size(); index = next++) {
-        if (!open[index]->close()) all_closed = false;
-      }
-    }};
-  }
-  threads.clear();
+  io::call_on_threads(closing_threads, open.size(), [&](std::size_t index) {
+    if (!open[index]->close()) all_closed = false;
+  });
   return all_closed;
 }
 

@@ -41,7 +41,6 @@ inline std::string restarts_of(const LinkPosition& link) {
 // In its place, for a topic of the target's own that the source has a copy of.
 std::string restarts_of_local(const Uuid& topic_id);
 
-// The message borrows from the checkpoint.
 client::Message to_message(const Checkpoint& checkpoint);
 client::Message to_message(const OffsetSync& sync);
 // Each gives nothing for a record of another shape, which MirrorMaker 2 passes over too.

@@ -1,7 +1,6 @@
 #include "mirror/state/mm2_offsets.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "common/client/partition_io.h"
 #include "common/config/values.h"
@@ -85,10 +84,9 @@ Task<> Mm2Offsets::write(const std::map<TopicPartition, Position>& positions) {
   if (layout.leaders.empty()) throw client::kafka_error(protocol::ErrorCode::leader_not_available, what);
 
   std::map<std::int32_t, std::vector<client::Message>> by_partition;
-  std::deque<std::string> ends;  // Headers only point to their values.
   for (const auto& [source, position] : positions) {
     const SourceOffset offset = position.next;
-    const records::Header mark{our_mark, ends.emplace_back(std::to_string(position.copies_end.value))};
+    const client::Message::Header mark{our_mark, std::to_string(position.copies_end.value)};
     const std::string key = mm2::position_key(connector_, source_alias_, source);
     by_partition[records::partition_for_key(key, static_cast<std::int32_t>(layout.leaders.size()))].push_back(
         {key, offset.known() ? std::optional{mm2::position_value(offset)} : std::nullopt, {mark}});

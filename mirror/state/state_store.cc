@@ -1,7 +1,5 @@
 #include "mirror/state/state_store.h"
 
-#include <deque>
-
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "common/io/loop.h"
@@ -162,22 +160,21 @@ void StateStore::apply(const records::Batch& batch) {
   last_batch_time_ = batch.header().max_timestamp;
 }
 
-void StateStore::stamp(std::vector<client::Message>& messages, std::string& header) {
+void StateStore::stamp(std::vector<client::Message>& messages) {
   if (messages.empty()) return;
   last_write_ = std::max(wall_now(), last_write_ + Duration{1});
-  header = WriteVersion{read_to(), last_write_}.encode();
+  const std::string header = WriteVersion{read_to(), last_write_}.encode();
   for (client::Message& message : messages) message.headers = {{WriteVersion::header, header}};
 }
 
 std::vector<client::Message> StateStore::take_link_progress() {
   std::vector<client::Message> messages = journal_.take_link_progress();
-  stamp(messages, taken_version_);
+  stamp(messages);
   return messages;
 }
 
 Task<> StateStore::store_as_read(std::vector<client::Message> messages) {
-  std::string version;
-  stamp(messages, version);
+  stamp(messages);
   co_await follow_after_reconnecting();
   co_await client::append(*target_, partition_, messages);
 }
@@ -187,7 +184,7 @@ Task<> StateStore::write(std::vector<client::Message> (Journal::*take)()) {
   // What failed is repeated first, so that an outage gathers changes in the journal and not in a queue.
   co_await append_unconfirmed();
   unconfirmed_ = (journal_.*take)();
-  stamp(unconfirmed_, unconfirmed_version_);
+  stamp(unconfirmed_);
   co_await append_unconfirmed();
 }
 
@@ -207,13 +204,11 @@ Task<> StateStore::rewrite_overwritten() {
   const std::set<Offset> offsets = state_.overwritten();
   if (offsets.empty()) co_return;
   std::vector<client::Message> messages;
-  std::deque<std::string> versions;
   const std::function<bool(const records::Record&)> visit = [&](const records::Record& record) {
     if (!offsets.contains(record.offset)) return true;
-    const std::string& version = versions.emplace_back(WriteVersion::of(record).encode());
     messages.push_back({std::string{record.key.value_or("")},
                         std::optional<std::string>{record.value},
-                        {{WriteVersion::header, version}}});
+                        {{WriteVersion::header, WriteVersion::of(record).encode()}}});
     return true;
   };
   client::PartitionReader reader{*target_,

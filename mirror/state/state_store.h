@@ -61,8 +61,7 @@ class StateStore {
   void apply(const records::Batch& batch);
   Task<> write(std::vector<client::Message> (Journal::*take)());
   Task<> append_unconfirmed();
-  // `header` keeps the bytes that the messages point to.
-  void stamp(std::vector<client::Message>& messages, std::string& header);
+  void stamp(std::vector<client::Message>& messages);
 
   client::Cluster* target_;
   TopicPartition partition_;
@@ -85,8 +84,6 @@ class StateStore {
 
   io::Mutex writing_;
   std::vector<client::Message> unconfirmed_;
-  std::string unconfirmed_version_;
-  std::string taken_version_;
   Timestamp last_write_ = no_timestamp;
   std::string write_failure_;
 };

@@ -3,7 +3,7 @@
 # added to a replaced file, and not here, makes the link fail with duplicate symbols.
 file(GLOB replacements CONFIGURE_DEPENDS runtime/*.cc)
 file(GLOB kept CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/common/base/*.cc ${PROJECT_SOURCE_DIR}/common/io/*.cc)
-list(FILTER kept EXCLUDE REGEX "/common/(base/log|io/loop|io/shared_thread|io/tcp)\\.cc$")
+list(FILTER kept EXCLUDE REGEX "/common/(base/log|io/loop|io/shared_thread|io/tcp|io/threads)\\.cc$")
 add_library(simulation_runtime OBJECT ${kept} ${replacements})
 target_link_libraries(simulation_runtime PRIVATE asio common_io common_protocol Poco::JSON twinlog_warnings)
 

@@ -71,9 +71,9 @@ bool GroupChecks::has_read_in(const std::string& group, const LogName& log, Inst
 }
 
 bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordId id, Instant looked) const {
+  if (has_read(group, id) || model_->record(id).is_given_up) return true;
   const LogName& origin = model_->record(id).origin;
   const Log& own = model_->logs.at(origin);
-  if (model_->record(id).is_given_up) return true;
   if (own.find(id).empty() && id >= own.first_id) return true;  // Its own site has lost it.
   const auto has_lost_it = [&](const Link& link) {
     const Log& source = model_->logs.at(link.source);
@@ -89,9 +89,11 @@ bool GroupChecks::may_pass(const std::string& group, const LogName& log, RecordI
   const auto has_lost_here = [&](const auto& other) {
     return other.first.site == log.site && other.second.lost_tail != Instant{};
   };
-  if ((!has_read_in(group, log, looked) || std::ranges::any_of(model_->logs, has_lost_here)) &&
-      std::ranges::any_of(model_->links, leaves_behind))
-    return true;
+  return (!has_read_in(group, log, looked) || std::ranges::any_of(model_->logs, has_lost_here)) &&
+         std::ranges::any_of(model_->links, leaves_behind);
+}
+
+bool GroupChecks::has_read(const std::string& group, RecordId id) const {
   if (!read_to_.contains(group)) return false;
   for (const auto& [name, offset] : read_to_.at(group)) {
     const std::map<RecordId, Offset>& expired = model_->logs.at(name).expired_unseen;

@@ -37,6 +37,7 @@ class GroupChecks {
   [[nodiscard]] bool may_pass(const std::string& group, const LogName& log, RecordId id,
                               Instant looked) const;
   [[nodiscard]] bool has_read(const std::string& group, const LogName& log, const Entry& entry) const;
+  [[nodiscard]] bool has_read(const std::string& group, RecordId id) const;
   void check(const std::string& group, const LogName& log, Placement placement);
 
   const Model* model_;
