@@ -15,7 +15,9 @@ def run_on_target(flow, topic):
     flow.reverse()
     flow.target.append(flow.local(topic), numbered(2, first=10))
     home = flow.home(topic)
-    flow.wait_until(lambda: home in flow.source.topics() and flow.source.end_offset(home) in (2, 12), "copies")
+    flow.wait_until(
+        lambda: home in flow.source.topics() and flow.source.end_offset(home) in (2, 12), "copies"
+    )
 
 
 def last_keys(site, topic, count):
@@ -40,7 +42,9 @@ def test_kafka_gets_its_source_back_and_what_only_the_target_took(flow, policy):
 
     flow.fail_over()
     flow.fail_back()
-    assert [record.key for record in flow.source.records(flow.home(topic))].count(b"k12") == (flow.home(topic) == topic)
+    assert [record.key for record in flow.source.records(flow.home(topic))].count(b"k12") == (
+        flow.home(topic) == topic
+    )
 
 
 def test_the_source_takes_writes_for_good_though_the_flow_was_never_reversed(engines, between):
@@ -60,7 +64,9 @@ def test_the_source_takes_writes_for_good_though_the_flow_was_never_reversed(eng
     flow.assert_copied(topic)
 
 
-def test_a_rebuilt_target_is_filled_and_can_be_failed_over_to_again(engines, between, policy, stack, tmp_path):
+def test_a_rebuilt_target_is_filled_and_can_be_failed_over_to_again(
+    engines, between, policy, stack, tmp_path
+):
     flow = between(*engines, policy)
     topic = flow.copying()
     run_on_target(flow, topic)

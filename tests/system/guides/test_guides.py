@@ -159,7 +159,9 @@ def test_disaster_recovery_after_the_loss_of_the_live_site(site, open_guide):
     a.append("orders", later := numbered(2, first=10))
     b.start()
     guide.follow("B is back", "Rescued records")
-    assert [record.value for record in a.records("orders")] == [each.value for each in first + later + stranded]
+    assert [record.value for record in a.records("orders")] == [
+        each.value for each in first + later + stranded
+    ]
 
 
 def test_disaster_recovery_with_the_gateway(site, open_guide):
