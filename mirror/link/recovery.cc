@@ -267,9 +267,9 @@ Task<> confirm_divergence(FlowContext& flow, const LinkEnds& link, const LinkPro
   if (!offsets.source_epoch_end.known() || offsets.source_epoch_end >= copied_to) co_return;
 
   const SourceOffset from = std::max(offsets.source_epoch_end, offsets.source_start);
-  const auto last = progress->map.last();
   // Without a copy to show otherwise, the source has lost what the link passed or began after.
-  if (!last || last->run.source_end() <= from) co_return;
+  if (!progress->has_copies_from(from)) co_return;
+  const SourceOffset last_copied_end = progress->map.last().value_or(MapEntry{}).run.source_end();
   LinkProgress proven{.position = {.source = from, .target = progress->translate(from).offset}};
   PartitionOffsets copied = offsets;
   copied.target_end = std::min(offsets.target_end, progress->position.target);
@@ -279,7 +279,7 @@ Task<> confirm_divergence(FlowContext& flow, const LinkEnds& link, const LinkPro
   } catch (const Error& failure) {
     if (failure.code() != protocol::ErrorCode::topic_authorization_failed) throw;
   }
-  const bool is_whole = proven.position.source >= last->run.source_end();
+  const bool is_whole = proven.position.source >= last_copied_end;
   offsets.source_epoch_end = is_whole ? copied_to : proven.position.source;
 }
 

@@ -129,6 +129,15 @@ Authorship LinkProgress::wrote(const records::BatchHeader& header) const {
                                                                       : Authorship::no;
 }
 
+bool LinkProgress::has_copies_from(SourceOffset offset) const {
+  std::optional<MapEntry> last = map.last();
+  // A hole that the link has jumped over holds copies only if MirrorMaker 2 made them.
+  if (last && last->run.count == 0 && last->run.source == position.copied_from &&
+      !position.adopted_entry.known())
+    last = map.entry_at(last->run.source - 1);
+  return last && last->run.source_end() > offset;
+}
+
 LeaderEpoch LinkProgress::last_epoch() const {
   LeaderEpoch last = position.started_under;
   for (const EpochStart& start : position.source_epochs) {

@@ -258,6 +258,8 @@ struct LinkProgress {
   bool note_producer(ProducerId id);
   [[nodiscard]] Authorship wrote(const records::BatchHeader& header) const;
 
+  // Whether the target may have the copy of a record at or after this offset.
+  [[nodiscard]] bool has_copies_from(SourceOffset offset) const;
   // The source's leader epoch that placing the link asks about: that of the last offset before the
   // progress, or else the one that it started under.
   [[nodiscard]] LeaderEpoch last_epoch() const;

@@ -117,9 +117,8 @@ SourceOffset LinkSnapshot::source_divergence() const {
   const auto& position = progress->position;
   // Without epochs of its own, the progress takes a clean election for a loss, unless its copies show
   // otherwise.
-  const std::optional<MapEntry> last = progress->map.last();
   const bool has_later_copies =
-      last && last->run.source_end() > std::max(offsets.source_epoch_end, offsets.source_start);
+      progress->has_copies_from(std::max(offsets.source_epoch_end, offsets.source_start));
   const SourceOffset divergence = position.source_epochs.empty() && has_later_copies
                                       ? offsets.diverges_at.value_or(position.source)
                                       : divergence_of(*progress, offsets);

@@ -3,6 +3,7 @@
 #include "common/protocol/messages/list_offsets.h"
 #include "common/protocol/messages/produce.h"
 #include "tests/simulation/scripted/script.h"
+#include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
 namespace {
@@ -141,6 +142,24 @@ TEST_F(SourceLosses, StatusCountsWhatHasReplacedTheRecordsThatLatestLeftBehind) 
   start_sites();
   append(orders, 10);
   world().model.links.front().first_owed = world().model.next_id();
+  start_worker();
+  wait(seconds{10});
+  run(worker().stop());
+  cut("A", first_segment(orders.partition), 0);
+  append(orders, 15);
+  EXPECT_EQ(status().lag(), 15);
+}
+
+TEST_F(SourceLosses, StatusCountsThemAlsoWhereTheTargetHasRecordsOfItsOwn) {
+  scenario.layout = Layout::two_way;
+  scenario.keeps_names = scenario.starts_at_latest = true;
+  scenario.flows.push_back({"B", "A"});
+  start_sites();
+  run(provide_topic(world(), "B", scenario.topics.front()));
+  world().expect_copies(scenario.topics.front(), "B", "A");
+  append(orders, 10);
+  append({"B", orders.partition}, 3);
+  for (Link& link : world().model.links) link.first_owed = world().model.next_id();
   start_worker();
   wait(seconds{10});
   run(worker().stop());
