@@ -430,6 +430,7 @@ class Failback {
                                   out_.settings.name())
                     : fmt::format("This moves the groups that a failback left on {} to {}.",
                                   out_.settings.target_alias, out_.settings.source_alias);
+    if (!has_groups) result_.summary += describe_groups_left(out_.state(), Side::target);
     if (has_idle_promotion()) result_.summary += " Topics that are made from now on are mirrored again.";
   }
 

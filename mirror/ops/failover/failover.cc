@@ -280,7 +280,7 @@ class Failover {
     result_.is_applied = groups.moves.empty();
     result_.summary =
         groups.moves.empty()
-            ? flow.name() + " is failed over already."
+            ? flow.name() + " is failed over already." + describe_groups_left(flow_.state(), Side::source)
             : fmt::format("{} is failed over already. This moves the groups that were left out to {}.",
                           flow.name(), flow.target_alias);
     co_return snapshot;

@@ -166,6 +166,10 @@ Messages change_open_rescues(
   return messages;
 }
 
+std::string describe_not_moved(const std::set<std::string>& groups) {
+  return groups.empty() ? "" : fmt::format(" These groups are not moved: {}.", some_groups(groups));
+}
+
 }  // namespace
 
 std::set<std::string> GroupPlan::names() const {
@@ -371,7 +375,15 @@ std::string describe_groups_left(const GroupPlan& plan) {
   for (const GroupMove& move : plan.moves) {
     if (move.blocker != Blocker::none) groups.insert(move.group);
   }
-  return groups.empty() ? "" : fmt::format(" These groups are not moved: {}.", some_groups(groups));
+  return describe_not_moved(groups);
+}
+
+std::string describe_groups_left(const State& state, Side side) {
+  std::set<std::string> groups;
+  for (const auto& [name, left_on] : state.switches().groups_left) {
+    if (left_on == side) groups.insert(name.group);
+  }
+  return describe_not_moved(groups);
 }
 
 }  // namespace twinlog::mirror

@@ -47,5 +47,7 @@ Messages note_groups_new_to_rescues(const FlowContext& out, const GroupPlan& pla
 Messages note_late_placements(const State& state, const GroupPlan& plan);
 // A sentence for the summary, which is empty if all were moved.
 std::string describe_groups_left(const GroupPlan& plan);
+// The same for a command that has nothing to do, of the groups that earlier ones left on that side.
+std::string describe_groups_left(const State& state, Side side);
 
 }  // namespace twinlog::mirror

@@ -41,6 +41,7 @@ def test_groups_that_were_left_out_are_a_risk_until_they_are_moved(flow, policy)
         flow.source.commit(group, topic, 2)
     assert f"not moved: {second}" in flow.fail_over("--groups", first)["summary"]
     assert [risk["name"] for risk in flow.risks("group not moved")] == [second]
+    assert f"not moved: {second}" in flow.fail_over("--groups", "mistyped")["summary"]
     flow.source.commit(second, topic, 8)
     flow.fail_over("--groups", second)
     assert flow.target.committed(second, flow.remote(topic)) == 8
@@ -49,6 +50,7 @@ def test_groups_that_were_left_out_are_a_risk_until_they_are_moved(flow, policy)
     end = flow.target.end_offset(topic)
     flow.fail_back("--groups", first)
     assert [risk["name"] for risk in flow.risks("group not moved")] == [second]
+    assert f"not moved: {second}" in flow.fail_back("--groups", "mistyped")["summary"]
     flow.target.commit(second, topic, end - 1)
     flow.fail_back("--groups", second)
     assert flow.source.committed(second, flow.home(topic)) == end - 1
