@@ -15,6 +15,8 @@ std::vector<Fault> broker_faults();
 std::vector<Fault> message_faults();
 Fault fault_for(Loss loss);
 
+// No worker reaches the site until the result is dropped.
+[[nodiscard]] std::vector<std::shared_ptr<void>> cut_workers_off(World& world, const std::string& site);
 // Returns when the machine could be up again.
 Task<> lose_power(Broker& broker);
 // After the length of a fault. Returns when the broker is ready.

@@ -1,17 +1,14 @@
 #include "tests/simulation/forced_failback.h"
 
+#include "tests/simulation/faults.h"
 #include "tests/simulation/switch_commands.h"
 
 namespace twinlog::simulation {
 
 std::vector<std::shared_ptr<void>> cut_target_off(World& world) {
-  note("B is out of reach");
-  std::vector<std::shared_ptr<void>> blocks;
-  for (const Broker& broker : world.site("B").brokers) {
-    for (const WorkerHost& worker : world.workers)
-      blocks.push_back(world.network.block(worker.host, broker.host));
+  std::vector<std::shared_ptr<void>> blocks = cut_workers_off(world, "B");
+  for (const Broker& broker : world.site("B").brokers)
     blocks.push_back(world.network.block(world.operator_host, broker.host));
-  }
   return blocks;
 }
 

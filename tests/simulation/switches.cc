@@ -3,6 +3,7 @@
 #include "common/client/transactions.h"
 #include "tests/simulation/commands.h"
 #include "tests/simulation/deletions.h"
+#include "tests/simulation/faults.h"
 #include "tests/simulation/forced_failback.h"
 #include "tests/simulation/gateway_reader.h"
 #include "tests/simulation/progress_checks.h"
@@ -140,14 +141,11 @@ std::optional<std::pair<std::string, std::string>> choose_forgotten_producer(Wor
   return std::pair{site, topic.name};
 }
 
-std::vector<std::shared_ptr<void>> cut_source_off(World& world) {
-  note("A is out of reach");
-  std::vector<std::shared_ptr<void>> blocks;
-  for (const Broker& broker : world.site("A").brokers) {
-    for (const WorkerHost& worker : world.workers)
-      blocks.push_back(world.network.block(worker.host, broker.host));
-  }
-  return blocks;
+// A group's risk is about the topic if it has yet to read the copies of B's local one.
+bool is_of_brief_topic(const mirror::Risk& risk) {
+  return risk.name.find(brief_topic) != std::string::npos ||
+         (risk.kind == "unread records not copied" &&
+          risk.detail.find("B." + brief_topic + "-0, whose") != std::string::npos);
 }
 
 // Applications run on B until it is given up, and then on A, also while the flow is resumed.
@@ -196,7 +194,7 @@ Task<> switch_under_load(World& world, int switches) {
     const std::string now = live_site(phases.at(world.scenario.topics.front().name));
     if (std::exchange(live, now) != now) --switches;
     std::vector<std::shared_ptr<void>> blocks;
-    if (live == "A" && dice().percent(20)) blocks = cut_source_off(world);
+    if (live == "A" && dice().percent(20)) blocks = cut_workers_off(world, "A");
     co_await io::sleep_for(dice().between(Duration{1}, Duration{2000}));
     co_await give_commands(world, world.operator_host, phases, 1);
   }
@@ -278,7 +276,7 @@ Task<std::string> find_risk_after_switches(World& world) {
         (risk.kind == "target lost records" && lost_commits.contains(risk.name) && !is_identical) ||
         (risk.kind == "unread rescued records" && is_of_given_up_table(world, risk)) ||
         (risk.kind == "foreign writes" && world.has_strays_on_target) ||
-        (world.has_deleted_topic && risk.name.find(brief_topic) != std::string::npos);
+        (world.has_deleted_topic && is_of_brief_topic(risk));
     if (!is_due)
       co_return fmt::format("status has the risk `{}` for {}: {}", risk.kind, risk.name, risk.detail);
   }
@@ -319,7 +317,7 @@ Task<> switch_at_random(World& world, GatewayReader& reader) {
       continue;
     }
     std::vector<std::shared_ptr<void>> blocks;
-    if (dice().percent(30)) blocks = cut_source_off(world);
+    if (dice().percent(30)) blocks = cut_workers_off(world, "A");
     co_await run_applications(world, phases);
     if (world.scenario.allows("A", Loss::power) && dice().percent(40)) {
       co_await fail_over_from_lost_source(world);

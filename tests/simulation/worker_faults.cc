@@ -45,6 +45,16 @@ std::vector<Fault> faults_of() {
 
 }  // namespace
 
+std::vector<std::shared_ptr<void>> cut_workers_off(World& world, const std::string& site) {
+  note("{} is out of reach", site);
+  std::vector<std::shared_ptr<void>> blocks;
+  for (const Broker& broker : world.site(site).brokers) {
+    for (const WorkerHost& worker : world.workers)
+      blocks.push_back(world.network.block(worker.host, broker.host));
+  }
+  return blocks;
+}
+
 std::vector<Fault> worker_faults() { return faults_of<&World::workers>(); }
 std::vector<Fault> gateway_faults() { return faults_of<&World::gateways>(); }
 
