@@ -183,7 +183,11 @@ std::vector<RecordId> Script::ids(const LogName& log) {
   return found;
 }
 
-mirror::FlowStatus Script::status() { return run(run_status(world())).value().at(0); }
+mirror::FlowStatus Script::status() {
+  std::vector<mirror::FlowStatus> flows = run(run_status(world())).value();
+  std::erase_if(flows, [](const mirror::FlowStatus& flow) { return flow.source != "A"; });
+  return flows.at(0);
+}
 
 bool Script::has_logged(const std::vector<std::string>& words) {
   return std::ranges::any_of(scheduler_.trace().lines(), [&](const std::string& line) {

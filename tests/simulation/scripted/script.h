@@ -79,7 +79,7 @@ class Script : public testing::Test {
   void have_cleaned(const LogName& log, RecordId id, const std::string& key);
   // The ids of the records that a read_committed consumer has been able to read, in order.
   [[nodiscard]] std::vector<RecordId> ids(const LogName& log);
-  mirror::FlowStatus status();
+  mirror::FlowStatus status();  // Of the flow out of A.
   [[nodiscard]] bool has_logged(const std::vector<std::string>& words);
   // The values of the series that have this label, as the worker or the gateway would serve them.
   [[nodiscard]] static Samples metric(const mirror::StatusRegistry& statuses, const std::string& name,
