@@ -22,8 +22,12 @@ std::vector<Stretch> stretches_of(const std::vector<MapEntry>& entries, const Li
   Offsets begin{Offset{0}, Offset{0}};
   for (std::size_t index = 0; index < entries.size();) {
     const auto& [run, hole_after] = entries[index++];
-    if (!hole_after) continue;
     const Offsets hole{on_wire(run.source_end()), on_wire(run.target_end())};
+    // Syncs for all that lay before the takeover leave no hole in the map, whatever was copied after them.
+    const bool has_copies_after_syncs = position.adopted_entry.known() &&
+                                        run.source_end() == position.copied_from &&
+                                        start_of(index).target > hole.target;
+    if (!hole_after && !has_copies_after_syncs) continue;
     stretches.push_back({Stretch::Kind::mapped, begin, hole});
     // The link may have opened a hole of its own where it began.
     const bool ends_at_start = index == entries.size() || !entries[index].hole_after ||

@@ -154,6 +154,18 @@ TEST(ContentMatcher, SyncsDoNotDivideAHoleAndRepeatsMayFollowTheLast) {
   EXPECT_EQ(link.compare(log_of("a b c d e"), log_of("a b c b c d e e")), Found{});
 }
 
+TEST(ContentMatcher, RepeatsMayFollowSyncsForAllThatLayBeforeTheTakeover) {
+  ComparedLink link;
+  link.progress.map.append({{SourceOffset{0}, TargetOffset{0}, 1}, true});
+  link.progress.rewind(SourceOffset{1}, TargetOffset{3});
+  link.progress.position.copied_from = SourceOffset{1};
+  link.progress.position.adopted_entry = Offset{0};
+  EXPECT_EQ(link.compare(log_of("a b c"), log_of("a b c")), Found{"uncopied 1"});
+  link.progress.add({SourceOffset{1}, TargetOffset{3}, 2});
+  EXPECT_EQ(link.compare(log_of("a b c"), log_of("a b c b c")), Found{});
+  EXPECT_EQ(link.compare(log_of("a b c"), log_of("a b x b c")), Found{"extra 2-2"});
+}
+
 TEST(ContentMatcher, ALongHistoryOnOneSideNeedsNoMemory) {
   ComparedLink link = taken_over_at(1000, 1000);
   link.rules.most_in_memory = 20;
