@@ -121,4 +121,21 @@ Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bo
   co_return last;
 }
 
+Task<std::vector<Run>> match_late_copies(FlowContext& out, const LinkSnapshot& link, LastCopies last) {
+  std::vector<Run> runs;
+  const LinkPosition& position = last.progress.position;
+  const PartitionOffsets& offsets = link.offsets;
+  if (last.source_has_lost || position.resolved || !position.producer.id.known() ||
+      position.source < offsets.source_start)
+    co_return runs;
+  LinkProgress later{position};
+  co_await recover_tail_before(out, link.ends, offsets, later, offsets.target_end);
+  for (const auto& [run, hole_after] : later.map.entries()) {
+    // No copy stands for what lies in a hole, so the link has to go on from before it.
+    if (run.count > 0) runs.push_back(run);
+    if (hole_after) break;
+  }
+  co_return runs;
+}
+
 }  // namespace twinlog::mirror

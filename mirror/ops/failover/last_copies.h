@@ -16,5 +16,7 @@ struct LastCopies {
 // the target's topic. Each of these REQUIRES: the link has progress.
 bool has_started_after_failover(const FlowContext& out, const LinkSnapshot& link);
 Task<LastCopies> find_last_copies(FlowContext& out, const LinkSnapshot& link, bool is_compacted);
+// What a cut-off worker had sent, and has landed after those, perhaps among applications' records.
+Task<std::vector<Run>> match_late_copies(FlowContext& out, const LinkSnapshot& link, LastCopies last);
 
 }  // namespace twinlog::mirror

@@ -96,6 +96,12 @@ class Resumption {
         resume_progress(link.progress.value(), before, TargetOffset{link.offsets.source_end.value},
                         out_.source_admin.id(), link.ends.source.topic);
     LinkPosition& position = seed.position;
+    if (const std::vector<Run>* late = find_in(plan_.late_copies, source)) {
+      for (const Run& run : *late) {
+        seed.map.append({run});
+        position.source = run.source_end();
+      }
+    }
     if (position.checked.known()) position.checked = rescued_end;
     position.caught_up = out_.topics.promotion(source.topic).time;
     if (before != nullptr) position.caught_up = std::min(position.caught_up, before->position.caught_up);

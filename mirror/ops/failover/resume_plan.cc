@@ -95,6 +95,7 @@ class ResumePlanner {
       const LastCopies last = co_await find_last_copies(out_, link, is_compacted);
       LinkProgress back = reverse_progress(last.progress, last.progress.position.source,
                                            out_.target_admin.id(), source.topic);
+      if (!is_compacted) plan_.late_copies[source] = co_await match_late_copies(out_, link, last);
       if (!last.source_has_lost)
         back.position.left_out = producers_of(last.progress, last.progress.position.target);
       SourceOffset& first = back.position.failover_ranges.back().source;

@@ -14,9 +14,10 @@ struct ResumePlan {
   // The flow's links that can go on from a known place. Each is given as a stopped reverse link, whether or
   // not it was ever reversed.
   std::vector<LinkSnapshot> reversed;
-  std::map<TopicPartition, LinkProgress> changed;         // The seeds of those whose source topic is gone.
-  std::vector<ListedLink> locals;                         // The reverse links of the target's own topics.
-  std::map<TopicPartition, LinkProgress> local_progress;  // Of those that were running.
+  std::map<TopicPartition, std::vector<Run>> late_copies;  // Which those links do not make again.
+  std::map<TopicPartition, LinkProgress> changed;          // The seeds of those whose source topic is gone.
+  std::vector<ListedLink> locals;                          // The reverse links of the target's own topics.
+  std::map<TopicPartition, LinkProgress> local_progress;   // Of those that were running.
   SiteGroups on_target;
   std::vector<RescueRanges> to_rescue;  // Counted.
 };

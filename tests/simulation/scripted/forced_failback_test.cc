@@ -99,6 +99,28 @@ TEST_F(LostTarget, AFlowThatWasNeverReversedHasAllOfTheTargetsRecordsRescued) {
   expect_all_well();
 }
 
+TEST_F(LostTarget, ACopyThatLandedAfterTheFailoverIsNeitherMadeAgainNorSkipped) {
+  start();
+  const auto tap = delay_write_of("cut off", seconds{15});
+  const RecordId late = write(orders, "late", "cut off");
+  wait(seconds{1});
+  worker().kill();
+  force_failover();
+  const RecordId on_b = write(orders_on_b, "uncopied", "on B");
+  wait_until("the late copy", [&] { return ids(orders_on_b).back() == late; });
+  give_target_up();
+  const RecordId later = write(orders, "later", "on A");
+  commit_billing("A", orders.partition, Offset{3});
+  start_worker();
+  resume();
+  EXPECT_THAT(rescued(), ElementsAre(on_b));
+  for (const RecordId id : {late, later}) EXPECT_EQ(count_on(orders_on_b, id), 1);
+  command(Operation::replay);
+  expect_all_well();
+  command(Operation::failover);
+  EXPECT_EQ(billing_on("B", orders.partition), Offset{4});
+}
+
 TEST_F(LostTarget, ACompactedCopyGetsTheTableOfTheSource) {
   start(Cleanup::compact);
   worker().kill();
