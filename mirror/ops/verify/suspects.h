@@ -37,8 +37,10 @@ class Suspects {
   // Passes over damage, which is reported where the batch is compared.
   void see(LinkSide side, const ReadBatch& read);
 
+  // At 0, nothing is left to confirm.
   [[nodiscard]] std::size_t size() const {
-    return by_key_.source.size() + by_key_.target.size() + by_contents_.size() + possible_repeats_.size();
+    return by_key_.source.size() + by_key_.target.size() + by_contents_.size() + possible_repeats_.size() +
+           repeats_.size();
   }
   [[nodiscard]] bool is_full() const { return size() > 2 * rules_->most_in_memory; }
   [[nodiscard]] Offset search_from(LinkSide side) const;

@@ -106,7 +106,9 @@ struct ComparedLink {
     for (const LinkSide side : sides) {
       for (const ReadBatch& read : logs[side]) suspects.see(side, read);
     }
+    const bool is_any_left = suspects.size() > 0;
     for (const LinkSide side : sides) {
+      if (!is_any_left) break;
       suspects.close(side);
       if (is_cleaned_meanwhile) continue;
       for (const ReadBatch& read : logs[side]) suspects.confirm(side, read);

@@ -58,6 +58,7 @@ TEST(ContentMatcher, TheLinksOwnRepeatPastItsProgressIsNotTakenForTheCleanersWor
   link.rules.compacts = {true, true};
   EXPECT_EQ(link.compare(log_of("- a=2"), log_of("a=1+ a=2+")), Found{});
   EXPECT_EQ(link.compare(log_of("- a=2"), log_of("a=1+ a=2+ a=2+")), Found{"repeated 2-2"});
+  EXPECT_EQ(link.compare(log_of("a=2 a=3"), log_of("a=2+ a=2+ a=3+")), Found{"repeated 1-1"});
 }
 
 TEST(ContentMatcher, CountsEqualRecords) {
