@@ -118,7 +118,8 @@ struct Model {
   std::set<Uuid> deleted_topics;
   std::set<std::string> retired_topics;
   std::vector<Instant> forced_failbacks;
-  int repeats = 0;  // That were allowed.
+  std::vector<Instant> reversals;  // That succeeded.
+  int repeats = 0;                 // That were allowed.
 };
 
 }  // namespace twinlog::simulation

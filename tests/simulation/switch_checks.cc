@@ -34,6 +34,16 @@ bool came_back_late(const Model& model, RecordId id) {
   });
 }
 
+// A forced failback drops the rescue of a reversal that failed, since the flow is to copy those records. If
+// it has not by the next failover, they are rescued anew.
+bool is_of_dropped_rescue(const Model& model, const LogName& name, const Entry& entry) {
+  if (!name.partition.topic.starts_with("rescued.") || model.record(entry.id).origin.site != "A")
+    return false;
+  const auto forced = std::ranges::upper_bound(model.forced_failbacks, entry.seen);
+  const auto reversal = std::ranges::lower_bound(model.reversals, entry.seen);
+  return forced != model.forced_failbacks.end() && (reversal == model.reversals.end() || *reversal > *forced);
+}
+
 }  // namespace
 
 std::string base_name(const std::string& topic) { return topic.substr(topic.rfind('.') + 1); }
@@ -73,7 +83,8 @@ void check_switched_arrival(const Model& model, const LogName& name, const SeenR
     return fail("brought back: {}", what());
   // A replay adds the record again, and says so in its headers.
   const auto is_same = [&](const Entry* earlier) {
-    return earlier->rescues == record.rescues && earlier->replays == record.replays;
+    return earlier->rescues == record.rescues && earlier->replays == record.replays &&
+           !is_of_dropped_rescue(model, name, *earlier);
   };
   if (!log.is_compacted && !written.may_repeat && !came_back_late(model, record.id) &&
       std::ranges::any_of(log.find(record.id), is_same))

@@ -65,6 +65,7 @@ Task<> carry_out(World& world, const SwitchCommand& command) {
       world.must_dismiss = false;
     }
     const mirror::SwitchResult result = co_await start_switch(flows, command, who);
+    if (command.operation == Operation::reverse) world.model.reversals.push_back(steady_now());
     if (scheduler().trace().is_verbose()) scheduler().trace().note_detail("\n" + to_text(report_of(result)));
   } catch (const Error& failure) {
     const std::string_view reason = failure.what();

@@ -2,6 +2,7 @@
 
 #include "tests/simulation/forced_failback.h"
 
+#include "common/protocol/messages/produce.h"
 #include "tests/simulation/scripted/failback.h"
 
 namespace twinlog::simulation {
@@ -97,6 +98,32 @@ TEST_F(LostTarget, AFlowThatWasNeverReversedHasAllOfTheTargetsRecordsRescued) {
   for (const RecordId id : {on_a, later}) EXPECT_EQ(count_on(orders_on_b, id), 1);
   command(Operation::replay);
   expect_all_well();
+}
+
+TEST_F(LostTarget, WhatAFailedReversalSavedIsRescuedAnewAndReplayedOnce) {
+  start();
+  worker().kill();
+  const RecordId on_a = write(orders, "uncopied", "on A");
+  force_failover();
+  {
+    bool is_saving = false;
+    const auto tap = world().network.add_tap([&](Message& message) {
+      if (!message.is_request || !message.is<protocol::ProduceRequest>()) return;
+      is_saving |= message.contains("twinlog.origin.site");
+      if (is_saving && message.contains("mm2-twinlog")) message.delay = for_ever;
+    });
+    EXPECT_NE(refusal_of(Operation::reverse), "");
+  }
+  ASSERT_THAT(rescued(), ElementsAre(on_a));
+  give_target_up();
+  resume();
+  force_failover();
+  start_worker();
+  resume();
+  EXPECT_EQ(count_risks("unread rescued records"), 1);
+  command(Operation::replay);
+  expect_all_well();
+  EXPECT_EQ(count_on(orders_on_b, on_a), 1);
 }
 
 TEST_F(LostTarget, ACopyThatLandedAfterTheFailoverIsNeitherMadeAgainNorSkipped) {
