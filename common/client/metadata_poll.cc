@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t peers_to_hear = 3;
 constexpr std::size_t most_peers_asked = 8;  // Those that are late included.
 constexpr std::size_t most_topics_of_small_request = 100;
+constexpr int peer_retries = 2;
 constexpr Duration straggler_wait{2000};
 constexpr Duration turn_length{10'000};
 
@@ -32,6 +33,7 @@ struct MetadataPoll::Round {
   std::vector<Address> known_brokers;
   std::set<Address> asked;
   std::set<Address> pending;
+  std::set<Address> failed;
   std::vector<MetadataView> views;
   bool has_heard_peer = false;
   bool has_asked_peer_in_full = false;
@@ -86,6 +88,13 @@ Task<MetadataPoll::Result> MetadataPoll::ask(std::shared_ptr<Connection> first,
     ask_others(round, round->known_brokers);
     co_await round->wait();
   }
+  for (int retry = 0; retry < peer_retries && round->views.size() == 1 && !round->failed.empty(); ++retry) {
+    const std::vector<Address> candidates{round->asked.begin(), round->asked.end()};
+    for (const Address& address : std::exchange(round->failed, {})) round->asked.erase(address);
+    round->has_asked_peer_in_full = false;
+    ask_others(round, candidates);
+    co_await round->wait();
+  }
 
   MetadataView merged = merge_views(std::move(round->views));
   brokers_ = across_racks(merged.response.brokers);
@@ -131,6 +140,7 @@ Task<> MetadataPoll::ask_first(std::shared_ptr<Round> round, std::shared_ptr<Con
     round->views.insert(round->views.begin(), MetadataView{first->address(), std::move(response)});
   } catch (const Error& error) {
     round->failure = error;
+    round->failed.insert(first->address());
   }
   round->end(first->address());
 }
@@ -165,6 +175,7 @@ Task<> MetadataPoll::ask_peer(std::shared_ptr<Round> round, std::shared_ptr<Peer
     round->has_heard_peer = true;
     round->watch->set_late(peer->address, false);
   } catch (const Error&) {
+    round->failed.insert(peer->address);
     // One that fails at once holds nothing up.
     round->watch->set_late(peer->address, steady_now() - began >= straggler_wait);
   }

@@ -16,7 +16,8 @@ namespace twinlog::client {
 //
 // Once one has responded, the rest have two seconds. One that takes longer is not waited for again until it
 // has responded. Of a large request, the response is fetched from two brokers; the others give their list of
-// brokers, and the rest only if that has changed.
+// brokers, and the rest only if that has changed. While there is only one full response, those that failed
+// are asked again, twice at most.
 class MetadataPoll {
  public:
   MetadataPoll(const SiteSettings& site, TimeoutWatch& watch);
