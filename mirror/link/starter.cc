@@ -287,7 +287,9 @@ class Round {
       position.resolved = false;
       position.producer = {};
     }
-    if (!placed.progress.map.last()) position.caught_up = wall_now();
+    // No tombstone is missed before the first copy, but that may not be recorded yet.
+    const bool may_have_copied = stored.progress != nullptr && offsets.target_end > position.target;
+    if (!placed.progress.map.last() && !may_have_copied) position.caught_up = wall_now();
     if (placed.unguided && offsets.target_end > offsets.target_start)
       co_await check_occupied(link, offsets, placed);
     if (!stored.is_reverse) {

@@ -90,6 +90,17 @@ TEST_F(CompactedRecovery, AGapThatAKilledWorkerPassedStillPutsTombstonesInDoubt)
   EXPECT_EQ(std::ranges::count(status().risks, "lost tombstones", &mirror::Risk::kind), 1);
 }
 
+TEST_F(CompactedRecovery, TombstonesAreInDoubtThoughNoCopyWasEverRecorded) {
+  start_sites();
+  start_worker();
+  wait(seconds{5});
+  copy_without_recording({"deleted"});
+  have_cleaned(orders, write(orders, "deleted", std::nullopt), "other");
+  start_worker();
+  wait(seconds{20});
+  EXPECT_EQ(std::ranges::count(status().risks, "lost tombstones", &mirror::Risk::kind), 1);
+}
+
 TEST_F(CompactedRecovery, NothingIsRepeatedThoughTheTargetHasCleanedTheFirstCopy) {
   start_copying();
   const std::vector<RecordId> written = copy_without_recording({"cleaned", "kept"});
