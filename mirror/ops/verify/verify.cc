@@ -137,6 +137,18 @@ class FlowVerifier {
       result.tally.keys.clear();
     }
     if (!result.failure.empty()) co_return;
+    // The contents cannot show this where the cleaner has taken the copies.
+    if (link.progress && !plan.rules.is_promoted && result.tally.different == 0) {
+      const SourceOffset divergence = std::max(link.source_divergence(), link.offsets.source_start);
+      if (divergence < std::min(link.progress->position.source, link.offsets.source_end)) {
+        result.lag = link.offsets.source_end - divergence;
+        result.failure = fmt::format(
+            "the source has lost its records from offset {} on, and the link has not copied those that "
+            "replace them; run it again",
+            divergence.value);
+        co_return;
+      }
+    }
     const SourceOffset next = found.first_uncopied.known()
                                   ? found.first_uncopied
                                   : std::max({goal.end, found.copied_end, plan.progress.position.source});

@@ -101,6 +101,31 @@ TEST_F(CompactedRecovery, TombstonesAreInDoubtThoughNoCopyWasEverRecorded) {
   EXPECT_EQ(std::ranges::count(status().risks, "lost tombstones", &mirror::Risk::kind), 1);
 }
 
+TEST_F(CompactedRecovery, VerifySeesALossThoughAnotherSourcesRecordsHaveReplacedItsCopy) {
+  scenario.layout = Layout::fan_in;
+  scenario.keeps_names = true;
+  scenario.sites.push_back({"C"});
+  scenario.flows.push_back({"C", "B"});
+  start_sites();
+  run(provide_topic(world(), "C", scenario.topics.front()));
+  world().expect_copies(scenario.topics.front(), "C", "B");
+  start_worker();
+  write(orders, "kept", "first");
+  wait(seconds{10});
+  const Broker::Backup backup = broker("A").back_up();
+  const RecordId lost = write(orders, "shared", "lost");
+  wait(seconds{5});
+  wait_until("the cleaner", [&] {
+    write({"C", orders.partition}, "shared", "on C");
+    return !world().model.logs.at(copy_of(orders)).find(lost).at(0)->is_present;
+  });
+  wait(seconds{5});
+  run(worker().stop());
+  restore("A", backup);
+  write(orders, "new", "in its place");
+  EXPECT_EQ(verdict_on(run(run_verify(world(), seconds{5})).value()), mirror::Verdict::unfinished);
+}
+
 TEST_F(CompactedRecovery, NothingIsRepeatedThoughTheTargetHasCleanedTheFirstCopy) {
   start_copying();
   const std::vector<RecordId> written = copy_without_recording({"cleaned", "kept"});
