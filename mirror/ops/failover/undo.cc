@@ -72,6 +72,31 @@ void refuse_reversed(const FlowContext& flow, const Choice& choice) {
   }
 }
 
+// From where a write to the target's local topic is a stray one. Empty unless that topic stands in for the
+// source's: it was made for this failover, or a failback has left it.
+std::vector<TargetOffset> local_ends_of(const FlowContext& flow, const std::string& topic,
+                                        const FlowSnapshot& snapshot) {
+  const State& state = flow.state();
+  const client::TopicLayout* layout = find_in(snapshot.target, topic);
+  if (layout == nullptr || flow.topics.target_topic(topic) == topic || !is_done(flow, topic) ||
+      !state.links_into({topic, 0}).empty() || flow.settings.opposite_topics.accepts(topic))
+    return {};
+  if (!state.commands().own_topics.contains(topic))
+    return std::vector(layout->leaders.size(), TargetOffset{0});
+  const auto* eras = find_in(state.switches().eras, topic);
+  if (eras == nullptr) return {};
+  const auto before = std::find_if(eras->rbegin(), eras->rend(),
+                                   [](const auto& entry) { return entry.second.live == Side::source; });
+  if (before == eras->rend()) return {};
+  std::vector<TargetOffset> ends = before->second.local_ends;
+  for (std::size_t index = 0; index < ends.size(); ++index) {
+    const RescueName name{Side::target, {topic, static_cast<std::int32_t>(index)}, before->second.began};
+    if (const Rescue* counted = find_in(state.switches().rescues, name))
+      ends[index] = std::max(ends[index], TargetOffset{counted->counted_end.value});
+  }
+  return ends;
+}
+
 Task<> resume_mirroring(FlowContext& flow, const Choice& choice, Switch& steps, SwitchResult& result) {
   const FlowSnapshot snapshot = co_await check_unwritten(flow, choice);
   for (const std::string& topic : snapshot.topics()) {
@@ -80,8 +105,10 @@ Task<> resume_mirroring(FlowContext& flow, const Choice& choice, Switch& steps, 
   }
   result.era = steps.next_era();
   StepRecords records;
-  for (const auto& [topic, era] : eras_of(snapshot, Side::source, wall_now()))
+  for (auto& [topic, era] : eras_of(snapshot, Side::source, wall_now())) {
+    era.local_ends = local_ends_of(flow, topic, snapshot);
     add_messages(records.flow, state_record::era(flow.state().switches(), topic, result.era, era));
+  }
   const TopicTest is_lifted = switched_topics(flow, choice, Operation::undo);
   add_messages(records.flow, lift_promotions(flow.state(), choice.topics, is_lifted));
   // A failback of some topics leaves the reverse flow running for the others.

@@ -198,6 +198,29 @@ TEST_F(Failback, OfOneTopicAndAnUndoOfTheOtherLeaveNoReverseFlow) {
   EXPECT_EQ(run(run_status(world())).value().size(), 1);
 }
 
+TEST_F(Failback, AStrayWriteToTheLocalTopicAfterAnUndoIsRescuedOnce) {
+  scenario.keeps_names = false;
+  start();
+  const auto fail_over = [this] {
+    command(Operation::failover);
+    run(provide_topic(world(), "B", scenario.topics.front()));
+  };
+  const auto expect_stray_replayed = [this] {
+    const RecordId stray = write({"B", orders.partition}, "stray", "on B");
+    wait(seconds{5});
+    EXPECT_NE(status().verdict(), mirror::FlowVerdict::ready);
+    command(Operation::replay);
+    EXPECT_EQ(std::ranges::count(ids(orders), stray), 1);
+  };
+  // The second undo finds a topic that was there before its failover.
+  for (int round = 0; round < 2; ++round) {
+    fail_over();
+    command(Operation::undo);
+    expect_stray_replayed();
+  }
+  EXPECT_EQ(ids(orders).size(), 5U);
+}
+
 TEST_F(Failback, AfterTheLastPromotedTopicIsRetiredLetsNewTopicsBeMirrored) {
   scenario.topics.push_back({"users"});
   start();
