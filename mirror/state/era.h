@@ -36,7 +36,8 @@ struct TopicEra {
   std::string target_topic;
   Uuid target_topic_id;
   std::vector<SwitchOffsets> switch_offsets;  // By partition.
-  // After a failback: where the target's own topic of this name ended, if applications had used that.
+  // After a failback or an undo: where the target's own topic of this name ended, if it stood in for the
+  // source's.
   std::vector<TargetOffset> local_ends;
 
   static void fields(auto& m, auto& field) {
