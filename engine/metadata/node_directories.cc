@@ -107,8 +107,9 @@ void NodeDirectories::note_run(BrokerEpoch epoch, std::int32_t recoveries, bool 
 MetadataEntryId NodeDirectories::seen_entry() const {
   const Path file = directories_.front() / seen_file;
   if (!disk_->exists(file)) return {};
-  // It is never synced, so a loss of power may leave zeros in it.
-  if (read_file(*disk_, file).find('\0') != std::string::npos) return {};
+  // It is never synced, so a loss of power may leave zeros in it, or cut its last number short.
+  const std::string text = read_file(*disk_, file);
+  if (text.find('\0') != std::string::npos || !text.ends_with('\n')) return {};
   Properties keys = read_keys(*disk_, file);
   const std::optional<std::int64_t> offset = properties::parse_integer(keys["offset"]);
   const std::optional<std::int64_t> crc = properties::parse_integer(keys["crc"]);

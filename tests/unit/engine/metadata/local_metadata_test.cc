@@ -52,6 +52,15 @@ struct Standalone : testing::Test {
   std::unique_ptr<Metadata> metadata;
 };
 
+TEST_F(Standalone, ASeenEntryThatALossOfPowerHasCutShortIsUnknown) {
+  NodeDirectories own{disk, directories, settings};
+  own.note_seen_entry({MetadataOffset{137}, 5});
+  ASSERT_EQ(own.seen_entry().offset, MetadataOffset{137});
+  const std::shared_ptr<File> file = disk.open("/a/twinlog.seen");
+  file->truncate(file->size() - 2);
+  EXPECT_EQ(own.seen_entry().offset, MetadataEntryId{}.offset);
+}
+
 TEST_F(Standalone, WhatWasAcknowledgedSurvivesALossOfPowerAtAnyStep) {
   std::vector<std::string> acknowledged;
   const std::string cluster = metadata->cluster_id();
