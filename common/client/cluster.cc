@@ -106,7 +106,10 @@ Task<TopicLayouts> Cluster::fetch_metadata(protocol::MetadataRequest request) {
   take_brokers(result.response);
   TopicLayouts layouts = layouts_of(request, std::move(result.response));
   if (!request.topics) leaders_.clear();
-  for (const auto& [name, layout] : layouts) leaders_[name] = {layout.error, layout.leaders, steady_now()};
+  for (auto& [name, layout] : layouts) {
+    layout.is_unconfirmed = result.is_unconfirmed;
+    leaders_[name] = {layout.error, layout.leaders, steady_now()};
+  }
   co_return layouts;
 }
 

@@ -25,6 +25,7 @@ struct TopicLayout {
   std::vector<Replicas> replicas;
   std::vector<Replicas> isr;
   bool is_internal = false;
+  bool is_unconfirmed = false;  // Only one of several brokers has responded, and it may be fenced.
 
   [[nodiscard]] std::int32_t partition_count() const { return static_cast<std::int32_t>(leaders.size()); }
   [[nodiscard]] std::vector<TopicPartition> partitions(const std::string& topic) const;

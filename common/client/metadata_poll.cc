@@ -34,6 +34,7 @@ struct MetadataPoll::Round {
   std::set<Address> asked;
   std::set<Address> pending;
   std::set<Address> failed;
+  std::set<Address> heard;
   std::vector<MetadataView> views;
   bool has_heard_peer = false;
   bool has_asked_peer_in_full = false;
@@ -98,7 +99,10 @@ Task<MetadataPoll::Result> MetadataPoll::ask(std::shared_ptr<Connection> first,
 
   MetadataView merged = merge_views(std::move(round->views));
   brokers_ = across_racks(merged.response.brokers);
+  const std::set<Address> listed{brokers_.begin(), brokers_.end()};
+  const auto was_heard = [&round](const Address& address) { return round->heard.contains(address); };
   Result result{std::move(merged.response)};
+  result.is_unconfirmed = listed.size() > 1 && std::ranges::count_if(listed, was_heard) < 2;
   if (const auto peer = peers_.find(merged.from); peer != peers_.end() && merged.from != first->address())
     result.better = std::exchange(peer->second->connection, nullptr);
   std::erase_if(peers_, [&](const auto& peer) {
@@ -138,6 +142,7 @@ Task<> MetadataPoll::ask_first(std::shared_ptr<Round> round, std::shared_ptr<Con
     round->watch->set_late(first->address(), false);
     round->require_brokers(response, *first);
     round->views.insert(round->views.begin(), MetadataView{first->address(), std::move(response)});
+    round->heard.insert(first->address());
   } catch (const Error& error) {
     round->failure = error;
     round->failed.insert(first->address());
@@ -173,6 +178,7 @@ Task<> MetadataPoll::ask_peer(std::shared_ptr<Round> round, std::shared_ptr<Peer
       round->views.push_back({peer->address, std::move(response)});
     }
     round->has_heard_peer = true;
+    round->heard.insert(peer->address);
     round->watch->set_late(peer->address, false);
   } catch (const Error&) {
     round->failed.insert(peer->address);

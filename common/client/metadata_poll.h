@@ -26,6 +26,8 @@ class MetadataPoll {
     protocol::MetadataResponse response;
     // Set if another broker is newer than the first, or the first did not respond.
     std::shared_ptr<Connection> better;
+    // The response lists several brokers, and only one of them has responded. That one may be fenced.
+    bool is_unconfirmed = false;
   };
 
   // Throws the failure of `first` if no broker responds.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/io/loop.h"
 #include "mirror/link/last_transaction.h"
 #include "mirror/sync/loop_guard.h"
 
@@ -70,6 +71,19 @@ LinkSnapshot with_progress(ListedLink listed_links, FlowContext& flow, bool has_
       !link.on_target || (has_source && !link.on_source) || !is_same_pair(progress->position, link.offsets);
   if (!link.has_stale_progress) link.progress = *progress;
   return link;
+}
+
+// A distant site's other brokers may take seconds to connect and log in.
+Task<client::TopicLayouts> describe_source(FlowContext& flow) {
+  constexpr Duration patience{5000};
+  constexpr Duration pause{500};
+  client::TopicLayouts topics = co_await flow.source_admin.describe_all();
+  const Instant deadline = steady_now() + patience;
+  while (!topics.empty() && topics.begin()->second.is_unconfirmed && steady_now() < deadline) {
+    co_await io::sleep_for(pause);
+    topics = co_await flow.source_admin.describe_all();
+  }
+  co_return topics;
 }
 
 // No link will start again before a forced failover, and notice.
@@ -151,7 +165,7 @@ Task<FlowSnapshot> take_snapshot(FlowContext& flow, TopicTest is_chosen, Contact
   FlowSnapshot snapshot{.has_source = contact == Contact::both_sites};
   co_await flow.store.refresh();
   snapshot.target = co_await flow.target_admin.describe_all();
-  if (snapshot.has_source) snapshot.source = co_await flow.source_admin.describe_all();
+  if (snapshot.has_source) snapshot.source = co_await describe_source(flow);
   co_await learn_origins(flow, snapshot.has_source ? &snapshot.source : nullptr, snapshot.target);
   std::set<TopicPartition> unstarted;
   if (!snapshot.has_source) unstarted = co_await find_unstarted_links(flow, snapshot.target, is_chosen);
@@ -163,6 +177,9 @@ Task<FlowSnapshot> take_snapshot(FlowContext& flow, TopicTest is_chosen, Contact
         snapshot.links.emplace_back(with_progress(std::move(listed), flow, snapshot.has_source));
     if (!link.progress && link.failure.empty() && unstarted.contains(link.ends.source))
       link.progress = adopted_progress(flow, link);
+    if (link.failure.empty() && link.on_source && snapshot.source.at(link.ends.source.topic).is_unconfirmed)
+      link.failure = fmt::format("only one broker of {} responds, and it may be cut off from the others",
+                                 flow.settings.source_alias);
   }
   if (!snapshot.has_source) co_await forget_what_target_lost(flow, snapshot);
   co_return snapshot;
