@@ -152,7 +152,7 @@ void Comparer::judge_unmapped_source(SourceWalk::Place::Kind kind) {
   } else if (is_before_the_map && first_copy_ <= target_.log_start && target_.log_start > Offset{0}) {
     // The map forgets what the target has deleted.
     findings_.note_dropped(record.offset, record.timestamp, *rules_);
-  } else {
+  } else if (!suspects_->add_uncopied(source_.cursor.record())) {
     tally().report(Difference::Kind::missing, LinkSide::source, record.offset, "never copied");
   }
 }

@@ -16,6 +16,15 @@ bool Suspects::add_original(const Suspect& suspect) {
   return true;
 }
 
+bool Suspects::add_uncopied(const records::Record& original) {
+  if (!rules_->compacts.source || !original.key) return false;
+  const Suspect suspect{original.offset, {original, false}, rules_->log_end.target};
+  if (!sample_.holds(suspect.print)) return true;
+  ++added_;
+  add_by_key(LinkSide::source, suspect);
+  return true;
+}
+
 void Suspects::add_copy(const Suspect& suspect) {
   if (!sample_.holds(suspect.print)) return;
   ++added_;

@@ -27,6 +27,9 @@ class Suspects {
 
   // For a record that the target lacks. Returns false unless compaction may be why.
   bool add_original(const Suspect& suspect);
+  // The same for one that the link has passed over. Replicas are compacted apart, so the one that it read may
+  // have lacked it.
+  bool add_uncopied(const records::Record& original);
   // For a record that the source lacks.
   void add_copy(const Suspect& suspect);
   // For one of those that is the link's own, in a hole or the tail. A later key explains it only if the link

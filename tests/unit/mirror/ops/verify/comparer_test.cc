@@ -89,6 +89,15 @@ TEST(Comparer, CompactionExplainsOnlyARecordWhoseKeyComesAgain) {
   EXPECT_EQ(link.compare(log_of("k=1 k= j=3"), log_of("- - j=3")), Found{});
 }
 
+TEST(Comparer, ARecordThatTheLinkPassedIsExplainedIfAnotherReplicaCouldHaveCleanedIt) {
+  ComparedLink link{{{0, 0, 1}, {2, 1, 1}}};
+  EXPECT_EQ(link.compare(log_of("j=1 k=1 k=2"), log_of("j=1 k=2")), Found{"missing 1-1"});
+  link.rules.compacts.source = true;
+  EXPECT_EQ(link.compare(log_of("j=1 k=1 k=2"), log_of("j=1 k=2")), Found{});
+  EXPECT_EQ(link.compare(log_of("j=1 k=1 i=2"), log_of("j=1 i=2")), Found{"missing 1-1"});
+  EXPECT_EQ(link.compare(log_of("j=1 j= i=2"), log_of("j=1 i=2")), Found{"missing 1-1"});
+}
+
 TEST(Comparer, AnotherSourceOfASharedPartitionMayHaveDeletedAKey) {
   ComparedLink link{{{0, 0, 2}}};
   link.rules.compacts.target = true;
