@@ -86,6 +86,14 @@ const TopicEra* Switches::last_era(const std::string& topic) const {
   return of_topic == nullptr || of_topic->empty() ? nullptr : &of_topic->rbegin()->second;
 }
 
+const TopicEra* Switches::last_return(const std::string& topic) const {
+  const auto* of_topic = find_in(eras, topic);
+  if (of_topic == nullptr) return nullptr;
+  const auto found = std::find_if(of_topic->rbegin(), of_topic->rend(),
+                                  [](const auto& entry) { return entry.second.live == Side::source; });
+  return found == of_topic->rend() ? nullptr : &found->second;
+}
+
 bool Switches::is_fenced(Side side, const std::string& topic) const {
   const Fence* fence = find_in(fences, {side, topic});
   return fence != nullptr && fence->holds;

@@ -18,6 +18,8 @@ struct Switches {
   [[nodiscard]] const Step& step() const;
   // Null if there is none.
   [[nodiscard]] const TopicEra* last_era(const std::string& topic) const;
+  // The same, of those in which the source was live.
+  [[nodiscard]] const TopicEra* last_return(const std::string& topic) const;
   [[nodiscard]] bool is_fenced(Side side, const std::string& topic) const;
 
   std::vector<Step> steps;  // All that have not been removed, in the topic's order.

@@ -83,14 +83,11 @@ std::vector<TargetOffset> local_ends_of(const FlowContext& flow, const std::stri
     return {};
   if (!state.commands().own_topics.contains(topic))
     return std::vector(layout->leaders.size(), TargetOffset{0});
-  const auto* eras = find_in(state.switches().eras, topic);
-  if (eras == nullptr) return {};
-  const auto before = std::find_if(eras->rbegin(), eras->rend(),
-                                   [](const auto& entry) { return entry.second.live == Side::source; });
-  if (before == eras->rend()) return {};
-  std::vector<TargetOffset> ends = before->second.local_ends;
+  const TopicEra* before = state.switches().last_return(topic);
+  if (before == nullptr) return {};
+  std::vector<TargetOffset> ends = before->local_ends;
   for (std::size_t index = 0; index < ends.size(); ++index) {
-    const RescueName name{Side::target, {topic, static_cast<std::int32_t>(index)}, before->second.began};
+    const RescueName name{Side::target, {topic, static_cast<std::int32_t>(index)}, before->began};
     if (const Rescue* counted = find_in(state.switches().rescues, name))
       ends[index] = std::max(ends[index], TargetOffset{counted->counted_end.value});
   }

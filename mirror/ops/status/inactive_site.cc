@@ -8,14 +8,6 @@
 namespace twinlog::mirror {
 namespace {
 
-Timestamp last_return(const State& state, const std::string& topic) {
-  Timestamp since{};
-  if (const auto* eras = find_in(state.switches().eras, topic)) {
-    for (const auto& [number, era] : *eras) since = era.live == Side::source ? era.began : since;
-  }
-  return since;
-}
-
 // A transaction that times out after a failback leaves a marker, which is no stray write.
 Task<bool> has_uncounted_records(FlowContext& flow, const RescueRanges& strays) {
   const OffsetRange& range = strays.ranges.front();
@@ -76,8 +68,9 @@ std::optional<RescueRanges> strays_in_copy(const FlowContext& flow, const LinkSn
   const ForeignWrites& foreign = link.progress->position.foreign;
   if (foreign.count == 0 || foreign.first >= end) return std::nullopt;
   const std::string& topic = link.ends.source.topic;
+  const TopicEra* era = flow.state().switches().last_return(topic);
   RescueRanges found = rescue_ranges_in(
-      flow.state(), {Side::target, link.ends.target, last_return(flow.state(), topic)}, topic);
+      flow.state(), {Side::target, link.ends.target, era == nullptr ? Timestamp{} : era->began}, topic);
   found.ranges = {{on_wire(foreign.first), on_wire(std::min(foreign.last + 1, end))}};
   found.counts = [own = *link.progress,
                   shared = flow.neighbours.of(link.ends.source, link.progress->position)](
