@@ -255,6 +255,12 @@ void Links::read_transaction(LinkId id, Timestamp time) {
     journal_->edit_progress(link.source()).position.last_transaction = time;
 }
 
+void Links::left_out(LinkId id, SourceOffset last) {
+  const Link& link = at(id);
+  if (is_held(link) && !journal_->progress(link.source())->position.left_out.empty())
+    journal_->edit_progress(link.source()).position.last_left_out = last;
+}
+
 void Links::note_caught_up(const TopicPartition& source, Timestamp time) {
   constexpr int stores_in_a_retention = 16;
   Entry& link = at(source);
@@ -270,7 +276,7 @@ void Links::found_gap(LinkId id, SourceOffset first) {
   const Entry& link = at(id);
   if (!is_held(link) || link.topic() == nullptr || !link.topic()->source_compacted ||
       wall_now() - link.caught_up <= link.topic()->tombstones_last ||
-      !journal_->progress(link.source())->map.last())
+      (!link.has_fetched && !journal_->progress(link.source())->map.last()))
     return;
   journal_->edit_progress(link.source()).position.tombstones_doubted = first;
   log::trouble(
@@ -282,7 +288,11 @@ void Links::found_gap(LinkId id, SourceOffset first) {
       std::to_string(epoch_ms(link.caught_up)));
 }
 
-void Links::fetched(LinkId id, const BatchStats& stats) { add_delays(at(id).traffic.age, stats); }
+void Links::fetched(LinkId id, const BatchStats& stats) {
+  Entry& link = at(id);
+  link.has_fetched = true;
+  add_delays(link.traffic.age, stats);
+}
 
 void Links::acknowledged(LinkId id, const BatchStats& stats) {
   LinkTraffic& traffic = at(id).traffic;

@@ -76,6 +76,7 @@ class Links : PipelineListener {
 
     LinkTraffic traffic;
     Timestamp caught_up = no_timestamp;
+    bool has_fetched = false;  // A batch to copy, which the offset map may not have yet.
     TargetOffset target_start;
     // These hold while it is in the pipeline.
     std::optional<std::int64_t> wrote_after;  // So many commits, under exactly-once.
@@ -89,6 +90,7 @@ class Links : PipelineListener {
   void epoch_began(LinkId id, EpochStart start) override;
   void read(LinkId id, SourceOffset from, Timestamp max_timestamp) override;
   void read_transaction(LinkId id, Timestamp time) override;
+  void left_out(LinkId id, SourceOffset last) override;
   void found_gap(LinkId id, SourceOffset first) override;
   void fetched(LinkId id, const BatchStats& stats) override;
   void acknowledged(LinkId id, const BatchStats& stats) override;

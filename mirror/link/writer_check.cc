@@ -23,29 +23,6 @@ Task<> read_neighbours(FlowContext& flow, const std::vector<WriterCheck*>& check
     co_await flow.neighbours.read_source();
 }
 
-// A cut-off worker's write is on the target alone if the source lost its records at the failover.
-Task<bool> is_orphan(FlowContext& flow, const WriterCheck& check, const records::Batch& batch) {
-  const LinkPosition& position = check.progress.position;
-  if (position.selection == Selection::unstable || !is_late_after_failback(check.progress, batch.header()) ||
-      !batch.crc_matches())
-    co_return false;
-  const Offset start = co_await client::list_offset(flow.source, check.source, protocol::earliest_timestamp);
-  if (start > on_wire(position.failover_ranges.back().source)) co_return false;
-  const bool is_stamped = batch.header().log_append_time;
-  const LinkEnds link{check.source, {position.target_topic, check.source.partition}, is_stamped};
-  const PartitionOffsets offsets{.source_cluster = position.source_cluster,
-                                 .source_topic_id = position.source_topic_id,
-                                 .source_start = position.failover_ranges.back().source,
-                                 .target_topic = position.target_topic,
-                                 .target_topic_id = position.target_topic_id,
-                                 .target_cluster = position.target_cluster};
-  // A log loses its last records first.
-  records::RecordReader copies{batch, records::Unpacking::in_pieces};
-  for (std::int32_t skipped = 1; skipped < batch.header().record_count; ++skipped) copies.next();
-  const bool is_there = co_await is_in_source(flow, link, offsets, *copies.next(), is_stamped);
-  co_return !is_there;
-}
-
 Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check, Contact contact) {
   constexpr std::int64_t bytes_for_an_offset = 1 << 10;
   constexpr std::int64_t most_bytes = 1 << 20;
@@ -61,8 +38,11 @@ Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check,
     records::BatchSplitter splitter{fetched.records.bytes};
     while (const auto batch = splitter.next()) {
       SeenBatch next{batch->header(), committed.delivers(*batch)};
-      if (next.holds_records && contact == Contact::both_sites)
-        next.is_orphan = co_await is_orphan(flow, check, *batch);
+      if (next.holds_records && contact == Contact::both_sites &&
+          is_late_after_failback(check.progress, next.header)) {
+        next.is_orphan = co_await has_lost_originals(flow, check.source, position,
+                                                     position.failover_ranges.back().source, *batch);
+      }
       seen.push_back(next);
     }
   } catch (const Error& failure) {
@@ -75,6 +55,26 @@ Task<std::vector<SeenBatch>> read_headers(FlowContext& flow, WriterCheck& check,
 }
 
 }  // namespace
+
+Task<bool> has_lost_originals(FlowContext& flow, const TopicPartition& source, const LinkPosition& position,
+                              SourceOffset from, const records::Batch& late) {
+  if (position.selection == Selection::unstable || !late.crc_matches()) co_return false;
+  const Offset start = co_await client::list_offset(flow.source, source, protocol::earliest_timestamp);
+  if (start > on_wire(from)) co_return false;
+  const bool is_stamped = late.header().log_append_time;
+  const LinkEnds link{source, {position.target_topic, source.partition}, is_stamped};
+  const PartitionOffsets offsets{.source_cluster = position.source_cluster,
+                                 .source_topic_id = position.source_topic_id,
+                                 .source_start = from,
+                                 .target_topic = position.target_topic,
+                                 .target_topic_id = position.target_topic_id,
+                                 .target_cluster = position.target_cluster};
+  // A log loses its last records first.
+  records::RecordReader copies{late, records::Unpacking::in_pieces};
+  for (std::int32_t skipped = 1; skipped < late.header().record_count; ++skipped) copies.next();
+  const bool is_there = co_await is_in_source(flow, link, offsets, *copies.next(), is_stamped);
+  co_return !is_there;
+}
 
 Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contact contact) {
   const auto is_done = [](const WriterCheck* check) {

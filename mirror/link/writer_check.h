@@ -17,6 +17,11 @@ struct WriterCheck {
 // fetches gets. With Contact::target_only, the opposite flow is known from the file alone.
 Task<> check_writers(FlowContext& flow, std::vector<WriterCheck>& checks, Contact contact);
 
+// Whether the source has lost the originals of a batch that a cut-off worker wrote to the link's target.
+// They lay at `from` or later. `position` is the link's.
+Task<bool> has_lost_originals(FlowContext& flow, const TopicPartition& source, const LinkPosition& position,
+                              SourceOffset from, const records::Batch& late);
+
 // The log's and the risk's words for them.
 std::string describe(const ForeignWrites& foreign, const TopicPartition& target, const FlowSettings& flow);
 

@@ -88,7 +88,10 @@ void forward_batch(records::Batch batch, bool is_delivered, const ForwardRules& 
       header.base_offset > on_wire(result.next) || header.record_count <= header.last_offset_delta;
   if (has_gap && !result.first_gap.known()) result.first_gap = result.next;
   Screening screening{.copies = is_delivered && end > result.next};
-  if (screening.copies && rules.screen) screening = rules.screen(header);
+  if (screening.copies && rules.screen) {
+    screening = rules.screen(header);
+    if (!screening.copies && !screening.stop) result.last_left_out = end - 1;
+  }
   if (screening.stop) {
     result.stop = std::move(screening.stop);
   } else if (!screening.copies) {

@@ -42,6 +42,7 @@ struct Forwarded {
   Timestamp max_timestamp = no_timestamp;     // Likewise.
   Timestamp last_transaction = no_timestamp;  // The same, of transactional batches.
   SourceOffset first_gap;                     // Known if the cleaner has removed records at or after it.
+  SourceOffset last_left_out;                 // Of the last batch that the screen has left out.
   SourceOffset next;                          // Where to fetch from next.
   std::optional<LinkStop> stop;               // Set if what lies at `next` cannot be forwarded.
   std::size_t bytes_read = 0;                 // Of the fetch.

@@ -76,6 +76,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
             const std::shared_ptr<const void>& memory) override {
     const std::optional<SourceOffset>& until = link->assignment.until;
     const Instant now = steady_now();
+    if (forwarded.first_gap.known()) listener_->found_gap(link->assignment.id, forwarded.first_gap);
     for (PendingBatch& pending : forwarded.pending_batches) {
       if (const SourceOffset first = pending.spans.front().first; until && first >= *until) {
         forwarded.next = first;
@@ -90,7 +91,7 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     listener_->read(link->assignment.id, link->fetch_offset, forwarded.max_timestamp);
     if (forwarded.last_transaction > no_timestamp)
       listener_->read_transaction(link->assignment.id, forwarded.last_transaction);
-    if (forwarded.first_gap.known()) listener_->found_gap(link->assignment.id, forwarded.first_gap);
+    if (forwarded.last_left_out.known()) listener_->left_out(link->assignment.id, forwarded.last_left_out);
     link->fetch_offset = forwarded.next;
     if (forwarded.stop) link->window.end_after_queued(std::move(*forwarded.stop));
     if (link->sender != nullptr && link->sender->has_reconnected(*link)) link->window.end_now({});

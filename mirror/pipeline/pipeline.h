@@ -78,7 +78,9 @@ class PipelineListener {
   // The highest timestamp in a fetch, before anything in it is reported.
   virtual void read(LinkId link, SourceOffset from, Timestamp max_timestamp) = 0;
   virtual void read_transaction(LinkId link, Timestamp time) = 0;
-  // A fetch has shown that the source's cleaner removed records at or after `first`.
+  virtual void left_out(LinkId link, SourceOffset last) = 0;
+  // A fetch has shown that the source's cleaner removed records at or after `first`. It comes before that
+  // fetch's batches are reported.
   virtual void found_gap(LinkId /*link*/, SourceOffset /*first*/) {}
   // For metrics.
   virtual void fetched(LinkId /*link*/, const BatchStats& /*stats*/) {}

@@ -163,6 +163,7 @@ struct LinkPosition {
   std::int32_t restarts = 0;
   // Of a reverse link: the producers on its source whose batches its target has already.
   std::vector<LinkProducer> left_out;
+  SourceOffset last_left_out;  // Of the last such batch that it has passed.
   Timestamp last_transaction =
       no_timestamp;  // Of the newest batch read that was part of one, within seconds.
   // From here on the link has made every copy itself, so a hole holds only what the source has compacted
@@ -231,6 +232,7 @@ struct LinkPosition {
     field(m.copied_from, protocol::tagged(23));
     field(m.stale_commits, protocol::tagged(24));
     field(m.aborted_copy, protocol::tagged(25));
+    field(m.last_left_out, protocol::tagged(26));
   }
   friend bool operator==(const LinkPosition&, const LinkPosition&) = default;
 };

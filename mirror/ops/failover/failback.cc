@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/io/loop.h"
-#include "mirror/link/lost_commits.h"
 #include "mirror/ops/failover/append_to_copies.h"
 #include "mirror/ops/failover/applications.h"
 #include "mirror/ops/failover/cleaned_tombstones.h"
@@ -330,36 +329,6 @@ class Failback {
     return std::ranges::all_of(topics, is_failed_over_);
   }
 
-  // Only a source whose leader has changed can have lost anything.
-  Task<std::set<TopicPartition>> find_aborted_originals(const FlowSnapshot& returned) {
-    constexpr std::size_t fetches_at_once = 16;
-    std::set<TopicPartition> found;
-    const auto look = [&](std::size_t index) -> Task<> {
-      const LinkSnapshot& link = returned.links[index];
-      const LinkProgress* stored = out_.state().progress(link.ends.target);
-      if (stored == nullptr || !link.progress || link.progress->position.failover_ranges.empty() ||
-          stored->position.source_topic_id != link.offsets.target_topic_id ||
-          stored->position.started_under == link.offsets.target_leader_epoch)
-        co_return;
-      const LinkProgress before = *stored;
-      const TargetOffset end =
-          std::min(link.progress->position.failover_ranges.back().target, link.offsets.target_end);
-      if (end <= link.offsets.target_start) co_return;
-      const auto first =
-          co_await find_aborted_original(out_, link.ends.target, before, SourceOffset{end.value});
-      if (!first) co_return;
-      found.insert(link.ends.target);
-      result_.warnings.push_back(
-          fmt::format("{0} has lost the commit of a transaction at offset {1} of {2}, so only {3} has its "
-                      "records; `twinlog "
-                      "restore --topics {4}` brings them back",
-                      out_.settings.source_alias, first->value, to_string(link.ends.target),
-                      out_.settings.target_alias, link.ends.target.topic));
-    };
-    co_await io::for_each_index(returned.links.size(), fetches_at_once, look);
-    co_return found;
-  }
-
   Task<> resume(const std::set<std::string>& topics, const GroupPlan& groups,
                 const std::vector<RescueRanges>& to_rescue) {
     for (const std::string& topic : topics) {
@@ -368,7 +337,7 @@ class Failback {
     }
     co_await out_.mm2_offsets.read();
     FlowSnapshot returned = co_await look_at_returned();
-    const std::set<TopicPartition> aborted = co_await find_aborted_originals(returned);
+    const OrphansEnds orphans = co_await find_orphans(out_, returned, result_.warnings);
     std::set<std::string> reversed_topics;
     std::set<std::string> originals = topics;
     result_.returning.clear();
@@ -387,7 +356,7 @@ class Failback {
     StepRecords records = gateways_.records(returned, result_.era, result_);
     add_messages(records.flow, note_rescues(to_rescue));
     add_messages(records.flow, note_groups_new_to_rescues(out_, groups));
-    records.add(records_of_failback({flows_, handover_, returned, originals, reversed_topics, left_, aborted,
+    records.add(records_of_failback({flows_, handover_, returned, originals, reversed_topics, left_, orphans,
                                      groups, is_last(returned), result_.era, wall_now()}));
     const std::string notes =
         describe_groups_left(groups) + describe_rescues(result_.rescues) + describe_pauses(out_, originals);

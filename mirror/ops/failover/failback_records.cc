@@ -47,8 +47,7 @@ Messages seed_resumed_links(const FailbackFacts& facts) {
     const bool has_last_writes = link.offsets.target_end > link.progress->position.target;
     seed.position.caught_up = has_last_writes ? out.topics.promotion(source.topic).time : facts.now;
     seed.position.started_under = link.offsets.target_leader_epoch;
-    if (facts.aborted.contains(source))
-      seed.position.orphans_end = seed.position.failover_ranges.back().target;
+    if (const TargetOffset* end = find_in(facts.orphans, source)) seed.position.orphans_end = *end;
     if (const Mm2Offset* mm2_offset = out.mm2_offsets.find(source))
       seed.position.adopted_entry = mm2_offset->entry;
     for (client::Message& message : state_record::seed(source, seed)) journal.note(std::move(message));

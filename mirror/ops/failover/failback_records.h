@@ -3,6 +3,7 @@
 // The records that end a failback. No I/O.
 
 #include "mirror/ops/failover/group_handover.h"
+#include "mirror/ops/failover/orphans.h"
 
 namespace twinlog::mirror {
 
@@ -13,8 +14,7 @@ struct FailbackFacts {
   const std::set<std::string>& topics;  // By their names on the flow's source.
   const std::set<std::string>& reversed_topics;  // By those on its target: their links are reversed.
   const std::set<std::string>& left;             // Likewise: applications are to leave them.
-  // The source's partitions in which a transaction that was copied has lost its commit marker.
-  const std::set<TopicPartition>& aborted;
+  const OrphansEnds& orphans;
   const GroupPlan& groups;
   bool is_last = false;  // No topic stays failed over.
   EraNumber era;

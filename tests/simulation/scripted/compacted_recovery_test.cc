@@ -101,6 +101,25 @@ TEST_F(CompactedRecovery, TombstonesAreInDoubtThoughNoCopyWasEverRecorded) {
   EXPECT_EQ(std::ranges::count(status().risks, "lost tombstones", &mirror::Risk::kind), 1);
 }
 
+TEST_F(CompactedRecovery, TombstonesAreInDoubtThoughTheFirstCopyIsStillOnItsWay) {
+  start_sites();
+  start_worker();
+  wait(seconds{5});
+  const Duration outage = seconds{28};
+  const Instant resumed = steady_now() + outage;
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (message.is_request || &message.client != &worker().host) return;
+    if (message.is<protocol::ProduceRequest>()) message.delay = Duration{200};
+    if (message.contains("deleted") && steady_now() < resumed) message.delay = outage;
+  });
+  write(orders, "deleted", "first");
+  wait(seconds{1});
+  have_cleaned(orders, write(orders, "deleted", std::nullopt), "other");
+  ASSERT_LT(steady_now(), resumed);
+  wait(seconds{40});
+  EXPECT_EQ(std::ranges::count(status().risks, "lost tombstones", &mirror::Risk::kind), 1);
+}
+
 TEST_F(CompactedRecovery, VerifySeesALossThoughAnotherSourcesRecordsHaveReplacedItsCopy) {
   scenario.layout = Layout::fan_in;
   scenario.keeps_names = true;

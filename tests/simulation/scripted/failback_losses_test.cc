@@ -96,6 +96,38 @@ TEST_F(LateWriteAfterFailback, IsARiskIfTheSourceHasLostItsOriginal) { EXPECT_EQ
 
 TEST_F(LateWriteAfterFailback, IsNoLossIfTheSourceHasItsOriginal) { EXPECT_EQ(let_it_land(false), 0); }
 
+class LateWriteBeforeFailback : public Failback {
+ protected:
+  void let_it_land(bool loses_original) {
+    start();
+    Broker::Backup backup = broker("A").back_up();
+    const auto tap = delay_write_of("cut off", seconds{30});
+    const RecordId late = write(orders, "late", "cut off");
+    wait(seconds{1});
+    if (!loses_original) backup = broker("A").back_up();
+    worker().kill();
+    force_failover();
+    restore("A", backup);
+    wait_until("the late copy", [&] { return ids(orders_on_b).back() == late; });
+    write(orders_on_b, "new", "on B");
+    start_worker();
+    command(Operation::failback);
+    wait(seconds{5});
+  }
+};
+
+TEST_F(LateWriteBeforeFailback, IsARiskIfTheSourceHasLostItsOriginal) {
+  let_it_land(true);
+  EXPECT_EQ(count_risks("source lost records"), 1);
+  EXPECT_EQ(verify(), mirror::Verdict::different);
+}
+
+TEST_F(LateWriteBeforeFailback, IsNoLossIfTheSourceHasItsOriginal) {
+  let_it_land(false);
+  EXPECT_EQ(count_risks("source lost records"), 0);
+  EXPECT_EQ(verify(), mirror::Verdict::identical);
+}
+
 TEST_F(Failback, NamesATransactionWhoseCommitTheSourceHasLost) {
   start();
   lose_a_commit();
