@@ -52,6 +52,13 @@ void Rescue::end(Ending how) {
   ended_at = counted_end;
   ended_records = records;
   replaying = {};
+  replayed = {};
+}
+
+void Rescue::reopen(KeptReplay kept) {
+  ended_at = kept.end;
+  ended_records = kept.records;
+  replayed = {};
 }
 
 }  // namespace twinlog::mirror

@@ -28,6 +28,29 @@ struct WriteStart {
   }
 };
 
+// So many of a rescue's records need no replay. They lie before `end`.
+struct KeptReplay {
+  Offset end;
+  std::int64_t records = 0;
+
+  friend bool operator==(const KeptReplay&, const KeptReplay&) = default;
+};
+
+// Where a replay has written its records, so that their loss there can be seen.
+struct FinishedReplay {
+  Uuid topic_id;
+  LeaderEpoch epoch;
+  Offset from;
+  Offset end;
+  Offset copied_from;  // Their copies on the other site lie at or after this.
+  KeptReplay before;
+
+  static void fields(auto& m, auto& field) {
+    protocol::each(field, m.topic_id, m.epoch, m.from, m.end, m.copied_from, m.before.end, m.before.records);
+  }
+  friend bool operator==(const FinishedReplay&, const FinishedReplay&) = default;
+};
+
 struct GroupReading {
   std::string group;
   Offset read_to{0};
@@ -69,6 +92,7 @@ struct Rescue {
   std::int64_t ended_records = 0;
   Side replayed_on{};
   WriteStart replaying;
+  FinishedReplay replayed;  // Its end is unknown unless the last ending was a replay.
 
   [[nodiscard]] bool is_empty() const { return records == 0 && lost.empty(); }
   [[nodiscard]] std::int64_t open_records() const { return records - ended_records; }
@@ -86,6 +110,8 @@ struct Rescue {
   // Where the group is when a later failover takes it away.
   void note_departure(const std::string& group, Offset committed);
   void end(Ending how);
+  // The live site has lost the rest of the last replay.
+  void reopen(KeptReplay kept);
 
   static void fields(auto& m, auto& field) {
     field(m.topic);
@@ -109,6 +135,7 @@ struct Rescue {
     field(m.replaying);
     field(m.repeated_by, protocol::tagged(0));
     field(m.is_off_live_site, protocol::tagged(1));
+    field(m.replayed, protocol::tagged(2));
   }
 };
 

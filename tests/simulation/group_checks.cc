@@ -149,7 +149,7 @@ bool GroupChecks::is_before_first_owed(const std::string& group) const {
 std::string GroupChecks::find_skipped() const {
   for (const auto& [passed, text] : passed_) {
     const auto [id, is_original] = passed;
-    const bool is_made_up_for = is_original ? was_replayed(*model_, id) : is_rescued(*model_, id);
+    const bool is_made_up_for = is_original ? is_replayed(*model_, id) : is_rescued(*model_, id);
     const Log& own = model_->logs.at(model_->record(id).origin);
     const bool is_lost = own.has_had(id) && own.find(id).empty();
     if (!is_made_up_for && !is_lost && !model_->record(id).is_given_up) return text;

@@ -15,10 +15,9 @@ bool site_has(const Model& model, const std::string& site, RecordId id) {
   });
 }
 
-bool has_come_by(const Model& model, RecordId id, int Entry::* ways, Instant time = Instant::max()) {
+bool has_come_by(const Model& model, RecordId id, int Entry::* ways) {
   return std::ranges::any_of(model.logs, [&](const auto& log) {
-    return std::ranges::any_of(log.second.find(id, time),
-                               [ways](const Entry* entry) { return entry->*ways > 0; });
+    return std::ranges::any_of(log.second.find(id), [ways](const Entry* entry) { return entry->*ways > 0; });
   });
 }
 
@@ -50,9 +49,6 @@ std::string base_name(const std::string& topic) { return topic.substr(topic.rfin
 
 bool is_rescued(const Model& model, RecordId id) { return has_come_by(model, id, &Entry::rescues); }
 bool is_replayed(const Model& model, RecordId id) { return has_come_by(model, id, &Entry::replays); }
-bool was_replayed(const Model& model, RecordId id) {
-  return has_come_by(model, id, &Entry::replays, Instant{});
-}
 
 bool has_late_copy(const Model& model) {
   for (const auto& [name, log] : model.logs) {

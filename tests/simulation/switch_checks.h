@@ -11,8 +11,6 @@ std::string base_name(const std::string& topic);
 // Whether a rescue has written the record anywhere.
 bool is_rescued(const Model& model, RecordId id);
 bool is_replayed(const Model& model, RecordId id);
-// The same, even if the live site has since lost that write, as it can any other.
-bool was_replayed(const Model& model, RecordId id);
 // Whether a record was rescued, and a worker's copy of it arrived all the same.
 bool has_late_copy(const Model& model);
 

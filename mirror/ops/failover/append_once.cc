@@ -3,7 +3,6 @@
 #include "common/client/offsets.h"
 #include "common/client/partition_reader.h"
 #include "common/client/transactions.h"
-#include "common/config/values.h"
 #include "common/records/batch_builder.h"
 #include "mirror/sync/jobs.h"
 
@@ -16,6 +15,7 @@ class OnceAppender {
       : to_(&destination), read_to_(destination.start.from), next_(from) {}
 
   [[nodiscard]] Offset next() const { return next_; }
+  [[nodiscard]] Offset read_to() const { return read_to_; }
 
   Task<> catch_up() {
     client::Cluster& site = to_->into.target_admin;
@@ -88,13 +88,6 @@ Task<bool> append_the_rest(OnceAppender& appender, const RecordSource& read) {
 
 }  // namespace
 
-Offset Destination::origin_of(const records::Record& record) const {
-  const auto number_in = [&](std::string_view header) {
-    return properties::parse_integer(record.header(header).value_or(""));
-  };
-  return number_in(mark) == epoch_ms(time) ? Offset{number_in(origin_offset_header).value_or(-1)} : Offset{};
-}
-
 Task<WriteStart> start_writing(FlowContext& into, TopicPartition partition) {
   WriteStart start;
   const Job ask = [&]() -> Task<bool> {
@@ -112,11 +105,11 @@ Task<Offset> written_end(const Destination& destination, Offset from) {
   co_return appender.next();
 }
 
-Task<Offset> append_once(const Destination& destination, Offset from, RecordSource read) {
+Task<Appended> append_once(const Destination& destination, Offset from, RecordSource read) {
   OnceAppender appender{destination, from};
   const Job append = [&] { return append_the_rest(appender, read); };
   co_await with_retries(append);
-  co_return appender.next();
+  co_return Appended{appender.next(), appender.read_to()};
 }
 
 }  // namespace twinlog::mirror

@@ -6,11 +6,10 @@
 
 #include <functional>
 
+#include "mirror/ops/status/origin_headers.h"
 #include "mirror/state/flow_context.h"
 
 namespace twinlog::mirror {
-
-inline constexpr std::string_view origin_offset_header = "twinlog.origin.offset";
 
 struct Destination {
   FlowContext& into;  // Its target has the partition.
@@ -21,7 +20,9 @@ struct Destination {
   Timestamp time;
 
   // Unknown for a record without the mark.
-  [[nodiscard]] Offset origin_of(const records::Record& record) const;
+  [[nodiscard]] Offset origin_of(const records::Record& record) const {
+    return origin_under(record, mark, time);
+  }
 };
 
 // Returns false to stop. The record's offset is its origin.
@@ -33,8 +34,13 @@ using RecordSource = std::function<Task<>(Offset from, RecordVisitor visit)>;
 Task<WriteStart> start_writing(FlowContext& into, TopicPartition partition);
 // The origin after that of the last record which has landed, or else `from`.
 Task<Offset> written_end(const Destination& destination, Offset from);
+
+struct Appended {
+  Offset written_end;
+  Offset partition_end;
+};
 // Appends those of the records from `from` on that have not landed, with the mark and their origin as
-// headers. Returns written_end().
-Task<Offset> append_once(const Destination& destination, Offset from, RecordSource read);
+// headers.
+Task<Appended> append_once(const Destination& destination, Offset from, RecordSource read);
 
 }  // namespace twinlog::mirror

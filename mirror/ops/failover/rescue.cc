@@ -293,8 +293,8 @@ Task<> save_to_rescued_topics(Switch& steps, FlowPair flows, std::vector<RescueR
                                   rescue.saving,
                                   rescue_header,
                                   each->name.since};
-    const Offset end = co_await append_once(destination, rescue.saved_end, records_of(out, *each));
-    if (!rescue.is_compacted) name_unsaved_as_lost(rescue, end);
+    const Appended saved = co_await append_once(destination, rescue.saved_end, records_of(out, *each));
+    if (!rescue.is_compacted) name_unsaved_as_lost(rescue, saved.written_end);
     rescue.saved_end = rescue.counted_end;
     rescue.saving = {};
   }

@@ -6,13 +6,12 @@
 #include "common/client/partition_reader.h"
 #include "mirror/ops/failover/rescue.h"
 #include "mirror/ops/failover/reversed_progress.h"
+#include "mirror/ops/status/lost_replays.h"
 #include "mirror/ops/status/target_contents.h"
 #include "mirror/sync/forced_failback.h"
 
 namespace twinlog::mirror {
 namespace {
-
-constexpr std::string_view replay_header = "twinlog.replayed";
 
 Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& choice,
                                              Contact contact = Contact::target_only) {
@@ -32,6 +31,10 @@ Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& ch
     if (!rescue.is_empty() && choice.topics.accepts(rescue.topic) &&
         std::ranges::count(found, name, &RescueRanges::name) == 0)
       found.push_back({name, rescue});
+  }
+  const LostReplays lost = co_await find_lost_replays(flow, snapshot);
+  for (RescueRanges& each : found) {
+    if (const KeptReplay* kept = find_in(lost, each.name)) each.rescue.reopen(*kept);
   }
   co_return found;
 }
@@ -203,13 +206,31 @@ class Replay {
     const RecordSource read = [&](Offset from, RecordVisitor visit) {
       return read_saved(saved, editor, resume, from, std::move(visit));
     };
-    const Offset end = co_await append_once(destination, rescue.ended_at, read);
-    if (end <= rescue.last) {
+    const Appended appended = co_await append_once(destination, rescue.ended_at, read);
+    if (const Offset end = appended.written_end; end <= rescue.last) {
       throw Error("{} no longer has the records of {} from offset {} on; dismiss them",
                   to_string(saved.partition), to_string(each.name.partition),
                   std::max(end, rescue.first).value);
     }
+    const FinishedReplay finished = describe_replay(each, appended.partition_end);
     rescue.end(Rescue::Ending::replayed);
+    rescue.replayed = finished;
+  }
+
+  [[nodiscard]] FinishedReplay describe_replay(const RescueRanges& each, Offset end) const {
+    const Rescue& rescue = each.rescue;
+    const bool on_source = rescue.replayed_on == Side::source;
+    const TopicPartition written = destination_of(each).partition;
+    const client::TopicLayout& layout = (on_source ? on_source_ : on_target_).at(written.topic);
+    const LinkProgress* link = (on_source ? out_ : flows_.back).state().progress(written);
+    const Offset from = rescue.replaying.from;
+    return {.topic_id = layout.id,
+            .epoch = layout.epochs.at(static_cast<std::size_t>(written.partition)),
+            .from = from,
+            .end = end,
+            .copied_from =
+                link == nullptr ? Offset{0} : on_wire(link->translate(SourceOffset{from.value}).offset),
+            .before = {rescue.ended_at, rescue.ended_records}};
   }
 
   // The next reverse flow would copy the strays of a local topic back once more.

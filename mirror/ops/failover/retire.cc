@@ -8,6 +8,7 @@
 #include "mirror/ops/failover/promotions.h"
 #include "mirror/ops/failover/switch.h"
 #include "mirror/ops/status/inactive_site.h"
+#include "mirror/ops/status/lost_replays.h"
 #include "mirror/ops/status/stray_commits.h"
 #include "mirror/ops/status/switch_risks.h"
 #include "mirror/ops/status/unrescued.h"
@@ -58,6 +59,7 @@ class Retirement {
     unrescued_ = co_await find_unrescued(out_, snapshot_);
     Unrescued strays = co_await find_strays_since_reversal(out_, snapshot_);
     unrescued_.merge(strays);
+    lost_replays_ = co_await find_lost_replays(out_, snapshot_);
     const NameFilter all_groups = Choice{}.groups;
     if (snapshot_.has_source) {
       const SiteGroups on_target = co_await read_groups(out_.target_groups, all_groups);
@@ -123,7 +125,11 @@ class Retirement {
   void refuse_what_is_open(const TopicTest& is_chosen) const {
     const Switches& switches = out_.state().switches();
     for (const auto& [name, rescue] : switches.rescues) {
-      if (!rescue.is_unread() || !(is_last_ || is_chosen(rescue.topic))) continue;
+      if (!is_last_ && !is_chosen(rescue.topic)) continue;
+      if (lost_replays_.contains(name))
+        throw Error("the replay of {} was lost; run `twinlog rescued --replay` again first",
+                    to_string(name.partition));
+      if (!rescue.is_unread()) continue;
       throw Error("{} has rescued records that are unread; {} --dismiss first", to_string(name.partition),
                   rescue.is_compacted ? "write the keys that you need again, and run `twinlog rescued` with"
                                       : "run `twinlog rescued` with --replay or");
@@ -213,6 +219,7 @@ class Retirement {
   SwitchResult result_;
   FlowSnapshot snapshot_;
   Unrescued unrescued_;
+  LostReplays lost_replays_;
   SiteGroups on_source_;
   bool is_last_ = false;
   bool keeps_reverse_flow_ = false;

@@ -166,6 +166,7 @@ Task<FlowStatus> read_status(FlowContext& flow, const Choice& choice) {
   add_copy_risks(flow, snapshot, choice, status);
   co_await or_unchecked(add_unrescued(flow, snapshot, status), "writers", status);
   co_await or_unchecked(add_local_strays(flow, snapshot, choice, status), "writers", status);
+  co_await or_unchecked(add_lost_replays(flow, snapshot, status), "replays", status);
   co_await add_stale_topics(flow, snapshot, status);
   co_await or_unchecked(add_state_risks(flow, status), "internal topics", status);
   if (snapshot.has_source)

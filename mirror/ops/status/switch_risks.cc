@@ -6,6 +6,7 @@
 #include "common/io/loop.h"
 #include "mirror/ops/status/chosen_flows.h"
 #include "mirror/ops/status/inactive_site.h"
+#include "mirror/ops/status/lost_replays.h"
 
 namespace twinlog::mirror {
 namespace {
@@ -161,6 +162,19 @@ Task<> add_local_strays(FlowContext& flow, const FlowSnapshot& snapshot, const C
                      status.source, range.end - std::max(range.first, each.rescue.counted_end)),
          fmt::format("stop its writers on {}, and run `twinlog rescued {}` with --replay or --dismiss",
                      status.target, out_options(flow.settings))});
+  }
+}
+
+Task<> add_lost_replays(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status) {
+  const LostReplays lost = co_await find_lost_replays(flow, snapshot);
+  for (const auto& [name, kept] : lost) {
+    const Rescue* rescue = find_in(flow.state().switches().rescues, name);
+    if (rescue == nullptr) continue;
+    status.risks.push_back(
+        {"unread rescued records", to_string(name.partition),
+         fmt::format("{} has lost {} of their replay", alias_of(flow.settings, rescue->replayed_on),
+                     report::count_of(rescue->ended_records - kept.records, "record")),
+         fmt::format("run `twinlog rescued {} --replay` again", out_options(flow.settings))});
   }
 }
 

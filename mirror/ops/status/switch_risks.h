@@ -14,6 +14,7 @@ void add_stray_groups(const FlowContext& flow, const Choice& choice, const SiteG
                       const SiteGroups& on_target, FlowStatus& status);
 Task<> add_local_strays(FlowContext& flow, const FlowSnapshot& snapshot, const Choice& choice,
                         FlowStatus& status);
+Task<> add_lost_replays(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 // Topics that another flow has failed over from the same source, which then gets no new records.
 Task<> add_stale_topics(FlowContext& flow, const FlowSnapshot& snapshot, FlowStatus& status);
 
