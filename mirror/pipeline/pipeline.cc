@@ -117,6 +117,8 @@ class BatchPipeline final : public Pipeline, BatchLinkOwner {
     target.links_with_batches += holds_memory ? 1 : 0;
     target.links_with_batches -= std::exchange(link->holds_memory, holds_memory) ? 1 : 0;
     if (stop) {
+      // Markers and echoes before it are no loss, if the source deletes them before the next start.
+      if (!link->window.empty()) listener_->passed(assignment.id, link->window.oldest_offset());
       link->window = SendWindow{{}};  // A queue may keep the link for a while, but not its memory.
       fetchers_.remove(*link);
       senders_.remove(assignment.id);

@@ -1,8 +1,9 @@
 // Connections on which nothing more passes while neither end is told, as when a firewall forgets them.
 
+#include "common/client/offsets.h"
 #include "common/protocol/messages/fetch.h"
 #include "common/protocol/messages/produce.h"
-#include "tests/simulation/scripted/script.h"
+#include "tests/simulation/scripted/failback.h"
 #include "tests/simulation/workload.h"
 
 namespace twinlog::simulation {
@@ -84,6 +85,35 @@ TEST_F(LateWrites, AreNotRepeatedThoughTheLinkHasStoppedCleanlySince) {
   start_worker();
   wait(seconds{20});
   EXPECT_EQ(ids(copy_of(orders)), ids(orders));
+}
+
+Task<> delete_before(client::SiteSettings site, TopicPartition partition, Offset offset) {
+  client::Cluster cluster{std::move(site)};
+  const std::map<TopicPartition, Offset> before{{partition, offset}};
+  const client::ListedOffsets starts = co_await client::delete_records(cluster, before, seconds{5});
+  EXPECT_EQ(starts.at(partition).get(), offset);
+}
+
+TEST_F(LateWrites, AreNotRepeatedThoughTheSourceDeletesTheMarkerBeforeThem) {
+  start_copying();
+  run(worker().stop());
+  const MakeBatch make = [&](const records::BatchHeader& header) {
+    return make_batch(orders, 1, {}, header);
+  };
+  run(commit_one_batch(world().client_settings("A"), orders.partition, make, [] {}));
+  wait(seconds{1});
+  write(orders, "key", "late");
+  const Instant landing = steady_now() + seconds{40};
+  const auto tap = world().network.add_tap([&](Message& message) {
+    if (message.is_request && message.is<protocol::ProduceRequest>() && message.contains("late"))
+      message.delay = std::max(std::chrono::floor<Duration>(landing - steady_now()), Duration{0});
+  });
+  start_worker();
+  wait(seconds{5});
+  run(delete_before(world().client_settings("A"), orders.partition, Offset{12}));
+  wait(seconds{45});
+  EXPECT_EQ(ids(copy_of(orders)), ids(orders));
+  EXPECT_FALSE(has_logged({"are lost"}));
 }
 
 }  // namespace
