@@ -21,7 +21,7 @@ void DrainWatch::look(const FlowSnapshot& snapshot, Instant now) {
     if (std::exchange(seen.end, end) != end) seen.grew = now;
     if (std::exchange(seen.position, position) != position) moved_ = now;
     const bool must_be_quiet = must_be_quiet_(link.ends.source.topic);
-    if (must_be_quiet && now - seen.grew < quiet_for_) written_.push_back(name);
+    if (must_be_quiet && link.on_source && now - seen.grew < quiet_for_) written_.push_back(name);
     if (!link.on_source || (must_be_quiet ? link.is_drained() : position >= seen.first_end)) continue;
     behind_.push_back(name);
     lag_ += link.lag();

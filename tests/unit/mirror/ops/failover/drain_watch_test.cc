@@ -28,6 +28,14 @@ TEST(DrainWatch, EveryWriteStartsTheQuietTimeAgain) {
   EXPECT_TRUE(watch.is_quiet());
 }
 
+TEST(DrainWatch, APartitionThatTheSourceLacksIsQuietAtOnce) {
+  DrainWatch watch{Duration{5000}, [](const std::string&) { return true; }};
+  FlowSnapshot deleted = snapshot(10, 0);
+  deleted.links.front().on_source = false;
+  watch.look(deleted, at(0));
+  EXPECT_TRUE(watch.is_drained() && watch.is_quiet());
+}
+
 TEST(DrainWatch, TellsHowLongLinksThatAreBehindHaveStood) {
   DrainWatch watch{Duration{0}, [](const std::string&) { return true; }};
   watch.look(snapshot(2, 10), at(0));
