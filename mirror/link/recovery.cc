@@ -66,38 +66,53 @@ Task<TargetBatches> read_target(FlowContext& flow, const LinkEnds& link, TargetO
   co_return read;
 }
 
-// Whether all that follows the progress is the link's own, and has landed late under an earlier epoch.
-Task<bool> has_only_late_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
-                                const LinkPosition& position) {
-  const auto is_late = [&](const records::Batch& batch) {
+// Whether all that follows the progress is the link's own. Recovery passes over those of an earlier epoch.
+Task<bool> has_only_own_copies(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                               const LinkPosition& position) {
+  const auto is_own = [&](const records::Batch& batch) {
     const records::ProducerStamp& writer = batch.header().producer;
-    return writer.id == position.producer.id && writer.epoch < position.producer.epoch;
+    return writer.id == position.producer.id && writer.epoch <= position.producer.epoch;
   };
   if (!position.producer.id.known()) co_return false;
   for (TargetOffset next = std::max(position.target, offsets.target_start); next < offsets.target_end;) {
     const TargetBatches read = co_await read_target(flow, link, next, false);
-    if (read.next <= next || !std::ranges::all_of(read.batches, is_late)) co_return false;
+    if (read.next <= next || !std::ranges::all_of(read.batches, is_own)) co_return false;
     next = read.next;
   }
   co_return true;
 }
 
-// Whether the source has a record from `first` on for the key of each copy past the progress. The two tables
-// then agree in the end, whatever became of those copies' originals.
-Task<bool> has_later_records(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
-                             const LinkPosition& position, SourceOffset first) {
-  std::set<std::string, std::less<>> keys;
-  const std::function<bool(const records::Record&)> note_copy = [&keys](const records::Record& record) {
-    keys.emplace(record.key.value_or(""));
-    return true;
-  };
+using Keys = std::set<std::string, std::less<>>;
+
+// Of the link's copies past its progress.
+Task<Keys> read_copied_keys(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                            const LinkPosition& position) {
+  Keys keys;
   client::PartitionReader target{flow.target_admin,
                                  link.target,
                                  on_wire(position.target),
                                  on_wire(offsets.target_end),
                                  {IsolationLevel::read_uncommitted}};
-  co_await target.visit_records(note_copy);
-  if (keys.empty()) co_return false;
+  while (!target.is_done()) {
+    const std::vector<records::Batch> batches = co_await target.read();
+    for (const records::Batch& batch : batches) {
+      const records::ProducerStamp& writer = batch.header().producer;
+      if (writer.id != position.producer.id || writer.epoch < position.producer.epoch) continue;
+      records::RecordReader copies{batch, records::Unpacking::in_pieces};
+      while (const records::Record* copy = copies.next()) {
+        if (copy->offset >= on_wire(position.target) && copy->offset < on_wire(offsets.target_end))
+          keys.emplace(copy->key.value_or(""));
+      }
+    }
+  }
+  co_return keys;
+}
+
+// Whether the source has a record from `first` on for each key. The two tables then agree in the end,
+// whatever became of the earlier records.
+Task<bool> has_later_records(FlowContext& flow, const LinkEnds& link, const PartitionOffsets& offsets,
+                             Keys keys, SourceOffset first) {
+  if (keys.empty()) co_return true;
   const std::function<bool(const records::Record&)> note_later = [&keys](const records::Record& record) {
     if (const auto found = keys.find(record.key.value_or("")); found != keys.end()) keys.erase(found);
     return !keys.empty();
@@ -186,12 +201,16 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
       tail.landed_since > 0 && position.source >= offsets.source_start) {
     is_unexplained = co_await lacks_originals(flow, link.source, position.source, offsets.source_epoch_end,
                                               tail.landed_since);
-    // An abort whose records are cleaned away looks like a lost commit.
-    if (is_unexplained && offsets.source_epoch_end - position.source >= tail.landed_since &&
+    const bool has_room = offsets.source_epoch_end - position.source >= tail.landed_since;
+    const bool has_new_leader = position.started_under != offsets.source_leader_epoch;
+    if (has_room && (is_unexplained || has_new_leader) &&
         !flow.topics.transforms_records(link.source.topic)) {
-      const bool are_superseded =
-          co_await has_later_records(flow, link, offsets, position, offsets.source_epoch_end);
-      is_unexplained = !are_superseded;
+      const Keys keys = co_await read_copied_keys(flow, link, offsets, position);
+      const SourceOffset first = is_unexplained ? offsets.source_epoch_end : position.source;
+      const bool are_superseded = co_await has_later_records(flow, link, offsets, keys, first);
+      tail.lacks_keys = !are_superseded;
+      // An abort whose records are cleaned away looks like a lost commit.
+      is_unexplained = is_unexplained && (keys.empty() || !are_superseded);
     }
   }
   tail.lacks_originals = is_unexplained && position.producer.id.known();
@@ -240,21 +259,19 @@ Task<bool> adopt_unrecorded_copies(FlowContext& flow, const LinkEnds& link, cons
   }
   if (found.position.source == position.source) co_return false;
   // Under a new id the link could not fence out those that are still on their way.
-  const bool are_late = co_await has_only_late_copies(flow, link, offsets, position);
+  const bool are_own = co_await has_only_own_copies(flow, link, offsets, position);
   const records::ProducerStamp next =
-      are_late ? next_epoch(position.producer).value_or(records::ProducerStamp{}) : records::ProducerStamp{};
-  if (tail.unmatched == 0) {
-    if (are_late) found.position.producers = position.producers;
-    progress = std::move(found);
-    position.producer = next;
-    co_return true;
-  }
-  // MirrorMaker 2 also repeats records, and copies aborted ones.
-  progress.open_hole();
-  progress.rewind(found.position.source, offsets.target_end);
-  position.checked = offsets.target_end;
-  if (!are_late) position.adopted_entry = std::max(position.adopted_entry, Offset{0});
+      are_own ? next_epoch(position.producer).value_or(records::ProducerStamp{}) : records::ProducerStamp{};
+  const SourceOffset copied_to = found.position.source;
+  if (are_own) found.position.producers = position.producers;
+  // MirrorMaker 2 also repeats records, and copies aborted ones, so its matches count only if all match.
+  if (are_own || tail.unmatched == 0) progress = std::move(found);
   position.producer = next;
+  if (tail.unmatched == 0) co_return true;
+  progress.open_hole();
+  progress.rewind(copied_to, offsets.target_end);
+  position.checked = offsets.target_end;
+  if (!are_own) position.adopted_entry = std::max(position.adopted_entry, Offset{0});
   co_return true;
 }
 

@@ -213,6 +213,8 @@ class Round {
       has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);
     if (!position.resolved) {
       tail = co_await recover(link, offsets, placed);
+      const bool has_all_tombstones = wall_now() - position.caught_up <= start.topic.tombstones_last;
+      if (tail.lacks_keys && has_all_tombstones && !placed.jumped) position.orphans_end = offsets.target_end;
       if (tail.first_gap < position.source) start.recovered_gap = tail.first_gap;
       if (!placed.jumped)
         has_adopted = co_await adopt_unrecorded_copies(flow_, link, offsets, placed.progress);

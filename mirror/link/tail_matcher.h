@@ -23,6 +23,8 @@ struct TailReport {
   bool is_contradicted = false;
   // The link wrote some of them, and neither a cleaner nor retention explains that the source lacks those.
   bool lacks_originals = false;
+  // The source has no later record with the key of one, so it has lost the original or cleaned a tombstone.
+  bool lacks_keys = false;
   SourceOffset first_gap;  // That the cleaner has left in what was read of the source.
 };
 

@@ -140,8 +140,8 @@ Task<Copied> find_copied(FlowContext& flow, const FlowSnapshot& snapshot, std::v
       co_return;  // The lag is then too high, and never too low.
     }
     const bool is_doubted = doubted.contains(link.ends.source);
-    const bool has_lost =
-        tail.lacks_originals && (is_doubted || has_new_leader(link) || tail.is_contradicted);
+    const bool has_lost = tail.lacks_keys || (tail.lacks_originals &&
+                                              (is_doubted || has_new_leader(link) || tail.is_contradicted));
     SourceOffset& end = copied[link.ends.source];
     end = has_lost || is_doubted ? progress.position.source : std::max(end, progress.position.source);
     if (has_lost && !rewound_position(link)) risks.push_back(lost_originals(link.ends.source));

@@ -1,6 +1,7 @@
 // Recovering unrecorded copies, when either site's cleaner has been there first.
 
 #include "common/protocol/messages/produce.h"
+#include "mirror/pipeline/pending_batch.h"
 #include "tests/simulation/scripted/failback.h"
 
 namespace twinlog::simulation {
@@ -68,6 +69,37 @@ TEST_F(CompactedRecovery, ALinkThatFindsALateCopyStillFencesOutTheNext) {
   start_worker();
   wait(seconds{90});
   EXPECT_EQ(ids(copy).back(), newer);
+}
+
+TEST_F(CompactedRecovery, ALinksOwnCopiesOfTwoEpochsStayPlacedForAGateway) {
+  scenario.keeps_names = scenario.has_switches = true;
+  scenario.gateways = 1;
+  start_copying();
+  const LogName copy = copy_of(orders);
+  Instant landing = steady_now() + seconds{25};
+  auto tap = world().network.add_tap([&](Message& message) {
+    if (message.is_request && &message.client == &worker().host && message.contains("slow"))
+      message.delay = std::chrono::ceil<Duration>(landing - steady_now());
+  });
+  const RecordId cleaned = write(orders, "cleaned", "slow");
+  wait(Duration{500});
+  write(orders, "kept", "slow" + std::string(mirror::near_tiny_bytes, '.'));  // So it does not wait.
+  wait(Duration{500});
+  worker().kill();
+  // The next worker takes a new epoch. Only its first write lands, after those two.
+  landing += seconds{1};
+  start_worker();
+  wait(seconds{20});
+  worker().kill();
+  wait_until("the late copies", [&] { return std::ranges::count(ids(copy), cleaned) == 2; });
+  tap.reset();
+
+  write(orders, "next", "first");
+  have_cleaned(orders, cleaned, "cleaned");
+  start_worker();
+  wait_for_log({"something else has copied"});
+  wait(seconds{10});
+  EXPECT_EQ(std::ranges::count(status().risks, "unplaced copies", &mirror::Risk::kind), 0);
 }
 
 TEST_F(CompactedRecovery, AGapThatAKilledWorkerPassedStillPutsTombstonesInDoubt) {
@@ -190,6 +222,26 @@ TEST_F(CompactedRecovery, AMarkerInTheOriginalsPlaceIsNotTakenForTheCleanersWork
   wait_until("the marker", [&] { return world().model.logs.at(orders).high_watermark == Offset{11}; });
   for (const char* key : {"three", "four", "five"}) write(orders, key, "first");
   EXPECT_EQ(std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind), 1);
+}
+
+TEST_F(CompactedRecovery, AKeyThatTheSourceLacksShowsALossThatItsGapsWouldHide) {
+  start_copying();
+  const client::SiteSettings site = world().client_settings("A");
+  const auto aborting = run(begin_transaction(site, orders.partition, seconds{1}));
+  const records::BatchHeader header{.transactional = true,
+                                    .producer = {aborting.id, aborting.epoch, Sequence{0}}};
+  auto tap = hold_back_progress();
+  run(produce_batch(site, orders.partition, make_batch(orders, 3, {}, header), "direct"));
+  wait_until("the marker", [&] { return world().model.logs.at(orders).high_watermark == Offset{14}; });
+  const Broker::Backup backup = broker("A").back_up();
+  copy_without_recording({"lost"});
+  tap.reset();
+  restore("A", backup);
+  have_cleaned(orders, write(orders, "other", "first"), "other");
+  EXPECT_EQ(std::ranges::count(status().risks, "source lost records", &mirror::Risk::kind), 1);
+  start_worker();
+  wait(seconds{20});
+  EXPECT_EQ(status().verdict(), mirror::FlowVerdict::at_risk);
 }
 
 TEST_F(CompactedRecovery, OtherRecordsInTheOriginalsPlaceShowARestoreInTheSameEpoch) {
