@@ -39,14 +39,13 @@ struct KeptReplay {
 // Where a replay has written its records, so that their loss there can be seen.
 struct FinishedReplay {
   Uuid topic_id;
-  LeaderEpoch epoch;
   Offset from;
-  Offset end;
+  Offset end;          // After the last of them.
   Offset copied_from;  // Their copies on the other site lie at or after this.
   KeptReplay before;
 
   static void fields(auto& m, auto& field) {
-    protocol::each(field, m.topic_id, m.epoch, m.from, m.end, m.copied_from, m.before.end, m.before.records);
+    protocol::each(field, m.topic_id, m.from, m.end, m.copied_from, m.before.end, m.before.records);
   }
   friend bool operator==(const FinishedReplay&, const FinishedReplay&) = default;
 };

@@ -15,7 +15,7 @@ class OnceAppender {
       : to_(&destination), read_to_(destination.start.from), next_(from) {}
 
   [[nodiscard]] Offset next() const { return next_; }
-  [[nodiscard]] Offset read_to() const { return read_to_; }
+  [[nodiscard]] Offset landed_end() const { return landed_end_; }
 
   Task<> catch_up() {
     client::Cluster& site = to_->into.target_admin;
@@ -70,13 +70,17 @@ class OnceAppender {
     // Format 1 wrote them without an id.
     if (!is_ours && header.producer.id.known()) return;
     records::RecordReader reader{batch, records::Unpacking::in_pieces};
-    while (const records::Record* record = reader.next())
-      next_ = std::max(next_, to_->origin_of(*record) + 1);
+    while (const records::Record* record = reader.next()) {
+      const Offset origin = to_->origin_of(*record);
+      if (origin.known()) landed_end_ = record->offset + 1;
+      next_ = std::max(next_, origin + 1);
+    }
   }
 
   const Destination* to_;
   Offset read_to_;
   Offset next_;
+  Offset landed_end_;
   Sequence sequence_{0};
 };
 
@@ -109,7 +113,7 @@ Task<Appended> append_once(const Destination& destination, Offset from, RecordSo
   OnceAppender appender{destination, from};
   const Job append = [&] { return append_the_rest(appender, read); };
   co_await with_retries(append);
-  co_return Appended{appender.next(), appender.read_to()};
+  co_return Appended{appender.next(), appender.landed_end()};
 }
 
 }  // namespace twinlog::mirror

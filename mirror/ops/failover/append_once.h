@@ -37,7 +37,7 @@ Task<Offset> written_end(const Destination& destination, Offset from);
 
 struct Appended {
   Offset written_end;
-  Offset partition_end;
+  Offset landed_end;  // In the partition, after the last of them. Unknown if there is none.
 };
 // Appends those of the records from `from` on that have not landed, with the mark and their origin as
 // headers.

@@ -14,7 +14,8 @@ namespace twinlog::mirror {
 namespace {
 
 Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& choice,
-                                             Contact contact = Contact::target_only) {
+                                             Contact contact = Contact::target_only,
+                                             UncopiedReplays uncopied = UncopiedReplays::trusted) {
   const TopicTest is_chosen = data_topics(flow, choice.topics);
   FlowSnapshot snapshot = co_await take_snapshot(flow, is_chosen, contact);
   snapshot.require_responses();
@@ -32,7 +33,7 @@ Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& ch
         std::ranges::count(found, name, &RescueRanges::name) == 0)
       found.push_back({name, rescue});
   }
-  const LostReplays lost = co_await find_lost_replays(flow, snapshot);
+  const LostReplays lost = co_await find_lost_replays(flow, snapshot, uncopied);
   for (RescueRanges& each : found) {
     if (const KeptReplay* kept = find_in(lost, each.name)) each.rescue.reopen(*kept);
   }
@@ -45,14 +46,16 @@ std::int64_t count_open(const std::vector<RescueRanges>& found) {
   return records;
 }
 
-std::vector<RescueRanges> open_among(std::vector<RescueRanges> found) {
+// `status` may know from the source that an uncopied replay is lost, so that can be dismissed too.
+Task<std::vector<RescueRanges>> find_dismissible(FlowContext& flow, const Choice& choice) {
+  std::vector<RescueRanges> found =
+      co_await find_rescued(flow, choice, Contact::target_only, UncopiedReplays::doubted);
   std::erase_if(found, [](const RescueRanges& each) { return each.rescue.open_records() == 0; });
-  return found;
+  co_return found;
 }
 
 Task<> dismiss_records(FlowContext& flow, const Choice& choice, Switch& steps, SwitchResult& result) {
-  std::vector<RescueRanges> found = co_await find_rescued(flow, choice);
-  found = open_among(std::move(found));
+  std::vector<RescueRanges> found = co_await find_dismissible(flow, choice);
   result.summary = fmt::format("Dismissed {}.", report::count_of(count_open(found), "record"));
   for (RescueRanges& each : found) each.rescue.end(Rescue::Ending::dismissed);
   result.rescues = named_rescues(found);
@@ -212,7 +215,7 @@ class Replay {
                   to_string(saved.partition), to_string(each.name.partition),
                   std::max(end, rescue.first).value);
     }
-    const FinishedReplay finished = describe_replay(each, appended.partition_end);
+    const FinishedReplay finished = describe_replay(each, appended.landed_end);
     rescue.end(Rescue::Ending::replayed);
     rescue.replayed = finished;
   }
@@ -225,7 +228,6 @@ class Replay {
     const LinkProgress* link = (on_source ? out_ : flows_.back).state().progress(written);
     const Offset from = rescue.replaying.from;
     return {.topic_id = layout.id,
-            .epoch = layout.epochs.at(static_cast<std::size_t>(written.partition)),
             .from = from,
             .end = end,
             .copied_from =
@@ -293,8 +295,7 @@ Task<SwitchResult> dismiss_rescued(FlowContext& flow, const Choice& choice, cons
   Switch steps{flow, who, Contact::target_only};
   SwitchResult result{Operation::dismiss, flow.settings};
   co_await steps.prepare();
-  std::vector<RescueRanges> found = co_await find_rescued(flow, choice);
-  found = open_among(std::move(found));
+  std::vector<RescueRanges> found = co_await find_dismissible(flow, choice);
   result.rescues = named_rescues(found);
   result.is_applied = found.empty();
   result.summary = found.empty() ? "There is nothing to dismiss."

@@ -127,8 +127,9 @@ class Retirement {
     for (const auto& [name, rescue] : switches.rescues) {
       if (!is_last_ && !is_chosen(rescue.topic)) continue;
       if (lost_replays_.contains(name))
-        throw Error("the replay of {} was lost; run `twinlog rescued --replay` again first",
-                    to_string(name.partition));
+        throw Error(
+            "the live site lacks the replay of {}; run `twinlog rescued` with --replay or --dismiss first",
+            to_string(name.partition));
       if (!rescue.is_unread()) continue;
       throw Error("{} has rescued records that are unread; {} --dismiss first", to_string(name.partition),
                   rescue.is_compacted ? "write the keys that you need again, and run `twinlog rescued` with"

@@ -158,7 +158,7 @@ Task<> add_local_strays(FlowContext& flow, const FlowSnapshot& snapshot, const C
     const OffsetRange& range = each.ranges.front();
     status.risks.push_back(
         {"stray writes", to_string(each.name.partition),
-         fmt::format("{} has taken writes since the failback that {} lacks ({} offsets)", status.target,
+         fmt::format("{} has taken writes since the last switch that {} lacks ({} offsets)", status.target,
                      status.source, range.end - std::max(range.first, each.rescue.counted_end)),
          fmt::format("stop its writers on {}, and run `twinlog rescued {}` with --replay or --dismiss",
                      status.target, out_options(flow.settings))});
@@ -170,11 +170,14 @@ Task<> add_lost_replays(FlowContext& flow, const FlowSnapshot& snapshot, FlowSta
   for (const auto& [name, kept] : lost) {
     const Rescue* rescue = find_in(flow.state().switches().rescues, name);
     if (rescue == nullptr) continue;
+    const std::string records = report::count_of(rescue->ended_records - kept.records, "record");
+    const std::string& site = alias_of(flow.settings, rescue->replayed_on);
     status.risks.push_back(
         {"unread rescued records", to_string(name.partition),
-         fmt::format("{} has lost {} of their replay", alias_of(flow.settings, rescue->replayed_on),
-                     report::count_of(rescue->ended_records - kept.records, "record")),
-         fmt::format("run `twinlog rescued {} --replay` again", out_options(flow.settings))});
+         snapshot.has_source ? fmt::format("{} has lost {} of their replay", site, records)
+                             : fmt::format("{} lacks {} of their replay on {}", status.target, records, site),
+         fmt::format("run `twinlog rescued {}` with --replay{}, or with --dismiss",
+                     out_options(flow.settings), snapshot.has_source ? "" : " once " + site + " responds")});
   }
 }
 

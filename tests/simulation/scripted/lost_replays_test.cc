@@ -43,6 +43,42 @@ TEST_F(LostReplay, IsARiskUntilItIsWrittenAgain) {
   EXPECT_EQ(count_unread(), 0);
 }
 
+TEST_F(LostReplay, IsSeenThoughTheRestoredSiteHasTheSameLeaderEpochAndHasGrownAgain) {
+  rescue_a_stray();
+  restore("A", backup);
+  command(Operation::replay);
+  restore("A", backup);
+  write(orders, "other", "in its place");
+  EXPECT_EQ(count_unread(), 1);
+}
+
+TEST_F(LostReplay, CanBeDismissedFromTheTargetAlone) {
+  rescue_a_stray();
+  command(Operation::replay);
+  restore("A", backup);
+  ASSERT_EQ(count_unread(), 1);
+  command(Operation::dismiss);
+  EXPECT_EQ(count_unread(), 0);
+}
+
+TEST_F(LostReplay, IsARiskWhileTheSiteThatAloneHasItIsAway) {
+  rescue_a_stray();
+  command(Operation::replay);
+  run(broker("A").stop());
+  force_failover();
+  EXPECT_EQ(count_unread(), 1);
+}
+
+TEST_F(LostReplay, IsNoRiskWithoutTheSourceOnceItIsCopied) {
+  rescue_a_stray();
+  command(Operation::replay);
+  start_worker();
+  wait(seconds{15});
+  run(broker("A").stop());
+  force_failover();
+  EXPECT_EQ(count_unread(), 0);
+}
+
 TEST_F(LostReplay, IsWrittenToTheSiteThatIsLiveByThen) {
   start();
   worker().kill();
