@@ -202,8 +202,7 @@ Task<TailReport> recover_tail(FlowContext& flow, const LinkEnds& link, const Par
     is_unexplained = co_await lacks_originals(flow, link.source, position.source, offsets.source_epoch_end,
                                               tail.landed_since);
     const bool has_room = offsets.source_epoch_end - position.source >= tail.landed_since;
-    const bool has_new_leader = position.started_under != offsets.source_leader_epoch;
-    if (has_room && (is_unexplained || has_new_leader) &&
+    if (has_room && (is_unexplained || position.has_new_leader(offsets.source_leader_epoch)) &&
         !flow.topics.transforms_records(link.source.topic)) {
       const Keys keys = co_await read_copied_keys(flow, link, offsets, position);
       const SourceOffset first = is_unexplained ? offsets.source_epoch_end : position.source;

@@ -173,6 +173,7 @@ struct LinkPosition {
   TargetOffset
       aborted_copy;  // A record in the map, from a failover, whose commit marker the target has lost.
 
+  [[nodiscard]] bool has_new_leader(LeaderEpoch of_source) const { return of_source != started_under; }
   // Too many become one range, which holds them all.
   void note_stale_commits(StaleCommits stale);
   // Where a consumer goes on from what it has committed. If a later leader epoch than that of its last record

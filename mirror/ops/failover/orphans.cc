@@ -39,15 +39,13 @@ Task<OrphansEnds> find_orphans(FlowContext& out, const FlowSnapshot& returned,
     const LinkSnapshot& link = returned.links[index];
     const TopicPartition& source = link.ends.target;
     const LinkProgress* stored = out.state().progress(source);
-    // Only a source whose leader has changed can have lost anything.
     if (stored == nullptr || !link.progress || link.progress->position.failover_ranges.empty() ||
-        stored->position.source_topic_id != link.offsets.target_topic_id ||
-        stored->position.started_under == link.offsets.target_leader_epoch)
+        stored->position.source_topic_id != link.offsets.target_topic_id)
       co_return;
     const LinkProgress before = *stored;
     const FailoverRange& failed_over = link.progress->position.failover_ranges.back();
     const TargetOffset end = std::min(failed_over.target, link.offsets.target_end);
-    if (end > link.offsets.target_start) {
+    if (end > link.offsets.target_start && before.position.has_new_leader(link.offsets.target_leader_epoch)) {
       const auto first = co_await find_aborted_original(out, source, before, SourceOffset{end.value});
       if (first)
         note(source, TargetOffset{failed_over.source.value},

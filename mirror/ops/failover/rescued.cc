@@ -13,6 +13,19 @@
 namespace twinlog::mirror {
 namespace {
 
+std::int64_t count_open(const std::vector<RescueRanges>& found) {
+  std::int64_t records = 0;
+  for (const RescueRanges& each : found) records += each.rescue.open_records();
+  return records;
+}
+
+void reopen(std::vector<RescueRanges>& found, const LostReplays& lost) {
+  for (RescueRanges& each : found) {
+    if (const KeptReplay* kept = find_in(lost, each.name)) each.rescue.reopen(*kept);
+  }
+}
+
+// Uncopied replays are doubted only if no other record is open.
 Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& choice,
                                              Contact contact = Contact::target_only,
                                              UncopiedReplays uncopied = UncopiedReplays::trusted) {
@@ -33,17 +46,13 @@ Task<std::vector<RescueRanges>> find_rescued(FlowContext& flow, const Choice& ch
         std::ranges::count(found, name, &RescueRanges::name) == 0)
       found.push_back({name, rescue});
   }
-  const LostReplays lost = co_await find_lost_replays(flow, snapshot, uncopied);
-  for (RescueRanges& each : found) {
-    if (const KeptReplay* kept = find_in(lost, each.name)) each.rescue.reopen(*kept);
+  const LostReplays lost = co_await find_lost_replays(flow, snapshot);
+  reopen(found, lost);
+  if (uncopied == UncopiedReplays::doubted && count_open(found) == 0) {
+    const LostReplays doubted = co_await find_lost_replays(flow, snapshot, uncopied);
+    reopen(found, doubted);
   }
   co_return found;
-}
-
-std::int64_t count_open(const std::vector<RescueRanges>& found) {
-  std::int64_t records = 0;
-  for (const RescueRanges& each : found) records += each.rescue.open_records();
-  return records;
 }
 
 // `status` may know from the source that an uncopied replay is lost, so that can be dismissed too.

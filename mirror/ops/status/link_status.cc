@@ -64,7 +64,7 @@ std::optional<SourceOffset> rewound_position(const LinkSnapshot& link) {
 
 // It may have lost records that were copied, but whose progress is not stored yet.
 bool has_new_leader(const LinkSnapshot& link) {
-  return link.on_source && link.progress->position.started_under != link.offsets.source_leader_epoch;
+  return link.on_source && link.progress->position.has_new_leader(link.offsets.source_leader_epoch);
 }
 
 // A source that was restored from a backup may have the same leader epoch again. Those links are in doubt

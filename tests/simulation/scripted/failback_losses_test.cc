@@ -98,9 +98,12 @@ TEST_F(LateWriteAfterFailback, IsNoLossIfTheSourceHasItsOriginal) { EXPECT_EQ(le
 
 class LateWriteBeforeFailback : public Failback {
  protected:
-  void let_it_land(bool loses_original) {
+  void SetUp() override {
     start();
-    Broker::Backup backup = broker("A").back_up();
+    backup = broker("A").back_up();
+  }
+
+  void let_it_land(bool loses_original) {
     const auto tap = delay_write_of("cut off", seconds{30});
     const RecordId late = write(orders, "late", "cut off");
     wait(seconds{1});
@@ -114,7 +117,18 @@ class LateWriteBeforeFailback : public Failback {
     command(Operation::failback);
     wait(seconds{5});
   }
+
+  Broker::Backup backup;
 };
+
+TEST_F(LateWriteBeforeFailback, IsARiskThoughTheRestoredSourceHasTheSameLeaderEpoch) {
+  worker().kill();
+  restore("A", broker("A").back_up());
+  start_worker();
+  wait(seconds{15});
+  let_it_land(true);
+  EXPECT_EQ(count_risks("source lost records"), 1);
+}
 
 TEST_F(LateWriteBeforeFailback, IsARiskIfTheSourceHasLostItsOriginal) {
   let_it_land(true);

@@ -14,7 +14,7 @@ class LostReplay : public Failback {
     write(orders, "new", "on A");
     wait_for_log({"no link wrote"});
     command(Operation::failover);
-    command(Operation::failback);
+    command(Operation::failback, [](mirror::SwitchOptions& options) { options.fences = false; });
     wait(seconds{5});
     worker().kill();
     backup = broker("A").back_up();
@@ -45,7 +45,7 @@ TEST_F(LostReplay, IsARiskUntilItIsWrittenAgain) {
 
 TEST_F(LostReplay, IsSeenThoughTheRestoredSiteHasTheSameLeaderEpochAndHasGrownAgain) {
   rescue_a_stray();
-  restore("A", backup);
+  restore("A", broker("A").back_up());
   command(Operation::replay);
   restore("A", backup);
   write(orders, "other", "in its place");
@@ -59,6 +59,16 @@ TEST_F(LostReplay, CanBeDismissedFromTheTargetAlone) {
   ASSERT_EQ(count_unread(), 1);
   command(Operation::dismiss);
   EXPECT_EQ(count_unread(), 0);
+}
+
+TEST_F(LostReplay, IsARiskThoughOtherRecordsWereDismissedBeforeItWasCopied) {
+  rescue_a_stray();
+  command(Operation::replay);
+  write(orders_on_b, "another stray", "on B");
+  command(Operation::dismiss);
+  ASSERT_EQ(count_unread(), 0);
+  restore("A", backup);
+  EXPECT_EQ(count_unread(), 1);
 }
 
 TEST_F(LostReplay, IsARiskWhileTheSiteThatAloneHasItIsAway) {
