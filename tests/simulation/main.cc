@@ -17,6 +17,7 @@ constexpr std::string_view usage = R"(usage: simulation FIRST_SEED [LAST_SEED] [
   --twice       run each seed twice, and fail unless the runs are the same
   --keep-going  do not stop at the first seed that fails
   --only=TEXT   pass over seeds whose scenario does not mention this, such as fan-in
+  --not=TEXT    pass over those whose scenario does
   --beyond      also try what the mirror is known not to bear
 )";
 
@@ -24,6 +25,7 @@ struct Arguments {
   std::vector<std::uint64_t> seeds;
   RunOptions run;
   std::string_view only;
+  std::string_view excluded;
   bool prints_trace = false;
   bool runs_twice = false;
   bool keeps_going = false;
@@ -42,6 +44,8 @@ std::optional<Arguments> parse_arguments(std::span<char*> words) {
       arguments.keeps_going = true;
     } else if (word.starts_with("--only=")) {
       arguments.only = word.substr(word.find('=') + 1);
+    } else if (word.starts_with("--not=")) {
+      arguments.excluded = word.substr(word.find('=') + 1);
     } else if (word == "--beyond") {
       arguments.run.goes_beyond = true;
     } else {
@@ -89,7 +93,9 @@ int run_seeds(const Arguments& arguments) {
   int failures = 0;
   for (std::uint64_t seed = arguments.seeds.front(); seed <= arguments.seeds.back(); ++seed) {
     if (failures > 0 && !arguments.keeps_going) break;
-    if (scenario_of(seed, arguments.run).find(arguments.only) == std::string::npos) continue;
+    const std::string scenario = scenario_of(seed, arguments.run);
+    const auto mentions = [&](std::string_view text) { return scenario.find(text) != std::string::npos; };
+    if (!mentions(arguments.only) || (!arguments.excluded.empty() && mentions(arguments.excluded))) continue;
     const RunResult result = run_and_print(seed, arguments);
     ++runs;
     failures += result.failure ? 1 : 0;

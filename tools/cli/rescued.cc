@@ -1,5 +1,6 @@
 #include "mirror/ops/failover/rescued.h"
 
+#include "common/io/loop.h"
 #include "tools/cli/switch_command.h"
 
 namespace twinlog::cli {
@@ -19,7 +20,10 @@ Task<mirror::SwitchResult> handle_rescued(const RescuedArguments& arguments, con
   const mirror::Choice choice = arguments.choice();
   if (arguments.replays) {
     BothFlows flows{loader, name};
-    co_return co_await replay_rescued(flows.flows(), choice, who);
+    const std::optional<Error> failure = co_await io::error_of(flows.out.source_admin.describe_brokers());
+    if (failure && !failure->is(ErrorKind::unreachable)) throw_if_failed(failure);
+    const mirror::Contact contact = failure ? mirror::Contact::target_only : mirror::Contact::both_sites;
+    co_return co_await replay_rescued(flows.flows(), choice, who, contact);
   }
   mirror::FlowContext flow{loader.load(name, mirror::Contact::target_only)};
   if (arguments.dismisses) co_return co_await dismiss_rescued(flow, choice, who);

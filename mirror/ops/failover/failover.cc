@@ -263,6 +263,19 @@ class Failover {
                                  flow_.state().our_commit({move.group, move.target}).offset != move.wanted;
   }
 
+  [[noreturn]] void refuse_choice() const {
+    const TopicTest is_chosen = switched_topics(flow_, options_.choice, Operation::failover);
+    for (const TopicPartition& source : flow_.state().links()) {
+      if (!options_.force && is_chosen(source.topic) && flow_.topics.covers(source.topic))
+        throw Error(
+            "{} was deleted on {}, so there is nothing to fail over; run `twinlog restore`, or add "
+            "--force to go on with its copy",
+            source.topic, flow_.settings.source_alias);
+    }
+    throw Error("{} has copied no topic that matches, so there is nothing to fail over",
+                flow_.settings.name());
+  }
+
   Task<FlowSnapshot> choose_groups_left() {
     const FlowSettings& flow = flow_.settings;
     moves_groups_alone_ = true;
@@ -272,8 +285,7 @@ class Failover {
       return !is_left(move) || two_way(move, link);
     };
     FlowSnapshot snapshot = co_await take_snapshot(flow_, handover_.is_chosen, contact_);
-    if (snapshot.links.empty())
-      throw Error("{} has copied no topic that matches, so there is nothing to fail over", flow.name());
+    if (snapshot.links.empty()) refuse_choice();
     const GroupPlan groups = co_await plan_moves(snapshot);
     if (!options_.force) refuse_streams_applications(snapshot, groups);
     result_.groups = groups.moves;

@@ -6,8 +6,8 @@
 #include "common/client/share_groups.h"
 #include "common/io/loop.h"
 #include "mirror/ops/commands/delivery.h"
+#include "mirror/ops/failover/deleted_topic_groups.h"
 #include "mirror/ops/failover/rescue.h"
-#include "mirror/ops/failover/restored_groups.h"
 #include "mirror/ops/status/unread_local_copies.h"
 #include "mirror/sync/group_rules.h"
 
@@ -234,11 +234,12 @@ Task<GroupPlan> plan_groups(const Handover& handover, const FlowSnapshot& snapsh
                                                              : moves_from_target(handover, snapshot, plan);
   std::vector<GroupMove> moves = co_await std::move(finding);
   keep_before_earlier_topics(handover.flow, snapshot, moves);
+  const bool is_failover = handover.left() == Side::source;
+  if (is_failover && snapshot.has_source) co_await return_to_deleted_topics(handover, snapshot, moves, plan);
+  // A restore voids the source's offsets, so a group that it leaves out is left on the target.
+  const NameFilter& chosen = is_failover && handover.options.refills ? all : handover.options.choice.groups;
   for (GroupMove& move : moves)
-    (handover.options.choice.groups.accepts(move.group) ? plan.moves : plan.left_out)
-        .push_back(std::move(move));
-  if (handover.options.refills && handover.left() == Side::source && snapshot.has_source)
-    co_await return_to_deleted_topics(handover, snapshot, plan);
+    (chosen.accepts(move.group) ? plan.moves : plan.left_out).push_back(std::move(move));
   leave_live_groups(handover.flow.settings, plan);
   co_await check_share_groups(handover, plan);
   co_await judge_groups_ahead(handover, snapshot, plan);

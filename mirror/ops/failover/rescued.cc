@@ -82,12 +82,13 @@ KnownSchemas inverse_of(const KnownSchemas& schemas) {
 
 class Replay {
  public:
-  Replay(FlowPair flows, const Choice& choice, const Operator& who)
+  Replay(FlowPair flows, const Choice& choice, const Operator& who, Contact contact)
       : flows_(flows),
         out_(flows.out),
         choice_(choice),
         who_(who),
-        steps_(out_, who, Contact::both_sites, &flows.back),
+        contact_(contact),
+        steps_(out_, who, contact, contact == Contact::both_sites ? &flows.back : nullptr),
         result_(Operation::replay, out_.settings) {}
 
   Task<SwitchResult> run() {
@@ -106,16 +107,16 @@ class Replay {
 
  private:
   Task<std::vector<RescueRanges>> choose() {
-    std::vector<RescueRanges> found = co_await find_rescued(out_, choice_, Contact::both_sites);
-    co_await refuse_after_forced_failback(out_);
-    on_source_ = co_await out_.source_admin.describe_all();
-    on_target_ = co_await out_.target_admin.describe_all();
-    // The target's own topic may have other settings than the one that it stood in for.
-    std::set<std::string> topics;
-    for (const RescueRanges& each : found) topics.insert(each.rescue.topic);
-    const std::set<std::string> compacted = co_await compacted_among(out_.source_admin, std::move(topics));
-    for (RescueRanges& each : found)
-      each.rescue.is_compacted |= each.name.side == Side::target && compacted.contains(each.rescue.topic);
+    std::vector<RescueRanges> found = co_await find_rescued(out_, choice_, contact_);
+    if (contact_ == Contact::both_sites) {
+      co_await refuse_after_forced_failback(out_);
+      on_source_ = co_await out_.source_admin.describe_all();
+      on_target_ = co_await out_.target_admin.describe_all();
+      co_await note_compacted(found);
+    } else {
+      require_target_alone(found);
+      on_target_ = co_await out_.target_admin.describe_all();
+    }
     result_.warnings.clear();
     std::erase_if(found,
                   [this](const RescueRanges& each) { return !each.rescue.is_unread() || !may_replay(each); });
@@ -126,6 +127,32 @@ class Replay {
                                                to_string(each.name.partition), report::some_of(groups)));
     }
     co_return found;
+  }
+
+  // The target's own topic may have other settings than the one that it stood in for.
+  Task<> note_compacted(std::vector<RescueRanges>& found) {
+    std::set<std::string> topics;
+    for (const RescueRanges& each : found) topics.insert(each.rescue.topic);
+    const std::set<std::string> compacted = co_await compacted_among(out_.source_admin, std::move(topics));
+    for (RescueRanges& each : found)
+      each.rescue.is_compacted |= each.name.side == Side::target && compacted.contains(each.rescue.topic);
+  }
+
+  void require_target_alone(const std::vector<RescueRanges>& found) const {
+    const std::string& source = out_.settings.source_alias;
+    for (const RescueRanges& each : found) {
+      const Rescue& rescue = each.rescue;
+      if (!rescue.is_unread()) continue;
+      if (live_side_of(rescue) == Side::source)
+        throw Error(
+            "site {} is unreachable, and {} is live there; fail it over, or leave it out with --topics",
+            source, rescue.topic);
+      if (rescue.replaying.from.known() && rescue.replayed_on == Side::source)
+        throw Error(
+            "site {} is unreachable, and a replay of {} was cut short there; run this when it is back, "
+            "or leave that topic out with --topics",
+            source, rescue.topic);
+    }
   }
 
   bool may_replay(const RescueRanges& each) {
@@ -280,6 +307,7 @@ class Replay {
   FlowContext& out_;
   const Choice& choice_;
   const Operator& who_;
+  Contact contact_;
   Switch steps_;
   SwitchResult result_;
   client::TopicLayouts on_source_;
@@ -315,8 +343,9 @@ Task<SwitchResult> dismiss_rescued(FlowContext& flow, const Choice& choice, cons
   co_return result;
 }
 
-Task<SwitchResult> replay_rescued(FlowPair flows, const Choice& choice, const Operator& who) {
-  Replay replay{flows, choice, who};
+Task<SwitchResult> replay_rescued(FlowPair flows, const Choice& choice, const Operator& who,
+                                  Contact contact) {
+  Replay replay{flows, choice, who, contact};
   co_return co_await replay.run();
 }
 

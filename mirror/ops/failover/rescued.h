@@ -12,7 +12,8 @@ namespace twinlog::mirror {
 Task<SwitchResult> list_rescued(FlowContext& flow, const Choice& choice);
 Task<SwitchResult> dismiss_rescued(FlowContext& flow, const Choice& choice, const Operator& who);
 // Writes those that a group has not read to their topics on the live site, once. It leaves out compacted
-// topics.
-Task<SwitchResult> replay_rescued(FlowPair flows, const Choice& choice, const Operator& who);
+// topics. Without the source, they must all be live on the target.
+Task<SwitchResult> replay_rescued(FlowPair flows, const Choice& choice, const Operator& who,
+                                  Contact contact = Contact::both_sites);
 
 }  // namespace twinlog::mirror

@@ -128,10 +128,13 @@ class CopyRisks {
     if (here == there) return;
     add("partitions differ", topic,
         fmt::format(
-            "it has {} and {} has {}, so {}", count_of(here, "partition"), copy, there,
+            "it has {} on {} and {} has {} on {}, so {}", count_of(here, "partition"), flow_.source_alias,
+            copy, there, flow_.target_alias,
             here > there ? "some are not copied" : "after a failover keys would go to other partitions"),
-        here > there ? fmt::format("add partitions to {}, or grant the mirror ALTER on it", copy)
-                     : fmt::format("add partitions to {}, or {}", topic, recopy_cure(context_, copy)));
+        here > there ? fmt::format("add partitions to {} on {}, or grant the mirror ALTER on it", copy,
+                                   flow_.target_alias)
+                     : fmt::format("add partitions to {} on {}; or, if no record of the copy is needed, {}",
+                                   topic, flow_.source_alias, recopy_cure(context_, copy)));
   }
 
   void add_promoted(const std::string& topic) {

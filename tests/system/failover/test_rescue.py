@@ -205,3 +205,23 @@ def test_a_replay_names_groups_that_would_read_twice_and_can_be_dismissed(flow):
     flow.fail_back()
     assert flow.risks("unread rescued records") == []
     assert flow.source.end_offset(topic) == 15
+
+
+def test_a_replay_needs_only_the_live_site(engines, between):
+    a, b = engines
+    flow = between(a, b, IDENTITY)
+    topic, group = flow.copying(), flow.group()
+    a.commit(group, topic, 10)
+    flow.wait_for_checkpoint(group)
+    strand(flow, topic, stranded := numbered(5, first=10))
+    flow.fail_back()
+    a.stop()
+    assert f"{topic} is live there" in flow.refusal("rescued", "--replay", "--yes")
+
+    flow.fail_over("--force")
+    flow.command("rescued", "--replay", "--yes")
+    assert values(b.read(topic, offset=b.committed(group, topic)).values()) == values(stranded)
+    a.start()
+    flow.fail_back()
+    assert "nothing to replay" in flow.command("rescued", "--replay", "--yes")["summary"]
+    assert values(a.records(topic)) == values(numbered(10) + stranded + stranded)
