@@ -73,8 +73,10 @@ std::set<std::string> topics_to_leave(FlowPair flows, const std::string& origina
       out.neighbours.of({original, 0}, progress->position).siblings.empty())
     left.insert(copy);
   const std::int64_t* ends = find_in(out.state().commands().own_topics, original);
-  const bool was_in_use =
-      ends != nullptr && *ends > 0 && !out.state().switches().fences.contains({Side::target, original});
+  const TopicEra* before = out.state().switches().last_return(original);
+  const bool was_left = out.state().switches().fences.contains({Side::target, original}) ||
+                        (before != nullptr && !before->local_ends.empty());
+  const bool was_in_use = ends != nullptr && *ends > 0 && !was_left;
   if ((progress == nullptr || original != copy) && target.contains(original) && !was_in_use &&
       !flows.back.topics.filter.accepts(original))
     left.insert(original);

@@ -273,12 +273,17 @@ class Replay {
 
   // The next reverse flow would copy the strays of a local topic back once more.
   [[nodiscard]] Messages pass_local_strays(const RescueRanges& each) const {
-    const LinkProgress* stored = flows_.back.state().progress(each.name.partition);
+    if (each.name.side == Side::source || each.ranges.empty() || each.counts) return {};
+    const TopicPartition& local = each.name.partition;
     const SourceOffset end{each.rescue.counted_end.value};
-    if (each.name.side == Side::source || each.ranges.empty() || each.counts || stored == nullptr ||
-        stored->position.source >= end)
-      return {};
-    return state_record::seed(each.name.partition, pass_rescued(*stored, end));
+    if (const LinkProgress* stored = flows_.back.state().progress(local))
+      return stored->position.source < end ? state_record::seed(local, pass_rescued(*stored, end))
+                                           : Messages{};
+    // The first records of a topic that was recreated are not among the strays.
+    const client::TopicLayout* layout = find_in(on_target_, local.topic);
+    const Reset* earlier = flows_.back.state().last_reset(local);
+    if (layout == nullptr || (earlier != nullptr && earlier->source_topic_id != layout->id)) return {};
+    return {state_record::reset(local, {end, out_.target_admin.id(), layout->id})};
   }
 
   Task<> replay_all() {
@@ -292,13 +297,12 @@ class Replay {
     result_.summary = fmt::format("Replayed {}.", report::count_of(count_open(found), "record"));
     for (RescueRanges& each : found) co_await start(each);
     StepRecords starts{note_rescues(found)};
+    for (const RescueRanges& each : found) add_messages(starts.reverse, pass_local_strays(each));
+    // After an undo, the reverse flow may have no state yet.
+    if (!starts.reverse.empty()) co_await store_commands(flows_.back);
     co_await steps_.advance(std::move(starts));
-    StepRecords records;
-    for (RescueRanges& each : found) {
-      co_await replay(each);
-      add_messages(records.reverse, pass_local_strays(each));
-    }
-    records.flow = note_rescues(found);
+    for (RescueRanges& each : found) co_await replay(each);
+    StepRecords records{note_rescues(found)};
     result_.rescues = named_rescues(found);
     co_await steps_.commit(std::move(records), result_.summary);
   }

@@ -73,7 +73,7 @@ void refuse_reversed(const FlowContext& flow, const Choice& choice) {
 }
 
 // From where a write to the target's local topic is a stray one. Empty unless that topic stands in for the
-// source's: it was made for this failover, or a failback has left it.
+// source's: it was empty or absent at this failover, or an earlier switch has left it.
 std::vector<TargetOffset> local_ends_of(const FlowContext& flow, const std::string& topic,
                                         const FlowSnapshot& snapshot) {
   const State& state = flow.state();
@@ -81,7 +81,8 @@ std::vector<TargetOffset> local_ends_of(const FlowContext& flow, const std::stri
   if (layout == nullptr || flow.topics.target_topic(topic) == topic || !is_done(flow, topic) ||
       !state.links_into({topic, 0}).empty() || flow.settings.opposite_topics.accepts(topic))
     return {};
-  if (!state.commands().own_topics.contains(topic))
+  const std::int64_t* ends_at_failover = find_in(state.commands().own_topics, topic);
+  if (ends_at_failover == nullptr || *ends_at_failover == 0)
     return std::vector(layout->leaders.size(), TargetOffset{0});
   const TopicEra* before = state.switches().last_return(topic);
   if (before == nullptr) return {};

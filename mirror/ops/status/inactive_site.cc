@@ -101,6 +101,8 @@ Task<std::vector<RescueRanges>> strays_in_local_topics(FlowContext& flow, const 
   const auto look = [&](std::size_t index) -> Task<> {
     RescueRanges& each = found[index];
     each.ranges.front().end = ends.at(each.name.partition).get();
+    // A replay that was killed has counted them, and may not have saved them.
+    if (each.rescue.saving.from.known() && each.rescue.open_records() > 0) co_return;
     const bool has_records = co_await has_uncounted_records(flow, each);
     if (!has_records) each.ranges.clear();
   };

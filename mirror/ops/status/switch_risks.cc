@@ -156,6 +156,7 @@ Task<> add_local_strays(FlowContext& flow, const FlowSnapshot& snapshot, const C
       co_await strays_in_local_topics(flow, snapshot, data_topics(flow, choice.topics));
   for (const RescueRanges& each : found) {
     const OffsetRange& range = each.ranges.front();
+    if (range.end <= each.rescue.counted_end) continue;  // They are unread rescued records.
     status.risks.push_back(
         {"stray writes", to_string(each.name.partition),
          fmt::format("{} has taken writes since the last switch that {} lacks ({} offsets)", status.target,
