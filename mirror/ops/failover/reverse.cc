@@ -23,11 +23,16 @@ NameFilter failed_over_patterns(const FlowContext& out, const NameFilter& before
   return {{patterns.begin(), patterns.end()}, {}};
 }
 
-// The reverse flow may write under another principal than the one that a fence has spared.
-Task<> renew_fences(Switch& steps, FlowPair flows, const SwitchOptions& options) {
+Fence fence_sparing_both(FlowPair flows) {
   Fence fence = fence_for(flows.out.settings, Side::source);
   std::ranges::copy(fence_for(flows.back.settings, Side::target).mirror_principals,
                     std::back_inserter(fence.mirror_principals));
+  return fence;
+}
+
+// The reverse flow may write under another principal than the one that a fence has spared.
+Task<> renew_fences(Switch& steps, FlowPair flows, const SwitchOptions& options) {
+  const Fence fence = fence_sparing_both(flows);
   const TopicTest is_chosen = switched_topics(flows.out, options.choice, Operation::reverse);
   StepRecords records;
   for (const auto& [name, stored] : flows.out.state().switches().fences) {
@@ -132,6 +137,8 @@ Messages mark_reversed(const FlowContext& out, const Choice& choice, const Rever
 Task<> reverse_topics(Switch& steps, FlowPair flows, const SwitchOptions& options, SwitchResult& result) {
   PreparedReversal reversal = co_await prepare_reversal(steps, flows, options);
   describe_plan(reversal.plan, flows, options.rescue, result);
+  for (const std::string& topic : reversal.plan.unfenced)
+    reversal.records.flow.push_back(state_record::fence({Side::source, topic}, fence_sparing_both(flows)));
   const FlowSettings& back = flows.back.settings;
   result.summary =
       fmt::format("The workers now mirror {}. Keep applications off {} until `twinlog failback`.",
@@ -185,6 +192,7 @@ Task<SwitchResult> reverse(FlowPair flows, const SwitchOptions& options, const O
     throw Error("no such topic of {} is failed over; run `twinlog failover` first",
                 flows.out.settings.name());
   describe_plan(plan, flows, options.rescue, result);
+  result.fences = co_await preview_fences(flows.out, Side::source, plan.unfenced);
   result.summary = fmt::format("This has the workers copy to {} all that {} has gained since the failover.",
                                back.target_alias, back.source_alias);
   const std::function<Task<>()> take_steps = [&] { return reverse_topics(steps, flows, options, result); };

@@ -44,6 +44,7 @@ class ReversePlanner {
     co_await count_records_to_rescue(out_, plan_.to_rescue);
     find_conveyed();
     find_bystanders();
+    find_unfenced();
     accept_rebuilt_target();
     co_return plan_;
   }
@@ -330,6 +331,23 @@ class ReversePlanner {
     }
     for (const std::string& name : names) {
       if (ordered().route(name) == nullptr) plan_.routes.try_emplace(name, Route{Route::Kind::by_file});
+    }
+  }
+
+  // A failover that has fenced none of its topics was run with --no-fence.
+  void find_unfenced() {
+    const Switches& switches = out_.state().switches();
+    std::set<Timestamp> fencing_failovers;
+    for (const auto& [name, fence] : switches.fences) {
+      if (name.side == Side::source && fence.holds)
+        fencing_failovers.insert(policy().promotion(name.topic).time);
+    }
+    for (const LinkSnapshot& link : snapshot_.links) {
+      const std::string& topic = link.ends.source.topic;
+      const Promotion promotion = policy().promotion(topic);
+      if (link.on_source && promotion.forced && fencing_failovers.contains(promotion.time) &&
+          !switches.is_fenced(Side::source, topic) && !out_.settings.opposite_topics.accepts(topic))
+        plan_.unfenced.insert(topic);
     }
   }
 

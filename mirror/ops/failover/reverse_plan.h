@@ -20,6 +20,7 @@ struct ReversePlan {
   std::map<std::string, client::CommittedOffsets> lowered;
   std::map<TopicPartition, Offset> emptied;  // For a refill: the source's partitions, with their ends.
   std::vector<RescueRanges> to_rescue;       // Counted.
+  std::set<std::string> unfenced;            // The source's topics that a forced failover did not know of.
   std::vector<ReturningLink> links;
   std::vector<std::string> warnings;
   std::vector<std::string> unrescued;  // Warnings of records that only a failback has copied.

@@ -41,6 +41,22 @@ def test_the_workers_fence_the_source_of_a_forced_failover_when_it_is_back(engin
     flow.wait_until(lambda: flow.source.config(topic).get("twinlog.fenced"), "the fence")
 
 
+@pytest.mark.parametrize("options", [[], ["--no-fence"]])
+def test_a_reversal_fences_a_topic_that_a_forced_failover_did_not_know_of(engines, between, policy, options):
+    flow = between(*engines, policy)
+    flow.copying()
+    flow.fail_over("--force", *options)
+    unknown = flow.topic("unknown")
+    is_fenced = not options
+    plan = flow.reverse("--dry-run")
+    assert [row["topic"] for row in plan.get("fences", [])] == ([unknown] if is_fenced else [])
+    flow.reverse()
+    assert takes_a_write(flow.source, unknown) != is_fenced
+    flow.fail_back()
+    assert takes_a_write(flow.source, unknown)
+    flow.assert_copied(unknown)
+
+
 def test_a_restore_leaves_the_copy_fenced_and_names_a_short_retention(engines, between):
     flow = between(*engines, IDENTITY)
     topic = flow.copying()
@@ -117,3 +133,24 @@ def test_on_a_site_that_cannot_be_fenced_stray_writes_are_a_risk_and_are_rescued
     unread = flow.source.read(topic, offset=flow.source.committed(group, topic)).values()
     assert [record.value for record in unread].count(stray[0].value) == 1
     assert flow.risks("stray writes") == flow.risks("unread rescued records") == []
+
+
+@pytest.mark.parametrize("is_made_before", [False, True])
+def test_a_local_topic_that_an_undo_has_left_has_stray_writes_after_a_later_failback_too(
+    flow, is_made_before
+):
+    topic = flow.copying()
+    if is_made_before:
+        flow.local(topic)
+    flow.fail_over()
+    flow.local(topic)
+    flow.command("failover", *flow.options(), "--undo")
+    flow.target.append(topic, numbered(2, first=10))
+    assert [risk["name"] for risk in flow.risks("stray writes")] == [f"{topic}-0"]
+    flow.command("rescued", "--dismiss", "--yes")
+
+    flow.fail_over()
+    flow.fail_back("--no-fence")
+    assert flow.risks("stray writes") == []
+    flow.target.append(topic, numbered(1, first=12))
+    assert [risk["name"] for risk in flow.risks("stray writes")] == [f"{topic}-0"]
