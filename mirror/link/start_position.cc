@@ -189,9 +189,11 @@ class StartPlanner {
     if (!has_new_reset()) return;
     position().applied_reset = stored_.reset->order;
     if (stored_.reset->skips_from.known()) return skip(*stored_.reset);
-    note_passed(stored_.reset->to);
+    const bool is_rescue = stored_.reset->is_rescue;
+    if (!is_rescue) note_passed(stored_.reset->to);
     jump_to(stored_.reset->to, {});
-    placed_.notice = fmt::format("goes on from offset {}, after `twinlog reset`", position().source.value);
+    placed_.notice = fmt::format("goes on from offset {}, after {}", position().source.value,
+                                 is_rescue ? "the records that were rescued" : "`twinlog reset`");
   }
 
   void note_passed(SourceOffset next) {

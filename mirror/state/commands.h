@@ -22,13 +22,15 @@ struct Reset {
   Uuid source_topic_id;
   // If known, this skips the one record before `to`, and holds only while the link's progress is here.
   SourceOffset skips_from;
-  Offset order;  // Where in the state topic it was decided; not stored.
+  bool is_rescue = false;  // By a switch, which has rescued the records before `to`.
+  Offset order;            // Where in the state topic it was decided; not stored.
 
   static void fields(auto& m, auto& field) {
     field(m.to);
     field(m.source_cluster);
     field(m.source_topic_id);
     field(m.skips_from, protocol::tagged(0));
+    field(m.is_rescue, protocol::tagged(1));
   }
 };
 

@@ -49,6 +49,7 @@ void Rescue::note_departure(const std::string& group, Offset committed) {
 
 void Rescue::end(Ending how) {
   ending = how;
+  if (how == Ending::dismissed) dismissed_records += open_records();
   ended_at = counted_end;
   ended_records = records;
   replaying = {};

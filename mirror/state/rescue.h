@@ -89,6 +89,7 @@ struct Rescue {
   Ending ending{};  // Of the records before `ended_at`.
   Offset ended_at{0};
   std::int64_t ended_records = 0;
+  std::int64_t dismissed_records = 0;  // Among those.
   Side replayed_on{};
   WriteStart replaying;
   FinishedReplay replayed;  // Its end is unknown unless the last ending was a replay.
@@ -135,6 +136,7 @@ struct Rescue {
     field(m.repeated_by, protocol::tagged(0));
     field(m.is_off_live_site, protocol::tagged(1));
     field(m.replayed, protocol::tagged(2));
+    field(m.dismissed_records, protocol::tagged(3));
   }
 };
 

@@ -122,6 +122,13 @@ Task<bool> StepLog::end_switch(std::string failure) {
   co_return has_ended;
 }
 
+std::string describe_abandoned(const Event& event, std::string_view ender) {
+  return fmt::format("the command stopped responding, and {} {}", ender,
+                     event.operation == Operation::replay
+                         ? "ended it; what it wrote stays, and the next replay writes the rest"
+                         : "undid it");
+}
+
 Task<> deliver_reverse_records(FlowContext& flow) {
   const std::map<PieceName, ReverseRecords> undelivered = flow.state().switches().undelivered;
   if (undelivered.empty()) co_return;

@@ -34,6 +34,9 @@ class StepLog {
   Incarnation self_ = random_incarnation();
 };
 
+// What the history says of a switch whose command has died, and that `ender` has ended.
+std::string describe_abandoned(const Event& event, std::string_view ender);
+
 // Writes the records that wait for the reverse flow's state to the source. Any number of processes may.
 Task<> deliver_reverse_records(FlowContext& flow);
 

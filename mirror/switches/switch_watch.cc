@@ -25,7 +25,7 @@ Task<bool> SwitchWatch::end_abandoned_switch() {
                fmt::format("{}: {} has stopped responding, so this worker {} it", name, step.event.title(),
                            step.is_committed() ? "finishes" : "undoes"),
                fmt::format("{} {}", epoch_ms(step.event.started), step.is_committed()));
-  const std::string failure = "the command stopped responding, and a worker undid it";
+  const std::string failure = describe_abandoned(step.event, "a worker");
   co_await steps_.end_switch(failure);
   co_await keep_fences(Side::target);
   co_return co_await keep_fences(Side::source);

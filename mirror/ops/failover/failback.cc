@@ -347,8 +347,9 @@ class Failback {
       if (is_reversed(topic)) reversed_topics.insert(topic);
       if (!link.progress) continue;
       const LinkPosition& position = link.progress->position;
-      const SourceOffset from = position.failover_ranges.empty() ? link.offsets.source_start
-                                                                 : position.failover_ranges.back().source;
+      const SourceOffset from = position.failover_ranges.empty()
+                                    ? std::max(link.offsets.source_start, position.copied_from)
+                                    : position.failover_ranges.back().source;
       result_.returning.push_back(
           {link.ends.source, link.ends.target.topic, on_wire(from), position.source - from});
     }
@@ -360,12 +361,23 @@ class Failback {
                                      groups, is_last(returned), result_.era, wall_now()}));
     const std::string notes =
         describe_groups_left(groups) + describe_rescues(result_.rescues) + describe_pauses(out_, originals);
+    add_earlier_rescues(originals);
     result_.summary = fmt::format("{} is mirroring again. {}{}{}", out_.settings.name(),
                                   gateways_.next_step(), notes, describe_unread(result_.rescues));
     const std::string detail =
         fmt::format("Returned {} to {}.{}", report::count_of(std::ssize(originals), "topic"),
                     out_.settings.source_alias, notes);
     co_await steps_.commit(std::move(records), detail, result_.era);
+  }
+
+  // Those that are still unread, since the source lacks their records too.
+  void add_earlier_rescues(const std::set<std::string>& topics) {
+    std::set<RescueName> listed;
+    for (const auto& [name, rescue] : result_.rescues) listed.insert(name);
+    for (const auto& [name, rescue] : out_.state().switches().rescues) {
+      if (rescue.is_unread() && topics.contains(rescue.topic) && !listed.contains(name))
+        result_.rescues.emplace_back(name, rescue);
+    }
   }
 
   // A failback of format 1 that was killed at its end left the reverse flow running.

@@ -34,6 +34,36 @@ std::int64_t count_seen_uncopied(const State& state, const FlowSnapshot& snapsho
   return count;
 }
 
+// A replay leaves the stray writes in the target's local topic, which the groups now come to read.
+std::vector<std::string> describe_replayed_strays(const FlowContext& flow, const GroupPlan& plan) {
+  std::map<TopicPartition, Offset> last_strays;
+  for (const auto& [name, rescue] : flow.state().switches().rescues) {
+    if (name.side == Side::target && name.partition.topic != flow.topics.target_topic(rescue.topic) &&
+        !rescue.is_compacted && rescue.ended_records > rescue.dismissed_records)
+      last_strays[name.partition] = std::min(rescue.last, rescue.ended_at - 1);
+  }
+  std::map<GroupPartition, Offset> positions;
+  for (const GroupMove& move : plan.moves) {
+    if (last_strays.contains(move.source))
+      positions.try_emplace({move.group, move.source}, plan.on_target.position(move.group, move.source));
+    if (last_strays.contains(move.target)) positions[{move.group, move.target}] = on_wire(move.result());
+  }
+  std::map<TopicPartition, std::vector<std::string>> readers;
+  for (const auto& [name, position] : positions) {
+    const auto& [group, local] = name;
+    if (position <= last_strays.at(local)) readers[local].push_back(group);
+  }
+  std::vector<std::string> warnings;
+  warnings.reserve(readers.size());
+  for (const auto& [local, groups] : readers) {
+    warnings.push_back(fmt::format(
+        "{} on {} still has stray writes that were replayed, up to offset {}, and these groups "
+        "get them twice unless they start after that: {}",
+        to_string(local), flow.settings.target_alias, last_strays.at(local).value, report::some_of(groups)));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 void describe_promotion(const FlowContext& flow, const FlowSnapshot& snapshot, const GroupPlan& groups,
@@ -45,6 +75,7 @@ void describe_promotion(const FlowContext& flow, const FlowSnapshot& snapshot, c
   result.groups = groups.moves;
   result.warnings = groups.warnings;
   result.warn(describe_passed_rescues(flow.state(), groups));
+  result.warn(describe_replayed_strays(flow, groups));
   if (!result.is_forced) return;
   std::vector<std::string> cut_short;
   for (const LinkSnapshot& link : snapshot.links) {

@@ -283,7 +283,7 @@ class Replay {
     const client::TopicLayout* layout = find_in(on_target_, local.topic);
     const Reset* earlier = flows_.back.state().last_reset(local);
     if (layout == nullptr || (earlier != nullptr && earlier->source_topic_id != layout->id)) return {};
-    return {state_record::reset(local, {end, out_.target_admin.id(), layout->id})};
+    return {state_record::reset(local, {end, out_.target_admin.id(), layout->id, {}, true})};
   }
 
   Task<> replay_all() {

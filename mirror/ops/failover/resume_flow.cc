@@ -129,7 +129,7 @@ class Resumption {
         add_messages(messages, state_record::seed(local, pass_rescued(std::move(seed), offsets.source_end)));
       } else if (offsets.source_end > offsets.source_start) {
         messages.push_back(state_record::reset(
-            local, {offsets.source_end, out_.target_admin.id(), offsets.source_topic_id}));
+            local, {offsets.source_end, out_.target_admin.id(), offsets.source_topic_id, {}, true}));
       }
     }
     return messages;

@@ -192,7 +192,13 @@ Task<SwitchResult> reverse(FlowPair flows, const SwitchOptions& options, const O
     throw Error("no such topic of {} is failed over; run `twinlog failover` first",
                 flows.out.settings.name());
   describe_plan(plan, flows, options.rescue, result);
-  result.fences = co_await preview_fences(flows.out, Side::source, plan.unfenced);
+  if (who.is_dry_run || !plan.unfenced.empty()) {
+    std::set<std::string> fenced = plan.unfenced;
+    for (const std::string& topic : plan.topics) {
+      if (flows.out.state().switches().is_fenced(Side::source, topic)) fenced.insert(topic);
+    }
+    result.fences = co_await preview_fences(flows.out, Side::source, std::move(fenced));
+  }
   result.summary = fmt::format("This has the workers copy to {} all that {} has gained since the failover.",
                                back.target_alias, back.source_alias);
   const std::function<Task<>()> take_steps = [&] { return reverse_topics(steps, flows, options, result); };

@@ -71,8 +71,8 @@ Task<> Switch::await_turn() {
     const Step step = log_.last();
     if (is_forced_ || step.is_committed() ||
         watch.has_expired(step, flow_->settings.session_timeout, steady_now())) {
-      const std::string failure = is_forced_ ? "a forced failover took its place"
-                                             : "the command stopped responding, and the next one undid it";
+      const std::string failure =
+          is_forced_ ? "a forced failover took its place" : describe_abandoned(step.event, "the next one");
       co_await log_.end_switch(failure);
       continue;
     }

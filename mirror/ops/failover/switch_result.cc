@@ -44,6 +44,18 @@ std::string_view state_of(const Rescue& rescue) {
   return rescue.ending == Rescue::Ending::replayed ? "replayed" : "dismissed";
 }
 
+// Empty unless the records differ in their state.
+std::string states_of(const Rescue& rescue) {
+  std::vector<std::string> parts;
+  const auto add = [&parts](std::int64_t records, std::string_view state) {
+    if (records > 0) parts.push_back(fmt::format("{} {}", records, state));
+  };
+  add(rescue.ended_records - rescue.dismissed_records, rescue.is_compacted ? "merged" : "replayed");
+  add(rescue.dismissed_records, "dismissed");
+  add(rescue.open_records(), state_of(rescue));
+  return parts.size() > 1 ? fmt::format("{}", fmt::join(parts, ", ")) : "";
+}
+
 Table rescued_table(const std::vector<NamedRescue>& rescues) {
   Table table{"rescued"};
   for (const auto& [name, rescue] : rescues) {
@@ -56,6 +68,7 @@ Table rescued_table(const std::vector<NamedRescue>& rescues) {
                {"records", rescue.records},
                {"saved_to", rescue.saved_to},
                {"state", state_of(rescue)},
+               {"of_which", states_of(rescue)},
                {"missed_by", is_open ? report::some_of(rescue.groups_that_miss()) : ""},
                {"read_by", is_open ? report::some_of(rescue.groups_that_read()) : ""}});
   }

@@ -36,6 +36,10 @@ class LocalStrays : public Failback {
     EXPECT_THAT(status().risks, IsEmpty());
     command(Operation::failover);
     const RecordId later = write(orders_on_b, "later", "on B");
+    command(Operation::reverse);
+    wait(seconds{15});
+    const std::vector<mirror::FlowStatus> flows = run(run_status(world())).value();
+    for (const mirror::FlowStatus& flow : flows) EXPECT_THAT(flow.risks, IsEmpty());
     fail_back();
     EXPECT_EQ(std::ranges::count(ids(orders), stray), 1);
     EXPECT_THAT(ids({"A", {"B.orders", 0}}), ElementsAre(later));

@@ -44,12 +44,12 @@ def test_the_workers_fence_the_source_of_a_forced_failover_when_it_is_back(engin
 @pytest.mark.parametrize("options", [[], ["--no-fence"]])
 def test_a_reversal_fences_a_topic_that_a_forced_failover_did_not_know_of(engines, between, policy, options):
     flow = between(*engines, policy)
-    flow.copying()
+    topic = flow.copying()
     flow.fail_over("--force", *options)
     unknown = flow.topic("unknown")
     is_fenced = not options
     plan = flow.reverse("--dry-run")
-    assert [row["topic"] for row in plan.get("fences", [])] == ([unknown] if is_fenced else [])
+    assert [row["topic"] for row in plan.get("fences", [])] == ([topic, unknown] if is_fenced else [])
     flow.reverse()
     assert takes_a_write(flow.source, unknown) != is_fenced
     flow.fail_back()
@@ -154,3 +154,35 @@ def test_a_local_topic_that_an_undo_has_left_has_stray_writes_after_a_later_fail
     assert flow.risks("stray writes") == []
     flow.target.append(topic, numbered(1, first=12))
     assert [risk["name"] for risk in flow.risks("stray writes")] == [f"{topic}-0"]
+
+
+def test_reports_tell_what_became_of_each_stray_write_to_a_local_topic(engines, between):
+    flow = between(*engines)
+    topic, group = flow.copying(), flow.group()
+    flow.source.commit(group, topic, 10)
+    flow.fail_over()
+    flow.local(topic)
+    flow.command("failover", *flow.options(), "--undo")
+    for offset, ending in enumerate(["--replay", "--dismiss", "--replay"]):
+        flow.target.append(topic, numbered(1, first=10 + offset))
+        flow.command("rescued", ending, "--yes")
+    [row] = flow.command("rescued", "--list")["rescued"]
+    assert row["of_which"] == "2 replayed, 1 dismissed"
+
+    [warning] = flow.fail_over()["warnings"]
+    assert "up to offset 2" in warning and warning.endswith(group)
+    flow.target.commit(group, topic, 3)
+    flow.target.append(topic, numbered(1, first=13))
+    [link] = [link for link in flow.fail_back()["links"] if link["topic"] == topic]
+    assert (link["from"], link["offsets"]) == (3, 1)
+    assert flow.fail_over()["warnings"] == []
+
+
+def test_a_failback_names_records_that_an_earlier_one_rescued_while_they_are_unread(engines, between):
+    flow = between(*engines)
+    topic = flow.copying()
+    flow.fail_over("--no-fence")
+    flow.source.append(topic, numbered(2, first=10))
+    flow.fail_back()
+    flow.fail_over()
+    assert [(row["records"], row["state"]) for row in flow.fail_back()["rescued"]] == [(2, "unread")]

@@ -157,7 +157,7 @@ TEST_F(Place, WhatATargetLostIsCopiedAgain) {
 
 TEST_F(Place, AnotherSourceClusterStallsUntilTheOperatorAcceptsIt) {
   offsets.source_cluster = "other";
-  Reset reset{SourceOffset{0}, "cluster", Uuid{{1}}, {}, Offset{8}};
+  Reset reset{SourceOffset{0}, "cluster", Uuid{{1}}, {}, false, Offset{8}};
   stored.reset = &reset;
   EXPECT_THAT(placed().stall, HasSubstr("cluster id is other"));
   reset.source_cluster = "other";
